@@ -1,0 +1,117 @@
+"""Loads a JSON or JSON Lines file into values that a database can store."""
+
+import json
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+from cases.formats.encoding import decode_text
+from scoring.errors import InputError
+
+MAX_BYTES = 1_000_000_000
+MAX_DEPTH = 100
+_BETWEEN_DOCUMENTS = re.compile(r"[\s\ufeff]*")  # Joined files keep their byte-order marks.
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_UNFINISHED_NUMBER_OR_ESCAPE = re.compile(r"\.|[eE][-+]?|\\?u[0-9a-fA-F]{0,4}")
+_WORDS = ("true", "false", "null", "NaN", "Infinity", "-Infinity")
+
+
+class _TooDeep(Exception):
+    pass
+
+
+def load_json(path: Path) -> Any:
+    """Return the document, or a list of the objects where several follow one another (JSON Lines)."""
+    name = path.name
+    text = decode_text(_read_bytes(path), name=name).rstrip()
+    if not text:
+        raise InputError(f"{name} is empty. Export or copy it again.")
+    try:
+        return _storable(_parse(text), depth=0)
+    except json.JSONDecodeError as error:
+        raise _malformed(error, name) from None
+    except (RecursionError, _TooDeep):
+        raise InputError(
+            f"{name} is nested more than {MAX_DEPTH} levels deep. Check that it is the right file."
+        ) from None
+    except ValueError:  # Python's limit on the digits of an integer.
+        raise InputError(
+            f"{name} holds a number with thousands of digits. Put it in quotation marks, or remove it."
+        ) from None
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        if path.is_dir():
+            raise InputError(f"{path.name} is a folder. Choose the JSON file inside it.")
+        if path.stat().st_size <= MAX_BYTES:
+            with path.open("rb") as stream:
+                # A pipe states no size, so the limit is applied while reading too.
+                data = bytearray()
+                while len(data) <= MAX_BYTES and (chunk := stream.read(1 << 20)):
+                    data += chunk
+            if len(data) <= MAX_BYTES:
+                return bytes(data)
+    except FileNotFoundError:
+        raise InputError(f"{path.name} was not found. Check its name and folder.") from None
+    except OSError as error:
+        raise InputError(
+            f"{path.name} cannot be read ({error.strerror}). Check its folder and permissions."
+        ) from None
+    raise InputError(f"{path.name} is larger than {MAX_BYTES / 10**9:g} GB. Split it into smaller files.")
+
+
+def _parse(text: str) -> Any:
+    decoder = json.JSONDecoder()
+    documents: list[Any] = []
+    position = _next_document(text, 0)
+    while position < len(text):
+        if documents and not (isinstance(documents[0], dict) and text[position] == "{"):
+            raise json.JSONDecodeError("Extra data", text, position)
+        document, end = decoder.raw_decode(text, position)
+        documents.append(document)
+        position = _next_document(text, end)
+    return documents[0] if len(documents) == 1 else documents
+
+
+def _next_document(text: str, position: int) -> int:
+    gap = _BETWEEN_DOCUMENTS.match(text, position)
+    return gap.end() if gap else position
+
+
+def _storable(value: Any, *, depth: int) -> Any:
+    if isinstance(value, str):
+        # The decoder has joined every valid pair, so the surrogates that remain are lone ones.
+        return (value if value.isascii() else _SURROGATE.sub("\ufffd", value)).replace("\x00", "")
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if not isinstance(value, list | dict):
+        return value
+    if depth >= MAX_DEPTH:
+        raise _TooDeep
+    if isinstance(value, list):
+        return [_storable(member, depth=depth + 1) for member in value]
+    return {_storable(key, depth=depth): _storable(member, depth=depth + 1) for key, member in value.items()}
+
+
+def _malformed(error: json.JSONDecodeError, name: str) -> InputError:
+    place = f"{name}, line {error.lineno}, column {error.colno}"
+    if _is_cut_off(error):
+        return InputError(f"{place}: the file looks cut off before the JSON ends. Export or copy it again.")
+    problem = error.msg.removesuffix(" at")
+    return InputError(
+        f"{place}: this is not valid JSON ({problem[0].lower()}{problem[1:]}). "
+        "Correct it there, or export the file again."
+    )
+
+
+def _is_cut_off(error: json.JSONDecodeError) -> bool:
+    if error.pos == 0 or error.msg == "Extra data":
+        return False
+    rest = error.doc[error.pos : error.pos + 20]
+    return (
+        error.msg.startswith("Unterminated string")
+        or any(word.startswith(rest) for word in _WORDS)
+        or _UNFINISHED_NUMBER_OR_ESCAPE.fullmatch(rest) is not None
+    )

@@ -1,0 +1,188 @@
+"""Reads a table from a CSV, TSV or xlsx file, however a spreadsheet program saved it."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from cases.formats.delimited import possible_delimiters, split_rows
+from cases.formats.encoding import decode_text
+from cases.formats.grid import GridRow
+from cases.formats.table_header import Columns, Header, column_letter
+from cases.formats.workbook import read_sheets
+from scoring.errors import InputError
+
+_OFFICE_BINARY = b"\xd0\xcf\x11\xe0"
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
+)
+_OTHER_SPACE = re.compile("[\xa0\u2000-\u200a\u202f\u205f\u3000]")
+_LINE_BREAK = re.compile("\r\n|[\r\x0b\x0c]")
+_ERROR_VALUE = re.compile(r"#(?:N/A|NAME\?|GETTING_DATA|(?:NULL|DIV/0|VALUE|REF|NUM|SPILL|CALC|ERROR)!)")
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str
+    cells: dict[str, str]
+
+
+def read_table(
+    data: bytes,
+    *,
+    name: str,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    aliases: Mapping[str, str] | None = None,
+) -> list[Row]:
+    """Return the rows under the header, as trimmed text by canonical column. Other columns are left out."""
+    columns = Columns(required, optional, aliases or {})
+    if data.startswith(_OFFICE_BINARY):
+        raise InputError(
+            f"{name} is an old .xls workbook, or is protected by a password. "
+            "Save it as .xlsx or CSV, without a password."
+        )
+    if data.startswith(b"PK\x03\x04"):
+        return _read_workbook(data, columns, name)
+    return _read_delimited(decode_text(data, name=name), columns, name)
+
+
+def plain_id(text: str) -> str:
+    """Undo a spreadsheet's habit of writing the id 18821 as 18821.0."""
+    whole_number = re.fullmatch(r"([0-9]+)[.,]0{1,2}", text)  # With three zeros, it may be 18,000.
+    return whole_number[1] if whole_number else text
+
+
+@dataclass(frozen=True)
+class _Table:
+    name: str
+    columns: Columns
+    sheet: str = ""
+
+    def place(self, row: GridRow) -> str:
+        return f"row {row.number} of sheet “{self.sheet}”" if self.sheet else f"row {row.number}"
+
+    def refusal(self, row: GridRow, message: str) -> InputError:
+        return InputError(f"{self.name}, {self.place(row)}: {message}")
+
+    def check_header(self, header: Header) -> None:
+        if not header.is_complete:
+            missing = header.missing or self.columns.names
+            needed = ", ".join(self.columns.required) or "one of them"
+            raise self.refusal(
+                header.row,
+                f"the header has no column named {' or '.join(missing)}. Found {header.found}. "
+                f"Add or rename columns, so that one row names {needed}.",
+            )
+        for column, positions in header.positions.items():
+            if len(positions) > 1:
+                letters = " and ".join(map(column_letter, positions))
+                raise self.refusal(
+                    header.row,
+                    f"{column} appears more than once, in columns {letters}. "
+                    f"Found {header.found}. Remove or rename all but one.",
+                )
+
+    def sections(self, rows: Sequence[GridRow], header: Header) -> list[tuple[Header, list[GridRow]]]:
+        """Joined files and printed pages repeat the title and the header, not always in one column order."""
+        self.check_header(header)
+        titles = {_filled(row) for row in rows if row.number < header.row.number}
+        sections: list[tuple[Header, list[GridRow]]] = [(header, [])]
+        for row in rows:
+            if row.number < header.row.number:
+                continue
+            if row.fault:
+                raise self.refusal(row, row.fault)
+            filled = _filled(row)
+            if (not filled or filled in titles) and not row.cell_faults:
+                continue
+            repeat = self.columns.as_header(row)
+            if repeat.is_complete and len(repeat.positions) >= min(2, len(header.positions)):
+                self.check_header(repeat)
+                sections.append((repeat, []))
+            else:
+                sections[-1][1].append(row)
+        return sections
+
+    def read(self, header: Header, body: Sequence[GridRow]) -> list[Row]:
+        rows = []
+        for row in body:
+            cells = dict.fromkeys(self.columns.names, "")
+            for column, (position,) in header.positions.items():
+                text = _clean(row.cells[position]) if position < len(row.cells) else ""
+                fault = row.cell_faults.get(position)
+                if _ERROR_VALUE.fullmatch(text):
+                    fault = f"the cell shows the error {text}. Replace it with the intended value."
+                if fault:
+                    place = f"{self.place(row)}, column {column_letter(position)} ({column})"
+                    raise InputError(f"{self.name}, {place}: {fault}")
+                cells[column] = text
+            if any(cells.values()):
+                rows.append(Row(self.place(row), cells))
+        return rows
+
+
+def _read_delimited(text: str, columns: Columns, name: str) -> list[Row]:
+    text, delimiters = possible_delimiters(text)
+    # Only the header decides the delimiter: cells are full of commas, semicolons and bars.
+    headers = {delimiter: columns.find_header(split_rows(text, delimiter)) for delimiter in delimiters}
+    candidates = [(delimiter, header) for delimiter, header in headers.items() if header]
+    if len(candidates) < len(headers):
+        raise _empty(name)
+    delimiter, header = max(candidates, key=lambda candidate: candidate[1].fit)
+    table = _Table(name, columns)
+    if header.row.fault:
+        raise table.refusal(header.row, header.row.fault)
+    rows = []
+    for section_header, body in table.sections(list(split_rows(text, delimiter)), header):
+        _check_widths(table, section_header, body, delimiter)
+        rows += table.read(section_header, body)
+    return rows
+
+
+def _check_widths(table: _Table, header: Header, body: Sequence[GridRow], delimiter: str) -> None:
+    """An unquoted delimiter shifts the cells after it, even where those pushed over the edge are empty."""
+    width = len(header.row.cells)
+    # Some programs end every row but the header with a delimiter.
+    allowed = max(width, min((len(row.cells) for row in body), default=0))
+    for row in body:
+        if len(row.cells) > allowed or any(map(_clean, row.cells[width:])):
+            shown = "a tab" if delimiter == "\t" else f"“{delimiter}”"
+            raise table.refusal(
+                row,
+                f"there are {len(row.cells)} cells, but the header has {width}. "
+                f"Put quotation marks around a cell that contains {shown}, or remove the extra cells.",
+            )
+
+
+def _read_workbook(data: bytes, columns: Columns, name: str) -> list[Row]:
+    sheets = read_sheets(data, name=name)
+    candidates = [(sheet, header) for sheet in sheets if (header := columns.find_header(sheet.rows))]
+    if not candidates:
+        raise _empty(name)
+    complete = [(sheet, header) for sheet, header in candidates if header.is_complete]
+    visible = [(sheet, header) for sheet, header in complete if not sheet.is_hidden]
+    tables = {}
+    for sheet, header in visible or complete or [max(candidates, key=lambda candidate: candidate[1].fit)]:
+        table = _Table(name, columns, sheet.title if len(candidates) > 1 else "")
+        if rows := [row for section in table.sections(sheet.rows, header) for row in table.read(*section)]:
+            tables[sheet.title] = rows
+    if len(tables) > 1:
+        raise InputError(
+            f"{name} has such a table on several sheets: {', '.join(f'“{title}”' for title in tables)}. "
+            "Put all the rows on one sheet, or save each sheet as a file of its own."
+        )
+    return next(iter(tables.values()), [])
+
+
+def _clean(cell: str) -> str:
+    cell = _LINE_BREAK.sub("\n", _OTHER_SPACE.sub(" ", _INVISIBLE.sub("", cell)))
+    return unicodedata.normalize("NFC", cell).strip()
+
+
+def _filled(row: GridRow) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, row.cells)))
+
+
+def _empty(name: str) -> InputError:
+    return InputError(f"{name} is empty. Choose a file with a header row and the rows under it.")

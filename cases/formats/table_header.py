@@ -1,0 +1,79 @@
+"""Finds the header row of a table, and which of its columns is which."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from openpyxl.utils.cell import get_column_letter
+
+from cases.formats.grid import GridRow
+
+MAX_TITLE_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Header:
+    row: GridRow
+    positions: dict[str, list[int]]
+    missing: list[str]
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.positions) and not self.missing
+
+    @property
+    def fit(self) -> tuple[bool, int, int]:
+        """Among rows that name no known column, the fullest is the likeliest header."""
+        filled = 0 if self.positions else sum(bool(cell.strip()) for cell in self.row.cells)
+        return self.is_complete, len(self.positions), filled
+
+    @property
+    def found(self) -> str:
+        titles = [" ".join(cell.split())[:60] for cell in self.row.cells if cell.strip()]
+        more = f" and {len(titles) - 20} more" if len(titles) > 20 else ""
+        return ", ".join(f"“{title}”" for title in titles[:20]) + more
+
+
+class Columns:
+    """The columns that a caller wants, and the names that they go by."""
+
+    def __init__(self, required: Sequence[str], optional: Sequence[str], aliases: Mapping[str, str]) -> None:
+        self.required = list(required)
+        self.names = [*required, *optional]
+        self._own = {_key(name): name for name in self.names}
+        self._aliases = {_key(alias): name for alias, name in aliases.items() if name in self.names}
+
+    def as_header(self, row: GridRow) -> Header:
+        own: dict[str, list[int]] = {}
+        aliased: dict[str, list[int]] = {}
+        for position, cell in enumerate(row.cells):
+            key = _key(cell) if len(cell) < 200 else ""
+            if key in self._own:
+                own.setdefault(self._own[key], []).append(position)
+            elif key in self._aliases:
+                aliased.setdefault(self._aliases[key], []).append(position)
+        # A column's own name wins, so that a running "id" beside "case_id" is no duplicate.
+        positions = aliased | own
+        return Header(row, positions, [name for name in self.required if name not in positions])
+
+    def find_header(self, rows: Iterable[GridRow]) -> Header | None:
+        """The first row with all the required columns, else the nearest miss; None without any text."""
+        best: Header | None = None
+        filled = (row for row in rows if any(cell.strip() for cell in row.cells))
+        for header in map(self.as_header, islice(filled, MAX_TITLE_ROWS + 1)):
+            if best is None or header.fit > best.fit:
+                best = header
+            # One name alone may be a title ("Diagnosis"), so look on for a fuller header.
+            if header.is_complete and len(header.positions) > 1:
+                break
+        return best
+
+
+def column_letter(position: int) -> str:
+    return get_column_letter(position + 1) if position < 16384 else str(position + 1)
+
+
+def _key(title: str) -> str:
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", title).casefold())
