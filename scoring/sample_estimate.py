@@ -1,0 +1,61 @@
+"""The score that physicians would give a whole run, from their grades of a random sample."""
+
+import math
+import statistics
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import takewhile
+
+from scoring.intervals import Estimate
+
+
+def corrected_mean(
+    automatic: Mapping[str, float], physician: Mapping[str, float], drawn: Sequence[str]
+) -> Estimate:
+    """The automatic mean, plus the mean of physician minus automatic over the settled start of the draw.
+
+    The keys of `automatic` are the population. A drawn key outside it is passed over, which
+    leaves the draw random. Until the first drawn key is settled, there is no estimate.
+    """
+    if len(set(drawn)) < len(drawn):
+        raise ValueError("The sample must be drawn without replacement.")
+    sample = list(takewhile(lambda key: key in physician, (key for key in drawn if key in automatic)))
+    n, population = len(sample), len(automatic)
+    if n == 0:
+        return Estimate(None, None, None, 0)
+    if n == population:
+        exact = statistics.fmean(physician[key] for key in sample)
+        return Estimate(exact, exact, exact, n)
+
+    differences = [physician[key] - automatic[key] for key in sample]
+    mean = statistics.fmean(automatic.values()) + statistics.fmean(differences)
+    if n == 1:
+        return Estimate(mean, None, None, n)
+    # Most differences are 0, so a small sample often shows no variance at all; 2/n allows for that.
+    variance = (1 - n / population) * (statistics.variance(differences) + 2 / n) / n
+    half_width = t_critical(n - 1) * math.sqrt(variance)
+    return Estimate(mean, mean - half_width, mean + half_width, n)
+
+
+@lru_cache(maxsize=1024)
+def t_critical(degrees: int) -> float:
+    """The 97.5th percentile of Student's t, found by bisection on the angle atan(t / √degrees)."""
+    low, high = 0.0, math.pi / 2
+    for _ in range(60):
+        angle = (low + high) / 2
+        if _central_probability(angle, degrees) < 0.95:
+            low = angle
+        else:
+            high = angle
+    return math.sqrt(degrees) * math.tan(high)
+
+
+def _central_probability(angle: float, degrees: int) -> float:
+    """P(|T| < t), which for whole degrees of freedom is a finite series in the angle's cosine."""
+    cosine = math.cos(angle)
+    is_odd = degrees % 2
+    term, series = (cosine if is_odd else 1.0), 0.0
+    for power in range(is_odd, degrees - 1, 2):
+        series += term
+        term *= cosine * cosine * (power + 1) / (power + 2)
+    return 2 / math.pi * (angle + math.sin(angle) * series) if is_odd else math.sin(angle) * series
