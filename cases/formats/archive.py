@@ -15,6 +15,7 @@ MAX_FILES = 200_000
 MAX_UNPACKED_BYTES = 20_000_000_000
 MAX_FOLDER_DEPTH = 64
 _SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")
+_LISTING_SIGNATURE = b"PK\x01\x02"
 _FINDER_CLUTTER = {"__MACOSX", ".DS_Store"}
 _ENCRYPTED_FLAGS = 0x41
 _UTF8_FLAG = 0x800
@@ -56,6 +57,9 @@ def _checked_listing(source: zipfile.ZipFile, name: str) -> dict[_Parts, zipfile
     file_keys: set[_Parts] = set()
     folder_keys: set[_Parts] = set()
     for entry in source.infolist():
+        # A damaged length makes an entry swallow those listed after it, and zipfile does not notice.
+        if entry.header_offset < 0 or _LISTING_SIGNATURE in entry.comment:
+            raise _damaged(name)
         path = _entry_path(entry)
         parts = tuple(part for part in path.split("/") if part not in ("", "."))
         if fault := _path_fault(path, parts):
@@ -70,8 +74,6 @@ def _checked_listing(source: zipfile.ZipFile, name: str) -> dict[_Parts, zipfile
         folders = {key[:depth] for depth in range(1, len(key))}
         if key in file_keys or key in folder_keys or not folders.isdisjoint(file_keys):
             raise _refusal(name, path, "clashes with the name of another file or folder. Rename one of them.")
-        if entry.header_offset < 0:
-            raise _damaged(name)
         file_keys.add(key)
         folder_keys |= folders
         files[parts] = entry

@@ -21,8 +21,11 @@ _OTHER_FORMATS = {
 }
 _SAMPLE_SIZE = 4096
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+_CODE_FENCE = re.compile(r"\s*+```\w*+ *+(?=[\r\n])(.*[\r\n])```\s*", re.DOTALL)
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
-_DECODED_NON_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
+# Windows-1252 can form valid UTF-8 by chance (ß before a closing quote), but then a lone, rare letter.
+_MEANT_AS_UTF8 = re.compile("[\xa0-\u017f\u0370-\u03ff\u2000-\u22ff\ufeff]|[^\x00-\x7f\udc80-\udcff]{2}")
 # Bytes that Windows-1252 lacks, or more accented letters in a row than Western words have.
 _NOT_WESTERN = re.compile(rb"[\x81\x8d\x8f\x90\x9d]|[\xc0-\xff]{4}|(?:[\xa1-\xff][\xc0-\xff]){3}")
 
@@ -44,7 +47,9 @@ def decode_text(data: bytes, *, name: str) -> str:
     if (hole := text.find("\x00" * 8)) >= 0:
         line = text.count("\n", 0, hole) + 1
         raise InputError(f"{name}, line {line}: part of the file is blanked out. Copy or export it again.")
-    return text.replace("\x00", "")
+    text = _COLOUR_CODE.sub("", text.replace("\x00", ""))
+    # Text pasted from a chat. The fence's line stays, empty, so that line numbers hold.
+    return fenced[1] if (fenced := _CODE_FENCE.fullmatch(text)) else text
 
 
 def _wide_encoding(data: bytes) -> str | None:
@@ -52,13 +57,14 @@ def _wide_encoding(data: bytes) -> str | None:
         if data.startswith(mark):
             return encoding
     # Without a mark, delimiters and Latin letters give it away by where their zero bytes fall.
-    sample = data[:_SAMPLE_SIZE].rstrip(b"\x00") + b"\x00"
-    if len(data) >= 4:
-        for encoding, high_bytes in (("utf-32-le", (2, 3)), ("utf-32-be", (0, 1))):
-            if all(_zero_share(data[start:_SAMPLE_SIZE:4]) > 0.9 for start in high_bytes):
-                return encoding
+    sample = data[:_SAMPLE_SIZE].rstrip(b"\x00")
+    if b"\x00" not in sample:
+        return None
+    for encoding, high_bytes in (("utf-32-le", (2, 3)), ("utf-32-be", (0, 1))):
+        if all(_zero_share(sample[start::4]) > 0.9 for start in high_bytes):
+            return encoding
     even, odd = _zero_share(sample[0::2]), _zero_share(sample[1::2])
-    if b"\x00" in data[: len(sample) - 1] and abs(even - odd) > 0.2:
+    if abs(even - odd) > 0.2:
         return "utf-16-be" if even > odd else "utf-16-le"
     return None
 
@@ -87,8 +93,8 @@ def _decode_narrow(data: bytes, name: str) -> str:
         ):
             raise _cut_off(name) from None
     text = data.decode("utf-8", "surrogateescape")
-    # Windows-1252 seldom forms valid UTF-8 by chance, so a fair share of it means joined files.
-    if 10 * len(_DECODED_NON_ASCII.findall(text)) < len(_STRAY_BYTE.findall(text)):
+    # Joined files can mix the two. Otherwise, every byte outside ASCII is Windows-1252.
+    if 100 * len(_MEANT_AS_UTF8.findall(text)) < len(_STRAY_BYTE.findall(text)):
         text = data.decode("ascii", "surrogateescape")
 
     def as_windows_1252(run: re.Match[str]) -> str:
@@ -105,7 +111,7 @@ def _decode_narrow(data: bytes, name: str) -> str:
 
 
 def _refuse_binary(sample: str, name: str) -> None:
-    sample = sample.rstrip("\x00\x1a")
+    sample = _COLOUR_CODE.sub("", sample.rstrip("\x00\x1a"))
     if len(_CONTROL.findall(sample)) > max(2, len(sample) // 50):
         raise InputError(f"{name} holds binary data, not text. Check that it is the right file.")
 

@@ -99,11 +99,22 @@ def _malformed(error: json.JSONDecodeError, name: str) -> InputError:
     place = f"{name}, line {error.lineno}, column {error.colno}"
     if _is_cut_off(error):
         return InputError(f"{place}: the file looks cut off before the JSON ends. Export or copy it again.")
-    problem = error.msg.removesuffix(" at")
     return InputError(
-        f"{place}: this is not valid JSON ({problem[0].lower()}{problem[1:]}). "
-        "Correct it there, or export the file again."
+        f"{place}: this is not valid JSON ({_problem(error)}). Correct it there, or export the file again."
     )
+
+
+def _problem(error: json.JSONDecodeError) -> str:
+    rest = error.doc[error.pos : error.pos + 2]
+    if rest.startswith(("//", "/*", "#")):
+        return "comments are not allowed"
+    if rest.startswith("'"):
+        return "text needs double quotation marks"
+    if rest.startswith(("]", "}")) and error.doc[: error.pos].rstrip().endswith(","):
+        return "no comma may come before a closing bracket"
+    if error.msg == "Extra data":
+        return "more follows the end of the document"
+    return error.msg[0].lower() + error.msg[1:].removesuffix(" at")
 
 
 def _is_cut_off(error: json.JSONDecodeError) -> bool:

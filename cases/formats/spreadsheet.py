@@ -129,13 +129,16 @@ def _read_delimited(text: str, columns: Columns, name: str) -> list[Row]:
     candidates = [(delimiter, header) for delimiter, header in headers.items() if header]
     if len(candidates) < len(headers):
         raise _empty(name)
-    delimiter, header = max(candidates, key=lambda candidate: candidate[1].fit)
+    delimiter, header = max(candidates, key=lambda found: (found[1].fit, len(found[1].row.cells)))
     table = _Table(name, columns)
     if header.row.fault:
         raise table.refusal(header.row, header.row.fault)
     rows = []
-    for section_header, body in table.sections(list(split_rows(text, delimiter)), header):
+    grid = list(split_rows(text, delimiter))
+    for section_header, body in table.sections(grid, header):
         _check_widths(table, section_header, body, delimiter)
+        if body and body[-1] is grid[-1] and not text.endswith(("\n", "\r")):
+            _check_last_row(table, section_header, body)
         rows += table.read(section_header, body)
     return rows
 
@@ -153,6 +156,18 @@ def _check_widths(table: _Table, header: Header, body: Sequence[GridRow], delimi
                 f"there are {len(row.cells)} cells, but the header has {width}. "
                 f"Put quotation marks around a cell that contains {shown}, or remove the extra cells.",
             )
+
+
+def _check_last_row(table: _Table, header: Header, body: Sequence[GridRow]) -> None:
+    """People leave out trailing empty cells, but hardly in the last row alone."""
+    *earlier, last = body
+    width = len(header.row.cells)
+    if len(earlier) > 1 and len(last.cells) < width <= min(len(row.cells) for row in earlier):
+        raise table.refusal(
+            last,
+            f"the file looks cut off: it ends after {len(last.cells)} of this row's {width} cells. "
+            "Copy or export it again, or complete the row.",
+        )
 
 
 def _read_workbook(data: bytes, columns: Columns, name: str) -> list[Row]:

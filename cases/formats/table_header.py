@@ -76,4 +76,5 @@ def column_letter(position: int) -> str:
 
 
 def _key(title: str) -> str:
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", title).casefold())
+    """The letters and digits of a title; one without any, such as "#", stands for itself."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", title).casefold()) or title.strip()

@@ -8,9 +8,10 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
+from xml.etree.ElementTree import Element
 
 import openpyxl
-from openpyxl.utils.cell import range_boundaries
+from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 from openpyxl.xml.functions import iterparse  # type: ignore[attr-defined,unused-ignore]
 
 from cases.formats.grid import GridRow
@@ -108,11 +109,7 @@ def _rows(sheet: Any, budget: _CellBudget) -> Iterator[GridRow]:
     for number, cells in enumerate(sheet.iter_rows(), 1):
         budget.spend(len(cells))
         texts = [_text(cell) for cell in cells]
-        faults = {
-            column: _UNCALCULATED
-            for column, cell in enumerate(cells)
-            if uncalculated and getattr(cell, "coordinate", None) in uncalculated
-        }
+        faults = dict.fromkeys(uncalculated.get(number, ()), _UNCALCULATED)
         if not any(texts) and not faults:
             continue
         if origins:
@@ -125,33 +122,44 @@ def _rows(sheet: Any, budget: _CellBudget) -> Iterator[GridRow]:
 
 def _formulas_and_merges(
     sheet: Any, budget: _CellBudget
-) -> tuple[set[str], dict[tuple[int, int], tuple[int, int]]]:
+) -> tuple[dict[int, list[int]], dict[tuple[int, int], tuple[int, int]]]:
     """Find what openpyxl's streaming mode shows as merely empty.
 
-    Those are formulas without a result, and cells merged with the one above them, which are
-    mapped as (row number, column index) to the cell that holds their value.
+    Those are formulas without a result, as column indexes by row number, and cells merged with the
+    one above them, as (row number, column index) mapped to the cell that holds their value.
     """
     with sheet._get_source() as stream:
         xml = stream.read()
-    uncalculated: set[str] = set()
+    uncalculated: dict[int, list[int]] = {}
     merged: dict[tuple[int, int], tuple[int, int]] = {}
     if not _FORMULA_OR_MERGE.search(xml):
         return uncalculated, merged
+    row_number = 0
     for _, element in iterparse(io.BytesIO(xml)):
         tag = element.tag.rpartition("}")[2]
-        if tag == "c" and element.find("{*}f") is not None:
-            result = element.findtext("{*}v")
-            if result is None or (result == "" and element.get("t") != "str"):
-                uncalculated.add(element.get("r", ""))
+        if tag == "row":
+            row_number = int(float(element.get("r", row_number + 1)))
+            if columns := list(_uncalculated_columns(element)):
+                uncalculated[row_number] = columns
+            element.clear()
         elif tag == "mergeCell":
             left, top, _, bottom = (bound or 1 for bound in range_boundaries(element.get("ref", "")))
             budget.spend(bottom - top)
             merged |= dict.fromkeys(
                 ((number, left - 1) for number in range(top + 1, bottom + 1)), (top, left - 1)
             )
-        elif tag == "row":
-            element.clear()
     return uncalculated, merged
+
+
+def _uncalculated_columns(row: Element) -> Iterator[int]:
+    column = 0
+    for cell in row:
+        # A cell need not state its address, and then follows the one before it.
+        column = coordinate_to_tuple(cell.attrib["r"])[1] if "r" in cell.attrib else column + 1
+        result = cell.findtext("{*}v")
+        has_result = bool(result) or (result == "" and cell.get("t") == "str")
+        if cell.find("{*}f") is not None and not has_result:
+            yield column - 1
 
 
 def _text(cell: Any) -> str:
