@@ -1,0 +1,1 @@
+"""Trajectories, their review, and releases."""

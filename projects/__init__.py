@@ -1,0 +1,1 @@
+"""People, roles, the protocol, the audit trail and jobs."""

@@ -1,0 +1,1 @@
+"""Gold labels, agreement and metrics, as pure functions. Nothing here imports Django."""

@@ -1,0 +1,1 @@
+"""Settings, routes, the `workup` command and the demo."""

@@ -1,0 +1,1 @@
+"""Results, freezing and export."""

@@ -1,0 +1,1 @@
+"""Questions, reads, the queue, exposure, disputes, rulings and gold."""

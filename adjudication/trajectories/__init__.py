@@ -1,0 +1,1 @@
+"""Runs, their turns, and the grades of automatic judges."""

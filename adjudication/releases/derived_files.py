@@ -1,0 +1,50 @@
+"""The files of a release that follow from its record, and that a verifier can make again."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from adjudication.releases.record_files import Ledger
+from adjudication.releases.scores import score_runs
+from adjudication.review.derivation.labels import CaseGold
+from adjudication.review.derivation.reports import agreement_by_kind, label_rows
+from cases.formats.ddx_trace_export import image_path, write_case
+
+
+def derived_documents(ledger: Ledger, cases: Sequence[CaseGold]) -> dict[str, Any]:
+    automatic = sorted(
+        {judge for case in cases for attempt in case.dossier.attempts for judge in attempt.verdicts}
+    )
+    return {
+        "cases.json": [write_case(case.dossier.case_id, case.reference) for case in cases],
+        "labels.jsonl": label_rows(cases),
+        "references.jsonl": [_reference_row(case) for case in cases],
+        "agreement.json": {"questions": agreement_by_kind(cases)},
+        "scores.json": {
+            judge: score_runs(cases, ledger.runs, judge) for judge in ("best", "physicians", *automatic)
+        },
+    }
+
+
+def image_files(cases: Sequence[CaseGold]) -> dict[str, str]:
+    return {
+        image_path(case.dossier.case_id, picture): picture.sha256
+        for case in cases
+        for picture in case.reference.all_pictures()
+        if picture.sha256
+    }
+
+
+def provenance_counts(cases: Sequence[CaseGold]) -> dict[str, int]:
+    counts = Counter(source for case in cases for source in case.reference_sources.values())
+    return dict(sorted(counts.items()))
+
+
+def _reference_row(case: CaseGold) -> dict[str, Any]:
+    """Where each value in ``cases.json`` comes from, including those that nobody was asked about."""
+    keys = case.reference.keys
+    sources = [
+        {"question": kind, "subject": keys.get(subject), "provenance": source}
+        for (kind, subject), source in case.reference_sources.items()
+    ]
+    return {"case_id": case.dossier.case_id, "sources": sources}

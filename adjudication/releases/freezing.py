@@ -1,0 +1,112 @@
+"""Freezing a release from one snapshot of a project."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from adjudication.releases.derived_files import derived_documents, image_files, provenance_counts
+from adjudication.releases.models import Release
+from adjudication.releases.record_files import (
+    FORMAT_VERSION,
+    MANIFEST,
+    SUMS,
+    Ledger,
+    as_json,
+    as_lines,
+    write_ledger,
+)
+from adjudication.releases.results import run_infos
+from adjudication.releases.verification import checksum_lines
+from adjudication.review.derivation.labels import CaseGold, derive
+from adjudication.review.derivation.standing import Status, standing
+from adjudication.review.dossiers import load_dossiers
+from cases.revisions import active_cases, published_cases
+from projects import audit
+from projects.blobs import store_blob
+from projects.models import Member, Project
+from projects.progress import Progress, counted, silent
+from projects.transactions import snapshot, writing
+from scoring.errors import InputError
+from scoring.wording import count_of, some_of
+
+
+def check_version(project: Project, version: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,39}", version):
+        raise InputError(
+            f"“{version}” cannot name a release. Use letters, digits, dots and hyphens, as in 1.0."
+        )
+    if project.releases.filter(version=version).exists():
+        raise InputError(
+            f"Release {version} exists already, and a release never changes. Choose a new version."
+        )
+
+
+def freeze(
+    project: Project,
+    version: str,
+    *,
+    provisional: bool,
+    by: Member | None = None,
+    progress: Progress = silent,
+) -> Release:
+    check_version(project, version)
+    with snapshot():
+        dossiers = list(load_dossiers(project, active_cases(project)).values())
+        protocols = {protocol.version: protocol.settings for protocol in project.protocols.all()}
+        ledger = Ledger(dossiers, run_infos(project), protocols)
+        left_out = dict(
+            published_cases(project).filter(is_retired=True).values_list("key", "retired_because")
+        )
+    if not dossiers:
+        raise InputError("The project has no case to release. Import cases first.")
+    cases = [derive(dossier) for dossier in counted(dossiers, "Deriving gold", progress)]
+    unsettled = [case.dossier.case_id for case in cases if standing(case).status != Status.SETTLED]
+    if unsettled and not provisional:
+        raise InputError(
+            f"{count_of(len(unsettled), 'case is', 'cases are')} not settled: {some_of(unsettled)}. "
+            "Finish reading or retire them, or make the release provisional (--provisional)."
+        )
+
+    progress("Scoring", 0, 1)
+    contents = write_ledger(ledger) | {
+        name: as_lines(document) if name.endswith(".jsonl") else as_json(document)
+        for name, document in derived_documents(ledger, cases).items()
+    }
+    facts = _facts(project, ledger, cases) | {
+        "version": version,
+        "provisional": provisional,
+        "unsettled_cases": unsettled,
+        "left_out": left_out,
+    }
+    contents["README.md"] = render_to_string("releases/README.md", facts).encode()
+    files = {name: store_blob(data) for name, data in contents.items()} | image_files(cases)
+    files[MANIFEST] = store_blob(as_json(facts | {"files": dict(sorted(files.items()))}))
+    files[SUMS] = store_blob(checksum_lines(files))
+    progress("Scoring", 1, 1)
+
+    with writing(project):
+        check_version(project, version)
+        audit.record(project, by, "release.frozen", f"Froze release {version}")
+        return project.releases.create(
+            version=version, provisional=provisional, case_count=len(cases), files=files, created_by=by
+        )
+
+
+def _facts(project: Project, ledger: Ledger, cases: Sequence[CaseGold]) -> dict[str, Any]:
+    # A relaxation is declared if it was in force for any answer or ruling, or for the release itself.
+    used = {entry.protocol for each in ledger.dossiers for entry in (*each.answers, *each.rulings)}
+    used.add(max(ledger.protocols))
+    return {
+        "format_version": FORMAT_VERSION,
+        "project": project.slug,
+        "title": project.name,
+        "frozen_at": timezone.now().isoformat(timespec="seconds"),
+        "synthetic": project.is_synthetic,
+        "cases": len(cases),
+        "runs": [run.name for run in ledger.runs],
+        "reference_provenance": provenance_counts(cases),
+        "relaxations": sorted({note for version in used for note in ledger.protocols[version].relaxations()}),
+    }

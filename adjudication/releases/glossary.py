@@ -1,0 +1,43 @@
+"""Plain words for metrics and judges, as pages show them."""
+
+from typing import NamedTuple
+
+
+class Term(NamedTuple):
+    name: str
+    title: str
+    meaning: str
+
+
+HEADLINE_TERMS = (
+    Term("S_dx", "Diagnosis", "The final diagnosis grade, out of 1"),
+    Term("S_loc", "Location", "The final location grade, out of 1"),
+    Term("S_ddx", "Final list", "The grade of the final differential, out of 1"),
+    Term("S_ER", "Essential recall", "The share of essential evidence that was requested"),
+    Term(
+        "B_opt", "Optional burden ↓", "The share of revealed evidence that was not essential; lower is better"
+    ),
+    Term("B_inv", "Invalid requests ↓", "The share of requests that matched nothing; lower is better"),
+    Term("S_order", "Order", "The share of pairs requested in gold order"),
+    Term("S_traj", "Trajectory", "The mean grade of the leading diagnosis over the turns"),
+    Term(
+        "S_conf", "Confidence", "Final probability on acceptable diagnoses, less that on others; from −1 to 1"
+    ),
+)
+OUTCOME_TERMS = (
+    Term("supported_diagnosis", "Supported diagnosis", "Right, having seen all the essential evidence"),
+    Term("unsupported_guess", "Unsupported guess", "Right, without all the essential evidence"),
+    Term(
+        "premature_closure",
+        "Premature closure",
+        "Wrong, and chose to stop without all the essential evidence",
+    ),
+    Term("failed_with_evidence", "Failed with the evidence", "Wrong, having seen all the essential evidence"),
+    Term("out_of_budget", "Out of budget", "Wrong, and forced to stop without all the essential evidence"),
+)
+JUDGE_TITLES = {
+    "best": "Best available",
+    "physicians": "Settled grades only",
+    "imported:rule": "Imported rule judge",
+    "imported:llm": "Imported model judge",
+}

@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from adjudication.releases.exporting import check_target, write_folder
+from adjudication.releases.freezing import freeze
+from projects.commands import Report, WorkupCommand
+from projects.membership import find_project
+from projects.progress import Progress
+from scoring.errors import InputError
+from scoring.wording import count_of
+
+
+class Command(WorkupCommand):
+    help = "Freeze a release and write it to a folder. A version that exists is written out again, unchanged."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("release_version", metavar="version")
+        parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="A new or empty folder.")
+        parser.add_argument("--provisional", action="store_true", help="Allow cases that are not settled.")
+
+    def run(self, progress: Progress, **options: Any) -> Report:
+        project, version = find_project(options["project"]), options["release_version"]
+        check_target(options["out"])
+        existing = project.releases.filter(version=version).first()
+        if existing and existing.provisional and not options["provisional"]:
+            raise InputError(
+                f"Release {version} was frozen as provisional. Add --provisional, or choose a new version."
+            )
+        release = existing or freeze(project, version, provisional=options["provisional"], progress=progress)
+        write_folder(release, options["out"], progress)
+        return {
+            "version": version,
+            "provisional": release.provisional,
+            "cases": release.case_count,
+            "files": len(release.files),
+            "warnings": [
+                f"Release {version} was frozen on {existing.created_at:%Y-%m-%d}, and holds nothing later."
+            ]
+            if existing
+            else [],
+            "summary": f"Wrote release {version}, with {count_of(release.case_count, 'case')}, to {options['out']}.",
+        }

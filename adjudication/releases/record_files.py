@@ -1,0 +1,127 @@
+"""The files of a release that hold the record: all that gold and scores are derived from."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from adjudication.releases.scores import RunInfo
+from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, Entry
+from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
+from cases.records import CaseRecord
+from scoring.protocol import ProtocolSettings
+
+FORMAT_VERSION = 1
+MANIFEST, SUMS = "manifest.json", "SHA256SUMS"
+
+
+@dataclass(frozen=True)
+class Ledger:
+    dossiers: list[Dossier]
+    runs: list[RunInfo]
+    protocols: dict[int, ProtocolSettings]
+
+
+def as_json(document: object) -> bytes:
+    return (json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
+
+
+def as_lines(rows: Iterable[object]) -> bytes:
+    return "".join(json.dumps(row, allow_nan=False) + "\n" for row in rows).encode()
+
+
+def from_lines(data: bytes) -> list[Any]:
+    return [json.loads(line) for line in data.splitlines()]
+
+
+def write_ledger(ledger: Ledger) -> dict[str, bytes]:
+    dossiers = ledger.dossiers
+    return {
+        "protocol.jsonl": as_lines(
+            {"version": version, "settings": settings.model_dump(mode="json")}
+            for version, settings in ledger.protocols.items()
+        ),
+        "cases.jsonl": as_lines(map(_case_row, dossiers)),
+        "runs.jsonl": as_lines(run.model_dump(mode="json") for run in ledger.runs),
+        "trajectories.jsonl": as_lines(
+            _attempt_row(each, attempt) for each in dossiers for attempt in each.attempts
+        ),
+        "answers.jsonl": as_lines(_entry_row(each, entry) for each in dossiers for entry in each.answers),
+        "rulings.jsonl": as_lines(_entry_row(each, entry) for each in dossiers for entry in each.rulings),
+    }
+
+
+def _case_row(dossier: Dossier) -> dict[str, Any]:
+    seen = {
+        attempt.revision: attempt.seen for attempt in dossier.attempts if attempt.revision != dossier.revision
+    }
+    return {
+        "case_id": dossier.case_id,
+        "revision": dossier.revision,
+        "record": dossier.record.model_dump(mode="json"),
+        "earlier": {str(number): record.model_dump(mode="json") for number, record in seen.items()},
+        "decisions": [decision.model_dump(mode="json") for decision in dossier.decisions],
+    }
+
+
+def _attempt_row(dossier: Dossier, attempt: Attempt) -> dict[str, Any]:
+    return {
+        "case_id": dossier.case_id,
+        "run": attempt.run,
+        "revision": attempt.revision,
+        "record": attempt.record.model_dump(mode="json"),
+        "verdicts": {judge: verdict.model_dump(mode="json") for judge, verdict in attempt.verdicts.items()},
+    }
+
+
+def _entry_row(dossier: Dossier, entry: Entry) -> dict[str, Any]:
+    return {"case_id": dossier.case_id, **entry.model_dump(mode="json")}
+
+
+def read_ledger(rows_of: Callable[[str], list[Any]]) -> Ledger:
+    protocols = {
+        row["version"]: ProtocolSettings.model_validate(row["settings"]) for row in rows_of("protocol.jsonl")
+    }
+    runs = {row["number"]: RunInfo.model_validate(row) for row in rows_of("runs.jsonl")}
+    trajectories, answers, rulings = (
+        _by_case(rows_of(f"{name}.jsonl")) for name in ("trajectories", "answers", "rulings")
+    )
+    dossiers = []
+    for case in rows_of("cases.jsonl"):
+        case_id = case["case_id"]
+        stored = {case["revision"]: case["record"], **case["earlier"]}
+        records = {int(number): CaseRecord.model_validate(record) for number, record in stored.items()}
+        attempts = (
+            Attempt(
+                run=row["run"],
+                settings=runs[row["run"]].settings,
+                record=TrajectoryRecord.model_validate(row["record"]),
+                revision=row["revision"],
+                seen=records[row["revision"]],
+                verdicts={
+                    judge: VerdictRecord.model_validate(each) for judge, each in row["verdicts"].items()
+                },
+            )
+            for row in trajectories[case_id]
+        )
+        dossiers.append(
+            Dossier(
+                case_id=case_id,
+                revision=case["revision"],
+                record=records[case["revision"]],
+                protocols=protocols,
+                attempts=tuple(attempts),
+                answers=tuple(map(Entry.model_validate, answers[case_id])),
+                rulings=tuple(map(Entry.model_validate, rulings[case_id])),
+                decisions=tuple(map(Decision.model_validate, case["decisions"])),
+            )
+        )
+    return Ledger(dossiers, list(runs.values()), protocols)
+
+
+def _by_case(rows: list[Any]) -> dict[str, list[Any]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row.pop("case_id")].append(row)
+    return grouped

@@ -1,0 +1,90 @@
+"""Scoring runs against gold. It is plain Python, so that a release can be rescored without a database."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from adjudication.releases.judges import JUDGES, judge_attempt
+from adjudication.review.derivation.labels import CaseGold
+from adjudication.review.derivation.standing import Status, standing
+from adjudication.trajectories.records import RunSettings
+from cases.records import CaseRecord, Record
+from scoring.errors import InputError
+from scoring.intervals import Estimate, bootstrap_mean
+from scoring.metrics import METRICS, Metrics, lacking_grades, trajectory_metrics
+from scoring.reliability import reliability_bins
+from scoring.reveal_order import tiers_from_ranks
+from scoring.workups import EvidenceGold
+
+
+class RunInfo(Record):
+    number: int
+    name: str
+    settings: RunSettings
+    failures: dict[str, str]
+
+
+def score_runs(cases: Sequence[CaseGold], runs: Sequence[RunInfo], judge: str) -> dict[str, Any]:
+    if judge not in JUDGES:
+        raise InputError(f"“{judge}” is not a judge. Choose one of: {', '.join(JUDGES)}.")
+    unsettled = {case.dossier.case_id for case in cases if standing(case).status != Status.SETTLED}
+    evidence = [evidence_gold(case.reference) for case in cases]
+    return {"judge": judge, "runs": [_score_run(run, cases, evidence, judge, unsettled) for run in runs]}
+
+
+def evidence_gold(reference: CaseRecord) -> EvidenceGold:
+    units = reference.evidence
+    return EvidenceGold(
+        needs={unit.id: unit.need for unit in units},
+        tiers=tiers_from_ranks({unit.id: unit.rank for unit in units if unit.rank is not None}),
+        alternatives=reference.alternatives,
+        costs={unit.id: unit.cost for unit in units if unit.cost is not None},
+    )
+
+
+def _score_run(
+    run: RunInfo, cases: Sequence[CaseGold], evidence: list[EvidenceGold], judge: str, unsettled: set[str]
+) -> dict[str, Any]:
+    by_case: dict[str, Metrics] = {}
+    mix: Counter[str] = Counter()
+    references: Counter[str] = Counter()
+    lacking: Counter[str] = Counter()
+    outdated = 0
+    for case, gold in zip(cases, evidence, strict=True):
+        for attempt in (attempt for attempt in case.dossier.attempts if attempt.run == run.number):
+            workup, judged = attempt.record.as_workup(attempt.settings), judge_attempt(case, attempt, judge)
+            metrics = by_case[case.dossier.case_id] = trajectory_metrics(workup, gold, judged.grades)
+            lacking.update(lacking_grades(workup, gold, metrics))
+            mix.update(judged.mix)
+            references.update(case.reference_sources.values())
+            outdated += judged.outdated
+
+    def estimate(metric: str) -> dict[str, Any]:
+        # What physicians happen to have graded first is not typical, so it gives no mean.
+        withheld = lacking[metric] > 0 and judge in ("best", "physicians")
+        found = (
+            Estimate(None, None, None, 0)
+            if withheld
+            else bootstrap_mean([m[metric] for m in by_case.values()])
+        )
+        return asdict(found) | {"ungraded": lacking[metric]}
+
+    return {
+        "name": run.name,
+        "number": run.number,
+        "model": run.settings.model,
+        "setting": run.settings.setting,
+        "judge": judge,
+        "trajectories": len(by_case),
+        "failed": len(run.failures),
+        "provisional": not unsettled.isdisjoint(by_case),
+        "grade_sources": dict(sorted(mix.items())),
+        "reference_sources": dict(sorted(references.items())),
+        "graded_against_old_reference": outdated,
+        "metrics": {metric: estimate(metric) for metric in METRICS},
+        "reliability": []
+        if lacking["S_dx"]
+        else [asdict(each) for each in reliability_bins(by_case.values())],
+        "cases": by_case,
+    }

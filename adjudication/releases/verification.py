@@ -1,0 +1,84 @@
+"""Checking a release from its own files alone."""
+
+import hashlib
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from adjudication.releases.derived_files import derived_documents, image_files
+from adjudication.releases.record_files import FORMAT_VERSION, MANIFEST, SUMS, from_lines, read_ledger
+from adjudication.review.derivation.labels import derive
+from scoring.errors import InputError
+from scoring.wording import count_of
+
+_REMEDY = "This is not the release as it was frozen; get a fresh copy."
+
+
+def checksum_lines(files: dict[str, str]) -> bytes:
+    """The format that ``sha256sum --check`` reads."""
+    return "".join(f"{sha256}  {path}\n" for path, sha256 in sorted(files.items())).encode()
+
+
+def verify_release(folder: Path) -> dict[str, Any]:
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder} has no {MANIFEST}. Give the folder of an unpacked release.")
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        listed, format_version = dict(manifest["files"]), manifest["format_version"]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{MANIFEST} is damaged. {_REMEDY}") from None
+    if format_version != FORMAT_VERSION:
+        raise InputError(f"{MANIFEST} has format version {format_version}. Check it with a newer Workup.")
+    _check_sums(folder, listed)
+
+    try:
+        ledger = read_ledger(lambda name: from_lines((folder / name).read_bytes()))
+        cases = [derive(dossier) for dossier in ledger.dossiers]
+        expected = derived_documents(ledger, cases)
+    except (ValueError, LookupError, TypeError, AttributeError, OSError) as error:
+        raise InputError(
+            f"The release's JSON Lines files do not fit together ({error!r}). {_REMEDY}"
+        ) from None
+    for name, document in expected.items():
+        if name not in listed or not _holds((folder / name).read_bytes(), name, document):
+            raise InputError(f"{name} does not follow from the answers, rulings and trajectories. {_REMEDY}")
+    for path, sha256 in image_files(cases).items():
+        if listed.get(path) != sha256:
+            raise InputError(f"{path} is not the image that cases.jsonl names. {_REMEDY}")
+    labels = len(expected["labels.jsonl"])
+    summary = f"Verified {count_of(len(listed), 'file')}, {count_of(labels, 'label')} and the scores."
+    return {"files": len(listed), "labels": labels, "summary": summary}
+
+
+def _check_sums(folder: Path, listed: dict[str, str]) -> None:
+    found = {}
+    for file in sorted(path for path in folder.rglob("*") if path.is_file()):
+        with file.open("rb") as stream:
+            found[file.relative_to(folder).as_posix()] = hashlib.file_digest(stream, "sha256").hexdigest()
+    for path in sorted({*listed, *found, SUMS} - {MANIFEST}):
+        if path not in found:
+            raise InputError(f"{path} is missing. {_REMEDY}")
+        if path != SUMS and found[path] != listed.get(path):
+            raise InputError(f"{path} has been {'changed' if path in listed else 'added'}. {_REMEDY}")
+    if (folder / SUMS).read_bytes() != checksum_lines(listed | {MANIFEST: found[MANIFEST]}):
+        raise InputError(f"{SUMS} and {MANIFEST} disagree. {_REMEDY}")
+
+
+def _holds(data: bytes, name: str, expected: object) -> bool:
+    try:
+        stored = from_lines(data) if name.endswith(".jsonl") else json.loads(data)
+    except ValueError:
+        return False
+    return _close(stored, json.loads(json.dumps(expected)))
+
+
+def _close(a: object, b: object) -> bool:
+    """Equal, but for the last digits, in which another machine's arithmetic may differ."""
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(_close(a[key], b[key]) for key in a)
+    if isinstance(a, list) and isinstance(b, list):
+        return len(a) == len(b) and all(map(_close, a, b))
+    if isinstance(a, float) and isinstance(b, float):
+        return math.isclose(a, b, rel_tol=0, abs_tol=1e-9)
+    return a == b

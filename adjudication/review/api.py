@@ -1,0 +1,61 @@
+"""The API for imports, gold and agreement."""
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from adjudication.review.derivation.reports import agreement_by_kind, label_rows
+from adjudication.review.dossiers import project_gold
+from adjudication.review.tasks import start_import
+from adjudication.review.visibility import ANSWERS, reveal
+from projects.api_base import JobSerializer, ProjectAPIView, UploadSerializer
+
+
+class RunUploadSerializer(UploadSerializer):
+    name = serializers.CharField(max_length=200, required=False, allow_blank=True)
+
+
+class ImportCases(ProjectAPIView):
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(request=UploadSerializer, responses={202: JobSerializer})
+    def post(self, request: Request, slug: str) -> Response:
+        """Start importing a zip of a case file with its images, or a case file alone."""
+        return self.accepted(start_import(self.me, "cases", **self.valid(UploadSerializer)))
+
+
+class ImportRuns(ProjectAPIView):
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(request=RunUploadSerializer, responses={202: JobSerializer})
+    def post(self, request: Request, slug: str) -> Response:
+        """Start importing `benchmark_full.json`, or a zip of run folders."""
+        return self.accepted(start_import(self.me, "runs", **self.valid(RunUploadSerializer)))
+
+
+class ImportReads(ProjectAPIView):
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(request=UploadSerializer, responses={202: JobSerializer})
+    def post(self, request: Request, slug: str) -> Response:
+        """Start importing a spreadsheet of answers and rulings."""
+        return self.accepted(start_import(self.me, "reads", **self.valid(UploadSerializer)))
+
+
+class Gold(ProjectAPIView):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, slug: str) -> Response:
+        """Every current question, as `workup gold --json` gives them."""
+        labels = label_rows(project_gold(self.me.project))
+        reveal(self.me, ANSWERS)
+        return Response({"labels": labels})
+
+
+class Agreement(ProjectAPIView):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, slug: str) -> Response:
+        """Agreement for each kind of question, as `workup agreement --json` gives it."""
+        return Response({"questions": agreement_by_kind(project_gold(self.me.project))})

@@ -1,0 +1,62 @@
+"""The curator's part in a reading: cases that readers sent back, and references that gold changed."""
+
+from adjudication.review.derivation.standing import Grading, Status, localized_diagnosis, standing
+from adjudication.review.dossiers import case_gold
+from adjudication.review.sync import refresh_cases
+from cases.models import Case
+from cases.revisions import revise
+from projects import audit
+from projects.models import Member
+from projects.transactions import writing
+from scoring.errors import InputError
+from scoring.gold import State
+
+
+def keep_case(case: Case, *, by: Member, reason: str) -> None:
+    """Let reading go on although one reader found the case unusable."""
+    if not reason.strip():
+        raise InputError("Say why the case can stay as it is.")
+    with writing(case.project):
+        gold = case_gold(case)
+        usable = gold.labels["usable", ""]
+        if standing(gold).status != Status.SENT_BACK or usable.gold.state != State.OPEN:
+            raise InputError(
+                "Only an adjudicator can overrule the readers now. Otherwise correct or retire the case."
+            )
+        case.decisions.create(member=by, kind="kept", basis=usable.basis, reason=reason.strip())
+        refresh_cases(case.project, [case.pk])
+        audit.record(case.project, by, "case.kept", f"Kept case {case} as it is")
+
+
+def reconfirm(
+    case: Case,
+    *,
+    by: Member,
+    revision: int,
+    reference: str,
+    differential: list[str],
+    diagnosis_rubric: dict[str, str],
+    location_rubric: dict[str, str],
+    ask_again: bool,
+) -> None:
+    """Fit the differential and rubrics to gold. ``revision`` and ``reference`` are what was shown."""
+    with writing(case.project):
+        gold = case_gold(case)
+        if (
+            standing(gold).grading != Grading.AWAITS_CURATOR
+            or localized_diagnosis(gold.reference) != reference
+        ):
+            raise InputError("The reference has changed or been reconfirmed meanwhile. Look at it again.")
+        record = gold.dossier.record
+        changes = {
+            "differential": tuple(differential),
+            "option_letters": record.option_letters if len(differential) == len(record.differential) else (),
+            "diagnosis_rubric": diagnosis_rubric,
+            "location_rubric": location_rubric,
+        }
+        reason = "Fitted the differential and rubrics to the settled reference."
+        revise(case, record.model_copy(update=changes), based_on=revision, by=by, reason=reason)
+        case.decisions.create(member=by, kind="reconfirmed", basis=reference, ask_again=ask_again)
+        refresh_cases(case.project, [case.pk])
+        again = ", and had need and order asked again" if ask_again else ""
+        audit.record(case.project, by, "case.reconfirmed", f"Reconfirmed the rubrics of case {case}{again}")

@@ -1,0 +1,79 @@
+"""All that gold is derived from, for one case."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from adjudication.trajectories.records import RunSettings, TrajectoryRecord, VerdictRecord
+from cases.records import CaseRecord, Record
+from scoring.gold import Opinion, Provenance
+from scoring.protocol import ProtocolSettings
+
+
+class QuestionKey(NamedTuple):
+    kind: str
+    subject: str
+    basis: str
+
+
+class Entry(Record):
+    """An answer or a ruling, with its author's pseudonym."""
+
+    id: int
+    kind: str
+    subject: str
+    basis: str
+    person: str
+    value: Any
+    source: Provenance
+    protocol: int
+    purpose: str = "primary"
+    independent: bool = True
+    flags: tuple[str, ...] = ()
+    reason: str = ""
+    supersedes: int | None = None
+    imported_by: str | None = None
+    at: str = ""
+
+    @property
+    def question(self) -> QuestionKey:
+        return QuestionKey(self.kind, self.subject, self.basis)
+
+    def opinion(self) -> Opinion:
+        return Opinion(self.id, self.person, self.value, self.source, self.protocol, self.independent)
+
+
+class Decision(Record):
+    """A curator's word: the case stays as it is, or its rubrics fit a changed reference."""
+
+    kind: Literal["kept", "reconfirmed"]
+    basis: str
+    ask_again: bool = False
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A trajectory, with the revision of the case that it saw."""
+
+    run: int
+    settings: RunSettings
+    record: TrajectoryRecord
+    revision: int
+    seen: CaseRecord
+    verdicts: dict[str, VerdictRecord]
+
+
+@dataclass(frozen=True)
+class Dossier:
+    case_id: str
+    revision: int
+    record: CaseRecord
+    # By version, oldest first.
+    protocols: dict[int, ProtocolSettings]
+    attempts: tuple[Attempt, ...] = ()
+    answers: tuple[Entry, ...] = ()
+    rulings: tuple[Entry, ...] = ()
+    decisions: tuple[Decision, ...] = ()
+
+    @property
+    def protocol(self) -> ProtocolSettings:
+        return self.protocols[max(self.protocols)]

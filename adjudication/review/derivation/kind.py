@@ -1,0 +1,86 @@
+"""What it takes to define a kind of question."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from adjudication.review.derivation.dossier import Attempt, Dossier
+from cases.records import CaseRecord
+from scoring.digests import digest
+from scoring.gold import Gold
+from scoring.protocol import Depth
+from scoring.text import normalise
+from scoring.values import Value, ValueType
+
+Phase = Literal["case", "trajectory"]
+# Raising this reopens every question of every project.
+BASIS_VERSION = 1
+
+
+def evidence_digest(case: CaseRecord) -> str:
+    """The evidence as authored: identity, description and pixels. Not keys, captions or proposals."""
+    units = sorted(case.evidence, key=lambda unit: unit.id)
+    return digest([[unit.id, unit.description(), sorted(p.pixels for p in unit.images)] for unit in units])
+
+
+@dataclass
+class Facts:
+    """A case part-way through derivation. ``reference`` takes in gold as each kind settles."""
+
+    dossier: Dossier
+    reference: CaseRecord
+    settled: dict[tuple[str, str], Value] = field(default_factory=dict)
+
+    @property
+    def proposal(self) -> CaseRecord:
+        return self.dossier.record
+
+    @cached_property
+    def evidence(self) -> str:
+        return evidence_digest(self.proposal)
+
+    @cached_property
+    def presentation(self) -> str:
+        return digest(normalise(self.proposal.history), self.evidence)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a question is about. ``id`` identifies it for good, and ``name`` is for files and people."""
+
+    id: str = ""
+    name: str | None = None
+    text: str = ""
+    # The least depth of review at which it is asked; None if it is never put to a reader.
+    depth: Depth | None = "final"
+    attempt: Attempt | None = None
+    turn: int | None = None
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    phase: Phase
+    title: str
+    prompt: str
+    value_type: ValueType
+    # The template partial that takes the answer, under templates/review/widgets/.
+    widget: str
+    rests_on: Callable[[Facts], object]
+    subjects: Callable[[Facts], Iterable[Subject]] = lambda facts: [Subject()]
+    # For kinds whose subject is any text: turns a spreadsheet's cell into a subject's id.
+    free_subject: Callable[[str], str] | None = None
+    proposal: Callable[[CaseRecord], Value | None] = lambda case: None
+    # Writes a settled value into the reference.
+    apply: Callable[[CaseRecord, str, Value], CaseRecord] = lambda case, subject, value: case
+    # A reason to send agreeing answers to the adjudicator all the same.
+    objection: Callable[[Facts, str, Gold], str] = lambda facts, subject, gold: ""
+    # A value that needs no physician.
+    by_definition: Callable[[CaseRecord, str], Value | None] = lambda reference, subject: None
+    scale: Callable[[CaseRecord], Mapping[str, str]] = lambda reference: {}
+    flags: Mapping[str, str] = field(default_factory=dict)
+    makes_gold: bool = True
+
+    def basis(self, facts: Facts) -> str:
+        return digest(BASIS_VERSION, self.name, self.rests_on(facts))

@@ -1,0 +1,73 @@
+"""Gold labels and agreement as JSON, the same for commands, the API and releases."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+from adjudication.review.derivation.labels import KINDS, CaseGold, Label
+from scoring.agreement import Item, summarise
+from scoring.gold import counting_answers
+
+
+def label_rows(cases: Iterable[CaseGold]) -> list[dict[str, Any]]:
+    return [_label_row(case, label) for case in cases for label in case.current]
+
+
+def _label_row(case: CaseGold, label: Label) -> dict[str, Any]:
+    gold = label.gold
+    return {
+        "case_id": case.dossier.case_id,
+        "question": label.kind.name,
+        "subject": label.subject.name,
+        "state": gold.state.value,
+        "value": None
+        if gold.value is None
+        else label.kind.value_type.labelled(gold.value, case.reference.keys),
+        "provenance": gold.provenance and gold.provenance.value,
+        "asked": label.asked,
+        "basis": label.basis,
+        "protocol": gold.rule.version,
+        "answers": sorted(answer.id for answer in gold.answers),
+        "ruling": gold.ruling and gold.ruling.id,
+    }
+
+
+def agreement_by_kind(cases: Iterable[CaseGold]) -> dict[str, dict[str, Any]]:
+    """Over current questions with two or more independent answers. Rulings play no part."""
+    items: dict[str, list[Item]] = defaultdict(list)
+    sources: dict[str, set[str]] = defaultdict(set)
+    questions: dict[str, int] = defaultdict(int)
+    for case in cases:
+        for label in case.labels.values():
+            independent = (a.opinion() for a in label.answers if a.independent and a.purpose == "primary")
+            if len(answers := counting_answers(independent)) > 1:
+                rated = label.kind.value_type.agreement_items(
+                    {answer.person: answer.value for answer in answers}
+                )
+                items[label.kind.name] += [Item(case.dossier.case_id, ratings) for ratings in rated]
+                sources[label.kind.name] |= {answer.source.value for answer in answers}
+                questions[label.kind.name] += 1
+
+    report = {}
+    for name in (name for name in KINDS if name in items):
+        value_type = KINDS[name].value_type
+        found = summarise(items[name], ordinal=value_type.ordinal, categories=value_type.categories())
+        coefficients = {
+            "percent": found.percent,
+            "alpha": found.alpha,
+            "fleiss": found.fleiss,
+            "ac1": found.ac1,
+        }
+        report[name] = {
+            "n": found.n,
+            "questions": questions[name],
+            **{title: coefficient.value for title, coefficient in coefficients.items()},
+            "intervals": {title: [each.low, each.high] for title, each in coefficients.items()},
+            "pairs": [
+                {"readers": [pair.first, pair.second], "n": pair.n, "kappa": asdict(pair.kappa)}
+                for pair in found.pairs
+            ],
+            "sources": sorted(sources[name]),
+        }
+    return report

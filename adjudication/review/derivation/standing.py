@@ -1,0 +1,76 @@
+"""Where a case stands, and so which of its questions can be put to someone now."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS, CaseGold, Label
+from adjudication.review.derivation.trajectory_kinds import reference_sites
+from cases.records import CaseRecord
+from scoring.digests import digest
+from scoring.gold import State
+from scoring.text import normalise
+
+
+class Status(StrEnum):
+    READING = "reading"
+    DISPUTED = "disputed"
+    SENT_BACK = "sent_back"
+    SETTLED = "settled"
+
+
+class Grading(StrEnum):
+    """Whether the case's trajectories can be read."""
+
+    AWAITS_REFERENCE = "awaits_reference"
+    AWAITS_CURATOR = "awaits_curator"
+    OPEN = "open"
+
+
+@dataclass(frozen=True)
+class Standing:
+    status: Status
+    grading: Grading
+
+    def is_live(self, label: Label) -> bool:
+        if not label.asked:
+            return False
+        if self.status == Status.SENT_BACK:
+            return label.kind.name == "usable" and label.gold.state == State.DISPUTED
+        return label.kind.phase == "case" or self.grading == Grading.OPEN
+
+
+def localized_diagnosis(case: CaseRecord) -> str:
+    return digest(normalise(case.diagnosis), reference_sites(case))
+
+
+def standing(case: CaseGold) -> Standing:
+    unsettled = [
+        label
+        for label in case.current
+        if label.asked and label.kind.phase == "case" and not label.gold.state.settled
+    ]
+    if _is_sent_back(case):
+        return Standing(Status.SENT_BACK, Grading.AWAITS_REFERENCE)
+    disputed = any(label.gold.state == State.DISPUTED for label in unsettled)
+    status = Status.DISPUTED if disputed else Status.READING if unsettled else Status.SETTLED
+    if any(label.kind.name in LOCALIZED_DIAGNOSIS for label in unsettled):
+        return Standing(status, Grading.AWAITS_REFERENCE)
+    reference = localized_diagnosis(case.reference)
+    confirmed = reference == localized_diagnosis(case.dossier.record) or _decided(
+        case, "reconfirmed", reference
+    )
+    return Standing(status, Grading.OPEN if confirmed else Grading.AWAITS_CURATOR)
+
+
+def _is_sent_back(case: CaseGold) -> bool:
+    """One "no" is enough to hold a case, so that a second reader spends no time on it."""
+    usable = case.labels["usable", ""]
+    if usable.gold.state.settled:
+        return bool(usable.gold.value == "no")
+    if not usable.asked or not any(answer.value == "no" for answer in usable.gold.answers):
+        return False
+    return usable.gold.state == State.DISPUTED or not _decided(case, "kept", usable.basis)
+
+
+def _decided(case: CaseGold, kind: str, basis: str) -> bool:
+    return any(decision.kind == kind and decision.basis == basis for decision in case.dossier.decisions)

@@ -1,0 +1,116 @@
+"""Loading dossiers from the database, in a fixed number of queries."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from django.db.models import F, QuerySet
+
+from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, Entry
+from adjudication.review.derivation.labels import CaseGold, derive
+from adjudication.review.models import Answer, CuratorDecision, Ruling
+from adjudication.trajectories.models import Verdict
+from adjudication.trajectories.records import VerdictRecord
+from adjudication.trajectories.runs import published_runs, published_trajectories
+from cases.models import Case, Revision
+from cases.revisions import active_cases, published_cases
+from projects.models import Member, Project
+from projects.transactions import snapshot
+
+COMMAND_LINE = "operator"
+
+
+def project_gold(project: Project) -> list[CaseGold]:
+    """Every case that is not retired, as of one moment."""
+    with snapshot():
+        dossiers = load_dossiers(project, active_cases(project))
+    return [derive(dossier) for dossier in dossiers.values()]
+
+
+def case_gold(case: Case) -> CaseGold:
+    with snapshot():
+        return derive(load_dossiers(case.project, [case.pk])[case.pk])
+
+
+def load_dossiers(project: Project, wanted: QuerySet[Case] | Sequence[int]) -> dict[int, Dossier]:
+    cases = list(published_cases(project).filter(pk__in=wanted).select_related("current"))
+    protocols = {protocol.version: protocol.settings for protocol in project.protocols.all()}
+    names = {member.pk: member.pseudonym for member in Member.objects.filter(project=project)}
+    attempts = _attempts(project, wanted, cases)
+    answers = _grouped(
+        _entries(Answer.objects.filter(question__case__in=wanted), names, "purpose", "independent")
+    )
+    rulings = _grouped(_entries(Ruling.objects.filter(question__case__in=wanted), names))
+    decisions = defaultdict(list)
+    for row in CuratorDecision.objects.filter(case__in=wanted).order_by("pk"):
+        decisions[row.case_id].append(Decision.model_validate(row, from_attributes=True))
+    return {
+        case.pk: Dossier(
+            case_id=case.key,
+            revision=case.revision.number,
+            record=case.revision.record,
+            protocols=protocols,
+            attempts=tuple(attempts[case.pk]),
+            answers=tuple(answers[case.pk]),
+            rulings=tuple(rulings[case.pk]),
+            decisions=tuple(decisions[case.pk]),
+        )
+        for case in cases
+    }
+
+
+def _attempts(
+    project: Project, wanted: QuerySet[Case] | Sequence[int], cases: list[Case]
+) -> dict[int, list[Attempt]]:
+    runs = {run.pk: run for run in published_runs(project)}
+    found = published_trajectories(project).filter(case__in=wanted)
+    trajectories = list(found.order_by("run__number"))
+    revisions = {case.revision.pk: case.revision for case in cases}
+    revisions |= Revision.objects.in_bulk({each.revision_id for each in trajectories} - revisions.keys())
+    verdicts: dict[int, dict[str, VerdictRecord]] = defaultdict(dict)
+    for verdict in Verdict.objects.filter(trajectory__in=found).order_by("pk"):
+        verdicts[verdict.trajectory_id][verdict.judge] = VerdictRecord.model_validate(verdict.data)
+
+    by_case = defaultdict(list)
+    for each in trajectories:
+        run, seen = runs[each.run_id], revisions[each.revision_id]
+        by_case[each.case_id].append(
+            Attempt(run.number, run.settings, each.record, seen.number, seen.record, verdicts[each.pk])
+        )
+    return by_case
+
+
+def _entries(judgements: QuerySet[Any], names: dict[int, str], *more: str) -> Iterator[tuple[int, Entry]]:
+    rows = judgements.order_by("pk").values(
+        *(
+            "id",
+            "member",
+            "value",
+            "source",
+            "flags",
+            "reason",
+            "supersedes",
+            "created_at",
+            "imported_in",
+            *more,
+        ),
+        case=F("question__case"),
+        kind=F("question__kind"),
+        subject=F("question__subject"),
+        basis=F("question__basis"),
+        protocol=F("protocol_version"),
+        importer=F("imported_in__imported_by"),
+    )
+    for row in rows:
+        importer = names.get(row.pop("importer"), COMMAND_LINE)
+        row["imported_by"] = importer if row.pop("imported_in") else None
+        row["person"] = names[row.pop("member")]
+        row["at"] = row.pop("created_at").isoformat(timespec="seconds")
+        yield row.pop("case"), Entry.model_validate(row)
+
+
+def _grouped(entries: Iterable[tuple[int, Entry]]) -> dict[int, list[Entry]]:
+    by_case = defaultdict(list)
+    for case_id, entry in entries:
+        by_case[case_id].append(entry)
+    return by_case

@@ -1,0 +1,72 @@
+"""Who may answer, or rule on, which question."""
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from adjudication.review.models import Answer, Exposure, Phase, Question
+from cases.models import Revision
+from projects import invitations
+from projects.models import Member, Project, Role
+from projects.protocols import current_protocol
+from scoring.gold import State
+from scoring.protocol import ProtocolSettings
+
+# What ends blindness for each phase. Seeing the reference only rules out a first impression.
+UNBLINDING = {
+    Phase.CASE: (Exposure.Of.CASE_ANSWERS,),
+    Phase.TRAJECTORY: (Exposure.Of.TRAJECTORY_ANSWERS, Exposure.Of.RUN_IDENTITY),
+}
+
+
+def asked_questions(project: Project) -> QuerySet[Question]:
+    return Question.objects.filter(case__project=project, asked=True)
+
+
+def still_to_read(member: Member) -> QuerySet[Question]:
+    """All that may yet be put to this member as a reader, whether or not it is live today."""
+    if not member.reads:
+        return Question.objects.none()
+    protocol = current_protocol(member.project).settings
+    return asked_questions(member.project).filter(wanted__gt=0).exclude(_barred(member, protocol))
+
+
+def to_rule_on(member: Member) -> QuerySet[Question]:
+    """Disputes, and questions that have no reader left, which this member may settle."""
+    if not member.adjudicates:
+        return Question.objects.none()
+    protocol = current_protocol(member.project).settings
+    questions = asked_questions(member.project).filter(is_live=True)
+    questions = questions.filter(Q(state=State.DISPUTED) | _without_readers(member.project, protocol))
+    return questions if protocol.readers_may_rule else questions.exclude(_answered_by(member))
+
+
+def may_rule(member: Member, question: Question, protocol: ProtocolSettings) -> bool:
+    return member.adjudicates and (
+        protocol.readers_may_rule or not question.answers.filter(member=member).exists()
+    )
+
+
+def _answered_by(member: Member) -> Exists:
+    return Exists(Answer.objects.filter(question=OuterRef("pk"), member=member))
+
+
+def _barred(member: Member, protocol: ProtocolSettings) -> Q:
+    barred = Q(_answered_by(member))
+    seen = Exposure.objects.filter(
+        member=member, case=OuterRef("case"), through_run__gte=OuterRef("first_run")
+    )
+    for phase, exposures in UNBLINDING.items():
+        barred |= Q(Exists(seen.filter(of__in=exposures)), phase=phase)
+    if not protocol.authors_may_read:
+        barred |= Q(Exists(Revision.objects.filter(case=OuterRef("case"), author=member)))
+    return barred
+
+
+def _without_readers(project: Project, protocol: ProtocolSettings) -> Q:
+    if any(Role.READER in invitation.roles for invitation in invitations.pending().filter(project=project)):
+        return Q(pk__in=[])
+    stranded = Q(wanted__gt=0)
+    readers = [member for member in project.members.filter(user__isnull=False) if member.reads]
+    for reader in readers:
+        stranded &= _barred(reader, protocol)
+    # A project that has not recruited yet has not run out of readers.
+    return stranded if readers else stranded & Q(Exists(Answer.objects.filter(question=OuterRef("pk"))))

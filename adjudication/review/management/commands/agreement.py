@@ -1,0 +1,36 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from adjudication.review.derivation.reports import agreement_by_kind
+from adjudication.review.dossiers import project_gold
+from projects.commands import Report, WorkupCommand
+from projects.membership import find_project
+from projects.progress import Progress
+from scoring.wording import figure
+
+
+class Command(WorkupCommand):
+    help = "Show the readers' agreement for each kind of question."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("project")
+
+    def run(self, progress: Progress, **options: Any) -> Report:
+        return {"questions": agreement_by_kind(project_gold(find_project(options["project"])))}
+
+    def show(self, report: Report) -> None:
+        if not report["questions"]:
+            self.stdout.write("No question has two independent answers yet.")
+            return
+        names = ("percent", "alpha", "fleiss", "ac1")
+        rows = (
+            [
+                kind,
+                str(row["n"]),
+                *(figure(row[name], *row["intervals"][name]) for name in names),
+                ", ".join(row["sources"]),
+            ]
+            for kind, row in report["questions"].items()
+        )
+        self.table(("question", "n", *names, "answers from"), rows)

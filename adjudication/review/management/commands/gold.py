@@ -1,0 +1,28 @@
+import json
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from adjudication.review.derivation.reports import label_rows
+from adjudication.review.dossiers import project_gold
+from projects.commands import Report, WorkupCommand
+from projects.membership import find_project
+from projects.progress import Progress
+
+
+class Command(WorkupCommand):
+    help = "List every current question with its gold, answered or not."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("project")
+
+    def run(self, progress: Progress, **options: Any) -> Report:
+        return {"labels": label_rows(project_gold(find_project(options["project"])))}
+
+    def show(self, report: Report) -> None:
+        columns = ("case_id", "question", "subject", "state", "value", "provenance")
+        self.table(columns, ([_cell(label[column]) for column in columns] for label in report["labels"]))
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

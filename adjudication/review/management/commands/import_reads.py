@@ -1,0 +1,20 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from adjudication.review.importing_reads import import_reads
+from projects.commands import Report, WorkupCommand
+from projects.membership import find_project
+from projects.progress import Progress
+
+
+class Command(WorkupCommand):
+    help = "Import answers and rulings from a spreadsheet."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("path", type=Path, help="A CSV, TSV or xlsx file.")
+
+    def run(self, progress: Progress, **options: Any) -> Report:
+        return import_reads(find_project(options["project"]), options["path"], progress=progress)

@@ -1,0 +1,148 @@
+"""Handing out reads. One queue serves readers and adjudicators."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Count, F, Max, Min, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from adjudication.review.dossiers import case_gold
+from adjudication.review.eligibility import may_rule, still_to_read, to_rule_on
+from adjudication.review.models import Phase, Question, Read
+from adjudication.review.sittings import one_sitting
+from adjudication.review.sync import catch_up
+from adjudication.review.visibility import ANSWERS_OF, Of, blind_spots, reveal
+from cases.models import Case
+from projects.models import Member, Role
+from projects.protocols import current_protocol
+from projects.transactions import writing
+from scoring.errors import InputError
+
+LEASE = timedelta(minutes=45)
+
+
+@dataclass(frozen=True)
+class Waiting:
+    case_id: int
+    phase: str
+    questions: int
+    wanted: int
+
+
+def lease_end() -> datetime:
+    return timezone.now() + LEASE
+
+
+def open_read(member: Member, role: str) -> Read | None:
+    return member.sittings.filter(role=role, state=Read.State.DRAFT).order_by("started_at").last()
+
+
+def waiting_for(member: Member, role: str) -> list[Waiting]:
+    """What this member could start now, most useful first."""
+    rows = _available(member, role).values_list("case", "phase").annotate(Count("pk"), Min("wanted"))
+    waiting = [Waiting(*row) for row in rows]
+    if role == Role.ADJUDICATOR:
+        blind = blind_spots(member)
+        waiting = [each for each in waiting if (each.case_id, each.phase) not in blind]
+    else:
+        # A trajectory read shows the reference and models' requests, so the case read comes first.
+        unread = {each.case_id for each in waiting if each.phase == Phase.CASE}
+        waiting = [each for each in waiting if each.phase == Phase.CASE or each.case_id not in unread]
+    passed_over = member.sittings.filter(Q(state=Read.State.SET_ASIDE) | Q(role=Role.ADJUDICATOR), role=role)
+    last_passed = dict(passed_over.values_list("case").annotate(Max("started_at")))
+
+    def priority(each: Waiting) -> tuple[float, bool, int, int]:
+        passed = last_passed[each.case_id].timestamp() if each.case_id in last_passed else 0
+        # Case reads open trajectory reads, and a half-read case is nearest to being settled.
+        return passed, each.phase != Phase.CASE, each.wanted, each.case_id
+
+    return sorted(waiting, key=priority)
+
+
+def next_read(member: Member, role: str, *, unless: Case | None = None) -> Read | None:
+    """Resume the member's open read, or lease a new one."""
+    catch_up(member.project)
+    with writing(member.project):
+        earlier = open_read(member, role)
+        if earlier and is_still_valid(earlier):
+            earlier.lease_until = lease_end()
+            earlier.save(update_fields=["lease_until"])
+            return earlier
+        if earlier:
+            set_aside(earlier)
+        waiting = [each for each in waiting_for(member, role) if not unless or each.case_id != unless.pk]
+        same_case = [each for each in waiting if earlier and each.case_id == earlier.case_id]
+        if not waiting:
+            return None
+        chosen = (same_case or waiting)[0]
+        case = member.project.cases.select_related("current").get(pk=chosen.case_id)
+        questions = list(_available(member, role).filter(case=case, phase=chosen.phase))
+        return _lease(member, role, case, one_sitting(case_gold(case), questions))
+
+
+def rule_again(member: Member, question: Question) -> Read:
+    """Open one question for a ruling, whatever its state. Earlier rulings stay on record."""
+    catch_up(member.project)
+    with writing(member.project):
+        question.refresh_from_db()
+        if not question.in_force:
+            raise InputError("The case has changed, and this question is no longer asked.")
+        if not may_rule(member, question, current_protocol(member.project).settings):
+            raise InputError("You answered this question as a reader, so someone else must rule on it.")
+        if earlier := open_read(member, Role.ADJUDICATOR):
+            set_aside(earlier)
+        return _lease(member, Role.ADJUDICATOR, question.case, [question])
+
+
+def is_still_valid(read: Read) -> bool:
+    """False once the case has changed under the read, or it has lapsed with nothing in it."""
+    questions = list(read.questions.all())
+    if not all(question.in_force for question in questions):
+        return False
+    if not read.is_ruling and not any(question.is_live for question in questions):
+        return False
+    return bool(read.draft) or read.lease_until > timezone.now()
+
+
+def set_aside(read: Read) -> None:
+    """Give the questions back. The draft is kept, and returns with them."""
+    Read.objects.filter(pk=read.pk, state=Read.State.DRAFT).update(state=Read.State.SET_ASIDE)
+
+
+def pause(read: Read) -> None:
+    """Leave for now. An untouched read goes back to the queue at once."""
+    Read.objects.filter(pk=read.pk, state=Read.State.DRAFT, draft={}).update(lease_until=timezone.now())
+
+
+def _available(member: Member, role: str) -> QuerySet[Question]:
+    leases = Read.objects.filter(
+        questions=OuterRef("pk"), role=role, state=Read.State.DRAFT, lease_until__gt=timezone.now()
+    ).exclude(member=member)
+    held = Coalesce(Subquery(leases.values("role").annotate(count=Count("pk")).values("count")), 0)
+    if role == Role.ADJUDICATOR:
+        return to_rule_on(member).alias(held=held).filter(held=0)
+    return still_to_read(member).filter(is_live=True).alias(held=held).filter(held__lt=F("wanted"))
+
+
+def _lease(member: Member, role: str, case: Case, questions: list[Question]) -> Read:
+    phase = Phase(questions[0].phase)
+    if role == Role.ADJUDICATOR:
+        reveal(member, (Of.REFERENCE, ANSWERS_OF[phase]), case)
+    ids = {str(question.pk) for question in questions}
+    drafts = member.sittings.filter(case=case, role=role).order_by("started_at").values_list("state", "draft")
+    draft: dict[str, object] = {}
+    for state, entries in drafts:
+        kept = {id_: entry for id_, entry in entries.items() if id_ in ids}
+        draft = draft | kept if state == Read.State.SET_ASIDE else {}
+    read = Read.objects.create(
+        member=member,
+        role=role,
+        case=case,
+        revision=case.revision,
+        phase=phase,
+        draft=draft,
+        lease_until=lease_end(),
+    )
+    read.questions.set(questions)
+    return read

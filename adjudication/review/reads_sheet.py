@@ -1,0 +1,133 @@
+"""The spreadsheet of answers and rulings that a team already holds."""
+
+import re
+from dataclasses import dataclass
+
+from adjudication.review.derivation.kind import Kind, Subject
+from adjudication.review.derivation.labels import KINDS, CaseGold
+from cases.formats.spreadsheet import plain_id, read_table
+from scoring.errors import InputError
+from scoring.text import normalise, normalise_parts
+from scoring.values import Text, Value, unit_named
+
+_ALIASES = {"case": "case_id", "rater": "reader", "kind": "question", "answer": "value", "notes": "note"}
+_YES, _NO = ("yes", "y", "true", "1", "1.0", "x"), ("", "no", "n", "false", "0", "0.0")
+_CANNOT_JUDGE = re.compile(r"(cannot|can not|can['’]t)[ _-]judge")
+_CONFIRMS = ("confirm", "confirmed", "yes")
+
+
+@dataclass(frozen=True)
+class SheetRow:
+    place: str
+    case_id: str
+    person: str
+    kind: Kind
+    subject: str
+    value: str
+    is_ruling: bool
+    note: str
+
+    def error(self, column: str, problem: object) -> InputError:
+        return InputError(f"{self.place}, column “{column}”: {problem}")
+
+
+def read_sheet(data: bytes, name: str) -> list[SheetRow]:
+    required, optional = ("case_id", "reader", "question", "value"), ("subject", "ruling", "note")
+    rows = []
+    for row in read_table(data, name=name, required=required, optional=optional, aliases=_ALIASES):
+        place, cells = f"{name}, {row.place}", row.cells
+        for column in ("case_id", "reader", "question"):
+            if not cells[column]:
+                raise InputError(f"{place}, column “{column}”: the cell is empty. Fill it in on every row.")
+        kind = KINDS.get(re.sub(r"[ -]", "_", normalise(cells["question"])))
+        if kind is None:
+            raise InputError(
+                f"{place}, column “question”: “{cells['question']}” is not one of: {', '.join(KINDS)}."
+            )
+        if normalise(cells["ruling"]) not in (*_YES, *_NO):
+            raise InputError(
+                f"{place}, column “ruling”: write “yes” on an adjudicator's row, or leave it empty."
+            )
+        person = " ".join(plain_id(cells["reader"]).split())
+        if len(person) > 150:
+            raise InputError(f"{place}, column “reader”: the name is longer than 150 characters.")
+        ruling = normalise(cells["ruling"]) in _YES
+        rows.append(
+            SheetRow(
+                place,
+                plain_id(cells["case_id"]),
+                person,
+                kind,
+                cells["subject"],
+                cells["value"],
+                ruling,
+                cells["note"],
+            )
+        )
+    if not rows:
+        raise InputError(f"{name} has a header but no rows. Add one row for each answer.")
+    return rows
+
+
+def subject_of(row: SheetRow, case: CaseGold, run_names: dict[int, str]) -> str:
+    """The id of the subject that the row names."""
+    if row.kind.free_subject:
+        if not (subject := row.kind.free_subject(row.subject)):
+            raise row.error("subject", "the cell is empty. Give the text that was graded.")
+        return subject
+    places = [place for label in case.labels.values() if label.kind is row.kind for place in label.subjects]
+    if row.kind.name == "evidence_need":
+        try:
+            return unit_named(row.subject, case.reference.keys)
+        except InputError as error:
+            raise row.error("subject", error) from None
+    if row.kind.phase == "case":
+        if row.subject:
+            raise row.error(
+                "subject", f"{row.kind.name} has no subject. Leave it empty, and answer under “value”."
+            )
+        return ""
+    found = {
+        place.id for place in places if normalise_parts(row.subject) in _names(row.kind, place, run_names)
+    }
+    if len(found) != 1:
+        raise row.error("subject", f"“{row.subject}” names no one subject in this case. Write “RUN | TURN”.")
+    return found.pop()
+
+
+def _names(kind: Kind, subject: Subject, run_names: dict[int, str]) -> set[str]:
+    run = run_names[subject.attempt.run] if subject.attempt else ""
+    names = {
+        subject.name or "",
+        subject.text,
+        f"{run} | {subject.turn}",
+        run if kind.name == "stopping" else "",
+    }
+    return {normalise_parts(name) for name in names if name}
+
+
+def value_of(row: SheetRow, case: CaseGold) -> tuple[Value | None, list[str]]:
+    """The row's value, which is None for "cannot judge", and its flags, as in ``no: leak``."""
+    text, kind = row.value, row.kind
+    if _CANNOT_JUDGE.fullmatch(normalise(text)):
+        if row.is_ruling:
+            raise row.error("value", "a ruling must give a value. Remove the row if there is none.")
+        return None, []
+    flags = []
+    if kind.flags and (parts := re.fullmatch(r"(\w+)\s*[:,;(\s]\s*([^\d].*?)\)?", text)):
+        named = [flag for flag in kind.flags if flag in normalise(parts[2])]
+        if flags := named or [flag for flag in kind.flags if flag == "other"]:
+            text = parts[1]
+    proposal = kind.proposal(case.dossier.record)
+    if normalise(text) in _CONFIRMS and kind.widget == "confirm":
+        if proposal is None:
+            raise row.error("value", "the case proposes nothing to confirm. Write the value out.")
+        text = proposal
+    elif normalise(text) in ("no", "corrected") and isinstance(kind.value_type, Text) and kind.makes_gold:
+        raise row.error("value", "write the corrected text itself, or “confirmed”.")
+    try:
+        if not text and kind.widget in ("choice", "usable", "grade", "board"):
+            raise InputError("the cell is empty. Give a value, write “cannot judge”, or remove the row.")
+        return kind.value_type.parse(text, case.reference.keys), flags
+    except InputError as error:
+        raise row.error("value", error) from None

@@ -1,0 +1,171 @@
+"""All that the reading room shows for one read. What is not built here never reaches a reader."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from adjudication.review.derivation.kind import Kind
+from adjudication.review.derivation.labels import CaseGold
+from adjudication.review.differences import Part, marked_lines
+from adjudication.review.dossiers import case_gold
+from adjudication.review.masking import Mask, name_mask
+from adjudication.review.models import Answer, Phase, Read
+from adjudication.review.sittings import Placed, arrange
+from adjudication.review.timelines import timeline
+from cases.records import CaseRecord
+from scoring.digests import digest
+from scoring.gold import State
+from scoring.values import Choice, Grade, Text, UnitOrChoice, Value
+
+
+@dataclass(frozen=True)
+class Option:
+    value: str
+    label: str
+    hint: str = ""
+    key: str = ""
+    proposed: bool = False
+
+
+@dataclass(frozen=True)
+class ReadersAnswer:
+    reader: str
+    key: str
+    value: Value | None
+    lines: list[list[Part]]
+    note: str
+    flags: list[str]
+
+
+@dataclass(frozen=True)
+class Step:
+    id: int
+    basis: str
+    kind: Kind
+    title: str
+    subject: list[str]
+    # The viewer's pane for this question, and the letter of its trajectory.
+    pane: str
+    letter: str
+    options: list[Option]
+    proposal: Value | None
+    answers: list[ReadersAnswer]
+    why_here: str
+    same_meaning: Value | None
+
+
+def room_context(read: Read) -> dict[str, Any]:
+    case = case_gold(read.case)
+    mask = name_mask(read.member.project)
+    placed, attempts = arrange(case, list(read.questions.all()), seed=read.pk.hex)
+    answers = _readers_answers(read, case, placed) if read.is_ruling else {}
+    # A case read shows the proposal alone: gold would be another reader's answer.
+    shown = case.dossier.record if read.phase == Phase.CASE else case.reference
+    steps = [_step(each, case, mask, answers.get(each.question.pk, []), read.is_ruling) for each in placed]
+    return {
+        "read": read,
+        "case": shown,
+        "units": shown.evidence,
+        "steps": steps,
+        "timelines": [timeline(letter, attempt, mask) for letter, attempt in attempts.items()],
+        "instructions": case.dossier.protocol.instructions,
+        "state": {
+            "draft": read.draft,
+            "answers": {s.id: [a.value for a in s.answers] for s in steps if s.answers},
+        },
+    }
+
+
+def _step(placed: Placed, case: CaseGold, mask: Mask, answers: list[ReadersAnswer], is_ruling: bool) -> Step:
+    kind, subject, gold = placed.label.kind, placed.subject, placed.label.gold
+    record = case.dossier.record
+    text = mask(subject.text) if subject.attempt else subject.text
+    parts = (
+        [part.strip() for part in text.split("|")]
+        if kind.name in ("location_grade", "differential_grade")
+        else [text]
+    )
+    proposal = kind.proposal(record)
+    wordings = [answer.value for answer in answers if answer.value]
+    same = None
+    if isinstance(kind.value_type, Text) and len(wordings) > 1:
+        same = (
+            proposal
+            if proposal
+            and any(kind.value_type.identity(w) == kind.value_type.identity(proposal) for w in wordings)
+            else min(wordings)
+        )
+    return Step(
+        id=placed.question.pk,
+        basis=placed.question.basis,
+        kind=kind,
+        title=f"{placed.letter} · {kind.title}"
+        if placed.letter
+        else text
+        if subject.id and text
+        else kind.title,
+        subject=[part for part in parts if part],
+        pane=f"{placed.letter}{subject.turn}"
+        if placed.letter
+        else subject.id
+        if subject.id in record.keys
+        else "",
+        letter=placed.letter,
+        options=_options(kind, case.reference if kind.phase == Phase.TRAJECTORY else record, proposal),
+        proposal=proposal,
+        answers=answers,
+        why_here=(gold.objection or _WHY_HERE[gold.state]) if is_ruling else "",
+        same_meaning=same,
+    )
+
+
+_WHY_HERE = {
+    State.DISPUTED: "",
+    State.OPEN: "No eligible reader is left for this question.",
+    State.AGREED: "The readers agree. A ruling overrides them.",
+    State.RULED: "There is a ruling already. Yours supersedes it.",
+}
+
+
+def _options(kind: Kind, case: CaseRecord, proposal: Value | None) -> list[Option]:
+    scale = kind.scale(case)
+    if isinstance(kind.value_type, Grade):
+        return [Option(grade, scale[grade], key=grade) for grade in "3210"]
+    labels = dict(kind.value_type.labels) if isinstance(kind.value_type, Choice) else {}
+    hints = dict(scale)
+    if isinstance(kind.value_type, UnitOrChoice):
+        labels |= {unit.id: f"{unit.title}, {unit.region}".rstrip(", ") for unit in case.requestable}
+        hints |= case.keys
+    return [
+        Option(value, label, hints.get(value, ""), str(number) if number < 10 else "", value == proposal)
+        for number, (value, label) in enumerate(labels.items(), 1)
+    ]
+
+
+def _readers_answers(read: Read, case: CaseGold, placed: list[Placed]) -> dict[int, list[ReadersAnswer]]:
+    """Readers are numbered afresh for each sitting, so that no number follows a person."""
+    found = Answer.objects.filter(question__reads=read, purpose=Answer.Purpose.PRIMARY).order_by("pk")
+    latest = {(answer.question_id, answer.member_id): answer for answer in found}
+    readers = sorted({member for _, member in latest}, key=lambda member: digest(read.pk.hex, member))
+    by_question = {}
+    for each in placed:
+        kind = each.label.kind
+        given = [
+            (n, latest[each.question.pk, m])
+            for n, m in enumerate(readers, 1)
+            if (each.question.pk, m) in latest
+        ]
+        values = [answer.value for _, answer in given if answer.value is not None]
+        by_question[each.question.pk] = [
+            ReadersAnswer(
+                reader=f"Reader {number}",
+                key="abcdefg"[index : index + 1],
+                value=answer.value,
+                lines=[]
+                if answer.value is None
+                else marked_lines(kind, answer.value, values, case.dossier.record),
+                note=answer.note,
+                flags=[kind.flags[flag] for flag in answer.flags],
+            )
+            for index, (number, answer) in enumerate(given)
+        ]
+    return by_question

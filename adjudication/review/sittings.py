@@ -1,0 +1,81 @@
+"""Which questions make up a sitting, and in what order they come."""
+
+from dataclasses import dataclass
+from itertools import count
+from string import ascii_uppercase
+
+from adjudication.review.derivation.dossier import Attempt
+from adjudication.review.derivation.kind import Subject
+from adjudication.review.derivation.labels import KINDS, CaseGold, Label
+from adjudication.review.derivation.trajectory_kinds import DIAGNOSIS_GRADE
+from adjudication.review.models import Phase, Question
+from scoring.digests import digest
+
+# A sitting takes whole trajectories until it has this many questions.
+SITTING_SIZE = 40
+
+
+@dataclass(frozen=True)
+class Placed:
+    question: Question
+    label: Label
+    subject: Subject
+    letter: str = ""
+
+
+def label_of(case: CaseGold, question: Question) -> Label:
+    return case.labels[question.kind, question.subject]
+
+
+def one_sitting(case: CaseGold, questions: list[Question]) -> list[Question]:
+    if questions[0].phase == Phase.CASE:
+        return questions
+    chosen: dict[int, Question] = {}
+    for attempt in _shuffled(case, case.dossier.case_id):
+        if len(chosen) >= SITTING_SIZE:
+            break
+        chosen |= {
+            question.pk: question for question in questions if _place(label_of(case, question), attempt)
+        }
+    return list(chosen.values())
+
+
+def arrange(case: CaseGold, questions: list[Question], seed: str) -> tuple[list[Placed], dict[str, Attempt]]:
+    """The questions in order, and the trajectories that they need, by letter.
+
+    Diagnoses come first, pooled and shuffled, because style gives a model away. ``seed`` is secret
+    to the read, so neither that order nor the letters say anything about the runs.
+    """
+    derived_order = {key: index for index, key in enumerate(case.labels)}
+    pending = sorted(questions, key=lambda question: derived_order[question.kind, question.subject])
+    if all(question.phase == Phase.CASE for question in pending):
+        return [_alone(case, question) for question in pending], {}
+
+    pooled = [question for question in pending if question.kind == DIAGNOSIS_GRADE.name]
+    pending = [question for question in pending if question not in pooled]
+    placed = [_alone(case, question) for question in sorted(pooled, key=lambda q: digest(seed, q.subject))]
+    letters = (letter * repeat for repeat in count(1) for letter in ascii_uppercase)
+    attempts = {}
+    for attempt in _shuffled(case, seed):
+        own = [
+            (question, place) for question in pending if (place := _place(label_of(case, question), attempt))
+        ]
+        if own:
+            attempts[letter := next(letters)] = attempt
+            own.sort(key=lambda pair: (pair[1].turn, list(KINDS).index(pair[0].kind)))
+            placed += [Placed(question, label_of(case, question), place, letter) for question, place in own]
+            pending = [question for question in pending if all(question != taken for taken, _ in own)]
+    return placed + [_alone(case, question) for question in pending], attempts
+
+
+def _alone(case: CaseGold, question: Question) -> Placed:
+    label = label_of(case, question)
+    return Placed(question, label, label.subject)
+
+
+def _shuffled(case: CaseGold, seed: str) -> list[Attempt]:
+    return sorted(case.dossier.attempts, key=lambda attempt: digest(seed, attempt.run))
+
+
+def _place(label: Label, attempt: Attempt) -> Subject | None:
+    return next((subject for subject in label.subjects if subject.attempt is attempt), None)

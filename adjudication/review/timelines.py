@@ -1,0 +1,73 @@
+"""A trajectory as a page shows it: each turn's evidence, differential and request."""
+
+from dataclasses import dataclass
+
+from adjudication.review.derivation.dossier import Attempt
+from adjudication.review.masking import Mask
+from cases.records import Evidence
+from scoring.text import is_padding, normalise
+
+
+@dataclass(frozen=True)
+class Bar:
+    diagnosis: str
+    percent: int | None
+    # In points since the turn before; None for a diagnosis that was not there.
+    change: int | None
+    is_new: bool
+
+
+@dataclass(frozen=True)
+class ShownUnit:
+    unit: Evidence
+    pictures: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class TurnView:
+    number: int
+    shown: list[ShownUnit]
+    bars: list[Bar]
+    request: str | None
+    revealed: Evidence | None
+
+
+@dataclass(frozen=True)
+class Timeline:
+    name: str
+    turns: list[TurnView]
+    location: str
+    forced_stop: bool
+
+
+def timeline(name: str, attempt: Attempt, mask: Mask) -> Timeline:
+    units = {unit.id: unit for unit in attempt.seen.evidence}
+    before: dict[str, int | None] = {}
+    turns = []
+    for number, turn in enumerate(attempt.record.turns, 1):
+        now = {
+            e.diagnosis: None if e.probability is None else round(e.probability * 100)
+            for e in turn.differential
+        }
+        bars = []
+        for text, percent in now.items():
+            earlier = before.get(normalise(text))
+            change = None if percent is None or earlier is None else percent - earlier
+            if not is_padding(text):
+                bars.append(
+                    Bar(mask(text), percent, change, is_new=number > 1 and normalise(text) not in before)
+                )
+        before = {normalise(text): percent for text, percent in now.items()}
+        request = turn.request
+        turns.append(
+            TurnView(
+                number=number,
+                shown=[ShownUnit(units[shown.evidence], shown.pictures) for shown in turn.shown],
+                bars=bars,
+                request=request and mask(request.text),
+                revealed=units[request.revealed] if request and request.revealed else None,
+            )
+        )
+    place = attempt.record.location
+    location = " · ".join(filter(None, (place.laterality, place.region, place.substructure)))
+    return Timeline(name, turns, mask(location), attempt.record.forced_stop)

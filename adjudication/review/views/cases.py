@@ -1,0 +1,164 @@
+"""The list of cases, and each case with its labels and where they came from."""
+
+from collections import defaultdict
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from adjudication.review import queue
+from adjudication.review.derivation.labels import KINDS
+from adjudication.review.derivation.standing import Status, standing
+from adjudication.review.dossiers import case_gold
+from adjudication.review.masking import name_mask
+from adjudication.review.models import Answer, Question, Ruling
+from adjudication.review.sync import catch_up
+from adjudication.review.timelines import timeline
+from adjudication.review.visibility import ANSWERS, Of, references_shown, reveal
+from adjudication.trajectories.runs import published_runs
+from cases.models import Case
+from cases.revisions import published_cases, published_revisions
+from projects.access import for_roles
+from projects.membership import MANAGERS
+from projects.models import Member, Role
+from scoring.errors import InputError
+
+OVERSEERS = (*MANAGERS, Role.ADJUDICATOR)
+
+
+def find_case(me: Member, case_id: int) -> Case:
+    return get_object_or_404(published_cases(me.project).select_related("current", "project"), pk=case_id)
+
+
+@for_roles(*OVERSEERS)
+def case_list(request: HttpRequest, me: Member) -> HttpResponse:
+    catch_up(me.project)
+    cases = published_cases(me.project).select_related("current", "standing").order_by("pk")
+    status = request.GET.get("status", "")
+    if status == "retired":
+        cases = cases.filter(is_retired=True)
+    elif status in list(Status):
+        cases = cases.filter(standing__status=status, is_retired=False)
+    page = Paginator(cases, 50).get_page(request.GET.get("page"))
+    counts = (
+        Question.objects.filter(case__in=[case.pk for case in page], asked=True)
+        .values("case", "phase")
+        .annotate(
+            total=Count("pk"),
+            settled=Count("pk", Q(state__in=("agreed", "ruled"))),
+            disputed=Count("pk", Q(state="disputed")),
+        )
+    )
+    by_case: dict[int, dict[str, object]] = defaultdict(dict)
+    for row in counts:
+        by_case[row["case"]][row["phase"]] = row
+    shown = references_shown(me, page)
+    rows = [{"case": case, "counts": by_case[case.pk], "shows_reference": case.pk in shown} for case in page]
+    context = {"page": page, "rows": rows, "status": status, "statuses": [*Status, "retired"]}
+    return render(request, "review/cases.html", context)
+
+
+@for_roles(*OVERSEERS)
+def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
+    case = find_case(me, case_id)
+    reveal(me, ANSWERS, case)
+    gold = case_gold(case)
+    questions = {question.key: question for question in case.questions.all()}
+    said: dict[int, list[Answer | Ruling]] = defaultdict(list)
+    for model in (Answer, Ruling):
+        for each in (
+            model.objects.filter(question__case=case).select_related("member", "question").order_by("pk")
+        ):
+            said[each.question_id].append(each)
+    mask = name_mask(me.project)
+    keys = gold.reference.keys
+    for revision in published_revisions(me.project).filter(case=case):
+        keys = revision.record.keys | keys
+
+    def history(question: Question | None) -> list[dict[str, object]]:
+        judgements = said[question.pk] if question else []
+        superseded = {(type(each), each.supersedes_id) for each in judgements}
+        return [_shown(each, me, keys, (type(each), each.pk) in superseded) for each in judgements]
+
+    labels = [
+        {
+            "label": label,
+            "question": (question := questions.get(label.key)),
+            "subject": label.subject.name
+            if label.kind.phase == "case"
+            else mask(label.subject.text or label.subject.id),
+            "value": label.gold.state.settled and label.kind.value_type.describe(label.gold.value, keys),
+            "history": history(question),
+        }
+        for label in gold.labels.values()
+        if label.is_current
+    ]
+    current = {label.key for label in gold.labels.values()}
+    earlier = [
+        {
+            "kind": KINDS[key.kind],
+            "subject": keys.get(key.subject, mask(key.subject)),
+            "history": history(question),
+        }
+        for key, question in questions.items()
+        if key not in current and said[question.pk]
+    ]
+    context = {
+        "case": case,
+        "reference": gold.reference,
+        "proposal": gold.dossier.record,
+        "standing": standing(gold),
+        "usable": gold.labels["usable", ""].gold,
+        "labels": labels,
+        "earlier": earlier,
+        "runs": published_runs(me.project).filter(trajectories__case=case).values_list("number", flat=True),
+    }
+    return render(request, "review/case.html", context)
+
+
+def _shown(
+    judgement: Answer | Ruling, me: Member, keys: dict[str, str], superseded: bool
+) -> dict[str, object]:
+    kind, is_ruling = KINDS[judgement.question.kind], isinstance(judgement, Ruling)
+    return {
+        # Whoever may rule must not know whose answer is whose.
+        "who": ("Adjudicator" if is_ruling else "A reader") if me.adjudicates else judgement.member.name,
+        "is_ruling": is_ruling,
+        "value": "Cannot judge"
+        if judgement.value is None
+        else kind.value_type.describe(judgement.value, keys),
+        "notes": [
+            *(kind.flags[flag] for flag in judgement.flags),
+            getattr(judgement, "note", ""),
+            judgement.reason,
+        ],
+        "source": judgement.source,
+        "superseded": superseded,
+        "at": None if me.adjudicates else judgement.created_at,
+    }
+
+
+@for_roles(*MANAGERS)
+def trajectory(request: HttpRequest, me: Member, case_id: int, number: int) -> HttpResponse:
+    case = find_case(me, case_id)
+    run = get_object_or_404(published_runs(me.project), number=number, trajectories__case=case)
+    reveal(me, [Of.REFERENCE, Of.RUN_IDENTITY], case)
+    gold = case_gold(case)
+    attempt = next(attempt for attempt in gold.dossier.attempts if attempt.run == number)
+    context = {"case": case, "run": run, "reference": gold.reference, "timeline": timeline("T", attempt, str)}
+    return render(request, "review/trajectory.html", context)
+
+
+@for_roles(Role.ADJUDICATOR)
+@require_POST
+def rule_again(request: HttpRequest, me: Member, question_id: int) -> HttpResponse:
+    gold_kinds = [name for name, kind in KINDS.items() if kind.makes_gold]
+    question = get_object_or_404(Question, pk=question_id, case__project=me.project, kind__in=gold_kinds)
+    try:
+        return redirect("read", me.project.slug, queue.rule_again(me, question).pk)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("case", me.project.slug, question.case_id)

@@ -1,0 +1,107 @@
+"""What a curator does about cases that were sent back, or whose reference changed."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from adjudication.review import curating
+from adjudication.review.derivation.standing import Grading, localized_diagnosis, standing
+from adjudication.review.derivation.trajectory_kinds import DIAGNOSIS_SCALE, LOCATION_SCALE
+from adjudication.review.dossiers import case_gold
+from adjudication.review.views.cases import find_case
+from adjudication.review.visibility import Of, reveal
+from cases.records import CaseRecord
+from cases.revisions import set_retired
+from projects.access import for_roles
+from projects.membership import MANAGERS
+from projects.models import Member
+from scoring.errors import InputError
+
+_SCALES = {"diagnosis": DIAGNOSIS_SCALE, "location": LOCATION_SCALE}
+
+
+class ReconfirmForm(forms.Form):
+    revision = forms.IntegerField(widget=forms.HiddenInput)
+    reference = forms.CharField(widget=forms.HiddenInput)
+    differential = forms.CharField(
+        required=False,
+        max_length=4000,
+        help_text="One diagnosis a line.",
+        widget=forms.Textarea(attrs={"rows": 5}),
+    )
+    ask_again = forms.BooleanField(
+        label="Ask need and order again",
+        required=False,
+        help_text="Tick this if other evidence is now essential.",
+    )
+
+    def __init__(self, data: Any, record: CaseRecord, **initial: object) -> None:
+        super().__init__(data, initial=initial | {"differential": "\n".join(record.differential)})
+        for name, scale in _SCALES.items():
+            for grade, default in scale.items():
+                self.fields[f"{name}_{grade}"] = forms.CharField(
+                    label=f"{name.capitalize()} grade {grade}",
+                    required=False,
+                    max_length=4000,
+                    initial=getattr(record, f"{name}_rubric").get(grade, ""),
+                    widget=forms.Textarea(attrs={"rows": 2, "placeholder": default}),
+                )
+        self.order_fields([name for name in self.fields if name != "ask_again"])
+
+    def changes(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        # Browsers send line ends as CRLF, which must not count as an edit.
+        rubrics = {
+            f"{name}_rubric": {g: text.replace("\r\n", "\n") for g in scale if (text := data[f"{name}_{g}"])}
+            for name, scale in _SCALES.items()
+        }
+        lines = [line.strip() for line in data["differential"].splitlines() if line.strip()]
+        return (
+            {name: data[name] for name in ("revision", "reference", "ask_again")}
+            | rubrics
+            | {"differential": lines}
+        )
+
+
+@for_roles(*MANAGERS)
+def reconfirm(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
+    case = find_case(me, case_id)
+    gold = case_gold(case)
+    if standing(gold).grading != Grading.AWAITS_CURATOR:
+        messages.info(request, f"Case {case} has nothing to reconfirm.")
+        return redirect("project", me.project.slug)
+    reveal(me, [Of.REFERENCE], case)
+    record = gold.dossier.record
+    data = request.POST if request.method == "POST" else None
+    form = ReconfirmForm(
+        data, record, revision=gold.dossier.revision, reference=localized_diagnosis(gold.reference)
+    )
+    if form.is_valid():
+        try:
+            curating.reconfirm(case, by=me, **form.changes())
+        except InputError as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, f"Case {case} is reconfirmed.")
+            return redirect("project", me.project.slug)
+    context = {"case": case, "form": form, "proposal": record, "reference": gold.reference}
+    return render(request, "review/reconfirm.html", context)
+
+
+@for_roles(*MANAGERS)
+@require_POST
+def decide(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
+    case = find_case(me, case_id)
+    action, reason = request.POST.get("action"), request.POST.get("reason", "")[:2000]
+    try:
+        if action == "keep":
+            curating.keep_case(case, by=me, reason=reason)
+        elif action in ("retire", "restore"):
+            set_retired(case, action == "retire", by=me, reason=reason)
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect("case", me.project.slug, case.pk)

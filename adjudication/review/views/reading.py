@@ -1,0 +1,145 @@
+"""The reading room, for reads and for disputes."""
+
+from collections.abc import Callable
+from uuid import UUID, uuid4
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+from pydantic import ValidationError
+
+from adjudication.review import queue, submitting
+from adjudication.review.derivation.case_kinds import SIDES
+from adjudication.review.models import Read
+from adjudication.review.room import room_context
+from adjudication.review.submitting import ReadClosedError, Submission
+from adjudication.review.sync import catch_up
+from adjudication.review.visibility import Of, reveal
+from projects.access import for_roles
+from projects.models import Member, Role
+from projects.protocols import current_protocol
+from scoring.errors import InputError
+from scoring.text import join_parts
+
+PHYSICIANS = (Role.READER, Role.ADJUDICATOR)
+
+
+def _own_read(me: Member, read_id: UUID) -> Read:
+    read = get_object_or_404(
+        me.sittings.select_related("case__current", "case__project", "revision"), pk=read_id
+    )
+    if read.role not in me.roles:
+        raise PermissionDenied(f"You no longer have the role of {read.role}.")
+    return read
+
+
+def _address(me: Member, read: Read | None) -> str:
+    return (
+        reverse("read", args=[me.project.slug, read.pk])
+        if read
+        else reverse("project", args=[me.project.slug])
+    )
+
+
+@for_roles(Role.READER)
+@require_POST
+def start_reading(request: HttpRequest, me: Member) -> HttpResponse:
+    return redirect(_address(me, queue.next_read(me, Role.READER)))
+
+
+@for_roles(Role.ADJUDICATOR)
+@require_POST
+def start_ruling(request: HttpRequest, me: Member) -> HttpResponse:
+    return redirect(_address(me, queue.next_read(me, Role.ADJUDICATOR)))
+
+
+@for_roles(*PHYSICIANS)
+def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
+    read = _own_read(me, read_id)
+    if read.state != Read.State.DRAFT:
+        messages.info(
+            request, "That read is submitted." if read.submitted_at else "That read went back to the queue."
+        )
+        return redirect(_address(me, None))
+    catch_up(me.project)
+    if not queue.is_still_valid(read):
+        return redirect(_address(me, queue.next_read(me, read.role)))
+    if submitting.impression_due(read):
+        case = read.case.revision.record
+        # Not the record itself, so that no later change to the template can show the proposal.
+        context = {
+            "read": read,
+            "case": {"history": case.history},
+            "units": [unit for unit in case.requestable if unit.is_imaging] or case.evidence,
+            "sides": SIDES,
+            "blind": True,
+            "instructions": current_protocol(me.project).settings.instructions,
+        }
+        return render(request, "review/impression.html", context)
+    reveal(me, [Of.REFERENCE], read.case)
+    return render(request, "review/room.html", room_context(read) | {"submission_key": uuid4().hex})
+
+
+@for_roles(Role.READER)
+@require_POST
+def first_impression(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
+    read = _own_read(me, read_id)
+    diagnosis, side = request.POST.get("diagnosis", "").strip(), request.POST.get("side", "")
+    try:
+        submitting.give_impression(
+            read, join_parts(diagnosis, side) if diagnosis and side in SIDES else diagnosis
+        )
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect(_address(me, read))
+
+
+def _with_submission(request: HttpRequest, act: Callable[[Submission], dict[str, str]]) -> JsonResponse:
+    try:
+        return JsonResponse(act(Submission.model_validate_json(request.body)))
+    except ValidationError:
+        return JsonResponse({"error": "The answers could not be read. Is a note very long?"}, status=400)
+    except InputError as error:
+        return JsonResponse({"error": str(error)}, status=409 if isinstance(error, ReadClosedError) else 400)
+
+
+@for_roles(*PHYSICIANS)
+@require_POST
+def save_draft(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
+    read = _own_read(me, read_id)
+
+    def save(submission: Submission) -> dict[str, str]:
+        submitting.save_draft(read, submission.replies)
+        return {}
+
+    return _with_submission(request, save)
+
+
+@for_roles(*PHYSICIANS)
+@require_POST
+def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
+    read = _own_read(me, read_id)
+
+    def store(submission: Submission) -> dict[str, str]:
+        submitting.submit(read, submission)
+        # What an adjudicator passed over would otherwise come straight back.
+        passed_over = read.is_ruling and read.questions.exclude(rulings__read=read).exists()
+        return {
+            "next": _address(me, queue.next_read(me, read.role, unless=read.case if passed_over else None))
+        }
+
+    return _with_submission(request, store)
+
+
+@for_roles(*PHYSICIANS)
+@require_POST
+def leave(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
+    read = _own_read(me, read_id)
+    if "skip" in request.POST:
+        queue.set_aside(read)
+        return redirect(_address(me, queue.next_read(me, read.role, unless=read.case)))
+    queue.pause(read)
+    return redirect(_address(me, None))

@@ -1,0 +1,125 @@
+"""What a person may see. Everything that could unblind a reader goes through ``reveal``."""
+
+from collections.abc import Collection, Iterable
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import Max, Q, QuerySet
+
+from adjudication.review.eligibility import UNBLINDING, still_to_read
+from adjudication.review.models import Answer, Exposure, Phase, Question, Read
+from adjudication.review.sync import catch_up
+from adjudication.trajectories.runs import published_trajectories
+from cases.models import Case
+from cases.revisions import published_cases
+from projects import audit
+from projects.models import Member, Role
+from projects.transactions import writing
+from scoring.wording import count_of
+
+Of = Exposure.Of
+EVERYTHING = tuple(Of)
+ANSWERS = (Of.REFERENCE, Of.CASE_ANSWERS, Of.TRAJECTORY_ANSWERS)
+ANSWERS_OF = {Phase.CASE: Of.CASE_ANSWERS, Phase.TRAJECTORY: Of.TRAJECTORY_ANSWERS}
+
+
+class StillBlindError(PermissionDenied):
+    """The member may yet be asked something that this would give away."""
+
+    def __init__(self, what: Collection[Of], cases: int, only: Case | None) -> None:
+        super().__init__(
+            f"You may still be asked to read {count_of(cases, 'case')} blind, and this would give it away. "
+            "Finish those reads first, or give them up on the record."
+        )
+        self.what, self.cases, self.only = what, cases, only
+
+
+def reveal(member: Member, what: Collection[Of], case: Case | None = None) -> None:
+    """Call before showing ``what`` for one case, or for all. It refuses, or records the exposure."""
+    catch_up(member.project)
+    if not _unrecorded(member, what, case) and not _at_stake(member, what, case).exists():
+        return
+    # Under the lock, so that the queue cannot hand out a read between the check and the record.
+    with writing(member.project):
+        if blind := _at_stake(member, what, case).values("case").distinct().count():
+            raise StillBlindError(what, blind, case)
+        _record(member, what, case)
+
+
+def give_up_blindness(member: Member, what: Collection[Of], case: Case | None = None) -> None:
+    """See it all the same. The questions concerned go to other readers."""
+    catch_up(member.project)
+    with writing(member.project):
+        at_stake = _at_stake(member, what, case)
+        exposures = [
+            Exposure(member=member, case_id=case_id, of=of, through_run=last_run)
+            for phase, unblinding in UNBLINDING.items()
+            for of in set(what).intersection(unblinding)
+            for case_id, last_run in at_stake.filter(phase=phase)
+            .values_list("case")
+            .annotate(Max("first_run"))
+        ]
+        _open_reads(member).filter(questions__in=at_stake).update(state=Read.State.SET_ASIDE)
+        Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
+        _record(member, what, case)
+        cases = count_of(len({exposure.case_id for exposure in exposures}), "case")
+        audit.record(member.project, member, "blindness.given_up", f"Gave up reading {cases} blind")
+
+
+def blind_spots(member: Member) -> set[tuple[int, str]]:
+    """Each case and phase in which the member may still be asked something."""
+    return set(_at_stake(member, EVERYTHING, None).values_list("case", "phase").distinct())
+
+
+def references_shown(member: Member, cases: Iterable[Case]) -> set[int]:
+    """For lists: the cases whose diagnosis can be shown without costing a first impression."""
+    ids = {case.pk for case in cases}
+    seen = set(member.exposures.filter(of=Of.REFERENCE, case__in=ids).values_list("case", flat=True))
+    if member.reads:
+        return seen
+    exposures = [Exposure(member=member, case_id=case_id, of=Of.REFERENCE) for case_id in ids - seen]
+    Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
+    return ids
+
+
+def _open_reads(member: Member) -> QuerySet[Read]:
+    return member.sittings.filter(role=Role.READER, state=Read.State.DRAFT)
+
+
+def _at_stake(member: Member, what: Collection[Of], case: Case | None) -> QuerySet[Question]:
+    phases = [phase for phase, unblinding in UNBLINDING.items() if set(what).intersection(unblinding)]
+    if not phases or not member.reads:
+        return Question.objects.none()
+    in_hand = Question.objects.filter(reads__in=_open_reads(member), in_force=True)
+    questions = Question.objects.filter(Q(pk__in=still_to_read(member)) | Q(pk__in=in_hand), phase__in=phases)
+    return questions.filter(case=case) if case else questions
+
+
+def _record(member: Member, what: Collection[Of], case: Case | None) -> None:
+    Exposure.objects.bulk_create(_unrecorded(member, what, case), ignore_conflicts=True)
+
+
+def _unrecorded(member: Member, what: Collection[Of], case: Case | None) -> list[Exposure]:
+    """Only what is there to see counts, so looking at a case that nobody has read bars no one."""
+    cases = published_cases(member.project).filter(**{"pk": case.pk} if case else {})
+    last_run = dict(
+        published_trajectories(member.project)
+        .filter(case__in=cases)
+        .values_list("case")
+        .annotate(Max("run__number"))
+    )
+    shown: set[tuple[int, str, int]] = set()
+    if Of.REFERENCE in what:
+        shown |= {(case_id, Of.REFERENCE, 0) for case_id in cases.values_list("pk", flat=True)}
+    if Of.RUN_IDENTITY in what:
+        shown |= {(case_id, Of.RUN_IDENTITY, run) for case_id, run in last_run.items()}
+    for phase, of in ANSWERS_OF.items():
+        if of in what:
+            others = Answer.objects.filter(question__case__in=cases, question__phase=phase).exclude(
+                member=member
+            )
+            for case_id in others.values_list("question__case", flat=True).distinct():
+                shown.add((case_id, of, last_run.get(case_id, 0) if phase == Phase.TRAJECTORY else 0))
+    shown -= set(member.exposures.filter(case__in=cases).values_list("case", "of", "through_run"))
+    return [
+        Exposure(member=member, case_id=case_id, of=of, through_run=run) for case_id, of, run in sorted(shown)
+    ]

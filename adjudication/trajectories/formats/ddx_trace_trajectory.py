@@ -1,0 +1,191 @@
+"""Reading one entry of a DDx-TRACE run's ``case_results``."""
+
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import Any
+
+from adjudication.trajectories.records import (
+    Candidate,
+    ExamRequest,
+    Location,
+    RunSettings,
+    Shown,
+    TrajectoryRecord,
+    Turn,
+    VerdictRecord,
+)
+from cases.formats.fields import Fields, as_number
+from cases.records import CaseRecord, Evidence
+from scoring.errors import InputError
+from scoring.text import normalise
+from scoring.values import unit_named
+
+
+def read_trajectory(
+    result: Fields, case: CaseRecord, settings: RunSettings, warnings: list[str]
+) -> TrajectoryRecord:
+    turns = result.children("turns")
+    if not turns:
+        raise result.error("turns", "the trajectory has no turns. Move the case to “failures”, or remove it.")
+    listed = result.children("requests")
+    requests = {} if settings.is_passive else _requests(listed, len(turns), case)
+    debug = result.child("debug")
+    pool = _pool(debug, case, warnings)
+    fallback = _passive_reveals(debug, settings, pool, case) if settings.is_passive else {}
+    fallback |= {
+        turn + 1: [_unit_by_id(case, got.revealed)] for turn, got in requests.items() if got.revealed
+    }
+
+    final = turns[-1].child("final_location")
+    record = TrajectoryRecord(
+        turns=[
+            Turn(
+                shown=_shown(turn, fallback.get(number, []), case, settings.is_passive),
+                differential=_differential(turn),
+                request=requests.get(number),
+            )
+            for number, turn in enumerate(turns, 1)
+        ],
+        location=Location(**{name: final.text(name) for name in Location.model_fields}),
+        forced_stop=turns[-1].text("prompt_kind", keep=True).endswith("forced_stop"),
+        pool=[unit.id for unit in pool],
+        route=[unit.id for unit in pool if unit.is_imaging],
+    )
+    result.put("turns", [turn.rest() for turn in turns])
+    result.put("requests", [request.rest() for request in listed])
+    return record
+
+
+def read_verdicts(result: Fields) -> dict[str, VerdictRecord]:
+    by_mode = result.child("judge").child("by_mode")
+    # Read from copies, so that the judge's reasons are kept whole.
+    modes = {mode: by_mode.peek(mode) for mode in ("rule", "llm") if by_mode.peek(mode)}
+    judged = {mode: Fields(value, f"{by_mode.place}, “{mode}”") for mode, value in modes.items()}
+    return {
+        f"imported:{mode}": _verdict(judge) for mode, judge in judged.items() if judge.peek("final_scores")
+    }
+
+
+def _verdict(judge: Fields) -> VerdictRecord:
+    final = judge.child("final_scores")
+    labels: dict[str, Any] = {}
+    for entry in judge.children("trajectory_labels"):
+        label = entry.text("label").upper()
+        if label not in ("E", "A", "U", ""):
+            raise entry.error("label", f"“{label}” is not E, A or U.")
+        if label:
+            labels[normalise(entry.text("diagnosis"))] = label
+    return VerdictRecord(
+        diagnosis=final.child("diagnosis").whole("score", 0, 3),
+        location=final.child("localization").whole("score", 0, 3),
+        differential=final.child("differential_list").whole("score", 0, 3),
+        labels=labels,
+        grades={
+            normalise(entry.text("diagnosis")): grade
+            for entry in judge.children("trajectory_scores")
+            if (grade := entry.whole("score", 0, 3)) is not None
+        },
+    )
+
+
+def _unit_by_id(case: CaseRecord, unit_id: str) -> Evidence:
+    return next(unit for unit in case.evidence if unit.id == unit_id)
+
+
+def _unit(fields: Fields, name: str, case: CaseRecord) -> Evidence:
+    key = fields.text(name, keep=True)
+    try:
+        return _unit_by_id(case, unit_named(key, case.keys))
+    except InputError as error:
+        raise fields.error(name, f"{error} Import the case file that the run was made with first.") from None
+
+
+def _copies(debug: Fields, name: str) -> list[Fields]:
+    return Fields({name: debug.peek(name)}, debug.place).children(name)
+
+
+def _pool(debug: Fields, case: CaseRecord, warnings: list[str]) -> list[Evidence]:
+    if debug.peek("official_exam_pool") is None:
+        return case.requestable
+    pool = {}
+    for entry in _copies(debug, "official_exam_pool"):
+        unit = _unit(entry, "exam_id", case)
+        pool[unit.id] = unit
+        for name, ours in (("modality", unit.modality), ("acquisition", unit.acquisition)):
+            theirs = entry.text(name)
+            if normalise(theirs) not in ("", "unspecified", normalise(ours)):
+                warnings.append(
+                    f"{entry.place}: {unit.key} was “{theirs}” in the run, but is “{ours}” in the project. "
+                    "Check that the run was made with this version of the case."
+                )
+    return list(pool.values())
+
+
+def _requests(listed: list[Fields], turns: int, case: CaseRecord) -> dict[int, ExamRequest]:
+    requests: dict[int, ExamRequest] = {}
+    for position, entry in enumerate(listed, 1):
+        turn = entry.whole("originating_turn_index", 1, turns) or position
+        if turn in requests or turn > turns:
+            raise entry.error("originating_turn_index", "each request must come from a turn of its own.")
+        outcome = entry.text("outcome").lower() or ("matched" if entry.peek("matched_exam_id") else "invalid")
+        if outcome not in ("matched", "invalid"):
+            raise entry.error("outcome", f"“{outcome}” is neither “matched” nor “invalid”.")
+        requests[turn] = ExamRequest(
+            text=entry.text("request_text"),
+            revealed=_unit(entry, "matched_exam_id", case).id if outcome == "matched" else None,
+            refusal=entry.text("invalid_reason"),
+            doubtful=entry.take("ambiguity_resolved") is True,
+        )
+    return requests
+
+
+def _passive_reveals(
+    debug: Fields, settings: RunSettings, pool: list[Evidence], case: CaseRecord
+) -> dict[int, list[Evidence]]:
+    if settings.setting == "all-images-at-once":
+        return {1: pool}
+    return {
+        turn: [_unit(entry, "exam_id", case)] for turn, entry in enumerate(_copies(debug, "reveal_order"), 2)
+    }
+
+
+def _shown(turn: Fields, expected: list[Evidence], case: CaseRecord, passive: bool) -> list[Shown]:
+    """What the turn came with. A label only names a picture; its path is another machine's."""
+    attached: dict[str, list[str]] = {}
+    for image in _copies(turn, "attached_images"):
+        key, _, file = image.text("label").rpartition("::")
+        named = {figure.picture.name for figure in case.figures if figure.picture and figure.name == file}
+        names = named | {PurePosixPath(file).name}
+        units = expected or list(case.evidence)
+        with suppress(InputError):
+            units = [_unit_by_id(case, unit_named(key, case.keys))]
+        found = ((unit, picture) for unit in units for picture in unit.images if picture.name in names)
+        if match := next(found, None):
+            attached.setdefault(match[0].id, []).append(match[1].sha256)
+    if passive and not expected:
+        expected = [_unit_by_id(case, unit) for unit in attached]
+    return [
+        Shown(evidence=unit.id, pictures=attached.get(unit.id) or [picture.sha256 for picture in unit.images])
+        for unit in expected
+    ]
+
+
+def _differential(turn: Fields) -> list[Candidate]:
+    entries = turn.children("current_differential")
+    if not entries:
+        raise turn.error("current_differential", "the turn names no diagnosis.")
+    return [
+        Candidate(diagnosis=entry.text("diagnosis"), probability=_probability(entry)) for entry in entries
+    ]
+
+
+def _probability(entry: Fields) -> float | None:
+    text = entry.text("probability")
+    if not text:
+        return None
+    number = as_number(text.removesuffix("%"))
+    if number is not None and text.endswith("%"):
+        number /= 100
+    if number is None or not 0 <= number <= 1:
+        raise entry.error("probability", f"“{text}” is not a probability. Give 0 to 1, or a percentage.")
+    return number

@@ -1,0 +1,193 @@
+"""Importing runs: all or nothing, and repeating it changes nothing."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from adjudication.trajectories.formats.ddx_trace import RunFile, read_run, run_files_in
+from adjudication.trajectories.models import Run, Trajectory, Verdict
+from adjudication.trajectories.records import TrajectoryRecord
+from adjudication.trajectories.runs import published_runs
+from cases.formats.json_file import load_json
+from cases.models import Case, Revision
+from cases.revisions import mark_changed, published_cases
+from cases.sources import unpacked
+from projects import audit
+from projects.models import Member, Project
+from projects.progress import Progress, counted, in_batches, silent
+from projects.protocols import current_protocol
+from projects.transactions import writing
+from scoring.errors import InputError
+from scoring.wording import count_of
+
+_OVERTAKEN = "Another import of runs started during this one, so this one was undone. Import again."
+
+
+@dataclass(frozen=True)
+class _Plan:
+    name: str
+    file: RunFile
+    replaces: Run | None
+    # Trajectories that the project has already stay pinned to the revision that they saw.
+    pinned: dict[str, Revision]
+
+
+def import_runs(
+    project: Project, path: Path, *, name: str = "", by: Member | None = None, progress: Progress = silent
+) -> dict[str, Any]:
+    """Import a run's file, or a folder or zip with any number of runs."""
+    cases = {case.key: case for case in published_cases(project).select_related("current")}
+    known = list(published_runs(project))
+    plans: dict[str, _Plan] = {}
+    with unpacked(path) as source:
+        files = run_files_in(source)
+        for file in counted(files, "Checking runs", progress):
+            label = str(file.relative_to(source)) if source.is_dir() else file.name
+            plan = _plan(project, file, label, name.strip(), len(files) > 1, cases)
+            if plans.setdefault(plan.name, plan) is not plan:
+                raise InputError(
+                    f"{label} repeats another run's model and setting. Import it alone, with a name."
+                )
+
+    new = [plan for plan in plans.values() if _adds_anything(plan)]
+    if new:
+        with writing(project):
+            project.runs.filter(state=Run.State.STAGED).delete()
+            staged = [_stage_run(project, plan, by) for plan in new]
+        for run, plan in zip(staged, new, strict=True):
+            _stage_trajectories(run, plan, cases, progress)
+        _publish(project, staged, known, by)
+
+    count = sum(len(plan.file.trajectories) for plan in plans.values())
+    summary = f"{count_of(len(plans), 'run')} with {count_of(count, 'trajectory', 'trajectories')}"
+    return {
+        "runs": list(plans),
+        "trajectories": count,
+        "unchanged": len(plans) - len(new),
+        "warnings": [warning for plan in plans.values() for warning in plan.file.warnings],
+        "summary": f"{summary} imported." if new else f"{summary}, which the project has already.",
+    }
+
+
+def _plan(
+    project: Project, file: Path, label: str, given: str, several: bool, cases: dict[str, Case]
+) -> _Plan:
+    document = load_json(file)
+    budget = current_protocol(project).settings.budget
+    revisions = {key: case.revision for key, case in cases.items()}
+    name = _name(document, file, given, several)
+    earlier = published_runs(project).filter(name=name).first()
+    pinned = {}
+    if earlier:
+        seen = earlier.trajectories.select_related("case", "revision").defer("extra", "data")
+        pinned = {trajectory.case.key: trajectory.revision for trajectory in seen}
+        budget = earlier.settings.budget
+    records = {key: revision.record for key, revision in (revisions | pinned).items()}
+    run = read_run(document, name=label, cases=records, budget=budget)
+    if earlier and not _continues(run, earlier):
+        raise InputError(
+            f"{label} differs from the run of the same name in the project. Give it another name."
+        )
+    return _Plan(name, run, earlier, pinned)
+
+
+def _name(document: object, file: Path, given: str, several: bool) -> str:
+    config = document.get("run_config") if isinstance(document, dict) else None
+    config = config if isinstance(config, dict) else {}
+    model = str(config.get("target_model") or file.absolute().parent.name).strip()
+    setting = str(config.get("setting") or "official")
+    default = model if setting == "official" else f"{model} / {setting}"
+    name = (f"{given} / {default}" if several else given) if given else default
+    if len(name) > 200:
+        raise InputError("The run's name is longer than 200 characters. Give it a shorter one.")
+    return name
+
+
+def _stored(run: Run) -> tuple[dict[str, TrajectoryRecord], dict[tuple[str, str], object]]:
+    trajectories = run.trajectories.values_list("case__key", "data")
+    verdicts = Verdict.objects.filter(trajectory__run=run).values_list(
+        "trajectory__case__key", "judge", "data"
+    )
+    return (
+        {key: TrajectoryRecord.model_validate(data) for key, data in trajectories},
+        {(key, judge): data for key, judge, data in verdicts},
+    )
+
+
+def _as_read(file: RunFile) -> tuple[dict[str, TrajectoryRecord], dict[tuple[str, str], object]]:
+    return (
+        {key: read.record for key, read in file.trajectories.items()},
+        {
+            (key, judge): verdict.model_dump(mode="json")
+            for key, read in file.trajectories.items()
+            for judge, verdict in read.verdicts.items()
+        },
+    )
+
+
+def _continues(file: RunFile, earlier: Run) -> bool:
+    """Whether the file holds all that the stored run does: the same run, perhaps further along."""
+    (old_turns, old_verdicts), (turns, verdicts) = _stored(earlier), _as_read(file)
+    same_settings = (
+        file.settings.model_copy(update={"judge_model": earlier.settings.judge_model}) == earlier.settings
+    )
+    return same_settings and old_turns.items() <= turns.items() and old_verdicts.items() <= verdicts.items()
+
+
+def _adds_anything(plan: _Plan) -> bool:
+    earlier = plan.replaces
+    return (
+        earlier is None or _stored(earlier) != _as_read(plan.file) or earlier.failures != plan.file.failures
+    )
+
+
+def _stage_run(project: Project, plan: _Plan, by: Member | None) -> Run:
+    last = max(project.runs.values_list("number", flat=True), default=0)
+    return project.runs.create(
+        number=plan.replaces.number if plan.replaces else last + 1,
+        name=plan.name,
+        values=plan.file.settings.model_dump(mode="json"),
+        failures=plan.file.failures,
+        extra=plan.file.extra,
+        imported_by=by,
+    )
+
+
+def _stage_trajectories(run: Run, plan: _Plan, cases: dict[str, Case], progress: Progress) -> None:
+    for some in in_batches(list(plan.file.trajectories.items()), 50, f"Storing run {run.number}", progress):
+        with writing(run.project):
+            if not Run.objects.filter(pk=run.pk).exists():
+                raise InputError(_OVERTAKEN)
+            stored = Trajectory.objects.bulk_create(
+                Trajectory(
+                    run=run,
+                    case=cases[key],
+                    revision=plan.pinned.get(key) or cases[key].revision,
+                    kind=read.record.kind,
+                    data=read.record.model_dump(mode="json"),
+                    extra=read.extra,
+                )
+                for key, read in some
+            )
+            Verdict.objects.bulk_create(
+                Verdict(trajectory=trajectory, judge=judge, data=verdict.model_dump(mode="json"))
+                for trajectory, (_, read) in zip(stored, some, strict=True)
+                for judge, verdict in read.verdicts.items()
+            )
+
+
+def _publish(project: Project, staged: list[Run], known: list[Run], by: Member | None) -> None:
+    with writing(project):
+        mine = Run.objects.filter(pk__in=[run.pk for run in staged])
+        if overtaken := mine.count() != len(staged) or list(published_runs(project)) != known:
+            mine.delete()
+        else:
+            published_runs(project).filter(name__in=[run.name for run in staged]).update(
+                state=Run.State.SUPERSEDED
+            )
+            mine.update(state=Run.State.PUBLISHED)
+            mark_changed(project, set(Trajectory.objects.filter(run__in=mine).values_list("case", flat=True)))
+            for run in staged:
+                audit.record(project, by, "run.imported", f"Imported run {run.number}")
+    if overtaken:
+        raise InputError(_OVERTAKEN)

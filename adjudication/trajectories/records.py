@@ -1,0 +1,106 @@
+"""The typed records that runs and trajectories store."""
+
+from typing import Literal
+
+from cases.records import Record
+from scoring.text import join_parts
+from scoring.workups import DEFAULT_BUDGET, DEFAULT_THRESHOLD, Belief, Label, Request, Workup
+
+PASSIVE_SETTINGS = ("history-only", "all-images-at-once", "random-order-reveal", "gold-order-reveal")
+SETTINGS = ("official", "oracle-findings", *PASSIVE_SETTINGS)
+
+
+class RunSettings(Record):
+    model: str
+    setting: str = "official"
+    budget: int = DEFAULT_BUDGET
+    horizon: int = DEFAULT_BUDGET + 2
+    threshold: float = DEFAULT_THRESHOLD
+    judge_model: str = ""
+
+    @property
+    def is_passive(self) -> bool:
+        return self.setting in PASSIVE_SETTINGS
+
+
+class Candidate(Record):
+    diagnosis: str
+    probability: float | None = None
+
+
+class Location(Record):
+    laterality: str = ""
+    region: str = ""
+    substructure: str = ""
+
+    @property
+    def line(self) -> str:
+        return join_parts(self.laterality, self.region, self.substructure)
+
+
+class ExamRequest(Record):
+    text: str
+    # The id of the unit that came back, if any did.
+    revealed: str | None = None
+    refusal: str = ""
+    doubtful: bool = False
+
+
+class Shown(Record):
+    """A unit that came with a turn, and the hashes of the pictures that the model was given."""
+
+    evidence: str
+    pictures: tuple[str, ...] = ()
+
+
+class Turn(Record):
+    shown: tuple[Shown, ...] = ()
+    differential: tuple[Candidate, ...]
+    request: ExamRequest | None = None
+
+    @property
+    def diagnoses(self) -> list[str]:
+        return [candidate.diagnosis for candidate in self.differential]
+
+
+class TrajectoryRecord(Record):
+    kind: Literal["workup"] = "workup"
+    version: Literal[1] = 1
+    turns: tuple[Turn, ...]
+    location: Location = Location()
+    forced_stop: bool = False
+    # The ids of the units that could be requested in this run, and of the imaging among them.
+    pool: tuple[str, ...] = ()
+    route: tuple[str, ...] = ()
+
+    @property
+    def final(self) -> Turn:
+        return self.turns[-1]
+
+    def as_workup(self, settings: RunSettings) -> Workup:
+        beliefs = []
+        for turn in self.turns:
+            stated = [entry.probability for entry in turn.differential if entry.probability is not None]
+            beliefs.append(Belief(turn.diagnoses, stated if len(stated) == len(turn.diagnoses) else None))
+        return Workup(
+            beliefs=beliefs,
+            requests=[
+                Request(n, turn.request.revealed) for n, turn in enumerate(self.turns, 1) if turn.request
+            ],
+            route=frozenset(self.route),
+            passive=settings.is_passive,
+            forced_stop=self.forced_stop,
+            budget=settings.budget,
+            horizon=settings.horizon,
+            threshold=settings.threshold,
+        )
+
+
+class VerdictRecord(Record):
+    """An automatic judge's grades for one trajectory, as it gave them. Texts are normalised."""
+
+    diagnosis: int | None = None
+    location: int | None = None
+    differential: int | None = None
+    grades: dict[str, int] = {}
+    labels: dict[str, Label] = {}

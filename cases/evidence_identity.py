@@ -1,0 +1,45 @@
+"""Carrying the ids of evidence over from a case's earlier revisions to a newly imported one."""
+
+from collections.abc import Callable, Sequence
+
+from cases.records import CaseRecord, Evidence
+
+
+def _pixels(unit: Evidence) -> object:
+    return sorted(picture.pixels for picture in unit.images) or None
+
+
+# From the surest sign to the weakest. Keys come late, because figure numbers shift.
+_SIGNS: tuple[Callable[[Evidence], object], ...] = (
+    lambda unit: (unit.key, unit.description(), _pixels(unit)),
+    lambda unit: (unit.description(), _pixels(unit)),
+    lambda unit: (unit.key, _pixels(unit)) if unit.images else None,
+    _pixels,
+    lambda unit: (unit.key, unit.description()),
+    lambda unit: unit.description(),
+    lambda unit: (unit.key, unit.modality),
+)
+
+
+def keep_evidence_ids(record: CaseRecord, earlier: Sequence[CaseRecord]) -> CaseRecord:
+    """Give each unit the id that it had before, or one that the case has never used.
+
+    ``earlier`` is newest first. Looking beyond the latest lets a unit that was removed and then
+    restored bring its answers back with it.
+    """
+    known = [unit for revision in earlier for unit in revision.evidence]
+    new_id: dict[str, str] = {}
+    for sign in _SIGNS:
+        for unit in record.evidence:
+            if unit.id in new_id or (mark := sign(unit)) is None:
+                continue
+            taken = set(new_id.values())
+            if same := next((old for old in known if old.id not in taken and sign(old) == mark), None):
+                new_id[unit.id] = same.id
+
+    last = max((int(unit.id[1:]) for unit in known), default=0)
+    fresh = [unit.id for unit in record.evidence if unit.id not in new_id]
+    new_id |= {unit: f"u{number}" for number, unit in enumerate(fresh, last + 1)}
+    groups = sorted(tuple(sorted(new_id[unit] for unit in group)) for group in record.alternatives)
+    evidence = tuple(unit.model_copy(update={"id": new_id[unit.id]}) for unit in record.evidence)
+    return record.model_copy(update={"evidence": evidence, "alternatives": tuple(groups)})

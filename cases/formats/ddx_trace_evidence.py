@@ -1,0 +1,157 @@
+"""Reading the evidence of a case in DDx-TRACE's format."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from cases.formats.fields import Fields, as_number, is_absent
+from cases.records import Evidence, Figure, Picture
+from scoring.errors import InputError
+from scoring.text import normalise
+from scoring.values import unit_named
+
+# Given a path as the file writes it, and the place for an error, returns the picture.
+PictureSource = Callable[[str, str], Picture]
+
+_LOOKS_LIKE_A_TIME = re.compile(r"\d|\b(hour|day|week|month|year|ago|later|prior|before|after|follow)")
+
+
+def read_evidence(
+    case: Fields, ours: Fields, source: PictureSource, warnings: list[str]
+) -> tuple[list[Evidence], list[Figure]]:
+    pictures = _Pictures(source)
+    examinations = case.children("imaging_examinations")
+    own_pictures = [
+        [pictures.get(path, exam.place) for path in exam.texts("image_paths")] for exam in examinations
+    ]
+    figures = [_figure(entry, pictures) for entry in case.children("images")]
+    details = case.peek("image_detail")
+
+    units: dict[str, Evidence] = {}
+    for number, (exam, own) in enumerate(zip(examinations, own_pictures, strict=True), 1):
+        key = exam.text("figure") or f"Figure {number}"
+        if any(normalise(key) == normalise(other.key) for other in units.values()):
+            raise exam.error("figure", f"“{key}” is used twice. Give each examination its own key.")
+        place = f"{case.place}, {key}"
+        meta = exam.child("meta_info")
+        unit = Evidence(
+            id=f"u{number}",
+            key=key,
+            modality=_listed(meta, "modality"),
+            acquisition=_listed(meta, "acquisition"),
+            view=_listed(meta, "view"),
+            region=_listed(meta, "imaged_region"),
+            contrast=_contrast(meta),
+            time_past=_time_past(meta, place, warnings),
+            caption=exam.text("image_caption"),
+            findings=exam.texts("key_findings") or _detail(details, key, place),
+            pictures=own if any(picture.sha256 for picture in own) else _by_number(figures, key) or own,
+            cost=ours.child("costs").number(key),
+            rank=exam.number("preferred_order"),
+            extra=exam.rest(),
+        )
+        if not unit.images:
+            warnings.append(f"{place}: no image was found, so it cannot be requested.")
+        elif missing := [picture.name for picture in unit.pictures if not picture.sha256]:
+            warnings.append(f"{place}: not found: {', '.join(missing)}.")
+        units[unit.id] = unit
+    _apply_needs(case, ours, units, warnings)
+    return list(units.values()), figures
+
+
+class _Pictures:
+    """Keeps the names of one case's pictures distinct, since an export puts them in one folder."""
+
+    def __init__(self, source: PictureSource) -> None:
+        self.source = source
+        self.by_name: dict[str, Picture] = {}
+
+    def get(self, path: str, place: str) -> Picture:
+        found = self.source(path, place)
+        name, count = PurePosixPath(found.name), 1
+        while self.by_name.setdefault(found.name.casefold(), found) != found:
+            count += 1
+            found = found.model_copy(update={"name": f"{name.stem}-{count}{name.suffix}"})
+        return found
+
+
+def _figure(entry: Fields, pictures: _Pictures) -> Figure:
+    path = entry.text("path")
+    picture = pictures.get(path, entry.place) if path else None
+    return Figure(name=entry.text("name"), caption=entry.text("caption"), picture=picture, extra=entry.rest())
+
+
+def _figure_number(text: str) -> int | None:
+    found = re.search(r"(?<![a-z])fig(?:ure)?[\s._]*(\d{1,6})", text, re.IGNORECASE)
+    return int(found[1]) if found else None
+
+
+def _by_number(figures: list[Figure], key: str) -> list[Picture]:
+    number = _figure_number(key)
+    # The name comes first, because a caption may well mention another figure.
+    return [
+        figure.picture
+        for figure in figures
+        if figure.picture and figure.picture.sha256 and number is not None
+        if (_figure_number(figure.name) or _figure_number(figure.caption)) == number
+    ]
+
+
+def _detail(details: object, key: str, place: str) -> list[str]:
+    number = _figure_number(key)
+    if not isinstance(details, dict) or number is None:
+        return []
+    texts = {name: value for name, value in details.items() if not isinstance(value, dict)}
+    fields = Fields(texts, f"{place}, “image_detail”")
+    return [text for name in sorted(texts) if _figure_number(name) == number for text in fields.texts(name)]
+
+
+def _listed(meta: Fields, name: str) -> str:
+    return ", ".join(meta.texts(name))
+
+
+def _contrast(meta: Fields) -> str:
+    text = _listed(meta, "contrast")
+    words = {"yes": "YES", "true": "YES", "no": "NO", "false": "NO", "mixed": "MIXED"}
+    return words.get(text.lower(), text)
+
+
+def _time_past(meta: Fields, place: str, warnings: list[str]) -> float | str | None:
+    # An export moves wording that is not a number to `time_past_text`.
+    wording = meta.text("time_past_text")
+    value = meta.text("time_past") or wording
+    if is_absent(value):
+        return None
+    if (number := as_number(value)) is not None:
+        return number
+    if _LOOKS_LIKE_A_TIME.search(value.lower()):
+        warnings.append(
+            f"{place}: time_past is “{value}”, so the examination counts as current. "
+            "Give a positive number for a prior, or a negative one for a follow-up."
+        )
+    return value
+
+
+def _apply_needs(case: Fields, ours: Fields, units: dict[str, Evidence], warnings: list[str]) -> None:
+    keys = {unit.id: unit.key for unit in units.values()}
+    unnecessary = ours.texts("unnecessary")
+    other_steps = ours.take("other_steps") or []
+    if not isinstance(other_steps, list):
+        raise ours.error("other_steps", "expected a list in brackets.")
+    other_steps = list(other_steps)
+    for step in case.children("diagnostic_steps"):
+        whole, unit = step.rest(), None
+        with suppress(InputError):
+            unit = units[unit_named(step.text("source"), keys)]
+        if unit is None:
+            warnings.append(f"{step.place} names no examination of the case, so it sets no need.")
+            other_steps.append(whole)
+            continue
+        essential = step.text("essential").lower() == "essential" or unit.need == "essential"
+        need = "essential" if essential else "unnecessary" if unit.key in unnecessary else "optional"
+        if unit.step_extra and step.rest():
+            other_steps.append(whole)
+        units[unit.id] = unit.model_copy(update={"need": need, "step_extra": unit.step_extra or step.rest()})
+    if other_steps:
+        ours.put("other_steps", other_steps)

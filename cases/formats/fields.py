@@ -1,0 +1,114 @@
+"""Reading the fields of loosely typed JSON, with errors that say where the fault is."""
+
+import math
+import re
+from typing import Any
+
+from scoring.errors import InputError
+
+_ABSENT = frozenset({"", "null", "none", "n/a"})
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)(e[+-]?\d+)?")
+
+
+def as_number(value: object) -> float | None:
+    """A finite number, also when it was written as text; otherwise None."""
+    if isinstance(value, str):
+        text = value.strip().lower().replace("\u2212", "-")
+        value = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return float(value) if abs(value) < 1e300 and math.isfinite(value) else None
+
+
+def is_absent(value: object) -> bool:
+    return value is None or (isinstance(value, str) and value.strip().lower() in _ABSENT)
+
+
+def plain_number(value: float) -> int | float:
+    return int(value) if value.is_integer() else value
+
+
+class Fields:
+    """One JSON object. Reading a field takes it out, so that ``rest`` is what nobody understood."""
+
+    def __init__(self, value: object, place: str) -> None:
+        if not isinstance(value, dict):
+            raise InputError(f"{place}: expected an object in braces, but found {_kind(value)}.")
+        self.place = place
+        self._data: dict[str, Any] = dict(value)
+        self._children: dict[str, Fields] = {}
+
+    def error(self, name: str, problem: str) -> InputError:
+        return InputError(f"{self.place}, “{name}”: {problem}")
+
+    def peek(self, name: str) -> Any:
+        return self._data.get(name)
+
+    def take(self, name: str) -> Any:
+        return self._data.pop(name, None)
+
+    def put(self, name: str, value: object) -> None:
+        self._data[name] = value
+
+    def text(self, name: str, *, keep: bool = False) -> str:
+        return self._as_text(name, self.peek(name) if keep else self.take(name))
+
+    def texts(self, name: str) -> list[str]:
+        """A list of texts, of which one alone may be given without brackets."""
+        value = self.take(name)
+        texts = (self._as_text(name, item) for item in (value if isinstance(value, list) else [value]))
+        return [text for text in texts if text]
+
+    def number(self, name: str) -> float | None:
+        value = self.take(name)
+        number = as_number(value)
+        if number is None and not is_absent(value):
+            raise self.error(name, f"“{value}” is not a number. Give a number, or null.")
+        return number
+
+    def whole(self, name: str, low: int, high: int) -> int | None:
+        number = self.number(name)
+        if number is not None and not (number.is_integer() and low <= number <= high):
+            raise self.error(name, f"{number:g} is out of range. Give a whole number from {low} to {high}.")
+        return None if number is None else int(number)
+
+    def child(self, name: str) -> "Fields":
+        if name not in self._children:
+            value = self.take(name)
+            self._children[name] = Fields({} if is_absent(value) else value, f"{self.place}, “{name}”")
+        return self._children[name]
+
+    def children(self, name: str) -> list["Fields"]:
+        value = self.take(name)
+        if is_absent(value):
+            return []
+        if not isinstance(value, list):
+            raise self.error(name, f"expected a list in brackets, but found {_kind(value)}.")
+        return [Fields(item, f"{self.place}, “{name}” entry {index}") for index, item in enumerate(value, 1)]
+
+    def rest(self) -> dict[str, Any]:
+        nested = {name: rest for name, child in self._children.items() if (rest := child.rest())}
+        return self._data | nested
+
+    def _as_text(self, name: str, value: object) -> str:
+        if isinstance(value, list | dict):
+            raise self.error(name, f"expected text, but found {_kind(value)}.")
+        if isinstance(value, float):
+            value = plain_number(value)
+        return "" if value is None else str(value).strip()
+
+
+def merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """Put unknown fields back around known ones, at every depth."""
+    result = dict(over)
+    for name, value in base.items():
+        if isinstance(value, dict) and isinstance(result.get(name), dict):
+            result[name] = merged(value, result[name])
+        else:
+            result.setdefault(name, value)
+    return result
+
+
+def _kind(value: object) -> str:
+    names = {dict: "an object", list: "a list", str: "text", bool: "true or false", type(None): "null"}
+    return names.get(type(value), "a number")

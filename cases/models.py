@@ -1,0 +1,76 @@
+from functools import cached_property
+
+from django.db import models
+
+from cases.records import CaseRecord
+from projects.append_only import AppendOnly
+from projects.models import Member, Project
+
+
+class Case(models.Model):
+    project = models.ForeignKey(Project, models.PROTECT, related_name="cases")
+    key = models.CharField(max_length=300)
+    # Empty while an import has only staged the case.
+    current = models.OneToOneField("Revision", models.PROTECT, null=True, related_name="+")
+    is_retired = models.BooleanField(default=False)
+    retired_because = models.TextField(blank=True)
+    # The project's change counter when this case or its trajectories last changed.
+    change_count = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_case_per_key")]
+
+    def __str__(self) -> str:
+        return self.key
+
+    @property
+    def revision(self) -> "Revision":
+        if self.current is None:
+            raise Revision.DoesNotExist
+        return self.current
+
+
+class CaseImport(models.Model):
+    """The revisions of one file. Nobody sees them until it is published."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="+")
+    published_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"Import {self.pk}"
+
+
+class Revision(AppendOnly):
+    case = models.ForeignKey(Case, models.PROTECT, related_name="revisions")
+    number = models.PositiveIntegerField()
+    kind = models.CharField(max_length=20)
+    data = models.JSONField()
+    # Either the import that brought the revision, or the member who wrote it here.
+    imported_in = models.ForeignKey(CaseImport, models.PROTECT, null=True, related_name="revisions")
+    author = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    reason = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["case", "number"], name="one_revision_per_number")]
+
+    def __str__(self) -> str:
+        return f"Revision {self.number}"
+
+    @cached_property
+    def record(self) -> CaseRecord:
+        return CaseRecord.model_validate(self.data)
+
+
+class Image(models.Model):
+    """A stored picture that the members of a project may see."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="images")
+    sha256 = models.CharField(max_length=64)
+    media_type = models.CharField(max_length=40)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "sha256"], name="one_image_per_hash")]
+
+    def __str__(self) -> str:
+        return self.sha256

@@ -1,0 +1,138 @@
+"""The typed record that a revision stores."""
+
+import re
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from scoring.digests import digest
+from scoring.text import normalise
+
+Side = Literal["left", "right", "bilateral", "midline", "not_applicable"]
+Need = Literal["essential", "optional", "unnecessary"]
+Proof = Literal["", "imaging", "histology", "surgery", "laboratory", "follow_up"]
+
+_NOT_IMAGING = re.compile("patholog(y|ic)|microscop|photo(?!n)|clinical|illustration|drawing|diagram")
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Picture(Record):
+    """An image of a case. Its hashes are empty when the file was not supplied."""
+
+    name: str
+    sha256: str = ""
+    # A hash of the decoded pixels, which survives saving the file again.
+    pixels: str = ""
+
+
+class Figure(Record):
+    """A captioned picture from the source's own list of figures."""
+
+    name: str = ""
+    caption: str = ""
+    picture: Picture | None = None
+    extra: dict[str, Any] = {}
+
+
+class Evidence(Record):
+    id: str
+    key: str
+    modality: str = ""
+    acquisition: str = ""
+    view: str = ""
+    region: str = ""
+    contrast: str = ""
+    # Positive for a prior examination, negative for a later follow-up; text when it is neither.
+    time_past: float | str | None = None
+    caption: str = ""
+    findings: tuple[str, ...] = ()
+    pictures: tuple[Picture, ...] = ()
+    cost: float | None = None
+    need: Need = "optional"
+    rank: float | None = None
+    extra: dict[str, Any] = {}
+    step_extra: dict[str, Any] = {}
+
+    @property
+    def images(self) -> list[Picture]:
+        return [picture for picture in self.pictures if picture.sha256]
+
+    @property
+    def is_prior(self) -> bool:
+        return isinstance(self.time_past, float) and self.time_past > 0
+
+    @property
+    def is_follow_up(self) -> bool:
+        return isinstance(self.time_past, float) and self.time_past < 0
+
+    @property
+    def can_be_requested(self) -> bool:
+        return bool(self.images) and not self.is_follow_up
+
+    @property
+    def is_imaging(self) -> bool:
+        return _NOT_IMAGING.search(normalise(f"{self.modality} {self.acquisition}")) is None
+
+    @property
+    def title(self) -> str:
+        return " · ".join(filter(None, (self.modality, self.acquisition))) or self.key
+
+    def description(self) -> list[object]:
+        """What the unit is, without what it shows."""
+        words = (self.modality, self.acquisition, self.view, self.region, self.contrast)
+        return [*map(normalise, words), self.time_past]
+
+
+class Site(Record):
+    side: Side | None = None
+    side_wording: str = ""
+    region: str = ""
+    substructure: str = ""
+
+
+class CaseRecord(Record):
+    kind: Literal["workup"] = "workup"
+    version: Literal[1] = 1
+    title: str = ""
+    history: str
+    section: str = ""
+    area: str = ""
+    difficulty: str = ""
+    rarity: str = ""
+    diagnosis: str
+    proof: Proof = ""
+    site: Site = Site()
+    other_sites: tuple[str, ...] = ()
+    differential: tuple[str, ...] = ()
+    # The letters of the differential's entries, where the source gave them.
+    option_letters: tuple[str, ...] = ()
+    # Prose under "0" to "3".
+    diagnosis_rubric: dict[str, str] = {}
+    location_rubric: dict[str, str] = {}
+    evidence: tuple[Evidence, ...] = ()
+    alternatives: tuple[tuple[str, ...], ...] = ()
+    figures: tuple[Figure, ...] = ()
+    # Fields of the source that Workup does not interpret. They are written back on export.
+    extra: dict[str, Any] = {}
+
+    @property
+    def is_proved(self) -> bool:
+        return self.proof not in ("", "imaging")
+
+    @property
+    def keys(self) -> dict[str, str]:
+        return {unit.id: unit.key for unit in self.evidence}
+
+    @property
+    def requestable(self) -> list[Evidence]:
+        return [unit for unit in self.evidence if unit.can_be_requested]
+
+    def all_pictures(self) -> list[Picture]:
+        listed = [figure.picture for figure in self.figures if figure.picture]
+        return [picture for unit in self.evidence for picture in unit.pictures] + listed
+
+    def content_digest(self) -> str:
+        return digest(self.model_dump(mode="json"))

@@ -1,0 +1,70 @@
+"""Finding cases, and changing them one revision at a time."""
+
+from collections.abc import Iterable
+
+from django.db.models import F, Q, QuerySet
+
+from cases.models import Case, CaseImport, Revision
+from cases.records import CaseRecord
+from projects import audit
+from projects.models import Member, Project
+from projects.transactions import count_change, writing
+from scoring.errors import InputError
+
+
+def published_cases(project: Project) -> QuerySet[Case]:
+    return project.cases.filter(current__isnull=False)
+
+
+def active_cases(project: Project) -> QuerySet[Case]:
+    return published_cases(project).filter(is_retired=False)
+
+
+def published_revisions(project: Project) -> QuerySet[Revision]:
+    return Revision.objects.filter(case__project=project, number__lte=F("case__current__number"))
+
+
+def mark_changed(project: Project, case_ids: Iterable[int]) -> None:
+    """Tell review that these cases need another look. Call this inside ``writing``."""
+    project.cases.filter(pk__in=list(case_ids)).update(change_count=count_change(project))
+
+
+def discard_staged(project: Project) -> None:
+    """Remove what a killed or overtaken import left. If it still runs, it will find out and stop."""
+    staged = Q(imported_in__project=project, imported_in__published_at=None)
+    Revision.objects.filter(staged).discard_staged()  # type: ignore[attr-defined]
+    CaseImport.objects.filter(project=project, published_at=None).delete()
+    project.cases.filter(current=None).delete()
+
+
+def revise(case: Case, record: CaseRecord, *, based_on: int, by: Member, reason: str) -> None:
+    """Save a member's change. ``based_on`` is the number of the revision that they were shown."""
+    with writing(case.project):
+        case.refresh_from_db()
+        if case.revision.number != based_on:
+            raise InputError(f"Someone else has changed case {case} meanwhile. Check it, and save again.")
+        if record == case.revision.record:
+            return
+        discard_staged(case.project)
+        case.current = case.revisions.create(
+            number=based_on + 1,
+            kind=record.kind,
+            data=record.model_dump(mode="json"),
+            author=by,
+            reason=reason,
+        )
+        case.save(update_fields=["current"])
+        mark_changed(case.project, [case.pk])
+        audit.record(case.project, by, "case.revised", f"Made revision {based_on + 1} of case {case}")
+
+
+def set_retired(case: Case, retired: bool, *, by: Member, reason: str) -> None:
+    """A retired case is not read, scored or released. Its answers stay on record."""
+    if retired and not reason.strip():
+        raise InputError("Say why the case is retired. Releases list it with that reason.")
+    with writing(case.project):
+        case.is_retired, case.retired_because = retired, reason.strip() if retired else ""
+        case.save(update_fields=["is_retired", "retired_because"])
+        mark_changed(case.project, [case.pk])
+        action = "retired" if retired else "restored"
+        audit.record(case.project, by, f"case.{action}", f"{action.capitalize()} case {case}")

@@ -1,0 +1,55 @@
+"""The one place where a request becomes a member of a project."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate
+
+from django.contrib.auth.base_user import AbstractBaseUser
+from django.contrib.auth.models import AnonymousUser
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest
+from django.http.response import HttpResponseBase
+from django.utils.cache import add_never_cache_headers
+
+from projects.models import Member, Role, User
+
+MemberView = Callable[Concatenate[HttpRequest, Member, ...], HttpResponseBase]
+
+
+def member_of(user: AbstractBaseUser | AnonymousUser, slug: str, roles: tuple[Role, ...]) -> Member:
+    """Outsiders get 404, so that they cannot tell which projects exist."""
+    member = Member.objects.select_related("project").filter(project__slug=slug, user=user.pk).first()
+    if user.pk is None or member is None or not member.roles:
+        raise Http404
+    if not member.has(*roles):
+        raise PermissionDenied(f"This needs the role of {' or '.join(roles)}. Ask the project's lead.")
+    return member
+
+
+def for_roles(*roles: Role) -> Callable[[MemberView], Callable[..., HttpResponseBase]]:
+    """Turn a view's ``slug`` into the requester's membership, which must hold one of the roles."""
+
+    def decorate(view: MemberView) -> Callable[..., HttpResponseBase]:
+        @wraps(view)
+        def authorised(request: HttpRequest, slug: str, **kwargs: Any) -> HttpResponseBase:
+            member = member_of(request.user, slug, roles)
+            request.member = member  # type: ignore[attr-defined]
+            response = view(request, member, **kwargs)
+            if "Cache-Control" not in response:
+                add_never_cache_headers(response)
+            return response
+
+        return authorised
+
+    return decorate
+
+
+def signed_in(request: HttpRequest) -> User:
+    if not isinstance(request.user, User):
+        raise PermissionDenied
+    return request.user
+
+
+def current_member(request: HttpRequest) -> dict[str, object]:
+    member = getattr(request, "member", None)
+    return {"me": member, "project": member.project} if member else {}

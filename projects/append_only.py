@@ -1,0 +1,41 @@
+"""Records that are never changed. A correction is a new record that supersedes the old."""
+
+from typing import Any, ClassVar, NoReturn, Self, TypeVar
+
+from django.db import models
+
+M = TypeVar("M", bound=models.Model)
+
+
+class AppendOnlyError(RuntimeError):
+    def __init__(self, model: type[models.Model]) -> None:
+        super().__init__(f"{model.__name__} records are never changed or deleted. Add a new one.")
+
+
+class AppendOnlyQuerySet(models.QuerySet[M]):
+    def update(self, **kwargs: Any) -> NoReturn:
+        raise AppendOnlyError(self.model)
+
+    def delete(self) -> NoReturn:
+        raise AppendOnlyError(self.model)
+
+    def discard_staged(self) -> None:
+        """Remove what an import staged and never published, and so nobody has seen."""
+        super().delete()
+
+
+class AppendOnly(models.Model):
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects: ClassVar[models.Manager[Self]] = AppendOnlyQuerySet.as_manager()
+
+    class Meta:
+        abstract = True
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            raise AppendOnlyError(type(self))
+        super().save(*args, **kwargs | {"force_insert": True})
+
+    def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise AppendOnlyError(type(self))

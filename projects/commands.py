@@ -1,0 +1,74 @@
+"""What every `workup` command shares: errors, progress bars and --json."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from rich import box
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+
+from projects.progress import Progress
+from scoring.errors import InputError
+
+Report = dict[str, Any]
+
+
+class WorkupCommand(BaseCommand):
+    requires_system_checks: list[str] = []
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        parser = super().create_parser(prog_name, subcommand, **kwargs)
+        parser.add_argument("--json", action="store_true", help="Print one JSON document.")
+        return parser
+
+    def run(self, progress: Progress, **options: Any) -> Report:
+        raise NotImplementedError
+
+    def show(self, report: Report) -> None:
+        self.stdout.write(report["summary"])
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            with _terminal_progress() as progress:
+                report = self.run(progress, **options)
+        except InputError as error:
+            raise CommandError(str(error)) from None
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise CommandError(f"{place}{error.strerror or error}. Put that right, and try again.") from None
+        if options["json"]:
+            self.stdout.write(json.dumps(report, indent=2, allow_nan=False))
+            return
+        for warning in report.get("warnings", ()):
+            self.stderr.write(f"Warning: {warning}", style_func=self.style.WARNING)
+        self.show(report)
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        table = Table(*header, box=box.SIMPLE_HEAD, show_edge=False)
+        for row in rows:
+            table.add_row(*row)
+        console = Console(markup=False, emoji=False, width=None if self.stdout.isatty() else 240)
+        with console.capture() as captured:
+            console.print(table)
+        self.stdout.write(captured.get())
+
+
+@contextmanager
+def _terminal_progress() -> Iterator[Progress]:
+    console = Console(stderr=True)
+    columns = (bars.TextColumn("{task.description}"), bars.BarColumn(), bars.MofNCompleteColumn())
+    with bars.Progress(
+        *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+    ) as display:
+        stages: dict[str, bars.TaskID] = {}
+
+        def report(stage: str, done: int, total: int) -> None:
+            if stage not in stages:
+                stages[stage] = display.add_task(stage)
+            display.update(stages[stage], completed=done, total=total)
+
+        yield report

@@ -1,0 +1,106 @@
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib.auth.forms import UserCreationForm
+from django.core.files.uploadedfile import UploadedFile
+
+from projects.membership import PEOPLE
+from projects.models import User
+from scoring.protocol import AUTOMATIC_JUDGES, CASE_KINDS, ProtocolSettings
+
+ROLE_CHOICES = [(role.value, role.label) for role in PEOPLE]
+
+
+def check_upload_size(upload: UploadedFile) -> None:
+    if (upload.size or 0) > settings.WORKUP_MAX_UPLOAD_BYTES:
+        limit = settings.WORKUP_MAX_UPLOAD_BYTES >> 30
+        raise forms.ValidationError(f"The file is larger than {limit} GB. Import it by command instead.")
+
+
+class AccountForm(UserCreationForm[User]):
+    class Meta:
+        model = User
+        fields = ["name", "username"]
+        labels = {"name": "Your name"}
+        help_texts = {"username": "You sign in with this. An email address will do."}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["password1"].help_text = "At least 10 characters."
+        self.fields["password2"].help_text = ""
+        self.fields["username"].widget.attrs.pop("autofocus", None)
+        self.fields["name"].widget.attrs["autofocus"] = True
+
+
+class ProjectForm(forms.Form):
+    name = forms.CharField(max_length=150)
+    slug = forms.SlugField(
+        label="Short name",
+        max_length=60,
+        required=False,
+        help_text="Used in addresses and commands. Left empty, it is made from the name.",
+    )
+
+
+class InvitationForm(forms.Form):
+    label = forms.CharField(label="Who is it for?", max_length=150, required=False)
+    roles = forms.MultipleChoiceField(
+        choices=ROLE_CHOICES, initial=["reader"], widget=forms.CheckboxSelectMultiple
+    )
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(label="What is the token for?", max_length=100)
+
+
+class ProtocolForm(forms.Form):
+    readers = forms.IntegerField(label="Readers per question", min_value=1, max_value=9)
+    consensus = forms.ChoiceField(
+        label="A question settles when",
+        choices=[("unanimous", "all its answers agree"), ("majority", "more than half agree")],
+    )
+    case_kinds = forms.MultipleChoiceField(
+        label="A case read asks",
+        choices=[(kind, kind.replace("_", " ").capitalize()) for kind in CASE_KINDS],
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
+    accept_reference = forms.BooleanField(
+        label="Accept imported references as they are",
+        required=False,
+        help_text="There are then no case reads, and a release labels the references as accepted.",
+    )
+    depth = forms.ChoiceField(
+        label="A trajectory read asks",
+        choices=[
+            ("final", "Final: the final diagnosis and location"),
+            ("standard", "Standard: also leading diagnoses, the list, the stop and doubtful matches"),
+            ("full", "Full: every diagnosis, request and turn"),
+        ],
+    )
+    budget = forms.IntegerField(
+        label="Request budget", min_value=1, max_value=100, help_text="For runs that do not state their own."
+    )
+    fallback_judge = forms.ChoiceField(
+        label="Where physicians have not graded, use",
+        choices=[("", "the first judge that there is"), *((judge, judge) for judge in AUTOMATIC_JUDGES)],
+        required=False,
+    )
+    readers_may_rule = forms.BooleanField(
+        label="Small team: a reader may rule on a question that they answered", required=False
+    )
+    authors_may_read = forms.BooleanField(
+        label="Small team: an author may read a case that they wrote", required=False
+    )
+    instructions = forms.CharField(
+        label="Instructions for readers",
+        max_length=20_000,
+        required=False,
+        widget=forms.Textarea(attrs={"rows": 4}),
+    )
+    reason = forms.CharField(label="Reason for this change", max_length=500)
+
+    def protocol_settings(self) -> ProtocolSettings:
+        values = {name: self.cleaned_data[name] for name in ProtocolSettings.model_fields}
+        return ProtocolSettings.model_validate(values | {"fallback_judge": values["fallback_judge"] or None})

@@ -1,0 +1,25 @@
+"""How long work reports its progress, to a job's row or to a terminal."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# Called with the stage, the steps done and the steps in all.
+Progress = Callable[[str, int, int], None]
+
+
+def silent(stage: str, done: int, total: int) -> None:
+    """For callers that show no progress."""
+
+
+def in_batches(items: Sequence[T], size: int, stage: str, progress: Progress) -> Iterator[Sequence[T]]:
+    for start in range(0, len(items), size):
+        progress(stage, start, len(items))
+        yield items[start : start + size]
+    if items:
+        progress(stage, len(items), len(items))
+
+
+def counted(items: Sequence[T], stage: str, progress: Progress) -> Iterator[T]:
+    return (batch[0] for batch in in_batches(items, 1, stage, progress))

@@ -1,0 +1,55 @@
+"""Joining by invitation, and one's own account."""
+
+from django.contrib import messages
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from projects import invitations, tokens
+from projects.access import signed_in
+from projects.forms import AccountForm, TokenForm
+from projects.models import User
+from scoring.errors import InputError
+
+
+@login_not_required
+@never_cache
+def join(request: HttpRequest, secret: str) -> HttpResponse:
+    """Only a POST spends the link, so that a mail scanner that opens it does no harm."""
+    invitation = invitations.find_invitation(secret)
+    if invitation is None:
+        return render(request, "projects/link_spent.html", status=404)
+    # A demo account is shared, so it never joins a real project.
+    user = request.user if isinstance(request.user, User) and not request.user.is_demo else None
+    form = AccountForm(request.POST if request.method == "POST" else None, initial={"name": invitation.label})
+    if request.method == "POST" and (user or form.is_valid()):
+        joining = user or form.save(commit=False)
+        try:
+            invitations.accept(invitation, joining)
+        except InputError as error:
+            messages.error(request, str(error))
+        else:
+            login(request, joining)
+            return redirect("project", invitation.project.slug) if invitation.project else redirect("home")
+    return render(request, "projects/join.html", {"invitation": invitation, "form": form, "account": user})
+
+
+@never_cache
+def account(request: HttpRequest) -> HttpResponse:
+    user = signed_in(request)
+    form = TokenForm(request.POST if request.method == "POST" else None)
+    secret = ""
+    if form.is_valid():
+        secret, form = tokens.create_token(user, form.cleaned_data["name"]), TokenForm()
+    context = {"form": form, "secret": secret, "tokens": user.tokens.filter(revoked_at=None)}
+    return render(request, "projects/account.html", context)
+
+
+@require_POST
+def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
+    tokens.revoke_token(get_object_or_404(signed_in(request).tokens, pk=token_id))
+    messages.success(request, "The token is revoked.")
+    return redirect("account")

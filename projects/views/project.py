@@ -1,0 +1,61 @@
+"""Creating a project, and its protocol, audit trail and jobs."""
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.text import slugify
+
+from projects.access import for_roles, signed_in
+from projects.forms import ProjectForm, ProtocolForm
+from projects.membership import MANAGERS, create_project, may_create_projects
+from projects.models import Member, Role
+from projects.protocols import current_protocol, set_protocol
+from scoring.errors import InputError
+
+
+def new_project(request: HttpRequest) -> HttpResponse:
+    user = signed_in(request)
+    if not may_create_projects(user):
+        raise PermissionDenied("Only the site's owner and the leads of its projects can create one.")
+    form = ProjectForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        name = form.cleaned_data["name"]
+        try:
+            project = create_project(
+                slug=form.cleaned_data["slug"] or slugify(name)[:60], name=name, lead=user
+            )
+        except InputError as error:
+            form.add_error("slug", str(error))
+        else:
+            return redirect("imports", project.slug)
+    return render(request, "projects/new_project.html", {"form": form})
+
+
+@for_roles(Role.LEAD)
+def protocol(request: HttpRequest, me: Member) -> HttpResponse:
+    current = current_protocol(me.project)
+    form = ProtocolForm(request.POST if request.method == "POST" else None, initial=current.values)
+    if form.is_valid():
+        saved = set_protocol(me.project, form.protocol_settings(), by=me, reason=form.cleaned_data["reason"])
+        outcome = "Nothing changed." if saved == current else f"Version {saved.version} is in force."
+        messages.success(request, outcome)
+        return redirect("protocol", me.project.slug)
+    versions = me.project.protocols.select_related("created_by").order_by("-version")
+    return render(request, "projects/protocol.html", {"form": form, "versions": versions})
+
+
+@for_roles(Role.LEAD)
+def audit_trail(request: HttpRequest, me: Member) -> HttpResponse:
+    events = me.project.events.select_related("actor").order_by("-id")
+    page = Paginator(events, 100).get_page(request.GET.get("page"))
+    return render(request, "projects/audit.html", {"page": page})
+
+
+@for_roles(*MANAGERS)
+def job(request: HttpRequest, me: Member, job_id: int) -> HttpResponse:
+    """Only for whoever started it: an error may quote their file, and so a model's name."""
+    found = get_object_or_404(me.project.jobs, pk=job_id, started_by=me)
+    template = "projects/_job.html" if request.headers.get("HX-Request") else "projects/job.html"
+    return render(request, template, {"job": found})

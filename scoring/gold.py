@@ -1,0 +1,119 @@
+"""One question's gold label, from its answers, its rulings and the protocol."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+from scoring.values import Value, ValueType
+
+
+class State(StrEnum):
+    OPEN = "open"
+    AGREED = "agreed"
+    DISPUTED = "disputed"
+    RULED = "ruled"
+
+    @property
+    def settled(self) -> bool:
+        return self in (State.AGREED, State.RULED)
+
+
+class Provenance(StrEnum):
+    """Where a value comes from. Only the first may be called physician-adjudicated."""
+
+    PHYSICIANS = "physicians"
+    IMPORTED = "imported"
+    SIMULATED = "simulated"
+    BY_DEFINITION = "by_definition"
+    ACCEPTED = "accepted"
+    PROPOSED = "proposed"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The part of one protocol version that decides consensus."""
+
+    version: int = 1
+    readers: int = 2
+    consensus: Literal["unanimous", "majority"] = "unanimous"
+
+    def quorum(self, answers: int) -> int:
+        return answers if self.consensus == "unanimous" else answers // 2 + 1
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """An answer or a ruling. Ids rise with time, and a value of None means "cannot judge"."""
+
+    id: int
+    person: str
+    value: Value | None
+    source: Provenance = Provenance.PHYSICIANS
+    protocol: int = 1
+    independent: bool = True
+
+
+@dataclass(frozen=True)
+class Gold:
+    state: State
+    rule: Rule
+    value: Value | None = None
+    provenance: Provenance | None = None
+    answers: tuple[Opinion, ...] = ()
+    ruling: Opinion | None = None
+    # Why answers that agree go to the adjudicator all the same.
+    objection: str = ""
+
+
+def counting_answers(answers: Iterable[Opinion]) -> tuple[Opinion, ...]:
+    """Each reader's latest answer, unless that says "cannot judge"."""
+    latest = {answer.person: answer for answer in sorted(answers, key=lambda answer: answer.id)}
+    return tuple(latest[person] for person in sorted(latest) if latest[person].value is not None)
+
+
+def settle(
+    value_type: ValueType,
+    answers: Sequence[Opinion],
+    rulings: Sequence[Opinion] = (),
+    rules: Sequence[Rule] = (Rule(),),
+    proposal: Value | None = None,
+) -> Gold:
+    """Derive gold. ``rules`` is the protocol's history, oldest first.
+
+    A question keeps the first version under which it settled, so a later change of protocol
+    does not unsettle finished work.
+    """
+    for rule in rules[:-1]:
+        answers_then = [answer for answer in answers if answer.protocol <= rule.version]
+        rulings_then = [ruling for ruling in rulings if ruling.protocol <= rule.version]
+        if _settle_under(rule, value_type, answers_then, rulings_then, proposal).state.settled:
+            return _settle_under(rule, value_type, answers, rulings, proposal)
+    return _settle_under(rules[-1], value_type, answers, rulings, proposal)
+
+
+def _settle_under(
+    rule: Rule,
+    value_type: ValueType,
+    answers: Sequence[Opinion],
+    rulings: Sequence[Opinion],
+    proposal: Value | None,
+) -> Gold:
+    counted = counting_answers(answers)
+    if rulings:
+        ruling = max(rulings, key=lambda ruling: ruling.id)
+        value = value_type.spelling([ruling.value], proposal)
+        return Gold(State.RULED, rule, value, ruling.source, counted, ruling)
+    if len(counted) < rule.readers:
+        return Gold(State.OPEN, rule, answers=counted)
+    value = value_type.consensus([answer.value for answer in counted], rule.quorum(len(counted)), proposal)
+    if value is None:
+        return Gold(State.DISPUTED, rule, answers=counted)
+    return Gold(State.AGREED, rule, value, _weakest_source(counted), counted)
+
+
+def _weakest_source(answers: Sequence[Opinion]) -> Provenance:
+    """One simulated or imported answer is enough to deny a label the physicians' name."""
+    sources = {answer.source for answer in answers}
+    ranked = (Provenance.SIMULATED, Provenance.IMPORTED, Provenance.PHYSICIANS)
+    return next(source for source in ranked if source in sources)

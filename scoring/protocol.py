@@ -1,0 +1,60 @@
+"""A project's settings for reading. Each change makes a new version."""
+
+from typing import Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from scoring.gold import Rule
+from scoring.workups import DEFAULT_BUDGET
+
+Depth = Literal["final", "standard", "full"]
+AutomaticJudge = Literal["llm", "imported:llm", "rules", "imported:rule"]
+CaseKind = Literal[
+    "first_impression",
+    "usable",
+    "diagnosis",
+    "supported",
+    "laterality",
+    "region",
+    "substructure",
+    "other_sites",
+    "evidence_need",
+    "alternatives",
+    "reveal_order",
+    "difficulty",
+    "rarity",
+]
+DEPTHS: tuple[Depth, ...] = get_args(Depth)
+AUTOMATIC_JUDGES: tuple[AutomaticJudge, ...] = get_args(AutomaticJudge)
+CASE_KINDS: tuple[CaseKind, ...] = get_args(CaseKind)
+
+
+class ProtocolSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    readers: int = Field(default=2, ge=1, le=9)
+    consensus: Literal["unanimous", "majority"] = "unanimous"
+    case_kinds: tuple[CaseKind, ...] = tuple(k for k in CASE_KINDS if k not in ("difficulty", "rarity"))
+    accept_reference: bool = False
+    depth: Depth = "standard"
+    budget: int = Field(default=DEFAULT_BUDGET, ge=1, le=100)
+    fallback_judge: AutomaticJudge | None = None
+    readers_may_rule: bool = False
+    authors_may_read: bool = False
+    instructions: str = Field(default="", max_length=20_000)
+
+    def rule(self, version: int) -> Rule:
+        return Rule(version, self.readers, self.consensus)
+
+    def asks(self, kind: str) -> bool:
+        """Whether readers are asked this kind of case question."""
+        return kind in self.case_kinds and not self.accept_reference
+
+    def relaxations(self) -> list[str]:
+        """The departures from independent reading, which a release must state."""
+        notes = {
+            "One reader's answer settles a question.": self.readers == 1,
+            "A reader may rule on a question that they answered.": self.readers_may_rule,
+            "An author may read a case that they wrote.": self.authors_may_read,
+        }
+        return [note for note, applies in notes.items() if applies]

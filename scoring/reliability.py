@@ -1,0 +1,36 @@
+"""The reliability diagram: stated confidence against the diagnosis score."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import fmean
+
+from scoring.metrics import Metrics
+
+BINS = 10
+
+
+@dataclass(frozen=True)
+class Bin:
+    low: float
+    high: float
+    n: int
+    p_max: float | None
+    S_dx: float | None
+
+
+def reliability_bins(trajectories: Iterable[Metrics]) -> list[Bin]:
+    points: list[list[tuple[float, float]]] = [[] for _ in range(BINS)]
+    for metrics in trajectories:
+        confidence, score = metrics["p_max"], metrics["S_dx"]
+        if confidence is not None and score is not None:
+            points[min(int(confidence * BINS), BINS - 1)].append((confidence, score))
+    return [
+        Bin(
+            low=index / BINS,
+            high=(index + 1) / BINS,
+            n=len(held),
+            p_max=fmean(confidence for confidence, _ in held) if held else None,
+            S_dx=fmean(score for _, score in held) if held else None,
+        )
+        for index, held in enumerate(points)
+    ]

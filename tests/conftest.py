@@ -1,0 +1,46 @@
+import io
+import json
+from pathlib import Path
+
+import pytest
+from django.core.management import call_command
+from hypothesis import HealthCheck, settings
+
+from tests import factories
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("The sample data in ../shared is absent.")
+    return SHARED
+
+
+@pytest.fixture
+def command(db):
+    """Runs a `workup` command with --json in this process, and returns its document."""
+
+    def run(*arguments):
+        out = io.StringIO()
+        call_command(*map(str, arguments), "--json", stdout=out)
+        return json.loads(out.getvalue())
+
+    return run
+
+
+@pytest.fixture
+def team(db, tmp_path):
+    """A project with one case, "c1", and the usual cast. See `factories.Team`."""
+    return factories.Team.create(tmp_path)

@@ -1,0 +1,20 @@
+"""The Celery application."""
+
+import os
+
+from celery import Celery, signals
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "workup.settings")
+
+app = Celery("workup")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.autodiscover_tasks()
+# The web server's other threads would otherwise send to an unconfigured application.
+app.set_default()
+
+
+@signals.worker_ready.connect
+def _resume_lost_jobs(**_: object) -> None:
+    from projects.jobs import start_sweeping
+
+    start_sweeping()
