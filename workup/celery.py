@@ -1,10 +1,14 @@
 """The Celery application."""
 
 import os
+import warnings
 
 from celery import Celery, signals
+from celery.exceptions import SecurityWarning
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "workup.settings")
+# Containers run as root. The danger that Celery warns of is pickled messages, and this app takes only JSON.
+warnings.filterwarnings("ignore", category=SecurityWarning)
 
 app = Celery("workup")
 app.config_from_object("django.conf:settings", namespace="CELERY")

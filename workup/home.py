@@ -22,6 +22,11 @@ def setup_lock() -> FileLock:
     return FileLock(home() / "setup.lock")
 
 
+def serving_lock() -> FileLock:
+    """Held while `workup up` runs. It raises Timeout at once if taken."""
+    return FileLock(home() / "up.lock", blocking=False)
+
+
 def create_home() -> None:
     home().mkdir(mode=0o700, parents=True, exist_ok=True)
     with setup_lock():

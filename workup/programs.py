@@ -1,0 +1,34 @@
+"""The web server and the worker that `workup up` runs."""
+
+import os
+import sys
+from pathlib import Path
+from urllib.parse import quote
+
+from django.conf import settings
+from django.db import connection
+
+from workup.supervisor import Program
+
+HOST = "127.0.0.1"
+
+
+def web_server(port: int) -> Program:
+    options = f"--interface wsgi --host {HOST} --port {port} --blocking-threads 8 --no-ws --log-level error"
+    return _python_program("web server", f"granian {options} workup.wsgi:application")
+
+
+def worker() -> Program:
+    # Threads, because an open SQLite connection must not cross a fork.
+    options = "--pool threads --concurrency 2 --without-gossip --without-mingle --without-heartbeat"
+    return _python_program("worker", f"celery --quiet --app workup.celery worker {options}")
+
+
+def _python_program(name: str, arguments: str) -> Program:
+    environment = os.environ | {"WORKUP_HOME": str(settings.WORKUP_HOME)}
+    if connection.vendor == "sqlite" and environment.get("DATABASE_URL"):
+        database = Path(connection.settings_dict["NAME"]).resolve()
+        environment["DATABASE_URL"] = f"sqlite:///{quote(str(database))}"
+    # Both import from their working folder first, so it must hold this copy of Workup and no stray modules.
+    folder = Path(__file__).resolve().parents[1]
+    return Program(name, [sys.executable, "-m", *arguments.split()], folder, environment)

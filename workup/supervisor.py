@@ -1,0 +1,112 @@
+"""Keeps programs running, and makes sure that none outlives this process."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+logger = logging.getLogger(__name__)
+
+MAX_FAILED_STARTS = 5
+_STEADY_SECONDS = 20.0
+_FIRST_PAUSE_SECONDS = 0.25
+_LONGEST_PAUSE_SECONDS = 5.0
+_GRACE_SECONDS = 5.0
+# Waits for its input to close, as it does however this process ends, and then kills its own group.
+_GUARD = ("/bin/sh", "-c", "trap '' HUP INT TERM; read -r line; kill -s KILL 0")
+
+
+class CannotStartError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    command: Sequence[str]
+    folder: Path
+    environment: Mapping[str, str]
+
+
+class _ProcessGroup:
+    """One run of a program, with whatever it forks."""
+
+    def __init__(self, program: Program) -> None:
+        self.started = time.monotonic()
+        self._guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=0)
+        try:
+            self.process = subprocess.Popen(
+                program.command,
+                cwd=program.folder,
+                env=program.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=sys.__stderr__,
+                process_group=self._guard.pid,
+            )
+        except OSError as error:
+            self._guard.communicate()
+            raise CannotStartError(f"The {program.name} cannot start: {error}.") from None
+
+    def kill(self) -> None:
+        # The guard is reaped last, so the group's number cannot have passed to a stranger.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._guard.pid, signal.SIGKILL)
+        self.process.wait()
+        self._guard.communicate()
+
+
+class Supervised:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.group: _ProcessGroup | None = None
+        self._next_start = 0.0
+        self._pause = _FIRST_PAUSE_SECONDS
+        self._failed_starts = 0
+
+    def keep_running(self) -> None:
+        """Start the program if that is due. Call this often."""
+        if self.group and self.group.process.poll() is not None:
+            ended, self.group = self.group, None
+            ended.kill()
+            self._plan_restart(ended.process.returncode, time.monotonic() - ended.started)
+        if not self.group and time.monotonic() >= self._next_start:
+            self.group = _ProcessGroup(self.program)
+
+    def _plan_restart(self, status: int, seconds_alive: float) -> None:
+        if seconds_alive > _STEADY_SECONDS:
+            self._pause, self._failed_starts = _FIRST_PAUSE_SECONDS, 0
+        # A program that was killed from outside has not failed to start.
+        elif status not in (-signal.SIGKILL, -signal.SIGTERM):
+            self._failed_starts += 1
+        if self._failed_starts >= MAX_FAILED_STARTS:
+            raise CannotStartError(
+                f"The {self.program.name} failed to start {MAX_FAILED_STARTS} times in a row. "
+                "Its own messages, above, give the cause."
+            )
+        how = f"signal {-status}" if status < 0 else f"status {status}"
+        logger.warning("The %s stopped (%s). Starting it again.", self.program.name, how)
+        self._next_start = time.monotonic() + self._pause
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
+
+
+@contextmanager
+def supervising(programs: Sequence[Program]) -> Iterator[list[Supervised]]:
+    """On leaving, the programs are asked to stop, and killed if they take too long."""
+    children = [Supervised(program) for program in programs]
+    try:
+        yield children
+    finally:
+        groups = [child.group for child in children if child.group]
+        for group in groups:
+            group.process.terminate()
+        deadline = time.monotonic() + _GRACE_SECONDS
+        for group in groups:
+            with suppress(subprocess.TimeoutExpired):
+                group.process.wait(max(0.0, deadline - time.monotonic()))
+            group.kill()
