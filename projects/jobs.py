@@ -5,14 +5,16 @@ alive, and a sweep sends again whatever has lost its lease. A job can therefore 
 must be idempotent.
 """
 
+import errno
+import json
 import logging
+import sqlite3
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from functools import partial
 from typing import Any
 
 from celery import Task, current_app, shared_task
@@ -32,14 +34,21 @@ logger = logging.getLogger(__name__)
 MAX_ATTEMPTS = 6
 Work = Callable[[Job, Progress], dict[str, Any]]
 
+# A job that this process is running is alive, even if a long write or a sleep let its lease lapse.
+_running_here: set[int] = set()
+_running_here_lock = threading.Lock()
+
 
 def job_task(work: Work) -> "Task[[int], None]":
     """Make a Celery task of a function that takes a job and returns its report."""
+    name = f"{work.__module__}.{work.__name__}"
 
     def task(job_id: int) -> None:
-        run_job(job_id, work)
+        # After a restore, an old message may carry the number of some other job.
+        if Job.objects.filter(pk=job_id, task=name).exists():
+            run_job(job_id, work)
 
-    return shared_task(name=f"{work.__module__}.{work.__name__}")(task)
+    return shared_task(name=name)(task)
 
 
 def start_job(
@@ -51,52 +60,87 @@ def start_job(
     **arguments: object,
 ) -> Job:
     stored = ""
-    if upload is not None:
-        stored = default_storage.save(f"uploads/{uuid.uuid4().hex}", upload)
-        arguments["file_name"] = upload.name
-    job = Job.objects.create(
-        project=by.project,
-        started_by=by,
-        title=title,
-        task=task.name,
-        arguments=arguments,
-        upload=stored,
-        lease_until=_lease_end(),
-    )
+    try:
+        if upload is not None:
+            stored = f"uploads/{uuid.uuid4().hex}"
+            default_storage.save(stored, upload)
+            arguments["file_name"] = upload.name
+        job = Job.objects.create(
+            project=by.project,
+            started_by=by,
+            title=title,
+            task=task.name,
+            arguments=arguments,
+            upload=stored,
+            lease_until=_lease_end(),
+        )
+    except Exception:
+        if stored:
+            default_storage.delete(stored)
+        raise
     # If the broker is down, the sweep sends the job later.
     transaction.on_commit(lambda: _send(job), robust=True)
     return job
 
 
 def run_job(job_id: int, work: Work) -> None:
-    abandoned = Q(state=Job.State.RUNNING, lease_until__lt=timezone.now())
+    """Do the job, unless it has ended or someone else is doing it."""
+    with _running_here_lock:
+        if job_id in _running_here:
+            return
+        _running_here.add(job_id)
+    try:
+        if job := _claim(job_id):
+            # Once another worker has taken over, this matches nothing.
+            mine = Job.objects.filter(pk=job_id, attempts=job.attempts)
+            if mine.update(**_attempt(job, work, mine)) and job.upload:
+                default_storage.delete(job.upload)
+    finally:
+        _running_here.discard(job_id)
+
+
+def _claim(job_id: int) -> Job | None:
     with transaction.atomic():
+        abandoned = Q(state=Job.State.RUNNING, lease_until__lt=timezone.now())
         free = Job.objects.filter(Q(state=Job.State.QUEUED) | abandoned, pk=job_id)
         if not free.update(state=Job.State.RUNNING, attempts=F("attempts") + 1, lease_until=_lease_end()):
-            return
-        job = Job.objects.select_related("project", "started_by").get(pk=job_id)
-    # Once another worker has taken over, this matches nothing.
-    mine = Job.objects.filter(pk=job_id, attempts=job.attempts)
-    outcome: dict[str, object]
+            return None
+        return Job.objects.select_related("project", "started_by").get(pk=job_id)
+
+
+def _attempt(job: Job, work: Work, mine: QuerySet[Job]) -> dict[str, object]:
+    """Run the work, and return the fields that record how it ended."""
+    latest: dict[str, object] = {}
     try:
         if job.attempts > MAX_ATTEMPTS:
             raise InputError(f"The worker stopped {MAX_ATTEMPTS} times during this job. Check its memory.")
-        with _reporting(mine) as progress:
-            outcome = {"state": Job.State.DONE, "result": work(job, progress)}
+        if job.upload and not default_storage.exists(job.upload):
+            raise InputError("The uploaded file is no longer on the server. Upload it again.")
+        with _heartbeat(mine, latest):
+            result = work(job, lambda stage, done, total: latest.update(stage=stage, done=done, total=total))
+        # A report that cannot be stored would otherwise look like a dead worker, and be run again.
+        json.dumps(result, allow_nan=False)
     except InputError as error:
-        outcome = {"state": Job.State.FAILED, "error": str(error)}
-    except Exception:
-        logger.exception("Job %s failed", job_id)
-        message = "Something went wrong on the server, and the cause is in its log. It is safe to try again."
-        outcome = {"state": Job.State.FAILED, "error": message}
-    if mine.update(**outcome) and job.upload:
-        default_storage.delete(job.upload)
+        return {**latest, "state": Job.State.FAILED, "error": str(error)}
+    except Exception as error:
+        logger.exception("Job %s failed", job.pk)
+        return {**latest, "state": Job.State.FAILED, "error": _explanation(error)}
+    return {**latest, "state": Job.State.DONE, "result": result}
+
+
+def _explanation(error: Exception) -> str:
+    no_room_for_files = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    if no_room_for_files or getattr(error.__cause__, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+        return "The server's disk is full. Try again when some space has been freed."
+    return "Something went wrong on the server, and the cause is in its log. It is safe to try again."
 
 
 def sweep() -> None:
     """Send again the jobs whose message or worker was lost."""
     live = (Job.State.QUEUED, Job.State.RUNNING)
     for job in Job.objects.filter(state__in=live, lease_until__lt=timezone.now()):
+        if job.pk in _running_here:
+            continue
         unchanged = Job.objects.filter(pk=job.pk, state=job.state, lease_until=job.lease_until)
         if unchanged.update(state=Job.State.QUEUED, lease_until=_lease_end()):
             _send(job)
@@ -124,23 +168,23 @@ def _lease_end() -> datetime:
 
 
 @contextmanager
-def _reporting(mine: QuerySet[Job]) -> Iterator[Progress]:
+def _heartbeat(mine: QuerySet[Job], latest: dict[str, object]) -> Iterator[None]:
     """Write progress and renew the lease from a thread, so that a slow step does not look dead."""
-    latest: dict[str, object] = {}
     ended = threading.Event()
-    thread = threading.Thread(target=partial(_heartbeat, mine, latest, ended), daemon=True)
+    thread = threading.Thread(target=_beat, args=(mine, latest, ended), daemon=True)
     thread.start()
     try:
-        yield lambda stage, done, total: latest.update(stage=stage, done=done, total=total)
+        yield
     finally:
         ended.set()
         thread.join()
 
 
-def _heartbeat(mine: QuerySet[Job], latest: dict[str, object], ended: threading.Event) -> None:
-    while not ended.wait(0.4):
+def _beat(mine: QuerySet[Job], latest: dict[str, object], ended: threading.Event) -> None:
+    while not ended.wait(min(0.4, settings.WORKUP_JOB_LEASE_SECONDS / 3)):
         try:
             mine.update(lease_until=_lease_end(), **dict(latest))
         except DatabaseError:
             logger.warning("Could not renew a job's lease", exc_info=True)
+            connection.close()
     connection.close()

@@ -5,10 +5,12 @@ import warnings
 
 from celery import Celery, signals
 from celery.exceptions import SecurityWarning
+from kombu.transport import TRANSPORT_ALIASES
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "workup.settings")
 # Containers run as root. The danger that Celery warns of is pickled messages, and this app takes only JSON.
 warnings.filterwarnings("ignore", category=SecurityWarning)
+TRANSPORT_ALIASES["filesystem"] = "workup.broker:Transport"
 
 app = Celery("workup")
 app.config_from_object("django.conf:settings", namespace="CELERY")

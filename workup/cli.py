@@ -1,40 +1,68 @@
-"""The `workup` command: Django's own, with the data folder created and migrated on first use."""
+"""The `workup` command's entry point, which turns whatever stops a command into one message."""
 
 import os
+import signal
+import sqlite3
 import sys
-
-from workup.home import create_home, home, setup_lock
-
-_WITHOUT_DATA = frozenset({"help", "version", "verify_release", "restore"})
-_WITHOUT_MIGRATING = frozenset({"migrate", "makemigrations", "showmigrations", "check", "spectacular"})
 
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "workup.settings"
-    from django.core.management import execute_from_command_line
-
-    arguments = sys.argv[1:]
-    command = arguments[0] if arguments and not arguments[0].startswith("-") else "help"
-    if command not in _WITHOUT_DATA and not {"-h", "--help"}.intersection(arguments):
+    try:
         try:
-            create_home()
-        except OSError as error:
-            sys.exit(
-                f"Cannot use {home()}: {error.strerror}. Set WORKUP_HOME to a folder that you can write to."
-            )
-        if command not in _WITHOUT_MIGRATING:
-            migrate_if_needed()
-    execute_from_command_line(["workup", *arguments])
+            _run(sys.argv[1:])
+        finally:
+            # Here, so that a closed pipe is noticed before the interpreter's own last flush.
+            sys.stdout.flush()
+    except BrokenPipeError:
+        _discard_output()
+        sys.exit(128 + signal.SIGPIPE)
+    except KeyboardInterrupt:
+        sys.stderr.write("Stopped.\n")
+        sys.exit(128 + signal.SIGINT)
+    except OSError as error:
+        if "--traceback" in sys.argv:
+            raise
+        _discard_output()
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"{place}{error.strerror or error}. Put that right, and try again.")
 
 
-def migrate_if_needed() -> None:
-    import django
-    from django.core.management import call_command
-    from django.db import connection
-    from django.db.migrations.executor import MigrationExecutor
+def _run(arguments: list[str]) -> None:
+    # Imported late, so that Ctrl-C while Django loads is handled too.
+    from django.core.exceptions import ImproperlyConfigured
+    from django.db import DatabaseError
 
-    django.setup()
-    with setup_lock():
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, skip_checks=True)
+    from scoring.errors import InputError
+    from workup.dispatch import dispatch
+
+    try:
+        dispatch(arguments)
+    except (InputError, ImproperlyConfigured, DatabaseError, sqlite3.DatabaseError) as error:
+        if "--traceback" in arguments:
+            raise
+        of_database = isinstance(error, DatabaseError | sqlite3.DatabaseError)
+        sys.exit(_database_message(error) if of_database else str(error))
+
+
+def _database_message(error: Exception) -> str:
+    from workup.home import home
+
+    # Django wraps the driver's error. The low byte is SQLite's primary result code.
+    code = getattr(error.__cause__ or error, "sqlite_errorcode", 0) & 0xFF
+    damaged = "It is damaged. Bring a backup back with `workup restore FILE --force`."
+    remedy = {
+        sqlite3.SQLITE_FULL: "Free some disk space, and try again.",
+        sqlite3.SQLITE_IOERR: "Check the disk and its free space, and try again.",
+        sqlite3.SQLITE_BUSY: "Another program is writing to it. Try again when that has finished.",
+        sqlite3.SQLITE_CORRUPT: damaged,
+        sqlite3.SQLITE_NOTADB: damaged,
+        sqlite3.SQLITE_CANTOPEN: "Check that you can write to it and to its folder.",
+        sqlite3.SQLITE_READONLY: "Check that you can write to it and to its folder.",
+    }.get(code, "Add --traceback to see where.")
+    place = "that DATABASE_URL names" if os.environ.get("DATABASE_URL") else f"in {home()}"
+    return f"The database {place} failed: {' '.join(str(error).split())}. {remedy}"
+
+
+def _discard_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,7 +1,12 @@
 """WORKUP_HOME: the folder that holds the embedded database, files, queue and secret key."""
 
+import fcntl
 import os
+import re
 import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -11,6 +16,10 @@ SECRET_KEY = "secret-key"
 FILES = "files"
 QUEUE = "queue"
 SCRATCH = "scratch"
+QUEUE_BINDINGS = f"{QUEUE}/control"
+
+# A job's folder, or a name from `tempfile`. Anything else in scratch/ is not Workup's to delete.
+_LEFTOVER = re.compile(r"job-\d+|tmp[a-z0-9_]{8}(\.upload.*)?")
 
 
 def home() -> Path:
@@ -25,6 +34,45 @@ def setup_lock() -> FileLock:
 def serving_lock() -> FileLock:
     """Held while `workup up` runs. It raises Timeout at once if taken."""
     return FileLock(home() / "up.lock", blocking=False)
+
+
+@contextmanager
+def in_use(*, tidy: bool = False) -> Iterator[None]:
+    """Shared by all running commands. With ``tidy``, one that is alone first clears what killed ones left."""
+    with _usage_lock() as lock:
+        if tidy:
+            with suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                _clear_leftovers()
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        yield
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Keeps every other command waiting. Raises BlockingIOError if one is running."""
+    with _usage_lock() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+
+
+@contextmanager
+def _usage_lock() -> Iterator[int]:
+    home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (home() / "in-use.lock").open("a+") as file:
+        yield file.fileno()
+
+
+def _clear_leftovers() -> None:
+    # The worker writes these again, and cannot start if a power cut left one empty.
+    shutil.rmtree(home() / QUEUE_BINDINGS, ignore_errors=True)
+    for path in (home() / SCRATCH).glob("*"):
+        if not _LEFTOVER.fullmatch(path.name):
+            continue
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink()
 
 
 def create_home() -> None:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -21,7 +22,9 @@ def web_server(port: int) -> Program:
 def worker() -> Program:
     # Threads, because an open SQLite connection must not cross a fork.
     options = "--pool threads --concurrency 2 --without-gossip --without-mingle --without-heartbeat"
-    return _python_program("worker", f"celery --quiet --app workup.celery worker {options}")
+    program = _python_program("worker", f"celery --quiet --app workup.celery worker {options}")
+    # Celery's log goes to standard error. Its standard output has only greetings and farewells.
+    return replace(program, shows_stdout=False)
 
 
 def _python_program(name: str, arguments: str) -> Program:

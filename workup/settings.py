@@ -1,22 +1,23 @@
 """Django's settings. Everything that an operator may change comes from the environment."""
 
+import os
 import secrets
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import django_stubs_ext
-import environ
 
-from workup import home
+from workup import environment, home
 
 # Lets generic classes be subscripted at run time, as the type annotations need.
 django_stubs_ext.monkeypatch()
 
-env = environ.Env()
 WORKUP_HOME = home.home()
 WORKUP_SCRATCH = WORKUP_HOME / home.SCRATCH
-WORKUP_JOB_LEASE_SECONDS = env.float("WORKUP_JOB_LEASE_SECONDS", default=30.0)
+WORKUP_JOB_LEASE_SECONDS = environment.job_lease_seconds()
 WORKUP_MAX_UPLOAD_BYTES = 10 * 2**30
+# Uploads stay in the private data folder, on the disk where they will be stored.
+FILE_UPLOAD_TEMP_DIR = WORKUP_SCRATCH
 
 # A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
 _package = Path(__file__).resolve().parent
@@ -27,7 +28,7 @@ DEBUG = False
 SECRET_KEY = home.stored_secret_key() or secrets.token_urlsafe(50)
 
 # The address at which people reach the site, when a proxy stands in front of it.
-WORKUP_URL = env.str("WORKUP_URL", default="").rstrip("/")
+WORKUP_URL = environment.public_url()
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", *filter(None, [urlsplit(WORKUP_URL).hostname])]
 CSRF_TRUSTED_ORIGINS = [WORKUP_URL] if WORKUP_URL else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = WORKUP_URL.startswith("https:")
@@ -59,7 +60,6 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "django_htmx.middleware.HtmxMiddleware",
     "adjudication.review.views.blindness.StillBlindMiddleware",
 ]
 ROOT_URLCONF = "workup.urls"
@@ -88,9 +88,8 @@ CONTENT_SECURITY_POLICY = {
 }
 
 DATABASES = {
-    "default": env.db_url("DATABASE_URL")
-    if env.str("DATABASE_URL", default="")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": str(WORKUP_HOME / home.DATABASE)}
+    "default": environment.database()
+    or {"ENGINE": "django.db.backends.sqlite3", "NAME": str(WORKUP_HOME / home.DATABASE)}
 }
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A deferred transaction that later writes fails at once when busy; an immediate one waits.
@@ -128,13 +127,13 @@ STORAGES = {
 }
 
 # The filesystem transport ignores the host, but warns if there is none.
-CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", default="") or "filesystem://localhost"
+CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or "filesystem://localhost"
 if CELERY_BROKER_URL.startswith("filesystem:"):
     _queue = str(WORKUP_HOME / home.QUEUE)
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "data_folder_in": _queue,
         "data_folder_out": _queue,
-        "control_folder": str(WORKUP_HOME / home.QUEUE / "control"),
+        "control_folder": str(WORKUP_HOME / home.QUEUE_BINDINGS),
         "polling_interval": 0.1,
     }
 CELERY_TASK_IGNORE_RESULT = True

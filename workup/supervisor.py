@@ -32,6 +32,7 @@ class Program:
     command: Sequence[str]
     folder: Path
     environment: Mapping[str, str]
+    shows_stdout: bool = True
 
 
 class _ProcessGroup:
@@ -46,7 +47,7 @@ class _ProcessGroup:
                 cwd=program.folder,
                 env=program.environment,
                 stdin=subprocess.DEVNULL,
-                stdout=sys.__stderr__,
+                stdout=sys.__stderr__ if program.shows_stdout else subprocess.DEVNULL,
                 process_group=self._guard.pid,
             )
         except OSError as error:

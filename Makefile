@@ -1,0 +1,58 @@
+PYTHON ?= python3
+PORT ?= 8000
+UV ?= uv
+
+BIN := .venv/bin
+STAMPS := .venv/stamps
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+.PHONY: help demo test lint lock chromium
+# Two pips must not write to one environment at once.
+.NOTPARALLEL:
+
+help:
+	@echo "make demo   Start the site with a synthetic project (PORT=$(PORT))"
+	@echo "make test   Run the tests, browser tests included (ARGS go to pytest)"
+	@echo "make lint   Check style, types, layers, migrations and the API's schema"
+	@echo "make lock   Update requirements/ from pyproject.toml (needs uv)"
+
+demo: $(STAMPS)/runtime $(STAMPS)/project
+	@exec $(BIN)/workup up --demo --port $(PORT)
+
+test: $(STAMPS)/dev $(STAMPS)/project chromium
+	$(BIN)/python -m pytest --numprocesses 2 $(ARGS)
+
+lint: $(STAMPS)/dev $(STAMPS)/project
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	WORKUP_HOME="$$(mktemp -d)" && export WORKUP_HOME && trap 'rm -rf "$$WORKUP_HOME"' EXIT && \
+	  $(BIN)/workup makemigrations --check --dry-run && \
+	  $(BIN)/workup spectacular --validate --fail-on-warn --file "$$WORKUP_HOME/schema.yaml"
+
+lock:
+	$(COMPILE) pyproject.toml --output-file requirements/runtime.txt
+	$(COMPILE) pyproject.toml --group dev --constraint requirements/runtime.txt --output-file requirements/dev.txt
+
+# Playwright downloads nothing if it has its browser already.
+chromium: $(STAMPS)/dev
+	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || \
+	  $(BIN)/python -m playwright install chromium || \
+	  { echo "The browser tests need Chromium, and none could be downloaded. Put one on PATH." >&2; exit 1; }
+
+$(STAMPS)/venv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || \
+	  { echo "Workup needs Python 3.11 or newer, and $(PYTHON) is older or missing." \
+	    "Name another, as in: make demo PYTHON=python3.12" >&2; exit 1; }
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@mkdir -p $(STAMPS) && touch $@
+
+$(STAMPS)/runtime $(STAMPS)/dev: $(STAMPS)/%: requirements/%.txt $(STAMPS)/venv
+	$(INSTALL) --no-deps --requirement $<
+	@touch $@
+
+$(STAMPS)/project: pyproject.toml $(STAMPS)/venv
+	$(INSTALL) --no-deps --editable .
+	@touch $@

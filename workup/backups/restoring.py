@@ -1,0 +1,115 @@
+"""Puts a backup's contents in the data folder, once all of it has been checked."""
+
+import os
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from django.db.migrations.loader import MigrationLoader
+
+from projects.progress import Progress
+from scoring.errors import InputError
+from workup.backups import embedded
+from workup.backups.archive import Archive, open_archive
+from workup.home import DATABASE, FILES, SCRATCH, SECRET_KEY, alone, create_home, home
+
+# The database leaves first and arrives last, so that it is never in place beside another backup's files.
+_LEAVING = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", f"{DATABASE}-journal", SECRET_KEY, FILES)
+_ARRIVING = (FILES, SECRET_KEY, DATABASE)
+
+
+@dataclass(frozen=True)
+class Restored:
+    projects: int
+    files: int
+    made_at: datetime
+    old_data: Path | None
+
+
+def restore_backup(path: Path, *, force: bool, progress: Progress) -> Restored:
+    if embedded.database_file() != (home() / DATABASE).resolve():
+        raise InputError("DATABASE_URL names a database outside the data folder. Unset it to restore.")
+    with open_archive(path) as archive:
+        _check_migrations(archive)
+        archive.verify(progress)
+        with _home_to_ourselves():
+            holds_data = _holds_data()
+            if holds_data and not force:
+                raise InputError(
+                    f"{home()} already holds data. Set WORKUP_HOME to a new folder, "
+                    "or add --force to move that data aside."
+                )
+            old_data = _replace_data(archive, keep_old=holds_data, progress=progress)
+            create_home()
+            projects = embedded.project_count(home() / DATABASE)
+    return Restored(projects, len(archive.manifest.sha256), archive.manifest.created_at, old_data)
+
+
+def _check_migrations(archive: Archive) -> None:
+    known = {f"{app}.{name}" for app, name in MigrationLoader(None).disk_migrations}
+    if unknown := set(archive.manifest.migrations) - known:
+        raise InputError(
+            f"{archive.path} is from a newer Workup: its database has the migration {min(unknown)}. "
+            "Upgrade Workup to restore it."
+        )
+
+
+@contextmanager
+def _home_to_ourselves() -> Iterator[None]:
+    is_new = not home().exists()
+    with ExitStack() as held:
+        try:
+            held.enter_context(alone())
+        except BlockingIOError:
+            raise InputError(
+                f"`workup up` or another command is running on {home()}. Stop it, and restore again."
+            ) from None
+        is_new = is_new and not (home() / DATABASE).exists()
+        try:
+            yield
+        except BaseException:
+            if is_new:
+                shutil.rmtree(home(), ignore_errors=True)
+            raise
+
+
+def _holds_data() -> bool:
+    if any(not path.is_dir() for path in (home() / FILES).rglob("*")) or (home() / FILES).is_file():
+        return True
+    try:
+        return (home() / DATABASE).exists() and not embedded.is_unused(home() / DATABASE)
+    except sqlite3.DatabaseError:
+        # Someone may yet recover a damaged database.
+        return True
+
+
+def _replace_data(archive: Archive, *, keep_old: bool, progress: Progress) -> Path | None:
+    (home() / SCRATCH).mkdir(mode=0o700, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=home() / SCRATCH) as scratch:
+        new = Path(scratch)
+        (new / FILES).mkdir(mode=0o700)
+        archive.extract(new, progress)
+        if not embedded.is_sound(new / DATABASE) or not embedded.applied_migrations(new / DATABASE):
+            raise archive.damaged("its database cannot be read")
+        prefix = f"before-restore-{datetime.now().astimezone():%Y%m%d-%H%M%S}-"
+        old = Path(tempfile.mkdtemp(prefix=prefix, dir=home() if keep_old else new))
+        moves = [(home() / name, old / name) for name in _LEAVING if os.path.lexists(home() / name)]
+        _move_all_or_none(moves + [(new / name, home() / name) for name in _ARRIVING])
+    return old if keep_old else None
+
+
+def _move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
+    done = []
+    try:
+        for source, target in moves:
+            source.rename(target)
+            done.append((source, target))
+    except BaseException:
+        for source, target in reversed(done):
+            target.rename(source)
+        raise

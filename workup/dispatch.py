@@ -1,0 +1,77 @@
+"""Runs one of Django's or Workup's commands, with the data folder created and migrated on first use."""
+
+import sys
+from contextlib import ExitStack
+from importlib.metadata import PackageNotFoundError, version
+
+import django
+from django.conf import settings
+from django.core.management import ManagementUtility, call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from scoring.errors import InputError
+from workup import home
+from workup.backups.embedded import database_file
+from workup.overview import overview
+
+# `restore` takes the folder for itself, once it has checked the archive.
+_WITHOUT_DATA = frozenset({"verify_release", "restore"})
+_WITHOUT_MIGRATING = frozenset({"migrate", "makemigrations", "showmigrations", "check", "spectacular"})
+
+
+def dispatch(arguments: list[str]) -> None:
+    name, *rest = arguments or ["help"]
+    if name in ("version", "--version"):
+        sys.stdout.write(f"Workup {_version()}\n")
+        return
+    if name in ("backup", "restore") and not {"-h", "--help"}.intersection(rest):
+        # Before Django loads, which would first ask for another database's driver.
+        database_file()
+    django.setup()
+    utility = ManagementUtility(["workup", *arguments])
+    if name in ("-h", "--help") or (name == "help" and rest in ([], ["-h"], ["--help"])):
+        sys.stdout.write(overview())
+        return
+    with ExitStack() as held:
+        if name != "help":
+            _check_usage(utility, name, rest)
+            if name not in _WITHOUT_DATA:
+                _prepare_home(name, held)
+        utility.execute()
+
+
+def _version() -> str:
+    try:
+        return version("workup")
+    except PackageNotFoundError:
+        return "(a checkout that is not installed)"
+
+
+def _check_usage(utility: ManagementUtility, name: str, arguments: list[str]) -> None:
+    """Exits on an unknown command, a wrong argument or --help, before any folder is made."""
+    parser = utility.fetch_command(name).create_parser("workup", name)
+    parser.called_from_command_line = True
+    parser.parse_args(arguments)
+
+
+def _prepare_home(name: str, held: ExitStack) -> None:
+    try:
+        held.enter_context(home.in_use(tidy=name == "up"))
+        home.create_home()
+    except OSError as error:
+        raise InputError(
+            f"Cannot use {home.home()}: {error.strerror}. Set WORKUP_HOME to a folder that you can write to."
+        ) from None
+    # On first use the settings were read before the key existed.
+    settings.SECRET_KEY = home.stored_secret_key()
+    # A backup taken just after an upgrade must hold the data as it was before.
+    if name not in _WITHOUT_MIGRATING and not (name == "backup" and database_file().exists()):
+        _migrate_if_needed()
+
+
+def _migrate_if_needed() -> None:
+    with home.setup_lock():
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, skip_checks=True)

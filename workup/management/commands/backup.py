@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from projects.commands import Report, WorkupCommand
+from projects.progress import Progress
+from scoring.wording import count_of
+from workup.backups.saving import save_backup
+from workup.home import home
+
+
+class Command(WorkupCommand):
+    help = "Write the database, the files and the secret key to one archive. The site may keep running."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path, help="A new file, such as workup-backup.zip.")
+
+    def run(self, progress: Progress, **options: Any) -> Report:
+        target: Path = options["file"]
+        saved = save_backup(target, progress)
+        return {
+            "file": str(target),
+            "bytes": target.stat().st_size,
+            "projects": saved.projects,
+            "files": saved.files,
+            "warnings": [f"{home()} has no users or projects. Is WORKUP_HOME right?"]
+            if saved.is_empty
+            else [],
+            "summary": f"Backed up {count_of(saved.projects, 'project')} from {home()} to {target}. "
+            "It holds the secret key and is not encrypted, so keep it private.",
+        }
