@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib.auth.forms import UserCreationForm
-from django.core.files.uploadedfile import UploadedFile
+from django.core.files import File
 
 from projects.membership import PEOPLE
 from projects.models import User
@@ -12,7 +12,7 @@ from scoring.protocol import AUTOMATIC_JUDGES, CASE_KINDS, ProtocolSettings
 ROLE_CHOICES = [(role.value, role.label) for role in PEOPLE]
 
 
-def check_upload_size(upload: UploadedFile) -> None:
+def check_upload_size(upload: "File[Any]") -> None:
     if (upload.size or 0) > settings.WORKUP_MAX_UPLOAD_BYTES:
         limit = settings.WORKUP_MAX_UPLOAD_BYTES >> 30
         raise forms.ValidationError(f"The file is larger than {limit} GB. Import it by command instead.")

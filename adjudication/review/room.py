@@ -110,7 +110,7 @@ def _step(placed: Placed, case: CaseGold, mask: Mask, answers: list[ReadersAnswe
         if subject.id in record.keys
         else "",
         letter=placed.letter,
-        options=_options(kind, case.reference if kind.phase == Phase.TRAJECTORY else record, proposal),
+        options=_options(kind, case.reference if kind.phase == "trajectory" else record, proposal),
         proposal=proposal,
         answers=answers,
         why_here=(gold.objection or _WHY_HERE[gold.state]) if is_ruling else "",

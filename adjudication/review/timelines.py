@@ -27,6 +27,8 @@ class ShownUnit:
 class TurnView:
     number: int
     shown: list[ShownUnit]
+    # What came with the turns before.
+    seen: list[ShownUnit]
     bars: list[Bar]
     request: str | None
     revealed: Evidence | None
@@ -43,7 +45,7 @@ class Timeline:
 def timeline(name: str, attempt: Attempt, mask: Mask) -> Timeline:
     units = {unit.id: unit for unit in attempt.seen.evidence}
     before: dict[str, int | None] = {}
-    turns = []
+    turns: list[TurnView] = []
     for number, turn in enumerate(attempt.record.turns, 1):
         now = {
             e.diagnosis: None if e.probability is None else round(e.probability * 100)
@@ -63,8 +65,9 @@ def timeline(name: str, attempt: Attempt, mask: Mask) -> Timeline:
             TurnView(
                 number=number,
                 shown=[ShownUnit(units[shown.evidence], shown.pictures) for shown in turn.shown],
+                seen=[shown for earlier_turn in turns for shown in earlier_turn.shown],
                 bars=bars,
-                request=request and mask(request.text),
+                request=mask(request.text) if request else None,
                 revealed=units[request.revealed] if request and request.revealed else None,
             )
         )

@@ -46,7 +46,7 @@ def _if_several_units(facts: Facts) -> list[Subject]:
 
 def _challenges_proof(facts: Facts, subject: str, gold: Gold) -> str:
     proposed = normalise(facts.proposal.diagnosis)
-    if facts.proposal.is_proved and any(normalise(answer.value) != proposed for answer in gold.answers):
+    if facts.proposal.is_proved and any(normalise(answer.value or "") != proposed for answer in gold.answers):
         return f"A reader challenges a diagnosis that was proved by {facts.proposal.proof.replace('_', '-')}."
     return ""
 
@@ -59,7 +59,7 @@ def _essential_follow_up(facts: Facts, subject: str, gold: Gold) -> str:
 
 
 def _groups_inessential_unit(facts: Facts, subject: str, gold: Gold) -> str:
-    for unit in (unit for group in gold.value for unit in group):
+    for unit in (unit for group in gold.value or () for unit in group):
         if (need := facts.settled.get(("evidence_need", unit), "essential")) != "essential":
             return f"{facts.proposal.keys[unit]} is in a group of essential units, but was settled as {need}."
     return ""

@@ -148,7 +148,13 @@ def trajectory(request: HttpRequest, me: Member, case_id: int, number: int) -> H
     reveal(me, [Of.REFERENCE, Of.RUN_IDENTITY], case)
     gold = case_gold(case)
     attempt = next(attempt for attempt in gold.dossier.attempts if attempt.run == number)
-    context = {"case": case, "run": run, "reference": gold.reference, "timeline": timeline("T", attempt, str)}
+    context = {
+        "case": case,
+        "run": run,
+        "reference": gold.reference,
+        "units": gold.reference.evidence,
+        "timelines": [timeline("T", attempt, str)],
+    }
     return render(request, "review/trajectory.html", context)
 
 

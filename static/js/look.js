@@ -1,0 +1,17 @@
+// The room without questions: the first impression, and a trajectory opened from the results.
+import { isTyping, onKey } from "./keys.js";
+import { Viewer } from "./viewer.js";
+
+const viewer = new Viewer(document.getElementById("viewer"));
+const timeline = document.querySelector(".timeline");
+viewer.follow(timeline);
+if (timeline) viewer.show(viewer.sequence.at(-1));
+
+onKey(({ key, target }) => {
+  const form = document.getElementById("impression");
+  if (key === "Enter" && form && !target.matches("button, a")) form.requestSubmit();
+  else if (key === "Escape") target.blur();
+  else if (/^Arrow(Up|Down)$/.test(key) && !target.matches("select")) viewer.step(key === "ArrowDown" ? 1 : -1);
+  else return !isTyping(target) && viewer.handleKey(key);
+  return true;
+});

@@ -1,0 +1,80 @@
+// One question in the room: its widget, flags, note, and "cannot judge".
+import { WIDGETS } from "./widgets.js";
+
+export class Step {
+  constructor(root, { viewer, isRuling, readersValues, onChange }) {
+    Object.assign(this, root.dataset, { root, isRuling });
+    this.cannot = root.querySelector("[data-cannot]");
+    this.note = root.querySelector("[data-note]");
+    this.flags = [...root.querySelectorAll("[data-flag]")];
+
+    const report = (finished) => onChange(this, finished);
+    const changed = ({ finished }) => {
+      this.cannot.checked = false;
+      report(finished);
+    };
+    this.widget = new WIDGETS[root.dataset.widget](root.querySelector(".widget"), { viewer, isRuling, changed });
+
+    this.cannot.addEventListener("change", () => {
+      if (this.cannot.checked) this.widget.value = null;
+      report(this.cannot.checked);
+    });
+    for (const input of [this.note, ...this.flags]) input.addEventListener("input", () => report(false));
+    for (const button of root.querySelectorAll("[data-take], [data-same]")) {
+      button.addEventListener("click", () => {
+        const { take, same } = button.dataset;
+        this.widget.value = same ?? readersValues[take];
+        if (same) this.note.value = "The wordings mean the same.";
+        button.blur();
+        changed({ finished: true });
+      });
+    }
+  }
+
+  get reply() {
+    return {
+      basis: this.basis,
+      value: this.widget.value,
+      cannot_judge: this.cannot.checked,
+      flags: this.flags.filter((box) => box.checked).map((box) => box.dataset.flag),
+      note: this.note.value,
+      at: Date.now(),
+    };
+  }
+
+  set reply({ value, cannot_judge: cannotJudge, flags, note }) {
+    this.widget.value = value;
+    this.cannot.checked = cannotJudge;
+    this.note.value = note;
+    for (const box of this.flags) box.checked = flags.includes(box.dataset.flag);
+  }
+
+  get endsRead() {
+    return !this.isRuling && this.kind === "usable" && this.widget.value === "no";
+  }
+
+  get lacksReason() {
+    if (this.note.value.trim() || !this.widget.isComplete) return false;
+    return this.isRuling || (this.endsRead && !this.flags.some((box) => box.checked));
+  }
+
+  get isDone() {
+    return this.cannot.checked || (this.widget.isComplete && !this.lacksReason);
+  }
+
+  get summary() {
+    if (this.cannot.checked) return this.isRuling ? "Passed over" : "Cannot judge";
+    return this.widget.isComplete ? this.widget.summary : "";
+  }
+
+  handleKey(event) {
+    if (this.widget.handleKey?.(event)) return true;
+    // By position too, for layouts such as AZERTY whose digits need Shift.
+    const key = event.code.match(/^Digit(\d)$/) && event.key !== "=" ? event.code.at(-1) : event.key.toLowerCase();
+    const control = [...this.root.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key);
+    if (control && !control.closest("[hidden]")) control.click();
+    else if (key === "n") this.note.focus();
+    else return false;
+    return true;
+  }
+}
