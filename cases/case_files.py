@@ -33,7 +33,10 @@ class FoundPictures:
 
 def _portable(name: str) -> str:
     """A name that every file system accepts, since releases write it out again."""
-    return re.sub(r'[\x00-\x1f<>:"|?*]', "_", name).strip(". ")[-80:] or "picture"
+    # File systems count bytes. A name is cut well below the limit, so that a second import keeps it.
+    if len(name.encode()) > 200:
+        name = name.encode()[-150:].decode(errors="ignore")
+    return re.sub(r'[\x00-\x1f<>:"|?*]', "_", name).strip(". ") or "picture"
 
 
 def read_case_file(source: Path, images: Path | None, progress: Progress) -> tuple[CaseFile, dict[str, Path]]:

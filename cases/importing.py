@@ -48,7 +48,7 @@ def import_cases(
     with unpacked(path) as source:
         file, pictures = read_case_file(source, images, progress)
         project = Project.objects.filter(slug=slug).first() or create_project(slug=slug, lead=None)
-        changes = _changes(project, file.cases, file.warnings)
+        changes = _changes(project, file.cases, path.name, file.warnings)
         needed = {picture.sha256 for change in changes for picture in change.record.all_pictures()}
         _store_pictures(project, {sha256: pictures[sha256] for sha256 in needed if sha256}, progress)
 
@@ -66,7 +66,9 @@ def import_cases(
     return {**counts, "warnings": file.warnings, "summary": summary}
 
 
-def _changes(project: Project, incoming: dict[str, CaseRecord], warnings: list[str]) -> list[_Change]:
+def _changes(
+    project: Project, incoming: dict[str, CaseRecord], name: str, warnings: list[str]
+) -> list[_Change]:
     history: dict[str, list[Revision]] = defaultdict(list)
     for revision in published_revisions(project).select_related("case").order_by("-number"):
         history[revision.case.key].append(revision)
@@ -83,21 +85,23 @@ def _changes(project: Project, incoming: dict[str, CaseRecord], warnings: list[s
             warnings.append(
                 f"Case {key} replaces a curator's changes, which stay in revision {earlier[0].number}."
             )
-        if earlier and (lost := _units_losing_images(earlier[0].record, record)):
+        if earlier and _loses_its_images(earlier[0].record, record):
             raise InputError(
-                f"Case {key}, {lost[0]}: the project has its images, but this import does not. "
+                f"{name}, case {key}: the project has its images, but this import does not. "
                 "Import the file together with its images folder."
             )
         changes.append(_Change(key, len(earlier) + 1, record))
     return changes
 
 
-def _units_losing_images(old: CaseRecord, new: CaseRecord) -> list[str]:
+def _loses_its_images(old: CaseRecord, new: CaseRecord) -> bool:
     """A forgotten image folder would otherwise blank every case and reopen all its questions."""
-    had = {picture.name for unit in old.evidence for picture in unit.images}
     if any(unit.images for unit in new.evidence):
-        return []
-    return [unit.key for unit in new.evidence if any(picture.name in had for picture in unit.pictures)]
+        return False
+    had = [picture.name for unit in old.evidence for picture in unit.images]
+    missing = tuple(picture.name for picture in new.all_pictures() if not picture.sha256)
+    # A picture that was converted has gained an ending.
+    return any(name.startswith(missing) for name in had)
 
 
 def _store_pictures(project: Project, paths: dict[str, Path], progress: Progress) -> None:

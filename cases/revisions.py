@@ -32,7 +32,7 @@ def mark_changed(project: Project, case_ids: Iterable[int]) -> None:
 def discard_staged(project: Project) -> None:
     """Remove what a killed or overtaken import left. If it still runs, it will find out and stop."""
     staged = Q(imported_in__project=project, imported_in__published_at=None)
-    Revision.objects.filter(staged).discard_staged()  # type: ignore[attr-defined]
+    Revision.objects.filter(staged).discard_staged()
     CaseImport.objects.filter(project=project, published_at=None).delete()
     project.cases.filter(current=None).delete()
 

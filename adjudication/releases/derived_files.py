@@ -8,6 +8,7 @@ from adjudication.releases.record_files import Ledger
 from adjudication.releases.scores import score_runs
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.derivation.reports import agreement_by_kind, label_rows
+from adjudication.review.derivation.standing import Status, standing
 from cases.formats.ddx_trace_export import image_path, write_case
 
 
@@ -35,9 +36,21 @@ def image_files(cases: Sequence[CaseGold]) -> dict[str, str]:
     }
 
 
-def provenance_counts(cases: Sequence[CaseGold]) -> dict[str, int]:
-    counts = Counter(source for case in cases for source in case.reference_sources.values())
-    return dict(sorted(counts.items()))
+def derived_facts(ledger: Ledger, cases: Sequence[CaseGold]) -> dict[str, Any]:
+    """What the manifest says of the release's contents."""
+    # A relaxation is declared if it was in force for any answer or ruling, or for the release itself.
+    used = {entry.protocol for each in ledger.dossiers for entry in (*each.answers, *each.rulings)}
+    used.add(max(ledger.protocols))
+    sources = Counter(source for case in cases for source in case.reference_sources.values())
+    return {
+        "cases": len(cases),
+        "runs": [run.name for run in ledger.runs],
+        "reference_provenance": dict(sorted(sources.items())),
+        "relaxations": sorted({note for version in used for note in ledger.protocols[version].relaxations()}),
+        "unsettled_cases": [
+            case.dossier.case_id for case in cases if standing(case).status != Status.SETTLED
+        ],
+    }
 
 
 def _reference_row(case: CaseGold) -> dict[str, Any]:

@@ -22,19 +22,26 @@ _CHUNK = 2**20
 def check_target(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not empty. Give a new or empty folder with --out.")
-    folder.absolute().parent.mkdir(parents=True, exist_ok=True)
 
 
 def write_folder(release: Release, folder: Path, progress: Progress = silent) -> None:
-    """The folder appears whole, or not at all."""
+    """Nothing appears in the folder until every file has been written."""
     check_target(folder)
-    with tempfile.TemporaryDirectory(dir=folder.absolute().parent, prefix=".release-") as scratch:
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    # A folder that exists is filled and not replaced: it may be a mount point, or the working folder.
+    exists = folder.exists()
+    with tempfile.TemporaryDirectory(dir=folder if exists else folder.parent, prefix=".release-") as scratch:
         staged = Path(scratch) / "release"
         for path in counted(sorted(release.files), "Writing files", progress):
             (staged / path).parent.mkdir(parents=True, exist_ok=True)
             with open_blob(release.files[path]) as source, (staged / path).open("wb") as target:
                 shutil.copyfileobj(source, target)
-        staged.replace(folder.resolve())
+        if exists:
+            for entry in list(staged.iterdir()):
+                entry.replace(folder / entry.name)
+        else:
+            staged.replace(folder)
 
 
 class _Pipe(io.RawIOBase):

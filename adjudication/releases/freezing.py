@@ -1,17 +1,16 @@
 """Freezing a release from one snapshot of a project."""
 
 import re
-from collections.abc import Sequence
-from typing import Any
 
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from adjudication.releases.derived_files import derived_documents, image_files, provenance_counts
+from adjudication.releases.derived_files import derived_documents, derived_facts, image_files
 from adjudication.releases.models import Release
 from adjudication.releases.record_files import (
     FORMAT_VERSION,
     MANIFEST,
+    README,
     SUMS,
     Ledger,
     as_json,
@@ -20,8 +19,7 @@ from adjudication.releases.record_files import (
 )
 from adjudication.releases.results import run_infos
 from adjudication.releases.verification import checksum_lines
-from adjudication.review.derivation.labels import CaseGold, derive
-from adjudication.review.derivation.standing import Status, standing
+from adjudication.review.derivation.labels import derive
 from adjudication.review.dossiers import load_dossiers
 from cases.revisions import active_cases, published_cases
 from projects import audit
@@ -63,8 +61,8 @@ def freeze(
     if not dossiers:
         raise InputError("The project has no case to release. Import cases first.")
     cases = [derive(dossier) for dossier in counted(dossiers, "Deriving gold", progress)]
-    unsettled = [case.dossier.case_id for case in cases if standing(case).status != Status.SETTLED]
-    if unsettled and not provisional:
+    derived = derived_facts(ledger, cases)
+    if (unsettled := derived["unsettled_cases"]) and not provisional:
         raise InputError(
             f"{count_of(len(unsettled), 'case is', 'cases are')} not settled: {some_of(unsettled)}. "
             "Finish reading or retire them, or make the release provisional (--provisional)."
@@ -75,13 +73,18 @@ def freeze(
         name: as_lines(document) if name.endswith(".jsonl") else as_json(document)
         for name, document in derived_documents(ledger, cases).items()
     }
-    facts = _facts(project, ledger, cases) | {
+    facts = {
+        "format_version": FORMAT_VERSION,
+        "project": project.slug,
+        "title": project.name,
         "version": version,
+        "frozen_at": timezone.now().isoformat(timespec="seconds"),
+        "synthetic": project.is_synthetic,
         "provisional": provisional,
-        "unsettled_cases": unsettled,
+        **derived,
         "left_out": left_out,
     }
-    contents["README.md"] = render_to_string("releases/README.md", facts).encode()
+    contents[README] = render_to_string("releases/README.md", facts).encode()
     files = {name: store_blob(data) for name, data in contents.items()} | image_files(cases)
     files[MANIFEST] = store_blob(as_json(facts | {"files": dict(sorted(files.items()))}))
     files[SUMS] = store_blob(checksum_lines(files))
@@ -93,20 +96,3 @@ def freeze(
         return project.releases.create(
             version=version, provisional=provisional, case_count=len(cases), files=files, created_by=by
         )
-
-
-def _facts(project: Project, ledger: Ledger, cases: Sequence[CaseGold]) -> dict[str, Any]:
-    # A relaxation is declared if it was in force for any answer or ruling, or for the release itself.
-    used = {entry.protocol for each in ledger.dossiers for entry in (*each.answers, *each.rulings)}
-    used.add(max(ledger.protocols))
-    return {
-        "format_version": FORMAT_VERSION,
-        "project": project.slug,
-        "title": project.name,
-        "frozen_at": timezone.now().isoformat(timespec="seconds"),
-        "synthetic": project.is_synthetic,
-        "cases": len(cases),
-        "runs": [run.name for run in ledger.runs],
-        "reference_provenance": provenance_counts(cases),
-        "relaxations": sorted({note for version in used for note in ledger.protocols[version].relaxations()}),
-    }

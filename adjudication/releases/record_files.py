@@ -13,7 +13,7 @@ from cases.records import CaseRecord
 from scoring.protocol import ProtocolSettings
 
 FORMAT_VERSION = 1
-MANIFEST, SUMS = "manifest.json", "SHA256SUMS"
+MANIFEST, SUMS, README = "manifest.json", "SHA256SUMS", "README.md"
 
 
 @dataclass(frozen=True)

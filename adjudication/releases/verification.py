@@ -6,8 +6,8 @@ import math
 from pathlib import Path
 from typing import Any
 
-from adjudication.releases.derived_files import derived_documents, image_files
-from adjudication.releases.record_files import FORMAT_VERSION, MANIFEST, SUMS, from_lines, read_ledger
+from adjudication.releases.derived_files import derived_documents, derived_facts, image_files
+from adjudication.releases.record_files import FORMAT_VERSION, MANIFEST, README, SUMS, from_lines, read_ledger
 from adjudication.review.derivation.labels import derive
 from scoring.errors import InputError
 from scoring.wording import count_of
@@ -32,23 +32,39 @@ def verify_release(folder: Path) -> dict[str, Any]:
         raise InputError(f"{MANIFEST} has format version {format_version}. Check it with a newer Workup.")
     _check_sums(folder, listed)
 
+    record: dict[str, list[Any]] = {}
     try:
-        ledger = read_ledger(lambda name: from_lines((folder / name).read_bytes()))
+        ledger = read_ledger(lambda name: record.setdefault(name, _rows(folder / name)))
         cases = [derive(dossier) for dossier in ledger.dossiers]
-        expected = derived_documents(ledger, cases)
-    except (ValueError, LookupError, TypeError, AttributeError, OSError) as error:
-        raise InputError(
-            f"The release's JSON Lines files do not fit together ({error!r}). {_REMEDY}"
-        ) from None
+        expected, facts = derived_documents(ledger, cases), derived_facts(ledger, cases)
+    except InputError:
+        raise
+    # Derivation trusts its input, so an edited record can make it fail in any way.
+    except Exception as error:
+        raise InputError(f"{', '.join(record)} do not fit together. {_REMEDY}") from error
     for name, document in expected.items():
         if name not in listed or not _holds((folder / name).read_bytes(), name, document):
             raise InputError(f"{name} does not follow from the answers, rulings and trajectories. {_REMEDY}")
-    for path, sha256 in image_files(cases).items():
+    images = image_files(cases)
+    for path, sha256 in images.items():
         if listed.get(path) != sha256:
             raise InputError(f"{path} is not the image that cases.jsonl names. {_REMEDY}")
+    if odd := sorted(listed.keys() ^ {*record, *expected, *images, README}):
+        raise InputError(f"{odd[0]} {'has been added' if odd[0] in listed else 'is missing'}. {_REMEDY}")
+    if facts["unsettled_cases"]:
+        facts["provisional"] = True
+    if untrue := [name for name, value in facts.items() if manifest.get(name) != value]:
+        raise InputError(f"{MANIFEST}: “{untrue[0]}” does not follow from the other files. {_REMEDY}")
     labels = len(expected["labels.jsonl"])
     summary = f"Verified {count_of(len(listed), 'file')}, {count_of(labels, 'label')} and the scores."
     return {"files": len(listed), "labels": labels, "summary": summary}
+
+
+def _rows(file: Path) -> list[Any]:
+    try:
+        return from_lines(file.read_bytes())
+    except (OSError, ValueError):
+        raise InputError(f"{file.name} is missing or damaged. {_REMEDY}") from None
 
 
 def _check_sums(folder: Path, listed: dict[str, str]) -> None:

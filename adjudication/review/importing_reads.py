@@ -50,6 +50,11 @@ def import_reads(
         last = _last_ids(plan.known_people())
     for case_id in counted(list(plan.rows_by_case), "Checking answers", progress):
         plan.add_case(case_id)
+    if plan.by_definition:
+        plan.warnings.append(
+            f"{plan.by_definition[0].place}: the reference itself and padding are graded by definition. "
+            f"Kept, but not counted: {count_of(len(plan.by_definition), 'such row')}."
+        )
 
     with writing(project):
         if earlier.exists():
@@ -88,6 +93,7 @@ class _Plan:
     rows: list[SheetRow]
     planned: list[Planned] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    by_definition: list[SheetRow] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         ids = dict(published_cases(self.project).values_list("key", "pk"))
@@ -141,16 +147,20 @@ class _Plan:
         for row in rows:
             key = QuestionKey(row.kind.name, subject_of(row, gold, self.run_names), gold.bases[row.kind.name])
             each = Planned(row, case_id, key, self.people[normalise(row.person)], *value_of(row, gold))
+            if row.kind.by_definition(gold.reference, key.subject) is not None:
+                self.by_definition.append(row)
             chains[key, None if row.is_ruling else each.person].append(each)
 
         answers, rulings = list(dossier.answers), list(dossier.rulings)
         next_id = max((entry.id for entry in (*answers, *rulings)), default=0) + 1
-        stored = {(entry.question, entry.person): entry for entry in answers if entry.purpose == "primary"}
-        latest: dict[tuple[QuestionKey, str | None], Entry] = {(e.question, None): e for e in rulings}
-        latest.update(stored.items())
-        new = []
+        stored: dict[tuple[QuestionKey, str | None], list[Entry]] = defaultdict(list)
+        for entry in (entry for entry in answers if entry.purpose == "primary"):
+            stored[entry.question, entry.person].append(entry)
+        for entry in rulings:
+            stored[entry.question, None].append(entry)
+        new: list[Planned] = []
         for link, chain in chains.items():
-            for each in self._news(chain, latest.get(link), rulings):
+            for each in self._news(chain, stored[link]):
                 entry = Entry(
                     id=next_id + len(new),
                     **each.key._asdict(),
@@ -166,21 +176,20 @@ class _Plan:
         self.planned += new
         return dossier
 
-    def _news(self, chain: list[Planned], latest: Entry | None, rulings: list[Entry]) -> list[Planned]:
+    def _news(self, chain: list[Planned], stored: list[Entry]) -> list[Planned]:
+        """The rows that come after what is stored. A sheet that has grown still holds its old rows."""
         last = chain[-1]
-        if latest and last.says(latest.value, latest.flags):
-            return []
-        # A sheet that has grown still holds the ruling that an adjudicator has since replaced here.
-        if last.row.is_ruling and latest and not latest.imported_by:
-            replaced = (ruling for ruling in rulings if ruling.question == last.key and ruling.imported_by)
-            if any(last.says(ruling.value, ruling.flags) for ruling in replaced):
-                return []
-        news = [
-            b for a, b in zip([None, *chain], chain, strict=False) if not (a and b.says(a.value, a.flags))
-        ]
-        if latest and news[0].says(latest.value, latest.flags):
-            news = news[1:]
-        if latest or len(news) > 1:
+        current = stored[-1:]
+        if stored and not stored[-1].imported_by:
+            # What was changed in the reading room outlives the row that it replaced.
+            current += [entry for entry in stored if entry.imported_by][-1:]
+        news: list[Planned] = []
+        for each in chain:
+            if any(each.says(entry.value, entry.flags) for entry in current):
+                news = []
+            elif not (news and each.says(news[-1].value, news[-1].flags)):
+                news.append(each)
+        if news and (stored or len(news) > 1):
             self.warnings.append(
                 f"{last.row.place} supersedes an earlier {'ruling' if last.row.is_ruling else 'answer'}."
             )

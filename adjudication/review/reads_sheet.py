@@ -8,12 +8,16 @@ from adjudication.review.derivation.labels import KINDS, CaseGold
 from cases.formats.spreadsheet import plain_id, read_table
 from scoring.errors import InputError
 from scoring.text import normalise, normalise_parts
-from scoring.values import Text, Value, unit_named
+from scoring.values import Value, unit_named
 
 _ALIASES = {"case": "case_id", "rater": "reader", "kind": "question", "answer": "value", "notes": "note"}
 _YES, _NO = ("yes", "y", "true", "1", "1.0", "x"), ("", "no", "n", "false", "0", "0.0")
 _CANNOT_JUDGE = re.compile(r"(cannot|can not|can['’]t)[ _-]judge")
-_CONFIRMS = ("confirm", "confirmed", "yes")
+_CONFIRMS = ("confirm", "confirmed", "yes", "y", "true", "agree", "agreed", "ok")
+# Verdicts on a proposal that would otherwise be stored as a diagnosis or a site.
+_NOT_A_CORRECTION = ("no", "n", "false", "correct", "corrected", "incorrect", "wrong", "disagree")
+_WITH_REMARK = re.compile(r"(\w+(?:[.,]0+)?)\s*[-:,;(\s]\s*([^\d\s].*?)\)?")
+_REASONS = {"leak": "leak", "images": "image", "rubric": "rubric|differential", "other": r"\bother\b"}
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ def read_sheet(data: bytes, name: str) -> list[SheetRow]:
         if len(person) > 150:
             raise InputError(f"{place}, column “reader”: the name is longer than 150 characters.")
         ruling = normalise(cells["ruling"]) in _YES
+        if ruling and not kind.makes_gold:
+            raise InputError(f"{place}, column “ruling”: nobody rules on {kind.name}. Leave the cell empty.")
         rows.append(
             SheetRow(
                 place,
@@ -78,7 +84,7 @@ def subject_of(row: SheetRow, case: CaseGold, run_names: dict[int, str]) -> str:
     places = [place for label in case.labels.values() if label.kind is row.kind for place in label.subjects]
     if row.kind.name == "evidence_need":
         try:
-            return unit_named(row.subject, case.reference.keys)
+            return unit_named(plain_id(row.subject), case.reference.keys)
         except InputError as error:
             raise row.error("subject", error) from None
     if row.kind.phase == "case":
@@ -113,21 +119,32 @@ def value_of(row: SheetRow, case: CaseGold) -> tuple[Value | None, list[str]]:
         if row.is_ruling:
             raise row.error("value", "a ruling must give a value. Remove the row if there is none.")
         return None, []
-    flags = []
-    if kind.flags and (parts := re.fullmatch(r"(\w+)\s*[:,;(\s]\s*([^\d].*?)\)?", text)):
-        named = [flag for flag in kind.flags if flag in normalise(parts[2])]
-        if flags := named or [flag for flag in kind.flags if flag == "other"]:
-            text = parts[1]
+    text, flags = _without_flags(text, kind)
     proposal = kind.proposal(case.dossier.record)
     if normalise(text) in _CONFIRMS and kind.widget == "confirm":
         if proposal is None:
             raise row.error("value", "the case proposes nothing to confirm. Write the value out.")
         text = proposal
-    elif normalise(text) in ("no", "corrected") and isinstance(kind.value_type, Text) and kind.makes_gold:
+    elif normalise(text) in _NOT_A_CORRECTION and kind.widget == "confirm":
         raise row.error("value", "write the corrected text itself, or “confirmed”.")
+    elif kind.widget in ("sites", "groups") and normalise(text) in ("no", "n", "false"):
+        text = "none"
+    elif kind.widget == "sites" and normalise(text) in _CONFIRMS:
+        raise row.error("value", "write the sites themselves, with “;” between them, or “none”.")
     try:
         if not text and kind.widget in ("choice", "usable", "grade", "board"):
             raise InputError("the cell is empty. Give a value, write “cannot judge”, or remove the row.")
         return kind.value_type.parse(text, case.reference.keys), flags
     except InputError as error:
         raise row.error("value", error) from None
+
+
+def _without_flags(text: str, kind: Kind) -> tuple[str, list[str]]:
+    parts = _WITH_REMARK.fullmatch(normalise(text))
+    if parts is None:
+        return text, []
+    value, remark = parts[1], parts[2].strip("-( ")
+    if kind.widget == "usable" and value == "no":
+        return value, [flag for flag, words in _REASONS.items() if re.search(words, remark)] or ["other"]
+    # Only the bare word, since "not harmful" holds it too.
+    return (value, [remark]) if kind.widget == "grade" and remark in kind.flags else (text, [])

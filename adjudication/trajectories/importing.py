@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from adjudication.trajectories.formats.ddx_trace import RunFile, read_run, run_files_in
+from adjudication.trajectories.formats.ddx_trace import RunFile, model_and_setting, read_run, run_files_in
 from adjudication.trajectories.models import Run, Trajectory, Verdict
-from adjudication.trajectories.records import TrajectoryRecord
+from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
 from adjudication.trajectories.runs import published_runs
 from cases.formats.json_file import load_json
 from cases.models import Case, Revision
@@ -21,6 +21,8 @@ from scoring.errors import InputError
 from scoring.wording import count_of
 
 _OVERTAKEN = "Another import of runs started during this one, so this one was undone. Import again."
+# By case and judge. A trajectory itself is under the judge "".
+_Contents = dict[tuple[str, str], TrajectoryRecord | VerdictRecord]
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class _Plan:
     name: str
     file: RunFile
     replaces: Run | None
+    adds_anything: bool
     # Trajectories that the project has already stay pinned to the revision that they saw.
     pinned: dict[str, Revision]
 
@@ -49,7 +52,7 @@ def import_runs(
                     f"{label} repeats another run's model and setting. Import it alone, with a name."
                 )
 
-    new = [plan for plan in plans.values() if _adds_anything(plan)]
+    new = [plan for plan in plans.values() if plan.adds_anything]
     if new:
         with writing(project):
             project.runs.filter(state=Run.State.STAGED).delete()
@@ -72,7 +75,7 @@ def import_runs(
 def _plan(
     project: Project, file: Path, label: str, given: str, several: bool, cases: dict[str, Case]
 ) -> _Plan:
-    document = load_json(file)
+    document = load_json(file, name=label)
     budget = current_protocol(project).settings.budget
     revisions = {key: case.revision for key, case in cases.items()}
     name = _name(document, file, given, several)
@@ -84,61 +87,47 @@ def _plan(
         budget = earlier.settings.budget
     records = {key: revision.record for key, revision in (revisions | pinned).items()}
     run = read_run(document, name=label, cases=records, budget=budget)
-    if earlier and not _continues(run, earlier):
-        raise InputError(
-            f"{label} differs from the run of the same name in the project. Give it another name."
-        )
-    return _Plan(name, run, earlier, pinned)
+    return _Plan(name, run, earlier, earlier is None or _continues(run, earlier, label), pinned)
 
 
 def _name(document: object, file: Path, given: str, several: bool) -> str:
-    config = document.get("run_config") if isinstance(document, dict) else None
-    config = config if isinstance(config, dict) else {}
-    model = str(config.get("target_model") or file.absolute().parent.name).strip()
-    setting = str(config.get("setting") or "official")
+    model, setting = model_and_setting(document)
+    model = model or file.absolute().parent.name
     default = model if setting == "official" else f"{model} / {setting}"
     name = (f"{given} / {default}" if several else given) if given else default
     if len(name) > 200:
-        raise InputError("The run's name is longer than 200 characters. Give it a shorter one.")
+        raise InputError(f"{file.name}: the run's name is longer than 200 characters. Give it a shorter one.")
     return name
 
 
-def _stored(run: Run) -> tuple[dict[str, TrajectoryRecord], dict[tuple[str, str], object]]:
-    trajectories = run.trajectories.values_list("case__key", "data")
-    verdicts = Verdict.objects.filter(trajectory__run=run).values_list(
-        "trajectory__case__key", "judge", "data"
-    )
-    return (
-        {key: TrajectoryRecord.model_validate(data) for key, data in trajectories},
-        {(key, judge): data for key, judge, data in verdicts},
-    )
+def _stored(run: Run) -> _Contents:
+    verdicts = Verdict.objects.filter(trajectory__run=run)
+    contents: _Contents = {
+        (key, ""): TrajectoryRecord.model_validate(data)
+        for key, data in run.trajectories.values_list("case__key", "data")
+    }
+    for key, judge, data in verdicts.values_list("trajectory__case__key", "judge", "data"):
+        contents[key, judge] = VerdictRecord.model_validate(data)
+    return contents
 
 
-def _as_read(file: RunFile) -> tuple[dict[str, TrajectoryRecord], dict[tuple[str, str], object]]:
-    return (
-        {key: read.record for key, read in file.trajectories.items()},
-        {
-            (key, judge): verdict.model_dump(mode="json")
-            for key, read in file.trajectories.items()
-            for judge, verdict in read.verdicts.items()
-        },
-    )
+def _as_read(file: RunFile) -> _Contents:
+    contents: _Contents = {}
+    for key, read in file.trajectories.items():
+        contents[key, ""] = read.record
+        contents |= {(key, judge): verdict for judge, verdict in read.verdicts.items()}
+    return contents
 
 
-def _continues(file: RunFile, earlier: Run) -> bool:
-    """Whether the file holds all that the stored run does: the same run, perhaps further along."""
-    (old_turns, old_verdicts), (turns, verdicts) = _stored(earlier), _as_read(file)
-    same_settings = (
-        file.settings.model_copy(update={"judge_model": earlier.settings.judge_model}) == earlier.settings
-    )
-    return same_settings and old_turns.items() <= turns.items() and old_verdicts.items() <= verdicts.items()
-
-
-def _adds_anything(plan: _Plan) -> bool:
-    earlier = plan.replaces
-    return (
-        earlier is None or _stored(earlier) != _as_read(plan.file) or earlier.failures != plan.file.failures
-    )
+def _continues(file: RunFile, earlier: Run, label: str) -> bool:
+    """Whether the file takes the stored run further. An earlier state of it adds nothing."""
+    stored, read = _stored(earlier).items(), _as_read(file).items()
+    settings = file.settings.model_copy(update={"judge_model": earlier.settings.judge_model})
+    if settings != earlier.settings or not (stored <= read or read <= stored):
+        raise InputError(
+            f"{label} differs from the run of the same name in the project. Give it another name."
+        )
+    return stored < read or (stored == read and file.failures.keys() > earlier.failures.keys())
 
 
 def _stage_run(project: Project, plan: _Plan, by: Member | None) -> Run:

@@ -70,7 +70,8 @@ def _read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> 
     rubrics = (fields if fields.peek("rubric_0_to_3") else open_ended).child("rubric_0_to_3")
     fields.take("rubric_0_to_3")
     diagnosis_rubric = rubrics.child("Diagnosis")
-    location_rubric = rubrics.child("Localization" if rubrics.peek("Localization") else "Localisation")
+    american = rubrics.peek("Localization") and not rubrics.peek("Localisation")
+    location_rubric = rubrics.child("Localization" if american else "Localisation")
 
     diagnosis = fields.text("final_diagnosis") or open_ended.text("reference_answer", keep=True)
     if not diagnosis:
@@ -91,14 +92,14 @@ def _read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> 
     return CaseRecord(
         title=fields.text("case_title"),
         history=history,
-        section=fields.text("section"),
-        area=fields.text("area_of_interest"),
+        section=fields.joined("section"),
+        area=fields.joined("area_of_interest"),
         difficulty=_level(fields.text("difficulty")),
         rarity=_level(fields.text("rarity")),
         diagnosis=diagnosis,
         proof=proof,
         site=_site(location_rubric),
-        other_sites=Lines().clean(ours.texts("other_sites"), {}),
+        other_sites=_other_sites(ours),
         differential=differential,
         option_letters=letters,
         diagnosis_rubric=_prose(diagnosis_rubric),
@@ -132,7 +133,7 @@ def _differential(fields: Fields) -> tuple[list[str], list[str]]:
 
 
 def _prose(rubric: Fields) -> dict[str, str]:
-    return {grade: text for grade in "3210" if (text := rubric.text(grade))}
+    return {grade: text for grade in "3210" if (text := rubric.joined(grade, "\n"))}
 
 
 def _site(rubric: Fields) -> Site:
@@ -140,9 +141,18 @@ def _site(rubric: Fields) -> Site:
         return Site(region=rubric.text("reference_answer"))
     answer = rubric.child("reference_answer")
     side, region, substructure = (
-        next(filter(None, [answer.text(long), answer.text(short)]), "") for short, long in SITE_FIELDS.items()
+        next(filter(None, [answer.joined(long), answer.joined(short)]), "")
+        for short, long in SITE_FIELDS.items()
     )
     return Site(side=parse_side(side), side_wording=side, region=region, substructure=substructure)
+
+
+def _other_sites(ours: Fields) -> list[str]:
+    sites = ours.texts("other_sites")
+    try:
+        return Lines().clean(sites, {})
+    except InputError as error:
+        raise ours.error("other_sites", str(error)) from None
 
 
 def _alternatives(ours: Fields, keys: dict[str, str]) -> list[list[str]]:

@@ -38,13 +38,13 @@ def read_evidence(
         unit = Evidence(
             id=f"u{number}",
             key=key,
-            modality=_listed(meta, "modality"),
-            acquisition=_listed(meta, "acquisition"),
-            view=_listed(meta, "view"),
-            region=_listed(meta, "imaged_region"),
+            modality=meta.joined("modality"),
+            acquisition=meta.joined("acquisition"),
+            view=meta.joined("view"),
+            region=meta.joined("imaged_region"),
             contrast=_contrast(meta),
             time_past=_time_past(meta, place, warnings),
-            caption=exam.text("image_caption"),
+            caption=exam.joined("image_caption", "\n"),
             findings=exam.texts("key_findings") or _detail(details, key, place),
             pictures=own if any(picture.sha256 for picture in own) else _by_number(figures, key) or own,
             cost=ours.child("costs").number(key),
@@ -107,20 +107,15 @@ def _detail(details: object, key: str, place: str) -> list[str]:
     return [text for name in sorted(texts) if _figure_number(name) == number for text in fields.texts(name)]
 
 
-def _listed(meta: Fields, name: str) -> str:
-    return ", ".join(meta.texts(name))
-
-
 def _contrast(meta: Fields) -> str:
-    text = _listed(meta, "contrast")
+    text = meta.joined("contrast")
     words = {"yes": "YES", "true": "YES", "no": "NO", "false": "NO", "mixed": "MIXED"}
     return words.get(text.lower(), text)
 
 
 def _time_past(meta: Fields, place: str, warnings: list[str]) -> float | str | None:
     # An export moves wording that is not a number to `time_past_text`.
-    wording = meta.text("time_past_text")
-    value = meta.text("time_past") or wording
+    value = meta.text("time_past") or meta.text("time_past_text")
     if is_absent(value):
         return None
     if (number := as_number(value)) is not None:
@@ -135,7 +130,12 @@ def _time_past(meta: Fields, place: str, warnings: list[str]) -> float | str | N
 
 def _apply_needs(case: Fields, ours: Fields, units: dict[str, Evidence], warnings: list[str]) -> None:
     keys = {unit.id: unit.key for unit in units.values()}
-    unnecessary = ours.texts("unnecessary")
+    for key in ours.texts("unnecessary"):
+        try:
+            named = unit_named(key, keys)
+        except InputError as error:
+            raise ours.error("unnecessary", str(error)) from None
+        units[named] = units[named].model_copy(update={"need": "unnecessary"})
     other_steps = ours.take("other_steps") or []
     if not isinstance(other_steps, list):
         raise ours.error("other_steps", "expected a list in brackets.")
@@ -148,8 +148,10 @@ def _apply_needs(case: Fields, ours: Fields, units: dict[str, Evidence], warning
             warnings.append(f"{step.place} names no examination of the case, so it sets no need.")
             other_steps.append(whole)
             continue
-        essential = step.text("essential").lower() == "essential" or unit.need == "essential"
-        need = "essential" if essential else "unnecessary" if unit.key in unnecessary else "optional"
+        word = normalise(str(step.take("essential")))
+        if word in ("true", "yes"):
+            warnings.append(f"{step.place}: {unit.key} counts as optional. Write “essential” if it is not.")
+        need = "essential" if word == "essential" else unit.need
         if unit.step_extra and step.rest():
             other_steps.append(whole)
         units[unit.id] = unit.model_copy(update={"need": need, "step_extra": unit.step_extra or step.rest()})

@@ -59,6 +59,10 @@ class Fields:
         texts = (self._as_text(name, item) for item in (value if isinstance(value, list) else [value]))
         return [text for text in texts if text]
 
+    def joined(self, name: str, separator: str = ", ") -> str:
+        """Text that may also be given as a list of its parts."""
+        return separator.join(self.texts(name))
+
     def number(self, name: str) -> float | None:
         value = self.take(name)
         number = as_number(value)

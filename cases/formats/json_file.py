@@ -21,9 +21,9 @@ class _TooDeep(Exception):
     pass
 
 
-def load_json(path: Path) -> Any:
+def load_json(path: Path, *, name: str = "") -> Any:
     """Return the document, or a list of the objects where several follow one another (JSON Lines)."""
-    name = path.name
+    name = name or path.name
     text = decode_text(_read_bytes(path), name=name).rstrip()
     if not text:
         raise InputError(f"{name} is empty. Export or copy it again.")

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import re
+import struct
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -14,6 +15,8 @@ from scoring.errors import InputError
 MAX_PIXELS = 80_000_000
 MAX_BYTES = 200 * 2**20
 _READABLE = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF")
+# Pillow's decoders have no common error.
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, LookupError, TypeError, struct.error)
 _PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
 
 
@@ -67,6 +70,8 @@ def read_picture(path: Path, place: str) -> PictureFile:
         with Image.open(io.BytesIO(data), formats=_READABLE) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            if image.format in ("TIFF", "GIF", "WEBP") and getattr(image, "is_animated", False):
+                raise InputError(f"{place} holds several frames. Save each as a picture of its own.")
             image.load()
             media_type = "image/jpeg" if image.format in ("JPEG", "MPO") else "image/png"
             if image.format not in ("PNG", "JPEG", "MPO"):
@@ -74,7 +79,7 @@ def read_picture(path: Path, place: str) -> PictureFile:
             return PictureFile(data, media_type, hashlib.sha256(data).hexdigest(), _pixel_digest(image))
     except Image.DecompressionBombError:
         raise InputError(f"{place} has more than {MAX_PIXELS:,} pixels. Save it smaller.") from None
-    except (OSError, ValueError, SyntaxError):
+    except _DAMAGE:
         raise InputError(f"{place} is damaged, or is not a picture. Replace it or remove it.") from None
 
 

@@ -1,5 +1,6 @@
 """Reading the runs that DDx-TRACE's code writes."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ from cases.formats.ddx_trace import read_case_id
 from cases.formats.fields import Fields
 from cases.records import CaseRecord
 from scoring.errors import InputError
+from scoring.text import normalise
 from scoring.wording import count_of, some_of
 from scoring.workups import DEFAULT_THRESHOLD
 
@@ -47,6 +49,19 @@ def run_files_in(source: Path) -> list[Path]:
     raise InputError(f"{source.name} holds no {FULL}. Give a run's folder, or that file.")
 
 
+def model_and_setting(document: object) -> tuple[str, str]:
+    """What names a run. It refuses nothing: ``read_run`` says what is wrong with a file."""
+
+    def inside(value: object, name: str) -> object:
+        return value.get(name) if isinstance(value, dict) else None
+
+    config, results = inside(document, "run_config"), inside(document, "case_results")
+    first = results[0] if isinstance(results, list) and results else None
+    stated = inside(config, "setting") or inside(inside(first, "debug"), "setting") or ""
+    setting = re.sub("[ _]", "-", normalise(str(stated))) or "official"
+    return str(inside(config, "target_model") or "").strip(), setting
+
+
 def read_run(document: object, *, name: str, cases: Mapping[str, CaseRecord], budget: int) -> RunFile:
     """``cases`` are the project's, by id; ``budget`` is for a file that states none."""
     if isinstance(document, list):
@@ -63,11 +78,11 @@ def read_run(document: object, *, name: str, cases: Mapping[str, CaseRecord], bu
         raise summary
     if unknown := [case_id for case_id in results if case_id not in cases]:
         raise InputError(
-            f"{name} has {count_of(len(unknown), 'unknown case')} that the project lacks: {some_of(unknown)}. "
+            f"{name} has {count_of(len(unknown), 'case')} unknown to the project: {some_of(unknown)}. "
             "Import the case file that the run was made with first."
         )
 
-    run = RunFile(_settings(fields.child("run_config"), results, budget))
+    run = RunFile(_settings(fields.child("run_config"), model_and_setting(document)[1], budget))
     for case_id, result in results.items():
         record = read_trajectory(result, cases[case_id], run.settings, run.warnings)
         run.trajectories[case_id] = ReadTrajectory(
@@ -97,11 +112,10 @@ def _by_case(results: list[Fields], name: str) -> dict[str, Fields]:
     return by_case
 
 
-def _settings(config: Fields, results: dict[str, Fields], default_budget: int) -> RunSettings:
-    stated = config.text("setting") or next(iter(results.values())).child("debug").text("setting", keep=True)
-    setting = stated.lower().replace("_", "-") or "official"
+def _settings(config: Fields, setting: str, default_budget: int) -> RunSettings:
+    config.take("setting")
     if setting not in SETTINGS:
-        raise config.error("setting", f"“{stated}” is not one of: {', '.join(SETTINGS)}.")
+        raise config.error("setting", f"“{setting}” is not one of: {', '.join(SETTINGS)}.")
     budget = config.whole("budget", 0, 1000)
     budget = default_budget if budget is None else budget
     threshold = config.number("diagnostic_threshold")

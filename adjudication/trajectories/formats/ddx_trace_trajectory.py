@@ -24,11 +24,17 @@ from scoring.values import unit_named
 def read_trajectory(
     result: Fields, case: CaseRecord, settings: RunSettings, warnings: list[str]
 ) -> TrajectoryRecord:
-    turns = result.children("turns")
+    turns = _in_order(result.children("turns"))
     if not turns:
         raise result.error("turns", "the trajectory has no turns. Move the case to “failures”, or remove it.")
     listed = result.children("requests")
     requests = {} if settings.is_passive else _requests(listed, len(turns), case)
+    for number, turn in enumerate(turns[:-1], 1):
+        # Otherwise the trajectory would be scored as though it had asked for nothing.
+        if not settings.is_passive and turn.peek("action") == "request_exam" and number not in requests:
+            raise result.error(
+                "requests", f"the request of turn {number} is missing. Give the file as the run wrote it."
+            )
     debug = result.child("debug")
     pool = _pool(debug, case, warnings)
     fallback = _passive_reveals(debug, settings, pool, case) if settings.is_passive else {}
@@ -54,6 +60,12 @@ def read_trajectory(
     result.put("turns", [turn.rest() for turn in turns])
     result.put("requests", [request.rest() for request in listed])
     return record
+
+
+def _in_order(turns: list[Fields]) -> list[Fields]:
+    by_index = {as_number(turn.peek("turn_index")): turn for turn in turns}
+    indexes = sorted(index for index in by_index if index is not None)
+    return [by_index[index] for index in indexes] if len(indexes) == len(turns) else turns
 
 
 def read_verdicts(result: Fields) -> dict[str, VerdictRecord]:
@@ -100,15 +112,23 @@ def _unit(fields: Fields, name: str, case: CaseRecord) -> Evidence:
         raise fields.error(name, f"{error} Import the case file that the run was made with first.") from None
 
 
-def _copies(debug: Fields, name: str) -> list[Fields]:
-    return Fields({name: debug.peek(name)}, debug.place).children(name)
+def _copies(fields: Fields, name: str) -> list[Fields]:
+    return Fields({name: fields.peek(name)}, fields.place).children(name)
+
+
+def _examinations(debug: Fields, name: str) -> list[Fields]:
+    """A list of objects with an ``exam_id``, or of the ids alone."""
+    listed = debug.peek(name)
+    if isinstance(listed, list):
+        listed = [{"exam_id": entry} if isinstance(entry, str) else entry for entry in listed]
+    return Fields({name: listed}, debug.place).children(name)
 
 
 def _pool(debug: Fields, case: CaseRecord, warnings: list[str]) -> list[Evidence]:
     if debug.peek("official_exam_pool") is None:
         return case.requestable
     pool = {}
-    for entry in _copies(debug, "official_exam_pool"):
+    for entry in _examinations(debug, "official_exam_pool"):
         unit = _unit(entry, "exam_id", case)
         pool[unit.id] = unit
         for name, ours in (("modality", unit.modality), ("acquisition", unit.acquisition)):
@@ -144,9 +164,8 @@ def _passive_reveals(
 ) -> dict[int, list[Evidence]]:
     if settings.setting == "all-images-at-once":
         return {1: pool}
-    return {
-        turn: [_unit(entry, "exam_id", case)] for turn, entry in enumerate(_copies(debug, "reveal_order"), 2)
-    }
+    revealed = _examinations(debug, "reveal_order")
+    return {turn: [_unit(entry, "exam_id", case)] for turn, entry in enumerate(revealed, 2)}
 
 
 def _shown(turn: Fields, expected: list[Evidence], case: CaseRecord, passive: bool) -> list[Shown]:
@@ -155,7 +174,7 @@ def _shown(turn: Fields, expected: list[Evidence], case: CaseRecord, passive: bo
     for image in _copies(turn, "attached_images"):
         key, _, file = image.text("label").rpartition("::")
         named = {figure.picture.name for figure in case.figures if figure.picture and figure.name == file}
-        names = named | {PurePosixPath(file).name}
+        names = named | {PurePosixPath(file.replace("\\", "/")).name}
         units = expected or list(case.evidence)
         with suppress(InputError):
             units = [_unit_by_id(case, unit_named(key, case.keys))]
@@ -173,7 +192,7 @@ def _shown(turn: Fields, expected: list[Evidence], case: CaseRecord, passive: bo
 def _differential(turn: Fields) -> list[Candidate]:
     entries = turn.children("current_differential")
     if not entries:
-        raise turn.error("current_differential", "the turn names no diagnosis.")
+        raise turn.error("current_differential", "the turn names no diagnosis. Give at least one.")
     return [
         Candidate(diagnosis=entry.text("diagnosis"), probability=_probability(entry)) for entry in entries
     ]

@@ -31,15 +31,17 @@ class Command(WorkupCommand):
             )
         release = existing or freeze(project, version, provisional=options["provisional"], progress=progress)
         write_folder(release, options["out"], progress)
+        warnings = []
+        if existing:
+            warnings.append(
+                f"Release {version} dates from {existing.created_at:%Y-%m-%d}, and has nothing later."
+            )
+        cases = count_of(release.case_count, "case")
         return {
             "version": version,
             "provisional": release.provisional,
             "cases": release.case_count,
             "files": len(release.files),
-            "warnings": [
-                f"Release {version} was frozen on {existing.created_at:%Y-%m-%d}, and holds nothing later."
-            ]
-            if existing
-            else [],
-            "summary": f"Wrote release {version}, with {count_of(release.case_count, 'case')}, to {options['out']}.",
+            "warnings": warnings,
+            "summary": f"Wrote release {version}, with {cases}, to {options['out']}.",
         }

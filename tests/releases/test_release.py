@@ -1,0 +1,214 @@
+import hashlib
+import io
+import json
+import re
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from adjudication.releases.exporting import zip_stream
+from cases.revisions import set_retired
+from tests.cases.bad_input import refused
+from tests.factories import case_entry
+from tests.site import workup
+
+CORRECTED = {
+    "diagnosis": "Lymphoma",
+    "laterality": "right",
+    "region": "Frontal lobe",
+    ("evidence_need", "u1"): "unnecessary",
+    ("evidence_need", "u2"): "optional",
+    ("evidence_need", "u3"): "essential",
+    "reveal_order": [["u3"], ["u1", "u2"]],
+}
+
+
+@pytest.fixture
+def release(command, tmp_path):
+    def write(*flags, version="1.0", out="out"):
+        command("release", "bench", version, "--out", tmp_path / out, *flags)
+        return tmp_path / out
+
+    return write
+
+
+@pytest.fixture
+def folder(team, release):
+    team.import_run()
+    team.read_twice()
+    team.read_twice()
+    return release()
+
+
+def files_in(folder):
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
+
+
+def document(folder, name):
+    text = (folder / name).read_text()
+    return [json.loads(line) for line in text.splitlines()] if name.endswith("l") else json.loads(text)
+
+
+def update_checksums(folder):
+    def sums(*skipped):
+        found = sorted(files_in(folder).items())
+        return {path: hashlib.sha256(data).hexdigest() for path, data in found if path not in skipped}
+
+    manifest = document(folder, "manifest.json") | {"files": sums("manifest.json", "SHA256SUMS")}
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    (folder / "SHA256SUMS").write_text(
+        "".join(f"{sha}  {path}\n" for path, sha in sums("SHA256SUMS").items())
+    )
+
+
+def test_unsettled_cases_need_the_provisional_flag_and_are_then_marked_as_proposed(team, release, tmp_path):
+    with refused("1 case is not settled: c1.*--provisional"):
+        release(out="new/out")
+    assert not (tmp_path / "new").exists()
+
+    manifest = document(release("--provisional"), "manifest.json")
+    assert (manifest["provisional"], manifest["unsettled_cases"]) == (True, ["c1"])
+    assert list(manifest["reference_provenance"]) == ["proposed"]
+    with refused("was frozen as provisional"):
+        release(out="again")
+
+
+def test_an_accepted_reference_and_a_relaxed_protocol_are_declared(team, release):
+    team.set_protocol(accept_reference=True, readers_may_rule=True)
+    manifest = document(release(), "manifest.json")
+    assert list(manifest["reference_provenance"]) == ["accepted"]
+    assert manifest["relaxations"] == ["A reader may rule on a question that they answered."]
+
+
+def test_a_retired_case_is_left_out_with_its_reason(team, release):
+    team.read_twice()
+    team.import_cases([case_entry("c2")])
+    set_retired(team.case("c2"), True, by=team.curator, reason="A duplicate.")
+    out = release()
+    assert [case["case_id"] for case in document(out, "cases.json")] == ["c1"]
+    assert document(out, "manifest.json")["left_out"] == {"c2": "A duplicate."}
+
+
+def test_gold_is_written_into_the_case_file(team, release):
+    team.read_twice(CORRECTED)
+    out = release()
+    (case,) = document(out, "cases.json")
+    assert case["final_diagnosis"] == case["rubric_0_to_3"]["Diagnosis"]["reference_answer"] == "Lymphoma"
+    assert case["rubric_0_to_3"]["Localisation"]["reference_answer"] == {
+        "Laterality": "Right",
+        "Organ/Region": "Frontal lobe",
+        "Specific Substructure/Segment": "White matter",
+    }
+    assert [step["source"] for step in case["diagnostic_steps"] if step["essential"] == "essential"] == [
+        "Figure 3"
+    ]
+    assert json.dumps([exam["preferred_order"] for exam in case["imaging_examinations"]]) == "[2, 2, 1]"
+    assert case["workup"] == {"unnecessary": ["Figure 1"]}
+    for (path,) in (exam["image_paths"] for exam in case["imaging_examinations"]):
+        assert (out / path).read_bytes() == (team.folder / path).read_bytes()
+
+
+def test_labels_agreement_and_scores_are_those_of_the_commands(folder, command):
+    assert document(folder, "labels.jsonl") == command("gold", "bench")["labels"]
+    assert document(folder, "agreement.json") == command("agreement", "bench")
+    scores = document(folder, "scores.json")
+    assert list(scores) == ["best", "physicians", "imported:rule"]
+    for judge, scored in scores.items():
+        assert scored["runs"] == command("score", "bench", "--judge", judge)["runs"]
+
+
+def test_a_release_gives_the_same_bytes_again_whatever_has_happened_since(team, folder, release):
+    team.rule_again("laterality", "right")
+    assert files_in(release(out="again")) == files_in(folder)
+    assert files_in(release(version="1.1", out="next"))["cases.json"] != files_in(folder)["cases.json"]
+
+    first, second = (b"".join(zip_stream(team.project.releases.get(version="1.0"))) for _ in range(2))
+    with zipfile.ZipFile(io.BytesIO(first)) as archive:
+        unpacked = {name.removeprefix("bench-1.0/"): archive.read(name) for name in archive.namelist()}
+    assert (first, unpacked) == (second, files_in(folder))
+
+
+def test_readers_names_and_notes_stay_out(team, release):
+    team.import_reads([("c1", "Outside reader", "laterality", "", "left", "", "A private remark")])
+    team.read_twice()
+    everything = b"".join(files_in(out := release()).values())
+    for secret in ("Outside reader", "A private remark", team.first.name, team.first.user.username):
+        assert secret.encode() not in everything
+    assert team.first.pseudonym in {answer["person"] for answer in document(out, "answers.jsonl")}
+
+
+def test_the_checksums_cover_every_other_file_in_the_format_of_sha256sum(folder):
+    files = files_in(folder)
+    lines = [
+        re.fullmatch(r"([0-9a-f]{64})  (.+)", line) for line in files.pop("SHA256SUMS").decode().splitlines()
+    ]
+    assert {line[2]: line[1] for line in lines} == {
+        path: hashlib.sha256(data).hexdigest() for path, data in files.items()
+    }
+
+
+def test_an_empty_folder_is_filled_in_place_and_a_full_one_is_refused(folder, command, tmp_path, monkeypatch):
+    with refused("is not empty"):
+        command("release", "bench", "2.0", "--out", folder)
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    command("release", "bench", "1.0", "--out", ".")
+    assert files_in(Path()) == files_in(folder)
+
+
+def test_a_release_verifies_without_a_data_folder(folder, tmp_path):
+    result = workup(tmp_path / "no-home", "verify_release", folder, "--json")
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout)["labels"] == len(document(folder, "labels.jsonl"))
+    assert not (tmp_path / "no-home").exists()
+
+
+def test_a_changed_byte_or_a_missing_or_added_file_is_named(folder, command):
+    for path, data in files_in(folder).items():
+        (folder / path).write_bytes(data + b" ")
+        with refused(path):
+            command("verify_release", folder)
+        (folder / path).unlink()
+        with refused(path):
+            command("verify_release", folder)
+        (folder / path).write_bytes(data)
+    (folder / "images" / "extra.png").write_bytes(b"")
+    with refused("images/extra.png has been added"):
+        command("verify_release", folder)
+    update_checksums(folder)
+    with refused("images/extra.png has been added"):
+        command("verify_release", folder)
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "message"),
+    [
+        ("labels.jsonl", b'"left"', b'"right"', "labels.jsonl does not follow"),
+        ("cases.json", b'"essential": "optional"', b'"essential": "essential"', "cases.json does not follow"),
+        ("scores.json", b'"S_ER": 0.0', b'"S_ER": 1.0', "scores.json does not follow"),
+        ("answers.jsonl", b'"left"', b'"right"', "labels.jsonl does not follow"),
+        ("answers.jsonl", b'"physicians"', b'"proposed"', "answers.jsonl.* do not fit together"),
+        ("answers.jsonl", b"{", b"", "answers.jsonl is missing or damaged"),
+        ("manifest.json", b'"physicians"', b'"imported"', "manifest.json: “reference_provenance”"),
+        ("images/c1/tumour-1.png", b"PNG", b"png", "tumour-1.png is not the image"),
+    ],
+)
+def test_an_edit_is_found_although_the_checksums_were_updated(folder, command, path, old, new, message):
+    update_checksums(folder)
+    assert command("verify_release", folder)["labels"] > 0
+    data = (folder / path).read_bytes()
+    (folder / path).write_bytes(data.replace(old, new, -1 if b"physicians" in old else 1))
+    update_checksums(folder)
+    with refused(message):
+        command("verify_release", folder)
+
+
+def test_a_provisional_release_cannot_pass_for_a_final_one(team, release, command):
+    out = release("--provisional")
+    (out / "manifest.json").write_text(json.dumps(document(out, "manifest.json") | {"provisional": False}))
+    update_checksums(out)
+    with refused("manifest.json: “provisional”"):
+        command("verify_release", out)
