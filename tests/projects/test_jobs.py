@@ -1,0 +1,256 @@
+"""Claims, leases and the sweep, on the real database and queue. test_up.py kills a real worker."""
+
+import errno
+import threading
+from datetime import timedelta
+from pathlib import Path
+from queue import Empty
+
+import pytest
+from celery import current_app
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection, transaction
+from django.db.models import F
+from django.utils import timezone
+
+from projects.jobs import MAX_ATTEMPTS, job_task, run_job, start_job, sweep
+from projects.membership import create_project
+from projects.models import Job, Role
+from scoring.errors import InputError
+from tests import factories
+from tests.site import wait_until
+
+# The heartbeat writes from a thread of its own, so the tests must commit.
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@job_task
+def echo(job, progress):
+    progress("Echoing", 3, 3)
+    return job.arguments
+
+
+@job_task
+def other(job, progress):
+    return {"wrong": True}
+
+
+def sent():
+    """Empties the queue, and returns the task and arguments of each message."""
+    messages = []
+    with current_app.connection() as broker, broker.SimpleQueue("celery", no_ack=True) as queue:
+        while True:
+            try:
+                message = queue.get_nowait()
+            except Empty:
+                return messages
+            messages.append((message.headers["task"], message.payload[0]))
+
+
+@pytest.fixture
+def lead():
+    sent()
+    return factories.member(create_project(slug="bench", lead=None), "Lead", Role.LEAD)
+
+
+@pytest.fixture
+def job(lead):
+    started = start_job(echo, by=lead, title="Echo", upload=SimpleUploadedFile("a.csv", b"x"), word="hello")
+    sent()
+    return started
+
+
+def change(job, **fields):
+    Job.objects.filter(pk=job.pk).update(**fields)
+
+
+def lapse(job, **fields):
+    change(job, lease_until=timezone.now() - timedelta(seconds=1), **fields)
+
+
+def stored(job):
+    return Job.objects.get(pk=job.pk)
+
+
+def test_a_job_is_sent_only_once_it_is_committed(lead):
+    with transaction.atomic():
+        job = start_job(echo, by=lead, title="Echo")
+        assert sent() == []
+    assert sent() == [(echo.name, [job.pk])]
+
+
+def test_a_finished_job_has_its_report_and_last_progress_and_no_upload(job):
+    assert default_storage.exists(job.upload)
+    echo(job.pk)
+    ended = stored(job)
+    assert (ended.state, ended.result) == ("done", {"word": "hello", "file_name": "a.csv"})
+    assert (ended.stage, ended.done, ended.total) == ("Echoing", 3, 3)
+    assert not default_storage.exists(job.upload)
+
+
+def test_a_job_that_could_not_be_stored_leaves_no_upload(lead, job):
+    before = default_storage.listdir("uploads")
+    with pytest.raises(TypeError):
+        start_job(echo, by=lead, title="Echo", upload=SimpleUploadedFile("a.csv", b"x"), word=object())
+    assert default_storage.listdir("uploads") == before
+
+
+@pytest.mark.parametrize(
+    ("state", "has_lapsed", "runs"),
+    [
+        ("queued", False, True),
+        ("running", False, False),
+        ("running", True, True),
+        ("done", True, False),
+        ("failed", True, False),
+    ],
+)
+def test_only_a_waiting_or_abandoned_job_is_claimed(job, state, has_lapsed, runs):
+    (lapse if has_lapsed else change)(job, state=state)
+    echo(job.pk)
+    ended = stored(job)
+    assert (ended.state, ended.attempts) == (("done", 1) if runs else (state, 0))
+
+
+def test_a_message_for_another_task_or_no_job_does_nothing(job):
+    other(job.pk)
+    echo(job.pk + 1)
+    assert (stored(job).state, stored(job).attempts) == ("queued", 0)
+
+
+def test_many_deliveries_at_once_run_the_job_once(job):
+    calls, together = [], threading.Barrier(4)
+
+    def deliver():
+        together.wait()
+        run_job(job.pk, lambda job, progress: calls.append(job.pk) or {})
+        connection.close()
+
+    threads = [threading.Thread(target=deliver) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert calls == [job.pk]
+
+
+def test_a_slow_job_shows_its_progress_and_renews_its_lease(job):
+    def work(claimed, progress):
+        progress("Thinking", 1, 2)
+        wait_until(lambda: stored(job).stage == "Thinking" and stored(job).lease_until > claimed.lease_until)
+        return {"seen": stored(job).done}
+
+    run_job(job.pk, work)
+    assert stored(job).result == {"seen": 1}
+
+
+def test_a_worker_does_not_take_over_its_own_job_when_the_lease_lapses(job):
+    def work(claimed, progress):
+        # In one transaction, which keeps the heartbeat out as a long write does.
+        with transaction.atomic():
+            lapse(job)
+            sweep()
+            echo(job.pk)
+            return {"state": stored(job).state}
+
+    run_job(job.pk, work)
+    assert (stored(job).result, stored(job).attempts) == ({"state": "running"}, 1)
+    assert sent() == []
+
+
+def test_a_worker_that_was_taken_over_leaves_the_job_and_its_upload_alone(job):
+    def work(claimed, progress):
+        change(job, attempts=F("attempts") + 1)
+        raise InputError("Too late.")
+
+    run_job(job.pk, work)
+    assert (stored(job).state, stored(job).error) == ("running", "")
+    assert default_storage.exists(job.upload)
+
+
+@pytest.mark.parametrize(
+    ("state", "has_lapsed", "is_sent"),
+    [
+        ("queued", True, True),
+        ("running", True, True),
+        ("queued", False, False),
+        ("running", False, False),
+        ("done", True, False),
+        ("failed", True, False),
+    ],
+)
+def test_the_sweep_sends_a_lost_job_once_for_each_lease(job, state, has_lapsed, is_sent):
+    (lapse if has_lapsed else change)(job, state=state)
+    sweep()
+    sweep()
+    assert sent() == ([(echo.name, [job.pk])] if is_sent else [])
+    assert stored(job).state == ("queued" if is_sent else state)
+
+
+@pytest.mark.parametrize(
+    ("error", "shown"),
+    [
+        (InputError("a.csv, row 2: say who read it."), "a.csv, row 2: say who read it."),
+        (OSError(errno.ENOSPC, "No space left on device", "internal"), "The server's disk is full."),
+        (KeyError("internal"), "Something went wrong on the server"),
+    ],
+)
+def test_a_failure_is_explained_without_internals_and_drops_the_upload(job, error, shown):
+    def work(claimed, progress):
+        raise error
+
+    run_job(job.pk, work)
+    ended = stored(job)
+    assert ended.state == "failed"
+    assert ended.error.startswith(shown)
+    assert "internal" not in ended.error
+    assert not default_storage.exists(job.upload)
+
+
+@pytest.mark.parametrize("value", [{"a set"}, float("nan")])
+def test_a_report_that_cannot_be_stored_fails_the_job_at_once(job, value):
+    run_job(job.pk, lambda job, progress: {"value": value})
+    assert stored(job).state == "failed"
+
+
+def test_a_job_whose_upload_has_gone_asks_for_it_again(job):
+    default_storage.delete(job.upload)
+    echo(job.pk)
+    assert stored(job).error == "The uploaded file is no longer on the server. Upload it again."
+
+
+@pytest.mark.parametrize(("deaths", "state"), [(MAX_ATTEMPTS - 1, "done"), (MAX_ATTEMPTS, "failed")])
+def test_a_job_that_keeps_killing_its_worker_is_given_up(job, deaths, state):
+    lapse(job, state="running", attempts=deaths)
+    echo(job.pk)
+    assert stored(job).state == state
+
+
+def test_a_job_outlasts_a_broken_queue(lead):
+    queue = Path(settings.CELERY_BROKER_TRANSPORT_OPTIONS["data_folder_out"])
+    aside = queue.rename(queue.with_name("queue-aside"))
+    try:
+        job = start_job(echo, by=lead, title="Echo")
+    finally:
+        aside.rename(queue)
+    assert sent() == []
+    lapse(job)
+    sweep()
+    assert sent() == [(echo.name, [job.pk])]
+
+
+def test_a_worker_cannot_see_a_message_that_is_still_being_written():
+    sent()
+    queue = Path(settings.CELERY_BROKER_TRANSPORT_OPTIONS["data_folder_out"])
+    seen = []
+
+    class LooksWhileBeingWritten:
+        def __json__(self):
+            seen.append(list(queue.glob("*.msg")))
+            return "looked"
+
+    current_app.send_task(echo.name, args=[1], headers={"probe": LooksWhileBeingWritten()})
+    assert seen == [[]]
+    assert sent() == [(echo.name, [1])]

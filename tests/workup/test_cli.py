@@ -1,0 +1,149 @@
+import os
+import signal
+import subprocess
+
+import pytest
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import get_commands
+
+from tests.site import WORKUP, environment, workup
+from workup.environment import database, job_lease_seconds, public_url
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cli") / "home"
+    assert workup(folder, "migrate").returncode == 0
+    return folder
+
+
+def only_message(result):
+    assert result.returncode == 1
+    assert len(result.stderr.splitlines()) == 1, result.stderr
+    return result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "expected"),
+    [
+        ([], 0, "Usage: workup COMMAND"),
+        (["--help"], 0, "Usage: workup COMMAND"),
+        (["--version"], 0, "Workup "),
+        (["help", "up"], 0, "--demo"),
+        (["restore", "--help"], 0, "--force"),
+        (["scor"], 1, "Did you mean score?"),
+        (["gold"], 2, "required: project"),
+        (["up", "--port", "70000"], 2, "from 1 to 65535"),
+    ],
+)
+def test_help_and_mistakes_create_no_data_folder(tmp_path, arguments, status, expected):
+    result = workup(tmp_path / "home", *arguments, cwd=tmp_path)
+    assert result.returncode == status
+    assert expected in (result.stderr if status else result.stdout)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_help_describes_every_command_of_the_project_and_leaves_out_djangos(tmp_path):
+    text = workup(tmp_path / "home", "help").stdout
+    described = {line.split()[0] for line in text.splitlines() if line[:2] == "  " and line[2] != " "}
+    foreign = ("django", "rest_framework", "drf_spectacular")
+    own = {name for name, app in get_commands().items() if not app.startswith(foreign)}
+    assert described == own | {"changepassword"}
+
+
+def test_the_first_command_makes_a_private_folder_and_signs_with_its_key(tmp_path):
+    script = (
+        "from django.conf import settings; from projects.models import Project;"
+        "print(Project.objects.count(), settings.SECRET_KEY)"
+    )
+    result = workup(tmp_path / "home", "shell", "--no-imports", "-c", script)
+    key = tmp_path / "home" / "secret-key"
+    assert result.stdout.split() == ["0", key.read_text()]
+    assert key.stat().st_mode & 0o777 == 0o600
+    assert key.parent.stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.parametrize("arguments", [["help"], ["up", "--help"], ["spectacular"]])
+def test_a_closed_pipe_ends_the_command_in_silence(home, arguments):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing) as pipe:
+        result = subprocess.run(
+            [*WORKUP, *arguments],
+            env=environment(home, PYTHONUNBUFFERED=""),
+            stdout=pipe,
+            stderr=subprocess.PIPE,
+            timeout=120,
+        )
+    assert (result.returncode, result.stderr) == (128 + signal.SIGPIPE, b"")
+
+
+def test_ctrl_c_gives_no_traceback(home):
+    # The handler is set because a test run in the background inherits an ignored SIGINT.
+    script = (
+        "import signal, time; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "print('started', flush=True); time.sleep(120)"
+    )
+    command = [*WORKUP, "shell", "--no-imports", "-c", script]
+    with subprocess.Popen(
+        command, env=environment(home), stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as run:
+        assert run.stdout.readline() == b"started\n"
+        run.send_signal(signal.SIGINT)
+        assert run.communicate(timeout=60)[1] == b"Stopped.\n"
+    assert run.returncode == 128 + signal.SIGINT
+
+
+def test_a_full_database_gets_one_message(home):
+    script = (
+        "from django.db import connection; cursor = connection.cursor();"
+        "cursor.execute('PRAGMA max_page_count=1');"
+        "cursor.execute('CREATE TABLE filler AS SELECT zeroblob(10000000)')"
+    )
+    assert only_message(workup(home, "shell", "--no-imports", "-c", script)) == (
+        f"The database in {home} failed: database or disk is full. Free some disk space, and try again.\n"
+    )
+
+
+def test_a_damaged_database_gets_one_message_unless_a_traceback_is_asked_for(tmp_path):
+    (tmp_path / "workup.sqlite3").write_text("Not a database. " * 100)
+    assert "workup restore FILE --force" in only_message(workup(tmp_path, "gold", "bench"))
+    assert "Traceback" in workup(tmp_path, "gold", "bench", "--traceback").stderr
+
+
+def test_a_data_folder_that_cannot_be_made_gets_one_message(tmp_path):
+    (tmp_path / "file").touch()
+    assert "Set WORKUP_HOME" in only_message(workup(tmp_path / "file" / "home", "gold", "bench"))
+
+
+def test_a_bad_setting_gets_one_message(tmp_path):
+    variables = environment(tmp_path / "home", WORKUP_URL="workup.example.org")
+    result = subprocess.run([*WORKUP, "up"], env=variables, capture_output=True, text=True, timeout=120)
+    assert only_message(result).startswith("WORKUP_URL is 'workup.example.org'.")
+
+
+@pytest.mark.parametrize(
+    ("read", "name", "value"),
+    [
+        *((job_lease_seconds, "WORKUP_JOB_LEASE_SECONDS", v) for v in ("soon", "0", "-1", "nan", "1e99")),
+        *((public_url, "WORKUP_URL", v) for v in ("ftp://a.example", "https://a.example/workup", "https://")),
+        *((database, "DATABASE_URL", v) for v in ("workup.db", "postgres://a:b@localhost:port/c")),
+    ],
+)
+def test_a_value_that_cannot_work_is_refused_by_name(monkeypatch, read, name, value):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(ImproperlyConfigured, match=name):
+        read()
+
+
+@pytest.mark.parametrize(
+    ("given", "origin"),
+    [
+        ("https://Workup.Example.org/", "https://workup.example.org"),
+        ("https://workup.example.org:443", "https://workup.example.org"),
+        ("http://[::1]:8443", "http://[::1]:8443"),
+    ],
+)
+def test_the_public_address_is_written_as_browsers_write_an_origin(monkeypatch, given, origin):
+    monkeypatch.setenv("WORKUP_URL", given)
+    assert public_url() == origin
