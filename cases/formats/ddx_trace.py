@@ -120,8 +120,8 @@ def _level(text: str) -> str:
 def _differential(fields: Fields) -> tuple[list[str], list[str]]:
     mcq = fields.child("item").child("mcq")
     if isinstance(mcq.peek("options"), dict):
-        letters = list(mcq.peek("options"))
-        lettered = {letter: text for letter in letters if (text := mcq.child("options").text(letter))}
+        letters, by_letter = list(mcq.peek("options")), mcq.child("options")
+        lettered = {letter: text for letter in letters if (text := by_letter.text(letter))}
         if lettered:
             return list(lettered), list(lettered.values())
     elif options := mcq.texts("options"):

@@ -72,6 +72,15 @@ def test_the_differential_is_the_options_or_else_the_text_split(options, text, e
     assert case(item={"mcq": {"options": options}}, differential_diagnosis=text).differential == expected
 
 
+def test_empty_options_are_not_taken_for_an_unknown_field():
+    assert case(item={"mcq": {"options": {}}}).extra == {}
+
+
+def test_an_unknown_field_under_the_american_spelling_does_not_hide_the_exported_site():
+    found = case(rubric_0_to_3={"Localization": {"reference_answer": {"region": "Pons"}, "weight": 1}})
+    assert read(write_case("c1", found)).cases["c1"] == found
+
+
 @pytest.mark.parametrize("spelling", ["Localisation", "Localization"])
 def test_a_site_may_use_the_short_names_and_keeps_its_wording(spelling):
     answer = {"laterality": "Left-sided", "region": ["Pons", "Medulla"], "substructure": None}

@@ -276,3 +276,21 @@ def test_agreement_on_grades_equals_stuarts_table(team, command, shared):
     )
     (pair,) = command("agreement", "bench")["questions"]["diagnosis_grade"]["pairs"]
     assert (pair["n"], pair["kappa"]["value"]) == (7477, pytest.approx(0.7023, abs=5e-5))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_any_cell_is_either_stored_or_refused_with_its_row(team, kind):
+    team.import_run()
+    usual = next(
+        (cells[1:3] for cells in EVERY_KIND if cells[0].lower().replace(" ", "_") == kind), ("", "x")
+    )
+    odd = ("", "-1", "|", "> =", "none", "Figure 1 or Figure 1", "x" * 3000)
+    outcomes = set()
+    for subject, value in (usual, *((usual[0], cell) for cell in odd), *((cell, usual[1]) for cell in odd)):
+        try:
+            team.import_reads([("c1", "One", kind, subject, value)])
+        except InputError as error:
+            outcomes.add(str(error).partition(", column")[0])
+        else:
+            outcomes.add("stored")
+    assert outcomes == {"stored", "reads.csv, row 2"}
