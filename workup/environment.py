@@ -26,7 +26,8 @@ def public_url() -> str:
     match = re.fullmatch(r"(https?)://([a-z0-9._-]+|\[[0-9a-f:]+\])(:\d{1,5})?/*", text.lower())
     if not match:
         raise ImproperlyConfigured(
-            f"WORKUP_URL is {text!r}. Give a scheme and a host with no path, such as https://workup.example.org."
+            f"WORKUP_URL is {text!r}. Give a scheme and a host with no path, "
+            "such as https://workup.example.org."
         )
     scheme, host, port = match.groups("")
     return f"{scheme}://{host}{'' if (scheme, port) in (('http', ':80'), ('https', ':443')) else port}"

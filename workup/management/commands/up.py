@@ -81,6 +81,7 @@ def _require_free(port: int) -> None:
 
 
 def _seed_demo() -> dict[str, str]:
+    # Imported late, since the importers and the drawing code slow every other start.
     from workup.demo.seeding import seed_demo
 
     with _terminal_progress() as progress:
