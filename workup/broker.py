@@ -14,7 +14,8 @@ from kombu.utils.json import dumps
 
 
 class Channel(filesystem.Channel):
-    def _put(self, queue: str, message: Any, **kwargs: object) -> None:
+    # The two base classes name the second parameter differently, so no name satisfies both.
+    def _put(self, queue: str, message: Any, **kwargs: object) -> None:  # type: ignore[override]
         # Workers take the files that end in ".QUEUE.msg", in order of name.
         draft = Path(self.data_folder_out) / f"{time.time_ns()}_{uuid.uuid4()}"
         try:
