@@ -7,6 +7,7 @@ class Term(NamedTuple):
     name: str
     title: str
     meaning: str
+    lower_is_better: bool = False
 
 
 HEADLINE_TERMS = (
@@ -15,9 +16,12 @@ HEADLINE_TERMS = (
     Term("S_ddx", "Final list", "The grade of the final differential, out of 1"),
     Term("S_ER", "Essential recall", "The share of essential evidence that was requested"),
     Term(
-        "B_opt", "Optional burden ↓", "The share of revealed evidence that was not essential; lower is better"
+        "B_opt",
+        "Optional burden",
+        "The share of revealed evidence that was not essential",
+        lower_is_better=True,
     ),
-    Term("B_inv", "Invalid requests ↓", "The share of requests that matched nothing; lower is better"),
+    Term("B_inv", "Invalid requests", "The share of requests that matched nothing", lower_is_better=True),
     Term("S_order", "Order", "The share of pairs requested in gold order"),
     Term("S_traj", "Trajectory", "The mean grade of the leading diagnosis over the turns"),
     Term(

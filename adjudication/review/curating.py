@@ -25,7 +25,7 @@ def keep_case(case: Case, *, by: Member, reason: str) -> None:
             )
         case.decisions.create(member=by, kind="kept", basis=usable.basis, reason=reason.strip())
         refresh_cases(case.project, [case.pk])
-        audit.record(case.project, by, "case.kept", f"Kept case {case} as it is")
+        audit.record(case.project, by, "case.reviewed", f"Reviewed case {case} as its curator")
 
 
 def reconfirm(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from adjudication.review.derivation.kind import Kind
+from adjudication.review.unit_titles import unit_titles
 from cases.records import CaseRecord
 from scoring.reveal_order import ranks, relations
 from scoring.text import normalise
@@ -18,7 +19,7 @@ class Part(NamedTuple):
 def marked_lines(kind: Kind, value: Value, everyone: Sequence[Value], case: CaseRecord) -> list[list[Part]]:
     """The value in lines of parts. Each tier or group is a line, and a text is split into words."""
     value_type = kind.value_type
-    titles = {unit.id: f"{unit.title} ({unit.key})" for unit in case.evidence}
+    titles = unit_titles(case.evidence)
     if isinstance(value_type, Order) and value:
         moved = _moved_units(everyone)
         return [[Part(titles[unit], unit in moved) for unit in tier] for tier in value]

@@ -98,11 +98,16 @@ def rule_again(member: Member, question: Question) -> Read:
 def is_still_valid(read: Read) -> bool:
     """False once the case has changed under the read, or it has lapsed with nothing in it."""
     questions = list(read.questions.all())
-    if not all(question.in_force for question in questions):
+    if not all(question.in_force for question in questions) or is_overtaken(read):
         return False
     if not read.is_ruling and not any(question.is_live for question in questions):
         return False
     return bool(read.draft) or read.lease_until > timezone.now()
+
+
+def is_overtaken(read: Read) -> bool:
+    """Whether a ruling has come since this adjudicator started, which theirs would supersede unseen."""
+    return read.is_ruling and read.questions.filter(rulings__created_at__gt=read.started_at).exists()
 
 
 def set_aside(read: Read) -> None:

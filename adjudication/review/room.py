@@ -11,9 +11,11 @@ from adjudication.review.masking import Mask, name_mask
 from adjudication.review.models import Answer, Phase, Read
 from adjudication.review.sittings import Placed, arrange
 from adjudication.review.timelines import timeline
+from adjudication.review.unit_titles import unit_titles
 from cases.records import CaseRecord
 from scoring.digests import digest
 from scoring.gold import State
+from scoring.text import normalise
 from scoring.values import Choice, Grade, Text, UnitOrChoice, Value
 
 
@@ -65,6 +67,7 @@ def room_context(read: Read) -> dict[str, Any]:
         "read": read,
         "case": shown,
         "units": shown.evidence,
+        "titles": unit_titles(shown.evidence),
         "steps": steps,
         "timelines": [timeline(letter, attempt, mask) for letter, attempt in attempts.items()],
         "instructions": case.dossier.protocol.instructions,
@@ -78,44 +81,34 @@ def room_context(read: Read) -> dict[str, Any]:
 def _step(placed: Placed, case: CaseGold, mask: Mask, answers: list[ReadersAnswer], is_ruling: bool) -> Step:
     kind, subject, gold = placed.label.kind, placed.subject, placed.label.gold
     record = case.dossier.record
-    text = mask(subject.text) if subject.attempt else subject.text
-    parts = (
-        [part.strip() for part in text.split("|")]
-        if kind.name in ("location_grade", "differential_grade")
-        else [text]
-    )
+    titles = unit_titles(record.evidence)
+    is_unit = kind.phase == "case" and subject.id in titles
+    text = titles[subject.id] if is_unit else mask(subject.text)
+    parts = text.split("|") if kind.name in ("location_grade", "differential_grade") else [text]
     proposal = kind.proposal(record)
-    wordings = [answer.value for answer in answers if answer.value]
-    same = None
-    if isinstance(kind.value_type, Text) and len(wordings) > 1:
-        same = (
-            proposal
-            if proposal
-            and any(kind.value_type.identity(w) == kind.value_type.identity(proposal) for w in wordings)
-            else min(wordings)
-        )
+    title = f"{kind.title}: {text}" if is_unit else text or kind.title
     return Step(
         id=placed.question.pk,
         basis=placed.question.basis,
         kind=kind,
-        title=f"{placed.letter} · {kind.title}"
-        if placed.letter
-        else text
-        if subject.id and text
-        else kind.title,
-        subject=[part for part in parts if part],
-        pane=f"{placed.letter}{subject.turn}"
-        if placed.letter
-        else subject.id
-        if subject.id in record.keys
-        else "",
+        title=f"{placed.letter} · {kind.title}" if placed.letter else title,
+        subject=[part.strip() for part in parts if part.strip()],
+        pane=f"{placed.letter}{subject.turn}" if placed.letter else subject.id if is_unit else "",
         letter=placed.letter,
         options=_options(kind, case.reference if kind.phase == "trajectory" else record, proposal),
         proposal=proposal,
         answers=answers,
         why_here=(gold.objection or _WHY_HERE[gold.state]) if is_ruling else "",
-        same_meaning=same,
+        same_meaning=_common_wording(kind, answers, proposal),
     )
+
+
+def _common_wording(kind: Kind, answers: list[ReadersAnswer], proposal: str | None) -> str | None:
+    """What gold is if the adjudicator finds that the readers' wordings mean the same."""
+    wordings = [answer.value for answer in answers if answer.value]
+    if not isinstance(kind.value_type, Text) or len(set(map(normalise, wordings))) < 2:
+        return None
+    return proposal if proposal and normalise(proposal) in map(normalise, wordings) else min(wordings)
 
 
 _WHY_HERE = {
@@ -133,8 +126,9 @@ def _options(kind: Kind, case: CaseRecord, proposal: Value | None) -> list[Optio
     labels = dict(kind.value_type.labels) if isinstance(kind.value_type, Choice) else {}
     hints = dict(scale)
     if isinstance(kind.value_type, UnitOrChoice):
-        labels |= {unit.id: f"{unit.title}, {unit.region}".rstrip(", ") for unit in case.requestable}
-        hints |= case.keys
+        titles = unit_titles(case.evidence)
+        labels |= {unit.id: titles[unit.id] for unit in case.requestable}
+        hints |= {unit.id: f"{unit.key} · {unit.region}".rstrip(" ·") for unit in case.requestable}
     return [
         Option(value, label, hints.get(value, ""), str(number) if number < 10 else "", value == proposal)
         for number, (value, label) in enumerate(labels.items(), 1)

@@ -9,7 +9,7 @@ from adjudication.review.derivation.case_kinds import FIRST_IMPRESSION, USABLE
 from adjudication.review.derivation.labels import KINDS
 from adjudication.review.eligibility import may_rule
 from adjudication.review.models import Answer, Phase, Question, Read, Ruling
-from adjudication.review.queue import lease_end
+from adjudication.review.queue import is_overtaken, lease_end
 from adjudication.review.sync import refresh_cases
 from adjudication.review.visibility import Of, reveal
 from cases.records import CaseRecord
@@ -104,6 +104,10 @@ def submit(read: Read, submission: Submission) -> None:
         _check_open(read)
         if impression_due(read):
             raise InputError("Give your first impression before the rest.")
+        if is_overtaken(read):
+            raise ReadClosedError(
+                "Someone else has ruled here meanwhile. Reload the page to see what is left."
+            )
         protocol = current_protocol(project)
         replies = _replies_that_count(read, submission.replies)
         for question, reply in replies.items():
@@ -121,9 +125,11 @@ def submit(read: Read, submission: Submission) -> None:
         )
         read.save(update_fields=["state", "submitted_at", "submission_key"])
         refresh_cases(project, [read.case_id])
-        made = count_of(len(replies), "ruling" if read.is_ruling else "answer")
-        action = "rulings.submitted" if read.is_ruling else "read.submitted"
-        audit.record(project, read.member, action, f"Submitted {made} on case {read.case}")
+        # No count of answers, since a read with just one has found the case unusable.
+        action, what = (
+            ("rulings.submitted", "rulings on") if read.is_ruling else ("read.submitted", "a read of")
+        )
+        audit.record(project, read.member, action, f"Submitted {what} case {read.case}")
 
 
 def _check_open(read: Read) -> None:

@@ -1,10 +1,13 @@
 """What a person may see. Everything that could unblind a reader goes through ``reveal``."""
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from django.core.exceptions import PermissionDenied
+from django.db import models
 from django.db.models import Max, Q, QuerySet
 
+from adjudication.review.derivation.standing import Status
 from adjudication.review.eligibility import UNBLINDING, still_to_read
 from adjudication.review.models import Answer, Exposure, Phase, Question, Read
 from adjudication.review.sync import catch_up
@@ -68,6 +71,15 @@ def give_up_blindness(member: Member, what: Collection[Of], case: Case | None = 
 def blind_spots(member: Member) -> set[tuple[int, str]]:
     """Each case and phase in which the member may still be asked something."""
     return set(_at_stake(member, EVERYTHING, None).values_list("case", "phase").distinct())
+
+
+def with_status_for(member: Member, cases: QuerySet[Case]) -> QuerySet[Any]:
+    """Annotate ``status``. "Sent back" is another reader's answer, so the blind see "reading"."""
+    blind = _at_stake(member, [Of.CASE_ANSWERS], None).values("case")
+    hidden = models.When(
+        pk__in=blind, standing__status=Status.SENT_BACK, then=models.Value(Status.READING.value)
+    )
+    return cases.annotate(status=models.Case(hidden, default=models.F("standing__status")))
 
 
 def references_shown(member: Member, cases: Iterable[Case]) -> set[int]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from cases.formats.ddx_trace import SITE_FIELDS
 from cases.formats.fields import merged, plain_number
-from cases.records import CaseRecord, Evidence, Picture
+from cases.records import CaseRecord, Evidence, Picture, Site
 from scoring.digests import digest
 
 
@@ -16,8 +16,11 @@ def image_path(case_id: str, picture: Picture) -> str:
     return f"images/{folder}/{picture.name}"
 
 
+def site_answer(site: Site) -> dict[str, str]:
+    return dict(zip(SITE_FIELDS.values(), (site.side_wording, site.region, site.substructure), strict=True))
+
+
 def write_case(case_id: str, case: CaseRecord) -> dict[str, Any]:
-    site = (case.site.side_wording, case.site.region, case.site.substructure)
     lettered = dict(zip(case.option_letters, case.differential, strict=False))
     rubric_wording = case.extra.get("rubric_0_to_3", {}).get("Diagnosis", {}).get("reference_answer")
     order = _whole_ranks(case)
@@ -34,7 +37,7 @@ def write_case(case_id: str, case: CaseRecord) -> dict[str, Any]:
         "rubric_0_to_3": {
             "Diagnosis": {"reference_answer": rubric_wording or case.diagnosis, **case.diagnosis_rubric},
             "Localisation": {
-                "reference_answer": dict(zip(SITE_FIELDS.values(), site, strict=True)),
+                "reference_answer": site_answer(case.site),
                 **case.location_rubric,
             },
         },

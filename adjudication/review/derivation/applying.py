@@ -3,6 +3,7 @@
 from copy import deepcopy
 from typing import Any
 
+from cases.formats.ddx_trace_export import site_answer
 from cases.records import CaseRecord
 from scoring.reveal_order import ranks
 from scoring.values import Value
@@ -42,7 +43,12 @@ def with_substructure(case: CaseRecord, subject: str, value: Value) -> CaseRecor
 
 
 def _with_site(case: CaseRecord, **changes: str) -> CaseRecord:
-    return case.model_copy(update={"site": case.site.model_copy(update=changes)})
+    site, extra = case.site.model_copy(update=changes), deepcopy(case.extra)
+    for spelling in ("Localisation", "Localization"):
+        copy = _inside(extra, "item", "open_ended", "rubric_0_to_3", spelling)
+        if "reference_answer" in copy:
+            copy["reference_answer"] = site_answer(site)
+    return case.model_copy(update={"site": site, "extra": extra})
 
 
 def with_need(case: CaseRecord, subject: str, value: Value) -> CaseRecord:

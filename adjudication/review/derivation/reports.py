@@ -60,8 +60,8 @@ def agreement_by_kind(cases: Iterable[CaseGold]) -> dict[str, dict[str, Any]]:
             "ac1": found.ac1,
         }
         report[name] = {
-            "n": found.n,
-            "questions": questions[name],
+            "n": questions[name],
+            "items": found.n,
             **{title: coefficient.value for title, coefficient in coefficients.items()},
             "intervals": {title: [each.low, each.high] for title, each in coefficients.items()},
             "pairs": [

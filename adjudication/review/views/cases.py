@@ -17,7 +17,8 @@ from adjudication.review.masking import name_mask
 from adjudication.review.models import Answer, Question, Ruling
 from adjudication.review.sync import catch_up
 from adjudication.review.timelines import timeline
-from adjudication.review.visibility import ANSWERS, Of, references_shown, reveal
+from adjudication.review.unit_titles import unit_titles
+from adjudication.review.visibility import ANSWERS, Of, references_shown, reveal, with_status_for
 from adjudication.trajectories.runs import published_runs
 from cases.models import Case
 from cases.revisions import published_cases, published_revisions
@@ -36,12 +37,12 @@ def find_case(me: Member, case_id: int) -> Case:
 @for_roles(*OVERSEERS)
 def case_list(request: HttpRequest, me: Member) -> HttpResponse:
     catch_up(me.project)
-    cases = published_cases(me.project).select_related("current", "standing").order_by("pk")
+    cases = with_status_for(me, published_cases(me.project).select_related("current").order_by("pk"))
     status = request.GET.get("status", "")
     if status == "retired":
         cases = cases.filter(is_retired=True)
     elif status in list(Status):
-        cases = cases.filter(standing__status=status, is_retired=False)
+        cases = cases.filter(status=status, is_retired=False)
     page = Paginator(cases, 50).get_page(request.GET.get("page"))
     counts = (
         Question.objects.filter(case__in=[case.pk for case in page], asked=True)
@@ -64,7 +65,7 @@ def case_list(request: HttpRequest, me: Member) -> HttpResponse:
 @for_roles(*OVERSEERS)
 def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     case = find_case(me, case_id)
-    reveal(me, ANSWERS, case)
+    catch_up(me.project)
     gold = case_gold(case)
     questions = {question.key: question for question in case.questions.all()}
     said: dict[int, list[Answer | Ruling]] = defaultdict(list)
@@ -73,6 +74,8 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
             model.objects.filter(question__case=case).select_related("member", "question").order_by("pk")
         ):
             said[each.question_id].append(each)
+    # After loading, so that the exposure covers an answer that arrives meanwhile.
+    reveal(me, ANSWERS, case)
     mask = name_mask(me.project)
     keys = gold.reference.keys
     for revision in published_revisions(me.project).filter(case=case):
@@ -94,7 +97,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
             "history": history(question),
         }
         for label in gold.labels.values()
-        if label.is_current
+        if label.is_current and (label.kind.makes_gold or label.answers)
     ]
     current = {label.key for label in gold.labels.values()}
     earlier = [
@@ -153,6 +156,7 @@ def trajectory(request: HttpRequest, me: Member, case_id: int, number: int) -> H
         "run": run,
         "reference": gold.reference,
         "units": gold.reference.evidence,
+        "titles": unit_titles(gold.reference.evidence),
         "timelines": [timeline("T", attempt, str)],
     }
     return render(request, "review/trajectory.html", context)

@@ -85,6 +85,8 @@ def reconfirm(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
             curating.reconfirm(case, by=me, **form.changes())
         except InputError as error:
             form.add_error(None, str(error))
+            # The page now shows the present reference, so the next attempt is about that.
+            form.data = request.POST.dict() | {name: form.initial[name] for name in ("revision", "reference")}
         else:
             messages.success(request, f"Case {case} is reconfirmed.")
             return redirect("project", me.project.slug)

@@ -14,11 +14,12 @@ from adjudication.review.dossiers import project_gold
 from adjudication.review.eligibility import asked_questions
 from adjudication.review.models import Phase, Read
 from adjudication.review.sync import catch_up
+from adjudication.review.visibility import with_status_for
 from adjudication.trajectories.runs import published_runs
 from cases.revisions import active_cases
 from projects.access import for_roles
 from projects.membership import MANAGERS, PEOPLE
-from projects.models import Member, Project, Role
+from projects.models import Member, Role
 from projects.protocols import current_protocol
 
 
@@ -34,8 +35,10 @@ def _work_for(me: Member, role: Role) -> dict[str, object]:
     }
 
 
-def _statuses(project: Project) -> dict[str, int]:
-    counts = dict(active_cases(project).values_list("standing__status").annotate(Count("pk")).order_by())
+def _statuses(me: Member) -> dict[str, int]:
+    counts = dict(
+        with_status_for(me, active_cases(me.project)).values_list("status").annotate(Count("pk")).order_by()
+    )
     return {status.value: counts.get(status, 0) for status in Status}
 
 
@@ -49,10 +52,12 @@ def project_home(request: HttpRequest, me: Member) -> HttpResponse:
     }
     if me.manages:
         needs_curator = Q(standing__status=Status.SENT_BACK) | Q(standing__grading=Grading.AWAITS_CURATOR)
-        statuses = _statuses(me.project)
+        statuses = _statuses(me)
         people = list(me.project.members.filter(user__isnull=False))
         context |= {
-            "inbox": active_cases(me.project).filter(needs_curator).select_related("standing"),
+            "inbox": with_status_for(
+                me, active_cases(me.project).filter(needs_curator).select_related("standing")
+            ),
             "statuses": statuses,
             "case_count": sum(statuses.values()),
             "run_count": published_runs(me.project).count(),
@@ -83,5 +88,5 @@ def progress(request: HttpRequest, me: Member) -> HttpResponse:
     ]
     sources = sorted({source for each in agreement.values() for source in each["sources"]})
     return render(
-        request, "review/progress.html", {"rows": rows, "statuses": _statuses(me.project), "sources": sources}
+        request, "review/progress.html", {"rows": rows, "statuses": _statuses(me), "sources": sources}
     )

@@ -17,6 +17,7 @@ from adjudication.review.models import Read
 from adjudication.review.room import room_context
 from adjudication.review.submitting import ReadClosedError, Submission
 from adjudication.review.sync import catch_up
+from adjudication.review.unit_titles import unit_titles
 from adjudication.review.visibility import Of, reveal
 from projects.access import for_roles
 from projects.models import Member, Role
@@ -74,6 +75,7 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
             "read": read,
             "case": {"history": case.history},
             "units": [unit for unit in case.requestable if unit.is_imaging] or case.evidence,
+            "titles": unit_titles(case.evidence),
             "sides": SIDES,
             "blind": True,
             "instructions": current_protocol(me.project).settings.instructions,

@@ -1,0 +1,208 @@
+"""The reading room, on the demo as `workup up --demo` serves it."""
+
+import json
+import re
+import zipfile
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.site import running_site, workup
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.fixture(scope="module")
+def seeded(tmp_path_factory):
+    """A backup of the demo, so that each test starts from the same state without drawing it again."""
+    folder = tmp_path_factory.mktemp("seeded")
+    with running_site(folder / "home", "--demo"):
+        assert workup(folder / "home", "backup", folder / "demo.zip").returncode == 0
+    return folder / "demo.zip"
+
+
+@pytest.fixture
+def site(seeded, tmp_path):
+    assert workup(tmp_path / "home", "restore", seeded).returncode == 0
+    with running_site(tmp_path / "home", "--demo") as site:
+        yield site
+
+
+@pytest.fixture
+def reader(site, person):
+    reader = person(site.link("  Reader:"))
+    assert reader.start()
+    return reader
+
+
+def gold(site, case_id):
+    labels = json.loads(workup(site.home, "gold", "demo", "--json").stdout)["labels"]
+    return {(each["question"], each["subject"]): each for each in labels if each["case_id"] == case_id}
+
+
+def given(reader):
+    return reader.page.locator(".checklist .done .given").all_inner_texts()
+
+
+def fits_one_screen(page):
+    return page.evaluate(
+        "document.documentElement.scrollHeight <= innerHeight && document.body.scrollWidth <= innerWidth"
+    )
+
+
+def test_a_draft_survives_a_reload_a_dropped_connection_and_a_lost_login(site, reader):
+    page = reader.page
+    reader.enter_room()
+    case = reader.case
+    reader.press("1", "2")
+    page.keyboard.type("Baló sclerosis")
+    reader.press("Enter")
+    expect(page.locator("#save-state")).to_have_text("Draft saved")
+    page.evaluate("localStorage.clear()")
+    page.reload()
+    reader.enter_room()
+    assert given(reader) == ["Yes", "Baló sclerosis"]
+
+    # The tab is reloaded before the server has heard of these.
+    page.route("**/draft/", lambda route: route.abort())
+    reader.press("2", "x")
+    expect(page.locator("#save-state")).to_contain_text("No connection")
+    page.reload()
+    reader.enter_room()
+    assert given(reader) == ["Yes", "Baló sclerosis", "Only as one of a differential", "Cannot judge"]
+
+    reader.answer_all(lambda *question: None)
+    page.context.set_offline(True)
+    reader.press("Enter")
+    expect(page.locator("#problem")).to_contain_text("cannot be reached")
+    page.context.set_offline(False)
+    page.context.clear_cookies(name="sessionid")
+    reader.press("Enter")
+    expect(page.locator("#problem")).to_contain_text("signed out")
+
+    page.goto(site.link("  Reader:"))
+    page.unroute("**/draft/")
+    assert reader.start()
+    reader.enter_room()
+    expect(page.locator("#count")).to_have_text("Ready to submit")
+    reader.submit()
+    labels = gold(site, case)
+    assert [labels[kind, None]["state"] for kind in ("usable", "diagnosis", "laterality")] == [
+        "agreed",
+        "disputed",
+        "open",
+    ]
+
+
+def test_the_board_takes_the_mouse_and_whole_examinations_and_alternatives_follow_need(site, reader, person):
+    page = reader.page
+    assert fits_one_screen(page)
+    reader.enter_room()
+    assert fits_one_screen(page)
+    reader.press("Enter")
+    expect(page.locator("#problem")).to_have_text("This question still needs an answer.")
+
+    # With one essential unit, there are no alternatives to ask about.
+    reader.press(*"1113111", *"12222")
+    assert reader.kind == "reveal_order"
+    page.locator(".checklist button", has_text="Need: MRI · T2-weighted").click()
+    reader.press("1")
+    assert reader.kind == "alternatives"
+    reader.press("2")
+    selects = reader.step.locator("select:visible")
+    expect(selects).to_have_count(2)
+    for select in selects.all():
+        select.select_option("A")
+    reader.press("Enter")
+
+    tier = reader.step.locator(".tier")
+    reader.press("Shift+Digit2")
+    expect(tier.nth(2).locator(".unit")).to_have_count(4)
+    reader.step.locator(".unit", has_text="(prior)").drag_to(tier.nth(1))
+    reader.step.locator(".unit", has_text="DWI").drag_to(tier.nth(3))
+    case = reader.case
+    reader.submit()
+
+    lead = person(site.link("  Lead:"))
+    lead.open_case(case)
+    for kind, answer in (
+        ("alternatives", "Figure 1 or Figure 2"),
+        ("reveal_order", "Figure 5 > Figure 1 = Figure 2 = Figure 3 > Figure 4"),
+    ):
+        expect(lead.page.locator(f"[data-kind={kind}] .said", has_text="Demo reader")).to_contain_text(answer)
+
+
+def test_a_trajectory_read_steps_through_what_the_model_saw(reader):
+    page = reader.page
+    while "Trajectory" not in page.inner_text("h1"):
+        reader.click("Skip this case")
+    reader.enter_room()
+    expect(page.locator(".timeline:visible")).to_have_count(0)
+    reader.press("h", "0")
+    while reader.kind == "diagnosis_grade":
+        reader.press("2")
+    assert fits_one_screen(page)
+
+    turns = page.locator(".timeline:visible li")
+    for number in range(1, turns.count() + 1):
+        reader.press("j")
+        expect(page.locator(".pane:visible header")).to_contain_text(f"Turn {number}: what the model saw")
+        expect(turns.nth(number - 1)).to_have_attribute("aria-current", "true")
+        images = page.locator(".pane:visible img")
+        assert (images.count() > 0) == (number > 1)
+        for image in images.all():
+            expect(image).to_have_js_property("naturalWidth", 448)
+
+    reader.press("?")
+    expect(page.get_by_role("dialog")).to_contain_text("Cannot judge")
+    answered = given(reader)
+    reader.press("3", "Escape")
+    assert given(reader) == answered
+
+
+def test_a_reader_can_send_a_case_back_in_three_keys(site, reader):
+    reader.enter_room()
+    case = reader.case
+    reader.press("2", "3")
+    reader.submit()
+    assert gold(site, case)["usable", None]["state"] == "disputed"
+
+
+def test_an_adjudicator_picks_an_answer_or_gives_another_always_with_a_reason(site, person):
+    adjudicator = person(site.link("  Adjudicator:"))
+    assert adjudicator.start()
+    adjudicator.enter_room()
+    page = adjudicator.page
+    assert fits_one_screen(page)
+    assert sorted(adjudicator.step.locator("mark").all_inner_texts()) == ["Bacterial", "Pyogenic"]
+    adjudicator.press("=")
+    assert adjudicator.kind == "supported"
+    adjudicator.press("3", "Enter")
+    expect(page.locator("#problem")).to_have_text("Give a reason first.")
+    page.keyboard.type("Neither: the images do not show it.")
+    adjudicator.press("Enter", "x")
+    first_order = adjudicator.step.locator(".answer").first.locator(".line").count()
+    adjudicator.press("a")
+    page.keyboard.type("Usual practice.")
+    adjudicator.press("Enter")
+    adjudicator.submit()
+
+    labels = gold(site, "demo-04")
+    assert labels["diagnosis", None]["value"] == "Pyogenic brain abscess"
+    assert labels["supported", None]["value"] == "no"
+    assert labels["evidence_need", "Figure 1"]["state"] == "disputed"
+    assert (labels["reveal_order", None]["state"], len(labels["reveal_order", None]["value"])) == (
+        "ruled",
+        first_order,
+    )
+
+
+def test_every_page_of_the_demo_says_that_it_is_synthetic_and_a_bad_upload_says_why(site, person, tmp_path):
+    lead = person(site.link("  Lead:"))
+    for tab in lead.page.get_by_role("navigation", name="Project").get_by_role("link").all_inner_texts():
+        lead.go(tab)
+        expect(lead.page.get_by_text("Synthetic and simulated")).to_be_visible()
+    with zipfile.ZipFile(tmp_path / "bad.zip", "w") as archive:
+        archive.writestr("../cases.json", "[]")
+    assert re.search(r"bad\.zip.*outside", lead.upload("cases", tmp_path / "bad.zip", outcome="failed"))
+    assert list((site.home / "scratch").rglob("*")) == []

@@ -1,0 +1,120 @@
+"""Invitations, roles, tokens and the protocol page."""
+
+from datetime import timedelta
+
+import pytest
+from django.test import Client
+from django.urls import reverse
+from django.utils import timezone
+
+from projects import invitations, tokens
+from projects.membership import add_member, create_project, set_roles
+from projects.models import ApiToken, Invitation, Role, User
+from projects.protocols import current_protocol
+from scoring.errors import InputError
+
+
+def sign_up(path, username="newcomer", password="a long enough phrase"):
+    client = Client()
+    data = {"name": "Newcomer", "username": username, "password1": password, "password2": password}
+    return client, client.post(path, data)
+
+
+def test_an_invitation_creates_one_account_with_its_roles(team, client):
+    client.force_login(team.lead.user)
+    link = client.post(reverse("team", args=["bench"]), {"roles": ["reader", "curator"]}).context["link"]
+    assert Client().get(link).status_code == 200
+    newcomer, response = sign_up(link)
+    assert newcomer.get(response.url).context["me"].roles == ["curator", "reader"]
+    assert sign_up(link, "second")[1].status_code == 404
+    assert not User.objects.filter(username="second").exists()
+    assert link.split("/")[-2] not in str(list(Invitation.objects.values()))
+    assert Client().login(username="newcomer", password="a long enough phrase")
+
+
+def test_a_weak_password_does_not_spend_the_link(team):
+    path = invitations.invite(by=team.lead, roles=[Role.READER])
+    assert "too short" in sign_up(path, password="short")[1].text
+    assert sign_up(path)[1].status_code == 302
+
+
+def test_an_expired_or_withdrawn_link_is_dead(team):
+    expired, withdrawn = (invitations.invite(by=team.lead, roles=[Role.READER]) for _ in range(2))
+    Invitation.objects.filter(pk=Invitation.objects.first().pk).update(
+        expires_at=timezone.now() - timedelta(1)
+    )
+    invitations.withdraw(Invitation.objects.last(), by=team.lead)
+    assert [sign_up(path)[1].status_code for path in (expired, withdrawn)] == [404, 404]
+
+
+def test_a_member_who_follows_an_invitation_gains_its_roles(team, client):
+    client.force_login(team.first.user)
+    client.post(invitations.invite(by=team.lead, roles=[Role.ADJUDICATOR]))
+    team.first.refresh_from_db()
+    assert team.first.roles == ["reader", "adjudicator"]
+
+
+def test_a_reader_from_a_spreadsheet_can_take_over_their_answers_but_a_colleague_cannot(team, client):
+    imported = add_member(team.project, name="From a sheet", roles=[Role.READER])
+    path = invitations.invite(by=team.lead, roles=imported.roles, member=imported)
+    client.force_login(team.first.user)
+    assert "cannot be joined" in client.post(path).text
+    sign_up(path)
+    imported.refresh_from_db()
+    assert imported.user.username == "newcomer"
+
+
+def test_the_first_account_leads_the_projects_that_commands_make(db):
+    before = create_project(slug="before", lead=None)
+    stale, path = invitations.first_account_path(), invitations.first_account_path()
+    assert sign_up(stale)[1].status_code == 404
+    sign_up(path)
+    after = create_project(slug="after", lead=None)
+    assert [project.members.get().roles for project in (before, after)] == [["lead"], ["lead"]]
+    assert invitations.first_account_path() is None
+
+
+def test_a_project_keeps_a_lead(team):
+    with pytest.raises(InputError, match="needs a lead"):
+        set_roles(team.lead, [Role.READER], by=team.lead)
+
+
+def test_only_a_lead_creates_projects_and_a_short_name_is_used_once(team, client):
+    client.force_login(team.first.user)
+    assert client.post(reverse("new-project"), {"name": "Mine"}).status_code == 403
+    assert client.post(reverse("api-projects"), {"slug": "mine"}).status_code == 403
+    client.force_login(team.lead.user)
+    assert client.post(reverse("new-project"), {"name": "Spine 2"}).url == reverse(
+        "imports", args=["spine-2"]
+    )
+    assert "exists already" in client.post(reverse("api-projects"), {"slug": "Spine-2"}).json()["detail"]
+    assert client.post(reverse("api-projects"), {"slug": "third"}).json()["roles"] == ["lead"]
+
+
+def test_a_token_is_shown_once_stored_hashed_and_revocable(team, client):
+    client.force_login(team.lead.user)
+    secret = client.post(reverse("account"), {"name": "Script"}).context["secret"]
+    script = Client(headers={"Authorization": f"Bearer {secret}"})
+    assert [project["slug"] for project in script.get(reverse("api-projects")).json()] == ["bench"]
+    assert secret not in client.get(reverse("account")).text + str(list(ApiToken.objects.values()))
+    assert script.get(reverse("project", args=["bench"])).status_code == 302
+    client.post(reverse("revoke-token", args=[ApiToken.objects.get().pk]))
+    assert script.get(reverse("api-projects")).status_code == 401
+
+
+def test_nobody_revokes_anothers_token(team, client):
+    tokens.create_token(team.lead.user, "Script")
+    client.force_login(team.first.user)
+    assert client.post(reverse("revoke-token", args=[ApiToken.objects.get().pk])).status_code == 404
+
+
+def test_the_protocol_page_makes_a_version_only_for_a_change(team, client):
+    client.force_login(team.lead.user)
+    url = reverse("protocol", args=["bench"])
+    data = {name: value for name, value in current_protocol(team.project).values.items() if value}
+    client.post(url, data | {"reason": "None really."})
+    assert current_protocol(team.project).version == 1
+    client.post(url, data | {"readers": 3, "consensus": "majority", "reason": "A third reader joined."})
+    protocol = current_protocol(team.project)
+    assert (protocol.version, protocol.settings.readers, protocol.created_by) == (2, 3, team.lead)
+    assert "changing: readers, consensus" in client.get(reverse("audit", args=["bench"])).text

@@ -1,0 +1,199 @@
+"""Rule 1: a reader never gets another's answer, a model's name or an automatic grade."""
+
+import pytest
+from django.test import Client
+from django.urls import reverse
+
+from adjudication.releases.freezing import freeze
+from adjudication.review import queue, submitting
+from adjudication.review.eligibility import still_to_read
+from adjudication.review.models import Exposure
+from projects.membership import set_roles
+from projects.models import Role
+from tests import factories
+from tests.factories import case_entry, result_entry
+
+OTHERS_ANSWER = "Gliosarcoma with a telltale wording"
+
+
+def client_of(member):
+    client = Client()
+    client.force_login(member.user)
+    return client
+
+
+def room(member, role=Role.READER):
+    read = queue.next_read(member, role)
+    return read, client_of(member).get(reverse("read", args=["bench", read.pk])).text
+
+
+@pytest.fixture
+def both(team):
+    """A small team's lead, who reads too."""
+    return factories.member(team.project, "Lead who reads", Role.LEAD, Role.READER, Role.ADJUDICATOR)
+
+
+def test_the_first_impression_shows_only_the_history_and_images(team):
+    _, page = room(team.first)
+    assert "Three weeks of headache" in page
+    assert page.count("/images/") >= 3
+    for hidden in ("lioblastoma", "Caption", "Temporal", "Metastasis", "tumour-1", "essential"):
+        assert hidden not in page
+
+
+def test_the_rest_cannot_be_submitted_before_the_first_impression(team):
+    read, _ = room(team.first)
+    with pytest.raises(submitting.InputError, match="first impression"):
+        submitting.submit(read, submitting.Submission(replies=factories.replies(read)))
+
+
+def test_a_case_read_holds_no_other_answer_and_prefills_nothing(team):
+    team.set_protocol(readers=1)
+    team.read(team.first, {"diagnosis": OTHERS_ANSWER, "evidence_need": None, ("evidence_need", "u2"): None})
+    submitting.give_impression(queue.next_read(team.second, Role.READER), "")
+    _, page = room(team.second)
+    assert "Glioblastoma" in page
+    assert OTHERS_ANSWER not in page
+    assert "First reader" not in page
+    assert " checked" not in page
+
+
+def test_a_trajectory_read_names_no_model_even_in_the_models_own_words(team):
+    result = result_entry(final="Glioma, says Secret Model")
+    result["requests"][0]["request_text"] = "As secret-model, I want a CT"
+    result["turns"][0]["raw_model_text"] = "RAW REPLY"
+    result["judge"]["by_mode"]["rule"]["final_scores"]["diagnosis"]["reason"] = "JUDGES REASON"
+    team.import_run([result], model="vendor/secret-model")
+    team.read_twice()
+    _, page = room(team.first)
+    assert "As [model], I want a CT" in page
+    assert "Glioma, says [model]" in page
+    for hidden in ("secret", "vendor", "raw reply", "judges reason", "run 1", "imported:"):
+        assert hidden not in page.lower()
+
+
+def test_diagnoses_come_first_and_the_letters_do_not_follow_the_runs(team):
+    team.import_run([result_entry(side="right")], model="one")
+    team.import_run([result_entry(side="midline", requests=())], model="two")
+    team.set_protocol(accept_reference=True, readers=9)
+    first_letters = set()
+    for number in range(30):
+        reader = factories.member(team.project, f"Reader {number}", Role.READER)
+        read = queue.next_read(reader, Role.READER)
+        context = client_of(reader).get(reverse("read", args=["bench", read.pk])).context
+        kinds = [step.kind.name for step in context["steps"]]
+        assert kinds == sorted(kinds, key=lambda kind: kind != "diagnosis_grade")
+        first_letters.add(context["timelines"][0].location.split()[0])
+        queue.set_aside(read)
+    assert first_letters == {"right", "midline"}
+
+
+def test_an_adjudicator_sees_numbered_readers_and_no_names(team):
+    team.read(team.first)
+    team.read(team.second, {"diagnosis": OTHERS_ANSWER})
+    _, page = room(team.adjudicator, Role.ADJUDICATOR)
+    case_page = client_of(team.adjudicator).get(reverse("case", args=["bench", team.case().pk])).text
+    assert "Reader 1" in page
+    assert "Reader 2" in page
+    for text in (page, case_page):
+        assert "telltale" in text
+        assert "First reader" not in text
+        assert "Second reader" not in text
+
+
+def test_nothing_that_a_reading_lead_can_open_gives_anything_away(team, both):
+    team.import_run()
+    team.read(team.first, {"diagnosis": OTHERS_ANSWER})
+    freeze(team.project, "0.1", provisional=True)
+    case, client = team.case().pk, client_of(both)
+    refused = [("results",), ("run-results", 1), ("case", case), ("trajectory", case, 1), ("download", "0.1")]
+    refused += [("api-gold",), ("api-scores",), ("api-download", "0.1")]
+    allowed = [
+        "project",
+        "cases",
+        "progress",
+        "audit",
+        "team",
+        "imports",
+        "releases",
+        "api-agreement",
+        "api-releases",
+    ]
+    for name, *arguments in (*refused, *((name,) for name in allowed)):
+        response = client.get(reverse(name, args=["bench", *arguments]))
+        assert response.status_code == (200 if name in allowed else 403), name
+        for hidden in ("telltale", "secret-model", "Glioblastoma"):
+            assert hidden not in response.text, name
+    assert not both.exposures.exists()
+
+
+def test_a_reading_lead_cannot_tell_which_case_another_reader_sent_back(team, both):
+    team.read(team.first, {"usable": "no"})
+    cases = reverse("cases", args=["bench"])
+    assert client_of(team.curator).get(cases, {"status": "sent_back"}).context["rows"]
+    assert not client_of(both).get(cases, {"status": "sent_back"}).context["rows"]
+    assert (
+        "c1"
+        not in client_of(both).get(reverse("project", args=["bench"])).text.split("inbox")[1].split("<h2>")[0]
+    )
+
+
+def test_giving_up_blindness_is_recorded_and_ends_eligibility(team, both):
+    team.import_run()
+    team.set_protocol(accept_reference=True)
+    read = queue.next_read(both, Role.READER)
+    client, results = client_of(both), reverse("results", args=["bench"])
+    response = client.post(
+        reverse("unblind", args=["bench"]), {"what": "run_identity", "next": results}, follow=True
+    )
+    assert "secret-model" in response.text
+    assert team.project.events.filter(action="blindness.given_up", actor=both).exists()
+    assert queue.next_read(both, Role.READER) is None
+    with pytest.raises(submitting.ReadClosedError):
+        factories.complete(read)
+
+
+def test_a_run_that_comes_later_can_still_be_read_blind(team):
+    team.import_run()
+    team.set_protocol(accept_reference=True)
+    results = reverse("results", args=["bench"])
+    assert client_of(team.lead).get(results).status_code == 200
+    set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
+    assert queue.next_read(team.lead, Role.READER) is None
+
+    team.import_run([result_entry(final="Tuberculoma")], model="later")
+    read = queue.next_read(team.lead, Role.READER)
+    assert [q.subject for q in read.questions.filter(kind="diagnosis_grade")] == ["tuberculoma"]
+    assert client_of(team.lead).get(results).status_code == 403
+
+
+def test_whoever_has_seen_answers_cannot_become_a_reader_of_that_case(team):
+    team.import_cases([case_entry(), case_entry("c2")])
+    team.read(team.first)
+    for key in ("c1", "c2"):
+        client_of(team.curator).get(reverse("case", args=["bench", team.case(key).pk]))
+    set_roles(team.curator, [Role.READER], by=team.lead)
+    read = queue.next_read(team.curator, Role.READER)
+    assert {question.case.key for question in still_to_read(team.curator)} == {"c2"}
+    assert submitting.impression_due(read) is None
+
+
+def test_a_reader_who_adjudicates_gets_a_dispute_only_after_their_own_reading(team, both):
+    team.read(team.first, {"laterality": "right", "supported": None})
+    team.read(team.second)
+    assert queue.next_read(both, Role.ADJUDICATOR) is None
+    team.read(both)
+    assert [question.kind for question in queue.next_read(both, Role.ADJUDICATOR).questions.all()] == [
+        "laterality"
+    ]
+    assert both.exposures.filter(of=Exposure.Of.CASE_ANSWERS).exists()
+
+
+def test_the_proposal_is_recorded_as_seen_with_the_first_impression(team):
+    read, _ = room(team.first)
+    assert not team.first.exposures.exists()
+    url = reverse("impression", args=["bench", read.pk])
+    for diagnosis in ("Abscess", "Glioblastoma, with hindsight"):
+        client_of(team.first).post(url, {"diagnosis": diagnosis, "side": "left"})
+    assert [answer.value for answer in team.first.answers.all()] == ["Abscess | left"]
+    assert [exposure.of for exposure in team.first.exposures.all()] == ["reference"]

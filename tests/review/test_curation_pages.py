@@ -1,0 +1,87 @@
+from django.urls import reverse
+
+from adjudication.review.unit_titles import unit_titles
+from cases.records import Evidence
+from tests.factories import case_entry
+
+
+def shown_form(client, url):
+    form = client.get(url).context["form"]
+    return {
+        field.name: str(field.value() or "").replace("\n", "\r\n")
+        for field in form
+        if field.name != "ask_again"
+    }
+
+
+def awaiting_curator(team, client):
+    rubrics = case_entry()["rubric_0_to_3"]
+    rubrics["Diagnosis"]["2"] = "First line.\nSecond line."
+    team.import_cases([case_entry(rubric_0_to_3=rubrics)])
+    team.read_twice({"diagnosis": "Gliosarcoma"})
+    client.force_login(team.curator.user)
+    return reverse("reconfirm", args=["bench", team.case().pk])
+
+
+def test_reconfirming_without_an_edit_makes_no_revision(team, client):
+    url = awaiting_curator(team, client)
+    client.post(url, shown_form(client, url))
+    assert (team.case().revision.number, team.case().standing.grading) == (2, "open")
+
+
+def test_an_edited_rubric_is_a_revision_with_its_author(team, client):
+    url = awaiting_curator(team, client)
+    client.post(url, shown_form(client, url) | {"diagnosis_3": "Gliosarcoma."})
+    assert team.case().revision.record.diagnosis_rubric["3"] == "Gliosarcoma."
+    assert team.case().revision.author == team.curator
+
+
+def test_a_reconfirmation_of_a_reference_that_has_moved_is_refused_with_the_text_kept(team, client):
+    url = awaiting_curator(team, client)
+    data = shown_form(client, url) | {"diagnosis_3": "My long text."}
+    team.rule_again("diagnosis", "Abscess")
+    page = client.post(url, data).text
+    assert "has changed" in page
+    assert "My long text." in page
+    assert team.case().standing.grading == "awaits_curator"
+    form = client.post(url, data).context["form"]
+    client.post(url, data | {name: form[name].value() for name in ("revision", "reference")})
+    assert team.case().standing.grading == "open"
+
+
+def test_retiring_needs_a_reason(team, client):
+    client.force_login(team.curator.user)
+    url = reverse("decide", args=["bench", team.case().pk])
+    assert "Say why" in client.post(url, {"action": "retire"}, follow=True).text
+    assert "Duplicate." in client.post(url, {"action": "retire", "reason": "Duplicate."}, follow=True).text
+    assert team.case().is_retired
+
+
+def test_a_cases_page_keeps_the_answers_whose_basis_has_gone(team, client):
+    team.read(team.first, {"diagnosis": "An <b>old</b> answer"})
+    team.import_cases([case_entry(clinical_history="New.", imaging_examinations=[], diagnostic_steps=[])])
+    client.force_login(team.lead.user)
+    page = client.get(reverse("case", args=["bench", team.case().pk])).text
+    assert "An &lt;b&gt;old&lt;/b&gt; answer" in page.split("whose basis has since changed")[1]
+
+
+def test_units_that_look_alike_get_just_enough_detail():
+    def unit(number, **more):
+        return Evidence(
+            **{"id": f"u{number}", "key": f"Figure {number}", "modality": "MRI", "region": "brain"} | more
+        )
+
+    units = [
+        unit(1, view="axial"),
+        unit(2, view="coronal"),
+        unit(3, view="coronal"),
+        unit(4, region="spine"),
+        unit(5, time_past=9.0),
+    ]
+    assert list(unit_titles(units).values()) == [
+        "MRI, brain, axial",
+        "MRI, brain, coronal, Figure 2",
+        "MRI, brain, coronal, Figure 3",
+        "MRI, spine",
+        "MRI (prior)",
+    ]

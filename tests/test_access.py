@@ -1,0 +1,212 @@
+"""Rule 7, private by default: who gets what, on every route."""
+
+import re
+from datetime import timedelta
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from django.test import Client
+from django.urls import URLResolver, get_resolver, reverse
+from django.utils import timezone
+
+from adjudication.releases.freezing import freeze
+from adjudication.review.models import Read
+from projects import invitations, tokens
+from projects.membership import add_member, set_roles
+from projects.models import Role
+from tests import factories
+
+LEAD, CURATOR, READER, ADJUDICATOR, AGENT = Role
+MANAGERS = {LEAD, CURATOR}
+PHYSICIANS = {READER, ADJUDICATOR}
+PEOPLE = MANAGERS | PHYSICIANS
+
+PUBLIC = {"healthz", "sign-in", "sign-out", "join", "demo-sign-in"}
+# These belong to an account, and not to a project.
+SIGNED_IN = {"home", "account", "password", "revoke-token", "new-project", "api-schema", "api-projects"}
+IN_PROJECT = {
+    "project": ("GET", PEOPLE),
+    "image": ("GET", PEOPLE),
+    "protocol": ("GET", {LEAD}),
+    "audit": ("GET", {LEAD}),
+    "team": ("GET", {LEAD}),
+    "set-roles": ("POST", {LEAD}),
+    "invite-member": ("POST", {LEAD}),
+    "withdraw": ("POST", {LEAD}),
+    "releases": ("GET", {LEAD}),
+    "download": ("GET", {LEAD}),
+    "job": ("GET", MANAGERS),
+    "imports": ("GET", MANAGERS),
+    "progress": ("GET", MANAGERS),
+    "results": ("GET", MANAGERS),
+    "run-results": ("GET", MANAGERS),
+    "trajectory": ("GET", MANAGERS),
+    "reconfirm": ("GET", MANAGERS),
+    "decide": ("POST", MANAGERS),
+    "cases": ("GET", MANAGERS | {ADJUDICATOR}),
+    "case": ("GET", MANAGERS | {ADJUDICATOR}),
+    "unblind": ("POST", MANAGERS | {ADJUDICATOR}),
+    "start-reading": ("POST", {READER}),
+    "impression": ("POST", {READER}),
+    "start-ruling": ("POST", {ADJUDICATOR}),
+    "rule-again": ("POST", {ADJUDICATOR}),
+    "read": ("GET", PHYSICIANS),
+    "draft": ("POST", PHYSICIANS),
+    "submit": ("POST", PHYSICIANS),
+    "leave": ("POST", PHYSICIANS),
+    "api-job": ("GET", MANAGERS),
+    "api-import-cases": ("POST", MANAGERS),
+    "api-import-runs": ("POST", MANAGERS),
+    "api-import-reads": ("POST", MANAGERS),
+    "api-gold": ("GET", MANAGERS),
+    "api-agreement": ("GET", MANAGERS),
+    "api-scores": ("GET", MANAGERS),
+    "api-releases": ("GET", {LEAD}),
+    "api-download": ("GET", {LEAD}),
+}
+
+
+def routes(resolver=None, inherited=()):
+    for entry in (resolver or get_resolver()).url_patterns:
+        parameters = (*inherited, *entry.pattern.converters)
+        if isinstance(entry, URLResolver):
+            yield from routes(entry, parameters)
+        else:
+            yield entry.name, parameters
+
+
+def test_every_route_has_a_row():
+    assert sorted(name for name, _ in routes()) == sorted([*PUBLIC, *SIGNED_IN, *IN_PROJECT])
+
+
+def furnish(team):
+    """Gives a project one of everything that an address can name."""
+    team.import_run()
+    team.read_twice()
+    freeze(team.project, "1.0", provisional=False)
+    invitations.invite(by=team.lead, roles=[READER])
+    return SimpleNamespace(
+        team=team, imported=add_member(team.project, name="From a spreadsheet", roles=[READER])
+    )
+
+
+def address(name, world, owner, slug=None):
+    team, case = world.team, world.team.case()
+    later = timezone.now() + timedelta(hours=1)
+    question = case.questions.get(kind="diagnosis")
+    read = Read.objects.create(
+        member=owner, role=owner.roles[0], case=case, revision=case.revision, phase="case", lease_until=later
+    )
+    read.questions.add(question)
+    values = {
+        "slug": slug or team.project.slug,
+        "sha256": team.project.images.first().sha256,
+        "number": world.imported.number if name in ("set-roles", "invite-member") else 1,
+        "invitation_id": team.project.invitations.first().pk,
+        "version": "1.0",
+        "job_id": team.project.jobs.create(started_by=owner, title="Import", lease_until=later).pk,
+        "case_id": case.pk,
+        "question_id": question.pk,
+        "read_id": read.pk,
+    }
+    return reverse(name, kwargs={key: values[key] for key in dict(routes())[name]})
+
+
+def request(user, method, url):
+    client = Client()
+    if user and url.startswith("/api/"):
+        client = Client(headers={"Authorization": f"Bearer {tokens.create_token(user, 'test')}"})
+    elif user:
+        client.force_login(user)
+    return client.generic(method, url)
+
+
+def asks_to_sign_in(response):
+    return response.status_code == 401 or response.get("Location", "").startswith(reverse("sign-in"))
+
+
+@pytest.mark.parametrize("name", IN_PROJECT)
+def test_a_route_answers_only_to_its_roles(name, team, tmp_path):
+    world = furnish(team)
+    method, allowed = IN_PROJECT[name]
+    elsewhere = factories.Team.create(tmp_path, "elsewhere")
+    outsider = factories.member(elsewhere.project, "Outsider", *Role)
+    removed = factories.member(team.project, "Removed", *Role)
+    url_of_removed = address(name, world, removed)
+    set_roles(removed, [], by=team.lead)
+
+    assert asks_to_sign_in(request(None, method, address(name, world, team.lead)))
+    assert request(outsider.user, method, address(name, world, team.lead)).status_code == 404
+    assert request(removed.user, method, url_of_removed).status_code == 404
+    for role in Role:
+        member = factories.member(team.project, role.label, role)
+        response = request(member.user, method, address(name, world, member))
+        if role in allowed:
+            # An empty POST may be refused as bad input, but not for who sent it.
+            assert response.status_code in ((200, 302) if method == "GET" else (200, 302, 400)), role
+            assert not asks_to_sign_in(response), role
+        else:
+            assert response.status_code == 403, role
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "image",
+        "withdraw",
+        "download",
+        "job",
+        "trajectory",
+        "case",
+        "decide",
+        "reconfirm",
+        "rule-again",
+        "read",
+        "submit",
+        "api-job",
+        "api-download",
+        "run-results",
+    ],
+)
+def test_ones_own_project_does_not_open_anothers_objects(name, team, tmp_path):
+    world = furnish(team)
+    elsewhere = factories.Team.create(tmp_path, "elsewhere", [factories.case_entry("other")])
+    outsider = factories.member(elsewhere.project, "Outsider", *PEOPLE)
+    url = address(name, world, team.first, slug="elsewhere")
+    assert request(outsider.user, IN_PROJECT[name][0], url).status_code == 404
+
+
+@pytest.mark.parametrize("name", ["read", "draft", "submit", "leave", "impression", "job", "api-job"])
+def test_a_colleagues_read_or_job_is_not_found(name, team):
+    url = address(name, furnish(team), team.first)
+    colleague = factories.member(team.project, "Colleague", *PEOPLE)
+    assert request(colleague.user, IN_PROJECT[name][0], url).status_code == 404
+
+
+@pytest.mark.parametrize("name", sorted(SIGNED_IN))
+def test_an_accounts_route_needs_a_login(name, db):
+    assert asks_to_sign_in(request(None, "GET", reverse(name, args=[1] * len(dict(routes())[name]))))
+
+
+def test_public_routes_give_a_stranger_nothing(team, client):
+    assert client.get(reverse("healthz")).json() == {"status": "ok"}
+    assert team.project.name not in client.get(reverse("sign-in")).text
+    assert client.get(reverse("join", args=["guess"])).status_code == 404
+    assert client.get(reverse("demo-sign-in", args=["MQ.guess.guess"])).status_code == 404
+
+
+def test_a_session_cannot_post_without_its_csrf_token(team):
+    client = Client(enforce_csrf_checks=True)
+    client.force_login(team.lead.user)
+    assert client.post(reverse("team", args=["bench"]), {"roles": "lead"}).status_code == 403
+    assert client.post(reverse("api-releases", args=["bench"]), {"version": "1"}).status_code == 403
+
+
+def test_no_page_may_load_anything_from_another_host(team, client):
+    client.force_login(team.lead.user)
+    assert "default-src 'self'" in client.get(reverse("project", args=["bench"]))["Content-Security-Policy"]
+    root = Path(__file__).resolve().parents[1]
+    files = [file for folder in ("templates", "static") for file in (root / folder).rglob("*.*")]
+    addresses = {found for file in files for found in re.findall(r"https?://[^\s\"')]+", file.read_text())}
+    assert addresses == {"http://www.w3.org/2000/svg"}

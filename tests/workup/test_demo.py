@@ -1,0 +1,45 @@
+from collections import Counter
+
+import pytest
+
+from adjudication.review.models import Answer, CaseStanding
+from projects.membership import create_project
+from projects.models import Project
+from scoring.errors import InputError
+from workup.demo.seeding import seed_demo
+
+
+def test_the_demo_has_cases_in_every_state_and_nothing_passes_for_a_physicians(command, client):
+    links = seed_demo()
+    labels = command("gold", "demo")["labels"]
+    for graded in (False, True):
+        states = {label["state"] for label in labels if label["question"].endswith("_grade") == graded}
+        assert states == {"open", "agreed", "disputed", "ruled"}
+    assert {label["provenance"] for label in labels} == {None, "simulated"}
+    assert set(CaseStanding.objects.values_list("status", flat=True)) == {
+        "reading",
+        "disputed",
+        "sent_back",
+        "settled",
+    }
+    assert set(CaseStanding.objects.values_list("grading", flat=True)) == {
+        "awaits_reference",
+        "awaits_curator",
+        "open",
+    }
+    assert len(command("score", "demo")["runs"]) == 3
+
+    roles = Counter(
+        role for path in links.values() for role in client.get(path, follow=True).context["me"].roles
+    )
+    assert roles == {"lead": 1, "curator": 1, "reader": 2, "adjudicator": 1}
+
+    answers = Answer.objects.count()
+    assert seed_demo().keys() == links.keys()
+    assert (Project.objects.count(), Answer.objects.count()) == (1, answers)
+
+
+def test_the_demo_never_writes_into_a_real_project_of_the_same_name(db):
+    create_project(slug="demo", lead=None)
+    with pytest.raises(InputError, match="of your own"):
+        seed_demo()
