@@ -33,7 +33,7 @@ class WorkupCommand(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
-            with _terminal_progress() as progress:
+            with terminal_progress() as progress:
                 report = self.run(progress, **options)
         except InputError as error:
             raise CommandError(str(error)) from None
@@ -58,7 +58,7 @@ class WorkupCommand(BaseCommand):
 
 
 @contextmanager
-def _terminal_progress() -> Iterator[Progress]:
+def terminal_progress() -> Iterator[Progress]:
     console = Console(stderr=True)
     columns = (bars.TextColumn("{task.description}"), bars.BarColumn(), bars.MofNCompleteColumn())
     with bars.Progress(

@@ -91,7 +91,7 @@ def write_cases(folder, entries):
 
 
 def result_entry(case_id="c1", requests=("Figure 1",), final="High-grade glioma", side="right"):
-    """A trajectory that asks for these units (None matches nothing), leading with Metastasis until the end."""
+    """A trajectory that asks for these units, of which None matches nothing."""
 
     def differential(leader):
         texts = (

@@ -1,5 +1,6 @@
 """The `workup` command's entry point, which turns whatever stops a command into one message."""
 
+import io
 import os
 import signal
 import sqlite3
@@ -8,6 +9,9 @@ import sys
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "workup.settings"
+    # A terminal that lacks a character should show an escape, and not stop the command.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         try:
             _run(sys.argv[1:])

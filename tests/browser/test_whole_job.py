@@ -128,7 +128,7 @@ def essential(case):
 
 
 def a_need_that_matters(cases, runs):
-    """An optional unit that a run did not request, with that run's recall before and after it is essential."""
+    """An optional unit that a run left out, with the run's recall before and after it is essential."""
     for run in runs:
         for result in run["case_results"]:
             pool = {exam["exam_id"] for exam in result["debug"]["official_exam_pool"]}

@@ -147,3 +147,12 @@ def test_a_value_that_cannot_work_is_refused_by_name(monkeypatch, read, name, va
 def test_the_public_address_is_written_as_browsers_write_an_origin(monkeypatch, given, origin):
     monkeypatch.setenv("WORKUP_URL", given)
     assert public_url() == origin
+
+
+def test_a_terminal_without_unicode_still_gets_the_output(tmp_path):
+    home = tmp_path / "home"
+    workup(home, "import_cases", "bench", factories.write_cases(tmp_path, [factories.case_entry("cäse")]))
+    variables = environment(home, PYTHONIOENCODING="ascii")
+    done = subprocess.run([*WORKUP, "gold", "bench"], env=variables, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "c\\xe4se" in done.stdout

@@ -12,7 +12,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connection
 from filelock import Timeout
 
-from projects.commands import _terminal_progress
+from projects.commands import terminal_progress
 from projects.invitations import first_account_path
 from workup.home import serving_lock
 from workup.programs import HOST, web_server, worker
@@ -84,7 +84,7 @@ def _seed_demo() -> dict[str, str]:
     # Imported late, since the importers and the drawing code slow every other start.
     from workup.demo.seeding import seed_demo
 
-    with _terminal_progress() as progress:
+    with terminal_progress() as progress:
         return seed_demo(progress)
 
 
