@@ -6,6 +6,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import get_commands
 
+from tests import factories
 from tests.site import WORKUP, environment, workup
 from workup.environment import database, job_lease_seconds, public_url
 
