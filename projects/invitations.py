@@ -13,6 +13,7 @@ from projects.membership import add_member, ordered
 from projects.models import Invitation, Member, Project, Role, User
 from projects.secrets import new_secret, secret_hash
 from scoring.errors import InputError
+from scoring.text import normalise
 
 VALID_FOR = timedelta(days=14)
 
@@ -29,9 +30,14 @@ def find_invitation(secret: str) -> Invitation | None:
 def invite(*, by: Member, roles: Iterable[str], label: str = "", member: Member | None = None) -> str:
     """Return the link's path. It cannot be shown again."""
     given = ordered(roles)
+    if not member and (namesake := _namesake(by.project, label)):
+        raise InputError(
+            f"{namesake} is in the project already, from a spreadsheet. Press Invite in their row, so that "
+            "they do not count as two readers. If this is someone else, tell them apart by name."
+        )
     label = member.name if member else label
     audit.record(by.project, by, "member.invited", f"Invited {label or 'someone'} as {', '.join(given)}")
-    return _issue(project=by.project, roles=given, label=label, member=member)
+    return _issue(by=by, roles=given, label=label, member=member)
 
 
 @transaction.atomic
@@ -46,13 +52,14 @@ def first_account_path() -> str | None:
     if User.objects.filter(is_owner=True).exists():
         return None
     Invitation.objects.filter(project=None).delete()
-    return _issue(project=None, roles=[Role.LEAD], label="", member=None)
+    return _issue(by=None, roles=[Role.LEAD], label="", member=None)
 
 
-def _issue(*, project: Project | None, roles: list[str], label: str, member: Member | None) -> str:
+def _issue(*, by: Member | None, roles: list[str], label: str, member: Member | None) -> str:
     secret = new_secret()
     Invitation.objects.create(
-        project=project,
+        project=by.project if by else None,
+        issued_by=by,
         roles=roles,
         label=label,
         member=member,
@@ -81,7 +88,24 @@ def _join(project: Project, user: User, roles: list[str], claimed: Member | None
     existing = project.members.filter(user=user).first()
     if claimed and (existing or claimed.user_id):
         raise InputError(f"This link is for {claimed}, and cannot be joined to another member's account.")
+    if (
+        not (existing or claimed)
+        and (namesake := _namesake(project, str(user), user.username))
+        and Role.READER in roles
+    ):
+        raise InputError(
+            f"This project has answers by {namesake}, from a spreadsheet. If that is you, ask the lead "
+            "for the link that hands them over. If not, give a name that tells you apart."
+        )
     member = existing or claimed or add_member(project, name=str(user), roles=[], user=user)
     member.user, member.roles = user, ordered([*member.roles, *roles])
     member.save(update_fields=["user", "roles"])
     audit.record(project, member, "member.joined", f"Joined as {', '.join(member.roles)}")
+
+
+def _namesake(project: Project, *names: str) -> Member | None:
+    """A member without an account who goes by one of these names, and may be the same person."""
+    given = set(map(normalise, names))
+    return next(
+        (member for member in project.members.filter(user=None) if normalise(member.name) in given), None
+    )

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from django.db import transaction
 from django.db.models import Max
+from django.utils import timezone
 
 from projects import audit
 from projects.models import Member, Project, Role, User
@@ -63,6 +64,9 @@ def set_roles(member: Member, roles: Iterable[str], *, by: Member) -> None:
         if not member.leads and not any(other.leads for other in others):
             raise InputError("A project needs a lead. Make someone else a lead first.")
         member.save(update_fields=["roles"])
+        if not member.leads:
+            # Or they could come back through a link of their own.
+            member.invitations.filter(used_at=None).update(expires_at=timezone.now())
         summary = f"Made {member} {', '.join(member.roles)}" if member.roles else f"Removed {member}"
         audit.record(member.project, by, "member.changed", summary)
 

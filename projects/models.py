@@ -84,6 +84,7 @@ class Invitation(models.Model):
     project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="invitations")
     # Set when the invitation hands over the answers of a member who could not sign in.
     member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    issued_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="invitations")
     label = models.CharField(max_length=150, blank=True)
     roles = models.JSONField(default=list)
     secret_hash = models.CharField(max_length=64, unique=True)

@@ -1,5 +1,6 @@
 """The curator's part in a reading: cases that readers sent back, and references that gold changed."""
 
+from adjudication.review.derivation.case_kinds import rubrics_digest
 from adjudication.review.derivation.standing import Grading, Status, localized_diagnosis, standing
 from adjudication.review.dossiers import case_gold
 from adjudication.review.sync import refresh_cases
@@ -25,7 +26,8 @@ def keep_case(case: Case, *, by: Member, reason: str) -> None:
             )
         case.decisions.create(member=by, kind="kept", basis=usable.basis, reason=reason.strip())
         refresh_cases(case.project, [case.pk])
-        audit.record(case.project, by, "case.reviewed", f"Reviewed case {case} as its curator")
+        # Naming the case would tell a lead who reads what another reader answered on it.
+        audit.record(case.project, by, "case.kept", "Kept a case that had been sent back")
 
 
 def reconfirm(
@@ -56,7 +58,16 @@ def reconfirm(
         }
         reason = "Fitted the differential and rubrics to the settled reference."
         revise(case, record.model_copy(update=changes), based_on=revision, by=by, reason=reason)
-        case.decisions.create(member=by, kind="reconfirmed", basis=reference, ask_again=ask_again)
+        rubrics = rubrics_digest(case.revision.record)
+        edited = rubrics != rubrics_digest(record)
+        case.decisions.create(
+            member=by,
+            kind="reconfirmed",
+            basis=reference,
+            rubrics=rubrics,
+            edited=edited,
+            ask_again=ask_again,
+        )
         refresh_cases(case.project, [case.pk])
         again = ", and had need and order asked again" if ask_again else ""
         audit.record(case.project, by, "case.reconfirmed", f"Reconfirmed the rubrics of case {case}{again}")

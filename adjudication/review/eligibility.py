@@ -45,12 +45,21 @@ def may_rule(member: Member, question: Question, protocol: ProtocolSettings) -> 
     )
 
 
+def awaits_a_reader(project: Project) -> bool:
+    return any(Role.READER in each.roles for each in invitations.pending().filter(project=project))
+
+
 def _answered_by(member: Member) -> Exists:
     return Exists(Answer.objects.filter(question=OuterRef("pk"), member=member))
 
 
 def _barred(member: Member, protocol: ProtocolSettings) -> Q:
-    barred = Q(_answered_by(member))
+    return Q(_answered_by(member)) | not_blind(member, protocol)
+
+
+def not_blind(member: Member, protocol: ProtocolSettings) -> Q:
+    """Questions that the member knows too much about, as their author or through an exposure."""
+    barred = Q()
     seen = Exposure.objects.filter(
         member=member, case=OuterRef("case"), through_run__gte=OuterRef("first_run")
     )
@@ -62,7 +71,7 @@ def _barred(member: Member, protocol: ProtocolSettings) -> Q:
 
 
 def _without_readers(project: Project, protocol: ProtocolSettings) -> Q:
-    if any(Role.READER in invitation.roles for invitation in invitations.pending().filter(project=project)):
+    if awaits_a_reader(project):
         return Q(pk__in=[])
     stranded = Q(wanted__gt=0)
     readers = [member for member in project.members.filter(user__isnull=False) if member.reads]

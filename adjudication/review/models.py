@@ -165,6 +165,8 @@ class CuratorDecision(AppendOnly):
     member = models.ForeignKey(Member, models.PROTECT, related_name="+")
     kind = models.CharField(max_length=12)
     basis = models.CharField(max_length=32)
+    rubrics = models.CharField(max_length=32, blank=True)
+    edited = models.BooleanField(default=False)
     ask_again = models.BooleanField(default=False)
     reason = models.TextField(blank=True)
 

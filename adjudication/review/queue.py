@@ -8,7 +8,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from adjudication.review.dossiers import case_gold
-from adjudication.review.eligibility import may_rule, still_to_read, to_rule_on
+from adjudication.review.eligibility import may_rule, not_blind, still_to_read, to_rule_on
 from adjudication.review.models import Phase, Question, Read
 from adjudication.review.sittings import one_sitting
 from adjudication.review.sync import catch_up
@@ -47,7 +47,7 @@ def waiting_for(member: Member, role: str) -> list[Waiting]:
         waiting = [each for each in waiting if (each.case_id, each.phase) not in blind]
     else:
         # A trajectory read shows the reference and models' requests, so the case read comes first.
-        unread = {each.case_id for each in waiting if each.phase == Phase.CASE}
+        unread = set(still_to_read(member).filter(phase=Phase.CASE).values_list("case", flat=True))
         waiting = [each for each in waiting if each.phase == Phase.CASE or each.case_id not in unread]
     passed_over = member.sittings.filter(Q(state=Read.State.SET_ASIDE) | Q(role=Role.ADJUDICATOR), role=role)
     last_passed = dict(passed_over.values_list("case").annotate(Max("started_at")))
@@ -96,18 +96,29 @@ def rule_again(member: Member, question: Question) -> Read:
 
 
 def is_still_valid(read: Read) -> bool:
-    """False once the case has changed under the read, or it has lapsed with nothing in it."""
+    """Whether the read can be taken up as it is. If not, a new one carries its draft over."""
     questions = list(read.questions.all())
-    if not all(question.in_force for question in questions) or is_overtaken(read):
+    if not all(question.in_force for question in questions) or why_void(read):
         return False
     if not read.is_ruling and not any(question.is_live for question in questions):
         return False
-    return bool(read.draft) or read.lease_until > timezone.now()
+    if read.lease_until > timezone.now():
+        return True
+    # Once the lease has lapsed, others may have answered, and nobody should spend time on that.
+    still_wanted = _available(read.member, read.role).filter(reads=read).count() == len(questions)
+    return bool(read.draft) and (read.is_ruling or still_wanted)
 
 
-def is_overtaken(read: Read) -> bool:
-    """Whether a ruling has come since this adjudicator started, which theirs would supersede unseen."""
-    return read.is_ruling and read.questions.filter(rulings__created_at__gt=read.started_at).exists()
+def why_void(read: Read) -> str:
+    """Why what has happened since the read began forbids submitting it, if anything has."""
+    if read.is_ruling:
+        overtaken = read.questions.filter(rulings__created_at__gt=read.started_at).exists()
+        return (
+            "Someone else has ruled here meanwhile. Reload the page to see what is left." if overtaken else ""
+        )
+    if read.questions.filter(not_blind(read.member, current_protocol(read.member.project).settings)).exists():
+        return "You have since edited this case or seen its answers, so this read is no longer blind."
+    return ""
 
 
 def set_aside(read: Read) -> None:
@@ -134,20 +145,27 @@ def _lease(member: Member, role: str, case: Case, questions: list[Question]) -> 
     phase = Phase(questions[0].phase)
     if role == Role.ADJUDICATOR:
         reveal(member, (Of.REFERENCE, ANSWERS_OF[phase]), case)
-    ids = {str(question.pk) for question in questions}
-    drafts = member.sittings.filter(case=case, role=role).order_by("started_at").values_list("state", "draft")
-    draft: dict[str, object] = {}
-    for state, entries in drafts:
-        kept = {id_: entry for id_, entry in entries.items() if id_ in ids}
-        draft = draft | kept if state == Read.State.SET_ASIDE else {}
     read = Read.objects.create(
         member=member,
         role=role,
         case=case,
         revision=case.revision,
         phase=phase,
-        draft=draft,
+        draft=_unsubmitted(member, role, case, questions),
         lease_until=lease_end(),
     )
     read.questions.set(questions)
     return read
+
+
+def _unsubmitted(member: Member, role: str, case: Case, questions: list[Question]) -> dict[str, object]:
+    """What the member drafted for these questions in earlier reads, and has not submitted since."""
+    draft: dict[str, object] = {}
+    for earlier in (
+        member.sittings.filter(case=case, role=role).order_by("started_at").prefetch_related("questions")
+    ):
+        draft |= earlier.draft
+        if earlier.state == Read.State.SUBMITTED:
+            for question in earlier.questions.all():
+                draft.pop(str(question.pk), None)
+    return {id_: draft[id_] for question in questions if (id_ := str(question.pk)) in draft}

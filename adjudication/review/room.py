@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from adjudication.review.derivation.kind import Kind
-from adjudication.review.derivation.labels import CaseGold
+from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS, CaseGold
 from adjudication.review.differences import Part, marked_lines
 from adjudication.review.dossiers import case_gold
 from adjudication.review.masking import Mask, name_mask
@@ -35,7 +35,7 @@ class ReadersAnswer:
     value: Value | None
     lines: list[list[Part]]
     note: str
-    flags: list[str]
+    flags: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -60,12 +60,12 @@ def room_context(read: Read) -> dict[str, Any]:
     mask = name_mask(read.member.project)
     placed, attempts = arrange(case, list(read.questions.all()), seed=read.pk.hex)
     answers = _readers_answers(read, case, placed) if read.is_ruling else {}
-    # A case read shows the proposal alone: gold would be another reader's answer.
-    shown = case.dossier.record if read.phase == Phase.CASE else case.reference
+    shown = _as_it_stands(case, placed) if read.phase == Phase.CASE else case.reference
     steps = [_step(each, case, mask, answers.get(each.question.pk, []), read.is_ruling) for each in placed]
     return {
         "read": read,
         "case": shown,
+        "is_proposal": read.phase == Phase.CASE and shown == case.dossier.record,
         "units": shown.evidence,
         "titles": unit_titles(shown.evidence),
         "steps": steps,
@@ -73,9 +73,25 @@ def room_context(read: Read) -> dict[str, Any]:
         "instructions": case.dossier.protocol.instructions,
         "state": {
             "draft": read.draft,
-            "answers": {s.id: [a.value for a in s.answers] for s in steps if s.answers},
+            "answers": {
+                id_: [{"value": a.value, "flags": list(a.flags)} for a in given]
+                for id_, given in answers.items()
+            },
         },
     }
+
+
+def _as_it_stands(case: CaseGold, placed: list[Placed]) -> CaseRecord:
+    """The proposal, with the settled parts of the localized diagnosis that this read does not ask.
+
+    Need and order are judged for the diagnosis that stands, but no answer to come is given away.
+    """
+    record = case.dossier.record
+    for name in set(LOCALIZED_DIAGNOSIS) - {each.question.kind for each in placed}:
+        label = case.labels[name, ""]
+        if label.gold.state.settled and label.gold.value != label.kind.proposal(record):
+            record = label.kind.apply(record, "", label.gold.value)
+    return record
 
 
 def _step(placed: Placed, case: CaseGold, mask: Mask, answers: list[ReadersAnswer], is_ruling: bool) -> Step:
@@ -98,7 +114,7 @@ def _step(placed: Placed, case: CaseGold, mask: Mask, answers: list[ReadersAnswe
         options=_options(kind, case.reference if kind.phase == "trajectory" else record, proposal),
         proposal=proposal,
         answers=answers,
-        why_here=(gold.objection or _WHY_HERE[gold.state]) if is_ruling else "",
+        why_here=(gold.objection or _WHY_HERE[gold.state]) if is_ruling and placed.label.asked else "",
         same_meaning=_common_wording(kind, answers, proposal),
     )
 
@@ -158,7 +174,7 @@ def _readers_answers(read: Read, case: CaseGold, placed: list[Placed]) -> dict[i
                 if answer.value is None
                 else marked_lines(kind, answer.value, values, case.dossier.record),
                 note=answer.note,
-                flags=[kind.flags[flag] for flag in answer.flags],
+                flags={flag: kind.flags[flag] for flag in answer.flags},
             )
             for index, (number, answer) in enumerate(given)
         ]

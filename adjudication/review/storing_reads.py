@@ -9,7 +9,7 @@ from adjudication.review.models import Answer, Exposure, Phase, Question, ReadsI
 from adjudication.review.reads_sheet import SheetRow
 from adjudication.review.submitting import source_in
 from adjudication.review.sync import new_question
-from adjudication.review.visibility import ANSWERS_OF
+from adjudication.review.visibility import ANSWERS_OF, record_handling
 from cases.revisions import mark_changed
 from projects.membership import add_member
 from projects.models import Member, Project, Role
@@ -97,6 +97,9 @@ def store_reads(sheet: ReadsImport, planned: list[Planned]) -> None:
         Exposure(member_id=member, case_id=case, of=Exposure.Of.REFERENCE) for member, case in sorted(saw)
     ]
     Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
+    if uploader := sheet.imported_by:
+        others = {(each.case_id, Phase(each.row.kind.phase)) for each in planned if each.member != uploader}
+        record_handling(uploader, others)
     mark_changed(project, case_ids)
 
 

@@ -9,7 +9,7 @@ from adjudication.review.derivation.case_kinds import FIRST_IMPRESSION, USABLE
 from adjudication.review.derivation.labels import KINDS
 from adjudication.review.eligibility import may_rule
 from adjudication.review.models import Answer, Phase, Question, Read, Ruling
-from adjudication.review.queue import is_overtaken, lease_end
+from adjudication.review.queue import lease_end, why_void
 from adjudication.review.sync import refresh_cases
 from adjudication.review.visibility import Of, reveal
 from cases.records import CaseRecord
@@ -53,7 +53,7 @@ def source_in(project: Project, usual: Provenance) -> Provenance:
 def save_draft(read: Read, replies: dict[int, Reply]) -> None:
     with writing(read.member.project):
         _check_open(read)
-        for id_ in read.questions.filter(pk__in=replies).values_list("pk", flat=True):
+        for id_ in replies.keys() & set(read.questions.values_list("pk", flat=True)):
             if replies[id_].at >= read.draft.get(str(id_), {}).get("at", 0):
                 read.draft[str(id_)] = replies[id_].model_dump(mode="json")
         read.lease_until = lease_end()
@@ -104,10 +104,8 @@ def submit(read: Read, submission: Submission) -> None:
         _check_open(read)
         if impression_due(read):
             raise InputError("Give your first impression before the rest.")
-        if is_overtaken(read):
-            raise ReadClosedError(
-                "Someone else has ruled here meanwhile. Reload the page to see what is left."
-            )
+        if reason := why_void(read):
+            raise ReadClosedError(reason)
         protocol = current_protocol(project)
         replies = _replies_that_count(read, submission.replies)
         for question, reply in replies.items():

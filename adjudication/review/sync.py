@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from adjudication.review.derivation.dossier import QuestionKey
-from adjudication.review.derivation.labels import KINDS, Label, derive
+from adjudication.review.derivation.labels import KINDS, REFERENCE_KINDS, Label, derive
 from adjudication.review.derivation.standing import Standing, standing
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.models import CaseStanding, CaughtUp, Question
@@ -57,7 +57,8 @@ def refresh_cases(project: Project, case_ids: Sequence[int]) -> None:
             new += [
                 new_question(case_id, key, **_cache(label, stands))
                 for key, label in labels.items()
-                if label.asked and key not in stored[case_id]
+                # An adjudicator can correct a reference that readers are not asked about.
+                if (label.asked or key.kind in REFERENCE_KINDS) and key not in stored[case_id]
             ]
 
         Question.objects.bulk_create(new)

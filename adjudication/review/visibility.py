@@ -7,8 +7,9 @@ from django.core.exceptions import PermissionDenied
 from django.db import models
 from django.db.models import Max, Q, QuerySet
 
+from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS
 from adjudication.review.derivation.standing import Status
-from adjudication.review.eligibility import UNBLINDING, still_to_read
+from adjudication.review.eligibility import UNBLINDING, still_to_read, to_rule_on
 from adjudication.review.models import Answer, Exposure, Phase, Question, Read
 from adjudication.review.sync import catch_up
 from adjudication.trajectories.runs import published_trajectories
@@ -48,6 +49,21 @@ def reveal(member: Member, what: Collection[Of], case: Case | None = None) -> No
         _record(member, what, case)
 
 
+def reveal_settled_diagnosis(member: Member, case: Case) -> None:
+    """Call before showing the gold diagnosis and site alone, which any later reader is shown too."""
+    catch_up(member.project)
+    if _at_stake(member, [Of.CASE_ANSWERS], case).filter(kind__in=LOCALIZED_DIAGNOSIS).exists():
+        raise StillBlindError([Of.REFERENCE, Of.CASE_ANSWERS], 1, case)
+    reveal(member, [Of.REFERENCE], case)
+
+
+def held_unseen(member: Member) -> QuerySet[Case]:
+    """Cases that were sent back, which this member could release were they not still blind to them."""
+    blind = _at_stake(member, [Of.CASE_ANSWERS], None).values("case")
+    held = published_cases(member.project).filter(pk__in=blind, standing__status=Status.SENT_BACK)
+    return held if member.manages else held.filter(pk__in=to_rule_on(member).values("case"))
+
+
 def give_up_blindness(member: Member, what: Collection[Of], case: Case | None = None) -> None:
     """See it all the same. The questions concerned go to other readers."""
     catch_up(member.project)
@@ -66,6 +82,13 @@ def give_up_blindness(member: Member, what: Collection[Of], case: Case | None = 
         _record(member, what, case)
         cases = count_of(len({exposure.case_id for exposure in exposures}), "case")
         audit.record(member.project, member, "blindness.given_up", f"Gave up reading {cases} blind")
+
+
+def record_handling(member: Member, answers: Collection[tuple[int, Phase]]) -> None:
+    """Whoever uploads others' answers, for these cases and phases, is taken to have seen them."""
+    for phase, of in ANSWERS_OF.items():
+        exposures = _unrecorded(member, [of], None)
+        Exposure.objects.bulk_create(each for each in exposures if (each.case_id, phase) in answers)
 
 
 def blind_spots(member: Member) -> set[tuple[int, str]]:
@@ -99,7 +122,7 @@ def _open_reads(member: Member) -> QuerySet[Read]:
 
 def _at_stake(member: Member, what: Collection[Of], case: Case | None) -> QuerySet[Question]:
     phases = [phase for phase, unblinding in UNBLINDING.items() if set(what).intersection(unblinding)]
-    if not phases or not member.reads:
+    if not phases:
         return Question.objects.none()
     in_hand = Question.objects.filter(reads__in=_open_reads(member), in_force=True)
     questions = Question.objects.filter(Q(pk__in=still_to_read(member)) | Q(pk__in=in_hand), phase__in=phases)

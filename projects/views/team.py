@@ -21,7 +21,10 @@ def full_address(request: HttpRequest, path: str) -> str:
 def team(request: HttpRequest, me: Member) -> HttpResponse:
     form = InvitationForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
-        return _team_page(request, me, InvitationForm(), invitations.invite(by=me, **form.cleaned_data))
+        try:
+            return _team_page(request, me, InvitationForm(), invitations.invite(by=me, **form.cleaned_data))
+        except InputError as error:
+            form.add_error("label", str(error))
     return _team_page(request, me, form)
 
 

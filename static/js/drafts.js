@@ -1,11 +1,14 @@
 // Keeps replies in the browser until the server has them, and talks to the server.
 
 const RETRY_MS = 3000;
+const TIMEOUT_MS = 40000;
 const WORDS = {
   saved: "Draft saved",
   saving: "Saving…",
   offline: "No connection. Kept in this browser",
   signedOut: "Signed out. Kept in this browser",
+  failing: "The server has a fault. Kept in this browser",
+  refused: "Refused: reload the page. Kept in this browser",
 };
 
 export class Unreachable extends Error {}
@@ -14,10 +17,14 @@ export async function post(url, body) {
   // Read each time, since signing in again in another tab changes it.
   const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
   const headers = { "Content-Type": "application/json", "X-CSRFToken": token };
-  const response = await fetch(url, { method: "POST", headers, body: JSON.stringify(body), redirect: "manual" })
+  const request = { method: "POST", headers, body: JSON.stringify(body), redirect: "manual" };
+  const response = await fetch(url, { ...request, signal: AbortSignal.timeout(TIMEOUT_MS) })
     .catch(() => Promise.reject(new Unreachable("offline")));
-  if (response.type === "opaqueredirect" || response.status === 403) throw new Unreachable("signedOut");
-  const answer = await response.json().catch(() => Promise.reject(new Unreachable("offline")));
+  if (response.type === "opaqueredirect") throw new Unreachable("signedOut");
+  if (response.status >= 500) throw new Unreachable("failing");
+  const answer = await response.json().catch(() => null);
+  // A page in place of JSON: the form's token has expired with the login, or a role has gone.
+  if (!answer) throw new Unreachable(response.ok ? "offline" : "refused");
   if (!response.ok) throw new Error(answer.error);
   return answer;
 }

@@ -11,14 +11,15 @@ const isRuling = "ruling" in form.dataset;
 const viewer = new Viewer(byId("viewer"));
 const drafts = new Drafts({ url: form.dataset.draft, store: form.dataset.store, status: byId("save-state") });
 const steps = [...form.querySelectorAll(".step")].map(
-  (root) => new Step(root, { viewer, isRuling, readersValues: state.answers[root.dataset.id], onChange }),
+  (root) => new Step(root, { viewer, isRuling, readersAnswers: state.answers[root.dataset.id], onChange }),
 );
 const UNREACHABLE = {
   offline: "The server cannot be reached. Your answers are kept in this browser; submit again when it is back.",
   signedOut: "You have been signed out. Your answers are kept: reload this page, sign in, and submit again.",
+  failing: "The server has a fault. Your answers are kept; submit again later, or tell the project's lead.",
+  refused: "The server refused this, perhaps because your login or roles changed. Your answers are kept: reload the page.",
 };
 let current = steps[0];
-let isSubmitting = false;
 let skippedGroups = false;
 
 // "Not usable" ends the read, so nothing else is then needed.
@@ -89,15 +90,17 @@ async function submit() {
     if (first.lacksReason && isRuling) first.note.focus();
     return complain(first.lacksReason ? "Give a reason first." : "This question still needs an answer.");
   }
-  if (isSubmitting) return;
-  isSubmitting = true;
+  if (form.inert) return;
+  form.inert = true;
+  byId("count").textContent = "Submitting…";
   try {
     const replies = Object.fromEntries(steps.filter((step) => step.isDone).map((step) => [step.id, step.reply]));
     const { next } = await post(form.dataset.submit, { key: form.dataset.key, replies });
     drafts.forget(steps.map((step) => step.id));
     location.assign(next);
   } catch (error) {
-    isSubmitting = false;
+    form.inert = false;
+    refresh();
     complain(error instanceof Unreachable ? UNREACHABLE[error.message] : error.message);
   }
 }
@@ -114,7 +117,7 @@ function handleTyping({ key, target }) {
 
 onKey((event) => {
   const { key, target } = event;
-  if (isSubmitting) return true;
+  if (form.inert) return false;
   if (isTyping(target)) return handleTyping(event);
   if (key === "Enter") return !target.matches("button, a") && Boolean(submit());
   if (key === "ArrowDown" || key === "ArrowUp") {

@@ -1,16 +1,22 @@
 // One question in the room: its widget, flags, note, and "cannot judge".
 import { WIDGETS } from "./widgets.js";
 
+const SAME = "The wordings mean the same.";
+
 export class Step {
-  constructor(root, { viewer, isRuling, readersValues, onChange }) {
+  #at = 0;
+
+  constructor(root, { viewer, isRuling, readersAnswers, onChange }) {
     Object.assign(this, root.dataset, { root, isRuling });
     this.cannot = root.querySelector("[data-cannot]");
     this.note = root.querySelector("[data-note]");
     this.flags = [...root.querySelectorAll("[data-flag]")];
 
+    const sameMeaning = root.querySelector("[data-same]")?.dataset.same;
     const report = (finished) => onChange(this, finished);
     const changed = ({ finished }) => {
       this.cannot.checked = false;
+      if (this.note.value === SAME && this.widget.value !== sameMeaning) this.note.value = "";
       report(finished);
     };
     this.widget = new WIDGETS[root.dataset.widget](root.querySelector(".widget"), { viewer, isRuling, changed });
@@ -23,8 +29,9 @@ export class Step {
     for (const button of root.querySelectorAll("[data-take], [data-same]")) {
       button.addEventListener("click", () => {
         const { take, same } = button.dataset;
-        this.widget.value = same ?? readersValues[take];
-        if (same) this.note.value = "The wordings mean the same.";
+        this.widget.value = same ?? readersAnswers[take].value;
+        if (same) this.note.value = SAME;
+        else for (const box of this.flags) box.checked = readersAnswers[take].flags.includes(box.dataset.flag);
         button.blur();
         changed({ finished: true });
       });
@@ -38,11 +45,13 @@ export class Step {
       cannot_judge: this.cannot.checked,
       flags: this.flags.filter((box) => box.checked).map((box) => box.dataset.flag),
       note: this.note.value,
-      at: Date.now(),
+      // Later than what was restored, even if that came from a device whose clock is ahead.
+      at: (this.#at = Math.max(Date.now(), this.#at + 1)),
     };
   }
 
-  set reply({ value, cannot_judge: cannotJudge, flags, note }) {
+  set reply({ value, cannot_judge: cannotJudge, flags, note, at }) {
+    this.#at = at;
     this.widget.value = value;
     this.cannot.checked = cannotJudge;
     this.note.value = note;

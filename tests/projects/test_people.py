@@ -118,3 +118,20 @@ def test_the_protocol_page_makes_a_version_only_for_a_change(team, client):
     protocol = current_protocol(team.project)
     assert (protocol.version, protocol.settings.readers, protocol.created_by) == (2, 3, team.lead)
     assert "changing: readers, consensus" in client.get(reverse("audit", args=["bench"])).text
+
+
+def test_a_reader_from_a_spreadsheet_cannot_join_again_as_a_second_person(team, client):
+    add_member(team.project, name="newcomer", roles=[Role.READER])
+    client.force_login(team.lead.user)
+    page = client.post(reverse("team", args=["bench"]), {"roles": "reader", "label": "Newcomer"})
+    assert ("two readers" in page.text, page.context["link"]) == (True, "")
+    path = invitations.invite(by=team.lead, roles=[Role.READER])
+    assert "If that is you" in sign_up(path)[1].text
+    assert not User.objects.filter(username="newcomer").exists()
+
+
+def test_a_removed_leads_links_die_with_the_role(team):
+    path = invitations.invite(by=team.lead, roles=[Role.LEAD])
+    set_roles(team.curator, [Role.LEAD], by=team.lead)
+    set_roles(team.lead, [], by=team.curator)
+    assert sign_up(path)[1].status_code == 404

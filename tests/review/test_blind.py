@@ -7,7 +7,9 @@ from django.urls import reverse
 from adjudication.releases.freezing import freeze
 from adjudication.review import queue, submitting
 from adjudication.review.eligibility import still_to_read
+from adjudication.review.importing_reads import import_reads
 from adjudication.review.models import Exposure
+from adjudication.review.visibility import give_up_blindness
 from projects.membership import set_roles
 from projects.models import Role
 from tests import factories
@@ -48,8 +50,7 @@ def test_the_rest_cannot_be_submitted_before_the_first_impression(team):
 
 
 def test_a_case_read_holds_no_other_answer_and_prefills_nothing(team):
-    team.set_protocol(readers=1)
-    team.read(team.first, {"diagnosis": OTHERS_ANSWER, "evidence_need": None, ("evidence_need", "u2"): None})
+    team.read(team.first, {"diagnosis": OTHERS_ANSWER})
     submitting.give_impression(queue.next_read(team.second, Role.READER), "")
     _, page = room(team.second)
     assert "Glioblastoma" in page
@@ -132,10 +133,11 @@ def test_a_reading_lead_cannot_tell_which_case_another_reader_sent_back(team, bo
     cases = reverse("cases", args=["bench"])
     assert client_of(team.curator).get(cases, {"status": "sent_back"}).context["rows"]
     assert not client_of(both).get(cases, {"status": "sent_back"}).context["rows"]
-    assert (
-        "c1"
-        not in client_of(both).get(reverse("project", args=["bench"])).text.split("inbox")[1].split("<h2>")[0]
-    )
+    home = client_of(both).get(reverse("project", args=["bench"])).text
+    assert "1 case that you may still read blind is on hold" in home
+    assert f"/cases/{team.case().pk}/" not in home
+    opened = client_of(both).post(reverse("unblind", args=["bench"]), {"held": ""}, follow=True)
+    assert (opened.context["case"], still_to_read(both).exists()) == (team.case(), False)
 
 
 def test_giving_up_blindness_is_recorded_and_ends_eligibility(team, both):
@@ -197,3 +199,48 @@ def test_the_proposal_is_recorded_as_seen_with_the_first_impression(team):
         client_of(team.first).post(url, {"diagnosis": diagnosis, "side": "left"})
     assert [answer.value for answer in team.first.answers.all()] == ["Abscess | left"]
     assert [exposure.of for exposure in team.first.exposures.all()] == ["reference"]
+
+
+def test_dropping_the_readers_role_for_a_moment_is_no_way_round(team, both):
+    team.read(team.first)
+    queue.next_read(both, Role.READER)
+    set_roles(both, [Role.LEAD], by=team.lead)
+    assert client_of(both).get(reverse("case", args=["bench", team.case().pk])).status_code == 403
+
+
+def test_uploading_others_answers_ends_ones_own_read_of_those_cases(team, both):
+    team.import_cases([case_entry(), case_entry("c2")])
+    read = queue.next_read(both, Role.READER)
+    sheet = factories.write_reads(team.folder / "sheet.csv", [("c1", "Outside", "laterality", "", "left")])
+    import_reads(team.project, sheet, by=both)
+    with pytest.raises(submitting.ReadClosedError, match="no longer blind"):
+        factories.complete(read)
+    assert queue.next_read(both, Role.READER).case.key == "c2"
+
+
+def test_no_page_shows_gold_to_someone_whose_read_of_it_is_still_open(team, both):
+    team.import_run()
+    queue.pause(queue.next_read(both, Role.READER))
+    team.read_twice({"diagnosis": OTHERS_ANSWER})
+    give_up_blindness(both, [Exposure.Of.RUN_IDENTITY])
+    for name, *more in (("reconfirm",), ("trajectory", 1)):
+        assert client_of(both).get(reverse(name, args=["bench", team.case().pk, *more])).status_code == 403
+
+
+def test_a_read_that_asks_only_for_need_shows_the_diagnosis_that_stands(team):
+    third = factories.member(team.project, "Third", Role.READER)
+    team.read(team.first, {"diagnosis": "Lymphoma, primary", "evidence_need": None, "laterality": None})
+    team.read(team.second, {"diagnosis": "Lymphoma, primary", "laterality": "right"})
+    submitting.give_impression(queue.next_read(third, Role.READER), "")
+    facts = room(third)[1].split('class="diagnosis">')[1]
+    assert facts.startswith("Lymphoma, primary")
+    assert "Left · Temporal lobe" in facts
+
+
+def test_an_adjudicator_who_reads_is_told_of_a_held_case_that_only_they_can_release(team):
+    both = factories.member(team.project, "Both", Role.READER, Role.ADJUDICATOR)
+    team.read(team.first)
+    team.read(team.second, {"usable": "no", "supported": None})
+    assert client_of(both).get(reverse("project", args=["bench"])).context["held"] == 1
+    client_of(both).post(reverse("unblind", args=["bench"]), {"held": ""})
+    assert queue.next_read(both, Role.ADJUDICATOR).questions.get().kind == "usable"

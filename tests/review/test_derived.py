@@ -1,6 +1,7 @@
 """Rule 4: gold follows from answers, rulings and the protocol, on each question's basis."""
 
 import pytest
+from django.urls import reverse
 from PIL import Image
 
 from adjudication.review import curating, queue
@@ -213,3 +214,22 @@ def test_depth_decides_what_is_asked_and_the_reference_and_padding_never_are(tea
     assert {subject for kind, subject in team.labels() if kind == "diagnosis_grade"} == diagnoses
     team.read_twice()
     assert open_kinds(team) == set()
+
+
+def test_rubrics_that_were_rewritten_for_gold_do_not_fit_the_proposal_again(graded):
+    graded.rule_again("diagnosis", "Lymphoma")
+    reconfirm(graded, diagnosis_rubric={"3": "Lymphoma."})
+    assert graded.case().standing.grading == "open"
+    graded.rule_again("diagnosis", "Glioblastoma")
+    assert graded.case().standing.grading == "awaits_curator"
+
+
+def test_an_accepted_reference_can_be_corrected_by_a_ruling(team, client):
+    team.set_protocol(accept_reference=True)
+    client.force_login(team.adjudicator.user)
+    page = client.get(reverse("case", args=["bench", team.case().pk])).text
+    assert reverse("rule-again", args=["bench", team.case().questions.get(kind="diagnosis").pk]) in page
+    team.rule_again("diagnosis", "Lymphoma")
+    assert [(key, label["value"]) for key, label in team.labels().items()] == [
+        (("diagnosis", None), "Lymphoma")
+    ]

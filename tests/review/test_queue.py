@@ -168,3 +168,13 @@ def test_a_pages_queries_do_not_grow_with_the_cases(team, client, route):
             assert client.get(url).status_code == 200
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+def test_nobody_sees_a_cases_trajectories_while_they_may_still_be_asked_its_need(team):
+    team.import_run()
+    third, fourth = (factories.member(team.project, name, Role.READER) for name in ("Third", "Fourth"))
+    team.read(team.first, {"evidence_need": None})
+    team.read(team.second)
+    assert take(third).phase == "case"
+    assert take(fourth) is None
+    assert take(team.first).phase == "trajectory"

@@ -136,3 +136,26 @@ def test_a_ruling_never_supersedes_one_that_the_adjudicator_has_not_seen(team):
     team.rule_again("laterality", "midline")
     with pytest.raises(submitting.ReadClosedError, match="ruled here meanwhile"):
         factories.complete(slow)
+
+
+def test_ruling_on_something_else_in_the_case_keeps_the_drafted_rulings(team):
+    team.read(team.first)
+    team.read(team.second, {"laterality": "right", "supported": "no"})
+    ruling = queue.next_read(team.adjudicator, Role.ADJUDICATOR)
+    submitting.save_draft(ruling, factories.replies(ruling))
+    team.rule_again("region", "Insula")
+    assert len(queue.next_read(team.adjudicator, Role.ADJUDICATOR).draft) == 2
+
+
+def test_a_lapsed_draft_resumes_with_only_what_is_still_wanted(team, client, read):
+    post(client, "draft", read, body(read))
+    Read.objects.update(lease_until=timezone.now() - timedelta(days=1))
+    team.read(team.second, {"supported": None})
+    team.read(factories.member(team.project, "Third", Role.READER))
+    resumed = queue.next_read(team.first, Role.READER)
+    assert (resumed.questions.get().kind, len(resumed.draft)) == ("supported", 1)
+
+
+def test_a_draft_for_a_question_of_another_read_is_ignored(client, read):
+    assert post(client, "draft", read, {"replies": {10**30: {"value": "yes"}}}).status_code == 200
+    assert Read.objects.get().draft == {}

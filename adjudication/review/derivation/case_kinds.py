@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from adjudication.review.derivation import applying
 from adjudication.review.derivation.kind import Facts, Kind, Subject
+from cases.records import CaseRecord
+from scoring.digests import digest
 from scoring.gold import Gold
 from scoring.text import normalise
 from scoring.values import Choice, Groups, Lines, Order, Text
@@ -25,10 +27,13 @@ def _presentation(facts: Facts) -> object:
     return facts.presentation
 
 
-def _presentation_and_rubrics(facts: Facts) -> object:
-    case = facts.proposal
+def rubrics_digest(case: CaseRecord) -> str:
     rubrics = [normalised_prose(case.diagnosis_rubric), normalised_prose(case.location_rubric)]
-    return [facts.presentation, sorted(map(normalise, case.differential)), rubrics]
+    return digest(sorted(map(normalise, case.differential)), rubrics)
+
+
+def _presentation_and_rubrics(facts: Facts) -> object:
+    return [facts.presentation, rubrics_digest(facts.proposal)]
 
 
 def _presentation_and_round(facts: Facts) -> object:

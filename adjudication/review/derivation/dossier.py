@@ -47,6 +47,9 @@ class Decision(Record):
 
     kind: Literal["kept", "reconfirmed"]
     basis: str
+    # A hash of the differential and rubrics that were confirmed, and whether that took an edit.
+    rubrics: str = ""
+    edited: bool = False
     ask_again: bool = False
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from adjudication.review.derivation.case_kinds import rubrics_digest
 from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS, CaseGold, Label
 from adjudication.review.derivation.trajectory_kinds import reference_sites
 from cases.records import CaseRecord
@@ -55,11 +56,18 @@ def standing(case: CaseGold) -> Standing:
     status = Status.DISPUTED if disputed else Status.READING if unsettled else Status.SETTLED
     if any(label.kind.name in LOCALIZED_DIAGNOSIS for label in unsettled):
         return Standing(status, Grading.AWAITS_REFERENCE)
-    reference = localized_diagnosis(case.reference)
-    confirmed = reference == localized_diagnosis(case.dossier.record) or _decided(
-        case, "reconfirmed", reference
-    )
-    return Standing(status, Grading.OPEN if confirmed else Grading.AWAITS_CURATOR)
+    fits = localized_diagnosis(case.reference) in _references_that_the_rubrics_fit(case)
+    return Standing(status, Grading.OPEN if fits else Grading.AWAITS_CURATOR)
+
+
+def _references_that_the_rubrics_fit(case: CaseGold) -> set[str]:
+    rubrics = rubrics_digest(case.dossier.record)
+    confirmed = [decision for decision in case.dossier.decisions if decision.rubrics == rubrics]
+    fitting = {decision.basis for decision in confirmed}
+    # Rubrics that were rewritten for gold no longer fit the proposal.
+    if not any(decision.edited for decision in confirmed):
+        fitting.add(localized_diagnosis(case.dossier.record))
+    return fitting
 
 
 def _is_sent_back(case: CaseGold) -> bool:
@@ -69,8 +77,5 @@ def _is_sent_back(case: CaseGold) -> bool:
         return bool(usable.gold.value == "no")
     if not usable.asked or not any(answer.value == "no" for answer in usable.gold.answers):
         return False
-    return usable.gold.state == State.DISPUTED or not _decided(case, "kept", usable.basis)
-
-
-def _decided(case: CaseGold, kind: str, basis: str) -> bool:
-    return any(decision.kind == kind and decision.basis == basis for decision in case.dossier.decisions)
+    kept = any(each.kind == "kept" and each.basis == usable.basis for each in case.dossier.decisions)
+    return usable.gold.state == State.DISPUTED or not kept

@@ -97,7 +97,8 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
             "history": history(question),
         }
         for label in gold.labels.values()
-        if label.is_current and (label.kind.makes_gold or label.answers)
+        if label.answers
+        or (label.kind.makes_gold and (label.is_current or label.key[:2] in gold.reference_sources))
     ]
     current = {label.key for label in gold.labels.values()}
     earlier = [
@@ -148,8 +149,8 @@ def _shown(
 def trajectory(request: HttpRequest, me: Member, case_id: int, number: int) -> HttpResponse:
     case = find_case(me, case_id)
     run = get_object_or_404(published_runs(me.project), number=number, trajectories__case=case)
-    reveal(me, [Of.REFERENCE, Of.RUN_IDENTITY], case)
     gold = case_gold(case)
+    reveal(me, [Of.REFERENCE, Of.CASE_ANSWERS, Of.RUN_IDENTITY], case)
     attempt = next(attempt for attempt in gold.dossier.attempts if attempt.run == number)
     context = {
         "case": case,

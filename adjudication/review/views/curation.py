@@ -13,7 +13,7 @@ from adjudication.review.derivation.standing import Grading, localized_diagnosis
 from adjudication.review.derivation.trajectory_kinds import DIAGNOSIS_SCALE, LOCATION_SCALE
 from adjudication.review.dossiers import case_gold
 from adjudication.review.views.cases import find_case
-from adjudication.review.visibility import Of, reveal
+from adjudication.review.visibility import reveal_settled_diagnosis
 from cases.records import CaseRecord
 from cases.revisions import set_retired
 from projects.access import for_roles
@@ -74,7 +74,7 @@ def reconfirm(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     if standing(gold).grading != Grading.AWAITS_CURATOR:
         messages.info(request, f"Case {case} has nothing to reconfirm.")
         return redirect("project", me.project.slug)
-    reveal(me, [Of.REFERENCE], case)
+    reveal_settled_diagnosis(me, case)
     record = gold.dossier.record
     data = request.POST if request.method == "POST" else None
     form = ReconfirmForm(

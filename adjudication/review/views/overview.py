@@ -11,10 +11,10 @@ from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.reports import agreement_by_kind
 from adjudication.review.derivation.standing import Grading, Status
 from adjudication.review.dossiers import project_gold
-from adjudication.review.eligibility import asked_questions
+from adjudication.review.eligibility import asked_questions, awaits_a_reader
 from adjudication.review.models import Phase, Read
 from adjudication.review.sync import catch_up
-from adjudication.review.visibility import with_status_for
+from adjudication.review.visibility import held_unseen, with_status_for
 from adjudication.trajectories.runs import published_runs
 from cases.revisions import active_cases
 from projects.access import for_roles
@@ -45,7 +45,10 @@ def _statuses(me: Member) -> dict[str, int]:
 @for_roles(*PEOPLE)
 def project_home(request: HttpRequest, me: Member) -> HttpResponse:
     catch_up(me.project)
+    held = held_unseen(me)
     context: dict[str, object] = {
+        "held": held.count(),
+        "awaits_a_reader": awaits_a_reader(me.project),
         "reading": me.reads and _work_for(me, Role.READER),
         "ruling": me.adjudicates and _work_for(me, Role.ADJUDICATOR),
         "instructions": current_protocol(me.project).settings.instructions,
@@ -55,9 +58,10 @@ def project_home(request: HttpRequest, me: Member) -> HttpResponse:
         statuses = _statuses(me)
         people = list(me.project.members.filter(user__isnull=False))
         context |= {
-            "inbox": with_status_for(
-                me, active_cases(me.project).filter(needs_curator).select_related("standing")
-            ),
+            "inbox": active_cases(me.project)
+            .filter(needs_curator)
+            .exclude(pk__in=held)
+            .select_related("standing"),
             "statuses": statuses,
             "case_count": sum(statuses.values()),
             "run_count": published_runs(me.project).count(),

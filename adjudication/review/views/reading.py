@@ -67,6 +67,8 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
         return redirect(_address(me, None))
     catch_up(me.project)
     if not queue.is_still_valid(read):
+        if read.draft:
+            messages.info(request, "That case has moved on. Your draft is kept wherever it still applies.")
         return redirect(_address(me, queue.next_read(me, read.role)))
     if submitting.impression_due(read):
         case = read.case.revision.record
