@@ -12,6 +12,8 @@ class Case(models.Model):
     key = models.CharField(max_length=300)
     # Empty while an import has only staged the case.
     current = models.OneToOneField("Revision", models.PROTECT, null=True, related_name="+")
+    # Those who wrote some of it here, and so do not read it.
+    authors = models.ManyToManyField(Member, related_name="authored")
     is_retired = models.BooleanField(default=False)
     retired_because = models.TextField(blank=True)
     # The project's change counter when this case or its trajectories last changed.
@@ -74,3 +76,79 @@ class Image(models.Model):
 
     def __str__(self) -> str:
         return self.sha256
+
+
+class Draft(models.Model):
+    """The curators' shared working copy of a new case, or of a change to an open one."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="drafts")
+    case = models.OneToOneField(Case, models.PROTECT, null=True, related_name="draft")
+    based_on = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+")
+    key = models.CharField(max_length=300)
+    data = models.JSONField()
+    # Rises with each save, so that a save over someone else's is noticed.
+    version = models.PositiveIntegerField(default=1)
+    editors = models.ManyToManyField(Member, related_name="+")
+    updated_by = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    updated_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return self.key
+
+    @property
+    def record(self) -> CaseRecord:
+        return CaseRecord.model_validate(self.data)
+
+
+class Waiver(AppendOnly):
+    """A curator's word that a check's finding is no fault."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="waivers")
+    # The key and not the case, since a draft has none yet.
+    case_key = models.CharField(max_length=300)
+    fingerprint = models.CharField(max_length=32)
+    reason = models.TextField()
+    member = models.ForeignKey(Member, models.PROTECT, related_name="+")
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+class Terminology(models.Model):
+    """A list of terms that the lead loaded for autocompletion."""
+
+    class Of(models.TextChoices):
+        DIAGNOSIS = "diagnosis"
+        SITE = "site"
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="terminologies")
+    name = models.CharField(max_length=100)
+    of = models.CharField(max_length=12, choices=Of)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Term(models.Model):
+    terminology = models.ForeignKey(Terminology, models.CASCADE, related_name="terms")
+    code = models.CharField(max_length=60, blank=True)
+    text = models.CharField(max_length=300)
+    # The normalised text, code and synonyms.
+    search = models.TextField()
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class HeldUpload(models.Model):
+    """An uploaded file that waits for its uploader to check a preview and confirm."""
+
+    member = models.ForeignKey(Member, models.PROTECT, related_name="held_uploads")
+    what = models.CharField(max_length=20)
+    stored = models.CharField(max_length=300)
+    file_name = models.CharField(max_length=300)
+    details = models.JSONField(default=dict)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"Upload {self.pk}"

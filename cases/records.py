@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from scoring.digests import digest
 from scoring.text import normalise
 
 Side = Literal["left", "right", "bilateral", "midline", "not_applicable"]
 Need = Literal["essential", "optional", "unnecessary"]
+Sex = Literal["", "female", "male", "other"]
 Proof = Literal["", "imaging", "histology", "surgery", "laboratory", "follow_up"]
 
 _NOT_IMAGING = re.compile("patholog(y|ic)|microscop|photo(?!n)|clinical|illustration|drawing|diagram")
@@ -47,6 +47,8 @@ class Evidence(Record):
     contrast: str = ""
     # Positive for a prior examination, negative for a later follow-up; text when it is neither.
     time_past: float | str | None = None
+    # Evidence that is text, such as a laboratory table with tabs or bars between its columns.
+    text: str = ""
     caption: str = ""
     findings: tuple[str, ...] = ()
     pictures: tuple[Picture, ...] = ()
@@ -70,7 +72,7 @@ class Evidence(Record):
 
     @property
     def can_be_requested(self) -> bool:
-        return bool(self.images) and not self.is_follow_up
+        return bool(self.images or self.text) and not self.is_follow_up
 
     @property
     def is_imaging(self) -> bool:
@@ -83,7 +85,7 @@ class Evidence(Record):
     def description(self) -> list[object]:
         """What the unit is, without what it shows."""
         words = (self.modality, self.acquisition, self.view, self.region, self.contrast)
-        return [*map(normalise, words), self.time_past]
+        return [*map(normalise, words), self.time_past, *filter(None, [normalise(self.text)])]
 
 
 class Site(Record):
@@ -102,7 +104,15 @@ class CaseRecord(Record):
     area: str = ""
     difficulty: str = ""
     rarity: str = ""
+    age: float | None = None
+    sex: Sex = ""
+    source: str = ""
+    licence: str = ""
+    # An ISO date, or just its year, or its year and month.
+    published: str = ""
+    tags: tuple[str, ...] = ()
     diagnosis: str
+    diagnosis_code: str = ""
     proof: Proof = ""
     site: Site = Site()
     other_sites: tuple[str, ...] = ()
@@ -112,6 +122,9 @@ class CaseRecord(Record):
     # Prose under "0" to "3".
     diagnosis_rubric: dict[str, str] = {}
     location_rubric: dict[str, str] = {}
+    # Answers that earn each grade.
+    diagnosis_examples: dict[str, tuple[str, ...]] = {}
+    location_examples: dict[str, tuple[str, ...]] = {}
     evidence: tuple[Evidence, ...] = ()
     alternatives: tuple[tuple[str, ...], ...] = ()
     figures: tuple[Figure, ...] = ()
@@ -130,9 +143,13 @@ class CaseRecord(Record):
     def requestable(self) -> list[Evidence]:
         return [unit for unit in self.evidence if unit.can_be_requested]
 
+    def rubric(self, of: Literal["diagnosis", "location"]) -> dict[str, str]:
+        """Each grade's prose followed by its examples, as a reader sees it."""
+        prose, examples = getattr(self, f"{of}_rubric"), getattr(self, f"{of}_examples")
+        such_as = {grade: f"For example: {'; '.join(texts)}." for grade, texts in examples.items() if texts}
+        lines = {grade: f"{prose.get(grade, '')} {such_as.get(grade, '')}".strip() for grade in "3210"}
+        return {grade: line for grade, line in lines.items() if line}
+
     def all_pictures(self) -> list[Picture]:
         listed = [figure.picture for figure in self.figures if figure.picture]
         return [picture for unit in self.evidence for picture in unit.pictures] + listed
-
-    def content_digest(self) -> str:
-        return digest(self.model_dump(mode="json"))

@@ -37,8 +37,13 @@ def discard_staged(project: Project) -> None:
     project.cases.filter(current=None).delete()
 
 
-def revise(case: Case, record: CaseRecord, *, based_on: int, by: Member, reason: str) -> None:
-    """Save a member's change. ``based_on`` is the number of the revision that they were shown."""
+def revise(
+    case: Case, record: CaseRecord, *, based_on: int, by: Member, reason: str, authoring: bool = True
+) -> None:
+    """Save a member's change. ``based_on`` is the number of the revision that they were shown.
+
+    Filing, such as adding a tag, is not ``authoring``, and does not bar them from reading the case.
+    """
     with writing(case.project):
         case.refresh_from_db()
         if case.revision.number != based_on:
@@ -54,6 +59,8 @@ def revise(case: Case, record: CaseRecord, *, based_on: int, by: Member, reason:
             reason=reason,
         )
         case.save(update_fields=["current"])
+        if authoring:
+            case.authors.add(by)
         mark_changed(case.project, [case.pk])
         audit.record(case.project, by, "case.revised", f"Made revision {based_on + 1} of case {case}")
 

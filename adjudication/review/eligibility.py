@@ -3,7 +3,6 @@
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from adjudication.review.models import Answer, Exposure, Phase, Question
-from cases.models import Revision
 from projects import invitations
 from projects.models import Member, Project, Role
 from projects.protocols import current_protocol
@@ -66,7 +65,7 @@ def not_blind(member: Member, protocol: ProtocolSettings) -> Q:
     for phase, exposures in UNBLINDING.items():
         barred |= Q(Exists(seen.filter(of__in=exposures)), phase=phase)
     if not protocol.authors_may_read:
-        barred |= Q(Exists(Revision.objects.filter(case=OuterRef("case"), author=member)))
+        barred |= Q(Exists(member.authored.filter(pk=OuterRef("case"))))
     return barred
 
 

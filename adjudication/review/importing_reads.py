@@ -15,7 +15,6 @@ from adjudication.review.reads_sheet import SheetRow, read_sheet, subject_of, va
 from adjudication.review.storing_reads import Planned, store_reads
 from adjudication.review.sync import catch_up
 from adjudication.trajectories.runs import published_runs
-from cases.models import Revision
 from cases.revisions import published_cases
 from projects import audit
 from projects.models import Member, Project
@@ -114,9 +113,7 @@ class _Plan:
                 self.people[normalise(row.person)] = self._member_named(row, members)
         self.dossiers = load_dossiers(self.project, list(self.rows_by_case))
         self.run_names = dict(published_runs(self.project).values_list("number", "name"))
-        self.authors = set(
-            Revision.objects.filter(author__project=self.project).values_list("case", "author")
-        )
+        self.authors = set(self.project.cases.filter(authors__isnull=False).values_list("pk", "authors"))
 
     def known_people(self) -> list[Member]:
         return [member for member in self.people.values() if member]

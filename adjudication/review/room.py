@@ -65,6 +65,10 @@ def room_context(read: Read) -> dict[str, Any]:
     return {
         "read": read,
         "case": shown,
+        "rubrics": {
+            "Diagnosis rubric": shown.rubric("diagnosis"),
+            "Location rubric": shown.rubric("location"),
+        },
         "is_proposal": read.phase == Phase.CASE and shown == case.dossier.record,
         "units": shown.evidence,
         "titles": unit_titles(shown.evidence),

@@ -1,12 +1,21 @@
 from django.urls import include, path
 
 from adjudication.review import api
-from adjudication.review.views import blindness, cases, curation, imports, overview, reading
+from adjudication.review.views import (
+    blindness,
+    cases,
+    checking,
+    curation,
+    editing,
+    imports,
+    listing,
+    overview,
+    reading,
+)
 
 pages = [
     path("", overview.project_home, name="project"),
     path("progress/", overview.progress, name="progress"),
-    path("import/", imports.imports, name="imports"),
     path("read/", reading.start_reading, name="start-reading"),
     path("adjudicate/", reading.start_ruling, name="start-ruling"),
     path("reads/<uuid:read_id>/", reading.room, name="read"),
@@ -14,12 +23,15 @@ pages = [
     path("reads/<uuid:read_id>/draft/", reading.save_draft, name="draft"),
     path("reads/<uuid:read_id>/submit/", reading.submit, name="submit"),
     path("reads/<uuid:read_id>/leave/", reading.leave, name="leave"),
-    path("cases/", cases.case_list, name="cases"),
     path("cases/<int:case_id>/", cases.case_detail, name="case"),
     path("cases/<int:case_id>/runs/<int:number>/", cases.trajectory, name="trajectory"),
     path("cases/<int:case_id>/reconfirm/", curation.reconfirm, name="reconfirm"),
     path("cases/<int:case_id>/decide/", curation.decide, name="decide"),
     path("questions/<int:question_id>/rule/", cases.rule_again, name="rule-again"),
+    *listing.routes,
+    *imports.routes,
+    *checking.routes,
+    *editing.routes,
     path("unblind/", blindness.give_up, name="unblind"),
 ]
 endpoints = [

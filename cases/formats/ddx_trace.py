@@ -9,7 +9,7 @@ from cases.formats.ddx_trace_evidence import PictureSource, read_evidence
 from cases.formats.fields import Fields
 from cases.formats.sides import parse_side
 from cases.formats.spreadsheet import plain_id
-from cases.records import CaseRecord, Proof, Site
+from cases.records import CaseRecord, Proof, Sex, Site
 from scoring.errors import InputError
 from scoring.text import normalise
 from scoring.values import Groups, Lines, unit_named
@@ -86,9 +86,6 @@ def _read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> 
     ours = fields.child("workup")
     evidence, figures = read_evidence(fields, ours, pictures, warnings)
     letters, differential = _differential(fields)
-    proof: Any = ours.text("proof")
-    if proof not in get_args(Proof):
-        raise ours.error("proof", f"give one of: {', '.join(filter(None, get_args(Proof)))}.")
     return CaseRecord(
         title=fields.text("case_title"),
         history=history,
@@ -96,8 +93,9 @@ def _read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> 
         area=fields.joined("area_of_interest"),
         difficulty=_level(fields.text("difficulty")),
         rarity=_level(fields.text("rarity")),
+        source=fields.text("source") if isinstance(fields.peek("source"), str) else "",
+        **_details(ours),
         diagnosis=diagnosis,
-        proof=proof,
         site=_site(location_rubric),
         other_sites=_other_sites(ours),
         differential=differential,
@@ -109,6 +107,17 @@ def _read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> 
         figures=figures,
         extra=fields.rest(),
     )
+
+
+def _details(ours: Fields) -> dict[str, Any]:
+    details: dict[str, Any] = {name: ours.text(name) for name in ("licence", "published", "diagnosis_code")}
+    for name, words in (("proof", get_args(Proof)), ("sex", get_args(Sex))):
+        details[name] = ours.text(name)
+        if details[name] not in words:
+            raise ours.error(name, f"give one of: {', '.join(filter(None, words))}.")
+    for name in ("diagnosis_examples", "location_examples"):
+        details[name] = {grade: texts for grade in "3210" if (texts := ours.child(name).texts(grade))}
+    return details | {"age": ours.number("age"), "tags": ours.texts("tags")}
 
 
 def _level(text: str) -> str:

@@ -47,11 +47,12 @@ def read_evidence(
             caption=exam.joined("image_caption", "\n"),
             findings=exam.texts("key_findings") or _detail(details, key, place),
             pictures=own if any(picture.sha256 for picture in own) else _by_number(figures, key) or own,
+            text=ours.child("texts").text(key),
             cost=ours.child("costs").number(key),
             rank=exam.number("preferred_order"),
             extra=exam.rest(),
         )
-        if not unit.images:
+        if not unit.images and not unit.text:
             warnings.append(f"{place}: no image was found, so it cannot be requested.")
         elif missing := [picture.name for picture in unit.pictures if not picture.sha256]:
             warnings.append(f"{place}: not found: {', '.join(missing)}.")

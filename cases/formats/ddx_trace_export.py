@@ -57,6 +57,8 @@ def write_case(case_id: str, case: CaseRecord) -> dict[str, Any]:
             for unit in case.evidence
         ],
     }
+    if case.source:
+        known["source"] = case.source
     if ours := _beyond_the_format(case):
         known["workup"] = ours
     return merged(case.extra, known)
@@ -97,9 +99,18 @@ def _beyond_the_format(case: CaseRecord) -> dict[str, Any]:
     keys = case.keys
     facts = {
         "proof": case.proof,
+        "age": case.age,
+        "sex": case.sex,
+        "licence": case.licence,
+        "published": case.published,
+        "tags": list(case.tags),
+        "diagnosis_code": case.diagnosis_code,
+        "diagnosis_examples": {grade: list(texts) for grade, texts in case.diagnosis_examples.items()},
+        "location_examples": {grade: list(texts) for grade, texts in case.location_examples.items()},
+        "texts": {unit.key: unit.text for unit in case.evidence if unit.text},
         "other_sites": list(case.other_sites),
         "alternatives": [[keys[unit] for unit in group] for group in case.alternatives],
         "unnecessary": [unit.key for unit in case.evidence if unit.need == "unnecessary"],
         "costs": {unit.key: unit.cost for unit in case.evidence if unit.cost is not None},
     }
-    return {name: value for name, value in facts.items() if value}
+    return {name: value for name, value in facts.items() if value or value == 0}

@@ -28,7 +28,7 @@ def _presentation(facts: Facts) -> object:
 
 
 def rubrics_digest(case: CaseRecord) -> str:
-    rubrics = [normalised_prose(case.diagnosis_rubric), normalised_prose(case.location_rubric)]
+    rubrics = [normalised_prose(case.rubric("diagnosis")), normalised_prose(case.rubric("location"))]
     return digest(sorted(map(normalise, case.differential)), rubrics)
 
 

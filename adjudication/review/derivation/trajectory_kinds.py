@@ -149,12 +149,12 @@ DIAGNOSIS_GRADE = Kind(
     widget="grade",
     rests_on=lambda facts: [
         reference_diagnoses(facts.reference),
-        normalised_prose(facts.reference.diagnosis_rubric),
+        normalised_prose(facts.reference.rubric("diagnosis")),
     ],
     subjects=_diagnoses,
     free_subject=normalise,
     by_definition=_diagnosis_by_definition,
-    scale=lambda reference: DIAGNOSIS_SCALE | reference.diagnosis_rubric,
+    scale=lambda reference: DIAGNOSIS_SCALE | reference.rubric("diagnosis"),
     flags={"harmful": "Acting on it would be harmful"},
 )
 LOCATION_GRADE = Kind(
@@ -166,12 +166,12 @@ LOCATION_GRADE = Kind(
     widget="grade",
     rests_on=lambda facts: [
         reference_sites(facts.reference),
-        normalised_prose(facts.reference.location_rubric),
+        normalised_prose(facts.reference.rubric("location")),
     ],
     subjects=_locations,
     free_subject=normalise_parts,
     by_definition=_location_by_definition,
-    scale=lambda reference: LOCATION_SCALE | reference.location_rubric,
+    scale=lambda reference: LOCATION_SCALE | reference.rubric("location"),
 )
 DIFFERENTIAL_GRADE = Kind(
     name="differential_grade",

@@ -1,24 +1,22 @@
-"""The list of cases, and each case with its labels and where they came from."""
+"""A case with its labels and where they came from."""
 
 from collections import defaultdict
 
 from django.contrib import messages
-from django.core.paginator import Paginator
-from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from adjudication.review import queue
 from adjudication.review.derivation.labels import KINDS
-from adjudication.review.derivation.standing import Status, standing
+from adjudication.review.derivation.standing import standing
 from adjudication.review.dossiers import case_gold
 from adjudication.review.masking import name_mask
 from adjudication.review.models import Answer, Question, Ruling
 from adjudication.review.sync import catch_up
 from adjudication.review.timelines import timeline
 from adjudication.review.unit_titles import unit_titles
-from adjudication.review.visibility import ANSWERS, Of, references_shown, reveal, with_status_for
+from adjudication.review.visibility import ANSWERS, Of, reveal
 from adjudication.trajectories.runs import published_runs
 from cases.models import Case
 from cases.revisions import published_cases, published_revisions
@@ -32,34 +30,6 @@ OVERSEERS = (*MANAGERS, Role.ADJUDICATOR)
 
 def find_case(me: Member, case_id: int) -> Case:
     return get_object_or_404(published_cases(me.project).select_related("current", "project"), pk=case_id)
-
-
-@for_roles(*OVERSEERS)
-def case_list(request: HttpRequest, me: Member) -> HttpResponse:
-    catch_up(me.project)
-    cases = with_status_for(me, published_cases(me.project).select_related("current").order_by("pk"))
-    status = request.GET.get("status", "")
-    if status == "retired":
-        cases = cases.filter(is_retired=True)
-    elif status in list(Status):
-        cases = cases.filter(status=status, is_retired=False)
-    page = Paginator(cases, 50).get_page(request.GET.get("page"))
-    counts = (
-        Question.objects.filter(case__in=[case.pk for case in page], asked=True)
-        .values("case", "phase")
-        .annotate(
-            total=Count("pk"),
-            settled=Count("pk", Q(state__in=("agreed", "ruled"))),
-            disputed=Count("pk", Q(state="disputed")),
-        )
-    )
-    by_case: dict[int, dict[str, object]] = defaultdict(dict)
-    for row in counts:
-        by_case[row["case"]][row["phase"]] = row
-    shown = references_shown(me, page)
-    rows = [{"case": case, "counts": by_case[case.pk], "shows_reference": case.pk in shown} for case in page]
-    context = {"page": page, "rows": rows, "status": status, "statuses": [*Status, "retired"]}
-    return render(request, "review/cases.html", context)
 
 
 @for_roles(*OVERSEERS)

@@ -4,6 +4,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import path
 
 from adjudication.review.tasks import IMPORTS, start_import
 from cases.revisions import published_cases
@@ -31,3 +32,6 @@ def imports(request: HttpRequest, me: Member) -> HttpResponse:
         "jobs": me.project.jobs.filter(started_by=me).order_by("-pk")[:10],
     }
     return render(request, "review/imports.html", context)
+
+
+routes = [path("import/", imports, name="imports")]

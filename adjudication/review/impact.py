@@ -1,0 +1,40 @@
+"""What a change to a case would cost, before it is made."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from adjudication.review.derivation.dossier import Dossier
+from adjudication.review.derivation.kind import evidence_digest
+from adjudication.review.derivation.labels import derive
+from adjudication.review.dossiers import load_dossiers
+from cases.records import CaseRecord
+from projects.models import Project
+from projects.transactions import snapshot
+
+
+@dataclass(frozen=True)
+class Impact:
+    # Answers and rulings that would stop counting, and the questions that they are on.
+    answers: int = 0
+    questions: int = 0
+    # The numbers of the runs that saw a history or evidence other than the new one.
+    runs: tuple[int, ...] = ()
+
+
+def impacts(project: Project, records: Mapping[int, CaseRecord]) -> dict[int, Impact]:
+    """For each case, by primary key, the impact of giving it that record."""
+    with snapshot():
+        dossiers = load_dossiers(project, list(records))
+    return {case_id: _impact(dossier, records[case_id]) for case_id, dossier in dossiers.items()}
+
+
+def _impact(dossier: Dossier, record: CaseRecord) -> Impact:
+    staying = {label.key for label in derive(replace(dossier, record=record)).labels.values()}
+    lost = [
+        count
+        for label in derive(dossier).current
+        if label.key not in staying and (count := len(label.gold.answers) + bool(label.gold.ruling))
+    ]
+    shown = (record.history, evidence_digest(record))
+    runs = (each.run for each in dossier.attempts if (each.seen.history, evidence_digest(each.seen)) != shown)
+    return Impact(sum(lost), len(lost), tuple(runs))

@@ -1,0 +1,119 @@
+"""What differs between two records of a case, in words that a curator can read."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Literal
+
+from cases.records import CaseRecord, Evidence
+
+Run = tuple[Literal["same", "removed", "added"], str]
+
+_CASE_FIELDS = {
+    "title": "Title",
+    "history": "History",
+    "age": "Age",
+    "sex": "Sex",
+    "section": "Section",
+    "area": "Area",
+    "difficulty": "Difficulty",
+    "rarity": "Rarity",
+    "source": "Source",
+    "licence": "Licence",
+    "published": "Published",
+    "tags": "Tags",
+    "diagnosis": "Diagnosis",
+    "diagnosis_code": "Diagnosis code",
+    "proof": "Proof",
+    "other_sites": "Other sites",
+    "differential": "Differential",
+}
+_UNIT_FIELDS = {
+    "key": "label",
+    "modality": "modality",
+    "acquisition": "sequence",
+    "view": "plane",
+    "region": "region",
+    "contrast": "contrast",
+    "time_past": "time point",
+    "text": "text",
+    "caption": "caption",
+    "findings": "findings",
+    "cost": "cost",
+    "need": "need",
+    "rank": "tier",
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    label: str
+    before: str
+    after: str
+
+    @property
+    def runs(self) -> list[Run]:
+        """The text word by word, with what was removed and added."""
+        old, new = (re.findall(r"\w+|\s+|[^\w\s]", text) for text in (self.before, self.after))
+        runs: list[Run] = []
+        for tag, a, b, c, d in SequenceMatcher(None, old, new, autojunk=len(old) > 1000).get_opcodes():
+            if tag == "equal":
+                runs.append(("same", "".join(old[a:b])))
+            else:
+                runs += [("removed", "".join(old[a:b])), ("added", "".join(new[c:d]))]
+        return [run for run in runs if run[1]]
+
+
+def differences(old: CaseRecord, new: CaseRecord) -> list[Change]:
+    changes = [change for change in _pairs(old, new) if change.before != change.after]
+    if not changes and old != new:
+        changes.append(
+            Change("Other details", "", "the order of the evidence, picture files or unread fields")
+        )
+    return changes
+
+
+def _pairs(old: CaseRecord, new: CaseRecord) -> Iterator[Change]:
+    for name, label in _CASE_FIELDS.items():
+        yield Change(label, _words(getattr(old, name)), _words(getattr(new, name)))
+    yield Change("Site", _site(old), _site(new))
+    for name in ("diagnosis", "location"):
+        for part, label in (("rubric", "rubric"), ("examples", "examples")):
+            before, after = (getattr(case, f"{name}_{part}") for case in (old, new))
+            for grade in "3210":
+                title = f"{name.capitalize()} {label}, grade {grade}"
+                yield Change(title, _words(before.get(grade)), _words(after.get(grade)))
+
+    old_units, new_units = ({unit.id: unit for unit in case.evidence} for case in (old, new))
+    for id_ in old_units | new_units:
+        was, now = old_units.get(id_), new_units.get(id_)
+        if was and now:
+            for name, label in _UNIT_FIELDS.items():
+                yield Change(f"{now.key}, {label}", _words(getattr(was, name)), _words(getattr(now, name)))
+            yield Change(f"{now.key}, images", _images(was), _images(now))
+        else:
+            yield Change("Evidence", _summary(was), _summary(now))
+    yield Change("Alternatives", _alternatives(old), _alternatives(new))
+
+
+def _words(value: object) -> str:
+    if isinstance(value, tuple):
+        return "; ".join(value)
+    return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _site(case: CaseRecord) -> str:
+    return " · ".join(filter(None, (case.site.side_wording, case.site.region, case.site.substructure)))
+
+
+def _images(unit: Evidence) -> str:
+    return ", ".join(f"{picture.name} #{picture.pixels[:6]}" for picture in unit.images)
+
+
+def _summary(unit: Evidence | None) -> str:
+    return f"{unit.key}: {unit.title}" if unit else ""
+
+
+def _alternatives(case: CaseRecord) -> str:
+    return "; ".join(" or ".join(case.keys[unit] for unit in group) for group in case.alternatives)
