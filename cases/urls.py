@@ -1,5 +1,13 @@
-from django.urls import path
+from django.urls import include, path
 
 from cases import views
+from cases.terms import views as term_views
 
-urlpatterns = [path("p/<slug:slug>/images/<slug:sha256>/", views.image, name="image")]
+pages = [
+    path("images/<slug:sha256>/", views.image, name="image"),
+    path("thumbnails/<slug:sha256>/", views.thumbnail, name="thumbnail"),
+    path("terms/", term_views.terms, name="terms"),
+    path("terminologies/", term_views.terminologies, name="terminologies"),
+    path("terminologies/<int:terminology_id>/remove/", term_views.remove, name="remove-terminology"),
+]
+urlpatterns = [path("p/<slug:slug>/", include(pages))]
