@@ -91,8 +91,8 @@ def _read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> 
         history=history,
         section=fields.joined("section"),
         area=fields.joined("area_of_interest"),
-        difficulty=_level(fields.text("difficulty")),
-        rarity=_level(fields.text("rarity")),
+        difficulty=level_named(fields.text("difficulty")),
+        rarity=level_named(fields.text("rarity")),
         source=fields.text("source") if isinstance(fields.peek("source"), str) else "",
         **_details(ours),
         diagnosis=diagnosis,
@@ -120,7 +120,7 @@ def _details(ours: Fields) -> dict[str, Any]:
     return details | {"age": ours.number("age"), "tags": ours.texts("tags")}
 
 
-def _level(text: str) -> str:
+def level_named(text: str) -> str:
     word = re.sub(r"^extreme?(ly)?[ _-]", "extreme_", normalise(text))
     known = ("normal", "hard", "extreme_hard", "common", "rare", "extreme_rare")
     return word if word in known else text

@@ -109,7 +109,7 @@ class _Table:
         for row in body:
             cells = dict.fromkeys(self.columns.names, "")
             for column, (position,) in header.positions.items():
-                text = _clean(row.cells[position]) if position < len(row.cells) else ""
+                text = clean_cell(row.cells[position]) if position < len(row.cells) else ""
                 fault = row.cell_faults.get(position)
                 if _ERROR_VALUE.fullmatch(text):
                     fault = f"the cell shows the error {text}. Replace it with the intended value."
@@ -149,7 +149,7 @@ def _check_widths(table: _Table, header: Header, body: Sequence[GridRow], delimi
     # Some programs end every row but the header with a delimiter.
     allowed = max(width, min((len(row.cells) for row in body), default=0))
     for row in body:
-        if len(row.cells) > allowed or any(map(_clean, row.cells[width:])):
+        if len(row.cells) > allowed or any(map(clean_cell, row.cells[width:])):
             shown = "a tab" if delimiter == "\t" else f"“{delimiter}”"
             raise table.refusal(
                 row,
@@ -190,7 +190,7 @@ def _read_workbook(data: bytes, columns: Columns, name: str) -> list[Row]:
     return next(iter(tables.values()), [])
 
 
-def _clean(cell: str) -> str:
+def clean_cell(cell: str) -> str:
     cell = _LINE_BREAK.sub("\n", _OTHER_SPACE.sub(" ", _INVISIBLE.sub("", cell)))
     return unicodedata.normalize("NFC", cell).strip()
 

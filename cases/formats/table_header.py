@@ -42,14 +42,14 @@ class Columns:
     def __init__(self, required: Sequence[str], optional: Sequence[str], aliases: Mapping[str, str]) -> None:
         self.required = list(required)
         self.names = [*required, *optional]
-        self._own = {_key(name): name for name in self.names}
-        self._aliases = {_key(alias): name for alias, name in aliases.items() if name in self.names}
+        self._own = {title_key(name): name for name in self.names}
+        self._aliases = {title_key(alias): name for alias, name in aliases.items() if name in self.names}
 
     def as_header(self, row: GridRow) -> Header:
         own: dict[str, list[int]] = {}
         aliased: dict[str, list[int]] = {}
         for position, cell in enumerate(row.cells):
-            key = _key(cell) if len(cell) < 200 else ""
+            key = title_key(cell) if len(cell) < 200 else ""
             if key in self._own:
                 own.setdefault(self._own[key], []).append(position)
             elif key in self._aliases:
@@ -75,6 +75,6 @@ def column_letter(position: int) -> str:
     return get_column_letter(position + 1) if position < 16384 else str(position + 1)
 
 
-def _key(title: str) -> str:
+def title_key(title: str) -> str:
     """The letters and digits of a title; one without any, such as "#", stands for itself."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", title).casefold()) or title.strip()

@@ -1,0 +1,54 @@
+"""Writing rows of text as a CSV or xlsx file in which nothing runs as a formula."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import openpyxl
+from openpyxl.cell import WriteOnlyCell
+
+from cases.formats.formula_escapes import escape_formulas
+from cases.formats.spreadsheet import clean_cell
+from scoring.errors import InputError
+
+SheetFormat = Literal["csv", "xlsx"]
+MEDIA_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+MAX_XLSX_CELL = 32_767
+_NOT_XML = dict.fromkeys((0xFFFE, 0xFFFF))
+
+
+def write_sheet(rows: Iterable[Sequence[str]], format: SheetFormat) -> bytes:
+    # Cleaned first, since an invisible character could hide the sign of a formula.
+    safe = [[escape_formulas(clean_cell(cell).translate(_NOT_XML)) for cell in row] for row in rows]
+    return _as_workbook(safe) if format == "xlsx" else _as_csv(safe)
+
+
+def _as_csv(rows: list[list[str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    # Excel takes a file for UTF-8 only by its byte-order mark.
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _as_workbook(rows: list[list[str]]) -> bytes:
+    for row in rows:
+        # openpyxl would cut the text without a word.
+        if any(len(text) > MAX_XLSX_CELL for text in row):
+            raise InputError(
+                f"The row of “{row[0][:60]}” has a text of more than {MAX_XLSX_CELL:,} characters, "
+                "which a workbook cannot hold. Export it as CSV."
+            )
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("Workup")
+    for row in rows:
+        cells = [WriteOnlyCell(sheet, text) for text in row]
+        for cell in cells:
+            cell.data_type = "s"
+        sheet.append([cell if cell.value else None for cell in cells])
+    file = io.BytesIO()
+    book.save(file)
+    return file.getvalue()
