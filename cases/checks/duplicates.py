@@ -1,0 +1,96 @@
+"""The same image, or nearly the same history, in another case."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice, pairwise
+
+from rapidfuzz import fuzz, process
+
+from cases.checks.findings import Check, Finding, finding
+from cases.checks.spelling import WORD, spell
+from cases.records import Evidence
+from scoring.wording import some_of
+
+# Unrelated patients share a history as short as "Headache and vomiting".
+_FEWEST_WORDS = 5
+_SIMILARITY = 90
+_SKETCH_SIZE = 12
+# These bound the work for one case, however many others were written from the same template.
+_MOST_COMPARED = 40
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """What a case is compared by."""
+
+    # The words in alphabetical order, so that moving a sentence hides nothing.
+    history: str
+    # The lowest hashes of the history's word pairs. Similar histories share most of them.
+    sketch: tuple[int, ...]
+    # Each unit's id, key and pixel hashes.
+    units: tuple[tuple[str, str, tuple[str, ...]], ...]
+
+    @classmethod
+    def of(cls, history: str, evidence: Iterable[Evidence]) -> "Likeness":
+        units = tuple((u.id, u.key, tuple(p.pixels or p.sha256 for p in u.images)) for u in evidence)
+        words = [spell(word) for word in WORD.findall(history)]
+        if len(words) < _FEWEST_WORDS:
+            return cls("", (), units)
+        hashes = {zlib.crc32(f"{first} {second}".encode()) for first, second in pairwise(words)}
+        return cls(" ".join(sorted(words)), tuple(sorted(hashes)[:_SKETCH_SIZE]), units)
+
+    def marks(self) -> set[int | str]:
+        images = (image for _, _, images in self.units for image in images)
+        return {*self.sketch, *images, *filter(None, [self.history])}
+
+
+class DuplicateIndex:
+    def __init__(self) -> None:
+        self.cases: dict[str, Likeness] = {}
+        self._holders: dict[int | str, list[str]] = {}
+
+    def put(self, key: str, likeness: Likeness) -> None:
+        self.remove(key)
+        self.cases[key] = likeness
+        for mark in likeness.marks():
+            self._holders.setdefault(mark, []).append(key)
+
+    def remove(self, key: str) -> None:
+        if old := self.cases.pop(key, None):
+            for mark in old.marks():
+                self._holders[mark].remove(key)
+
+    def findings(self, key: str, likeness: Likeness) -> Iterator[Finding]:
+        for unit_id, unit_key, images in likeness.units:
+            if others := sorted(self._others(key, images)):
+                message = (
+                    f"An image of {unit_key} is also in {_cases(others)}. "
+                    "Check that it belongs here, and retire one case if they are the same."
+                )
+                shared = sorted(image for image in images if self._others(key, [image]))
+                yield finding(Check.SAME_IMAGE, message, unit_id, shared, others)
+        candidates = {
+            k: self.cases[k].history for k in self._others(key, [likeness.history, *likeness.sketch])
+        }
+        close = process.extract(
+            likeness.history, candidates, scorer=fuzz.ratio, score_cutoff=_SIMILARITY, limit=None
+        )
+        if others := sorted(other for _, _, other in close):
+            message = (
+                f"The history is nearly the same as that of {_cases(others)}. "
+                "Retire one case if they are the same patient."
+            )
+            yield finding(Check.SAME_HISTORY, message, likeness.history, others)
+
+    def _others(self, key: str, marks: Iterable[int | str]) -> set[str]:
+        """Other cases with any of these marks, those with the rarest mark first."""
+        holders = chain.from_iterable(sorted((self._holders.get(mark, []) for mark in marks), key=len))
+        return set(islice((other for other in holders if other != key), _MOST_COMPARED))
+
+
+def _cases(keys: list[str]) -> str:
+    if len(keys) > _MOST_NAMED:
+        return f"cases {some_of(keys[:_MOST_NAMED])} and others"
+    return f"{'case' if len(keys) == 1 else 'cases'} {some_of(keys)}"

@@ -1,0 +1,70 @@
+"""Whether a model could get the evidence that a case needs."""
+
+from collections.abc import Iterator
+
+from cases.checks.findings import Check, Finding, finding
+from cases.checks.spelling import WORD
+from cases.checks.vocabulary import root, roots
+from cases.records import CaseRecord, Evidence
+from scoring.wording import count_of, some_of
+
+
+def essential_units(record: CaseRecord, budget: int) -> Iterator[Finding]:
+    essential = [unit for unit in record.evidence if unit.need == "essential"]
+    if not essential:
+        message = "No unit is essential, so no workup can miss anything. Mark what the diagnosis rests on."
+        yield finding(Check.NO_ESSENTIAL, message, sorted(record.keys))
+    for unit in essential:
+        if not unit.can_be_requested:
+            why, remedy = (
+                ("is a later follow-up", "Change its time point")
+                if unit.is_follow_up
+                else ("has neither images nor text", "Add them")
+            )
+            message = f"{unit.key} is essential but {why}, so it cannot be requested. {remedy}, or make it optional."
+            yield finding(Check.UNREQUESTABLE, message, unit.id, unit.is_follow_up)
+    needed = {unit.id for unit in essential if unit.can_be_requested}
+    requests = 0
+    for group in record.alternatives:
+        requests += bool(needed.intersection(group))
+        needed -= set(group)
+    if (requests := requests + len(needed)) > budget:
+        message = (
+            f"The essential units take {requests} requests, and the budget is {budget}. "
+            "Make some optional, or raise the budget in the protocol."
+        )
+        yield finding(Check.OVER_BUDGET, message, sorted(unit.id for unit in essential), requests, budget)
+
+
+def indistinguishable_units(record: CaseRecord) -> Iterator[Finding]:
+    alike: dict[tuple[object, ...], list[Evidence]] = {}
+    for unit in record.requestable:
+        alike.setdefault(_asked_for_as(unit), []).append(unit)
+    for description, units in alike.items():
+        if len(units) > 1:
+            message = (
+                f"No request could tell these apart: {some_of([unit.key for unit in units])}. "
+                "Give each its own sequence, plane, region, contrast or time point, or merge them."
+            )
+            yield finding(Check.INDISTINGUISHABLE, message, sorted(unit.id for unit in units), description)
+
+
+def missing_images(record: CaseRecord) -> Iterator[Finding]:
+    if not record.evidence:
+        yield finding(Check.MISSING_IMAGES, "The case has no evidence. Add a unit with images or text.")
+    for unit in record.evidence:
+        if absent := [picture.name for picture in unit.pictures if not picture.sha256]:
+            message = f"{unit.key} lacks {count_of(len(absent), 'image')}: {some_of(absent)}. Add the files."
+            yield finding(Check.MISSING_IMAGES, message, unit.id, absent)
+        elif not unit.pictures and not unit.text.strip():
+            message = f"{unit.key} has neither images nor text. Add them, or remove the unit."
+            yield finding(Check.MISSING_IMAGES, message, unit.id)
+
+
+def _asked_for_as(unit: Evidence) -> tuple[object, ...]:
+    """What a request can name. It cannot name what the unit shows, and its word order is free."""
+    described = " ".join((unit.modality, unit.acquisition, unit.view, unit.region))
+    words = {root(word) for word in WORD.findall(described)} - roots("links", "filler")
+    contrast = unit.contrast.casefold().strip()
+    when = unit.time_past if unit.is_prior else None
+    return " ".join(sorted(words)), "" if contrast == "no" else contrast, when

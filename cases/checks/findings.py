@@ -1,0 +1,62 @@
+"""What a check reports."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from scoring.digests import digest
+
+Span = tuple[int, int]
+
+
+class Check(StrEnum):
+    LEAK = "leak"
+    IDENTIFIER = "identifier"
+    NO_ESSENTIAL = "no_essential"
+    UNREQUESTABLE = "unrequestable"
+    OVER_BUDGET = "over_budget"
+    INDISTINGUISHABLE = "indistinguishable"
+    SIDE = "side"
+    MISSING_IMAGES = "missing_images"
+    MISSING_LICENCE = "missing_licence"
+    SAME_IMAGE = "same_image"
+    SAME_HISTORY = "same_history"
+
+
+TITLES: dict[str, str] = {
+    Check.LEAK: "Diagnosis given away",
+    Check.IDENTIFIER: "Likely identifier",
+    Check.NO_ESSENTIAL: "No essential unit",
+    Check.UNREQUESTABLE: "Essential unit out of reach",
+    Check.OVER_BUDGET: "Over the budget",
+    Check.INDISTINGUISHABLE: "Units described alike",
+    Check.SIDE: "Side contradicted",
+    Check.MISSING_IMAGES: "Missing images",
+    Check.MISSING_LICENCE: "Missing licence",
+    Check.SAME_IMAGE: "Image in another case",
+    Check.SAME_HISTORY: "History in another case",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    message: str
+    # Changes with the offending content, so that a waiver lapses.
+    fingerprint: str
+    blocks: bool = False
+    redactable: bool = False
+    waived: str = ""
+    # The places in the history that a redaction replaces.
+    spans: tuple[Span, ...] = ()
+
+    @property
+    def title(self) -> str:
+        return TITLES[self.check]
+
+
+def finding(
+    check: Check, message: str, *facts: object, redactable: bool = False, spans: tuple[Span, ...] = ()
+) -> Finding:
+    """``facts`` are the offending content. Stored waivers are found by their hash."""
+    blocks = check in (Check.LEAK, Check.IDENTIFIER)
+    return Finding(check.value, message, digest(check.value, *facts), blocks, redactable, spans=spans)

@@ -1,0 +1,65 @@
+"""Whether anything that an agent sees names the diagnosis."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from cases.checks.diagnosis_names import names_of
+from cases.checks.findings import Check, Finding, Span, finding
+from cases.checks.passages import seen_by_agents
+from cases.checks.phrases import Name, Text
+from cases.checks.vocabulary import lines
+from cases.records import CaseRecord
+from scoring.text import normalise
+
+_QUOTED = re.compile(r"[\"“]([^\"“”]{2,120})[\"”]")
+
+
+def leaks(record: CaseRecord) -> Iterator[Finding]:
+    full_marks = [
+        *record.diagnosis_examples.get("3", ()),
+        *_QUOTED.findall(record.diagnosis_rubric.get("3", "")),
+    ]
+    names = list(dict.fromkeys(name for each in (record.diagnosis, *full_marks) for name in names_of(each)))
+    for passage in seen_by_agents(record):
+        by_wording: dict[str, list[Span]] = {}
+        for start, end in _mentions(passage.text, names):
+            by_wording.setdefault(normalise(passage.text[start:end]), []).append((start, end))
+        in_history = passage.id == "history"
+        for wording, spans in by_wording.items():
+            quoted = " ".join(passage.text[slice(*spans[0])].split())
+            remedy = "Redact or reword it" if in_history else "Reword it"
+            yield finding(
+                Check.LEAK,
+                f"“{quoted}” in {passage.place} gives the diagnosis away, and models see it. {remedy}.",
+                passage.id,
+                wording,
+                normalise(record.diagnosis),
+                [passage.sentence(span) for span in spans],
+                redactable=in_history,
+                spans=tuple(spans) if in_history else (),
+            )
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    result: list[Span] = []
+    for start, end in sorted(spans):
+        if result and start < result[-1][1]:
+            result[-1] = (result[-1][0], max(end, result[-1][1]))
+        else:
+            result.append((start, end))
+    return result
+
+
+def _mentions(passage: str, names: list[Name]) -> list[Span]:
+    if not passage or not names:
+        return []
+    text = Text(passage)
+    found = merged(span for name in names for span in text.find(name))
+    innocent = [match.span() for match in _innocent().finditer(passage)] if found else []
+    return [(start, end) for start, end in found if not any(a <= start and end <= b for a, b in innocent)]
+
+
+@cache
+def _innocent() -> re.Pattern[str]:
+    return re.compile("|".join(rf"\b(?:{line})" for line in lines("innocent_phrases")), re.IGNORECASE)

@@ -1,0 +1,75 @@
+"""The texts of a case, each with a name that a curator recognises."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cases import agent_view
+from cases.checks.findings import Span
+from cases.records import CaseRecord
+from scoring.text import normalise
+
+KEPT_HISTORY = "original_clinical_history"
+REDACTED = "[redacted]"
+
+_SENTENCE_END = re.compile(r"[.!?]\s|\n")
+_REACH = 200
+
+
+@dataclass(frozen=True)
+class Passage:
+    # Stays the same when a unit is renamed.
+    id: str
+    place: str
+    text: str
+
+    def sentence(self, span: Span) -> str:
+        """The words around a span. A waiver holds for as long as they stay."""
+        start, end = span
+        before = _SENTENCE_END.split(self.text[max(0, start - _REACH) : start])[-1]
+        after = _SENTENCE_END.split(self.text[end : end + _REACH])[0]
+        return normalise(before + self.text[start:end] + after).rstrip(".!?")
+
+
+def seen_by_agents(record: CaseRecord) -> Iterator[Passage]:
+    yield Passage("history", "the history", record.history)
+    for unit in record.requestable:
+        shown = agent_view.reveal(unit)
+        yield Passage(f"{unit.id}.description", f"the description of {unit.key}", shown.description)
+        yield Passage(f"{unit.id}.text", f"the text of {unit.key}", shown.text)
+
+
+def all_passages(record: CaseRecord) -> Iterator[Passage]:
+    """Every text that a person wrote, since all of it leaves in a release."""
+    yield Passage("history", "the history", record.history)
+    if isinstance(kept := record.extra.get(KEPT_HISTORY), str):
+        yield Passage(KEPT_HISTORY, "the history kept from before a redaction", kept)
+    site = record.site
+    fields = {
+        "title": [record.title],
+        "section": [record.section, record.area],
+        "source": [record.source],
+        "tags": [*record.tags],
+        "diagnosis": [record.diagnosis],
+        "site": [site.side_wording, site.region, site.substructure, *record.other_sites],
+        "differential": [*record.differential],
+        "diagnosis rubric": [*record.rubric("diagnosis").values()],
+        "location rubric": [*record.rubric("location").values()],
+    }
+    for name, texts in fields.items():
+        yield Passage(name, f"the {name}", "\n".join(texts))
+    for unit in record.evidence:
+        when = unit.time_past if isinstance(unit.time_past, str) else ""
+        parts = {
+            "label": [unit.key],
+            "description": [unit.modality, unit.acquisition, unit.view, unit.region, unit.contrast, when],
+            "text": [unit.text],
+            "caption": [unit.caption],
+            "findings": [*unit.findings],
+        }
+        for name, texts in parts.items():
+            yield Passage(f"{unit.id}.{name}", f"the {name} of {unit.key}", "\n".join(texts))
+    captions = {unit.caption for unit in record.evidence}
+    for number, figure in enumerate(record.figures, 1):
+        if figure.caption not in captions:
+            yield Passage(f"figure {number}", f"the caption of the source's figure {number}", figure.caption)

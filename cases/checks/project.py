@@ -1,0 +1,75 @@
+"""Checking cases within their project, and waiving what is no fault."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from cases.checks.duplicates import Likeness
+from cases.checks.findings import TITLES, Finding
+from cases.checks.project_index import index_of
+from cases.checks.single_case import own_findings
+from cases.models import Waiver
+from cases.records import CaseRecord
+from projects import audit
+from projects.models import Member, Project
+from projects.protocols import current_protocol
+from projects.transactions import writing
+from scoring.errors import InputError
+
+_LONGEST_REASON = 2000
+
+
+@dataclass(frozen=True)
+class CaseFinding:
+    case_id: int
+    key: str
+    finding: Finding
+
+
+def findings_for(project: Project, key: str, record: CaseRecord) -> list[Finding]:
+    """The findings of one case, or of a draft that will have this key."""
+    found = own_findings(record, current_protocol(project).settings.budget)
+    with index_of(project) as index:
+        found += index.duplicates.findings(key, Likeness.of(record.history, record.evidence))
+    reasons = _reasons(project.waivers.filter(case_key=key).order_by("pk"))
+    return [_with_waiver(each, key, reasons) for each in found]
+
+
+def project_findings(project: Project) -> list[CaseFinding]:
+    """The findings of every active case, by check and then by case."""
+    budget = current_protocol(project).settings.budget
+    with index_of(project) as index:
+        revisions = dict(index.revisions)
+    # Outside the lock, so that an editor's autosave does not wait for a whole project.
+    own = index.own_findings(revisions.values(), budget)
+    reasons = _reasons(project.waivers.order_by("pk"))
+    rows: list[CaseFinding] = []
+    for key, (case_id, revision_id) in revisions.items():
+        found = own[revision_id] + index.shared_findings(key)
+        rows += (CaseFinding(case_id, key, _with_waiver(each, key, reasons)) for each in found)
+    order = {check: place for place, check in enumerate(TITLES)}
+    return sorted(rows, key=lambda row: (order[row.finding.check], row.case_id))
+
+
+def waive(project: Project, key: str, fingerprint: str, *, by: Member, reason: str) -> None:
+    reason = reason.strip()
+    if not reason:
+        raise InputError("Say why this finding is no fault. The reason is shown beside it.")
+    if len(reason) > _LONGEST_REASON:
+        raise InputError(f"Shorten the reason to {_LONGEST_REASON:,} characters.")
+    if not re.fullmatch("[0-9a-f]{32}", fingerprint):
+        raise InputError("That is not a finding. Reload the page, and try again.")
+    with writing(project):
+        latest = project.waivers.filter(case_key=key, fingerprint=fingerprint).order_by("pk").last()
+        if latest is None or latest.reason != reason:
+            project.waivers.create(case_key=key, fingerprint=fingerprint, reason=reason, member=by)
+            audit.record(project, by, "finding.waived", f"Waived a finding of case {key}")
+
+
+def _reasons(waivers: Iterable[Waiver]) -> dict[tuple[str, str], str]:
+    return {(waiver.case_key, waiver.fingerprint): waiver.reason for waiver in waivers}
+
+
+def _with_waiver(finding: Finding, key: str, reasons: dict[tuple[str, str], str]) -> Finding:
+    reason = reasons.get((key, finding.fingerprint))
+    return replace(finding, waived=reason) if reason else finding

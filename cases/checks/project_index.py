@@ -1,0 +1,79 @@
+"""What this process remembers of a project's cases, so that a check reads only those that changed."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from threading import Lock
+
+from cases.checks.duplicates import DuplicateIndex, Likeness
+from cases.checks.findings import Finding
+from cases.checks.single_case import own_findings
+from cases.models import Revision
+from cases.records import CaseRecord
+from cases.revisions import active_cases
+from projects.models import Project
+
+_BATCH = 500
+
+
+class ProjectIndex:
+    def __init__(self) -> None:
+        self.lock = Lock()
+        self.duplicates = DuplicateIndex()
+        # The id of each active case, and of its current revision.
+        self.revisions: dict[str, tuple[int, int]] = {}
+        self._change_count = -1
+        self._own: dict[tuple[int, int], list[Finding]] = {}
+        self._shared: dict[str, list[Finding]] = {}
+
+    def catch_up(self, project: Project) -> None:
+        change_count = Project.objects.values_list("change_count", flat=True).get(pk=project.pk)
+        if change_count == self._change_count:
+            return
+        rows = active_cases(project).values_list("key", "pk", "current")
+        revisions = {key: (case_id, revision_id) for key, case_id, revision_id in rows}
+        changed = {ids[1]: key for key, ids in revisions.items() if self.revisions.get(key) != ids}
+        for key in self.revisions.keys() - revisions.keys():
+            self.duplicates.remove(key)
+        for revision_id, record in _records(list(changed)):
+            self.duplicates.put(changed[revision_id], Likeness.of(record.history, record.evidence))
+        if revisions != self.revisions:
+            self._shared = {}
+        self.revisions, self._change_count = revisions, change_count
+
+    def own_findings(self, cases: Iterable[tuple[int, int]], budget: int) -> dict[int, list[Finding]]:
+        """The findings that each revision has on its own. A revision never changes, so they keep."""
+        known, wanted = self._own, [revision_id for _, revision_id in cases]
+        found = {each: known[each, budget] for each in wanted if (each, budget) in known}
+        for revision_id, record in _records([each for each in wanted if each not in found]):
+            found[revision_id] = own_findings(record, budget)
+        self._own = {(revision_id, budget): findings for revision_id, findings in found.items()}
+        return found
+
+    def shared_findings(self, key: str) -> list[Finding]:
+        with self.lock:
+            if key not in self._shared:
+                likeness = self.duplicates.cases.get(key)
+                self._shared[key] = list(self.duplicates.findings(key, likeness)) if likeness else []
+            return self._shared[key]
+
+
+@contextmanager
+def index_of(project: Project) -> Iterator[ProjectIndex]:
+    # With the time of creation, because another database may reuse the id.
+    index = _remembered(project.pk, project.created_at)
+    with index.lock:
+        index.catch_up(project)
+        yield index
+
+
+@lru_cache(maxsize=8)
+def _remembered(*identity: object) -> ProjectIndex:
+    return ProjectIndex()
+
+
+def _records(revision_ids: list[int]) -> Iterator[tuple[int, CaseRecord]]:
+    for start in range(0, len(revision_ids), _BATCH):
+        batch = Revision.objects.filter(pk__in=revision_ids[start : start + _BATCH]).order_by("case")
+        for revision_id, data in batch.values_list("pk", "data"):
+            yield revision_id, CaseRecord.model_validate(data)

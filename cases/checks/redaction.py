@@ -1,0 +1,68 @@
+"""Taking a leak or an identifier out of a history."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from cases.checks.findings import Span
+from cases.checks.identifiers import identifier_spans, identifiers
+from cases.checks.leaks import leaks
+from cases.checks.passages import KEPT_HISTORY, REDACTED
+from cases.records import CaseRecord
+from scoring.errors import InputError
+
+
+def redact(record: CaseRecord, fingerprint: str) -> CaseRecord:
+    for leak in leaks(record):
+        if leak.fingerprint == fingerprint and leak.redactable:
+            return _without_leak(record, leak.spans)
+    for identifier in identifiers(record):
+        if identifier.fingerprint == fingerprint and identifier.redactable:
+            return _without_identifier(record, identifier.spans)
+    raise InputError(
+        "The history no longer holds that text, so nothing was redacted. Look at the checks again."
+    )
+
+
+def _without_leak(record: CaseRecord, spans: tuple[Span, ...]) -> CaseRecord:
+    kept = record.extra.get(KEPT_HISTORY)
+    extra = record.extra | {
+        KEPT_HISTORY: _anonymous(kept if kept and isinstance(kept, str) else record.history),
+        "clinical_history_redacted": True,
+        "clinical_history_redaction_reason": record.extra.get("clinical_history_redaction_reason")
+        or "The history named the diagnosis.",
+    }
+    return record.model_copy(update={"history": _blanked(record.history, spans), "extra": extra})
+
+
+def _without_identifier(record: CaseRecord, spans: tuple[Span, ...]) -> CaseRecord:
+    extra, history = dict(record.extra), _blanked(record.history, spans)
+    if isinstance(extra.get(KEPT_HISTORY), str):
+        extra[KEPT_HISTORY] = _anonymous(extra[KEPT_HISTORY])
+    if spans:
+        wording = record.history[slice(*spans[0])]
+        # A name recurs without its title, but the digits of an age recur as a pulse or a weight.
+        if len(wording) > 3 or not wording.isdigit():
+            again = re.compile(rf"(?<!\w){re.escape(wording)}(?!\w)")
+            extra, history = _scrubbed(extra, again), again.sub(REDACTED, history)
+        extra = _scrubbed(extra, re.compile(re.escape(record.history)), history)
+    return record.model_copy(update={"history": history, "extra": extra})
+
+
+def _scrubbed(value: Any, pattern: re.Pattern[str], replacement: str = REDACTED) -> Any:
+    """An imported case repeats its history in fields that are only carried along, such as a stem."""
+    if isinstance(value, dict):
+        return {name: _scrubbed(each, pattern, replacement) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_scrubbed(each, pattern, replacement) for each in value]
+    return pattern.sub(lambda _: replacement, value) if isinstance(value, str) else value
+
+
+def _anonymous(text: str) -> str:
+    return _blanked(text, (span for _, span in identifier_spans(text)))
+
+
+def _blanked(text: str, spans: Iterable[Span]) -> str:
+    for start, end in sorted(spans, reverse=True):
+        text = text[:start] + REDACTED + text[end:]
+    return text
