@@ -23,3 +23,11 @@ def item(mapping: Mapping[str, object], key: str) -> object:
 @register.filter
 def percent(share: float | None) -> str:
     return "–" if share is None else f"{share:.0%}"
+
+
+@register.filter
+def as_rows(text: str) -> list[list[str]]:
+    """Lines as rows of cells, split at tabs or bars. The rule under a Markdown header is dropped."""
+    lines = (line for line in text.splitlines() if line.strip("|:- \t"))
+    rows = (line.split("\t") if "\t" in line else line.strip().strip("|").split("|") for line in lines)
+    return [[cell.strip() for cell in row] for row in rows]

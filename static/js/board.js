@@ -1,9 +1,9 @@
-// The board of tiers. The unit that a digit moves is the one in the viewer.
+// The board of tiers. The unit that a digit moves is the one that `viewer` shows.
 import { markCurrent } from "./viewer.js";
 
 export class Board {
-  constructor(root, { viewer, changed, isRuling }) {
-    Object.assign(this, { viewer, changed, isRuling });
+  constructor(root, { viewer, changed, mayLeaveUnranked }) {
+    Object.assign(this, { viewer, changed, mayLeaveUnranked });
     this.tiers = [...root.querySelectorAll(".tier")];
     this.cards = [...root.querySelectorAll(".unit")];
     viewer.addEventListener("change", () => {
@@ -12,8 +12,8 @@ export class Board {
     for (const card of this.cards) {
       card.addEventListener("click", (event) => {
         event.stopPropagation();
-        viewer.show(card.dataset.unit);
         card.blur();
+        viewer.show(card.dataset.unit);
       });
       card.addEventListener("dragstart", (event) => event.dataTransfer.setData("text/plain", card.dataset.unit));
     }
@@ -45,9 +45,8 @@ export class Board {
     this.#trim();
   }
 
-  // Only an adjudicator may leave units unranked.
   get isComplete() {
-    return this.value !== null && (this.isRuling || !this.#unplaced.length);
+    return this.value !== null && (this.mayLeaveUnranked || !this.#unplaced.length);
   }
 
   get summary() {

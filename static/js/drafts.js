@@ -16,8 +16,9 @@ export class Unreachable extends Error {}
 export async function post(url, body) {
   // Read each time, since signing in again in another tab changes it.
   const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
-  const headers = { "Content-Type": "application/json", "X-CSRFToken": token };
-  const request = { method: "POST", headers, body: JSON.stringify(body), redirect: "manual" };
+  const isForm = body instanceof FormData;
+  const headers = { "X-CSRFToken": token, ...(isForm ? {} : { "Content-Type": "application/json" }) };
+  const request = { method: "POST", headers, body: isForm ? body : JSON.stringify(body), redirect: "manual" };
   const response = await fetch(url, { ...request, signal: AbortSignal.timeout(TIMEOUT_MS) })
     .catch(() => Promise.reject(new Unreachable("offline")));
   if (response.type === "opaqueredirect") throw new Unreachable("signedOut");

@@ -19,7 +19,8 @@ export class Step {
       if (this.note.value === SAME && this.widget.value !== sameMeaning) this.note.value = "";
       report(finished);
     };
-    this.widget = new WIDGETS[root.dataset.widget](root.querySelector(".widget"), { viewer, isRuling, changed });
+    const context = { viewer, isRuling, changed, mayLeaveUnranked: isRuling };
+    this.widget = new WIDGETS[root.dataset.widget](root.querySelector(".widget"), context);
 
     this.cannot.addEventListener("change", () => {
       if (this.cannot.checked) this.widget.value = null;

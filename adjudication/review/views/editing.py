@@ -1,3 +1,164 @@
-from django.urls import URLPattern
+"""The case editor's pages. They are here, and not in `cases`, because opening one is an exposure."""
 
-routes: list[URLPattern] = []
+from typing import Any
+
+from cases.checks.project import findings_for
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from adjudication.review.impact import impacts
+from adjudication.review.unit_titles import unit_titles
+from adjudication.review.views.cases import find_case
+from adjudication.review.visibility import Of, reveal
+from cases import agent_view, drafts
+from cases.diffs import differences
+from cases.editor.case_form import CaseForm
+from cases.editor.saving import Outcome, save_from_editor, shown_token
+from cases.models import Draft
+from cases.revisions import published_revisions
+from projects.access import for_roles
+from projects.membership import MANAGERS
+from projects.models import Member
+from projects.protocols import current_protocol
+from scoring.errors import InputError
+
+
+def _open_draft(me: Member, draft_id: int) -> Draft:
+    draft = get_object_or_404(me.project.drafts.select_related("case__current", "based_on"), pk=draft_id)
+    if draft.case:
+        reveal(me, [Of.REFERENCE], draft.case)
+    else:
+        # There is no case to record an exposure on yet, so whoever opens the draft counts as an author.
+        draft.editors.add(me)
+    return draft
+
+
+def _number(request: HttpRequest, name: str) -> int:
+    text = request.POST.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 10 else 0
+
+
+def _context(draft: Draft) -> dict[str, Any]:
+    record = draft.record
+    in_order = sorted(
+        record.requestable, key=lambda unit: (unit.rank is None, unit.rank, unit.need != "essential")
+    )
+    context = {
+        "draft": draft,
+        "record": record,
+        "titles": unit_titles(record.evidence),
+        "placeable": [unit for unit in record.evidence if not unit.is_follow_up],
+        "findings": findings_for(draft.project, draft.key, record),
+        "opening": agent_view.opening(record, current_protocol(draft.project).settings.budget),
+        "reveals": [agent_view.reveal(unit) for unit in in_order],
+    }
+    if draft.case and draft.based_on:
+        context |= {
+            "changes": differences(draft.based_on.record, record),
+            "impact": impacts(draft.project, {draft.case.pk: record})[draft.case.pk],
+            "is_stale": drafts.is_stale(draft),
+            "since": differences(draft.based_on.record, draft.case.revision.record),
+        }
+    return context
+
+
+@for_roles(*MANAGERS)
+@require_POST
+def new_case(request: HttpRequest, me: Member) -> HttpResponse:
+    return redirect("editor", me.project.slug, drafts.start_case(me).pk)
+
+
+@for_roles(*MANAGERS)
+@require_POST
+def edit_case(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
+    case = find_case(me, case_id)
+    back_to = published_revisions(me.project).filter(case=case, number=_number(request, "back_to")).first()
+    try:
+        draft = drafts.start_change(case, by=me, back_to=back_to)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("editor", me.project.slug, case.draft.pk)
+    return redirect("publish" if back_to else "editor", me.project.slug, draft.pk)
+
+
+@for_roles(*MANAGERS)
+def editor(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
+    draft = _open_draft(me, draft_id)
+    context = _context(draft) | {"form": CaseForm(None, draft.key, draft.record), "shown": shown_token(draft)}
+    return render(request, "cases/editor.html", context)
+
+
+@for_roles(*MANAGERS)
+@require_POST
+def autosave(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse:
+    draft = _open_draft(me, draft_id)
+    try:
+        outcome = save_from_editor(draft, request.POST, request.FILES.getlist("pictures"), by=me)
+    except InputError as error:
+        return JsonResponse({"error": str(error)}, status=400)
+    return JsonResponse(_fragments(request, draft, outcome))
+
+
+def _fragments(request: HttpRequest, draft: Draft, outcome: Outcome) -> dict[str, object]:
+    if outcome.theirs is not None:
+        return {
+            "conflict": render_to_string(
+                "cases/_conflict.html", {"draft": draft, "outcome": outcome}, request
+            )
+        }
+    context = _context(draft) | {
+        "problems": outcome.problems,
+        "form": CaseForm(None, draft.key, draft.record),
+    }
+    parts = ("panel", "order", "fields") if outcome.redraw else ("panel", "order")
+    fragments = {part: render_to_string(f"cases/_{part}.html", context, request) for part in parts}
+    return {"shown": shown_token(draft), "complete": not outcome.problems, **fragments}
+
+
+@for_roles(*MANAGERS)
+def publish(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
+    """The last look before readers get it, with what the change costs."""
+    draft = _open_draft(me, draft_id)
+    if request.method == "POST":
+        seen, reason = _number(request, "version"), request.POST.get("reason", "").replace("\0", "")[:2000]
+        try:
+            if "discard" in request.POST:
+                drafts.discard(draft, by=me, seen=seen)
+                messages.success(request, f"The draft of case {draft} is discarded.")
+            else:
+                case = drafts.publish(draft, by=me, seen=seen, reason=reason)
+                messages.success(
+                    request, f"Case {case} is open for reading, at revision {case.revision.number}."
+                )
+            return redirect("cases", me.project.slug)
+        except InputError as error:
+            messages.error(request, str(error))
+    return render(request, "cases/publish.html", _context(draft) | {"obstacles": drafts.obstacles(draft)})
+
+
+@for_roles(*MANAGERS)
+def revisions(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
+    case = find_case(me, case_id)
+    reveal(me, [Of.REFERENCE], case)
+    history = list(
+        published_revisions(me.project).filter(case=case).select_related("author").order_by("number")
+    )
+    rows = [
+        (revision, differences(earlier.record, revision.record) if earlier else [])
+        for earlier, revision in zip([None, *history], history, strict=False)
+    ]
+    return render(request, "cases/revisions.html", {"case": case, "rows": rows[::-1]})
+
+
+routes = [
+    path("cases/new/", new_case, name="new-case"),
+    path("cases/<int:case_id>/edit/", edit_case, name="edit-case"),
+    path("cases/<int:case_id>/revisions/", revisions, name="revisions"),
+    path("drafts/<int:draft_id>/", editor, name="editor"),
+    path("drafts/<int:draft_id>/autosave/", autosave, name="autosave"),
+    path("drafts/<int:draft_id>/publish/", publish, name="publish"),
+]

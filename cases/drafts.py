@@ -1,0 +1,151 @@
+"""A draft's life: started, saved many times, and then opened for reading or discarded."""
+
+from collections import Counter
+from itertools import count
+
+from cases.checks.project import findings_for
+from cases.edits import tidied, unused_unit_id
+from cases.formats.spreadsheet import plain_id
+from cases.merging import merge
+from cases.models import Case, Draft, Revision
+from cases.records import CaseRecord
+from cases.revisions import discard_staged, mark_changed, published_cases, published_revisions, revise
+from projects import audit
+from projects.models import Member
+from projects.transactions import writing
+from scoring.errors import InputError
+from scoring.text import normalise
+
+
+class OvertakenError(InputError):
+    def __init__(self) -> None:
+        super().__init__("Someone else has changed this draft since you last saw it. Check it again.")
+
+
+def start_case(by: Member) -> Draft:
+    with writing(by.project):
+        taken = {
+            *by.project.cases.values_list("key", flat=True),
+            *by.project.drafts.values_list("key", flat=True),
+        }
+        key = next(key for number in count(len(taken) + 1) if (key := f"case-{number}") not in taken)
+        blank = CaseRecord(history="", diagnosis="").model_dump(mode="json")
+        draft = by.project.drafts.create(key=key, data=blank, updated_by=by)
+        draft.editors.add(by)
+        return draft
+
+
+def start_change(case: Case, *, by: Member, back_to: Revision | None = None) -> Draft:
+    """The case's one draft, perhaps holding an earlier revision as the way back to it."""
+    with writing(case.project):
+        case.refresh_from_db()
+        defaults = {"key": case.key, "data": case.revision.data, "based_on": case.revision, "updated_by": by}
+        draft, _ = case.project.drafts.get_or_create(case=case, defaults=defaults)
+        untouched = draft.based_on is not None and draft.record == draft.based_on.record
+        if back_to and not untouched:
+            raise InputError("This case has a draft with changes. Save or discard that first.")
+        if untouched and (back_to or is_stale(draft)):
+            draft.based_on = case.revision
+            _store(draft, case.key, (back_to or case.revision).record, by, is_edit=back_to is not None)
+        return draft
+
+
+def save(draft: Draft, key: str, record: CaseRecord, *, by: Member, seen: int) -> None:
+    """``seen`` is the version that the change was made to."""
+    key, record = draft.case.key if draft.case else plain_id(key), tidied(record)
+    with writing(draft.project):
+        draft.refresh_from_db()
+        if (key, record) == (draft.key, draft.record):
+            return
+        if draft.version != seen:
+            raise OvertakenError
+        _store(draft, key, record, by)
+
+
+def is_stale(draft: Draft) -> bool:
+    """Whether the case has had a revision, as from an import, since the draft was started."""
+    return draft.case is not None and draft.case.current_id != draft.based_on_id
+
+
+def take_in_revisions(draft: Draft, *, by: Member) -> None:
+    with writing(draft.project):
+        draft.refresh_from_db()
+        if draft.case and draft.based_on and is_stale(draft):
+            merged = merge(draft.based_on.record, draft.record, draft.case.revision.record)
+            draft.based_on = draft.case.revision
+            _store(draft, draft.key, merged, by, is_edit=False)
+
+
+def next_unit_id(draft: Draft, record: CaseRecord) -> str:
+    earlier = published_revisions(draft.project).filter(case=draft.case) if draft.case else []
+    return unused_unit_id([record, *(revision.record for revision in earlier)])
+
+
+def obstacles(draft: Draft) -> list[str]:
+    """What must be put right before the draft goes to readers."""
+    record = draft.record
+    needed = {"an id": draft.key, "a history": record.history, "a diagnosis": record.diagnosis}
+    found = [f"The case needs {what}." for what, value in needed.items() if not value]
+    if not draft.case and published_cases(draft.project).filter(key__iexact=draft.key).exists():
+        found.append(f"Another case has the id “{draft.key}”.")
+    labels = Counter(normalise(unit.key) for unit in record.evidence)
+    found += [f"Two units are labelled “{label}”." for label, units in labels.items() if units > 1]
+    if is_stale(draft):
+        found.append("The case has changed since this draft was started. Take those changes in first.")
+    # A fault that the open case has already must not block the correction of another.
+    standing = findings_for(draft.project, draft.key, draft.based_on.record) if draft.based_on else []
+    known = {finding.fingerprint for finding in standing}
+    blocking = (
+        each for each in findings_for(draft.project, draft.key, record) if each.blocks and not each.waived
+    )
+    return found + [finding.message for finding in blocking if finding.fingerprint not in known]
+
+
+def publish(draft: Draft, *, by: Member, seen: int, reason: str) -> Case:
+    """Open a new case for reading, or make the next revision of an open one."""
+    if draft.case and not reason.strip():
+        raise InputError("Say why the case is changed. The reason stays with the revision.")
+    if draft.version != seen:
+        raise OvertakenError
+    # Checked outside the lock, which takes time; the version shows that it is still this draft.
+    if found := obstacles(draft):
+        raise InputError(" ".join(found))
+    with writing(draft.project):
+        if not Draft.objects.filter(pk=draft.pk, version=seen).exists():
+            raise OvertakenError
+        if draft.case and draft.based_on:
+            case = draft.case
+            revise(case, draft.record, based_on=draft.based_on.number, by=by, reason=reason.strip())
+        else:
+            case = _create_case(draft, by)
+        if case.current != draft.based_on:
+            case.authors.add(by, *draft.editors.all())
+        draft.delete()
+        return case
+
+
+def discard(draft: Draft, *, by: Member, seen: int) -> None:
+    with writing(draft.project):
+        if not Draft.objects.filter(pk=draft.pk, version=seen).delete()[0]:
+            raise OvertakenError
+        audit.record(draft.project, by, "draft.discarded", f"Discarded the draft of case {draft}")
+
+
+def _store(draft: Draft, key: str, record: CaseRecord, by: Member, *, is_edit: bool = True) -> None:
+    draft.key, draft.data, draft.updated_by = key, record.model_dump(mode="json"), by
+    draft.version += 1
+    draft.save()
+    if is_edit:
+        draft.editors.add(by)
+
+
+def _create_case(draft: Draft, by: Member) -> Case:
+    discard_staged(draft.project)
+    case, created = draft.project.cases.get_or_create(key=draft.key)
+    if not created:
+        raise InputError(f"Another case has the id “{draft.key}”.")
+    case.current = case.revisions.create(number=1, kind=draft.record.kind, data=draft.data, author=by)
+    case.save(update_fields=["current"])
+    mark_changed(draft.project, [case.pk])
+    audit.record(draft.project, by, "case.opened", f"Opened case {case} for reading")
+    return case

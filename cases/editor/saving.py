@@ -1,0 +1,98 @@
+"""One request from the editor: save what was typed, and do what a button asked."""
+
+from dataclasses import dataclass, field
+
+from django.core import signing
+from django.core.files.uploadedfile import UploadedFile
+from django.http import QueryDict
+
+from cases import drafts, edits
+from cases.checks.project import waive
+from cases.checks.redaction import redact
+from cases.diffs import Change, differences
+from cases.editor.case_form import CaseForm
+from cases.merging import merge
+from cases.models import Draft
+from cases.picture_uploads import store_uploads
+from cases.records import CaseRecord
+from projects.models import Member
+from scoring.errors import InputError
+
+
+@dataclass
+class Outcome:
+    problems: list[str] = field(default_factory=list)
+    # Set when nothing was saved: what the other curator changed, and where that meets this one's work.
+    theirs: list[Change] | None = None
+    overlap: list[str] = field(default_factory=list)
+    # Whether the record differs from what the form shows, which must then be drawn again.
+    redraw: bool = False
+
+
+def shown_token(draft: Draft) -> str:
+    """The draft as a browser has it. It comes back with each save, as the base for a merge."""
+    return signing.dumps([draft.version, draft.key, draft.data], salt=f"draft-{draft.pk}", compress=True)
+
+
+def save_from_editor(draft: Draft, data: QueryDict, uploads: list[UploadedFile], *, by: Member) -> Outcome:
+    try:
+        seen, base_key, stored = signing.loads(data.get("shown", ""), salt=f"draft-{draft.pk}")
+    except signing.BadSignature:
+        raise InputError("The page is out of date. Copy what you typed, and reload it.") from None
+    base = CaseRecord.model_validate(stored)
+    form = CaseForm(data, base_key, base)
+    key, mine = form.edited()
+    action, _, target = data.get("action", "").partition(":")
+    outcome = Outcome(problems=form.all_problems())
+    if action == "merge":
+        key, mine, seen = (
+            draft.key if key == base_key else key,
+            merge(base, mine, draft.record),
+            draft.version,
+        )
+    try:
+        drafts.save(draft, key, mine, by=by, seen=seen)
+        _act(draft, action, target, data, uploads, by)
+        outcome.redraw = action not in ("", "waive")
+    except drafts.OvertakenError:
+        outcome.theirs = [*differences(base, draft.record), *_renaming(base_key, draft.key)]
+        own = {change.label for change in (*differences(base, mine), *_renaming(base_key, key))}
+        outcome.overlap = [change.label for change in outcome.theirs if change.label in own]
+    except InputError as error:
+        outcome.problems.append(str(error))
+    return outcome
+
+
+def _renaming(old: str, new: str) -> list[Change]:
+    return [Change("Case id", old, new)] if old != new else []
+
+
+def _act(
+    draft: Draft, action: str, target: str, data: QueryDict, uploads: list[UploadedFile], by: Member
+) -> None:
+    record = draft.record
+    match action:
+        case "add-unit":
+            record = edits.with_new_unit(record, drafts.next_unit_id(draft, record))
+        case "add-pictures":
+            pictures = store_uploads(draft.project, uploads)
+            if target not in record.keys:
+                target = drafts.next_unit_id(draft, record)
+                record = edits.with_new_unit(record, target)
+            record = edits.with_pictures(record, target, pictures)
+        case "remove-unit":
+            record = edits.without_unit(record, target)
+        case "remove-picture":
+            unit, _, sha256 = target.partition(":")
+            record = edits.without_picture(record, unit, sha256)
+        case "template":
+            record = edits.with_rubric_template(record)
+        case "redact":
+            record = redact(record, target)
+        case "waive":
+            return waive(draft.project, draft.key, target, by=by, reason=data.get(f"reason-{target}", ""))
+        case "take-in":
+            return drafts.take_in_revisions(draft, by=by)
+        case _:
+            return None
+    return drafts.save(draft, draft.key, record, by=by, seen=draft.version)

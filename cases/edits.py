@@ -1,0 +1,93 @@
+"""Changes to a case's record that go beyond typing in a field."""
+
+from collections.abc import Iterable, Sequence
+from itertools import count
+
+from cases.records import CaseRecord, Evidence, Picture
+from scoring.text import join_parts, normalise
+
+
+def unused_unit_id(records: Iterable[CaseRecord]) -> str:
+    """Answers name evidence by id, so an id is never given to a second unit."""
+    return f"u{max((int(unit.id[1:]) for record in records for unit in record.evidence), default=0) + 1}"
+
+
+def with_new_unit(case: CaseRecord, unit_id: str) -> CaseRecord:
+    """The next unit is usually of the same region, so it starts with the last one's."""
+    taken = set(case.keys.values())
+    key = next(key for number in count(len(taken) + 1) if (key := f"Figure {number}") not in taken)
+    last = next((unit for unit in reversed(case.evidence) if not unit.text), None)
+    unit = Evidence(id=unit_id, key=key, region=last.region if last else "")
+    return case.model_copy(update={"evidence": (*case.evidence, unit)})
+
+
+def without_unit(case: CaseRecord, unit_id: str) -> CaseRecord:
+    kept = tuple(unit for unit in case.evidence if unit.id != unit_id)
+    return _without_loose_ends(case, case.model_copy(update={"evidence": kept}))
+
+
+def with_pictures(case: CaseRecord, unit_id: str, pictures: Sequence[Picture]) -> CaseRecord:
+    """They replace pictures that were named but never supplied, and are not added twice."""
+    units = []
+    for unit in case.evidence:
+        held = {picture.sha256: picture for picture in (*pictures, *unit.images)}
+        order = dict.fromkeys(picture.sha256 for picture in (*unit.images, *pictures))
+        added = unit.model_copy(update={"pictures": tuple(held[sha256] for sha256 in order)})
+        units.append(added if unit.id == unit_id else unit)
+    return case.model_copy(update={"evidence": tuple(units)})
+
+
+def without_picture(case: CaseRecord, unit_id: str, sha256: str) -> CaseRecord:
+    def reduced(unit: Evidence) -> Evidence:
+        return unit.model_copy(update={"pictures": tuple(p for p in unit.pictures if p.sha256 != sha256)})
+
+    units = tuple(reduced(unit) if unit.id == unit_id else unit for unit in case.evidence)
+    return _without_loose_ends(case, case.model_copy(update={"evidence": units}))
+
+
+def _without_loose_ends(before: CaseRecord, case: CaseRecord) -> CaseRecord:
+    """A removed picture must not go out in a release through the source's list of figures."""
+    had, has = ({p.sha256 for unit in each.evidence for p in unit.images} for each in (before, case))
+    figures = tuple(f for f in case.figures if not (f.picture and f.picture.sha256 in had - has))
+    return tidied(case.model_copy(update={"figures": figures}))
+
+
+def tidied(case: CaseRecord) -> CaseRecord:
+    """Drop what refers to evidence or options that are no longer there."""
+    groups = (tuple(unit for unit in group if unit in case.keys) for group in case.alternatives)
+    letters = case.option_letters if len(case.option_letters) == len(case.differential) else ()
+    return case.model_copy(
+        update={"alternatives": tuple(g for g in groups if len(g) > 1), "option_letters": letters}
+    )
+
+
+def with_rubric_template(case: CaseRecord) -> CaseRecord:
+    """Fill in whatever is still empty, from the diagnosis, the differential and the site."""
+    site, diagnosis = case.site, case.diagnosis or "The reference"
+    others = tuple(text for text in case.differential if normalise(text) != normalise(case.diagnosis))
+    side, mirrored = site.side_wording, {"left": "Right", "right": "Left"}.get(site.side or "")
+    located = {
+        "3": (join_parts(side, site.region, site.substructure).strip(" |"),),
+        "2": (join_parts(side, site.region).strip(" |"),) if site.substructure else (),
+        "1": (join_parts(mirrored, site.region),) if mirrored else (),
+    }
+    template: dict[str, dict[str, object]] = {
+        "diagnosis_rubric": {
+            "3": f"{diagnosis}, in any wording.",
+            "2": "The right disease, with a key qualifier missing.",
+            "1": "Another entry of the reference differential.",
+            "0": "Anything else, or no answer.",
+        },
+        "diagnosis_examples": {"3": (case.diagnosis,) if case.diagnosis else (), "1": others},
+        "location_rubric": {
+            "3": "The side, region and substructure are all right.",
+            "2": "The side and region are right, without the substructure.",
+            "1": "Only the general area is right, or the side is wrong.",
+            "0": "Somewhere else, or no location.",
+        },
+        "location_examples": dict(located) if site.region else {},
+    }
+    filled = {name: getattr(case, name) for name in template}
+    for name, grades in template.items():
+        filled[name] = {g: value for g in "3210" if (value := filled[name].get(g) or grades.get(g))}
+    return case.model_copy(update=filled)

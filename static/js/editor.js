@@ -1,0 +1,84 @@
+// The case editor. The server draws everything; this sends the form and swaps in what comes back.
+import { Autosave } from "./autosave.js";
+import { mountBoard } from "./order_editor.js";
+
+const byId = (id) => document.getElementById(id);
+const form = byId("editor");
+const autosave = new Autosave(form, byId("save-state"), show);
+const drawn = {};
+const mount = () => mountBoard(byId("order"), form.elements.order, () => autosave.edited());
+
+function show(answer) {
+  const dialog = byId("conflict");
+  if (answer.conflict) {
+    dialog.innerHTML = answer.conflict;
+    if (!dialog.open) dialog.showModal();
+    return;
+  }
+  dialog.close();
+  if (answer.fields) byId("fields").innerHTML = answer.fields;
+  // Only what differs is swapped, so that a half-written waiver or a drag is not disturbed.
+  if (answer.panel !== drawn.panel) byId("panel").innerHTML = answer.panel;
+  if (answer.fields || answer.order !== drawn.order) {
+    const focused = byId("order").contains(document.activeElement) && document.activeElement.dataset.unit;
+    byId("order").innerHTML = answer.order;
+    mount();
+    if (focused) byId("order").querySelector(`[data-unit="${focused}"]`)?.focus();
+  }
+  Object.assign(drawn, answer);
+}
+
+// The form is drawn again afterwards, so nothing may be typed into it meanwhile.
+async function act(action, pictures) {
+  const cards = form.querySelectorAll("[data-card]").length;
+  form.inert = true;
+  await autosave.save(action, pictures);
+  form.inert = false;
+  form.querySelectorAll("[data-card]")[cards]?.querySelector(".grid input").focus();
+}
+
+function addPictures(target, files) {
+  if (files.length) act(`add-pictures:${target.closest?.("[data-card]")?.dataset.card ?? ""}`, [...files]);
+}
+
+byId("fields").addEventListener("input", ({ target }) => {
+  if (target.type === "file") return;
+  if (target.matches(".rows input:last-of-type") && target.value) {
+    const blank = Object.assign(target.cloneNode(), { value: "" });
+    blank.removeAttribute("list");
+    target.after(blank);
+  }
+  autosave.edited();
+});
+form.addEventListener("change", ({ target }) => target.type === "file" && addPictures(target, target.files));
+form.addEventListener("submit", (event) => event.preventDefault());
+document.addEventListener("click", ({ target }) => {
+  if (target.dataset.action) act(target.dataset.action);
+  if ("reload" in target.dataset) {
+    autosave.abandon();
+    location.reload();
+  }
+});
+byId("publish").addEventListener("click", async (event) => {
+  event.preventDefault();
+  if (await autosave.save()) location.assign(event.target.href);
+});
+
+document.addEventListener("paste", (event) => {
+  // A spreadsheet puts a picture of its cells beside their text, and it is the text that is meant.
+  const isText = event.clipboardData.getData("text/plain") && event.target.matches?.("textarea");
+  if (!event.clipboardData.files.length || isText) return;
+  event.preventDefault();
+  addPictures(event.target, event.clipboardData.files);
+});
+for (const type of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(type, (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    event.target.closest?.("[data-card], .dropzone")?.classList.toggle("over", type === "dragover");
+    if (type === "drop") addPictures(event.target, event.dataTransfer.files);
+  });
+}
+
+mount();
+form.dataset.ready = "";

@@ -1,0 +1,140 @@
+"""From a blank page to a case that is open for reading."""
+
+import base64
+import io
+import json
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.site import running_site, workup
+
+pytestmark = pytest.mark.browser
+
+_HAND_OVER = """(target, [type, encoded]) => {
+  const files = new DataTransfer();
+  const bytes = Uint8Array.from(atob(encoded), (character) => character.charCodeAt(0));
+  files.items.add(new File([bytes], "scan.png", {type: "image/png"}));
+  const options = {bubbles: true, cancelable: true, dataTransfer: files, clipboardData: files};
+  target.dispatchEvent(type === "paste" ? new ClipboardEvent(type, options) : new DragEvent(type, options));
+}"""
+
+
+def hand_over(target, how, shade):
+    buffer = io.BytesIO()
+    Image.new("L", (32, 32), shade).save(buffer, "PNG")
+    target.evaluate(_HAND_OVER, [how, base64.b64encode(buffer.getvalue()).decode()])
+
+
+def saved(page):
+    expect(page.locator("#save-state")).to_have_text("Draft saved")
+    expect(page.locator("#editor")).to_have_js_property("inert", False)
+
+
+def tiers(page):
+    rows = page.locator(".tier:not(.pool)").evaluate_all(
+        "(all) => all.map((tier) => [...tier.querySelectorAll('.unit')].map((unit) => unit.title))"
+    )
+    return [row for row in rows if row]
+
+
+def test_a_curator_authors_a_case_and_orders_it_by_mouse_and_by_keyboard(person, tmp_path):
+    with running_site(tmp_path / "home") as site:
+        lead = person(site.link("Create the lead's account")).sign_up("The lead")
+        page = lead.page
+        page.get_by_role("link", name="New project").click()
+        page.get_by_label("Name", exact=True).fill("Own")
+        lead.click("Create project")
+        curator = person(lead.invite("Curator")).sign_up("The curator")
+        lead.go("Home")
+        lead.click("Write a case")
+        page.wait_for_selector("#editor[data-ready]")
+
+        page.get_by_label("History").fill("Ten days of headache and fever. Referred as a brain abscess.")
+        cards = page.locator("[data-card]")
+        hand_over(page.locator(".dropzone"), "drop", 40)
+        expect(cards).to_have_count(1)
+        saved(page)
+        hand_over(page.locator("body"), "paste", 80)
+        expect(cards).to_have_count(2)
+        saved(page)
+        hand_over(cards.nth(1), "drop", 120)
+        expect(cards.nth(1).locator("img")).to_have_count(2)
+        page.get_by_role("button", name="Add text or a table").click()
+        expect(cards).to_have_count(3)
+        saved(page)
+        for card, (modality, sequence) in zip(
+            cards.all(), [("CT", "non-contrast"), ("MRI", "DWI"), ("Laboratory", "blood tests")], strict=True
+        ):
+            card.get_by_label("Modality").fill(modality)
+            card.get_by_label("Sequence").fill(sequence)
+        cards.nth(1).get_by_label("Need").select_option("essential")
+        cards.nth(2).get_by_label("Text or table").fill("Test\tResult\nCRP\t120 mg/l")
+        saved(page)
+
+        for title, rank in (("Figure 2", 1), ("Figure 1", 2), ("Figure 3", 2)):
+            page.locator(f".unit[title='{title}']").drag_to(page.locator(f"[data-tier='{rank}']"))
+            saved(page)
+        page.reload()
+        page.wait_for_selector("#editor[data-ready]")
+        assert tiers(page) == [["Figure 2"], ["Figure 1", "Figure 3"]]
+
+        # By keyboard alone, from the last control before the board.
+        page.get_by_role("button", name="Add text or a table").focus()
+        lead.press("Tab", "3", "Shift+Tab", "Shift+Tab", "1")
+        saved(page)
+        assert tiers(page) == [["Figure 1"], ["Figure 3"], ["Figure 2"]]
+
+        diagnosis = page.get_by_label("Diagnosis", exact=True)
+        diagnosis.press_sequentially("intracranial absc")
+        expect(page.locator("datalist option[value^='Intracranial abscess']").first).to_be_attached()
+        diagnosis.fill("Brain abscess")
+        page.get_by_label("Side", exact=True).select_option("right")
+        page.locator("#id_region").fill("Frontal lobe")
+        for text in ("Brain abscess", "Metastasis"):
+            page.locator("[name=differential]").last.fill(text)
+        page.get_by_label("Licence").fill("CC0 1.0")
+        page.get_by_label("Case id").fill("abscess-1")
+        page.get_by_role("button", name="Fill in from the template").click()
+        expect(page.get_by_label("Examples of diagnosis grade 1")).to_have_value("Metastasis")
+
+        expect(page.locator("#findings")).to_contain_text("Blocks")
+        page.get_by_role("button", name="Redact").click()
+        expect(page.get_by_label("History")).to_have_value(
+            "Ten days of headache and fever. Referred as a [redacted]."
+        )
+        expect(page.locator("#preview")).to_contain_text("120 mg/l")
+        expect(page.locator("#preview")).not_to_contain_text("abscess")
+
+        # A colleague gets there first, and neither change is lost.
+        curator.page.goto(page.url)
+        curator.page.wait_for_selector("#editor[data-ready]")
+        curator.page.get_by_label("Source").fill("Teaching file")
+        saved(curator.page)
+        page.get_by_label("Age in years").fill("44")
+        expect(page.get_by_role("dialog")).to_contain_text("The curator has changed this draft")
+        page.get_by_role("button", name="Keep both").click()
+        expect(page.get_by_label("Source")).to_have_value("Teaching file")
+        saved(page)
+
+        with page.expect_navigation():
+            page.get_by_role("link", name="Finish").click()
+        lead.click("Open for reading")
+        expect(page.get_by_text("Case abscess-1 is open for reading")).to_be_visible()
+
+    assert (
+        workup(site.home, "release", "own", "0.1", "--provisional", "--out", tmp_path / "out").returncode == 0
+    )
+    (case,) = json.loads((tmp_path / "out" / "cases.json").read_text())
+    assert [(each["preferred_order"], len(each["image_paths"])) for each in case["imaging_examinations"]] == [
+        (1, 1),
+        (3, 2),
+        (2, 0),
+    ]
+    assert (case["final_diagnosis"], case["source"], case["workup"]["age"]) == (
+        "Brain abscess",
+        "Teaching file",
+        44,
+    )
+    assert case["original_clinical_history"].endswith("a brain abscess.")

@@ -1,0 +1,314 @@
+"""The case editor, driven through its form as a browser sends it."""
+
+import io
+import json
+from html.parser import HTMLParser
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
+from django.urls import reverse
+from PIL import Image
+
+from adjudication.releases.exporting import write_folder
+from adjudication.releases.freezing import freeze
+from adjudication.review import queue, submitting
+from cases.importing import import_cases
+from cases.models import Case, Draft
+from projects.models import Role
+from tests import factories
+from tests.factories import case_entry
+
+
+class Fields(HTMLParser):
+    """The values that a browser would send for a page's form."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.values, self.open = {}, None
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        attrs = dict(attrs)
+        if tag == "input" and "name" in attrs:
+            self.values.setdefault(attrs["name"], []).append(attrs.get("value") or "")
+        elif tag in ("textarea", "select"):
+            self.open = tag, attrs["name"]
+            self.values[attrs["name"]] = [""]
+        elif tag == "option" and "selected" in attrs:
+            self.values[self.open[1]] = [attrs["value"]]
+
+    def handle_data(self, data):
+        if self.open and self.open[0] == "textarea":
+            self.values[self.open[1]] = [data.removeprefix("\n").replace("\n", "\r\n")]
+
+    def handle_endtag(self, tag):
+        if tag in ("textarea", "select"):
+            self.open = None
+
+
+class Tab:
+    def __init__(self, member, case=None):
+        self.client, self.slug = Client(), member.project.slug
+        self.client.force_login(member.user)
+        start = self.url("edit-case", case.pk) if case else self.url("new-case")
+        page = self.client.post(start, follow=True)
+        self.draft_id, self.values = page.context["draft"].pk, Fields(page.text).values
+
+    def url(self, name, *arguments):
+        return reverse(name, args=[self.slug, *arguments])
+
+    @property
+    def draft(self):
+        return Draft.objects.get(pk=self.draft_id)
+
+    def save(self, action="", pictures=(), **typed):
+        self.values |= {name.replace("__", "-"): value for name, value in typed.items()}
+        data = self.values | {"action": action, "pictures": list(pictures)}
+        answer = self.client.post(self.url("autosave", self.draft_id), data).json()
+        self.values = Fields(answer["fields"]).values if "fields" in answer else self.values
+        self.values |= {"shown": answer["shown"]} if "shown" in answer else {}
+        return answer
+
+    def publish(self, **data):
+        data = {"version": self.draft.version, "reason": "A correction."} | data
+        return self.client.post(self.url("publish", self.draft_id), data, follow=True).text
+
+
+def picture(shade, name="Patient Name.png"):
+    buffer = io.BytesIO()
+    Image.new("L", (8, 8), shade).save(buffer, "PNG")
+    return SimpleUploadedFile(name, buffer.getvalue())
+
+
+def authored(member):
+    tab = Tab(member)
+    tab.save(
+        "add-pictures:",
+        [picture(10), picture(20)],
+        history="Fever and confusion.",
+        diagnosis="Pyogenic abscess",
+    )
+    tab.save(
+        "add-unit", u1__modality="MRI", u1__need="essential", u1__cost="2.5", u1__findings="Ring.\nOedema."
+    )
+    tab.save(
+        "template",
+        key="own-1",
+        u2__modality="Laboratory",
+        u2__text="Test | Result\nCRP | 120",
+        u2__when="prior",
+        order=json.dumps([["u2"], ["u1"]]),
+        side="left",
+        region="Frontal lobe",
+        differential=["Pyogenic abscess", "Metastasis", ""],
+        other_sites=["Pons", ""],
+        age="0",
+        sex="female",
+        published="2024-05",
+        source="Teaching file",
+        licence="CC0 1.0",
+        tags="infection; teaching",
+        proof="surgery",
+    )
+    return tab
+
+
+def test_an_authored_case_reaches_readers_and_survives_a_release_whole(team, tmp_path, client):
+    assert "is open for reading" in authored(team.curator).publish()
+    record = team.case("own-1").revision.record
+    assert [(unit.rank, unit.time_past, len(unit.images)) for unit in record.evidence] == [
+        (2, None, 2),
+        (1, 1, 0),
+    ]
+    assert record.diagnosis_examples == {"3": ("Pyogenic abscess",), "1": ("Metastasis",)}
+    assert "Patient" not in record.model_dump_json()
+
+    queue.set_aside(queue.next_read(team.first, Role.READER))
+    read = queue.next_read(team.first, Role.READER)
+    submitting.give_impression(read, "")
+    client.force_login(team.first.user)
+    page = client.get(reverse("read", args=["bench", read.pk])).text
+    assert "<td>CRP</td><td>120</td>" in page
+    assert "For example: Metastasis." in page
+
+    write_folder(freeze(team.project, "0.1", provisional=True), tmp_path / "release")
+    import_cases("again", tmp_path / "release" / "cases.json")
+    assert Case.objects.get(project__slug="again", key="own-1").revision.record == record
+
+
+def test_a_draft_is_not_read_scored_or_released(team):
+    authored(team.curator)
+    assert team.project.cases.count() == freeze(team.project, "0.1", provisional=True).case_count == 1
+
+
+def test_opening_an_imported_case_and_saving_changes_nothing(team):
+    entry = case_entry(
+        clinical_history="Line one.\r\n\r\nLine  two.", case_title="A\ntitle", unknown={"kept": 1}
+    )
+    entry["imaging_examinations"][0] |= {"preferred_order": 7, "key_findings": ["Two\nlines"]}
+    entry["imaging_examinations"][1]["meta_info"] |= {"contrast": "gadolinium", "time_past": "baseline"}
+    entry["imaging_examinations"][2]["meta_info"] |= {"time_past": -2.5}
+    team.import_cases([entry])
+    tab = Tab(team.curator, team.case())
+    tab.save()
+    assert (tab.draft.version, tab.draft.record) == (1, team.case().revision.record)
+
+
+def test_every_sample_case_opens_unchanged(team, shared):
+    import_cases("bench", shared / "neuro12" / "cases.json")
+    for case in team.project.cases.all():
+        tab = Tab(team.curator, case)
+        assert (tab.save()["complete"], tab.draft.version) == (True, 1), case
+
+
+def test_a_bad_field_is_named_and_the_rest_is_saved(team):
+    tab = Tab(team.curator)
+    answer = tab.save(history="Kept.", age="forty", published="31/05/2024")
+    assert (answer["complete"], tab.draft.record.history, tab.draft.record.age) == (False, "Kept.", None)
+    assert "Age in years" in answer["panel"]
+    assert "Write it as 2024-05-31" in answer["panel"]
+
+
+def test_one_bad_picture_adds_none_and_keeps_the_typing(team):
+    tab, images = Tab(team.curator), team.project.images.count()
+    answer = tab.save(
+        "add-pictures:", [picture(1), SimpleUploadedFile("notes.png", b"text")], history="Kept."
+    )
+    assert "notes.png is damaged" in answer["panel"]
+    assert (tab.draft.record.history, tab.draft.record.evidence, team.project.images.count()) == (
+        "Kept.",
+        (),
+        images,
+    )
+
+
+def test_two_curators_never_overwrite_each_other_unawares(team):
+    one, other = Tab(team.curator, team.case()), Tab(team.lead, team.case())
+    one.save(history="Their history.", section="Theirs", u1__view="coronal")
+    conflict = other.save(history="My history.", u1__modality="PET")["conflict"]
+    assert "Curator has changed this draft" in conflict
+    assert "You both changed: <strong>History</strong>" in conflict
+    assert other.draft.record.history == "Their history."
+
+    other.save("merge")
+    record = other.draft.record
+    assert (record.history, record.section) == ("My history.", "Theirs")
+    assert (record.evidence[0].modality, record.evidence[0].view) == ("PET", "coronal")
+    assert "Someone else has changed this draft" in one.publish(version=2)
+    assert "Someone else has changed this draft" in one.publish(version=2, discard="")
+    one.publish()
+    assert set(team.case().authors.all()) == {team.curator, team.lead}
+
+
+def test_an_import_under_a_draft_must_be_taken_in_and_ids_stay_distinct(team):
+    tab = Tab(team.curator, team.case())
+    tab.save("add-pictures:", [picture(5)], section="Mine")
+    entry = case_entry(clinical_history="Imported later.")
+    entry["imaging_examinations"].append({"figure": "Figure 9", "image_paths": ["images/new.png"]})
+    team.import_cases([entry])
+    assert "Take those changes in first" in tab.publish()
+    tab.save("take-in")
+    tab.publish()
+    record = team.case().revision.record
+    assert (record.history, record.section) == ("Imported later.", "Mine")
+    assert list(record.keys.items())[3:] == [("u4", "Figure 9"), ("u5", "Figure 4")]
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected", "runs"),
+    [
+        ({"u1__caption": "Another caption."}, "This reopens no answer", False),
+        ({"location_1": "Another rubric."}, "<strong>4 answers</strong>, on 2 questions", False),
+        ({"history": "Another history."}, "<strong>24 answers</strong>, on 12 questions", True),
+    ],
+)
+def test_the_cost_of_a_change_is_shown_first_and_is_what_happens(team, typed, expected, runs):
+    team.import_run()
+    team.read_twice()
+    team.read_twice()
+    before = sum(len(label["answers"]) for label in team.labels().values())
+    tab = Tab(team.curator, team.case())
+    panel = tab.save(**typed)["panel"]
+    page = tab.client.get(tab.url("publish", tab.draft_id))
+    for text in (panel, page.text):
+        assert expected in text
+        assert ("Run 1 saw the old" in text) == runs
+    tab.publish()
+    after = sum(len(label["answers"]) for label in team.labels().values())
+    assert before - after == page.context["impact"].answers
+
+
+def test_going_back_is_a_new_revision_that_brings_the_answers_back(team):
+    team.read_twice()
+    settled = team.labels()
+    tab = Tab(team.curator, team.case())
+    tab.save("remove-unit:u3", history="Three weeks of fever (c1).")
+    assert "Say why" in tab.publish(reason=" ")
+    tab.publish()
+    page = tab.client.get(tab.url("revisions", team.case().pk)).text
+    assert "<del>headache</del><ins>fever</ins>" in page
+    assert "<del>Figure 3: MRI · DWI</del>" in page
+
+    tab.draft_id = (
+        tab.client.post(tab.url("edit-case", team.case().pk), {"back_to": 1}, follow=True).context["draft"].pk
+    )
+    tab.publish()
+    assert (team.case().revision.number, team.labels()) == (3, settled)
+
+
+def test_a_removed_units_id_is_never_used_again(team):
+    tab = Tab(team.curator, team.case())
+    tab.save("remove-unit:u3")
+    tab.save("add-unit")
+    assert list(tab.draft.record.keys) == ["u1", "u2", "u4"]
+
+
+def test_a_removed_picture_leaves_the_sources_list_of_figures_too(team):
+    team.import_cases([case_entry(images=[{"name": "Figure 1a", "path": "images/c1/tumour-1.png"}])])
+    tab = Tab(team.curator, team.case())
+    sha256 = tab.draft.record.evidence[0].images[0].sha256
+    tab.save(f"remove-picture:u1:{sha256}")
+    assert sha256 not in tab.draft.record.model_dump_json()
+
+
+def test_an_edit_never_replaces_gold(team):
+    team.read_twice()
+    tab = Tab(team.curator, team.case())
+    tab.save(diagnosis="Lymphoma", u2__need="unnecessary")
+    tab.publish()
+    labels = team.labels()
+    assert (labels["diagnosis", None]["value"], labels["evidence_need", "Figure 2"]["value"]) == (
+        "Glioblastoma",
+        "essential",
+    )
+
+
+def test_an_unfinished_or_leaking_case_cannot_be_opened(team):
+    tab = Tab(team.curator)
+    tab.save(key="C1")
+    page = tab.publish()
+    for obstacle in ("needs a history", "needs a diagnosis", "Another case has the id"):
+        assert obstacle in page
+    tab.save(key="new", history="Known glioblastoma, now drowsy.", diagnosis="Glioblastoma")
+    assert "is open for reading" not in tab.publish()
+    leak = next(
+        each for each in tab.client.get(tab.url("editor", tab.draft_id)).context["findings"] if each.blocks
+    )
+    tab.save(f"waive:{leak.fingerprint}", **{f"reason__{leak.fingerprint}": "It is about recurrence."})
+    assert "is open for reading" in tab.publish()
+
+
+def test_a_curator_who_reads_is_barred_by_writing_and_loses_the_first_impression_by_looking(team):
+    both = factories.member(team.project, "Both", Role.CURATOR, Role.READER)
+    authored(both).publish()
+    Tab(both, team.case())
+    read = queue.next_read(both, Role.READER)
+    assert (read.case.key, submitting.impression_due(read)) == ("c1", None)
+    factories.complete(read)
+    assert queue.next_read(both, Role.READER) is None
+
+
+def test_a_base_from_another_draft_is_refused(team):
+    one, other = Tab(team.curator), Tab(team.curator, team.case())
+    assert "out of date" in one.save(shown=other.values["shown"])["error"]
