@@ -7,7 +7,7 @@ STAMPS := .venv/stamps
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: help demo test lint lock chromium
+.PHONY: help demo test lint bench lock chromium
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
 
@@ -15,6 +15,7 @@ help:
 	@echo "make demo   Start the site with a synthetic project (PORT=$(PORT))"
 	@echo "make test   Run the tests, browser tests included (ARGS go to pytest)"
 	@echo "make lint   Check style, types, layers, migrations and the API's schema"
+	@echo "make bench  Time the case list and its search at 20,000 cases"
 	@echo "make lock   Update requirements/ from pyproject.toml (needs uv)"
 
 demo: $(STAMPS)/runtime $(STAMPS)/project
@@ -31,6 +32,9 @@ lint: $(STAMPS)/dev $(STAMPS)/project
 	WORKUP_HOME="$$(mktemp -d)" && export WORKUP_HOME && trap 'rm -rf "$$WORKUP_HOME"' EXIT && \
 	  $(BIN)/workup makemigrations --check --dry-run && \
 	  $(BIN)/workup spectacular --validate --fail-on-warn --file "$$WORKUP_HOME/schema.yaml"
+
+bench: $(STAMPS)/runtime $(STAMPS)/project
+	$(BIN)/python -m bench.case_list $(ARGS)
 
 lock:
 	$(COMPILE) pyproject.toml --output-file requirements/runtime.txt

@@ -35,6 +35,38 @@ class CaseStanding(models.Model):
         return self.status
 
 
+class CaseWords(models.Model):
+    """A cache of what the list's search looks through."""
+
+    case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="words")
+    # Repeated here, so that a search joins no other table.
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    plain = models.TextField(help_text="The id and the history, which a blind reader sees.")
+    revealing = models.TextField(help_text="The title, the diagnosis and the tags.")
+
+    def __str__(self) -> str:
+        return f"Words of case {self.pk}"
+
+
+class CaseFacet(models.Model):
+    """A cache of a case's section, or of one of its tags, for the list's filters."""
+
+    class Of(models.TextChoices):
+        SECTION = "section"
+        TAG = "tag"
+
+    case = models.ForeignKey(Case, models.CASCADE, related_name="facets")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    of = models.CharField(max_length=10, choices=Of)
+    value = models.CharField(max_length=200)
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "of", "value", "case"])]
+
+    def __str__(self) -> str:
+        return self.value
+
+
 class Question(models.Model):
     case = models.ForeignKey(Case, models.PROTECT, related_name="questions")
     kind = models.CharField(max_length=30)

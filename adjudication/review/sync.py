@@ -8,6 +8,7 @@ from adjudication.review.derivation.labels import KINDS, REFERENCE_KINDS, Label,
 from adjudication.review.derivation.standing import Standing, standing
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.models import CaseStanding, CaughtUp, Question
+from adjudication.review.search_index import index_cases
 from cases.revisions import published_cases
 from projects.models import Project
 from projects.progress import Progress, in_batches, silent
@@ -45,7 +46,9 @@ def refresh_cases(project: Project, case_ids: Sequence[int]) -> None:
 
         new, standings = [], []
         updates: dict[tuple[tuple[str, object], ...], list[int]] = defaultdict(list)
-        for case_id, dossier in load_dossiers(project, case_ids).items():
+        dossiers = load_dossiers(project, case_ids)
+        index_cases(project, dossiers)
+        for case_id, dossier in dossiers.items():
             gold = derive(dossier)
             stands = standing(gold)
             standings.append(CaseStanding(case_id=case_id, status=stands.status, grading=stands.grading))

@@ -1,6 +1,7 @@
-"""The list of cases."""
+"""The list of cases, with its search and filters."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from django.core.paginator import Paginator
 from django.db.models import Count, Q
@@ -8,28 +9,49 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
-from adjudication.review.derivation.standing import Status
-from adjudication.review.models import Question
+from adjudication.review.models import CaseFacet, Question
+from adjudication.review.search import DRAFT, Search, facet_values, matching_cases, matching_drafts
 from adjudication.review.sync import catch_up
+from adjudication.review.views.bulk import ACTIONS, bulk_action
 from adjudication.review.views.cases import OVERSEERS
+from adjudication.review.views.search_query import search_in, statuses_for
 from adjudication.review.visibility import references_shown, with_status_for
-from cases.revisions import published_cases
+from cases.models import Case
 from projects.access import for_roles
 from projects.models import Member
+
+PAGE_SIZE = 50
+DRAFTS_ABOVE_CASES = 5
 
 
 @for_roles(*OVERSEERS)
 def case_list(request: HttpRequest, me: Member) -> HttpResponse:
     catch_up(me.project)
-    cases = with_status_for(me, published_cases(me.project).select_related("current").order_by("pk"))
-    status = request.GET.get("status", "")
-    if status == "retired":
-        cases = cases.filter(is_retired=True)
-    elif status in list(Status):
-        cases = cases.filter(status=status, is_retired=False)
-    page = Paginator(cases, 50).get_page(request.GET.get("page"))
+    search = search_in(request, me)
+    ids, drafts = matching_cases(me, search), matching_drafts(me, search)
+    context: dict[str, object] = {
+        "search": search,
+        "is_filtered": search != Search(),
+        "statuses": statuses_for(me),
+        "sections": facet_values(me, CaseFacet.Of.SECTION),
+        "tags": facet_values(me, CaseFacet.Of.TAG),
+        "actions": ACTIONS,
+        "draft_count": len(drafts),
+    }
+    if search.status == DRAFT:
+        of_drafts = Paginator(drafts, PAGE_SIZE).get_page(request.GET.get("page"))
+        context |= {"page": of_drafts, "drafts": list(of_drafts), "rows": []}
+    else:
+        page = Paginator(ids, PAGE_SIZE).get_page(request.GET.get("page"))
+        latest = drafts[:DRAFTS_ABOVE_CASES] if page.number == 1 else []
+        context |= {"page": page, "drafts": latest, "rows": _rows(me, list(page))}
+    return render(request, "review/cases.html", context)
+
+
+def _rows(me: Member, ids: Sequence[int]) -> list[dict[str, object]]:
+    cases = list(with_status_for(me, Case.objects.filter(pk__in=ids).select_related("current")))
     counts = (
-        Question.objects.filter(case__in=[case.pk for case in page], asked=True)
+        Question.objects.filter(case__in=ids, asked=True)
         .values("case", "phase")
         .annotate(
             total=Count("pk"),
@@ -40,10 +62,17 @@ def case_list(request: HttpRequest, me: Member) -> HttpResponse:
     by_case: dict[int, dict[str, object]] = defaultdict(dict)
     for row in counts:
         by_case[row["case"]][row["phase"]] = row
-    shown = references_shown(me, page)
-    rows = [{"case": case, "counts": by_case[case.pk], "shows_reference": case.pk in shown} for case in page]
-    context = {"page": page, "rows": rows, "status": status, "statuses": [*Status, "retired"]}
-    return render(request, "review/cases.html", context)
+    shown = references_shown(me, cases)
+    return [
+        {
+            "case": case,
+            "record": (record := case.revision.record),
+            "picture": next((picture for unit in record.requestable for picture in unit.images), None),
+            "counts": by_case[case.pk],
+            "shows_reference": case.pk in shown,
+        }
+        for case in cases
+    ]
 
 
-routes = [path("cases/", case_list, name="cases")]
+routes = [path("cases/", case_list, name="cases"), path("cases/bulk/", bulk_action, name="bulk")]

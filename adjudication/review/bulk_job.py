@@ -1,0 +1,18 @@
+"""A change to more cases than a page should wait for."""
+
+from typing import Any
+
+from adjudication.review.sync import catch_up
+from cases.bulk import Change, change_cases
+from projects.jobs import job_task
+from projects.models import Job
+from projects.progress import Progress
+
+
+@job_task
+def change_cases_job(job: Job, progress: Progress) -> dict[str, Any]:
+    asked = job.arguments
+    change = Change(asked["change"])
+    summary = change_cases(asked["cases"], change, asked["value"], by=job.started_by, progress=progress)
+    catch_up(job.project, progress)
+    return {"summary": summary}

@@ -1,0 +1,84 @@
+"""Which cases and drafts match the list's search and filters, as far as a member may know.
+
+Someone who reads finds a case by its id and history alone, until they have seen its reference.
+"""
+
+from dataclasses import dataclass
+
+from django.db.models import Q
+
+from adjudication.review.models import CaseFacet, CaseWords
+from adjudication.review.search_index import facets_of, plain_words, revealing_words
+from adjudication.review.visibility import Of, with_status_for
+from cases.models import Draft
+from cases.revisions import active_cases, published_cases
+from cases.terms.words import query_words
+from projects.models import Member
+
+DRAFT, RETIRED = "draft", "retired"
+
+
+@dataclass(frozen=True)
+class Search:
+    q: str = ""
+    status: str = ""
+    section: str = ""
+    tag: str = ""
+
+    @property
+    def facets(self) -> set[tuple[str, str]]:
+        chosen = ((CaseFacet.Of.SECTION, self.section), (CaseFacet.Of.TAG, self.tag))
+        return {(of, value) for of, value in chosen if value}
+
+    @property
+    def is_only_punctuation(self) -> bool:
+        return bool(self.q) and not query_words(self.q)
+
+
+def matching_cases(member: Member, search: Search) -> list[int]:
+    """Their ids, oldest first. One scan gives both the count and any page."""
+    if search.status == DRAFT or search.is_only_punctuation:
+        return []
+    project, known = member.project, _known_to(member)
+    found = CaseWords.objects.filter(project=project)
+    for of, value in search.facets:
+        having = CaseFacet.objects.filter(known, project=project, of=of, value=value)
+        found = found.filter(case__in=having.values("case"))
+    if search.status == RETIRED:
+        found = found.filter(case__in=published_cases(project).filter(is_retired=True))
+    elif search.status:
+        standing = with_status_for(member, active_cases(project)).filter(status=search.status)
+        found = found.filter(case__in=standing.values("pk"))
+    for forms in query_words(search.q):
+        found = found.filter((_holds("revealing", forms) & known) | _holds("plain", forms))
+    return sorted(found.values_list("pk", flat=True))
+
+
+def facet_values(member: Member, of: CaseFacet.Of) -> list[str]:
+    facets = CaseFacet.objects.filter(_known_to(member), project=member.project, of=of)
+    return sorted(facets.values_list("value", flat=True).distinct(), key=str.casefold)
+
+
+def matching_drafts(member: Member, search: Search) -> list[Draft]:
+    """The latest first. Drafts are few and change with each keystroke, so they have no cache."""
+    if not member.manages or search.status not in ("", DRAFT) or search.is_only_punctuation:
+        return []
+    drafts = list(member.project.drafts.select_related("updated_by").order_by("-updated_at"))
+    words = query_words(search.q)
+
+    def matches(draft: Draft) -> bool:
+        record = draft.record
+        text = plain_words(draft.key, record) + ("" if member.reads else revealing_words(record))
+        facets = set() if member.reads else facets_of(record)
+        return search.facets <= facets and all(any(form in text for form in forms) for forms in words)
+
+    return list(filter(matches, drafts)) if words or search.facets else drafts
+
+
+def _known_to(member: Member) -> Q:
+    """The cases that `visibility.references_shown` would show."""
+    return Q(case__in=member.exposures.filter(of=Of.REFERENCE).values("case")) if member.reads else Q()
+
+
+def _holds(column: str, forms: tuple[str, ...]) -> Q:
+    return Q(*((f"{column}__contains", form) for form in forms), _connector=Q.OR)

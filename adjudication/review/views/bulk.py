@@ -1,0 +1,117 @@
+"""Changing or exporting the ticked cases, or all that match the list's search."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST
+
+from adjudication.review.bulk_job import change_cases_job
+from adjudication.review.models import Exposure
+from adjudication.review.search import matching_cases
+from adjudication.review.sync import catch_up
+from adjudication.review.views.search_query import search_in
+from cases.bulk import Change, change_cases, checked_value
+from cases.formats.case_sheet import write_case_sheet
+from cases.models import Case
+from cases.revisions import published_cases
+from projects import audit
+from projects.access import for_roles
+from projects.jobs import start_job
+from projects.membership import MANAGERS
+from projects.models import Member
+from projects.progress import in_batches, silent
+from scoring.errors import InputError
+from scoring.wording import count_of
+
+MOST_WITHOUT_A_JOB = 50
+
+
+class Action(NamedTuple):
+    label: str
+    asks_for: str = ""
+    # Whether a tag changed anything tells whether the case had it.
+    reveals: bool = False
+
+
+ACTIONS: dict[str, Action] = {
+    Change.ADD_TAG: Action("Add a tag", "Tag", reveals=True),
+    Change.REMOVE_TAG: Action("Remove a tag", "Tag", reveals=True),
+    Change.SET_LICENCE: Action("Set the licence", "Licence"),
+    Change.RETIRE: Action("Retire", "Reason"),
+    Change.RESTORE: Action("Restore"),
+    "csv": Action("Export as CSV", reveals=True),
+    "xlsx": Action("Export as xlsx", reveals=True),
+}
+_MEDIA_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+
+
+@for_roles(*MANAGERS)
+@require_POST
+def bulk_action(request: HttpRequest, me: Member) -> HttpResponse:
+    action = request.POST.get("action", "")
+    try:
+        if action not in ACTIONS:
+            raise InputError("Choose what to do with the cases.")
+        ids = _chosen(request, me)
+        value = "" if action in _MEDIA_TYPES else checked_value(Change(action), request.POST.get("value", ""))
+        if ACTIONS[action].reveals:
+            _record_exposure(me, ids, agreed="unblind" in request.POST)
+        if action in _MEDIA_TYPES:
+            return _export(me, ids, "csv" if action == "csv" else "xlsx")
+        if len(ids) > MOST_WITHOUT_A_JOB:
+            title = f"{ACTIONS[action].label}: {count_of(len(ids), 'case')}"
+            job = start_job(change_cases_job, by=me, title=title, cases=ids, change=action, value=value)
+            return redirect("job", me.project.slug, job.pk)
+        messages.success(request, change_cases(ids, Change(action), value, by=me))
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect(f"{reverse('cases', args=[me.project.slug])}?{request.GET.urlencode()}".rstrip("?"))
+
+
+def _chosen(request: HttpRequest, me: Member) -> list[int]:
+    """``all`` holds the number of matches that the member was shown."""
+    if "all" in request.POST:
+        catch_up(me.project)
+        ids = matching_cases(me, search_in(request, me))
+        if request.POST["all"] != str(len(ids)):
+            raise InputError("The cases that match have changed, so nothing was done. Check them again.")
+    else:
+        ticked = [text for text in request.POST.getlist("case") if text.isdecimal() and len(text) < 19]
+        ids = list(published_cases(me.project).filter(pk__in=ticked).values_list("pk", flat=True))
+    if not ids:
+        raise InputError("Tick at least one case.")
+    return ids
+
+
+def _record_exposure(me: Member, ids: Sequence[int], *, agreed: bool) -> None:
+    reference = Exposure.Of.REFERENCE
+    unseen = set(ids).difference(me.exposures.filter(of=reference).values_list("case", flat=True))
+    if unseen and me.reads and not agreed:
+        raise InputError(
+            f"Nothing was done: this would give away {count_of(len(unseen), 'case')} that you have not read. "
+            "Choose other cases, or tick “Include cases that I have not read”."
+        )
+    exposures = (Exposure(member=me, case_id=case_id, of=reference) for case_id in sorted(unseen))
+    Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
+
+
+def _export(me: Member, ids: Sequence[int], format: Literal["csv", "xlsx"]) -> HttpResponse:
+    sheet = write_case_sheet({case.key: case.revision.record for case in _cases(ids)}, format)
+    audit.record(me.project, me, "cases.exported", f"Exported {count_of(len(ids), 'case')} as {format}")
+    disposition = content_disposition_header(True, f"{me.project.slug}-cases.{format}")
+    return HttpResponse(
+        sheet, content_type=_MEDIA_TYPES[format], headers={"Content-Disposition": disposition}
+    )
+
+
+def _cases(ids: Sequence[int]) -> Iterator[Case]:
+    for some in in_batches(ids, 500, "Exporting", silent):
+        yield from Case.objects.filter(pk__in=some).select_related("current")

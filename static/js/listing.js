@@ -1,0 +1,39 @@
+// The case list: filters that apply at once, and the bar of bulk actions.
+for (const select of document.querySelectorAll("#filters select")) {
+  select.addEventListener("change", () => select.form.requestSubmit());
+}
+
+const form = document.getElementById("bulk");
+if (form) {
+  const { all, action, value } = form.elements;
+  const page = document.getElementById("tick-page");
+  const boxes = [...document.querySelectorAll("input[name=case]")];
+  const tick = (some, checked) => some.forEach((box) => { box.checked = checked; });
+  const chosen = () => (all.checked ? Number(all.value) : boxes.filter((box) => box.checked).length);
+  let previous;
+
+  const show = () => {
+    const { asksFor = "", reveals } = action.selectedOptions[0].dataset;
+    page.checked = boxes.every((box) => box.checked);
+    page.indeterminate = !page.checked && boxes.some((box) => box.checked);
+    form.querySelector("output").value = chosen() ? `${chosen().toLocaleString("en-GB")} ticked` : "";
+    form.querySelector("button").disabled = !chosen();
+    Object.assign(value, { hidden: !asksFor, required: Boolean(asksFor), placeholder: asksFor });
+    document.getElementById("unblind")?.toggleAttribute("hidden", reveals === undefined);
+  };
+
+  all.addEventListener("change", () => tick(boxes, all.checked));
+  page.addEventListener("change", () => {
+    tick(boxes, page.checked);
+    all.checked = false;
+  });
+  boxes.forEach((box, index) => box.addEventListener("click", ({ shiftKey }) => {
+    if (shiftKey && previous !== undefined) tick(boxes.slice(Math.min(previous, index), Math.max(previous, index) + 1), box.checked);
+    previous = index;
+    all.checked = false;
+  }));
+  document.addEventListener("change", show);
+  // After Back, the browser restores the ticks without a change event.
+  window.addEventListener("pageshow", show);
+  show();
+}
