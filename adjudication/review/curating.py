@@ -1,9 +1,12 @@
 """The curator's part in a reading: cases that readers sent back, and references that gold changed."""
 
+from typing import Any
+
 from adjudication.review.derivation.case_kinds import rubrics_digest
 from adjudication.review.derivation.standing import Grading, Status, localized_diagnosis, standing
 from adjudication.review.dossiers import case_gold
 from adjudication.review.sync import refresh_cases
+from cases.edits import tidied
 from cases.models import Case
 from cases.revisions import revise
 from projects import audit
@@ -36,10 +39,9 @@ def reconfirm(
     by: Member,
     revision: int,
     reference: str,
-    differential: list[str],
-    diagnosis_rubric: dict[str, str],
-    location_rubric: dict[str, str],
     ask_again: bool,
+    differential: list[str],
+    **rubrics: dict[str, Any],
 ) -> None:
     """Fit the differential and rubrics to gold. ``revision`` and ``reference`` are what was shown."""
     with writing(case.project):
@@ -50,21 +52,16 @@ def reconfirm(
         ):
             raise InputError("The reference has changed or been reconfirmed meanwhile. Look at it again.")
         record = gold.dossier.record
-        changes = {
-            "differential": tuple(differential),
-            "option_letters": record.option_letters if len(differential) == len(record.differential) else (),
-            "diagnosis_rubric": diagnosis_rubric,
-            "location_rubric": location_rubric,
-        }
+        fitted = tidied(record.model_copy(update={"differential": tuple(differential), **rubrics}))
         reason = "Fitted the differential and rubrics to the settled reference."
-        revise(case, record.model_copy(update=changes), based_on=revision, by=by, reason=reason)
-        rubrics = rubrics_digest(case.revision.record)
-        edited = rubrics != rubrics_digest(record)
+        revise(case, fitted, based_on=revision, by=by, reason=reason)
+        confirmed = rubrics_digest(fitted)
+        edited = confirmed != rubrics_digest(record)
         case.decisions.create(
             member=by,
             kind="reconfirmed",
             basis=reference,
-            rubrics=rubrics,
+            rubrics=confirmed,
             edited=edited,
             ask_again=ask_again,
         )

@@ -85,3 +85,14 @@ def test_units_that_look_alike_get_just_enough_detail():
         "MRI, spine",
         "MRI (prior)",
     ]
+
+
+def test_reconfirming_offers_the_rubrics_examples_too(team, client):
+    team.import_cases([case_entry(workup={"diagnosis_examples": {"3": ["Glioblastoma", "GBM"]}})])
+    team.read_twice({"diagnosis": "Gliosarcoma"})
+    client.force_login(team.curator.user)
+    url = reverse("reconfirm", args=["bench", team.case().pk])
+    shown = shown_form(client, url)
+    assert shown["diagnosis_3_examples"] == "Glioblastoma; GBM"
+    client.post(url, shown | {"diagnosis_3_examples": "Gliosarcoma"})
+    assert team.case().revision.record.diagnosis_examples == {"3": ("Gliosarcoma",)}

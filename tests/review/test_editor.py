@@ -26,7 +26,8 @@ class Fields(HTMLParser):
     def __init__(self, html):
         super().__init__()
         self.values, self.open = {}, None
-        self.feed(html)
+        # As a browser does, before it parses.
+        self.feed(html.replace("\r\n", "\n"))
 
     def handle_starttag(self, tag, attrs):
         attrs = dict(attrs)

@@ -14,6 +14,7 @@ from adjudication.review.derivation.trajectory_kinds import DIAGNOSIS_SCALE, LOC
 from adjudication.review.dossiers import case_gold
 from adjudication.review.views.cases import find_case
 from adjudication.review.visibility import reveal_settled_diagnosis
+from cases.editor.fields import Separated
 from cases.records import CaseRecord
 from cases.revisions import set_retired
 from projects.access import for_roles
@@ -50,6 +51,10 @@ class ReconfirmForm(forms.Form):
                     initial=getattr(record, f"{name}_rubric").get(grade, ""),
                     widget=forms.Textarea(attrs={"rows": 2, "placeholder": default}),
                 )
+                # They were written for the proposal too, and readers see them beside the prose.
+                if examples := getattr(record, f"{name}_examples").get(grade):
+                    self.fields[f"{name}_{grade}_examples"] = Separated("Its examples, between semicolons")
+                    self.initial[f"{name}_{grade}_examples"] = examples
         self.order_fields([name for name in self.fields if name != "ask_again"])
 
     def changes(self) -> dict[str, Any]:
@@ -59,6 +64,10 @@ class ReconfirmForm(forms.Form):
             f"{name}_rubric": {g: text.replace("\r\n", "\n") for g in scale if (text := data[f"{name}_{g}"])}
             for name, scale in _SCALES.items()
         }
+        for name, scale in _SCALES.items():
+            rubrics[f"{name}_examples"] = {
+                g: texts for g in scale if (texts := data.get(f"{name}_{g}_examples"))
+            }
         lines = [line.strip() for line in data["differential"].splitlines() if line.strip()]
         return (
             {name: data[name] for name in ("revision", "reference", "ask_again")}
