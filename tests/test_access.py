@@ -6,12 +6,15 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 from django.utils import timezone
 
 from adjudication.releases.freezing import freeze
 from adjudication.review.models import Read
+from cases import drafts
+from cases.held_uploads import hold
 from projects import invitations, tokens
 from projects.membership import add_member, set_roles
 from projects.models import Role
@@ -28,6 +31,9 @@ SIGNED_IN = {"home", "account", "password", "revoke-token", "new-project", "api-
 IN_PROJECT = {
     "project": ("GET", PEOPLE),
     "image": ("GET", PEOPLE),
+    "thumbnail": ("GET", PEOPLE),
+    "terminologies": ("GET", {LEAD}),
+    "remove-terminology": ("POST", {LEAD}),
     "protocol": ("GET", {LEAD}),
     "audit": ("GET", {LEAD}),
     "team": ("GET", {LEAD}),
@@ -44,6 +50,19 @@ IN_PROJECT = {
     "trajectory": ("GET", MANAGERS),
     "reconfirm": ("GET", MANAGERS),
     "decide": ("POST", MANAGERS),
+    "new-case": ("POST", MANAGERS),
+    "edit-case": ("POST", MANAGERS),
+    "revisions": ("GET", MANAGERS),
+    "editor": ("GET", MANAGERS),
+    "autosave": ("POST", MANAGERS),
+    "publish": ("GET", MANAGERS),
+    "checks": ("GET", MANAGERS),
+    "waive": ("POST", MANAGERS),
+    "bulk": ("POST", MANAGERS),
+    "terms": ("GET", MANAGERS),
+    "import-preview": ("GET", MANAGERS),
+    "import-template": ("GET", MANAGERS),
+    "api-checks": ("GET", MANAGERS),
     "cases": ("GET", MANAGERS | {ADJUDICATOR}),
     "case": ("GET", MANAGERS | {ADJUDICATOR}),
     "unblind": ("POST", MANAGERS | {ADJUDICATOR}),
@@ -99,7 +118,13 @@ def address(name, world, owner, slug=None):
         member=owner, role=owner.roles[0], case=case, revision=case.revision, phase="case", lease_until=later
     )
     read.questions.add(question)
+    sheet = SimpleUploadedFile("cases.csv", b"id,history,diagnosis\nnew,Headache.,Migraine\n")
     values = {
+        "draft_id": drafts.start_case(team.curator).pk,
+        "terminology_id": team.project.terminologies.create(name="Ours", of="site").pk,
+        "upload_id": hold(owner, "cases", sheet, sheet.name, name="").pk,
+        "what": "cases",
+        "ending": "csv",
         "slug": slug or team.project.slug,
         "sha256": team.project.images.first().sha256,
         "number": world.imported.number if name in ("set-roles", "invite-member") else 1,
@@ -110,7 +135,8 @@ def address(name, world, owner, slug=None):
         "question_id": question.pk,
         "read_id": read.pk,
     }
-    return reverse(name, kwargs={key: values[key] for key in dict(routes())[name]})
+    query = {"field": "region"} if name == "terms" else None
+    return reverse(name, kwargs={key: values[key] for key in dict(routes())[name]}, query=query)
 
 
 def request(user, method, url):
@@ -167,6 +193,15 @@ def test_a_route_answers_only_to_its_roles(name, team, tmp_path):
         "api-job",
         "api-download",
         "run-results",
+        "thumbnail",
+        "edit-case",
+        "revisions",
+        "editor",
+        "autosave",
+        "publish",
+        "waive",
+        "import-preview",
+        "remove-terminology",
     ],
 )
 def test_ones_own_project_does_not_open_anothers_objects(name, team, tmp_path):
@@ -177,7 +212,9 @@ def test_ones_own_project_does_not_open_anothers_objects(name, team, tmp_path):
     assert request(outsider.user, IN_PROJECT[name][0], url).status_code == 404
 
 
-@pytest.mark.parametrize("name", ["read", "draft", "submit", "leave", "impression", "job", "api-job"])
+@pytest.mark.parametrize(
+    "name", ["read", "draft", "submit", "leave", "impression", "job", "api-job", "import-preview"]
+)
 def test_a_colleagues_read_or_job_is_not_found(name, team):
     url = address(name, furnish(team), team.first)
     colleague = factories.member(team.project, "Colleague", *PEOPLE)

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from adjudication.review import api
+from adjudication.review import api, api_checks
 from adjudication.review.views import (
     blindness,
     cases,
@@ -38,6 +38,7 @@ endpoints = [
     path("imports/cases/", api.ImportCases.as_view(), name="api-import-cases"),
     path("imports/runs/", api.ImportRuns.as_view(), name="api-import-runs"),
     path("imports/reads/", api.ImportReads.as_view(), name="api-import-reads"),
+    path("checks/", api_checks.Checks.as_view(), name="api-checks"),
     path("gold/", api.Gold.as_view(), name="api-gold"),
     path("agreement/", api.Agreement.as_view(), name="api-agreement"),
 ]

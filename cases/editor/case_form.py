@@ -93,7 +93,7 @@ class CaseForm(PartialForm):
     def edited(self) -> tuple[str, CaseRecord]:
         changes, record = self.changes(), self.record
         update = {name: value for name, value in changes.items() if name in CaseRecord.model_fields}
-        site = {name: changes[name] for name in ("region", "substructure") if name in changes}
+        site: dict[str, Any] = {name: changes[name] for name in ("region", "substructure") if name in changes}
         if "side" in changes:
             site |= {
                 "side": changes["side"] or None,

@@ -34,6 +34,7 @@ def case_entry(case: Case) -> dict[str, Any]:
         "case_id": case.id,
         "case_title": f"Synthetic: {case.title}",
         "source": SOURCE,
+        "workup": {"licence": "Synthetic, and holds no patient data", "tags": ["synthetic"]},
         "section": "Neuroradiology",
         "area_of_interest": "Brain",
         "clinical_history": case.history,
