@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import pairwise
 
-from cases.checks.phrases import Name, Text, is_acronym
+from cases.checks.phrases import Name, Text, is_acronym, is_inside
 from cases.checks.spelling import spell
 from cases.checks.vocabulary import groups, is_common, root, roots
 
@@ -34,6 +35,8 @@ def names_of(diagnosis: str) -> tuple[Name, ...]:
         names += _cores(part, is_main)
         names += _synonyms(part)
     names += _synonyms(diagnosis, whole=True)
+    if (broader := re.sub("(?i)adeno(?=carcinoma)", "", diagnosis)) != diagnosis:
+        names += names_of(broader)
     return tuple(dict.fromkeys(name for name in names if name.words))
 
 
@@ -51,7 +54,7 @@ def _parts(diagnosis: str) -> Iterator[tuple[str, bool]]:
 
 def _cores(part: str, is_main: bool) -> Iterator[Name]:
     written = Name.of(part).words
-    words = tuple(w for w in written if root(w) not in roots("qualifiers") and not root(w).isdigit())
+    words = tuple(word for word, following in pairwise((*written, "")) if not _qualifies(word, following))
     entity = tuple(word for word in words if root(word) not in roots("anatomy"))
     is_specific = not all(is_common(root(word)) for word in words)
     is_complaint = not is_specific and any(root(word) in roots("symptoms") for word in words)
@@ -59,13 +62,21 @@ def _cores(part: str, is_main: bool) -> Iterator[Name]:
         yield Name(words)
         yield from _initials(written)
         yield from _initials(words)
-    if is_specific and len(entity) > 1:
+    if is_specific and (is_main or len(entity) > 1):
         yield Name(entity)
+    # English puts the disease last: "neurogenic heterotopic ossification".
+    if is_main and len(entity) > 2 and not all(is_common(root(word)) for word in entity[-2:]):
+        yield Name(entity[-2:])
     for word in entity:
         if not is_common(root(word)) and (_DISEASE.search(spell(word)) or is_acronym(word)):
             yield Name((word,))
     if len(words) > 1 and root(words[-1]) in map(root, _CARRIERS):
         yield from _named_after(words[:-1])
+
+
+def _qualifies(word: str, following: str) -> bool:
+    # In "giant cell tumour", the size belongs to the name.
+    return root(following) != root("cell") and (root(word) in roots("qualifiers") or root(word).isdigit())
 
 
 def _named_after(words: tuple[str, ...]) -> Iterator[Name]:
@@ -83,15 +94,15 @@ def _synonyms(part: str, whole: bool = False) -> Iterator[Name]:
     """The other names of each listed disease that this mentions, or with ``whole``, that it is."""
     text = Text(part)
     found = [
-        (span, name, group)
+        (span, group)
         for word in text.places
         for name, group in _listed().get(word, ())
         if not whole or name.roots == Name.of(part).roots
         for span in text.find(name)
     ]
-    for (start, end), _, group in found:
+    for span, group in found:
         # The longest name wins: a "cavernous haemangioma" is not every kind of haemangioma.
-        if not any(a <= start and end <= b and b - a > end - start for (a, b), _, _ in found):
+        if not any(is_inside(span, other) for other, _ in found):
             yield from group
 
 

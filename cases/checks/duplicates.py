@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 
-from rapidfuzz import fuzz, process
+from rapidfuzz import fuzz
 
 from cases.checks.findings import Check, Finding, finding
 from cases.checks.spelling import WORD, spell
@@ -25,7 +25,7 @@ _MOST_NAMED = 3
 class Likeness:
     """What a case is compared by."""
 
-    # The words in alphabetical order, so that moving a sentence hides nothing.
+    # Its words alone, in one spelling.
     history: str
     # The lowest hashes of the history's word pairs. Similar histories share most of them.
     sketch: tuple[int, ...]
@@ -39,7 +39,7 @@ class Likeness:
         if len(words) < _FEWEST_WORDS:
             return cls("", (), units)
         hashes = {zlib.crc32(f"{first} {second}".encode()) for first, second in pairwise(words)}
-        return cls(" ".join(sorted(words)), tuple(sorted(hashes)[:_SKETCH_SIZE]), units)
+        return cls(" ".join(words), tuple(sorted(hashes)[:_SKETCH_SIZE]), units)
 
     def marks(self) -> set[int | str]:
         images = (image for _, _, images in self.units for image in images)
@@ -74,10 +74,7 @@ class DuplicateIndex:
         candidates = {
             k: self.cases[k].history for k in self._others(key, [likeness.history, *likeness.sketch])
         }
-        close = process.extract(
-            likeness.history, candidates, scorer=fuzz.ratio, score_cutoff=_SIMILARITY, limit=None
-        )
-        if others := sorted(other for _, _, other in close):
+        if others := sorted(k for k, other in candidates.items() if _are_close(likeness.history, other)):
             message = (
                 f"The history is nearly the same as that of {_cases(others)}. "
                 "Retire one case if they are the same patient."
@@ -88,6 +85,12 @@ class DuplicateIndex:
         """Other cases with any of these marks, those with the rarest mark first."""
         holders = chain.from_iterable(sorted((self._holders.get(mark, []) for mark in marks), key=len))
         return set(islice((other for other in holders if other != key), _MOST_COMPARED))
+
+
+def _are_close(first: str, second: str) -> bool:
+    # Also with the words sorted, so that moving a sentence hides nothing.
+    scorers = (fuzz.ratio, fuzz.token_sort_ratio)
+    return any(scorer(first, second, score_cutoff=_SIMILARITY) for scorer in scorers)
 
 
 def _cases(keys: list[str]) -> str:

@@ -21,7 +21,10 @@ def essential_units(record: CaseRecord, budget: int) -> Iterator[Finding]:
                 if unit.is_follow_up
                 else ("has neither images nor text", "Add them")
             )
-            message = f"{unit.key} is essential but {why}, so it cannot be requested. {remedy}, or make it optional."
+            message = (
+                f"{unit.key} is essential but {why}, so it cannot be requested. "
+                f"{remedy}, or make it optional."
+            )
             yield finding(Check.UNREQUESTABLE, message, unit.id, unit.is_follow_up)
     needed = {unit.id for unit in essential if unit.can_be_requested}
     requests = 0

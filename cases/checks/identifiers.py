@@ -44,7 +44,7 @@ _PATTERNS = [
             "a record number",
             r"\b(?:(?i:mrn|ssn|accession|nhs|chi|medicare|passport)|ID|(?i:(?:medical record|record|hospital|"
             rf"patient|chart|unit|acc|account|insurance|social security|file)\.? ?{_NUMBER_WORD}))"
-            rf"(?i: ?{_NUMBER_WORD})?(?: is| was)?[\s.:#=|-]{{0,5}}"
+            rf"(?![A-Za-z])(?i: ?{_NUMBER_WORD})?(?: is| was)?[\s.:#=|-]{{0,5}}"
             r"(?P<it>(?=(?:[A-Z -]{0,4}\d){4})[A-Z]{0,4}-?\d[\dA-Z]*(?:[-/]\w+| \d{3,4}\b)*)",
         ),
         ("a record number", r"(?<![\w.-])\d{3}-\d\d-\d{4}(?![\w-])"),
@@ -73,7 +73,8 @@ _PATTERNS = [
         ),
         (
             "an address",
-            rf"\b\d{{1,5}}[A-Za-z]?,? (?:[NSEW]\.? )?(?:(?:{_CAPITALISED}|\d+(?:st|nd|rd|th)) ){{1,3}}{_STREET}\b"
+            rf"\b\d{{1,5}}[A-Za-z]?,? (?:[NSEW]\.? )?"
+            rf"(?:(?:{_CAPITALISED}|\d+(?:st|nd|rd|th)) ){{1,3}}{_STREET}\b"
             r"|\b(?i:p\.? ?o\.? box) \d+"
             r"|(?<=[a-z], )[A-Z]{2} \d{5}(?:-\d{4})?\b(?! ?[/a-zA-Z])"
             # Vertebrae and sequences, as in "T2 3DT", look like postcodes.
@@ -82,7 +83,8 @@ _PATTERNS = [
         (
             "an age over 89",
             rf"(?i)(?<![\w.])(?P<it>{_OVER_89}|ninety(?:[ -][a-z]{{3,5}})?)"
-            r"(?=[ \u2010-\u2014-]{0,3}(?:(?:years?|yrs?|y)[ \u2010-\u2014-]{0,3}(?:old|of age|male|female|man|woman)"
+            r"(?=[ \u2010-\u2014-]{0,3}"
+            r"(?:(?:years?|yrs?|y)[ \u2010-\u2014-]{0,3}(?:old|of age|male|female|man|woman)"
             r"|y[/.]?o[mf]?\b))",
         ),
         (
@@ -106,9 +108,8 @@ def identifiers(record: CaseRecord) -> Iterator[Finding]:
         for (what, wording), spans in by_wording.items():
             if passage.id == "history":
                 in_history.add(wording)
-            elif passage.id == KEPT_HISTORY and wording in in_history:
-                continue
-            elif passage.id == "source" and what in _IN_A_CITATION:
+            is_repeat = passage.id == KEPT_HISTORY and wording in in_history
+            if is_repeat or (passage.id == "source" and what in _IN_A_CITATION):
                 continue
             redactable = passage.id in ("history", KEPT_HISTORY)
             remedy = "Redact it" if redactable else "Remove it"

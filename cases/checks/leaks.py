@@ -7,7 +7,7 @@ from functools import cache
 from cases.checks.diagnosis_names import names_of
 from cases.checks.findings import Check, Finding, Span, finding
 from cases.checks.passages import seen_by_agents
-from cases.checks.phrases import Name, Text
+from cases.checks.phrases import Name, Text, is_inside
 from cases.checks.vocabulary import lines
 from cases.records import CaseRecord
 from scoring.text import normalise
@@ -41,7 +41,7 @@ def leaks(record: CaseRecord) -> Iterator[Finding]:
             )
 
 
-def merged(spans: Iterable[Span]) -> list[Span]:
+def _merged(spans: Iterable[Span]) -> list[Span]:
     result: list[Span] = []
     for start, end in sorted(spans):
         if result and start < result[-1][1]:
@@ -55,9 +55,11 @@ def _mentions(passage: str, names: list[Name]) -> list[Span]:
     if not passage or not names:
         return []
     text = Text(passage)
-    found = merged(span for name in names for span in text.find(name))
+    found = _merged(span for name in names for span in text.find(name))
     innocent = [match.span() for match in _innocent().finditer(passage)] if found else []
-    return [(start, end) for start, end in found if not any(a <= start and end <= b for a, b in innocent)]
+    return [
+        (start, end) for start, end in found if not any(is_inside((start, end), each) for each in innocent)
+    ]
 
 
 @cache

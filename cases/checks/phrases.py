@@ -38,6 +38,10 @@ def is_acronym(word: str) -> bool:
     return word.isalnum() and sum(map(str.isupper, word)) >= 2 and sum(map(str.islower, word)) <= 2
 
 
+def is_inside(span: Span, longer: Span) -> bool:
+    return span != longer and longer[0] <= span[0] and span[1] <= longer[1]
+
+
 class Text:
     """A text, indexed by the roots of its words."""
 

@@ -41,9 +41,7 @@ def _without_identifier(record: CaseRecord, spans: tuple[Span, ...]) -> CaseReco
         extra[KEPT_HISTORY] = _anonymous(extra[KEPT_HISTORY])
     if spans:
         wording = record.history[slice(*spans[0])]
-        # A name recurs without its title, but the digits of an age recur as a pulse or a weight.
-        if len(wording) > 3 or not wording.isdigit():
-            again = re.compile(rf"(?<!\w){re.escape(wording)}(?!\w)")
+        if again := _recurrences(wording):
             extra, history = _scrubbed(extra, again), again.sub(REDACTED, history)
         extra = _scrubbed(extra, re.compile(re.escape(record.history)), history)
     return record.model_copy(update={"history": history, "extra": extra})
@@ -59,7 +57,21 @@ def _scrubbed(value: Any, pattern: re.Pattern[str], replacement: str = REDACTED)
 
 
 def _anonymous(text: str) -> str:
-    return _blanked(text, (span for _, span in identifier_spans(text)))
+    spans = [span for _, span in identifier_spans(text)]
+    result = _blanked(text, spans)
+    for start, end in spans:
+        if again := _recurrences(text[start:end]):
+            result = again.sub(REDACTED, result)
+    return result
+
+
+def _recurrences(wording: str) -> re.Pattern[str] | None:
+    """A name recurs without its title, and in parts. The digits of an age recur as a pulse or a weight."""
+    if wording.isdigit() and len(wording) <= 3:
+        return None
+    parts = [] if re.search(r"[\d@]", wording) else re.findall(r"[^\W\d_]{3,}", wording)
+    forms = [wording, *(part for part in parts if part[0].isupper())]
+    return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, forms))})(?!\w)")
 
 
 def _blanked(text: str, spans: Iterable[Span]) -> str:

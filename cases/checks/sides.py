@@ -15,7 +15,8 @@ _NORMAL = re.compile(r"\b(normal|unremarkable|spared|intact|preserved|patent|for
 _NOT_THE_LESION = re.compile(
     r"\b(no|without)\b.*|\b(left|right)[ -]to[ -](left|right)\b|\((left|right)\)"
     r"|\b(shift|deviat|displac)\w*( \w+){0,4} (to|towards?) the (left|right)\b"
-    r"|\b(left|right)([ -]hand)? (image|panel|picture|figure|arrow)|\b(image|panel|picture) on the (left|right)"
+    r"|\b(left|right)([ -]hand)? (image|panel|picture|figure|arrow)"
+    r"|\b(image|panel|picture) on the (left|right)"
     r"|\bboth (?=t[12]|sequences|images|phases|ct\b|mr)"
 )
 

@@ -1,3 +1,73 @@
-from django.urls import URLPattern
+"""The page of a project's findings."""
 
-routes: list[URLPattern] = []
+from collections import Counter
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import URLPattern, path, reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from adjudication.review.check_reports import findings_open_to, record_showing
+from adjudication.review.views.cases import find_case
+from adjudication.review.visibility import references_shown
+from cases.checks.findings import TITLES
+from cases.checks.project import findings_for, waive
+from cases.revisions import active_cases
+from projects.access import for_roles
+from projects.membership import MANAGERS
+from projects.models import Member
+from scoring.errors import InputError
+
+PAGE_SIZE = 50
+_WAIVED = "waived"
+
+
+@for_roles(*MANAGERS)
+@require_safe
+def checks(request: HttpRequest, me: Member) -> HttpResponse:
+    rows, hidden = findings_open_to(me)
+    groups = [_WAIVED if row.finding.waived else row.finding.check for row in rows]
+    counts, titles = Counter(groups), TITLES | {_WAIVED: "Waived"}
+    chosen = request.GET.get("check", "")
+    chosen = chosen if counts[chosen] else ""
+    wanted = {chosen} if chosen else set(TITLES)
+    listed = [row for row, group in zip(rows, groups, strict=True) if group in wanted]
+    page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
+    record_showing(me, page)
+    context = {
+        "page": page,
+        "chosen": chosen,
+        "groups": [(name, title, counts[name]) for name, title in titles.items() if counts[name]],
+        "open_count": len(rows) - counts[_WAIVED],
+        "hidden": hidden,
+        "case_count": active_cases(me.project).count() - hidden,
+    }
+    return render(request, "review/checks.html", context)
+
+
+@for_roles(*MANAGERS)
+@require_POST
+def waive_finding(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
+    case, fingerprint = find_case(me, case_id), request.POST.get("fingerprint", "")
+    try:
+        if not references_shown(me, [case]):
+            raise InputError(f"You may still read case {case} blind. Leave its findings to another curator.")
+        found = findings_for(me.project, case.key, case.revision.record)
+        if fingerprint not in {finding.fingerprint for finding in found}:
+            raise InputError(f"Case {case} has changed, and no longer has that finding. Nothing was waived.")
+        waive(me.project, case.key, fingerprint, by=me, reason=request.POST.get("reason", ""))
+    except InputError as error:
+        messages.error(request, str(error))
+    else:
+        messages.success(request, f"Waived a finding of case {case}.")
+    place = urlencode({name: request.POST[name] for name in ("check", "page") if request.POST.get(name)})
+    return redirect(reverse("checks", args=[me.project.slug]) + (f"?{place}" if place else ""))
+
+
+routes: list[URLPattern] = [
+    path("checks/", checks, name="checks"),
+    path("cases/<int:case_id>/waive/", waive_finding, name="waive"),
+]
