@@ -10,6 +10,7 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 
 from cases.formats.archive import is_zip, unpack_zip
+from cases.formats.detection import is_sheet
 from projects.models import Job
 from scoring.errors import InputError
 
@@ -19,7 +20,7 @@ def unpacked(path: Path) -> Iterator[Path]:
     """The path itself or, for a zip, a temporary folder of the same name with its contents."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
-    if not is_zip(path):
+    if not is_zip(path) or is_sheet(path):
         yield path
         return
     # Beside an upload, so that the job's clean-up covers it even after a kill.

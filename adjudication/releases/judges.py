@@ -40,6 +40,8 @@ def judge_attempt(case: CaseGold, attempt: Attempt, judge: str) -> Judged:
         return int(found[0]) if found else None
 
     def final(kind: Kind, subject: str, otherwise: int | None) -> int | None:
+        if attempt.settings.is_final_answer and kind is not kinds.DIAGNOSIS_GRADE:
+            return None
         grade = settled(kind, subject, otherwise)
         return otherwise if grade is None else grade
 

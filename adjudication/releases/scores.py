@@ -55,7 +55,8 @@ def _score_run(
         for attempt in (attempt for attempt in case.dossier.attempts if attempt.run == run.number):
             workup, judged = attempt.record.as_workup(attempt.settings), judge_attempt(case, attempt, judge)
             metrics = by_case[case.dossier.case_id] = trajectory_metrics(workup, gold, judged.grades)
-            lacking.update(lacking_grades(workup, gold, metrics))
+            undefined = {"S_loc", "S_ddx"} if attempt.settings.is_final_answer else set()
+            lacking.update(lacking_grades(workup, gold, metrics) - undefined)
             mix.update(judged.mix)
             references.update(case.reference_sources.values())
             outdated += judged.outdated

@@ -11,20 +11,36 @@ from adjudication.review.derivation.reports import agreement_by_kind, label_rows
 from adjudication.review.dossiers import project_gold
 from adjudication.review.tasks import start_import
 from adjudication.review.visibility import ANSWERS, reveal
+from cases.formats.column_names import column_choices
 from projects.api_base import JobSerializer, ProjectAPIView, UploadSerializer
 
 
-class RunUploadSerializer(UploadSerializer):
+class SheetUploadSerializer(UploadSerializer):
+    column = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="FIELD=HEADER, to correct a sheet's mapping."
+    )
+
+
+class CaseUploadSerializer(SheetUploadSerializer):
+    dry_run = serializers.BooleanField(default=False)
+
+
+class RunUploadSerializer(SheetUploadSerializer):
+    answers = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="The models' columns of a wide sheet."
+    )
     name = serializers.CharField(max_length=200, required=False, allow_blank=True)
 
 
 class ImportCases(ProjectAPIView):
     parser_classes = [MultiPartParser]
 
-    @extend_schema(request=UploadSerializer, responses={202: JobSerializer})
+    @extend_schema(request=CaseUploadSerializer, responses={202: JobSerializer})
     def post(self, request: Request, slug: str) -> Response:
-        """Start importing a zip of a case file with its images, or a case file alone."""
-        return self.accepted(start_import(self.me, "cases", **self.valid(UploadSerializer)))
+        """Start importing a zip of a case file with its images, a case file alone, or a spreadsheet."""
+        given = self.valid(CaseUploadSerializer)
+        columns = column_choices(given.pop("column", ()))
+        return self.accepted(start_import(self.me, "cases", columns=columns, **given))
 
 
 class ImportRuns(ProjectAPIView):
@@ -32,8 +48,10 @@ class ImportRuns(ProjectAPIView):
 
     @extend_schema(request=RunUploadSerializer, responses={202: JobSerializer})
     def post(self, request: Request, slug: str) -> Response:
-        """Start importing `benchmark_full.json`, or a zip of run folders."""
-        return self.accepted(start_import(self.me, "runs", **self.valid(RunUploadSerializer)))
+        """Start importing `benchmark_full.json`, a zip of run folders, or a spreadsheet of final answers."""
+        given = self.valid(RunUploadSerializer)
+        columns, models = column_choices(given.pop("column", ())), given.pop("answers", [])
+        return self.accepted(start_import(self.me, "runs", columns=columns, models=models, **given))
 
 
 class ImportReads(ProjectAPIView):

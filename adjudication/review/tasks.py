@@ -1,32 +1,77 @@
 """Imports as background jobs. Each ends by preparing the questions, so that no reader waits for that."""
 
+import logging
+import threading
+import time
+from pathlib import Path
 from typing import Any
 
+from celery import signals
+from django.core.files import File
 from django.core.files.uploadedfile import UploadedFile
+from django.db import connection
 
+from adjudication.review.importing_cases import UnconfirmedError, import_with_impact
 from adjudication.review.importing_reads import import_reads
+from adjudication.review.previews.changes import plan_as_json
 from adjudication.review.sync import catch_up
 from adjudication.trajectories.importing import import_runs
-from cases.importing import import_cases
+from cases.formats.detection import is_sheet
+from cases.held_uploads import discard, discard_expired, hold
+from cases.importing import ImportPlan
 from cases.sources import uploaded
 from projects.jobs import job_task, start_job
 from projects.models import Job, Member
 from projects.progress import Progress
+from scoring.wording import count_of
+
+logger = logging.getLogger(__name__)
 
 
 @job_task
 def import_cases_job(job: Job, progress: Progress) -> dict[str, Any]:
     with uploaded(job) as path:
-        report = import_cases(job.project.slug, path, by=job.started_by, progress=progress)
+        options = {
+            name: job.arguments[name] for name in ("columns", "dry_run", "confirmed") if name in job.arguments
+        }
+        try:
+            report = import_with_impact(
+                job.project.slug, path, by=job.started_by, progress=progress, **options
+            )
+        except UnconfirmedError as unconfirmed:
+            return _hold_for_preview(job, path, unconfirmed.plan)
     catch_up(job.project, progress)
     return report
+
+
+def _hold_for_preview(job: Job, path: Path, plan: ImportPlan) -> dict[str, Any]:
+    # A job can run twice.
+    for earlier in job.started_by.held_uploads.filter(details__job=job.pk):
+        discard(earlier)
+    details = (
+        {"columns": job.arguments.get("columns", {})} if is_sheet(path) else {"plan": plan_as_json(plan)}
+    )
+    with path.open("rb") as file:
+        held = hold(job.started_by, "cases", File(file), path.name, job=job.pk, **details)
+    summary = (
+        f"Nothing is imported yet: the file would change {count_of(len(plan.updates), 'existing case')}."
+    )
+    if job.arguments["confirmed"]:
+        summary += " The project has changed since your preview."
+    return {"held": held.pk, "summary": summary}
 
 
 @job_task
 def import_runs_job(job: Job, progress: Progress) -> dict[str, Any]:
     with uploaded(job) as path:
         report = import_runs(
-            job.project, path, name=job.arguments.get("name", ""), by=job.started_by, progress=progress
+            job.project,
+            path,
+            name=job.arguments.get("name", ""),
+            columns=job.arguments.get("columns"),
+            models=job.arguments.get("models", ()),
+            by=job.started_by,
+            progress=progress,
         )
     catch_up(job.project, progress)
     if job.started_by.reads:
@@ -43,5 +88,19 @@ def import_reads_job(job: Job, progress: Progress) -> dict[str, Any]:
 IMPORTS = {"cases": import_cases_job, "runs": import_runs_job, "reads": import_reads_job}
 
 
-def start_import(me: Member, what: str, file: UploadedFile, name: str = "") -> Job:
-    return start_job(IMPORTS[what], by=me, title=f"Import {what}", upload=file, name=name)
+def start_import(me: Member, what: str, file: UploadedFile, name: str = "", **options: Any) -> Job:
+    return start_job(IMPORTS[what], by=me, title=f"Import {what}", upload=file, name=name, **options)
+
+
+@signals.worker_ready.connect
+def _expire_held_uploads(**_: object) -> None:
+    def forever() -> None:
+        while True:
+            try:
+                discard_expired()
+            except Exception:
+                logger.exception("Could not delete expired uploads")
+            connection.close()
+            time.sleep(600)
+
+    threading.Thread(target=forever, name="upload-expiry", daemon=True).start()

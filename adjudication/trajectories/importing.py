@@ -1,13 +1,16 @@
 """Importing runs: all or nothing, and repeating it changes nothing."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from adjudication.trajectories.formats.answer_sheet import answer_columns, read_answer_table, read_answers
 from adjudication.trajectories.formats.ddx_trace import RunFile, model_and_setting, read_run, run_files_in
 from adjudication.trajectories.models import Run, Trajectory, Verdict
 from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
 from adjudication.trajectories.runs import published_runs
+from cases.formats.detection import only_sheet_in
 from cases.formats.json_file import load_json
 from cases.models import Case, Revision
 from cases.revisions import mark_changed, published_cases
@@ -36,14 +39,32 @@ class _Plan:
 
 
 def import_runs(
-    project: Project, path: Path, *, name: str = "", by: Member | None = None, progress: Progress = silent
+    project: Project,
+    path: Path,
+    *,
+    name: str = "",
+    columns: Mapping[str, str] | None = None,
+    models: Sequence[str] = (),
+    by: Member | None = None,
+    progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Import a run's file, or a folder or zip with any number of runs."""
+    """Import a run's file, or a folder or zip with any number of runs, or a sheet of final answers."""
     cases = {case.key: case for case in published_cases(project).select_related("current")}
     known = list(published_runs(project))
     plans: dict[str, _Plan] = {}
+    warnings: list[str] = []
     with unpacked(path) as source:
-        files = run_files_in(source)
+        if sheet := only_sheet_in(source):
+            table = read_answer_table(sheet.read_bytes(), name=sheet.name)
+            table = replace(table, hides_models=bool(by and by.reads))
+            records = {key: case.revision.record for key, case in cases.items()}
+            runs, warnings = read_answers(
+                table, answer_columns(table, records, columns or {}, models), records
+            )
+            plans = {plan.name: plan for plan in _sheet_plans(runs, sheet.name, name.strip(), known)}
+        elif columns or models:
+            raise InputError(f"{path.name} is not a spreadsheet, so it has no columns to choose.")
+        files = [] if sheet else run_files_in(source)
         for file in counted(files, "Checking runs", progress):
             label = str(file.relative_to(source)) if source.is_dir() else file.name
             plan = _plan(project, file, label, name.strip(), len(files) > 1, cases)
@@ -67,7 +88,7 @@ def import_runs(
         "runs": list(plans),
         "trajectories": count,
         "unchanged": len(plans) - len(new),
-        "warnings": [warning for plan in plans.values() for warning in plan.file.warnings],
+        "warnings": warnings + [warning for plan in plans.values() for warning in plan.file.warnings],
         "summary": f"{summary} imported." if new else f"{summary}, which the project has already.",
     }
 
@@ -80,23 +101,42 @@ def _plan(
     revisions = {key: case.revision for key, case in cases.items()}
     name = _name(document, file, given, several)
     earlier = published_runs(project).filter(name=name).first()
-    pinned = {}
+    pinned = _seen_by(earlier)
     if earlier:
-        seen = earlier.trajectories.select_related("case", "revision").defer("extra", "data")
-        pinned = {trajectory.case.key: trajectory.revision for trajectory in seen}
         budget = earlier.settings.budget
     records = {key: revision.record for key, revision in (revisions | pinned).items()}
     run = read_run(document, name=label, cases=records, budget=budget)
     return _Plan(name, run, earlier, earlier is None or _continues(run, earlier, label), pinned)
 
 
+def _sheet_plans(runs: dict[str, RunFile], label: str, given: str, known: list[Run]) -> Iterator[_Plan]:
+    by_name = {run.name: run for run in known}
+    for model, file in runs.items():
+        name = _prefixed(model, given, len(runs) > 1, label)
+        earlier = by_name.get(name)
+        if earlier and earlier.settings.is_final_answer:
+            # A sheet without a model's name takes its file's, which may have changed.
+            file.settings = earlier.settings
+        adds = earlier is None or _continues(file, earlier, f"A model in {label}")
+        yield _Plan(name, file, earlier, adds, _seen_by(earlier) if adds else {})
+
+
+def _seen_by(run: Run | None) -> dict[str, Revision]:
+    seen = run.trajectories.select_related("case", "revision").defer("extra", "data") if run else ()
+    return {trajectory.case.key: trajectory.revision for trajectory in seen}
+
+
 def _name(document: object, file: Path, given: str, several: bool) -> str:
     model, setting = model_and_setting(document)
     model = model or file.absolute().parent.name
     default = model if setting == "official" else f"{model} / {setting}"
+    return _prefixed(default, given, several, file.name)
+
+
+def _prefixed(default: str, given: str, several: bool, label: str) -> str:
     name = (f"{given} / {default}" if several else given) if given else default
     if len(name) > 200:
-        raise InputError(f"{file.name}: the run's name is longer than 200 characters. Give it a shorter one.")
+        raise InputError(f"{label}: the run's name is longer than 200 characters. Give it a shorter one.")
     return name
 
 
@@ -143,7 +183,8 @@ def _stage_run(project: Project, plan: _Plan, by: Member | None) -> Run:
 
 
 def _stage_trajectories(run: Run, plan: _Plan, cases: dict[str, Case], progress: Progress) -> None:
-    for some in in_batches(list(plan.file.trajectories.items()), 50, f"Storing run {run.number}", progress):
+    size = 500 if plan.file.settings.is_final_answer else 50
+    for some in in_batches(list(plan.file.trajectories.items()), size, f"Storing run {run.number}", progress):
         with writing(run.project):
             if not Run.objects.filter(pk=run.pk).exists():
                 raise InputError(_OVERTAKEN)

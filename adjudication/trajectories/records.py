@@ -8,6 +8,8 @@ from scoring.workups import DEFAULT_BUDGET, DEFAULT_THRESHOLD, Belief, Label, Re
 
 PASSIVE_SETTINGS = ("history-only", "all-images-at-once", "random-order-reveal", "gold-order-reveal")
 SETTINGS = ("official", "oracle-findings", *PASSIVE_SETTINGS)
+# A spreadsheet's answers: one diagnosis, with no list, location or route.
+FINAL_ANSWER = "final-answer"
 
 
 class RunSettings(Record):
@@ -20,7 +22,11 @@ class RunSettings(Record):
 
     @property
     def is_passive(self) -> bool:
-        return self.setting in PASSIVE_SETTINGS
+        return self.setting in PASSIVE_SETTINGS or self.is_final_answer
+
+    @property
+    def is_final_answer(self) -> bool:
+        return self.setting == FINAL_ANSWER
 
 
 class Candidate(Record):

@@ -5,6 +5,7 @@ import calendar
 import datetime
 import re
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import Any
 
 from cases.formats.ddx_trace import level_named
@@ -82,7 +83,7 @@ def _entries(cell: str, whole: str = "") -> tuple[str, ...]:
         masked = re.sub(kept, lambda found: "x" * len(found[0]), cell, flags=re.IGNORECASE)
         separator = next((each for each in "\n;" if each in masked), ",")
         cuts = [-1, *(index for index, each in enumerate(masked) if each == separator), len(cell)]
-        parts = [cell[start + 1 : end].strip(" ,;") for start, end in zip(cuts, cuts[1:], strict=False)]
+        parts = [cell[start + 1 : end].strip(" ,;") for start, end in pairwise(cuts)]
     return tuple(entry for part in parts if (entry := part.strip().replace(r"\|", "|")))
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cases.formats.delimited import possible_delimiters, split_rows
 from cases.formats.encoding import decode_text
@@ -25,6 +25,8 @@ _ERROR_VALUE = re.compile(r"#(?:N/A|NAME\?|GETTING_DATA|(?:NULL|DIV/0|VALUE|REF|
 class Row:
     place: str
     cells: dict[str, str]
+    positions: Mapping[str, list[int]] = field(default_factory=dict, compare=False)
+    faults: Mapping[str, str] = field(default_factory=dict, compare=False)
 
 
 def read_table(
@@ -36,7 +38,10 @@ def read_table(
     aliases: Mapping[str, str] | None = None,
 ) -> list[Row]:
     """Return the rows under the header, as trimmed text by canonical column. Other columns are left out."""
-    columns = Columns(required, optional, aliases or {})
+    return read_rows(data, name=name, columns=Columns(required, optional, aliases or {}))
+
+
+def read_rows(data: bytes, *, name: str, columns: Columns) -> list[Row]:
     if data.startswith(_OFFICE_BINARY):
         raise InputError(
             f"{name} is an old .xls workbook, or is protected by a password. "
@@ -96,8 +101,7 @@ class _Table:
             filled = _filled(row)
             if (not filled or filled in titles) and not row.cell_faults:
                 continue
-            repeat = self.columns.as_header(row)
-            if repeat.is_complete and len(repeat.positions) >= min(2, len(header.positions)):
+            if repeat := self.columns.repeat_of(header, row):
                 self.check_header(repeat)
                 sections.append((repeat, []))
             else:
@@ -108,17 +112,20 @@ class _Table:
         rows = []
         for row in body:
             cells = dict.fromkeys(self.columns.names, "")
+            faults = {}
             for column, (position,) in header.positions.items():
                 text = clean_cell(row.cells[position]) if position < len(row.cells) else ""
                 fault = row.cell_faults.get(position)
                 if _ERROR_VALUE.fullmatch(text):
                     fault = f"the cell shows the error {text}. Replace it with the intended value."
-                if fault:
+                if fault and self.columns.defers_faults:
+                    faults[column] = fault
+                elif fault:
                     place = f"{self.place(row)}, column {column_letter(position)} ({column})"
                     raise InputError(f"{self.name}, {place}: {fault}")
                 cells[column] = text
-            if any(cells.values()):
-                rows.append(Row(self.place(row), cells))
+            if any(cells.values()) or faults:
+                rows.append(Row(self.place(row), cells, header.positions, faults))
         return rows
 
 
@@ -177,8 +184,13 @@ def _read_workbook(data: bytes, columns: Columns, name: str) -> list[Row]:
         raise _empty(name)
     complete = [(sheet, header) for sheet, header in candidates if header.is_complete]
     visible = [(sheet, header) for sheet, header in complete if not sheet.is_hidden]
+    # A sheet of notes beside the table has none of the usual names.
+    named = [found for found in visible or complete if found[1].recognised > 1]
+    named = named or [found for found in visible or complete if found[1].recognised]
     tables = {}
-    for sheet, header in visible or complete or [max(candidates, key=lambda candidate: candidate[1].fit)]:
+    for sheet, header in (
+        named or visible or complete or [max(candidates, key=lambda candidate: candidate[1].fit)]
+    ):
         table = _Table(name, columns, sheet.title if len(candidates) > 1 else "")
         if rows := [row for section in table.sections(sheet.rows, header) for row in table.read(*section)]:
             tables[sheet.title] = rows

@@ -18,6 +18,8 @@ class Header:
     row: GridRow
     positions: dict[str, list[int]]
     missing: list[str]
+    # Where every column is wanted: how many have a usual name.
+    recognised: int = 0
 
     @property
     def is_complete(self) -> bool:
@@ -38,6 +40,9 @@ class Header:
 
 class Columns:
     """The columns that a caller wants, and the names that they go by."""
+
+    # Whether a faulty cell is left for the caller to refuse, who may have no use for its column.
+    defers_faults = False
 
     def __init__(self, required: Sequence[str], optional: Sequence[str], aliases: Mapping[str, str]) -> None:
         self.required = list(required)
@@ -69,6 +74,12 @@ class Columns:
             if header.is_complete and len(header.positions) > 1:
                 break
         return best
+
+    def repeat_of(self, header: Header, row: GridRow) -> Header | None:
+        """The row as a header, if it is one again."""
+        repeat = self.as_header(row)
+        is_one = repeat.is_complete and len(repeat.positions) >= min(2, len(header.positions))
+        return repeat if is_one else None
 
 
 def column_letter(position: int) -> str:

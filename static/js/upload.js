@@ -6,7 +6,7 @@ for (const form of document.querySelectorAll("form[enctype='multipart/form-data'
     const request = new XMLHttpRequest();
     request.upload.onprogress = ({ loaded, total }) => Object.assign(bar, { max: total, value: loaded });
     request.onloadend = () => {
-      if (request.status === 200 && request.responseURL.includes("/jobs/")) location.assign(request.responseURL);
+      if (request.status === 200 && /\/(jobs|previews)\/\d+\/$/.test(request.responseURL)) location.assign(request.responseURL);
       // Sent again the plain way, so that the browser shows what went wrong.
       else form.submit();
     };

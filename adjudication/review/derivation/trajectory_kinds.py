@@ -64,14 +64,18 @@ def _diagnoses(facts: Facts) -> Iterator[Subject]:
                 yield Subject(normalise(text), normalise(text), text, depth, attempt, number)
 
 
+def _whole_workups(facts: Facts) -> Iterator[Attempt]:
+    return (attempt for attempt in facts.dossier.attempts if not attempt.settings.is_final_answer)
+
+
 def _locations(facts: Facts) -> Iterator[Subject]:
-    for attempt in facts.dossier.attempts:
+    for attempt in _whole_workups(facts):
         subject, record = location_subject(attempt.record), attempt.record
         yield Subject(subject, subject, record.location.line, "final", attempt, len(record.turns))
 
 
 def _lists(facts: Facts) -> Iterator[Subject]:
-    for attempt in facts.dossier.attempts:
+    for attempt in _whole_workups(facts):
         subject, record = list_subject(attempt.record), attempt.record
         text = join_parts(*record.final.diagnoses)
         yield Subject(subject, subject, text, "standard", attempt, len(record.turns))

@@ -4,22 +4,44 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from adjudication.trajectories.importing import import_runs
+from cases.formats.column_names import column_choices
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
 
 
 class Command(WorkupCommand):
-    help = "Import runs in DDx-TRACE's format."
+    help = "Import runs in DDx-TRACE's format, or models' final answers from a spreadsheet."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
-        parser.add_argument("path", type=Path, help="benchmark_full.json, or a folder or zip of runs.")
+        parser.add_argument(
+            "path", type=Path, help="benchmark_full.json, a folder or zip of runs, or a sheet."
+        )
         parser.add_argument("--name", default="", help="By default, the run's model and setting.")
+        parser.add_argument(
+            "--column",
+            action="append",
+            default=[],
+            metavar="FIELD=HEADER",
+            help="A sheet's column for id, model or diagnosis.",
+        )
+        parser.add_argument(
+            "--answers",
+            action="append",
+            default=[],
+            metavar="HEADER",
+            help="Import this model's column, and none that is not named.",
+        )
 
     def run(self, progress: Progress, **options: Any) -> Report:
         return import_runs(
-            find_project(options["project"]), options["path"], name=options["name"], progress=progress
+            find_project(options["project"]),
+            options["path"],
+            name=options["name"],
+            columns=column_choices(options["column"]),
+            models=options["answers"],
+            progress=progress,
         )
 
     def show(self, report: Report) -> None:

@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from adjudication.review.importing_cases import import_with_impact
+from cases.formats.column_names import column_choices
+from projects.commands import Report, WorkupCommand
+from projects.progress import Progress
+
+
+class Command(WorkupCommand):
+    help = "Import cases from DDx-TRACE's format or a spreadsheet, and create the project if need be."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument(
+            "path", type=Path, help="A JSON, CSV or xlsx file, or a folder or zip that holds one."
+        )
+        parser.add_argument("--images", type=Path, metavar="DIR", help="By default, the file's folder.")
+        parser.add_argument(
+            "--column",
+            action="append",
+            default=[],
+            metavar="FIELD=HEADER",
+            help="A sheet's column for a field. With no header, the field has none.",
+        )
+        parser.add_argument(
+            "--dry-run", action="store_true", help="Report what would change, and store nothing."
+        )
+
+    def run(self, progress: Progress, **options: Any) -> Report:
+        return import_with_impact(
+            options["project"],
+            options["path"],
+            images=options["images"],
+            columns=column_choices(options["column"]),
+            dry_run=options["dry_run"],
+            progress=progress,
+        )

@@ -1,0 +1,1 @@
+"""What an upload would do, shown before it is imported."""

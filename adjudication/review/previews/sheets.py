@@ -1,0 +1,117 @@
+"""A held upload's preview: its column mapping, its first rows, and what importing it would do."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from adjudication.review.previews.changes import plan_from_json
+from adjudication.review.visibility import references_shown
+from adjudication.trajectories.formats.answer_sheet import (
+    ANSWER_COLUMNS,
+    answer_columns,
+    read_answer_table,
+    read_answers,
+)
+from cases.formats.case_rows import read_case_table
+from cases.formats.column_names import CASE_COLUMNS, match_columns
+from cases.formats.spreadsheet import plain_id
+from cases.formats.whole_table import WholeTable
+from cases.held_uploads import open_held
+from cases.importing import ImportPlan, plan_sheet
+from cases.models import HeldUpload
+from cases.revisions import published_cases
+from projects.models import Member
+from scoring.errors import InputError
+from scoring.wording import count_of
+
+FIRST_ROWS = 5
+_SHOWN_TO_READERS = ("id", "history", "age", "sex")
+_MODELS_SHOWN = 6
+
+
+@dataclass
+class Preview:
+    table: WholeTable | None = None
+    # Every field, with its column's title or "".
+    columns: dict[str, str] = field(default_factory=dict)
+    # Of a wide sheet of answers: the models' columns, and why each other column is left out.
+    models: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    plan: ImportPlan | None = None
+    summary: str = ""
+    warnings: list[str] = field(default_factory=list)
+    error: str = ""
+
+
+def read_sheet(me: Member, what: str, data: bytes, name: str) -> WholeTable:
+    read = read_case_table if what == "cases" else read_answer_table
+    return replace(read(data, name=name), hides_models=me.reads)
+
+
+def held_table(held: HeldUpload) -> WholeTable | None:
+    if "plan" in held.details:
+        return None
+    with open_held(held) as file:
+        return read_sheet(held.member, held.what, file.read(), held.file_name)
+
+
+def preview_of(held: HeldUpload, table: WholeTable | None) -> Preview:
+    preview = Preview(table)
+    try:
+        if table is None:
+            preview.plan = plan_from_json(held.member.project, held.details["plan"])
+        elif held.what == "cases":
+            chosen = held.details.get("columns", {})
+            preview.columns = dict.fromkeys(CASE_COLUMNS, "") | chosen
+            preview.columns |= match_columns(table.titles, CASE_COLUMNS, chosen, table.name)
+            preview.plan = plan_sheet(held.member.project.slug, table, chosen)
+        else:
+            _add_answers(preview, held, table)
+    except InputError as error:
+        preview.error = str(error)
+    if plan := preview.plan:
+        report = plan.report()
+        preview.warnings = plan.warnings
+        preview.summary = (
+            f"{count_of(report['created'], 'new case')}, {report['updated']} changed, "
+            f"{report['unchanged']} unchanged."
+        )
+    return preview
+
+
+def _add_answers(preview: Preview, held: HeldUpload, table: WholeTable) -> None:
+    found = published_cases(held.member.project).select_related("current")
+    cases = {case.key: case.revision.record for case in found}
+    chosen = held.details.get("columns", {})
+    preview.columns = dict.fromkeys(ANSWER_COLUMNS, "") | chosen
+    columns = answer_columns(table, cases, chosen, held.details.get("models", ()))
+    preview.columns = dict.fromkeys(ANSWER_COLUMNS, "") | columns.fields
+    preview.models, preview.left_out = columns.models, columns.left_out
+    runs, preview.warnings = read_answers(table, columns, cases)
+    answers = sum(len(run.trajectories) for run in runs.values())
+    preview.summary = f"{count_of(len(runs), 'run')} with {count_of(answers, 'answer')}."
+
+
+def first_rows(me: Member, preview: Preview) -> dict[str, Any]:
+    """The mapped columns of the first rows. Someone who reads gets none that could unblind them."""
+    if (table := preview.table) is None:
+        return {}
+    shown = {name: title for name, title in preview.columns.items() if title}
+    if me.reads:
+        shown = {name: title for name, title in shown.items() if name in _SHOWN_TO_READERS}
+    heads = [(name.replace("_", " ").capitalize(), title) for name, title in shown.items()]
+    heads += [] if me.reads else [(title, title) for title in preview.models[:_MODELS_SHOWN]]
+    rows = table.rows[:FIRST_ROWS]
+    keys = [plain_id(row.cells.get(preview.columns.get("id", ""), "")) for row in rows]
+    references_shown(me, published_cases(me.project).filter(key__in=keys))
+    return {
+        "heads": [head for head, _ in heads],
+        "rows": [[row.cells.get(title, "") for _, title in heads] for row in rows],
+        "count": len(table.rows),
+    }
+
+
+def as_chosen(table: WholeTable, fields: Mapping[str, str]) -> dict[str, str]:
+    """Turn the positions that a form sends into titles. It sends no title, which may name a model."""
+    by_position = {str(position): title for position, title in enumerate(table.titles)}
+    return {name: by_position.get(position, "") for name, position in fields.items()}

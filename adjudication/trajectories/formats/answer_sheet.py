@@ -1,0 +1,161 @@
+"""Reading models' final answers from a spreadsheet: a row per answer (long), or a column per model (wide)."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from adjudication.trajectories.formats.ddx_trace import ReadTrajectory, RunFile
+from adjudication.trajectories.records import FINAL_ANSWER, Candidate, RunSettings, TrajectoryRecord, Turn
+from cases.formats.case_rows import no_column, rows_by_case
+from cases.formats.column_contents import why_no_diagnoses
+from cases.formats.column_names import CASE_COLUMNS, Names, match_columns
+from cases.formats.spreadsheet import Row
+from cases.formats.table_header import title_key
+from cases.formats.whole_table import WholeTable, read_whole_table
+from cases.records import CaseRecord
+from scoring.errors import InputError
+from scoring.wording import count_of, some_of
+
+ANSWER_COLUMNS: Names = {
+    "id": CASE_COLUMNS["id"],
+    "model": ("model", "model name", "model id", "run", "run name", "system", "llm"),
+    # Beside a prediction, "diagnosis" is the reference.
+    "diagnosis": (
+        *("prediction", "predicted diagnosis", "model diagnosis", "model answer", "predicted"),
+        *("diagnosis", "answer", "final answer", "final diagnosis", "response", "output"),
+    ),
+}
+MAX_ANSWER = 2000
+_CASE_FIELD = {title_key(name): field for field, names in CASE_COLUMNS.items() for name in names}
+# UTF-8 that was read as Windows-1252: an accented or Greek letter, or a dash or quotation mark.
+_AFTER = re.escape(bytes(range(0x80, 0xC0)).decode("cp1252", errors="ignore"))
+_GARBLED = re.compile(f"[ÂÃÎÏ][{_AFTER}]|â[{_AFTER}]{{2}}")
+
+
+@dataclass
+class AnswerColumns:
+    """``fields`` has a model and a diagnosis for a long sheet. A wide one has ``models`` instead."""
+
+    fields: dict[str, str]
+    models: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+
+
+def read_answer_table(data: bytes, *, name: str) -> WholeTable:
+    return read_whole_table(data, name=name, usual=[CASE_COLUMNS, ANSWER_COLUMNS])
+
+
+def answer_columns(
+    table: WholeTable, cases: Mapping[str, CaseRecord], chosen: Mapping[str, str], models: Sequence[str] = ()
+) -> AnswerColumns:
+    """``chosen`` corrects the usual names. ``models`` names a wide sheet's answer columns outright."""
+    fields = match_columns(table.titles, ANSWER_COLUMNS, chosen, table.name)
+    if "id" not in fields or (not models and ("model" in fields or chosen.get("diagnosis"))):
+        return AnswerColumns(fields)
+    wide = AnswerColumns({"id": fields["id"]})
+    for wanted in models:
+        wide.models += match_columns(table.titles, {"answers": ()}, {"answers": wanted}, table.name).values()
+    of_rows = [cases.get(key) for key, _ in rows_by_case(table, fields["id"])]
+    for title in table.titles:
+        if title == fields["id"] or title in wide.models:
+            continue
+        if models:
+            wide.left_out[title] = "not chosen"
+        elif part := _CASE_FIELD.get(title_key(title)):
+            wide.left_out[title] = f"the case's {part.replace('_', ' ')}"
+        elif why := why_no_diagnoses(title, table.column(title), of_rows):
+            wide.left_out[title] = why
+        else:
+            wide.models.append(title)
+    # An id and a diagnosis are one model's answers, but with a history they are a sheet of cases.
+    is_of_cases = any(_CASE_FIELD.get(title_key(title)) == "history" for title in table.titles)
+    return wide if wide.models or is_of_cases else AnswerColumns(fields)
+
+
+def read_answers(
+    table: WholeTable, columns: AnswerColumns, cases: Mapping[str, CaseRecord]
+) -> tuple[dict[str, RunFile], list[str]]:
+    """A run for each model, and the warnings."""
+    runs: dict[str, RunFile] = {}
+    places: dict[tuple[str, str], Row] = {}
+    spelling: dict[str, str] = {}
+    repaired = 0
+    for key, row, written_model, title in _cells(table, columns, cases):
+        model = spelling.setdefault(written_model.casefold(), written_model)
+        if model not in runs:
+            runs[model] = RunFile(RunSettings(model=model, setting=FINAL_ANSWER, budget=0, horizon=1))
+        if (first := places.setdefault((model, key), row)) is not row:
+            cause = (
+                f"this model answers case {key} in {first.place} too. Give each repeat its own model name."
+            )
+            raise table.refusal(row, title, cause)
+        written = table.cell(row, title)
+        if len(written) > MAX_ANSWER:
+            raise table.refusal(
+                row, title, f"the answer is over {MAX_ANSWER:,} characters. Give just the diagnosis."
+            )
+        if not written:
+            runs[model].failures[key] = "No answer."
+            continue
+        text = _GARBLED.sub(_restored, written)
+        repaired += text != written
+        record = TrajectoryRecord(turns=(Turn(differential=(Candidate(diagnosis=text),)),))
+        runs[model].trajectories[key] = ReadTrajectory(
+            record, {}, {} if text == written else {"cell": written}
+        )
+
+    empty = sum(len(run.failures) for run in runs.values())
+    runs = {model: run for model, run in runs.items() if run.trajectories}
+    if not runs:
+        raise InputError(f"{table.name} has no answer in it. Fill in the models' diagnoses.")
+    warnings = [
+        f"left out the column “{table.label(title)}” ({why})" for title, why in columns.left_out.items()
+    ]
+    if empty:
+        warnings.append(f"{count_of(empty, 'empty answer')} will be counted as failed, and not scored")
+    if repaired:
+        warnings.append(
+            f"repaired garbled characters, such as “â€“” for a dash, in {count_of(repaired, 'answer')}"
+        )
+    return runs, [f"{table.name}: {warning}." for warning in warnings]
+
+
+def _cells(
+    table: WholeTable, columns: AnswerColumns, cases: Mapping[str, CaseRecord]
+) -> Iterator[tuple[str, Row, str, str]]:
+    """Each answer's case, row, model and column."""
+    fields = columns.fields
+    if "id" not in fields:
+        raise no_column(table, "id")
+    if not columns.models and "diagnosis" not in fields:
+        if columns.left_out:
+            found = some_of(
+                [f"“{table.label(title)}” ({why})" for title, why in columns.left_out.items()], 10
+            )
+            raise InputError(
+                f"{table.name} has no column of models' answers: {found}. "
+                "Give a column for each model, or the columns case_id, model and diagnosis."
+            )
+        raise no_column(table, "diagnosis")
+    keyed = rows_by_case(table, fields["id"])
+    if unknown := {key: row for key, row in keyed if key not in cases}:
+        raise table.refusal(
+            next(row for key, row in keyed if key in unknown),
+            fields["id"],
+            f"the sheet has {count_of(len(unknown), 'case')} unknown to the project: "
+            f"{some_of(list(unknown))}. Import the cases first.",
+        )
+    for key, row in keyed:
+        if columns.models:
+            yield from ((key, row, title, title) for title in dict.fromkeys(columns.models))
+        elif "model" not in fields:
+            yield key, row, PurePath(table.name).stem, fields["diagnosis"]
+        elif model := " ".join(table.cell(row, fields["model"]).split()):
+            yield key, row, model, fields["diagnosis"]
+        else:
+            raise table.refusal(row, fields["model"], "the answer has no model. Give the model's name.")
+
+
+def _restored(garbled: re.Match[str]) -> str:
+    return garbled[0].encode("cp1252").decode()
