@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from statistics import median
 
+from cases.formats.fields import is_absent
 from cases.formats.whole_table import is_untitled
 from cases.records import CaseRecord
 from scoring.text import normalise
@@ -26,7 +27,7 @@ _LONGEST_USUAL_ANSWER = 200
 
 def why_no_diagnoses(title: str, cells: Sequence[str], cases: Sequence[CaseRecord | None]) -> str:
     """What the column plainly holds instead, or "". ``cases`` are those of the same rows."""
-    filled = [normalise(cell) for cell in cells if cell]
+    filled = [normalise(cell) for cell in cells if not is_absent(cell)]
     if not filled:
         return "nothing"
     for kind, pattern in _PLAIN_KINDS.items():

@@ -28,7 +28,8 @@ class WholeTable:
         return f"Column {self.letter(title)}" if is_hidden else title
 
     def column(self, title: str) -> list[str]:
-        return [row.cells.get(title, "") for row in self.rows]
+        """The cells from which to judge a column. One that shows an error says nothing."""
+        return ["" if title in row.faults else row.cells.get(title, "") for row in self.rows]
 
     def cell(self, row: Row, title: str) -> str:
         """A cell that is needed, and so must not hold an error."""

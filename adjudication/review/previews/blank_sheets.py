@@ -21,7 +21,7 @@ _EXAMPLE = CaseRecord(
     difficulty="normal",
     rarity="common",
 )
-_ROWS = {
+_ROWS: dict[str, list[tuple[str, ...]]] = {
     "answers": [
         ("case_id", "model", "diagnosis"),
         ("example-1", "model-a", "High-grade glioma"),

@@ -1,0 +1,113 @@
+import pytest
+
+from adjudication.trajectories.importing import import_runs
+from adjudication.trajectories.runs import published_trajectories
+from projects.models import Project
+from scoring.errors import InputError
+from scoring.route_metrics import ROUTE_METRICS
+from tests.factories import Team, case_entry
+
+LONG = "case_id,model,diagnosis\nc1,a,Glioblastoma\nc2,a,Abscess\nc1,b,Abscess\n"
+WIDE = f"""id,Diagnosis,Leak,Age in days,Why,a,b
+c1,Gout,no,4,{"x " * 200},Glioblastoma,Abscess
+c2,Gout,yes,#N/A,,Abscess,
+"""
+ANSWERS = {("a", "c1"): "Glioblastoma", ("a", "c2"): "Abscess", ("b", "c1"): "Abscess"}
+
+
+@pytest.fixture
+def team(db, tmp_path):
+    return Team.create(tmp_path, cases=[case_entry("c1"), case_entry("c2")])
+
+
+def load(team, text, **options):
+    (team.folder / "answers.csv").write_text(text, encoding="utf-8")
+    return import_runs(team.project, team.folder / "answers.csv", **options)
+
+
+def answers(team):
+    found = published_trajectories(team.project)
+    return {(each.run.name, each.case.key): " | ".join(each.record.final.diagnoses) for each in found}
+
+
+@pytest.mark.parametrize("text", [LONG, WIDE], ids=["long", "wide"])
+def test_each_model_becomes_a_run_and_repeating_changes_nothing(team, text):
+    assert load(team, text)["runs"] == ["a", "b"]
+    assert load(team, text)["unchanged"] == 2
+    assert answers(team) == ANSWERS
+
+
+def test_columns_without_diagnoses_are_reported(team):
+    warnings = " ".join(load(team, WIDE)["warnings"])
+    for left_out in ("“Leak” (yes or no)", "“Age in days” (numbers", "“Why” (long prose)", "1 empty answer"):
+        assert left_out in warnings
+
+
+def test_only_the_diagnosis_is_asked_and_what_was_not_given_is_null(team, command):
+    team.set_protocol(depth="full", accept_reference=True)
+    load(team, LONG)
+    assert [key for key in team.labels() if key[0].endswith("grade") or key[0] == "stopping"] == [
+        ("diagnosis_grade", "abscess")
+    ]
+    team.import_reads([("c2", reader, "diagnosis_grade", "Abscess", "1") for reader in ("R1", "R2")])
+    metrics = command("score", "bench")["runs"][0]["metrics"]
+    assert metrics["S_dx"]["mean"] == pytest.approx((3 + 1) / 6)
+    for name in ("S_loc", "S_ddx", "S_conf", *ROUTE_METRICS):
+        assert (metrics[name]["mean"], metrics[name]["ungraded"]) == (None, 0), name
+
+
+def test_a_release_with_final_answers_verifies(team, command, tmp_path):
+    load(team, LONG)
+    command("release", "bench", "v1", "--out", tmp_path / "out", "--provisional")
+    assert "summary" in command("verify_release", tmp_path / "out")
+    assert "final-answer" in (tmp_path / "out" / "runs.jsonl").read_text()
+
+
+def test_a_fuller_sheet_completes_a_run_and_a_contradicting_one_is_refused(team):
+    load(team, WIDE)
+    load(team, LONG + "c2,b,Gout\n")
+    assert answers(team) == ANSWERS | {("b", "c2"): "Gout"}
+    with pytest.raises(InputError, match="another name"):
+        load(team, LONG.replace("Abscess", "Gout"))
+
+
+def test_a_prediction_is_preferred_to_the_reference_beside_it(team):
+    load(team, "id,model,diagnosis,prediction\nc1,a,Glioblastoma,Gout\n")
+    assert answers(team) == {("a", "c1"): "Gout"}
+
+
+def test_columns_can_be_chosen_and_a_lone_model_named(team):
+    load(team, "Nr,Who,What\nc1,a,Gout\n", columns={"id": "Nr", "model": "Who", "diagnosis": "What"})
+    load(team, WIDE, models=["b"])
+    load(team, "id,diagnosis\nc2,Nailâ€“patella or SjÃ¶gren\n", name="lone")
+    expected = {("a", "c1"): "Gout", ("b", "c1"): "Abscess", ("lone", "c2"): "Nail\u2013patella or Sjögren"}
+    assert answers(team) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (LONG + "c9,a,Gout\n", r"row 5, column A \(case_id\): .* unknown to the project: c9"),
+        (LONG + "c1,A,Gout\n", "row 5, column C .* row 2 too"),
+        (LONG + "c2,,Gout\n", r"row 5, column B \(model\)"),
+        (LONG + "c2,b,#NAME?\n", "row 5, column C .* #NAME"),
+        ("id,history,diagnosis\nc1,Pain.,Gout\n", "no column of models' answers"),
+        ("Nr,a\nc1,Gout\n", "no column for the id"),
+    ],
+)
+def test_a_bad_sheet_is_refused_whole(team, text, message):
+    with pytest.raises(InputError, match=message):
+        load(team, text)
+    assert not answers(team)
+
+
+def test_eurorad_imports_as_207_cases_and_61_runs(shared, command):
+    file = shared / "eurorad" / "Eurorad.csv"
+    assert command("import_cases", "eu", file)["created"] == 207
+    case = Project.objects.get().cases.get(key="18812").revision.record
+    assert (len(case.differential), set(case.extra)) == (5, {"OriginalDescription", "DiseaseLeak"})
+    report = command("import_run", "eu", file)
+    assert (len(report["runs"]), report["trajectories"]) == (61, 12_624)
+    asked = [row["question"] for row in command("gold", "eu")["labels"]]
+    assert 0 < asked.count("diagnosis_grade") <= 471
+    assert not {"location_grade", "differential_grade", "stopping"} & set(asked)
