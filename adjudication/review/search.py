@@ -5,13 +5,13 @@ Someone who reads finds a case by its id and history alone, until they have seen
 
 from dataclasses import dataclass
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
-from adjudication.review.models import CaseFacet, CaseWords
+from adjudication.review.models import CaseFacet
 from adjudication.review.search_index import facets_of, plain_words, revealing_words
 from adjudication.review.visibility import Of, with_status_for
-from cases.models import Draft
-from cases.revisions import active_cases, published_cases
+from cases.models import Case, Draft
+from cases.revisions import published_cases
 from cases.terms.words import query_words
 from projects.models import Member
 
@@ -35,28 +35,32 @@ class Search:
         return bool(self.q) and not query_words(self.q)
 
 
-def matching_cases(member: Member, search: Search) -> list[int]:
-    """Their ids, oldest first. One scan gives both the count and any page."""
+def matching_cases(member: Member, search: Search) -> QuerySet[Case, int] | list[int]:
+    """Their ids, oldest first."""
     if search.status == DRAFT or search.is_only_punctuation:
         return []
-    project, known = member.project, _known_to(member)
-    found = CaseWords.objects.filter(project=project)
+    project, known = member.project, _known_to(member, "pk")
+    found = published_cases(project)
     for of, value in search.facets:
-        having = CaseFacet.objects.filter(known, project=project, of=of, value=value)
-        found = found.filter(case__in=having.values("case"))
+        having = CaseFacet.objects.filter(project=project, of=of, value=value)
+        found = found.filter(known, pk__in=having.values("case"))
     if search.status == RETIRED:
-        found = found.filter(case__in=published_cases(project).filter(is_retired=True))
+        found = found.filter(is_retired=True)
     elif search.status:
-        standing = with_status_for(member, active_cases(project)).filter(status=search.status)
-        found = found.filter(case__in=standing.values("pk"))
+        found = with_status_for(member, found).filter(status=search.status, is_retired=False)
     for forms in query_words(search.q):
         found = found.filter((_holds("revealing", forms) & known) | _holds("plain", forms))
-    return sorted(found.values_list("pk", flat=True))
+    ids = found.order_by("pk").values_list("pk", flat=True)
+    # Text is scanned once for both the count and the page. Without it, counting is cheaper than fetching.
+    return list(ids) if search.q else ids
 
 
-def facet_values(member: Member, of: CaseFacet.Of) -> list[str]:
-    facets = CaseFacet.objects.filter(_known_to(member), project=member.project, of=of)
-    return sorted(facets.values_list("value", flat=True).distinct(), key=str.casefold)
+def facet_values(member: Member) -> dict[str, list[str]]:
+    """The sections and the tags that can be filtered by."""
+    # A member's exposures are all in one project, and are the quicker way in.
+    facets = CaseFacet.objects.filter(_known_to(member, "case") or Q(project=member.project))
+    pairs = sorted(facets.values_list("of", "value").distinct(), key=lambda pair: pair[1].casefold())
+    return {wanted: [value for of, value in pairs if of == wanted] for wanted in CaseFacet.Of.values}
 
 
 def matching_drafts(member: Member, search: Search) -> list[Draft]:
@@ -75,10 +79,11 @@ def matching_drafts(member: Member, search: Search) -> list[Draft]:
     return list(filter(matches, drafts)) if words or search.facets else drafts
 
 
-def _known_to(member: Member) -> Q:
+def _known_to(member: Member, case_field: str) -> Q:
     """The cases that `visibility.references_shown` would show."""
-    return Q(case__in=member.exposures.filter(of=Of.REFERENCE).values("case")) if member.reads else Q()
+    seen = member.exposures.filter(of=Of.REFERENCE).values("case")
+    return Q((f"{case_field}__in", seen)) if member.reads else Q()
 
 
 def _holds(column: str, forms: tuple[str, ...]) -> Q:
-    return Q(*((f"{column}__contains", form) for form in forms), _connector=Q.OR)
+    return Q(*((f"words__{column}__contains", form) for form in forms), _connector=Q.OR)

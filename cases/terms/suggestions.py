@@ -7,7 +7,7 @@ from django.db.models.functions import Length
 
 from cases.models import Term, Terminology
 from cases.terms import anatomy
-from cases.terms.icd import icd_entries
+from cases.terms.diagnoses import built_in_diagnoses
 from cases.terms.ranking import Entry, matching, ranked
 from cases.terms.words import query_words
 from projects.models import Project
@@ -18,14 +18,15 @@ LIMIT = 20
 
 def suggest(project: Project, field: str, query: str, within: str = "") -> list[Entry]:
     """The project's own terms come first, but leave room for the built-in ones."""
-    if not query_words(query):
-        return _distinct(anatomy.parts_within(within)) if field == "substructure" else []
     if field == "diagnosis":
-        groups = [icd_entries()]
+        groups = [built_in_diagnoses()]
     elif field == "region":
         groups = [[region.entry for region in anatomy.regions()], anatomy.all_parts()]
     else:
         groups = [anatomy.parts_within(within), anatomy.all_parts()]
+    # Only now, so that the empty query sent on entering the field has loaded the terms.
+    if not query_words(query):
+        return _distinct(anatomy.parts_within(within)) if field == "substructure" else []
     built_in = [entry for group in groups for entry in ranked(matching(group, query), query)]
     of = Terminology.Of.DIAGNOSIS if field == "diagnosis" else Terminology.Of.SITE
     own = ranked(_own_terms(project, of, query), query)

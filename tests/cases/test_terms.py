@@ -58,6 +58,7 @@ def test_icd_10_cm_is_found_by_word_starts_in_any_order_and_by_code(lead):
         "scler mult": ("Multiple sclerosis", "G35"),
         "oedema cerebral": ("Cerebral edema", "G93.6"),
         "meningioma": ("Meningioma", "D32.9"),
+        "gliobl": ("Glioblastoma", ""),
         "c71": ("Malignant neoplasm of brain", "C71"),
         "C719": ("Malignant neoplasm of brain, unspecified", "C71.9"),
     }.items():

@@ -80,7 +80,7 @@ def _chosen(request: HttpRequest, me: Member) -> list[int]:
     """``all`` holds the number of matches that the member was shown."""
     if "all" in request.POST:
         catch_up(me.project)
-        ids = matching_cases(me, search_in(request, me))
+        ids = list(matching_cases(me, search_in(request, me)))
         if request.POST["all"] != str(len(ids)):
             raise InputError("The cases that match have changed, so nothing was done. Check them again.")
     else:

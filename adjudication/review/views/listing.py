@@ -29,12 +29,13 @@ def case_list(request: HttpRequest, me: Member) -> HttpResponse:
     catch_up(me.project)
     search = search_in(request, me)
     ids, drafts = matching_cases(me, search), matching_drafts(me, search)
+    facets = facet_values(me)
     context: dict[str, object] = {
         "search": search,
         "is_filtered": search != Search(),
         "statuses": statuses_for(me),
-        "sections": facet_values(me, CaseFacet.Of.SECTION),
-        "tags": facet_values(me, CaseFacet.Of.TAG),
+        "sections": facets[CaseFacet.Of.SECTION],
+        "tags": facets[CaseFacet.Of.TAG],
         "actions": ACTIONS,
         "draft_count": len(drafts),
     }
