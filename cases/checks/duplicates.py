@@ -83,7 +83,8 @@ class DuplicateIndex:
 
     def _others(self, key: str, marks: Iterable[int | str]) -> set[str]:
         """Other cases with any of these marks, those with the rarest mark first."""
-        holders = chain.from_iterable(sorted((self._holders.get(mark, []) for mark in marks), key=len))
+        by_rarity = sorted((self._holders.get(mark, []) for mark in marks), key=len)
+        holders = chain.from_iterable(by_rarity)
         return set(islice((other for other in holders if other != key), _MOST_COMPARED))
 
 

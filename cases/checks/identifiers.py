@@ -95,6 +95,8 @@ _PATTERNS = [
         ("an age over 89", rf"(?:(?m:^)|(?<=\b[Aa] ))(?P<it>{_OVER_89})(?= ?[MF]\b)"),
     )
 ]
+# Every pattern needs one of these, and most passages have none.
+_ANY_SIGN = re.compile(r"[\d@]|M[rsxi]|Dr|Prof|Sir|Dame|(?i:name|ninety)")
 # A citation has authors, dates and numbers of its own.
 _IN_A_CITATION = ("a name", "a full date")
 
@@ -129,7 +131,7 @@ def identifiers(record: CaseRecord) -> Iterator[Finding]:
 def identifier_spans(text: str) -> list[tuple[str, Span]]:
     """What each likely identifier is, and where."""
     found: list[tuple[str, Span]] = []
-    if len(text.strip()) < 3:
+    if not _ANY_SIGN.search(text):
         return found
     for what, pattern in _PATTERNS:
         for match in pattern.finditer(text):

@@ -14,7 +14,7 @@ _CLAUSE_END = re.compile(r"[.;,\n]|\bbut\b|\bwhereas\b")
 _NORMAL = re.compile(r"\b(normal|unremarkable|spared|intact|preserved|patent|for comparison)\b")
 _NOT_THE_LESION = re.compile(
     r"\b(no|without)\b.*|\b(left|right)[ -]to[ -](left|right)\b|\((left|right)\)"
-    r"|\b(shift|deviat|displac)\w*( \w+){0,4} (to|towards?) the (left|right)\b"
+    r"|\b(shift|deviat|displac|push)\w*( [\w-]+){0,8} (to|towards?) the (left|right)\b"
     r"|\b(left|right)([ -]hand)? (image|panel|picture|figure|arrow)"
     r"|\b(image|panel|picture) on the (left|right)"
     r"|\bboth (?=t[12]|sequences|images|phases|ct\b|mr)"
@@ -32,8 +32,11 @@ def contradicted_side(record: CaseRecord) -> Iterator[Finding]:
     if own in ({"left"}, {"right"}, {"bilateral"}) and own != {stated}:
         message = f"The side is {stated}, but the diagnosis says {min(own)}. Correct one of them."
         yield finding(Check.SIDE, message, stated, normalise(record.diagnosis))
-    if named == opposite or (not opposite and named in ({"left"}, {"right"})):
-        keys = [key for key, sides in places.items() if sides]
+    keys = [key for key, sides in places.items() if sides]
+    # Bilateral disease is often described one side at a time, so a passing mention is not enough.
+    described = sum(bool(unit.caption or unit.findings) for unit in record.evidence)
+    is_one_sided = named in ({"left"}, {"right"}) and 2 * len(keys) > described
+    if named == opposite or (stated == "bilateral" and is_one_sided):
         message = (
             f"The side is {stated}, but the findings of {some_of(keys)} name only the {min(named)}. "
             "Check the images, and correct the side or the findings."

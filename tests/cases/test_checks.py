@@ -46,6 +46,8 @@ def case(*evidence, **fields):
         (case(unit(1, caption="A left mass that compresses the right ventricle.")), []),
         (case(unit(1, caption="A left mass."), site=Site(side="bilateral")), ["side"]),
         (case(unit(1, caption="Left mass"), unit(2, caption="Right mass"), site=Site(side="bilateral")), []),
+        (case(unit(1, caption="A mass displacing the 4th ventricle anteriorly and to the right.")), []),
+        (case(unit(1, caption="Left focus"), unit(2, caption="Oedema"), site=Site(side="bilateral")), []),
         (case(diagnosis="Right temporal glioblastoma"), ["side"]),
         (case(history="Right-sided weakness."), []),
         (case(licence=" "), ["missing_licence"]),
