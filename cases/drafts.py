@@ -4,12 +4,13 @@ from collections import Counter
 from itertools import count
 
 from cases.checks.project import findings_for
-from cases.edits import tidied, unused_unit_id
+from cases.edits import last_unit_number, tidied
 from cases.formats.spreadsheet import plain_id
 from cases.merging import merge
 from cases.models import Case, Draft, Revision
 from cases.records import CaseRecord
 from cases.revisions import discard_staged, mark_changed, published_cases, published_revisions, revise
+from cases.source_copies import in_step_with_edits
 from projects import audit
 from projects.models import Member
 from projects.transactions import writing
@@ -76,9 +77,10 @@ def take_in_revisions(draft: Draft, *, by: Member) -> None:
             _store(draft, draft.key, merged, by, is_edit=False)
 
 
-def next_unit_id(draft: Draft, record: CaseRecord) -> str:
+def next_unit_id(draft: Draft) -> str:
+    """Answers and colleagues' open editors name evidence by id, so an id is never used twice."""
     earlier = published_revisions(draft.project).filter(case=draft.case) if draft.case else []
-    return unused_unit_id([record, *(revision.record for revision in earlier)])
+    return f"u{max(draft.last_unit, last_unit_number(revision.record for revision in earlier)) + 1}"
 
 
 def obstacles(draft: Draft) -> list[str]:
@@ -93,10 +95,12 @@ def obstacles(draft: Draft) -> list[str]:
     if is_stale(draft):
         found.append("The case has changed since this draft was started. Take those changes in first.")
     # A fault that the open case has already must not block the correction of another.
-    standing = findings_for(draft.project, draft.key, draft.based_on.record) if draft.based_on else []
+    standing = findings_for(draft.project, draft.checked_as, draft.based_on.record) if draft.based_on else []
     known = {finding.fingerprint for finding in standing}
     blocking = (
-        each for each in findings_for(draft.project, draft.key, record) if each.blocks and not each.waived
+        each
+        for each in findings_for(draft.project, draft.checked_as, record)
+        if each.blocks and not each.waived
     )
     return found + [finding.message for finding in blocking if finding.fingerprint not in known]
 
@@ -114,8 +118,11 @@ def publish(draft: Draft, *, by: Member, seen: int, reason: str) -> Case:
         if not Draft.objects.filter(pk=draft.pk, version=seen).exists():
             raise OvertakenError
         if draft.case and draft.based_on:
-            case = draft.case
-            revise(case, draft.record, based_on=draft.based_on.number, by=by, reason=reason.strip())
+            case, record = draft.case, in_step_with_edits(draft.based_on.record, draft.record)
+            # An earlier revision comes back exactly as it was.
+            if any(revision.record == draft.record for revision in case.revisions.all()):
+                record = draft.record
+            revise(case, record, based_on=draft.based_on.number, by=by, reason=reason.strip())
         else:
             case = _create_case(draft, by)
         if case.current != draft.based_on:
@@ -134,6 +141,7 @@ def discard(draft: Draft, *, by: Member, seen: int) -> None:
 def _store(draft: Draft, key: str, record: CaseRecord, by: Member, *, is_edit: bool = True) -> None:
     draft.key, draft.data, draft.updated_by = key, record.model_dump(mode="json"), by
     draft.version += 1
+    draft.last_unit = max(draft.last_unit, last_unit_number([record]))
     draft.save()
     if is_edit:
         draft.editors.add(by)
@@ -146,6 +154,10 @@ def _create_case(draft: Draft, by: Member) -> Case:
         raise InputError(f"Another case has the id “{draft.key}”.")
     case.current = case.revisions.create(number=1, kind=draft.record.kind, data=draft.data, author=by)
     case.save(update_fields=["current"])
+    for waiver in draft.project.waivers.filter(case_key=draft.checked_as).order_by("pk"):
+        draft.project.waivers.create(
+            case_key=case.key, fingerprint=waiver.fingerprint, reason=waiver.reason, member=waiver.member
+        )
     mark_changed(draft.project, [case.pk])
     audit.record(draft.project, by, "case.opened", f"Opened case {case} for reading")
     return case

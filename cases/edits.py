@@ -7,9 +7,8 @@ from cases.records import CaseRecord, Evidence, Picture
 from scoring.text import join_parts, normalise
 
 
-def unused_unit_id(records: Iterable[CaseRecord]) -> str:
-    """Answers name evidence by id, so an id is never given to a second unit."""
-    return f"u{max((int(unit.id[1:]) for record in records for unit in record.evidence), default=0) + 1}"
+def last_unit_number(records: Iterable[CaseRecord]) -> int:
+    return max((int(unit.id[1:]) for record in records for unit in record.evidence), default=0)
 
 
 def with_new_unit(case: CaseRecord, unit_id: str) -> CaseRecord:

@@ -2,19 +2,55 @@
 
 from typing import Any
 
-from cases.edits import tidied, unused_unit_id
+from cases.diffs import differences
+from cases.edits import last_unit_number, tidied
 from cases.records import CaseRecord
 
 _ABSENT = object()
 
 
 def merge(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> CaseRecord:
-    """Keep the changes of both, field by field. Where both changed a field, mine stands."""
-    documents = [record.model_dump() for record in (base, _apart(base, mine, theirs), theirs)]
+    """Keep the changes of both, field by field.
+
+    Where both changed a field, mine stands. A unit that either removed stays removed, since that
+    may have been for an identifier. The order is one value: half of each would be nobody's.
+    """
+    mine = _apart(base, mine, theirs)
+    documents = [record.model_dump() for record in (base, mine, theirs)]
+    removed = base.keys.keys() - (mine.keys.keys() & theirs.keys.keys())
     for document in documents:
-        document["evidence"] = {unit["id"]: unit for unit in document["evidence"]}
+        document["evidence"] = {
+            unit["id"]: unit for unit in document["evidence"] if unit["id"] not in removed
+        }
     merged = _merged(*documents)
-    return tidied(CaseRecord.model_validate(merged | {"evidence": list(merged["evidence"].values())}))
+    order = _ranks(mine if _ranks(mine).items() - _ranks(base).items() else theirs)
+    units = [unit | {"rank": order.get(id_, unit["rank"])} for id_, unit in merged["evidence"].items()]
+    return tidied(CaseRecord.model_validate(merged | {"evidence": units}))
+
+
+def clashes(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> list[str]:
+    """What merging would cost either side, in words."""
+    their_changes = {change.label for change in differences(base, theirs)} - {"Evidence"}
+    overridden = differences(theirs, merge(base, mine, theirs))
+    lost = (unit for unit in mine.evidence if unit.id in base.keys and unit.id not in theirs.keys)
+    changed = (unit for unit in theirs.evidence if unit.id in base.keys and unit.id not in mine.keys)
+    return [
+        *(f"{change.label}: yours replaces theirs" for change in overridden if change.label in their_changes),
+        *(
+            f"{unit.key}: removed by them, with your changes to it"
+            for unit in lost
+            if unit not in base.evidence
+        ),
+        *(
+            f"{unit.key}: removed by you, with their changes to it"
+            for unit in changed
+            if unit not in base.evidence
+        ),
+    ]
+
+
+def _ranks(case: CaseRecord) -> dict[str, float | None]:
+    return {unit.id: unit.rank for unit in case.evidence}
 
 
 def _merged(base: Any, mine: Any, theirs: Any) -> Any:
@@ -30,8 +66,8 @@ def _merged(base: Any, mine: Any, theirs: Any) -> Any:
 
 def _apart(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> CaseRecord:
     """Two units that were added apart can have got the same id."""
-    for clash in (mine.keys.keys() & theirs.keys.keys()) - base.keys.keys():
-        fresh = unused_unit_id([base, mine, theirs])
+    for clash in sorted((mine.keys.keys() & theirs.keys.keys()) - base.keys.keys()):
+        fresh = f"u{last_unit_number([base, mine, theirs]) + 1}"
         units = tuple(
             unit.model_copy(update={"id": fresh}) if unit.id == clash else unit for unit in mine.evidence
         )

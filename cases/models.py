@@ -88,6 +88,8 @@ class Draft(models.Model):
     data = models.JSONField()
     # Rises with each save, so that a save over someone else's is noticed.
     version = models.PositiveIntegerField(default=1)
+    # The highest number that a unit of this draft has had, even if it has been removed.
+    last_unit = models.PositiveIntegerField(default=0)
     editors = models.ManyToManyField(Member, related_name="+")
     updated_by = models.ForeignKey(Member, models.PROTECT, related_name="+")
     updated_at = models.DateTimeField(auto_now=True)
@@ -98,6 +100,11 @@ class Draft(models.Model):
     @property
     def record(self) -> CaseRecord:
         return CaseRecord.model_validate(self.data)
+
+    @property
+    def checked_as(self) -> str:
+        """The key that its waivers go under. A new case's own can still change, or be used again."""
+        return self.key if self.case_id else f"(draft {self.pk})"
 
 
 class Waiver(AppendOnly):

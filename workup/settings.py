@@ -62,6 +62,8 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "adjudication.review.views.blindness.StillBlindMiddleware",
 ]
+# The editor sends 13 fields for each unit of evidence.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 ROOT_URLCONF = "workup.urls"
 TEMPLATES = [
     {

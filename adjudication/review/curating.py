@@ -9,6 +9,7 @@ from adjudication.review.sync import refresh_cases
 from cases.edits import tidied
 from cases.models import Case
 from cases.revisions import revise
+from cases.source_copies import in_step_with_edits
 from projects import audit
 from projects.models import Member
 from projects.transactions import writing
@@ -52,7 +53,8 @@ def reconfirm(
         ):
             raise InputError("The reference has changed or been reconfirmed meanwhile. Look at it again.")
         record = gold.dossier.record
-        fitted = tidied(record.model_copy(update={"differential": tuple(differential), **rubrics}))
+        fitted = record.model_copy(update={"differential": tuple(differential), **rubrics})
+        fitted = in_step_with_edits(record, tidied(fitted))
         reason = "Fitted the differential and rubrics to the settled reference."
         revise(case, fitted, based_on=revision, by=by, reason=reason)
         confirmed = rubrics_digest(fitted)

@@ -19,6 +19,11 @@ class Impact:
     questions: int = 0
     # The numbers of the runs that saw a history or evidence other than the new one.
     runs: tuple[int, ...] = ()
+    withheld: bool = False
+
+    def for_a_blind_reader(self) -> "Impact":
+        """Without the counts: a read of one answer has found the case unusable."""
+        return Impact(runs=self.runs, withheld=True)
 
 
 def impacts(project: Project, records: Mapping[int, CaseRecord]) -> dict[int, Impact]:

@@ -96,6 +96,11 @@ def blind_spots(member: Member) -> set[tuple[int, str]]:
     return set(_at_stake(member, EVERYTHING, None).values_list("case", "phase").distinct())
 
 
+def cases_read_blind(member: Member) -> set[int]:
+    """The cases on which nothing may hint at what other readers have said."""
+    return {case_id for case_id, phase in blind_spots(member) if phase == Phase.CASE}
+
+
 def with_status_for(member: Member, cases: QuerySet[Case]) -> QuerySet[Any]:
     """Annotate ``status``. "Sent back" is another reader's answer, so the blind see "reading"."""
     blind = _at_stake(member, [Of.CASE_ANSWERS], None).values("case")

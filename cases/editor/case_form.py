@@ -12,7 +12,7 @@ from cases.editor.fields import Line, PartialForm, Prose, Rows, Separated, numbe
 from cases.records import CaseRecord, Evidence, Side
 from scoring.errors import InputError
 from scoring.reveal_order import Tiers, ranks, tiers_from_ranks
-from scoring.values import Order
+from scoring.values import Lines, Order
 
 RUBRICS = ("diagnosis", "location")
 _PROOFS = {
@@ -90,6 +90,20 @@ class CaseForm(PartialForm):
             f"{form.unit.key}, {each}" for form in self.units for each in form.problems()
         ]
 
+    def rejected(self) -> list[str]:
+        return [
+            form.add_prefix(name)
+            for form in (self, *self.units)
+            for name in form.changed_data
+            if name in form.errors
+        ]
+
+    def clean_other_sites(self) -> tuple[str, ...]:
+        try:
+            return tuple(Lines().clean(list(self.cleaned_data["other_sites"]), {}))
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from None
+
     def edited(self) -> tuple[str, CaseRecord]:
         changes, record = self.changes(), self.record
         update = {name: value for name, value in changes.items() if name in CaseRecord.model_fields}
@@ -116,6 +130,8 @@ class CaseForm(PartialForm):
         # Ranks such as 1, 3, 7 stay as they are for as long as the board says the same.
         if tiers is None or tiers == _tiers(self.record.evidence):
             return tuple(units)
+        follow_ups = {unit.id for unit in units if unit.is_follow_up}
+        tiers = [kept for tier in tiers if (kept := [unit for unit in tier if unit not in follow_ups])]
         rank = {unit: float(tier) for unit, tier in ranks(tiers).items()}
         return tuple(unit.model_copy(update={"rank": rank.get(unit.id)}) for unit in units)
 

@@ -58,6 +58,8 @@ class EvidenceForm(PartialForm):
             now = {**self.initial, **changes}
             sign = {"prior": 1.0, "follow_up": -1.0}.get(now["when"])
             update["time_past"] = sign and sign * (now["interval"] or 1)
+            if now["when"] == "follow_up" and not self.unit.is_follow_up:
+                update["rank"] = None
         for name in ("key", "need"):
             update[name] = update.get(name) or getattr(self.unit, name)
         return self.unit.model_copy(update=update)

@@ -11,7 +11,7 @@ from cases.checks.project import waive
 from cases.checks.redaction import redact
 from cases.diffs import Change, differences
 from cases.editor.case_form import CaseForm
-from cases.merging import merge
+from cases.merging import clashes, merge
 from cases.models import Draft
 from cases.picture_uploads import store_uploads
 from cases.records import CaseRecord
@@ -22,6 +22,8 @@ from scoring.errors import InputError
 @dataclass
 class Outcome:
     problems: list[str] = field(default_factory=list)
+    # The names of the fields whose typing could not be saved, and must stay on the page.
+    rejected: list[str] = field(default_factory=list)
     # Set when nothing was saved: what the other curator changed, and where that meets this one's work.
     theirs: list[Change] | None = None
     overlap: list[str] = field(default_factory=list)
@@ -43,8 +45,9 @@ def save_from_editor(draft: Draft, data: QueryDict, uploads: list[UploadedFile],
     form = CaseForm(data, base_key, base)
     key, mine = form.edited()
     action, _, target = data.get("action", "").partition(":")
-    outcome = Outcome(problems=form.all_problems())
-    if action == "merge":
+    outcome = Outcome(problems=form.all_problems(), rejected=form.rejected())
+    # Only over the version that the curator was shown, or the choice was not an informed one.
+    if action == "merge" and target == str(draft.version):
         key, mine, seen = (
             draft.key if key == base_key else key,
             merge(base, mine, draft.record),
@@ -56,8 +59,9 @@ def save_from_editor(draft: Draft, data: QueryDict, uploads: list[UploadedFile],
         outcome.redraw = action not in ("", "waive")
     except drafts.OvertakenError:
         outcome.theirs = [*differences(base, draft.record), *_renaming(base_key, draft.key)]
-        own = {change.label for change in (*differences(base, mine), *_renaming(base_key, key))}
-        outcome.overlap = [change.label for change in outcome.theirs if change.label in own]
+        outcome.overlap = clashes(base, mine, draft.record)
+        if len({base_key, key, draft.key}) == 3:
+            outcome.overlap.append("Case id: yours replaces theirs")
     except InputError as error:
         outcome.problems.append(str(error))
     return outcome
@@ -73,11 +77,11 @@ def _act(
     record = draft.record
     match action:
         case "add-unit":
-            record = edits.with_new_unit(record, drafts.next_unit_id(draft, record))
+            record = edits.with_new_unit(record, drafts.next_unit_id(draft))
         case "add-pictures":
             pictures = store_uploads(draft.project, uploads)
             if target not in record.keys:
-                target = drafts.next_unit_id(draft, record)
+                target = drafts.next_unit_id(draft)
                 record = edits.with_new_unit(record, target)
             record = edits.with_pictures(record, target, pictures)
         case "remove-unit":
@@ -90,7 +94,9 @@ def _act(
         case "redact":
             record = redact(record, target)
         case "waive":
-            return waive(draft.project, draft.key, target, by=by, reason=data.get(f"reason-{target}", ""))
+            return waive(
+                draft.project, draft.checked_as, target, by=by, reason=data.get(f"reason-{target}", "")
+            )
         case "take-in":
             return drafts.take_in_revisions(draft, by=by)
         case _:

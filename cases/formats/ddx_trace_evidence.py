@@ -34,7 +34,8 @@ def read_evidence(
         if any(normalise(key) == normalise(other.key) for other in units.values()):
             raise exam.error("figure", f"“{key}” is used twice. Give each examination its own key.")
         place = f"{case.place}, {key}"
-        meta = exam.child("meta_info")
+        meta, text = exam.child("meta_info"), ours.child("texts").text(key)
+        is_whole = text or any(picture.sha256 for picture in own)
         unit = Evidence(
             id=f"u{number}",
             key=key,
@@ -46,8 +47,8 @@ def read_evidence(
             time_past=_time_past(meta, place, warnings),
             caption=exam.joined("image_caption", "\n"),
             findings=exam.texts("key_findings") or _detail(details, key, place),
-            pictures=own if any(picture.sha256 for picture in own) else _by_number(figures, key) or own,
-            text=ours.child("texts").text(key),
+            pictures=own if is_whole else _by_number(figures, key) or own,
+            text=text,
             cost=ours.child("costs").number(key),
             rank=exam.number("preferred_order"),
             extra=exam.rest(),

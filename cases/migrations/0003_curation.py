@@ -34,6 +34,7 @@ class Migration(migrations.Migration):
                 ("key", models.CharField(max_length=300)),
                 ("data", models.JSONField()),
                 ("version", models.PositiveIntegerField(default=1)),
+                ("last_unit", models.PositiveIntegerField(default=0)),
                 ("updated_at", models.DateTimeField(auto_now=True)),
                 (
                     "based_on",

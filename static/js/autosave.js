@@ -1,5 +1,6 @@
 // Sends the editor's form to the server, one request at a time, and says how that stands.
 import { Unreachable, post } from "./drafts.js";
+import { forget, keep } from "./unsent_form.js";
 
 const PAUSE_MS = 700;
 const RETRY_MS = 3000;
@@ -8,9 +9,9 @@ const WORDS = {
   saving: "Saving…",
   partly: "Saved, except as noted below",
   conflict: "Not saved: someone else has changed the draft",
-  offline: "Not saved: no connection. Keep this page open",
+  offline: "Not saved: no connection. Kept in this browser",
   signedOut: "Not saved: sign in again in another tab",
-  failing: "Not saved: the server has a fault. Keep this page open",
+  failing: "Not saved: the server has a fault. Kept in this browser",
   refused: "Not saved: the draft has been finished or discarded, or your login has changed. Copy your text",
 };
 
@@ -31,15 +32,17 @@ export class Autosave {
 
   edited() {
     this.#edits += 1;
+    keep(this.form);
     this.#report("saving");
     this.#later(PAUSE_MS);
   }
 
   abandon() {
     this.#sent = this.#edits;
+    forget(this.form);
   }
 
-  // Resolves to whether everything was saved.
+  // Resolves to the server's answer, or to the error that kept it away.
   save(action = "", pictures = []) {
     clearTimeout(this.#timer);
     this.#report("saving");
@@ -57,13 +60,15 @@ export class Autosave {
         this.form.elements.shown.value = answer.shown;
         this.#sent = edits;
       }
-      this.onAnswer(answer, action);
+      this.onAnswer(answer);
+      if (this.isPending || answer.rejected?.length) keep(this.form);
+      else forget(this.form);
       this.#report(answer.conflict ? "conflict" : this.isPending ? "saving" : answer.complete ? "saved" : "partly");
-      return answer.complete;
+      return answer;
     } catch (error) {
       this.#report(error.message);
-      if (error instanceof Unreachable && this.isPending) this.#later(RETRY_MS);
-      return false;
+      if (error instanceof Unreachable && error.message !== "refused") this.#later(RETRY_MS);
+      return { error };
     }
   }
 

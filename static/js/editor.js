@@ -1,11 +1,18 @@
 // The case editor. The server draws everything; this sends the form and swaps in what comes back.
 import { Autosave } from "./autosave.js";
+import { Unreachable } from "./drafts.js";
 import { mountBoard } from "./order_editor.js";
+import { addRow, restore } from "./unsent_form.js";
+
+// Django's limit on the files in one request.
+const MAX_PICTURES = 100;
 
 const byId = (id) => document.getElementById(id);
 const form = byId("editor");
 const autosave = new Autosave(form, byId("save-state"), show);
 const drawn = {};
+// A button's action, or pictures, that a conflict or a lost connection has held up.
+let owed = null;
 const mount = () => mountBoard(byId("order"), form.elements.order, () => autosave.edited());
 
 function show(answer) {
@@ -16,7 +23,11 @@ function show(answer) {
     return;
   }
   dialog.close();
-  if (answer.fields) byId("fields").innerHTML = answer.fields;
+  if (answer.fields) {
+    const typed = answer.rejected.map((name) => [name, form.elements[name].value]);
+    byId("fields").innerHTML = answer.fields;
+    for (const [name, value] of typed) if (form.elements[name]) form.elements[name].value = value;
+  }
   // Only what differs is swapped, so that a half-written waiver or a drag is not disturbed.
   if (answer.panel !== drawn.panel) byId("panel").innerHTML = answer.panel;
   if (answer.fields || answer.order !== drawn.order) {
@@ -26,28 +37,28 @@ function show(answer) {
     if (focused) byId("order").querySelector(`[data-unit="${focused}"]`)?.focus();
   }
   Object.assign(drawn, answer);
+  if (owed) setTimeout(act, 0, ...owed);
+  owed = null;
 }
 
 // The form is drawn again afterwards, so nothing may be typed into it meanwhile.
 async function act(action, pictures) {
   const cards = form.querySelectorAll("[data-card]").length;
   form.inert = true;
-  await autosave.save(action, pictures);
+  const { conflict, error } = await autosave.save(action, pictures);
+  if ((conflict || error instanceof Unreachable) && !action.startsWith("merge")) owed = [action, pictures];
   form.inert = false;
   form.querySelectorAll("[data-card]")[cards]?.querySelector(".grid input").focus();
 }
 
 function addPictures(target, files) {
-  if (files.length) act(`add-pictures:${target.closest?.("[data-card]")?.dataset.card ?? ""}`, [...files]);
+  if (files.length > MAX_PICTURES) alert(`Add at most ${MAX_PICTURES} pictures at a time.`);
+  else if (files.length) act(`add-pictures:${target.closest?.("[data-card]")?.dataset.card ?? ""}`, [...files]);
 }
 
 byId("fields").addEventListener("input", ({ target }) => {
   if (target.type === "file") return;
-  if (target.matches(".rows input:last-of-type") && target.value) {
-    const blank = Object.assign(target.cloneNode(), { value: "" });
-    blank.removeAttribute("list");
-    target.after(blank);
-  }
+  if (target.matches(".rows input:last-of-type") && target.value) addRow(target);
   autosave.edited();
 });
 form.addEventListener("change", ({ target }) => target.type === "file" && addPictures(target, target.files));
@@ -61,7 +72,7 @@ document.addEventListener("click", ({ target }) => {
 });
 byId("publish").addEventListener("click", async (event) => {
   event.preventDefault();
-  if (await autosave.save()) location.assign(event.target.href);
+  if ((await autosave.save()).complete) location.assign(event.target.href);
 });
 
 document.addEventListener("paste", (event) => {
@@ -80,5 +91,6 @@ for (const type of ["dragover", "dragleave", "drop"]) {
   });
 }
 
+if (restore(form)) autosave.edited();
 mount();
 form.dataset.ready = "";

@@ -73,6 +73,8 @@ def test_a_curator_authors_a_case_and_orders_it_by_mouse_and_by_keyboard(person,
         cards.nth(2).get_by_label("Text or table").fill("Test\tResult\nCRP\t120 mg/l")
         saved(page)
 
+        # A drag does not start if the page has to scroll first.
+        page.locator(".board").evaluate("(board) => board.scrollIntoView({block: 'center'})")
         for title, rank in (("Figure 2", 1), ("Figure 1", 2), ("Figure 3", 2)):
             page.locator(f".unit[title='{title}']").drag_to(page.locator(f"[data-tier='{rank}']"))
             saved(page)
@@ -112,10 +114,31 @@ def test_a_curator_authors_a_case_and_orders_it_by_mouse_and_by_keyboard(person,
         curator.page.wait_for_selector("#editor[data-ready]")
         curator.page.get_by_label("Source").fill("Teaching file")
         saved(curator.page)
+        # Typed without a connection, and then the page is reloaded.
+        page.route("**/autosave/", lambda route: route.abort())
         page.get_by_label("Age in years").fill("44")
+        expect(page.locator("#save-state")).to_contain_text("no connection")
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.reload()
+        page.unroute("**/autosave/")
         expect(page.get_by_role("dialog")).to_contain_text("The curator has changed this draft")
         page.get_by_role("button", name="Keep both").click()
         expect(page.get_by_label("Source")).to_have_value("Teaching file")
+        saved(page)
+
+        # A picture that meets a conflict is added once that is settled, and a bad date stays to be corrected.
+        curator.page.reload()
+        curator.page.get_by_label("Section").fill("Neuroradiology")
+        saved(curator.page)
+        hand_over(cards.first, "drop", 200)
+        page.get_by_role("button", name="Keep both").click()
+        expect(cards.first.locator("img")).to_have_count(2)
+        saved(page)
+        page.get_by_label("Published").fill("May 2024")
+        page.get_by_role("button", name="Remove picture 2").first.click()
+        expect(cards.first.locator("img")).to_have_count(1)
+        expect(page.get_by_label("Published")).to_have_value("May 2024")
+        page.get_by_label("Published").fill("2024-05")
         saved(page)
 
         with page.expect_navigation():

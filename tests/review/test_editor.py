@@ -167,6 +167,7 @@ def test_a_bad_field_is_named_and_the_rest_is_saved(team):
     tab = Tab(team.curator)
     answer = tab.save(history="Kept.", age="forty", published="31/05/2024")
     assert (answer["complete"], tab.draft.record.history, tab.draft.record.age) == (False, "Kept.", None)
+    assert answer["rejected"] == ["age", "published"]
     assert "Age in years" in answer["panel"]
     assert "Write it as 2024-05-31" in answer["panel"]
 
@@ -189,10 +190,12 @@ def test_two_curators_never_overwrite_each_other_unawares(team):
     one.save(history="Their history.", section="Theirs", u1__view="coronal")
     conflict = other.save(history="My history.", u1__modality="PET")["conflict"]
     assert "Curator has changed this draft" in conflict
-    assert "You both changed: <strong>History</strong>" in conflict
+    assert conflict.count("<li>") == conflict.count("History: yours replaces theirs") == 1
     assert other.draft.record.history == "Their history."
 
-    other.save("merge")
+    one.save(u2__view="sagittal")
+    assert "sagittal" in other.save("merge:2")["conflict"]
+    other.save("merge:3")
     record = other.draft.record
     assert (record.history, record.section) == ("My history.", "Theirs")
     assert (record.evidence[0].modality, record.evidence[0].view) == ("PET", "coronal")
@@ -261,8 +264,9 @@ def test_going_back_is_a_new_revision_that_brings_the_answers_back(team):
 def test_a_removed_units_id_is_never_used_again(team):
     tab = Tab(team.curator, team.case())
     tab.save("remove-unit:u3")
-    tab.save("add-unit")
-    assert list(tab.draft.record.keys) == ["u1", "u2", "u4"]
+    for action in ("add-unit", "remove-unit:u4", "add-unit"):
+        tab.save(action)
+    assert list(tab.draft.record.keys) == ["u1", "u2", "u5"]
 
 
 def test_a_removed_picture_leaves_the_sources_list_of_figures_too(team):
@@ -297,7 +301,9 @@ def test_an_unfinished_or_leaking_case_cannot_be_opened(team):
         each for each in tab.client.get(tab.url("editor", tab.draft_id)).context["findings"] if each.blocks
     )
     tab.save(f"waive:{leak.fingerprint}", **{f"reason__{leak.fingerprint}": "It is about recurrence."})
+    tab.save(key="renamed")
     assert "is open for reading" in tab.publish()
+    assert team.project.waivers.get(case_key="renamed").reason == "It is about recurrence."
 
 
 def test_a_curator_who_reads_is_barred_by_writing_and_loses_the_first_impression_by_looking(team):
@@ -313,3 +319,44 @@ def test_a_curator_who_reads_is_barred_by_writing_and_loses_the_first_impression
 def test_a_base_from_another_draft_is_refused(team):
     one, other = Tab(team.curator), Tab(team.curator, team.case())
     assert "out of date" in one.save(shown=other.values["shown"])["error"]
+
+
+def test_a_merge_keeps_a_removal_and_takes_one_whole_order(team):
+    team.import_cases([case_entry()])
+    one, other = Tab(team.curator, team.case()), Tab(team.lead, team.case())
+    one.save(order=json.dumps([["u2"], ["u1"], ["u3"]]))
+    other.save(order=json.dumps([["u1"], ["u3"], ["u2"]]))
+    other.save("merge:2")
+    assert [unit.rank for unit in other.draft.record.evidence] == [1, 3, 2]
+
+    one = Tab(team.curator, team.case())
+    one.save("remove-unit:u3")
+    assert "Figure 3: removed by them" in other.save(u3__caption="Mine.")["conflict"]
+    other.save("merge:4")
+    assert list(other.draft.record.keys) == ["u1", "u2"]
+
+
+def test_a_release_neither_contradicts_nor_undoes_an_edit(team, tmp_path):
+    entry = case_entry(differential_diagnosis="Glioblastoma, Abscess", image_detail={"Fig 1": "A mass."})
+    entry["item"] = {"open_ended": {"reference_answer": "Glioblastoma"}}
+    entry["images"] = [{"name": "Figure 4", "path": "images/c1/tumour-1.png"}]
+    team.import_cases([entry])
+    tab = Tab(team.curator, team.case())
+    tab.save(
+        "add-unit", diagnosis="Lymphoma", differential=[""], u1__findings="", other_sites=["Pons", "Cord"]
+    )
+    tab.save(u4__text="CRP 3", u3__when="follow_up")
+    tab.publish()
+    write_folder(freeze(team.project, "0.1", provisional=True), tmp_path / "release")
+    (released,) = json.loads((tmp_path / "release" / "cases.json").read_text())
+    assert released["item"]["open_ended"]["reference_answer"] == "Lymphoma"
+    assert released["imaging_examinations"][2]["preferred_order"] is None
+    import_cases("again", tmp_path / "release" / "cases.json")
+    assert Case.objects.get(project__slug="again").revision.record == team.case().revision.record
+
+
+def test_a_curator_who_still_reads_the_case_is_not_told_how_many_answers_it_has(team):
+    both = factories.member(team.project, "Both", Role.CURATOR, Role.READER)
+    team.read(team.first)
+    panel = Tab(both, team.case()).save(history="Changed.")["panel"]
+    assert ("number is hidden" in panel, "11 answers" in panel) == (True, False)

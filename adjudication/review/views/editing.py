@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from cases.checks.project import findings_for
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -13,11 +12,13 @@ from django.views.decorators.http import require_POST
 from adjudication.review.impact import impacts
 from adjudication.review.unit_titles import unit_titles
 from adjudication.review.views.cases import find_case
-from adjudication.review.visibility import Of, reveal
+from adjudication.review.visibility import Of, cases_read_blind, reveal
 from cases import agent_view, drafts
+from cases.checks.project import findings_for
 from cases.diffs import differences
 from cases.editor.case_form import CaseForm
 from cases.editor.saving import Outcome, save_from_editor, shown_token
+from cases.merging import clashes
 from cases.models import Draft
 from cases.revisions import published_revisions
 from projects.access import for_roles
@@ -42,7 +43,7 @@ def _number(request: HttpRequest, name: str) -> int:
     return int(text) if text.isdecimal() and len(text) < 10 else 0
 
 
-def _context(draft: Draft) -> dict[str, Any]:
+def _context(me: Member, draft: Draft) -> dict[str, Any]:
     record = draft.record
     in_order = sorted(
         record.requestable, key=lambda unit: (unit.rank is None, unit.rank, unit.need != "essential")
@@ -52,15 +53,17 @@ def _context(draft: Draft) -> dict[str, Any]:
         "record": record,
         "titles": unit_titles(record.evidence),
         "placeable": [unit for unit in record.evidence if not unit.is_follow_up],
-        "findings": findings_for(draft.project, draft.key, record),
+        "findings": findings_for(draft.project, draft.checked_as, record),
         "opening": agent_view.opening(record, current_protocol(draft.project).settings.budget),
         "reveals": [agent_view.reveal(unit) for unit in in_order],
     }
     if draft.case and draft.based_on:
+        impact = impacts(draft.project, {draft.case.pk: record})[draft.case.pk]
         context |= {
             "changes": differences(draft.based_on.record, record),
-            "impact": impacts(draft.project, {draft.case.pk: record})[draft.case.pk],
+            "impact": impact.for_a_blind_reader() if draft.case.pk in cases_read_blind(me) else impact,
             "is_stale": drafts.is_stale(draft),
+            "overlap": clashes(draft.based_on.record, record, draft.case.revision.record),
             "since": differences(draft.based_on.record, draft.case.revision.record),
         }
     return context
@@ -88,7 +91,10 @@ def edit_case(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
 @for_roles(*MANAGERS)
 def editor(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
     draft = _open_draft(me, draft_id)
-    context = _context(draft) | {"form": CaseForm(None, draft.key, draft.record), "shown": shown_token(draft)}
+    context = _context(me, draft) | {
+        "form": CaseForm(None, draft.key, draft.record),
+        "shown": shown_token(draft),
+    }
     return render(request, "cases/editor.html", context)
 
 
@@ -100,23 +106,28 @@ def autosave(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse:
         outcome = save_from_editor(draft, request.POST, request.FILES.getlist("pictures"), by=me)
     except InputError as error:
         return JsonResponse({"error": str(error)}, status=400)
-    return JsonResponse(_fragments(request, draft, outcome))
+    return JsonResponse(_fragments(request, me, draft, outcome))
 
 
-def _fragments(request: HttpRequest, draft: Draft, outcome: Outcome) -> dict[str, object]:
+def _fragments(request: HttpRequest, me: Member, draft: Draft, outcome: Outcome) -> dict[str, object]:
     if outcome.theirs is not None:
         return {
             "conflict": render_to_string(
                 "cases/_conflict.html", {"draft": draft, "outcome": outcome}, request
             )
         }
-    context = _context(draft) | {
+    context = _context(me, draft) | {
         "problems": outcome.problems,
         "form": CaseForm(None, draft.key, draft.record),
     }
     parts = ("panel", "order", "fields") if outcome.redraw else ("panel", "order")
     fragments = {part: render_to_string(f"cases/_{part}.html", context, request) for part in parts}
-    return {"shown": shown_token(draft), "complete": not outcome.problems, **fragments}
+    return {
+        "shown": shown_token(draft),
+        "complete": not outcome.problems,
+        "rejected": outcome.rejected,
+        **fragments,
+    }
 
 
 @for_roles(*MANAGERS)
@@ -137,7 +148,7 @@ def publish(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
             return redirect("cases", me.project.slug)
         except InputError as error:
             messages.error(request, str(error))
-    return render(request, "cases/publish.html", _context(draft) | {"obstacles": drafts.obstacles(draft)})
+    return render(request, "cases/publish.html", _context(me, draft) | {"obstacles": drafts.obstacles(draft)})
 
 
 @for_roles(*MANAGERS)
@@ -151,7 +162,11 @@ def revisions(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
         (revision, differences(earlier.record, revision.record) if earlier else [])
         for earlier, revision in zip([None, *history], history, strict=False)
     ]
-    return render(request, "cases/revisions.html", {"case": case, "rows": rows[::-1]})
+    return render(
+        request,
+        "cases/revisions.html",
+        {"case": case, "rows": rows[::-1], "is_blind": case.pk in cases_read_blind(me)},
+    )
 
 
 routes = [
