@@ -14,7 +14,7 @@ function stateOf(input) {
     // A saved case's code belongs to its saved text.
     const saved = codeInput(input)?.value;
     states.set(input, { list, codes: new Map(saved ? [[plain(input.defaultValue), saved]] : []) });
-    input.after(list);
+    document.body.append(list);
     input.setAttribute("list", list.id);
     input.autocomplete = "off";
   }
