@@ -112,11 +112,8 @@ def _plan(
 def _sheet_plans(runs: dict[str, RunFile], label: str, given: str, known: list[Run]) -> Iterator[_Plan]:
     by_name = {run.name: run for run in known}
     for model, file in runs.items():
-        name = _prefixed(model, given, len(runs) > 1, label)
+        name = _prefixed(model or Path(label).stem, given, len(runs) > 1, label)
         earlier = by_name.get(name)
-        if earlier and earlier.settings.is_final_answer:
-            # A sheet without a model's name takes its file's, which may have changed.
-            file.settings = earlier.settings
         adds = earlier is None or _continues(file, earlier, f"A model in {label}")
         yield _Plan(name, file, earlier, adds, _seen_by(earlier) if adds else {})
 

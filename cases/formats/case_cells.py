@@ -4,7 +4,7 @@ import ast
 import calendar
 import datetime
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -31,7 +31,9 @@ _PROOFS = {
     "imaging": r"imaging( alone| only)?|radiolog\w*",
 }
 _PER_YEAR = {"y": 1, "m": 12, "w": 365.25 / 7, "d": 365.25}
-_AGE = re.compile(r"([\d.,]+)[ -]*(y|yo|y/o|yrs?|years?|mos?|months?|wks?|weeks?|d|days?)?([ -]old)?\.?")
+_AGE = re.compile(
+    r"([\d.,]+(?:e[-+]\d+)?)[ -]*(y|yo|y/o|yrs?|years?|mos?|months?|wks?|weeks?|d|days?)?([ -]old)?\.?"
+)
 _MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
 
 
@@ -46,12 +48,14 @@ def cell_of(case: CaseRecord, field: str) -> str:
     return "" if value is None else str(plain_number(value)) if isinstance(value, float) else str(value)
 
 
-def value_of(field: str, cell: str, diagnosis: str = "") -> Any:
+def value_of(field: str, cell: str, diagnosis: str = "", day_first: bool | None = None) -> Any:
     """What a cell means. An ``InputError`` gives the cause, and leaves the place to the caller."""
     if field == "differential":
         return _entries(cell, whole=diagnosis)
     if field in ("age", "sex", "proof", "published") and (is_absent(cell) or normalise(cell) in _UNKNOWN):
         return None if field == "age" else ""
+    if field == "published":
+        return _date(cell, day_first)
     return _READERS.get(field, str)(cell)
 
 
@@ -100,14 +104,21 @@ def _age(cell: str) -> float:
 def _one_of(words: Mapping[str, str]) -> Callable[[str], str]:
     def read(cell: str) -> str:
         for word, spellings in words.items():
-            if re.fullmatch(spellings, normalise(cell)):
+            if re.fullmatch(spellings, normalise(cell).rstrip(".")):
                 return word
         raise InputError(f"“{cell[:60]}” is not understood. Give one of: {', '.join(words)}.")
 
     return read
 
 
-def _date(cell: str) -> str:
+def puts_day_first(dates: Iterable[str]) -> bool | None:
+    """The order of a column's dates, where those with a day above 12 all agree on it."""
+    pairs = [found for date in dates if (found := re.match(r"(\d\d?)[-/.](\d\d?)[-/.]\d{4}", date))]
+    orders = {int(pair[1]) > 12 for pair in pairs if max(int(pair[1]), int(pair[2])) > 12}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def _date(cell: str, day_first: bool | None) -> str:
     text = re.sub(r"[t ]\d\d?:\d\d.*", "", normalise(cell))
     text = re.sub(r"^(\d{4})[.,]0+$", r"\1", re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text))
     parts = re.findall(r"\d+|[^\W\d]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text))
@@ -116,9 +127,12 @@ def _date(cell: str) -> str:
     months = [_MONTHS[part[:3]] for part in parts if part[:3] in _MONTHS]
     if len(years) == 1 and len(parts) == 1 + len(numbers) + len(months) <= 3 and len(months) < 2:
         if len(numbers) == 2 and parts[0] != years[0]:
-            if max(numbers) <= 12 and numbers[0] != numbers[1]:
+            if max(numbers) > 12 or numbers[0] == numbers[1]:
+                numbers.sort()
+            elif day_first is None:
                 raise InputError(f"“{cell}” could have the day or the month first. Write it as YYYY-MM-DD.")
-            numbers.sort()
+            elif day_first:
+                numbers.reverse()
         given = [*months, *numbers]
         try:
             return datetime.date(int(years[0]), *[*given, 1, 1][:2]).isoformat()[: 4 + 3 * len(given)]
@@ -131,7 +145,6 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "age": _age,
     "sex": _one_of(_SEXES),
     "proof": _one_of(_PROOFS),
-    "published": _date,
     "tags": lambda cell: tuple(dict.fromkeys(_entries(cell))),
     "difficulty": level_named,
     "rarity": level_named,

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from cases.formats.case_cells import value_of, with_cells
+from cases.formats.case_cells import puts_day_first, value_of, with_cells
 from cases.formats.column_contents import holds_answers
 from cases.formats.column_names import CASE_COLUMNS, match_columns
 from cases.formats.ddx_trace import MAX_ID
@@ -31,13 +32,17 @@ class CaseRows:
     answers: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    @cached_property
+    def _day_first(self) -> bool | None:
+        return puts_day_first(self.table.column(self.columns.get("published", "")))
+
     def record(self, key: str, over: CaseRecord | None) -> CaseRecord:
         row, base = self.rows[key], over or _BLANK
         cells = {name: self.table.cell(row, title) for name, title in self.columns.items() if name != "id"}
 
         def read(name: str) -> Any:
             try:
-                return value_of(name, cells[name], cells.get("diagnosis", base.diagnosis))
+                return value_of(name, cells[name], cells.get("diagnosis", base.diagnosis), self._day_first)
             except InputError as error:
                 raise self.table.refusal(row, self.columns[name], str(error)) from None
 

@@ -85,6 +85,8 @@ def test_escaping_is_undone_exactly(text):
         ("age", "6 months", 0.5),
         ("age", "45,5", 45.5),
         ("age", "n/a", None),
+        ("age", "6.1E+01", 61),
+        ("sex", "Male.", "male"),
         ("sex", "F", "female"),
         ("proof", "Follow-up", "follow_up"),
         ("published", "15.03.2024", "2024-03-15"),
@@ -100,6 +102,11 @@ def test_escaping_is_undone_exactly(text):
 )
 def test_cells_are_read_as_people_write_them(field, cell, value):
     assert value_of(field, cell) == value
+
+
+@pytest.mark.parametrize(("other", "date"), [("15/03/2024", "2024-02-01"), ("3/15/2024", "2024-01-02")])
+def test_the_other_rows_tell_whether_a_date_has_the_day_first(other, date):
+    assert read(f"{HEADER},published\n1,a,b,01/02/2024\n2,a,b,{other}\n")["1"].published == date
 
 
 def test_a_diagnosis_with_a_comma_stays_whole_in_the_differential():

@@ -1,8 +1,10 @@
 import pytest
+from django.urls import reverse
 
+from adjudication.review import queue
 from adjudication.trajectories.importing import import_runs
 from adjudication.trajectories.runs import published_trajectories
-from projects.models import Project
+from projects.models import Project, Role
 from scoring.errors import InputError
 from scoring.route_metrics import ROUTE_METRICS
 from tests.factories import Team, case_entry
@@ -54,6 +56,17 @@ def test_only_the_diagnosis_is_asked_and_what_was_not_given_is_null(team, comman
     assert metrics["S_dx"]["mean"] == pytest.approx((3 + 1) / 6)
     for name in ("S_loc", "S_ddx", "S_conf", *ROUTE_METRICS):
         assert (metrics[name]["mean"], metrics[name]["ungraded"]) == (None, 0), name
+
+
+def test_a_reader_gets_a_final_answer_to_grade_as_it_was_written(team, client):
+    team.set_protocol(accept_reference=True)
+    # The file's name names the run, but is no model's name to be masked.
+    (team.folder / "glioma.csv").write_text("id,diagnosis\nc1,Pontine glioma\n")
+    assert import_runs(team.project, team.folder / "glioma.csv")["runs"] == ["glioma"]
+    read = queue.next_read(team.first, Role.READER)
+    assert [question.kind for question in read.questions.all()] == ["diagnosis_grade"]
+    client.force_login(team.first.user)
+    assert "Pontine glioma" in client.get(reverse("read", args=["bench", read.pk])).text
 
 
 def test_a_release_with_final_answers_verifies(team, command, tmp_path):

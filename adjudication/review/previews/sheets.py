@@ -102,11 +102,15 @@ def first_rows(me: Member, preview: Preview) -> dict[str, Any]:
     heads = [(name.replace("_", " ").capitalize(), title) for name, title in shown.items()]
     heads += [] if me.reads else [(title, title) for title in preview.models[:_MODELS_SHOWN]]
     rows = table.rows[:FIRST_ROWS]
-    keys = [plain_id(row.cells.get(preview.columns.get("id", ""), "")) for row in rows]
+    id_title = preview.columns.get("id", "")
+    keys = [plain_id(row.cells.get(id_title, "")) for row in rows]
     references_shown(me, published_cases(me.project).filter(key__in=keys))
     return {
         "heads": [head for head, _ in heads],
-        "rows": [[row.cells.get(title, "") for _, title in heads] for row in rows],
+        "rows": [
+            [key if title == id_title else row.cells.get(title, "") for _, title in heads]
+            for key, row in zip(keys, rows, strict=True)
+        ],
         "count": len(table.rows),
     }
 

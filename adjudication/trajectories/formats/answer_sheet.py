@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import PurePath
 
 from adjudication.trajectories.formats.ddx_trace import ReadTrajectory, RunFile
 from adjudication.trajectories.records import FINAL_ANSWER, Candidate, RunSettings, TrajectoryRecord, Turn
@@ -76,7 +75,7 @@ def answer_columns(
 def read_answers(
     table: WholeTable, columns: AnswerColumns, cases: Mapping[str, CaseRecord]
 ) -> tuple[dict[str, RunFile], list[str]]:
-    """A run for each model, and the warnings."""
+    """A run for each model, and the warnings. A sheet that names no model has the one model ""."""
     runs: dict[str, RunFile] = {}
     places: dict[tuple[str, str], Row] = {}
     spelling: dict[str, str] = {}
@@ -150,7 +149,7 @@ def _cells(
         if columns.models:
             yield from ((key, row, title, title) for title in dict.fromkeys(columns.models))
         elif "model" not in fields:
-            yield key, row, PurePath(table.name).stem, fields["diagnosis"]
+            yield key, row, "", fields["diagnosis"]
         elif model := " ".join(table.cell(row, fields["model"]).split()):
             yield key, row, model, fields["diagnosis"]
         else:
