@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from adjudication.review.impact import Impact, impacts
+from adjudication.review.visibility import cases_read_blind
 from cases.importing import ImportPlan, carry_out, planned_import
 from projects.models import Member, Project
 from projects.progress import Progress, in_batches, silent
@@ -35,28 +36,24 @@ def import_with_impact(
     with planned_import(slug, path, images=images, columns=columns, progress=progress) as plan:
         if plan.updates and confirmed not in (None, fingerprint(plan)):
             raise UnconfirmedError(plan)
-        costs = plan_impacts(slug, plan, progress)
+        costs = plan_impacts(slug, plan, by, progress)
         if not dry_run:
             carry_out(slug, plan, by=by, progress=progress)
 
     report, whole = plan.report(), total(costs)
-    if costs:
+    if costs and not whole.withheld:
         report["summary"] += f" {count_of(whole.answers, 'answer')} reopened."
     if whole.runs:
         runs = f"{'Runs' if whole.runs[1:] else 'Run'} {some_of(list(map(str, whole.runs)), 10)}"
         report["summary"] += f" {runs} saw the old history or evidence."
     if dry_run:
         report["summary"] = f"Dry run, so nothing was stored: {report['summary']}"
-    changed = [
-        {"case_id": change.key, "answers_reopened": costs[pk].answers, "runs_concerned": list(costs[pk].runs)}
-        for pk, change in plan.updates.items()
-    ]
-    return report | {
-        "dry_run": dry_run,
-        "answers_reopened": whole.answers,
-        "runs_concerned": list(whole.runs),
-        "changed": changed,
-    }
+    changed = [{"case_id": change.key, **_as_json(costs[pk])} for pk, change in plan.updates.items()]
+    return report | {"dry_run": dry_run, **_as_json(whole), "changed": changed}
+
+
+def _as_json(cost: Impact) -> dict[str, Any]:
+    return {"answers_reopened": None if cost.withheld else cost.answers, "runs_concerned": list(cost.runs)}
 
 
 def fingerprint(plan: ImportPlan) -> str:
@@ -64,11 +61,14 @@ def fingerprint(plan: ImportPlan) -> str:
     return digest([[each.key, each.number, each.record.model_dump_json()] for each in plan.updates.values()])
 
 
-def plan_impacts(slug: str, plan: ImportPlan, progress: Progress = silent) -> dict[int, Impact]:
+def plan_impacts(
+    slug: str, plan: ImportPlan, by: Member | None, progress: Progress = silent
+) -> dict[int, Impact]:
     found: dict[int, Impact] = {}
     for some in in_batches(list(plan.updates.items()), 200, "Counting what reopens", progress):
         found |= impacts(Project.objects.get(slug=slug), {pk: change.record for pk, change in some})
-    return found
+    blind = cases_read_blind(by) if by and found else set()
+    return {pk: cost.for_a_blind_reader() if pk in blind else cost for pk, cost in found.items()}
 
 
 def total(costs: Mapping[int, Impact]) -> Impact:
@@ -76,4 +76,5 @@ def total(costs: Mapping[int, Impact]) -> Impact:
         sum(cost.answers for cost in costs.values()),
         sum(cost.questions for cost in costs.values()),
         tuple(sorted({run for cost in costs.values() for run in cost.runs})),
+        any(cost.withheld for cost in costs.values()),
     )

@@ -192,3 +192,15 @@ def test_the_api_takes_columns_and_a_dry_run(curator, team, dry_run):
     assert curator.post("/api/v1/projects/bench/imports/cases/", sent).status_code == 202
     assert finish_job()["updated"] == 1
     assert (team.case().revision.record.history == "A new history.") is not dry_run
+
+
+def test_the_count_of_reopened_answers_is_kept_from_a_blind_reader(client, team):
+    team.read(team.first, {"usable": "no"})
+    client.force_login(member(team.project, "Both", Role.CURATOR, Role.READER).user)
+    page = upload(client, CHANGED)
+    assert "Their number is hidden" in page.text
+    assert "This reopens" not in page.text
+    press(client, page, "confirm")
+    report = finish_job()
+    assert (report["answers_reopened"], report["changed"][0]["answers_reopened"]) == (None, None)
+    assert "reopened" not in report["summary"]

@@ -93,7 +93,7 @@ def _context(request: HttpRequest, me: Member, held: HeldUpload, preview: Previe
             for title in table.titles
         ]
     if (plan := preview.plan) and plan.updates:
-        costs = plan_impacts(me.project.slug, plan)
+        costs = plan_impacts(me.project.slug, plan, me)
         # The costliest first, since they are the ones to think about.
         order = sorted(costs, key=lambda pk: (-costs[pk].answers, -len(costs[pk].runs), pk))
         page, updates = Paginator(order, CASES_A_PAGE).get_page(request.GET.get("page")), plan.updates
