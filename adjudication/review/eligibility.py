@@ -22,10 +22,14 @@ def asked_questions(project: Project) -> QuerySet[Question]:
 
 def still_to_read(member: Member) -> QuerySet[Question]:
     """All that may yet be put to this member as a reader, whether or not it is live today."""
+    return Question.objects.filter(may_yet_be_asked(member), case__project=member.project)
+
+
+def may_yet_be_asked(member: Member) -> Q:
+    """`still_to_read` as a condition, so that a query about one case looks at no other."""
     if not member.reads:
-        return Question.objects.none()
-    protocol = current_protocol(member.project).settings
-    return asked_questions(member.project).filter(wanted__gt=0).exclude(_barred(member, protocol))
+        return Q(pk__in=[])
+    return Q(asked=True, wanted__gt=0) & ~_barred(member, current_protocol(member.project).settings)
 
 
 def to_rule_on(member: Member) -> QuerySet[Question]:

@@ -5,11 +5,11 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.db import models
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
 from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS
 from adjudication.review.derivation.standing import Status
-from adjudication.review.eligibility import UNBLINDING, still_to_read, to_rule_on
+from adjudication.review.eligibility import UNBLINDING, may_yet_be_asked, to_rule_on
 from adjudication.review.models import Answer, Exposure, Phase, Question, Read
 from adjudication.review.sync import catch_up
 from adjudication.trajectories.runs import published_trajectories
@@ -103,9 +103,10 @@ def cases_read_blind(member: Member) -> set[int]:
 
 def with_status_for(member: Member, cases: QuerySet[Case]) -> QuerySet[Any]:
     """Annotate ``status``. "Sent back" is another reader's answer, so the blind see "reading"."""
-    blind = _at_stake(member, [Of.CASE_ANSWERS], None).values("case")
+    blind = Exists(_at_stake(member, [Of.CASE_ANSWERS], None).filter(case=OuterRef("pk")))
+    # In this order, so that the costly half is tried only on the few cases that were sent back.
     hidden = models.When(
-        pk__in=blind, standing__status=Status.SENT_BACK, then=models.Value(Status.READING.value)
+        Q(standing__status=Status.SENT_BACK) & blind, then=models.Value(Status.READING.value)
     )
     return cases.annotate(status=models.Case(hidden, default=models.F("standing__status")))
 
@@ -130,7 +131,9 @@ def _at_stake(member: Member, what: Collection[Of], case: Case | None) -> QueryS
     if not phases:
         return Question.objects.none()
     in_hand = Question.objects.filter(reads__in=_open_reads(member), in_force=True)
-    questions = Question.objects.filter(Q(pk__in=still_to_read(member)) | Q(pk__in=in_hand), phase__in=phases)
+    questions = Question.objects.filter(
+        may_yet_be_asked(member) | Q(pk__in=in_hand), case__project=member.project, phase__in=phases
+    )
     return questions.filter(case=case) if case else questions
 
 
