@@ -7,6 +7,7 @@ from typing import Any
 
 from adjudication.trajectories.formats.answer_sheet import answer_columns, read_answer_table, read_answers
 from adjudication.trajectories.formats.ddx_trace import RunFile, model_and_setting, read_run, run_files_in
+from adjudication.trajectories.formats.model_names import model_key
 from adjudication.trajectories.models import Run, Trajectory, Verdict
 from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
 from adjudication.trajectories.runs import published_runs
@@ -111,11 +112,17 @@ def _plan(
 
 def _sheet_plans(runs: dict[str, RunFile], label: str, given: str, known: list[Run]) -> Iterator[_Plan]:
     by_name = {run.name: run for run in known}
-    for model, file in runs.items():
-        name = _prefixed(model or Path(label).stem, given, len(runs) > 1, label)
-        earlier = by_name.get(name)
+    names = [_prefixed(model or Path(label).stem, given, len(runs) > 1, label) for model in runs]
+    # A model that a later sheet spells another way is still the stored run.
+    unclaimed = {
+        model_key(run.name): run for run in known if run.settings.is_final_answer and run.name not in names
+    }
+    for name, file in zip(names, runs.values(), strict=True):
+        earlier = by_name.get(name) or unclaimed.pop(model_key(name), None)
+        if earlier and model_key(earlier.settings.model) == model_key(file.settings.model):
+            file = replace(file, settings=file.settings.model_copy(update={"model": earlier.settings.model}))
         adds = earlier is None or _continues(file, earlier, f"A model in {label}")
-        yield _Plan(name, file, earlier, adds, _seen_by(earlier) if adds else {})
+        yield _Plan(earlier.name if earlier else name, file, earlier, adds, _seen_by(earlier) if adds else {})
 
 
 def _seen_by(run: Run | None) -> dict[str, Revision]:

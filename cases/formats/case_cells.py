@@ -138,6 +138,12 @@ def _date(cell: str, day_first: bool | None) -> str:
             return datetime.date(int(years[0]), *[*given, 1, 1][:2]).isoformat()[: 4 + 3 * len(given)]
         except ValueError:
             pass
+    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
+        # Not converted, since a workbook may count its days from 1900 or from 1904.
+        raise InputError(
+            f"“{cell[:60]}” looks like a spreadsheet's serial number for a date. "
+            "Format the column as dates, or write it as YYYY-MM-DD."
+        )
     raise InputError(f"“{cell[:60]}” is not a date. Write it as YYYY-MM-DD, YYYY-MM or YYYY.")
 
 

@@ -65,8 +65,10 @@ def read_case_table(data: bytes, *, name: str) -> WholeTable:
 def rows_by_case(table: WholeTable, title: str) -> list[tuple[str, Row]]:
     keyed = [(plain_id(table.cell(row, title)), row) for row in table.rows]
     for key, row in keyed:
-        if not key or len(key) > MAX_ID:
-            raise table.refusal(row, title, f"give the case's id, of at most {MAX_ID} characters.")
+        if not key:
+            raise table.refusal(row, title, "the row has no case id. Add one, or remove the row.")
+        if len(key) > MAX_ID:
+            raise table.refusal(row, title, f"the id is over {MAX_ID} characters. Give a shorter one.")
     return keyed
 
 

@@ -84,6 +84,28 @@ def test_a_fuller_sheet_completes_a_run_and_a_contradicting_one_is_refused(team)
         load(team, LONG.replace("Abscess", "Gout"))
 
 
+@pytest.mark.parametrize("odd", ["BIG-1", "big-1.", "\uff42\uff49\uff47-1", "big\u20131", "big 1", "big_1"])
+def test_an_odd_spelling_of_a_model_does_not_split_its_run(db, tmp_path, odd):
+    team = Team.create(tmp_path, cases=[case_entry(key) for key in ("c1", "c2", "c3")])
+    report = load(team, f"id,model,diagnosis\nc1,{odd},Gout\nc2,big-1,Gout\nc3,big-1,Gout\n")
+    assert set(answers(team)) == {("big-1", "c1"), ("big-1", "c2"), ("big-1", "c3")}
+    assert report["warnings"] == [
+        "answers.csv: took the model's name in row 2 for its usual spelling in the sheet."
+    ]
+
+
+def test_a_later_sheet_completes_a_run_that_it_spells_another_way(team):
+    load(team, "id,gpt-5.1\nc1,Gout\n")
+    assert load(team, "id,GPT 5.1\nc1,Gout\nc2,Abscess\n")["runs"] == ["gpt-5.1"]
+    assert answers(team) == {("gpt-5.1", "c1"): "Gout", ("gpt-5.1", "c2"): "Abscess"}
+
+
+def test_models_with_similar_names_stay_apart(team):
+    names = ["m-4.1", "m-41", "m-r", "m-r+"]
+    assert load(team, "id,model,diagnosis\n" + "".join(f"c1,{n},Gout\n" for n in names))["runs"] == names
+    assert load(team, "id,m r,m-r\nc1,Abscess,Gout\n")["runs"] == ["m r", "m-r"]
+
+
 def test_a_prediction_is_preferred_to_the_reference_beside_it(team):
     load(team, "id,model,diagnosis,prediction\nc1,a,Glioblastoma,Gout\n")
     assert answers(team) == {("a", "c1"): "Gout"}

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from adjudication.trajectories.formats.ddx_trace import ReadTrajectory, RunFile
+from adjudication.trajectories.formats.model_names import usual_spellings
 from adjudication.trajectories.records import FINAL_ANSWER, Candidate, RunSettings, TrajectoryRecord, Turn
 from cases.formats.case_rows import no_column, rows_by_case
 from cases.formats.column_contents import why_no_diagnoses
@@ -78,10 +79,15 @@ def read_answers(
     """A run for each model, and the warnings. A sheet that names no model has the one model ""."""
     runs: dict[str, RunFile] = {}
     places: dict[tuple[str, str], Row] = {}
-    spelling: dict[str, str] = {}
+    cells = list(_cells(table, columns, cases))
+    # In a wide sheet, each column is a model of its own, however alike the titles are.
+    spelling = {} if columns.models else usual_spellings(model for _, _, model, _ in cells)
+    respelled: list[str] = []
     repaired = 0
-    for key, row, written_model, title in _cells(table, columns, cases):
-        model = spelling.setdefault(written_model.casefold(), written_model)
+    for key, row, written_model, title in cells:
+        model = spelling.get(written_model, written_model)
+        if model != written_model:
+            respelled.append(row.place)
         if model not in runs:
             runs[model] = RunFile(RunSettings(model=model, setting=FINAL_ANSWER, budget=0, horizon=1))
         if (first := places.setdefault((model, key), row)) is not row:
@@ -111,6 +117,8 @@ def read_answers(
     warnings = [
         f"left out the column “{table.label(title)}” ({why})" for title, why in columns.left_out.items()
     ]
+    if respelled:
+        warnings.append(f"took the model's name in {some_of(respelled)} for its usual spelling in the sheet")
     if empty:
         warnings.append(f"{count_of(empty, 'empty answer')} will be counted as failed, and not scored")
     if repaired:
