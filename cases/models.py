@@ -2,7 +2,8 @@ from functools import cached_property
 
 from django.db import models
 
-from cases.records import CaseRecord
+from cases.imaging.manifest import Manifest
+from cases.records import CaseRecord, StackRef
 from projects.append_only import AppendOnly
 from projects.models import Member, Project
 
@@ -76,6 +77,42 @@ class Image(models.Model):
 
     def __str__(self) -> str:
         return self.sha256
+
+
+class Stack(models.Model):
+    """A stored series. The row is made after its files, so a stack that has one is whole."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="stacks")
+    sha256 = models.CharField(max_length=64)
+    pixels = models.CharField(max_length=32)
+    data = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "sha256"], name="one_stack_per_hash")]
+
+    def __str__(self) -> str:
+        return self.sha256
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return Manifest.model_validate(self.data)
+
+    @property
+    def reference(self) -> StackRef:
+        return StackRef(sha256=self.sha256, pixels=self.pixels, frames=len(self.manifest.frames))
+
+
+class Blackout(models.Model):
+    """A picture or stack that was blacked out, and whose original stays on record until it is purged."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="blackouts")
+    original = models.CharField(max_length=64)
+    replacement = models.CharField(max_length=64)
+    member = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"Blackout {self.pk}"
 
 
 class Draft(models.Model):

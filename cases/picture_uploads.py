@@ -9,7 +9,7 @@ from django.core.files.uploadedfile import UploadedFile
 
 from cases.formats.pictures import read_picture
 from cases.records import Picture
-from projects.blobs import store_blob
+from cases.stored_pictures import store_picture
 from projects.models import Project
 
 
@@ -22,9 +22,4 @@ def store_uploads(project: Project, uploads: Sequence[UploadedFile]) -> list[Pic
             with path.open("wb") as copy:
                 copy.writelines(upload.chunks())
             files.append(read_picture(path, upload.name or "The picture"))
-    pictures = []
-    for file in files:
-        project.images.get_or_create(sha256=store_blob(file.data), defaults={"media_type": file.media_type})
-        name = f"{file.sha256[:12]}.{'png' if file.media_type == 'image/png' else 'jpg'}"
-        pictures.append(Picture(name=name, sha256=file.sha256, pixels=file.pixels))
-    return pictures
+    return [store_picture(project, file) for file in files]

@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from scoring.text import normalise
 
@@ -19,6 +19,28 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
+class Window(Record):
+    """Values from half the width below the level to half above it span black to white."""
+
+    level: float = Field(allow_inf_nan=False)
+    width: float = Field(gt=0, allow_inf_nan=False)
+
+
+class KeyImage(Record):
+    """How a picture was rendered from its unit's stack."""
+
+    frame: int = Field(ge=0)
+    window: Window
+
+
+class StackRef(Record):
+    """The full series behind a unit's key images. Readers can open it, and models never get it."""
+
+    sha256: str
+    pixels: str
+    frames: int
+
+
 class Picture(Record):
     """An image of a case. Its hashes are empty when the file was not supplied."""
 
@@ -26,6 +48,7 @@ class Picture(Record):
     sha256: str = ""
     # A hash of the decoded pixels, which survives saving the file again.
     pixels: str = ""
+    key: KeyImage | None = None
 
 
 class Figure(Record):
@@ -52,6 +75,11 @@ class Evidence(Record):
     caption: str = ""
     findings: tuple[str, ...] = ()
     pictures: tuple[Picture, ...] = ()
+    stack: StackRef | None = None
+    # Why the stack may show an identifier. Nobody but a curator sees it until one has cleared this.
+    unconfirmed: str = ""
+    # Its description and key image came from the files, and no curator has looked at them.
+    proposed: bool = False
     cost: float | None = None
     need: Need = "optional"
     rank: float | None = None
@@ -61,6 +89,14 @@ class Evidence(Record):
     @property
     def images(self) -> list[Picture]:
         return [picture for picture in self.pictures if picture.sha256]
+
+    @property
+    def shown_stack(self) -> StackRef | None:
+        return None if self.unconfirmed else self.stack
+
+    @property
+    def all_pixels(self) -> list[str]:
+        return sorted(each.pixels for each in (*self.images, self.shown_stack) if each)
 
     @property
     def is_prior(self) -> bool:

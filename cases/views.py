@@ -1,6 +1,7 @@
-from django.http import FileResponse, HttpRequest, HttpResponse
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
 
+from cases.stacks import packed_frame
 from cases.thumbnails import make_thumbnail
 from projects.access import for_roles
 from projects.blobs import open_blob
@@ -25,3 +26,22 @@ def thumbnail(request: HttpRequest, me: Member, sha256: str) -> HttpResponse:
     found = get_object_or_404(me.project.images, sha256=sha256)
     with open_blob(found.sha256) as file:
         return HttpResponse(make_thumbnail(file), content_type="image/jpeg", headers={"Cache-Control": _KEEP})
+
+
+@for_roles(*PEOPLE)
+def stack(request: HttpRequest, me: Member, sha256: str) -> JsonResponse:
+    return JsonResponse(
+        get_object_or_404(me.project.stacks, sha256=sha256).data, headers={"Cache-Control": _KEEP}
+    )
+
+
+@for_roles(*PEOPLE)
+def frame(request: HttpRequest, me: Member, sha256: str, frame: int) -> HttpResponse:
+    """The stored values, which the browser unpacks by itself."""
+    found = get_object_or_404(me.project.stacks.defer("data"), sha256=sha256)
+    try:
+        packed = packed_frame(found, frame)
+    except FileNotFoundError:
+        raise Http404 from None
+    headers = {"Cache-Control": _KEEP, "Content-Encoding": "gzip"}
+    return HttpResponse(packed, content_type="application/octet-stream", headers=headers)

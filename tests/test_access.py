@@ -19,6 +19,7 @@ from projects import invitations, tokens
 from projects.membership import add_member, set_roles
 from projects.models import Role
 from tests import factories
+from tests.stacks import ramp, stack_unit
 
 LEAD, CURATOR, READER, ADJUDICATOR, AGENT = Role
 MANAGERS = {LEAD, CURATOR}
@@ -32,6 +33,8 @@ IN_PROJECT = {
     "project": ("GET", PEOPLE),
     "image": ("GET", PEOPLE),
     "thumbnail": ("GET", PEOPLE),
+    "stack": ("GET", PEOPLE),
+    "frame": ("GET", PEOPLE),
     "terminologies": ("GET", {LEAD}),
     "remove-terminology": ("POST", {LEAD}),
     "protocol": ("GET", {LEAD}),
@@ -104,6 +107,7 @@ def furnish(team):
     team.import_run()
     team.read_twice()
     freeze(team.project, "1.0", provisional=False)
+    stack_unit(team.project, ramp())
     invitations.invite(by=team.lead, roles=[READER])
     return SimpleNamespace(
         team=team, imported=add_member(team.project, name="From a spreadsheet", roles=[READER])
@@ -126,7 +130,8 @@ def address(name, world, owner, slug=None):
         "what": "cases",
         "ending": "csv",
         "slug": slug or team.project.slug,
-        "sha256": team.project.images.first().sha256,
+        "sha256": (team.project.stacks if name in ("stack", "frame") else team.project.images).first().sha256,
+        "frame": 0,
         "number": world.imported.number if name in ("set-roles", "invite-member") else 1,
         "invitation_id": team.project.invitations.first().pk,
         "version": "1.0",
@@ -194,6 +199,8 @@ def test_a_route_answers_only_to_its_roles(name, team, tmp_path):
         "api-download",
         "run-results",
         "thumbnail",
+        "stack",
+        "frame",
         "edit-case",
         "revisions",
         "editor",

@@ -83,6 +83,12 @@ def read_picture(path: Path, place: str) -> PictureFile:
         raise InputError(f"{place} is damaged, or is not a picture. Replace it or remove it.") from None
 
 
+def picture_of_png(data: bytes) -> PictureFile:
+    """For a PNG that Workup has made itself."""
+    with Image.open(io.BytesIO(data)) as image:
+        return PictureFile(data, "image/png", hashlib.sha256(data).hexdigest(), _pixel_digest(image))
+
+
 def _as_png(image: Image.Image) -> bytes:
     buffer = io.BytesIO()
     deep = image.mode.startswith("I")

@@ -21,7 +21,7 @@ BASIS_VERSION = 1
 def evidence_digest(case: CaseRecord) -> str:
     """The evidence as authored: identity, description and pixels. Not keys, captions or proposals."""
     units = sorted(case.evidence, key=lambda unit: unit.id)
-    return digest([[unit.id, unit.description(), sorted(p.pixels for p in unit.images)] for unit in units])
+    return digest([[unit.id, unit.description(), unit.all_pixels] for unit in units])
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""DICOM, NIfTI and pictures, turned into de-identified stacks. Plain Python, without Django."""

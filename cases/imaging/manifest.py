@@ -1,0 +1,58 @@
+"""What a stack's frames mean: their size, values and place in the patient."""
+
+from typing import Literal
+
+import numpy as np
+
+from cases.records import Record, Window
+
+# DICOM's patient axes, in millimetres: towards the left, the back and the head.
+Vector = tuple[float, float, float]
+ValueType = Literal["uint8", "uint16", "int16", "float32", "rgb"]
+
+
+class Frame(Record):
+    # The true value of a pixel is its stored value times the slope, plus the intercept.
+    slope: float = 1
+    intercept: float = 0
+    # The centre of the top left pixel.
+    position: Vector | None = None
+
+
+class Manifest(Record):
+    version: Literal[1] = 1
+    rows: int
+    columns: int
+    values: ValueType
+    frames: tuple[Frame, ...]
+    # Unit vectors towards the right of the screen, and towards its bottom.
+    across: Vector | None = None
+    down: Vector | None = None
+    # A pixel's width and height. They are millimetres if `calibrated`, and otherwise only a ratio.
+    pixel_size: tuple[float, float] = (1, 1)
+    calibrated: bool = False
+    # Stacks that share this can be scrolled together.
+    frame_of_reference: str = ""
+    # Whether the lowest value is white, as in MONOCHROME1.
+    inverted: bool = False
+    window: Window
+    unit: str = ""
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype("uint8" if self.values == "rgb" else self.values).newbyteorder("<")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.rows, self.columns, 3) if self.values == "rgb" else (self.rows, self.columns)
+
+    def in_patient(self, frame: int, x: float, y: float) -> Vector | None:
+        """Where an image point lies. ``x`` and ``y`` count pixels from the image's top left corner."""
+        origin = self.frames[frame].position
+        if not (origin and self.across and self.down and self.calibrated):
+            return None
+        right, below = (x - 0.5) * self.pixel_size[0], (y - 0.5) * self.pixel_size[1]
+        left, back, head = (
+            o + right * a + below * d for o, a, d in zip(origin, self.across, self.down, strict=True)
+        )
+        return left, back, head

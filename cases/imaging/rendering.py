@@ -1,0 +1,30 @@
+"""Key images: a frame as a model receives it. The viewer draws by the same rule."""
+
+import io
+
+import numpy as np
+from PIL import Image
+
+from cases.imaging.manifest import Manifest
+from cases.records import KeyImage
+
+# Squaring the pixels of a thin reformat must not make an enormous picture.
+_LONGEST_STRETCHED_SIDE = 4096
+
+
+def windowed(stored: np.ndarray, manifest: Manifest, key: KeyImage) -> np.ndarray:
+    frame, window = manifest.frames[key.frame], key.window
+    true = stored.astype(np.float64) * frame.slope + frame.intercept
+    grey = np.floor(np.clip((true - window.level) / window.width + 0.5, 0, 1) * 255 + 0.5).astype(np.uint8)
+    return 255 - grey if manifest.inverted else grey
+
+
+def render_png(stored: np.ndarray, manifest: Manifest, key: KeyImage) -> bytes:
+    """With square pixels, since a model is not told the spacing."""
+    picture = Image.fromarray(windowed(stored, manifest, key))
+    size = np.array(picture.size) * manifest.pixel_size / min(manifest.pixel_size)
+    size *= min(1, max(_LONGEST_STRETCHED_SIDE, *picture.size) / size.max())
+    width, height = (max(1, round(side)) for side in size)
+    buffer = io.BytesIO()
+    picture.resize((width, height), Image.Resampling.BICUBIC).save(buffer, "PNG")
+    return buffer.getvalue()

@@ -1,0 +1,69 @@
+"""Storing stacks, and reading their frames back.
+
+A stack has a folder of its own and shares no file, so that a purge can remove it whole.
+"""
+
+import hashlib
+from collections.abc import Callable
+
+import numpy as np
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+
+from cases.imaging.found import FoundStack
+from cases.imaging.packing import unpack
+from cases.models import Stack
+from cases.records import StackRef
+from projects.models import Project
+
+_PARTS = ("frame", "header")
+
+
+def reference_to(found: FoundStack) -> StackRef:
+    sha256 = hashlib.sha256(f"{found.manifest.model_dump_json()}{found.pixels}".encode()).hexdigest()
+    return StackRef(sha256=sha256, pixels=found.pixels, frames=len(found.manifest.frames))
+
+
+def store_stack(
+    project: Project, found: FoundStack, on_frame: Callable[[], object] = lambda: None
+) -> StackRef:
+    reference = reference_to(found)
+    if not project.stacks.filter(sha256=reference.sha256).exists():
+        stack = Stack(project=project, sha256=reference.sha256)
+        for frame in range(reference.frames):
+            for part, data in zip(_PARTS, (found.packed(frame), found.header(frame)), strict=True):
+                if data:
+                    default_storage.save(_name(stack, part, frame), ContentFile(data))
+            on_frame()
+        data_of_row = {"data": found.manifest.model_dump(mode="json"), "pixels": found.pixels}
+        project.stacks.get_or_create(sha256=reference.sha256, defaults=data_of_row)
+    return reference
+
+
+def packed_frame(stack: Stack, frame: int) -> bytes:
+    return _read(_name(stack, "frame", frame))
+
+
+def frame_values(stack: Stack, frame: int) -> np.ndarray:
+    return unpack(packed_frame(stack, frame), stack.manifest)
+
+
+def frame_header(stack: Stack, frame: int) -> bytes:
+    name = _name(stack, "header", frame)
+    return _read(name) if default_storage.exists(name) else b""
+
+
+def delete_stack(stack: Stack) -> None:
+    for frame in range(len(stack.manifest.frames)):
+        for part in _PARTS:
+            default_storage.delete(_name(stack, part, frame))
+    stack.delete()
+
+
+def _name(stack: Stack, part: str, frame: int) -> str:
+    return f"stacks/{stack.project_id}/{stack.sha256}/{part}-{frame}"
+
+
+def _read(name: str) -> bytes:
+    with default_storage.open(name, "rb") as file:
+        return bytes(file.read())

@@ -1,0 +1,26 @@
+"""Storing the pictures that curators add, or render from a stack."""
+
+from cases.formats.pictures import PictureFile, picture_of_png
+from cases.imaging.rendering import render_png
+from cases.models import Stack
+from cases.records import KeyImage, Picture
+from cases.stacks import frame_values
+from projects.blobs import store_blob
+from projects.models import Project
+
+
+def store_picture(project: Project, file: PictureFile) -> Picture:
+    """It is named for its hash, since a file's own name often names the patient."""
+    project.images.get_or_create(sha256=store_blob(file.data), defaults={"media_type": file.media_type})
+    name = f"{file.sha256[:12]}.{'png' if file.media_type == 'image/png' else 'jpg'}"
+    return Picture(name=name, sha256=file.sha256, pixels=file.pixels)
+
+
+def store_key_image(stack: Stack, key: KeyImage) -> Picture:
+    png = render_png(frame_values(stack, key.frame), stack.manifest, key)
+    return store_picture(stack.project, picture_of_png(png)).model_copy(update={"key": key})
+
+
+def middle_key_image(stack: Stack) -> Picture:
+    manifest = stack.manifest
+    return store_key_image(stack, KeyImage(frame=len(manifest.frames) // 2, window=manifest.window))
