@@ -21,3 +21,8 @@ def store_blob(data: bytes) -> str:
 
 def open_blob(sha256: str) -> IO[bytes]:
     return default_storage.open(_name(sha256), "rb")
+
+
+def delete_blob(sha256: str) -> None:
+    """Only for images that nothing holds any more, and for a purge."""
+    default_storage.delete(_name(sha256))
