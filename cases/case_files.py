@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from cases.formats.ddx_trace import CaseFile, read_cases
+from cases.formats.image_folder import ImageFolder
 from cases.formats.json_file import load_json
-from cases.formats.pictures import ImageFolder, read_picture
+from cases.formats.pictures import read_picture
 from cases.records import Picture
 from projects.progress import Progress
 from scoring.errors import InputError

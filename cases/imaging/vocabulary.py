@@ -1,0 +1,40 @@
+"""Matching a file's free text against `vocabulary.toml`."""
+
+import re
+import tomllib
+import unicodedata
+from functools import cache
+from pathlib import Path
+
+# Chinese and Japanese have no spaces, so each of their characters ends a word.
+_IDEOGRAPH = "[\u3040-\u9fff]"
+_WORD = re.compile(r"[^\W\d_]+|\d+|[+*]|(?<=\bc)-(?![^\W_])")
+
+
+@cache
+def section(name: str) -> dict[str, str]:
+    return dict(tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text("utf-8"))[name])
+
+
+def term_for(name: str, *texts: str) -> str:
+    """The section's first term that the first telling text suggests."""
+    every_words = map(_words, texts)
+    return next(
+        (term for words in every_words for term in section(name) if _pattern(name, term).search(words)), ""
+    )
+
+
+def shows(sign: str, text: str) -> bool:
+    return bool(_pattern("signs", sign).search(_words(text)))
+
+
+@cache
+def _pattern(name: str, term: str) -> re.Pattern[str]:
+    pattern = section(name)[term].replace("\n", "")
+    return re.compile(rf"(?:(?<!\S)|(?={_IDEOGRAPH}))(?:{pattern})(?:(?!\S)|(?<={_IDEOGRAPH}))")
+
+
+def _words(text: str) -> str:
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text[:512]) if not unicodedata.combining(c))
+    spaced = re.sub(rf"({_IDEOGRAPH}+)", r" \1 ", plain.casefold().replace("_", " "))
+    return " ".join(_WORD.findall(spaced))
