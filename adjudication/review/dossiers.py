@@ -88,6 +88,7 @@ def _entries(judgements: QuerySet[Any], names: dict[int, str], *more: str) -> It
             "value",
             "source",
             "flags",
+            "marks",
             "reason",
             "supersedes",
             "created_at",

@@ -151,6 +151,8 @@ class Judgement(AppendOnly):
     # Null means "cannot judge".
     value = models.JSONField(null=True)
     flags = models.JSONField(default=list)
+    # Each is a `StoredMark`.
+    marks = models.JSONField(default=list)
     source = models.CharField(max_length=12)
     protocol_version = models.PositiveIntegerField()
     reason = models.TextField(blank=True)

@@ -9,11 +9,11 @@ from adjudication.review.differences import Part, marked_lines
 from adjudication.review.dossiers import case_gold
 from adjudication.review.masking import Mask, name_mask
 from adjudication.review.models import Answer, Phase, Read
+from adjudication.review.room_marks import in_secret_order, marking, readers_marks
 from adjudication.review.sittings import Placed, arrange
 from adjudication.review.timelines import timeline
 from adjudication.review.unit_titles import unit_titles
 from cases.records import CaseRecord
-from scoring.digests import digest
 from scoring.gold import State
 from scoring.text import normalise
 from scoring.values import Choice, Grade, Text, UnitOrChoice, Value
@@ -59,7 +59,7 @@ def room_context(read: Read) -> dict[str, Any]:
     case = case_gold(read.case)
     mask = name_mask(read.member.project)
     placed, attempts = arrange(case, list(read.questions.all()), seed=read.pk.hex)
-    answers = _readers_answers(read, case, placed) if read.is_ruling else {}
+    readers, answers = _readers_answers(read, case, placed) if read.is_ruling else ([], {})
     shown = _as_it_stands(case, placed) if read.phase == Phase.CASE else case.reference
     steps = [_step(each, case, mask, answers.get(each.question.pk, []), read.is_ruling) for each in placed]
     return {
@@ -75,8 +75,11 @@ def room_context(read: Read) -> dict[str, Any]:
         "steps": steps,
         "timelines": [timeline(letter, attempt, mask) for letter, attempt in attempts.items()],
         "instructions": case.dossier.protocol.instructions,
+        "marking": marking(read),
         "state": {
             "draft": read.draft,
+            "side": shown.site.side,
+            "marks": readers_marks(read, shown, readers),
             "answers": {
                 id_: [{"value": a.value, "flags": list(a.flags)} for a in given]
                 for id_, given in answers.items()
@@ -155,11 +158,13 @@ def _options(kind: Kind, case: CaseRecord, proposal: Value | None) -> list[Optio
     ]
 
 
-def _readers_answers(read: Read, case: CaseGold, placed: list[Placed]) -> dict[int, list[ReadersAnswer]]:
-    """Readers are numbered afresh for each sitting, so that no number follows a person."""
+def _readers_answers(
+    read: Read, case: CaseGold, placed: list[Placed]
+) -> tuple[list[int], dict[int, list[ReadersAnswer]]]:
+    """The readers in the order of their numbers, and their answers by question."""
     found = Answer.objects.filter(question__reads=read, purpose=Answer.Purpose.PRIMARY).order_by("pk")
     latest = {(answer.question_id, answer.member_id): answer for answer in found}
-    readers = sorted({member for _, member in latest}, key=lambda member: digest(read.pk.hex, member))
+    readers = in_secret_order(read, {member for _, member in latest})
     by_question = {}
     for each in placed:
         kind = each.label.kind
@@ -182,4 +187,4 @@ def _readers_answers(read: Read, case: CaseGold, placed: list[Placed]) -> dict[i
             )
             for index, (number, answer) in enumerate(given)
         ]
-    return by_question
+    return readers, by_question

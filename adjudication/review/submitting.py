@@ -3,12 +3,14 @@
 from typing import Annotated, Any
 
 from django.utils import timezone
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
 
 from adjudication.review.derivation.case_kinds import FIRST_IMPRESSION, USABLE
 from adjudication.review.derivation.labels import KINDS
+from adjudication.review.derivation.marks import Mark, StoredMark
 from adjudication.review.eligibility import may_rule
 from adjudication.review.models import Answer, Phase, Question, Read, Ruling
+from adjudication.review.placing_marks import marked_question, placed_marks
 from adjudication.review.queue import lease_end, why_void
 from adjudication.review.sync import refresh_cases
 from adjudication.review.visibility import Of, reveal
@@ -25,6 +27,18 @@ from scoring.wording import count_of
 Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000, pattern=r"^[^\x00]*$")]
 
 
+def _legible(mark: object) -> Mark | None:
+    try:
+        return Mark.model_validate(mark)
+    except ValidationError:
+        return None
+
+
+def _legible_marks(marks: object) -> list[Mark | None]:
+    """A mark is optional, so a bad one never costs the answers that come with it."""
+    return [_legible(mark) for mark in marks] if isinstance(marks, list) else []
+
+
 class Reply(BaseModel):
     """What the reading room holds for one question. For a ruling, the note is the reason."""
 
@@ -33,6 +47,7 @@ class Reply(BaseModel):
     cannot_judge: bool = False
     flags: list[str] = Field(default=[], max_length=10)
     note: Note = ""
+    marks: Annotated[list[Mark | None], BeforeValidator(_legible_marks)] = []
     # When it was entered, by the browser's clock. It decides between two tabs' drafts.
     at: int = 0
 
@@ -89,18 +104,26 @@ def give_impression(read: Read, text: str) -> None:
                 question,
                 FIRST_IMPRESSION.value_type.clean(text, {}),
                 Reply(),
+                [],
                 current_protocol(project).version,
             )
         reveal(read.member, [Of.REFERENCE], read.case)
 
 
-def submit(read: Read, submission: Submission) -> None:
-    """Store the read whole, or not at all. Sending the same key again stores nothing more."""
+def submit(read: Read, submission: Submission) -> int:
+    """Store the read whole, or not at all. Sending the same key again stores nothing more.
+
+    Returns how many marks were left out, for lying on no image or having no answer to go with.
+    """
     project = read.member.project
+    marked = marked_question(read, read.questions.all())
+    drawn = submission.replies.get(marked.pk, Reply()).marks if marked else []
+    # Before the transaction, since it opens files.
+    marks = placed_marks(read, drawn)
     with writing(project):
         read.refresh_from_db()
         if read.state == Read.State.SUBMITTED and submission.key and read.submission_key == submission.key:
-            return
+            return 0
         _check_open(read)
         if impression_due(read):
             raise InputError("Give your first impression before the rest.")
@@ -108,12 +131,15 @@ def submit(read: Read, submission: Submission) -> None:
             raise ReadClosedError(reason)
         protocol = current_protocol(project)
         replies = _replies_that_count(read, submission.replies)
+        # An adjudicator may have passed over the question that the marks were drafted with.
+        marked = marked_question(read, replies)
         for question, reply in replies.items():
             value = _checked_value(read, question, reply)
+            own_marks = marks if question == marked else []
             if not read.is_ruling:
-                _answer(read, question, value, reply, protocol.version)
+                _answer(read, question, value, reply, own_marks, protocol.version)
             elif may_rule(read.member, question, protocol.settings):
-                _rule(read, question, value, reply, protocol.version)
+                _rule(read, question, value, reply, own_marks, protocol.version)
             else:
                 raise InputError("You answered this question as a reader, so someone else must rule on it.")
         read.state, read.submitted_at, read.submission_key = (
@@ -128,6 +154,7 @@ def submit(read: Read, submission: Submission) -> None:
             ("rulings.submitted", "rulings on") if read.is_ruling else ("read.submitted", "a read of")
         )
         audit.record(project, read.member, action, f"Submitted {what} case {read.case}")
+    return len(drawn) - (len(marks) if marked else 0)
 
 
 def _check_open(read: Read) -> None:
@@ -189,7 +216,7 @@ def _check_all_placed(tiers: list[list[str]], case: CaseRecord) -> None:
 
 
 def _common(
-    read: Read, question: Question, value: Value | None, reply: Reply, version: int
+    read: Read, question: Question, value: Value | None, reply: Reply, marks: list[StoredMark], version: int
 ) -> dict[str, Any]:
     return {
         "question": question,
@@ -197,26 +224,31 @@ def _common(
         "read": read,
         "value": value,
         "flags": [] if value is None else sorted(set(reply.flags)),
+        "marks": [mark.model_dump(mode="json") for mark in marks],
         "source": source_in(read.member.project, Provenance.PHYSICIANS),
         "protocol_version": version,
     }
 
 
-def _answer(read: Read, question: Question, value: Value | None, reply: Reply, version: int) -> None:
+def _answer(
+    read: Read, question: Question, value: Value | None, reply: Reply, marks: list[StoredMark], version: int
+) -> None:
     # A spreadsheet may have brought this reader's answer while the read was open.
     earlier = (
         question.answers.filter(member=read.member, purpose=Answer.Purpose.PRIMARY).order_by("pk").last()
     )
     Answer.objects.create(
-        **_common(read, question, value, reply, version),
+        **_common(read, question, value, reply, marks, version),
         note=reply.note,
         supersedes=earlier,
         reason="Answered again in the reading room." if earlier else "",
     )
 
 
-def _rule(read: Read, question: Question, value: Value, reply: Reply, version: int) -> None:
+def _rule(
+    read: Read, question: Question, value: Value, reply: Reply, marks: list[StoredMark], version: int
+) -> None:
     earlier = question.rulings.order_by("pk").last()
     Ruling.objects.create(
-        **_common(read, question, value, reply, version), reason=reply.note, supersedes=earlier
+        **_common(read, question, value, reply, marks, version), reason=reply.note, supersedes=earlier
     )

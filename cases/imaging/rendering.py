@@ -19,12 +19,16 @@ def windowed(stored: np.ndarray, manifest: Manifest, key: KeyImage) -> np.ndarra
     return 255 - grey if manifest.inverted else grey
 
 
-def render_png(stored: np.ndarray, manifest: Manifest, key: KeyImage) -> bytes:
+def rendered_size(manifest: Manifest) -> tuple[int, int]:
     """With square pixels, since a model is not told the spacing."""
-    picture = Image.fromarray(windowed(stored, manifest, key))
-    size = np.array(picture.size) * manifest.pixel_size / min(manifest.pixel_size)
-    size *= min(1, max(_LONGEST_STRETCHED_SIDE, *picture.size) / size.max())
+    size = np.array([manifest.columns, manifest.rows]) * manifest.pixel_size / min(manifest.pixel_size)
+    size *= min(1, max(_LONGEST_STRETCHED_SIDE, manifest.columns, manifest.rows) / size.max())
     width, height = (max(1, round(side)) for side in size)
+    return width, height
+
+
+def render_png(stored: np.ndarray, manifest: Manifest, key: KeyImage) -> bytes:
+    picture = Image.fromarray(windowed(stored, manifest, key))
     buffer = io.BytesIO()
-    picture.resize((width, height), Image.Resampling.BICUBIC).save(buffer, "PNG")
+    picture.resize(rendered_size(manifest), Image.Resampling.BICUBIC).save(buffer, "PNG")
     return buffer.getvalue()

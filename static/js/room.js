@@ -1,6 +1,7 @@
 // The reading room: moves through the questions, and submits them.
 import { Drafts, Unreachable, post } from "./drafts.js";
 import { isTyping, onKey } from "./keys.js";
+import { Marks } from "./marks.js";
 import { Step } from "./step.js";
 import { Viewer, markCurrent } from "./viewer.js";
 
@@ -13,6 +14,8 @@ const drafts = new Drafts({ url: form.dataset.draft, store: form.dataset.store, 
 const steps = [...form.querySelectorAll(".step")].map(
   (root) => new Step(root, { viewer, isRuling, readersAnswers: state.answers[root.dataset.id], onChange }),
 );
+const marks = byId("marks") && new Marks(byId("marks"), { viewer, readers: state.marks, onChange: onMarksChange });
+const markedStep = steps.find((step) => step.id === String(marks?.question));
 const UNREACHABLE = {
   offline: "The server cannot be reached. Your answers are kept in this browser; submit again when it is back.",
   signedOut: "You have been signed out. Your answers are kept: reload this page, sign in, and submit again.",
@@ -56,6 +59,11 @@ function onChange(step, finished) {
   else if (finished) moveOn();
 }
 
+function onMarksChange(drawn) {
+  markedStep.marks = drawn;
+  onChange(markedStep, false);
+}
+
 // With fewer than two essential units there is nothing to group, so the reader is spared the question.
 function fitGroups() {
   const groups = steps.find((step) => step.kind === "alternatives");
@@ -73,6 +81,8 @@ function refresh() {
     itemOf(step).classList.toggle("done", step.isDone);
     itemOf(step).querySelector(".given").textContent = step.summary;
   }
+  const side = steps.find((step) => step.kind === "laterality");
+  if (marks) marks.side = side ? side.widget.value : state.side;
   const left = unanswered().length;
   byId("count").textContent = left ? `${left} of ${needed().length} to go` : "Ready to submit";
   byId("submit").classList.toggle("primary", !left);
@@ -124,7 +134,7 @@ onKey((event) => {
     show(steps[steps.indexOf(current) + (key === "ArrowDown" ? 1 : -1)] ?? current);
     return true;
   }
-  return current.handleKey(event) || viewer.handleKey(key.toLowerCase());
+  return current.handleKey(event) || marks?.handleKey(key.toLowerCase()) || viewer.handleKey(key.toLowerCase());
 });
 
 form.addEventListener("submit", (event) => {
@@ -143,6 +153,7 @@ for (const step of steps) {
   const reply = drafts.restore(step.id, step.basis, state.draft[step.id]);
   if (reply) step.reply = reply;
 }
+if (marks) markedStep.marks = marks.restore(markedStep.marks);
 fitGroups();
 refresh();
 show(unanswered()[0] ?? needed().at(-1));

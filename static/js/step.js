@@ -5,6 +5,7 @@ const SAME = "The wordings mean the same.";
 
 export class Step {
   #at = 0;
+  marks = [];
 
   constructor(root, { viewer, isRuling, readersAnswers, onChange }) {
     Object.assign(this, root.dataset, { root, isRuling });
@@ -46,13 +47,15 @@ export class Step {
       cannot_judge: this.cannot.checked,
       flags: this.flags.filter((box) => box.checked).map((box) => box.dataset.flag),
       note: this.note.value,
+      marks: this.marks,
       // Later than what was restored, even if that came from a device whose clock is ahead.
       at: (this.#at = Math.max(Date.now(), this.#at + 1)),
     };
   }
 
-  set reply({ value, cannot_judge: cannotJudge, flags, note, at }) {
+  set reply({ value, cannot_judge: cannotJudge, flags, note, marks = [], at }) {
     this.#at = at;
+    this.marks = marks;
     this.widget.value = value;
     this.cannot.checked = cannotJudge;
     this.note.value = note;

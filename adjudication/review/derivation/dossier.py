@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from adjudication.review.derivation.marks import StoredMark
 from adjudication.trajectories.records import RunSettings, TrajectoryRecord, VerdictRecord
 from cases.records import CaseRecord, Record
 from scoring.gold import Opinion, Provenance
@@ -29,6 +30,7 @@ class Entry(Record):
     purpose: str = "primary"
     independent: bool = True
     flags: tuple[str, ...] = ()
+    marks: tuple[StoredMark, ...] = ()
     reason: str = ""
     supersedes: int | None = None
     imported_by: str | None = None

@@ -15,6 +15,7 @@ from adjudication.review import queue, submitting
 from adjudication.review.derivation.case_kinds import SIDES
 from adjudication.review.models import Read
 from adjudication.review.room import room_context
+from adjudication.review.room_marks import marking
 from adjudication.review.submitting import ReadClosedError, Submission
 from adjudication.review.sync import catch_up
 from adjudication.review.unit_titles import unit_titles
@@ -24,6 +25,7 @@ from projects.models import Member, Role
 from projects.protocols import current_protocol
 from scoring.errors import InputError
 from scoring.text import join_parts
+from scoring.wording import count_of
 
 PHYSICIANS = (Role.READER, Role.ADJUDICATOR)
 
@@ -80,6 +82,7 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
             "titles": unit_titles(case.evidence),
             "sides": SIDES,
             "blind": True,
+            "marking": marking(read),
             "instructions": current_protocol(me.project).settings.instructions,
         }
         return render(request, "review/impression.html", context)
@@ -128,7 +131,10 @@ def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     read = _own_read(me, read_id)
 
     def store(submission: Submission) -> dict[str, str]:
-        submitting.submit(read, submission)
+        if left_out := submitting.submit(read, submission):
+            messages.warning(
+                request, f"Submitted without {count_of(left_out, 'mark')} that could not be kept."
+            )
         # What an adjudicator passed over would otherwise come straight back.
         passed_over = read.is_ruling and read.questions.exclude(rulings__read=read).exists()
         return {

@@ -1,0 +1,72 @@
+"""The marks that go with a case's gold location."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from adjudication.review.derivation.dossier import Entry
+from adjudication.review.derivation.labels import CaseGold, Label
+from adjudication.review.derivation.marks import ADJUDICATORS_MARK, READERS_MARK, StoredMark
+from cases.formats.ddx_trace_export import image_path
+
+
+def location_label(case: CaseGold) -> Label | None:
+    """The one label that carries the marks, whichever question each was given with."""
+    labels = (case.labels[name, ""] for name in ADJUDICATORS_MARK)
+    return next((label for label in labels if label.is_current), None)
+
+
+def mark_rows(case: CaseGold) -> list[dict[str, Any]]:
+    return [
+        row | {"provenance": entry.source.value, "person": entry.person, "answer": None, "ruling": None} | id_
+        for entry, id_ in _behind_gold(case)
+        for mark in entry.marks
+        if (row := _mark_row(case, mark))
+    ]
+
+
+def _behind_gold(case: CaseGold) -> Iterator[tuple[Entry, dict[str, int]]]:
+    site = [case.labels[name, ""] for name in READERS_MARK]
+    # A reader who has the side but not the region has marked something else.
+    differing = {
+        answer.person
+        for label in site
+        for answer in label.gold.answers
+        if not label.gold.state.settled
+        or label.kind.value_type.identity(answer.value) != label.kind.value_type.identity(label.gold.value)
+    }
+    for label in site:
+        agreeing = {answer.id for answer in label.gold.answers if answer.person not in differing}
+        yield from ((entry, {"answer": entry.id}) for entry in label.answers if entry.id in agreeing)
+    for label in (case.labels[name, ""] for name in ADJUDICATORS_MARK):
+        if ruling := label.gold.ruling:
+            yield from ((entry, {"ruling": entry.id}) for entry in label.rulings if entry.id == ruling.id)
+
+
+def _mark_row(case: CaseGold, mark: StoredMark) -> dict[str, Any] | None:
+    if not (found := mark.found_in(case.reference)):
+        return None
+    unit, image = found
+    if unit.stack and unit.stack.sha256 == image:
+        pictures = [each for each in unit.images if each.key and each.key.frame == mark.frame]
+    else:
+        pictures = [each for each in unit.images if each.sha256 == image]
+    return {
+        "evidence": unit.key,
+        "image": image,
+        "frame": mark.frame,
+        **_box(mark, 1, 1),
+        "patient": mark.patient and mark.patient.model_dump(mode="json"),
+        "pictures": [
+            {"name": each.name, "path": image_path(case.dossier.case_id, each), **_box(mark, *mark.stretch)}
+            for each in pictures
+        ],
+    }
+
+
+def _box(mark: StoredMark, wider: float, taller: float) -> dict[str, float]:
+    return {
+        "x": round(mark.x * wider, 2),
+        "y": round(mark.y * taller, 2),
+        "width": round(mark.width * wider, 2),
+        "height": round(mark.height * taller, 2),
+    }
