@@ -60,6 +60,12 @@ def freeze(
         )
     if not dossiers:
         raise InputError("The project has no case to release. Import cases first.")
+    unchecked = [each.case_id for each in dossiers if any(unit.unconfirmed for unit in each.record.evidence)]
+    if unchecked and not provisional:
+        raise InputError(
+            f"{count_of(len(unchecked), 'case has', 'cases have')} images that nobody has checked for burned-in "
+            f"text: {some_of(unchecked)}. Confirm or remove them in the editor."
+        )
     cases = [derive(dossier) for dossier in counted(dossiers, "Deriving gold", progress)]
     derived = derived_facts(ledger, cases)
     if (unsettled := derived["unsettled_cases"]) and not provisional:
