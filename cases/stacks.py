@@ -4,12 +4,13 @@ A stack has a folder of its own and shares no file, so that a purge can remove i
 """
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
+from cases.imaging.dicom_writing import write_dicom
 from cases.imaging.found import FoundStack
 from cases.imaging.packing import unpack
 from cases.models import Stack
@@ -51,6 +52,13 @@ def frame_values(stack: Stack, frame: int) -> np.ndarray:
 def frame_header(stack: Stack, frame: int) -> bytes:
     name = _name(stack, "header", frame)
     return _read(name) if default_storage.exists(name) else b""
+
+
+def dicom_files(stack: Stack) -> Iterator[tuple[str, bytes]]:
+    """The stack as de-identified DICOM, with one file for each frame."""
+    for frame in range(len(stack.manifest.frames)):
+        values, header = frame_values(stack, frame), frame_header(stack, frame)
+        yield f"{frame + 1:05}.dcm", write_dicom(stack.manifest, frame, values, header, stack_id=stack.sha256)
 
 
 def delete_stack(stack: Stack) -> None:

@@ -1,12 +1,15 @@
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse, JsonResponse
+import io
+
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 
-from cases.stacks import packed_frame
+from cases.stacks import dicom_files, packed_frame
 from cases.thumbnails import make_thumbnail
 from projects.access import for_roles
 from projects.blobs import open_blob
-from projects.membership import PEOPLE
+from projects.membership import MANAGERS, PEOPLE
 from projects.models import Member
+from projects.zip_stream import zipped
 
 _KEEP = "private, max-age=86400, immutable"
 
@@ -45,3 +48,13 @@ def frame(request: HttpRequest, me: Member, sha256: str, frame: int) -> HttpResp
         raise Http404 from None
     headers = {"Cache-Control": _KEEP, "Content-Encoding": "gzip"}
     return HttpResponse(packed, content_type="application/octet-stream", headers=headers)
+
+
+@for_roles(*MANAGERS)
+def dicom(request: HttpRequest, me: Member, sha256: str) -> StreamingHttpResponse:
+    found, name = get_object_or_404(me.project.stacks, sha256=sha256), f"stack-{sha256[:12]}"
+    files = ((f"{name}/{path}", io.BytesIO(data)) for path, data in dicom_files(found))
+    headers = {"Content-Disposition": f'attachment; filename="{name}.zip"'}
+    return StreamingHttpResponse(
+        zipped(files, me.project.created_at), content_type="application/zip", headers=headers
+    )

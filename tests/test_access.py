@@ -35,6 +35,7 @@ IN_PROJECT = {
     "thumbnail": ("GET", PEOPLE),
     "stack": ("GET", PEOPLE),
     "frame": ("GET", PEOPLE),
+    "dicom": ("GET", MANAGERS),
     "terminologies": ("GET", {LEAD}),
     "remove-terminology": ("POST", {LEAD}),
     "protocol": ("GET", {LEAD}),
@@ -130,7 +131,9 @@ def address(name, world, owner, slug=None):
         "what": "cases",
         "ending": "csv",
         "slug": slug or team.project.slug,
-        "sha256": (team.project.stacks if name in ("stack", "frame") else team.project.images).first().sha256,
+        "sha256": (team.project.stacks if name in ("stack", "frame", "dicom") else team.project.images)
+        .first()
+        .sha256,
         "frame": 0,
         "number": world.imported.number if name in ("set-roles", "invite-member") else 1,
         "invitation_id": team.project.invitations.first().pk,

@@ -1,22 +1,15 @@
 """Writing a frozen release out. It gives the same bytes every time."""
 
-import io
 import shutil
 import tempfile
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from adjudication.releases.models import Release
 from projects.blobs import open_blob
 from projects.progress import Progress, counted, silent
+from projects.zip_stream import zipped
 from scoring.errors import InputError
-
-if TYPE_CHECKING:
-    from _typeshed import ReadableBuffer
-
-_CHUNK = 2**20
 
 
 def check_target(folder: Path) -> None:
@@ -44,34 +37,8 @@ def write_folder(release: Release, folder: Path, progress: Progress = silent) ->
             staged.replace(folder)
 
 
-class _Pipe(io.RawIOBase):
-    """Holds what zipfile has written until it is sent, so that no archive is kept whole."""
-
-    def __init__(self) -> None:
-        self._chunks: list[bytes] = []
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: "ReadableBuffer") -> int:
-        self._chunks.append(bytes(data))
-        return len(self._chunks[-1])
-
-    def drain(self) -> bytes:
-        data, self._chunks = b"".join(self._chunks), []
-        return data
-
-
 def zip_stream(release: Release) -> Iterator[bytes]:
-    pipe = _Pipe()
-    with zipfile.ZipFile(pipe, "w") as archive:
-        for path, sha256 in sorted(release.files.items()):
-            entry = zipfile.ZipInfo(f"{release.folder_name}/{path}", release.created_at.timetuple()[:6])
-            # Some unpackers cannot stream an entry that is stored without compression.
-            entry.compress_type = zipfile.ZIP_DEFLATED
-            entry.external_attr = 0o100644 << 16
-            with open_blob(sha256) as source, archive.open(entry, "w") as target:
-                while chunk := source.read(_CHUNK):
-                    target.write(chunk)
-                    yield pipe.drain()
-    yield pipe.drain()
+    files = sorted(release.files.items())
+    return zipped(
+        ((f"{release.folder_name}/{path}", open_blob(sha256)) for path, sha256 in files), release.created_at
+    )
