@@ -1,6 +1,8 @@
 """Files stored under the hash of their content, and so never changed."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO
 
 from django.core.files.base import ContentFile
@@ -26,3 +28,10 @@ def open_blob(sha256: str) -> IO[bytes]:
 def delete_blob(sha256: str) -> None:
     """Only for images that nothing holds any more, and for a purge."""
     default_storage.delete(_name(sha256))
+
+
+def stored_blobs() -> Iterator[str]:
+    """Every hash that has a file, whether or not a row names it."""
+    with suppress(FileNotFoundError):
+        for folder in default_storage.listdir("blobs")[0]:
+            yield from default_storage.listdir(f"blobs/{folder}")[1]
