@@ -5,7 +5,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from dicomanonymizer.dicom_anonymization_databases import dicomfields_2026c as table
-from pydicom.datadict import DicomDictionary
+from pydicom.datadict import DicomDictionary  # type: ignore[attr-defined]
 
 
 class Action(Enum):

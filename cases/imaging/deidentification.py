@@ -43,7 +43,8 @@ _DUMMIES = {
 }
 
 _SECONDARY_CAPTURE = re.compile(r"1\.2\.840\.10008\.5\.1\.4\.1\.1\.7(\.\d)?")
-_SCREEN_SAVE = re.compile(r"SCREEN|\bDOSE|REPORT|PROTOCOL|CAPTURE|SNAPSHOT|CSA BLACK IMAGE")
+_SCREEN_SAVE = re.compile(r"SCREEN|\bDOSE|REPORT|\bPROT(OCOL)?\b|CAPTURE|SNAPSHOT|CSA BLACK IMAGE")
+_REPORT_TITLE = re.compile(r"(?i)screen ?(save|shot|cap)|dose[ _]?(report|info|record)|patient protocol")
 _PHOTOGRAPHS = ("XC", "ES", "GM", "SM", "OP", "DMS", "CFM")
 
 
@@ -80,7 +81,8 @@ def reason_to_confirm(dataset: Dataset) -> str:
         return "it is a photograph or a video"
     if _SECONDARY_CAPTURE.fullmatch(sop_class) or modality in ("OT", "SC"):
         return "it is a secondary capture"
-    if _SCREEN_SAVE.search(text_of(dataset, "ImageType").upper()):
+    image_type, title = text_of(dataset, "ImageType").upper(), text_of(dataset, "SeriesDescription")
+    if _SCREEN_SAVE.search(image_type) or _REPORT_TITLE.search(title):
         return "it is a screen save or a report"
     if text_of(dataset, "ConversionType") or modality in ("DOC", "HC"):
         return "it was scanned or captured from a screen"

@@ -36,6 +36,10 @@ _ENHANCED_CONTRASTS = {
     "TOF": "TOF MR angiography",
 }
 _MAPS = ("ADC map", "exponential ADC map", "fractional anisotropy map")
+_PARTS = {
+    "brain": ("pituitary", "orbits", "temporal bones", "paranasal sinuses"),
+    "spine": ("whole spine", "cervical spine", "thoracic spine", "lumbar spine"),
+}
 _NEEDS_CONTRAST = ("CT angiography", "CT venography", "CT perfusion")
 
 
@@ -111,15 +115,14 @@ def _region(tags: _Tags) -> str:
         tags.protocol,
         tags.text("StudyDescription"),
     )
-    regions = [region for text in texts if (region := term_for("regions", text))]
+    # Of "brain and orbits", only the series' own name can say that it is the orbits.
+    found = [term_for("regions", tags.description)]
+    found += ["brain" if shows("brain_and_more", text) else term_for("regions", text) for text in texts[1:]]
+    regions = [region for region in found if region]
     if not regions:
-        return (
-            "brain"
-            if term_for("regions", tags.text("ReceiveCoilName", "TransmitCoilName")) == "brain"
-            else ""
-        )
-    finer = (region for region in regions if regions[0] == "spine" and region.endswith(" spine"))
-    return next(finer, regions[0])
+        coil = term_for("regions", tags.text("ReceiveCoilName", "TransmitCoilName"))
+        return coil if coil == "brain" else ""
+    return next((region for region in regions if region in _PARTS.get(regions[0], ())), regions[0])
 
 
 def _contrast(tags: _Tags) -> str:
@@ -159,8 +162,10 @@ def _ct_acquisition(tags: _Tags, contrast: str) -> str:
 
 
 def _mr_acquisition(tags: _Tags, b_value: float | None, contrast: str) -> str:
+    if b_value is not None and not 0 <= b_value <= _HIGHEST_B_VALUE:
+        b_value = None
     sequence = _mr_sequence(tags, b_value)
-    if sequence in ("DWI", "DTI") and b_value is not None and 0 <= b_value <= _HIGHEST_B_VALUE:
+    if sequence in ("DWI", "DTI") and b_value is not None:
         return f"{sequence} b={round(b_value)}"
     words = [sequence]
     if sequence in (_T1, _T2, _PD, "FLAIR", "T1-weighted FLAIR"):
