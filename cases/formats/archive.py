@@ -14,14 +14,14 @@ from scoring.errors import InputError
 MAX_FILES = 200_000
 MAX_UNPACKED_BYTES = 20_000_000_000
 MAX_FOLDER_DEPTH = 64
-_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")
+ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")
 _LISTING_SIGNATURE = b"PK\x01\x02"
-_FINDER_CLUTTER = {"__MACOSX", ".DS_Store"}
+FINDER_CLUTTER = {"__MACOSX", ".DS_Store"}
 _ENCRYPTED_FLAGS = 0x41
 _UTF8_FLAG = 0x800
 # zipfile inflates the other methods without a bound on memory.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError)
+ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError)
 
 _Parts = tuple[str, ...]
 
@@ -32,7 +32,7 @@ def is_zip(path: Path) -> bool:
         if not path.is_file():
             return False
         with path.open("rb") as stream:
-            return stream.read(4) in _SIGNATURES
+            return stream.read(4) in ZIP_SIGNATURES
     except OSError:
         return False
 
@@ -42,7 +42,7 @@ def unpack_zip(archive: Path, target: Path, *, name: str) -> None:
     try:
         with zipfile.ZipFile(archive) as source:
             _write_all(source, _checked_listing(source, name), target, name)
-    except _DAMAGE as error:
+    except ZIP_DAMAGE as error:
         raise _damaged(name) from error
     except OSError as error:
         raise InputError(
@@ -57,16 +57,15 @@ def _checked_listing(source: zipfile.ZipFile, name: str) -> dict[_Parts, zipfile
     file_keys: set[_Parts] = set()
     folder_keys: set[_Parts] = set()
     for entry in source.infolist():
-        # A damaged length makes an entry swallow those listed after it, and zipfile does not notice.
-        if entry.header_offset < 0 or _LISTING_SIGNATURE in entry.comment:
+        if is_misread(entry):
             raise _damaged(name)
-        path = _entry_path(entry)
+        path = entry_path(entry)
         parts = tuple(part for part in path.split("/") if part not in ("", "."))
         if fault := _path_fault(path, parts):
             raise _refusal(name, path, fault)
-        if _FINDER_CLUTTER.intersection(parts) or path.endswith("/"):
+        if FINDER_CLUTTER.intersection(parts) or path.endswith("/"):
             continue
-        if fault := _content_fault(entry):
+        if fault := content_fault(entry):
             raise _refusal(name, path, fault)
         if not parts or stat.S_ISDIR(entry.external_attr >> 16):
             continue
@@ -90,7 +89,12 @@ def _checked_listing(source: zipfile.ZipFile, name: str) -> dict[_Parts, zipfile
     return files
 
 
-def _entry_path(entry: zipfile.ZipInfo) -> str:
+def is_misread(entry: zipfile.ZipInfo) -> bool:
+    """A damaged length makes an entry swallow those listed after it, and zipfile does not notice."""
+    return entry.header_offset < 0 or _LISTING_SIGNATURE in entry.comment
+
+
+def entry_path(entry: zipfile.ZipInfo) -> str:
     path = entry.orig_filename
     if not entry.flag_bits & _UTF8_FLAG:
         # macOS writes UTF-8 names without saying so, and zipfile then reads them as code page 437.
@@ -107,7 +111,7 @@ def _path_fault(path: str, parts: _Parts) -> str | None:
     return None
 
 
-def _content_fault(entry: zipfile.ZipInfo) -> str | None:
+def content_fault(entry: zipfile.ZipInfo) -> str | None:
     if stat.S_ISLNK(entry.external_attr >> 16):
         return "is a symbolic link. Replace it with the file itself, and make the zip again."
     if entry.flag_bits & _ENCRYPTED_FLAGS:

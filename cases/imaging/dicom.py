@@ -1,0 +1,149 @@
+"""Reads DICOM files into frames, each with what its header says of it."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from typing import IO
+
+import numpy as np
+from pydicom.dataset import Dataset
+from pydicom.uid import UID
+
+from cases.imaging.deidentification import clean_header, reason_to_confirm, remap_uid
+from cases.imaging.dicom_file import open_dicom
+from cases.imaging.dicom_pixels import Pixels, as_stored, table_in
+from cases.imaging.dicom_placement import placement_of
+from cases.imaging.dicom_tags import Tags, tags_by_frame
+from cases.imaging.dicom_variants import b_value_of, moments_of, variant_of
+from cases.imaging.found import Proposal
+from cases.imaging.limits import Allowance
+from cases.imaging.proposals import plane_of, propose
+from cases.imaging.slices import FULL_RANGE, Decoded, Facts, Series
+from cases.records import Window
+
+_SECONDARY_CAPTURE = "1.2.840.10008.5.1.4.1.1.7"
+_PET_UNITS = {"BQML": "Bq/ml"}
+
+
+class DicomReader:
+    def __init__(self, uid_key: bytes, allowance: Allowance) -> None:
+        self._uid_key, self._allowance = uid_key, allowance
+        self._proposals: dict[Hashable, Proposal] = {}
+        self._series: dict[tuple[str, ...], Series] = {}
+
+    def read(self, file: IO[bytes], number: int) -> Iterator[Decoded]:
+        dicom = open_dicom(file, self._allowance)
+        pixels, top = Pixels(dicom, self._allowance), Tags(dicom.dataset)
+        reference = top.text("FrameOfReferenceUID")
+        of_file = Facts(
+            series=self._series_of(top, number),
+            instance=top.text("SOPInstanceUID"),
+            may_turn=_may_turn(top),
+            frame_of_reference=reference and remap_uid(reference, self._uid_key),
+            must_confirm=reason_to_confirm(dicom.dataset),
+        )
+        described = []
+        for frame, tags in enumerate(tags_by_frame(dicom.dataset, pixels.frames)):
+            facts = self._placed(of_file, tags, frame, pixels.frames)
+            described.append(
+                facts if pixels.is_colour else _with_grey_scale(facts, tags, pixels, dicom.syntax)
+            )
+        header = clean_header(dicom.dataset, self._uid_key)
+        for values, facts in zip(pixels, described, strict=True):
+            yield Decoded(values, facts, header)
+
+    def _series_of(self, tags: Tags, file: int) -> Series:
+        study, uid = tags.text("StudyInstanceUID"), tags.text("SeriesInstanceUID")
+        number = tags.number("SeriesNumber") or 0
+        # Without a UID, nothing but these keeps two patients' images out of one stack.
+        identity = uid or "\\".join(map(tags.text, ("PatientID", "PatientName", "SeriesDescription")))
+        if not (uid or study or tags.values("ImagePositionPatient")):
+            return Series(lone_file=file)
+        examination = (tags.text("StudyDate"), tags.text("StudyTime"), study)
+        return self._series.setdefault(
+            (study, str(number), identity), Series(0, examination, number, identity)
+        )
+
+    def _placed(self, facts: Facts, tags: Tags, frame: int, frames: int) -> Facts:
+        placement, b_value = placement_of(tags, frame, frames), b_value_of(tags)
+        instance_number = tags.number("InstanceNumber") or 0
+        # Each loop of an ultrasound or angiography series is a stack of its own.
+        loop = (instance_number, facts.instance) if frames > 1 and not placement.position else (0, "")
+        variant, across, down = variant_of(tags, b_value), placement.across, placement.down
+        key = facts.series, variant, plane_of(across, down), tags.text("ContrastBolusAgent")
+        if key not in self._proposals:
+            dataset = _as_first_frame(tags.datasets[-1], frame)
+            self._proposals[key] = propose(dataset, across=across, down=down, b_value=b_value)
+        return replace(
+            facts,
+            variant=(*loop, *variant),
+            moments=moments_of(tags),
+            order=(instance_number, frame),
+            placement=placement,
+            proposal=self._proposals[key],
+        )
+
+
+def _is_drawn(tags: Tags) -> bool:
+    """Whether its pixels are a finished picture, and not measurements."""
+    sop_class = f"{tags.text('SOPClassUID')}."
+    return sop_class.startswith(f"{_SECONDARY_CAPTURE}.") or tags.text("Modality") in ("US", "SC")
+
+
+def _may_turn(tags: Tags) -> bool:
+    """A flip would mirror any text in the pixels, and shuffle a mosaic's tiles."""
+    is_composed = any(word in tags.text("ImageType") for word in ("SCREEN", "MOSAIC"))
+    return not (_is_drawn(tags) or is_composed or tags.text("BurnedInAnnotation").startswith("Y"))
+
+
+def _as_first_frame(dataset: Dataset, frame: int) -> Dataset:
+    """A proposal is made from an enhanced file's first frame."""
+    groups = Tags(dataset).items("PerFrameFunctionalGroupsSequence")[frame : frame + 1]
+    if not groups:
+        return dataset
+    view = dataset[:]
+    view.add_new("PerFrameFunctionalGroupsSequence", "SQ", groups)
+    return view
+
+
+def _with_grey_scale(facts: Facts, tags: Tags, pixels: Pixels, syntax: UID) -> Facts:
+    padding = [
+        as_stored(value, tags)
+        for name in ("PixelPaddingValue", "PixelPaddingRangeLimit", "FloatPixelPaddingValue")
+        for value in tags.numbers(name)
+    ]
+    if pixels.table:
+        padding = pixels.table.apply(np.array(padding)).tolist()
+    else:
+        slope, intercept = tags.number("RescaleSlope", "DoseGridScaling"), tags.number("RescaleIntercept")
+        facts = replace(facts, slope=slope or 1, intercept=intercept or 0)
+    return replace(
+        facts,
+        unit=_unit(tags),
+        inverted=tags.text("PhotometricInterpretation") == "MONOCHROME1"
+        or tags.text("PresentationLUTShape") == "INVERSE",
+        window=_window(tags, syntax),
+        padding=(min(padding), max(padding)) if padding else None,
+    )
+
+
+def _unit(tags: Tags) -> str:
+    if tags.text("Modality") != "CT":
+        return _PET_UNITS.get(tags.text("Units"), "")
+    # Scouts, screenshots and iodine maps are CT too.
+    is_slice = not _is_drawn(tags) and "LOCALIZER" not in tags.text("ImageType")
+    return "HU" if is_slice and tags.text("RescaleType") in ("", "HU") else ""
+
+
+def _window(tags: Tags, syntax: UID) -> Window | None:
+    level, width = tags.number("WindowCenter"), tags.number("WindowWidth")
+    if level is not None and width and width > 0:
+        return Window(level=level, width=width)
+    if table := table_in(tags, "VOILUTSequence", syntax):
+        # The viewer's ramp is straight, so it spans the part of the curve that is not flat.
+        entries = table.entries.astype(float)
+        risen = np.abs(entries - entries[0]) / (np.ptp(entries) or 1)
+        low, high = table.first + np.argmax(risen > 0.001) - 1, table.first + np.argmax(risen >= 0.999)
+        if high > low:
+            return Window(level=(low + high) / 2, width=high - low)
+    is_plain = tags.number("BitsStored") == 8 and not tags.number("RescaleIntercept")
+    return FULL_RANGE if is_plain and _is_drawn(tags) else None

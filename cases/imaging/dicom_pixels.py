@@ -1,0 +1,149 @@
+"""Decodes a DICOM file's frames one at a time, to grey values or to 8-bit RGB."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any, BinaryIO, NamedTuple, cast
+
+import numpy as np
+from pydicom import uid
+from pydicom.dataset import Dataset
+from pydicom.encaps import encapsulate, generate_frames
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.processing import apply_color_lut
+
+from cases.imaging import dicom_decoder
+from cases.imaging.dicom_file import CUT_OFF, DicomFile
+from cases.imaging.dicom_tags import Tags
+from cases.imaging.limits import Allowance, Unreadable
+
+_COLOUR = ("RGB", "YBR_FULL", "YBR_FULL_422", "YBR_ICT", "YBR_RCT")
+
+
+class Table(NamedTuple):
+    """A look-up table. Values beyond its ends take its first and last entries."""
+
+    first: int
+    entries: np.ndarray
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        return np.take(self.entries, values.astype(np.int32) - self.first, axis=0, mode="clip")
+
+
+class Pixels:
+    """Takes all that it needs from the header at once, since de-identification then changes it."""
+
+    def __init__(self, file: DicomFile, allowance: Allowance) -> None:
+        self._file, self._allowance, tags = file, allowance, Tags(file.dataset)
+        rows, columns, bits = (int(tags.number(name) or 0) for name in ("Rows", "Columns", "BitsAllocated"))
+        frames = tags.number("NumberOfFrames")
+        if min(rows, columns, bits) < 1 or (frames is None and tags.values("NumberOfFrames")):
+            raise Unreadable("Its header does not give a valid size for its pixels. Export it again.")
+        self.frames = max(1, int(frames or 1))
+        samples = int(tags.number("SamplesPerPixel") or 1)
+        colour = tags.text("PhotometricInterpretation") or ("MONOCHROME2" if samples == 1 else "RGB")
+        if samples != 1 and (samples != 3 or colour not in _COLOUR):
+            raise Unreadable("Its colour model is not supported. Export it as RGB.")
+        allowance.admit(frames=self.frames, pixels=rows * columns, bytes_per_pixel=samples * -(-bits // 8))
+        stored = min(bits, int(tags.number("BitsStored") or bits))
+        high_bit = int(tags.number("HighBit") or 0)
+        self._low_bit = high_bit + 1 - stored if file.pixel_length and stored <= high_bit < bits else 0
+        self._frame_bits = rows * columns * bits * (2 if colour == "YBR_FULL_422" else samples)
+        self._stored_bits, self._bits = stored, bits
+        self._options: dict[str, Any] = {
+            "rows": rows,
+            "columns": columns,
+            "number_of_frames": 1,
+            "samples_per_pixel": samples,
+            "bits_allocated": bits,
+            "bits_stored": stored + self._low_bit,
+            "pixel_representation": int(bool(tags.number("PixelRepresentation"))),
+            "planar_configuration": int(bool(tags.number("PlanarConfiguration"))),
+            "photometric_interpretation": colour if samples == 3 else "MONOCHROME2",
+            "pixel_keyword": file.pixel_keyword,
+        }
+        self.is_colour = samples == 3 or colour == "PALETTE COLOR"
+        self.table = None
+        if colour == "PALETTE COLOR":
+            self.table = _palette(file)
+        elif samples == 1:
+            self.table = table_in(tags, "ModalityLUTSequence", file.syntax)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        for values in self._compressed() if self._file.pixel_length is None else self._plain():
+            self._allowance.spend(values.nbytes, frames=1)
+            if self._low_bit:
+                values = values >> self._low_bit
+            if self.table:
+                yield self.table.apply(values)
+            elif self.is_colour:
+                yield (values >> max(0, self._stored_bits - 8)).astype(np.uint8)
+            else:
+                yield values
+
+    def _compressed(self) -> Iterator[np.ndarray]:
+        syntax = self._file.syntax
+        if syntax in dicom_decoder.SYNTAXES:
+            decoder, plugin = dicom_decoder.decoder_for(syntax), ""
+        elif syntax == uid.RLELossless:
+            decoder, plugin = get_decoder(syntax), "pydicom"
+        else:
+            what = "is a video" if syntax in uid.MPEGTransferSyntaxes else "has an unusual compression"
+            raise Unreadable(f"It {what}, which is not supported. Export it as uncompressed DICOM.")
+        frames = generate_frames(cast(BinaryIO, self._file.pixels), number_of_frames=self.frames)
+        for _ in range(self.frames):
+            if not (frame := next(frames, None)):
+                raise Unreadable(CUT_OFF)
+            # Unlike `as_array`, this lets a plugin say that the values are wider than the header claims.
+            yield next(decoder.iter_array(encapsulate([frame]), decoding_plugin=plugin, **self._options))[0]
+
+    def _plain(self) -> Iterator[np.ndarray]:
+        file, rows, columns = self._file, self._options["rows"], self._options["columns"]
+        if (file.pixel_length or 0) * 8 < self._frame_bits * self.frames:
+            raise Unreadable(CUT_OFF)
+        # Big-endian words hold small values swapped in pairs, and a frame can end inside a word.
+        swapped = not file.syntax.is_little_endian and self._bits <= 8 and file.pixel_vr == "OW"
+        decoder, pending, used_bits = get_decoder(file.syntax), b"", 0
+        for _ in range(self.frames):
+            end = used_bits + self._frame_bits
+            missing = max(0, -(-end // 8) - len(pending))
+            data = file.pixels.read(missing + (missing % 2 if swapped else 0))
+            if len(data) < missing:
+                raise Unreadable(CUT_OFF)
+            pending += np.frombuffer(data, "u2").byteswap().tobytes() if swapped else data
+            if self._bits == 1:
+                bits = np.unpackbits(np.frombuffer(pending, "u1"), bitorder="little")
+                yield bits[used_bits:end].reshape(rows, columns)
+            else:
+                yield decoder.as_array(pending[: end // 8], pixel_vr="OB", **self._options)[0]  # type: ignore[arg-type]
+            pending, used_bits = pending[end // 8 :], end % 8
+
+
+def table_in(tags: Tags, sequence: str, syntax: uid.UID) -> Table | None:
+    table = Tags(*tags.items(sequence)[:1])
+    descriptor, data = table.numbers("LUTDescriptor"), table.values("LUTData")
+    if len(descriptor) != 3 or not data:
+        return None
+    count, first = int(descriptor[0]) % 2**16 or 2**16, as_stored(descriptor[1], tags)
+    if isinstance(data[0], bytes):
+        word = ">u2" if syntax == uid.ExplicitVRBigEndian else "<u2"
+        entries = np.frombuffer(data[0], word if len(data[0]) >= 2 * count else "u1")
+    else:
+        entries = np.array(data)
+    return Table(int(first), entries[:count].astype(np.uint16))
+
+
+def as_stored(value: float, tags: Tags) -> float:
+    """Writers often give a signed value the unsigned representation."""
+    return value - 2**16 if tags.number("PixelRepresentation") and 2**15 <= value < 2**16 else value
+
+
+def _palette(file: DicomFile) -> Table:
+    # pydicom takes PixelPresentation to mean a supplemental palette, which this is not.
+    palette = Dataset(file.dataset.group_dataset(0x28))
+    palette.file_meta = copy.copy(file.dataset.file_meta)
+    count, first, _ = map(int, Tags(file.dataset).numbers("RedPaletteColorLookupTableDescriptor"))
+    entries = apply_color_lut(np.arange(first, first + (count or 2**16)), palette)[:, :3]
+    if file.syntax == uid.ExplicitVRBigEndian and "RedPaletteColorLookupTableData" in palette:
+        entries = entries.byteswap()
+    # Some 16-bit tables hold 8-bit colours.
+    return Table(first, (entries >> 8 if entries.max() > 255 else entries).astype(np.uint8))

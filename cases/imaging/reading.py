@@ -1,0 +1,158 @@
+"""Reads an upload's files, in one pass, into stacks and pictures. Whatever is left out has a reason."""
+
+import gzip
+import hashlib
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import IO, cast
+
+from cases.formats.archive import ZIP_SIGNATURES
+from cases.formats.pictures import PictureFile
+from cases.imaging import nifti
+from cases.imaging.assembly import assembled
+from cases.imaging.dicom import DicomReader
+from cases.imaging.dicom_file import is_dicom
+from cases.imaging.found import FoundPicture, FoundStack, Skipped
+from cases.imaging.grouping import grouped
+from cases.imaging.limits import Allowance, Unreadable
+from cases.imaging.picture_files import could_be_plain_picture, is_picture, read_picture_file
+from cases.imaging.slices import Decoded, Slice, spooled
+from cases.imaging.sources import Source
+from cases.imaging.spool import Spool
+from scoring.errors import InputError
+
+__all__ = ["Intake", "could_be_plain_picture", "read_images"]
+
+Progress = Callable[[str, int, int], None]
+
+_STEP = "Reading files"
+_GZIP = b"\x1f\x8b"
+_FRAMES_BETWEEN_REPORTS = 50
+
+
+@dataclass(frozen=True)
+class Intake:
+    found: list[FoundStack | FoundPicture]
+    skipped: list[Skipped]
+
+
+@contextmanager
+def read_images(
+    sources: list[Source], *, uid_key: bytes, scratch: Path, progress: Progress
+) -> Iterator[Intake]:
+    """``sources`` come from `expanded`. What was found can be read until the block ends."""
+    with closing(Spool(scratch)) as spool:
+        reader = _Reader(spool, uid_key)
+        with _quietly():
+            for done, source in enumerate(sources):
+                reader.add(source, done + 1, partial(progress, _STEP, done, len(sources)))
+            intake = reader.intake()
+        progress(_STEP, len(sources), len(sources))
+        yield intake
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """These libraries quote a file's values when they complain. Their logs stay off afterwards too."""
+    for library in ("pydicom", "nibabel", "nibabel.global", "PIL", "imagecodecs"):
+        logging.getLogger(library).setLevel(logging.CRITICAL + 1)
+    with warnings.catch_warnings(action="ignore"):
+        yield
+
+
+class _Reader:
+    def __init__(self, spool: Spool, uid_key: bytes) -> None:
+        self._spool, self._uid_key, self._allowance = spool, uid_key, Allowance()
+        self._dicom = DicomReader(uid_key, self._allowance)
+        self._slices: list[Slice] = []
+        self._pictures: list[FoundPicture] = []
+        self._skipped: list[Skipped] = []
+        self._first_with: dict[str, int] = {}
+
+    def add(self, source: Source, number: int, report: Callable[[], None]) -> None:
+        report()
+        slices: list[Slice] = []
+        try:
+            for item in self._contents(source, number):
+                if isinstance(item, PictureFile):
+                    self._add_picture(item, number)
+                    continue
+                header = slices[0].header if slices else self._spool.put(item.header)
+                slices.append(spooled(item.values, item.facts, file=number, header=header, spool=self._spool))
+                if len(slices) % _FRAMES_BETWEEN_REPORTS == 0:
+                    report()
+            if slices:
+                self._refuse_duplicate(_fingerprint(slices), number)
+                self._slices += slices
+        except Unreadable as reason:
+            self._skipped.append(Skipped(number, str(reason)))
+
+    def intake(self) -> Intake:
+        placed: list[tuple[int, FoundStack | FoundPicture]] = [(each.file, each) for each in self._pictures]
+        for group in grouped(self._slices):
+            placed.append((group.slices[0].facts.series.lone_file, assembled(group, self._spool)))
+        return Intake([found for _, found in sorted(placed, key=lambda pair: pair[0])], self._skipped)
+
+    def _add_picture(self, picture: PictureFile, number: int) -> None:
+        self._refuse_duplicate(picture.pixels, number)
+        extent, emptied = self._spool.put(picture.data), replace(picture, data=b"")
+        self._pictures.append(FoundPicture(lambda: replace(emptied, data=self._spool.get(extent)), number))
+
+    def _refuse_duplicate(self, fingerprint: str, number: int) -> None:
+        if (first := self._first_with.setdefault(fingerprint, number)) != number:
+            raise Unreadable(f"It is a duplicate of file {first}.")
+
+    def _contents(self, source: Source, number: int) -> Iterator[Decoded | PictureFile]:
+        if source.is_clutter:
+            raise Unreadable("It is a housekeeping file of macOS, not an image.")
+        if source.fault:
+            raise Unreadable(source.fault)
+        try:
+            with source.open() as file:
+                yield from self._by_content(file, number)
+        except (Unreadable, InputError):
+            raise
+        except PermissionError:
+            raise Unreadable("It may not be read. Check its permissions.") from None
+        # The decoders have no common error, and their messages can quote the file.
+        except Exception:
+            raise Unreadable("It is damaged or cut off. Copy or export it again.") from None
+
+    def _by_content(self, file: IO[bytes], number: int) -> Iterator[Decoded | PictureFile]:
+        start = _start_of(file)
+        if start.startswith(_GZIP) and start[128:132] != b"DICM":
+            file = cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb"))
+            start = _start_of(file)
+        if not start:
+            raise Unreadable("It is empty.")
+        if start[128:132] != b"DICM":
+            if nifti.is_nifti(start):
+                return nifti.read_nifti(file, number, self._uid_key, self._allowance)
+            if is_picture(start):
+                return read_picture_file(file, number, self._allowance)
+        if is_dicom(start):
+            return self._dicom.read(file, number)
+        if start[:4] in ZIP_SIGNATURES:
+            raise Unreadable("It is an archive inside another. Upload it by itself.")
+        raise Unreadable("It is not DICOM, NIfTI or a picture.")
+
+
+def _start_of(file: IO[bytes]) -> bytes:
+    start = file.read(nifti.HEADER_BYTES)
+    file.seek(0)
+    return start
+
+
+def _fingerprint(slices: list[Slice]) -> str:
+    """A UID alone is not enough, since some anonymisers give every file the same one."""
+    digest = hashlib.sha256()
+    for each in slices:
+        facts = each.facts
+        said = facts.series.uid, facts.instance, facts.variant, facts.moments, facts.order, facts.placement
+        digest.update(each.digest + repr(said).encode())
+    return digest.hexdigest()

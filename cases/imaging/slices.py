@@ -1,0 +1,105 @@
+"""One frame on its way from a file to a stack. Every format yields these, so stacking is written once."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from cases.imaging.found import Proposal
+from cases.imaging.geometry import Placement, Turn, hang
+from cases.imaging.manifest import ValueType
+from cases.imaging.packing import pack
+from cases.imaging.spool import Extent, Spool
+from cases.records import Window
+
+FULL_RANGE = Window(level=127.5, width=255)
+
+
+class Series(NamedTuple):
+    """Sorts as the stacks are listed: DICOM by examination and series number, and then other files."""
+
+    lone_file: int = 0
+    examination: tuple[str, ...] = ()
+    number: float = 0
+    uid: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """What a file says of a frame. Dates and UIDs in here serve to sort, and never reach a manifest."""
+
+    series: Series
+    # Frames of a series that differ in this never share a stack.
+    variant: tuple[float | str, ...] = ()
+    # Labels that may tell time points apart where positions repeat, the most trusted first.
+    moments: tuple[float, ...] = ()
+    order: tuple[float, ...] = ()
+    instance: str = ""
+    placement: Placement = field(default_factory=Placement)
+    may_turn: bool = True
+    frame_of_reference: str = ""
+    slope: float = 1
+    intercept: float = 0
+    unit: str = ""
+    inverted: bool = False
+    window: Window | None = None
+    # The lowest and highest stored values that only fill the space around the image.
+    padding: tuple[float, float] | None = None
+    proposal: Proposal = field(default_factory=Proposal)
+    must_confirm: str = ""
+
+
+class Decoded(NamedTuple):
+    values: np.ndarray
+    facts: Facts
+    header: bytes = b""
+
+
+@dataclass(frozen=True, slots=True)
+class Slice:
+    file: int
+    facts: Facts
+    turn: Turn
+    shape: tuple[int, ...]
+    values: ValueType
+    stored_range: tuple[float, float]
+    digest: bytes
+    packed: Extent
+    header: Extent
+
+
+def spooled(values: np.ndarray, facts: Facts, *, file: int, header: Extent, spool: Spool) -> Slice:
+    turn, placement = (
+        hang(facts.placement, *values.shape[:2]) if facts.may_turn else (Turn(), facts.placement)
+    )
+    values = np.ascontiguousarray(turn.apply(_storable(values)))
+    low, high = float(values.min()), float(values.max())
+    # Equal values hash alike, whether they came in 8 or 16 bits, and signed or not.
+    comparable = values if values.dtype.kind == "f" else values.astype("<u2")
+    digest = hashlib.sha256(repr((values.shape, low, float(facts.slope), float(facts.intercept))).encode())
+    digest.update(comparable.data)
+    return Slice(
+        file=file,
+        facts=replace(facts, placement=placement),
+        turn=turn,
+        shape=values.shape,
+        values="rgb" if values.ndim == 3 else cast(ValueType, values.dtype.name),
+        stored_range=(low, high),
+        digest=digest.digest(),
+        packed=spool.put(pack(values)),
+        header=header,
+    )
+
+
+def _storable(values: np.ndarray) -> np.ndarray:
+    """The type depends on the file's type alone, so that the frames of a series agree."""
+    if values.dtype.name in ("uint8", "uint16", "int16"):
+        return values.astype(values.dtype.name, copy=False)
+    if values.dtype.name == "int8":
+        return values.astype("int16")
+    values = (np.abs(values) if values.dtype.kind == "c" else values).astype("float32")
+    if not (finite := np.isfinite(values)).all():
+        low, high = values.min(where=finite, initial=0), values.max(where=finite, initial=0)
+        np.nan_to_num(values, copy=False, nan=0, neginf=low, posinf=high)
+    return values
