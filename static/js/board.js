@@ -1,5 +1,5 @@
 // The board of tiers. The unit that a digit moves is the one that `viewer` shows.
-import { markCurrent } from "./viewer.js";
+import { markCurrent } from "./current.js";
 
 export class Board {
   constructor(root, { viewer, changed, mayLeaveUnranked }) {

@@ -10,7 +10,7 @@ export function onKey(handle) {
   document.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || help.open) return;
     // A held key would answer, or submit, many questions unseen.
-    if (event.repeat && !isTyping(event.target) && !/^(Arrow|j$|k$)/.test(event.key)) return event.preventDefault();
+    if (event.repeat && !isTyping(event.target) && !/^(Arrow|Page|j$|k$)/.test(event.key)) return event.preventDefault();
     if (event.key === "?" && !isTyping(event.target)) help.showModal();
     else if (!handle(event)) return;
     event.preventDefault();

@@ -1,7 +1,7 @@
 // The room without questions: the first impression, and a trajectory opened from the results.
 import { impressionMarks } from "./impression_marks.js";
 import { isTyping, onKey } from "./keys.js";
-import { Viewer } from "./viewer.js";
+import { Viewer } from "./viewer/viewer.js";
 
 const viewer = new Viewer(document.getElementById("viewer"));
 const marks = impressionMarks(viewer);
@@ -15,6 +15,7 @@ onKey(({ key, target }) => {
   else if (!isTyping(target) && marks?.handleKey(key.toLowerCase())) return true;
   else if (key === "Escape") target.blur();
   else if (/^Arrow(Up|Down)$/.test(key) && !target.matches("select")) viewer.step(key === "ArrowDown" ? 1 : -1);
-  else return !isTyping(target) && viewer.handleKey(key);
+  // A line of text has no use for the page keys, so they scroll the stack even while the reader types.
+  else return (!isTyping(target) || /^Page/.test(key)) && viewer.handleKey(key);
   return true;
 });

@@ -3,7 +3,7 @@ import { Drafts, Unreachable, post } from "./drafts.js";
 import { isTyping, onKey } from "./keys.js";
 import { Marks } from "./marks.js";
 import { Step } from "./step.js";
-import { Viewer, markCurrent } from "./viewer.js";
+import { Viewer, markCurrent } from "./viewer/viewer.js";
 
 const byId = (id) => document.getElementById(id);
 const form = byId("read");

@@ -83,6 +83,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     context = {
         "case": case,
         "reference": gold.reference,
+        "titles": unit_titles(gold.reference.evidence),
         "proposal": gold.dossier.record,
         "standing": standing(gold),
         "usable": gold.labels["usable", ""].gold,

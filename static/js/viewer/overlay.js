@@ -1,0 +1,76 @@
+// Lines drawn over an image. Each has a dark edge, so that it shows on bone as well as on air.
+
+const TONES = [
+  { colour: "#ffd24d", dash: [] },
+  { colour: "#5cd6ff", dash: [7, 4] },
+  { colour: "#ff8ad8", dash: [2, 3] },
+  { colour: "#8cf08c", dash: [9, 3, 2, 3] },
+];
+const RULER = { colour: "#8cf08c", dash: [] };
+const REFERENCE = { colour: "#6cb6ff", dash: [4, 4] };
+const RING_RADIUS = 9;
+const LINE_HEIGHT = 15;
+
+export const toneOf = ({ tone = 0 }) => TONES[tone % TONES.length];
+
+export class Overlay {
+  #labels = [];
+
+  // `toScreen` turns a point of the image into one of the canvas, which measures `width` by `height`.
+  constructor(context, toScreen, { width, height }) {
+    Object.assign(this, { context, toScreen, width, height });
+  }
+
+  mark(mark) {
+    const from = this.toScreen(mark);
+    const to = this.toScreen({ x: mark.x + mark.width, y: mark.y + mark.height });
+    const path = new Path2D();
+    // A ring leaves the lesion itself in view.
+    const margin = mark.width || mark.height ? 0 : RING_RADIUS;
+    if (margin) path.arc(from.x, from.y, margin, 0, 2 * Math.PI);
+    else path.rect(from.x, from.y, to.x - from.x, to.y - from.y);
+    this.#stroke(path, toneOf(mark));
+    if (mark.label) this.#label(mark.label, { x: to.x + margin, y: from.y }, toneOf(mark));
+  }
+
+  ruler(ends, text) {
+    const [from, to] = ends.map(this.toScreen);
+    const path = this.#line(from, to);
+    const angle = Math.atan2(to.y - from.y, to.x - from.x);
+    const [dx, dy] = [-4 * Math.sin(angle), 4 * Math.cos(angle)];
+    for (const { x, y } of [from, to]) path.addPath(this.#line({ x: x - dx, y: y - dy }, { x: x + dx, y: y + dy }));
+    this.#stroke(path, RULER);
+    this.#label(text, from.x > to.x ? from : to, RULER);
+  }
+
+  referenceLine(ends) {
+    this.#stroke(this.#line(...ends.map(this.toScreen)), REFERENCE);
+  }
+
+  #line(from, to) {
+    const path = new Path2D();
+    path.moveTo(from.x, from.y);
+    path.lineTo(to.x, to.y);
+    return path;
+  }
+
+  #stroke(path, { colour, dash }) {
+    this.context.setLineDash(dash);
+    Object.assign(this.context, { strokeStyle: "#000a", lineWidth: 3.5 }).stroke(path);
+    Object.assign(this.context, { strokeStyle: colour, lineWidth: 1.5 }).stroke(path);
+  }
+
+  #label(text, anchor, { colour }) {
+    if (anchor.x < 0 || anchor.y > this.height) return;
+    const context = Object.assign(this.context, { font: "600 12px Inter, system-ui, sans-serif", textBaseline: "middle" });
+    const width = context.measureText(text).width;
+    const box = { x: Math.min(anchor.x + 6, this.width - width - 2), y: Math.max(anchor.y, LINE_HEIGHT / 2), width };
+    // Readers who agree mark the same spot.
+    const covers = (other) => Math.abs(other.y - box.y) < LINE_HEIGHT && other.x < box.x + width && box.x < other.x + other.width;
+    while (this.#labels.some(covers)) box.y += LINE_HEIGHT;
+    this.#labels.push(box);
+    context.setLineDash([]);
+    Object.assign(context, { strokeStyle: "#000", lineWidth: 3, lineJoin: "round" }).strokeText(text, box.x, box.y);
+    Object.assign(context, { fillStyle: colour }).fillText(text, box.x, box.y);
+  }
+}

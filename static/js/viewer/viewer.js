@@ -1,0 +1,317 @@
+// The viewer: sheets of the pictures that models are given, and one key away, the full stacks behind them.
+// It sends "change" when `current` is set, "view" after it has drawn, and "drawn" with a new mark.
+import { markCurrent } from "../current.js";
+import { FullStacks } from "./full_stacks.js";
+import { watchGestures } from "./gestures.js";
+import { Loader } from "./loader.js";
+import { Sheet, layOut } from "./sheets.js";
+import { seriesOf } from "./sources.js";
+import { Toolbar } from "./toolbar.js";
+import { FITTED, UNTOUCHED, Viewport } from "./viewport.js";
+import { PRESETS, sameWindow } from "./windowing.js";
+
+export { markCurrent };
+
+// The room's answers have the digits, a to h, n, x, = and the arrows up and down.
+const KEYS = new Map(Object.entries({
+  j: ["step", 1],
+  k: ["step", -1],
+  s: ["stack"],
+  i: ["invert"],
+  r: ["reset"],
+  w: ["nextPreset"],
+  l: ["toggleLength"],
+  v: ["nextLayout"],
+  "+": ["zoom", 1.25],
+  "-": ["zoom", 0.8],
+  arrowright: ["scroll", 1],
+  arrowleft: ["scroll", -1],
+  pagedown: ["scroll", 1],
+  pageup: ["scroll", -1],
+  end: ["scroll", Infinity],
+  home: ["scroll", -Infinity],
+}));
+const NEXT_LAYOUT = { 1: 2, 2: 4, 4: 1 };
+
+export class Viewer extends EventTarget {
+  current = "";
+  inStack = false;
+  #tool = "window";
+  #shape = null;
+  #marks = [];
+  // The sheet that the stack was opened from.
+  #cameFrom = "";
+  #isDue = false;
+  #life = new AbortController();
+  #resizes = new ResizeObserver(() => this.#draw());
+  #loader = new Loader({ signal: this.#life.signal, onChange: () => this.#redraw() });
+  #links;
+  #series;
+  #sheets;
+  #stacks;
+  #toolbar;
+
+  constructor(root) {
+    super();
+    this.root = Object.assign(root, { tabIndex: -1 });
+    const strip = [...root.querySelectorAll(".strip [data-show]")];
+    this.evidence = strip.map((button) => button.dataset.show);
+    this.sequence = this.evidence;
+    this.#series = new Map(strip.map(seriesOf).filter(Boolean).map((series) => [series.evidence, series]));
+    const parts = { loader: this.#loader, newViewport: (element) => this.#newViewport(element) };
+    this.#sheets = new Map([...root.querySelectorAll(".pane")].map((pane) => [pane.dataset.pane, new Sheet(pane, parts)]));
+    this.#stacks = new FullStacks(root.querySelector(".full .frames"), { ...parts, series: [...this.#series.values()] });
+    this.#listen();
+    this.show("");
+  }
+
+  // Shows a sheet, and so leaves the stacks.
+  show(name) {
+    this.#enter(this.#sheets.has(name) ? name : "", false);
+  }
+
+  // Makes j and k step through the turns inside `timeline`, or through the evidence without one.
+  follow(timeline) {
+    const turns = [...(timeline?.querySelectorAll("[data-show]") ?? [])].map((turn) => turn.dataset.show);
+    this.sequence = turns.length ? turns : this.evidence;
+  }
+
+  step(by) {
+    const count = this.sequence.length;
+    this.#choose(this.sequence[(this.sequence.indexOf(this.current) + by + count) % count]);
+  }
+
+  // Returns whether the key was used.
+  handleKey(key) {
+    const [command, value] = KEYS.get(key.toLowerCase()) ?? [];
+    return Boolean(command) && this.#run(command, value);
+  }
+
+  // Returns whether the unit has a stack.
+  openStack(unitId, { frame, window } = {}) {
+    const series = this.#series.get(unitId);
+    if (series) this.#open(series, { ...(frame != null && { frame }), ...(window && { window }) });
+    return Boolean(series);
+  }
+
+  // Null on a sheet without pictures. A key image answers with its stack's hash, frame and window.
+  get active() {
+    if (!this.#viewport) return null;
+    const { source: { evidence, image, isStack, key }, view: { frame }, window } = this.#viewport;
+    return { evidence, image, frame, window: key?.window ?? window ?? null, isStack };
+  }
+
+  // While the shape is "point" or "box", the left button draws it.
+  draw(shape) {
+    this.#shape = shape;
+    this.#redraw();
+  }
+
+  showMarks(marks) {
+    this.#marks = marks.map((mark) => ({ ...mark }));
+    this.#redraw();
+  }
+
+  // Prefers a key image of the mark's frame, unless stacks are open. Returns whether its image is here.
+  goTo(mark) {
+    const shows = (viewport) => viewport.holds(mark) && viewport.view.frame === mark.frame;
+    const series = [...this.#series.values()].find((each) => each.image === mark.image && each.evidence === mark.evidence);
+    const name = [this.current, mark.evidence].find((each) => this.#sheets.get(each)?.viewports.some(shows));
+    if (series && (this.inStack || name === undefined)) this.#open(series, { frame: mark.frame });
+    else if (name === undefined) return false;
+    else {
+      this.show(name);
+      this.#screen.active = this.#screen.viewports.find(shows);
+      for (const { element } of this.#screen.viewports) element.classList.remove("enlarged");
+    }
+    this.#viewport.change(FITTED);
+    return true;
+  }
+
+  destroy() {
+    this.#life.abort();
+    this.#resizes.disconnect();
+  }
+
+  get #screen() {
+    return this.inStack ? this.#stacks : this.#sheets.get(this.current);
+  }
+
+  get #viewport() {
+    return this.#screen.active;
+  }
+
+  // The stack that `s` would open.
+  get #nearSeries() {
+    return this.#viewport?.source.series ?? this.#series.get(this.current);
+  }
+
+  get #isHounsfield() {
+    return this.#viewport?.source.stack?.manifest?.unit === "HU";
+  }
+
+  #commands = {
+    step: (by) => this.step(by),
+    stack: () => (this.inStack ? this.show(this.#cameFrom) : this.#openBehind()),
+    scroll: (by) => this.#scroll(this.#viewport, by),
+    zoom: (factor) => this.#viewport?.zoomBy(factor),
+    link: () => this.#stacks.toggleLink(),
+    tool: (tool) => {
+      this.#tool = tool;
+      this.#shape = null;
+    },
+    toggleLength: () => this.#commands.tool(this.#tool === "length" && !this.#shape ? "window" : "length"),
+    invert: () => {
+      const inverted = !this.#viewport?.view.inverted;
+      this.#adjust({ inverted });
+    },
+    reset: () => this.#adjust(UNTOUCHED),
+    preset: (name) => this.#openBehind() && this.#viewport.change({ window: PRESETS.get(name) ?? null }),
+    nextPreset: () => {
+      if (!this.#isHounsfield) return false;
+      const index = [...PRESETS.values()].findIndex((preset) => sameWindow(preset, this.active.window));
+      return this.#commands.preset([...PRESETS.keys()][(index + 1) % PRESETS.size]);
+    },
+    layout: (count) => {
+      if (!this.#openBehind() && !this.openStack([...this.#series.keys()][0])) return false;
+      return this.#stacks.arrange(Number(count));
+    },
+    nextLayout: () => this.#commands.layout(NEXT_LAYOUT[this.inStack ? this.#stacks.count : 1]),
+  };
+
+  #run(command, value) {
+    this.#redraw();
+    return this.#commands[command](value) !== false;
+  }
+
+  // A sheet's pictures change together, and stacks one at a time.
+  #adjust(changes) {
+    for (const viewport of this.inStack ? [this.#viewport] : this.#screen.viewports) viewport.change(changes);
+  }
+
+  // The first step on a key image only opens its stack, at that very frame.
+  #scroll(viewport, by) {
+    if (!this.inStack) {
+      this.#screen.active = viewport;
+      return this.#openBehind();
+    }
+    this.#activate(viewport.source.isStack ? viewport : this.#viewport);
+    return this.#stacks.scrollTo(this.#viewport, this.#viewport.view.frame + by);
+  }
+
+  #openBehind() {
+    if (this.inStack) return true;
+    const { source, view } = this.#viewport ?? {};
+    const series = this.#nearSeries;
+    if (series) this.#open(series, source?.key ? { ...source.key, zoom: view.zoom, centre: view.centre } : {});
+    return Boolean(series);
+  }
+
+  #open(series, view) {
+    if (!this.inStack) this.#cameFrom = this.current;
+    this.#stacks.open(series, view);
+    this.#enter(this.#nameBeside(series), true);
+  }
+
+  // A turn stays current while its stacks are open. Otherwise the active stack's unit is.
+  #nameBeside({ evidence }) {
+    const name = this.evidence.includes(this.current) && this.#sheets.has(evidence) ? evidence : this.current;
+    if (this.#cameFrom) this.#cameFrom = name;
+    return name;
+  }
+
+  // The reader's own choice of a unit stays among the stacks, if it has one.
+  #choose(name) {
+    if (!this.inStack || !this.#series.has(name)) return this.show(name);
+    this.#stacks.replace(this.#series.get(name));
+    this.#cameFrom = name;
+    this.#enter(name, true);
+  }
+
+  #activate(viewport) {
+    if (viewport === this.#viewport || viewport.source.isStack !== this.inStack) return;
+    this.#screen.active = viewport;
+    if (this.inStack) this.#enter(this.#nameBeside(viewport.source), true);
+    this.#redraw();
+  }
+
+  #enter(name, inStack) {
+    Object.assign(this, { current: name, inStack });
+    for (const [key, { element }] of this.#sheets) element.hidden = key !== name;
+    this.root.querySelector(".full").hidden = !inStack;
+    for (const link of this.#links) markCurrent(link, link.dataset.show === name);
+    this.#draw();
+    this.dispatchEvent(new Event("change"));
+  }
+
+  #redraw() {
+    if (this.#isDue) return;
+    this.#isDue = true;
+    requestAnimationFrame(() => {
+      this.#isDue = false;
+      this.#draw();
+    });
+  }
+
+  #draw() {
+    if (this.#life.signal.aborted) return;
+    const [{ inStack }, { viewports, grid, active }, stacks] = [this, this.#screen, this.#stacks];
+    stacks.align();
+    layOut(grid);
+    this.#loader.want(inStack ? viewports.map(({ source, view }) => ({ stack: source.stack, frame: view.frame })) : []);
+    for (const viewport of viewports) {
+      viewport.draw(this.#marks, inStack ? stacks.referenceLine(viewport) : null);
+      viewport.element.classList.toggle("active", viewport === active && viewports.length > 1);
+    }
+    const tool = this.#shape ?? this.#tool;
+    if (this.root.dataset.tool !== tool) this.root.dataset.tool = tool;
+    this.#toolbar.update({
+      tool,
+      inStack,
+      hasStack: Boolean(this.#nearSeries),
+      count: stacks.count,
+      isLinked: stacks.isLinked,
+      inverted: active?.view.inverted,
+      isHounsfield: this.#isHounsfield,
+      window: this.active?.window,
+    });
+    this.dispatchEvent(new Event("view"));
+  }
+
+  #listen() {
+    const { signal } = this.#life;
+    // Left on a button, the focus would make Enter press it again, and not submit.
+    const thenLetGo = (action) => (...values) => {
+      action(...values);
+      this.root.focus({ preventScroll: true });
+    };
+    const onClick = (element, action) => element.addEventListener("click", thenLetGo(action), { signal });
+    this.#links = [...(this.root.closest("dialog") ?? document).querySelectorAll("[data-show]")];
+    for (const link of this.#links) onClick(link, () => this.#choose(link.dataset.show));
+    for (const button of this.root.querySelectorAll("[data-open]")) onClick(button, () => this.openStack(button.dataset.open));
+    onClick(this.root.querySelector(".full header button"), () => this.#run("stack"));
+    this.#toolbar = new Toolbar(this.root.querySelector(".tools"), thenLetGo((...given) => this.#run(...given)), signal);
+    this.#resizes.observe(this.root);
+  }
+
+  #newViewport(element) {
+    const viewport = new Viewport(element, this.root.querySelector("template"), () => this.#redraw());
+    watchGestures(viewport, {
+      tool: () => this.#shape ?? this.#tool,
+      activate: (chosen) => this.#activate(chosen),
+      hover: (chosen) => this.inStack || this.#activate(chosen),
+      scroll: (chosen, by) => this.#scroll(chosen, by),
+      drawn: (detail) => this.dispatchEvent(new CustomEvent("drawn", { detail })),
+      enlarge: () => {
+        if (!this.#shape) element.classList.toggle("enlarged");
+        this.#redraw();
+      },
+      retry: () => {
+        for (const { source } of this.#screen.viewports) source.retry?.();
+        this.#loader.retry();
+        this.root.focus({ preventScroll: true });
+      },
+    }, this.#life.signal);
+    return viewport;
+  }
+}

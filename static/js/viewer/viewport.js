@@ -1,0 +1,123 @@
+// One canvas, showing one source. Whoever changes its view asks the viewer to draw it.
+import { clamp } from "./geometry.js";
+import { Overlay } from "./overlay.js";
+import { Readouts } from "./readouts.js";
+
+// `centre` is the point of the image, as shares of its sides, that lies in the middle of the canvas.
+export const FITTED = { zoom: 1, centre: { x: 0.5, y: 0.5 } };
+// Without a window of its own, a view has its source's.
+export const UNTOUCHED = { ...FITTED, window: null, inverted: false, rulers: [] };
+const ZOOMS = [0.5, 32];
+
+export class Viewport {
+  source = null;
+  view = null;
+  // Where the mouse is on the canvas, and the mark that it is drawing.
+  pointer = null;
+  sketch = null;
+  // Set while linked scrolling has gone past this stack's end.
+  isBeyond = false;
+  #drawn = [];
+
+  constructor(element, template, redraw) {
+    element.append(template.content.cloneNode(true));
+    Object.assign(this, { element, redraw, canvas: element.querySelector("canvas"), readouts: new Readouts(element) });
+    this.context = this.canvas.getContext("2d", { alpha: false });
+  }
+
+  load(source, view) {
+    Object.assign(this, { source, view: { ...UNTOUCHED, ...view }, isBeyond: false });
+    this.canvas.ariaLabel = source.title;
+    this.redraw();
+  }
+
+  change(changes) {
+    this.view = { ...this.view, ...changes };
+    this.redraw();
+  }
+
+  get status() {
+    return this.source.status(this.view.frame);
+  }
+
+  get window() {
+    return this.view.window ?? this.source.window;
+  }
+
+  get rulers() {
+    return this.view.rulers.filter((ruler) => ruler.frame === this.view.frame);
+  }
+
+  get cursor() {
+    return this.pointer && this.source.geometry && this.toImage(this.pointer);
+  }
+
+  holds({ evidence, image }) {
+    return image === this.source.image && (!evidence || evidence === this.source.evidence);
+  }
+
+  toImage({ x, y }) {
+    const { left, top, scaleX, scaleY } = this.#placement();
+    return { x: (x - left) / scaleX, y: (y - top) / scaleY };
+  }
+
+  panBy(dx, dy) {
+    if (!this.source.geometry) return;
+    const [{ width, height }, { x, y }] = [this.#placement(), this.view.centre];
+    this.change({ centre: { x: clamp(x - dx / width, 0, 1), y: clamp(y - dy / height, 0, 1) } });
+  }
+
+  // What lies under `fixed` stays there.
+  zoomBy(factor, fixed) {
+    if (!this.source.geometry) return;
+    const point = fixed && this.toImage(fixed);
+    this.change({ zoom: clamp(this.view.zoom * factor, ...ZOOMS) });
+    if (!fixed) return;
+    const { left, top, scaleX, scaleY } = this.#placement();
+    this.panBy(fixed.x - left - point.x * scaleX, fixed.y - top - point.y * scaleY);
+  }
+
+  // Pixels and words change together, so a number never stands over another slice.
+  draw(allMarks, reference) {
+    const { width, height } = this.canvas.getBoundingClientRect();
+    const state = [this.source, this.view, this.status, this.source.geometry?.columns, this.sketch, allMarks];
+    state.push(width, height, devicePixelRatio, String(reference?.flatMap(Object.values)));
+    const marks = allMarks.filter((mark) => this.holds(mark));
+    if (width && height && state.some((each, index) => each !== this.#drawn[index])) {
+      this.#drawn = state;
+      this.#paint({ width, height }, marks, reference);
+    }
+    this.readouts.update(this, marks);
+  }
+
+  #paint(size, marks, reference) {
+    const { canvas, context, source, view } = this;
+    const [width, height] = [size.width, size.height].map((side) => Math.round(side * devicePixelRatio));
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    context.setTransform(width / size.width, 0, 0, height / size.height, 0, 0);
+    context.clearRect(0, 0, size.width, size.height);
+    const bitmap = source.bitmap({ ...view, window: this.window });
+    if (!bitmap) return;
+    const place = this.#placement();
+    // Bilinear is quick, but skips pixels when it shrinks an image much.
+    context.imageSmoothingQuality = place.width * devicePixelRatio < bitmap.width / 2 ? "high" : "low";
+    context.drawImage(bitmap, place.left, place.top, place.width, place.height);
+    if (this.status !== "ready") return;
+
+    const toScreen = ({ x, y }) => ({ x: place.left + x * place.scaleX, y: place.top + y * place.scaleY });
+    const overlay = new Overlay(context, toScreen, size);
+    if (reference) overlay.referenceLine(reference);
+    for (const { ends } of this.rulers) overlay.ruler(ends, source.geometry.describeLength(...ends));
+    for (const mark of marks) if (mark.frame === view.frame) overlay.mark(mark);
+    if (this.sketch) overlay.mark(this.sketch);
+  }
+
+  #placement() {
+    const { columns, rows, pixelSize: [pixelWidth, pixelHeight] } = this.source.geometry;
+    const [room, { zoom, centre }] = [this.canvas.getBoundingClientRect(), this.view];
+    const scale = zoom * Math.min(room.width / (columns * pixelWidth), room.height / (rows * pixelHeight));
+    const [scaleX, scaleY] = [scale * pixelWidth, scale * pixelHeight];
+    const [width, height] = [columns * scaleX, rows * scaleY];
+    return { scaleX, scaleY, width, height, left: room.width / 2 - centre.x * width, top: room.height / 2 - centre.y * height };
+  }
+}
