@@ -45,6 +45,7 @@ _OUTDATED = (
     *("NominalScannedPixelSpacing", "PresentationLUTShape", "ReferencedImageSequence", "SourceImageSequence"),
     *("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence", "FrameTime", "FrameTimeVector"),
     *("DimensionOrganizationSequence", "DimensionIndexSequence", "DimensionOrganizationType"),
+    "ReferencedSeriesSequence",
 )
 _SHUTTERS = slice(0x00181600, 0x00181625)
 _PIXEL_DESCRIPTION = slice(0x00280000, 0x00290000)
@@ -73,9 +74,7 @@ def write_dicom(manifest: Manifest, frame: int, values: np.ndarray, header: byte
         dataset.set_pixel_data(values, "RGB", 8, generate_instance_uid=False)
     else:
         _set_grey_pixels(dataset, manifest, manifest.frames[frame], values)
-    for keyword, stand_in in (_REQUIRED | _REQUIRED_BY_CLASS.get(sop_class, {})).items():
-        if not text_of(dataset, keyword):
-            setattr(dataset, keyword, stand_in)
+    _complete(dataset, sop_class)
     dataset.file_meta = FileMetaDataset()
     dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
     dataset.file_meta.ImplementationClassUID = uid.UID(_derived_uid("implementation"))
@@ -111,6 +110,21 @@ def _drop_outdated(dataset: Dataset) -> None:
         dataset.add(element)
 
 
+def _complete(dataset: Dataset, sop_class: uid.UID) -> None:
+    # Cleaning leaves these empty, which only PET's class allows.
+    if sop_class != uid.PositronEmissionTomographyImageStorage:
+        for element in list(dataset):
+            if element.VR in ("SQ", "DT") and element.is_empty:
+                del dataset[element.tag]
+    for keyword, stand_in in (_REQUIRED | _REQUIRED_BY_CLASS.get(sop_class, {})).items():
+        if not text_of(dataset, keyword):
+            setattr(dataset, keyword, stand_in)
+    if len(image_type := values_of(dataset, "ImageType")) == 2:
+        dataset.ImageType = [*image_type, "OTHER"]
+    if not text_of(dataset, "BodyPartExamined", "ImageLaterality"):
+        dataset.setdefault("Laterality", None)
+
+
 def _identify(dataset: Dataset, sop_class: uid.UID, frame: int, stack_id: str) -> None:
     examinations = values_of(dataset, "StudyInstanceUID")
     dataset.StudyInstanceUID = next(filter(None, examinations), _derived_uid("study", stack_id))
@@ -138,8 +152,7 @@ def _place(dataset: Dataset, manifest: Manifest, frame: int, stack_id: str) -> N
         )
         dataset.PositionReferenceIndicator = ""
         dataset.setdefault("SliceThickness", None)
-        dataset.pop("PatientOrientation", None)
-    elif manifest.across and manifest.down:
+    if manifest.across and manifest.down:
         dataset.PatientOrientation = [_letter(manifest.across), _letter(manifest.down)]
     else:
         dataset.setdefault("PatientOrientation", None)

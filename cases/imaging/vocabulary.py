@@ -8,6 +8,8 @@ from pathlib import Path
 
 # Chinese and Japanese have no spaces, so each of their characters ends a word.
 _IDEOGRAPH = "[\u3040-\u9fff]"
+# In "T2 C7-T1", the second is a vertebra and not a weighting.
+_SPINAL_LEVELS = re.compile(r"\b[ctl]\d\d? ?[-/] ?[tls]\d\d?\b")
 _WORD = re.compile(r"[^\W\d_]+|\d+|[+*]|(?<=\bc)-(?![^\W_])")
 
 
@@ -37,4 +39,4 @@ def _pattern(name: str, term: str) -> re.Pattern[str]:
 def _words(text: str) -> str:
     plain = "".join(c for c in unicodedata.normalize("NFKD", text[:512]) if not unicodedata.combining(c))
     spaced = re.sub(rf"({_IDEOGRAPH}+)", r" \1 ", plain.casefold().replace("_", " "))
-    return " ".join(_WORD.findall(spaced))
+    return " ".join(_WORD.findall(_SPINAL_LEVELS.sub(" ", spaced)))

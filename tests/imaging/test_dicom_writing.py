@@ -57,7 +57,7 @@ def test_the_manifest_overrides_the_header():
     assert dataset.ImageOrientationPatient == [0, 1, 0, 0, 0, -1]
     assert list(dataset.ImagePositionPatient) == pytest.approx([1 / 3, -2, 5])
     assert (dataset.WindowCenter, dataset.WindowWidth, dataset.InstanceNumber) == (40, 80, 2)
-    assert dataset.FrameOfReferenceUID == "2.25.7"
+    assert (dataset.FrameOfReferenceUID, dataset.PatientOrientation) == ("2.25.7", ["P", "F"])
     assert dataset.StudyInstanceUID == remap_uid(original.StudyInstanceUID, b"key")
     assert not {"SliceLocation", "PixelPaddingValue"} & set(dataset.dir())
     assert dataset.PatientName == ""

@@ -41,7 +41,8 @@ MR_NAMES = {
     (
         "T2-weighted",
         "",
-    ): "t2_tse_tra_512; Ax T2 PROPELLER; T2W_TSE; t2_haste_cor; AX T2WI; T2 no FS; T2 w/o FS; T2 brain + C-spine; AXT2; T2 FA 150",
+    ): "t2_tse_tra_512; Ax T2 PROPELLER; T2W_TSE; t2_haste_cor; AX T2WI; T2 no FS; "
+    "Sag T2 C7 - T1; T2 T1-T12; T2 w/o FS; T2 brain + C-spine; AXT2; T2 FA 150",
     ("T2-weighted fat-saturated", ""): "Cor T2 FatSat; T2W_SPAIR; t2_tse_dixon_sag_W",
     (
         "FLAIR",
@@ -67,8 +68,11 @@ CT_NAMES = {
     (
         "non-contrast",
         "NO",
-    ): "Head W/O contrast; Schädel nativ 5.0; Crâne sans injection; NON-CON; 頭部単純; Pre CTA",
-    ("contrast-enhanced", "YES"): "Neck C+; Hals KM; Cuello con contraste; HEAD WITH CONTRAST; Portal venous",
+    ): "Head W/O contrast; Schädel nativ 5.0; Crâne sans injection; NON-CON; 頭部単純; Pre CTA; CRANEO S/C",
+    (
+        "contrast-enhanced",
+        "YES",
+    ): "Neck C+; Hals KM; Cuello con contraste; HEAD WITH CONTRAST; Portal venous; Neck w IV",
     ("CT angiography", "YES"): "CTA COW 0.6; CarotidAngio 0.75 H20f; Angio-TC; Angioscanner TSA",
     ("CT perfusion", "YES"): "VPCT 5.0; Perfusion Tmax",
     ("bone window", ""): "AX BONE; Knochenfenster; Ventana ósea; Head 1.0 H70h",
