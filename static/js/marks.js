@@ -1,6 +1,7 @@
 // Lesion marks: drawing them, listing them, and warning of one that lies on the other side.
 
-const SIDE_WORDS = { left: "on the left", right: "on the right", midline: "in the midline" };
+// No mark contradicts "bilateral" or "not applicable".
+const CHECKED_SIDES = ["left", "right", "midline"];
 const READER_TONES = 3;
 
 export class Marks {
@@ -18,6 +19,8 @@ export class Marks {
     // Or Enter would press the button again, and not submit.
     root.addEventListener("click", ({ target, detail }) => detail && target.closest("button")?.blur());
     viewer.addEventListener("drawn", ({ detail }) => this.#add(detail));
+    // Choosing another of the viewer's tools ends the drawing.
+    viewer.addEventListener("view", () => this.#isDrawing && viewer.root.dataset.tool !== "box" && this.#draw(false));
   }
 
   // Returns those whose image the case still has.
@@ -97,14 +100,19 @@ export class Marks {
     const item = this.root.querySelector("template").content.firstElementChild.cloneNode(true);
     const [jump, remove] = item.querySelectorAll("button");
     const slice = this.#imageOf(mark)?.frames > 1 ? `, slice ${mark.frame + 1}` : "";
-    item.dataset.tone = mark.tone;
     jump.querySelector("strong").textContent = mark.label;
     jump.querySelector("span").textContent = `${this.units[mark.evidence]?.title}${slice}`;
-    jump.addEventListener("click", () => this.viewer.goTo(mark));
+    jump.addEventListener("click", () => this.#jumpTo(mark));
     remove.hidden = index >= this.#own.length;
     remove.setAttribute("aria-label", `Remove ${mark.label.toLowerCase()}`);
     remove.addEventListener("click", () => this.#change(this.#own.filter((_, other) => other !== index)));
     return item;
+  }
+
+  #jumpTo(mark) {
+    // Among all the evidence, the image would stay a small tile.
+    if (!this.viewer.current && !this.viewer.inStack) this.viewer.show(mark.evidence);
+    this.viewer.goTo(mark);
   }
 
   #warn() {
@@ -117,13 +125,13 @@ export class Marks {
       return numbers.length ? [`${subject} on the patient's ${side}`] : [];
     });
     const assumed = against.some((each) => each.assumed) ? " It is assumed that the image shows the patient's left on its right." : "";
-    const text = places.length ? `${places.join(". ")}, but the site is given as ${SIDE_WORDS[this.#side]}.${assumed}` : "";
+    const text = places.length ? `${places.join(". ")}, but the side is given as ${this.#side}.${assumed}` : "";
     Object.assign(this.#part("warning"), { textContent: text, hidden: !text });
   }
 
   #contradiction(mark) {
     const { midline, address } = this.#imageOf(mark);
-    if (!midline || !(this.#side in SIDE_WORDS)) return {};
+    if (!midline || !CHECKED_SIDES.includes(this.#side)) return {};
     const unit = address ? this.#widthOf(address) : 1;
     if (!unit) return {};
     const { origins, per_x: perX, per_y: perY, low, high, assumed } = midline;
