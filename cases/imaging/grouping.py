@@ -10,7 +10,7 @@ from cases.imaging.geometry import dot
 from cases.imaging.manifest import Vector
 from cases.imaging.slices import Slice
 
-_SAME_PLACE_MM = 0.01
+_SAME_PLACE_IN_PIXELS = 0.1
 _STATIONS_APART_MM = 50
 # More lone frames than a localiser has planes are the views of a rotating projection.
 _FEWEST_VIEWS = 8
@@ -119,9 +119,10 @@ def _depth(each: Slice, normal: Vector | None) -> float:
 def _places(slices: list[Slice]) -> list[list[Slice]]:
     """The frames at each depth along the normal, each in order of time."""
     depth = partial(_depth, normal=slices[0].facts.placement.normal)
+    tolerance = _SAME_PLACE_IN_PIXELS * min(slices[0].facts.placement.pixel_size)
     places: list[list[Slice]] = []
     for each in sorted(slices, key=depth):
-        if places and depth(each) - depth(places[-1][0]) < _SAME_PLACE_MM:
+        if places and depth(each) - depth(places[-1][0]) < tolerance:
             places[-1].append(each)
         else:
             places.append([each])

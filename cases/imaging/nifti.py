@@ -23,6 +23,7 @@ _MILLIMETRES = {1: 1000, 2: 1, 3: 0.001}
 _RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0])
 # The codes of Talairach and MNI space.
 _ATLASES = (3, 4)
+_ABSURD = 1e30
 _CUT_OFF = "It is cut off before the end of its voxels. Copy or export it again."
 
 
@@ -149,8 +150,8 @@ def _grey_scale(header: Any, facts: Facts) -> Facts:
     slope, intercept, low, high = (
         float(header[name]) for name in ("scl_slope", "scl_inter", "cal_min", "cal_max")
     )
-    if slope and math.isfinite(slope):
-        facts = replace(facts, slope=slope, intercept=intercept if math.isfinite(intercept) else 0)
+    if 0 < abs(slope) < _ABSURD:
+        facts = replace(facts, slope=slope, intercept=intercept if abs(intercept) < _ABSURD else 0)
     if 0 < high - low < math.inf:
         facts = replace(facts, window=Window(level=(low + high) / 2, width=high - low))
     return facts
