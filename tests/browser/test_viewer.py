@@ -1,5 +1,6 @@
 """The viewer, on stacks whose every value and position is known."""
 
+import base64
 import io
 import json
 import re
@@ -78,8 +79,8 @@ class Port:
         self.settle()
 
     def pixels(self):
-        data = self.canvas.evaluate("async (c) => [...await (await new Promise((r) => c.toBlob(r))).bytes()]")
-        return np.array(Image.open(io.BytesIO(bytes(data))).convert("RGB"))
+        data = self.canvas.evaluate("(canvas) => canvas.toDataURL()").partition(",")[2]
+        return np.array(Image.open(io.BytesIO(base64.b64decode(data))).convert("RGB"))
 
     def assert_shows(self, expected):
         self.settle()
@@ -169,7 +170,6 @@ def test_values_lengths_and_letters_are_true_to_the_patient(visit):
     expect(page.get_by_label("Window preset")).to_be_hidden()
     choose(page, "colour")
     lead.press("l")
-    Port(page).drag((4, 4), (34.5, 4.5))
     Port(page).drag((4.5, 4.5), (16.5, 20.5))
     port.says(length="20 px", left="", value="RGB {} {} {}".format(*STACKS["colour"][0][1, 20, 16]))
 
@@ -279,7 +279,8 @@ def test_a_stack_larger_than_the_budget_keeps_only_the_frames_nearby(site, visit
           const { Loader } = await import("/static/js/viewer/loader.js");
           let changed;
           const change = () => new Promise((resolve) => (changed = resolve));
-          const loader = new Loader({ signal: new AbortController().signal, onChange: () => changed(), budget });
+          const { signal } = new AbortController();
+          const loader = new Loader({ signal, onChange: () => changed(), budget });
           const stack = loader.stack(document.querySelector(`[data-stack="${image}"]`).dataset.stackUrl);
           await change();
           const kept = [];

@@ -2,6 +2,7 @@
 
 import io
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -105,4 +106,4 @@ def seed(folder):
         "trajectory": reverse("trajectory", args=[team.project.slug, case.pk, 1]),
         "images": {name: unit.stack.sha256 if unit.stack else photo.sha256 for name, unit in units.items()},
     }
-    print(json.dumps(found))
+    json.dump(found, sys.stdout)

@@ -1,0 +1,187 @@
+"""Times the viewer in the reading room, on a 120-slice series. Exits with 1 if a target is missed."""
+
+import argparse
+import json
+import os
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import django
+import nibabel
+import numpy as np
+from playwright.sync_api import Page, sync_playwright
+from rich.console import Console
+from rich.table import Table
+
+from workup.home import create_home
+
+FIRST_SLICE_MS = 300
+FRAMES_A_SECOND = 60
+# The display's clock is the ceiling, and a count over a few seconds can fall just short of it.
+CLOCK_TOLERANCE = 1
+REPEATS = 5
+ROOT = Path(__file__).resolve().parents[1]
+SAMPLE = ROOT.parent / "shared/data/imaging/schwannoma-t1"
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+
+# Each time runs from the key press to the display's next frame after the drawing.
+_WATCH_OPENING = """() => {
+  const until = async (holds) => {
+    while (!holds()) await new Promise(requestAnimationFrame);
+    await new Promise(requestAnimationFrame);
+    return performance.now();
+  };
+  window.opening = new Promise((resolve) => addEventListener("keydown", async ({ timeStamp }) => {
+    const first = await until(() => document.querySelector(".full [data-status=ready]"));
+    const all = await until(() => !document.querySelector(".full [data-readout=loaded]").textContent);
+    resolve([first - timeStamp, all - timeStamp]);
+  }, { once: true }));
+}"""
+# One input for each frame of the display. Only frames that show something new count.
+_RATE = """async (action) => {
+  const frame = document.querySelector(".full .frame");
+  const canvas = frame.querySelector("canvas");
+  const { x, y } = canvas.getBoundingClientRect();
+  const started = await new Promise(requestAnimationFrame);
+  let [now, shown, changes] = [started, frame.textContent, 0];
+  for (let step = 0; step < 120; step++) {
+    const [isBack, along] = [step % 40 >= 20, Math.abs((step % 40) - 20)];
+    canvas.dispatchEvent(action === "scroll"
+      ? new WheelEvent("wheel", { deltaY: isBack ? -120 : 120, bubbles: true })
+      : new PointerEvent("pointermove", { pointerId: 1, clientX: x + 8 * along, clientY: y + 5 * along }));
+    now = await new Promise(requestAnimationFrame);
+    const isNew = frame.dataset.status === "ready" && frame.textContent !== shown;
+    [shown, changes] = [frame.textContent, changes + isNew];
+  }
+  return (1000 * changes) / (now - started);
+}"""
+
+
+def synthetic_series(folder: Path) -> Path:
+    volume = np.random.default_rng(0).normal(400, 60, (512, 512, 120)).astype(np.int16)
+    nibabel.save(nibabel.Nifti1Image(volume, np.diag([0.5, 0.5, 1.5, 1])), folder / "series.nii")
+    return folder / "series.nii"
+
+
+def seed(folder: Path, images: Path) -> dict[str, str]:
+    """Return a reader's cookies."""
+    # These need Django to be set up.
+    from django.core.management import call_command
+    from django.test import Client
+
+    from cases.importing import import_cases
+    from cases.intake.importing import import_images
+    from projects.membership import add_member, create_project
+    from projects.models import Role, User
+
+    call_command("migrate", verbosity=0)
+    project = create_project(slug="bench", lead=None)
+    case = {
+        "case_id": "c1",
+        "clinical_history": "Hearing loss.",
+        "final_diagnosis": "Vestibular schwannoma",
+        "imaging_examinations": [],
+    }
+    (folder / "cases.json").write_text(json.dumps([case]))
+    import_cases(project.slug, folder / "cases.json")
+    import_images(project, "c1", images)
+    user = User.objects.create(username="reader")
+    add_member(project, name="Reader", roles=[Role.READER], user=user)
+    client = Client()
+    client.force_login(user)
+    return {name: cookie.value for name, cookie in client.cookies.items()}
+
+
+@contextmanager
+def serving() -> Iterator[str]:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = probe.getsockname()
+    command = [sys.executable, str(ROOT / "manage.py"), "up", "--port", str(address[1])]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
+        try:
+            deadline = time.monotonic() + 120
+            while True:
+                with socket.socket() as probe:
+                    if probe.connect_ex(address) == 0:
+                        break
+                if server.poll() is not None or time.monotonic() > deadline:
+                    sys.exit("The site did not start.")
+                time.sleep(0.2)
+            yield f"http://127.0.0.1:{address[1]}"
+        finally:
+            server.terminate()
+
+
+def read_once(page: Page, url: str) -> tuple[float, float, float, float]:
+    page.goto(f"{url}/p/bench/")
+    page.locator(".task button").click()
+    page.locator(".pane:visible .frame[data-status=ready] canvas").first.click()
+    page.evaluate(_WATCH_OPENING)
+    page.keyboard.press("s")
+    first, whole = page.evaluate("opening")
+    scrolling = page.evaluate(_RATE, "scroll")
+    page.mouse.down()
+    return first, whole, scrolling, page.evaluate(_RATE, "window")
+
+
+def measure(cookies: dict[str, str], title: str) -> bool:
+    runs = []
+    with serving() as url, sync_playwright() as playwright:
+        path = next(filter(None, map(shutil.which, BROWSERS)), None)
+        browser = playwright.chromium.launch(executable_path=path)
+        for _ in range(REPEATS):
+            # A new context has an empty cache.
+            with browser.new_context(viewport={"width": 1366, "height": 768}) as context:
+                context.add_cookies([{"name": name, "value": cookies[name], "url": url} for name in cookies])
+                runs.append(read_once(context.new_page(), url))
+        browser.close()
+    first, whole, scrolling, windowing = zip(*runs, strict=True)
+    table = Table("Measure", "Median", "Worst", "Target", title=title)
+    for name, values, worst, target in (
+        ("First slice, ms", first, max, FIRST_SLICE_MS),
+        ("Whole stack, ms", whole, max, ""),
+        ("Scrolling, frames a second", scrolling, min, FRAMES_A_SECOND),
+        ("Windowing, frames a second", windowing, min, FRAMES_A_SECOND),
+    ):
+        table.add_row(name, f"{statistics.median(values):.1f}", f"{worst(values):.1f}", str(target))
+    slowest = min(statistics.median(scrolling), statistics.median(windowing))
+    targets = {
+        f"{FIRST_SLICE_MS} ms": statistics.median(first) <= FIRST_SLICE_MS,
+        f"{FRAMES_A_SECOND} frames a second": slowest >= FRAMES_A_SECOND - CLOCK_TOLERANCE,
+    }
+    console = Console()
+    console.print(table)
+    console.print(f"Load average: {os.getloadavg()[0]:.1f}.")
+    for name, met in targets.items():
+        console.print(f"The target of {name} is {'met' if met else 'MISSED'}.")
+    return all(targets.values())
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--images", type=Path, default=SAMPLE, help="If it is absent, a series is made up.")
+    images = parser.parse_args().images
+    with tempfile.TemporaryDirectory(prefix="workup-bench-") as name:
+        folder = Path(name)
+        # Never seed a real database or store, or feed a real queue.
+        for variable in ("DATABASE_URL", "WORKUP_STORAGE_URL", "CELERY_BROKER_URL", "WORKUP_URL"):
+            os.environ.pop(variable, None)
+        os.environ.update(WORKUP_HOME=str(folder / "home"), DJANGO_SETTINGS_MODULE="workup.settings")
+        create_home()
+        django.setup()
+        title = images.name if images.exists() else "Synthetic, 120 slices of 512 by 512"
+        cookies = seed(folder, images if images.exists() else synthetic_series(folder))
+        return 0 if measure(cookies, title) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
