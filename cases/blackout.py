@@ -81,7 +81,7 @@ def _black(values: np.ndarray, manifest: Manifest, frame: int) -> float:
     if manifest.values == "rgb":
         return 0
     highest_is_black = manifest.inverted != (manifest.frames[frame].slope < 0)
-    return float(values.max() if highest_is_black else values.min())
+    return float(values.max() if highest_is_black else min(values.min(), 0))
 
 
 def _covered(box: Box, columns: int, rows: int) -> tuple[slice, slice]:

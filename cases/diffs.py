@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from typing import Literal
 
 from cases.records import CaseRecord, Evidence
+from scoring.wording import count_of
 
 Run = tuple[Literal["same", "removed", "added"], str]
 
@@ -92,6 +93,7 @@ def _pairs(old: CaseRecord, new: CaseRecord) -> Iterator[Change]:
             for name, label in _UNIT_FIELDS.items():
                 yield Change(f"{now.key}, {label}", _words(getattr(was, name)), _words(getattr(now, name)))
             yield Change(f"{now.key}, images", _images(was), _images(now))
+            yield Change(f"{now.key}, stack", _stack(was), _stack(now))
         else:
             yield Change("Evidence", _summary(was), _summary(now))
     yield Change("Alternatives", _alternatives(old), _alternatives(new))
@@ -109,6 +111,14 @@ def _site(case: CaseRecord) -> str:
 
 def _images(unit: Evidence) -> str:
     return ", ".join(f"{picture.name} #{picture.pixels[:6]}" for picture in unit.images)
+
+
+def _stack(unit: Evidence) -> str:
+    if not unit.stack:
+        return ""
+    states = {"not checked for text": unit.unconfirmed, "described from its tags": unit.proposed}
+    size = f"{count_of(unit.stack.frames, 'frame')} #{unit.stack.pixels[:6]}"
+    return ", ".join([size, *(state for state, holds in states.items() if holds)])
 
 
 def _summary(unit: Evidence | None) -> str:

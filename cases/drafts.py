@@ -3,6 +3,8 @@
 from collections import Counter
 from itertools import count
 
+from django.db import transaction
+
 from cases.checks.project import findings_for
 from cases.edits import last_unit_number, tidied
 from cases.formats.spreadsheet import plain_id
@@ -11,8 +13,9 @@ from cases.models import Case, Draft, Revision
 from cases.records import CaseRecord
 from cases.revisions import discard_staged, mark_changed, published_cases, published_revisions, revise
 from cases.source_copies import in_step_with_edits
+from cases.unused_images import delete_unused, images_in
 from projects import audit
-from projects.models import Member
+from projects.models import Member, Project
 from projects.transactions import writing
 from scoring.errors import InputError
 from scoring.text import normalise
@@ -21,6 +24,11 @@ from scoring.text import normalise
 class OvertakenError(InputError):
     def __init__(self) -> None:
         super().__init__("Someone else has changed this draft since you last saw it. Check it again.")
+
+
+class GoneError(InputError):
+    def __init__(self) -> None:
+        super().__init__("The draft has been finished or discarded meanwhile. Open the case, and try again.")
 
 
 def start_case(by: Member) -> Draft:
@@ -136,15 +144,22 @@ def discard(draft: Draft, *, by: Member, seen: int) -> None:
         if not Draft.objects.filter(pk=draft.pk, version=seen).delete()[0]:
             raise OvertakenError
         audit.record(draft.project, by, "draft.discarded", f"Discarded the draft of case {draft}")
+        _let_go(draft.project, images_in(draft.record))
 
 
 def _store(draft: Draft, key: str, record: CaseRecord, by: Member, *, is_edit: bool = True) -> None:
+    _let_go(draft.project, images_in(draft.record) - images_in(record))
     draft.key, draft.data, draft.updated_by = key, record.model_dump(mode="json"), by
     draft.version += 1
     draft.last_unit = max(draft.last_unit, last_unit_number([record]))
     draft.save()
     if is_edit:
         draft.editors.add(by)
+
+
+def _let_go(project: Project, hashes: set[str]) -> None:
+    if hashes:
+        transaction.on_commit(lambda: delete_unused(project, hashes), robust=True)
 
 
 def _create_case(draft: Draft, by: Member) -> Case:

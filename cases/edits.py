@@ -20,6 +20,11 @@ def with_new_unit(case: CaseRecord, unit_id: str) -> CaseRecord:
     return case.model_copy(update={"evidence": (*case.evidence, unit)})
 
 
+def with_changed_unit(case: CaseRecord, unit_id: str, **changes: object) -> CaseRecord:
+    units = tuple(unit.model_copy(update=changes) if unit.id == unit_id else unit for unit in case.evidence)
+    return case.model_copy(update={"evidence": units})
+
+
 def without_unit(case: CaseRecord, unit_id: str) -> CaseRecord:
     kept = tuple(unit for unit in case.evidence if unit.id != unit_id)
     return _without_loose_ends(case, case.model_copy(update={"evidence": kept}))

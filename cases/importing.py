@@ -163,7 +163,7 @@ def _from_file(key: str, as_read: CaseRecord, earlier: list[Revision], name: str
 def _overwritten(changes: list[CaseChange], history: dict[str, list[Revision]]) -> list[str]:
     warnings = []
     for change in changes:
-        if (current := change.replaces) and current.author_id:
+        if (current := change.replaces) and not current.imported_in_id:
             imported = _known_states(history[change.key])[1:]
             theirs = [
                 name

@@ -31,6 +31,8 @@ class KeyImage(Record):
 
     frame: int = Field(ge=0)
     window: Window
+    # The middle frame, taken so that the unit can be requested before anyone has picked one.
+    automatic: bool = False
 
 
 class StackRef(Record):
@@ -93,6 +95,11 @@ class Evidence(Record):
     @property
     def shown_stack(self) -> StackRef | None:
         return None if self.unconfirmed else self.stack
+
+    @property
+    def awaits_key_image(self) -> bool:
+        has_a_choice = self.stack is not None and self.stack.frames > 1
+        return has_a_choice and any(picture.key and picture.key.automatic for picture in self.pictures)
 
     @property
     def all_pixels(self) -> list[str]:

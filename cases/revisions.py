@@ -38,7 +38,7 @@ def discard_staged(project: Project) -> None:
 
 
 def revise(
-    case: Case, record: CaseRecord, *, based_on: int, by: Member, reason: str, authoring: bool = True
+    case: Case, record: CaseRecord, *, based_on: int, by: Member | None, reason: str, authoring: bool = True
 ) -> None:
     """Save a member's change. ``based_on`` is the number of the revision that they were shown.
 
@@ -59,7 +59,7 @@ def revise(
             reason=reason,
         )
         case.save(update_fields=["current"])
-        if authoring:
+        if by and authoring:
             case.authors.add(by)
         mark_changed(case.project, [case.pk])
         audit.record(case.project, by, "case.revised", f"Made revision {based_on + 1} of case {case}")

@@ -68,6 +68,11 @@ def delete_stack(stack: Stack) -> None:
     stack.delete()
 
 
+def delete_headers(stack: Stack) -> None:
+    for frame in range(len(stack.manifest.frames)):
+        default_storage.delete(_name(stack, "header", frame))
+
+
 def _name(stack: Stack, part: str, frame: int) -> str:
     return f"stacks/{stack.project_id}/{stack.sha256}/{part}-{frame}"
 

@@ -23,4 +23,6 @@ def store_key_image(stack: Stack, key: KeyImage) -> Picture:
 
 def middle_key_image(stack: Stack) -> Picture:
     manifest = stack.manifest
-    return store_key_image(stack, KeyImage(frame=len(manifest.frames) // 2, window=manifest.window))
+    return store_key_image(
+        stack, KeyImage(frame=len(manifest.frames) // 2, window=manifest.window, automatic=True)
+    )

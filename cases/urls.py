@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from cases import views
+from cases import api, views
 from cases.terms import views as term_views
 
 pages = [
@@ -13,4 +13,7 @@ pages = [
     path("terminologies/", term_views.terminologies, name="terminologies"),
     path("terminologies/<int:terminology_id>/remove/", term_views.remove, name="remove-terminology"),
 ]
-urlpatterns = [path("p/<slug:slug>/", include(pages))]
+urlpatterns = [
+    path("p/<slug:slug>/", include(pages)),
+    path("api/v1/projects/<slug:slug>/imports/images/", api.ImportImages.as_view(), name="api-import-images"),
+]

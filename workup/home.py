@@ -16,6 +16,7 @@ SECRET_KEY = "secret-key"
 FILES = "files"
 QUEUE = "queue"
 SCRATCH = "scratch"
+QUARANTINE = "quarantine"
 QUEUE_BINDINGS = f"{QUEUE}/control"
 
 # A job's folder, or a name from `tempfile`. Anything else in scratch/ is not Workup's to delete.

@@ -14,10 +14,13 @@ django_stubs_ext.monkeypatch()
 
 WORKUP_HOME = home.home()
 WORKUP_SCRATCH = WORKUP_HOME / home.SCRATCH
+WORKUP_QUARANTINE = WORKUP_HOME / home.QUARANTINE
 WORKUP_JOB_LEASE_SECONDS = environment.job_lease_seconds()
 WORKUP_MAX_UPLOAD_BYTES = 10 * 2**30
-# Uploads stay in the private data folder, on the disk where they will be stored.
-FILE_UPLOAD_TEMP_DIR = WORKUP_SCRATCH
+FILE_UPLOAD_HANDLERS = [
+    "django.core.files.uploadhandler.MemoryFileUploadHandler",
+    "projects.nameless_uploads.NamelessUploadHandler",
+]
 
 # A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
 _package = Path(__file__).resolve().parent

@@ -19,6 +19,7 @@ from adjudication.trajectories.importing import import_runs
 from cases.formats.detection import is_sheet
 from cases.held_uploads import discard, discard_expired, hold
 from cases.importing import ImportPlan
+from cases.intake import quarantine
 from cases.sources import uploaded
 from projects.jobs import job_task, start_job
 from projects.models import Job, Member
@@ -98,9 +99,10 @@ def _expire_held_uploads(**_: object) -> None:
         while True:
             try:
                 discard_expired()
+                quarantine.sweep()
             except Exception:
                 logger.exception("Could not delete expired uploads")
             connection.close()
-            time.sleep(600)
+            time.sleep(60)
 
     threading.Thread(target=forever, name="upload-expiry", daemon=True).start()

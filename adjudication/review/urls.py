@@ -7,6 +7,7 @@ from adjudication.review.views import (
     checking,
     curation,
     editing,
+    editing_images,
     imports,
     listing,
     overview,
@@ -32,6 +33,7 @@ pages = [
     *imports.routes,
     *checking.routes,
     *editing.routes,
+    *editing_images.routes,
     path("unblind/", blindness.give_up, name="unblind"),
 ]
 endpoints = [

@@ -59,9 +59,33 @@ def missing_images(record: CaseRecord) -> Iterator[Finding]:
         if absent := [picture.name for picture in unit.pictures if not picture.sha256]:
             message = f"{unit.key} lacks {count_of(len(absent), 'image')}: {some_of(absent)}. Add the files."
             yield finding(Check.MISSING_IMAGES, message, unit.id, absent)
-        elif not unit.pictures and not unit.text.strip():
+        elif unit.shown_stack and not unit.pictures:
+            message = f"{unit.key} has no key image, so a model would get nothing. Open it, and pick one."
+            yield finding(Check.MISSING_IMAGES, message, unit.id)
+        elif not (unit.pictures or unit.stack or unit.text.strip()):
             message = f"{unit.key} has neither images nor text. Add them, or remove the unit."
             yield finding(Check.MISSING_IMAGES, message, unit.id)
+
+
+def unchecked_imports(record: CaseRecord) -> Iterator[Finding]:
+    for unit in record.evidence:
+        if unit.stack and unit.unconfirmed:
+            message = (
+                f"{unit.key} may show an identifier, because {unit.unconfirmed}. "
+                "Open it in the editor, black out any text that identifies, and confirm it."
+            )
+            yield finding(Check.UNCONFIRMED, message, unit.id, unit.stack.pixels)
+    if proposed := [unit for unit in record.evidence if unit.proposed]:
+        message = (
+            f"Described from the files’ tags: {some_of([u.key for u in proposed])}. Confirm or correct that."
+        )
+        yield finding(Check.PROPOSED, message, [(unit.id, unit.description()) for unit in proposed])
+    if unpicked := [unit for unit in record.evidence if unit.awaits_key_image]:
+        message = (
+            f"A model would get just the middle frame of {some_of([unit.key for unit in unpicked])}. "
+            "Open the stack, and pick the key images."
+        )
+        yield finding(Check.PROPOSED, message, [unit.all_pixels for unit in unpicked])
 
 
 def _asked_for_as(unit: Evidence) -> tuple[object, ...]:

@@ -17,6 +17,8 @@ class Check(StrEnum):
     INDISTINGUISHABLE = "indistinguishable"
     SIDE = "side"
     MISSING_IMAGES = "missing_images"
+    UNCONFIRMED = "unconfirmed_images"
+    PROPOSED = "proposed"
     MISSING_LICENCE = "missing_licence"
     SAME_IMAGE = "same_image"
     SAME_HISTORY = "same_history"
@@ -31,6 +33,8 @@ TITLES: dict[str, str] = {
     Check.INDISTINGUISHABLE: "Units described alike",
     Check.SIDE: "Side contradicted",
     Check.MISSING_IMAGES: "Missing images",
+    Check.UNCONFIRMED: "Images not checked for text",
+    Check.PROPOSED: "Taken from the files",
     Check.MISSING_LICENCE: "Missing licence",
     Check.SAME_IMAGE: "Image in another case",
     Check.SAME_HISTORY: "History in another case",
@@ -53,10 +57,15 @@ class Finding:
     def title(self) -> str:
         return TITLES[self.check]
 
+    @property
+    def can_be_waived(self) -> bool:
+        """Images are confirmed by looking at them."""
+        return self.check != Check.UNCONFIRMED
+
 
 def finding(
     check: Check, message: str, *facts: object, redactable: bool = False, spans: tuple[Span, ...] = ()
 ) -> Finding:
     """``facts`` are the offending content. Stored waivers are found by their hash."""
-    blocks = check in (Check.LEAK, Check.IDENTIFIER)
+    blocks = check in (Check.LEAK, Check.IDENTIFIER, Check.UNCONFIRMED)
     return Finding(check.value, message, digest(check.value, *facts), blocks, redactable, spans=spans)

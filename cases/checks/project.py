@@ -72,4 +72,4 @@ def _reasons(waivers: Iterable[Waiver]) -> dict[tuple[str, str], str]:
 
 def _with_waiver(finding: Finding, key: str, reasons: dict[tuple[str, str], str]) -> Finding:
     reason = reasons.get((key, finding.fingerprint))
-    return replace(finding, waived=reason) if reason else finding
+    return replace(finding, waived=reason) if reason and finding.can_be_waived else finding

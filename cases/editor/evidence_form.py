@@ -60,6 +60,8 @@ class EvidenceForm(PartialForm):
             update["time_past"] = sign and sign * (now["interval"] or 1)
             if now["when"] == "follow_up" and not self.unit.is_follow_up:
                 update["rank"] = None
+        if {"modality", "acquisition", "view", "region", "contrast"} & changes.keys():
+            update["proposed"] = False
         for name in ("key", "need"):
             update[name] = update.get(name) or getattr(self.unit, name)
         return self.unit.model_copy(update=update)

@@ -10,6 +10,7 @@ from cases import drafts, edits
 from cases.checks.project import waive
 from cases.checks.redaction import redact
 from cases.diffs import Change, differences
+from cases.editor import image_actions
 from cases.editor.case_form import CaseForm
 from cases.merging import clashes, merge
 from cases.models import Draft
@@ -53,6 +54,9 @@ def save_from_editor(draft: Draft, data: QueryDict, uploads: list[UploadedFile],
             merge(base, mine, draft.record),
             draft.version,
         )
+    # After a job has added to the draft. With nothing typed meanwhile, there is nothing to overwrite.
+    if action == "refresh" and (key, mine) == (base_key, base):
+        key, mine = draft.key, draft.record
     try:
         drafts.save(draft, key, mine, by=by, seen=seen)
         _act(draft, action, target, data, uploads, by)
@@ -89,6 +93,14 @@ def _act(
         case "remove-picture":
             unit, _, sha256 = target.partition(":")
             record = edits.without_picture(record, unit, sha256)
+        case "accept":
+            record = edits.with_changed_unit(record, target, proposed=False)
+        case "key-image":
+            record = image_actions.with_key_image(draft, target)
+        case "black-out":
+            record = image_actions.with_blackout(draft, target, by)
+        case "confirm":
+            return image_actions.confirm_stack(draft, target, by)
         case "template":
             record = edits.with_rubric_template(record)
         case "redact":

@@ -1,15 +1,16 @@
 // The case editor. The server draws everything; this sends the form and swaps in what comes back.
 import { Autosave } from "./autosave.js";
 import { Unreachable } from "./drafts.js";
+import { ImageDialog } from "./image_dialog.js";
+import { arePlainPictures, droppedFiles, Intake } from "./intake.js";
 import { mountBoard } from "./order_editor.js";
 import { addRow, restore } from "./unsent_form.js";
-
-// Django's limit on the files in one request.
-const MAX_PICTURES = 100;
 
 const byId = (id) => document.getElementById(id);
 const form = byId("editor");
 const autosave = new Autosave(form, byId("save-state"), show);
+const intake = new Intake(byId("intake"));
+const images = new ImageDialog(byId("images"), act);
 const drawn = {};
 // A button's action, or pictures, that a conflict or a lost connection has held up.
 let owed = null;
@@ -45,15 +46,20 @@ function show(answer) {
 async function act(action, pictures) {
   const cards = form.querySelectorAll("[data-card]").length;
   form.inert = true;
-  const { conflict, error } = await autosave.save(action, pictures);
+  const answer = await autosave.save(action, pictures);
+  const { conflict, error } = answer;
   if ((conflict || error instanceof Unreachable) && !action.startsWith("merge")) owed = [action, pictures];
   form.inert = false;
   form.querySelectorAll("[data-card]")[cards]?.querySelector(".grid input").focus();
+  return answer;
 }
 
-function addPictures(target, files) {
-  if (files.length > MAX_PICTURES) alert(`Add at most ${MAX_PICTURES} pictures at a time.`);
-  else if (files.length) act(`add-pictures:${target.closest?.("[data-card]")?.dataset.card ?? ""}`, [...files]);
+async function addFiles(target, files) {
+  if (!files.length || document.querySelector("dialog[open]")) return;
+  if (await arePlainPictures(files)) return act(`add-pictures:${target.closest?.("[data-card]")?.dataset.card ?? ""}`, files);
+  // Saved first, so that the job's additions meet nothing that is still unsent.
+  await autosave.save();
+  if (await intake.run(files)) act("refresh");
 }
 
 byId("fields").addEventListener("input", ({ target }) => {
@@ -61,10 +67,16 @@ byId("fields").addEventListener("input", ({ target }) => {
   if (target.matches(".rows input:last-of-type") && target.value) addRow(target);
   autosave.edited();
 });
-form.addEventListener("change", ({ target }) => target.type === "file" && addPictures(target, target.files));
+form.addEventListener("change", ({ target }) => {
+  if (target.type !== "file") return;
+  addFiles(target, [...target.files]);
+  // Or choosing the same files again would do nothing.
+  target.value = "";
+});
 form.addEventListener("submit", (event) => event.preventDefault());
 document.addEventListener("click", ({ target }) => {
   if (target.dataset.action) act(target.dataset.action);
+  if (target.dataset.view) images.open(target.dataset.view);
   if ("reload" in target.dataset) {
     autosave.abandon();
     location.reload();
@@ -80,14 +92,14 @@ document.addEventListener("paste", (event) => {
   const isText = event.clipboardData.getData("text/plain") && event.target.matches?.("textarea");
   if (!event.clipboardData.files.length || isText) return;
   event.preventDefault();
-  addPictures(event.target, event.clipboardData.files);
+  addFiles(event.target, [...event.clipboardData.files]);
 });
 for (const type of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(type, (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     event.target.closest?.("[data-card], .dropzone")?.classList.toggle("over", type === "dragover");
-    if (type === "drop") addPictures(event.target, event.dataTransfer.files);
+    if (type === "drop") droppedFiles(event.dataTransfer).then((files) => addFiles(event.target, files));
   });
 }
 

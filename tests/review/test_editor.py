@@ -1,12 +1,10 @@
-"""The case editor, driven through its form as a browser sends it."""
+"""The case editor's saves, conflicts and revisions."""
 
 import io
 import json
-from html.parser import HTMLParser
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.test import Client
 from django.urls import reverse
 from PIL import Image
 
@@ -14,66 +12,11 @@ from adjudication.releases.exporting import write_folder
 from adjudication.releases.freezing import freeze
 from adjudication.review import queue, submitting
 from cases.importing import import_cases
-from cases.models import Case, Draft
+from cases.models import Case
 from projects.models import Role
 from tests import factories
+from tests.editor_tab import Tab
 from tests.factories import case_entry
-
-
-class Fields(HTMLParser):
-    """The values that a browser would send for a page's form."""
-
-    def __init__(self, html):
-        super().__init__()
-        self.values, self.open = {}, None
-        # As a browser does, before it parses.
-        self.feed(html.replace("\r\n", "\n"))
-
-    def handle_starttag(self, tag, attrs):
-        attrs = dict(attrs)
-        if tag == "input" and "name" in attrs:
-            self.values.setdefault(attrs["name"], []).append(attrs.get("value") or "")
-        elif tag in ("textarea", "select"):
-            self.open = tag, attrs["name"]
-            self.values[attrs["name"]] = [""]
-        elif tag == "option" and "selected" in attrs:
-            self.values[self.open[1]] = [attrs["value"]]
-
-    def handle_data(self, data):
-        if self.open and self.open[0] == "textarea":
-            self.values[self.open[1]] = [data.removeprefix("\n").replace("\n", "\r\n")]
-
-    def handle_endtag(self, tag):
-        if tag in ("textarea", "select"):
-            self.open = None
-
-
-class Tab:
-    def __init__(self, member, case=None):
-        self.client, self.slug = Client(), member.project.slug
-        self.client.force_login(member.user)
-        start = self.url("edit-case", case.pk) if case else self.url("new-case")
-        page = self.client.post(start, follow=True)
-        self.draft_id, self.values = page.context["draft"].pk, Fields(page.text).values
-
-    def url(self, name, *arguments):
-        return reverse(name, args=[self.slug, *arguments])
-
-    @property
-    def draft(self):
-        return Draft.objects.get(pk=self.draft_id)
-
-    def save(self, action="", pictures=(), **typed):
-        self.values |= {name.replace("__", "-"): value for name, value in typed.items()}
-        data = self.values | {"action": action, "pictures": list(pictures)}
-        answer = self.client.post(self.url("autosave", self.draft_id), data).json()
-        self.values = Fields(answer["fields"]).values if "fields" in answer else self.values
-        self.values |= {"shown": answer["shown"]} if "shown" in answer else {}
-        return answer
-
-    def publish(self, **data):
-        data = {"version": self.draft.version, "reason": "A correction."} | data
-        return self.client.post(self.url("publish", self.draft_id), data, follow=True).text
 
 
 def picture(shade, name="Patient Name.png"):

@@ -18,6 +18,7 @@ from cases.checks.project import findings_for
 from cases.diffs import differences
 from cases.editor.case_form import CaseForm
 from cases.editor.saving import Outcome, save_from_editor, shown_token
+from cases.imaging import limits
 from cases.merging import clashes
 from cases.models import Draft
 from cases.revisions import published_revisions
@@ -28,7 +29,7 @@ from projects.protocols import current_protocol
 from scoring.errors import InputError
 
 
-def _open_draft(me: Member, draft_id: int) -> Draft:
+def open_draft(me: Member, draft_id: int) -> Draft:
     draft = get_object_or_404(me.project.drafts.select_related("case__current", "based_on"), pk=draft_id)
     if draft.case:
         reveal(me, [Of.REFERENCE], draft.case)
@@ -90,10 +91,11 @@ def edit_case(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
 
 @for_roles(*MANAGERS)
 def editor(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
-    draft = _open_draft(me, draft_id)
+    draft = open_draft(me, draft_id)
     context = _context(me, draft) | {
         "form": CaseForm(None, draft.key, draft.record),
         "shown": shown_token(draft),
+        "limits": limits,
     }
     return render(request, "cases/editor.html", context)
 
@@ -101,7 +103,7 @@ def editor(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
 @for_roles(*MANAGERS)
 @require_POST
 def autosave(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse:
-    draft = _open_draft(me, draft_id)
+    draft = open_draft(me, draft_id)
     try:
         outcome = save_from_editor(draft, request.POST, request.FILES.getlist("pictures"), by=me)
     except InputError as error:
@@ -125,6 +127,7 @@ def _fragments(request: HttpRequest, me: Member, draft: Draft, outcome: Outcome)
     return {
         "shown": shown_token(draft),
         "complete": not outcome.problems,
+        "problems": outcome.problems,
         "rejected": outcome.rejected,
         **fragments,
     }
@@ -133,7 +136,7 @@ def _fragments(request: HttpRequest, me: Member, draft: Draft, outcome: Outcome)
 @for_roles(*MANAGERS)
 def publish(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
     """The last look before readers get it, with what the change costs."""
-    draft = _open_draft(me, draft_id)
+    draft = open_draft(me, draft_id)
     if request.method == "POST":
         seen, reason = _number(request, "version"), request.POST.get("reason", "").replace("\0", "")[:2000]
         try:

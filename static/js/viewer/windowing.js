@@ -15,7 +15,7 @@ export const WHOLE_BYTE = { level: 127.5, width: 255 };
 const OPAQUE = 0xff000000;
 const NARROWEST = 1e-9;
 
-export const sameWindow = (a, b) => a.level === b.level && a.width === b.width;
+export const sameWindow = (a, b) => a.level === b?.level && a.width === b.width;
 export const shortNumber = (value) => String(Number(value.toPrecision(6)));
 
 // Right widens and down darkens, in proportion to the width, so that it feels alike on CT and on an ADC map.

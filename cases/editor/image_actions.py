@@ -1,0 +1,65 @@
+"""What a curator does with a unit's images: pick key images, black out text, and confirm."""
+
+from pydantic import TypeAdapter, ValidationError
+
+from cases import drafts, edits
+from cases.blackout import Box, black_out, with_image_replaced
+from cases.models import Draft, Stack
+from cases.records import CaseRecord, Evidence, KeyImage
+from cases.stored_pictures import middle_key_image, store_key_image
+from cases.unused_images import images_in
+from projects import audit
+from projects.models import Member
+from projects.transactions import writing
+from scoring.errors import InputError
+
+_OUT_OF_DATE = "That image is no longer in the draft as you saw it. Open it again."
+
+
+def with_key_image(draft: Draft, target: str) -> CaseRecord:
+    """The first one that a curator picks replaces the automatic one."""
+    unit_id, _, described = target.partition(":")
+    unit, stack = _stack_unit(draft, unit_id)
+    if unit.unconfirmed:
+        raise InputError(f"Confirm first that {unit.key} shows no identifier.")
+    try:
+        key = KeyImage.model_validate_json(described)
+    except ValidationError:
+        raise InputError(_OUT_OF_DATE) from None
+    if key.frame >= len(stack.manifest.frames):
+        raise InputError(_OUT_OF_DATE)
+    picked = tuple(picture for picture in unit.pictures if not (picture.key and picture.key.automatic))
+    record = edits.with_changed_unit(draft.record, unit.id, pictures=picked)
+    return edits.with_pictures(record, unit.id, [store_key_image(stack, key)])
+
+
+def confirm_stack(draft: Draft, unit_id: str, by: Member) -> None:
+    unit, stack = _stack_unit(draft, unit_id)
+    pictures = unit.pictures or (middle_key_image(stack),)
+    record = edits.with_changed_unit(draft.record, unit.id, unconfirmed="", pictures=pictures)
+    with writing(draft.project):
+        drafts.save(draft, draft.key, record, by=by, seen=draft.version)
+        summary = f"Confirmed that {unit.key} of case {draft} shows no identifier"
+        audit.record(draft.project, by, "images.confirmed", summary)
+
+
+def with_blackout(draft: Draft, target: str, by: Member) -> CaseRecord:
+    original, _, described = target.partition(":")
+    try:
+        box = TypeAdapter(Box).validate_json(described)
+    except ValidationError:
+        raise InputError(_OUT_OF_DATE) from None
+    if original not in images_in(draft.record):
+        raise InputError(_OUT_OF_DATE)
+    replacement = black_out(draft.project, original, box)
+    if replacement != original:
+        draft.project.blackouts.filter(replacement=original).update(replacement=replacement)
+        draft.project.blackouts.create(original=original, replacement=replacement, member=by)
+    return with_image_replaced(draft.project, draft.record, original, replacement)
+
+
+def _stack_unit(draft: Draft, unit_id: str) -> tuple[Evidence, Stack]:
+    unit = next((unit for unit in draft.record.evidence if unit.id == unit_id), None)
+    if unit is None or unit.stack is None:
+        raise InputError(_OUT_OF_DATE)
+    return unit, draft.project.stacks.get(sha256=unit.stack.sha256)

@@ -1,0 +1,122 @@
+"""Importing images into an open case, as a revision, or into a draft."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from cases import drafts
+from cases.edits import last_unit_number
+from cases.imaging.found import Skipped
+from cases.imaging.sources import Source, expanded, sources_in
+from cases.intake.units import Arrival, placed, store_images
+from cases.models import Case, Draft
+from cases.revisions import published_cases, published_revisions, revise
+from cases.source_copies import in_step_with_edits
+from projects import audit
+from projects.models import Member, Project
+from projects.progress import Progress, silent
+from projects.transactions import writing
+from scoring.errors import InputError
+from scoring.wording import count_of
+
+Target = Case | Draft
+_REASONS_IN_A_REFUSAL = 5
+
+
+def find_target(project: Project, key: str) -> Target:
+    """The open case with this id, or else the draft of a new one."""
+    found = published_cases(project).filter(key=key).first() or project.drafts.filter(key=key).first()
+    if found is None:
+        raise InputError(
+            f"Project {project.slug} has no case “{key}”. Import it, or start it in the editor, first."
+        )
+    return found
+
+
+def import_images(project: Project, key: str, path: Path, progress: Progress = silent) -> dict[str, Any]:
+    """From the server's own disk. The report names the files, and is not stored."""
+    target = find_target(project, key)
+    try:
+        with expanded(sources_in(path)) as sources:
+            return add_images(target, sources, lambda number: sources[number - 1].name, None, progress)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def add_images(
+    target: Target,
+    sources: list[Source],
+    name_of: Callable[[int], str],
+    by: Member | None,
+    progress: Progress,
+) -> dict[str, Any]:
+    arrivals, skipped = store_images(target.project, sources, progress)
+    if not arrivals:
+        raise _nothing_usable(skipped, name_of)
+    with writing(target.project):
+        arrivals = (
+            _add_to_draft(target, arrivals, by)
+            if isinstance(target, Draft)
+            else _revise(target, arrivals, by)
+        )
+        if added := sum(arrival.is_new for arrival in arrivals):
+            summary = f"Added {count_of(added, 'unit')} of images to case {target}"
+            audit.record(target.project, by, "images.imported", summary)
+
+    warnings = [
+        f"{unit.key} is hidden until a curator has checked it in the editor, because {unit.unconfirmed}."
+        for unit in (arrival.unit for arrival in arrivals)
+        if unit.unconfirmed
+    ]
+    if added and isinstance(target, Case):
+        warnings.append(f"The evidence of case {target} has changed, so any reads of it are asked again.")
+    return {
+        "evidence": [_as_json(arrival) for arrival in arrivals],
+        "skipped": [
+            {"file": name_of(each.file), "number": each.file, "reason": each.reason} for each in skipped
+        ],
+        "warnings": warnings,
+        "summary": (
+            f"{count_of(added, 'unit')} added, {len(arrivals) - added} already there, "
+            f"{count_of(len(skipped), 'file')} skipped."
+        ),
+    }
+
+
+def _add_to_draft(draft: Draft, arrivals: list[Arrival], by: Member | None) -> list[Arrival]:
+    if not Draft.objects.filter(pk=draft.pk).exists():
+        raise drafts.GoneError
+    draft.refresh_from_db()
+    record, arrivals = placed(draft.record, arrivals, int(drafts.next_unit_id(draft)[1:]))
+    drafts.save(draft, draft.key, record, by=by or draft.updated_by, seen=draft.version)
+    return arrivals
+
+
+def _revise(case: Case, arrivals: list[Arrival], by: Member | None) -> list[Arrival]:
+    case.refresh_from_db()
+    earlier = (revision.record for revision in published_revisions(case.project).filter(case=case))
+    record, arrivals = placed(case.revision.record, arrivals, last_unit_number(earlier) + 1)
+    if record != case.revision.record:
+        record = in_step_with_edits(case.revision.record, record)
+        revise(case, record, based_on=case.revision.number, by=by, reason="Imported images")
+    return arrivals
+
+
+def _as_json(arrival: Arrival) -> dict[str, object]:
+    unit = arrival.unit
+    return {
+        **unit.model_dump(include={"key", "modality", "acquisition", "view", "region", "contrast"}),
+        "frames": unit.stack.frames if unit.stack else 1,
+        "files": list(arrival.files),
+        "new": arrival.is_new,
+        "must_confirm": bool(unit.unconfirmed),
+    }
+
+
+def _nothing_usable(skipped: list[Skipped], name_of: Callable[[int], str]) -> InputError:
+    reasons = [
+        f"{name_of(each.file)}: {each.reason.rstrip('.')}." for each in skipped[:_REASONS_IN_A_REFUSAL]
+    ]
+    if more := len(skipped) - len(reasons):
+        reasons.append(f"And {more} more.")
+    return InputError(" ".join(["No image could be read.", *reasons, "Give DICOM, NIfTI or picture files."]))

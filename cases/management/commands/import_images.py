@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from cases.intake.importing import import_images
+from projects.commands import Report, WorkupCommand
+from projects.membership import find_project
+from projects.progress import Progress
+
+_COLUMNS = ("key", "modality", "acquisition", "view", "region", "contrast", "frames")
+
+
+class Command(WorkupCommand):
+    help = "De-identify DICOM, NIfTI or pictures, and add each stack to a case as a unit of evidence."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("case", help="The id of an open case, or of a new case's draft.")
+        parser.add_argument("path", type=Path, help="A file, a folder or a zip.")
+
+    def run(self, progress: Progress, **options: Any) -> Report:
+        return import_images(find_project(options["project"]), options["case"], options["path"], progress)
+
+    def show(self, report: Report) -> None:
+        header = ("Unit", "Modality", "Sequence", "Plane", "Region", "Contrast", "Frames")
+        self.table(header, ([str(unit[name]) for name in _COLUMNS] for unit in report["evidence"]))
+        if report["skipped"]:
+            self.table(("Skipped", "Reason"), ([each["file"], each["reason"]] for each in report["skipped"]))
+        super().show(report)

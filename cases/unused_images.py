@@ -1,0 +1,33 @@
+"""Deleting images that a curator took out of a draft before any revision held them."""
+
+from collections.abc import Iterable
+
+from cases.models import Image, Revision
+from cases.records import CaseRecord
+from cases.stacks import delete_stack
+from projects.blobs import delete_blob
+from projects.models import Project
+from projects.transactions import writing
+
+
+def images_in(case: CaseRecord) -> set[str]:
+    """The hashes of its pictures and stacks."""
+    held = (*case.all_pictures(), *(unit.stack for unit in case.evidence))
+    return {each.sha256 for each in held if each and each.sha256}
+
+
+def delete_unused(project: Project, hashes: Iterable[str]) -> None:
+    """They may have been removed for an identifier, so they must not linger."""
+    revisions = Revision.objects.filter(case__project=project)
+    for sha256 in hashes:
+        with writing(project):
+            if project.blackouts.filter(replacement=sha256).exists() or any(
+                rows.filter(data__icontains=sha256).exists() for rows in (project.drafts, revisions)
+            ):
+                continue
+            project.blackouts.filter(original=sha256).delete()
+            for stack in project.stacks.filter(sha256=sha256):
+                delete_stack(stack)
+            # Other projects share the file.
+            if project.images.filter(sha256=sha256).delete()[0] and not Image.objects.filter(sha256=sha256):
+                delete_blob(sha256)
