@@ -2,6 +2,13 @@
 
 from projects.models import AuditEvent, Member, Project
 
+PURGED = "identifier.purged"
+
+
+def purge_count(project: Project) -> int:
+    """When this rises, whatever was read from revisions earlier may hold text that has since been purged."""
+    return project.events.filter(action=PURGED).count()
+
 
 def record(project: Project, actor: Member | None, action: str, summary: str) -> None:
     """Note who did what.

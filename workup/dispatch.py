@@ -68,6 +68,10 @@ def _prepare_home(name: str, held: ExitStack) -> None:
     # A backup taken just after an upgrade must hold the data as it was before.
     if name not in _WITHOUT_MIGRATING and not (name == "backup" and database_file().exists()):
         _migrate_if_needed()
+        # Imported only now that Django's models are loaded.
+        from adjudication.releases.purging.owed import finish_purges
+
+        finish_purges()
 
 
 def _migrate_if_needed() -> None:

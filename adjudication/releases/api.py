@@ -1,9 +1,10 @@
 """The API for scores and releases."""
 
 from django.http import StreamingHttpResponse
+from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework import serializers
+from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -19,7 +20,7 @@ from projects.models import Role
 class ReleaseSerializer(serializers.ModelSerializer[Release]):
     class Meta:
         model = Release
-        fields = ["version", "provisional", "case_count", "created_at"]
+        fields = ["version", "provisional", "case_count", "created_at", "withdrawn_at", "withdrawn_because"]
 
 
 class FreezeSerializer(serializers.Serializer[None]):
@@ -58,6 +59,9 @@ class Download(ProjectAPIView):
     roles = (Role.LEAD,)
 
     @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY})
-    def get(self, request: Request, slug: str, version: str) -> StreamingHttpResponse:
-        """A release as a zip."""
-        return zip_response(self.me, version)
+    def get(self, request: Request, slug: str, version: str) -> StreamingHttpResponse | Response:
+        """A release as a zip. One that was withdrawn answers 410."""
+        release = get_object_or_404(self.me.project.releases, version=version)
+        if release.withdrawn_at:
+            return Response({"detail": release.withdrawal}, status=status.HTTP_410_GONE)
+        return zip_response(self.me, release)

@@ -12,6 +12,9 @@ class Release(AppendOnly):
     # Each path in the release, with the hash under which its bytes are stored.
     files = models.JSONField()
     created_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    # Set by a purge, which also empties `files`. The row stays, so that the version is never used again.
+    withdrawn_at = models.DateTimeField(null=True)
+    withdrawn_because = models.TextField(blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "version"], name="one_release_per_version")]
@@ -22,3 +25,25 @@ class Release(AppendOnly):
     @property
     def folder_name(self) -> str:
         return f"{self.project.slug}-{self.version}"
+
+    @property
+    def withdrawal(self) -> str:
+        """What to tell someone who asks for a release that was withdrawn."""
+        return (
+            f"Release {self} was withdrawn on {self.withdrawn_at:%Y-%m-%d} by a purge "
+            f"(“{self.withdrawn_because}”), and its files are deleted. Freeze a new version."
+        )
+
+
+class OwedDeletion(models.Model):
+    """The files that a purge has yet to delete. It is stored with the purge, so a kill cannot lose it."""
+
+    blobs = models.JSONField(default=list)
+    uploads = models.JSONField(default=list)
+    # The fields of each Stack row that was deleted.
+    stacks = models.JSONField(default=list)
+    # The ids of the stacks that lose only their DICOM headers.
+    headers = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return f"Owed deletion {self.pk}"

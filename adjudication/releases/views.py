@@ -84,8 +84,7 @@ def releases(request: HttpRequest, me: Member) -> HttpResponse:
     return render(request, "releases/releases.html", context)
 
 
-def zip_response(me: Member, version: str) -> StreamingHttpResponse:
-    release: Release = get_object_or_404(me.project.releases.select_related("project"), version=version)
+def zip_response(me: Member, release: Release) -> StreamingHttpResponse:
     reveal(me, EVERYTHING)
     audit.record(me.project, me, "release.downloaded", f"Downloaded release {release}")
     disposition = content_disposition_header(True, f"{release.folder_name}.zip")
@@ -94,5 +93,8 @@ def zip_response(me: Member, version: str) -> StreamingHttpResponse:
 
 
 @for_roles(Role.LEAD)
-def download(request: HttpRequest, me: Member, version: str) -> StreamingHttpResponse:
-    return zip_response(me, version)
+def download(request: HttpRequest, me: Member, version: str) -> HttpResponse | StreamingHttpResponse:
+    release = get_object_or_404(me.project.releases, version=version)
+    if release.withdrawn_at:
+        return render(request, "releases/withdrawn.html", {"release": release}, status=410)
+    return zip_response(me, release)

@@ -11,6 +11,7 @@ from cases.checks.single_case import own_findings
 from cases.models import Revision
 from cases.records import CaseRecord
 from cases.revisions import active_cases
+from projects.audit import purge_count
 from projects.models import Project
 
 _BATCH = 500
@@ -19,6 +20,10 @@ _BATCH = 500
 class ProjectIndex:
     def __init__(self) -> None:
         self.lock = Lock()
+        self._forget(purges=0)
+
+    def _forget(self, purges: int) -> None:
+        self._purges = purges
         self.duplicates = DuplicateIndex()
         # The id of each active case, and of its current revision.
         self.revisions: dict[str, tuple[int, int]] = {}
@@ -30,6 +35,9 @@ class ProjectIndex:
         change_count = Project.objects.values_list("change_count", flat=True).get(pk=project.pk)
         if change_count == self._change_count:
             return
+        # A purge rewrites revisions in place, perhaps from another process.
+        if (purges := purge_count(project)) != self._purges:
+            self._forget(purges)
         rows = active_cases(project).values_list("key", "pk", "current")
         revisions = {key: (case_id, revision_id) for key, case_id, revision_id in rows}
         changed = {ids[1]: key for key, ids in revisions.items() if self.revisions.get(key) != ids}

@@ -25,6 +25,8 @@ class Command(WorkupCommand):
         project, version = find_project(options["project"]), options["release_version"]
         check_target(options["out"])
         existing = project.releases.filter(version=version).first()
+        if existing and existing.withdrawn_at:
+            raise InputError(existing.withdrawal)
         if existing and existing.provisional and not options["provisional"]:
             raise InputError(
                 f"Release {version} was frozen as provisional. Add --provisional, or choose a new version."

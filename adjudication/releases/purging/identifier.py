@@ -1,0 +1,88 @@
+"""Finding one piece of text however it is written, and replacing it."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from scoring.errors import InputError
+
+REMOVED = "[removed]"
+LONGEST = 200
+
+# Scripts that put no spaces between words, or none before a suffix, have no word boundaries to keep to.
+_LETTER = r"[^\W_\u0e00-\u0eff\u1100-\u11ff\u2e80-\u9fff]"
+# A model's raw reply is JSON inside JSON, so its line breaks and accents are spelled out.
+_BREAK = r"\\[nrt]"
+_ESCAPE = r"\\+u([0-9a-fA-F]{4})"
+_GAP = r"[\s_^-]"
+_PLAIN = str.maketrans("\u2010\u2012\u2013\u2014\u2212\u2018\u2019\u02bc", "-----'''")
+_UNSEEN = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff]")
+
+
+class _Folding(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", chr(code)).casefold())
+        return self.setdefault(code, _UNSEEN.sub("", folded).translate(_PLAIN))
+
+
+_FOLDING = _Folding()
+
+
+def _folded(text: str) -> str:
+    """Without case or accents. Subjects are stored normalised, and must match as their sources do."""
+    text = re.sub(_ESCAPE, lambda escape: chr(int(escape[1], 16)), text)
+    return text.lower() if text.isascii() else text.translate(_FOLDING)
+
+
+class Identifier:
+    """No message, and no `repr`, holds the text."""
+
+    def __init__(self, text: str) -> None:
+        if len(text) > LONGEST or re.search("[\0\ud800-\udfff]", text):
+            raise InputError(f"Give one name or number, of at most {LONGEST} characters.")
+        words = [word for word in re.split(_GAP, _folded(text)) if word]
+        signs = [sign for sign in "".join(words) if sign.isalnum()]
+        fewest = 4 if "".join(signs).isdigit() else 3 if re.search(_LETTER, "".join(signs)) else 2
+        if len(signs) < fewest:
+            raise InputError(
+                "That text is too short to purge safely. Give at least three letters or four digits, "
+                "with the word beside it if need be."
+            )
+        start = rf"(?:(?<!{_LETTER})|(?<={_BREAK}))" if re.match(_LETTER, words[0][0]) else ""
+        end = rf"(?!{_LETTER})" if re.match(_LETTER, words[-1][-1]) else ""
+        self._pattern = re.compile(start + rf"(?:{_GAP}|{_BREAK})+".join(map(re.escape, words)) + end)
+        self._anywhere = re.compile(f"{_GAP}*".join(map(re.escape, words)))
+        # The part that JSON would not escape, and so a quick test of a document that is still encoded.
+        self._clue = max(
+            re.findall("[\0-\uffff]*", max(re.findall(r"\w+", " ".join(words)), key=len)), key=len
+        )
+
+    def may_be_in(self, encoded: str) -> bool:
+        return self._clue in _folded(encoded)
+
+    def is_in(self, text: str) -> bool:
+        folded = _folded(text)
+        return self._clue in folded and self._pattern.search(folded) is not None
+
+    def is_within(self, text: str) -> bool:
+        """Even as part of a longer word, as in MRN1234567."""
+        return self._anywhere.search(_folded(text)) is not None
+
+    def is_in_bytes(self, data: bytes) -> bool:
+        readings = [data.decode(encoding, "replace") for encoding in ("utf-8", "latin-1")]
+        readings += [data[shift:].decode("utf-16-le", "replace") for shift in (0, 1)]
+        return any(map(self.is_in, readings))
+
+    def removed_from(self, text: str) -> str:
+        if self.is_in(text):
+            for start, end in reversed(list(self._spans(text))):
+                text = text[:start] + REMOVED + text[end:]
+        return text
+
+    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+        pieces = [(each.span(), _folded(each[0])) for each in re.finditer(rf"{_ESCAPE}|.", text, re.S)]
+        # For each folded character, the place that it came from.
+        origins = [span for span, folded in pieces for _ in folded] + [(len(text), len(text))]
+        for found in self._pattern.finditer("".join(folded for _, folded in pieces)):
+            # Up to the next character, so that an accent on the last letter goes too.
+            yield origins[found.start()][0], max(origins[found.end() - 1][1], origins[found.end()][0])

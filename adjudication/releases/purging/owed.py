@@ -1,0 +1,64 @@
+"""Deleting what a committed purge still owes: files, and the old pages of the database."""
+
+import logging
+
+from django.core.files.storage import default_storage
+from django.db import DatabaseError, connection, transaction
+
+from adjudication.releases.models import OwedDeletion, Release
+from cases.models import Image, Stack
+from cases.stacks import delete_headers, delete_stack
+from projects.blobs import delete_blob
+
+logger = logging.getLogger(__name__)
+
+
+def blobs_in_use() -> set[str]:
+    """By any project. A withdrawn release has no files."""
+    used = set(Image.objects.values_list("sha256", flat=True))
+    for files in Release.objects.values_list("files", flat=True).iterator(10):
+        used.update(files.values())
+    return used
+
+
+def finish_purges() -> bool:
+    """Returns whether nothing is owed any more. It can be repeated, and interrupted at any point."""
+    if not (owed := list(OwedDeletion.objects.all())):
+        return True
+    try:
+        for each in owed:
+            _delete_files(each)
+        if not _compact_database():
+            return False
+        OwedDeletion.objects.filter(pk__in=[each.pk for each in owed]).delete()
+    except (OSError, DatabaseError) as error:
+        logger.warning("A purge could not delete all that it must, and will try again: %s", error)
+        return False
+    return True
+
+
+def _delete_files(owed: OwedDeletion) -> None:
+    for name in owed.uploads:
+        default_storage.delete(name)
+    # In a transaction, so that no row can come to name a file between the look and the deletion.
+    with transaction.atomic():
+        for sha256 in set(owed.blobs) - blobs_in_use():
+            delete_blob(sha256)
+        for stack in (Stack(**fields) for fields in owed.stacks):
+            if not Stack.objects.filter(project=stack.project_id, sha256=stack.sha256).exists():
+                delete_stack(stack)
+    for stack in Stack.objects.filter(pk__in=owed.headers):
+        delete_headers(stack)
+
+
+def _compact_database() -> bool:
+    """SQLite keeps old text in free pages and in its log, so write the file anew and empty the log."""
+    if connection.vendor != "sqlite":
+        return True
+    if connection.in_atomic_block:
+        return False
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM")
+        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        is_held_up_by_a_reader = cursor.fetchone()[0]
+    return not is_held_up_by_a_reader

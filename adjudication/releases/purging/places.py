@@ -1,0 +1,106 @@
+"""Where a project stores text. It is read from the models, so a new model or field is covered by default."""
+
+import json
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.apps import apps
+from django.db import models
+from django.db.models.functions import Cast
+
+from cases.models import Case
+from projects.models import Project
+
+EXEMPT_MODELS = {
+    "auth.Group": "Unused.",
+    "auth.Permission": "Django's own.",
+    "contenttypes.ContentType": "Django's own.",
+    "sessions.Session": "It holds a sign-in.",
+    "projects.User": "An account belongs to no project.",
+    "projects.ApiToken": "It belongs to an account.",
+    "cases.Image": "Only a hash. `images` sees to its file.",
+    "cases.Stack": "Only geometry. `images` sees to its files.",
+    "cases.Blackout": "Only hashes.",
+    "cases.HeldUpload": "Every purge discards them, since a zip or a workbook cannot be rewritten.",
+    "review.CaseWords": "A cache, which is built again.",
+    "review.CaseFacet": "A cache, which is built again.",
+    "review.CaseStanding": "A cache, which is built again.",
+    "releases.Release": "It is withdrawn, and never rewritten.",
+    "releases.OwedDeletion": "Only hashes and ids.",
+}
+# Workup's own words, hashes and addresses. Fields with choices are left alone too.
+EXEMPT_FIELDS = {
+    "projects.Project": {"slug"},
+    # A label must stay traceable to the colleague who gave it, whatever name they share with a patient.
+    "projects.Member": {"name", "roles"},
+    "projects.Invitation": {"roles", "secret_hash"},
+    "projects.AuditEvent": {"action"},
+    "projects.Job": {"task", "upload"},
+    "cases.Revision": {"kind"},
+    "cases.Waiver": {"fingerprint"},
+    "trajectories.Trajectory": {"kind"},
+    "trajectories.Verdict": {"judge"},
+    "review.Question": {"kind", "basis", "identity", "state"},
+    "review.Read": {"submission_key"},
+    "review.ReadsImport": {"rows_digest"},
+    "review.Answer": {"flags", "source"},
+    "review.Ruling": {"flags", "source"},
+    "review.CuratorDecision": {"kind", "basis", "rubrics"},
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One field of one row."""
+
+    field: "models.Field[Any, Any]"
+    pk: object
+    case_id: int | None
+    value: Any
+
+    @property
+    def place(self) -> str:
+        return f"{self.field.model._meta.label}.{self.field.name}"
+
+
+def text_fields(model: type[models.Model]) -> list["models.Field[Any, Any]"]:
+    label = model._meta.label
+    return [
+        field
+        for field in model._meta.concrete_fields
+        if isinstance(field, models.CharField | models.TextField | models.JSONField)
+        and not (label in EXEMPT_MODELS or field.choices or field.name in EXEMPT_FIELDS.get(label, ()))
+    ]
+
+
+def path_to(target: type[models.Model], model: type[models.Model]) -> str | None:
+    """The shortest lookup from one model to the other, through keys that cannot be empty if there is one."""
+    for may_be_empty in (False, True):
+        waiting, seen = deque([(model, "")]), {model}
+        while waiting:
+            reached, path = waiting.popleft()
+            if reached is target:
+                return f"{path}pk"
+            for key in reached._meta.concrete_fields:
+                beyond = key.related_model
+                if isinstance(beyond, type) and beyond not in seen and (may_be_empty or not key.null):
+                    seen.add(beyond)
+                    waiting.append((beyond, f"{path}{key.name}__"))
+    return None
+
+
+def cells_of(project: Project, may_hold: Callable[[str], bool]) -> Iterator[Cell]:
+    """``may_hold`` gets JSON still encoded, which spares decoding nearly all of it."""
+    for model in apps.get_models():
+        if not (fields := text_fields(model)):
+            continue
+        rows = model._default_manager.filter(**{str(path_to(Project, model)): project.pk}).order_by("pk")
+        case = path_to(Case, model) or models.Value(None, models.IntegerField())
+        texts = [Cast(field.name, models.TextField()) for field in fields]
+        for pk, case_id, *values in rows.values_list("pk", case, *texts).iterator(200):
+            for field, text in zip(fields, values, strict=True):
+                if text and may_hold(text):
+                    value = json.loads(text) if isinstance(field, models.JSONField) else text
+                    yield Cell(field, pk, case_id, value)

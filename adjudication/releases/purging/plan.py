@@ -1,0 +1,29 @@
+"""All that one purge will change."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from adjudication.releases.models import Release
+from adjudication.releases.purging.places import Cell
+
+
+@dataclass
+class Plan:
+    # As the audit trail names it, such as "a piece of text".
+    what: str
+    cells: list[Cell]
+    # Gives a cell's new value. It may store clean copies of pictures, so a preview never calls it.
+    rewritten: Callable[[Cell], Any]
+    releases: list[Release]
+    # What the purge makes of a text, such as a subject or a case's id.
+    cleaned: Callable[[str], str] = str
+    # The hashes of the pictures, stacks and other files that go.
+    hashes: set[str] = field(default_factory=set)
+    # The ids of the stacks whose DICOM headers go.
+    headers: list[int] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.cells or self.releases or self.hashes or self.headers)

@@ -1,0 +1,147 @@
+"""Moving stored questions along with the facts that they rest on, so that their answers stay in force."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from adjudication.releases.purging.documents import with_texts_cleaned
+from adjudication.review.derivation.case_kinds import CASE_KINDS, USABLE, rubrics_digest
+from adjudication.review.derivation.dossier import Dossier, Entry, QuestionKey
+from adjudication.review.derivation.kind import Facts
+from adjudication.review.derivation.labels import KINDS, LOCALIZED_DIAGNOSIS, CaseGold, derive
+from adjudication.review.derivation.standing import localized_diagnosis
+from adjudication.review.dossiers import load_dossiers
+from adjudication.review.models import CuratorDecision, Question, Read
+from cases.records import CaseRecord
+from cases.revisions import published_revisions
+from projects.append_only import overwrite_for_purge
+from projects.models import Project
+from scoring.digests import digest
+
+# The revisions of a case, newest first, with the rest of its record.
+History = tuple[Dossier, list[CaseRecord]]
+
+
+def histories(project: Project, case_ids: Sequence[int]) -> dict[int, History]:
+    found: dict[int, History] = {pk: (each, []) for pk, each in load_dossiers(project, case_ids).items()}
+    for revision in published_revisions(project).filter(case__in=case_ids).order_by("-number"):
+        found[revision.case_id][1].append(revision.record)
+    return found
+
+
+@dataclass
+class Moves:
+    """Where each basis and subject of one case has gone."""
+
+    cleaned: Callable[[str], str]
+    bases: dict[tuple[str, str], str] = field(default_factory=dict)
+    subjects: dict[tuple[str, str], str] = field(default_factory=dict)
+    # The hashes of references and rubrics that curators confirmed.
+    confirmed: dict[str, str] = field(default_factory=dict)
+    _claimed: set[tuple[str, str]] = field(default_factory=set)
+
+    def learn(self, before: Dossier, after: Dossier) -> None:
+        """Both are of one moment. Where two bases become one, the moment that was learnt first gets it."""
+        old = derive(before)
+        facts = Facts(after, after.record)
+        moved = {(kind.name, old.bases[kind.name]): kind.basis(facts) for kind in CASE_KINDS}
+
+        def following(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
+            current = (each for each in entries if (each.kind, each.basis) in moved)
+            return tuple(each.model_copy(update={"basis": moved[each.kind, each.basis]}) for each in current)
+
+        # Grades rest on the reference, which the answers of the case read must first settle again.
+        new = derive(replace(after, answers=following(after.answers), rulings=following(after.rulings)))
+        for name, kind in KINDS.items():
+            if (name, old.bases[name]) not in self.bases and (name, new.bases[name]) not in self._claimed:
+                self.bases[name, old.bases[name]] = new.bases[name]
+                self._claimed.add((name, new.bases[name]))
+            places = (kind.subjects(Facts(each.dossier, each.reference)) for each in (old, new))
+            for was, now in zip(*places, strict=False):
+                self.subjects.setdefault((name, was.id), now.id)
+        for was_case, now_case in ((old.reference, new.reference), (before.record, after.record)):
+            for hashed in (localized_diagnosis, rubrics_digest):
+                self.confirmed.setdefault(hashed(was_case), hashed(now_case))
+
+    def basis(self, kind: str, old: str) -> str:
+        # Answers that were out of force stay so: they may be about the very thing that has been purged.
+        stays = _set_aside(old) if (kind, old) in self._claimed else old
+        return self.bases.get((kind, old), stays)
+
+    def key(self, old: QuestionKey) -> QuestionKey:
+        subject = self.subjects.get((old.kind, old.subject))
+        subject = self.cleaned(old.subject) if subject is None else subject
+        return QuestionKey(old.kind, subject, self.basis(old.kind, old.basis))
+
+
+def rebase(case_id: int, before: History, after: History, cleaned: Callable[[str], str]) -> Moves:
+    """``after`` was loaded once the records had been rewritten, and the questions had not."""
+    moves = Moves(cleaned)
+    for was, now in zip(_moments(before), _moments(after), strict=True):
+        moves.learn(was, now)
+    _move_questions(case_id, moves, derive(before[0]))
+    for decision in CuratorDecision.objects.filter(case=case_id):
+        kept = moves.basis(USABLE.name, decision.basis)
+        basis = kept if decision.kind == "kept" else moves.confirmed.get(decision.basis, decision.basis)
+        rubrics = moves.confirmed.get(decision.rubrics, decision.rubrics)
+        overwrite_for_purge(CuratorDecision, decision.pk, basis=basis, rubrics=rubrics)
+    return moves
+
+
+def labels_changed(before: CaseGold, after: CaseGold, moves: Moves) -> int:
+    """None do, unless two texts differed only in how they spelled the identifier."""
+    changed = 0
+    for label in before.current:
+        now, same = after.labels.get(moves.key(label.key)[:2]), label.kind.value_type.identity
+        if now is None or now.gold.state != label.gold.state:
+            changed += 1
+        elif label.gold.state.settled:
+            changed += same(with_texts_cleaned(label.gold.value, moves.cleaned)) != same(now.gold.value)
+    return changed
+
+
+def _moments(history: History) -> Iterator[Dossier]:
+    """The present first. Then the states that a case can have been in, and may return to."""
+    dossier, records = history
+    for record in records:
+        then = replace(dossier, record=record)
+        yield then
+        yield replace(then, answers=(), rulings=())
+        for made, decision in enumerate(dossier.decisions):
+            if decision.ask_again:
+                yield replace(then, decisions=dossier.decisions[:made])
+        for made, ruling in enumerate(dossier.rulings):
+            if ruling.kind in LOCALIZED_DIAGNOSIS:
+                yield replace(then, rulings=dossier.rulings[:made])
+
+
+def _move_questions(case_id: int, moves: Moves, gold: CaseGold) -> None:
+    """Where two questions become one, the further advanced stays in force, and the other on record."""
+    progress = {
+        label.key: (label.gold.state.settled, len(label.answers) + len(label.rulings))
+        for label in gold.labels.values()
+    }
+    questions = Question.objects.filter(case=case_id).order_by("pk")
+    taken: set[QuestionKey] = set()
+    moved: dict[int, tuple[QuestionKey, QuestionKey]] = {}
+    for question in sorted(questions, key=lambda each: progress.get(each.key, (False, -1)), reverse=True):
+        key = moves.key(question.key)
+        if key in taken:
+            key = key._replace(basis=_set_aside(question.pk))
+        taken.add(key)
+        if key != question.key:
+            moved[question.pk] = question.key, key
+    # In two steps, since one question may be taking the identity that another is giving up.
+    for pk in moved:
+        questions.filter(pk=pk).update(identity=f"moving-{pk}")
+    for pk, (_, key) in moved.items():
+        questions.filter(pk=pk).update(identity=digest(*key), subject=key.subject, basis=key.basis)
+    for read in Read.objects.filter(case=case_id).exclude(draft={}):
+        for pk, (old, new) in moved.items():
+            if read.draft.get(str(pk), {}).get("basis") == old.basis:
+                read.draft[str(pk)]["basis"] = new.basis
+        read.save(update_fields=["draft"])
+
+
+def _set_aside(fact: object) -> str:
+    """A basis that no case has."""
+    return digest("set aside by a purge", fact)

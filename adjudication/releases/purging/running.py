@@ -1,0 +1,172 @@
+"""Previewing a purge, and carrying it out. It is never a job, whose row would have to hold the text."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from django.core.files.storage import default_storage
+from django.db.models import F, Q
+from django.utils import timezone
+
+from adjudication.releases.models import OwedDeletion, Release
+from adjudication.releases.purging.images import plan_image
+from adjudication.releases.purging.owed import finish_purges
+from adjudication.releases.purging.places import Cell
+from adjudication.releases.purging.plan import Plan
+from adjudication.releases.purging.rebasing import histories, labels_changed, rebase
+from adjudication.releases.purging.reports import counts_in, report_of
+from adjudication.releases.purging.text_files import FileSearch
+from adjudication.releases.purging.texts import identifier_from, plan_text
+from adjudication.review.derivation.labels import derive
+from adjudication.review.dossiers import load_dossiers
+from adjudication.review.models import Question
+from adjudication.review.sync import catch_up, refresh_cases
+from cases.models import Draft, HeldUpload
+from cases.revisions import discard_staged, mark_changed
+from projects import audit
+from projects.append_only import overwrite_for_purge
+from projects.models import Job, Member, Project
+from projects.progress import in_batches, silent
+from projects.transactions import snapshot, writing
+from scoring.errors import InputError
+from scoring.wording import count_of
+
+LONGEST_REASON = 500
+UNFINISHED = (
+    "A purge has changed the records, but has not yet wiped every old copy from the disk. "
+    "It tries again when the purge page is opened, and before any command. The server's log may say why."
+)
+
+
+def preview(project: Project, *, text: str = "", image: str = "", by: Member | None = None) -> dict[str, Any]:
+    planned = _planner(project, text, image)
+    catch_up(project)
+    with snapshot():
+        report = report_of(project, plan := planned(), by)
+    outcome = f"would change {counts_in(report)}, and withdraw {_listed(report['releases'])}"
+    summary = (
+        "No record or file holds that text as whole words." if plan.is_empty else f"The purge {outcome}."
+    )
+    return report | {"purged": False, "summary": summary}
+
+
+def purge(
+    project: Project,
+    *,
+    text: str = "",
+    image: str = "",
+    reason: str,
+    by: Member | None = None,
+    may_withdraw: Sequence[str] | None = None,
+) -> dict[str, Any]:
+    """``may_withdraw`` holds the versions that a preview named."""
+    planned, reason = _planner(project, text, image), _checked_reason(reason, text)
+    catch_up(project)
+    with writing(project):
+        if job := project.jobs.filter(state__in=(Job.State.QUEUED, Job.State.RUNNING)).first():
+            raise InputError(
+                f"Job {job.pk} has not ended, and could store the identifier again. "
+                "Purge when it has. Jobs run while `workup up` does."
+            )
+        discard_staged(project)
+        report = report_of(project, plan := planned(), by)
+        if may_withdraw is not None and not set(report["releases"]) <= set(may_withdraw):
+            raise InputError("A release that holds it has been frozen since the preview. Look at it again.")
+        changed = _rewrite(project, plan)
+        _remove_files(project, plan, reason)
+        outcome = f"Purged {plan.what} from {counts_in(report)}, and withdrew {_listed(report['releases'])}"
+        audit.record(project, by, audit.PURGED, f"{outcome}. Reason: {reason}")
+    if changed:
+        report["warnings"].append(
+            f"{count_of(changed, 'label')} changed, where texts had differed only in the identifier."
+        )
+    if not (finished := finish_purges()):
+        report["warnings"].append(UNFINISHED)
+    return report | {
+        "purged": True,
+        "finished": finished,
+        "labels_changed": changed,
+        "summary": f"{outcome}.",
+    }
+
+
+def _planner(project: Project, text: str, image: str) -> Callable[[], Plan]:
+    if bool(text) == bool(image):
+        raise InputError("Give either a piece of text or an image to purge.")
+    if image:
+        return lambda: plan_image(project, image)
+    identifier = identifier_from(text)
+    search = FileSearch(project, identifier)
+    # Now, so that nobody waits for the transaction while files are read.
+    search.files_hit()
+    search.releases_hit()
+    return lambda: plan_text(project, identifier, search)
+
+
+def _checked_reason(reason: str, text: str) -> str:
+    reason = " ".join(reason.split())
+    if not reason or len(reason) > LONGEST_REASON or not reason.isprintable():
+        raise InputError(
+            f"Say why, in at most {LONGEST_REASON} characters. The audit trail keeps the reason."
+        )
+    if text and identifier_from(text).is_in(reason):
+        raise InputError("The reason holds the very text, and is kept for good. Word it without.")
+    return reason
+
+
+def _listed(versions: list[str]) -> str:
+    return f"release{'s' * (len(versions) > 1)} {', '.join(versions)}" if versions else "no release"
+
+
+def _rewrite(project: Project, plan: Plan) -> int:
+    """Returns how many labels changed."""
+    by_case: dict[int, list[Cell]] = defaultdict(list)
+    for cell in plan.cells:
+        by_case[cell.case_id or 0].append(cell)
+    _write(plan, by_case.pop(0, []))
+    changed = 0
+    for some in in_batches(sorted(by_case), 50, "Purging", silent):
+        before = histories(project, some)
+        _write(plan, (cell for case_id in some for cell in by_case[case_id]))
+        after = histories(project, some)
+        moves = {pk: rebase(pk, before[pk], after[pk], plan.cleaned) for pk in before}
+        for pk, dossier in load_dossiers(project, some).items():
+            changed += labels_changed(derive(before[pk][0]), derive(dossier), moves[pk])
+        refresh_cases(project, some)
+    mark_changed(project, by_case)
+    return changed
+
+
+def _write(plan: Plan, cells: Iterable[Cell]) -> None:
+    for cell in cells:
+        model = cell.field.model
+        # A question's subject moves together with its basis.
+        if model is not Question:
+            # An editor that is open then merges, and does not save over the purge.
+            version = {"version": F("version") + 1} if model is Draft else {}
+            overwrite_for_purge(model, cell.pk, **{cell.field.name: plan.rewritten(cell)}, **version)
+
+
+def _remove_files(project: Project, plan: Plan, reason: str) -> None:
+    """Their rows go now. The files themselves cannot be rolled back, and so are only noted."""
+    held = HeldUpload.objects.filter(member__project=project)
+    left_by_jobs = filter(
+        default_storage.exists, project.jobs.exclude(upload="").values_list("upload", flat=True)
+    )
+    stacks = project.stacks.filter(sha256__in=plan.hashes)
+    OwedDeletion.objects.create(
+        blobs=sorted(plan.hashes.union(*(release.files.values() for release in plan.releases))),
+        uploads=[*held.values_list("stored", flat=True), *left_by_jobs],
+        stacks=list(stacks.values("id", "project_id", "sha256", "data")),
+        headers=plan.headers,
+    )
+    held.delete()
+    stacks.delete()
+    project.images.filter(sha256__in=plan.hashes).delete()
+    project.blackouts.filter(Q(original__in=plan.hashes) | Q(replacement__in=plan.hashes)).delete()
+    for release in plan.releases:
+        overwrite_for_purge(
+            Release, release.pk, files={}, withdrawn_at=timezone.now(), withdrawn_because=reason
+        )
+    for pk, because in project.releases.exclude(withdrawn_at=None).values_list("pk", "withdrawn_because"):
+        overwrite_for_purge(Release, pk, withdrawn_because=plan.cleaned(because))

@@ -1,0 +1,149 @@
+"""Planning the purge of a piece of text."""
+
+import hashlib
+from pathlib import PurePosixPath
+from typing import Any
+
+from django.db import models
+from pydantic import BaseModel, ValidationError
+
+from adjudication.releases.purging.documents import unused, with_hashes_swapped, with_texts_cleaned
+from adjudication.releases.purging.identifier import REMOVED, Identifier
+from adjudication.releases.purging.metadata import without_identifier
+from adjudication.releases.purging.places import Cell, cells_of
+from adjudication.releases.purging.plan import Plan
+from adjudication.releases.purging.text_files import FileSearch, read_blob
+from adjudication.review.derivation.labels import KINDS
+from adjudication.trajectories.records import (
+    FINAL_ANSWER,
+    SETTINGS,
+    RunSettings,
+    TrajectoryRecord,
+    VerdictRecord,
+)
+from cases.records import CaseRecord
+from projects.blobs import store_blob
+from projects.models import Project
+from scoring.errors import InputError
+from scoring.protocol import ProtocolSettings
+from scoring.values import Choice
+from scoring.wording import count_of
+
+_RECORDS: dict[str, type[BaseModel]] = {
+    "cases.Revision.data": CaseRecord,
+    "cases.Draft.data": CaseRecord,
+    "projects.Protocol.values": ProtocolSettings,
+    "trajectories.Run.values": RunSettings,
+    "trajectories.Trajectory.data": TrajectoryRecord,
+    "trajectories.Verdict.data": VerdictRecord,
+}
+_OWN_WORD = (
+    "Workup itself stores that text as a fixed word or an id, so removing it would break records. "
+    "Give it with the word beside it, as in a full name."
+)
+
+
+def identifier_from(text: str) -> Identifier:
+    identifier = Identifier(text)
+    words = [REMOVED, "turn", "trajectory", FINAL_ANSWER, *SETTINGS, *(f"u{unit}" for unit in range(1000))]
+    for kind in KINDS.values():
+        words += [*kind.flags, *(kind.value_type.labels if isinstance(kind.value_type, Choice) else ())]
+    if any(map(identifier.is_in, words)):
+        raise InputError(_OWN_WORD)
+    return identifier
+
+
+def plan_text(project: Project, identifier: Identifier, search: FileSearch) -> Plan:
+    files, renamed = search.files_hit(), _new_names(project, identifier)
+    copies = {old: without_identifier(read_blob(old), identifier) for old in files.pictures}
+    swaps = {old: hashlib.sha256(data).hexdigest() for old, data in copies.items()}
+
+    def cleaned(text: str) -> str:
+        return renamed.get(text) or identifier.removed_from(text)
+
+    cells, values, partly = [], {}, set()
+    for cell in cells_of(project, lambda text: identifier.may_be_in(text) or any(h in text for h in swaps)):
+        value = _cleaned(cell, with_hashes_swapped(cell.value, swaps), identifier, renamed)
+        if value != cell.value:
+            cells.append(cell)
+            values[cell.place, cell.pk] = value
+        if with_texts_cleaned(value, lambda text: "" if identifier.is_within(text) else text) != value:
+            partly.add((cell.field.model, cell.pk))
+
+    def rewritten(cell: Cell) -> Any:
+        while copies:
+            old, data = copies.popitem()
+            media_type = project.images.get(sha256=old).media_type
+            project.images.get_or_create(sha256=store_blob(data), defaults={"media_type": media_type})
+            project.blackouts.filter(original=old).update(original=swaps[old])
+            project.blackouts.filter(replacement=old).update(replacement=swaps[old])
+        return values[cell.place, cell.pk]
+
+    hashes = files.pictures | files.strays
+    warnings = _what_stays(project, identifier)
+    if partly:
+        warnings.append(
+            f"In {count_of(len(partly), 'record')} the text is part of a longer word or number, and stays. "
+            "If that too is the identifier, purge it as it is written there."
+        )
+    releases = search.releases_hit()
+    return Plan("a piece of text", cells, rewritten, releases, cleaned, hashes, files.stacks, warnings)
+
+
+def _new_names(project: Project, identifier: Identifier) -> dict[str, str]:
+    """Cases and runs must stay distinct, and whatever names one must follow it."""
+    names = [*project.cases.values_list("key", flat=True), *project.runs.values_list("name", flat=True)]
+    taken, renamed = {name.casefold() for name in names}, {}
+    for name in dict.fromkeys(filter(identifier.is_in, names)):
+        stem = identifier.removed_from(name)[:190]
+        renamed[name] = stem + unused(stem.casefold(), taken).removeprefix(stem.casefold())
+        taken.add(renamed[name].casefold())
+    return renamed
+
+
+def _cleaned(cell: Cell, value: Any, identifier: Identifier, renamed: dict[str, str]) -> Any:
+    def naming(text: str) -> str:
+        return renamed.get(text) or identifier.removed_from(text)
+
+    if isinstance(cell.field, models.CharField):
+        return naming(value)[: cell.field.max_length]
+    is_keyed_by_case = cell.place == "trajectories.Run.failures"
+    value = with_texts_cleaned(
+        value, naming if is_keyed_by_case else identifier.removed_from, cell.field.name
+    )
+    if record := _RECORDS.get(cell.place):
+        try:
+            record.model_validate(value)
+        except ValidationError:
+            raise InputError(_OWN_WORD) from None
+        if record is CaseRecord:
+            _keep_names_distinct(value)
+    return value
+
+
+def _keep_names_distinct(case: dict[str, Any]) -> None:
+    """A release finds a unit by its key and a picture by its name, and two may now read the same."""
+    units = case.get("evidence", ())
+    keys: set[str] = set()
+    for unit in sorted(units, key=lambda unit: REMOVED in unit["key"]):
+        if REMOVED in unit["key"]:
+            unit["key"] = unused(unit["key"], keys)
+        keys.add(unit["key"])
+    pictures = [picture for unit in units for picture in unit.get("pictures", ())]
+    for picture in filter(None, pictures + [figure.get("picture") for figure in case.get("figures", ())]):
+        if REMOVED in picture["name"] and picture.get("sha256"):
+            ending = PurePosixPath(picture["name"]).suffix
+            picture["name"] = picture["sha256"][:12] + ("" if REMOVED in ending else ending)
+
+
+def _what_stays(project: Project, identifier: Identifier) -> list[str]:
+    kept = {
+        "the name of a member of the team": project.members.values_list("name", flat=True),
+        "the project's address": [project.slug],
+        "the version of a release": project.releases.values_list("version", flat=True),
+    }
+    return [
+        f"The text is also in {place}, where it stays."
+        for place, texts in kept.items()
+        if any(map(identifier.is_in, texts))
+    ]

@@ -1,0 +1,69 @@
+"""The purge page. The text travels only in the bodies of requests and responses."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from adjudication.releases.purging.owed import finish_purges
+from adjudication.releases.purging.running import LONGEST_REASON, UNFINISHED, preview, purge
+from adjudication.releases.purging.waiting import waiting_images
+from projects.access import for_roles
+from projects.models import Member, Role
+from scoring.errors import InputError
+
+
+class ConfirmationForm(forms.Form):
+    text = forms.CharField(required=False, widget=forms.HiddenInput)
+    image = forms.CharField(required=False, widget=forms.HiddenInput)
+    releases = forms.CharField(required=False, widget=forms.HiddenInput)
+    reason = forms.CharField(
+        max_length=LONGEST_REASON,
+        help_text="It stays in the audit trail and beside each withdrawn release, so name no patient.",
+    )
+
+
+@for_roles(Role.LEAD)
+def purge_page(request: HttpRequest, me: Member) -> HttpResponse:
+    context: dict[str, Any] = {}
+    if request.method == "POST":
+        try:
+            return _preview_or_purge(request, me)
+        except InputError as error:
+            context["error"] = str(error)
+    context["unfinished"] = "" if finish_purges() else UNFINISHED
+    context["page"] = Paginator(waiting_images(me.project), 20).get_page(request.GET.get("page"))
+    return render(request, "releases/purge.html", context)
+
+
+def _preview_or_purge(request: HttpRequest, me: Member) -> HttpResponse:
+    text, image = (request.POST.get(name, "").strip() for name in ("text", "image"))
+    form = ConfirmationForm(request.POST if "confirm" in request.POST else None)
+    error = ""
+    if form.is_valid():
+        reason, shown = form.cleaned_data["reason"], form.cleaned_data["releases"].split()
+        try:
+            report = purge(me.project, text=text, image=image, reason=reason, by=me, may_withdraw=shown)
+        except InputError as refusal:
+            error = str(refusal)
+        else:
+            messages.success(request, report["summary"])
+            for warning in (each for each in report["warnings"] if each != UNFINISHED):
+                messages.warning(request, warning)
+            return redirect("purge", me.project.slug)
+    elif form.is_bound:
+        error = f"Say why, in at most {LONGEST_REASON} characters."
+    report = preview(me.project, text=text, image=image, by=me)
+    given = {"text": text, "image": image, "reason": request.POST.get("reason", "")}
+    context = {
+        "form": ConfirmationForm(initial=given | {"releases": " ".join(report["releases"])}),
+        "report": report,
+        "error": error,
+        "text": text,
+        "image": image
+        and next((each for each in waiting_images(me.project) if each["image"] == image), None),
+    }
+    return render(request, "releases/purge_preview.html", context)
