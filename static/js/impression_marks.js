@@ -5,12 +5,19 @@ import { Marks } from "./marks.js";
 export function impressionMarks(viewer) {
   const root = document.getElementById("marks");
   if (!root) return null;
-  const { draft: url, store } = document.getElementById("impression").dataset;
-  const drafts = new Drafts({ url, store, status: document.getElementById("save-state") });
+  const [form, status] = ["impression", "save-state"].map((id) => document.getElementById(id));
+  const drafts = new Drafts({ url: form.dataset.draft, store: form.dataset.store, status });
   const marks = new Marks(root, { viewer, onChange });
   const unanswered = { basis: marks.basis, value: null, cannot_judge: false, flags: [], note: "", at: 0 };
   let reply = drafts.restore(marks.question, marks.basis, marks.draft) ?? unanswered;
   marks.restore(reply.marks);
+  // A save that ended while the room was loading would be neither in that page nor in the browser's store.
+  form.addEventListener("submit", async (event) => {
+    if (status.dataset.state !== "saving") return;
+    event.preventDefault();
+    await drafts.flush();
+    form.submit();
+  });
 
   function onChange(drawn) {
     reply = { ...reply, marks: drawn, at: Math.max(Date.now(), reply.at + 1) };

@@ -39,7 +39,7 @@ def draw(someone, size, *points):
     """Presses `m`, and clicks or drags through these points of an image of this size."""
     page = someone.page
     canvas = page.locator(".frame:visible canvas").last
-    expect(page.locator(".frame:visible .message:visible")).to_have_count(0)
+    expect(page.locator(".frame:visible").last).to_have_attribute("data-status", "ready")
     box = canvas.bounding_box()
     scale = min(box["width"] / size[0], box["height"] / size[1])
     someone.press("m")
@@ -79,6 +79,7 @@ def test_marks_warn_survive_a_reload_and_reach_the_adjudicator_and_gold(person, 
         page.wait_for_load_state()
         reader.press("Escape", "j")
         draw(reader, (64, 48), (54, 30), (44, 20))
+        expect(listed).to_have_count(1)
         reader.enter_room()
         expect(listed).to_have_text(["Mark 1 MRI · FLAIR, slice 3×"])
 
