@@ -1,6 +1,7 @@
 PYTHON ?= python3
 PORT ?= 8000
 UV ?= uv
+BENCH ?= case_list intake viewer
 
 BIN := .venv/bin
 STAMPS := .venv/stamps
@@ -15,7 +16,7 @@ help:
 	@echo "make demo   Start the site with a synthetic project (PORT=$(PORT))"
 	@echo "make test   Run the tests, browser tests included (ARGS go to pytest)"
 	@echo "make lint   Check style, types, layers, migrations and the API's schema"
-	@echo "make bench  Time the case list and its search at 20,000 cases"
+	@echo "make bench  Measure speed and memory against their targets (BENCH='$(BENCH)')"
 	@echo "make lock   Update requirements/ from pyproject.toml (needs uv)"
 
 demo: $(STAMPS)/runtime $(STAMPS)/project
@@ -33,8 +34,8 @@ lint: $(STAMPS)/dev $(STAMPS)/project
 	  $(BIN)/workup makemigrations --check --dry-run && \
 	  $(BIN)/workup spectacular --validate --fail-on-warn --file "$$WORKUP_HOME/schema.yaml"
 
-bench: $(STAMPS)/runtime $(STAMPS)/project
-	$(BIN)/python -m bench.case_list $(ARGS)
+bench: $(STAMPS)/dev $(STAMPS)/project chromium
+	@missed=0; for name in $(BENCH); do $(BIN)/python -m bench.$$name $(ARGS) || missed=1; done; exit $$missed
 
 lock:
 	$(COMPILE) pyproject.toml --output-file requirements/runtime.txt

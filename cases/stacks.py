@@ -18,6 +18,7 @@ from cases.records import StackRef
 from projects.models import Project
 
 _PARTS = ("frame", "header")
+_SAME_AS = b"same as frame "
 
 
 def reference_to(found: FoundStack) -> StackRef:
@@ -31,8 +32,13 @@ def store_stack(
     reference = reference_to(found)
     if not project.stacks.filter(sha256=reference.sha256).exists():
         stack = Stack(project=project, sha256=reference.sha256)
+        first_with: dict[bytes, int] = {}
         for frame in range(reference.frames):
-            for part, data in zip(_PARTS, (found.packed(frame), found.header(frame)), strict=True):
+            header = found.header(frame)
+            # The frames of a multi-frame file share a header that grows with their number.
+            if header and (first := first_with.setdefault(hashlib.sha256(header).digest(), frame)) != frame:
+                header = _SAME_AS + str(first).encode()
+            for part, data in zip(_PARTS, (found.packed(frame), header), strict=True):
                 if data:
                     default_storage.save(_name(stack, part, frame), ContentFile(data))
             on_frame()
@@ -51,7 +57,8 @@ def frame_values(stack: Stack, frame: int) -> np.ndarray:
 
 def frame_header(stack: Stack, frame: int) -> bytes:
     name = _name(stack, "header", frame)
-    return _read(name) if default_storage.exists(name) else b""
+    header = _read(name) if default_storage.exists(name) else b""
+    return frame_header(stack, int(header[len(_SAME_AS) :])) if header.startswith(_SAME_AS) else header
 
 
 def dicom_files(stack: Stack) -> Iterator[tuple[str, bytes]]:
