@@ -52,6 +52,7 @@ def freeze(
 ) -> Release:
     check_version(project, version)
     with snapshot():
+        purges = audit.purge_count(project)
         dossiers = list(load_dossiers(project, active_cases(project)).values())
         protocols = {protocol.version: protocol.settings for protocol in project.protocols.all()}
         ledger = Ledger(dossiers, run_infos(project), protocols)
@@ -63,8 +64,8 @@ def freeze(
     unchecked = [each.case_id for each in dossiers if any(unit.unconfirmed for unit in each.record.evidence)]
     if unchecked and not provisional:
         raise InputError(
-            f"{count_of(len(unchecked), 'case has', 'cases have')} images that nobody has checked for burned-in "
-            f"text: {some_of(unchecked)}. Confirm or remove them in the editor."
+            f"{count_of(len(unchecked), 'case has', 'cases have')} images that nobody has checked for "
+            f"burned-in text: {some_of(unchecked)}. Confirm or remove them in the editor."
         )
     cases = [derive(dossier) for dossier in counted(dossiers, "Deriving gold", progress)]
     derived = derived_facts(ledger, cases)
@@ -98,6 +99,8 @@ def freeze(
 
     with writing(project):
         check_version(project, version)
+        if audit.purge_count(project) != purges:
+            raise InputError("An identifier was purged while the release was being made. Make it again.")
         audit.record(project, by, "release.frozen", f"Froze release {version}")
         return project.releases.create(
             version=version, provisional=provisional, case_count=len(cases), files=files, created_by=by

@@ -354,3 +354,15 @@ def test_the_api_and_the_command_change_nothing_until_confirmed(team, client, co
         for confirm in (False, True):
             assert ask(text, confirm)["cases"] == ["c1"]
             assert (text in team.case().revision.record.history) is not confirm
+
+
+def test_a_release_that_was_being_made_during_a_purge_is_refused(team):
+    team.import_cases([case_entry(clinical_history="Mr Quillfeather has a headache.")])
+
+    def purge_meanwhile(stage, done, total):
+        if (stage, done) == ("Scoring", 0):
+            purge(team.project, text="Quillfeather", reason=REASON)
+
+    with pytest.raises(InputError, match="purged while"):
+        freeze(team.project, "0.1", provisional=True, progress=purge_meanwhile)
+    assert not team.project.releases.exists()
