@@ -10,6 +10,7 @@ from cases.formats.pictures import picture_of_png
 from cases.imaging.found import FoundStack
 from cases.imaging.manifest import Manifest
 from cases.imaging.packing import pack
+from cases.imaging.rendering import rendered_size
 from cases.models import Stack
 from cases.records import CaseRecord, Evidence, Picture
 from cases.stacks import frame_header, frame_values, store_stack
@@ -37,6 +38,18 @@ def black_out(project: Project, sha256: str, box: Box) -> str:
     buffer = io.BytesIO()
     Image.fromarray(values).save(buffer, "PNG")
     return store_picture(project, picture_of_png(buffer.getvalue())).sha256
+
+
+def at_source(project: Project, case: CaseRecord, sha256: str, box: Box) -> tuple[str, Box]:
+    """Text in a key image is in its stack too, so a box on the one belongs on the other."""
+    for unit in case.evidence:
+        if unit.stack and any(picture.key and picture.sha256 == sha256 for picture in unit.images):
+            manifest = project.stacks.get(sha256=unit.stack.sha256).manifest
+            wide, tall = rendered_size(manifest)
+            across, down = manifest.columns / wide, manifest.rows / tall
+            x, y, width, height = box
+            return unit.stack.sha256, (x * across, y * down, width * across, height * down)
+    return sha256, box
 
 
 def with_image_replaced(project: Project, case: CaseRecord, original: str, replacement: str) -> CaseRecord:

@@ -43,3 +43,24 @@ def keep_evidence_ids(record: CaseRecord, earlier: Sequence[CaseRecord]) -> Case
     groups = sorted(tuple(sorted(new_id[unit] for unit in group)) for group in record.alternatives)
     evidence = tuple(unit.model_copy(update={"id": new_id[unit.id]}) for unit in record.evidence)
     return record.model_copy(update={"evidence": evidence, "alternatives": tuple(groups)})
+
+
+def keep_stacks(record: CaseRecord, current: CaseRecord) -> CaseRecord:
+    """A case file has key images but no stacks. A unit that still shows them keeps the stack behind them."""
+    before = {unit.id: unit for unit in current.evidence}
+    units = tuple(
+        _as_before(unit, before[unit.id]) if unit.id in before else unit for unit in record.evidence
+    )
+    return record.model_copy(update={"evidence": units})
+
+
+def _as_before(unit: Evidence, old: Evidence) -> Evidence:
+    keys = {picture.pixels: picture.key for picture in old.images}
+    if not (keys.keys() & {picture.pixels for picture in unit.images} or not (keys or unit.pictures)):
+        return unit
+    pictures = tuple(
+        picture.model_copy(update={"key": keys.get(picture.pixels)}) for picture in unit.pictures
+    )
+    kept = {name: getattr(old, name) for name in ("stack", "unconfirmed", "origin")}
+    proposed = old.proposed and unit.description() == old.description()
+    return unit.model_copy(update={**kept, "pictures": pictures, "proposed": proposed})

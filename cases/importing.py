@@ -12,7 +12,7 @@ from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
 from cases.case_files import read_case_file
-from cases.evidence_identity import keep_evidence_ids
+from cases.evidence_identity import keep_evidence_ids, keep_stacks
 from cases.formats.case_rows import CaseRows, read_case_rows, read_case_table
 from cases.formats.detection import only_sheet_in
 from cases.formats.pictures import read_picture
@@ -150,8 +150,9 @@ def _known_states(earlier: list[Revision]) -> list[Revision]:
 
 def _from_file(key: str, as_read: CaseRecord, earlier: list[Revision], name: str) -> CaseChange | None:
     record = keep_evidence_ids(as_read, [revision.record for revision in earlier])
-    if any(revision.record == record for revision in _known_states(earlier)):
+    if any(revision.record == keep_stacks(record, revision.record) for revision in _known_states(earlier)):
         return None
+    record = keep_stacks(record, earlier[0].record) if earlier else record
     if earlier and _loses_its_images(earlier[0].record, record):
         raise InputError(
             f"{name}, case {key}: the project has its images, but this import does not. "

@@ -82,6 +82,8 @@ class Evidence(Record):
     unconfirmed: str = ""
     # Its description and key image came from the files, and no curator has looked at them.
     proposed: bool = False
+    # A keyed hash of the series or picture as it was imported, by which it is known even after a blackout.
+    origin: str = ""
     cost: float | None = None
     need: Need = "optional"
     rank: float | None = None

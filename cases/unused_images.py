@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from cases.models import Image, Revision
-from cases.records import CaseRecord
+from cases.records import CaseRecord, Evidence
 from cases.stacks import delete_stack
 from projects.blobs import delete_blob
 from projects.models import Project
@@ -14,6 +14,10 @@ def images_in(case: CaseRecord) -> set[str]:
     """The hashes of its pictures and stacks."""
     held = (*case.all_pictures(), *(unit.stack for unit in case.evidence))
     return {each.sha256 for each in held if each and each.sha256}
+
+
+def images_of(unit: Evidence) -> set[str]:
+    return {each.sha256 for each in (*unit.images, unit.stack) if each}
 
 
 def delete_unused(project: Project, hashes: Iterable[str]) -> None:

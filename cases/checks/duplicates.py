@@ -34,7 +34,7 @@ class Likeness:
 
     @classmethod
     def of(cls, history: str, evidence: Iterable[Evidence]) -> "Likeness":
-        units = tuple((u.id, u.key, tuple(p.pixels or p.sha256 for p in u.images)) for u in evidence)
+        units = tuple((unit.id, unit.key, _pixels(unit)) for unit in evidence)
         words = [spell(word) for word in WORD.findall(history)]
         if len(words) < _FEWEST_WORDS:
             return cls("", (), units)
@@ -86,6 +86,11 @@ class DuplicateIndex:
         by_rarity = sorted((self._holders.get(mark, []) for mark in marks), key=len)
         holders = chain.from_iterable(by_rarity)
         return set(islice((other for other in holders if other != key), _MOST_COMPARED))
+
+
+def _pixels(unit: Evidence) -> tuple[str, ...]:
+    """The stack's too, since two curators seldom pick the same key image."""
+    return tuple(each.pixels or each.sha256 for each in (*unit.images, unit.stack) if each)
 
 
 def _are_close(first: str, second: str) -> bool:

@@ -3,7 +3,7 @@
 from pydantic import TypeAdapter, ValidationError
 
 from cases import drafts, edits
-from cases.blackout import Box, black_out, with_image_replaced
+from cases.blackout import Box, at_source, black_out, with_image_replaced
 from cases.models import Draft, Stack
 from cases.records import CaseRecord, Evidence, KeyImage
 from cases.stored_pictures import middle_key_image, store_key_image
@@ -51,6 +51,7 @@ def with_blackout(draft: Draft, target: str, by: Member) -> CaseRecord:
         raise InputError(_OUT_OF_DATE) from None
     if original not in images_in(draft.record):
         raise InputError(_OUT_OF_DATE)
+    original, box = at_source(draft.project, draft.record, original, box)
     replacement = black_out(draft.project, original, box)
     if replacement != original:
         draft.project.blackouts.filter(replacement=original).update(replacement=replacement)

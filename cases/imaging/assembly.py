@@ -50,6 +50,7 @@ def assembled(group: Group, spool: Spool) -> FoundStack:
         files=tuple(sorted({each.file for each in slices})),
         proposal=facts.proposal,
         must_confirm=next((each.facts.must_confirm for each in slices if each.facts.must_confirm), ""),
+        series=f"{facts.series.number} {facts.series.uid}",
     )
 
 

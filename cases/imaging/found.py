@@ -30,6 +30,8 @@ class FoundStack:
     proposal: Proposal = field(default_factory=Proposal)
     # Why a curator must look for burned-in text, as in "it is an ultrasound image".
     must_confirm: str = ""
+    # Tells apart series that have the same pixels. It is not de-identified, so it is never stored.
+    series: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Importing images into an open case, as a revision, or into a draft."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,11 @@ from cases import drafts
 from cases.edits import last_unit_number
 from cases.imaging.found import Skipped
 from cases.imaging.sources import Source, expanded, sources_in
-from cases.intake.units import Arrival, placed, store_images
+from cases.intake.units import Arrival, placed, stored_images
 from cases.models import Case, Draft
 from cases.revisions import published_cases, published_revisions, revise
 from cases.source_copies import in_step_with_edits
+from cases.unused_images import images_of
 from projects import audit
 from projects.models import Member, Project
 from projects.progress import Progress, silent
@@ -50,18 +52,20 @@ def add_images(
     by: Member | None,
     progress: Progress,
 ) -> dict[str, Any]:
-    arrivals, skipped = store_images(target.project, sources, progress)
-    if not arrivals:
-        raise _nothing_usable(skipped, name_of)
-    with writing(target.project):
-        arrivals = (
-            _add_to_draft(target, arrivals, by)
-            if isinstance(target, Draft)
-            else _revise(target, arrivals, by)
-        )
-        if added := sum(arrival.is_new for arrival in arrivals):
-            summary = f"Added {count_of(added, 'unit')} of images to case {target}"
-            audit.record(target.project, by, "images.imported", summary)
+    kept: set[str] = set()
+    with stored_images(target.project, sources, progress, kept) as (stored, skipped):
+        if not stored:
+            raise _nothing_usable(skipped, name_of)
+        with writing(target.project):
+            arrivals = (
+                _add_to_draft(target, stored, by)
+                if isinstance(target, Draft)
+                else _revise(target, stored, by)
+            )
+            if added := sum(arrival.is_new for arrival in arrivals):
+                summary = f"Added {count_of(added, 'unit')} of images to case {target}"
+                audit.record(target.project, by, "images.imported", summary)
+        kept.update(*(images_of(arrival.unit) for arrival in arrivals))
 
     warnings = [
         f"{unit.key} is hidden until a curator has checked it in the editor, because {unit.unconfirmed}."
@@ -73,7 +77,8 @@ def add_images(
     return {
         "evidence": [_as_json(arrival) for arrival in arrivals],
         "skipped": [
-            {"file": name_of(each.file), "number": each.file, "reason": each.reason} for each in skipped
+            {"file": name_of(each.file), "number": each.file, "reason": _reason(each, name_of)}
+            for each in skipped
         ],
         "warnings": warnings,
         "summary": (
@@ -111,6 +116,10 @@ def _as_json(arrival: Arrival) -> dict[str, object]:
         "new": arrival.is_new,
         "must_confirm": bool(unit.unconfirmed),
     }
+
+
+def _reason(skipped: Skipped, name_of: Callable[[int], str]) -> str:
+    return re.sub(r"(?<=duplicate of )file (\d+)", lambda found: name_of(int(found[1])), skipped.reason)
 
 
 def _nothing_usable(skipped: list[Skipped], name_of: Callable[[int], str]) -> InputError:

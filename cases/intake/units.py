@@ -1,6 +1,7 @@
 """Turning image files into stored, de-identified units of evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from itertools import count
 
@@ -14,6 +15,7 @@ from cases.imaging.sources import Source
 from cases.records import CaseRecord, Evidence
 from cases.stacks import store_stack
 from cases.stored_pictures import middle_key_image, store_picture
+from cases.unused_images import delete_unused, images_of
 from projects.models import Project
 from projects.progress import Progress
 from scoring.errors import InputError
@@ -31,24 +33,46 @@ class Arrival:
     is_new: bool = True
 
 
-def store_images(
-    project: Project, sources: list[Source], progress: Progress
-) -> tuple[list[Arrival], list[Skipped]]:
+@contextmanager
+def stored_images(
+    project: Project, sources: list[Source], progress: Progress, kept: set[str]
+) -> Iterator[tuple[list[Arrival], list[Skipped]]]:
+    """Whatever no case holds when the block ends is deleted, since nobody could see it or purge it.
+
+    The block adds to ``kept`` the hashes that it has put in a case, which spares the search for them.
+    """
+    arrivals: list[Arrival] = []
     # For each project, so that two projects' UIDs cannot be matched up.
     uid_key = salted_hmac("workup.uids", project.slug, algorithm="sha256").digest()
-    with read_images(sources, uid_key=uid_key, scratch=settings.WORKUP_SCRATCH, progress=progress) as intake:
-        _check_units(len(intake.found))
-        total = sum(len(each.manifest.frames) for each in intake.found if isinstance(each, FoundStack))
-        done = count(1)
-        arrivals = []
-        for found in intake.found:
-            if isinstance(found, FoundPicture):
-                unit = Evidence(id="", key="", pictures=(store_picture(project, found.load()),))
-                arrivals.append(Arrival(unit, (found.file,)))
-            else:
-                store = store_stack(project, found, lambda: progress("Storing frames", next(done), total))
-                arrivals.append(Arrival(_stack_unit(project, store.sha256, found), found.files))
-        return arrivals, intake.skipped
+    try:
+        with read_images(
+            sources, uid_key=uid_key, scratch=settings.WORKUP_SCRATCH, progress=progress
+        ) as intake:
+            _check_units(len(intake.found))
+            for arrival in _stored(project, intake.found, progress):
+                arrivals.append(arrival)
+        yield arrivals, intake.skipped
+    finally:
+        delete_unused(project, {each for arrival in arrivals for each in images_of(arrival.unit)} - kept)
+
+
+def _stored(
+    project: Project, images: Sequence[FoundStack | FoundPicture], progress: Progress
+) -> Iterator[Arrival]:
+    total = sum(len(each.manifest.frames) for each in images if isinstance(each, FoundStack))
+    done = count(1)
+    for found in images:
+        if isinstance(found, FoundPicture):
+            picture = store_picture(project, found.load())
+            unit = Evidence(id="", key="", pictures=(picture,), origin=_origin(project, picture.pixels))
+            yield Arrival(unit, (found.file,))
+        else:
+            store = store_stack(project, found, lambda: progress("Storing frames", next(done), total))
+            yield Arrival(_stack_unit(project, store.sha256, found), found.files)
+
+
+def _origin(project: Project, facts: str) -> str:
+    return salted_hmac("workup.origins", f"{project.slug} {facts}", algorithm="sha256").hexdigest()[:32]
 
 
 def _stack_unit(project: Project, sha256: str, found: FoundStack) -> Evidence:
@@ -61,22 +85,25 @@ def _stack_unit(project: Project, sha256: str, found: FoundStack) -> Evidence:
         pictures=() if found.must_confirm else (middle_key_image(stack),),
         unconfirmed=found.must_confirm,
         proposed=any(asdict(found.proposal).values()),
+        origin=_origin(project, f"{sha256} {found.series!a}"),
     )
 
 
 def placed(
     case: CaseRecord, arrivals: Sequence[Arrival], first_number: int
 ) -> tuple[CaseRecord, list[Arrival]]:
-    """Add the units whose pixels the case does not have yet, with ids from ``first_number``."""
-    numbers, outcome = count(first_number), []
-    holding = {pixels: unit for unit in case.evidence for pixels in _own_pixels(unit)}
+    """Add the units that the case does not have yet, with ids from ``first_number``."""
+    numbers, outcome, unclaimed = count(first_number), [], list(case.evidence)
     for arrival in arrivals:
-        (pixels,) = _own_pixels(arrival.unit)
-        if is_new := pixels not in holding:
+        held = next((unit for unit in unclaimed if _holds(unit, arrival.unit)), None)
+        if held is None:
             *others, blank = with_new_unit(case, f"u{next(numbers)}").evidence
-            holding[pixels] = arrival.unit.model_copy(update={"id": blank.id, "key": blank.key})
-            case = case.model_copy(update={"evidence": (*others, holding[pixels])})
-        outcome.append(Arrival(holding[pixels], arrival.files, is_new))
+            added = arrival.unit.model_copy(update={"id": blank.id, "key": blank.key})
+            case = case.model_copy(update={"evidence": (*others, added)})
+        elif arrival.unit.stack:
+            # Two echoes of a series may be alike, and are still two stacks.
+            unclaimed.remove(held)
+        outcome.append(Arrival(held or added, arrival.files, is_new=held is None))
     _check_units(len(case.evidence))
     return case, outcome
 
@@ -88,5 +115,9 @@ def _check_units(units: int) -> None:
         )
 
 
-def _own_pixels(unit: Evidence) -> list[str]:
-    return [each.pixels for each in (unit.stack, *(p for p in unit.images if not p.key)) if each]
+def _holds(unit: Evidence, arrived: Evidence) -> bool:
+    if unit.origin == arrived.origin and (unit.stack or unit.images):
+        return True
+    if arrived.stack:
+        return not unit.origin and unit.stack == arrived.stack
+    return any(picture.pixels == arrived.images[0].pixels and not picture.key for picture in unit.images)

@@ -7,6 +7,7 @@ const PNG_BIT_DEPTH_AT = 24;
 const POLL_MS = 250;
 
 const nameOf = (file) => file.path || file.webkitRelativePath || file.name;
+const withNames = (text, names) => text.replace(/\bFile (\d+)/g, (whole, number) => names[number - 1] ?? whole);
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 const element = (tag, ...children) => {
   const made = document.createElement(tag);
@@ -69,7 +70,7 @@ export class Intake {
       this.#list(result, names);
       return true;
     } catch ({ message }) {
-      this.#show("failed", message.replace(/\bFile (\d+)/g, (whole, number) => names[number - 1] ?? whole), "Close");
+      this.#show("failed", withNames(message, names), "Close");
       return false;
     }
   }
@@ -123,7 +124,7 @@ export class Intake {
       const facts = [unit.modality, unit.acquisition, unit.view, `${unit.frames} frame${unit.frames === 1 ? "" : "s"}`, unit.files.length === 1 && names[unit.files[0] - 1], !unit.new && "already there"];
       this.report.append(group(`${unit.key}: ${facts.filter(Boolean).join(" · ")}`, unit.files.map((number) => names[number - 1])));
     }
-    const lines = skipped.map(({ number, reason }) => `${names[number - 1]}: ${reason}`);
+    const lines = skipped.map(({ number, reason }) => `${names[number - 1]}: ${withNames(reason, names)}`);
     if (lines.length) this.report.append(Object.assign(group(`Skipped: ${lines.length}`, lines), { open: true }));
     this.report.append(...warnings.map((warning) => Object.assign(element("p", warning), { className: "notice" })));
   }

@@ -20,6 +20,7 @@ from adjudication.review import queue
 from cases import drafts
 from cases.imaging import limits
 from cases.intake import quarantine
+from cases.intake.importing import import_images
 from cases.stacks import frame_values
 from cases.tasks import import_images_job
 from projects.blobs import open_blob
@@ -250,3 +251,49 @@ def test_a_quarantined_file_reads_like_any_other():
         file = sources[2].open()
         assert (file.seek(-2, os.SEEK_END), file.read(9), file.seek(99), file.read()) == (4, b"gh", 99, b"")
     (settings.WORKUP_QUARANTINE / token).unlink()
+
+
+def test_series_with_the_same_pixels_stay_apart_and_are_each_imported_once(team, command, tmp_path):
+    write_series(tmp_path / "export")
+    command("import_images", "bench", "c1", tmp_path / "export")
+    write_series(tmp_path / "export" / "b", SeriesInstanceUID="1.2.3", BurnedInAnnotation="YES")
+    for echo in (20, 90):
+        write_series(tmp_path / "export" / str(echo), SeriesInstanceUID="1.2.4", EchoTime=echo)
+
+    first, again = (command("import_images", "bench", "c1", tmp_path / "export")["evidence"] for _ in "12")
+
+    assert sorted(unit["new"] for unit in first) == [False, True, True, True]
+    assert sum(unit["must_confirm"] for unit in first) == 1
+    assert [(unit["key"], unit["new"]) for unit in again] == [(unit["key"], False) for unit in first]
+
+
+def test_a_duplicate_names_the_file_that_it_repeats(team, command, examination):
+    (examination / "z.jpg").write_bytes((examination / "PlantedFile.jpg").read_bytes())
+    skipped = command("import_images", "bench", "c1", examination)["skipped"]
+    assert skipped[-1]["reason"] == "It is a duplicate of PlantedFile.jpg."
+
+
+def test_an_import_that_fails_at_the_end_keeps_no_image(team, examination):
+    draft, before = drafts.start_case(team.curator), team.project.images.count()
+
+    def discard_meanwhile(*progress):
+        team.project.drafts.all().delete()
+
+    with pytest.raises(InputError, match="discarded meanwhile"):
+        import_images(team.project, draft.key, examination, discard_meanwhile)
+    assert (team.project.stacks.count(), team.project.images.count()) == (0, before)
+
+
+def test_a_releases_case_file_imported_again_keeps_the_stacks(team, command, examination, tmp_path):
+    write_series(examination, series=2, BurnedInAnnotation="YES")
+    command("import_images", "bench", "c1", examination)
+    before = team.case().revision.record.evidence
+    write_folder(freeze(team.project, "0.1", provisional=True), tmp_path / "release")
+    command("verify_release", tmp_path / "release")
+
+    command("import_cases", "bench", tmp_path / "release" / "cases.json")
+
+    kept = {"id", "stack", "pictures", "unconfirmed", "proposed", "origin"}
+    after = team.case().revision.record.evidence
+    assert [u.model_dump(include=kept) for u in after] == [u.model_dump(include=kept) for u in before]
+    assert command("import_cases", "bench", tmp_path / "release" / "cases.json")["unchanged"] == 1

@@ -10,6 +10,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from PIL import Image
 
 from cases import drafts
+from cases.checks.findings import Check
 from cases.checks.project import findings_for
 from cases.intake.importing import import_images
 from cases.stacks import frame_values
@@ -166,3 +167,42 @@ def test_a_discarded_draft_takes_its_images_along_unless_another_holds_them(team
 
     tabs[1].save("remove-unit:u1")
     assert not team.project.stacks.exists()
+
+
+def test_a_box_on_a_key_image_blacks_out_the_stack_behind_it(team, tmp_path):
+    tab = tab_with_series(team, tmp_path, PixelSpacing=[2, 1])
+    (old,) = unit_of(tab).images
+    assert values_of(old).shape == (80, 48)
+
+    tab.save(f"black-out:{old.sha256}:[10,40,6,8]")
+
+    expected = slice_values(0)
+    expected[20:24, 10:16] = 0
+    assert np.array_equal(frame_values(team.project.stacks.get(), 0), expected)
+    assert unit_of(tab).images[0].key == old.key
+
+
+def test_the_same_export_again_does_not_bring_back_what_was_blacked_out(team, tmp_path):
+    tab = tab_with_series(team, tmp_path)
+    Image.new("RGB", (9, 9), "olive").save(tmp_path / "series" / "photo.png")
+    import_images(team.project, tab.draft.key, tmp_path / "series")
+    tab.save("refresh")
+    series, photo = tab.draft.record.evidence
+    for original in (series.stack, photo.images[0]):
+        tab.save(f"black-out:{original.sha256}:[0,0,5,5]")
+    clean = tab.draft.record
+
+    import_images(team.project, tab.draft.key, tmp_path / "series")
+
+    assert tab.draft.record == clean
+    assert team.project.stacks.get().sha256 == clean.evidence[0].stack.sha256 != series.stack.sha256
+    for original in (*series.images, *photo.images):
+        with pytest.raises(FileNotFoundError):
+            values_of(original)
+
+
+def test_a_series_that_another_case_has_is_noticed_whatever_its_key_image(team, tmp_path):
+    tab = tab_with_series(team, tmp_path)
+    import_images(team.project, "c1", tmp_path / "series")
+    pick(tab, 0)
+    assert Check.SAME_IMAGE in checks(tab)
