@@ -67,7 +67,8 @@ _RATE = """async (action) => {
 
 def synthetic_series(folder: Path) -> Path:
     volume = np.random.default_rng(0).normal(400, 60, (512, 512, 120)).astype(np.int16)
-    nibabel.save(nibabel.Nifti1Image(volume, np.diag([0.5, 0.5, 1.5, 1])), folder / "series.nii")
+    image = nibabel.Nifti1Image(volume, np.diag([0.5, 0.5, 1.5, 1]))  # type: ignore[no-untyped-call]
+    nibabel.save(image, folder / "series.nii")
     return folder / "series.nii"
 
 

@@ -305,6 +305,8 @@ def test_marks_are_in_the_stacks_own_pixels_wherever_they_are_drawn(site, visit)
           Object.assign(window, { viewer: new Viewer(document.querySelector("dialog .viewer")), drawn: [] });
           viewer.addEventListener("drawn", ({ detail }) => drawn.push(detail));
           viewer.draw("box");
+          // Before any manifest has arrived.
+          viewer.openStack("u2", { frame: 1, window: { level: 5, width: 9 } });
           viewer.show("u1");
         }"""
     )
