@@ -1,9 +1,11 @@
 """Merging two people's changes to one case."""
 
+import re
+from itertools import count
 from typing import Any
 
 from cases.diffs import differences
-from cases.edits import last_unit_number, tidied
+from cases.edits import last_unit_number, tidied, with_changed_unit
 from cases.records import CaseRecord
 
 _ABSENT = object()
@@ -65,11 +67,17 @@ def _merged(base: Any, mine: Any, theirs: Any) -> Any:
 
 
 def _apart(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> CaseRecord:
-    """Two units that were added apart can have got the same id."""
+    """Two units that were added apart can have got the same id, and the same figure number."""
     for clash in sorted((mine.keys.keys() & theirs.keys.keys()) - base.keys.keys()):
         fresh = f"u{last_unit_number([base, mine, theirs]) + 1}"
         units = tuple(
             unit.model_copy(update={"id": fresh}) if unit.id == clash else unit for unit in mine.evidence
         )
         mine = mine.model_copy(update={"evidence": units})
+    their_new = {key for unit_id, key in theirs.keys.items() if unit_id not in base.keys}
+    taken = {*mine.keys.values(), *theirs.keys.values()}
+    free = (key for number in count(len(taken) + 1) if (key := f"Figure {number}") not in taken)
+    for unit_id, key in mine.keys.items():
+        if unit_id not in base.keys and key in their_new and re.fullmatch(r"Figure \d+", key):
+            mine = with_changed_unit(mine, unit_id, key=next(free))
     return mine

@@ -9,6 +9,7 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from PIL import Image
 
+from adjudication.releases.purging.running import purge
 from cases import drafts
 from cases.checks.findings import Check
 from cases.checks.project import findings_for
@@ -206,3 +207,35 @@ def test_a_series_that_another_case_has_is_noticed_whatever_its_key_image(team, 
     import_images(team.project, "c1", tmp_path / "series")
     pick(tab, 0)
     assert Check.SAME_IMAGE in checks(tab)
+
+
+def test_an_open_draft_takes_in_a_commands_stack_and_going_back_deletes_none(team, tmp_path):
+    tab = Tab(team.curator, team.case())
+    import_images(team.project, "c1", write_series(tmp_path / "a"))
+    tab.save("add-unit", history="A week of headache.")
+
+    tab.save("take-in")
+
+    record = tab.draft.record
+    assert record.history == "A week of headache."
+    assert [unit.stack.frames for unit in record.evidence if unit.stack] == [5]
+    assert len(set(record.keys.values())) == len(record.evidence)
+
+    drafts.discard(tab.draft, by=team.curator, seen=tab.draft.version)
+    drafts.start_change(team.case(), by=team.curator, back_to=team.case().revisions.get(number=1))
+    assert np.array_equal(frame_values(team.project.stacks.get(), 4), slice_values(4))
+
+
+def test_a_purge_finishes_a_blackout_that_was_made_in_the_editor(team, tmp_path):
+    import_images(team.project, "c1", write_series(tmp_path / "series"))
+    tab = Tab(team.curator, team.case())
+    old = unit_of(tab)
+    tab.save(f"black-out:{old.images[0].sha256}:[0,0,5,5]")
+
+    purge(team.project, image=old.stack.sha256, reason="A name in the corner.", by=team.lead)
+    import_images(team.project, "c1", tmp_path / "series")
+
+    assert team.case().revision.record.evidence == tab.draft.record.evidence
+    assert not frame_values(team.project.stacks.get(), 0)[:5, :5].any()
+    with pytest.raises(FileNotFoundError):
+        values_of(old.images[0])
