@@ -35,6 +35,8 @@ export class ImageDialog {
     this.#viewer = new Viewer(root);
     this.#viewer.addEventListener("drawn", ({ detail }) => this.#setBox(detail.width && detail.height ? detail : null));
     this.#viewer.addEventListener("change", () => this.#describe());
+    // Choosing one of the viewer's own tools ends the drawing.
+    this.#viewer.addEventListener("view", () => (this.#find("[data-do=draw]").ariaPressed = root.dataset.tool === "box"));
     this.#viewer.show(unit);
     if (this.#card(unit).dataset.stack) this.#viewer.openStack(unit, place);
     this.#complain("");
