@@ -1,0 +1,42 @@
+"""What the rule judge grades against, and what it answers. All of it is hashable, so that it can be cached."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Rubric:
+    """Each is indexed by grade, from 0 to 3."""
+
+    prose: tuple[str, ...] = ("", "", "", "")
+    examples: tuple[tuple[str, ...], ...] = ((), (), (), ())
+
+
+@dataclass(frozen=True)
+class DiagnosisReference:
+    diagnosis: str
+    differential: tuple[str, ...] = ()
+    rubric: Rubric = Rubric()
+    # The case's side, such as "left", so that an answer on the other side can be told.
+    side: str = ""
+
+
+@dataclass(frozen=True)
+class Place:
+    laterality: str = ""
+    region: str = ""
+    substructure: str = ""
+
+
+@dataclass(frozen=True)
+class SiteReference:
+    dominant: Place
+    # Further sites of multifocal disease, as free text or `side | region | substructure`.
+    others: tuple[str, ...] = ()
+    rubric: Rubric = Rubric()
+
+
+@dataclass(frozen=True)
+class Judgement:
+    score: int
+    sure: bool
+    reason: str

@@ -1,0 +1,1 @@
+"""Which hidden unit of evidence a free-text request asks for."""
