@@ -6,8 +6,8 @@ from functools import cache, lru_cache
 from itertools import pairwise
 
 from cases.checks.phrases import Name, Text, is_acronym, is_inside
-from cases.checks.spelling import spell
 from cases.checks.vocabulary import groups, is_common, root, roots
+from scoring.spelling import spell
 
 _JOINT = re.compile(
     r"((?<![\w-])(?:due to|secondary to|caused by|consistent with|associated with|complicated by|"

@@ -8,8 +8,8 @@ from itertools import chain, islice, pairwise
 from rapidfuzz import fuzz
 
 from cases.checks.findings import Check, Finding, finding
-from cases.checks.spelling import WORD, spell
 from cases.records import Evidence
+from scoring.spelling import WORD, spell
 from scoring.wording import some_of
 
 # Unrelated patients share a history as short as "Headache and vomiting".

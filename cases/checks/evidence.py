@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from cases.checks.findings import Check, Finding, finding
-from cases.checks.spelling import WORD
 from cases.checks.vocabulary import root, roots
 from cases.records import CaseRecord, Evidence
+from scoring.spelling import WORD
 from scoring.wording import count_of, some_of
 
 

@@ -8,8 +8,8 @@ from itertools import pairwise
 from rapidfuzz.distance import OSA
 
 from cases.checks.findings import Span
-from cases.checks.spelling import WORD, spell
 from cases.checks.vocabulary import is_common, is_known, root, roots
+from scoring.spelling import WORD, spell
 
 _CLAUSE_END = re.compile(r"[;!?\[\]]|\.\s|\n\s*\n")
 _JOINER = re.compile(r"[ \-\u2010-\u2014]?")

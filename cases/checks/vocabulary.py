@@ -3,7 +3,7 @@
 from functools import cache, lru_cache
 from pathlib import Path
 
-from cases.checks.spelling import WORD, stem
+from scoring.spelling import WORD, stem
 
 
 def lines(name: str) -> list[str]:
