@@ -1,0 +1,1 @@
+"""Talks to OpenAI-compatible endpoints, for model runs and for the language-model judge."""
