@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+# Raise this with any change that can move a grade. Scores and releases state it.
+VERSION = "1"
+
 
 @dataclass(frozen=True)
 class Rubric:
