@@ -39,6 +39,7 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = WORKUP_URL.startswith("https:")
 INSTALLED_APPS = [
     "workup",
     "adjudication.releases",
+    "adjudication.episodes",
     "adjudication.review",
     "adjudication.trajectories",
     "cases",

@@ -19,6 +19,8 @@ class RunSettings(Record):
     horizon: int = DEFAULT_BUDGET + 2
     threshold: float = DEFAULT_THRESHOLD
     judge_model: str = ""
+    # Who played it here: "agent", "model" or "doctor". Empty for an imported run.
+    player: str = ""
 
     @property
     def is_passive(self) -> bool:
@@ -102,6 +104,16 @@ class TrajectoryRecord(Record):
         )
 
 
+class Remark(Record):
+    """What one of Workup's own judges says of one answer. The kind and subject are a question's."""
+
+    kind: str
+    subject: str
+    score: int
+    sure: bool
+    reason: str
+
+
 class VerdictRecord(Record):
     """An automatic judge's grades for one trajectory, as it gave them. Texts are normalised."""
 
@@ -110,3 +122,6 @@ class VerdictRecord(Record):
     differential: int | None = None
     grades: dict[str, int] = {}
     labels: dict[str, Label] = {}
+    # Workup's own judges give these two, and none of the above.
+    version: str = ""
+    remarks: tuple[Remark, ...] = ()

@@ -42,12 +42,14 @@ EXEMPT_FIELDS = {
     "cases.Waiver": {"fingerprint"},
     "trajectories.Trajectory": {"kind"},
     "trajectories.Verdict": {"judge"},
+    "episodes.Episode": {"started_with", "schedule"},
     "review.Question": {"kind", "basis", "identity", "state"},
     "review.Read": {"submission_key"},
     "review.ReadsImport": {"rows_digest"},
     "review.Answer": {"flags", "source"},
     "review.Ruling": {"flags", "source"},
     "review.CuratorDecision": {"kind", "basis", "rubrics"},
+    "releases.LlmGrade": {"kind", "basis"},
 }
 
 

@@ -1,6 +1,6 @@
 """The questions of a trajectory read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from adjudication.review.derivation.case_kinds import normalised_prose
 from adjudication.review.derivation.dossier import Attempt
@@ -54,6 +54,10 @@ def list_subject(trajectory: TrajectoryRecord) -> str:
     return normalise_parts(join_parts(*trajectory.final.diagnoses))
 
 
+def request_subject(text: str, revealed: Iterable[str]) -> str:
+    return join_parts(normalise(text), *sorted(revealed))
+
+
 def _diagnoses(facts: Facts) -> Iterator[Subject]:
     for attempt in facts.dossier.attempts:
         turns = attempt.record.turns
@@ -90,7 +94,7 @@ def _requests(facts: Facts) -> Iterator[Subject]:
             if request and request.text:
                 before = sorted(revealed)
                 yield Subject(
-                    id=join_parts(normalise(request.text), *before),
+                    id=request_subject(request.text, before),
                     name=join_parts(normalise(request.text), *(keys.get(unit, unit) for unit in before)),
                     text=request.text,
                     depth="standard" if request.doubtful else "full",

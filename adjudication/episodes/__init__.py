@@ -1,0 +1,1 @@
+"""Hidden-evidence episodes: one engine, played by agents, models and doctors."""

@@ -1,0 +1,127 @@
+"""The API through which an agent plays. Whatever it says of a case comes from an `Observation`."""
+
+from dataclasses import asdict
+from typing import Any
+from uuid import UUID
+
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiResponse, extend_schema
+from rest_framework import serializers, status
+from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from adjudication.episodes import engine
+from adjudication.episodes.agent_serializers import (
+    EpisodeSerializer,
+    RequestSerializer,
+    StartSerializer,
+    StopSerializer,
+)
+from adjudication.episodes.models import Episode, Play
+from adjudication.episodes.plays import plays_of
+from adjudication.episodes.repairing import repaired
+from projects.api_base import ProjectAPIView
+from projects.blobs import open_blob
+from projects.models import Role
+from scoring.errors import InputError
+
+_CONFLICT = OpenApiResponse(description="The step is for another turn, or the run has been cancelled.")
+
+
+class AgentView(ProjectAPIView):
+    roles = (Role.AGENT,)
+
+    @property
+    def play(self) -> Play:
+        if play := plays_of(self.me.project).filter(member=self.me, player=Play.Player.AGENT).first():
+            return play
+        raise PermissionDenied("This token plays no run. Ask the project's lead for an agent token.")
+
+    def episode(self, token: UUID) -> Episode:
+        return get_object_or_404(engine.episodes_of(self.play).exclude(revision=None), token=token)
+
+    def handle_exception(self, exc: Exception) -> Response:
+        if isinstance(exc, engine.OutOfTurnError | engine.CancelledError):
+            return Response({"detail": str(exc)}, status=status.HTTP_409_CONFLICT)
+        return super().handle_exception(exc)
+
+    def state_at(self, episode: Episode, turn: int) -> Response:
+        """The same for as long as the episode lasts, so that a retried step gets the same answer."""
+        position = episode.position
+        finished = position.is_over and turn == position.turn
+        observation = None if finished else asdict(position.observation(turn))
+        for granted in observation["evidence"] if observation else ():
+            where = [self.me.project.slug, episode.token]
+            granted["images"] = [reverse("api-episode-image", args=[*where, n]) for n in granted["images"]]
+        repairs = position.turns[turn - 2].reply.repairs if turn > 1 else ()
+        document = {"id": episode.token, "finished": finished, "observation": observation, "repairs": repairs}
+        return Response(EpisodeSerializer(document).data)
+
+    def step(self, token: UUID, action: str, serializer: type[serializers.Serializer[None]]) -> Response:
+        episode, given = self.episode(token), self.valid(serializer)
+        position, turn = episode.position, given["turn"]
+        is_due = turn == position.turn and not position.is_over
+        # A model's request would count as a stop. A program is better told.
+        if action == "request_exam" and is_due and not position.observation(turn).may_request:
+            raise InputError("No request is allowed in this turn. Send a stop.")
+        engine.step(episode, turn, repaired(given | {"action": action}))
+        return self.state_at(episode, turn + 1)
+
+
+class Start(AgentView):
+    @extend_schema(request=StartSerializer, responses={200: EpisodeSerializer, 204: None, 409: _CONFLICT})
+    def post(self, request: Request, slug: str) -> Response:
+        """Get the unfinished episode that has this key, or else start the next. 204 when none is left."""
+        episode = engine.next_episode(self.play, self.valid(StartSerializer)["key"])
+        return self.state_at(episode, episode.position.turn) if episode else Response(status=204)
+
+
+class Current(AgentView):
+    @extend_schema(responses=EpisodeSerializer)
+    def get(self, request: Request, slug: str, episode_id: UUID) -> Response:
+        """Where an episode stands."""
+        episode = self.episode(episode_id)
+        return self.state_at(episode, episode.position.turn)
+
+
+class RequestExamination(AgentView):
+    @extend_schema(request=RequestSerializer, responses={200: EpisodeSerializer, 409: _CONFLICT})
+    def post(self, request: Request, slug: str, episode_id: UUID) -> Response:
+        """Ask for one examination. It uses one step of the budget, whether or not anything is revealed."""
+        return self.step(episode_id, "request_exam", RequestSerializer)
+
+
+class Stop(AgentView):
+    @extend_schema(request=StopSerializer, responses={200: EpisodeSerializer, 409: _CONFLICT})
+    def post(self, request: Request, slug: str, episode_id: UUID) -> Response:
+        """Give the answer. In a passive setting every turn is a stop, and more turns may follow."""
+        return self.step(episode_id, "stop", StopSerializer)
+
+
+class _AnyAccept(BaseContentNegotiation):
+    """A client may well ask for `image/*`, which no renderer offers."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class Image(AgentView):
+    content_negotiation_class = _AnyAccept  # type: ignore[assignment]
+
+    @extend_schema(responses={(200, "image/*"): OpenApiTypes.BINARY})
+    def get(self, request: Request, slug: str, episode_id: UUID, number: int) -> HttpResponse:
+        """An image that has been revealed in this episode, as PNG or JPEG."""
+        granted = self.episode(episode_id).position.pictures
+        if not 1 <= number <= len(granted):
+            raise Http404
+        image = get_object_or_404(self.me.project.images, sha256=granted[number - 1])
+        # Not a FileResponse, which would add a file name.
+        with open_blob(image.sha256) as file:
+            return HttpResponse(
+                file.read(), content_type=image.media_type, headers={"Cache-Control": "no-store"}
+            )

@@ -1,0 +1,145 @@
+"""Playing an episode. Agents, models and doctors all go through these functions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from adjudication.episodes.models import Episode, Play
+from adjudication.episodes.protocol import PlayedTurn, Position, schedule_for
+from adjudication.episodes.repairing import Reply
+from adjudication.episodes.resolving import resolve
+from adjudication.review.dossiers import case_gold
+from adjudication.trajectories.models import Run, Trajectory
+from adjudication.trajectories.records import ExamRequest
+from cases.revisions import mark_changed
+from projects.transactions import writing
+from scoring.digests import digest
+from scoring.errors import InputError
+from scoring.matching.matcher import VERSION as MATCHER_VERSION
+
+State = Episode.State
+
+
+class OutOfTurnError(InputError):
+    """The step is for another turn, or that turn was played otherwise."""
+
+
+class CancelledError(InputError):
+    def __init__(self) -> None:
+        super().__init__("This run has been cancelled. Ask the project's lead to resume it.")
+
+
+def episodes_of(play: Play) -> QuerySet[Episode]:
+    return play.episodes.select_related("revision", "case")
+
+
+def next_episode(play: Play, key: str = "", among: Q | None = None) -> Episode | None:
+    """The unfinished episode that was started with this key, or else a new one. None if none is left.
+
+    Players that work on several episodes at once give each line of work its own key.
+    """
+    with writing(play.run.project):
+        _check_live(play)
+        episodes = episodes_of(play).filter(among or Q(), case__is_retired=False)
+        if episode := episodes.filter(state=State.PLAYING, started_with=digest(key)).first():
+            return episode
+        if episode := episodes.filter(state=State.WAITING).first():
+            episode.state, episode.started_with = State.PLAYING, digest(key)
+            if episode.revision is None:
+                _pin(episode)
+            episode.save()
+        return episode
+
+
+def step(episode: Episode, turn: int, reply: Reply, details: Mapping[str, Any] | None = None) -> Position:
+    """Play a turn. Sending the same reply for it again changes nothing, and so is safe."""
+    play = episode.play
+    with writing(play.run.project):
+        episode.refresh_from_db(fields=["state", "turns"])
+        position = episode.position
+        if 1 <= turn < position.turn:
+            if position.turns[turn - 1].reply != _within_rules(reply, position, turn):
+                raise OutOfTurnError(f"Turn {turn} has been played with another reply, which stands.")
+            return position
+        if episode.state != State.PLAYING:
+            raise OutOfTurnError("This episode has ended. Start the next one.")
+        if turn != position.turn:
+            raise OutOfTurnError(f"This episode is at turn {position.turn}, and not at turn {turn}.")
+        _check_live(play)
+        played = _played(episode, position, _within_rules(reply, position, turn), details or {})
+        episode.turns = [*episode.turns, played.model_dump(mode="json")]
+        if (position := episode.position).is_over:
+            _finish(episode, position)
+        episode.save(update_fields=["state", "turns"])
+        return position
+
+
+def fail(episode: Episode, error: str) -> None:
+    """The case is counted as failed, and never scored. Its finished turns are kept for a retry."""
+    with writing(episode.play.run.project):
+        if Episode.objects.filter(pk=episode.pk, state=State.PLAYING).update(state=State.FAILED):
+            run = Run.objects.get(pk=episode.play.pk)
+            run.failures[episode.case.key] = error
+            run.save(update_fields=["failures"])
+
+
+def retry_failures(play: Play) -> None:
+    with writing(play.run.project):
+        play.episodes.filter(state=State.FAILED).update(state=State.WAITING)
+        Run.objects.filter(pk=play.pk).update(failures={})
+
+
+def _check_live(play: Play) -> None:
+    play.refresh_from_db(fields=["is_cancelled"])
+    if play.is_cancelled:
+        raise CancelledError
+
+
+def _pin(episode: Episode) -> None:
+    play, case = episode.play, episode.case
+    episode.revision = case.revision
+    if play.run.settings.is_passive:
+        episode.schedule = schedule_for(
+            case_gold(case).reference, play.run.settings, f"{play.seed}:{case.key}"
+        )
+
+
+def _within_rules(reply: Reply, position: Position, turn: int) -> Reply:
+    if reply.action == "stop" or position.observation(turn).may_request:
+        return reply
+    repairs = (*reply.repairs, "No request was allowed, so the reply counted as a stop.")
+    return reply.model_copy(update={"action": "stop", "request": "", "repairs": repairs})
+
+
+def _played(episode: Episode, position: Position, reply: Reply, details: Mapping[str, Any]) -> PlayedTurn:
+    if reply.action == "stop":
+        return PlayedTurn(reply=reply, details=dict(details))
+    found = resolve(case_gold(episode.case), reply.request, position.revealed, position.case)
+    return PlayedTurn(
+        reply=reply,
+        request=ExamRequest(text=reply.request, revealed=found.unit, refusal=found.refusal),
+        decision={"resolution_reason": found.reason, "matcher_version": MATCHER_VERSION},
+        details=dict(details),
+    )
+
+
+def _finish(episode: Episode, position: Position) -> None:
+    record, run = position.as_trajectory(), episode.play.run
+    # Under the names of DDx-TRACE's files, as for an imported trajectory.
+    extra = {
+        "turns": [
+            turn.details | {"parse_warning": " ".join(turn.reply.repairs) or None} for turn in position.turns
+        ],
+        "requests": [turn.decision for turn in position.turns if turn.request],
+    }
+    Trajectory.objects.create(
+        run=run,
+        case=episode.case,
+        revision_id=episode.revision_id or 0,
+        kind=record.kind,
+        data=record.model_dump(mode="json"),
+        extra=extra,
+    )
+    episode.state = State.FINISHED
+    mark_changed(run.project, [episode.case_id])

@@ -1,0 +1,99 @@
+"""Starting, cancelling and following the runs that are played here."""
+
+from collections.abc import Mapping, Sequence
+
+from django.db.models import Count, Max, QuerySet
+
+from adjudication.episodes.models import Episode, Play
+from adjudication.trajectories.records import SETTINGS, RunSettings
+from adjudication.trajectories.runs import published_runs
+from cases.models import Case
+from cases.revisions import active_cases
+from projects import audit
+from projects.models import Member, Project
+from projects.protocols import current_protocol
+from projects.transactions import writing
+from scoring.errors import InputError
+from scoring.matching.matcher import VERSION as MATCHER_VERSION
+from scoring.wording import some_of
+
+LONGEST_NAME = 200
+
+
+def plays_of(project: Project) -> QuerySet[Play]:
+    return Play.objects.filter(run__project=project).select_related("run__project", "member")
+
+
+def default_name(model: str, setting: str) -> str:
+    return model if setting == "official" else f"{model} / {setting}"
+
+
+def chosen_cases(project: Project, keys: Sequence[str] = ()) -> QuerySet[Case]:
+    """Those with these ids, or all that are active."""
+    cases = active_cases(project).filter(key__in=keys) if keys else active_cases(project)
+    if unknown := sorted(set(keys) - set(cases.values_list("key", flat=True))):
+        raise InputError(f"The project has no active case {some_of(unknown)}. Check the ids.")
+    return cases
+
+
+def start_play(
+    project: Project,
+    *,
+    player: Play.Player,
+    model: str,
+    cases: QuerySet[Case],
+    name: str = "",
+    setting: str = "official",
+    seed: int = 0,
+    member: Member | None = None,
+    config: Mapping[str, object] | None = None,
+    by: Member | None = None,
+) -> Play:
+    """``config`` is kept with the run and exported, so it holds prompts and options, and never a key."""
+    model, name = model.strip(), name.strip() or default_name(model.strip(), setting)
+    if setting not in SETTINGS:
+        raise InputError(f"“{setting}” is not a setting. Choose one of: {', '.join(SETTINGS)}.")
+    if not model or max(len(name), len(model)) > LONGEST_NAME or not f"{name}{model}".isprintable():
+        raise InputError(f"Give the model and the run a name of 1 to {LONGEST_NAME} characters, on one line.")
+    if not 0 <= seed < 2**63:
+        raise InputError("The seed is a whole number, from 0.")
+    if not (case_ids := list(cases.values_list("pk", flat=True))):
+        raise InputError("There is no case to play. Import cases, or open a draft for reading, first.")
+    budget = current_protocol(project).settings.budget
+    settings = RunSettings(
+        model=model, setting=setting, budget=budget, horizon=budget + 2, player=player.value
+    )
+    with writing(project):
+        if published_runs(project).filter(name=name).exists():
+            raise InputError("The project has a run of that name already. Give this one another name.")
+        run = project.runs.create(
+            number=(project.runs.aggregate(last=Max("number"))["last"] or 0) + 1,
+            name=name,
+            state="published",
+            values=settings.model_dump(mode="json"),
+            extra={"run_config": {**(config or {}), "seed": seed, "matcher_version": MATCHER_VERSION}},
+            imported_by=by,
+        )
+        play = Play.objects.create(run=run, player=player, member=member, seed=seed)
+        Episode.objects.bulk_create(Episode(play=play, case_id=case_id) for case_id in case_ids)
+        audit.record(project, by, "run.started", f"Started run {run.number}")
+        return play
+
+
+def set_cancelled(play: Play, cancelled: bool, *, by: Member | None) -> None:
+    """What has finished stays in the run, and the rest can be resumed."""
+    with writing(play.run.project):
+        play.is_cancelled = cancelled
+        if Play.objects.filter(pk=play.pk, is_cancelled=not cancelled).update(is_cancelled=cancelled):
+            action = "cancelled" if cancelled else "resumed"
+            audit.record(
+                play.run.project, by, f"run.{action}", f"{action.capitalize()} run {play.run.number}"
+            )
+
+
+def counts(play: Play) -> dict[str, int]:
+    """Episodes by state, without those of retired cases."""
+    found = dict(
+        play.episodes.filter(case__is_retired=False).values_list("state").annotate(Count("pk")).order_by()
+    )
+    return {state: found.get(state, 0) for state in Episode.State.values}

@@ -1,0 +1,153 @@
+"""The rules of an episode, and all that a player is told. Plain Python, without Django."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from adjudication.episodes.repairing import Reply
+from adjudication.trajectories.records import ExamRequest, RunSettings, Shown, TrajectoryRecord, Turn
+from cases import agent_view
+from cases.records import CaseRecord, Evidence, Record
+
+
+class PlayedTurn(Record):
+    reply: Reply
+    request: ExamRequest | None = None
+    # The rest is never sent to a player. This is the matcher's explanation, and its version.
+    decision: dict[str, str] = {}
+    # What the way in wants kept, such as a model's raw reply and its tokens.
+    details: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class Granted:
+    description: str
+    text: str
+    # Only in the oracle-findings setting.
+    findings: tuple[str, ...]
+    # Numbers for `Position.pictures`, counted from 1 through the episode.
+    images: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Observation:
+    """All that a player may know at the start of a turn. Nothing else of a case goes to one."""
+
+    turn: int
+    setting: str
+    history: str
+    budget: int
+    requests_left: int
+    hidden_units: int
+    priors: tuple[str, ...]
+    # Whether the request of the turn before revealed anything. Why not is never said, since that is a hint.
+    matched: bool | None
+    # What is new in this turn.
+    evidence: tuple[Granted, ...]
+    may_request: bool
+    # Whether the episode ends with this turn, whatever the player does.
+    is_last: bool
+
+
+def schedule_for(reference: CaseRecord, settings: RunSettings, seed: str) -> list[list[str]]:
+    """What a passive setting shows in each turn. ``reference`` has gold's need and order."""
+    units = reference.requestable
+    match settings.setting:
+        case "history-only":
+            return [[]]
+        case "all-images-at-once":
+            return [[unit.id for unit in units]]
+        case "gold-order-reveal":
+            units.sort(key=lambda unit: (unit.rank is None, unit.rank, unit.need != "essential"))
+        case "random-order-reveal":
+            units.sort(key=lambda unit: unit.id)
+            random.Random(seed).shuffle(units)
+        case _:
+            return []
+    return [[], *([unit.id] for unit in units[: settings.budget])]
+
+
+@dataclass(frozen=True)
+class Position:
+    """An episode after some turns."""
+
+    case: CaseRecord
+    settings: RunSettings
+    schedule: Sequence[Sequence[str]]
+    turns: tuple[PlayedTurn, ...]
+
+    @property
+    def turn(self) -> int:
+        """The one to be played next."""
+        return len(self.turns) + 1
+
+    @property
+    def is_over(self) -> bool:
+        if self.settings.is_passive:
+            return len(self.turns) >= len(self.schedule)
+        return bool(self.turns) and self.turns[-1].request is None
+
+    @property
+    def revealed(self) -> list[str]:
+        return [turn.request.revealed for turn in self.turns if turn.request and turn.request.revealed]
+
+    @property
+    def pictures(self) -> list[str]:
+        """The hashes of those granted so far, in order."""
+        last = self.turn - self.is_over
+        return [
+            each.sha256 for turn in range(1, last + 1) for unit in self.shown(turn) for each in unit.images
+        ]
+
+    def shown(self, turn: int) -> list[Evidence]:
+        units = {unit.id: unit for unit in self.case.evidence}
+        if self.settings.is_passive:
+            return [units[unit] for unit in self.schedule[turn - 1]]
+        request = self.turns[turn - 2].request if turn > 1 else None
+        return [units[request.revealed]] if request and request.revealed else []
+
+    def observation(self, turn: int) -> Observation:
+        """For a turn that has been played, or for the next."""
+        settings, opening = self.settings, agent_view.opening(self.case, self.settings.budget)
+        left = 0 if settings.is_passive else settings.budget - (turn - 1)
+        pictures = sum(len(unit.images) for earlier in range(1, turn) for unit in self.shown(earlier))
+        evidence = []
+        for unit in self.shown(turn):
+            reveal = agent_view.reveal(unit)
+            findings = unit.findings if settings.setting == "oracle-findings" else ()
+            numbers = tuple(range(pictures + 1, (pictures := pictures + len(reveal.pictures)) + 1))
+            evidence.append(Granted(reveal.description, reveal.text, findings, numbers))
+        return Observation(
+            turn=turn,
+            setting=settings.setting,
+            history=opening.history,
+            budget=opening.budget,
+            requests_left=left,
+            hidden_units=opening.hidden_units,
+            priors=() if settings.is_passive else opening.priors,
+            matched=None if settings.is_passive or turn == 1 else bool(evidence),
+            evidence=tuple(evidence),
+            may_request=left > 0,
+            is_last=turn == len(self.schedule) if settings.is_passive else left <= 0,
+        )
+
+    def as_trajectory(self) -> TrajectoryRecord:
+        pool = self.case.requestable
+        return TrajectoryRecord(
+            turns=[
+                Turn(
+                    shown=[
+                        Shown(evidence=unit.id, pictures=[picture.sha256 for picture in unit.images])
+                        for unit in self.shown(number)
+                    ],
+                    differential=turn.reply.differential,
+                    request=turn.request,
+                )
+                for number, turn in enumerate(self.turns, 1)
+            ],
+            location=self.turns[-1].reply.location,
+            forced_stop=not self.settings.is_passive and len(self.turns) > self.settings.budget,
+            pool=[unit.id for unit in pool],
+            route=[unit.id for unit in pool if unit.is_imaging],
+        )

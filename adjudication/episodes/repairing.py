@@ -1,0 +1,174 @@
+"""Making a sound reply of whatever a player sent. Each repair is recorded."""
+
+import json
+import math
+import re
+from typing import Any, Literal
+
+from adjudication.trajectories.records import Candidate, Location
+from cases.records import Record
+from scoring.errors import InputError
+from scoring.text import is_padding, normalise
+
+DIFFERENTIAL_SIZE = 4
+LONGEST_DIAGNOSIS = 500
+LONGEST_REQUEST = 4000
+# Each try may scan the whole reply.
+_TRIES_AT_JSON = 200
+_THINKING = re.compile(r"\A.*</think>", re.DOTALL)
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class UnreadableReplyError(InputError):
+    """No repair could tell what was meant."""
+
+
+class Reply(Record):
+    action: Literal["request_exam", "stop"]
+    differential: tuple[Candidate, ...]
+    request: str = ""
+    location: Location = Location()
+    repairs: tuple[str, ...] = ()
+
+
+def storable(text: str) -> str:
+    return _UNSTORABLE.sub("", text)
+
+
+def reply_in(text: str) -> Reply:
+    """From a model's own words, which may have the JSON in a code fence or in prose."""
+    answer = _THINKING.sub("", text).strip()
+    found: list[tuple[dict[str, Any], bool]] = []
+    end = 0
+    for _ in range(_TRIES_AT_JSON):
+        if (start := answer.find("{", end)) < 0:
+            break
+        try:
+            data, end = json.JSONDecoder(strict=False).raw_decode(answer, start)
+        except (ValueError, RecursionError):
+            end = start + 1
+            continue
+        if "current_differential" in data:
+            found.append((data, answer[start:end] == text.strip()))
+        else:
+            end = start + 1
+    if not found:
+        raise UnreadableReplyError("The reply holds no JSON object with a “current_differential”.")
+    # A model that corrects itself means its last word.
+    data, is_bare = found[-1]
+    return repaired(data, [] if is_bare else ["The JSON was taken out of other text."])
+
+
+def repaired(data: dict[str, Any], earlier: list[str] | None = None) -> Reply:
+    repairs = list(earlier or ())
+    differential = _differential(data.get("current_differential"), repairs)
+    request = _text(data.get("requested_examination"), LONGEST_REQUEST, repairs)
+    action = _action(data.get("action"), request, repairs)
+    return Reply(
+        action=action,
+        differential=differential,
+        request=request if action == "request_exam" else "",
+        location=_location(data.get("final_location"), repairs),
+        repairs=tuple(dict.fromkeys(repairs)),
+    )
+
+
+def _action(given: object, request: str, repairs: list[str]) -> Literal["request_exam", "stop"]:
+    word = normalise(given) if isinstance(given, str) else ""
+    is_request = word.startswith("request") or (bool(request) and not word.startswith("stop"))
+    action: Literal["request_exam", "stop"] = "request_exam" if is_request else "stop"
+    if given != action:
+        repairs.append(f"The action was read as “{action}”.")
+    return action
+
+
+def _text(given: object, longest: int, repairs: list[str]) -> str:
+    if isinstance(given, dict | list):
+        repairs.append("A structured value was joined into text.")
+        parts = given.values() if isinstance(given, dict) else given
+        given = " ".join(part for part in parts if isinstance(part, str))
+    text = " ".join(storable(given).split()) if isinstance(given, str) else ""
+    if len(text) > longest:
+        repairs.append(f"A text was cut to {longest} characters.")
+    return text[:longest].strip()
+
+
+def _location(given: object, repairs: list[str]) -> Location:
+    if isinstance(given, str) and given.strip():
+        repairs.append("The location was one text, and was taken as the region.")
+        given = {"region": given}
+    parts = given if isinstance(given, dict) else {}
+    return Location(
+        **{name: _text(parts.get(name), LONGEST_DIAGNOSIS, repairs) for name in Location.model_fields}
+    )
+
+
+def _differential(given: object, repairs: list[str]) -> tuple[Candidate, ...]:
+    texts: dict[str, str] = {}
+    weights: dict[str, float] = {}
+    for text, weight in _stated(given, repairs):
+        if (key := normalise(text)) in texts:
+            repairs.append("Duplicate diagnoses were merged.")
+        texts.setdefault(key, text)
+        weights[key] = weights.get(key, 0) + weight
+
+    order = sorted(texts, key=lambda key: -weights[key])
+    if order != list(texts):
+        repairs.append("The list was sorted by probability.")
+    if len(order) != DIFFERENTIAL_SIZE:
+        repairs.append(f"The list was {'cut' if len(order) > DIFFERENTIAL_SIZE else 'padded'} to four.")
+    order = order[:DIFFERENTIAL_SIZE]
+    total = math.fsum(weights[key] for key in order)
+    if not math.isclose(total, 1, abs_tol=1e-6):
+        repairs.append("The probabilities were scaled to sum to 1.")
+    named = [
+        Candidate(diagnosis=texts[key], probability=weights[key] / total if total else 1 / len(order))
+        for key in order
+    ]
+    places = range(len(named) + 1, DIFFERENTIAL_SIZE + 1)
+    return (
+        *named,
+        *(Candidate(diagnosis=f"Unspecified candidate {place}", probability=0) for place in places),
+    )
+
+
+def _stated(given: object, repairs: list[str]) -> list[tuple[str, float]]:
+    if isinstance(given, dict):
+        repairs.append("The differential was an object, and was read as a list.")
+        given = (
+            [given]
+            if "diagnosis" in given
+            else [{"diagnosis": k, "probability": v} for k, v in given.items()]
+        )
+    entries = (
+        [each if isinstance(each, dict) else {"diagnosis": each} for each in given]
+        if isinstance(given, list)
+        else []
+    )
+    pairs = [
+        (_text(each.get("diagnosis"), LONGEST_DIAGNOSIS, repairs), _probability(each.get("probability")))
+        for each in entries
+    ]
+    if not (named := [(text, weight) for text, weight in pairs if not is_padding(text)]):
+        raise UnreadableReplyError(
+            "“current_differential” names no diagnosis. Give a list of objects with “diagnosis” and “probability”."
+        )
+    known = [weight for _, weight in named if weight is not None]
+    if missing := len(named) - len(known):
+        repairs.append("Diagnoses without a usable probability shared what was left.")
+    whole = 100 if any(weight > 1 for weight in known) else 1
+    share = max(0, whole - math.fsum(known)) / (missing or 1)
+    return [(text, share if weight is None else weight) for text, weight in named]
+
+
+def _probability(given: object) -> float | None:
+    if isinstance(given, bool) or not isinstance(given, str | int | float):
+        return None
+    text = str(given).strip()
+    try:
+        number = float(text.removesuffix("%").replace(",", "."))
+    except ValueError:
+        return None
+    number /= 100 if text.endswith("%") else 1
+    # Up to 100, since some players give percentages without the sign.
+    return number if 0 <= number <= 100 else None

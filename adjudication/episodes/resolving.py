@@ -1,0 +1,28 @@
+"""What a request reveals: the physicians' settled answer if there is one, and otherwise the matcher's."""
+
+from collections.abc import Collection
+
+from adjudication.review.derivation.kind import evidence_digest
+from adjudication.review.derivation.labels import CaseGold
+from adjudication.review.derivation.trajectory_kinds import request_subject
+from cases.inventory import inventory
+from cases.records import CaseRecord
+from scoring.matching.inventory import Match
+from scoring.matching.matcher import match
+
+
+def resolve(gold: CaseGold, request: str, revealed: Collection[str], seen: CaseRecord | None = None) -> Match:
+    """``seen`` is the revision in play, if that may not be the current one."""
+    case = seen or gold.dossier.record
+    label = gold.labels.get(("request_match", request_subject(request, revealed)))
+    # An answer about other evidence says nothing of this.
+    if not (label and label.gold.state.settled) or evidence_digest(case) != evidence_digest(
+        gold.dossier.record
+    ):
+        return match(request, inventory(case), revealed)
+    for unit in case.requestable:
+        if unit.id == label.gold.value and unit.id not in revealed:
+            return Match(
+                unit.id, f"Its readers settled that this request gets {unit.key}.", acceptable=(unit.id,)
+            )
+    return Match(None, "Its readers settled that this request reveals nothing new.", "unavailable")
