@@ -32,11 +32,13 @@ def case_gold(case: Case) -> CaseGold:
         return derive(load_dossiers(case.project, [case.pk])[case.pk])
 
 
-def load_dossiers(project: Project, wanted: QuerySet[Case] | Sequence[int]) -> dict[int, Dossier]:
+def load_dossiers(
+    project: Project, wanted: QuerySet[Case] | Sequence[int], only_run: int | None = None
+) -> dict[int, Dossier]:
     cases = list(published_cases(project).filter(pk__in=wanted).select_related("current"))
     protocols = {protocol.version: protocol.settings for protocol in project.protocols.all()}
     names = {member.pk: member.pseudonym for member in Member.objects.filter(project=project)}
-    attempts = _attempts(project, wanted, cases)
+    attempts = _attempts(project, wanted, cases, only_run)
     answers = _grouped(
         _entries(Answer.objects.filter(question__case__in=wanted), names, "purpose", "independent")
     )
@@ -60,10 +62,12 @@ def load_dossiers(project: Project, wanted: QuerySet[Case] | Sequence[int]) -> d
 
 
 def _attempts(
-    project: Project, wanted: QuerySet[Case] | Sequence[int], cases: list[Case]
+    project: Project, wanted: QuerySet[Case] | Sequence[int], cases: list[Case], only_run: int | None
 ) -> dict[int, list[Attempt]]:
     runs = {run.pk: run for run in published_runs(project)}
     found = published_trajectories(project).filter(case__in=wanted)
+    if only_run is not None:
+        found = found.filter(run__number=only_run)
     trajectories = list(found.order_by("run__number"))
     revisions = {case.revision.pk: case.revision for case in cases}
     revisions |= Revision.objects.in_bulk({each.revision_id for each in trajectories} - revisions.keys())

@@ -56,8 +56,12 @@ def standing(case: CaseGold) -> Standing:
     status = Status.DISPUTED if disputed else Status.READING if unsettled else Status.SETTLED
     if any(label.kind.name in LOCALIZED_DIAGNOSIS for label in unsettled):
         return Standing(status, Grading.AWAITS_REFERENCE)
-    fits = localized_diagnosis(case.reference) in _references_that_the_rubrics_fit(case)
-    return Standing(status, Grading.OPEN if fits else Grading.AWAITS_CURATOR)
+    return Standing(status, Grading.OPEN if rubrics_fit(case) else Grading.AWAITS_CURATOR)
+
+
+def rubrics_fit(case: CaseGold) -> bool:
+    """Whether the rubrics were written, or reconfirmed, for the reference as it now is."""
+    return localized_diagnosis(case.reference) in _references_that_the_rubrics_fit(case)
 
 
 def _references_that_the_rubrics_fit(case: CaseGold) -> set[str]:
