@@ -23,12 +23,24 @@ class _TooDeep(Exception):
 
 def load_json(path: Path, *, name: str = "") -> Any:
     """Return the document, or a list of the objects where several follow one another (JSON Lines)."""
-    name = name or path.name
+    documents = [document for _, document in _load(path, name or path.name)]
+    return documents[0] if len(documents) == 1 else documents
+
+
+def load_entries(path: Path) -> list[tuple[str, Any]]:
+    """The lines of JSON Lines, or the members of one array, each after the place that names it."""
+    documents = _load(path, path.name)
+    if documents and isinstance(array := documents[0][1], list):
+        return [(f"{path.name}, entry {number}", entry) for number, entry in enumerate(array, 1)]
+    return [(f"{path.name}, line {line}", document) for line, document in documents]
+
+
+def _load(path: Path, name: str) -> list[tuple[int, Any]]:
     text = decode_text(_read_bytes(path), name=name).rstrip()
     if not text:
         raise InputError(f"{name} is empty. Export or copy it again.")
     try:
-        return _storable(_parse(text), depth=0)
+        return [(line, _storable(document, depth=0)) for line, document in _parse(text)]
     except json.JSONDecodeError as error:
         raise _malformed(error, name) from None
     except (RecursionError, _TooDeep):
@@ -62,17 +74,20 @@ def _read_bytes(path: Path) -> bytes:
     raise InputError(f"{path.name} is larger than {MAX_BYTES / 10**9:g} GB. Split it into smaller files.")
 
 
-def _parse(text: str) -> Any:
+def _parse(text: str) -> list[tuple[int, Any]]:
+    """Each document, after the number of the line on which it starts."""
     decoder = json.JSONDecoder()
-    documents: list[Any] = []
-    position = _next_document(text, 0)
+    documents: list[tuple[int, Any]] = []
+    line_end = "\n" if "\n" in text else "\r"
+    position, counted, line = _next_document(text, 0), 0, 1
     while position < len(text):
-        if documents and not (isinstance(documents[0], dict) and text[position] == "{"):
+        if documents and not (isinstance(documents[0][1], dict) and text[position] == "{"):
             raise json.JSONDecodeError("Extra data", text, position)
+        line, counted = line + text.count(line_end, counted, position), position
         document, end = decoder.raw_decode(text, position)
-        documents.append(document)
+        documents.append((line, document))
         position = _next_document(text, end)
-    return documents[0] if len(documents) == 1 else documents
+    return documents
 
 
 def _next_document(text: str, position: int) -> int:
