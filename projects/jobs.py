@@ -51,6 +51,24 @@ def job_task(work: Work) -> "Task[[int], None]":
     return shared_task(name=name)(task)
 
 
+def waiting_job_task(work: Work) -> "Task[[int], None]":
+    """For work that waits on a network for hours. It gets a thread of its own, so other jobs do not queue
+    behind it. Celery then counts the task as over, which is safe, since the job's lease outlives it."""
+    name = f"{work.__module__}.{work.__name__}"
+
+    def apart(job_id: int) -> None:
+        try:
+            run_job(job_id, work)
+        finally:
+            connection.close()
+
+    def task(job_id: int) -> None:
+        if Job.objects.filter(pk=job_id, task=name).exists():
+            threading.Thread(target=apart, args=(job_id,), name=f"job-{job_id}", daemon=True).start()
+
+    return shared_task(name=name)(task)
+
+
 def start_job(
     task: "Task[[int], None]",
     *,

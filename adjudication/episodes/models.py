@@ -1,11 +1,12 @@
 import uuid
 
 from django.db import models
+from django.utils import timezone
 
 from adjudication.episodes.protocol import PlayedTurn, Position
 from adjudication.trajectories.models import Run
 from cases.models import Case, Revision
-from projects.models import Member
+from projects.models import Job, Member
 
 
 class Play(models.Model):
@@ -33,6 +34,8 @@ class Episode(models.Model):
         PLAYING = "playing"
         FINISHED = "finished"
         FAILED = "failed"
+        # Its doctor has seen the case elsewhere. It is neither scored nor counted as failed.
+        DROPPED = "dropped"
 
     # Random, so that an agent cannot tell which case it has.
     token = models.UUIDField(unique=True, default=uuid.uuid4)
@@ -61,3 +64,50 @@ class Episode(models.Model):
             raise Revision.DoesNotExist
         turns = tuple(map(PlayedTurn.model_validate, self.turns))
         return Position(self.revision.record, self.play.run.settings, self.schedule, turns)
+
+
+class Runner(models.Model):
+    """What plays a model's run: a job or a command, and only one at a time."""
+
+    play = models.OneToOneField(Play, models.PROTECT, primary_key=True, related_name="runner")
+    # The operator's name for it, and never its address.
+    endpoint = models.CharField(max_length=200)
+    concurrency = models.PositiveSmallIntegerField()
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    holder = models.UUIDField(null=True)
+    lease_until = models.DateTimeField(null=True)
+    # Why it stopped before the end.
+    error = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"Runner {self.pk}"
+
+    @property
+    def is_held(self) -> bool:
+        return self.lease_until is not None and self.lease_until > timezone.now()
+
+    @property
+    def is_active(self) -> bool:
+        return self.is_held or (self.job is not None and not self.job.has_ended)
+
+
+class ModelCall(models.Model):
+    """One reply that was paid for. It is stored before it is played, so that it is never bought twice."""
+
+    episode = models.ForeignKey(Episode, models.PROTECT, related_name="calls")
+    turn = models.PositiveIntegerField()
+    text = models.TextField(blank=True)
+    # Why it could not be played. Empty if it could.
+    problem = models.TextField(blank=True)
+    response_format = models.CharField(max_length=12)
+    input_tokens = models.PositiveIntegerField(null=True)
+    output_tokens = models.PositiveIntegerField(null=True)
+    # Its case failed, so a retry starts the turn afresh.
+    is_written_off = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"Call {self.pk}"
