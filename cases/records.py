@@ -70,6 +70,8 @@ class Evidence(Record):
     view: str = ""
     region: str = ""
     contrast: str = ""
+    # Wordings of a request that get this unit. No question rests on them, and no agent sees them.
+    aliases: tuple[str, ...] = ()
     # Positive for a prior examination, negative for a later follow-up; text when it is neither.
     time_past: float | str | None = None
     # Evidence that is text, such as a laboratory table with tabs or bars between its columns.

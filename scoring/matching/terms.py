@@ -1,0 +1,89 @@
+"""Turning text into terms of the vocabulary, through typing errors and words with two meanings."""
+
+import re
+from functools import lru_cache
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from scoring.matching.vocabulary import (
+    Term,
+    correctable_words,
+    known_words,
+    lexicon,
+    longest_phrases,
+    rewrites,
+    singulars,
+)
+from scoring.matching.words import words_of
+
+_SEGMENTS = {"c": "cervical spine", "t": "thoracic spine", "l": "lumbar spine", "s": "sacrum"}
+_LEVEL = re.compile(r"c[1-8]|[td]([3-9]|1[0-2])|l[1-5]|s[1-5]")
+# T1 and T2 are sequences, unless another level or one of these words stands beside them.
+_VERTEBRA = re.compile(r"\b(?:(?<=c[1-8] )t[12]|t[12](?= (?:to )?t(?:[3-9]|1[0-2])\b| level| vertebra))\b")
+_SPINAL = re.compile(r"\b(spine|spinal|cord|vertebrae?|myelo\w*|dis[ck]s?)\b")
+_SLIPS = {"mir": "mri", "rmi": "mri", "mrii": "mri", "haed": "head", "hed": "head", "nekc": "neck"}
+_DISEASE_ENDING = re.compile(r"(itis|omas?|osis|pathy|algia)$")
+
+
+def cue(name: str) -> Term:
+    return Term("cue", name)
+
+
+def terms_of(text: str) -> list[Term]:
+    line = " ".join(_corrected(word) for word in words_of(text))
+    for pattern, replacement in rewrites():
+        line = pattern.sub(replacement, line)
+    line = _VERTEBRA.sub("t3", line)
+    found = list(longest_phrases(line.split(), lexicon()))
+    terms: list[Term] = []
+    for index, (phrase, term) in enumerate(found):
+        if phrase == "withcontrast":
+            terms.append(cue("with"))
+        around = found[max(index - 4, 0) : index + 6]
+        terms += _in_context(phrase, term, around)
+    return terms
+
+
+def _in_context(phrase: str, term: Term, around: list[tuple[str, Term]]) -> list[Term]:
+    if term.kind == "word":
+        if _LEVEL.fullmatch(phrase):
+            return [Term("region", _SEGMENTS[phrase[0].replace("d", "t")])]
+        if phrase in ".,()":
+            return [cue(phrase)]
+        return [Term("modality", "histopathology")] if around[0][0] == phrase == "pathology" else [term]
+    if phrase not in ("thoracic", "cervical", "echo", "toe", "kub"):
+        return [term]
+    names = {each.name for _, each in around}
+    is_spinal = _SPINAL.search(" ".join(words for words, _ in around))
+    if phrase == "thoracic" and is_spinal:
+        return [Term("region", "thoracic spine")]
+    if phrase == "thoracic" and "MRI" in names and "angiography" not in names:
+        return [term, Term("region", "thoracic spine")]
+    if phrase == "cervical" and not is_spinal and names & {"ultrasound", "Doppler", "angiography"}:
+        return [Term("region", "neck")]
+    if phrase == "echo" and not names & {"MRI", "T1", "T2", "DWI"}:
+        return [Term("modality", "ultrasound"), Term("region", "heart")]
+    if phrase == "kub" and len(around) <= 2 and not any(each.kind == "modality" for _, each in around):
+        return [Term("modality", "radiography"), term]
+    return [term]
+
+
+def names_a_disease(term: Term) -> bool:
+    return term == cue("disease") or (term.kind == "word" and bool(_DISEASE_ENDING.search(term.name)))
+
+
+@lru_cache(maxsize=8192)
+def _corrected(word: str) -> str:
+    known = known_words()
+    if word in known or not known.isdisjoint(singulars(word)):
+        return word
+    if not 5 <= len(word) <= 30 or _DISEASE_ENDING.search(word):
+        return _SLIPS.get(word, word)
+    slips = 2 if len(word) >= 10 else 1
+    for near, _, _ in process.extract(word, correctable_words(), scorer=OSA.distance, score_cutoff=slips):
+        # Short words have many neighbours, so for them a wrong letter does not count as a slip.
+        is_plausible = len(word) > 5 or len(near) > len(word) or sorted(near) == sorted(word)
+        if near[0] == word[0] and len(near) >= 5 and is_plausible:
+            return near
+    return word
