@@ -1,0 +1,56 @@
+from dataclasses import fields
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from adjudication.episodes.runner.forms import case_ids
+from adjudication.episodes.runner.playing import play_run
+from adjudication.episodes.runner.reports import run_report, summary_of
+from adjudication.episodes.runner.starting import DEFAULT_CONCURRENCY, RunOptions, prepare_run
+from adjudication.trajectories.records import SETTINGS
+from adjudication.trajectories.runs import published_runs
+from projects.commands import Report, WorkupCommand
+from projects.membership import find_project
+from projects.progress import Progress
+from scoring.errors import InputError
+
+_RESUME = "Finished turns are kept. Repeat the command to resume."
+
+
+class Command(WorkupCommand):
+    help = "Play a model behind an OpenAI-compatible endpoint through the cases. Repeat it to resume."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("--model", required=True, help="As the endpoint names it.")
+        parser.add_argument("--endpoint", default="", help="Its name. Needed if there are several.")
+        parser.add_argument("--setting", default="official", choices=SETTINGS)
+        parser.add_argument("--name", default="", help="By default, the model and setting.")
+        parser.add_argument("--cases", action="append", default=[], metavar="ID,ID", help="Only these cases.")
+        parser.add_argument("--limit", type=int, metavar="N", help="Only the first N cases.")
+        parser.add_argument("--seed", type=int, help="For the endpoint, and for a random order.")
+        parser.add_argument(
+            "--concurrency", type=int, help=f"Cases at once; {DEFAULT_CONCURRENCY} by default."
+        )
+        parser.add_argument("--temperature", type=float, help="By default, the endpoint's own.")
+        parser.add_argument("--max-tokens", type=int, help="The most in one reply.")
+        parser.add_argument("--retry-failed", action="store_true", help="Play the failed cases on.")
+
+    def run(self, progress: Progress, **options: Any) -> Report:
+        project = find_project(options["project"])
+        given = {field.name: options[field.name] for field in fields(RunOptions)}
+        play = prepare_run(project, RunOptions(cases=case_ids(given.pop("cases")), **given))
+        try:
+            play_run(play, progress)
+        except InputError as error:
+            raise InputError(f"{error} {_RESUME}") from None
+        except KeyboardInterrupt:
+            raise CommandError(f"Interrupted. {_RESUME}", returncode=130) from None
+        report = run_report(published_runs(project).get(pk=play.pk))
+        warnings = [f"Case {case} failed. {error}" for case, error in report["failures"].items()]
+        return report | {"summary": summary_of(report), "warnings": warnings}
+
+    def show(self, report: Report) -> None:
+        super().show(report)
+        if report["failed"]:
+            self.stdout.write("Add --retry-failed to play the failed cases on.")

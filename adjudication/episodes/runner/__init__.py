@@ -1,0 +1,1 @@
+"""Plays a model behind an OpenAI-compatible endpoint through a project's cases."""

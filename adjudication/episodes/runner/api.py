@@ -1,0 +1,80 @@
+"""The API for runs: listing them, and starting, cancelling and resuming a model's."""
+
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers, status
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from adjudication.episodes.runner.jobs import ACTIONS, act_on, start_run
+from adjudication.episodes.runner.reports import run_report
+from adjudication.episodes.runner.starting import RunOptions
+from adjudication.episodes.runner.views import may_see_names
+from adjudication.trajectories.models import Run
+from adjudication.trajectories.records import SETTINGS
+from adjudication.trajectories.runs import published_runs
+from projects.api_base import ProjectAPIView
+
+_NAMES = OpenApiParameter("names", bool, description="A reader asks for the models' names, on the record.")
+
+
+class ModelRunSerializer(serializers.Serializer[None]):
+    model = serializers.CharField()
+    endpoint = serializers.CharField(required=False, help_text="Its name. Needed if there are several.")
+    setting = serializers.ChoiceField(SETTINGS, default="official")
+    name = serializers.CharField(required=False)
+    cases = serializers.ListField(child=serializers.CharField(), required=False)
+    limit = serializers.IntegerField(required=False)
+    seed = serializers.IntegerField(required=False)
+    concurrency = serializers.IntegerField(required=False)
+    temperature = serializers.FloatField(required=False)
+    max_tokens = serializers.IntegerField(required=False)
+    retry_failed = serializers.BooleanField(default=False)
+
+
+class RunActionSerializer(serializers.Serializer[None]):
+    action = serializers.ChoiceField(ACTIONS)
+
+
+class _RunView(ProjectAPIView):
+    def named(self) -> bool:
+        return may_see_names(
+            self.me, asked=self.request.query_params.get("names", "").lower() in ("true", "1")
+        )
+
+    def under_way(self, run: Run) -> Response:
+        location = reverse("api-run", args=[self.me.project.slug, run.number])
+        report = run_report(published_runs(self.me.project).get(pk=run.pk), named=not self.me.reads)
+        return Response(report, status=status.HTTP_202_ACCEPTED, headers={"Location": location})
+
+
+class Runs(_RunView):
+    @extend_schema(operation_id="projects_runs_list", parameters=[_NAMES], responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, slug: str) -> Response:
+        """Every run, with how it was made and how far it is."""
+        named = self.named()
+        return Response({"runs": [run_report(run, named=named) for run in published_runs(self.me.project)]})
+
+    @extend_schema(request=ModelRunSerializer, responses={202: OpenApiTypes.OBJECT})
+    def post(self, request: Request, slug: str) -> Response:
+        """Start a model's run, or resume the one of that name."""
+        return self.under_way(start_run(RunOptions(**self.valid(ModelRunSerializer)), by=self.me).run)
+
+
+class OneRun(_RunView):
+    @extend_schema(parameters=[_NAMES], responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, slug: str, number: int) -> Response:
+        """Its state, counts, tokens and failures."""
+        run = get_object_or_404(published_runs(self.me.project), number=number)
+        return Response(run_report(run, named=self.named()))
+
+    @extend_schema(
+        operation_id="projects_runs_act", request=RunActionSerializer, responses={202: OpenApiTypes.OBJECT}
+    )
+    def post(self, request: Request, slug: str, number: int) -> Response:
+        """Cancel it, resume it, or retry its failed cases."""
+        run = get_object_or_404(published_runs(self.me.project), number=number)
+        act_on(run, self.valid(RunActionSerializer)["action"], by=self.me)
+        return self.under_way(run)

@@ -1,0 +1,69 @@
+"""The form that starts a model's run. It names an endpoint, and never takes an address or a key."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from django import forms
+
+from adjudication.episodes.plays import LONGEST_NAME
+from adjudication.episodes.runner.starting import DEFAULT_CONCURRENCY, RANGES, RunOptions
+
+SETTING_TITLES = {
+    "official": "official: it requests examinations",
+    "oracle-findings": "oracle-findings: the same, with written findings",
+    "history-only": "history-only: no evidence",
+    "all-images-at-once": "all-images-at-once: everything in one turn",
+    "gold-order-reveal": "gold-order-reveal: one unit a turn, in gold order",
+    "random-order-reveal": "random-order-reveal: one unit a turn, shuffled",
+}
+
+
+def _within(name: str) -> dict[str, Any]:
+    return {"required": False, "min_value": RANGES[name][0], "max_value": RANGES[name][1]}
+
+
+class RunForm(forms.Form):
+    endpoint = forms.ChoiceField()
+    model = forms.CharField(max_length=LONGEST_NAME, help_text="As the endpoint names it.")
+    setting = forms.ChoiceField(choices=SETTING_TITLES)
+    limit = forms.IntegerField(
+        label="First cases only",
+        help_text="Try a few. Start it again without this to add the rest.",
+        **_within("limit"),
+    )
+    name = forms.CharField(
+        max_length=LONGEST_NAME, required=False, help_text="By default, the model and setting."
+    )
+    cases = forms.CharField(
+        label="Case ids", required=False, help_text="With commas between. By default, all."
+    )
+    concurrency = forms.IntegerField(
+        label="Cases at once", initial=DEFAULT_CONCURRENCY, **_within("concurrency")
+    )
+    temperature = forms.FloatField(help_text="By default, the endpoint's own.", **_within("temperature"))
+    max_tokens = forms.IntegerField(label="Most tokens in a reply", **_within("max_tokens"))
+    seed = forms.IntegerField(help_text="For the endpoint, and for a random order.", **_within("seed"))
+
+    MAIN = ("endpoint", "model", "setting", "limit")
+
+    def __init__(self, data: Any, endpoints: Iterable[str]) -> None:
+        super().__init__(data, auto_id="run-%s")
+        self.fields["endpoint"] = forms.ChoiceField(
+            choices=[(name, name) for name in endpoints],
+            error_messages={"invalid_choice": "Choose one of the endpoints listed."},
+        )
+
+    def main_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name in self.MAIN]
+
+    def further_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name not in self.MAIN]
+
+    def options(self) -> RunOptions:
+        given = dict(self.cleaned_data)
+        return RunOptions(cases=case_ids([given.pop("cases")]), **given)
+
+
+def case_ids(lists: Iterable[str]) -> list[str]:
+    return [key for text in lists for key in re.split(r"\s*,\s*", text.strip()) if key]

@@ -1,0 +1,68 @@
+"""A model's run as a background job, and what the page and the API can do to a run."""
+
+from typing import Any
+
+from adjudication.episodes import engine
+from adjudication.episodes.models import ModelCall, Play, Runner
+from adjudication.episodes.plays import plays_of, set_cancelled
+from adjudication.episodes.runner.playing import cases_left, play_run
+from adjudication.episodes.runner.starting import RunOptions, prepare_run
+from adjudication.review.sync import catch_up
+from adjudication.trajectories.models import Run
+from projects.jobs import start_job, waiting_job_task
+from projects.models import Job, Member
+from projects.progress import Progress
+from projects.transactions import writing
+from scoring.errors import InputError
+
+ACTIONS = ("cancel", "resume", "retry")
+
+
+@waiting_job_task
+def run_model_job(job: Job, progress: Progress) -> dict[str, Any]:
+    play = plays_of(job.project).get(pk=job.arguments["play"])
+    with writing(job.project):
+        if not Runner.objects.filter(play=play, job=job).exists():
+            return {"summary": "The run has gone on without this job."}
+        # A long run may outlive many restarts. Only those between which it got nowhere count against it.
+        if (
+            job.attempts > 1
+            and ModelCall.objects.filter(episode__play=play, created_at__gt=job.created_at).exists()
+        ):
+            _queue(play, job.started_by)
+            return {"summary": "The worker was restarted, and the run goes on in a new job."}
+    play_run(play, progress)
+    catch_up(job.project, progress)
+    return {"summary": f"Run {play.run.number} is on the Runs page."}
+
+
+def start_run(options: RunOptions, *, by: Member) -> Play:
+    with writing(by.project):
+        play = prepare_run(by.project, options, by=by)
+        _queue_if_idle(play, by)
+        return play
+
+
+def act_on(run: Run, action: str, *, by: Member) -> None:
+    """To retry is to resume, with the failed cases put back."""
+    if action not in ACTIONS:
+        raise InputError(f"Choose one of: {', '.join(ACTIONS)}.")
+    with writing(by.project):
+        if not (play := plays_of(by.project).filter(run=run).first()):
+            raise InputError(f"Run {run.number} was imported, so there is nothing to {action}.")
+        if action == "retry":
+            engine.retry_failures(play)
+        if cases_left(play):
+            set_cancelled(play, action == "cancel", by=by)
+        if action != "cancel" and play.player == Play.Player.MODEL:
+            _queue_if_idle(play, by)
+
+
+def _queue_if_idle(play: Play, by: Member) -> None:
+    if cases_left(play) and not Runner.objects.get(play=play).is_active:
+        _queue(play, by)
+
+
+def _queue(play: Play, by: Member) -> None:
+    job = start_job(run_model_job, by=by, title=f"Play run {play.run.number}", play=play.pk)
+    Runner.objects.filter(play=play).update(job=job, error="")

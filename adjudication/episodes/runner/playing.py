@@ -1,0 +1,164 @@
+"""Plays what is left of a model's run, several cases at once. Commands and jobs both come here."""
+
+import threading
+import time
+import uuid
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from adjudication.episodes import engine
+from adjudication.episodes.chat.client import ChatClient, ChatError, ChatInterrupted
+from adjudication.episodes.chat.endpoints import endpoint_named
+from adjudication.episodes.models import Episode, Play, Runner
+from adjudication.episodes.plays import counts
+from adjudication.episodes.runner.prompting import Prompts
+from adjudication.episodes.runner.turns import CaseFailedError, fail_episode, play_episode
+from projects.progress import Progress
+from projects.transactions import writing
+from scoring.errors import InputError
+
+# So that an endpoint that is down does not fail every case in turn.
+ENDPOINT_FAILURES_IN_A_ROW = 5
+_TICK = 0.2
+
+State = Episode.State
+
+
+def cases_left(play: Play) -> int:
+    found = counts(play)
+    return found[State.WAITING] + found[State.PLAYING]
+
+
+def play_run(play: Play, progress: Progress) -> None:
+    """Returns when every case has ended, or the run is cancelled. Whatever else stops it is raised."""
+    lease = _Lease(play, progress)
+    try:
+        while lease.keep_while_wanted():
+            _Lanes(play, lease).play(progress)
+    except BaseException as error:
+        if isinstance(error, InputError):
+            lease.release(error=str(error), job=None)
+        else:
+            lease.release()
+        raise
+
+
+class _Lease:
+    """The sole right to play a run, so that a command and a job never both pay for a turn."""
+
+    def __init__(self, play: Play, progress: Progress) -> None:
+        self._play, self._holder = play, uuid.uuid4()
+        self._renewed = time.monotonic()
+        runners = Runner.objects.filter(pk=play.pk)
+        found = runners.get()
+        # A holder that was killed stops renewing, so its lease is worth waiting out.
+        while (runner := runners.get()).is_held and runner.lease_until == found.lease_until:
+            progress("Waiting for an earlier attempt to lapse", 0, 0)
+            time.sleep(_TICK)
+        with writing(play.run.project):
+            if runners.get().is_held:
+                raise InputError(
+                    f"Run {play.run.number} is being played already. Follow it on the Runs page."
+                )
+            runners.update(holder=self._holder, lease_until=self._end(), error="")
+
+    @property
+    def _mine(self) -> QuerySet[Runner]:
+        return Runner.objects.filter(pk=self._play.pk, holder=self._holder)
+
+    def _end(self) -> datetime:
+        return timezone.now() + timedelta(seconds=settings.WORKUP_JOB_LEASE_SECONDS)
+
+    def is_wanted(self) -> bool:
+        """Call this often, since it also renews the lease."""
+        if time.monotonic() - self._renewed > settings.WORKUP_JOB_LEASE_SECONDS / 6:
+            self._mine.update(lease_until=self._end())
+            self._renewed = time.monotonic()
+        return self._mine.filter(play__is_cancelled=False).exists()
+
+    def keep_while_wanted(self) -> bool:
+        # Under the lock, so that a resume either is seen here, or finds the run idle and starts a job.
+        with writing(self._play.run.project):
+            if self.is_wanted() and cases_left(self._play):
+                self._play.episodes.filter(state=State.PLAYING).update(state=State.WAITING)
+                return True
+            self.release(job=None)
+            return False
+
+    def release(self, **more: object) -> None:
+        self._mine.update(holder=None, lease_until=None, **more)
+
+
+class _Lanes:
+    """Threads that each take the next case, until none is left or one of them calls a stop."""
+
+    def __init__(self, play: Play, lease: _Lease) -> None:
+        runner, config = Runner.objects.get(pk=play.pk), play.run.extra["run_config"]
+        self._play, self._lease, self._count = play, lease, runner.concurrency
+        self._prompts = Prompts(config["prompts"])
+        self._client = ChatClient(
+            endpoint_named(runner.endpoint), play.run.settings.model, **config["sampling"]
+        )
+        self._stop = self._client.stop
+        self._errors: list[Exception] = []
+        self._endpoint_failures = 0
+
+    def play(self, progress: Progress) -> None:
+        ended = [threading.Event() for _ in range(self._count)]
+        with self._client:
+            try:
+                for lane, event in enumerate(ended):
+                    threading.Thread(target=self._lane, args=(f"lane {lane}", event), daemon=True).start()
+                self._watch(ended, progress, "Playing cases")
+            except KeyboardInterrupt:
+                self._stop.set()
+                self._watch(ended, progress, "Saving the replies on their way (Ctrl-C again drops them)")
+                raise
+            finally:
+                self._stop.set()
+        if self._errors:
+            raise self._errors[0]
+
+    def _watch(self, ended: list[threading.Event], progress: Progress, stage: str) -> None:
+        for event in ended:
+            is_over = False
+            while not is_over:
+                is_over = event.wait(_TICK)
+                if not self._lease.is_wanted():
+                    self._stop.set()
+                found = counts(self._play)
+                progress(stage, found[State.FINISHED] + found[State.FAILED], sum(found.values()))
+
+    def _lane(self, key: str, ended: threading.Event) -> None:
+        try:
+            # Its own copy, since the engine refreshes it.
+            play = Play.objects.select_related("run__project").get(pk=self._play.pk)
+            while not self._stop.is_set() and (episode := engine.next_episode(play, key)):
+                self._play_one(episode)
+        except (ChatInterrupted, engine.CancelledError):
+            pass
+        except Exception as error:
+            self._errors.append(error)
+            self._stop.set()
+        finally:
+            connection.close()
+            ended.set()
+
+    def _play_one(self, episode: Episode) -> None:
+        try:
+            play_episode(episode, self._client, self._prompts)
+        except CaseFailedError as error:
+            fail_episode(episode, str(error))
+        except ChatError as error:
+            if error.fatal:
+                raise
+            fail_episode(episode, str(error))
+            self._endpoint_failures += 1
+            if self._endpoint_failures >= ENDPOINT_FAILURES_IN_A_ROW:
+                raise InputError(f"{ENDPOINT_FAILURES_IN_A_ROW} cases in a row failed. {error}") from None
+        else:
+            self._endpoint_failures = 0
