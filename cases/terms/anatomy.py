@@ -1,12 +1,11 @@
-"""The regions and substructures in neuroanatomy.toml."""
+"""The regions and substructures to suggest, from the hierarchy that the location judge uses."""
 
-import tomllib
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from cases.terms.ranking import Entry, matching, ranked
 from cases.terms.words import searchable
+from scoring.judging.sites.hierarchy import OFFERED, WIDESPREAD, Site, hierarchy
 
 
 class Region(NamedTuple):
@@ -16,17 +15,16 @@ class Region(NamedTuple):
 
 @cache
 def regions() -> list[Region]:
-    systems = tomllib.loads(Path(__file__).with_name("neuroanatomy.toml").read_text(encoding="utf-8"))
-    found = []
-    for system, members in systems.items():
-        for names, parts in members.items():
-            region = _entry(names, system)
-            found.append(Region(region, [_entry(part, region.text) for part in parts]))
-    return found
+    return [
+        Region(_entry(site), [_entry(part) for part in _parts_of(site)])
+        for site in hierarchy().sites.values()
+        if OFFERED in site.signs
+    ]
 
 
+@cache
 def all_parts() -> list[Entry]:
-    return [part for region in regions() for part in region.parts]
+    return [_entry(site) for site in hierarchy().sites.values()]
 
 
 def parts_within(written: str) -> list[Entry]:
@@ -38,5 +36,13 @@ def parts_within(written: str) -> list[Entry]:
     return [part for region in regions() if region.entry in named for part in region.parts]
 
 
-def _entry(names: str, source: str) -> Entry:
-    return Entry(names.split("|")[0].strip(), "", source, searchable(names))
+def _parts_of(region: Site) -> list[Site]:
+    """Its own parts, the tissues that cross it, and then the parts of its parts."""
+    crossing = [site for site in region.borders if WIDESPREAD in site.signs]
+    deeper = [site for site in hierarchy().sites.values() if site is not region and region in site.lineage]
+    return list(dict.fromkeys([*region.parts, *crossing, *deeper]))
+
+
+@cache
+def _entry(site: Site) -> Entry:
+    return Entry(site.name, "", site.parents[0].name if site.parents else "Anatomy", searchable(*site.names))

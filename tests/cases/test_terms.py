@@ -91,12 +91,12 @@ def test_a_loaded_terminology_comes_first_in_its_own_field_and_project(team, lea
 
 
 def test_loading_again_replaces_and_removing_is_audited(team, lead):
-    for term in ("Liver", "Spleen"):
+    for term in ("Liver", "Urachus"):
         load(lead, write_sheet([["term"], [term]], "xlsx"), "site", "Abdomen.xlsx")
-    assert [term.text for term in Term.objects.all()] == ["Spleen"]
-    assert suggested(lead, "region", "splee") == [("Spleen", "")]
+    assert [term.text for term in Term.objects.all()] == ["Urachus"]
+    assert suggested(lead, "region", "urach") == [("Urachus", "")]
     lead.post(reverse("remove-terminology", args=["bench", team.project.terminologies.get().pk]))
-    assert suggested(lead, "region", "splee") == []
+    assert suggested(lead, "region", "urach") == []
     actions = team.project.events.filter(action__startswith="terminology").values_list("action", flat=True)
     assert sorted(actions) == ["terminology.loaded", "terminology.loaded", "terminology.removed"]
 
