@@ -41,11 +41,11 @@ def seed(size: int) -> dict[str, Member]:
     reading_lead = _member(project, "reading-lead", Role.LEAD, Role.READER)
     chance = random.Random(0)
     with transaction.atomic():
-        (first,) = _add_cases(project, {"case-0": _record(chance)})
+        (first,) = add_cases(project, {"case-0": _record(chance)})
         catch_up(project)
         for numbers in in_batches(range(1, size), 1000, "Seeding", silent):
             records = {f"case-{number}": _record(chance) for number in numbers}
-            cases = _add_cases(project, records)
+            cases = add_cases(project, records)
             index_cases(project, {case.pk: _dossier(case.key, records[case.key]) for case in cases})
             statuses = chance.choices(list(Status), weights=(60, 5, 1, 34), k=len(cases))
             CaseStanding.objects.bulk_create(
@@ -96,7 +96,7 @@ def _dossier(key: str, record: CaseRecord) -> Dossier:
     return Dossier(case_id=key, revision=1, record=record, protocols={})
 
 
-def _add_cases(project: Project, records: dict[str, CaseRecord]) -> list[Case]:
+def add_cases(project: Project, records: dict[str, CaseRecord]) -> list[Case]:
     cases = Case.objects.bulk_create(Case(project=project, key=key) for key in records)
     Revision.objects.bulk_create(
         Revision(case=case, number=1, kind="workup", data=records[case.key].model_dump(mode="json"))

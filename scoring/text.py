@@ -16,16 +16,19 @@ def normalise(text: str) -> str:
     return " ".join(folded.translate(_DASHES).split())
 
 
+@lru_cache(maxsize=65536)
 def is_padding(text: str) -> bool:
     """Whether this is the filler that brings a short differential up to four entries."""
     return _PADDING.fullmatch(normalise(text)) is not None
 
 
+@lru_cache(maxsize=16384)
 def join_parts(*parts: str) -> str:
     """Write a site or a list on one line, as in ``left | cerebellum | vermis``."""
     return " | ".join(" ".join(part.split()) for part in parts).strip()
 
 
+@lru_cache(maxsize=16384)
 def normalise_parts(text: str) -> str:
     """Normalise a line of parts, ignoring the spacing of its bars and empty parts at its end."""
     return join_parts(*normalise(text).split("|")).rstrip(" |")

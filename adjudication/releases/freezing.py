@@ -6,6 +6,8 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from adjudication.releases.derived_files import derived_documents, derived_facts, image_files
+from adjudication.releases.judging.llm_grades import current_grades
+from adjudication.releases.judging.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.releases.models import Release
 from adjudication.releases.record_files import (
     FORMAT_VERSION,
@@ -55,7 +57,7 @@ def freeze(
         purges = audit.purge_count(project)
         dossiers = list(load_dossiers(project, active_cases(project)).values())
         protocols = {protocol.version: protocol.settings for protocol in project.protocols.all()}
-        ledger = Ledger(dossiers, run_infos(project), protocols)
+        runs, llm = run_infos(project), current_grades(project)
         left_out = dict(
             published_cases(project).filter(is_retired=True).values_list("key", "retired_because")
         )
@@ -67,7 +69,12 @@ def freeze(
             f"{count_of(len(unchecked), 'case has', 'cases have')} images that nobody has checked for "
             f"burned-in text: {some_of(unchecked)}. Confirm or remove them in the editor."
         )
-    cases = [derive(dossier) for dossier in counted(dossiers, "Deriving gold", progress)]
+    # The verdicts go into the record, since a later Workup's judges may grade otherwise.
+    cases = [
+        with_verdicts(derive(dossier), OWN_JUDGES, llm)
+        for dossier in counted(dossiers, "Deriving gold", progress)
+    ]
+    ledger = Ledger([case.dossier for case in cases], runs, protocols)
     derived = derived_facts(ledger, cases)
     if (unsettled := derived["unsettled_cases"]) and not provisional:
         raise InputError(
@@ -91,7 +98,8 @@ def freeze(
         **derived,
         "left_out": left_out,
     }
-    contents[README] = render_to_string("releases/README.md", facts).encode()
+    baselines = [run.name for run in ledger.runs if run.settings.player == "doctor"]
+    contents[README] = render_to_string("releases/README.md", facts | {"baselines": baselines}).encode()
     files = {name: store_blob(data) for name, data in contents.items()} | image_files(cases)
     files[MANIFEST] = store_blob(as_json(facts | {"files": dict(sorted(files.items()))}))
     files[SUMS] = store_blob(checksum_lines(files))

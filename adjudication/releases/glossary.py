@@ -42,6 +42,8 @@ OUTCOME_TERMS = (
 JUDGE_TITLES = {
     "best": "Best available",
     "physicians": "Settled grades only",
-    "imported:rule": "Imported rule judge",
-    "imported:llm": "Imported model judge",
+    "rules": "Rules",
+    "llm": "Language model",
+    "imported:rule": "Imported rules",
+    "imported:llm": "Imported model",
 }

@@ -1,11 +1,21 @@
 """The live scores of a project."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
-from adjudication.releases.scores import RunInfo, score_runs
-from adjudication.review.dossiers import project_gold
+from adjudication.releases.judging.llm_grades import current_grades
+from adjudication.releases.judging.verdicts import LlmGrades, with_verdicts
+from adjudication.releases.scores import RunInfo, check_judge, score_runs
+from adjudication.review.derivation.dossier import Dossier
+from adjudication.review.derivation.labels import CaseGold, derive
+from adjudication.review.dossiers import load_dossiers
 from adjudication.trajectories.runs import published_runs
+from cases.revisions import active_cases
 from projects.models import Project
+from projects.transactions import snapshot
 
 
 def run_infos(project: Project) -> list[RunInfo]:
@@ -21,6 +31,31 @@ def run_infos(project: Project) -> list[RunInfo]:
     ]
 
 
-def project_scores(project: Project, judge: str) -> dict[str, Any]:
-    runs = run_infos(project)
-    return {"synthetic": project.is_synthetic, **score_runs(project_gold(project), runs, judge)}
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Scoring holds a great many records without cycles, and searching them for some doubles its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_cycle_collection()
+def project_scores(project: Project, judge: str, only_run: int | None = None) -> dict[str, Any]:
+    check_judge(judge)
+    with snapshot():
+        runs = [run for run in run_infos(project) if only_run in (None, run.number)]
+        dossiers = load_dossiers(project, active_cases(project), only_run)
+        llm = current_grades(project) if judge in ("best", "llm") else LlmGrades()
+    cases = [
+        with_verdicts(gold_for_scoring(each), [judge], llm) for each in dossiers.values() if each.attempts
+    ]
+    return {"synthetic": project.is_synthetic, **score_runs(cases, runs, judge)}
+
+
+def gold_for_scoring(dossier: Dossier) -> CaseGold:
+    """The reference and every settled grade, without the many trajectory questions that have no answer."""
+    return replace(derive(replace(dossier, attempts=())), dossier=dossier)

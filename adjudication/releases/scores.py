@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from adjudication.releases.judges import JUDGES, judge_attempt
+from adjudication.releases.judges import JUDGES, UNGRADED, judge_attempt
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.derivation.standing import Status, standing
 from adjudication.trajectories.records import RunSettings
@@ -25,9 +25,13 @@ class RunInfo(Record):
     failures: dict[str, str]
 
 
-def score_runs(cases: Sequence[CaseGold], runs: Sequence[RunInfo], judge: str) -> dict[str, Any]:
+def check_judge(judge: str) -> None:
     if judge not in JUDGES:
         raise InputError(f"“{judge}” is not a judge. Choose one of: {', '.join(JUDGES)}.")
+
+
+def score_runs(cases: Sequence[CaseGold], runs: Sequence[RunInfo], judge: str) -> dict[str, Any]:
+    """It grades nothing: the automatic judges' verdicts come with the cases' trajectories."""
     unsettled = {case.dossier.case_id for case in cases if standing(case).status != Status.SETTLED}
     evidence = [evidence_gold(case.reference) for case in cases]
     return {"judge": judge, "runs": [_score_run(run, cases, evidence, judge, unsettled) for run in runs]}
@@ -50,20 +54,23 @@ def _score_run(
     mix: Counter[str] = Counter()
     references: Counter[str] = Counter()
     lacking: Counter[str] = Counter()
+    versions: dict[str, str] = {}
     outdated = 0
     for case, gold in zip(cases, evidence, strict=True):
         for attempt in (attempt for attempt in case.dossier.attempts if attempt.run == run.number):
             workup, judged = attempt.record.as_workup(attempt.settings), judge_attempt(case, attempt, judge)
             metrics = by_case[case.dossier.case_id] = trajectory_metrics(workup, gold, judged.grades)
-            undefined = {"S_loc", "S_ddx"} if attempt.settings.is_final_answer else set()
-            lacking.update(lacking_grades(workup, gold, metrics) - undefined)
+            if judged.mix[UNGRADED]:
+                undefined = {"S_loc", "S_ddx"} if attempt.settings.is_final_answer else set()
+                lacking.update(lacking_grades(workup, gold, metrics) - undefined)
             mix.update(judged.mix)
+            versions |= judged.versions
             references.update(case.reference_sources.values())
             outdated += judged.outdated
 
     def estimate(metric: str) -> dict[str, Any]:
-        # What physicians happen to have graded first is not typical, so it gives no mean.
-        withheld = lacking[metric] > 0 and judge in ("best", "physicians")
+        # What happens to have been graded first, or by definition, is not typical, so it gives no mean.
+        withheld = lacking[metric] > 0 and judge in ("best", "physicians", "llm")
         found = (
             Estimate(None, None, None, 0)
             if withheld
@@ -76,7 +83,9 @@ def _score_run(
         "number": run.number,
         "model": run.settings.model,
         "setting": run.settings.setting,
+        "player": run.settings.player or None,
         "judge": judge,
+        "judge_versions": dict(sorted(versions.items())),
         "trajectories": len(by_case),
         "failed": len(run.failures),
         "provisional": not unsettled.isdisjoint(by_case),

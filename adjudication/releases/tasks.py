@@ -1,9 +1,13 @@
 from typing import Any
 
+from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.releases.freezing import freeze
-from projects.jobs import job_task
-from projects.models import Job
+from adjudication.releases.judging.llm_asking import check_model, judge_project
+from projects.jobs import job_task, start_job
+from projects.models import Job, Member
 from projects.progress import Progress
+from projects.transactions import writing
+from scoring.errors import InputError
 from scoring.wording import count_of
 
 
@@ -19,3 +23,20 @@ def freeze_job(job: Job, progress: Progress) -> dict[str, Any]:
         "version": version,
         "summary": f"Release {version} is frozen, with {count_of(release.case_count, 'case')}.",
     }
+
+
+@job_task
+def judge_job(job: Job, progress: Progress) -> dict[str, Any]:
+    endpoint, model = job.arguments["endpoint"], job.arguments["judge_model"]
+    return judge_project(job.project, endpoint=endpoint, model=model, job=job, progress=progress)
+
+
+def start_judging(me: Member, *, endpoint: str, model: str) -> Job:
+    arguments = {"endpoint": endpoint_named(endpoint).name, "judge_model": check_model(model)}
+    with writing(me.project):
+        live = me.project.jobs.filter(task=judge_job.name, state__in=(Job.State.QUEUED, Job.State.RUNNING))
+        if own := live.filter(started_by=me, arguments=arguments).first():
+            return own
+        if live.exists():
+            raise InputError("A language model is grading this project already. Try again when it has ended.")
+        return start_job(judge_job, by=me, title="Grade with a language model", upload=None, **arguments)

@@ -1,12 +1,24 @@
 from django.urls import path
 
-from adjudication.releases import api, views
+from adjudication.releases import api, run_downloads, views
+from adjudication.releases.judging import api as judging_api
+from adjudication.releases.judging import views as judging
 from adjudication.releases.purging.api import Purge
 from adjudication.releases.purging.views import purge_page
 
 urlpatterns = [
+    *run_downloads.routes,
     path("p/<slug:slug>/results/", views.results, name="results"),
     path("p/<slug:slug>/results/<int:number>/", views.run_results, name="run-results"),
+    path("p/<slug:slug>/results/llm/", judging.start_llm, name="start-llm"),
+    path("p/<slug:slug>/cases/<int:case_id>/grade/", judging.try_grade, name="try-grade"),
+    path(
+        "p/<slug:slug>/cases/<int:case_id>/runs/<int:number>/grades/",
+        judging.trajectory_grades,
+        name="trajectory-grades",
+    ),
+    path("api/v1/projects/<slug:slug>/grade/", judging_api.Grade.as_view(), name="api-grade"),
+    path("api/v1/projects/<slug:slug>/judge/", judging_api.Judge.as_view(), name="api-judge"),
     path("p/<slug:slug>/releases/", views.releases, name="releases"),
     path("p/<slug:slug>/releases/<str:version>/download/", views.download, name="download"),
     path("p/<slug:slug>/purge/", purge_page, name="purge"),

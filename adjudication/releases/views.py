@@ -10,6 +10,7 @@ from django.utils.http import content_disposition_header
 from adjudication.releases.exporting import zip_stream
 from adjudication.releases.freezing import check_version
 from adjudication.releases.glossary import HEADLINE_TERMS, JUDGE_TITLES, OUTCOME_TERMS
+from adjudication.releases.judging.views import llm_form
 from adjudication.releases.models import Release
 from adjudication.releases.results import project_scores
 from adjudication.releases.tasks import freeze_job
@@ -25,24 +26,24 @@ from projects.models import Job, Member, Role
 from scoring.errors import InputError
 
 
-def _scores(request: HttpRequest, me: Member) -> dict[str, Any]:
+def _scores(request: HttpRequest, me: Member, only_run: int | None = None) -> dict[str, Any]:
     judge = request.GET.get("judge", "best")
     if judge not in JUDGE_TITLES:
         raise Http404
     # Scored first, so that the exposure covers a run that arrives meanwhile.
-    scores = project_scores(me.project, judge)
+    scores = project_scores(me.project, judge, only_run)
     reveal(me, [Of.RUN_IDENTITY])
     return scores | {"judges": JUDGE_TITLES, "headline": HEADLINE_TERMS, "outcomes": OUTCOME_TERMS}
 
 
 @for_roles(*MANAGERS)
 def results(request: HttpRequest, me: Member) -> HttpResponse:
-    return render(request, "releases/results.html", _scores(request, me))
+    return render(request, "releases/results.html", _scores(request, me) | llm_form(me.project))
 
 
 @for_roles(*MANAGERS)
 def run_results(request: HttpRequest, me: Member, number: int) -> HttpResponse:
-    context = _scores(request, me)
+    context = _scores(request, me, number)
     run = next((run for run in context["runs"] if run["number"] == number), None)
     if run is None:
         raise Http404

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import F, QuerySet, TextField
+from django.db.models.functions import Cast
 
 from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, Entry
 from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.models import Answer, CuratorDecision, Ruling
 from adjudication.trajectories.models import Verdict
-from adjudication.trajectories.records import VerdictRecord
+from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
 from adjudication.trajectories.runs import published_runs, published_trajectories
 from cases.models import Case, Revision
 from cases.revisions import active_cases, published_cases
@@ -68,18 +69,22 @@ def _attempts(
     found = published_trajectories(project).filter(case__in=wanted)
     if only_run is not None:
         found = found.filter(run__number=only_run)
-    trajectories = list(found.order_by("run__number"))
+    # As text, which pydantic reads at twice the speed of making dicts first.
+    rows = list(
+        found.order_by("run__number").values_list("pk", "case", "run", "revision", Cast("data", TextField()))
+    )
     revisions = {case.revision.pk: case.revision for case in cases}
-    revisions |= Revision.objects.in_bulk({each.revision_id for each in trajectories} - revisions.keys())
+    revisions |= Revision.objects.in_bulk({row[3] for row in rows} - revisions.keys())
     verdicts: dict[int, dict[str, VerdictRecord]] = defaultdict(dict)
-    for verdict in Verdict.objects.filter(trajectory__in=found).order_by("pk"):
-        verdicts[verdict.trajectory_id][verdict.judge] = VerdictRecord.model_validate(verdict.data)
+    stored = Verdict.objects.filter(trajectory__in=found).order_by("pk")
+    for pk, judge, data in stored.values_list("trajectory", "judge", Cast("data", TextField())):
+        verdicts[pk][judge] = VerdictRecord.model_validate_json(data)
 
     by_case = defaultdict(list)
-    for each in trajectories:
-        run, seen = runs[each.run_id], revisions[each.revision_id]
-        by_case[each.case_id].append(
-            Attempt(run.number, run.settings, each.record, seen.number, seen.record, verdicts[each.pk])
+    for pk, case, run_id, revision, data in rows:
+        run, seen, record = runs[run_id], revisions[revision], TrajectoryRecord.model_validate_json(data)
+        by_case[case].append(
+            Attempt(run.number, run.settings, record, seen.number, seen.record, verdicts[pk])
         )
     return by_case
 

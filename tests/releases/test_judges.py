@@ -56,7 +56,7 @@ def test_best_takes_settled_grades_and_falls_back_for_the_rest_and_shows_the_mix
     team.import_reads([*graded(("diagnosis_grade", "high-grade  GLIOMA", 2)), *disputed])
     run = score()
     assert (run["cases"]["c1"]["S_dx"], run["cases"]["c1"]["S_loc"]) == (2 / 3, 1 / 3)
-    assert run["grade_sources"] == {"by_definition": 2, "imported": 2, "imported:rule": 4}
+    assert run["grade_sources"] == {"by_definition": 2, "imported": 2, "rules": 4}
     assert (set(run["reference_sources"]), run["provisional"]) == ({"proposed"}, True)
     assert score("imported:rule")["cases"]["c1"]["S_dx"] == 0
 
@@ -92,10 +92,10 @@ def test_need_and_order_come_from_current_gold(team, score):
 def test_a_changed_reference_sets_grades_aside_and_marks_the_automatic_ones(team, score):
     team.import_run()
     team.import_reads(graded(("diagnosis_grade", "High-grade glioma", 2)))
-    assert score()["graded_against_old_reference"] == 0
+    assert score("imported:rule")["graded_against_old_reference"] == 0
     team.import_reads([("c1", "Three", "diagnosis", "", "Lymphoma", "yes")])
     assert score("physicians")["cases"]["c1"]["S_dx"] is None
-    assert score()["graded_against_old_reference"] == 1
+    assert [score(judge)["graded_against_old_reference"] for judge in ("imported:rule", "rules")] == [1, 0]
 
 
 def test_an_unknown_judge_is_refused_with_the_choices(team, score):

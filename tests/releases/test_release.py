@@ -115,7 +115,7 @@ def test_labels_agreement_and_scores_are_those_of_the_commands(folder, command):
     assert document(folder, "labels.jsonl") == command("gold", "bench")["labels"]
     assert document(folder, "agreement.json") == command("agreement", "bench")
     scores = document(folder, "scores.json")
-    assert list(scores) == ["best", "physicians", "imported:rule"]
+    assert list(scores) == ["best", "physicians", "imported:rule", "rules"]
     for judge, scored in scores.items():
         assert scored["runs"] == command("score", "bench", "--judge", judge)["runs"]
 

@@ -4,6 +4,7 @@ from django.urls import reverse
 
 from adjudication.releases.results import project_scores
 from projects.models import Project
+from scoring.judging.reference import VERSION
 
 
 def only_run(team, judge="best"):
@@ -48,7 +49,7 @@ def test_the_results_page_shows_the_mix_the_coverage_and_a_dash_for_what_is_unde
     team.import_run()
     client.force_login(team.lead.user)
     page = client.get(reverse("results", args=["bench"])).text
-    for expected in ("imported:rule", "by definition", "n = 1", "Provisional", "proposed"):
+    for expected in (f"rules (version {VERSION})", "by definition", "n = 1", "Provisional", "proposed"):
         assert expected in page
     page = client.get(reverse("results", args=["bench"]), {"judge": "physicians"}).text
     cell = page.split('data-metric="S_dx"')[1].split("</td>")[0]
@@ -56,7 +57,8 @@ def test_the_results_page_shows_the_mix_the_coverage_and_a_dash_for_what_is_unde
     assert "0.00" not in cell
 
 
-def test_an_automatic_grade_against_a_changed_reference_is_flagged(team):
+def test_an_imported_grade_against_a_changed_reference_is_flagged(team):
+    team.set_protocol(fallback_judge="imported:rule")
     team.import_run()
     team.read_twice()
     assert only_run(team)["graded_against_old_reference"] == 0

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from adjudication.releases.models import LlmGrade
 from adjudication.releases.purging.documents import with_texts_cleaned
 from adjudication.review.derivation.case_kinds import CASE_KINDS, USABLE, rubrics_digest
 from adjudication.review.derivation.dossier import Dossier, Entry, QuestionKey
@@ -79,6 +80,9 @@ def rebase(case_id: int, before: History, after: History, cleaned: Callable[[str
     for was, now in zip(_moments(before), _moments(after), strict=True):
         moves.learn(was, now)
     _move_questions(case_id, moves, derive(before[0]))
+    for pk, *key in LlmGrade.objects.filter(call__case=case_id).values_list("pk", *QuestionKey._fields):
+        if (moved := moves.key(old := QuestionKey(*key))) != old:
+            overwrite_for_purge(LlmGrade, pk, subject=moved.subject, basis=moved.basis)
     for decision in CuratorDecision.objects.filter(case=case_id):
         kept = moves.basis(USABLE.name, decision.basis)
         basis = kept if decision.kind == "kept" else moves.confirmed.get(decision.basis, decision.basis)

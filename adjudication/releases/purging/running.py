@@ -141,7 +141,7 @@ def _write(plan: Plan, cells: Iterable[Cell]) -> None:
     for cell in cells:
         model = cell.field.model
         # A question's subject moves together with its basis.
-        if model is not Question:
+        if model is not Question and cell.place != "releases.LlmGrade.subject":
             # An editor that is open then merges, and does not save over the purge.
             version = {"version": F("version") + 1} if model is Draft else {}
             overwrite_for_purge(model, cell.pk, **{cell.field.name: plan.rewritten(cell)}, **version)

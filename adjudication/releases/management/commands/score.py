@@ -37,6 +37,8 @@ class Command(WorkupCommand):
                 self.stdout.write(
                     f"{title}: {', '.join(f'{count} {source}' for source, count in sources.items())}"
                 )
+            for judge, version in run["judge_versions"].items():
+                self.stdout.write(f"Version of {judge}: {version}")
             means = [(name, run["metrics"][name]) for name in METRICS]
             rows = (
                 [name, figure(each["mean"], each["low"], each["high"]), str(each["n"])]

@@ -1,0 +1,199 @@
+"""Asking a language model for the grades that it has not given yet."""
+
+from collections.abc import Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import Sum
+
+from adjudication.episodes.chat.client import ChatClient, ChatError, Completion
+from adjudication.episodes.chat.endpoints import endpoint_named
+from adjudication.releases.judging import llm_prompt
+from adjudication.releases.judging.llm_grades import current_judge, grades_by
+from adjudication.releases.judging.llm_questions import Batch, Outstanding, outstanding
+from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge
+from adjudication.releases.results import gold_for_scoring
+from adjudication.review.dossiers import load_dossiers
+from adjudication.review.masking import Mask, name_mask
+from adjudication.trajectories.records import Remark
+from cases.revisions import active_cases
+from projects import audit
+from projects.models import Job, Project
+from projects.progress import Progress, silent
+from projects.transactions import snapshot, writing
+from scoring.errors import InputError
+from scoring.wording import count_of, some_of
+
+CALLS_AT_ONCE = 4
+# Each of these has used up its retries, so by now the endpoint is down.
+SILENCES_IN_A_ROW = 8
+
+
+@dataclass(frozen=True)
+class Outcome:
+    batch: Batch
+    completion: Completion | None = None
+    remarks: Sequence[Remark] = ()
+    error: str = ""
+    fatal: bool = False
+
+
+@dataclass
+class Tally:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    graded: int = 0
+    failed: int = 0
+    errors: list[str] = field(default_factory=list)
+
+    def add(self, outcome: Outcome) -> None:
+        self.graded += len(outcome.remarks)
+        if outcome.completion:
+            self.input_tokens += outcome.completion.input_tokens or 0
+            self.output_tokens += outcome.completion.output_tokens or 0
+        if outcome.error:
+            batch = outcome.batch
+            self.failed += len(batch.answers)
+            place = f"Case {batch.case.dossier.case_id}, {batch.answers[0].kind.title.lower()}"
+            self.errors.append(f"{place}: {outcome.error}")
+
+    @property
+    def tokens(self) -> str:
+        return f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out"
+
+
+def check_model(model: str) -> str:
+    model = model.strip()
+    if not 0 < len(model) <= 200 or not model.isprintable():
+        raise InputError("Name the model as its endpoint does, in at most 200 characters.")
+    return model
+
+
+def judge_project(
+    project: Project, *, endpoint: str, model: str, job: Job | None = None, progress: Progress = silent
+) -> dict[str, Any]:
+    """Each reply is stored as it arrives, so starting again asks only for what is missing."""
+    judge = LlmJudge(project=project, model=check_model(model), prompt_version=llm_prompt.PROMPT_VERSION)
+    target = endpoint_named(endpoint)
+    with snapshot():
+        purges, mask, known = audit.purge_count(project), name_mask(project), grades_by(judge)
+        dossiers = load_dossiers(project, active_cases(project))
+    cases = {pk: gold_for_scoring(dossier) for pk, dossier in dossiers.items() if dossier.attempts}
+    if not cases:
+        raise InputError("The project has no trajectory to grade. Import or run one first.")
+    todo, tally = outstanding(cases, known), _earlier_attempts(job)
+    todo.cached = max(0, todo.cached - tally.graded)
+    total = tally.graded + sum(len(batch.answers) for batch in todo.batches)
+
+    progress("Grading", tally.graded, total)
+    with (
+        ChatClient(target, judge.model) as client,
+        closing(_outcomes(client, todo.batches, mask)) as outcomes,
+    ):
+        for outcome in outcomes:
+            with writing(project):
+                if audit.purge_count(project) != purges:
+                    raise InputError("An identifier was purged while the judge was at work. Start it again.")
+                _store(outcome, judge, target.name, job)
+            tally.add(outcome)
+            # A terminal draws a new bar for each new stage.
+            progress(f"Grading ({tally.tokens})" if job else "Grading", tally.graded + tally.failed, total)
+
+    if tally.failed and not (tally.graded or todo.cached):
+        raise InputError(f"Nothing could be graded ({tally.tokens}). {tally.errors[0]}")
+    _put_in_force(judge, job)
+    return _report(judge, todo, tally, ungraded=total - tally.graded)
+
+
+def _earlier_attempts(job: Job | None) -> Tally:
+    """What this job had done before its worker was killed."""
+    if job is None:
+        return Tally()
+    calls = LlmCall.objects.filter(job=job)
+    spent = calls.aggregate(read=Sum("input_tokens", default=0), written=Sum("output_tokens", default=0))
+    return Tally(spent["read"], spent["written"], LlmGrade.objects.filter(call__in=calls).count())
+
+
+def _outcomes(client: ChatClient, batches: Sequence[Batch], mask: Mask) -> Generator[Outcome, None, None]:
+    """Only a few calls are ever under way, so a kill or a refused key wastes little."""
+    waiting, silences = list(reversed(batches)), 0
+    running: set[Future[Outcome]] = set()
+    with ThreadPoolExecutor(CALLS_AT_ONCE) as pool:
+        try:
+            while waiting or running:
+                while waiting and len(running) < CALLS_AT_ONCE:
+                    running.add(pool.submit(_ask, client, waiting.pop(), mask))
+                ended, running = wait(running, return_when=FIRST_COMPLETED)
+                for outcome in (future.result() for future in ended):
+                    silences = 0 if outcome.completion else silences + 1
+                    if outcome.fatal or silences >= SILENCES_IN_A_ROW:
+                        waiting.clear()
+                    yield outcome
+        finally:
+            client.stop.set()
+
+
+def _ask(client: ChatClient, batch: Batch, mask: Mask) -> Outcome:
+    messages = llm_prompt.messages_for(batch.case.reference, batch.answers, mask)
+    try:
+        completion = client.complete(messages, llm_prompt.schema_for(batch.answers), "grades")
+    except ChatError as error:
+        return Outcome(batch, error=str(error), fatal=error.fatal)
+    if completion.refusal:
+        return Outcome(batch, completion, error="The model declined to grade it.")
+    try:
+        return Outcome(batch, completion, llm_prompt.read_reply(completion.text, batch.answers))
+    except llm_prompt.UnreadableReply as problem:
+        return Outcome(
+            batch, completion, error=f"The reply {'was cut short' if completion.cut_short else problem}."
+        )
+
+
+def _store(outcome: Outcome, judge: LlmJudge, endpoint: str, job: Job | None) -> None:
+    if outcome.completion is None:
+        return
+    call = LlmCall.objects.create(
+        case_id=outcome.batch.case_pk,
+        job=job,
+        endpoint=endpoint,
+        model=judge.model,
+        prompt_version=judge.prompt_version,
+        input_tokens=outcome.completion.input_tokens or 0,
+        output_tokens=outcome.completion.output_tokens or 0,
+    )
+    bases = outcome.batch.case.bases
+    LlmGrade.objects.bulk_create(
+        LlmGrade(call=call, basis=bases[remark.kind], **remark.model_dump()) for remark in outcome.remarks
+    )
+
+
+def _put_in_force(judge: LlmJudge, job: Job | None) -> None:
+    """Only now, so that a mistyped model does not displace the grades of one that worked."""
+    with writing(judge.project):
+        current = current_judge(judge.project)
+        if current is None or current.version != judge.version:
+            judge.save()
+            audit.record(
+                judge.project, job.started_by if job else None, "judge.chosen", "Chose a language-model judge"
+            )
+
+
+def _report(judge: LlmJudge, todo: Outstanding, tally: Tally, ungraded: int) -> dict[str, Any]:
+    summary = f"Graded {count_of(tally.graded, 'answer')} ({tally.tokens}), and reused {todo.cached:,}."
+    if ungraded:
+        summary += f" {count_of(ungraded, 'answer has', 'answers have')} no grade: start again to retry."
+    warnings = sorted(tally.errors)
+    if todo.awaiting_curator:
+        warnings.append(f"Left out until a curator reconfirms the rubrics: {some_of(todo.awaiting_curator)}.")
+    return {
+        "judge_version": judge.version,
+        "graded": tally.graded,
+        "reused": todo.cached,
+        "ungraded": ungraded,
+        "input_tokens": tally.input_tokens,
+        "output_tokens": tally.output_tokens,
+        "warnings": warnings,
+        "summary": summary,
+    }
