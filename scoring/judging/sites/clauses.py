@@ -2,9 +2,10 @@
 
 import re
 from enum import Enum, auto
+from functools import cache
 from typing import NamedTuple
 
-from scoring.judging.sites.words import fold
+from scoring.judging.sites.words import fold, lines_of_kind, words_of_kind
 
 
 class Role(Enum):
@@ -22,54 +23,43 @@ class Run(NamedTuple):
 
 _TOKEN = re.compile(r"[^\W_]+|[,;()/&+|]|\.(?= )")
 _JOINS = frozenset([",", "/", "&", "+", "|", "and", "or", "plus", "nor"])
-_OPENERS = {
-    **dict.fromkeys(["not", "no", "without", "sparing", "spares", "excluding", "except", "neither", "non"], Role.DENIED),
-    **dict.fromkeys(["with", "extending", "extends", "extension", "spreading", "invading", "crossing"], Role.SPREAD),
-    **dict.fromkeys(
-        ["near", "abutting", "adjoining", "compressing", "displacing", "effacing", "encasing"], Role.NEIGHBOUR
-    ),
-    **dict.fromkeys(["below", "above", "behind", "beneath", "beside", "between", "splaying", "obstructing"], Role.NEIGHBOUR),
-    **dict.fromkeys(["causing", "indenting", "contacting", "surrounding"], Role.NEIGHBOUR),
-}
-_OPENING_PAIRS = {
-    **dict.fromkeys(["rather than", "instead of", "other than", "outside of"], Role.DENIED),
-    **dict.fromkeys(["effect on", "compression of", "next to", "close to", "adjacent to"], Role.NEIGHBOUR),
-    **{
-        f"{position} to": Role.NEIGHBOUR
-        for position in ["anterior", "posterior", "superior", "inferior", "medial", "lateral", "distal", "proximal", "deep"]
-    },
-}
-_PAIR_STARTS = frozenset(pair.split()[0] for pair in _OPENING_PAIRS)
-_DENIES_BACK = frozenset(["spared", "normal", "uninvolved", "unaffected", "unremarkable", "excluded"])
 _AFTER_NOT = frozenset(["involved", "affected"])
-_REWORDED = {"vs": "or", "versus": "or", "maybe": "or", "perhaps": "or"}
-# Wordings that would be misread word by word.
-_PLAIN = (
-    ("'s", ""),
-    ("n/a", ""),
-    ("b/l", "bilateral"),
-    ("mid-line", "midline"),
-    ("l-spine", "lumbar spine"),
-    ("soft tissue", "tissue"),
-    ("greater than", "than"),
-    ("carotid space", "carotid sheath"),
-    ("right coronary artery", "rca"),
+# Neither "non-enhancing" nor the "third" of "posterior third" is about a site.
+_IGNORED = re.compile(
+    r"\bnon[- ]\w+|(?<=ior|dle|tal|mal|per|wer) (?:two.)?(?:thirds?|half)\b(?! (?:ventric|nerve|cranial))"
 )
+
+
+@cache
+def _openers() -> dict[str, Role]:
+    roles = {"denial": Role.DENIED, "spread": Role.SPREAD, "neighbour": Role.NEIGHBOUR}
+    return {word: role for kind, role in roles.items() for word in words_of_kind(kind)}
+
+
+@cache
+def _rewordings() -> tuple[re.Pattern[str], dict[str, str]]:
+    plain = {
+        form.replace("_", " "): line[0].replace("_", " ")
+        for line in lines_of_kind("read")
+        for form in line[1:]
+    }
+    return re.compile(rf"\b(?:{'|'.join(plain)})\b"), plain
+
+
+def _tokens(text: str) -> list[str]:
+    pattern, plain = _rewordings()
+    text = _IGNORED.sub("", fold(text).replace("'s", ""))
+    return _TOKEN.findall(pattern.sub(lambda match: plain[match[0]], text))
 
 
 def split_runs(text: str) -> list[Run]:
     """A name never spans two runs. An "or" is a run of its own."""
-    text = fold(text)
-    for written, plain in _PLAIN:
-        text = text.replace(written, plain)
-    tokens = [_REWORDED.get(token, token) for token in _TOKEN.findall(text)]
+    tokens, openers, denies_back = _tokens(text), _openers(), words_of_kind("denial after")
     role = outside = Role.MAIN
     runs = [Run([], role)]
     for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
-        opened = _OPENERS.get(token)
-        if token in _PAIR_STARTS:
-            opened = _OPENING_PAIRS.get(f"{token} {following}")
-        if token in _DENIES_BACK or (token == "not" and following in _AFTER_NOT):
+        opened = openers.get(token) or openers.get(f"{token}_{following}")
+        if token in denies_back or (token == "not" and following in _AFTER_NOT):
             runs[-1] = Run(runs[-1].words, Role.DENIED)
         elif opened:
             role = role if role is Role.DENIED else opened

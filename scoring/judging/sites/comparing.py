@@ -78,7 +78,8 @@ def compare(answer: Reading, target: Target) -> Judgement:
         if not pinned and not layered:
             return Judgement(2, False, f"Only part of the region is named: {_names(found)}.")
         if not found and any(target.regions[0].families & site.families for site in astray):
-            return Judgement(2, False, f"The substructure is right, but is placed in {_names(astray)}.")
+            inside = any(target.regions[0] in part.lineage for part in parts)
+            return Judgement(2 if inside else 1, False, f"Puts the substructure in {_names(astray)}.")
         return Judgement(3, False, "The substructure is right, and places the region.")
     if detail.score == 2 and astray and not pinned and all(VAST in site.signs for site in found):
         near = _nearness(answer, target._replace(regions=target.parts or target.regions))
@@ -123,6 +124,8 @@ def _substructure(answer: Reading, target: Target, implied: frozenset[Site]) -> 
     if _opposed(answer, reference):
         return Judgement(2, False, "The structure is right, but another part of it is named.")
     wanted = reference.loose_words(SUBSTRUCTURE)
+    if len(wanted) > 1 and not wanted & said and not answer.loose_words() and not in_other_words:
+        return Judgement(2, False, "The region is right, but the reference is more precise.")
     if target.parts or reference.levels or in_other_words:
         return Judgement(3, wanted <= said and not missing, "Region and substructure are right.")
     if not wanted:

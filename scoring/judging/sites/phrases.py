@@ -67,8 +67,9 @@ def _completed(piece: Piece, pieces: list[Piece]) -> Piece:
                 return piece._replace(senses=senses)
         if len(piece.stems) == 1:
             # The other may go by another name, as "MCA" does in "middle cerebral artery | bifurcation".
+            is_whole = len(other.senses) == 1 and WIDESPREAD not in other.senses[0].signs
             for site in other.senses[0].parts:
-                if piece.stems[0] in _last_stems(site) and (not piece.senses or len(other.senses) == 1):
+                if piece.stems[0] in _last_stems(site) and (not piece.senses or is_whole):
                     return piece._replace(senses=[site])
     return piece
 

@@ -71,6 +71,9 @@ def read_place(place: Place, context: frozenset[Site] = frozenset()) -> Reading:
         for number, (words, role) in enumerate(split_runs(text)):
             if role is Role.MAIN or role is Role.ASIDE or (field == LATERALITY and role is Role.NEIGHBOUR):
                 side_words[field != LATERALITY].extend(words)
+            elif field == LATERALITY and role is Role.DENIED and not SIDE_WORDS.keys().isdisjoint(words):
+                # "Not left" alone commits to no side, and is worse than silence.
+                side_words[0].append("either")
             if words == ["or"]:
                 hedged |= role is Role.MAIN and field != LATERALITY
             else:

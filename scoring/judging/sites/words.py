@@ -4,25 +4,28 @@ import re
 import unicodedata
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 _ENDING = re.compile(r"(?<=...)(?:ies|als?|ar|ic|u[sm]|ae|[aeo]s|(?<![si])s|[aeioy])$")
 
 
-class WordLists(NamedTuple):
-    same: dict[str, str]
-    fillers: frozenset[str]
-    opposed: list[list[str]]
+@cache
+def _lines() -> list[tuple[str, str, str]]:
+    text = Path(__file__).with_name("words.txt").read_text(encoding="utf-8")
+    return [line.partition(":") for line in text.splitlines()]
+
+
+def lines_of_kind(kind: str) -> list[list[str]]:
+    return [words.split() for name, _, words in _lines() if name == kind]
 
 
 @cache
-def word_lists() -> WordLists:
-    kinds: dict[str, list[list[str]]] = {}
-    for line in Path(__file__).with_name("words.txt").read_text(encoding="utf-8").splitlines():
-        kind, _, words = line.partition(":")
-        kinds.setdefault(kind, []).append(words.split())
-    same = {form: forms[0] for forms in kinds["same"] for form in forms}
-    return WordLists(same, frozenset(word for line in kinds["filler"] for word in line), kinds["opposed"])
+def words_of_kind(kind: str) -> frozenset[str]:
+    return frozenset(word for line in lines_of_kind(kind) for word in line)
+
+
+@cache
+def _irregular_forms() -> dict[str, str]:
+    return {form: forms[0] for forms in lines_of_kind("same") for form in forms}
 
 
 def fold(text: str) -> str:
@@ -36,17 +39,16 @@ def fold(text: str) -> str:
 @lru_cache(maxsize=16384)
 def stem(word: str) -> str:
     """Empty for a word that says nothing about place."""
-    same, fillers, _ = word_lists()
-    if word in fillers:
+    if word in words_of_kind("filler"):
         return ""
-    if "e" in word:
-        word = word.replace("ae", "e").replace("oe", "e") if len(word) > 5 and word[-2:] != "ae" else word
-    return _ENDING.sub("", same.get(word, word))
+    if len(word) > 5 and not word.endswith("ae"):
+        word = word.replace("ae", "e").replace("oe", "e")
+    return _ENDING.sub("", _irregular_forms().get(word, word))
 
 
 @cache
 def opposed_positions() -> list[frozenset[str]]:
-    return [frozenset(map(stem, words)) for words in word_lists().opposed]
+    return [frozenset(map(stem, words)) for words in lines_of_kind("opposed")]
 
 
 @cache
