@@ -2,7 +2,7 @@
 
 import re
 from enum import Enum, auto
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from scoring.judging.sites.words import fold, lines_of_kind, words_of_kind
@@ -52,6 +52,7 @@ def _tokens(text: str) -> list[str]:
     return _TOKEN.findall(pattern.sub(lambda match: plain[match[0]], text))
 
 
+@lru_cache(maxsize=8192)
 def split_runs(text: str) -> list[Run]:
     """A name never spans two runs. An "or" is a run of its own."""
     tokens, openers, denies_back = _tokens(text), _openers(), words_of_kind("denial after")

@@ -62,7 +62,7 @@ def read_place(place: Place, context: frozenset[Site] = frozenset()) -> Reading:
     levels: frozenset[int] = frozenset()
     hedged = False
     for field, text in enumerate((place.laterality, place.region, place.substructure)):
-        if text.lower() in SIDE_WORDS:
+        if not text or text.lower() in SIDE_WORDS:
             side_words[field != LATERALITY].append(text.lower())
             continue
         text, found = take_levels(text[:_MOST_CHARACTERS])
@@ -81,11 +81,10 @@ def read_place(place: Place, context: frozenset[Site] = frozenset()) -> Reading:
                 pieces += find_pieces(kept, role, max(field, REGION), number)
     pieces = complete(pieces)
     certain = [piece.senses[0] for piece in pieces if len(piece.senses) == 1]
-    spine = hierarchy().sites["Spine"]
-    if levels and certain and not any(_could_be_spinal(piece, spine) for piece in pieces):
+    if levels and certain and not any(_could_be_spinal(piece) for piece in pieces):
         levels = frozenset()
-    spinal = parts_of_spine(levels)
-    own = implied_by(certain + spinal)
+    spinal = parts_of_spine(levels) if levels else []
+    own = implied_by(certain + spinal) if len(certain) < len(pieces) else frozenset()
     mentions = [
         Mention(_sense(piece, own, context), piece.stems, piece.role, piece.field) for piece in pieces
     ]
@@ -93,8 +92,9 @@ def read_place(place: Place, context: frozenset[Site] = frozenset()) -> Reading:
     return Reading(read_side(*side_words), tuple(mentions), levels, hedged)
 
 
-def _could_be_spinal(piece: Piece, spine: Site) -> bool:
+def _could_be_spinal(piece: Piece) -> bool:
     """Elsewhere T2 is a sequence, C6 a part of the carotid and S4 a segment of the liver."""
+    spine = hierarchy().sites["Spine"]
     return any(spine in site.lineage or site.name == "Neck" for site in piece.senses)
 
 
