@@ -8,6 +8,9 @@ STAMPS := .venv/stamps
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
+# The tests start many processes, and each would compile the project again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help demo test lint bench lock chromium
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
@@ -23,7 +26,7 @@ demo: $(STAMPS)/runtime $(STAMPS)/project
 	@exec $(BIN)/workup up --demo --port $(PORT)
 
 test: $(STAMPS)/dev $(STAMPS)/project chromium
-	$(BIN)/python -m pytest --numprocesses 2 $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: $(STAMPS)/dev $(STAMPS)/project
 	$(BIN)/ruff check .
@@ -43,7 +46,7 @@ lock:
 
 # Playwright downloads nothing if it has its browser already.
 chromium: $(STAMPS)/dev
-	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || \
+	@{ command -v chromium-headless-shell || command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || \
 	  $(BIN)/python -m playwright install chromium || \
 	  { echo "The browser tests need Chromium, and none could be downloaded. Put one on PATH." >&2; exit 1; }
 

@@ -6,7 +6,8 @@ from playwright.sync_api import Error, expect, sync_playwright
 
 from tests.browser.people import Person
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+# The headless shell does the same work with less of a small machine.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 # The machines that run these are small and busy.
 expect.set_options(timeout=30_000)
 
