@@ -37,6 +37,7 @@ _UNIT_FIELDS = {
     "view": "plane",
     "region": "region",
     "contrast": "contrast",
+    "aliases": "aliases",
     "time_past": "time point",
     "text": "text",
     "caption": "caption",

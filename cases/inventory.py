@@ -1,21 +1,22 @@
 """A case's evidence as the request matcher sees it."""
 
-from cases.records import CaseRecord
+from cases.records import CaseRecord, Evidence
 from scoring.matching.inventory import Unit
 
 
 def inventory(case: CaseRecord) -> list[Unit]:
     """In the case's own order. An order by need or tier would give the gold away."""
-    return [
-        Unit(
-            id=unit.id,
-            modality=unit.modality,
-            acquisition=unit.acquisition,
-            view=unit.view,
-            region=unit.region,
-            contrast=unit.contrast,
-            is_prior=unit.is_prior,
-            aliases=unit.aliases,
-        )
-        for unit in case.requestable
-    ]
+    return [as_unit(evidence) for evidence in case.requestable]
+
+
+def as_unit(evidence: Evidence) -> Unit:
+    return Unit(
+        id=evidence.id,
+        modality=evidence.modality,
+        acquisition=evidence.acquisition,
+        view=evidence.view,
+        region=evidence.region,
+        contrast=evidence.contrast,
+        is_prior=evidence.is_prior,
+        aliases=evidence.aliases,
+    )

@@ -21,6 +21,7 @@ from projects.protocols import current_protocol, set_protocol
 
 _numbers = count(1)
 UNITS = (("CT", "non-contrast"), ("MRI", "T1 post-gadolinium"), ("MRI", "DWI"))
+REQUESTS = {f"Figure {number}": " ".join(unit) for number, unit in enumerate(UNITS, 1)}
 # What a reader says unless a test says otherwise. Text questions confirm the proposal.
 USUAL = {
     "usable": "yes",
@@ -114,7 +115,7 @@ def result_entry(case_id="c1", requests=("Figure 1",), final="High-grade glioma"
         "requests": [
             {
                 "originating_turn_index": turn,
-                "request_text": f"Please show {key}",
+                "request_text": REQUESTS.get(key, f"Please show {key}"),
                 "outcome": "matched" if key else "invalid",
                 "matched_exam_id": key,
             }

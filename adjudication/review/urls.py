@@ -12,6 +12,7 @@ from adjudication.review.views import (
     listing,
     overview,
     reading,
+    trying_requests,
 )
 
 pages = [
@@ -34,6 +35,7 @@ pages = [
     *checking.routes,
     *editing.routes,
     *editing_images.routes,
+    *trying_requests.routes,
     path("unblind/", blindness.give_up, name="unblind"),
 ]
 endpoints = [

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from adjudication.trajectories.doubts import count_doubts, with_doubts, without_doubts
 from adjudication.trajectories.formats.answer_sheet import answer_columns, read_answer_table, read_answers
 from adjudication.trajectories.formats.ddx_trace import RunFile, model_and_setting, read_run, run_files_in
 from adjudication.trajectories.formats.model_names import model_key
@@ -14,6 +15,7 @@ from adjudication.trajectories.runs import published_runs
 from cases.formats.detection import only_sheet_in
 from cases.formats.json_file import load_json
 from cases.models import Case, Revision
+from cases.records import CaseRecord
 from cases.revisions import mark_changed, published_cases
 from cases.sources import unpacked
 from projects import audit
@@ -107,7 +109,26 @@ def _plan(
         budget = earlier.settings.budget
     records = {key: revision.record for key, revision in (revisions | pinned).items()}
     run = read_run(document, name=label, cases=records, budget=budget)
-    return _Plan(name, run, earlier, earlier is None or _continues(run, earlier, label), pinned)
+    adds_anything = earlier is None or _continues(run, earlier, label)
+    _check_matches(run, records, earlier, label)
+    return _Plan(name, run, earlier, adds_anything, pinned)
+
+
+def _check_matches(file: RunFile, cases: Mapping[str, CaseRecord], earlier: Run | None, label: str) -> None:
+    """A stored trajectory keeps its doubts, since physicians may be answering them."""
+    stored = dict(earlier.trajectories.values_list("case__key", "data")) if earlier else {}
+    for key, read in file.trajectories.items():
+        record = (
+            TrajectoryRecord.model_validate(stored[key])
+            if key in stored
+            else with_doubts(read.record, cases[key])
+        )
+        file.trajectories[key] = replace(read, record=record)
+    if doubts := sum(count_doubts(read.record) for read in file.trajectories.values()):
+        file.warnings.append(
+            f"{label}: Workup's matcher doubts the answer to {count_of(doubts, 'request')}. "
+            "Readers are asked about these, unless the review depth is final."
+        )
 
 
 def _sheet_plans(runs: dict[str, RunFile], label: str, given: str, known: list[Run]) -> Iterator[_Plan]:
@@ -147,7 +168,7 @@ def _prefixed(default: str, given: str, several: bool, label: str) -> str:
 def _stored(run: Run) -> _Contents:
     verdicts = Verdict.objects.filter(trajectory__run=run)
     contents: _Contents = {
-        (key, ""): TrajectoryRecord.model_validate(data)
+        (key, ""): without_doubts(TrajectoryRecord.model_validate(data))
         for key, data in run.trajectories.values_list("case__key", "data")
     }
     for key, judge, data in verdicts.values_list("trajectory__case__key", "judge", "data"):

@@ -51,6 +51,7 @@ class ExamRequest(Record):
     # The id of the unit that came back, if any did.
     revealed: str | None = None
     refusal: str = ""
+    # Our matcher, when the run was imported, would have answered otherwise.
     doubtful: bool = False
 
 

@@ -37,6 +37,7 @@ class EvidenceForm(PartialForm):
     )
     findings = Prose("Findings, one a line")
     caption = Prose("Caption", 1)
+    aliases = Prose("Aliases: requests that should get this unit, one a line")
 
     def __init__(self, data: Any, unit: Evidence) -> None:
         self.unit = unit
@@ -44,16 +45,15 @@ class EvidenceForm(PartialForm):
             "when": "prior" if unit.is_prior else "follow_up" if unit.is_follow_up else "current",
             "interval": abs(unit.time_past) if isinstance(unit.time_past, float) and unit.time_past else None,
             "findings": "\n".join(unit.findings),
+            "aliases": "\n".join(unit.aliases),
         }
         super().__init__(data, initial, prefix=unit.id)
 
     def edited(self) -> Evidence:
         changes = self.changes()
         update = {name: changes[name] for name in _AS_THEY_ARE if name in changes}
-        if "findings" in changes:
-            update["findings"] = tuple(
-                line.strip() for line in changes["findings"].splitlines() if line.strip()
-            )
+        for name in {"findings", "aliases"} & changes.keys():
+            update[name] = tuple(line.strip() for line in changes[name].splitlines() if line.strip())
         if {"when", "interval"} & changes.keys():
             now = {**self.initial, **changes}
             sign = {"prior": 1.0, "follow_up": -1.0}.get(now["when"])

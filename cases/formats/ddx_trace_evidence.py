@@ -49,6 +49,7 @@ def read_evidence(
             findings=exam.texts("key_findings") or _detail(details, key, place),
             pictures=own if is_whole else _by_number(figures, key) or own,
             text=text,
+            aliases=ours.child("aliases").texts(key),
             cost=ours.child("costs").number(key),
             rank=exam.number("preferred_order"),
             extra=exam.rest(),

@@ -108,6 +108,7 @@ def _beyond_the_format(case: CaseRecord) -> dict[str, Any]:
         "diagnosis_examples": {grade: list(texts) for grade, texts in case.diagnosis_examples.items()},
         "location_examples": {grade: list(texts) for grade, texts in case.location_examples.items()},
         "texts": {unit.key: unit.text for unit in case.evidence if unit.text},
+        "aliases": {unit.key: list(unit.aliases) for unit in case.evidence if unit.aliases},
         "other_sites": list(case.other_sites),
         "alternatives": [[keys[unit] for unit in group] for group in case.alternatives],
         "unnecessary": [unit.key for unit in case.evidence if unit.need == "unnecessary"],

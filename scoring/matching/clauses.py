@@ -158,12 +158,14 @@ def _last_examination(reason: list[Term]) -> list[Term]:
     start = starts[0]
     while start and (reason[start - 1].kind == "region" or reason[start - 1] in _CONTRAST):
         start -= 1
-    return reason[start:] if _is_terse(reason[start:]) and start > 1 else []
+    return reason[start:] if _is_terse(reason[start:]) and (start > 1 or reason[0] == cue("to")) else []
 
 
 def _closing_contrast(reason: list[Term]) -> list[Term]:
     """As in "MRI for a tumour without contrast"."""
-    is_explicit = reason[-1] in _CONTRAST and (reason[-1] != cue("enhanced") or reason[-2:-1] == [cue("with")])
+    is_explicit = reason[-1] in _CONTRAST and (
+        reason[-1] != cue("enhanced") or reason[-2:-1] == [cue("with")]
+    )
     return reason[-1:] if is_explicit and len(reason) <= 6 and not any(map(is_examination, reason)) else []
 
 

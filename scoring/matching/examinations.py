@@ -178,7 +178,11 @@ def _completed(examination: Examination, others: list[Examination], asked: Asked
 def _whole_examination(examination: Examination, terms: list[Term]) -> Iterator[Examination]:
     """Requests such as "MRI including DWI" and "enhanced MRI with DWI" ask for more than one sequence."""
     first = next((n for n, term in enumerate(terms) if term.kind == "technique"), None)
-    if first is None or not examination.of_kind("sequence", "special") or not examination.modalities <= IMAGING:
+    if (
+        first is None
+        or not examination.of_kind("sequence", "special")
+        or not examination.modalities <= IMAGING
+    ):
         return
     joins = [n for n, term in enumerate(terms[:first]) if term in _JOINS]
     before = terms[: joins[-1]] if joins else []

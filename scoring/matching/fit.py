@@ -44,7 +44,9 @@ def fit(asked: Examination, unit: Examination) -> Fit | Misfit:
         if (step := check(asked, unit)) is None:
             return Misfit(passed, why)
         distance += step
-    lacks = len(asked.of_kind("detail") - unit.techniques) + bool(asked.planes and not asked.planes & unit.planes)
+    lacks = len(asked.of_kind("detail") - unit.techniques) + bool(
+        asked.planes and not asked.planes & unit.planes
+    )
     preference = (
         -len(asked.of_kind("sequence", "special") & unit.techniques),
         bool(unit.of_kind("special") - asked.techniques),
@@ -83,7 +85,9 @@ def _region(asked: Examination, unit: Examination) -> int | None:
         return None if "radiography" in unit.modalities else 1
     if "whole body" in asked.regions and (unit.modalities & _NUCLEAR or asked.of_kind("special")):
         return 1
-    if "DSA" in unit.modalities and all(each & {"brain", "neck", "face"} for each in (around_asked, around_unit)):
+    if "DSA" in unit.modalities and all(
+        each & {"brain", "neck", "face"} for each in (around_asked, around_unit)
+    ):
         return 2
     near = {each for region in asked.regions for each in REGIONS[region].get("near", ())}
     return 2 if near & unit.regions else None

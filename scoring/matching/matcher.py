@@ -85,7 +85,9 @@ def _fitting(asked: Examination, described: dict[Unit, Examination], revealed: C
     return exact if names_one_series and all(unit.id in revealed for unit in exact) else best
 
 
-def _is_a_second_look(asked: Examination, described: dict[Unit, Examination], revealed: Collection[str]) -> bool:
+def _is_a_second_look(
+    asked: Examination, described: dict[Unit, Examination], revealed: Collection[str]
+) -> bool:
     """Without a date, "follow-up MRI" can mean the next step. It is a later one if it would repeat something."""
     if asked.time not in ("follow-up", "repeat"):
         return False

@@ -52,7 +52,7 @@ def _in_context(phrase: str, term: Term, around: list[tuple[str, Term]]) -> list
         if phrase in ".,()":
             return [cue(phrase)]
         return [Term("modality", "histopathology")] if around[0][0] == phrase == "pathology" else [term]
-    if phrase not in ("thoracic", "cervical", "echo", "toe", "kub"):
+    if phrase not in ("thoracic", "cervical", "vertebral", "echo", "toe", "kub"):
         return [term]
     names = {each.name for _, each in around}
     is_spinal = _SPINAL.search(" ".join(words for words, _ in around))
@@ -60,8 +60,13 @@ def _in_context(phrase: str, term: Term, around: list[tuple[str, Term]]) -> list
         return [Term("region", "thoracic spine")]
     if phrase == "thoracic" and "MRI" in names and "angiography" not in names:
         return [term, Term("region", "thoracic spine")]
-    if phrase == "cervical" and not is_spinal and names & {"ultrasound", "Doppler", "angiography"}:
+    is_vascular = names & {"ultrasound", "Doppler", "angiography", "DSA"}
+    if phrase == "cervical" and is_vascular and not is_spinal:
         return [Term("region", "neck")]
+    if phrase == "vertebral" and is_vascular:
+        return [Term("region", "neck vessels")]
+    if phrase == "toe" and len(around) == 1:
+        return [Term("technique", "transoesophageal")]
     if phrase == "echo" and not names & {"MRI", "T1", "T2", "DWI"}:
         return [Term("modality", "ultrasound"), Term("region", "heart")]
     if phrase == "kub" and len(around) <= 2 and not any(each.kind == "modality" for _, each in around):

@@ -4,6 +4,7 @@ import { Unreachable } from "./drafts.js";
 import { ImageDialog } from "./image_dialog.js";
 import { arePlainPictures, droppedFiles, Intake } from "./intake.js";
 import { mountBoard } from "./order_editor.js";
+import { mountRequestBox } from "./try_request.js";
 import { addRow, restore } from "./unsent_form.js";
 
 const byId = (id) => document.getElementById(id);
@@ -105,4 +106,5 @@ for (const type of ["dragover", "dragleave", "drop"]) {
 
 if (restore(form)) autosave.edited();
 mount();
+mountRequestBox(byId("try-request"), autosave);
 form.dataset.ready = "";

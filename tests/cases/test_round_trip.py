@@ -83,6 +83,7 @@ CASES = some(
         alternatives=st.just([["Figure 2", "Figure 1"]]),
         unnecessary=st.just(["Figure 2"]),
         costs=st.just({"Figure 1": 12.5}),
+        aliases=st.just({"Figure 1": ["stroke protocol", "the first scan; plain"]}),
     ),
 )
 

@@ -28,7 +28,7 @@ EVERY_KIND = [
     ("diagnosis_grade", "HIGH-GRADE glioma", "2.0", 2),
     ("location_grade", "Right|temporal lobe|", "1", 1),
     ("differential_grade", "High-grade glioma | Glioblastoma | Abscess | Unspecified candidate 4", "0", 0),
-    ("request_match", "Please show Figure 1", "Figure 2", "Figure 2"),
+    ("request_match", "CT non-contrast", "Figure 2", "Figure 2"),
     ("image_reading", "secret-model | 2", "missed finding", "missed_finding"),
     ("stopping", "secret-model", "premature", "premature"),
 ]

@@ -45,10 +45,8 @@ def test_settings_default_to_the_projects_budget_and_two_more_turns(case):
 def test_evidence_comes_with_the_turn_after_its_request(case):
     result = result_entry(requests=("Figure 2", None, "Figure 1"))
     result["turns"][-1]["prompt_kind"] = "reveal_forced_stop"
-    result["requests"][0]["ambiguity_resolved"] = True
     record = trajectory(case, result)
     assert shown(record) == [[], ["u2"], [], ["u1"]]
-    assert [turn.request.doubtful for turn in record.turns[:-1]] == [True, False, False]
     assert (record.forced_stop, record.location.line) == (True, "right | temporal lobe |")
 
 

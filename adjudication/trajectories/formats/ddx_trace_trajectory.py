@@ -58,7 +58,8 @@ def read_trajectory(
         route=[unit.id for unit in pool if unit.is_imaging],
     )
     result.put("turns", [turn.rest() for turn in turns])
-    result.put("requests", [request.rest() for request in listed])
+    by_turn = dict(zip(requests or range(len(listed)), listed, strict=True))
+    result.put("requests", [by_turn[turn].rest() for turn in sorted(by_turn)])
     return record
 
 
@@ -154,7 +155,6 @@ def _requests(listed: list[Fields], turns: int, case: CaseRecord) -> dict[int, E
             text=entry.text("request_text"),
             revealed=_unit(entry, "matched_exam_id", case).id if outcome == "matched" else None,
             refusal=entry.text("invalid_reason"),
-            doubtful=entry.take("ambiguity_resolved") is True,
         )
     return requests
 
@@ -178,8 +178,10 @@ def _shown(turn: Fields, expected: list[Evidence], case: CaseRecord, passive: bo
         units = expected or list(case.evidence)
         with suppress(InputError):
             units = [_unit_by_id(case, unit_named(key, case.keys))]
-        found = ((unit, picture) for unit in units for picture in unit.images if picture.name in names)
-        if match := next(found, None):
+        pictures = [(unit, picture) for unit in units for picture in unit.images]
+        # Workup's own exports give the hash too.
+        same = (each for each in pictures if each[1].sha256 == image.peek("sha256"))
+        if match := next(same, None) or next((each for each in pictures if each[1].name in names), None):
             attached.setdefault(match[0].id, []).append(match[1].sha256)
     if passive and not expected:
         expected = [_unit_by_id(case, unit) for unit in attached]

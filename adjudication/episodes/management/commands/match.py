@@ -1,0 +1,30 @@
+from pathlib import Path
+from textwrap import shorten
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from adjudication.episodes.requests.trials import match_requests
+from cases.formats.json_file import load_entries
+from projects.commands import Report, WorkupCommand
+from projects.membership import find_project
+from projects.progress import Progress
+
+
+class Command(WorkupCommand):
+    help = "Say which unit of evidence each request would reveal. It stores nothing."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("file", type=Path, help="JSON Lines of case_id, request and revealed.")
+
+    def run(self, progress: Progress, **options: Any) -> Report:
+        return match_requests(find_project(options["project"]), load_entries(options["file"]))
+
+    def show(self, report: Report) -> None:
+        self.stdout.write(f"Matcher version {report['matcher_version']}")
+        rows = (
+            (each["case_id"], shorten(each["request"], 200), each["evidence"] or "nothing", each["reason"])
+            for each in report["results"]
+        )
+        self.table(("case", "request", "reveals", "reason"), rows)
