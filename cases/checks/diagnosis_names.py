@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from itertools import pairwise
 
 from cases.checks.phrases import Name, Text, is_acronym, is_inside
-from cases.checks.vocabulary import groups, is_common, root, roots
+from cases.checks.vocabulary import groups, is_common, root, roots, wider_names
 from scoring.spelling import spell
 
 _JOINT = re.compile(
@@ -112,6 +112,7 @@ def _listed() -> dict[str, list[tuple[Name, tuple[Name, ...]]]]:
     index: dict[str, list[tuple[Name, tuple[Name, ...]]]] = {}
     for entries in groups("synonyms"):
         group = tuple(map(Name.of, entries))
+        wider = tuple(map(Name.of, wider_names(entries[0])))
         for name in group:
-            index.setdefault(root(max(name.words, key=len)), []).append((name, group))
+            index.setdefault(root(max(name.words, key=len)), []).append((name, group + wider))
     return index

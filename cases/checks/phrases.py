@@ -5,16 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from rapidfuzz.distance import OSA
-
 from cases.checks.findings import Span
 from cases.checks.vocabulary import is_common, is_known, root, roots
-from scoring.spelling import WORD, spell
+from scoring.spelling import WORD, is_slip, spell
 
 _CLAUSE_END = re.compile(r"[;!?\[\]]|\.\s|\n\s*\n")
 _JOINER = re.compile(r"[ \-\u2010-\u2014]?")
-# A slip inside one of these makes another word, often the opposite.
-_PREFIX = re.compile("hyper|hypo|m[ai]cro|in[tf]ra|inter|extra|endo|ecto|a[bd]|osteo|neuro|nefro|my[eo]")
 
 
 @dataclass(frozen=True)
@@ -99,7 +95,7 @@ class Text:
         spelling = spell(word)
         if len(spelling) < 7 or is_acronym(word):
             return places
-        return places + [(index, index) for index, other in self.unknown if _is_slip(other, spelling)]
+        return places + [(index, index) for index, other in self.unknown if is_slip(other, spelling)]
 
     def _is(self, place: Span, forms: set[str]) -> bool:
         written = self.text[self.words[place[0]].start() : self.words[place[1]].end()]
@@ -108,11 +104,3 @@ class Text:
 
 def _may_be_slip(word: str) -> bool:
     return len(word) >= 6 and not is_known(root(word))
-
-
-def _is_slip(written: str, spelling: str) -> bool:
-    limit = 2 if len(spelling) >= 12 else 1
-    if written[:1] != spelling[0] or OSA.distance(written, spelling, score_cutoff=limit) > limit:
-        return False
-    prefixes = [found[0] for each in (written, spelling) if (found := _PREFIX.match(each))]
-    return len(set(prefixes)) < 2

@@ -1,29 +1,41 @@
-"""The word lists under ``data/``."""
+"""The word lists under ``data/``, and those shared with the rule judge."""
 
 from functools import cache, lru_cache
 from pathlib import Path
 
 from scoring.spelling import WORD, stem
+from scoring.terms import tables
 
 
 def lines(name: str) -> list[str]:
-    text = (Path(__file__).parent / "data" / f"{name}.txt").read_text(encoding="utf-8")
-    return [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
+    match name:
+        case "anatomy":
+            return [" ".join(names + parts) for names, parts in tables.organ_words()]
+        case "synonyms":
+            return [" | ".join(entry.names) for entry in _diseases().values()] + lines("giveaways")
+    return tables.read_lines(Path(__file__).parent / "data" / f"{name}.txt")
 
 
 def groups(name: str) -> list[list[str]]:
-    return [[entry.strip() for entry in line.split("|")] for line in lines(name)]
+    return [tables.split_bars(line) for line in lines(name)]
 
 
 @cache
-def _equivalents() -> dict[str, str]:
-    return {stem(word): stem(group[0]) for group in groups("equivalent_words") for word in group}
+def _diseases() -> dict[str, tables.DiseaseEntry]:
+    # Families and general processes, such as "infarct", give nothing away.
+    return {entry.names[0]: entry for entry in tables.disease_entries() if not entry.mark}
+
+
+def wider_names(disease: str) -> list[str]:
+    """The names of the disease that this is a form of, which give it away too."""
+    families = _diseases()[disease].families if disease in _diseases() else []
+    return [name for family in families if family in _diseases() for name in _diseases()[family].names]
 
 
 @lru_cache(maxsize=65536)
 def root(word: str) -> str:
     """What a word is compared by: the same for "kidneys" and "renal"."""
-    return _equivalents().get(stem(word), stem(word))
+    return tables.equivalent_stems().get(stem(word), stem(word))
 
 
 @cache
@@ -39,4 +51,9 @@ def is_common(word_root: str) -> bool:
 
 def is_known(word_root: str) -> bool:
     """Whether this is a word in its own right, and so not a slip for another."""
-    return is_common(word_root) or word_root in roots("synonyms", "equivalent_words", "look_alikes")
+    return is_common(word_root) or word_root in _listed_roots()
+
+
+@cache
+def _listed_roots() -> frozenset[str]:
+    return roots("synonyms").union(tables.equivalent_stems().values(), map(root, tables.look_alikes()))

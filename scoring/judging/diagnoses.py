@@ -1,20 +1,88 @@
 """Grading one diagnosis against a case's reference."""
 
+from functools import lru_cache
+
+from scoring.judging.clauses import MAX_LENGTH, Clause, Role, Statement, parse
+from scoring.judging.comparison import Claim, Fit
+from scoring.judging.full_marks import anchor_fit, judge_as_reference
+from scoring.judging.marking_scheme import Scheme, scheme_of
+from scoring.judging.partial_marks import judge_as_other
 from scoring.judging.reference import DiagnosisReference, Judgement
-from scoring.spelling import WORD, stem
+from scoring.text import is_padding, normalise
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(map(stem, WORD.findall(text[:600])))
+_REFERENCE = Judgement(3, True, "Names the reference.")
+_ABSENT = Judgement(0, True, "No diagnosis is given.")
 
 
 def grade_diagnosis(answer: str, reference: DiagnosisReference) -> Judgement:
-    words = _words(answer)
-    if words and words == _words(reference.diagnosis):
-        return Judgement(3, True, "Names the reference.")
-    for grade in (3, 2, 1):
-        if words and words in map(_words, reference.rubric.examples[grade]):
-            return Judgement(grade, True, f"The rubric gives this answer grade {grade}.")
-    if words and words in map(_words, reference.differential):
-        return Judgement(1, True, "Another entry of the reference differential.")
-    return Judgement(0, False, "Matches neither the reference nor its differential.")
+    if len(answer) <= MAX_LENGTH:
+        return _grade(answer, scheme_of(reference))
+    if normalise(answer) == normalise(reference.diagnosis) != "":
+        return _REFERENCE
+    # What was not read may take the diagnosis back.
+    start = _grade(answer[:MAX_LENGTH], scheme_of(reference))
+    return Judgement(min(start.score, 2), False, f"Too long to read in full. {start.reason}")
+
+
+@lru_cache(maxsize=65536)
+def _grade(answer: str, scheme: Scheme) -> Judgement:
+    if normalise(answer) == scheme.wording != "":
+        return _REFERENCE
+    if is_padding(answer):
+        return _ABSENT
+    statement = parse(answer)
+    if len(statement.readings) == 1:
+        return _grade_reading(statement.readings[0], scheme)
+    return _grade_hedge(statement, scheme)
+
+
+def _own_fit(claim: Claim, scheme: Scheme) -> Fit:
+    return max([anchor_fit(claim, anchor) for anchor in scheme.reference], default=Fit.NONE)
+
+
+def _grade_reading(clauses: tuple[Clause, ...], scheme: Scheme) -> Judgement:
+    claim = Claim(clauses)
+    if not claim.implied:
+        if doubted := tuple(Clause(Role.LISTED, said) for role, said in clauses if role is Role.DOUBTED):
+            raised = _grade_reading(doubted, scheme)
+            return Judgement(min(raised.score, 2), False, f"Only raises a possibility. {raised.reason}")
+        return _ABSENT
+    own_fit = _own_fit(claim, scheme)
+    return judge_as_reference(claim, scheme, own_fit) or judge_as_other(claim, scheme, own_fit)
+
+
+def _grade_hedge(statement: Statement, scheme: Scheme) -> Judgement:
+    graded = [(_grade_reading(reading, scheme), reading) for reading in statement.readings]
+    best = max((judgement for judgement, _ in graded), key=lambda judgement: judgement.score)
+    others = [(judgement, reading) for judgement, reading in graded if judgement.score < best.score]
+    if not others or best.score < 2:
+        return best
+    rivals = [
+        reading for judgement, reading in others if not _restates(judgement, reading, statement, scheme)
+    ]
+    if not rivals:
+        return Judgement(best.score, False, best.reason)
+    if best.score == 3 and len(rivals) == 1:
+        return Judgement(2, True, "Hedges between the reference and another disease.")
+    return Judgement(1, False, "Hedges between different diseases.")
+
+
+def _restates(
+    judgement: Judgement, reading: tuple[Clause, ...], statement: Statement, scheme: Scheme
+) -> bool:
+    """Whether an alternative is only a looser name for the reference."""
+    claim = Claim(reading)
+    if _own_fit(claim, scheme) in (Fit.CATEGORY, Fit.FAMILY, Fit.VAGUE):
+        return True
+    is_entry = any(anchor_fit(claim, entry) is Fit.FULL for entry in scheme.differential)
+    return statement.by_slash and judgement.score == 2 and judgement.sure and not is_entry
+
+
+def differential_entry(answer: str, reference: DiagnosisReference) -> str | None:
+    """The entry of the differential that the answer names, whatever grade the rubric gives it."""
+    claim = Claim(parse(answer).readings[0])
+    if not claim.implied or is_padding(answer[:MAX_LENGTH]):
+        return None
+    fits = [(anchor_fit(claim, entry), entry.text) for entry in scheme_of(reference).differential]
+    how, text = max(fits, default=(Fit.NONE, ""))
+    return text if how >= Fit.FAMILY else None

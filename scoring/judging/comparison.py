@@ -1,0 +1,138 @@
+"""How well what an answer asserts fits one named diagnosis."""
+
+from enum import IntEnum
+
+from scoring.judging.clauses import Clause, Role
+from scoring.judging.diagnosis_words import are_alike, lexicon
+from scoring.judging.diseases import Disease, Kind, organ_names, organs_by_word
+from scoring.judging.mentions import Mention
+
+_UNASSERTED = (Role.DENIED, Role.DOUBTED, Role.PAST)
+
+
+class Fit(IntEnum):
+    NONE = 0
+    CATEGORY = 1  # "tumour" for a meningioma
+    OVERLAP = 2  # shares telling words, or the process but not its kind
+    FAMILY = 3  # "glioma" for a glioblastoma
+    VARIANT = 4  # the disease, with a wrong qualifier or site
+    VAGUE = 5  # the disease, without a key qualifier or site
+    FULL = 6
+
+
+class Claim:
+    """All that one reading of an answer asserts."""
+
+    __slots__ = ("clauses", "denied", "diseases", "implied", "lineage", "mentions", "unlisted")
+
+    def __init__(self, clauses: tuple[Clause, ...]) -> None:
+        self.clauses = [clause for clause in clauses if clause.role not in _UNASSERTED]
+        self.denied = [said for role, said in clauses if role is Role.DENIED]
+        self.mentions = [said for _, said in self.clauses]
+        self.diseases: tuple[Disease, ...] = ()
+        self.lineage: frozenset[Disease] = frozenset()
+        self.implied: frozenset[str] = frozenset()
+        for said in self.mentions:
+            self.diseases += said.diseases
+            self.lineage |= said.lineage
+            self.implied |= said.implied
+        self.unlisted = self.implied - lexicon().known
+
+    def has(self, feature: Disease | str) -> bool:
+        if isinstance(feature, Disease):
+            return feature in self.lineage
+        return feature in self.implied or any(are_alike(word, feature) for word in self.unlisted)
+
+
+def fit(claim: Claim, target: Mention) -> Fit:
+    if claim.unlisted or not target.diseases:
+        if any(_abbreviates(said, target) or _abbreviates(target, said) for said in claim.mentions):
+            return Fit.FULL
+    if not target.diseases:
+        return _fit_by_words(claim, target)
+    if claim.lineage.isdisjoint(target.lineage):
+        return Fit.NONE if claim.diseases or not target.keys else min(_fit_by_words(claim, target), Fit.VAGUE)
+    hosts = [said for said in claim.mentions if not said.lineage.isdisjoint(target.diseases)]
+    if not hosts:
+        return max(_fit_as_family(said, target) for said in claim.mentions)
+    return max(_fit_as_member(claim, said, target) for said in hosts)
+
+
+def _abbreviates(short: Mention, long: Mention) -> bool:
+    if short.diseases or len(short.keys) != 1 or len(long.order) < 2:
+        return False
+    (letters,) = short.keys
+    # Folding turns "ph" into "f" and drops "disease" and "syndrome", so their letters are optional.
+    initials = "".join([word[0] for word in long.order]).lower()
+    return len(letters) >= 3 and letters in (initials, initials + "d", initials + "s")
+
+
+def _fit_by_words(claim: Claim, target: Mention) -> Fit:
+    """For a disease that is not listed."""
+    wanted = target.keys | target.sites if len(target.keys) > 1 or not target.keys else target.keys
+    wanted = wanted or target.words
+    shared = {word for word in wanted if claim.has(word)}
+    if not shared or (target.keys and target.keys.isdisjoint(shared)):
+        return Fit.NONE
+    host = max(claim.mentions, key=lambda said: len(said.words & target.words))
+    if host.is_elsewhere(target) or target.is_contradicted_by(host):
+        return Fit.VARIANT if target.keys and target.keys <= shared else Fit.NONE
+    if shared == wanted or (len(target.keys) > 1 and target.keys <= shared):
+        # "Rotator cuff" in an answer that goes on to name a disease is only its site.
+        return Fit.FULL if target.keys or not host.diseases else Fit.OVERLAP
+    if 2 * len(shared) < len(wanted):
+        return Fit.NONE
+    return Fit.VAGUE if host.keys <= target.words and host.is_broad and len(shared) > 1 else Fit.OVERLAP
+
+
+def _fit_as_family(said: Mention, target: Mention) -> Fit:
+    if not said.diseases or not target.lineage.issuperset(said.diseases) or said.is_elsewhere(target):
+        return Fit.NONE
+    # An unlisted word may well name another member of the family.
+    if said.keys - target.implied - lexicon().known or target.is_contradicted_by(said):
+        return Fit.NONE if said.is_broad else Fit.OVERLAP
+    return Fit.CATEGORY if said.is_broad else Fit.FAMILY
+
+
+def _fit_as_member(claim: Claim, said: Mention, target: Mention) -> Fit:
+    is_general = all(disease.needs_site for disease in target.diseases)
+    if said.is_elsewhere(target):
+        if is_general:
+            return Fit.NONE
+        if said.sites and (target.sites or len(target.order) > 1):
+            return Fit.VARIANT
+    missing = [word for word in target.keys if not claim.has(word)]
+    if target.is_broad and missing:
+        if len(missing) < len(target.keys):
+            return max(Fit.OVERLAP, min(_fit_by_words(claim, target), Fit.VAGUE))
+        return Fit.CATEGORY if said.is_broad and not said.keys else Fit.NONE
+    if target.is_contradicted_by(said):
+        return Fit.VARIANT
+    if missing or not claim.lineage.issuperset(target.diseases):
+        is_other = bool(said.keys - target.implied) or not target.lineage.issuperset(said.diseases)
+        return (Fit.OVERLAP if is_general else Fit.VARIANT) if is_other else Fit.VAGUE
+    if is_general and not target.keys and not has_site(claim, said, target):
+        return Fit.VARIANT if said.sites - organ_names() else Fit.VAGUE
+    return Fit.FULL
+
+
+def has_site(claim: Claim, said: Mention, target: Mention) -> bool:
+    """Whether the answer gives the target's site, if that has one."""
+    placed = {site for site in target.sites if organs_by_word()[site]} or target.sites
+    if parts := placed - organ_names():
+        return not parts.isdisjoint(claim.implied)
+    # Most of these cases are of the brain, where answers seldom say so.
+    return not placed or "brain" in target.organs or not said.organs.isdisjoint(target.organs)
+
+
+def is_narrower(claim: Claim, target: Mention) -> bool:
+    """Whether the answer names a kind of the target, and not the target itself."""
+    return not set(claim.diseases).issuperset(target.diseases)
+
+
+def close_family(said: Mention, target: Mention) -> Disease | None:
+    """The narrowest family of both, short of a broad category."""
+    shared = [each for each in said.lineage & target.lineage if each.kind is not Kind.CATEGORY]
+    if not shared or said.is_elsewhere(target):
+        return None
+    return max(shared, key=lambda disease: (len(disease.lineage), disease.name))

@@ -1,0 +1,160 @@
+"""The words of a diagnosis, reduced to roots that compare equal across spellings and typing errors."""
+
+import re
+from collections import defaultdict
+from functools import cache, lru_cache
+from pathlib import Path
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from scoring.spelling import is_slip, stem
+from scoring.terms import tables
+
+Words = tuple[str, ...]
+
+_WORD = re.compile(r"[^\W_]+(?:['’]s\b)?")
+_CAPITALS = re.compile(r"\b[a-z]{0,2}[A-Z]{2}[A-Za-z0-9]*")
+_PREFIXES = frozenset({"non", "pseudo", "hyper", "hypo", "intra", "extra", "para", "peri", "sub", "un"})
+# What a word ends in says what kind of disease it is, so a different ending is no slip.
+_KIND = re.compile(r"(?:omatos|om|it|os|ys|ism|oid|ic|al)$")
+
+
+def data_lines(name: str) -> list[str]:
+    return tables.read_lines(Path(__file__).parent / "data" / f"diagnosis_{name}.txt")
+
+
+class Lexicon:
+    """Every listed word. Acronyms are kept in capitals, so that PRES is no plural of "pre"."""
+
+    def __init__(self) -> None:
+        rewrites = [tables.split_bars(line) for line in data_lines("rewrites")]
+        organs = [word for names, parts in tables.organ_words() for word in names + parts]
+        names = [name for entry in tables.disease_entries() for name in entry.names]
+        listed = " ".join([*names, *organs, *(wording for line in rewrites for wording in line)])
+        self.acronyms = {word.lower() for word in _CAPITALS.findall(listed)}
+        # A word that heads a line of rewrites stands for itself, whatever the shared table says.
+        heads = {stem(line[0]) for line in rewrites if len(line) == 1}
+        self._equivalents = {a: b for a, b in tables.equivalent_stems().items() if a not in heads}
+        self.skipped = frozenset(map(self.root, " ".join(data_lines("skipped_words")).split()))
+        self._rewrites: dict[str, list[tuple[Words, Words]]] = defaultdict(list)
+        for line in rewrites:
+            for wording in map(self._roots, line[1:]):
+                self._rewrites[wording[0]].append((wording, self._roots(line[0])))
+        for options in self._rewrites.values():
+            options.sort(key=lambda option: -len(option[0]))
+        others = [*data_lines("qualifiers"), *data_lines("optional_words"), *tables.look_alikes()]
+        written = set(_WORD.findall(" ".join([listed, *others]).lower()))
+        self.known = {*map(self.root, written), *self._equivalents, *self.skipped}
+        self._by_initial: dict[str, list[str]] = defaultdict(list)
+        for word in sorted(self.known):
+            self._by_initial[word[0]].append(word)
+
+    @lru_cache(maxsize=65536)  # noqa: B019 (there is one lexicon, for the life of the process)
+    def root(self, word: str) -> str:
+        word = word.lower()
+        if word in self.acronyms:
+            return word.upper()
+        if len(word) > 3 and word[-1] == "s" and (single := word[:-1].rstrip("'’")) in self.acronyms:
+            return single.upper()
+        word = stem(word)
+        return self._equivalents.get(word, word) or "s"
+
+    def _roots(self, text: str) -> Words:
+        return tuple(map(self.root, _WORD.findall(text)))
+
+    @lru_cache(maxsize=65536)  # noqa: B019
+    def _corrected(self, word: str) -> str:
+        if len(word) >= 6:
+            nearby = process.extract(word, self._by_initial[word[0]], scorer=OSA.distance, score_cutoff=2)
+            for listed, _, _ in nearby:
+                if are_alike(word, listed):
+                    return self._equivalents.get(listed, listed)
+        return word
+
+    def words(self, text: str) -> Words:
+        written = _WORD.findall(text)
+        roots = list(map(self.root, written))
+        if "-" in text or not self.known.issuperset(roots) or not _PREFIXES.isdisjoint(written):
+            roots = self._mended(written, roots, text)
+        if not self._rewrites.keys().isdisjoint(roots):
+            roots = self._rewritten(roots)
+        return tuple([word for word in roots if word not in self.skipped])
+
+    def _mended(self, written: list[str], roots: list[str], text: str) -> list[str]:
+        """Join what was written apart, as in "moya moya" and "NF-2", and correct slips."""
+        mended = []
+        index = 0
+        while index < len(roots):
+            word = roots[index]
+            if index + 1 < len(roots):
+                first, second = written[index : index + 2]
+                if word not in self.known or first in _PREFIXES or f"{first}-{second}" in text:
+                    joined = self.root(first + second)
+                    if joined in self.known or first in ("non", "pseudo"):
+                        mended.append(joined)
+                        index += 2
+                        continue
+            mended.append(word if word in self.known else self._corrected(word))
+            index += 1
+        return mended
+
+    def _rewritten(self, roots: list[str]) -> list[str]:
+        rewritten: list[str] = []
+        index = 0
+        while index < len(roots):
+            for wording, meaning in self._rewrites.get(roots[index], ()):
+                if tuple(roots[index : index + len(wording)]) == wording:
+                    rewritten += meaning
+                    index += len(wording)
+                    break
+            else:
+                rewritten.append(roots[index])
+                index += 1
+        return rewritten
+
+
+@cache
+def lexicon() -> Lexicon:
+    return Lexicon()
+
+
+def are_alike(written: str, root: str) -> bool:
+    """Whether one root could be a slip for the other."""
+    if len(root) < 6 or not written.isalpha() or not is_slip(written, root):
+        return False
+    return len({found[0] for word in (written, root) if (found := _KIND.search(word))}) < 2
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(word for each in text.lower().split() for word in lexicon().words(each))
+
+
+@cache
+def optional_words() -> frozenset[str]:
+    return word_set(" ".join(data_lines("optional_words")))
+
+
+@cache
+def _contrasts() -> dict[str, list[tuple[frozenset[str], frozenset[str]]]]:
+    """For each qualifier, the words that agree with it and those that exclude it."""
+    contrasts = defaultdict(list)
+    for line in data_lines("qualifiers"):
+        options = [word_set(option) for option in line.split("|")]
+        for option in options:
+            for word in option:
+                contrasts[word].append((option, frozenset().union(*options) - option))
+    return dict(contrasts)
+
+
+def is_qualifier(word: str) -> bool:
+    return word in _contrasts()
+
+
+def contradicts(said: frozenset[str], further: frozenset[str], wanted: frozenset[str]) -> bool:
+    """Whether a wanted qualifier is not said, and the further words hold its opposite."""
+    return any(
+        agreeing.isdisjoint(said) and not excluding.isdisjoint(further)
+        for word in wanted
+        for agreeing, excluding in _contrasts().get(word, ())
+    )

@@ -1,0 +1,58 @@
+"""What one clause of a diagnosis names: diseases, sites, a side and further words."""
+
+from functools import lru_cache
+
+from scoring.judging.diagnosis_words import Words, contradicts, is_qualifier, optional_words
+from scoring.judging.diseases import Disease, Kind, catalogue, organs_by_word
+
+SIDES = frozenset({"left", "right"})
+_NOTHING: frozenset[str] = frozenset()
+
+
+class Mention:
+    __slots__ = (
+        *("diseases", "features", "implied", "is_specific", "keys", "lineage", "organs", "order"),
+        *("sides", "sites", "words"),
+    )
+
+    def __init__(self, order: Words) -> None:
+        self.order = order
+        self.words = frozenset(order)
+        self.diseases, named = catalogue().find(order)
+        self.sides = self.words & SIDES
+        rest = self.words - named - SIDES
+        anatomy = organs_by_word()
+        self.sites = frozenset(rest & anatomy.keys())
+        # What is left must be said too, as "infected" must in "infected dermoid cyst".
+        self.keys = rest - self.sites - optional_words()
+        self.features: frozenset[Disease | str] = rest.union(self.diseases)
+        self.lineage: frozenset[Disease] = frozenset()
+        self.implied = self.words
+        self.is_specific = False
+        usual = _NOTHING
+        for disease in self.diseases:
+            self.lineage |= disease.lineage
+            self.implied |= disease.implied_words
+            self.is_specific |= disease.kind in (Kind.ENTITY, Kind.FAMILY, Kind.PROCESS)
+            usual |= disease.organs
+        self.organs = _NOTHING.union(*[anatomy[site] for site in self.sites]) or usual
+
+    @property
+    def is_broad(self) -> bool:
+        """Whether it names no more than a category, such as a tumour."""
+        return all(disease.kind is Kind.CATEGORY for disease in self.diseases)
+
+    @property
+    def is_fragment(self) -> bool:
+        """Whether it only qualifies a neighbouring clause, as "papillary type" does."""
+        return not self.diseases and all(map(is_qualifier, self.keys))
+
+    def is_contradicted_by(self, said: "Mention") -> bool:
+        further = (said.words - self.words) | (said.implied - self.implied)
+        return bool(further) and contradicts(said.words, further, self.words)
+
+    def is_elsewhere(self, other: "Mention") -> bool:
+        return bool(self.organs and other.organs and self.organs.isdisjoint(other.organs))
+
+
+mention = lru_cache(maxsize=32768)(Mention)

@@ -1,0 +1,169 @@
+"""The grade of an answer that does not name the reference."""
+
+from scoring.judging.comparison import Claim, Fit, close_family, fit, is_narrower
+from scoring.judging.diseases import Kind
+from scoring.judging.full_marks import anchor_fit
+from scoring.judging.marking_scheme import Anchor, Scheme, precision
+from scoring.judging.mentions import Mention
+from scoring.judging.reference import Judgement
+
+_BY_FIT = {
+    Fit.FULL: Judgement(2, False, "Nearly the reference, but the case asks for more."),
+    Fit.VAGUE: Judgement(2, True, "Nearly the reference: a key qualifier or a part of it is missing."),
+    Fit.VARIANT: Judgement(2, False, "The right disease, with another qualifier or site."),
+    Fit.FAMILY: Judgement(2, True, "Names the family of the reference, but not the disease."),
+    Fit.OVERLAP: Judgement(1, False, "Resembles the reference, but names something else."),
+    Fit.CATEGORY: Judgement(1, False, "Names only the broad category of the reference."),
+}
+
+
+def judge_as_other(claim: Claim, scheme: Scheme, own_fit: Fit) -> Judgement:
+    fits = [(anchor, anchor_fit(claim, anchor)) for anchor in scheme.lesser]
+    named = [anchor for anchor, how in fits if how is Fit.FULL or _fits_but_for_site(claim, anchor, how)]
+    best = max(named, key=lambda anchor: _standing(claim, anchor), default=None)
+    if best and best.in_rubric and _is_named_itself(claim, best):
+        if best.grade == 2 or own_fit < Fit.VARIANT or best.claim.implied >= claim.implied:
+            return Judgement(best.grade, True, f"The rubric gives {best.grade} for “{best.text}”.")
+    if scheme.pardons_variants and _is_variant(claim, scheme, own_fit, named):
+        return Judgement(2, True, "The right family but the wrong kind, for which the rubric gives 2.")
+    described = _by_description(claim, scheme, own_fit)
+    if best and not best.in_rubric and not _is_nearer_reference(claim, best, own_fit):
+        if described and (described.score == 0 or (described.score == 2 and described.sure)):
+            return described
+        return Judgement(1, own_fit < Fit.FAMILY, f"“{best.text}” is another entry of the differential.")
+    if own_fit >= Fit.VARIANT:
+        return _BY_FIT[own_fit]
+    if described and described.sure and (described.score or own_fit is Fit.NONE):
+        return described
+    if own_fit is Fit.FAMILY:
+        return _BY_FIT[own_fit]
+    if best:
+        # One kind of what the rubric names, as a glioblastoma is of "glioma".
+        is_sibling = best.grade == 2 and best.in_rubric and _is_family_of_reference(best, scheme)
+        return Judgement(1 if is_sibling else best.grade, False, f"A kind of “{best.text}”.")
+    return _by_resemblance(claim, scheme, own_fit, fits, described)
+
+
+def _fits_but_for_site(claim: Claim, anchor: Anchor, how: Fit) -> bool:
+    """Lesser marks do not hang on the exact site."""
+    part = anchor.required[0]
+    return (
+        how >= Fit.VARIANT
+        and len(anchor.required) == 1
+        and not part.is_broad
+        and all(map(claim.has, [*part.keys, *part.diseases]))
+        and not any(said.is_elsewhere(part) for said in claim.mentions)
+    )
+
+
+def _standing(claim: Claim, anchor: Anchor) -> tuple[object, ...]:
+    shared = sum(map(claim.has, anchor.features))
+    qualifiers = sum(len(part.keys) for part in anchor.required)
+    return anchor.precision, qualifiers, anchor.in_rubric, 2 * shared - len(anchor.features), anchor.grade
+
+
+def _is_named_itself(claim: Claim, anchor: Anchor) -> bool:
+    return not any(is_narrower(claim, part) for part in anchor.required)
+
+
+def _is_family_of_reference(anchor: Anchor, scheme: Scheme) -> bool:
+    diseases = anchor.claim.diseases
+    is_bare = not any(part.keys for part in anchor.required)
+    return (is_bare or anchor.precision[0] == 0) and any(p.lineage.issuperset(diseases) for p in scheme.parts)
+
+
+def _is_variant(claim: Claim, scheme: Scheme, own_fit: Fit, named: list[Anchor]) -> bool:
+    if own_fit is Fit.VARIANT:
+        return True
+    families = [anchor.required[0] for anchor in named if anchor.grade == 2]
+    families += [each for grade, each in scheme.descriptions if grade == 2]
+    return any(
+        not family.is_broad
+        and claim.lineage.issuperset(family.diseases)
+        and any(part.lineage.issuperset(family.diseases) for part in scheme.parts)
+        and not any(said.is_elsewhere(family) for said in claim.mentions if family.diseases[0].needs_site)
+        and not any(said.is_elsewhere(part) for said in claim.mentions for part in scheme.parts if part.sites)
+        for family in families
+    )
+
+
+def _is_nearer_reference(claim: Claim, entry: Anchor, own_fit: Fit) -> bool:
+    """A broad entry such as "stroke" does not pull down an answer that is nearly the reference."""
+    if own_fit < Fit.FAMILY:
+        return False
+    is_entry = _is_named_itself(claim, entry) and all(map(claim.has, entry.features))
+    return not is_entry and (own_fit is not Fit.VARIANT or not _is_named_itself(claim, entry))
+
+
+def _by_description(claim: Claim, scheme: Scheme, own_fit: Fit) -> Judgement | None:
+    """The grade whose prose describes the answer most precisely, as "a neoplasm" does a meningioma."""
+    if not scheme.descriptions:
+        return None
+    said = max(claim.mentions, key=lambda each: each.is_specific)
+    found = [
+        (
+            precision(disease),
+            disease in said.diseases,
+            len(kind.organs & said.organs) > 0,
+            grade,
+            disease.name,
+        )
+        for grade, kind in scheme.descriptions
+        for disease in kind.diseases
+        if disease in said.lineage and _describes(kind, said, grade, scheme, own_fit)
+    ]
+    if not found:
+        return None
+    level, is_itself, _, grade, name = max(found)
+    is_clear = is_itself or (grade < 2 and all(other[3] == grade for other in found if other[0] == level))
+    return Judgement(grade, is_clear, f"The rubric gives {grade} for this kind of answer: {name}.")
+
+
+def _describes(kind: Mention, said: Mention, grade: int, scheme: Scheme, own_fit: Fit) -> bool:
+    if not said.lineage.issuperset(kind.diseases) and grade:
+        return False
+    if grade == 2:
+        # Prose for 2 describes near misses. It does not cover every member of a family that it mentions.
+        is_itself = said.diseases == kind.diseases
+        return (
+            is_itself
+            and not said.is_elsewhere(kind)
+            and (not kind.is_broad or len(said.words & kind.words) > 2)
+        )
+    if grade == 1:
+        return not said.is_elsewhere(kind) and not any(said.is_elsewhere(part) for part in scheme.parts)
+    return own_fit is Fit.NONE
+
+
+def _by_resemblance(
+    claim: Claim, scheme: Scheme, own_fit: Fit, fits: list[tuple[Anchor, Fit]], described: Judgement | None
+) -> Judgement:
+    for anchor in scheme.lesser:
+        if anchor.grade == 2 and _paraphrases(claim, anchor):
+            return Judgement(2, False, f"Close to “{anchor.text}”, for which the rubric gives 2.")
+    if own_fit is not Fit.NONE:
+        return _BY_FIT[own_fit]
+    if described:
+        return described
+    for anchor, how in fits:
+        if anchor.grade and how >= Fit.FAMILY:
+            return Judgement(1, False, f"Close to “{anchor.text}”, an acceptable answer.")
+    if any(fit(claim, part) is Fit.FULL for part in scheme.all_parts if part.diseases):
+        return Judgement(1, False, "Names only a finding or the setting of the reference.")
+    for said in claim.mentions:
+        for part in scheme.parts:
+            family = close_family(said, part)
+            if family and family.kind in (Kind.FAMILY, Kind.ENTITY):
+                return Judgement(1, False, f"Another disease of the same family: {family.name}.")
+    is_understood = any(not said.is_broad for said in claim.mentions) and all(
+        not part.is_broad for part in scheme.parts
+    )
+    return Judgement(0, is_understood, "Matches neither the reference nor its differential.")
+
+
+def _paraphrases(claim: Claim, anchor: Anchor) -> bool:
+    """Whether an answer that names no disease shares most of a description's words."""
+    words = anchor.claim.mentions[0].words.union(*(said.words for said in anchor.claim.mentions))
+    shared = sum(map(claim.has, words))
+    is_description = all(disease.kind is not Kind.ENTITY for disease in claim.diseases)
+    return is_description and shared >= 3 and shared >= 0.6 * len(words)

@@ -1,0 +1,1 @@
+"""Medical words and the names of diseases, shared by the leak check and the rule judge."""
