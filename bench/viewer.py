@@ -30,7 +30,7 @@ CLOCK_TOLERANCE = 1
 REPEATS = 5
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLE = ROOT.parent / "shared/data/imaging/schwannoma-t1"
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
 # Each time runs from the key press to the display's next frame after the drawing.
 _WATCH_OPENING = """() => {

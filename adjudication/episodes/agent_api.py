@@ -54,12 +54,17 @@ class AgentView(ProjectAPIView):
         """The same for as long as the episode lasts, so that a retried step gets the same answer."""
         position = episode.position
         finished = position.is_over and turn == position.turn
-        observation = None if finished else asdict(position.observation(turn))
-        for granted in observation["evidence"] if observation else ():
+        seen = [asdict(position.observation(number)) for number in range(1, turn + (not finished))]
+        for granted in (granted for observation in seen for granted in observation["evidence"]):
             where = [self.me.project.slug, episode.token]
             granted["images"] = [reverse("api-episode-image", args=[*where, n]) for n in granted["images"]]
-        repairs = position.turns[turn - 2].reply.repairs if turn > 1 else ()
-        document = {"id": episode.token, "finished": finished, "observation": observation, "repairs": repairs}
+        document = {
+            "id": episode.token,
+            "finished": finished,
+            "observation": None if finished else seen.pop(),
+            "earlier": seen,
+            "repairs": position.turns[turn - 2].reply.repairs if turn > 1 else (),
+        }
         return Response(EpisodeSerializer(document).data)
 
     def step(self, token: UUID, action: str, serializer: type[serializers.Serializer[None]]) -> Response:

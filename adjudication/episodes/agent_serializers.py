@@ -70,4 +70,5 @@ class EpisodeSerializer(Plain):
     id = serializers.UUIDField()
     finished = serializers.BooleanField()
     observation = ObservationSerializer(allow_null=True, help_text="Null once finished.")
+    earlier = ObservationSerializer(many=True, help_text="So that a client that was restarted can go on.")
     repairs = serializers.ListField(child=serializers.CharField(), help_text="Made to your last reply.")

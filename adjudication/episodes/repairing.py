@@ -145,8 +145,14 @@ def _stated(given: object, repairs: list[str]) -> list[tuple[str, float]]:
         if isinstance(given, list)
         else []
     )
+    stated = [each.get("probability") for each in entries]
+    # Some players give percentages without the sign.
+    whole = 100 if any((_probability(each, 1) or 0) > 1 for each in stated) else 1
     pairs = [
-        (_text(each.get("diagnosis"), LONGEST_DIAGNOSIS, repairs), _probability(each.get("probability")))
+        (
+            _text(each.get("diagnosis"), LONGEST_DIAGNOSIS, repairs),
+            _probability(each.get("probability"), whole),
+        )
         for each in entries
     ]
     if not (named := [(text, weight) for text, weight in pairs if not is_padding(text)]):
@@ -156,12 +162,11 @@ def _stated(given: object, repairs: list[str]) -> list[tuple[str, float]]:
     known = [weight for _, weight in named if weight is not None]
     if missing := len(named) - len(known):
         repairs.append("Diagnoses without a usable probability shared what was left.")
-    whole = 100 if any(weight > 1 for weight in known) else 1
-    share = max(0, whole - math.fsum(known)) / (missing or 1)
+    share = max(0, 1 - math.fsum(known)) / (missing or 1)
     return [(text, share if weight is None else weight) for text, weight in named]
 
 
-def _probability(given: object) -> float | None:
+def _probability(given: object, whole: int) -> float | None:
     if isinstance(given, bool) or not isinstance(given, str | int | float):
         return None
     text = str(given).strip()
@@ -169,6 +174,5 @@ def _probability(given: object) -> float | None:
         number = float(text.removesuffix("%").replace(",", "."))
     except ValueError:
         return None
-    number /= 100 if text.endswith("%") else 1
-    # Up to 100, since some players give percentages without the sign.
+    number /= 100 if text.endswith("%") else whole
     return number if 0 <= number <= 100 else None

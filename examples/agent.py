@@ -1,0 +1,61 @@
+"""Plays a run through Workup's API, with the standard library alone. Put your model in `decide`.
+
+WORKUP_TOKEN=wk_... python examples/agent.py http://127.0.0.1:8000 PROJECT
+"""
+
+import json
+import os
+import sys
+import time
+import urllib.error
+import urllib.request
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def decide(observations: list[Json], images: list[bytes]) -> Json:
+    """A placeholder player, which asks for one MRI and then guesses."""
+    differential = [
+        {"diagnosis": "Glioma", "probability": 0.6},
+        {"diagnosis": "Metastasis", "probability": 0.4},
+    ]
+    if len(observations) == 1 and observations[-1]["may_request"]:
+        return {"current_differential": differential, "requested_examination": "MRI of the brain"}
+    return {"current_differential": differential, "final_location": {"laterality": "left", "region": "brain"}}
+
+
+def call(address: str, body: Json | None = None, tries: int = 6) -> bytes:
+    """Every call is safe to repeat."""
+    headers = {"Authorization": f"Bearer {os.environ['WORKUP_TOKEN']}", "Content-Type": "application/json"}
+    request = urllib.request.Request(address, None if body is None else json.dumps(body).encode(), headers)
+    try:
+        with urllib.request.urlopen(request, timeout=60) as response:
+            return bytes(response.read())
+    except OSError as error:
+        if isinstance(error, urllib.error.HTTPError) and error.code < 500:
+            sys.exit(error.read().decode())
+        if tries == 1:
+            raise
+    time.sleep(5)
+    return call(address, body, tries - 1)
+
+
+def play(site: str, project: str) -> int:
+    episodes, played = f"{site}/api/v1/projects/{project}/episodes/", 0
+    while started := call(episodes, {}):
+        episode = json.loads(started)
+        observations, images = [*episode["earlier"]], []
+        while not episode["finished"]:
+            observations.append(episode["observation"])
+            paths = [path for each in observations for unit in each["evidence"] for path in unit["images"]]
+            images += [call(site + path) for path in paths[len(images) :]]
+            reply = decide(observations, images) | {"turn": observations[-1]["turn"]}
+            action = "request" if "requested_examination" in reply else "stop"
+            episode = json.loads(call(f"{episodes}{episode['id']}/{action}/", reply))
+        played += 1
+    return played
+
+
+if __name__ == "__main__":
+    sys.stdout.write(f"Episodes played: {play(sys.argv[1].rstrip('/'), sys.argv[2])}\n")
