@@ -12,5 +12,6 @@ urlpatterns = [
     path("", include("projects.urls")),
     path("", include("cases.urls")),
     path("", include("adjudication.review.urls")),
+    path("", include("adjudication.episodes.urls")),
     path("", include("adjudication.releases.urls")),
 ]
