@@ -157,7 +157,7 @@ def _stated(given: object, repairs: list[str]) -> list[tuple[str, float]]:
     ]
     if not (named := [(text, weight) for text, weight in pairs if not is_padding(text)]):
         raise UnreadableReplyError(
-            "“current_differential” names no diagnosis. Give a list of objects with “diagnosis” and “probability”."
+            "“current_differential” names no diagnosis. List objects with “diagnosis” and “probability”."
         )
     known = [weight for _, weight in named if weight is not None]
     if missing := len(named) - len(known):
