@@ -1,9 +1,11 @@
 """Rule 7, private by default: who gets what, on every route."""
 
 import re
+import uuid
 from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
+from uuid import uuid4
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -11,6 +13,10 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 from django.utils import timezone
 
+from adjudication.episodes.agents import admit_agent
+from adjudication.episodes.engine import next_episode
+from adjudication.episodes.models import Play
+from adjudication.episodes.plays import start_play
 from adjudication.releases.freezing import freeze
 from adjudication.review.models import Read
 from cases import drafts
@@ -95,6 +101,11 @@ IN_PROJECT = {
     "api-import-cases": ("POST", MANAGERS),
     "api-import-runs": ("POST", MANAGERS),
     "api-import-reads": ("POST", MANAGERS),
+    "api-episodes": ("POST", {AGENT}),
+    "api-episode": ("GET", {AGENT}),
+    "api-episode-image": ("GET", {AGENT}),
+    "api-request": ("POST", {AGENT}),
+    "api-stop": ("POST", {AGENT}),
     "api-gold": ("GET", MANAGERS),
     "api-agreement": ("GET", MANAGERS),
     "api-scores": ("GET", MANAGERS),
@@ -103,6 +114,19 @@ IN_PROJECT = {
     "start-llm": ("POST", MANAGERS),
     "try-grade": ("POST", MANAGERS),
     "trajectory-grades": ("GET", MANAGERS),
+    "admit-agent": ("GET", {LEAD}),
+    "agent-token": ("POST", {LEAD}),
+    "api-agents": ("POST", {LEAD}),
+    "api-agent-token": ("POST", {LEAD}),
+    "enrol-doctor": ("GET", MANAGERS),
+    "api-baselines": ("GET", MANAGERS),
+    "baseline-card": ("GET", PHYSICIANS),
+    "baseline-terms": ("GET", PHYSICIANS),
+    "start-baseline": ("POST", PHYSICIANS),
+    "baseline-room": ("GET", PHYSICIANS),
+    "baseline-image": ("GET", PHYSICIANS),
+    "export-run": ("GET", MANAGERS),
+    "api-export-run": ("GET", MANAGERS),
     "api-releases": ("GET", {LEAD}),
     "api-download": ("GET", {LEAD}),
 }
@@ -133,6 +157,21 @@ def furnish(team):
     )
 
 
+def played_run(name, team, owner):
+    """An agent's run, or a baseline of the owner's whose first turn has pictures."""
+    run = {"model": uuid4().hex, "setting": "all-images-at-once"}
+    if "agent" in name:
+        return {"number": admit_agent(team.project, by=None, **run)[0].run.number}
+    play = start_play(team.project, player=Play.Player.DOCTOR, member=owner, cases=team.project.cases, **run)
+    return {"number": 1 if "image" in name else play.run.number, "episode_id": next_episode(play).token}
+
+
+def agents_episode(member):
+    cases = member.project.cases.all()
+    options = {"model": uuid.uuid4().hex, "setting": "all-images-at-once", "member": member}
+    return next_episode(start_play(member.project, player=Play.Player.AGENT, cases=cases, **options))
+
+
 def address(name, world, owner, slug=None):
     team, case = world.team, world.team.case()
     later = timezone.now() + timedelta(hours=1)
@@ -161,6 +200,10 @@ def address(name, world, owner, slug=None):
         "question_id": question.pk,
         "read_id": read.pk,
     }
+    if name in ("start-baseline", "baseline-room", "baseline-image", "agent-token", "api-agent-token"):
+        values |= played_run(name, team, owner)
+    if IN_PROJECT[name][1] == {AGENT}:
+        values["episode_id"] = agents_episode(owner).token
     query = {"field": "region"} if name == "terms" else None
     return reverse(name, kwargs={key: values[key] for key in dict(routes())[name]}, query=query)
 
@@ -234,6 +277,10 @@ def test_a_route_answers_only_to_its_roles(name, team, tmp_path):
         "try-request",
         "import-preview",
         "remove-terminology",
+        "agent-token",
+        "baseline-room",
+        "baseline-image",
+        "export-run",
     ],
 )
 def test_ones_own_project_does_not_open_anothers_objects(name, team, tmp_path):

@@ -4,19 +4,22 @@ import uuid
 from collections.abc import Sequence
 
 from django.contrib.auth.hashers import make_password
+from django.db.models import QuerySet
 
 from adjudication.episodes.models import Play
-from adjudication.episodes.plays import chosen_cases, start_play
+from adjudication.episodes.plays import chosen_cases, plays_of, start_play
+from projects import audit
 from projects.membership import add_member
-from projects.models import Member, Role, User
+from projects.models import Member, Project, Role, User
 from projects.tokens import create_token, revoke_token
 from projects.transactions import writing
 from scoring.errors import InputError
 
 
 def admit_agent(
+    project: Project,
     *,
-    by: Member,
+    by: Member | None,
     model: str,
     name: str = "",
     setting: str = "official",
@@ -24,7 +27,6 @@ def admit_agent(
     cases: Sequence[str] = (),
 ) -> tuple[Play, str]:
     """Return the new run and its token, which is not stored."""
-    project = by.project
     with writing(project):
         play = start_play(
             project,
@@ -46,11 +48,20 @@ def admit_agent(
         return play, create_token(user, label)
 
 
-def replace_token(play: Play) -> str:
+def agents_of(project: Project) -> QuerySet[Play]:
+    return plays_of(project).filter(player=Play.Player.AGENT)
+
+
+def example_line(play: Play, token: str, site: str) -> str:
+    return f"WORKUP_TOKEN={token} python examples/agent.py {site.rstrip('/')} {play.run.project.slug}"
+
+
+def replace_token(play: Play, *, by: Member | None = None) -> str:
     user = play.member.user if play.member else None
     if play.player != Play.Player.AGENT or user is None:
         raise InputError(f"Run {play.run.number} is not played by an agent, so it has no token.")
     with writing(play.run.project):
         for token in user.tokens.filter(revoked_at=None):
             revoke_token(token)
+        audit.record(play.run.project, by, "token.replaced", f"Replaced the token of run {play.run.number}")
         return create_token(user, user.name)

@@ -85,6 +85,7 @@ def set_cancelled(play: Play, cancelled: bool, *, by: Member | None) -> None:
     with writing(play.run.project):
         play.is_cancelled = cancelled
         if Play.objects.filter(pk=play.pk, is_cancelled=not cancelled).update(is_cancelled=cancelled):
+            play.run.reservations.update(is_paused=cancelled)
             action = "cancelled" if cancelled else "resumed"
             audit.record(
                 play.run.project, by, f"run.{action}", f"{action.capitalize()} run {play.run.number}"

@@ -43,9 +43,9 @@ def verify_release(folder: Path) -> dict[str, Any]:
     except Exception as error:
         raise InputError(f"{', '.join(record)} do not fit together. {_REMEDY}") from error
     if format_version == 1:
-        # Workup had no judges of its own then.
+        # Workup had no judges of its own then, and played no runs.
         for run in (run for scores in expected["scores.json"].values() for run in scores["runs"]):
-            del run["judge_versions"]
+            del run["judge_versions"], run["player"]
     for name, document in expected.items():
         if name not in listed or not _holds((folder / name).read_bytes(), name, document):
             raise InputError(f"{name} does not follow from the answers, rulings and trajectories. {_REMEDY}")

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from adjudication.review.reservations import avoids_references
 from adjudication.review.visibility import references_shown
 from cases.checks.findings import TITLES
 from cases.checks.project import CaseFinding, project_findings
@@ -19,7 +20,7 @@ def findings_open_to(member: Member) -> tuple[list[CaseFinding], int]:
     read blind is left out whole, and counted whether or not it has findings.
     """
     rows = project_findings(member.project)
-    if not member.reads:
+    if not avoids_references(member):
         return rows, 0
     cases = list(active_cases(member.project).only("pk", "project"))
     shown = references_shown(member, cases)

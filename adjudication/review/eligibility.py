@@ -3,6 +3,7 @@
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from adjudication.review.models import Answer, Exposure, Phase, Question
+from adjudication.review.reservations import played_by
 from projects import invitations
 from projects.models import Member, Project, Role
 from projects.protocols import current_protocol
@@ -37,7 +38,7 @@ def to_rule_on(member: Member) -> QuerySet[Question]:
     if not member.adjudicates:
         return Question.objects.none()
     protocol = current_protocol(member.project).settings
-    questions = asked_questions(member.project).filter(is_live=True)
+    questions = asked_questions(member.project).filter(is_live=True).exclude(_grades_own_case(member))
     questions = questions.filter(Q(state=State.DISPUTED) | _without_readers(member.project, protocol))
     return questions if protocol.readers_may_rule else questions.exclude(_answered_by(member))
 
@@ -48,6 +49,10 @@ def may_rule(member: Member, question: Question, protocol: ProtocolSettings) -> 
     )
 
 
+def has_a_stake(member: Member, question: Question) -> bool:
+    return Question.objects.filter(_grades_own_case(member), pk=question.pk).exists()
+
+
 def awaits_a_reader(project: Project) -> bool:
     return any(Role.READER in each.roles for each in invitations.pending().filter(project=project))
 
@@ -56,13 +61,18 @@ def _answered_by(member: Member) -> Exists:
     return Exists(Answer.objects.filter(question=OuterRef("pk"), member=member))
 
 
+def _grades_own_case(member: Member) -> Q:
+    """A doctor who played a case would grade their own answers, or their rivals'."""
+    return Q(phase=Phase.TRAJECTORY) & played_by(member, "case")
+
+
 def _barred(member: Member, protocol: ProtocolSettings) -> Q:
     return Q(_answered_by(member)) | not_blind(member, protocol)
 
 
 def not_blind(member: Member, protocol: ProtocolSettings) -> Q:
-    """Questions that the member knows too much about, as their author or through an exposure."""
-    barred = Q()
+    """Questions that the member knows too much about, as their author, a player or through an exposure."""
+    barred = _grades_own_case(member)
     seen = Exposure.objects.filter(
         member=member, case=OuterRef("case"), through_run__gte=OuterRef("first_run")
     )

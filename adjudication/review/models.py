@@ -3,6 +3,7 @@ import uuid
 from django.db import models
 
 from adjudication.review.derivation.dossier import QuestionKey
+from adjudication.trajectories.models import Run
 from cases.models import Case, Revision
 from projects.append_only import AppendOnly
 from projects.models import Member, Project, Role
@@ -216,6 +217,7 @@ class Exposure(AppendOnly):
         CASE_ANSWERS = "case_answers", "others' answers on the case"
         TRAJECTORY_ANSWERS = "trajectory_answers", "others' grades"
         RUN_IDENTITY = "run_identity", "models' names and automatic grades"
+        EPISODE = "episode", "the case, as a doctor's episode"
 
     member = models.ForeignKey(Member, models.PROTECT, related_name="exposures")
     case = models.ForeignKey(Case, models.PROTECT, related_name="exposures")
@@ -232,3 +234,18 @@ class Exposure(AppendOnly):
 
     def __str__(self) -> str:
         return f"Exposure to {self.of}"
+
+
+class Reservation(models.Model):
+    """A case that waits to be played by a doctor, who must not be shown it meanwhile."""
+
+    member = models.ForeignKey(Member, models.PROTECT, related_name="reservations")
+    case = models.ForeignKey(Case, models.PROTECT, related_name="+")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="reservations")
+    is_paused = models.BooleanField(default=False, help_text="Its run is cancelled, and may be resumed.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "case"], name="one_reservation_per_episode")]
+
+    def __str__(self) -> str:
+        return f"Reservation {self.pk}"

@@ -8,8 +8,9 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from adjudication.review.dossiers import case_gold
-from adjudication.review.eligibility import may_rule, not_blind, still_to_read, to_rule_on
+from adjudication.review.eligibility import has_a_stake, may_rule, not_blind, still_to_read, to_rule_on
 from adjudication.review.models import Phase, Question, Read
+from adjudication.review.reservations import reserved_cases
 from adjudication.review.sittings import one_sitting
 from adjudication.review.sync import catch_up
 from adjudication.review.visibility import ANSWERS_OF, Of, blind_spots, reveal
@@ -20,6 +21,7 @@ from projects.transactions import writing
 from scoring.errors import InputError
 
 LEASE = timedelta(minutes=45)
+_PLAYED = "You worked this case up yourself, so someone else must rule on its trajectories."
 
 
 @dataclass(frozen=True)
@@ -51,17 +53,21 @@ def waiting_for(member: Member, role: str) -> list[Waiting]:
         waiting = [each for each in waiting if each.phase == Phase.CASE or each.case_id not in unread]
     passed_over = member.sittings.filter(Q(state=Read.State.SET_ASIDE) | Q(role=Role.ADJUDICATOR), role=role)
     last_passed = dict(passed_over.values_list("case").annotate(Max("started_at")))
+    reserved = _reserved(member)
 
-    def priority(each: Waiting) -> tuple[float, bool, int, int]:
+    def priority(each: Waiting) -> tuple[bool, float, bool, int, int]:
         passed = last_passed[each.case_id].timestamp() if each.case_id in last_passed else 0
         # Case reads open trajectory reads, and a half-read case is nearest to being settled.
-        return passed, each.phase != Phase.CASE, each.wanted, each.case_id
+        return each.case_id in reserved, passed, each.phase != Phase.CASE, each.wanted, each.case_id
 
     return sorted(waiting, key=priority)
 
 
-def next_read(member: Member, role: str, *, unless: Case | None = None) -> Read | None:
-    """Resume the member's open read, or lease a new one."""
+def next_read(member: Member, role: str, *, unless: Case | None = None, unasked: bool = False) -> Read | None:
+    """Resume the member's open read, or lease a new one.
+
+    A read spoils an episode that waits on its case. So such cases come last, and never ``unasked``.
+    """
     catch_up(member.project)
     with writing(member.project):
         earlier = open_read(member, role)
@@ -71,7 +77,8 @@ def next_read(member: Member, role: str, *, unless: Case | None = None) -> Read 
             return earlier
         if earlier:
             set_aside(earlier)
-        waiting = [each for each in waiting_for(member, role) if not unless or each.case_id != unless.pk]
+        left_out = ({unless.pk} if unless else set()) | (_reserved(member) if unasked else set())
+        waiting = [each for each in waiting_for(member, role) if each.case_id not in left_out]
         same_case = [each for each in waiting if earlier and each.case_id == earlier.case_id]
         if not waiting:
             return None
@@ -88,6 +95,8 @@ def rule_again(member: Member, question: Question) -> Read:
         question.refresh_from_db()
         if not question.in_force:
             raise InputError("The case has changed, and this question is no longer asked.")
+        if has_a_stake(member, question):
+            raise InputError(_PLAYED)
         if not may_rule(member, question, current_protocol(member.project).settings):
             raise InputError("You answered this question as a reader, so someone else must rule on it.")
         if earlier := open_read(member, Role.ADJUDICATOR):
@@ -131,6 +140,10 @@ def pause(read: Read) -> None:
     Read.objects.filter(pk=read.pk, state=Read.State.DRAFT, draft={}).update(lease_until=timezone.now())
 
 
+def _reserved(member: Member) -> set[int]:
+    return set(reserved_cases(member).values_list("pk", flat=True))
+
+
 def _available(member: Member, role: str) -> QuerySet[Question]:
     leases = Read.objects.filter(
         questions=OuterRef("pk"), role=role, state=Read.State.DRAFT, lease_until__gt=timezone.now()
@@ -143,8 +156,6 @@ def _available(member: Member, role: str) -> QuerySet[Question]:
 
 def _lease(member: Member, role: str, case: Case, questions: list[Question]) -> Read:
     phase = Phase(questions[0].phase)
-    if role == Role.ADJUDICATOR:
-        reveal(member, (Of.REFERENCE, ANSWERS_OF[phase]), case)
     read = Read.objects.create(
         member=member,
         role=role,
@@ -155,6 +166,9 @@ def _lease(member: Member, role: str, case: Case, questions: list[Question]) -> 
         lease_until=lease_end(),
     )
     read.questions.set(questions)
+    # Only now, since having a read is what gives up an episode on the case.
+    if role == Role.ADJUDICATOR:
+        reveal(member, (Of.REFERENCE, ANSWERS_OF[phase]), case)
     return read
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from django.db.models import Q, QuerySet
 
 from adjudication.review.models import CaseFacet
+from adjudication.review.reservations import avoids_references
 from adjudication.review.search_index import facets_of, plain_words, revealing_words
 from adjudication.review.visibility import Of, with_status_for
 from cases.models import Case, Draft
@@ -68,12 +69,12 @@ def matching_drafts(member: Member, search: Search) -> list[Draft]:
     if not member.manages or search.status not in ("", DRAFT) or search.is_only_punctuation:
         return []
     drafts = list(member.project.drafts.select_related("updated_by").order_by("-updated_at"))
-    words = query_words(search.q)
+    words, is_blind = query_words(search.q), avoids_references(member)
 
     def matches(draft: Draft) -> bool:
         record = draft.record
-        text = plain_words(draft.key, record) + ("" if member.reads else revealing_words(record))
-        facets = set() if member.reads else facets_of(record)
+        text = plain_words(draft.key, record) + ("" if is_blind else revealing_words(record))
+        facets = set() if is_blind else facets_of(record)
         return search.facets <= facets and all(any(form in text for form in forms) for forms in words)
 
     return list(filter(matches, drafts)) if words or search.facets else drafts
@@ -82,7 +83,7 @@ def matching_drafts(member: Member, search: Search) -> list[Draft]:
 def _known_to(member: Member, case_field: str) -> Q:
     """The cases that `visibility.references_shown` would show."""
     seen = member.exposures.filter(of=Of.REFERENCE).values("case")
-    return Q((f"{case_field}__in", seen)) if member.reads else Q()
+    return Q((f"{case_field}__in", seen)) if avoids_references(member) else Q()
 
 
 def _holds(column: str, forms: tuple[str, ...]) -> Q:

@@ -76,12 +76,12 @@ def save_draft(read: Read, replies: dict[int, Reply]) -> None:
 
 
 def impression_due(read: Read) -> Question | None:
-    """The first-impression question, as long as this reader has never seen the case's reference."""
+    """The first-impression question, unless this reader has seen the reference or played the case."""
     member = read.member
     if (
         read.is_ruling
         or read.phase != Phase.CASE
-        or member.exposures.filter(case=read.case, of=Of.REFERENCE).exists()
+        or member.exposures.filter(case=read.case, of__in=(Of.REFERENCE, Of.EPISODE)).exists()
     ):
         return None
     if not current_protocol(member.project).settings.asks(FIRST_IMPRESSION.name):

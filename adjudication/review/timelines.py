@@ -1,9 +1,11 @@
 """A trajectory as a page shows it: each turn's evidence, differential and request."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from adjudication.review.derivation.dossier import Attempt
 from adjudication.review.masking import Mask
+from adjudication.trajectories.records import Candidate
 from cases.records import Evidence
 from scoring.text import is_padding, normalise
 
@@ -42,35 +44,38 @@ class Timeline:
     forced_stop: bool
 
 
+def belief_bars(now: Sequence[Candidate], before: Sequence[Candidate], mask: Mask = str) -> list[Bar]:
+    was = {normalise(text): percent for text, percent in _percents(before).items()}
+    bars = []
+    for text, percent in _percents(now).items():
+        earlier = was.get(normalise(text))
+        change = None if percent is None or earlier is None else percent - earlier
+        if not is_padding(text):
+            bars.append(Bar(mask(text), percent, change, is_new=bool(was) and normalise(text) not in was))
+    return bars
+
+
+def _percents(differential: Sequence[Candidate]) -> dict[str, int | None]:
+    return {e.diagnosis: None if e.probability is None else round(e.probability * 100) for e in differential}
+
+
 def timeline(name: str, attempt: Attempt, mask: Mask) -> Timeline:
     units = {unit.id: unit for unit in attempt.seen.evidence}
-    before: dict[str, int | None] = {}
+    before: Sequence[Candidate] = ()
     turns: list[TurnView] = []
     for number, turn in enumerate(attempt.record.turns, 1):
-        now = {
-            e.diagnosis: None if e.probability is None else round(e.probability * 100)
-            for e in turn.differential
-        }
-        bars = []
-        for text, percent in now.items():
-            earlier = before.get(normalise(text))
-            change = None if percent is None or earlier is None else percent - earlier
-            if not is_padding(text):
-                bars.append(
-                    Bar(mask(text), percent, change, is_new=number > 1 and normalise(text) not in before)
-                )
-        before = {normalise(text): percent for text, percent in now.items()}
         request = turn.request
         turns.append(
             TurnView(
                 number=number,
                 shown=[ShownUnit(units[shown.evidence], shown.pictures) for shown in turn.shown],
                 seen=[shown for earlier_turn in turns for shown in earlier_turn.shown],
-                bars=bars,
+                bars=belief_bars(turn.differential, before, mask),
                 request=mask(request.text) if request else None,
                 revealed=units[request.revealed] if request and request.revealed else None,
             )
         )
+        before = turn.differential
     place = attempt.record.location
     location = " · ".join(filter(None, (place.laterality, place.region, place.substructure)))
     return Timeline(name, turns, mask(location), attempt.record.forced_stop)

@@ -11,6 +11,7 @@ from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS
 from adjudication.review.derivation.standing import Status
 from adjudication.review.eligibility import UNBLINDING, may_yet_be_asked, to_rule_on
 from adjudication.review.models import Answer, Exposure, Phase, Question, Read
+from adjudication.review.reservations import avoids_references, reserved_cases
 from adjudication.review.sync import catch_up
 from adjudication.trajectories.runs import published_trajectories
 from cases.models import Case
@@ -21,18 +22,19 @@ from projects.transactions import writing
 from scoring.wording import count_of
 
 Of = Exposure.Of
-EVERYTHING = tuple(Of)
 ANSWERS = (Of.REFERENCE, Of.CASE_ANSWERS, Of.TRAJECTORY_ANSWERS)
+EVERYTHING = (*ANSWERS, Of.RUN_IDENTITY)
 ANSWERS_OF = {Phase.CASE: Of.CASE_ANSWERS, Phase.TRAJECTORY: Of.TRAJECTORY_ANSWERS}
 
 
 class StillBlindError(PermissionDenied):
     """The member may yet be asked something that this would give away."""
 
-    def __init__(self, what: Collection[Of], cases: int, only: Case | None) -> None:
+    def __init__(self, what: Collection[Of], cases: int, only: Case | None, to_play: bool = False) -> None:
+        verb, tasks = ("work up", "episodes") if to_play else ("read", "reads")
         super().__init__(
-            f"You may still be asked to read {count_of(cases, 'case')} blind, and this would give it away. "
-            "Finish those reads first, or give them up on the record."
+            f"You may still be asked to {verb} {count_of(cases, 'case')} blind, and this would give it away. "
+            f"Finish those {tasks} first, or give them up on the record."
         )
         self.what, self.cases, self.only = what, cases, only
 
@@ -44,8 +46,9 @@ def reveal(member: Member, what: Collection[Of], case: Case | None = None) -> No
         return
     # Under the lock, so that the queue cannot hand out a read between the check and the record.
     with writing(member.project):
-        if blind := _at_stake(member, what, case).values("case").distinct().count():
-            raise StillBlindError(what, blind, case)
+        to_read = set(_at_stake(member, what, case).values_list("case", flat=True))
+        if blind := to_read | _to_play(member, what, case):
+            raise StillBlindError(what, len(blind), case, to_play=not to_read)
         _record(member, what, case)
 
 
@@ -68,7 +71,7 @@ def give_up_blindness(member: Member, what: Collection[Of], case: Case | None = 
     """See it all the same. The questions concerned go to other readers."""
     catch_up(member.project)
     with writing(member.project):
-        at_stake = _at_stake(member, what, case)
+        at_stake, to_play = _at_stake(member, what, case), _to_play(member, what, case)
         exposures = [
             Exposure(member=member, case_id=case_id, of=of, through_run=last_run)
             for phase, unblinding in UNBLINDING.items()
@@ -80,7 +83,7 @@ def give_up_blindness(member: Member, what: Collection[Of], case: Case | None = 
         _open_reads(member).filter(questions__in=at_stake).update(state=Read.State.SET_ASIDE)
         Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
         _record(member, what, case)
-        cases = count_of(len({exposure.case_id for exposure in exposures}), "case")
+        cases = count_of(len({exposure.case_id for exposure in exposures} | to_play), "case")
         audit.record(member.project, member, "blindness.given_up", f"Gave up reading {cases} blind")
 
 
@@ -112,10 +115,10 @@ def with_status_for(member: Member, cases: QuerySet[Case]) -> QuerySet[Any]:
 
 
 def references_shown(member: Member, cases: Iterable[Case]) -> set[int]:
-    """For lists: the cases whose diagnosis can be shown without costing a first impression."""
+    """For lists: the cases whose diagnosis can be shown without costing a first impression or an episode."""
     ids = {case.pk for case in cases}
     seen = set(member.exposures.filter(of=Of.REFERENCE, case__in=ids).values_list("case", flat=True))
-    if member.reads:
+    if avoids_references(member):
         return seen
     exposures = [Exposure(member=member, case_id=case_id, of=Of.REFERENCE) for case_id in ids - seen]
     Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
@@ -135,6 +138,12 @@ def _at_stake(member: Member, what: Collection[Of], case: Case | None) -> QueryS
         may_yet_be_asked(member) | Q(pk__in=in_hand), case__project=member.project, phase__in=phases
     )
     return questions.filter(case=case) if case else questions
+
+
+def _to_play(member: Member, what: Collection[Of], case: Case | None) -> set[int]:
+    """The cases whose episodes this would spoil."""
+    reserved = set(reserved_cases(member).values_list("pk", flat=True))
+    return reserved and reserved & {each.case_id for each in _unrecorded(member, what, case)}
 
 
 def _record(member: Member, what: Collection[Of], case: Case | None) -> None:

@@ -16,8 +16,8 @@ FIELDS = ("diagnosis", "region", "substructure")
 LIMIT = 20
 
 
-def suggest(project: Project, field: str, query: str, within: str = "") -> list[Entry]:
-    """The project's own terms come first, but leave room for the built-in ones."""
+def suggest(project: Project | None, field: str, query: str, within: str = "") -> list[Entry]:
+    """The project's own terms come first, but leave room for the built-in ones, which need no project."""
     if field == "diagnosis":
         groups = [built_in_diagnoses()]
     elif field == "region":
@@ -29,7 +29,7 @@ def suggest(project: Project, field: str, query: str, within: str = "") -> list[
         return _distinct(anatomy.parts_within(within)) if field == "substructure" else []
     built_in = [entry for group in groups for entry in ranked(matching(group, query), query)]
     of = Terminology.Of.DIAGNOSIS if field == "diagnosis" else Terminology.Of.SITE
-    own = ranked(_own_terms(project, of, query), query)
+    own = ranked(_own_terms(project, of, query), query) if project else []
     share = LIMIT * 3 // 4
     return _distinct([*own[:share], *built_in, *own[share:]])[:LIMIT]
 

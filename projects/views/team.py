@@ -2,7 +2,7 @@
 
 from django.conf import settings
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
@@ -40,7 +40,7 @@ def _team_page(request: HttpRequest, me: Member, form: InvitationForm, path: str
     context = {
         "form": form,
         "link": path and full_address(request, path),
-        "members": me.project.members.select_related("user"),
+        "members": [each for each in me.project.members.select_related("user") if not each.has(Role.AGENT)],
         "invitations": invitations.pending().filter(project=me.project),
         "roles": ROLE_CHOICES,
     }
@@ -51,6 +51,9 @@ def _team_page(request: HttpRequest, me: Member, form: InvitationForm, path: str
 @require_POST
 def set_roles(request: HttpRequest, me: Member, number: int) -> HttpResponse:
     member = get_object_or_404(me.project.members, number=number)
+    # An agent's token must never gain a person's rights.
+    if member.has(Role.AGENT):
+        raise Http404
     try:
         membership.set_roles(member, request.POST.getlist("roles"), by=me)
     except InputError as error:

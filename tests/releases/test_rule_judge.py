@@ -64,7 +64,9 @@ def test_it_follows_gold_and_ignores_a_rubric_that_gold_has_overtaken(team, grad
     assert overtaken < 2
     assert right == 3
     shown = {"revision": 2, "reference": localized_diagnosis(case_gold(team.case()).reference)}
-    curating.reconfirm(team.case(), by=team.curator, **shown, ask_again=False)
+    curating.reconfirm(
+        team.case(), by=team.curator, **shown, ask_again=False, differential=["Lymphoma", "Abscess"]
+    )
     assert scores(grade(*answers)) == [3, 3]
 
 
@@ -102,7 +104,7 @@ def test_a_release_of_the_first_format_still_verifies(team, command, tmp_path, m
     command("release", "bench", "1.0", "--out", out := tmp_path / "out", "--provisional")
     stored = document(out, "scores.json")
     for each in stored.values():
-        del each["runs"][0]["judge_versions"]
+        del each["runs"][0]["judge_versions"], each["runs"][0]["player"]
     (out / "scores.json").write_text(json.dumps(stored))
     update_checksums(out)
     assert "imported:rule" in stored["best"]["runs"][0]["grade_sources"]

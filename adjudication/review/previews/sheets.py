@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from adjudication.review.previews.changes import plan_from_json
+from adjudication.review.reservations import avoids_references
 from adjudication.review.visibility import references_shown
 from adjudication.trajectories.formats.answer_sheet import (
     ANSWER_COLUMNS,
@@ -97,10 +98,10 @@ def first_rows(me: Member, preview: Preview) -> dict[str, Any]:
     if (table := preview.table) is None:
         return {}
     shown = {name: title for name, title in preview.columns.items() if title}
-    if me.reads:
+    if is_blind := avoids_references(me):
         shown = {name: title for name, title in shown.items() if name in _SHOWN_TO_READERS}
     heads = [(name.replace("_", " ").capitalize(), title) for name, title in shown.items()]
-    heads += [] if me.reads else [(title, title) for title in preview.models[:_MODELS_SHOWN]]
+    heads += [] if is_blind else [(title, title) for title in preview.models[:_MODELS_SHOWN]]
     rows = table.rows[:FIRST_ROWS]
     id_title = preview.columns.get("id", "")
     keys = [plain_id(row.cells.get(id_title, "")) for row in rows]

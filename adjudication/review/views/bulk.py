@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 
 from adjudication.review.bulk_job import change_cases_job
 from adjudication.review.models import Exposure
+from adjudication.review.reservations import avoids_references
 from adjudication.review.search import matching_cases
 from adjudication.review.sync import catch_up
 from adjudication.review.views.search_query import search_in
@@ -94,7 +95,7 @@ def _chosen(request: HttpRequest, me: Member) -> list[int]:
 def _record_exposure(me: Member, ids: Sequence[int], *, agreed: bool) -> None:
     reference = Exposure.Of.REFERENCE
     unseen = set(ids).difference(me.exposures.filter(of=reference).values_list("case", flat=True))
-    if unseen and me.reads and not agreed:
+    if unseen and avoids_references(me) and not agreed:
         raise InputError(
             f"Nothing was done: this would give away {count_of(len(unseen), 'case')} that you have not read. "
             "Choose other cases, or tick “Include cases that I have not read”."

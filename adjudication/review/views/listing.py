@@ -10,6 +10,7 @@ from django.shortcuts import render
 from django.urls import path
 
 from adjudication.review.models import CaseFacet, Question
+from adjudication.review.reservations import avoids_references
 from adjudication.review.search import DRAFT, Search, facet_values, matching_cases, matching_drafts
 from adjudication.review.sync import catch_up
 from adjudication.review.views.bulk import ACTIONS, bulk_action
@@ -37,6 +38,7 @@ def case_list(request: HttpRequest, me: Member) -> HttpResponse:
         "sections": facets[CaseFacet.Of.SECTION],
         "tags": facets[CaseFacet.Of.TAG],
         "actions": ACTIONS,
+        "avoids_references": avoids_references(me),
         "draft_count": len(drafts),
     }
     if search.status == DRAFT:

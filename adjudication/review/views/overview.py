@@ -48,6 +48,7 @@ def project_home(request: HttpRequest, me: Member) -> HttpResponse:
     held = held_unseen(me)
     context: dict[str, object] = {
         "held": held.count(),
+        "has_episodes": me.reservations.filter(is_paused=False).exists(),
         "awaits_a_reader": awaits_a_reader(me.project),
         "reading": me.reads and _work_for(me, Role.READER),
         "ruling": me.adjudicates and _work_for(me, Role.ADJUDICATOR),

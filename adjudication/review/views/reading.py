@@ -71,7 +71,7 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     if not queue.is_still_valid(read):
         if read.draft:
             messages.info(request, "That case has moved on. Your draft is kept wherever it still applies.")
-        return redirect(_address(me, queue.next_read(me, read.role)))
+        return redirect(_address(me, queue.next_read(me, read.role, unasked=True)))
     if submitting.impression_due(read):
         case = read.case.revision.record
         # Not the record itself, so that no later change to the template can show the proposal.
@@ -137,9 +137,8 @@ def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
             )
         # What an adjudicator passed over would otherwise come straight back.
         passed_over = read.is_ruling and read.questions.exclude(rulings__read=read).exists()
-        return {
-            "next": _address(me, queue.next_read(me, read.role, unless=read.case if passed_over else None))
-        }
+        unless = read.case if passed_over else None
+        return {"next": _address(me, queue.next_read(me, read.role, unless=unless, unasked=True))}
 
     return _with_submission(request, store)
 
@@ -150,6 +149,6 @@ def leave(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     read = _own_read(me, read_id)
     if "skip" in request.POST:
         queue.set_aside(read)
-        return redirect(_address(me, queue.next_read(me, read.role, unless=read.case)))
+        return redirect(_address(me, queue.next_read(me, read.role, unless=read.case, unasked=True)))
     queue.pause(read)
     return redirect(_address(me, None))

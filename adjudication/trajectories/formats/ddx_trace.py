@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from adjudication.trajectories.formats.ddx_trace_trajectory import read_trajectory, read_verdicts
-from adjudication.trajectories.records import SETTINGS, RunSettings, TrajectoryRecord, VerdictRecord
+from adjudication.trajectories.records import (
+    FINAL_ANSWER,
+    SETTINGS,
+    RunSettings,
+    TrajectoryRecord,
+    VerdictRecord,
+)
 from cases.formats.ddx_trace import read_case_id
 from cases.formats.fields import Fields
 from cases.records import CaseRecord
@@ -114,7 +120,7 @@ def _by_case(results: list[Fields], name: str) -> dict[str, Fields]:
 
 def _settings(config: Fields, setting: str, default_budget: int) -> RunSettings:
     config.take("setting")
-    if setting not in SETTINGS:
+    if setting not in (*SETTINGS, FINAL_ANSWER):
         raise config.error("setting", f"“{setting}” is not one of: {', '.join(SETTINGS)}.")
     budget = config.whole("budget", 0, 1000)
     budget = default_budget if budget is None else budget

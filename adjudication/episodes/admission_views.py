@@ -1,0 +1,62 @@
+"""A lead admits an agent, or replaces its token, in the browser."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from adjudication.episodes.agents import admit_agent, agents_of, example_line, replace_token
+from adjudication.episodes.models import Play
+from adjudication.episodes.plays import LONGEST_NAME
+from adjudication.trajectories.records import SETTINGS
+from projects.access import for_roles
+from projects.models import Member, Role
+from projects.views.team import full_address
+from scoring.errors import InputError
+
+
+class AgentForm(forms.Form):
+    model = forms.CharField(max_length=LONGEST_NAME, help_text="What the results call it.")
+    setting = forms.ChoiceField(choices=[(name, name) for name in SETTINGS])
+    name = forms.CharField(
+        label="Name of the run",
+        max_length=LONGEST_NAME,
+        required=False,
+        help_text="By default, the model and setting.",
+    )
+
+    def __init__(self, data: Any = None) -> None:
+        super().__init__(data, auto_id="agent_%s")
+
+
+@for_roles(Role.LEAD)
+def admit(request: HttpRequest, me: Member) -> HttpResponse:
+    form = AgentForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        try:
+            return _token_page(request, *admit_agent(me.project, by=me, **form.cleaned_data))
+        except InputError as error:
+            form.add_error(None, str(error))
+    return render(request, "episodes/admit.html", {"admission": form})
+
+
+@for_roles(Role.LEAD)
+@require_POST
+def new_token(request: HttpRequest, me: Member, number: int) -> HttpResponse:
+    play = get_object_or_404(agents_of(me.project), run__number=number)
+    return _token_page(request, play, replace_token(play, by=me))
+
+
+def _token_page(request: HttpRequest, play: Play, token: str) -> HttpResponse:
+    line = example_line(play, token, full_address(request, "/"))
+    context = {"number": play.run.number, "token": token, "line": line}
+    return render(request, "episodes/agent_token.html", context)
+
+
+routes = [
+    path("agents/", admit, name="admit-agent"),
+    path("agents/<int:number>/token/", new_token, name="agent-token"),
+]

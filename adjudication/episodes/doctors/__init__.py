@@ -1,0 +1,1 @@
+"""A doctor in the browser, under the same rules as a model, for a human baseline."""

@@ -1,0 +1,158 @@
+"""The doctor's pages, and enrolment."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.views.decorators.http import require_GET, require_POST
+
+from adjudication.episodes.doctors import baselines
+from adjudication.episodes.doctors.baselines import DOCTORS, State, baselines_of
+from adjudication.episodes.doctors.forms import EnrolmentForm, TurnForm
+from adjudication.episodes.doctors.room import room_context
+from adjudication.episodes.engine import CancelledError
+from adjudication.episodes.models import Episode, Play
+from adjudication.episodes.plays import counts, set_cancelled
+from adjudication.review.derivation.case_kinds import SIDES
+from cases.terms.suggestions import FIELDS, suggest
+from projects.access import for_roles
+from projects.blobs import open_blob
+from projects.membership import MANAGERS
+from projects.models import Member
+from scoring.errors import InputError
+from scoring.wording import count_of
+
+_SEEN_ELSEWHERE = "You have seen that case elsewhere, so it is left out of your baseline."
+
+
+@for_roles(*MANAGERS)
+def enrol(request: HttpRequest, me: Member) -> HttpResponse:
+    form = EnrolmentForm(me.project, request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        given = form.cleaned_data
+        doctor = me.project.members.get(number=given["doctor"])
+        try:
+            play = baselines.enrol(doctor, by=me, setting=given["setting"], cases=given["cases"])
+        except InputError as error:
+            form.add_error(None, str(error))
+        else:
+            cases = count_of(play.episodes.count(), "case")
+            messages.success(request, f"Run {play.run.number}: {doctor} has {cases} on their home page.")
+            return redirect("runs", me.project.slug)
+    return render(request, "episodes/enrol.html", {"enrolment": form})
+
+
+@for_roles(*DOCTORS)
+def card(request: HttpRequest, me: Member) -> HttpResponse:
+    rows = []
+    for play in baselines_of(me).filter(is_cancelled=False):
+        baselines.drop_spoiled(play)
+        if (progress := _progress(play))["left"]:
+            rows.append({"number": play.run.number, "setting": play.run.settings.setting, **progress})
+    return render(request, "episodes/_baseline_card.html", {"baselines": rows})
+
+
+@for_roles(*DOCTORS)
+@require_POST
+def start(request: HttpRequest, me: Member, number: int) -> HttpResponse:
+    play = get_object_or_404(baselines_of(me), run__number=number)
+    if "give_up" not in request.POST:
+        return _go_on(request, me, play)
+    set_cancelled(play, True, by=me)
+    messages.info(request, "You have given up the rest of your baseline. The project's lead can resume it.")
+    return redirect("project", me.project.slug)
+
+
+@for_roles(*DOCTORS)
+def room(request: HttpRequest, me: Member, episode_id: UUID) -> HttpResponse:
+    episode = _own_episode(me, episode_id)
+    play, form = episode.play, TurnForm(request.POST) if request.method == "POST" else None
+    if "recognised" in request.POST:
+        baselines.recognise(episode)
+        return _go_on(request, me, play)
+    if form and form.is_valid():
+        return _play_turn(request, me, episode, form)
+    baselines.drop_spoiled(play)
+    episode.refresh_from_db(fields=["state"])
+    if episode.state == State.DROPPED:
+        messages.info(request, _SEEN_ELSEWHERE)
+    elif play.is_cancelled:
+        messages.info(request, str(CancelledError()))
+    if episode.state != State.PLAYING or play.is_cancelled or episode.case.is_retired:
+        return redirect("project", me.project.slug)
+    position = episode.position
+    context = room_context(position) | {
+        "form": form or TurnForm(carried=position.turns[-1].reply.differential if position.turns else ()),
+        "token": episode.token,
+        "progress": _progress(play),
+        "sides": SIDES.values(),
+    }
+    return render(request, "episodes/room.html", context)
+
+
+@for_roles(*DOCTORS)
+@require_GET
+def image(request: HttpRequest, me: Member, episode_id: UUID, number: int) -> HttpResponse:
+    granted = _own_episode(me, episode_id).position.pictures
+    if not 1 <= number <= len(granted):
+        raise Http404
+    found = get_object_or_404(me.project.images, sha256=granted[number - 1])
+    # Not a FileResponse, which would name the file by its hash.
+    with open_blob(found.sha256) as file:
+        headers = {"Cache-Control": "private, max-age=3600"}
+        return HttpResponse(file.read(), content_type=found.media_type, headers=headers)
+
+
+@for_roles(*DOCTORS)
+@require_GET
+def terms(request: HttpRequest, me: Member) -> JsonResponse:
+    """Without the project's own terminologies, which may well list its answers."""
+    field, query, within = (request.GET.get(name, "")[:300] for name in ("field", "q", "within"))
+    found = suggest(None, field, query, within) if field in FIELDS else []
+    return JsonResponse({"results": [{"text": each.text} for each in found]})
+
+
+def _own_episode(me: Member, token: UUID) -> Episode:
+    started = Episode.objects.filter(play__in=baselines_of(me), revision__isnull=False)
+    return get_object_or_404(started.select_related("revision", "case", "play__run__project"), token=token)
+
+
+def _progress(play: Play) -> dict[str, int]:
+    found = counts(play)
+    done, left = found[State.FINISHED], found[State.WAITING] + found[State.PLAYING]
+    return {"done": done, "left": left, "total": done + left, "playing": found[State.PLAYING]}
+
+
+def _play_turn(request: HttpRequest, me: Member, episode: Episode, form: TurnForm) -> HttpResponse:
+    try:
+        baselines.take_turn(episode, form.cleaned_data["turn"], form.reply())
+    except CancelledError:
+        return _go_on(request, me, episode.play)
+    except InputError as error:
+        messages.warning(request, str(error))
+    if episode.state == State.DROPPED:
+        messages.info(request, _SEEN_ELSEWHERE)
+    return _go_on(request, me, episode.play)
+
+
+def _go_on(request: HttpRequest, me: Member, play: Play) -> HttpResponse:
+    try:
+        if episode := baselines.next_case(play):
+            return redirect("baseline-room", me.project.slug, episode.token)
+        done = count_of(_progress(play)["done"], "case")
+        messages.success(request, f"Your baseline is complete, with {done}.")
+    except CancelledError as error:
+        messages.info(request, str(error))
+    return redirect("project", me.project.slug)
+
+
+routes = [
+    path("baselines/enrol/", enrol, name="enrol-doctor"),
+    path("baselines/mine/", card, name="baseline-card"),
+    path("baselines/terms/", terms, name="baseline-terms"),
+    path("baselines/<int:number>/", start, name="start-baseline"),
+    path("episodes/<uuid:episode_id>/", room, name="baseline-room"),
+    path("episodes/<uuid:episode_id>/images/<int:number>/", image, name="baseline-image"),
+]

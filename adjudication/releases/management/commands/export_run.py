@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from adjudication.releases.exporting_runs import export_run, find_run
+from adjudication.trajectories.formats.ddx_trace import FULL
+from projects.commands import Report, WorkupCommand
+from projects.membership import find_project
+from projects.progress import Progress
+from scoring.errors import InputError
+from scoring.wording import count_of
+
+
+class Command(WorkupCommand):
+    help = f"Write a run, imported or played here, as DDx-TRACE's {FULL}."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("run", help="Its name or number.")
+        parser.add_argument(
+            "--out", type=Path, required=True, metavar="PATH", help="A new .json file, or a folder for it."
+        )
+
+    def run(self, progress: Progress, **options: Any) -> Report:
+        run, out = find_run(find_project(options["project"]), options["run"]), options["out"]
+        file = out if out.suffix.lower() == ".json" and not out.is_dir() else out / FULL
+        if file.exists():
+            raise InputError(f"{file} exists already. Remove it, or give another path.")
+        data, count = export_run(run)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            file.write_bytes(data)
+        except OSError:
+            file.unlink(missing_ok=True)
+            raise
+        trajectories = count_of(count, "trajectory", "trajectories")
+        return {
+            "run": run.name,
+            "trajectories": count,
+            "path": str(file),
+            "summary": f"Wrote run {run.number}, with {trajectories}, to {file}.",
+        }

@@ -1,0 +1,37 @@
+"""Cases that are kept unseen for a doctor, who is to play them as episodes."""
+
+from django.db.models import Q, QuerySet
+
+from adjudication.review.models import Exposure
+from cases.models import Case, Draft
+from projects.models import Member
+
+
+def known_to(member: Member, field: str = "pk") -> Q:
+    """Cases whose answer or evidence the member may have seen, other than in an episode."""
+    sources = (
+        member.exposures.exclude(of=Exposure.Of.EPISODE).values("case"),
+        member.sittings.values("case"),
+        # A spreadsheet brings answers and rulings without a read.
+        member.answers.values("question__case"),
+        member.rulings.values("question__case"),
+        member.authored.values("pk"),
+        Draft.objects.filter(editors=member, case__isnull=False).values("case"),
+    )
+    return Q(*((f"{field}__in", source) for source in sources), _connector=Q.OR)
+
+
+def played_by(member: Member, field: str = "pk") -> Q:
+    """Cases on which the member has started an episode, whether or not they finished it."""
+    return Q((f"{field}__in", member.exposures.filter(of=Exposure.Of.EPISODE).values("case")))
+
+
+def reserved_cases(member: Member) -> QuerySet[Case]:
+    """Those that showing would spoil."""
+    reserved = member.reservations.filter(is_paused=False).values("case")
+    return Case.objects.filter(pk__in=reserved, is_retired=False).exclude(known_to(member))
+
+
+def avoids_references(member: Member) -> bool:
+    """Whether lists must leave out the answers that this member has not seen yet."""
+    return member.reads or reserved_cases(member).exists()
