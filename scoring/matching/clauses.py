@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from scoring.matching.terms import cue, names_a_disease
 from scoring.matching.vocabulary import Term
@@ -75,8 +76,11 @@ def _from_the_request(clause: list[Term]) -> list[Term]:
     for index in reversed(range(len(clause))):
         if clause[index] == _REQUEST and any(map(is_examination, clause[index:])):
             before = clause[:index]
-            if not any(map(is_examination, _split_at_reason(before, False)[0])) or _is_statement(before):
-                return clause[index:]
+            if cue("negation") in before[-2:] and not any(map(is_examination, before[-1:])):
+                continue
+            head, _ = _split_at_reason(before, False)
+            if cue("negation") in head[:1] or _is_statement(before) or not any(map(is_examination, head)):
+                return clause[index:] + ([cue("unenhanced")] if head[:1] == [cue("unenhanced")] else [])
     return clause
 
 
@@ -88,7 +92,7 @@ def _split_at_reason(clause: list[Term], has_examination: bool) -> tuple[list[Te
             is_reason = not (index and clause[index - 1].kind == "region" and _is_terse(rest[:1]))
         elif term == cue("on"):
             is_reason = has_examination and any(each.kind == "modality" for each in rest[:4])
-        elif term == cue("comparison"):
+        elif term in (cue("comparison"), cue("belief")):
             is_reason = has_examination and any(each.kind != "cue" for each in rest)
         if is_reason:
             return clause[:index], clause[index:]
@@ -140,14 +144,14 @@ def _without_negated(clause: list[Term], asked: Asked) -> list[Term]:
 
 def _without_diagnoses(clause: list[Term], asked: Asked) -> list[Term]:
     kept: list[Term] = []
-    for term in clause:
-        if names_a_disease(term):
-            # In "MRI knee brain tumour" only the last region belongs to the diagnosis.
-            if kept and kept[-1].kind == "region":
-                asked.hinted_regions.append(kept.pop().name)
-            if kept and kept[-1] == cue("prior"):
-                kept.pop()
-        kept.append(term)
+    for before, term in pairwise([_FILLER, *clause]):
+        if before == cue("hint") and term.kind == "region":
+            # Only the first diagnosis can say where to look.
+            asked.hinted_regions += [] if any(map(names_a_disease, kept)) else [term.name]
+            continue
+        if names_a_disease(term) and kept[-1:] == [cue("prior")]:
+            kept.pop()
+        kept += [] if term == cue("hint") else [term]
     return kept
 
 
@@ -172,6 +176,8 @@ def _closing_contrast(reason: list[Term]) -> list[Term]:
 def _aimed_at(reason: list[Term]) -> list[str]:
     regions: list[str] = []
     for term in reason[1:] if reason[0] == cue("aim") else []:
+        if term == cue("hint"):
+            return []
         if term.kind == "region":
             regions.append(term.name)
         elif term.kind != "cue" or names_a_disease(term):

@@ -8,7 +8,15 @@ from typing import Literal
 from scoring.matching.clauses import Asked, asked_in, is_examination
 from scoring.matching.inventory import Unit
 from scoring.matching.terms import cue, terms_of
-from scoring.matching.vocabulary import IMAGING, MODALITIES, TECHNIQUES, Term, without_coarse
+from scoring.matching.vocabulary import (
+    IMAGING,
+    MODALITIES,
+    NUCLEAR,
+    TECHNIQUES,
+    UNLISTED,
+    Term,
+    without_coarse,
+)
 
 Contrast = Literal["", "with", "without", "with and without"]
 Time = Literal["current", "prior", "either", "repeat", "follow-up", "later"]
@@ -82,8 +90,9 @@ def parse_unit(unit: Unit) -> Examination:
     modalities = _names(named, "modality")
     if not modalities or (modalities == {"laboratory"} and _names(how + where, "modality") - IMAGING):
         modalities = _names(how + where, "modality") or _implied(found.techniques, for_a_unit=True)
-    if "PET" in _names(how, "modality") or modalities & {"PET", "scintigraphy"}:
-        modalities = (modalities | _names(how, "modality")) & {"PET", "scintigraphy"}
+    modalities = _by_tracer(replace(found, modalities=modalities)) or modalities
+    if "PET" in _names(how, "modality") or modalities & NUCLEAR:
+        modalities = (modalities | _names(how, "modality")) & NUCLEAR
     if modalities & {"fluoroscopy", "radiography"} and found.techniques & {"angiography", "venography"}:
         modalities = frozenset({"DSA"})
     if modalities == {"DSA"}:
@@ -91,6 +100,8 @@ def parse_unit(unit: Unit) -> Examination:
         regions = found.regions
     else:
         regions = without_coarse(_names(where, "region")) or found.regions
+    if not regions and modalities & IMAGING and _names(where, "word"):
+        regions = frozenset({UNLISTED})
     stated = _CONTRAST_FIELD.get(unit.contrast.strip().upper()) or _contrast(terms_of(unit.contrast[:100]))
     return replace(
         found,
@@ -142,7 +153,7 @@ def _starts_another(part: list[Term], so_far: list[Term]) -> bool:
 
 def _requested(terms: list[Term]) -> Examination:
     found = _examination(terms)
-    modalities = found.modalities or _implied(found.techniques)
+    modalities = _by_tracer(found) or found.modalities or _implied(found.techniques)
     techniques = found.techniques
     if not found.modalities and cue("catheter") in terms and "DSA" in modalities:
         modalities = frozenset({"DSA"})
@@ -188,7 +199,9 @@ def _whole_examination(examination: Examination, terms: list[Term]) -> Iterator[
     before = terms[: joins[-1]] if joins else []
     names_the_whole = bool(_names(before, "modality"))
     whole = replace(examination, techniques=frozenset())
-    if names_the_whole and cue("including") in terms[:first]:
+    # One scan gives an ultrasound and its extras, whereas each part of a CT or an MRI is ordered by name.
+    adds_extras = examination.modalities == {"ultrasound"} and examination.contrast != "with"
+    if names_the_whole and (adds_extras or cue("including") in terms[:first]):
         yield whole
     elif "T1" not in examination.techniques and examination.modalities == {"MRI"}:
         adds_contrast = any(
@@ -231,6 +244,12 @@ def _implied(techniques: frozenset[str], for_a_unit: bool = False) -> frozenset[
     if "vascular imaging" in techniques or (all(each.any for each in entries) and not for_a_unit):
         return frozenset(shared)
     return frozenset(shared[:1] or entries[0].of[:1])
+
+
+def _by_tracer(found: Examination) -> frozenset[str]:
+    """In "amyloid PET/CT" the tracer says what the examination is, and the CT only comes with it."""
+    tracers = frozenset(name for name in found.techniques if set(TECHNIQUES[name].of) <= NUCLEAR)
+    return _implied(tracers) if found.modalities <= {"CT", "MRI"} else frozenset()
 
 
 def _usual_regions(techniques: Iterable[str]) -> frozenset[str]:

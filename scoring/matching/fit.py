@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from scoring.matching.examinations import Examination, takes_contrast
-from scoring.matching.vocabulary import IMAGING, REGIONS, TECHNIQUES, enclosing
+from scoring.matching.vocabulary import IMAGING, NUCLEAR, REGIONS, TECHNIQUES, UNLISTED, enclosing
 
-_NUCLEAR = {"PET", "scintigraphy"}
 _X_RAY = {"radiography", "fluoroscopy"}
 _VASCULAR = {"angiography", "venography"}
 # Their pictures differ with contrast. A request for another sequence "with contrast" is content without.
@@ -73,6 +72,8 @@ def _region(asked: Examination, unit: Examination) -> int | None:
         return 0
     if not unit.regions:
         return 1
+    if UNLISTED in asked.regions | unit.regions:
+        return 1 if asked.words & unit.words or "whole body" in unit.regions else None
     around_unit = frozenset().union(*map(enclosing, unit.regions))
     around_asked = frozenset().union(*map(enclosing, asked.regions))
     if asked.regions & around_unit:
@@ -83,7 +84,7 @@ def _region(asked: Examination, unit: Examination) -> int | None:
         return 0 if "spine" in holding else 1
     if "whole body" in unit.regions:
         return None if "radiography" in unit.modalities else 1
-    if "whole body" in asked.regions and (unit.modalities & _NUCLEAR or asked.of_kind("special")):
+    if "whole body" in asked.regions and (unit.modalities & NUCLEAR or asked.of_kind("special")):
         return 1
     if "DSA" in unit.modalities and all(
         each & {"brain", "neck", "face"} for each in (around_asked, around_unit)
@@ -106,7 +107,7 @@ def _technique(asked: Examination, unit: Examination) -> int | None:
         has -= {"angiography"}
     if not wanted:
         # Any sequence is part of "an MRI", but an angiogram is not what "a CT" or "an enhanced MRI" means.
-        is_broad = unit.modalities & {"MRI", *_NUCLEAR} and asked.contrast != "with"
+        is_broad = unit.modalities & {"MRI", *NUCLEAR} and asked.contrast != "with"
         is_special = has and has <= unit.of_kind("special")
         if "guidance" in has:
             return 2

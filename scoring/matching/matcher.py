@@ -88,7 +88,7 @@ def _fitting(asked: Examination, described: dict[Unit, Examination], revealed: C
 def _is_a_second_look(
     asked: Examination, described: dict[Unit, Examination], revealed: Collection[str]
 ) -> bool:
-    """Without a date, "follow-up MRI" can mean the next step. It is a later one if it would repeat something."""
+    """An undated "follow-up MRI" can mean the next step. It is a later one if it repeats something."""
     if asked.time not in ("follow-up", "repeat"):
         return False
     if asked.time == "follow-up" and not revealed:

@@ -7,6 +7,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from scoring.matching.vocabulary import (
+    UNLISTED,
     Term,
     correctable_words,
     known_words,
@@ -31,6 +32,7 @@ def cue(name: str) -> Term:
 
 
 def terms_of(text: str) -> list[Term]:
+    """The cue "hint" goes before a region that may not be the one to examine, as in "brain tumour"."""
     line = " ".join(_corrected(word) for word in words_of(text))
     for pattern, replacement in rewrites():
         line = pattern.sub(replacement, line)
@@ -41,8 +43,25 @@ def terms_of(text: str) -> list[Term]:
         if phrase == "withcontrast":
             terms.append(cue("with"))
         around = found[max(index - 4, 0) : index + 6]
-        terms += _in_context(phrase, term, around)
+        for each in _in_context(phrase, term, around):
+            is_hint = each.kind == "region" and _is_in_a_diagnosis(found[index : index + 5])
+            terms += [cue("hint"), each] if is_hint else [each]
+        if phrase == "of" and _leads_to_an_unlisted_region(found[max(index - 1, 0) : index + 5]):
+            terms += [cue("hint"), Term("region", UNLISTED)]
     return terms
+
+
+def _is_in_a_diagnosis(onward: list[tuple[str, Term]]) -> bool:
+    following = next((term for phrase, term in onward if phrase != onward[0][0]), None)
+    return following is not None and names_a_disease(following)
+
+
+def _leads_to_an_unlisted_region(around: list[tuple[str, Term]]) -> bool:
+    """As in "MRI of the" before a word that is neither a region nor a disease."""
+    before, *after = (term for _, term in around)
+    named = [term for term in after if term.name not in ("filler", "left", "right", "both", *".,()")]
+    is_unknown = bool(named) and named[0].kind == "word" and not any(map(names_a_disease, named))
+    return is_unknown and (before.kind in ("modality", "technique") or before == cue("imaging"))
 
 
 def _in_context(phrase: str, term: Term, around: list[tuple[str, Term]]) -> list[Term]:
@@ -51,14 +70,17 @@ def _in_context(phrase: str, term: Term, around: list[tuple[str, Term]]) -> list
             return [Term("region", _SEGMENTS[phrase[0].replace("d", "t")])]
         if phrase in ".,()":
             return [cue(phrase)]
-        return [Term("modality", "histopathology")] if around[0][0] == phrase == "pathology" else [term]
+        return [term]
+    if term == cue("disease"):
+        is_report = around[0][0] == phrase == "pathology"
+        return [Term("modality", "histopathology") if is_report else Term("word", phrase)]
     if phrase not in ("thoracic", "cervical", "vertebral", "echo", "toe", "kub"):
         return [term]
     names = {each.name for _, each in around}
     is_spinal = _SPINAL.search(" ".join(words for words, _ in around))
     if phrase == "thoracic" and is_spinal:
         return [Term("region", "thoracic spine")]
-    if phrase == "thoracic" and "MRI" in names and "angiography" not in names:
+    if phrase == "thoracic" and names & {"MRI", "T1", "T2", "STIR"} and "angiography" not in names:
         return [term, Term("region", "thoracic spine")]
     is_vascular = names & {"ultrasound", "Doppler", "angiography", "DSA"}
     if phrase == "cervical" and is_vascular and not is_spinal:
@@ -75,7 +97,10 @@ def _in_context(phrase: str, term: Term, around: list[tuple[str, Term]]) -> list
 
 
 def names_a_disease(term: Term) -> bool:
-    return term == cue("disease") or (term.kind == "word" and bool(_DISEASE_ENDING.search(term.name)))
+    if term.kind == "word" and not _DISEASE_ENDING.search(term.name):
+        _, term = next(longest_phrases([term.name], lexicon()))
+        return term == cue("disease")
+    return term.kind == "word" or term == cue("disease")
 
 
 @lru_cache(maxsize=8192)

@@ -43,6 +43,10 @@ _EXAMINATIONS, _PHRASING = _load("examinations"), _load("phrasing")
 REGIONS: dict[str, dict[str, Any]] = _load("regions")["regions"]
 MODALITIES = {name: Modality(**entry) for name, entry in _EXAMINATIONS["modalities"].items()}
 TECHNIQUES = {name: Technique(**entry) for name, entry in _EXAMINATIONS["techniques"].items()}
+# A part of the body that the data files do not have. Only the same words match it.
+UNLISTED = "an unlisted region"
+REGIONS[UNLISTED] = {}
+NUCLEAR = frozenset({"PET", "scintigraphy"})
 IMAGING = frozenset(name for name, modality in MODALITIES.items() if modality.imaging)
 
 
@@ -122,5 +126,6 @@ def enclosing(region: str) -> frozenset[str]:
 
 def without_coarse(regions: Iterable[str]) -> frozenset[str]:
     named = frozenset(regions)
+    named = named - {UNLISTED} or named
     above = {outer for region in named for outer in enclosing(region) - {region}}
     return frozenset(each for each in named if not (each in above and REGIONS[each].get("coarse")))
