@@ -3,8 +3,9 @@
 import hashlib
 import json
 
+_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+
 
 def digest(*facts: object) -> str:
     """Hash JSON values. Stored questions are found by these hashes, so the encoding is frozen."""
-    text = json.dumps(facts, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    return hashlib.sha256(_ENCODER.encode(facts).encode()).hexdigest()[:32]

@@ -3,7 +3,7 @@ from typing import Any
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.releases.freezing import freeze
 from adjudication.releases.judging.llm_asking import check_model, judge_project
-from projects.jobs import job_task, start_job
+from projects.jobs import job_task, start_job, waiting_job_task
 from projects.models import Job, Member
 from projects.progress import Progress
 from projects.transactions import writing
@@ -25,10 +25,12 @@ def freeze_job(job: Job, progress: Progress) -> dict[str, Any]:
     }
 
 
-@job_task
-def judge_job(job: Job, progress: Progress) -> dict[str, Any]:
+def judge_work(job: Job, progress: Progress) -> dict[str, Any]:
     endpoint, model = job.arguments["endpoint"], job.arguments["judge_model"]
     return judge_project(job.project, endpoint=endpoint, model=model, job=job, progress=progress)
+
+
+judge_job = waiting_job_task(judge_work)
 
 
 def start_judging(me: Member, *, endpoint: str, model: str) -> Job:

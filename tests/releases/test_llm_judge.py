@@ -9,10 +9,11 @@ from django.urls import reverse
 from adjudication.releases.judging import llm_asking, llm_prompt
 from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.releases.purging.running import purge
-from adjudication.releases.tasks import judge_job, start_judging
+from adjudication.releases.tasks import judge_work, start_judging
 from adjudication.releases.verification import verify_release
 from projects import audit
 from projects.append_only import AppendOnlyError
+from projects.jobs import run_job
 from projects.models import Job
 from scoring.errors import InputError
 from tests.cases.bad_input import refused
@@ -115,7 +116,7 @@ def test_grades_lapse_with_the_reference_the_model_and_the_prompt(team, fake, ju
     team.read_twice({"diagnosis": "Lymphoma"})
     report = judge()
     assert (counts(report), score()["cases"]["c1"]["S_dx"]) == ((0, 0, 0), None)
-    assert report["warnings"] == ["Left out until a curator reconfirms the rubrics: c1."]
+    assert report["warnings"] == ["Left out until a curator reconfirms the rubrics: 1 case."]
 
 
 def test_an_answer_travels_as_data_without_the_models_name(team, fake, judge):
@@ -196,9 +197,9 @@ def test_a_job_that_was_killed_pays_for_no_reply_twice(team, fake, client, one_a
         start_judging(team.lead, endpoint="fake", model="marker")
 
     with patch.object(llm_asking.Tally, "add", side_effect=Killed), pytest.raises(Killed):
-        judge_job(job.pk)
+        run_job(job.pk, judge_work)
     assert Job.objects.filter(state="running").update(lease_until=job.created_at) == 1
-    judge_job(job.pk)
+    run_job(job.pk, judge_work)
     job.refresh_from_db()
     assert (job.state, counts(job.result), len(fake.requests)) == ("done", (5, 0, 0), 3)
     assert (job.result["input_tokens"], job.stage, job.done) == (300, "Grading (300 tokens in, 60 out)", 5)

@@ -106,7 +106,8 @@ def test_afterwards_the_name_is_in_no_file_and_gold_is_as_it_was(tmp_path):
     Image.new("L", (8, 8), 9).save(tmp_path / "bench/images" / key / "tumour-1.png", pnginfo=described)
     team = Team.create(tmp_path, cases=[entry])
     project = team.project
-    team.set_protocol(depth="full", instructions=f"Ignore {name}.")
+    # Stored grades must stay as they were. The rule judge would grade the cleaned text afresh.
+    team.set_protocol(depth="full", instructions=f"Ignore {name}.", fallback_judge="imported:rule")
     result = result_entry(key, final=f"Glioma of {name}")
     result["requests"][0]["request_text"] = f"CT of {name}"
     result["judge"]["by_mode"]["rule"]["trajectory_labels"].append(

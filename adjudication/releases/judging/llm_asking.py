@@ -24,7 +24,7 @@ from projects.models import Job, Project
 from projects.progress import Progress, silent
 from projects.transactions import snapshot, writing
 from scoring.errors import InputError
-from scoring.wording import count_of, some_of
+from scoring.wording import count_of
 
 CALLS_AT_ONCE = 4
 # Each of these has used up its retries, so by now the endpoint is down.
@@ -186,7 +186,9 @@ def _report(judge: LlmJudge, todo: Outstanding, tally: Tally, ungraded: int) -> 
         summary += f" {count_of(ungraded, 'answer has', 'answers have')} no grade: start again to retry."
     warnings = sorted(tally.errors)
     if todo.awaiting_curator:
-        warnings.append(f"Left out until a curator reconfirms the rubrics: {some_of(todo.awaiting_curator)}.")
+        # Naming them would tell someone who is still blind where readers overruled the proposal.
+        cases = count_of(todo.awaiting_curator, "case")
+        warnings.append(f"Left out until a curator reconfirms the rubrics: {cases}.")
     return {
         "judge_version": judge.version,
         "graded": tally.graded,

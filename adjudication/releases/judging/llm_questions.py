@@ -26,15 +26,15 @@ class Batch:
 class Outstanding:
     batches: list[Batch] = field(default_factory=list)
     cached: int = 0
-    # The cases whose rubrics were written for a reference that gold has since changed.
-    awaiting_curator: list[str] = field(default_factory=list)
+    # How many cases' rubrics were written for a reference that gold has since changed.
+    awaiting_curator: int = 0
 
 
 def outstanding(cases: dict[int, CaseGold], known: LlmGrades) -> Outstanding:
     found = Outstanding()
     for pk, case in cases.items():
         if not rubrics_fit(case):
-            found.awaiting_curator.append(case.dossier.case_id)
+            found.awaiting_curator += 1
             continue
         said = known.by_case.get(case.dossier.case_id, {})
         questions = {

@@ -1,0 +1,50 @@
+"""A lead starts the language-model judge, reads both judges' reasons, and tries an answer."""
+
+from playwright.sync_api import expect
+
+from tests.factories import case_entry, result_entry, write_cases, write_run
+from tests.fake_endpoint import FakeEndpoint
+from tests.releases.test_llm_judge import gives_two
+from tests.site import running_site, workup
+
+
+def test_from_the_results_page_to_the_reason_for_each_grade(tmp_path, person):
+    home = tmp_path / "home"
+    with (
+        FakeEndpoint("No JSON here.", then=gives_two) as fake,
+        running_site(home, **fake.variables()) as site,
+    ):
+        lead = person(site.link("Create the lead's account")).sign_up("Lead")
+        page = lead.page
+        workup(home, "import_cases", "bench", write_cases(tmp_path, [case_entry()])).check_returncode()
+        workup(home, "import_run", "bench", write_run(tmp_path, [result_entry()])).check_returncode()
+        page.goto(f"{site.url}/p/bench/results/")
+        expect(page.locator("#headline")).to_contain_text("6 rules (version")
+
+        page.get_by_text("Grade with a language model").click()
+        page.get_by_label("Model").fill("marker")
+        lead.click("Grade what is missing")
+        assert "The reply is not JSON." in lead.job_outcome()
+        page.locator("#job").get_by_role("link", name="Results").click()
+        expect(page.locator("#headline")).to_contain_text("1 ungraded")
+        lead.click("Grade what is missing")
+        assert "(100 tokens in, 20 out)" in lead.job_outcome()
+        page.locator("#job").get_by_role("link", name="Results").click()
+        expect(page.locator("#headline")).to_contain_text("6 llm (marker, prompt")
+
+        page.get_by_role("link", name="secret-model").click()
+        page.get_by_role("link", name="c1", exact=True).click()
+        final = page.locator(".graded", has_text="Final diagnosis")
+        expect(final).to_contain_text("2 Language model sure Close: High-grade glioma")
+        expect(final).to_contain_text("2 Rules")
+        labels = page.get_by_role("link", name="The labels, and where they come from")
+        final.hover()
+        page.mouse.wheel(0, 2000)
+        expect(labels).to_be_in_viewport()
+        expect(page.get_by_role("heading", level=1)).to_be_in_viewport()
+        labels.click()
+
+        page.get_by_label("Kind of answer").select_option("Location")
+        page.get_by_label("Answer to grade").fill("right | temporal lobe | white matter")
+        lead.press("Enter")
+        expect(page.locator("#trial-grade kbd")).to_have_text("1")
