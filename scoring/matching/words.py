@@ -10,6 +10,7 @@ _HEAD, _TAIL = 2400, 800
 _SIGNS = [
     (re.compile(pattern), words)
     for pattern, words in (
+        (r"\x1b\[[\d;]*m", ""),  # Colours, in text that was copied from a terminal.
         (r"\bw ?/ ?o(ut)?\b", " without "),
         (r"\bw/", " with "),
         (r"\+ ?/ ?-(?= ?(c\b|iv|contrast|gad|gd|$))|±(?= ?(c\b|iv|contrast|gad|gd|$))", " with and without "),

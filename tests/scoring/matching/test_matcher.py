@@ -45,6 +45,10 @@ def test_a_refusal_says_why(text, revealed, refusal, reason):
     assert reason in found.reason
 
 
+def test_a_terminals_colours_are_not_words():
+    assert match("\x1b[32mNon-contrast CT head\x1b[0m", UNITS, []).unit == "ct"
+
+
 def test_a_broad_request_lists_every_fair_unit():
     assert match("MRI brain", UNITS, []).acceptable == ("t2", "t1")
     assert match("MRI brain", UNITS, ["t2"]).acceptable == ("t1",)
