@@ -165,7 +165,7 @@ class ChatClient:
             raise ChatInterrupted
 
     def _error(self, fault: Fault, remedy: str = "", *, fatal: bool = False) -> ChatError:
-        said = f": “{self._quotable(fault.said)}”" if fault.said.strip() else ""
+        said = f": “{self._quotable(fault.said).rstrip('.')}”" if fault.said.strip() else ""
         message = f"The endpoint “{self.endpoint.name}” {fault.what}{said}. {remedy}"
         return ChatError(message.strip(), fatal=fatal)
 

@@ -1,0 +1,262 @@
+"""`run_model` against a fake endpoint. Cases are played in threads, so these tests commit."""
+
+import base64
+import io
+import json
+import signal
+import threading
+import time
+from datetime import timedelta
+
+import pytest
+from django.core.management import CommandError, call_command
+from django.utils import timezone
+from PIL import Image, PngImagePlugin
+
+from adjudication.episodes.models import Play, Runner
+from adjudication.episodes.plays import set_cancelled
+from tests.factories import Team, case_entry, write_cases
+from tests.fake_endpoint import KEY, FakeEndpoint, error, hang, refuse, reply, rubbish
+from tests.model_player import asks_for, case_of, says, turn_of
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def fake(monkeypatch):
+    with FakeEndpoint(then=asks_for("CT head")) as endpoint:
+        endpoint.configure(monkeypatch)
+        yield endpoint
+
+
+@pytest.fixture
+def team(tmp_path):
+    return Team.create(tmp_path, cases=[case_entry(f"c{number}") for number in (1, 2, 3)])
+
+
+@pytest.fixture
+def run(command):
+    return lambda *more: command("run_model", "bench", "--model", "model-7b", "--concurrency", 1, *more)
+
+
+def asked(fake):
+    return [(case_of(request), turn_of(request)) for request in fake.requests]
+
+
+def test_cases_are_played_at_once_recorded_and_scored_and_repeating_costs_nothing(team, fake, run, command):
+    together = threading.Barrier(3, timeout=30)
+
+    def once_all_have_asked(request):
+        together.wait()
+        return f"Here you are:\n```json\n{json.dumps(says('CT head'))}\n```"
+
+    fake.script = [once_all_have_asked] * 3
+    options = ("--concurrency", 3, "--temperature", 0, "--max-tokens", 500, "--seed", 7)
+    report = run(*options)
+
+    assert report["summary"] == "Run 1: 3 of 3 cases finished. 600 tokens in, 120 out."
+    sent = fake.requests[-1].json
+    assert [sent[name] for name in ("model", "temperature", "max_tokens", "seed")] == ["model-7b", 0, 500, 7]
+    stored = team.project.runs.get()
+    assert stored.extra["run_config"]["prompts"]["system"] == sent["messages"][0]["content"]
+    trajectory = stored.trajectories.get(case__key="c1")
+    assert trajectory.record.turns[0].request.revealed == "u1"
+    assert trajectory.extra["turns"][0]["raw_model_text"].startswith("Here you are")
+    assert trajectory.extra["turns"][1]["usage"] == {"input_tokens": 100, "output_tokens": 20}
+    assert command("score", "bench")["runs"][0]["trajectories"] == 3
+    assert run(*options) == report
+    assert len(fake.requests) == 6
+
+
+def test_an_endpoint_that_misbehaves_and_recovers_loses_no_case(team, fake, run, monkeypatch):
+    fake.configure(monkeypatch, timeout=2)
+    limited = error(429, headers={"retry-after-ms": 20})
+    fake.script = [hang(), limited, error(502), rubbish(), "Hmm.", refuse(), says()]
+
+    report = run("--cases", "c2")
+
+    assert (report["finished"], report["failed"], report["calls"], report["input_tokens"]) == (1, 0, 3, 300)
+    assert "could not be used. The reply holds no JSON" in fake.requests[-2].text
+
+
+@pytest.mark.parametrize(
+    ("answer", "requests", "words"),
+    [
+        ("lorem {ipsum", 3, "no JSON"),
+        (refuse("Not for me."), 3, "Not for me."),
+        (reply('{"current_differential": [', finish_reason="length"), 3, "cut off"),
+        (error(400, "Too many images."), 1, "Too many images"),
+        (error(500), 7, "tried 7 times"),
+    ],
+)
+def test_a_failed_case_is_never_scored_and_a_retry_keeps_its_turns(
+    team, fake, run, command, answer, requests, words
+):
+    fake.script = [says("CT head"), *[answer] * requests]
+
+    report = run()
+
+    assert (report["finished"], list(report["failures"])) == (2, ["c1"])
+    assert words in report["warnings"][0]
+    (scored,) = command("score", "bench")["runs"]
+    assert (sorted(scored["cases"]), scored["failed"]) == (["c2", "c3"], 1)
+    fake.requests.clear()
+    assert run()["failed"] == 1
+    assert run("--retry-failed")["failures"] == {}
+    assert asked(fake) == [("c1", 2)]
+
+
+def test_a_spent_quota_stops_the_run_and_fails_nothing(team, fake, run):
+    fake.script = [says("CT head"), error(429, f"No credit for {KEY}", code="insufficient_quota")]
+    with pytest.raises(CommandError, match=r"no quota left.* Repeat the command"):
+        run()
+    assert (run()["finished"], asked(fake)[:4]) == (3, [("c1", 1), ("c1", 2), ("c1", 2), ("c2", 1)])
+
+
+def test_an_endpoint_that_is_down_stops_the_run_and_no_secret_is_stored(
+    tmp_path, fake, run, monkeypatch, caplog
+):
+    Team.create(tmp_path, cases=[case_entry(f"c{number}") for number in range(7)])
+    fake.configure(monkeypatch, retries=0)
+    fake.script = [says("CT head") | {"assessment": f"{KEY} {fake.url}"}]
+    fake.then = error(503, f"{fake.url} is down for model-7b with {KEY}")
+
+    with pytest.raises(CommandError, match="5 cases in a row failed") as raised:
+        run()
+
+    assert Play.objects.get().episodes.filter(state="waiting").count() == 2
+    database = io.StringIO()
+    call_command("dumpdata", stdout=database)
+    assert "[hidden] is down for [model]" in database.getvalue()
+    for secret in (KEY, "127.0.0.1"):
+        assert secret not in database.getvalue() + str(raised.value) + caplog.text
+
+
+def test_a_reply_that_arrives_after_a_cancel_is_not_bought_again(team, fake, run):
+    def cancel(request):
+        set_cancelled(Play.objects.get(), True, by=team.lead)
+        return says("CT head")
+
+    fake.script = [cancel]
+    report = run()
+    assert (report["state"], report["finished"], report["calls"]) == ("cancelled", 0, 1)
+    assert run()["state"] == "finished"
+    assert asked(fake) == [(case, turn) for case in ("c1", "c2", "c3") for turn in (1, 2)]
+
+
+def test_ctrl_c_waits_for_the_reply_that_is_on_its_way(team, fake, run):
+    def interrupt(request):
+        time.sleep(0.1)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(1)
+        return says("CT head")
+
+    fake.script = [interrupt]
+    # A shell starts background programs with this signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(CommandError, match="Interrupted"):
+            run("--limit", 1)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert not Runner.objects.get().is_held
+    assert (run("--limit", 1)["finished"], asked(fake)) == (1, [("c1", 1), ("c1", 2)])
+
+
+def test_a_run_is_played_by_one_process_and_a_dead_ones_lease_is_waited_out(team, fake, run, settings):
+    settings.WORKUP_JOB_LEASE_SECONDS = 3
+    refusals = []
+
+    def start_another(request):
+        with pytest.raises(CommandError) as raised:
+            run("--limit", 1)
+        refusals.append(str(raised.value))
+        return says()
+
+    fake.script = [start_another]
+    assert run("--limit", 1)["calls"] == 1
+    assert "being played already" in refusals[0]
+    Runner.objects.update(lease_until=timezone.now() + timedelta(seconds=0.5))
+    assert run()["finished"] == 3
+
+
+def test_a_resumed_run_keeps_its_options_and_its_prompts(team, fake, run, monkeypatch):
+    fake.script = [error(401)]
+    with pytest.raises(CommandError, match="check its key"):
+        run()
+    for more, words in [
+        (("--temperature", 1), "differs in its temperature"),
+        (("--limit", 1), "unfinished cases besides these"),
+        (("--cases", "c1,c9"), "no active case c9"),
+        (("--concurrency", 0), "from 1 to 32"),
+        (("--temperature", "nan"), "from 0 to 2"),
+        (("--endpoint", "other"), "Choose one of: fake"),
+    ]:
+        with pytest.raises(CommandError, match=words):
+            run(*more)
+    monkeypatch.setattr("adjudication.episodes.runner.prompting.VERSION", "not yet written")
+    assert run()["prompt_version"] == "1"
+    assert fake.requests[1].body == fake.requests[0].body
+
+
+def examination(number, modality, acquisition, **more):
+    return {
+        "figure": f"Secret figure {number}",
+        "image_caption": "Secret caption",
+        "key_findings": f"Finding {number}",
+        "image_paths": [f"images/secret-name-{number}.png"],
+        "meta_info": {"modality": modality, "acquisition": acquisition, "imaged_region": "brain", **more},
+    }
+
+
+@pytest.mark.parametrize(
+    ("setting", "turns", "images"),
+    [
+        ("official", 4, 1),
+        ("oracle-findings", 4, 1),
+        ("history-only", 1, 0),
+        ("all-images-at-once", 1, 2),
+        ("gold-order-reveal", 3, 2),
+        ("random-order-reveal", 3, 2),
+    ],
+)
+def test_hidden_stays_hidden_in_every_byte_that_the_endpoint_receives(
+    tmp_path, fake, run, setting, turns, images
+):
+    units = [
+        examination(1, "CT", "plain"),
+        examination(2, "MRI", "FLAIR"),
+        examination(3, "PET", "FDG", time_past=-30),
+    ]
+    entry = case_entry(
+        "secret-id",
+        clinical_history="Headache, at a cost of $budget.",
+        case_title="Secret title",
+        notes="Secret field",
+        diagnostic_steps=[{"source": "Secret figure 2", "essential": "essential"}],
+        imaging_examinations=units,
+    )
+    for path in write_cases(tmp_path / "bench", [entry]).parent.glob("images/*"):
+        text = PngImagePlugin.PngInfo()
+        text.add_text("Comment", "Secret metadata")
+        Image.open(path).copy().save(path, pnginfo=text)
+    team = Team.create(tmp_path, cases=[entry])
+    team.set_protocol(budget=3)
+    fake.then = asks_for("CT head", "PET of the brain", "The caption, please", "MRI brain")
+
+    assert run("--setting", setting)["finished"] == 1
+
+    last = fake.requests[-1]
+    pictures = [base64.b64decode(url.removeprefix("data:image/png;base64,")) for url in last.images]
+    assert (len(fake.requests), len(pictures)) == (turns, images)
+    assert all(Image.open(io.BytesIO(picture)).size == (8, 8) for picture in pictures)
+    sent = [f"{r.path} {r.headers} {r.body.decode()}" for r in fake.requests]
+    received = "".join([*sent, *(picture.decode("latin-1") for picture in pictures)]).casefold()
+    record = team.case("secret-id").revision.record
+    hashes = [digest for picture in record.all_pictures() for digest in (picture.sha256, picture.pixels)]
+    for hidden in ("secret", "glio", "metastasis", "temporal", "essential", "fdg", '"u1', "bench", *hashes):
+        assert hidden not in received
+    assert "a cost of $budget." in received
+    assert ("flair" in received) == (images == 2)
+    assert ("finding 1" in received, "finding 2" in received) == (setting == "oracle-findings", False)
+    assert last.json["response_format"]["json_schema"]["schema"]["properties"]["action"]["enum"] == ["stop"]
