@@ -17,6 +17,8 @@ from projects.models import Role
 from tests import factories
 from tests.agents import Agent
 from tests.factories import Team, case_entry, result_entry
+from tests.fake_endpoint import KEY, FakeEndpoint, error
+from tests.model_player import asks_for
 
 
 def contents(slug):
@@ -76,6 +78,22 @@ def test_a_played_run_comes_back_the_same(db, tmp_path, command, setting):
     assert document["run_progress"]["is_final"] is True
     assert ("reveal_order" in result["debug"]) == setting.endswith("reveal")
     assert result["turns"][-1]["prompt_kind"].endswith("forced_stop") == bool(result["requests"])
+
+
+def test_a_models_run_keeps_its_prompts_and_failures(transactional_db, tmp_path, command, monkeypatch):
+    for slug in ("bench", "other"):
+        Team.create(tmp_path, slug, [case_entry("c1"), case_entry("c2")])
+    with FakeEndpoint(then=asks_for("CT head")) as fake:
+        fake.configure(monkeypatch)
+        fake.script = [error(400)]
+        command("run_model", "bench", "--model", "m", "--concurrency", 1)
+    check_round_trip(command, tmp_path, "bench", "other")
+    text = (tmp_path / "exported/1/benchmark_full.json").read_text()
+    document = json.loads(text)
+    assert document["run_config"]["prompts"]["system"] == fake.requests[0].json["messages"][0]["content"]
+    assert "Three weeks of headache" in document["case_results"][0]["turns"][0]["prompt_text"]
+    assert [failure["case_id"] for failure in document["failures"]] == ["c1"]
+    assert not [secret for secret in (KEY, "127.0.0.1") if secret in text]
 
 
 @pytest.mark.parametrize("name", ["neuro12", "corners"])
