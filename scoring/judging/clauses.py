@@ -34,13 +34,14 @@ _ROLES = {
     "differential includes|differentials|differential|ddx|also consider",
     Role.DENIED: "without|w/o|no evidence of|no|not|neither|nor|never|rather than|instead of|as opposed to|"
     "mimicking|mimicker of|mimic of|mimics|mimic|simulating|resembling|masquerading as|mistaken for|"
-    "misdiagnosed as|negative for|unlikely|excluded|ruled out|excluding|except|other than|absent|doubt",
+    "misdiagnosed as|negative for|unlikely|excluded|ruled out|excluding|except|other than|doubt",
     Role.CAUSE: "due to|secondary to|caused by|resulting from|attributed to|attributable to|owing to|"
-    "because of|from|consistent with|compatible with|in keeping with|representing|as part of|"
+    "because of|2/2|d/t|c/w|from|consistent with|compatible with|in keeping with|representing|as part of|"
     "manifestation of|complicating|:",
-    Role.COMPANION: "with|associated with|complicated by|causing|resulting in|leading to|producing|"
+    Role.COMPANION: "with|w/|associated with|complicated by|causing|resulting in|leading to|producing|"
     "presenting as|presenting with|manifesting as|plus|+|involving|extending|encasing|compressing|invading",
-    Role.SETTING: "in the setting of|in the context of|on a background of|in a patient with|in patient with|in",
+    Role.SETTING: "in the setting of|in the context of|on a background of|in a patient with|"
+    "in patient with|in",
     Role.PAST: "after|following|history of|status post|s/p|previous|prior|previously",
     Role.GLOSS: "(|[|also known as|aka|i.e.|e.g.|such as|namely",
 }
@@ -49,17 +50,27 @@ _EITHER = ("or", "and/or", "/", "versus", "vs", "alternatively", "|")
 _ENDS = (")", "]", ";", ". ", " - ", "but")
 _AND = ("and", "&", ",")
 # These may follow what they speak of: "epidermoid unlikely".
-_TRAILING = re.compile(r"unlikely|excluded|ruled out|less|mimic$|absent|^not$")
-_UNSAID = re.compile(r"\b(?!stroke)\w+-(?:like|negative)\b|not otherwise specified|with or without|\bnos\b")
+_TRAILING = re.compile(r"unlikely|excluded|ruled out|less|mimic$|^not$")
+_UNSAID = re.compile(
+    r"\b(?:(?!stroke)\w++-(?:like|negative)\b|not otherwise specified|with or without)|\[[\d, ]+\]"
+)
+_MARK = re.compile(r"[^\w\s'’-]")
+_ADJECTIVE = re.compile(r"(?:ic|al|ar|ed|ou|iv|oid)$")
+_LEVELS = re.compile(r"\b([ctls])(\d\d?)[-/]([ctls]?)(\d\d?)\b")
 _AS_ONE_WORD = {"at/rt": "atrt", "in situ": "insitu", "in-situ": "insitu", "1p/19q": "1p19q"}
 
 
 @cache
 def _joints() -> re.Pattern[str]:
     joints = sorted([*_ROLE_OF, *_EITHER, *_ENDS, *_AND], key=len, reverse=True)
-    worded = "|".join(re.escape(joint) for joint in joints if joint[0].isalpha())
-    marks = "|".join(re.escape(joint) for joint in joints if not joint[0].isalpha())
+    worded = "|".join(re.escape(joint) for joint in joints if joint[0].isalnum())
+    marks = "|".join(re.escape(joint) for joint in joints if not joint[0].isalnum())
     return re.compile(rf"((?<![\w-])(?:{worded})(?![\w-])|{marks})")
+
+
+@cache
+def _joint_openers() -> frozenset[str]:
+    return frozenset(joint.split()[0] for joint in (*_ROLE_OF, *_EITHER, *_ENDS, *_AND))
 
 
 class Clause(NamedTuple):
@@ -77,11 +88,15 @@ class Statement:
 @cache
 def _bonds() -> frozenset[tuple[str, str, str]]:
     """The joints inside listed names, as in "dementia with Lewy bodies", each with its neighbours."""
-    names = [name.lower() for entry in disease_entries() for name in entry.names if name.count(" ") > 1]
+    names = [
+        name.lower()
+        for entry in disease_entries()
+        for name in entry.names
+        if name.count(" ") > 1 or "/" in name
+    ]
     return frozenset(
         (before[-1], joint, after[0])
         for name in names
-        if _joints().search(name)
         for (_, before), (joint, after) in pairwise(_pieces(name))
         if before and after
     )
@@ -93,6 +108,8 @@ def _words(text: str) -> Words:
 
 
 def _pieces(text: str) -> list[tuple[str, Words]]:
+    if _joint_openers().isdisjoint(text.split()) and not _MARK.search(text):
+        return [("", _words(text))]
     parts = ["", *_joints().split(text, maxsplit=4 * _MAX_CLAUSES)]
     return list(zip(parts[::2], map(_words, parts[1::2]), strict=True))
 
@@ -113,6 +130,8 @@ def _bonded(pieces: list[tuple[str, Words]]) -> list[tuple[str, Words]]:
 @lru_cache(maxsize=32768)
 def _parse(text: str) -> Statement:
     text = _UNSAID.sub(" ", normalise(text))
+    if "-" in text or "/" in text:
+        text = _LEVELS.sub(lambda level: f"{level[1]}{level[2]} {level[3] or level[1]}{level[4]}", text)
     for written, word in _AS_ONE_WORD.items():
         text = text.replace(written, word)
     pieces = _pieces(text)
@@ -181,7 +200,8 @@ class _Reader:
 
     def _add_alternative(self, said: Mention) -> None:
         *before, (role, last) = self.readings[-1]
-        if last.is_fragment and not said.is_fragment:  # "epidural or subdural haematoma"
+        is_adjective = not last.diseases and _ADJECTIVE.search(last.order[-1]) and len(said.order) > 1
+        if (last.is_fragment or is_adjective) and not said.is_fragment:  # "epidural or subdural haematoma"
             self.readings[-1][-1] = Clause(role, mention(last.order + said.order[-1:]))
         elif said.is_fragment:  # "Chiari 1 or 2"
             is_replaced = is_qualifier(last.order[-1]) or last.order[-1] in last.sites

@@ -1,9 +1,10 @@
 """How well what an answer asserts fits one named diagnosis."""
 
 from enum import IntEnum
+from functools import lru_cache
 
 from scoring.judging.clauses import Clause, Role
-from scoring.judging.diagnosis_words import are_alike, lexicon
+from scoring.judging.diagnosis_words import are_alike, derived_forms, lexicon
 from scoring.judging.diseases import Disease, Kind, organ_names, organs_by_word
 from scoring.judging.mentions import Mention
 
@@ -41,43 +42,62 @@ class Claim:
     def has(self, feature: Disease | str) -> bool:
         if isinstance(feature, Disease):
             return feature in self.lineage
-        return feature in self.implied or any(are_alike(word, feature) for word in self.unlisted)
+        if feature in self.implied or not self.implied.isdisjoint(derived_forms(feature)):
+            return True
+        return any(are_alike(word, feature) for word in self.unlisted if word[0] == feature[0])
+
+
+claim_of = lru_cache(maxsize=32768)(Claim)
 
 
 def fit(claim: Claim, target: Mention) -> Fit:
-    if claim.unlisted or not target.diseases:
-        if any(_abbreviates(said, target) or _abbreviates(target, said) for said in claim.mentions):
+    for said in claim.mentions:
+        if (said.letters and _abbreviates(said.letters, target)) or (
+            target.letters and _abbreviates(target.letters, said)
+        ):
             return Fit.FULL
     if not target.diseases:
         return _fit_by_words(claim, target)
     if claim.lineage.isdisjoint(target.lineage):
-        return Fit.NONE if claim.diseases or not target.keys else min(_fit_by_words(claim, target), Fit.VAGUE)
-    hosts = [said for said in claim.mentions if not said.lineage.isdisjoint(target.diseases)]
+        is_part_of_name = not claim.diseases and target.keys and claim.implied <= target.words
+        return min(_fit_by_words(claim, target), Fit.VAGUE) if is_part_of_name else Fit.NONE
+    hosts = [said for said in claim.mentions if not said.lineage.isdisjoint(target.principal)]
+    if len(hosts) > 1 and any(target.is_contradicted_by(said) for said in hosts):
+        hosts = [said for said in hosts if said.principal == target.principal] or hosts
     if not hosts:
         return max(_fit_as_family(said, target) for said in claim.mentions)
     return max(_fit_as_member(claim, said, target) for said in hosts)
 
 
-def _abbreviates(short: Mention, long: Mention) -> bool:
-    if short.diseases or len(short.keys) != 1 or len(long.order) < 2:
+def _abbreviates(letters: str, name: Mention) -> bool:
+    """Whether these are the name's initials, with at most one more letter from inside a word."""
+    if len(name.order) < 2 or letters[0] != name.order[0][0].lower():
         return False
-    (letters,) = short.keys
-    # Folding turns "ph" into "f" and drops "disease" and "syndrome", so their letters are optional.
-    initials = "".join([word[0] for word in long.order]).lower()
-    return len(letters) >= 3 and letters in (initials, initials + "d", initials + "s")
+    initials = "".join([word[0] for word in name.order]).lower()
+    # "Disease" and "syndrome" are not among the words, so their letters are optional.
+    return letters in (initials, initials + "d", initials + "s") or any(
+        letters[:index] + letters[index + 1 :] == initials and letters[index] in name.order[index - 1][1:]
+        for index in range(1, len(letters) - 1)
+    )
 
 
 def _fit_by_words(claim: Claim, target: Mention) -> Fit:
     """For a disease that is not listed."""
+    if not claim.unlisted and claim.implied.isdisjoint(target.words):
+        return Fit.NONE
     wanted = target.keys | target.sites if len(target.keys) > 1 or not target.keys else target.keys
     wanted = wanted or target.words
     shared = {word for word in wanted if claim.has(word)}
     if not shared or (target.keys and target.keys.isdisjoint(shared)):
         return Fit.NONE
     host = max(claim.mentions, key=lambda said: len(said.words & target.words))
+    if host.is_specific and shared <= host.words and shared.isdisjoint(host.features):
+        return Fit.NONE  # The words belong to the name of a listed disease.
     if host.is_elsewhere(target) or target.is_contradicted_by(host):
         return Fit.VARIANT if target.keys and target.keys <= shared else Fit.NONE
     if shared == wanted or (len(target.keys) > 1 and target.keys <= shared):
+        if host.sites and target.sites and host.sites.isdisjoint(target.sites):
+            return Fit.VARIANT
         # "Rotator cuff" in an answer that goes on to name a disease is only its site.
         return Fit.FULL if target.keys or not host.diseases else Fit.OVERLAP
     if 2 * len(shared) < len(wanted):
@@ -87,6 +107,8 @@ def _fit_by_words(claim: Claim, target: Mention) -> Fit:
 
 def _fit_as_family(said: Mention, target: Mention) -> Fit:
     if not said.diseases or not target.lineage.issuperset(said.diseases) or said.is_elsewhere(target):
+        return Fit.NONE
+    if not any(disease in each.lineage for disease in said.diseases for each in target.principal):
         return Fit.NONE
     # An unlisted word may well name another member of the family.
     if said.keys - target.implied - lexicon().known or target.is_contradicted_by(said):
@@ -99,7 +121,7 @@ def _fit_as_member(claim: Claim, said: Mention, target: Mention) -> Fit:
     if said.is_elsewhere(target):
         if is_general:
             return Fit.NONE
-        if said.sites and (target.sites or len(target.order) > 1):
+        if said.sites or (target.sites and said.principal != target.principal):
             return Fit.VARIANT
     missing = [word for word in target.keys if not claim.has(word)]
     if target.is_broad and missing:
@@ -109,8 +131,10 @@ def _fit_as_member(claim: Claim, said: Mention, target: Mention) -> Fit:
     if target.is_contradicted_by(said):
         return Fit.VARIANT
     if missing or not claim.lineage.issuperset(target.diseases):
-        is_other = bool(said.keys - target.implied) or not target.lineage.issuperset(said.diseases)
-        return (Fit.OVERLAP if is_general else Fit.VARIANT) if is_other else Fit.VAGUE
+        if said.keys <= target.implied and target.lineage.issuperset(said.principal):
+            return Fit.VAGUE
+        is_one_disease = any(disease.kind is Kind.ENTITY for disease in target.diseases)
+        return Fit.VARIANT if is_one_disease else Fit.OVERLAP
     if is_general and not target.keys and not has_site(claim, said, target):
         return Fit.VARIANT if said.sites - organ_names() else Fit.VAGUE
     return Fit.FULL
@@ -127,12 +151,13 @@ def has_site(claim: Claim, said: Mention, target: Mention) -> bool:
 
 def is_narrower(claim: Claim, target: Mention) -> bool:
     """Whether the answer names a kind of the target, and not the target itself."""
-    return not set(claim.diseases).issuperset(target.diseases)
+    return any(disease in claim.lineage and disease not in claim.diseases for disease in target.diseases)
 
 
 def close_family(said: Mention, target: Mention) -> Disease | None:
     """The narrowest family of both, short of a broad category."""
-    shared = [each for each in said.lineage & target.lineage if each.kind is not Kind.CATEGORY]
+    families = {family for disease in target.principal for family in disease.lineage}
+    shared = [each for each in said.lineage & families if each.kind is not Kind.CATEGORY]
     if not shared or said.is_elsewhere(target):
         return None
     return max(shared, key=lambda disease: (len(disease.lineage), disease.name))

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from scoring.judging.clauses import MAX_LENGTH, Clause, Role, Statement, parse
-from scoring.judging.comparison import Claim, Fit
+from scoring.judging.comparison import Claim, Fit, claim_of
 from scoring.judging.full_marks import anchor_fit, judge_as_reference
 from scoring.judging.marking_scheme import Scheme, scheme_of
 from scoring.judging.partial_marks import judge_as_other
@@ -17,7 +17,7 @@ _ABSENT = Judgement(0, True, "No diagnosis is given.")
 def grade_diagnosis(answer: str, reference: DiagnosisReference) -> Judgement:
     if len(answer) <= MAX_LENGTH:
         return _grade(answer, scheme_of(reference))
-    if normalise(answer) == normalise(reference.diagnosis) != "":
+    if answer.casefold().split() == reference.diagnosis.casefold().split() != []:
         return _REFERENCE
     # What was not read may take the diagnosis back.
     start = _grade(answer[:MAX_LENGTH], scheme_of(reference))
@@ -26,11 +26,13 @@ def grade_diagnosis(answer: str, reference: DiagnosisReference) -> Judgement:
 
 @lru_cache(maxsize=65536)
 def _grade(answer: str, scheme: Scheme) -> Judgement:
-    if normalise(answer) == scheme.wording != "":
+    statement = parse(answer)
+    if answer.strip() and normalise(answer) == scheme.wording:
         return _REFERENCE
     if is_padding(answer):
         return _ABSENT
-    statement = parse(answer)
+    if scheme.reference and statement == scheme.statement:
+        return _REFERENCE
     if len(statement.readings) == 1:
         return _grade_reading(statement.readings[0], scheme)
     return _grade_hedge(statement, scheme)
@@ -41,7 +43,7 @@ def _own_fit(claim: Claim, scheme: Scheme) -> Fit:
 
 
 def _grade_reading(clauses: tuple[Clause, ...], scheme: Scheme) -> Judgement:
-    claim = Claim(clauses)
+    claim = claim_of(clauses)
     if not claim.implied:
         if doubted := tuple(Clause(Role.LISTED, said) for role, said in clauses if role is Role.DOUBTED):
             raised = _grade_reading(doubted, scheme)
@@ -71,7 +73,7 @@ def _restates(
     judgement: Judgement, reading: tuple[Clause, ...], statement: Statement, scheme: Scheme
 ) -> bool:
     """Whether an alternative is only a looser name for the reference."""
-    claim = Claim(reading)
+    claim = claim_of(reading)
     if _own_fit(claim, scheme) in (Fit.CATEGORY, Fit.FAMILY, Fit.VAGUE):
         return True
     is_entry = any(anchor_fit(claim, entry) is Fit.FULL for entry in scheme.differential)
@@ -80,7 +82,7 @@ def _restates(
 
 def differential_entry(answer: str, reference: DiagnosisReference) -> str | None:
     """The entry of the differential that the answer names, whatever grade the rubric gives it."""
-    claim = Claim(parse(answer).readings[0])
+    claim = claim_of(parse(answer).readings[0])
     if not claim.implied or is_padding(answer[:MAX_LENGTH]):
         return None
     fits = [(anchor_fit(claim, entry), entry.text) for entry in scheme_of(reference).differential]

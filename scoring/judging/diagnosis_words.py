@@ -18,6 +18,7 @@ _CAPITALS = re.compile(r"\b[a-z]{0,2}[A-Z]{2}[A-Za-z0-9]*")
 _PREFIXES = frozenset({"non", "pseudo", "hyper", "hypo", "intra", "extra", "para", "peri", "sub", "un"})
 # What a word ends in says what kind of disease it is, so a different ending is no slip.
 _KIND = re.compile(r"(?:omatos|om|it|os|ys|ism|oid|ic|al)$")
+_ADJECTIVE = re.compile(r"(?:ic|al|ar|ed|ou)$")
 
 
 def data_lines(name: str) -> list[str]:
@@ -121,9 +122,20 @@ def lexicon() -> Lexicon:
 
 def are_alike(written: str, root: str) -> bool:
     """Whether one root could be a slip for the other."""
-    if len(root) < 6 or not written.isalpha() or not is_slip(written, root):
+    if len(root) < 5 or len(written) < 6 or not written.isalpha() or not is_slip(written, root):
         return False
     return len({found[0] for word in (written, root) if (found := _KIND.search(word))}) < 2
+
+
+@lru_cache(maxsize=16384)
+def derived_forms(root: str) -> frozenset[str]:
+    """The noun of an adjective and the adjectives of a noun, as in "alcohol" and "alcoholic"."""
+    bare = _ADJECTIVE.sub("", root)
+    return (
+        frozenset(bare + ending for ending in ("", "ic", "al", "ar", "ed", "ou"))
+        if len(bare) > 4
+        else frozenset()
+    )
 
 
 def word_set(text: str) -> frozenset[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cache, cached_property
 
-from scoring.judging.diagnosis_words import Words, lexicon
+from scoring.judging.diagnosis_words import Words, data_lines, lexicon
 from scoring.terms import tables
 
 
@@ -36,38 +36,54 @@ class Disease:
 
     @property
     def needs_site(self) -> bool:
-        return self.kind in (Kind.CATEGORY, Kind.PROCESS, Kind.FINDING) and not self.organs
+        return self.kind is Kind.PROCESS or (self.kind in (Kind.CATEGORY, Kind.FINDING) and not self.organs)
 
     def is_related(self, other: "Disease") -> bool:
         return other in self.lineage or self in other.lineage
+
+
+_Match = tuple[frozenset[str], Disease]
 
 
 class Catalogue:
     def __init__(self) -> None:
         entries = tables.disease_entries()
         self.by_name: dict[str, Disease] = {}
-        # Each name is filed under its longest word, which is seldom a common one.
-        self._names: dict[str, list[tuple[frozenset[str], Disease]]] = defaultdict(list)
+        self._names: dict[str, list[_Match]] = defaultdict(list)
         for entry in entries:
             names = [lexicon().words(name.lower()) for name in entry.names]
             disease = Disease(entry.names[0], names[0], Kind(entry.mark), frozenset(entry.organs), [])
             self.by_name[disease.name] = disease
             for words in names:
-                self._names[max(words, key=len)].append((frozenset(words), disease))
+                # Filing a name under its least used word keeps every list short.
+                min([self._names[word] for word in words], key=len).append((frozenset(words), disease))
         for entry in entries:
             self.by_name[entry.names[0]].families += [self.by_name[name] for name in entry.families]
 
     def find(self, words: Words) -> tuple[tuple[Disease, ...], frozenset[str]]:
         """The diseases that these words name, in any order, and the words that their names use."""
         present = frozenset(words)
-        found = [match for word in present for match in self._names.get(word, ()) if match[0] <= present]
+        found = self._named_by(present)
         if len(found) > 1:
             found = _best(found, words)
+        if len(found) == 1 and len(present) > len(found[0][0]):
+            found = self._narrowed(*found[0], present) or found
         diseases = sorted({disease for _, disease in found}, key=lambda disease: disease.name)
         return tuple(diseases), frozenset().union(*(name for name, _ in found))
 
+    def _named_by(self, present: frozenset[str]) -> list[_Match]:
+        return [match for word in present for match in self._names.get(word, ()) if match[0] <= present]
 
-def _best(found: list[tuple[frozenset[str], Disease]], words: Words) -> list[tuple[frozenset[str], Disease]]:
+    def _narrowed(self, name: frozenset[str], disease: Disease, present: frozenset[str]) -> list[_Match]:
+        """A synonym may stand inside a longer name, as in "trigeminal neurinoma"."""
+        if present.issuperset(disease.words):
+            return []
+        longer = self._named_by(present.union(disease.words))
+        kinds = [(name | other, kind) for other, kind in longer if disease.lineage < kind.lineage]
+        return sorted(kinds, key=lambda match: (-len(match[0]), match[1].name))[:1]
+
+
+def _best(found: list[_Match], words: Words) -> list[_Match]:
     # The longest name wins: an "osteoid osteoma" is no osteoma.
     found = [match for match in found if not any(match[0] < name for name, _ in found)]
     if len(found) == 1:
@@ -90,6 +106,26 @@ def _stand_together(name: frozenset[str], words: Words) -> bool:
 @cache
 def catalogue() -> Catalogue:
     return Catalogue()
+
+
+@cache
+def _hallmarks() -> dict[Disease, dict[Disease, int]]:
+    named = catalogue().by_name
+    return {
+        named[disease]: {
+            named[name]: grade
+            for grade, names in ((1, caused), (2, defining))
+            for name in names.split(", ")
+            if name
+        }
+        for disease, defining, caused in map(tables.split_bars, data_lines("hallmarks"))
+    }
+
+
+def hallmarks_of(lineage: frozenset[Disease]) -> dict[Disease, int]:
+    """What a disease shows itself by: 2 for a lesion that nearly defines it, 1 for a common consequence."""
+    listed = [item for disease in lineage for item in _hallmarks().get(disease, {}).items()]
+    return dict(sorted(listed, key=lambda item: item[1]))
 
 
 @cache

@@ -49,7 +49,7 @@ def _contradicts_reference(claim: Claim, scheme: Scheme, own_fit: Fit, example: 
 
 def _is_closer(claim: Claim, lesser: Anchor, best: Anchor) -> bool:
     """Whether the case marks down just what this answer adds to, or leaves out of, the best one."""
-    if lesser.claim.lineage.isdisjoint(best.claim.diseases) and best.claim.diseases:
+    if best.claim.diseases and lesser.claim.lineage.isdisjoint(best.claim.diseases):
         return False
     if lesser.features == best.features or not all(map(claim.has, lesser.features - best.features)):
         return False
@@ -74,12 +74,10 @@ def _deduction(claim: Claim, scheme: Scheme, anchor: Anchor) -> Judgement | None
         return Judgement(1, False, "Lists several diseases without choosing one.")
     if Role.LISTED in roles and any(disease in rivals for said in listed for disease in said.diseases):
         return Judgement(2, False, "Lists the reference beside another disease, without choosing.")
-    if roles == {Role.SETTING} and any(said.is_specific for said in listed):
-        # A tumour "in the setting of" a syndrome does diagnose the syndrome.
-        if catalogue().by_name["genetic disease"] not in anchor.claim.lineage:
-            return Judgement(
-                2 - bool(rivals), False, "Gives the reference only as the setting of another disease."
-            )
+    # A tumour "in the setting of" a syndrome does diagnose the syndrome.
+    is_syndrome = catalogue().by_name["genetic disease"] in anchor.claim.lineage
+    if roles == {Role.SETTING} and not is_syndrome and any(said.is_specific for said in listed):
+        return Judgement(1 if rivals else 2, False, "Gives the reference only as another disease's setting.")
     for part in anchor.required:
         if part.diseases and part.is_broad and not part.keys and is_narrower(claim, part):
             return Judgement(2, False, "Names one kind of what the reference leaves general.")
@@ -114,7 +112,9 @@ def _strangers(claim: Claim, scheme: Scheme, anchor: Anchor) -> list[Disease]:
     return [
         disease
         for disease in claim.diseases
-        if disease.kind not in (Kind.CATEGORY, Kind.FINDING) and not any(map(disease.is_related, own))
+        if disease.kind not in (Kind.CATEGORY, Kind.FINDING)
+        and disease not in scheme.hallmarks
+        and not any(map(disease.is_related, own))
     ]
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from scoring.judging.clauses import MAX_LENGTH, Role, parse
-from scoring.judging.comparison import Claim
-from scoring.judging.diseases import Disease, Kind
+from scoring.judging.comparison import Claim, claim_of
+from scoring.judging.diseases import Disease, Kind, hallmarks_of
 from scoring.judging.mentions import SIDES, Mention
 from scoring.judging.reference import DiagnosisReference
 from scoring.text import normalise
@@ -18,10 +18,12 @@ _QUOTED = re.compile(r"""["“]([^"“”]{2,200})["”]|(?<!\w)['‘]([^"“”
 _LEAD_IN = re.compile(r"\b(?:e\.g\.|for example|such as|examples?:|including)[,:]?", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.;]\s")
 _REFUSED = re.compile(
-    r"not (?:enough|sufficient|accept|count|earn|qualif)|insufficient|^\W*(?:not|both)\b|\b(?:scores?|earns?) [012]"
+    r"not (?:enough|sufficient|accept|count|earn|qualif)|insufficient|"
+    r"^\W*(?:not|both)\b|\b(?:scores?|earns?) [012]"
 )
 _PARDON = re.compile(r"\b(?:wrong|incorrect|another|other|different)\b", re.IGNORECASE)
 _NOT_DESCRIBED = re.compile(r"\b(?:non-?\w+|(?:without|not|no|outside|except|but)\b[^,.;:]*)", re.IGNORECASE)
+_NON = re.compile(r"\bnon-?(neoplastic|tumou?r|vascular|infectious|inflammatory|traumatic)\b", re.IGNORECASE)
 _LIST_JOINT = re.compile(r"[,;:.()]|\b(?:or|and)\b")
 
 
@@ -55,7 +57,7 @@ def precision(disease: Disease) -> tuple[int, int]:
 def _anchors(text: str, grade: int, in_rubric: bool) -> tuple[Anchor, ...]:
     anchors = []
     for clauses in parse(text).readings:
-        claim = Claim(clauses)
+        claim = claim_of(clauses)
         if not claim.implied:
             continue
         (_, main), *rest = claim.clauses
@@ -63,9 +65,7 @@ def _anchors(text: str, grade: int, in_rubric: bool) -> tuple[Anchor, ...]:
         for role, part in rest:
             if role is Role.GLOSS and _is_other_name(part, main):
                 anchors.append(Anchor(text, grade, [part], [], claim, in_rubric))
-            elif role is Role.GLOSS and part.is_specific and main.lineage < part.lineage:
-                required.append(part)
-            elif role in (Role.LISTED, Role.CAUSE) or (role is Role.COMPANION and part.is_specific):
+            elif _is_required(role, part, main):
                 required.append(part)
             else:
                 optional.append(part)
@@ -74,6 +74,12 @@ def _anchors(text: str, grade: int, in_rubric: bool) -> tuple[Anchor, ...]:
             optional.append(required.pop(0))
         anchors.insert(0, Anchor(text, grade, required, optional, claim, in_rubric))
     return tuple(anchors)
+
+
+def _is_required(role: Role, part: Mention, main: Mention) -> bool:
+    if role is Role.GLOSS:
+        return part.is_specific and main.lineage < part.lineage
+    return role in (Role.LISTED, Role.CAUSE) or (role is Role.COMPANION and part.is_specific)
 
 
 def _is_other_name(gloss: Mention, main: Mention) -> bool:
@@ -97,6 +103,8 @@ def _examples(prose: str, grade: int) -> Iterator[str]:
 @lru_cache(maxsize=4096)
 def _descriptions(prose: str) -> tuple[Mention, ...]:
     """The kinds of disease that the prose speaks of outside its quotations."""
+    # A rubric's "malignant tumour" takes in gliomas and lymphomas, which nobody calls cancers.
+    prose = prose.lower().replace("malignant ", "")
     pieces = _LIST_JOINT.split(_NOT_DESCRIBED.sub(",", _LEAD_IN.sub(",", _QUOTED.sub(",", prose))))
     said = [clause.mention for piece in pieces[:_MAX_ENTRIES] for clause in parse(piece).readings[0]]
     return tuple(each for each in said if each.diseases)
@@ -105,9 +113,11 @@ def _descriptions(prose: str) -> tuple[Mention, ...]:
 class Scheme:
     def __init__(self, reference: DiagnosisReference) -> None:
         self.wording = normalise(reference.diagnosis[:MAX_LENGTH])
+        self.statement = parse(reference.diagnosis)
         self.reference = _anchors(reference.diagnosis, 3, False)
         self.parts = [part for anchor in self.reference for part in anchor.required]
         self.all_parts = self.parts + [part for anchor in self.reference for part in anchor.optional]
+        self.hallmarks = hallmarks_of(frozenset().union(*(part.lineage for part in self.parts)))
         written = frozenset().union(*(part.sides for part in self.parts))
         self.sides = written or SIDES.intersection(reference.side[:MAX_LENGTH].lower().split())
         prose = [text[:_MAX_PROSE] for text in reference.rubric.prose]
@@ -126,6 +136,12 @@ class Scheme:
         ]
         self.lesser = [anchor for anchor in quoted if anchor.grade < 3] + self.differential
         self.descriptions = [(grade, each) for grade in (2, 1, 0) for each in _descriptions(prose[grade])]
+        # "A non-neoplastic process" for 0 means that only tumours earn marks.
+        self.required_categories = [
+            disease
+            for word in _NON.findall(prose[0])
+            for disease in parse(word).readings[0][0].mention.diseases
+        ]
         # Whether the rubric gives 2 for the right family with the wrong subtype, site or agent.
         self.pardons_variants = bool(_PARDON.search(prose[2]))
 

@@ -2,16 +2,18 @@
 
 from functools import lru_cache
 
-from scoring.judging.diagnosis_words import Words, contradicts, is_qualifier, optional_words
+from scoring.judging.diagnosis_words import Words, contradicts, is_qualifier, lexicon, optional_words
 from scoring.judging.diseases import Disease, Kind, catalogue, organs_by_word
 
 SIDES = frozenset({"left", "right"})
+_SPECIFIC = (Kind.ENTITY, Kind.FAMILY, Kind.PROCESS)
 _NOTHING: frozenset[str] = frozenset()
 
 
 class Mention:
     __slots__ = (
-        *("diseases", "features", "implied", "is_specific", "keys", "lineage", "organs", "order"),
+        *("diseases", "features", "implied", "is_specific", "keys", "letters", "lineage", "organs", "order"),
+        "principal",
         *("sides", "sites", "words"),
     )
 
@@ -25,15 +27,20 @@ class Mention:
         self.sites = frozenset(rest & anatomy.keys())
         # What is left must be said too, as "infected" must in "infected dermoid cyst".
         self.keys = rest - self.sites - optional_words()
+        only = "" if self.diseases or len(self.keys) != 1 else min(self.keys)
+        # An unlisted short word on its own may be an acronym.
+        self.letters = only if 3 <= len(only) <= 7 and only not in lexicon().known else ""
         self.features: frozenset[Disease | str] = rest.union(self.diseases)
         self.lineage: frozenset[Disease] = frozenset()
         self.implied = self.words
-        self.is_specific = False
+        # In "ruptured aneurysm", the aneurysm is the disease and the rupture is a finding.
+        specific = tuple([disease for disease in self.diseases if disease.kind in _SPECIFIC])
+        self.is_specific = bool(specific)
+        self.principal = specific or self.diseases
         usual = _NOTHING
         for disease in self.diseases:
             self.lineage |= disease.lineage
             self.implied |= disease.implied_words
-            self.is_specific |= disease.kind in (Kind.ENTITY, Kind.FAMILY, Kind.PROCESS)
             usual |= disease.organs
         self.organs = _NOTHING.union(*[anatomy[site] for site in self.sites]) or usual
 

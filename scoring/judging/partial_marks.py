@@ -21,14 +21,16 @@ def judge_as_other(claim: Claim, scheme: Scheme, own_fit: Fit) -> Judgement:
     fits = [(anchor, anchor_fit(claim, anchor)) for anchor in scheme.lesser]
     named = [anchor for anchor, how in fits if how is Fit.FULL or _fits_but_for_site(claim, anchor, how)]
     best = max(named, key=lambda anchor: _standing(claim, anchor), default=None)
-    if best and best.in_rubric and _is_named_itself(claim, best):
-        if best.grade == 2 or own_fit < Fit.VARIANT or best.claim.implied >= claim.implied:
-            return Judgement(best.grade, True, f"The rubric gives {best.grade} for “{best.text}”.")
-    if scheme.pardons_variants and _is_variant(claim, scheme, own_fit, named):
-        return Judgement(2, True, "The right family but the wrong kind, for which the rubric gives 2.")
+    if best and _is_rubric_answer(claim, best, own_fit):
+        return Judgement(best.grade, True, f"The rubric gives {best.grade} for “{best.text}”.")
+    if scheme.pardons_variants and _is_variant(claim, scheme, own_fit):
+        return Judgement(
+            2, own_fit is Fit.VARIANT, "The right family but the wrong kind, for which the rubric gives 2."
+        )
     described = _by_description(claim, scheme, own_fit)
     if best and not best.in_rubric and not _is_nearer_reference(claim, best, own_fit):
-        if described and (described.score == 0 or (described.score == 2 and described.sure)):
+        is_quoted = any(anchor.in_rubric and anchor.grade and anchor.precision[0] for anchor in named)
+        if described and (described.sure if described.score == 2 else not described.score and not is_quoted):
             return described
         return Judgement(1, own_fit < Fit.FAMILY, f"“{best.text}” is another entry of the differential.")
     if own_fit >= Fit.VARIANT:
@@ -44,14 +46,22 @@ def judge_as_other(claim: Claim, scheme: Scheme, own_fit: Fit) -> Judgement:
     return _by_resemblance(claim, scheme, own_fit, fits, described)
 
 
+def _is_rubric_answer(claim: Claim, anchor: Anchor, own_fit: Fit) -> bool:
+    if not anchor.in_rubric or not _is_named_itself(claim, anchor):
+        return False
+    # An answer that adds enough to be nearly the reference has outgrown a lower example.
+    return anchor.grade == 2 or own_fit < Fit.VARIANT or anchor.claim.implied >= claim.implied
+
+
 def _fits_but_for_site(claim: Claim, anchor: Anchor, how: Fit) -> bool:
     """Lesser marks do not hang on the exact site."""
     part = anchor.required[0]
     return (
         how >= Fit.VARIANT
         and len(anchor.required) == 1
-        and not part.is_broad
-        and all(map(claim.has, [*part.keys, *part.diseases]))
+        and (part.is_specific if anchor.grade == 2 else not part.is_broad)
+        and all(map(claim.has, part.keys))
+        and claim.lineage.issuperset(part.diseases)
         and not any(said.is_elsewhere(part) for said in claim.mentions)
     )
 
@@ -72,17 +82,17 @@ def _is_family_of_reference(anchor: Anchor, scheme: Scheme) -> bool:
     return (is_bare or anchor.precision[0] == 0) and any(p.lineage.issuperset(diseases) for p in scheme.parts)
 
 
-def _is_variant(claim: Claim, scheme: Scheme, own_fit: Fit, named: list[Anchor]) -> bool:
+def _is_variant(claim: Claim, scheme: Scheme, own_fit: Fit) -> bool:
     if own_fit is Fit.VARIANT:
         return True
-    families = [anchor.required[0] for anchor in named if anchor.grade == 2]
+    families = [anchor.required[0] for anchor in scheme.lesser if anchor.grade == 2]
     families += [each for grade, each in scheme.descriptions if grade == 2]
     return any(
         not family.is_broad
         and claim.lineage.issuperset(family.diseases)
         and any(part.lineage.issuperset(family.diseases) for part in scheme.parts)
         and not any(said.is_elsewhere(family) for said in claim.mentions if family.diseases[0].needs_site)
-        and not any(said.is_elsewhere(part) for said in claim.mentions for part in scheme.parts if part.sites)
+        and not any(said.is_elsewhere(part) for said in claim.mentions for part in scheme.parts)
         for family in families
     )
 
@@ -91,48 +101,57 @@ def _is_nearer_reference(claim: Claim, entry: Anchor, own_fit: Fit) -> bool:
     """A broad entry such as "stroke" does not pull down an answer that is nearly the reference."""
     if own_fit < Fit.FAMILY:
         return False
+    if anchor_fit(claim, entry) is not Fit.FULL:
+        return True
     is_entry = _is_named_itself(claim, entry) and all(map(claim.has, entry.features))
     return not is_entry and (own_fit is not Fit.VARIANT or not _is_named_itself(claim, entry))
 
 
 def _by_description(claim: Claim, scheme: Scheme, own_fit: Fit) -> Judgement | None:
     """The grade whose prose describes the answer most precisely, as "a neoplasm" does a meningioma."""
-    if not scheme.descriptions:
-        return None
-    said = max(claim.mentions, key=lambda each: each.is_specific)
+    heads = [said for said in claim.mentions if said.is_specific][:1] or claim.mentions
     found = [
         (
             precision(disease),
             disease in said.diseases,
-            len(kind.organs & said.organs) > 0,
+            not kind.organs.isdisjoint(said.organs),
             grade,
             disease.name,
         )
+        for said in heads
         for grade, kind in scheme.descriptions
+        if not said.lineage.isdisjoint(kind.diseases) and _describes(kind, said, grade, scheme, own_fit)
         for disease in kind.diseases
-        if disease in said.lineage and _describes(kind, said, grade, scheme, own_fit)
+        if any(disease in each.lineage for each in said.principal)
     ]
     if not found:
+        for category in scheme.required_categories:
+            if (
+                own_fit is Fit.NONE
+                and heads[0].diseases
+                and not any(map(category.is_related, claim.diseases))
+            ):
+                return Judgement(0, True, f"The rubric gives 0 for what is no {category.name}.")
         return None
     level, is_itself, _, grade, name = max(found)
     is_clear = is_itself or (grade < 2 and all(other[3] == grade for other in found if other[0] == level))
+    # An unlisted name beside a broad word, as in "Rhizopus infection", may be the reference itself.
+    is_clear = is_clear and not (heads[0].is_broad and heads[0].keys)
     return Judgement(grade, is_clear, f"The rubric gives {grade} for this kind of answer: {name}.")
 
 
 def _describes(kind: Mention, said: Mention, grade: int, scheme: Scheme, own_fit: Fit) -> bool:
     if not said.lineage.issuperset(kind.diseases) and grade:
         return False
+    if grade and any(said.is_elsewhere(part) for part in [kind, *scheme.parts]):
+        return False
+    if own_fit is Fit.FAMILY and said.diseases != kind.diseases:
+        return False
     if grade == 2:
         # Prose for 2 describes near misses. It does not cover every member of a family that it mentions.
         is_itself = said.diseases == kind.diseases
-        return (
-            is_itself
-            and not said.is_elsewhere(kind)
-            and (not kind.is_broad or len(said.words & kind.words) > 2)
-        )
-    if grade == 1:
-        return not said.is_elsewhere(kind) and not any(said.is_elsewhere(part) for part in scheme.parts)
-    return own_fit is Fit.NONE
+        return is_itself and (not kind.is_broad or len(said.words & kind.words) > 2)
+    return grade == 1 or own_fit is Fit.NONE
 
 
 def _by_resemblance(
@@ -146,19 +165,29 @@ def _by_resemblance(
     if described:
         return described
     for anchor, how in fits:
-        if anchor.grade and how >= Fit.FAMILY:
+        if anchor.grade and how >= Fit.FAMILY and not claim.mentions[0].is_elsewhere(anchor.required[0]):
             return Judgement(1, False, f"Close to “{anchor.text}”, an acceptable answer.")
     if any(fit(claim, part) is Fit.FULL for part in scheme.all_parts if part.diseases):
         return Judgement(1, False, "Names only a finding or the setting of the reference.")
-    for said in claim.mentions:
-        for part in scheme.parts:
-            family = close_family(said, part)
-            if family and family.kind in (Kind.FAMILY, Kind.ENTITY):
-                return Judgement(1, False, f"Another disease of the same family: {family.name}.")
-    is_understood = any(not said.is_broad for said in claim.mentions) and all(
-        not part.is_broad for part in scheme.parts
-    )
-    return Judgement(0, is_understood, "Matches neither the reference nor its differential.")
+    return _by_kinship(claim, scheme)
+
+
+def _by_kinship(claim: Claim, scheme: Scheme) -> Judgement:
+    pairs = [(said, part) for said in claim.mentions for part in scheme.parts]
+    near = [(said, part) for said, part in pairs if not said.is_elsewhere(part)]
+    shown = [scheme.hallmarks.get(disease, 0) for said, _ in near for disease in said.lineage]
+    if grade := max(shown, default=0):
+        return Judgement(grade, False, "Names what the reference causes, but not the reference.")
+    for said, part in near:
+        family = close_family(said, part)
+        if family and family.kind is Kind.ENTITY:
+            return Judgement(2, False, f"Another kind of {family.name}.")
+        if family and (family.kind is Kind.FAMILY or not said.organs.isdisjoint(part.organs)):
+            return Judgement(1, False, f"Another disease of the same family: {family.name}.")
+    is_understood = all(said.is_specific and part.is_specific for said, part in pairs)
+    is_apart = all(said.lineage.isdisjoint(part.lineage) for said, part in near)
+    is_clear = bool(pairs) and (not near or (is_understood and is_apart))
+    return Judgement(0, is_clear, "Matches neither the reference nor its differential.")
 
 
 def _paraphrases(claim: Claim, anchor: Anchor) -> bool:
