@@ -85,7 +85,7 @@ def test_a_models_run_keeps_its_prompts_and_failures(transactional_db, tmp_path,
         Team.create(tmp_path, slug, [case_entry("c1"), case_entry("c2")])
     with FakeEndpoint(then=asks_for("CT head")) as fake:
         fake.configure(monkeypatch)
-        fake.script = [error(400)]
+        fake.script = [error(413)]
         command("run_model", "bench", "--model", "m", "--concurrency", 1)
     check_round_trip(command, tmp_path, "bench", "other")
     text = (tmp_path / "exported/1/benchmark_full.json").read_text()
