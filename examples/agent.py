@@ -45,7 +45,8 @@ def play(site: str, project: str) -> int:
     episodes, played = f"{site}/api/v1/projects/{project}/episodes/", 0
     while started := call(episodes, {}):
         episode = json.loads(started)
-        observations, images = [*episode["earlier"]], []
+        observations: list[Json] = episode["earlier"]
+        images: list[bytes] = []
         while not episode["finished"]:
             observations.append(episode["observation"])
             paths = [path for each in observations for unit in each["evidence"] for path in unit["images"]]

@@ -116,7 +116,7 @@ class _AnyAccept(BaseContentNegotiation):
 
 
 class Image(AgentView):
-    content_negotiation_class = _AnyAccept  # type: ignore[assignment]
+    content_negotiation_class = _AnyAccept
 
     @extend_schema(responses={(200, "image/*"): OpenApiTypes.BINARY})
     def get(self, request: Request, slug: str, episode_id: UUID, number: int) -> HttpResponse:
