@@ -12,7 +12,7 @@ from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
 from cases.records import CaseRecord
 from scoring.protocol import ProtocolSettings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 1
 MANIFEST, SUMS, README = "manifest.json", "SHA256SUMS", "README.md"
 
 

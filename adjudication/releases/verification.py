@@ -28,7 +28,7 @@ def verify_release(folder: Path) -> dict[str, Any]:
         listed, format_version = dict(manifest["files"]), manifest["format_version"]
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{MANIFEST} is damaged. {_REMEDY}") from None
-    if format_version not in range(1, FORMAT_VERSION + 1):
+    if format_version != FORMAT_VERSION:
         raise InputError(f"{MANIFEST} has format version {format_version}. Check it with a newer Workup.")
     _check_sums(folder, listed)
 
@@ -42,10 +42,6 @@ def verify_release(folder: Path) -> dict[str, Any]:
     # Derivation trusts its input, so an edited record can make it fail in any way.
     except Exception as error:
         raise InputError(f"{', '.join(record)} do not fit together. {_REMEDY}") from error
-    if format_version == 1:
-        # Workup had no judges of its own then, and played no runs.
-        for run in (run for scores in expected["scores.json"].values() for run in scores["runs"]):
-            del run["judge_versions"], run["player"]
     for name, document in expected.items():
         if name not in listed or not _holds((folder / name).read_bytes(), name, document):
             raise InputError(f"{name} does not follow from the answers, rulings and trajectories. {_REMEDY}")

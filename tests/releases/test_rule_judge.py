@@ -97,20 +97,6 @@ def test_a_release_verifies_after_the_rules_have_changed(team, command, tmp_path
         command("verify_release", out)
 
 
-def test_a_release_of_the_first_format_still_verifies(team, command, tmp_path, monkeypatch):
-    team.import_run()
-    monkeypatch.setattr("adjudication.releases.freezing.OWN_JUDGES", ())
-    monkeypatch.setattr("adjudication.releases.freezing.FORMAT_VERSION", 1)
-    command("release", "bench", "1.0", "--out", out := tmp_path / "out", "--provisional")
-    stored = document(out, "scores.json")
-    for each in stored.values():
-        del each["runs"][0]["judge_versions"], each["runs"][0]["player"]
-    (out / "scores.json").write_text(json.dumps(stored))
-    update_checksums(out)
-    assert "imported:rule" in stored["best"]["runs"][0]["grade_sources"]
-    assert verify_release(out)["files"]
-
-
 def test_on_neuro12_the_thorough_run_ranks_above_the_brisk_one(command, shared):
     command("import_cases", "p", shared / "neuro12/cases.json")
     for name in ("brisk", "thorough"):
