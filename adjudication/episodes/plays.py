@@ -98,3 +98,13 @@ def counts(play: Play) -> dict[str, int]:
         play.episodes.filter(case__is_retired=False).values_list("state").annotate(Count("pk")).order_by()
     )
     return {state: found.get(state, 0) for state in Episode.State.values}
+
+
+def unfinished_by_run(project: Project) -> dict[int, int]:
+    """How many active cases each run, by primary key, has yet to finish or fail."""
+    left = Episode.objects.filter(
+        play__run__project=project,
+        state__in=(Episode.State.WAITING, Episode.State.PLAYING),
+        case__is_retired=False,
+    )
+    return dict(left.values_list("play").annotate(Count("pk")).order_by())

@@ -99,7 +99,8 @@ def freeze(
         "left_out": left_out,
     }
     baselines = [run.name for run in ledger.runs if run.settings.player == "doctor"]
-    contents[README] = render_to_string("releases/README.md", facts | {"baselines": baselines}).encode()
+    notes = {"baselines": baselines, "unfinished_runs": [run for run in ledger.runs if run.unfinished]}
+    contents[README] = render_to_string("releases/README.md", facts | notes).encode()
     files = {name: store_blob(data) for name, data in contents.items()} | image_files(cases)
     files[MANIFEST] = store_blob(as_json(facts | {"files": dict(sorted(files.items()))}))
     files[SUMS] = store_blob(checksum_lines(files))

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from adjudication.episodes.plays import unfinished_by_run
 from adjudication.releases.judging.llm_grades import current_grades
 from adjudication.releases.judging.verdicts import LlmGrades, with_verdicts
 from adjudication.releases.scores import RunInfo, check_judge, score_runs
@@ -20,12 +21,14 @@ from projects.transactions import snapshot
 
 def run_infos(project: Project) -> list[RunInfo]:
     retired = set(project.cases.filter(is_retired=True).values_list("key", flat=True))
+    unfinished = unfinished_by_run(project)
     return [
         RunInfo(
             number=run.number,
             name=run.name,
             settings=run.settings,
             failures={case: error for case, error in run.failures.items() if case not in retired},
+            unfinished=unfinished.get(run.pk, 0),
         )
         for run in published_runs(project)
     ]

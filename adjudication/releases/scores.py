@@ -23,6 +23,8 @@ class RunInfo(Record):
     name: str
     settings: RunSettings
     failures: dict[str, str]
+    # Cases that a run played here has yet to end, whether it goes on or was cancelled.
+    unfinished: int = 0
 
 
 def check_judge(judge: str) -> None:
@@ -88,6 +90,7 @@ def _score_run(
         "judge_versions": dict(sorted(versions.items())),
         "trajectories": len(by_case),
         "failed": len(run.failures),
+        "unfinished": run.unfinished,
         "provisional": not unsettled.isdisjoint(by_case),
         "grade_sources": dict(sorted(mix.items())),
         "reference_sources": dict(sorted(references.items())),

@@ -8,6 +8,7 @@ from django.core.files.storage import default_storage
 from django.db.models import F, Q
 from django.utils import timezone
 
+from adjudication.episodes.models import Runner
 from adjudication.releases.models import OwedDeletion, Release
 from adjudication.releases.purging.images import plan_image
 from adjudication.releases.purging.owed import finish_purges
@@ -63,11 +64,7 @@ def purge(
     planned, reason = _planner(project, text, image), _checked_reason(reason, text)
     catch_up(project)
     with writing(project):
-        if job := project.jobs.filter(state__in=(Job.State.QUEUED, Job.State.RUNNING)).first():
-            raise InputError(
-                f"Job {job.pk} has not ended, and could store the identifier again. "
-                "Purge when it has. Jobs run while `workup up` does."
-            )
+        _check_idle(project)
         discard_staged(project)
         report = report_of(project, plan := planned(), by)
         if may_withdraw is not None and not set(report["releases"]) <= set(may_withdraw):
@@ -88,6 +85,21 @@ def purge(
         "labels_changed": changed,
         "summary": f"{outcome}.",
     }
+
+
+def _check_idle(project: Project) -> None:
+    runners = Runner.objects.filter(play__run__project=project).select_related("play__run")
+    # A command plays without a job, and keeps the case's old text in memory.
+    if runner := next((each for each in runners if each.is_held), None):
+        raise InputError(
+            f"Run {runner.play.run.number} is being played, and could send or store the identifier again. "
+            "Cancel it on the Runs page, purge, and then resume it."
+        )
+    if job := project.jobs.filter(state__in=(Job.State.QUEUED, Job.State.RUNNING)).first():
+        raise InputError(
+            f"Job {job.pk} has not ended, and could store the identifier again. "
+            "Purge when it has. Jobs run while `workup up` does."
+        )
 
 
 def _planner(project: Project, text: str, image: str) -> Callable[[], Plan]:

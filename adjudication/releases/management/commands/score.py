@@ -27,7 +27,11 @@ class Command(WorkupCommand):
         for run in report["runs"]:
             notes = [
                 note
-                for note, applies in (("provisional", run["provisional"]), ("synthetic", report["synthetic"]))
+                for note, applies in (
+                    (f"{run['unfinished']} unfinished", run["unfinished"]),
+                    ("provisional", run["provisional"]),
+                    ("synthetic", report["synthetic"]),
+                )
                 if applies
             ]
             self.stdout.write(
