@@ -15,6 +15,15 @@ class Phase(models.TextChoices):
     TRAJECTORY = "trajectory"
 
 
+class Purpose(models.TextChoices):
+    """Only primary answers make gold."""
+
+    PRIMARY = "primary"
+    REPEAT = "repeat"
+    TRAINING = "training"
+    PRE_RULING = "pre_ruling"
+
+
 class CaughtUp(models.Model):
     """The project's change counter when its questions were last brought up to date."""
 
@@ -114,7 +123,10 @@ class Read(models.Model):
     phase = models.CharField(max_length=12, choices=Phase)
     questions = models.ManyToManyField(Question, related_name="reads")
     state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
+    purpose = models.CharField(max_length=12, choices=Purpose, default=Purpose.PRIMARY)
     draft = models.JSONField(default=dict)
+    # By the browser's count, without the time in which the tab was hidden or idle.
+    active_seconds = models.PositiveIntegerField(default=0)
     lease_until = models.DateTimeField()
     started_at = models.DateTimeField(auto_now_add=True)
     submitted_at = models.DateTimeField(null=True)
@@ -166,12 +178,6 @@ class Judgement(AppendOnly):
 
 
 class Answer(Judgement):
-    class Purpose(models.TextChoices):
-        PRIMARY = "primary"
-        REPEAT = "repeat"
-        TRAINING = "training"
-        PRE_RULING = "pre_ruling"
-
     purpose = models.CharField(max_length=12, choices=Purpose, default=Purpose.PRIMARY)
     note = models.TextField(blank=True)
     independent = models.BooleanField(default=True, help_text="Given before seeing anyone else's answer.")
@@ -207,6 +213,25 @@ class CuratorDecision(AppendOnly):
 
     def __str__(self) -> str:
         return self.kind
+
+
+class Concern(models.Model):
+    """Something that a physician wants a curator or the lead to look at."""
+
+    class About(models.TextChoices):
+        CASE = "case"
+        INSTRUCTIONS = "instructions"
+
+    case = models.ForeignKey(Case, models.PROTECT, related_name="concerns")
+    question = models.ForeignKey(Question, models.PROTECT, null=True, related_name="+")
+    about = models.CharField(max_length=12, choices=About, default=About.CASE)
+    raised_by = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    text = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+    closed_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Concern {self.pk}"
 
 
 class Exposure(AppendOnly):

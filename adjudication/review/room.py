@@ -8,7 +8,7 @@ from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS, CaseGold
 from adjudication.review.differences import Part, marked_lines
 from adjudication.review.dossiers import case_gold
 from adjudication.review.masking import Mask, name_mask
-from adjudication.review.models import Answer, Phase, Read
+from adjudication.review.models import Answer, Phase, Purpose, Read
 from adjudication.review.room_marks import in_secret_order, marking, readers_marks
 from adjudication.review.sittings import Placed, arrange
 from adjudication.review.timelines import timeline
@@ -162,7 +162,7 @@ def _readers_answers(
     read: Read, case: CaseGold, placed: list[Placed]
 ) -> tuple[list[int], dict[int, list[ReadersAnswer]]]:
     """The readers in the order of their numbers, and their answers by question."""
-    found = Answer.objects.filter(question__reads=read, purpose=Answer.Purpose.PRIMARY).order_by("pk")
+    found = Answer.objects.filter(question__reads=read, purpose=Purpose.PRIMARY).order_by("pk")
     latest = {(answer.question_id, answer.member_id): answer for answer in found}
     readers = in_secret_order(read, {member for _, member in latest})
     by_question = {}

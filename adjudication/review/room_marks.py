@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from adjudication.review.derivation.marks import MOST_MARKS, READERS_MARK, Mark, StoredMark
 from adjudication.review.midlines import Midline, assumed_midline, stack_midline
-from adjudication.review.models import Answer, Read
+from adjudication.review.models import Answer, Purpose, Read
 from adjudication.review.placing_marks import marked_question
 from adjudication.review.unit_titles import unit_titles
 from cases.records import CaseRecord
@@ -54,7 +54,7 @@ def readers_marks(read: Read, case: CaseRecord, readers: list[int]) -> list[dict
         question__case=read.case,
         question__kind__in=READERS_MARK,
         question__in_force=True,
-        purpose=Answer.Purpose.PRIMARY,
+        purpose=Purpose.PRIMARY,
     )
     latest = {(answer.question_id, answer.member_id): answer for answer in found.order_by("pk")}
     marked = [answer for answer in latest.values() if answer.marks]

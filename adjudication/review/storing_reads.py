@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from adjudication.review.derivation.dossier import QuestionKey
-from adjudication.review.models import Answer, Exposure, Phase, Question, ReadsImport, Ruling
+from adjudication.review.models import Answer, Exposure, Phase, Purpose, Question, ReadsImport, Ruling
 from adjudication.review.reads_sheet import SheetRow
 from adjudication.review.submitting import source_in
 from adjudication.review.sync import new_question
@@ -52,9 +52,7 @@ def store_reads(sheet: ReadsImport, planned: list[Planned]) -> None:
         "protocol_version": current_protocol(project).version,
     }
     exposed = set(Exposure.objects.filter(case__in=case_ids).values_list("member", "case", "of"))
-    answers = Answer.objects.filter(question__case__in=case_ids, purpose=Answer.Purpose.PRIMARY).order_by(
-        "pk"
-    )
+    answers = Answer.objects.filter(question__case__in=case_ids, purpose=Purpose.PRIMARY).order_by("pk")
     rulings = Ruling.objects.filter(question__case__in=case_ids).order_by("pk")
     latest: dict[tuple[int, int | None], int] = {
         (q, m): pk for q, m, pk in answers.values_list("question", "member", "pk")

@@ -234,11 +234,10 @@ def _answer(
     read: Read, question: Question, value: Value | None, reply: Reply, marks: list[StoredMark], version: int
 ) -> None:
     # A spreadsheet may have brought this reader's answer while the read was open.
-    earlier = (
-        question.answers.filter(member=read.member, purpose=Answer.Purpose.PRIMARY).order_by("pk").last()
-    )
+    earlier = question.answers.filter(member=read.member, purpose=read.purpose).order_by("pk").last()
     Answer.objects.create(
         **_common(read, question, value, reply, marks, version),
+        purpose=read.purpose,
         note=reply.note,
         supersedes=earlier,
         reason="Answered again in the reading room." if earlier else "",
