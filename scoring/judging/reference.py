@@ -1,4 +1,4 @@
-"""What the rule judge grades against, and what it answers. All of it is hashable, so that it can be cached."""
+"""What the rule judge grades against, and what it answers. All of it is hashable, for caching."""
 
 from dataclasses import dataclass
 

@@ -5,35 +5,81 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('cases', '0004_stacks'),
-        ('projects', '0001_initial'),
-        ('review', '0004_reservations'),
+        ("cases", "0004_stacks"),
+        ("projects", "0001_initial"),
+        ("review", "0004_reservations"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='read',
-            name='active_seconds',
+            model_name="read",
+            name="active_seconds",
             field=models.PositiveIntegerField(default=0),
         ),
         migrations.AddField(
-            model_name='read',
-            name='purpose',
-            field=models.CharField(choices=[('primary', 'Primary'), ('repeat', 'Repeat'), ('training', 'Training'), ('pre_ruling', 'Pre Ruling')], default='primary', max_length=12),
+            model_name="read",
+            name="purpose",
+            field=models.CharField(
+                choices=[
+                    ("primary", "Primary"),
+                    ("repeat", "Repeat"),
+                    ("training", "Training"),
+                    ("pre_ruling", "Pre Ruling"),
+                ],
+                default="primary",
+                max_length=12,
+            ),
         ),
         migrations.CreateModel(
-            name='Concern',
+            name="Concern",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('about', models.CharField(choices=[('case', 'Case'), ('instructions', 'Instructions')], default='case', max_length=12)),
-                ('text', models.TextField()),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('case', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='concerns', to='cases.case')),
-                ('closed_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='projects.member')),
-                ('question', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='review.question')),
-                ('raised_by', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='projects.member')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "about",
+                    models.CharField(
+                        choices=[("case", "Case"), ("instructions", "Instructions")],
+                        default="case",
+                        max_length=12,
+                    ),
+                ),
+                ("text", models.TextField()),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "case",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="concerns", to="cases.case"
+                    ),
+                ),
+                (
+                    "closed_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="projects.member",
+                    ),
+                ),
+                (
+                    "question",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="review.question",
+                    ),
+                ),
+                (
+                    "raised_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="projects.member"
+                    ),
+                ),
             ],
         ),
     ]
