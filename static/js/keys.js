@@ -1,12 +1,11 @@
 // Routes key presses, and leaves alone those that belong to the browser or to a dialog.
 
-const help = document.getElementById("keys");
-document.getElementById("show-keys").addEventListener("click", () => help.showModal());
-
 export const isTyping = (target) => target.matches("select, textarea, input:not([type=radio], [type=checkbox])");
 
 // `handle` returns true for a key that it has used.
-export function onKey(handle) {
+export function onKey(handle, signal) {
+  const help = document.getElementById("keys");
+  document.getElementById("show-keys").addEventListener("click", () => help.showModal(), { signal });
   document.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || help.open) return;
     // A held key would answer, or submit, many questions unseen.
@@ -14,5 +13,5 @@ export function onKey(handle) {
     if (event.key === "?" && !isTyping(event.target)) help.showModal();
     else if (!handle(event)) return;
     event.preventDefault();
-  });
+  }, { signal });
 }

@@ -5,156 +5,162 @@ import { Marks } from "./marks.js";
 import { Step } from "./step.js";
 import { Viewer, markCurrent } from "./viewer/viewer.js";
 
-const byId = (id) => document.getElementById(id);
-const form = byId("read");
-const state = JSON.parse(byId("state").textContent);
-const isRuling = "ruling" in form.dataset;
-const viewer = new Viewer(byId("viewer"));
-const drafts = new Drafts({ url: form.dataset.draft, store: form.dataset.store, status: byId("save-state") });
-const steps = [...form.querySelectorAll(".step")].map(
-  (root) => new Step(root, { viewer, isRuling, readersAnswers: state.answers[root.dataset.id], onChange }),
-);
-const marks = byId("marks") && new Marks(byId("marks"), { viewer, readers: state.marks, onChange: onMarksChange });
-const markedStep = steps.find((step) => step.id === String(marks?.question));
 const UNREACHABLE = {
   offline: "The server cannot be reached. Your answers are kept in this browser; submit again when it is back.",
   signedOut: "You have been signed out. Your answers are kept: reload this page, sign in, and submit again.",
   failing: "The server has a fault. Your answers are kept; submit again later, or tell the project's lead.",
   refused: "The server refused this, perhaps because your login or roles changed. Your answers are kept: reload the page.",
 };
-let current = steps[0];
-let skippedGroups = false;
+const byId = (id) => document.getElementById(id);
 
-// "Not usable" ends the read, so nothing else is then needed.
-const needed = () => (steps.some((step) => step.endsRead) ? steps.filter((step) => step.endsRead) : steps);
-const unanswered = () => needed().filter((step) => !step.isDone);
-const itemOf = (step) => form.querySelector(`[data-step="${step.id}"]`);
+// One page shows many reads in turn. `signal` aborts when this one leaves the screen: pass it to every
+// listener on the document or the window, and stop every timer with it.
+export function mountRoom({ signal }) {
+  const form = byId("read");
+  const state = JSON.parse(byId("state").textContent);
+  const isRuling = "ruling" in form.dataset;
+  const viewer = new Viewer(byId("viewer"));
+  signal.addEventListener("abort", () => viewer.destroy());
+  const drafts = new Drafts({ url: form.dataset.draft, store: form.dataset.store, status: byId("save-state") });
+  const steps = [...form.querySelectorAll(".step")].map(
+    (root) => new Step(root, { viewer, isRuling, readersAnswers: state.answers[root.dataset.id], onChange }),
+  );
+  const marks = byId("marks") && new Marks(byId("marks"), { viewer, readers: state.marks, onChange: onMarksChange });
+  const markedStep = steps.find((step) => step.id === String(marks?.question));
+  let current = steps[0];
+  let skippedGroups = false;
 
-function show(step) {
-  document.activeElement.blur();
-  current = step;
-  for (const each of steps) {
-    each.root.hidden = each !== step;
-    markCurrent(itemOf(each), each === step);
+  // "Not usable" ends the read, so nothing else is then needed.
+  const needed = () => (steps.some((step) => step.endsRead) ? steps.filter((step) => step.endsRead) : steps);
+  const unanswered = () => needed().filter((step) => !step.isDone);
+  const itemOf = (step) => form.querySelector(`[data-step="${step.id}"]`);
+
+  function show(step) {
+    document.activeElement.blur();
+    current = step;
+    for (const each of steps) {
+      each.root.hidden = each !== step;
+      markCurrent(itemOf(each), each === step);
+    }
+    for (const timeline of document.querySelectorAll("[data-letter]")) timeline.hidden = timeline.dataset.letter !== step.of;
+    viewer.follow(document.querySelector(`[data-letter="${step.of}"]`));
+    // A question about the whole case leaves the reader on the images that they chose.
+    if (step.pane || !viewer.evidence.includes(viewer.current)) viewer.show(step.pane);
+    step.widget.enter?.();
   }
-  for (const timeline of document.querySelectorAll("[data-letter]")) timeline.hidden = timeline.dataset.letter !== step.of;
-  viewer.follow(document.querySelector(`[data-letter="${step.of}"]`));
-  // A question about the whole case leaves the reader on the images that they chose.
-  if (step.pane || !viewer.evidence.includes(viewer.current)) viewer.show(step.pane);
-  step.widget.enter?.();
-}
 
-function moveOn() {
-  const open = unanswered();
-  const next = open.find((step) => steps.indexOf(step) > steps.indexOf(current)) ?? open[0];
-  if (next) show(next);
-  else document.activeElement.blur();
-}
-
-function onChange(step, finished) {
-  drafts.put(step.id, step.reply);
-  fitGroups();
-  refresh();
-  if (finished && step.lacksReason) step.note.focus();
-  else if (finished) moveOn();
-}
-
-function onMarksChange(drawn) {
-  markedStep.marks = drawn;
-  onChange(markedStep, false);
-}
-
-// With fewer than two essential units there is nothing to group, so the reader is spared the question.
-function fitGroups() {
-  const groups = steps.find((step) => step.kind === "alternatives");
-  const needs = steps.filter((step) => step.kind === "evidence_need");
-  if (isRuling || !groups || needs.length < viewer.evidence.length - 1) return;
-  const essential = needs.filter((step) => step.widget.value === "essential").map((step) => step.pane);
-  groups.widget.restrictTo(essential);
-  const skip = essential.length < 2 && needs.every((step) => step.widget.isComplete);
-  if (skip || skippedGroups) groups.widget.value = skip ? [] : null;
-  skippedGroups = skip;
-}
-
-function refresh() {
-  for (const step of steps) {
-    itemOf(step).classList.toggle("done", step.isDone);
-    itemOf(step).querySelector(".given").textContent = step.summary;
+  function moveOn() {
+    const open = unanswered();
+    const next = open.find((step) => steps.indexOf(step) > steps.indexOf(current)) ?? open[0];
+    if (next) show(next);
+    else document.activeElement.blur();
   }
-  const side = steps.find((step) => step.kind === "laterality");
-  if (marks) marks.side = side ? side.widget.value : state.side;
-  const left = unanswered().length;
-  byId("count").textContent = left ? `${left} of ${needed().length} to go` : "Ready to submit";
-  byId("submit").classList.toggle("primary", !left);
-  complain("");
-}
 
-function complain(text) {
-  Object.assign(byId("problem"), { textContent: text, hidden: !text });
-}
-
-async function submit() {
-  const [first] = unanswered();
-  if (first) {
-    show(first);
-    if (first.lacksReason && isRuling) first.note.focus();
-    return complain(first.lacksReason ? "Give a reason first." : "This question still needs an answer.");
-  }
-  if (form.inert) return;
-  form.inert = true;
-  byId("count").textContent = "Submitting…";
-  try {
-    const replies = Object.fromEntries(steps.filter((step) => step.isDone).map((step) => [step.id, step.reply]));
-    const { next } = await post(form.dataset.submit, { key: form.dataset.key, replies });
-    drafts.forget(steps.map((step) => step.id));
-    location.assign(next);
-  } catch (error) {
-    form.inert = false;
+  function onChange(step, finished) {
+    drafts.put(step.id, step.reply);
+    fitGroups();
     refresh();
-    complain(error instanceof Unreachable ? UNREACHABLE[error.message] : error.message);
+    if (finished && step.lacksReason) step.note.focus();
+    else if (finished) moveOn();
   }
-}
 
-function handleTyping({ key, target }) {
-  if (key === "Escape") target.blur();
-  else if (key !== "Enter") return false;
-  else if (current.isDone) moveOn();
-  else if (!current.lacksReason) target.blur();
-  else if (target === current.note) complain("Give a reason first.");
-  else current.note.focus();
-  return true;
-}
+  function onMarksChange(drawn) {
+    markedStep.marks = drawn;
+    onChange(markedStep, false);
+  }
 
-onKey((event) => {
-  const { key, target } = event;
-  if (form.inert) return false;
-  if (isTyping(target)) return handleTyping(event);
-  if (key === "Enter") return !target.matches("button, a") && Boolean(submit());
-  if (key === "ArrowDown" || key === "ArrowUp") {
-    show(steps[steps.indexOf(current) + (key === "ArrowDown" ? 1 : -1)] ?? current);
+  // With fewer than two essential units there is nothing to group, so the reader is spared the question.
+  function fitGroups() {
+    const groups = steps.find((step) => step.kind === "alternatives");
+    const needs = steps.filter((step) => step.kind === "evidence_need");
+    if (isRuling || !groups || needs.length < viewer.evidence.length - 1) return;
+    const essential = needs.filter((step) => step.widget.value === "essential").map((step) => step.pane);
+    groups.widget.restrictTo(essential);
+    const skip = essential.length < 2 && needs.every((step) => step.widget.isComplete);
+    if (skip || skippedGroups) groups.widget.value = skip ? [] : null;
+    skippedGroups = skip;
+  }
+
+  function refresh() {
+    for (const step of steps) {
+      itemOf(step).classList.toggle("done", step.isDone);
+      itemOf(step).querySelector(".given").textContent = step.summary;
+    }
+    const side = steps.find((step) => step.kind === "laterality");
+    if (marks) marks.side = side ? side.widget.value : state.side;
+    const left = unanswered().length;
+    byId("count").textContent = left ? `${left} of ${needed().length} to go` : "Ready to submit";
+    byId("submit").classList.toggle("primary", !left);
+    complain("");
+  }
+
+  function complain(text) {
+    Object.assign(byId("problem"), { textContent: text, hidden: !text });
+  }
+
+  async function submit() {
+    const [first] = unanswered();
+    if (first) {
+      show(first);
+      if (first.lacksReason && isRuling) first.note.focus();
+      return complain(first.lacksReason ? "Give a reason first." : "This question still needs an answer.");
+    }
+    if (form.inert) return;
+    form.inert = true;
+    byId("count").textContent = "Submitting…";
+    try {
+      const replies = Object.fromEntries(steps.filter((step) => step.isDone).map((step) => [step.id, step.reply]));
+      const { next } = await post(form.dataset.submit, { key: form.dataset.key, replies });
+      drafts.forget(steps.map((step) => step.id));
+      location.assign(next);
+    } catch (error) {
+      form.inert = false;
+      refresh();
+      complain(error instanceof Unreachable ? UNREACHABLE[error.message] : error.message);
+    }
+  }
+
+  function handleTyping({ key, target }) {
+    if (key === "Escape") target.blur();
+    else if (key !== "Enter") return false;
+    else if (current.isDone) moveOn();
+    else if (!current.lacksReason) target.blur();
+    else if (target === current.note) complain("Give a reason first.");
+    else current.note.focus();
     return true;
   }
-  return current.handleKey(event) || marks?.handleKey(key.toLowerCase()) || viewer.handleKey(key.toLowerCase());
-});
 
-form.addEventListener("submit", (event) => {
-  event.preventDefault();
-  submit();
-});
-byId("leave").addEventListener("submit", async (event) => {
-  if (byId("save-state").dataset.state !== "saving") return;
-  event.preventDefault();
-  await drafts.flush();
-  event.target.requestSubmit(event.submitter);
-});
+  onKey((event) => {
+    const { key, target } = event;
+    if (form.inert) return false;
+    if (isTyping(target)) return handleTyping(event);
+    if (key === "Enter") return !target.matches("button, a") && Boolean(submit());
+    if (key === "ArrowDown" || key === "ArrowUp") {
+      show(steps[steps.indexOf(current) + (key === "ArrowDown" ? 1 : -1)] ?? current);
+      return true;
+    }
+    return current.handleKey(event) || marks?.handleKey(key.toLowerCase()) || viewer.handleKey(key.toLowerCase());
+  }, signal);
 
-for (const step of steps) {
-  itemOf(step).addEventListener("click", () => show(step));
-  const reply = drafts.restore(step.id, step.basis, state.draft[step.id]);
-  if (reply) step.reply = reply;
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    submit();
+  });
+  byId("leave").addEventListener("submit", async (event) => {
+    if (byId("save-state").dataset.state !== "saving") return;
+    event.preventDefault();
+    await drafts.flush();
+    event.target.requestSubmit(event.submitter);
+  });
+
+  for (const step of steps) {
+    itemOf(step).addEventListener("click", () => show(step));
+    const reply = drafts.restore(step.id, step.basis, state.draft[step.id]);
+    if (reply) step.reply = reply;
+  }
+  if (marks) markedStep.marks = marks.restore(markedStep.marks);
+  fitGroups();
+  refresh();
+  show(unanswered()[0] ?? needed().at(-1));
+  form.dataset.ready = "";
 }
-if (marks) markedStep.marks = marks.restore(markedStep.marks);
-fitGroups();
-refresh();
-show(unanswered()[0] ?? needed().at(-1));
-form.dataset.ready = "";

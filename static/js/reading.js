@@ -1,0 +1,4 @@
+// The reading page's life cycle.
+import { mountRoom } from "./room.js";
+
+mountRoom({ signal: new AbortController().signal });
