@@ -11,6 +11,7 @@ class User(AbstractUser):
     name = models.CharField(max_length=150)
     is_owner = models.BooleanField(default=False, help_text="Leads the projects that commands create.")
     is_demo = models.BooleanField(default=False)
+    wants_reminders = models.BooleanField(default=True)
 
     def __str__(self) -> str:
         return self.name or self.username

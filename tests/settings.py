@@ -10,8 +10,8 @@ from workup.home import create_home
 os.environ["WORKUP_HOME"] = tempfile.mkdtemp(prefix="workup-tests-")
 atexit.register(shutil.rmtree, os.environ["WORKUP_HOME"], ignore_errors=True)
 create_home()
-# No test may reach the developer's own model endpoints.
-for _variable in [name for name in os.environ if name.startswith(("OPENAI_", "WORKUP_ENDPOINT_"))]:
+# No test may reach the developer's own model endpoints or mail server.
+for _variable in [name for name in os.environ if name.startswith(("OPENAI_", "WORKUP_ENDPOINT_", "EMAIL_"))]:
     del os.environ[_variable]
 
 from workup.settings import *  # noqa: E402, F403

@@ -33,6 +33,30 @@ def public_url() -> str:
     return f"{scheme}://{host}{'' if (scheme, port) in (('http', ':80'), ('https', ':443')) else port}"
 
 
+def mail() -> dict[str, Any]:
+    """Django's mail settings from EMAIL_URL and EMAIL_FROM; none if mail is not set up."""
+    text, sender = (os.environ.get(name, "").strip() for name in ("EMAIL_URL", "EMAIL_FROM"))
+    if not text:
+        return {}
+    try:
+        given: dict[str, Any] = environ.Env.email_url_config(text)
+    except (ValueError, ImproperlyConfigured):
+        given = {}
+    if not given or (text.lower().startswith("smtp") and not given["EMAIL_HOST"]):
+        # The value is not repeated, since it may hold a password.
+        raise ImproperlyConfigured(
+            "EMAIL_URL is not a mail server's address. Give one such as smtp+tls://USER:PASSWORD@HOST:587, "
+            "or unset it to send no mail."
+        )
+    if not re.fullmatch(r"[^@\s<>]+@[^@\s<>]+|[^<>\r\n]*<[^@\s<>]+@[^@\s<>]+>", sender):
+        raise ImproperlyConfigured("EMAIL_URL is set, so set EMAIL_FROM to the sender's address.")
+    if not public_url():
+        raise ImproperlyConfigured("EMAIL_URL is set, so set WORKUP_URL to the address that mails link to.")
+    usual_port = 465 if given.get("EMAIL_USE_SSL") else 587 if given.get("EMAIL_USE_TLS") else 25
+    chosen = {name: value for name, value in given.items() if value and name.startswith("EMAIL_")}
+    return {"EMAIL_PORT": usual_port, **chosen, "DEFAULT_FROM_EMAIL": sender}
+
+
 def database() -> dict[str, Any] | None:
     """What DATABASE_URL says, if it is set."""
     text = os.environ.get("DATABASE_URL", "").strip()

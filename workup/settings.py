@@ -36,6 +36,11 @@ ALLOWED_HOSTS = ["127.0.0.1", "localhost", *filter(None, [urlsplit(WORKUP_URL).h
 CSRF_TRUSTED_ORIGINS = [WORKUP_URL] if WORKUP_URL else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = WORKUP_URL.startswith("https:")
 
+_mail = environment.mail()
+globals().update(_mail)
+WORKUP_SENDS_MAIL = bool(_mail)
+EMAIL_TIMEOUT = 10
+
 INSTALLED_APPS = [
     "workup",
     "adjudication.releases",

@@ -274,3 +274,21 @@ class Reservation(models.Model):
 
     def __str__(self) -> str:
         return f"Reservation {self.pk}"
+
+
+class ReminderSchedule(models.Model):
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
+    every_days = models.PositiveSmallIntegerField(default=0, help_text="0 sends none by itself.")
+    failed_at = models.DateTimeField(null=True, help_text="Set while automatic reminders cannot be sent.")
+
+    def __str__(self) -> str:
+        return f"Every {self.every_days} days"
+
+
+class LastReminder(models.Model):
+    member = models.OneToOneField(Member, models.CASCADE, primary_key=True, related_name="+")
+    sent_at = models.DateTimeField(null=True)
+    claimed_until = models.DateTimeField(null=True, help_text="Some process is sending one.")
+
+    def __str__(self) -> str:
+        return f"Reminder of member {self.pk}"
