@@ -1,106 +1,73 @@
-// Keeps replies in the browser until the server has them, and talks to the server.
+// A read's replies, from the moment that they are entered until the server has them.
+import { secondsOn, startTiming } from "./active_time.js";
+import { discard, flush, keep, parcels, readOf, watch } from "./outbox.js";
+import { describe } from "./save_state.js";
 
-const RETRY_MS = 3000;
-const TIMEOUT_MS = 40000;
-const WORDS = {
-  saved: "Draft saved",
-  saving: "Saving…",
-  offline: "No connection. Kept in this browser",
-  signedOut: "Signed out. Kept in this browser",
-  failing: "The server has a fault. Kept in this browser",
-  refused: "Refused: reload the page. Kept in this browser",
-};
+export { Unreachable, csrfToken, post } from "./posting.js";
 
-export class Unreachable extends Error {}
-
-// Read each time, since signing in again in another tab changes it.
-export const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
-
-export async function post(url, body) {
-  const isForm = body instanceof FormData;
-  const headers = { "X-CSRFToken": csrfToken(), ...(isForm ? {} : { "Content-Type": "application/json" }) };
-  const request = { method: "POST", headers, body: isForm ? body : JSON.stringify(body), redirect: "manual" };
-  const response = await fetch(url, { ...request, signal: AbortSignal.timeout(TIMEOUT_MS) })
-    .catch(() => Promise.reject(new Unreachable("offline")));
-  if (response.type === "opaqueredirect") throw new Unreachable("signedOut");
-  if (response.status >= 500) throw new Unreachable("failing");
-  const answer = await response.json().catch(() => null);
-  // A page in place of JSON: the form's token has expired with the login, or a role has gone.
-  if (!answer) throw new Unreachable(response.ok ? "offline" : "refused");
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
-}
+const PAUSE_MS = 300;
+// The room shows one read at a time.
+let shown;
 
 export class Drafts {
-  #unsent = {};
-  #timer;
+  // What waited when the read was opened. It may be delivered before it is asked for.
+  #found;
 
   constructor({ url, store, status }) {
-    Object.assign(this, { url, store, status });
-    addEventListener("online", () => this.flush());
+    Object.assign(this, { url, store, status, read: readOf(url) });
+    const form = document.querySelector(`[data-draft="${url}"]`);
+    this.label = form?.dataset.label;
+    this.#found = parcels().filter((each) => this.#concerns(each));
+    const earlier = this.#found.filter((each) => readOf(each.url) === this.read).map((each) => each.body.active_seconds ?? 0);
+    startTiming(this.read, Math.max(Number(form?.dataset.active ?? 0), ...earlier));
+    shown = this;
+  }
+
+  get activeSeconds() {
+    return secondsOn(this.read);
   }
 
   // The later of what the server has and what this browser could not send.
   restore(id, basis, fromServer) {
-    const local = this.#stored()[id];
-    if (local?.basis !== basis || local.at <= (fromServer?.at ?? 0)) return fromServer;
+    const kept = this.#found.map((each) => each.body.replies?.[id]).filter((reply) => reply?.basis === basis);
+    const [local] = kept.sort((a, b) => b.at - a.at);
+    if (!local || local.at <= (fromServer?.at ?? 0)) return fromServer;
     this.put(id, local);
     return local;
   }
 
   put(id, reply) {
-    this.#unsent[id] = reply;
-    this.#store({ ...this.#stored(), [id]: reply });
-    this.#report("saving");
-    this.#later(300);
+    const { url, store, label } = this;
+    const replies = { ...this.#parcel?.body.replies, [id]: reply };
+    keep({ kind: "draft", url, store, label, body: { replies, active_seconds: this.activeSeconds } }, PAUSE_MS);
   }
 
-  async flush() {
-    clearTimeout(this.#timer);
-    const replies = { ...this.#unsent };
-    if (!Object.keys(replies).length) return;
-    try {
-      await post(this.url, { replies });
-      this.forget(Object.keys(replies).filter((id) => this.#unsent[id] === replies[id]));
-      if (!Object.keys(this.#unsent).length) this.#report("saved");
-    } catch (error) {
-      this.#report(error.message);
-      if (error instanceof Unreachable) this.#later(RETRY_MS);
-    }
+  flush() {
+    return flush();
   }
 
-  forget(ids) {
-    const stored = this.#stored();
-    for (const id of ids) {
-      delete stored[id];
-      delete this.#unsent[id];
-    }
-    this.#store(stored);
+  forget() {
+    if (this.#parcel) discard(this.#parcel);
   }
 
-  #later(delay) {
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.flush(), delay);
+  get #parcel() {
+    return parcels().find((each) => each.url === this.url);
   }
 
-  #report(state) {
-    this.status.textContent = WORDS[state] ?? state;
-    this.status.dataset.state = state === "saved" || state === "saving" ? state : "unsent";
-  }
-
-  #stored() {
-    try {
-      return JSON.parse(localStorage.getItem(this.store)) ?? {};
-    } catch {
-      return {};
-    }
-  }
-
-  #store(replies) {
-    try {
-      localStorage.setItem(this.store, JSON.stringify(replies));
-    } catch {
-      // Storage is full or forbidden. The server's copy still works.
-    }
+  // A case that has changed comes back as a new read, which takes over the old one's draft.
+  #concerns(parcel) {
+    return readOf(parcel.url) === this.read || (parcel.kind === "draft" && parcel.store === this.store);
   }
 }
+
+watch((all, trouble) => {
+  if (!shown?.status) return;
+  const unsent = all.filter((each) => !each.refusal);
+  const refused = all.find((each) => each.refusal && each.url === shown.url);
+  if (!all.length && !shown.status.dataset.state) return;
+  const state = trouble || refused ? "unsent" : unsent.length ? "saving" : "saved";
+  const words = { unsent: refused?.refusal ?? describe(trouble, unsent), saving: "Saving…", saved: "Draft saved" }[state];
+  // Rewriting the same words would have a screen reader say them again.
+  if (shown.status.textContent !== words) shown.status.textContent = words;
+  shown.status.dataset.state = state;
+});

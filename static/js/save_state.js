@@ -1,0 +1,58 @@
+// Says, on every page, what has not reached the server and what it has refused.
+import { discard, readOf, watch } from "./outbox.js";
+
+const TROUBLES = {
+  offline: "No connection",
+  signedOut: "Signed out",
+  failing: "The server has a fault",
+  refused: "Your login or roles have changed",
+};
+const NAMES = { impression: "Your first impression", draft: "Your draft", submission: "Your read" };
+const box = document.getElementById("outbox");
+let drawn = "[]";
+
+export function describe(trouble, unsent) {
+  const isVolatile = unsent.some((each) => each.isVolatile);
+  return `${TROUBLES[trouble]}. ${isVolatile ? "Keep this tab open" : "Kept in this browser"}`;
+}
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+function waitingNotice(unsent, trouble) {
+  const count = new Set(unsent.map((each) => readOf(each.url))).size;
+  const what = `Answers in ${count} ${count === 1 ? "read" : "reads"}`;
+  if (!trouble) return element("p", { className: "notice" }, `${what} are being sent…`);
+  const notice = element("p", { className: "notice warning" }, `${describe(trouble, unsent)}. ${what} will be sent when that is possible. `);
+  if (trouble === "signedOut" || trouble === "refused") {
+    notice.append(element("a", { href: box.dataset.signIn, target: "_blank" }, "Sign in again"));
+  }
+  return notice;
+}
+
+function refusalNotice(parcel) {
+  return element(
+    "p",
+    { className: "notice error" },
+    `${NAMES[parcel.kind]}${parcel.label ? ` (${parcel.label})` : ""} was not accepted. ${parcel.refusal} `,
+    element("a", { href: readOf(parcel.url) }, "Open that read"),
+    " ",
+    element("button", { type: "button", className: "quiet", onclick: () => discard(parcel) }, "Dismiss"),
+  );
+}
+
+watch((all, trouble) => {
+  if (!box) return;
+  const refused = all.filter((each) => each.refusal);
+  // The room has a line of its own for the usual moment of saving, and for its draft.
+  const inRoom = document.querySelector("form[data-draft]");
+  const unsent = all.filter((each) => !each.refusal);
+  const isTold = inRoom && (!trouble || (trouble !== "signedOut" && unsent.every((each) => each.kind === "draft")));
+  const notices = [...(unsent.length && !isTold ? [waitingNotice(unsent, trouble)] : []), ...refused.map(refusalNotice)];
+  const summary = JSON.stringify([...notices.map((each) => each.textContent), ...refused.map((each) => each.stamp)]);
+  if (summary !== drawn) box.replaceChildren(...notices);
+  drawn = summary;
+});
