@@ -87,6 +87,16 @@ class ProtocolForm(forms.Form):
         choices=[("", "the first judge that there is"), *((judge, judge) for judge in AUTOMATIC_JUDGES)],
         required=False,
     )
+    repeat_share = forms.FloatField(
+        label="Share of reads that come back as hidden repeats",
+        min_value=0,
+        max_value=1,
+        required=False,
+        help_text="0.1 is one in ten. They measure a reader's consistency, and never count towards gold.",
+    )
+    repeat_after_days = forms.IntegerField(
+        label="Days before a repeat", min_value=0, max_value=365, required=False
+    )
     readers_may_rule = forms.BooleanField(
         label="Small team: a reader may rule on a question that they answered", required=False
     )
@@ -103,4 +113,6 @@ class ProtocolForm(forms.Form):
 
     def protocol_settings(self) -> ProtocolSettings:
         values = {name: self.cleaned_data[name] for name in ProtocolSettings.model_fields}
+        # A number that is left empty takes its default.
+        values = {name: value for name, value in values.items() if value is not None}
         return ProtocolSettings.model_validate(values | {"fallback_judge": values["fallback_judge"] or None})

@@ -39,6 +39,8 @@ class ProtocolSettings(BaseModel):
     depth: Depth = "standard"
     budget: int = Field(default=DEFAULT_BUDGET, ge=1, le=100)
     fallback_judge: AutomaticJudge | None = None
+    repeat_share: float = Field(default=0, ge=0, le=1)
+    repeat_after_days: int = Field(default=14, ge=0, le=365)
     readers_may_rule: bool = False
     authors_may_read: bool = False
     instructions: str = Field(default="", max_length=20_000)

@@ -292,3 +292,34 @@ class LastReminder(models.Model):
 
     def __str__(self) -> str:
         return f"Reminder of member {self.pk}"
+
+
+class Assignment(models.Model):
+    """A case that comes first for one person, and on which their place is held against others."""
+
+    member = models.ForeignKey(Member, models.PROTECT, related_name="assignments")
+    role = models.CharField(max_length=12, choices=Role)
+    case = models.ForeignKey(Case, models.PROTECT, related_name="assignments")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["member", "role", "case"], name="one_assignment_per_role")
+        ]
+
+    def __str__(self) -> str:
+        return f"Assignment {self.pk}"
+
+
+class Recusal(AppendOnly):
+    """Someone has stepped back from a case for good, in every role."""
+
+    member = models.ForeignKey(Member, models.PROTECT, related_name="recusals")
+    case = models.ForeignKey(Case, models.PROTECT, related_name="recusals")
+    reason = models.TextField()
+    recorded_by = models.ForeignKey(Member, models.PROTECT, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["member", "case"], name="one_recusal_per_case")]
+
+    def __str__(self) -> str:
+        return f"Recusal {self.pk}"
