@@ -103,6 +103,14 @@ class ProtocolForm(forms.Form):
     authors_may_read = forms.BooleanField(
         label="Small team: an author may read a case that they wrote", required=False
     )
+    adjudicators_answer_first = forms.BooleanField(
+        label="Adjudicators answer blind before they see the readers' answers", required=False
+    )
+    training_first = forms.BooleanField(
+        label="Readers do the training set before any other read",
+        required=False,
+        help_text="Choose its cases under Team, Training and qualifications.",
+    )
     instructions = forms.CharField(
         label="Instructions for readers",
         max_length=20_000,

@@ -43,6 +43,8 @@ class ProtocolSettings(BaseModel):
     repeat_after_days: int = Field(default=14, ge=0, le=365)
     readers_may_rule: bool = False
     authors_may_read: bool = False
+    adjudicators_answer_first: bool = False
+    training_first: bool = False
     instructions: str = Field(default="", max_length=20_000)
 
     def rule(self, version: int) -> Rule:

@@ -93,6 +93,7 @@ class Question(models.Model):
     state = models.CharField(max_length=10, default=State.OPEN.value)
     wanted = models.PositiveSmallIntegerField(default=0, help_text="Answers still needed.")
     first_run = models.PositiveIntegerField(default=0, help_text="The earliest run that raised it.")
+    moves_score = models.BooleanField(default=False, help_text="Its differing answers score a run apart.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["case", "identity"], name="one_question_per_identity")]
@@ -140,7 +141,7 @@ class Read(models.Model):
 
     @property
     def is_ruling(self) -> bool:
-        return self.role == Role.ADJUDICATOR
+        return self.role == Role.ADJUDICATOR and self.purpose != Purpose.PRE_RULING
 
 
 class ReadsImport(AppendOnly):
@@ -232,6 +233,47 @@ class Concern(models.Model):
 
     def __str__(self) -> str:
         return f"Concern {self.pk}"
+
+
+class TrainingCase(models.Model):
+    """A settled case on which readers practise."""
+
+    case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="training")
+
+    def __str__(self) -> str:
+        return f"Training case {self.pk}"
+
+
+class Acknowledgement(AppendOnly):
+    """The record that someone has read the instructions of one version of the protocol."""
+
+    member = models.ForeignKey(Member, models.PROTECT, related_name="acknowledgements")
+    protocol = models.ForeignKey("projects.Protocol", models.PROTECT, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["member", "protocol"], name="one_acknowledgement")]
+
+    def __str__(self) -> str:
+        return f"Acknowledgement {self.pk}"
+
+
+class Qualification(models.Model):
+    """An empty one means that the member was asked, and did not say."""
+
+    class Level(models.TextChoices):
+        STUDENT = "student", "Student"
+        RESIDENT = "resident", "Resident or registrar"
+        FELLOW = "fellow", "Fellow"
+        ATTENDING = "attending", "Attending or consultant"
+        OTHER = "other", "Other"
+
+    member = models.OneToOneField(Member, models.CASCADE, primary_key=True, related_name="qualification")
+    speciality = models.CharField(max_length=100, blank=True)
+    level = models.CharField(max_length=12, choices=Level, blank=True)
+    years = models.PositiveSmallIntegerField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return f"Qualification {self.pk}"
 
 
 class Exposure(AppendOnly):
