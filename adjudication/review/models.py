@@ -114,6 +114,8 @@ class Read(models.Model):
         DRAFT = "draft"
         SUBMITTED = "submitted"
         SET_ASIDE = "set_aside"
+        # Fetched by the browser, but not shown yet. See `held_ahead`.
+        AHEAD = "ahead"
 
     # Random, so that an address says nothing of who else has read what.
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)

@@ -1,0 +1,49 @@
+"""Reads that a browser has fetched ahead, and that their reader has not seen yet.
+
+Holding one binds nobody. Colleagues are given its case last, and get it if nothing else is left.
+"""
+
+from collections import defaultdict
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from adjudication.review.models import Read
+from projects.models import Member, Role
+
+
+def held_by(member: Member) -> QuerySet[Read]:
+    return member.sittings.filter(state=Read.State.AHEAD, lease_until__gt=timezone.now())
+
+
+def hold(read: Read) -> None:
+    read.state = Read.State.AHEAD
+    read.save(update_fields=["state"])
+
+
+def take_up(read: Read, until: datetime) -> None:
+    """The read is now on screen, so its lease and its clock start."""
+    read.state, read.started_at, read.lease_until = Read.State.DRAFT, timezone.now(), until
+    read.save(update_fields=["state", "started_at", "lease_until"])
+
+
+def release(member: Member) -> None:
+    """The row stays, since a browser without a connection may yet deliver answers to it."""
+    held_by(member).update(lease_until=timezone.now())
+
+
+def spoken_for(member: Member) -> dict[tuple[int, str], int]:
+    """For each case and phase that a colleague holds ahead, how many colleagues hold it or have it open."""
+    reads = Read.objects.filter(
+        member__project=member.project,
+        role=Role.READER,
+        state__in=(Read.State.DRAFT, Read.State.AHEAD),
+        lease_until__gt=timezone.now(),
+    ).exclude(member=member)
+    readers, held = defaultdict(set), set()
+    for case_id, phase, reader, state in reads.values_list("case", "phase", "member", "state"):
+        readers[case_id, phase].add(reader)
+        if state == Read.State.AHEAD:
+            held.add((case_id, phase))
+    return {place: len(readers[place]) for place in held}
