@@ -6,7 +6,13 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import takewhile
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 from scoring.intervals import Estimate
+
+# A sample that grows until its interval is narrow enough is looked at only at 20, 30, 40 and so on.
+FIRST_LOOK, STEP = 20, 10
 
 
 def corrected_mean(
@@ -28,13 +34,35 @@ def corrected_mean(
         return Estimate(exact, exact, exact, n)
 
     differences = [physician[key] - automatic[key] for key in sample]
-    mean = statistics.fmean(automatic.values()) + statistics.fmean(differences)
+    automatic_mean = statistics.fmean(automatic.values())
     if n == 1:
-        return Estimate(mean, None, None, n)
-    # Most differences are 0, so a small sample often shows no variance at all; 2/n allows for that.
-    variance = (1 - n / population) * (statistics.variance(differences) + 2 / n) / n
-    half_width = t_critical(n - 1) * math.sqrt(variance)
+        return Estimate(automatic_mean + differences[0], None, None, n)
+    mean, half_width = map(float, corrected(automatic_mean, np.array(differences), population))
     return Estimate(mean, mean - half_width, mean + half_width, n)
+
+
+def corrected(
+    automatic_mean: ArrayLike, differences: NDArray[np.float64], population: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The estimate and its half-width. The last axis is one sample, so a simulation can pass many at once."""
+    n = differences.shape[-1]
+    # Most differences are 0, so a small sample often shows no variance at all; 2/n allows for that.
+    variance = (1 - n / population) * (differences.var(axis=-1, ddof=1) + 2 / n) / n
+    return differences.mean(axis=-1) + automatic_mean, t_critical(n - 1) * np.sqrt(variance)
+
+
+def size_needed(differences: NDArray[np.float64], population: int, half_width: float) -> NDArray[np.int64]:
+    """How much of the drawn order to open, given the differences of its settled start on the last axis.
+
+    That is the first look that is narrow enough, or else the first that is not settled yet.
+    """
+    needed = np.zeros(differences.shape[:-1], dtype=np.int64)
+    look = FIRST_LOOK
+    while look < population and look <= differences.shape[-1]:
+        is_narrow = corrected(0, differences[..., :look], population)[1] <= half_width
+        needed = np.where((needed == 0) & is_narrow, look, needed)
+        look += STEP
+    return np.where(needed == 0, look, needed)
 
 
 @lru_cache(maxsize=1024)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from adjudication.releases.scores import RunInfo
-from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, Entry
+from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, Entry, Selection
 from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
 from cases.records import CaseRecord
 from scoring.protocol import ProtocolSettings
@@ -72,6 +72,7 @@ def _attempt_row(dossier: Dossier, attempt: Attempt) -> dict[str, Any]:
         "revision": attempt.revision,
         "record": attempt.record.model_dump(mode="json"),
         "verdicts": {judge: verdict.model_dump(mode="json") for judge, verdict in attempt.verdicts.items()},
+        "selection": attempt.selection.model_dump(mode="json") if attempt.selection else None,
     }
 
 
@@ -102,6 +103,7 @@ def read_ledger(rows_of: Callable[[str], list[Any]]) -> Ledger:
                 verdicts={
                     judge: VerdictRecord.model_validate(each) for judge, each in row["verdicts"].items()
                 },
+                selection=Selection.model_validate(row["selection"]) if row.get("selection") else None,
             )
             for row in trajectories[case_id]
         )

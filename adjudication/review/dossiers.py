@@ -10,6 +10,7 @@ from django.db.models.functions import Cast
 from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, Entry
 from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.models import Answer, CuratorDecision, Ruling
+from adjudication.review.plans import selections
 from adjudication.trajectories.models import Verdict
 from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
 from adjudication.trajectories.runs import published_runs, published_trajectories
@@ -80,11 +81,12 @@ def _attempts(
     for pk, judge, data in stored.values_list("trajectory", "judge", Cast("data", TextField())):
         verdicts[pk][judge] = VerdictRecord.model_validate_json(data)
 
-    by_case = defaultdict(list)
+    by_case, selected = defaultdict(list), selections(project, wanted)
     for pk, case, run_id, revision, data in rows:
         run, seen, record = runs[run_id], revisions[revision], TrajectoryRecord.model_validate_json(data)
+        selection = selected(case, run.number)
         by_case[case].append(
-            Attempt(run.number, run.settings, record, seen.number, seen.record, verdicts[pk])
+            Attempt(run.number, run.settings, record, seen.number, seen.record, verdicts[pk], selection)
         )
     return by_case
 

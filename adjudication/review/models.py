@@ -367,3 +367,61 @@ class Recusal(AppendOnly):
 
     def __str__(self) -> str:
         return f"Recusal {self.pk}"
+
+
+class Draw(AppendOnly):
+    """The seed of the drawn order. All runs share it, so one sitting on a case serves each one's sample."""
+
+    project = models.OneToOneField(Project, models.PROTECT, related_name="+")
+    seed = models.PositiveBigIntegerField()
+
+    def __str__(self) -> str:
+        return f"Seed {self.seed}"
+
+
+class ReadingPlan(AppendOnly):
+    """How much of a run is read. The latest is in force."""
+
+    class Kind(models.TextChoices):
+        EVERYTHING = "everything", "Everything"
+        SAMPLE = "sample", "A random sample of a set size"
+        UNTIL_NARROW = "until_narrow", "A random sample, until narrow enough"
+        UNSURE = "unsure", "What the automatic judge is unsure of"
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="reading_plans")
+    # Not a key, since a fuller file of the run takes over its number, and with it the plan.
+    run_number = models.PositiveIntegerField()
+    kind = models.CharField(max_length=12, choices=Kind)
+    size = models.PositiveIntegerField(null=True)
+    half_width = models.FloatField(null=True)
+    chosen_by = models.ForeignKey(Member, models.PROTECT, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Plan for run {self.run_number}"
+
+
+class Opening(AppendOnly):
+    """A plan has put this many of the drawn order to readers."""
+
+    plan = models.ForeignKey(ReadingPlan, models.PROTECT, related_name="openings")
+    count = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return f"Opening of {self.count}"
+
+
+class Selected(models.Model):
+    """A cache of what a run's plan puts to readers of one trajectory. See `Selection`."""
+
+    case = models.ForeignKey(Case, models.CASCADE, related_name="+")
+    run_number = models.PositiveIntegerField()
+    whole = models.BooleanField()
+    answers = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["case", "run_number"], name="one_selection_per_trajectory")
+        ]
+
+    def __str__(self) -> str:
+        return f"Selection from run {self.run_number}"

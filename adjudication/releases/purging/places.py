@@ -26,6 +26,7 @@ EXEMPT_MODELS = {
     "cases.HeldUpload": "Every purge discards them, since a zip or a workbook cannot be rewritten.",
     "review.CaseWords": "A cache, which is built again.",
     "review.CaseFacet": "A cache, which is built again.",
+    "review.Selected": "A cache of hashes, which is built again.",
     "review.CaseStanding": "A cache, which is built again.",
     "releases.Release": "It is withdrawn, and never rewritten.",
     "releases.OwedDeletion": "Only hashes and ids.",

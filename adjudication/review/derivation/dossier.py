@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 from adjudication.review.derivation.marks import StoredMark
 from adjudication.trajectories.records import RunSettings, TrajectoryRecord, VerdictRecord
 from cases.records import CaseRecord, Record
+from scoring.digests import digest
 from scoring.gold import Opinion, Provenance
 from scoring.protocol import ProtocolSettings
 
@@ -55,6 +56,17 @@ class Decision(Record):
     ask_again: bool = False
 
 
+class Selection(Record):
+    """What a run's plan puts to readers of one trajectory: the whole of it, some answers, or nothing."""
+
+    whole: bool = False
+    # Each is the digest of a question's kind and subject.
+    answers: tuple[str, ...] = ()
+
+    def includes(self, kind: str, subject: str) -> bool:
+        return self.whole or (bool(self.answers) and digest(kind, subject) in self.answers)
+
+
 @dataclass(frozen=True)
 class Attempt:
     """A trajectory, with the revision of the case that it saw."""
@@ -65,6 +77,8 @@ class Attempt:
     revision: int
     seen: CaseRecord
     verdicts: dict[str, VerdictRecord]
+    # None when the whole run is read.
+    selection: Selection | None = None
 
 
 @dataclass(frozen=True)

@@ -137,4 +137,12 @@ def _is_asked(kind: Kind, facts: Facts, places: tuple[Subject, ...]) -> bool:
     protocol = facts.dossier.protocol
     if kind.phase == "case" and not protocol.asks(kind.name):
         return False
-    return any(place.depth and DEPTHS.index(place.depth) <= DEPTHS.index(protocol.depth) for place in places)
+    return any(
+        place.depth and DEPTHS.index(place.depth) <= DEPTHS.index(protocol.depth) and _is_planned(kind, place)
+        for place in places
+    )
+
+
+def _is_planned(kind: Kind, place: Subject) -> bool:
+    selection = place.attempt.selection if place.attempt else None
+    return selection is None or selection.includes(kind.name, place.id)

@@ -1,0 +1,51 @@
+"""Each run's reading plan, and the trajectories that it selects. `releases.sampling` decides both."""
+
+from collections.abc import Callable, Sequence
+
+from django.db.models import Max, QuerySet
+
+from adjudication.review.derivation.dossier import Selection
+from adjudication.review.models import Draw, ReadingPlan, Selected
+from cases.models import Case
+from projects.models import Project
+from scoring.reading_plan import SAMPLING, Plan, ticket
+
+
+def seed_of(project: Project) -> int | None:
+    return Draw.objects.filter(project=project).values_list("seed", flat=True).first()
+
+
+def current_plans(project: Project) -> dict[int, Plan]:
+    """By run number. A run that never had a plan is absent, and is read whole."""
+    rows = list(project.reading_plans.annotate(opened=Max("openings__count", default=0)).order_by("pk"))
+    seed = seed_of(project) if rows else None
+    plans: dict[int, Plan] = {}
+    for row in rows:
+        reach = max(row.opened, plans.get(row.run_number, Plan()).reach)
+        plans[row.run_number] = Plan.model_validate(
+            {"kind": row.kind, "size": row.size, "half_width": row.half_width}
+            | {"seed": seed if reach or row.kind in SAMPLING else None, "opened": row.opened, "reach": reach}
+        )
+    return plans
+
+
+def selections(
+    project: Project, cases: QuerySet[Case] | Sequence[int]
+) -> Callable[[int, int], Selection | None]:
+    """What is selected of a trajectory, given its case's key in the database and its run's number."""
+    kinds = dict(project.reading_plans.order_by("pk").values_list("run_number", "kind"))
+    limited = {number for number, kind in kinds.items() if kind != "everything"}
+    found = {
+        (row.case_id, row.run_number): Selection(whole=row.whole, answers=row.answers)
+        for row in Selected.objects.filter(case__in=cases, run_number__in=limited)
+    }
+    nothing = Selection()
+    return lambda case, run: found.get((case, run), nothing) if run in limited else None
+
+
+def tickets(project: Project) -> dict[int, str]:
+    """What sorts cases into the drawn order. Empty if nothing has been drawn."""
+    seed = seed_of(project)
+    if seed is None:
+        return {}
+    return {pk: ticket(seed, key) for pk, key in project.cases.values_list("pk", "key")}
