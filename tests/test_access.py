@@ -91,6 +91,7 @@ IN_PROJECT = {
     "unblind": ("POST", MANAGERS | {ADJUDICATOR}),
     "start-reading": ("POST", {READER}),
     "impression": ("POST", {READER}),
+    "ahead": ("POST", {READER}),
     "start-ruling": ("POST", {ADJUDICATOR}),
     "rule-again": ("POST", {ADJUDICATOR}),
     "read": ("GET", PHYSICIANS),

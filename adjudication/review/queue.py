@@ -7,9 +7,10 @@ from django.db.models import Count, F, Max, Min, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from adjudication.review import held_ahead
 from adjudication.review.dossiers import case_gold
 from adjudication.review.eligibility import has_a_stake, may_rule, not_blind, still_to_read, to_rule_on
-from adjudication.review.models import Phase, Question, Read
+from adjudication.review.models import Phase, Purpose, Question, Read
 from adjudication.review.reservations import reserved_cases
 from adjudication.review.sittings import one_sitting
 from adjudication.review.sync import catch_up
@@ -40,9 +41,9 @@ def open_read(member: Member, role: str) -> Read | None:
     return member.sittings.filter(role=role, state=Read.State.DRAFT).order_by("started_at").last()
 
 
-def waiting_for(member: Member, role: str) -> list[Waiting]:
+def waiting_for(member: Member, role: str, besides: Read | None = None) -> list[Waiting]:
     """What this member could start now, most useful first."""
-    rows = _available(member, role).values_list("case", "phase").annotate(Count("pk"), Min("wanted"))
+    rows = _available(member, role, besides).values_list("case", "phase").annotate(Count("pk"), Min("wanted"))
     waiting = [Waiting(*row) for row in rows]
     if role == Role.ADJUDICATOR:
         blind = blind_spots(member)
@@ -54,23 +55,31 @@ def waiting_for(member: Member, role: str) -> list[Waiting]:
     passed_over = member.sittings.filter(Q(state=Read.State.SET_ASIDE) | Q(role=Role.ADJUDICATOR), role=role)
     last_passed = dict(passed_over.values_list("case").annotate(Max("started_at")))
     reserved = _reserved(member)
+    spoken_for = held_ahead.spoken_for(member) if role == Role.READER else {}
 
     def priority(each: Waiting) -> tuple[bool, float, bool, int, int]:
         passed = last_passed[each.case_id].timestamp() if each.case_id in last_passed else 0
         # Case reads open trajectory reads, and a half-read case is nearest to being settled.
         return each.case_id in reserved, passed, each.phase != Phase.CASE, each.wanted, each.case_id
 
-    return sorted(waiting, key=priority)
+    def is_spoken_for(each: Waiting) -> bool:
+        return spoken_for.get((each.case_id, each.phase), 0) >= max(each.wanted, 1)
+
+    waiting.sort(key=priority)
+    return sorted(waiting, key=lambda each: (each.case_id in reserved, is_spoken_for(each)))
 
 
-def next_read(member: Member, role: str, *, unless: Case | None = None, unasked: bool = False) -> Read | None:
+def next_read(
+    member: Member, role: str, *, unless: Case | None = None, unasked: bool = False, after: Read | None = None
+) -> Read | None:
     """Resume the member's open read, or lease a new one.
 
     A read spoils an episode that waits on its case. So such cases come last, and never ``unasked``.
+    With ``after``, it is the read that would follow that open one.
     """
     catch_up(member.project)
     with writing(member.project):
-        earlier = open_read(member, role)
+        earlier = None if after else open_read(member, role)
         if earlier and is_still_valid(earlier):
             earlier.lease_until = lease_end()
             earlier.save(update_fields=["lease_until"])
@@ -78,14 +87,67 @@ def next_read(member: Member, role: str, *, unless: Case | None = None, unasked:
         if earlier:
             set_aside(earlier)
         left_out = ({unless.pk} if unless else set()) | (_reserved(member) if unasked else set())
-        waiting = [each for each in waiting_for(member, role) if each.case_id not in left_out]
+        waiting = [each for each in waiting_for(member, role, after) if each.case_id not in left_out]
+        if role == Role.READER and (held := _still_held(member, [] if earlier else waiting, after)):
+            if not after:
+                held_ahead.take_up(held, lease_end())
+            return held
         same_case = [each for each in waiting if earlier and each.case_id == earlier.case_id]
         if not waiting:
             return None
         chosen = (same_case or waiting)[0]
         case = member.project.cases.select_related("current").get(pk=chosen.case_id)
-        questions = list(_available(member, role).filter(case=case, phase=chosen.phase))
+        questions = list(_available(member, role, after).filter(case=case, phase=chosen.phase))
         return _lease(member, role, case, one_sitting(case_gold(case), questions))
+
+
+def hold_next(current: Read) -> Read | None:
+    """The read that will follow ``current``, for the browser to fetch ahead.
+
+    There is none for an adjudicator, who would go on record as having seen a dispute's answers.
+    """
+    member = current.member
+    catch_up(member.project)
+    with writing(member.project):
+        current.refresh_from_db(fields=["state"])
+        # Training is followed by its feedback.
+        if current.is_ruling or current.state != Read.State.DRAFT or current.purpose == Purpose.TRAINING:
+            return None
+        known = set(member.sittings.filter(state=Read.State.DRAFT).values_list("pk", flat=True))
+        read = next_read(member, current.role, unasked=True, after=current)
+        if not read or read.pk in known:
+            return None
+        held_ahead.hold(read)
+        return read
+
+
+def take_up_if_wanted(read: Read) -> None:
+    """Open a read that was held ahead, unless the queue has since found that it would be wasted."""
+    member = read.member
+    with writing(member.project):
+        if _still_held(member, waiting_for(member, read.role), None) == read:
+            read.refresh_from_db()
+            held_ahead.take_up(read, lease_end())
+
+
+def _still_held(member: Member, waiting: list[Waiting], after: Read | None) -> Read | None:
+    """The read held ahead, if its page is up to date and all of it is still wanted. If not, it is let go."""
+    read = held_ahead.held_by(member).select_related("case").order_by("started_at").last()
+    if not read:
+        return None
+    is_wanted = read.purpose != Purpose.PRIMARY or (
+        any((each.case_id, each.phase) == (read.case_id, read.phase) for each in waiting)
+        and _available(member, read.role, after).filter(case=read.case_id, reads=read).count()
+        == read.questions.count()
+    )
+    is_fresh = (
+        read.revision_id == read.case.current_id
+        and current_protocol(member.project).created_at <= read.started_at
+    )
+    if is_wanted and is_fresh and is_still_valid(read):
+        return read
+    held_ahead.release(member)
+    return None
 
 
 def rule_again(member: Member, question: Question) -> Read:
@@ -132,19 +194,24 @@ def why_void(read: Read) -> str:
 
 def set_aside(read: Read) -> None:
     """Give the questions back. The draft is kept, and returns with them."""
-    Read.objects.filter(pk=read.pk, state=Read.State.DRAFT).update(state=Read.State.SET_ASIDE)
+    Read.objects.filter(pk=read.pk, state__in=(Read.State.DRAFT, Read.State.AHEAD)).update(
+        state=Read.State.SET_ASIDE
+    )
 
 
 def pause(read: Read) -> None:
     """Leave for now. An untouched read goes back to the queue at once."""
     Read.objects.filter(pk=read.pk, state=Read.State.DRAFT, draft={}).update(lease_until=timezone.now())
+    held_ahead.release(read.member)
 
 
 def _reserved(member: Member) -> set[int]:
     return set(reserved_cases(member).values_list("pk", flat=True))
 
 
-def _available(member: Member, role: str) -> QuerySet[Question]:
+def _available(member: Member, role: str, besides: Read | None = None) -> QuerySet[Question]:
+    if besides:
+        return _available(member, role).exclude(pk__in=besides.questions.values("pk"))
     leases = Read.objects.filter(
         questions=OuterRef("pk"), role=role, state=Read.State.DRAFT, lease_until__gt=timezone.now()
     ).exclude(member=member)

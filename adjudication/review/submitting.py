@@ -9,6 +9,7 @@ from adjudication.review.derivation.case_kinds import FIRST_IMPRESSION, USABLE
 from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.marks import Mark, StoredMark
 from adjudication.review.eligibility import may_rule
+from adjudication.review.held_ahead import take_up
 from adjudication.review.models import Answer, Phase, Question, Read, Ruling
 from adjudication.review.placing_marks import marked_question, placed_marks
 from adjudication.review.queue import lease_end, why_void
@@ -159,6 +160,9 @@ def submit(read: Read, submission: Submission) -> int:
 
 def _check_open(read: Read) -> None:
     read.refresh_from_db(fields=["state", "draft"])
+    # Answers show that the reader has it on screen, even if the read before it has not arrived.
+    if read.state == Read.State.AHEAD:
+        take_up(read, lease_end())
     if read.state == Read.State.SUBMITTED:
         raise ReadClosedError("This read has been submitted already, perhaps in another tab.")
     if read.state == Read.State.SET_ASIDE:

@@ -22,6 +22,7 @@ pages = [
     path("adjudicate/", reading.start_ruling, name="start-ruling"),
     path("reads/<uuid:read_id>/", reading.room, name="read"),
     path("reads/<uuid:read_id>/impression/", reading.first_impression, name="impression"),
+    path("reads/<uuid:read_id>/ahead/", reading.ahead, name="ahead"),
     path("reads/<uuid:read_id>/draft/", reading.save_draft, name="draft"),
     path("reads/<uuid:read_id>/submit/", reading.submit, name="submit"),
     path("reads/<uuid:read_id>/leave/", reading.leave, name="leave"),

@@ -62,6 +62,11 @@ def start_ruling(request: HttpRequest, me: Member) -> HttpResponse:
 @for_roles(*PHYSICIANS)
 def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     read = _own_read(me, read_id)
+    if read.state == Read.State.AHEAD:
+        catch_up(me.project)
+        queue.take_up_if_wanted(read)
+    if read.state == Read.State.AHEAD:
+        return redirect(_address(me, queue.next_read(me, read.role, unasked=True)))
     if read.state != Read.State.DRAFT:
         messages.info(
             request, "That read is submitted." if read.submitted_at else "That read went back to the queue."
@@ -72,6 +77,20 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
         if read.draft:
             messages.info(request, "That case has moved on. Your draft is kept wherever it still applies.")
         return redirect(_address(me, queue.next_read(me, read.role, unasked=True)))
+    return _page(request, me, read)
+
+
+@for_roles(Role.READER)
+@require_POST
+def ahead(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
+    """The page of the read that follows this one, just as `room` would give it."""
+    read = queue.hold_next(_own_read(me, read_id))
+    if not read:
+        return JsonResponse({})
+    return JsonResponse({"url": _address(me, read), "html": _page(request, me, read).content.decode()})
+
+
+def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
     if submitting.impression_due(read):
         case = read.case.revision.record
         # Not the record itself, so that no later change to the template can show the proposal.
