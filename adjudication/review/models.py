@@ -1,6 +1,7 @@
 import uuid
 
 from django.db import models
+from django.utils import timezone
 
 from adjudication.review.derivation.dossier import QuestionKey
 from adjudication.trajectories.models import Run
@@ -344,6 +345,7 @@ class Assignment(models.Model):
     member = models.ForeignKey(Member, models.PROTECT, related_name="assignments")
     role = models.CharField(max_length=12, choices=Role)
     case = models.ForeignKey(Case, models.PROTECT, related_name="assignments")
+    created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         constraints = [
