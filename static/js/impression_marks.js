@@ -11,13 +11,6 @@ export function impressionMarks(viewer) {
   const unanswered = { basis: marks.basis, value: null, cannot_judge: false, flags: [], note: "", at: 0 };
   let reply = drafts.restore(marks.question, marks.basis, marks.draft) ?? unanswered;
   marks.restore(reply.marks);
-  // A save that ended while the room was loading would be neither in that page nor in the browser's store.
-  form.addEventListener("submit", async (event) => {
-    if (status.dataset.state !== "saving") return;
-    event.preventDefault();
-    await drafts.flush();
-    form.submit();
-  });
 
   function onChange(drawn) {
     reply = { ...reply, marks: drawn, at: Math.max(Date.now(), reply.at + 1) };

@@ -1,4 +1,91 @@
-// The reading page's life cycle.
+// The reading page's life cycle: mount a read, fetch the next one ahead, and swap that in at Submit.
+import { mountLook } from "./look.js";
+import { deliver } from "./outbox.js";
+import { build, notify, swapIn, takeNotices, warm } from "./pages.js";
+import { post } from "./posting.js";
 import { mountRoom } from "./room.js";
 
-mountRoom({ signal: new AbortController().signal });
+const READ = /\/reads\/[^/]+\/$/;
+const TIMEOUT_MS = 40000;
+// The read on screen, with the page that was fetched to follow it.
+let shown;
+
+function mount() {
+  const life = new AbortController();
+  const { signal } = life;
+  const read = (shown = { life, isTouched: false, ahead: null });
+  for (const type of ["keydown", "pointerdown"]) addEventListener(type, () => (read.isTouched = true), { signal, capture: true });
+  if (document.getElementById("read")) mountRoom({ signal, finish });
+  else mountLook({ signal, go });
+  return read;
+}
+
+function show(page) {
+  shown.life.abort();
+  swapIn(page);
+  return mount();
+}
+
+// Until the server has confirmed the read before, it may not count this one as open.
+function settle(read) {
+  document.querySelector("main").dataset.settled = "";
+  fetchAhead(read);
+}
+
+async function fetchAhead(read) {
+  const address = document.getElementById("read")?.dataset.ahead;
+  if (!address || read !== shown) return;
+  const answer = await post(address, {}).catch(() => null);
+  if (read !== shown) return;
+  if (!answer) return addEventListener("online", () => fetchAhead(read), { once: true, signal: read.life.signal });
+  const page = answer.url && build(answer.url, answer.html);
+  if (!page) return;
+  takeNotices(page);
+  await page.styled;
+  read.ahead = page;
+  await warm(page);
+  if (read === shown) document.querySelector("main").dataset.ahead = "";
+}
+
+// Fetches a page and shows it. It rejects if the server cannot be reached, and leaves the screen as it is.
+async function go(url, request = {}, isStillWanted = () => true) {
+  const response = await fetch(url, { ...request, signal: AbortSignal.timeout(TIMEOUT_MS) });
+  if (request.method && !response.ok) throw new Error(`${url} answered ${response.status}`);
+  const page = response.ok && READ.test(response.url) && build(response.url, await response.text());
+  await page?.styled;
+  if (!isStillWanted()) return;
+  if (page) settle(show(page));
+  else location.assign(response.url);
+}
+
+async function goOn(url) {
+  if (READ.test(url)) await go(url).catch(() => location.assign(url));
+  else location.assign(url);
+}
+
+// It rejects if the server refuses a read that is still on screen.
+async function finish(submission) {
+  const before = shown;
+  const delivery = deliver(submission);
+  if (!before.ahead) return goOn((await delivery).next);
+
+  const { url } = before.ahead;
+  const read = show(before.ahead);
+  // The outbox shows a refusal. The server is then asked whether this read is open, since another tab may have done it.
+  const answer = await delivery.catch(() => null);
+  // Whoever has begun to answer keeps the read.
+  const mayReplace = () => read === shown && !read.isTouched;
+  if (answer?.next !== url && mayReplace()) {
+    const next = answer?.next ?? url;
+    if (!READ.test(next)) return location.assign(next);
+    await go(next, {}, mayReplace).catch(() => null);
+    if (read !== shown && answer) notify("The queue has changed, so this read comes next.");
+  }
+  if (read === shown) settle(read);
+}
+
+// Styles that the first page brought in its body must outlive it.
+for (const link of document.body.querySelectorAll("link[rel=stylesheet]")) document.head.append(link.cloneNode());
+// A page that Back brings out of the browser's memory may show a read that is long submitted.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+settle(mount());

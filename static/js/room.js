@@ -1,21 +1,15 @@
 // The reading room: moves through the questions, and submits them.
-import { Drafts, Unreachable, post } from "./drafts.js";
+import { Drafts } from "./drafts.js";
 import { isTyping, onKey } from "./keys.js";
 import { Marks } from "./marks.js";
 import { Step } from "./step.js";
 import { Viewer, markCurrent } from "./viewer/viewer.js";
 
-const UNREACHABLE = {
-  offline: "The server cannot be reached. Your answers are kept in this browser; submit again when it is back.",
-  signedOut: "You have been signed out. Your answers are kept: reload this page, sign in, and submit again.",
-  failing: "The server has a fault. Your answers are kept; submit again later, or tell the project's lead.",
-  refused: "The server refused this, perhaps because your login or roles changed. Your answers are kept: reload the page.",
-};
 const byId = (id) => document.getElementById(id);
 
 // One page shows many reads in turn. `signal` aborts when this one leaves the screen: pass it to every
-// listener on the document or the window, and stop every timer with it.
-export function mountRoom({ signal }) {
+// listener on the document or the window, and stop every timer with it. `finish` delivers it and shows the next.
+export function mountRoom({ signal, finish }) {
   const form = byId("read");
   const state = JSON.parse(byId("state").textContent);
   const isRuling = "ruling" in form.dataset;
@@ -110,13 +104,11 @@ export function mountRoom({ signal }) {
     byId("count").textContent = "Submitting…";
     try {
       const replies = Object.fromEntries(steps.filter((step) => step.isDone).map((step) => [step.id, step.reply]));
-      const { next } = await post(form.dataset.submit, { key: form.dataset.key, replies });
-      drafts.forget(steps.map((step) => step.id));
-      location.assign(next);
+      await finish({ url: form.dataset.submit, key: form.dataset.key, replies, label: form.dataset.label });
     } catch (error) {
       form.inert = false;
       refresh();
-      complain(error instanceof Unreachable ? UNREACHABLE[error.message] : error.message);
+      complain(error.message);
     }
   }
 

@@ -96,13 +96,18 @@ class Person:
     def enter_room(self, impression="A mass"):
         self.page.wait_for_load_state()
         if self.page.locator("#impression").count():
+            self.page.wait_for_selector("#impression[data-ready]")
             self.page.get_by_label("Diagnosis").fill(impression)
             self.submit()
         self.page.wait_for_selector("#read[data-ready]")
 
     def submit(self):
-        with self.page.expect_navigation():
-            self.press("Enter")
+        """Returns once the server has it, and whatever comes next is on screen."""
+        before = self.page.locator("main")
+        before.evaluate("main => main.dataset.left = ''")
+        self.press("Enter")
+        self.page.wait_for_selector("main:not([data-left]):is(:not(.workstation), [data-settled])")
+        self.page.wait_for_load_state()
 
     def answer_all(self, keys_for):
         """By keyboard alone. `keys_for(kind, pane, subject)` gives the keys, or None for the usual one."""
