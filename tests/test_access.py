@@ -76,6 +76,9 @@ IN_PROJECT = {
     "upload-images": ("POST", MANAGERS),
     "api-import-images": ("POST", MANAGERS),
     "checks": ("GET", MANAGERS),
+    "close-concern": ("POST", MANAGERS),
+    "api-close-concern": ("POST", MANAGERS),
+    "api-concerns": ("GET", MANAGERS),
     "waive": ("POST", MANAGERS),
     "unmatched": ("GET", MANAGERS),
     "add-alias": ("POST", MANAGERS),
@@ -203,6 +206,8 @@ def address(name, world, owner, slug=None):
     }
     if name in ("start-baseline", "baseline-room", "baseline-image", "agent-token", "api-agent-token"):
         values |= played_run(name, team, owner)
+    if "close-concern" in name:
+        values["concern_id"] = case.concerns.create(raised_by=team.first, text="Blurred.").pk
     if IN_PROJECT[name][1] == {AGENT}:
         values["episode_id"] = agents_episode(owner).token
     query = {"field": "region"} if name == "terms" else None

@@ -1,11 +1,14 @@
 """Raising a concern: a few words from a physician for a curator or the lead."""
 
-from adjudication.review.models import Concern, Question
+from collections.abc import Mapping
+from typing import Any
+
+from adjudication.review.models import Concern, Question, Read
 from cases.models import Case
 from projects.models import Member
 from scoring.errors import InputError
 
-LONGEST_CONCERN = 2000
+LONGEST_CONCERN = 4000
 
 
 def raise_concern(
@@ -22,3 +25,15 @@ def raise_concern(
         raise InputError(f"Say what is wrong in plain text of 1 to {LONGEST_CONCERN:,} characters.")
     fields = {"raised_by": member, "case": case, "question": question, "about": about, "text": text}
     return Concern.objects.filter(closed_by=None, **fields).first() or Concern.objects.create(**fields)
+
+
+def raise_drafted(read: Read, replies: Mapping[str, Mapping[str, Any]]) -> None:
+    """Raise the flags among a read's replies, which are keyed by question as in its draft."""
+    flagged = {id_: reply for id_, reply in replies.items() if reply.get("concern")}
+    for question in read.questions.filter(pk__in=list(flagged)):
+        reply = flagged[str(question.pk)]
+        about = Concern.About.INSTRUCTIONS if reply.get("about_instructions") else Concern.About.CASE
+        earlier = Concern.objects.filter(raised_by=read.member, question=question, about=about)
+        # A draft returns after a skip, and must not reopen a flag that was closed meanwhile.
+        if not earlier.filter(text=reply["concern"]).exists():
+            raise_concern(read.member, read.case, reply["concern"], question=question, about=about)

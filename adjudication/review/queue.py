@@ -95,7 +95,7 @@ def next_read(
         same_case = [each for each in waiting if earlier and each.case_id == earlier.case_id]
         if not waiting:
             return None
-        chosen = (same_case or waiting)[0]
+        chosen = (same_case or _rest_of_the_case(member, role, waiting) or waiting)[0]
         case = member.project.cases.select_related("current").get(pk=chosen.case_id)
         questions = list(_available(member, role, after).filter(case=case, phase=chosen.phase))
         return _lease(member, role, case, one_sitting(case_gold(case), questions))
@@ -203,6 +203,14 @@ def pause(read: Read) -> None:
     """Leave for now. An untouched read goes back to the queue at once."""
     Read.objects.filter(pk=read.pk, state=Read.State.DRAFT, draft={}).update(lease_until=timezone.now())
     held_ahead.release(read.member)
+
+
+def _rest_of_the_case(member: Member, role: str, waiting: list[Waiting]) -> list[Waiting]:
+    """The trajectories that did not fit in the last sitting come next, while the case is still in mind."""
+    sittings = member.sittings.filter(role=role, state__in=(Read.State.DRAFT, Read.State.SUBMITTED))
+    last = sittings.order_by("started_at").values_list("case", "phase").last()
+    follows_on = role == Role.READER and last and last[1] == Phase.TRAJECTORY
+    return [each for each in waiting if follows_on and (each.case_id, each.phase) == last]
 
 
 def _reserved(member: Member) -> set[int]:

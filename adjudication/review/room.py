@@ -1,6 +1,8 @@
 """All that the reading room shows for one read. What is not built here never reaches a reader."""
 
 from dataclasses import dataclass
+from itertools import chain, repeat
+from string import ascii_uppercase
 from typing import Any
 
 from adjudication.review.derivation.kind import Kind
@@ -17,6 +19,9 @@ from cases.records import CaseRecord
 from scoring.gold import State
 from scoring.text import normalise
 from scoring.values import Choice, Grade, Text, UnitOrChoice, Value
+
+# After the digits come the letters that neither the room nor the viewer uses, and then Shift with a letter.
+OPTION_KEYS = (*"1234567890opqtyz", *(f"⇧{letter}" for letter in ascii_uppercase))
 
 
 @dataclass(frozen=True)
@@ -153,8 +158,8 @@ def _options(kind: Kind, case: CaseRecord, proposal: Value | None) -> list[Optio
         labels |= {unit.id: titles[unit.id] for unit in case.requestable}
         hints |= {unit.id: f"{unit.key} · {unit.region}".rstrip(" ·") for unit in case.requestable}
     return [
-        Option(value, label, hints.get(value, ""), str(number) if number < 10 else "", value == proposal)
-        for number, (value, label) in enumerate(labels.items(), 1)
+        Option(value, label, hints.get(value, ""), key, value == proposal)
+        for key, (value, label) in zip(chain(OPTION_KEYS, repeat("")), labels.items(), strict=False)
     ]
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from django.utils import timezone
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
 
+from adjudication.review.concerns import raise_drafted
 from adjudication.review.derivation.case_kinds import FIRST_IMPRESSION, USABLE
 from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.marks import Mark, StoredMark
@@ -48,6 +49,9 @@ class Reply(BaseModel):
     cannot_judge: bool = False
     flags: list[str] = Field(default=[], max_length=10)
     note: Note = ""
+    # A flag for the curator, or for the lead if it is about the instructions.
+    concern: Note = ""
+    about_instructions: bool = False
     marks: Annotated[list[Mark | None], BeforeValidator(_legible_marks)] = []
     # When it was entered, by the browser's clock. It decides between two tabs' drafts.
     at: int = 0
@@ -143,6 +147,7 @@ def submit(read: Read, submission: Submission) -> int:
                 _rule(read, question, value, reply, own_marks, protocol.version)
             else:
                 raise InputError("You answered this question as a reader, so someone else must rule on it.")
+        raise_drafted(read, read.draft | {str(id_): dict(each) for id_, each in submission.replies.items()})
         read.state, read.submitted_at, read.submission_key = (
             Read.State.SUBMITTED,
             timezone.now(),

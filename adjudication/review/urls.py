@@ -5,6 +5,7 @@ from adjudication.review.views import (
     blindness,
     cases,
     checking,
+    concerns,
     curation,
     editing,
     editing_images,
@@ -34,6 +35,7 @@ pages = [
     *listing.routes,
     *imports.routes,
     *checking.routes,
+    *concerns.routes,
     *editing.routes,
     *editing_images.routes,
     *trying_requests.routes,
@@ -44,6 +46,7 @@ endpoints = [
     path("imports/runs/", api.ImportRuns.as_view(), name="api-import-runs"),
     path("imports/reads/", api.ImportReads.as_view(), name="api-import-reads"),
     path("checks/", api_checks.Checks.as_view(), name="api-checks"),
+    *concerns.endpoints,
     path("gold/", api.Gold.as_view(), name="api-gold"),
     path("agreement/", api.Agreement.as_view(), name="api-agreement"),
 ]

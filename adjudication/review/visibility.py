@@ -10,7 +10,7 @@ from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS
 from adjudication.review.derivation.standing import Status
 from adjudication.review.eligibility import UNBLINDING, may_yet_be_asked, to_rule_on
-from adjudication.review.models import Answer, Exposure, Phase, Question, Read
+from adjudication.review.models import Answer, Concern, Exposure, Phase, Question, Read
 from adjudication.review.reservations import avoids_references, reserved_cases
 from adjudication.review.sync import catch_up
 from adjudication.trajectories.runs import published_trajectories
@@ -99,6 +99,24 @@ def blind_spots(member: Member) -> set[tuple[int, str]]:
     return set(_at_stake(member, EVERYTHING, None).values_list("case", "phase").distinct())
 
 
+def withheld_cases(member: Member) -> set[int]:
+    """The cases on which the member may still be asked anything, or has an episode to play."""
+    catch_up(member.project)
+    return {case_id for case_id, _ in blind_spots(member)} | _to_play(member, ANSWERS, None)
+
+
+def reveal_concerns(member: Member, concerns: Collection[Concern]) -> list[Concern]:
+    """Those that may be shown. A concern's words can hold an answer, so the exposure is recorded."""
+    if not concerns:
+        return []
+    catch_up(member.project)
+    with writing(member.project):
+        cases = {concern.case_id for concern in concerns} - withheld_cases(member)
+        exposures = [each for each in _unrecorded(member, ANSWERS, None) if each.case_id in cases]
+        Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
+    return [concern for concern in concerns if concern.case_id in cases]
+
+
 def cases_read_blind(member: Member) -> set[int]:
     """The cases on which nothing may hint at what other readers have said."""
     return {case_id for case_id, phase in blind_spots(member) if phase == Phase.CASE}
@@ -169,7 +187,9 @@ def _unrecorded(member: Member, what: Collection[Of], case: Case | None) -> list
             others = Answer.objects.filter(question__case__in=cases, question__phase=phase).exclude(
                 member=member
             )
-            for case_id in others.values_list("question__case", flat=True).distinct():
+            flags = Concern.objects.filter(case__in=cases, question__phase=phase).exclude(raised_by=member)
+            said = others.values_list("question__case").union(flags.values_list("case"))
+            for (case_id,) in said:
                 shown.add((case_id, of, last_run.get(case_id, 0) if phase == Phase.TRAJECTORY else 0))
     shown -= set(member.exposures.filter(case__in=cases).values_list("case", "of", "through_run"))
     return [

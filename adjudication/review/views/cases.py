@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from adjudication.review import queue
+from adjudication.review.concern_inbox import concerns_on
 from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.standing import standing
 from adjudication.review.dossiers import case_gold
@@ -89,6 +90,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
         "usable": gold.labels["usable", ""].gold,
         "labels": labels,
         "earlier": earlier,
+        "concerns": concerns_on(me, case),
         "runs": published_runs(me.project).filter(trajectories__case=case).values_list("number", flat=True),
     }
     return render(request, "review/case.html", context)

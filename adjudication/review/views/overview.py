@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from adjudication.review import queue
+from adjudication.review.concern_inbox import home_inbox
 from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.reports import agreement_by_kind
 from adjudication.review.derivation.standing import Grading, Status
@@ -63,6 +64,7 @@ def project_home(request: HttpRequest, me: Member) -> HttpResponse:
             .filter(needs_curator)
             .exclude(pk__in=held)
             .select_related("standing"),
+            "flags": home_inbox(me),
             "statuses": statuses,
             "case_count": sum(statuses.values()),
             "run_count": published_runs(me.project).count(),

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
 from adjudication.review import queue, submitting
+from adjudication.review.concerns import raise_drafted
 from adjudication.review.derivation.case_kinds import SIDES
 from adjudication.review.models import Read
 from adjudication.review.room import room_context
@@ -166,6 +167,8 @@ def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
 @require_POST
 def leave(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     read = _own_read(me, read_id)
+    if read.state == Read.State.DRAFT:
+        raise_drafted(read, read.draft)
     if "skip" in request.POST:
         queue.set_aside(read)
         return redirect(_address(me, queue.next_read(me, read.role, unless=read.case, unasked=True)))
