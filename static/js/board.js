@@ -58,8 +58,11 @@ export class Board {
   }
 
   // The physical key is used, since Shift turns digits into other characters.
-  handleKey({ code, shiftKey }) {
-    const rank = Number(code.match(/^(?:Digit|Numpad)(\d)$/)?.[1]);
+  handleKey({ code, key, shiftKey }) {
+    const digit = code.match(/^(?:Digit|Numpad)(\d)$/)?.[1];
+    // The digits reach only nine tiers.
+    const last = this.tiers.findLastIndex((tier, rank) => rank === 0 || this.#in(tier).length);
+    const rank = Number(digit ?? { ",": Math.max(last, 1), ".": last + 1 }[key]);
     if (!this.tiers[rank]) return false;
     this.#place(this.#active ?? this.#unplaced[0], rank, shiftKey);
     return true;

@@ -30,6 +30,12 @@ export class Marks {
     return this.#own;
   }
 
+  // For the room, whose one history covers marks and answers alike.
+  revertTo(marks) {
+    this.#own = marks;
+    this.#render();
+  }
+
   // The side that this person's marks are compared with.
   set side(side) {
     if (side === this.#side) return;

@@ -1,8 +1,10 @@
 // The reading room: moves through the questions, and submits them.
 import { Drafts } from "./drafts.js";
+import { gradeSheet } from "./grade_sheet.js";
 import { isTyping, onKey } from "./keys.js";
 import { Marks } from "./marks.js";
 import { Step } from "./step.js";
+import { Undo } from "./undo.js";
 import { Viewer, markCurrent } from "./viewer/viewer.js";
 
 const byId = (id) => document.getElementById(id);
@@ -23,6 +25,14 @@ export function mountRoom({ signal, finish }) {
   const markedStep = steps.find((step) => step.id === String(marks?.question));
   let current = steps[0];
   let skippedGroups = false;
+  let changes;
+  const drawSheet = gradeSheet(form, steps, (step, grade) => {
+    step.widget.value = grade;
+    step.cannot.checked = false;
+    // Changing another line leaves the reader at their question, unless that line now needs a reason.
+    if (step.lacksReason) show(step);
+    onChange(step, step === current);
+  });
 
   // "Not usable" ends the read, so nothing else is then needed.
   const needed = () => (steps.some((step) => step.endsRead) ? steps.filter((step) => step.endsRead) : steps);
@@ -50,7 +60,18 @@ export function mountRoom({ signal, finish }) {
     else document.activeElement.blur();
   }
 
+  function undo() {
+    const undone = changes.back();
+    if (!undone) return true;
+    if (undone.isMark) marks.revertTo(undone.step.marks);
+    onChange(undone.step, false);
+    if (undone.isMark) document.activeElement.blur();
+    else show(undone.step);
+    return true;
+  }
+
   function onChange(step, finished) {
+    changes.record(step, { finished, typing: isTyping(document.activeElement) });
     drafts.put(step.id, step.reply);
     fitGroups();
     refresh();
@@ -79,7 +100,11 @@ export function mountRoom({ signal, finish }) {
     for (const step of steps) {
       itemOf(step).classList.toggle("done", step.isDone);
       itemOf(step).querySelector(".given").textContent = step.summary;
+      itemOf(step).querySelector(".text").dataset.signs = step.signs;
+      itemOf(step).classList.toggle("passed", step.cannot.checked);
     }
+    drawSheet();
+    byId("undo").disabled = !changes.isPossible;
     const side = steps.find((step) => step.kind === "laterality");
     if (marks) marks.side = side ? side.widget.value : state.side;
     const left = unanswered().length;
@@ -115,6 +140,7 @@ export function mountRoom({ signal, finish }) {
   function handleTyping({ key, target }) {
     if (key === "Escape") target.blur();
     else if (key !== "Enter") return false;
+    else if (target === current.concern) target.blur();
     else if (current.isDone) moveOn();
     else if (!current.lacksReason) target.blur();
     else if (target === current.note) complain("Give a reason first.");
@@ -127,6 +153,7 @@ export function mountRoom({ signal, finish }) {
     if (form.inert) return false;
     if (isTyping(target)) return handleTyping(event);
     if (key === "Enter") return !target.matches("button, a") && Boolean(submit());
+    if (key.toLowerCase() === "u") return (event.shiftKey && current.handleKey(event)) || undo();
     if (key === "ArrowDown" || key === "ArrowUp") {
       show(steps[steps.indexOf(current) + (key === "ArrowDown" ? 1 : -1)] ?? current);
       return true;
@@ -134,6 +161,7 @@ export function mountRoom({ signal, finish }) {
     return current.handleKey(event) || marks?.handleKey(key.toLowerCase()) || viewer.handleKey(key.toLowerCase());
   }, signal);
 
+  byId("undo").addEventListener("click", undo);
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     submit();
@@ -151,6 +179,7 @@ export function mountRoom({ signal, finish }) {
     if (reply) step.reply = reply;
   }
   if (marks) markedStep.marks = marks.restore(markedStep.marks);
+  changes = new Undo(steps);
   fitGroups();
   refresh();
   show(unanswered()[0] ?? needed().at(-1));

@@ -12,6 +12,8 @@ export class Step {
     this.cannot = root.querySelector("[data-cannot]");
     this.note = root.querySelector("[data-note]");
     this.flags = [...root.querySelectorAll("[data-flag]")];
+    this.concernBox = root.querySelector("[data-concern]");
+    [this.concern, this.aboutInstructions] = this.concernBox.querySelectorAll("input");
 
     const sameMeaning = root.querySelector("[data-same]")?.dataset.same;
     const report = (finished) => onChange(this, finished);
@@ -27,7 +29,13 @@ export class Step {
       if (this.cannot.checked) this.widget.value = null;
       report(this.cannot.checked);
     });
-    for (const input of [this.note, ...this.flags]) input.addEventListener("input", () => report(false));
+    for (const input of [this.note, this.concern, this.aboutInstructions, ...this.flags]) {
+      input.addEventListener("input", () => report(false));
+    }
+    root.querySelector("[data-raise]").addEventListener("click", () => {
+      this.concernBox.hidden = false;
+      this.concern.focus();
+    });
     for (const button of root.querySelectorAll("[data-take], [data-same]")) {
       button.addEventListener("click", () => {
         const { take, same } = button.dataset;
@@ -47,14 +55,19 @@ export class Step {
       cannot_judge: this.cannot.checked,
       flags: this.flags.filter((box) => box.checked).map((box) => box.dataset.flag),
       note: this.note.value,
+      concern: this.concern.value,
+      about_instructions: this.aboutInstructions.checked,
       marks: this.marks,
       // Later than what was restored, even if that came from a device whose clock is ahead.
       at: (this.#at = Math.max(Date.now(), this.#at + 1)),
     };
   }
 
-  set reply({ value, cannot_judge: cannotJudge, flags, note, marks = [], at }) {
-    this.#at = at;
+  set reply({ value, cannot_judge: cannotJudge, flags, note, concern = "", about_instructions: aboutInstructions, marks = [], at }) {
+    this.#at = Math.max(at, this.#at);
+    this.concern.value = concern;
+    this.concernBox.hidden = !concern;
+    this.aboutInstructions.checked = Boolean(aboutInstructions);
     this.marks = marks;
     this.widget.value = value;
     this.cannot.checked = cannotJudge;
@@ -80,11 +93,18 @@ export class Step {
     return this.widget.isComplete ? this.widget.summary : "";
   }
 
+  // What the list of questions shows beside the answer.
+  get signs() {
+    const isHarmful = this.flags.some((box) => box.checked && box.dataset.flag === "harmful");
+    return [isHarmful && "⚠", this.concern.value.trim() && "⚑"].filter(Boolean).join(" ");
+  }
+
   handleKey(event) {
     if (this.widget.handleKey?.(event)) return true;
     // By position too, for layouts such as AZERTY whose digits need Shift.
     const key = event.code.match(/^Digit(\d)$/) && event.key !== "=" ? event.code.at(-1) : event.key.toLowerCase();
-    const control = [...this.root.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key);
+    const bound = (name) => [...this.root.querySelectorAll("[data-key]")].find((each) => each.dataset.key === name);
+    const control = (event.shiftKey && bound(`⇧${key.toUpperCase()}`)) || bound(key);
     if (control && !control.closest("[hidden]")) control.click();
     else if (key === "n") this.note.focus();
     else return false;
