@@ -25,7 +25,7 @@ def corrected_mean(
     """
     if len(set(drawn)) < len(drawn):
         raise ValueError("The sample must be drawn without replacement.")
-    sample = list(takewhile(lambda key: key in physician, (key for key in drawn if key in automatic)))
+    sample = settled_start(automatic, physician, drawn)
     n, population = len(sample), len(automatic)
     if n == 0:
         return Estimate(None, None, None, 0)
@@ -39,6 +39,12 @@ def corrected_mean(
         return Estimate(automatic_mean + differences[0], None, None, n)
     mean, half_width = map(float, corrected(automatic_mean, np.array(differences), population))
     return Estimate(mean, mean - half_width, mean + half_width, n)
+
+
+def settled_start(
+    automatic: Mapping[str, float], physician: Mapping[str, float], drawn: Sequence[str]
+) -> list[str]:
+    return list(takewhile(lambda key: key in physician, (key for key in drawn if key in automatic)))
 
 
 def corrected(

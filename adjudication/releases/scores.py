@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from adjudication.releases.judges import JUDGES, UNGRADED, judge_attempt
+from adjudication.releases.sampling.estimates import sample_report
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.derivation.standing import Status, standing
 from adjudication.trajectories.records import RunSettings
@@ -13,6 +14,7 @@ from cases.records import CaseRecord, Record
 from scoring.errors import InputError
 from scoring.intervals import Estimate, bootstrap_mean
 from scoring.metrics import METRICS, Metrics, lacking_grades, trajectory_metrics
+from scoring.reading_plan import Plan
 from scoring.reliability import reliability_bins
 from scoring.reveal_order import tiers_from_ranks
 from scoring.workups import EvidenceGold
@@ -25,6 +27,7 @@ class RunInfo(Record):
     failures: dict[str, str]
     # Cases that a run played here has yet to end, whether it goes on or was cancelled.
     unfinished: int = 0
+    plan: Plan = Plan()
 
 
 def check_judge(judge: str) -> None:
@@ -57,7 +60,7 @@ def _score_run(
     references: Counter[str] = Counter()
     lacking: Counter[str] = Counter()
     versions: dict[str, str] = {}
-    outdated = 0
+    outdated, played = 0, []
     for case, gold in zip(cases, evidence, strict=True):
         for attempt in (attempt for attempt in case.dossier.attempts if attempt.run == run.number):
             workup, judged = attempt.record.as_workup(attempt.settings), judge_attempt(case, attempt, judge)
@@ -69,10 +72,15 @@ def _score_run(
             versions |= judged.versions
             references.update(case.reference_sources.values())
             outdated += judged.outdated
+            played.append((case, attempt, gold))
+    sample = sample_report(played, run.plan, judge)
 
     def estimate(metric: str) -> dict[str, Any]:
         # What happens to have been graded first, or by definition, is not typical, so it gives no mean.
         withheld = lacking[metric] > 0 and judge in ("best", "physicians", "llm")
+        corrected = sample["metrics"].get(metric) if sample and judge == "physicians" else None
+        if withheld and corrected and corrected["low"] is not None:
+            return {**corrected, "ungraded": lacking[metric]}
         found = (
             Estimate(None, None, None, 0)
             if withheld
@@ -100,4 +108,5 @@ def _score_run(
         if lacking["S_dx"]
         else [asdict(each) for each in reliability_bins(by_case.values())],
         "cases": by_case,
+        **({"sample": sample} if sample else {}),
     }

@@ -1,8 +1,11 @@
 from typing import Any
 
+from celery import signals
+
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.releases.freezing import freeze
 from adjudication.releases.judging.llm_asking import check_model, judge_project
+from adjudication.releases.sampling.following import start_following
 from projects.jobs import job_task, start_job, waiting_job_task
 from projects.models import Job, Member
 from projects.progress import Progress
@@ -42,3 +45,8 @@ def start_judging(me: Member, *, endpoint: str, model: str) -> Job:
         if live.exists():
             raise InputError("A language model is grading this project already. Try again when it has ended.")
         return start_job(judge_job, by=me, title="Grade with a language model", upload=None, **arguments)
+
+
+@signals.worker_ready.connect
+def _follow_reading_plans(**_: object) -> None:
+    start_following()

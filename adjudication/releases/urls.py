@@ -5,9 +5,11 @@ from adjudication.releases.judging import api as judging_api
 from adjudication.releases.judging import views as judging
 from adjudication.releases.purging.api import Purge
 from adjudication.releases.purging.views import purge_page
+from adjudication.releases.sampling import urls as sampling
 
 urlpatterns = [
     *run_downloads.routes,
+    *sampling.routes,
     path("p/<slug:slug>/results/", views.results, name="results"),
     path("p/<slug:slug>/results/<int:number>/", views.run_results, name="run-results"),
     path("p/<slug:slug>/results/llm/", judging.start_llm, name="start-llm"),

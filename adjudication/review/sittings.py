@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import count
 from string import ascii_uppercase
 
-from adjudication.review.derivation.dossier import Attempt
+from adjudication.review.derivation.dossier import Attempt, Selection
 from adjudication.review.derivation.kind import Subject
 from adjudication.review.derivation.labels import KINDS, CaseGold, Label
 from adjudication.review.derivation.trajectory_kinds import DIAGNOSIS_GRADE
@@ -74,7 +74,10 @@ def _alone(case: CaseGold, question: Question) -> Placed:
 
 
 def _shuffled(case: CaseGold, seed: str) -> list[Attempt]:
-    return sorted(case.dossier.attempts, key=lambda attempt: digest(seed, attempt.run))
+    """Those that no plan selects come last, so that none is shown for an answer that it merely shares."""
+    return sorted(
+        case.dossier.attempts, key=lambda each: (each.selection == Selection(), digest(seed, each.run))
+    )
 
 
 def _place(label: Label, attempt: Attempt) -> Subject | None:

@@ -41,7 +41,7 @@ def graded_answers(attempt: Attempt, reference: CaseRecord) -> list[GradedAnswer
             continue
         defined = answer.kind.by_definition(reference, answer.subject)
         said = [
-            _own(judge, verdict, answer) if verdict.version else _imported(judge, verdict, answer, is_final)
+            said_by(judge, verdict, answer, is_final)
             for judge, verdict in verdicts.items()
             if defined is None or not verdict.version
         ]
@@ -49,6 +49,10 @@ def graded_answers(attempt: Attempt, reference: CaseRecord) -> list[GradedAnswer
         text = " · ".join(part for part in answer.parts if not is_padding(part))
         rows.append(GradedAnswer(title, text, defined, said))
     return rows
+
+
+def said_by(judge: str, verdict: VerdictRecord, answer: Answer, is_final: bool) -> Said:
+    return _own(judge, verdict, answer) if verdict.version else _imported(judge, verdict, answer, is_final)
 
 
 def _own(judge: str, verdict: VerdictRecord, answer: Answer) -> Said:

@@ -49,4 +49,19 @@ class Command(WorkupCommand):
                 for name, each in means
             )
             self.table(("metric", "mean (95% interval)", "n"), rows)
+            if sample := run.get("sample"):
+                self._show_sample(sample)
             self.stdout.write("")
+
+    def _show_sample(self, sample: Report) -> None:
+        self.stdout.write(f"{sample['judge']}, corrected by physicians' grades of a random sample:")
+        rows = (
+            [
+                name,
+                figure(each["mean"], each["low"], each["high"]),
+                f"{each['n']} of {each['of']}",
+                figure(each["uncorrected"]),
+            ]
+            for name, each in sample["metrics"].items()
+        )
+        self.table(("metric", "corrected (95% interval)", "n", "uncorrected"), rows)

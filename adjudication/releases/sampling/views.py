@@ -1,0 +1,66 @@
+"""The pages of reading plans, and of the judges' audit."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from adjudication.releases.glossary import JUDGE_TITLES
+from adjudication.releases.judging.answers import GRADE_KINDS
+from adjudication.releases.sampling.judge_audit import audit_judges
+from adjudication.releases.sampling.planning import choose_plan, describe, plan_rows
+from adjudication.review.models import ReadingPlan
+from adjudication.review.visibility import EVERYTHING, Of, reveal
+from adjudication.trajectories.runs import published_runs
+from projects.access import for_roles
+from projects.membership import MANAGERS
+from projects.models import Member, Role
+from scoring.errors import InputError
+
+
+class PlanForm(forms.Form):
+    run = forms.IntegerField(min_value=1, max_value=2**31 - 1)
+    kind = forms.ChoiceField(choices=ReadingPlan.Kind.choices)
+    size = forms.IntegerField(required=False)
+    half_width = forms.FloatField(required=False)
+
+
+@for_roles(Role.LEAD)
+def plans(request: HttpRequest, me: Member) -> HttpResponse:
+    if request.method == "POST":
+        form = PlanForm(request.POST)
+        try:
+            if not form.is_valid():
+                raise InputError("Choose a plan, with a whole number as its size or a half-width like 0.05.")
+            number = form.cleaned_data.pop("run")
+            choose_plan(me, number, **form.cleaned_data)
+            messages.success(request, f"The plan for run {number} is in force.")
+        except InputError as error:
+            messages.error(request, str(error))
+        return redirect("reading-plans", me.project.slug)
+    names = {} if me.reads else dict(published_runs(me.project).values_list("number", "name"))
+    if names:
+        reveal(me, [Of.RUN_IDENTITY])
+    rows = [
+        row | {"name": names.get(row["run"]), "words": describe(row["kind"], row["size"], row["half_width"])}
+        for row in plan_rows(me.project)
+    ]
+    return render(request, "releases/plans.html", {"rows": rows, "kinds": ReadingPlan.Kind.choices})
+
+
+@for_roles(*MANAGERS)
+def judge_audit(request: HttpRequest, me: Member) -> HttpResponse:
+    # Compared first, so that the exposure covers a run that arrives meanwhile.
+    report = audit_judges(me.project)
+    reveal(me, EVERYTHING)
+    audits = {each["judge"]: each for each in report["judges"] if each["n"]}
+    judge = request.GET.get("judge", "")
+    judge = judge if judge in audits else next(iter(audits), "")
+    context = {
+        "audit": audits.get(judge),
+        "judge": judge,
+        "judges": {name: JUDGE_TITLES[name] for name in audits},
+        "titles": {kind.name: kind.title for kind in GRADE_KINDS},
+        "case_pks": dict(me.project.cases.values_list("key", "pk")),
+    }
+    return render(request, "releases/judge_audit.html", context)
