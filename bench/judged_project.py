@@ -5,6 +5,8 @@ cases: three to seven turns, and about ten different diagnoses a trajectory, oft
 """
 
 import random
+from collections.abc import Callable
+from functools import partial
 from importlib.resources import files
 
 from django.db import transaction
@@ -49,11 +51,14 @@ WORDINGS = [
 ]
 
 
-def seed(cases: int, runs: int) -> Project:
+def seed(
+    cases: int, runs: int, store: Callable[[Project, Picture], Picture] = lambda _, picture: picture
+) -> Project:
+    """``store`` may put a real picture in the place of each made-up hash."""
     chance = random.Random(0)
     project = create_project(slug=f"bench-{runs}", lead=None, synthetic=True)
-    records = {f"case-{number}": _case(chance) for number in range(cases)}
     with transaction.atomic():
+        records = {f"case-{number}": _case(chance, partial(store, project)) for number in range(cases)}
         add_cases(project, records)
         stored = list(project.cases.select_related("current"))
         for number in range(1, runs + 1):
@@ -81,7 +86,7 @@ def _site(chance: random.Random) -> Site:
     )
 
 
-def _case(chance: random.Random) -> CaseRecord:
+def _case(chance: random.Random, store: Callable[[Picture], Picture]) -> CaseRecord:
     diagnosis, near, *others = chance.sample(DIAGNOSES, 6)
     site = _site(chance)
     course = [sentence.format(chance.randint(2, 99)) for sentence in chance.sample(SENTENCES, 6)]
@@ -94,7 +99,7 @@ def _case(chance: random.Random) -> CaseRecord:
             region="brain",
             caption=" ".join(course[:3]),
             pictures=tuple(
-                Picture(name=f"{number}{view}.png", sha256=chance.randbytes(32).hex()) for view in "ab"
+                store(Picture(name=f"{number}{view}.png", sha256=chance.randbytes(32).hex())) for view in "ab"
             ),
             need=chance.choice(["essential", "optional"]),
             rank=number // 2 + 1,
