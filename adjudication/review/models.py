@@ -427,3 +427,16 @@ class Selected(models.Model):
 
     def __str__(self) -> str:
         return f"Selection from run {self.run_number}"
+
+
+class Amendment(models.Model):
+    """A correction in progress. On submission its reason goes to the new answers, and the row is deleted."""
+
+    # Random, since it is the key that makes sending twice store once.
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    read = models.OneToOneField(Read, models.CASCADE, related_name="+")
+    reason = models.TextField()
+    draft = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return f"Amendment {self.pk}"

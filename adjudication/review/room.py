@@ -10,7 +10,7 @@ from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS, CaseGold
 from adjudication.review.differences import Part, marked_lines
 from adjudication.review.dossiers import case_gold
 from adjudication.review.masking import Mask, name_mask
-from adjudication.review.models import Answer, Phase, Purpose, Read
+from adjudication.review.models import Answer, Phase, Purpose, Question, Read
 from adjudication.review.room_marks import in_secret_order, marking, readers_marks
 from adjudication.review.sittings import Placed, arrange
 from adjudication.review.timelines import timeline
@@ -60,10 +60,10 @@ class Step:
     same_meaning: Value | None
 
 
-def room_context(read: Read) -> dict[str, Any]:
+def room_context(read: Read, only: list[Question] | None = None) -> dict[str, Any]:
     case = case_gold(read.case)
     mask = name_mask(read.member.project)
-    placed, attempts = arrange(case, list(read.questions.all()), seed=read.pk.hex)
+    placed, attempts = arrange(case, only or list(read.questions.all()), seed=read.pk.hex)
     readers, answers = _readers_answers(read, case, placed) if read.is_ruling else ([], {})
     shown = _as_it_stands(case, placed) if read.phase == Phase.CASE else case.reference
     steps = [_step(each, case, mask, answers.get(each.question.pk, []), read.is_ruling) for each in placed]

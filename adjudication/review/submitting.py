@@ -1,5 +1,8 @@
 """Saving drafts, and turning a read into answers or rulings."""
 
+from collections.abc import Container
+from contextlib import suppress
+from datetime import timedelta
 from typing import Annotated, Any
 
 from django.utils import timezone
@@ -11,9 +14,11 @@ from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.marks import Mark, StoredMark
 from adjudication.review.eligibility import may_rule
 from adjudication.review.held_ahead import take_up
-from adjudication.review.models import Answer, Phase, Question, Read, Ruling
+from adjudication.review.late_reads import answered_since, set_aside_others, successors
+from adjudication.review.models import Answer, Phase, Purpose, Question, Read, Ruling
 from adjudication.review.placing_marks import marked_question, placed_marks
-from adjudication.review.queue import lease_end, why_void
+from adjudication.review.queue import is_still_valid, lease_end, why_void
+from adjudication.review.repeats import impression_again
 from adjudication.review.sync import refresh_cases
 from adjudication.review.visibility import Of, reveal
 from cases.records import CaseRecord
@@ -26,6 +31,7 @@ from scoring.gold import Provenance
 from scoring.values import Order, Value
 from scoring.wording import count_of
 
+_SUBMITTED = "This read has been submitted already, perhaps in another tab."
 Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000, pattern=r"^[^\x00]*$")]
 
 
@@ -60,28 +66,63 @@ class Reply(BaseModel):
 class Submission(BaseModel):
     key: str = Field(default="", max_length=64, pattern=r"^[\w-]*$")
     replies: dict[int, Reply]
+    active_seconds: int = Field(default=0, ge=0)
+    # Sent by a page other than the one on which it was entered, so nobody waits for the next read.
+    unattended: bool = False
 
 
 class ReadClosedError(InputError):
-    """The read was submitted or handed back, probably in another tab."""
+    """The read can take no more answers, probably because of what was done in another tab."""
 
 
 def source_in(project: Project, usual: Provenance) -> Provenance:
     return Provenance.SIMULATED if project.is_synthetic else usual
 
 
-def save_draft(read: Read, replies: dict[int, Reply]) -> None:
+def merge_replies(draft: dict[str, Any], replies: dict[int, Reply], questions: Container[int]) -> bool:
+    """Keep the later reply to each of these questions, and say whether any was news."""
+    later = {
+        str(id_): reply.model_dump(mode="json")
+        for id_, reply in replies.items()
+        if id_ in questions and reply.at >= draft.get(str(id_), {}).get("at", 0)
+    }
+    is_news = any(draft.get(id_) != reply for id_, reply in later.items())
+    draft |= later
+    return is_news
+
+
+def save_draft(read: Read, replies: dict[int, Reply], active_seconds: int = 0) -> None:
     with writing(read.member.project):
-        _check_open(read)
-        for id_ in replies.keys() & set(read.questions.values_list("pk", flat=True)):
-            if replies[id_].at >= read.draft.get(str(id_), {}).get("at", 0):
-                read.draft[str(id_)] = replies[id_].model_dump(mode="json")
-        read.lease_until = lease_end()
+        _arrive(read, active_seconds)
+        is_news = merge_replies(read.draft, replies, _question_ids(read))
+        if read.state == Read.State.SUBMITTED:
+            # A draft that the submission overtook on its way is no loss.
+            if is_news:
+                raise ReadClosedError(_SUBMITTED)
+            return
+        # A lease that has lapsed may be someone else's by now.
+        if read.state == Read.State.DRAFT and (read.lease_until > timezone.now() or is_still_valid(read)):
+            read.lease_until = lease_end()
         read.save(update_fields=["draft", "lease_until"])
+        for later in successors(read).exclude(state=Read.State.SUBMITTED):
+            if merge_replies(later.draft, replies, _question_ids(later)):
+                later.save(update_fields=["draft"])
+
+
+def receive(read: Read, submission: Submission) -> int:
+    """Submit for a browser that has moved on. What is refused is still kept, as the read's draft."""
+    try:
+        return submit(read, submission)
+    except InputError:
+        with suppress(ReadClosedError):
+            save_draft(read, submission.replies, submission.active_seconds)
+        raise
 
 
 def impression_due(read: Read) -> Question | None:
     """The first-impression question, unless this reader has seen the reference or played the case."""
+    if read.purpose == Purpose.REPEAT:
+        return impression_again(read)
     member = read.member
     if (
         read.is_ruling
@@ -98,12 +139,14 @@ def impression_due(read: Read) -> Question | None:
     )
 
 
-def give_impression(read: Read, text: str) -> None:
+def give_impression(read: Read, text: str, *, basis: str = "", active_seconds: int = 0) -> None:
     """Stored at once, before the proposal is shown, so that it cannot be revised with hindsight."""
     project = read.member.project
     with writing(project):
-        _check_open(read)
+        _check_open(read, active_seconds)
         if question := impression_due(read):
+            # The case may have changed since it was shown.
+            question = read.case.questions.filter(kind=question.kind, basis=basis).first() or question
             _answer(
                 read,
                 question,
@@ -129,17 +172,17 @@ def submit(read: Read, submission: Submission) -> int:
         read.refresh_from_db()
         if read.state == Read.State.SUBMITTED and submission.key and read.submission_key == submission.key:
             return 0
-        _check_open(read)
+        _check_open(read, submission.active_seconds)
         if impression_due(read):
             raise InputError("Give your first impression before the rest.")
         if reason := why_void(read):
             raise ReadClosedError(reason)
         protocol = current_protocol(project)
-        replies = _replies_that_count(read, submission.replies)
+        replies = _not_answered_since(read, _replies_that_count(read, submission.replies))
         # An adjudicator may have passed over the question that the marks were drafted with.
         marked = marked_question(read, replies)
         for question, reply in replies.items():
-            value = _checked_value(read, question, reply)
+            value = checked_value(read, question, reply)
             own_marks = marks if question == marked else []
             if not read.is_ruling:
                 _answer(read, question, value, reply, own_marks, protocol.version)
@@ -153,7 +196,9 @@ def submit(read: Read, submission: Submission) -> int:
             timezone.now(),
             submission.key,
         )
-        read.save(update_fields=["state", "submitted_at", "submission_key"])
+        merge_replies(read.draft, submission.replies, _question_ids(read))
+        read.save(update_fields=["state", "submitted_at", "submission_key", "draft"])
+        set_aside_others(read, replies)
         refresh_cases(project, [read.case_id])
         # No count of answers, since a read with just one has found the case unusable.
         action, what = (
@@ -163,17 +208,39 @@ def submit(read: Read, submission: Submission) -> int:
     return len(drawn) - (len(marks) if marked else 0)
 
 
-def _check_open(read: Read) -> None:
-    read.refresh_from_db(fields=["state", "draft"])
+def _arrive(read: Read, active_seconds: int) -> None:
+    """Note that the reader has been at work. The browser's count is believed up to the time that has passed."""
+    read.refresh_from_db(fields=["state", "draft", "started_at", "active_seconds"])
+    if read.state == Read.State.SUBMITTED:
+        return
+    active = timedelta(seconds=min(active_seconds, (timezone.now() - read.started_at).total_seconds()))
     # Answers show that the reader has it on screen, even if the read before it has not arrived.
     if read.state == Read.State.AHEAD:
         take_up(read, lease_end())
+        read.started_at -= active
+    read.active_seconds = max(read.active_seconds, int(active.total_seconds()))
+    read.save(update_fields=["started_at", "active_seconds"])
+
+
+def _check_open(read: Read, active_seconds: int = 0) -> None:
+    """A read that was set aside is open to late answers, for as long as its reader is eligible."""
+    _arrive(read, active_seconds)
     if read.state == Read.State.SUBMITTED:
-        raise ReadClosedError("This read has been submitted already, perhaps in another tab.")
-    if read.state == Read.State.SET_ASIDE:
+        raise ReadClosedError(_SUBMITTED)
+
+
+def _question_ids(read: Read) -> set[int]:
+    return set(read.questions.values_list("pk", flat=True))
+
+
+def _not_answered_since(read: Read, replies: dict[Question, Reply]) -> dict[Question, Reply]:
+    answered = answered_since(read)
+    left = {question: reply for question, reply in replies.items() if question.pk not in answered}
+    if replies and not left:
         raise ReadClosedError(
-            "This read went back to the queue. Your draft returns with it when you start again."
+            "You have since answered these questions in a later read, and those answers stand."
         )
+    return left
 
 
 def _replies_that_count(read: Read, replies: dict[int, Reply]) -> dict[Question, Reply]:
@@ -200,7 +267,7 @@ def _replies_that_count(read: Read, replies: dict[int, Reply]) -> dict[Question,
     return given
 
 
-def _checked_value(read: Read, question: Question, reply: Reply) -> Value | None:
+def checked_value(read: Read, question: Question, reply: Reply) -> Value | None:
     kind, case = KINDS[question.kind], read.revision.record
     if reply.cannot_judge:
         return None
@@ -224,7 +291,7 @@ def _check_all_placed(tiers: list[list[str]], case: CaseRecord) -> None:
         raise InputError("Place every unit that can be requested, and no other.")
 
 
-def _common(
+def judgement_fields(
     read: Read, question: Question, value: Value | None, reply: Reply, marks: list[StoredMark], version: int
 ) -> dict[str, Any]:
     return {
@@ -245,7 +312,7 @@ def _answer(
     # A spreadsheet may have brought this reader's answer while the read was open.
     earlier = question.answers.filter(member=read.member, purpose=read.purpose).order_by("pk").last()
     Answer.objects.create(
-        **_common(read, question, value, reply, marks, version),
+        **judgement_fields(read, question, value, reply, marks, version),
         purpose=read.purpose,
         note=reply.note,
         supersedes=earlier,
@@ -258,5 +325,7 @@ def _rule(
 ) -> None:
     earlier = question.rulings.order_by("pk").last()
     Ruling.objects.create(
-        **_common(read, question, value, reply, marks, version), reason=reply.note, supersedes=earlier
+        **judgement_fields(read, question, value, reply, marks, version),
+        reason=reply.note,
+        supersedes=earlier,
     )

@@ -2,6 +2,7 @@ from django.urls import include, path
 
 from adjudication.review import api, api_checks
 from adjudication.review.views import (
+    assignments,
     blindness,
     cases,
     checking,
@@ -12,13 +13,17 @@ from adjudication.review.views import (
     imports,
     listing,
     overview,
+    own_reads,
+    progress,
     reading,
+    reminding,
     trying_requests,
 )
 
 pages = [
     path("", overview.project_home, name="project"),
-    path("progress/", overview.progress, name="progress"),
+    *progress.routes,
+    *reminding.routes,
     path("read/", reading.start_reading, name="start-reading"),
     path("adjudicate/", reading.start_ruling, name="start-ruling"),
     path("reads/<uuid:read_id>/", reading.room, name="read"),
@@ -32,7 +37,9 @@ pages = [
     path("cases/<int:case_id>/reconfirm/", curation.reconfirm, name="reconfirm"),
     path("cases/<int:case_id>/decide/", curation.decide, name="decide"),
     path("questions/<int:question_id>/rule/", cases.rule_again, name="rule-again"),
+    *assignments.routes,
     *listing.routes,
+    *own_reads.routes,
     *imports.routes,
     *checking.routes,
     *concerns.routes,
@@ -42,11 +49,14 @@ pages = [
     path("unblind/", blindness.give_up, name="unblind"),
 ]
 endpoints = [
+    *progress.endpoints,
+    *reminding.endpoints,
     path("imports/cases/", api.ImportCases.as_view(), name="api-import-cases"),
     path("imports/runs/", api.ImportRuns.as_view(), name="api-import-runs"),
     path("imports/reads/", api.ImportReads.as_view(), name="api-import-reads"),
     path("checks/", api_checks.Checks.as_view(), name="api-checks"),
     *concerns.endpoints,
+    *assignments.endpoints,
     path("gold/", api.Gold.as_view(), name="api-gold"),
     path("agreement/", api.Agreement.as_view(), name="api-agreement"),
 ]

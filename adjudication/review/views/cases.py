@@ -13,7 +13,7 @@ from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.standing import standing
 from adjudication.review.dossiers import case_gold
 from adjudication.review.masking import name_mask
-from adjudication.review.models import Answer, Question, Ruling
+from adjudication.review.models import Answer, Purpose, Question, Ruling
 from adjudication.review.sync import catch_up
 from adjudication.review.timelines import timeline
 from adjudication.review.unit_titles import unit_titles
@@ -44,7 +44,8 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
         for each in (
             model.objects.filter(question__case=case).select_related("member", "question").order_by("pk")
         ):
-            said[each.question_id].append(each)
+            if getattr(each, "purpose", None) != Purpose.REPEAT:
+                said[each.question_id].append(each)
     # After loading, so that the exposure covers an answer that arrives meanwhile.
     reveal(me, ANSWERS, case)
     mask = name_mask(me.project)
@@ -114,6 +115,7 @@ def _shown(
         ],
         "source": judgement.source,
         "superseded": superseded,
+        "informed": not getattr(judgement, "independent", True),
         "at": None if me.adjudicates else judgement.created_at,
     }
 

@@ -11,9 +11,10 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
-from adjudication.review import queue, submitting
+from adjudication.review import late_reads, queue, submitting
 from adjudication.review.concerns import raise_drafted
 from adjudication.review.derivation.case_kinds import SIDES
+from adjudication.review.impressions import Impression
 from adjudication.review.models import Read
 from adjudication.review.room import room_context
 from adjudication.review.room_marks import marking
@@ -25,7 +26,6 @@ from projects.access import for_roles
 from projects.models import Member, Role
 from projects.protocols import current_protocol
 from scoring.errors import InputError
-from scoring.text import join_parts
 from scoring.wording import count_of
 
 PHYSICIANS = (Role.READER, Role.ADJUDICATOR)
@@ -68,6 +68,8 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
         queue.take_up_if_wanted(read)
     if read.state == Read.State.AHEAD:
         return redirect(_address(me, queue.next_read(me, read.role, unasked=True)))
+    if read.state == Read.State.SET_ASIDE and "resume" in request.GET:
+        late_reads.reopen(read)
     if read.state != Read.State.DRAFT:
         messages.info(
             request, "That read is submitted." if read.submitted_at else "That read went back to the queue."
@@ -92,7 +94,7 @@ def ahead(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
 
 
 def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
-    if submitting.impression_due(read):
+    if question := submitting.impression_due(read):
         case = read.case.revision.record
         # Not the record itself, so that no later change to the template can show the proposal.
         context = {
@@ -102,6 +104,7 @@ def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
             "titles": unit_titles(case.evidence),
             "sides": SIDES,
             "blind": True,
+            "basis": question.basis,
             "marking": marking(read),
             "instructions": current_protocol(me.project).settings.instructions,
         }
@@ -114,17 +117,18 @@ def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
 @require_POST
 def first_impression(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     read = _own_read(me, read_id)
-    diagnosis, side = request.POST.get("diagnosis", "").strip(), request.POST.get("side", "")
+    is_json = request.content_type == "application/json"
     try:
-        submitting.give_impression(
-            read, join_parts(diagnosis, side) if diagnosis and side in SIDES else diagnosis
-        )
+        given = Impression.read_from(request.body if is_json else request.POST.dict())
+        submitting.give_impression(read, given.text, basis=given.basis, active_seconds=given.active_seconds)
     except InputError as error:
+        if is_json:
+            return JsonResponse({"error": str(error)}, status=400)
         messages.error(request, str(error))
-    return redirect(_address(me, read))
+    return JsonResponse({}) if is_json else redirect(_address(me, read))
 
 
-def _with_submission(request: HttpRequest, act: Callable[[Submission], dict[str, str]]) -> JsonResponse:
+def with_submission(request: HttpRequest, act: Callable[[Submission], dict[str, str]]) -> JsonResponse:
     try:
         return JsonResponse(act(Submission.model_validate_json(request.body)))
     except ValidationError:
@@ -139,10 +143,10 @@ def save_draft(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     read = _own_read(me, read_id)
 
     def save(submission: Submission) -> dict[str, str]:
-        submitting.save_draft(read, submission.replies)
+        submitting.save_draft(read, submission.replies, submission.active_seconds)
         return {}
 
-    return _with_submission(request, save)
+    return with_submission(request, save)
 
 
 @for_roles(*PHYSICIANS)
@@ -151,16 +155,18 @@ def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     read = _own_read(me, read_id)
 
     def store(submission: Submission) -> dict[str, str]:
-        if left_out := submitting.submit(read, submission):
+        if left_out := submitting.receive(read, submission):
             messages.warning(
                 request, f"Submitted without {count_of(left_out, 'mark')} that could not be kept."
             )
+        if submission.unattended:
+            return {}
         # What an adjudicator passed over would otherwise come straight back.
         passed_over = read.is_ruling and read.questions.exclude(rulings__read=read).exists()
         unless = read.case if passed_over else None
         return {"next": _address(me, queue.next_read(me, read.role, unless=unless, unasked=True))}
 
-    return _with_submission(request, store)
+    return with_submission(request, store)
 
 
 @for_roles(*PHYSICIANS)

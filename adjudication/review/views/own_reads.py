@@ -1,0 +1,118 @@
+"""A reader's own reads, and amending one."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path, reverse
+from django.views.decorators.http import require_POST
+
+from adjudication.review import amending
+from adjudication.review.models import Amendment, Read
+from adjudication.review.own_reads import own_questions, submitted_reads
+from adjudication.review.submitting import Submission
+from adjudication.review.sync import catch_up
+from adjudication.review.views.reading import with_submission
+from projects.access import for_roles
+from projects.models import Member, Role
+from scoring.errors import InputError
+from scoring.wording import count_of
+
+PAGE_SIZE = 100
+
+
+def _submitted(me: Member, read_id: UUID) -> Read:
+    reads = submitted_reads(me).select_related("case__current", "case__project", "revision")
+    return get_object_or_404(reads, pk=read_id)
+
+
+def _address(me: Member, read: Read) -> str:
+    return reverse("own-read", args=[me.project.slug, read.pk])
+
+
+@for_roles(Role.READER)
+def own_reads(request: HttpRequest, me: Member) -> HttpResponse:
+    page = Paginator(submitted_reads(me), PAGE_SIZE).get_page(request.GET.get("page"))
+    return render(request, "review/own_reads.html", {"page": page})
+
+
+@for_roles(Role.READER)
+def own_read(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
+    catch_up(me.project)
+    read = _submitted(me, read_id)
+    context = {
+        "read": read,
+        "questions": [] if amending.is_rereading(read) else own_questions(read),
+        "refusal": amending.why_not_amendable(read),
+        "is_informed": amending.is_informed(read),
+        "amendment": Amendment.objects.filter(read=read).first(),
+        "longest_reason": amending.LONGEST_REASON,
+    }
+    return render(request, "review/own_read.html", context)
+
+
+@for_roles(Role.READER)
+def amendment_room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
+    catch_up(me.project)
+    read = _submitted(me, read_id)
+    if request.method == "POST":
+        try:
+            amending.begin(read, request.POST.get("reason", ""))
+        except InputError as error:
+            messages.error(request, str(error))
+            return redirect(_address(me, read))
+        return redirect(request.path)
+    amendment = Amendment.objects.filter(read=read).first()
+    if not amendment or amending.why_not_amendable(read):
+        return redirect(_address(me, read))
+    amendment.read = read
+    return render(request, "review/room.html", amending.amendment_context(amendment))
+
+
+@for_roles(Role.READER)
+@require_POST
+def save_draft(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
+    read = _submitted(me, read_id)
+
+    def save(submission: Submission) -> dict[str, str]:
+        amending.save_draft(read, submission.replies)
+        return {}
+
+    return with_submission(request, save)
+
+
+@for_roles(Role.READER)
+@require_POST
+def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
+    read = _submitted(me, read_id)
+
+    def store(submission: Submission) -> dict[str, str]:
+        changed = amending.amend(read, submission)
+        if changed:
+            messages.success(request, f"Amended {count_of(changed, 'answer')} on case {read.case}.")
+        elif not submission.unattended:
+            messages.info(request, "No answer differs from those on record.")
+        return {"next": _address(me, read)}
+
+    return with_submission(request, store)
+
+
+@for_roles(Role.READER)
+@require_POST
+def leave(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
+    read = _submitted(me, read_id)
+    if "discard" in request.POST:
+        amending.discard(read)
+    return redirect(_address(me, read))
+
+
+routes = [
+    path("mine/", own_reads, name="own-reads"),
+    path("mine/<uuid:read_id>/", own_read, name="own-read"),
+    path("reads/<uuid:read_id>/amendment/", amendment_room, name="amendment"),
+    path("reads/<uuid:read_id>/amendment/draft/", save_draft, name="amendment-draft"),
+    path("reads/<uuid:read_id>/amendment/submit/", submit, name="amendment-submit"),
+    path("reads/<uuid:read_id>/amendment/leave/", leave, name="amendment-leave"),
+]
