@@ -50,6 +50,14 @@ class InvitationForm(forms.Form):
     )
 
 
+class MailForm(forms.ModelForm[User]):
+    class Meta:
+        model = User
+        fields = ["email", "wants_reminders"]
+        labels = {"email": "Mail address", "wants_reminders": "Remind me when work waits"}
+        help_texts = {"email": "Optional. It is used only for reminders, and shown to nobody."}
+
+
 class TokenForm(forms.Form):
     name = forms.CharField(label="What is the token for?", max_length=100)
 

@@ -24,3 +24,10 @@ def _resume_lost_jobs(**_: object) -> None:
     from projects.jobs import start_sweeping
 
     start_sweeping()
+
+
+@signals.worker_ready.connect
+def _send_reminders(**_: object) -> None:
+    from adjudication.review.reminders import start_reminding
+
+    start_reminding()

@@ -1,5 +1,6 @@
 """Filters that pages share."""
 
+import math
 from collections.abc import Mapping
 
 from django import template
@@ -23,6 +24,19 @@ def item(mapping: Mapping[str, object], key: str) -> object:
 @register.filter
 def percent(share: float | None) -> str:
     return "–" if share is None else f"{share:.0%}"
+
+
+@register.filter
+def hours(amount: float | None) -> str:
+    if amount is None:
+        return "–"
+    return f"{math.ceil(amount * 60)} min" if amount < 1 else f"{amount:.{int(amount < 10)}f} h"
+
+
+@register.filter
+def minutes(seconds: float) -> str:
+    whole, rest = divmod(round(seconds), 60)
+    return f"{whole} min {rest:02} s" if whole else f"{rest} s"
 
 
 @register.filter

@@ -1,5 +1,6 @@
 """Joining by invitation, and one's own account."""
 
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
@@ -10,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from projects import invitations, tokens
 from projects.access import signed_in
-from projects.forms import AccountForm, TokenForm
+from projects.forms import AccountForm, MailForm, TokenForm
 from projects.models import User
 from scoring.errors import InputError
 
@@ -40,12 +41,20 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
 @never_cache
 def account(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
-    form = TokenForm(request.POST if request.method == "POST" else None)
+    is_about_mail = "email" in request.POST
+    mail_form = None
+    if settings.WORKUP_SENDS_MAIL:
+        mail_form = MailForm(request.POST if is_about_mail else None, instance=user)
+        if mail_form.is_valid():
+            mail_form.save()
+            messages.success(request, "Saved.")
+            return redirect("account")
+    form = TokenForm(request.POST if request.method == "POST" and not is_about_mail else None)
     secret = ""
     if form.is_valid():
         secret, form = tokens.create_token(user, form.cleaned_data["name"]), TokenForm()
     context = {"form": form, "secret": secret, "tokens": user.tokens.filter(revoked_at=None)}
-    return render(request, "projects/account.html", context)
+    return render(request, "projects/account.html", {**context, "mail_form": mail_form})
 
 
 @require_POST

@@ -1,25 +1,22 @@
-"""A project's home and progress pages."""
+"""A project's home page."""
 
-from collections import Counter, defaultdict
-
-from django.db.models import Count, Q
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from adjudication.review import queue
 from adjudication.review.concern_inbox import home_inbox
-from adjudication.review.derivation.labels import KINDS
-from adjudication.review.derivation.reports import agreement_by_kind
 from adjudication.review.derivation.standing import Grading, Status
-from adjudication.review.dossiers import project_gold
-from adjudication.review.eligibility import asked_questions, awaits_a_reader
+from adjudication.review.eligibility import awaits_a_reader
+from adjudication.review.holdings import stranded_cases
 from adjudication.review.models import Phase, Read
+from adjudication.review.progress.counts import case_statuses
 from adjudication.review.sync import catch_up
-from adjudication.review.visibility import held_unseen, with_status_for
+from adjudication.review.visibility import held_unseen
 from adjudication.trajectories.runs import published_runs
 from cases.revisions import active_cases
 from projects.access import for_roles
-from projects.membership import MANAGERS, PEOPLE
+from projects.membership import PEOPLE
 from projects.models import Member, Role
 from projects.protocols import current_protocol
 
@@ -36,13 +33,6 @@ def _work_for(me: Member, role: Role) -> dict[str, object]:
     }
 
 
-def _statuses(me: Member) -> dict[str, int]:
-    counts = dict(
-        with_status_for(me, active_cases(me.project)).values_list("status").annotate(Count("pk")).order_by()
-    )
-    return {status.value: counts.get(status, 0) for status in Status}
-
-
 @for_roles(*PEOPLE)
 def project_home(request: HttpRequest, me: Member) -> HttpResponse:
     catch_up(me.project)
@@ -57,7 +47,7 @@ def project_home(request: HttpRequest, me: Member) -> HttpResponse:
     }
     if me.manages:
         needs_curator = Q(standing__status=Status.SENT_BACK) | Q(standing__grading=Grading.AWAITS_CURATOR)
-        statuses = _statuses(me)
+        statuses = case_statuses(me)
         people = list(me.project.members.filter(user__isnull=False))
         context |= {
             "inbox": active_cases(me.project)
@@ -65,6 +55,7 @@ def project_home(request: HttpRequest, me: Member) -> HttpResponse:
             .exclude(pk__in=held)
             .select_related("standing"),
             "flags": home_inbox(me),
+            "stranded": me.leads and stranded_cases(me.project),
             "statuses": statuses,
             "case_count": sum(statuses.values()),
             "run_count": published_runs(me.project).count(),
@@ -72,28 +63,3 @@ def project_home(request: HttpRequest, me: Member) -> HttpResponse:
             "has_adjudicator": any(member.adjudicates for member in people),
         }
     return render(request, "review/home.html", context)
-
-
-@for_roles(*MANAGERS)
-def progress(request: HttpRequest, me: Member) -> HttpResponse:
-    """Counts and coefficients only, so that it is safe for a lead who also reads."""
-    catch_up(me.project)
-    states: dict[str, Counter[str]] = defaultdict(Counter)
-    for kind, state, count in asked_questions(me.project).values_list("kind", "state").annotate(Count("pk")):
-        states[kind][state] = count
-    agreement = agreement_by_kind(project_gold(me.project))
-    rows = [
-        {
-            "kind": kind,
-            "states": dict(states[name]),
-            "total": states[name].total(),
-            "settled": states[name]["agreed"] + states[name]["ruled"],
-            "agreement": agreement.get(name),
-        }
-        for name, kind in KINDS.items()
-        if states[name] or name in agreement
-    ]
-    sources = sorted({source for each in agreement.values() for source in each["sources"]})
-    return render(
-        request, "review/progress.html", {"rows": rows, "statuses": _statuses(me), "sources": sources}
-    )
