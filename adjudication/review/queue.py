@@ -8,12 +8,17 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from adjudication.review import held_ahead
+from adjudication.review.answering_first import to_answer_first
 from adjudication.review.dossiers import case_gold
 from adjudication.review.eligibility import has_a_stake, may_rule, not_blind, still_to_read, to_rule_on
+from adjudication.review.instructions import unread_instructions
 from adjudication.review.models import Phase, Purpose, Question, Read
+from adjudication.review.places import first_for, kept_for_others
+from adjudication.review.repeats import due_again
 from adjudication.review.reservations import reserved_cases
 from adjudication.review.sittings import one_sitting
 from adjudication.review.sync import catch_up
+from adjudication.review.training import training_due, training_required
 from adjudication.review.visibility import ANSWERS_OF, Of, blind_spots, reveal
 from cases.models import Case
 from projects.models import Member, Role
@@ -22,6 +27,7 @@ from projects.transactions import writing
 from scoring.errors import InputError
 
 LEASE = timedelta(minutes=45)
+_RECUSED = "You are recused from this case, so it goes to someone else."
 _PLAYED = "You worked this case up yourself, so someone else must rule on its trajectories."
 
 
@@ -31,6 +37,7 @@ class Waiting:
     phase: str
     questions: int
     wanted: int
+    is_repeat: bool = False
 
 
 def lease_end() -> datetime:
@@ -52,21 +59,31 @@ def waiting_for(member: Member, role: str, besides: Read | None = None) -> list[
         # A trajectory read shows the reference and models' requests, so the case read comes first.
         unread = set(still_to_read(member).filter(phase=Phase.CASE).values_list("case", flat=True))
         waiting = [each for each in waiting if each.phase == Phase.CASE or each.case_id not in unread]
+        waiting += _repeats(member, besides, waiting)
     passed_over = member.sittings.filter(Q(state=Read.State.SET_ASIDE) | Q(role=Role.ADJUDICATOR), role=role)
+    moving = set()
+    if role == Role.ADJUDICATOR:
+        disputes = _available(member, role)
+        moving = set(disputes.filter(moves_score=True).values_list("case", "phase"))
+        # A sitting that ruled on all it had has passed nothing over.
+        passed_over = passed_over.filter(questions__in=disputes)
     last_passed = dict(passed_over.values_list("case").annotate(Max("started_at")))
     reserved = _reserved(member)
     spoken_for = held_ahead.spoken_for(member) if role == Role.READER else {}
 
-    def priority(each: Waiting) -> tuple[bool, float, bool, int, int]:
+    def priority(each: Waiting) -> tuple[float, ...]:
         passed = last_passed[each.case_id].timestamp() if each.case_id in last_passed else 0
+        harmless = (each.case_id, each.phase) not in moving
         # Case reads open trajectory reads, and a half-read case is nearest to being settled.
-        return each.case_id in reserved, passed, each.phase != Phase.CASE, each.wanted, each.case_id
+        return each.case_id in reserved, passed, harmless, each.phase != Phase.CASE, each.wanted, each.case_id
 
     def is_spoken_for(each: Waiting) -> bool:
         return spoken_for.get((each.case_id, each.phase), 0) >= max(each.wanted, 1)
 
     waiting.sort(key=priority)
-    return sorted(waiting, key=lambda each: (each.case_id in reserved, is_spoken_for(each)))
+    waiting.sort(key=is_spoken_for)
+    assigned = first_for(member, role)
+    return sorted(waiting, key=lambda each: (each.case_id in reserved, each.case_id not in assigned))
 
 
 def next_read(
@@ -86,6 +103,8 @@ def next_read(
             return earlier
         if earlier:
             set_aside(earlier)
+        if role == Role.READER and (due := training_required(member)):
+            return None if after else _lease_training(member, due, unless)
         left_out = ({unless.pk} if unless else set()) | (_reserved(member) if unasked else set())
         waiting = [each for each in waiting_for(member, role, after) if each.case_id not in left_out]
         if role == Role.READER and (held := _still_held(member, [] if earlier else waiting, after)):
@@ -97,8 +116,29 @@ def next_read(
             return None
         chosen = (same_case or _rest_of_the_case(member, role, waiting) or waiting)[0]
         case = member.project.cases.select_related("current").get(pk=chosen.case_id)
+        if chosen.is_repeat:
+            questions = list(_due_again(member, after).filter(case=case, phase=chosen.phase))
+            return _lease(member, role, case, one_sitting(case_gold(case), questions), Purpose.REPEAT)
         questions = list(_available(member, role, after).filter(case=case, phase=chosen.phase))
         return _lease(member, role, case, one_sitting(case_gold(case), questions))
+
+
+def next_training(member: Member) -> Read | None:
+    """Resume the member's training read, or begin the next. Any other open read keeps its draft."""
+    catch_up(member.project)
+    with writing(member.project):
+        earlier, due = open_read(member, Role.READER), training_due(member)
+        if earlier and earlier.purpose == Purpose.TRAINING and is_still_valid(earlier):
+            return earlier
+        if earlier and due:
+            set_aside(earlier)
+        return _lease_training(member, due, None)
+
+
+def lease_after_blind_answers(read: Read) -> None:
+    """Call with their submission, so that no other adjudicator takes the dispute in between."""
+    if questions := list(_available(read.member, read.role).filter(case=read.case, phase=read.phase)):
+        _lease_disputes(read.member, read.case, questions)
 
 
 def hold_next(current: Read) -> Read | None:
@@ -111,13 +151,20 @@ def hold_next(current: Read) -> Read | None:
     with writing(member.project):
         current.refresh_from_db(fields=["state"])
         # Training is followed by its feedback.
-        if current.is_ruling or current.state != Read.State.DRAFT or current.purpose == Purpose.TRAINING:
+        if (
+            current.role != Role.READER
+            or current.state != Read.State.DRAFT
+            or current.purpose == Purpose.TRAINING
+        ):
             return None
-        known = set(member.sittings.filter(state=Read.State.DRAFT).values_list("pk", flat=True))
-        read = next_read(member, current.role, unasked=True, after=current)
-        if not read or read.pk in known:
+        # A page held ahead would be shown without the instructions that must come first.
+        if unread_instructions(member):
             return None
-        held_ahead.hold(read)
+        # Another read that is open comes next, and its draft may still change.
+        if member.sittings.filter(role=current.role, state=Read.State.DRAFT).count() > 1:
+            return None
+        if read := next_read(member, current.role, unasked=True, after=current):
+            held_ahead.hold(read)
         return read
 
 
@@ -135,10 +182,11 @@ def _still_held(member: Member, waiting: list[Waiting], after: Read | None) -> R
     read = held_ahead.held_by(member).select_related("case").order_by("started_at").last()
     if not read:
         return None
-    is_wanted = read.purpose != Purpose.PRIMARY or (
+    is_repeat = read.purpose == Purpose.REPEAT
+    wanted = _due_again(member, after) if is_repeat else _available(member, read.role, after)
+    is_wanted = (
         any((each.case_id, each.phase) == (read.case_id, read.phase) for each in waiting)
-        and _available(member, read.role, after).filter(case=read.case_id, reads=read).count()
-        == read.questions.count()
+        and wanted.filter(case=read.case_id, reads=read).count() == read.questions.count()
     )
     is_fresh = (
         read.revision_id == read.case.current_id
@@ -157,6 +205,8 @@ def rule_again(member: Member, question: Question) -> Read:
         question.refresh_from_db()
         if not question.in_force:
             raise InputError("The case has changed, and this question is no longer asked.")
+        if member.recusals.filter(case=question.case_id).exists():
+            raise InputError(_RECUSED)
         if has_a_stake(member, question):
             raise InputError(_PLAYED)
         if not may_rule(member, question, current_protocol(member.project).settings):
@@ -176,13 +226,16 @@ def is_still_valid(read: Read) -> bool:
     if read.lease_until > timezone.now():
         return True
     # Once the lease has lapsed, others may have answered, and nobody should spend time on that.
-    still_wanted = _available(read.member, read.role).filter(reads=read).count() == len(questions)
+    wanted = due_again(read.member) if read.purpose == Purpose.REPEAT else _available(read.member, read.role)
+    still_wanted = wanted.filter(reads=read).count() == len(questions)
     return bool(read.draft) and (read.is_ruling or still_wanted)
 
 
 def why_void(read: Read) -> str:
     """Why what has happened since the read began forbids submitting it, if anything has."""
-    if read.is_ruling:
+    if read.member.recusals.filter(case=read.case_id).exists():
+        return _RECUSED
+    if read.role == Role.ADJUDICATOR:
         overtaken = read.questions.filter(rulings__created_at__gt=read.started_at).exists()
         return (
             "Someone else has ruled here meanwhile. Reload the page to see what is left." if overtaken else ""
@@ -217,19 +270,35 @@ def _reserved(member: Member) -> set[int]:
     return set(reserved_cases(member).values_list("pk", flat=True))
 
 
+def _due_again(member: Member, besides: Read | None) -> QuerySet[Question]:
+    return due_again(member).exclude(reads=besides) if besides else due_again(member)
+
+
+def _repeats(member: Member, besides: Read | None, waiting: list[Waiting]) -> list[Waiting]:
+    """Each ranks as a half-read case, and waits while its case has new questions for the reader."""
+    taken = {(each.case_id, each.phase) for each in waiting}
+    rows = _due_again(member, besides).values_list("case", "phase").annotate(Count("pk"))
+    return [Waiting(*row, wanted=1, is_repeat=True) for row in rows if row[:2] not in taken]
+
+
 def _available(member: Member, role: str, besides: Read | None = None) -> QuerySet[Question]:
     if besides:
         return _available(member, role).exclude(pk__in=besides.questions.values("pk"))
     leases = Read.objects.filter(
         questions=OuterRef("pk"), role=role, state=Read.State.DRAFT, lease_until__gt=timezone.now()
     ).exclude(member=member)
-    held = Coalesce(Subquery(leases.values("role").annotate(count=Count("pk")).values("count")), 0)
+    if role == Role.READER:
+        leases = leases.filter(purpose=Purpose.PRIMARY)
+    leased = Coalesce(Subquery(leases.values("role").annotate(count=Count("pk")).values("count")), 0)
+    held = leased + kept_for_others(member, role)
     if role == Role.ADJUDICATOR:
         return to_rule_on(member).alias(held=held).filter(held=0)
     return still_to_read(member).filter(is_live=True).alias(held=held).filter(held__lt=F("wanted"))
 
 
-def _lease(member: Member, role: str, case: Case, questions: list[Question]) -> Read:
+def _lease(
+    member: Member, role: str, case: Case, questions: list[Question], purpose: Purpose = Purpose.PRIMARY
+) -> Read:
     phase = Phase(questions[0].phase)
     read = Read.objects.create(
         member=member,
@@ -237,14 +306,34 @@ def _lease(member: Member, role: str, case: Case, questions: list[Question]) -> 
         case=case,
         revision=case.revision,
         phase=phase,
+        purpose=purpose,
         draft=_unsubmitted(member, role, case, questions),
         lease_until=lease_end(),
     )
     read.questions.set(questions)
     # Only now, since having a read is what gives up an episode on the case.
-    if role == Role.ADJUDICATOR:
+    if read.is_ruling:
         reveal(member, (Of.REFERENCE, ANSWERS_OF[phase]), case)
     return read
+
+
+def _lease_training(member: Member, due: list[list[Question]], unless: Case | None) -> Read | None:
+    questions = next((each for each in due if each[0].case != unless), None)
+    if not questions:
+        return None
+    held_ahead.release(member)
+    case = questions[0].case
+    return _lease(member, Role.READER, case, one_sitting(case_gold(case), questions), Purpose.TRAINING)
+
+
+def _lease_disputes(member: Member, case: Case, questions: list[Question]) -> Read:
+    gold = case_gold(case)
+    if blind := to_answer_first(member, questions):
+        return _lease(member, Role.ADJUDICATOR, case, one_sitting(gold, blind), Purpose.PRE_RULING)
+    sitting, moving = one_sitting(gold, questions), [each for each in questions if each.moves_score]
+    if not set(moving) <= set(sitting):
+        sitting = one_sitting(gold, moving)
+    return _lease(member, Role.ADJUDICATOR, case, sitting)
 
 
 def _unsubmitted(member: Member, role: str, case: Case, questions: list[Question]) -> dict[str, object]:
