@@ -10,7 +10,7 @@ from django.utils import timezone
 from projects import audit
 from projects.models import Member, Project, Role, User
 from projects.protocols import set_protocol
-from projects.transactions import writing
+from projects.transactions import count_change, writing
 from scoring.errors import InputError
 from scoring.protocol import ProtocolSettings
 
@@ -64,6 +64,8 @@ def set_roles(member: Member, roles: Iterable[str], *, by: Member) -> None:
         if not member.leads and not any(other.leads for other in others):
             raise InputError("A project needs a lead. Make someone else a lead first.")
         member.save(update_fields=["roles"])
+        # So that the queue takes back what they held in a role that they have lost.
+        count_change(member.project)
         if not member.leads:
             # Or they could come back through a link of their own.
             member.invitations.filter(used_at=None).update(expires_at=timezone.now())

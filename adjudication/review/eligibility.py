@@ -2,7 +2,7 @@
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from adjudication.review.models import Answer, Exposure, Phase, Question
+from adjudication.review.models import Answer, Exposure, Phase, Purpose, Question
 from adjudication.review.reservations import played_by
 from projects import invitations
 from projects.models import Member, Project, Role
@@ -40,12 +40,37 @@ def to_rule_on(member: Member) -> QuerySet[Question]:
     protocol = current_protocol(member.project).settings
     questions = asked_questions(member.project).filter(is_live=True).exclude(_grades_own_case(member))
     questions = questions.filter(Q(state=State.DISPUTED) | _without_readers(member.project, protocol))
+    questions = questions.exclude(recused(member))
     return questions if protocol.readers_may_rule else questions.exclude(_answered_by(member))
+
+
+def without_anyone(project: Project) -> QuerySet[Question]:
+    """Questions that wait for a ruling which no adjudicator on the team may give."""
+    protocol = current_protocol(project).settings
+    questions = asked_questions(project).filter(is_live=True)
+    questions = questions.filter(Q(state=State.DISPUTED) | _without_readers(project, protocol))
+    for member in project.members.filter(user__isnull=False):
+        if member.adjudicates:
+            questions = questions.filter(barred_as(member, Role.ADJUDICATOR, protocol))
+    return questions
+
+
+def barred_as(member: Member, role: str, protocol: ProtocolSettings) -> Q:
+    """Questions that the member may not take in this role, whatever their state."""
+    if role == Role.READER:
+        return _barred(member, protocol)
+    barred = _grades_own_case(member) | recused(member)
+    return barred if protocol.readers_may_rule else barred | Q(_answered_by(member))
+
+
+def recused(member: Member) -> Q:
+    return Q(case__in=member.recusals.values("case"))
 
 
 def may_rule(member: Member, question: Question, protocol: ProtocolSettings) -> bool:
     return member.adjudicates and (
-        protocol.readers_may_rule or not question.answers.filter(member=member).exists()
+        protocol.readers_may_rule
+        or not question.answers.filter(member=member).exclude(purpose=Purpose.PRE_RULING).exists()
     )
 
 
@@ -58,7 +83,9 @@ def awaits_a_reader(project: Project) -> bool:
 
 
 def _answered_by(member: Member) -> Exists:
-    return Exists(Answer.objects.filter(question=OuterRef("pk"), member=member))
+    """An adjudicator's blind answer is not a read. The exposure that follows it bars them from one."""
+    answers = Answer.objects.filter(question=OuterRef("pk"), member=member)
+    return Exists(answers.exclude(purpose=Purpose.PRE_RULING))
 
 
 def _grades_own_case(member: Member) -> Q:
@@ -71,8 +98,8 @@ def _barred(member: Member, protocol: ProtocolSettings) -> Q:
 
 
 def not_blind(member: Member, protocol: ProtocolSettings) -> Q:
-    """Questions that the member knows too much about, as their author, a player or through an exposure."""
-    barred = _grades_own_case(member)
+    """Questions that the member knows too much about, as author or player, by exposure or recusal."""
+    barred = _grades_own_case(member) | recused(member)
     seen = Exposure.objects.filter(
         member=member, case=OuterRef("case"), through_run__gte=OuterRef("first_run")
     )

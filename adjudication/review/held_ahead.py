@@ -9,7 +9,7 @@ from datetime import datetime
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from adjudication.review.models import Read
+from adjudication.review.models import Purpose, Read
 from projects.models import Member, Role
 
 
@@ -38,6 +38,7 @@ def spoken_for(member: Member) -> dict[tuple[int, str], int]:
     reads = Read.objects.filter(
         member__project=member.project,
         role=Role.READER,
+        purpose=Purpose.PRIMARY,
         state__in=(Read.State.DRAFT, Read.State.AHEAD),
         lease_until__gt=timezone.now(),
     ).exclude(member=member)

@@ -31,13 +31,15 @@ def due_again(member: Member) -> QuerySet[Question]:
         return Question.objects.none()
     own = member.answers.filter(question=OuterRef("pk"))
     drawn = member.answers.filter(read__in=_drawn(member, protocol), purpose=Purpose.PRIMARY)
+    # By read and not by answer, since "not usable" ends a read with its other questions unanswered.
+    repeated = member.sittings.filter(purpose=Purpose.REPEAT, state=Read.State.SUBMITTED)
     # An amendment brings the answer back to mind, so the interval starts again.
     too_recent = own.filter(created_at__gt=timezone.now() - timedelta(days=protocol.repeat_after_days))
     # A trajectory read shows the settled diagnosis and site, which others' answers made.
     graded = member.sittings.filter(phase=Phase.TRAJECTORY).values("case")
     return (
         Question.objects.filter(pk__in=drawn.values("question"), is_live=True)
-        .exclude(Exists(own.filter(purpose=Purpose.REPEAT)))
+        .exclude(pk__in=Question.objects.filter(reads__in=repeated))
         .exclude(Exists(too_recent))
         .exclude(Q(kind__in=LOCALIZED_DIAGNOSIS, case__in=graded))
         .exclude(not_blind(member, protocol))
@@ -46,6 +48,9 @@ def due_again(member: Member) -> QuerySet[Question]:
 
 def impression_again(read: Read) -> Question | None:
     """A repeat opens as the first read did, or the reader could tell it from any other."""
+    protocol = current_protocol(read.member.project).settings
+    if read.phase != Phase.CASE or not protocol.asks(FIRST_IMPRESSION.name):
+        return None
     own = read.member.answers.filter(question=OuterRef("pk"))
     return (
         read.case.questions.filter(kind=FIRST_IMPRESSION.name, in_force=True)

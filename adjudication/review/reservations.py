@@ -12,6 +12,7 @@ def known_to(member: Member, field: str = "pk") -> Q:
     sources = (
         member.exposures.exclude(of=Exposure.Of.EPISODE).values("case"),
         member.sittings.values("case"),
+        member.recusals.values("case"),
         # A spreadsheet brings answers and rulings without a read.
         member.answers.values("question__case"),
         member.rulings.values("question__case"),

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from django.utils import timezone
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
 
+from adjudication.review.answering_first import is_blind
 from adjudication.review.concerns import raise_drafted
 from adjudication.review.derivation.case_kinds import FIRST_IMPRESSION, USABLE
 from adjudication.review.derivation.labels import KINDS
@@ -17,9 +18,10 @@ from adjudication.review.held_ahead import take_up
 from adjudication.review.late_reads import answered_since, set_aside_others, successors
 from adjudication.review.models import Answer, Phase, Purpose, Question, Read, Ruling
 from adjudication.review.placing_marks import marked_question, placed_marks
-from adjudication.review.queue import is_still_valid, lease_end, why_void
+from adjudication.review.queue import is_still_valid, lease_after_blind_answers, lease_end, why_void
 from adjudication.review.repeats import impression_again
 from adjudication.review.sync import refresh_cases
+from adjudication.review.training import finish_training
 from adjudication.review.visibility import Of, reveal
 from cases.records import CaseRecord
 from projects import audit
@@ -126,6 +128,7 @@ def impression_due(read: Read) -> Question | None:
     member = read.member
     if (
         read.is_ruling
+        or read.purpose != Purpose.PRIMARY
         or read.phase != Phase.CASE
         or member.exposures.filter(case=read.case, of__in=(Of.REFERENCE, Of.EPISODE)).exists()
     ):
@@ -200,6 +203,10 @@ def submit(read: Read, submission: Submission) -> int:
         read.save(update_fields=["state", "submitted_at", "submission_key", "draft"])
         set_aside_others(read, replies)
         refresh_cases(project, [read.case_id])
+        if read.purpose == Purpose.TRAINING:
+            finish_training(read)
+        elif read.purpose == Purpose.PRE_RULING:
+            lease_after_blind_answers(read)
         # No count of answers, since a read with just one has found the case unusable.
         action, what = (
             ("rulings.submitted", "rulings on") if read.is_ruling else ("read.submitted", "a read of")
@@ -314,6 +321,7 @@ def _answer(
     Answer.objects.create(
         **judgement_fields(read, question, value, reply, marks, version),
         purpose=read.purpose,
+        independent=read.purpose != Purpose.PRE_RULING or is_blind(read, question),
         note=reply.note,
         supersedes=earlier,
         reason="Answered again in the reading room." if earlier else "",

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from adjudication.review.departures import release_departed
 from adjudication.review.derivation.dossier import QuestionKey
-from adjudication.review.derivation.labels import KINDS, REFERENCE_KINDS, Label, derive
+from adjudication.review.derivation.labels import KINDS, REFERENCE_KINDS, CaseGold, Label, derive
+from adjudication.review.derivation.stakes import moves_score
 from adjudication.review.derivation.standing import Standing, standing
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.models import CaseStanding, CaughtUp, Question
@@ -16,7 +18,7 @@ from projects.transactions import writing
 from scoring.digests import digest
 from scoring.gold import State
 
-_OUT_OF_FORCE = {"in_force": False, "asked": False, "is_live": False, "wanted": 0}
+_OUT_OF_FORCE = {"in_force": False, "asked": False, "is_live": False, "wanted": 0, "moves_score": False}
 
 
 def catch_up(project: Project, progress: Progress = silent) -> None:
@@ -26,6 +28,7 @@ def catch_up(project: Project, progress: Progress = silent) -> None:
     seen = CaughtUp.objects.filter(project=project).values_list("change_count", flat=True).first() or 0
     if seen >= target:
         return
+    release_departed(project)
     cases = published_cases(project)
     if not project.protocols.filter(change_count__gt=seen).exists():
         cases = cases.filter(change_count__gt=seen)
@@ -54,11 +57,11 @@ def refresh_cases(project: Project, case_ids: Sequence[int]) -> None:
             standings.append(CaseStanding(case_id=case_id, status=stands.status, grading=stands.grading))
             labels = {label.key: label for label in gold.labels.values() if case_id not in retired}
             for key, question in stored[case_id].items():
-                cache = _cache(labels[key], stands) if key in labels else _OUT_OF_FORCE
+                cache = _cache(gold, labels[key], stands) if key in labels else _OUT_OF_FORCE
                 if any(getattr(question, name) != value for name, value in cache.items()):
                     updates[tuple(cache.items())].append(question.pk)
             new += [
-                new_question(case_id, key, **_cache(label, stands))
+                new_question(case_id, key, **_cache(gold, label, stands))
                 for key, label in labels.items()
                 # An adjudicator can correct a reference that readers are not asked about.
                 if (label.asked or key.kind in REFERENCE_KINDS) and key not in stored[case_id]
@@ -78,7 +81,7 @@ def new_question(case_id: int, key: QuestionKey, **cache: object) -> Question:
     )
 
 
-def _cache(label: Label, stands: Standing) -> dict[str, object]:
+def _cache(case: CaseGold, label: Label, stands: Standing) -> dict[str, object]:
     gold = label.gold
     # A first impression comes along with a case read, but is never a reason for one.
     asked = label.asked and label.kind.makes_gold
@@ -89,4 +92,5 @@ def _cache(label: Label, stands: Standing) -> dict[str, object]:
         "state": gold.state.value,
         "wanted": gold.rule.readers - len(gold.answers) if asked and gold.state == State.OPEN else 0,
         "first_run": label.first_run,
+        "moves_score": moves_score(case, label),
     }

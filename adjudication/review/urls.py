@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from adjudication.review import api, api_checks
+from adjudication.review import api, api_checks, api_training
 from adjudication.review.views import (
     assignments,
     blindness,
@@ -8,6 +8,7 @@ from adjudication.review.views import (
     checking,
     concerns,
     curation,
+    disputes,
     editing,
     editing_images,
     imports,
@@ -17,6 +18,7 @@ from adjudication.review.views import (
     progress,
     reading,
     reminding,
+    training,
     trying_requests,
 )
 
@@ -43,6 +45,8 @@ pages = [
     *imports.routes,
     *checking.routes,
     *concerns.routes,
+    *disputes.routes,
+    *training.routes,
     *editing.routes,
     *editing_images.routes,
     *trying_requests.routes,
@@ -57,6 +61,7 @@ endpoints = [
     path("checks/", api_checks.Checks.as_view(), name="api-checks"),
     *concerns.endpoints,
     *assignments.endpoints,
+    *api_training.endpoints,
     path("gold/", api.Gold.as_view(), name="api-gold"),
     path("agreement/", api.Agreement.as_view(), name="api-agreement"),
 ]

@@ -8,6 +8,7 @@ export function onKey(handle, signal) {
   document.getElementById("show-keys").addEventListener("click", () => help.showModal(), { signal });
   document.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || help.open) return;
+    if (document.querySelector("dialog:popover-open")) return;
     // A held key would answer, or submit, many questions unseen.
     if (event.repeat && !isTyping(event.target) && !/^(Arrow|Page|j$|k$)/.test(event.key)) return event.preventDefault();
     if (event.key === "?" && !isTyping(event.target)) help.showModal();

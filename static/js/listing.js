@@ -5,7 +5,7 @@ for (const select of document.querySelectorAll("#filters select")) {
 
 const form = document.getElementById("bulk");
 if (form) {
-  const { all, action, value } = form.elements;
+  const { all, action, value, who } = form.elements;
   const page = document.getElementById("tick-page");
   const boxes = [...document.querySelectorAll("input[name=case]")];
   const tick = (some, checked) => some.forEach((box) => { box.checked = checked; });
@@ -19,6 +19,7 @@ if (form) {
     form.querySelector("output").value = chosen() ? `${chosen().toLocaleString("en-GB")} ticked` : "";
     form.querySelector("button").disabled = !chosen();
     Object.assign(value, { hidden: !asksFor, required: Boolean(asksFor), placeholder: asksFor });
+    if (who) Object.assign(who, { hidden: action.value !== "assign", required: action.value === "assign" });
     document.getElementById("unblind")?.toggleAttribute("hidden", reveals === undefined);
   };
 

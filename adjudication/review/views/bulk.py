@@ -15,6 +15,7 @@ from adjudication.review.models import Exposure
 from adjudication.review.reservations import avoids_references
 from adjudication.review.search import matching_cases
 from adjudication.review.sync import catch_up
+from adjudication.review.views.assignments import assign_cases
 from adjudication.review.views.search_query import search_in
 from cases.bulk import Change, change_cases, checked_value
 from cases.formats.case_sheet import write_case_sheet
@@ -59,6 +60,9 @@ _MEDIA_TYPES = {
 def bulk_action(request: HttpRequest, me: Member) -> HttpResponse:
     action = request.POST.get("action", "")
     try:
+        if action == "assign" and me.leads:
+            messages.success(request, assign_cases(request, me, _chosen(request, me)))
+            return _back_to_list(request, me)
         if action not in ACTIONS:
             raise InputError("Choose what to do with the cases.")
         ids = _chosen(request, me)
@@ -74,6 +78,10 @@ def bulk_action(request: HttpRequest, me: Member) -> HttpResponse:
         messages.success(request, change_cases(ids, Change(action), value, by=me))
     except InputError as error:
         messages.error(request, str(error))
+    return _back_to_list(request, me)
+
+
+def _back_to_list(request: HttpRequest, me: Member) -> HttpResponse:
     return redirect(f"{reverse('cases', args=[me.project.slug])}?{request.GET.urlencode()}".rstrip("?"))
 
 

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from adjudication.review import queue
+from adjudication.review.answering_first import must_answer_first
 from adjudication.review.concern_inbox import concerns_on
 from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.standing import standing
@@ -37,6 +38,9 @@ def find_case(me: Member, case_id: int) -> Case:
 def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     case = find_case(me, case_id)
     catch_up(me.project)
+    if not me.manages and must_answer_first(me, case):
+        messages.info(request, f"Case {case} is in dispute. Start adjudicating, and answer it blind first.")
+        return redirect("project", me.project.slug)
     gold = case_gold(case)
     questions = {question.key: question for question in case.questions.all()}
     said: dict[int, list[Answer | Ruling]] = defaultdict(list)
@@ -89,6 +93,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
         "proposal": gold.dossier.record,
         "standing": standing(gold),
         "usable": gold.labels["usable", ""].gold,
+        "sent_back": case.decisions.filter(kind="sent_back").order_by("pk").last(),
         "labels": labels,
         "earlier": earlier,
         "concerns": concerns_on(me, case),

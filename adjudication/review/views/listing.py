@@ -13,6 +13,7 @@ from adjudication.review.models import CaseFacet, Question
 from adjudication.review.reservations import avoids_references
 from adjudication.review.search import DRAFT, Search, facet_values, matching_cases, matching_drafts
 from adjudication.review.sync import catch_up
+from adjudication.review.views.assignments import assignees
 from adjudication.review.views.bulk import ACTIONS, bulk_action
 from adjudication.review.views.cases import OVERSEERS
 from adjudication.review.views.search_query import search_in, statuses_for
@@ -38,6 +39,7 @@ def case_list(request: HttpRequest, me: Member) -> HttpResponse:
         "sections": facets[CaseFacet.Of.SECTION],
         "tags": facets[CaseFacet.Of.TAG],
         "actions": ACTIONS,
+        "assignees": assignees(me.project) if me.leads else {},
         "avoids_references": avoids_references(me),
         "draft_count": len(drafts),
     }

@@ -12,6 +12,7 @@ from adjudication.review.holdings import stranded_cases
 from adjudication.review.models import Phase, Read
 from adjudication.review.progress.counts import case_statuses
 from adjudication.review.sync import catch_up
+from adjudication.review.views.training import home_cards
 from adjudication.review.visibility import held_unseen
 from adjudication.trajectories.runs import published_runs
 from cases.revisions import active_cases
@@ -38,6 +39,7 @@ def project_home(request: HttpRequest, me: Member) -> HttpResponse:
     catch_up(me.project)
     held = held_unseen(me)
     context: dict[str, object] = {
+        **home_cards(me),
         "held": held.count(),
         "has_episodes": me.reservations.filter(is_paused=False).exists(),
         "awaits_a_reader": awaits_a_reader(me.project),
