@@ -14,6 +14,7 @@ from adjudication.review.eligibility import has_a_stake, may_rule, not_blind, st
 from adjudication.review.instructions import unread_instructions
 from adjudication.review.models import Phase, Purpose, Question, Read
 from adjudication.review.places import first_for, kept_for_others
+from adjudication.review.plans import tickets
 from adjudication.review.repeats import due_again
 from adjudication.review.reservations import reserved_cases
 from adjudication.review.sittings import one_sitting

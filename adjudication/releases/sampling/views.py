@@ -10,7 +10,7 @@ from adjudication.releases.judging.answers import GRADE_KINDS
 from adjudication.releases.sampling.judge_audit import audit_judges
 from adjudication.releases.sampling.planning import choose_plan, describe, plan_rows
 from adjudication.review.models import ReadingPlan
-from adjudication.review.visibility import EVERYTHING, Of, reveal
+from adjudication.review.visibility import EVERYTHING, Of, StillBlindError, reveal
 from adjudication.trajectories.runs import published_runs
 from projects.access import for_roles
 from projects.membership import MANAGERS
@@ -38,14 +38,24 @@ def plans(request: HttpRequest, me: Member) -> HttpResponse:
         except InputError as error:
             messages.error(request, str(error))
         return redirect("reading-plans", me.project.slug)
-    names = {} if me.reads else dict(published_runs(me.project).values_list("number", "name"))
-    if names:
-        reveal(me, [Of.RUN_IDENTITY])
+    names = _names_for(me)
     rows = [
         row | {"name": names.get(row["run"]), "words": describe(row["kind"], row["size"], row["half_width"])}
         for row in plan_rows(me.project)
     ]
     return render(request, "releases/plans.html", {"rows": rows, "kinds": ReadingPlan.Kind.choices})
+
+
+def _names_for(me: Member) -> dict[int, str]:
+    """None for a lead who also reads, or is yet to work cases up."""
+    if me.reads:
+        return {}
+    names = dict(published_runs(me.project).values_list("number", "name"))
+    try:
+        reveal(me, [Of.RUN_IDENTITY])
+    except StillBlindError:
+        return {}
+    return names
 
 
 @for_roles(*MANAGERS)
