@@ -157,7 +157,8 @@ def give_impression(read: Read, text: str, *, basis: str = "", active_seconds: i
                 Reply(),
                 [],
                 current_protocol(project).version,
-            )
+                _own_answers(read).get(question.pk),
+            ).save()
         reveal(read.member, [Of.REFERENCE], read.case)
 
 
@@ -184,15 +185,21 @@ def submit(read: Read, submission: Submission) -> int:
         replies = _not_answered_since(read, _replies_that_count(read, submission.replies))
         # An adjudicator may have passed over the question that the marks were drafted with.
         marked = marked_question(read, replies)
+        earlier, answers = _own_answers(read), []
         for question, reply in replies.items():
             value = checked_value(read, question, reply)
             own_marks = marks if question == marked else []
             if not read.is_ruling:
-                _answer(read, question, value, reply, own_marks, protocol.version)
+                answers.append(
+                    _answer(
+                        read, question, value, reply, own_marks, protocol.version, earlier.get(question.pk)
+                    )
+                )
             elif may_rule(read.member, question, protocol.settings):
                 _rule(read, question, value, reply, own_marks, protocol.version)
             else:
                 raise InputError("You answered this question as a reader, so someone else must rule on it.")
+        Answer.objects.bulk_create(answers)
         raise_drafted(read, read.draft | {str(id_): dict(each) for id_, each in submission.replies.items()})
         read.state, read.submitted_at, read.submission_key = (
             Read.State.SUBMITTED,
@@ -313,12 +320,22 @@ def judgement_fields(
     }
 
 
+def _own_answers(read: Read) -> dict[int, Answer]:
+    """The latest by question. A spreadsheet may have brought some while the read was open."""
+    found = read.member.answers.filter(question__case=read.case_id, purpose=read.purpose).order_by("pk")
+    return {answer.question_id: answer for answer in found}
+
+
 def _answer(
-    read: Read, question: Question, value: Value | None, reply: Reply, marks: list[StoredMark], version: int
-) -> None:
-    # A spreadsheet may have brought this reader's answer while the read was open.
-    earlier = question.answers.filter(member=read.member, purpose=read.purpose).order_by("pk").last()
-    Answer.objects.create(
+    read: Read,
+    question: Question,
+    value: Value | None,
+    reply: Reply,
+    marks: list[StoredMark],
+    version: int,
+    earlier: Answer | None,
+) -> Answer:
+    return Answer(
         **judgement_fields(read, question, value, reply, marks, version),
         purpose=read.purpose,
         independent=read.purpose != Purpose.PRE_RULING or is_blind(read, question),
