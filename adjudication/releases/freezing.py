@@ -23,6 +23,7 @@ from adjudication.releases.results import run_infos
 from adjudication.releases.verification import checksum_lines
 from adjudication.review.derivation.labels import derive
 from adjudication.review.dossiers import load_dossiers
+from adjudication.review.qualifications import qualifications_by_pseudonym
 from cases.revisions import active_cases, published_cases
 from projects import audit
 from projects.blobs import store_blob
@@ -58,6 +59,7 @@ def freeze(
         dossiers = list(load_dossiers(project, active_cases(project)).values())
         protocols = {protocol.version: protocol.settings for protocol in project.protocols.all()}
         runs, llm = run_infos(project), current_grades(project)
+        qualifications = qualifications_by_pseudonym(project)
         left_out = dict(
             published_cases(project).filter(is_retired=True).values_list("key", "retired_because")
         )
@@ -97,6 +99,7 @@ def freeze(
         "provisional": provisional,
         **derived,
         "left_out": left_out,
+        "qualifications": qualifications,
     }
     baselines = [run.name for run in ledger.runs if run.settings.player == "doctor"]
     notes = {"baselines": baselines, "unfinished_runs": [run for run in ledger.runs if run.unfinished]}

@@ -8,15 +8,15 @@ from typing import Any
 from adjudication.releases.judges import JUDGES, UNGRADED, judge_attempt
 from adjudication.releases.sampling.estimates import sample_report
 from adjudication.review.derivation.labels import CaseGold
+from adjudication.review.derivation.stakes import evidence_gold
 from adjudication.review.derivation.standing import Status, standing
 from adjudication.trajectories.records import RunSettings
-from cases.records import CaseRecord, Record
+from cases.records import Record
 from scoring.errors import InputError
 from scoring.intervals import Estimate, bootstrap_mean
 from scoring.metrics import METRICS, Metrics, lacking_grades, trajectory_metrics
 from scoring.reading_plan import Plan
 from scoring.reliability import reliability_bins
-from scoring.reveal_order import tiers_from_ranks
 from scoring.workups import EvidenceGold
 
 
@@ -40,16 +40,6 @@ def score_runs(cases: Sequence[CaseGold], runs: Sequence[RunInfo], judge: str) -
     unsettled = {case.dossier.case_id for case in cases if standing(case).status != Status.SETTLED}
     evidence = [evidence_gold(case.reference) for case in cases]
     return {"judge": judge, "runs": [_score_run(run, cases, evidence, judge, unsettled) for run in runs]}
-
-
-def evidence_gold(reference: CaseRecord) -> EvidenceGold:
-    units = reference.evidence
-    return EvidenceGold(
-        needs={unit.id: unit.need for unit in units},
-        tiers=tiers_from_ranks({unit.id: unit.rank for unit in units if unit.rank is not None}),
-        alternatives=reference.alternatives,
-        costs={unit.id: unit.cost for unit in units if unit.cost is not None},
-    )
 
 
 def _score_run(

@@ -3,7 +3,7 @@
 from typing import Any
 
 from adjudication.review.derivation.case_kinds import rubrics_digest
-from adjudication.review.derivation.standing import Grading, Status, localized_diagnosis, standing
+from adjudication.review.derivation.standing import Grading, Status, hold_basis, localized_diagnosis, standing
 from adjudication.review.dossiers import case_gold
 from adjudication.review.sync import refresh_cases
 from cases.edits import tidied
@@ -18,17 +18,21 @@ from scoring.gold import State
 
 
 def keep_case(case: Case, *, by: Member, reason: str) -> None:
-    """Let reading go on although one reader found the case unusable."""
+    """Let reading go on although one reader found the case unusable, or an adjudicator sent it back."""
     if not reason.strip():
         raise InputError("Say why the case can stay as it is.")
     with writing(case.project):
         gold = case_gold(case)
         usable = gold.labels["usable", ""]
-        if standing(gold).status != Status.SENT_BACK or usable.gold.state != State.OPEN:
+        stands = standing(gold)
+        if not stands.by_adjudicator and (
+            stands.status != Status.SENT_BACK or usable.gold.state != State.OPEN
+        ):
             raise InputError(
                 "Only an adjudicator can overrule the readers now. Otherwise correct or retire the case."
             )
-        case.decisions.create(member=by, kind="kept", basis=usable.basis, reason=reason.strip())
+        basis = hold_basis(gold.dossier.revision) if stands.by_adjudicator else usable.basis
+        case.decisions.create(member=by, kind="kept", basis=basis, reason=reason.strip())
         refresh_cases(case.project, [case.pk])
         # Naming the case would tell a lead who reads what another reader answered on it.
         audit.record(case.project, by, "case.kept", "Kept a case that had been sent back")

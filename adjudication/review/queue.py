@@ -117,6 +117,9 @@ def next_read(
             return None
         chosen = (same_case or _rest_of_the_case(member, role, waiting) or waiting)[0]
         case = member.project.cases.select_related("current").get(pk=chosen.case_id)
+        if role == Role.ADJUDICATOR:
+            disputes = _available(member, role).filter(case=case, phase=chosen.phase)
+            return _lease_disputes(member, case, list(disputes))
         if chosen.is_repeat:
             questions = list(_due_again(member, after).filter(case=case, phase=chosen.phase))
             return _lease(member, role, case, one_sitting(case_gold(case), questions), Purpose.REPEAT)
@@ -138,7 +141,8 @@ def next_training(member: Member) -> Read | None:
 
 def lease_after_blind_answers(read: Read) -> None:
     """Call with their submission, so that no other adjudicator takes the dispute in between."""
-    if questions := list(_available(read.member, read.role).filter(case=read.case, phase=read.phase)):
+    questions = list(_available(read.member, read.role).filter(case=read.case, phase=read.phase))
+    if questions and (read.case_id, read.phase) not in blind_spots(read.member):
         _lease_disputes(read.member, read.case, questions)
 
 

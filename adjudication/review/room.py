@@ -57,6 +57,8 @@ class Step:
     proposal: Value | None
     answers: list[ReadersAnswer]
     why_here: str
+    # None unless it is a dispute before its adjudicator.
+    moves_score: bool | None
     same_meaning: Value | None
 
 
@@ -64,6 +66,8 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
     case = case_gold(read.case)
     mask = name_mask(read.member.project)
     placed, attempts = arrange(case, only or list(read.questions.all()), seed=read.pk.hex)
+    if read.is_ruling:
+        placed.sort(key=lambda each: not each.question.moves_score)
     readers, answers = _readers_answers(read, case, placed) if read.is_ruling else ([], {})
     shown = _as_it_stands(case, placed) if read.phase == Phase.CASE else case.reference
     steps = [_step(each, case, mask, answers.get(each.question.pk, []), read.is_ruling) for each in placed]
@@ -127,6 +131,7 @@ def _step(placed: Placed, case: CaseGold, mask: Mask, answers: list[ReadersAnswe
         proposal=proposal,
         answers=answers,
         why_here=(gold.objection or _WHY_HERE[gold.state]) if is_ruling and placed.label.asked else "",
+        moves_score=placed.question.moves_score if is_ruling and gold.state == State.DISPUTED else None,
         same_meaning=_common_wording(kind, answers, proposal),
     )
 
@@ -170,18 +175,22 @@ def _readers_answers(
     found = Answer.objects.filter(question__reads=read, purpose=Purpose.PRIMARY).order_by("pk")
     latest = {(answer.question_id, answer.member_id): answer for answer in found}
     readers = in_secret_order(read, {member for _, member in latest})
+    blind = read.member.answers.filter(question__reads=read, purpose=Purpose.PRE_RULING)
+    own = {answer.question_id: answer for answer in blind.order_by("pk")}
     by_question = {}
     for each in placed:
         kind = each.label.kind
         given = [
-            (n, latest[each.question.pk, m])
+            (f"Reader {n}", latest[each.question.pk, m])
             for n, m in enumerate(readers, 1)
             if (each.question.pk, m) in latest
         ]
+        if mine := own.get(each.question.pk):
+            given.append(("You, blind" if mine.independent else "You, beforehand", mine))
         values = [answer.value for _, answer in given if answer.value is not None]
         by_question[each.question.pk] = [
             ReadersAnswer(
-                reader=f"Reader {number}",
+                reader=name,
                 key="abcdefg"[index : index + 1],
                 value=answer.value,
                 lines=[]
@@ -190,6 +199,6 @@ def _readers_answers(
                 note=answer.note,
                 flags={flag: kind.flags[flag] for flag in answer.flags},
             )
-            for index, (number, answer) in enumerate(given)
+            for index, (name, answer) in enumerate(given)
         ]
     return readers, by_question

@@ -94,6 +94,11 @@ def record_handling(member: Member, answers: Collection[tuple[int, Phase]]) -> N
         Exposure.objects.bulk_create(each for each in exposures if (each.case_id, phase) in answers)
 
 
+def record_feedback(member: Member, case: Case, phase: Phase, through_run: int) -> None:
+    """Feedback on a training read shows gold, but nothing that a later run raised."""
+    Exposure.objects.get_or_create(member=member, case=case, of=ANSWERS_OF[phase], through_run=through_run)
+
+
 def blind_spots(member: Member) -> set[tuple[int, str]]:
     """Each case and phase in which the member may still be asked something."""
     return set(_at_stake(member, EVERYTHING, None).values_list("case", "phase").distinct())

@@ -46,9 +46,9 @@ class Entry(Record):
 
 
 class Decision(Record):
-    """A curator's word: the case stays as it is, or its rubrics fit a changed reference."""
+    """The case stays as it is, its rubrics fit a changed reference, or an adjudicator sends it back."""
 
-    kind: Literal["kept", "reconfirmed"]
+    kind: Literal["kept", "reconfirmed", "sent_back"]
     basis: str
     # A hash of the differential and rubrics that were confirmed, and whether that took an edit.
     rubrics: str = ""

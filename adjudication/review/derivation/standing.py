@@ -31,9 +31,10 @@ class Grading(StrEnum):
 class Standing:
     status: Status
     grading: Grading
+    by_adjudicator: bool = False
 
     def is_live(self, label: Label) -> bool:
-        if not label.asked:
+        if not label.asked or self.by_adjudicator:
             return False
         if self.status == Status.SENT_BACK:
             return label.kind.name == "usable" and label.gold.state == State.DISPUTED
@@ -50,6 +51,8 @@ def standing(case: CaseGold) -> Standing:
         for label in case.current
         if label.asked and label.kind.phase == "case" and not label.gold.state.settled
     ]
+    if _is_held_by_adjudicator(case):
+        return Standing(Status.SENT_BACK, Grading.AWAITS_REFERENCE, by_adjudicator=True)
     if _is_sent_back(case):
         return Standing(Status.SENT_BACK, Grading.AWAITS_REFERENCE)
     disputed = any(label.gold.state == State.DISPUTED for label in unsettled)
@@ -72,6 +75,17 @@ def _references_that_the_rubrics_fit(case: CaseGold) -> set[str]:
     if not any(decision.edited for decision in confirmed):
         fitting.add(localized_diagnosis(case.dossier.record))
     return fitting
+
+
+def hold_basis(revision: int) -> str:
+    """An adjudicator sends one revision back, so any edit ends the hold."""
+    return f"revision {revision}"
+
+
+def _is_held_by_adjudicator(case: CaseGold) -> bool:
+    basis = hold_basis(case.dossier.revision)
+    said = [decision.kind for decision in case.dossier.decisions if decision.basis == basis]
+    return said[-1:] == ["sent_back"]
 
 
 def _is_sent_back(case: CaseGold) -> bool:

@@ -48,7 +48,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
         for each in (
             model.objects.filter(question__case=case).select_related("member", "question").order_by("pk")
         ):
-            if getattr(each, "purpose", None) != Purpose.REPEAT:
+            if getattr(each, "purpose", Purpose.PRIMARY) == Purpose.PRIMARY:
                 said[each.question_id].append(each)
     # After loading, so that the exposure covers an answer that arrives meanwhile.
     reveal(me, ANSWERS, case)

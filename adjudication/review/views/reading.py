@@ -15,7 +15,8 @@ from adjudication.review import late_reads, queue, submitting
 from adjudication.review.concerns import raise_drafted
 from adjudication.review.derivation.case_kinds import SIDES
 from adjudication.review.impressions import Impression
-from adjudication.review.models import Read
+from adjudication.review.instructions import unread_instructions
+from adjudication.review.models import Purpose, Read
 from adjudication.review.room import room_context
 from adjudication.review.room_marks import marking
 from adjudication.review.submitting import ReadClosedError, Submission
@@ -94,6 +95,8 @@ def ahead(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
 
 
 def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
+    if unread := unread_instructions(me):
+        return render(request, "review/instructions.html", {"read": read, "unread": unread})
     if question := submitting.impression_due(read):
         case = read.case.revision.record
         # Not the record itself, so that no later change to the template can show the proposal.
@@ -161,6 +164,8 @@ def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
             )
         if submission.unattended:
             return {}
+        if read.purpose == Purpose.TRAINING:
+            return {"next": reverse("feedback", args=[me.project.slug, read.pk])}
         # What an adjudicator passed over would otherwise come straight back.
         passed_over = read.is_ruling and read.questions.exclude(rulings__read=read).exists()
         unless = read.case if passed_over else None

@@ -1,0 +1,131 @@
+"""Preparing readers: instructions, the training set and qualifications."""
+
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from adjudication.review import queue
+from adjudication.review.instructions import acknowledge
+from adjudication.review.models import Purpose, Qualification, Read
+from adjudication.review.qualifications import QualificationForm, is_unasked, record_qualification, stated
+from adjudication.review.sync import catch_up
+from adjudication.review.training import set_training_case, teachable, training_due
+from adjudication.review.training_results import feedback_on, physician_rows
+from cases.revisions import published_cases
+from projects.access import for_roles
+from projects.models import Member, Role
+from projects.protocols import current_protocol
+from scoring.errors import InputError
+
+
+class VersionForm(forms.Form):
+    version = forms.IntegerField(min_value=1, max_value=2**31 - 1)
+
+
+class CaseForm(forms.Form):
+    case = forms.CharField()
+    remove = forms.BooleanField(required=False)
+
+
+def home_cards(me: Member) -> dict[str, object]:
+    return {
+        "training_due": len(training_due(me)),
+        "training_first": current_protocol(me.project).settings.training_first,
+        "qualification_form": is_unasked(me) and QualificationForm(),
+    }
+
+
+@for_roles(Role.READER, Role.ADJUDICATOR)
+@require_POST
+def acknowledge_instructions(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
+    read, form = get_object_or_404(me.sittings, pk=read_id), VersionForm(request.POST)
+    try:
+        acknowledge(me, form.cleaned_data["version"] if form.is_valid() else 0)
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect("read", me.project.slug, read.pk)
+
+
+@for_roles(Role.READER)
+@require_POST
+def start_training(request: HttpRequest, me: Member) -> HttpResponse:
+    read = queue.next_training(me)
+    return redirect("read", me.project.slug, read.pk) if read else redirect("project", me.project.slug)
+
+
+@for_roles(Role.READER)
+def feedback(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
+    read = get_object_or_404(me.sittings, pk=read_id)
+    if read.purpose != Purpose.TRAINING or read.state != Read.State.SUBMITTED:
+        return redirect("read", me.project.slug, read.pk)
+    catch_up(me.project)
+    rows = feedback_on(read)
+    context = {
+        "read": read,
+        "rows": rows,
+        "matches": sum(row.matches for row in rows),
+        "left": len(training_due(me)),
+    }
+    return render(request, "review/feedback.html", context)
+
+
+@for_roles(Role.LEAD)
+def training(request: HttpRequest, me: Member) -> HttpResponse:
+    cases = published_cases(me.project).order_by("key")
+    if request.method == "POST":
+        form = CaseForm(request.POST)
+        try:
+            if not form.is_valid() or not (case := cases.filter(key=form.cleaned_data["case"]).first()):
+                raise InputError("Choose a case from the list.")
+            set_training_case(case, not form.cleaned_data["remove"], by=me)
+        except InputError as error:
+            messages.error(request, str(error))
+        return redirect("training", me.project.slug)
+    catch_up(me.project)
+    ready = teachable(me.project).values("case")
+    chosen = cases.filter(training__isnull=False)
+    context = {
+        "physicians": physician_rows(me.project),
+        "chosen": chosen,
+        "paused": set(chosen.exclude(pk__in=ready).values_list("pk", flat=True)),
+        "candidates": cases.filter(pk__in=ready, training=None).values_list("key", flat=True),
+        "required": current_protocol(me.project).settings.training_first,
+    }
+    return render(request, "review/training.html", context)
+
+
+def _qualify(request: HttpRequest, me: Member, member: Member, back_to: str) -> HttpResponse:
+    form = QualificationForm(request.POST if request.method == "POST" else None, initial=stated(member))
+    if "decline" in request.POST:
+        Qualification.objects.get_or_create(member=member)
+    elif form.is_valid():
+        record_qualification(member, by=me, **form.cleaned_data)
+        messages.success(request, "The qualifications are recorded.")
+    else:
+        return render(request, "review/qualifications.html", {"form": form, "member": member})
+    return redirect(back_to, me.project.slug)
+
+
+@for_roles(Role.READER, Role.ADJUDICATOR)
+def own_qualifications(request: HttpRequest, me: Member) -> HttpResponse:
+    return _qualify(request, me, me, "project")
+
+
+@for_roles(Role.LEAD)
+def qualifications(request: HttpRequest, me: Member, number: int) -> HttpResponse:
+    return _qualify(request, me, get_object_or_404(me.project.members, number=number), "training")
+
+
+routes = [
+    path("reads/<uuid:read_id>/acknowledge/", acknowledge_instructions, name="acknowledge"),
+    path("reads/<uuid:read_id>/feedback/", feedback, name="feedback"),
+    path("train/", start_training, name="start-training"),
+    path("training/", training, name="training"),
+    path("qualifications/", own_qualifications, name="own-qualifications"),
+    path("qualifications/<int:number>/", qualifications, name="qualifications"),
+]

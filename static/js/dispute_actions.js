@@ -1,0 +1,60 @@
+// What an adjudicator can do other than rule: send the case back, exclude it, or flag the instructions.
+import { Unreachable, post } from "./drafts.js";
+import { isTyping } from "./keys.js";
+
+// Looked up each time, since the room may be replaced without a page load.
+const dialog = () => document.getElementById("dispute-actions");
+
+function complain(text) {
+  Object.assign(dialog().querySelector("[role=alert]"), { textContent: text, hidden: !text });
+}
+
+function chooseByDigit(event) {
+  const { what, reason } = dialog().querySelector("form").elements;
+  const choice = what[(event.code.match(/^Digit(\d)$/)?.[1] ?? event.key) - 1];
+  if (!choice || isTyping(event.target)) return;
+  event.preventDefault();
+  choice.checked = true;
+  reason.focus();
+}
+
+function close() {
+  dialog().close();
+  // Focus left on the button would take the Enter that submits the rulings.
+  document.activeElement.blur();
+}
+
+// On the way down, so that the room's own keys stay quiet while the dialog is open.
+addEventListener("keydown", (event) => {
+  if (!dialog() || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (dialog().open) {
+    event.stopPropagation();
+    chooseByDigit(event);
+  } else if (event.key.toLowerCase() === "e" && !isTyping(event.target) && !document.querySelector("dialog[open]")) {
+    event.preventDefault();
+    dialog().showModal();
+  }
+}, { capture: true });
+
+addEventListener("click", ({ target }) => {
+  if (target.closest("#show-actions")) dialog().showModal();
+  else if (target.closest("#dispute-actions [name=cancel]")) close();
+});
+
+addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!dialog()?.contains(form)) return;
+  event.preventDefault();
+  const { what, reason } = form.elements;
+  const question = Number(document.querySelector(".step:not([hidden])")?.dataset.id) || null;
+  try {
+    const { next } = await post(form.action, { action: what.value, reason: reason.value, question });
+    if (next) return location.assign(next);
+    form.reset();
+    complain("");
+    close();
+    document.getElementById("actions-status").textContent = "The lead has your flag.";
+  } catch (error) {
+    complain(error instanceof Unreachable ? "This did not reach the server. Send it again in a moment." : error.message);
+  }
+});
