@@ -216,6 +216,8 @@ def address(name, world, owner, slug=None):
         member=owner, role=owner.roles[0], case=case, revision=case.revision, phase="case", lease_until=later
     )
     read.questions.add(question)
+    if name.startswith(("own-read", "amendment")):
+        Read.objects.filter(pk=read.pk).update(state=Read.State.SUBMITTED, submitted_at=later)
     sheet = SimpleUploadedFile("cases.csv", b"id,history,diagnosis\nnew,Headache.,Migraine\n")
     values = {
         "draft_id": drafts.start_case(team.curator).pk,

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from adjudication.review.models import Answer, Question, Read
+from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS
+from adjudication.review.models import Answer, Phase, Question, Read
 from adjudication.review.queue import why_void
 from projects.transactions import writing
 
@@ -20,6 +21,15 @@ def successors(read: Read) -> QuerySet[Read]:
 def answered_since(read: Read) -> set[int]:
     """The questions on which the reader has had a later word, which a late arrival must not supersede."""
     return set(Answer.objects.filter(read__in=successors(read)).values_list("question", flat=True))
+
+
+def knows_settled(read: Read, question: Question) -> bool:
+    """Whether the reader left this read for a trajectory read, which shows the settled diagnosis and site."""
+    if read.state != Read.State.SET_ASIDE or question.kind not in LOCALIZED_DIAGNOSIS:
+        return False
+    return read.member.sittings.filter(
+        case=read.case_id, phase=Phase.TRAJECTORY, started_at__gt=read.started_at
+    ).exists()
 
 
 def set_aside_others(read: Read, answered: Collection[Question]) -> None:

@@ -15,7 +15,7 @@ from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.marks import Mark, StoredMark
 from adjudication.review.eligibility import may_rule
 from adjudication.review.held_ahead import take_up
-from adjudication.review.late_reads import answered_since, set_aside_others, successors
+from adjudication.review.late_reads import answered_since, knows_settled, set_aside_others, successors
 from adjudication.review.models import Answer, Phase, Purpose, Question, Read, Ruling
 from adjudication.review.placing_marks import marked_question, placed_marks
 from adjudication.review.queue import is_still_valid, lease_after_blind_answers, lease_end, why_void
@@ -223,7 +223,7 @@ def submit(read: Read, submission: Submission) -> int:
 
 
 def _arrive(read: Read, active_seconds: int) -> None:
-    """Note that the reader has been at work. The browser's count is believed up to the time that has passed."""
+    """Note the reader's work. The browser's count is believed up to the time that has passed."""
     read.refresh_from_db(fields=["state", "draft", "started_at", "active_seconds"])
     if read.state == Read.State.SUBMITTED:
         return
@@ -340,6 +340,7 @@ def _answer(
         purpose=read.purpose,
         independent=read.purpose != Purpose.PRE_RULING or is_blind(read, question),
         note=reply.note,
+        independent=not knows_settled(read, question),
         supersedes=earlier,
         reason="Answered again in the reading room." if earlier else "",
     )

@@ -1,5 +1,5 @@
 // Sends the editor's form to the server, one request at a time, and says how that stands.
-import { Unreachable, post } from "./drafts.js";
+import { Unreachable, post } from "./posting.js";
 import { forget, keep } from "./unsent_form.js";
 
 const PAUSE_MS = 700;

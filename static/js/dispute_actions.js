@@ -1,5 +1,5 @@
 // What an adjudicator can do other than rule: send the case back, exclude it, or flag the instructions.
-import { Unreachable, post } from "./drafts.js";
+import { Unreachable, post } from "./posting.js";
 import { isTyping } from "./keys.js";
 
 // Looked up each time, since the room may be replaced without a page load.

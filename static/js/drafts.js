@@ -1,9 +1,7 @@
 // A read's replies, from the moment that they are entered until the server has them.
 import { secondsOn, startTiming } from "./active_time.js";
-import { discard, flush, keep, parcels, readOf, watch } from "./outbox.js";
+import { announce, flush, keep, parcels, readOf, watch } from "./outbox.js";
 import { describe } from "./save_state.js";
-
-export { Unreachable, csrfToken, post } from "./posting.js";
 
 const PAUSE_MS = 300;
 // The room shows one read at a time.
@@ -21,6 +19,7 @@ export class Drafts {
     const earlier = this.#found.filter((each) => readOf(each.url) === this.read).map((each) => each.body.active_seconds ?? 0);
     startTiming(this.read, Math.max(Number(form?.dataset.active ?? 0), ...earlier));
     shown = this;
+    announce();
   }
 
   get activeSeconds() {
@@ -38,6 +37,7 @@ export class Drafts {
 
   put(id, reply) {
     const { url, store, label } = this;
+    this.isTouched = true;
     const replies = { ...this.#parcel?.body.replies, [id]: reply };
     keep({ kind: "draft", url, store, label, body: { replies, active_seconds: this.activeSeconds } }, PAUSE_MS);
   }
@@ -46,17 +46,13 @@ export class Drafts {
     return flush();
   }
 
-  forget() {
-    if (this.#parcel) discard(this.#parcel);
-  }
-
   get #parcel() {
     return parcels().find((each) => each.url === this.url);
   }
 
   // A case that has changed comes back as a new read, which takes over the old one's draft.
   #concerns(parcel) {
-    return readOf(parcel.url) === this.read || (parcel.kind === "draft" && parcel.store === this.store);
+    return readOf(parcel.url) === this.read || (parcel.kind === "draft" && !parcel.refusal && parcel.store === this.store);
   }
 }
 
@@ -64,9 +60,9 @@ watch((all, trouble) => {
   if (!shown?.status) return;
   const unsent = all.filter((each) => !each.refusal);
   const refused = all.find((each) => each.refusal && each.url === shown.url);
-  if (!all.length && !shown.status.dataset.state) return;
+  if (!unsent.length && !refused && !shown.status.dataset.state) return;
   const state = trouble || refused ? "unsent" : unsent.length ? "saving" : "saved";
-  const words = { unsent: refused?.refusal ?? describe(trouble, unsent), saving: "Saving…", saved: "Draft saved" }[state];
+  const words = { unsent: refused?.refusal ?? describe(trouble, unsent), saving: "Saving…", saved: shown.isTouched ? "Draft saved" : "Saved" }[state];
   // Rewriting the same words would have a screen reader say them again.
   if (shown.status.textContent !== words) shown.status.textContent = words;
   shown.status.dataset.state = state;

@@ -1,6 +1,6 @@
 // The case editor. The server draws everything; this sends the form and swaps in what comes back.
 import { Autosave } from "./autosave.js";
-import { Unreachable } from "./drafts.js";
+import { Unreachable } from "./posting.js";
 import { ImageDialog } from "./image_dialog.js";
 import { arePlainPictures, droppedFiles, Intake } from "./intake.js";
 import { mountBoard } from "./order_editor.js";

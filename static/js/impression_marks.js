@@ -1,12 +1,9 @@
 // Marks made with the first impression wait in the read's draft, where the room finds them.
-import { Drafts } from "./drafts.js";
 import { Marks } from "./marks.js";
 
-export function impressionMarks(viewer) {
+export function impressionMarks(viewer, drafts) {
   const root = document.getElementById("marks");
   if (!root) return null;
-  const [form, status] = ["impression", "save-state"].map((id) => document.getElementById(id));
-  const drafts = new Drafts({ url: form.dataset.draft, store: form.dataset.store, status });
   const marks = new Marks(root, { viewer, onChange });
   const unanswered = { basis: marks.basis, value: null, cannot_judge: false, flags: [], note: "", at: 0 };
   let reply = drafts.restore(marks.question, marks.basis, marks.draft) ?? unanswered;

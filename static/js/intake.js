@@ -1,5 +1,5 @@
 // Uploads an examination, follows its job, and reports on each file. File names stay in this browser.
-import { csrfToken } from "./drafts.js";
+import { csrfToken } from "./posting.js";
 
 // Django's limit on the files in one form.
 const MAX_PICTURES = 100;

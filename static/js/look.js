@@ -1,9 +1,8 @@
 // The room without questions: the first impression, and a trajectory opened from the results.
+import { Drafts } from "./drafts.js";
+import { mountImpression } from "./impression.js";
 import { impressionMarks } from "./impression_marks.js";
 import { isTyping, onKey } from "./keys.js";
-import { flush } from "./outbox.js";
-import { notify } from "./pages.js";
-import { csrfToken } from "./posting.js";
 import { Viewer } from "./viewer/viewer.js";
 
 // An impression is final, and Enter pressed twice on the read before would give an empty one.
@@ -13,26 +12,15 @@ const BOUNCE_MS = 500;
 export function mountLook({ signal, go }) {
   const viewer = new Viewer(document.getElementById("viewer"));
   signal.addEventListener("abort", () => viewer.destroy());
-  const marks = impressionMarks(viewer);
   const form = document.getElementById("impression");
+  const drafts = form && new Drafts({ url: form.dataset.draft, store: form.dataset.store, status: document.getElementById("save-state") });
+  const marks = impressionMarks(viewer, drafts);
   const timeline = document.querySelector(".timeline");
   const shownAt = performance.now();
-  let isSending = false;
   viewer.follow(timeline);
   if (timeline) viewer.show(viewer.sequence.at(-1));
 
-  // The proposal comes only in the server's answer, so never before the impression is stored.
-  form?.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    if (isSending) return;
-    isSending = true;
-    const body = new FormData(form);
-    body.set("csrfmiddlewaretoken", csrfToken());
-    // Marks that were saved while the room was being built would be neither in it nor in the browser's store.
-    await flush();
-    await go(form.action, { method: "POST", body }).catch(() => notify("Your impression was not sent. Try again.", "error"));
-    isSending = false;
-  });
+  if (form) mountImpression(form, { drafts, go, signal });
 
   onKey(({ key, target, timeStamp }) => {
     if (key === "Enter" && form && !target.matches("button, a")) {

@@ -2,7 +2,8 @@
 import { secondsOn } from "./active_time.js";
 import { Unreachable, post } from "./posting.js";
 
-const RETRY_MS = 3000;
+const RETRY_MS = 2000;
+const LONGEST_RETRY_MS = 10000;
 // A first impression must reach the server before the rest of its read.
 const ORDER = ["impression", "draft", "submission"];
 const owner = document.querySelector("meta[name=outbox-owner]")?.content;
@@ -14,6 +15,7 @@ const own = new Map();
 const waiting = new Map();
 const watchers = new Set();
 let trouble = "";
+let failures = 0;
 let timer;
 let sending = Promise.resolve();
 
@@ -24,7 +26,7 @@ export const readOf = (url) => url.replace(/[^/]+\/$/, "");
 export function deliver({ url, key, replies, activeSeconds = secondsOn(readOf(url)), label }) {
   const draft = parcels().find((each) => each.kind === "draft" && readOf(each.url) === readOf(url));
   const body = { key, replies, active_seconds: Math.round(activeSeconds) };
-  const delivered = send({ kind: "submission", url, label, body, store: draft?.store });
+  const delivered = send({ kind: "submission", url, label, body });
   if (draft) discard(draft);
   return delivered;
 }
@@ -85,7 +87,8 @@ async function sendAll() {
     }
   }
   trouble = failure;
-  if (failure) later(RETRY_MS);
+  failures = failure ? failures + 1 : 0;
+  if (failure) later(Math.min(RETRY_MS * failures, LONGEST_RETRY_MS));
   announce();
 }
 
@@ -123,12 +126,14 @@ function later(delay) {
   timer = setTimeout(flush, delay);
 }
 
-function announce() {
+export function announce() {
   const all = parcels();
   for (const watcher of watchers) watcher(all, all.some((each) => !each.refusal) ? trouble : "");
 }
 
 addEventListener("online", flush);
+// The reader may be back from signing in in another tab.
+addEventListener("focus", flush);
 addEventListener("storage", ({ key, newValue }) => {
   if (!key?.startsWith(PREFIX)) return;
   const url = key.slice(PREFIX.length);

@@ -1,5 +1,5 @@
 // Says, on every page, what has not reached the server and what it has refused.
-import { discard, readOf, watch } from "./outbox.js";
+import { discard, parcels, readOf, watch } from "./outbox.js";
 
 const TROUBLES = {
   offline: "No connection",
@@ -30,6 +30,9 @@ function waitingNotice(unsent, trouble) {
   if (trouble === "signedOut" || trouble === "refused") {
     notice.append(element("a", { href: box.dataset.signIn, target: "_blank" }, "Sign in again"));
   }
+  // With the role gone, they would otherwise wait here for ever.
+  const giveUp = () => confirm("Discard these answers for good?") && parcels().filter((each) => !each.refusal).forEach(discard);
+  if (trouble === "refused") notice.append(" ", element("button", { type: "button", className: "quiet", onclick: giveUp }, "Discard"));
   return notice;
 }
 
@@ -38,7 +41,7 @@ function refusalNotice(parcel) {
     "p",
     { className: "notice error" },
     `${NAMES[parcel.kind]}${parcel.label ? ` (${parcel.label})` : ""} was not accepted. ${parcel.refusal} `,
-    element("a", { href: readOf(parcel.url) }, "Open that read"),
+    element("a", { href: `${readOf(parcel.url)}?resume` }, "Open that read"),
     " ",
     element("button", { type: "button", className: "quiet", onclick: () => discard(parcel) }, "Dismiss"),
   );

@@ -1,5 +1,5 @@
 // The editor's box that says which unit a request would get.
-import { post } from "./drafts.js";
+import { post } from "./posting.js";
 
 export function mountRequestBox(box, autosave) {
   const input = box.querySelector("input");

@@ -1,0 +1,49 @@
+// The first impression: kept as it is typed, and delivered through the outbox like any other answer.
+import { flush, parcels, readOf, send } from "./outbox.js";
+import { notify } from "./pages.js";
+
+const FIELDS = ["diagnosis", "side"];
+
+// The proposal is fetched only once the server has the impression.
+export function mountImpression(form, { drafts, go, signal }) {
+  const url = form.getAttribute("action");
+  const name = `${form.dataset.store}:impression`;
+  const entered = () => Object.fromEntries(FIELDS.map((field) => [field, form.elements[field].value]));
+
+  async function give() {
+    if (form.inert) return;
+    form.inert = true;
+    const body = { ...entered(), basis: form.elements.basis.value, active_seconds: drafts.activeSeconds };
+    try {
+      await send({ kind: "impression", url, label: form.dataset.label, body });
+    } catch (error) {
+      form.inert = false;
+      return notify(error.message, "error");
+    }
+    withStorage(() => localStorage.removeItem(name));
+    // Marks that were saved while the room was being built would be neither in it nor in the browser's store.
+    await flush();
+    await go(readOf(url), {}, () => !signal.aborted).catch(() => location.assign(readOf(url)));
+  }
+
+  form.addEventListener("input", () => withStorage(() => localStorage.setItem(name, JSON.stringify({ url, ...entered() }))));
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    give();
+  });
+
+  const given = parcels().find((each) => each.url === url && !each.refusal)?.body;
+  const typed = withStorage(() => JSON.parse(localStorage.getItem(name)));
+  const earlier = given ?? (typed?.url === url ? typed : null);
+  if (earlier) for (const field of FIELDS) form.elements[field].value = earlier[field];
+  if (given) give();
+}
+
+function withStorage(use) {
+  try {
+    return use();
+  } catch {
+    // Storage is full or forbidden. The form still has the words.
+    return null;
+  }
+}
