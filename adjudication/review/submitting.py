@@ -338,9 +338,9 @@ def _answer(
     return Answer(
         **judgement_fields(read, question, value, reply, marks, version),
         purpose=read.purpose,
-        independent=read.purpose != Purpose.PRE_RULING or is_blind(read, question),
+        independent=(read.purpose != Purpose.PRE_RULING or is_blind(read, question))
+        and not knows_settled(read, question),
         note=reply.note,
-        independent=not knows_settled(read, question),
         supersedes=earlier,
         reason="Answered again in the reading room." if earlier else "",
     )
