@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PORT ?= 8000
 UV ?= uv
-BENCH ?= case_list intake viewer room judging accuracy
+BENCH ?= case_list intake viewer room judging accuracy sampling
 
 BIN := .venv/bin
 STAMPS := .venv/stamps

@@ -7,8 +7,9 @@ from django.db.models import Max, QuerySet
 from adjudication.review.derivation.dossier import Selection
 from adjudication.review.models import Draw, ReadingPlan, Selected
 from cases.models import Case
+from cases.revisions import published_cases
 from projects.models import Project
-from scoring.reading_plan import SAMPLING, Plan, ticket
+from scoring.reading_plan import SAMPLING, Plan, drawn_order
 
 
 def seed_of(project: Project) -> int | None:
@@ -43,9 +44,10 @@ def selections(
     return lambda case, run: found.get((case, run), nothing) if run in limited else None
 
 
-def tickets(project: Project) -> dict[int, str]:
-    """What sorts cases into the drawn order. Empty if nothing has been drawn."""
+def drawn_places(project: Project) -> dict[int, int]:
+    """Each case's place in the drawn order. Empty if nothing has been drawn."""
     seed = seed_of(project)
     if seed is None:
         return {}
-    return {pk: ticket(seed, key) for pk, key in project.cases.values_list("pk", "key")}
+    ids = dict(published_cases(project).values_list("key", "pk"))
+    return {ids[key]: place for place, key in enumerate(drawn_order(seed, ids))}

@@ -14,7 +14,7 @@ from adjudication.review.eligibility import has_a_stake, may_rule, not_blind, st
 from adjudication.review.instructions import unread_instructions
 from adjudication.review.models import Phase, Purpose, Question, Read
 from adjudication.review.places import first_for, kept_for_others
-from adjudication.review.plans import tickets
+from adjudication.review.plans import drawn_places
 from adjudication.review.repeats import due_again
 from adjudication.review.reservations import reserved_cases
 from adjudication.review.sittings import one_sitting
@@ -72,11 +72,15 @@ def waiting_for(member: Member, role: str, besides: Read | None = None) -> list[
     reserved = _reserved(member)
     spoken_for = held_ahead.spoken_for(member) if role == Role.READER else {}
 
+    # Only the settled start of the drawn order corrects a score, so cases come in that order.
+    drawn = drawn_places(member.project)
+
     def priority(each: Waiting) -> tuple[float, ...]:
         passed = last_passed[each.case_id].timestamp() if each.case_id in last_passed else 0
         harmless = (each.case_id, each.phase) not in moving
         # Case reads open trajectory reads, and a half-read case is nearest to being settled.
-        return each.case_id in reserved, passed, harmless, each.phase != Phase.CASE, each.wanted, each.case_id
+        urgency = each.case_id in reserved, passed, harmless, each.phase != Phase.CASE, each.wanted
+        return *urgency, drawn.get(each.case_id, each.case_id)
 
     def is_spoken_for(each: Waiting) -> bool:
         return spoken_for.get((each.case_id, each.phase), 0) >= max(each.wanted, 1)
