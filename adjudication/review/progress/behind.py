@@ -8,10 +8,12 @@ from django import forms
 from django.core.exceptions import PermissionDenied
 
 from adjudication.review.derivation.labels import KINDS
+from adjudication.review.derivation.repeat_agreement import intra_reader_agreement
 from adjudication.review.models import Phase
 from adjudication.review.progress.counts import countable
 from adjudication.review.progress.pace import RULING, WORK, timed_reads
 from adjudication.review.progress.ratings import pairings, rated_questions
+from adjudication.review.progress.repeated import reader_numbers, repeated_cases
 from adjudication.review.progress.scope import Scope
 from adjudication.review.visibility import record_handling
 from cases.revisions import published_cases
@@ -27,6 +29,7 @@ FIGURES = {
     "time": "Active seconds",
     "agreement": "Comparisons",
     "overruled": "Answers overruled",
+    "repeats": "Answers repeated",
     "reworded": "Texts ruled otherwise",
 }
 # These lists tell what someone answered in a case.
@@ -141,6 +144,16 @@ def _overruled(scope: Scope, chosen: Mapping[str, Any]) -> Found:
     )
 
 
+def _repeats(scope: Scope, chosen: Mapping[str, Any]) -> Found:
+    found: Found = Counter()
+    numbers = reader_numbers(scope)
+    for pk, case in repeated_cases(scope).items():
+        for row in intra_reader_agreement([case]):
+            if chosen["kind"] in ("", row.kind) and chosen["reader"] in (None, numbers[row.reader]):
+                found[pk, KINDS[row.kind].phase] += row.n
+    return found
+
+
 _FINDERS: dict[str, Callable[[Scope, Mapping[str, Any]], Found]] = {
     "questions": _questions,
     "left": _left,
@@ -148,4 +161,5 @@ _FINDERS: dict[str, Callable[[Scope, Mapping[str, Any]], Found]] = {
     "agreement": _compared,
     "overruled": _overruled,
     "reworded": _overruled,
+    "repeats": _repeats,
 }

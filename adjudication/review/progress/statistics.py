@@ -9,8 +9,10 @@ from django.core.cache import cache
 from django.db.models import Count, Max
 
 from adjudication.review.derivation.labels import KINDS
+from adjudication.review.derivation.repeat_agreement import intra_reader_agreement
 from adjudication.review.models import Answer, Ruling
 from adjudication.review.progress.ratings import Rated, pairings, rated_questions
+from adjudication.review.progress.repeated import reader_numbers, repeated_cases
 from adjudication.review.progress.scope import Scope
 from scoring.agreement import Item, summarise
 from scoring.digests import digest
@@ -29,15 +31,19 @@ def statistics(scope: Scope) -> dict[str, Any]:
             if len(question.values) > 1:
                 by_kind[question.kind].append(question)
         agreement = [_agreement(kind, by_kind[kind]) for kind in KINDS if kind in by_kind]
-        cache.set(key, found := (agreement, _overruled(rated)), _KEPT_SECONDS)
+        cache.set(key, found := (agreement, _overruled(rated), _repeats(scope)), _KEPT_SECONDS)
 
-    agreement, overruled = found
+    agreement, overruled, repeats = found
     people = scope.people()
     for pair in (pair for kind in agreement for pair in kind["pairs"]):
         pair["readers"] = [people[number] for number in pair["readers"]]
         if not scope.traces_readers:
             pair["confusion"] = None
-    return {"agreement": agreement, "overruled": [people[row["number"]] | row for row in overruled]}
+    return {
+        "agreement": agreement,
+        "overruled": [people[row["number"]] | row for row in overruled],
+        "repeats": [people[row["number"]] | row for row in repeats],
+    }
 
 
 def _state(scope: Scope) -> str:
@@ -101,6 +107,12 @@ def _pooled(cells: Cells, categories: Sequence[Hashable]) -> list[list[int | Non
         ]
         for i, row in enumerate(categories)
     ] or None
+
+
+def _repeats(scope: Scope) -> list[dict[str, Any]]:
+    numbers = reader_numbers(scope)
+    rows = [asdict(row) for row in intra_reader_agreement(repeated_cases(scope).values())]
+    return [{"number": numbers[row.pop("reader")], **row} for row in rows]
 
 
 def _overruled(rated: Sequence[Rated]) -> list[dict[str, Any]]:
