@@ -60,10 +60,10 @@ class Site:
 
 
 @contextmanager
-def running_site(home, *flags, program=WORKUP, cwd=None, **variables):
+def running_site(home, *flags, program=WORKUP, cwd=None, port=None, **variables):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+        port = port or probe.getsockname()[1]
     home.parent.mkdir(parents=True, exist_ok=True)
     log = home.parent / f"up-{port}.log"
     with log.open("w") as output:
