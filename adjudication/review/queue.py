@@ -272,7 +272,8 @@ def _rest_of_the_case(member: Member, role: str, waiting: list[Waiting]) -> list
     sittings = member.sittings.filter(role=role, state__in=(Read.State.DRAFT, Read.State.SUBMITTED))
     last = sittings.order_by("started_at").values_list("case", "phase").last()
     follows_on = role == Role.READER and last and last[1] == Phase.TRAJECTORY
-    return [each for each in waiting if follows_on and (each.case_id, each.phase) == last]
+    new = [each for each in waiting if not each.is_repeat]
+    return [each for each in new if follows_on and (each.case_id, each.phase) == last]
 
 
 def _reserved(member: Member) -> set[int]:
