@@ -58,8 +58,9 @@ def refresh_cases(project: Project, case_ids: Sequence[int]) -> None:
             labels = {label.key: label for label in gold.labels.values() if case_id not in retired}
             for key, question in stored[case_id].items():
                 cache = _cache(gold, labels[key], stands) if key in labels else _OUT_OF_FORCE
-                if any(getattr(question, name) != value for name, value in cache.items()):
-                    updates[tuple(cache.items())].append(question.pk)
+                # Only what differs, so that the questions of all runs share one update.
+                if changes := tuple(item for item in cache.items() if getattr(question, item[0]) != item[1]):
+                    updates[changes].append(question.pk)
             new += [
                 new_question(case_id, key, **_cache(gold, label, stands))
                 for key, label in labels.items()
