@@ -52,7 +52,7 @@ def test_a_repeat_looks_like_any_other_read(team, client):
         look = client.post(reverse("start-reading", args=["bench"]), follow=True)
         read = queue.open_read(reader, Role.READER)
         room = client.post(reverse("impression", args=["bench", read.pk]), {"diagnosis": "Mass"}, follow=True)
-        own = rf'{read.pk}|value="\w{{64}}"|data-key="\w+"|data-store="[^"]+"'
+        own = rf'{read.pk}|value="\w{{64}}"|data-key="\w+"|(data-store|"outbox-owner" content)="[^"]+"'
         return [re.sub(own, "", page.text).splitlines() for page in (look, room)]
 
     repeated = pages(team.first)
