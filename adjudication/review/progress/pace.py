@@ -18,6 +18,7 @@ from scoring.gold import State
 RULING = "ruling"
 WORK = {Phase.CASE.value: "Case reads", Phase.TRAJECTORY.value: "Trajectory reads", RULING: "Rulings"}
 RECENT_DAYS = 14
+_STATES = (State.OPEN, State.DISPUTED, State.RULED, State.AGREED)
 
 
 class TimedRead(NamedTuple):
@@ -43,7 +44,9 @@ def timed_reads(scope: Scope) -> list[TimedRead]:
         .annotate(asked=Count("questions"))
         .values_list("role", "phase", "member__number", "case", "active_seconds", "asked", "submitted_at")
     )
-    return [TimedRead(RULING if role == Role.ADJUDICATOR else phase, *rest) for role, phase, *rest in rows]
+    return [
+        TimedRead._make((RULING if role == Role.ADJUDICATOR else phase, *rest)) for role, phase, *rest in rows
+    ]
 
 
 def time_per_read(scope: Scope, reads: Sequence[TimedRead]) -> dict[str, Any]:
@@ -99,9 +102,6 @@ def hours_left(scope: Scope, reads: Sequence[TimedRead]) -> dict[str, Any]:
         "recent_hours": recent,
         "days": hours / recent * RECENT_DAYS if hours and recent else None,
     }
-
-
-_STATES = (State.OPEN, State.DISPUTED, State.RULED, State.AGREED)
 
 
 def _part(work: str, answers: int, reads: Sequence[TimedRead]) -> dict[str, Any]:
