@@ -28,6 +28,8 @@ from scoring.errors import InputError
 LONGEST_REASON = 1000
 _CLOSED = "That amendment was submitted or discarded. To change more, amend the read again."
 
+_RECUSED = "You are recused from this case, so your answers on it stay as they are."
+
 
 def standing_answers(read: Read) -> dict[int, Answer]:
     """The reader's latest answer to each question that this read answered, by question."""
@@ -42,6 +44,8 @@ def why_not_amendable(read: Read) -> str:
         return "Only a submitted read can be amended."
     if read.purpose != Purpose.PRIMARY:
         return "This read makes no gold, so it stays as you gave it."
+    if _is_recused(read):
+        return _RECUSED
     if not _amendable(read):
         return "The case has changed since, and these questions are no longer asked."
     if is_rereading(read):
@@ -127,6 +131,8 @@ def amend(read: Read, submission: Submission) -> int:
             if changes:
                 raise ReadClosedError(_CLOSED)
             return 0
+        if _is_recused(read):
+            raise ReadClosedError(_RECUSED)
         informed = _informed(read)
         for answer in changes:
             answer.reason, answer.independent = amendment.reason, answer.question_id not in informed
@@ -153,6 +159,10 @@ def _informed(read: Read) -> set[int]:
     if member.sittings.filter(case=read.case_id, phase=Phase.TRAJECTORY).exists():
         informed |= questions.filter(kind__in=LOCALIZED_DIAGNOSIS)
     return set(informed.values_list("pk", flat=True))
+
+
+def _is_recused(read: Read) -> bool:
+    return read.member.recusals.filter(case=read.case_id).exists()
 
 
 def _amendable(read: Read) -> dict[int, Answer]:

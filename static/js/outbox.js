@@ -27,7 +27,8 @@ export function deliver({ url, key, replies, activeSeconds = secondsOn(readOf(ur
   const draft = parcels().find((each) => each.kind === "draft" && readOf(each.url) === readOf(url));
   const body = { key, replies, active_seconds: Math.round(activeSeconds) };
   const delivered = send({ kind: "submission", url, label, body });
-  if (draft) discard(draft);
+  // A draft can hold more, such as a flag on a question that "not usable" left unanswered.
+  if (draft && Object.keys(draft.body.replies).every((id) => id in replies)) discard(draft);
   return delivered;
 }
 

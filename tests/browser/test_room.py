@@ -2,12 +2,16 @@
 
 import json
 import re
+import sqlite3
 import zipfile
+from contextlib import closing
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.site import running_site, workup
+from tests.browser.people import Person
+from tests.site import running_site, wait_until, workup
 
 pytestmark = pytest.mark.browser
 
@@ -50,48 +54,103 @@ def fits_one_screen(page):
     )
 
 
-def test_a_draft_survives_a_reload_a_dropped_connection_and_a_lost_login(site, reader):
-    page = reader.page
-    reader.enter_room()
-    case = reader.case
-    reader.press("1", "2")
-    page.keyboard.type("Baló sclerosis")
-    reader.press("Enter")
-    expect(page.locator("#save-state")).to_have_text("Draft saved")
-    page.evaluate("localStorage.clear()")
-    page.reload()
-    reader.enter_room()
-    assert given(reader) == ["Yes", "Baló sclerosis"]
+def unsent(page):
+    return page.evaluate("Object.keys(localStorage).filter((name) => name.includes(':outbox:')).length")
 
-    # The tab is reloaded before the server has heard of these.
-    page.route("**/draft/", lambda route: route.abort())
-    reader.press("2", "x")
-    expect(page.locator("#save-state")).to_contain_text("No connection")
-    page.reload()
-    reader.enter_room()
-    assert given(reader) == ["Yes", "Baló sclerosis", "Only as one of a differential", "Cannot judge"]
+
+def test_nothing_is_lost_to_a_dropped_connection_a_reload_a_dead_server_or_a_lost_login(
+    seeded, tmp_path, person
+):
+    home = tmp_path / "home"
+    assert workup(home, "restore", seeded).returncode == 0
+    with running_site(home, "--demo") as site:
+        reader = person(site.link("  Reader:"))
+        page, context = reader.page, reader.page.context
+        assert reader.start()
+        page.wait_for_selector("#impression[data-ready]")
+        page.keyboard.type("Tumefactive plaque")
+        page.reload()
+        expect(page.get_by_label("Diagnosis")).to_have_value("Tumefactive plaque")
+        context.set_offline(True)
+        reader.press("Enter")
+        expect(page.locator("#save-state")).to_contain_text("No connection")
+        context.set_offline(False)
+        page.wait_for_selector("#read[data-ready]")
+
+        case = reader.case
+        reader.press("1", "2")
+        page.keyboard.type("Baló sclerosis")
+        reader.press("Enter")
+        expect(page.locator("#save-state")).to_have_text("Draft saved")
+        page.evaluate("localStorage.clear()")
+        page.reload()
+        reader.enter_room()
+        assert given(reader) == ["Yes", "Baló sclerosis"]
+
+        # The tab is reloaded before the server has heard of these.
+        page.route("**/draft/", lambda route: route.abort())
+        reader.press("2", "x")
+        expect(page.locator("#save-state")).to_contain_text("No connection")
+        page.reload()
+        reader.enter_room()
+        assert given(reader) == ["Yes", "Baló sclerosis", "Only as one of a differential", "Cannot judge"]
 
     reader.answer_all(lambda *question: None)
-    page.context.set_offline(True)
     reader.press("Enter")
-    expect(page.locator("#problem")).to_contain_text("cannot be reached")
-    page.context.set_offline(False)
-    page.context.clear_cookies(name="sessionid")
-    reader.press("Enter")
-    expect(page.locator("#problem")).to_contain_text("signed out")
+    expect(page.locator("#outbox")).to_contain_text("No connection")
+    page.close()
+    context.clear_cookies(name="sessionid")
 
-    page.goto(site.link("  Reader:"))
-    page.unroute("**/draft/")
-    assert reader.start()
-    reader.enter_room()
-    expect(page.locator("#count")).to_have_text("Ready to submit")
-    reader.submit()
-    labels = gold(site, case)
-    assert [labels[kind, None]["state"] for kind in ("usable", "diagnosis", "laterality")] == [
-        "agreed",
-        "disputed",
-        "open",
-    ]
+    with running_site(home, "--demo", port=urlsplit(site.url).port) as site:
+        # A colleague at the same browser neither sees it nor sends it.
+        colleague = Person(context, site.link("  Lead:"))
+        colleague.page.wait_for_load_state("networkidle")
+        assert (colleague.page.inner_text("#outbox"), unsent(colleague.page)) == ("", 1)
+        assert gold(site, case)["diagnosis", None]["state"] == "open"
+        colleague.page.close()
+
+        reader = Person(context, site.link("  Reader:"))
+        page = reader.page
+        wait_until(lambda: unsent(page) == 0, 30)
+        labels = gold(site, case)
+        states = [labels[kind, None]["state"] for kind in ("usable", "diagnosis", "laterality")]
+        assert states == ["agreed", "disputed", "open"]
+        with closing(sqlite3.connect(next(home.glob("*.sqlite3")))) as database:
+            latest = "SELECT active_seconds FROM review_read ORDER BY submitted_at DESC LIMIT 1"
+            assert database.execute(latest).fetchone()[0] > 0
+
+        # The login expires during an amendment, and is renewed in another tab.
+        page.reload()
+        page.get_by_role("link", name="See or amend your reads").click()
+        page.get_by_role("link", name=case).first.click()
+        expect(page.locator("table")).to_contain_text("Tumefactive plaque")
+        page.get_by_label("Reason").fill("I can tell the side after all.")
+        reader.click("Amend")
+        reader.enter_room()
+        context.clear_cookies(name="sessionid")
+        page.locator(".checklist button", has_text="Cannot judge").click()
+        reader.press("1", "Enter")
+        expect(page.locator("#outbox")).to_contain_text("Signed out")
+        Person(context, site.link("  Reader:")).page.close()
+        expect(page.locator("table")).to_contain_text("Before: Cannot judge")
+        expect(page.get_by_text("Before:")).to_have_count(1)
+
+        # A refusal leads back to the read, with its answers.
+        assert reader.start()
+        reader.enter_room()
+        reader.answer_all(lambda *question: None)
+        answered, address = given(reader), page.url
+        page.route("**/submit/", lambda route: route.continue_(post_data='{"replies": {}}'))
+        reader.press("Enter")
+        expect(page.locator("#outbox")).to_contain_text("still to answer")
+        page.goto(site.url)
+        page.get_by_role("link", name="Open that read").click()
+        reader.enter_room()
+        assert (page.url.startswith(address), given(reader)) == (True, answered)
+        page.unroute("**/submit/")
+        reader.submit()
+        expect(page.locator("#outbox")).to_be_empty()
+        assert colleague.faults + reader.faults == []
 
 
 def test_the_board_takes_the_mouse_and_whole_examinations_and_alternatives_follow_need(site, reader, person):
@@ -158,6 +217,32 @@ def test_a_trajectory_read_steps_through_what_the_model_saw(reader):
     answered = given(reader)
     reader.press("3", "Escape")
     assert given(reader) == answered
+
+
+def test_the_next_read_is_on_screen_before_the_server_answers_and_back_leaves_the_room(reader):
+    page = reader.page
+    page.evaluate("window.isSamePage = true")
+    reader.enter_room()
+    first, held_up = page.url, []
+    page.wait_for_selector("main[data-ahead]")
+    reader.answer_all(lambda *question: None)
+    page.route("**/submit/", lambda route: held_up.append(route))
+    reader.press("Enter")
+    expect(page.locator(".pane:visible .frame[data-status=ready]").first).to_be_visible()
+    expect(page).not_to_have_url(first)
+    second = page.url
+    wait_until(lambda: page.evaluate("isSamePage") and held_up, 30)
+    held_up[0].continue_()
+    page.wait_for_selector("main[data-settled]")
+
+    # The rooms before this one no longer listen, so a key gives one answer.
+    reader.enter_room()
+    reader.press("1")
+    assert (page.url, len(given(reader)), page.evaluate("isSamePage")) == (second, 1, True)
+    assert fits_one_screen(page)
+    page.screenshot(path="/tmp/fast_room.png")
+    page.go_back()
+    assert not reader.in_room
 
 
 def test_a_reader_can_send_a_case_back_in_three_keys(site, reader):

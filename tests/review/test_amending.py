@@ -9,6 +9,7 @@ from adjudication.review import queue, visibility
 from adjudication.review.derivation.reports import agreement_by_kind
 from adjudication.review.dossiers import project_gold
 from adjudication.review.models import Amendment, Answer
+from adjudication.review.recusing import recuse
 from projects.models import Role
 from tests import factories
 from tests.factories import case_entry
@@ -83,6 +84,14 @@ def test_a_trajectory_read_gives_away_the_settled_site_and_no_more(team, client,
 def test_it_needs_a_reason(client, read):
     assert "Say why" in begin(client, read, " ").text
     assert post(client, "amendment-submit", read, body(read, laterality="left")).status_code == 409
+    assert not amended().exists()
+
+
+def test_a_recusal_ends_it(team, client, read):
+    key = begin(client, read).context["submission_key"]
+    recuse(team.first, [read.case_id], "My patient.", by=team.lead)
+    assert post(client, "amendment-submit", read, body(read, key, laterality="left")).status_code == 409
+    assert "You are recused" in begin(client, read).text
     assert not amended().exists()
 
 
