@@ -30,7 +30,7 @@ def follow_plans(seen: dict[int, object]) -> None:
             continue
         try:
             for number, plan in current_plans(project).items():
-                if plan.kind != ReadingPlan.Kind.EVERYTHING:
+                if plan.kind != "everything":
                     advance(project, number)
             seen[project.pk] = state
         except Exception:

@@ -10,9 +10,9 @@ from adjudication.releases.judging.llm_grades import current_grades
 from adjudication.releases.judging.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.releases.results import gold_for_scoring
 from adjudication.releases.sampling.estimates import size_for
-from adjudication.releases.scores import evidence_gold
 from adjudication.review.derivation.dossier import Attempt, Selection
 from adjudication.review.derivation.labels import CaseGold
+from adjudication.review.derivation.stakes import evidence_gold
 from adjudication.review.derivation.standing import Grading
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.models import Draw, ReadingPlan, Selected
@@ -70,7 +70,7 @@ def plan_rows(project: Project) -> list[dict[str, Any]]:
     rows = []
     for number in published_runs(project).values_list("number", flat=True):
         plan = plans.get(number, Plan())
-        count, held = (everything if plan.kind == Kind.EVERYTHING else selected).get(number, (0, 0))
+        count, held = (everything if plan.kind == "everything" else selected).get(number, (0, 0))
         rows.append(
             {"run": number, **plan.model_dump(), "trajectories": everything.get(number, (0, 0))[0]}
             | {"selected": count, "awaiting_reference": held}
