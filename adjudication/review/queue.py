@@ -111,11 +111,13 @@ def next_read(
         if role == Role.READER and (due := training_required(member)):
             return None if after else _lease_training(member, due, unless)
         left_out = ({unless.pk} if unless else set()) | (_reserved(member) if unasked else set())
-        waiting = [each for each in waiting_for(member, role, after) if each.case_id not in left_out]
-        if role == Role.READER and (held := _still_held(member, [] if earlier else waiting, after)):
+        if role == Role.READER and earlier:
+            held_ahead.release(member)
+        elif role == Role.READER and (held := _still_held(member, after, unless)):
             if not after:
                 held_ahead.take_up(held, lease_end())
             return held
+        waiting = [each for each in waiting_for(member, role, after) if each.case_id not in left_out]
         same_case = [each for each in waiting if earlier and each.case_id == earlier.case_id]
         if not waiting:
             return None
@@ -181,20 +183,23 @@ def take_up_if_wanted(read: Read) -> None:
     """Open a read that was held ahead, unless the queue has since found that it would be wasted."""
     member = read.member
     with writing(member.project):
-        if _still_held(member, waiting_for(member, read.role), None) == read:
+        if not training_required(member) and _still_held(member) == read:
             read.refresh_from_db()
             held_ahead.take_up(read, lease_end())
 
 
-def _still_held(member: Member, waiting: list[Waiting], after: Read | None) -> Read | None:
+def _still_held(member: Member, after: Read | None = None, unless: Case | None = None) -> Read | None:
     """The read held ahead, if its page is up to date and all of it is still wanted. If not, it is let go."""
     read = held_ahead.held_by(member).select_related("case").order_by("started_at").last()
     if not read:
         return None
     is_repeat = read.purpose == Purpose.REPEAT
     wanted = _due_again(member, after) if is_repeat else _available(member, read.role, after)
+    # Only its own case is looked at, so that Submit does not go through the whole queue.
+    unread = still_to_read(member).filter(case=read.case_id, phase=Phase.CASE)
     is_wanted = (
-        any((each.case_id, each.phase) == (read.case_id, read.phase) for each in waiting)
+        read.case != unless
+        and (read.phase == Phase.CASE or not unread.exists())
         and wanted.filter(case=read.case_id, reads=read).count() == read.questions.count()
     )
     is_fresh = (

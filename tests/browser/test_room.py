@@ -240,7 +240,6 @@ def test_the_next_read_is_on_screen_before_the_server_answers_and_back_leaves_th
     reader.press("1")
     assert (page.url, len(given(reader)), page.evaluate("isSamePage")) == (second, 1, True)
     assert fits_one_screen(page)
-    page.screenshot(path="/tmp/fast_room.png")
     page.go_back()
     assert not reader.in_room
 

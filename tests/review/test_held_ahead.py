@@ -5,7 +5,7 @@ from django.test import Client
 from django.urls import reverse
 
 from adjudication.review import queue, sittings, submitting
-from adjudication.review.models import Exposure, Read
+from adjudication.review.models import Exposure, Read, Reservation
 from cases.revisions import set_retired
 from projects.models import Role
 from tests import factories
@@ -112,6 +112,25 @@ def test_a_reference_that_is_sent_ahead_is_on_record(team):
     assert "Glioblastoma" in answer["html"]
     assert "secret-model" not in answer["html"]
     assert team.first.exposures.filter(case__key="c2", of=Exposure.Of.REFERENCE).exists()
+
+
+def test_a_case_that_waits_to_be_played_is_never_held(team):
+    team.import_run()
+    for key in ("c2", "c3"):
+        Reservation.objects.create(member=team.first, case=team.case(key), run=team.project.runs.get())
+    assert queue.hold_next(take(team.first)) is None
+    assert team.first.sittings.count() == 1
+
+
+def test_skipping_a_case_skips_its_held_sitting_too(team, monkeypatch):
+    monkeypatch.setattr(sittings, "SITTING_SIZE", 1)
+    team.set_protocol(accept_reference=True)
+    team.import_run([result_entry(final="Oligodendroglioma")], model="one")
+    team.import_run([result_entry(final="Tuberculoma", side="left")], model="two")
+    current = take(team.first)
+    assert queue.hold_next(current)
+    skipped = signed_in(team.first).post(address("leave", current), {"skip": ""})
+    assert skipped.url == reverse("project", args=["bench"])
 
 
 def test_an_adjudicator_is_sent_no_dispute_ahead(team):
