@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from django.db.models import Max, QuerySet
 
 from adjudication.review.derivation.dossier import Selection
-from adjudication.review.models import Draw, ReadingPlan, Selected
+from adjudication.review.models import Draw, Selected
 from cases.models import Case
 from cases.revisions import published_cases
 from projects.models import Project
