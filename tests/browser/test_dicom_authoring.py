@@ -32,6 +32,7 @@ def test_a_curator_authors_a_case_from_dicom(person, tmp_path):
         expect(report).to_contain_text("3 units added, 0 already there, 1 file skipped", timeout=120_000)
         expect(report.get_by_text("export/PlantedFile.txt: ")).to_be_visible()
         report.get_by_role("button", name="Done").click()
+        expect(page.locator("[data-card][data-stack]")).to_have_count(2)
         series, capture = page.locator("[data-card][data-stack]").all()
         expect(series.get_by_label("Sequence")).to_have_value("T2-weighted")
         series.get_by_role("button", name="Confirm the description").click()
