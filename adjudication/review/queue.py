@@ -293,7 +293,7 @@ def _repeats(member: Member, besides: Read | None, waiting: list[Waiting]) -> li
     """Each ranks as a half-read case, and waits while its case has new questions for the reader."""
     taken = {(each.case_id, each.phase) for each in waiting}
     rows = _due_again(member, besides).values_list("case", "phase").annotate(Count("pk"))
-    return [Waiting(*row, wanted=1, is_repeat=True) for row in rows if row[:2] not in taken]
+    return [Waiting(row[0], row[1], row[2], 1, is_repeat=True) for row in rows if row[:2] not in taken]
 
 
 def _available(member: Member, role: str, besides: Read | None = None) -> QuerySet[Question]:
