@@ -81,6 +81,19 @@ def test_a_trajectory_read_gives_away_the_settled_site_and_no_more(team, client,
     assert team.labels()["laterality", None]["value"] == "left"
 
 
+def test_marks_can_be_amended_and_return_unchanged(team, client, read):
+    unit, side = team.case().revision.record.evidence[0], read.questions.get(kind="laterality").pk
+    mark = {"evidence": unit.id, "image": unit.images[0].sha256, "x": 2.126, "y": 3}
+    for marks in ([mark], None):
+        page = begin(client, read).context
+        replies = page["state"]["draft"]
+        if marks:
+            replies[str(side)]["marks"] = marks
+        sent = {"key": page["submission_key"], "replies": replies}
+        assert post(client, "amendment-submit", read, sent).status_code == 200
+        assert [each["x"] for each in amended().get().marks] == [2.13]
+
+
 def test_it_needs_a_reason(client, read):
     assert "Say why" in begin(client, read, " ").text
     assert post(client, "amendment-submit", read, body(read, laterality="left")).status_code == 409
