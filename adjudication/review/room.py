@@ -21,7 +21,8 @@ from scoring.text import normalise
 from scoring.values import Choice, Grade, Text, UnitOrChoice, Value
 
 # After the digits come the letters that neither the room nor the viewer uses, and then Shift with a letter.
-OPTION_KEYS = (*"1234567890opqtyz", *(f"⇧{letter}" for letter in ascii_uppercase))
+# E escalates a dispute, with or without Shift.
+OPTION_KEYS = (*"1234567890opqtyz", *(f"⇧{letter}" for letter in ascii_uppercase if letter != "E"))
 
 
 @dataclass(frozen=True)
