@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from adjudication.review.departures import IN_HAND
 from adjudication.review.models import Read
 from cases.revisions import published_cases
 from projects import audit
@@ -11,6 +10,7 @@ from projects.transactions import writing
 from scoring.errors import InputError
 
 LONGEST_REASON = 500
+_IN_HAND = (Read.State.DRAFT, Read.State.AHEAD)
 
 
 def recuse(member: Member, case_ids: Sequence[int], reason: str, *, by: Member) -> int:
@@ -26,5 +26,5 @@ def recuse(member: Member, case_ids: Sequence[int], reason: str, *, by: Member) 
             # Without the reason, which may give the diagnosis away.
             audit.record(project, by, "case.recused", f"Recused {member} from case {case}")
         member.assignments.filter(case__in=cases).delete()
-        member.sittings.filter(case__in=cases, state__in=IN_HAND).update(state=Read.State.SET_ASIDE)
+        member.sittings.filter(case__in=cases, state__in=_IN_HAND).update(state=Read.State.SET_ASIDE)
     return len(cases)
