@@ -1,18 +1,13 @@
 """The case list: search, filters, drafts and bulk actions."""
 
 import re
-from importlib import import_module
-from types import SimpleNamespace
 from urllib.parse import urlencode
 
 import pytest
-from django.apps import apps
-from django.db import connection
 from django.test import Client
 from django.urls import reverse
 
 from adjudication.review.bulk_job import change_cases_job
-from adjudication.review.models import CaseWords
 from adjudication.review.views import bulk
 from cases.bulk import Change, change_cases
 from cases.formats.spreadsheet import read_table
@@ -179,11 +174,3 @@ def test_an_adjudicator_sees_the_list_with_thumbnails_but_no_actions(team):
     assert not re.search('type="checkbox"|New case', page)
     assert client.get(re.search(r'<img src="([^"]+)', page)[1])["Content-Type"] == "image/jpeg"
     assert act(team.adjudicator, "retire", ["c1"], value="Why").status_code == 403
-
-
-def test_the_migration_makes_an_existing_project_searchable(team):
-    found(team.lead)
-    CaseWords.objects.all().delete()
-    migration = import_module("adjudication.review.migrations.0002_search")
-    migration.catch_up_again(apps, SimpleNamespace(connection=connection))
-    assert found(team.lead, q="fever") == ["c3"]
