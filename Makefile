@@ -5,7 +5,8 @@ BENCH ?= case_list intake viewer room judging accuracy sampling
 
 BIN := .venv/bin
 STAMPS := .venv/stamps
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# Python compiles what it comes to import, which is a small part of what is installed.
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 # The tests start many processes, and each would compile the project again.

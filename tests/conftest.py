@@ -1,12 +1,13 @@
 import io
 import json
+import os
 from pathlib import Path
 
 import pytest
 from django.core.management import call_command
 from hypothesis import HealthCheck, settings
 
-from tests import factories
+from tests import factories, homes
 
 settings.register_profile(
     "seeded",
@@ -19,6 +20,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def pytest_configure(config):
+    # The workers inherit it from the first process, whose data folder is removed last.
+    os.environ.setdefault(homes.ORIGINALS, str(Path(os.environ["WORKUP_HOME"], "originals")))
 
 
 @pytest.fixture(scope="session")

@@ -24,7 +24,10 @@ def worker() -> Program:
     options = "--pool threads --concurrency 2 --without-gossip --without-mingle --without-heartbeat"
     program = _python_program("worker", f"celery --quiet --app workup.celery worker {options}")
     # Celery's log goes to standard error. Its standard output has only greetings and farewells.
-    return replace(program, shows_stdout=False)
+    # Django's checks would load every page's code, which the worker never runs.
+    return replace(
+        program, shows_stdout=False, environment={**program.environment, "CELERY_SKIP_CHECKS": "1"}
+    )
 
 
 def _python_program(name: str, arguments: str) -> Program:

@@ -13,14 +13,11 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
+def pytest_runtest_makereport():
     report = yield
     if report.skipped and os.environ.get("CI"):
-        # The one exception: sample data is not part of the project, and its tests have a twin.
-        lacks_samples = "shared" in item.fixturenames and "sample data" in str(report.longrepr)
-        if not lacks_samples:
-            report.outcome = "failed"
-            report.longrepr = f"A browser test may not be skipped in CI: {report.longrepr}"
+        report.outcome = "failed"
+        report.longrepr = f"A browser test may not be skipped in CI: {report.longrepr}"
     return report
 
 

@@ -3,13 +3,14 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.homes import demo_home
 from tests.site import running_site
 
 pytestmark = pytest.mark.browser
 
 
 def test_a_reader_recuses_and_the_lead_sees_it_and_releases_a_lease(tmp_path, person):
-    with running_site(tmp_path / "home", "--demo") as site:
+    with running_site(demo_home(tmp_path), "--demo") as site:
         reader, lead = person(site.link("  Reader:")), person(site.link("  Lead:"))
         assert reader.start()
         reader.enter_room()

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests.homes import empty_home
 from tests.site import running_site, workup
 
 pytestmark = pytest.mark.browser
@@ -40,7 +41,7 @@ def tiers(page):
 
 
 def test_a_curator_authors_a_case_and_orders_it_by_mouse_and_by_keyboard(person, tmp_path):
-    with running_site(tmp_path / "home") as site:
+    with running_site(empty_home(tmp_path)) as site:
         lead = person(site.link("Create the lead's account")).sign_up("The lead")
         page = lead.page
         page.get_by_role("link", name="New project").click()

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.browser.people import PASSWORD
 from tests.factories import Team
+from tests.homes import empty_home
 from tests.site import running_site, workup
 
 pytestmark = pytest.mark.browser
@@ -41,7 +42,7 @@ def send(someone, key):
 
 def test_a_doctor_works_a_case_up_by_keyboard(person, tmp_path):
     script = f"from tests.browser.test_baseline import seed; seed({str(tmp_path)!r})"
-    seeded = workup(tmp_path / "home", "shell", "-c", script)
+    seeded = workup(empty_home(tmp_path), "shell", "-c", script)
     assert seeded.returncode == 0, seeded.stderr
     with running_site(tmp_path / "home") as site:
         lead = arrive(person, site, "lead")

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests.homes import empty_home
 from tests.planted import planted_in, slice_values, write_examination, write_series
 from tests.site import running_site, workup
 
@@ -16,7 +17,7 @@ pytestmark = pytest.mark.browser
 def test_a_curator_authors_a_case_from_dicom(person, tmp_path):
     export = write_examination(tmp_path / "export")
     write_series(export / "capture", slices=1, series=2, BurnedInAnnotation="YES", SeriesDescription="FLAIR")
-    with running_site(tmp_path / "home") as site:
+    with running_site(empty_home(tmp_path)) as site:
         lead = person(site.link("Create the lead's account")).sign_up("The lead")
         page = lead.page
         page.get_by_role("link", name="New project").click()

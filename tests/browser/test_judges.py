@@ -4,12 +4,13 @@ from playwright.sync_api import expect
 
 from tests.factories import case_entry, result_entry, write_cases, write_run
 from tests.fake_endpoint import FakeEndpoint
+from tests.homes import empty_home
 from tests.releases.test_llm_judge import gives_two
 from tests.site import running_site, workup
 
 
 def test_from_the_results_page_to_the_reason_for_each_grade(tmp_path, person):
-    home = tmp_path / "home"
+    home = empty_home(tmp_path)
     with (
         FakeEndpoint("No JSON here.", then=gives_two) as fake,
         running_site(home, **fake.variables()) as site,

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from tests.browser.people import PASSWORD
 from tests.factories import Team
+from tests.homes import empty_home
 from tests.review.marked import give_stack, mark_on, start, submit_marked
 from tests.site import running_site, wait_until, workup
 
@@ -69,7 +70,7 @@ def overlaid(page):
 
 
 def test_marks_warn_survive_a_reload_and_reach_the_adjudicator_and_gold(person, tmp_path):
-    with running_site(tmp_path / "home") as site:
+    with running_site(empty_home(tmp_path)) as site:
         script = f"from tests.browser.test_marks import seed; seed({str(tmp_path)!r})"
         seeded = workup(site.home, "shell", "-c", script)
         assert seeded.returncode == 0, seeded.stderr

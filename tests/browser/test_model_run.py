@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from tests.factories import case_entry, result_entry, write_cases, write_run
 from tests.fake_endpoint import KEY, FakeEndpoint, hang, refuse
+from tests.homes import empty_home
 from tests.model_player import asks_for, case_of, turn_of
 from tests.site import running_site, wait_until, workup
 
@@ -35,7 +36,7 @@ def test_runs_leave_the_worker_free_and_survive_its_death_without_paying_twice(p
         answered[asked] += 1
         return asks_for("CT head")(request)
 
-    home, cases = tmp_path / "home", [case_entry(f"c{number}") for number in (1, 2, 3)]
+    home, cases = empty_home(tmp_path), [case_entry(f"c{number}") for number in (1, 2, 3)]
     with (
         FakeEndpoint(then=model) as fake,
         running_site(home, WORKUP_JOB_LEASE_SECONDS="3", **fake.variables()) as site,

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import factories
+from tests.homes import empty_home
 from tests.site import running_site, workup
 
 pytestmark = pytest.mark.browser
@@ -14,7 +15,7 @@ def test_a_curator_teaches_the_matcher_a_wording(person, tmp_path):
     texts = ("Tumour protocol", "MR spectroscopy of the mass, to tell a tumour from an abscess", "MRS")
     for request, text in zip(result["requests"], texts, strict=True):
         request["request_text"] = text
-    with running_site(tmp_path / "home") as site:
+    with running_site(empty_home(tmp_path)) as site:
         lead = person(site.link("Create the lead's account")).sign_up("The lead")
         page = lead.page
         page.get_by_role("link", name="New project").click()

@@ -11,24 +11,15 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.people import Person
+from tests.homes import demo_home
 from tests.site import running_site, wait_until, workup
 
 pytestmark = pytest.mark.browser
 
 
-@pytest.fixture(scope="module")
-def seeded(tmp_path_factory):
-    """A backup of the demo, so that each test starts from the same state without drawing it again."""
-    folder = tmp_path_factory.mktemp("seeded")
-    with running_site(folder / "home", "--demo"):
-        assert workup(folder / "home", "backup", folder / "demo.zip").returncode == 0
-    return folder / "demo.zip"
-
-
 @pytest.fixture
-def site(seeded, tmp_path):
-    assert workup(tmp_path / "home", "restore", seeded).returncode == 0
-    with running_site(tmp_path / "home", "--demo") as site:
+def site(tmp_path):
+    with running_site(demo_home(tmp_path), "--demo") as site:
         yield site
 
 
@@ -58,11 +49,8 @@ def unsent(page):
     return page.evaluate("Object.keys(localStorage).filter((name) => name.includes(':outbox:')).length")
 
 
-def test_nothing_is_lost_to_a_dropped_connection_a_reload_a_dead_server_or_a_lost_login(
-    seeded, tmp_path, person
-):
-    home = tmp_path / "home"
-    assert workup(home, "restore", seeded).returncode == 0
+def test_nothing_is_lost_to_a_dropped_connection_a_reload_a_dead_server_or_a_lost_login(tmp_path, person):
+    home = demo_home(tmp_path)
     with running_site(home, "--demo") as site:
         reader = person(site.link("  Reader:"))
         page, context = reader.page, reader.page.context
@@ -260,14 +248,18 @@ def test_an_adjudicator_picks_an_answer_or_gives_another_always_with_a_reason(si
     assert fits_one_screen(page)
     assert sorted(adjudicator.step.locator("mark").all_inner_texts()) == ["Bacterial", "Pyogenic"]
     adjudicator.press("=")
+    # The disputes that can move a score come before the one that cannot.
+    assert adjudicator.kind == "evidence_need"
+    adjudicator.press("x")
+    assert adjudicator.kind == "reveal_order"
+    first_order = adjudicator.step.locator(".answer").first.locator(".line").count()
+    adjudicator.press("a")
+    page.keyboard.type("Usual practice.")
+    adjudicator.press("Enter")
     assert adjudicator.kind == "supported"
     adjudicator.press("3", "Enter")
     expect(page.locator("#problem")).to_have_text("Give a reason first.")
     page.keyboard.type("Neither: the images do not show it.")
-    adjudicator.press("Enter", "x")
-    first_order = adjudicator.step.locator(".answer").first.locator(".line").count()
-    adjudicator.press("a")
-    page.keyboard.type("Usual practice.")
     adjudicator.press("Enter")
     adjudicator.submit()
 

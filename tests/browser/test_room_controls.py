@@ -5,6 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.browser.people import Person
+from tests.homes import demo_home
 from tests.site import running_site
 
 pytestmark = pytest.mark.browser
@@ -12,7 +13,7 @@ pytestmark = pytest.mark.browser
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    with running_site(tmp_path_factory.mktemp("controls") / "home", "--demo") as site:
+    with running_site(demo_home(tmp_path_factory.mktemp("controls")), "--demo") as site:
         yield site
 
 

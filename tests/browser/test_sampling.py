@@ -5,11 +5,12 @@ import json
 from playwright.sync_api import expect
 
 from tests.factories import case_entry, result_entry, write_cases, write_reads, write_run
+from tests.homes import empty_home
 from tests.site import running_site, wait_until, workup
 
 
 def test_a_sample_grows_by_itself_and_corrects_the_score(tmp_path, person):
-    home, keys = tmp_path / "home", [f"c{number}" for number in range(32)]
+    home, keys = empty_home(tmp_path), [f"c{number}" for number in range(32)]
     with running_site(home) as site:
         lead = person(site.link("Create the lead's account")).sign_up("Lead")
         page = lead.page

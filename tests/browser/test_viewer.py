@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 from cases.imaging.rendering import windowed
 from cases.records import KeyImage, Window
 from tests.browser.viewer_case import BLOCK, COLUMNS, PHOTO, ROWS, STACKS
+from tests.homes import empty_home
 from tests.site import running_site, workup
 from tests.stacks import found_stack
 
@@ -25,7 +26,7 @@ CT_PIXEL = (0.5, 1.25)
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("viewer")
-    with running_site(folder / "home") as site:
+    with running_site(empty_home(folder)) as site:
         script = f"from tests.browser.viewer_case import seed; seed({str(folder)!r})"
         seeded = workup(site.home, "shell", "--no-imports", "-c", script, cwd=Path(__file__).parents[2])
         assert seeded.returncode == 0, seeded.stderr

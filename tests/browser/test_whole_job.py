@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 from playwright.sync_api import expect
 
+from tests.conftest import SHARED
 from tests.site import running_site, workup
 from workup.demo.files import write_demo_files
 
@@ -16,16 +17,16 @@ pytestmark = pytest.mark.browser
 NEW_DIAGNOSIS = "Tumefactive demyelination, Marburg type"
 
 
-def test_neuro12_goes_from_upload_to_release(shared, person, tmp_path):
-    do_the_whole_job(shared / "neuro12", person, tmp_path)
-
-
-def test_the_demo_files_go_from_upload_to_release(person, tmp_path):
+@pytest.fixture
+def data(tmp_path):
+    """The real sample where there is one, and otherwise the demo's files, which have the same formats."""
+    if (SHARED / "neuro12").is_dir():
+        return SHARED / "neuro12"
     write_demo_files(tmp_path / "demo")
-    do_the_whole_job(tmp_path / "demo", person, tmp_path)
+    return tmp_path / "demo"
 
 
-def do_the_whole_job(data, person, tmp_path):
+def test_a_team_goes_from_upload_to_release(data, person, tmp_path):
     cases = {case["case_id"]: case for case in json.loads((data / "cases.json").read_text())}
     runs = [json.loads(file.read_text()) for file in sorted(data.glob("runs/*/benchmark_full.json"))]
     run_name, case_id, figure, recall_before, recall_after = a_need_that_matters(cases, runs)

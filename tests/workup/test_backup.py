@@ -13,6 +13,7 @@ import pytest
 from projects.progress import silent
 from scoring.errors import InputError
 from tests import factories
+from tests.homes import empty_home
 from tests.site import WORKUP, environment, running_site, workup
 from workup.backups import embedded
 from workup.backups.archive import MANIFEST, open_archive
@@ -46,7 +47,7 @@ def original(tmp_path_factory):
         "from pathlib import Path; from tests.factories import Team;"
         f"team = Team.create(Path({str(folder)!r})); team.read_twice(); team.import_run()"
     )
-    result = workup(folder / "home", "shell", "-c", script)
+    result = workup(empty_home(folder), "shell", "-c", script)
     assert result.returncode == 0, result.stderr
     succeed(folder / "home", "release", "bench", "v1", "--provisional", "--out", folder / "release")
     return folder / "home"
@@ -122,7 +123,7 @@ def test_a_folder_that_was_only_created_counts_as_unused(backup, tmp_path):
 
 
 def test_a_used_folder_needs_force_which_keeps_the_old_data_in_working_order(backup, tmp_path):
-    used = tmp_path / "home"
+    used = empty_home(tmp_path)
     succeed(
         used, "import_cases", "other", factories.write_cases(tmp_path / "in", [factories.case_entry("c9")])
     )

@@ -21,6 +21,7 @@ from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
 from cases.formats.pictures import read_picture
 from tests import factories
+from tests.homes import empty_home
 from tests.site import DIRECT, running_site, wait_until, workup
 from workup.home import in_use
 from workup.supervisor import MAX_FAILED_STARTS, CannotStartError, Program, supervising
@@ -28,16 +29,9 @@ from workup.supervisor import MAX_FAILED_STARTS, CannotStartError, Program, supe
 LEAD_LINK = "Create the lead's account"
 
 
-@pytest.fixture(scope="module")
-def migrated(tmp_path_factory):
-    home = tmp_path_factory.mktemp("migrated") / "home"
-    assert workup(home, "migrate").returncode == 0
-    return home
-
-
 @pytest.fixture
-def home(migrated, tmp_path):
-    return shutil.copytree(migrated, tmp_path / "home")
+def home(tmp_path):
+    return empty_home(tmp_path)
 
 
 def living_processes():
