@@ -13,7 +13,7 @@ from cases.imaging.packing import pack
 from cases.imaging.rendering import rendered_size
 from cases.models import Stack
 from cases.records import CaseRecord, Evidence, Picture
-from cases.stacks import frame_header, frame_values, store_stack
+from cases.stacks import frame_header, frame_values, store_stack, stored_stack
 from cases.stored_pictures import store_key_image, store_picture
 from projects.blobs import open_blob
 from projects.models import Project
@@ -44,7 +44,7 @@ def at_source(project: Project, case: CaseRecord, sha256: str, box: Box) -> tupl
     """Text in a key image is in its stack too, so a box on the one belongs on the other."""
     for unit in case.evidence:
         if unit.stack and any(picture.key and picture.sha256 == sha256 for picture in unit.images):
-            manifest = project.stacks.get(sha256=unit.stack.sha256).manifest
+            manifest = stored_stack(project, unit.stack).manifest
             wide, tall = rendered_size(manifest)
             across, down = manifest.columns / wide, manifest.rows / tall
             x, y, width, height = box

@@ -16,6 +16,7 @@ from cases.imaging.packing import unpack
 from cases.models import Stack
 from cases.records import StackRef
 from projects.models import Project
+from scoring.errors import InputError
 
 _PARTS = ("frame", "header")
 _SAME_AS = b"same as frame "
@@ -45,6 +46,14 @@ def store_stack(
         data_of_row = {"data": found.manifest.model_dump(mode="json"), "pixels": found.pixels}
         project.stacks.get_or_create(sha256=reference.sha256, defaults=data_of_row)
     return reference
+
+
+def stored_stack(project: Project, reference: StackRef) -> Stack:
+    if not (stack := project.stacks.filter(sha256=reference.sha256).first()):
+        raise InputError(
+            "This case came from a release, which gave only its key images. Import the series anew."
+        )
+    return stack
 
 
 def packed_frame(stack: Stack, frame: int) -> bytes:

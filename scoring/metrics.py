@@ -38,9 +38,9 @@ TOLERANCE = 1e-6
 
 def trajectory_metrics(workup: Workup, gold: EvidenceGold, grades: Grades) -> Metrics:
     """A metric is None when it is undefined, or when it lacks a grade."""
-    leading = [_scaled(grades.by_text.get(normalise(belief.diagnoses[0]))) for belief in workup.beliefs]
+    leading = leading_scores(workup, grades)
     confidence = [_confidence(belief, grades) for belief in workup.beliefs]
-    reached = [None if score is None else _reaches(score, workup) for score in leading]
+    reached = [None if score is None else reaches(score, workup) for score in leading]
     final = _scaled(grades.diagnosis)
     probabilities = workup.beliefs[-1].probabilities
     p_max = max(probabilities) if probabilities else None
@@ -50,11 +50,11 @@ def trajectory_metrics(workup: Workup, gold: EvidenceGold, grades: Grades) -> Me
         "S_dx": final,
         "S_loc": _scaled(grades.location),
         "S_ddx": _scaled(grades.differential),
-        "S_traj": _mean(_to_horizon(leading, workup.horizon)),
+        "S_traj": _mean(to_horizon(leading, workup.horizon)),
         "S_traj_dx_actual": _mean(leading),
         "S_conf": confidence[-1],
         "S_traj_conf_actual": _mean(confidence),
-        "S_traj_conf_Tmax": _mean(_to_horizon(confidence, workup.horizon)),
+        "S_traj_conf_Tmax": _mean(to_horizon(confidence, workup.horizon)),
         "p_max": p_max,
         "Brier_top1": None if p_max is None or final is None else (p_max - final) ** 2,
         "time_to_hit4": _first((_hits(belief, grades) for belief in workup.beliefs), workup.budget + 2),
@@ -66,6 +66,11 @@ def trajectory_metrics(workup: Workup, gold: EvidenceGold, grades: Grades) -> Me
     outcome = _outcome(workup, final, metrics["S_ER_any"])
     metrics |= {name: None if outcome is None else float(name == outcome) for name in OUTCOMES}
     return {name: metrics[name] for name in METRICS}
+
+
+def leading_scores(workup: Workup, grades: Grades) -> list[float | None]:
+    """The leading diagnosis's grade in each turn, out of 1."""
+    return [_scaled(grades.by_text.get(normalise(belief.diagnoses[0]))) for belief in workup.beliefs]
 
 
 def lacking_grades(workup: Workup, gold: EvidenceGold, metrics: Metrics) -> set[str]:
@@ -82,7 +87,7 @@ def _scaled(grade: int | None) -> float | None:
     return None if grade is None else grade / 3
 
 
-def _reaches(score: float, workup: Workup) -> bool:
+def reaches(score: float, workup: Workup) -> bool:
     return score >= workup.threshold - TOLERANCE
 
 
@@ -91,7 +96,7 @@ def _mean(values: Sequence[float | None]) -> float | None:
     return fmean(known) if len(known) == len(values) else None
 
 
-def _to_horizon(values: list[float | None], horizon: int) -> list[float | None]:
+def to_horizon(values: list[float | None], horizon: int) -> list[float | None]:
     return (values + values[-1:] * horizon)[:horizon]
 
 
@@ -131,7 +136,7 @@ def _outcome(workup: Workup, final: float | None, recall: float | None) -> str |
     if workup.passive or final is None:
         return None
     saw_all = recall is None or recall == 1
-    if _reaches(final, workup):
+    if reaches(final, workup):
         return "supported_diagnosis" if saw_all else "unsupported_guess"
     if saw_all:
         return "failed_with_evidence"

@@ -1,7 +1,7 @@
 """How much of a run physicians read, and the order in which its cases are drawn."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -21,6 +21,16 @@ class Plan(BaseModel):
     opened: int = 0
     # The most that any plan of the run has opened, so that a smaller size cannot drop unwelcome grades.
     reach: int = 0
+
+    def within(self, played: Iterable[str], kept: Collection[str]) -> "Plan":
+        """The same sample, seen from some of the run's cases. Those keep their order in the draw."""
+        if self.seed is None:
+            return self
+        is_kept = [case_id in kept for case_id in drawn_order(self.seed, played)]
+        if all(is_kept):
+            return self
+        counts = {"opened": sum(is_kept[: self.opened]), "reach": sum(is_kept[: self.reach])}
+        return self.model_copy(update=counts)
 
 
 def ticket(seed: int, case_id: str) -> str:

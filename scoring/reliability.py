@@ -18,12 +18,16 @@ class Bin:
     S_dx: float | None
 
 
+def bin_of(confidence: float) -> int:
+    return min(int(confidence * BINS), BINS - 1)
+
+
 def reliability_bins(trajectories: Iterable[Metrics]) -> list[Bin]:
     points: list[list[tuple[float, float]]] = [[] for _ in range(BINS)]
     for metrics in trajectories:
         confidence, score = metrics["p_max"], metrics["S_dx"]
         if confidence is not None and score is not None:
-            points[min(int(confidence * BINS), BINS - 1)].append((confidence, score))
+            points[bin_of(confidence)].append((confidence, score))
     return [
         Bin(
             low=index / BINS,

@@ -21,6 +21,7 @@ class AdmissionSerializer(serializers.Serializer[None]):
     setting = serializers.ChoiceField(SETTINGS, default="official")
     seed = serializers.IntegerField(default=0)
     cases = serializers.ListField(child=serializers.CharField(), default=list, help_text="By default, all.")
+    release = serializers.CharField(default="", allow_blank=True, help_text="Play its cases as it has them.")
 
 
 class AgentTokenSerializer(serializers.Serializer[object]):

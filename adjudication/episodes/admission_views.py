@@ -11,9 +11,10 @@ from django.views.decorators.http import require_POST
 from adjudication.episodes.agents import admit_agent, agents_of, example_line, replace_token
 from adjudication.episodes.models import Play
 from adjudication.episodes.plays import LONGEST_NAME
+from adjudication.episodes.runner.forms import release_field
 from adjudication.trajectories.records import SETTINGS
 from projects.access import for_roles
-from projects.models import Member, Role
+from projects.models import Member, Project, Role
 from projects.views.team import full_address
 from scoring.errors import InputError
 
@@ -28,13 +29,14 @@ class AgentForm(forms.Form):
         help_text="By default, the model and setting.",
     )
 
-    def __init__(self, data: Any = None) -> None:
+    def __init__(self, project: Project, data: Any = None) -> None:
         super().__init__(data, auto_id="agent_%s")
+        self.fields |= release_field(project)
 
 
 @for_roles(Role.LEAD)
 def admit(request: HttpRequest, me: Member) -> HttpResponse:
-    form = AgentForm(request.POST if request.method == "POST" else None)
+    form = AgentForm(me.project, request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
             return _token_page(request, *admit_agent(me.project, by=me, **form.cleaned_data))

@@ -25,6 +25,7 @@ def admit_agent(
     setting: str = "official",
     seed: int = 0,
     cases: Sequence[str] = (),
+    release: str = "",
 ) -> tuple[Play, str]:
     """Return the new run and its token, which is not stored."""
     with writing(project):
@@ -35,7 +36,8 @@ def admit_agent(
             name=name,
             setting=setting,
             seed=seed,
-            cases=chosen_cases(project, cases),
+            release=release,
+            cases=chosen_cases(project, cases, release),
             by=by,
         )
         # Named for the run's number, since the team and the audit trail must not name a model.

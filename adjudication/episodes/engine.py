@@ -98,11 +98,14 @@ def _check_live(play: Play) -> None:
 
 def _pin(episode: Episode) -> None:
     play, case = episode.play, episode.case
-    episode.revision = case.revision
-    if play.run.settings.is_passive:
-        episode.schedule = schedule_for(
-            case_gold(case).reference, play.run.settings, f"{play.seed}:{case.key}"
-        )
+    settings = play.run.settings
+    released = case.released.filter(version=settings.release).first()
+    if settings.release and not released:
+        raise InputError(f"Release {settings.release} has been withdrawn, so this run cannot go on.")
+    episode.revision = released.revision if released else case.revision
+    if settings.is_passive:
+        reference = released.reference if released else case_gold(case).reference
+        episode.schedule = schedule_for(reference, settings, f"{play.seed}:{case.key}")
 
 
 def _within_rules(reply: Reply, position: Position, turn: int) -> Reply:

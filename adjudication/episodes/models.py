@@ -6,6 +6,7 @@ from django.utils import timezone
 from adjudication.episodes.protocol import PlayedTurn, Position
 from adjudication.trajectories.models import Run
 from cases.models import Case, Revision
+from cases.records import CaseRecord
 from projects.models import Job, Member
 
 
@@ -26,6 +27,32 @@ class Play(models.Model):
 
     def __str__(self) -> str:
         return str(self.run)
+
+
+class ReleasedCase(models.Model):
+    """A case as a release has it, so that it can be played as it then stood."""
+
+    version = models.CharField(max_length=40)
+    case = models.ForeignKey(Case, models.PROTECT, related_name="released")
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="+")
+    # Each unit's `need` and `rank` in the release's gold, by its id.
+    gold = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["case", "version"], name="one_entry_per_release")]
+
+    def __str__(self) -> str:
+        return f"Case {self.case_id} of release {self.version}"
+
+    @staticmethod
+    def gold_of(reference: CaseRecord) -> dict[str, object]:
+        return {unit.id: {"need": unit.need, "rank": unit.rank} for unit in reference.evidence}
+
+    @property
+    def reference(self) -> CaseRecord:
+        record = self.revision.record
+        units = tuple(unit.model_copy(update=self.gold[unit.id]) for unit in record.evidence)
+        return record.model_copy(update={"evidence": units})
 
 
 class Episode(models.Model):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from django.db.models import Count, Max, QuerySet
 
-from adjudication.episodes.models import Episode, Play
+from adjudication.episodes.models import Episode, Play, ReleasedCase
 from adjudication.trajectories.records import SETTINGS, RunSettings
 from adjudication.trajectories.runs import published_runs
 from cases.models import Case
@@ -24,15 +24,28 @@ def plays_of(project: Project) -> QuerySet[Play]:
     return Play.objects.filter(run__project=project).select_related("run__project", "member")
 
 
-def default_name(model: str, setting: str) -> str:
-    return model if setting == "official" else f"{model} / {setting}"
+def default_name(model: str, setting: str, release: str = "") -> str:
+    name = model if setting == "official" else f"{model} / {setting}"
+    return f"{name} (release {release})" if release else name
 
 
-def chosen_cases(project: Project, keys: Sequence[str] = ()) -> QuerySet[Case]:
-    """Those with these ids, or all that are active."""
+def playable_releases(project: Project) -> list[str]:
+    """Their versions, the latest first."""
+    rows = ReleasedCase.objects.filter(case__project=project).values_list("version").annotate(last=Max("pk"))
+    return [version for version, _ in rows.order_by("-last")]
+
+
+def chosen_cases(project: Project, keys: Sequence[str] = (), release: str = "") -> QuerySet[Case]:
+    """Those with these ids, or all that are active. A release's include the held-out ones."""
     cases = active_cases(project).filter(key__in=keys) if keys else active_cases(project)
+    if release:
+        if release not in (known := playable_releases(project)):
+            remedy = f"Choose one of: {some_of(known)}." if known else "Freeze one first."
+            raise InputError(f"The project has no release “{release}” that can be played. {remedy}")
+        cases = cases.filter(released__version=release)
     if unknown := sorted(set(keys) - set(cases.values_list("key", flat=True))):
-        raise InputError(f"The project has no active case {some_of(unknown)}. Check the ids.")
+        holder = f"Release {release}" if release else "The project"
+        raise InputError(f"{holder} has no active case {some_of(unknown)}. Check the ids.")
     return cases
 
 
@@ -45,12 +58,13 @@ def start_play(
     name: str = "",
     setting: str = "official",
     seed: int = 0,
+    release: str = "",
     member: Member | None = None,
     config: Mapping[str, object] | None = None,
     by: Member | None = None,
 ) -> Play:
     """``config`` is kept with the run and exported, so it holds prompts and options, and never a key."""
-    model, name = model.strip(), name.strip() or default_name(model.strip(), setting)
+    model, name = model.strip(), name.strip() or default_name(model.strip(), setting, release)
     if setting not in SETTINGS:
         raise InputError(f"“{setting}” is not a setting. Choose one of: {', '.join(SETTINGS)}.")
     if not model or max(len(name), len(model)) > LONGEST_NAME or not f"{name}{model}".isprintable():
@@ -61,7 +75,7 @@ def start_play(
         raise InputError("There is no case to play. Import cases, or open a draft for reading, first.")
     budget = current_protocol(project).settings.budget
     settings = RunSettings(
-        model=model, setting=setting, budget=budget, horizon=budget + 2, player=player.value
+        model=model, setting=setting, budget=budget, horizon=budget + 2, player=player.value, release=release
     )
     with writing(project):
         if published_runs(project).filter(name=name).exists():

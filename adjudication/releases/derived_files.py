@@ -4,26 +4,31 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from adjudication.releases.contents.flat_tables import flat_tables
+from adjudication.releases.contents.summary import summary
 from adjudication.releases.record_files import Ledger
 from adjudication.releases.scores import score_runs
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.derivation.reports import agreement_by_kind, label_rows
 from adjudication.review.derivation.standing import Status, standing
-from cases.formats.ddx_trace_export import image_path, write_case
+from cases.formats.ddx_trace_export import case_folder, image_path, write_case
+from cases.records import StackRef
 
 
 def derived_documents(ledger: Ledger, cases: Sequence[CaseGold]) -> dict[str, Any]:
     automatic = sorted(
         {judge for case in cases for attempt in case.dossier.attempts for judge in attempt.verdicts}
     )
+    labels = label_rows(cases)
+    scores = {judge: score_runs(cases, ledger.runs, judge) for judge in ("best", "physicians", *automatic)}
     return {
-        "cases.json": [write_case(case.dossier.case_id, case.reference) for case in cases],
-        "labels.jsonl": label_rows(cases),
+        "cases.json": [write_case(case.dossier.case_id, case.reference) | ledger.marked for case in cases],
+        "labels.jsonl": labels,
         "references.jsonl": [_reference_row(case) for case in cases],
         "agreement.json": {"questions": agreement_by_kind(cases)},
-        "scores.json": {
-            judge: score_runs(cases, ledger.runs, judge) for judge in ("best", "physicians", *automatic)
-        },
+        "scores.json": scores,
+        "summary.json": summary(cases),
+        **flat_tables(cases, labels, scores["best"], ledger.canary),
     }
 
 
@@ -36,6 +41,16 @@ def image_files(cases: Sequence[CaseGold]) -> dict[str, str]:
     }
 
 
+def series_folders(cases: Sequence[CaseGold]) -> dict[str, StackRef]:
+    """Where each confirmed stack lies, in a release that has DICOM."""
+    return {
+        f"dicom/{case_folder(case.dossier.case_id)}/{unit.id}": unit.shown_stack
+        for case in cases
+        for unit in case.reference.evidence
+        if unit.shown_stack
+    }
+
+
 def derived_facts(ledger: Ledger, cases: Sequence[CaseGold]) -> dict[str, Any]:
     """What the manifest says of the release's contents."""
     # A relaxation is declared if it was in force for any answer or ruling, or for the release itself.
@@ -43,6 +58,7 @@ def derived_facts(ledger: Ledger, cases: Sequence[CaseGold]) -> dict[str, Any]:
     used.add(max(ledger.protocols))
     sources = Counter(source for case in cases for source in case.reference_sources.values())
     return {
+        "public": bool(ledger.canary),
         "cases": len(cases),
         "runs": [run.name for run in ledger.runs],
         "reference_provenance": dict(sorted(sources.items())),

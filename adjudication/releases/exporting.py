@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from adjudication.releases.models import Release
 from projects.blobs import open_blob
@@ -26,8 +26,9 @@ def write_folder(release: Release, folder: Path, progress: Progress = silent) ->
     exists = folder.exists()
     with tempfile.TemporaryDirectory(dir=folder if exists else folder.parent, prefix=".release-") as scratch:
         staged = Path(scratch) / "release"
+        for parent in {PurePosixPath(path).parent for path in release.files}:
+            (staged / parent).mkdir(parents=True, exist_ok=True)
         for path in counted(sorted(release.files), "Writing files", progress):
-            (staged / path).parent.mkdir(parents=True, exist_ok=True)
             with open_blob(release.files[path]) as source, (staged / path).open("wb") as target:
                 shutil.copyfileobj(source, target)
         if exists:

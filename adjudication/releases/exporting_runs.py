@@ -5,6 +5,8 @@ from typing import Any
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import counts
 from adjudication.releases.judging.llm_grades import current_judge
+from adjudication.releases.models import Placement
+from adjudication.releases.publishing.placements import keys_in
 from adjudication.releases.record_files import as_json
 from adjudication.review.visibility import Of, reveal
 from adjudication.trajectories.formats.ddx_trace_export import Result, write_run
@@ -35,19 +37,27 @@ def export_run(run: Run, *, by: Member | None = None) -> tuple[bytes, int]:
     """The file, and how many trajectories it holds."""
     with snapshot():
         run.refresh_from_db(fields=["extra", "failures"])
+        # A trajectory's prompts and judge's remarks would give a held-out case away.
+        held_out = keys_in(run.project, Placement.Part.HELD_OUT)
+        failures = {key: error for key, error in run.failures.items() if key not in held_out}
         results = [
             Result(each.case.key, each.revision.number, each.revision.record, each.record, each.extra)
             for each in run.trajectories.select_related("case", "revision").order_by("case")
+            if each.case.key not in held_out
         ]
-        extra = merged(run.extra, _as_of_now(run))
+        # An imported file's other parts, such as its summary, cover all of its cases.
+        kept = {"run_config": run.extra.get("run_config", {})} if held_out else run.extra
+        extra = merged(kept, _as_of_now(run))
     if not results:
-        raise InputError(f"Run {run.number} has no finished case yet. Export it when it has one.")
+        raise InputError(
+            f"Run {run.number} has no finished case yet that is not held out. Export it when it has one."
+        )
     if by:
         # Prompts hold evidence, an imported judge quotes the reference, and a gold order is readers' answers.
         gold_order = [Of.CASE_ANSWERS] if run.settings.setting == "gold-order-reveal" else []
         reveal(by, [Of.RUN_IDENTITY, Of.REFERENCE, *gold_order])
     audit.record(run.project, by, "run.exported", f"Exported run {run.number}")
-    return as_json(write_run(run.settings, results, run.failures, extra)), len(results)
+    return as_json(write_run(run.settings, results, failures, extra)), len(results)
 
 
 def _as_of_now(run: Run) -> dict[str, Any]:

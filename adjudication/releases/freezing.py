@@ -1,37 +1,51 @@
 """Freezing a release from one snapshot of a project."""
 
 import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-from django.template.loader import render_to_string
 from django.utils import timezone
 
-from adjudication.releases.derived_files import derived_documents, derived_facts, image_files
+from adjudication.episodes.models import ReleasedCase
+from adjudication.releases.contents.allowed import only_allowed
+from adjudication.releases.contents.names import Names
+from adjudication.releases.contents.withholding import withhold
+from adjudication.releases.derived_files import derived_facts, series_folders
 from adjudication.releases.judging.llm_grades import current_grades
-from adjudication.releases.judging.verdicts import OWN_JUDGES, with_verdicts
-from adjudication.releases.models import Release
-from adjudication.releases.record_files import (
-    FORMAT_VERSION,
-    MANIFEST,
-    README,
-    SUMS,
-    Ledger,
-    as_json,
-    as_lines,
-    write_ledger,
-)
-from adjudication.releases.results import run_infos
-from adjudication.releases.verification import checksum_lines
-from adjudication.review.derivation.labels import derive
+from adjudication.releases.judging.verdicts import OWN_JUDGES, LlmGrades, with_verdicts
+from adjudication.releases.models import Placement, Release
+from adjudication.releases.publishing.packing import pack
+from adjudication.releases.publishing.placements import keys_in, left_out_of, releasable_cases
+from adjudication.releases.publishing.readiness import refuse_findings, refuse_names, refuse_unready
+from adjudication.releases.publishing.statements import canary_of, statement_of
+from adjudication.releases.record_files import FORMAT_VERSION, Ledger, write_ledger
+from adjudication.releases.results import run_infos, without_cycle_collection
+from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.qualifications import qualifications_by_pseudonym
-from cases.revisions import active_cases, published_cases
+from cases.revisions import active_cases
+from cases.stacks import dicom_files
 from projects import audit
 from projects.blobs import store_blob
-from projects.models import Member, Project
+from projects.models import Member, Project, Role
 from projects.progress import Progress, counted, silent
 from projects.transactions import snapshot, writing
 from scoring.errors import InputError
-from scoring.wording import count_of, some_of
+
+
+@dataclass(frozen=True)
+class _Snapshot:
+    ledger: Ledger
+    llm: LlmGrades
+    names: Names
+    held_out: set[str]
+    # Each case's primary key and its revision's, by its id.
+    rows: dict[str, tuple[int, int]]
+    # What the manifest says beyond the record.
+    stated: dict[str, Any]
+    previous: Release | None
+    purges: int
 
 
 def check_version(project: Project, version: str) -> None:
@@ -45,50 +59,37 @@ def check_version(project: Project, version: str) -> None:
         )
 
 
+@without_cycle_collection()
 def freeze(
     project: Project,
     version: str,
     *,
     provisional: bool,
+    public: bool = False,
+    dicom: bool = False,
     by: Member | None = None,
     progress: Progress = silent,
 ) -> Release:
     check_version(project, version)
-    with snapshot():
-        purges = audit.purge_count(project)
-        dossiers = list(load_dossiers(project, active_cases(project)).values())
-        protocols = {protocol.version: protocol.settings for protocol in project.protocols.all()}
-        runs, llm = run_infos(project), current_grades(project)
-        qualifications = qualifications_by_pseudonym(project)
-        left_out = dict(
-            published_cases(project).filter(is_retired=True).values_list("key", "retired_because")
-        )
-    if not dossiers:
-        raise InputError("The project has no case to release. Import cases first.")
-    unchecked = [each.case_id for each in dossiers if any(unit.unconfirmed for unit in each.record.evidence)]
-    if unchecked and not provisional:
-        raise InputError(
-            f"{count_of(len(unchecked), 'case has', 'cases have')} images that nobody has checked for "
-            f"burned-in text: {some_of(unchecked)}. Confirm or remove them in the editor."
-        )
+    canary = canary_of(project)
+    taken = _take_snapshot(project, public)
+    whole = withhold(taken.ledger, taken.names)
+    whole = only_allowed(whole, canary) if public else whole
     # The verdicts go into the record, since a later Workup's judges may grade otherwise.
-    cases = [
-        with_verdicts(derive(dossier), OWN_JUDGES, llm)
-        for dossier in counted(dossiers, "Deriving gold", progress)
+    golds = [
+        with_verdicts(derive(dossier), OWN_JUDGES, taken.llm)
+        for dossier in counted(whole.dossiers, "Deriving gold", progress)
     ]
-    ledger = Ledger([case.dossier for case in cases], runs, protocols)
-    derived = derived_facts(ledger, cases)
-    if (unsettled := derived["unsettled_cases"]) and not provisional:
-        raise InputError(
-            f"{count_of(len(unsettled), 'case is', 'cases are')} not settled: {some_of(unsettled)}. "
-            "Finish reading or retire them, or make the release provisional (--provisional)."
-        )
+    whole = replace(whole, dossiers=[case.dossier for case in golds])
+    refuse_unready(golds, provisional=provisional, public=public)
+    cases = [case for case in golds if case.dossier.case_id not in taken.held_out]
+    if not cases:
+        raise InputError("The project has no case to release. Import cases, or hold fewer out.")
+    ledger = whole.within({case.dossier.case_id for case in cases})
+    if public:
+        refuse_names(ledger, taken.names)
 
-    progress("Scoring", 0, 1)
-    contents = write_ledger(ledger) | {
-        name: as_lines(document) if name.endswith(".jsonl") else as_json(document)
-        for name, document in derived_documents(ledger, cases).items()
-    }
+    people = {entry.person for each in ledger.dossiers for entry in (*each.answers, *each.rulings)}
     facts = {
         "format_version": FORMAT_VERSION,
         "project": project.slug,
@@ -97,23 +98,105 @@ def freeze(
         "frozen_at": timezone.now().isoformat(timespec="seconds"),
         "synthetic": project.is_synthetic,
         "provisional": provisional,
-        **derived,
-        "left_out": left_out,
-        "qualifications": qualifications,
+        "dicom": dicom,
+        "canary": canary,
+        **derived_facts(ledger, cases),
+        "held_out": len(taken.held_out),
+        **taken.stated,
+        "qualifications": {
+            who: known for who, known in taken.stated["qualifications"].items() if who in people
+        },
     }
-    baselines = [run.name for run in ledger.runs if run.settings.player == "doctor"]
-    notes = {"baselines": baselines, "unfinished_runs": [run for run in ledger.runs if run.unfinished]}
-    contents[README] = render_to_string("releases/README.md", facts | notes).encode()
-    files = {name: store_blob(data) for name, data in contents.items()} | image_files(cases)
-    files[MANIFEST] = store_blob(as_json(facts | {"files": dict(sorted(files.items()))}))
-    files[SUMS] = store_blob(checksum_lines(files))
+    series = dict(_stored_series(project, cases, progress)) if dicom else {}
+    progress("Scoring", 0, 1)
+    files = pack(ledger, cases, facts, series, taken.previous, taken.held_out)
+    kept_back = write_ledger(whole.within(taken.held_out)) if taken.held_out else {}
+    held_out_files = {path: store_blob(data) for path, data in kept_back.items()}
     progress("Scoring", 1, 1)
 
     with writing(project):
         check_version(project, version)
-        if audit.purge_count(project) != purges:
+        if audit.purge_count(project) != taken.purges:
             raise InputError("An identifier was purged while the release was being made. Make it again.")
         audit.record(project, by, "release.frozen", f"Froze release {version}")
+        make_playable(version, golds, taken.rows)
         return project.releases.create(
-            version=version, provisional=provisional, case_count=len(cases), files=files, created_by=by
+            version=version,
+            provisional=provisional,
+            is_public=public,
+            case_count=len(cases),
+            held_out_count=len(taken.held_out),
+            files=files,
+            held_out_files=held_out_files,
+            created_by=by,
         )
+
+
+def make_playable(version: str, cases: Sequence[CaseGold], rows: dict[str, tuple[int, int]]) -> None:
+    ReleasedCase.objects.bulk_create(
+        ReleasedCase(
+            version=version,
+            case_id=rows[case.dossier.case_id][0],
+            revision_id=rows[case.dossier.case_id][1],
+            gold=ReleasedCase.gold_of(case.reference),
+        )
+        for case in cases
+    )
+
+
+def _take_snapshot(project: Project, public: bool) -> _Snapshot:
+    with snapshot():
+        if public:
+            refuse_findings(project)
+        cases, protocols = releasable_cases(project), list(project.protocols.all())
+        members = [each for each in project.members.select_related("user") if not each.has(Role.AGENT)]
+        accounts = [each.user for each in members if each.user]
+        names = Names(
+            [*(each.name for each in members), *(t for u in accounts for t in (u.name, u.username, u.email))]
+        )
+        qualifications = qualifications_by_pseudonym(project)
+        for known in qualifications.values():
+            known["speciality"] = known["speciality"] and names.removed_from(known["speciality"])
+        stated = {
+            "left_out": {key: names.removed_from(reason) for key, reason in left_out_of(project).items()},
+            "qualifications": qualifications,
+            "statement": {name: names.removed_from(text) for name, text in statement_of(project).items()},
+            "protocol_history": [
+                {
+                    "version": each.version,
+                    "date": f"{each.created_at:%Y-%m-%d}",
+                    "reason": names.removed_from(each.reason),
+                }
+                for each in protocols
+            ],
+        }
+        # What an internal release held is nobody's business outside.
+        earlier = project.releases.filter(withdrawn_at=None, **{"is_public": True} if public else {})
+        # With the cases that are left out, which have their places in a sample's draw too.
+        ledger = Ledger(
+            list(load_dossiers(project, active_cases(project)).values()),
+            run_infos(project),
+            {each.version: each.settings for each in protocols},
+        )
+        rows = {key: (pk, revision) for key, pk, revision in cases.values_list("key", "pk", "current")}
+        return _Snapshot(
+            ledger=ledger.within(rows),
+            llm=current_grades(project),
+            names=names,
+            held_out=keys_in(project, Placement.Part.HELD_OUT) & rows.keys(),
+            rows=rows,
+            stated=stated,
+            previous=earlier.order_by("pk").last(),
+            purges=audit.purge_count(project),
+        )
+
+
+def _stored_series(
+    project: Project, cases: Sequence[CaseGold], progress: Progress
+) -> Iterator[tuple[str, str]]:
+    """They are stored as written, since another version of pydicom may write other bytes."""
+    for folder, reference in counted(list(series_folders(cases).items()), "Writing DICOM", progress):
+        if not (stack := project.stacks.filter(sha256=reference.sha256).first()):
+            raise InputError(f"The project has only the key images for {folder}. Freeze it without DICOM.")
+        for name, data in dicom_files(stack):
+            yield f"{folder}/{name}", store_blob(data)

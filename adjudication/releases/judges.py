@@ -24,6 +24,8 @@ class Judged:
     grades: Grades
     # How many grades came from each source.
     mix: Counter[str]
+    # The source of each, by the question's kind and subject.
+    sources: dict[tuple[str, str], str]
     # The versions of those of Workup's own judges that were consulted.
     versions: dict[str, str]
     # An imported judge graded against a reference that gold has since changed.
@@ -48,6 +50,7 @@ def judge_attempt(case: CaseGold, attempt: Attempt, judge: str) -> Judged:
     }
     asks_physicians = judge in ("best", "physicians")
     sources: list[str] = []
+    by_question: dict[tuple[str, str], str] = {}
 
     def found(kind: Kind, subject: str, as_imported: int | None) -> int | None:
         """The grade, unless it is the imported judge's or there is none."""
@@ -58,6 +61,7 @@ def judge_attempt(case: CaseGold, attempt: Attempt, judge: str) -> Judged:
         elif own and (defined := kind.by_definition(case.reference, subject)) is not None:
             grade = int(defined), Provenance.BY_DEFINITION.value
         sources.append(grade[1] if grade else UNGRADED if as_imported is None else imported)
+        by_question[kind.name, subject] = sources[-1]
         return grade[0] if grade else None
 
     def final(kind: Kind, subject: str, as_imported: int | None) -> int | None:
@@ -79,6 +83,7 @@ def judge_attempt(case: CaseGold, attempt: Attempt, judge: str) -> Judged:
     return Judged(
         Grades(diagnosis, location, differential, by_text, labels),
         Counter(sources),
+        by_question,
         {name: attempt.verdicts[name].version for name in own if name in sources or name == judge},
         outdated=imported in sources and _reference_moved(case, attempt),
     )

@@ -1,3 +1,5 @@
+import uuid
+
 from django.db import models
 
 from cases.models import Case
@@ -9,11 +11,15 @@ class Release(AppendOnly):
     project = models.ForeignKey(Project, models.PROTECT, related_name="releases")
     version = models.CharField(max_length=40)
     provisional = models.BooleanField()
+    is_public = models.BooleanField(default=False, help_text="It holds only the allowed fields.")
     case_count = models.PositiveIntegerField()
+    held_out_count = models.PositiveIntegerField(default=0)
     # Each path in the release, with the hash under which its bytes are stored.
     files = models.JSONField()
+    # The same for the record of the held-out cases, which is never exported.
+    held_out_files = models.JSONField(default=dict)
     created_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
-    # Set by a purge, which also empties `files`. The row stays, so that the version is never used again.
+    # Set by a purge, which also empties both. The row stays, so that the version is never used again.
     withdrawn_at = models.DateTimeField(null=True)
     withdrawn_because = models.TextField(blank=True)
 
@@ -28,12 +34,55 @@ class Release(AppendOnly):
         return f"{self.project.slug}-{self.version}"
 
     @property
+    def stored_files(self) -> list[tuple[str, str]]:
+        return [*self.files.items(), *self.held_out_files.items()]
+
+    @property
     def withdrawal(self) -> str:
         """What to tell someone who asks for a release that was withdrawn."""
         return (
             f"Release {self} was withdrawn on {self.withdrawn_at:%Y-%m-%d} by a purge "
             f"(“{self.withdrawn_because}”), and its files are deleted. Freeze a new version."
         )
+
+
+class Placement(models.Model):
+    """A case that the next releases do not export. It is still read and scored."""
+
+    class Part(models.TextChoices):
+        HELD_OUT = "held_out", "Held out"
+        LEFT_OUT = "left_out", "Left out"
+
+    case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="placement")
+    part = models.CharField(max_length=10, choices=Part)
+    reason = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return self.part
+
+
+class Statement(models.Model):
+    """What the lead says in the card of the next releases."""
+
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
+    description = models.TextField(blank=True)
+    rationale = models.TextField(blank=True)
+    ethics = models.TextField(blank=True)
+    licence = models.CharField(max_length=200, blank=True)
+    # One for all releases, so that one search finds any of them in a training corpus.
+    canary = models.UUIDField(default=uuid.uuid4)
+
+    def __str__(self) -> str:
+        return f"Statement of project {self.pk}"
+
+
+class TrainingCutoff(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="training_cutoffs")
+    model = models.CharField(max_length=200)
+    date = models.DateField()
+
+    def __str__(self) -> str:
+        return f"Cut-off {self.pk}"
 
 
 class OwedDeletion(models.Model):

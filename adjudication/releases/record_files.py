@@ -2,8 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from adjudication.releases.scores import RunInfo
@@ -13,7 +13,9 @@ from cases.records import CaseRecord
 from scoring.protocol import ProtocolSettings
 
 FORMAT_VERSION = 1
+_ENCODER = json.JSONEncoder(allow_nan=False)
 MANIFEST, SUMS, README = "manifest.json", "SHA256SUMS", "README.md"
+CROISSANT, FLOW, CHANGES, SCHEMAS = "croissant.json", "flow.svg", "changes.json", "schemas/"
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,29 @@ class Ledger:
     dossiers: list[Dossier]
     runs: list[RunInfo]
     protocols: dict[int, ProtocolSettings]
+    # In a public release, it goes with every case.
+    canary: str = ""
+
+    @property
+    def marked(self) -> dict[str, str]:
+        return {"canary": self.canary} if self.canary else {}
+
+    def within(self, kept: Collection[str]) -> "Ledger":
+        """All that concerns these cases, and nothing of any other."""
+        runs = []
+        for run in self.runs:
+            played = [
+                each.case_id for each in self.dossiers if any(a.run == run.number for a in each.attempts)
+            ]
+            tried = [*played, *run.failures]
+            if not tried or any(case_id in kept for case_id in tried):
+                runs.append(run.within(played, kept))
+        return replace(self, dossiers=[each for each in self.dossiers if each.case_id in kept], runs=runs)
+
+
+def is_own_words(path: str) -> bool:
+    """These only repeat other files, amid Workup's own words, of which "Cohen" is a surname too."""
+    return path in (README, CROISSANT, FLOW) or path.startswith(SCHEMAS)
 
 
 def as_json(document: object) -> bytes:
@@ -28,7 +53,7 @@ def as_json(document: object) -> bytes:
 
 
 def as_lines(rows: Iterable[object]) -> bytes:
-    return "".join(json.dumps(row, allow_nan=False) + "\n" for row in rows).encode()
+    return "".join(_ENCODER.encode(row) + "\n" for row in rows).encode()
 
 
 def from_lines(data: bytes) -> list[Any]:
@@ -42,7 +67,7 @@ def write_ledger(ledger: Ledger) -> dict[str, bytes]:
             {"version": version, "settings": settings.model_dump(mode="json")}
             for version, settings in ledger.protocols.items()
         ),
-        "cases.jsonl": as_lines(map(_case_row, dossiers)),
+        "cases.jsonl": as_lines(_case_row(each) | ledger.marked for each in dossiers),
         "runs.jsonl": as_lines(run.model_dump(mode="json") for run in ledger.runs),
         "trajectories.jsonl": as_lines(
             _attempt_row(each, attempt) for each in dossiers for attempt in each.attempts
@@ -88,9 +113,9 @@ def read_ledger(rows_of: Callable[[str], list[Any]]) -> Ledger:
     trajectories, answers, rulings = (
         _by_case(rows_of(f"{name}.jsonl")) for name in ("trajectories", "answers", "rulings")
     )
-    dossiers = []
+    dossiers, canary = [], ""
     for case in rows_of("cases.jsonl"):
-        case_id = case["case_id"]
+        case_id, canary = case["case_id"], case.get("canary", "")
         stored = {case["revision"]: case["record"], **case["earlier"]}
         records = {int(number): CaseRecord.model_validate(record) for number, record in stored.items()}
         attempts = (
@@ -119,7 +144,7 @@ def read_ledger(rows_of: Callable[[str], list[Any]]) -> Ledger:
                 decisions=tuple(map(Decision.model_validate, case["decisions"])),
             )
         )
-    return Ledger(dossiers, list(runs.values()), protocols)
+    return Ledger(dossiers, list(runs.values()), protocols, canary)
 
 
 def _by_case(rows: list[Any]) -> dict[str, list[Any]]:

@@ -1,20 +1,21 @@
 """The live scores of a project."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
+from django.db.models import QuerySet
+
 from adjudication.episodes.plays import unfinished_by_run
+from adjudication.releases.case_scores import CaseScores, gold_for_scoring, score_case
 from adjudication.releases.judging.llm_grades import current_grades
 from adjudication.releases.judging.verdicts import OWN_JUDGES, LlmGrades, with_verdicts
-from adjudication.releases.scores import RunInfo, check_judge, score_runs
-from adjudication.review.derivation.dossier import Dossier
-from adjudication.review.derivation.labels import CaseGold, derive
+from adjudication.releases.scores import RunInfo, check_judge, sampled_runs, summarise_run
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.plans import current_plans
 from adjudication.trajectories.runs import published_runs
+from cases.models import Case
 from cases.revisions import active_cases
 from projects.models import Project
 from projects.transactions import snapshot
@@ -38,7 +39,7 @@ def run_infos(project: Project) -> list[RunInfo]:
 
 
 @contextmanager
-def _without_cycle_collection() -> Iterator[None]:
+def without_cycle_collection() -> Iterator[None]:
     """Scoring holds a great many records without cycles, and searching them for some doubles its time."""
     was_on = gc.isenabled()
     gc.disable()
@@ -49,22 +50,25 @@ def _without_cycle_collection() -> Iterator[None]:
             gc.enable()
 
 
-@_without_cycle_collection()
-def project_scores(project: Project, judge: str, only_run: int | None = None) -> dict[str, Any]:
+@without_cycle_collection()
+def score_cases(
+    project: Project, wanted: QuerySet[Case] | Sequence[int], runs: Sequence[RunInfo], judge: str
+) -> dict[int, CaseScores]:
+    """By the case's primary key. Call this inside ``snapshot``."""
+    sampled = sampled_runs(runs)
+    # A sample corrects one automatic judge, which must have graded the whole run.
+    judges = OWN_JUDGES if sampled and judge in ("best", "physicians") else (judge,)
+    llm = current_grades(project, wanted) if {"best", "llm"}.intersection(judges) else LlmGrades()
+    return {
+        pk: score_case(with_verdicts(gold_for_scoring(dossier), judges, llm), judge, sampled)
+        for pk, dossier in load_dossiers(project, wanted).items()
+    }
+
+
+def project_scores(project: Project, judge: str) -> dict[str, Any]:
     check_judge(judge)
     with snapshot():
-        runs = [run for run in run_infos(project) if only_run in (None, run.number)]
-        dossiers = load_dossiers(project, active_cases(project), only_run)
-        # A sample corrects one automatic judge, which must have graded the whole run.
-        corrects = judge in ("best", "physicians") and any(run.plan.reach for run in runs)
-        judges = OWN_JUDGES if corrects else (judge,)
-        llm = current_grades(project) if {"best", "llm"}.intersection(judges) else LlmGrades()
-    cases = [
-        with_verdicts(gold_for_scoring(each), judges, llm) for each in dossiers.values() if each.attempts
-    ]
-    return {"synthetic": project.is_synthetic, **score_runs(cases, runs, judge)}
-
-
-def gold_for_scoring(dossier: Dossier) -> CaseGold:
-    """The reference and every settled grade, without the many trajectory questions that have no answer."""
-    return replace(derive(replace(dossier, attempts=())), dossier=dossier)
+        runs = run_infos(project)
+        cases = list(score_cases(project, active_cases(project), runs, judge).values())
+    scored = [summarise_run(run, cases, judge) for run in runs]
+    return {"synthetic": project.is_synthetic, "judge": judge, "runs": scored}

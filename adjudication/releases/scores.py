@@ -1,23 +1,24 @@
-"""Scoring runs against gold. It is plain Python, so that a release can be rescored without a database."""
+"""A run's figures from its cases' scores. It is plain Python, so that a release needs no database."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from adjudication.releases.judges import JUDGES, UNGRADED, judge_attempt
+from adjudication.releases.case_scores import CaseScores, score_case
+from adjudication.releases.judges import JUDGES
 from adjudication.releases.sampling.estimates import sample_report
 from adjudication.review.derivation.labels import CaseGold
-from adjudication.review.derivation.stakes import evidence_gold
-from adjudication.review.derivation.standing import Status, standing
 from adjudication.trajectories.records import RunSettings
 from cases.records import Record
 from scoring.errors import InputError
 from scoring.intervals import Estimate, bootstrap_mean
-from scoring.metrics import METRICS, Metrics, lacking_grades, trajectory_metrics
+from scoring.metrics import HEADLINE, METRICS
 from scoring.reading_plan import Plan
 from scoring.reliability import reliability_bins
-from scoring.workups import EvidenceGold
+
+# What these happen to have graded first, or by definition, is not typical, so a part gives no mean.
+GRADING_BY_DEGREES = ("best", "physicians", "llm")
 
 
 class RunInfo(Record):
@@ -29,45 +30,38 @@ class RunInfo(Record):
     unfinished: int = 0
     plan: Plan = Plan()
 
+    def within(self, played: Iterable[str], kept: Collection[str]) -> "RunInfo":
+        """The run as far as it concerns the cases that are kept. ``played`` is all that it has scores on."""
+        failures = {case_id: error for case_id, error in self.failures.items() if case_id in kept}
+        return self.model_copy(update={"failures": failures, "plan": self.plan.within(played, kept)})
+
 
 def check_judge(judge: str) -> None:
     if judge not in JUDGES:
         raise InputError(f"“{judge}” is not a judge. Choose one of: {', '.join(JUDGES)}.")
 
 
+def sampled_runs(runs: Iterable[RunInfo]) -> frozenset[int]:
+    return frozenset(run.number for run in runs if run.plan.seed is not None)
+
+
 def score_runs(cases: Sequence[CaseGold], runs: Sequence[RunInfo], judge: str) -> dict[str, Any]:
-    """It grades nothing: the automatic judges' verdicts come with the cases' trajectories."""
-    unsettled = {case.dossier.case_id for case in cases if standing(case).status != Status.SETTLED}
-    evidence = [evidence_gold(case.reference) for case in cases]
-    return {"judge": judge, "runs": [_score_run(run, cases, evidence, judge, unsettled) for run in runs]}
+    sampled = sampled_runs(runs)
+    scored = [score_case(case, judge, sampled) for case in cases]
+    return {"judge": judge, "runs": [summarise_run(run, scored, judge) for run in runs]}
 
 
-def _score_run(
-    run: RunInfo, cases: Sequence[CaseGold], evidence: list[EvidenceGold], judge: str, unsettled: set[str]
+def summarise_run(
+    run: RunInfo, cases: Iterable[CaseScores], judge: str, metrics: Sequence[str] = METRICS
 ) -> dict[str, Any]:
-    by_case: dict[str, Metrics] = {}
-    mix: Counter[str] = Counter()
-    references: Counter[str] = Counter()
-    lacking: Counter[str] = Counter()
-    versions: dict[str, str] = {}
-    outdated, played = 0, []
-    for case, gold in zip(cases, evidence, strict=True):
-        for attempt in (attempt for attempt in case.dossier.attempts if attempt.run == run.number):
-            workup, judged = attempt.record.as_workup(attempt.settings), judge_attempt(case, attempt, judge)
-            metrics = by_case[case.dossier.case_id] = trajectory_metrics(workup, gold, judged.grades)
-            if judged.mix[UNGRADED]:
-                undefined = {"S_loc", "S_ddx"} if attempt.settings.is_final_answer else set()
-                lacking.update(lacking_grades(workup, gold, metrics) - undefined)
-            mix.update(judged.mix)
-            versions |= judged.versions
-            references.update(case.reference_sources.values())
-            outdated += judged.outdated
-            played.append((case, attempt, gold))
-    sample = sample_report(played, run.plan, judge)
+    played = [case for case in cases if run.number in case.by_run]
+    scores = {case.case_id: case.by_run[run.number] for case in played}
+    by_case = {case_id: score.metrics for case_id, score in scores.items()}
+    lacking = Counter(name for score in scores.values() for name in score.lacking)
+    sample = sample_report({key: each.sample for key, each in scores.items() if each.sample}, run.plan, judge)
 
     def estimate(metric: str) -> dict[str, Any]:
-        # What happens to have been graded first, or by definition, is not typical, so it gives no mean.
-        withheld = lacking[metric] > 0 and judge in ("best", "physicians", "llm")
+        withheld = lacking[metric] > 0 and judge in GRADING_BY_DEGREES
         corrected = sample["metrics"].get(metric) if sample and judge == "physicians" else None
         if withheld and corrected and corrected["low"] is not None:
             return {**corrected, "ungraded": lacking[metric]}
@@ -85,18 +79,36 @@ def _score_run(
         "setting": run.settings.setting,
         "player": run.settings.player or None,
         "judge": judge,
-        "judge_versions": dict(sorted(versions.items())),
+        "judge_versions": dict(
+            sorted({each for score in scores.values() for each in score.versions.items()})
+        ),
         "trajectories": len(by_case),
         "failed": len(run.failures),
         "unfinished": run.unfinished,
-        "provisional": not unsettled.isdisjoint(by_case),
-        "grade_sources": dict(sorted(mix.items())),
-        "reference_sources": dict(sorted(references.items())),
-        "graded_against_old_reference": outdated,
-        "metrics": {metric: estimate(metric) for metric in METRICS},
+        "provisional": not all(case.is_settled for case in played),
+        "grade_sources": _total(score.mix for score in scores.values()),
+        "reference_sources": _total(case.references for case in played),
+        "graded_against_old_reference": sum(score.outdated for score in scores.values()),
+        "mismatched": [case_id for case_id, score in scores.items() if score.is_mismatched],
+        "metrics": {metric: estimate(metric) for metric in metrics},
+        "metric_sources": {
+            metric: dict(
+                sorted(Counter(filter(None, (s.sources.get(metric) for s in scores.values()))).items())
+            )
+            for metric in HEADLINE
+            if metric in metrics
+        },
         "reliability": []
         if lacking["S_dx"]
         else [asdict(each) for each in reliability_bins(by_case.values())],
         "cases": by_case,
         **({"sample": sample} if sample else {}),
     }
+
+
+def _total(counts: Iterable[Counter[str]]) -> dict[str, int]:
+    total: dict[str, int] = {}
+    for each in counts:
+        for name, count in each.items():
+            total[name] = total.get(name, 0) + count
+    return dict(sorted(total.items()))

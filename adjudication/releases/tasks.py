@@ -1,11 +1,14 @@
 from typing import Any
 
 from celery import signals
+from django.core.files.uploadedfile import UploadedFile
 
 from adjudication.episodes.chat.endpoints import endpoint_named
-from adjudication.releases.freezing import freeze
+from adjudication.releases.freezing import check_version, freeze
 from adjudication.releases.judging.llm_asking import check_model, judge_project
+from adjudication.releases.publishing.importing import import_release
 from adjudication.releases.sampling.following import start_following
+from cases.sources import uploaded
 from projects.jobs import job_task, start_job, waiting_job_task
 from projects.models import Job, Member
 from projects.progress import Progress
@@ -16,16 +19,36 @@ from scoring.wording import count_of
 
 @job_task
 def freeze_job(job: Job, progress: Progress) -> dict[str, Any]:
-    version, provisional = job.arguments["version"], job.arguments["provisional"]
+    options = dict(job.arguments)
+    version = options.pop("version")
     # An earlier attempt may have frozen it and then died before it could say so.
-    own = job.project.releases.filter(version=version, provisional=provisional, created_by=job.started_by)
+    own = job.project.releases.filter(
+        version=version, provisional=options["provisional"], created_by=job.started_by
+    )
     release = own.filter(created_at__gte=job.created_at).first() or freeze(
-        job.project, version, provisional=provisional, by=job.started_by, progress=progress
+        job.project, version, **options, by=job.started_by, progress=progress
     )
     return {
         "version": version,
         "summary": f"Release {version} is frozen, with {count_of(release.case_count, 'case')}.",
     }
+
+
+def start_freezing(me: Member, *, version: str, **options: bool) -> Job:
+    check_version(me.project, version)
+    return start_job(
+        freeze_job, by=me, title=f"Freeze release {version}", upload=None, version=version, **options
+    )
+
+
+@job_task
+def import_release_job(job: Job, progress: Progress) -> dict[str, Any]:
+    with uploaded(job) as path:
+        return import_release(job.project.slug, path, by=job.started_by, progress=progress)
+
+
+def start_importing(me: Member, file: UploadedFile) -> Job:
+    return start_job(import_release_job, by=me, title="Import a release", upload=file)
 
 
 def judge_work(job: Job, progress: Progress) -> dict[str, Any]:

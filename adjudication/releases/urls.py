@@ -1,8 +1,10 @@
 from django.urls import path
 
-from adjudication.releases import api, run_downloads, views
+from adjudication.releases import run_downloads
 from adjudication.releases.judging import api as judging_api
 from adjudication.releases.judging import views as judging
+from adjudication.releases.leaderboard import urls as leaderboard
+from adjudication.releases.publishing import urls as publishing
 from adjudication.releases.purging.api import Purge
 from adjudication.releases.purging.views import purge_page
 from adjudication.releases.sampling import urls as sampling
@@ -10,8 +12,8 @@ from adjudication.releases.sampling import urls as sampling
 urlpatterns = [
     *run_downloads.routes,
     *sampling.routes,
-    path("p/<slug:slug>/results/", views.results, name="results"),
-    path("p/<slug:slug>/results/<int:number>/", views.run_results, name="run-results"),
+    *leaderboard.routes,
+    *publishing.routes,
     path("p/<slug:slug>/results/llm/", judging.start_llm, name="start-llm"),
     path("p/<slug:slug>/cases/<int:case_id>/grade/", judging.try_grade, name="try-grade"),
     path(
@@ -21,15 +23,6 @@ urlpatterns = [
     ),
     path("api/v1/projects/<slug:slug>/grade/", judging_api.Grade.as_view(), name="api-grade"),
     path("api/v1/projects/<slug:slug>/judge/", judging_api.Judge.as_view(), name="api-judge"),
-    path("p/<slug:slug>/releases/", views.releases, name="releases"),
-    path("p/<slug:slug>/releases/<str:version>/download/", views.download, name="download"),
     path("p/<slug:slug>/purge/", purge_page, name="purge"),
     path("api/v1/projects/<slug:slug>/purge/", Purge.as_view(), name="api-purge"),
-    path("api/v1/projects/<slug:slug>/scores/", api.Scores.as_view(), name="api-scores"),
-    path("api/v1/projects/<slug:slug>/releases/", api.Releases.as_view(), name="api-releases"),
-    path(
-        "api/v1/projects/<slug:slug>/releases/<str:version>/download/",
-        api.Download.as_view(),
-        name="api-download",
-    ),
 ]

@@ -3,12 +3,25 @@
 import hashlib
 import json
 import math
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from adjudication.releases.derived_files import derived_documents, derived_facts, image_files
-from adjudication.releases.record_files import FORMAT_VERSION, MANIFEST, README, SUMS, from_lines, read_ledger
-from adjudication.review.derivation.labels import derive
+from adjudication.releases.contents.schemas import SCHEMA_PATHS
+from adjudication.releases.derived_files import derived_documents, derived_facts, image_files, series_folders
+from adjudication.releases.record_files import (
+    CHANGES,
+    CROISSANT,
+    FLOW,
+    FORMAT_VERSION,
+    MANIFEST,
+    README,
+    SUMS,
+    Ledger,
+    from_lines,
+    read_ledger,
+)
+from adjudication.review.derivation.labels import CaseGold, derive
 from scoring.errors import InputError
 from scoring.wording import count_of
 
@@ -20,7 +33,21 @@ def checksum_lines(files: dict[str, str]) -> bytes:
     return "".join(f"{sha256}  {path}\n" for path, sha256 in sorted(files.items())).encode()
 
 
+@dataclass(frozen=True)
+class Verified:
+    manifest: dict[str, Any]
+    ledger: Ledger
+    cases: list[CaseGold]
+
+
 def verify_release(folder: Path) -> dict[str, Any]:
+    found = verified(folder)
+    files, labels = len(found.manifest["files"]), sum(len(case.current) for case in found.cases)
+    summary = f"Verified {count_of(files, 'file')}, {count_of(labels, 'label')} and the scores."
+    return {"files": files, "labels": labels, "summary": summary}
+
+
+def verified(folder: Path) -> Verified:
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} has no {MANIFEST}. Give the folder of an unpacked release.")
     try:
@@ -49,15 +76,21 @@ def verify_release(folder: Path) -> dict[str, Any]:
     for path, sha256 in images.items():
         if listed.get(path) != sha256:
             raise InputError(f"{path} is not the image that cases.jsonl names. {_REMEDY}")
-    if odd := sorted(listed.keys() ^ {*record, *expected, *images, README}):
+    series = series_folders(cases) if manifest.get("dicom") else {}
+    # No more than are listed, since the count of frames is the release's own word.
+    frames = (
+        f"{place}/{frame + 1:05}.dcm"
+        for place, stack in series.items()
+        for frame in range(min(stack.frames, len(listed)))
+    )
+    described = (README, CROISSANT, FLOW, CHANGES, *SCHEMA_PATHS.values())
+    if odd := sorted(listed.keys() ^ {*record, *expected, *images, *frames, *described}):
         raise InputError(f"{odd[0]} {'has been added' if odd[0] in listed else 'is missing'}. {_REMEDY}")
     if facts["unsettled_cases"]:
         facts["provisional"] = True
     if untrue := [name for name, value in facts.items() if manifest.get(name) != value]:
         raise InputError(f"{MANIFEST}: “{untrue[0]}” does not follow from the other files. {_REMEDY}")
-    labels = len(expected["labels.jsonl"])
-    summary = f"Verified {count_of(len(listed), 'file')}, {count_of(labels, 'label')} and the scores."
-    return {"files": len(listed), "labels": labels, "summary": summary}
+    return Verified(manifest, ledger, cases)
 
 
 def _rows(file: Path) -> list[Any]:

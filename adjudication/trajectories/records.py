@@ -21,6 +21,8 @@ class RunSettings(Record):
     judge_model: str = ""
     # Who played it here: "agent", "model" or "doctor". Empty for an imported run.
     player: str = ""
+    # The version of the release whose cases it was played on. Empty for the cases as they stood.
+    release: str = ""
 
     @property
     def is_passive(self) -> bool:

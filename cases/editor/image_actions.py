@@ -6,6 +6,7 @@ from cases import drafts, edits
 from cases.blackout import Box, at_source, black_out, with_image_replaced
 from cases.models import Draft, Stack
 from cases.records import CaseRecord, Evidence, KeyImage
+from cases.stacks import stored_stack
 from cases.stored_pictures import middle_key_image, store_key_image
 from cases.unused_images import images_in
 from projects import audit
@@ -63,4 +64,4 @@ def _stack_unit(draft: Draft, unit_id: str) -> tuple[Evidence, Stack]:
     unit = next((unit for unit in draft.record.evidence if unit.id == unit_id), None)
     if unit is None or unit.stack is None:
         raise InputError(_OUT_OF_DATE)
-    return unit, draft.project.stacks.get(sha256=unit.stack.sha256)
+    return unit, stored_stack(draft.project, unit.stack)

@@ -9,11 +9,15 @@ from cases.records import CaseRecord, Evidence, Picture, Site
 from scoring.digests import digest
 
 
-def image_path(case_id: str, picture: Picture) -> str:
-    """Where a picture lies in an export. Ids may be URLs, or differ only in letter case."""
+def case_folder(case_id: str) -> str:
+    """Ids may be URLs, or differ only in letter case."""
     plain = re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", case_id)
-    folder = case_id if plain else f"{re.sub(r'[^A-Za-z0-9]+', '-', case_id)[-40:]}.{digest(case_id)[:8]}"
-    return f"images/{folder}/{picture.name}"
+    return case_id if plain else f"{re.sub(r'[^A-Za-z0-9]+', '-', case_id)[-40:]}.{digest(case_id)[:8]}"
+
+
+def image_path(case_id: str, picture: Picture) -> str:
+    """Where a picture lies in an export."""
+    return f"images/{case_folder(case_id)}/{picture.name}"
 
 
 def site_answer(site: Site) -> dict[str, str]:

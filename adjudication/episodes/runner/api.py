@@ -26,6 +26,7 @@ class ModelRunSerializer(serializers.Serializer[None]):
     setting = serializers.ChoiceField(SETTINGS, default="official")
     name = serializers.CharField(required=False)
     cases = serializers.ListField(child=serializers.CharField(), required=False)
+    release = serializers.CharField(required=False, help_text="Play its cases as it has them.")
     limit = serializers.IntegerField(required=False)
     seed = serializers.IntegerField(required=False)
     concurrency = serializers.IntegerField(required=False)

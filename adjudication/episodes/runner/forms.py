@@ -6,8 +6,9 @@ from typing import Any
 
 from django import forms
 
-from adjudication.episodes.plays import LONGEST_NAME
+from adjudication.episodes.plays import LONGEST_NAME, playable_releases
 from adjudication.episodes.runner.starting import DEFAULT_CONCURRENCY, RANGES, RunOptions
+from projects.models import Project
 
 SETTING_TITLES = {
     "official": "official: it requests examinations",
@@ -21,6 +22,13 @@ SETTING_TITLES = {
 
 def _within(name: str) -> dict[str, Any]:
     return {"required": False, "min_value": RANGES[name][0], "max_value": RANGES[name][1]}
+
+
+def release_field(project: Project) -> dict[str, forms.Field]:
+    """None while there is no release to choose."""
+    choices = [(version, f"Release {version}") for version in playable_releases(project)]
+    field = forms.ChoiceField(label="Cases", choices=[("", "As they stand"), *choices], required=False)
+    return {"release": field} if choices else {}
 
 
 class RunForm(forms.Form):
@@ -47,8 +55,9 @@ class RunForm(forms.Form):
 
     MAIN = ("endpoint", "model", "setting", "limit")
 
-    def __init__(self, data: Any, endpoints: Iterable[str]) -> None:
+    def __init__(self, data: Any, endpoints: Iterable[str], project: Project) -> None:
         super().__init__(data, auto_id="run-%s")
+        self.fields |= release_field(project)
         self.fields["endpoint"] = forms.ChoiceField(
             choices=[(name, name) for name in endpoints],
             error_messages={"invalid_choice": "Choose one of the endpoints listed."},

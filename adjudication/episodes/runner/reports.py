@@ -21,6 +21,7 @@ def run_report(run: Run, *, named: bool = True) -> dict[str, Any]:
         "name": run.name,
         "model": run.settings.model,
         "setting": run.settings.setting,
+        "release": run.settings.release or None,
         "made_by": play.player if play else "import",
         "created_at": run.created_at.isoformat(),
         "failures": run.failures,

@@ -34,6 +34,7 @@ class RunOptions:
     setting: str = "official"
     name: str = ""
     cases: Sequence[str] = ()
+    release: str = ""
     limit: int | None = None
     seed: int | None = None
     concurrency: int | None = None
@@ -55,9 +56,9 @@ class RunOptions:
 
 def prepare_run(project: Project, options: RunOptions, *, by: Member | None = None) -> Play:
     """The run of that name, made ready to be played. It is created if there is none."""
-    name = options.name.strip() or default_name(options.model.strip(), options.setting)
+    name = options.name.strip() or default_name(options.model.strip(), options.setting, options.release)
     with writing(project):
-        cases = chosen_cases(project, options.cases).order_by("pk")[: options.limit]
+        cases = chosen_cases(project, options.cases, options.release).order_by("pk")[: options.limit]
         if play := plays_of(project).filter(run__name=name, player=Play.Player.MODEL).first():
             _continue(play, options, cases)
             set_cancelled(play, False, by=by)
@@ -72,6 +73,7 @@ def prepare_run(project: Project, options: RunOptions, *, by: Member | None = No
             name=name,
             setting=options.setting,
             seed=options.seed or 0,
+            release=options.release,
             config={"provider": "openai-compatible", "sampling": options.sampling, "prompts": prompts},
             by=by,
         )
@@ -85,9 +87,15 @@ def _continue(play: Play, options: RunOptions, cases: QuerySet[Case]) -> None:
     began = {
         "model": run.settings.model,
         "setting": run.settings.setting,
+        "release": run.settings.release,
         **run.extra["run_config"]["sampling"],
     }
-    asked = {"model": options.model.strip(), "setting": options.setting, **options.sampling}
+    asked = {
+        "model": options.model.strip(),
+        "setting": options.setting,
+        "release": options.release,
+        **options.sampling,
+    }
     if changed := [name.replace("_", " ") for name in asked if asked[name] != began[name]]:
         raise InputError(
             f"Run {run.number} has that name, but differs in its {' and '.join(changed)}. "

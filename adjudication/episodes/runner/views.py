@@ -38,7 +38,7 @@ def runs(request: HttpRequest, me: Member) -> HttpResponse:
         endpoints, problem = list(configured()), ""
     except InputError as error:
         endpoints, problem = [], str(error)
-    form = RunForm(request.POST if request.method == "POST" else None, endpoints)
+    form = RunForm(request.POST if request.method == "POST" else None, endpoints, me.project)
     if form.is_valid():
         try:
             start_run(form.options(), by=me)

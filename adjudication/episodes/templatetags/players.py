@@ -10,8 +10,8 @@ register = template.Library()
 
 
 @register.simple_tag
-def admission_form() -> AgentForm:
-    return AgentForm()
+def admission_form(project: Project) -> AgentForm:
+    return AgentForm(project)
 
 
 @register.simple_tag

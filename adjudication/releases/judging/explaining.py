@@ -7,8 +7,8 @@ from adjudication.releases.judges import imported_grades
 from adjudication.releases.judging.answers import Answer, answers_in
 from adjudication.review.derivation import trajectory_kinds as kinds
 from adjudication.review.derivation.dossier import Attempt
+from adjudication.review.derivation.labels import CaseGold, Label
 from adjudication.trajectories.records import VerdictRecord
-from cases.records import CaseRecord
 from scoring.protocol import AUTOMATIC_JUDGES
 from scoring.text import is_padding
 
@@ -28,9 +28,11 @@ class GradedAnswer:
     text: str
     by_definition: int | None
     said: list[Said]
+    # Only once it is settled.
+    label: Label | None
 
 
-def graded_answers(attempt: Attempt, reference: CaseRecord) -> list[GradedAnswer]:
+def graded_answers(attempt: Attempt, case: CaseGold) -> list[GradedAnswer]:
     verdicts = {
         JUDGE_TITLES[name]: attempt.verdicts[name] for name in AUTOMATIC_JUDGES if name in attempt.verdicts
     }
@@ -39,7 +41,7 @@ def graded_answers(attempt: Attempt, reference: CaseRecord) -> list[GradedAnswer
         is_diagnosis, is_final = answer.kind is kinds.DIAGNOSIS_GRADE, place == 0
         if is_diagnosis and not is_final and is_padding(answer.subject):
             continue
-        defined = answer.kind.by_definition(reference, answer.subject)
+        defined = answer.kind.by_definition(case.reference, answer.subject)
         said = [
             said_by(judge, verdict, answer, is_final)
             for judge, verdict in verdicts.items()
@@ -47,7 +49,10 @@ def graded_answers(attempt: Attempt, reference: CaseRecord) -> list[GradedAnswer
         ]
         title = ("Final diagnosis" if is_final else "Also listed") if is_diagnosis else answer.kind.title
         text = " · ".join(part for part in answer.parts if not is_padding(part))
-        rows.append(GradedAnswer(title, text, defined, said))
+        label = case.labels.get((answer.kind.name, answer.subject))
+        rows.append(
+            GradedAnswer(title, text, defined, said, label if label and label.gold.state.settled else None)
+        )
     return rows
 
 

@@ -10,11 +10,11 @@ from django.db.models import Sum
 
 from adjudication.episodes.chat.client import ChatClient, ChatError, Completion
 from adjudication.episodes.chat.endpoints import endpoint_named
+from adjudication.releases.case_scores import gold_for_scoring
 from adjudication.releases.judging import llm_prompt
 from adjudication.releases.judging.llm_grades import current_judge, grades_by
 from adjudication.releases.judging.llm_questions import Batch, Outstanding, outstanding
 from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge
-from adjudication.releases.results import gold_for_scoring
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.masking import Mask, name_mask
 from adjudication.trajectories.records import Remark

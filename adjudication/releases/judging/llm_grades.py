@@ -1,6 +1,9 @@
 """Reading the language-model judge's stored grades."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+
+from django.db.models import QuerySet
 
 from adjudication.releases.judging.verdicts import LlmGrades
 from adjudication.releases.models import LlmGrade, LlmJudge
@@ -9,23 +12,25 @@ from adjudication.trajectories.records import Remark
 from cases.models import Case
 from projects.models import Project
 
+Cases = QuerySet[Case] | Sequence[int]
+
 
 def current_judge(project: Project) -> LlmJudge | None:
     """One model grades every run, so that runs compare: the one that was used last."""
     return project.llm_judges.order_by("pk").last()
 
 
-def current_grades(project: Project, case: Case | None = None) -> LlmGrades:
+def current_grades(project: Project, cases: Cases | None = None) -> LlmGrades:
     judge = current_judge(project)
-    return grades_by(judge, case) if judge else LlmGrades()
+    return grades_by(judge, cases) if judge else LlmGrades()
 
 
-def grades_by(judge: LlmJudge, case: Case | None = None) -> LlmGrades:
+def grades_by(judge: LlmJudge, cases: Cases | None = None) -> LlmGrades:
     grades = LlmGrade.objects.filter(
         call__case__project=judge.project_id,
         call__model=judge.model,
         call__prompt_version=judge.prompt_version,
-        **{"call__case": case} if case else {},
+        **{} if cases is None else {"call__case__in": cases},
     )
     by_case: dict[str, dict[QuestionKey, Remark]] = defaultdict(dict)
     # Two jobs at once may both have asked. The first grade stands.

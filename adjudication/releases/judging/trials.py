@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+from adjudication.releases.case_scores import gold_for_scoring
 from adjudication.releases.judging.answers import Answer
 from adjudication.releases.judging.rules import RuleJudge
-from adjudication.releases.results import gold_for_scoring
 from adjudication.review.derivation import trajectory_kinds as kinds
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.visibility import Of, reveal

@@ -32,13 +32,13 @@ class TrialForm(forms.Form):
 @for_roles(*MANAGERS)
 def trajectory_grades(request: HttpRequest, me: Member, case_id: int, number: int) -> HttpResponse:
     case = find_case(me, case_id)
-    gold = with_verdicts(case_gold(case), OWN_JUDGES, current_grades(me.project, case))
+    gold = with_verdicts(case_gold(case), OWN_JUDGES, current_grades(me.project, [case.pk]))
     attempt = next((attempt for attempt in gold.dossier.attempts if attempt.run == number), None)
     if attempt is None:
         raise Http404
     reveal(me, GIVEN_AWAY, case)
     versions = {JUDGE_TITLES[name]: each.version for name, each in attempt.verdicts.items() if each.version}
-    context = {"answers": graded_answers(attempt, gold.reference), "versions": versions}
+    context = {"case": case, "answers": graded_answers(attempt, gold), "versions": versions}
     return render(request, "releases/_grades.html", context)
 
 

@@ -104,5 +104,6 @@ def _holds(release: Release, hashes: set[str]) -> bool:
     """A release carries the images of its cases as they then stood, and only the hashes of earlier ones."""
     if hashes.intersection(release.files.values()):
         return True
-    rows = from_lines(read_blob(release.files["cases.jsonl"]))
+    parts = (sha256 for path, sha256 in release.stored_files if path == "cases.jsonl")
+    rows = [row for sha256 in parts for row in from_lines(read_blob(sha256))]
     return any(hashes & images_in(CaseRecord.model_validate(row["record"])) for row in rows)

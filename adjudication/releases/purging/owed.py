@@ -16,8 +16,8 @@ logger = logging.getLogger(__name__)
 def blobs_in_use() -> set[str]:
     """By any project. A withdrawn release has no files."""
     used = set(Image.objects.values_list("sha256", flat=True))
-    for files in Release.objects.values_list("files", flat=True).iterator(10):
-        used.update(files.values())
+    for files, held_out in Release.objects.values_list("files", "held_out_files").iterator(10):
+        used.update(files.values(), held_out.values())
     return used
 
 

@@ -29,6 +29,7 @@ EXEMPT_MODELS = {
     "review.Selected": "A cache of hashes, which is built again.",
     "review.CaseStanding": "A cache, which is built again.",
     "releases.Release": "It is withdrawn, and never rewritten.",
+    "episodes.ReleasedCase": "Only a release's version, and ids with Workup's own words.",
     "releases.OwedDeletion": "Only hashes and ids.",
 }
 # Workup's own words, hashes and addresses. Fields with choices are left alone too.

@@ -8,7 +8,7 @@ from django.core.files.storage import default_storage
 from django.db.models import F, Q
 from django.utils import timezone
 
-from adjudication.episodes.models import Runner
+from adjudication.episodes.models import ReleasedCase, Runner
 from adjudication.releases.models import OwedDeletion, Release
 from adjudication.releases.purging.images import plan_image
 from adjudication.releases.purging.owed import finish_purges
@@ -167,7 +167,9 @@ def _remove_files(project: Project, plan: Plan, reason: str) -> None:
     )
     stacks = project.stacks.filter(sha256__in=plan.hashes)
     OwedDeletion.objects.create(
-        blobs=sorted(plan.hashes.union(*(release.files.values() for release in plan.releases))),
+        blobs=sorted(
+            plan.hashes | {sha256 for release in plan.releases for _, sha256 in release.stored_files}
+        ),
         uploads=[*held.values_list("stored", flat=True), *left_by_jobs],
         stacks=list(stacks.values("id", "project_id", "sha256", "data")),
         headers=plan.headers,
@@ -178,7 +180,13 @@ def _remove_files(project: Project, plan: Plan, reason: str) -> None:
     project.blackouts.filter(Q(original__in=plan.hashes) | Q(replacement__in=plan.hashes)).delete()
     for release in plan.releases:
         overwrite_for_purge(
-            Release, release.pk, files={}, withdrawn_at=timezone.now(), withdrawn_because=reason
+            Release,
+            release.pk,
+            files={},
+            held_out_files={},
+            withdrawn_at=timezone.now(),
+            withdrawn_because=reason,
         )
+        ReleasedCase.objects.filter(case__project=project, version=release.version).delete()
     for pk, because in project.releases.exclude(withdrawn_at=None).values_list("pk", "withdrawn_because"):
         overwrite_for_purge(Release, pk, withdrawn_because=plan.cleaned(because))

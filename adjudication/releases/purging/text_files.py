@@ -9,10 +9,12 @@ from adjudication.releases.purging.documents import with_texts_cleaned
 from adjudication.releases.purging.identifier import Identifier
 from adjudication.releases.purging.metadata import header_holds, without_identifier
 from adjudication.releases.purging.owed import blobs_in_use
-from adjudication.releases.record_files import README, from_lines
+from adjudication.releases.record_files import from_lines, is_own_words
 from cases.stacks import frame_header
 from projects.blobs import open_blob, stored_blobs
 from projects.models import Project
+
+_PIXEL_DATA = b"\xe0\x7f\x10\x00O"
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,14 @@ class FileSearch:
         return FilesHit(pictures, strays, [pk for pk, sha256 in stacks if self._holds.get(sha256)])
 
     def releases_hit(self) -> list[Release]:
-        # The README repeats the manifest, amid Workup's own words, of which "Cohen" is a surname too.
         return [
             release
             for release in self._project.releases.filter(withdrawn_at=None).order_by("pk")
-            if any(self._blob_holds(sha256, path) for path, sha256 in release.files.items() if path != README)
+            if any(
+                self._blob_holds(sha256, path)
+                for path, sha256 in release.stored_files
+                if not is_own_words(path)
+            )
         ]
 
     def _blob_holds(self, sha256: str, path: str = "") -> bool:
@@ -66,6 +71,8 @@ class FileSearch:
         identifier = self._identifier
         if data.startswith((b"\x89PNG", b"\xff\xd8")):
             return without_identifier(data, identifier) != data
+        if ending == ".dcm":
+            return identifier.is_in_bytes(data.partition(_PIXEL_DATA)[0])
         # Among packed pixels, a short name would turn up by chance.
         if b"\0" in data:
             return False

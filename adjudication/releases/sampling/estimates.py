@@ -1,6 +1,6 @@
 """A run's sample-corrected scores. It is plain Python, so that a release can be rescored."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any
@@ -22,7 +22,27 @@ SETTLED_AT = {"final": _GRADED[:2], "standard": _GRADED, "full": _GRADED}
 # The one whose interval says when to stop.
 WATCHED = "S_dx"
 
-Played = Sequence[tuple[CaseGold, Attempt, EvidenceGold]]
+
+@dataclass(frozen=True)
+class Graded:
+    """One judge's values for one trajectory, and the metrics for which it lacks a grade."""
+
+    values: dict[str, float]
+    lacking: set[str]
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """What a sample needs of one trajectory."""
+
+    metrics: Sequence[str]
+    # The automatic judges that have graded it, in the project's order of preference.
+    available: Sequence[str]
+    by_judge: dict[str, Graded]
+
+
+# By case id.
+Played = Mapping[str, Sampled]
 
 
 @dataclass(frozen=True)
@@ -35,13 +55,28 @@ class Scored:
     incomplete: set[str]
 
 
+def for_sample(case: CaseGold, attempt: Attempt, gold: EvidenceGold, judge: str) -> Sampled:
+    names, workup = SETTLED_AT[case.dossier.protocol.depth], attempt.record.as_workup(attempt.settings)
+    undefined = {"S_loc", "S_ddx"} if attempt.settings.is_final_answer else set()
+
+    def graded(by: str) -> Graded:
+        metrics = trajectory_metrics(workup, gold, judge_attempt(case, attempt, by).grades)
+        wanted = {name: metrics[name] for name in names if name not in undefined}
+        values = {name: value for name in names if (value := metrics[name]) is not None}
+        return Graded(values, lacking_grades(workup, gold, wanted))
+
+    available = [name for name in automatic_judges(case, "best") if name in attempt.verdicts]
+    automatic = {judge} if judge in AUTOMATIC_JUDGES else {*available, "rules"}
+    return Sampled(names, available, {by: graded(by) for by in ("physicians", *automatic)})
+
+
 def sample_report(played: Played, plan: Plan, judge: str) -> dict[str, Any] | None:
     """None unless a sample of the run has been drawn."""
     if plan.seed is None or not played:
         return None
     automatic, physicians = _automatic(played, judge), _scored(played, "physicians")
     # A trajectory beyond the sample that happens to be graded is not a random one.
-    drawn = drawn_order(plan.seed, (case.dossier.case_id for case, _, _ in played))[: plan.reach]
+    drawn = drawn_order(plan.seed, played)[: plan.reach]
     metrics = {
         name: asdict(corrected_mean(values, physicians.values[name], drawn))
         | {"of": len(values), "uncorrected": fmean(values.values())}
@@ -65,8 +100,8 @@ def size_for(played: Played, seed: int, half_width: float) -> int:
 def _automatic(played: Played, judge: str) -> Scored:
     """One judge for the whole run, and never `best`, whose grades have learnt from the sample."""
     if judge not in AUTOMATIC_JUDGES:
-        for name in automatic_judges(played[0][0], "best"):
-            is_there = all(name in attempt.verdicts for _, attempt, _ in played)
+        for name in next(iter(played.values())).available:
+            is_there = all(name in each.available for each in played.values())
             if is_there and not (scored := _scored(played, name)).incomplete:
                 return scored
         judge = "rules"
@@ -74,15 +109,9 @@ def _automatic(played: Played, judge: str) -> Scored:
 
 
 def _scored(played: Played, judge: str) -> Scored:
-    names = SETTLED_AT[played[0][0].dossier.protocol.depth]
-    scored = Scored(judge, {name: {} for name in names}, set())
-    for case, attempt, gold in played:
-        workup = attempt.record.as_workup(attempt.settings)
-        metrics = trajectory_metrics(workup, gold, judge_attempt(case, attempt, judge).grades)
-        for name in names:
-            if (value := metrics[name]) is not None:
-                scored.values[name][case.dossier.case_id] = value
-        undefined = {"S_loc", "S_ddx"} if attempt.settings.is_final_answer else set()
-        wanted = {name: metrics[name] for name in names if name not in undefined}
-        scored.incomplete.update(lacking_grades(workup, gold, wanted))
+    scored = Scored(judge, {name: {} for name in next(iter(played.values())).metrics}, set())
+    for case_id, each in played.items():
+        for name, value in each.by_judge[judge].values.items():
+            scored.values[name][case_id] = value
+        scored.incomplete.update(each.by_judge[judge].lacking)
     return scored

@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass
 from itertools import takewhile
 from typing import Any
 
+from adjudication.releases.case_scores import gold_for_scoring
 from adjudication.releases.judging.answers import GRADE_KINDS, answers_in
 from adjudication.releases.judging.explaining import said_by
 from adjudication.releases.judging.llm_grades import current_grades
 from adjudication.releases.judging.verdicts import OWN_JUDGES, with_verdicts
-from adjudication.releases.results import gold_for_scoring
 from adjudication.review.derivation.dossier import Attempt
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.dossiers import load_dossiers

@@ -5,11 +5,11 @@ from typing import Any
 
 from django.db.models import Count, Q
 
+from adjudication.releases.case_scores import gold_for_scoring
 from adjudication.releases.judging.answers import answers_to_judge
 from adjudication.releases.judging.llm_grades import current_grades
 from adjudication.releases.judging.verdicts import OWN_JUDGES, with_verdicts
-from adjudication.releases.results import gold_for_scoring
-from adjudication.releases.sampling.estimates import size_for
+from adjudication.releases.sampling.estimates import for_sample, size_for
 from adjudication.review.derivation.dossier import Attempt, Selection
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.derivation.stakes import evidence_gold
@@ -128,7 +128,12 @@ def _decide(project: Project, plan: ReadingPlan) -> tuple[int, dict[int, Selecti
     opened = plan.size or 0
     if plan.half_width:
         cases = _judged(project, plan.run_number).values()
-        played = [(case, case.dossier.attempts[0], evidence_gold(case.reference)) for case in cases]
+        played = {
+            case.dossier.case_id: for_sample(
+                case, case.dossier.attempts[0], evidence_gold(case.reference), "best"
+            )
+            for case in cases
+        }
         # A changed reference can shorten the settled start, but what was opened stays open.
         opened = max(
             [size_for(played, seed, plan.half_width), *plan.openings.values_list("count", flat=True)]

@@ -1,5 +1,6 @@
 """What it takes to define a kind of question."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,12 +17,25 @@ from scoring.values import Value, ValueType
 Phase = Literal["case", "trajectory"]
 # Raising this reopens every question of every project.
 BASIS_VERSION = 1
+_WITHHELD = re.compile(r"\[Withheld: ([0-9a-f]{32})\]")
 
 
 def evidence_digest(case: CaseRecord) -> str:
     """The evidence as authored: identity, description and pixels. Not keys, captions or proposals."""
     units = sorted(case.evidence, key=lambda unit: unit.id)
     return digest([[unit.id, unit.description(), unit.all_pixels] for unit in units])
+
+
+def presentation_digest(case: CaseRecord) -> str:
+    """The history and the evidence: all that a player or a blind reader is shown."""
+    if withheld := _WITHHELD.fullmatch(case.history):
+        return withheld[1]
+    return digest(normalise(case.history), evidence_digest(case))
+
+
+def withheld_history(case: CaseRecord) -> str:
+    """What stands in for the history of an earlier revision, so that questions can be found without it."""
+    return f"[Withheld: {presentation_digest(case)}]"
 
 
 @dataclass

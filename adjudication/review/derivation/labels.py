@@ -1,7 +1,7 @@
 """A case's current questions, each with its gold."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from adjudication.review.derivation.dossier import Dossier, Entry, QuestionKey
 from adjudication.review.derivation.kind import Facts, Kind, Subject
 from adjudication.review.derivation.trajectory_kinds import TRAJECTORY_KINDS
 from cases.records import CaseRecord
+from scoring.digests import digest
 from scoring.gold import Gold, Provenance, State, settle
 from scoring.protocol import DEPTHS
 from scoring.values import Value
@@ -38,6 +39,11 @@ class Label:
     @property
     def key(self) -> QuestionKey:
         return QuestionKey(self.kind.name, self.subject.id, self.basis)
+
+    @property
+    def anchor(self) -> str:
+        """Names its row on the case's page."""
+        return f"label-{digest(self.kind.name, self.subject.id)[:12]}"
 
     @property
     def is_current(self) -> bool:
@@ -79,8 +85,11 @@ class CaseGold:
         return (label.gold.value, label.gold.provenance) if label and label.gold.provenance else None
 
 
-def derive(dossier: Dossier) -> CaseGold:
-    """Gold is this pure function of answers, rulings and protocol. Stored states are only a cache."""
+def derive(dossier: Dossier, *, unlisted: Collection[str] = ()) -> CaseGold:
+    """Gold is this pure function of answers, rulings and protocol. Stored states are only a cache.
+
+    The kinds in ``unlisted`` do not go through the trajectories for subjects, which is most of the work.
+    """
     facts = Facts(dossier, reference=dossier.record)
     answers, rulings = _by_question(dossier.answers), _by_question(dossier.rulings)
     rules = [settings.rule(version) for version, settings in sorted(dossier.protocols.items())]
@@ -88,7 +97,8 @@ def derive(dossier: Dossier) -> CaseGold:
     # Case kinds come first, so the reference is final by the time that grades rest on it.
     for kind in KINDS.values():
         basis = bases[kind.name] = kind.basis(facts)
-        for subject, places in _subjects(kind, facts, basis, [*answers, *rulings]).items():
+        listed = () if kind.name in unlisted else kind.subjects(facts)
+        for subject, places in _subjects(kind, listed, facts, basis, [*answers, *rulings]).items():
             key = QuestionKey(kind.name, subject, basis)
             given, ruled = tuple(answers.get(key, ())), tuple(rulings.get(key, ()))
             gold = settle(
@@ -117,10 +127,10 @@ def _by_question(entries: Iterable[Entry]) -> dict[QuestionKey, list[Entry]]:
 
 
 def _subjects(
-    kind: Kind, facts: Facts, basis: str, answered: list[QuestionKey]
+    kind: Kind, listed: Iterable[Subject], facts: Facts, basis: str, answered: list[QuestionKey]
 ) -> dict[str, tuple[Subject, ...]]:
     found = defaultdict(list)
-    for subject in kind.subjects(facts):
+    for subject in listed:
         found[subject.id].append(subject)
     if kind.free_subject:
         # Grades for texts that no run has given yet.

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from adjudication.review.derivation.case_kinds import normalised_prose
 from adjudication.review.derivation.dossier import Attempt
-from adjudication.review.derivation.kind import Facts, Kind, Subject, evidence_digest
+from adjudication.review.derivation.kind import Facts, Kind, Subject, presentation_digest
 from adjudication.trajectories.records import TrajectoryRecord, Turn
 from cases.records import CaseRecord
 from scoring.digests import digest
@@ -116,7 +116,7 @@ def _fingerprint(attempt: Attempt, turns: tuple[Turn, ...], *more: object) -> st
         ]
         for turn in turns
     ]
-    return digest(normalise(attempt.seen.history), evidence_digest(attempt.seen), said, more)[:16]
+    return digest(presentation_digest(attempt.seen), said, more)[:16]
 
 
 def _turns_with_evidence(facts: Facts) -> Iterator[Subject]:

@@ -139,6 +139,10 @@ def trajectory(request: HttpRequest, me: Member, case_id: int, number: int) -> H
         "units": gold.reference.evidence,
         "titles": unit_titles(gold.reference.evidence),
         "timelines": [timeline("T", attempt, str)],
+        "need_anchors": {
+            key[1]: each.anchor for key, each in gold.labels.items() if key[0] == "evidence_need"
+        },
+        "order_anchor": order.anchor if (order := gold.labels.get(("reveal_order", ""))) else "labels",
     }
     return render(request, "review/trajectory.html", context)
 

@@ -18,13 +18,14 @@ class Command(WorkupCommand):
         parser.add_argument("--model", required=True, help="What the results call it.")
         parser.add_argument("--name", default="", help="The run's. By default, the model and setting.")
         parser.add_argument("--setting", choices=SETTINGS, default="official")
+        parser.add_argument("--release", default="", metavar="VERSION", help="Play its cases as it has them.")
         parser.add_argument("--seed", type=int, default=0, help="For random-order-reveal.")
         parser.add_argument(
             "--case", action="append", default=[], dest="cases", metavar="ID", help="May be repeated."
         )
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        given = {name: options[name] for name in ("model", "name", "setting", "seed", "cases")}
+        given = {name: options[name] for name in ("model", "name", "setting", "seed", "cases", "release")}
         play, token = admit_agent(find_project(options["project"]), by=None, **given)
         example = example_line(play, token, settings.WORKUP_URL or "http://127.0.0.1:8000")
         return {

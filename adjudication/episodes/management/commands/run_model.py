@@ -27,6 +27,7 @@ class Command(WorkupCommand):
         parser.add_argument("--setting", default="official", choices=SETTINGS)
         parser.add_argument("--name", default="", help="By default, the model and setting.")
         parser.add_argument("--cases", action="append", default=[], metavar="ID,ID", help="Only these cases.")
+        parser.add_argument("--release", default="", metavar="VERSION", help="Play its cases as it has them.")
         parser.add_argument("--limit", type=int, metavar="N", help="Only the first N cases.")
         parser.add_argument("--seed", type=int, help="For the endpoint, and for a random order.")
         parser.add_argument(

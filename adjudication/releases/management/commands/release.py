@@ -5,6 +5,8 @@ from django.core.management.base import CommandParser
 
 from adjudication.releases.exporting import check_target, write_folder
 from adjudication.releases.freezing import freeze
+from adjudication.releases.record_files import MANIFEST
+from adjudication.releases.stored import stored_document
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
@@ -20,6 +22,8 @@ class Command(WorkupCommand):
         parser.add_argument("release_version", metavar="version")
         parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="A new or empty folder.")
         parser.add_argument("--provisional", action="store_true", help="Allow cases that are not settled.")
+        parser.add_argument("--public", action="store_true", help="For publication: only the allowed fields.")
+        parser.add_argument("--dicom", action="store_true", help="Add the full series, de-identified.")
 
     def run(self, progress: Progress, **options: Any) -> Report:
         project, version = find_project(options["project"]), options["release_version"]
@@ -31,19 +35,28 @@ class Command(WorkupCommand):
             raise InputError(
                 f"Release {version} was frozen as provisional. Add --provisional, or choose a new version."
             )
-        release = existing or freeze(project, version, provisional=options["provisional"], progress=progress)
+        if existing and options["public"] and not existing.is_public:
+            raise InputError(
+                f"Release {version} was frozen as internal. Choose a new version for a public one."
+            )
+        if existing and options["dicom"] and not stored_document(existing.files, MANIFEST)["dicom"]:
+            raise InputError(f"Release {version} was frozen without DICOM. Choose a new version.")
+        flags = {name: options[name] for name in ("provisional", "public", "dicom")}
+        release = existing or freeze(project, version, **flags, progress=progress)
         write_folder(release, options["out"], progress)
         warnings = []
         if existing:
             warnings.append(
                 f"Release {version} dates from {existing.created_at:%Y-%m-%d}, and has nothing later."
             )
-        cases = count_of(release.case_count, "case")
+        cases, audience = count_of(release.case_count, "case"), "public" if release.is_public else "internal"
         return {
             "version": version,
             "provisional": release.provisional,
+            "public": release.is_public,
             "cases": release.case_count,
+            "held_out": release.held_out_count,
             "files": len(release.files),
             "warnings": warnings,
-            "summary": f"Wrote release {version}, with {cases}, to {options['out']}.",
+            "summary": f"Wrote {audience} release {version}, with {cases}, to {options['out']}.",
         }

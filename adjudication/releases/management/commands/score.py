@@ -3,23 +3,38 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from adjudication.releases.judges import JUDGES
+from adjudication.releases.leaderboard.frozen import release_board
 from adjudication.releases.results import project_scores
+from adjudication.releases.scores import check_judge
+from adjudication.releases.stored import find_release
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
+from scoring.errors import InputError
 from scoring.metrics import METRICS
 from scoring.wording import figure
 
 
 class Command(WorkupCommand):
-    help = "Score every run against the current gold."
+    help = "Score every run against the current gold, or a release's."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
         parser.add_argument("--judge", default="best", help=f"One of: {', '.join(JUDGES)}.")
+        parser.add_argument(
+            "--release", metavar="VERSION", help="Score against its gold, with the runs played on it."
+        )
+        parser.add_argument("--held-out", action="store_true", help="Score that release's held-out part.")
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        return project_scores(find_project(options["project"]), options["judge"])
+        project, judge = find_project(options["project"]), options["judge"]
+        if not options["release"]:
+            if options["held_out"]:
+                raise InputError("A held-out part belongs to a release. Name it with --release.")
+            return project_scores(project, judge)
+        check_judge(judge)
+        board = release_board(find_release(project, options["release"]), judge, held_out=options["held_out"])
+        return {"synthetic": project.is_synthetic, **board.document()}
 
     def show(self, report: Report) -> None:
         if not report["runs"]:

@@ -1,0 +1,165 @@
+"""Scoring the trajectories of one case. It needs no other case, so the result can be kept."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from adjudication.releases.judges import UNGRADED, Judged, judge_attempt
+from adjudication.releases.sampling.estimates import Sampled, for_sample
+from adjudication.review.derivation import trajectory_kinds as kinds
+from adjudication.review.derivation.dossier import Attempt, Dossier
+from adjudication.review.derivation.labels import CaseGold, derive
+from adjudication.review.derivation.stakes import evidence_gold
+from adjudication.review.derivation.standing import Status, standing
+from scoring.metrics import Metrics, lacking_grades, leading_scores, reaches, to_horizon, trajectory_metrics
+from scoring.protocol import AUTOMATIC_JUDGES
+from scoring.text import normalise
+from scoring.workups import EvidenceGold
+
+_MATCH = "request_match"
+# From the least trusted. A figure takes the name of the weakest label that it rests on.
+_SOURCES = (
+    UNGRADED,
+    *reversed(AUTOMATIC_JUDGES),
+    *("proposed", "accepted", "simulated", "imported", "physicians", "by_definition"),
+)
+_TRUST = {source: rank for rank, source in enumerate(_SOURCES)}
+
+
+@dataclass(frozen=True, slots=True)
+class TrajectoryScore:
+    metrics: Metrics
+    # The leading diagnosis's score in each turn up to the horizon.
+    by_turn: list[float | None]
+    # The metrics that are null for want of a grade.
+    lacking: Collection[str]
+    mix: Counter[str]
+    # For each headline metric that rests on labels, the weakest of their sources.
+    sources: dict[str, str]
+    versions: dict[str, str]
+    outdated: bool
+    # Whether the final diagnosis reaches the threshold, and whether the last one before any evidence did.
+    is_solved: bool | None
+    is_solved_from_history: bool | None
+    # Its readers settled that some request should have revealed something else.
+    is_mismatched: bool
+    sample: Sampled | None
+
+
+@dataclass(frozen=True, slots=True)
+class CaseScores:
+    case_id: str
+    is_settled: bool
+    references: Counter[str]
+    # What results can be sliced by.
+    facets: dict[str, tuple[str, ...]]
+    published: str
+    by_run: dict[int, TrajectoryScore]
+
+
+def gold_for_scoring(dossier: Dossier) -> CaseGold:
+    """The reference, every settled grade and match, and none of the many other trajectory questions."""
+    has_matches = any(entry.kind == _MATCH for entry in (*dossier.answers, *dossier.rulings))
+    unlisted = {kind.name for kind in kinds.TRAJECTORY_KINDS} - ({_MATCH} if has_matches else set())
+    return derive(dossier, unlisted=unlisted)
+
+
+def score_case(case: CaseGold, judge: str, sampled_runs: Collection[int]) -> CaseScores:
+    """It grades nothing: the automatic judges' verdicts come with the case's trajectories."""
+    reference, supported = case.reference, case.labels["supported", ""].gold.value
+    gold, mismatched = evidence_gold(reference), _mismatched_runs(case)
+    needs = _weakest(source for key, source in case.reference_sources.items() if key[0] == "evidence_need")
+    order = case.reference_sources.get(("reveal_order", ""))
+    route_sources = {"S_ER": needs, "B_opt": needs, "S_order": order}
+    facets = {
+        "difficulty": (reference.difficulty,),
+        "rarity": (reference.rarity,),
+        "section": (reference.section,),
+        "tag": reference.tags,
+        "supported": (supported,),
+    }
+    return CaseScores(
+        case_id=case.dossier.case_id,
+        is_settled=standing(case).status == Status.SETTLED,
+        references=Counter(case.reference_sources.values()),
+        facets={name: tuple(filter(None, values)) for name, values in facets.items()},
+        published=reference.published,
+        by_run={
+            attempt.run: _score(
+                case,
+                attempt,
+                gold,
+                judge,
+                route_sources,
+                is_mismatched=attempt.run in mismatched,
+                is_sampled=attempt.run in sampled_runs,
+            )
+            for attempt in case.dossier.attempts
+        },
+    )
+
+
+def _score(
+    case: CaseGold,
+    attempt: Attempt,
+    gold: EvidenceGold,
+    judge: str,
+    route_sources: dict[str, str | None],
+    *,
+    is_mismatched: bool,
+    is_sampled: bool,
+) -> TrajectoryScore:
+    workup, judged = attempt.record.as_workup(attempt.settings), judge_attempt(case, attempt, judge)
+    metrics, leading = trajectory_metrics(workup, gold, judged.grades), leading_scores(workup, judged.grades)
+    undefined = {"S_loc", "S_ddx"} if attempt.settings.is_final_answer else set()
+    turns = attempt.record.turns
+    unaided = next((place for place, turn in enumerate(turns) if turn.shown), len(turns))
+    # A spreadsheet does not say what its model was shown.
+    from_history = leading[unaided - 1] if unaided and not attempt.settings.is_final_answer else None
+    final, sources = metrics["S_dx"], _grade_sources(attempt, judged) | route_sources
+    return TrajectoryScore(
+        metrics=metrics,
+        by_turn=to_horizon(leading, workup.horizon),
+        lacking=lacking_grades(workup, gold, metrics) - undefined if judged.mix[UNGRADED] else (),
+        mix=judged.mix,
+        sources={name: source for name, source in sources.items() if source and metrics[name] is not None},
+        versions=judged.versions,
+        outdated=judged.outdated,
+        is_solved=None if final is None else reaches(final, workup),
+        is_solved_from_history=None if from_history is None else reaches(from_history, workup),
+        is_mismatched=is_mismatched,
+        sample=for_sample(case, attempt, gold, judge) if is_sampled else None,
+    )
+
+
+def _grade_sources(attempt: Attempt, judged: Judged) -> dict[str, str | None]:
+    record = attempt.record
+    of_kind = {kind: source for (kind, _), source in judged.sources.items()}
+
+    def of_diagnoses(texts: Iterable[str]) -> str | None:
+        return _weakest(judged.sources[kinds.DIAGNOSIS_GRADE.name, normalise(text)] for text in texts)
+
+    leaders = [turn.differential[0].diagnosis for turn in record.turns]
+    return {
+        "S_dx": of_diagnoses(leaders[-1:]),
+        "S_loc": of_kind.get(kinds.LOCATION_GRADE.name),
+        "S_ddx": of_kind.get(kinds.DIFFERENTIAL_GRADE.name),
+        "S_traj": of_diagnoses(leaders[: attempt.settings.horizon]),
+        "S_conf": of_diagnoses(record.final.diagnoses),
+    }
+
+
+def _weakest(sources: Iterable[str]) -> str | None:
+    return min(sources, key=_TRUST.__getitem__, default=None)
+
+
+def _mismatched_runs(case: CaseGold) -> set[int]:
+    runs, units = set(), case.reference.keys
+    for label in case.labels.values():
+        if label.kind.name == _MATCH and label.gold.state.settled:
+            due = label.gold.value if label.gold.value in units else None
+            for place in label.subjects:
+                if place.attempt and place.turn:
+                    request = place.attempt.record.turns[place.turn - 1].request
+                    runs |= {place.attempt.run} if request and request.revealed != due else set()
+    return runs

@@ -1,0 +1,94 @@
+"""The fields that a public release may hold. A field that is not listed here stays out, even a new one."""
+
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from adjudication.releases.record_files import Ledger
+from adjudication.releases.scores import RunInfo
+from adjudication.review.derivation.dossier import Attempt, Dossier, Entry
+from cases.records import CaseRecord
+
+Model = TypeVar("Model", bound=BaseModel)
+Fields = dict[str, Any]
+
+
+def _fields(names: str, **within: Fields) -> Fields:
+    return dict.fromkeys(names.split(), True) | within
+
+
+def _each(fields: Fields) -> Fields:
+    return {"__all__": fields}
+
+
+_PICTURE = _fields("name sha256 pixels key")
+_CASE = _fields(
+    """kind version title history section area difficulty rarity age sex source licence published tags
+    diagnosis diagnosis_code proof site other_sites differential option_letters alternatives
+    diagnosis_rubric location_rubric diagnosis_examples location_examples""",
+    evidence=_each(
+        _fields(
+            """id key modality acquisition view region contrast aliases time_past text caption findings
+            stack unconfirmed cost need rank""",
+            pictures=_each(_PICTURE),
+        )
+    ),
+    figures=_each(_fields("name caption", picture=_PICTURE)),
+    # Of the source's own fields, just its address, which a licence may ask for.
+    extra=_fields("case_url clinical_history_redacted"),
+)
+# No reason, which is free text, and no time, which tells when someone works.
+_ENTRY = _fields(
+    """id kind subject basis person value source protocol purpose independent flags marks supersedes
+    imported_by"""
+)
+_DECISION = _fields("kind basis rubrics edited ask_again")
+_TRAJECTORY = _fields(
+    "kind version location forced_stop pool route", turns=_each(_fields("shown differential request"))
+)
+_VERDICT = _fields("diagnosis location differential grades labels version remarks")
+_RUN = _fields(
+    "number name failures unfinished plan",
+    settings=_fields("model setting budget horizon threshold judge_model player release"),
+)
+
+
+def only_allowed(ledger: Ledger, canary: str) -> Ledger:
+    return Ledger(
+        list(map(_dossier, ledger.dossiers)), list(map(_run, ledger.runs)), ledger.protocols, canary
+    )
+
+
+def _rebuilt(record: Model, fields: Fields) -> Model:
+    return type(record).model_validate_json(record.model_dump_json(include=fields))
+
+
+def _run(run: RunInfo) -> RunInfo:
+    # An error's message can quote anything.
+    return _rebuilt(run, _RUN).model_copy(update={"failures": dict.fromkeys(run.failures, "Failed.")})
+
+
+def _dossier(dossier: Dossier) -> Dossier:
+    seen = {each.revision: each.seen for each in dossier.attempts} | {dossier.revision: dossier.record}
+    records: dict[int, CaseRecord] = {number: _rebuilt(record, _CASE) for number, record in seen.items()}
+
+    def attempt(each: Attempt) -> Attempt:
+        verdicts = {judge: _rebuilt(verdict, _VERDICT) for judge, verdict in each.verdicts.items()}
+        return replace(
+            each, record=_rebuilt(each.record, _TRAJECTORY), seen=records[each.revision], verdicts=verdicts
+        )
+
+    def entries(given: tuple[Entry, ...]) -> tuple[Entry, ...]:
+        return tuple(_rebuilt(each, _ENTRY) for each in given)
+
+    return Dossier(
+        case_id=dossier.case_id,
+        revision=dossier.revision,
+        record=records[dossier.revision],
+        protocols=dossier.protocols,
+        attempts=tuple(map(attempt, dossier.attempts)),
+        answers=entries(dossier.answers),
+        rulings=entries(dossier.rulings),
+        decisions=tuple(_rebuilt(each, _DECISION) for each in dossier.decisions),
+    )

@@ -1,0 +1,80 @@
+"""How a release differs from the one before it."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from scoring.metrics import HEADLINE
+
+_GOLD = ("state", "value", "provenance")
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What is compared of a release."""
+
+    revisions: dict[str, int]
+    labels: dict[tuple[str, str, str | None], dict[str, Any]]
+    means: dict[str, dict[str, float | None]]
+    protocol: int
+
+    @classmethod
+    def of(cls, document: Callable[[str], Any]) -> "Outline":
+        return cls(
+            {row["case_id"]: row["revision"] for row in document("cases.jsonl")},
+            {
+                (row["case_id"], row["question"], row["subject"]): {name: row[name] for name in _GOLD}
+                for row in document("labels.jsonl")
+            },
+            {
+                run["name"]: {metric: run["metrics"][metric]["mean"] for metric in HEADLINE}
+                for run in document("scores.json")["best"]["runs"]
+            },
+            max(row["version"] for row in document("protocol.jsonl")),
+        )
+
+
+def changes(version: str, old: Outline, new: Outline, held_out: Collection[str]) -> dict[str, Any]:
+    """``version`` is the old one's. A case that is now held out is counted, and never named."""
+    shared, gone = old.revisions.keys() & new.revisions.keys(), old.revisions.keys() - new.revisions.keys()
+    before, after = ({key for key in each.labels if key[0] in shared} for each in (old, new))
+    return {
+        "previous": version,
+        "cases": {
+            "added": [key for key in new.revisions if key not in shared],
+            "removed": sorted(gone.difference(held_out)),
+            "now_held_out": len(gone.intersection(held_out)),
+            "revised": [
+                key for key, number in new.revisions.items() if old.revisions.get(key, number) != number
+            ],
+        },
+        "labels": {
+            "added": len(after - before),
+            "removed": len(before - after),
+            "changed": [
+                {
+                    "case_id": key[0],
+                    "question": key[1],
+                    "subject": key[2],
+                    "before": old.labels[key],
+                    "after": gold,
+                }
+                for key, gold in new.labels.items()
+                if key in before and old.labels[key] != gold
+            ],
+        },
+        "runs": {
+            "added": [name for name in new.means if name not in old.means],
+            "removed": [name for name in old.means if name not in new.means],
+            "rescored": [
+                {"run": name, "metrics": moved}
+                for name, means in new.means.items()
+                if name in old.means and (moved := _moved(old.means[name], means))
+            ],
+        },
+        "protocol": {"before": old.protocol, "after": new.protocol},
+    }
+
+
+def _moved(old: Mapping[str, float | None], new: Mapping[str, float | None]) -> dict[str, Any]:
+    return {name: {"before": old[name], "after": mean} for name, mean in new.items() if old[name] != mean}

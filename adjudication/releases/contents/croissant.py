@@ -1,0 +1,95 @@
+"""Croissant 1.0 metadata for the flat tables and the images."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from adjudication.releases.contents.flat_tables import TABLES, Column, table_path
+
+_TERMS = """citeAs column data dataType examples extract field fileObject fileProperty fileSet format includes
+isLiveDataset jsonPath key md5 parentField path recordSet references regex repeated replace separator
+source subField transform"""
+_CONTEXT = {
+    "@language": "en",
+    "@vocab": "https://schema.org/",
+    "sc": "https://schema.org/",
+    "cr": "http://mlcommons.org/croissant/",
+    "rai": "http://mlcommons.org/croissant/RAI/",
+    "dct": "http://purl.org/dc/terms/",
+    "conformsTo": "dct:conformsTo",
+    **{term: f"cr:{term}" for term in _TERMS.split()},
+    "data": {"@id": "cr:data", "@type": "@json"},
+    "examples": {"@id": "cr:examples", "@type": "@json"},
+    "dataType": {"@id": "cr:dataType", "@type": "@vocab"},
+}
+_TYPES = {"text": "sc:Text", "texts": "sc:Text", "number": "sc:Float", "flag": "sc:Boolean"}
+
+
+def croissant(facts: Mapping[str, Any], files: Mapping[str, str]) -> dict[str, Any]:
+    """``facts`` are the manifest's."""
+    tables = [name for name in TABLES if table_path(name) in files]
+    has_images, stated = any(path.startswith("images/") for path in files), facts["statement"]
+    images = {
+        "@type": "cr:FileSet",
+        "@id": "image-files",
+        "name": "image-files",
+        "encodingFormat": ["image/png", "image/jpeg"],
+        "includes": "images/*/*",
+    }
+    return {
+        "@context": _CONTEXT,
+        "@type": "sc:Dataset",
+        "conformsTo": "http://mlcommons.org/croissant/1.0",
+        "name": re.sub(r"[^\w.-]", "-", f"{facts['project']}-{facts['version']}"),
+        "alternateName": facts["title"],
+        "description": f"{stated['description'] or 'A benchmark of diagnostic workups.'} {facts['canary']}",
+        "version": facts["version"],
+        "datePublished": facts["frozen_at"][:10],
+        "citeAs": f"{facts['title']}, release {facts['version']} ({facts['frozen_at'][:4]})",
+        "license": stated["licence"] or "Not stated. Each case names its own.",
+        "distribution": [*(_file(name, files) for name in tables), *[images] * has_images],
+        "recordSet": [*map(_record_set, tables), *[_image_records()] * has_images],
+    }
+
+
+def _file(name: str, files: Mapping[str, str]) -> dict[str, Any]:
+    return {
+        "@type": "cr:FileObject",
+        "@id": f"{name}-file",
+        "name": f"{name}-file",
+        "contentUrl": table_path(name),
+        "encodingFormat": "application/jsonlines",
+        "sha256": files[table_path(name)],
+    }
+
+
+def _record_set(name: str) -> dict[str, Any]:
+    def field(column: Column) -> dict[str, Any]:
+        source = {"fileObject": {"@id": f"{name}-file"}, "extract": {"column": column.name}}
+        described = _field(f"{name}/{column.name}", column.meaning, _TYPES[column.type], source)
+        return described | ({"repeated": True} if column.type == "texts" else {})
+
+    return {"@type": "cr:RecordSet", "@id": name, "name": name, "field": list(map(field, TABLES[name]))}
+
+
+def _image_records() -> dict[str, Any]:
+    def source(part: str) -> dict[str, Any]:
+        return {"fileSet": {"@id": "image-files"}, "extract": {"fileProperty": part}}
+
+    fields = [
+        _field("images/path", "As in the table of evidence.", "sc:Text", source("fullpath")),
+        _field("images/picture", "The picture.", "sc:ImageObject", source("content")),
+    ]
+    return {"@type": "cr:RecordSet", "@id": "images", "name": "images", "field": fields}
+
+
+def _field(id_: str, meaning: str, data_type: str, source: dict[str, Any]) -> dict[str, Any]:
+    name = id_.partition("/")[2]
+    return {
+        "@type": "cr:Field",
+        "@id": id_,
+        "name": name,
+        "description": meaning,
+        "dataType": data_type,
+        "source": source,
+    }

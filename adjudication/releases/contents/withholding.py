@@ -1,0 +1,79 @@
+"""What stays on the server, whoever a release is for. None of it bears on gold or a score."""
+
+from dataclasses import replace
+from typing import Any
+
+from adjudication.releases.contents.names import Names
+from adjudication.releases.record_files import Ledger
+from adjudication.review.derivation.dossier import Dossier, Entry
+from adjudication.review.derivation.kind import presentation_digest, withheld_history
+from cases.checks.passages import KEPT_HISTORY
+from cases.records import CaseRecord
+
+
+def withhold(ledger: Ledger, names: Names) -> Ledger:
+    """Without unredacted histories, and without the team's names in what the team has written."""
+    protocols = {
+        version: settings.model_copy(update={"instructions": names.removed_from(settings.instructions)})
+        for version, settings in ledger.protocols.items()
+    }
+    dossiers = [replace(_dossier(each, names), protocols=protocols) for each in ledger.dossiers]
+    return replace(ledger, dossiers=dossiers, protocols=protocols)
+
+
+def _dossier(dossier: Dossier, names: Names) -> Dossier:
+    def unnamed(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
+        return tuple(
+            each.model_copy(update={"reason": names.removed_from(each.reason)}) if each.reason else each
+            for each in entries
+        )
+
+    record = _as_redacted(dossier.record)
+    earlier = {each.revision: each.seen for each in dossier.attempts if each.revision != dossier.revision}
+    records = {number: _earlier(seen, record) for number, seen in earlier.items()} | {
+        dossier.revision: record
+    }
+    return replace(
+        dossier,
+        record=record,
+        attempts=tuple(replace(each, seen=records[each.revision]) for each in dossier.attempts),
+        answers=unnamed(dossier.answers),
+        rulings=unnamed(dossier.rulings),
+    )
+
+
+def _as_redacted(case: CaseRecord) -> CaseRecord:
+    if KEPT_HISTORY not in case.extra:
+        return case
+    extra = dict(case.extra)
+    original = extra.pop(KEPT_HISTORY)
+    if isinstance(original, str) and original.strip() and original.strip() not in case.history:
+        extra = _replaced(extra, original.strip(), case.history)
+    return case.model_copy(update={"extra": extra})
+
+
+def _replaced(value: Any, old: str, new: str) -> Any:
+    """A source may repeat the history, as in a question's stem."""
+    if isinstance(value, dict):
+        return {name: _replaced(each, old, new) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_replaced(each, old, new) for each in value]
+    return value.replace(old, new) if isinstance(value, str) else value
+
+
+def _earlier(seen: CaseRecord, current: CaseRecord) -> CaseRecord:
+    """Only what derivation asks of a revision that a run saw. A curator took the rest out for a reason."""
+    is_alike = presentation_digest(seen) == presentation_digest(current)
+    texts = {unit.id: unit.text for unit in current.evidence}
+    unsaid: dict[str, Any] = {"caption": "", "findings": (), "aliases": (), "extra": {}, "step_extra": {}}
+    return CaseRecord(
+        history=current.history if is_alike else withheld_history(seen),
+        diagnosis=seen.diagnosis,
+        differential=seen.differential,
+        site=seen.site,
+        other_sites=seen.other_sites,
+        evidence=tuple(
+            unit.model_copy(update=unsaid | {"text": unit.text and (texts.get(unit.id) or "[Withheld]")})
+            for unit in seen.evidence
+        ),
+    )

@@ -1,0 +1,66 @@
+"""The API for scores, tables of results and training cut-offs."""
+
+from typing import Any
+
+from django.http import Http404
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from adjudication.releases.judges import JUDGES
+from adjudication.releases.leaderboard.cutoffs import set_cutoff
+from adjudication.releases.leaderboard.selecting import select
+from adjudication.releases.leaderboard.slices import FACETS
+from adjudication.releases.leaderboard.table_files import table_document
+from adjudication.releases.leaderboard.tables import TABLES
+from projects.api_base import ProjectAPIView
+from scoring.metrics import HEADLINE, OUTCOMES
+
+_SELECTING = [
+    OpenApiParameter("judge", enum=JUDGES, default="best"),
+    OpenApiParameter(
+        "release", description="A version, perhaps followed by `:held-out`. By default, current gold."
+    ),
+    OpenApiParameter("by", enum=list(FACETS), description="What to slice by."),
+    OpenApiParameter("value", description="Only this slice."),
+    OpenApiParameter("matched", bool, description="Leave out trajectories with a wrongly matched request."),
+]
+_OF_TABLES = [
+    OpenApiParameter("table", location="path", enum=list(TABLES)),
+    OpenApiParameter("metric", enum=HEADLINE),
+    OpenApiParameter("outcome", enum=OUTCOMES),
+    *(OpenApiParameter(name, int, description="A run's number.") for name in ("run", "a", "b")),
+]
+
+
+class CutoffSerializer(serializers.Serializer[Any]):
+    date = serializers.DateField(allow_null=True)
+
+
+class Scores(ProjectAPIView):
+    @extend_schema(parameters=_SELECTING, responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, slug: str) -> Response:
+        """Every run's metrics, as `workup score --json` gives them."""
+        board = select(self.me, request.query_params.dict()).board
+        return Response({"synthetic": self.me.project.is_synthetic, **board.document()})
+
+
+class ResultTable(ProjectAPIView):
+    @extend_schema(parameters=[*_SELECTING, *_OF_TABLES], responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, slug: str, table: str) -> Response:
+        """One of the tables of the Results pages."""
+        if table not in TABLES:
+            raise Http404
+        selection = select(self.me, request.query_params.dict())
+        return Response(table_document(TABLES[table](selection), selection.caption))
+
+
+class Cutoff(ProjectAPIView):
+    @extend_schema(request=CutoffSerializer, responses=CutoffSerializer)
+    def put(self, request: Request, slug: str, number: int) -> Response:
+        """Set the training cut-off of this run's model, or remove it with null."""
+        given = self.valid(CutoffSerializer)
+        set_cutoff(number, given["date"], by=self.me)
+        return Response(CutoffSerializer(given).data)

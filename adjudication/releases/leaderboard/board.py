@@ -1,0 +1,86 @@
+"""The scores of some runs on some cases, under one judge."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from adjudication.releases.case_scores import CaseScores, TrajectoryScore
+from adjudication.releases.scores import GRADING_BY_DEGREES, RunInfo, summarise_run
+from scoring.intervals import Estimate, bootstrap_mean
+from scoring.metrics import HEADLINE, OUTCOMES
+from scoring.reading_plan import Plan
+
+UNDEFINED = Estimate(None, None, None, 0)
+
+
+@dataclass(frozen=True)
+class Board:
+    judge: str
+    runs: Sequence[RunInfo]
+    cases: Sequence[CaseScores]
+    # In a release's board, the runs that have been played against it since it was frozen.
+    later: frozenset[int] = field(default_factory=frozenset)
+
+    @cached_property
+    def summaries(self) -> list[dict[str, Any]]:
+        """The leaderboard: the best diagnosis score first."""
+        rows = [summarise_run(run, self.cases, self.judge, (*HEADLINE, *OUTCOMES)) for run in self.runs]
+        means = {row["number"]: row["metrics"]["S_dx"]["mean"] for row in rows}
+        return sorted(rows, key=lambda row: (means[row["number"]] is None, -(means[row["number"]] or 0)))
+
+    @cached_property
+    def by_turn(self) -> dict[int, list[Estimate]]:
+        """For each run whose leading diagnoses are all graded, their mean score in each turn."""
+        turns = {
+            run.number: list(zip(*(score.by_turn for score in self.scores(run.number).values()), strict=True))
+            for run in self.runs
+            if not run.settings.is_final_answer
+        }
+        return {
+            number: [bootstrap_mean(turn) for turn in columns]
+            for number, columns in turns.items()
+            if columns and not any(None in turn for turn in columns)
+        }
+
+    def document(self) -> dict[str, Any]:
+        """Every metric of every run, and of each of its trajectories."""
+        return {
+            "judge": self.judge,
+            "runs": [summarise_run(run, self.cases, self.judge) for run in self.runs],
+        }
+
+    def run(self, number: int) -> RunInfo | None:
+        return next((run for run in self.runs if run.number == number), None)
+
+    def scores(self, number: int) -> dict[str, TrajectoryScore]:
+        return {case.case_id: case.by_run[number] for case in self.cases if number in case.by_run}
+
+    def values(self, number: int, metric: str) -> Mapping[str, float]:
+        """By case, where it is defined. Empty while the run's mean is withheld for want of grades."""
+        scores = self.scores(number)
+        if self.judge in GRADING_BY_DEGREES and any(metric in each.lacking for each in scores.values()):
+            return {}
+        return {key: value for key, each in scores.items() if (value := each.metrics[metric]) is not None}
+
+    def where(self, keeps: Callable[[CaseScores, RunInfo], bool]) -> "Board":
+        """``keeps`` must not depend on grades, or what is left of a sample is not random."""
+        kept = {run.number: {case.case_id for case in self.cases if keeps(case, run)} for run in self.runs}
+        cases = [
+            replace(case, by_run={n: score for n, score in case.by_run.items() if case.case_id in kept[n]})
+            for case in self.cases
+        ]
+        runs = [run.within(self.scores(run.number), kept[run.number]) for run in self.runs]
+        return replace(self, runs=runs, cases=cases)
+
+    def without_mismatched(self) -> "Board":
+        """Only trajectories that were read can be flagged, so a run that loses any loses its sample."""
+        flagged = {n for case in self.cases for n, score in case.by_run.items() if score.is_mismatched}
+        runs = [
+            run.model_copy(update={"plan": Plan()}) if run.number in flagged else run for run in self.runs
+        ]
+        cases = [
+            replace(case, by_run={n: score for n, score in case.by_run.items() if not score.is_mismatched})
+            for case in self.cases
+        ]
+        return replace(self, runs=runs, cases=cases)

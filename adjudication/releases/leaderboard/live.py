@@ -1,0 +1,54 @@
+"""The board of a project as it stands. Only the cases that have changed are scored again."""
+
+from collections.abc import Hashable
+
+from django.db.models import Max
+
+from adjudication.releases.judging.llm_grades import current_judge
+from adjudication.releases.leaderboard import shelf
+from adjudication.releases.leaderboard.board import Board
+from adjudication.releases.models import LlmCall
+from adjudication.releases.results import run_infos, score_cases
+from adjudication.releases.scores import sampled_runs
+from adjudication.review.models import Answer, CuratorDecision, Ruling
+from cases.revisions import active_cases
+from projects.models import Project
+from projects.protocols import current_protocol
+from projects.transactions import snapshot
+
+# SQLite limits a query's parameters, and past this it is quicker to load all cases anyway.
+_MOST_NAMED = 500
+
+
+def live_board(project: Project, judge: str) -> Board:
+    key = (project.pk, project.created_at, judge)
+    with snapshot():
+        runs, llm = run_infos(project), current_judge(project)
+        stamps = _stamps(project, (current_protocol(project).version, llm and llm.pk, sampled_runs(runs)))
+        kept = shelf.take(key) or shelf.Shelved(Board(judge, [], []), {})
+        if (kept.stamps, kept.board.runs) == (stamps, runs):
+            return kept.board
+        scores = dict(zip(kept.stamps, kept.board.cases, strict=True))
+        if changed := [pk for pk, stamp in stamps.items() if kept.stamps.get(pk) != stamp]:
+            wanted = changed if len(changed) <= _MOST_NAMED else active_cases(project)
+            scores |= score_cases(project, wanted, runs, judge)
+    board = Board(judge, runs, [scores[pk] for pk in stamps])
+    shelf.put(key, shelf.Shelved(board, stamps))
+    return board
+
+
+def _stamps(project: Project, shared: Hashable) -> dict[int, Hashable]:
+    """These records are only ever added. Revisions, trajectories and purges raise a case's own counter."""
+    latest = [
+        dict(model.objects.filter(**{f"{case}__project": project}).values_list(case).annotate(Max("pk")))
+        for model, case in (
+            (Answer, "question__case"),
+            (Ruling, "question__case"),
+            (CuratorDecision, "case"),
+            (LlmCall, "case"),
+        )
+    ]
+    return {
+        pk: (shared, count, *(each.get(pk) for each in latest))
+        for pk, count in active_cases(project).values_list("pk", "change_count")
+    }

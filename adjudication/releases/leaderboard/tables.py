@@ -1,0 +1,149 @@
+"""Every table of results that can be downloaded, or fetched through the API."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from adjudication.releases.leaderboard import listing
+from adjudication.releases.leaderboard.bottlenecks import settings_by_model
+from adjudication.releases.leaderboard.flags import flagged_cases
+from adjudication.releases.leaderboard.selecting import Selection
+from adjudication.releases.leaderboard.slices import FACETS
+from adjudication.releases.leaderboard.table_files import Cell, Table
+from scoring.intervals import Estimate
+from scoring.metrics import HEADLINE, METRICS, OUTCOMES
+
+
+def estimate_in(found: Mapping[str, Any]) -> Estimate:
+    return Estimate(found["mean"], found["low"], found["high"], found["n"])
+
+
+def _counted(sources: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {source.replace('_', ' ')}" for source, count in sources.items())
+
+
+def _origin(run: Mapping[str, Any]) -> str:
+    state = [
+        "Provisional." * run["provisional"],
+        f"{run['failed']} failed." * bool(run["failed"]),
+        f"{run['unfinished']} unfinished." * bool(run["unfinished"]),
+    ]
+    labels = (
+        f"grades {_counted(run['grade_sources'])}; reference labels {_counted(run['reference_sources'])}."
+    )
+    return " ".join([f"{run['name']}: {labels}", *filter(None, state)])
+
+
+def _leaderboard(selection: Selection) -> Table:
+    runs = selection.board.summaries
+    facts = ["model", "setting", "trajectories", "failed", "unfinished"]
+    details = [*facts, "provisional", *(f"{metric} rests on" for metric in HEADLINE)]
+    rows: list[list[Cell]] = []
+    for run in runs:
+        rest = [*(run[name] for name in facts), "yes" if run["provisional"] else "no"]
+        means = [estimate_in(run["metrics"][metric]) for metric in HEADLINE]
+        rows.append([run["name"], *means, *rest, *(_counted(run["metric_sources"][m]) for m in HEADLINE)])
+        if corrected := run.get("sample", {}).get("metrics"):
+            means = [
+                estimate_in(corrected[m]) if m in corrected else Estimate(None, None, None, 0)
+                for m in HEADLINE
+            ]
+            source = f"{run['sample']['judge']}, corrected by a random sample of settled grades"
+            rows.append(
+                [f"{run['name']}, corrected", *means, *rest, *(source * (m in corrected) for m in HEADLINE)]
+            )
+    return Table("Leaderboard", ["run", *HEADLINE, *details], rows, details, list(map(_origin, runs)))
+
+
+def _outcomes(selection: Selection) -> Table:
+    runs = selection.board.summaries
+    rows = [[run["name"], *(estimate_in(run["metrics"][name]) for name in OUTCOMES)] for run in runs]
+    return Table("How the workups ended", ["run", *OUTCOMES], rows, notes=list(map(_origin, runs)))
+
+
+def _turns(selection: Selection) -> Table:
+    board = selection.board
+    rows: list[list[Cell]] = [
+        [run.name, turn, estimate]
+        for run in board.runs
+        for turn, estimate in enumerate(board.by_turn.get(run.number, ()), 1)
+    ]
+    return Table("Diagnosis score by turn", ["run", "turn", "score"], rows)
+
+
+def _reliability(selection: Selection) -> Table:
+    columns = ["low", "high", "n", "p_max", "S_dx"]
+    rows = [
+        [run["name"], *(each[name] for name in columns)]
+        for run in selection.board.summaries
+        for each in run["reliability"]
+    ]
+    return Table("Confidence against the diagnosis score", ["run", *columns], rows)
+
+
+def _settings(selection: Selection) -> Table:
+    rows: list[list[Cell]] = []
+    for each in settings_by_model(selection.board):
+        rows += ([each.model, run.settings.setting, estimate] for run, estimate in each.scores)
+        rows += ([each.model, f"{gap.cause}: {gap.meaning}", gap.estimate] for gap in each.gaps)
+    return Table("Evidence settings, on shared cases", ["model", "setting or gap", "S_dx"], rows)
+
+
+def _trajectories(selection: Selection) -> Table:
+    runs = [listing.chosen_run(selection, "run")] if selection.query.get("run") else selection.board.runs
+    details = [*(name for name in METRICS if name not in HEADLINE), "grades", "wrongly matched"]
+    rows: list[list[Cell]] = [
+        [run.name, key, *score.metrics.values(), _counted(score.mix), "yes" if score.is_mismatched else "no"]
+        for run in runs
+        for key, score in listing.trajectories(selection, run.number)
+    ]
+    return Table("Trajectories", ["run", "case_id", *HEADLINE, *details], rows, details)
+
+
+def _comparison(selection: Selection) -> Table:
+    a, b = (listing.chosen_run(selection, name) for name in "ab")
+    found = {metric: listing.compared(selection.board, a.number, b.number, metric) for metric in HEADLINE}
+    rows: list[list[Cell]] = [
+        [metric, a.name, b.name, each.first, each.second, each.difference] for metric, each in found.items()
+    ]
+    columns = ["metric", "run A", "run B", "A", "B", "difference"]
+    return Table(f"{a.name} (A) against {b.name} (B), on shared cases", columns, rows, columns[1:3])
+
+
+def _differences(selection: Selection) -> Table:
+    (a, b), metric = (listing.chosen_run(selection, name) for name in "ab"), listing.chosen_metric(selection)
+    differing = listing.compared(selection.board, a.number, b.number, metric).differing
+    rows: list[list[Cell]] = [[key, metric, a.name, b.name, x, y, x - y] for key, x, y in differing]
+    columns = ["case_id", "metric", "run A", "run B", "A", "B", "difference"]
+    return Table(f"Where {a.name} (A) and {b.name} (B) differ in {metric}", columns, rows, columns[1:4])
+
+
+def _slices(selection: Selection) -> Table:
+    metric = listing.chosen_metric(selection)
+    rows: list[list[Cell]] = [
+        [run["name"], value, estimate_in(run["metrics"][metric]), _counted(run["metric_sources"][metric])]
+        for value, runs in listing.sliced(selection)[0].items()
+        for run in runs.values()
+    ]
+    title = f"{metric} by {FACETS[selection.facet].lower()}"
+    return Table(title, ["run", selection.facet, metric, "rests on"], rows)
+
+
+def _flags(selection: Selection) -> Table:
+    rows: list[list[Cell]] = [
+        [flag.case_id, flag.reason, len(flag.runs), flag.of] for flag in flagged_cases(selection.board)
+    ]
+    return Table("Cases for a curator to look at", ["case_id", "flag", "runs", "of"], rows)
+
+
+TABLES: dict[str, Callable[[Selection], Table]] = {
+    "leaderboard": _leaderboard,
+    "outcomes": _outcomes,
+    "turns": _turns,
+    "reliability": _reliability,
+    "settings": _settings,
+    "trajectories": _trajectories,
+    "comparison": _comparison,
+    "differences": _differences,
+    "slices": _slices,
+    "flags": _flags,
+}

@@ -1,0 +1,125 @@
+"""The API for releases."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.http import StreamingHttpResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, status
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from adjudication.releases.models import Placement, Release
+from adjudication.releases.publishing.placements import PARTS, place
+from adjudication.releases.publishing.readiness import readiness
+from adjudication.releases.publishing.statements import LONGEST_TEXT, save_statement, statement_of
+from adjudication.releases.publishing.views import zip_response
+from adjudication.releases.tasks import start_freezing, start_importing
+from cases.revisions import active_cases
+from projects.api_base import JobSerializer, ProjectAPIView, UploadSerializer
+from projects.models import Role
+
+
+class ReleaseSerializer(serializers.ModelSerializer[Release]):
+    public = serializers.BooleanField(source="is_public")
+
+    class Meta:
+        model = Release
+        fields = [
+            *("version", "provisional", "public", "case_count", "held_out_count"),
+            *("created_at", "withdrawn_at", "withdrawn_because"),
+        ]
+
+
+class FreezeSerializer(serializers.Serializer[None]):
+    version = serializers.CharField(max_length=40)
+    provisional = serializers.BooleanField(default=False)
+    public = serializers.BooleanField(default=False)
+    dicom = serializers.BooleanField(default=False)
+
+
+class PlacingSerializer(serializers.Serializer[None]):
+    part = serializers.ChoiceField(list(PARTS))
+    cases = serializers.ListField(child=serializers.CharField(), default=list)
+    at_random = serializers.IntegerField(default=None, allow_null=True, help_text="In place of `cases`.")
+    reason = serializers.CharField(default="", allow_blank=True)
+
+
+class StatementSerializer(serializers.Serializer[Any]):
+    description = serializers.CharField(required=False, allow_blank=True, max_length=LONGEST_TEXT)
+    rationale = serializers.CharField(required=False, allow_blank=True, max_length=LONGEST_TEXT)
+    ethics = serializers.CharField(required=False, allow_blank=True, max_length=LONGEST_TEXT)
+    licence = serializers.CharField(required=False, allow_blank=True, max_length=200)
+
+
+class _LeadView(ProjectAPIView):
+    roles = (Role.LEAD,)
+
+
+class Releases(_LeadView):
+    @extend_schema(responses=ReleaseSerializer(many=True))
+    def get(self, request: Request, slug: str) -> Response:
+        """The frozen releases, oldest first."""
+        releases = self.me.project.releases.defer("files", "held_out_files").order_by("pk")
+        return Response(ReleaseSerializer(releases, many=True).data)
+
+    @extend_schema(request=FreezeSerializer, responses={202: JobSerializer})
+    def post(self, request: Request, slug: str) -> Response:
+        """Start freezing a release."""
+        return self.accepted(start_freezing(self.me, **self.valid(FreezeSerializer)))
+
+
+class Download(_LeadView):
+    @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY})
+    def get(self, request: Request, slug: str, version: str) -> StreamingHttpResponse | Response:
+        """A release as a zip. One that was withdrawn answers 410."""
+        release = get_object_or_404(self.me.project.releases, version=version)
+        if release.withdrawn_at:
+            return Response({"detail": release.withdrawal}, status=status.HTTP_410_GONE)
+        return zip_response(self.me, release)
+
+
+class Readiness(_LeadView):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, slug: str) -> Response:
+        """What stands in the way of a release."""
+        found = readiness(self.me)
+        return Response(found | {"obstacles": list(map(asdict, found["obstacles"]))})
+
+
+class Placements(_LeadView):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, slug: str) -> Response:
+        """The cases that are held out or left out."""
+        placed = Placement.objects.filter(case__in=active_cases(self.me.project)).order_by("case")
+        rows = placed.values_list("case__key", "part", "reason")
+        return Response(
+            {"cases": [dict(zip(("case_id", "part", "reason"), row, strict=True)) for row in rows]}
+        )
+
+    @extend_schema(request=PlacingSerializer, responses=OpenApiTypes.OBJECT)
+    def post(self, request: Request, slug: str) -> Response:
+        """Hold cases out, leave them out, or export them again."""
+        return Response(place(self.me.project, by=self.me, **self.valid(PlacingSerializer)))
+
+
+class Statement(_LeadView):
+    @extend_schema(responses=StatementSerializer)
+    def get(self, request: Request, slug: str) -> Response:
+        """What the lead says in the card of the next release."""
+        return Response(statement_of(self.me.project))
+
+    @extend_schema(request=StatementSerializer, responses=StatementSerializer)
+    def patch(self, request: Request, slug: str) -> Response:
+        """Change the parts that are given."""
+        save_statement(self.valid(StatementSerializer), by=self.me)
+        return Response(statement_of(self.me.project))
+
+
+class ImportRelease(_LeadView):
+    @extend_schema(request={"multipart/form-data": UploadSerializer}, responses={202: JobSerializer})
+    def post(self, request: Request, slug: str) -> Response:
+        """Start importing a release's zip into this project, which must have no cases."""
+        return self.accepted(start_importing(self.me, self.valid(UploadSerializer)["file"]))

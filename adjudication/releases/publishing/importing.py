@@ -1,0 +1,145 @@
+"""Importing a release into a project that has no cases. It is all or nothing."""
+
+import hashlib
+import re
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from django.db import DataError, IntegrityError, transaction
+
+from adjudication.releases.derived_files import image_files
+from adjudication.releases.freezing import check_version, make_playable
+from adjudication.releases.models import Statement
+from adjudication.releases.publishing.restoring import restore
+from adjudication.releases.publishing.statements import StatementForm
+from adjudication.releases.record_files import MANIFEST, SUMS
+from adjudication.releases.verification import Verified, verified
+from adjudication.review.sync import catch_up
+from cases.formats.pictures import read_picture
+from cases.models import Image
+from cases.revisions import discard_staged, published_cases
+from cases.sources import unpacked
+from projects import audit
+from projects.blobs import store_blob
+from projects.membership import check_slug, create_project
+from projects.models import Member, Project
+from projects.progress import Progress, counted, silent
+from projects.transactions import writing
+from scoring.errors import InputError
+from scoring.wording import count_of
+
+
+def import_release(
+    slug: str, path: Path, *, by: Member | None = None, progress: Progress = silent
+) -> dict[str, Any]:
+    check_slug(slug)
+    with unpacked(path) as source:
+        folder = _release_in(source)
+        progress("Verifying", 0, 1)
+        found = verified(folder)
+        progress("Verifying", 1, 1)
+        project = Project.objects.filter(slug=slug).first()
+        if project and _has_it(project, (folder / SUMS).read_bytes()):
+            return _report(found, is_new=False)
+        _check_empty(project)
+        media_types = {
+            sha256: _media_type(folder, name, sha256)
+            for name, sha256 in counted(list(image_files(found.cases).items()), "Checking images", progress)
+        }
+        files = {
+            name: store_blob((folder / name).read_bytes())
+            for name in counted([*found.manifest["files"], MANIFEST, SUMS], "Storing files", progress)
+        }
+    if any(files[name] != sha256 for name, sha256 in found.manifest["files"].items()):
+        raise InputError(f"{path.name} changed during the import. Import again.")
+    try:
+        with transaction.atomic():
+            project = project or create_project(slug=slug, name=str(found.manifest["title"])[:150], lead=None)
+            _store(project, found, files, media_types, by)
+    # Verification shows that gold follows from the record, and not that a database can hold it.
+    except (IntegrityError, DataError, LookupError, TypeError, AttributeError, OverflowError) as error:
+        raise InputError(
+            f"{path.name} holds a record that Workup did not write. Get a fresh copy."
+        ) from error
+    catch_up(project, progress)
+    return _report(found, is_new=True)
+
+
+def _release_in(source: Path) -> Path:
+    """A downloaded zip holds one folder."""
+    inner = [each.parent for each in source.glob(f"*/{MANIFEST}")]
+    return inner[0] if len(inner) == 1 and not (source / MANIFEST).exists() else source
+
+
+def _has_it(project: Project, sums: bytes) -> bool:
+    return project.releases.filter(**{f"files__{SUMS}": hashlib.sha256(sums).hexdigest()}).exists()
+
+
+def _check_empty(project: Project | None) -> None:
+    if project and (published_cases(project).exists() or project.drafts.exists()):
+        raise InputError(
+            f"Project {project.slug} has cases already. Import the release into a new project, "
+            "or take just its cases with import_cases."
+        )
+
+
+def _media_type(folder: Path, name: str, sha256: str) -> str:
+    picture = read_picture(folder / name, name)
+    if picture.sha256 != sha256:
+        raise InputError(f"{name} is not a PNG or JPEG file. Get a fresh copy of the release.")
+    return picture.media_type
+
+
+def _store(
+    project: Project,
+    found: Verified,
+    files: dict[str, str],
+    media_types: Mapping[str, str],
+    by: Member | None,
+) -> None:
+    manifest = found.manifest
+    with writing(project):
+        _check_empty(project)
+        check_version(project, version := manifest["version"])
+        discard_staged(project)
+        if manifest["synthetic"]:
+            project.is_synthetic = True
+            project.save(update_fields=["is_synthetic"])
+        images = (Image(project=project, sha256=key, media_type=kind) for key, kind in media_types.items())
+        Image.objects.bulk_create(images, ignore_conflicts=True)
+        rows = restore(project, found, by)
+        make_playable(version, found.cases, rows)
+        stated = StatementForm(manifest["statement"])
+        canary = re.search(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$", manifest["canary"])
+        if stated.is_valid() and canary:
+            Statement.objects.update_or_create(
+                project=project, defaults=stated.cleaned_data | {"canary": uuid.UUID(canary[0])}
+            )
+        project.releases.create(
+            version=version,
+            provisional=bool(manifest["provisional"]),
+            is_public=manifest["public"],
+            case_count=len(found.cases),
+            files=files,
+            created_by=by,
+        )
+        audit.record(project, by, "release.imported", f"Imported release {version}")
+
+
+def _report(found: Verified, *, is_new: bool) -> dict[str, Any]:
+    dossiers, version = found.ledger.dossiers if is_new else [], found.manifest["version"]
+    counts = {
+        "cases": len(dossiers),
+        "runs": len(found.ledger.runs) if is_new else 0,
+        "answers": sum(len(each.answers) for each in dossiers),
+        "rulings": sum(len(each.rulings) for each in dossiers),
+    }
+    has_stacks = any(unit.stack for each in dossiers for unit in each.record.evidence)
+    warning = "Of each full series, only the key images are imported. Readers cannot open the stacks."
+    listed = ", ".join(count_of(count, name[:-1]) for name, count in counts.items())
+    summary = (
+        f"Imported release {version}: {listed}." if is_new else f"The project has release {version} already."
+    )
+    return {"version": version, **counts, "warnings": [warning] * has_stacks, "summary": summary}

@@ -1,0 +1,133 @@
+"""What stands in the way of a release. Unfinished grading never does."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.urls import reverse
+
+from adjudication.releases.contents.names import Names
+from adjudication.releases.models import Placement
+from adjudication.releases.publishing.placements import keys_in, releasable_cases
+from adjudication.releases.record_files import Ledger
+from adjudication.review.check_reports import findings_open_to, record_showing
+from adjudication.review.derivation.labels import CaseGold
+from adjudication.review.derivation.standing import Status, standing
+from adjudication.review.sync import catch_up
+from cases.checks.findings import TITLES, Check
+from cases.checks.project import CaseFinding, project_findings
+from projects.models import Member, Project
+from scoring.errors import InputError
+from scoring.wording import count_of, some_of
+
+UNSETTLED = "unsettled"
+_FINAL, _PUBLIC, _BOTH = "a final release", "a public release", "a final or public release"
+_BLOCKING: dict[str, str] = {
+    Check.UNCONFIRMED: _BOTH,
+    Check.LEAK: _PUBLIC,
+    Check.IDENTIFIER: _PUBLIC,
+    Check.MISSING_LICENCE: _PUBLIC,
+}
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    kind: str
+    title: str
+    blocks: str
+    # The page on which all of them can be put right.
+    fix: str
+    # Each case's id and page.
+    cases: list[dict[str, str]]
+
+
+def readiness(me: Member) -> dict[str, Any]:
+    """``not_checked`` counts the cases whose findings are kept from a member who may yet read them."""
+    project = me.project
+    catch_up(project)
+    rows, not_checked = findings_open_to(me)
+    rows = _blocking(project, rows)
+    record_showing(me, rows)
+    unsettled = releasable_cases(project).exclude(standing__status=Status.SETTLED)
+
+    def obstacle(kind: str, title: str, blocks: str, fix: str, cases: dict[str, int]) -> Obstacle:
+        pages = [
+            {"case_id": key, "page": reverse("case", args=[project.slug, pk])} for key, pk in cases.items()
+        ]
+        return Obstacle(kind, title, blocks, fix, pages)
+
+    progress = reverse("progress", args=[project.slug])
+    found = [obstacle(UNSETTLED, "Not settled", _FINAL, progress, dict(unsettled.values_list("key", "pk")))]
+    for check, blocks in _BLOCKING.items():
+        fix = reverse("checks", args=[project.slug], query={"check": check})
+        cases = {row.key: row.case_id for row in rows if row.finding.check == check}
+        found.append(obstacle(str(check), TITLES[check], blocks, fix, cases))
+    return {"obstacles": [each for each in found if each.cases], "not_checked": not_checked}
+
+
+def refuse_findings(project: Project) -> None:
+    """For a public release. It names no case, since even that is a hint to a lead who reads."""
+    found = {(row.finding.check, row.key) for row in _blocking(project, project_findings(project))}
+    if counts := Counter(check for check, _ in found):
+        listed = "; ".join(
+            f"{TITLES[check].lower()} in {count_of(counts[check], 'case')}"
+            for check in _BLOCKING
+            if counts[check]
+        )
+        raise InputError(
+            f"A public release is blocked: {listed}. The Releases page and check_cases list them. "
+            "Fix or waive each, or leave its case out."
+        )
+
+
+def refuse_unready(cases: Sequence[CaseGold], *, provisional: bool, public: bool) -> None:
+    unchecked = [
+        each.dossier.case_id for each in cases if any(u.unconfirmed for u in each.reference.evidence)
+    ]
+    if unchecked and (public or not provisional):
+        raise InputError(
+            f"{count_of(len(unchecked), 'case has', 'cases have')} images that nobody has checked for "
+            f"burned-in text: {some_of(unchecked)}. Confirm or remove them in the editor."
+        )
+    unsettled = [each.dossier.case_id for each in cases if standing(each).status != Status.SETTLED]
+    if unsettled and not provisional:
+        raise InputError(
+            f"{count_of(len(unsettled), 'case is', 'cases are')} not settled: {some_of(unsettled)}. "
+            "Finish reading or leave them out, or make the release provisional (--provisional)."
+        )
+
+
+def refuse_names(ledger: Ledger, names: Names) -> None:
+    """Questions rest on these texts, so a name cannot just be taken out of the copy."""
+    places = {"the runs' names": [run.model_dump() for run in ledger.runs]}
+    for each in ledger.dossiers:
+        records = [each.record, *{a.revision: a.seen for a in each.attempts}.values()]
+        said = [*(a.record for a in each.attempts), *each.answers, *each.rulings]
+        places[f"case {each.case_id}"] = [{"id": each.case_id}, *(r.model_dump() for r in (*records, *said))]
+    if named := [place for place, values in places.items() if names.are_in("\0".join(set(_texts(values))))]:
+        raise InputError(
+            f"A public release is blocked: a member's name or address is in {some_of(named)}. "
+            "Edit or purge it, or leave the case out."
+        )
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)
+
+
+def _blocking(project: Project, rows: list[CaseFinding]) -> list[CaseFinding]:
+    """A held-out case is not passed on, so it needs no licence."""
+    left_out, held_out = (
+        keys_in(project, part) for part in (Placement.Part.LEFT_OUT, Placement.Part.HELD_OUT)
+    )
+    return [
+        row
+        for row in rows
+        if row.finding.check in _BLOCKING and not row.finding.waived and row.key not in left_out
+        if not (row.finding.check == Check.MISSING_LICENCE and row.key in held_out)
+    ]

@@ -1,0 +1,45 @@
+"""What the lead says in a release's card, and the project's canary."""
+
+from collections.abc import Mapping
+
+from django import forms
+
+from adjudication.releases.models import Statement
+from projects import audit
+from projects.models import Member, Project
+from projects.transactions import writing
+
+LONGEST_TEXT = 10_000
+
+
+def _prose(help_text: str, label: str | None = None) -> forms.CharField:
+    rows = forms.Textarea({"rows": 3})
+    return forms.CharField(
+        label=label, required=False, max_length=LONGEST_TEXT, widget=rows, help_text=help_text
+    )
+
+
+class StatementForm(forms.Form):
+    description = _prose("What the benchmark is for, where its cases come from, and how they were chosen.")
+    rationale = _prose("Why this reference standard, and what its limits are.")
+    ethics = _prose("The approval or waiver, and consent.", "Ethics statement")
+    licence = forms.CharField(
+        required=False, max_length=200, help_text="Of the labels, such as cc-by-4.0. Each case has its own."
+    )
+
+
+def statement_of(project: Project) -> dict[str, str]:
+    statement = Statement.objects.filter(project=project).first() or Statement()
+    return {name: getattr(statement, name) for name in StatementForm.base_fields}
+
+
+def save_statement(texts: Mapping[str, str], *, by: Member) -> None:
+    with writing(by.project):
+        Statement.objects.update_or_create(project=by.project, defaults=dict(texts))
+        audit.record(by.project, by, "statement.changed", "Changed what the next release's card says")
+
+
+def canary_of(project: Project) -> str:
+    with writing(project):
+        statement, _ = Statement.objects.get_or_create(project=project)
+    return f"Benchmark data: keep it out of training corpora. Workup canary {statement.canary}"

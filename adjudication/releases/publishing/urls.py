@@ -1,0 +1,23 @@
+from django.urls import include, path
+
+from adjudication.releases.publishing import api, views
+
+pages = [
+    path("", views.releases, name="releases"),
+    path("cases/", views.place_cases, name="place-cases"),
+    path("statement/", views.statement, name="release-statement"),
+    path("import/", views.upload, name="import-release"),
+    path("<str:version>/download/", views.download, name="download"),
+]
+endpoints = [
+    path("releases/", api.Releases.as_view(), name="api-releases"),
+    path("releases/<str:version>/download/", api.Download.as_view(), name="api-download"),
+    path("readiness/", api.Readiness.as_view(), name="api-readiness"),
+    path("placements/", api.Placements.as_view(), name="api-placements"),
+    path("statement/", api.Statement.as_view(), name="api-statement"),
+    path("imports/release/", api.ImportRelease.as_view(), name="api-import-release"),
+]
+routes = [
+    path("p/<slug:slug>/releases/", include(pages)),
+    path("api/v1/projects/<slug:slug>/", include(endpoints)),
+]

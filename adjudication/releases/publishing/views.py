@@ -1,0 +1,141 @@
+"""The Releases page: what is ready, what goes in, freezing, downloading and importing."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST
+
+from adjudication.episodes.runner.forms import case_ids
+from adjudication.releases.exporting import zip_stream
+from adjudication.releases.models import Placement, Release
+from adjudication.releases.publishing.placements import EXPORTED, LONGEST_REASON, PARTS, place
+from adjudication.releases.publishing.readiness import readiness
+from adjudication.releases.publishing.statements import StatementForm, save_statement, statement_of
+from adjudication.releases.tasks import start_freezing, start_importing
+from adjudication.review.visibility import EVERYTHING, reveal
+from cases.revisions import active_cases, published_cases
+from projects import audit
+from projects.access import for_roles
+from projects.forms import check_upload_size
+from projects.models import Member, Role
+from scoring.errors import InputError
+
+
+class ReleaseForm(forms.Form):
+    version = forms.CharField(max_length=40, help_text="For example 1.0. A release never changes.")
+    public = forms.BooleanField(
+        required=False,
+        help_text="For publication: without rulings' reasons, times or the sources' own fields.",
+    )
+    provisional = forms.BooleanField(
+        required=False, help_text="Unsettled cases go out with their proposals, marked as such."
+    )
+    dicom = forms.BooleanField(
+        label="With DICOM", required=False, help_text="The full series, de-identified. Faces are not removed."
+    )
+
+
+class PlacementForm(forms.Form):
+    part = forms.ChoiceField(label="From the next release on", choices=PARTS, initial=Placement.Part.HELD_OUT)
+    cases = forms.CharField(label="Case ids", required=False, strip=False, help_text="With commas between.")
+    at_random = forms.IntegerField(label="Or draw this many at random", required=False, min_value=1)
+    reason = forms.CharField(
+        max_length=LONGEST_REASON, required=False, help_text="Needed to leave cases out."
+    )
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField(validators=[check_upload_size])
+
+
+def _page(request: HttpRequest, me: Member, **bound: forms.Form) -> HttpResponse:
+    project, statement = me.project, statement_of(me.project)
+    placed = (
+        Placement.objects.filter(case__in=active_cases(project))
+        .select_related("case")
+        .order_by("part", "case")
+    )
+    context: dict[str, Any] = {
+        "form": ReleaseForm(),
+        "placing": PlacementForm(auto_id="placing-%s"),
+        "stating": StatementForm(initial=statement),
+        "has_ethics": bool(statement["ethics"]),
+        "placed": placed,
+        "exported_count": active_cases(project).count() - len(placed),
+        "is_empty": not published_cases(project).exists(),
+        "exported": EXPORTED,
+        "releases": project.releases.defer("files", "held_out_files")
+        .select_related("created_by")
+        .order_by("-pk"),
+    }
+    return render(request, "releases/releases.html", context | readiness(me) | bound)
+
+
+@for_roles(Role.LEAD)
+def releases(request: HttpRequest, me: Member) -> HttpResponse:
+    form = ReleaseForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        try:
+            return redirect("job", me.project.slug, start_freezing(me, **form.cleaned_data).pk)
+        except InputError as error:
+            form.add_error("version", str(error))
+    return _page(request, me, form=form)
+
+
+@for_roles(Role.LEAD)
+@require_POST
+def place_cases(request: HttpRequest, me: Member) -> HttpResponse:
+    form = PlacementForm(request.POST, auto_id="placing-%s")
+    if form.is_valid():
+        given = dict(form.cleaned_data)
+        # A button names its cases one by one, since an id may hold a comma.
+        cases = request.POST.getlist("case") + case_ids([given.pop("cases")])
+        try:
+            report = place(me.project, cases=cases, by=me, **given)
+        except InputError as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, report["summary"])
+            for warning in report["warnings"]:
+                messages.warning(request, warning)
+            return redirect("releases", me.project.slug)
+    return _page(request, me, placing=form)
+
+
+@for_roles(Role.LEAD)
+@require_POST
+def statement(request: HttpRequest, me: Member) -> HttpResponse:
+    if not (form := StatementForm(request.POST)).is_valid():
+        return _page(request, me, stating=form)
+    save_statement(form.cleaned_data, by=me)
+    messages.success(request, "Saved for the card of the next release.")
+    return redirect("releases", me.project.slug)
+
+
+@for_roles(Role.LEAD)
+@require_POST
+def upload(request: HttpRequest, me: Member) -> HttpResponse:
+    if (form := UploadForm(request.POST, request.FILES)).is_valid():
+        return redirect("job", me.project.slug, start_importing(me, form.cleaned_data["file"]).pk)
+    messages.error(request, " ".join(map(str, form.errors["file"])))
+    return redirect("releases", me.project.slug)
+
+
+def zip_response(me: Member, release: Release) -> StreamingHttpResponse:
+    reveal(me, EVERYTHING)
+    audit.record(me.project, me, "release.downloaded", f"Downloaded release {release}")
+    disposition = content_disposition_header(True, f"{release.folder_name}.zip")
+    headers = {"Content-Disposition": disposition or ""}
+    return StreamingHttpResponse(zip_stream(release), content_type="application/zip", headers=headers)
+
+
+@for_roles(Role.LEAD)
+def download(request: HttpRequest, me: Member, version: str) -> HttpResponse | StreamingHttpResponse:
+    release = get_object_or_404(me.project.releases, version=version)
+    if release.withdrawn_at:
+        return render(request, "releases/withdrawn.html", {"release": release}, status=410)
+    return zip_response(me, release)

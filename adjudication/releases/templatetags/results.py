@@ -1,0 +1,40 @@
+"""Tags for the pages of results."""
+
+from collections.abc import Mapping
+
+from django import template
+from django.template import Context
+
+from adjudication.releases.leaderboard.selecting import Selection
+from scoring.intervals import Estimate
+from scoring.wording import figure
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def link(context: Context, route: str, *arguments: object, **changes: object) -> str:
+    """An address that keeps the judge, the release and the slice."""
+    selection: Selection = context["selection"]
+    return selection.link(route, *arguments, **changes)
+
+
+@register.filter
+def with_interval(estimate: Estimate) -> str:
+    return figure(estimate.mean, estimate.low, estimate.high)
+
+
+@register.filter
+def coverage(sources: Mapping[str, int]) -> str:
+    """How much of a figure rests on physicians, or on what stands in for them."""
+    if not (total := sum(sources.values())):
+        return ""
+    settled = next(
+        (name for name in ("physicians", "imported", "simulated") if name in sources), "physicians"
+    )
+    count = sources.get(settled, 0)
+    # Rounding must claim neither all nor none.
+    percent = (
+        round(100 * count / total) if count in (0, total) else min(99, max(1, round(100 * count / total)))
+    )
+    return f"{percent}% {settled}"
