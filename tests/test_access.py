@@ -165,6 +165,21 @@ IN_PROJECT = {
     "api-export-run": ("GET", MANAGERS),
     "api-releases": ("GET", {LEAD}),
     "api-download": ("GET", {LEAD}),
+    "compare-runs": ("GET", MANAGERS),
+    "result-slices": ("GET", MANAGERS),
+    "result-flags": ("GET", MANAGERS),
+    "result-chart": ("GET", MANAGERS),
+    "result-table": ("GET", MANAGERS),
+    "api-results": ("GET", MANAGERS),
+    "cutoffs": ("POST", MANAGERS),
+    "api-cutoff": ("PUT", MANAGERS),
+    "place-cases": ("POST", {LEAD}),
+    "release-statement": ("POST", {LEAD}),
+    "import-release": ("POST", {LEAD}),
+    "api-readiness": ("GET", {LEAD}),
+    "api-placements": ("GET", {LEAD}),
+    "api-statement": ("GET", {LEAD}),
+    "api-import-release": ("POST", {LEAD}),
 }
 
 
@@ -225,6 +240,8 @@ def address(name, world, owner, slug=None):
         "upload_id": hold(owner, "cases", sheet, sheet.name, name="").pk,
         "what": "cases",
         "ending": "csv",
+        "chart": "outcomes",
+        "table": "leaderboard",
         "slug": slug or team.project.slug,
         "sha256": (team.project.stacks if name in ("stack", "frame", "dicom") else team.project.images)
         .first()

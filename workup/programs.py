@@ -23,11 +23,10 @@ def worker() -> Program:
     # Threads, because an open SQLite connection must not cross a fork.
     options = "--pool threads --concurrency 2 --without-gossip --without-mingle --without-heartbeat"
     program = _python_program("worker", f"celery --quiet --app workup.celery worker {options}")
-    # Celery's log goes to standard error. Its standard output has only greetings and farewells.
     # Django's checks would load every page's code, which the worker never runs.
-    return replace(
-        program, shows_stdout=False, environment={**program.environment, "CELERY_SKIP_CHECKS": "1"}
-    )
+    environment = {**program.environment, "CELERY_SKIP_CHECKS": "1"}
+    # Celery's log goes to standard error. Its standard output has only greetings and farewells.
+    return replace(program, environment=environment, shows_stdout=False)
 
 
 def _python_program(name: str, arguments: str) -> Program:

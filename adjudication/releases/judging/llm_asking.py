@@ -14,7 +14,7 @@ from adjudication.releases.case_scores import gold_for_scoring
 from adjudication.releases.judging import llm_prompt
 from adjudication.releases.judging.llm_grades import current_judge, grades_by
 from adjudication.releases.judging.llm_questions import Batch, Outstanding, outstanding
-from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge
+from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge, Placement
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.masking import Mask, name_mask
 from adjudication.trajectories.records import Remark
@@ -79,10 +79,16 @@ def judge_project(
     target = endpoint_named(endpoint)
     with snapshot():
         purges, mask, known = audit.purge_count(project), name_mask(project), grades_by(judge)
-        dossiers = load_dossiers(project, active_cases(project))
+        # The prompt holds the reference, and a held-out case's never leaves the server.
+        held_out = active_cases(project).filter(placement__part=Placement.Part.HELD_OUT)
+        dossiers = load_dossiers(project, active_cases(project).exclude(pk__in=held_out))
+        kept_back = held_out.count()
     cases = {pk: gold_for_scoring(dossier) for pk, dossier in dossiers.items() if dossier.attempts}
     if not cases:
-        raise InputError("The project has no trajectory to grade. Import or run one first.")
+        raise InputError(
+            f"The project has no trajectory to grade{' but held-out ones' * bool(kept_back)}. "
+            "Import or run one first."
+        )
     todo, tally = outstanding(cases, known), _earlier_attempts(job)
     todo.cached = max(0, todo.cached - tally.graded)
     total = tally.graded + sum(len(batch.answers) for batch in todo.batches)
@@ -104,7 +110,7 @@ def judge_project(
     if tally.failed and not (tally.graded or todo.cached):
         raise InputError(f"Nothing could be graded ({tally.tokens}). {tally.errors[0]}")
     _put_in_force(judge, job)
-    return _report(judge, todo, tally, ungraded=total - tally.graded)
+    return _report(judge, todo, tally, ungraded=total - tally.graded, held_out=kept_back)
 
 
 def _earlier_attempts(job: Job | None) -> Tally:
@@ -180,7 +186,7 @@ def _put_in_force(judge: LlmJudge, job: Job | None) -> None:
             )
 
 
-def _report(judge: LlmJudge, todo: Outstanding, tally: Tally, ungraded: int) -> dict[str, Any]:
+def _report(judge: LlmJudge, todo: Outstanding, tally: Tally, ungraded: int, held_out: int) -> dict[str, Any]:
     summary = f"Graded {count_of(tally.graded, 'answer')} ({tally.tokens}), and reused {todo.cached:,}."
     if ungraded:
         summary += f" {count_of(ungraded, 'answer has', 'answers have')} no grade: start again to retry."
@@ -189,6 +195,8 @@ def _report(judge: LlmJudge, todo: Outstanding, tally: Tally, ungraded: int) -> 
         # Naming them would tell someone who is still blind where readers overruled the proposal.
         cases = count_of(todo.awaiting_curator, "case")
         warnings.append(f"Left out until a curator reconfirms the rubrics: {cases}.")
+    if held_out:
+        warnings.append(f"Not sent, since held-out answers stay on the server: {count_of(held_out, 'case')}.")
     return {
         "judge_version": judge.version,
         "graded": tally.graded,
