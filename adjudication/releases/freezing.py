@@ -19,7 +19,7 @@ from adjudication.releases.publishing.packing import pack
 from adjudication.releases.publishing.placements import keys_in, left_out_of, releasable_cases
 from adjudication.releases.publishing.readiness import refuse_findings, refuse_names, refuse_unready
 from adjudication.releases.publishing.statements import canary_of, statement_of
-from adjudication.releases.record_files import FORMAT_VERSION, Ledger, write_ledger
+from adjudication.releases.record_files import FORMAT_VERSION, VERSION_PATTERN, Ledger, write_ledger
 from adjudication.releases.results import run_infos, without_cycle_collection
 from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.dossiers import load_dossiers
@@ -49,7 +49,7 @@ class _Snapshot:
 
 
 def check_version(project: Project, version: str) -> None:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,39}", version):
+    if not re.fullmatch(VERSION_PATTERN, version):
         raise InputError(
             f"“{version}” cannot name a release. Use letters, digits, dots and hyphens, as in 1.0."
         )

@@ -13,6 +13,7 @@ from cases.records import CaseRecord
 from scoring.protocol import ProtocolSettings
 
 FORMAT_VERSION = 1
+VERSION_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._+-]{0,39}"
 _ENCODER = json.JSONEncoder(allow_nan=False)
 MANIFEST, SUMS, README = "manifest.json", "SHA256SUMS", "README.md"
 CROISSANT, FLOW, CHANGES, SCHEMAS = "croissant.json", "flow.svg", "changes.json", "schemas/"

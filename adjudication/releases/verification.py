@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel, Field, ValidationError
+
 from adjudication.releases.contents.schemas import SCHEMA_PATHS
 from adjudication.releases.derived_files import derived_documents, derived_facts, image_files, series_folders
 from adjudication.releases.record_files import (
@@ -17,6 +19,7 @@ from adjudication.releases.record_files import (
     MANIFEST,
     README,
     SUMS,
+    VERSION_PATTERN,
     Ledger,
     from_lines,
     read_ledger,
@@ -31,6 +34,19 @@ _REMEDY = "This is not the release as it was frozen; get a fresh copy."
 def checksum_lines(files: dict[str, str]) -> bytes:
     """The format that ``sha256sum --check`` reads."""
     return "".join(f"{sha256}  {path}\n" for path, sha256 in sorted(files.items())).encode()
+
+
+class _Stated(BaseModel, strict=True):
+    """What a manifest says that follows from no other file, so that only its form can be checked."""
+
+    version: str = Field(pattern=f"^{VERSION_PATTERN}$")
+    title: str
+    canary: str
+    statement: dict[str, str]
+    qualifications: dict[str, dict[str, Any]]
+    synthetic: bool
+    provisional: bool
+    dicom: bool
 
 
 @dataclass(frozen=True)
@@ -58,6 +74,10 @@ def verified(folder: Path) -> Verified:
     if format_version != FORMAT_VERSION:
         raise InputError(f"{MANIFEST} has format version {format_version}. Check it with a newer Workup.")
     _check_sums(folder, listed)
+    try:
+        _Stated.model_validate(manifest)
+    except ValidationError as error:
+        raise InputError(f"{MANIFEST}: “{error.errors()[0]['loc'][0]}” is damaged. {_REMEDY}") from None
 
     record: dict[str, list[Any]] = {}
     try:
@@ -76,7 +96,7 @@ def verified(folder: Path) -> Verified:
     for path, sha256 in images.items():
         if listed.get(path) != sha256:
             raise InputError(f"{path} is not the image that cases.jsonl names. {_REMEDY}")
-    series = series_folders(cases) if manifest.get("dicom") else {}
+    series = series_folders(cases) if manifest["dicom"] else {}
     # No more than are listed, since the count of frames is the release's own word.
     frames = (
         f"{place}/{frame + 1:05}.dcm"

@@ -23,7 +23,7 @@ def test_from_the_results_page_to_the_reason_for_each_grade(tmp_path, person):
         expect(page.locator("#headline")).to_contain_text("6 rules (version")
 
         page.get_by_text("Grade with a language model").click()
-        page.get_by_label("Model").fill("marker")
+        page.get_by_role("textbox", name="Model").fill("marker")
         lead.click("Grade what is missing")
         assert "The reply is not JSON." in lead.job_outcome()
         page.locator("#job").get_by_role("link", name="Results").click()

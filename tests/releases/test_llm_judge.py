@@ -19,8 +19,8 @@ from scoring.errors import InputError
 from tests.cases.bad_input import refused
 from tests.factories import case_entry, result_entry
 from tests.fake_endpoint import INPUT_TOKENS, KEY, FakeEndpoint, error, refuse, reply
+from tests.release_files import document, files_in
 from tests.releases.test_purge_text import files_holding
-from tests.releases.test_release import document, files_in
 from tests.releases.test_rule_judge import bearer
 
 TWO = {"reason": "Close.", "grade": 2, "sure": True}

@@ -11,6 +11,7 @@ from adjudication.releases.exporting import zip_stream
 from cases.revisions import set_retired
 from tests.cases.bad_input import refused
 from tests.factories import case_entry
+from tests.release_files import document, files_in, update_checksums
 from tests.site import workup
 
 CORRECTED = {
@@ -25,43 +26,11 @@ CORRECTED = {
 
 
 @pytest.fixture
-def release(command, tmp_path):
-    def write(*flags, version="1.0", out="out"):
-        command("release", "bench", version, "--out", tmp_path / out, *flags)
-        return tmp_path / out
-
-    return write
-
-
-@pytest.fixture
 def folder(team, release):
     team.import_run()
     team.read_twice()
     team.read_twice()
     return release()
-
-
-def files_in(folder):
-    return {
-        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
-    }
-
-
-def document(folder, name):
-    text = (folder / name).read_text()
-    return [json.loads(line) for line in text.splitlines()] if name.endswith("l") else json.loads(text)
-
-
-def update_checksums(folder):
-    def sums(*skipped):
-        found = sorted(files_in(folder).items())
-        return {path: hashlib.sha256(data).hexdigest() for path, data in found if path not in skipped}
-
-    manifest = document(folder, "manifest.json") | {"files": sums("manifest.json", "SHA256SUMS")}
-    (folder / "manifest.json").write_text(json.dumps(manifest))
-    (folder / "SHA256SUMS").write_text(
-        "".join(f"{sha}  {path}\n" for path, sha in sums("SHA256SUMS").items())
-    )
 
 
 def test_unsettled_cases_need_the_provisional_flag_and_are_then_marked_as_proposed(team, release, tmp_path):

@@ -18,7 +18,7 @@ from scoring.judging.reference import VERSION
 from tests import factories
 from tests.cases.bad_input import refused
 from tests.factories import case_entry, result_entry
-from tests.releases.test_release import document, update_checksums
+from tests.release_files import document, update_checksums
 
 LEFT = {"laterality": "left", "region": "temporal lobe", "substructure": "white matter"}
 

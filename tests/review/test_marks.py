@@ -17,7 +17,7 @@ from cases.revisions import revise
 from cases.stored_pictures import store_picture
 from projects.models import Role
 from tests.cases.bad_input import refused
-from tests.releases.test_release import document, update_checksums
+from tests.release_files import document, update_checksums
 from tests.review.marked import give_stack, mark_on, marked_body, start, submit_marked
 from tests.stacks import found_stack, ramp
 

@@ -91,7 +91,7 @@ def flat_tables(
 
 def _case(case: CaseGold) -> Row:
     gold = case.reference
-    return dict(gold) | {
+    return vars(gold) | {
         "case_id": case.dossier.case_id,
         "laterality": gold.site.side or gold.site.side_wording,
         "region": gold.site.region,
@@ -102,7 +102,7 @@ def _case(case: CaseGold) -> Row:
 
 def _evidence(case: CaseGold) -> Iterator[Row]:
     for unit in case.reference.evidence:
-        yield dict(unit) | {
+        yield vars(unit) | {
             "case_id": case.dossier.case_id,
             "evidence": unit.key,
             "images": [image_path(case.dossier.case_id, picture) for picture in unit.images],

@@ -1,0 +1,259 @@
+"""What blocks a release, and what a public one may hold."""
+
+import json
+import re
+
+import pytest
+from django.urls import reverse
+
+from adjudication.releases import freezing
+from adjudication.releases.contents.names import Names
+from adjudication.releases.publishing.readiness import readiness
+from cases.revisions import revise
+from projects.membership import set_roles
+from projects.models import Role
+from tests.agents import Agent
+from tests.cases.bad_input import refused
+from tests.factories import Team, case_entry, result_entry
+from tests.release_files import document, files_in
+from tests.releases.test_results import Viewer
+
+LICENSED = {"licence": "CC BY 4.0"}
+
+
+def licensed(key="c1", **changes):
+    return case_entry(key, **{"workup": LICENSED} | changes)
+
+
+@pytest.fixture
+def team(db, tmp_path):
+    return Team.create(tmp_path, cases=[licensed()])
+
+
+def obstacles(team):
+    return {each.kind: [case["case_id"] for case in each.cases] for each in readiness(team.lead)["obstacles"]}
+
+
+def everything_in(folder):
+    return b"".join(path.encode() + data for path, data in files_in(folder).items()).decode(errors="ignore")
+
+
+def edit(case, by, **changes):
+    record = case.revision.record.model_copy(update=changes)
+    revise(case, record, based_on=case.revision.number, by=by, reason="An edit.")
+
+
+def test_each_obstacle_is_listed_with_its_fix_and_blocks_until_its_case_is_left_out(team, release, command):
+    team.read_twice()
+    team.import_cases(
+        [
+            licensed("leaky", clinical_history="Known glioblastoma."),
+            case_entry("unlicensed"),
+            licensed("burnt"),
+        ]
+    )
+    burnt = team.case("burnt")
+    units = [unit.model_copy(update={"unconfirmed": True}) for unit in burnt.revision.record.evidence]
+    edit(burnt, team.curator, evidence=tuple(units))
+    assert obstacles(team) == {
+        "unsettled": ["leaky", "unlicensed", "burnt"],
+        "unconfirmed_images": ["burnt"],
+        "leak": ["leaky"],
+        "missing_licence": ["unlicensed"],
+    }
+    lead = Viewer(team.lead)
+    section = lead.get("releases").text.partition('id="readiness"')[2].partition("</section>")[0]
+    links = {link for link in re.findall('href="(.*?)"', section) if link.startswith("/")}
+    assert (len(links), {lead.client.get(link).status_code for link in links}) == (8, {200})
+
+    with refused("1 case has images that nobody has checked"):
+        release()
+    with refused("A public release is blocked: .*in 1 case; .*in 1 case; .*in 1 case"):
+        release("--public", "--provisional")
+    with refused("Say why"):
+        command("place_cases", "bench", "left_out", "leaky")
+    given = {"part": "left_out", "case": ["leaky", "unlicensed", "burnt"], "reason": "Not ready."}
+    lead.client.post(reverse("place-cases", args=["bench"]), given)
+    assert obstacles(team) == {}
+    manifest = document(release("--public"), "manifest.json")
+    assert (manifest["cases"], manifest["left_out"]) == (1, dict.fromkeys(given["case"], "Not ready."))
+
+
+def test_unfinished_grading_blocks_nothing_and_the_scores_say_what_they_cover(team, release):
+    team.read_twice()
+    team.import_run()
+    assert obstacles(team) == {}
+    scores = document(release("--public"), "scores.json")
+    assert scores["physicians"]["runs"][0]["metrics"]["S_dx"] == dict.fromkeys(("mean", "low", "high")) | {
+        "n": 0,
+        "ungraded": 1,
+    }
+    assert scores["best"]["runs"][0]["metric_sources"]["S_dx"] == {"rules": 1}
+
+
+def test_a_lead_who_reads_is_not_told_which_case_leaks(team):
+    team.import_cases([licensed("leaky", clinical_history="Known glioblastoma.")])
+    set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
+    assert (list(obstacles(team)), readiness(team.lead)["not_checked"]) == (["unsettled"], 2)
+
+
+def test_a_public_release_holds_no_name_note_unredacted_history_or_unlisted_field(team, release, command):
+    # Made up for this test: no such person exists.
+    name, address = "Placeholder Readername", "reader@hospital.example"
+    team.first.name = team.first.user.name = name
+    team.first.user.email = address
+    team.first.save(), team.first.user.save()
+    source = {"original_clinical_history": "SECRET original history.", "unknown_field": "SECRET field"}
+    team.import_cases([licensed(clinical_history="SECRET history that a curator took out.", **source)])
+    failed = {"case_id": "c2", "error": "SECRET error"}
+    team.import_cases([licensed("c2")])
+    team.import_run([result_entry() | {"debug": {"note": "SECRET debugging"}}, failed], api_key="SECRET key")
+    edit(team.case(), team.curator, history="Three weeks of headache.")
+    team.set_protocol(instructions=f"Ask Dr Readername, at {address}.")
+    team.import_reads(
+        [
+            ("c1", "Outside Readername", "laterality", "", "left", "", "SECRET note"),
+            ("c1", "Outside adjudicator", "laterality", "", "left", "yes", f"SECRET reason, says {name}"),
+        ]
+    )
+    team.read_twice()
+    command("place_cases", "bench", "exported", "c2")
+    Viewer(team.lead).client.post(reverse("release-statement", args=["bench"]), {"ethics": f"Ask {name}."})
+
+    public = release("--public", "--provisional")
+    assert re.findall(r"SECRET \w+|Readername|hospital\.example", everything_in(public)) == []
+    assert command("verify_release", public)["labels"] > 0
+    canary = document(public, "manifest.json")["canary"]
+    for path in ("cases.json", "cases.jsonl", "tables/cases.jsonl"):
+        assert {case["canary"] for case in document(public, path)} == {canary}
+    assert all(canary in (public / path).read_text() for path in ("README.md", "croissant.json"))
+
+    internal = release("--provisional", version="internal", out="internal")
+    found = set(re.findall(r"SECRET \w+|Readername|hospital\.example", everything_in(internal)))
+    assert (
+        {"SECRET field", "SECRET reason"}
+        <= found
+        <= {"SECRET field", "SECRET reason", "SECRET error"} | {"SECRET debugging"}
+    )
+    assert (
+        document(internal, "scores.json")["best"]["runs"][0]["cases"]
+        == (document(public, "scores.json")["best"]["runs"][0]["cases"])
+    )
+
+
+def test_a_members_name_in_a_case_blocks_a_public_release(team, release):
+    team.first.name = "Placeholder Readername"
+    team.first.save()
+    team.import_run([result_entry(final="Glioma, as placeholder  readername thought")])
+    with refused("a member's name or address is in case c1"):
+        release("--public", "--provisional")
+
+
+@pytest.mark.parametrize(
+    ("text", "is_in", "left"),
+    [
+        ("Wilson disease", False, "[a team member] disease"),
+        ("As Dr. wilson said", True, "As [a team member] said"),
+        ("The first reader disagrees", False, "The first reader disagrees"),
+        ("Mail W@X.EXAMPLE.", True, "Mail [a team member]."),
+    ],
+)
+def test_an_eponym_is_no_name_in_a_case_but_is_taken_out_of_the_teams_own_words(text, is_in, left):
+    names = Names(["Wilson", "w@x.example", "Reader 1", ""])
+    assert (names.are_in(text), names.removed_from(text)) == (is_in, left)
+
+
+@pytest.fixture
+def divided(team, command):
+    """The case "sealed" is held out. Run 1 has both cases, run 2 only that one."""
+    history = "A sealed story of vertigo."
+    team.import_cases([case_entry("sealed", clinical_history=history, final_diagnosis="Sealedoma")])
+    team.import_run([result_entry(final="Glioblastoma"), result_entry("sealed", final="Sealed guess")])
+    team.import_run([result_entry("sealed")], model="sealed-model")
+    team.import_reads(
+        [("sealed", reader, "region", "", "Sealed lobe") for reader in ("Reader A", "Reader B")]
+    )
+    command("place_cases", "bench", "held_out", "sealed")
+    return team
+
+
+@pytest.mark.parametrize("flags", [(), ("--public",)])
+def test_nothing_of_a_held_out_case_is_in_a_release_but_it_can_be_scored(divided, release, command, flags):
+    out = release("--provisional", *flags)
+    assert not re.search("sealed", everything_in(out), re.IGNORECASE)
+    pictures = {picture.sha256 for picture in divided.case("sealed").revision.record.all_pictures()}
+    assert len(pictures) == 3
+    assert not any(sha256 in everything_in(out) for sha256 in pictures)
+    assert (document(out, "manifest.json")["held_out"], command("verify_release", out)["labels"] > 0) == (
+        1,
+        True,
+    )
+
+    def scored(*more):
+        runs = command("score", "bench", "--release", "1.0", *more)["runs"]
+        return {run["name"]: list(run["cases"]) for run in runs}
+
+    assert scored() == {"secret-model": ["c1"]}
+    assert scored("--held-out") == {"secret-model": ["sealed"], "sealed-model": ["sealed"]}
+
+
+def test_a_held_out_case_is_not_in_a_runs_export_or_in_the_changes(divided, release, command, tmp_path):
+    command("export_run", "bench", "1", "--out", tmp_path / "run.json")
+    assert "sealed" not in (tmp_path / "run.json").read_text().lower()
+
+    command("place_cases", "bench", "exported", "sealed")
+    release("--provisional")
+    command("place_cases", "bench", "held_out", "sealed")
+    later = release("--provisional", version="2.0", out="later")
+    assert not re.search("sealed", everything_in(later), re.IGNORECASE)
+    assert document(later, "changes.json")["cases"]["now_held_out"] == 1
+
+
+def test_a_random_draw_takes_no_case_that_is_public_already(team, release, command):
+    release("--public", "--provisional")
+    team.import_cases([licensed("c2"), licensed("c3")])
+    with refused("2 cases can be drawn"):
+        command("place_cases", "bench", "held_out", "--at-random", 3)
+    assert sorted(command("place_cases", "bench", "held_out", "--at-random", 2)["cases"]) == ["c2", "c3"]
+    assert "comes too late" in command("place_cases", "bench", "held_out", "c1")["warnings"][0]
+    with refused("no case to release"):
+        release("--provisional", version="2.0", out="empty")
+    with refused("no active case c9"):
+        command("place_cases", "bench", "exported", "c1", "c9")
+
+
+def test_work_that_arrives_during_freezing_goes_on_and_stays_out(team, release, command, monkeypatch):
+    team.read_twice()
+    withhold = freezing.withhold
+
+    def meanwhile(*given):
+        team.rule_again("laterality", "right")
+        team.import_cases([licensed("c2")])
+        team.import_run()
+        return withhold(*given)
+
+    monkeypatch.setattr(freezing, "withhold", meanwhile)
+    out = release()
+    assert team.labels()["laterality", None]["value"] == "right"
+    assert [case["laterality"] for case in document(out, "tables/cases.jsonl")] == ["left"]
+    assert (document(out, "rulings.jsonl"), document(out, "runs.jsonl")) == ([], [])
+    assert command("verify_release", out)["labels"] > 0
+
+
+def test_episodes_against_a_release_get_its_cases_and_are_scored_on_its_gold(team, release, command):
+    team.read_twice()
+    release()
+    team.import_cases([licensed(clinical_history="A rewritten history.", final_diagnosis="Lymphoma")])
+    team.import_cases([licensed("c2")])
+    agent = Agent(team, release="1.0")
+    agent.start()
+    assert "Three weeks of headache" in json.dumps(agent.sees)
+    agent.ask("MRI T1 post-gadolinium")
+    final = [{"diagnosis": text, "probability": 0.25} for text in ("Glioblastoma", "Stroke", "Gout", "Flu")]
+    assert agent.stop(current_differential=final).status_code == 200
+    assert agent.start().status_code != 200
+
+    (run,) = command("score", "bench", "--release", "1.0")["runs"]
+    assert (run["trajectories"], run["metrics"]["S_dx"]["mean"], run["metrics"]["S_ER"]["mean"]) == (1, 1, 1)
+    with refused("no release “2.0”"):
+        Agent(team, release="2.0")
