@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PORT ?= 8000
 UV ?= uv
-BENCH ?= case_list intake viewer room judging accuracy sampling
+BENCH ?= case_list intake viewer room judging accuracy sampling results release
 
 BIN := .venv/bin
 STAMPS := .venv/stamps

@@ -4,14 +4,12 @@ import argparse
 import os
 import statistics
 import sys
-import tempfile
 import time
 
-import django
 from rich.console import Console
 from rich.table import Table
 
-from workup.home import create_home
+from bench.scratch import scratch_home
 
 TARGET_MS = 100
 REPEATS = 7
@@ -31,13 +29,11 @@ QUERIES = [
 
 def measure(size: int) -> bool:
     # These need Django to be set up.
-    from django.core.management import call_command
     from django.test import Client
     from django.urls import reverse
 
     from bench.seeding import seed
 
-    call_command("migrate", verbosity=0)
     members = seed(size)
     console, medians = Console(), []
     for who, member in members.items():
@@ -71,12 +67,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=20_000)
     size = parser.parse_args().cases
-    with tempfile.TemporaryDirectory(prefix="workup-bench-") as folder:
-        # Never seed a real database.
-        os.environ.pop("DATABASE_URL", None)
-        os.environ.update(WORKUP_HOME=folder, DJANGO_SETTINGS_MODULE="workup.settings")
-        create_home()
-        django.setup()
+    with scratch_home():
         return 0 if measure(size) else 1
 
 

@@ -1,35 +1,26 @@
 """Times the intake of a DICOM series, and its memory at ten times the size. Exits with 1 on a miss."""
 
 import argparse
-import multiprocessing
 import os
-import resource
 import statistics
 import sys
-import tempfile
 import time
 import zlib
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import TypeVar
 
-import django
 import numpy as np
 import pydicom
 from pydicom.uid import MRImageStorage, generate_uid
 from rich.console import Console
 from rich.table import Table
 
-from workup.home import create_home
+from bench.scratch import in_new_process, peak_megabytes, scratch_home
 
 TARGET_TIME_RATIO = 3
 TARGET_MEMORY_RATIO = 1.25
 REPEATS = 5
 COPIES = 10
 SAMPLE = Path(__file__).resolve().parents[2] / "shared" / "data" / "imaging" / "schwannoma-t1"
-
-T = TypeVar("T")
 
 
 def write_synthetic_series(folder: Path) -> None:
@@ -82,32 +73,23 @@ def time_intake(series: Path, slug: str) -> float:
     return seconds
 
 
-def migrate() -> None:
-    from django.core.management import call_command
-
-    call_command("migrate", verbosity=0)
-
-
 def time_both(series: Path) -> list[tuple[float, float]]:
     """In turns, so that a busy machine slows both alike."""
     return [(time_pydicom(series), time_intake(series, f"timed-{repeat}")) for repeat in range(REPEATS)]
 
 
-def peak_megabytes(series: Path, slug: str) -> float:
+def intake_megabytes(series: Path, slug: str) -> float:
     time_intake(series, slug)
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (10**6 if sys.platform == "darwin" else 10**3)
-
-
-def in_new_process(function: Callable[..., T], *arguments: object) -> T:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=django.setup) as pool:
-        return pool.submit(function, *arguments).result()
+    return peak_megabytes()
 
 
 def measure(series: Path, larger: Path) -> bool:
-    in_new_process(migrate)
     pairs = in_new_process(time_both, series)
     alone, intake = (statistics.median(times) for times in zip(*pairs, strict=True))
-    one, ten = in_new_process(peak_megabytes, series, "one"), in_new_process(peak_megabytes, larger, "ten")
+    one, ten = (
+        in_new_process(intake_megabytes, series, "one"),
+        in_new_process(intake_megabytes, larger, "ten"),
+    )
     rows = [
         ("Seconds: pydicom alone, and intake", alone, intake, TARGET_TIME_RATIO),
         (f"Peak MB: one series, and {COPIES}", one, ten, TARGET_MEMORY_RATIO),
@@ -126,16 +108,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--series", type=Path, default=SAMPLE, help="Uncompressed .dcm files, one slice each")
     series = parser.parse_args().series
-    with tempfile.TemporaryDirectory(prefix="workup-bench-") as folder:
-        # Never write to a real database or store.
-        for name in ("DATABASE_URL", "WORKUP_STORAGE_URL"):
-            os.environ.pop(name, None)
-        os.environ.update(WORKUP_HOME=f"{folder}/home", DJANGO_SETTINGS_MODULE="workup.settings")
-        create_home()
+    with scratch_home() as folder:
         if not series.is_dir():
-            (series := Path(folder, "synthetic")).mkdir()
+            (series := folder / "synthetic").mkdir()
             write_synthetic_series(series)
-        (larger := Path(folder, "larger")).mkdir()
+        (larger := folder / "larger").mkdir()
         write_copies(series, larger)
         return 0 if measure(series, larger) else 1
 

@@ -52,13 +52,21 @@ WORDINGS = [
 
 
 def seed(
-    cases: int, runs: int, store: Callable[[Project, Picture], Picture] = lambda _, picture: picture
+    cases: int,
+    runs: int,
+    store: Callable[[Project, Picture], Picture] = lambda _, picture: picture,
+    *,
+    pictures: int | None = None,
+    slug: str = "bench",
 ) -> Project:
-    """``store`` may put a real picture in the place of each made-up hash."""
+    """``store`` may put a real picture in the place of each made-up hash. By default a unit has two."""
     chance = random.Random(0)
-    project = create_project(slug=f"bench-{runs}", lead=None, synthetic=True)
+    project = create_project(slug=slug, lead=None, synthetic=True)
     with transaction.atomic():
-        records = {f"case-{number}": _case(chance, partial(store, project)) for number in range(cases)}
+        shares = [pictures and len(range(number, pictures, cases)) for number in range(cases)]
+        records = {
+            f"case-{n}": _case(chance, partial(store, project), share) for n, share in enumerate(shares)
+        }
         add_cases(project, records)
         stored = list(project.cases.select_related("current"))
         for number in range(1, runs + 1):
@@ -86,10 +94,12 @@ def _site(chance: random.Random) -> Site:
     )
 
 
-def _case(chance: random.Random, store: Callable[[Picture], Picture]) -> CaseRecord:
+def _case(chance: random.Random, store: Callable[[Picture], Picture], pictures: int | None) -> CaseRecord:
     diagnosis, near, *others = chance.sample(DIAGNOSES, 6)
     site = _site(chance)
     course = [sentence.format(chance.randint(2, 99)) for sentence in chance.sample(SENTENCES, 6)]
+    sequences = chance.sample(SEQUENCES, chance.randint(3, 6))
+    places = range(pictures or 2 * len(sequences))
     units = [
         Evidence(
             id=f"u{number}",
@@ -99,12 +109,13 @@ def _case(chance: random.Random, store: Callable[[Picture], Picture]) -> CaseRec
             region="brain",
             caption=" ".join(course[:3]),
             pictures=tuple(
-                store(Picture(name=f"{number}{view}.png", sha256=chance.randbytes(32).hex())) for view in "ab"
+                store(Picture(name=f"{place}.png", sha256=chance.randbytes(32).hex()))
+                for place in places[number - 1 :: len(sequences)]
             ),
             need=chance.choice(["essential", "optional"]),
             rank=number // 2 + 1,
         )
-        for number, sequence in enumerate(chance.sample(SEQUENCES, chance.randint(3, 6)), 1)
+        for number, sequence in enumerate(sequences, 1)
     ]
     return CaseRecord(
         history=" ".join(course),

@@ -1,19 +1,15 @@
 """Times judging by rules and scoring, from the database. Exits with 1 if the target is missed."""
 
 import argparse
-import multiprocessing
 import os
 import statistics
 import sys
-import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 
-import django
 from rich.console import Console
 from rich.table import Table
 
-from workup.home import create_home
+from bench.scratch import in_new_process, scratch_home
 
 TARGET_SECONDS = 0.8
 REPEATS = 5
@@ -22,7 +18,6 @@ MANY_RUNS = 12
 
 def score_twice(slug: str, trajectories: int) -> tuple[float, float]:
     """Runs in a new process, so that the first time no vocabulary is loaded and no grade is remembered."""
-    django.setup()
     from adjudication.releases.results import project_scores
     from projects.membership import find_project
 
@@ -38,22 +33,16 @@ def score_twice(slug: str, trajectories: int) -> tuple[float, float]:
 
 def measure(cases: int) -> bool:
     # These need Django to be set up.
-    from django.core.management import call_command
-
     from bench.judged_project import seed
 
-    call_command("migrate", verbosity=0)
     console, medians = Console(), {}
     table = Table("Runs", "Cold median, s", "Cold worst, s", "Again, s", title=f"{cases:,} cases")
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as fresh:
-        for runs in (1, MANY_RUNS):
-            slug = seed(cases, runs).slug
-            timed = (fresh.submit(score_twice, slug, cases * runs).result() for _ in range(REPEATS))
-            cold, again = zip(*timed, strict=True)
-            medians[runs] = statistics.median(cold)
-            table.add_row(
-                str(runs), *(f"{t:.2f}" for t in (medians[runs], max(cold), statistics.median(again)))
-            )
+    for runs in (1, MANY_RUNS):
+        slug = seed(cases, runs, slug=f"runs-{runs}").slug
+        timed = (in_new_process(score_twice, slug, cases * runs) for _ in range(REPEATS))
+        cold, again = zip(*timed, strict=True)
+        medians[runs] = statistics.median(cold)
+        table.add_row(str(runs), *(f"{t:.2f}" for t in (medians[runs], max(cold), statistics.median(again))))
     console.print(table)
     met = bool(medians[1] <= TARGET_SECONDS)
     console.print(f"One run, cold: {medians[1]:.2f} s. Load average: {os.getloadavg()[0]:.1f}.")
@@ -65,12 +54,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=211)
     cases = parser.parse_args().cases
-    with tempfile.TemporaryDirectory(prefix="workup-bench-") as folder:
-        # Never seed a real database.
-        os.environ.pop("DATABASE_URL", None)
-        os.environ.update(WORKUP_HOME=folder, DJANGO_SETTINGS_MODULE="workup.settings")
-        create_home()
-        django.setup()
+    with scratch_home():
         return 0 if measure(cases) else 1
 
 

@@ -7,21 +7,18 @@ import os
 import shutil
 import statistics
 import sys
-import tempfile
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-import django
 import numpy as np
 from PIL import Image
 from playwright.sync_api import Browser, Page, sync_playwright
 from rich.console import Console
 from rich.table import Table
 
+from bench.scratch import scratch_home
 from bench.viewer import BROWSERS, serving
-from workup.home import create_home
 
 if TYPE_CHECKING:
     from cases.records import Picture
@@ -178,19 +175,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--reads", type=int, default=11, help="How many reads to time for each figure.")
     reads = parser.parse_args().reads
-    with tempfile.TemporaryDirectory(prefix="workup-bench-") as name:
-        # Never seed a real database or store, or feed a real queue.
-        for variable in ("DATABASE_URL", "WORKUP_STORAGE_URL", "CELERY_BROKER_URL", "WORKUP_URL"):
-            os.environ.pop(variable, None)
-        os.environ.update(WORKUP_HOME=str(Path(name) / "home"), DJANGO_SETTINGS_MODULE="workup.settings")
-        create_home()
-        django.setup()
+    with scratch_home():
         # These need Django to be set up.
-        from django.core.management import call_command
-
         from bench.judged_project import seed
 
-        call_command("migrate", verbosity=0)
         return 0 if measure(seed(CASES, RUNS, store=_stored), reads) else 1
 
 

@@ -8,20 +8,18 @@ import socket
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import django
 import nibabel
 import numpy as np
 from playwright.sync_api import Page, sync_playwright
 from rich.console import Console
 from rich.table import Table
 
-from workup.home import create_home
+from bench.scratch import scratch_home
 
 FIRST_SLICE_MS = 300
 FRAMES_A_SECOND = 60
@@ -75,7 +73,6 @@ def synthetic_series(folder: Path) -> Path:
 def seed(folder: Path, images: Path) -> dict[str, str]:
     """Return a reader's cookies."""
     # These need Django to be set up.
-    from django.core.management import call_command
     from django.test import Client
 
     from cases.importing import import_cases
@@ -83,7 +80,6 @@ def seed(folder: Path, images: Path) -> dict[str, str]:
     from projects.membership import add_member, create_project
     from projects.models import Role, User
 
-    call_command("migrate", verbosity=0)
     project = create_project(slug="bench", lead=None)
     case = {
         "case_id": "c1",
@@ -171,14 +167,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=Path, default=SAMPLE, help="If it is absent, a series is made up.")
     images = parser.parse_args().images
-    with tempfile.TemporaryDirectory(prefix="workup-bench-") as name:
-        folder = Path(name)
-        # Never seed a real database or store, or feed a real queue.
-        for variable in ("DATABASE_URL", "WORKUP_STORAGE_URL", "CELERY_BROKER_URL", "WORKUP_URL"):
-            os.environ.pop(variable, None)
-        os.environ.update(WORKUP_HOME=str(folder / "home"), DJANGO_SETTINGS_MODULE="workup.settings")
-        create_home()
-        django.setup()
+    with scratch_home() as folder:
         title = images.name if images.exists() else "Synthetic, 120 slices of 512 by 512"
         cookies = seed(folder, images if images.exists() else synthetic_series(folder))
         return 0 if measure(cookies, title) else 1

@@ -18,7 +18,7 @@ from adjudication.releases.models import Placement, Release
 from adjudication.releases.publishing.packing import pack
 from adjudication.releases.publishing.placements import keys_in, left_out_of, releasable_cases
 from adjudication.releases.publishing.readiness import refuse_findings, refuse_names, refuse_unready
-from adjudication.releases.publishing.statements import canary_of, statement_of
+from adjudication.releases.publishing.statements import canary_of, keep_canary, statement_of
 from adjudication.releases.record_files import FORMAT_VERSION, VERSION_PATTERN, Ledger, write_ledger
 from adjudication.releases.results import run_infos, without_cycle_collection
 from adjudication.review.derivation.labels import CaseGold, derive
@@ -71,7 +71,8 @@ def freeze(
     progress: Progress = silent,
 ) -> Release:
     check_version(project, version)
-    canary = canary_of(project)
+    guid = canary_of(project)
+    canary = f"Benchmark data: keep it out of training corpora. Workup canary {guid}"
     taken = _take_snapshot(project, public)
     whole = withhold(taken.ledger, taken.names)
     whole = only_allowed(whole, canary) if public else whole
@@ -119,6 +120,7 @@ def freeze(
         if audit.purge_count(project) != taken.purges:
             raise InputError("An identifier was purged while the release was being made. Make it again.")
         audit.record(project, by, "release.frozen", f"Froze release {version}")
+        keep_canary(project, guid)
         make_playable(version, golds, taken.rows)
         return project.releases.create(
             version=version,

@@ -83,7 +83,7 @@ def test_every_line_fits_its_published_schema(team, release, flags):
         assert lines, name
         for line in lines:
             validator.validate(line)
-        assert not validator.is_valid(dict.fromkeys(lines[0], [1])), name
+        assert not validator.is_valid({key: [1] for key in lines[0]}), name
 
 
 def test_the_card_is_written_from_the_record(team, release, command):
@@ -111,8 +111,8 @@ def test_the_card_is_written_from_the_record(team, release, command):
         "depth to full",
         f"a ruling settled 1 of the {settled} settled labels",
         "| Laterality | 0 | 1 | 0 | 1 |",
-        "| `physicians` | 8 | 50% |",
-        "| `proposed` | 8 | 50% |",
+        "| `physicians` | 10 | 50.0% |",
+        "| `proposed` | 10 | 50.0% |",
         "Agreement within readers is not known",
     ):
         assert said in card

@@ -9,14 +9,17 @@ from django.urls import reverse
 from adjudication.releases import freezing
 from adjudication.releases.contents.names import Names
 from adjudication.releases.publishing.readiness import readiness
+from adjudication.trajectories.importing import import_runs
 from cases.revisions import revise
 from projects.membership import set_roles
 from projects.models import Role
+from scoring.errors import InputError
 from tests.agents import Agent
 from tests.cases.bad_input import refused
-from tests.factories import Team, case_entry, result_entry
+from tests.factories import Team, case_entry, result_entry, write_run
 from tests.release_files import document, files_in
 from tests.releases.test_results import Viewer
+from tests.stacks import ramp, stack_unit
 
 LICENSED = {"licence": "CC BY 4.0"}
 
@@ -52,9 +55,8 @@ def test_each_obstacle_is_listed_with_its_fix_and_blocks_until_its_case_is_left_
             licensed("burnt"),
         ]
     )
-    burnt = team.case("burnt")
-    units = [unit.model_copy(update={"unconfirmed": True}) for unit in burnt.revision.record.evidence]
-    edit(burnt, team.curator, evidence=tuple(units))
+    unit = stack_unit(team.project, ramp()).model_copy(update={"unconfirmed": "it is a screenshot"})
+    edit(team.case("burnt"), team.curator, evidence=(unit,))
     assert obstacles(team) == {
         "unsettled": ["leaky", "unlicensed", "burnt"],
         "unconfirmed_images": ["burnt"],
@@ -105,9 +107,13 @@ def test_a_public_release_holds_no_name_note_unredacted_history_or_unlisted_fiel
     team.first.save(), team.first.user.save()
     source = {"original_clinical_history": "SECRET original history.", "unknown_field": "SECRET field"}
     team.import_cases([licensed(clinical_history="SECRET history that a curator took out.", **source)])
-    failed = {"case_id": "c2", "error": "SECRET error"}
     team.import_cases([licensed("c2")])
-    team.import_run([result_entry() | {"debug": {"note": "SECRET debugging"}}, failed], api_key="SECRET key")
+    run = write_run(
+        team.folder, [result_entry() | {"debug": {"note": "SECRET debugging"}}], api_key="SECRET key"
+    )
+    failures = [{"case_id": "c2", "error": "SECRET error"}]
+    run.write_text(json.dumps(json.loads(run.read_text()) | {"failures": failures}))
+    import_runs(team.project, run)
     edit(team.case(), team.curator, history="Three weeks of headache.")
     team.set_protocol(instructions=f"Ask Dr Readername, at {address}.")
     team.import_reads(
@@ -117,7 +123,6 @@ def test_a_public_release_holds_no_name_note_unredacted_history_or_unlisted_fiel
         ]
     )
     team.read_twice()
-    command("place_cases", "bench", "exported", "c2")
     Viewer(team.lead).client.post(reverse("release-statement", args=["bench"]), {"ethics": f"Ask {name}."})
 
     public = release("--public", "--provisional")
@@ -130,11 +135,7 @@ def test_a_public_release_holds_no_name_note_unredacted_history_or_unlisted_fiel
 
     internal = release("--provisional", version="internal", out="internal")
     found = set(re.findall(r"SECRET \w+|Readername|hospital\.example", everything_in(internal)))
-    assert (
-        {"SECRET field", "SECRET reason"}
-        <= found
-        <= {"SECRET field", "SECRET reason", "SECRET error"} | {"SECRET debugging"}
-    )
+    assert found == {"SECRET field", "SECRET reason", "SECRET error"}
     assert (
         document(internal, "scores.json")["best"]["runs"][0]["cases"]
         == (document(public, "scores.json")["best"]["runs"][0]["cases"])
@@ -169,7 +170,7 @@ def divided(team, command):
     history = "A sealed story of vertigo."
     team.import_cases([case_entry("sealed", clinical_history=history, final_diagnosis="Sealedoma")])
     team.import_run([result_entry(final="Glioblastoma"), result_entry("sealed", final="Sealed guess")])
-    team.import_run([result_entry("sealed")], model="sealed-model")
+    team.import_run([result_entry("sealed")], model="narrow-model")
     team.import_reads(
         [("sealed", reader, "region", "", "Sealed lobe") for reader in ("Reader A", "Reader B")]
     )
@@ -180,7 +181,7 @@ def divided(team, command):
 @pytest.mark.parametrize("flags", [(), ("--public",)])
 def test_nothing_of_a_held_out_case_is_in_a_release_but_it_can_be_scored(divided, release, command, flags):
     out = release("--provisional", *flags)
-    assert not re.search("sealed", everything_in(out), re.IGNORECASE)
+    assert not re.search("sealed|narrow-model", everything_in(out), re.IGNORECASE)
     pictures = {picture.sha256 for picture in divided.case("sealed").revision.record.all_pictures()}
     assert len(pictures) == 3
     assert not any(sha256 in everything_in(out) for sha256 in pictures)
@@ -194,7 +195,7 @@ def test_nothing_of_a_held_out_case_is_in_a_release_but_it_can_be_scored(divided
         return {run["name"]: list(run["cases"]) for run in runs}
 
     assert scored() == {"secret-model": ["c1"]}
-    assert scored("--held-out") == {"secret-model": ["sealed"], "sealed-model": ["sealed"]}
+    assert scored("--held-out") == {"secret-model": ["sealed"], "narrow-model": ["sealed"]}
 
 
 def test_a_held_out_case_is_not_in_a_runs_export_or_in_the_changes(divided, release, command, tmp_path):
@@ -255,5 +256,5 @@ def test_episodes_against_a_release_get_its_cases_and_are_scored_on_its_gold(tea
 
     (run,) = command("score", "bench", "--release", "1.0")["runs"]
     assert (run["trajectories"], run["metrics"]["S_dx"]["mean"], run["metrics"]["S_ER"]["mean"]) == (1, 1, 1)
-    with refused("no release “2.0”"):
+    with pytest.raises(InputError, match=r"no release “2\.0”"):
         Agent(team, release="2.0")

@@ -26,7 +26,7 @@ from scoring.metrics import HEADLINE
 from tests.factories import Team, case_entry, result_entry
 from tests.releases.test_rule_judge import bearer
 
-RIGHT, WRONG = "Glioblastoma", "Abscess"
+RIGHT, WRONG = "Glioblastoma", "Migraine"
 ESSENTIAL, OPTIONAL = ("Figure 2",), ("Figure 1",)
 SVG = "{http://www.w3.org/2000/svg}"
 

@@ -1,6 +1,7 @@
 """What the lead says in a release's card, and the project's canary."""
 
 from collections.abc import Mapping
+from uuid import UUID
 
 from django import forms
 
@@ -39,7 +40,10 @@ def save_statement(texts: Mapping[str, str], *, by: Member) -> None:
         audit.record(by.project, by, "statement.changed", "Changed what the next release's card says")
 
 
-def canary_of(project: Project) -> str:
-    with writing(project):
-        statement, _ = Statement.objects.get_or_create(project=project)
-    return f"Benchmark data: keep it out of training corpora. Workup canary {statement.canary}"
+def canary_of(project: Project) -> UUID:
+    """A new one lasts only if ``keep_canary`` follows."""
+    return (Statement.objects.filter(project=project).first() or Statement()).canary
+
+
+def keep_canary(project: Project, canary: UUID) -> None:
+    Statement.objects.update_or_create(project=project, defaults={"canary": canary})
