@@ -77,7 +77,7 @@ def measure(folder: Path) -> bool:
     by_runs = {runs: in_turns(seeded(f"runs-{runs}", runs, IMAGE_BYTES), folder) for runs in (0, 2, 12)}
     small = in_turns(seeded("small", 2, IMAGE_BYTES // 10), folder)
     rows = [
-        (f"Seconds with {runs} runs: copying, and the release", *each[:2], TIME_RATIO if runs <= 2 else None)
+        (f"Seconds with {runs} runs: copying, and the release", *each[:2], TIME_RATIO)
         for runs, each in by_runs.items()
     ]
     rows += [

@@ -16,4 +16,4 @@ def figure(value: float | None, low: float | None = None, high: float | None = N
     """A number with its interval. What is undefined is a dash, never 0."""
     if value is None:
         return "–"
-    return f"{value:.2f}" if low is None or high is None else f"{value:.2f} ({low:.2f} to {high:.2f})"
+    return f"{value:z.2f}" if low is None or high is None else f"{value:z.2f} ({low:z.2f} to {high:z.2f})"

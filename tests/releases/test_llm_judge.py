@@ -244,3 +244,12 @@ def test_a_reply_that_a_purge_has_overtaken_is_not_stored(team, fake):
     with pytest.raises(InputError, match="was purged while"):
         llm_asking.judge_project(team.project, endpoint="fake", model="marker", progress=purges_meanwhile)
     assert not LlmCall.objects.exists()
+
+
+def test_a_held_out_case_is_not_sent(team, fake, judge, command):
+    team.import_cases([case_entry("c2", final_diagnosis="Sealedoma")])
+    team.import_run([result_entry(), result_entry("c2", final="Sealed guess")])
+    command("place_cases", "bench", "held_out", "c2")
+    report = judge()
+    assert (report["graded"], "held-out answers stay" in report["warnings"][0]) == (5, True)
+    assert not any("Sealed" in json.dumps(request.json) for request in fake.requests)

@@ -91,8 +91,8 @@ def _latex_cell(cell: Cell) -> str:
     if isinstance(cell, Estimate):
         if cell.mean is None:
             return "--"
-        interval = rf"\\ ${cell.low:.2f}, {cell.high:.2f}$" if cell.low is not None else ""
-        return rf"\shortstack{{${cell.mean:.2f}${interval}\\ $n={cell.n}$}}"
+        interval = rf"\\ ${cell.low:z.2f}, {cell.high:z.2f}$" if cell.low is not None else ""
+        return rf"\shortstack{{${cell.mean:z.2f}${interval}\\ $n={cell.n}$}}"
     if isinstance(cell, str):
         return " ".join(clean_cell(cell).split()).translate(_LATEX)
-    return "--" if cell is None else str(cell) if isinstance(cell, int) else f"${cell:.2f}$"
+    return "--" if cell is None else str(cell) if isinstance(cell, int) else f"${cell:z.2f}$"
