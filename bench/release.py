@@ -76,7 +76,7 @@ def in_turns(slug: str, folder: Path) -> tuple[float, float, float]:
 def measure(folder: Path) -> bool:
     by_runs = {runs: in_turns(seeded(f"runs-{runs}", runs, IMAGE_BYTES), folder) for runs in (0, 2, 12)}
     small = in_turns(seeded("small", 2, IMAGE_BYTES // 10), folder)
-    rows = [
+    rows: list[tuple[str, float, float, float | None]] = [
         (f"Seconds with {runs} runs: copying, and the release", *each[:2], TIME_RATIO)
         for runs, each in by_runs.items()
     ]

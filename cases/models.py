@@ -17,6 +17,10 @@ class Case(models.Model):
     authors = models.ManyToManyField(Member, related_name="authored")
     is_retired = models.BooleanField(default=False)
     retired_because = models.TextField(blank=True)
+    # It is frozen and scored, but no file that leaves the server has anything of it.
+    is_held_out = models.BooleanField(default=False)
+    # With a reason, the next releases leave it out. It is still read and scored.
+    left_out_because = models.TextField(blank=True)
     # The project's change counter when this case or its trajectories last changed.
     change_count = models.PositiveBigIntegerField(default=0)
 

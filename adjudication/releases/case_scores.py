@@ -41,6 +41,7 @@ class TrajectoryScore:
     # Whether the final diagnosis reaches the threshold, and whether the last one before any evidence did.
     is_solved: bool | None
     is_solved_from_history: bool | None
+    has_answered_from_history: bool
     # Its readers settled that some request should have revealed something else.
     is_mismatched: bool
     sample: Sampled | None
@@ -115,7 +116,8 @@ def _score(
     turns = attempt.record.turns
     unaided = next((place for place, turn in enumerate(turns) if turn.shown), len(turns))
     # A spreadsheet does not say what its model was shown.
-    from_history = leading[unaided - 1] if unaided and not attempt.settings.is_final_answer else None
+    has_answered = unaided > 0 and not attempt.settings.is_final_answer
+    from_history = leading[unaided - 1] if has_answered else None
     final, sources = metrics["S_dx"], _grade_sources(attempt, judged) | route_sources
     return TrajectoryScore(
         metrics=metrics,
@@ -127,6 +129,7 @@ def _score(
         outdated=judged.outdated,
         is_solved=None if final is None else reaches(final, workup),
         is_solved_from_history=None if from_history is None else reaches(from_history, workup),
+        has_answered_from_history=has_answered,
         is_mismatched=is_mismatched,
         sample=for_sample(case, attempt, gold, judge) if is_sampled else None,
     )

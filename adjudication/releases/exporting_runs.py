@@ -5,8 +5,7 @@ from typing import Any
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import counts
 from adjudication.releases.judging.llm_grades import current_judge
-from adjudication.releases.models import Placement
-from adjudication.releases.publishing.placements import keys_in
+from adjudication.releases.publishing.placements import held_out_keys
 from adjudication.releases.record_files import as_json
 from adjudication.review.visibility import Of, reveal
 from adjudication.trajectories.formats.ddx_trace_export import Result, write_run
@@ -38,7 +37,7 @@ def export_run(run: Run, *, by: Member | None = None) -> tuple[bytes, int]:
     with snapshot():
         run.refresh_from_db(fields=["extra", "failures"])
         # A trajectory's prompts and judge's remarks would give a held-out case away.
-        held_out = keys_in(run.project, Placement.Part.HELD_OUT)
+        held_out = held_out_keys(run.project)
         failures = {key: error for key, error in run.failures.items() if key not in held_out}
         results = [
             Result(each.case.key, each.revision.number, each.revision.record, each.record, each.extra)

@@ -14,10 +14,10 @@ from adjudication.releases.contents.withholding import withhold
 from adjudication.releases.derived_files import derived_facts, series_folders
 from adjudication.releases.judging.llm_grades import current_grades
 from adjudication.releases.judging.verdicts import OWN_JUDGES, LlmGrades, with_verdicts
-from adjudication.releases.models import Placement, Release
+from adjudication.releases.models import Release
 from adjudication.releases.publishing.packing import pack
-from adjudication.releases.publishing.placements import keys_in, left_out_of, releasable_cases
-from adjudication.releases.publishing.readiness import refuse_findings, refuse_names, refuse_unready
+from adjudication.releases.publishing.placements import held_out_keys, left_out_of, releasable_cases
+from adjudication.releases.publishing.readiness import names_of, refuse_findings, refuse_names, refuse_unready
 from adjudication.releases.publishing.statements import canary_of, keep_canary, statement_of
 from adjudication.releases.record_files import FORMAT_VERSION, VERSION_PATTERN, Ledger, write_ledger
 from adjudication.releases.results import run_infos, without_cycle_collection
@@ -28,7 +28,7 @@ from cases.revisions import active_cases
 from cases.stacks import dicom_files
 from projects import audit
 from projects.blobs import store_blob
-from projects.models import Member, Project, Role
+from projects.models import Member, Project
 from projects.progress import Progress, counted, silent
 from projects.transactions import snapshot, writing
 from scoring.errors import InputError
@@ -88,7 +88,7 @@ def freeze(
         raise InputError("The project has no case to release. Import cases, or hold fewer out.")
     ledger = whole.within({case.dossier.case_id for case in cases})
     if public:
-        refuse_names(ledger, taken.names)
+        refuse_names(ledger, taken.names, [project.name, project.slug, version, *taken.stated["left_out"]])
 
     people = {entry.person for each in ledger.dossiers for entry in (*each.answers, *each.rulings)}
     facts = {
@@ -151,11 +151,7 @@ def _take_snapshot(project: Project, public: bool) -> _Snapshot:
         if public:
             refuse_findings(project)
         cases, protocols = releasable_cases(project), list(project.protocols.all())
-        members = [each for each in project.members.select_related("user") if not each.has(Role.AGENT)]
-        accounts = [each.user for each in members if each.user]
-        names = Names(
-            [*(each.name for each in members), *(t for u in accounts for t in (u.name, u.username, u.email))]
-        )
+        names = names_of(project)
         qualifications = qualifications_by_pseudonym(project)
         for known in qualifications.values():
             known["speciality"] = known["speciality"] and names.removed_from(known["speciality"])
@@ -185,7 +181,7 @@ def _take_snapshot(project: Project, public: bool) -> _Snapshot:
             ledger=ledger.within(rows),
             llm=current_grades(project),
             names=names,
-            held_out=keys_in(project, Placement.Part.HELD_OUT) & rows.keys(),
+            held_out=held_out_keys(project) & rows.keys(),
             rows=rows,
             stated=stated,
             previous=earlier.order_by("pk").last(),

@@ -12,6 +12,7 @@ class Release(AppendOnly):
     version = models.CharField(max_length=40)
     provisional = models.BooleanField()
     is_public = models.BooleanField(default=False, help_text="It holds only the allowed fields.")
+    is_imported = models.BooleanField(default=False, help_text="Another server froze it.")
     case_count = models.PositiveIntegerField()
     held_out_count = models.PositiveIntegerField(default=0)
     # Each path in the release, with the hash under which its bytes are stored.
@@ -44,21 +45,6 @@ class Release(AppendOnly):
             f"Release {self} was withdrawn on {self.withdrawn_at:%Y-%m-%d} by a purge "
             f"(“{self.withdrawn_because}”), and its files are deleted. Freeze a new version."
         )
-
-
-class Placement(models.Model):
-    """A case that the next releases do not export. It is still read and scored."""
-
-    class Part(models.TextChoices):
-        HELD_OUT = "held_out", "Held out"
-        LEFT_OUT = "left_out", "Left out"
-
-    case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="placement")
-    part = models.CharField(max_length=10, choices=Part)
-    reason = models.TextField(blank=True)
-
-    def __str__(self) -> str:
-        return self.part
 
 
 class Statement(models.Model):

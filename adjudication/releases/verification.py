@@ -3,11 +3,12 @@
 import hashlib
 import json
 import math
+from collections.abc import Sized
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from adjudication.releases.contents.schemas import SCHEMA_PATHS
 from adjudication.releases.derived_files import derived_documents, derived_facts, image_files, series_folders
@@ -21,14 +22,15 @@ from adjudication.releases.record_files import (
     SUMS,
     VERSION_PATTERN,
     Ledger,
-    from_lines,
     read_ledger,
 )
 from adjudication.review.derivation.labels import CaseGold, derive
 from scoring.errors import InputError
+from scoring.gold import Provenance
 from scoring.wording import count_of
 
 _REMEDY = "This is not the release as it was frozen; get a fresh copy."
+_SUMS_BY_PATH = TypeAdapter(dict[str, str])
 
 
 def checksum_lines(files: dict[str, str]) -> bytes:
@@ -47,6 +49,8 @@ class _Stated(BaseModel, strict=True):
     synthetic: bool
     provisional: bool
     dicom: bool
+    held_out: int
+    left_out: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -67,8 +71,8 @@ def verified(folder: Path) -> Verified:
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} has no {MANIFEST}. Give the folder of an unpacked release.")
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        listed, format_version = dict(manifest["files"]), manifest["format_version"]
+        manifest = _parsed((folder / MANIFEST).read_bytes(), MANIFEST)
+        listed, format_version = _SUMS_BY_PATH.validate_python(manifest["files"]), manifest["format_version"]
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{MANIFEST} is damaged. {_REMEDY}") from None
     if format_version != FORMAT_VERSION:
@@ -82,6 +86,7 @@ def verified(folder: Path) -> Verified:
     record: dict[str, list[Any]] = {}
     try:
         ledger = read_ledger(lambda name: record.setdefault(name, _rows(folder / name)))
+        _check_rows(record, ledger)
         cases = [derive(dossier) for dossier in ledger.dossiers]
         expected, facts = derived_documents(ledger, cases), derived_facts(ledger, cases)
     except InputError:
@@ -108,38 +113,91 @@ def verified(folder: Path) -> Verified:
         raise InputError(f"{odd[0]} {'has been added' if odd[0] in listed else 'is missing'}. {_REMEDY}")
     if facts["unsettled_cases"]:
         facts["provisional"] = True
+    if any(each.source == Provenance.SIMULATED for dossier in ledger.dossiers for each in dossier.answers):
+        facts["synthetic"] = True
     if untrue := [name for name, value in facts.items() if manifest.get(name) != value]:
         raise InputError(f"{MANIFEST}: “{untrue[0]}” does not follow from the other files. {_REMEDY}")
+    # Last, so that an edited file is named even if whoever edited it overlooked this sum.
+    if (folder / SUMS).read_bytes() != checksum_lines(listed | {MANIFEST: _sha256(folder / MANIFEST)}):
+        raise InputError(f"{SUMS} and {MANIFEST} disagree. {_REMEDY}")
     return Verified(manifest, ledger, cases)
 
 
-def _rows(file: Path) -> list[Any]:
+def _parsed(data: bytes, name: str) -> Any:
     try:
-        return from_lines(file.read_bytes())
+        if name.endswith(".jsonl"):
+            return [json.loads(line, object_pairs_hook=_unambiguous) for line in data.splitlines()]
+        return json.loads(data, object_pairs_hook=_unambiguous)
+    except RecursionError:
+        raise ValueError("It is nested too deeply.") from None
+
+
+def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Of a key that occurs twice, another reader may take the other value."""
+    if len(found := dict(pairs)) != len(pairs):
+        raise ValueError("A key occurs twice.")
+    return found
+
+
+def _rows(file: Path) -> Any:
+    try:
+        return _parsed(file.read_bytes(), file.name)
     except (OSError, ValueError):
         raise InputError(f"{file.name} is missing or damaged. {_REMEDY}") from None
 
 
+def _check_rows(record: dict[str, list[Any]], ledger: Ledger) -> None:
+    """Every line must count, and count once."""
+    dossiers = ledger.dossiers
+    used: dict[str, Sized] = {
+        "cases.jsonl": {each.case_id for each in dossiers},
+        "runs.jsonl": ledger.runs,
+        "protocol.jsonl": ledger.protocols,
+        "trajectories.jsonl": {(each.case_id, attempt.run) for each in dossiers for attempt in each.attempts},
+    }
+    for name, by_case in (
+        ("answers.jsonl", [each.answers for each in dossiers]),
+        ("rulings.jsonl", [each.rulings for each in dossiers]),
+    ):
+        ids = used[name] = set()
+        for entries in by_case:
+            earlier: set[int | None] = {None}
+            for entry in sorted(entries, key=lambda entry: entry.id):
+                earlier |= {entry.id} if entry.supersedes in earlier else set()
+            ids |= earlier - {None}
+    if odd := [name for name, rows in used.items() if len(rows) != len(record[name])]:
+        raise InputError(f"{odd[0]} has a line that is repeated, or that belongs to nothing. {_REMEDY}")
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
 def _check_sums(folder: Path, listed: dict[str, str]) -> None:
-    found = {}
-    for file in sorted(path for path in folder.rglob("*") if path.is_file()):
-        with file.open("rb") as stream:
-            found[file.relative_to(folder).as_posix()] = hashlib.file_digest(stream, "sha256").hexdigest()
-    for path in sorted({*listed, *found, SUMS} - {MANIFEST}):
+    # A link to a file is read as that file, as in Hugging Face's cache. One to a folder could hide anything.
+    paths = [path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()]
+    found = {p.relative_to(folder).as_posix(): _sha256(p) if p.is_file() else "" for p in paths}
+    if not found.get(SUMS):
+        raise InputError(f"{SUMS} is missing. {_REMEDY}")
+    lines = (
+        line.partition("  ") for line in (folder / SUMS).read_text("utf-8", "replace").split("\n") if line
+    )
+    summed = {path: sha256 for sha256, _, path in lines}
+    for path in sorted({*listed, *summed, *found} - {MANIFEST, SUMS}):
+        if listed.get(path) != summed.get(path):
+            raise InputError(f"{SUMS} and {MANIFEST} disagree about {path}. {_REMEDY}")
         if path not in found:
             raise InputError(f"{path} is missing. {_REMEDY}")
-        if path != SUMS and found[path] != listed.get(path):
+        if found[path] != listed.get(path):
             raise InputError(f"{path} has been {'changed' if path in listed else 'added'}. {_REMEDY}")
-    if (folder / SUMS).read_bytes() != checksum_lines(listed | {MANIFEST: found[MANIFEST]}):
-        raise InputError(f"{SUMS} and {MANIFEST} disagree. {_REMEDY}")
 
 
 def _holds(data: bytes, name: str, expected: object) -> bool:
     try:
-        stored = from_lines(data) if name.endswith(".jsonl") else json.loads(data)
+        return _close(_parsed(data, name), json.loads(json.dumps(expected)))
     except ValueError:
         return False
-    return _close(stored, json.loads(json.dumps(expected)))
 
 
 def _close(a: object, b: object) -> bool:
@@ -150,4 +208,4 @@ def _close(a: object, b: object) -> bool:
         return len(a) == len(b) and all(map(_close, a, b))
     if isinstance(a, float) and isinstance(b, float):
         return math.isclose(a, b, rel_tol=0, abs_tol=1e-9)
-    return a == b
+    return a == b and isinstance(a, bool) == isinstance(b, bool)

@@ -33,6 +33,8 @@ class Migration(migrations.Migration):
                 ("key", models.CharField(max_length=300)),
                 ("is_retired", models.BooleanField(default=False)),
                 ("retired_because", models.TextField(blank=True)),
+                ("is_held_out", models.BooleanField(default=False)),
+                ("left_out_because", models.TextField(blank=True)),
                 ("change_count", models.PositiveBigIntegerField(default=0)),
             ],
             options={

@@ -161,4 +161,4 @@ def test_a_curator_authors_a_case_and_orders_it_by_mouse_and_by_keyboard(person,
         "Teaching file",
         44,
     )
-    assert case["original_clinical_history"].endswith("a brain abscess.")
+    assert "original_clinical_history" not in case

@@ -33,7 +33,7 @@ def test_from_the_results_page_to_the_reason_for_each_grade(tmp_path, person):
         page.locator("#job").get_by_role("link", name="Results").click()
         expect(page.locator("#headline")).to_contain_text("6 llm (marker, prompt")
 
-        page.get_by_role("link", name="secret-model").click()
+        page.get_by_role("link", name="secret-model", exact=True).click()
         page.get_by_role("link", name="c1", exact=True).click()
         final = page.locator(".graded", has_text="Final diagnosis")
         expect(final).to_contain_text("2 Language model sure Close: High-grade glioma")

@@ -143,6 +143,9 @@ def test_a_release_imports_as_the_cases_that_it_was_made_from(command, tmp_path,
         {case.key: case.revision.record for case in published_cases(Project.objects.get(slug=name))}
         for name in (slug, f"{slug}-again")
     )
+    # The one thing that no release holds.
+    for record in first.values():
+        record.extra.pop("original_clinical_history", None)
     assert (len(first), first) == (len(entries), second)
     assert unknown_fields(json.loads((out / "cases.json").read_text())) == unknown
     assert command("import_cases", slug, out)["unchanged"] == len(entries)

@@ -53,6 +53,8 @@ def test_an_imported_release_has_the_same_gold_scores_and_bytes(team, release, c
         expected = metrics(command, "bench", "--judge", judge)
         assert metrics(command, "copy", "--judge", judge) == expected
         assert metrics(command, "copy", "--judge", judge, "--release", "1.0") == expected
+    sources = command("score", "copy", "--release", "1.0")["runs"][0]
+    assert "physicians" not in sources["reference_sources"] | sources["grade_sources"]
     command("release", "copy", "1.0", "--out", tmp_path / "again", "--provisional", *flags)
     assert files_in(tmp_path / "again") == files_in(out)
 

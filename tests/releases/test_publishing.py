@@ -126,7 +126,7 @@ def test_a_public_release_holds_no_name_note_unredacted_history_or_unlisted_fiel
     Viewer(team.lead).client.post(reverse("release-statement", args=["bench"]), {"ethics": f"Ask {name}."})
 
     public = release("--public", "--provisional")
-    assert re.findall(r"SECRET \w+|Readername|hospital\.example", everything_in(public)) == []
+    assert re.findall(r"SECRET \w+|Readername|hospital\.example|tumour-\d", everything_in(public)) == []
     assert command("verify_release", public)["labels"] > 0
     canary = document(public, "manifest.json")["canary"]
     for path in ("cases.json", "cases.jsonl", "tables/cases.jsonl"):
@@ -142,7 +142,25 @@ def test_a_public_release_holds_no_name_note_unredacted_history_or_unlisted_fiel
     )
 
 
-def test_a_members_name_in_a_case_blocks_a_public_release(team, release):
+def test_what_names_someone_is_listed_and_blocks_a_public_release(team, release, command):
+    team.first.name = "Placeholder Readername"
+    team.first.save()
+    team.import_cases(
+        [licensed("c2", case_title="Seen by Dr Readername"), licensed("c3", note="Dr Readername")]
+    )
+    assert obstacles(team)["member_named"] == ["c2"]
+    command("place_cases", "bench", "left_out", "c2", "--reason", "It shows MRN 12345678.")
+    assert (obstacles(team)["identifier_in_reason"], "member_named" in obstacles(team)) == (["c2"], False)
+    with refused("reason for leaving out or retiring c2 seems to hold an identifier"):
+        release("--public", "--provisional")
+    command("place_cases", "bench", "left_out", "c2", "--reason", "Readername objects.")
+    team.project.name = "Placeholder Readername's cases"
+    team.project.save()
+    with refused("name or address is in the project's name"):
+        release("--public", "--provisional")
+
+
+def test_a_members_name_in_a_trajectory_blocks_a_public_release(team, release):
     team.first.name = "Placeholder Readername"
     team.first.save()
     team.import_run([result_entry(final="Glioma, as placeholder  readername thought")])
@@ -153,14 +171,19 @@ def test_a_members_name_in_a_case_blocks_a_public_release(team, release):
 @pytest.mark.parametrize(
     ("text", "is_in", "left"),
     [
-        ("Wilson disease", False, "[a team member] disease"),
+        ("Wilson disease, and Wilson's sign", False, "Wilson disease, and Wilson's sign"),
         ("As Dr. wilson said", True, "As [a team member] said"),
-        ("The first reader disagrees", False, "The first reader disagrees"),
+        ("First, the first reader disagrees", False, "First, the first reader disagrees"),
         ("Mail W@X.EXAMPLE.", True, "Mail [a team member]."),
+        ("Ask Givenname or Sürname", False, "Ask [a team member] or [a team member]"),
+        ("By Su\u0308rname, Givenname.", True, "By [a team member]."),
+        ("givenname_sürname2.png", True, "[a team member]2.png"),
+        ("Prof Givenname Q. Sürname", True, "[a team member]"),
+        ("请问某某某医生", True, "请问[a team member]医生"),
     ],
 )
 def test_an_eponym_is_no_name_in_a_case_but_is_taken_out_of_the_teams_own_words(text, is_in, left):
-    names = Names(["Wilson", "w@x.example", "Reader 1", ""])
+    names = Names(["Wilson", "w@x.example", "First reader", "", "Dr Givenname Sürname, MD", "某某某"])
     assert (names.are_in(text), names.removed_from(text)) == (is_in, left)
 
 
@@ -198,16 +221,31 @@ def test_nothing_of_a_held_out_case_is_in_a_release_but_it_can_be_scored(divided
     assert scored("--held-out") == {"secret-model": ["sealed"], "narrow-model": ["sealed"]}
 
 
-def test_a_held_out_case_is_not_in_a_runs_export_or_in_the_changes(divided, release, command, tmp_path):
-    command("export_run", "bench", "1", "--out", tmp_path / "run.json")
-    assert "sealed" not in (tmp_path / "run.json").read_text().lower()
-
+def test_a_case_that_is_now_held_out_is_not_named_in_the_changes(divided, release, command):
     command("place_cases", "bench", "exported", "sealed")
     release("--provisional")
     command("place_cases", "bench", "held_out", "sealed")
     later = release("--provisional", version="2.0", out="later")
     assert not re.search("sealed", everything_in(later), re.IGNORECASE)
     assert document(later, "changes.json")["cases"]["now_held_out"] == 1
+
+
+@pytest.mark.parametrize("is_left_out", [False, True])
+def test_a_held_out_case_stays_sealed_until_it_is_exported_again(
+    divided, release, command, tmp_path, is_left_out
+):
+    if is_left_out:
+        command("place_cases", "bench", "left_out", "sealed", "--reason", "A duplicate.")
+
+    def sheet():
+        given = {"action": "csv", "all": "2"}
+        return Viewer(divided.curator).client.post(reverse("bulk", args=["bench"]), given).text
+
+    command("export_run", "bench", "1", "--out", tmp_path / "run.json")
+    exports = [sheet(), (tmp_path / "run.json").read_text(), everything_in(release("--provisional"))]
+    assert [("c1" in each, "sealed" in each.lower()) for each in exports] == [(True, False)] * 3
+    command("place_cases", "bench", "exported", "sealed")
+    assert "Sealedoma" in sheet()
 
 
 def test_a_random_draw_takes_no_case_that_is_public_already(team, release, command):

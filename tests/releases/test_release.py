@@ -160,6 +160,12 @@ def test_a_changed_byte_or_a_missing_or_added_file_is_named(folder, command):
         ("scores.json", b'"S_ER": 0.0', b'"S_ER": 1.0', "scores.json does not follow"),
         ("answers.jsonl", b'"left"', b'"right"', "labels.jsonl does not follow"),
         ("answers.jsonl", b'"physicians"', b'"proposed"', "answers.jsonl.* do not fit together"),
+        ("labels.jsonl", b'"value": "left"', b'"value": "right", "value": "left"', "labels.jsonl does not"),
+        ("labels.jsonl", b'"value": 1,', b'"value": true,', "labels.jsonl does not follow"),
+        pytest.param("labels.jsonl", b"{", b"[" * 100_000, "labels.jsonl does not follow", id="deep"),
+        ("answers.jsonl", b"{", b'{"case_id": "c9"}\n{', "answers.jsonl has a line .* belongs to nothing"),
+        ("answers.jsonl", b'"supersedes": null', b'"supersedes": 9999', "answers.jsonl has a line"),
+        ("manifest.json", b'"held_out": 0', b'"held_out": "x"', "manifest.json: “held_out”"),
         ("answers.jsonl", b"{", b"", "answers.jsonl is missing or damaged"),
         ("manifest.json", b'"physicians"', b'"imported"', "manifest.json: “reference_provenance”"),
         ("images/c1/tumour-1.png", b"PNG", b"png", "tumour-1.png is not the image"),
@@ -173,6 +179,27 @@ def test_an_edit_is_found_although_the_checksums_were_updated(folder, command, p
     update_checksums(folder)
     with refused(message):
         command("verify_release", folder)
+
+
+@pytest.mark.parametrize("updated", [["manifest.json"], ["SHA256SUMS"], ["manifest.json", "SHA256SUMS"]])
+def test_an_edited_label_is_named_whichever_sums_were_updated(folder, command, updated):
+    old = (folder / "labels.jsonl").read_bytes()
+    (folder / "labels.jsonl").write_bytes(new := old.replace(b'"left"', b'"right"'))
+    sums = [hashlib.sha256(data).hexdigest() for data in (old, new)]
+    for name in updated:
+        (folder / name).write_text((folder / name).read_text().replace(*sums))
+    with refused("labels.jsonl"):
+        command("verify_release", folder)
+
+
+def test_a_linked_folder_and_a_malformed_manifest_are_refused(folder, command, tmp_path):
+    (folder / "images" / "more").symlink_to(tmp_path / "bench")
+    with refused("images/more has been added"):
+        command("verify_release", folder)
+    for text in ('{"format_version": 1, "files": [[1, "x"]]}', "[" * 100_000, "7"):
+        (folder / "manifest.json").write_text(text)
+        with refused("manifest.json is damaged"):
+            command("verify_release", folder)
 
 
 def test_a_provisional_release_cannot_pass_for_a_final_one(team, release, command):

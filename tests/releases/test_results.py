@@ -266,6 +266,8 @@ def test_cases_that_all_fail_or_that_need_no_evidence_are_flagged(team, lead):
         play(team, model, [RIGHT, WRONG], (), setting="history-only")
     assert flags()["c1"] == ("Solved from the history alone", 3, 5)
     assert "c2" not in flags()
+    play(team, "four", [WRONG, None, RIGHT], (), setting="history-only")
+    assert "c3" not in flags(judge="physicians")
     assert (
         reverse("case", args=["bench", team.case("c4").pk]) in Viewer(team.curator).get("result-flags").text
     )
@@ -321,6 +323,19 @@ def test_every_table_is_the_same_as_csv_and_xlsx_and_is_safe_in_latex(team, lead
         assert not re.search(r"(?<!\\)[%_#]", latex.partition("\n")[2])
         assert latex.count("{") == latex.count("}")
     assert r"=50\%\_a\&b & \shortstack{$1.00$" in lead.get("result-table", "leaderboard", "tex").text
+
+
+def test_two_runs_of_one_model_do_not_make_a_case_suspect(db, tmp_path):
+    team = Team.create(tmp_path)
+    for setting in ("official", "oracle-findings"):
+        play(team, "model", [WRONG], setting=setting)
+    assert Viewer(team.lead).rows("flags") == []
+
+
+def test_whoever_has_seen_results_has_seen_what_readers_said_of_the_cases(team):
+    team.read(team.first)
+    Viewer(team.curator).get("result-slices", by="supported")
+    assert [each.case.key for each in team.curator.exposures.filter(of="case_answers")] == ["c1"]
 
 
 def test_nothing_reaches_a_lead_who_has_trajectories_to_read(team, lead, release):

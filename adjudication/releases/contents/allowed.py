@@ -1,6 +1,7 @@
 """The fields that a public release may hold. A field that is not listed here stays out, even a new one."""
 
 from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -8,7 +9,7 @@ from pydantic import BaseModel
 from adjudication.releases.record_files import Ledger
 from adjudication.releases.scores import RunInfo
 from adjudication.review.derivation.dossier import Attempt, Dossier, Entry
-from cases.records import CaseRecord
+from cases.records import CaseRecord, Picture
 
 Model = TypeVar("Model", bound=BaseModel)
 Fields = dict[str, Any]
@@ -60,6 +61,19 @@ def only_allowed(ledger: Ledger, canary: str) -> Ledger:
     )
 
 
+def allowed_case(record: CaseRecord) -> CaseRecord:
+    case = _rebuilt(record, _CASE)
+    units = (u.model_copy(update={"pictures": tuple(map(_renamed, u.pictures))}) for u in case.evidence)
+    figures = (f.model_copy(update={"picture": f.picture and _renamed(f.picture)}) for f in case.figures)
+    return case.model_copy(update={"evidence": tuple(units), "figures": tuple(figures)})
+
+
+def _renamed(picture: Picture) -> Picture:
+    """A file's own name often names the patient or the diagnosis."""
+    ending = ".png" if PurePosixPath(picture.name).suffix.lower() == ".png" else ".jpg"
+    return picture.model_copy(update={"name": (picture.sha256[:16] or "missing") + ending})
+
+
 def _rebuilt(record: Model, fields: Fields) -> Model:
     return type(record).model_validate_json(record.model_dump_json(include=fields))
 
@@ -71,7 +85,7 @@ def _run(run: RunInfo) -> RunInfo:
 
 def _dossier(dossier: Dossier) -> Dossier:
     seen = {each.revision: each.seen for each in dossier.attempts} | {dossier.revision: dossier.record}
-    records: dict[int, CaseRecord] = {number: _rebuilt(record, _CASE) for number, record in seen.items()}
+    records: dict[int, CaseRecord] = {number: allowed_case(record) for number, record in seen.items()}
 
     def attempt(each: Attempt) -> Attempt:
         verdicts = {judge: _rebuilt(verdict, _VERDICT) for judge, verdict in each.verdicts.items()}

@@ -14,7 +14,7 @@ from adjudication.releases.case_scores import gold_for_scoring
 from adjudication.releases.judging import llm_prompt
 from adjudication.releases.judging.llm_grades import current_judge, grades_by
 from adjudication.releases.judging.llm_questions import Batch, Outstanding, outstanding
-from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge, Placement
+from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.masking import Mask, name_mask
 from adjudication.trajectories.records import Remark
@@ -80,7 +80,7 @@ def judge_project(
     with snapshot():
         purges, mask, known = audit.purge_count(project), name_mask(project), grades_by(judge)
         # The prompt holds the reference, and a held-out case's never leaves the server.
-        held_out = active_cases(project).filter(placement__part=Placement.Part.HELD_OUT)
+        held_out = active_cases(project).filter(is_held_out=True)
         dossiers = load_dossiers(project, active_cases(project).exclude(pk__in=held_out))
         kept_back = held_out.count()
     cases = {pk: gold_for_scoring(dossier) for pk, dossier in dossiers.items() if dossier.attempts}

@@ -13,10 +13,12 @@ from adjudication.releases.models import LlmCall, Release
 from adjudication.releases.results import run_infos, without_cycle_collection
 from adjudication.releases.scores import RunInfo, sampled_runs
 from adjudication.releases.stored import stored_ledger
+from adjudication.review.derivation.dossier import Dossier, Entry
 from adjudication.review.dossiers import load_dossiers
 from adjudication.trajectories.runs import published_trajectories
 from cases.revisions import published_cases
 from projects.transactions import snapshot
+from scoring.gold import Provenance
 from scoring.reading_plan import Plan
 
 
@@ -52,10 +54,20 @@ def _scored(release: Release, judge: str, held_out: bool, against: list[RunInfo]
     attempts = {each.case_id: tuple(a for a in each.attempts if a.run in numbers) for each in live}
 
     cases, sampled = [], sampled_runs(ledger.runs)
-    for dossier in ledger.dossiers:
+    for dossier in map(_as_imported, ledger.dossiers) if release.is_imported else ledger.dossiers:
         if added := attempts.get(dossier.case_id):
             # Judged apart, since the release's own trajectories keep the verdicts that they were frozen with.
             judged = with_verdicts(gold_for_scoring(replace(dossier, attempts=added)), OWN_JUDGES, llm)
             dossier = replace(dossier, attempts=(*dossier.attempts, *judged.dossier.attempts))
         cases.append(score_case(gold_for_scoring(dossier), judge, sampled))
     return Board(judge, [*ledger.runs, *later], cases, numbers)
+
+
+def _as_imported(dossier: Dossier) -> Dossier:
+    """This server did not see its physicians answer, and a release is not signed."""
+
+    def lowered(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
+        change = {"source": Provenance.IMPORTED}
+        return tuple(e.model_copy(update=change) if e.source == Provenance.PHYSICIANS else e for e in entries)
+
+    return replace(dossier, answers=lowered(dossier.answers), rulings=lowered(dossier.rulings))

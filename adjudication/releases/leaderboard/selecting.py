@@ -107,6 +107,6 @@ def select(me: Member, query: Mapping[str, str]) -> Selection:
         me.project, query, judge, query.get("release", ""), facet, query.get("value", ""), is_matched_only
     )
     # Scored first, so that the exposure covers a run that arrives meanwhile.
-    _ = selection.whole
-    reveal(me, [Of.RUN_IDENTITY])
+    # Scores and slices also tell what readers settled about a case.
+    reveal(me, [Of.RUN_IDENTITY, Of.CASE_ANSWERS] if selection.whole.runs else [Of.RUN_IDENTITY])
     return selection

@@ -29,28 +29,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Placement",
-            fields=[
-                (
-                    "case",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        primary_key=True,
-                        related_name="placement",
-                        serialize=False,
-                        to="cases.case",
-                    ),
-                ),
-                (
-                    "part",
-                    models.CharField(
-                        choices=[("held_out", "Held out"), ("left_out", "Left out")], max_length=10
-                    ),
-                ),
-                ("reason", models.TextField(blank=True)),
-            ],
-        ),
-        migrations.CreateModel(
             name="Statement",
             fields=[
                 (
@@ -196,6 +174,7 @@ class Migration(migrations.Migration):
                     "is_public",
                     models.BooleanField(default=False, help_text="It holds only the allowed fields."),
                 ),
+                ("is_imported", models.BooleanField(default=False, help_text="Another server froze it.")),
                 ("case_count", models.PositiveIntegerField()),
                 ("held_out_count", models.PositiveIntegerField(default=0)),
                 ("files", models.JSONField()),

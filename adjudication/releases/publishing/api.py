@@ -11,13 +11,12 @@ from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from adjudication.releases.models import Placement, Release
-from adjudication.releases.publishing.placements import PARTS, place
+from adjudication.releases.models import Release
+from adjudication.releases.publishing.placements import PARTS, place, placed_cases
 from adjudication.releases.publishing.readiness import readiness
 from adjudication.releases.publishing.statements import LONGEST_TEXT, save_statement, statement_of
 from adjudication.releases.publishing.views import zip_response
 from adjudication.releases.tasks import start_freezing, start_importing
-from cases.revisions import active_cases
 from projects.api_base import JobSerializer, ProjectAPIView, UploadSerializer
 from projects.models import Role
 
@@ -93,11 +92,11 @@ class Placements(_LeadView):
     @extend_schema(responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, slug: str) -> Response:
         """The cases that are held out or left out."""
-        placed = Placement.objects.filter(case__in=active_cases(self.me.project)).order_by("case")
-        rows = placed.values_list("case__key", "part", "reason")
-        return Response(
-            {"cases": [dict(zip(("case_id", "part", "reason"), row, strict=True)) for row in rows]}
-        )
+        rows = [
+            {"case_id": case.key, "part": part, "reason": case.left_out_because}
+            for part, case in placed_cases(self.me.project)
+        ]
+        return Response({"cases": rows})
 
     @extend_schema(request=PlacingSerializer, responses=OpenApiTypes.OBJECT)
     def post(self, request: Request, slug: str) -> Response:

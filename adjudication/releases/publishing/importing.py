@@ -121,6 +121,7 @@ def _store(
             version=version,
             provisional=bool(manifest["provisional"]),
             is_public=manifest["public"],
+            is_imported=True,
             case_count=len(found.cases),
             files=files,
             created_by=by,

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from adjudication.releases.models import Placement
+from adjudication.releases.models import Release
 from adjudication.releases.stored import stored_document
 from cases.models import Case
 from cases.revisions import active_cases, published_cases
@@ -16,27 +16,30 @@ from projects.transactions import writing
 from scoring.errors import InputError
 from scoring.wording import count_of, some_of
 
-Part = Placement.Part
-EXPORTED = "exported"
-PARTS = {EXPORTED: "Exported", **dict(Part.choices)}
+EXPORTED, HELD_OUT, LEFT_OUT = "exported", "held_out", "left_out"
+PARTS = {EXPORTED: "Exported", HELD_OUT: "Held out", LEFT_OUT: "Left out"}
 LONGEST_REASON = 500
 
 
 def releasable_cases(project: Project) -> QuerySet[Case]:
-    return active_cases(project).exclude(placement__part=Part.LEFT_OUT)
+    return active_cases(project).filter(left_out_because="")
 
 
-def keys_in(project: Project, part: str) -> set[str]:
-    return set(project.cases.filter(placement__part=part).values_list("key", flat=True))
+def held_out_keys(project: Project) -> set[str]:
+    return set(project.cases.filter(is_held_out=True).values_list("key", flat=True))
+
+
+def placed_cases(project: Project) -> list[tuple[str, Case]]:
+    """Those that are not exported, each after its part."""
+    cases = active_cases(project).exclude(is_held_out=False, left_out_because="")
+    placed = [(LEFT_OUT if case.left_out_because else HELD_OUT, case) for case in cases]
+    return sorted(placed, key=lambda each: each[0])
 
 
 def left_out_of(project: Project) -> dict[str, str]:
-    """With their reasons. A held-out case is never named, even once it is retired."""
-    cases = published_cases(project).filter(Q(is_retired=True) | Q(placement__part=Part.LEFT_OUT))
-    rows = cases.exclude(placement__part=Part.HELD_OUT).values_list(
-        "key", "retired_because", "placement__reason"
-    )
-    return {key: retired_because or reason for key, retired_because, reason in rows}
+    """With their reasons. A held-out case is never named, even once it is retired or left out."""
+    cases = published_cases(project).filter(Q(is_retired=True) | ~Q(left_out_because=""), is_held_out=False)
+    return {case.key: case.retired_because or case.left_out_because for case in cases}
 
 
 def place(
@@ -54,37 +57,40 @@ def place(
         raise InputError(f"“{part}” is not a part. Choose one of: {', '.join(PARTS)}.")
     if bool(cases) == (at_random is not None):
         raise InputError("Give either the ids of some cases, or how many to draw at random.")
-    if (part == Part.LEFT_OUT and not reason) or len(reason) > LONGEST_REASON:
+    if (part == LEFT_OUT and not reason) or len(reason) > LONGEST_REASON:
         raise InputError(
             f"Say why they are left out, in up to {LONGEST_REASON} characters. Releases state it."
         )
-    known = _published_before(project)
+    releases = project.releases.filter(withdrawn_at=None)
+    published = _exported_by(releases.filter(is_public=True)) if at_random else set()
+    # A case that was held out stays sealed when it is left out: an earlier release may rest on that.
+    changes = (
+        {"left_out_because": reason}
+        if part == LEFT_OUT
+        else {"left_out_because": "", "is_held_out": part == HELD_OUT}
+    )
     with writing(project):
         ids = dict(active_cases(project).values_list("key", "pk"))
         if unknown := [key for key in cases if key not in ids]:
             raise InputError(f"The project has no active case {some_of(unknown)}. Check the ids.")
-        keys = list(dict.fromkeys(cases)) or _drawn(project, at_random or 0, known)
-        Placement.objects.filter(case__in=[ids[key] for key in keys]).delete()
-        if part != EXPORTED:
-            Placement.objects.bulk_create(
-                Placement(case_id=ids[key], part=part, reason=reason) for key in keys
-            )
+        keys = list(dict.fromkeys(cases)) or _drawn(project, at_random or 0, published)
+        project.cases.filter(pk__in=[ids[key] for key in keys]).update(**changes)
         summary = (
             f"{count_of(len(keys), 'case is', 'cases are')} {PARTS[part].lower()} from the next release on"
         )
         audit.record(project, by, "cases.placed", f"{summary}: {some_of(keys, 50)}")
-    spoiled = sorted(known.intersection(keys)) if part == Part.HELD_OUT else []
-    warning = f"A public release has {some_of(spoiled)} already, so holding out comes too late."
+    spoiled = sorted(_exported_by(releases).intersection(keys)) if part == HELD_OUT else []
+    warning = f"An earlier release has {some_of(spoiled)}. If that was shared, holding out comes too late."
     return {"cases": keys, "warnings": [warning] * bool(spoiled), "summary": f"{summary}."}
 
 
-def _published_before(project: Project) -> set[str]:
-    public = project.releases.filter(is_public=True, withdrawn_at=None).values_list("files", flat=True)
-    return {row["case_id"] for files in public for row in stored_document(files, "references.jsonl")}
+def _exported_by(releases: QuerySet[Release]) -> set[str]:
+    listed = releases.values_list("files", flat=True)
+    return {row["case_id"] for files in listed for row in stored_document(files, "references.jsonl")}
 
 
 def _drawn(project: Project, count: int, published: set[str]) -> list[str]:
-    keys = active_cases(project).filter(placement=None).values_list("key", flat=True)
+    keys = releasable_cases(project).filter(is_held_out=False).values_list("key", flat=True)
     free = [key for key in keys if key not in published]
     if not 1 <= count <= len(free):
         raise InputError(

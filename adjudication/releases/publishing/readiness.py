@@ -7,17 +7,19 @@ from typing import Any
 
 from django.urls import reverse
 
+from adjudication.releases.contents.allowed import allowed_case
 from adjudication.releases.contents.names import Names
-from adjudication.releases.models import Placement
-from adjudication.releases.publishing.placements import keys_in, releasable_cases
+from adjudication.releases.publishing.placements import held_out_keys, left_out_of, releasable_cases
 from adjudication.releases.record_files import Ledger
 from adjudication.review.check_reports import findings_open_to, record_showing
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.derivation.standing import Status, standing
 from adjudication.review.sync import catch_up
 from cases.checks.findings import TITLES, Check
+from cases.checks.identifiers import identifier_spans
 from cases.checks.project import CaseFinding, project_findings
-from projects.models import Member, Project
+from cases.revisions import published_cases
+from projects.models import Member, Project, Role
 from scoring.errors import InputError
 from scoring.wording import count_of, some_of
 
@@ -38,6 +40,7 @@ class Obstacle:
     blocks: str
     # The page on which all of them can be put right.
     fix: str
+    remedy: str
     # Each case's id and page.
     cases: list[dict[str, str]]
 
@@ -51,18 +54,39 @@ def readiness(me: Member) -> dict[str, Any]:
     record_showing(me, rows)
     unsettled = releasable_cases(project).exclude(standing__status=Status.SETTLED)
 
-    def obstacle(kind: str, title: str, blocks: str, fix: str, cases: dict[str, int]) -> Obstacle:
+    def obstacle(
+        kind: str, title: str, blocks: str, fix: str, remedy: str, cases: dict[str, int]
+    ) -> Obstacle:
         pages = [
             {"case_id": key, "page": reverse("case", args=[project.slug, pk])} for key, pk in cases.items()
         ]
-        return Obstacle(kind, title, blocks, fix, pages)
+        return Obstacle(kind, title, blocks, fix, remedy, pages)
 
     progress = reverse("progress", args=[project.slug])
-    found = [obstacle(UNSETTLED, "Not settled", _FINAL, progress, dict(unsettled.values_list("key", "pk")))]
+    found = [
+        obstacle(
+            UNSETTLED,
+            "Not settled",
+            _FINAL,
+            progress,
+            "See the progress",
+            dict(unsettled.values_list("key", "pk")),
+        )
+    ]
     for check, blocks in _BLOCKING.items():
         fix = reverse("checks", args=[project.slug], query={"check": check})
         cases = {row.key: row.case_id for row in rows if row.finding.check == check}
-        found.append(obstacle(str(check), TITLES[check], blocks, fix, cases))
+        found.append(obstacle(str(check), TITLES[check], blocks, fix, "See the findings", cases))
+    purge = reverse("purge", args=[project.slug])
+    for kind, title, cases in (
+        ("member_named", "A member's name or address", _naming_members(project)),
+        (
+            "identifier_in_reason",
+            "A likely identifier in the reason for leaving out",
+            _identifying_reasons(project),
+        ),
+    ):
+        found.append(obstacle(kind, title, _PUBLIC, purge, "Edit it, or purge it", cases))
     return {"obstacles": [each for each in found if each.cases], "not_checked": not_checked}
 
 
@@ -78,6 +102,11 @@ def refuse_findings(project: Project) -> None:
         raise InputError(
             f"A public release is blocked: {listed}. The Releases page and check_cases list them. "
             "Fix or waive each, or leave its case out."
+        )
+    if keys := list(_identifying_reasons(project)):
+        raise InputError(
+            f"A public release is blocked: the reason for leaving out or retiring {some_of(keys)} "
+            "seems to hold an identifier. Give another reason, or purge it."
         )
 
 
@@ -98,9 +127,20 @@ def refuse_unready(cases: Sequence[CaseGold], *, provisional: bool, public: bool
         )
 
 
-def refuse_names(ledger: Ledger, names: Names) -> None:
+def names_of(project: Project) -> Names:
+    people = [each for each in project.members.select_related("user") if each.roles != [Role.AGENT]]
+    accounts = [each.user for each in people if each.user]
+    return Names(
+        [*(each.name for each in people), *(t for u in accounts for t in (u.name, u.username, u.email))]
+    )
+
+
+def refuse_names(ledger: Ledger, names: Names, headings: Sequence[str]) -> None:
     """Questions rest on these texts, so a name cannot just be taken out of the copy."""
-    places = {"the runs' names": [run.model_dump() for run in ledger.runs]}
+    places: dict[str, object] = {
+        "the runs' names": [run.model_dump() for run in ledger.runs],
+        "the project's name, the version or a left-out case's id": list(headings),
+    }
     for each in ledger.dossiers:
         records = [each.record, *{a.revision: a.seen for a in each.attempts}.values()]
         said = [*(a.record for a in each.attempts), *each.answers, *each.rulings]
@@ -110,6 +150,26 @@ def refuse_names(ledger: Ledger, names: Names) -> None:
             f"A public release is blocked: a member's name or address is in {some_of(named)}. "
             "Edit or purge it, or leave the case out."
         )
+
+
+def _naming_members(project: Project) -> dict[str, int]:
+    """Of the cases themselves. Reading every answer and trajectory too is left to freezing."""
+    names, found = names_of(project), {}
+    for case in releasable_cases(project).filter(is_held_out=False).select_related("current").iterator(200):
+        if names.may_be_in("\0".join(_texts([case.key, case.revision.data]))) and names.are_in(
+            "\0".join(_texts([case.key, allowed_case(case.revision.record).model_dump()]))
+        ):
+            found[case.key] = case.pk
+    return found
+
+
+def _identifying_reasons(project: Project) -> dict[str, int]:
+    """A member's name is taken out of the release's copy."""
+    names = names_of(project)
+    keys = [
+        key for key, reason in left_out_of(project).items() if identifier_spans(names.removed_from(reason))
+    ]
+    return dict(published_cases(project).filter(key__in=keys).values_list("key", "pk"))
 
 
 def _texts(value: object) -> Iterator[str]:
@@ -122,12 +182,10 @@ def _texts(value: object) -> Iterator[str]:
 
 def _blocking(project: Project, rows: list[CaseFinding]) -> list[CaseFinding]:
     """A held-out case is not passed on, so it needs no licence."""
-    left_out, held_out = (
-        keys_in(project, part) for part in (Placement.Part.LEFT_OUT, Placement.Part.HELD_OUT)
-    )
+    included, held_out = set(releasable_cases(project).values_list("key", flat=True)), held_out_keys(project)
     return [
         row
         for row in rows
-        if row.finding.check in _BLOCKING and not row.finding.waived and row.key not in left_out
+        if row.finding.check in _BLOCKING and not row.finding.waived and row.key in included
         if not (row.finding.check == Check.MISSING_LICENCE and row.key in held_out)
     ]

@@ -11,8 +11,15 @@ from django.views.decorators.http import require_POST
 
 from adjudication.episodes.runner.forms import case_ids
 from adjudication.releases.exporting import zip_stream
-from adjudication.releases.models import Placement, Release
-from adjudication.releases.publishing.placements import EXPORTED, LONGEST_REASON, PARTS, place
+from adjudication.releases.models import Release
+from adjudication.releases.publishing.placements import (
+    EXPORTED,
+    HELD_OUT,
+    LONGEST_REASON,
+    PARTS,
+    place,
+    placed_cases,
+)
 from adjudication.releases.publishing.readiness import readiness
 from adjudication.releases.publishing.statements import StatementForm, save_statement, statement_of
 from adjudication.releases.tasks import start_freezing, start_importing
@@ -40,7 +47,7 @@ class ReleaseForm(forms.Form):
 
 
 class PlacementForm(forms.Form):
-    part = forms.ChoiceField(label="From the next release on", choices=PARTS, initial=Placement.Part.HELD_OUT)
+    part = forms.ChoiceField(label="From the next release on", choices=PARTS, initial=HELD_OUT)
     cases = forms.CharField(label="Case ids", required=False, strip=False, help_text="With commas between.")
     at_random = forms.IntegerField(label="Or draw this many at random", required=False, min_value=1)
     reason = forms.CharField(
@@ -54,11 +61,7 @@ class UploadForm(forms.Form):
 
 def _page(request: HttpRequest, me: Member, **bound: forms.Form) -> HttpResponse:
     project, statement = me.project, statement_of(me.project)
-    placed = (
-        Placement.objects.filter(case__in=active_cases(project))
-        .select_related("case")
-        .order_by("part", "case")
-    )
+    placed = [{"part": PARTS[part], "case": case} for part, case in placed_cases(project)]
     context: dict[str, Any] = {
         "form": ReleaseForm(),
         "placing": PlacementForm(auto_id="placing-%s"),

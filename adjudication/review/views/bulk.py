@@ -67,6 +67,8 @@ def bulk_action(request: HttpRequest, me: Member) -> HttpResponse:
             raise InputError("Choose what to do with the cases.")
         ids = _chosen(request, me)
         value = "" if action in _MEDIA_TYPES else checked_value(Change(action), request.POST.get("value", ""))
+        if action in _MEDIA_TYPES:
+            ids = _not_held_out(request, me, ids)
         if ACTIONS[action].reveals:
             _record_exposure(me, ids, agreed="unblind" in request.POST)
         if action in _MEDIA_TYPES:
@@ -98,6 +100,15 @@ def _chosen(request: HttpRequest, me: Member) -> list[int]:
     if not ids:
         raise InputError("Tick at least one case.")
     return ids
+
+
+def _not_held_out(request: HttpRequest, me: Member, ids: Sequence[int]) -> list[int]:
+    held_out = set(me.project.cases.filter(is_held_out=True).values_list("pk", flat=True))
+    if not (kept := [case_id for case_id in ids if case_id not in held_out]):
+        raise InputError("Held-out cases are not exported. Choose others.")
+    if dropped := len(ids) - len(kept):
+        messages.warning(request, f"The export lacks {count_of(dropped, 'held-out case')}.")
+    return kept
 
 
 def _record_exposure(me: Member, ids: Sequence[int], *, agreed: bool) -> None:
