@@ -24,6 +24,7 @@ def test_from_a_chart_to_a_trajectory_and_from_a_release_to_a_new_project(tmp_pa
                 page.get_by_role("navigation", name="Results").get_by_role("link", name=tab).click()
             found += barriers(page)
         with page.expect_navigation():
+            page.locator("[name=by]").dispatch_event("pointerdown")
             page.locator("[name=by]").select_option("cutoff")
         expect(page.get_by_role("heading", name="Training cut-offs")).to_be_visible()
 
@@ -44,6 +45,8 @@ def test_from_a_chart_to_a_trajectory_and_from_a_release_to_a_new_project(tmp_pa
             page.get_by_role("link", name="Download").click()
         download.value.save_as(archive := tmp_path / "release.zip")
 
+        lead = person(site.link("Create the lead's account")).sign_up("Lead")
+        page = lead.page
         page.goto(f"{site.url}/projects/new/")
         page.get_by_label("Name", exact=True).fill("Copy")
         lead.click("Create project")
