@@ -12,6 +12,7 @@ from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
 from cases.case_files import read_case_file
+from cases.checks.redaction import without_kept_history
 from cases.evidence_identity import keep_evidence_ids, keep_stacks
 from cases.formats.case_rows import CaseRows, read_case_rows, read_case_table
 from cases.formats.detection import only_sheet_in
@@ -150,7 +151,8 @@ def _known_states(earlier: list[Revision]) -> list[Revision]:
 
 def _from_file(key: str, as_read: CaseRecord, earlier: list[Revision], name: str) -> CaseChange | None:
     record = keep_evidence_ids(as_read, [revision.record for revision in earlier])
-    if any(revision.record == keep_stacks(record, revision.record) for revision in _known_states(earlier)):
+    known = (revision.record for revision in _known_states(earlier))
+    if any(keep_stacks(record, each) in (each, without_kept_history(each)) for each in known):
         return None
     record = keep_stacks(record, earlier[0].record) if earlier else record
     if earlier and _loses_its_images(earlier[0].record, record):

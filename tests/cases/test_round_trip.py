@@ -6,7 +6,7 @@ import tempfile
 from itertools import count
 from pathlib import Path
 
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from cases.case_files import read_case_file
@@ -15,7 +15,7 @@ from cases.revisions import published_cases
 from projects.models import Project
 from projects.progress import silent
 from tests.cases.bad_input import at, places_in
-from tests.factories import write_cases
+from tests.factories import case_entry, write_cases
 
 WORDS = st.text("abé–|/,;\"' \n\u2028漢", max_size=6).map(lambda text: f"w{text}w")
 UNKNOWN = st.sampled_from([None, 0, 1.5, False, "", " padded ", [], {}, [1, {"deep": [None]}], {"a": {}}])
@@ -66,7 +66,7 @@ CASES = some(
     case_title=WORDS,
     difficulty=st.sampled_from(["extrem hard", "odd"]),
     differential_diagnosis=WORDS,
-    original_clinical_history=WORDS,
+    original_clinical_history=WORDS.map("Before redaction: {}".format),
     rubric_0_to_3=RUBRICS,
     item=some(
         mcq=some(options=st.lists(WORDS, max_size=2) | st.dictionaries(st.sampled_from("ABC"), WORDS)),
@@ -130,7 +130,8 @@ def test_an_exported_case_reads_back_as_the_same_record(file):
     assert unknown_fields(exported) == unknown
 
 
-@settings(max_examples=12)
+# Shrinking would make hundreds of releases.
+@settings(max_examples=12, phases=[Phase.generate])
 @given(file=files())
 def test_a_release_imports_as_the_cases_that_it_was_made_from(command, tmp_path, file):
     entries, unknown = file
@@ -150,3 +151,16 @@ def test_a_release_imports_as_the_cases_that_it_was_made_from(command, tmp_path,
     assert unknown_fields(json.loads((out / "cases.json").read_text())) == unknown
     assert command("import_cases", slug, out)["unchanged"] == len(entries)
     assert command("verify_release", out)["labels"] > 0
+
+
+def test_a_release_lacks_the_unredacted_history_and_importing_it_back_keeps_that(team, command, tmp_path):
+    original = "Known glioblastoma, with headache."
+    team.import_cases(
+        [case_entry(original_clinical_history=original, quiz={"stem": [f"{original} What is it?"]})]
+    )
+    command("release", "bench", "1", "--provisional", "--out", out := tmp_path / "release")
+    (case,) = json.loads((out / "cases.json").read_text())
+    assert case["quiz"] == {"stem": [f"{case['clinical_history']} What is it?"]}
+    assert "original_clinical_history" not in case
+    assert command("import_cases", "bench", out)["unchanged"] == 1
+    assert team.case().revision.record.extra["original_clinical_history"] == original

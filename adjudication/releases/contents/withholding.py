@@ -7,7 +7,7 @@ from adjudication.releases.contents.names import Names
 from adjudication.releases.record_files import Ledger
 from adjudication.review.derivation.dossier import Dossier, Entry
 from adjudication.review.derivation.kind import presentation_digest, withheld_history
-from cases.checks.passages import KEPT_HISTORY
+from cases.checks.redaction import without_kept_history
 from cases.records import CaseRecord
 
 
@@ -28,7 +28,7 @@ def _dossier(dossier: Dossier, names: Names) -> Dossier:
             for each in entries
         )
 
-    record = _as_redacted(dossier.record)
+    record = without_kept_history(dossier.record)
     earlier = {each.revision: each.seen for each in dossier.attempts if each.revision != dossier.revision}
     records = {number: _earlier(seen, record) for number, seen in earlier.items()} | {
         dossier.revision: record
@@ -40,25 +40,6 @@ def _dossier(dossier: Dossier, names: Names) -> Dossier:
         answers=unnamed(dossier.answers),
         rulings=unnamed(dossier.rulings),
     )
-
-
-def _as_redacted(case: CaseRecord) -> CaseRecord:
-    if KEPT_HISTORY not in case.extra:
-        return case
-    extra = dict(case.extra)
-    original = extra.pop(KEPT_HISTORY)
-    if isinstance(original, str) and original.strip() and original.strip() not in case.history:
-        extra = _replaced(extra, original.strip(), case.history)
-    return case.model_copy(update={"extra": extra})
-
-
-def _replaced(value: Any, old: str, new: str) -> Any:
-    """A source may repeat the history, as in a question's stem."""
-    if isinstance(value, dict):
-        return {name: _replaced(each, old, new) for name, each in value.items()}
-    if isinstance(value, list):
-        return [_replaced(each, old, new) for each in value]
-    return value.replace(old, new) if isinstance(value, str) else value
 
 
 def _earlier(seen: CaseRecord, current: CaseRecord) -> CaseRecord:
