@@ -17,7 +17,7 @@ class Case(models.Model):
     authors = models.ManyToManyField(Member, related_name="authored")
     is_retired = models.BooleanField(default=False)
     retired_because = models.TextField(blank=True)
-    # It is frozen and scored, but no file that leaves the server has anything of it.
+    # It is frozen and scored, but stays out of exported releases, runs and sheets of cases.
     is_held_out = models.BooleanField(default=False)
     # With a reason, the next releases leave it out. It is still read and scored.
     left_out_because = models.TextField(blank=True)
