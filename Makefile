@@ -43,7 +43,8 @@ bench: $(STAMPS)/dev $(STAMPS)/project chromium
 
 lock:
 	$(COMPILE) pyproject.toml --output-file requirements/runtime.txt
-	$(COMPILE) pyproject.toml --group dev --constraint requirements/runtime.txt --output-file requirements/dev.txt
+	$(COMPILE) pyproject.toml --extra server --constraint requirements/runtime.txt --output-file requirements/server.txt
+	$(COMPILE) pyproject.toml --extra server --group dev --constraint requirements/server.txt --output-file requirements/dev.txt
 
 # Playwright downloads nothing if it has its browser already.
 chromium: $(STAMPS)/dev

@@ -89,8 +89,9 @@ def seed(
 
 def _site(chance: random.Random) -> Site:
     region = chance.choice([region for region in regions() if region.parts])
+    side = chance.choice(SIDES)
     return Site(
-        side=chance.choice(SIDES), region=region.entry.text, substructure=chance.choice(region.parts).text
+        side=side, side_wording=side, region=region.entry.text, substructure=chance.choice(region.parts).text
     )
 
 

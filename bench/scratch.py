@@ -23,14 +23,20 @@ T = TypeVar("T")
 def scratch_home() -> Iterator[Path]:
     """Sets Django up, so import models only inside it. Yields the folder that holds the data folder."""
     with tempfile.TemporaryDirectory(prefix="workup-bench-") as folder:
-        # Never seed a real database or store, or feed a real queue.
-        for variable in ("DATABASE_URL", "WORKUP_STORAGE_URL", "CELERY_BROKER_URL", "WORKUP_URL"):
-            os.environ.pop(variable, None)
-        os.environ.update(WORKUP_HOME=f"{folder}/home", DJANGO_SETTINGS_MODULE="workup.settings")
-        create_home()
+        use_home(Path(folder, "home"))
         django.setup()
         call_command("migrate", verbosity=0)
         yield Path(folder)
+
+
+def use_home(home: Path) -> None:
+    # Never seed a real database or store, feed a real queue, or send real mail.
+    for variable in [
+        name for name in os.environ if name.startswith(("WORKUP_", "DATABASE_", "CELERY_", "EMAIL_"))
+    ]:
+        del os.environ[variable]
+    os.environ.update(WORKUP_HOME=str(home), DJANGO_SETTINGS_MODULE="workup.settings")
+    create_home()
 
 
 def in_new_process(function: Callable[..., T], *arguments: object) -> T:

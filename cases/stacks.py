@@ -10,7 +10,6 @@ import numpy as np
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from cases.imaging.dicom_writing import write_dicom
 from cases.imaging.found import FoundStack
 from cases.imaging.packing import unpack
 from cases.models import Stack
@@ -72,6 +71,8 @@ def frame_header(stack: Stack, frame: int) -> bytes:
 
 def dicom_files(stack: Stack) -> Iterator[tuple[str, bytes]]:
     """The stack as de-identified DICOM, with one file for each frame."""
+    from cases.imaging.dicom_writing import write_dicom
+
     for frame in range(len(stack.manifest.frames)):
         values, header = frame_values(stack, frame), frame_header(stack, frame)
         yield f"{frame + 1:05}.dcm", write_dicom(stack.manifest, frame, values, header, stack_id=stack.sha256)

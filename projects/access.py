@@ -9,6 +9,8 @@ from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest
 from django.http.response import HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils.cache import add_never_cache_headers
 
 from projects.models import Member, Role, User
@@ -16,14 +18,26 @@ from projects.models import Member, Role, User
 MemberView = Callable[Concatenate[HttpRequest, Member, ...], HttpResponseBase]
 
 
+class SecondFactorNeededError(PermissionDenied):
+    pass
+
+
 def member_of(user: AbstractBaseUser | AnonymousUser, slug: str, roles: tuple[Role, ...]) -> Member:
     """Outsiders get 404, so that they cannot tell which projects exist."""
     member = Member.objects.select_related("project").filter(project__slug=slug, user=user.pk).first()
     if user.pk is None or member is None or not member.roles:
         raise Http404
+    if member.project.requires_second_factor and not (member.has(Role.AGENT) or _has_second_factor(user)):
+        raise SecondFactorNeededError(
+            "This project requires two-step sign-in. Set it up on your account page."
+        )
     if not member.has(*roles):
         raise PermissionDenied(f"This needs the role of {' or '.join(roles)}. Ask the project's lead.")
     return member
+
+
+def _has_second_factor(user: AbstractBaseUser | AnonymousUser) -> bool:
+    return isinstance(user, User) and user.has_second_factor
 
 
 def for_roles(*roles: Role) -> Callable[[MemberView], Callable[..., HttpResponseBase]]:
@@ -32,7 +46,10 @@ def for_roles(*roles: Role) -> Callable[[MemberView], Callable[..., HttpResponse
     def decorate(view: MemberView) -> Callable[..., HttpResponseBase]:
         @wraps(view)
         def authorised(request: HttpRequest, slug: str, **kwargs: Any) -> HttpResponseBase:
-            member = member_of(request.user, slug, roles)
+            try:
+                member = member_of(request.user, slug, roles)
+            except SecondFactorNeededError:
+                return redirect(reverse("two-step", query={"next": reverse("project", args=[slug])}))
             request.member = member  # type: ignore[attr-defined]
             response = view(request, member, **kwargs)
             if "Cache-Control" not in response:

@@ -8,10 +8,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from projects import job_control
 from projects.access import signed_in
 from projects.api_base import JobSerializer, ProjectAPIView
 from projects.membership import create_project, may_create_projects
-from projects.models import Member
+from projects.models import Job, Member
+from projects.tokens import only_project_of
 
 
 class ProjectSerializer(serializers.Serializer[Member]):
@@ -21,11 +23,22 @@ class ProjectSerializer(serializers.Serializer[Member]):
     roles = serializers.ListField(child=serializers.CharField(), read_only=True)
 
 
+class ListedJobSerializer(serializers.ModelSerializer[Job]):
+    started_by = serializers.CharField(source="started_by.name")
+    can_be_retried = serializers.BooleanField()
+
+    class Meta:
+        model = Job
+        fields = ["id", "title", "started_by", "state", "is_cancelled", "can_be_retried", "created_at"]
+
+
 class Projects(APIView):
     @extend_schema(responses=ProjectSerializer(many=True))
     def get(self, request: Request) -> Response:
         """The projects that you belong to, with your roles."""
-        memberships = signed_in(request).memberships.select_related("project")
+        memberships = signed_in(request).memberships.select_related("project").order_by("project")
+        if only := only_project_of(request):
+            memberships = memberships.filter(project=only)
         return Response([ProjectSerializer(member).data for member in memberships if member.roles])
 
     @extend_schema(request=ProjectSerializer, responses={201: ProjectSerializer})
@@ -47,3 +60,26 @@ class JobDetail(ProjectAPIView):
         return Response(
             JobSerializer(get_object_or_404(self.me.project.jobs, pk=job_id, started_by=self.me)).data
         )
+
+
+class Jobs(ProjectAPIView):
+    @extend_schema(operation_id="projects_jobs_list", responses=ListedJobSerializer(many=True))
+    def get(self, request: Request, slug: str) -> Response:
+        """Your latest 200 jobs or, for a lead, the project's."""
+        return Response(ListedJobSerializer(job_control.jobs_for(self.me)[:200], many=True).data)
+
+
+class CancelJob(ProjectAPIView):
+    @extend_schema(request=None, responses=ListedJobSerializer)
+    def post(self, request: Request, slug: str, job_id: int) -> Response:
+        """Stop a job. It ends as `failed`, unless its work has taken effect already."""
+        job_control.cancel(job := get_object_or_404(job_control.jobs_for(self.me), pk=job_id), by=self.me)
+        return Response(ListedJobSerializer(job).data)
+
+
+class RetryJob(ProjectAPIView):
+    @extend_schema(request=None, responses=ListedJobSerializer)
+    def post(self, request: Request, slug: str, job_id: int) -> Response:
+        """Queue a job again that was cancelled, or that failed through no fault of its input."""
+        job_control.retry(job := get_object_or_404(job_control.jobs_for(self.me), pk=job_id), by=self.me)
+        return Response(ListedJobSerializer(job).data)

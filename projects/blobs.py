@@ -1,33 +1,42 @@
 """Files stored under the hash of their content, and so never changed."""
 
 import hashlib
+import io
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO
 
-from django.core.files.base import ContentFile
+from django.core.files import File
 from django.core.files.storage import default_storage
 
 
-def _name(sha256: str) -> str:
+def blob_name(sha256: str) -> str:
     return f"blobs/{sha256[:2]}/{sha256}"
 
 
 def store_blob(data: bytes) -> str:
-    sha256 = hashlib.sha256(data).hexdigest()
-    # A shorter file is what a killed writer left behind.
-    if not default_storage.exists(_name(sha256)) or default_storage.size(_name(sha256)) != len(data):
-        default_storage.save(_name(sha256), ContentFile(data))
-    return sha256
+    return store_blob_from(io.BytesIO(data))
+
+
+def store_blob_from(file: IO[bytes]) -> str:
+    file.seek(0)
+    digest = hashlib.sha256()
+    while chunk := file.read(2**20):
+        digest.update(chunk)
+    name = blob_name(digest.hexdigest())
+    # A shorter file is what an earlier version left when it was killed.
+    if not default_storage.exists(name) or default_storage.size(name) != file.tell():
+        default_storage.save(name, File(file))
+    return digest.hexdigest()
 
 
 def open_blob(sha256: str) -> IO[bytes]:
-    return default_storage.open(_name(sha256), "rb")
+    return default_storage.open(blob_name(sha256), "rb")
 
 
 def delete_blob(sha256: str) -> None:
     """Only for images that nothing holds any more, and for a purge."""
-    default_storage.delete(_name(sha256))
+    default_storage.delete(blob_name(sha256))
 
 
 def stored_blobs() -> Iterator[str]:

@@ -1,12 +1,16 @@
-from typing import Any
+import re
+from typing import Any, cast
 
 from django import forms
 from django.conf import settings
 from django.contrib.auth.forms import UserCreationForm
 from django.core.files import File
+from django.http import QueryDict
 
+from projects.audit_reading import COMMAND_LINE
 from projects.membership import PEOPLE
-from projects.models import User
+from projects.models import Project, User
+from projects.tokens import USUAL_DAYS
 from scoring.protocol import AUTOMATIC_JUDGES, CASE_KINDS, ProtocolSettings
 
 ROLE_CHOICES = [(role.value, role.label) for role in PEOPLE]
@@ -60,6 +64,51 @@ class MailForm(forms.ModelForm[User]):
 
 class TokenForm(forms.Form):
     name = forms.CharField(label="What is the token for?", max_length=100)
+    project = forms.ModelChoiceField(Project.objects.none(), required=False, empty_label="All my projects")
+    days = forms.TypedChoiceField(
+        label="Expires after",
+        choices=[(days, f"{days} days") for days in (7, 30, USUAL_DAYS, 365)],
+        coerce=int,
+        initial=USUAL_DAYS,
+        empty_value=USUAL_DAYS,
+        required=False,
+    )
+    read_only = forms.BooleanField(label="It can only read", required=False)
+
+    def __init__(self, user: User, data: QueryDict | None = None) -> None:
+        super().__init__(data)
+        own = [member.project_id for member in user.memberships.all() if member.roles]
+        cast("forms.ModelChoiceField[Project]", self.fields["project"]).queryset = Project.objects.filter(
+            pk__in=own
+        ).order_by("name")
+
+
+class CodeForm(forms.Form):
+    code = forms.CharField(
+        max_length=40, widget=forms.TextInput({"autocomplete": "one-time-code", "autofocus": True})
+    )
+
+
+class AuditFilterForm(forms.Form):
+    text = forms.CharField(label="Words", max_length=200, required=False)
+    member = forms.TypedChoiceField(label="Who", coerce=int, empty_value=None, required=False)
+    action = forms.ChoiceField(label="What", required=False)
+    since = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
+    until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
+
+    def __init__(self, project: Project, data: QueryDict) -> None:
+        super().__init__(data)
+        people = project.members.values_list("number", "name")
+        actions = project.events.order_by("action").values_list("action", flat=True).distinct()
+        choices: dict[str, list[tuple[object, str]]] = {
+            "member": [("", "Anyone"), (COMMAND_LINE, "Command line"), *people],
+            "action": [
+                ("", "Anything"),
+                *((each, re.sub("[._]", " ", each).capitalize()) for each in actions),
+            ],
+        }
+        for name, offered in choices.items():
+            cast(forms.ChoiceField, self.fields[name]).choices = offered
 
 
 class ProtocolForm(forms.Form):

@@ -12,6 +12,7 @@ from projects import audit
 from projects.membership import add_member, ordered
 from projects.models import Invitation, Member, Project, Role, User
 from projects.secrets import new_secret, secret_hash
+from projects.transactions import lock, writing
 from scoring.errors import InputError
 from scoring.text import normalise
 
@@ -40,10 +41,10 @@ def invite(*, by: Member, roles: Iterable[str], label: str = "", member: Member 
     return _issue(by=by, roles=given, label=label, member=member)
 
 
-@transaction.atomic
 def withdraw(invitation: Invitation, *, by: Member) -> None:
-    Invitation.objects.filter(pk=invitation.pk).update(expires_at=timezone.now())
-    audit.record(by.project, by, "invitation.withdrawn", f"Withdrew the invitation for {invitation}")
+    with writing(by.project):
+        Invitation.objects.filter(pk=invitation.pk).update(expires_at=timezone.now())
+        audit.record(by.project, by, "invitation.withdrawn", f"Withdrew the invitation for {invitation}")
 
 
 @transaction.atomic
@@ -72,6 +73,8 @@ def _issue(*, by: Member | None, roles: list[str], label: str, member: Member | 
 @transaction.atomic
 def accept(invitation: Invitation, user: User) -> None:
     """Use the link up. ``user`` may be unsaved, so that a spent link creates no account."""
+    if invitation.project:
+        lock(invitation.project)
     if not pending().filter(pk=invitation.pk).update(used_at=timezone.now()):
         raise InputError("This link has been used or has expired. Ask the project's lead for a new one.")
     user.is_owner |= invitation.project is None
@@ -79,7 +82,7 @@ def accept(invitation: Invitation, user: User) -> None:
     if invitation.project:
         _join(invitation.project, user, invitation.roles, invitation.member)
         return
-    for project in Project.objects.all():
+    for project in Project.objects.order_by("pk"):
         if not any(member.leads for member in project.members.filter(user__is_demo=False)):
             _join(project, user, invitation.roles, None)
 

@@ -5,12 +5,9 @@ alive, and a sweep sends again whatever has lost its lease. A job can therefore 
 must be idempotent.
 """
 
-import errno
 import json
 import logging
-import sqlite3
 import threading
-import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -25,13 +22,20 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from projects.models import Job, Member
-from projects.progress import Progress
+from projects.faults import fault_behind
+from projects.models import Job, Member, WorkerPulse
+from projects.periodic import repeat
+from projects.progress import CancelledError, Progress
+from projects.stored_files import UPLOADS
 from scoring.errors import InputError
 
 logger = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 6
+RETRY_FOR = timedelta(days=1)
+LIVE = (Job.State.QUEUED, Job.State.RUNNING)
+CANCELLED = "The job was cancelled."
+_SERVERS_FAULT = "Something went wrong on the server, and the cause is in its log. It is safe to try again."
 Work = Callable[[Job, Progress], dict[str, Any]]
 
 # A job that this process is running is alive, even if a long write or a sleep let its lease lapse.
@@ -80,7 +84,7 @@ def start_job(
     stored = ""
     try:
         if upload is not None:
-            stored = f"uploads/{uuid.uuid4().hex}"
+            stored = f"{UPLOADS}/{uuid.uuid4().hex}"
             default_storage.save(stored, upload)
             arguments["file_name"] = upload.name
         job = Job.objects.create(
@@ -90,15 +94,19 @@ def start_job(
             task=task.name,
             arguments=arguments,
             upload=stored,
-            lease_until=_lease_end(),
+            lease_until=lease_end(),
         )
     except Exception:
         if stored:
             default_storage.delete(stored)
         raise
+    send_after_commit(job)
+    return job
+
+
+def send_after_commit(job: Job) -> None:
     # If the broker is down, the sweep sends the job later.
     transaction.on_commit(lambda: _send(job), robust=True)
-    return job
 
 
 def run_job(job_id: int, work: Work) -> None:
@@ -110,9 +118,11 @@ def run_job(job_id: int, work: Work) -> None:
     try:
         if job := _claim(job_id):
             # Once another worker has taken over, this matches nothing.
-            mine = Job.objects.filter(pk=job_id, attempts=job.attempts)
-            if mine.update(**_attempt(job, work, mine)) and job.upload:
+            mine = Job.objects.filter(pk=job_id, attempts=job.attempts, state__in=LIVE)
+            ending = _attempt(job, work, mine)
+            if mine.update(**ending) and job.upload and not ending.get("retry_until"):
                 default_storage.delete(job.upload)
+            logger.info("Job %s ended as %s", job_id, ending["state"])
     finally:
         _running_here.discard(job_id)
 
@@ -121,75 +131,85 @@ def _claim(job_id: int) -> Job | None:
     with transaction.atomic():
         abandoned = Q(state=Job.State.RUNNING, lease_until__lt=timezone.now())
         free = Job.objects.filter(Q(state=Job.State.QUEUED) | abandoned, pk=job_id)
-        if not free.update(state=Job.State.RUNNING, attempts=F("attempts") + 1, lease_until=_lease_end()):
+        if not free.update(state=Job.State.RUNNING, attempts=F("attempts") + 1, lease_until=lease_end()):
             return None
         return Job.objects.select_related("project", "started_by").get(pk=job_id)
+
+
+def failure(job: Job, error: str, *, may_pass: bool) -> dict[str, object]:
+    """The fields of a job that has failed. Bad input would fail again, and quarantined files are gone."""
+    can_be_retried = may_pass and "quarantined" not in job.arguments
+    until = timezone.now() + RETRY_FOR if can_be_retried else None
+    return {"state": Job.State.FAILED, "error": error, "retry_until": until}
 
 
 def _attempt(job: Job, work: Work, mine: QuerySet[Job]) -> dict[str, object]:
     """Run the work, and return the fields that record how it ended."""
     latest: dict[str, object] = {}
+    unwanted = threading.Event()
+
+    def progress(stage: str, done: int, total: int) -> None:
+        latest.update(stage=stage, done=done, total=total)
+        if unwanted.is_set():
+            raise CancelledError(CANCELLED)
+
+    if job.attempts - job.attempts_before_retry > MAX_ATTEMPTS:
+        error = f"The worker stopped {MAX_ATTEMPTS} times during this job. Check its memory."
+        return failure(job, error, may_pass=True)
     try:
-        if job.attempts > MAX_ATTEMPTS:
-            raise InputError(f"The worker stopped {MAX_ATTEMPTS} times during this job. Check its memory.")
+        if job.is_cancelled:
+            raise CancelledError(CANCELLED)
+        if not job.started_by.roles:
+            raise InputError("Whoever started this job has been removed from the project.")
         if job.upload and not default_storage.exists(job.upload):
             raise InputError("The uploaded file is no longer on the server. Upload it again.")
-        with _heartbeat(mine, latest):
-            result = work(job, lambda stage, done, total: latest.update(stage=stage, done=done, total=total))
+        with _heartbeat(mine, latest, unwanted):
+            result = work(job, progress)
         # A report that cannot be stored would otherwise look like a dead worker, and be run again.
         json.dumps(result, allow_nan=False)
     except InputError as error:
-        return {**latest, "state": Job.State.FAILED, "error": str(error)}
+        return latest | failure(job, str(error), may_pass=isinstance(error, CancelledError))
     except Exception as error:
         logger.exception("Job %s failed", job.pk)
-        return {**latest, "state": Job.State.FAILED, "error": _explanation(error)}
-    return {**latest, "state": Job.State.DONE, "result": result}
-
-
-def _explanation(error: Exception) -> str:
-    no_room_for_files = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-    if no_room_for_files or getattr(error.__cause__, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
-        return "The server's disk is full. Try again when some space has been freed."
-    return "Something went wrong on the server, and the cause is in its log. It is safe to try again."
+        fault = fault_behind(error)
+        return latest | failure(job, fault.message if fault else _SERVERS_FAULT, may_pass=True)
+    return {**latest, "state": Job.State.DONE, "result": result, "is_cancelled": False}
 
 
 def sweep() -> None:
     """Send again the jobs whose message or worker was lost."""
-    live = (Job.State.QUEUED, Job.State.RUNNING)
-    for job in Job.objects.filter(state__in=live, lease_until__lt=timezone.now()):
+    for job in Job.objects.filter(state__in=LIVE, lease_until__lt=timezone.now()):
         if job.pk in _running_here:
             continue
         unchanged = Job.objects.filter(pk=job.pk, state=job.state, lease_until=job.lease_until)
-        if unchanged.update(state=Job.State.QUEUED, lease_until=_lease_end()):
+        if unchanged.update(state=Job.State.QUEUED, lease_until=lease_end()):
             _send(job)
 
 
 def start_sweeping() -> None:
-    def forever() -> None:
-        while True:
-            try:
-                sweep()
-            except Exception:
-                logger.exception("The sweep for lost jobs failed")
-                connection.close()
-            time.sleep(settings.WORKUP_JOB_LEASE_SECONDS / 6)
+    def chore() -> None:
+        pulse = [WorkerPulse(pk=1, seen_at=timezone.now())]
+        WorkerPulse.objects.bulk_create(
+            pulse, update_conflicts=True, unique_fields=["id"], update_fields=["seen_at"]
+        )
+        sweep()
 
-    threading.Thread(target=forever, name="job-sweep", daemon=True).start()
+    repeat(chore, every=settings.WORKUP_JOB_LEASE_SECONDS / 6, name="job-sweep")
 
 
 def _send(job: Job) -> None:
     current_app.send_task(job.task, args=[job.pk])
 
 
-def _lease_end() -> datetime:
+def lease_end() -> datetime:
     return timezone.now() + timedelta(seconds=settings.WORKUP_JOB_LEASE_SECONDS)
 
 
 @contextmanager
-def _heartbeat(mine: QuerySet[Job], latest: dict[str, object]) -> Iterator[None]:
+def _heartbeat(mine: QuerySet[Job], latest: dict[str, object], unwanted: threading.Event) -> Iterator[None]:
     """Write progress and renew the lease from a thread, so that a slow step does not look dead."""
     ended = threading.Event()
-    thread = threading.Thread(target=_beat, args=(mine, latest, ended), daemon=True)
+    thread = threading.Thread(target=_beat, args=(mine, latest, ended, unwanted), daemon=True)
     thread.start()
     try:
         yield
@@ -198,10 +218,15 @@ def _heartbeat(mine: QuerySet[Job], latest: dict[str, object]) -> Iterator[None]
         thread.join()
 
 
-def _beat(mine: QuerySet[Job], latest: dict[str, object], ended: threading.Event) -> None:
+def _beat(
+    mine: QuerySet[Job], latest: dict[str, object], ended: threading.Event, unwanted: threading.Event
+) -> None:
     while not ended.wait(min(0.4, settings.WORKUP_JOB_LEASE_SECONDS / 3)):
         try:
-            mine.update(lease_until=_lease_end(), **dict(latest))
+            mine.update(lease_until=lease_end(), **dict(latest))
+            # Cancelled, or taken over by another worker.
+            if not mine.filter(is_cancelled=False).exists():
+                unwanted.set()
         except DatabaseError:
             logger.warning("Could not renew a job's lease", exc_info=True)
             connection.close()

@@ -73,6 +73,17 @@ def set_roles(member: Member, roles: Iterable[str], *, by: Member) -> None:
         audit.record(member.project, by, "member.changed", summary)
 
 
+def require_second_factor(project: Project, is_required: bool, *, by: Member) -> None:
+    if is_required and not (by.user and by.user.has_second_factor):
+        raise InputError("Set up two-step sign-in on your own account page first.")
+    with writing(project):
+        changed = Project.objects.filter(pk=project.pk, requires_second_factor=not is_required)
+        if changed.update(requires_second_factor=is_required):
+            summary = f"Made two-step sign-in {'required' if is_required else 'optional'}"
+            audit.record(project, by, "sign_in.changed", summary)
+    project.requires_second_factor = is_required
+
+
 def ordered(roles: Iterable[str]) -> list[str]:
     given = set(roles)
     return [role for role in Role.values if role in given]

@@ -2,8 +2,10 @@ from functools import cached_property
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
+from django.utils import timezone
 
 from projects.append_only import AppendOnly
+from projects.secrets import secret_hash
 from scoring.protocol import ProtocolSettings
 
 
@@ -12,15 +14,61 @@ class User(AbstractUser):
     is_owner = models.BooleanField(default=False, help_text="Leads the projects that commands create.")
     is_demo = models.BooleanField(default=False)
     wants_reminders = models.BooleanField(default=True)
+    totp_secret = models.CharField(max_length=32, blank=True)
+    # The half minute of the last code that was accepted, so that none works twice.
+    totp_last_step = models.PositiveBigIntegerField(default=0)
 
     def __str__(self) -> str:
         return self.name or self.username
+
+    @property
+    def has_second_factor(self) -> bool:
+        return bool(self.totp_secret)
+
+    def get_session_auth_hash(self) -> str:
+        """A change of second factor ends the person's other sessions, as a change of password does."""
+        usual = super().get_session_auth_hash()
+        return secret_hash(usual + self.totp_secret) if self.has_second_factor else usual
+
+
+class RecoveryCode(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="recovery_codes")
+    secret_hash = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return f"Recovery code {self.pk}"
+
+
+class OutsideIdentity(models.Model):
+    """Who a person is to an OpenID Connect provider."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="identities")
+    issuer = models.CharField(max_length=500)
+    subject = models.CharField(max_length=255)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_account_per_identity")]
+
+    def __str__(self) -> str:
+        return self.subject
+
+
+class SignInAttempt(models.Model):
+    """One that failed, or has not ended. Both texts are hashes, since people mistype passwords as names."""
+
+    account = models.CharField(max_length=64)
+    address = models.CharField(max_length=64)
+    created_at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    def __str__(self) -> str:
+        return f"Attempt {self.pk}"
 
 
 class Project(models.Model):
     slug = models.SlugField(unique=True, max_length=60)
     name = models.CharField(max_length=150)
     is_synthetic = models.BooleanField(default=False)
+    requires_second_factor = models.BooleanField(default=False)
     # Rises whenever cases, runs or the protocol change, so that review knows when to catch up.
     change_count = models.PositiveBigIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -100,11 +148,20 @@ class ApiToken(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     name = models.CharField(max_length=100)
     secret_hash = models.CharField(max_length=64, unique=True)
+    # Empty for all of its owner's projects.
+    project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="+")
+    is_read_only = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
+    # Empty for a token from before tokens expired.
+    expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
 
 
 class Protocol(AppendOnly):
@@ -128,14 +185,38 @@ class Protocol(AppendOnly):
 
 
 class AuditEvent(AppendOnly):
+    """A link of the project's chain. `audit_chain` explains the hashes."""
+
+    created_at = models.DateTimeField(default=timezone.now)
     project = models.ForeignKey(Project, models.PROTECT, related_name="events")
     # Empty for a command run on the server.
     actor = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    actor_name = models.CharField(max_length=150, blank=True)
     action = models.CharField(max_length=40)
     summary = models.TextField()
+    number = models.PositiveBigIntegerField()
+    salt = models.CharField(max_length=32)
+    summary_hash = models.CharField(max_length=64)
+    rewrites = models.JSONField(default=dict)
+    previous = models.CharField(max_length=64, blank=True)
+    hash = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "number"], name="one_event_per_number")]
 
     def __str__(self) -> str:
         return self.summary
+
+
+class AuditHead(models.Model):
+    """The last entry of a project's chain, so that entries cut off its end are missed."""
+
+    project = models.OneToOneField(Project, models.PROTECT, primary_key=True, related_name="+")
+    number = models.PositiveBigIntegerField(default=0)
+    hash = models.CharField(max_length=64, blank=True)
+
+    def __str__(self) -> str:
+        return self.hash
 
 
 class Job(models.Model):
@@ -158,6 +239,11 @@ class Job(models.Model):
     result = models.JSONField(null=True)
     error = models.TextField(blank=True)
     attempts = models.PositiveIntegerField(default=0)
+    attempts_before_retry = models.PositiveIntegerField(default=0)
+    # It ends as failed, since programs that wait for a job know only two endings.
+    is_cancelled = models.BooleanField(default=False)
+    # Until when a failed job can be tried again. Its upload is kept that long.
+    retry_until = models.DateTimeField(null=True)
     lease_until = models.DateTimeField()
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -170,3 +256,16 @@ class Job(models.Model):
     @property
     def has_ended(self) -> bool:
         return self.state in (self.State.DONE, self.State.FAILED)
+
+    @property
+    def can_be_retried(self) -> bool:
+        return self.retry_until is not None and self.retry_until > timezone.now()
+
+
+class WorkerPulse(models.Model):
+    """One row, which every worker keeps fresh."""
+
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.seen_at.isoformat()

@@ -1,23 +1,37 @@
-"""API tokens. A token acts as its owner, with the roles that they hold at the time."""
+"""API tokens. A token acts as its owner, with the roles that they hold at the time, within its scope."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.http import Http404
 from django.utils import timezone
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import TokenAuthentication
-from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
 
 from projects import audit
-from projects.models import ApiToken, User
+from projects.models import ApiToken, Project, User
 from projects.secrets import new_secret, secret_hash
+
+USUAL_DAYS = 90
 
 
 @transaction.atomic
-def create_token(user: User, name: str) -> str:
+def create_token(
+    user: User, name: str, *, project: Project | None = None, read_only: bool = False, days: int = USUAL_DAYS
+) -> str:
     secret = f"wk_{new_secret()}"
-    user.tokens.create(name=name, secret_hash=secret_hash(secret))
-    _record(user, "token.created", f"Created the API token “{name}”")
+    token = user.tokens.create(
+        name=name,
+        secret_hash=secret_hash(secret),
+        project=project,
+        is_read_only=read_only,
+        expires_at=timezone.now() + timedelta(days=days),
+    )
+    _record(token, "token.created", f"Created the API token “{name}”")
     return secret
 
 
@@ -25,23 +39,49 @@ def create_token(user: User, name: str) -> str:
 def revoke_token(token: ApiToken) -> None:
     token.revoked_at = timezone.now()
     token.save(update_fields=["revoked_at"])
-    _record(token.user, "token.revoked", f"Revoked the API token “{token}”")
+    _record(token, "token.revoked", f"Revoked the API token “{token}”")
 
 
-def _record(user: User, action: str, summary: str) -> None:
-    for member in user.memberships.select_related("project"):
-        if member.roles:
-            audit.record(member.project, member, action, summary)
+def _record(token: ApiToken, action: str, summary: str) -> None:
+    if token.project:
+        audit.record(token.project, token.project.members.get(user=token.user), action, summary)
+    else:
+        audit.record_in_projects_of(token.user, action, summary)
+
+
+def only_project_of(request: Request) -> Project | None:
+    return request.auth.project if isinstance(request.auth, ApiToken) else None
 
 
 class BearerAuthentication(TokenAuthentication):
     keyword = "Bearer"
 
+    def authenticate(self, request: Request) -> tuple[User, ApiToken] | None:
+        found: tuple[User, ApiToken] | None = super().authenticate(request)
+        if found:
+            _check_scope(found[1], request)
+        return found
+
     def authenticate_credentials(self, key: str) -> tuple[User, ApiToken]:
-        live = ApiToken.objects.filter(revoked_at=None, user__is_active=True).select_related("user")
-        if token := live.filter(secret_hash=secret_hash(key)).first():
-            return token.user, token
-        raise AuthenticationFailed("This token is unknown or revoked. Create one on your account page.")
+        live = ApiToken.objects.filter(revoked_at=None, user__is_active=True)
+        token = live.select_related("user", "project").filter(secret_hash=secret_hash(key)).first()
+        if not token:
+            raise AuthenticationFailed("This token is unknown or revoked. Create one on your account page.")
+        if token.has_expired:
+            raise AuthenticationFailed(f"This token expired on {token.expires_at:%Y-%m-%d}. Get a new one.")
+        return token.user, token
+
+
+def _check_scope(token: ApiToken, request: Request) -> None:
+    slug = (request.parser_context or {}).get("kwargs", {}).get("slug")
+    if token.project and slug and slug != token.project.slug:
+        raise Http404
+    if request.method in SAFE_METHODS:
+        return
+    if token.is_read_only:
+        raise PermissionDenied("This token can only read. Create one that can make changes.")
+    if token.project and not slug:
+        raise PermissionDenied(f"This token can make changes only in the project {token.project.slug}.")
 
 
 class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]

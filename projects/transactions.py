@@ -1,7 +1,9 @@
 """Transactions that behave alike on SQLite and PostgreSQL."""
 
+import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from django.db import connection, transaction
 from django.db.backends.sqlite3.base import DatabaseWrapper as SQLite
@@ -13,9 +15,32 @@ from projects.models import Project
 @contextmanager
 def writing(project: Project) -> Iterator[None]:
     """One writer at a time for this project. Keep the block short: on SQLite everyone waits."""
-    with transaction.atomic():
-        Project.objects.select_for_update(no_key=True).values_list("pk").get(pk=project.pk)
+    with _in_turn(), transaction.atomic():
+        lock(project)
         yield
+
+
+@contextmanager
+def _in_turn() -> Iterator[None]:
+    """SQLite makes a writer poll, up to 100 ms apart, so a busy one can starve the rest. Here they queue.
+
+    Whoever holds the door is next, so the writer who has just finished cannot slip back in first.
+    """
+    if connection.vendor != SQLite.vendor or connection.in_atomic_block:
+        yield
+        return
+    database = connection.settings_dict["NAME"]
+    with Path(f"{database}-turn.lock").open("a") as turn:
+        with Path(f"{database}-door.lock").open("a") as door:
+            fcntl.flock(door, fcntl.LOCK_EX)
+            fcntl.flock(turn, fcntl.LOCK_EX)
+        yield
+
+
+def lock(project: Project) -> None:
+    """Until this transaction ends. Take several in the order of their keys. On SQLite it is held already."""
+    if connection.vendor != SQLite.vendor:
+        Project.objects.select_for_update(no_key=True).values_list("pk").get(pk=project.pk)
 
 
 @contextmanager

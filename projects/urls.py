@@ -1,26 +1,29 @@
 from django.contrib.auth import views as auth
-from django.urls import path, reverse_lazy
+from django.urls import path
 
-from projects import api
-from projects.views import accounts, project, team
+from projects import api, api_audit
+from projects.views import accounts, audit, jobs, project, provider, signing_in, team, two_step
 
 urlpatterns = [
-    path("sign-in/", auth.LoginView.as_view(template_name="projects/sign_in.html"), name="sign-in"),
+    path("sign-in/", signing_in.sign_in, name="sign-in"),
+    path("sign-in/code/", signing_in.sign_in_code, name="sign-in-code"),
+    path("sign-in/oidc/", provider.start, name="oidc"),
+    path("sign-in/oidc/callback/", provider.callback, name="oidc-callback"),
     path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
     path("join/<str:secret>/", accounts.join, name="join"),
     path("account/", accounts.account, name="account"),
-    path(
-        "account/password/",
-        auth.PasswordChangeView.as_view(
-            template_name="projects/password.html", success_url=reverse_lazy("account")
-        ),
-        name="password",
-    ),
+    path("account/password/", signing_in.change_password, name="password"),
+    path("account/two-step/", two_step.two_step, name="two-step"),
+    path("account/oidc/disconnect/", provider.disconnect, name="oidc-disconnect"),
     path("account/tokens/<int:token_id>/revoke/", accounts.revoke_token, name="revoke-token"),
     path("projects/new/", project.new_project, name="new-project"),
     path("p/<slug:slug>/protocol/", project.protocol, name="protocol"),
-    path("p/<slug:slug>/audit/", project.audit_trail, name="audit"),
-    path("p/<slug:slug>/jobs/<int:job_id>/", project.job, name="job"),
+    path("p/<slug:slug>/audit/", audit.audit_trail, name="audit"),
+    path("p/<slug:slug>/jobs/<int:job_id>/", jobs.job, name="job"),
+    path("p/<slug:slug>/jobs/", jobs.job_list, name="jobs"),
+    path("p/<slug:slug>/jobs/<int:job_id>/cancel/", jobs.act_on_job, {"action": "cancel"}, name="cancel-job"),
+    path("p/<slug:slug>/jobs/<int:job_id>/retry/", jobs.act_on_job, {"action": "retry"}, name="retry-job"),
+    path("p/<slug:slug>/team/two-step/", team.require_second_factor, name="require-two-step"),
     path("p/<slug:slug>/team/", team.team, name="team"),
     path("p/<slug:slug>/team/<int:number>/roles/", team.set_roles, name="set-roles"),
     path("p/<slug:slug>/team/<int:number>/invite/", team.invite_member, name="invite-member"),
@@ -29,4 +32,17 @@ urlpatterns = [
     ),
     path("api/v1/projects/", api.Projects.as_view(), name="api-projects"),
     path("api/v1/projects/<slug:slug>/jobs/<int:job_id>/", api.JobDetail.as_view(), name="api-job"),
+    path("api/v1/projects/<slug:slug>/jobs/", api.Jobs.as_view(), name="api-jobs"),
+    path(
+        "api/v1/projects/<slug:slug>/jobs/<int:job_id>/cancel/",
+        api.CancelJob.as_view(),
+        name="api-cancel-job",
+    ),
+    path(
+        "api/v1/projects/<slug:slug>/jobs/<int:job_id>/retry/", api.RetryJob.as_view(), name="api-retry-job"
+    ),
+    path("api/v1/projects/<slug:slug>/audit/", api_audit.AuditTrail.as_view(), name="api-audit"),
+    path(
+        "api/v1/projects/<slug:slug>/audit/verify/", api_audit.VerifyAudit.as_view(), name="api-verify-audit"
+    ),
 ]

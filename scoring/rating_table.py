@@ -14,7 +14,7 @@ NOT_RATED = -1
 _GROUPS_PER_BLOCK = 512
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Item:
     """One question. A reader who did not answer is absent from `ratings`; None is a value like any other."""
 

@@ -7,7 +7,7 @@ import pytest
 from django.core.management import call_command
 from hypothesis import HealthCheck, settings
 
-from tests import factories, homes
+from tests import factories, homes, on_postgresql
 
 settings.register_profile(
     "seeded",
@@ -25,6 +25,16 @@ SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 def pytest_configure(config):
     # The workers inherit it from the first process, whose data folder is removed last.
     os.environ.setdefault(homes.ORIGINALS, str(Path(os.environ["WORKUP_HOME"], "originals")))
+
+
+def pytest_collection_modifyitems(config, items):
+    """On PostgreSQL, only the tests that use this process's database."""
+    if os.environ.get(on_postgresql.SERVER):
+        items[:] = filter(_uses_database, items)
+
+
+def _uses_database(item):
+    return {"db", "transactional_db"}.intersection(item.fixturenames) or item.get_closest_marker("django_db")
 
 
 @pytest.fixture(scope="session")

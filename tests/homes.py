@@ -15,7 +15,7 @@ _SEED_DEMO = "from workup.demo.seeding import seed_demo; seed_demo(lambda *progr
 
 def empty_home(folder):
     """A migrated data folder inside this one."""
-    return _copy("empty", ("migrate", "--skip-checks"), folder)
+    return _copy("empty", ("shell", "--no-imports", "-c", "pass"), folder)
 
 
 def demo_home(folder):

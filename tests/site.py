@@ -25,10 +25,10 @@ def environment(home, **more):
     return inherited | {"WORKUP_HOME": str(home)} | more
 
 
-def workup(home, *arguments, program=WORKUP, cwd=None):
+def workup(home, *arguments, program=WORKUP, cwd=None, **variables):
     command = [*program, *map(str, arguments)]
     return subprocess.run(
-        command, env=environment(home), cwd=cwd, capture_output=True, text=True, timeout=300
+        command, env=environment(home, **variables), cwd=cwd, capture_output=True, text=True, timeout=300
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 import uuid
+from copy import deepcopy
 from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,6 +10,7 @@ from uuid import uuid4
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 from django.utils import timezone
@@ -32,9 +34,29 @@ MANAGERS = {LEAD, CURATOR}
 PHYSICIANS = {READER, ADJUDICATOR}
 PEOPLE = MANAGERS | PHYSICIANS
 
-PUBLIC = {"healthz", "sign-in", "sign-out", "join", "demo-sign-in"}
+PUBLIC = {
+    "healthz",
+    "readyz",
+    "sign-in",
+    "sign-in-code",
+    "oidc",
+    "oidc-callback",
+    "sign-out",
+    "join",
+    "demo-sign-in",
+}
 # These belong to an account, and not to a project.
-SIGNED_IN = {"home", "account", "password", "revoke-token", "new-project", "api-schema", "api-projects"}
+SIGNED_IN = {
+    "home",
+    "account",
+    "password",
+    "two-step",
+    "oidc-disconnect",
+    "revoke-token",
+    "new-project",
+    "api-schema",
+    "api-projects",
+}
 IN_PROJECT = {
     "project": ("GET", PEOPLE),
     "image": ("GET", PEOPLE),
@@ -61,6 +83,15 @@ IN_PROJECT = {
     "purge": ("GET", {LEAD}),
     "api-purge": ("GET", {LEAD}),
     "job": ("GET", MANAGERS),
+    "jobs": ("GET", MANAGERS),
+    "cancel-job": ("POST", MANAGERS),
+    "retry-job": ("POST", MANAGERS),
+    "api-jobs": ("GET", MANAGERS),
+    "api-cancel-job": ("POST", MANAGERS),
+    "api-retry-job": ("POST", MANAGERS),
+    "api-audit": ("GET", {LEAD}),
+    "api-verify-audit": ("GET", {LEAD}),
+    "require-two-step": ("POST", {LEAD}),
     "imports": ("GET", MANAGERS),
     "progress": ("GET", MANAGERS),
     "progress-statistics": ("GET", MANAGERS),
@@ -208,6 +239,31 @@ def furnish(team):
     )
 
 
+@pytest.fixture(scope="module")
+def furnished(django_db_setup, django_db_blocker, tmp_path_factory):
+    """Made once, in a transaction around those of the tests, as Django's `setUpTestData` does."""
+    folder, outer = tmp_path_factory.mktemp("access"), transaction.atomic()
+    with django_db_blocker.unblock():
+        outer.__enter__()
+        world = furnish(factories.Team.create(folder))
+        elsewhere = factories.Team.create(folder, "elsewhere", [factories.case_entry("other")])
+        world.outsider = factories.member(elsewhere.project, "Outsider", *Role)
+    yield world
+    with django_db_blocker.unblock():
+        transaction.set_rollback(True)
+        outer.__exit__(None, None, None)
+
+
+@pytest.fixture
+def world(furnished, db):
+    return deepcopy(furnished)
+
+
+@pytest.fixture
+def team(world):
+    return world.team
+
+
 def played_run(name, team, owner):
     """An agent's run, or a baseline of the owner's whose first turn has pictures."""
     run = {"model": uuid4().hex, "setting": "all-images-at-once"}
@@ -279,11 +335,9 @@ def asks_to_sign_in(response):
 
 
 @pytest.mark.parametrize("name", IN_PROJECT)
-def test_a_route_answers_only_to_its_roles(name, team, tmp_path):
-    world = furnish(team)
+def test_a_route_answers_only_to_its_roles(name, team, world):
     method, allowed = IN_PROJECT[name]
-    elsewhere = factories.Team.create(tmp_path, "elsewhere")
-    outsider = factories.member(elsewhere.project, "Outsider", *Role)
+    outsider = world.outsider
     removed = factories.member(team.project, "Removed", *Role)
     url_of_removed = address(name, world, removed)
     set_roles(removed, [], by=team.lead)
@@ -338,12 +392,14 @@ def test_a_route_answers_only_to_its_roles(name, team, tmp_path):
         "baseline-room",
         "baseline-image",
         "export-run",
+        "cancel-job",
+        "retry-job",
+        "api-cancel-job",
+        "api-retry-job",
     ],
 )
-def test_ones_own_project_does_not_open_anothers_objects(name, team, tmp_path):
-    world = furnish(team)
-    elsewhere = factories.Team.create(tmp_path, "elsewhere", [factories.case_entry("other")])
-    outsider = factories.member(elsewhere.project, "Outsider", *PEOPLE)
+def test_ones_own_project_does_not_open_anothers_objects(name, team, world):
+    outsider = factories.member(world.outsider.project, "Outsider", *PEOPLE)
     url = address(name, world, team.first, slug="elsewhere")
     assert request(outsider.user, IN_PROJECT[name][0], url).status_code == 404
 
@@ -351,8 +407,8 @@ def test_ones_own_project_does_not_open_anothers_objects(name, team, tmp_path):
 @pytest.mark.parametrize(
     "name", ["read", "draft", "submit", "leave", "impression", "job", "api-job", "import-preview"]
 )
-def test_a_colleagues_read_or_job_is_not_found(name, team):
-    url = address(name, furnish(team), team.first)
+def test_a_colleagues_read_or_job_is_not_found(name, team, world):
+    url = address(name, world, team.first)
     colleague = factories.member(team.project, "Colleague", *PEOPLE)
     assert request(colleague.user, IN_PROJECT[name][0], url).status_code == 404
 

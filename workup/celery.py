@@ -1,5 +1,6 @@
 """The Celery application."""
 
+import logging
 import os
 import warnings
 
@@ -10,7 +11,7 @@ from kombu.transport import TRANSPORT_ALIASES
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "workup.settings")
 # Containers run as root. The danger that Celery warns of is pickled messages, and this app takes only JSON.
 warnings.filterwarnings("ignore", category=SecurityWarning)
-TRANSPORT_ALIASES["filesystem"] = "workup.broker:Transport"
+TRANSPORT_ALIASES["filesystem"] = "workup.backends.folder_queue:Transport"
 
 app = Celery("workup")
 app.config_from_object("django.conf:settings", namespace="CELERY")
@@ -20,14 +21,13 @@ app.set_default()
 
 
 @signals.worker_ready.connect
-def _resume_lost_jobs(**_: object) -> None:
-    from projects.jobs import start_sweeping
+def _start_chores(**_: object) -> None:
+    from workup.chores import start_chores
 
-    start_sweeping()
+    start_chores()
 
 
-@signals.worker_ready.connect
-def _send_reminders(**_: object) -> None:
-    from adjudication.review.reminders import start_reminding
-
-    start_reminding()
+@signals.setup_logging.connect
+def _keep_djangos_logging(**_: object) -> None:
+    """Celery would log in its own format, with the texts of errors, if nothing listened to this."""
+    logging.captureWarnings(True)

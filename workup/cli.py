@@ -50,6 +50,8 @@ def _run(arguments: list[str]) -> None:
 
 
 def _database_message(error: Exception) -> str:
+    from django.db import OperationalError
+
     from workup.home import home
 
     # Django wraps the driver's error. The low byte is SQLite's primary result code.
@@ -64,6 +66,8 @@ def _database_message(error: Exception) -> str:
         sqlite3.SQLITE_CANTOPEN: "Check that you can write to it and to its folder.",
         sqlite3.SQLITE_READONLY: "Check that you can write to it and to its folder.",
     }.get(code, "Add --traceback to see where.")
+    if isinstance(error, OperationalError) and not code:
+        remedy = "Check that its server is running and has disk space, and that the address is right."
     place = "that DATABASE_URL names" if os.environ.get("DATABASE_URL") else f"in {home()}"
     return f"The database {place} failed: {' '.join(str(error).split())}. {remedy}"
 

@@ -6,13 +6,13 @@ from importlib.metadata import PackageNotFoundError, version
 
 import django
 from django.conf import settings
-from django.core.management import ManagementUtility, call_command
+from django.core.management import ManagementUtility
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
 
 from scoring.errors import InputError
-from workup import home
-from workup.backups.embedded import database_file
+from workup import environment, home
+from workup.migrating import migrate_if_needed
 from workup.overview import overview
 
 # `restore` takes the folder for itself, once it has checked the archive.
@@ -25,9 +25,6 @@ def dispatch(arguments: list[str]) -> None:
     if name in ("version", "--version"):
         sys.stdout.write(f"Workup {_version()}\n")
         return
-    if name in ("backup", "restore") and not {"-h", "--help"}.intersection(rest):
-        # Before Django loads, which would first ask for another database's driver.
-        database_file()
     django.setup()
     utility = ManagementUtility(["workup", *arguments])
     if name in ("-h", "--help") or (name == "help" and rest in ([], ["-h"], ["--help"])):
@@ -64,18 +61,16 @@ def _prepare_home(name: str, held: ExitStack) -> None:
             f"Cannot use {home.home()}: {error.strerror}. Set WORKUP_HOME to a folder that you can write to."
         ) from None
     # On first use the settings were read before the key existed.
-    settings.SECRET_KEY = home.stored_secret_key()
+    settings.SECRET_KEY = environment.secret_key() or home.stored_secret_key()
     # A backup taken just after an upgrade must hold the data as it was before.
-    if name not in _WITHOUT_MIGRATING and not (name == "backup" and database_file().exists()):
-        _migrate_if_needed()
+    if name not in _WITHOUT_MIGRATING and not (
+        name == "backup" and MigrationRecorder(connection).has_table()
+    ):
+        migrate_if_needed()
         # Imported only now that Django's models are loaded.
-        from adjudication.releases.purging.owed import finish_purges
+        from adjudication.releases.models import OwedDeletion
 
-        finish_purges()
+        if OwedDeletion.objects.exists():
+            from adjudication.releases.purging.owed import finish_purges
 
-
-def _migrate_if_needed() -> None:
-    with home.setup_lock():
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, skip_checks=True)
+            finish_purges()

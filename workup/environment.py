@@ -3,7 +3,9 @@
 import os
 import re
 import warnings
+from importlib.util import find_spec
 from typing import Any
+from urllib.parse import parse_qsl, unquote
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
@@ -72,4 +74,94 @@ def database() -> dict[str, Any] | None:
         raise ImproperlyConfigured(
             "DATABASE_URL is not a database's address. Correct it, or unset it to use the embedded database."
         )
+    if given["ENGINE"] == "django.db.backends.postgresql":
+        _require_extra("DATABASE_URL", "postgresql", "psycopg", "psycopg2")
+        given["ENGINE"] = "workup.backends.postgresql"
+        given["OPTIONS"] = {"connect_timeout": 5, **given.get("OPTIONS", {})}
     return given
+
+
+def broker() -> str:
+    text = os.environ.get("CELERY_BROKER_URL", "").strip()
+    if text.startswith("redis"):
+        _require_extra("CELERY_BROKER_URL", "redis", "redis")
+    return text
+
+
+def bucket() -> dict[str, Any] | None:
+    """The options of django-storages that WORKUP_STORAGE_URL gives, if it is set."""
+    text = os.environ.get("WORKUP_STORAGE_URL", "").strip()
+    if not text:
+        return None
+    match = re.fullmatch(r"s3://(?:([^:@/]+):([^@]+)@)?([A-Za-z0-9._-]+)(/[^?]*)?(?:\?(.*))?", text)
+    query = dict(parse_qsl(match[5] or "")) if match else {}
+    if not match or not query.keys() <= {"endpoint_url", "region"} or ".." in (match[4] or ""):
+        raise ImproperlyConfigured(
+            "WORKUP_STORAGE_URL is not a bucket's address. Give one such as "
+            "s3://KEY:SECRET@BUCKET/PREFIX?endpoint_url=https://HOST&region=REGION, or unset it."
+        )
+    _require_extra("WORKUP_STORAGE_URL", "s3", "storages")
+    key, secret, name, prefix = (unquote(part) for part in match.groups("")[:4])
+    options = {
+        "access_key": key,
+        "secret_key": secret,
+        "bucket_name": name,
+        "location": prefix.strip("/"),
+        "endpoint_url": query.get("endpoint_url"),
+        "region_name": query.get("region"),
+    }
+    # What is left out comes from boto3's own variables and files.
+    return {option: value for option, value in options.items() if value}
+
+
+def oidc_provider() -> dict[str, str]:
+    given = {
+        part: os.environ.get(f"WORKUP_OIDC_{part.upper()}", "").strip()
+        for part in ("issuer", "client_id", "client_secret")
+    }
+    if not any(given.values()):
+        return {}
+    if missing := [part for part, value in given.items() if not value]:
+        raise ImproperlyConfigured(
+            f"Signing in through a provider also needs WORKUP_OIDC_{missing[0].upper()}."
+        )
+    if not re.fullmatch(
+        r"(https://[^\s/?#]+|http://(127\.0\.0\.1|localhost)(:\d+)?)(/[^\s?#]*)?", given["issuer"]
+    ):
+        raise ImproperlyConfigured("WORKUP_OIDC_ISSUER is not an https address. Give the provider's issuer.")
+    return given | {"name": os.environ.get("WORKUP_OIDC_NAME", "").strip() or "your organisation"}
+
+
+def host() -> str:
+    text = os.environ.get("WORKUP_HOST", "").strip() or "127.0.0.1"
+    if text not in ("127.0.0.1", "0.0.0.0"):
+        raise ImproperlyConfigured(f"WORKUP_HOST is {text!r}. Give 127.0.0.1 or, in a container, 0.0.0.0.")
+    return text
+
+
+def secret_key() -> str:
+    text = os.environ.get("WORKUP_SECRET_KEY", "").strip()
+    if text and (len(text) < 50 or len(set(text)) < 5):
+        raise ImproperlyConfigured("WORKUP_SECRET_KEY is too short. Give at least 50 random characters.")
+    return text
+
+
+def log_level() -> str:
+    text = os.environ.get("WORKUP_LOG_LEVEL", "").strip() or "warning"
+    if text.lower() not in ("info", "warning", "error"):
+        raise ImproperlyConfigured(f"WORKUP_LOG_LEVEL is {text!r}. Give info, warning or error.")
+    return text.upper()
+
+
+def whole_number(name: str, default: int, least: int, most: int) -> int:
+    text = os.environ.get(name, "").strip() or str(default)
+    if not (re.fullmatch(r"[0-9]{1,12}", text) and least <= int(text) <= most):
+        raise ImproperlyConfigured(f"{name} is {text!r}. Give a whole number from {least} to {most}.")
+    return int(text)
+
+
+def _require_extra(variable: str, extra: str, *modules: str) -> None:
+    if not any(map(find_spec, modules)):
+        raise ImproperlyConfigured(
+            f"{variable} needs Workup's extra `{extra}`. In its source folder: pip install '.[{extra}]'"
+        )

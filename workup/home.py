@@ -11,6 +11,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from projects.stored_files import UNFINISHED
+
 DATABASE = "workup.sqlite3"
 SECRET_KEY = "secret-key"
 FILES = "files"
@@ -32,15 +34,18 @@ def setup_lock() -> FileLock:
     return FileLock(home() / "setup.lock")
 
 
-def serving_lock() -> FileLock:
-    """Held while `workup up` runs. It raises Timeout at once if taken."""
-    return FileLock(home() / "up.lock", blocking=False)
+@contextmanager
+def serving() -> Iterator[None]:
+    """Held while `workup up` runs. Raises BlockingIOError if another does."""
+    with _lock_file("up.lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
 
 
 @contextmanager
 def in_use(*, tidy: bool = False) -> Iterator[None]:
     """Shared by all running commands. With ``tidy``, one that is alone first clears what killed ones left."""
-    with _usage_lock() as lock:
+    with _lock_file("in-use.lock") as lock:
         if tidy:
             with suppress(BlockingIOError):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -52,21 +57,24 @@ def in_use(*, tidy: bool = False) -> Iterator[None]:
 @contextmanager
 def alone() -> Iterator[None]:
     """Keeps every other command waiting. Raises BlockingIOError if one is running."""
-    with _usage_lock() as lock:
+    with _lock_file("in-use.lock") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         yield
 
 
 @contextmanager
-def _usage_lock() -> Iterator[int]:
+def _lock_file(name: str) -> Iterator[int]:
     home().mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (home() / "in-use.lock").open("a+") as file:
+    with (home() / name).open("a+") as file:
+        # So that `up` still holds it after handing its process over to the supervisor.
+        os.set_inheritable(file.fileno(), True)
         yield file.fileno()
 
 
 def _clear_leftovers() -> None:
     # The worker writes these again, and cannot start if a power cut left one empty.
     shutil.rmtree(home() / QUEUE_BINDINGS, ignore_errors=True)
+    shutil.rmtree(home() / FILES / UNFINISHED, ignore_errors=True)
     for path in (home() / SCRATCH).glob("*"):
         if not _LEFTOVER.fullmatch(path.name):
             continue

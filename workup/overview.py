@@ -6,15 +6,15 @@ from django.apps import apps
 from django.core.management import get_commands, load_command_class
 
 from workup.home import home
+from workup.logs import OWN_PACKAGES
 
-_OWN_PACKAGES = ("workup", "adjudication", "cases", "projects")
 _ALSO_SHOWN = {"changepassword": "Set a new password for a user who has forgotten theirs."}
 
 
 def overview() -> str:
     commands = get_commands()
     # From the lowest app upward, which is the order in which data flows.
-    own_apps = [app.name for app in apps.get_app_configs() if app.name.startswith(_OWN_PACKAGES)][::-1]
+    own_apps = [app.name for app in apps.get_app_configs() if app.name.startswith(OWN_PACKAGES)][::-1]
     summaries = {
         name: load_command_class(app, name).help
         for app in own_apps

@@ -9,24 +9,31 @@ from urllib.parse import quote
 from django.conf import settings
 from django.db import connection
 
+from workup.environment import whole_number
 from workup.supervisor import Program
 
-HOST = "127.0.0.1"
 
-
-def web_server(port: int) -> Program:
-    options = f"--interface wsgi --host {HOST} --port {port} --blocking-threads 8 --no-ws --log-level error"
+def web_server(host: str, port: int) -> Program:
+    processes = whole_number("WORKUP_WEB_PROCESSES", 1, 1, 64)
+    options = f"--interface wsgi --host {host} --port {port} --blocking-threads 8 --no-ws --log-level error"
+    if processes > 1:
+        # The others then go on serving when one dies.
+        options += f" --workers {processes} --respawn-failed-workers"
     return _python_program("web server", f"granian {options} workup.wsgi:application")
 
 
-def worker() -> Program:
+def workers() -> list[Program]:
+    return [_worker()] * whole_number("WORKUP_WORKERS", 1, 0, 64)
+
+
+def _worker() -> Program:
     # Threads, because an open SQLite connection must not cross a fork.
     options = "--pool threads --concurrency 2 --without-gossip --without-mingle --without-heartbeat"
     program = _python_program("worker", f"celery --quiet --app workup.celery worker {options}")
     # Django's checks would load every page's code, which the worker never runs.
     environment = {**program.environment, "CELERY_SKIP_CHECKS": "1"}
     # Celery's log goes to standard error. Its standard output has only greetings and farewells.
-    return replace(program, environment=environment, shows_stdout=False)
+    return replace(program, environment=environment, shows_stdout=False, gives_way=True)
 
 
 def _python_program(name: str, arguments: str) -> Program:

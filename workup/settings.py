@@ -1,13 +1,12 @@
 """Django's settings. Everything that an operator may change comes from the environment."""
 
-import os
 import secrets
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import django_stubs_ext
 
-from workup import environment, home
+from workup import environment, home, logs
 
 # Lets generic classes be subscripted at run time, as the type annotations need.
 django_stubs_ext.monkeypatch()
@@ -28,13 +27,22 @@ _assets = _package if (_package / "templates").is_dir() else _package.parent
 
 DEBUG = False
 # Commands that need no data folder sign nothing, so a throwaway key serves them.
-SECRET_KEY = home.stored_secret_key() or secrets.token_urlsafe(50)
+SECRET_KEY = environment.secret_key() or home.stored_secret_key() or secrets.token_urlsafe(50)
 
 # The address at which people reach the site, when a proxy stands in front of it.
 WORKUP_URL = environment.public_url()
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", *filter(None, [urlsplit(WORKUP_URL).hostname])]
 CSRF_TRUSTED_ORIGINS = [WORKUP_URL] if WORKUP_URL else []
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = WORKUP_URL.startswith("https:")
+_has_tls = WORKUP_URL.startswith("https:")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _has_tls
+SECURE_SSL_HOST = urlsplit(WORKUP_URL).netloc or None
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _has_tls else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _has_tls
+# These ask for TLS. Without a public address the site answers only to this machine's own names.
+SILENCED_SYSTEM_CHECKS = [] if WORKUP_URL else [f"security.W{number:03}" for number in (4, 8, 12, 16)]
+WORKUP_OIDC = environment.oidc_provider()
+WORKUP_IDLE_MINUTES = environment.whole_number("WORKUP_IDLE_MINUTES", 60, 2, 20_160)
+WORKUP_API_REQUESTS_PER_MINUTE = environment.whole_number("WORKUP_API_REQUESTS_PER_MINUTE", 6000, 1, 10**6)
 
 _mail = environment.mail()
 globals().update(_mail)
@@ -59,15 +67,20 @@ INSTALLED_APPS = [
     "drf_spectacular",
 ]
 MIDDLEWARE = [
+    "workup.web.access_log.AccessLogMiddleware",
+    "workup.web.proxy.ProxyMiddleware",
     "django.middleware.security.SecurityMiddleware",
-    "workup.static_files.StaticFilesMiddleware",
+    "workup.web.static_files.StaticFilesMiddleware",
     "csp.middleware.CSPMiddleware",
+    "workup.web.limits.LimitsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    # After the login check, since it reads the body, and so would store a stranger's upload.
+    "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "projects.signing_in.sessions.IdleTimeoutMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "adjudication.review.views.blindness.StillBlindMiddleware",
 ]
@@ -92,6 +105,7 @@ TEMPLATES = [
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],
+        "object-src": ["'none'"],
         "base-uri": ["'none'"],
         "form-action": ["'self'"],
         "frame-ancestors": ["'none'"],
@@ -109,6 +123,7 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "timeout": 30,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
+DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "projects.User"
@@ -129,16 +144,19 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static"]
 # Served from where they were installed, so that there is no collectstatic step.
 WHITENOISE_USE_FINDERS = True
+_bucket = environment.bucket()
 STORAGES = {
-    "default": {
-        "BACKEND": "django.core.files.storage.FileSystemStorage",
+    "default": {"BACKEND": "workup.backends.s3_storage.S3Storage", "OPTIONS": _bucket}
+    if _bucket
+    else {
+        "BACKEND": "workup.backends.folder_storage.FolderStorage",
         "OPTIONS": {"location": WORKUP_HOME / home.FILES, "allow_overwrite": True},
     },
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 
 # The filesystem transport ignores the host, but warns if there is none.
-CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or "filesystem://localhost"
+CELERY_BROKER_URL = environment.broker() or "filesystem://localhost"
 if CELERY_BROKER_URL.startswith("filesystem:"):
     _queue = str(WORKUP_HOME / home.QUEUE)
     CELERY_BROKER_TRANSPORT_OPTIONS = {
@@ -147,6 +165,11 @@ if CELERY_BROKER_URL.startswith("filesystem:"):
         "control_folder": str(WORKUP_HOME / home.QUEUE_BINDINGS),
         "polling_interval": 0.1,
     }
+elif CELERY_BROKER_URL.startswith("redis"):
+    # A request must not wait for a broker that is down. The sweep sends its job later.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0}
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
@@ -157,6 +180,12 @@ REST_FRAMEWORK = {
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_THROTTLE_CLASSES": ["projects.api_limits.RequestsPerMinute"],
+    "DEFAULT_PARSER_CLASSES": [
+        "projects.api_limits.BoundedJSONParser",
+        "rest_framework.parsers.FormParser",
+        "rest_framework.parsers.MultiPartParser",
+    ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "projects.api_base.handle_exception",
@@ -168,10 +197,17 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
 }
 
+_level = environment.log_level()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "formatters": {"json": {"()": "workup.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "loggers": {
+        # Without Django's own handlers, which would mail whole requests.
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        **{package: {"level": _level} for package in logs.OWN_PACKAGES},
+    },
 }

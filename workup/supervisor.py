@@ -18,6 +18,7 @@ _STEADY_SECONDS = 20.0
 _FIRST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 5.0
 _GRACE_SECONDS = 5.0
+_NICENESS = 5
 # Waits for its input to close, as it does however this process ends, and then kills its own group.
 _GUARD = ("/bin/sh", "-c", "trap '' HUP INT TERM; read -r line; kill -s KILL 0")
 
@@ -33,6 +34,8 @@ class Program:
     folder: Path
     environment: Mapping[str, str]
     shows_stdout: bool = True
+    # Whether it gets the processor only after the others, for whom people are waiting.
+    gives_way: bool = False
 
 
 class _ProcessGroup:
@@ -53,6 +56,9 @@ class _ProcessGroup:
         except OSError as error:
             self._guard.communicate()
             raise CannotStartError(f"The {program.name} cannot start: {error}.") from None
+        if program.gives_way:
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, self.process.pid, _NICENESS)
 
     def kill(self) -> None:
         # The guard is reaped last, so the group's number cannot have passed to a stranger.

@@ -3,10 +3,15 @@ from drf_spectacular.views import SpectacularAPIView
 
 from workup import views
 from workup.demo.sign_in import demo_sign_in
+from workup.web import errors, health
+
+handler400 = errors.bad_request
+handler500 = errors.server_error
 
 urlpatterns = [
     path("", views.home, name="home"),
-    path("healthz", views.healthz, name="healthz"),
+    path("healthz", health.healthz, name="healthz"),
+    path("readyz", health.readyz, name="readyz"),
     path("demo/<str:token>/", demo_sign_in, name="demo-sign-in"),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="api-schema"),
     path("", include("projects.urls")),

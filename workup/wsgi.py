@@ -1,5 +1,6 @@
 """The WSGI application."""
 
+import logging
 import os
 
 from django.core.wsgi import get_wsgi_application
@@ -8,4 +9,6 @@ from workup.home import create_home
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "workup.settings")
 create_home()
+# A library's warning may quote a file, and the log leaves such texts out.
+logging.captureWarnings(True)
 application = get_wsgi_application()

@@ -15,6 +15,8 @@ from projects.tokens import create_token, revoke_token
 from projects.transactions import writing
 from scoring.errors import InputError
 
+TOKEN_DAYS = 365
+
 
 def admit_agent(
     project: Project,
@@ -47,7 +49,7 @@ def admit_agent(
         )
         play.member = add_member(project, name=label, roles=[Role.AGENT], user=user)
         play.save(update_fields=["member"])
-        return play, create_token(user, label)
+        return play, create_token(user, label, project=project, days=TOKEN_DAYS)
 
 
 def agents_of(project: Project) -> QuerySet[Play]:
@@ -66,4 +68,4 @@ def replace_token(play: Play, *, by: Member | None = None) -> str:
         for token in user.tokens.filter(revoked_at=None):
             revoke_token(token)
         audit.record(play.run.project, by, "token.replaced", f"Replaced the token of run {play.run.number}")
-        return create_token(user, user.name)
+        return create_token(user, user.name, project=play.run.project, days=TOKEN_DAYS)

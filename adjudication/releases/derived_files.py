@@ -1,35 +1,99 @@
 """The files of a release that follow from its record, and that a verifier can make again."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from adjudication.releases.contents.flat_tables import flat_tables
-from adjudication.releases.contents.summary import summary
-from adjudication.releases.record_files import Ledger
-from adjudication.releases.scores import score_runs
+from adjudication.releases.case_scores import CaseScores, score_case
+from adjudication.releases.contents.flat_tables import case_tables, score_table
+from adjudication.releases.contents.summary import SummaryTally
+from adjudication.releases.record_files import SCORES, Ledger
+from adjudication.releases.scores import sampled_runs, summarise_run
 from adjudication.review.derivation.labels import CaseGold
-from adjudication.review.derivation.reports import agreement_by_kind, label_rows
+from adjudication.review.derivation.reports import AgreementTally, label_rows
 from adjudication.review.derivation.standing import Status, standing
 from cases.formats.ddx_trace_export import case_folder, image_path, write_case
 from cases.records import StackRef
 
+_ALWAYS = ("best", "physicians")
 
-def derived_documents(ledger: Ledger, cases: Sequence[CaseGold]) -> dict[str, Any]:
-    automatic = sorted(
-        {judge for case in cases for attempt in case.dossier.attempts for judge in attempt.verdicts}
-    )
-    labels = label_rows(cases)
-    scores = {judge: score_runs(cases, ledger.runs, judge) for judge in ("best", "physicians", *automatic)}
-    return {
-        "cases.json": [write_case(case.dossier.case_id, case.reference) | ledger.marked for case in cases],
-        "labels.jsonl": labels,
-        "references.jsonl": [_reference_row(case) for case in cases],
-        "agreement.json": {"questions": agreement_by_kind(cases)},
-        "scores.json": scores,
-        "summary.json": summary(cases),
-        **flat_tables(cases, labels, scores["best"], ledger.canary),
-    }
+
+class Derivation:
+    """Takes the cases one at a time, and keeps little of each, since a large project outgrows memory.
+
+    The ledger's own dossiers are not used. ``automatic`` has every judge that may turn out to have a verdict.
+    """
+
+    def __init__(self, ledger: Ledger, automatic: Collection[str]) -> None:
+        self._ledger, self._sampled = ledger, sampled_runs(ledger.runs)
+        self._scores: dict[str, list[CaseScores]] = {judge: [] for judge in (*_ALWAYS, *sorted(automatic))}
+        self._judges = set(_ALWAYS)
+        self._cases: list[dict[str, Any]] = []
+        self._agreement, self._summary = AgreementTally(), SummaryTally()
+        self._protocols = {max(ledger.protocols)}
+        self._sources: Counter[str] = Counter()
+        self._unsettled: list[str] = []
+
+    def add(self, case: CaseGold) -> dict[str, list[Any]]:
+        """Returns its lines, by the path of their file."""
+        dossier = case.dossier
+        for judge, scores in self._scores.items():
+            scores.append(score_case(case, judge, self._sampled))
+        self._judges.update(judge for attempt in dossier.attempts for judge in attempt.verdicts)
+        self._cases.append(write_case(dossier.case_id, case.reference) | self._ledger.marked)
+        self._agreement.add(case)
+        self._summary.add(case)
+        self._protocols.update(entry.protocol for entry in (*dossier.answers, *dossier.rulings))
+        self._sources.update(case.reference_sources.values())
+        if standing(case).status != Status.SETTLED:
+            self._unsettled.append(dossier.case_id)
+        labels = label_rows([case])
+        return {
+            "labels.jsonl": labels,
+            "references.jsonl": [_reference_row(case)],
+            **case_tables(case, labels, self._ledger.canary),
+        }
+
+    def documents(self) -> dict[str, Any]:
+        """The files that rest on all cases together."""
+        scores = {
+            judge: {"judge": judge, "runs": [summarise_run(run, scored, judge) for run in self._ledger.runs]}
+            for judge, scored in self._scores.items()
+            if judge in self._judges
+        }
+        return {
+            "cases.json": self._cases,
+            "agreement.json": {"questions": self._agreement.by_kind()},
+            SCORES: scores,
+            "summary.json": self._summary.document(),
+            **score_table(scores["best"]),
+        }
+
+    def facts(self) -> dict[str, Any]:
+        """What the manifest says of the release's contents."""
+        protocols = self._ledger.protocols
+        return {
+            "public": bool(self._ledger.canary),
+            "cases": len(self._cases),
+            "runs": [run.name for run in self._ledger.runs],
+            "reference_provenance": dict(sorted(self._sources.items())),
+            # Those that were in force for any answer or ruling, or for the release itself.
+            "relaxations": sorted(
+                {note for each in self._protocols for note in protocols[each].relaxations()}
+            ),
+            "unsettled_cases": self._unsettled,
+        }
+
+
+def derived_at_once(ledger: Ledger, cases: Sequence[CaseGold]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Every derived file by its path, and the manifest's facts."""
+    judges = {judge for case in cases for attempt in case.dossier.attempts for judge in attempt.verdicts}
+    derivation = Derivation(ledger, judges)
+    lines: dict[str, list[Any]] = defaultdict(list, {"labels.jsonl": [], "references.jsonl": []})
+    for case in cases:
+        for path, rows in derivation.add(case).items():
+            lines[path] += rows
+    return {**lines, **derivation.documents()}, derivation.facts()
 
 
 def image_files(cases: Sequence[CaseGold]) -> dict[str, str]:
@@ -48,24 +112,6 @@ def series_folders(cases: Sequence[CaseGold]) -> dict[str, StackRef]:
         for case in cases
         for unit in case.reference.evidence
         if unit.shown_stack
-    }
-
-
-def derived_facts(ledger: Ledger, cases: Sequence[CaseGold]) -> dict[str, Any]:
-    """What the manifest says of the release's contents."""
-    # A relaxation is declared if it was in force for any answer or ruling, or for the release itself.
-    used = {entry.protocol for each in ledger.dossiers for entry in (*each.answers, *each.rulings)}
-    used.add(max(ledger.protocols))
-    sources = Counter(source for case in cases for source in case.reference_sources.values())
-    return {
-        "public": bool(ledger.canary),
-        "cases": len(cases),
-        "runs": [run.name for run in ledger.runs],
-        "reference_provenance": dict(sorted(sources.items())),
-        "relaxations": sorted({note for version in used for note in ledger.protocols[version].relaxations()}),
-        "unsettled_cases": [
-            case.dossier.case_id for case in cases if standing(case).status != Status.SETTLED
-        ],
     }
 
 

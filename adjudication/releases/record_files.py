@@ -2,8 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from adjudication.releases.scores import RunInfo
@@ -16,6 +16,7 @@ FORMAT_VERSION = 1
 VERSION_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._+-]{0,39}"
 _ENCODER = json.JSONEncoder(allow_nan=False)
 MANIFEST, SUMS, README = "manifest.json", "SHA256SUMS", "README.md"
+SCORES = "scores.json"
 CROISSANT, FLOW, CHANGES, SCHEMAS = "croissant.json", "flow.svg", "changes.json", "schemas/"
 
 
@@ -30,18 +31,6 @@ class Ledger:
     @property
     def marked(self) -> dict[str, str]:
         return {"canary": self.canary} if self.canary else {}
-
-    def within(self, kept: Collection[str]) -> "Ledger":
-        """All that concerns these cases, and nothing of any other."""
-        runs = []
-        for run in self.runs:
-            played = [
-                each.case_id for each in self.dossiers if any(a.run == run.number for a in each.attempts)
-            ]
-            tried = [*played, *run.failures]
-            if not tried or any(case_id in kept for case_id in tried):
-                runs.append(run.within(played, kept))
-        return replace(self, dossiers=[each for each in self.dossiers if each.case_id in kept], runs=runs)
 
 
 def is_own_words(path: str) -> bool:
@@ -61,20 +50,23 @@ def from_lines(data: bytes) -> list[Any]:
     return [json.loads(line) for line in data.splitlines()]
 
 
-def write_ledger(ledger: Ledger) -> dict[str, bytes]:
-    dossiers = ledger.dossiers
+def shared_lines(ledger: Ledger) -> dict[str, list[Any]]:
+    """The part of the record that belongs to no one case, by path."""
     return {
-        "protocol.jsonl": as_lines(
+        "protocol.jsonl": [
             {"version": version, "settings": settings.model_dump(mode="json")}
             for version, settings in ledger.protocols.items()
-        ),
-        "cases.jsonl": as_lines(_case_row(each) | ledger.marked for each in dossiers),
-        "runs.jsonl": as_lines(run.model_dump(mode="json") for run in ledger.runs),
-        "trajectories.jsonl": as_lines(
-            _attempt_row(each, attempt) for each in dossiers for attempt in each.attempts
-        ),
-        "answers.jsonl": as_lines(_entry_row(each, entry) for each in dossiers for entry in each.answers),
-        "rulings.jsonl": as_lines(_entry_row(each, entry) for each in dossiers for entry in each.rulings),
+        ],
+        "runs.jsonl": [run.model_dump(mode="json") for run in ledger.runs],
+    }
+
+
+def case_lines(dossier: Dossier, ledger: Ledger) -> dict[str, list[Any]]:
+    return {
+        "cases.jsonl": [_case_row(dossier) | ledger.marked],
+        "trajectories.jsonl": [_attempt_row(dossier, attempt) for attempt in dossier.attempts],
+        "answers.jsonl": [_entry_row(dossier, entry) for entry in dossier.answers],
+        "rulings.jsonl": [_entry_row(dossier, entry) for entry in dossier.rulings],
     }
 
 

@@ -5,21 +5,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from django.db.models import QuerySet
-
 from adjudication.episodes.plays import unfinished_by_run
 from adjudication.releases.case_scores import CaseScores, gold_for_scoring, score_case
 from adjudication.releases.judging.llm_grades import current_grades
 from adjudication.releases.judging.verdicts import OWN_JUDGES, LlmGrades, with_verdicts
 from adjudication.releases.scores import RunInfo, check_judge, sampled_runs, summarise_run
-from adjudication.review.dossiers import load_dossiers
+from adjudication.review.dossiers import each_dossier
 from adjudication.review.plans import current_plans
 from adjudication.trajectories.runs import published_runs
-from cases.models import Case
 from cases.revisions import active_cases
 from projects.models import Project
 from projects.transactions import snapshot
 from scoring.reading_plan import Plan
+
+# SQLite limits a query's parameters, and past this it is quicker to load all cases' grades anyway.
+_MOST_NAMED = 500
 
 
 def run_infos(project: Project) -> list[RunInfo]:
@@ -52,23 +52,26 @@ def without_cycle_collection() -> Iterator[None]:
 
 @without_cycle_collection()
 def score_cases(
-    project: Project, wanted: QuerySet[Case] | Sequence[int], runs: Sequence[RunInfo], judge: str
+    project: Project, wanted: Sequence[int], runs: Sequence[RunInfo], judge: str
 ) -> dict[int, CaseScores]:
     """By the case's primary key. Call this inside ``snapshot``."""
     sampled = sampled_runs(runs)
     # A sample corrects one automatic judge, which must have graded the whole run.
     judges = OWN_JUDGES if sampled and judge in ("best", "physicians") else (judge,)
-    llm = current_grades(project, wanted) if {"best", "llm"}.intersection(judges) else LlmGrades()
+    needs_llm = {"best", "llm"}.intersection(judges)
+    llm = (
+        current_grades(project, wanted if len(wanted) <= _MOST_NAMED else None) if needs_llm else LlmGrades()
+    )
     return {
         pk: score_case(with_verdicts(gold_for_scoring(dossier), judges, llm), judge, sampled)
-        for pk, dossier in load_dossiers(project, wanted).items()
+        for pk, dossier in each_dossier(project, wanted)
     }
 
 
 def project_scores(project: Project, judge: str) -> dict[str, Any]:
     check_judge(judge)
     with snapshot():
-        runs = run_infos(project)
-        cases = list(score_cases(project, active_cases(project), runs, judge).values())
+        runs, wanted = run_infos(project), list(active_cases(project).values_list("pk", flat=True))
+        cases = list(score_cases(project, wanted, runs, judge).values())
     scored = [summarise_run(run, cases, judge) for run in runs]
     return {"synthetic": project.is_synthetic, "judge": judge, "runs": scored}

@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from adjudication.releases.case_scores import CaseScores, score_case
+from adjudication.releases.case_scores import CaseScores
 from adjudication.releases.judges import JUDGES
 from adjudication.releases.sampling.estimates import sample_report
-from adjudication.review.derivation.labels import CaseGold
 from adjudication.trajectories.records import RunSettings
 from cases.records import Record
 from scoring.errors import InputError
@@ -43,12 +42,6 @@ def check_judge(judge: str) -> None:
 
 def sampled_runs(runs: Iterable[RunInfo]) -> frozenset[int]:
     return frozenset(run.number for run in runs if run.plan.seed is not None)
-
-
-def score_runs(cases: Sequence[CaseGold], runs: Sequence[RunInfo], judge: str) -> dict[str, Any]:
-    sampled = sampled_runs(runs)
-    scored = [score_case(case, judge, sampled) for case in cases]
-    return {"judge": judge, "runs": [summarise_run(run, scored, judge) for run in runs]}
 
 
 def summarise_run(

@@ -1,15 +1,13 @@
 from typing import Any
 
-from celery import signals
 from django.core.files.uploadedfile import UploadedFile
 
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.releases.freezing import check_version, freeze
 from adjudication.releases.judging.llm_asking import check_model, judge_project
 from adjudication.releases.publishing.importing import import_release
-from adjudication.releases.sampling.following import start_following
 from cases.sources import uploaded
-from projects.jobs import job_task, start_job, waiting_job_task
+from projects.jobs import LIVE, job_task, start_job, waiting_job_task
 from projects.models import Job, Member
 from projects.progress import Progress
 from projects.transactions import writing
@@ -62,14 +60,9 @@ judge_job = waiting_job_task(judge_work)
 def start_judging(me: Member, *, endpoint: str, model: str) -> Job:
     arguments = {"endpoint": endpoint_named(endpoint).name, "judge_model": check_model(model)}
     with writing(me.project):
-        live = me.project.jobs.filter(task=judge_job.name, state__in=(Job.State.QUEUED, Job.State.RUNNING))
+        live = me.project.jobs.filter(task=judge_job.name, state__in=LIVE)
         if own := live.filter(started_by=me, arguments=arguments).first():
             return own
         if live.exists():
             raise InputError("A language model is grading this project already. Try again when it has ended.")
         return start_job(judge_job, by=me, title="Grade with a language model", upload=None, **arguments)
-
-
-@signals.worker_ready.connect
-def _follow_reading_plans(**_: object) -> None:
-    start_following()

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from adjudication.releases.contents.schemas import SCHEMA_PATHS
-from adjudication.releases.derived_files import derived_documents, derived_facts, image_files, series_folders
+from adjudication.releases.derived_files import derived_at_once, image_files, series_folders
 from adjudication.releases.record_files import (
     CHANGES,
     CROISSANT,
@@ -88,7 +88,7 @@ def verified(folder: Path) -> Verified:
         ledger = read_ledger(lambda name: record.setdefault(name, _rows(folder / name)))
         _check_rows(record, ledger)
         cases = [derive(dossier) for dossier in ledger.dossiers]
-        expected, facts = derived_documents(ledger, cases), derived_facts(ledger, cases)
+        expected, facts = derived_at_once(ledger, cases)
     except InputError:
         raise
     # Derivation trusts its input, so an edited record can make it fail in any way.

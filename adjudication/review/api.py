@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from adjudication.review.derivation.reports import agreement_by_kind, label_rows
-from adjudication.review.dossiers import project_gold
+from adjudication.review.dossiers import each_gold
 from adjudication.review.tasks import start_import
 from adjudication.review.visibility import ANSWERS, reveal
 from cases.formats.column_names import column_choices
@@ -67,7 +67,7 @@ class Gold(ProjectAPIView):
     @extend_schema(responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, slug: str) -> Response:
         """Every current question, as `workup gold --json` gives them."""
-        labels = label_rows(project_gold(self.me.project))
+        labels = label_rows(each_gold(self.me.project))
         reveal(self.me, ANSWERS)
         return Response({"labels": labels})
 
@@ -76,4 +76,4 @@ class Agreement(ProjectAPIView):
     @extend_schema(responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, slug: str) -> Response:
         """Agreement for each kind of question, as `workup agreement --json` gives it."""
-        return Response({"questions": agreement_by_kind(project_gold(self.me.project))})
+        return Response({"questions": agreement_by_kind(each_gold(self.me.project))})

@@ -17,16 +17,30 @@ from adjudication.trajectories.runs import published_runs, published_trajectorie
 from cases.models import Case, Revision
 from cases.revisions import active_cases, published_cases
 from projects.models import Member, Project
+from projects.progress import Progress, in_batches, silent
 from projects.transactions import snapshot
 
 COMMAND_LINE = "operator"
+_CASES_AT_A_TIME = 50
 
 
 def project_gold(project: Project) -> list[CaseGold]:
-    """Every case that is not retired, as of one moment."""
+    return list(each_gold(project))
+
+
+def each_gold(project: Project) -> Iterator[CaseGold]:
+    """Every case that is not retired, as of one moment. Write nothing until the last has been taken."""
     with snapshot():
-        dossiers = load_dossiers(project, active_cases(project))
-    return [derive(dossier) for dossier in dossiers.values()]
+        for _, dossier in each_dossier(project, list(active_cases(project).values_list("pk", flat=True))):
+            yield derive(dossier)
+
+
+def each_dossier(
+    project: Project, case_ids: Sequence[int], stage: str = "", progress: Progress = silent
+) -> Iterator[tuple[int, Dossier]]:
+    """A few are loaded at a time, so call this inside ``snapshot``."""
+    for some in in_batches(case_ids, _CASES_AT_A_TIME, stage, progress):
+        yield from load_dossiers(project, some).items()
 
 
 def case_gold(case: Case) -> CaseGold:

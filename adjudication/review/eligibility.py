@@ -110,6 +110,13 @@ def not_blind(member: Member, protocol: ProtocolSettings) -> Q:
     return barred
 
 
+def may_be_barred_from(member: Member) -> set[int]:
+    """The only cases on which `not_blind` can hold."""
+    exposed = member.exposures.exclude(of=Exposure.Of.REFERENCE).values_list("case", flat=True)
+    others = member.recusals.values_list("case"), member.authored.order_by().values_list("pk")
+    return set(exposed.union(*others))
+
+
 def _without_readers(project: Project, protocol: ProtocolSettings) -> Q:
     if awaits_a_reader(project):
         return Q(pk__in=[])

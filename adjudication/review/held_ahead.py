@@ -3,7 +3,7 @@
 Holding one binds nobody. Colleagues are given its case last, and get it if nothing else is left.
 """
 
-from collections import defaultdict
+from collections import Counter
 from datetime import datetime
 
 from django.db.models import QuerySet
@@ -34,7 +34,7 @@ def release(member: Member) -> None:
 
 
 def spoken_for(member: Member) -> dict[tuple[int, str], int]:
-    """For each case and phase that a colleague holds ahead, how many colleagues hold it or have it open."""
+    """For each case and phase, how many colleagues hold it ahead or have it open."""
     reads = Read.objects.filter(
         member__project=member.project,
         role=Role.READER,
@@ -42,9 +42,6 @@ def spoken_for(member: Member) -> dict[tuple[int, str], int]:
         state__in=(Read.State.DRAFT, Read.State.AHEAD),
         lease_until__gt=timezone.now(),
     ).exclude(member=member)
-    readers, held = defaultdict(set), set()
-    for case_id, phase, reader, state in reads.values_list("case", "phase", "member", "state"):
-        readers[case_id, phase].add(reader)
-        if state == Read.State.AHEAD:
-            held.add((case_id, phase))
-    return {place: len(readers[place]) for place in held}
+    return Counter(
+        (case_id, phase) for case_id, phase, _ in set(reads.values_list("case", "phase", "member"))
+    )

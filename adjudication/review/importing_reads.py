@@ -18,7 +18,7 @@ from adjudication.trajectories.runs import published_runs
 from cases.revisions import published_cases
 from projects import audit
 from projects.models import Member, Project
-from projects.progress import Progress, counted, silent
+from projects.progress import Progress, in_batches, silent
 from projects.transactions import snapshot, writing
 from scoring.digests import digest
 from scoring.errors import InputError
@@ -47,8 +47,10 @@ def import_reads(
     with snapshot():
         plan = _Plan(project, rows)
         last = _last_ids(plan.known_people())
-    for case_id in counted(list(plan.rows_by_case), "Checking answers", progress):
-        plan.add_case(case_id)
+        for some in in_batches(list(plan.rows_by_case), 50, "Checking answers", progress):
+            dossiers = load_dossiers(project, some)
+            for case_id in some:
+                plan.add_case(case_id, dossiers[case_id])
     if plan.by_definition:
         plan.warnings.append(
             f"{plan.by_definition[0].place}: the reference itself and padding are graded by definition. "
@@ -111,16 +113,14 @@ class _Plan:
             self.rows_by_case[case_id].append(row)
             if normalise(row.person) not in self.people:
                 self.people[normalise(row.person)] = self._member_named(row, members)
-        self.dossiers = load_dossiers(self.project, list(self.rows_by_case))
         self.run_names = dict(published_runs(self.project).values_list("number", "name"))
         self.authors = set(self.project.cases.filter(authors__isnull=False).values_list("pk", "authors"))
 
     def known_people(self) -> list[Member]:
         return [member for member in self.people.values() if member]
 
-    def add_case(self, case_id: int) -> None:
+    def add_case(self, case_id: int, dossier: Dossier) -> None:
         """Case questions go first, so that grades attach to the reference as it then stands."""
-        dossier = self.dossiers[case_id]
         for phase in ("case", "trajectory"):
             if rows := [row for row in self.rows_by_case[case_id] if row.kind.phase == phase]:
                 dossier = self._add_rows(case_id, dossier, rows)

@@ -28,7 +28,7 @@ class Purpose(models.TextChoices):
 class CaughtUp(models.Model):
     """The project's change counter when its questions were last brought up to date."""
 
-    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="caught_up")
     change_count = models.PositiveBigIntegerField(default=0)
 
     def __str__(self) -> str:
@@ -41,9 +41,26 @@ class CaseStanding(models.Model):
     case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="standing")
     status = models.CharField(max_length=20)
     grading = models.CharField(max_length=20)
+    # The project's change counter when the case's caches were last rebuilt.
+    change_count = models.PositiveBigIntegerField(default=0)
 
     def __str__(self) -> str:
         return self.status
+
+
+class Vacancy(models.Model):
+    """A cache that counts a case's live questions which want answers, so the queue need not read them."""
+
+    case = models.ForeignKey(Case, models.CASCADE, related_name="+")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    phase = models.CharField(max_length=12, choices=Phase)
+    wanted = models.PositiveSmallIntegerField()
+    # The pseudonyms of those who have answered these questions, each between commas.
+    answered_by = models.TextField()
+    questions = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.questions} questions"
 
 
 class CaseWords(models.Model):
@@ -137,7 +154,7 @@ class Read(models.Model):
     submission_key = models.CharField(max_length=64, blank=True)
 
     class Meta:
-        indexes = [models.Index(fields=["member", "state"])]
+        indexes = [models.Index(fields=["member", "state"]), models.Index(fields=["state", "lease_until"])]
 
     def __str__(self) -> str:
         return f"Read {self.pk}"

@@ -20,7 +20,7 @@ _WITH_REMARK = re.compile(r"(\w+(?:[.,]0+)?)\s*[-:,;(\s]\s*([^\d\s].*?)\)?")
 _REASONS = {"leak": "leak", "images": "image", "rubric": "rubric|differential", "other": r"\bother\b"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class SheetRow:
     place: str
     case_id: str

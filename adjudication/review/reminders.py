@@ -2,15 +2,12 @@
 
 import logging
 import smtplib
-import threading
-import time
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.core.mail import send_mail
-from django.db import connection
 from django.db.models import Max, Q
 from django.template.loader import render_to_string
 from django.urls import reverse
@@ -19,8 +16,10 @@ from django.utils import timezone
 from adjudication.review import queue
 from adjudication.review.models import LastReminder, Phase, ReminderSchedule
 from adjudication.review.sync import catch_up
+from adjudication.review.waiting import waiting_for
 from projects import audit
 from projects.models import Member, Project, Role, User
+from projects.periodic import repeat
 from scoring.errors import InputError
 from scoring.wording import count_of
 
@@ -88,17 +87,8 @@ def send_due_reminders() -> None:
 
 
 def start_reminding() -> None:
-    def forever() -> None:
-        while True:
-            try:
-                send_due_reminders()
-            except Exception:
-                logger.exception("The automatic reminders failed")
-            connection.close()
-            time.sleep(_CHECK_SECONDS)
-
     if settings.WORKUP_SENDS_MAIL:
-        threading.Thread(target=forever, name="reminders", daemon=True).start()
+        repeat(send_due_reminders, every=_CHECK_SECONDS, name="reminders")
 
 
 def _require_mail() -> None:
@@ -129,7 +119,7 @@ def _remind(
             else:
                 (outcome.sent if _send(member, user, waiting) else outcome.refused).append(member.name)
     except OSError as error:
-        logger.warning("A reminder could not be sent: %r", error)
+        logger.warning("A reminder could not be sent", exc_info=True)
         raise MailServerError(
             f"The mail server could not be reached, or refused to send, after "
             f"{count_of(len(outcome.sent), 'reminder')}. Try again later, which sends only the rest, or ask "
@@ -142,11 +132,11 @@ def _remind(
 
 
 def _waiting(member: Member) -> list[str]:
-    reads = Counter(each.phase for each in queue.waiting_for(member, Role.READER))
+    reads = Counter(each.phase for each in waiting_for(member, Role.READER))
     counts = (
         (reads[Phase.CASE], "to read"),
         (reads[Phase.TRAJECTORY], "with trajectories to grade"),
-        (len({each.case_id for each in queue.waiting_for(member, Role.ADJUDICATOR)}), "to rule on"),
+        (len({each.case_id for each in waiting_for(member, Role.ADJUDICATOR)}), "to rule on"),
     )
     return [f"{count_of(count, 'case')} {task}" for count, task in counts if count]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, groupby
 from typing import Any
 
 from adjudication.review.derivation.dossier import QuestionKey
@@ -13,13 +14,14 @@ from adjudication.review.visibility import ANSWERS_OF, record_handling
 from cases.revisions import mark_changed
 from projects.membership import add_member
 from projects.models import Member, Project, Role
+from projects.progress import in_batches, silent
 from projects.protocols import current_protocol
 from scoring.gold import Provenance
 from scoring.text import normalise
 from scoring.values import Value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Planned:
     row: SheetRow
     case_id: int
@@ -42,9 +44,19 @@ class Planned:
 
 def store_reads(sheet: ReadsImport, planned: list[Planned]) -> None:
     """Call this inside ``writing``. The questions' cached states catch up afterwards."""
-    project = sheet.project
-    case_ids = {each.case_id for each in planned}
-    members = _members(project, planned)
+    members = _members(sheet.project, planned)
+    by_case = [list(rows) for _, rows in groupby(planned, key=lambda each: each.case_id)]
+    # A few cases at a time, which bounds the memory.
+    for some in in_batches(by_case, 50, "", silent):
+        _store(sheet, list(chain.from_iterable(some)), members)
+    if uploader := sheet.imported_by:
+        others = {(each.case_id, Phase(each.row.kind.phase)) for each in planned if each.member != uploader}
+        record_handling(uploader, others)
+    mark_changed(sheet.project, {each.case_id for each in planned})
+
+
+def _store(sheet: ReadsImport, planned: list[Planned], members: dict[str, Member]) -> None:
+    project, case_ids = sheet.project, {each.case_id for each in planned}
     questions = _questions(planned, case_ids)
     common = {
         "imported_in": sheet,
@@ -95,10 +107,6 @@ def store_reads(sheet: ReadsImport, planned: list[Planned]) -> None:
         Exposure(member_id=member, case_id=case, of=Exposure.Of.REFERENCE) for member, case in sorted(saw)
     ]
     Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
-    if uploader := sheet.imported_by:
-        others = {(each.case_id, Phase(each.row.kind.phase)) for each in planned if each.member != uploader}
-        record_handling(uploader, others)
-    mark_changed(project, case_ids)
 
 
 def _members(project: Project, planned: list[Planned]) -> dict[str, Member]:

@@ -209,7 +209,7 @@ def submit(read: Read, submission: Submission) -> int:
         merge_replies(read.draft, submission.replies, _question_ids(read))
         read.save(update_fields=["state", "submitted_at", "submission_key", "draft"])
         set_aside_others(read, replies)
-        refresh_cases(project, [read.case_id])
+        refresh_cases(project, [read.case_id], reindex=False)
         if read.purpose == Purpose.TRAINING:
             finish_training(read)
         elif read.purpose == Purpose.PRE_RULING:

@@ -1,15 +1,10 @@
 """Imports as background jobs. Each ends by preparing the questions, so that no reader waits for that."""
 
-import logging
-import threading
-import time
 from pathlib import Path
 from typing import Any
 
-from celery import signals
 from django.core.files import File
 from django.core.files.uploadedfile import UploadedFile
-from django.db import connection
 
 from adjudication.review.importing_cases import UnconfirmedError, import_with_impact
 from adjudication.review.importing_reads import import_reads
@@ -17,16 +12,13 @@ from adjudication.review.previews.changes import plan_as_json
 from adjudication.review.sync import catch_up
 from adjudication.trajectories.importing import import_runs
 from cases.formats.detection import is_sheet
-from cases.held_uploads import discard, discard_expired, hold
+from cases.held_uploads import discard, hold
 from cases.importing import ImportPlan
-from cases.intake import quarantine
 from cases.sources import uploaded
 from projects.jobs import job_task, start_job
 from projects.models import Job, Member
 from projects.progress import Progress
 from scoring.wording import count_of
-
-logger = logging.getLogger(__name__)
 
 
 @job_task
@@ -47,8 +39,9 @@ def import_cases_job(job: Job, progress: Progress) -> dict[str, Any]:
 
 def _hold_for_preview(job: Job, path: Path, plan: ImportPlan) -> dict[str, Any]:
     # A job can run twice.
-    for earlier in job.started_by.held_uploads.filter(details__job=job.pk):
-        discard(earlier)
+    for earlier in job.started_by.held_uploads.all():
+        if earlier.details.get("job") == job.pk:
+            discard(earlier)
     details = (
         {"columns": job.arguments.get("columns", {})} if is_sheet(path) else {"plan": plan_as_json(plan)}
     )
@@ -91,18 +84,3 @@ IMPORTS = {"cases": import_cases_job, "runs": import_runs_job, "reads": import_r
 
 def start_import(me: Member, what: str, file: UploadedFile, name: str = "", **options: Any) -> Job:
     return start_job(IMPORTS[what], by=me, title=f"Import {what}", upload=file, name=name, **options)
-
-
-@signals.worker_ready.connect
-def _expire_held_uploads(**_: object) -> None:
-    def forever() -> None:
-        while True:
-            try:
-                discard_expired()
-                quarantine.sweep()
-            except Exception:
-                logger.exception("Could not delete expired uploads")
-            connection.close()
-            time.sleep(60)
-
-    threading.Thread(target=forever, name="upload-expiry", daemon=True).start()

@@ -12,7 +12,7 @@ from adjudication.review.derivation.standing import Status
 from adjudication.review.eligibility import UNBLINDING, may_yet_be_asked, to_rule_on
 from adjudication.review.models import Answer, Concern, Exposure, Phase, Question, Read
 from adjudication.review.reservations import avoids_references, reserved_cases
-from adjudication.review.sync import catch_up
+from adjudication.review.sync import catch_up, catch_up_on
 from adjudication.trajectories.runs import published_trajectories
 from cases.models import Case
 from cases.revisions import published_cases
@@ -41,7 +41,10 @@ class StillBlindError(PermissionDenied):
 
 def reveal(member: Member, what: Collection[Of], case: Case | None = None) -> None:
     """Call before showing ``what`` for one case, or for all. It refuses, or records the exposure."""
-    catch_up(member.project)
+    if case:
+        catch_up_on(member.project, [case.pk])
+    else:
+        catch_up(member.project)
     if not _unrecorded(member, what, case) and not _at_stake(member, what, case).exists():
         return
     # Under the lock, so that the queue cannot hand out a read between the check and the record.
@@ -176,12 +179,10 @@ def _record(member: Member, what: Collection[Of], case: Case | None) -> None:
 def _unrecorded(member: Member, what: Collection[Of], case: Case | None) -> list[Exposure]:
     """Only what is there to see counts, so looking at a case that nobody has read bars no one."""
     cases = published_cases(member.project).filter(**{"pk": case.pk} if case else {})
-    last_run = dict(
-        published_trajectories(member.project)
-        .filter(case__in=cases)
-        .values_list("case")
-        .annotate(Max("run__number"))
-    )
+    last_run: dict[int, int] = {}
+    if set(what).intersection(UNBLINDING[Phase.TRAJECTORY]):
+        played = published_trajectories(member.project).filter(case__in=cases)
+        last_run = dict(played.values_list("case").annotate(Max("run__number")))
     shown: set[tuple[int, str, int]] = set()
     if Of.REFERENCE in what:
         shown |= {(case_id, Of.REFERENCE, 0) for case_id in cases.values_list("pk", flat=True)}

@@ -5,12 +5,9 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-import openpyxl
-from openpyxl.cell import WriteOnlyCell
-
-from cases.formats.formula_escapes import escape_formulas
 from cases.formats.spreadsheet import clean_cell
 from scoring.errors import InputError
+from scoring.formula_escapes import escape_formulas
 
 SheetFormat = Literal["csv", "xlsx"]
 MEDIA_TYPES = {
@@ -40,6 +37,9 @@ def _as_csv(rows: list[list[Cell]]) -> bytes:
 
 
 def _as_workbook(rows: list[list[Cell]]) -> bytes:
+    import openpyxl
+    from openpyxl.cell import WriteOnlyCell
+
     for row in rows:
         # openpyxl would cut the text without a word.
         if any(isinstance(text, str) and len(text) > MAX_XLSX_CELL for text in row):

@@ -9,7 +9,6 @@ from cases.formats.delimited import possible_delimiters, split_rows
 from cases.formats.encoding import decode_text
 from cases.formats.grid import GridRow
 from cases.formats.table_header import Columns, Header, column_letter
-from cases.formats.workbook import read_sheets
 from scoring.errors import InputError
 
 _OFFICE_BINARY = b"\xd0\xcf\x11\xe0"
@@ -178,6 +177,8 @@ def _check_last_row(table: _Table, header: Header, body: Sequence[GridRow]) -> N
 
 
 def _read_workbook(data: bytes, columns: Columns, name: str) -> list[Row]:
+    from cases.formats.workbook import read_sheets
+
     sheets = read_sheets(data, name=name)
     candidates = [(sheet, header) for sheet in sheets if (header := columns.find_header(sheet.rows))]
     if not candidates:

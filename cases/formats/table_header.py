@@ -6,8 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from openpyxl.utils.cell import get_column_letter
-
 from cases.formats.grid import GridRow
 
 MAX_TITLE_ROWS = 100
@@ -83,6 +81,8 @@ class Columns:
 
 
 def column_letter(position: int) -> str:
+    from openpyxl.utils.cell import get_column_letter
+
     return get_column_letter(position + 1) if position < 16384 else str(position + 1)
 
 

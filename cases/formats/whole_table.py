@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from cases.formats.column_names import CASE_COLUMNS, Names
-from cases.formats.formula_escapes import unescape_formulas
 from cases.formats.grid import GridRow
 from cases.formats.spreadsheet import Row, clean_cell, read_rows
 from cases.formats.table_header import MAX_TITLE_ROWS, Columns, Header, column_letter, title_key
 from scoring.errors import InputError
+from scoring.formula_escapes import unescape_formulas
 
 _HARMLESS = {"model", *(title_key(name) for names in CASE_COLUMNS.values() for name in names)}
 

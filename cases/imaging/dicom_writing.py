@@ -92,7 +92,7 @@ def _sop_class(dataset: Dataset, manifest: Manifest, frame: int) -> uid.UID:
     if (
         (classic in _SECTIONAL and grey and manifest.in_patient(frame, 0, 0))
         or (classic == uid.ComputedRadiographyImageStorage and grey)
-        or (classic == uid.UltrasoundImageStorage and manifest.dtype.itemsize == 1 and not manifest.inverted)
+        or (classic == uid.UltrasoundImageStorage and manifest.dtype == "u1" and not manifest.inverted)
     ):
         return classic
     return uid.SecondaryCaptureImageStorage

@@ -2,8 +2,6 @@
 
 from typing import Literal
 
-import numpy as np
-
 from cases.records import Record, Window
 
 # DICOM's patient axes, in millimetres: towards the left, the back and the head.
@@ -39,8 +37,9 @@ class Manifest(Record):
     unit: str = ""
 
     @property
-    def dtype(self) -> np.dtype:
-        return np.dtype("uint8" if self.values == "rgb" else self.values).newbyteorder("<")
+    def dtype(self) -> str:
+        """As NumPy names it. Every process loads this module, and most never need NumPy."""
+        return {"uint16": "<u2", "int16": "<i2", "float32": "<f4"}.get(self.values, "u1")
 
     @property
     def shape(self) -> tuple[int, ...]:

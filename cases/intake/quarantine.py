@@ -101,5 +101,7 @@ def sweep() -> None:
     for path in _folder().iterdir():
         with suppress(BlockingIOError, FileNotFoundError), path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if not waiting.filter(arguments__quarantined=path.name).exists():
+            if path.name not in (
+                given.get("quarantined") for given in waiting.values_list("arguments", flat=True)
+            ):
                 path.unlink()

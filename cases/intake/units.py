@@ -10,7 +10,6 @@ from django.utils.crypto import salted_hmac
 
 from cases.edits import with_new_unit
 from cases.imaging.found import FoundPicture, FoundStack, Skipped
-from cases.imaging.reading import read_images
 from cases.imaging.sources import Source
 from cases.records import CaseRecord, Evidence
 from cases.stacks import store_stack
@@ -41,6 +40,8 @@ def stored_images(
 
     The block adds to ``kept`` the hashes that it has put in a case, which spares the search for them.
     """
+    from cases.imaging.reading import read_images
+
     arrivals: list[Arrival] = []
     # For each project, so that two projects' UIDs cannot be matched up.
     uid_key = salted_hmac("workup.uids", project.slug, algorithm="sha256").digest()

@@ -2,7 +2,6 @@
 
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -13,6 +12,7 @@ from projects import invitations, tokens
 from projects.access import signed_in
 from projects.forms import AccountForm, MailForm, TokenForm
 from projects.models import User
+from projects.signing_in.sessions import start_session
 from scoring.errors import InputError
 
 
@@ -33,9 +33,10 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
         except InputError as error:
             messages.error(request, str(error))
         else:
-            login(request, joining)
+            start_session(request, joining)
             return redirect("project", invitation.project.slug) if invitation.project else redirect("home")
-    return render(request, "projects/join.html", {"invitation": invitation, "form": form, "account": user})
+    context = {"invitation": invitation, "form": form, "account": user, "secret": secret}
+    return render(request, "projects/join.html", {**context, "provider": settings.WORKUP_OIDC})
 
 
 @never_cache
@@ -49,12 +50,18 @@ def account(request: HttpRequest) -> HttpResponse:
             mail_form.save()
             messages.success(request, "Saved.")
             return redirect("account")
-    form = TokenForm(request.POST if request.method == "POST" and not is_about_mail else None)
+    form = TokenForm(user, request.POST if request.method == "POST" and not is_about_mail else None)
     secret = ""
     if form.is_valid():
-        secret, form = tokens.create_token(user, form.cleaned_data["name"]), TokenForm()
-    context = {"form": form, "secret": secret, "tokens": user.tokens.filter(revoked_at=None)}
-    return render(request, "projects/account.html", {**context, "mail_form": mail_form})
+        secret, form = tokens.create_token(user, **form.cleaned_data), TokenForm(user)
+    context = {
+        "form": form,
+        "secret": secret,
+        "tokens": user.tokens.filter(revoked_at=None).select_related("project").order_by("pk"),
+        "mail_form": mail_form,
+        "provider": settings.WORKUP_OIDC,
+    }
+    return render(request, "projects/account.html", context)
 
 
 @require_POST

@@ -1,15 +1,14 @@
-"""Creating a project, and its protocol, audit trail and jobs."""
+"""Creating a project, and its protocol."""
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.utils.text import slugify
 
 from projects.access import for_roles, signed_in
 from projects.forms import ProjectForm, ProtocolForm
-from projects.membership import MANAGERS, create_project, may_create_projects
+from projects.membership import create_project, may_create_projects
 from projects.models import Member, Role
 from projects.protocols import current_protocol, set_protocol
 from scoring.errors import InputError
@@ -44,18 +43,3 @@ def protocol(request: HttpRequest, me: Member) -> HttpResponse:
         return redirect("protocol", me.project.slug)
     versions = me.project.protocols.select_related("created_by").order_by("-version")
     return render(request, "projects/protocol.html", {"form": form, "versions": versions})
-
-
-@for_roles(Role.LEAD)
-def audit_trail(request: HttpRequest, me: Member) -> HttpResponse:
-    events = me.project.events.select_related("actor").order_by("-id")
-    page = Paginator(events, 100).get_page(request.GET.get("page"))
-    return render(request, "projects/audit.html", {"page": page})
-
-
-@for_roles(*MANAGERS)
-def job(request: HttpRequest, me: Member, job_id: int) -> HttpResponse:
-    """Only for whoever started it: an error may quote their file, and so a model's name."""
-    found = get_object_or_404(me.project.jobs, pk=job_id, started_by=me)
-    template = "projects/_job.html" if request.headers.get("HX-Request") else "projects/job.html"
-    return render(request, template, {"job": found})

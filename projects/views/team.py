@@ -68,3 +68,13 @@ def set_roles(request: HttpRequest, me: Member, number: int) -> HttpResponse:
 def withdraw_invitation(request: HttpRequest, me: Member, invitation_id: int) -> HttpResponse:
     invitations.withdraw(get_object_or_404(me.project.invitations, pk=invitation_id), by=me)
     return redirect("team", me.project.slug)
+
+
+@for_roles(Role.LEAD)
+@require_POST
+def require_second_factor(request: HttpRequest, me: Member) -> HttpResponse:
+    try:
+        membership.require_second_factor(me.project, "required" in request.POST, by=me)
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect("team", me.project.slug)

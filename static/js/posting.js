@@ -15,6 +15,7 @@ export async function post(url, body) {
   const response = await fetch(url, { ...request, signal: AbortSignal.timeout(TIMEOUT_MS) })
     .catch(() => Promise.reject(new Unreachable("offline")));
   if (response.type === "opaqueredirect") throw new Unreachable("signedOut");
+  if (response.status === 507) throw new Unreachable("full");
   if (response.status >= 500 || TRY_AGAIN.includes(response.status)) throw new Unreachable("failing");
   const answer = await response.json().catch(() => null);
   // A page in place of JSON: the form's token has expired with the login, or a role has gone.

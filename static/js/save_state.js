@@ -5,6 +5,7 @@ const TROUBLES = {
   offline: "No connection",
   signedOut: "Signed out",
   failing: "The server has a fault",
+  full: "The server's disk is full",
   refused: "Your login or roles have changed",
 };
 const NAMES = { impression: "Your first impression", draft: "Your draft", submission: "Your read" };

@@ -10,12 +10,12 @@ from cases.formats.case_cells import value_of
 from cases.formats.case_rows import read_case_rows, read_case_table
 from cases.formats.case_sheet import write_case_sheet
 from cases.formats.ddx_trace_export import write_case
-from cases.formats.formula_escapes import escape_formulas, unescape_formulas
 from cases.importing import import_cases
 from cases.records import CaseRecord, Site
 from cases.revisions import revise
 from projects.models import Project
 from scoring.errors import InputError
+from scoring.formula_escapes import escape_formulas, unescape_formulas
 
 HEADER = "case_id,history,diagnosis"
 FULL = CaseRecord(

@@ -15,6 +15,7 @@ from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
+from projects.job_control import delete_stale_uploads
 from projects.jobs import MAX_ATTEMPTS, job_task, run_job, start_job, sweep
 from projects.membership import create_project
 from projects.models import Job, Role
@@ -197,7 +198,7 @@ def test_the_sweep_sends_a_lost_job_once_for_each_lease(job, state, has_lapsed, 
         (KeyError("internal"), "Something went wrong on the server"),
     ],
 )
-def test_a_failure_is_explained_without_internals_and_drops_the_upload(job, error, shown):
+def test_a_failure_is_explained_without_internals_and_keeps_the_upload_only_for_a_retry(job, error, shown):
     def work(claimed, progress):
         raise error
 
@@ -206,6 +207,10 @@ def test_a_failure_is_explained_without_internals_and_drops_the_upload(job, erro
     assert ended.state == "failed"
     assert ended.error.startswith(shown)
     assert "internal" not in ended.error
+    delete_stale_uploads(held=set())
+    assert ended.can_be_retried == default_storage.exists(job.upload) == (not isinstance(error, InputError))
+    change(job, retry_until=timezone.now())
+    delete_stale_uploads(held=set())
     assert not default_storage.exists(job.upload)
 
 

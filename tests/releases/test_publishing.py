@@ -2,12 +2,15 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.db import connection
 from django.urls import reverse
 
 from adjudication.releases import freezing
 from adjudication.releases.contents.names import Names
+from adjudication.releases.exporting import write_folder
 from adjudication.releases.publishing.readiness import readiness
 from adjudication.trajectories.importing import import_runs
 from cases.revisions import revise
@@ -261,18 +264,25 @@ def test_a_random_draw_takes_no_case_that_is_public_already(team, release, comma
         command("place_cases", "bench", "exported", "c1", "c9")
 
 
-def test_work_that_arrives_during_freezing_goes_on_and_stays_out(team, release, command, monkeypatch):
+@pytest.mark.django_db(transaction=True)
+def test_work_that_arrives_during_freezing_goes_on_and_stays_out(team, command, tmp_path):
     team.read_twice()
-    withhold = freezing.withhold
 
-    def meanwhile(*given):
+    def work():
         team.rule_again("laterality", "right")
         team.import_cases([licensed("c2")])
         team.import_run()
-        return withhold(*given)
+        connection.close()
 
-    monkeypatch.setattr(freezing, "withhold", meanwhile)
-    out = release()
+    def meanwhile(stage, done, total):
+        # Before the first case is loaded.
+        if (stage, done) == ("Deriving gold", 0):
+            with ThreadPoolExecutor() as pool:
+                pool.submit(work).result()
+
+    write_folder(
+        freezing.freeze(team.project, "1.0", provisional=False, progress=meanwhile), out := tmp_path / "out"
+    )
     assert team.labels()["laterality", None]["value"] == "right"
     assert [case["laterality"] for case in document(out, "tables/cases.jsonl")] == ["left"]
     assert (document(out, "rulings.jsonl"), document(out, "runs.jsonl")) == ([], [])

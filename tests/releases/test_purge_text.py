@@ -217,7 +217,7 @@ def test_a_purge_waits_for_jobs_and_is_all_or_nothing(team, monkeypatch):
         purge(team.project, text="headache", reason=REASON)
     job.delete()
     files = freeze(team.project, "1.0", provisional=True).files
-    monkeypatch.setattr(running.audit, "record", lambda *_: 1 / 0)
+    monkeypatch.setattr(running.audit, "record_purge", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         purge(team.project, text="headache", reason=REASON)
     assert "headache" in team.case().revision.record.history

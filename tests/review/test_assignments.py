@@ -9,6 +9,7 @@ from adjudication.review import assigning, queue, recusing, submitting
 from adjudication.review.holdings import holdings
 from adjudication.review.models import Assignment, Read
 from adjudication.review.visibility import ANSWERS, give_up_blindness
+from adjudication.review.waiting import waiting_for
 from cases.revisions import set_retired
 from projects.membership import add_member, set_roles
 from projects.models import Role
@@ -29,7 +30,7 @@ def take(who, role=Role.READER):
 
 def waiting(who, role=Role.READER):
     queue.catch_up(who.project)
-    return [who.project.cases.get(pk=each.case_id).key for each in queue.waiting_for(who, role)]
+    return [who.project.cases.get(pk=each.case_id).key for each in waiting_for(who, role)]
 
 
 def assign(team, who, *keys, role=Role.READER):

@@ -54,7 +54,7 @@ def test_the_stored_states_are_a_cache_that_can_be_rebuilt(team):
 
 def test_catching_up_with_nothing_new_writes_nothing(team, django_assert_num_queries):
     catch_up(team.project)
-    with django_assert_num_queries(2):
+    with django_assert_num_queries(1):
         catch_up(team.project)
 
 

@@ -12,6 +12,7 @@ from adjudication.review.derivation.reports import agreement_by_kind
 from adjudication.review.dossiers import project_gold
 from adjudication.review.repeats import repeat_pairs
 from adjudication.review.visibility import ANSWERS, give_up_blindness
+from adjudication.review.waiting import waiting_for
 from projects.models import Role
 from tests.factories import Team, case_entry, complete, member, replies
 
@@ -121,7 +122,7 @@ def test_the_draw_is_seeded_and_near_the_share(db, tmp_path):
 
     def drawn(share):
         repeating(team, share)
-        return {each.case_id for each in queue.waiting_for(team.first, Role.READER)}
+        return {each.case_id for each in waiting_for(team.first, Role.READER)}
 
     quarter, half = drawn(0.25), drawn(0.5)
     assert quarter == drawn(0.25) < half

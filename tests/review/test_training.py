@@ -14,6 +14,7 @@ from adjudication.review.dossiers import project_gold
 from adjudication.review.models import Purpose
 from adjudication.review.training import set_training_case, training_due
 from adjudication.review.training_results import feedback_on
+from adjudication.review.waiting import waiting_for
 from projects.blobs import open_blob
 from projects.models import Role
 from scoring.errors import InputError
@@ -107,7 +108,7 @@ def test_optional_training_leaves_the_reader_blind_to_a_run_that_is_not_graded(t
         complete(read)
     assert trainee.sittings.filter(purpose=Purpose.TRAINING, state="submitted").count() == 2
     assert (team.case().pk, "trajectory") in [
-        (each.case_id, each.phase) for each in queue.waiting_for(trainee, Role.READER)
+        (each.case_id, each.phase) for each in waiting_for(trainee, Role.READER)
     ]
 
 

@@ -2,8 +2,8 @@ import errno
 import hashlib
 import json
 import shutil
+import socket
 import sqlite3
-import subprocess
 from contextlib import closing
 from pathlib import Path
 from zipfile import ZipFile
@@ -14,7 +14,7 @@ from projects.progress import silent
 from scoring.errors import InputError
 from tests import factories
 from tests.homes import empty_home
-from tests.site import WORKUP, environment, running_site, workup
+from tests.site import running_site, workup
 from workup.backups import embedded
 from workup.backups.archive import MANIFEST, open_archive
 from workup.backups.restoring import restore_backup
@@ -60,10 +60,12 @@ def backup(original):
 
 
 @pytest.fixture
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, settings):
     """A data folder, not yet made, for the backup functions called in this process."""
     monkeypatch.setenv("WORKUP_HOME", str(tmp_path / "home"))
     monkeypatch.setattr(embedded, "database_file", lambda: tmp_path / "home" / DATABASE)
+    store = settings.STORAGES["default"] | {"OPTIONS": {"location": tmp_path / "home" / "files"}}
+    settings.STORAGES = settings.STORAGES | {"default": store}
     return tmp_path / "home"
 
 
@@ -150,13 +152,14 @@ def test_a_damaged_database_is_neither_backed_up_nor_replaced_without_force(back
     assert (old / DATABASE).read_bytes() == damaged
 
 
-@pytest.mark.parametrize("command", ["backup", "restore"])
-def test_another_database_is_refused(tmp_path, command):
-    variables = environment(tmp_path / "home", DATABASE_URL="postgres:///workup")
-    arguments = [*WORKUP, command, tmp_path / "backup.zip"]
-    result = subprocess.run(arguments, env=variables, capture_output=True, text=True, timeout=120)
-    assert "only on SQLite" in refusal(result)
-    assert list(tmp_path.iterdir()) == []
+def test_a_database_that_cannot_be_reached_gets_one_message_without_its_password(tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"postgresql://workup:hush@127.0.0.1:{closed.getsockname()[1]}/workup"
+        result = workup(tmp_path / "home", "backup", tmp_path / "backup.zip", DATABASE_URL=address)
+    assert "Check that its server is running" in refusal(result)
+    assert "hush" not in result.stderr
+    assert not (tmp_path / "backup.zip").exists()
 
 
 def test_a_truncated_backup_gets_one_message_and_leaves_nothing(backup, tmp_path):

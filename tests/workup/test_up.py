@@ -1,6 +1,5 @@
 """`workup up`, with its real web server and worker."""
 
-import hashlib
 import json
 import os
 import re
@@ -19,7 +18,6 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
-from cases.formats.pictures import read_picture
 from tests import factories
 from tests.homes import empty_home
 from tests.site import DIRECT, running_site, wait_until, workup
@@ -189,11 +187,10 @@ def test_a_job_survives_the_killing_of_its_worker_and_takes_effect_once(home, tm
         tmp_path / "cases", [factories.case_entry(f"c{n}") for n in range(4)]
     ).parent
     upload = SimpleUploadedFile("cases.zip", zipped(folder))
-    # The import stores pictures in order of hash. A pipe in place of the last holds it there, part done.
-    hashes = [hashlib.sha256(read_picture(path, "").data).hexdigest() for path in folder.rglob("*.png")]
-    *earlier, pipe = (home / "files" / "blobs" / each[:2] / each for each in sorted(hashes))
-    pipe.parent.mkdir(parents=True)
-    os.mkfifo(pipe)
+    # An endless query holds the import with all of its cases stored, and none published.
+    endless = "WITH RECURSIVE n AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT count(*) FROM n"
+    rows(home, f"CREATE VIEW endless AS {endless}")
+    rows(home, "CREATE TRIGGER hold BEFORE UPDATE ON cases_caseimport BEGIN SELECT * FROM endless; END")
     script = (
         "from projects.models import User; from projects.tokens import create_token;"
         "print(create_token(User.objects.create(username='lead', name='Lead', is_owner=True), 'test'))"
@@ -210,14 +207,14 @@ def test_a_job_survives_the_killing_of_its_worker_and_takes_effect_once(home, tm
 
         api("", b'{"slug": "bench"}')
         job = api("bench/imports/cases/", encode_multipart(BOUNDARY, {"file": upload}), MULTIPART_CONTENT)
-        wait_until(lambda: all(path.exists() for path in earlier))
+        wait_until(lambda: rows(home, "SELECT * FROM cases_revision"))
         assert api(f"bench/jobs/{job['id']}/")["state"] == "running"
 
         worker = child(site, "celery")
         os.kill(worker, signal.SIGKILL)
         wait_until(lambda: have_ended([worker]))
-        pipe.unlink()
-        assert rows(home, "SELECT * FROM cases_revision") == []
+        assert rows(home, "SELECT current_id FROM cases_case") == [(None,)] * 4
+        rows(home, "DROP TRIGGER hold")
 
         wait_until(lambda: api(f"bench/jobs/{job['id']}/")["state"] in ("done", "failed"))
         ended = api(f"bench/jobs/{job['id']}/")

@@ -1,1 +1,1 @@
-"""Backups of the embedded set-up: the database, the stored files and the secret key in one zip."""
+"""Backups: the database, the stored files and the secret key in one zip, whichever servers hold them."""

@@ -13,10 +13,13 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Literal
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
+from django.core.files.storage import default_storage
 from pydantic import BaseModel, ValidationError
 
 from projects.progress import Progress, counted
+from projects.stored_files import names_under
 from scoring.errors import InputError
+from workup.backups import embedded
 from workup.home import DATABASE, FILES, SECRET_KEY
 
 FORMAT_VERSION = 1
@@ -40,8 +43,9 @@ class Manifest(_Header):
 
 
 def write_archive(
-    target: IO[bytes], sources: dict[str, Path], migrations: list[str], progress: Progress
+    target: IO[bytes], own: dict[str, Path], migrations: list[str], progress: Progress
 ) -> Manifest:
+    """``own`` has the database and the key. All that is in the file store follows them."""
     manifest = Manifest(
         format="workup-backup",
         version=FORMAT_VERSION,
@@ -50,14 +54,15 @@ def write_archive(
         sha256={},
     )
     with ZipFile(target, "w") as zipped:
-        for name in counted(list(sources), "Saving files", progress):
+        names = [*own, *(f"{FILES}/{name}" for name in names_under())]
+        for name in counted(names, "Saving files", progress):
             try:
-                source = sources[name].open("rb")
+                source = own[name].open("rb") if name in own else default_storage.open(stored_name(name))
             except FileNotFoundError:
-                # A job deletes its upload when it ends, and may just have done so.
-                if name.startswith(f"{FILES}/uploads/"):
-                    continue
-                raise
+                # It has just been deleted. The caller checks that the database does not need it.
+                if name in own:
+                    raise
+                continue
             digest = hashlib.sha256()
             with source, zipped.open(_entry(name), "w", force_zip64=True) as member:
                 while chunk := source.read(_CHUNK_BYTES):
@@ -66,6 +71,10 @@ def write_archive(
             manifest.sha256[name] = digest.hexdigest()
         zipped.writestr(_entry(MANIFEST), manifest.model_dump_json(indent=1))
     return manifest
+
+
+def stored_name(name: str) -> str:
+    return name.removeprefix(f"{FILES}/")
 
 
 def _entry(name: str) -> ZipInfo:
@@ -89,15 +98,19 @@ class Archive:
             for _ in self._verified_chunks(name):
                 pass
 
-    def extract(self, folder: Path, progress: Progress) -> None:
-        for name in counted(list(self.manifest.sha256), "Restoring files", progress):
-            (folder / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (folder / name).touch(mode=0o600)
-            with (folder / name).open("wb") as target:
-                target.writelines(self._verified_chunks(name))
-                if name in (DATABASE, SECRET_KEY):
-                    target.flush()
-                    os.fsync(target.fileno())
+    def extract(self, name: str, folder: Path) -> Path:
+        (folder / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder / name).touch(mode=0o600)
+        with (folder / name).open("wb") as target:
+            target.writelines(self._verified_chunks(name))
+            if name in (DATABASE, SECRET_KEY):
+                target.flush()
+                os.fsync(target.fileno())
+        if name == DATABASE and not (
+            embedded.is_sound(folder / name) and embedded.applied_migrations(folder / name)
+        ):
+            raise self.damaged("its database cannot be read")
+        return folder / name
 
     def damaged(self, how: str) -> InputError:
         return InputError(f"{self.path} is damaged: {how}. Use another copy of the backup.")

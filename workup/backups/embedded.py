@@ -1,22 +1,20 @@
-"""The embedded database, read as a file: a backup must not depend on today's models."""
+"""An SQLite database, read as a file: a backup must not depend on today's models."""
 
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 
-from scoring.errors import InputError
+from projects.blobs import blob_name
 
 
-def database_file() -> Path:
+def database_file() -> Path | None:
+    """None if the site's database is not SQLite."""
     database = settings.DATABASES["default"]
-    if database["ENGINE"] != "django.db.backends.sqlite3":
-        raise InputError(
-            "Backup and restore work only on SQLite, and DATABASE_URL names another database. "
-            "Use that database's own tools, and copy the data folder beside it."
-        )
-    return Path(str(database["NAME"])).resolve()
+    return Path(str(database["NAME"])).resolve() if database["ENGINE"].endswith("sqlite3") else None
 
 
 def copy_database(source: Path, target: Path) -> None:
@@ -47,7 +45,20 @@ def is_unused(database: Path) -> bool:
     return not (project_count(database) or _rows(database, "projects_user", "id"))
 
 
-def _rows(database: Path, table: str, columns: str) -> list[tuple[object, ...]]:
+def files_needed(database: Path) -> set[str]:
+    """The stored files that its rows name."""
+    hashes = {sha256 for (sha256,) in _rows(database, "cases_image", "sha256")}
+    for listings in _rows(database, "releases_release", "files, held_out_files"):
+        hashes.update(*(json.loads(listing).values() for listing in listings))
+    frames = {
+        f"stacks/{project}/{sha256}/frame-{frame}"
+        for project, sha256, data in _rows(database, "cases_stack", "project_id, sha256, data")
+        for frame in range(len(json.loads(data)["frames"]))
+    }
+    return frames | set(map(blob_name, hashes))
+
+
+def _rows(database: Path, table: str, columns: str) -> list[tuple[Any, ...]]:
     with closing(_open(database)) as connection:
         if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchone():
             return []

@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from django.core.files.storage import FileSystemStorage, default_storage
 from django.db.migrations.loader import MigrationLoader
 
-from projects.progress import Progress
+from projects.progress import Progress, counted
 from scoring.errors import InputError
 from workup.backups import embedded
 from workup.backups.archive import Archive, open_archive
+from workup.backups.restoring_servers import restore_servers
 from workup.home import DATABASE, FILES, SCRATCH, SECRET_KEY, alone, create_home, home
 
 # The database leaves first and arrives last, so that it is never in place beside another backup's files.
@@ -32,22 +34,30 @@ class Restored:
 
 
 def restore_backup(path: Path, *, force: bool, progress: Progress) -> Restored:
-    if embedded.database_file() != (home() / DATABASE).resolve():
+    database = embedded.database_file()
+    if database and database != (home() / DATABASE).resolve():
         raise InputError("DATABASE_URL names a database outside the data folder. Unset it to restore.")
+    restore = (
+        _restore_folder if database and isinstance(default_storage, FileSystemStorage) else restore_servers
+    )
     with open_archive(path) as archive:
         _check_migrations(archive)
         archive.verify(progress)
         with _home_to_ourselves():
-            holds_data = _holds_data()
-            if holds_data and not force:
-                raise InputError(
-                    f"{home()} already holds data. Set WORKUP_HOME to a new folder, "
-                    "or add --force to move that data aside."
-                )
-            old_data = _replace_data(archive, keep_old=holds_data, progress=progress)
-            create_home()
-            projects = embedded.project_count(home() / DATABASE)
+            projects, old_data = restore(archive, force=force, progress=progress)
     return Restored(projects, len(archive.manifest.sha256), archive.manifest.created_at, old_data)
+
+
+def _restore_folder(archive: Archive, *, force: bool, progress: Progress) -> tuple[int, Path | None]:
+    holds_data = _holds_data()
+    if holds_data and not force:
+        raise InputError(
+            f"{home()} already holds data. Set WORKUP_HOME to a new folder, "
+            "or add --force to move that data aside."
+        )
+    old_data = _replace_data(archive, keep_old=holds_data, progress=progress)
+    create_home()
+    return embedded.project_count(home() / DATABASE), old_data
 
 
 def _check_migrations(archive: Archive) -> None:
@@ -73,7 +83,8 @@ def _home_to_ourselves() -> Iterator[None]:
         try:
             yield
         except BaseException:
-            if is_new:
+            # After --force on a server, the folder has the only copy of what was there.
+            if is_new and not any(home().glob("before-restore-*")):
                 shutil.rmtree(home(), ignore_errors=True)
             raise
 
@@ -93,9 +104,8 @@ def _replace_data(archive: Archive, *, keep_old: bool, progress: Progress) -> Pa
     with tempfile.TemporaryDirectory(dir=home() / SCRATCH) as scratch:
         new = Path(scratch)
         (new / FILES).mkdir(mode=0o700)
-        archive.extract(new, progress)
-        if not embedded.is_sound(new / DATABASE) or not embedded.applied_migrations(new / DATABASE):
-            raise archive.damaged("its database cannot be read")
+        for name in counted(list(archive.manifest.sha256), "Restoring files", progress):
+            archive.extract(name, new)
         prefix = f"before-restore-{datetime.now().astimezone():%Y%m%d-%H%M%S}-"
         old = Path(tempfile.mkdtemp(prefix=prefix, dir=home() if keep_old else new))
         moves = [(home() / name, old / name) for name in _LEAVING if os.path.lexists(home() / name)]

@@ -3,16 +3,18 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from projects.progress import Progress
 from scoring.errors import InputError
-from workup.backups import embedded
-from workup.backups.archive import write_archive
+from workup.backups import embedded, postgresql
+from workup.backups.archive import stored_name, write_archive
 from workup.home import DATABASE, FILES, SCRATCH, SECRET_KEY, home
+
+_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -20,22 +22,44 @@ class Saved:
     projects: int
     files: int
     is_empty: bool
+    # Stored files that the database names, and that the store has lost.
+    missing: list[str]
+
+
+class _OvertakenError(Exception):
+    """Files were deleted after the database was copied, as by a purge."""
 
 
 def save_backup(target: Path, progress: Progress) -> Saved:
-    database = embedded.database_file()
     _check_target(target)
-    with tempfile.TemporaryDirectory(dir=home() / SCRATCH) as scratch:
-        # The database goes first. A file is stored before any row names it, so none can then be missing.
-        copy = Path(scratch) / DATABASE
-        embedded.copy_database(database, copy)
-        if not embedded.is_sound(copy):
-            raise InputError(f"{database} is damaged, so no backup was written. Keep your earlier backups.")
-        sources = {DATABASE: copy, SECRET_KEY: home() / SECRET_KEY}
-        sources |= {path.relative_to(home()).as_posix(): path for path in _files_under(home() / FILES)}
-        with _appearing_whole(target) as file:
-            manifest = write_archive(file, sources, embedded.applied_migrations(copy), progress)
-        return Saved(embedded.project_count(copy), len(manifest.sha256), embedded.is_unused(copy))
+    for _ in range(_TRIES):
+        with suppress(_OvertakenError), tempfile.TemporaryDirectory(dir=home() / SCRATCH) as scratch:
+            return _save(target, Path(scratch), progress)
+    raise InputError("Images kept being deleted during the backup, so none was written. Try again.")
+
+
+def _save(target: Path, scratch: Path, progress: Progress) -> Saved:
+    # The database goes first. A file is stored before any row names it, so no new one can then be missing.
+    copy = _copy_of_database(scratch / DATABASE, progress)
+    with _appearing_whole(target) as file:
+        own = {DATABASE: copy, SECRET_KEY: home() / SECRET_KEY}
+        manifest = write_archive(file, own, embedded.applied_migrations(copy), progress)
+        missing = embedded.files_needed(copy) - set(map(stored_name, manifest.sha256))
+        if missing and missing - embedded.files_needed(_copy_of_database(scratch / "later", progress)):
+            raise _OvertakenError
+    return Saved(
+        embedded.project_count(copy), len(manifest.sha256), embedded.is_unused(copy), sorted(missing)
+    )
+
+
+def _copy_of_database(copy: Path, progress: Progress) -> Path:
+    if not (database := embedded.database_file()):
+        postgresql.copy_out(copy, progress)
+        return copy
+    embedded.copy_database(database, copy)
+    if not embedded.is_sound(copy):
+        raise InputError(f"{database} is damaged, so no backup was written. Keep your earlier backups.")
+    return copy
 
 
 def _check_target(target: Path) -> None:
@@ -49,15 +73,6 @@ def _check_target(target: Path) -> None:
 def _refuse_existing(target: Path) -> None:
     if os.path.lexists(target):
         raise InputError(f"{target} already exists, and a backup never overwrites. Give a new file's name.")
-
-
-def _files_under(folder: Path) -> Iterator[Path]:
-    """Unlike rglob, this follows links and fails on a folder that it cannot read."""
-    for path in sorted(folder.iterdir()):
-        if path.is_dir():
-            yield from _files_under(path)
-        else:
-            yield path
 
 
 @contextmanager

@@ -2,14 +2,14 @@
 
 from datetime import timedelta
 
-from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.core import signing
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.urls import reverse
 
 from projects.models import User
+from projects.signing_in.sessions import let_in
 
 _SALT = "workup.demo"
 _VALID_FOR = timedelta(days=7)
@@ -26,5 +26,4 @@ def demo_sign_in(request: HttpRequest, token: str) -> HttpResponse:
         user = User.objects.get(pk=pk, is_demo=True, is_active=True)
     except (signing.BadSignature, User.DoesNotExist):
         return render(request, "projects/link_spent.html", status=404)
-    login(request, user)
-    return redirect("home")
+    return let_in(request, user, reverse("home"))

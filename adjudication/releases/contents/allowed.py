@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from adjudication.releases.record_files import Ledger
 from adjudication.releases.scores import RunInfo
 from adjudication.review.derivation.dossier import Attempt, Dossier, Entry
 from cases.records import CaseRecord, Picture
@@ -55,12 +54,6 @@ _RUN = _fields(
 )
 
 
-def only_allowed(ledger: Ledger, canary: str) -> Ledger:
-    return Ledger(
-        list(map(_dossier, ledger.dossiers)), list(map(_run, ledger.runs)), ledger.protocols, canary
-    )
-
-
 def allowed_case(record: CaseRecord) -> CaseRecord:
     case = _rebuilt(record, _CASE)
     units = (u.model_copy(update={"pictures": tuple(map(_renamed, u.pictures))}) for u in case.evidence)
@@ -78,12 +71,12 @@ def _rebuilt(record: Model, fields: Fields) -> Model:
     return type(record).model_validate_json(record.model_dump_json(include=fields))
 
 
-def _run(run: RunInfo) -> RunInfo:
+def allowed_run(run: RunInfo) -> RunInfo:
     # An error's message can quote anything.
     return _rebuilt(run, _RUN).model_copy(update={"failures": dict.fromkeys(run.failures, "Failed.")})
 
 
-def _dossier(dossier: Dossier) -> Dossier:
+def allowed_dossier(dossier: Dossier) -> Dossier:
     seen = {each.revision: each.seen for each in dossier.attempts} | {dossier.revision: dossier.record}
     records: dict[int, CaseRecord] = {number: allowed_case(record) for number, record in seen.items()}
 

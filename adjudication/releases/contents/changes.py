@@ -1,37 +1,44 @@
 """How a release differs from the one before it."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from typing import Any
+import json
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from sys import intern
+from typing import IO, Any
 
+import ijson
+
+from adjudication.releases.record_files import SCORES
 from scoring.metrics import HEADLINE
 
 _GOLD = ("state", "value", "provenance")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outline:
     """What is compared of a release."""
 
-    revisions: dict[str, int]
-    labels: dict[tuple[str, str, str | None], dict[str, Any]]
-    means: dict[str, dict[str, float | None]]
-    protocol: int
+    revisions: dict[str, int] = field(default_factory=dict)
+    # As JSON, which takes a fraction of the memory.
+    labels: dict[tuple[str, str, str | None], str] = field(default_factory=dict)
+    means: dict[str, dict[str, float | None]] = field(default_factory=dict)
+    protocol: int = 0
 
     @classmethod
-    def of(cls, document: Callable[[str], Any]) -> "Outline":
-        return cls(
-            {row["case_id"]: row["revision"] for row in document("cases.jsonl")},
-            {
-                (row["case_id"], row["question"], row["subject"]): {name: row[name] for name in _GOLD}
-                for row in document("labels.jsonl")
-            },
-            {
-                run["name"]: {metric: run["metrics"][metric]["mean"] for metric in HEADLINE}
-                for run in document("scores.json")["best"]["runs"]
-            },
-            max(row["version"] for row in document("protocol.jsonl")),
-        )
+    def of(cls, opened: Callable[[str], IO[bytes]]) -> "Outline":
+        def lines(path: str) -> Iterator[Any]:
+            with opened(path) as file:
+                yield from map(json.loads, file)
+
+        outline = cls({row["case_id"]: row["revision"] for row in lines("cases.jsonl")})
+        outline.protocol = max(row["version"] for row in lines("protocol.jsonl"))
+        for row in lines("labels.jsonl"):
+            key = intern(row["case_id"]), intern(row["question"]), row["subject"]
+            outline.labels[key] = intern(json.dumps({name: row[name] for name in _GOLD}))
+        with opened(SCORES) as file:
+            for run in next(ijson.items(file, "best.runs", use_float=True)):
+                outline.means[run["name"]] = {metric: run["metrics"][metric]["mean"] for metric in HEADLINE}
+        return outline
 
 
 def changes(version: str, old: Outline, new: Outline, held_out: Collection[str]) -> dict[str, Any]:
@@ -56,8 +63,8 @@ def changes(version: str, old: Outline, new: Outline, held_out: Collection[str])
                     "case_id": key[0],
                     "question": key[1],
                     "subject": key[2],
-                    "before": old.labels[key],
-                    "after": gold,
+                    "before": json.loads(old.labels[key]),
+                    "after": json.loads(gold),
                 }
                 for key, gold in new.labels.items()
                 if key in before and old.labels[key] != gold

@@ -1,7 +1,7 @@
 """Flat copies with one type to a column, which is what data set loaders need."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from adjudication.review.derivation.labels import CaseGold
@@ -68,25 +68,31 @@ def table_path(name: str) -> str:
     return f"tables/{name}.jsonl"
 
 
-def flat_tables(
-    cases: Sequence[CaseGold], labels: Sequence[Row], best: Mapping[str, Any], canary: str
-) -> dict[str, list[Row]]:
-    """By path. Loaders refuse an empty file, so a table without rows is left out."""
-    tables = {
-        "cases": [_case(case) | {"canary": canary} for case in cases],
-        "evidence": [row for case in cases for row in _evidence(case)],
-        "labels": [label | {"value_json": json.dumps(label["value"])} for label in labels],
-        "scores": [
-            {"case_id": case_id, "run": run["name"], **metrics}
-            for run in best["runs"]
-            for case_id, metrics in run["cases"].items()
-        ],
-    }
+def case_tables(case: CaseGold, labels: Sequence[Row], canary: str) -> dict[str, list[Row]]:
+    """One case's rows, by path."""
     return {
-        table_path(name): [{column.name: row[column.name] for column in TABLES[name]} for row in rows]
-        for name, rows in tables.items()
-        if rows
+        **_table("cases", [_case(case) | {"canary": canary}]),
+        **_table("evidence", _evidence(case)),
+        **_table("labels", (label | {"value_json": json.dumps(label["value"])} for label in labels)),
     }
+
+
+def score_table(best: Mapping[str, Any]) -> dict[str, list[Row]]:
+    runs = best["runs"]
+    return _table(
+        "scores",
+        (
+            {"case_id": key, "run": run["name"], **metrics}
+            for run in runs
+            for key, metrics in run["cases"].items()
+        ),
+    )
+
+
+def _table(name: str, rows: Iterable[Row]) -> dict[str, list[Row]]:
+    """Loaders refuse an empty file, so a table without rows is left out."""
+    flat = [{column.name: row[column.name] for column in TABLES[name]} for row in rows]
+    return {table_path(name): flat} if flat else {}
 
 
 def _case(case: CaseGold) -> Row:

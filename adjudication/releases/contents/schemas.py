@@ -1,5 +1,6 @@
 """The JSON Schema of a line of each JSON Lines file."""
 
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -93,6 +94,7 @@ LINES: dict[str, type[BaseModel]] = {
 SCHEMA_PATHS = {name: f"{SCHEMAS}{name}.schema.json" for name in LINES}
 
 
+@cache
 def schema_documents() -> dict[str, dict[str, Any]]:
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {SCHEMA_PATHS[name]: dialect | line.model_json_schema() for name, line in LINES.items()}

@@ -6,8 +6,9 @@ from dataclasses import asdict
 from statistics import median
 from typing import Any
 
+from adjudication.review.derivation.dossier import Entry
 from adjudication.review.derivation.labels import KINDS, CaseGold
-from adjudication.review.derivation.repeat_agreement import intra_reader_agreement
+from adjudication.review.derivation.repeat_agreement import RepeatTally
 from cases.records import CaseRecord
 from scoring.gold import Provenance, State
 
@@ -17,32 +18,42 @@ SEXES = ("female", "male", "other", UNSTATED)
 _AGE_BANDS = {"under 18": 18, "18 to 39": 40, "40 to 64": 65, "65 and over": float("inf")}
 
 
-def summary(cases: Sequence[CaseGold]) -> dict[str, Any]:
-    labels = [label for case in cases for label in case.current]
-    states = Counter((label.kind.name, label.gold.state) for label in labels)
-    by_kind = {name: {state.value: states[name, state] for state in State} for name in KINDS}
-    ruled, agreed = (sum(each[state] for each in by_kind.values()) for state in (State.RULED, State.AGREED))
-    provenance = Counter(label.gold.provenance.value for label in labels if label.gold.provenance)
-    records = [case.reference for case in cases]
-    return {
-        "labels": {name: counts for name, counts in by_kind.items() if any(counts.values())},
-        "settled": ruled + agreed,
-        "ruled": ruled,
-        "adjudication_rate": ruled / (ruled + agreed) if ruled + agreed else None,
-        "label_provenance": dict(sorted(provenance.items())),
-        "answers": _answers(cases),
-        "within_readers": [asdict(row) for row in intra_reader_agreement(cases)],
-        "age_and_sex": _age_and_sex(records),
-        "median_age": median(ages)
-        if (ages := [each.age for each in records if each.age is not None])
-        else None,
-        "proof": dict(sorted(Counter(each.proof or UNSTATED for each in records).items())),
-        "licences": dict(sorted(Counter(each.licence or UNSTATED for each in records).items())),
-    }
+class SummaryTally:
+    def __init__(self) -> None:
+        self._states: Counter[tuple[str, State]] = Counter()
+        self._provenance: Counter[str] = Counter()
+        self._answers: Counter[str] = Counter()
+        self._repeats = RepeatTally()
+        self._records: list[CaseRecord] = []
+
+    def add(self, case: CaseGold) -> None:
+        self._states.update((label.kind.name, label.gold.state) for label in case.current)
+        self._provenance.update(each.gold.provenance.value for each in case.current if each.gold.provenance)
+        self._answers.update(_answers(case.dossier.answers))
+        self._repeats.add(case)
+        self._records.append(case.reference)
+
+    def document(self) -> dict[str, Any]:
+        by_kind = {name: {state.value: self._states[name, state] for state in State} for name in KINDS}
+        ruled, agreed = (sum(each[s] for each in by_kind.values()) for s in (State.RULED, State.AGREED))
+        records = self._records
+        ages = [each.age for each in records if each.age is not None]
+        return {
+            "labels": {name: counts for name, counts in by_kind.items() if any(counts.values())},
+            "settled": ruled + agreed,
+            "ruled": ruled,
+            "adjudication_rate": ruled / (ruled + agreed) if ruled + agreed else None,
+            "label_provenance": dict(sorted(self._provenance.items())),
+            "answers": _answers(()) | self._answers,
+            "within_readers": [asdict(row) for row in self._repeats.rows()],
+            "age_and_sex": _age_and_sex(records),
+            "median_age": median(ages) if ages else None,
+            "proof": dict(sorted(Counter(each.proof or UNSTATED for each in records).items())),
+            "licences": dict(sorted(Counter(each.licence or UNSTATED for each in records).items())),
+        }
 
 
-def _answers(cases: Sequence[CaseGold]) -> dict[str, int]:
-    answers = [answer for case in cases for answer in case.dossier.answers]
+def _answers(answers: Sequence[Entry]) -> dict[str, int]:
     primary = [answer for answer in answers if answer.purpose == "primary"]
     sources, purposes = Counter(each.source for each in primary), Counter(each.purpose for each in answers)
     return {

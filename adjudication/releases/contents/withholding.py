@@ -4,24 +4,23 @@ from dataclasses import replace
 from typing import Any
 
 from adjudication.releases.contents.names import Names
-from adjudication.releases.record_files import Ledger
 from adjudication.review.derivation.dossier import Dossier, Entry
 from adjudication.review.derivation.kind import presentation_digest, withheld_history
 from cases.checks.redaction import without_kept_history
 from cases.records import CaseRecord
+from scoring.protocol import ProtocolSettings
 
 
-def withhold(ledger: Ledger, names: Names) -> Ledger:
-    """Without unredacted histories, and without the team's names in what the team has written."""
-    protocols = {
+def withhold_protocols(protocols: dict[int, ProtocolSettings], names: Names) -> dict[int, ProtocolSettings]:
+    return {
         version: settings.model_copy(update={"instructions": names.removed_from(settings.instructions)})
-        for version, settings in ledger.protocols.items()
+        for version, settings in protocols.items()
     }
-    dossiers = [replace(_dossier(each, names), protocols=protocols) for each in ledger.dossiers]
-    return replace(ledger, dossiers=dossiers, protocols=protocols)
 
 
-def _dossier(dossier: Dossier, names: Names) -> Dossier:
+def withhold(dossier: Dossier, names: Names) -> Dossier:
+    """Without unredacted histories, and without the team's names in what the team has written."""
+
     def unnamed(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
         return tuple(
             each.model_copy(update={"reason": names.removed_from(each.reason)}) if each.reason else each

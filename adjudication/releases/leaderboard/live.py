@@ -16,9 +16,6 @@ from projects.models import Project
 from projects.protocols import current_protocol
 from projects.transactions import snapshot
 
-# SQLite limits a query's parameters, and past this it is quicker to load all cases anyway.
-_MOST_NAMED = 500
-
 
 def live_board(project: Project, judge: str) -> Board:
     key = (project.pk, project.created_at, judge)
@@ -30,8 +27,7 @@ def live_board(project: Project, judge: str) -> Board:
             return kept.board
         scores = dict(zip(kept.stamps, kept.board.cases, strict=True))
         if changed := [pk for pk, stamp in stamps.items() if kept.stamps.get(pk) != stamp]:
-            wanted = changed if len(changed) <= _MOST_NAMED else active_cases(project)
-            scores |= score_cases(project, wanted, runs, judge)
+            scores |= score_cases(project, changed, runs, judge)
     board = Board(judge, runs, [scores[pk] for pk in stamps])
     shelf.put(key, shelf.Shelved(board, stamps))
     return board

@@ -1,6 +1,6 @@
 """The data set card: a release's README, in the form that Hugging Face reads."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -20,8 +20,10 @@ _HUB_LICENCES = {
 _DTYPES = {"text": "string", "number": "float64", "flag": "bool"}
 
 
-def card(facts: Mapping[str, Any], ledger: Ledger, documents: Mapping[str, Any]) -> str:
-    """``facts`` are the manifest's, and ``documents`` the other files."""
+def card(
+    facts: Mapping[str, Any], ledger: Ledger, documents: Mapping[str, Any], paths: Container[str]
+) -> str:
+    """``facts`` are the manifest's, and ``documents`` the other JSON files."""
     summary, protocols = documents["summary.json"], sorted(ledger.protocols.items())
     history = {each["version"]: each for each in facts["protocol_history"]}
     amendments = [
@@ -43,12 +45,12 @@ def card(facts: Mapping[str, Any], ledger: Ledger, documents: Mapping[str, Any])
         "unfinished_runs": [run for run in ledger.runs if run.unfinished],
         "changes": documents[CHANGES],
     }
-    header = yaml.safe_dump(_metadata(facts, documents), sort_keys=False, allow_unicode=True)
+    header = yaml.safe_dump(_metadata(facts, paths), sort_keys=False, allow_unicode=True)
     return f"---\n{header}---\n\n{render_to_string('releases/README.md', context)}"
 
 
-def _metadata(facts: Mapping[str, Any], documents: Mapping[str, Any]) -> dict[str, Any]:
-    tables = [name for name in TABLES if table_path(name) in documents]
+def _metadata(facts: Mapping[str, Any], paths: Container[str]) -> dict[str, Any]:
+    tables = [name for name in TABLES if table_path(name) in paths]
     licence = "-".join(facts["statement"]["licence"].lower().split())
     return {
         "pretty_name": " ".join(f"{facts['title']} {facts['version']}".split()),

@@ -9,11 +9,13 @@ from typing import Any
 
 from django.db import DataError, IntegrityError, transaction
 
+from adjudication.episodes.models import ReleasedCase
 from adjudication.releases.derived_files import image_files
-from adjudication.releases.freezing import check_version, make_playable
+from adjudication.releases.freezing import check_version
 from adjudication.releases.models import Statement
 from adjudication.releases.publishing.restoring import restore
 from adjudication.releases.publishing.statements import StatementForm
+from adjudication.releases.publishing.taking import playable
 from adjudication.releases.record_files import MANIFEST, SUMS
 from adjudication.releases.verification import Verified, verified
 from adjudication.review.sync import catch_up
@@ -74,7 +76,8 @@ def _release_in(source: Path) -> Path:
 
 
 def _has_it(project: Project, sums: bytes) -> bool:
-    return project.releases.filter(**{f"files__{SUMS}": hashlib.sha256(sums).hexdigest()}).exists()
+    stored = project.releases.values_list("files", flat=True).iterator(10)
+    return hashlib.sha256(sums).hexdigest() in (files.get(SUMS) for files in stored)
 
 
 def _check_empty(project: Project | None) -> None:
@@ -110,7 +113,9 @@ def _store(
         images = (Image(project=project, sha256=key, media_type=kind) for key, kind in media_types.items())
         Image.objects.bulk_create(images, ignore_conflicts=True)
         rows = restore(project, found, by)
-        make_playable(version, found.cases, rows)
+        ReleasedCase.objects.bulk_create(
+            playable(version, case, *rows[case.dossier.case_id]) for case in found.cases
+        )
         stated = StatementForm(manifest["statement"])
         canary = re.search(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$", manifest["canary"])
         if stated.is_valid() and canary:

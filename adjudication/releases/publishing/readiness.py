@@ -1,8 +1,8 @@
 """What stands in the way of a release. Unfinished grading never does."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.urls import reverse
@@ -10,7 +10,6 @@ from django.urls import reverse
 from adjudication.releases.contents.allowed import allowed_case
 from adjudication.releases.contents.names import Names
 from adjudication.releases.publishing.placements import held_out_keys, left_out_of, releasable_cases
-from adjudication.releases.record_files import Ledger
 from adjudication.review.check_reports import findings_open_to, record_showing
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.derivation.standing import Status, standing
@@ -110,21 +109,53 @@ def refuse_findings(project: Project) -> None:
         )
 
 
-def refuse_unready(cases: Sequence[CaseGold], *, provisional: bool, public: bool) -> None:
-    unchecked = [
-        each.dossier.case_id for each in cases if any(u.unconfirmed for u in each.reference.evidence)
-    ]
-    if unchecked and (public or not provisional):
-        raise InputError(
-            f"{count_of(len(unchecked), 'case has', 'cases have')} images that nobody has checked for "
-            f"burned-in text: {some_of(unchecked)}. Confirm or remove them in the editor."
-        )
-    unsettled = [each.dossier.case_id for each in cases if standing(each).status != Status.SETTLED]
-    if unsettled and not provisional:
-        raise InputError(
-            f"{count_of(len(unsettled), 'case is', 'cases are')} not settled: {some_of(unsettled)}. "
-            "Finish reading or leave them out, or make the release provisional (--provisional)."
-        )
+@dataclass
+class Objections:
+    """What freezing finds, case by case, that stands in a release's way."""
+
+    provisional: bool
+    public: bool
+    names: Names
+    unchecked: list[str] = field(default_factory=list)
+    unsettled: list[str] = field(default_factory=list)
+    naming_members: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.unchecked or self.unsettled or self.naming_members)
+
+    def check_case(self, case: CaseGold, *, is_passed_on: bool) -> None:
+        each = case.dossier
+        if (self.public or not self.provisional) and any(u.unconfirmed for u in case.reference.evidence):
+            self.unchecked.append(each.case_id)
+        if not self.provisional and standing(case).status != Status.SETTLED:
+            self.unsettled.append(each.case_id)
+        if self.public and is_passed_on:
+            records = [each.record, *{a.revision: a.seen for a in each.attempts}.values()]
+            said = [*(a.record for a in each.attempts), *each.answers, *each.rulings]
+            values = [{"id": each.case_id}, *(record.model_dump() for record in (*records, *said))]
+            self.check_for_names(f"case {each.case_id}", values)
+
+    def check_for_names(self, place: str, values: object) -> None:
+        """Questions rest on these texts, so a name cannot just be taken out of the copy."""
+        if self.public and self.names.are_in("\0".join(set(_texts(values)))):
+            self.naming_members.append(place)
+
+    def refuse_if_any(self) -> None:
+        if unchecked := self.unchecked:
+            raise InputError(
+                f"{count_of(len(unchecked), 'case has', 'cases have')} images that nobody has checked for "
+                f"burned-in text: {some_of(unchecked)}. Confirm or remove them in the editor."
+            )
+        if unsettled := self.unsettled:
+            raise InputError(
+                f"{count_of(len(unsettled), 'case is', 'cases are')} not settled: {some_of(unsettled)}. "
+                "Finish reading or leave them out, or make the release provisional (--provisional)."
+            )
+        if named := self.naming_members:
+            raise InputError(
+                f"A public release is blocked: a member's name or address is in {some_of(named)}. "
+                "Edit or purge it, or leave the case out."
+            )
 
 
 def names_of(project: Project) -> Names:
@@ -133,23 +164,6 @@ def names_of(project: Project) -> Names:
     return Names(
         [*(each.name for each in people), *(t for u in accounts for t in (u.name, u.username, u.email))]
     )
-
-
-def refuse_names(ledger: Ledger, names: Names, headings: Sequence[str]) -> None:
-    """Questions rest on these texts, so a name cannot just be taken out of the copy."""
-    places: dict[str, object] = {
-        "the runs' names": [run.model_dump() for run in ledger.runs],
-        "the project's name, the version or a left-out case's id": list(headings),
-    }
-    for each in ledger.dossiers:
-        records = [each.record, *{a.revision: a.seen for a in each.attempts}.values()]
-        said = [*(a.record for a in each.attempts), *each.answers, *each.rulings]
-        places[f"case {each.case_id}"] = [{"id": each.case_id}, *(r.model_dump() for r in (*records, *said))]
-    if named := [place for place, values in places.items() if names.are_in("\0".join(set(_texts(values))))]:
-        raise InputError(
-            f"A public release is blocked: a member's name or address is in {some_of(named)}. "
-            "Edit or purge it, or leave the case out."
-        )
 
 
 def _naming_members(project: Project) -> dict[str, int]:

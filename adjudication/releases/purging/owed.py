@@ -31,8 +31,8 @@ def finish_purges() -> bool:
         if not _compact_database():
             return False
         OwedDeletion.objects.filter(pk__in=[each.pk for each in owed]).delete()
-    except (OSError, DatabaseError) as error:
-        logger.warning("A purge could not delete all that it must, and will try again: %s", error)
+    except (OSError, DatabaseError):
+        logger.warning("A purge could not delete all that it must, and will try again", exc_info=True)
         return False
     return True
 
@@ -52,12 +52,19 @@ def _delete_files(owed: OwedDeletion) -> None:
 
 
 def _compact_database() -> bool:
-    """SQLite keeps old text in free pages and in its log, so write the file anew and empty the log."""
-    if connection.vendor != "sqlite":
-        return True
+    """Databases keep old text in free pages, so write the tables anew. SQLite's log is emptied too."""
     if connection.in_atomic_block:
         return False
     with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            tables = connection.introspection.django_table_names(only_existing=True)
+            # While it waits for a table, as for one that is being backed up, everyone waits behind it.
+            cursor.execute("SET lock_timeout = '2s'")
+            try:
+                cursor.execute(f"VACUUM (FULL, ANALYZE) {', '.join(map(connection.ops.quote_name, tables))}")
+            finally:
+                cursor.execute("RESET lock_timeout")
+            return True
         cursor.execute("VACUUM")
         cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         is_held_up_by_a_reader = cursor.fetchone()[0]

@@ -26,7 +26,7 @@ from cases.models import Draft, HeldUpload
 from cases.revisions import discard_staged, mark_changed
 from projects import audit
 from projects.append_only import overwrite_for_purge
-from projects.models import Job, Member, Project
+from projects.models import AuditEvent, Job, Member, Project
 from projects.progress import in_batches, silent
 from projects.transactions import snapshot, writing
 from scoring.errors import InputError
@@ -35,7 +35,7 @@ from scoring.wording import count_of
 LONGEST_REASON = 500
 UNFINISHED = (
     "A purge has changed the records, but has not yet wiped every old copy from the disk. "
-    "It tries again when the purge page is opened, and before any command. The server's log may say why."
+    "The worker tries again every minute, as does any command. The server's log may say why."
 )
 
 
@@ -71,8 +71,9 @@ def purge(
             raise InputError("A release that holds it has been frozen since the preview. Look at it again.")
         changed = _rewrite(project, plan)
         _remove_files(project, plan, reason)
+        summaries = {cell.pk: plan.rewritten(cell) for cell in plan.cells if cell.field.model is AuditEvent}
         outcome = f"Purged {plan.what} from {counts_in(report)}, and withdrew {_listed(report['releases'])}"
-        audit.record(project, by, audit.PURGED, f"{outcome}. Reason: {reason}")
+        audit.record_purge(project, by, f"{outcome}. Reason: {reason}", summaries)
     if changed:
         report["warnings"].append(
             f"{count_of(changed, 'label')} changed, where texts had differed only in the identifier."
@@ -152,8 +153,8 @@ def _rewrite(project: Project, plan: Plan) -> int:
 def _write(plan: Plan, cells: Iterable[Cell]) -> None:
     for cell in cells:
         model = cell.field.model
-        # A question's subject moves together with its basis.
-        if model is not Question and cell.place != "releases.LlmGrade.subject":
+        # A question's subject moves together with its basis, and an audit entry's summary with the chain.
+        if model not in (Question, AuditEvent) and cell.place != "releases.LlmGrade.subject":
             # An editor that is open then merges, and does not save over the purge.
             version = {"version": F("version") + 1} if model is Draft else {}
             overwrite_for_purge(model, cell.pk, **{cell.field.name: plan.rewritten(cell)}, **version)
@@ -175,6 +176,7 @@ def _remove_files(project: Project, plan: Plan, reason: str) -> None:
         headers=plan.headers,
     )
     held.delete()
+    project.jobs.update(retry_until=None)
     stacks.delete()
     project.images.filter(sha256__in=plan.hashes).delete()
     project.blackouts.filter(Q(original__in=plan.hashes) | Q(replacement__in=plan.hashes)).delete()

@@ -1,16 +1,14 @@
 """The worker's watch on plans, so that a submission never waits for one and no page need be opened."""
 
 import logging
-import threading
-import time
-
-from django.db import connection
+from functools import partial
 
 from adjudication.releases.models import LlmGrade
 from adjudication.releases.sampling.planning import advance
 from adjudication.review.models import ReadingPlan
 from adjudication.review.plans import current_plans
 from projects.models import Project
+from projects.periodic import repeat
 
 logger = logging.getLogger(__name__)
 PAUSE_SECONDS = 3
@@ -38,16 +36,4 @@ def follow_plans(seen: dict[int, object]) -> None:
 
 
 def start_following() -> None:
-    def forever() -> None:
-        seen: dict[int, object] = {}
-        while True:
-            started = time.monotonic()
-            try:
-                follow_plans(seen)
-            except Exception:
-                logger.exception("Could not look for reading plans")
-            connection.close()
-            # In a large project it rests longer, so that readers keep most of the machine.
-            time.sleep(max(PAUSE_SECONDS, 4 * (time.monotonic() - started)))
-
-    threading.Thread(target=forever, name="reading-plans", daemon=True).start()
+    repeat(partial(follow_plans, {}), every=PAUSE_SECONDS, name="reading-plans")

@@ -21,24 +21,34 @@ class RepeatAgreement:
 
 
 def intra_reader_agreement(cases: Iterable[CaseGold]) -> list[RepeatAgreement]:
-    """One row for each reader and kind that has a repeat, over current questions."""
-    items: dict[tuple[str, str], list[Item]] = defaultdict(list)
-    questions: Counter[tuple[str, str]] = Counter()
+    tally = RepeatTally()
     for case in cases:
+        tally.add(case)
+    return tally.rows()
+
+
+class RepeatTally:
+    def __init__(self) -> None:
+        self._items: dict[tuple[str, str], list[Item]] = defaultdict(list)
+        self._questions: Counter[tuple[str, str]] = Counter()
+
+    def add(self, case: CaseGold) -> None:
         # A second first impression only disguises the repeat: the reader has seen the proposal.
         for label in (label for label in case.labels.values() if label.kind.makes_gold):
             for first, repeat in _pairs(label):
                 rated = label.kind.value_type.agreement_items({"first": first.value, "repeat": repeat.value})
-                items[first.person, first.kind] += [Item(case.dossier.case_id, each) for each in rated]
-                questions[first.person, first.kind] += 1
+                self._items[first.person, first.kind] += [Item(case.dossier.case_id, each) for each in rated]
+                self._questions[first.person, first.kind] += 1
 
-    rows = []
-    for reader, kind in sorted(items, key=lambda key: (key[0], list(KINDS).index(key[1]))):
-        value_type = KINDS[kind].value_type
-        found = summarise(items[reader, kind], ordinal=value_type.ordinal, categories=value_type.categories())
-        kappa = found.pairs[0].kappa if found.pairs else Coefficient(None, None, None)
-        rows.append(RepeatAgreement(reader, kind, questions[reader, kind], found.percent, kappa))
-    return rows
+    def rows(self) -> list[RepeatAgreement]:
+        """One for each reader and kind that has a repeat, over current questions."""
+        rows = []
+        for reader, kind in sorted(self._items, key=lambda key: (key[0], list(KINDS).index(key[1]))):
+            value_type, items = KINDS[kind].value_type, self._items[reader, kind]
+            found = summarise(items, ordinal=value_type.ordinal, categories=value_type.categories())
+            kappa = found.pairs[0].kappa if found.pairs else Coefficient(None, None, None)
+            rows.append(RepeatAgreement(reader, kind, self._questions[reader, kind], found.percent, kappa))
+        return rows
 
 
 def _pairs(label: Label) -> Iterator[tuple[Entry, Entry]]:

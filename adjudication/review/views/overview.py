@@ -11,9 +11,10 @@ from adjudication.review.eligibility import awaits_a_reader
 from adjudication.review.holdings import stranded_cases
 from adjudication.review.models import Phase, Read
 from adjudication.review.progress.counts import case_statuses
-from adjudication.review.sync import catch_up
+from adjudication.review.sync import catch_up, catch_up_on
 from adjudication.review.views.training import home_cards
 from adjudication.review.visibility import held_unseen
+from adjudication.review.waiting import waiting_for
 from adjudication.trajectories.runs import published_runs
 from cases.revisions import active_cases
 from projects.access import for_roles
@@ -23,7 +24,7 @@ from projects.protocols import current_protocol
 
 
 def _work_for(me: Member, role: Role) -> dict[str, object]:
-    waiting = queue.waiting_for(me, role)
+    waiting = waiting_for(me, role)
     read = queue.open_read(me, role)
     return {
         "cases": sum(each.phase == Phase.CASE for each in waiting),
@@ -36,7 +37,10 @@ def _work_for(me: Member, role: Role) -> dict[str, object]:
 
 @for_roles(*PEOPLE)
 def project_home(request: HttpRequest, me: Member) -> HttpResponse:
-    catch_up(me.project)
+    if me.manages:
+        catch_up(me.project)
+    else:
+        catch_up_on(me.project, me.sittings.filter(state=Read.State.DRAFT).values("case"))
     held = held_unseen(me)
     context: dict[str, object] = {
         **home_cards(me),

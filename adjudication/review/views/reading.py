@@ -20,7 +20,7 @@ from adjudication.review.models import Purpose, Read
 from adjudication.review.room import room_context
 from adjudication.review.room_marks import marking
 from adjudication.review.submitting import ReadClosedError, Submission
-from adjudication.review.sync import catch_up
+from adjudication.review.sync import catch_up_on
 from adjudication.review.unit_titles import unit_titles
 from adjudication.review.visibility import Of, reveal
 from projects.access import for_roles
@@ -64,8 +64,8 @@ def start_ruling(request: HttpRequest, me: Member) -> HttpResponse:
 @for_roles(*PHYSICIANS)
 def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     read = _own_read(me, read_id)
+    catch_up_on(me.project, [read.case_id])
     if read.state == Read.State.AHEAD:
-        catch_up(me.project)
         queue.take_up_if_wanted(read)
     if read.state == Read.State.AHEAD:
         return redirect(_address(me, queue.next_read(me, read.role, unasked=True)))
@@ -76,7 +76,6 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
             request, "That read is submitted." if read.submitted_at else "That read went back to the queue."
         )
         return redirect(_address(me, None))
-    catch_up(me.project)
     if not queue.is_still_valid(read):
         if read.draft:
             messages.info(request, "That case has moved on. Your draft is kept wherever it still applies.")

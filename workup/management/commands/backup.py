@@ -19,14 +19,18 @@ class Command(WorkupCommand):
     def run(self, progress: Progress, **options: Any) -> Report:
         target: Path = options["file"]
         saved = save_backup(target, progress)
+        warnings = [f"{home()} has no users or projects. Is WORKUP_HOME right?"] if saved.is_empty else []
+        if saved.missing:
+            warnings.append(
+                f"The file store has lost {count_of(len(saved.missing), 'file')}, "
+                f"such as {saved.missing[0]}, so the backup is incomplete. Keep your earlier backups."
+            )
         return {
             "file": str(target),
             "bytes": target.stat().st_size,
             "projects": saved.projects,
             "files": saved.files,
-            "warnings": [f"{home()} has no users or projects. Is WORKUP_HOME right?"]
-            if saved.is_empty
-            else [],
+            "warnings": warnings,
             "summary": f"Backed up {count_of(saved.projects, 'project')} from {home()} to {target}. "
             "It holds the secret key and is not encrypted, so keep it private.",
         }

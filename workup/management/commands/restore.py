@@ -11,12 +11,12 @@ from workup.home import home
 
 
 class Command(WorkupCommand):
-    help = "Check a backup, and restore it into a new or unused data folder."
+    help = "Check a backup, and restore it into a new or unused site."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, help="A file that `workup backup` wrote.")
         parser.add_argument(
-            "--force", action="store_true", help="Restore into a folder that holds data, moving that aside."
+            "--force", action="store_true", help="Restore over a site that holds data, setting that aside."
         )
 
     def run(self, progress: Progress, **options: Any) -> Report:

@@ -1,22 +1,19 @@
 import errno
-import http.client
-import signal
 import socket
-import time
 from argparse import ArgumentTypeError
-from contextlib import closing
+from contextlib import ExitStack
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connection
-from filelock import Timeout
 
 from projects.commands import terminal_progress
 from projects.invitations import first_account_path
-from workup.home import serving_lock
-from workup.programs import HOST, web_server, worker
-from workup.supervisor import CannotStartError, supervising
+from workup import environment
+from workup.home import serving
+from workup.programs import web_server, workers
+from workup.serving import Plan, hand_over
 
 
 class Command(BaseCommand):
@@ -30,36 +27,24 @@ class Command(BaseCommand):
         parser.add_argument("--port", type=_port_number, default=8000, help="By default 8000.")
 
     def handle(self, *args: Any, port: int, demo: bool, **options: Any) -> None:
-        try:
-            with serving_lock():
-                _require_free(port)
-                demo_paths = _seed_demo() if demo else {}
-                # Again, since seeding takes a while.
-                _require_free(port)
-                self._serve(port, _greeting(port, demo_paths))
-        except Timeout:
-            raise CommandError(
-                f"Workup is already running on {settings.WORKUP_HOME}. "
-                "Stop it first, or set WORKUP_HOME to another folder."
-            ) from None
-        except CannotStartError as error:
-            raise CommandError(str(error)) from None
-
-    def _serve(self, port: int, greeting: str) -> None:
-        connection.close()
-        received: list[int] = []
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda number, _: received.append(number))
-        announced = False
-        with supervising([web_server(port), worker()]) as children:
-            while not received:
-                for child in children:
-                    child.keep_running()
-                if not announced and _is_healthy(port):
-                    self.stdout.write(greeting)
-                    self.stdout.flush()
-                    announced = True
-                time.sleep(0.1)
+        host = environment.host()
+        programs = [web_server(host, port), *workers()]
+        with ExitStack() as held:
+            try:
+                held.enter_context(serving())
+            except BlockingIOError:
+                raise CommandError(
+                    f"Workup is already running on {settings.WORKUP_HOME}. "
+                    "Stop it first, or set WORKUP_HOME to another folder."
+                ) from None
+            _require_free(host, port)
+            demo_paths = _seed_demo() if demo else {}
+            # Again, since seeding takes a while.
+            _require_free(host, port)
+            reached_at = {"0.0.0.0": "127.0.0.1"}.get(host, host)
+            greeting = _greeting(f"http://{reached_at}:{port}", demo_paths)
+            connection.close()
+            hand_over(Plan(programs, reached_at, port, greeting))
 
 
 def _port_number(text: str) -> int:
@@ -68,12 +53,12 @@ def _port_number(text: str) -> int:
     return int(text)
 
 
-def _require_free(port: int) -> None:
+def _require_free(host: str, port: int) -> None:
     """Granian would not complain: it shares a port with any other server that allows that."""
     with socket.socket() as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
-            probe.bind((HOST, port))
+            probe.bind((host, port))
         except OSError as error:
             busy = error.errno == errno.EADDRINUSE
             problem = "is already in use" if busy else f"cannot be used ({error.strerror})"
@@ -88,8 +73,8 @@ def _seed_demo() -> dict[str, str]:
         return seed_demo(progress)
 
 
-def _greeting(port: int, demo_paths: dict[str, str]) -> str:
-    base = settings.WORKUP_URL or f"http://{HOST}:{port}"
+def _greeting(own_address: str, demo_paths: dict[str, str]) -> str:
+    base = settings.WORKUP_URL or own_address
     lines = [f"Workup is ready at {base}/ (Ctrl-C stops it)", f"Its data is in {settings.WORKUP_HOME}"]
     if path := first_account_path():
         lines += ["", f"Create the lead's account (this link works once): {base}{path}"]
@@ -97,12 +82,3 @@ def _greeting(port: int, demo_paths: dict[str, str]) -> str:
         lines += ["", "The demo's cases are synthetic, and its runs and reads are simulated. Sign in as:"]
         lines += [f"  {role}: {base}{path}" for role, path in demo_paths.items()]
     return "\n".join(lines)
-
-
-def _is_healthy(port: int) -> bool:
-    try:
-        with closing(http.client.HTTPConnection(HOST, port, timeout=2)) as server:
-            server.request("GET", "/healthz")
-            return server.getresponse().status == 200
-    except (OSError, http.client.HTTPException):
-        return False

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from adjudication.review.derivation.reports import agreement_by_kind
-from adjudication.review.dossiers import project_gold
+from adjudication.review.dossiers import each_gold
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
@@ -17,7 +17,7 @@ class Command(WorkupCommand):
         parser.add_argument("project")
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        return {"questions": agreement_by_kind(project_gold(find_project(options["project"])))}
+        return {"questions": agreement_by_kind(each_gold(find_project(options["project"])))}
 
     def show(self, report: Report) -> None:
         if not report["questions"]:

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from adjudication.review.derivation.reports import label_rows
-from adjudication.review.dossiers import project_gold
+from adjudication.review.dossiers import each_gold
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
@@ -17,7 +17,7 @@ class Command(WorkupCommand):
         parser.add_argument("project")
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        return {"labels": label_rows(project_gold(find_project(options["project"])))}
+        return {"labels": label_rows(each_gold(find_project(options["project"])))}
 
     def show(self, report: Report) -> None:
         columns = ("case_id", "question", "subject", "state", "value", "provenance")

@@ -1,0 +1,147 @@
+"""Going through a project for what a release takes from it, a few cases at a time."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from adjudication.episodes.models import ReleasedCase
+from adjudication.releases.contents.allowed import allowed_dossier, allowed_run
+from adjudication.releases.contents.names import Names
+from adjudication.releases.contents.withholding import withhold, withhold_protocols
+from adjudication.releases.derived_files import Derivation, image_files, series_folders
+from adjudication.releases.judging.llm_grades import current_grades
+from adjudication.releases.judging.verdicts import OWN_JUDGES, with_verdicts
+from adjudication.releases.publishing.packing import LineFiles
+from adjudication.releases.publishing.placements import held_out_keys, left_out_of, releasable_cases
+from adjudication.releases.publishing.readiness import Objections, refuse_findings
+from adjudication.releases.publishing.statements import statement_of
+from adjudication.releases.record_files import Ledger, case_lines, shared_lines
+from adjudication.releases.results import run_infos
+from adjudication.releases.scores import RunInfo
+from adjudication.review.derivation.labels import CaseGold, derive
+from adjudication.review.dossiers import each_dossier
+from adjudication.review.qualifications import qualifications_by_pseudonym
+from adjudication.trajectories.models import Verdict
+from adjudication.trajectories.runs import published_trajectories
+from cases.records import StackRef
+from cases.revisions import active_cases
+from projects.models import Project
+from projects.progress import Progress
+from scoring.errors import InputError
+
+
+@dataclass
+class Contents:
+    """What a release takes from the project. The lines of its files wait on disk."""
+
+    ledger: Ledger
+    derivation: Derivation
+    lines: LineFiles
+    held_out: set[str]
+    held_out_lines: LineFiles
+    # What the manifest says beyond the record.
+    stated: dict[str, Any]
+    people: set[str] = field(default_factory=set)
+    images: dict[str, str] = field(default_factory=dict)
+    series: dict[str, StackRef] = field(default_factory=dict)
+    playable: list[ReleasedCase] = field(default_factory=list)
+
+    def add(self, case: CaseGold) -> None:
+        dossier = case.dossier
+        if dossier.case_id in self.held_out:
+            self.held_out_lines.add(case_lines(dossier, self.ledger))
+            return
+        self.lines.add(case_lines(dossier, self.ledger) | self.derivation.add(case))
+        self.people.update(entry.person for entry in (*dossier.answers, *dossier.rulings))
+        self.images |= image_files([case])
+        self.series |= series_folders([case])
+
+
+def playable(version: str, case: CaseGold, case_id: int, revision_id: int) -> ReleasedCase:
+    gold = ReleasedCase.gold_of(case.reference)
+    return ReleasedCase(version=version, case_id=case_id, revision_id=revision_id, gold=gold)
+
+
+def take(
+    project: Project,
+    version: str,
+    canary: str,
+    objections: Objections,
+    files: tuple[LineFiles, LineFiles],
+    progress: Progress,
+) -> Contents:
+    """Call this inside ``snapshot``. Only a public release has a canary in its record."""
+    if canary:
+        refuse_findings(project)
+    names = objections.names
+    rows = {
+        key: (pk, revision)
+        for key, pk, revision in releasable_cases(project).values_list("key", "pk", "current")
+    }
+    held_out = held_out_keys(project) & rows.keys()
+    protocols = withhold_protocols({each.version: each.settings for each in project.protocols.all()}, names)
+
+    def ledger_of(kept: set[str]) -> Ledger:
+        runs = _runs_within(project, kept)
+        return Ledger([], list(map(allowed_run, runs)) if canary else runs, protocols, canary)
+
+    ledger, llm = ledger_of(rows.keys() - held_out), current_grades(project)
+    imported = Verdict.objects.filter(trajectory__in=published_trajectories(project)).values_list(
+        "judge", flat=True
+    )
+    judges = {"rules", *["llm"] * bool(llm.version), *imported.distinct()}
+    taken = Contents(
+        ledger, Derivation(ledger, judges), files[0], held_out, files[1], _stated(project, names)
+    )
+    taken.lines.add(shared_lines(ledger))
+    if held_out:
+        taken.held_out_lines.add(shared_lines(ledger_of(held_out)))
+    objections.check_for_names("the runs' names", [run.model_dump() for run in ledger.runs])
+    headings = [project.name, project.slug, version, *taken.stated["left_out"]]
+    objections.check_for_names("the project's name, the version or a left-out case's id", headings)
+
+    for _, stored in each_dossier(project, [pk for pk, _ in rows.values()], "Deriving gold", progress):
+        dossier = replace(withhold(stored, names), protocols=protocols)
+        case = derive(allowed_dossier(dossier) if canary else dossier)
+        objections.check_case(case, is_passed_on=dossier.case_id not in held_out)
+        taken.playable.append(playable(version, case, *rows[dossier.case_id]))
+        if not objections:
+            # The verdicts go into the record, since a later Workup's judges may grade otherwise.
+            taken.add(with_verdicts(case, OWN_JUDGES, llm))
+    objections.refuse_if_any()
+    if len(rows) == len(held_out):
+        raise InputError("The project has no case to release. Import cases, or hold fewer out.")
+    return taken
+
+
+def _runs_within(project: Project, kept: set[str]) -> list[RunInfo]:
+    """All that concerns these cases, and nothing of any other."""
+    # With the cases that are left out, which have their places in a sample's draw too.
+    trajectories = published_trajectories(project).filter(case__in=active_cases(project))
+    played = defaultdict(list)
+    for number, key in trajectories.order_by("case").values_list("run__number", "case__key"):
+        played[number].append(key)
+    return [
+        run.within(played[run.number], kept)
+        for run in run_infos(project)
+        if not (tried := [*played[run.number], *run.failures]) or not kept.isdisjoint(tried)
+    ]
+
+
+def _stated(project: Project, names: Names) -> dict[str, Any]:
+    qualifications = qualifications_by_pseudonym(project)
+    for known in qualifications.values():
+        known["speciality"] = known["speciality"] and names.removed_from(known["speciality"])
+    return {
+        "left_out": {key: names.removed_from(reason) for key, reason in left_out_of(project).items()},
+        "qualifications": qualifications,
+        "statement": {name: names.removed_from(text) for name, text in statement_of(project).items()},
+        "protocol_history": [
+            {
+                "version": each.version,
+                "date": f"{each.created_at:%Y-%m-%d}",
+                "reason": names.removed_from(each.reason),
+            }
+            for each in project.protocols.all()
+        ],
+    }

@@ -1,0 +1,101 @@
+"""A reader who sends the requests that the reading room's scripts send, and takes the proposed or first option."""
+
+import html
+import json
+import re
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from bench.site import Client, Reply
+
+_STEP = re.compile(
+    r'data-id="(\d+)" data-basis="(\w+)" data-kind="\w+"\s+data-widget="(\w+)"(.*?)</section>', re.S
+)
+_PATIENCE_SECONDS = 90
+
+
+@dataclass
+class Reader:
+    client: Client
+    slug: str
+    # The kind of each request, and the seconds that it took.
+    times: list[tuple[str, float]] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    # How many answers each read had that the server acknowledged, by its id.
+    acknowledged: dict[str, int] = field(default_factory=dict)
+    url: str = ""
+    page: str = ""
+
+    def start(self) -> None:
+        self._request("Home", f"/p/{self.slug}/")
+        self._open(self._request("Start", f"/p/{self.slug}/read/", {}).location)
+
+    def read(self, seconds: float = 0) -> bool:
+        """Do one read in about that time. Returns whether there was one."""
+        began = time.monotonic()
+
+        def at(share: float) -> None:
+            time.sleep(max(0, began + share * seconds - time.monotonic()))
+
+        if 'id="impression"' in self.page:
+            at(0.25)
+            basis = _found(r'name="basis" value="(\w+)"', self.page)
+            self._request("Impression", f"{self.url}impression/", {"diagnosis": "A mass", "basis": basis})
+            self._open(self.url)
+        if not (replies := _replies(self.page)):
+            at(1)
+            return False
+        ahead = self._request("Fetch ahead", f"{self.url}ahead/", {})
+        at(0.6)
+        self._request("Draft", f"{self.url}draft/", {"replies": replies})
+        at(1)
+        submission = {"key": _found(r'data-key="(\w{32})"', self.page), "replies": replies}
+        if (stored := self._request("Submit", f"{self.url}submit/", submission)).status != 200:
+            self.start()
+            return True
+        self.acknowledged[self.url.split("/")[-2]] = len(replies)
+        if ahead.status == 200 and ahead.json().get("url") == stored.json()["next"]:
+            self.url, self.page = ahead.json()["url"], ahead.json()["html"]
+        else:
+            self._open(stored.json()["next"])
+        return True
+
+    def _open(self, url: str) -> None:
+        while (reply := self._request("Page", url)).location:
+            url = reply.location
+        self.url, self.page = url, reply.body.decode()
+
+    def _request(self, kind: str, path: str, body: object = None) -> Reply:
+        """Like the browser's outbox, it sends again what got no answer or met a fault."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while True:
+            started = time.perf_counter()
+            reply = self.client.send(path, None if body is None else json.dumps(body).encode())
+            self.times.append((kind, time.perf_counter() - started))
+            if not 200 <= reply.status < 400:
+                self.errors.append(f"{kind}: {reply.status}")
+            if 0 < reply.status < 500 or time.monotonic() > deadline:
+                return reply
+            time.sleep(0.5)
+
+
+def _found(pattern: str, text: str) -> str:
+    return html.unescape(re.findall(pattern, text)[0])
+
+
+def _replies(page: str) -> dict[str, Any]:
+    return {
+        id_: {"basis": basis, "value": _value(widget, step)}
+        for id_, basis, widget, step in _STEP.findall(page)
+    }
+
+
+def _value(widget: str, step: str) -> object:
+    if widget in ("sites", "groups"):
+        return []
+    if widget == "board":
+        return [re.findall(r'data-unit="(\w+)"', step)]
+    proposed = [option for option in step.split("<label") if ">proposed<" in option]
+    first = _found(r'type="radio" name="q\d+" value="([^"]*)"', [*proposed, step][0])
+    return int(first) if widget == "grade" else first

@@ -1,0 +1,46 @@
+"""A project's jobs."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from projects import job_control
+from projects.access import for_roles
+from projects.membership import MANAGERS
+from projects.models import Member
+from scoring.errors import InputError
+
+
+@for_roles(*MANAGERS)
+def job_list(request: HttpRequest, me: Member) -> HttpResponse:
+    page = Paginator(job_control.jobs_for(me), 50).get_page(request.GET.get("page"))
+    context = {
+        "page": page,
+        "is_moving": not all(each.has_ended for each in page),
+        "has_worker": job_control.has_worker(),
+    }
+    template = "projects/_jobs.html" if request.headers.get("HX-Request") else "projects/jobs.html"
+    return render(request, template, context)
+
+
+@for_roles(*MANAGERS)
+def job(request: HttpRequest, me: Member, job_id: int) -> HttpResponse:
+    """Only for whoever started it: an error may quote their file, and so a model's name."""
+    found = get_object_or_404(me.project.jobs, pk=job_id, started_by=me)
+    template = "projects/_job.html" if request.headers.get("HX-Request") else "projects/job.html"
+    return render(request, template, {"job": found})
+
+
+@for_roles(*MANAGERS)
+@require_POST
+def act_on_job(request: HttpRequest, me: Member, job_id: int, action: str) -> HttpResponse:
+    found = get_object_or_404(job_control.jobs_for(me), pk=job_id)
+    try:
+        job_control.ACTIONS[action](found, by=me)
+    except InputError as error:
+        messages.error(request, str(error))
+    if "from_list" in request.POST or found.started_by != me:
+        return redirect("jobs", me.project.slug)
+    return redirect("job", me.project.slug, job_id)

@@ -1,0 +1,18 @@
+"""Runs the database tests on a PostgreSQL server of their own. Arguments go to pytest."""
+
+import os
+import subprocess
+import sys
+
+from bench.servers import NotInstalledError, postgresql
+
+SERVER = "WORKUP_TEST_POSTGRESQL"
+
+if __name__ == "__main__":
+    try:
+        with postgresql(durable=False) as address:
+            command = [sys.executable, "-m", "pytest", *sys.argv[1:]]
+            sys.exit(subprocess.call(command, env=os.environ | {SERVER: address}))
+    except NotInstalledError:
+        sys.stderr.write("PostgreSQL is not installed, so the database tests ran on SQLite alone.\n")
+        sys.exit(1 if os.environ.get("CI") else 0)

@@ -1,0 +1,32 @@
+"""What every worker does besides jobs."""
+
+from django.contrib.sessions.backends.db import SessionStore
+
+from adjudication.releases.purging.owed import finish_purges
+from adjudication.releases.sampling.following import start_following
+from adjudication.review.reminders import start_reminding
+from adjudication.review.sync import catch_up_everywhere
+from cases.held_uploads import discard_expired
+from cases.intake import quarantine
+from cases.models import HeldUpload
+from projects.job_control import delete_stale_uploads
+from projects.jobs import start_sweeping
+from projects.periodic import repeat
+from projects.signing_in.attempts import forget_old_attempts
+
+
+def start_chores() -> None:
+    start_sweeping()
+    start_reminding()
+    start_following()
+    repeat(catch_up_everywhere, every=2, name="questions")
+    repeat(tidy, every=60, name="tidying")
+
+
+def tidy() -> None:
+    discard_expired()
+    quarantine.sweep()
+    forget_old_attempts()
+    SessionStore.clear_expired()
+    delete_stale_uploads(held=set(HeldUpload.objects.values_list("stored", flat=True)))
+    finish_purges()
