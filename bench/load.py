@@ -8,6 +8,7 @@ import sys
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
@@ -18,7 +19,7 @@ from bench.reader import Reader
 from bench.scratch import in_new_process
 from bench.site import STACKS, Client, Reply, command, running, stack
 
-CASES, RUNS, READERS, READ_SECONDS, TARGET_MS = 211, 12, 50, 5, 250
+CASES, RUNS, READERS, TARGET_MS = 211, 12, 50, 250
 API = f"/api/v1/projects/{project.SLUG}"
 
 
@@ -39,11 +40,10 @@ def start_release(lead: Client, version: str) -> Reply:
     return lead.send(f"{API}/releases/", json.dumps({"version": version, "provisional": True}).encode())
 
 
-def _read_until(reader: Reader, start: float, end: float) -> None:
+def _read_until(reader: Reader, start: float, end: float, pace: float) -> None:
     time.sleep(max(0, start - time.monotonic()))
-    reader.start()
     while time.monotonic() < end:
-        if not reader.read(READ_SECONDS):
+        if not reader.read(pace):
             reader.errors.append("Nothing to read")
             return
 
@@ -67,18 +67,24 @@ def _keep_jobs_running(lead: Client, folder: Path, end: float) -> Counter[str]:
     return ended
 
 
-def measure(name: str, seconds: int) -> bool:
+def measure(name: str, seconds: int, pace: float) -> bool:
     with stack(name) as servers:
         prepare(servers.folder, CASES, RUNS, spare_runs=3)
         team = in_new_process(project.add_team, READERS)
         with running(servers.folder / "up.log", WORKUP_WEB_PROCESSES="2") as site:
             site.wait_for("/readyz", b'"ok"')
             readers = [Reader(Client(site.port, headers), project.SLUG) for headers in team.readers]
+            # Untimed, so that every web process has loaded its code, as on a site that has been running.
+            for reader in readers:
+                reader.start()
+            for reader in readers[:8]:
+                reader.read()
+            for reader in readers:
+                reader.times.clear()
             start = time.monotonic()
             with ThreadPoolExecutor(READERS) as pool:
-                # They arrive over two reads' time, which spreads their submissions evenly.
-                arrivals = (start + 2 * READ_SECONDS * place / READERS for place in range(READERS))
-                reading = pool.map(_read_until, readers, arrivals, [start + seconds] * READERS)
+                arrivals = (start + pace * place / READERS for place in range(READERS))
+                reading = pool.map(partial(_read_until, end=start + seconds, pace=pace), readers, arrivals)
                 jobs = _keep_jobs_running(Client(site.port, team.lead), servers.folder, start + seconds)
                 list(reading)
         acknowledged = {read: count for each in readers for read, count in each.acknowledged.items()}
@@ -89,7 +95,12 @@ def measure(name: str, seconds: int) -> bool:
         times[kind].append(1000 * taken)
     times["All"] = [taken for each in list(times.values()) for taken in each]
     table = Table(
-        "Request", "Count", "Median ms", "95th percentile", "Slowest", title=f"{READERS} readers on {name}"
+        "Request",
+        "Count",
+        "Median ms",
+        "95th percentile",
+        "Slowest",
+        title=f"{READERS} readers on {name}, every {pace:g} s",
     )
     for kind, taken_ms in times.items():
         figures = statistics.median(taken_ms), _p95(taken_ms), max(taken_ms)
@@ -112,6 +123,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--on", choices=STACKS, nargs="+", default=STACKS)
     parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--pace", type=float, default=5, help="Seconds between a reader's submissions.")
     options = parser.parse_args()
-    results = [measure(name, options.seconds) for name in options.on]
+    results = [measure(name, options.seconds, options.pace) for name in options.on]
     sys.exit(0 if all(results) else 1)

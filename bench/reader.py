@@ -1,4 +1,4 @@
-"""A reader who sends the requests that the reading room's scripts send, and takes the proposed or first option."""
+"""A reader who sends what the reading room's scripts send, and takes the proposed or first option."""
 
 import html
 import json

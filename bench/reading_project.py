@@ -63,7 +63,7 @@ def _reads(phase: str, share: float) -> Iterator[tuple[object, ...]]:
     chance = random.Random(0)
     for place, case in enumerate(each_gold(find_project(SLUG))):
         keys = case.reference.keys
-        for label in case.current if int((place + 1) * share) > int(place * share) else ():
+        for label in case.current if place % 20 < 20 * share else ():
             kind, subject = label.kind, label.subject
             if kind.phase != phase:
                 continue
@@ -80,6 +80,17 @@ def _reads(phase: str, share: float) -> Iterator[tuple[object, ...]]:
                 if kind.widget == "grade" and (reader == 1 or chance.random() < 0.05):
                     value = chance.choice(options)
                 yield case.dossier.case_id, f"Simulated reader {reader}", kind.name, name or "", value
+
+
+def accept_references() -> None:
+    """The queue then hands out trajectory reads."""
+    from adjudication.review.sync import catch_up
+    from projects.membership import find_project
+    from projects.protocols import set_protocol
+    from scoring.protocol import ProtocolSettings
+
+    set_protocol(project := find_project(SLUG), ProtocolSettings(accept_reference=True), by=None)
+    catch_up(project)
 
 
 def add_team(readers: int) -> Team:

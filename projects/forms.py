@@ -70,7 +70,6 @@ class TokenForm(forms.Form):
         choices=[(days, f"{days} days") for days in (7, 30, USUAL_DAYS, 365)],
         coerce=int,
         initial=USUAL_DAYS,
-        empty_value=USUAL_DAYS,
         required=False,
     )
     read_only = forms.BooleanField(label="It can only read", required=False)
@@ -81,6 +80,9 @@ class TokenForm(forms.Form):
         cast("forms.ModelChoiceField[Project]", self.fields["project"]).queryset = Project.objects.filter(
             pk__in=own
         ).order_by("name")
+
+    def clean_days(self) -> int:
+        return int(self.cleaned_data["days"] or USUAL_DAYS)
 
 
 class CodeForm(forms.Form):

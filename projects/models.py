@@ -85,6 +85,10 @@ class Role(models.TextChoices):
     AGENT = "agent"
 
 
+def pseudonym_of(number: int) -> str:
+    return f"member-{number}"
+
+
 class Member(models.Model):
     project = models.ForeignKey(Project, models.PROTECT, related_name="members")
     # Empty for someone known only from a spreadsheet, who cannot sign in.
@@ -109,7 +113,7 @@ class Member(models.Model):
 
     @property
     def pseudonym(self) -> str:
-        return f"member-{self.number}"
+        return pseudonym_of(self.number)
 
     @property
     def leads(self) -> bool:

@@ -1,13 +1,19 @@
 """Reading and changing a project's protocol."""
 
+from typing import cast
+
 from projects import audit
 from projects.models import Member, Project, Protocol
-from projects.transactions import count_change, writing
+from projects.transactions import count_change, while_locked, writing
 from scoring.protocol import ProtocolSettings
 
 
 def current_protocol(project: Project) -> Protocol:
-    return project.protocols.latest("version")
+    if (known := while_locked(project)) is None:
+        known = {}
+    if "protocol" not in known:
+        known["protocol"] = project.protocols.latest("version")
+    return cast(Protocol, known["protocol"])
 
 
 def set_protocol(
@@ -26,6 +32,7 @@ def set_protocol(
             created_by=by,
             change_count=count_change(project),
         )
+        (while_locked(project) or {}).clear()
         if latest:
             changed = [name for name, value in settings if getattr(latest.settings, name) != value]
             summary = f"Set protocol version {protocol.version}, changing: {', '.join(changed)}"

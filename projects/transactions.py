@@ -3,7 +3,9 @@
 import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 from django.db import connection, transaction
 from django.db.backends.sqlite3.base import DatabaseWrapper as SQLite
@@ -11,13 +13,33 @@ from django.db.models import F
 
 from projects.models import Project
 
+_locked: ContextVar[dict[int, dict[str, Any]]] = ContextVar("locked")
+
 
 @contextmanager
 def writing(project: Project) -> Iterator[None]:
     """One writer at a time for this project. Keep the block short: on SQLite everyone waits."""
+    if while_locked(project) is not None:
+        try:
+            with transaction.atomic():
+                yield
+        except BaseException:
+            # It may have been read from what is now undone.
+            _locked.get()[project.pk].clear()
+            raise
+        return
     with _in_turn(), transaction.atomic():
         lock(project)
-        yield
+        earlier = _locked.set({**_locked.get({}), project.pk: {}})
+        try:
+            yield
+        finally:
+            _locked.reset(earlier)
+
+
+def while_locked(project: Project) -> dict[str, Any] | None:
+    """Inside ``writing``, a place for what nobody else can change meanwhile, so that it is read once."""
+    return _locked.get({}).get(project.pk)
 
 
 @contextmanager
@@ -39,7 +61,7 @@ def _in_turn() -> Iterator[None]:
 
 def lock(project: Project) -> None:
     """Until this transaction ends. Take several in the order of their keys. On SQLite it is held already."""
-    if connection.vendor != SQLite.vendor:
+    if connection.vendor != SQLite.vendor and while_locked(project) is None:
         Project.objects.select_for_update(no_key=True).values_list("pk").get(pk=project.pk)
 
 

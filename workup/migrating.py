@@ -40,7 +40,8 @@ def _create_tables(migrations: list[Migration]) -> None:
     """
     applied = MigrationRecorder.Migration
     with connection.schema_editor() as editor:
-        for model in (applied, *apps.get_models()):
+        editor.create_model(applied)
+        for model in apps.get_models():
             editor.create_model(model)
         applied.objects.bulk_create(applied(app=each.app_label, name=each.name) for each in migrations)
 

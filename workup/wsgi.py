@@ -2,7 +2,9 @@
 
 import logging
 import os
+from importlib import import_module
 
+from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
 from workup.home import create_home
@@ -12,3 +14,5 @@ create_home()
 # A library's warning may quote a file, and the log leaves such texts out.
 logging.captureWarnings(True)
 application = get_wsgi_application()
+# Now, and not in each of the first requests at once.
+import_module(settings.ROOT_URLCONF)

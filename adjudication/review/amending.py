@@ -9,6 +9,7 @@ from adjudication.review.derivation.marks import Mark, StoredMark
 from adjudication.review.eligibility import not_blind
 from adjudication.review.models import Amendment, Answer, Phase, Purpose, Question, Read
 from adjudication.review.placing_marks import marked_question, placed_marks
+from adjudication.review.refreshing import refresh_cases
 from adjudication.review.room import room_context
 from adjudication.review.submitting import (
     ReadClosedError,
@@ -18,7 +19,7 @@ from adjudication.review.submitting import (
     judgement_fields,
     merge_replies,
 )
-from adjudication.review.sync import catch_up, refresh_cases
+from adjudication.review.sync import catch_up
 from adjudication.review.visibility import cases_read_blind
 from projects import audit
 from projects.protocols import current_protocol

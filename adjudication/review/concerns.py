@@ -30,7 +30,7 @@ def raise_concern(
 def raise_drafted(read: Read, replies: Mapping[str, Mapping[str, Any]]) -> None:
     """Raise the flags among a read's replies, which are keyed by question as in its draft."""
     flagged = {id_: reply for id_, reply in replies.items() if reply.get("concern")}
-    for question in read.questions.filter(pk__in=list(flagged)):
+    for question in read.questions.filter(pk__in=list(flagged)) if flagged else ():
         reply = flagged[str(question.pk)]
         about = Concern.About.INSTRUCTIONS if reply.get("about_instructions") else Concern.About.CASE
         earlier = Concern.objects.filter(raised_by=read.member, question=question, about=about)

@@ -5,7 +5,7 @@ from typing import Any
 from adjudication.review.derivation.case_kinds import rubrics_digest
 from adjudication.review.derivation.standing import Grading, Status, hold_basis, localized_diagnosis, standing
 from adjudication.review.dossiers import case_gold
-from adjudication.review.sync import refresh_cases
+from adjudication.review.refreshing import refresh_cases
 from cases.edits import tidied
 from cases.models import Case
 from cases.revisions import revise

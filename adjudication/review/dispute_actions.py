@@ -6,7 +6,7 @@ from adjudication.review import queue
 from adjudication.review.concerns import LONGEST_CONCERN, raise_concern
 from adjudication.review.derivation.standing import hold_basis
 from adjudication.review.models import Concern, Read
-from adjudication.review.sync import refresh_cases
+from adjudication.review.refreshing import refresh_cases
 from cases.revisions import set_retired
 from projects import audit
 from projects.transactions import writing

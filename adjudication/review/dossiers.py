@@ -11,12 +11,12 @@ from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, E
 from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.models import Answer, CuratorDecision, Ruling
 from adjudication.review.plans import selections
-from adjudication.trajectories.models import Verdict
+from adjudication.trajectories.models import Trajectory, Verdict
 from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
-from adjudication.trajectories.runs import published_runs, published_trajectories
+from adjudication.trajectories.runs import published_runs
 from cases.models import Case, Revision
 from cases.revisions import active_cases, published_cases
-from projects.models import Member, Project
+from projects.models import Project, pseudonym_of
 from projects.progress import Progress, in_batches, silent
 from projects.transactions import snapshot
 
@@ -43,22 +43,28 @@ def each_dossier(
         yield from load_dossiers(project, some).items()
 
 
-def case_gold(case: Case) -> CaseGold:
+def case_gold(case: Case, *, with_verdicts: bool = True) -> CaseGold:
     with snapshot():
-        return derive(load_dossiers(case.project, [case.pk])[case.pk])
+        return derive(load_dossiers(case.project, [case.pk], with_verdicts=with_verdicts)[case.pk])
 
 
 def load_dossiers(
-    project: Project, wanted: QuerySet[Case] | Sequence[int], only_run: int | None = None
+    project: Project,
+    wanted: QuerySet[Case] | Sequence[int],
+    only_run: int | None = None,
+    *,
+    with_verdicts: bool = True,
 ) -> dict[int, Dossier]:
     cases = list(published_cases(project).filter(pk__in=wanted).select_related("current"))
     protocols = {protocol.version: protocol.settings for protocol in project.protocols.all()}
-    names = {member.pk: member.pseudonym for member in Member.objects.filter(project=project)}
-    attempts = _attempts(project, wanted, cases, only_run)
+    names = {pk: pseudonym_of(number) for pk, number in project.members.values_list("pk", "number")}
+    attempts = _attempts(project, wanted, cases, only_run, with_verdicts)
     answers = _grouped(
         _entries(Answer.objects.filter(question__case__in=wanted), names, "purpose", "independent")
     )
-    rulings = _grouped(_entries(Ruling.objects.filter(question__case__in=wanted), names))
+    ruled = Ruling.objects.filter(question__case__in=wanted)
+    # Most cases have none, and this is far quicker to ask.
+    rulings = _grouped(_entries(ruled, names) if ruled.exists() else ())
     decisions = defaultdict(list)
     for row in CuratorDecision.objects.filter(case__in=wanted).order_by("pk"):
         decisions[row.case_id].append(Decision.model_validate(row, from_attributes=True))
@@ -78,10 +84,14 @@ def load_dossiers(
 
 
 def _attempts(
-    project: Project, wanted: QuerySet[Case] | Sequence[int], cases: list[Case], only_run: int | None
+    project: Project,
+    wanted: QuerySet[Case] | Sequence[int],
+    cases: list[Case],
+    only_run: int | None,
+    with_verdicts: bool,
 ) -> dict[int, list[Attempt]]:
     runs = {run.pk: run for run in published_runs(project)}
-    found = published_trajectories(project).filter(case__in=wanted)
+    found = Trajectory.objects.filter(case__in=wanted, run__in=list(runs))
     if only_run is not None:
         found = found.filter(run__number=only_run)
     # As text, which pydantic reads at twice the speed of making dicts first.
@@ -91,9 +101,10 @@ def _attempts(
     revisions = {case.revision.pk: case.revision for case in cases}
     revisions |= Revision.objects.in_bulk({row[3] for row in rows} - revisions.keys())
     verdicts: dict[int, dict[str, VerdictRecord]] = defaultdict(dict)
-    stored = Verdict.objects.filter(trajectory__in=found).order_by("pk")
-    for pk, judge, data in stored.values_list("trajectory", "judge", Cast("data", TextField())):
-        verdicts[pk][judge] = VerdictRecord.model_validate_json(data)
+    if with_verdicts:
+        stored = Verdict.objects.filter(trajectory__in=found).order_by("pk")
+        for pk, judge, data in stored.values_list("trajectory", "judge", Cast("data", TextField())):
+            verdicts[pk][judge] = VerdictRecord.model_validate_json(data)
 
     by_case, selected = defaultdict(list), selections(project, wanted)
     for pk, case, run_id, revision, data in rows:

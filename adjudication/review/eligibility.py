@@ -99,6 +99,9 @@ def _barred(member: Member, protocol: ProtocolSettings) -> Q:
 
 def not_blind(member: Member, protocol: ProtocolSettings) -> Q:
     """Questions that the member knows too much about, as author or player, by exposure or recusal."""
+    # As for most readers. The full condition takes longer to build than this takes to ask.
+    if not may_be_barred_from(member):
+        return Q(pk__in=[])
     barred = _grades_own_case(member) | recused(member)
     seen = Exposure.objects.filter(
         member=member, case=OuterRef("case"), through_run__gte=OuterRef("first_run")

@@ -34,10 +34,10 @@ def knows_settled(read: Read, question: Question) -> bool:
 
 def set_aside_others(read: Read, answered: Collection[Question]) -> None:
     """An open read of these questions would ask them again. The queue brings back just what is left."""
-    others = read.member.sittings.filter(
-        role=read.role, purpose=read.purpose, state=Read.State.DRAFT, questions__in=list(answered)
-    )
-    others.exclude(pk=read.pk).update(state=Read.State.SET_ASIDE)
+    is_open = read.member.sittings.filter(case=read.case_id, state=Read.State.DRAFT)
+    if is_open.exists():
+        others = is_open.filter(role=read.role, purpose=read.purpose, questions__in=list(answered))
+        others.exclude(pk=read.pk).update(state=Read.State.SET_ASIDE)
 
 
 def reopen(read: Read) -> None:

@@ -43,6 +43,8 @@ class CaseStanding(models.Model):
     grading = models.CharField(max_length=20)
     # The project's change counter when the case's caches were last rebuilt.
     change_count = models.PositiveBigIntegerField(default=0)
+    # New with every refresh, which shows that one was overtaken by another.
+    stamp = models.UUIDField(default=uuid.uuid4)
 
     def __str__(self) -> str:
         return self.status
@@ -104,13 +106,14 @@ class Question(models.Model):
     # A hash of kind, subject and basis, since a subject can be too long to index.
     identity = models.CharField(max_length=32)
 
-    # The rest is a cache of the derivation, for the queue. `sync.refresh_cases` rebuilds it.
+    # The rest is a cache of the derivation, for the queue. `refresh_cases` rebuilds it.
     in_force = models.BooleanField(default=False, help_text="Its basis is the present one.")
     asked = models.BooleanField(default=False, help_text="The protocol puts it to readers.")
     is_live = models.BooleanField(default=False, help_text="Nothing holds it back.")
     state = models.CharField(max_length=10, default=State.OPEN.value)
     wanted = models.PositiveSmallIntegerField(default=0, help_text="Answers still needed.")
     first_run = models.PositiveIntegerField(default=0, help_text="The earliest run that raised it.")
+    sitting_rank = models.CharField(max_length=13, blank=True, help_text="Where its first trajectory comes.")
     moves_score = models.BooleanField(default=False, help_text="Its differing answers score a run apart.")
 
     class Meta:

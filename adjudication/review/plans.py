@@ -36,6 +36,8 @@ def selections(
     """What is selected of a trajectory, given its case's key in the database and its run's number."""
     kinds = dict(project.reading_plans.order_by("pk").values_list("run_number", "kind"))
     limited = {number for number, kind in kinds.items() if kind != "everything"}
+    if not limited:
+        return lambda case, run: None
     found = {
         (row.case_id, row.run_number): Selection(whole=row.whole, answers=row.answers)
         for row in Selected.objects.filter(case__in=cases, run_number__in=limited)

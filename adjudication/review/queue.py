@@ -1,13 +1,19 @@
 """Handing out reads. One queue serves readers and adjudicators."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from adjudication.review import held_ahead
 from adjudication.review.answering_first import to_answer_first
-from adjudication.review.dossiers import case_gold
-from adjudication.review.eligibility import has_a_stake, may_rule, not_blind, still_to_read
+from adjudication.review.eligibility import (
+    has_a_stake,
+    may_be_barred_from,
+    may_rule,
+    not_blind,
+)
 from adjudication.review.instructions import unread_instructions
 from adjudication.review.models import Phase, Purpose, Question, Read
 from adjudication.review.repeats import due_again
@@ -15,7 +21,7 @@ from adjudication.review.sittings import one_sitting
 from adjudication.review.sync import catch_up, catch_up_on
 from adjudication.review.training import training_due, training_required
 from adjudication.review.visibility import ANSWERS_OF, Of, blind_spots, reveal
-from adjudication.review.waiting import available, due_again_besides, most_useful, reserved_ids
+from adjudication.review.waiting import available, is_all_wanted, most_useful, reserved_ids
 from cases.models import Case
 from projects.models import Member, Role
 from projects.protocols import current_protocol
@@ -43,14 +49,17 @@ def next_read(
     A read spoils an episode that waits on its case. So such cases come last, and never ``unasked``.
     With ``after``, it is the read that would follow that open one.
     """
-    in_hand = member.sittings.filter(state__in=(Read.State.DRAFT, Read.State.AHEAD), role=role)
-    is_current = catch_up_on(member.project, in_hand.values("case"))
+    is_current = catch_up_on(member.project, _in_hand(member, role))
     read = _next_read(member, role, unless, unasked, after, is_current)
     if read or is_current or after:
         return read
     # There may be work in the cases that the worker has not come to.
     catch_up(member.project)
     return _next_read(member, role, unless, unasked, after, True)
+
+
+def _in_hand(member: Member, role: str) -> QuerySet[Read, Any]:
+    return member.sittings.filter(state__in=(Read.State.DRAFT, Read.State.AHEAD), role=role).values("case")
 
 
 def _next_read(
@@ -87,8 +96,8 @@ def _next_read(
         case = member.project.cases.select_related("current").get(pk=chosen.case_id)
         if role == Role.ADJUDICATOR:
             return _lease_disputes(member, case, questions)
-        sitting = questions if chosen.phase == Phase.CASE else one_sitting(case_gold(case), questions)
-        return _lease(member, role, case, sitting, Purpose.REPEAT if chosen.is_repeat else Purpose.PRIMARY)
+        purpose = Purpose.REPEAT if chosen.is_repeat else Purpose.PRIMARY
+        return _lease(member, role, case, one_sitting(questions), purpose)
 
 
 def next_training(member: Member) -> Read | None:
@@ -116,7 +125,7 @@ def hold_next(current: Read) -> Read | None:
     There is none for an adjudicator, who would go on record as having seen a dispute's answers.
     """
     member = current.member
-    catch_up_on(member.project, [current.case_id])
+    is_current = catch_up_on(member.project, _in_hand(member, current.role))
     with writing(member.project):
         current.refresh_from_db(fields=["state"])
         # Training is followed by its feedback.
@@ -132,7 +141,7 @@ def hold_next(current: Read) -> Read | None:
         # Another read that is open comes next, and its draft may still change.
         if member.sittings.filter(role=current.role, state=Read.State.DRAFT).count() > 1:
             return None
-        if read := next_read(member, current.role, unasked=True, after=current):
+        if read := _next_read(member, current.role, None, True, current, is_current):
             held_ahead.hold(read)
         return read
 
@@ -151,20 +160,13 @@ def _still_held(member: Member, after: Read | None = None, unless: Case | None =
     read = held_ahead.held_by(member).select_related("case").order_by("started_at").last()
     if not read:
         return None
-    is_repeat = read.purpose == Purpose.REPEAT
-    wanted = due_again_besides(member, after) if is_repeat else available(member, read.role, after)
-    # Only its own case is looked at, so that Submit does not go through the whole queue.
-    unread = still_to_read(member).filter(case=read.case_id, phase=Phase.CASE)
-    is_wanted = (
-        read.case != unless
-        and (read.phase == Phase.CASE or not unread.exists())
-        and wanted.filter(case=read.case_id, reads=read).count() == read.questions.count()
-    )
     is_fresh = (
         read.revision_id == read.case.current_id
         and current_protocol(member.project).created_at <= read.started_at
     )
-    if is_wanted and is_fresh and is_still_valid(read):
+    # Only its own case is looked at, so that Submit does not go through the whole queue.
+    is_wanted = read.case != unless and is_all_wanted(read, besides=after)
+    if is_wanted and is_fresh:
         return read
     held_ahead.release(member)
     return None
@@ -205,6 +207,8 @@ def is_still_valid(read: Read) -> bool:
 
 def why_void(read: Read) -> str:
     """Why what has happened since the read began forbids submitting it, if anything has."""
+    if read.role == Role.READER and not may_be_barred_from(read.member):
+        return ""
     if read.member.recusals.filter(case=read.case_id).exists():
         return _RECUSED
     if read.role == Role.ADJUDICATOR:
@@ -244,7 +248,8 @@ def _lease(
         draft=_unsubmitted(member, role, case, questions),
         lease_until=lease_end(),
     )
-    read.questions.set(questions)
+    chosen = Read.questions.through
+    chosen.objects.bulk_create(chosen(read_id=read.pk, question_id=question.pk) for question in questions)
     # Only now, since having a read is what gives up an episode on the case.
     if read.is_ruling:
         reveal(member, (Of.REFERENCE, ANSWERS_OF[phase]), case)
@@ -257,27 +262,25 @@ def _lease_training(member: Member, due: list[list[Question]], unless: Case | No
         return None
     held_ahead.release(member)
     case = questions[0].case
-    return _lease(member, Role.READER, case, one_sitting(case_gold(case), questions), Purpose.TRAINING)
+    return _lease(member, Role.READER, case, one_sitting(questions), Purpose.TRAINING)
 
 
 def _lease_disputes(member: Member, case: Case, questions: list[Question]) -> Read:
-    gold = case_gold(case)
     if blind := to_answer_first(member, questions):
-        return _lease(member, Role.ADJUDICATOR, case, one_sitting(gold, blind), Purpose.PRE_RULING)
-    sitting, moving = one_sitting(gold, questions), [each for each in questions if each.moves_score]
+        return _lease(member, Role.ADJUDICATOR, case, one_sitting(blind), Purpose.PRE_RULING)
+    sitting, moving = one_sitting(questions), [each for each in questions if each.moves_score]
     if not set(moving) <= set(sitting):
-        sitting = one_sitting(gold, moving)
+        sitting = one_sitting(moving)
     return _lease(member, Role.ADJUDICATOR, case, sitting)
 
 
 def _unsubmitted(member: Member, role: str, case: Case, questions: list[Question]) -> dict[str, object]:
     """What the member drafted for these questions in earlier reads, and has not submitted since."""
     draft: dict[str, object] = {}
-    for earlier in (
-        member.sittings.filter(case=case, role=role).order_by("started_at").prefetch_related("questions")
-    ):
+    wanted = {str(question.pk) for question in questions}
+    for earlier in member.sittings.filter(case=case, role=role).order_by("started_at"):
         draft |= earlier.draft
-        if earlier.state == Read.State.SUBMITTED:
-            for question in earlier.questions.all():
-                draft.pop(str(question.pk), None)
+        if earlier.state == Read.State.SUBMITTED and not wanted.isdisjoint(draft):
+            for pk in earlier.questions.values_list("pk", flat=True):
+                draft.pop(str(pk), None)
     return {id_: draft[id_] for question in questions if (id_ := str(question.pk)) in draft}

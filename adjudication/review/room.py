@@ -64,7 +64,7 @@ class Step:
 
 
 def room_context(read: Read, only: list[Question] | None = None) -> dict[str, Any]:
-    case = case_gold(read.case)
+    case = case_gold(read.case, with_verdicts=False)
     mask = name_mask(read.member.project)
     placed, attempts = arrange(case, only or list(read.questions.all()), seed=read.pk.hex)
     if read.is_ruling:
@@ -85,7 +85,7 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         "steps": steps,
         "timelines": [timeline(letter, attempt, mask) for letter, attempt in attempts.items()],
         "instructions": case.dossier.protocol.instructions,
-        "marking": marking(read),
+        "marking": marking(read) if read.phase == Phase.CASE else None,
         "state": {
             "draft": read.draft,
             "side": shown.site.side,

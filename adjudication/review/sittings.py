@@ -1,7 +1,8 @@
 """Which questions make up a sitting, and in what order they come."""
 
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, groupby
+from operator import attrgetter
 from string import ascii_uppercase
 
 from adjudication.review.derivation.dossier import Attempt, Selection
@@ -13,6 +14,7 @@ from scoring.digests import digest
 
 # A sitting takes whole trajectories until it has this many questions.
 SITTING_SIZE = 40
+_NOTHING = Selection()
 
 
 @dataclass(frozen=True)
@@ -27,17 +29,21 @@ def label_of(case: CaseGold, question: Question) -> Label:
     return case.labels[question.kind, question.subject]
 
 
-def one_sitting(case: CaseGold, questions: list[Question]) -> list[Question]:
+def one_sitting(questions: list[Question]) -> list[Question]:
     if questions[0].phase == Phase.CASE:
         return questions
-    chosen: dict[int, Question] = {}
-    for attempt in _shuffled(case, case.dossier.case_id):
+    chosen: list[Question] = []
+    rank_of = attrgetter("sitting_rank")
+    for _, of_one_trajectory in groupby(sorted(questions, key=rank_of), key=rank_of):
         if len(chosen) >= SITTING_SIZE:
             break
-        chosen |= {
-            question.pk: question for question in questions if _place(label_of(case, question), attempt)
-        }
-    return list(chosen.values())
+        chosen += of_one_trajectory
+    return chosen
+
+
+def sitting_ranks(case: CaseGold) -> dict[int, str]:
+    """Texts that sort the case's trajectories, by run. A new run leaves the others' as they are."""
+    return {each.run: _rank(each, case.dossier.case_id) for each in case.dossier.attempts}
 
 
 def arrange(case: CaseGold, questions: list[Question], seed: str) -> tuple[list[Placed], dict[str, Attempt]]:
@@ -74,10 +80,12 @@ def _alone(case: CaseGold, question: Question) -> Placed:
 
 
 def _shuffled(case: CaseGold, seed: str) -> list[Attempt]:
+    return sorted(case.dossier.attempts, key=lambda each: _rank(each, seed))
+
+
+def _rank(attempt: Attempt, seed: str) -> str:
     """Those that no plan selects come last, so that none is shown for an answer that it merely shares."""
-    return sorted(
-        case.dossier.attempts, key=lambda each: (each.selection == Selection(), digest(seed, each.run))
-    )
+    return f"{int(attempt.selection == _NOTHING)}{digest(seed, attempt.run)[:12]}"
 
 
 def _place(label: Label, attempt: Attempt) -> Subject | None:

@@ -8,8 +8,8 @@ from typing import Any
 from adjudication.review.derivation.dossier import QuestionKey
 from adjudication.review.models import Answer, Exposure, Phase, Purpose, Question, ReadsImport, Ruling
 from adjudication.review.reads_sheet import SheetRow
+from adjudication.review.refreshing import new_question
 from adjudication.review.submitting import source_in
-from adjudication.review.sync import new_question
 from adjudication.review.visibility import ANSWERS_OF, record_handling
 from cases.revisions import mark_changed
 from projects.membership import add_member

@@ -19,8 +19,8 @@ from adjudication.review.late_reads import answered_since, knows_settled, set_as
 from adjudication.review.models import Answer, Phase, Purpose, Question, Read, Ruling
 from adjudication.review.placing_marks import marked_question, placed_marks
 from adjudication.review.queue import is_still_valid, lease_after_blind_answers, lease_end, why_void
+from adjudication.review.refreshing import refresh_cases
 from adjudication.review.repeats import impression_again
-from adjudication.review.sync import refresh_cases
 from adjudication.review.training import finish_training
 from adjudication.review.visibility import Of, reveal
 from cases.records import CaseRecord
@@ -94,9 +94,10 @@ def merge_replies(draft: dict[str, Any], replies: dict[int, Reply], questions: C
 
 
 def save_draft(read: Read, replies: dict[int, Reply], active_seconds: int = 0) -> None:
+    asked = _question_ids(read)
     with writing(read.member.project):
         _arrive(read, active_seconds)
-        is_news = merge_replies(read.draft, replies, _question_ids(read))
+        is_news = merge_replies(read.draft, replies, asked)
         if read.state == Read.State.SUBMITTED:
             # A draft that the submission overtook on its way is no loss.
             if is_news:
@@ -168,21 +169,23 @@ def submit(read: Read, submission: Submission) -> int:
     Returns how many marks were left out, for lying on no image or having no answer to go with.
     """
     project = read.member.project
-    marked = marked_question(read, read.questions.all())
+    questions = list(read.questions.order_by("pk"))
+    marked = marked_question(read, questions)
     drawn = submission.replies.get(marked.pk, Reply()).marks if marked else []
     # Before the transaction, since it opens files.
     marks = placed_marks(read, drawn)
     with writing(project):
-        read.refresh_from_db()
+        _arrive(read, submission.active_seconds)
         if read.state == Read.State.SUBMITTED and submission.key and read.submission_key == submission.key:
             return 0
-        _check_open(read, submission.active_seconds)
+        if read.state == Read.State.SUBMITTED:
+            raise ReadClosedError(_SUBMITTED)
         if impression_due(read):
             raise InputError("Give your first impression before the rest.")
         if reason := why_void(read):
             raise ReadClosedError(reason)
         protocol = current_protocol(project)
-        replies = _not_answered_since(read, _replies_that_count(read, submission.replies))
+        replies = _not_answered_since(read, _replies_that_count(read, questions, submission.replies))
         # An adjudicator may have passed over the question that the marks were drafted with.
         marked = marked_question(read, replies)
         earlier, answers = _own_answers(read), []
@@ -206,10 +209,10 @@ def submit(read: Read, submission: Submission) -> int:
             timezone.now(),
             submission.key,
         )
-        merge_replies(read.draft, submission.replies, _question_ids(read))
+        merge_replies(read.draft, submission.replies, {question.pk for question in questions})
         read.save(update_fields=["state", "submitted_at", "submission_key", "draft"])
         set_aside_others(read, replies)
-        refresh_cases(project, [read.case_id], reindex=False)
+        refresh_cases(project, [read.case_id], only_answers=True)
         if read.purpose == Purpose.TRAINING:
             finish_training(read)
         elif read.purpose == Purpose.PRE_RULING:
@@ -224,7 +227,9 @@ def submit(read: Read, submission: Submission) -> int:
 
 def _arrive(read: Read, active_seconds: int) -> None:
     """Note the reader's work. The browser's count is believed up to the time that has passed."""
-    read.refresh_from_db(fields=["state", "draft", "started_at", "active_seconds"])
+    read.refresh_from_db(
+        fields=["state", "draft", "started_at", "active_seconds", "lease_until", "submission_key"]
+    )
     if read.state == Read.State.SUBMITTED:
         return
     active = timedelta(seconds=min(active_seconds, (timezone.now() - read.started_at).total_seconds()))
@@ -257,8 +262,10 @@ def _not_answered_since(read: Read, replies: dict[Question, Reply]) -> dict[Ques
     return left
 
 
-def _replies_that_count(read: Read, replies: dict[int, Reply]) -> dict[Question, Reply]:
-    questions = {question.pk: question for question in read.questions.order_by("pk")}
+def _replies_that_count(
+    read: Read, asked: list[Question], replies: dict[int, Reply]
+) -> dict[Question, Reply]:
+    questions = {question.pk: question for question in asked}
     if any(id_ not in questions or reply.basis != questions[id_].basis for id_, reply in replies.items()):
         raise InputError("These answers are not for the questions of this read. Reload the page.")
     if read.is_ruling:

@@ -68,6 +68,19 @@ def most_useful(
     return None
 
 
+def is_all_wanted(read: Read, *, besides: Read | None) -> bool:
+    """Whether the queue would hand out every question of this reader's read now."""
+    member = read.member
+    is_unread = (
+        read.phase == Phase.TRAJECTORY
+        and Vacancy.objects.filter(case=read.case_id, phase=Phase.CASE).exists()
+        and still_to_read(member).filter(case=read.case_id, phase=Phase.CASE).exists()
+    )
+    is_repeat = read.purpose == Purpose.REPEAT
+    wanted = due_again_besides(member, besides) if is_repeat else available(member, read.role, besides)
+    return not is_unread and wanted.filter(case=read.case_id, reads=read).count() == read.questions.count()
+
+
 def _ever_surer(member: Member, role: str, besides: Read | None) -> Iterator[list[Waiting]]:
     if role == Role.READER:
         yield _reads_for(member, besides, trusting=True)
@@ -102,6 +115,9 @@ def _reads_for(member: Member, besides: Read | None, *, trusting: bool) -> list[
             if each.case_id in doubtful
         ]
         unread |= set(still_to_read(member).filter(named, phase=Phase.CASE).values_list("case", flat=True))
+    if trusting and besides and besides.case_id not in doubtful:
+        in_hand = (besides.case_id, besides.phase, besides.questions.count())
+        waiting = [each for each in waiting if each[:3] != in_hand]
     # A trajectory read shows the reference and models' requests, so the case read comes first.
     waiting = [each for each in waiting if each.phase == Phase.CASE or each.case_id not in unread]
     waiting += _repeats(member, besides, waiting)

@@ -210,20 +210,21 @@ def _stage_run(project: Project, plan: _Plan, by: Member | None) -> Run:
 def _stage_trajectories(run: Run, plan: _Plan, cases: dict[str, Case], progress: Progress) -> None:
     size = 500 if plan.file.settings.is_final_answer else 50
     for some in in_batches(list(plan.file.trajectories.items()), size, f"Storing run {run.number}", progress):
+        rows = [
+            Trajectory(
+                run=run,
+                case=cases[key],
+                revision=plan.pinned.get(key) or cases[key].revision,
+                kind=read.record.kind,
+                data=read.record.model_dump(mode="json"),
+                extra=read.extra,
+            )
+            for key, read in some
+        ]
         with writing(run.project):
             if not Run.objects.filter(pk=run.pk).exists():
                 raise InputError(_OVERTAKEN)
-            stored = Trajectory.objects.bulk_create(
-                Trajectory(
-                    run=run,
-                    case=cases[key],
-                    revision=plan.pinned.get(key) or cases[key].revision,
-                    kind=read.record.kind,
-                    data=read.record.model_dump(mode="json"),
-                    extra=read.extra,
-                )
-                for key, read in some
-            )
+            stored = Trajectory.objects.bulk_create(rows)
             Verdict.objects.bulk_create(
                 Verdict(trajectory=trajectory, judge=judge, data=verdict.model_dump(mode="json"))
                 for trajectory, (_, read) in zip(stored, some, strict=True)

@@ -8,7 +8,8 @@ from adjudication.review import curating, queue
 from adjudication.review.derivation.standing import localized_diagnosis
 from adjudication.review.dossiers import case_gold
 from adjudication.review.models import CaseStanding, Question
-from adjudication.review.sync import catch_up, refresh_cases
+from adjudication.review.refreshing import refresh_cases
+from adjudication.review.sync import catch_up
 from projects.models import Role
 from tests.factories import case_entry, result_entry
 

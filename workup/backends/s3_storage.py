@@ -48,7 +48,7 @@ class S3Storage(s3.S3Storage):  # type: ignore[misc]
 
     def _open(self, name: str, mode: str = "rb") -> "File[bytes]":
         """One request, where the library makes three and keeps a file of any size in memory."""
-        copy = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=settings.WORKUP_SCRATCH)  # noqa: SIM115
+        copy = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(settings.WORKUP_SCRATCH))  # noqa: SIM115
         with _as_os_errors():
             stored = self.connection.meta.client.get_object(
                 Bucket=self.bucket_name, Key=self._normalize_name(name)

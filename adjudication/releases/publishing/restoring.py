@@ -24,7 +24,7 @@ from adjudication.review.models import (
     Selected,
 )
 from adjudication.review.qualifications import QualificationForm
-from adjudication.review.sync import new_question
+from adjudication.review.refreshing import new_question
 from adjudication.review.visibility import record_handling
 from adjudication.trajectories.models import Run, Trajectory, Verdict
 from cases.models import Case, CaseImport, Revision

@@ -21,7 +21,8 @@ from adjudication.releases.purging.texts import identifier_from, plan_text
 from adjudication.review.derivation.labels import derive
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.models import Question
-from adjudication.review.sync import catch_up, refresh_cases
+from adjudication.review.refreshing import refresh_cases
+from adjudication.review.sync import catch_up
 from cases.models import Draft, HeldUpload
 from cases.revisions import discard_staged, mark_changed
 from projects import audit

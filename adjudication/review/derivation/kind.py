@@ -45,6 +45,14 @@ class Facts:
     dossier: Dossier
     reference: CaseRecord
     settled: dict[tuple[str, str], Value] = field(default_factory=dict)
+    _seen: dict[int, tuple[str, dict[str, str]]] = field(default_factory=dict)
+
+    def as_seen_by(self, attempt: Attempt) -> tuple[str, dict[str, str]]:
+        """The presentation's digest, and each picture's pixels by its hash. Runs mostly share a revision."""
+        if (key := id(attempt.seen)) not in self._seen:
+            pixels = {picture.sha256: picture.pixels for picture in attempt.seen.all_pictures()}
+            self._seen[key] = presentation_digest(attempt.seen), pixels
+        return self._seen[key]
 
     @property
     def proposal(self) -> CaseRecord:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from adjudication.review.derivation.case_kinds import normalised_prose
 from adjudication.review.derivation.dossier import Attempt
-from adjudication.review.derivation.kind import Facts, Kind, Subject, presentation_digest
-from adjudication.trajectories.records import TrajectoryRecord, Turn
+from adjudication.review.derivation.kind import Facts, Kind, Subject
+from adjudication.trajectories.records import TrajectoryRecord
 from cases.records import CaseRecord
 from scoring.digests import digest
 from scoring.protocol import Depth
@@ -105,25 +105,25 @@ def _requests(facts: Facts) -> Iterator[Subject]:
                 revealed.add(request.revealed)
 
 
-def _fingerprint(attempt: Attempt, turns: tuple[Turn, ...], *more: object) -> str:
+def _fingerprint(facts: Facts, attempt: Attempt, turns: int, *more: object) -> str:
     """Names turns by what was seen and said, which gives away no model and survives a new import."""
-    pixels = {picture.sha256: picture.pixels for picture in attempt.seen.all_pictures()}
+    presentation, pixels = facts.as_seen_by(attempt)
     said = [
         [
             [[shown.evidence, [pixels[sha256] for sha256 in shown.pictures]] for shown in turn.shown],
             [[normalise(entry.diagnosis), entry.probability] for entry in turn.differential],
             turn.request and normalise(turn.request.text),
         ]
-        for turn in turns
+        for turn in attempt.record.turns[:turns]
     ]
-    return digest(presentation_digest(attempt.seen), said, more)[:16]
+    return digest(presentation, said, more)[:16]
 
 
 def _turns_with_evidence(facts: Facts) -> Iterator[Subject]:
     for attempt in facts.dossier.attempts:
         for number, turn in enumerate(attempt.record.turns, 1):
             if turn.shown:
-                name = f"turn-{_fingerprint(attempt, attempt.record.turns[:number])}"
+                name = f"turn-{_fingerprint(facts, attempt, number)}"
                 yield Subject(name, name, "", "full", attempt, number)
 
 
@@ -131,7 +131,7 @@ def _stops(facts: Facts) -> Iterator[Subject]:
     for attempt in facts.dossier.attempts:
         if not attempt.settings.is_passive:
             record = attempt.record
-            name = f"trajectory-{_fingerprint(attempt, record.turns, record.forced_stop)}"
+            name = f"trajectory-{_fingerprint(facts, attempt, len(record.turns), record.forced_stop)}"
             yield Subject(name, name, "", "standard", attempt, len(record.turns))
 
 

@@ -1,3 +1,4 @@
+import uuid
 from typing import Any
 
 import django.db.models.deletion
@@ -17,6 +18,14 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AddField(
+            model_name="casestanding", name="stamp", field=models.UUIDField(default=uuid.uuid4)
+        ),
+        migrations.AddField(
+            model_name="question",
+            name="sitting_rank",
+            field=models.CharField(blank=True, help_text="Where its first trajectory comes.", max_length=13),
+        ),
         migrations.AddField(
             model_name="casestanding", name="change_count", field=models.PositiveBigIntegerField(default=0)
         ),

@@ -33,9 +33,9 @@ PHYSICIANS = (Role.READER, Role.ADJUDICATOR)
 
 
 def _own_read(me: Member, read_id: UUID) -> Read:
-    read = get_object_or_404(
-        me.sittings.select_related("case__current", "case__project", "revision"), pk=read_id
-    )
+    read = get_object_or_404(me.sittings.select_related("case__current", "revision"), pk=read_id)
+    # The same project as the member's, so that it is fetched once.
+    read.case.project = me.project
     if read.role not in me.roles:
         raise PermissionDenied(f"You no longer have the role of {read.role}.")
     return read

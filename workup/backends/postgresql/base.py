@@ -4,14 +4,14 @@
 the same. The price is that no query can look inside a JSON field.
 """
 
-from collections.abc import Callable
+from json import JSONEncoder
 from typing import Any
 
 from django.db.backends.postgresql import base, operations
 
 
 class DatabaseOperations(operations.DatabaseOperations):
-    def adapt_json_value(self, value: Any, encoder: Callable[..., Any] | None) -> Any:
+    def adapt_json_value(self, value: Any, encoder: type[JSONEncoder] | None) -> Any:
         return super(operations.DatabaseOperations, self).adapt_json_value(value, encoder)
 
 

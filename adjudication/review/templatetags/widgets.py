@@ -1,0 +1,18 @@
+from django import template
+from django.utils.safestring import SafeString, mark_safe
+
+from adjudication.review.room import Step
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def widget(context: template.Context, step: Step) -> SafeString:
+    """Rendered once for each kind on the page, since its steps differ only in their inputs' name."""
+    rendered = context.render_context.dicts[0].setdefault(widget, {})
+    if step.kind.name not in rendered:
+        assert context.template
+        partial = context.template.engine.get_template(f"review/widgets/{step.kind.widget}.html")
+        rendered[step.kind.name] = step.id, partial.render(context)
+    first_id, html = rendered[step.kind.name]
+    return mark_safe(html.replace(f' name="q{first_id}"', f' name="q{step.id}"'))
