@@ -17,7 +17,7 @@ from rich.table import Table
 from bench import reading_project as project
 from bench.reader import Reader
 from bench.scratch import in_new_process
-from bench.site import STACKS, Client, Reply, command, running, stack
+from bench.site import STACKS, Client, Reply, command, create_database, running, stack
 
 CASES, RUNS, READERS, TARGET_MS = 211, 12, 50, 250
 API = f"/api/v1/projects/{project.SLUG}"
@@ -25,6 +25,7 @@ API = f"/api/v1/projects/{project.SLUG}"
 
 def prepare(folder: Path, cases: int, runs: int, spare_runs: int) -> None:
     """Half of the cases are settled, so that both case reads and trajectory reads wait."""
+    create_database()
     in_new_process(project.write_files, folder, cases, runs + spare_runs)
     command("import_cases", project.SLUG, folder / "cases")
     (folder / "runs").mkdir()

@@ -12,7 +12,6 @@ from bench.site import Client, Reply
 _STEP = re.compile(
     r'data-id="(\d+)" data-basis="(\w+)" data-kind="\w+"\s+data-widget="(\w+)"(.*?)</section>', re.S
 )
-_PATIENCE_SECONDS = 90
 
 
 @dataclass
@@ -24,6 +23,7 @@ class Reader:
     errors: list[str] = field(default_factory=list)
     # How many answers each read had that the server acknowledged, by its id.
     acknowledged: dict[str, int] = field(default_factory=dict)
+    patience_seconds: float = 90
     url: str = ""
     page: str = ""
 
@@ -68,7 +68,7 @@ class Reader:
 
     def _request(self, kind: str, path: str, body: object = None) -> Reply:
         """Like the browser's outbox, it sends again what got no answer or met a fault."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + self.patience_seconds
         while True:
             started = time.perf_counter()
             reply = self.client.send(path, None if body is None else json.dumps(body).encode())

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SLUG = "bench"
+_HEADER = ("case_id", "reader", "question", "subject", "value")
 _CSRF = "x" * 32
 
 
@@ -45,18 +46,18 @@ def write_files(folder: Path, cases: int, runs: int) -> None:
 
 
 def write_reads(path: Path, phase: str, share: float) -> int:
-    """Two simulated readers answer every question of that share of the cases. Returns the number of rows."""
+    """Two or three simulated readers answer all questions of that share of the cases. Returns how many."""
     rows = 0
     with path.open("w", newline="") as file:
         sheet = csv.writer(file)
-        sheet.writerow(("case_id", "reader", "question", "subject", "value"))
+        sheet.writerow(_HEADER)
         for row in _reads(phase, share):
             sheet.writerow(row)
             rows += 1
     return rows
 
 
-def _reads(phase: str, share: float) -> Iterator[tuple[object, ...]]:
+def _reads(phase: str, share: float, *, only_open: bool = False) -> Iterator[tuple[object, ...]]:
     from adjudication.review.dossiers import each_gold
     from projects.membership import find_project
 
@@ -65,7 +66,7 @@ def _reads(phase: str, share: float) -> Iterator[tuple[object, ...]]:
         keys = case.reference.keys
         for label in case.current if place % 20 < 20 * share else ():
             kind, subject = label.kind, label.subject
-            if kind.phase != phase:
+            if kind.phase != phase or (only_open and label.gold.state.settled):
                 continue
             options = [str(each) for each in kind.value_type.categories() or ("none",)]
             value = {"confirm": "confirm", "board": " = ".join(keys.values())}.get(kind.widget, options[0])
@@ -76,21 +77,20 @@ def _reads(phase: str, share: float) -> Iterator[tuple[object, ...]]:
                 if kind.name == "stopping" and subject.attempt
                 else subject.name
             )
-            for reader in (1, 2):
+            for reader in (1, 2, 3)[: 2 if phase == "case" else 3]:
                 if kind.widget == "grade" and (reader == 1 or chance.random() < 0.05):
                     value = chance.choice(options)
                 yield case.dossier.case_id, f"Simulated reader {reader}", kind.name, name or "", value
 
 
-def accept_references() -> None:
+def settle_the_rest(folder: Path) -> None:
     """The queue then hands out trajectory reads."""
-    from adjudication.review.sync import catch_up
+    from adjudication.review.importing_reads import import_reads
     from projects.membership import find_project
-    from projects.protocols import set_protocol
-    from scoring.protocol import ProtocolSettings
 
-    set_protocol(project := find_project(SLUG), ProtocolSettings(accept_reference=True), by=None)
-    catch_up(project)
+    with (folder / "rest.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([_HEADER, *_reads("case", 1, only_open=True)])
+    import_reads(find_project(SLUG), folder / "rest.csv")
 
 
 def add_team(readers: int) -> Team:
@@ -137,3 +137,64 @@ def faults_in_answers(acknowledged: dict[str, int]) -> list[str]:
         *(f"Read {read} is half stored." for read in submitted ^ stored.keys()),
         *[f"{doubled} answers are doubled."] * bool(doubled),
     ]
+
+
+def half_made(cases: int) -> list[str]:
+    """What people can see, and is not whole."""
+    from django.core.files.storage import default_storage
+
+    from adjudication.trajectories.runs import published_runs
+    from projects.blobs import blob_name
+    from projects.membership import find_project
+    from projects.transactions import snapshot
+
+    project = find_project(SLUG)
+    with snapshot():
+        runs = [run for run in published_runs(project) if run.trajectories.count() != cases]
+        releases = [
+            release
+            for release in project.releases.all()
+            if not all(default_storage.exists(blob_name(sha256)) for sha256 in release.files.values())
+        ]
+    return [
+        *(f"Run {run.number} is not whole." for run in runs),
+        *(f"Release {r} lacks files." for r in releases),
+    ]
+
+
+def faults_at_rest(folder: Path) -> list[str]:
+    """Once all jobs have ended. It raises if a release or the audit trail does not verify."""
+    from django.db import connection
+
+    from adjudication.releases.exporting import write_folder
+    from adjudication.releases.verification import verify_release
+    from adjudication.review.refreshing import plan_refresh
+    from adjudication.review.sync import catch_up
+    from projects.audit_reading import verify_project
+    from projects.membership import find_project
+    from workup.backups import embedded
+
+    catch_up(project := find_project(SLUG))
+    verify_project(project)
+    for release in project.releases.all():
+        write_folder(release, folder / f"release-{release.pk}")
+        verify_release(folder / f"release-{release.pk}")
+    left = plan_refresh(project, list(project.cases.values_list("pk", flat=True)))
+    stale = [changes for changes in left.updates if {name for name, _ in changes} != {"state"}]
+    is_damaged = connection.vendor == "sqlite" and not embedded.is_sound(
+        Path(connection.settings_dict["NAME"])
+    )
+    return [
+        *["The queue's cache differs from the derivation."] * bool(stale or left.new),
+        *["The database is damaged."] * is_damaged,
+        *["A run or a release is there twice."] * _has_doubles(),
+    ]
+
+
+def _has_doubles() -> bool:
+    from projects.models import AuditEvent
+
+    done = list(
+        AuditEvent.objects.filter(action__in=("run.imported", "release.frozen")).values_list("summary")
+    )
+    return len(done) != len(set(done))

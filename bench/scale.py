@@ -17,7 +17,7 @@ from rich.table import Table
 from bench import reading_project as project
 from bench.reader import Reader
 from bench.scratch import in_new_process, peak_megabytes, use_home
-from bench.site import Client, running, stack
+from bench.site import Client, create_database, running, stack
 
 CASES, RUNS = 211, 12
 PAGE_RATIO, MOST_MEGABYTES = 1.5, 1000
@@ -36,7 +36,8 @@ def timed(*arguments: object) -> tuple[float, float]:
 
 
 def build(folder: Path, cases: int) -> tuple[Costs, int]:
-    """Nine cases in ten are read to the end. The others wait for case reads or trajectory reads."""
+    """Nine cases in ten are read to the end. The others are unread."""
+    create_database()
     in_new_process(project.write_files, folder, cases, RUNS)
     costs = {"import_cases": in_new_process(timed, "import_cases", project.SLUG, folder / "cases")}
     for number in range(1, RUNS + 1):
@@ -44,7 +45,7 @@ def build(folder: Path, cases: int) -> tuple[Costs, int]:
         (folder / f"run-{number}.json").rename(folder / f"runs/{number}/benchmark_full.json")
     costs["import_run, all 12"] = in_new_process(timed, "import_run", project.SLUG, folder / "runs")
     answers = 0
-    for phase, share in (("case", 0.95), ("trajectory", 0.9)):
+    for phase, share in (("case", 0.9), ("trajectory", 0.9)):
         answers += in_new_process(project.write_reads, folder / "reads.csv", phase, share)
         costs[f"import_reads, {phase}"] = in_new_process(
             timed, "import_reads", project.SLUG, folder / "reads.csv"
@@ -73,7 +74,7 @@ def page_times(folders: list[Path]) -> list[dict[str, float]]:
             for folder, reader in zip(folders, readers, strict=True):
                 if phase == "trajectory":
                     use_home(folder / "home")
-                    in_new_process(project.accept_references)
+                    in_new_process(project.settle_the_rest, folder)
                 reader.start()
                 reader.read()
                 reader.times.clear()

@@ -37,7 +37,6 @@ def stack(name: str) -> Iterator[Stack]:
             redis = held.enter_context(servers.redis())
             os.environ["CELERY_BROKER_URL"] = f"redis://{servers.HOST}:{redis.port}/0"
             os.environ["DATABASE_URL"] = servers.new_database(held.enter_context(servers.postgresql()))
-        command("shell", "--no-imports", "-c", "pass")
         yield Stack(folder, redis)
 
 
@@ -46,6 +45,10 @@ def command(*arguments: object) -> str:
     if done.returncode:
         sys.exit(f"workup {arguments[0]} failed: {done.stderr}")
     return done.stdout
+
+
+def create_database() -> None:
+    command("shell", "--no-imports", "-c", "pass")
 
 
 @dataclass(frozen=True)
@@ -64,9 +67,14 @@ class Client:
             http.client.HTTPConnection(servers.HOST, port, timeout=60),
             headers or {},
         )
+        self._last_used = time.monotonic()
 
     def send(self, path: str, body: bytes | None = None, content_type: str = "application/json") -> Reply:
         """The status is 0 if no answer came."""
+        # The server closes a connection that has been idle, and a browser would open another.
+        if time.monotonic() - self._last_used > 10:
+            self._server.close()
+        self._last_used = time.monotonic()
         try:
             method = "GET" if body is None else "POST"
             self._server.request(method, path, body, {**self._headers, "Content-Type": content_type})

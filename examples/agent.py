@@ -25,7 +25,7 @@ def decide(observations: list[Json], images: list[bytes]) -> Json:
     return {"current_differential": differential, "final_location": {"laterality": "left", "region": "brain"}}
 
 
-def call(address: str, body: Json | None = None, tries: int = 6) -> bytes:
+def call(address: str, body: Json | None = None, tries: int = 15) -> bytes:
     """Every call is safe to repeat."""
     headers = {"Authorization": f"Bearer {os.environ['WORKUP_TOKEN']}", "Content-Type": "application/json"}
     request = urllib.request.Request(address, None if body is None else json.dumps(body).encode(), headers)
@@ -33,7 +33,7 @@ def call(address: str, body: Json | None = None, tries: int = 6) -> bytes:
         with urllib.request.urlopen(request, timeout=60) as response:
             return bytes(response.read())
     except OSError as error:
-        if isinstance(error, urllib.error.HTTPError) and error.code < 500:
+        if isinstance(error, urllib.error.HTTPError) and error.code < 500 and error.code != 429:
             sys.exit(error.read().decode())
         if tries == 1:
             raise

@@ -1,5 +1,6 @@
 """Loading dossiers from the database, in a fixed number of queries."""
 
+import gc
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -41,6 +42,8 @@ def each_dossier(
     """A few are loaded at a time, so call this inside ``snapshot``."""
     for some in in_batches(case_ids, _CASES_AT_A_TIME, stage, progress):
         yield from load_dossiers(project, some).items()
+        # Scoring turns the collector off, and queries leave cycles. This looks only at what is new.
+        gc.collect(0)
 
 
 def case_gold(case: Case, *, with_verdicts: bool = True) -> CaseGold:

@@ -1,5 +1,7 @@
 """Importing runs: all or nothing, and repeating it changes nothing."""
 
+import pickle
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -27,6 +29,7 @@ from scoring.errors import InputError
 from scoring.wording import count_of
 
 _OVERTAKEN = "Another import of runs started during this one, so this one was undone. Import again."
+_MOST_UNPACKED = 3000
 # By case and judge. A trajectory itself is under the judge "".
 _Contents = dict[tuple[str, str], TrajectoryRecord | VerdictRecord]
 
@@ -39,6 +42,22 @@ class _Plan:
     adds_anything: bool
     # Trajectories that the project has already stay pinned to the revision that they saw.
     pinned: dict[str, Revision]
+    # Its trajectories, compressed, and their number. A dozen large runs would outgrow memory as they are.
+    packed: tuple[bytes, int] | None = None
+
+    @property
+    def count(self) -> int:
+        return self.packed[1] if self.packed else len(self.file.trajectories)
+
+    def put_away(self) -> "_Plan":
+        packed = zlib.compress(pickle.dumps(self.file.trajectories), 1), self.count
+        return replace(self, file=replace(self.file, trajectories={}), packed=packed)
+
+    def taken_out(self) -> "_Plan":
+        if not self.packed:
+            return self
+        trajectories = pickle.loads(zlib.decompress(self.packed[0]))
+        return replace(self, file=replace(self.file, trajectories=trajectories), packed=None)
 
 
 def import_runs(
@@ -71,6 +90,8 @@ def import_runs(
         for file in counted(files, "Checking runs", progress):
             label = str(file.relative_to(source)) if source.is_dir() else file.name
             plan = _plan(project, file, label, name.strip(), len(files) > 1, cases)
+            if sum(each.count for each in plans.values()) > _MOST_UNPACKED:
+                plan = plan.put_away()
             if plans.setdefault(plan.name, plan) is not plan:
                 raise InputError(
                     f"{label} repeats another run's model and setting. Import it alone, with a name."
@@ -82,10 +103,10 @@ def import_runs(
             project.runs.filter(state=Run.State.STAGED).delete()
             staged = [_stage_run(project, plan, by) for plan in new]
         for run, plan in zip(staged, new, strict=True):
-            _stage_trajectories(run, plan, cases, progress)
+            _stage_trajectories(run, plan.taken_out(), cases, progress)
         _publish(project, staged, known, by)
 
-    count = sum(len(plan.file.trajectories) for plan in plans.values())
+    count = sum(plan.count for plan in plans.values())
     summary = f"{count_of(len(plans), 'run')} with {count_of(count, 'trajectory', 'trajectories')}"
     return {
         "runs": list(plans),

@@ -1,6 +1,7 @@
 """Claims, leases and the sweep, on the real database and queue. test_up.py kills a real worker."""
 
 import errno
+import os
 import threading
 from datetime import timedelta
 from pathlib import Path
@@ -13,12 +14,14 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
 from django.db.models import F
+from django.urls import reverse
 from django.utils import timezone
 
-from projects.job_control import delete_stale_uploads
+from projects.job_control import cancel, delete_stale_uploads, retry
 from projects.jobs import MAX_ATTEMPTS, job_task, run_job, start_job, sweep
 from projects.membership import create_project
-from projects.models import Job, Role
+from projects.models import Job, Member, Role
+from projects.progress import CancelledError, to_the_end
 from scoring.errors import InputError
 from tests import factories
 from tests.site import wait_until
@@ -259,3 +262,92 @@ def test_a_worker_cannot_see_a_message_that_is_still_being_written():
     current_app.send_task(echo.name, args=[1], headers={"probe": LooksWhileBeingWritten()})
     assert seen == [[]]
     assert sent() == [(echo.name, [1])]
+
+
+def act(member, action, job, client):
+    client.force_login(member.user)
+    return client.post(reverse(f"api-{action}-job", args=["bench", job.pk]))
+
+
+def test_a_job_that_is_cancelled_while_it_waits_never_runs_until_it_is_retried(job, lead, client):
+    cancelled = act(lead, "cancel", job, client).json()
+    assert (cancelled["state"], cancelled["is_cancelled"], cancelled["can_be_retried"]) == (
+        "failed",
+        True,
+        True,
+    )
+    echo(job.pk)
+    assert (stored(job).attempts, act(lead, "cancel", job, client).status_code) == (0, 400)
+    assert act(lead, "retry", job, client).json()["state"] == "queued"
+    assert (act(lead, "retry", job, client).status_code, sent()) == (400, [(echo.name, [job.pk])])
+    echo(job.pk)
+    assert (stored(job).state, stored(job).result["word"]) == ("done", "hello")
+    assert [each.action for each in lead.project.events.order_by("number")][-2:] == [
+        "job.cancelled",
+        "job.retried",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("shield", "ending"), [(lambda each: each, ("failed", True)), (to_the_end, ("done", False))]
+)
+def test_a_running_job_stops_at_its_next_step_unless_it_has_taken_effect(job, lead, shield, ending):
+    def work(claimed, progress):
+        cancel(claimed, by=lead)
+
+        def is_told():
+            try:
+                progress("Working", 0, 1)
+            except CancelledError:
+                return True
+
+        wait_until(is_told)
+        shield(progress)("Working", 1, 1)
+        return {}
+
+    run_job(job.pk, work)
+    assert (stored(job).state, stored(job).is_cancelled) == ending
+
+
+def test_a_retry_starts_the_count_of_lost_workers_again(job, lead):
+    change(job, attempts=MAX_ATTEMPTS)
+    echo(job.pk)
+    assert "stopped 6 times" in stored(job).error
+    retry(job, by=lead)
+    echo(job.pk)
+    assert stored(job).state == "done"
+
+
+def test_the_job_of_someone_who_was_removed_does_not_start(job, lead):
+    Member.objects.filter(pk=lead.pk).update(roles=[])
+    echo(job.pk)
+    assert "has been removed" in stored(job).error
+
+
+def test_a_lead_sees_every_job_and_only_its_starter_sees_what_it_said(job, lead, client):
+    curator = factories.member(lead.project, "Curator", Role.CURATOR)
+    theirs = start_job(echo, by=curator, title="Theirs")
+    change(theirs, state="failed", error="secret-model is malformed")
+    pages = {}
+    for member in (lead, curator):
+        client.force_login(member.user)
+        pages[member] = client.get(reverse("jobs", args=["bench"]))
+        assert "secret-model" not in client.get(reverse("api-jobs", args=["bench"])).text
+    assert (list(pages[lead].context["page"]), list(pages[curator].context["page"])) == (
+        [theirs, job],
+        [theirs],
+    )
+    assert ("secret-model" in pages[lead].text, "secret-model" in pages[curator].text) == (False, True)
+    assert "No worker is running" in pages[lead].text
+    assert act(curator, "cancel", job, client).status_code == 404
+
+
+def test_an_upload_that_nothing_names_is_deleted_once_it_is_old(job):
+    names = [
+        default_storage.save(f"uploads/{name}", SimpleUploadedFile("a", b"x"))
+        for name in ("old", "new", "held")
+    ]
+    for name in (names[0], names[2], job.upload):
+        os.utime(default_storage.path(name), (0, 0))
+    delete_stale_uploads(held={names[2]})
+    assert [default_storage.exists(name) for name in (*names, job.upload)] == [False, True, True, True]

@@ -84,8 +84,10 @@ def _copy(
     source: BaseDatabaseWrapper, target: BaseDatabaseWrapper, progress: Progress
 ) -> list[type[models.Model]]:
     tables = _create_tables(target, MigrationRecorder(source).applied_migrations())
-    # Foreign keys are checked at the end of the transaction, so the order does not matter.
-    with transaction.atomic(target.alias):
+    with transaction.atomic(target.alias), target.cursor() as cursor:
+        # Foreign keys are checked at the end, so the order does not matter. Migrations turn that off.
+        if target.vendor == "postgresql":
+            cursor.execute("SET CONSTRAINTS ALL DEFERRED")
         for model in counted(tables, "Copying the database", progress):
             try:
                 _copy_rows(model, source, target)

@@ -17,8 +17,8 @@ from scoring.judging.locations import grade_location
 from scoring.judging.reference import VERSION, DiagnosisReference, Place, Rubric, SiteReference
 from scoring.text import normalise
 
-# Enough for every answer of some fifty runs on two hundred cases.
-_REMEMBERED = 2**17
+# Enough for every answer of some twenty runs on two hundred cases.
+_REMEMBERED = 2**16
 
 
 @dataclass(frozen=True)
