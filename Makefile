@@ -1,33 +1,37 @@
 PYTHON ?= python3
 PORT ?= 8000
 UV ?= uv
-BENCH ?= case_list intake viewer room judging accuracy sampling results release
+BENCH ?= case_list intake viewer room judging accuracy sampling results release start load scale
+STRESS ?= kills full_disk limits api_fuzzing
 
 BIN := .venv/bin
 STAMPS := .venv/stamps
 # Python compiles what it comes to import, which is a small part of what is installed.
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+PARALLEL := --numprocesses 2 --dist worksteal
 COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 # The tests start many processes, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint bench lock chromium
+.PHONY: help demo test lint bench stress lock chromium
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
 
 help:
 	@echo "make demo   Start the site with a synthetic project (PORT=$(PORT))"
-	@echo "make test   Run the tests, browser tests included (ARGS go to pytest)"
+	@echo "make test   Run the tests, and the database tests again on PostgreSQL (ARGS go to pytest)"
 	@echo "make lint   Check style, types, layers, migrations and the API's schema"
 	@echo "make bench  Measure speed and memory against their targets (BENCH='$(BENCH)')"
+	@echo "make stress Kill, fill and fuzz a site on loopback (STRESS='$(STRESS)')"
 	@echo "make lock   Update requirements/ from pyproject.toml (needs uv)"
 
 demo: $(STAMPS)/runtime $(STAMPS)/project
 	@exec $(BIN)/workup up --demo --port $(PORT)
 
 test: $(STAMPS)/dev $(STAMPS)/project chromium
-	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest $(PARALLEL) $(ARGS)
+	$(BIN)/python -m tests.on_postgresql $(PARALLEL) $(ARGS)
 
 lint: $(STAMPS)/dev $(STAMPS)/project
 	$(BIN)/ruff check .
@@ -40,6 +44,10 @@ lint: $(STAMPS)/dev $(STAMPS)/project
 
 bench: $(STAMPS)/dev $(STAMPS)/project chromium
 	@missed=0; for name in $(BENCH); do $(BIN)/python -m bench.$$name $(ARGS) || missed=1; done; exit $$missed
+
+stress: $(STAMPS)/dev $(STAMPS)/project
+	@failed=0; for name in $(STRESS); do $(BIN)/python -m bench.$$name || failed=1; done; \
+	  WORKUP_TEST_FUZZ_ROUNDS=1000 $(MAKE) test ARGS=tests/test_fuzzing.py || failed=1; exit $$failed
 
 lock:
 	$(COMPILE) pyproject.toml --output-file requirements/runtime.txt

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -64,7 +65,11 @@ def measure(name: str, examples: int) -> bool:
                     (lead, "--exclude-path-regex"),
                 )
             ]
-        errors = [line for line in site.log.read_text().splitlines() if '"level": "error"' in line]
+        errors = [
+            line
+            for line in site.log.read_text().splitlines()
+            if re.search('"logger": "(django.request|projects)', line) and '"errors"' in line
+        ]
         sys.stdout.write(
             "".join(f"{line}\n" for line in errors[:20]) + f"On {name}, errors in the log: {len(errors)}.\n"
         )

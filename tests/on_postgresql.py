@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from bench.servers import NotInstalledError, postgresql
 
 SERVER = "WORKUP_TEST_POSTGRESQL"
@@ -12,7 +14,9 @@ if __name__ == "__main__":
     try:
         with postgresql(durable=False) as address:
             command = [sys.executable, "-m", "pytest", *sys.argv[1:]]
-            sys.exit(subprocess.call(command, env=os.environ | {SERVER: address}))
+            status = subprocess.call(command, env=os.environ | {SERVER: address})
+        # The arguments may have chosen only tests that need no database.
+        sys.exit(0 if status == pytest.ExitCode.NO_TESTS_COLLECTED and not os.environ.get("CI") else status)
     except NotInstalledError:
         sys.stderr.write("PostgreSQL is not installed, so the database tests ran on SQLite alone.\n")
         sys.exit(1 if os.environ.get("CI") else 0)

@@ -16,7 +16,7 @@ OWN_PACKAGES = ("workup", "adjudication", "cases", "projects")
 request_id: ContextVar[str] = ContextVar("request_id", default="")
 _PLACEHOLDER = re.compile(r"%(\(\w+\))?[-#0 +\d.]*[srdf]")
 # Their messages are fixed texts with placeholders. Other libraries build theirs from what they were given.
-_WITH_TEMPLATES = ("celery.worker.consumer", "django.request", "django.db.backends")
+_WITH_TEMPLATES = ("celery.worker.consumer", "django.db.backends")
 
 
 class JsonFormatter(logging.Formatter):

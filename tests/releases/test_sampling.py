@@ -238,3 +238,10 @@ def test_queries_do_not_grow_with_the_data(team, page):
             assert client.get(reverse(page, args=["bench"])).status_code == 200
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+def test_choosing_the_plan_that_a_new_run_has_anyway_changes_nothing(team, client):
+    team.import_run()
+    client.force_login(team.lead.user)
+    response = client.post("/api/v1/projects/bench/plans/", {"run": 1, "kind": "everything"})
+    assert (response.json()["plans"][0]["kind"], team.project.reading_plans.count()) == ("everything", 0)

@@ -81,7 +81,9 @@ def plan_rows(project: Project) -> list[dict[str, Any]]:
 def advance(project: Project, number: int) -> None:
     """Select what the run's plan now calls for. It is idempotent, and does its thinking outside the lock."""
     with snapshot():
-        plan = project.reading_plans.filter(run_number=number).latest("pk")
+        # A run that has always been read whole has none.
+        if not (plan := project.reading_plans.filter(run_number=number).order_by("pk").last()):
+            return
         opened, wanted = _decide(project, plan)
     with writing(project):
         is_overtaken = project.reading_plans.filter(run_number=number, pk__gt=plan.pk).exists()
