@@ -127,6 +127,10 @@ def run_job(job_id: int, work: Work) -> None:
         _running_here.discard(job_id)
 
 
+def is_working() -> bool:
+    return bool(_running_here)
+
+
 def _claim(job_id: int) -> Job | None:
     with transaction.atomic():
         abandoned = Q(state=Job.State.RUNNING, lease_until__lt=timezone.now())

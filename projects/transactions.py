@@ -28,7 +28,7 @@ def writing(project: Project) -> Iterator[None]:
             _locked.get()[project.pk].clear()
             raise
         return
-    with _in_turn(), transaction.atomic():
+    with _in_turn():
         lock(project)
         earlier = _locked.set({**_locked.get({}), project.pk: {}})
         try:
@@ -44,19 +44,23 @@ def while_locked(project: Project) -> dict[str, Any] | None:
 
 @contextmanager
 def _in_turn() -> Iterator[None]:
-    """SQLite makes a writer poll, up to 100 ms apart, so a busy one can starve the rest. Here they queue.
+    """A transaction. SQLite makes writers poll, up to 100 ms apart, which starves some. Here they queue.
 
     Whoever holds the door is next, so the writer who has just finished cannot slip back in first.
     """
     if connection.vendor != SQLite.vendor or connection.in_atomic_block:
-        yield
+        with transaction.atomic():
+            yield
         return
     database = connection.settings_dict["NAME"]
     with Path(f"{database}-turn.lock").open("a") as turn:
         with Path(f"{database}-door.lock").open("a") as door:
             fcntl.flock(door, fcntl.LOCK_EX)
             fcntl.flock(turn, fcntl.LOCK_EX)
-        yield
+        with transaction.atomic():
+            # Before whatever else follows the commit, which may want a turn of its own.
+            transaction.on_commit(turn.close)
+            yield
 
 
 def lock(project: Project) -> None:

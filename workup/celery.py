@@ -31,3 +31,12 @@ def _start_chores(**_: object) -> None:
 def _keep_djangos_logging(**_: object) -> None:
     """Celery would log in its own format, with the texts of errors, if nothing listened to this."""
     logging.captureWarnings(True)
+
+
+@signals.worker_shutting_down.connect
+def _leave_at_once_if_idle(**_: object) -> None:
+    """Celery's own way out takes seconds. Whatever is cut short here would also survive a kill."""
+    from projects.jobs import is_working
+
+    if not is_working():
+        os._exit(0)

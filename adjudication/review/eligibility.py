@@ -30,6 +30,9 @@ def may_yet_be_asked(member: Member) -> Q:
     """`still_to_read` as a condition, so that a query about one case looks at no other."""
     if not member.reads:
         return Q(pk__in=[])
+    # As for most readers. The full condition takes longer to build than this takes to ask.
+    if not may_be_barred_from(member):
+        return Q(asked=True, wanted__gt=0) & ~Q(_answered_by(member))
     return Q(asked=True, wanted__gt=0) & ~_barred(member, current_protocol(member.project).settings)
 
 
@@ -99,9 +102,6 @@ def _barred(member: Member, protocol: ProtocolSettings) -> Q:
 
 def not_blind(member: Member, protocol: ProtocolSettings) -> Q:
     """Questions that the member knows too much about, as author or player, by exposure or recusal."""
-    # As for most readers. The full condition takes longer to build than this takes to ask.
-    if not may_be_barred_from(member):
-        return Q(pk__in=[])
     barred = _grades_own_case(member) | recused(member)
     seen = Exposure.objects.filter(
         member=member, case=OuterRef("case"), through_run__gte=OuterRef("first_run")

@@ -7,7 +7,7 @@ from PIL import Image
 from adjudication.review import curating, queue
 from adjudication.review.derivation.standing import localized_diagnosis
 from adjudication.review.dossiers import case_gold
-from adjudication.review.models import CaseStanding, Question
+from adjudication.review.models import CaseStanding, Question, Vacancy
 from adjudication.review.refreshing import refresh_cases
 from adjudication.review.sync import catch_up
 from projects.models import Role
@@ -43,11 +43,14 @@ def test_the_stored_states_are_a_cache_that_can_be_rebuilt(team):
     team.read(team.second, {"supported": "no"})
 
     def cache():
-        return list(Question.objects.order_by("pk").values()), list(CaseStanding.objects.values())
+        standings = CaseStanding.objects.values("case", "status", "grading", "change_count")
+        vacancies = Vacancy.objects.values_list("case", "phase", "wanted", "answered_by", "questions")
+        return list(Question.objects.order_by("pk").values()), list(standings), sorted(vacancies)
 
     before, labels = cache(), team.labels()
     Question.objects.update(state="ruled", wanted=7, asked=False, in_force=False, is_live=False, first_run=9)
     CaseStanding.objects.all().delete()
+    Vacancy.objects.update(questions=99)
     assert team.labels() == labels
     refresh_cases(team.project, [team.case().pk])
     assert cache() == before

@@ -109,7 +109,8 @@ def test_a_fault_is_explained_to_people_and_programs_and_logged_without_its_text
 
 
 def test_the_log_has_routes_and_no_address_search_name_or_secret(team, lead, caplog):
-    caplog.set_level(logging.INFO, "workup")
+    for logger in ("a_library", "workup"):
+        caplog.set_level(logging.INFO, logger)
     link, token = invitations.invite(by=team.lead, roles=["reader"]), tokens.create_token(team.lead.user, "a")
     searched = lead.get(reverse("cases", args=["bench"]), {"q": PATIENT})
     Client().get(link)
@@ -117,7 +118,7 @@ def test_the_log_has_routes_and_no_address_search_name_or_secret(team, lead, cap
     Client().get(
         f"/api/v1/projects/{PATIENT}/", headers={"Authorization": f"Bearer {token}", "Host": PATIENT}
     )
-    logging.getLogger("PIL").warning(f"Invalid value: {PATIENT}")
+    logging.getLogger("a_library").warning(f"Invalid value: {PATIENT}")
     lines = logged(caplog)
     facts = {
         "route": "p/<slug:slug>/cases/",
@@ -127,7 +128,7 @@ def test_the_log_has_routes_and_no_address_search_name_or_secret(team, lead, cap
     }
     assert facts.items() <= lines[0].items()
     assert len(searched["X-Request-Id"]) == 16
-    assert {"PIL", "django.security.DisallowedHost"} <= {line["logger"] for line in lines}
+    assert {"a_library", "django.security.DisallowedHost"} <= {line["logger"] for line in lines}
     assert not any(text in json.dumps(lines) for text in ("Tobiah", link.split("/")[-2], token))
 
 
