@@ -77,6 +77,8 @@ def database() -> dict[str, Any] | None:
     if given["ENGINE"] == "django.db.backends.postgresql":
         _require_extra("DATABASE_URL", "postgresql", "psycopg", "psycopg2")
         given["ENGINE"] = "workup.backends.postgresql"
+        # One that an error left open is closed later, and that aborts whichever transaction is then running.
+        given["DISABLE_SERVER_SIDE_CURSORS"] = True
         given["OPTIONS"] = {"connect_timeout": 5, **given.get("OPTIONS", {})}
     return given
 

@@ -23,6 +23,8 @@ from projects.transactions import snapshot
 
 COMMAND_LINE = "operator"
 _CASES_AT_A_TIME = 50
+# Runs are numbered from 1.
+_NO_RUN = 0
 
 
 def project_gold(project: Project) -> list[CaseGold]:
@@ -46,9 +48,16 @@ def each_dossier(
         gc.collect(0)
 
 
-def case_gold(case: Case, *, with_verdicts: bool = True) -> CaseGold:
+def case_gold(case: Case) -> CaseGold:
     with snapshot():
-        return derive(load_dossiers(case.project, [case.pk], with_verdicts=with_verdicts)[case.pk])
+        return derive(load_dossiers(case.project, [case.pk])[case.pk])
+
+
+def gold_for_room(case: Case, *, with_trajectories: bool) -> CaseGold:
+    """Without the automatic judges' verdicts, which no reader may see."""
+    only_run = None if with_trajectories else _NO_RUN
+    with snapshot():
+        return derive(load_dossiers(case.project, [case.pk], only_run, with_verdicts=False)[case.pk])
 
 
 def load_dossiers(
@@ -61,7 +70,7 @@ def load_dossiers(
     cases = list(published_cases(project).filter(pk__in=wanted).select_related("current"))
     protocols = {protocol.version: protocol.settings for protocol in project.protocols.all()}
     names = {pk: pseudonym_of(number) for pk, number in project.members.values_list("pk", "number")}
-    attempts = _attempts(project, wanted, cases, only_run, with_verdicts)
+    attempts = {} if only_run == _NO_RUN else _attempts(project, wanted, cases, only_run, with_verdicts)
     answers = _grouped(
         _entries(Answer.objects.filter(question__case__in=wanted), names, "purpose", "independent")
     )
@@ -77,7 +86,7 @@ def load_dossiers(
             revision=case.revision.number,
             record=case.revision.record,
             protocols=protocols,
-            attempts=tuple(attempts[case.pk]),
+            attempts=tuple(attempts.get(case.pk, ())),
             answers=tuple(answers[case.pk]),
             rulings=tuple(rulings[case.pk]),
             decisions=tuple(decisions[case.pk]),

@@ -41,7 +41,9 @@ def to_rule_on(member: Member) -> QuerySet[Question]:
     if not member.adjudicates:
         return Question.objects.none()
     protocol = current_protocol(member.project).settings
-    questions = asked_questions(member.project).filter(is_live=True).exclude(_grades_own_case(member))
+    # By state first, which the index can use.
+    questions = asked_questions(member.project).filter(is_live=True, state__in=(State.OPEN, State.DISPUTED))
+    questions = questions.exclude(_grades_own_case(member))
     questions = questions.filter(Q(state=State.DISPUTED) | _without_readers(member.project, protocol))
     questions = questions.exclude(recused(member))
     return questions if protocol.readers_may_rule else questions.exclude(_answered_by(member))

@@ -17,11 +17,12 @@ from adjudication.review.eligibility import (
 from adjudication.review.instructions import unread_instructions
 from adjudication.review.models import Phase, Purpose, Question, Read
 from adjudication.review.repeats import due_again
+from adjudication.review.reservations import reserved_ids
 from adjudication.review.sittings import one_sitting
 from adjudication.review.sync import catch_up, catch_up_on
 from adjudication.review.training import training_due, training_required
 from adjudication.review.visibility import ANSWERS_OF, Of, blind_spots, reveal
-from adjudication.review.waiting import available, is_all_wanted, most_useful, reserved_ids
+from adjudication.review.waiting import available, is_all_wanted, most_useful
 from cases.models import Case
 from projects.models import Member, Role
 from projects.protocols import current_protocol

@@ -33,6 +33,13 @@ def reserved_cases(member: Member) -> QuerySet[Case]:
     return Case.objects.filter(pk__in=reserved, is_retired=False).exclude(known_to(member))
 
 
+def reserved_ids(member: Member) -> set[int]:
+    # Few people have any, and the full query is slow to build.
+    if not member.reservations.exists():
+        return set()
+    return set(reserved_cases(member).values_list("pk", flat=True))
+
+
 def avoids_references(member: Member) -> bool:
     """Whether lists must leave out the answers that this member has not seen yet."""
     return member.reads or reserved_cases(member).exists()

@@ -8,7 +8,7 @@ from typing import Any
 from adjudication.review.derivation.kind import Kind
 from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS, CaseGold
 from adjudication.review.differences import Part, marked_lines
-from adjudication.review.dossiers import case_gold
+from adjudication.review.dossiers import gold_for_room
 from adjudication.review.masking import Mask, name_mask
 from adjudication.review.models import Answer, Phase, Purpose, Question, Read
 from adjudication.review.room_marks import in_secret_order, marking, readers_marks
@@ -64,7 +64,7 @@ class Step:
 
 
 def room_context(read: Read, only: list[Question] | None = None) -> dict[str, Any]:
-    case = case_gold(read.case, with_verdicts=False)
+    case = gold_for_room(read.case, with_trajectories=read.phase == Phase.TRAJECTORY)
     mask = name_mask(read.member.project)
     placed, attempts = arrange(case, only or list(read.questions.all()), seed=read.pk.hex)
     if read.is_ruling:

@@ -11,7 +11,7 @@ from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS
 from adjudication.review.derivation.standing import Status
 from adjudication.review.eligibility import UNBLINDING, may_yet_be_asked, to_rule_on
 from adjudication.review.models import Answer, Concern, Exposure, Phase, Question, Read
-from adjudication.review.reservations import avoids_references, reserved_cases
+from adjudication.review.reservations import avoids_references, reserved_ids
 from adjudication.review.sync import catch_up, catch_up_on
 from adjudication.trajectories.runs import published_trajectories
 from cases.models import Case
@@ -65,8 +65,10 @@ def reveal_settled_diagnosis(member: Member, case: Case) -> None:
 
 def held_unseen(member: Member) -> QuerySet[Case]:
     """Cases that were sent back, which this member could release were they not still blind to them."""
-    blind = _at_stake(member, [Of.CASE_ANSWERS], None).values("case")
-    held = published_cases(member.project).filter(pk__in=blind, standing__status=Status.SENT_BACK)
+    sent_back = published_cases(member.project).filter(standing__status=Status.SENT_BACK)
+    if not sent_back.exists():
+        return sent_back.none()
+    held = sent_back.filter(Exists(_at_stake(member, [Of.CASE_ANSWERS], None).filter(case=OuterRef("pk"))))
     return held if member.manages else held.filter(pk__in=to_rule_on(member).values("case"))
 
 
@@ -168,7 +170,7 @@ def _at_stake(member: Member, what: Collection[Of], case: Case | None) -> QueryS
 
 def _to_play(member: Member, what: Collection[Of], case: Case | None) -> set[int]:
     """The cases whose episodes this would spoil."""
-    reserved = set(reserved_cases(member).values_list("pk", flat=True))
+    reserved = reserved_ids(member)
     return reserved and reserved & {each.case_id for each in _unrecorded(member, what, case)}
 
 

@@ -13,7 +13,7 @@ from adjudication.review.models import Assignment, Phase, Purpose, Question, Rea
 from adjudication.review.places import first_for, kept_for_others
 from adjudication.review.plans import drawn_places
 from adjudication.review.repeats import due_again
-from adjudication.review.reservations import reserved_cases
+from adjudication.review.reservations import reserved_ids
 from adjudication.review.sync import catch_up_on
 from adjudication.review.visibility import blind_spots
 from projects.models import Member, Role
@@ -180,13 +180,6 @@ def _rest_of_the_case(member: Member, role: str, waiting: list[Waiting]) -> list
     follows_on = role == Role.READER and last and last[1] == Phase.TRAJECTORY
     new = [each for each in waiting if not each.is_repeat]
     return [each for each in new if follows_on and (each.case_id, each.phase) == last]
-
-
-def reserved_ids(member: Member) -> set[int]:
-    # Few people have any, and the full query is slow to build.
-    if not member.reservations.exists():
-        return set()
-    return set(reserved_cases(member).values_list("pk", flat=True))
 
 
 def due_again_besides(member: Member, besides: Read | None) -> QuerySet[Question]:

@@ -358,7 +358,6 @@ def test_nothing_reaches_a_lead_who_has_trajectories_to_read(team, lead, release
     [
         ("leaderboard", {"judge": "me"}, "not a judge"),
         ("leaderboard", {"release": "9"}, "no release"),
-        ("leaderboard", {"release": "9\0"}, "null character"),
         ("slices", {"by": "age"}, "cannot be sliced"),
         ("slices", {"metric": "p_max"}, "not a headline metric"),
         ("comparison", {"a": "1", "b": "7"}, "number of a run"),

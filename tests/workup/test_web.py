@@ -72,6 +72,11 @@ def test_a_null_in_an_address_is_refused(lead):
     assert [lead.get(path).status_code for path in ("/p/bench/cases/?tag=a%00", "/join/a%00/")] == [400, 400]
 
 
+def test_a_null_in_a_query_of_the_api_is_explained(lead):
+    response = lead.get(reverse("api-results", args=["bench", "leaderboard"]), {"release": "9\0"})
+    assert (response.status_code, "null character" in response.json()["detail"]) == (400, True)
+
+
 def _sqlite_full():
     cause = sqlite3.OperationalError()
     cause.sqlite_errorcode = sqlite3.SQLITE_FULL

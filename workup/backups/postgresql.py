@@ -5,7 +5,6 @@ The tables are those of the migrations that the source has had, which may be few
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 
 from django.core.management.color import no_style
@@ -15,6 +14,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
+from projects.paging import pages_of
 from projects.progress import Progress, counted
 from projects.transactions import snapshot
 from scoring.errors import InputError
@@ -119,14 +119,8 @@ def _copy_rows(model: type[models.Model], source: BaseDatabaseWrapper, target: B
     insert = (
         f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
     )
-    stored = model._base_manager.using(source.alias).order_by("pk")
-    rows = stored.values_list(*(field.attname for field in fields)).iterator(_BATCH)
+    stored = model._base_manager.using(source.alias).all()
     with target.cursor() as cursor:
-        while batch := list(islice(rows, _BATCH)):
-            cursor.executemany(
-                insert,
-                [
-                    [f.get_db_prep_save(value, target) for f, value in zip(fields, row, strict=True)]
-                    for row in batch
-                ],
-            )
+        for page in pages_of(stored, *(field.attname for field in fields), size=_BATCH):
+            values = (zip(fields, row, strict=True) for _, *row in page)
+            cursor.executemany(insert, [[f.get_db_prep_save(v, target) for f, v in row] for row in values])

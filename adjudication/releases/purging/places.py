@@ -4,6 +4,7 @@ import json
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from django.apps import apps
@@ -12,6 +13,7 @@ from django.db.models.functions import Cast
 
 from cases.models import Case
 from projects.models import Project
+from projects.paging import pages_of
 
 EXEMPT_MODELS = {
     "auth.Group": "Unused.",
@@ -106,10 +108,10 @@ def cells_of(project: Project, may_hold: Callable[[str], bool]) -> Iterator[Cell
     for model in apps.get_models():
         if not (fields := text_fields(model)):
             continue
-        rows = model._default_manager.filter(**{str(path_to(Project, model)): project.pk}).order_by("pk")
+        rows = model._default_manager.filter(**{str(path_to(Project, model)): project.pk})
         case = path_to(Case, model) or models.Value(None, models.IntegerField())
         texts = [Cast(field.name, models.TextField()) for field in fields]
-        for pk, case_id, *values in rows.values_list("pk", case, *texts).iterator(200):
+        for pk, case_id, *values in chain.from_iterable(pages_of(rows, case, *texts, size=1000)):
             for field, text in zip(fields, values, strict=True):
                 if text and may_hold(text):
                     value = json.loads(text) if isinstance(field, models.JSONField) else text
