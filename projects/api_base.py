@@ -12,6 +12,7 @@ from projects.access import member_of
 from projects.forms import check_upload_size
 from projects.membership import MANAGERS
 from projects.models import Job, Member, Role
+from projects.tokens import check_second_factor
 from scoring.errors import InputError
 
 
@@ -38,6 +39,7 @@ class ProjectAPIView(APIView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         self.me = member_of(request.user, kwargs["slug"], self.roles)
+        check_second_factor(request, self.me)
 
     def valid(self, serializer: type[serializers.Serializer[None]]) -> dict[str, Any]:
         bound = serializer(data=self.request.data)

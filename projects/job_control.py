@@ -33,6 +33,8 @@ def cancel(job: Job, *, by: Member) -> None:
 
 def retry(job: Job, *, by: Member) -> None:
     with writing(by.project):
+        if twin := by.project.jobs.filter(title=job.title, state__in=jobs.LIVE).exclude(pk=job.pk).first():
+            raise InputError(f"Job {twin.pk} is doing the same kind of work. Try again when it has ended.")
         failed = Job.objects.filter(pk=job.pk, state=Job.State.FAILED, retry_until__gt=timezone.now())
         fresh = {"error": "", "stage": "", "done": 0, "total": 0, "is_cancelled": False, "retry_until": None}
         if not failed.update(

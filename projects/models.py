@@ -155,6 +155,8 @@ class ApiToken(models.Model):
     # Empty for all of its owner's projects.
     project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="+")
     is_read_only = models.BooleanField(default=False)
+    # Whether a password alone could not have made it.
+    had_second_factor = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
     # Empty for a token from before tokens expired.
     expires_at = models.DateTimeField(null=True)

@@ -13,7 +13,7 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
 from projects import audit
-from projects.models import ApiToken, Project, User
+from projects.models import ApiToken, Member, Project, Role, User
 from projects.secrets import new_secret, secret_hash
 
 USUAL_DAYS = 90
@@ -29,6 +29,7 @@ def create_token(
         secret_hash=secret_hash(secret),
         project=project,
         is_read_only=read_only,
+        had_second_factor=user.has_second_factor,
         expires_at=timezone.now() + timedelta(days=days),
     )
     _record(token, "token.created", f"Created the API token “{name}”")
@@ -51,6 +52,14 @@ def _record(token: ApiToken, action: str, summary: str) -> None:
 
 def only_project_of(request: Request) -> Project | None:
     return request.auth.project if isinstance(request.auth, ApiToken) else None
+
+
+def check_second_factor(request: Request, member: Member) -> None:
+    is_weak = isinstance(request.auth, ApiToken) and not request.auth.had_second_factor
+    if is_weak and member.project.requires_second_factor and not member.has(Role.AGENT):
+        raise PermissionDenied(
+            "This project requires a token that was made with two-step sign-in. Create one."
+        )
 
 
 class BearerAuthentication(TokenAuthentication):

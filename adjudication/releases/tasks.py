@@ -21,7 +21,10 @@ def freeze_job(job: Job, progress: Progress) -> dict[str, Any]:
     version = options.pop("version")
     # An earlier attempt may have frozen it and then died before it could say so.
     own = job.project.releases.filter(
-        version=version, provisional=options["provisional"], created_by=job.started_by
+        version=version,
+        provisional=options["provisional"],
+        is_public=options.get("public", False),
+        created_by=job.started_by,
     )
     release = own.filter(created_at__gte=job.created_at).first() or freeze(
         job.project, version, **options, by=job.started_by, progress=progress

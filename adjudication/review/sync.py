@@ -1,5 +1,6 @@
 """Keeping the stored questions in step with cases, trajectories, answers and the protocol."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,8 @@ from projects.job_control import has_worker
 from projects.models import Job, Project
 from projects.progress import Progress, in_batches, silent, to_the_end
 from projects.transactions import snapshot, writing
+
+logger = logging.getLogger(__name__)
 
 _CASES_AT_A_TIME = 5
 _LITTLE = 5
@@ -58,7 +61,10 @@ def catch_up_everywhere() -> None:
     importing = Job.objects.filter(state=Job.State.RUNNING, stage=_STAGE, lease_until__gt=timezone.now())
     behind = Project.objects.exclude(caught_up__change_count=F("change_count"))
     for project in behind.exclude(pk__in=importing.values("project")):
-        catch_up(project)
+        try:
+            catch_up(project)
+        except Exception:
+            logger.exception("Could not prepare the questions of project %s", project.pk)
 
 
 def _is_behind(project: Project) -> bool:

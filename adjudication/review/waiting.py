@@ -55,11 +55,12 @@ def most_useful(
     for waiting in _ever_surer(member, role, besides):
         offered = [each for each in waiting if each.case_id not in left_out]
         same_case = [each for each in offered if each.case_id == preferred]
-        for chosen in list(
-            dict.fromkeys(same_case + _rest_of_the_case(member, role, offered) + offered[:_GUESSES])
-        )[:_GUESSES]:
+        guesses = dict.fromkeys(same_case + _rest_of_the_case(member, role, offered) + offered[:_GUESSES])
+        for chosen in list(guesses)[:_GUESSES]:
             if not is_current:
                 catch_up_on(member.project, [chosen.case_id])
+                if _would_unblind(member, role, chosen.case_id, chosen.phase):
+                    continue
             wanted = (
                 due_again_besides(member, besides) if chosen.is_repeat else available(member, role, besides)
             )
@@ -71,14 +72,21 @@ def most_useful(
 def is_all_wanted(read: Read, *, besides: Read | None) -> bool:
     """Whether the queue would hand out every question of this reader's read now."""
     member = read.member
-    is_unread = (
-        read.phase == Phase.TRAJECTORY
-        and Vacancy.objects.filter(case=read.case_id, phase=Phase.CASE).exists()
-        and still_to_read(member).filter(case=read.case_id, phase=Phase.CASE).exists()
-    )
+    is_unread = _would_unblind(member, read.role, read.case_id, read.phase)
     is_repeat = read.purpose == Purpose.REPEAT
     wanted = due_again_besides(member, besides) if is_repeat else available(member, read.role, besides)
     return not is_unread and wanted.filter(case=read.case_id, reads=read).count() == read.questions.count()
+
+
+def _would_unblind(member: Member, role: str, case_id: int, phase: str) -> bool:
+    """What the lists of waiting work leave out, asked of one case."""
+    if role == Role.ADJUDICATOR:
+        return (case_id, phase) in blind_spots(member)
+    return (
+        phase == Phase.TRAJECTORY
+        and Vacancy.objects.filter(case=case_id, phase=Phase.CASE).exists()
+        and still_to_read(member).filter(case=case_id, phase=Phase.CASE).exists()
+    )
 
 
 def _ever_surer(member: Member, role: str, besides: Read | None) -> Iterator[list[Waiting]]:

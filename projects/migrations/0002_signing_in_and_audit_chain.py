@@ -85,6 +85,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="apitoken",
+            name="had_second_factor",
+            field=models.BooleanField(default=False),
+        ),
+        migrations.AddField(
+            model_name="apitoken",
             name="is_read_only",
             field=models.BooleanField(default=False),
         ),

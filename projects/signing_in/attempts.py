@@ -27,7 +27,7 @@ class TooManyAttemptsError(InputError):
 
 def attempt(request: HttpRequest, account: str, is_right: Callable[[], bool]) -> bool:
     """Calls ``is_right`` unless too many guesses have been wrong."""
-    keys = {"account": _hashed(account.casefold()), "address": _hashed(_address_of(request))}
+    keys = {"account": _hashed(account), "address": _hashed(_address_of(request))}
     _refuse_if_spent(**keys, own=0)
     # Noted before the check, so that guesses sent together count against each other.
     noted = SignInAttempt.objects.create(**keys)

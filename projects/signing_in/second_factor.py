@@ -54,6 +54,9 @@ def turn_off(user: User, *, by_command: bool = False) -> None:
     user.totp_secret, user.totp_last_step = "", 0
     user.save(update_fields=["totp_secret", "totp_last_step"])
     user.recovery_codes.all().delete()
+    if by_command:
+        # Whoever has the lost phone may have made them.
+        user.tokens.update(had_second_factor=False)
     audit.record_in_projects_of(
         user, _ACTION, f"Turned two-step sign-in off for {user}", by_command=by_command
     )

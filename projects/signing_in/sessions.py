@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib import auth, messages
@@ -67,7 +68,17 @@ class IdleTimeoutMiddleware:
             elif not last or (now - last > _NOTE_EVERY_SECONDS and "X-Unattended" not in request.headers):
                 request.session[_LAST_ACTIVE] = now
         response = self.get_response(request)
+        if not (
+            response.get("Location", "").partition("?")[0] == reverse("sign-in") and request.user.is_anonymous
+        ):
+            return response
         # htmx would put the sign-in page inside the page that asked.
-        if "HX-Request" in request.headers and response.get("Location", "").startswith(reverse("sign-in")):
+        if "HX-Request" in request.headers:
             return HttpResponse(headers={"HX-Refresh": "true"})
+        # A form's address cannot be opened, so signing in leads back to the page that had the form.
+        if request.method != "GET" and not request.path.startswith(reverse("sign-in")):
+            came_from = request.headers.get("Referer", "")
+            is_ours = url_has_allowed_host_and_scheme(came_from, {request.get_host()})
+            page = urlsplit(came_from)._replace(scheme="", netloc="").geturl() if is_ours else "/"
+            response["Location"] = reverse("sign-in", query={"next": page})
         return response

@@ -351,3 +351,10 @@ def test_an_upload_that_nothing_names_is_deleted_once_it_is_old(job):
         os.utime(default_storage.path(name), (0, 0))
     delete_stale_uploads(held={names[2]})
     assert [default_storage.exists(name) for name in (*names, job.upload)] == [False, True, True, True]
+
+
+def test_a_retry_waits_for_the_job_that_took_its_place(job, lead):
+    cancel(job, by=lead)
+    start_job(echo, by=lead, title=job.title)
+    with pytest.raises(InputError, match="same kind of work"):
+        retry(job, by=lead)

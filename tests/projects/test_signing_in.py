@@ -9,7 +9,7 @@ from django.db.models import F
 from django.test import Client
 from django.urls import reverse
 
-from projects.models import Role, SignInAttempt
+from projects.models import Role, SignInAttempt, User
 from projects.signing_in import attempts
 from tests.browser.people import PASSWORD
 
@@ -23,7 +23,7 @@ def sign_in(username, password=PASSWORD, address="192.0.2.1", **more):
 
 def test_five_wrong_passwords_stop_that_address_for_a_while_and_not_the_person(join):
     name = join().user.username
-    spellings = [name, name.upper(), f" {name} ", name.replace("r", "\uff52"), name]
+    spellings = [name, f"{name}\n", f" {name} ", name.replace("r", "\uff52"), name]
     assert [sign_in(each, "wrong").status_code for each in spellings] == [200] * 5
     refused = sign_in(name)
     assert (refused.status_code, "Try again in 15 minutes" in refused.text) == (429, True)
@@ -108,3 +108,22 @@ def test_a_page_that_polls_keeps_nobody_signed_in_and_then_reloads(join, clock):
     clock.advance(minutes=2)
     assert client.get(reverse("jobs", args=["bench"]), headers=polling)["HX-Refresh"] == "true"
     assert client.get(HOME).status_code == 302
+
+
+def test_signing_in_to_a_lookalike_account_clears_no_count(db):
+    for name in ("ross", "ro\xdf"):
+        User.objects.create_user(name, password=PASSWORD)
+    assert [sign_in("ross", "wrong").status_code for _ in range(4)] == [200] * 4
+    assert sign_in("ro\xdf").status_code == 302
+    assert [sign_in("ross", "wrong").status_code for _ in range(2)] == [200, 429]
+
+
+@pytest.mark.parametrize("button", ["/p/bench/read/", "/sign-out/"])
+@pytest.mark.parametrize(
+    ("came_from", "page"), [(f"http://testserver{HOME}", HOME), ("http://elsewhere.example/", "/")]
+)
+def test_a_button_pressed_after_the_time_out_leads_back_to_its_page(join, clock, button, came_from, page):
+    client = sign_in(name := join().user.username).client
+    clock.advance(minutes=61)
+    asked = client.post(button, headers={"Referer": came_from})
+    assert client.post(asked.url, {"username": name, "password": PASSWORD}).url == page

@@ -107,7 +107,9 @@ def test_a_lead_can_require_it_of_people_and_their_tokens_but_not_of_agents(team
     assert "has yet to set up" in lead.get(reverse("team", args=["bench"])).text
     assert Agent(team).start().status_code == 200
     curator, _ = turn_on(team.curator, clock)
-    assert (curator.get(image).status_code, script.get(gold).status_code) == (200, 200)
+    assert (curator.get(image).status_code, script.get(gold).status_code) == (200, 403)
+    renewed = curator.post(reverse("account"), {"name": "Script"}).context["secret"]
+    assert Client(headers={"Authorization": f"Bearer {renewed}"}).get(gold).status_code == 200
     assert team.project.events.filter(summary="Made two-step sign-in required").exists()
 
 

@@ -26,7 +26,7 @@ def run_model_job(job: Job, progress: Progress) -> dict[str, Any]:
             return {"summary": "The run has gone on without this job."}
         # A long run may outlive many restarts. Only those between which it got nowhere count against it.
         if (
-            job.attempts > 1
+            job.attempts - job.attempts_before_retry > 1
             and ModelCall.objects.filter(episode__play=play, created_at__gt=job.created_at).exists()
         ):
             _queue(play, job.started_by)

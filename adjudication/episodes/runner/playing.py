@@ -17,7 +17,7 @@ from adjudication.episodes.models import Episode, Play, Runner
 from adjudication.episodes.plays import counts
 from adjudication.episodes.runner.prompting import Prompts
 from adjudication.episodes.runner.turns import CaseFailedError, fail_episode, play_episode
-from projects.progress import Progress
+from projects.progress import CancelledError, Progress, to_the_end
 from projects.transactions import writing
 from scoring.errors import InputError
 
@@ -40,7 +40,10 @@ def play_run(play: Play, progress: Progress) -> None:
         while lease.keep_while_wanted():
             _Lanes(play, lease).play(progress)
     except BaseException as error:
-        if isinstance(error, InputError):
+        if isinstance(error, CancelledError):
+            # The run keeps its job, so that a retry of that goes on with it.
+            lease.release(error=str(error))
+        elif isinstance(error, InputError):
             lease.release(error=str(error), job=None)
         else:
             lease.release()
@@ -117,6 +120,10 @@ class _Lanes:
             except KeyboardInterrupt:
                 self._stop.set()
                 self._watch(ended, progress, "Saving the replies on their way (Ctrl-C again drops them)")
+                raise
+            except CancelledError:
+                self._stop.set()
+                self._watch(ended, to_the_end(progress), "Saving the replies on their way")
                 raise
             finally:
                 self._stop.set()

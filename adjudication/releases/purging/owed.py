@@ -40,7 +40,7 @@ def finish_purges() -> bool:
 def _delete_files(owed: OwedDeletion) -> None:
     for name in owed.uploads:
         default_storage.delete(name)
-    # In a transaction, so that no row can come to name a file between the look and the deletion.
+    # On SQLite, no row can then come to name a file between the look and the deletion.
     with transaction.atomic():
         for sha256 in set(owed.blobs) - blobs_in_use():
             delete_blob(sha256)

@@ -37,10 +37,10 @@ def _work_for(me: Member, role: Role) -> dict[str, object]:
 
 @for_roles(*PEOPLE)
 def project_home(request: HttpRequest, me: Member) -> HttpResponse:
-    if me.manages:
+    is_current = catch_up_on(me.project, me.sittings.filter(state=Read.State.DRAFT).values("case"))
+    # A reader's counts may lag while the worker catches up, but must not say that nothing waits.
+    if not is_current and (me.manages or me.adjudicates or not waiting_for(me, Role.READER)):
         catch_up(me.project)
-    else:
-        catch_up_on(me.project, me.sittings.filter(state=Read.State.DRAFT).values("case"))
     held = held_unseen(me)
     context: dict[str, object] = {
         **home_cards(me),
