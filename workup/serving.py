@@ -22,6 +22,7 @@ _STOPPING = {signal.SIGINT, signal.SIGTERM}
 
 @dataclass(frozen=True)
 class Plan:
+    # The web server is the first.
     programs: Sequence[Program]
     host: str
     port: int
@@ -52,7 +53,10 @@ def _serve(plan: Plan) -> None:
         while not received:
             for child in children:
                 child.keep_running()
-            if not announced and _is_healthy(plan):
+            web = children[0].group
+            if web and not web.has_worked:
+                web.has_worked = _is_healthy(plan)
+            if web and web.has_worked and not announced:
                 sys.stdout.buffer.write(f"{plan.greeting}\n".encode(sys.stdout.encoding, "backslashreplace"))
                 sys.stdout.flush()
                 announced = True

@@ -42,7 +42,7 @@ class _ProcessGroup:
     """One run of a program, with whatever it forks."""
 
     def __init__(self, program: Program) -> None:
-        self.started = time.monotonic()
+        self.started, self.has_worked = time.monotonic(), False
         self._guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=0)
         try:
             self.process = subprocess.Popen(
@@ -81,12 +81,13 @@ class Supervised:
         if self.group and self.group.process.poll() is not None:
             ended, self.group = self.group, None
             ended.kill()
-            self._plan_restart(ended.process.returncode, time.monotonic() - ended.started)
+            is_steady = ended.has_worked or time.monotonic() - ended.started > _STEADY_SECONDS
+            self._plan_restart(ended.process.returncode, had_started=is_steady)
         if not self.group and time.monotonic() >= self._next_start:
             self.group = _ProcessGroup(self.program)
 
-    def _plan_restart(self, status: int, seconds_alive: float) -> None:
-        if seconds_alive > _STEADY_SECONDS:
+    def _plan_restart(self, status: int, *, had_started: bool) -> None:
+        if had_started:
             self._pause, self._failed_starts = _FIRST_PAUSE_SECONDS, 0
         # A program that was killed from outside has not failed to start.
         elif status not in (-signal.SIGKILL, -signal.SIGTERM):

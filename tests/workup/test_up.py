@@ -9,6 +9,7 @@ import socket
 import sqlite3
 import subprocess
 import sys
+import time
 import urllib.error
 import urllib.request
 from contextlib import closing
@@ -136,6 +137,17 @@ def test_a_killed_web_server_is_replaced_along_with_what_it_forked(home):
         wait_until(site.is_ready)
         assert child(site, "granian") not in (server, None)
     assert "The web server stopped (signal 9). Starting it again." in site.log.read_text()
+
+
+def test_a_web_process_that_is_killed_again_and_again_has_not_failed_to_start(home):
+    with running_site(home, WORKUP_WORKERS="0") as site:
+        for _ in range(MAX_FAILED_STARTS):
+            # The supervisor looks ten times a second.
+            time.sleep(0.3)
+            serving = max(descendants(child(site, "granian")))
+            os.kill(serving, signal.SIGKILL)
+            wait_until(lambda serving=serving: have_ended([serving]))
+            wait_until(site.is_ready)
 
 
 def test_a_program_that_cannot_start_is_given_up_on_and_the_others_are_stopped(tmp_path):
