@@ -95,7 +95,6 @@ def measure(factor: int) -> bool:
         for cases in (CASES, factor * CASES):
             folders.append(held.enter_context(stack("sqlite")).folder)
             built.append(build(folders[-1], cases))
-            sys.stderr.write(f"Built {cases} cases: {built[-1]}\n")
         usual_pages, large_pages = page_times(folders)
     (usual, few), (large, many) = built
     title = f"{CASES} cases with {few:,} answers, and {factor * CASES:,} with {many:,}"

@@ -55,15 +55,17 @@ class Derivation:
         }
 
     def documents(self) -> dict[str, Any]:
-        """The files that rest on all cases together."""
-        scores = {
-            judge: {"judge": judge, "runs": [summarise_run(run, scored, judge) for run in self._ledger.runs]}
-            for judge, scored in self._scores.items()
-            if judge in self._judges
-        }
+        """The files that rest on all cases together. Call it once, since it lets go of what it has used."""
+        agreement, self._agreement = self._agreement.by_kind(), AgreementTally()
+        scores = {}
+        for judge in list(self._scores):
+            scored = self._scores.pop(judge)
+            if judge in self._judges:
+                runs = [summarise_run(run, scored, judge) for run in self._ledger.runs]
+                scores[judge] = {"judge": judge, "runs": runs}
         return {
             "cases.json": self._cases,
-            "agreement.json": {"questions": self._agreement.by_kind()},
+            "agreement.json": {"questions": agreement},
             SCORES: scores,
             "summary.json": self._summary.document(),
             **score_table(scores["best"]),

@@ -17,11 +17,18 @@ pytestmark = pytest.mark.parametrize("kept", KEPT, ids=lambda folder: folder.nam
 # One process, since each costs a second.
 _USE = """
 import io, json, sys
+from datetime import timedelta
 from django.core.management import call_command
 from django.test import Client
+from django.utils import timezone
 from adjudication.review import queue
-from projects.models import Member
+from projects.models import Member, Project
 from tests.factories import complete
+
+# An hour after it was stored, since invitations and tokens expire.
+now = timezone.now
+since = now() - Project.objects.get().created_at - timedelta(hours=1)
+timezone.now = lambda: now() - since
 
 def run(*arguments):
     call_command(*arguments, "--json", stdout=(out := io.StringIO()))

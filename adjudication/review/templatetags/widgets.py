@@ -1,3 +1,5 @@
+from typing import cast
+
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 
@@ -9,7 +11,8 @@ register = template.Library()
 @register.simple_tag(takes_context=True)
 def widget(context: template.Context, step: Step) -> SafeString:
     """Rendered once for each kind on the page, since its steps differ only in their inputs' name."""
-    rendered = context.render_context.dicts[0].setdefault(widget, {})
+    of_whole_page = cast(dict[str, dict[str, tuple[int, str]]], context.render_context.dicts[0])
+    rendered = of_whole_page.setdefault(__name__, {})
     if step.kind.name not in rendered:
         assert context.template
         partial = context.template.engine.get_template(f"review/widgets/{step.kind.widget}.html")
