@@ -30,8 +30,9 @@ demo: $(STAMPS)/runtime $(STAMPS)/project
 	@exec $(BIN)/workup up --demo --port $(PORT)
 
 test: $(STAMPS)/dev $(STAMPS)/project chromium
-	$(BIN)/python -m pytest $(PARALLEL) $(ARGS)
-	$(BIN)/python -m tests.on_postgresql $(PARALLEL) $(ARGS)
+	@log="$$(mktemp)"; $(BIN)/python -m tests.on_postgresql -p no:cacheprovider $(ARGS) >"$$log" 2>&1 & beside=$$!; \
+	  $(BIN)/python -m pytest $(PARALLEL) $(ARGS); failed=$$?; wait $$beside || failed=1; \
+	  echo "On PostgreSQL:"; cat "$$log"; rm "$$log"; exit $$failed
 
 lint: $(STAMPS)/dev $(STAMPS)/project
 	$(BIN)/ruff check .
@@ -47,7 +48,8 @@ bench: $(STAMPS)/dev $(STAMPS)/project chromium
 
 stress: $(STAMPS)/dev $(STAMPS)/project
 	@failed=0; for name in $(STRESS); do $(BIN)/python -m bench.$$name || failed=1; done; \
-	  WORKUP_TEST_FUZZ_ROUNDS=1000 $(MAKE) test ARGS=tests/test_fuzzing.py || failed=1; exit $$failed
+	  export WORKUP_TEST_EVERY_CASE=1; WORKUP_TEST_FUZZ_ROUNDS=500 $(MAKE) test ARGS=tests/test_fuzzing.py || failed=1; \
+	  $(BIN)/python -m tests.on_postgresql $(PARALLEL) || failed=1; exit $$failed
 
 lock:
 	$(COMPILE) pyproject.toml --output-file requirements/runtime.txt

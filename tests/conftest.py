@@ -1,6 +1,7 @@
 import io
 import json
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -27,10 +28,25 @@ def pytest_configure(config):
     os.environ.setdefault(homes.ORIGINALS, str(Path(os.environ["WORKUP_HOME"], "originals")))
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    """On PostgreSQL, only the tests that use this process's database."""
     if os.environ.get(on_postgresql.SERVER):
         items[:] = filter(_uses_database, items)
+        if not os.environ.get(on_postgresql.EVERY_CASE):
+            items[:] = _in_brief(items)
+    # The longest goes first, or one worker would end the run alone.
+    items.sort(key=lambda item: item.path.name != "test_whole_job.py")
+
+
+def _in_brief(items):
+    """Without the sample data, and with two cases of each parametrised test, but with every route."""
+    seen = Counter()
+    for item in items:
+        seen[item.function] += 1
+        if "shared" not in item.fixturenames and (
+            seen[item.function] <= 2 or item.path.name == "test_access.py"
+        ):
+            yield item
 
 
 def _uses_database(item):

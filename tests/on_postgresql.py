@@ -8,7 +8,7 @@ import pytest
 
 from bench.servers import NotInstalledError, postgresql
 
-SERVER = "WORKUP_TEST_POSTGRESQL"
+SERVER, EVERY_CASE = "WORKUP_TEST_POSTGRESQL", "WORKUP_TEST_EVERY_CASE"
 
 if __name__ == "__main__":
     try:

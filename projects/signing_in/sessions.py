@@ -68,9 +68,7 @@ class IdleTimeoutMiddleware:
             elif not last or (now - last > _NOTE_EVERY_SECONDS and "X-Unattended" not in request.headers):
                 request.session[_LAST_ACTIVE] = now
         response = self.get_response(request)
-        if not (
-            response.get("Location", "").partition("?")[0] == reverse("sign-in") and request.user.is_anonymous
-        ):
+        if not response.get("Location", "").startswith(f"{reverse('sign-in')}?next="):
             return response
         # htmx would put the sign-in page inside the page that asked.
         if "HX-Request" in request.headers:

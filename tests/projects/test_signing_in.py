@@ -127,3 +127,8 @@ def test_a_button_pressed_after_the_time_out_leads_back_to_its_page(join, clock,
     clock.advance(minutes=61)
     asked = client.post(button, headers={"Referer": came_from})
     assert client.post(asked.url, {"username": name, "password": PASSWORD}).url == page
+
+
+def test_signing_out_leaves_no_way_back_to_the_last_page(join):
+    client = sign_in(join().user.username).client
+    assert client.post("/sign-out/", headers={"Referer": f"http://testserver{HOME}"}).url == "/sign-in/"
