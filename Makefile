@@ -20,7 +20,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 help:
 	@echo "make demo   Start the site with a synthetic project (PORT=$(PORT))"
-	@echo "make test   Run the tests, and the database tests again on PostgreSQL (ARGS go to pytest)"
+	@echo "make test   Run the tests, and the core ones again on PostgreSQL (ARGS go to pytest)"
 	@echo "make lint   Check style, types, layers, migrations and the API's schema"
 	@echo "make bench  Measure speed and memory against their targets (BENCH='$(BENCH)')"
 	@echo "make stress Kill, fill and fuzz a site on loopback (STRESS='$(STRESS)')"
@@ -30,9 +30,8 @@ demo: $(STAMPS)/runtime $(STAMPS)/project
 	@exec $(BIN)/workup up --demo --port $(PORT)
 
 test: $(STAMPS)/dev $(STAMPS)/project chromium
-	@log="$$(mktemp)"; $(BIN)/python -m tests.on_postgresql -p no:cacheprovider $(ARGS) >"$$log" 2>&1 & beside=$$!; \
-	  $(BIN)/python -m pytest $(PARALLEL) $(ARGS); failed=$$?; wait $$beside || failed=1; \
-	  echo "On PostgreSQL:"; cat "$$log"; rm "$$log"; exit $$failed
+	$(BIN)/python -m pytest $(PARALLEL) $(ARGS)
+	$(BIN)/python -m tests.on_postgresql $(PARALLEL) $(ARGS)
 
 lint: $(STAMPS)/dev $(STAMPS)/project
 	$(BIN)/ruff check .

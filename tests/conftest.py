@@ -1,7 +1,6 @@
 import io
 import json
 import os
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -33,20 +32,9 @@ def pytest_collection_modifyitems(config, items):
     if os.environ.get(on_postgresql.SERVER):
         items[:] = filter(_uses_database, items)
         if not os.environ.get(on_postgresql.EVERY_CASE):
-            items[:] = _in_brief(items)
+            items[:] = [item for item in items if item.nodeid.startswith(on_postgresql.CORE)]
     # The longest goes first, or one worker would end the run alone.
     items.sort(key=lambda item: item.path.name != "test_whole_job.py")
-
-
-def _in_brief(items):
-    """Without the sample data, and with two cases of each parametrised test, but with every route."""
-    seen = Counter()
-    for item in items:
-        seen[item.function] += 1
-        if "shared" not in item.fixturenames and (
-            seen[item.function] <= 2 or item.path.name == "test_access.py"
-        ):
-            yield item
 
 
 def _uses_database(item):

@@ -9,6 +9,17 @@ import pytest
 from bench.servers import NotInstalledError, postgresql
 
 SERVER, EVERY_CASE = "WORKUP_TEST_POSTGRESQL", "WORKUP_TEST_EVERY_CASE"
+# Unless every case is asked for: every route, and what rests on locks, text search and stored JSON.
+CORE = tuple(
+    f"tests/{name}"
+    for name in (
+        *("projects/", "test_access.py", "test_fuzzing.py", "workup/test_web.py", "workup/test_migrating.py"),
+        *("cases/test_import_cases.py", "trajectories/test_import_run.py", "episodes/test_agent_api.py"),
+        *("review/test_queue.py", "review/test_submitting.py", "review/test_concurrent_claims.py"),
+        *("review/test_catching_up.py", "review/test_listing.py"),
+        *("releases/test_publishing.py", "releases/test_purge_text.py"),
+    )
+)
 
 if __name__ == "__main__":
     try:
