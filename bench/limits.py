@@ -57,15 +57,15 @@ def files(folder: Path) -> Iterator[tuple[str, str, bytes]]:
     case = json.loads((folder / "cases/cases.json").read_text())[0] | {"case_id": "new"}
     case["imaging_examinations"][0]["image_paths"] = ["huge.png"]
     rows = b'<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetData>%b</sheetData>%b</worksheet>'
-    merged = b'<mergeCells><mergeCell ref="A1:XFD1048576"/></mergeCells>'
+    far_apart = b'<row r="1"><c r="A1"><v>1</v></c></row><row r="999999999"><c r="A999999999"/></row>'
     yield "A JSON file a million deep", "cases.json", b"[" * 10**6 + b"]" * 10**6
     yield "A zip that claims 24 GB", "cases.zip", _zip_bomb()
     yield "A zip with folders 500 deep", "cases.zip", _zipped({"a/" * 500 + "cases.json": b"[]"})
     yield "A workbook that unpacks to 300 MB", "cases.xlsx", _workbook(rows % (b" " * 300 * 10**6, b""))
     yield (
-        "A workbook that spans 17 billion cells",
+        "A workbook that spans a billion rows",
         "cases.xlsx",
-        _workbook(rows % (b'<row r="1"><c r="A1"><v>1</v></c></row>', merged)),
+        _workbook(rows % (far_apart, b"")),
     )
     picture = {"cases.json": json.dumps([case]).encode(), "huge.png": _huge_picture()}
     yield "A picture of 2.5 billion pixels", "cases.zip", _zipped(picture)
@@ -119,7 +119,12 @@ def measure() -> bool:
                 )
                 while (job := lead.send(address).json())["state"] not in ("done", "failed"):
                     time.sleep(0.2)
-                add(name, started, job["error"], bool(re.search("more than|too (many|deep)", job["error"])))
+                add(
+                    name,
+                    started,
+                    job["error"],
+                    bool(re.search("more than|too many|too long|deep", job["error"])),
+                )
             # Twice the rate, since a new minute may begin meanwhile.
             for _ in range(2 * RATE + 1):
                 started, reply = time.perf_counter(), lead.send("/api/v1/projects/")

@@ -358,3 +358,13 @@ def test_a_retry_waits_for_the_job_that_took_its_place(job, lead):
     start_job(echo, by=lead, title=job.title)
     with pytest.raises(InputError, match="same kind of work"):
         retry(job, by=lead)
+
+
+def test_the_queue_works_after_a_full_disk_has_emptied_its_file_of_bindings(lead):
+    bindings = Path(settings.CELERY_BROKER_TRANSPORT_OPTIONS["control_folder"])
+    bindings.mkdir(exist_ok=True)
+    (bindings / "celery.exchange").write_text("")
+    job = start_job(echo, by=lead, title="Echo")
+    with current_app.connection() as broker:
+        assert broker.default_channel.get_table("celery")
+    assert sent() == [(echo.name, [job.pk])]

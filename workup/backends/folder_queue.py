@@ -9,11 +9,17 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from kombu.transport import filesystem
+from kombu.transport import filesystem, virtual
 from kombu.utils.json import dumps
 
 
 class Channel(filesystem.Channel):
+    # Bindings stay in memory. A full disk would leave their file empty, and no worker could then start.
+    supports_fanout = False
+
+    def get_table(self, exchange: str) -> Any:
+        return virtual.Channel.get_table(self, exchange)
+
     # The two base classes name the second parameter differently, so no name satisfies both.
     def _put(self, queue: str, message: Any, **kwargs: object) -> None:  # type: ignore[override]
         # Workers take the files that end in ".QUEUE.msg", in order of name.
