@@ -19,6 +19,7 @@ from scoring.errors import InputError
 
 MAX_UNPACKED_BYTES = 200_000_000
 MAX_CELLS = 10_000_000
+_CELLS_PER_ROW = 9
 _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-Fa-f])_")
 _FORMULA_OR_MERGE = re.compile(rb"[<:](?:f|mergeCell)[\s/>]")
 _UNCALCULATED = (
@@ -107,7 +108,10 @@ def _rows(sheet: Any, budget: _CellBudget) -> Iterator[GridRow]:
         continued.setdefault(number, []).append(column)
 
     for number, cells in enumerate(sheet.iter_rows(), 1):
-        budget.spend(len(cells))
+        # Even an empty row takes time. This allows all the 1,048,576 that a worksheet can have.
+        budget.spend(max(len(cells), _CELLS_PER_ROW))
+        if not cells:
+            continue
         texts = [_text(cell) for cell in cells]
         faults = dict.fromkeys(uncalculated.get(number, ()), _UNCALCULATED)
         if not any(texts) and not faults:
