@@ -4,6 +4,7 @@ import re
 from itertools import count
 from typing import Any
 
+from cases.benchmarks.loading import load_case
 from cases.diffs import differences
 from cases.edits import last_unit_number, tidied, with_changed_unit
 from cases.records import CaseRecord
@@ -27,7 +28,7 @@ def merge(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> CaseRecord:
     merged = _merged(*documents)
     order = _ranks(mine if _ranks(mine).items() - _ranks(base).items() else theirs)
     units = [unit | {"rank": order.get(id_, unit["rank"])} for id_, unit in merged["evidence"].items()]
-    return tidied(CaseRecord.model_validate(merged | {"evidence": units}))
+    return tidied(load_case(merged | {"evidence": units}))
 
 
 def clashes(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> list[str]:

@@ -2,6 +2,7 @@ from functools import cached_property
 
 from django.db import models
 
+from cases.benchmarks.loading import load_case
 from cases.imaging.manifest import Manifest
 from cases.records import CaseRecord, StackRef
 from projects.append_only import AppendOnly
@@ -66,7 +67,7 @@ class Revision(AppendOnly):
 
     @cached_property
     def record(self) -> CaseRecord:
-        return CaseRecord.model_validate(self.data)
+        return load_case(self.data)
 
 
 class Image(models.Model):
@@ -140,7 +141,7 @@ class Draft(models.Model):
 
     @property
     def record(self) -> CaseRecord:
-        return CaseRecord.model_validate(self.data)
+        return load_case(self.data)
 
     @property
     def checked_as(self) -> str:

@@ -1,10 +1,11 @@
 """The typed record that a revision stores."""
 
 import re
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from scoring.benchmarks import Benchmark
 from scoring.text import normalise
 
 Side = Literal["left", "right", "bilateral", "midline", "not_applicable"]
@@ -143,7 +144,12 @@ class Site(Record):
 
 
 class CaseRecord(Record):
-    kind: Literal["workup"] = "workup"
+    """A workup. The other kinds of case, in ``cases.benchmarks``, build on it."""
+
+    # Whether its text names evidence by key, as in "see Figure 2".
+    cites_keys: ClassVar[bool] = False
+
+    kind: Benchmark = "workup"
     version: Literal[1] = 1
     title: str = ""
     history: str
@@ -200,3 +206,20 @@ class CaseRecord(Record):
     def all_pictures(self) -> list[Picture]:
         listed = [figure.picture for figure in self.figures if figure.picture]
         return [picture for unit in self.evidence for picture in unit.pictures] + listed
+
+    @property
+    def headline(self) -> str:
+        """What a list of cases calls it. It may give the answer away."""
+        return self.diagnosis
+
+    def own_texts(self) -> list[str]:
+        """The texts that only this kind of case has, for searching and checking."""
+        return []
+
+    def own_counts(self) -> dict[str, int]:
+        """How many parts it has, by their plural name, for an import's report."""
+        return {}
+
+    def posed(self) -> list[object]:
+        """What it asks or claims besides its history and evidence. Whether it is usable rests on this."""
+        return []

@@ -1,6 +1,7 @@
 """Finding cases, and changing them one revision at a time."""
 
 from collections.abc import Iterable
+from typing import cast
 
 from django.db.models import F, Q, QuerySet
 
@@ -9,6 +10,7 @@ from cases.records import CaseRecord
 from projects import audit
 from projects.models import Member, Project
 from projects.transactions import count_change, writing
+from scoring.benchmarks import TITLES, Benchmark
 from scoring.errors import InputError
 
 
@@ -18,6 +20,30 @@ def published_cases(project: Project) -> QuerySet[Case]:
 
 def active_cases(project: Project) -> QuerySet[Case]:
     return published_cases(project).filter(is_retired=False)
+
+
+def benchmark_of(project: Project) -> Benchmark:
+    """The kind of its cases. A project that has none yet counts as one of workups."""
+    return _kind_of_cases(project) or "workup"
+
+
+def check_benchmark(project: Project, kind: Benchmark) -> None:
+    """Call before adding a case."""
+    if (own := _kind_of_cases(project)) and own != kind:
+        raise InputError(
+            f"This project holds {TITLES[own].lower()}, and cannot take {TITLES[kind].lower()} too. "
+            "Use a project of their own."
+        )
+
+
+def require_benchmark(project: Project, what: str, *kinds: Benchmark) -> None:
+    if (own := benchmark_of(project)) not in kinds:
+        allowed = " and ".join(TITLES[kind].lower() for kind in kinds)
+        raise InputError(f"{what} is for {allowed}, and this project holds {TITLES[own].lower()}.")
+
+
+def _kind_of_cases(project: Project) -> Benchmark | None:
+    return cast(Benchmark | None, published_cases(project).values_list("current__kind", flat=True).first())
 
 
 def published_revisions(project: Project) -> QuerySet[Revision]:

@@ -179,7 +179,10 @@ class ProtocolForm(forms.Form):
     reason = forms.CharField(label="Reason for this change", max_length=500)
 
     def protocol_settings(self) -> ProtocolSettings:
-        values = {name: self.cleaned_data[name] for name in ProtocolSettings.model_fields}
+        values = {
+            name: self.cleaned_data[name] for name in ProtocolSettings.model_fields if name in self.fields
+        }
+        values["measurement_rules"] = self.initial.get("measurement_rules")
         # A number that is left empty takes its default.
         values = {name: value for name, value in values.items() if value is not None}
         return ProtocolSettings.model_validate(values | {"fallback_judge": values["fallback_judge"] or None})

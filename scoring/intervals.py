@@ -46,3 +46,14 @@ def paired_difference(
     """First minus second, over the cases where both are defined."""
     pairs = ((value, second.get(case)) for case, value in first.items())
     return bootstrap_mean([a - b for a, b in pairs if a is not None and b is not None], seed=seed)
+
+
+def bootstrap_ratio(pairs: Sequence[tuple[int, int]], *, seed: int = 0, draws: int = 1000) -> Estimate:
+    """Counts pooled over cases. Each pair is one case's count, and what that is out of."""
+    defined = sorted(pair for pair in pairs if pair[1])
+    if not defined:
+        return Estimate(None, None, None, 0)
+    counts = np.array(defined, dtype=np.int64)
+    sums = np.einsum("dc,ck->dk", resample_counts(len(defined), seed, draws), counts)
+    low, high = percentile_interval(sums[:, 0] / sums[:, 1])
+    return Estimate(int(counts[:, 0].sum()) / int(counts[:, 1].sum()), low, high, len(defined))

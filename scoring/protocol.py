@@ -5,6 +5,7 @@ from typing import Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field
 
 from scoring.gold import Rule
+from scoring.measurement_rules import MeasurementRule
 from scoring.workups import DEFAULT_BUDGET
 
 Depth = Literal["final", "standard", "full"]
@@ -46,13 +47,17 @@ class ProtocolSettings(BaseModel):
     adjudicators_answer_first: bool = False
     training_first: bool = False
     instructions: str = Field(default="", max_length=20_000)
+    # Left out when there are none, so that a workup's release has the fields that it always had.
+    measurement_rules: tuple[MeasurementRule, ...] = Field(
+        default=(), max_length=100, exclude_if=lambda rules: not rules
+    )
 
     def rule(self, version: int) -> Rule:
         return Rule(version, self.readers, self.consensus)
 
     def asks(self, kind: str) -> bool:
-        """Whether readers are asked this kind of case question."""
-        return kind in self.case_kinds and not self.accept_reference
+        """Whether readers are asked this kind of case question. Only a workup's can be turned off."""
+        return (kind in self.case_kinds or kind not in CASE_KINDS) and not self.accept_reference
 
     def relaxations(self) -> list[str]:
         """The departures from independent reading, which a release must state."""

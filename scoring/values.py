@@ -43,6 +43,10 @@ class ValueType(ABC):
         """Equal for two values that mean the same."""
         return str(value)
 
+    def identities(self, values: Sequence[Value]) -> list[Hashable]:
+        """Equal for those of these values that agree."""
+        return list(map(self.identity, values))
+
     def categories(self) -> Sequence[Hashable] | None:
         return None
 
@@ -122,6 +126,22 @@ class Text(ValueType):
 
     def identity(self, value: Value) -> Hashable:
         return normalise(value)
+
+
+@dataclass(frozen=True)
+class OneOffered(ValueType):
+    """One of the choices that the question's own subject offers, or one of a few fixed answers."""
+
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    def clean(self, value: object, keys: Keys) -> str:
+        return Text().clean(value, keys)
+
+    def parse(self, text: str, keys: Keys) -> str:
+        return self.clean(text, keys)
+
+    def describe(self, value: Value, keys: Keys) -> str:
+        return self.labels.get(value, str(value))
 
 
 class Lines(ValueType):

@@ -8,8 +8,9 @@ from typing import Any
 
 from adjudication.releases.scores import RunInfo
 from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, Entry, Selection
-from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
-from cases.records import CaseRecord
+from adjudication.trajectories.benchmarks.loading import load_trajectory
+from adjudication.trajectories.records import VerdictRecord
+from cases.benchmarks.loading import load_case
 from scoring.protocol import ProtocolSettings
 
 FORMAT_VERSION = 1
@@ -110,12 +111,12 @@ def read_ledger(rows_of: Callable[[str], list[Any]]) -> Ledger:
     for case in rows_of("cases.jsonl"):
         case_id, canary = case["case_id"], case.get("canary", "")
         stored = {case["revision"]: case["record"], **case["earlier"]}
-        records = {int(number): CaseRecord.model_validate(record) for number, record in stored.items()}
+        records = {int(number): load_case(record) for number, record in stored.items()}
         attempts = (
             Attempt(
                 run=row["run"],
                 settings=runs[row["run"]].settings,
-                record=TrajectoryRecord.model_validate(row["record"]),
+                record=load_trajectory(row["record"]),
                 revision=row["revision"],
                 seen=records[row["revision"]],
                 verdicts={

@@ -12,8 +12,9 @@ from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, E
 from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.models import Answer, CuratorDecision, Ruling
 from adjudication.review.plans import selections
+from adjudication.trajectories.benchmarks.loading import TRAJECTORY_RECORDS
 from adjudication.trajectories.models import Trajectory, Verdict
-from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
+from adjudication.trajectories.records import VerdictRecord
 from adjudication.trajectories.runs import published_runs
 from cases.models import Case, Revision
 from cases.revisions import active_cases, published_cases
@@ -101,7 +102,7 @@ def _attempts(
     cases: list[Case],
     only_run: int | None,
     with_verdicts: bool,
-) -> dict[int, list[Attempt]]:
+) -> dict[int, list[Attempt[Any]]]:
     runs = {run.pk: run for run in published_runs(project)}
     found = Trajectory.objects.filter(case__in=wanted, run__in=list(runs))
     if only_run is not None:
@@ -120,7 +121,8 @@ def _attempts(
 
     by_case, selected = defaultdict(list), selections(project, wanted)
     for pk, case, run_id, revision, data in rows:
-        run, seen, record = runs[run_id], revisions[revision], TrajectoryRecord.model_validate_json(data)
+        run, seen = runs[run_id], revisions[revision]
+        record = TRAJECTORY_RECORDS[seen.kind].model_validate_json(data)
         selection = selected(case, run.number)
         by_case[case].append(
             Attempt(run.number, run.settings, record, seen.number, seen.record, verdicts[pk], selection)

@@ -1,8 +1,10 @@
 from functools import cached_property
+from typing import Any
 
 from django.db import models
 
-from adjudication.trajectories.records import RunSettings, TrajectoryRecord
+from adjudication.trajectories.benchmarks.loading import load_trajectory
+from adjudication.trajectories.records import RunSettings
 from cases.models import Case, Revision
 from projects.append_only import AppendOnly
 from projects.models import Member, Project
@@ -59,8 +61,9 @@ class Trajectory(AppendOnly):
         return f"Trajectory {self.pk}"
 
     @cached_property
-    def record(self) -> TrajectoryRecord:
-        return TrajectoryRecord.model_validate(self.data)
+    def record(self) -> Any:
+        """The record of its kind."""
+        return load_trajectory(self.data)
 
 
 class Verdict(AppendOnly):

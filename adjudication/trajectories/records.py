@@ -3,6 +3,7 @@
 from typing import Literal
 
 from cases.records import Record
+from scoring.benchmarks import Benchmark
 from scoring.text import join_parts
 from scoring.workups import DEFAULT_BUDGET, DEFAULT_THRESHOLD, Belief, Label, Request, Workup
 
@@ -10,6 +11,14 @@ PASSIVE_SETTINGS = ("history-only", "all-images-at-once", "random-order-reveal",
 SETTINGS = ("official", "oracle-findings", *PASSIVE_SETTINGS)
 # A spreadsheet's answers: one diagnosis, with no list, location or route.
 FINAL_ANSWER = "final-answer"
+# The settings of the other benchmarks. "explained" is an imported run whose strategy is not known.
+OTHER_SETTINGS: dict[str, Benchmark] = {
+    "staged": "staged",
+    "explained": "explained",
+    "plain": "explained",
+    "dual-inference": "explained",
+    "tools": "tools",
+}
 
 
 class RunSettings(Record):
@@ -23,6 +32,10 @@ class RunSettings(Record):
     player: str = ""
     # The version of the release whose cases it was played on. Empty for the cases as they stood.
     release: str = ""
+
+    @property
+    def benchmark(self) -> Benchmark:
+        return OTHER_SETTINGS.get(self.setting, "workup")
 
     @property
     def is_passive(self) -> bool:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from threading import Lock
 
+from cases.benchmarks.loading import load_case
 from cases.checks.duplicates import DuplicateIndex, Likeness
 from cases.checks.findings import Finding
 from cases.checks.single_case import own_findings
@@ -84,4 +85,4 @@ def _records(revision_ids: list[int]) -> Iterator[tuple[int, CaseRecord]]:
     for start in range(0, len(revision_ids), _BATCH):
         batch = Revision.objects.filter(pk__in=revision_ids[start : start + _BATCH]).order_by("case")
         for revision_id, data in batch.values_list("pk", "data"):
-            yield revision_id, CaseRecord.model_validate(data)
+            yield revision_id, load_case(data)

@@ -7,6 +7,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.http import QueryDict
 
 from cases import drafts, edits
+from cases.benchmarks.loading import load_case
 from cases.checks.project import waive
 from cases.checks.redaction import redact
 from cases.diffs import Change, differences
@@ -15,7 +16,6 @@ from cases.editor.case_form import CaseForm
 from cases.merging import clashes, merge
 from cases.models import Draft
 from cases.picture_uploads import store_uploads
-from cases.records import CaseRecord
 from projects.models import Member
 from scoring.errors import InputError
 
@@ -42,7 +42,7 @@ def save_from_editor(draft: Draft, data: QueryDict, uploads: list[UploadedFile],
         seen, base_key, stored = signing.loads(data.get("shown", ""), salt=f"draft-{draft.pk}")
     except signing.BadSignature:
         raise InputError("The page is out of date. Copy what you typed, and reload it.") from None
-    base = CaseRecord.model_validate(stored)
+    base = load_case(stored)
     form = CaseForm(data, base_key, base)
     key, mine = form.edited()
     action, _, target = data.get("action", "").partition(":")

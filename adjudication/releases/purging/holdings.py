@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from cases.benchmarks.loading import load_case
 from cases.models import Revision
 from cases.records import CaseRecord
 from projects.models import Project
@@ -38,7 +39,7 @@ class Holdings:
         for pk, case_id, current, data in revisions.values_list(
             "pk", "case", "case__current", "data"
         ).iterator():
-            self._note(CaseRecord.model_validate(data), case_id, is_in_use=pk == current)
+            self._note(load_case(data), case_id, is_in_use=pk == current)
         for draft in project.drafts.all():
             self._note(draft.record, draft.case_id, is_in_use=True)
         self._stored = {

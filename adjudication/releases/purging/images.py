@@ -11,6 +11,7 @@ from adjudication.releases.purging.places import Cell, cells_of
 from adjudication.releases.purging.plan import Plan
 from adjudication.releases.purging.text_files import read_blob
 from adjudication.releases.record_files import from_lines
+from cases.benchmarks.loading import load_case
 from cases.blackout import with_image_replaced
 from cases.records import CaseRecord, Picture, StackRef
 from cases.unused_images import images_in
@@ -42,7 +43,7 @@ def plan_image(project: Project, sha256: str) -> Plan:
     def successors() -> dict[str, Picture | StackRef | None]:
         if not replacement:
             return dict.fromkeys(going)
-        records = [CaseRecord.model_validate(cell.value) for cell in cells if cell.place in _CASES]
+        records = [load_case(cell.value) for cell in cells if cell.place in _CASES]
         found = _successors(project, records, originals, replacement)
         # The box may have covered nothing that a key image shows.
         plan.hashes -= key_images - found.keys()
@@ -50,9 +51,7 @@ def plan_image(project: Project, sha256: str) -> Plan:
 
     def rewritten(cell: Cell) -> Any:
         if cell.place in _CASES:
-            return _with_successors(CaseRecord.model_validate(cell.value), successors()).model_dump(
-                mode="json"
-            )
+            return _with_successors(load_case(cell.value), successors()).model_dump(mode="json")
         swaps: dict[str, str | None] = {}
         for old, new in successors().items():
             swaps[old] = new.sha256 if new else None
@@ -106,4 +105,4 @@ def _holds(release: Release, hashes: set[str]) -> bool:
         return True
     parts = (sha256 for path, sha256 in release.stored_files if path == "cases.jsonl")
     rows = [row for sha256 in parts for row in from_lines(read_blob(sha256))]
-    return any(hashes & images_in(CaseRecord.model_validate(row["record"])) for row in rows)
+    return any(hashes & images_in(load_case(row["record"])) for row in rows)

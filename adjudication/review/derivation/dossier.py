@@ -1,7 +1,9 @@
 """All that gold is derived from, for one case."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Generic, Literal, NamedTuple
+
+from typing_extensions import TypeVar
 
 from adjudication.review.derivation.marks import StoredMark
 from adjudication.trajectories.records import RunSettings, TrajectoryRecord, VerdictRecord
@@ -9,6 +11,8 @@ from cases.records import CaseRecord, Record
 from scoring.digests import digest
 from scoring.gold import Opinion, Provenance
 from scoring.protocol import ProtocolSettings
+
+Played = TypeVar("Played", default=TrajectoryRecord)
 
 
 class QuestionKey(NamedTuple):
@@ -68,12 +72,12 @@ class Selection(Record):
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Attempt(Generic[Played]):
     """A trajectory, with the revision of the case that it saw."""
 
     run: int
     settings: RunSettings
-    record: TrajectoryRecord
+    record: Played
     revision: int
     seen: CaseRecord
     verdicts: dict[str, VerdictRecord]
@@ -88,7 +92,7 @@ class Dossier:
     record: CaseRecord
     # By version, oldest first.
     protocols: dict[int, ProtocolSettings]
-    attempts: tuple[Attempt, ...] = ()
+    attempts: tuple[Attempt[Any], ...] = ()
     answers: tuple[Entry, ...] = ()
     rulings: tuple[Entry, ...] = ()
     decisions: tuple[Decision, ...] = ()

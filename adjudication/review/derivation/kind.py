@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from adjudication.review.derivation.dossier import Attempt, Dossier
 from cases.records import CaseRecord
@@ -47,7 +47,7 @@ class Facts:
     settled: dict[tuple[str, str], Value] = field(default_factory=dict)
     _seen: dict[int, tuple[str, dict[str, str]]] = field(default_factory=dict)
 
-    def as_seen_by(self, attempt: Attempt) -> tuple[str, dict[str, str]]:
+    def as_seen_by(self, attempt: Attempt[Any]) -> tuple[str, dict[str, str]]:
         """The presentation's digest, and each picture's pixels by its hash. Runs mostly share a revision."""
         if (key := id(attempt.seen)) not in self._seen:
             pixels = {picture.sha256: picture.pixels for picture in attempt.seen.all_pictures()}
@@ -76,7 +76,7 @@ class Subject:
     text: str = ""
     # The least depth of review at which it is asked; None if it is never put to a reader.
     depth: Depth | None = "final"
-    attempt: Attempt | None = None
+    attempt: Attempt[Any] | None = None
     turn: int | None = None
 
 

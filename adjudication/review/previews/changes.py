@@ -1,15 +1,16 @@
 """The changes that an upload would make to existing cases, as its uploader may see them."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from adjudication.review.impact import Impact
 from adjudication.review.visibility import references_shown
+from cases.benchmarks.loading import load_case
 from cases.diffs import Change, differences
 from cases.importing import CaseChange, ImportPlan
 from cases.models import Case
-from cases.records import CaseRecord
 from cases.revisions import published_revisions
 from projects.models import Member, Project
 
@@ -46,7 +47,7 @@ def plan_from_json(project: Project, stored: dict[str, Any]) -> ImportPlan:
     wanted = [revision for _, _, revision in stored["changes"] if revision]
     revisions = published_revisions(project).select_related("case").in_bulk(wanted)
     changes = [
-        CaseChange(key, CaseRecord.model_validate_json(record), revisions.get(revision))
+        CaseChange(key, load_case(json.loads(record)), revisions.get(revision))
         for key, record, revision in stored["changes"]
     ]
     return ImportPlan(changes, stored["unchanged"], stored["warnings"])

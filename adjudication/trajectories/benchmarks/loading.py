@@ -1,0 +1,23 @@
+"""Reading a stored trajectory, whatever its kind."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from adjudication.trajectories.benchmarks.explained import ExplainedTrajectory
+from adjudication.trajectories.benchmarks.staged import StagedTrajectory
+from adjudication.trajectories.benchmarks.tools import ToolTrajectory
+from adjudication.trajectories.records import TrajectoryRecord
+
+AnyTrajectory = TrajectoryRecord | StagedTrajectory | ExplainedTrajectory | ToolTrajectory
+TRAJECTORY_RECORDS: dict[str, type[AnyTrajectory]] = {
+    "workup": TrajectoryRecord,
+    "staged": StagedTrajectory,
+    "explained": ExplainedTrajectory,
+    "tools": ToolTrajectory,
+}
+
+
+def load_trajectory(data: Mapping[str, Any]) -> AnyTrajectory:
+    """Data of an unknown kind, or that is no object at all, fails as a workup."""
+    kind = data.get("kind") if isinstance(data, Mapping) else None
+    return TRAJECTORY_RECORDS.get(str(kind), TrajectoryRecord).model_validate(data)
