@@ -87,6 +87,8 @@ def supported_by(values: Sequence[Value], at_least: int, proposal: Value) -> lis
 
 
 class Highlights(ValueType):
+    in_order = staticmethod(_in_order)
+
     def clean(self, value: object, keys: Keys) -> list[Item]:
         if not isinstance(value, list) or len(value) > MAX_ITEMS:
             raise InputError(f"Give a list of at most {MAX_ITEMS} highlights.")

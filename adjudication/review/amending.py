@@ -4,7 +4,7 @@ from typing import Any
 
 from adjudication.review.concerns import raise_drafted
 from adjudication.review.derivation.case_kinds import FIRST_IMPRESSION
-from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS
+from adjudication.review.derivation.labels import GRADED_AGAINST
 from adjudication.review.derivation.marks import Mark, StoredMark
 from adjudication.review.eligibility import not_blind
 from adjudication.review.models import Amendment, Answer, Phase, Purpose, Question, Read
@@ -158,7 +158,7 @@ def _informed(read: Read) -> set[int]:
     informed = questions.filter(not_blind(member, current_protocol(member.project).settings))
     # A trajectory read shows the settled diagnosis and site, which are made of others' answers.
     if member.sittings.filter(case=read.case_id, phase=Phase.TRAJECTORY).exists():
-        informed |= questions.filter(kind__in=LOCALIZED_DIAGNOSIS)
+        informed |= questions.filter(kind__in=GRADED_AGAINST)
     return set(informed.values_list("pk", flat=True))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS
+from adjudication.review.derivation.labels import GRADED_AGAINST
 from adjudication.review.models import Answer, Phase, Question, Read
 from adjudication.review.queue import why_void
 from projects.transactions import writing
@@ -25,7 +25,7 @@ def answered_since(read: Read) -> set[int]:
 
 def knows_settled(read: Read, question: Question) -> bool:
     """Whether the reader left this read for a trajectory read, which shows the settled diagnosis and site."""
-    if read.state != Read.State.SET_ASIDE or question.kind not in LOCALIZED_DIAGNOSIS:
+    if read.state != Read.State.SET_ASIDE or question.kind not in GRADED_AGAINST:
         return False
     return read.member.sittings.filter(
         case=read.case_id, phase=Phase.TRAJECTORY, started_at__gt=read.started_at

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from adjudication.review.derivation.case_kinds import FIRST_IMPRESSION
-from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS
+from adjudication.review.derivation.labels import GRADED_AGAINST
 from adjudication.review.derivation.repeat_agreement import RepeatAgreement, intra_reader_agreement
 from adjudication.review.dossiers import project_gold
 from adjudication.review.eligibility import not_blind
@@ -41,7 +41,7 @@ def due_again(member: Member) -> QuerySet[Question]:
         Question.objects.filter(pk__in=drawn.values("question"), is_live=True)
         .exclude(pk__in=Question.objects.filter(reads__in=repeated))
         .exclude(Exists(too_recent))
-        .exclude(Q(kind__in=LOCALIZED_DIAGNOSIS, case__in=graded))
+        .exclude(Q(kind__in=GRADED_AGAINST, case__in=graded))
         .exclude(not_blind(member, protocol))
     )
 

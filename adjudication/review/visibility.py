@@ -7,7 +7,7 @@ from django.core.exceptions import PermissionDenied
 from django.db import models
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
-from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS
+from adjudication.review.derivation.labels import GRADED_AGAINST
 from adjudication.review.derivation.standing import Status
 from adjudication.review.eligibility import UNBLINDING, may_yet_be_asked, to_rule_on
 from adjudication.review.models import Answer, Concern, Exposure, Phase, Question, Read
@@ -58,7 +58,7 @@ def reveal(member: Member, what: Collection[Of], case: Case | None = None) -> No
 def reveal_settled_diagnosis(member: Member, case: Case) -> None:
     """Call before showing the gold diagnosis and site alone, which any later reader is shown too."""
     catch_up(member.project)
-    if _at_stake(member, [Of.CASE_ANSWERS], case).filter(kind__in=LOCALIZED_DIAGNOSIS).exists():
+    if _at_stake(member, [Of.CASE_ANSWERS], case).filter(kind__in=GRADED_AGAINST).exists():
         raise StillBlindError([Of.REFERENCE, Of.CASE_ANSWERS], 1, case)
     reveal(member, [Of.REFERENCE], case)
 

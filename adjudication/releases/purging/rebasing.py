@@ -8,7 +8,7 @@ from adjudication.releases.purging.documents import with_texts_cleaned
 from adjudication.review.derivation.case_kinds import CASE_KINDS, USABLE, rubrics_digest
 from adjudication.review.derivation.dossier import Dossier, Entry, QuestionKey
 from adjudication.review.derivation.kind import Facts
-from adjudication.review.derivation.labels import KINDS, LOCALIZED_DIAGNOSIS, CaseGold, derive
+from adjudication.review.derivation.labels import GRADED_AGAINST, KINDS, CaseGold, derive
 from adjudication.review.derivation.standing import localized_diagnosis
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.models import CuratorDecision, Question, Read
@@ -114,7 +114,7 @@ def _moments(history: History) -> Iterator[Dossier]:
             if decision.ask_again:
                 yield replace(then, decisions=dossier.decisions[:made])
         for made, ruling in enumerate(dossier.rulings):
-            if ruling.kind in LOCALIZED_DIAGNOSIS:
+            if ruling.kind in GRADED_AGAINST:
                 yield replace(then, rulings=dossier.rulings[:made])
 
 

@@ -33,7 +33,7 @@ def rubrics_digest(case: CaseRecord) -> str:
 
 
 def _presentation_and_rubrics(facts: Facts) -> object:
-    return [facts.presentation, rubrics_digest(facts.proposal)]
+    return [facts.presentation, rubrics_digest(facts.proposal), *facts.proposal.posed()]
 
 
 def _presentation_and_round(facts: Facts) -> object:

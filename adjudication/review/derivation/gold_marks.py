@@ -11,8 +11,8 @@ from cases.formats.ddx_trace_export import image_path
 
 def location_label(case: CaseGold) -> Label | None:
     """The one label that carries the marks, whichever question each was given with."""
-    labels = (case.labels[name, ""] for name in ADJUDICATORS_MARK)
-    return next((label for label in labels if label.is_current), None)
+    labels = (case.labels.get((name, "")) for name in ADJUDICATORS_MARK)
+    return next((label for label in labels if label and label.is_current), None)
 
 
 def mark_rows(case: CaseGold) -> list[dict[str, Any]]:

@@ -4,17 +4,21 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Generic, Literal, cast
+
+from typing_extensions import TypeVar
 
 from adjudication.review.derivation.dossier import Attempt, Dossier
 from cases.records import CaseRecord
 from scoring.digests import digest
+from scoring.errors import InputError
 from scoring.gold import Gold
 from scoring.protocol import Depth
 from scoring.text import normalise
 from scoring.values import Value, ValueType
 
 Phase = Literal["case", "trajectory"]
+AnyCase = TypeVar("AnyCase", bound=CaseRecord, default=CaseRecord)
 # Raising this reopens every question of every project.
 BASIS_VERSION = 1
 _WITHHELD = re.compile(r"\[Withheld: ([0-9a-f]{32})\]")
@@ -39,11 +43,11 @@ def withheld_history(case: CaseRecord) -> str:
 
 
 @dataclass
-class Facts:
+class Facts(Generic[AnyCase]):
     """A case part-way through derivation. ``reference`` takes in gold as each kind settles."""
 
     dossier: Dossier
-    reference: CaseRecord
+    reference: AnyCase
     settled: dict[tuple[str, str], Value] = field(default_factory=dict)
     _seen: dict[int, tuple[str, dict[str, str]]] = field(default_factory=dict)
 
@@ -55,8 +59,8 @@ class Facts:
         return self._seen[key]
 
     @property
-    def proposal(self) -> CaseRecord:
-        return self.dossier.record
+    def proposal(self) -> AnyCase:
+        return cast(AnyCase, self.dossier.record)
 
     @cached_property
     def evidence(self) -> str:
@@ -78,6 +82,10 @@ class Subject:
     depth: Depth | None = "final"
     attempt: Attempt[Any] | None = None
     turn: int | None = None
+    # The id of the unit or stage that the viewer shows with it, where no turn decides that.
+    pane: str = ""
+    # A line that says what the subject belongs to.
+    context: str = ""
 
 
 @dataclass(frozen=True)
@@ -89,20 +97,40 @@ class Kind:
     value_type: ValueType
     # The template partial that takes the answer, under templates/review/widgets/.
     widget: str
-    rests_on: Callable[[Facts], object]
-    subjects: Callable[[Facts], Iterable[Subject]] = lambda facts: [Subject()]
+    rests_on: Callable[[Facts[Any]], object]
+    subjects: Callable[[Facts[Any]], Iterable[Subject]] = lambda facts: [Subject()]
     # For kinds whose subject is any text: turns a spreadsheet's cell into a subject's id.
     free_subject: Callable[[str], str] | None = None
     proposal: Callable[[CaseRecord], Value | None] = lambda case: None
     # Writes a settled value into the reference.
-    apply: Callable[[CaseRecord, str, Value], CaseRecord] = lambda case, subject, value: case
+    apply: Callable[[Any, str, Value], CaseRecord] = lambda case, subject, value: case
     # A reason to send agreeing answers to the adjudicator all the same.
-    objection: Callable[[Facts, str, Gold], str] = lambda facts, subject, gold: ""
+    objection: Callable[[Facts[Any], str, Gold], str] = lambda facts, subject, gold: ""
     # A value that needs no physician.
-    by_definition: Callable[[CaseRecord, str], Value | None] = lambda reference, subject: None
+    by_definition: Callable[[Any, str], Value | None] = lambda reference, subject: None
     scale: Callable[[CaseRecord], Mapping[str, str]] = lambda reference: {}
     flags: Mapping[str, str] = field(default_factory=dict)
     makes_gold: bool = True
+    # For kinds whose proposal, or whose choices, depend on the subject. Choices map values to labels.
+    proposals: Callable[[Any, str], Value | None] | None = None
+    choices: Callable[[Any, str], Mapping[str, str]] | None = None
+    # Checks a clean value against the case, and returns it as it is stored.
+    fit: Callable[[Any, Value], Value] = lambda case, value: value
+    # Whether every difference of opinion on it could change a score.
+    enters_scores: bool = False
 
     def basis(self, facts: Facts) -> str:
         return digest(BASIS_VERSION, self.name, self.rests_on(facts))
+
+    def proposed(self, case: CaseRecord, subject: str) -> Value | None:
+        return self.proposals(case, subject) if self.proposals else self.proposal(case)
+
+    def fitted(self, case: CaseRecord, subject: str, value: Value) -> Value:
+        """A clean value as it is stored. It raises InputError if this subject cannot have it."""
+        if not self.choices:
+            return self.fit(case, value)
+        offered = self.choices(case, subject)
+        for spelt in (lambda choice: choice, lambda choice: choice.replace("_", " "), offered.get):
+            if found := [each for each in offered if normalise(spelt(each) or "") == normalise(value)]:
+                return found[0]
+        raise InputError(f"“{value}” is not one of: {'; '.join(offered)}.")

@@ -7,17 +7,31 @@ from functools import cached_property
 
 from adjudication.review.derivation.case_kinds import CASE_KINDS
 from adjudication.review.derivation.dossier import Dossier, Entry, QuestionKey
+from adjudication.review.derivation.explained_kinds import EXPLAINED_KINDS
 from adjudication.review.derivation.kind import Facts, Kind, Subject
+from adjudication.review.derivation.staged_kinds import STAGED_KINDS
+from adjudication.review.derivation.tool_kinds import TOOL_KINDS
 from adjudication.review.derivation.trajectory_kinds import TRAJECTORY_KINDS
 from cases.records import CaseRecord
+from scoring.benchmarks import Benchmark
 from scoring.digests import digest
 from scoring.gold import Gold, Provenance, State, settle
 from scoring.protocol import DEPTHS
 from scoring.values import Value
 
-KINDS = {kind.name: kind for kind in (*CASE_KINDS, *TRAJECTORY_KINDS)}
+KINDS_OF: dict[Benchmark, tuple[Kind, ...]] = {
+    "workup": (*CASE_KINDS, *TRAJECTORY_KINDS),
+    "staged": STAGED_KINDS,
+    "explained": EXPLAINED_KINDS,
+    "tools": TOOL_KINDS,
+}
+KINDS = {kind.name: kind for kinds in KINDS_OF.values() for kind in kinds}
+# Asked before the proposal is shown.
+BLIND_KINDS = tuple(name for name, kind in KINDS.items() if not kind.makes_gold)
 LOCALIZED_DIAGNOSIS = ("diagnosis", "laterality", "region", "substructure", "other_sites")
-REFERENCE_KINDS = (*LOCALIZED_DIAGNOSIS, "evidence_need", "alternatives", "reveal_order")
+# What trajectories are graded against. Their reads wait for these, and show them.
+GRADED_AGAINST = (*LOCALIZED_DIAGNOSIS, "answer_key", "support")
+REFERENCE_KINDS = (*GRADED_AGAINST, "evidence_need", "alternatives", "reveal_order")
 
 
 @dataclass(frozen=True)
@@ -95,7 +109,7 @@ def derive(dossier: Dossier, *, unlisted: Collection[str] = ()) -> CaseGold:
     rules = [settings.rule(version) for version, settings in sorted(dossier.protocols.items())]
     bases, labels = {}, {}
     # Case kinds come first, so the reference is final by the time that grades rest on it.
-    for kind in KINDS.values():
+    for kind in KINDS_OF[dossier.record.kind]:
         basis = bases[kind.name] = kind.basis(facts)
         listed = () if kind.name in unlisted else kind.subjects(facts)
         for subject, places in _subjects(kind, listed, facts, basis, [*answers, *rulings]).items():
@@ -106,7 +120,7 @@ def derive(dossier: Dossier, *, unlisted: Collection[str] = ()) -> CaseGold:
                 [answer.opinion() for answer in given if answer.purpose == "primary"],
                 [ruling.opinion() for ruling in ruled],
                 rules,
-                kind.proposal(dossier.record),
+                kind.proposed(dossier.record, subject),
             )
             if gold.state == State.AGREED and (objection := kind.objection(facts, subject, gold)):
                 gold = replace(gold, state=State.DISPUTED, value=None, provenance=None, objection=objection)

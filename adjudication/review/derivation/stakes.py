@@ -37,7 +37,7 @@ def moves_score(case: CaseGold, label: Label) -> bool:
     if label.gold.state != State.DISPUTED or not attempts:
         return False
     # The case's place in the benchmark, or what its trajectories are graded against, is at stake.
-    if name in ("usable", "diagnosis"):
+    if name in ("usable", "diagnosis") or label.kind.enters_scores:
         return True
     if name in _SITE_KINDS:
         return any(not attempt.settings.is_final_answer for attempt in attempts)

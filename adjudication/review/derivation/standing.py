@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from adjudication.review.derivation.case_kinds import rubrics_digest
-from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS, CaseGold, Label
+from adjudication.review.derivation.labels import GRADED_AGAINST, CaseGold, Label
 from adjudication.review.derivation.trajectory_kinds import reference_sites
 from cases.records import CaseRecord
 from scoring.digests import digest
@@ -57,7 +57,7 @@ def standing(case: CaseGold) -> Standing:
         return Standing(Status.SENT_BACK, Grading.AWAITS_REFERENCE)
     disputed = any(label.gold.state == State.DISPUTED for label in unsettled)
     status = Status.DISPUTED if disputed else Status.READING if unsettled else Status.SETTLED
-    if any(label.kind.name in LOCALIZED_DIAGNOSIS for label in unsettled):
+    if any(label.kind.name in GRADED_AGAINST for label in unsettled):
         return Standing(status, Grading.AWAITS_REFERENCE)
     return Standing(status, Grading.OPEN if rubrics_fit(case) else Grading.AWAITS_CURATOR)
 
