@@ -10,6 +10,7 @@ from pathlib import Path
 from PIL import Image
 
 from adjudication.review import queue, submitting
+from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.reports import label_rows
 from adjudication.review.dossiers import project_gold
 from adjudication.review.importing_reads import import_reads
@@ -22,6 +23,7 @@ from projects.protocols import current_protocol, set_protocol
 _numbers = count(1)
 UNITS = (("CT", "non-contrast"), ("MRI", "T1 post-gadolinium"), ("MRI", "DWI"))
 REQUESTS = {f"Figure {number}": " ".join(unit) for number, unit in enumerate(UNITS, 1)}
+PROPOSAL = object()
 # What a reader says unless a test says otherwise. Text questions confirm the proposal.
 USUAL = {
     "usable": "yes",
@@ -43,6 +45,18 @@ USUAL = {
     "request_match": "u1",
     "image_reading": "sound",
     "stopping": "timely",
+    "answer_key": PROPOSAL,
+    "answerable": "yes",
+    "gives_away": "no",
+    "support": PROPOSAL,
+    "diagnosis_match": "no_match",
+    "finding_match": "irrelevant",
+    "finding_missing": "missing",
+    "call_needed": "needed",
+    "measurement_valid": "valid",
+    "measurement_used": "agrees",
+    "call_skipped": "none",
+    "final_answer": "right",
 }
 
 
@@ -161,6 +175,8 @@ def replies(read, answers=None):
     for question in read.questions.all():
         keys = ((question.kind, question.subject), question.kind)
         value = next(table[key] for table in (answers or {}, USUAL) for key in keys if key in table)
+        if value is PROPOSAL:
+            value = KINDS[question.kind].proposed(read.revision.record, question.subject)
         note = "Because." if read.is_ruling or value == "no" else ""
         result[question.pk] = submitting.Reply(
             basis=question.basis, value=value, cannot_judge=value is None, note=note
@@ -169,8 +185,8 @@ def replies(read, answers=None):
 
 
 def complete(read, answers=None):
-    if submitting.impression_due(read):
-        submitting.give_impression(read, "Tumour")
+    while question := submitting.impression_due(read):
+        submitting.give_impression(read, "A" if question.kind == "stage_answer" else "Tumour")
     submitting.submit(read, submitting.Submission(key=read.pk.hex, replies=replies(read, answers)))
     return read
 
@@ -196,7 +212,8 @@ class Team:
             "The adjudicator": Role.ADJUDICATOR,
         }
         team = cls(folder / slug, project, *(member(project, name, role) for name, role in cast.items()))
-        team.import_cases(cases or [case_entry()])
+        if cases != ():
+            team.import_cases(cases or [case_entry()])
         return team
 
     def import_cases(self, entries):

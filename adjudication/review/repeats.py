@@ -7,7 +7,6 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from adjudication.review.derivation.case_kinds import FIRST_IMPRESSION
 from adjudication.review.derivation.labels import GRADED_AGAINST
 from adjudication.review.derivation.repeat_agreement import RepeatAgreement, intra_reader_agreement
 from adjudication.review.dossiers import project_gold
@@ -43,20 +42,6 @@ def due_again(member: Member) -> QuerySet[Question]:
         .exclude(Exists(too_recent))
         .exclude(Q(kind__in=GRADED_AGAINST, case__in=graded))
         .exclude(not_blind(member, protocol))
-    )
-
-
-def impression_again(read: Read) -> Question | None:
-    """A repeat opens as the first read did, or the reader could tell it from any other."""
-    protocol = current_protocol(read.member.project).settings
-    if read.phase != Phase.CASE or not protocol.asks(FIRST_IMPRESSION.name):
-        return None
-    own = read.member.answers.filter(question=OuterRef("pk"))
-    return (
-        read.case.questions.filter(kind=FIRST_IMPRESSION.name, in_force=True)
-        .filter(Exists(own.filter(purpose=Purpose.PRIMARY)))
-        .exclude(Exists(own.filter(purpose=Purpose.REPEAT)))
-        .first()
     )
 
 

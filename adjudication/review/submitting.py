@@ -10,17 +10,17 @@ from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, Valid
 
 from adjudication.review.answering_first import is_blind
 from adjudication.review.concerns import raise_drafted
-from adjudication.review.derivation.case_kinds import FIRST_IMPRESSION, USABLE
+from adjudication.review.derivation.case_kinds import USABLE
 from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.marks import Mark, StoredMark
 from adjudication.review.eligibility import may_rule
+from adjudication.review.first_looks import first_look_due
 from adjudication.review.held_ahead import take_up
 from adjudication.review.late_reads import answered_since, knows_settled, set_aside_others, successors
-from adjudication.review.models import Answer, Phase, Purpose, Question, Read, Ruling
+from adjudication.review.models import Answer, Purpose, Question, Read, Ruling
 from adjudication.review.placing_marks import marked_question, placed_marks
 from adjudication.review.queue import is_still_valid, lease_after_blind_answers, lease_end, why_void
 from adjudication.review.refreshing import refresh_cases
-from adjudication.review.repeats import impression_again
 from adjudication.review.training import finish_training
 from adjudication.review.visibility import Of, reveal
 from cases.records import CaseRecord
@@ -123,44 +123,31 @@ def receive(read: Read, submission: Submission) -> int:
 
 
 def impression_due(read: Read) -> Question | None:
-    """The first-impression question, unless this reader has seen the reference or played the case."""
-    if read.purpose == Purpose.REPEAT:
-        return impression_again(read)
-    member = read.member
-    if (
-        read.is_ruling
-        or read.purpose != Purpose.PRIMARY
-        or read.phase != Phase.CASE
-        or member.exposures.filter(case=read.case, of__in=(Of.REFERENCE, Of.EPISODE)).exists()
-    ):
-        return None
-    if not current_protocol(member.project).settings.asks(FIRST_IMPRESSION.name):
-        return None
-    return (
-        read.case.questions.filter(kind=FIRST_IMPRESSION.name, in_force=True)
-        .exclude(answers__member=member)
-        .first()
-    )
+    """The question to put before the proposal is shown, if one is left."""
+    return first_look_due(read)
 
 
-def give_impression(read: Read, text: str, *, basis: str = "", active_seconds: int = 0) -> None:
-    """Stored at once, before the proposal is shown, so that it cannot be revised with hindsight."""
+def give_impression(
+    read: Read, text: str, *, basis: str = "", active_seconds: int = 0, subject: str | None = None
+) -> None:
+    """Stored at once, before the proposal is shown, so that it cannot be revised with hindsight.
+
+    ``subject`` is the stage that was on screen. An answer that arrives twice is not taken for the next one.
+    """
     project = read.member.project
     with writing(project):
         _check_open(read, active_seconds)
-        if question := impression_due(read):
+        question = impression_due(read)
+        if question and subject in (None, question.subject):
             # The case may have changed since it was shown.
-            question = read.case.questions.filter(kind=question.kind, basis=basis).first() or question
-            _answer(
-                read,
-                question,
-                FIRST_IMPRESSION.value_type.clean(text, {}),
-                Reply(),
-                [],
-                current_protocol(project).version,
-                _own_answers(read).get(question.pk),
-            ).save()
-        reveal(read.member, [Of.REFERENCE], read.case)
+            shown = read.case.questions.filter(kind=question.kind, subject=question.subject, basis=basis)
+            question, kind = shown.first() or question, KINDS[question.kind]
+            value = kind.fitted(read.case.revision.record, question.subject, kind.value_type.clean(text, {}))
+            version, earlier = current_protocol(project).version, _own_answers(read).get(question.pk)
+            _answer(read, question, value, Reply(), [], version, earlier).save()
+        # Only a stage, which is a subject, has others after it.
+        if not (question and question.subject and impression_due(read)):
+            reveal(read.member, [Of.REFERENCE], read.case)
 
 
 def submit(read: Read, submission: Submission) -> int:
@@ -293,7 +280,7 @@ def checked_value(read: Read, question: Question, reply: Reply) -> Value | None:
     if reply.cannot_judge:
         return None
     try:
-        value = kind.value_type.clean(reply.value, case.keys)
+        value = kind.fitted(case, question.subject, kind.value_type.clean(reply.value, case.keys))
         if not set(reply.flags) <= kind.flags.keys():
             raise InputError("That flag does not belong to this question.")
         if read.is_ruling and not reply.note:
