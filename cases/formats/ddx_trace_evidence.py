@@ -20,7 +20,7 @@ _LOOKS_LIKE_A_TIME = re.compile(r"\d|\b(hour|day|week|month|year|ago|later|prior
 def read_evidence(
     case: Fields, ours: Fields, source: PictureSource, warnings: list[str]
 ) -> tuple[list[Evidence], list[Figure]]:
-    pictures = _Pictures(source)
+    pictures = CasePictures(source)
     examinations = case.children("imaging_examinations")
     own_pictures = [
         [pictures.get(path, exam.place) for path in exam.texts("image_paths")] for exam in examinations
@@ -63,7 +63,7 @@ def read_evidence(
     return list(units.values()), figures
 
 
-class _Pictures:
+class CasePictures:
     """Keeps the names of one case's pictures distinct, since an export puts them in one folder."""
 
     def __init__(self, source: PictureSource) -> None:
@@ -79,7 +79,7 @@ class _Pictures:
         return found
 
 
-def _figure(entry: Fields, pictures: _Pictures) -> Figure:
+def _figure(entry: Fields, pictures: CasePictures) -> Figure:
     path = entry.text("path")
     picture = pictures.get(path, entry.place) if path else None
     return Figure(name=entry.text("name"), caption=entry.text("caption"), picture=picture, extra=entry.rest())

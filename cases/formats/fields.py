@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from cases.formats.spreadsheet import plain_id
 from scoring.errors import InputError
 
 _ABSENT = frozenset({"", "null", "none", "n/a"})
@@ -53,6 +55,10 @@ class Fields:
     def text(self, name: str, *, keep: bool = False) -> str:
         return self._as_text(name, self.peek(name) if keep else self.take(name))
 
+    def filled(self, name: str) -> str:
+        """Text. An empty field stays among the rest, so that an export can write it as it was."""
+        return self.text(name, keep=not self.text(name, keep=True))
+
     def texts(self, name: str) -> list[str]:
         """A list of texts, of which one alone may be given without brackets."""
         value = self.take(name)
@@ -81,6 +87,11 @@ class Fields:
             value = self.take(name)
             self._children[name] = Fields({} if is_absent(value) else value, f"{self.place}, “{name}”")
         return self._children[name]
+
+    def detached(self, name: str) -> "Fields":
+        """A child whose rest is no part of this object's."""
+        self.child(name)
+        return self._children.pop(name)
 
     def children(self, name: str) -> list["Fields"]:
         value = self.take(name)
@@ -111,6 +122,25 @@ def merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
         else:
             result.setdefault(name, value)
     return result
+
+
+def with_texts(entry: dict[str, Any], texts: Mapping[str, str]) -> dict[str, Any]:
+    """The counterpart of ``Fields.filled``."""
+    return entry | {name: text for name, text in texts.items() if text}
+
+
+def id_in(entry: Mapping[str, Any], names: Sequence[str]) -> str:
+    """The first of these fields that holds a text or a number."""
+    values = (entry.get(name) for name in names)
+    usable = (value for value in values if isinstance(value, str | int | float) and not is_absent(value))
+    return next((plain_id(str(value).strip()) for value in usable), "")
+
+
+def with_id(entry: dict[str, Any], case_id: str, names: Sequence[str]) -> dict[str, Any]:
+    """The id goes under the first name, unless the source's own fields give it already."""
+    if id_in(entry, names) == case_id:
+        return dict(entry)
+    return {names[0]: case_id} | {name: value for name, value in entry.items() if name != names[0]}
 
 
 def _kind(value: object) -> str:

@@ -35,8 +35,18 @@ def load_entries(path: Path) -> list[tuple[str, Any]]:
     return [(f"{path.name}, line {line}", document) for line, document in documents]
 
 
+def parse_json(text: str, *, name: str) -> Any:
+    """For JSON inside something else, such as a cell."""
+    documents = [document for _, document in _documents(text, name)]
+    return documents[0] if len(documents) == 1 else documents
+
+
 def _load(path: Path, name: str) -> list[tuple[int, Any]]:
-    text = decode_text(_read_bytes(path), name=name).rstrip()
+    return _documents(decode_text(_read_bytes(path), name=name), name)
+
+
+def _documents(text: str, name: str) -> list[tuple[int, Any]]:
+    text = text.rstrip()
     if not text:
         raise InputError(f"{name} is empty. Export or copy it again.")
     try:
