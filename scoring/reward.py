@@ -18,6 +18,11 @@ class Weights:
             raise InputError("A weight of the reward is a number from 0 to 100.")
 
 
+def consistency(agreed: int, valid: int, invalid_used: int) -> float | None:
+    """The valid measurements that the answer agrees with, over all that are valid or were relied on."""
+    return agreed / (valid + invalid_used) if valid + invalid_used else None
+
+
 def reward(is_right: bool, consistency: float | None, calls: int, weights: Weights | None = None) -> float:
     """``consistency`` is None where nothing was measured, which earns no bonus."""
     if not is_right:

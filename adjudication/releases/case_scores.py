@@ -1,10 +1,12 @@
 """Scoring the trajectories of one case. It needs no other case, so the result can be kept."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
-from adjudication.releases.judges import UNGRADED, Judged, judge_attempt
+from adjudication.releases.benchmarks.scheme import Counted, Scheme, Tally, metrics_of, sources_of
+from adjudication.releases.benchmarks.schemes import SCHEMES
+from adjudication.releases.judges import UNGRADED, Judged, judge_attempt, weakest
 from adjudication.releases.sampling.estimates import Sampled, for_sample
 from adjudication.review.derivation import trajectory_kinds as kinds
 from adjudication.review.derivation.dossier import Attempt, Dossier
@@ -12,25 +14,15 @@ from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.derivation.stakes import evidence_gold
 from adjudication.review.derivation.standing import Status, standing
 from scoring.metrics import Metrics, lacking_grades, leading_scores, reaches, to_horizon, trajectory_metrics
-from scoring.protocol import AUTOMATIC_JUDGES
 from scoring.text import normalise
 from scoring.workups import EvidenceGold
 
 _MATCH = "request_match"
-# From the least trusted. A figure takes the name of the weakest label that it rests on.
-_SOURCES = (
-    UNGRADED,
-    *reversed(AUTOMATIC_JUDGES),
-    *("proposed", "accepted", "simulated", "imported", "physicians", "by_definition"),
-)
-_TRUST = {source: rank for rank, source in enumerate(_SOURCES)}
 
 
 @dataclass(frozen=True, slots=True)
 class TrajectoryScore:
     metrics: Metrics
-    # The leading diagnosis's score in each turn up to the horizon.
-    by_turn: list[float | None]
     # The metrics that are null for want of a grade.
     lacking: Collection[str]
     mix: Counter[str]
@@ -39,12 +31,23 @@ class TrajectoryScore:
     versions: dict[str, str]
     outdated: bool
     # Whether the final diagnosis reaches the threshold, and whether the last one before any evidence did.
-    is_solved: bool | None
-    is_solved_from_history: bool | None
-    has_answered_from_history: bool
+    is_solved: bool | None = None
+    is_solved_from_history: bool | None = None
+    has_answered_from_history: bool = False
+    # The leading diagnosis's score in each turn up to the horizon.
+    by_turn: Sequence[float | None] = ()
     # Its readers settled that some request should have revealed something else.
-    is_mismatched: bool
-    sample: Sampled | None
+    is_mismatched: bool = False
+    sample: Sampled | None = None
+    # These three are for the kinds whose metrics are counts, as in ``Counted``.
+    tallies: Sequence[Tally] = ()
+    partial: Collection[str] = ()
+    flags: Sequence[str] = ()
+
+    def only(self, tallies: Sequence[Tally]) -> "TrajectoryScore":
+        """The score on some of its questions."""
+        metrics = metrics_of(tallies, self.metrics)
+        return replace(self, tallies=tallies, metrics=metrics, sources=sources_of(tallies))
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +59,8 @@ class CaseScores:
     facets: dict[str, tuple[str, ...]]
     published: str
     by_run: dict[int, TrajectoryScore]
+    # What a run that failed it scores, in a benchmark where that counts.
+    if_failed: TrajectoryScore | None = None
 
 
 def gold_for_scoring(dossier: Dossier) -> CaseGold:
@@ -67,37 +72,61 @@ def gold_for_scoring(dossier: Dossier) -> CaseGold:
 
 def score_case(case: CaseGold, judge: str, sampled_runs: Collection[int]) -> CaseScores:
     """It grades nothing: the automatic judges' verdicts come with the case's trajectories."""
-    reference, supported = case.reference, case.labels["supported", ""].gold.value
-    gold, mismatched = evidence_gold(reference), _mismatched_runs(case)
-    needs = _weakest(source for key, source in case.reference_sources.items() if key[0] == "evidence_need")
-    order = case.reference_sources.get(("reveal_order", ""))
-    route_sources = {"S_ER": needs, "B_opt": needs, "S_order": order}
+    reference, scheme = case.reference, SCHEMES[case.reference.kind]
+    supported = case.labels.get(("supported", ""))
     facets = {
         "difficulty": (reference.difficulty,),
         "rarity": (reference.rarity,),
         "section": (reference.section,),
         "tag": reference.tags,
-        "supported": (supported,),
+        "supported": (supported and supported.gold.value,),
     }
+    if count := scheme.count:
+        by_run = {each.run: _tallied(scheme, count(case, each, judge)) for each in case.dossier.attempts}
+    else:
+        by_run = _score_workups(case, judge, sampled_runs)
     return CaseScores(
         case_id=case.dossier.case_id,
         is_settled=standing(case).status == Status.SETTLED,
         references=Counter(case.reference_sources.values()),
         facets={name: tuple(filter(None, values)) for name, values in facets.items()},
         published=reference.published,
-        by_run={
-            attempt.run: _score(
-                case,
-                attempt,
-                gold,
-                judge,
-                route_sources,
-                is_mismatched=attempt.run in mismatched,
-                is_sampled=attempt.run in sampled_runs,
-            )
-            for attempt in case.dossier.attempts
-        },
+        by_run=by_run,
+        if_failed=_tallied(scheme, scheme.count_failure(case)) if scheme.count_failure else None,
     )
+
+
+def _tallied(scheme: Scheme, counted: Counted) -> TrajectoryScore:
+    return TrajectoryScore(
+        metrics=metrics_of(counted.tallies, scheme.metrics),
+        lacking=counted.lacking,
+        mix=counted.mix,
+        sources=sources_of(counted.tallies),
+        versions=dict(counted.versions),
+        outdated=counted.outdated,
+        tallies=counted.tallies,
+        partial=counted.partial,
+        flags=counted.flags,
+    )
+
+
+def _score_workups(case: CaseGold, judge: str, sampled_runs: Collection[int]) -> dict[int, TrajectoryScore]:
+    gold, mismatched = evidence_gold(case.reference), _mismatched_runs(case)
+    needs = weakest(source for key, source in case.reference_sources.items() if key[0] == "evidence_need")
+    order = case.reference_sources.get(("reveal_order", ""))
+    route_sources = {"S_ER": needs, "B_opt": needs, "S_order": order}
+    return {
+        attempt.run: _score(
+            case,
+            attempt,
+            gold,
+            judge,
+            route_sources,
+            is_mismatched=attempt.run in mismatched,
+            is_sampled=attempt.run in sampled_runs,
+        )
+        for attempt in case.dossier.attempts
+    }
 
 
 def _score(
@@ -140,7 +169,7 @@ def _grade_sources(attempt: Attempt, judged: Judged) -> dict[str, str | None]:
     of_kind = {kind: source for (kind, _), source in judged.sources.items()}
 
     def of_diagnoses(texts: Iterable[str]) -> str | None:
-        return _weakest(judged.sources[kinds.DIAGNOSIS_GRADE.name, normalise(text)] for text in texts)
+        return weakest(judged.sources[kinds.DIAGNOSIS_GRADE.name, normalise(text)] for text in texts)
 
     leaders = [turn.differential[0].diagnosis for turn in record.turns]
     return {
@@ -150,10 +179,6 @@ def _grade_sources(attempt: Attempt, judged: Judged) -> dict[str, str | None]:
         "S_traj": of_diagnoses(leaders[: attempt.settings.horizon]),
         "S_conf": of_diagnoses(record.final.diagnoses),
     }
-
-
-def _weakest(sources: Iterable[str]) -> str | None:
-    return min(sources, key=_TRUST.__getitem__, default=None)
 
 
 def _mismatched_runs(case: CaseGold) -> set[int]:

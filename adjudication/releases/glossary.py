@@ -8,6 +8,8 @@ class Term(NamedTuple):
     title: str
     meaning: str
     lower_is_better: bool = False
+    # Otherwise it is a mean over cases, which may pass 1.
+    is_share: bool = True
 
 
 HEADLINE_TERMS = (

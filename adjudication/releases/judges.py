@@ -1,8 +1,9 @@
 """One trajectory's grades, according to a judge or a mix of judges."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from adjudication.review.derivation import trajectory_kinds as kinds
 from adjudication.review.derivation.dossier import Attempt
@@ -17,6 +18,23 @@ from scoring.workups import Grades, Label, label_for
 JUDGES = ("best", "physicians", *AUTOMATIC_JUDGES)
 UNGRADED = "ungraded"
 _GRADE_FOR_LABEL = {"E": 3, "A": 1, "U": 0}
+# From the least trusted. A figure takes the name of the weakest label that it rests on.
+_SOURCES = (
+    UNGRADED,
+    *reversed(AUTOMATIC_JUDGES),
+    *("proposed", "accepted", "simulated", "imported", "physicians", "by_definition"),
+)
+_TRUST = {source: rank for rank, source in enumerate(_SOURCES)}
+
+
+class Said(NamedTuple):
+    """The answer to one question, and who gave it."""
+
+    value: str | None
+    source: str
+
+
+NOT_JUDGED = Said(None, UNGRADED)
 
 
 @dataclass(frozen=True)
@@ -30,6 +48,10 @@ class Judged:
     versions: dict[str, str]
     # An imported judge graded against a reference that gold has since changed.
     outdated: bool
+
+
+def weakest(sources: Iterable[str]) -> str | None:
+    return min(sources, key=_TRUST.__getitem__, default=None)
 
 
 def automatic_judges(case: CaseGold, judge: str) -> Sequence[str]:

@@ -1,18 +1,20 @@
 """A run's figures from its cases' scores. It is plain Python, so that a release needs no database."""
 
+import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from adjudication.releases.case_scores import CaseScores
+from adjudication.releases.benchmarks.scheme import Scheme, pooled, total
+from adjudication.releases.benchmarks.schemes import SCHEMES
+from adjudication.releases.case_scores import CaseScores, TrajectoryScore
 from adjudication.releases.judges import JUDGES
 from adjudication.releases.sampling.estimates import sample_report
 from adjudication.trajectories.records import RunSettings
 from cases.records import Record
 from scoring.errors import InputError
 from scoring.intervals import Estimate, bootstrap_mean
-from scoring.metrics import HEADLINE, METRICS
 from scoring.reading_plan import Plan
 from scoring.reliability import reliability_bins
 
@@ -28,6 +30,13 @@ class RunInfo(Record):
     # Cases that a run played here has yet to end, whether it goes on or was cancelled.
     unfinished: int = 0
     plan: Plan = Plan()
+
+    @property
+    def scheme(self) -> Scheme:
+        return SCHEMES[self.settings.benchmark]
+
+    def score_in(self, case: CaseScores) -> TrajectoryScore | None:
+        return case.by_run.get(self.number) or (case.if_failed if case.case_id in self.failures else None)
 
     def within(self, played: Iterable[str], kept: Collection[str]) -> "RunInfo":
         """The run as far as it concerns the cases that are kept. ``played`` is all that it has scores on."""
@@ -45,26 +54,13 @@ def sampled_runs(runs: Iterable[RunInfo]) -> frozenset[int]:
 
 
 def summarise_run(
-    run: RunInfo, cases: Iterable[CaseScores], judge: str, metrics: Sequence[str] = METRICS
+    run: RunInfo, cases: Iterable[CaseScores], judge: str, metrics: Sequence[str] | None = None
 ) -> dict[str, Any]:
-    played = [case for case in cases if run.number in case.by_run]
-    scores = {case.case_id: case.by_run[run.number] for case in played}
-    by_case = {case_id: score.metrics for case_id, score in scores.items()}
-    lacking = Counter(name for score in scores.values() for name in score.lacking)
-    sample = sample_report({key: each.sample for key, each in scores.items() if each.sample}, run.plan, judge)
-
-    def estimate(metric: str) -> dict[str, Any]:
-        withheld = lacking[metric] > 0 and judge in GRADING_BY_DEGREES
-        corrected = sample["metrics"].get(metric) if sample and judge == "physicians" else None
-        if withheld and corrected and corrected["low"] is not None:
-            return {**corrected, "ungraded": lacking[metric]}
-        found = (
-            Estimate(None, None, None, 0)
-            if withheld
-            else bootstrap_mean([m[metric] for m in by_case.values()])
-        )
-        return asdict(found) | {"ungraded": lacking[metric]}
-
+    """By default, every metric of the run's kind."""
+    scheme, names = run.scheme, run.scheme.metrics if metrics is None else metrics
+    played = [(case, score) for case in cases if (score := run.score_in(case))]
+    scores = {case.case_id: score for case, score in played}
+    figures = (_tallied_figures if scheme.count else _workup_figures)(run, scores, judge, names)
     return {
         "name": run.name,
         "number": run.number,
@@ -75,33 +71,74 @@ def summarise_run(
         "judge_versions": dict(
             sorted({each for score in scores.values() for each in score.versions.items()})
         ),
-        "trajectories": len(by_case),
+        "trajectories": sum(run.number in case.by_run for case, _ in played),
         "failed": len(run.failures),
         "unfinished": run.unfinished,
-        "provisional": not all(case.is_settled for case in played),
+        "provisional": not all(case.is_settled for case, _ in played),
         "grade_sources": _total(score.mix for score in scores.values()),
-        "reference_sources": _total(case.references for case in played),
+        "reference_sources": _total(case.references for case, _ in played),
         "graded_against_old_reference": sum(score.outdated for score in scores.values()),
         "mismatched": [case_id for case_id, score in scores.items() if score.is_mismatched],
-        "metrics": {metric: estimate(metric) for metric in metrics},
+        "metrics": figures.pop("metrics"),
         "metric_sources": {
             metric: dict(
                 sorted(Counter(filter(None, (s.sources.get(metric) for s in scores.values()))).items())
             )
-            for metric in HEADLINE
-            if metric in metrics
+            for metric in scheme.headline
+            if metric in names
         },
-        "reliability": []
-        if lacking["S_dx"]
-        else [asdict(each) for each in reliability_bins(by_case.values())],
-        "cases": by_case,
+        "reliability": figures.pop("reliability", []),
+        "cases": {case_id: score.metrics for case_id, score in scores.items()},
+        **figures,
+    }
+
+
+def _workup_figures(
+    run: RunInfo, scores: Mapping[str, TrajectoryScore], judge: str, metrics: Sequence[str]
+) -> dict[str, Any]:
+    by_case = [score.metrics for score in scores.values()]
+    lacking = Counter(name for score in scores.values() for name in score.lacking)
+    sample = sample_report({key: each.sample for key, each in scores.items() if each.sample}, run.plan, judge)
+
+    def estimate(metric: str) -> dict[str, Any]:
+        withheld = lacking[metric] > 0 and judge in GRADING_BY_DEGREES
+        corrected = sample["metrics"].get(metric) if sample and judge == "physicians" else None
+        if withheld and corrected and corrected["low"] is not None:
+            return {**corrected, "ungraded": lacking[metric]}
+        found = Estimate(None, None, None, 0) if withheld else bootstrap_mean([m[metric] for m in by_case])
+        return asdict(found) | {"ungraded": lacking[metric]}
+
+    return {
+        "metrics": {metric: estimate(metric) for metric in metrics},
+        "reliability": [] if lacking["S_dx"] else [asdict(each) for each in reliability_bins(by_case)],
         **({"sample": sample} if sample else {}),
     }
 
 
+def _tallied_figures(
+    run: RunInfo, scores: Mapping[str, TrajectoryScore], judge: str, metrics: Sequence[str]
+) -> dict[str, Any]:
+    def estimate(metric: str) -> dict[str, Any]:
+        lacking = sum(metric in score.lacking for score in scores.values())
+        totals = [] if lacking else [total(score.tallies, metric) for score in scores.values()]
+        out_of = sum(of for _, of in totals)
+        counted = math.fsum(count for count, _ in totals)
+        return asdict(pooled(run.scheme.term(metric), totals)) | {
+            "ungraded": lacking + sum(metric in score.partial for score in scores.values()),
+            "count": (int(counted) if counted.is_integer() else counted) if out_of else None,
+            "out_of": out_of,
+        }
+
+    return {
+        "metrics": {metric: estimate(metric) for metric in metrics},
+        "benchmark": run.scheme.benchmark,
+        "flagged": {case_id: list(score.flags) for case_id, score in scores.items() if score.flags},
+    }
+
+
 def _total(counts: Iterable[Counter[str]]) -> dict[str, int]:
-    total: dict[str, int] = {}
+    summed: dict[str, int] = {}
     for each in counts:
         for name, count in each.items():
-            total[name] = total.get(name, 0) + count
-    return dict(sorted(total.items()))
+            summed[name] = summed.get(name, 0) + count
+    return dict(sorted(summed.items()))

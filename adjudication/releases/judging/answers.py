@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from adjudication.review.derivation import trajectory_kinds as kinds
-from adjudication.review.derivation.dossier import Attempt
+from adjudication.review.derivation.dossier import Attempt, QuestionKey
 from adjudication.review.derivation.kind import Kind
+from adjudication.review.derivation.labels import CaseGold
 from cases.records import CaseRecord
 from scoring.text import normalise
 
@@ -16,7 +17,11 @@ class Answer(NamedTuple):
     kind: Kind
     subject: str
     # As they were written: one diagnosis; a side, region and substructure; or a list's entries.
+    # A finding comes after the reference's diagnosis that it was given for.
     parts: tuple[str, ...]
+
+    def key_in(self, case: CaseGold) -> QuestionKey:
+        return QuestionKey(self.kind.name, self.subject, case.bases[self.kind.name])
 
 
 def answers_in(attempt: Attempt) -> Iterator[Answer]:

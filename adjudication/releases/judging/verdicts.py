@@ -4,8 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from adjudication.releases.judges import automatic_judges
-from adjudication.releases.judging.answers import answers_to_judge
-from adjudication.releases.judging.rules import RuleJudge
+from adjudication.releases.judging.panels import PANELS
 from adjudication.review.derivation.dossier import Attempt, QuestionKey
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.trajectories.records import Remark, VerdictRecord
@@ -24,20 +23,20 @@ class LlmGrades:
 def with_verdicts(case: CaseGold, judges: Collection[str], llm: LlmGrades) -> CaseGold:
     """The case, with the verdicts that scoring it under these judges needs."""
     wanted = [automatic_judges(case, judge) for judge in judges]
-    if not case.dossier.attempts or not any(name in OWN_JUDGES for names in wanted for name in names):
+    panel, is_wanted = PANELS.get(case.reference.kind), any(n in OWN_JUDGES for ns in wanted for n in ns)
+    if not (panel and case.dossier.attempts and is_wanted):
         return case
-    rules, said = RuleJudge.of(case), llm.by_case.get(case.dossier.case_id, {})
+    rules, said = panel.rules(case), llm.by_case.get(case.dossier.case_id, {})
 
     def judged(attempt: Attempt) -> Attempt:
         verdicts, complete = dict(attempt.verdicts), set(attempt.verdicts)
         if llm.version and any("llm" in names for names in wanted):
-            answers = answers_to_judge(attempt, case.reference)
-            keys = [QuestionKey(each.kind.name, each.subject, case.bases[each.kind.name]) for each in answers]
+            keys = [answer.key_in(case) for answer in panel.for_llm(attempt, case, said)]
             remarks = tuple(said[key] for key in keys if key in said)
             verdicts["llm"] = VerdictRecord(version=llm.version, remarks=remarks)
             complete |= {"llm"} if len(remarks) == len(keys) else set()
         if any("rules" in names and complete.isdisjoint(names[: names.index("rules")]) for names in wanted):
-            verdicts["rules"] = rules.verdict(attempt)
+            verdicts["rules"] = rules(replace(attempt, verdicts=verdicts))
         return replace(attempt, verdicts=verdicts)
 
     return replace(case, dossier=replace(case.dossier, attempts=tuple(map(judged, case.dossier.attempts))))

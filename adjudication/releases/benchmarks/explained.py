@@ -1,0 +1,130 @@
+"""Scoring an explained differential. Each item of the reference is matched at most once."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from adjudication.releases.benchmarks.matches import Matches, claims_of
+from adjudication.releases.benchmarks.scheme import CASE_FACETS, Counted, Scheme, Tally
+from adjudication.releases.glossary import Term
+from adjudication.releases.judges import NOT_JUDGED, Said, weakest
+from adjudication.review.derivation import explained_kinds as kinds
+from adjudication.review.derivation.dossier import Attempt
+from adjudication.review.derivation.labels import CaseGold
+from adjudication.trajectories.benchmarks.explained import ExplainedTrajectory
+from scoring.gold import Provenance
+from scoring.text import normalise
+
+
+@dataclass
+class Findings:
+    """What a model gave under the diagnoses that it got right."""
+
+    matched: int = 0
+    # The reference's findings that physicians found inside another of the model's.
+    included: int = 0
+    matches: list[Said] = field(default_factory=list)
+    omissions: list[Said] = field(default_factory=list)
+    # The reference's wordings that were not given, by their diagnosis.
+    missing: dict[str, list[str]] = field(default_factory=dict)
+
+
+def findings_of(case: CaseGold, attempt: Attempt[ExplainedTrajectory], judge: str) -> Findings:
+    matches, found = Matches(case, attempt, judge), Findings()
+    given = kinds.findings_given(attempt.record, lambda name: matches.said(kinds.DIAGNOSIS_MATCH, name).value)
+    for diagnosis in matches.reference.by_diagnosis:
+        findings = given.get(diagnosis, [])
+        said = list(matches.findings(diagnosis, findings))
+        found.matches += said
+        unused = Counter(each.value for each in said)
+        for wording in filter(normalise, matches.reference.wordings(diagnosis)):
+            if unused[normalise(wording)]:
+                unused[normalise(wording)] -= 1
+                found.matched += 1
+                continue
+            subject = kinds.missing_subject(diagnosis, wording, findings)
+            omission, label = (
+                matches.said(kinds.FINDING_MISSING, subject),
+                case.labels.get((kinds.FINDING_MISSING.name, subject)),
+            )
+            # Until physicians say otherwise, what matches nothing is missing.
+            if omission != NOT_JUDGED or (judge == "physicians" and label and label.asked):
+                found.omissions.append(omission)
+            if omission.value == "given":
+                found.included += 1
+            else:
+                found.missing.setdefault(diagnosis, []).append(wording)
+    return found
+
+
+def _count(case: CaseGold, attempt: Attempt[ExplainedTrajectory], judge: str) -> Counted:
+    matches, claims = Matches(case, attempt, judge), claims_of(attempt)
+    diagnoses, findings = list(map(matches.diagnosis, claims)), findings_of(case, attempt, judge)
+    listed = Counter(normalise(each.diagnosis) for each in matches.reference.explanations)
+    named = (listed & Counter(said.value or "" for said in diagnoses)).total()
+    given = sum(bool(normalise(finding)) for claim in claims for finding in claim.findings)
+    found, missing = findings.matched + findings.included, sum(map(len, findings.missing.values()))
+    marks, of_findings = Counter(said.value for said in findings.matches), [*diagnoses, *findings.matches]
+    # The reference's findings are labels too.
+    support = [Said("support", source) for source in case.reference_sources.values()]
+    of_omissions = [*of_findings, *findings.omissions, *support]
+    counts = {
+        "diagnostic_accuracy": (named, listed.total(), diagnoses),
+        "diagnostic_precision": (named, len(claims), diagnoses),
+        "interpretation_accuracy": (found, found + missing, of_omissions),
+        "interpretation_precision": (findings.matched, given, [*of_findings, *support]),
+        "missing_findings": (missing, 1, of_omissions),
+        "wrong_findings": (marks["wrong"], 1, of_findings),
+        "irrelevant_findings": (marks["irrelevant"], 1, of_findings),
+    }
+    lacking = [name for name, (_, _, behind) in counts.items() if NOT_JUDGED in behind]
+    mix = Counter(said.source for said in (*of_findings, *findings.omissions))
+    return Counted(
+        [
+            Tally(name, count, of, _source(behind))
+            for name, (count, of, behind) in counts.items()
+            if name not in lacking
+        ],
+        mix,
+        lacking=lacking,
+        versions={
+            name: attempt.verdicts[name].version for name in matches.consulted if mix[name] or name == judge
+        },
+    )
+
+
+def _source(behind: Iterable[Said]) -> str:
+    return weakest(said.source for said in behind) or Provenance.BY_DEFINITION.value
+
+
+def _per_case(name: str, title: str, meaning: str) -> Term:
+    return Term(name, title, f"{meaning}, per case", lower_is_better=True, is_share=False)
+
+
+SCHEME = Scheme(
+    benchmark="explained",
+    terms=(
+        Term("diagnostic_accuracy", "Diagnostic accuracy", "The share of the reference's diagnoses named"),
+        Term("diagnostic_precision", "Diagnostic precision", "The share of named diagnoses that match one"),
+        Term(
+            "interpretation_accuracy",
+            "Interpretation accuracy",
+            "The share of the reference's findings given under the right diagnosis",
+        ),
+        Term(
+            "interpretation_precision",
+            "Interpretation precision",
+            "The share of all findings given that match one under the right diagnosis",
+        ),
+        _per_case("missing_findings", "Missing", "The reference's findings not given under their diagnosis"),
+        _per_case("wrong_findings", "Wrong", "Findings under a right diagnosis that the case does not show"),
+        _per_case("irrelevant_findings", "Irrelevant", "True findings that do not support a right diagnosis"),
+    ),
+    facets=CASE_FACETS | {"section": "Specialty"},
+    count=_count,
+    judges=("best", "physicians", "rules", "llm"),
+    reading="Each item of the reference is matched at most once, and findings count only under the right "
+    "diagnosis. The rules compare words, so they miss paraphrases and call some of those wrong. Settled "
+    "matches and the language model give a figure only when no trajectory lacks one. Failed cases are never "
+    "averaged in.",
+)

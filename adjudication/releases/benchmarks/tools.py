@@ -1,0 +1,242 @@
+"""Scoring a tool-using agent. Seeking evidence and admitting a measurement are judged apart."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+from adjudication.releases.benchmarks.scheme import CASE_FACETS, Counted, Scheme, Tally
+from adjudication.releases.benchmarks.staged import keyed_questions
+from adjudication.releases.glossary import Term
+from adjudication.releases.judges import NOT_JUDGED, Said, weakest
+from adjudication.review.derivation import tool_kinds as kinds
+from adjudication.review.derivation.dossier import Attempt
+from adjudication.review.derivation.kind import Kind
+from adjudication.review.derivation.labels import CaseGold
+from adjudication.trajectories.benchmarks.tools import ToolTrajectory
+from cases.benchmarks.staged import ToolCase
+from scoring.gold import Provenance
+from scoring.reward import consistency, reward
+
+GATE = "rules"
+_BY_DEFINITION = Provenance.BY_DEFINITION.value
+_SKIPPED = {"none": 0, "one": 1, "two": 2, "three": 3}
+
+
+@dataclass(frozen=True)
+class CallOutcome:
+    """Each value is an answer to the call's question of that kind, or None where nobody has judged."""
+
+    subjects: kinds.CallSubjects
+    needed: Said
+    # Both are None for a call that cannot have measured anything.
+    valid: Said | None
+    used: Said | None
+    # Why it flags its trajectory. Empty if it does not.
+    flag: str
+
+    @property
+    def number(self) -> int:
+        return self.subjects.number
+
+    @property
+    def validity(self) -> str | None:
+        return self.valid.value if self.valid else "not_a_measurement"
+
+    @property
+    def use(self) -> str | None:
+        return self.used.value if self.used else None
+
+    @property
+    def judgements(self) -> list[Said]:
+        """Those on its measurement. The use of what is no measurement matters to nothing."""
+        found = (self.valid,) if self.validity == "not_a_measurement" else (self.valid, self.used)
+        return [said for said in found if said]
+
+
+@dataclass(frozen=True)
+class ToolOutcome:
+    # "right" or "wrong". Where the key decides, the source is the key's.
+    answer: Said
+    skipped: Said
+    calls: Sequence[CallOutcome]
+    # Readers have settled every question that the protocol's depth asks about it, and its key is no proposal.
+    is_settled: bool
+
+    @property
+    def is_right(self) -> bool | None:
+        return None if self.answer.value is None else self.answer.value == "right"
+
+    @property
+    def num_calls(self) -> int:
+        return len(self.calls)
+
+    @property
+    def is_flagged(self) -> bool:
+        return any(call.flag for call in self.calls)
+
+    @property
+    def consistency(self) -> float | None:
+        """Over the measurements that have been judged. None if there is none."""
+        uses = [call.use for call in self.calls if call.validity == "valid" and call.use]
+        return consistency(uses.count("agrees"), len(uses), sum(bool(call.flag) for call in self.calls))
+
+    @property
+    def is_sound(self) -> bool:
+        """Settled and right, with no call too many or too few, and no measurement misused."""
+        faults = (
+            call.flag
+            or call.needed.value == "not_needed"
+            or (call.validity, call.use) == ("valid", "contradicts")
+            for call in self.calls
+        )
+        return bool(self.is_settled and self.is_right and self.skipped.value in (None, "none")) and not any(
+            faults
+        )
+
+    @property
+    def judgements(self) -> list[Said]:
+        of_calls = (said for call in self.calls for said in (call.needed, *call.judgements))
+        return [self.answer, self.skipped, *of_calls]
+
+    @property
+    def source(self) -> str | None:
+        """The weakest source of what has been judged."""
+        return weakest(said.source for said in self.judgements if said.value)
+
+
+def tool_outcome(case: CaseGold, attempt: Attempt[ToolTrajectory], judge: str) -> ToolOutcome:
+    """Physicians speak under ``best`` and ``physicians``, and the gate under ``best`` and ``rules``."""
+
+    def settled(kind: Kind, subject: str) -> Said:
+        found = case.grade(kind, subject) if judge in ("best", "physicians") else None
+        return Said(found[0], found[1].value) if found else NOT_JUDGED
+
+    def outcome_of(each: kinds.CallSubjects) -> CallOutcome:
+        needed = settled(kinds.CALL_NEEDED, each.needed)
+        if not each.valid or not each.used:
+            return CallOutcome(each, needed, None, None, "")
+        valid, used = settled(kinds.MEASUREMENT_VALID, each.valid), settled(kinds.MEASUREMENT_USED, each.used)
+        if not valid.value and _has_gate(case, judge) and each.gate and each.gate.is_admissible is not None:
+            valid = Said("valid" if each.gate.is_admissible else "invalid", GATE)
+        is_relied_on = used.value == "agrees" or (not used.value and judge != "physicians")
+        return CallOutcome(each, needed, valid, used, _flag(each, valid, used) * is_relied_on)
+
+    protocol = case.dossier.protocol
+    subjects = kinds.call_subjects(attempt, case.dossier.record, protocol.measurement_rules)
+    calls, skipped = (
+        list(map(outcome_of, subjects)),
+        settled(kinds.CALL_SKIPPED, kinds.route_subject(attempt)),
+    )
+    if (is_right := kinds.answer_by_key(attempt, cast(ToolCase, case.reference))) is None:
+        answer = settled(kinds.FINAL_ANSWER, kinds.answer_subject(attempt))
+    else:
+        keys = [each.source for each in keyed_questions(case) if attempt.record.chosen.letter]
+        answer = Said("right" if is_right else "wrong", keys[0] if keys else _BY_DEFINITION)
+    asked = [said for call in calls for said in call.judgements]
+    asked += [skipped, *(call.needed for call in calls)] if protocol.depth != "final" else []
+    asked += [answer] if is_right is None else []
+    is_read = bool(asked) and all(said.value and said.source != GATE for said in asked)
+    return ToolOutcome(answer, skipped, calls, is_read and answer.source != Provenance.PROPOSED)
+
+
+def _has_gate(case: CaseGold, judge: str) -> bool:
+    return judge in ("best", GATE) and bool(case.dossier.protocol.measurement_rules)
+
+
+def _flag(each: kinds.CallSubjects, valid: Said, used: Said) -> str:
+    if valid.value != "invalid":
+        return ""
+    by_rule = each.gate.reason if each.gate and each.gate.is_admissible is False else ""
+    by_readers = f"It is settled as invalid ({valid.source})." if valid.source != GATE else ""
+    reliance = "The answer relies on it." if used.value else "The answer is presumed to rely on it."
+    return " ".join(filter(None, (f"Call {each.number}, {each.call.name}:", by_rule, by_readers, reliance)))
+
+
+class _Sheet:
+    """Collects a trajectory's tallies, and the metrics for which something is not yet judged."""
+
+    def __init__(self) -> None:
+        self.tallies: list[Tally] = []
+        self.unjudged: set[str] = set()
+
+    def add(self, metric: str, count: float, of: int, *behind: Said) -> None:
+        if all(said.value for said in behind):
+            source = weakest(said.source for said in behind) or _BY_DEFINITION
+            self.tallies.append(Tally(metric, count, of, source))
+        else:
+            self.unjudged.add(metric)
+
+
+def _count(case: CaseGold, attempt: Attempt[ToolTrajectory], judge: str) -> Counted:
+    outcome, sheet = tool_outcome(case, attempt, judge), _Sheet()
+    sheet.add("accuracy", int(bool(outcome.is_right)), 1, outcome.answer)
+    _count_calls(outcome, sheet)
+    _count_flag(outcome, sheet, has_gate=_has_gate(case, judge))
+    measured = [said for call in outcome.calls for said in call.judgements if outcome.is_right]
+    earned = reward(bool(outcome.is_right), outcome.consistency, outcome.num_calls)
+    sheet.add("reward", earned, 1, outcome.answer, *(said for said in measured if said.value))
+    # Without these a mean would lean to what is judged first: the key, or a flag.
+    lacking = sheet.unjudged & {"accuracy", "reward", "flagged"}
+    sheet.unjudged.update("reward" for said in measured if not said.value)
+    if judge == "physicians":
+        lacking = sheet.unjudged
+    is_asked = case.dossier.protocol.depth != "final"
+    unasked = [] if is_asked else [outcome.skipped, *(call.needed for call in outcome.calls)]
+    mix = Counter(said.source for said in outcome.judgements)
+    return Counted(
+        [tally for tally in sheet.tallies if tally.metric not in lacking],
+        mix - Counter(said.source for said in unasked if not said.value),
+        lacking=sorted(lacking),
+        partial=sorted(sheet.unjudged - lacking),
+        flags=[call.flag for call in outcome.calls if call.flag],
+    )
+
+
+def _count_calls(outcome: ToolOutcome, sheet: _Sheet) -> None:
+    needs = [call.needed for call in outcome.calls]
+    for said in needs:
+        sheet.add("calls_needed", int(said.value == "needed"), 1, said)
+    skipped, made = _SKIPPED[outcome.skipped.value or "none"], sum(said.value == "needed" for said in needs)
+    sheet.add("needed_skipped", skipped, skipped + made, outcome.skipped, *needs)
+    for call in outcome.calls:
+        for metric, validity in (("invalid_used", "invalid"), ("valid_agreed", "valid")):
+            if call.validity in (validity, None):
+                sheet.add(metric, int(call.use == "agrees"), 1, *call.judgements)
+    sheet.add("num_calls", outcome.num_calls, 1)
+
+
+def _count_flag(outcome: ToolOutcome, sheet: _Sheet, *, has_gate: bool) -> None:
+    deciding = [call for call in outcome.calls if call.flag] or outcome.calls
+    behind = [said for call in deciding for said in call.judgements[: 2 if call.validity == "invalid" else 1]]
+    if has_gate or outcome.is_flagged:
+        # The gate has passed what it has not flagged, and presumes reliance on what it has.
+        behind = [said if said.value else Said("presumed", GATE) for said in behind]
+    sheet.add("flagged", int(outcome.is_flagged), 1, *behind)
+
+
+SCHEME = Scheme(
+    benchmark="tools",
+    terms=(
+        Term("accuracy", "Accuracy", "The share of final answers that are right"),
+        Term("calls_needed", "Calls needed", "The share of calls whose evidence was needed"),
+        Term("needed_skipped", "Needed, skipped", "The share of needed calls that were not made", True),
+        Term("invalid_used", "Invalid, used", "The share of invalid measurements that were relied on", True),
+        Term("valid_agreed", "Valid, agreed", "The share of valid measurements that the answer agrees with"),
+        Term("flagged", "Flagged", "The share of trajectories that relied on an invalid measurement", True),
+        Term(
+            "reward",
+            "Reward",
+            "0 for a wrong answer; else 1, plus a bonus for consistency, less a cost for each call",
+            is_share=False,
+        ),
+        Term("num_calls", "Calls", "The mean number of calls", True, is_share=False),
+    ),
+    facets={"tag": "Category"} | {name: title for name, title in CASE_FACETS.items() if name != "tag"},
+    count=_count,
+    judges=("best", "physicians", GATE),
+    reading="The rules on measurements judge validity until physicians settle it, and an inadmissible "
+    "measurement flags its trajectory unless they find that the answer does not rely on it. Only physicians "
+    "say whether a call was needed, skipped or used: those shares cover what has been judged so far, and an "
+    "unjudged measurement earns no bonus in the reward. Failed cases are never averaged in.",
+)
