@@ -125,9 +125,8 @@ class Highlights(ValueType):
     def identity(self, value: Value) -> Hashable:
         return tuple(sorted(map(_place, value)))
 
-    def identities(self, values: Sequence[Value]) -> list[Hashable]:
-        found = passages(values)
-        return [tuple(bool(passage[index]) for passage in found) for index in range(len(values))]
+    def agree(self, first: Value, second: Value) -> bool:
+        return all(map(all, passages([first, second])))
 
     def spelling(self, same: Sequence[Value], proposal: Value) -> Value:
         return same[0]
@@ -139,9 +138,12 @@ class Highlights(ValueType):
         return supported_by(values, quorum, proposal)
 
     def categories(self) -> Sequence[Hashable]:
-        return [False, True]
+        return ["unmarked", "marked"]
 
     def agreement_items(self, by_reader: Mapping[str, Value]) -> list[dict[str, Hashable]]:
         """Each passage that anyone marked is one item."""
         found = passages(list(by_reader.values())) or [[[] for _ in by_reader]]
-        return [dict(zip(by_reader, map(bool, passage), strict=True)) for passage in found]
+        return [
+            dict(zip(by_reader, ("marked" if own else "unmarked" for own in passage), strict=True))
+            for passage in found
+        ]

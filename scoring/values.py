@@ -43,9 +43,8 @@ class ValueType(ABC):
         """Equal for two values that mean the same."""
         return str(value)
 
-    def identities(self, values: Sequence[Value]) -> list[Hashable]:
-        """Equal for those of these values that agree."""
-        return list(map(self.identity, values))
+    def agree(self, first: Value, second: Value) -> bool:
+        return self.identity(first) == self.identity(second)
 
     def categories(self) -> Sequence[Hashable] | None:
         return None

@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image
 
 from adjudication.review import queue, submitting
-from adjudication.review.derivation.labels import KINDS
+from adjudication.review.derivation.labels import KINDS, KINDS_OF
 from adjudication.review.derivation.reports import label_rows
 from adjudication.review.dossiers import project_gold
 from adjudication.review.importing_reads import import_reads
@@ -24,6 +24,7 @@ _numbers = count(1)
 UNITS = (("CT", "non-contrast"), ("MRI", "T1 post-gadolinium"), ("MRI", "DWI"))
 REQUESTS = {f"Figure {number}": " ".join(unit) for number, unit in enumerate(UNITS, 1)}
 PROPOSAL = object()
+WORKUP_KINDS = {kind.name: kind for kind in KINDS_OF["workup"]}
 # What a reader says unless a test says otherwise. Text questions confirm the proposal.
 USUAL = {
     "usable": "yes",

@@ -3,8 +3,7 @@
 from typing import Any
 
 from adjudication.review.concerns import raise_drafted
-from adjudication.review.derivation.case_kinds import FIRST_IMPRESSION
-from adjudication.review.derivation.labels import GRADED_AGAINST
+from adjudication.review.derivation.labels import BLIND_KINDS, GRADED_AGAINST
 from adjudication.review.derivation.marks import Mark, StoredMark
 from adjudication.review.eligibility import not_blind
 from adjudication.review.models import Amendment, Answer, Phase, Purpose, Question, Read
@@ -118,7 +117,7 @@ def amend(read: Read, submission: Submission) -> int:
             if not earlier or reply.basis != earlier.question.basis:
                 raise InputError("These answers are not for the questions of this read. Reload the page.")
             question = earlier.question
-            if question.kind == FIRST_IMPRESSION.name:
+            if question.kind in BLIND_KINDS:
                 raise InputError("A first impression is final.")
             value = checked_value(read, question, reply)
             fields = judgement_fields(
@@ -170,7 +169,7 @@ def _amendable(read: Read) -> dict[int, Answer]:
     return {
         id_: answer
         for id_, answer in standing_answers(read).items()
-        if answer.question.in_force and answer.question.kind != FIRST_IMPRESSION.name
+        if answer.question.in_force and answer.question.kind not in BLIND_KINDS
     }
 
 

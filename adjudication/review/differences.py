@@ -6,6 +6,7 @@ from typing import NamedTuple
 from adjudication.review.derivation.kind import Kind
 from adjudication.review.unit_titles import unit_titles
 from cases.records import CaseRecord
+from scoring.highlights import Highlights, passages
 from scoring.reveal_order import ranks, relations
 from scoring.text import normalise
 from scoring.values import Groups, Lines, Order, Text, Value
@@ -16,7 +17,9 @@ class Part(NamedTuple):
     differs: bool
 
 
-def marked_lines(kind: Kind, value: Value, everyone: Sequence[Value], case: CaseRecord) -> list[list[Part]]:
+def marked_lines(
+    kind: Kind, value: Value, everyone: Sequence[Value], case: CaseRecord, subject: str = ""
+) -> list[list[Part]]:
     """The value in lines of parts. Each tier or group is a line, and a text is split into words."""
     value_type = kind.value_type
     titles = unit_titles(case.evidence)
@@ -32,8 +35,11 @@ def marked_lines(kind: Kind, value: Value, everyone: Sequence[Value], case: Case
         others = [normalise(value_type.describe(other, titles)).split() for other in everyone]
         words = value_type.describe(value, titles).split()
         return [[Part(word, any(normalise(word) not in other for other in others)) for word in words]]
+    if isinstance(value_type, Highlights) and value:
+        shared = [item for passage in passages(everyone) if all(passage) for own in passage for item in own]
+        return [[Part(value_type.describe([item], titles), item not in shared)] for item in value]
     differs = len({value_type.identity(other) for other in everyone}) > 1
-    return [[Part(value_type.describe(value, titles), differs)]]
+    return [[Part(kind.described(case, subject, value, titles), differs)]]
 
 
 def _moved_units(orders: Sequence[Value]) -> set[str]:

@@ -143,7 +143,9 @@ class _Plan:
         chains: dict[tuple[QuestionKey, str | None], list[Planned]] = defaultdict(list)
         for row in rows:
             key = QuestionKey(row.kind.name, subject_of(row, gold, self.run_names), gold.bases[row.kind.name])
-            each = Planned(row, case_id, key, self.people[normalise(row.person)], *value_of(row, gold))
+            each = Planned(
+                row, case_id, key, self.people[normalise(row.person)], *value_of(row, gold, key.subject)
+            )
             if row.kind.by_definition(gold.reference, key.subject) is not None:
                 self.by_definition.append(row)
             chains[key, None if row.is_ruling else each.person].append(each)

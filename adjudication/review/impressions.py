@@ -12,6 +12,9 @@ from scoring.text import join_parts
 class Impression(BaseModel):
     diagnosis: str = ""
     side: str = ""
+    # A stage that was on screen, and the option chosen for it. A form's radios are called "q".
+    subject: str = Field(default="", max_length=100, pattern=r"^[\w-]*$")
+    q: str = ""
     basis: str = Field(default="", pattern=r"^[0-9a-f]{0,32}$")
     active_seconds: int = Field(default=0, ge=0)
 
@@ -24,5 +27,5 @@ class Impression(BaseModel):
 
     @property
     def text(self) -> str:
-        diagnosis = self.diagnosis.strip()
+        diagnosis = self.q or self.diagnosis.strip()
         return join_parts(diagnosis, self.side) if diagnosis and self.side in SIDES else diagnosis

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from django.db.models import Exists, OuterRef, QuerySet
 
 from adjudication.review.derivation.labels import KINDS
+from adjudication.review.derivation.staged_kinds import stage_subjects
 from adjudication.review.dossiers import case_gold
 from adjudication.review.masking import name_mask
 from adjudication.review.models import Amendment, Answer, Phase, Question, Read
 from adjudication.review.sittings import arrange
 from adjudication.review.unit_titles import unit_titles
+from cases.benchmarks.staged import QuestionCase
+from cases.records import CaseRecord
 from projects.models import Member, Role
 
 
@@ -51,7 +54,7 @@ def own_questions(read: Read) -> list[OwnQuestion]:
     for answer in found.select_related("question").order_by("-pk"):
         by_question[answer.question].append(answer)
     titles = unit_titles(read.revision.record.evidence)
-    subjects = _subjects(read, list(by_question)) if read.phase == Phase.TRAJECTORY else {}
+    subjects = (_subjects if read.phase == Phase.TRAJECTORY else _parts_of_case)(read, list(by_question))
     # Not by id, which follows the order of the runs.
     rows = sorted(
         by_question,
@@ -66,10 +69,20 @@ def own_questions(read: Read) -> list[OwnQuestion]:
             title=KINDS[question.kind].title,
             subject=subjects.get(question.pk) or titles.get(question.subject, ""),
             in_force=question.in_force,
-            answers=[_described(answer, titles) for answer in by_question[question]],
+            answers=[_described(answer, read.revision.record, titles) for answer in by_question[question]],
         )
         for question in rows
     ]
+
+
+def _parts_of_case(read: Read, answered: list[Question]) -> dict[int, str]:
+    case = read.revision.record
+    stages = {each.id: each.name for each in stage_subjects(case)} if isinstance(case, QuestionCase) else {}
+    return {
+        question.pk: stages.get(question.subject) or question.subject
+        for question in answered
+        if question.subject not in case.keys
+    }
 
 
 def _subjects(read: Read, answered: list[Question]) -> dict[int, str]:
@@ -83,7 +96,11 @@ def _subjects(read: Read, answered: list[Question]) -> dict[int, str]:
     return subjects
 
 
-def _described(answer: Answer, titles: dict[str, str]) -> OwnAnswer:
+def _described(answer: Answer, case: CaseRecord, titles: dict[str, str]) -> OwnAnswer:
     kind = KINDS[answer.question.kind]
-    value = "Cannot judge" if answer.value is None else kind.value_type.describe(answer.value, titles)
+    value = (
+        "Cannot judge"
+        if answer.value is None
+        else kind.described(case, answer.question.subject, answer.value, titles)
+    )
     return OwnAnswer(answer, value, [kind.flags[flag] for flag in answer.flags])

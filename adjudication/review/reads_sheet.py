@@ -17,6 +17,7 @@ _CONFIRMS = ("confirm", "confirmed", "yes", "y", "true", "agree", "agreed", "ok"
 # Verdicts on a proposal that would otherwise be stored as a diagnosis or a site.
 _NOT_A_CORRECTION = ("no", "n", "false", "correct", "corrected", "incorrect", "wrong", "disagree")
 _WITH_REMARK = re.compile(r"(\w+(?:[.,]0+)?)\s*[-:,;(\s]\s*([^\d\s].*?)\)?")
+_OF_WHOLE_TRAJECTORY = ("stopping", "call_skipped", "final_answer")
 _REASONS = {"leak": "leak", "images": "image", "rubric": "rubric|differential", "other": r"\bother\b"}
 
 
@@ -77,6 +78,8 @@ def read_sheet(data: bytes, name: str) -> list[SheetRow]:
 
 def subject_of(row: SheetRow, case: CaseGold, run_names: dict[int, str]) -> str:
     """The id of the subject that the row names."""
+    if row.kind.name not in case.bases:
+        raise row.error("question", f"this kind of benchmark asks only: {', '.join(case.bases)}.")
     if row.kind.free_subject:
         if not (subject := row.kind.free_subject(row.subject)):
             raise row.error("subject", "the cell is empty. Give the text that was graded.")
@@ -87,6 +90,8 @@ def subject_of(row: SheetRow, case: CaseGold, run_names: dict[int, str]) -> str:
             return unit_named(plain_id(row.subject), case.reference.keys)
         except InputError as error:
             raise row.error("subject", error) from None
+    if row.kind.phase == "case" and (not places or places[0].name):
+        return _part_named(row, places)
     if row.kind.phase == "case":
         if row.subject:
             raise row.error(
@@ -101,18 +106,28 @@ def subject_of(row: SheetRow, case: CaseGold, run_names: dict[int, str]) -> str:
     return found.pop()
 
 
+def _part_named(row: SheetRow, places: list[Subject]) -> str:
+    """A stage, as Q2 or 2, or a diagnosis. A case that has just one needs no name for it."""
+    named = normalise(plain_id(row.subject))
+    for place in places:
+        if named in (normalise(place.name or ""), str(place.turn)) or (not named and len(places) == 1):
+            return place.id
+    listed = "; ".join(place.name or "" for place in places) or "nothing"
+    raise row.error("subject", f"“{row.subject}” is not in this case. It asks {row.kind.name} of: {listed}.")
+
+
 def _names(kind: Kind, subject: Subject, run_names: dict[int, str]) -> set[str]:
     run = run_names[subject.attempt.run] if subject.attempt else ""
     names = {
         subject.name or "",
         subject.text,
         f"{run} | {subject.turn}",
-        run if kind.name == "stopping" else "",
+        run if kind.name in _OF_WHOLE_TRAJECTORY else "",
     }
     return {normalise_parts(name) for name in names if name}
 
 
-def value_of(row: SheetRow, case: CaseGold) -> tuple[Value | None, list[str]]:
+def value_of(row: SheetRow, case: CaseGold, subject: str = "") -> tuple[Value | None, list[str]]:
     """The row's value, which is None for "cannot judge", and its flags, as in ``no: leak``."""
     text, kind = row.value, row.kind
     if _CANNOT_JUDGE.fullmatch(normalise(text)):
@@ -120,21 +135,25 @@ def value_of(row: SheetRow, case: CaseGold) -> tuple[Value | None, list[str]]:
             raise row.error("value", "a ruling must give a value. Remove the row if there is none.")
         return None, []
     text, flags = _without_flags(text, kind)
-    proposal = kind.proposal(case.dossier.record)
-    if normalise(text) in _CONFIRMS and kind.widget == "confirm":
+    proposal = kind.proposed(case.dossier.record, subject)
+    if normalise(text) in _CONFIRMS and (kind.widget == "confirm" or kind.proposals):
         if proposal is None:
             raise row.error("value", "the case proposes nothing to confirm. Write the value out.")
+        if kind.proposals:
+            return proposal, flags
         text = proposal
     elif normalise(text) in _NOT_A_CORRECTION and kind.widget == "confirm":
         raise row.error("value", "write the corrected text itself, or “confirmed”.")
     elif kind.widget in ("sites", "groups") and normalise(text) in ("no", "n", "false"):
         text = "none"
+    elif kind.choices and normalise(text) in ("none", "no"):
+        text = next((each for each in kind.option_keys if each.startswith("no_")), text)
     elif kind.widget == "sites" and normalise(text) in _CONFIRMS:
         raise row.error("value", "write the sites themselves, with “;” between them, or “none”.")
     try:
-        if not text and kind.widget in ("choice", "usable", "grade", "board"):
+        if not text and kind.widget in ("choice", "usable", "grade", "board", "highlights"):
             raise InputError("the cell is empty. Give a value, write “cannot judge”, or remove the row.")
-        return kind.value_type.parse(text, case.reference.keys), flags
+        return kind.fitted(case.reference, subject, kind.value_type.parse(text, case.reference.keys)), flags
     except InputError as error:
         raise row.error("value", error) from None
 

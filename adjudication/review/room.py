@@ -1,37 +1,29 @@
 """All that the reading room shows for one read. What is not built here never reaches a reader."""
 
-from dataclasses import dataclass
-from itertools import chain, repeat
-from string import ascii_uppercase
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from adjudication.review.derivation.kind import Kind
 from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS, CaseGold
+from adjudication.review.derivation.staged_kinds import ANSWER_KEY, STAGE_ANSWER
 from adjudication.review.differences import Part, marked_lines
 from adjudication.review.dossiers import gold_for_room
 from adjudication.review.masking import Mask, name_mask
 from adjudication.review.models import Answer, Phase, Purpose, Question, Read
+from adjudication.review.options import Option, options_of
 from adjudication.review.room_marks import in_secret_order, marking, readers_marks
 from adjudication.review.sittings import Placed, arrange
-from adjudication.review.timelines import timeline
-from adjudication.review.unit_titles import unit_titles
+from adjudication.review.timelines import shown_trajectories
+from adjudication.review.unit_titles import titles_in, unit_titles
+from adjudication.review.walks import stage_walk
+from cases.benchmarks.staged import StagedCase
 from cases.records import CaseRecord
 from scoring.gold import State
+from scoring.highlights import Highlights, supported_by
 from scoring.text import normalise
-from scoring.values import Choice, Grade, Text, UnitOrChoice, Value
-
-# After the digits come the letters that neither the room nor the viewer uses, and then Shift with a letter.
-# E escalates a dispute, with or without Shift.
-OPTION_KEYS = (*"1234567890opqtyz", *(f"⇧{letter}" for letter in ascii_uppercase if letter != "E"))
-
-
-@dataclass(frozen=True)
-class Option:
-    value: str
-    label: str
-    hint: str = ""
-    key: str = ""
-    proposed: bool = False
+from scoring.values import Text, Value
 
 
 @dataclass(frozen=True)
@@ -61,6 +53,12 @@ class Step:
     # None unless it is a dispute before its adjudicator.
     moves_score: bool | None
     same_meaning: Value | None
+    # Running text that goes with the subject.
+    context: str = ""
+    # What this reader chose before they saw the key.
+    blind_answer: str = ""
+    # Whole values that one key gives, as JSON, by key and label.
+    shortcuts: Sequence[tuple[str, str, str]] = ()
 
 
 def room_context(read: Read, only: list[Question] | None = None) -> dict[str, Any]:
@@ -72,6 +70,10 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
     readers, answers = _readers_answers(read, case, placed) if read.is_ruling else ([], {})
     shown = _as_it_stands(case, placed) if read.phase == Phase.CASE else case.reference
     steps = [_step(each, case, mask, answers.get(each.question.pk, []), read.is_ruling) for each in placed]
+    steps = _with_blind_answers(read, case, placed, steps)
+    trajectories = shown_trajectories(shown, attempts, mask)
+    if isinstance(shown, StagedCase):
+        trajectories["walks"] = [stage_walk(shown, shown.stages)]
     return {
         "read": read,
         "case": shown,
@@ -81,9 +83,9 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         },
         "is_proposal": read.phase == Phase.CASE and shown == case.dossier.record,
         "units": shown.evidence,
-        "titles": unit_titles(shown.evidence),
+        "titles": titles_in(shown),
         "steps": steps,
-        "timelines": [timeline(letter, attempt, mask) for letter, attempt in attempts.items()],
+        **trajectories,
         "instructions": case.dossier.protocol.instructions,
         "marking": marking(read) if read.phase == Phase.CASE else None,
         "state": {
@@ -104,7 +106,7 @@ def _as_it_stands(case: CaseGold, placed: list[Placed]) -> CaseRecord:
     Need and order are judged for the diagnosis that stands, but no answer to come is given away.
     """
     record = case.dossier.record
-    for name in set(LOCALIZED_DIAGNOSIS) - {each.question.kind for each in placed}:
+    for name in set(LOCALIZED_DIAGNOSIS).intersection(case.bases) - {each.question.kind for each in placed}:
         label = case.labels[name, ""]
         if label.gold.state.settled and label.gold.value != label.kind.proposal(record):
             record = label.kind.apply(record, "", label.gold.value)
@@ -116,25 +118,59 @@ def _step(placed: Placed, case: CaseGold, mask: Mask, answers: list[ReadersAnswe
     record = case.dossier.record
     titles = unit_titles(record.evidence)
     is_unit = kind.phase == "case" and subject.id in titles
-    text = titles[subject.id] if is_unit else mask(subject.text)
+    text = (
+        titles[subject.id]
+        if is_unit
+        else mask(subject.text)
+        if subject.attempt or kind.free_subject
+        else subject.text
+    )
     parts = text.split("|") if kind.name in ("location_grade", "differential_grade") else [text]
-    proposal = kind.proposal(record)
-    title = f"{kind.title}: {text}" if is_unit else text or kind.title
+    proposal = kind.proposed(record, subject.id)
+    title = f"{kind.title}: {text}" if is_unit or (text and kind.phase == "case") else text or kind.title
+    context = mask(subject.context)
+    if subject.pane:
+        # A stage's question is a paragraph, so its number stands for it.
+        title, parts, context = f"{subject.name} · {kind.title}", [], f"{subject.name}. {text}"
     return Step(
         id=placed.question.pk,
         basis=placed.question.basis,
         kind=kind,
         title=f"{placed.letter} · {kind.title}" if placed.letter else title,
         subject=[part.strip() for part in parts if part.strip()],
-        pane=f"{placed.letter}{subject.turn}" if placed.letter else subject.id if is_unit else "",
+        pane=f"{placed.letter}{subject.turn}" if placed.letter else subject.id if is_unit else subject.pane,
         letter=placed.letter,
-        options=_options(kind, case.reference if kind.phase == "trajectory" else record, proposal),
+        options=options_of(
+            kind, case.reference if kind.phase == "trajectory" else record, subject.id, proposal
+        ),
         proposal=proposal,
         answers=answers,
         why_here=(gold.objection or _WHY_HERE[gold.state]) if is_ruling and placed.label.asked else "",
         moves_score=placed.question.moves_score if is_ruling and gold.state == State.DISPUTED else None,
         same_meaning=_common_wording(kind, answers, proposal),
+        context=context,
+        shortcuts=_highlight_shortcuts(answers, proposal) if isinstance(kind.value_type, Highlights) else (),
     )
+
+
+def _highlight_shortcuts(answers: list[ReadersAnswer], proposal: Value | None) -> list[tuple[str, str, str]]:
+    given = [answer.value for answer in answers if answer.value is not None]
+    offered = [("1", "Just what is proposed", proposal)] if proposal else []
+    if len(given) > 1:
+        offered.append(("2", "What the readers have in common", supported_by(given, len(given), proposal)))
+        offered.append(("3", "All that any reader marked", supported_by(given, 1, proposal)))
+    return [(key, label, json.dumps(value)) for key, label, value in (*offered, ("0", "Nothing", []))]
+
+
+def _with_blind_answers(read: Read, case: CaseGold, placed: list[Placed], steps: list[Step]) -> list[Step]:
+    if STAGE_ANSWER.name not in case.bases:
+        return steps
+    own = read.answers.filter(question__kind=STAGE_ANSWER.name)
+    chosen = dict(own.values_list("question__subject", "value"))
+    return [
+        replace(step, blind_answer=chosen.get(each.subject.id, "")) if step.kind is ANSWER_KEY else step
+        for each, step in zip(placed, steps, strict=True)
+    ]
 
 
 def _common_wording(kind: Kind, answers: list[ReadersAnswer], proposal: str | None) -> str | None:
@@ -153,22 +189,6 @@ _WHY_HERE = {
 }
 
 
-def _options(kind: Kind, case: CaseRecord, proposal: Value | None) -> list[Option]:
-    scale = kind.scale(case)
-    if isinstance(kind.value_type, Grade):
-        return [Option(grade, scale[grade], key=grade) for grade in "3210"]
-    labels = dict(kind.value_type.labels) if isinstance(kind.value_type, Choice) else {}
-    hints = dict(scale)
-    if isinstance(kind.value_type, UnitOrChoice):
-        titles = unit_titles(case.evidence)
-        labels |= {unit.id: titles[unit.id] for unit in case.requestable}
-        hints |= {unit.id: f"{unit.key} · {unit.region}".rstrip(" ·") for unit in case.requestable}
-    return [
-        Option(value, label, hints.get(value, ""), key, value == proposal)
-        for key, (value, label) in zip(chain(OPTION_KEYS, repeat("")), labels.items(), strict=False)
-    ]
-
-
 def _readers_answers(
     read: Read, case: CaseGold, placed: list[Placed]
 ) -> tuple[list[int], dict[int, list[ReadersAnswer]]]:
@@ -181,6 +201,7 @@ def _readers_answers(
     by_question = {}
     for each in placed:
         kind = each.label.kind
+        record = case.reference if kind.choices else case.dossier.record
         given = [
             (f"Reader {n}", latest[each.question.pk, m])
             for n, m in enumerate(readers, 1)
@@ -196,7 +217,7 @@ def _readers_answers(
                 value=answer.value,
                 lines=[]
                 if answer.value is None
-                else marked_lines(kind, answer.value, values, case.dossier.record),
+                else marked_lines(kind, answer.value, values, record, each.subject.id),
                 note=answer.note,
                 flags={flag: kind.flags[flag] for flag in answer.flags},
             )

@@ -55,7 +55,9 @@ def arrange(case: CaseGold, questions: list[Question], seed: str) -> tuple[list[
     derived_order = {key: index for index, key in enumerate(case.labels)}
     pending = sorted(questions, key=lambda question: derived_order[question.kind, question.subject])
     if all(question.phase == Phase.CASE for question in pending):
-        return [_alone(case, question) for question in pending], {}
+        # Stage by stage, where a case has stages.
+        alone = (_alone(case, question) for question in pending)
+        return sorted(alone, key=lambda each: each.subject.turn or 0), {}
 
     pooled = [question for question in pending if question.kind == DIAGNOSIS_GRADE.name]
     pending = [question for question in pending if question not in pooled]

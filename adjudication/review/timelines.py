@@ -1,12 +1,14 @@
 """A trajectory as a page shows it: each turn's evidence, differential and request."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from adjudication.review.derivation.dossier import Attempt
 from adjudication.review.masking import Mask
+from adjudication.review.walks import walk
 from adjudication.trajectories.records import Candidate
-from cases.records import Evidence
+from cases.records import CaseRecord, Evidence
 from scoring.text import is_padding, normalise
 
 
@@ -79,3 +81,10 @@ def timeline(name: str, attempt: Attempt, mask: Mask) -> Timeline:
     place = attempt.record.location
     location = " · ".join(filter(None, (place.laterality, place.region, place.substructure)))
     return Timeline(name, turns, mask(location), attempt.record.forced_stop)
+
+
+def shown_trajectories(case: CaseRecord, attempts: Mapping[str, Attempt[Any]], mask: Mask) -> dict[str, Any]:
+    """What the templates take, for trajectories by their letters. A workup's have bars of their own."""
+    if case.kind == "workup":
+        return {"timelines": [timeline(name, attempt, mask) for name, attempt in attempts.items()]}
+    return {"walks": [walk(name, attempt, case, mask) for name, attempt in attempts.items()]}

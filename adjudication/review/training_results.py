@@ -30,8 +30,7 @@ class Feedback:
 
 
 def matches_gold(label: Label, value: Value | None) -> bool:
-    identity = label.kind.value_type.identity
-    return value is not None and identity(value) == identity(label.gold.value)
+    return value is not None and label.kind.value_type.agree(value, label.gold.value)
 
 
 def feedback_on(read: Read) -> list[Feedback]:
@@ -51,8 +50,10 @@ def feedback_on(read: Read) -> list[Feedback]:
                 title=f"{placed.letter} · {label.kind.title}" if placed.letter else label.kind.title,
                 subject=titles.get(placed.subject.id) or mask(placed.subject.text),
                 matches=matches_gold(label, value),
-                given=[] if value is None else marked_lines(label.kind, value, both, record),
-                gold=marked_lines(label.kind, label.gold.value, both, record),
+                given=[]
+                if value is None
+                else marked_lines(label.kind, value, both, case.reference, placed.subject.id),
+                gold=marked_lines(label.kind, label.gold.value, both, case.reference, placed.subject.id),
                 reason=mask(label.rulings[-1].reason) if label.rulings else "",
             )
         )

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from cases.records import Evidence
+from cases.records import CaseRecord, Evidence
 
 _DETAILS: tuple[Callable[[Evidence], str], ...] = (lambda u: u.region, lambda u: u.view, lambda u: u.key)
 
@@ -21,3 +21,13 @@ def unit_titles(units: Sequence[Evidence]) -> dict[str, str]:
             if detail(unit) and after[titles[unit.id], detail(unit)] < before[titles[unit.id]]:
                 titles[unit.id] += f", {detail(unit)}"
     return titles
+
+
+def titles_in(case: CaseRecord) -> dict[str, str]:
+    """Where the case's text says "see Figure 2", that is what the unit is called."""
+    if not case.cites_keys:
+        return unit_titles(case.evidence)
+    return {
+        unit.id: " · ".join(dict.fromkeys(filter(None, (unit.key, unit.title, unit.view))))
+        for unit in case.evidence
+    }

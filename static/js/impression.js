@@ -1,17 +1,21 @@
-// The first impression: kept as it is typed, and delivered through the outbox like any other answer.
+// The first impression, or a blind answer to one stage: kept as it is typed, and delivered through the outbox like any other answer.
 import { flush, parcels, readOf, send } from "./outbox.js";
 import { notify } from "./pages.js";
 
-const FIELDS = ["diagnosis", "side"];
+const FIELDS = ["diagnosis", "side", "q"];
 
 // The proposal is fetched only once the server has the impression.
 export function mountImpression(form, { drafts, go, signal }) {
   const url = form.getAttribute("action");
   const name = `${form.dataset.store}:impression`;
-  const entered = () => Object.fromEntries(FIELDS.map((field) => [field, form.elements[field].value]));
+  const fields = FIELDS.filter((field) => form.elements[field]);
+  const subject = form.elements.subject?.value ?? "";
+  const entered = () => ({ subject, ...Object.fromEntries(fields.map((field) => [field, form.elements[field].value])) });
+  const isOfThisStage = (answer) => (answer.subject ?? "") === subject;
 
   async function give() {
     if (form.inert) return;
+    if (form.elements.q?.value === "") return notify("Choose an option first, or press x for no answer.");
     form.inert = true;
     const body = { ...entered(), basis: form.elements.basis.value, active_seconds: drafts.activeSeconds };
     try {
@@ -32,10 +36,10 @@ export function mountImpression(form, { drafts, go, signal }) {
     give();
   });
 
-  const given = parcels().find((each) => each.url === url && !each.refusal)?.body;
+  const given = parcels().find((each) => each.url === url && !each.refusal && isOfThisStage(each.body))?.body;
   const typed = withStorage(() => JSON.parse(localStorage.getItem(name)));
-  const earlier = given ?? (typed?.url === url ? typed : null);
-  if (earlier) for (const field of FIELDS) form.elements[field].value = earlier[field];
+  const earlier = given ?? (typed?.url === url && isOfThisStage(typed) ? typed : null);
+  if (earlier) for (const field of fields) form.elements[field].value = earlier[field];
   if (given) give();
 }
 

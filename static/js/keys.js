@@ -16,3 +16,11 @@ export function onKey(handle, signal) {
     event.preventDefault();
   }, { signal });
 }
+
+// The element inside `root` whose `data-key` was pressed.
+export function controlFor(event, root) {
+  // By position too, for layouts such as AZERTY whose digits need Shift.
+  const key = event.code.match(/^Digit(\d)$/) && event.key !== "=" ? event.code.at(-1) : event.key.toLowerCase();
+  const bound = (name) => [...root.querySelectorAll("[data-key]")].find((each) => each.dataset.key === name);
+  return (event.shiftKey && bound(`⇧${key.toUpperCase()}`)) || bound(key);
+}

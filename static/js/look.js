@@ -2,7 +2,7 @@
 import { Drafts } from "./drafts.js";
 import { mountImpression } from "./impression.js";
 import { impressionMarks } from "./impression_marks.js";
-import { isTyping, onKey } from "./keys.js";
+import { controlFor, isTyping, onKey } from "./keys.js";
 import { Viewer } from "./viewer/viewer.js";
 
 // An impression is final, and Enter pressed twice on the read before would give an empty one.
@@ -22,9 +22,12 @@ export function mountLook({ signal, go }) {
 
   if (form) mountImpression(form, { drafts, go, signal });
 
-  onKey(({ key, target, timeStamp }) => {
-    if (key === "Enter" && form && !target.matches("button, a")) {
-      if (form.elements.diagnosis.value || timeStamp - shownAt > BOUNCE_MS) form.requestSubmit();
+  onKey((event) => {
+    const { key, target, timeStamp } = event;
+    const option = form?.elements.q && controlFor(event, form);
+    if (option) option.click();
+    else if (key === "Enter" && form && !target.matches("button, a")) {
+      if ((form.elements.diagnosis ?? form.elements.q).value || timeStamp - shownAt > BOUNCE_MS) form.requestSubmit();
     } else if (!isTyping(target) && marks?.handleKey(key.toLowerCase())) return true;
     else if (key === "Escape") target.blur();
     else if (/^Arrow(Up|Down)$/.test(key) && !target.matches("select")) viewer.step(key === "ArrowDown" ? 1 : -1);

@@ -41,6 +41,7 @@ export function mountRoom({ signal, finish }) {
 
   function show(step) {
     document.activeElement.blur();
+    current.widget.leave?.();
     current = step;
     for (const each of steps) {
       each.root.hidden = each !== step;

@@ -1,4 +1,5 @@
 // One question in the room: its widget, flags, note, and "cannot judge".
+import { controlFor } from "./keys.js";
 import { WIDGETS } from "./widgets.js";
 
 const SAME = "The wordings mean the same.";
@@ -101,12 +102,9 @@ export class Step {
 
   handleKey(event) {
     if (this.widget.handleKey?.(event)) return true;
-    // By position too, for layouts such as AZERTY whose digits need Shift.
-    const key = event.code.match(/^Digit(\d)$/) && event.key !== "=" ? event.code.at(-1) : event.key.toLowerCase();
-    const bound = (name) => [...this.root.querySelectorAll("[data-key]")].find((each) => each.dataset.key === name);
-    const control = (event.shiftKey && bound(`⇧${key.toUpperCase()}`)) || bound(key);
+    const control = controlFor(event, this.root);
     if (control && !control.closest("[hidden]")) control.click();
-    else if (key === "n") this.note.focus();
+    else if (event.key.toLowerCase() === "n") this.note.focus();
     else return false;
     return true;
   }

@@ -4,14 +4,13 @@ import pytest
 from django.urls import reverse
 
 from adjudication.review import curating, queue
-from adjudication.review.derivation.labels import KINDS
 from adjudication.review.dispute_actions import Action, act_on_dispute
 from adjudication.review.models import Concern, Exposure, Purpose, Question
 from adjudication.review.room import room_context
 from adjudication.review.sync import catch_up
 from projects.models import Role
 from scoring.protocol import CASE_KINDS
-from tests.factories import case_entry, complete, result_entry
+from tests.factories import WORKUP_KINDS, case_entry, complete, result_entry
 
 ESSENTIAL = {("evidence_need", "u3"): "essential"}
 # For each kind: the second reader's answer, and whether it scores apart a run that asked for u1, then u2.
@@ -51,11 +50,11 @@ def sitting(team):
     return queue.next_read(team.adjudicator, Role.ADJUDICATOR)
 
 
-@pytest.mark.parametrize("kind", [name for name, kind in KINDS.items() if kind.makes_gold])
+@pytest.mark.parametrize("kind", [name for name, kind in WORKUP_KINDS.items() if kind.makes_gold])
 def test_one_differing_answer_is_a_dispute_however_well_the_rest_agrees(team, kind):
     team.set_protocol(case_kinds=CASE_KINDS, depth="full")
     team.import_run([result_entry(requests=("Figure 1", "Figure 2"))])
-    if KINDS[kind].phase == "trajectory":
+    if WORKUP_KINDS[kind].phase == "trajectory":
         team.read_twice(ESSENTIAL)
     value, moves = DIFFERING[kind]
     questions = team.read(team.first, ESSENTIAL).questions.filter(kind=kind)

@@ -3,13 +3,12 @@ import csv
 import openpyxl
 import pytest
 
-from adjudication.review.derivation.labels import KINDS
 from adjudication.review.importing_reads import import_reads
 from adjudication.review.models import Answer, Ruling
 from cases.revisions import revise
 from scoring.errors import InputError
 from tests.cases.bad_input import everything_stored, refused
-from tests.factories import case_entry, write_reads
+from tests.factories import WORKUP_KINDS, case_entry, write_reads
 
 # Question, subject and value as a sheet has them, and the value of gold.
 EVERY_KIND = [
@@ -50,7 +49,7 @@ def gold(team, question="laterality", subject=None):
 def test_every_kind_of_question_can_be_imported_and_is_marked_as_imported(team):
     team.import_run()
     rows = [row for *cells, _ in EVERY_KIND for row in both(*cells)] + both("first_impression", "", "Tumour")
-    assert team.import_reads(rows)["answers"] == 2 * len(KINDS)
+    assert team.import_reads(rows)["answers"] == 2 * len(WORKUP_KINDS)
 
     settled = [label for label in team.labels().values() if label["state"] == "agreed"]
     assert {label["question"]: label["value"] for label in settled} == {
@@ -278,7 +277,7 @@ def test_agreement_on_grades_equals_stuarts_table(team, command, shared):
     assert (pair["n"], pair["kappa"]["value"]) == (7477, pytest.approx(0.7023, abs=5e-5))
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", WORKUP_KINDS)
 def test_any_cell_is_either_stored_or_refused_with_its_row(team, kind):
     team.import_run()
     usual = next(

@@ -6,9 +6,8 @@ import pytest
 from django.urls import reverse
 
 from adjudication.review import queue
-from adjudication.review.derivation.labels import KINDS
 from projects.models import Role
-from tests.factories import case_entry, complete, result_entry
+from tests.factories import WORKUP_KINDS, case_entry, complete, result_entry
 
 FINAL = {"diagnosis_grade", "location_grade"}
 STANDARD = FINAL | {"differential_grade", "stopping", "request_match"}
@@ -52,7 +51,9 @@ def test_each_answer_of_a_trajectory_read_has_a_key_of_its_own(team, client, dep
 
 
 def test_each_answer_of_a_case_read_has_a_key_of_its_own(team, client):
-    kinds = [name for name, kind in KINDS.items() if kind.phase == "case" and name != "first_impression"]
+    kinds = [
+        name for name, kind in WORKUP_KINDS.items() if kind.phase == "case" and name != "first_impression"
+    ]
     team.set_protocol(case_kinds=tuple(kinds))
     steps = steps_of(client, queue.next_read(team.first, Role.READER))
     assert {kind for kind, _ in steps} == set(kinds)

@@ -158,6 +158,7 @@ DIAGNOSIS_MATCH = Kind(
     free_subject=normalise,
     choices=_reference_diagnoses,
     by_definition=_same_diagnosis,
+    option_keys={NO_MATCH: "0"},
     enters_scores=True,
 )
 
@@ -173,6 +174,7 @@ FINDING_MATCH = Kind(
     free_subject=normalise_parts,
     choices=_reference_findings,
     by_definition=_same_finding,
+    option_keys={"unlisted": "o", "irrelevant": "z", "wrong": "0"},
     enters_scores=True,
 )
 

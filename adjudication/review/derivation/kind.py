@@ -15,7 +15,7 @@ from scoring.errors import InputError
 from scoring.gold import Gold
 from scoring.protocol import Depth
 from scoring.text import normalise
-from scoring.values import Value, ValueType
+from scoring.values import Keys, Value, ValueType
 
 Phase = Literal["case", "trajectory"]
 AnyCase = TypeVar("AnyCase", bound=CaseRecord, default=CaseRecord)
@@ -118,12 +118,18 @@ class Kind:
     fit: Callable[[Any, Value], Value] = lambda case, value: value
     # Whether every difference of opinion on it could change a score.
     enters_scores: bool = False
+    # Keys that stay with a fixed answer, however many choices come before it.
+    option_keys: Mapping[str, str] = field(default_factory=dict)
 
     def basis(self, facts: Facts) -> str:
         return digest(BASIS_VERSION, self.name, self.rests_on(facts))
 
     def proposed(self, case: CaseRecord, subject: str) -> Value | None:
         return self.proposals(case, subject) if self.proposals else self.proposal(case)
+
+    def described(self, case: CaseRecord, subject: str, value: Value, keys: Keys) -> str:
+        offered = self.choices(case, subject).get(value) if self.choices else None
+        return offered or self.value_type.describe(value, keys)
 
     def fitted(self, case: CaseRecord, subject: str, value: Value) -> Value:
         """A clean value as it is stored. It raises InputError if this subject cannot have it."""

@@ -23,7 +23,7 @@ def stage_subjects(case: QuestionCase) -> list[Subject]:
     """A stage is answered knowing those before it, so a change to one reopens all that follow."""
     posed = case.posed()
     return [
-        Subject(f"{stage.id}-{digest(posed[:count])[:8]}", name, stage.question, pane=stage.id, context=name)
+        Subject(f"{stage.id}-{digest(posed[:count])[:8]}", name, stage.question, turn=count, pane=stage.id)
         for count, (name, stage) in enumerate(case.numbered.items(), 1)
     ]
 
@@ -42,7 +42,8 @@ def _stages_among_others(facts: Facts[QuestionCase]) -> list[Subject]:
 
 
 def _options(case: QuestionCase, subject: str) -> dict[str, str]:
-    return stage.options if (stage := stage_of(case, subject)) else {}
+    stage = stage_of(case, subject)
+    return {letter: f"{letter}) {text}" for letter, text in stage.options.items()} if stage else {}
 
 
 def _key(case: QuestionCase, subject: str) -> str | None:
@@ -66,6 +67,7 @@ STAGE_ANSWER = Kind(
     subjects=_stages_with_options,
     choices=lambda case, subject: _options(case, subject) | _NO_ANSWER,
     makes_gold=False,
+    option_keys={NO_ANSWER: "x"},
 )
 
 ANSWER_KEY = Kind(
@@ -80,6 +82,7 @@ ANSWER_KEY = Kind(
     choices=lambda case, subject: _options(case, subject) | _NO_OPTION,
     proposals=_key,
     apply=_with_key,
+    option_keys={NO_OPTION: "o"},
     enters_scores=True,
 )
 

@@ -46,7 +46,7 @@ def gate_on(call: ToolCall, case: CaseRecord, rules: Sequence[MeasurementRule]) 
     stems = [stage.question for stage in case.stages] if isinstance(case, ToolCase) else []
     told = " ; ".join([case.history, *stems])
     images = [
-        " ; ".join([unit.acquisition, unit.view or f"{unit.caption} ; {told}", call.arguments])
+        " ; ".join([unit.modality, unit.acquisition, unit.view or f"{unit.caption} ; {told}", call.arguments])
         for unit in units
     ]
     return admit(

@@ -34,8 +34,8 @@ class Rated:
         return KINDS[self.kind].value_type.agreement_items(by_reader) if len(by_reader) > 1 else []
 
     def overrules(self, reader: int) -> bool:
-        identity = KINDS[self.kind].value_type.identity
-        return self.ruling is not None and identity(self.values[reader]) != identity(self.ruling)
+        agree = KINDS[self.kind].value_type.agree
+        return self.ruling is not None and not agree(self.values[reader], self.ruling)
 
 
 def pairings(item: dict[str, Hashable]) -> Iterator[tuple[int, int, Hashable, Hashable]]:

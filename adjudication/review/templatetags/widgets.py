@@ -10,10 +10,10 @@ register = template.Library()
 
 @register.simple_tag(takes_context=True)
 def widget(context: template.Context, step: Step) -> SafeString:
-    """Rendered once for each kind on the page, since its steps differ only in their inputs' name."""
+    """Rendered once for each kind on the page, unless its steps differ in more than their inputs' name."""
     of_whole_page = cast(dict[str, dict[str, tuple[int, str]]], context.render_context.dicts[0])
     rendered = of_whole_page.setdefault(__name__, {})
-    if step.kind.name not in rendered:
+    if step.kind.name not in rendered or step.kind.choices or step.kind.proposals:
         assert context.template
         partial = context.template.engine.get_template(f"review/widgets/{step.kind.widget}.html")
         rendered[step.kind.name] = step.id, partial.render(context)

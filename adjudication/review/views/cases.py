@@ -16,8 +16,8 @@ from adjudication.review.dossiers import case_gold
 from adjudication.review.masking import name_mask
 from adjudication.review.models import Answer, Purpose, Question, Ruling
 from adjudication.review.sync import catch_up
-from adjudication.review.timelines import timeline
-from adjudication.review.unit_titles import unit_titles
+from adjudication.review.timelines import shown_trajectories
+from adjudication.review.unit_titles import titles_in
 from adjudication.review.visibility import ANSWERS, Of, reveal
 from adjudication.trajectories.runs import published_runs
 from cases.models import Case
@@ -69,7 +69,8 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
             "subject": label.subject.name
             if label.kind.phase == "case"
             else mask(label.subject.text or label.subject.id),
-            "value": label.gold.state.settled and label.kind.value_type.describe(label.gold.value, keys),
+            "value": label.gold.state.settled
+            and label.kind.described(gold.reference, label.subject.id, label.gold.value, keys),
             "history": history(question),
         }
         for label in gold.labels.values()
@@ -89,7 +90,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     context = {
         "case": case,
         "reference": gold.reference,
-        "titles": unit_titles(gold.reference.evidence),
+        "titles": titles_in(gold.reference),
         "proposal": gold.dossier.record,
         "standing": standing(gold),
         "usable": gold.labels["usable", ""].gold,
@@ -137,8 +138,8 @@ def trajectory(request: HttpRequest, me: Member, case_id: int, number: int) -> H
         "run": run,
         "reference": gold.reference,
         "units": gold.reference.evidence,
-        "titles": unit_titles(gold.reference.evidence),
-        "timelines": [timeline("T", attempt, str)],
+        "titles": titles_in(gold.reference),
+        **shown_trajectories(gold.reference, {"T": attempt}, str),
         "need_anchors": {
             key[1]: each.anchor for key, each in gold.labels.items() if key[0] == "evidence_need"
         },

@@ -12,20 +12,17 @@ from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
 from adjudication.review import late_reads, queue, submitting
+from adjudication.review.blind_pages import blind_page
 from adjudication.review.concerns import raise_drafted
-from adjudication.review.derivation.case_kinds import SIDES
 from adjudication.review.impressions import Impression
 from adjudication.review.instructions import unread_instructions
 from adjudication.review.models import Purpose, Read
 from adjudication.review.room import room_context
-from adjudication.review.room_marks import marking
 from adjudication.review.submitting import ReadClosedError, Submission
 from adjudication.review.sync import catch_up_on
-from adjudication.review.unit_titles import unit_titles
 from adjudication.review.visibility import Of, reveal
 from projects.access import for_roles
 from projects.models import Member, Role
-from projects.protocols import current_protocol
 from scoring.errors import InputError
 from scoring.wording import count_of
 
@@ -97,20 +94,7 @@ def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
     if unread := unread_instructions(me):
         return render(request, "review/instructions.html", {"read": read, "unread": unread})
     if question := submitting.impression_due(read):
-        case = read.case.revision.record
-        # Not the record itself, so that no later change to the template can show the proposal.
-        context = {
-            "read": read,
-            "case": {"history": case.history},
-            "units": [unit for unit in case.requestable if unit.is_imaging] or case.evidence,
-            "titles": unit_titles(case.evidence),
-            "sides": SIDES,
-            "blind": True,
-            "basis": question.basis,
-            "marking": marking(read),
-            "instructions": current_protocol(me.project).settings.instructions,
-        }
-        return render(request, "review/impression.html", context)
+        return render(request, *blind_page(read, question))
     reveal(me, [Of.REFERENCE], read.case)
     return render(request, "review/room.html", room_context(read) | {"submission_key": uuid4().hex})
 
@@ -122,7 +106,9 @@ def first_impression(request: HttpRequest, me: Member, read_id: UUID) -> HttpRes
     is_json = request.content_type == "application/json"
     try:
         given = Impression.read_from(request.body if is_json else request.POST.dict())
-        submitting.give_impression(read, given.text, basis=given.basis, active_seconds=given.active_seconds)
+        submitting.give_impression(
+            read, given.text, basis=given.basis, active_seconds=given.active_seconds, subject=given.subject
+        )
     except InputError as error:
         if is_json:
             return JsonResponse({"error": str(error)}, status=400)
