@@ -25,14 +25,14 @@ class BenchmarkFormat:
 
 FORMATS: dict[str, BenchmarkFormat] = {
     "staged": BenchmarkFormat(
-        "LiveClin", "cases.jsonl", liveclin_export.write_case, liveclin.read_case, liveclin.ID_FIELDS
+        "LiveClin", "liveclin.jsonl", liveclin_export.write_case, liveclin.read_case, liveclin.ID_FIELDS
     ),
     "explained": BenchmarkFormat(
-        "Open-XDDx", "cases.jsonl", open_xddx.write_case, open_xddx.read_case, open_xddx.ID_FIELDS
+        "Open-XDDx", "open-xddx.jsonl", open_xddx.write_case, open_xddx.read_case, open_xddx.ID_FIELDS
     ),
     "tools": BenchmarkFormat(
         "ChestAgentBench",
-        "cases.jsonl",
+        "chestagentbench.jsonl",
         tool_questions.write_case,
         tool_questions.read_case,
         tool_questions.ID_FIELDS,
