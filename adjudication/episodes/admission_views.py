@@ -8,10 +8,11 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from adjudication.episodes.agents import admit_agent, agents_of, example_line, replace_token
+from adjudication.episodes.agents import AGENT_TOKENS, admit_agent, agents_of, example_line, replace_token
 from adjudication.episodes.models import Play
 from adjudication.episodes.plays import LONGEST_NAME
 from adjudication.episodes.runner.forms import release_field
+from adjudication.episodes.workup_pages import for_workups
 from adjudication.trajectories.records import SETTINGS
 from projects.access import for_roles
 from projects.models import Member, Project, Role
@@ -35,6 +36,7 @@ class AgentForm(forms.Form):
 
 
 @for_roles(Role.LEAD)
+@for_workups(AGENT_TOKENS, "runs")
 def admit(request: HttpRequest, me: Member) -> HttpResponse:
     form = AgentForm(me.project, request.POST if request.method == "POST" else None)
     if form.is_valid():

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from adjudication.episodes.models import Play
 from adjudication.episodes.plays import chosen_cases, plays_of, start_play
+from cases.revisions import require_benchmark
 from projects import audit
 from projects.membership import add_member
 from projects.models import Member, Project, Role, User
@@ -16,6 +17,7 @@ from projects.transactions import writing
 from scoring.errors import InputError
 
 TOKEN_DAYS = 365
+AGENT_TOKENS = "An agent token"
 
 
 def admit_agent(
@@ -30,6 +32,7 @@ def admit_agent(
     release: str = "",
 ) -> tuple[Play, str]:
     """Return the new run and its token, which is not stored."""
+    require_benchmark(project, AGENT_TOKENS, "workup")
     with writing(project):
         play = start_play(
             project,

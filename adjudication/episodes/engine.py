@@ -10,6 +10,7 @@ from adjudication.episodes.protocol import PlayedTurn, Position, schedule_for
 from adjudication.episodes.repairing import Reply
 from adjudication.episodes.resolving import resolve
 from adjudication.review.dossiers import case_gold
+from adjudication.trajectories.benchmarks.loading import AnyTrajectory
 from adjudication.trajectories.models import Run, Trajectory
 from adjudication.trajectories.records import ExamRequest
 from cases.revisions import mark_changed
@@ -75,6 +76,24 @@ def step(episode: Episode, turn: int, reply: Reply, details: Mapping[str, Any] |
         return position
 
 
+def note_turn(episode: Episode, turn: int, details: Mapping[str, Any]) -> None:
+    """A scripted episode has finished this turn. Noting it again changes nothing."""
+    with writing(episode.play.run.project):
+        _check_live(episode.play)
+        episode.refresh_from_db(fields=["turns"])
+        if turn > len(episode.turns):
+            episode.turns = [*episode.turns, dict(details)]
+            episode.save(update_fields=["turns"])
+
+
+def end_script(episode: Episode, record: AnyTrajectory) -> None:
+    with writing(episode.play.run.project):
+        episode.refresh_from_db(fields=["state", "turns"])
+        if episode.state == State.PLAYING:
+            _store(episode, record, {"turns": episode.turns})
+            episode.save(update_fields=["state"])
+
+
 def fail(episode: Episode, error: str) -> None:
     """The case is counted as failed, and never scored. Its finished turns are kept for a retry."""
     with writing(episode.play.run.project):
@@ -128,7 +147,6 @@ def _played(episode: Episode, position: Position, reply: Reply, details: Mapping
 
 
 def _finish(episode: Episode, position: Position) -> None:
-    record, run = position.as_trajectory(), episode.play.run
     # Under the names of DDx-TRACE's files, as for an imported trajectory.
     extra = {
         "turns": [
@@ -136,6 +154,11 @@ def _finish(episode: Episode, position: Position) -> None:
         ],
         "requests": [turn.decision for turn in position.turns if turn.request],
     }
+    _store(episode, position.as_trajectory(), extra)
+
+
+def _store(episode: Episode, record: AnyTrajectory, extra: Mapping[str, Any]) -> None:
+    run = episode.play.run
     Trajectory.objects.create(
         run=run,
         case=episode.case,

@@ -86,11 +86,16 @@ class Episode(models.Model):
         return f"Episode {self.pk}"
 
     @property
-    def position(self) -> Position:
+    def pinned(self) -> CaseRecord:
         if self.revision is None:
             raise Revision.DoesNotExist
+        return self.revision.record
+
+    @property
+    def position(self) -> Position:
+        """Only a workup has one."""
         turns = tuple(map(PlayedTurn.model_validate, self.turns))
-        return Position(self.revision.record, self.play.run.settings, self.schedule, turns)
+        return Position(self.pinned, self.play.run.settings, self.schedule, turns)
 
 
 class Runner(models.Model):

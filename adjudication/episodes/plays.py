@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from django.db.models import Count, Max, QuerySet
 
 from adjudication.episodes.models import Episode, Play, ReleasedCase
+from adjudication.episodes.scripts.strategies import SCRIPTS
 from adjudication.trajectories.records import SETTINGS, RunSettings
 from adjudication.trajectories.runs import published_runs
 from cases.models import Case
@@ -25,7 +26,7 @@ def plays_of(project: Project) -> QuerySet[Play]:
 
 
 def default_name(model: str, setting: str, release: str = "") -> str:
-    name = model if setting == "official" else f"{model} / {setting}"
+    name = model if setting in ("official", "staged") else f"{model} / {setting}"
     return f"{name} (release {release})" if release else name
 
 
@@ -65,7 +66,7 @@ def start_play(
 ) -> Play:
     """``config`` is kept with the run and exported, so it holds prompts and options, and never a key."""
     model, name = model.strip(), name.strip() or default_name(model.strip(), setting, release)
-    if setting not in SETTINGS:
+    if setting not in (*SETTINGS, *(SCRIPTS if player == Play.Player.MODEL else ())):
         raise InputError(f"“{setting}” is not a setting. Choose one of: {', '.join(SETTINGS)}.")
     if not model or max(len(name), len(model)) > LONGEST_NAME or not f"{name}{model}".isprintable():
         raise InputError(f"Give the model and the run a name of 1 to {LONGEST_NAME} characters, on one line.")
@@ -77,6 +78,7 @@ def start_play(
     settings = RunSettings(
         model=model, setting=setting, budget=budget, horizon=budget + 2, player=player.value, release=release
     )
+    matcher = {"matcher_version": MATCHER_VERSION} if setting in SETTINGS else {}
     with writing(project):
         if published_runs(project).filter(name=name).exists():
             raise InputError("The project has a run of that name already. Give this one another name.")
@@ -85,7 +87,7 @@ def start_play(
             name=name,
             state="published",
             values=settings.model_dump(mode="json"),
-            extra={"run_config": {**(config or {}), "seed": seed, "matcher_version": MATCHER_VERSION}},
+            extra={"run_config": {**(config or {}), "seed": seed, **matcher}},
             imported_by=by,
         )
         play = Play.objects.create(run=run, player=player, member=member, seed=seed)

@@ -15,7 +15,6 @@ LONGEST_DIAGNOSIS = 500
 LONGEST_REQUEST = 4000
 # Each try may scan the whole reply.
 _TRIES_AT_JSON = 200
-_THINKING = re.compile(r"\A.*</think>", re.DOTALL)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -35,9 +34,17 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("", text)
 
 
+def without_thinking(reply: str) -> str:
+    return reply.rpartition("</think>")[2].strip()
+
+
 def reply_in(text: str) -> Reply:
-    """From a model's own words, which may have the JSON in a code fence or in prose."""
-    answer = _THINKING.sub("", text).strip()
+    return repaired(*object_in(text, "current_differential"))
+
+
+def object_in(text: str, key: str) -> tuple[dict[str, Any], list[str]]:
+    """The JSON object that has this key, which may be in a code fence or in prose, and the repairs."""
+    answer = without_thinking(text)
     found: list[tuple[dict[str, Any], bool]] = []
     end = 0
     for _ in range(_TRIES_AT_JSON):
@@ -48,21 +55,21 @@ def reply_in(text: str) -> Reply:
         except (ValueError, RecursionError):
             end = start + 1
             continue
-        if "current_differential" in data:
+        if key in data:
             found.append((data, answer[start:end] == text.strip()))
         else:
             end = start + 1
     if not found:
-        raise UnreadableReplyError("The reply holds no JSON object with a “current_differential”.")
+        raise UnreadableReplyError(f"The reply holds no JSON object with a “{key}”.")
     # A model that corrects itself means its last word.
     data, is_bare = found[-1]
-    return repaired(data, [] if is_bare else ["The JSON was taken out of other text."])
+    return data, [] if is_bare else ["The JSON was taken out of other text."]
 
 
 def repaired(data: dict[str, Any], earlier: list[str] | None = None) -> Reply:
     repairs = list(earlier or ())
     differential = _differential(data.get("current_differential"), repairs)
-    request = _text(data.get("requested_examination"), LONGEST_REQUEST, repairs)
+    request = text_in(data.get("requested_examination"), LONGEST_REQUEST, repairs)
     action = _action(data.get("action"), request, repairs)
     return Reply(
         action=action,
@@ -82,7 +89,7 @@ def _action(given: object, request: str, repairs: list[str]) -> Literal["request
     return action
 
 
-def _text(given: object, longest: int, repairs: list[str]) -> str:
+def text_in(given: object, longest: int, repairs: list[str]) -> str:
     if isinstance(given, dict | list):
         repairs.append("A structured value was joined into text.")
         parts = given.values() if isinstance(given, dict) else given
@@ -99,7 +106,7 @@ def _location(given: object, repairs: list[str]) -> Location:
         given = {"region": given}
     parts = given if isinstance(given, dict) else {}
     return Location(
-        **{name: _text(parts.get(name), LONGEST_DIAGNOSIS, repairs) for name in Location.model_fields}
+        **{name: text_in(parts.get(name), LONGEST_DIAGNOSIS, repairs) for name in Location.model_fields}
     )
 
 
@@ -150,7 +157,7 @@ def _stated(given: object, repairs: list[str]) -> list[tuple[str, float]]:
     whole = 100 if any((_probability(each, 1) or 0) > 1 for each in stated) else 1
     pairs = [
         (
-            _text(each.get("diagnosis"), LONGEST_DIAGNOSIS, repairs),
+            text_in(each.get("diagnosis"), LONGEST_DIAGNOSIS, repairs),
             _probability(each.get("probability"), whole),
         )
         for each in entries

@@ -12,6 +12,7 @@ from adjudication.trajectories.formats.ddx_trace_export import Result, write_run
 from adjudication.trajectories.models import Run
 from adjudication.trajectories.runs import published_runs
 from cases.formats.fields import merged
+from cases.revisions import require_benchmark
 from projects import audit
 from projects.models import Member, Project
 from projects.transactions import snapshot
@@ -34,6 +35,7 @@ def find_run(project: Project, name_or_number: str) -> Run:
 
 def export_run(run: Run, *, by: Member | None = None) -> tuple[bytes, int]:
     """The file, and how many trajectories it holds."""
+    require_benchmark(run.project, "Exporting a run as DDx-TRACE's file", "workup")
     with snapshot():
         run.refresh_from_db(fields=["extra", "failures"])
         # A trajectory's prompts and judge's remarks would give a held-out case away.

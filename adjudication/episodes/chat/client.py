@@ -1,4 +1,4 @@
-"""Asks a model for JSON, waits out an endpoint's passing faults, and learns which options it takes."""
+"""Asks a model, waits out an endpoint's passing faults, and learns which options it takes."""
 
 import json
 import random
@@ -83,10 +83,12 @@ class ChatClient:
     def __exit__(self, *_: object) -> None:
         self._transport.close()
 
-    def complete(self, messages: Sequence[Message], schema: dict[str, Any], schema_name: str) -> Completion:
+    def complete(
+        self, messages: Sequence[Message], schema: dict[str, Any] | None, schema_name: str
+    ) -> Completion:
         """The schema is sent as strict: every property required, and no others allowed. Check the reply
-        all the same, since an endpoint may ignore the schema."""
-        form = self._formats.get(schema_name, "json_schema")
+        all the same, since an endpoint may ignore the schema. Without one, the reply is prose."""
+        form: Format = "text" if schema is None else self._formats.get(schema_name, "json_schema")
         retries = 0
         while True:
             self._wait(self._quiet_until - time.monotonic())
@@ -110,11 +112,13 @@ class ChatClient:
                 raise self._error(result, f"It was tried {retries + 1} times." if retries else "")
 
     def _request(
-        self, messages: Sequence[Message], schema: dict[str, Any], name: str, form: Format
+        self, messages: Sequence[Message], schema: dict[str, Any] | None, name: str, form: Format
     ) -> dict[str, Any]:
         request: dict[str, Any] = {"model": self.model, "messages": list(messages), **self._sampling}
         if self._max_tokens is not None:
             request[self._limit_name] = self._max_tokens
+        if schema is None:
+            return request
         if form == "json_schema":
             described = {"name": name, "schema": schema, "strict": True}
             return request | {"response_format": {"type": form, "json_schema": described}}

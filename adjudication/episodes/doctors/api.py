@@ -4,8 +4,9 @@ from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from adjudication.episodes.doctors.baselines import doctors_of, enrol, unseen_cases
+from adjudication.episodes.doctors.baselines import BASELINES, doctors_of, enrol, unseen_cases
 from adjudication.trajectories.records import SETTINGS
+from cases.revisions import require_benchmark
 from projects.api_base import ProjectAPIView
 
 
@@ -30,6 +31,7 @@ class Baselines(ProjectAPIView):
     @extend_schema(responses=DoctorSerializer(many=True))
     def get(self, request: Request, slug: str) -> Response:
         """Who can be enrolled."""
+        require_benchmark(self.me.project, BASELINES, "workup")
         rows = [
             {"member": each.number, "name": each.name, "unseen_cases": unseen_cases(each).count()}
             for each in doctors_of(self.me.project)

@@ -12,13 +12,14 @@ from adjudication.review.models import Exposure, Reservation
 from adjudication.review.reservations import known_to, played_by, reserved_cases
 from adjudication.trajectories.runs import published_runs
 from cases.models import Case
-from cases.revisions import active_cases
+from cases.revisions import active_cases, require_benchmark
 from projects import audit
 from projects.models import Member, Project, Role
 from projects.transactions import writing
 from scoring.errors import InputError
 from scoring.wording import count_of
 
+BASELINES = "A doctor's baseline"
 DOCTORS = (Role.READER, Role.ADJUDICATOR)
 State = Episode.State
 UNFINISHED = (State.WAITING, State.PLAYING)
@@ -41,6 +42,7 @@ def unseen_cases(doctor: Member) -> QuerySet[Case]:
 def enrol(doctor: Member, *, by: Member, setting: str = "official", cases: int | None = None) -> Play:
     """The cases are drawn at random, so that any number of them is a fair sample."""
     project = doctor.project
+    require_benchmark(project, BASELINES, "workup")
     if doctor not in doctors_of(project):
         raise InputError(f"{doctor} cannot give a baseline. Choose a reader or adjudicator who can sign in.")
     with writing(project):

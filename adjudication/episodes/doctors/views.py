@@ -15,6 +15,7 @@ from adjudication.episodes.doctors.room import room_context
 from adjudication.episodes.engine import CancelledError
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import counts, set_cancelled
+from adjudication.episodes.workup_pages import for_workups
 from adjudication.review.derivation.case_kinds import SIDES
 from cases.terms.suggestions import FIELDS, suggest
 from projects.access import for_roles
@@ -28,6 +29,7 @@ _SEEN_ELSEWHERE = "You have seen that case elsewhere, so it is left out of your 
 
 
 @for_roles(*MANAGERS)
+@for_workups(baselines.BASELINES, "runs")
 def enrol(request: HttpRequest, me: Member) -> HttpResponse:
     form = EnrolmentForm(me.project, request.POST if request.method == "POST" else None)
     if form.is_valid():

@@ -9,7 +9,7 @@ from adjudication.review.dossiers import load_dossiers
 from adjudication.review.visibility import Of, reveal
 from cases.formats.fields import Fields
 from cases.models import Case
-from cases.revisions import published_cases
+from cases.revisions import published_cases, require_benchmark
 from projects.models import Member, Project
 from projects.transactions import snapshot
 from scoring.errors import InputError
@@ -25,6 +25,7 @@ def match_requests(
     project: Project, entries: Iterable[tuple[str, object]], by: Member | None = None
 ) -> dict[str, Any]:
     """Each entry comes with the place that an error should name."""
+    require_benchmark(project, "Matching requests", "workup")
     known = {case.key: case for case in published_cases(project).select_related("current")}
     asked = [_read(place, entry, known) for place, entry in entries]
     cases = {case.pk: case for case, _, _ in asked}

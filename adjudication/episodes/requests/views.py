@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from adjudication.episodes.requests.unmatched import unmatched_requests
+from adjudication.episodes.workup_pages import for_workups
 from adjudication.review.views.cases import find_case
 from adjudication.review.visibility import Of, reveal
 from cases.aliases import add_alias
@@ -23,6 +24,7 @@ PAGE_SIZE = 30
 
 @for_roles(*MANAGERS)
 @require_safe
+@for_workups("The list of unmatched requests", "checks")
 def unmatched(request: HttpRequest, me: Member) -> HttpResponse:
     groups, hidden = unmatched_requests(me)
     chosen = next((group for group in groups if group.reading == request.GET.get("reading")), None)
@@ -39,6 +41,7 @@ def unmatched(request: HttpRequest, me: Member) -> HttpResponse:
 
 @for_roles(*MANAGERS)
 @require_POST
+@for_workups("Another wording of a request", "checks")
 def new_alias(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     case, given = find_case(me, case_id), request.POST
     reveal(me, [Of.REFERENCE], case)

@@ -12,6 +12,7 @@ from adjudication.episodes.runner.jobs import ACTIONS, act_on, start_run
 from adjudication.episodes.runner.reports import run_report
 from adjudication.episodes.runner.starting import RunOptions
 from adjudication.episodes.runner.views import may_see_names
+from adjudication.episodes.runner.ways import STRATEGIES
 from adjudication.trajectories.models import Run
 from adjudication.trajectories.records import SETTINGS
 from adjudication.trajectories.runs import published_runs
@@ -23,7 +24,10 @@ _NAMES = OpenApiParameter("names", bool, description="A reader asks for the mode
 class ModelRunSerializer(serializers.Serializer[None]):
     model = serializers.CharField()
     endpoint = serializers.CharField(required=False, help_text="Its name. Needed if there are several.")
-    setting = serializers.ChoiceField(SETTINGS, default="official")
+    setting = serializers.ChoiceField(SETTINGS, default="official", help_text="For workups.")
+    strategy = serializers.ChoiceField(
+        STRATEGIES, required=False, help_text="For explained differentials. By default, plain."
+    )
     name = serializers.CharField(required=False)
     cases = serializers.ListField(child=serializers.CharField(), required=False)
     release = serializers.CharField(required=False, help_text="Play its cases as it has them.")

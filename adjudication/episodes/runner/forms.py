@@ -8,6 +8,8 @@ from django import forms
 
 from adjudication.episodes.plays import LONGEST_NAME, playable_releases
 from adjudication.episodes.runner.starting import DEFAULT_CONCURRENCY, RANGES, RunOptions
+from adjudication.episodes.runner.ways import WAYS
+from cases.revisions import benchmark_of
 from projects.models import Project
 
 SETTING_TITLES = {
@@ -17,6 +19,12 @@ SETTING_TITLES = {
     "all-images-at-once": "all-images-at-once: everything in one turn",
     "gold-order-reveal": "gold-order-reveal: one unit a turn, in gold order",
     "random-order-reveal": "random-order-reveal: one unit a turn, shuffled",
+}
+
+
+STRATEGY_TITLES = {
+    "plain": "plain: one request a case",
+    "dual-inference": "dual-inference: up to five passes of three requests",
 }
 
 
@@ -35,14 +43,13 @@ class RunForm(forms.Form):
     endpoint = forms.ChoiceField()
     model = forms.CharField(max_length=LONGEST_NAME, help_text="As the endpoint names it.")
     setting = forms.ChoiceField(choices=SETTING_TITLES)
+    strategy = forms.ChoiceField(choices=STRATEGY_TITLES)
     limit = forms.IntegerField(
         label="First cases only",
         help_text="Try a few. Start it again without this to add the rest.",
         **_within("limit"),
     )
-    name = forms.CharField(
-        max_length=LONGEST_NAME, required=False, help_text="By default, the model and setting."
-    )
+    name = forms.CharField(max_length=LONGEST_NAME, required=False, help_text="By default, after the model.")
     cases = forms.CharField(
         label="Case ids", required=False, help_text="With commas between. By default, all."
     )
@@ -51,12 +58,15 @@ class RunForm(forms.Form):
     )
     temperature = forms.FloatField(help_text="By default, the endpoint's own.", **_within("temperature"))
     max_tokens = forms.IntegerField(label="Most tokens in a reply", **_within("max_tokens"))
-    seed = forms.IntegerField(help_text="For the endpoint, and for a random order.", **_within("seed"))
+    seed = forms.IntegerField(help_text="For the endpoint, and for any random order.", **_within("seed"))
 
-    MAIN = ("endpoint", "model", "setting", "limit")
+    MAIN = ("endpoint", "model", "setting", "strategy", "limit")
 
     def __init__(self, data: Any, endpoints: Iterable[str], project: Project) -> None:
         super().__init__(data, auto_id="run-%s")
+        way = WAYS.get(benchmark_of(project))
+        for option in {"setting", "strategy"} - {way and way.option}:
+            del self.fields[option]
         self.fields |= release_field(project)
         self.fields["endpoint"] = forms.ChoiceField(
             choices=[(name, name) for name in endpoints],

@@ -15,8 +15,9 @@ from adjudication.episodes.chat.client import ChatClient, ChatError, ChatInterru
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.episodes.models import Episode, Play, Runner
 from adjudication.episodes.plays import counts
-from adjudication.episodes.runner.prompting import Prompts
-from adjudication.episodes.runner.turns import CaseFailedError, fail_episode, play_episode
+from adjudication.episodes.runner.calls import fail_episode
+from adjudication.episodes.runner.ways import WAYS
+from adjudication.episodes.scripts.script import CaseFailedError
 from projects.progress import CancelledError, Progress, to_the_end
 from projects.transactions import writing
 from scoring.errors import InputError
@@ -102,7 +103,7 @@ class _Lanes:
     def __init__(self, play: Play, lease: _Lease) -> None:
         runner, config = Runner.objects.get(pk=play.pk), play.run.extra["run_config"]
         self._play, self._lease, self._count = play, lease, runner.concurrency
-        self._prompts = Prompts(config["prompts"])
+        self._way, self._prompts = WAYS[play.run.settings.benchmark], config["prompts"]
         self._client = ChatClient(
             endpoint_named(runner.endpoint), play.run.settings.model, **config["sampling"]
         )
@@ -157,7 +158,7 @@ class _Lanes:
 
     def _play_one(self, episode: Episode) -> None:
         try:
-            play_episode(episode, self._client, self._prompts)
+            self._way.play(episode, self._client, self._prompts)
         except CaseFailedError as error:
             fail_episode(episode, str(error))
         except ChatError as error:

@@ -11,6 +11,7 @@ from typing import Any
 
 from adjudication.episodes.chat.client import Message
 from adjudication.episodes.protocol import Observation
+from adjudication.episodes.repairing import without_thinking
 from adjudication.trajectories.records import PASSIVE_SETTINGS
 
 VERSION = "1"
@@ -54,15 +55,11 @@ class Prompts:
         for observation, reply in zip(seen, [*said, None], strict=True):
             messages.append({"role": "user", "content": self._content(observation, images)})
             if reply is not None:
-                messages.append({"role": "assistant", "content": _without_thinking(reply)})
+                messages.append({"role": "assistant", "content": without_thinking(reply)})
         return messages
 
     def correction(self, reply: str, problem: str) -> list[Message]:
-        return [
-            # Some endpoints refuse an empty message.
-            {"role": "assistant", "content": _without_thinking(reply)[:_LONGEST_ECHO] or "…"},
-            {"role": "user", "content": self._say("unusable", problem=problem)},
-        ]
+        return correction(reply, self._say("unusable", problem=problem))
 
     def text_of(self, seen: Observation) -> str:
         return "\n\n".join(part if isinstance(part, str) else f"[image {part}]" for part in self._parts(seen))
@@ -72,7 +69,7 @@ class Prompts:
             # A model without vision may take nothing but a string.
             return self.text_of(seen)
         return [
-            {"type": "text", "text": part} if isinstance(part, str) else _image_part(*images(part))
+            {"type": "text", "text": part} if isinstance(part, str) else image_part(*images(part))
             for part in self._parts(seen)
         ]
 
@@ -96,13 +93,17 @@ class Prompts:
         return Template(self.recorded["turn"][name]).safe_substitute(values)
 
 
-def _image_part(media_type: str, data: bytes) -> dict[str, Any]:
+def correction(reply: str, complaint: str) -> list[Message]:
+    return [
+        # Some endpoints refuse an empty message.
+        {"role": "assistant", "content": without_thinking(reply)[:_LONGEST_ECHO] or "…"},
+        {"role": "user", "content": complaint},
+    ]
+
+
+def image_part(media_type: str, data: bytes) -> dict[str, Any]:
     return {"type": "image_url", "image_url": {"url": f"data:{media_type};base64,{b64encode(data).decode()}"}}
 
 
 def _listed(lines: Sequence[str]) -> str:
     return "\n".join(f"- {line}" for line in lines)
-
-
-def _without_thinking(reply: str) -> str:
-    return reply.rpartition("</think>")[2].strip()

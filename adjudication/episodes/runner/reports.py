@@ -6,6 +6,7 @@ from django.db.models import Count, Sum
 
 from adjudication.episodes.models import Episode, ModelCall, Play, Runner
 from adjudication.episodes.plays import counts, plays_of
+from adjudication.episodes.runner.calls import ASKS_PER_TURN
 from adjudication.trajectories.models import Run
 from scoring.wording import count_of
 
@@ -26,6 +27,7 @@ def run_report(run: Run, *, named: bool = True) -> dict[str, Any]:
         "created_at": run.created_at.isoformat(),
         "failures": run.failures,
         **dict.fromkeys(("endpoint", "sampling", "prompt_version", "calls", "input_tokens", "output_tokens")),
+        "unanswered": None,
         "error": "",
     }
     if play is None:
@@ -40,6 +42,8 @@ def summary_of(report: dict[str, Any]) -> str:
     parts = [f"Run {report['number']}: {report['finished']} of {count_of(report['cases'], 'case')} finished"]
     parts += [f", {report['failed']} failed"] if report["failed"] else []
     parts += [", and then it was cancelled"] if report["state"] == "cancelled" else []
+    if unanswered := report["unanswered"]:
+        parts.append(f". {count_of(unanswered, 'question')} got no usable reply, which counts as wrong")
     if report["input_tokens"] is not None:
         parts.append(f". {report['input_tokens']:,} tokens in, {report['output_tokens'] or 0:,} out")
     return f"{''.join(parts)}."
@@ -64,11 +68,24 @@ def _progress(play: Play) -> dict[str, Any]:
     error = runner.error or (runner.job.error if runner.job else "")
     return progress | {
         **spent,
+        "unanswered": _unanswered(play),
         "endpoint": runner.endpoint,
         "sampling": config["sampling"],
         "prompt_version": config["prompts"]["version"],
         "error": error if state == "stopped" else "",
     }
+
+
+def _unanswered(play: Play) -> int:
+    """The questions of finished cases that never got a usable reply. Only a staged case goes on without."""
+    unusable = ModelCall.objects.filter(
+        episode__play=play,
+        episode__state=State.FINISHED,
+        episode__case__is_retired=False,
+        is_written_off=False,
+    ).exclude(problem="")
+    by_turn = unusable.values("episode", "turn").annotate(asks=Count("pk")).order_by()
+    return by_turn.filter(asks__gte=ASKS_PER_TURN).count()
 
 
 def _state(play: Play, runner: Runner | None, left: int) -> str:

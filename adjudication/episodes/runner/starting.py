@@ -9,8 +9,7 @@ from adjudication.episodes import engine
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.episodes.models import Episode, Play, Runner
 from adjudication.episodes.plays import chosen_cases, default_name, plays_of, set_cancelled, start_play
-from adjudication.episodes.runner.prompting import current_prompts
-from adjudication.trajectories.records import SETTINGS
+from adjudication.episodes.runner.ways import chosen_setting, way_of
 from cases.models import Case
 from projects.models import Member, Project
 from projects.transactions import writing
@@ -31,7 +30,9 @@ RANGES = {
 class RunOptions:
     model: str
     endpoint: str = ""
+    # A project takes one of these two at most, by its kind.
     setting: str = "official"
+    strategy: str = ""
     name: str = ""
     cases: Sequence[str] = ()
     release: str = ""
@@ -43,8 +44,6 @@ class RunOptions:
     retry_failed: bool = False
 
     def __post_init__(self) -> None:
-        if self.setting not in SETTINGS:
-            raise InputError(f"“{self.setting}” is not a setting. Choose one of: {', '.join(SETTINGS)}.")
         for name, (low, high) in RANGES.items():
             if (value := getattr(self, name)) is not None and not low <= value <= high:
                 raise InputError(f"Give {name.replace('_', ' ')} as a number from {low} to {high:,}.")
@@ -56,22 +55,23 @@ class RunOptions:
 
 def prepare_run(project: Project, options: RunOptions, *, by: Member | None = None) -> Play:
     """The run of that name, made ready to be played. It is created if there is none."""
-    name = options.name.strip() or default_name(options.model.strip(), options.setting, options.release)
+    setting = chosen_setting(project, options.setting, options.strategy)
+    name = options.name.strip() or default_name(options.model.strip(), setting, options.release)
     with writing(project):
         cases = chosen_cases(project, options.cases, options.release).order_by("pk")[: options.limit]
         if play := plays_of(project).filter(run__name=name, player=Play.Player.MODEL).first():
-            _continue(play, options, cases)
+            _continue(play, options, setting, cases)
             set_cancelled(play, False, by=by)
             return play
         endpoint = endpoint_named(options.endpoint)
-        prompts = current_prompts(options.setting)
+        prompts = way_of(project).prompts(setting)
         play = start_play(
             project,
             player=Play.Player.MODEL,
             model=options.model,
             cases=cases,
             name=name,
-            setting=options.setting,
+            setting=setting,
             seed=options.seed or 0,
             release=options.release,
             config={"provider": "openai-compatible", "sampling": options.sampling, "prompts": prompts},
@@ -82,17 +82,18 @@ def prepare_run(project: Project, options: RunOptions, *, by: Member | None = No
         return play
 
 
-def _continue(play: Play, options: RunOptions, cases: QuerySet[Case]) -> None:
+def _continue(play: Play, options: RunOptions, setting: str, cases: QuerySet[Case]) -> None:
     run = play.run
+    option = way_of(run.project).option
     began = {
         "model": run.settings.model,
-        "setting": run.settings.setting,
+        option: run.settings.setting,
         "release": run.settings.release,
         **run.extra["run_config"]["sampling"],
     }
     asked = {
         "model": options.model.strip(),
-        "setting": options.setting,
+        option: setting,
         "release": options.release,
         **options.sampling,
     }

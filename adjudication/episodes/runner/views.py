@@ -10,9 +10,10 @@ from adjudication.episodes.chat.endpoints import configured
 from adjudication.episodes.runner.forms import RunForm
 from adjudication.episodes.runner.jobs import act_on, start_run
 from adjudication.episodes.runner.reports import run_report
+from adjudication.episodes.runner.ways import IMPORT_THE_LOG, WAYS
 from adjudication.review.visibility import Of, reveal
 from adjudication.trajectories.runs import published_runs
-from cases.revisions import active_cases
+from cases.revisions import active_cases, benchmark_of
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
@@ -31,7 +32,9 @@ def may_see_names(me: Member, *, asked: bool) -> bool:
 @for_roles(*MANAGERS)
 def runs(request: HttpRequest, me: Member) -> HttpResponse:
     named = may_see_names(me, asked="names" in request.GET)
-    listing = _listing([run_report(run, named=named) for run in published_runs(me.project).reverse()], named)
+    listing = _listing(
+        me, [run_report(run, named=named) for run in published_runs(me.project).reverse()], named
+    )
     if request.headers.get("HX-Request"):
         return render(request, "episodes/_runs.html", listing)
     try:
@@ -50,6 +53,8 @@ def runs(request: HttpRequest, me: Member) -> HttpResponse:
         "form": form,
         "endpoints": endpoints,
         "problem": problem,
+        "way": WAYS.get(benchmark_of(me.project)),
+        "import_the_log": IMPORT_THE_LOG,
         "case_count": active_cases(me.project).count(),
     }
     return render(request, "episodes/runs.html", listing | context)
@@ -66,12 +71,17 @@ def run(request: HttpRequest, me: Member, number: int) -> HttpResponse:
         return redirect("runs", me.project.slug)
     named = may_see_names(me, asked="names" in request.GET)
     report = run_report(found, named=named)
-    context = _listing([report], named) | {"run": report, "is_alone": True}
+    context = _listing(me, [report], named) | {"run": report, "is_alone": True}
     if request.headers.get("HX-Request"):
         return render(request, "episodes/_runs.html", context)
     prompts = found.extra["run_config"]["prompts"] if report["prompt_version"] else None
     return render(request, "episodes/run.html", context | {"prompts": prompts})
 
 
-def _listing(reports: list[dict[str, Any]], named: bool) -> dict[str, Any]:
-    return {"runs": reports, "named": named, "is_moving": any(each["state"] in _MOVING for each in reports)}
+def _listing(me: Member, reports: list[dict[str, Any]], named: bool) -> dict[str, Any]:
+    return {
+        "runs": reports,
+        "named": named,
+        "is_moving": any(each["state"] in _MOVING for each in reports),
+        "has_workups": benchmark_of(me.project) == "workup",
+    }

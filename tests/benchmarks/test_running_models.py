@@ -1,0 +1,140 @@
+"""`run_model` on the other kinds, against a fake endpoint. Cases are played in threads, so most commit."""
+
+import pytest
+from django.core.management import CommandError
+
+from adjudication.episodes.models import Play
+from adjudication.episodes.plays import set_cancelled
+from cases.revisions import revise
+from tests.benchmarks import samples
+from tests.fake_endpoint import FakeEndpoint, error, refuse
+
+threaded = pytest.mark.django_db(transaction=True)
+PAGE, API = "/p/bench/runs/", "/api/v1/projects/bench/"
+FLU = {"diagnoses": [{"diagnosis": "Meningitis", "findings": ["Fever", "photophobia", "neck stiffness"]}]}
+
+
+@pytest.fixture
+def fake(monkeypatch):
+    with FakeEndpoint() as endpoint:
+        endpoint.configure(monkeypatch)
+        yield endpoint
+
+
+@pytest.fixture
+def run(command):
+    return lambda *more: command("run_model", "bench", "--model", "m", "--concurrency", 1, *more)
+
+
+def played(crew, name="m"):
+    return crew.project.runs.get(name=name).trajectories.get().record
+
+
+@threaded
+def test_stages_come_in_one_conversation_and_a_cancel_costs_no_reply(staged, fake, run, command):
+    def cancel(request):
+        set_cancelled(Play.objects.get(), True, by=staged.lead)
+        return r"<think>Private.</think>It bleeds. \boxed{B}"
+
+    fake.script = [cancel, r"\boxed{A}"]
+    assert (run()["state"], len(fake.requests)) == ("cancelled", 1)
+    assert run()["summary"] == "Run 2: 1 of 1 case finished. 200 tokens in, 40 out."
+
+    first, second = fake.requests
+    assert second.json["messages"][:3] == [
+        *first.json["messages"],
+        {"role": "assistant", "content": r"It bleeds. \boxed{B}"},
+    ]
+    assert [len(each.images) for each in (first, second)] == [1, 2]
+    assert "response_format" not in second.json
+    for later in ("How is it treated?", "A) Coiling", "[Figure 2]", "[Table 1] Blood tests", "| INR | 1.0 |"):
+        assert (later in first.text, later in second.text) == (False, True)
+    for hidden in ("aneurysm", "Blood.", "A sac.", ".png", "circulatory"):
+        assert hidden not in second.text
+    assert [(r.stage, r.letter, r.option) for r in played(staged).replies] == [
+        ("s1", "B", "CT angiography"),
+        ("s2", "A", "Coiling"),
+    ]
+    scored = {each["name"]: each["metrics"] for each in command("score", "bench")["runs"]}
+    assert scored["m"]["case_accuracy"]["mean"] == 1
+
+
+@threaded
+def test_a_stage_without_a_usable_reply_is_wrong_and_a_retry_does_not_ask_it_again(staged, fake, run):
+    fake.script = ["Hmm.", refuse(), r"\boxed{Z}", error(400, "Too many images."), r"\boxed{A}"]
+    assert "Too many images" in run()["failures"]["c1"]
+    report = run("--retry-failed")
+
+    assert (report["finished"], report["unanswered"], len(fake.requests)) == (1, 1, 5)
+    assert "1 question got no usable reply" in report["summary"]
+    assert [(r.letter, r.error) for r in played(staged).replies] == [
+        ("", "Z is not one of the options."),
+        ("A", ""),
+    ]
+
+
+@threaded
+def test_a_held_out_case_is_played_as_its_release_has_it(crew, fake, run, command, tmp_path):
+    record = samples.staged_case(crew.project)
+    case = samples.add_case(crew.project, record)
+    samples.add_case(crew.project, record, "c2")
+    command("place_cases", "bench", "held_out", "c1")
+    command("release", "bench", "1.0", "--provisional", "--out", tmp_path / "out")
+    revise(case, record.model_copy(update={"history": "Rewritten."}), based_on=1, by=None, reason="")
+    fake.then = r"\boxed{A}"
+
+    assert run("--release", "1.0", "--cases", "c1")["name"] == "m (release 1.0)"
+    assert record.history in fake.requests[0].text
+
+
+@threaded
+def test_dual_inference_fails_on_unreadable_replies_and_goes_on_from_its_last_step(explained, fake, run):
+    fake.script, fake.then = [FLU, "Prose.", {"diagnoses": []}, "Prose."], FLU
+    report = run("--strategy", "dual-inference")
+    assert "Turn 2 had 3 unusable replies" in report["failures"]["c1"]
+    assert "could not be used. The reply holds no JSON" in fake.requests[2].text
+    assert not explained.project.runs.get(number=2).trajectories.exists()
+
+    assert run("--strategy", "dual-inference", "--retry-failed")["calls"] == 6
+    rounds = played(explained, "m / dual-inference").rounds
+    assert [each.title for each in rounds] == ["Inference 1", "Recall 1", "Examination 1"]
+    assert (run()["setting"], len(played(explained, "m / plain").rounds)) == ("plain", 1)
+    with pytest.raises(CommandError, match="differs in its strategy"):
+        run("--name", "m / dual-inference")
+    with pytest.raises(CommandError, match="Leave it out, or give a strategy: plain"):
+        run("--setting", "history-only")
+
+
+def test_the_page_and_the_api_start_a_run_with_a_strategy(explained, fake, client):
+    client.force_login(explained.curator.user)
+    page = client.get(PAGE).text
+    assert ('name="strategy"' in page, 'name="setting"' in page) == (True, False)
+    client.post(PAGE, {"endpoint": "fake", "model": "a", "strategy": "dual-inference"})
+    assert client.post(f"{API}runs/", {"model": "b"}).json()["setting"] == "plain"
+    assert explained.project.runs.get(number=2).settings.setting == "dual-inference"
+
+
+def test_a_strategy_is_refused_for_workups(team, fake, run):
+    with pytest.raises(CommandError, match="take no strategy"):
+        run("--strategy", "plain")
+
+
+def test_what_suits_only_workups_is_hidden_and_refused(tools, fake, client, run):
+    client.force_login(tools.lead.user)
+    with pytest.raises(CommandError, match="import its log"):
+        run()
+    page = client.post(PAGE, {"endpoint": "fake", "model": "m"}).text
+    assert page.count("import its log") == 1
+    assert not [link for link in ("/agents/", "/baselines/", "/1/export/") if link in page]
+    for method, route, body in [
+        (client.post, "agents/", {"model": "m"}),
+        (client.post, "baselines/", {"member": tools.first.number}),
+        (client.post, "match/", {"requests": [{"case_id": "c1", "request": "CT"}]}),
+        (client.get, "baselines/", None),
+        (client.get, "runs/1/export/", None),
+    ]:
+        refused = method(API + route, body, content_type="application/json")
+        assert (refused.status_code, "holds tool-using agents" in refused.text) == (400, True)
+    for route in ("agents/", "baselines/enrol/", "checks/requests/", "runs/1/export/"):
+        assert "holds tool-using agents" in client.get(f"/p/bench/{route}", follow=True).text
+    assert tools.project.runs.count() == 1
