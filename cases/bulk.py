@@ -9,6 +9,7 @@ from cases.revisions import published_cases, revise, set_retired
 from projects.models import Member
 from projects.progress import Progress, in_batches, silent
 from projects.transactions import writing
+from scoring.dates import checked_date
 from scoring.errors import InputError
 from scoring.text import normalise
 from scoring.wording import count_of
@@ -18,6 +19,7 @@ class Change(StrEnum):
     ADD_TAG = "add_tag"
     REMOVE_TAG = "remove_tag"
     SET_LICENCE = "set_licence"
+    SET_PUBLISHED = "set_published"
     RETIRE = "retire"
     RESTORE = "restore"
 
@@ -26,6 +28,7 @@ _IF_BLANK = {
     Change.ADD_TAG: "Name the tag to add.",
     Change.REMOVE_TAG: "Name the tag to remove.",
     Change.SET_LICENCE: "Name the licence.",
+    Change.SET_PUBLISHED: "Give the date, as 2024-05-31, 2024-05 or 2024.",
     Change.RETIRE: "Say why the cases are retired. Releases list them with that reason.",
 }
 # A revision's reason never names the tag, which may give the diagnosis away.
@@ -33,6 +36,7 @@ _REASONS = {
     Change.ADD_TAG: "Added a tag",
     Change.REMOVE_TAG: "Removed a tag",
     Change.SET_LICENCE: "Set the licence",
+    Change.SET_PUBLISHED: "Set the date of publication",
 }
 
 
@@ -44,13 +48,13 @@ def checked_value(change: Change, value: str) -> str:
         raise InputError(
             "Add one tag at a time, of up to 100 characters and with no comma, semicolon or bar."
         )
-    return value
+    return checked_date(value) if change == Change.SET_PUBLISHED else value
 
 
 def change_cases(
     case_ids: Sequence[int], change: Change, value: str, *, by: Member, progress: Progress = silent
 ) -> str:
-    """Make the change, and say how many cases it altered. ``value`` is the tag, licence or reason."""
+    """Make the change, and say how many cases it altered. ``value`` is the tag, licence, date or reason."""
     value = checked_value(change, value)
     altered = 0
     for some in in_batches(case_ids, 10, "Changing cases", progress):
@@ -79,6 +83,8 @@ def _change_case(case: Case, change: Change, value: str, by: Member) -> bool:
 def _filed(record: CaseRecord, change: Change, value: str) -> CaseRecord:
     if change == Change.SET_LICENCE:
         return record.model_copy(update={"licence": value})
+    if change == Change.SET_PUBLISHED:
+        return record.model_copy(update={"published": value})
     others = tuple(tag for tag in record.tags if normalise(tag) != normalise(value))
     if change == Change.REMOVE_TAG:
         return record.model_copy(update={"tags": others})

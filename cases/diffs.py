@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import Literal
 
-from cases.records import CaseRecord, Evidence
+from cases.records import CaseRecord, Evidence, Part
 from scoring.wording import count_of
 
 Run = tuple[Literal["same", "removed", "added"], str]
@@ -53,6 +53,12 @@ class Change:
     label: str
     before: str
     after: str
+    # The id of a stage's or a diagnosis's part, whose label changes when it moves.
+    part: str = field(default="", compare=False)
+
+    @property
+    def subject(self) -> str:
+        return self.part or self.label
 
     @property
     def runs(self) -> list[Run]:
@@ -98,6 +104,15 @@ def _pairs(old: CaseRecord, new: CaseRecord) -> Iterator[Change]:
         else:
             yield Change("Evidence", _summary(was), _summary(now))
     yield Change("Alternatives", _alternatives(old), _alternatives(new))
+    yield from _own_parts(old.own_parts(), new.own_parts())
+
+
+def _own_parts(old: dict[str, Part], new: dict[str, Part]) -> Iterator[Change]:
+    for id_, part in old.items():
+        if id_ not in new:
+            yield Change(f"{part.label} (removed)", part.text, "", id_)
+    for id_, part in new.items():
+        yield Change(part.label, old[id_].text if id_ in old else "", part.text, id_)
 
 
 def _words(value: object) -> str:

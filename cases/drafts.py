@@ -5,18 +5,28 @@ from itertools import count
 
 from django.db import transaction
 
+from cases.benchmarks.loading import BLANK_CASES
 from cases.checks.project import findings_for
-from cases.edits import last_unit_number, tidied
+from cases.edits import last_number, tidied
 from cases.formats.spreadsheet import plain_id
 from cases.merging import merge
 from cases.models import Case, Draft, Revision
 from cases.records import CaseRecord
-from cases.revisions import discard_staged, mark_changed, published_cases, published_revisions, revise
+from cases.revisions import (
+    benchmark_of,
+    check_benchmark,
+    discard_staged,
+    mark_changed,
+    published_cases,
+    published_revisions,
+    revise,
+)
 from cases.source_copies import in_step_with_edits
 from cases.unused_images import delete_unused, images_in
 from projects import audit
 from projects.models import Member, Project
 from projects.transactions import writing
+from scoring.benchmarks import Benchmark
 from scoring.errors import InputError
 from scoring.text import normalise
 
@@ -31,15 +41,20 @@ class GoneError(InputError):
         super().__init__("The draft has been finished or discarded meanwhile. Open the case, and try again.")
 
 
-def start_case(by: Member) -> Draft:
+def start_case(by: Member, kind: Benchmark | None = None) -> Draft:
+    """Of the project's own kind, unless it has no case yet and another is given."""
     with writing(by.project):
+        kind = kind or benchmark_of(by.project)
+        check_benchmark(by.project, kind)
         taken = {
             *by.project.cases.values_list("key", flat=True),
             *by.project.drafts.values_list("key", flat=True),
         }
         key = next(key for number in count(len(taken) + 1) if (key := f"case-{number}") not in taken)
-        blank = CaseRecord(history="", diagnosis="").model_dump(mode="json")
-        draft = by.project.drafts.create(key=key, data=blank, updated_by=by)
+        blank = BLANK_CASES[kind]
+        draft = by.project.drafts.create(
+            key=key, data=blank.model_dump(mode="json"), last_unit=last_number([blank]), updated_by=by
+        )
         draft.editors.add(by)
         return draft
 
@@ -86,16 +101,27 @@ def take_in_revisions(draft: Draft, *, by: Member) -> None:
 
 
 def next_unit_id(draft: Draft) -> str:
-    """Answers and colleagues' open editors name evidence by id, so an id is never used twice."""
+    return f"u{next_number(draft)}"
+
+
+def next_number(draft: Draft) -> int:
+    """Answers and colleagues' open editors name evidence and stages by id, so an id is never used twice."""
     earlier = published_revisions(draft.project).filter(case=draft.case) if draft.case else []
-    return f"u{max(draft.last_unit, last_unit_number(revision.record for revision in earlier)) + 1}"
+    return max(draft.last_unit, last_number(revision.record for revision in earlier)) + 1
 
 
 def obstacles(draft: Draft) -> list[str]:
     """What must be put right before the draft goes to readers."""
     record = draft.record
-    needed = {"an id": draft.key, "a history": record.history, "a diagnosis": record.diagnosis}
+    needed = {"an id": draft.key} | {what: getattr(record, name) for name, what in record.required.items()}
     found = [f"The case needs {what}." for what, value in needed.items() if not value]
+    # As with findings, what the open case lacks already does not block another correction.
+    lacked = draft.based_on.record.own_lacks() if draft.based_on else {}
+    found += [message for id_, message in record.own_lacks().items() if id_ not in lacked]
+    try:
+        check_benchmark(draft.project, record.kind)
+    except InputError as error:
+        found.append(str(error))
     if not draft.case and published_cases(draft.project).filter(key__iexact=draft.key).exists():
         found.append(f"Another case has the id “{draft.key}”.")
     labels = Counter(normalise(unit.key) for unit in record.evidence)
@@ -151,7 +177,7 @@ def _store(draft: Draft, key: str, record: CaseRecord, by: Member, *, is_edit: b
     _let_go(draft.project, images_in(draft.record) - images_in(record))
     draft.key, draft.data, draft.updated_by = key, record.model_dump(mode="json"), by
     draft.version += 1
-    draft.last_unit = max(draft.last_unit, last_unit_number([record]))
+    draft.last_unit = max(draft.last_unit, last_number([record]))
     draft.save()
     if is_edit:
         draft.editors.add(by)
@@ -163,6 +189,7 @@ def _let_go(project: Project, hashes: set[str]) -> None:
 
 
 def _create_case(draft: Draft, by: Member) -> Case:
+    check_benchmark(draft.project, draft.record.kind)
     discard_staged(draft.project)
     case, created = draft.project.cases.get_or_create(key=draft.key)
     if not created:

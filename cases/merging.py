@@ -7,6 +7,7 @@ from typing import Any
 from cases.benchmarks.loading import load_case
 from cases.diffs import differences
 from cases.edits import last_unit_number, tidied, with_changed_unit
+from cases.merging_parts import with_parts_merged
 from cases.records import CaseRecord
 
 _ABSENT = object()
@@ -28,17 +29,21 @@ def merge(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> CaseRecord:
     merged = _merged(*documents)
     order = _ranks(mine if _ranks(mine).items() - _ranks(base).items() else theirs)
     units = [unit | {"rank": order.get(id_, unit["rank"])} for id_, unit in merged["evidence"].items()]
-    return tidied(load_case(merged | {"evidence": units}))
+    return tidied(with_parts_merged(load_case(merged | {"evidence": units}), base, mine, theirs))
 
 
 def clashes(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> list[str]:
     """What merging would cost either side, in words."""
-    their_changes = {change.label for change in differences(base, theirs)} - {"Evidence"}
+    their_changes = {change.subject for change in differences(base, theirs)} - {"Evidence"}
     overridden = differences(theirs, merge(base, mine, theirs))
     lost = (unit for unit in mine.evidence if unit.id in base.keys and unit.id not in theirs.keys)
     changed = (unit for unit in theirs.evidence if unit.id in base.keys and unit.id not in mine.keys)
     return [
-        *(f"{change.label}: yours replaces theirs" for change in overridden if change.label in their_changes),
+        *(
+            f"{change.label}: yours replaces theirs"
+            for change in overridden
+            if change.subject in their_changes
+        ),
         *(
             f"{unit.key}: removed by them, with your changes to it"
             for unit in lost
@@ -49,6 +54,19 @@ def clashes(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> list[str]
             for unit in changed
             if unit not in base.evidence
         ),
+        *(f"{label}: removed by them, with your changes to it" for label in _lost_parts(base, mine, theirs)),
+    ]
+
+
+def _lost_parts(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> list[str]:
+    """What I wrote in a stage or a diagnosis that they removed."""
+    before = base.own_parts()
+    gone = before.keys() - theirs.own_parts().keys()
+    kept = {part.text for part in merge(base, mine, theirs).own_parts().values()}
+    return [
+        part.label
+        for id_, part in mine.own_parts().items()
+        if id_ in gone and part.is_written and part.text not in (before[id_].text, *kept)
     ]
 
 
@@ -74,7 +92,8 @@ def _apart(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> CaseRecord
         units = tuple(
             unit.model_copy(update={"id": fresh}) if unit.id == clash else unit for unit in mine.evidence
         )
-        mine = mine.model_copy(update={"evidence": units})
+        new_id = {id_: id_ for id_ in mine.keys} | {clash: fresh}
+        mine = mine.with_references(new_id).model_copy(update={"evidence": units})
     their_new = {key for unit_id, key in theirs.keys.items() if unit_id not in base.keys}
     taken = {*mine.keys.values(), *theirs.keys.values()}
     free = (key for number in count(len(taken) + 1) if (key := f"Figure {number}") not in taken)

@@ -130,7 +130,7 @@ class Draft(models.Model):
     data = models.JSONField()
     # Rises with each save, so that a save over someone else's is noticed.
     version = models.PositiveIntegerField(default=1)
-    # The highest number that a unit of this draft has had, even if it has been removed.
+    # The highest number that a unit or a stage of this draft has had, even if it has been removed.
     last_unit = models.PositiveIntegerField(default=0)
     editors = models.ManyToManyField(Member, related_name="+")
     updated_by = models.ForeignKey(Member, models.PROTECT, related_name="+")

@@ -1,7 +1,8 @@
 """The typed record that a revision stores."""
 
 import re
-from typing import Any, ClassVar, Literal
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -143,11 +144,24 @@ class Site(Record):
     substructure: str = ""
 
 
+class Part(NamedTuple):
+    """A text that only one kind of case has, and what a curator calls it."""
+
+    label: str
+    text: str
+    # False where the text only says how things are arranged.
+    is_written: bool = True
+
+
 class CaseRecord(Record):
     """A workup. The other kinds of case, in ``cases.benchmarks``, build on it."""
 
     # Whether its text names evidence by key, as in "see Figure 2".
     cites_keys: ClassVar[bool] = False
+    # The fields that may never be empty, and what a curator calls them.
+    required: ClassVar[dict[str, str]] = {"history": "a history", "diagnosis": "a diagnosis"}
+    # Whether it is usual for several cases to have the same images and history.
+    shares_material: ClassVar[bool] = False
 
     kind: Benchmark = "workup"
     version: Literal[1] = 1
@@ -223,3 +237,31 @@ class CaseRecord(Record):
     def posed(self) -> list[object]:
         """What it asks or claims besides its history and evidence. Whether it is usable rests on this."""
         return []
+
+    def asked(self) -> list[object]:
+        """The part of that which a model is shown."""
+        return []
+
+    @property
+    def lead_in(self) -> str:
+        """The first words that a blind reader gets."""
+        return self.history
+
+    def own_parts(self) -> dict[str, Part]:
+        """For diffs and checks, each under an id that stays when the part moves."""
+        return {}
+
+    def own_lacks(self) -> dict[str, str]:
+        """What keeps it from being read, each under an id that stays until that is put right."""
+        return {}
+
+    def own_ids(self) -> list[str]:
+        """The ids of its parts, other than its evidence."""
+        return []
+
+    def with_references(self, new_id: Mapping[str, str]) -> Self:
+        """With its own parts pointing at these ids of evidence, and no longer at any that is not listed."""
+        return self
+
+    def with_history(self, history: str) -> Self:
+        return self.model_copy(update={"history": history})

@@ -1,6 +1,6 @@
 """Deleting images that a curator took out of a draft before any revision held them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from cases.models import Image, Revision
 from cases.records import CaseRecord, Evidence
@@ -8,6 +8,9 @@ from cases.stacks import delete_stack
 from projects.blobs import delete_blob
 from projects.models import Project
 from projects.transactions import writing
+
+# Each says whether something besides a case shows a picture. The apps above this one add theirs at start-up.
+OTHER_HOLDERS: set[Callable[[Project, str], bool]] = set()
 
 
 def images_in(case: CaseRecord) -> set[str]:
@@ -28,6 +31,8 @@ def delete_unused(project: Project, hashes: Iterable[str]) -> None:
             if project.blackouts.filter(replacement=sha256).exists() or any(
                 rows.filter(data__icontains=sha256).exists() for rows in (project.drafts, revisions)
             ):
+                continue
+            if any(holds(project, sha256) for holds in OTHER_HOLDERS):
                 continue
             project.blackouts.filter(original=sha256).delete()
             for stack in project.stacks.filter(sha256=sha256):

@@ -11,6 +11,7 @@ from projects.audit_reading import COMMAND_LINE
 from projects.membership import PEOPLE
 from projects.models import Project, User
 from projects.tokens import USUAL_DAYS
+from scoring.benchmarks import Benchmark
 from scoring.protocol import AUTOMATIC_JUDGES, CASE_KINDS, ProtocolSettings
 
 ROLE_CHOICES = [(role.value, role.label) for role in PEOPLE]
@@ -113,6 +114,26 @@ class AuditFilterForm(forms.Form):
             cast(forms.ChoiceField, self.fields[name]).choices = offered
 
 
+# What the other kinds of benchmark have no use for. Staged questions have no trajectory read at all.
+_UNUSED_SETTINGS = {
+    "staged": ("case_kinds", "budget", "fallback_judge", "depth"),
+    "explained": ("case_kinds", "budget"),
+    "tools": ("case_kinds", "budget", "fallback_judge"),
+}
+_DEPTH_WORDS = {
+    "explained": {
+        "final": "Final: which of the reference's diagnoses each diagnosis is",
+        "standard": "Standard: also each finding under a matched diagnosis",
+        "full": "Full: also whether each unmatched finding of the reference is missing",
+    },
+    "tools": {
+        "final": "Final: each measurement's validity and use, and open answers",
+        "standard": "Standard: also whether each call was needed, and any was skipped",
+        "full": "Full: the same as standard",
+    },
+}
+
+
 class ProtocolForm(forms.Form):
     readers = forms.IntegerField(label="Readers per question", min_value=1, max_value=9)
     consensus = forms.ChoiceField(
@@ -177,6 +198,13 @@ class ProtocolForm(forms.Form):
         widget=forms.Textarea(attrs={"rows": 4}),
     )
     reason = forms.CharField(label="Reason for this change", max_length=500)
+
+    def show_for(self, benchmark: Benchmark) -> None:
+        """What is hidden is still sent, and so keeps its value."""
+        for name in _UNUSED_SETTINGS.get(benchmark, ()):
+            self.fields[name].widget = self.fields[name].hidden_widget()
+        if words := _DEPTH_WORDS.get(benchmark):
+            cast(forms.ChoiceField, self.fields["depth"]).choices = words
 
     def protocol_settings(self) -> ProtocolSettings:
         values = {

@@ -41,7 +41,7 @@ class PublicationWindow:
             raise InputError(f"The window would end ({self.end}) before it starts ({self.start}).")
 
     def __bool__(self) -> bool:
-        return bool(self.start or self.end)
+        return bool(self.start.strip() or self.end.strip())
 
     def holds(self, published: str) -> bool:
         """A case that has no date, or may lie on either side of an edge, is outside."""

@@ -12,7 +12,14 @@ from scoring.text import normalise
 Phrase = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=100, pattern=r"^[^\x00]*[^\W_][^\x00]*$")
 ]
-_DENIED = r"(?<!\bnot )(?<!\bno )(?<!\bnon )"
+_ARTICLE = r"(?:(?:an?|the) )?"
+# As in "not an AP or supine film", and in a tool's ``"portable": false``.
+_DENIED_BEFORE = re.compile(
+    rf"\b(?:not|no|non|neither|rather than|instead of) {_ARTICLE}(?:\w+ n?or {_ARTICLE})?$"
+)
+_DENIED_AFTER = re.compile(r" (?:false|no)$")
+_CLAUSE_END = re.compile(r"[;,!?\n]|\.(?:\s|$)")
+_LONGEST_ACRONYM = 4
 
 
 class MeasurementRule(BaseModel):
@@ -48,10 +55,36 @@ def _words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", normalise(spaced)))
 
 
+def _undotted(text: str) -> str:
+    """Makes AP of A.P. and A-P."""
+    return re.sub(r"\b[A-Z](?:[.-][A-Z])+\b\.?", lambda found: re.sub("[.-]", "", found[0]), text)
+
+
+def _pattern(phrase: str) -> str:
+    """A word may be split or plural, as in "cardio-thoracic ratios". An acronym is just itself."""
+    words = _words(_undotted(phrase))
+    if len(words) <= _LONGEST_ACRONYM:
+        return rf"\b{words}\b"
+    return rf"\b{' ?'.join(words.replace(' ', ''))}s?\b"
+
+
 def mentioned(phrases: Iterable[str], text: str) -> str:
     """The first phrase that the text has in whole words, and does not deny."""
-    words = _words(text)
-    return next((each for each in phrases if re.search(rf"{_DENIED}\b{_words(each)}\b", words)), "")
+    # A backslash and an n is a line's end in a tool's JSON.
+    clauses = [_words(clause) for clause in _CLAUSE_END.split(_undotted(text).replace("\\n", "\n"))]
+    for phrase in phrases:
+        pattern = re.compile(_pattern(phrase))
+        places = [" ".join(clauses)] if _CLAUSE_END.search(_undotted(phrase)) else clauses
+        if any(not _is_denied(found) for clause in places for found in pattern.finditer(clause)):
+            return phrase
+    return ""
+
+
+def _is_denied(found: re.Match[str]) -> bool:
+    clause, start = found.string, found.start()
+    return bool(
+        _DENIED_BEFORE.search(clause, max(0, start - 80), start) or _DENIED_AFTER.match(clause, found.end())
+    )
 
 
 def admit(rules: Sequence[MeasurementRule], call: str, images: Sequence[str]) -> Admission | None:
@@ -65,9 +98,10 @@ def _under(rule: MeasurementRule, images: Sequence[str]) -> Admission:
     barring = [mentioned(rule.not_on, image) for image in images]
     if barring and all(barring):
         return Admission(False, f"The image is {barring[0]}. The rule is “{rule}”.")
-    if any(barring) or not any(map(str.strip, images)):
+    fitting = [bool(mentioned(rule.only_on, image)) for image in images]
+    if any(barring) or len(set(fitting)) > 1 or not any(map(_words, images)):
         return Admission(None, f"It is not clear what was measured. The rule is “{rule}”.")
-    if rule.only_on and not all(mentioned(rule.only_on, image) for image in images):
+    if rule.only_on and not any(fitting):
         return Admission(
             False, f"The image is not stated to be {' or '.join(rule.only_on)}. The rule is “{rule}”."
         )

@@ -17,7 +17,7 @@ class Impact:
     # Answers and rulings that would stop counting, and the questions that they are on.
     answers: int = 0
     questions: int = 0
-    # The numbers of the runs that saw a history or evidence other than the new one.
+    # The numbers of the runs that saw a history, evidence or questions other than the new one.
     runs: tuple[int, ...] = ()
     withheld: bool = False
 
@@ -40,6 +40,10 @@ def _impact(dossier: Dossier, record: CaseRecord) -> Impact:
         for label in derive(dossier).current
         if label.key not in staying and (count := len(label.gold.answers) + bool(label.gold.ruling))
     ]
-    shown = (record.history, evidence_digest(record))
-    runs = (each.run for each in dossier.attempts if (each.seen.history, evidence_digest(each.seen)) != shown)
+    shown = _shown(record)
+    runs = (each.run for each in dossier.attempts if _shown(each.seen) != shown)
     return Impact(sum(lost), len(lost), tuple(runs))
+
+
+def _shown(record: CaseRecord) -> tuple[object, ...]:
+    return record.history, evidence_digest(record), record.asked()

@@ -10,11 +10,13 @@ from projects.models import Project
 
 
 def plain_words(key: str, record: CaseRecord) -> str:
-    return searchable(key, record.history)
+    return searchable(key, record.lead_in)
 
 
 def revealing_words(record: CaseRecord) -> str:
-    return searchable(record.title, record.diagnosis, record.diagnosis_code, *record.tags)
+    return searchable(
+        record.title, record.diagnosis, record.diagnosis_code, *record.tags, *record.own_texts()
+    )
 
 
 def facets_of(record: CaseRecord) -> set[tuple[str, str]]:

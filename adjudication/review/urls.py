@@ -11,6 +11,7 @@ from adjudication.review.views import (
     disputes,
     editing,
     editing_images,
+    gate_rules,
     imports,
     listing,
     overview,
@@ -50,6 +51,7 @@ pages = [
     *editing.routes,
     *editing_images.routes,
     *trying_requests.routes,
+    *gate_rules.routes,
     path("unblind/", blindness.give_up, name="unblind"),
 ]
 endpoints = [
@@ -60,6 +62,7 @@ endpoints = [
     path("imports/reads/", api.ImportReads.as_view(), name="api-import-reads"),
     path("checks/", api_checks.Checks.as_view(), name="api-checks"),
     *concerns.endpoints,
+    *gate_rules.endpoints,
     *assignments.endpoints,
     *api_training.endpoints,
     path("gold/", api.Gold.as_view(), name="api-gold"),

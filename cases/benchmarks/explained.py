@@ -1,10 +1,15 @@
 """A note with a differential, and the findings that support each of its diagnoses."""
 
-from typing import Literal, Self
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import ClassVar, Literal, Self
 
-from cases.records import CaseRecord, Record
-from scoring.highlights import Item
+from rapidfuzz.distance import Postfix, Prefix
+
+from cases.records import CaseRecord, Part, Record
+from scoring.highlights import MAX_ITEMS, Item, anchored
 from scoring.text import normalise
+from scoring.values import MAX_TEXT
 
 
 class Finding(Record):
@@ -26,6 +31,8 @@ class Explanation(Record):
 
 class ExplainedCase(CaseRecord):
     """``history`` is the note, and ``section`` the specialty. There is no single final diagnosis."""
+
+    required: ClassVar[dict[str, str]] = {"history": "a note"}
 
     kind: Literal["explained"] = "explained"
     diagnosis: str = ""
@@ -64,8 +71,61 @@ class ExplainedCase(CaseRecord):
 
     def own_counts(self) -> dict[str, int]:
         findings = [finding for each in self.explanations for finding in each.findings]
-        anchored = sum(finding.start is not None for finding in findings)
-        return {"diagnoses": len(self.explanations), "findings": len(findings), "anchored": anchored}
+        placed = sum(finding.start is not None for finding in findings)
+        return {"diagnoses": len(self.explanations), "findings": len(findings), "anchored": placed}
 
     def posed(self) -> list[object]:
         return [sorted(self.by_diagnosis)]
+
+    def own_parts(self) -> dict[str, Part]:
+        parts, seen = {}, Counter[str]()
+        for each in self.explanations:
+            seen[name := normalise(each.diagnosis)] += 1
+            id_, findings = f"{name} #{seen[name]}", "\n".join(map(self.wording, each.findings))
+            parts[f"{id_}.diagnosis"] = Part("Diagnosis", each.diagnosis)
+            parts[f"{id_}.findings"] = Part(f"{each.diagnosis or 'No name'}, findings", findings)
+        return parts
+
+    def own_lacks(self) -> dict[str, str]:
+        found = {} if self.explanations else {"diagnoses": "The case needs a diagnosis."}
+        for number, each in enumerate(self.explanations, 1):
+            name = normalise(each.diagnosis)
+            if not name:
+                found["name"] = f"Diagnosis {number} needs a name."
+            # A reader could not confirm more.
+            if len(each.findings) > MAX_ITEMS or any(len(one.text) > MAX_TEXT for one in each.findings):
+                found[f"{name}.findings"] = (
+                    f"Diagnosis {number} can have {MAX_ITEMS} findings, of {MAX_TEXT:,} characters each."
+                )
+        return found
+
+    def with_references(self, new_id: Mapping[str, str]) -> Self:
+        def repointed(finding: Finding) -> Finding | None:
+            if finding.evidence in new_id:
+                return finding.model_copy(update={"evidence": new_id[finding.evidence]})
+            return None if finding.evidence else finding
+
+        return self._with_each_finding(repointed)
+
+    def with_history(self, history: str) -> Self:
+        """Findings follow their words. Where the note has them twice, they stay with the same mention."""
+        old = self.history
+        same_start = Prefix.similarity(old, history)
+        same_end = Postfix.similarity(old[same_start:], history[same_start:])
+
+        def followed(finding: Finding) -> Finding:
+            if finding.evidence:
+                return finding
+            start = finding.start
+            if start is not None and start >= len(old) - same_end:
+                start += len(history) - len(old)
+            return Finding.model_validate(anchored({"text": finding.text, "start": start}, history))
+
+        return super().with_history(history)._with_each_finding(followed)
+
+    def _with_each_finding(self, change: Callable[[Finding], Finding | None]) -> Self:
+        explanations = tuple(
+            each.model_copy(update={"findings": tuple(filter(None, map(change, each.findings)))})
+            for each in self.explanations
+        )
+        return self.model_copy(update={"explanations": explanations})

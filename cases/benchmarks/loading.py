@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cases.benchmarks.explained import ExplainedCase
-from cases.benchmarks.staged import StagedCase, ToolCase
+from cases.benchmarks.explained import ExplainedCase, Explanation
+from cases.benchmarks.staged import Stage, StagedCase, ToolCase
 from cases.records import CaseRecord
 
 CASE_RECORDS: dict[str, type[CaseRecord]] = {
@@ -12,6 +12,15 @@ CASE_RECORDS: dict[str, type[CaseRecord]] = {
     "staged": StagedCase,
     "explained": ExplainedCase,
     "tools": ToolCase,
+}
+
+
+# What the editor starts a new case from.
+BLANK_CASES: dict[str, CaseRecord] = {
+    "workup": CaseRecord(history="", diagnosis=""),
+    "staged": StagedCase(history="", stages=(Stage(id="s1", question=""),)),
+    "explained": ExplainedCase(history="", explanations=(Explanation(diagnosis=""),)),
+    "tools": ToolCase(stages=(Stage(id="s1", question=""),)),
 }
 
 

@@ -1,8 +1,10 @@
 """Cases that put multiple-choice questions: in stages, or one to an agent that has tools."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, Self
 
-from cases.records import CaseRecord, Evidence, Record
+from cases.records import CaseRecord, Evidence, Part, Record
+from scoring.letters import with_options
 from scoring.text import normalise
 
 
@@ -22,6 +24,15 @@ class Stage(Record):
     def posed(self) -> list[object]:
         options = {letter: normalise(text) for letter, text in self.options.items()}
         return [normalise(self.question), options, sorted(self.evidence)]
+
+    def lacks(self) -> dict[str, str]:
+        """What a multiple-choice question must have, and this one has not."""
+        if len(self.options) < 2:
+            return {"options": "at least two options"}
+        if self.key not in self.options:
+            instead = f" that is one of its options, which {self.key} is not" if self.key else ""
+            return {f"key {self.key}": f"a key{instead}"}
+        return {}
 
 
 class QuestionCase(CaseRecord):
@@ -63,15 +74,64 @@ class QuestionCase(CaseRecord):
     def posed(self) -> list[object]:
         return [stage.posed() for stage in self.stages]
 
+    def asked(self) -> list[object]:
+        return self.posed()
+
+    @property
+    def lead_in(self) -> str:
+        return self.history or next((stage.question for stage in self.stages), "")
+
+    def own_parts(self) -> dict[str, Part]:
+        parts = {}
+        for name, stage in self.numbered.items():
+            units = "; ".join(unit.key for unit in self.units_of(stage))
+            parts |= {
+                f"{stage.id}.place": Part(f"{name}, place", name, is_written=False),
+                f"{stage.id}.label": Part(f"{name}, label", stage.label),
+                f"{stage.id}.question": Part(f"{name}, question", stage.question),
+                f"{stage.id}.options": Part(f"{name}, options", with_options("", stage.options).strip()),
+                f"{stage.id}.key": Part(f"{name}, key", stage.key, is_written=False),
+                f"{stage.id}.evidence": Part(f"{name}, evidence", units, is_written=False),
+            }
+        return parts
+
+    def own_lacks(self) -> dict[str, str]:
+        found = {} if self.stages else {"stages": "The case needs a question."}
+        for name, stage in self.numbered.items():
+            lacks = ({} if stage.question.strip() else {"question": "a question"}) | self.answer_lacks(stage)
+            found |= {f"{stage.id}.{id_}": f"{name} needs {what}." for id_, what in lacks.items()}
+        return found
+
+    def answer_lacks(self, stage: Stage) -> dict[str, str]:
+        """What it would take to tell a right answer from a wrong one."""
+        return stage.lacks()
+
+    def own_ids(self) -> list[str]:
+        return [stage.id for stage in self.stages]
+
+    def with_references(self, new_id: Mapping[str, str]) -> Self:
+        stages = tuple(
+            stage.model_copy(
+                update={"evidence": tuple(new_id[id_] for id_ in stage.evidence if id_ in new_id)}
+            )
+            for stage in self.stages
+        )
+        return self.model_copy(update={"stages": stages})
+
 
 class StagedCase(QuestionCase):
     """``history`` is the scenario, ``section`` the ICD-10 chapter and ``diagnosis_code`` the code."""
+
+    required: ClassVar[dict[str, str]] = {"history": "a scenario"}
 
     kind: Literal["staged"] = "staged"
 
 
 class ToolCase(QuestionCase):
     """It has one stage. If that has no options, ``diagnosis`` holds the answer, where one is known."""
+
+    required: ClassVar[dict[str, str]] = {}
+    shares_material: ClassVar[bool] = True
 
     kind: Literal["tools"] = "tools"
     history: str = ""
@@ -83,3 +143,11 @@ class ToolCase(QuestionCase):
 
     def own_texts(self) -> list[str]:
         return [*super().own_texts(), self.explanation]
+
+    def own_parts(self) -> dict[str, Part]:
+        return super().own_parts() | {"explanation": Part("Explanation", self.explanation)}
+
+    def answer_lacks(self, stage: Stage) -> dict[str, str]:
+        if stage.options or stage.key:
+            return stage.lacks()
+        return {} if self.diagnosis else {"answer": "options and a key, or else an open answer"}

@@ -1,4 +1,4 @@
-"""The same image, or nearly the same history, in another case."""
+"""The same image, or nearly the same history or questions, in another case."""
 
 import zlib
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,8 @@ from itertools import chain, islice, pairwise
 from rapidfuzz import fuzz
 
 from cases.checks.findings import Check, Finding, finding
-from cases.records import Evidence
+from cases.records import CaseRecord, Evidence
+from scoring.digests import digest
 from scoring.spelling import WORD, spell
 from scoring.wording import some_of
 
@@ -22,28 +23,56 @@ _MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
+class Wording:
+    # The words alone, in one spelling.
+    words: str = ""
+    # The lowest hashes of its word pairs. Similar texts share most of them.
+    sketch: tuple[int, ...] = ()
+    # It is compared only with others of the same scope.
+    scope: str = ""
+
+    @classmethod
+    def of(cls, text: str, scope: str = "") -> "Wording":
+        words = [spell(word) for word in WORD.findall(text)]
+        if len(words) < _FEWEST_WORDS:
+            return cls()
+        hashes = {zlib.crc32(f"{scope}{first} {second}".encode()) for first, second in pairwise(words)}
+        return cls(" ".join(words), tuple(sorted(hashes)[:_SKETCH_SIZE]), scope)
+
+    def marks(self) -> list[int | str]:
+        return [self.scope + self.words, *self.sketch] if self.words else []
+
+    def is_close_to(self, other: "Wording") -> bool:
+        # Also with the words sorted, so that moving a sentence hides nothing.
+        scorers = (fuzz.ratio, fuzz.token_sort_ratio)
+        return self.scope == other.scope and any(
+            scorer(self.words, other.words, score_cutoff=_SIMILARITY) for scorer in scorers
+        )
+
+
+@dataclass(frozen=True)
 class Likeness:
     """What a case is compared by."""
 
-    # Its words alone, in one spelling.
-    history: str
-    # The lowest hashes of the history's word pairs. Similar histories share most of them.
-    sketch: tuple[int, ...]
+    history: Wording
+    # Its questions, or its diagnoses and findings.
+    content: Wording
     # Each unit's id, key and pixel hashes.
     units: tuple[tuple[str, str, tuple[str, ...]], ...]
 
     @classmethod
-    def of(cls, history: str, evidence: Iterable[Evidence]) -> "Likeness":
-        units = tuple((unit.id, unit.key, _pixels(unit)) for unit in evidence)
-        words = [spell(word) for word in WORD.findall(history)]
-        if len(words) < _FEWEST_WORDS:
-            return cls("", (), units)
-        hashes = {zlib.crc32(f"{first} {second}".encode()) for first, second in pairwise(words)}
-        return cls(" ".join(words), tuple(sorted(hashes)[:_SKETCH_SIZE]), units)
+    def of(cls, record: CaseRecord) -> "Likeness":
+        content = "\n".join(record.own_texts())
+        if record.shares_material:
+            # Many questions are put about one film, and one question about many. Only both together repeat.
+            shown = sorted(picture.pixels or picture.name for picture in record.all_pictures())
+            return cls(Wording(), Wording.of(f"{record.history}\n{content}", digest(shown)), ())
+        units = tuple((unit.id, unit.key, _pixels(unit)) for unit in record.evidence)
+        return cls(Wording.of(record.history), Wording.of(content, "content:"), units)
 
     def marks(self) -> set[int | str]:
         images = (image for _, _, images in self.units for image in images)
-        return {*self.sketch, *images, *filter(None, [self.history])}
+        return {*self.history.marks(), *self.content.marks(), *images}
 
 
 class DuplicateIndex:
@@ -71,15 +100,20 @@ class DuplicateIndex:
                 )
                 shared = sorted(image for image in images if self._others(key, [image]))
                 yield finding(Check.SAME_IMAGE, message, unit_id, shared, others)
-        candidates = {
-            k: self.cases[k].history for k in self._others(key, [likeness.history, *likeness.sketch])
-        }
-        if others := sorted(k for k, other in candidates.items() if _are_close(likeness.history, other)):
+        near = self._others(key, likeness.history.marks())
+        if others := sorted(k for k in near if likeness.history.is_close_to(self.cases[k].history)):
             message = (
                 f"The history is nearly the same as that of {_cases(others)}. "
                 "Retire one case if they are the same patient."
             )
-            yield finding(Check.SAME_HISTORY, message, likeness.history, others)
+            yield finding(Check.SAME_HISTORY, message, likeness.history.words, others)
+        near = self._others(key, likeness.content.marks()).difference(others)
+        if others := sorted(k for k in near if likeness.content.is_close_to(self.cases[k].content)):
+            message = (
+                f"Its questions or findings are nearly the same as those of {_cases(others)}. "
+                "Retire one case if they are the same."
+            )
+            yield finding(Check.SAME_CONTENT, message, likeness.content.words, others)
 
     def _others(self, key: str, marks: Iterable[int | str]) -> set[str]:
         """Other cases with any of these marks, those with the rarest mark first."""
@@ -91,12 +125,6 @@ class DuplicateIndex:
 def _pixels(unit: Evidence) -> tuple[str, ...]:
     """The stack's too, since two curators seldom pick the same key image."""
     return tuple(each.pixels or each.sha256 for each in (*unit.images, unit.stack) if each)
-
-
-def _are_close(first: str, second: str) -> bool:
-    # Also with the words sorted, so that moving a sentence hides nothing.
-    scorers = (fuzz.ratio, fuzz.token_sort_ratio)
-    return any(scorer(first, second, score_cutoff=_SIMILARITY) for scorer in scorers)
 
 
 def _cases(keys: list[str]) -> str:

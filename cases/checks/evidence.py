@@ -52,9 +52,12 @@ def indistinguishable_units(record: CaseRecord) -> Iterator[Finding]:
             yield finding(Check.INDISTINGUISHABLE, message, sorted(unit.id for unit in units), description)
 
 
-def missing_images(record: CaseRecord) -> Iterator[Finding]:
+def no_evidence(record: CaseRecord) -> Iterator[Finding]:
     if not record.evidence:
         yield finding(Check.MISSING_IMAGES, "The case has no evidence. Add a unit with images or text.")
+
+
+def missing_images(record: CaseRecord) -> Iterator[Finding]:
     for unit in record.evidence:
         if absent := [picture.name for picture in unit.pictures if not picture.sha256]:
             message = f"{unit.key} lacks {count_of(len(absent), 'image')}: {some_of(absent)}. Add the files."

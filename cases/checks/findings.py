@@ -22,6 +22,10 @@ class Check(StrEnum):
     MISSING_LICENCE = "missing_licence"
     SAME_IMAGE = "same_image"
     SAME_HISTORY = "same_history"
+    SAME_CONTENT = "same_content"
+    INCOMPLETE = "incomplete"
+    REPEATED = "repeated"
+    CITATION = "citation"
 
 
 TITLES: dict[str, str] = {
@@ -38,6 +42,10 @@ TITLES: dict[str, str] = {
     Check.MISSING_LICENCE: "Missing licence",
     Check.SAME_IMAGE: "Image in another case",
     Check.SAME_HISTORY: "History in another case",
+    Check.SAME_CONTENT: "Questions or findings in another case",
+    Check.INCOMPLETE: "Question or reference incomplete",
+    Check.REPEATED: "Option or diagnosis given twice",
+    Check.CITATION: "Cited figure not shown",
 }
 
 

@@ -58,6 +58,9 @@ def all_passages(record: CaseRecord) -> Iterator[Passage]:
     }
     for name, texts in fields.items():
         yield Passage(name, f"the {name}", "\n".join(texts))
+    for id_, part in record.own_parts().items():
+        if part.is_written:
+            yield Passage(id_, f"“{part.label}”", part.text)
     for unit in record.evidence:
         when = unit.time_past if isinstance(unit.time_past, str) else ""
         parts = {

@@ -30,7 +30,7 @@ def findings_for(project: Project, key: str, record: CaseRecord) -> list[Finding
     """The findings of one case, or of a draft that will have this key."""
     found = own_findings(record, current_protocol(project).settings.budget)
     with index_of(project) as index:
-        found += index.duplicates.findings(key, Likeness.of(record.history, record.evidence))
+        found += index.duplicates.findings(key, Likeness.of(record))
     reasons = _reasons(project.waivers.filter(case_key=key).order_by("pk"))
     return [_with_waiver(each, key, reasons) for each in found]
 

@@ -45,7 +45,7 @@ class ProjectIndex:
         for key in self.revisions.keys() - revisions.keys():
             self.duplicates.remove(key)
         for revision_id, record in _records(list(changed)):
-            self.duplicates.put(changed[revision_id], Likeness.of(record.history, record.evidence))
+            self.duplicates.put(changed[revision_id], Likeness.of(record))
         if revisions != self.revisions:
             self._shared = {}
         self.revisions, self._change_count = revisions, change_count

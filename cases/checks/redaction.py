@@ -32,7 +32,7 @@ def _without_leak(record: CaseRecord, spans: tuple[Span, ...]) -> CaseRecord:
         "clinical_history_redaction_reason": record.extra.get("clinical_history_redaction_reason")
         or "The history named the diagnosis.",
     }
-    return record.model_copy(update={"history": _blanked(record.history, spans), "extra": extra})
+    return record.with_history(_blanked(record.history, spans)).model_copy(update={"extra": extra})
 
 
 def _without_identifier(record: CaseRecord, spans: tuple[Span, ...]) -> CaseRecord:
@@ -44,7 +44,7 @@ def _without_identifier(record: CaseRecord, spans: tuple[Span, ...]) -> CaseReco
         if again := _recurrences(wording):
             extra, history = _scrubbed(extra, again), again.sub(REDACTED, history)
         extra = _scrubbed(extra, re.compile(re.escape(record.history)), history)
-    return record.model_copy(update={"history": history, "extra": extra})
+    return record.with_history(history).model_copy(update={"extra": extra})
 
 
 def _scrubbed(value: Any, pattern: re.Pattern[str], replacement: str = REDACTED) -> Any:

@@ -1,20 +1,30 @@
 """The checks that need no other case."""
 
-from cases.checks.evidence import essential_units, indistinguishable_units, missing_images, unchecked_imports
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from cases.benchmarks.explained import ExplainedCase
+from cases.benchmarks.staged import QuestionCase
+from cases.checks.evidence import (
+    essential_units,
+    indistinguishable_units,
+    missing_images,
+    no_evidence,
+    unchecked_imports,
+)
+from cases.checks.explanations import weak_explanations
 from cases.checks.findings import Check, Finding, finding
 from cases.checks.identifiers import identifiers
 from cases.checks.leaks import leaks
+from cases.checks.questions import repeated_options, unshown_citations
 from cases.checks.sides import contradicted_side
 from cases.records import CaseRecord
 
 
 def own_findings(record: CaseRecord, budget: int) -> list[Finding]:
     found = [
-        *leaks(record),
-        *identifiers(record),
-        *essential_units(record, budget),
-        *indistinguishable_units(record),
-        *contradicted_side(record),
+        *_CHECKS[record.kind](record, budget),
+        *(finding(Check.INCOMPLETE, message, id_) for id_, message in record.own_lacks().items()),
         *missing_images(record),
         *unchecked_imports(record),
     ]
@@ -22,3 +32,31 @@ def own_findings(record: CaseRecord, budget: int) -> list[Finding]:
         message = "No licence is given, so nobody can tell whether the case may be shared. Add it."
         found.append(finding(Check.MISSING_LICENCE, message, record.source))
     return found
+
+
+def _of_a_workup(record: CaseRecord, budget: int) -> Iterator[Finding]:
+    yield from leaks(record)
+    yield from identifiers(record)
+    yield from essential_units(record, budget)
+    yield from indistinguishable_units(record)
+    yield from contradicted_side(record)
+    yield from no_evidence(record)
+
+
+def _of_questions(record: QuestionCase, budget: int) -> Iterator[Finding]:
+    yield from identifiers(record)
+    yield from repeated_options(record)
+    yield from unshown_citations(record)
+
+
+def _of_explanations(record: ExplainedCase, budget: int) -> Iterator[Finding]:
+    yield from identifiers(record)
+    yield from weak_explanations(record)
+
+
+_CHECKS: dict[str, Callable[[Any, int], Iterator[Finding]]] = {
+    "workup": _of_a_workup,
+    "staged": _of_questions,
+    "explained": _of_explanations,
+    "tools": _of_questions,
+}

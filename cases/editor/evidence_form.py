@@ -40,7 +40,7 @@ class EvidenceForm(PartialForm):
     aliases = Prose("Aliases: requests that should get this unit, one a line")
 
     def __init__(self, data: Any, unit: Evidence) -> None:
-        self.unit = unit
+        self.unit, self.name = unit, unit.key
         initial = {name: getattr(unit, name) for name in _AS_THEY_ARE} | {
             "when": "prior" if unit.is_prior else "follow_up" if unit.is_follow_up else "current",
             "interval": abs(unit.time_past) if isinstance(unit.time_past, float) and unit.time_past else None,

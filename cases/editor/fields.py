@@ -9,12 +9,16 @@ from typing import Any
 from django import forms
 
 
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 class Line(forms.CharField):
     def __init__(self, label: str, *, max_length: int = 1000, **attrs: str) -> None:
         super().__init__(label=label, required=False, max_length=max_length, widget=forms.TextInput(attrs))
 
     def prepare_value(self, value: Any) -> str:
-        return " ".join(str(value or "").split())
+        return one_line(str(value or ""))
 
     def has_changed(self, initial: Any, data: Any) -> bool:
         return self.prepare_value(initial) != self.prepare_value(data)
@@ -70,6 +74,9 @@ def number(label: str, high: float) -> forms.FloatField:
 class PartialForm(forms.Form):
     """A form that yields its valid changes, so that one bad field does not hold up an autosave."""
 
+    # What a problem's message calls this part of the case.
+    name = ""
+
     def __init__(self, data: Any, initial: dict[str, Any], prefix: str | None = None) -> None:
         shown = {
             name: int(v) if isinstance(v, float) and v.is_integer() else v for name, v in initial.items()
@@ -79,6 +86,11 @@ class PartialForm(forms.Form):
             # An imported case may hold a wording that is not on the list.
             if isinstance(field, forms.ChoiceField) and not field.valid_value(shown[name]):
                 field.choices = [*field.widget.choices, (shown[name], shown[name])]
+
+    @property
+    def note(self) -> str:
+        """A line under its fields, which is kept up to date as the curator types."""
+        return ""
 
     def changes(self) -> dict[str, Any]:
         self.is_valid()

@@ -12,7 +12,7 @@ from cases.checks.project import waive
 from cases.checks.redaction import redact
 from cases.diffs import Change, differences
 from cases.editor import image_actions
-from cases.editor.case_form import CaseForm
+from cases.editor.kinds.choosing import form_for
 from cases.merging import clashes, merge
 from cases.models import Draft
 from cases.picture_uploads import store_uploads
@@ -43,7 +43,7 @@ def save_from_editor(draft: Draft, data: QueryDict, uploads: list[UploadedFile],
     except signing.BadSignature:
         raise InputError("The page is out of date. Copy what you typed, and reload it.") from None
     base = load_case(stored)
-    form = CaseForm(data, base_key, base)
+    form = form_for(data, base_key, base)
     key, mine = form.edited()
     action, _, target = data.get("action", "").partition(":")
     outcome = Outcome(problems=form.all_problems(), rejected=form.rejected())
@@ -111,6 +111,10 @@ def _act(
             )
         case "take-in":
             return drafts.take_in_revisions(draft, by=by)
-        case _:
+        case "" | "merge" | "refresh":
             return None
+        case _:
+            record = form_for(None, draft.key, record).acted(
+                record, action, target, drafts.next_number(draft)
+            )
     return drafts.save(draft, draft.key, record, by=by, seen=draft.version)

@@ -15,7 +15,8 @@ const images = new ImageDialog(byId("images"), act);
 const drawn = {};
 // A button's action, or pictures, that a conflict or a lost connection has held up.
 let owed = null;
-const mount = () => mountBoard(byId("order"), form.elements.order, () => autosave.edited());
+// Only a workup has the board.
+const mount = () => byId("order") && mountBoard(byId("order"), form.elements.order, () => autosave.edited());
 
 function show(answer) {
   const dialog = byId("conflict");
@@ -32,7 +33,8 @@ function show(answer) {
   }
   // Only what differs is swapped, so that a half-written waiver or a drag is not disturbed.
   if (answer.panel !== drawn.panel) byId("panel").innerHTML = answer.panel;
-  if (answer.fields || answer.order !== drawn.order) {
+  for (const note of form.querySelectorAll("[data-note]")) note.textContent = answer.notes[note.dataset.note] ?? "";
+  if (byId("order") && (answer.fields || answer.order !== drawn.order)) {
     const focused = byId("order").contains(document.activeElement) && document.activeElement.dataset.unit;
     byId("order").innerHTML = answer.order;
     mount();
@@ -45,13 +47,15 @@ function show(answer) {
 
 // The form is drawn again afterwards, so nothing may be typed into it meanwhile.
 async function act(action, pictures) {
-  const cards = form.querySelectorAll("[data-card]").length;
+  const counts = ["[data-card]", "[data-item]"].map((kind) => [kind, form.querySelectorAll(kind).length]);
   form.inert = true;
   const answer = await autosave.save(action, pictures);
   const { conflict, error } = answer;
-  if ((conflict || error instanceof Unreachable) && !action.startsWith("merge")) owed = [action, pictures];
+  // A diagnosis is named by its place, which a merge can change.
+  if ((conflict || error instanceof Unreachable) && !/^(merge|remove-diagnosis)/.test(action)) owed = [action, pictures];
   form.inert = false;
-  form.querySelectorAll("[data-card]")[cards]?.querySelector(".grid input").focus();
+  if (action.startsWith("stage-")) form.querySelector(`[data-action="${action}"]`)?.focus();
+  for (const [kind, count] of counts) form.querySelectorAll(kind)[count]?.querySelector(".grid :is(input, textarea)").focus();
   return answer;
 }
 
@@ -76,6 +80,7 @@ form.addEventListener("change", ({ target }) => {
 });
 form.addEventListener("submit", (event) => event.preventDefault());
 document.addEventListener("click", ({ target }) => {
+  if (target.dataset.confirm && !confirm(target.dataset.confirm)) return;
   if (target.dataset.action) act(target.dataset.action);
   if (target.dataset.view) images.open(target.dataset.view);
   if ("reload" in target.dataset) {
@@ -106,5 +111,5 @@ for (const type of ["dragover", "dragleave", "drop"]) {
 
 if (restore(form)) autosave.edited();
 mount();
-mountRequestBox(byId("try-request"), autosave);
+if (byId("try-request")) mountRequestBox(byId("try-request"), autosave);
 form.dataset.ready = "";

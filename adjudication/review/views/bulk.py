@@ -20,13 +20,14 @@ from adjudication.review.views.search_query import search_in
 from cases.bulk import Change, change_cases, checked_value
 from cases.formats.case_sheet import write_case_sheet
 from cases.models import Case
-from cases.revisions import published_cases
+from cases.revisions import published_cases, require_benchmark
 from projects import audit
 from projects.access import for_roles
 from projects.jobs import start_job
 from projects.membership import MANAGERS
 from projects.models import Member
 from projects.progress import in_batches, silent
+from scoring.benchmarks import Benchmark
 from scoring.errors import InputError
 from scoring.wording import count_of
 
@@ -44,6 +45,7 @@ ACTIONS: dict[str, Action] = {
     Change.ADD_TAG: Action("Add a tag", "Tag", reveals=True),
     Change.REMOVE_TAG: Action("Remove a tag", "Tag", reveals=True),
     Change.SET_LICENCE: Action("Set the licence", "Licence"),
+    Change.SET_PUBLISHED: Action("Set the date of publication", "2024-05-31, 2024-05 or 2024"),
     Change.RETIRE: Action("Retire", "Reason"),
     Change.RESTORE: Action("Restore"),
     "csv": Action("Export as CSV", reveals=True),
@@ -53,6 +55,11 @@ _MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
+
+
+def actions_for(benchmark: Benchmark) -> dict[str, Action]:
+    """A sheet has no columns for stages or findings."""
+    return {name: each for name, each in ACTIONS.items() if benchmark == "workup" or name not in _MEDIA_TYPES}
 
 
 @for_roles(*MANAGERS)
@@ -68,6 +75,7 @@ def bulk_action(request: HttpRequest, me: Member) -> HttpResponse:
         ids = _chosen(request, me)
         value = "" if action in _MEDIA_TYPES else checked_value(Change(action), request.POST.get("value", ""))
         if action in _MEDIA_TYPES:
+            require_benchmark(me.project, "A spreadsheet of cases", "workup")
             ids = _not_held_out(request, me, ids)
         if ACTIONS[action].reveals:
             _record_exposure(me, ids, agreed="unblind" in request.POST)

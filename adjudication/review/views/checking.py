@@ -15,7 +15,7 @@ from adjudication.review.views.cases import find_case
 from adjudication.review.visibility import references_shown
 from cases.checks.findings import TITLES
 from cases.checks.project import findings_for, waive
-from cases.revisions import active_cases
+from cases.revisions import active_cases, benchmark_of
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
@@ -43,6 +43,7 @@ def checks(request: HttpRequest, me: Member) -> HttpResponse:
         "groups": [(name, title, counts[name]) for name, title in titles.items() if counts[name]],
         "open_count": len(rows) - counts[_WAIVED],
         "hidden": hidden,
+        "has_requests": benchmark_of(me.project) == "workup",
         "case_count": active_cases(me.project).count() - hidden,
     }
     return render(request, "review/checks.html", context)

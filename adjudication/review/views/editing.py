@@ -16,7 +16,7 @@ from adjudication.review.visibility import Of, cases_read_blind, reveal
 from cases import agent_view, drafts
 from cases.checks.project import findings_for
 from cases.diffs import differences
-from cases.editor.case_form import CaseForm
+from cases.editor.kinds.choosing import form_for
 from cases.editor.saving import Outcome, save_from_editor, shown_token
 from cases.imaging import limits
 from cases.merging import clashes
@@ -26,6 +26,7 @@ from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
 from projects.protocols import current_protocol
+from scoring.benchmarks import TITLES
 from scoring.errors import InputError
 
 
@@ -52,6 +53,7 @@ def _context(me: Member, draft: Draft) -> dict[str, Any]:
     context = {
         "draft": draft,
         "record": record,
+        "form": form_for(None, draft.key, record),
         "titles": unit_titles(record.evidence),
         "placeable": [unit for unit in record.evidence if not unit.is_follow_up],
         "findings": findings_for(draft.project, draft.checked_as, record),
@@ -73,7 +75,12 @@ def _context(me: Member, draft: Draft) -> dict[str, Any]:
 @for_roles(*MANAGERS)
 @require_POST
 def new_case(request: HttpRequest, me: Member) -> HttpResponse:
-    return redirect("editor", me.project.slug, drafts.start_case(me).pk)
+    kind = next((each for each in TITLES if each == request.POST.get("kind")), None)
+    try:
+        return redirect("editor", me.project.slug, drafts.start_case(me, kind).pk)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("cases", me.project.slug)
 
 
 @for_roles(*MANAGERS)
@@ -92,11 +99,7 @@ def edit_case(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
 @for_roles(*MANAGERS)
 def editor(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
     draft = open_draft(me, draft_id)
-    context = _context(me, draft) | {
-        "form": CaseForm(None, draft.key, draft.record),
-        "shown": shown_token(draft),
-        "limits": limits,
-    }
+    context = _context(me, draft) | {"shown": shown_token(draft), "limits": limits}
     return render(request, "cases/editor.html", context)
 
 
@@ -118,17 +121,16 @@ def _fragments(request: HttpRequest, me: Member, draft: Draft, outcome: Outcome)
                 "cases/_conflict.html", {"draft": draft, "outcome": outcome}, request
             )
         }
-    context = _context(me, draft) | {
-        "problems": outcome.problems,
-        "form": CaseForm(None, draft.key, draft.record),
-    }
-    parts = ("panel", "order", "fields") if outcome.redraw else ("panel", "order")
+    context = _context(me, draft) | {"problems": outcome.problems}
+    wanted = {"panel": True, "order": context["form"].has_requests, "fields": outcome.redraw}
+    parts = [part for part, is_wanted in wanted.items() if is_wanted]
     fragments = {part: render_to_string(f"cases/_{part}.html", context, request) for part in parts}
     return {
         "shown": shown_token(draft),
         "complete": not outcome.problems,
         "problems": outcome.problems,
         "rejected": outcome.rejected,
+        "notes": context["form"].notes(),
         **fragments,
     }
 

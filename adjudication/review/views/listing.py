@@ -14,16 +14,24 @@ from adjudication.review.reservations import avoids_references
 from adjudication.review.search import DRAFT, Search, facet_values, matching_cases, matching_drafts
 from adjudication.review.sync import catch_up
 from adjudication.review.views.assignments import assignees
-from adjudication.review.views.bulk import ACTIONS, bulk_action
+from adjudication.review.views.bulk import actions_for, bulk_action
 from adjudication.review.views.cases import OVERSEERS
 from adjudication.review.views.search_query import search_in, statuses_for
 from adjudication.review.visibility import references_shown, with_status_for
 from cases.models import Case
+from cases.revisions import benchmark_of, published_cases
 from projects.access import for_roles
 from projects.models import Member
+from scoring.benchmarks import TITLES
 
 PAGE_SIZE = 50
 DRAFTS_ABOVE_CASES = 5
+_HEADLINES = {
+    "workup": "Proposed diagnosis and history",
+    "staged": "Diagnosis or title, and scenario",
+    "explained": "Proposed differential and note",
+    "tools": "Title or question",
+}
 
 
 @for_roles(*OVERSEERS)
@@ -31,14 +39,17 @@ def case_list(request: HttpRequest, me: Member) -> HttpResponse:
     catch_up(me.project)
     search = search_in(request, me)
     ids, drafts = matching_cases(me, search), matching_drafts(me, search)
-    facets = facet_values(me)
+    facets, benchmark = facet_values(me), benchmark_of(me.project)
     context: dict[str, object] = {
         "search": search,
         "is_filtered": search != Search(),
         "statuses": statuses_for(me),
         "sections": facets[CaseFacet.Of.SECTION],
         "tags": facets[CaseFacet.Of.TAG],
-        "actions": ACTIONS,
+        "actions": actions_for(benchmark),
+        "headlines": _HEADLINES[benchmark],
+        "has_gate": benchmark == "tools",
+        "kinds": {} if published_cases(me.project).exists() else TITLES,
         "assignees": assignees(me.project) if me.leads else {},
         "avoids_references": avoids_references(me),
         "draft_count": len(drafts),

@@ -6,6 +6,7 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from adjudication.review.views.editing import open_draft
+from cases.editor.kinds.choosing import form_for
 from cases.inventory import inventory
 from projects.access import for_roles
 from projects.membership import MANAGERS
@@ -17,6 +18,8 @@ from scoring.matching.matcher import match
 @require_POST
 def try_request(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse:
     record = open_draft(me, draft_id).record
+    if not form_for(None, "", record).has_requests:
+        return JsonResponse({"error": "Only a workup has evidence that must be requested."}, status=400)
     found = match(request.POST.get("request", ""), inventory(record), ())
     context = {"keys": [record.keys[unit] for unit in found.acceptable], "reason": found.reason}
     return JsonResponse({"html": render_to_string("cases/_tried_request.html", context)})

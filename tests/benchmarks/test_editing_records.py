@@ -1,0 +1,211 @@
+"""Options, anchors, merges, diffs and checks of the other kinds of case, without a database."""
+
+import pytest
+from django.forms import ValidationError
+
+from cases.benchmarks.explained import Explanation, Finding
+from cases.benchmarks.staged import Stage, StagedCase, ToolCase
+from cases.checks.duplicates import DuplicateIndex, Likeness
+from cases.checks.redaction import redact
+from cases.checks.single_case import own_findings
+from cases.diffs import differences
+from cases.editor.kinds.questions import StagedForm
+from cases.editor.options import options_in
+from cases.edits import without_unit
+from cases.merging import clashes, merge
+from cases.records import Evidence, Picture
+from tests.benchmarks.samples import NOTE, explained_case
+
+OPTIONS = {"A": "CT", "B": "MRI"}
+
+
+def stage(number, **changes):
+    return Stage(
+        **{"id": f"s{number}", "question": f"Question {number}?", "options": OPTIONS, "key": "A"} | changes
+    )
+
+
+def figure(number, pixels=""):
+    picture = Picture(name="a.png", sha256="f" * 64, pixels=pixels or str(number))
+    return Evidence(id=f"u{number}", key=f"Figure {number}", pictures=[picture])
+
+
+def staged(*stages, **changes):
+    fields = {"history": "A headache.", "licence": "CC0", "evidence": [figure(1)], "stages": stages}
+    return StagedCase(**fields | changes)
+
+
+def explained(history=NOTE, **findings):
+    listed = [
+        Explanation(diagnosis=name, findings=[Finding(text=t) for t in texts])
+        for name, texts in findings.items()
+    ]
+    return explained_case(explanations=listed, licence="CC0").with_history(history)
+
+
+def anchored_words(case):
+    findings = (finding for each in case.explanations for finding in each.findings)
+    return [f.start is not None and case.history[f.start :][: len(f.text)] for f in findings]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("CT\n\n MRI ", OPTIONS),
+        ("A) CT\n(b) MRI", OPTIONS),
+        ("A. CT\nB: MRI", OPTIONS),
+        ("EEG\nA) CT\nB) MRI", OPTIONS | {"C": "EEG"}),
+        ("A) CT\nC) MRI", {"A": "CT", "C": "MRI"}),
+        ("A. fumigatus\nE. coli", {"A": "A. fumigatus", "B": "E. coli"}),
+        ("A) E. coli\nB) C. difficile", {"A": "E. coli", "B": "C. difficile"}),
+        ("A. CT\nB. MRI\nE. coli culture", OPTIONS | {"C": "E. coli culture"}),
+    ],
+)
+def test_options_keep_their_letters_or_get_free_ones(text, options):
+    assert list(options_in(text).items()) == list(options.items())
+
+
+@pytest.mark.parametrize("text", ["A) CT\nA) MRI", "CT\n" * 27])
+def test_options_that_cannot_be_lettered_are_refused(text):
+    with pytest.raises(ValidationError):
+        options_in(text)
+
+
+def test_a_finding_stays_with_its_own_mention_when_the_note_changes():
+    second = Explanation(diagnosis="X", findings=[Finding(text="pain", start=18)])
+    case = explained_case(history="No pain then. Now pain.", explanations=[second])
+    assert case.with_history("Has fever. No pain then. Now pain.").explanations[0].findings[0].start == 29
+
+
+def test_findings_gain_and_lose_their_anchors_with_the_note():
+    case = explained(SAH=["photophobia", "a rash"]).with_history("Has a rash.")
+    assert anchored_words(case) == [False, "a rash"]
+
+
+def test_a_redaction_moves_the_anchors():
+    case = explained(f"Seen by Dr Li. {NOTE}", SAH=["photophobia"])
+    assert anchored_words(redact(case, own_findings(case, 5)[0].fingerprint)) == ["photophobia"]
+
+
+def test_a_removed_unit_leaves_no_reference():
+    assert without_unit(staged(stage(1, evidence=["u1"])), "u1").stages[0].evidence == ()
+    pointing = Explanation(diagnosis="X", findings=[Finding(evidence="u1"), Finding(text="a rash")])
+    case = explained_case(evidence=[figure(1)], explanations=[pointing])
+    assert without_unit(case, "u1").wordings("x") == ["a rash"]
+
+
+def test_a_removed_stage_hands_its_evidence_on_and_not_to_the_scenario():
+    case = StagedForm.acted(staged(stage(1), stage(2, evidence=["u1"]), stage(3)), "remove-stage", "s2", 4)
+    assert case.stages == (stage(1), stage(3, evidence=["u1"]))
+
+
+def test_a_move_and_an_edit_of_stages_are_both_kept():
+    base = staged(stage(1), stage(2))
+    moved, edited = staged(stage(2), stage(1, label="First")), staged(stage(1, key="B"), stage(2), stage(3))
+    for mine, theirs in ((moved, edited), (edited, moved)):
+        assert merge(base, mine, theirs).stages == (stage(2), stage(1, label="First", key="B"), stage(3))
+        assert clashes(base, mine, theirs) == []
+
+
+def test_a_clash_in_a_stage_is_named_even_if_it_moved_or_was_removed():
+    base, mine = staged(stage(1), stage(2)), staged(stage(2), stage(1, question="Mine?"))
+    assert clashes(base, mine, staged(stage(1, question="Theirs?"), stage(2))) == [
+        "Q2, question: yours replaces theirs"
+    ]
+    assert merge(base, mine, staged(stage(2))).stages == (stage(2),)
+    assert clashes(base, mine, staged(stage(2))) == ["Q2, question: removed by them, with your changes to it"]
+
+
+def test_a_new_key_follows_its_option_to_the_letter_that_the_other_gave_it():
+    relettered = stage(1, options={"A": "CT", "B": "EEG", "C": "MRI"})
+    assert merge(staged(stage(1)), staged(relettered), staged(stage(1, key="B"))).stages[0].key == "C"
+
+
+def test_stages_and_units_that_were_added_apart_get_ids_of_their_own():
+    mine = staged(
+        stage(1), stage(2, question="Mine?", evidence=["u2"]), evidence=[figure(1), figure(2, "mine")]
+    )
+    theirs = staged(stage(1), stage(2, evidence=["u2"]), evidence=[figure(1), figure(2, "theirs")])
+    merged = merge(staged(stage(1)), mine, theirs)
+    shown = {each.question: [unit.all_pixels[0] for unit in merged.units_of(each)] for each in merged.stages}
+    assert shown == {"Question 1?": [], "Question 2?": ["theirs"], "Mine?": ["mine"]}
+    assert len(set(merged.own_ids())) == 3
+
+
+def test_a_unit_that_both_moved_comes_once():
+    mine, theirs = staged(stage(1, evidence=["u1"]), stage(2)), staged(stage(1), stage(2, evidence=["u1"]))
+    assert merge(staged(stage(1), stage(2)), mine, theirs) == mine
+
+
+def test_diagnoses_merge_through_a_renaming_a_removal_and_a_new_note():
+    base = explained(Flu=["Fever"], SAH=["headache"])
+    mine = explained(f"Aged 40. {NOTE}", Bleed=["headache"], Migraine=["photophobia"])
+    theirs = explained(Flu=["Fever"], SAH=["headache", "neck stiffness"], Stroke=[])
+    expected = explained(
+        mine.history, Bleed=["headache", "neck stiffness"], Stroke=[], Migraine=["photophobia"]
+    )
+    assert merge(base, mine, theirs) == expected
+
+
+def test_a_diff_names_the_stage_or_the_diagnosis():
+    def changed(old, new):
+        return [(each.label, each.before, each.after) for each in differences(old, new)]
+
+    assert changed(staged(stage(1), stage(2)), staged(stage(2, key="B"), stage(1))) == [
+        ("Q1, place", "Q2", "Q1"),
+        ("Q1, key", "A", "B"),
+        ("Q2, place", "Q1", "Q2"),
+    ]
+    assert changed(explained(Flu=["Fever"]), explained(Flu=["Cough"])) == [
+        ("Flu, findings", "Fever", "Cough")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("case", "checks"),
+    [
+        (staged(stage(1), diagnosis="Headache"), []),
+        (staged(), ["incomplete"]),
+        (staged(stage(1, key="C")), ["incomplete"]),
+        (staged(stage(1, options={"A": "CT"})), ["incomplete"]),
+        (staged(stage(1, options={"A": "CT", "B": "ct."})), ["repeated"]),
+        (staged(stage(1, question="Does Mr Smith need it?")), ["identifier"]),
+        (staged(stage(1, question="What does Fig. 1B show, by the inner table 3 mm away?")), []),
+        (staged(stage(1, question="Compare Figures 1 and 2.")), ["citation"]),
+        (staged(stage(1, question="See Table 1."), stage(2, question="And Table 1?")), ["citation"]),
+        (staged(stage(1, question="See Figure 1."), stage(2, evidence=["u1"])), ["citation"]),
+        (ToolCase(licence="CC0", stages=[stage(1, options={}, key="")], diagnosis="Yes"), []),
+        (ToolCase(licence="CC0", stages=[stage(1, options={}, key="")]), ["incomplete"]),
+        (ToolCase(licence="CC0", stages=[stage(1)], explanation="MRN 12345678"), ["identifier"]),
+        (explained(Headache=["headache"]), []),
+        (explained(), ["incomplete"]),
+        (explained(Flu=[]), ["incomplete"]),
+        (explained(Flu=["Fever"], flu=["Cough"]), ["repeated"]),
+        (explained(Flu=["Fever since 2024-05-31"]), ["identifier"]),
+    ],
+)
+def test_each_kind_has_its_own_checks_and_none_of_a_workups(case, checks):
+    assert [each.check for each in own_findings(case, 5)] == checks
+
+
+def repeats(first, second):
+    index = DuplicateIndex()
+    index.put("first", Likeness.of(first))
+    return [each.check for each in index.findings("second", Likeness.of(second))]
+
+
+def test_the_same_questions_under_another_scenario_are_a_duplicate():
+    asked = stage(1, question="Which test should be done next for this patient?")
+    first = staged(asked, history="A sudden severe headache while lifting.", evidence=[])
+    assert repeats(first, staged(asked, evidence=[])) == ["same_content"]
+    assert repeats(first, first) == ["same_history"]
+
+
+def test_a_tool_case_repeats_only_with_both_its_question_and_its_film():
+    def case(question, film):
+        return ToolCase(stages=[stage(1, question=question)], evidence=[figure(1, film)])
+
+    first = case("Is the heart enlarged on this film?", "one")
+    assert repeats(first, first) == ["same_content"]
+    assert repeats(first, case("Is the heart enlarged on this film?", "other")) == []
+    assert repeats(first, case("Where does the tip of the catheter lie?", "one")) == []

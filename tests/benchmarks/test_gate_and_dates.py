@@ -1,0 +1,119 @@
+"""The validity gate's rules, and dates of publication."""
+
+from datetime import date
+
+import pytest
+from pydantic import ValidationError
+
+from adjudication.review.gate_rules import EXAMPLE
+from scoring.dates import PublicationWindow, checked_date, days_of
+from scoring.errors import InputError
+from scoring.measurement_rules import MeasurementRule, admit, mentioned
+
+ONLY_PA = MeasurementRule(measurement=("CTR",), only_on=("PA",))
+
+
+def verdict(rules, images, call="measure_ctr"):
+    return admit(rules, call, images).is_admissible
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "measure_ctr",
+        "getCTR",
+        "CTRTool",
+        '{"cardiothoracic_ratio": 0.6}',
+        "Cardio-thoracic ratios",
+        "a\\nCTR: 1",
+    ],
+)
+def test_a_rule_knows_its_measurement_however_a_tool_spells_it(call):
+    assert verdict([EXAMPLE], ["AP"], call) is False
+
+
+@pytest.mark.parametrize("call", ["spectrum", "ctrl", "CT report", "cardiothoracic surgery ; ratio 2"])
+def test_a_rule_leaves_other_calls_alone(call):
+    assert admit([EXAMPLE], call, ["AP"]) is None
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        "ap",
+        "A.P. erect",
+        "A-P",
+        "antero-posterior",
+        "Effusion: no ; AP",
+        "No effusion on this AP film",
+        "AP, no",
+    ],
+)
+def test_a_barred_image_is_inadmissible(image):
+    assert verdict([EXAMPLE], [image]) is False
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        "PA",
+        "apical opacity",
+        "a P wave",
+        "PA, not AP",
+        "not an AP or supine film",
+        "non-portable",
+        "PA rather than AP",
+        '{"portable": false, "view": "PA"}',
+    ],
+)
+def test_an_image_that_denies_or_only_resembles_a_phrase_is_admissible(image):
+    assert verdict([EXAMPLE], [image]) is True
+
+
+def test_the_gate_cannot_tell_with_no_description_or_with_images_of_both_sorts():
+    for rule in (EXAMPLE, ONLY_PA):
+        assert [verdict([rule], images) for images in ([], [" ;  ; "], ["PA", "AP"])] == [None] * 3
+
+
+def test_every_rule_must_be_met():
+    assert [verdict([EXAMPLE, ONLY_PA], [image]) for image in ("PA", "lateral", "PA portable")] == [
+        True,
+        False,
+        False,
+    ]
+    assert "cardiothoracic ratio: not on AP or anteroposterior" in admit([EXAMPLE], "CTR", ["supine"]).reason
+
+
+def test_a_phrase_may_have_punctuation():
+    assert mentioned(["lat. decubitus"], "Left lat. decubitus view") == "lat. decubitus"
+
+
+@pytest.mark.parametrize("fields", [{}, {"not_on": ["--"]}, {"not_on": ["AP"], "measurement": []}])
+def test_a_rule_that_says_nothing_is_refused(fields):
+    with pytest.raises(ValidationError):
+        MeasurementRule(**{"measurement": ["CTR"]} | fields)
+
+
+def test_a_partial_date_spans_its_days():
+    assert days_of("2024") == (date(2024, 1, 1), date(2024, 12, 31))
+    assert days_of("2024-02") == (date(2024, 2, 1), date(2024, 2, 29))
+    assert days_of("2024-02-03T10:00") == (date(2024, 2, 3), date(2024, 2, 3))
+    assert (checked_date(" 2024-05 "), checked_date("")) == ("2024-05", "")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["0000", "2024-00", "2024-13", "2023-02-29", "2024-05-00", "24", "2024-5", "2024-05-31T1", "May 2024"],
+)
+def test_what_is_no_date_is_refused(text):
+    with pytest.raises(InputError, match="not a date"):
+        checked_date(text)
+
+
+def test_a_window_holds_only_what_is_surely_inside():
+    dates = ("2024-03-01", "2024-06-30", "2024-04", "2024-02-29", "2024-07-01", "2024", "")
+    assert list(filter(PublicationWindow("2024-03", "2024-06").holds, dates)) == list(dates[:3])
+    assert PublicationWindow(end="2024").holds("2024")
+    assert PublicationWindow(" ", "").holds("")
+    with pytest.raises(InputError, match="before it starts"):
+        PublicationWindow("2025", "2024-12")
