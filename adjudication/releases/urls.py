@@ -1,6 +1,7 @@
 from django.urls import path
 
 from adjudication.releases import run_downloads
+from adjudication.releases.exports import views as exports
 from adjudication.releases.judging import api as judging_api
 from adjudication.releases.judging import views as judging
 from adjudication.releases.leaderboard import urls as leaderboard
@@ -11,6 +12,7 @@ from adjudication.releases.sampling import urls as sampling
 
 urlpatterns = [
     *run_downloads.routes,
+    *exports.routes,
     *sampling.routes,
     *leaderboard.routes,
     *publishing.routes,

@@ -1,0 +1,100 @@
+"""The cases in their kind's own format, with settled gold written in."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from adjudication.releases.exports.bundle import Bundle, json_line
+from adjudication.releases.exports.choosing import each_exported, withheld_counts, withheld_sentence
+from adjudication.releases.exports.workbook import WORKBOOK, holds_everything
+from adjudication.releases.record_files import as_json
+from adjudication.review.derivation.standing import Status, standing
+from adjudication.review.visibility import Of, reveal
+from cases.formats import ddx_trace_export, open_xddx
+from cases.formats.benchmark_formats import FORMATS
+from cases.formats.ddx_trace_export import image_path
+from cases.records import CaseRecord
+from projects import audit
+from projects.models import Member, Project
+from projects.progress import Progress, silent
+from projects.transactions import snapshot
+from scoring.benchmarks import Benchmark
+from scoring.errors import InputError
+from scoring.wording import count_of, some_of
+
+# Each record after its id.
+Cases = Sequence[tuple[str, Any]]
+
+
+def export_cases(project: Project, *, by: Member | None = None, progress: Progress = silent) -> Bundle:
+    cases: list[tuple[str, CaseRecord]] = []
+    sources: Counter[str] = Counter()
+    unsettled = 0
+    with snapshot():
+        withheld = withheld_counts(project)
+        for case in each_exported(project, progress):
+            cases.append((case.dossier.case_id, case.reference))
+            sources.update(case.reference_sources.values())
+            unsettled += standing(case).status != Status.SETTLED
+    documents = _WRITERS[cases[0][1].kind](cases)
+    images = {
+        image_path(key, picture): picture.sha256
+        for key, record in cases
+        for picture in record.all_pictures()
+        if picture.sha256
+    }
+    if by:
+        reveal(by, [Of.REFERENCE, Of.CASE_ANSWERS])
+    audit.record(project, by, "cases.exported", f"Exported {count_of(len(cases), 'case')}")
+    amounts = f"{count_of(len(cases), 'case')} and {count_of(len(images), 'image')}"
+    report = {
+        "cases": len(cases),
+        "images": len(images),
+        "files": list(documents),
+        "unsettled": unsettled,
+        "reference_provenance": dict(sorted(sources.items())),
+        "withheld_cases": withheld,
+        "warnings": _warnings(cases, unsettled),
+        "summary": f"Exported {amounts}, as {' and '.join(documents)}.{withheld_sentence(withheld)}",
+    }
+    return Bundle(documents, images, report)
+
+
+def _warnings(cases: Cases, unsettled: int) -> list[str]:
+    warnings = []
+    if unsettled:
+        amount = count_of(unsettled, "case is", "cases are")
+        warnings.append(f"{amount} not settled. Where there is no gold yet, the proposal is written.")
+    if stacked := [key for key, record in cases if any(unit.stack for unit in record.evidence)]:
+        warnings.append(
+            f"Only the key images of {some_of(stacked)} are written. A release can hold the series."
+        )
+    return warnings
+
+
+def _as_ddx_trace(cases: Cases) -> dict[str, bytes]:
+    return {"cases.json": as_json([ddx_trace_export.write_case(key, record) for key, record in cases])}
+
+
+def _as_lines(cases: Cases) -> dict[str, bytes]:
+    own = FORMATS[cases[0][1].kind]
+    rows = (own.write_case(key, record, partial(image_path, key)) for key, record in cases)
+    return {own.file_name: b"".join(map(json_line, rows))}
+
+
+def _as_workbook(cases: Cases) -> dict[str, bytes]:
+    try:
+        workbook = open_xddx.write_workbook(cases)
+    except InputError:
+        # Some text is too long for a cell.
+        return _as_lines(cases)
+    return {WORKBOOK: workbook} | ({} if holds_everything(workbook, cases) else _as_lines(cases))
+
+
+_WRITERS: dict[Benchmark, Callable[[Cases], dict[str, bytes]]] = {
+    "workup": _as_ddx_trace,
+    "staged": _as_lines,
+    "explained": _as_workbook,
+    "tools": _as_lines,
+}

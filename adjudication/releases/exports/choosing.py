@@ -1,0 +1,41 @@
+"""The cases that an export may hold."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from django.db.models import QuerySet
+
+from adjudication.releases.publishing.placements import HELD_OUT, LEFT_OUT, releasable_cases
+from adjudication.review.derivation.labels import CaseGold, derive
+from adjudication.review.dossiers import each_dossier
+from cases.models import Case
+from cases.revisions import published_cases
+from projects.models import Project
+from projects.progress import Progress
+from scoring.errors import InputError
+
+
+def exportable_cases(project: Project) -> QuerySet[Case]:
+    return releasable_cases(project).filter(is_held_out=False)
+
+
+def each_exported(project: Project, progress: Progress) -> Iterator[CaseGold]:
+    """Call this inside ``snapshot``."""
+    if not (wanted := list(exportable_cases(project).order_by("pk").values_list("pk", flat=True))):
+        raise InputError("The project has no case to export. Import cases, or hold or leave fewer out.")
+    return (derive(dossier) for _, dossier in each_dossier(project, wanted, "Deriving gold", progress))
+
+
+def withheld_counts(project: Project) -> dict[str, int]:
+    """How many cases stay behind. A held-out case is never named."""
+    rows = published_cases(project).values_list("is_held_out", "is_retired", "left_out_because")
+    found = Counter(
+        HELD_OUT if held_out else "retired" if retired else LEFT_OUT if reason else ""
+        for held_out, retired, reason in rows
+    )
+    return {part: found[part] for part in (HELD_OUT, LEFT_OUT, "retired")}
+
+
+def withheld_sentence(counts: dict[str, int]) -> str:
+    parts = [f"{count} {part.replace('_', ' ')}" for part, count in counts.items() if count]
+    return f" Cases that stay behind: {', '.join(parts)}." if parts else ""

@@ -1,0 +1,113 @@
+"""Whether a trajectory is fit to train on, as far as that is the same for every kind."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from adjudication.releases.judges import weakest
+from adjudication.review.derivation.dossier import Attempt
+from adjudication.review.derivation.kind import presentation_digest
+from adjudication.review.derivation.labels import CaseGold, Label
+from adjudication.review.derivation.standing import Grading, Status, standing
+from scoring.gold import Provenance, State
+from scoring.protocol import DEPTHS
+
+# A trajectory is counted under the first that applies.
+REASONS = {
+    "case_unusable": "its case was sent back, or cannot be answered from its evidence",
+    "case_unsettled": "its case is not settled",
+    "case_changed": "its case has changed since it was played",
+    "wrong_answer": "its answer is wrong",
+    "no_requests": "its setting allows no requests",
+    "unsettled": "its questions are not all settled",
+    "unread": "no reader was asked about it",
+    "invalid_measurement": "it relies on an invalid measurement",
+    "contradicted_measurement": "it contradicts a valid measurement",
+    "skipped_call": "it skipped a needed call",
+    "incomplete_log": "its log lacks a call's result",
+    "unsupported_guess": "it did not see all the essential evidence",
+    "unsound_reading": "it misread an image",
+    "premature_stop": "it stopped too early",
+    "mismatched_request": "a request revealed the wrong evidence",
+}
+_USABILITY = ("usable", "answerable", "supported")
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What the reward is made of. A value that is unknown or undefined is None, and so is its source."""
+
+    is_right: bool | None
+    right_source: str | None
+    consistency: float | None
+    consistency_source: str | None
+    calls: int
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    parts: Parts
+    # The keys of REASONS that its kind finds, from settled labels alone.
+    faults: Collection[str]
+
+
+def labels_on(case: CaseGold, attempt: Attempt[Any]) -> list[Label]:
+    return [
+        label
+        for label in case.labels.values()
+        if any(place.attempt and place.attempt.run == attempt.run for place in label.subjects)
+    ]
+
+
+def reason_to_leave_out(case: CaseGold, attempt: Attempt[Any], faults: Collection[str]) -> str | None:
+    stands, seen, now = standing(case), attempt.seen, case.dossier.record
+    labels = labels_on(case, attempt)
+    holds = {
+        "case_unusable": stands.status == Status.SENT_BACK
+        or any(label.gold.value == "no" for label in _usability(case)),
+        "case_unsettled": stands.status != Status.SETTLED or stands.grading != Grading.OPEN,
+        # Readers passed the case as it is now, and a curator may have taken a leak or an identifier out.
+        "case_changed": (presentation_digest(seen), seen.posed()) != (presentation_digest(now), now.posed()),
+        "unsettled": any(_is_awaited(case, attempt, label) for label in labels),
+        "unread": not any(label.gold.state.settled for label in labels),
+    }
+    return next((reason for reason in REASONS if holds.get(reason) or reason in faults), None)
+
+
+def provenance_of(case: CaseGold, attempt: Attempt[Any]) -> dict[str, Any]:
+    """Of a sound trajectory: its own labels, and those of its case that it was judged by."""
+    settled = [label for label in labels_on(case, attempt) if label.gold.provenance]
+    own = [
+        {
+            "question": label.kind.name,
+            "step": next(
+                each.turn for each in label.subjects if each.attempt and each.attempt.run == attempt.run
+            ),
+            "subject": label.subject.text or None,
+            "value": case.reference.keys.get(str(label.gold.value), label.gold.value),
+            "provenance": str(label.gold.provenance),
+        }
+        for label in settled
+    ]
+    of_case = {*case.reference_sources.values()}
+    of_case |= {str(label.gold.provenance) for label in _usability(case) if label.gold.provenance}
+    source = weakest([*of_case, *(str(label.gold.provenance) for label in settled)])
+    return {
+        "provenance": source,
+        "physician_adjudicated": source == Provenance.PHYSICIANS,
+        "case_provenance": weakest(of_case),
+        "labels": own,
+    }
+
+
+def _usability(case: CaseGold) -> list[Label]:
+    return [label for label in case.labels.values() if label.kind.name in _USABILITY]
+
+
+def _is_awaited(case: CaseGold, attempt: Attempt[Any], label: Label) -> bool:
+    """By the protocol's depth, and not by what is asked: a reading plan may pass this trajectory over."""
+    due = DEPTHS[: DEPTHS.index(case.dossier.protocol.depth) + 1]
+    is_due = any(
+        each.attempt and each.attempt.run == attempt.run and each.depth in due for each in label.subjects
+    )
+    return label.gold.state == State.DISPUTED or (is_due and not label.gold.state.settled)

@@ -1,0 +1,163 @@
+"""The sound trajectories as conversations, and the reward of every trajectory."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from adjudication.releases.exports import tools, workups
+from adjudication.releases.exports.bundle import Bundle, json_line
+from adjudication.releases.exports.chat import Chat
+from adjudication.releases.exports.choosing import each_exported, withheld_counts, withheld_sentence
+from adjudication.releases.exports.soundness import (
+    REASONS,
+    Appraisal,
+    Parts,
+    provenance_of,
+    reason_to_leave_out,
+)
+from adjudication.releases.judging.llm_grades import current_grades
+from adjudication.releases.judging.verdicts import with_verdicts
+from adjudication.releases.record_files import as_json
+from adjudication.review.derivation.dossier import Attempt
+from adjudication.review.derivation.labels import CaseGold
+from adjudication.review.visibility import EVERYTHING, reveal
+from adjudication.trajectories.runs import published_runs, published_trajectories
+from cases.revisions import benchmark_of, require_benchmark
+from projects import audit
+from projects.models import Member, Project
+from projects.progress import Progress, silent
+from projects.transactions import snapshot
+from scoring.benchmarks import Benchmark
+from scoring.errors import InputError
+from scoring.reward import FLOOR, Weights, reward
+from scoring.wording import count_of
+
+FORMAT_VERSION = 1
+# Who may judge for the reward. Soundness always rests on settled labels alone.
+REWARD_JUDGES = ("best", "physicians")
+
+
+@dataclass(frozen=True)
+class _Kind:
+    # By the run's number.
+    appraise: Callable[[CaseGold, str], dict[int, Appraisal]]
+    # Fills the chat from a trajectory and its `extra`, and returns the row's further fields.
+    write: Callable[[Attempt[Any], dict[str, Any], Chat], dict[str, Any]]
+
+
+TRAINABLE: dict[Benchmark, _Kind] = {
+    "workup": _Kind(workups.appraise, workups.write),
+    "tools": _Kind(tools.appraise, tools.write),
+}
+
+
+def export_training(
+    project: Project,
+    weights: Weights,
+    judge: str = "best",
+    *,
+    by: Member | None = None,
+    progress: Progress = silent,
+) -> Bundle:
+    require_benchmark(project, "An export for training", *TRAINABLE)
+    with snapshot():
+        rows, llm = _Rows(project, weights, judge), current_grades(project)
+        withheld = withheld_counts(project)
+        for case in each_exported(project, progress):
+            rows.add(with_verdicts(case, [judge], llm))
+    if not rows.rewards:
+        raise InputError("No case that can be exported has a trajectory yet. Import or play a run first.")
+    if by:
+        reveal(by, EVERYTHING)
+    # Without the number of sound ones, which is what readers have answered.
+    total = count_of(len(rows.rewards), "trajectory", "trajectories")
+    audit.record(project, by, "training.exported", f"Exported {total} for training")
+    report = rows.report() | {"withheld_cases": withheld}
+    report["summary"] = _summary(report)
+    documents = {
+        "trajectories.jsonl": b"".join(rows.conversations),
+        "rewards.jsonl": b"".join(rows.rewards),
+        "report.json": as_json(report),
+    }
+    return Bundle(documents, rows.images, report)
+
+
+class _Rows:
+    def __init__(self, project: Project, weights: Weights, judge: str) -> None:
+        self._project, self._weights, self._judge = project, weights, judge
+        self._kind = TRAINABLE[benchmark_of(project)]
+        self._runs = dict(published_runs(project).values_list("number", "name"))
+        self._jpegs = set(project.images.filter(media_type="image/jpeg").values_list("sha256", flat=True))
+        self._left_out: Counter[str] = Counter()
+        self._sources: Counter[str] = Counter()
+        self._unknown = 0
+        self.conversations: list[bytes] = []
+        self.rewards: list[bytes] = []
+        self.images: dict[str, str] = {}
+
+    def add(self, case: CaseGold) -> None:
+        appraisals = self._kind.appraise(case, self._judge)
+        for attempt in case.dossier.attempts:
+            appraisal = appraisals[attempt.run]
+            names = {
+                "case_id": case.dossier.case_id,
+                "run": self._runs[attempt.run],
+                "model": attempt.settings.model,
+                "setting": attempt.settings.setting,
+                "synthetic": self._project.is_synthetic,
+            }
+            reason = reason_to_leave_out(case, attempt, appraisal.faults)
+            verdict = {"sound": reason is None, "left_out_because": reason}
+            self.rewards.append(json_line(names | self._reward(appraisal.parts) | verdict))
+            self._unknown += appraisal.parts.is_right is None
+            if reason:
+                self._left_out[reason] += 1
+                continue
+            chat, provenance = Chat(self._path_of), provenance_of(case, attempt)
+            stored = published_trajectories(self._project).only("extra")
+            extra = stored.get(run__number=attempt.run, case__key=case.dossier.case_id).extra
+            further = self._kind.write(attempt, extra, chat)
+            self.conversations.append(json_line(names | {"messages": chat.messages} | further | provenance))
+            self._sources[provenance["provenance"]] += 1
+
+    def report(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "synthetic": self._project.is_synthetic,
+            "trajectories": len(self.rewards),
+            "sound": len(self.conversations),
+            "provenance": dict(sorted(self._sources.items())),
+            "left_out": {reason: self._left_out[reason] for reason in REASONS if self._left_out[reason]},
+            "unknown_rewards": self._unknown,
+            "images": len(self.images),
+            "judge": self._judge,
+            "weights": asdict(self._weights) | {"floor": FLOOR},
+        }
+
+    def _reward(self, parts: Parts) -> dict[str, Any]:
+        right = parts.is_right
+        return {
+            "reward": None if right is None else reward(right, parts.consistency, parts.calls, self._weights),
+            "parts": {"correct": right, "consistency": parts.consistency, "calls": parts.calls},
+            "sources": {"correct": parts.right_source, "consistency": parts.consistency_source},
+            "weights": asdict(self._weights),
+        }
+
+    def _path_of(self, sha256: str) -> str:
+        """By its hash, since a file's own name often gives the diagnosis away."""
+        path = f"images/{sha256}.{'jpg' if sha256 in self._jpegs else 'png'}"
+        self.images[path] = sha256
+        return path
+
+
+def _summary(report: dict[str, Any]) -> str:
+    total = count_of(report["trajectories"], "trajectory", "trajectories")
+    sources = ", ".join(f"{count} {source}" for source, count in report["provenance"].items())
+    lines = [
+        f"Sound: {report['sound']} of {total}{f' (labels: {sources})' if sources else ''}. "
+        f"Rewards: {report['trajectories'] - report['unknown_rewards']} known, "
+        f"{report['unknown_rewards']} unknown.{withheld_sentence(report['withheld_cases'])}",
+        *(f"{count} left out: {REASONS[reason]}." for reason, count in report["left_out"].items()),
+    ]
+    return "\n".join(lines)
