@@ -9,7 +9,10 @@ from adjudication.episodes.plays import unfinished_by_run
 from adjudication.releases.case_scores import CaseScores, gold_for_scoring, score_case
 from adjudication.releases.judging.llm_grades import current_grades
 from adjudication.releases.judging.verdicts import OWN_JUDGES, LlmGrades, with_verdicts
-from adjudication.releases.scores import RunInfo, check_judge, sampled_runs, summarise_run
+from adjudication.releases.leaderboard.board import Board
+from adjudication.releases.leaderboard.cutoffs import cutoffs_of
+from adjudication.releases.leaderboard.slices import scores_document
+from adjudication.releases.scores import RunInfo, check_judge, sampled_runs
 from adjudication.review.dossiers import each_dossier
 from adjudication.review.plans import current_plans
 from adjudication.trajectories.runs import published_runs
@@ -73,5 +76,5 @@ def project_scores(project: Project, judge: str) -> dict[str, Any]:
     with snapshot():
         runs, wanted = run_infos(project), list(active_cases(project).values_list("pk", flat=True))
         cases = list(score_cases(project, wanted, runs, judge).values())
-    scored = [summarise_run(run, cases, judge) for run in runs]
-    return {"synthetic": project.is_synthetic, "judge": judge, "runs": scored}
+        cutoffs = cutoffs_of(project)
+    return {"synthetic": project.is_synthetic, **scores_document(Board(judge, runs, cases), cutoffs)}

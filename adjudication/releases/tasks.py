@@ -4,7 +4,7 @@ from django.core.files.uploadedfile import UploadedFile
 
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.releases.freezing import check_version, freeze
-from adjudication.releases.judging.llm_asking import check_model, judge_project
+from adjudication.releases.judging.llm_asking import check_model, judge_project, panel_of
 from adjudication.releases.publishing.importing import import_release
 from cases.sources import uploaded
 from projects.jobs import LIVE, job_task, start_job, waiting_job_task
@@ -61,6 +61,7 @@ judge_job = waiting_job_task(judge_work)
 
 
 def start_judging(me: Member, *, endpoint: str, model: str) -> Job:
+    panel_of(me.project)
     arguments = {"endpoint": endpoint_named(endpoint).name, "judge_model": check_model(model)}
     with writing(me.project):
         live = me.project.jobs.filter(task=judge_job.name, state__in=LIVE)

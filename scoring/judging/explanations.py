@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scoring.judging.diagnoses import grade_diagnosis
-from scoring.judging.reference import DiagnosisReference
-from scoring.spelling import stem
+from scoring.judging.reference import DiagnosisReference, Judgement
+from scoring.spelling import is_slip, spell, stem
 from scoring.terms.tables import equivalent_stems, read_lines, split_bars
 from scoring.text import normalise
 
@@ -17,6 +17,8 @@ VERSION = "1"
 WRONG, IRRELEVANT = "wrong", "irrelevant"
 _WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
 _CLAUSE_END = re.compile(r"[.;\n](?!\d)|\b(?:but|however|although|except)\b")
+_LEADING_DENIAL = re.compile(r"\b(?:no|denies|denied|without|negative for)\b")
+_MARK = re.compile(r"(?<=[ -])(?:[a-z]|[ivx]+|ig[adegm]|\d+)(?![\w'’])")
 _DENIAL = "no"
 _OPPOSITES = (("high", "low"), ("left", "right"), ("upper", "lower"), ("acute", "chronic"), ("gain", "loss"))
 
@@ -31,6 +33,15 @@ class Match(NamedTuple):
 class Phrase(NamedTuple):
     words: frozenset[str]
     is_denied: bool
+
+
+class Stated(NamedTuple):
+    """The words of a note."""
+
+    plain: set[str]
+    # Beside "negative" or "absent", which may be said of any of them.
+    doubtful: set[str]
+    denied: set[str]
 
 
 @cache
@@ -60,19 +71,34 @@ def _conflict(first: frozenset[str], second: frozenset[str]) -> bool:
 
 
 def match_diagnosis(answer: str, diagnoses: Sequence[str]) -> Match:
-    said = _phrase(answer)
-    if same := [each for each in diagnoses if said.words and _phrase(each) == said]:
+    said, marks = _phrase(answer), _marks(answer)
+    possible = [each for each in diagnoses if _marks(each) <= marks]
+    if same := [each for each in possible if said.words and _phrase(each) == said]:
         return Match(same[0], True, "It has the same words.")
-    graded = [(grade_diagnosis(answer, DiagnosisReference(each)), each) for each in diagnoses]
-    named = [
-        each for grade, each in graded if grade.score == 3 and not _conflict(said.words, _phrase(each).words)
-    ]
-    if not named:
-        is_near = any(grade.score == 2 for grade, _ in graded)
+    grades = {each: grade_diagnosis(answer, DiagnosisReference(each)) for each in possible}
+    if not (named := [each for each, grade in grades.items() if _names(said, _phrase(each), grade)]):
+        is_near = any(grade.score >= 2 for grade in grades.values())
         return Match(None, not is_near, "It is near one, but not the same." if is_near else "It names none.")
     closest = max(named, key=lambda each: _likeness(said, _phrase(each)))
-    is_sure = len(named) == 1 and all(grade.sure for grade, each in graded if each == closest)
-    return Match(closest, is_sure, "It names that diagnosis.")
+    return Match(closest, len(named) == 1 and grades[closest].sure, "It names that diagnosis.")
+
+
+def _marks(diagnosis: str) -> set[str]:
+    """What tells one of a series from the next, as in "hepatitis B" and "factor IX"."""
+    return set(map(spell, _MARK.findall(normalise(diagnosis))))
+
+
+def _names(said: Phrase, listed: Phrase, grade: Judgement) -> bool:
+    """A differential is full of look-alikes, so a resemblance that a workup's judge allows is not enough."""
+    if grade.score < 3 or _conflict(said.words, listed.words):
+        return False
+    # It would take "hypokalemia" for a mistyped "hypocalcemia".
+    if any(
+        is_slip(ours, theirs) for ours in said.words - listed.words for theirs in listed.words - said.words
+    ):
+        return False
+    is_acronym = len(said.words) == 1 and len(listed.words) > 1
+    return grade.sure or is_acronym or listed.words <= said.words
 
 
 def _likeness(first: Phrase, second: Phrase) -> float:
@@ -97,20 +123,23 @@ def match_finding(finding: str, listed: Sequence[str], note: str) -> Match:
         is_sure = _phrase(closest) == said
         return Match(closest, is_sure, f"It has {'the same' if is_sure else 'most of its'} words.")
     stated = _stated(note)
-    if 2 * len(said.words & (stated[True] | stated[False])) <= len(said.words):
+    if 2 * len(said.words & (stated.plain | stated.doubtful | stated.denied)) <= len(said.words):
         return Match(WRONG, False, "Half or more of its words are not in the case.")
-    if said.words <= stated[not said.is_denied] and not said.words <= stated[said.is_denied]:
+    if said.is_denied:
+        is_opposite = said.words <= stated.plain and said.words.isdisjoint(stated.doubtful | stated.denied)
+    else:
+        is_opposite = said.words <= stated.denied and not said.words <= stated.plain | stated.doubtful
+    if is_opposite:
         return Match(WRONG, False, "The case says the opposite.")
     return Match(IRRELEVANT, False, "The case has it, but the reference does not list it for this diagnosis.")
 
 
 @lru_cache(maxsize=1024)
-def _stated(note: str) -> dict[bool, frozenset[str]]:
-    """Its words, by whether they follow a denial in their clause."""
-    found: dict[bool, set[str]] = {True: set(), False: set()}
-    for clause in _CLAUSE_END.split(note):
-        words = _words(clause)
-        denial = words.index(_DENIAL) if _DENIAL in words else len(words)
-        found[False].update(words[:denial])
-        found[True].update(words[denial:])
-    return {is_denied: frozenset(words) for is_denied, words in found.items()}
+def _stated(note: str) -> Stated:
+    stated = Stated(set(), set(), set())
+    for clause in _CLAUSE_END.split(note.casefold()):
+        before, *after = _LEADING_DENIAL.split(clause, maxsplit=1)
+        words = _words(before)
+        (stated.doubtful if _DENIAL in words else stated.plain).update(words)
+        stated.denied.update(_words(" ".join(after)))
+    return stated

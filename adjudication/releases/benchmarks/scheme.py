@@ -25,7 +25,7 @@ class Tally(NamedTuple):
     metric: str
     count: float  # type: ignore[assignment]
     of: int
-    # The weakest of the labels behind it.
+    # The weakest of the labels behind it. Empty if it needs none.
     source: str
     # For one that is about a single question of the case.
     facets: Facets = {}
@@ -80,6 +80,10 @@ class Scheme:
     def metrics(self) -> tuple[str, ...]:
         return (*self.headline, *self.more_metrics)
 
+    def metrics_by(self, facet: str) -> Sequence[str]:
+        """The headline metrics that its slices have."""
+        return self.question_metrics if facet in self.question_facets else self.headline
+
     def term(self, name: str) -> Term:
         return next(term for term in self.terms if term.name == name)
 
@@ -95,7 +99,7 @@ def metrics_of(tallies: Sequence[Tally], names: Iterable[str]) -> Metrics:
 
 
 def sources_of(tallies: Sequence[Tally]) -> dict[str, str]:
-    names = dict.fromkeys(tally.metric for tally in tallies if tally.of)
+    names = dict.fromkeys(tally.metric for tally in tallies if tally.of and tally.source)
     found = {name: weakest(each.source for each in tallies if each.metric == name) for name in names}
     return {name: source for name, source in found.items() if source}
 

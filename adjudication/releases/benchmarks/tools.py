@@ -203,7 +203,7 @@ def _count_calls(outcome: ToolOutcome, sheet: _Sheet) -> None:
         for metric, validity in (("invalid_used", "invalid"), ("valid_agreed", "valid")):
             if call.validity in (validity, None):
                 sheet.add(metric, int(call.use == "agrees"), 1, *call.judgements)
-    sheet.add("num_calls", outcome.num_calls, 1)
+    sheet.tallies.append(Tally("num_calls", outcome.num_calls, 1, ""))
 
 
 def _count_flag(outcome: ToolOutcome, sheet: _Sheet, *, has_gate: bool) -> None:

@@ -19,6 +19,8 @@ class Answer(NamedTuple):
     # As they were written: one diagnosis; a side, region and substructure; or a list's entries.
     # A finding comes after the reference's diagnosis that it was given for.
     parts: tuple[str, ...]
+    # For a match, what it is chosen from. A remark's score is a place among these.
+    choices: tuple[str, ...] = ()
 
     def key_in(self, case: CaseGold) -> QuestionKey:
         return QuestionKey(self.kind.name, self.subject, case.bases[self.kind.name])

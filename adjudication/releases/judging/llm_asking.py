@@ -14,11 +14,12 @@ from adjudication.releases.case_scores import gold_for_scoring
 from adjudication.releases.judging import llm_prompt
 from adjudication.releases.judging.llm_grades import current_judge, grades_by
 from adjudication.releases.judging.llm_questions import Batch, Outstanding, outstanding
+from adjudication.releases.judging.panels import PANELS, Panel
 from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.masking import Mask, name_mask
 from adjudication.trajectories.records import Remark
-from cases.revisions import active_cases
+from cases.revisions import active_cases, benchmark_of, require_benchmark
 from projects import audit
 from projects.models import Job, Project
 from projects.progress import Progress, silent
@@ -47,9 +48,11 @@ class Tally:
     graded: int = 0
     failed: int = 0
     errors: list[str] = field(default_factory=list)
+    is_refused: bool = False
 
     def add(self, outcome: Outcome) -> None:
         self.graded += len(outcome.remarks)
+        self.is_refused |= outcome.fatal
         if outcome.completion:
             self.input_tokens += outcome.completion.input_tokens or 0
             self.output_tokens += outcome.completion.output_tokens or 0
@@ -71,14 +74,20 @@ def check_model(model: str) -> str:
     return model
 
 
+def panel_of(project: Project) -> Panel:
+    require_benchmark(project, "The language-model judge", *PANELS)
+    return PANELS[benchmark_of(project)]
+
+
 def judge_project(
     project: Project, *, endpoint: str, model: str, job: Job | None = None, progress: Progress = silent
 ) -> dict[str, Any]:
     """Each reply is stored as it arrives, so starting again asks only for what is missing."""
-    judge = LlmJudge(project=project, model=check_model(model), prompt_version=llm_prompt.PROMPT_VERSION)
+    panel = panel_of(project)
+    judge = LlmJudge(project=project, model=check_model(model), prompt_version=panel.prompt.PROMPT_VERSION)
     target = endpoint_named(endpoint)
     with snapshot():
-        purges, mask, known = audit.purge_count(project), name_mask(project), grades_by(judge)
+        purges, mask = audit.purge_count(project), name_mask(project)
         # The prompt holds the reference, and a held-out case's never leaves the server.
         held_out = active_cases(project).filter(is_held_out=True)
         dossiers = load_dossiers(project, active_cases(project).exclude(pk__in=held_out))
@@ -89,24 +98,33 @@ def judge_project(
             f"The project has no trajectory to grade{' but held-out ones' * bool(kept_back)}. "
             "Import or run one first."
         )
-    todo, tally = outstanding(cases, known), _earlier_attempts(job)
-    todo.cached = max(0, todo.cached - tally.graded)
-    total = tally.graded + sum(len(batch.answers) for batch in todo.batches)
+    tally = _earlier_attempts(job)
+    todo, total = Outstanding(cached=-tally.graded), tally.graded
 
-    progress("Grading", tally.graded, total)
-    with (
-        ChatClient(target, judge.model) as client,
-        closing(_outcomes(client, todo.batches, mask)) as outcomes,
-    ):
-        for outcome in outcomes:
-            with writing(project):
-                if audit.purge_count(project) != purges:
-                    raise InputError("An identifier was purged while the judge was at work. Start it again.")
-                _store(outcome, judge, target.name, job)
-            tally.add(outcome)
-            # A terminal draws a new bar for each new stage.
-            progress(f"Grading ({tally.tokens})" if job else "Grading", tally.graded + tally.failed, total)
+    def ask(batches: Sequence[Batch]) -> None:
+        progress("Grading", tally.graded + tally.failed, total)
+        with ChatClient(target, judge.model) as client, closing(_outcomes(client, batches, mask)) as outcomes:
+            for outcome in outcomes:
+                with writing(project):
+                    if audit.purge_count(project) != purges:
+                        raise InputError(
+                            "An identifier was purged while the judge was at work. Start it again."
+                        )
+                    _store(outcome, judge, target.name, job)
+                tally.add(outcome)
+                # A terminal draws a new bar for each new stage.
+                progress(
+                    f"Grading ({tally.tokens})" if job else "Grading", tally.graded + tally.failed, total
+                )
 
+    for kinds in panel.passes:
+        is_given_up = tally.is_refused or tally.graded + tally.failed < total
+        found = outstanding(cases, grades_by(judge), kinds)
+        todo.cached, todo.awaiting_curator = todo.cached + found.cached, found.awaiting_curator
+        total += sum(len(batch.answers) for batch in found.batches)
+        if not is_given_up:
+            ask(found.batches)
+    todo.cached = max(0, todo.cached)
     if tally.failed and not (tally.graded or todo.cached):
         raise InputError(f"Nothing could be graded ({tally.tokens}). {tally.errors[0]}")
     _put_in_force(judge, job)
@@ -142,15 +160,16 @@ def _outcomes(client: ChatClient, batches: Sequence[Batch], mask: Mask) -> Gener
 
 
 def _ask(client: ChatClient, batch: Batch, mask: Mask) -> Outcome:
-    messages = llm_prompt.messages_for(batch.case.reference, batch.answers, mask)
+    prompt = PANELS[batch.case.reference.kind].prompt
+    messages = prompt.messages_for(batch.case.reference, batch.answers, mask)
     try:
-        completion = client.complete(messages, llm_prompt.schema_for(batch.answers), "grades")
+        completion = client.complete(messages, prompt.schema_for(batch.answers), "grades")
     except ChatError as error:
         return Outcome(batch, error=str(error), fatal=error.fatal)
     if completion.refusal:
         return Outcome(batch, completion, error="The model declined to grade it.")
     try:
-        return Outcome(batch, completion, llm_prompt.read_reply(completion.text, batch.answers))
+        return Outcome(batch, completion, prompt.read_reply(completion.text, batch.answers))
     except llm_prompt.UnreadableReply as problem:
         return Outcome(
             batch, completion, error=f"The reply {'was cut short' if completion.cut_short else problem}."

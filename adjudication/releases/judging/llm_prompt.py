@@ -70,21 +70,35 @@ def messages_for(
     document = {
         "reference": _sites(reference) if kind is kinds.LOCATION_GRADE else _diagnoses(reference),
         "scale": dict(kind.scale(reference)),
-        "answers": dict(zip(_keys(answers), shown, strict=True)),
+        "answers": dict(zip(keys_of(answers), shown, strict=True)),
     }
+    return as_messages(f"{_ROLE}\n\n{_GUIDANCE[kind.name]}\n\n{_REPLY}", document)
+
+
+def as_messages(instructions: str, document: object) -> list[dict[str, str]]:
     # So that no answer can spell one of a chat template's special tokens.
     data = json.dumps(document, ensure_ascii=False, indent=1).replace("<", "\\u003c")
-    instructions = f"{_ROLE}\n\n{_GUIDANCE[kind.name]}\n\n{_REPLY}"
     return [{"role": "system", "content": instructions}, {"role": "user", "content": data}]
 
 
 def schema_for(answers: Sequence[Answer]) -> dict[str, Any]:
-    keys = _keys(answers)
-    properties = dict.fromkeys(keys, _ONE_GRADE)
-    return {"type": "object", "properties": properties, "required": keys, "additionalProperties": False}
+    return object_of(dict.fromkeys(keys_of(answers), _ONE_GRADE))
+
+
+def object_of(properties: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }
 
 
 def read_reply(text: str, answers: Sequence[Answer]) -> list[Remark]:
+    return [_remark(answer, given) for answer, given in given_for(text, answers)]
+
+
+def given_for(text: str, answers: Sequence[Answer]) -> list[tuple[Answer, object]]:
     """All or nothing: a model that has lost one answer may have muddled the rest."""
     wrapped = _WRAPPED.fullmatch(text)
     try:
@@ -93,13 +107,13 @@ def read_reply(text: str, answers: Sequence[Answer]) -> list[Remark]:
         )
     except (ValueError, RecursionError):
         raise UnreadableReply("is not JSON") from None
-    keys = _keys(answers)
+    keys = keys_of(answers)
     if not isinstance(document, dict) or document.keys() != set(keys):
         raise UnreadableReply("does not have one grade for each answer")
-    return [_remark(answer, document[key]) for key, answer in zip(keys, answers, strict=True)]
+    return [(answer, document[key]) for key, answer in zip(keys, answers, strict=True)]
 
 
-def _keys(answers: Sequence[Answer]) -> list[str]:
+def keys_of(answers: Sequence[Answer]) -> list[str]:
     return [f"answer_{number}" for number in range(1, len(answers) + 1)]
 
 
@@ -140,8 +154,10 @@ def _remark(answer: Answer, given: object) -> Remark:
             "2",
             "3",
         ):
-            reason = " ".join(_UNSTORABLE.sub("", reason).split())[:LONGEST_REASON]
-            return Remark(
-                kind=answer.kind.name, subject=answer.subject, score=int(grade), sure=sure, reason=reason
-            )
+            return remark_on(answer, int(grade), sure, reason)
     raise UnreadableReply("lacks a grade from 0 to 3, or its reason or certainty")
+
+
+def remark_on(answer: Answer, score: int, sure: bool, reason: str) -> Remark:
+    reason = " ".join(_UNSTORABLE.sub("", reason).split())[:LONGEST_REASON]
+    return Remark(kind=answer.kind.name, subject=answer.subject, score=score, sure=sure, reason=reason)

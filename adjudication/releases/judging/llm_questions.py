@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from adjudication.releases.judging.answers import GRADE_KINDS, Answer, answers_to_judge
+from adjudication.releases.judging.answers import Answer
+from adjudication.releases.judging.panels import PANELS
 from adjudication.releases.judging.verdicts import LlmGrades
-from adjudication.review.derivation.dossier import QuestionKey
+from adjudication.review.derivation.kind import Kind
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.derivation.standing import rubrics_fit
 
@@ -30,7 +31,7 @@ class Outstanding:
     awaiting_curator: int = 0
 
 
-def outstanding(cases: dict[int, CaseGold], known: LlmGrades) -> Outstanding:
+def outstanding(cases: dict[int, CaseGold], known: LlmGrades, kinds: Sequence[Kind]) -> Outstanding:
     found = Outstanding()
     for pk, case in cases.items():
         if not rubrics_fit(case):
@@ -38,14 +39,15 @@ def outstanding(cases: dict[int, CaseGold], known: LlmGrades) -> Outstanding:
             continue
         said = known.by_case.get(case.dossier.case_id, {})
         questions = {
-            QuestionKey(answer.kind.name, answer.subject, case.bases[answer.kind.name]): answer
+            answer.key_in(case): answer
             for attempt in case.dossier.attempts
-            for answer in answers_to_judge(attempt, case.reference)
+            for answer in PANELS[case.reference.kind].for_llm(attempt, case, said)
+            if answer.kind in kinds
         }
         found.cached += sum(key in said for key in questions)
         # Sorted, so that an answer's place says nothing of its run or its rank.
         wanted = [questions[key] for key in sorted(questions) if key not in said]
-        for kind in GRADE_KINDS:
+        for kind in kinds:
             answers = [answer for answer in wanted if answer.kind is kind]
             found.batches += [
                 Batch(pk, case, answers[start : start + ANSWERS_PER_CALL])

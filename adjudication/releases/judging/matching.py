@@ -47,7 +47,11 @@ def findings_to_match(attempt: Explained, case: CaseGold, remarks: Iterable[Rema
 
 def _open(case: CaseGold, answers: Iterable[Answer]) -> list[Answer]:
     distinct = {answer.subject: answer for answer in answers}.values()
-    return [each for each in distinct if each.kind.by_definition(case.reference, each.subject) is None]
+    return [
+        each._replace(choices=tuple(choices_of(each.kind, case.reference, each.subject)))
+        for each in distinct
+        if each.kind.by_definition(case.reference, each.subject) is None
+    ]
 
 
 def answers_for_llm(attempt: Explained, case: CaseGold, said: Mapping[QuestionKey, Remark]) -> list[Answer]:
@@ -72,7 +76,7 @@ def rule_verdict(attempt: Explained, case: CaseGold) -> VerdictRecord:
 
     def remark(answer: Answer, match: explanations.Match) -> Remark:
         choice = kinds.NO_MATCH if match.choice is None else normalise(match.choice)
-        place = choices_of(answer.kind, gold, answer.subject).index(choice)
+        place = answer.choices.index(choice)
         return Remark(
             kind=answer.kind.name, subject=answer.subject, score=place, sure=match.sure, reason=match.reason
         )
@@ -83,10 +87,6 @@ def rule_verdict(attempt: Explained, case: CaseGold) -> VerdictRecord:
     ]
     others = [each for verdict in attempt.verdicts.values() for each in verdict.remarks]
     for answer in findings_to_match(attempt, case, [*remarks, *others]):
-        listed = [
-            each
-            for each in choices_of(answer.kind, gold, answer.subject)
-            if each not in kinds.UNMATCHED_FINDINGS
-        ]
+        listed = [each for each in answer.choices if each not in kinds.UNMATCHED_FINDINGS]
         remarks.append(remark(answer, explanations.match_finding(answer.parts[1], listed, note)))
     return VerdictRecord(version=RULES_VERSION, remarks=tuple(remarks))

@@ -1,17 +1,34 @@
 """How Workup's own judges go about each kind of benchmark. A kind that is not here needs neither."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
-from adjudication.releases.judging import matching
-from adjudication.releases.judging.answers import Answer, answers_to_judge
+from adjudication.releases.judging import llm_match_prompt, llm_prompt, matching
+from adjudication.releases.judging.answers import GRADE_KINDS, Answer, answers_to_judge
 from adjudication.releases.judging.rules import RuleJudge
 from adjudication.review.derivation.dossier import Attempt, QuestionKey
+from adjudication.review.derivation.explained_kinds import DIAGNOSIS_MATCH, FINDING_MATCH
+from adjudication.review.derivation.kind import Kind
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.trajectories.records import Remark, VerdictRecord
+from cases.records import CaseRecord
 from scoring.benchmarks import Benchmark
+
+
+class Prompt(Protocol):
+    """A module that words the language model's task."""
+
+    PROMPT_VERSION: int
+
+    def messages_for(
+        self, reference: CaseRecord, answers: Sequence[Answer], mask: Callable[[str], str]
+    ) -> list[dict[str, str]]: ...
+
+    def schema_for(self, answers: Sequence[Answer]) -> dict[str, Any]: ...
+
+    def read_reply(self, text: str, answers: Sequence[Answer]) -> list[Remark]: ...
 
 
 @dataclass(frozen=True)
@@ -20,16 +37,26 @@ class Panel:
     rules: Callable[[CaseGold], Callable[[Attempt[Any]], VerdictRecord]]
     # What the language model is asked about a trajectory, given what it has said of that case.
     for_llm: Callable[[Attempt[Any], CaseGold, Mapping[QuestionKey, Remark]], list[Answer]]
-    # How often it must be asked, where its answers lead to more questions.
-    passes: int = 1
+    # The kinds that it is asked in each pass. The answers of one decide the questions of the next.
+    passes: Sequence[Sequence[Kind]]
+    prompt: Prompt
+    # What leaves the server.
+    sent: str
 
 
 PANELS: dict[Benchmark, Panel] = {
     "workup": Panel(
-        lambda case: RuleJudge.of(case).verdict,
-        lambda attempt, case, said: answers_to_judge(attempt, case.reference),
+        rules=lambda case: RuleJudge.of(case).verdict,
+        for_llm=lambda attempt, case, said: answers_to_judge(attempt, case.reference),
+        passes=[GRADE_KINDS],
+        prompt=llm_prompt,
+        sent="each case's reference, rubrics and answers, and no history or image",
     ),
     "explained": Panel(
-        lambda case: partial(matching.rule_verdict, case=case), matching.answers_for_llm, passes=2
+        rules=lambda case: partial(matching.rule_verdict, case=case),
+        for_llm=matching.answers_for_llm,
+        passes=[[DIAGNOSIS_MATCH], [FINDING_MATCH]],
+        prompt=llm_match_prompt,
+        sent="each case's note, captions, reference and answers, and no image",
     ),
 }

@@ -9,7 +9,7 @@ from adjudication.releases.judging.rules import RuleJudge
 from adjudication.review.derivation import trajectory_kinds as kinds
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.visibility import Of, reveal
-from cases.revisions import published_cases
+from cases.revisions import published_cases, require_benchmark
 from projects.models import Member, Project
 from projects.transactions import snapshot
 from scoring.errors import InputError
@@ -27,6 +27,7 @@ def grade_answers(
     project: Project, entries: Iterable[tuple[str, object]], by: Member | None = None
 ) -> dict[str, Any]:
     """Each entry comes with the place that an error should name."""
+    require_benchmark(project, "Grading a diagnosis or a location", "workup")
     known = {case.key: case for case in published_cases(project)}
     asked = []
     for place, entry in entries:

@@ -12,12 +12,15 @@ from adjudication.episodes.chat import endpoints
 from adjudication.releases.glossary import JUDGE_TITLES
 from adjudication.releases.judging.explaining import graded_answers
 from adjudication.releases.judging.llm_grades import current_grades, current_judge
+from adjudication.releases.judging.markings import MARKINGS
+from adjudication.releases.judging.panels import PANELS
 from adjudication.releases.judging.trials import GIVEN_AWAY, grade_answers
 from adjudication.releases.judging.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.releases.tasks import start_judging
 from adjudication.review.dossiers import case_gold
 from adjudication.review.views.cases import find_case
 from adjudication.review.visibility import StillBlindError, reveal
+from cases.revisions import benchmark_of
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member, Project
@@ -38,6 +41,9 @@ def trajectory_grades(request: HttpRequest, me: Member, case_id: int, number: in
         raise Http404
     reveal(me, GIVEN_AWAY, case)
     versions = {JUDGE_TITLES[name]: each.version for name, each in attempt.verdicts.items() if each.version}
+    if markings := MARKINGS.get(gold.reference.kind):
+        marked = {"case": case, "markings": list(markings(gold, attempt)), "versions": versions}
+        return render(request, "releases/counts/_grades.html", marked)
     context = {"case": case, "answers": graded_answers(attempt, gold), "versions": versions}
     return render(request, "releases/_grades.html", context)
 
@@ -65,7 +71,13 @@ def llm_form(project: Project) -> dict[str, Any]:
         )
     except InputError as error:
         names, problem = [], str(error)
-    return {"endpoints": names, "no_endpoint": problem, "llm_judge": current_judge(project)}
+    panel = PANELS.get(benchmark_of(project))
+    return {
+        "sent_to_llm": panel and panel.sent,
+        "endpoints": names,
+        "no_endpoint": problem,
+        "llm_judge": current_judge(project),
+    }
 
 
 @for_roles(*MANAGERS)

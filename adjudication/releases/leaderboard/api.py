@@ -9,27 +9,31 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from adjudication.releases.benchmarks.schemes import SCHEMES
 from adjudication.releases.judges import JUDGES
 from adjudication.releases.leaderboard.cutoffs import set_cutoff
+from adjudication.releases.leaderboard.layouts import table_of
 from adjudication.releases.leaderboard.selecting import select
-from adjudication.releases.leaderboard.slices import FACETS
+from adjudication.releases.leaderboard.slices import scores_document
 from adjudication.releases.leaderboard.table_files import table_document
 from adjudication.releases.leaderboard.tables import TABLES
 from projects.api_base import ProjectAPIView
-from scoring.metrics import HEADLINE, OUTCOMES
+from scoring.metrics import OUTCOMES
 
+_FACETS = list(dict.fromkeys(facet for scheme in SCHEMES.values() for facet in scheme.facets))
+_METRICS = [metric for scheme in SCHEMES.values() for metric in scheme.headline]
 _SELECTING = [
     OpenApiParameter("judge", enum=JUDGES, default="best"),
     OpenApiParameter(
         "release", description="A version, perhaps followed by `:held-out`. By default, current gold."
     ),
-    OpenApiParameter("by", enum=list(FACETS), description="What to slice by."),
+    OpenApiParameter("by", enum=_FACETS, description="What to slice by. Each kind of benchmark has its own."),
     OpenApiParameter("value", description="Only this slice."),
     OpenApiParameter("matched", bool, description="Leave out trajectories with a wrongly matched request."),
 ]
 _OF_TABLES = [
     OpenApiParameter("table", location="path", enum=list(TABLES)),
-    OpenApiParameter("metric", enum=HEADLINE),
+    OpenApiParameter("metric", enum=_METRICS),
     OpenApiParameter("outcome", enum=OUTCOMES),
     *(OpenApiParameter(name, int, description="A run's number.") for name in ("run", "a", "b")),
 ]
@@ -43,8 +47,9 @@ class Scores(ProjectAPIView):
     @extend_schema(parameters=_SELECTING, responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, slug: str) -> Response:
         """Every run's metrics, as `workup score --json` gives them."""
-        board = select(self.me, request.query_params.dict()).board
-        return Response({"synthetic": self.me.project.is_synthetic, **board.document()})
+        selection = select(self.me, request.query_params.dict())
+        document = scores_document(selection.board, selection.cutoffs)
+        return Response({"synthetic": self.me.project.is_synthetic, **document})
 
 
 class ResultTable(ProjectAPIView):
@@ -54,7 +59,7 @@ class ResultTable(ProjectAPIView):
         if table not in TABLES:
             raise Http404
         selection = select(self.me, request.query_params.dict())
-        return Response(table_document(TABLES[table](selection), selection.caption))
+        return Response(table_document(table_of(selection, table), selection.caption))
 
 
 class Cutoff(ProjectAPIView):

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from adjudication.releases.benchmarks.scheme import Scheme, Tally
+from adjudication.releases.benchmarks.schemes import SCHEMES
 from adjudication.releases.case_scores import CaseScores, TrajectoryScore
 from adjudication.releases.scores import GRADING_BY_DEGREES, RunInfo, summarise_run
 from scoring.intervals import Estimate, bootstrap_mean
-from scoring.metrics import HEADLINE, OUTCOMES
+from scoring.metrics import OUTCOMES
 from scoring.reading_plan import Plan
 
 UNDEFINED = Estimate(None, None, None, 0)
@@ -22,11 +24,18 @@ class Board:
     # In a release's board, the runs that have been played against it since it was frozen.
     later: frozenset[int] = field(default_factory=frozenset)
 
+    @property
+    def scheme(self) -> Scheme:
+        """Without a run there is nothing to score, and any will do."""
+        return self.runs[0].scheme if self.runs else SCHEMES["workup"]
+
     @cached_property
     def summaries(self) -> list[dict[str, Any]]:
-        """The leaderboard: the best diagnosis score first."""
-        rows = [summarise_run(run, self.cases, self.judge, (*HEADLINE, *OUTCOMES)) for run in self.runs]
-        means = {row["number"]: row["metrics"]["S_dx"]["mean"] for row in rows}
+        """The leaderboard: the best in the lead metric first."""
+        scheme = self.scheme
+        shown = [name for name in scheme.metrics if name in scheme.headline or name in OUTCOMES]
+        rows = [summarise_run(run, self.cases, self.judge, shown) for run in self.runs]
+        means = {row["number"]: row["metrics"][scheme.lead]["mean"] for row in rows}
         return sorted(rows, key=lambda row: (means[row["number"]] is None, -(means[row["number"]] or 0)))
 
     @cached_property
@@ -54,12 +63,14 @@ class Board:
         return next((run for run in self.runs if run.number == number), None)
 
     def scores(self, number: int) -> dict[str, TrajectoryScore]:
-        return {case.case_id: case.by_run[number] for case in self.cases if number in case.by_run}
+        run = self.run(number)
+        return {case.case_id: score for case in self.cases if run and (score := run.score_in(case))}
 
     def values(self, number: int, metric: str) -> Mapping[str, float]:
         """By case, where it is defined. Empty while the run's mean is withheld for want of grades."""
         scores = self.scores(number)
-        if self.judge in GRADING_BY_DEGREES and any(metric in each.lacking for each in scores.values()):
+        is_by_degrees = self.scheme.count or self.judge in GRADING_BY_DEGREES
+        if is_by_degrees and any(metric in each.lacking for each in scores.values()):
             return {}
         return {key: value for key, each in scores.items() if (value := each.metrics[metric]) is not None}
 
@@ -72,6 +83,22 @@ class Board:
         ]
         runs = [run.within(self.scores(run.number), kept[run.number]) for run in self.runs]
         return replace(self, runs=runs, cases=cases)
+
+    def with_tallies(self, keeps: Callable[[Tally], bool]) -> "Board":
+        """The scores on some of each case's questions."""
+
+        def narrowed(score: TrajectoryScore) -> TrajectoryScore:
+            return score.only(list(filter(keeps, score.tallies)))
+
+        cases = [
+            replace(
+                case,
+                by_run={number: narrowed(score) for number, score in case.by_run.items()},
+                if_failed=case.if_failed and narrowed(case.if_failed),
+            )
+            for case in self.cases
+        ]
+        return replace(self, cases=cases)
 
     def without_mismatched(self) -> "Board":
         """Only trajectories that were read can be flagged, so a run that loses any loses its sample."""

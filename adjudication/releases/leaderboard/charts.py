@@ -223,7 +223,6 @@ CHARTS = {
 }
 
 
-def chart_svg(name: str, selection: Selection, *, as_file: bool = False) -> str | None:
-    chart = CHARTS[name]
+def chart_svg(name: str, chart: Chart, selection: Selection, *, as_file: bool = False) -> str | None:
     drawing = Drawing(name, chart.title, caption=f"{chart.reading} {selection.caption}" if as_file else None)
     return drawing.finish(*drawn) if (drawn := chart.draw(drawing, selection)) else None

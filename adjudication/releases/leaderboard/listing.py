@@ -1,16 +1,19 @@
 """The rows behind the pages of one run, of two runs compared, and of slices."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from adjudication.releases.benchmarks.scheme import total
 from adjudication.releases.case_scores import TrajectoryScore
 from adjudication.releases.leaderboard.board import Board
 from adjudication.releases.leaderboard.selecting import Selection
 from adjudication.releases.leaderboard.slices import Slicer
 from adjudication.releases.scores import RunInfo, summarise_run
 from scoring.errors import InputError
-from scoring.intervals import Estimate, bootstrap_mean, paired_difference
-from scoring.metrics import HEADLINE, OUTCOMES, TOLERANCE
+from scoring.intervals import Estimate, bootstrap_mean, bootstrap_ratio, paired_difference
+from scoring.metrics import OUTCOMES, TOLERANCE
+from scoring.pooled_difference import pooled_difference
 from scoring.reliability import bin_of
 
 # A project may have a tag for every case.
@@ -34,15 +37,37 @@ def chosen_run(selection: Selection, name: str) -> RunInfo:
     return run
 
 
-def chosen_metric(selection: Selection) -> str:
-    if (metric := selection.query.get("metric") or "S_dx") not in HEADLINE:
-        raise InputError(f"“{metric}” is not a headline metric. Choose one of: {', '.join(HEADLINE)}.")
-    return metric
+def chosen_metric(selection: Selection, among: Sequence[str] = ()) -> str:
+    """One that is not ``among`` those that apply gives way to the first that does."""
+    headline = selection.scheme.headline
+    if (metric := selection.query.get("metric") or headline[0]) not in headline:
+        raise InputError(f"“{metric}” is not a headline metric. Choose one of: {', '.join(headline)}.")
+    return metric if not among or metric in among else among[0]
+
+
+def sliced_metric(selection: Selection) -> str:
+    return chosen_metric(selection, selection.scheme.metrics_by(selection.facet))
+
+
+def chosen_runs(selection: Selection) -> Sequence[RunInfo]:
+    return [chosen_run(selection, "run")] if selection.query.get("run") else selection.board.runs
+
+
+def flagged(selection: Selection) -> list[tuple[RunInfo, str, str]]:
+    """Each flagged trajectory's run and case, and the reason."""
+    return [
+        (run, key, " ".join(score.flags))
+        for run in chosen_runs(selection)
+        for key, score in selection.board.scores(run.number).items()
+        if score.flags
+    ]
 
 
 def trajectories(selection: Selection, number: int) -> list[tuple[str, TrajectoryScore]]:
     """Those with the chosen outcome or confidence. With a metric, the lowest values come first."""
     rows = list(selection.board.scores(number).items())
+    if selection.scheme.count:
+        return _worst_first(selection, rows)
     if outcome := selection.query.get("outcome"):
         if outcome not in OUTCOMES:
             raise InputError(f"“{outcome}” is not an outcome. Choose one of: {', '.join(OUTCOMES)}.")
@@ -55,26 +80,49 @@ def trajectories(selection: Selection, number: int) -> list[tuple[str, Trajector
     return rows
 
 
+def _worst_first(
+    selection: Selection, rows: list[tuple[str, TrajectoryScore]]
+) -> list[tuple[str, TrajectoryScore]]:
+    if selection.query.get("outcome") or selection.query.get("bin"):
+        raise InputError("Only workups have an outcome and a confidence. Leave out “outcome” and “bin”.")
+    if not selection.query.get("metric"):
+        return rows
+    metric = chosen_metric(selection)
+    sign = -1 if selection.scheme.term(metric).lower_is_better else 1
+    return sorted(
+        rows, key=lambda row: (row[1].metrics[metric] is None, sign * (row[1].metrics[metric] or 0))
+    )
+
+
 def compared(board: Board, first: int, second: int, metric: str) -> Compared:
     a, b = board.values(first, metric), board.values(second, metric)
     shared = [(key, value, b[key]) for key, value in a.items() if key in b]
     differing = [row for row in shared if abs(row[1] - row[2]) > TOLERANCE]
-    return Compared(
-        bootstrap_mean([row[1] for row in shared]),
-        bootstrap_mean([row[2] for row in shared]),
-        paired_difference(a, b),
-        sorted(differing, key=lambda row: -round(abs(row[1] - row[2]), 6)),
-    )
+    differing.sort(key=lambda row: -round(abs(row[1] - row[2]), 6))
+    if board.scheme.count and board.scheme.term(metric).is_share:
+        return Compared(*_pooled(board, first, second, metric, [row[0] for row in shared]), differing)
+    means = (bootstrap_mean([row[1] for row in shared]), bootstrap_mean([row[2] for row in shared]))
+    return Compared(*means, paired_difference(a, b), differing)
+
+
+def _pooled(
+    board: Board, first: int, second: int, metric: str, keys: Sequence[str]
+) -> tuple[Estimate, Estimate, Estimate]:
+    def counts(number: int) -> list[tuple[int, int]]:
+        scores = board.scores(number)
+        return [(int(count), of) for count, of in (total(scores[key].tallies, metric) for key in keys)]
+
+    a, b = counts(first), counts(second)
+    difference = pooled_difference([(*x, *y) for x, y in zip(a, b, strict=True)])
+    return bootstrap_ratio(a), bootstrap_ratio(b), difference
 
 
 def sliced(selection: Selection, most: int | None = None) -> tuple[dict[str, dict[int, dict[str, Any]]], int]:
     """Each slice's summary of each run for the chosen metric, and how many slices were left out."""
-    whole, metric = selection.whole, chosen_metric(selection)
-    slicer = Slicer(selection.facet, selection.cutoffs)
-    values = slicer.values_in(whole)
-    boards = {value: slicer.slice(whole, value) for value in values[:most]}
+    metric = sliced_metric(selection)
+    boards, more = Slicer(selection.facet, selection.cutoffs).slices(selection.whole, most)
     summaries = {
         value: {run.number: summarise_run(run, board.cases, board.judge, [metric]) for run in board.runs}
         for value, board in boards.items()
     }
-    return summaries, len(values) - len(boards)
+    return summaries, more

@@ -8,15 +8,18 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
+from adjudication.releases.benchmarks.scheme import Scheme
+from adjudication.releases.benchmarks.schemes import SCHEMES
 from adjudication.releases.glossary import JUDGE_TITLES
 from adjudication.releases.leaderboard.board import Board
 from adjudication.releases.leaderboard.cutoffs import cutoffs_of
 from adjudication.releases.leaderboard.frozen import release_board
 from adjudication.releases.leaderboard.live import live_board
-from adjudication.releases.leaderboard.slices import FACETS, Slicer
+from adjudication.releases.leaderboard.slices import Slicer
 from adjudication.releases.scores import check_judge
 from adjudication.releases.stored import find_release
 from adjudication.review.visibility import Of, reveal
+from cases.revisions import benchmark_of
 from projects.models import Member, Project
 from scoring.errors import InputError
 
@@ -27,6 +30,7 @@ HELD_OUT = ":held-out"
 @dataclass(frozen=True)
 class Selection:
     project: Project
+    scheme: Scheme
     # All of the query, for what only one page or table reads.
     query: Mapping[str, str]
     judge: str
@@ -62,10 +66,14 @@ class Selection:
         return f"release {version}{part}" if version else "current gold"
 
     @property
+    def facet_title(self) -> str:
+        """As it stands inside a sentence."""
+        title = self.scheme.facets[self.facet]
+        return title if title[:2].isupper() else title.lower()
+
+    @property
     def cases(self) -> str:
-        sliced = (
-            f"{FACETS[self.facet].lower()}: {self.value.replace('_', ' ')}" if self.value else "all cases"
-        )
+        sliced = f"{self.facet_title}: {self.value.replace('_', ' ')}" if self.value else "all cases"
         return sliced + (", without wrongly matched requests" if self.is_matched_only else "")
 
     @property
@@ -100,11 +108,19 @@ class Selection:
 def select(me: Member, query: Mapping[str, str]) -> Selection:
     query = {name: query[name].replace("\0", "") for name in query}
     check_judge(judge := query.get("judge") or "best")
-    if (facet := query.get("by") or "difficulty") not in FACETS:
-        raise InputError(f"Results cannot be sliced by “{facet}”. Choose one of: {', '.join(FACETS)}.")
-    is_matched_only = query.get("matched", "").lower() in ("1", "true")
+    scheme = SCHEMES[benchmark_of(me.project)]
+    if (facet := query.get("by") or next(iter(scheme.facets))) not in scheme.facets:
+        raise InputError(f"Results cannot be sliced by “{facet}”. Choose one of: {', '.join(scheme.facets)}.")
+    is_matched_only = not scheme.count and query.get("matched", "").lower() in ("1", "true")
     selection = Selection(
-        me.project, query, judge, query.get("release", ""), facet, query.get("value", ""), is_matched_only
+        me.project,
+        scheme,
+        query,
+        judge,
+        query.get("release", ""),
+        facet,
+        query.get("value", ""),
+        is_matched_only,
     )
     # Scored first, so that the exposure covers a run that arrives meanwhile.
     # Scores and slices also tell what readers settled about a case.

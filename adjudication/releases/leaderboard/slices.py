@@ -1,29 +1,22 @@
-"""Dividing a board's trajectories by something about their cases."""
+"""Dividing a board's trajectories by something about their cases, or about each of their questions."""
 
-import calendar
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
+from typing import Any
 
+from adjudication.releases.benchmarks.scheme import CUTOFF, UNSTATED, Tally
 from adjudication.releases.case_scores import CaseScores
 from adjudication.releases.leaderboard.board import Board
-from adjudication.releases.scores import RunInfo
+from adjudication.releases.scores import RunInfo, summarise_run
+from scoring.dates import days_of
+from scoring.stage_groups import stage_groups
 
-CUTOFF = "cutoff"
-FACETS = {
-    "difficulty": "Difficulty",
-    "rarity": "Rarity",
-    "section": "Section",
-    "tag": "Tag",
-    "supported": "Supported by the evidence",
-    CUTOFF: "Training cut-off",
-}
-UNSTATED = "not stated"
 _BEFORE, _AFTER = "published before", "published after"
 _ORDER = (
     *("normal", "hard", "extreme_hard", "common", "rare", "extreme_rare"),
-    *("specifically", "as_differential", "no", _BEFORE, _AFTER),
+    *("yes", "specifically", "as_differential", "no", _BEFORE, _AFTER),
 )
 
 
@@ -36,34 +29,66 @@ class Slicer:
     def values_of(self, case: CaseScores, run: RunInfo) -> tuple[str, ...]:
         if self.facet == CUTOFF:
             return (side_of_cutoff(case.published, self.cutoffs.get(run.settings.model)),)
+        if self.facet in run.scheme.question_facets:
+            tallies = score.tallies if (score := run.score_in(case)) else ()
+            return tuple(value for tally in tallies for value in self._of_question(tally))
         return case.facets[self.facet] or (UNSTATED,)
 
-    def values_in(self, board: Board) -> list[str]:
-        found = {
-            value
-            for case in board.cases
-            for run in board.runs
-            if run.number in case.by_run
-            for value in self.values_of(case, run)
-        }
-        ranked = [value for value in _ORDER if value in found]
-        return ranked + sorted(
-            found.difference(ranked), key=lambda value: (value == UNSTATED, value.casefold())
-        )
+    def _of_question(self, tally: Tally) -> tuple[str, ...]:
+        return (tally.facets[self.facet] or (UNSTATED,)) if tally.facets else ()
+
+    def cases_in(self, board: Board) -> dict[str, list[CaseScores]]:
+        """By each value that some run has them under, in the order in which values are shown."""
+        found = defaultdict(list)
+        for case in board.cases:
+            played = (run for run in board.runs if run.score_in(case))
+            for value in {value for run in played for value in self.values_of(case, run)}:
+                found[value].append(case)
+        order = stage_groups() if self.facet == "stage_group" else _ORDER
+        ranked = [value for value in order if value in found]
+        return {value: found[value] for value in ranked + sorted(found.keys() - ranked, key=self._place)}
+
+    def _place(self, value: str) -> tuple[object, ...]:
+        # So that Q10 comes after Q9.
+        return value == UNSTATED, len(value) * (self.facet == "position"), value.casefold(), value
 
     def slice(self, board: Board, value: str) -> Board:
-        return board.where(lambda case, run: value in self.values_of(case, run))
+        kept = board.where(lambda case, run: value in self.values_of(case, run))
+        if self.facet in board.scheme.question_facets:
+            return kept.with_tallies(lambda tally: value in self._of_question(tally))
+        return kept
+
+    def slices(self, board: Board, most: int | None = None) -> tuple[dict[str, Board], int]:
+        """And how many were left out."""
+        cases = self.cases_in(board)
+        if not board.scheme.count:
+            # A workup's sample is cut down from all of its run's cases.
+            shown = {value: self.slice(board, value) for value in list(cases)[:most]}
+        else:
+            largest = set(sorted(cases, key=lambda value: -len(cases[value]))[:most])
+            shown = {v: self.slice(replace(board, cases=cases[v]), v) for v in cases if v in largest}
+        return shown, len(cases) - len(shown)
 
 
 def side_of_cutoff(published: str, cutoff: date | None) -> str:
     """A year or a month that spans the cut-off is on neither side."""
-    found = re.fullmatch(r"([0-9]{4})(?:-([0-9]{2})(?:-([0-9]{2})(?:[T ].*)?)?)?", published.strip())
-    if not found or cutoff is None:
+    if not (days := days_of(published)) or cutoff is None:
         return UNSTATED
-    year, month, day = (int(part) if part else None for part in found.groups())
-    try:
-        first = date(year or 0, 1 if month is None else month, 1 if day is None else day)
-    except ValueError:
-        return UNSTATED
-    last = date(first.year, month or 12, day or calendar.monthrange(first.year, month or 12)[1])
-    return _BEFORE if last <= cutoff else _AFTER if first > cutoff else UNSTATED
+    return _BEFORE if days[1] <= cutoff else _AFTER if days[0] > cutoff else UNSTATED
+
+
+def scores_document(board: Board, cutoffs: Mapping[str, date]) -> dict[str, Any]:
+    """The board's document. Where metrics are counts, each run also has its slices."""
+    document, scheme = board.document(), board.scheme
+    for facet in scheme.facets if scheme.count else ():
+        found = Slicer(facet, cutoffs).slices(board)[0]
+        for run in document["runs"]:
+            figures = dict(_figures(found, run["number"], scheme.metrics_by(facet)))
+            run.setdefault("slices", {})[facet] = {} if figures.keys() == {UNSTATED} else figures
+    return document
+
+
+def _figures(boards: Mapping[str, Board], number: int, metrics: Sequence[str]) -> Iterator[tuple[str, Any]]:
+    for value, board in boards.items():
+        if (run := board.run(number)) and board.scores(number):
+            yield value, summarise_run(run, board.cases, board.judge, metrics)["metrics"]

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from adjudication.releases.benchmarks.scheme import total
 from adjudication.releases.leaderboard import listing
 from adjudication.releases.leaderboard.bottlenecks import settings_by_model
 from adjudication.releases.leaderboard.flags import flagged_cases
 from adjudication.releases.leaderboard.selecting import Selection
-from adjudication.releases.leaderboard.slices import FACETS
 from adjudication.releases.leaderboard.table_files import Cell, Table
 from scoring.intervals import Estimate
 from scoring.metrics import HEADLINE, METRICS, OUTCOMES
@@ -89,7 +89,7 @@ def _settings(selection: Selection) -> Table:
 
 
 def _trajectories(selection: Selection) -> Table:
-    runs = [listing.chosen_run(selection, "run")] if selection.query.get("run") else selection.board.runs
+    runs = listing.chosen_runs(selection)
     details = [*(name for name in METRICS if name not in HEADLINE), "grades", "wrongly matched"]
     rows: list[list[Cell]] = [
         [run.name, key, *score.metrics.values(), _counted(score.mix), "yes" if score.is_mismatched else "no"]
@@ -101,7 +101,10 @@ def _trajectories(selection: Selection) -> Table:
 
 def _comparison(selection: Selection) -> Table:
     a, b = (listing.chosen_run(selection, name) for name in "ab")
-    found = {metric: listing.compared(selection.board, a.number, b.number, metric) for metric in HEADLINE}
+    found = {
+        metric: listing.compared(selection.board, a.number, b.number, metric)
+        for metric in selection.scheme.headline
+    }
     rows: list[list[Cell]] = [
         [metric, a.name, b.name, each.first, each.second, each.difference] for metric, each in found.items()
     ]
@@ -118,13 +121,13 @@ def _differences(selection: Selection) -> Table:
 
 
 def _slices(selection: Selection) -> Table:
-    metric = listing.chosen_metric(selection)
+    metric = listing.sliced_metric(selection)
     rows: list[list[Cell]] = [
         [run["name"], value, estimate_in(run["metrics"][metric]), _counted(run["metric_sources"][metric])]
         for value, runs in listing.sliced(selection)[0].items()
         for run in runs.values()
     ]
-    title = f"{metric} by {FACETS[selection.facet].lower()}"
+    title = f"{metric} by {selection.facet_title}"
     return Table(title, ["run", selection.facet, metric, "rests on"], rows)
 
 
@@ -133,6 +136,48 @@ def _flags(selection: Selection) -> Table:
         [flag.case_id, flag.reason, len(flag.runs), flag.of] for flag in flagged_cases(selection.board)
     ]
     return Table("Cases for a curator to look at", ["case_id", "flag", "runs", "of"], rows)
+
+
+def _count_leaderboard(selection: Selection) -> Table:
+    runs, names = selection.board.summaries, selection.scheme.headline
+    facts, parts = (
+        ["model", "setting", "trajectories", "failed", "unfinished"],
+        ["count", "out_of", "ungraded"],
+    )
+    details = [*facts, "provisional", *(f"{name} {part}" for name in names for part in (*parts, "rests on"))]
+    rows: list[list[Cell]] = []
+    for run in runs:
+        figures = run["metrics"]
+        rows.append(
+            [run["name"], *(estimate_in(figures[name]) for name in names), *(run[name] for name in facts)]
+        )
+        rows[-1].append("yes" if run["provisional"] else "no")
+        for name in names:
+            rows[-1] += [*(figures[name][part] for part in parts), _counted(run["metric_sources"][name])]
+    return Table("Leaderboard", ["run", *names, *details], rows, details, list(map(_origin, runs)))
+
+
+def _count_trajectories(selection: Selection) -> Table:
+    names = selection.scheme.headline
+    details = [
+        *(f"{name} {part}" for name in names for part in ("count", "out_of")),
+        "grades",
+        "flags",
+        "failed",
+    ]
+    rows: list[list[Cell]] = []
+    for run in listing.chosen_runs(selection):
+        for key, score in listing.trajectories(selection, run.number):
+            totals = (total(score.tallies, name) for name in names)
+            counts = [cell for count, of in totals for cell in (count if of else None, of)]
+            notes = [_counted(score.mix), " ".join(score.flags), "yes" if key in run.failures else "no"]
+            rows.append([run.name, key, *score.metrics.values(), *counts, *notes])
+    return Table("Trajectories", ["run", "case_id", *names, *details], rows, details)
+
+
+def flagged_table(selection: Selection) -> Table:
+    rows: list[list[Cell]] = [[run.name, key, reason] for run, key, reason in listing.flagged(selection)]
+    return Table("Trajectories that relied on an invalid measurement", ["run", "case_id", "reason"], rows)
 
 
 TABLES: dict[str, Callable[[Selection], Table]] = {
@@ -146,4 +191,10 @@ TABLES: dict[str, Callable[[Selection], Table]] = {
     "differences": _differences,
     "slices": _slices,
     "flags": _flags,
+}
+# Those of the benchmarks whose metrics are counts.
+COUNT_TABLES: dict[str, Callable[[Selection], Table]] = {
+    "leaderboard": _count_leaderboard,
+    "trajectories": _count_trajectories,
+    **{name: TABLES[name] for name in ("comparison", "differences", "slices")},
 }

@@ -14,17 +14,17 @@ from django.utils.http import content_disposition_header
 from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_POST, require_safe
 
-from adjudication.releases.glossary import HEADLINE_TERMS, JUDGE_TITLES, OUTCOME_TERMS
+from adjudication.releases.benchmarks.scheme import CUTOFF
+from adjudication.releases.glossary import JUDGE_TITLES, OUTCOME_TERMS, Term
 from adjudication.releases.judging.views import llm_form
 from adjudication.releases.leaderboard import listing
 from adjudication.releases.leaderboard.bottlenecks import settings_by_model
-from adjudication.releases.leaderboard.charts import CHARTS, chart_svg
+from adjudication.releases.leaderboard.charts import chart_svg
 from adjudication.releases.leaderboard.cutoffs import set_cutoff
 from adjudication.releases.leaderboard.flags import flagged_cases
+from adjudication.releases.leaderboard.layouts import layout_of, table_of
 from adjudication.releases.leaderboard.selecting import HELD_OUT, Selection, select
-from adjudication.releases.leaderboard.slices import CUTOFF, FACETS
 from adjudication.releases.leaderboard.table_files import MEDIA_TYPES, write_table
-from adjudication.releases.leaderboard.tables import TABLES
 from adjudication.releases.scores import summarise_run
 from cases.revisions import published_cases
 from projects.access import for_roles
@@ -58,16 +58,27 @@ def _page(request: HttpRequest, selection: Selection, template: str, **context: 
     shared = {
         "selection": selection,
         "judge": selection.judge,
-        "judges": JUDGE_TITLES,
+        "judges": {name: JUDGE_TITLES[name] for name in JUDGE_TITLES if name in selection.scheme.judges},
+        "layout": layout_of(selection),
         "golds": golds,
-        "headline": HEADLINE_TERMS,
+        "headline": _terms(selection),
         "outcomes": OUTCOME_TERMS,
         "table_formats": {"csv": "CSV", "xlsx": "xlsx", "tex": "LaTeX"},
         # The parts of the query that the page has a control of its own for.
         "asked": (),
         "has_runs": bool(selection.whole.runs),
     }
-    return render(request, f"releases/{template}.html", shared | context)
+    return render(
+        request,
+        [f"{layout_of(selection).templates}/{template}.html", f"releases/{template}.html"],
+        shared | context,
+    )
+
+
+def _terms(selection: Selection) -> list[Term]:
+    """A slice of questions has no figure for whole cases."""
+    scheme = selection.scheme
+    return [scheme.term(name) for name in scheme.metrics_by(selection.facet if selection.value else "")]
 
 
 def _case_ids(selection: Selection) -> dict[str, int]:
@@ -78,7 +89,10 @@ def _case_ids(selection: Selection) -> dict[str, int]:
 def results(request: HttpRequest, selection: Selection) -> HttpResponse:
     board = selection.board
     # ElementTree has escaped every text in them.
-    charts = [(name, chart, mark_safe(chart_svg(name, selection) or "")) for name, chart in CHARTS.items()]
+    charts = [
+        (name, chart, mark_safe(chart_svg(name, chart, selection) or ""))
+        for name, chart in layout_of(selection).charts.items()
+    ]
     return _page(
         request,
         selection,
@@ -105,6 +119,7 @@ def run_results(request: HttpRequest, selection: Selection, number: int) -> Http
         "run",
         run=summarise_run(run, selection.board.cases, selection.judge),
         rows=[(key, ids[key], score) for key, score in listing.trajectories(selection, number)],
+        metric=listing.chosen_metric(selection, [term.name for term in _terms(selection)]),
         narrowed=narrowed,
         failures={} if narrowed else run.failures,
     )
@@ -112,14 +127,15 @@ def run_results(request: HttpRequest, selection: Selection, number: int) -> Http
 
 @_of_selection
 def compare(request: HttpRequest, selection: Selection) -> HttpResponse:
-    board, metric = selection.board, listing.chosen_metric(selection)
+    board, names = selection.board, [term.name for term in _terms(selection)]
+    metric = listing.chosen_metric(selection, names)
     if len(board.runs) < 2:
         return _page(request, selection, "compare")
     # By default, and for a run that these results lack: the two that lead.
     leading: list[int] = [run["number"] for run in board.summaries]
     a = min(leading, key=lambda number: number != selection.number("a"))
     b = min((number for number in leading if number != a), key=lambda number: number != selection.number("b"))
-    found = {term.name: listing.compared(board, a, b, term.name) for term in HEADLINE_TERMS}
+    found = {name: listing.compared(board, a, b, name) for name in names}
     ids, summaries = _case_ids(selection), {run["number"]: run for run in board.summaries}
     return _page(
         request,
@@ -133,6 +149,9 @@ def compare(request: HttpRequest, selection: Selection) -> HttpResponse:
         b=b,
         metric=metric,
         found=found,
+        failed=[
+            {key for key in ids if key in run.failures} for number in (a, b) if (run := board.run(number))
+        ],
         differing=[(key, ids[key], x, y, x - y) for key, x, y in found[metric].differing],
     )
 
@@ -140,15 +159,16 @@ def compare(request: HttpRequest, selection: Selection) -> HttpResponse:
 @_of_selection
 def slices(request: HttpRequest, selection: Selection) -> HttpResponse:
     summaries, more = listing.sliced(selection, listing.MOST_SLICES)
-    metric, runs = listing.chosen_metric(selection), selection.whole.runs
+    metric, runs = listing.sliced_metric(selection), selection.whole.runs
     models = {run.settings.model: run.number for run in runs if run.settings.player != "doctor"}
     return _page(
         request,
         selection,
         "slices",
         asked=("metric", "by", "value"),
-        facets=FACETS,
-        term=next(term for term in HEADLINE_TERMS if term.name == metric),
+        facets=selection.scheme.facets,
+        headline=selection.scheme.terms,
+        term=selection.scheme.term(metric),
         values=list(summaries),
         rows=[(run, [(value, each[run.number]) for value, each in summaries.items()]) for run in runs],
         more=more,
@@ -160,6 +180,12 @@ def slices(request: HttpRequest, selection: Selection) -> HttpResponse:
 
 @_of_selection
 def flags(request: HttpRequest, selection: Selection) -> HttpResponse:
+    if not layout_of(selection).flags:
+        raise Http404
+    if selection.scheme.count:
+        ids = _case_ids(selection)
+        flagged = [(run, key, ids[key], reason) for run, key, reason in listing.flagged(selection)]
+        return _page(request, selection, "flags", rows=flagged)
     ids, names = _case_ids(selection), {run.number: run.name for run in selection.board.runs}
     rows = [
         (flag, ids[flag.case_id], [(number, names[number]) for number in flag.runs])
@@ -170,16 +196,17 @@ def flags(request: HttpRequest, selection: Selection) -> HttpResponse:
 
 @_of_selection
 def chart_file(request: HttpRequest, selection: Selection, chart: str) -> HttpResponse:
-    if chart not in CHARTS or not (svg := chart_svg(chart, selection, as_file=True)):
+    charts = layout_of(selection).charts
+    if chart not in charts or not (svg := chart_svg(chart, charts[chart], selection, as_file=True)):
         raise Http404
     return _attachment(selection, svg.encode(), f"{chart}.svg", "image/svg+xml")
 
 
 @_of_selection
 def table_file(request: HttpRequest, selection: Selection, table: str, ending: str) -> HttpResponse:
-    if table not in TABLES or ending not in MEDIA_TYPES:
+    if ending not in MEDIA_TYPES:
         raise Http404
-    data = write_table(TABLES[table](selection), ending, selection.caption)
+    data = write_table(table_of(selection, table), ending, selection.caption)
     return _attachment(selection, data, f"{table}.{ending}", MEDIA_TYPES[ending])
 
 

@@ -16,7 +16,7 @@ from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.plans import current_plans
 from adjudication.trajectories.runs import published_runs
-from cases.revisions import active_cases
+from cases.revisions import active_cases, require_benchmark
 from projects.models import Project
 from projects.transactions import snapshot
 from scoring.coefficients import cohen_kappa
@@ -48,6 +48,7 @@ class Pair:
 
 
 def audit_judges(project: Project) -> dict[str, Any]:
+    require_benchmark(project, "The judges' audit", "workup")
     with snapshot():
         dossiers, llm = load_dossiers(project, active_cases(project)), current_grades(project)
         names, plans = dict(published_runs(project).values_list("number", "name")), current_plans(project)

@@ -19,7 +19,7 @@ from adjudication.review.models import Draw, ReadingPlan, Selected
 from adjudication.review.plans import current_plans, seed_of
 from adjudication.review.sync import catch_up
 from adjudication.trajectories.runs import published_runs, published_trajectories
-from cases.revisions import active_cases, mark_changed
+from cases.revisions import active_cases, mark_changed, require_benchmark
 from projects import audit
 from projects.models import Member, Project
 from projects.transactions import snapshot, writing
@@ -36,6 +36,7 @@ def choose_plan(
     by: Member, number: int, *, kind: str, size: int | None = None, half_width: float | None = None
 ) -> None:
     project = by.project
+    require_benchmark(project, "A reading plan", "workup")
     if not published_runs(project).filter(number=number).exists():
         raise InputError(f"The project has no run {number}. The Runs page lists their numbers.")
     chosen = _checked(kind, size, half_width)

@@ -5,6 +5,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from adjudication.episodes.workup_pages import for_workups
 from adjudication.releases.glossary import JUDGE_TITLES
 from adjudication.releases.judging.answers import GRADE_KINDS
 from adjudication.releases.sampling.judge_audit import audit_judges
@@ -26,6 +27,7 @@ class PlanForm(forms.Form):
 
 
 @for_roles(Role.LEAD)
+@for_workups("A reading plan", otherwise="runs")
 def plans(request: HttpRequest, me: Member) -> HttpResponse:
     if request.method == "POST":
         form = PlanForm(request.POST)
@@ -59,6 +61,7 @@ def _names_for(me: Member) -> dict[int, str]:
 
 
 @for_roles(*MANAGERS)
+@for_workups("The judges' audit", otherwise="runs")
 def judge_audit(request: HttpRequest, me: Member) -> HttpResponse:
     # Compared first, so that the exposure covers a run that arrives meanwhile.
     report = audit_judges(me.project)

@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from django import template
 from django.template import Context
 
+from adjudication.releases.benchmarks.scheme import total
+from adjudication.releases.case_scores import TrajectoryScore
+from adjudication.releases.glossary import Term
 from adjudication.releases.leaderboard.selecting import Selection
 from scoring.intervals import Estimate
 from scoring.wording import figure
@@ -38,3 +41,18 @@ def coverage(sources: Mapping[str, int]) -> str:
         round(100 * count / total) if count in (0, total) else min(99, max(1, round(100 * count / total)))
     )
     return f"{percent}% {settled}"
+
+
+@register.filter
+def counted(score: TrajectoryScore, term: Term) -> str:
+    count, of = total(score.tallies, term.name)
+    if not of:
+        return figure(None)
+    return f"{count} of {of}" if term.is_share else str(count) if isinstance(count, int) else figure(count)
+
+
+@register.filter
+def missed(score: TrajectoryScore) -> str:
+    """The questions of a staged case that it got wrong."""
+    wrong = [place for each in score.tallies if not each.count for place in each.facets.get("position", ())]
+    return f"Wrong: {', '.join(wrong)}" if wrong else ""

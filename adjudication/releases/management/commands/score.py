@@ -2,8 +2,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from adjudication.releases.benchmarks.schemes import SCHEMES
+from adjudication.releases.glossary import Term
 from adjudication.releases.judges import JUDGES
+from adjudication.releases.leaderboard.cutoffs import cutoffs_of
 from adjudication.releases.leaderboard.frozen import release_board
+from adjudication.releases.leaderboard.listing import MOST_SLICES
+from adjudication.releases.leaderboard.slices import scores_document
 from adjudication.releases.results import project_scores
 from adjudication.releases.scores import check_judge
 from adjudication.releases.stored import find_release
@@ -13,6 +18,12 @@ from projects.progress import Progress
 from scoring.errors import InputError
 from scoring.metrics import METRICS
 from scoring.wording import figure
+
+
+def _counts(term: Term, estimate: Report) -> str:
+    if not estimate["out_of"]:
+        return ""
+    return f"{estimate['count']}/{estimate['out_of']}" if term.is_share else f"{estimate['count']:g} in all"
 
 
 class Command(WorkupCommand):
@@ -34,7 +45,7 @@ class Command(WorkupCommand):
             return project_scores(project, judge)
         check_judge(judge)
         board = release_board(find_release(project, options["release"]), judge, held_out=options["held_out"])
-        return {"synthetic": project.is_synthetic, **board.document()}
+        return {"synthetic": project.is_synthetic, **scores_document(board, cutoffs_of(project))}
 
     def show(self, report: Report) -> None:
         if not report["runs"]:
@@ -58,15 +69,42 @@ class Command(WorkupCommand):
                 )
             for judge, version in run["judge_versions"].items():
                 self.stdout.write(f"Version of {judge}: {version}")
-            means = [(name, run["metrics"][name]) for name in METRICS]
-            rows = (
-                [name, figure(each["mean"], each["low"], each["high"]), str(each["n"])]
-                for name, each in means
-            )
-            self.table(("metric", "mean (95% interval)", "n"), rows)
-            if sample := run.get("sample"):
-                self._show_sample(sample)
+            (self._show_counts if "benchmark" in run else self._show_means)(run)
             self.stdout.write("")
+
+    def _show_means(self, run: Report) -> None:
+        means = [(name, run["metrics"][name]) for name in METRICS]
+        rows = (
+            [name, figure(each["mean"], each["low"], each["high"]), str(each["n"])] for name, each in means
+        )
+        self.table(("metric", "mean (95% interval)", "n"), rows)
+        if sample := run.get("sample"):
+            self._show_sample(sample)
+
+    def _show_counts(self, run: Report) -> None:
+        scheme = SCHEMES[run["benchmark"]]
+        rows = (
+            [
+                name,
+                figure(each["mean"], each["low"], each["high"]),
+                _counts(scheme.term(name), each),
+                str(each["n"]),
+                str(each["ungraded"]),
+                ", ".join(f"{count} {source}" for source, count in run["metric_sources"][name].items()),
+            ]
+            for name, each in run["metrics"].items()
+        )
+        self.table(("metric", "mean (95% interval)", "count", "cases", "not judged", "rests on"), rows)
+        for facet, slices in run["slices"].items():
+            if 1 < len(slices) <= MOST_SLICES:
+                terms = [scheme.term(name) for name in scheme.metrics_by(facet) if scheme.term(name).is_share]
+                rows = (
+                    [value, *(f"{figure(each[t.name]['mean'])}  {_counts(t, each[t.name])}" for t in terms)]
+                    for value, each in slices.items()
+                )
+                self.table((scheme.facets[facet], *(term.name for term in terms)), rows)
+        for case_id, reasons in run["flagged"].items():
+            self.stdout.write(f"Flagged, case {case_id}: {' '.join(reasons)}")
 
     def _show_sample(self, sample: Report) -> None:
         self.stdout.write(f"{sample['judge']}, corrected by physicians' grades of a random sample:")

@@ -1,0 +1,306 @@
+"""The scores of the other benchmarks, from records alone."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from adjudication.releases.benchmarks.tools import tool_outcome
+from adjudication.releases.case_scores import gold_for_scoring, score_case
+from adjudication.releases.judging.verdicts import LlmGrades, with_verdicts
+from adjudication.releases.leaderboard.board import Board
+from adjudication.releases.leaderboard.listing import compared
+from adjudication.releases.leaderboard.slices import scores_document
+from adjudication.releases.scores import RunInfo
+from adjudication.review.derivation.dossier import Attempt, Dossier, Entry
+from adjudication.trajectories.records import RunSettings
+from cases.benchmarks.explained import Explanation, Finding
+from cases.benchmarks.staged import Stage, StagedCase, ToolCase
+from cases.records import Evidence
+from scoring.judging.explanations import match_diagnosis, match_finding
+from scoring.measurement_rules import MeasurementRule
+from scoring.protocol import ProtocolSettings
+from scoring.reward import Weights, reward
+from scoring.stage_groups import stage_group
+from tests.benchmarks.samples import (
+    NOTE,
+    explained_case,
+    explained_trajectory,
+    staged_trajectory,
+    tool_trajectory,
+)
+
+NO_CTR_ON_AP = (MeasurementRule(measurement=["cardiothoracic ratio"], not_on=["AP"]),)
+
+
+def dossier(record, *played, key="c1", seen=None, **protocol):
+    settings = RunSettings(model="m", setting=record.kind)
+    attempts = tuple(Attempt(n, settings, each, 1, seen or record, {}) for n, each in enumerate(played, 1))
+    return Dossier(key, 1, record, {1: ProtocolSettings(**protocol)}, attempts)
+
+
+def ruled(case, **values):
+    """Rules on every question of each kind in turn. A dictionary gives values by the start of the subject."""
+    for kind, value in values.items():
+        by_subject = value if isinstance(value, dict) else {"": value}
+        entries = [
+            Entry(id=1, **label.key._asdict(), person="a", value=chosen, source="physicians", protocol=1)
+            for label in gold_for_scoring(case).labels.values()
+            for start, chosen in by_subject.items()
+            if label.kind.name == kind and label.subject.id.startswith(start)
+        ]
+        assert entries, kind
+        case = replace(case, rulings=(*case.rulings, *entries))
+    return case
+
+
+def board(*cases, judge="best", failures=None):
+    attempts = {each.run: each.settings for case in cases for each in case.attempts}
+    runs = [
+        RunInfo(number=n, name=str(n), settings=each, failures=failures or {}) for n, each in attempts.items()
+    ]
+    golds = (with_verdicts(gold_for_scoring(case), [judge], LlmGrades()) for case in cases)
+    return Board(judge, runs, [score_case(gold, judge, ()) for gold in golds])
+
+
+def scored(*cases, **options):
+    return scores_document(board(*cases, **options), {})["runs"][0]
+
+
+def counts(metrics):
+    return {
+        name: each["mean"] is not None and (each["count"], each["out_of"]) for name, each in metrics.items()
+    }
+
+
+def staged(keys, **fields):
+    options = {"A": "One", "B": "Two", "C": "Three"}
+    stages = [Stage(id=f"s{n}", question=f"Why {n}?", options=options, key=key) for n, key in enumerate(keys)]
+    return StagedCase(history="A scenario.", stages=stages, **fields)
+
+
+def answered(keys, *letters, key="c1", **fields):
+    case = staged(keys, **fields)
+    return dossier(case, *(staged_trajectory(case, each) for each in letters), key=key)
+
+
+def test_questions_are_pooled_and_what_is_missing_or_failed_is_wrong():
+    cases = answered("AB", "AB", rarity="1"), answered("ABC", "A-C", key="c2"), answered("AAAA", key="c3")
+    run = scored(*cases, answered("A", key="not played"), failures={"c3": "Timed out"})
+    assert counts(run["metrics"]) == {"case_accuracy": (1, 3), "question_accuracy": (4, 9)}
+    assert (run["metrics"]["question_accuracy"]["mean"], run["trajectories"], run["failed"]) == (4 / 9, 2, 1)
+    assert run["cases"]["c3"] == {"case_accuracy": 0, "question_accuracy": 0}
+    assert [counts(each) for each in run["slices"]["position"].values()] == [
+        {"question_accuracy": each} for each in ((2, 3), (1, 3), (1, 2), (0, 1))
+    ]
+    assert counts(run["slices"]["rarity"]["not stated"])["question_accuracy"] == (2, 7)
+
+
+def test_a_corrected_key_rescores_and_a_question_without_one_is_left_out():
+    case = ruled(answered("ABC", "ACA"), answer_key={"s0": "A", "s1": "C", "s2": "no_option"})
+    run = scored(ruled(case, answerable={"s0": "yes", "s1": "no"}))
+    assert counts(run["metrics"]) == {"case_accuracy": (1, 1), "question_accuracy": (2, 2)}
+    assert (run["metric_sources"]["case_accuracy"], list(run["slices"]["answerable"])) == (
+        {"physicians": 1},
+        ["yes", "no"],
+    )
+    assert (
+        scored(ruled(answered("A", "A"), answer_key="no_option"))["metrics"]["case_accuracy"]["mean"] is None
+    )
+
+
+def test_an_answer_follows_its_option_and_a_question_added_later_was_never_asked():
+    seen, now = staged("A"), staged("BC")
+    now = now.with_stage(now.stages[0].model_copy(update={"options": {"A": "Two", "B": "One", "C": "Three"}}))
+    run = scored(dossier(now, staged_trajectory(seen, "A"), seen=seen))
+    assert (counts(run["metrics"])["question_accuracy"], run["graded_against_old_reference"]) == ((1, 1), 1)
+
+
+def test_two_runs_are_compared_on_pooled_counts():
+    found = compared(
+        board(answered("A", "A", "B"), answered("AAA", "BBA", "AAA", key="c2")), 1, 2, "question_accuracy"
+    )
+    assert (found.first.mean, found.second.mean, found.difference.mean) == (2 / 4, 3 / 4, -1 / 4)
+    assert (found.difference.low, found.difference.high) == (pytest.approx(-2 / 3), 1)
+
+
+def test_a_stage_is_in_the_latest_group_that_its_label_marks():
+    labels = ["Initial Assessment", "Imaging", "Initial treatment", "Follow-Up Management", "Latest"]
+    assert list(map(stage_group, labels)) == ["presentation", "diagnosis", "treatment", "follow-up", "other"]
+
+
+# The reference has two diagnoses, with two and three findings.
+CLAIMS = {
+    "SAH": ["neck stiffness", "a stiff neck", "fever", "papilloedema"],
+    "Subarachnoid hemorrhage": ["severe sudden headache"],
+    "Migraine": ["photophobia"],
+}
+
+
+def test_an_explained_differential_worked_by_hand():
+    whole = {each.diagnosis: [f.text for f in each.findings] for each in explained_case().explanations}
+    cases = [dossier(explained_case(), explained_trajectory(each), key=str(each)) for each in (CLAIMS, whole)]
+    assert counts(scored(*cases, judge="rules")["metrics"]) == {
+        "diagnostic_accuracy": (1 + 2, 4),
+        "diagnostic_precision": (1 + 2, 3 + 2),
+        "interpretation_accuracy": (2 + 5, 10),
+        "interpretation_precision": (2 + 5, 6 + 5),
+        "missing_findings": (3, 2),
+        "wrong_findings": (1, 2),
+        "irrelevant_findings": (1, 2),
+    }
+
+
+def test_physicians_overrule_the_rules_and_alone_give_no_figure_until_all_is_settled():
+    claims = {"Bleed": ["Sudden severe headache", "thunderclap with meningism"], "SAH": []}
+    case = dossier(explained_case(), explained_trajectory(claims), depth="full")
+    case = ruled(case, diagnosis_match={"bleed": "subarachnoid haemorrhage", "sah": "no_match"})
+    best, alone = (counts(scored(case, judge=judge)["metrics"]) for judge in ("best", "physicians"))
+    assert (best["interpretation_accuracy"], best["wrong_findings"]) == ((1, 5), (1, 1))
+    assert (alone["diagnostic_accuracy"], alone["interpretation_accuracy"]) == ((1, 2), False)
+    assert counts(scored(case, judge="rules")["metrics"])["interpretation_accuracy"] == (0, 5)
+    case = ruled(case, finding_match="unlisted")
+    assert counts(scored(case, judge="physicians")["metrics"])["interpretation_accuracy"] is False
+    alone = counts(scored(ruled(case, finding_missing="given"), judge="physicians")["metrics"])
+    assert (alone["interpretation_accuracy"], alone["interpretation_precision"]) == ((2, 5), (1, 2))
+    assert not any(counts(scored(case, judge="llm")["metrics"]).values())
+
+
+def test_what_the_reference_repeats_can_be_matched_as_often_as_it_is_there():
+    twice = [Explanation(diagnosis=name, findings=[Finding(text="Fever")]) for name in ("Flu", "FLU")]
+    for claims, found in (({"Flu": ["fever"]}, 1), ({"Flu": ["fever"] * 3, "flu": [], "FLU": []}, 2)):
+        metrics = counts(
+            scored(dossier(explained_case(explanations=twice), explained_trajectory(claims)))["metrics"]
+        )
+        assert metrics["diagnostic_accuracy"] == metrics["interpretation_accuracy"] == (found, 2)
+
+
+@pytest.mark.parametrize(
+    ("finding", "expected"),
+    [
+        ("The patient has nuchal rigidity", "neck stiffness"),
+        ("febrile", "fever of 38.5"),
+        ("Denies weakness", "irrelevant"),
+        ("weakness", "wrong"),
+        ("no neck stiffness", "wrong"),
+        ("fever of 41", "wrong"),
+        ("photophobia", "irrelevant"),
+        ("nitrites positive", "irrelevant"),
+        ("pulses are absent", "irrelevant"),
+        ("left arm pain", "wrong"),
+        ("?", "wrong"),
+    ],
+)
+def test_the_rules_match_a_finding_by_its_words_and_mind_denials_sides_and_figures(finding, expected):
+    note = f"{NOTE} Urine: protein negative, nitrites positive. The pulses are absent."
+    assert (
+        match_finding(finding, ["neck stiffness", "fever of 38.5", "right arm pain"], note).choice == expected
+    )
+
+
+def test_the_rules_match_a_diagnosis_to_the_closest_and_never_to_a_relative():
+    listed = ["Pneumonia", "Aspiration pneumonia", "Hyperthyroidism", "Acute pancreatitis"]
+    answers = ["aspiration pneumonias", "Lobar pneumonia", "Hypothyroidism", "Chronic pancreatitis"]
+    assert [match_diagnosis(each, listed).choice for each in answers] == [listed[1], listed[0], None, None]
+
+
+@pytest.mark.parametrize(
+    ("answer", "listed", "is_same"),
+    [
+        ("PE", "Pulmonary embolism", True),
+        ("Diabetes mellitus, type II", "Type 2 diabetes mellitus", True),
+        ("Crohn disease", "Crohn's disease", True),
+        ("Hypokalemia", "Hypocalcemia", False),
+        ("Hemophilia B", "Hemophilia A", False),
+        ("Alcoholic hepatitis", "Hepatitis A", False),
+        ("Vitreous detachment", "Retinal detachment", False),
+    ],
+)
+def test_the_rules_tell_another_wording_from_a_look_alike(answer, listed, is_same):
+    assert match_diagnosis(answer, [listed]).choice == (listed if is_same else None)
+
+
+def measured(letter="A", view="AP supine", rules=NO_CTR_ON_AP, **changes):
+    stage = Stage(id="s1", question="Is the heart enlarged?", options={"A": "No", "B": "Yes"}, key="A")
+    case = ToolCase(evidence=[Evidence(id="u1", key="Figure 1", view=view)], stages=[stage])
+    return dossier(case, tool_trajectory(case, letter).model_copy(update=changes), measurement_rules=rules)
+
+
+def outcome(case, judge="best"):
+    return tool_outcome(gold_for_scoring(case), case.attempts[0], judge)
+
+
+def test_the_gate_flags_with_its_reason_and_what_nobody_has_judged_is_null():
+    run = scored(measured())
+    assert run["cases"]["c1"] == {"accuracy": 1, "flagged": 1, "reward": 0.8, "num_calls": 2} | dict.fromkeys(
+        ["calls_needed", "needed_skipped", "invalid_used", "valid_agreed"]
+    )
+    assert "cardiothoracic ratio: not on AP" in run["flagged"]["c1"][0]
+    assert run["metric_sources"]["flagged"] == {"rules": 1}
+    assert scored(measured(view="PA"))["metrics"]["flagged"]["mean"] == 0
+    for unjudged in (scored(measured(rules=())), scored(measured(), judge="physicians")):
+        assert (unjudged["metrics"]["flagged"]["mean"], unjudged["flagged"]) == (None, {})
+
+
+def test_physicians_overrule_the_gate_both_ways():
+    assert not outcome(ruled(measured(), measurement_valid="valid")).is_flagged
+    assert not outcome(ruled(measured(), measurement_used="ignores")).is_flagged
+    assert outcome(ruled(measured(), measurement_valid="valid"), "rules").is_flagged
+    misread = ruled(measured(view="PA"), measurement_valid="invalid", measurement_used="agrees")
+    assert (outcome(misread).is_flagged, outcome(misread).consistency) == (True, 0)
+    assert counts(scored(misread)["metrics"])["invalid_used"] == (1, 1)
+
+
+SOUND = {
+    "answer_key": "A",
+    "call_needed": "needed",
+    "call_skipped": "none",
+    "measurement_valid": "valid",
+    "measurement_used": "agrees",
+}
+
+
+def test_a_read_trajectory_worked_by_hand():
+    first, second = (each.subjects.needed for each in outcome(measured()).calls)
+    case = ruled(
+        measured(), **SOUND | {"call_needed": {first: "needed", second: "not_needed"}, "call_skipped": "two"}
+    )
+    assert scored(case, judge="physicians")["cases"]["c1"] == {
+        "accuracy": 1,
+        "calls_needed": 1 / 2,
+        "needed_skipped": 2 / 3,
+        "invalid_used": None,
+        "valid_agreed": 1,
+        "flagged": 0,
+        "reward": 1 + 0.5 - 2 * 0.1,
+        "num_calls": 2,
+    }
+
+
+def test_only_what_is_settled_whole_and_without_a_fault_is_sound():
+    assert outcome(ruled(measured(), **SOUND)).is_sound
+    for unread in SOUND:
+        assert not outcome(
+            ruled(measured(view="PA"), **{k: v for k, v in SOUND.items() if k != unread})
+        ).is_settled
+    for kind, fault in zip(SOUND, ("B", "not_needed", "one", "invalid", "contradicts"), strict=True):
+        found = outcome(ruled(measured(), **SOUND | {kind: fault}))
+        assert (found.is_settled, found.is_sound) == (True, False)
+
+
+def test_an_answer_that_names_no_option_withholds_accuracy_until_it_is_judged():
+    vague = replace(measured("", answer="Hard to say."), case_id="c2")
+    assert counts(scored(measured(), vague)["metrics"])["accuracy"] is False
+    assert counts(scored(measured(), ruled(vague, final_answer="wrong"))["metrics"])["accuracy"] == (1, 2)
+
+
+def test_no_wrong_answer_ever_outscores_a_right_one():
+    rng = random.Random(9)
+
+    def earned(is_right, weights):
+        calls = rng.choice([0, 1, rng.randrange(30), 10 ** rng.randrange(7)])
+        return reward(is_right, rng.choice([None, 0, 1, rng.random()]), calls, weights)
+
+    for _ in range(200):
+        weights = Weights(*(rng.choice([0, 100, rng.random(), 100 * rng.random()]) for _ in range(2)))
+        assert min(earned(True, weights) for _ in range(20)) > max(earned(False, weights) for _ in range(20))
