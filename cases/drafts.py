@@ -115,9 +115,6 @@ def obstacles(draft: Draft) -> list[str]:
     record = draft.record
     needed = {"an id": draft.key} | {what: getattr(record, name) for name, what in record.required.items()}
     found = [f"The case needs {what}." for what, value in needed.items() if not value]
-    # As with findings, what the open case lacks already does not block another correction.
-    lacked = draft.based_on.record.own_lacks() if draft.based_on else {}
-    found += [message for id_, message in record.own_lacks().items() if id_ not in lacked]
     try:
         check_benchmark(draft.project, record.kind)
     except InputError as error:

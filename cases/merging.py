@@ -61,7 +61,8 @@ def clashes(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> list[str]
 def _lost_parts(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> list[str]:
     """What I wrote in a stage or a diagnosis that they removed."""
     before = base.own_parts()
-    gone = before.keys() - theirs.own_parts().keys()
+    if not (gone := before.keys() - theirs.own_parts().keys()):
+        return []
     kept = {part.text for part in merge(base, mine, theirs).own_parts().values()}
     return [
         part.label

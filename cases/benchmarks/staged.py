@@ -25,18 +25,19 @@ class Stage(Record):
         options = {letter: normalise(text) for letter, text in self.options.items()}
         return [normalise(self.question), options, sorted(self.evidence)]
 
-    def lacks(self) -> dict[str, str]:
-        """What a multiple-choice question must have, and this one has not."""
-        if len(self.options) < 2:
-            return {"options": "at least two options"}
-        if self.key not in self.options:
-            instead = f" that is one of its options, which {self.key} is not" if self.key else ""
-            return {f"key {self.key}": f"a key{instead}"}
-        return {}
+    def lacks(self, *, may_be_open: bool) -> dict[str, str]:
+        found = {} if self.question.strip() else {"question": "a question"}
+        if len(self.options) < 2 and (self.options or not may_be_open):
+            found["options"] = "at least two options"
+        elif self.key and self.key not in self.options:
+            found[f"key {self.key}"] = f"a key that is one of its options, which {self.key} is not"
+        return found
 
 
 class QuestionCase(CaseRecord):
     cites_keys: ClassVar[bool] = True
+    # Whether a question may have no options.
+    may_be_open: ClassVar[bool] = False
 
     diagnosis: str = ""
     stages: tuple[Stage, ...] = ()
@@ -82,7 +83,7 @@ class QuestionCase(CaseRecord):
         return self.history or next((stage.question for stage in self.stages), "")
 
     def own_parts(self) -> dict[str, Part]:
-        parts = {}
+        parts: dict[str, Part] = {}
         for name, stage in self.numbered.items():
             units = "; ".join(unit.key for unit in self.units_of(stage))
             parts |= {
@@ -98,13 +99,9 @@ class QuestionCase(CaseRecord):
     def own_lacks(self) -> dict[str, str]:
         found = {} if self.stages else {"stages": "The case needs a question."}
         for name, stage in self.numbered.items():
-            lacks = ({} if stage.question.strip() else {"question": "a question"}) | self.answer_lacks(stage)
+            lacks = stage.lacks(may_be_open=self.may_be_open)
             found |= {f"{stage.id}.{id_}": f"{name} needs {what}." for id_, what in lacks.items()}
         return found
-
-    def answer_lacks(self, stage: Stage) -> dict[str, str]:
-        """What it would take to tell a right answer from a wrong one."""
-        return stage.lacks()
 
     def own_ids(self) -> list[str]:
         return [stage.id for stage in self.stages]
@@ -132,6 +129,7 @@ class ToolCase(QuestionCase):
 
     required: ClassVar[dict[str, str]] = {}
     shares_material: ClassVar[bool] = True
+    may_be_open: ClassVar[bool] = True
 
     kind: Literal["tools"] = "tools"
     history: str = ""
@@ -146,8 +144,3 @@ class ToolCase(QuestionCase):
 
     def own_parts(self) -> dict[str, Part]:
         return super().own_parts() | {"explanation": Part("Explanation", self.explanation)}
-
-    def answer_lacks(self, stage: Stage) -> dict[str, str]:
-        if stage.options or stage.key:
-            return stage.lacks()
-        return {} if self.diagnosis else {"answer": "options and a key, or else an open answer"}

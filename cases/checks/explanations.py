@@ -16,4 +16,4 @@ def weak_explanations(record: ExplainedCase) -> Iterator[Finding]:
             yield finding(Check.REPEATED, message, name)
         if name and not each.findings:
             message = f"No finding supports “{each.diagnosis}”. Add some, or leave that to the readers."
-            yield finding(Check.INCOMPLETE, message, name)
+            yield finding(Check.UNSUPPORTED, message, name)

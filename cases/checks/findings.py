@@ -24,6 +24,8 @@ class Check(StrEnum):
     SAME_HISTORY = "same_history"
     SAME_CONTENT = "same_content"
     INCOMPLETE = "incomplete"
+    NO_KEY = "no_key"
+    UNSUPPORTED = "unsupported"
     REPEATED = "repeated"
     CITATION = "citation"
 
@@ -44,6 +46,8 @@ TITLES: dict[str, str] = {
     Check.SAME_HISTORY: "History in another case",
     Check.SAME_CONTENT: "Questions or findings in another case",
     Check.INCOMPLETE: "Question or reference incomplete",
+    Check.NO_KEY: "No key or answer",
+    Check.UNSUPPORTED: "Diagnosis with no finding",
     Check.REPEATED: "Option or diagnosis given twice",
     Check.CITATION: "Cited figure not shown",
 }
@@ -67,13 +71,13 @@ class Finding:
 
     @property
     def can_be_waived(self) -> bool:
-        """Images are confirmed by looking at them."""
-        return self.check != Check.UNCONFIRMED
+        """Images are confirmed by looking at them, and what is incomplete cannot be read."""
+        return self.check not in (Check.UNCONFIRMED, Check.INCOMPLETE)
 
 
 def finding(
     check: Check, message: str, *facts: object, redactable: bool = False, spans: tuple[Span, ...] = ()
 ) -> Finding:
     """``facts`` are the offending content. Stored waivers are found by their hash."""
-    blocks = check in (Check.LEAK, Check.IDENTIFIER, Check.UNCONFIRMED)
+    blocks = check in (Check.LEAK, Check.IDENTIFIER, Check.UNCONFIRMED, Check.INCOMPLETE, Check.NO_KEY)
     return Finding(check.value, message, digest(check.value, *facts), blocks, redactable, spans=spans)

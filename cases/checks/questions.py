@@ -11,6 +11,15 @@ from scoring.wording import some_of
 _CITED = re.compile(r"\b(Fig|FIG|Table|TABLE)(?i:ure)?([sS]?)\.? ?(\d+)((?:[A-Za-z]?(?:,|,? and| &) \d+)*)")
 
 
+def missing_keys(record: QuestionCase) -> Iterator[Finding]:
+    """Readers can supply one, so this can be waived."""
+    for name, stage in record.numbered.items():
+        if stage.options and not stage.key:
+            yield finding(Check.NO_KEY, f"{name} needs a key.", stage.id)
+        elif record.may_be_open and not (stage.options or record.diagnosis):
+            yield finding(Check.NO_KEY, f"{name} needs options and a key, or else an open answer.", stage.id)
+
+
 def repeated_options(record: QuestionCase) -> Iterator[Finding]:
     for name, stage in record.numbered.items():
         letters: dict[str, list[str]] = {}

@@ -16,7 +16,7 @@ from cases.checks.explanations import weak_explanations
 from cases.checks.findings import Check, Finding, finding
 from cases.checks.identifiers import identifiers
 from cases.checks.leaks import leaks
-from cases.checks.questions import repeated_options, unshown_citations
+from cases.checks.questions import missing_keys, repeated_options, unshown_citations
 from cases.checks.sides import contradicted_side
 from cases.records import CaseRecord
 
@@ -45,6 +45,7 @@ def _of_a_workup(record: CaseRecord, budget: int) -> Iterator[Finding]:
 
 def _of_questions(record: QuestionCase, budget: int) -> Iterator[Finding]:
     yield from identifiers(record)
+    yield from missing_keys(record)
     yield from repeated_options(record)
     yield from unshown_citations(record)
 

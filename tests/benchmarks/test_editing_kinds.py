@@ -9,6 +9,7 @@ from adjudication.trajectories.benchmarks.tools import Message
 from cases import drafts
 from cases.benchmarks.explained import Explanation, Finding
 from cases.benchmarks.staged import Stage
+from cases.checks.single_case import own_findings
 from cases.intake.importing import import_images
 from cases.unused_images import delete_unused
 from projects.protocols import current_protocol
@@ -87,6 +88,15 @@ def test_a_question_for_tools_takes_an_open_answer_and_a_view(crew):
         "It is.",
         "PA",
     )
+
+
+def test_a_missing_key_can_be_waived_and_a_missing_question_cannot(crew):
+    tab = NewTab(crew.curator, "staged")
+    tab.save(history="A headache.", s1__options="CT\nEEG")
+    assert drafts.obstacles(tab.draft) == ["Q1 needs a key.", "Q1 needs a question."]
+    for each in own_findings(tab.draft.record, 5):
+        tab.save(f"waive:{each.fingerprint}", **{f"reason-{each.fingerprint}": "Left to the readers."})
+    assert drafts.obstacles(tab.draft) == ["Q1 needs a question."]
 
 
 def test_findings_are_anchored_and_keep_pointing_at_a_unit_that_is_relabelled(crew):

@@ -121,7 +121,7 @@ def _fragments(request: HttpRequest, me: Member, draft: Draft, outcome: Outcome)
                 "cases/_conflict.html", {"draft": draft, "outcome": outcome}, request
             )
         }
-    context = _context(me, draft) | {"problems": outcome.problems}
+    context: dict[str, Any] = _context(me, draft) | {"problems": outcome.problems}
     wanted = {"panel": True, "order": context["form"].has_requests, "fields": outcome.redraw}
     parts = [part for part, is_wanted in wanted.items() if is_wanted]
     fragments = {part: render_to_string(f"cases/_{part}.html", context, request) for part in parts}
