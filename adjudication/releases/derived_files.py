@@ -4,16 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from adjudication.releases.benchmarks.schemes import SCHEMES
 from adjudication.releases.case_scores import CaseScores, score_case
-from adjudication.releases.contents.flat_tables import case_tables, score_table
+from adjudication.releases.contents.benchmarks.layout import shows_the_same
+from adjudication.releases.contents.benchmarks.layouts import LAYOUTS, TABLES
 from adjudication.releases.contents.summary import SummaryTally
-from adjudication.releases.record_files import SCORES, Ledger
+from adjudication.releases.record_files import PLAYED_PICTURES, SCORES, Ledger
 from adjudication.releases.scores import sampled_runs, summarise_run
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.derivation.reports import AgreementTally, label_rows
 from adjudication.review.derivation.standing import Status, standing
-from cases.formats.ddx_trace_export import case_folder, image_path, write_case
-from cases.records import StackRef
+from cases.formats.ddx_trace_export import case_folder, image_path
+from cases.records import CaseRecord, StackRef
+from scoring.errors import InputError
 
 _ALWAYS = ("best", "physicians")
 
@@ -26,10 +29,15 @@ class Derivation:
 
     def __init__(self, ledger: Ledger, automatic: Collection[str]) -> None:
         self._ledger, self._sampled = ledger, sampled_runs(ledger.runs)
-        self._scores: dict[str, list[CaseScores]] = {judge: [] for judge in (*_ALWAYS, *sorted(automatic))}
-        self._judges = set(_ALWAYS)
+        self._layout, self._tables = LAYOUTS[ledger.benchmark], TABLES[ledger.benchmark]
+        always = (*_ALWAYS, *self._layout.derived_judges)
+        self._scores: dict[str, list[CaseScores]] = {
+            judge: [] for judge in (*always, *sorted(automatic)) if judge in SCHEMES[ledger.benchmark].judges
+        }
+        self._judges = set(always)
         self._cases: list[dict[str, Any]] = []
-        self._agreement, self._summary = AgreementTally(), SummaryTally()
+        self._references: list[tuple[str, CaseRecord]] = []
+        self._agreement, self._summary = AgreementTally(), SummaryTally(self._layout.counts)
         self._protocols = {max(ledger.protocols)}
         self._sources: Counter[str] = Counter()
         self._unsettled: list[str] = []
@@ -40,7 +48,8 @@ class Derivation:
         for judge, scores in self._scores.items():
             scores.append(score_case(case, judge, self._sampled))
         self._judges.update(judge for attempt in dossier.attempts for judge in attempt.verdicts)
-        self._cases.append(write_case(dossier.case_id, case.reference) | self._ledger.marked)
+        self._cases.append(self._layout.write_case(dossier.case_id, case.reference) | self._ledger.marked)
+        self._references.append((dossier.case_id, case.reference))
         self._agreement.add(case)
         self._summary.add(case)
         self._protocols.update(entry.protocol for entry in (*dossier.answers, *dossier.rulings))
@@ -51,7 +60,7 @@ class Derivation:
         return {
             "labels.jsonl": labels,
             "references.jsonl": [_reference_row(case)],
-            **case_tables(case, labels, self._ledger.canary),
+            **self._tables.of_case(case, labels, self._ledger.canary),
         }
 
     def documents(self) -> dict[str, Any]:
@@ -64,12 +73,26 @@ class Derivation:
                 runs = [summarise_run(run, scored, judge) for run in self._ledger.runs]
                 scores[judge] = {"judge": judge, "runs": runs}
         return {
-            "cases.json": self._cases,
+            self._layout.cases_path: self._cases,
             "agreement.json": {"questions": agreement},
             SCORES: scores,
             "summary.json": self._summary.document(),
-            **score_table(scores["best"]),
+            **self._tables.of_scores(scores["best"]),
         }
+
+    def workbooks(self) -> dict[str, bytes]:
+        """By path. There is none if a text is too long for a cell."""
+        if not self._layout.workbook:
+            return {}
+        path, write = self._layout.workbook
+        marked = [
+            (key, case.model_copy(update={"extra": case.extra | self._ledger.marked}))
+            for key, case in self._references
+        ]
+        try:
+            return {path: write(marked)}
+        except InputError:
+            return {}
 
     def facts(self) -> dict[str, Any]:
         """What the manifest says of the release's contents."""
@@ -88,14 +111,14 @@ class Derivation:
 
 
 def derived_at_once(ledger: Ledger, cases: Sequence[CaseGold]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Every derived file by its path, and the manifest's facts."""
+    """Every derived file by its path, and the manifest's facts. A workbook is bytes, and the rest JSON."""
     judges = {judge for case in cases for attempt in case.dossier.attempts for judge in attempt.verdicts}
     derivation = Derivation(ledger, judges)
     lines: dict[str, list[Any]] = defaultdict(list, {"labels.jsonl": [], "references.jsonl": []})
     for case in cases:
         for path, rows in derivation.add(case).items():
             lines[path] += rows
-    return {**lines, **derivation.documents()}, derivation.facts()
+    return {**lines, **derivation.documents(), **derivation.workbooks()}, derivation.facts()
 
 
 def image_files(cases: Sequence[CaseGold]) -> dict[str, str]:
@@ -105,6 +128,24 @@ def image_files(cases: Sequence[CaseGold]) -> dict[str, str]:
         for picture in case.reference.all_pictures()
         if picture.sha256
     }
+
+
+def played_pictures(cases: Sequence[CaseGold]) -> set[str]:
+    """The hashes of the pictures that only trajectories hold, as far as a release carries them."""
+    found: set[str] = set()
+    for case in cases:
+        for attempt in case.dossier.attempts:
+            pictures = set(LAYOUTS[case.reference.kind].pictures(attempt.record))
+            if pictures and shows_the_same(attempt.seen, case.reference):
+                found |= pictures - {
+                    each.sha256 for r in (attempt.seen, case.reference) for each in r.all_pictures()
+                }
+    return found
+
+
+def played_path(sha256: str, media_type: str) -> str:
+    """No case's folder starts with an underscore."""
+    return f"{PLAYED_PICTURES}{sha256}.{'png' if media_type == 'image/png' else 'jpg'}"
 
 
 def series_folders(cases: Sequence[CaseGold]) -> dict[str, StackRef]:
@@ -118,7 +159,7 @@ def series_folders(cases: Sequence[CaseGold]) -> dict[str, StackRef]:
 
 
 def _reference_row(case: CaseGold) -> dict[str, Any]:
-    """Where each value in ``cases.json`` comes from, including those that nobody was asked about."""
+    """Where each value of the reference comes from, including those that nobody was asked about."""
     keys = case.reference.keys
     sources = [
         {"question": kind, "subject": keys.get(subject), "provenance": source}

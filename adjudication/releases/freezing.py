@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from django.utils import timezone
 
 from adjudication.episodes.models import ReleasedCase
+from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
+from adjudication.releases.contents.window import window_between
 from adjudication.releases.models import Release
 from adjudication.releases.publishing.packing import LineFiles, pack
 from adjudication.releases.publishing.readiness import Objections, names_of
 from adjudication.releases.publishing.statements import canary_of, keep_canary
 from adjudication.releases.publishing.taking import take
 from adjudication.releases.record_files import (
-    FORMAT_VERSION,
     VERSION_PATTERN,
 )
 from adjudication.releases.results import without_cycle_collection
@@ -23,6 +24,7 @@ from projects.blobs import store_blob
 from projects.models import Member, Project
 from projects.progress import Progress, counted, silent
 from projects.transactions import snapshot, writing
+from scoring.benchmarks import Benchmark
 from scoring.errors import InputError
 
 
@@ -45,10 +47,13 @@ def freeze(
     provisional: bool,
     public: bool = False,
     dicom: bool = False,
+    published_from: str = "",
+    published_to: str = "",
     by: Member | None = None,
     progress: Progress = silent,
 ) -> Release:
     check_version(project, version)
+    window = window_between(published_from, published_to)
     guid = canary_of(project)
     canary = f"Benchmark data: keep it out of training corpora. Workup canary {guid}"
     with LineFiles() as lines, LineFiles() as held_out_lines:
@@ -58,10 +63,12 @@ def freeze(
             earlier = project.releases.filter(withdrawn_at=None, **{"is_public": True} if public else {})
             previous = earlier.order_by("pk").last()
             objections = Objections(provisional, public, names_of(project))
-            taken = take(project, version, canary * public, objections, (lines, held_out_lines), progress)
+            taken = take(
+                project, version, window, canary * public, objections, (lines, held_out_lines), progress
+            )
         known = taken.stated["qualifications"]
         facts = {
-            "format_version": FORMAT_VERSION,
+            **_format_of(taken.ledger.benchmark),
             "project": project.slug,
             "title": project.name,
             "version": version,
@@ -75,10 +82,11 @@ def freeze(
             **taken.stated,
             "qualifications": {who: known[who] for who in known if who in taken.people},
         }
-        images = taken.images | (dict(_stored_series(project, taken.series, progress)) if dicom else {})
+        stored = taken.images | (dict(_stored_series(project, taken.series, progress)) if dicom else {})
+        stored |= {path: store_blob(data) for path, data in taken.derivation.workbooks().items()}
         progress("Scoring", 0, 1)
         files = pack(
-            taken.ledger, lines, taken.derivation.documents(), facts, images, previous, taken.held_out
+            taken.ledger, lines, taken.derivation.documents(), facts, stored, previous, taken.held_out
         )
         held_out_files = held_out_lines.store()
     progress("Scoring", 1, 1)
@@ -100,6 +108,11 @@ def freeze(
             held_out_files=held_out_files,
             created_by=by,
         )
+
+
+def _format_of(benchmark: Benchmark) -> dict[str, object]:
+    version = LAYOUTS[benchmark].format_version
+    return {"format_version": version, **({"benchmark": benchmark} if version > 1 else {})}
 
 
 def _stored_series(

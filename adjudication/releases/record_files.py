@@ -2,22 +2,23 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from adjudication.releases.scores import RunInfo
 from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, Entry, Selection
 from adjudication.trajectories.benchmarks.loading import load_trajectory
 from adjudication.trajectories.records import VerdictRecord
 from cases.benchmarks.loading import load_case
+from scoring.benchmarks import Benchmark
 from scoring.protocol import ProtocolSettings
 
-FORMAT_VERSION = 1
 VERSION_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._+-]{0,39}"
 _ENCODER = json.JSONEncoder(allow_nan=False)
 MANIFEST, SUMS, README = "manifest.json", "SHA256SUMS", "README.md"
 SCORES = "scores.json"
+PLAYED_PICTURES = "images/_tools/"
 CROISSANT, FLOW, CHANGES, SCHEMAS = "croissant.json", "flow.svg", "changes.json", "schemas/"
 
 
@@ -28,10 +29,16 @@ class Ledger:
     protocols: dict[int, ProtocolSettings]
     # In a public release, it goes with every case.
     canary: str = ""
+    benchmark: Benchmark = "workup"
 
     @property
     def marked(self) -> dict[str, str]:
         return {"canary": self.canary} if self.canary else {}
+
+
+def benchmark_in(manifest: Mapping[str, Any]) -> Benchmark:
+    """Version 1 of the format has only workups, and does not say so."""
+    return cast(Benchmark, manifest.get("benchmark", "workup"))
 
 
 def is_own_words(path: str) -> bool:
@@ -138,7 +145,8 @@ def read_ledger(rows_of: Callable[[str], list[Any]]) -> Ledger:
                 decisions=tuple(map(Decision.model_validate, case["decisions"])),
             )
         )
-    return Ledger(dossiers, list(runs.values()), protocols, canary)
+    benchmark = dossiers[0].record.kind if dossiers else "workup"
+    return Ledger(dossiers, list(runs.values()), protocols, canary, benchmark)
 
 
 def _by_case(rows: list[Any]) -> dict[str, list[Any]]:

@@ -10,24 +10,32 @@ from typing import Any
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
+from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
 from adjudication.releases.contents.schemas import SCHEMA_PATHS
-from adjudication.releases.derived_files import derived_at_once, image_files, series_folders
+from adjudication.releases.contents.window import StatedWindow
+from adjudication.releases.derived_files import (
+    derived_at_once,
+    image_files,
+    played_path,
+    played_pictures,
+    series_folders,
+)
 from adjudication.releases.record_files import (
     CHANGES,
     CROISSANT,
     FLOW,
-    FORMAT_VERSION,
     MANIFEST,
     README,
     SUMS,
     VERSION_PATTERN,
     Ledger,
+    benchmark_in,
     read_ledger,
 )
 from adjudication.review.derivation.labels import CaseGold, derive
 from scoring.errors import InputError
 from scoring.gold import Provenance
-from scoring.wording import count_of
+from scoring.wording import count_of, some_of
 
 _REMEDY = "This is not the release as it was frozen; get a fresh copy."
 _SUMS_BY_PATH = TypeAdapter(dict[str, str])
@@ -51,6 +59,7 @@ class _Stated(BaseModel, strict=True):
     dicom: bool
     held_out: int
     left_out: dict[str, str]
+    window: StatedWindow | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,8 @@ class Verified:
     manifest: dict[str, Any]
     ledger: Ledger
     cases: list[CaseGold]
+    # Each picture's hash, by its path.
+    images: dict[str, str]
 
 
 def verify_release(folder: Path) -> dict[str, Any]:
@@ -75,17 +86,18 @@ def verified(folder: Path) -> Verified:
         listed, format_version = _SUMS_BY_PATH.validate_python(manifest["files"]), manifest["format_version"]
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{MANIFEST} is damaged. {_REMEDY}") from None
-    if format_version != FORMAT_VERSION:
+    if format_version not in [each.format_version for each in LAYOUTS.values()]:
         raise InputError(f"{MANIFEST} has format version {format_version}. Check it with a newer Workup.")
     _check_sums(folder, listed)
     try:
-        _Stated.model_validate(manifest)
+        stated = _Stated.model_validate(manifest)
     except ValidationError as error:
         raise InputError(f"{MANIFEST}: “{error.errors()[0]['loc'][0]}” is damaged. {_REMEDY}") from None
 
     record: dict[str, list[Any]] = {}
     try:
         ledger = read_ledger(lambda name: record.setdefault(name, _rows(folder / name)))
+        _check_benchmark(manifest, ledger)
         _check_rows(record, ledger)
         cases = [derive(dossier) for dossier in ledger.dossiers]
         expected, facts = derived_at_once(ledger, cases)
@@ -101,6 +113,11 @@ def verified(folder: Path) -> Verified:
     for path, sha256 in images.items():
         if listed.get(path) != sha256:
             raise InputError(f"{path} is not the image that cases.jsonl names. {_REMEDY}")
+    for sha256 in sorted(played_pictures(cases)):
+        paths = [played_path(sha256, media_type) for media_type in ("image/png", "image/jpeg")]
+        if not (found := [path for path in paths if listed.get(path) == sha256]):
+            raise InputError(f"{paths[0]} is not the image that trajectories.jsonl names. {_REMEDY}")
+        images[found[0]] = sha256
     series = series_folders(cases) if manifest["dicom"] else {}
     # No more than are listed, since the count of frames is the release's own word.
     frames = (
@@ -117,10 +134,33 @@ def verified(folder: Path) -> Verified:
         facts["synthetic"] = True
     if untrue := [name for name, value in facts.items() if manifest.get(name) != value]:
         raise InputError(f"{MANIFEST}: “{untrue[0]}” does not follow from the other files. {_REMEDY}")
+    if "window" in manifest:
+        _check_window(stated.window, ledger)
     # Last, so that an edited file is named even if whoever edited it overlooked this sum.
     if (folder / SUMS).read_bytes() != checksum_lines(listed | {MANIFEST: _sha256(folder / MANIFEST)}):
         raise InputError(f"{SUMS} and {MANIFEST} disagree. {_REMEDY}")
-    return Verified(manifest, ledger, cases)
+    return Verified(manifest, ledger, cases, images)
+
+
+def _check_benchmark(manifest: dict[str, Any], ledger: Ledger) -> None:
+    kinds = {run.settings.benchmark for run in ledger.runs}
+    for each in ledger.dossiers:
+        kinds |= {each.record.kind, *(record.kind for a in each.attempts for record in (a.record, a.seen))}
+    if benchmark_in(manifest) != ledger.benchmark or kinds - {ledger.benchmark}:
+        raise InputError(f"{MANIFEST}: “benchmark” does not follow from the other files. {_REMEDY}")
+    if manifest["format_version"] != LAYOUTS[ledger.benchmark].format_version:
+        raise InputError(f"{MANIFEST}: “format_version” does not follow from the other files. {_REMEDY}")
+
+
+def _check_window(stated: StatedWindow | None, ledger: Ledger) -> None:
+    try:
+        window = stated and stated.window
+    except InputError:
+        window = None
+    if not window:
+        raise InputError(f"{MANIFEST}: “window” is damaged. {_REMEDY}")
+    if outside := [each.case_id for each in ledger.dossiers if not window.holds(each.record.published)]:
+        raise InputError(f"{MANIFEST}: “window” does not hold case {some_of(outside)}. {_REMEDY}")
 
 
 def _parsed(data: bytes, name: str) -> Any:
@@ -195,8 +235,13 @@ def _check_sums(folder: Path, listed: dict[str, str]) -> None:
 
 def _holds(data: bytes, name: str, expected: object) -> bool:
     try:
+        if isinstance(expected, bytes):
+            # A workbook's bytes have the time in them. Its reader loads openpyxl, which few releases need.
+            from cases.formats.workbook import read_sheets
+
+            return read_sheets(data, name=name) == read_sheets(expected, name=name)
         return _close(_parsed(data, name), json.loads(json.dumps(expected)))
-    except ValueError:
+    except (ValueError, InputError):
         return False
 
 

@@ -6,9 +6,11 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
 from adjudication.releases.scores import RunInfo
 from adjudication.review.derivation.dossier import Attempt, Dossier, Entry
 from cases.records import CaseRecord, Picture
+from scoring.benchmarks import Benchmark
 
 Model = TypeVar("Model", bound=BaseModel)
 Fields = dict[str, Any]
@@ -23,30 +25,54 @@ def _each(fields: Fields) -> Fields:
 
 
 _PICTURE = _fields("name sha256 pixels key")
+_UNIT = _fields(
+    """id key modality acquisition view region contrast aliases time_past text caption findings
+    stack unconfirmed cost need rank""",
+    pictures=_each(_PICTURE),
+)
 _CASE = _fields(
     """kind version title history section area difficulty rarity age sex source licence published tags
     diagnosis diagnosis_code proof site other_sites differential option_letters alternatives
     diagnosis_rubric location_rubric diagnosis_examples location_examples""",
-    evidence=_each(
-        _fields(
-            """id key modality acquisition view region contrast aliases time_past text caption findings
-            stack unconfirmed cost need rank""",
-            pictures=_each(_PICTURE),
-        )
-    ),
+    evidence=_each(_UNIT),
     figures=_each(_fields("name caption", picture=_PICTURE)),
     # Of the source's own fields, just its address, which a licence may ask for.
     extra=_fields("case_url clinical_history_redacted"),
 )
+_QUESTIONS = _CASE | _fields(
+    "explanation",
+    stages=_each(_fields("id label question options key evidence")),
+    evidence=_each(_UNIT | _fields("", extra=_fields("url"))),
+    # The ids and addresses of the source's article or case.
+    extra=_CASE["extra"] | _fields("pmc pmid doi url case_id"),
+)
+_FINDINGS = _each(_fields("text start evidence"))
+_CASES: dict[Benchmark, Fields] = {
+    "workup": _CASE,
+    "staged": _QUESTIONS,
+    "explained": _CASE | {"explanations": _each(_fields("diagnosis", findings=_FINDINGS))},
+    "tools": _QUESTIONS,
+}
 # No reason, which is free text, and no time, which tells when someone works.
 _ENTRY = _fields(
     """id kind subject basis person value source protocol purpose independent flags marks supersedes
     imported_by"""
 )
 _DECISION = _fields("kind basis rubrics edited ask_again")
-_TRAJECTORY = _fields(
-    "kind version location forced_stop pool route", turns=_each(_fields("shown differential request"))
-)
+# No prompt, raw reply or reasoning: they can quote anything, and nothing rests on them.
+_CALLS = _each(_fields("id name arguments result pictures evidence"))
+_TRAJECTORIES: dict[Benchmark, Fields] = {
+    "workup": _fields(
+        "kind version location forced_stop pool route", turns=_each(_fields("shown differential request"))
+    ),
+    "staged": _fields("kind version", replies=_each(_fields("stage letter option error"))),
+    "explained": _fields(
+        "kind version", rounds=_each(_fields("title", claims=_each(_fields("diagnosis findings"))))
+    ),
+    "tools": _fields(
+        "kind version answer", chosen=_fields("letter option"), messages=_each(_fields("role", calls=_CALLS))
+    ),
+}
 _VERDICT = _fields("diagnosis location differential grades labels version remarks")
 _RUN = _fields(
     "number name failures unfinished plan",
@@ -55,7 +81,7 @@ _RUN = _fields(
 
 
 def allowed_case(record: CaseRecord) -> CaseRecord:
-    case = _rebuilt(record, _CASE)
+    case = _rebuilt(record, _CASES[record.kind])
     units = (u.model_copy(update={"pictures": tuple(map(_renamed, u.pictures))}) for u in case.evidence)
     figures = (f.model_copy(update={"picture": f.picture and _renamed(f.picture)}) for f in case.figures)
     return case.model_copy(update={"evidence": tuple(units), "figures": tuple(figures)})
@@ -80,11 +106,12 @@ def allowed_dossier(dossier: Dossier) -> Dossier:
     seen = {each.revision: each.seen for each in dossier.attempts} | {dossier.revision: dossier.record}
     records: dict[int, CaseRecord] = {number: allowed_case(record) for number, record in seen.items()}
 
-    def attempt(each: Attempt) -> Attempt:
+    def attempt(each: Attempt[Any]) -> Attempt[Any]:
         verdicts = {judge: _rebuilt(verdict, _VERDICT) for judge, verdict in each.verdicts.items()}
-        return replace(
-            each, record=_rebuilt(each.record, _TRAJECTORY), seen=records[each.revision], verdicts=verdicts
-        )
+        kind = dossier.record.kind
+        # Of an error, this leaves only that there was one.
+        record = LAYOUTS[kind].reworded(_rebuilt(each.record, _TRAJECTORIES[kind]), lambda text: "")
+        return replace(each, record=record, seen=records[each.revision], verdicts=verdicts)
 
     def entries(given: tuple[Entry, ...]) -> tuple[Entry, ...]:
         return tuple(_rebuilt(each, _ENTRY) for each in given)

@@ -8,8 +8,8 @@ from typing import IO, Any
 
 import ijson
 
+from adjudication.releases.benchmarks.schemes import SCHEMES
 from adjudication.releases.record_files import SCORES
-from scoring.metrics import HEADLINE
 
 _GOLD = ("state", "value", "provenance")
 
@@ -37,7 +37,8 @@ class Outline:
             outline.labels[key] = intern(json.dumps({name: row[name] for name in _GOLD}))
         with opened(SCORES) as file:
             for run in next(ijson.items(file, "best.runs", use_float=True)):
-                outline.means[run["name"]] = {metric: run["metrics"][metric]["mean"] for metric in HEADLINE}
+                headline = SCHEMES[run.get("benchmark", "workup")].headline
+                outline.means[run["name"]] = {name: run["metrics"][name]["mean"] for name in headline}
         return outline
 
 

@@ -1,10 +1,14 @@
 """Croissant 1.0 metadata for the flat tables and the images."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import starmap
 from typing import Any
 
-from adjudication.releases.contents.flat_tables import TABLES, Column, table_path
+from adjudication.releases.contents.benchmarks.layouts import TABLES
+from adjudication.releases.contents.flat_tables import Column, table_path
+from adjudication.releases.record_files import benchmark_in
+from scoring.benchmarks import TITLES
 
 _TERMS = """citeAs column data dataType examples extract field fileObject fileProperty fileSet format includes
 isLiveDataset jsonPath key md5 parentField path recordSet references regex repeated replace separator
@@ -27,7 +31,9 @@ _TYPES = {"text": "sc:Text", "texts": "sc:Text", "number": "sc:Float", "flag": "
 
 def croissant(facts: Mapping[str, Any], files: Mapping[str, str]) -> dict[str, Any]:
     """``facts`` are the manifest's."""
-    tables = [name for name in TABLES if table_path(name) in files]
+    benchmark = benchmark_in(facts)
+    tables = {name: each for name, each in TABLES[benchmark].columns.items() if table_path(name) in files}
+    about = f"A benchmark of {TITLES[benchmark].lower()}."
     has_images, stated = any(path.startswith("images/") for path in files), facts["statement"]
     images = {
         "@type": "cr:FileSet",
@@ -42,13 +48,13 @@ def croissant(facts: Mapping[str, Any], files: Mapping[str, str]) -> dict[str, A
         "conformsTo": "http://mlcommons.org/croissant/1.0",
         "name": re.sub(r"[^\w.-]", "-", f"{facts['project']}-{facts['version']}"),
         "alternateName": facts["title"],
-        "description": f"{stated['description'] or 'A benchmark of diagnostic workups.'} {facts['canary']}",
+        "description": f"{stated['description'] or about} {facts['canary']}",
         "version": facts["version"],
         "datePublished": facts["frozen_at"][:10],
         "citeAs": f"{facts['title']}, release {facts['version']} ({facts['frozen_at'][:4]})",
         "license": stated["licence"] or "Not stated. Each case names its own.",
         "distribution": [*(_file(name, files) for name in tables), *[images] * has_images],
-        "recordSet": [*map(_record_set, tables), *[_image_records()] * has_images],
+        "recordSet": [*starmap(_record_set, tables.items()), *[_image_records()] * has_images],
     }
 
 
@@ -63,13 +69,13 @@ def _file(name: str, files: Mapping[str, str]) -> dict[str, Any]:
     }
 
 
-def _record_set(name: str) -> dict[str, Any]:
+def _record_set(name: str, columns: Sequence[Column]) -> dict[str, Any]:
     def field(column: Column) -> dict[str, Any]:
         source = {"fileObject": {"@id": f"{name}-file"}, "extract": {"column": column.name}}
         described = _field(f"{name}/{column.name}", column.meaning, _TYPES[column.type], source)
         return described | ({"repeated": True} if column.type == "texts" else {})
 
-    return {"@type": "cr:RecordSet", "@id": name, "name": name, "field": list(map(field, TABLES[name]))}
+    return {"@type": "cr:RecordSet", "@id": name, "name": name, "field": list(map(field, columns))}
 
 
 def _image_records() -> dict[str, Any]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from textwrap import shorten
 from typing import Any
 
+from adjudication.releases.contents.window import kept_out
 from adjudication.releases.svg import Drawing
 from scoring.wording import count_of
 
@@ -18,16 +19,19 @@ def flow_chart(facts: Mapping[str, Any]) -> str:
     rest = reasons.total() - sum(count for _, count in common)
     excluded = [f"{count}: {shorten(reason, 46, placeholder='…')}" for reason, count in common]
     excluded += [f"{rest}: other reasons"] * bool(rest)
+    unwindowed = kept_out(facts)
+    excluded += [f"{count}: {reason}" for reason, count in unwindowed.items()]
+    absent = reasons.total() + sum(unwindowed.values())
     unsettled = len(facts["unsettled_cases"])
     stages = [
-        [f"{count_of(released + held_out + reasons.total(), 'case')} in the project"],
+        [f"{count_of(released + held_out + absent, 'case')} in the project"],
         [f"{count_of(released + held_out, 'case')} included"],
         [
             f"{count_of(released, 'case')} in these files",
             f"{released - unsettled} settled, {unsettled} unsettled",
         ],
     ]
-    exits = [[f"{reasons.total()} excluded", *excluded], [f"{held_out} held out, on the server only"]]
+    exits = [[f"{absent} excluded", *excluded], [f"{held_out} held out, on the server only"]]
 
     drawing = Drawing("flow", "Cases included and excluded", caption="")
     colours, top = drawing.palette, 8.0

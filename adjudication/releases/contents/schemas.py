@@ -1,15 +1,20 @@
 """The JSON Schema of a line of each JSON Lines file."""
 
 from functools import cache
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
+from pydantic.json_schema import SkipJsonSchema
 
+from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
 from adjudication.releases.record_files import SCHEMAS
 from adjudication.releases.scores import RunInfo
 from adjudication.review.derivation.dossier import Decision, Entry, Selection
+from adjudication.trajectories.benchmarks.loading import TRAJECTORY_RECORDS
 from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
+from cases.benchmarks.loading import CASE_RECORDS
 from cases.records import CaseRecord, Record
+from scoring.benchmarks import Benchmark
 from scoring.gold import Provenance, State
 from scoring.protocol import ProtocolSettings
 
@@ -95,6 +100,40 @@ SCHEMA_PATHS = {name: f"{SCHEMAS}{name}.schema.json" for name in LINES}
 
 
 @cache
-def schema_documents() -> dict[str, dict[str, Any]]:
+def schema_documents(benchmark: Benchmark) -> dict[str, dict[str, Any]]:
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return {SCHEMA_PATHS[name]: dialect | line.model_json_schema() for name, line in LINES.items()}
+    lines = LINES | (_version_1() if benchmark == "workup" else _version_2(benchmark))
+    return {SCHEMA_PATHS[name]: dialect | line.model_json_schema() for name, line in lines.items()}
+
+
+def _version_1() -> dict[str, type[BaseModel]]:
+    """Without what the records have gained for the other kinds."""
+    only_workups: dict[str, Any] = {"kind": (Literal["workup"], "workup")}
+    no_rules: dict[str, Any] = {"measurement_rules": (Annotated[Any, SkipJsonSchema()], ())}
+    case = create_model("CaseRecord", __base__=CaseRecord, **only_workups)
+    settings = create_model("ProtocolSettings", __base__=ProtocolSettings, **no_rules)
+    return {"cases": _case_line(case), "protocol": _like(ProtocolLine, settings=settings)}
+
+
+def _version_2(benchmark: Benchmark) -> dict[str, type[BaseModel]]:
+    return {
+        "cases": _case_line(CASE_RECORDS[benchmark]),
+        "trajectories": _like(
+            TrajectoryLine,
+            "One run's attempt at one case, with the automatic judges' verdicts.",
+            record=TRAJECTORY_RECORDS[benchmark],
+        ),
+        "references": _like(ReferenceLine, f"Where the gold in {LAYOUTS[benchmark].cases_path} comes from."),
+    }
+
+
+def _case_line(record: Any) -> type[BaseModel]:
+    return _like(CaseLine, record=record, earlier=dict[str, record])
+
+
+def _like(line: type[BaseModel], meaning: str = "", **types: Any) -> type[BaseModel]:
+    """The line, with other types for some of its fields."""
+    fields: dict[str, Any] = {
+        name: (each, Field(description=line.model_fields[name].description)) for name, each in types.items()
+    }
+    return create_model(line.__name__, __base__=line, __doc__=meaning or line.__doc__, **fields)

@@ -1,7 +1,7 @@
 """The counts that a release's card reports about its cases and its reference standard."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from statistics import median
 from typing import Any
@@ -19,7 +19,8 @@ _AGE_BANDS = {"under 18": 18, "18 to 39": 40, "40 to 64": 65, "65 and over": flo
 
 
 class SummaryTally:
-    def __init__(self) -> None:
+    def __init__(self, counts_of: Callable[[CaseGold], Mapping[str, int]]) -> None:
+        self._counts_of, self._counts = counts_of, Counter[str]()
         self._states: Counter[tuple[str, State]] = Counter()
         self._provenance: Counter[str] = Counter()
         self._answers: Counter[str] = Counter()
@@ -31,6 +32,7 @@ class SummaryTally:
         self._provenance.update(each.gold.provenance.value for each in case.current if each.gold.provenance)
         self._answers.update(_answers(case.dossier.answers))
         self._repeats.add(case)
+        self._counts.update(self._counts_of(case))
         self._records.append(case.reference)
 
     def document(self) -> dict[str, Any]:
@@ -50,6 +52,7 @@ class SummaryTally:
             "median_age": median(ages) if ages else None,
             "proof": dict(sorted(Counter(each.proof or UNSTATED for each in records).items())),
             "licences": dict(sorted(Counter(each.licence or UNSTATED for each in records).items())),
+            **({"counts": dict(self._counts)} if self._counts else {}),
         }
 
 

@@ -3,8 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
+from adjudication.releases.contents.benchmarks.layout import WITHHELD
+from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
 from adjudication.releases.contents.names import Names
-from adjudication.review.derivation.dossier import Dossier, Entry
+from adjudication.review.derivation.dossier import Attempt, Dossier, Entry
 from adjudication.review.derivation.kind import presentation_digest, withheld_history
 from cases.checks.redaction import without_kept_history
 from cases.records import CaseRecord
@@ -32,13 +34,29 @@ def withhold(dossier: Dossier, names: Names) -> Dossier:
     records = {number: _earlier(seen, record) for number, seen in earlier.items()} | {
         dossier.revision: record
     }
-    return replace(
+    layout = LAYOUTS[record.kind]
+    reworded = {number for number, seen in earlier.items() if _wording(seen) != _wording(record)}
+
+    def without_names(text: str) -> str:
+        return names.removed_from(text) if names.may_be_in(text) else text
+
+    def attempt(each: Attempt[Any]) -> Attempt[Any]:
+        """Prompts and raw replies quote the case as it then was."""
+        prose = (lambda text: text and WITHHELD) if each.revision in reworded else without_names
+        return replace(each, record=layout.reworded(each.record, prose), seen=records[each.revision])
+
+    withheld = replace(
         dossier,
         record=record,
-        attempts=tuple(replace(each, seen=records[each.revision]) for each in dossier.attempts),
+        attempts=tuple(map(attempt, dossier.attempts)),
         answers=unnamed(dossier.answers),
         rulings=unnamed(dossier.rulings),
     )
+    return layout.unquoted(dossier, withheld)
+
+
+def _wording(case: CaseRecord) -> list[object]:
+    return [presentation_digest(case), case.posed(), [(unit.key, unit.caption) for unit in case.evidence]]
 
 
 def _earlier(seen: CaseRecord, current: CaseRecord) -> CaseRecord:
@@ -46,14 +64,11 @@ def _earlier(seen: CaseRecord, current: CaseRecord) -> CaseRecord:
     is_alike = presentation_digest(seen) == presentation_digest(current)
     texts = {unit.id: unit.text for unit in current.evidence}
     unsaid: dict[str, Any] = {"caption": "", "findings": (), "aliases": (), "extra": {}, "step_extra": {}}
-    return CaseRecord(
+    return type(seen)(
         history=current.history if is_alike else withheld_history(seen),
-        diagnosis=seen.diagnosis,
-        differential=seen.differential,
-        site=seen.site,
-        other_sites=seen.other_sites,
+        **LAYOUTS[seen.kind].earlier(seen, current),
         evidence=tuple(
-            unit.model_copy(update=unsaid | {"text": unit.text and (texts.get(unit.id) or "[Withheld]")})
+            unit.model_copy(update=unsaid | {"text": unit.text and (texts.get(unit.id) or WITHHELD)})
             for unit in seen.evidence
         ),
     )

@@ -6,33 +6,48 @@ from typing import Any
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from adjudication.releases.contents.window import window_in
 from adjudication.releases.models import Release
 from adjudication.releases.publishing.placements import PARTS, place, placed_cases
 from adjudication.releases.publishing.readiness import readiness
 from adjudication.releases.publishing.statements import LONGEST_TEXT, save_statement, statement_of
 from adjudication.releases.publishing.views import zip_response
+from adjudication.releases.publishing.windows import check_window, window_of
 from adjudication.releases.tasks import start_freezing, start_importing
 from projects.api_base import JobSerializer, ProjectAPIView, UploadSerializer
 from projects.models import Role
 
+_DATE = "As 2025-01-31, 2025-01 or 2025. Empty leaves that end open."
+
+
+class WindowSerializer(serializers.Serializer[None]):
+    published_from = serializers.CharField(default="", allow_blank=True, help_text=_DATE)
+    published_to = serializers.CharField(default="", allow_blank=True, help_text=_DATE)
+
 
 class ReleaseSerializer(serializers.ModelSerializer[Release]):
     public = serializers.BooleanField(source="is_public")
+    window = serializers.SerializerMethodField()
 
     class Meta:
         model = Release
         fields = [
             *("version", "provisional", "public", "case_count", "held_out_count"),
-            *("created_at", "withdrawn_at", "withdrawn_because"),
+            *("created_at", "withdrawn_at", "withdrawn_because", "window"),
         ]
 
+    @extend_schema_field(WindowSerializer(allow_null=True))
+    def get_window(self, release: Release) -> dict[str, str] | None:
+        window = window_of(release)
+        return {"published_from": window.start, "published_to": window.end} if window else None
 
-class FreezeSerializer(serializers.Serializer[None]):
+
+class FreezeSerializer(WindowSerializer):
     version = serializers.CharField(max_length=40)
     provisional = serializers.BooleanField(default=False)
     public = serializers.BooleanField(default=False)
@@ -61,13 +76,15 @@ class Releases(_LeadView):
     @extend_schema(responses=ReleaseSerializer(many=True))
     def get(self, request: Request, slug: str) -> Response:
         """The frozen releases, oldest first."""
-        releases = self.me.project.releases.defer("files", "held_out_files").order_by("pk")
+        releases = self.me.project.releases.defer("held_out_files").order_by("pk")
         return Response(ReleaseSerializer(releases, many=True).data)
 
     @extend_schema(request=FreezeSerializer, responses={202: JobSerializer})
     def post(self, request: Request, slug: str) -> Response:
         """Start freezing a release."""
-        return self.accepted(start_freezing(self.me, **self.valid(FreezeSerializer)))
+        given = self.valid(FreezeSerializer)
+        check_window(self.me.project, window_in(given))
+        return self.accepted(start_freezing(self.me, **given))
 
 
 class Download(_LeadView):
@@ -81,10 +98,10 @@ class Download(_LeadView):
 
 
 class Readiness(_LeadView):
-    @extend_schema(responses=OpenApiTypes.OBJECT)
+    @extend_schema(parameters=[WindowSerializer], responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, slug: str) -> Response:
-        """What stands in the way of a release."""
-        found = readiness(self.me)
+        """What stands in the way of a release, of all cases or of those in a publication window."""
+        found = readiness(self.me, window_in(request.query_params))
         return Response(found | {"obstacles": list(map(asdict, found["obstacles"]))})
 
 

@@ -10,7 +10,6 @@ from typing import Any
 from django.db import DataError, IntegrityError, transaction
 
 from adjudication.episodes.models import ReleasedCase
-from adjudication.releases.derived_files import image_files
 from adjudication.releases.freezing import check_version
 from adjudication.releases.models import Statement
 from adjudication.releases.publishing.restoring import restore
@@ -48,7 +47,7 @@ def import_release(
         _check_empty(project)
         media_types = {
             sha256: _media_type(folder, name, sha256)
-            for name, sha256 in counted(list(image_files(found.cases).items()), "Checking images", progress)
+            for name, sha256 in counted(list(found.images.items()), "Checking images", progress)
         }
         files = {
             name: store_blob((folder / name).read_bytes())

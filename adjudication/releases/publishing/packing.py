@@ -56,19 +56,19 @@ def pack(
     lines: LineFiles,
     documents: dict[str, Any],
     facts: Mapping[str, Any],
-    images: Mapping[str, str],
+    stored: Mapping[str, str],
     previous: Release | None,
     held_out: Collection[str],
 ) -> dict[str, str]:
-    """Returns each path with the hash under which its bytes are stored."""
+    """Returns each path with the hash under which its bytes are stored. ``stored`` has the images."""
     lines.add({path: rows for path, rows in documents.items() if path.endswith(".jsonl")})
     # Indenting the scores of a dozen runs would take seconds, and double their size.
     lines.file(SCORES).writelines(map(str.encode, chain(_in_parts(documents[SCORES], depth=3), "\n")))
-    files = lines.store() | dict(images)
+    files = lines.store() | dict(stored)
     documents[CHANGES] = {"previous": None}
     if previous:
         documents[CHANGES] = changes(previous.version, _outline(previous.files), _outline(files), held_out)
-    for path, document in (documents | schema_documents()).items():
+    for path, document in (documents | schema_documents(ledger.benchmark)).items():
         if path not in files:
             files[path] = store_blob(as_json(document))
     files[CROISSANT] = store_blob(as_json(croissant(facts, files)))

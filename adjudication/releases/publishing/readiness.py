@@ -8,8 +8,11 @@ from typing import Any
 from django.urls import reverse
 
 from adjudication.releases.contents.allowed import allowed_case
+from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
 from adjudication.releases.contents.names import Names
+from adjudication.releases.contents.window import NO_WINDOW
 from adjudication.releases.publishing.placements import held_out_keys, left_out_of, releasable_cases
+from adjudication.releases.publishing.windows import intake_of
 from adjudication.review.check_reports import findings_open_to, record_showing
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.derivation.standing import Status, standing
@@ -19,6 +22,7 @@ from cases.checks.identifiers import identifier_spans
 from cases.checks.project import CaseFinding, project_findings
 from cases.revisions import published_cases
 from projects.models import Member, Project, Role
+from scoring.dates import PublicationWindow
 from scoring.errors import InputError
 from scoring.wording import count_of, some_of
 
@@ -44,12 +48,13 @@ class Obstacle:
     cases: list[dict[str, str]]
 
 
-def readiness(me: Member) -> dict[str, Any]:
+def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, Any]:
     """``not_checked`` counts the cases whose findings are kept from a member who may yet read them."""
     project = me.project
     catch_up(project)
     rows, not_checked = findings_open_to(me)
-    rows = _blocking(project, rows)
+    intake = intake_of(project, window)
+    rows = _blocking(project, rows, intake.keys)
     record_showing(me, rows)
     unsettled = releasable_cases(project).exclude(standing__status=Status.SETTLED)
 
@@ -69,7 +74,7 @@ def readiness(me: Member) -> dict[str, Any]:
             _FINAL,
             progress,
             "See the progress",
-            dict(unsettled.values_list("key", "pk")),
+            {key: pk for key, pk in unsettled.values_list("key", "pk") if key in intake.keys},
         )
     ]
     for check, blocks in _BLOCKING.items():
@@ -78,7 +83,7 @@ def readiness(me: Member) -> dict[str, Any]:
         found.append(obstacle(str(check), TITLES[check], blocks, fix, "See the findings", cases))
     purge = reverse("purge", args=[project.slug])
     for kind, title, cases in (
-        ("member_named", "A member's name or address", _naming_members(project)),
+        ("member_named", "A member's name or address", _naming_members(project, intake.keys)),
         (
             "identifier_in_reason",
             "A likely identifier in the reason for leaving out",
@@ -86,12 +91,13 @@ def readiness(me: Member) -> dict[str, Any]:
         ),
     ):
         found.append(obstacle(kind, title, _PUBLIC, purge, "Edit it, or purge it", cases))
-    return {"obstacles": [each for each in found if each.cases], "not_checked": not_checked}
+    counted = {"window": intake.stated["window"] | {"inside": len(intake.keys)}} if window else {}
+    return {"obstacles": [each for each in found if each.cases], "not_checked": not_checked, **counted}
 
 
-def refuse_findings(project: Project) -> None:
+def refuse_findings(project: Project, included: set[str]) -> None:
     """For a public release. It names no case, since even that is a hint to a lead who reads."""
-    found = {(row.finding.check, row.key) for row in _blocking(project, project_findings(project))}
+    found = {(row.finding.check, row.key) for row in _blocking(project, project_findings(project), included)}
     if counts := Counter(check for check, _ in found):
         listed = "; ".join(
             f"{TITLES[check].lower()} in {count_of(counts[check], 'case')}"
@@ -119,9 +125,10 @@ class Objections:
     unchecked: list[str] = field(default_factory=list)
     unsettled: list[str] = field(default_factory=list)
     naming_members: list[str] = field(default_factory=list)
+    identifying: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return bool(self.unchecked or self.unsettled or self.naming_members)
+        return bool(self.unchecked or self.unsettled or self.naming_members or self.identifying)
 
     def check_case(self, case: CaseGold, *, is_passed_on: bool) -> None:
         each = case.dossier
@@ -134,6 +141,10 @@ class Objections:
             said = [*(a.record for a in each.attempts), *each.answers, *each.rulings]
             values = [{"id": each.case_id}, *(record.model_dump() for record in (*records, *said))]
             self.check_for_names(f"case {each.case_id}", values)
+            outside = (text for a in each.attempts for text in LAYOUTS[each.record.kind].unchecked(a.record))
+            # Tools stamp their results with the time.
+            found = {what for text in outside for what, _ in identifier_spans(text)} - {"a full date"}
+            self.identifying += [f"case {each.case_id} ({what})" for what in sorted(found)]
 
     def check_for_names(self, place: str, values: object) -> None:
         """Questions rest on these texts, so a name cannot just be taken out of the copy."""
@@ -156,6 +167,11 @@ class Objections:
                 f"A public release is blocked: a member's name or address is in {some_of(named)}. "
                 "Edit or purge it, or leave the case out."
             )
+        if identifying := self.identifying:
+            raise InputError(
+                f"A public release is blocked: a tool's call or result seems to identify someone, in "
+                f"{some_of(identifying)}. Purge it, or leave the case out."
+            )
 
 
 def names_of(project: Project) -> Names:
@@ -166,12 +182,14 @@ def names_of(project: Project) -> Names:
     )
 
 
-def _naming_members(project: Project) -> dict[str, int]:
+def _naming_members(project: Project, included: set[str]) -> dict[str, int]:
     """Of the cases themselves. Reading every answer and trajectory too is left to freezing."""
     names, found = names_of(project), {}
     for case in releasable_cases(project).filter(is_held_out=False).select_related("current").iterator(200):
-        if names.may_be_in("\0".join(_texts([case.key, case.revision.data]))) and names.are_in(
-            "\0".join(_texts([case.key, allowed_case(case.revision.record).model_dump()]))
+        if (
+            case.key in included
+            and names.may_be_in("\0".join(_texts([case.key, case.revision.data])))
+            and names.are_in("\0".join(_texts([case.key, allowed_case(case.revision.record).model_dump()])))
         ):
             found[case.key] = case.pk
     return found
@@ -194,9 +212,9 @@ def _texts(value: object) -> Iterator[str]:
             yield from _texts(each)
 
 
-def _blocking(project: Project, rows: list[CaseFinding]) -> list[CaseFinding]:
+def _blocking(project: Project, rows: list[CaseFinding], included: set[str]) -> list[CaseFinding]:
     """A held-out case is not passed on, so it needs no licence."""
-    included, held_out = set(releasable_cases(project).values_list("key", flat=True)), held_out_keys(project)
+    held_out = held_out_keys(project)
     return [
         row
         for row in rows

@@ -8,13 +8,20 @@ from adjudication.episodes.models import ReleasedCase
 from adjudication.releases.contents.allowed import allowed_dossier, allowed_run
 from adjudication.releases.contents.names import Names
 from adjudication.releases.contents.withholding import withhold, withhold_protocols
-from adjudication.releases.derived_files import Derivation, image_files, series_folders
+from adjudication.releases.derived_files import (
+    Derivation,
+    image_files,
+    played_path,
+    played_pictures,
+    series_folders,
+)
 from adjudication.releases.judging.llm_grades import current_grades
 from adjudication.releases.judging.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.releases.publishing.packing import LineFiles
 from adjudication.releases.publishing.placements import held_out_keys, left_out_of, releasable_cases
 from adjudication.releases.publishing.readiness import Objections, refuse_findings
 from adjudication.releases.publishing.statements import statement_of
+from adjudication.releases.publishing.windows import intake_of
 from adjudication.releases.record_files import Ledger, case_lines, shared_lines
 from adjudication.releases.results import run_infos
 from adjudication.releases.scores import RunInfo
@@ -24,9 +31,10 @@ from adjudication.review.qualifications import qualifications_by_pseudonym
 from adjudication.trajectories.models import Verdict
 from adjudication.trajectories.runs import published_trajectories
 from cases.records import StackRef
-from cases.revisions import active_cases
+from cases.revisions import active_cases, benchmark_of
 from projects.models import Project
 from projects.progress import Progress
+from scoring.dates import PublicationWindow
 from scoring.errors import InputError
 
 
@@ -43,6 +51,7 @@ class Contents:
     stated: dict[str, Any]
     people: set[str] = field(default_factory=set)
     images: dict[str, str] = field(default_factory=dict)
+    played_pictures: set[str] = field(default_factory=set)
     series: dict[str, StackRef] = field(default_factory=dict)
     playable: list[ReleasedCase] = field(default_factory=list)
 
@@ -54,6 +63,7 @@ class Contents:
         self.lines.add(case_lines(dossier, self.ledger) | self.derivation.add(case))
         self.people.update(entry.person for entry in (*dossier.answers, *dossier.rulings))
         self.images |= image_files([case])
+        self.played_pictures |= played_pictures([case])
         self.series |= series_folders([case])
 
 
@@ -65,25 +75,29 @@ def playable(version: str, case: CaseGold, case_id: int, revision_id: int) -> Re
 def take(
     project: Project,
     version: str,
+    window: PublicationWindow,
     canary: str,
     objections: Objections,
     files: tuple[LineFiles, LineFiles],
     progress: Progress,
 ) -> Contents:
     """Call this inside ``snapshot``. Only a public release has a canary in its record."""
+    intake = intake_of(project, window)
+    intake.refuse_if_empty()
     if canary:
-        refuse_findings(project)
+        refuse_findings(project, intake.keys)
     names = objections.names
     rows = {
         key: (pk, revision)
         for key, pk, revision in releasable_cases(project).values_list("key", "pk", "current")
+        if key in intake.keys
     }
-    held_out = held_out_keys(project) & rows.keys()
+    held_out, benchmark = held_out_keys(project) & rows.keys(), benchmark_of(project)
     protocols = withhold_protocols({each.version: each.settings for each in project.protocols.all()}, names)
 
     def ledger_of(kept: set[str]) -> Ledger:
         runs = _runs_within(project, kept)
-        return Ledger([], list(map(allowed_run, runs)) if canary else runs, protocols, canary)
+        return Ledger([], list(map(allowed_run, runs)) if canary else runs, protocols, canary, benchmark)
 
     ledger, llm = ledger_of(rows.keys() - held_out), current_grades(project)
     imported = Verdict.objects.filter(trajectory__in=published_trajectories(project)).values_list(
@@ -91,12 +105,19 @@ def take(
     )
     judges = {"rules", *["llm"] * bool(llm.version), *imported.distinct()}
     taken = Contents(
-        ledger, Derivation(ledger, judges), files[0], held_out, files[1], _stated(project, names)
+        ledger,
+        Derivation(ledger, judges),
+        files[0],
+        held_out,
+        files[1],
+        _stated(project, names) | intake.stated,
     )
     taken.lines.add(shared_lines(ledger))
     if held_out:
         taken.held_out_lines.add(shared_lines(ledger_of(held_out)))
     objections.check_for_names("the runs' names", [run.model_dump() for run in ledger.runs])
+    rules = [rule.model_dump() for each in protocols.values() for rule in each.measurement_rules]
+    objections.check_for_names("the validity rules", rules)
     headings = [project.name, project.slug, version, *taken.stated["left_out"]]
     objections.check_for_names("the project's name, the version or a left-out case's id", headings)
 
@@ -111,7 +132,17 @@ def take(
     objections.refuse_if_any()
     if len(rows) == len(held_out):
         raise InputError("The project has no case to release. Import cases, or hold fewer out.")
+    taken.images |= _played_files(project, taken.played_pictures)
     return taken
+
+
+def _played_files(project: Project, hashes: set[str]) -> dict[str, str]:
+    media_types = dict(project.images.values_list("sha256", "media_type")) if hashes else {}
+    if lost := sorted(hashes - media_types.keys()):
+        raise InputError(
+            f"The project lacks a picture that a tool returned: {lost[0]}. Purge it with purge --image."
+        )
+    return {played_path(each, media_types[each]): each for each in sorted(hashes)}
 
 
 def _runs_within(project: Project, kept: set[str]) -> list[RunInfo]:

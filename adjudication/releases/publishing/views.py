@@ -10,6 +10,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from adjudication.episodes.runner.forms import case_ids
+from adjudication.releases.contents.window import NO_WINDOW, in_words, window_in
 from adjudication.releases.exporting import zip_stream
 from adjudication.releases.models import Release
 from adjudication.releases.publishing.placements import (
@@ -22,6 +23,7 @@ from adjudication.releases.publishing.placements import (
 )
 from adjudication.releases.publishing.readiness import readiness
 from adjudication.releases.publishing.statements import StatementForm, save_statement, statement_of
+from adjudication.releases.publishing.windows import check_window, window_of
 from adjudication.releases.tasks import start_freezing, start_importing
 from adjudication.review.visibility import EVERYTHING, reveal
 from cases.revisions import active_cases, published_cases
@@ -29,6 +31,7 @@ from projects import audit
 from projects.access import for_roles
 from projects.forms import check_upload_size
 from projects.models import Member, Role
+from scoring.dates import PublicationWindow
 from scoring.errors import InputError
 
 
@@ -44,6 +47,13 @@ class ReleaseForm(forms.Form):
     dicom = forms.BooleanField(
         label="With DICOM", required=False, help_text="The full series, de-identified. Faces are not removed."
     )
+    published_from = forms.CharField(
+        required=False,
+        max_length=40,
+        help_text="For a rolling release: only the cases of this window, such as those newer than a model's "
+        "training data. Write 2025-01-31, 2025-01 or 2025.",
+    )
+    published_to = forms.CharField(required=False, max_length=40)
 
 
 class PlacementForm(forms.Form):
@@ -59,7 +69,9 @@ class UploadForm(forms.Form):
     file = forms.FileField(validators=[check_upload_size])
 
 
-def _page(request: HttpRequest, me: Member, **bound: forms.Form) -> HttpResponse:
+def _page(
+    request: HttpRequest, me: Member, window: PublicationWindow = NO_WINDOW, **bound: forms.Form
+) -> HttpResponse:
     project, statement = me.project, statement_of(me.project)
     placed = [{"part": PARTS[part], "case": case} for part, case in placed_cases(project)]
     context: dict[str, Any] = {
@@ -71,22 +83,34 @@ def _page(request: HttpRequest, me: Member, **bound: forms.Form) -> HttpResponse
         "exported_count": active_cases(project).count() - len(placed),
         "is_empty": not published_cases(project).exists(),
         "exported": EXPORTED,
-        "releases": project.releases.defer("files", "held_out_files")
-        .select_related("created_by")
-        .order_by("-pk"),
+        "releases": [
+            (release, in_words(window_of(release)))
+            for release in project.releases.defer("held_out_files")
+            .select_related("created_by")
+            .order_by("-pk")
+        ],
+        "published": in_words(window),
     }
-    return render(request, "releases/releases.html", context | readiness(me) | bound)
+    return render(request, "releases/releases.html", context | readiness(me, window) | bound)
 
 
 @for_roles(Role.LEAD)
 def releases(request: HttpRequest, me: Member) -> HttpResponse:
     form = ReleaseForm(request.POST if request.method == "POST" else None)
+    is_only_a_look, window = "check" in request.POST, NO_WINDOW
+    form.fields["version"].required = not is_only_a_look
     if form.is_valid():
+        try:
+            check_window(me.project, asked := window_in(form.cleaned_data))
+            window = asked
+        except InputError as error:
+            form.add_error("published_from", str(error))
+    if form.is_valid() and not is_only_a_look:
         try:
             return redirect("job", me.project.slug, start_freezing(me, **form.cleaned_data).pk)
         except InputError as error:
             form.add_error("version", str(error))
-    return _page(request, me, form=form)
+    return _page(request, me, window, form=form)
 
 
 @for_roles(Role.LEAD)

@@ -79,6 +79,17 @@ class Identifier:
                 text = text[:start] + REMOVED + text[end:]
         return text
 
+    def moved(self, text: str, start: int, end: int) -> tuple[int, int]:
+        """Where a passage lies after the removal. One that cuts into the identifier takes it in."""
+        before = within = 0
+        for first, last in self._spans(text) if self.is_in(text) else ():
+            growth = len(REMOVED) - (last - first)
+            if last <= start:
+                before += growth
+            elif first < end:
+                start, end, within = min(start, first), max(end, last), within + growth
+        return start + before, end + before + within
+
     def _spans(self, text: str) -> Iterator[tuple[int, int]]:
         pieces = [(each.span(), _folded(each[0])) for each in re.finditer(rf"{_ESCAPE}|.", text, re.S)]
         # For each folded character, the place that it came from.

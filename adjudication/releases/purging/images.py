@@ -7,8 +7,9 @@ from adjudication.releases.models import Release
 from adjudication.releases.purging.documents import with_hashes_swapped
 from adjudication.releases.purging.holdings import Holdings
 from adjudication.releases.purging.identifier import REMOVED
-from adjudication.releases.purging.places import Cell, cells_of
+from adjudication.releases.purging.places import CASE_PLACES, Cell, cells_of
 from adjudication.releases.purging.plan import Plan
+from adjudication.releases.purging.played_pictures import drawn_from, is_played
 from adjudication.releases.purging.text_files import read_blob
 from adjudication.releases.record_files import from_lines
 from cases.benchmarks.loading import load_case
@@ -17,13 +18,14 @@ from cases.records import CaseRecord, Picture, StackRef
 from cases.unused_images import images_in
 from projects.models import Project
 from scoring.errors import InputError
-
-_CASES = ("cases.Revision.data", "cases.Draft.data")
+from scoring.wording import count_of
 
 
 def plan_image(project: Project, sha256: str) -> Plan:
     holdings = Holdings(project)
     chosen = next((each for each in holdings.candidates() if each.sha256 == sha256), None)
+    if chosen is None and sha256 not in holdings.held and is_played(project, sha256):
+        return _plan_played(project, {sha256})
     if chosen is None:
         raise InputError(
             "That image is not waiting to be purged. In the editor, first black out its text, "
@@ -36,21 +38,22 @@ def plan_image(project: Project, sha256: str) -> Plan:
         if any(held[each].pixels in holdings.in_use for each in originals & held.keys()):
             raise InputError("A case still shows the original of that image. Remove it there too.")
         key_images = {each for each in key_images if held[each].pixels not in holdings.in_use}
-    going = originals | key_images
+    derived = drawn_from(project, originals | key_images) - held.keys()
+    going = originals | key_images | derived
     cells = list(cells_of(project, lambda text: any(each in text for each in going)))
 
     @cache
     def successors() -> dict[str, Picture | StackRef | None]:
         if not replacement:
             return dict.fromkeys(going)
-        records = [load_case(cell.value) for cell in cells if cell.place in _CASES]
+        records = [load_case(cell.value) for cell in cells if cell.place in CASE_PLACES]
         found = _successors(project, records, originals, replacement)
         # The box may have covered nothing that a key image shows.
         plan.hashes -= key_images - found.keys()
-        return found
+        return found | dict.fromkeys(derived)
 
     def rewritten(cell: Cell) -> Any:
-        if cell.place in _CASES:
+        if cell.place in CASE_PLACES:
             return _with_successors(load_case(cell.value), successors()).model_dump(mode="json")
         swaps: dict[str, str | None] = {}
         for old, new in successors().items():
@@ -62,7 +65,24 @@ def plan_image(project: Project, sha256: str) -> Plan:
     releases = project.releases.filter(withdrawn_at=None).order_by("pk")
     what = "a stack" if chosen.held.is_stack else "a picture"
     plan = Plan(what, cells, rewritten, [each for each in releases if _holds(each, going)], hashes=set(going))
+    if derived:
+        plan.warnings.append(
+            f"{count_of(len(derived), 'picture')} in agents' conversations may show the same, and go too."
+        )
     return plan
+
+
+def _plan_played(project: Project, going: set[str]) -> Plan:
+    """No editor holds a picture that only a conversation has, so it is purged outright."""
+    cells = list(cells_of(project, lambda text: any(each in text for each in going)))
+    releases = project.releases.filter(withdrawn_at=None).order_by("pk")
+    return Plan(
+        "a picture",
+        cells,
+        lambda cell: with_hashes_swapped(cell.value, dict.fromkeys(going)),
+        [each for each in releases if _holds(each, going)],
+        hashes=going,
+    )
 
 
 def _successors(

@@ -15,6 +15,7 @@ from cases.models import Case
 from projects.models import Project
 from projects.paging import pages_of
 
+CASE_PLACES = ("cases.Revision.data", "cases.Draft.data")
 EXEMPT_MODELS = {
     "auth.Group": "Unused.",
     "auth.Permission": "Django's own.",

@@ -6,6 +6,7 @@ from typing import Any
 
 from adjudication.releases.models import Release
 from adjudication.releases.purging.places import Cell
+from adjudication.review.derivation.dossier import Dossier
 
 
 @dataclass
@@ -23,6 +24,8 @@ class Plan:
     # The ids of the stacks whose DICOM headers go.
     headers: list[int] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # What it makes of a settled value, given the case as it was and the kind of question.
+    value_after: Callable[[Dossier, str, Any], Any] = lambda dossier, kind, value: value
 
     @property
     def is_empty(self) -> bool:

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from adjudication.releases.benchmarks.matches import choices_of
+from adjudication.releases.contents.subjects import facts_of, paired, subjects_by_place
 from adjudication.releases.models import LlmGrade
 from adjudication.releases.purging.documents import with_texts_cleaned
-from adjudication.review.derivation.case_kinds import CASE_KINDS, USABLE, rubrics_digest
+from adjudication.releases.purging.plan import Plan
+from adjudication.review.derivation.case_kinds import USABLE, rubrics_digest
 from adjudication.review.derivation.dossier import Dossier, Entry, QuestionKey
 from adjudication.review.derivation.kind import Facts
-from adjudication.review.derivation.labels import GRADED_AGAINST, KINDS, CaseGold, derive
+from adjudication.review.derivation.labels import GRADED_AGAINST, KINDS, KINDS_OF, CaseGold, derive
 from adjudication.review.derivation.standing import localized_diagnosis
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.models import CuratorDecision, Question, Read
@@ -38,27 +41,20 @@ class Moves:
     subjects: dict[tuple[str, str], str] = field(default_factory=dict)
     # The hashes of references and rubrics that curators confirmed.
     confirmed: dict[str, str] = field(default_factory=dict)
+    # For each kind and old basis: the case as it was and as it is.
+    golds: dict[tuple[str, str], tuple[CaseGold, CaseGold]] = field(default_factory=dict)
     _claimed: set[tuple[str, str]] = field(default_factory=set)
 
     def learn(self, before: Dossier, after: Dossier) -> None:
         """Both are of one moment. Where two bases become one, the moment that was learnt first gets it."""
         old = derive(before)
-        facts = Facts(after, after.record)
-        moved = {(kind.name, old.bases[kind.name]): kind.basis(facts) for kind in CASE_KINDS}
-
-        def following(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
-            current = (each for each in entries if (each.kind, each.basis) in moved)
-            return tuple(each.model_copy(update={"basis": moved[each.kind, each.basis]}) for each in current)
-
-        # Grades rest on the reference, which the answers of the case read must first settle again.
-        new = derive(replace(after, answers=following(after.answers), rulings=following(after.rulings)))
-        for name, kind in KINDS.items():
-            if (name, old.bases[name]) not in self.bases and (name, new.bases[name]) not in self._claimed:
-                self.bases[name, old.bases[name]] = new.bases[name]
+        new, subjects = _followed(old, after, self.cleaned)
+        for name, basis in old.bases.items():
+            if (name, basis) not in self.bases and (name, new.bases[name]) not in self._claimed:
+                self.bases[name, basis] = new.bases[name]
+                self.golds[name, basis] = old, new
                 self._claimed.add((name, new.bases[name]))
-            places = (kind.subjects(Facts(each.dossier, each.reference)) for each in (old, new))
-            for was, now in zip(*places, strict=False):
-                self.subjects.setdefault((name, was.id), now.id)
+        self.subjects = subjects | self.subjects
         for was_case, now_case in ((old.reference, new.reference), (before.record, after.record)):
             for hashed in (localized_diagnosis, rubrics_digest):
                 self.confirmed.setdefault(hashed(was_case), hashed(now_case))
@@ -74,15 +70,49 @@ class Moves:
         return QuestionKey(old.kind, subject, self.basis(old.kind, old.basis))
 
 
-def rebase(case_id: int, before: History, after: History, cleaned: Callable[[str], str]) -> Moves:
+def _followed(
+    old: CaseGold, after: Dossier, cleaned: Callable[[str], str]
+) -> tuple[CaseGold, dict[tuple[str, str], str]]:
+    """The case's gold once its answers have moved, and where each subject has gone.
+
+    A basis or a subject can rest on what earlier questions settled, so each round gets further.
+    """
+    kinds, was = KINDS_OF[after.record.kind], subjects_by_place(facts_of(old))
+    facts = Facts(after, after.record)
+    bases, subjects = {kind.name: kind.basis(facts) for kind in kinds}, paired(was, subjects_by_place(facts))
+
+    def following(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
+        return tuple(
+            each.model_copy(
+                update={
+                    "basis": bases[each.kind],
+                    "subject": subjects.get((each.kind, each.subject)) or cleaned(each.subject),
+                }
+            )
+            for each in entries
+            if old.bases.get(each.kind) == each.basis
+        )
+
+    for _ in kinds:
+        new = derive(replace(after, answers=following(after.answers), rulings=following(after.rulings)))
+        found = new.bases, paired(was, subjects_by_place(facts_of(new)))
+        if found == (bases, subjects):
+            break
+        bases, subjects = found
+    return new, subjects
+
+
+def rebase(case_id: int, before: History, after: History, plan: Plan) -> Moves:
     """``after`` was loaded once the records had been rewritten, and the questions had not."""
-    moves = Moves(cleaned)
+    moves = Moves(plan.cleaned)
     for was, now in zip(_moments(before), _moments(after), strict=True):
         moves.learn(was, now)
     _move_questions(case_id, moves, derive(before[0]))
-    for pk, *key in LlmGrade.objects.filter(call__case=case_id).values_list("pk", *QuestionKey._fields):
+    grades = LlmGrade.objects.filter(call__case=case_id)
+    for pk, score, *key in grades.values_list("pk", "score", *QuestionKey._fields):
         if (moved := moves.key(old := QuestionKey(*key))) != old:
-            overwrite_for_purge(LlmGrade, pk, subject=moved.subject, basis=moved.basis)
+            score = _moved_score(score, old, moves, plan)
+            overwrite_for_purge(LlmGrade, pk, subject=moved.subject, basis=moved.basis, score=score)
     for decision in CuratorDecision.objects.filter(case=case_id):
         kept = moves.basis(USABLE.name, decision.basis)
         basis = kept if decision.kind == "kept" else moves.confirmed.get(decision.basis, decision.basis)
@@ -91,7 +121,20 @@ def rebase(case_id: int, before: History, after: History, cleaned: Callable[[str
     return moves
 
 
-def labels_changed(before: CaseGold, after: CaseGold, moves: Moves) -> int:
+def _moved_score(score: int, old: QuestionKey, moves: Moves, plan: Plan) -> int:
+    """For a question with choices it is a place among them, and cleaning one can change their order."""
+    if (old.kind, old.basis) not in moves.golds:
+        return score
+    kind, (before, after) = KINDS[old.kind], moves.golds[old.kind, old.basis]
+    was = choices_of(kind, before.reference, old.subject)
+    now = choices_of(kind, after.reference, moves.key(old).subject)
+    chosen = [
+        plan.cleaned(plan.value_after(before.dossier, old.kind, each)) for each in was[score : score + 1]
+    ]
+    return next((now.index(each) for each in chosen if each in now), score)
+
+
+def labels_changed(before: CaseGold, after: CaseGold, moves: Moves, plan: Plan) -> int:
     """None do, unless two texts differed only in how they spelled the identifier."""
     changed = 0
     for label in before.current:
@@ -99,7 +142,8 @@ def labels_changed(before: CaseGold, after: CaseGold, moves: Moves) -> int:
         if now is None or now.gold.state != label.gold.state:
             changed += 1
         elif label.gold.state.settled:
-            changed += same(with_texts_cleaned(label.gold.value, moves.cleaned)) != same(now.gold.value)
+            expected = plan.value_after(before.dossier, label.kind.name, label.gold.value)
+            changed += same(with_texts_cleaned(expected, moves.cleaned)) != same(now.gold.value)
     return changed
 
 

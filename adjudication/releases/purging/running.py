@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from adjudication.episodes.models import ReleasedCase, Runner
 from adjudication.releases.models import OwedDeletion, Release
+from adjudication.releases.purging.identifier import Identifier
 from adjudication.releases.purging.images import plan_image
 from adjudication.releases.purging.owed import finish_purges
 from adjudication.releases.purging.places import Cell
@@ -24,7 +25,7 @@ from adjudication.review.models import Question
 from adjudication.review.refreshing import refresh_cases
 from adjudication.review.sync import catch_up
 from cases.models import Draft, HeldUpload
-from cases.revisions import discard_staged, mark_changed
+from cases.revisions import benchmark_of, discard_staged, mark_changed
 from projects import audit
 from projects.append_only import overwrite_for_purge
 from projects.models import AuditEvent, Job, Member, Project
@@ -109,7 +110,7 @@ def _planner(project: Project, text: str, image: str) -> Callable[[], Plan]:
         raise InputError("Give either a piece of text or an image to purge.")
     if image:
         return lambda: plan_image(project, image)
-    identifier = identifier_from(text)
+    identifier = identifier_from(text, benchmark_of(project))
     search = FileSearch(project, identifier)
     # Now, so that nobody waits for the transaction while files are read.
     search.files_hit()
@@ -123,7 +124,7 @@ def _checked_reason(reason: str, text: str) -> str:
         raise InputError(
             f"Say why, in at most {LONGEST_REASON} characters. The audit trail keeps the reason."
         )
-    if text and identifier_from(text).is_in(reason):
+    if text and Identifier(text).is_in(reason):
         raise InputError("The reason holds the very text, and is kept for good. Word it without.")
     return reason
 
@@ -143,9 +144,9 @@ def _rewrite(project: Project, plan: Plan) -> int:
         before = histories(project, some)
         _write(plan, (cell for case_id in some for cell in by_case[case_id]))
         after = histories(project, some)
-        moves = {pk: rebase(pk, before[pk], after[pk], plan.cleaned) for pk in before}
+        moves = {pk: rebase(pk, before[pk], after[pk], plan) for pk in before}
         for pk, dossier in load_dossiers(project, some).items():
-            changed += labels_changed(derive(before[pk][0]), derive(dossier), moves[pk])
+            changed += labels_changed(derive(before[pk][0]), derive(dossier), moves[pk], plan)
         refresh_cases(project, some)
     mark_changed(project, by_case)
     return changed

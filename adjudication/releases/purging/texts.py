@@ -1,41 +1,44 @@
 """Planning the purge of a piece of text."""
 
 import hashlib
+from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
 
 from django.db import models
 from pydantic import BaseModel, ValidationError
 
+from adjudication.releases.purging.anchors import Anchors
 from adjudication.releases.purging.documents import unused, with_hashes_swapped, with_texts_cleaned
 from adjudication.releases.purging.identifier import REMOVED, Identifier
 from adjudication.releases.purging.metadata import without_identifier
-from adjudication.releases.purging.places import Cell, cells_of
+from adjudication.releases.purging.places import CASE_PLACES, Cell, cells_of
 from adjudication.releases.purging.plan import Plan
 from adjudication.releases.purging.text_files import FileSearch, read_blob
-from adjudication.review.derivation.labels import KINDS
+from adjudication.review.derivation.labels import KINDS_OF
+from adjudication.trajectories.benchmarks.loading import load_trajectory
 from adjudication.trajectories.records import (
     FINAL_ANSWER,
+    OTHER_SETTINGS,
     SETTINGS,
     RunSettings,
-    TrajectoryRecord,
     VerdictRecord,
 )
-from cases.records import CaseRecord
+from cases.benchmarks.loading import load_case
 from projects.blobs import store_blob
 from projects.models import Project
+from scoring.benchmarks import Benchmark
 from scoring.errors import InputError
 from scoring.protocol import ProtocolSettings
-from scoring.values import Choice
+from scoring.values import Choice, OneOffered
 from scoring.wording import count_of
 
-_RECORDS: dict[str, type[BaseModel]] = {
-    "cases.Revision.data": CaseRecord,
-    "cases.Draft.data": CaseRecord,
-    "projects.Protocol.values": ProtocolSettings,
-    "trajectories.Run.values": RunSettings,
-    "trajectories.Trajectory.data": TrajectoryRecord,
-    "trajectories.Verdict.data": VerdictRecord,
+_LOADERS: dict[str, Callable[[Any], BaseModel]] = {
+    **dict.fromkeys(CASE_PLACES, load_case),
+    "projects.Protocol.values": ProtocolSettings.model_validate,
+    "trajectories.Run.values": RunSettings.model_validate,
+    "trajectories.Trajectory.data": load_trajectory,
+    "trajectories.Verdict.data": VerdictRecord.model_validate,
 }
 _OWN_WORD = (
     "Workup itself stores that text as a fixed word or an id, so removing it would break records. "
@@ -43,11 +46,15 @@ _OWN_WORD = (
 )
 
 
-def identifier_from(text: str) -> Identifier:
+def identifier_from(text: str, benchmark: Benchmark) -> Identifier:
     identifier = Identifier(text)
     words = [REMOVED, "turn", "trajectory", FINAL_ANSWER, *SETTINGS, *(f"u{unit}" for unit in range(1000))]
-    for kind in KINDS.values():
-        words += [*kind.flags, *(kind.value_type.labels if isinstance(kind.value_type, Choice) else ())]
+    words += [setting for setting, of in OTHER_SETTINGS.items() if of == benchmark]
+    for kind in KINDS_OF[benchmark]:
+        words += [
+            *kind.flags,
+            *(kind.value_type.labels if isinstance(kind.value_type, Choice | OneOffered) else ()),
+        ]
     if any(map(identifier.is_in, words)):
         raise InputError(_OWN_WORD)
     return identifier
@@ -62,8 +69,10 @@ def plan_text(project: Project, identifier: Identifier, search: FileSearch) -> P
         return renamed.get(text) or identifier.removed_from(text)
 
     cells, values, partly = [], {}, set()
-    for cell in cells_of(project, lambda text: identifier.may_be_in(text) or any(h in text for h in swaps)):
-        value = _cleaned(cell, with_hashes_swapped(cell.value, swaps), identifier, renamed)
+    hit = cells_of(project, lambda text: identifier.may_be_in(text) or any(h in text for h in swaps))
+    anchors = Anchors(identifier)
+    for cell, anchored in anchors.following(hit):
+        value = _cleaned(cell, with_hashes_swapped(anchored, swaps), identifier, renamed)
         if value != cell.value:
             cells.append(cell)
             values[cell.place, cell.pk] = value
@@ -87,7 +96,17 @@ def plan_text(project: Project, identifier: Identifier, search: FileSearch) -> P
             "If that too is the identifier, purge it as it is written there."
         )
     releases = search.releases_hit()
-    return Plan("a piece of text", cells, rewritten, releases, cleaned, hashes, files.stacks, warnings)
+    return Plan(
+        "a piece of text",
+        cells,
+        rewritten,
+        releases,
+        cleaned,
+        hashes,
+        files.stacks,
+        warnings,
+        anchors.value_after,
+    )
 
 
 def _new_names(project: Project, identifier: Identifier) -> dict[str, str]:
@@ -111,12 +130,12 @@ def _cleaned(cell: Cell, value: Any, identifier: Identifier, renamed: dict[str, 
     value = with_texts_cleaned(
         value, naming if is_keyed_by_case else identifier.removed_from, cell.field.name
     )
-    if record := _RECORDS.get(cell.place):
+    if load := _LOADERS.get(cell.place):
         try:
-            record.model_validate(value)
+            load(value)
         except ValidationError:
             raise InputError(_OWN_WORD) from None
-        if record is CaseRecord:
+        if cell.place in CASE_PLACES:
             _keep_names_distinct(value)
     return value
 

@@ -1,5 +1,6 @@
 """The purge page. The text travels only in the bodies of requests and responses."""
 
+import re
 from typing import Any
 
 from django import forms
@@ -9,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from adjudication.releases.purging.owed import finish_purges
+from adjudication.releases.purging.played_pictures import conversations
 from adjudication.releases.purging.running import LONGEST_REASON, UNFINISHED, preview, purge
 from adjudication.releases.purging.waiting import waiting_images
 from projects.access import for_roles
@@ -36,11 +38,14 @@ def purge_page(request: HttpRequest, me: Member) -> HttpResponse:
             context["error"] = str(error)
     context["unfinished"] = "" if finish_purges() else UNFINISHED
     context["page"] = Paginator(waiting_images(me.project), 20).get_page(request.GET.get("page"))
+    context["has_conversations"] = conversations(me.project).exists()
     return render(request, "releases/purge.html", context)
 
 
 def _preview_or_purge(request: HttpRequest, me: Member) -> HttpResponse:
     text, image = (request.POST.get(name, "").strip() for name in ("text", "image"))
+    # The address of a picture has its hash.
+    image = found[0] if (found := re.search("[0-9a-f]{64}", image)) else image
     form = ConfirmationForm(request.POST if "confirm" in request.POST else None)
     error = ""
     if form.is_valid():
@@ -63,6 +68,7 @@ def _preview_or_purge(request: HttpRequest, me: Member) -> HttpResponse:
         "report": report,
         "error": error,
         "text": text,
+        "picture": image,
         "image": image
         and next((each for each in waiting_images(me.project) if each["image"] == image), None),
     }
