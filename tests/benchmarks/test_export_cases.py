@@ -10,7 +10,7 @@ from adjudication.releases.publishing.placements import place
 from cases.models import Case
 from cases.revisions import set_retired
 from projects.blobs import delete_blob
-from projects.models import AuditEvent, Role
+from projects.models import Role
 from tests.benchmarks import samples
 from tests.factories import case_entry, member
 
@@ -91,16 +91,14 @@ def test_an_export_that_fails_leaves_no_file_and_a_full_folder_is_refused(crew, 
         command("export_cases", "bench", "--out", out)
 
 
-@pytest.mark.parametrize("prefix", ["/p/bench", "/api/v1/projects/bench"])
-@pytest.mark.parametrize(
-    ("what", "file"), [("cases", "chestagentbench.jsonl"), ("training", "rewards.jsonl")]
-)
-def test_a_download_is_on_the_record_and_refused_to_a_blind_reader(tools, client, prefix, what, file):
-    address = f"{prefix}/exports/{what}/"
-    client.force_login(member(tools.project, "Both", Role.CURATOR, Role.READER).user)
-    assert client.get(address).status_code == 403
-    client.force_login(tools.curator.user)
-    archive = zipfile.ZipFile(io.BytesIO(b"".join(client.get(address).streaming_content)))
-    assert b'"c1"' in archive.read(f"bench-{what}/{file}")
-    assert tools.curator.exposures.filter(of="reference").exists()
-    assert AuditEvent.objects.filter(action=f"{what}.exported").count() == 1
+def test_a_download_is_on_the_record_and_refused_to_a_blind_reader(tools, client):
+    both = member(tools.project, "Both", Role.CURATOR, Role.READER)
+    for what, file in (("cases", "chestagentbench.jsonl"), ("training", "rewards.jsonl")):
+        for prefix in ("/p/bench", "/api/v1/projects/bench"):
+            client.force_login(both.user)
+            assert client.get(f"{prefix}/exports/{what}/").status_code == 403
+            client.force_login(tools.curator.user)
+            sent = b"".join(client.get(f"{prefix}/exports/{what}/").streaming_content)
+            assert b'"c1"' in zipfile.ZipFile(io.BytesIO(sent)).read(f"bench-{what}/{file}")
+        assert tools.project.events.filter(action=f"{what}.exported").count() == 2
+    assert {each.of for each in tools.curator.exposures.all()} == {"reference", "run_identity"}

@@ -21,7 +21,7 @@ def in_stages(case: StagedCase, words: Wording) -> Script[StagedTrajectory]:
         question = words.say("question", number=number, question=with_options(stage.question, stage.options))
         parts = [question, *_shown(case.units_of(stage), words), words.say("answer")]
         conversation.append(Said("user", parts if conversation else opening + parts))
-        # The benchmark counts an unreadable answer as wrong. Failing the case would hide it from the score.
+        # The benchmark counts an unreadable answer as wrong. Failing the case would cost the others too.
         answer = yield Ask(
             "stage", tuple(conversation), partial(read_letter, options=stage.options), is_vital=False
         )
