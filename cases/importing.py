@@ -1,37 +1,40 @@
 """Importing cases: all or nothing, and repeating it changes nothing."""
 
-import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
-from cases.case_files import read_case_file
+from cases.case_files import read_case_file, read_explained_sheet
 from cases.checks.redaction import without_kept_history
 from cases.evidence_identity import keep_evidence_ids, keep_stacks
 from cases.formats.case_rows import CaseRows, read_case_rows, read_case_table
+from cases.formats.ddx_trace import CaseFile
 from cases.formats.detection import only_sheet_in
-from cases.formats.pictures import read_picture
+from cases.formats.open_xddx import is_open_xddx
 from cases.formats.whole_table import WholeTable
-from cases.models import Case, CaseImport, Image, Revision
+from cases.models import Case, CaseImport, Revision
 from cases.records import CaseRecord
-from cases.revisions import discard_staged, published_revisions
+from cases.revisions import check_benchmark, discard_staged, published_revisions
+from cases.source_pictures import PictureSources, store_pictures
 from cases.sources import unpacked
 from projects import audit
-from projects.blobs import store_blob
 from projects.membership import check_slug, create_project
 from projects.models import Member, Project
-from projects.progress import Progress, counted, in_batches, silent
+from projects.progress import Progress, in_batches, silent
 from projects.transactions import count_change, writing
+from scoring.benchmarks import Benchmark
+from scoring.dates import checked_date
 from scoring.errors import InputError
 from scoring.wording import count_of
 
 _OVERTAKEN = "The cases were changed by someone else during this import, so it was undone. Import again."
+_ONE = {"questions": "question", "diagnoses": "diagnosis", "findings": "finding"}
 
 
 @dataclass(frozen=True)
@@ -53,8 +56,10 @@ class ImportPlan:
     changes: list[CaseChange]
     unchanged: int
     warnings: list[str]
-    pictures: dict[str, Path] = field(default_factory=dict)
+    pictures: PictureSources = field(default_factory=dict)
     sheet: CaseRows | None = None
+    # The parts of all the file's cases, such as their questions.
+    counts: dict[str, int] = field(default_factory=dict)
 
     @property
     def updates(self) -> dict[int, CaseChange]:
@@ -64,13 +69,16 @@ class ImportPlan:
     def report(self) -> dict[str, Any]:
         updated = len(self.updates)
         created = len(self.changes) - updated
+        summary = f"{count_of(created, 'case')} created, {updated} updated, {self.unchanged} unchanged."
+        parts = ", ".join(count_of(count, _ONE.get(name, name), name) for name, count in self.counts.items())
         return {
             "created": created,
             "updated": updated,
             "unchanged": self.unchanged,
             **({"columns": self.sheet.columns} if self.sheet else {}),
+            **self.counts,
             "warnings": self.warnings,
-            "summary": f"{count_of(created, 'case')} created, {updated} updated, {self.unchanged} unchanged.",
+            "summary": f"{summary} The file has {parts}." if parts else summary,
         }
 
 
@@ -80,11 +88,14 @@ def import_cases(
     *,
     images: Path | None = None,
     columns: Mapping[str, str] | None = None,
+    published: str = "",
     by: Member | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Import a file, folder or zip. The project is created if need be, once the file has proved good."""
-    with planned_import(slug, path, images=images, columns=columns, progress=progress) as plan:
+    with planned_import(
+        slug, path, images=images, columns=columns, published=published, progress=progress
+    ) as plan:
         carry_out(slug, plan, by=by, progress=progress)
     return plan.report()
 
@@ -96,41 +107,87 @@ def planned_import(
     *,
     images: Path | None = None,
     columns: Mapping[str, str] | None = None,
+    published: str = "",
     progress: Progress = silent,
 ) -> Iterator[ImportPlan]:
-    """Check the whole input. The plan can be carried out until the block ends, when a zip's files go."""
+    """Check the whole input. The plan can be carried out until the block ends, when a zip's files go.
+
+    ``published`` is the date of the cases for which the file gives none.
+    """
     check_slug(slug)
+    published = checked_date(published)
     with unpacked(path) as source:
-        if sheet := only_sheet_in(source):
-            yield plan_sheet(slug, read_case_table(sheet.read_bytes(), name=sheet.name), columns or {})
+        sheet = only_sheet_in(source)
+        table = sheet and read_case_table(sheet.read_bytes(), name=sheet.name)
+        if table and not is_open_xddx(table):
+            yield plan_sheet(slug, table, columns or {}, published)
             return
         if columns:
-            raise InputError(f"{path.name} is not a spreadsheet, so it has no columns to choose.")
-        file, pictures = read_case_file(source, images, progress)
-        history = _history(slug)
-        found = (_from_file(key, read, history[key], path.name) for key, read in file.cases.items())
-        changes = [change for change in found if change]
-        warnings = file.warnings + _overwritten(changes, history)
-        yield ImportPlan(changes, len(file.cases) - len(changes), warnings, pictures)
+            what = "in Open-XDDx's format" if table else "not a spreadsheet"
+            raise InputError(f"{path.name} is {what}, so it has no columns to choose.")
+        if sheet and table:
+            file, pictures = read_explained_sheet(table, images or sheet.parent)
+        else:
+            file, pictures = read_case_file(source, images, progress)
+        yield replace(plan_file(slug, file, path.name, published), pictures=pictures)
 
 
-def plan_sheet(slug: str, table: WholeTable, columns: Mapping[str, str]) -> ImportPlan:
+def plan_file(slug: str, file: CaseFile, name: str, published: str = "") -> ImportPlan:
+    _check_kind(slug, next(iter(file.cases.values())).kind, name)
+    history = _history(slug)
+    found = (
+        _from_file(key, _dated(read, published), history[key], name)
+        for key, read in file.cases.items()
+        if not (file.only_adds and history[key])
+    )
+    changes = [change for change in found if change]
+    counts: Counter[str] = Counter()
+    for case in file.cases.values():
+        counts.update(case.own_counts())
+    warnings = file.warnings + _overwritten(changes, history)
+    return ImportPlan(changes, len(file.cases) - len(changes), warnings, counts=dict(counts))
+
+
+def plan_sheet(slug: str, table: WholeTable, columns: Mapping[str, str], published: str = "") -> ImportPlan:
+    _check_kind(slug, "workup", table.name)
     history = _history(slug)
     sheet = read_case_rows(table, columns, {key: earlier[0].record for key, earlier in history.items()})
+
+    def over(key: str, revision: Revision | None) -> CaseRecord:
+        return _dated(sheet.record(key, revision.record if revision else None), published)
+
     changes = []
     for key in sheet.rows:
         earlier = history[key]
-        if all(sheet.record(key, each.record) != each.record for each in _known_states(earlier)):
+        if all(over(key, each) != each.record for each in _known_states(earlier)):
             current = earlier[0] if earlier else None
-            changes.append(CaseChange(key, sheet.record(key, current.record if current else None), current))
+            changes.append(CaseChange(key, over(key, current), current))
     warnings = sheet.warnings + _overwritten(changes, history)
     return ImportPlan(changes, len(sheet.rows) - len(changes), warnings, sheet=sheet)
+
+
+def _check_kind(slug: str, kind: Benchmark, name: str) -> None:
+    try:
+        if project := Project.objects.filter(slug=slug).first():
+            check_benchmark(project, kind)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def _dated(record: CaseRecord, published: str) -> CaseRecord:
+    return record.model_copy(update={"published": record.published or published})
+
+
+def _with_kept(record: CaseRecord, before: CaseRecord) -> CaseRecord:
+    """With what its file cannot say. The formats of the other benchmarks have no place for a date."""
+    kept = keep_stacks(record, before)
+    return kept if record.kind == "workup" else _dated(kept, before.published)
 
 
 def carry_out(slug: str, plan: ImportPlan, *, by: Member | None = None, progress: Progress = silent) -> None:
     project = Project.objects.filter(slug=slug).first() or create_project(slug=slug, lead=None)
     needed = {picture.sha256 for change in plan.changes for picture in change.record.all_pictures()}
-    _store_pictures(project, {key: path for key, path in plan.pictures.items() if key in needed}, progress)
+    store_pictures(project, {key: path for key, path in plan.pictures.items() if key in needed}, progress)
     if plan.changes:
         _publish(_stage(project, plan.changes, progress), by, plan.report()["summary"])
 
@@ -152,9 +209,9 @@ def _known_states(earlier: list[Revision]) -> list[Revision]:
 def _from_file(key: str, as_read: CaseRecord, earlier: list[Revision], name: str) -> CaseChange | None:
     record = keep_evidence_ids(as_read, [revision.record for revision in earlier])
     known = (revision.record for revision in _known_states(earlier))
-    if any(keep_stacks(record, each) in (each, without_kept_history(each)) for each in known):
+    if any(_with_kept(record, each) in (each, without_kept_history(each)) for each in known):
         return None
-    record = keep_stacks(record, earlier[0].record) if earlier else record
+    record = _with_kept(record, earlier[0].record) if earlier else record
     if earlier and _loses_its_images(earlier[0].record, record):
         raise InputError(
             f"{name}, case {key}: the project has its images, but this import does not. "
@@ -191,22 +248,9 @@ def _loses_its_images(old: CaseRecord, new: CaseRecord) -> bool:
     return any(name.startswith(missing) for name in had)
 
 
-def _store_pictures(project: Project, paths: dict[str, Path], progress: Progress) -> None:
-    known = set(project.images.values_list("sha256", flat=True))
-    images = []
-    for sha256 in counted(sorted(paths.keys() - known), "Storing images", progress):
-        data = paths[sha256].read_bytes()
-        if hashlib.sha256(data).hexdigest() != sha256:
-            data = read_picture(paths[sha256], paths[sha256].name).data
-        if store_blob(data) != sha256:
-            raise InputError(f"{paths[sha256].name} changed during the import. Import again.")
-        media_type = "image/png" if data.startswith(b"\x89PNG") else "image/jpeg"
-        images.append(Image(project=project, sha256=sha256, media_type=media_type))
-    Image.objects.bulk_create(images, ignore_conflicts=True)
-
-
 def _stage(project: Project, changes: list[CaseChange], progress: Progress) -> CaseImport:
     with writing(project):
+        check_benchmark(project, changes[0].record.kind)
         discard_staged(project)
         batch = CaseImport.objects.create(project=project)
     for some in in_batches(changes, 100, "Storing cases", progress):

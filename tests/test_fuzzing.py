@@ -23,6 +23,7 @@ from cases.intake.importing import import_images
 from projects import audit_reading
 from scoring.errors import InputError
 from tests import factories
+from tests.benchmarks import file_samples, samples
 from tests.imaging_files import image
 
 ROUNDS = int(os.environ.get("WORKUP_TEST_FUZZ_ROUNDS", "12"))
@@ -156,7 +157,54 @@ def readers(team, folder):
     ],
 )
 def test_a_damaged_file_is_taken_or_refused_cleanly(team, tmp_path, name):
-    (damage, take), path, crashes = readers(team, tmp_path)[name], tmp_path / name, {}
+    assert crashes_of(team, tmp_path / name, *readers(team, tmp_path)[name]) == {}
+
+
+OURS = {"tags": ["a"], "published": "2025", "evidence": [{"key": "Film", "view": "AP", "images": ["f1.png"]}]}
+EXPLAINED = {
+    "Index": 1,
+    "patient_info": "A cough.",
+    "interpretation": {"Asthma": ["cough", "Film"]},
+    "workup": OURS | {"findings": [{"diagnosis": "Asthma", "evidence": "Film"}]},
+}
+# For each kind of benchmark: a sound file of cases, and how to damage files of cases and of runs.
+BENCHMARKS = {
+    "staged": (
+        file_samples.liveclin_case(),
+        [as_json(file_samples.liveclin_case(workup={"order": ["Table 1"], "age": 4}))],
+        [as_json(file_samples.liveclin_results())],
+    ),
+    "explained": (
+        EXPLAINED,
+        [as_json(EXPLAINED), as_csv(file_samples.XDDX)],
+        [as_csv(file_samples.DUAL_INF)],
+    ),
+    "tools": (
+        file_samples.question(),
+        [
+            as_json(file_samples.question(workup=OURS | {"question": {"evidence": ["Film"]}})),
+            as_json(file_samples.conversation(question_id="q2")),
+        ],
+        [as_json(file_samples.conversation(trial=1, status="ok", model_answer="A"))],
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", BENCHMARKS)
+def test_a_damaged_file_of_another_benchmark_is_taken_or_refused_cleanly(db, tmp_path, kind):
+    team, (sound, of_cases, of_runs) = samples.empty_team(tmp_path), BENCHMARKS[kind]
+    file_samples.write_pictures(tmp_path / "images", "f1.png", "f2.png")
+    path = file_samples.write_lines(tmp_path / "file.json", [sound])
+    import_with_impact("bench", path)
+    for damage in of_cases:
+        assert crashes_of(team, path, damage, lambda path: import_with_impact("bench", path)) == {}
+    for damage in of_runs:
+        assert crashes_of(team, path, damage, lambda path: import_runs(team.project, path)) == {}
+
+
+def crashes_of(team, path, damage, take):
+    """Each error that is no refusal, with the first seed that gave it."""
+    crashes = {}
     catch_up(team.project)
     for seed in range(ROUNDS):
         path.write_bytes(damage(random.Random(seed)))
@@ -170,4 +218,4 @@ def test_a_damaged_file_is_taken_or_refused_cleanly(team, tmp_path, name):
                 transaction.set_rollback(True)
         except Exception as error:
             crashes.setdefault(repr(error)[:150], seed)
-    assert crashes == {}
+    return crashes

@@ -27,13 +27,16 @@ def import_with_impact(
     *,
     images: Path | None = None,
     columns: Mapping[str, str] | None = None,
+    published: str = "",
     dry_run: bool = False,
     confirmed: str | None = None,
     by: Member | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """If ``confirmed`` is given, existing cases change only when it is the plan's ``fingerprint``."""
-    with planned_import(slug, path, images=images, columns=columns, progress=progress) as plan:
+    with planned_import(
+        slug, path, images=images, columns=columns, published=published, progress=progress
+    ) as plan:
         if plan.updates and confirmed not in (None, fingerprint(plan)):
             raise UnconfirmedError(plan)
         costs = plan_impacts(slug, plan, by, progress)

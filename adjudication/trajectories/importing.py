@@ -2,23 +2,28 @@
 
 import pickle
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from adjudication.trajectories.benchmarks.loading import AnyTrajectory, load_trajectory
 from adjudication.trajectories.doubts import count_doubts, with_doubts, without_doubts
 from adjudication.trajectories.formats.answer_sheet import answer_columns, read_answer_table, read_answers
-from adjudication.trajectories.formats.ddx_trace import RunFile, model_and_setting, read_run, run_files_in
+from adjudication.trajectories.formats.benchmark_runs import find_runs, wrong_file
+from adjudication.trajectories.formats.ddx_trace import model_and_setting, read_run, run_files_in
+from adjudication.trajectories.formats.dual_inf import is_dual_inf
 from adjudication.trajectories.formats.model_names import model_key
+from adjudication.trajectories.formats.run_file import FoundRun, RunFile
 from adjudication.trajectories.models import Run, Trajectory, Verdict
 from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
 from adjudication.trajectories.runs import published_runs
 from cases.formats.detection import only_sheet_in
-from cases.formats.json_file import load_json
+from cases.formats.json_kinds import Holds, open_json
 from cases.models import Case, Revision
 from cases.records import CaseRecord
-from cases.revisions import mark_changed, published_cases
+from cases.revisions import benchmark_of, mark_changed, published_cases
+from cases.source_pictures import PictureSources, store_pictures
 from cases.sources import unpacked
 from projects import audit
 from projects.models import Member, Project
@@ -31,7 +36,7 @@ from scoring.wording import count_of
 _OVERTAKEN = "Another import of runs started during this one, so this one was undone. Import again."
 _MOST_UNPACKED = 3000
 # By case and judge. A trajectory itself is under the judge "".
-_Contents = dict[tuple[str, str], TrajectoryRecord | VerdictRecord]
+_Contents = dict[tuple[str, str], AnyTrajectory | VerdictRecord]
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ class _Plan:
     pinned: dict[str, Revision]
     # Its trajectories, compressed, and their number. A dozen large runs would outgrow memory as they are.
     packed: tuple[bytes, int] | None = None
+    # The hashes of the pictures that its trajectories show, if it adds anything.
+    pictures: frozenset[str] = frozenset()
 
     @property
     def count(self) -> int:
@@ -70,32 +77,41 @@ def import_runs(
     by: Member | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Import a run's file, or a folder or zip with any number of runs, or a sheet of final answers."""
-    cases = {case.key: case for case in published_cases(project).select_related("current")}
-    known = list(published_runs(project))
+    """Import a run's file, or a folder or zip with any number of runs, in a format of the project's kind."""
+    cases = {case.key: case for case in published_cases(project).select_related("current").order_by("pk")}
+    known, kind, name = list(published_runs(project)), benchmark_of(project), name.strip()
     plans: dict[str, _Plan] = {}
     warnings: list[str] = []
+    pictures: PictureSources = {}
     with unpacked(path) as source:
-        if sheet := only_sheet_in(source):
+        sheet = only_sheet_in(source) if kind == "workup" else None
+        if sheet:
             table = read_answer_table(sheet.read_bytes(), name=sheet.name)
+            if is_dual_inf(table):
+                raise _of_another_kind(sheet.name, Holds("explained", is_run=True), cases)
             table = replace(table, hides_models=bool(by and by.reads))
             records = {key: case.revision.record for key, case in cases.items()}
             runs, warnings = read_answers(
                 table, answer_columns(table, records, columns or {}, models), records
             )
-            plans = {plan.name: plan for plan in _sheet_plans(runs, sheet.name, name.strip(), known)}
+            found: Iterable[tuple[str, _Plan]] = ()
+            plans = {plan.name: plan for plan in _sheet_plans(runs, sheet.name, name, known)}
         elif columns or models:
-            raise InputError(f"{path.name} is not a spreadsheet, so it has no columns to choose.")
-        files = [] if sheet else run_files_in(source)
-        for file in counted(files, "Checking runs", progress):
-            label = str(file.relative_to(source)) if source.is_dir() else file.name
-            plan = _plan(project, file, label, name.strip(), len(files) > 1, cases)
-            if sum(each.count for each in plans.values()) > _MOST_UNPACKED:
-                plan = plan.put_away()
-            if plans.setdefault(plan.name, plan) is not plan:
+            what = "a spreadsheet" if kind == "workup" else "a spreadsheet of workups' answers"
+            raise InputError(f"{path.name} is not {what}, so it has no columns to choose.")
+        elif kind == "workup":
+            found = _workup_plans(project, source, name, cases, progress)
+        else:
+            found = _benchmark_plans(project, find_runs(source, kind, pictures), name, cases, progress)
+        for label, plan in found:
+            is_large = sum(each.count for each in plans.values()) > _MOST_UNPACKED
+            if plan.name in plans:
                 raise InputError(
                     f"{label} repeats another run's model and setting. Import it alone, with a name."
                 )
+            plans[plan.name] = plan.put_away() if is_large else plan
+        shown = {sha256 for plan in plans.values() for sha256 in plan.pictures}
+        store_pictures(project, {key: each for key, each in pictures.items() if key in shown}, progress)
 
     new = [plan for plan in plans.values() if plan.adds_anything]
     if new:
@@ -117,10 +133,45 @@ def import_runs(
     }
 
 
+def _benchmark_plans(
+    project: Project, runs: list[FoundRun], given: str, cases: dict[str, Case], progress: Progress
+) -> Iterator[tuple[str, _Plan]]:
+    for found in counted(runs, "Checking runs", progress):
+        name = _prefixed(found.default_name, given, len(runs) > 1, found.label)
+        earlier = published_runs(project).filter(name=name).first()
+        pinned = _seen_by(earlier)
+        run = found.read({key: pinned.get(key, case.revision).record for key, case in cases.items()})
+        if earlier and run.settings.model == Path(found.label).stem:
+            # The file names no model, and may have been renamed since.
+            run.settings = run.settings.model_copy(update={"model": earlier.settings.model})
+        adds = earlier is None or _continues(run, earlier, found.label)
+        records = [read.record for read in run.trajectories.values()] if adds else []
+        shown = frozenset(sha256 for record in records for sha256 in getattr(record, "pictures", ()))
+        yield found.label, _Plan(name, run, earlier, adds, pinned, pictures=shown)
+
+
+def _of_another_kind(label: str, holds: Holds, cases: dict[str, Case]) -> InputError:
+    if cases:
+        return wrong_file(label, holds, "workup")
+    return InputError(f"{label}: the project has no cases yet. Import the cases that the run was made with.")
+
+
+def _workup_plans(
+    project: Project, source: Path, given: str, cases: dict[str, Case], progress: Progress
+) -> Iterator[tuple[str, _Plan]]:
+    files = run_files_in(source)
+    for file in counted(files, "Checking runs", progress):
+        label = str(file.relative_to(source)) if source.is_dir() else file.name
+        yield label, _plan(project, file, label, given, len(files) > 1, cases)
+
+
 def _plan(
     project: Project, file: Path, label: str, given: str, several: bool, cases: dict[str, Case]
 ) -> _Plan:
-    document = load_json(file, name=label)
+    loaded = open_json(file, label)
+    if loaded.holds and loaded.holds.benchmark != "workup":
+        raise _of_another_kind(label, loaded.holds, cases)
+    document = loaded.whole
     budget = current_protocol(project).settings.budget
     revisions = {key: case.revision for key, case in cases.items()}
     name = _name(document, file, given, several)
@@ -189,12 +240,16 @@ def _prefixed(default: str, given: str, several: bool, label: str) -> str:
 def _stored(run: Run) -> _Contents:
     verdicts = Verdict.objects.filter(trajectory__run=run)
     contents: _Contents = {
-        (key, ""): without_doubts(TrajectoryRecord.model_validate(data))
+        (key, ""): _as_imported(load_trajectory(data))
         for key, data in run.trajectories.values_list("case__key", "data")
     }
     for key, judge, data in verdicts.values_list("trajectory__case__key", "judge", "data"):
         contents[key, judge] = VerdictRecord.model_validate(data)
     return contents
+
+
+def _as_imported(record: AnyTrajectory) -> AnyTrajectory:
+    return without_doubts(record) if isinstance(record, TrajectoryRecord) else record
 
 
 def _as_read(file: RunFile) -> _Contents:

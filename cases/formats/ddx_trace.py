@@ -26,6 +26,8 @@ SITE_FIELDS = {
 class CaseFile:
     cases: dict[str, CaseRecord] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    # A log knows less of its cases than a project that has them, so it changes none.
+    only_adds: bool = False
 
 
 def read_cases(

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import IO
 
 SHEET_ENDINGS = (".csv", ".tsv", ".xlsx")
-_JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
+JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 _JSON_START = re.compile(rb"""(```\w*\s*)?(\{\s*["}]|\[\s*[{\]])""")
+# A log may open with lines of plain text.
+_LOGGED_OBJECT = re.compile(rb'[\r\n]\{\s*"\w+":|\{"(question|task)_id":')
 
 
 def is_sheet(path: Path) -> bool:
@@ -28,9 +30,9 @@ def holds_sheet(stream: IO[bytes], name: str) -> bool:
             return ending == ".xlsx"
     # Without the zeros of the wide encodings, and any byte-order mark.
     start = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-    if _JSON_START.match(start):
+    if _JSON_START.match(start) or (ending not in SHEET_ENDINGS and _LOGGED_OBJECT.search(start)):
         return False
-    if ending in (*_JSON_ENDINGS, ".zip"):
+    if ending in (*JSON_ENDINGS, ".zip"):
         return re.match(rb'"?\w[\w ]*"?[,;\t][^\r\n{]*[\r\n]', start) is not None
     return True
 
@@ -41,5 +43,5 @@ def only_sheet_in(source: Path) -> Path | None:
         return source if is_sheet(source) else None
     files = [file for file in source.rglob("*") if file.is_file() and not file.name.startswith((".", "~$"))]
     sheets = [file for file in files if file.suffix.lower() in SHEET_ENDINGS]
-    has_json = any(file.suffix.lower() in _JSON_ENDINGS for file in files)
+    has_json = any(file.suffix.lower() in JSON_ENDINGS for file in files)
     return sheets[0] if len(sheets) == 1 and not has_json else None

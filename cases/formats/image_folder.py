@@ -1,16 +1,32 @@
 """Finding the image files that a case file names."""
 
 import re
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from scoring.errors import InputError
+
+# What LiveClin and ChestAgentBench call the folder.
+BENCHMARK_FOLDERS = ("images", "image", "figures")
 
 
 class ImageFolder:
     """The data set's root, or its ``images`` folder itself. No path may lead outside it."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, folders: tuple[str, ...] = ("images",)) -> None:
         self.root = root.resolve()
+        self.folders = folders
+
+    def find_by_end(self, written: str) -> Path | None:
+        """The file with the longest end of this path. A web address, or a way up, finds none."""
+        parts = written.removeprefix("file://").replace("\\", "/").split("/")
+        if "://" in written.removeprefix("file://") or ".." in parts or len(written) > 1000:
+            return None
+        for start in range(len(parts)):
+            with suppress(InputError):
+                if found := self.find("/".join(parts[start:]), ""):
+                    return found
+        return None
 
     def find(self, written: str, place: str) -> Path | None:
         path = PurePosixPath(written.replace("\\", "/"))
@@ -20,9 +36,12 @@ class ImageFolder:
         )
         if path.is_absolute() or re.match(r"[A-Za-z]:", written):
             raise outside
-        candidates = [self.root / path, self.root / "images" / path]
-        if "images" in path.parts:
-            candidates.append(self.root.joinpath(*path.parts[path.parts.index("images") + 1 :]))
+        candidates = [self.root / path, *(self.root / folder / path for folder in self.folders)]
+        candidates += [
+            self.root.joinpath(*path.parts[path.parts.index(folder) + 1 :])
+            for folder in self.folders
+            if folder in path.parts
+        ]
         try:
             # Resolved first, so that a symbolic link cannot lead out either.
             resolved = [candidate.resolve() for candidate in candidates]

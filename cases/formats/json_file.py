@@ -3,6 +3,8 @@
 import json
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,9 @@ MAX_DEPTH = 100
 _BETWEEN_DOCUMENTS = re.compile(r"[\s\ufeff]*")  # Joined files keep their byte-order marks.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _UNFINISHED_NUMBER_OR_ESCAPE = re.compile(r"\.|[eE][-+]?|\\?u[0-9a-fA-F]{0,4}")
+_LOGGED_OBJECT = re.compile(
+    r"""^(?=\{\s*")|^[^\n{]*+(?=\{"(?:question_id|case_id|task_id)":)|(?<=\})(?=\{")""", re.MULTILINE
+)
 _WORDS = ("true", "false", "null", "NaN", "Infinity", "-Infinity")
 
 
@@ -23,13 +28,13 @@ class _TooDeep(Exception):
 
 def load_json(path: Path, *, name: str = "") -> Any:
     """Return the document, or a list of the objects where several follow one another (JSON Lines)."""
-    documents = [document for _, document in _load(path, name or path.name)]
+    documents = [document for _, document in load_documents(path, name or path.name)]
     return documents[0] if len(documents) == 1 else documents
 
 
 def load_entries(path: Path) -> list[tuple[str, Any]]:
     """The lines of JSON Lines, or the members of one array, each after the place that names it."""
-    documents = _load(path, path.name)
+    documents = load_documents(path, path.name)
     if documents and isinstance(array := documents[0][1], list):
         return [(f"{path.name}, entry {number}", entry) for number, entry in enumerate(array, 1)]
     return [(f"{path.name}, line {line}", document) for line, document in documents]
@@ -41,7 +46,22 @@ def parse_json(text: str, *, name: str) -> Any:
     return documents[0] if len(documents) == 1 else documents
 
 
-def _load(path: Path, name: str) -> list[tuple[int, Any]]:
+def log_objects(path: Path, name: str) -> Iterator[tuple[int, Any]]:
+    """The objects that start a line, or follow a logger's prefix, each after the number of its line."""
+    text = re.sub("\r\n?", "\n", decode_text(_read_bytes(path), name=name)).replace("\n\ufeff", "\n")
+    # The lines of a damaged list are no log.
+    position = len(text) if re.match(r"\s*\[\s*\{", text) else 0
+    counted, line = 0, 1
+    while found := _LOGGED_OBJECT.search(text, position):
+        line, counted = line + text.count("\n", counted, found.end()), found.end()
+        with _explained(name):
+            document, position = json.JSONDecoder().raw_decode(text, found.end())
+            stored = _storable(document, depth=0)
+        yield line, stored
+
+
+def load_documents(path: Path, name: str) -> list[tuple[int, Any]]:
+    """Each document, after the number of the line on which it starts."""
     return _documents(decode_text(_read_bytes(path), name=name), name)
 
 
@@ -49,8 +69,14 @@ def _documents(text: str, name: str) -> list[tuple[int, Any]]:
     text = text.rstrip()
     if not text:
         raise InputError(f"{name} is empty. Export or copy it again.")
-    try:
+    with _explained(name):
         return [(line, _storable(document, depth=0)) for line, document in _parse(text)]
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
     except json.JSONDecodeError as error:
         raise _malformed(error, name) from None
     except (RecursionError, _TooDeep):

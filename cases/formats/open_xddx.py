@@ -23,7 +23,7 @@ from cases.formats.own_fields import (
 )
 from cases.formats.publication import published_in
 from cases.formats.sheet_writing import Cell, write_sheet
-from cases.formats.spreadsheet import clean_cell
+from cases.formats.spreadsheet import clean_cell, plain_id
 from cases.formats.table_header import title_key
 from cases.formats.whole_table import WholeTable
 from cases.records import Evidence
@@ -53,6 +53,8 @@ def entries_of(table: WholeTable) -> Iterator[tuple[str, dict[str, Any]]]:
         entry: dict[str, Any] = {
             name: cell for title, name in names.items() if (cell := table.cell(row, title))
         }
+        if "Index" in entry:
+            entry["Index"] = plain_id(entry["Index"])
         if OURS in entry:
             entry[OURS] = parse_json(entry[OURS], name=f"{place}, “{OURS}”")
         yield place, entry

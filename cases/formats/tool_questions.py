@@ -48,6 +48,11 @@ def read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> T
     if answer and stage.options and not key:
         letters = ", ".join(stage.options)
         raise fields.error("answer", f"“{answer[:60]}” is not one of the options ({letters}). Correct it.")
+    if not stage.options and re.fullmatch("[A-Z]", answer):
+        warnings.append(
+            f"{fields.place}: the answer is a letter, but no options were found in the question. "
+            "Start a line for each, as in “A) Effusion”."
+        )
     tags = _tags(fields.peek("categories"))
     if tags and fields.peek("categories") == list(tags):
         fields.take("categories")

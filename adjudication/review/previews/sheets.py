@@ -13,14 +13,17 @@ from adjudication.trajectories.formats.answer_sheet import (
     read_answer_table,
     read_answers,
 )
+from adjudication.trajectories.formats.dual_inf import is_dual_inf
+from cases.case_files import read_explained_sheet
 from cases.formats.case_rows import read_case_table
 from cases.formats.column_names import CASE_COLUMNS, match_columns
+from cases.formats.open_xddx import is_open_xddx
 from cases.formats.spreadsheet import plain_id
 from cases.formats.whole_table import WholeTable
 from cases.held_uploads import open_held
-from cases.importing import ImportPlan, plan_sheet
+from cases.importing import ImportPlan, plan_file, plan_sheet
 from cases.models import HeldUpload
-from cases.revisions import published_cases
+from cases.revisions import benchmark_of, published_cases
 from projects.models import Member
 from scoring.errors import InputError
 from scoring.wording import count_of
@@ -49,6 +52,12 @@ def read_sheet(me: Member, what: str, data: bytes, name: str) -> WholeTable:
     return replace(read(data, name=name), hides_models=me.reads)
 
 
+def has_columns_to_map(me: Member, what: str, table: WholeTable) -> bool:
+    """Only the sheets of workups have. Those of other benchmarks are read as they are, or refused."""
+    is_of_another = is_open_xddx(table) if what == "cases" else is_dual_inf(table)
+    return benchmark_of(me.project) == "workup" and not is_of_another
+
+
 def held_table(held: HeldUpload) -> WholeTable | None:
     if "plan" in held.details:
         return None
@@ -57,15 +66,18 @@ def held_table(held: HeldUpload) -> WholeTable | None:
 
 
 def preview_of(held: HeldUpload, table: WholeTable | None) -> Preview:
-    preview = Preview(table)
+    preview, slug, published = Preview(table), held.member.project.slug, held.details.get("published", "")
     try:
         if table is None:
             preview.plan = plan_from_json(held.member.project, held.details["plan"])
+        elif held.what == "cases" and is_open_xddx(table):
+            file, _ = read_explained_sheet(table, None)
+            preview.table, preview.plan = None, plan_file(slug, file, table.name, published)
         elif held.what == "cases":
             chosen = held.details.get("columns", {})
             preview.columns = dict.fromkeys(CASE_COLUMNS, "") | chosen
             preview.columns |= match_columns(table.titles, CASE_COLUMNS, chosen, table.name)
-            preview.plan = plan_sheet(held.member.project.slug, table, chosen)
+            preview.plan = plan_sheet(slug, table, chosen, published)
         else:
             _add_answers(preview, held, table)
     except InputError as error:

@@ -32,11 +32,10 @@ def import_preview(request: HttpRequest, me: Member, upload_id: int) -> HttpResp
         messages.info(request, f"{held.file_name} was discarded, and nothing was imported.")
         return redirect("imports", me.project.slug)
     try:
-        table = held_table(held)
-        preview = preview_of(held, table)
+        preview = preview_of(held, held_table(held))
         if request.method != "POST":
             return render(request, "review/import_preview.html", _context(request, me, held, preview))
-        if table and _remap(request, held, table, preview):
+        if preview.table and _remap(request, held, preview.table, preview):
             if action == "confirm":
                 messages.info(request, "The columns have changed. Check the preview, and confirm again.")
         elif action == "confirm" and not preview.error:
@@ -72,7 +71,8 @@ def _remap(request: HttpRequest, held: HeldUpload, table: WholeTable, shown: Pre
 
 
 def _confirm(me: Member, held: HeldUpload, confirmed: str) -> HttpResponse:
-    options = {name: value for name, value in held.details.items() if name in ("name", "columns", "models")}
+    wanted = ("name", "columns", "models", "published")
+    options = {name: value for name, value in held.details.items() if name in wanted}
     with open_held(held) as file:
         job = start_import(me, held.what, UploadedFile(file, held.file_name), confirmed=confirmed, **options)
     discard(held)

@@ -8,24 +8,56 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from adjudication.review.previews.blank_sheets import TEMPLATES, blank_sheet
-from adjudication.review.previews.sheets import read_sheet
+from adjudication.review.previews.sheets import has_columns_to_map, read_sheet
 from adjudication.review.tasks import IMPORTS, start_import
 from adjudication.review.views.import_previews import import_preview
 from cases.formats.detection import holds_sheet
 from cases.formats.sheet_writing import MEDIA_TYPES
 from cases.held_uploads import hold, waiting_for
-from cases.revisions import published_cases
+from cases.revisions import benchmark_of, published_cases
 from projects.access import for_roles
 from projects.forms import check_upload_size
 from projects.membership import MANAGERS
 from projects.models import Member
+from scoring.dates import checked_date
 from scoring.errors import InputError
+
+# What the page says that each kind of benchmark takes, and which of its templates are of use.
+_FILES = {
+    "workup": {
+        "cases": "A spreadsheet with a row for each case, or a zip of DDx-TRACE's case file with its images.",
+        "runs": "A run's benchmark_full.json, a zip with any number of run folders, "
+        "or a spreadsheet of models' final answers.",
+        "cases_sheet": "cases",
+        "runs_sheet": "answers",
+    },
+    "staged": {
+        "cases": "LiveClin's JSON Lines, in a zip with its images.",
+        "runs": "A results file of LiveClin's, or a zip of several.",
+    },
+    "explained": {
+        "cases": "A workbook or CSV with the columns of Open-XDDx.",
+        "runs": "A CSV with the columns that Dual-Inf writes, or a zip of several.",
+    },
+    "tools": {
+        "cases": "ChestAgentBench's JSON Lines, in a zip with its images, or an agent's log.",
+        "runs": "A log of tool-calling conversations, or a zip of logs with the pictures that they name.",
+    },
+}
+_ANY_FILES = _FILES["workup"] | {
+    "cases": "Workups from a spreadsheet or DDx-TRACE's case file, staged questions from LiveClin, explained "
+    "differentials from Open-XDDx, or questions for agents from ChestAgentBench or a log. "
+    "Put a file in a zip with its images. The first import sets the project's kind.",
+    "runs": "What models made of the cases: DDx-TRACE's runs, a spreadsheet of final answers, "
+    "LiveClin's results, Dual-Inf's CSV, or a log of tool calls.",
+}
 
 
 class UploadForm(forms.Form):
     what = forms.ChoiceField(choices=[(name, name) for name in IMPORTS])
     file = forms.FileField(validators=[check_upload_size])
     name = forms.CharField(max_length=200, required=False)
+    published = forms.CharField(max_length=40, required=False)
 
 
 @for_roles(*MANAGERS)
@@ -38,25 +70,27 @@ def imports(request: HttpRequest, me: Member) -> HttpResponse:
             except InputError as error:
                 form.add_error("file", str(error))
         messages.error(request, " ".join(str(error) for errors in form.errors.values() for error in errors))
+    has_cases = published_cases(me.project).exists()
     context = {
-        "has_cases": published_cases(me.project).exists(),
+        "has_cases": has_cases,
+        "files": _FILES[benchmark_of(me.project)] if has_cases else _ANY_FILES,
         "waiting": waiting_for(me).defer("details"),
         "jobs": me.project.jobs.filter(started_by=me).order_by("-pk")[:10],
     }
     return render(request, "review/imports.html", context)
 
 
-def _receive(me: Member, what: str, file: UploadedFile, name: str) -> HttpResponse:
-    file_name = file.name or "upload"
-    is_previewed = what != "reads" and holds_sheet(file.open(), file_name)
+def _receive(me: Member, what: str, file: UploadedFile, name: str, published: str) -> HttpResponse:
+    file_name, options = file.name or "upload", {"name": name, "published": checked_date(published)}
+    is_sheet = what != "reads" and holds_sheet(file.open(), file_name)
     file.seek(0)
-    if not is_previewed:
-        # With nothing confirmed, the job holds a file that would change existing cases.
-        return redirect("job", me.project.slug, start_import(me, what, file, name, confirmed="").pk)
     # A file that is no table at all is refused here, and not kept.
-    read_sheet(me, what, file.read(), file_name)
+    is_previewed = is_sheet and has_columns_to_map(me, what, read_sheet(me, what, file.read(), file_name))
     file.seek(0)
-    return redirect("import-preview", me.project.slug, hold(me, what, file, file_name, name=name).pk)
+    if is_previewed:
+        return redirect("import-preview", me.project.slug, hold(me, what, file, file_name, **options).pk)
+    # With nothing confirmed, the job holds a file that would change existing cases.
+    return redirect("job", me.project.slug, start_import(me, what, file, confirmed="", **options).pk)
 
 
 @for_roles(*MANAGERS)

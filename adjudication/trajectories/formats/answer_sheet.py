@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from adjudication.trajectories.formats.ddx_trace import ReadTrajectory, RunFile
 from adjudication.trajectories.formats.model_names import usual_spellings
+from adjudication.trajectories.formats.run_file import ReadTrajectory, RunFile
 from adjudication.trajectories.records import FINAL_ANSWER, Candidate, RunSettings, TrajectoryRecord, Turn
 from cases.formats.case_rows import no_column, rows_by_case
 from cases.formats.column_contents import why_no_diagnoses

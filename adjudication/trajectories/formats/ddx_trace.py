@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from adjudication.trajectories.formats.ddx_trace_trajectory import read_trajectory, read_verdicts
+from adjudication.trajectories.formats.run_file import ReadTrajectory, RunFile
 from adjudication.trajectories.records import (
     FINAL_ANSWER,
     SETTINGS,
     RunSettings,
-    TrajectoryRecord,
-    VerdictRecord,
 )
 from cases.formats.ddx_trace import read_case_id
 from cases.formats.fields import Fields
@@ -25,22 +23,6 @@ from scoring.workups import DEFAULT_THRESHOLD
 FULL, PARTIAL, SUMMARY = "benchmark_full.json", "benchmark_full.partial.json", "benchmark_summary.json"
 # The benchmark's own results. Workup recomputes them, and keeps no copy that could pass for its own.
 _RESULTS = ("metric", "aggregate", "table2", "judge_mode_agreement")
-
-
-@dataclass(frozen=True)
-class ReadTrajectory:
-    record: TrajectoryRecord
-    verdicts: dict[str, VerdictRecord]
-    extra: dict[str, Any]
-
-
-@dataclass
-class RunFile:
-    settings: RunSettings
-    trajectories: dict[str, ReadTrajectory] = field(default_factory=dict)
-    failures: dict[str, str] = field(default_factory=dict)
-    extra: dict[str, Any] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
 
 
 def run_files_in(source: Path) -> list[Path]:
@@ -97,11 +79,7 @@ def read_run(document: object, *, name: str, cases: Mapping[str, CaseRecord], bu
     for failure in fields.children("failures"):
         if (case_id := read_case_id(failure)) not in results:
             run.failures[case_id] = str(failure.peek("error") or "")
-    if run.failures:
-        failed = count_of(len(run.failures), "case")
-        run.warnings.append(
-            f"{name}: {failed} failed, and will not be scored: {some_of(list(run.failures))}."
-        )
+    run.warn_of_failures(name)
     if fields.child("run_progress").peek("is_final") is False:
         run.warnings.append(f"{name} is from an unfinished run. Importing the finished one will complete it.")
     run.extra = _without_results(fields.rest())

@@ -10,12 +10,12 @@ from projects.progress import Progress
 
 
 class Command(WorkupCommand):
-    help = "Import cases from DDx-TRACE's format or a spreadsheet, and create the project if need be."
+    help = "Import cases of any kind of benchmark, and create the project if need be."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
         parser.add_argument(
-            "path", type=Path, help="A JSON, CSV or xlsx file, or a folder or zip that holds one."
+            "path", type=Path, help="A JSON, JSON Lines, CSV or xlsx file, or a folder or zip that holds one."
         )
         parser.add_argument("--images", type=Path, metavar="DIR", help="By default, the file's folder.")
         parser.add_argument(
@@ -24,6 +24,12 @@ class Command(WorkupCommand):
             default=[],
             metavar="FIELD=HEADER",
             help="A sheet's column for a field. With no header, the field has none.",
+        )
+        parser.add_argument(
+            "--published",
+            default="",
+            metavar="DATE",
+            help="The date of the cases for which the file gives none: 2024-05-31, 2024-05 or 2024.",
         )
         parser.add_argument(
             "--dry-run", action="store_true", help="Report what would change, and store nothing."
@@ -35,6 +41,7 @@ class Command(WorkupCommand):
             options["path"],
             images=options["images"],
             columns=column_choices(options["column"]),
+            published=options["published"],
             dry_run=options["dry_run"],
             progress=progress,
         )

@@ -11,13 +11,11 @@ from projects.progress import Progress
 
 
 class Command(WorkupCommand):
-    help = "Import runs in DDx-TRACE's format, or models' final answers from a spreadsheet."
+    help = "Import models' runs, in a format of the project's kind of benchmark."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
-        parser.add_argument(
-            "path", type=Path, help="benchmark_full.json, a folder or zip of runs, or a sheet."
-        )
+        parser.add_argument("path", type=Path, help="A run's file, a folder or zip of runs, or a sheet.")
         parser.add_argument("--name", default="", help="By default, the run's model and setting.")
         parser.add_argument(
             "--column",

@@ -1,0 +1,83 @@
+"""Reading a whole file of staged, explained or tool-using cases."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from cases.formats.benchmark_formats import FORMATS, BenchmarkFormat
+from cases.formats.chat_log import question_in
+from cases.formats.ddx_trace import MAX_ID, CaseFile
+from cases.formats.ddx_trace_evidence import CasePictures, PictureSource
+from cases.formats.fields import Fields, id_in
+from cases.formats.json_kinds import is_log_row
+from cases.formats.own_fields import missing_pictures
+from cases.formats.publication import unread_date
+from cases.records import CaseRecord
+from scoring.dates import days_of
+from scoring.errors import InputError
+from scoring.wording import count_of, some_of
+
+# Each line's place, and its value.
+Entries = Sequence[tuple[str, Any]]
+
+
+def read_benchmark_cases(
+    entries: Entries,
+    kind: str,
+    *,
+    name: str,
+    pictures: PictureSource,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> CaseFile:
+    result, format = CaseFile(), FORMATS[kind]
+    for done, (place, entry) in enumerate(entries, 1):
+        fields = Fields(entry, place)
+        case_id = _take_id(fields, format)
+        if case_id in result.cases:
+            raise InputError(f"{place}: the id “{case_id}” is used twice. Give each case its own.")
+        fields.place = f"{name}, case {case_id}"
+        result.cases[case_id] = _read(fields, format, pictures, result.warnings)
+        progress(done, len(entries))
+    return result
+
+
+def read_logged_cases(entries: Entries, *, name: str, pictures: PictureSource) -> CaseFile:
+    """A case for each question of an agent's log, which may hold it once for each model and trial."""
+    result, format, unasked = CaseFile(only_adds=True), FORMATS["tools"], {}
+    for place, entry in entries:
+        if not isinstance(entry, dict) or not (is_log_row(entry) or id_in(entry, format.id_fields)):
+            continue
+        case_id = _take_id(Fields(entry, place), format)
+        if case_id in result.cases:
+            continue
+        question = {name: value for name, value in question_in(Fields(entry, place)).items() if value}
+        if "question" in question:
+            fields = Fields(question, f"{name}, case {case_id}")
+            result.cases[case_id] = _read(fields, format, pictures, result.warnings)
+        else:
+            unasked[case_id] = place
+    if not result.cases:
+        raise InputError(f"{name} holds no question and no user's message. Import the file of questions.")
+    if left_out := [case_id for case_id in unasked if case_id not in result.cases]:
+        result.warnings.append(
+            f"{name} gives no question for {count_of(len(left_out), 'case')}: {some_of(left_out)}."
+        )
+    return result
+
+
+def _take_id(fields: Fields, format: BenchmarkFormat) -> str:
+    """It is left among the rest unless an export would write it just so."""
+    first, case_id = format.id_fields[0], id_in(fields.rest(), format.id_fields)
+    if not case_id or len(case_id) > MAX_ID:
+        raise fields.error(first, f"give the case an id, of at most {MAX_ID} characters.")
+    if fields.peek(first) == case_id != id_in(fields.rest(), format.id_fields[1:]):
+        fields.take(first)
+    return case_id
+
+
+def _read(fields: Fields, format: BenchmarkFormat, source: PictureSource, warnings: list[str]) -> CaseRecord:
+    case = format.read_case(fields, CasePictures(source).get, warnings)
+    if case.published and not days_of(case.published):
+        raise fields.error("published", "write the date as 2024-05-31, 2024-05 or 2024.")
+    warnings += missing_pictures(case, fields.place)
+    warnings += [] if case.published else unread_date(case.extra, fields.place)
+    return case
