@@ -1,7 +1,7 @@
 """The JSON Schema of a line of each JSON Lines file."""
 
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from pydantic import BaseModel, Field, create_model
 from pydantic.json_schema import SkipJsonSchema
@@ -86,6 +86,7 @@ class ProtocolLine(Record):
     settings: ProtocolSettings
 
 
+_Unlisted: TypeAlias = SkipJsonSchema[Any]
 LINES: dict[str, type[BaseModel]] = {
     "cases": CaseLine,
     "labels": LabelLine,
@@ -109,7 +110,7 @@ def schema_documents(benchmark: Benchmark) -> dict[str, dict[str, Any]]:
 def _version_1() -> dict[str, type[BaseModel]]:
     """Without what the records have gained for the other kinds."""
     only_workups: dict[str, Any] = {"kind": (Literal["workup"], "workup")}
-    no_rules: dict[str, Any] = {"measurement_rules": (Annotated[Any, SkipJsonSchema()], ())}
+    no_rules: dict[str, Any] = {"measurement_rules": (_Unlisted, ())}
     case = create_model("CaseRecord", __base__=CaseRecord, **only_workups)
     settings = create_model("ProtocolSettings", __base__=ProtocolSettings, **no_rules)
     return {"cases": _case_line(case), "protocol": _like(ProtocolLine, settings=settings)}
