@@ -6,12 +6,12 @@ from pathlib import Path
 from cases.formats.benchmark_cases import read_benchmark_cases, read_logged_cases
 from cases.formats.benchmark_formats import FORMATS
 from cases.formats.ddx_trace import CaseFile, read_cases
+from cases.formats.found_pictures import FoundPictures, PictureSources, portable_name
 from cases.formats.image_folder import BENCHMARK_FOLDERS, ImageFolder
 from cases.formats.json_kinds import TOOL_LOG, JsonFile, json_files_in, open_json
 from cases.formats.open_xddx import entries_of
 from cases.formats.whole_table import WholeTable
 from cases.records import Picture
-from cases.source_pictures import FoundPictures, PictureSources, portable_name
 from projects.progress import Progress
 from scoring.errors import InputError
 from scoring.wording import some_of

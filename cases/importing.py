@@ -16,12 +16,13 @@ from cases.evidence_identity import keep_evidence_ids, keep_stacks
 from cases.formats.case_rows import CaseRows, read_case_rows, read_case_table
 from cases.formats.ddx_trace import CaseFile
 from cases.formats.detection import only_sheet_in
+from cases.formats.found_pictures import PictureSources
 from cases.formats.open_xddx import is_open_xddx
 from cases.formats.whole_table import WholeTable
 from cases.models import Case, CaseImport, Revision
 from cases.records import CaseRecord
 from cases.revisions import check_benchmark, discard_staged, published_revisions
-from cases.source_pictures import PictureSources, store_pictures
+from cases.source_pictures import store_pictures
 from cases.sources import unpacked
 from projects import audit
 from projects.membership import check_slug, create_project

@@ -19,11 +19,12 @@ from adjudication.trajectories.models import Run, Trajectory, Verdict
 from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
 from adjudication.trajectories.runs import published_runs
 from cases.formats.detection import only_sheet_in
+from cases.formats.found_pictures import PictureSources
 from cases.formats.json_kinds import Holds, open_json
 from cases.models import Case, Revision
 from cases.records import CaseRecord
 from cases.revisions import benchmark_of, mark_changed, published_cases
-from cases.source_pictures import PictureSources, store_pictures
+from cases.source_pictures import store_pictures
 from cases.sources import unpacked
 from projects import audit
 from projects.models import Member, Project

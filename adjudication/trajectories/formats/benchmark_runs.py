@@ -7,10 +7,10 @@ from adjudication.trajectories.formats import dual_inf, liveclin, tool_log
 from adjudication.trajectories.formats.run_file import FoundRun
 from cases.formats.ddx_trace_evidence import PictureSource
 from cases.formats.detection import SHEET_ENDINGS, is_sheet
+from cases.formats.found_pictures import FoundPictures, PictureSources
 from cases.formats.image_folder import BENCHMARK_FOLDERS, ImageFolder
 from cases.formats.json_kinds import Holds, JsonFile, json_files_in, open_json
 from cases.records import Picture
-from cases.source_pictures import FoundPictures, PictureSources
 from scoring.benchmarks import TITLES, Benchmark
 from scoring.errors import InputError
 
