@@ -10,6 +10,7 @@ from adjudication.releases.judges import UNGRADED, Judged, judge_attempt, weakes
 from adjudication.releases.sampling.estimates import Sampled, for_sample
 from adjudication.review.derivation import trajectory_kinds as kinds
 from adjudication.review.derivation.dossier import Attempt, Dossier
+from adjudication.review.derivation.explained_kinds import DIAGNOSIS_MATCH, FINDING_MATCH
 from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.derivation.stakes import evidence_gold
 from adjudication.review.derivation.standing import Status, standing
@@ -67,7 +68,7 @@ def gold_for_scoring(dossier: Dossier) -> CaseGold:
     """The reference, every settled grade and match, and none of the many other trajectory questions."""
     has_matches = any(entry.kind == _MATCH for entry in (*dossier.answers, *dossier.rulings))
     unlisted = {kind.name for kind in kinds.TRAJECTORY_KINDS} - ({_MATCH} if has_matches else set())
-    return derive(dossier, unlisted=unlisted)
+    return derive(dossier, unlisted=unlisted | {DIAGNOSIS_MATCH.name, FINDING_MATCH.name})
 
 
 def score_case(case: CaseGold, judge: str, sampled_runs: Collection[int]) -> CaseScores:
@@ -79,7 +80,7 @@ def score_case(case: CaseGold, judge: str, sampled_runs: Collection[int]) -> Cas
         "rarity": (reference.rarity,),
         "section": (reference.section,),
         "tag": reference.tags,
-        "supported": (supported and supported.gold.value,),
+        "supported": (supported.gold.value if supported else None,),
     }
     if count := scheme.count:
         by_run = {each.run: _tallied(scheme, count(case, each, judge)) for each in case.dossier.attempts}

@@ -9,6 +9,7 @@ import pytest
 from django.core.management import call_command
 from django.urls import reverse
 
+from adjudication.releases.record_files import SCORES
 from adjudication.trajectories.benchmarks.explained import Claim, ExplainedTrajectory, Round
 from cases.case_files import read_explained_sheet
 from cases.formats.whole_table import read_whole_table
@@ -17,6 +18,7 @@ from tests.benchmarks import samples
 from tests.benchmarks.test_benchmark_scores import NO_CTR_ON_AP, counts, dossier, scored
 from tests.cases.bad_input import refused
 from tests.fake_endpoint import FakeEndpoint
+from tests.release_files import document
 
 
 @pytest.fixture
@@ -143,7 +145,7 @@ def matches(request):
 
 
 def test_the_language_model_matches_diagnoses_and_then_their_findings(
-    explained, command, page, client, monkeypatch
+    explained, command, page, client, monkeypatch, tmp_path
 ):
     def judge():
         report = command("judge", "bench", "--model", "marker")
@@ -163,5 +165,9 @@ def test_the_language_model_matches_diagnoses_and_then_their_findings(
         )
         assert (judge(), accuracies("llm"), judge()) == ((1, 2, 0), ((1, 2), (2, 5)), (0, 3, 0))
         assert [samples.NOTE in json.dumps(each.json) for each in endpoint.requests] == [False, True, True]
+    command("release", "bench", "1.0", "--out", tmp_path / "out", "--provisional")
+    frozen = document(tmp_path / "out", SCORES)["llm"]["runs"][0]["metrics"]
+    assert frozen == command("score", "bench", "--judge", "llm", "--release", "1.0")["runs"][0]["metrics"]
+    assert counts(frozen)["interpretation_accuracy"] == (2, 5)
     assert "Matches “Sudden severe headache”" in page("trajectory-grades", explained.case().pk, 1)
     follow_every_link(client, page("results"))

@@ -10,9 +10,10 @@ from adjudication.releases.case_scores import gold_for_scoring, score_case
 from adjudication.releases.judging.verdicts import LlmGrades, with_verdicts
 from adjudication.releases.leaderboard.board import Board
 from adjudication.releases.leaderboard.listing import compared
-from adjudication.releases.leaderboard.slices import scores_document
+from adjudication.releases.leaderboard.slices import Slicer, scores_document
 from adjudication.releases.scores import RunInfo
 from adjudication.review.derivation.dossier import Attempt, Dossier, Entry
+from adjudication.review.derivation.labels import derive
 from adjudication.trajectories.records import RunSettings
 from cases.benchmarks.explained import Explanation, Finding
 from cases.benchmarks.staged import Stage, StagedCase, ToolCase
@@ -45,7 +46,7 @@ def ruled(case, **values):
         by_subject = value if isinstance(value, dict) else {"": value}
         entries = [
             Entry(id=1, **label.key._asdict(), person="a", value=chosen, source="physicians", protocol=1)
-            for label in gold_for_scoring(case).labels.values()
+            for label in derive(case).labels.values()
             for start, chosen in by_subject.items()
             if label.kind.name == kind and label.subject.id.startswith(start)
         ]
@@ -122,6 +123,12 @@ def test_two_runs_are_compared_on_pooled_counts():
     )
     assert (found.first.mean, found.second.mean, found.difference.mean) == (2 / 4, 3 / 4, -1 / 4)
     assert (found.difference.low, found.difference.high) == (pytest.approx(-2 / 3), 1)
+
+
+def test_a_slice_of_questions_is_ranked_by_those_questions():
+    whole = board(answered("AAA", "ABA", "BAB"))
+    second = Slicer("position", {}).slice(whole, "Q2")
+    assert [[run["number"] for run in each.summaries] for each in (whole, second)] == [[1, 2], [2, 1]]
 
 
 def test_a_stage_is_in_the_latest_group_that_its_label_marks():

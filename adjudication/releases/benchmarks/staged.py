@@ -78,12 +78,12 @@ def _facets(case: CaseGold, question: Keyed) -> Facets:
     # A figure of several panels lists their modalities.
     modalities = [part.strip() for unit in units if not unit.text for part in unit.modality.split(";")]
     modalities += ["table" for unit in units if unit.text]
-    values = {
+    values: dict[str, list[str]] = {
         "position": [f"Q{question.position}"],
         "stage_group": [stage_group(stage.label) if stage.label else ""],
         "stage": [normalise(stage.label)],
         "modality": modalities if units else ["text only"],
-        "answerable": [case.labels[ANSWERABLE.name, question.subject].gold.value],
+        "answerable": [case.labels[ANSWERABLE.name, question.subject].gold.value or ""],
     }
     return {name: tuple(dict.fromkeys(filter(None, found))) for name, found in values.items()}
 

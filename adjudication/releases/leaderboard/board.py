@@ -35,8 +35,13 @@ class Board:
         scheme = self.scheme
         shown = [name for name in scheme.metrics if name in scheme.headline or name in OUTCOMES]
         rows = [summarise_run(run, self.cases, self.judge, shown) for run in self.runs]
-        means = {row["number"]: row["metrics"][scheme.lead]["mean"] for row in rows}
-        return sorted(rows, key=lambda row: (means[row["number"]] is None, -(means[row["number"]] or 0)))
+
+        def rank(row: dict[str, Any]) -> list[tuple[bool, float]]:
+            # A slice of questions has no figure for whole cases.
+            means = (row["metrics"][name]["mean"] for name in (scheme.lead, *scheme.question_metrics))
+            return [(mean is None, -(mean or 0)) for mean in means]
+
+        return sorted(rows, key=rank)
 
     @cached_property
     def by_turn(self) -> dict[int, list[Estimate]]:
