@@ -156,6 +156,7 @@ def write_run(folder, results, model="secret-model", **config):
 
 def write_reads(path, rows):
     """Rows are (case_id, reader, question, subject, value), perhaps with ruling and note."""
+    path.parent.mkdir(exist_ok=True)
     with path.open("w", newline="", encoding="utf-8") as file:
         header = ("case_id", "reader", "question", "subject", "value", "ruling", "note")
         csv.writer(file).writerows([header, *((*row, "", "")[:7] for row in rows)])

@@ -35,7 +35,7 @@ def freeze_job(job: Job, progress: Progress) -> dict[str, Any]:
     }
 
 
-def start_freezing(me: Member, *, version: str, **options: bool) -> Job:
+def start_freezing(me: Member, *, version: str, **options: bool | str) -> Job:
     check_version(me.project, version)
     return start_job(
         freeze_job, by=me, title=f"Freeze release {version}", upload=None, version=version, **options

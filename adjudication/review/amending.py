@@ -9,15 +9,9 @@ from adjudication.review.eligibility import not_blind
 from adjudication.review.models import Amendment, Answer, Phase, Purpose, Question, Read
 from adjudication.review.placing_marks import marked_question, placed_marks
 from adjudication.review.refreshing import refresh_cases
+from adjudication.review.replies import Reply, Submission, checked_value, graded_against
 from adjudication.review.room import room_context
-from adjudication.review.submitting import (
-    ReadClosedError,
-    Reply,
-    Submission,
-    checked_value,
-    judgement_fields,
-    merge_replies,
-)
+from adjudication.review.submitting import ReadClosedError, judgement_fields, merge_replies
 from adjudication.review.sync import catch_up
 from adjudication.review.visibility import cases_read_blind
 from projects import audit
@@ -111,7 +105,7 @@ def amend(read: Read, submission: Submission) -> int:
     marks = placed_marks(read, submission.replies.get(marked.pk, Reply()).marks) if marked else []
     with writing(project):
         protocol, answers = current_protocol(project), standing_answers(read)
-        changes = []
+        changes, gold = [], graded_against(read)
         for id_, reply in submission.replies.items():
             earlier = answers.get(id_)
             if not earlier or reply.basis != earlier.question.basis:
@@ -119,7 +113,7 @@ def amend(read: Read, submission: Submission) -> int:
             question = earlier.question
             if question.kind in BLIND_KINDS:
                 raise InputError("A first impression is final.")
-            value = checked_value(read, question, reply)
+            value = checked_value(read, question, reply, gold)
             fields = judgement_fields(
                 read, question, value, reply, marks if question == marked else [], protocol.version
             )

@@ -22,6 +22,12 @@ class SheetUploadSerializer(UploadSerializer):
 
 
 class CaseUploadSerializer(SheetUploadSerializer):
+    published = serializers.CharField(
+        max_length=10,
+        required=False,
+        allow_blank=True,
+        help_text="The date of the cases for which the file gives none: 2024-05-31, 2024-05 or 2024.",
+    )
     dry_run = serializers.BooleanField(default=False)
 
 
@@ -48,7 +54,7 @@ class ImportRuns(ProjectAPIView):
 
     @extend_schema(request=RunUploadSerializer, responses={202: JobSerializer})
     def post(self, request: Request, slug: str) -> Response:
-        """Start importing `benchmark_full.json`, a zip of run folders, or a spreadsheet of final answers."""
+        """Start importing a run's file, a zip of runs, or a spreadsheet, of the project's kind."""
         given = self.valid(RunUploadSerializer)
         columns, models = column_choices(given.pop("column", ())), given.pop("answers", [])
         return self.accepted(start_import(self.me, "runs", columns=columns, models=models, **given))

@@ -155,11 +155,12 @@ def _step(placed: Placed, case: CaseGold, mask: Mask, answers: list[ReadersAnswe
 
 def _highlight_shortcuts(answers: list[ReadersAnswer], proposal: Value | None) -> list[tuple[str, str, str]]:
     given = [answer.value for answer in answers if answer.value is not None]
-    offered = [("1", "Just what is proposed", proposal)] if proposal else []
+    offered: list[tuple[str, str, Value]] = [("1", "Just what is proposed", proposal)] if proposal else []
     if len(given) > 1:
         offered.append(("2", "What the readers have in common", supported_by(given, len(given), proposal)))
         offered.append(("3", "All that any reader marked", supported_by(given, 1, proposal)))
-    return [(key, label, json.dumps(value)) for key, label, value in (*offered, ("0", "Nothing", []))]
+    offered.append(("0", "Nothing", []))
+    return [(key, label, json.dumps(value)) for key, label, value in offered]
 
 
 def _with_blind_answers(read: Read, case: CaseGold, placed: list[Placed], steps: list[Step]) -> list[Step]:
@@ -168,7 +169,7 @@ def _with_blind_answers(read: Read, case: CaseGold, placed: list[Placed], steps:
     own = read.answers.filter(question__kind=STAGE_ANSWER.name)
     chosen = dict(own.values_list("question__subject", "value"))
     return [
-        replace(step, blind_answer=chosen.get(each.subject.id, "")) if step.kind is ANSWER_KEY else step
+        replace(step, blind_answer=chosen.get(each.subject.id) or "") if step.kind is ANSWER_KEY else step
         for each, step in zip(placed, steps, strict=True)
     ]
 

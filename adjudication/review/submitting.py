@@ -3,16 +3,15 @@
 from collections.abc import Container
 from contextlib import suppress
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import Any
 
 from django.utils import timezone
-from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
 
 from adjudication.review.answering_first import is_blind
 from adjudication.review.concerns import raise_drafted
 from adjudication.review.derivation.case_kinds import USABLE
 from adjudication.review.derivation.labels import KINDS
-from adjudication.review.derivation.marks import Mark, StoredMark
+from adjudication.review.derivation.marks import StoredMark
 from adjudication.review.eligibility import may_rule
 from adjudication.review.first_looks import first_look_due
 from adjudication.review.held_ahead import take_up
@@ -21,56 +20,19 @@ from adjudication.review.models import Answer, Purpose, Question, Read, Ruling
 from adjudication.review.placing_marks import marked_question, placed_marks
 from adjudication.review.queue import is_still_valid, lease_after_blind_answers, lease_end, why_void
 from adjudication.review.refreshing import refresh_cases
+from adjudication.review.replies import Reply, Submission, checked_value, graded_against
 from adjudication.review.training import finish_training
 from adjudication.review.visibility import Of, reveal
-from cases.records import CaseRecord
 from projects import audit
 from projects.models import Project
 from projects.protocols import current_protocol
 from projects.transactions import writing
 from scoring.errors import InputError
 from scoring.gold import Provenance
-from scoring.values import Order, Value
+from scoring.values import Value
 from scoring.wording import count_of
 
 _SUBMITTED = "This read has been submitted already, perhaps in another tab."
-Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000, pattern=r"^[^\x00]*$")]
-
-
-def _legible(mark: object) -> Mark | None:
-    try:
-        return Mark.model_validate(mark)
-    except ValidationError:
-        return None
-
-
-def _legible_marks(marks: object) -> list[Mark | None]:
-    """A mark is optional, so a bad one never costs the answers that come with it."""
-    return [_legible(mark) for mark in marks] if isinstance(marks, list) else []
-
-
-class Reply(BaseModel):
-    """What the reading room holds for one question. For a ruling, the note is the reason."""
-
-    basis: str = Field(default="", max_length=32)
-    value: Any = None
-    cannot_judge: bool = False
-    flags: list[str] = Field(default=[], max_length=10)
-    note: Note = ""
-    # A flag for the curator, or for the lead if it is about the instructions.
-    concern: Note = ""
-    about_instructions: bool = False
-    marks: Annotated[list[Mark | None], BeforeValidator(_legible_marks)] = []
-    # When it was entered, by the browser's clock. It decides between two tabs' drafts.
-    at: int = 0
-
-
-class Submission(BaseModel):
-    key: str = Field(default="", max_length=64, pattern=r"^[\w-]*$")
-    replies: dict[int, Reply]
-    active_seconds: int = Field(default=0, ge=0)
-    # Sent by a page other than the one on which it was entered, so nobody waits for the next read.
-    unattended: bool = False
 
 
 class ReadClosedError(InputError):
@@ -175,9 +137,9 @@ def submit(read: Read, submission: Submission) -> int:
         replies = _not_answered_since(read, _replies_that_count(read, questions, submission.replies))
         # An adjudicator may have passed over the question that the marks were drafted with.
         marked = marked_question(read, replies)
-        earlier, answers = _own_answers(read), []
+        earlier, answers, gold = _own_answers(read), [], graded_against(read)
         for question, reply in replies.items():
-            value = checked_value(read, question, reply)
+            value = checked_value(read, question, reply, gold)
             own_marks = marks if question == marked else []
             if not read.is_ruling:
                 answers.append(
@@ -273,30 +235,6 @@ def _replies_that_count(
     if not ends_read and (missing := len(questions) - len(given)):
         raise InputError(f"{count_of(missing, 'question')} still to answer. “Cannot judge” is an answer too.")
     return given
-
-
-def checked_value(read: Read, question: Question, reply: Reply) -> Value | None:
-    kind, case = KINDS[question.kind], read.revision.record
-    if reply.cannot_judge:
-        return None
-    try:
-        value = kind.fitted(case, question.subject, kind.value_type.clean(reply.value, case.keys))
-        if not set(reply.flags) <= kind.flags.keys():
-            raise InputError("That flag does not belong to this question.")
-        if read.is_ruling and not reply.note:
-            raise InputError("A ruling needs a reason.")
-        if not read.is_ruling and kind is USABLE and value == "no" and not (reply.flags or reply.note):
-            raise InputError("Say what is wrong, so that the curator can put it right.")
-        if not read.is_ruling and isinstance(kind.value_type, Order):
-            _check_all_placed(value, case)
-    except InputError as error:
-        raise InputError(f"{kind.title}: {error}") from None
-    return value
-
-
-def _check_all_placed(tiers: list[list[str]], case: CaseRecord) -> None:
-    if {unit for tier in tiers for unit in tier} != {unit.id for unit in case.requestable}:
-        raise InputError("Place every unit that can be requested, and no other.")
 
 
 def judgement_fields(

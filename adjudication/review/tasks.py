@@ -24,9 +24,8 @@ from scoring.wording import count_of
 @job_task
 def import_cases_job(job: Job, progress: Progress) -> dict[str, Any]:
     with uploaded(job) as path:
-        options = {
-            name: job.arguments[name] for name in ("columns", "dry_run", "confirmed") if name in job.arguments
-        }
+        wanted = ("columns", "published", "dry_run", "confirmed")
+        options = {name: job.arguments[name] for name in wanted if name in job.arguments}
         try:
             report = import_with_impact(
                 job.project.slug, path, by=job.started_by, progress=progress, **options
@@ -45,6 +44,7 @@ def _hold_for_preview(job: Job, path: Path, plan: ImportPlan) -> dict[str, Any]:
     details = (
         {"columns": job.arguments.get("columns", {})} if is_sheet(path) else {"plan": plan_as_json(plan)}
     )
+    details["published"] = job.arguments.get("published", "")
     with path.open("rb") as file:
         held = hold(job.started_by, "cases", File(file), path.name, job=job.pk, **details)
     summary = (

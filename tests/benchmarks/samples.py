@@ -147,3 +147,14 @@ def add_run(project, trajectories, model="secret-model", failures=None):
             run.trajectories.create(case=case, revision=case.revision, kind=record.kind, data=data)
             mark_changed(project, [case.pk])
     return run
+
+
+def add_case_and_run(project, kind):
+    case = {"staged": staged_case, "explained": lambda _: explained_case(), "tools": tool_case}[kind](project)
+    add_case(project, case)
+    play = {
+        "staged": lambda: staged_trajectory(case, "BB"),
+        "explained": explained_trajectory,
+        "tools": lambda: tool_trajectory(case),
+    }
+    add_run(project, {"c1": play[kind]()})

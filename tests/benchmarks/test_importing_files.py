@@ -99,17 +99,23 @@ def finish_job():
 def test_the_page_takes_open_xddx_and_dual_inf_without_a_column_preview(crew, client):
     client.force_login(crew.curator.user)
     assert "is not a date" in upload(client, "cases", files.XDDX, published="June").text
-    upload(client, "cases", files.XDDX)
-    assert finish_job()["findings"] == 4
+    upload(client, "cases", files.XDDX, published="2024")
+    assert (finish_job()["findings"], current(crew, "2").published) == (4, "2024")
     upload(client, "runs", files.DUAL_INF)
     assert finish_job()["runs"] == ["gpt"]
 
-    upload(client, "cases", [files.XDDX[0], [*files.XDDX[2][:4], "{'COPD': ['cough']}", "Chest"]])
+    changed = [files.XDDX[0], [*files.XDDX[2][:4], "{'COPD': ['cough']}", "Chest"]]
+    upload(client, "cases", changed, published="2025")
     page = client.get(reverse("import-preview", args=["bench", finish_job()["held"]]))
     assert "1 changed" in page.text
     assert "column-id" not in page.text
     client.post(page.request["PATH_INFO"], {"action": "confirm", "fingerprint": page.context["fingerprint"]})
     assert (finish_job()["updated"], current(crew, "2").headline) == (1, "COPD")
+    assert current(crew, "2").published == "2025"
+
+    sent = {"file": SimpleUploadedFile("x.csv", write_sheet(changed, "csv")), "published": "2026"}
+    assert client.post(reverse("api-import-cases", args=["bench"]), sent).status_code == 202
+    assert (finish_job()["updated"], current(crew, "2").published) == (1, "2026")
 
 
 def test_the_liveclin_sample_is_written_as_it_came_and_its_results_add_up(shared):

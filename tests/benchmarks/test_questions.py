@@ -109,3 +109,13 @@ def test_physicians_judge_an_answer_that_names_no_option(tools):
     assert "final_answer" not in {kind for kind, _ in tools.labels()}
     samples.add_run(tools.project, {"c1": vague}, "other")
     assert "final_answer" in {kind for kind, _ in tools.labels()}
+
+
+def test_a_finding_can_be_matched_to_one_that_the_readers_added(explained):
+    explained.read_twice({("support", "subarachnoid haemorrhage"): [span("No weakness")]})
+    explained.read_twice({("diagnosis_match", "sah"): "subarachnoid haemorrhage"})
+    explained.read_twice({"finding_match": "no weakness"})
+    assert (
+        explained.labels()["finding_match", "subarachnoid haemorrhage | neck stiffness"]["value"]
+        == "no weakness"
+    )

@@ -15,6 +15,7 @@ import django
 from tests.site import workup
 
 PASSWORD = "a password of the tests"
+OTHER_KINDS = ("staged", "explained", "tools")
 
 
 def fill(folder):
@@ -45,6 +46,18 @@ def fill(folder):
         "agent_token": admit_agent(team.project, by=team.lead, model="an-agent")[1],
         "invitation": invite(by=team.lead, roles=["reader"]),
     }
+
+
+def fill_other_benchmarks(folder):
+    """A project of each kind, named for it, with its case settled and its trajectory read."""
+    from tests.benchmarks import samples
+
+    for kind in OTHER_KINDS:
+        team = samples.empty_team(folder, kind)
+        samples.add_case_and_run(team.project, kind)
+        team.read_twice()
+        if kind != "staged":
+            team.read_twice()
 
 
 def write_series(folder):
@@ -81,6 +94,14 @@ def make(kept, scratch):
     (kept / "openapi.json").write_text(json.dumps(json.loads((scratch / "openapi.json").read_text())) + "\n")
     run("backup", kept / "backup.zip")
     shutil.make_archive(kept / "home", "zip", home)
+
+    fill_other_benchmarks(scratch)
+    django.db.connection.close()
+    others = scratch / "others"
+    for kind in OTHER_KINDS:
+        run("release", kind, "1", "--provisional", "--out", others / kind)
+    shutil.copytree(home, others / "home")
+    shutil.make_archive(kept / "other-benchmarks", "zip", others)
 
 
 if __name__ == "__main__":

@@ -29,6 +29,11 @@ def test_the_demo_has_cases_in_every_state_and_nothing_passes_for_a_physicians(c
     }
     assert len(command("score", "demo")["runs"]) == 3
 
+    for kind in ("staged", "explained", "tools"):
+        labels = command("gold", f"demo-{kind}")["labels"]
+        assert {label["state"] for label in labels} >= {"open", "agreed", "disputed"}
+        assert {label["provenance"] for label in labels} == {None, "simulated"}
+        assert [run["trajectories"] for run in command("score", f"demo-{kind}")["runs"]] == [3, 3]
     roles = Counter(
         role for path in links.values() for role in client.get(path, follow=True).context["me"].roles
     )
@@ -36,7 +41,7 @@ def test_the_demo_has_cases_in_every_state_and_nothing_passes_for_a_physicians(c
 
     answers = Answer.objects.count()
     assert seed_demo().keys() == links.keys()
-    assert (Project.objects.count(), Answer.objects.count()) == (1, answers)
+    assert (Project.objects.count(), Answer.objects.count()) == (4, answers)
 
 
 def test_the_demo_never_writes_into_a_real_project_of_the_same_name(db):

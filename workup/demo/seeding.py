@@ -15,12 +15,17 @@ from projects import audit
 from projects.membership import add_member, create_project
 from projects.models import Project, Role, User
 from projects.progress import Progress, silent
+from projects.protocols import set_protocol
+from scoring.benchmarks import Benchmark
 from scoring.errors import InputError
+from scoring.protocol import ProtocolSettings
 from workup.demo.files import write_demo_files
+from workup.demo.other_benchmarks import OTHER_BENCHMARKS, Script
 from workup.demo.sign_in import sign_in_path
-from workup.demo.simulated_reads import write_case_reads, write_trajectory_reads
+from workup.demo.simulated_reads import write_case_reads, write_reads, write_trajectory_reads
 
 SLUG = "demo"
+_BUILT = "demo.seeded"
 ACCOUNTS = {
     "Lead": Role.LEAD,
     "Curator": Role.CURATOR,
@@ -32,15 +37,16 @@ ACCOUNTS = {
 
 def seed_demo(progress: Progress = silent) -> dict[str, str]:
     """Make the demo if it is not there yet, and return a sign-in path for each account."""
-    project = Project.objects.filter(slug=SLUG).first() or _create_project()
+    project = _project(SLUG, "Neuroradiology demo")
     if not project.is_synthetic:
         raise InputError(
             f"A project of your own is called “{SLUG}”. Set WORKUP_HOME to another folder for the demo."
         )
     # Each import is idempotent, so a start that was cut short just carries on.
-    if not project.events.filter(action="demo.seeded").exists():
-        _import_everything(project, progress)
-        audit.record(project, None, "demo.seeded", "Built the synthetic demo")
+    others = {kind: _project(f"{SLUG}-{kind}", Script.of(kind).data["name"]) for kind in OTHER_BENCHMARKS}
+    unbuilt = {kind: each for kind, each in others.items() if each.is_synthetic and not _is_built(each)}
+    if unbuilt or not _is_built(project):
+        _import_everything(project, unbuilt, progress)
     return {label: sign_in_path(User.objects.get(username=_username(label))) for label in ACCOUNTS}
 
 
@@ -50,29 +56,53 @@ def _username(label: str) -> str:
 
 
 @transaction.atomic
-def _create_project() -> Project:
+def _create_project(slug: str, name: str) -> Project:
     users = {
-        label: User.objects.create(
+        label: User.objects.get_or_create(
             username=_username(label),
-            name=f"Demo {label.lower()}",
-            is_demo=True,
-            password=make_password(None),
-        )
+            defaults={"name": f"Demo {label.lower()}", "is_demo": True, "password": make_password(None)},
+        )[0]
         for label in ACCOUNTS
     }
-    project = create_project(slug=SLUG, name="Neuroradiology demo", lead=users.pop("Lead"), synthetic=True)
+    project = create_project(slug=slug, name=name, lead=users.pop("Lead"), synthetic=True)
     for label, user in users.items():
         add_member(project, name=user.name, roles=[ACCOUNTS[label]], user=user)
     return project
 
 
-def _import_everything(project: Project, progress: Progress) -> None:
+def _project(slug: str, name: str) -> Project:
+    return Project.objects.filter(slug=slug).first() or _create_project(slug, name)
+
+
+def _is_built(project: Project) -> bool:
+    return project.events.filter(action=_BUILT).exists()
+
+
+def _import_everything(project: Project, others: dict[Benchmark, Project], progress: Progress) -> None:
     with tempfile.TemporaryDirectory(dir=settings.WORKUP_SCRATCH) as scratch:
         folder = Path(scratch)
         progress("Drawing phantoms", 0, 1)
         write_demo_files(folder)
         progress("Drawing phantoms", 1, 1)
-        import_cases(SLUG, folder / "cases.json", progress=progress)
-        import_runs(project, folder / "runs", progress=progress)
-        for write in (write_case_reads, write_trajectory_reads):
-            import_reads(project, write(folder / "reads.csv", project_gold(project)), progress=progress)
+        if not _is_built(project):
+            _import_workups(project, folder, progress)
+        for kind, other in others.items():
+            _import_other(other, Script.of(kind), folder)
+
+
+def _import_workups(project: Project, folder: Path, progress: Progress) -> None:
+    import_cases(SLUG, folder / "cases.json", progress=progress)
+    import_runs(project, folder / "runs", progress=progress)
+    for write in (write_case_reads, write_trajectory_reads):
+        import_reads(project, write(folder / "reads.csv", project_gold(project)), progress=progress)
+    audit.record(project, None, _BUILT, "Built the synthetic demo")
+
+
+def _import_other(project: Project, script: Script, folder: Path) -> None:
+    if rules := script.data.get("rules"):
+        set_protocol(project, ProtocolSettings(measurement_rules=rules), by=None, reason="The validity gate")
+    import_cases(project.slug, script.write_cases(folder))
+    for model, path in script.write_runs(folder).items():
+        import_runs(project, path, name=model)
+    import_reads(project, write_reads(folder / "reads.csv", script.reads()))
+    audit.record(project, None, _BUILT, "Built the synthetic demo")

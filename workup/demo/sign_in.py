@@ -26,4 +26,5 @@ def demo_sign_in(request: HttpRequest, token: str) -> HttpResponse:
         user = User.objects.get(pk=pk, is_demo=True, is_active=True)
     except (signing.BadSignature, User.DoesNotExist):
         return render(request, "projects/link_spent.html", status=404)
-    return let_in(request, user, reverse("home"))
+    first = user.memberships.select_related("project").order_by("pk").first()
+    return let_in(request, user, reverse("project", args=[first.project.slug]) if first else reverse("home"))

@@ -34,16 +34,16 @@ NEED_DISPUTED, NEED_RULED = "demo-04", "demo-02"
 
 
 def write_case_reads(path: Path, cases: list[CaseGold]) -> Path:
-    return _write(path, (row for case in cases for row in _case_rows(case)))
+    return write_reads(path, (row for case in cases for row in _case_rows(case)))
 
 
 def write_trajectory_reads(path: Path, cases: list[CaseGold]) -> Path:
-    return _write(
+    return write_reads(
         path, (row for case in cases if case.dossier.case_id in GRADED for row in _grade_rows(case))
     )
 
 
-def _write(path: Path, rows: Iterator[Row]) -> Path:
+def write_reads(path: Path, rows: Iterator[Row]) -> Path:
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(
             [("case_id", "reader", "question", "subject", "value", "ruling", "note"), *rows]

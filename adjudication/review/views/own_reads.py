@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from adjudication.review import amending
 from adjudication.review.models import Amendment, Read
 from adjudication.review.own_reads import own_questions, submitted_reads
-from adjudication.review.submitting import Submission
+from adjudication.review.replies import Submission
 from adjudication.review.sync import catch_up
 from adjudication.review.views.reading import with_submission
 from projects.access import for_roles

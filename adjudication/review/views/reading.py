@@ -17,8 +17,9 @@ from adjudication.review.concerns import raise_drafted
 from adjudication.review.impressions import Impression
 from adjudication.review.instructions import unread_instructions
 from adjudication.review.models import Purpose, Read
+from adjudication.review.replies import Submission
 from adjudication.review.room import room_context
-from adjudication.review.submitting import ReadClosedError, Submission
+from adjudication.review.submitting import ReadClosedError
 from adjudication.review.sync import catch_up_on
 from adjudication.review.visibility import Of, reveal
 from projects.access import for_roles

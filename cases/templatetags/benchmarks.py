@@ -1,4 +1,4 @@
-"""The protocol's page belongs to `projects`, which knows nothing of the kind of a project's cases."""
+"""For pages whose views know nothing of the kind of a project's cases, such as the protocol's."""
 
 from django import template
 
@@ -13,3 +13,8 @@ register = template.Library()
 def shown_for(form: ProtocolForm, project: Project) -> ProtocolForm:
     form.show_for(benchmark_of(project))
     return form
+
+
+@register.filter
+def holds_workups(project: Project) -> bool:
+    return benchmark_of(project) == "workup"
