@@ -167,9 +167,9 @@ def test_a_changed_question_shows_what_it_reopens_and_which_runs_saw_the_old_one
     staged.import_reads([("c1", "Reader", "answer_key", name, "A") for name in ("Q1", "Q2")])
     tab = Tab(staged.curator, staged.case())
     assert "reopens no answer" in (panel := tab.save(s2__key="B")["panel"])
-    assert "saw the old" not in panel
+    assert "saw the case as it was" not in panel
     assert "reopens <strong>1 answer</strong>" in (panel := tab.save(s2__question="And then?")["panel"])
-    assert "Run 1 saw the old" in panel
+    assert "Run 1 saw the case as it was" in panel
     tab.publish()
     assert "Q2, question" in tab.client.get(tab.url("revisions", staged.case().pk)).text
 

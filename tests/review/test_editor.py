@@ -180,7 +180,7 @@ def test_the_cost_of_a_change_is_shown_first_and_is_what_happens(team, typed, ex
     page = tab.client.get(tab.url("publish", tab.draft_id))
     for text in (panel, page.text):
         assert expected in text
-        assert ("Run 1 saw the old" in text) == runs
+        assert ("Run 1 saw the case as it was" in text) == runs
     tab.publish()
     after = sum(len(label["answers"]) for label in team.labels().values())
     assert before - after == page.context["impact"].answers
