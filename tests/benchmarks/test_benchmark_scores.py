@@ -284,17 +284,6 @@ def test_a_read_trajectory_worked_by_hand():
     }
 
 
-def test_only_what_is_settled_whole_and_without_a_fault_is_sound():
-    assert outcome(ruled(measured(), **SOUND)).is_sound
-    for unread in SOUND:
-        assert not outcome(
-            ruled(measured(view="PA"), **{k: v for k, v in SOUND.items() if k != unread})
-        ).is_settled
-    for kind, fault in zip(SOUND, ("B", "not_needed", "one", "invalid", "contradicts"), strict=True):
-        found = outcome(ruled(measured(), **SOUND | {kind: fault}))
-        assert (found.is_settled, found.is_sound) == (True, False)
-
-
 def test_an_answer_that_names_no_option_withholds_accuracy_until_it_is_judged():
     vague = replace(measured("", answer="Hard to say."), case_id="c2")
     assert counts(scored(measured(), vague)["metrics"])["accuracy"] is False

@@ -7,10 +7,14 @@ from itertools import count
 import pytest
 from django.core.management import CommandError
 
+from adjudication.releases.exports.soundness import reason_to_leave_out
+from adjudication.releases.exports.tools import appraise
 from adjudication.releases.publishing.placements import place
+from adjudication.review.derivation.labels import derive
 from adjudication.trajectories.benchmarks.tools import Message, ToolCall, ToolTrajectory
 from cases.revisions import revise
 from tests.benchmarks import samples
+from tests.benchmarks.test_benchmark_scores import SOUND, measured, ruled
 from tests.factories import case_entry, result_entry
 
 THOROUGH = ("Figure 1", None, "Figure 2")
@@ -72,6 +76,28 @@ def test_an_unsound_agent_gets_a_reward_and_no_conversation(crew, export, given,
     report, rows, (earned,) = export()
     assert (report["left_out"], rows, earned["left_out_because"]) == ({reason: 1}, [], reason)
     assert earned["reward"] == pytest.approx(reward)
+
+
+@pytest.mark.parametrize("kind", ["call_needed", "call_skipped", "measurement_valid", "measurement_used"])
+def test_one_open_question_keeps_an_agent_from_being_sound(kind):
+    def reason(**given):
+        case = derive(ruled(measured(view="PA"), usable="yes", answerable="yes", **given))
+        return reason_to_leave_out(case, case.dossier.attempts[0], appraise(case, "best")[1].faults)
+
+    assert reason(**SOUND) is None
+    assert reason(**{name: value for name, value in SOUND.items() if name != kind}) == "unsettled"
+
+
+def test_a_held_out_case_stays_behind_and_an_image_that_it_shares_is_pointed_out(crew, export):
+    with_agent(crew)
+    sibling = samples.add_case(crew.project, samples.tool_case(crew.project), "sealed").revision.record
+    samples.add_run(crew.project, {"sealed": samples.tool_trajectory(sibling, "A")}, "other")
+    assert export()[0]["warnings"] == []
+    place(crew.project, "held_out", cases=["sealed"])
+    report, rows, rewards = export()
+    assert [row["case_id"] for row in rows + rewards] == ["c1", "c1"]
+    assert report["warnings"][0].startswith("1 exported case has an image of a held-out case: c1.")
+    assert "sealed" not in str(report)
 
 
 def test_an_answer_that_nobody_has_judged_has_no_reward(crew, export):

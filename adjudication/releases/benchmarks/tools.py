@@ -60,8 +60,6 @@ class ToolOutcome:
     answer: Said
     skipped: Said
     calls: Sequence[CallOutcome]
-    # Readers have settled every question that the protocol's depth asks about it, and its key is no proposal.
-    is_settled: bool
 
     @property
     def is_right(self) -> bool | None:
@@ -82,27 +80,9 @@ class ToolOutcome:
         return consistency(uses.count("agrees"), len(uses), sum(bool(call.flag) for call in self.calls))
 
     @property
-    def is_sound(self) -> bool:
-        """Settled and right, with no call too many or too few, and no measurement misused."""
-        faults = (
-            call.flag
-            or call.needed.value == "not_needed"
-            or (call.validity, call.use) == ("valid", "contradicts")
-            for call in self.calls
-        )
-        return bool(self.is_settled and self.is_right and self.skipped.value in (None, "none")) and not any(
-            faults
-        )
-
-    @property
     def judgements(self) -> list[Said]:
         of_calls = (said for call in self.calls for said in (call.needed, *call.judgements))
         return [self.answer, self.skipped, *of_calls]
-
-    @property
-    def source(self) -> str | None:
-        """The weakest source of what has been judged."""
-        return weakest(said.source for said in self.judgements if said.value)
 
 
 def tool_outcome(case: CaseGold, attempt: Attempt[ToolTrajectory], judge: str) -> ToolOutcome:
@@ -124,20 +104,14 @@ def tool_outcome(case: CaseGold, attempt: Attempt[ToolTrajectory], judge: str) -
 
     protocol = case.dossier.protocol
     subjects = kinds.call_subjects(attempt, case.dossier.record, protocol.measurement_rules)
-    calls, skipped = (
-        list(map(outcome_of, subjects)),
-        settled(kinds.CALL_SKIPPED, kinds.route_subject(attempt)),
-    )
+    calls = list(map(outcome_of, subjects))
+    skipped = settled(kinds.CALL_SKIPPED, kinds.route_subject(attempt))
     if (is_right := kinds.answer_by_key(attempt, cast(ToolCase, case.reference))) is None:
         answer = settled(kinds.FINAL_ANSWER, kinds.answer_subject(attempt))
     else:
         keys = [each.source for each in keyed_questions(case) if attempt.record.chosen.letter]
         answer = Said("right" if is_right else "wrong", keys[0] if keys else _BY_DEFINITION)
-    asked = [said for call in calls for said in call.judgements]
-    asked += [skipped, *(call.needed for call in calls)] if protocol.depth != "final" else []
-    asked += [answer] if is_right is None else []
-    is_read = bool(asked) and all(said.value and said.source != GATE for said in asked)
-    return ToolOutcome(answer, skipped, calls, is_read and answer.source != Provenance.PROPOSED)
+    return ToolOutcome(answer, skipped, calls)
 
 
 def _has_gate(case: CaseGold, judge: str) -> bool:

@@ -1,7 +1,7 @@
 """The cases that an export may hold."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from django.db.models import QuerySet
 
@@ -13,6 +13,7 @@ from cases.revisions import published_cases
 from projects.models import Project
 from projects.progress import Progress
 from scoring.errors import InputError
+from scoring.wording import count_of, some_of
 
 
 def exportable_cases(project: Project) -> QuerySet[Case]:
@@ -39,3 +40,15 @@ def withheld_counts(project: Project) -> dict[str, int]:
 def withheld_sentence(counts: dict[str, int]) -> str:
     parts = [f"{count} {part.replace('_', ' ')}" for part, count in counts.items() if count]
     return f" Cases that stay behind: {', '.join(parts)}." if parts else ""
+
+
+def sharing_warnings(project: Project, pictures: Mapping[str, Collection[str]]) -> list[str]:
+    """``pictures`` has the hashes of each exported case. Several questions are often asked of one patient."""
+    held_out = published_cases(project).filter(is_held_out=True).select_related("current")
+    sealed = {each.sha256 for case in held_out.iterator() for each in case.revision.record.all_pictures()}
+    if not (keys := [key for key, hashes in pictures.items() if sealed.intersection(filter(None, hashes))]):
+        return []
+    return [
+        f"{count_of(len(keys), 'exported case has', 'exported cases have')} an image of a held-out case: "
+        f"{some_of(keys)}. Hold out all the cases of one patient together."
+    ]

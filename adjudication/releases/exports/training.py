@@ -8,7 +8,12 @@ from typing import Any
 from adjudication.releases.exports import tools, workups
 from adjudication.releases.exports.bundle import Bundle, json_line
 from adjudication.releases.exports.chat import Chat
-from adjudication.releases.exports.choosing import each_exported, withheld_counts, withheld_sentence
+from adjudication.releases.exports.choosing import (
+    each_exported,
+    sharing_warnings,
+    withheld_counts,
+    withheld_sentence,
+)
 from adjudication.releases.exports.soundness import (
     REASONS,
     Appraisal,
@@ -66,6 +71,7 @@ def export_training(
         withheld = withheld_counts(project)
         for case in each_exported(project, progress):
             rows.add(with_verdicts(case, [judge], llm))
+        warnings = sharing_warnings(project, rows.case_pictures)
     if not rows.rewards:
         raise InputError("No case that can be exported has a trajectory yet. Import or play a run first.")
     if by:
@@ -73,7 +79,7 @@ def export_training(
     # Without the number of sound ones, which is what readers have answered.
     total = count_of(len(rows.rewards), "trajectory", "trajectories")
     audit.record(project, by, "training.exported", f"Exported {total} for training")
-    report = rows.report() | {"withheld_cases": withheld}
+    report = rows.report() | {"withheld_cases": withheld, "warnings": warnings}
     report["summary"] = _summary(report)
     documents = {
         "trajectories.jsonl": b"".join(rows.conversations),
@@ -95,9 +101,12 @@ class _Rows:
         self.conversations: list[bytes] = []
         self.rewards: list[bytes] = []
         self.images: dict[str, str] = {}
+        self.case_pictures: dict[str, list[str]] = {}
 
     def add(self, case: CaseGold) -> None:
         appraisals = self._kind.appraise(case, self._judge)
+        if case.dossier.attempts:
+            self.case_pictures[case.dossier.case_id] = [each.sha256 for each in case.reference.all_pictures()]
         for attempt in case.dossier.attempts:
             appraisal = appraisals[attempt.run]
             names = {
