@@ -12,7 +12,7 @@ from adjudication.releases.purging.running import preview, purge
 from adjudication.releases.results import project_scores
 from adjudication.releases.verification import verify_release
 from adjudication.review import queue, submitting
-from adjudication.review.derivation.explained_kinds import DIAGNOSIS_MATCH
+from adjudication.review.derivation.explained_kinds import DIAGNOSIS_MATCH, FINDING_MATCH
 from adjudication.review.dossiers import case_gold
 from cases.benchmarks.explained import Explanation, Finding
 from projects.models import Role
@@ -119,6 +119,32 @@ def test_findings_highlights_drafts_and_matches_stay_on_their_words(crew):
     assert draft.draft[str(question.pk)]["value"] == [fever]
     grade = LlmGrade.objects.get()
     assert choices_of(DIAGNOSIS_MATCH, gold.reference, grade.subject)[grade.score] == "[removed] disease"
+
+
+def test_a_language_models_match_follows_its_finding_or_lapses_and_never_names_another(crew):
+    note, words = f"{NAME} vomited. Fever.", "quillfeather vomited"
+    # Only the passage is reworded, and it then sorts before the other finding.
+    listed = {"flu": Finding(**passage(note, "Quillfeather vomited")), "gout": Finding(text=words)}
+    explanations = [
+        Explanation(diagnosis=name, findings=[finding, Finding(text="fever")])
+        for name, finding in listed.items()
+    ]
+    case = samples.explained_case(history=note, explanations=explanations)
+    start(crew, case, samples.explained_trajectory({name: ["sick"] for name in listed}))
+    gold = case_gold(crew.case())
+    call = LlmCall.objects.create(case=crew.case(), prompt_version=1, input_tokens=0, output_tokens=0)
+    for subject in ("flu | sick", "gout | sick"):
+        score = choices_of(FINDING_MATCH, gold.reference, subject).index(words)
+        basis = gold.bases["finding_match"]
+        call.grades.create(kind="finding_match", subject=subject, basis=basis, score=score, sure=True)
+
+    purge(crew.project, text=NAME, reason="Reported.")
+
+    gold = case_gold(crew.case())
+    assert {
+        grade.subject: choices_of(FINDING_MATCH, gold.reference, grade.subject)[grade.score]
+        for grade in LlmGrade.objects.filter(basis=gold.bases["finding_match"])
+    } == {"flu | sick": "[removed] vomited"}
 
 
 def test_answers_about_calls_follow_a_result_that_named_the_patient(crew):

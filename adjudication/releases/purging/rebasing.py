@@ -111,8 +111,10 @@ def rebase(case_id: int, before: History, after: History, plan: Plan) -> Moves:
     grades = LlmGrade.objects.filter(call__case=case_id)
     for pk, score, *key in grades.values_list("pk", "score", *QuestionKey._fields):
         if (moved := moves.key(old := QuestionKey(*key))) != old:
-            score = _moved_score(score, old, moves, plan)
-            overwrite_for_purge(LlmGrade, pk, subject=moved.subject, basis=moved.basis, score=score)
+            # A choice that cannot be followed lapses, and the judge is asked again.
+            place = _moved_score(score, old, moves, plan)
+            basis, score = (_set_aside(pk), score) if place is None else (moved.basis, place)
+            overwrite_for_purge(LlmGrade, pk, subject=moved.subject, basis=basis, score=score)
     for decision in CuratorDecision.objects.filter(case=case_id):
         kept = moves.basis(USABLE.name, decision.basis)
         basis = kept if decision.kind == "kept" else moves.confirmed.get(decision.basis, decision.basis)
@@ -121,9 +123,9 @@ def rebase(case_id: int, before: History, after: History, plan: Plan) -> Moves:
     return moves
 
 
-def _moved_score(score: int, old: QuestionKey, moves: Moves, plan: Plan) -> int:
+def _moved_score(score: int, old: QuestionKey, moves: Moves, plan: Plan) -> int | None:
     """For a question with choices it is a place among them, and cleaning one can change their order."""
-    if (old.kind, old.basis) not in moves.golds:
+    if (old.kind, old.basis) not in moves.golds or not KINDS[old.kind].choices:
         return score
     kind, (before, after) = KINDS[old.kind], moves.golds[old.kind, old.basis]
     was = choices_of(kind, before.reference, old.subject)
@@ -131,7 +133,7 @@ def _moved_score(score: int, old: QuestionKey, moves: Moves, plan: Plan) -> int:
     chosen = [
         plan.cleaned(plan.value_after(before.dossier, old.kind, each)) for each in was[score : score + 1]
     ]
-    return next((now.index(each) for each in chosen if each in now), score)
+    return next((now.index(each) for each in chosen if each in now), None)
 
 
 def labels_changed(before: CaseGold, after: CaseGold, moves: Moves, plan: Plan) -> int:
