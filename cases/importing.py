@@ -180,9 +180,8 @@ def _dated(record: CaseRecord, published: str) -> CaseRecord:
 
 
 def _with_kept(record: CaseRecord, before: CaseRecord) -> CaseRecord:
-    """With what its file cannot say. The formats of the other benchmarks have no place for a date."""
-    kept = keep_stacks(record, before)
-    return kept if record.kind == "workup" else _dated(kept, before.published)
+    """With what its file cannot say, and the date that it had if the import gives none."""
+    return _dated(keep_stacks(record, before), before.published)
 
 
 def carry_out(slug: str, plan: ImportPlan, *, by: Member | None = None, progress: Progress = silent) -> None:

@@ -66,6 +66,8 @@ def read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> E
     ours = fields.detached(OURS)
     units = read_units(ours, pictures)
     reference = _reference(fields)
+    if not reference:
+        warnings.append(f"{fields.place} has no diagnoses. Add them in the editor, or retire the case.")
     _check_counts(fields, reference, warnings)
     stated = _stated_findings(ours, note, units)
     explanations = [

@@ -48,6 +48,8 @@ def read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> T
     if answer and stage.options and not key:
         letters = ", ".join(stage.options)
         raise fields.error("answer", f"“{answer[:60]}” is not one of the options ({letters}). Correct it.")
+    if not answer:
+        warnings.append(f"{fields.place} has no answer, so a curator or the readers must give one.")
     if not stage.options and re.fullmatch("[A-Z]", answer):
         warnings.append(
             f"{fields.place}: the answer is a letter, but no options were found in the question. "

@@ -40,6 +40,23 @@ def test_a_zip_of_liveclin_imports_once_and_keeps_the_date_that_it_was_given(cre
     assert [command("import_run", "bench", archive)["unchanged"] for _ in range(2)] == [0, 1]
 
 
+def test_a_workup_keeps_its_date_when_an_import_gives_none(crew, tmp_path):
+    path = write_cases(tmp_path / "cases", [case_entry()])
+    import_cases("bench", path, published="2025-06")
+    assert import_cases("bench", path)["unchanged"] == 1
+    crew.import_cases([case_entry() | {"clinical_history": "A new history."}])
+    assert (current(crew, "c1").history, current(crew, "c1").published) == ("A new history.", "2025-06")
+    import_cases("bench", path, published="2024")
+    assert current(crew, "c1").published == "2024"
+
+
+def test_a_case_with_nothing_to_score_against_is_pointed_out(crew, tmp_path):
+    (tmp_path / "x.csv").write_bytes(write_sheet([files.XDDX[0], ["1", "A cough.", "", "", "{}", ""]], "csv"))
+    assert "case 1 has no diagnoses" in import_cases("bench", tmp_path / "x.csv")["warnings"][0]
+    path = write_lines(tmp_path / "q.jsonl", [files.question(answer=None, images=[])])
+    assert "case q1 has no answer" in import_cases("other", path)["warnings"][0]
+
+
 def test_a_run_stays_pinned_to_the_stages_that_it_saw(crew, tmp_path):
     stages = [mcq("One"), mcq("Two")]
     cases = write_lines(tmp_path / "c.jsonl", [liveclin_case(stages), liveclin_case(stages, pmc="78")])
