@@ -11,6 +11,7 @@ from cases.formats.fields import Fields, id_in
 from cases.formats.json_kinds import is_log_row
 from cases.formats.own_fields import missing_pictures
 from cases.formats.publication import unread_date
+from cases.formats.tool_questions import NO_ANSWER
 from cases.records import CaseRecord
 from scoring.dates import days_of
 from scoring.errors import InputError
@@ -57,6 +58,8 @@ def read_logged_cases(entries: Entries, *, name: str, pictures: PictureSource) -
             unasked[case_id] = place
     if not result.cases:
         raise InputError(f"{name} holds no question and no user's message. Import the file of questions.")
+    # Few logs hold the answers, and the checks name each case that lacks one.
+    result.warnings[:] = [each for each in result.warnings if not each.endswith(NO_ANSWER)]
     if left_out := [case_id for case_id in unasked if case_id not in result.cases]:
         result.warnings.append(
             f"{name} gives no question for {count_of(len(left_out), 'case')}: {some_of(left_out)}."

@@ -25,6 +25,7 @@ from cases.records import Evidence, Picture
 from scoring.letters import letter_of, split_options, with_options
 
 ID_FIELDS = ("question_id", "case_id", "task_id", "id")
+NO_ANSWER = "has no answer, so a curator or the readers must give one."
 _WEB_ADDRESS = re.compile(r"(?!data:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _FIGURE = re.compile(r"fig(?:ure)?[\s._-]*([0-9]{1,4}[a-z]?)", re.IGNORECASE)
 
@@ -49,7 +50,7 @@ def read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> T
         letters = ", ".join(stage.options)
         raise fields.error("answer", f"“{answer[:60]}” is not one of the options ({letters}). Correct it.")
     if not answer:
-        warnings.append(f"{fields.place} has no answer, so a curator or the readers must give one.")
+        warnings.append(f"{fields.place} {NO_ANSWER}")
     if not stage.options and re.fullmatch("[A-Z]", answer):
         warnings.append(
             f"{fields.place}: the answer is a letter, but no options were found in the question. "

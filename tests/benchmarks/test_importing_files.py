@@ -55,6 +55,7 @@ def test_a_case_with_nothing_to_score_against_is_pointed_out(crew, tmp_path):
     assert "case 1 has no diagnoses" in import_cases("bench", tmp_path / "x.csv")["warnings"][0]
     path = write_lines(tmp_path / "q.jsonl", [files.question(answer=None, images=[])])
     assert "case q1 has no answer" in import_cases("other", path)["warnings"][0]
+    assert import_cases("logged", write_lines(path, [files.conversation()]))["warnings"] == []
 
 
 def test_a_run_stays_pinned_to_the_stages_that_it_saw(crew, tmp_path):
