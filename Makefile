@@ -8,7 +8,8 @@ BIN := .venv/bin
 STAMPS := .venv/stamps
 # Python compiles what it comes to import, which is a small part of what is installed.
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
-PARALLEL := --numprocesses 2 --dist worksteal
+# One more than CI has cores: the browser tests spend much of their time waiting.
+PARALLEL := --numprocesses 3 --dist worksteal
 COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 # The tests start many processes, and each would compile the project again.
