@@ -26,7 +26,7 @@ def write_files(folder: Path, cases: int, runs: int) -> None:
     from django.db import transaction
     from PIL import Image
 
-    from adjudication.releases.exporting_runs import export_run
+    from adjudication.releases.exports.runs import export_run
     from bench.judged_project import seed
     from cases.formats.ddx_trace_export import image_path, write_case
 
@@ -85,7 +85,7 @@ def _reads(phase: str, share: float, *, only_open: bool = False) -> Iterator[tup
 
 def settle_the_rest(folder: Path) -> None:
     """The queue then hands out trajectory reads."""
-    from adjudication.review.importing_reads import import_reads
+    from adjudication.review.imports.importing_reads import import_reads
     from projects.membership import find_project
 
     with (folder / "rest.csv").open("w", newline="") as file:
@@ -168,8 +168,8 @@ def faults_at_rest(folder: Path) -> list[str]:
 
     from adjudication.releases.exporting import write_folder
     from adjudication.releases.verification import verify_release
-    from adjudication.review.refreshing import plan_refresh
-    from adjudication.review.sync import catch_up
+    from adjudication.review.caches.refreshing import plan_refresh
+    from adjudication.review.caches.sync import catch_up
     from projects.audit_reading import verify_project
     from projects.membership import find_project
     from workup.backups import embedded

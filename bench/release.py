@@ -26,7 +26,7 @@ TIME_RATIO, MEMORY_RATIO = 2, 1.25
 
 
 def seeded(slug: str, runs: int, image_bytes: int) -> str:
-    from adjudication.review.sync import catch_up
+    from adjudication.review.caches.sync import catch_up
     from bench.judged_project import seed
     from projects.blobs import store_blob
 

@@ -9,11 +9,11 @@ import random
 from django.db import connection, transaction
 from django.db.models import OuterRef, Subquery
 
+from adjudication.review.caches.search_index import index_cases
+from adjudication.review.caches.sync import catch_up
 from adjudication.review.derivation.dossier import Dossier
 from adjudication.review.derivation.standing import Status
 from adjudication.review.models import CaseStanding, Exposure, Question
-from adjudication.review.search_index import index_cases
-from adjudication.review.sync import catch_up
 from cases.models import Case, Revision
 from cases.records import CaseRecord, Evidence, Picture, Site
 from projects.membership import add_member, create_project

@@ -10,10 +10,11 @@ from pathlib import Path
 from PIL import Image
 
 from adjudication.review import queue, submitting
+from adjudication.review.answers.first_looks import impression_due
 from adjudication.review.derivation.labels import KINDS, KINDS_OF
 from adjudication.review.derivation.reports import label_rows
 from adjudication.review.dossiers import project_gold
-from adjudication.review.importing_reads import import_reads
+from adjudication.review.imports.importing_reads import import_reads
 from adjudication.trajectories.importing import import_runs
 from cases.importing import import_cases
 from projects.membership import add_member, create_project
@@ -187,7 +188,7 @@ def replies(read, answers=None):
 
 
 def complete(read, answers=None):
-    while question := submitting.impression_due(read):
+    while question := impression_due(read):
         submitting.give_impression(read, "A" if question.kind == "stage_answer" else "Tumour")
     submitting.submit(read, submitting.Submission(key=read.pk.hex, replies=replies(read, answers)))
     return read

@@ -15,7 +15,7 @@ from adjudication.releases.freezing import freeze
 from adjudication.releases.leaderboard.charts import CHARTS
 from adjudication.releases.leaderboard.tables import TABLES
 from adjudication.review import queue, submitting
-from adjudication.review.concerns import raise_concern
+from adjudication.review.curation.concerns import raise_concern
 from adjudication.review.tasks import import_runs_job, start_import
 from cases import drafts
 from cases.held_uploads import hold

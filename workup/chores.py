@@ -4,8 +4,8 @@ from django.contrib.sessions.backends.db import SessionStore
 
 from adjudication.releases.purging.owed import finish_purges
 from adjudication.releases.sampling.following import start_following
-from adjudication.review.reminders import start_reminding
-from adjudication.review.sync import catch_up_everywhere
+from adjudication.review.caches.sync import catch_up_everywhere
+from adjudication.review.readers.reminders import start_reminding
 from cases.held_uploads import discard_expired
 from cases.intake import quarantine
 from cases.models import HeldUpload

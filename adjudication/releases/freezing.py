@@ -7,15 +7,13 @@ from django.utils import timezone
 
 from adjudication.episodes.models import ReleasedCase
 from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
+from adjudication.releases.contents.record_files import VERSION_PATTERN
 from adjudication.releases.contents.window import window_between
 from adjudication.releases.models import Release
 from adjudication.releases.publishing.packing import LineFiles, pack
 from adjudication.releases.publishing.readiness import Objections, names_of
 from adjudication.releases.publishing.statements import canary_of, keep_canary
 from adjudication.releases.publishing.taking import take
-from adjudication.releases.record_files import (
-    VERSION_PATTERN,
-)
 from adjudication.releases.results import without_cycle_collection
 from cases.records import StackRef
 from cases.stacks import dicom_files

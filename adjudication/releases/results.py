@@ -13,8 +13,8 @@ from adjudication.releases.leaderboard.board import Board
 from adjudication.releases.leaderboard.cutoffs import cutoffs_of
 from adjudication.releases.leaderboard.slices import scores_document
 from adjudication.releases.scores import RunInfo, check_judge, sampled_runs
+from adjudication.review.allocation.plans import current_plans
 from adjudication.review.dossiers import each_dossier
-from adjudication.review.plans import current_plans
 from adjudication.trajectories.runs import published_runs
 from cases.revisions import active_cases
 from projects.models import Project

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from adjudication.releases.contents.record_files import Ledger, from_lines, read_ledger
 from adjudication.releases.models import Release
-from adjudication.releases.record_files import Ledger, from_lines, read_ledger
 from projects.blobs import open_blob
 from projects.models import Project
 from scoring.errors import InputError

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from adjudication.releases import run_downloads
+from adjudication.releases.exports import run_downloads
 from adjudication.releases.exports import views as exports
 from adjudication.releases.judging import api as judging_api
 from adjudication.releases.judging import views as judging

@@ -11,16 +11,14 @@ from typing import Any
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
-from adjudication.releases.contents.schemas import SCHEMA_PATHS
-from adjudication.releases.contents.window import StatedWindow
-from adjudication.releases.derived_files import (
+from adjudication.releases.contents.derived_files import (
     derived_at_once,
     image_files,
     played_path,
     played_pictures,
     series_folders,
 )
-from adjudication.releases.record_files import (
+from adjudication.releases.contents.record_files import (
     CHANGES,
     CROISSANT,
     FLOW,
@@ -32,6 +30,8 @@ from adjudication.releases.record_files import (
     benchmark_in,
     read_ledger,
 )
+from adjudication.releases.contents.schemas import SCHEMA_PATHS
+from adjudication.releases.contents.window import StatedWindow
 from adjudication.review.derivation.labels import CaseGold, derive
 from scoring.errors import InputError
 from scoring.gold import Provenance

@@ -5,7 +5,7 @@ class ReviewConfig(AppConfig):
     name = "adjudication.review"
 
     def ready(self) -> None:
-        from adjudication.review.tool_pictures import is_in_a_trajectory
+        from adjudication.review.curation.tool_pictures import is_in_a_trajectory
         from cases.unused_images import OTHER_HOLDERS
 
         OTHER_HOLDERS.add(is_in_a_trajectory)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from adjudication.review.sync import catch_up
+from adjudication.review.caches.sync import catch_up
 from cases.bulk import Change, change_cases
 from projects.jobs import job_task
 from projects.models import Job

@@ -8,10 +8,10 @@ from typing import Any
 from django.db.models import F, QuerySet, TextField
 from django.db.models.functions import Cast
 
+from adjudication.review.allocation.plans import selections
 from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, Entry
 from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.models import Answer, CuratorDecision, Ruling
-from adjudication.review.plans import selections
 from adjudication.trajectories.benchmarks.loading import TRAJECTORY_RECORDS
 from adjudication.trajectories.models import Trajectory, Verdict
 from adjudication.trajectories.records import VerdictRecord

@@ -2,8 +2,8 @@
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from adjudication.review.allocation.reservations import played_by
 from adjudication.review.models import Answer, Exposure, Phase, Purpose, Question
-from adjudication.review.reservations import played_by
 from projects import invitations
 from projects.models import Member, Project, Role
 from projects.protocols import current_protocol

@@ -1,41 +1,28 @@
 """Handing out reads. One queue serves readers and adjudicators."""
 
-from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
-from adjudication.review import held_ahead
-from adjudication.review.answering_first import to_answer_first
-from adjudication.review.eligibility import (
-    has_a_stake,
-    may_be_barred_from,
-    may_rule,
-    not_blind,
-)
-from adjudication.review.instructions import unread_instructions
-from adjudication.review.models import Phase, Purpose, Question, Read
-from adjudication.review.repeats import due_again
-from adjudication.review.reservations import reserved_ids
-from adjudication.review.sittings import one_sitting
-from adjudication.review.sync import catch_up, catch_up_on
-from adjudication.review.training import training_due, training_required
-from adjudication.review.visibility import ANSWERS_OF, Of, blind_spots, reveal
-from adjudication.review.waiting import available, is_all_wanted, most_useful
+from adjudication.review.allocation import held_ahead
+from adjudication.review.allocation.leases import RECUSED, is_still_valid, lease, lease_end, set_aside
+from adjudication.review.allocation.reservations import reserved_ids
+from adjudication.review.allocation.sittings import one_sitting
+from adjudication.review.allocation.waiting import available, is_all_wanted, most_useful
+from adjudication.review.answers.answering_first import to_answer_first
+from adjudication.review.caches.sync import catch_up, catch_up_on
+from adjudication.review.eligibility import has_a_stake, may_rule
+from adjudication.review.models import Purpose, Question, Read
+from adjudication.review.readers.instructions import unread_instructions
+from adjudication.review.readers.training import training_due, training_required
+from adjudication.review.visibility import blind_spots
 from cases.models import Case
 from projects.models import Member, Role
 from projects.protocols import current_protocol
 from projects.transactions import writing
 from scoring.errors import InputError
 
-LEASE = timedelta(minutes=45)
-_RECUSED = "You are recused from this case, so it goes to someone else."
 _PLAYED = "You worked this case up yourself, so someone else must rule on its trajectories."
-
-
-def lease_end() -> datetime:
-    return timezone.now() + LEASE
 
 
 def open_read(member: Member, role: str) -> Read | None:
@@ -98,7 +85,7 @@ def _next_read(
         if role == Role.ADJUDICATOR:
             return _lease_disputes(member, case, questions)
         purpose = Purpose.REPEAT if chosen.is_repeat else Purpose.PRIMARY
-        return _lease(member, role, case, one_sitting(questions), purpose)
+        return lease(member, role, case, one_sitting(questions), purpose)
 
 
 def next_training(member: Member) -> Read | None:
@@ -181,80 +168,14 @@ def rule_again(member: Member, question: Question) -> Read:
         if not question.in_force:
             raise InputError("The case has changed, and this question is no longer asked.")
         if member.recusals.filter(case=question.case_id).exists():
-            raise InputError(_RECUSED)
+            raise InputError(RECUSED)
         if has_a_stake(member, question):
             raise InputError(_PLAYED)
         if not may_rule(member, question, current_protocol(member.project).settings):
             raise InputError("You answered this question as a reader, so someone else must rule on it.")
         if earlier := open_read(member, Role.ADJUDICATOR):
             set_aside(earlier)
-        return _lease(member, Role.ADJUDICATOR, question.case, [question])
-
-
-def is_still_valid(read: Read) -> bool:
-    """Whether the read can be taken up as it is. If not, a new one carries its draft over."""
-    questions = list(read.questions.all())
-    if not all(question.in_force for question in questions) or why_void(read):
-        return False
-    if not read.is_ruling and not any(question.is_live for question in questions):
-        return False
-    if read.lease_until > timezone.now():
-        return True
-    # Once the lease has lapsed, others may have answered, and nobody should spend time on that.
-    wanted = due_again(read.member) if read.purpose == Purpose.REPEAT else available(read.member, read.role)
-    still_wanted = wanted.filter(reads=read).count() == len(questions)
-    return bool(read.draft) and (read.is_ruling or still_wanted)
-
-
-def why_void(read: Read) -> str:
-    """Why what has happened since the read began forbids submitting it, if anything has."""
-    if read.role == Role.READER and not may_be_barred_from(read.member):
-        return ""
-    if read.member.recusals.filter(case=read.case_id).exists():
-        return _RECUSED
-    if read.role == Role.ADJUDICATOR:
-        overtaken = read.questions.filter(rulings__created_at__gt=read.started_at).exists()
-        return (
-            "Someone else has ruled here meanwhile. Reload the page to see what is left." if overtaken else ""
-        )
-    if read.questions.filter(not_blind(read.member, current_protocol(read.member.project).settings)).exists():
-        return "You have since edited this case or seen its answers, so this read is no longer blind."
-    return ""
-
-
-def set_aside(read: Read) -> None:
-    """Give the questions back. The draft is kept, and returns with them."""
-    Read.objects.filter(pk=read.pk, state__in=(Read.State.DRAFT, Read.State.AHEAD)).update(
-        state=Read.State.SET_ASIDE
-    )
-
-
-def pause(read: Read) -> None:
-    """Leave for now. An untouched read goes back to the queue at once."""
-    Read.objects.filter(pk=read.pk, state=Read.State.DRAFT, draft={}).update(lease_until=timezone.now())
-    held_ahead.release(read.member)
-
-
-def _lease(
-    member: Member, role: str, case: Case, questions: list[Question], purpose: Purpose = Purpose.PRIMARY
-) -> Read:
-    phase = Phase(questions[0].phase)
-    read = Read.objects.create(
-        member=member,
-        role=role,
-        case=case,
-        revision=case.revision,
-        phase=phase,
-        purpose=purpose,
-        draft=_unsubmitted(member, role, case, questions),
-        lease_until=lease_end(),
-    )
-    chosen = Read.questions.through
-    chosen.objects.bulk_create(chosen(read_id=read.pk, question_id=question.pk) for question in questions)
-    # Only now, since having a read is what gives up an episode on the case.
-    if read.is_ruling:
-        reveal(member, (Of.REFERENCE, ANSWERS_OF[phase]), case)
-    return read
+        return lease(member, Role.ADJUDICATOR, question.case, [question])
 
 
 def _lease_training(member: Member, due: list[list[Question]], unless: Case | None) -> Read | None:
@@ -263,25 +184,13 @@ def _lease_training(member: Member, due: list[list[Question]], unless: Case | No
         return None
     held_ahead.release(member)
     case = questions[0].case
-    return _lease(member, Role.READER, case, one_sitting(questions), Purpose.TRAINING)
+    return lease(member, Role.READER, case, one_sitting(questions), Purpose.TRAINING)
 
 
 def _lease_disputes(member: Member, case: Case, questions: list[Question]) -> Read:
     if blind := to_answer_first(member, questions):
-        return _lease(member, Role.ADJUDICATOR, case, one_sitting(blind), Purpose.PRE_RULING)
+        return lease(member, Role.ADJUDICATOR, case, one_sitting(blind), Purpose.PRE_RULING)
     sitting, moving = one_sitting(questions), [each for each in questions if each.moves_score]
     if not set(moving) <= set(sitting):
         sitting = one_sitting(moving)
-    return _lease(member, Role.ADJUDICATOR, case, sitting)
-
-
-def _unsubmitted(member: Member, role: str, case: Case, questions: list[Question]) -> dict[str, object]:
-    """What the member drafted for these questions in earlier reads, and has not submitted since."""
-    draft: dict[str, object] = {}
-    wanted = {str(question.pk) for question in questions}
-    for earlier in member.sittings.filter(case=case, role=role).order_by("started_at"):
-        draft |= earlier.draft
-        if earlier.state == Read.State.SUBMITTED and not wanted.isdisjoint(draft):
-            for pk in earlier.questions.values_list("pk", flat=True):
-                draft.pop(str(pk), None)
-    return {id_: draft[id_] for question in questions if (id_ := str(question.pk)) in draft}
+    return lease(member, Role.ADJUDICATOR, case, sitting)

@@ -6,10 +6,10 @@ from typing import Any
 from django.core.files import File
 from django.core.files.uploadedfile import UploadedFile
 
-from adjudication.review.importing_cases import UnconfirmedError, import_with_impact
-from adjudication.review.importing_reads import import_reads
+from adjudication.review.caches.sync import catch_up
+from adjudication.review.imports.importing_cases import UnconfirmedError, import_with_impact
+from adjudication.review.imports.importing_reads import import_reads
 from adjudication.review.previews.changes import plan_as_json
-from adjudication.review.sync import catch_up
 from adjudication.trajectories.importing import import_runs
 from cases.formats.detection import is_sheet
 from cases.held_uploads import discard, hold

@@ -1,6 +1,9 @@
 from django.urls import include, path
 
-from adjudication.review import api, api_checks, api_training
+from adjudication.review.api import checks as api_checks
+from adjudication.review.api import gold as api_gold
+from adjudication.review.api import imports as api_imports
+from adjudication.review.api import training as api_training
 from adjudication.review.views import (
     assignments,
     blindness,
@@ -57,16 +60,16 @@ pages = [
 endpoints = [
     *progress.endpoints,
     *reminding.endpoints,
-    path("imports/cases/", api.ImportCases.as_view(), name="api-import-cases"),
-    path("imports/runs/", api.ImportRuns.as_view(), name="api-import-runs"),
-    path("imports/reads/", api.ImportReads.as_view(), name="api-import-reads"),
+    path("imports/cases/", api_imports.ImportCases.as_view(), name="api-import-cases"),
+    path("imports/runs/", api_imports.ImportRuns.as_view(), name="api-import-runs"),
+    path("imports/reads/", api_imports.ImportReads.as_view(), name="api-import-reads"),
     path("checks/", api_checks.Checks.as_view(), name="api-checks"),
     *concerns.endpoints,
     *gate_rules.endpoints,
     *assignments.endpoints,
     *api_training.endpoints,
-    path("gold/", api.Gold.as_view(), name="api-gold"),
-    path("agreement/", api.Agreement.as_view(), name="api-agreement"),
+    path("gold/", api_gold.Gold.as_view(), name="api-gold"),
+    path("agreement/", api_gold.Agreement.as_view(), name="api-agreement"),
 ]
 urlpatterns = [
     path("p/<slug:slug>/", include(pages)),

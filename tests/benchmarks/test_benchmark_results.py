@@ -9,7 +9,7 @@ import pytest
 from django.core.management import call_command
 from django.urls import reverse
 
-from adjudication.releases.record_files import SCORES
+from adjudication.releases.contents.record_files import SCORES
 from adjudication.trajectories.benchmarks.explained import Claim, ExplainedTrajectory, Round
 from cases.case_files import read_explained_sheet
 from cases.formats.whole_table import read_whole_table

@@ -4,7 +4,7 @@ import pytest
 from django.test import Client
 from django.urls import reverse
 
-from adjudication.review.gate_rules import EXAMPLE
+from adjudication.review.curation.gate_rules import EXAMPLE
 from adjudication.trajectories.benchmarks.tools import Message
 from cases import drafts
 from cases.benchmarks.explained import Explanation, Finding

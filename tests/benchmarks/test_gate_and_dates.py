@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 from pydantic import ValidationError
 
-from adjudication.review.gate_rules import EXAMPLE
+from adjudication.review.curation.gate_rules import EXAMPLE
 from scoring.dates import PublicationWindow, checked_date, days_of
 from scoring.errors import InputError
 from scoring.measurement_rules import MeasurementRule, admit, mentioned

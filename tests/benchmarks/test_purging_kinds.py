@@ -12,6 +12,7 @@ from adjudication.releases.purging.running import preview, purge
 from adjudication.releases.results import project_scores
 from adjudication.releases.verification import verify_release
 from adjudication.review import queue, submitting
+from adjudication.review.answers import drafts
 from adjudication.review.derivation.explained_kinds import DIAGNOSIS_MATCH, FINDING_MATCH
 from adjudication.review.dossiers import case_gold
 from cases.benchmarks.explained import Explanation, Finding
@@ -82,7 +83,7 @@ def test_findings_highlights_drafts_and_matches_stay_on_their_words(crew):
     )
     draft = queue.next_read(crew.second, Role.READER)
     question = draft.questions.filter(kind="support").first()
-    submitting.save_draft(draft, {question.pk: submitting.Reply(basis=question.basis, value=[second_fever])})
+    drafts.save_draft(draft, {question.pk: submitting.Reply(basis=question.basis, value=[second_fever])})
     diagnosis = "ann quillfeather disease"
     crew.import_reads(
         [

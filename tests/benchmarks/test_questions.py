@@ -3,6 +3,7 @@
 import pytest
 
 from adjudication.review import queue, submitting
+from adjudication.review.answers.first_looks import impression_due
 from adjudication.review.dossiers import case_gold
 from cases.revisions import revise
 from projects.models import Role
@@ -29,10 +30,10 @@ def span(text):
 
 def test_stages_are_answered_in_order_before_the_key_counts_as_seen(staged):
     read = queue.next_read(staged.first, Role.READER)
-    first = submitting.impression_due(read)
+    first = impression_due(read)
     for _ in range(2):
         submitting.give_impression(read, "c", subject=first.subject)
-    second = submitting.impression_due(read)
+    second = impression_due(read)
     assert (first.subject[:2], second.subject[:2]) == ("s1", "s2")
     assert not staged.first.exposures.exists()
     with pytest.raises(InputError, match="not one of"):

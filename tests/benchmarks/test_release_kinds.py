@@ -8,10 +8,10 @@ import jsonschema
 import pytest
 
 from adjudication.releases.contents.allowed import allowed_case
+from adjudication.releases.contents.record_files import as_json
 from adjudication.releases.contents.schemas import SCHEMA_PATHS, schema_documents
 from adjudication.releases.publishing.importing import import_release
 from adjudication.releases.publishing.placements import place
-from adjudication.releases.record_files import as_json
 from adjudication.releases.results import project_scores
 from adjudication.releases.verification import verify_release
 from adjudication.review.derivation.staged_kinds import stage_subjects

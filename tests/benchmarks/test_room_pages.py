@@ -3,7 +3,8 @@
 import pytest
 from django.urls import reverse
 
-from adjudication.review import queue, submitting
+from adjudication.review import queue
+from adjudication.review.answers.first_looks import impression_due
 from projects.models import Role
 from scoring.errors import InputError
 from scoring.measurement_rules import MeasurementRule
@@ -29,7 +30,7 @@ def test_a_blind_stage_shows_nothing_later_and_nothing_of_the_key(staged, client
         if each in first
     ]
 
-    form = {"q": "A", "subject": submitting.impression_due(read).subject}
+    form = {"q": "A", "subject": impression_due(read).subject}
     for _ in range(2):
         client.post(reverse("impression", args=["bench", read.pk]), form)
     second = page(client, staged.first, "read", read.pk)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import django
 
+from adjudication.review.answers import drafts
 from tests.site import workup
 
 PASSWORD = "a password of the tests"
@@ -21,7 +22,7 @@ OTHER_KINDS = ("staged", "explained", "tools")
 def fill(folder):
     """A little of everything. Returns the secrets that must go on working."""
     from adjudication.episodes.agents import admit_agent
-    from adjudication.review import queue, submitting
+    from adjudication.review import queue
     from projects.invitations import invite
     from projects.tokens import create_token
     from tests.factories import Team, case_entry, replies, result_entry
@@ -37,7 +38,7 @@ def fill(folder):
     team.rule(), team.rule()
     team.read_twice()
     read = queue.next_read(team.first, "reader")
-    submitting.save_draft(read, replies(read))
+    drafts.save_draft(read, replies(read))
     team.lead.user.set_password(PASSWORD)
     team.lead.user.save()
     return {

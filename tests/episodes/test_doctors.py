@@ -11,8 +11,9 @@ from adjudication.episodes.doctors.baselines import enrol, unseen_cases
 from adjudication.episodes.plays import counts, set_cancelled
 from adjudication.releases.freezing import freeze
 from adjudication.review import queue, submitting
+from adjudication.review.answers.first_looks import impression_due
+from adjudication.review.caches.sync import catch_up
 from adjudication.review.eligibility import still_to_read, to_rule_on
-from adjudication.review.sync import catch_up
 from adjudication.review.visibility import Of, StillBlindError, give_up_blindness, reveal
 from adjudication.trajectories.records import SETTINGS
 from cases import drafts
@@ -224,7 +225,7 @@ def test_a_player_reads_the_case_without_an_impression_and_judges_none_of_its_tr
     doctor.start()
     doctor.stop()
     read = queue.next_read(doctor.member, Role.READER)
-    assert submitting.impression_due(read) is None
+    assert impression_due(read) is None
     factories.complete(read)
     team.read(team.first)
     team.import_run()

@@ -10,8 +10,8 @@ from adjudication.episodes.models import Episode, ModelCall
 from adjudication.episodes.plays import set_cancelled
 from adjudication.releases.purging.running import purge
 from adjudication.releases.results import project_scores
+from adjudication.review.caches.sync import catch_up
 from adjudication.review.eligibility import still_to_read
-from adjudication.review.sync import catch_up
 from adjudication.review.visibility import Of, StillBlindError, give_up_blindness, reveal
 from projects.models import Role
 from scoring.errors import InputError

@@ -6,7 +6,7 @@ import pytest
 from django.core.management import CommandError
 from django.urls import reverse
 
-from adjudication.releases.exporting_runs import export_run
+from adjudication.releases.exports.runs import export_run
 from adjudication.review.visibility import Of
 from adjudication.trajectories.importing import import_runs
 from adjudication.trajectories.models import Verdict

@@ -24,7 +24,9 @@ from adjudication.releases.purging.metadata import without_identifier
 from adjudication.releases.purging.running import preview, purge
 from adjudication.releases.results import project_scores
 from adjudication.releases.verification import verify_release
-from adjudication.review import curating, queue, submitting
+from adjudication.review import queue, submitting
+from adjudication.review.answers.drafts import save_draft
+from adjudication.review.curation import curating
 from adjudication.review.derivation.standing import localized_diagnosis
 from adjudication.review.dossiers import case_gold
 from adjudication.review.models import Answer
@@ -287,7 +289,7 @@ def test_a_kept_case_stays_kept_and_an_open_read_keeps_its_draft(team):
     team.read(team.first, {"usable": "no"})
     curating.keep_case(team.case(), by=team.curator, reason="It is fine.")
     read = queue.next_read(team.second, Role.READER)
-    submitting.save_draft(read, factories.replies(read))
+    save_draft(read, factories.replies(read))
     purge(team.project, text="headache", reason=REASON)
     assert team.case().standing.status == "reading"
     submitting.give_impression(read, "Tumour")

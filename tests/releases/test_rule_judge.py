@@ -8,7 +8,7 @@ from django.utils.html import escape
 
 from adjudication.releases.judging import rules
 from adjudication.releases.verification import verify_release
-from adjudication.review import curating
+from adjudication.review.curation import curating
 from adjudication.review.derivation.standing import localized_diagnosis
 from adjudication.review.dossiers import case_gold
 from adjudication.trajectories.models import Verdict

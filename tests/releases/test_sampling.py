@@ -18,8 +18,8 @@ from adjudication.releases.sampling.judge_audit import audit_judges
 from adjudication.releases.sampling.planning import choose_plan, plan_rows
 from adjudication.releases.verification import verify_release
 from adjudication.review import queue
+from adjudication.review.caches.sync import catch_up
 from adjudication.review.models import Draw, Question
-from adjudication.review.sync import catch_up
 from cases.revisions import mark_changed
 from projects import tokens
 from projects.membership import set_roles

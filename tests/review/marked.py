@@ -1,6 +1,7 @@
 """A case with stacks of known geometry, and reads that mark it."""
 
 from adjudication.review import queue, submitting
+from adjudication.review.answers.first_looks import impression_due
 from cases.revisions import revise
 from projects.models import Role
 from tests import factories
@@ -32,7 +33,7 @@ def marked_body(read, marks, answers=None, on="laterality"):
 
 def start(member, role=Role.READER):
     read = queue.next_read(member, role)
-    if submitting.impression_due(read):
+    if impression_due(read):
         submitting.give_impression(read, "")
     return read
 

@@ -6,10 +6,10 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from adjudication.review import queue, visibility
+from adjudication.review.allocation.recusing import recuse
 from adjudication.review.derivation.reports import agreement_by_kind
 from adjudication.review.dossiers import project_gold
 from adjudication.review.models import Amendment, Answer
-from adjudication.review.recusing import recuse
 from projects.models import Role
 from tests import factories
 from tests.factories import case_entry

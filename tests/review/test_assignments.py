@@ -5,11 +5,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from adjudication.review import assigning, queue, recusing, submitting
-from adjudication.review.holdings import holdings
+from adjudication.review import queue, submitting
+from adjudication.review.allocation import assigning, leases, recusing
+from adjudication.review.allocation.holdings import holdings
+from adjudication.review.allocation.waiting import waiting_for
+from adjudication.review.answers import drafts
 from adjudication.review.models import Assignment, Read
 from adjudication.review.visibility import ANSWERS, give_up_blindness
-from adjudication.review.waiting import waiting_for
 from cases.revisions import set_retired
 from projects.membership import add_member, set_roles
 from projects.models import Role
@@ -65,7 +67,7 @@ def test_an_assignee_holds_one_place_whether_waiting_reading_or_done(team):
 
 def test_a_skipped_assignment_no_longer_comes_first(three):
     assign(three, three.first, "c3")
-    queue.set_aside(take(three.first))
+    leases.set_aside(take(three.first))
     assert waiting(three.first) == ["c1", "c2", "c3"]
 
 
@@ -180,7 +182,7 @@ def test_a_leavers_cases_return_at_once_and_their_answers_and_drafts_stay(three,
     three.set_protocol(readers=1)
     three.read(three.first)
     read = take(three.first)
-    submitting.save_draft(read, replies(read))
+    drafts.save_draft(read, replies(read))
     assign(three, three.first, "c3")
     assert waiting(three.second) == []
 
@@ -191,7 +193,7 @@ def test_a_leavers_cases_return_at_once_and_their_answers_and_drafts_stay(three,
     assert take(three.second).case.key == "c2"
     set_roles(three.first, [Role.READER], by=three.lead)
     assert waiting(three.first) == ["c3"]
-    queue.set_aside(take(three.second))
+    leases.set_aside(take(three.second))
     assign(three, three.first, "c2")
     assert take(three.first).draft == Read.objects.get(pk=read.pk).draft != {}
 

@@ -6,8 +6,11 @@ from django.urls import reverse
 
 from adjudication.releases.freezing import freeze
 from adjudication.review import queue, submitting
+from adjudication.review.allocation import leases
+from adjudication.review.answers import drafts
+from adjudication.review.answers.first_looks import impression_due
 from adjudication.review.eligibility import still_to_read
-from adjudication.review.importing_reads import import_reads
+from adjudication.review.imports.importing_reads import import_reads
 from adjudication.review.models import Exposure
 from adjudication.review.visibility import give_up_blindness
 from projects.membership import set_roles
@@ -85,7 +88,7 @@ def test_diagnoses_come_first_and_the_letters_do_not_follow_the_runs(team):
         kinds = [step.kind.name for step in context["steps"]]
         assert kinds == sorted(kinds, key=lambda kind: kind != "diagnosis_grade")
         first_letters.add(context["timelines"][0].location.split()[0])
-        queue.set_aside(read)
+        leases.set_aside(read)
     assert first_letters == {"right", "midline"}
 
 
@@ -151,7 +154,7 @@ def test_giving_up_blindness_is_recorded_and_ends_eligibility(team, both):
     assert "secret-model" in response.text
     assert team.project.events.filter(action="blindness.given_up", actor=both).exists()
     assert queue.next_read(both, Role.READER) is None
-    with pytest.raises(submitting.ReadClosedError):
+    with pytest.raises(drafts.ReadClosedError):
         factories.complete(read)
 
 
@@ -177,7 +180,7 @@ def test_whoever_has_seen_answers_cannot_become_a_reader_of_that_case(team):
     set_roles(team.curator, [Role.READER], by=team.lead)
     read = queue.next_read(team.curator, Role.READER)
     assert {question.case.key for question in still_to_read(team.curator)} == {"c2"}
-    assert submitting.impression_due(read) is None
+    assert impression_due(read) is None
 
 
 def test_a_reader_who_adjudicates_gets_a_dispute_only_after_their_own_reading(team, both):
@@ -213,14 +216,14 @@ def test_uploading_others_answers_ends_ones_own_read_of_those_cases(team, both):
     read = queue.next_read(both, Role.READER)
     sheet = factories.write_reads(team.folder / "sheet.csv", [("c1", "Outside", "laterality", "", "left")])
     import_reads(team.project, sheet, by=both)
-    with pytest.raises(submitting.ReadClosedError, match="no longer blind"):
+    with pytest.raises(drafts.ReadClosedError, match="no longer blind"):
         factories.complete(read)
     assert queue.next_read(both, Role.READER).case.key == "c2"
 
 
 def test_no_page_shows_gold_to_someone_whose_read_of_it_is_still_open(team, both):
     team.import_run()
-    queue.pause(queue.next_read(both, Role.READER))
+    leases.pause(queue.next_read(both, Role.READER))
     team.read_twice({"diagnosis": OTHERS_ANSWER})
     give_up_blindness(both, [Exposure.Of.RUN_IDENTITY])
     for name, *more in (("reconfirm",), ("trajectory", 1)):

@@ -3,9 +3,10 @@
 import pytest
 from django.utils import timezone
 
-from adjudication.review import queue, sync
+from adjudication.review import queue
+from adjudication.review.allocation.waiting import available, waiting_for
+from adjudication.review.caches import sync
 from adjudication.review.models import Question
-from adjudication.review.waiting import available, waiting_for
 from projects.models import Role, WorkerPulse
 from projects.protocols import current_protocol
 from tests.factories import Team, case_entry, complete, member, result_entry

@@ -5,7 +5,7 @@ from django.core.management import call_command
 from django.urls import reverse
 from rest_framework.test import APIRequestFactory, force_authenticate
 
-from adjudication.review.api_checks import Checks
+from adjudication.review.api.checks import Checks
 from adjudication.review.models import Exposure
 from adjudication.review.views import checking
 from cases.checks.project import project_findings

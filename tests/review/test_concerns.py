@@ -6,7 +6,8 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from adjudication.review import queue, submitting
-from adjudication.review.concerns import raise_concern
+from adjudication.review.answers import drafts
+from adjudication.review.curation.concerns import raise_concern
 from adjudication.review.models import Concern, Exposure
 from projects import tokens
 from projects.models import Role
@@ -50,7 +51,7 @@ def test_a_submitted_flag_waits_in_the_inbox_until_it_is_closed(team):
 
 def test_skipping_sends_the_flag_and_the_returning_draft_does_not_reopen_it(team):
     read, submission = flagged(team.first)
-    submitting.save_draft(read, submission.replies)
+    drafts.save_draft(read, submission.replies)
     visit(team.first, "leave", read.pk, data={"skip": ""})
     visit(team.lead, "api-close-concern", Concern.objects.get().pk, data={})
     submitting.submit(queue.next_read(team.first, Role.READER), submission)

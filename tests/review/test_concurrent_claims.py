@@ -6,9 +6,10 @@ from threading import Barrier
 from django.db import connection
 from django.db.models import Count, Q
 
-from adjudication.review import assigning, queue
+from adjudication.review import queue
+from adjudication.review.allocation import assigning
+from adjudication.review.caches.sync import catch_up
 from adjudication.review.models import Question, Read
-from adjudication.review.sync import catch_up
 from projects.models import Member, Role
 from tests.factories import Team, case_entry, complete, member, result_entry
 

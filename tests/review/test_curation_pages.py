@@ -1,6 +1,6 @@
 from django.urls import reverse
 
-from adjudication.review.unit_titles import unit_titles
+from adjudication.review.room.unit_titles import unit_titles
 from cases.records import Evidence
 from tests.factories import case_entry
 

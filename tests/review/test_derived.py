@@ -4,12 +4,13 @@ import pytest
 from django.urls import reverse
 from PIL import Image
 
-from adjudication.review import curating, queue
+from adjudication.review import queue
+from adjudication.review.caches.refreshing import refresh_cases
+from adjudication.review.caches.sync import catch_up
+from adjudication.review.curation import curating
 from adjudication.review.derivation.standing import localized_diagnosis
 from adjudication.review.dossiers import case_gold
 from adjudication.review.models import CaseStanding, Question, Vacancy
-from adjudication.review.refreshing import refresh_cases
-from adjudication.review.sync import catch_up
 from projects.models import Role
 from tests.factories import case_entry, result_entry
 

@@ -3,11 +3,13 @@
 import pytest
 from django.urls import reverse
 
-from adjudication.review import curating, queue
-from adjudication.review.dispute_actions import Action, act_on_dispute
+from adjudication.review import queue
+from adjudication.review.allocation import leases
+from adjudication.review.answers.dispute_actions import Action, act_on_dispute
+from adjudication.review.caches.sync import catch_up
+from adjudication.review.curation import curating
 from adjudication.review.models import Concern, Exposure, Purpose, Question
-from adjudication.review.room import room_context
-from adjudication.review.sync import catch_up
+from adjudication.review.room.contents import room_context
 from projects.models import Role
 from scoring.protocol import CASE_KINDS
 from tests.factories import WORKUP_KINDS, case_entry, complete, result_entry
@@ -167,7 +169,7 @@ def test_an_adjudicator_can_be_made_to_answer_blind_first(team, client):
     assert (step.answers[2].key, step.answers[2].value) == ("c", "Insula")
 
     # Coming back to it later asks nothing twice.
-    queue.set_aside(ruling)
+    leases.set_aside(ruling)
     team.rule({"region": "Insula"})
     assert team.labels()["region", None]["value"] == "Insula"
 

@@ -11,6 +11,8 @@ from PIL import Image
 from adjudication.releases.exporting import write_folder
 from adjudication.releases.freezing import freeze
 from adjudication.review import queue, submitting
+from adjudication.review.allocation import leases
+from adjudication.review.answers.first_looks import impression_due
 from cases.importing import import_cases
 from cases.models import Case
 from projects.models import Role
@@ -68,7 +70,7 @@ def test_an_authored_case_reaches_readers_and_survives_a_release_whole(team, tmp
     assert record.diagnosis_examples == {"3": ("Pyogenic abscess",), "1": ("Metastasis",)}
     assert "Patient" not in record.model_dump_json()
 
-    queue.set_aside(queue.next_read(team.first, Role.READER))
+    leases.set_aside(queue.next_read(team.first, Role.READER))
     read = queue.next_read(team.first, Role.READER)
     submitting.give_impression(read, "")
     client.force_login(team.first.user)
@@ -254,7 +256,7 @@ def test_a_curator_who_reads_is_barred_by_writing_and_loses_the_first_impression
     authored(both).publish()
     Tab(both, team.case())
     read = queue.next_read(both, Role.READER)
-    assert (read.case.key, submitting.impression_due(read)) == ("c1", None)
+    assert (read.case.key, impression_due(read)) == ("c1", None)
     factories.complete(read)
     assert queue.next_read(both, Role.READER) is None
 

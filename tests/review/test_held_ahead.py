@@ -4,7 +4,9 @@ import pytest
 from django.test import Client
 from django.urls import reverse
 
-from adjudication.review import queue, sittings, submitting
+from adjudication.review import queue
+from adjudication.review.allocation import leases, sittings
+from adjudication.review.answers import drafts
 from adjudication.review.models import Exposure, Read, Reservation
 from cases.revisions import set_retired
 from projects.models import Role
@@ -151,13 +153,13 @@ def test_a_reload_opens_the_held_read_and_late_answers_to_it_are_kept(team):
 
     factories.complete(current)
     late = queue.hold_next(held)
-    queue.pause(held)
-    submitting.save_draft(late, factories.replies(late))
+    leases.pause(held)
+    drafts.save_draft(late, factories.replies(late))
     assert state(factories.complete(late)) == "submitted"
 
 
 def test_finishing_later_lets_the_held_read_go(team):
     current = take(team.first)
     queue.hold_next(current)
-    queue.pause(current)
+    leases.pause(current)
     assert [team.read(team.second).case.key for _ in range(3)] == ["c1", "c2", "c3"]

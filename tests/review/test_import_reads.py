@@ -3,7 +3,7 @@ import csv
 import openpyxl
 import pytest
 
-from adjudication.review.importing_reads import import_reads
+from adjudication.review.imports.importing_reads import import_reads
 from adjudication.review.models import Answer, Ruling
 from cases.revisions import revise
 from scoring.errors import InputError

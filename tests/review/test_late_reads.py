@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from adjudication.review import queue, submitting, visibility
+from adjudication.review.allocation import leases
 from adjudication.review.models import Answer, Read
 from projects.models import Role
 from tests import factories
@@ -29,7 +30,7 @@ def room(client, read, **query):
 
 
 def test_a_read_that_was_set_aside_is_stored_once_and_not_asked_again(team, client, read):
-    queue.set_aside(read)
+    leases.set_aside(read)
     again = queue.next_read(team.first, Role.READER)
     for _ in range(2):
         assert post(client, "submit", read, body(read)).json() == {"next": reverse("project", args=["bench"])}
@@ -47,7 +48,7 @@ def test_a_late_read_of_a_changed_case_leaves_only_what_moved_to_ask(team, clien
 
 
 def test_a_late_read_never_supersedes_a_later_one(team, client, read):
-    queue.set_aside(read)
+    leases.set_aside(read)
     team.read(team.first, {"laterality": "right"})
     response = post(client, "submit", read, body(read))
     assert (response.status_code, "those answers stand" in response.json()["error"]) == (409, True)
@@ -62,7 +63,7 @@ def test_a_late_read_is_refused_once_its_reader_has_seen_the_answers(team, clien
 
 
 def test_a_late_diagnosis_is_not_independent_once_the_settled_one_was_shown(team, client, read):
-    queue.set_aside(read)
+    leases.set_aside(read)
     for reader in (team.second, factories.member(team.project, "Third", Role.READER)):
         team.read(reader)
     team.import_run()
@@ -89,7 +90,7 @@ def test_a_late_draft_takes_no_lease_that_is_now_someone_elses(team, client, rea
 
 
 def test_a_refused_submission_is_the_draft_of_a_read_that_can_be_reopened(client, read):
-    queue.set_aside(read)
+    leases.set_aside(read)
     payload = body(read)
     reply_for(read, payload, "laterality")["value"] = None
     assert post(client, "submit", read, payload).status_code == 400

@@ -7,9 +7,9 @@ from django.urls import reverse
 from PIL import ExifTags, Image
 
 from adjudication.review import queue
-from adjudication.review.midlines import assumed_midline, stack_midline
 from adjudication.review.models import Answer, Ruling
-from adjudication.review.room import room_context
+from adjudication.review.room.contents import room_context
+from adjudication.review.room.midlines import assumed_midline, stack_midline
 from cases.formats.pictures import picture_of_png
 from cases.imaging.manifest import Frame
 from cases.records import Evidence

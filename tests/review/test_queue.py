@@ -8,7 +8,9 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from adjudication.review import curating, queue, sittings, submitting
+from adjudication.review import queue, submitting
+from adjudication.review.allocation import leases, sittings
+from adjudication.review.curation import curating
 from adjudication.review.models import Question, Read
 from cases.revisions import set_retired
 from projects import invitations
@@ -39,7 +41,7 @@ def test_leases_hold_a_case_until_they_run_out(team):
 
 def test_leaving_an_untouched_read_frees_it_at_once(team):
     team.set_protocol(readers=1)
-    queue.pause(take(team.first))
+    leases.pause(take(team.first))
     assert take(team.second)
 
 
@@ -63,7 +65,7 @@ def test_readers_who_claim_at_once_never_exceed_the_protocol(tmp_path):
 
 def test_a_half_read_case_comes_first(team):
     team.import_cases([case_entry(), case_entry("c2")])
-    queue.set_aside(take(team.first))
+    leases.set_aside(take(team.first))
     assert team.read(team.first).case.key == "c2"
     assert take(team.second).case.key == "c2"
 

@@ -8,11 +8,12 @@ from django.urls import reverse
 from django.utils import timezone
 
 from adjudication.review import queue, submitting
+from adjudication.review.allocation.repeats import repeat_pairs
+from adjudication.review.allocation.waiting import waiting_for
+from adjudication.review.answers import drafts
 from adjudication.review.derivation.reports import agreement_by_kind
 from adjudication.review.dossiers import project_gold
-from adjudication.review.repeats import repeat_pairs
 from adjudication.review.visibility import ANSWERS, give_up_blindness
-from adjudication.review.waiting import waiting_for
 from projects.models import Role
 from tests.factories import Team, case_entry, complete, member, replies
 
@@ -83,7 +84,7 @@ def test_a_repeat_that_ends_early_or_lapses_behaves_as_any_read(team):
     submitting.give_impression(repeat, "")
     usable = repeat.questions.get(kind="usable").pk
     unusable = {usable: replies(repeat, {"usable": "no"})[usable]}
-    submitting.save_draft(repeat, unusable)
+    drafts.save_draft(repeat, unusable)
     team.first.sittings.update(lease_until=timezone.now())
     assert take(team.first) == repeat
     submitting.submit(repeat, submitting.Submission(replies=unusable))

@@ -7,7 +7,8 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from adjudication.review import queue, submitting
-from adjudication.review.sync import catch_up
+from adjudication.review.answers.first_looks import impression_due
+from adjudication.review.caches.sync import catch_up
 from projects.models import Role
 from tests import factories
 from tests.factories import case_entry, result_entry
@@ -23,7 +24,7 @@ def queries_by_page(folder, *, cases, runs, accept_reference):
     for _ in range(cases - 3):
         team.read_twice()
     read = queue.next_read(team.first, Role.READER)
-    if submitting.impression_due(read):
+    if impression_due(read):
         submitting.give_impression(read, "A mass")
     replies = submitting.Submission(key="key", replies=factories.replies(read)).model_dump_json()
     client = Client()

@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from adjudication.review import queue, submitting
+from adjudication.review.answers import drafts
 from adjudication.review.models import Answer, Read, Ruling
 from projects.models import Role
 from tests import factories
@@ -134,7 +135,7 @@ def test_a_ruling_never_supersedes_one_that_the_adjudicator_has_not_seen(team):
     team.read(team.second, {"laterality": "right"})
     slow = queue.next_read(factories.member(team.project, "Slow", Role.ADJUDICATOR), Role.ADJUDICATOR)
     team.rule_again("laterality", "midline")
-    with pytest.raises(submitting.ReadClosedError, match="ruled here meanwhile"):
+    with pytest.raises(drafts.ReadClosedError, match="ruled here meanwhile"):
         factories.complete(slow)
 
 
@@ -142,7 +143,7 @@ def test_ruling_on_something_else_in_the_case_keeps_the_drafted_rulings(team):
     team.read(team.first)
     team.read(team.second, {"laterality": "right", "supported": "no"})
     ruling = queue.next_read(team.adjudicator, Role.ADJUDICATOR)
-    submitting.save_draft(ruling, factories.replies(ruling))
+    drafts.save_draft(ruling, factories.replies(ruling))
     team.rule_again("region", "Insula")
     assert len(queue.next_read(team.adjudicator, Role.ADJUDICATOR).draft) == 2
 

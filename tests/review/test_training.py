@@ -9,12 +9,12 @@ from django.urls import reverse
 
 from adjudication.releases.freezing import freeze
 from adjudication.review import queue
+from adjudication.review.allocation.waiting import waiting_for
 from adjudication.review.derivation.reports import agreement_by_kind
 from adjudication.review.dossiers import project_gold
 from adjudication.review.models import Purpose
-from adjudication.review.training import set_training_case, training_due
-from adjudication.review.training_results import feedback_on
-from adjudication.review.waiting import waiting_for
+from adjudication.review.readers.training import set_training_case, training_due
+from adjudication.review.readers.training_results import feedback_on
 from projects.blobs import open_blob
 from projects.models import Role
 from scoring.errors import InputError

@@ -8,7 +8,7 @@ from django.contrib.auth.hashers import make_password
 from django.db import transaction
 
 from adjudication.review.dossiers import project_gold
-from adjudication.review.importing_reads import import_reads
+from adjudication.review.imports.importing_reads import import_reads
 from adjudication.trajectories.importing import import_runs
 from cases.importing import import_cases
 from projects import audit

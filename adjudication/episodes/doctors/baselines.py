@@ -8,8 +8,8 @@ from adjudication.episodes import engine
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import default_name, plays_of, start_play
 from adjudication.episodes.repairing import Reply
+from adjudication.review.allocation.reservations import known_to, played_by, reserved_cases
 from adjudication.review.models import Exposure, Reservation
-from adjudication.review.reservations import known_to, played_by, reserved_cases
 from adjudication.trajectories.runs import published_runs
 from cases.models import Case
 from cases.revisions import active_cases, require_benchmark

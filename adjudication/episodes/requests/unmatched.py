@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from adjudication.review.sync import catch_up
+from adjudication.review.caches.sync import catch_up
 from adjudication.review.visibility import blind_spots, references_shown
 from adjudication.trajectories.records import TrajectoryRecord
 from adjudication.trajectories.runs import published_trajectories

@@ -7,7 +7,7 @@ from adjudication.episodes.models import ModelCall, Play, Runner
 from adjudication.episodes.plays import plays_of, set_cancelled
 from adjudication.episodes.runner.playing import cases_left, play_run
 from adjudication.episodes.runner.starting import RunOptions, prepare_run
-from adjudication.review.sync import catch_up
+from adjudication.review.caches.sync import catch_up
 from adjudication.trajectories.models import Run
 from projects.jobs import start_job, waiting_job_task
 from projects.models import Job, Member

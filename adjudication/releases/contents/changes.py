@@ -9,7 +9,7 @@ from typing import IO, Any
 import ijson
 
 from adjudication.releases.benchmarks.schemes import SCHEMES
-from adjudication.releases.record_files import SCORES
+from adjudication.releases.contents.record_files import SCORES
 
 _GOLD = ("state", "value", "provenance")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from adjudication.releases.contents.benchmarks.layouts import TABLES
 from adjudication.releases.contents.flat_tables import Column, table_path
-from adjudication.releases.record_files import benchmark_in
+from adjudication.releases.contents.record_files import benchmark_in
 from scoring.benchmarks import TITLES
 
 _TERMS = """citeAs column data dataType examples extract field fileObject fileProperty fileSet format includes

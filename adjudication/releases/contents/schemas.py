@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, create_model
 from pydantic.json_schema import SkipJsonSchema
 
 from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
-from adjudication.releases.record_files import SCHEMAS
+from adjudication.releases.contents.record_files import SCHEMAS
 from adjudication.releases.scores import RunInfo
 from adjudication.review.derivation.dossier import Decision, Entry, Selection
 from adjudication.trajectories.benchmarks.loading import TRAJECTORY_RECORDS

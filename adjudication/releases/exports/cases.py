@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from adjudication.releases.contents.record_files import as_json
 from adjudication.releases.exports.bundle import Bundle, json_line
 from adjudication.releases.exports.choosing import each_exported, withheld_counts, withheld_sentence
 from adjudication.releases.exports.workbook import WORKBOOK, holds_everything
-from adjudication.releases.record_files import as_json
 from adjudication.review.derivation.standing import Status, standing
 from adjudication.review.visibility import Of, reveal
 from cases.formats import ddx_trace_export, open_xddx

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from adjudication.releases.contents.record_files import as_json
 from adjudication.releases.exports import tools, workups
 from adjudication.releases.exports.bundle import Bundle, json_line
 from adjudication.releases.exports.chat import Chat
@@ -23,7 +24,6 @@ from adjudication.releases.exports.soundness import (
 )
 from adjudication.releases.judging.llm_grades import current_grades
 from adjudication.releases.judging.verdicts import with_verdicts
-from adjudication.releases.record_files import as_json
 from adjudication.review.derivation.dossier import Attempt
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.visibility import EVERYTHING, reveal

@@ -10,14 +10,14 @@ from typing import Any
 from django.db import DataError, IntegrityError, transaction
 
 from adjudication.episodes.models import ReleasedCase
+from adjudication.releases.contents.record_files import MANIFEST, SUMS
 from adjudication.releases.freezing import check_version
 from adjudication.releases.models import Statement
 from adjudication.releases.publishing.restoring import restore
 from adjudication.releases.publishing.statements import StatementForm
 from adjudication.releases.publishing.taking import playable
-from adjudication.releases.record_files import MANIFEST, SUMS
 from adjudication.releases.verification import Verified, verified
-from adjudication.review.sync import catch_up
+from adjudication.review.caches.sync import catch_up
 from cases.formats.pictures import read_picture
 from cases.models import Image
 from cases.revisions import discard_staged, published_cases

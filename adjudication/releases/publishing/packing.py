@@ -12,10 +12,7 @@ from django.conf import settings
 from adjudication.releases.contents.changes import Outline, changes
 from adjudication.releases.contents.croissant import croissant
 from adjudication.releases.contents.flow import flow_chart
-from adjudication.releases.contents.schemas import schema_documents
-from adjudication.releases.models import Release
-from adjudication.releases.publishing.card import card
-from adjudication.releases.record_files import (
+from adjudication.releases.contents.record_files import (
     CHANGES,
     CROISSANT,
     FLOW,
@@ -27,6 +24,9 @@ from adjudication.releases.record_files import (
     as_json,
     as_lines,
 )
+from adjudication.releases.contents.schemas import schema_documents
+from adjudication.releases.models import Release
+from adjudication.releases.publishing.card import card
 from adjudication.releases.verification import checksum_lines
 from projects.blobs import open_blob, store_blob, store_blob_from
 

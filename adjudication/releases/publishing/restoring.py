@@ -7,9 +7,10 @@ from typing import Any
 
 from django.utils import timezone
 
+from adjudication.releases.contents.record_files import Ledger
 from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge
-from adjudication.releases.record_files import Ledger
 from adjudication.releases.verification import Verified
+from adjudication.review.caches.refreshing import new_question
 from adjudication.review.derivation.dossier import Dossier, Entry
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.models import (
@@ -23,8 +24,7 @@ from adjudication.review.models import (
     Ruling,
     Selected,
 )
-from adjudication.review.qualifications import QualificationForm
-from adjudication.review.refreshing import new_question
+from adjudication.review.readers.qualifications import QualificationForm
 from adjudication.review.visibility import record_handling
 from adjudication.trajectories.models import Run, Trajectory, Verdict
 from cases.models import Case, CaseImport, Revision

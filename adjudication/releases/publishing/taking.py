@@ -6,15 +6,16 @@ from typing import Any
 
 from adjudication.episodes.models import ReleasedCase
 from adjudication.releases.contents.allowed import allowed_dossier, allowed_run
-from adjudication.releases.contents.names import Names
-from adjudication.releases.contents.withholding import withhold, withhold_protocols
-from adjudication.releases.derived_files import (
+from adjudication.releases.contents.derived_files import (
     Derivation,
     image_files,
     played_path,
     played_pictures,
     series_folders,
 )
+from adjudication.releases.contents.names import Names
+from adjudication.releases.contents.record_files import Ledger, case_lines, shared_lines
+from adjudication.releases.contents.withholding import withhold, withhold_protocols
 from adjudication.releases.judging.llm_grades import current_grades
 from adjudication.releases.judging.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.releases.publishing.packing import LineFiles
@@ -22,12 +23,11 @@ from adjudication.releases.publishing.placements import held_out_keys, left_out_
 from adjudication.releases.publishing.readiness import Objections, refuse_findings
 from adjudication.releases.publishing.statements import statement_of
 from adjudication.releases.publishing.windows import intake_of
-from adjudication.releases.record_files import Ledger, case_lines, shared_lines
 from adjudication.releases.results import run_infos
 from adjudication.releases.scores import RunInfo
 from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.dossiers import each_dossier
-from adjudication.review.qualifications import qualifications_by_pseudonym
+from adjudication.review.readers.qualifications import qualifications_by_pseudonym
 from adjudication.trajectories.models import Verdict
 from adjudication.trajectories.runs import published_trajectories
 from cases.records import StackRef

@@ -6,10 +6,10 @@ from typing import Any
 
 import ijson
 
+from adjudication.releases.contents.record_files import MANIFEST
 from adjudication.releases.contents.window import NO_WINDOW, Absence, StatedWindow, absence_of, in_words
 from adjudication.releases.models import Release
 from adjudication.releases.publishing.placements import releasable_cases
-from adjudication.releases.record_files import MANIFEST
 from projects.blobs import open_blob
 from projects.models import Project
 from projects.paging import pages_of

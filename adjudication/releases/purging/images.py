@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+from adjudication.releases.contents.record_files import from_lines
 from adjudication.releases.models import Release
 from adjudication.releases.purging.documents import with_hashes_swapped
 from adjudication.releases.purging.holdings import Holdings
@@ -11,7 +12,6 @@ from adjudication.releases.purging.places import CASE_PLACES, Cell, cells_of
 from adjudication.releases.purging.plan import Plan
 from adjudication.releases.purging.played_pictures import drawn_from, is_played
 from adjudication.releases.purging.text_files import read_blob
-from adjudication.releases.record_files import from_lines
 from cases.benchmarks.loading import load_case
 from cases.blackout import with_image_replaced
 from cases.records import CaseRecord, Picture, StackRef

@@ -19,11 +19,11 @@ from adjudication.releases.purging.rebasing import histories, labels_changed, re
 from adjudication.releases.purging.reports import counts_in, report_of
 from adjudication.releases.purging.text_files import FileSearch
 from adjudication.releases.purging.texts import identifier_from, plan_text
+from adjudication.review.caches.refreshing import refresh_cases
+from adjudication.review.caches.sync import catch_up
 from adjudication.review.derivation.labels import derive
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.models import Question
-from adjudication.review.refreshing import refresh_cases
-from adjudication.review.sync import catch_up
 from cases.models import Draft, HeldUpload
 from cases.revisions import benchmark_of, discard_staged, mark_changed
 from projects import audit

@@ -4,12 +4,12 @@ import json
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from adjudication.releases.contents.record_files import from_lines, is_own_words
 from adjudication.releases.models import Release
 from adjudication.releases.purging.documents import with_texts_cleaned
 from adjudication.releases.purging.identifier import Identifier
 from adjudication.releases.purging.metadata import header_holds, without_identifier
 from adjudication.releases.purging.owed import blobs_in_use
-from adjudication.releases.record_files import from_lines, is_own_words
 from cases.stacks import frame_header
 from projects.blobs import open_blob, stored_blobs
 from projects.models import Project

@@ -5,8 +5,8 @@ from functools import partial
 
 from adjudication.releases.models import LlmGrade
 from adjudication.releases.sampling.planning import advance
+from adjudication.review.allocation.plans import current_plans
 from adjudication.review.models import ReadingPlan
-from adjudication.review.plans import current_plans
 from projects.models import Project
 from projects.periodic import repeat
 

@@ -11,10 +11,10 @@ from adjudication.releases.judging.answers import GRADE_KINDS, answers_in
 from adjudication.releases.judging.explaining import said_by
 from adjudication.releases.judging.llm_grades import current_grades
 from adjudication.releases.judging.verdicts import OWN_JUDGES, with_verdicts
+from adjudication.review.allocation.plans import current_plans
 from adjudication.review.derivation.dossier import Attempt
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.dossiers import load_dossiers
-from adjudication.review.plans import current_plans
 from adjudication.trajectories.runs import published_runs
 from cases.revisions import active_cases, require_benchmark
 from projects.models import Project

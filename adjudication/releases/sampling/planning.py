@@ -10,14 +10,14 @@ from adjudication.releases.judging.answers import answers_to_judge
 from adjudication.releases.judging.llm_grades import current_grades
 from adjudication.releases.judging.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.releases.sampling.estimates import for_sample, size_for
+from adjudication.review.allocation.plans import current_plans, seed_of
+from adjudication.review.caches.sync import catch_up
 from adjudication.review.derivation.dossier import Attempt, Selection
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.derivation.stakes import evidence_gold
 from adjudication.review.derivation.standing import Grading
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.models import Draw, ReadingPlan, Selected
-from adjudication.review.plans import current_plans, seed_of
-from adjudication.review.sync import catch_up
 from adjudication.trajectories.runs import published_runs, published_trajectories
 from cases.revisions import active_cases, mark_changed, require_benchmark
 from projects import audit

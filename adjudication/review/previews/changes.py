@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from adjudication.review.impact import Impact
+from adjudication.review.curation.impact import Impact
 from adjudication.review.visibility import references_shown
 from cases.benchmarks.loading import load_case
 from cases.diffs import Change, differences

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from adjudication.review.allocation.reservations import avoids_references
 from adjudication.review.previews.changes import plan_from_json
-from adjudication.review.reservations import avoids_references
 from adjudication.review.visibility import references_shown
 from adjudication.trajectories.formats.answer_sheet import (
     ANSWER_COLUMNS,

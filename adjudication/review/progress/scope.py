@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
+from adjudication.review.allocation.reservations import reserved_cases
+from adjudication.review.caches.sync import catch_up
 from adjudication.review.models import Phase
-from adjudication.review.reservations import reserved_cases
-from adjudication.review.sync import catch_up
 from adjudication.review.visibility import blind_spots
 from projects.models import Member, Project
 

@@ -3,7 +3,7 @@ from typing import cast
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 
-from adjudication.review.room import Step
+from adjudication.review.room.contents import Step
 
 register = template.Library()
 

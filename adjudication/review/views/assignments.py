@@ -12,8 +12,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from adjudication.review import api_assignments, assigning, queue, recusing
-from adjudication.review.holdings import holdings
+from adjudication.review import queue
+from adjudication.review.allocation import assigning, recusing
+from adjudication.review.allocation.holdings import holdings
+from adjudication.review.api import assignments as api_assignments
 from cases.revisions import published_cases
 from projects.access import for_roles
 from projects.models import Member, Project, Role

@@ -10,11 +10,11 @@ from django.urls import reverse
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
+from adjudication.review.allocation.reservations import avoids_references
 from adjudication.review.bulk_job import change_cases_job
+from adjudication.review.caches.sync import catch_up
+from adjudication.review.curation.search import matching_cases
 from adjudication.review.models import Exposure
-from adjudication.review.reservations import avoids_references
-from adjudication.review.search import matching_cases
-from adjudication.review.sync import catch_up
 from adjudication.review.views.assignments import assign_cases
 from adjudication.review.views.search_query import search_in
 from cases.bulk import Change, change_cases, checked_value

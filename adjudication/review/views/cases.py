@@ -8,16 +8,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from adjudication.review import queue
-from adjudication.review.answering_first import must_answer_first
-from adjudication.review.concern_inbox import concerns_on
+from adjudication.review.answers.answering_first import must_answer_first
+from adjudication.review.caches.sync import catch_up
+from adjudication.review.curation.concern_inbox import concerns_on
 from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.standing import standing
 from adjudication.review.dossiers import case_gold
 from adjudication.review.masking import name_mask
 from adjudication.review.models import Answer, Purpose, Question, Ruling
-from adjudication.review.sync import catch_up
-from adjudication.review.timelines import shown_trajectories
-from adjudication.review.unit_titles import titles_in
+from adjudication.review.room.timelines import shown_trajectories
+from adjudication.review.room.unit_titles import titles_in
 from adjudication.review.visibility import ANSWERS, Of, reveal
 from adjudication.trajectories.runs import published_runs
 from cases.models import Case

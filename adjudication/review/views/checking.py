@@ -10,7 +10,7 @@ from django.shortcuts import redirect, render
 from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from adjudication.review.check_reports import findings_open_to, record_showing
+from adjudication.review.curation.check_reports import findings_open_to, record_showing
 from adjudication.review.views.cases import find_case
 from adjudication.review.visibility import references_shown
 from cases.checks.findings import TITLES

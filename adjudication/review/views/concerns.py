@@ -10,7 +10,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from adjudication.review.concern_inbox import Inbox, ShownConcern, addressed_to, close_concern, inbox
+from adjudication.review.curation.concern_inbox import Inbox, ShownConcern, addressed_to, close_concern, inbox
 from adjudication.review.models import Concern
 from adjudication.review.visibility import withheld_cases
 from projects.access import for_roles

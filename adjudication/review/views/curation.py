@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from adjudication.review import curating
+from adjudication.review.curation import curating
 from adjudication.review.derivation.standing import Grading, localized_diagnosis, standing
 from adjudication.review.derivation.trajectory_kinds import DIAGNOSIS_SCALE, LOCATION_SCALE
 from adjudication.review.dossiers import case_gold

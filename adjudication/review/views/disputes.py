@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from pydantic import BaseModel, Field, ValidationError
 
 from adjudication.review import queue
-from adjudication.review.dispute_actions import Action, act_on_dispute
+from adjudication.review.answers.dispute_actions import Action, act_on_dispute
 from projects.access import for_roles
 from projects.models import Member, Role
 from scoring.errors import InputError

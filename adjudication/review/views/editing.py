@@ -9,8 +9,8 @@ from django.template.loader import render_to_string
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from adjudication.review.impact import impacts
-from adjudication.review.unit_titles import unit_titles
+from adjudication.review.curation.impact import impacts
+from adjudication.review.room.unit_titles import unit_titles
 from adjudication.review.views.cases import find_case
 from adjudication.review.visibility import Of, cases_read_blind, reveal
 from cases import agent_view, drafts

@@ -6,7 +6,7 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
-from adjudication.review.unit_titles import unit_titles
+from adjudication.review.room.unit_titles import unit_titles
 from adjudication.review.views.editing import open_draft
 from cases.tasks import start_image_import
 from projects.access import for_roles

@@ -8,8 +8,8 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from adjudication.review.api_gate_rules import MeasurementRules
-from adjudication.review.gate_rules import EXAMPLE, LONGEST_REASON, gate_protocol, set_rules
+from adjudication.review.api.gate_rules import MeasurementRules
+from adjudication.review.curation.gate_rules import EXAMPLE, LONGEST_REASON, gate_protocol, set_rules
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member

@@ -8,7 +8,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from adjudication.review.importing_cases import fingerprint, plan_impacts, total
+from adjudication.review.imports.importing_cases import fingerprint, plan_impacts, total
 from adjudication.review.previews.changes import changed_cases
 from adjudication.review.previews.sheets import Preview, as_chosen, first_rows, held_table, preview_of
 from adjudication.review.tasks import start_import

@@ -9,10 +9,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
+from adjudication.review.allocation.reservations import avoids_references
+from adjudication.review.caches.sync import catch_up
+from adjudication.review.curation.search import DRAFT, Search, facet_values, matching_cases, matching_drafts
 from adjudication.review.models import CaseFacet, Question
-from adjudication.review.reservations import avoids_references
-from adjudication.review.search import DRAFT, Search, facet_values, matching_cases, matching_drafts
-from adjudication.review.sync import catch_up
 from adjudication.review.views.assignments import assignees
 from adjudication.review.views.bulk import actions_for, bulk_action
 from adjudication.review.views.cases import OVERSEERS

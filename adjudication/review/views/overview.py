@@ -5,16 +5,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from adjudication.review import queue
-from adjudication.review.concern_inbox import home_inbox
+from adjudication.review.allocation import leases
+from adjudication.review.allocation.holdings import stranded_cases
+from adjudication.review.allocation.waiting import waiting_for
+from adjudication.review.caches.sync import catch_up, catch_up_on
+from adjudication.review.curation.concern_inbox import home_inbox
 from adjudication.review.derivation.standing import Grading, Status
 from adjudication.review.eligibility import awaits_a_reader
-from adjudication.review.holdings import stranded_cases
 from adjudication.review.models import Phase, Read
 from adjudication.review.progress.counts import case_statuses
-from adjudication.review.sync import catch_up, catch_up_on
 from adjudication.review.views.training import home_cards
 from adjudication.review.visibility import held_unseen
-from adjudication.review.waiting import waiting_for
 from adjudication.trajectories.runs import published_runs
 from cases.revisions import active_cases
 from projects.access import for_roles
@@ -30,7 +31,7 @@ def _work_for(me: Member, role: Role) -> dict[str, object]:
         "cases": sum(each.phase == Phase.CASE for each in waiting),
         "trajectories": sum(each.phase == Phase.TRAJECTORY for each in waiting),
         "questions": sum(each.questions for each in waiting),
-        "open": read if read and queue.is_still_valid(read) else None,
+        "open": read if read and leases.is_still_valid(read) else None,
         "done": me.sittings.filter(role=role, state=Read.State.SUBMITTED).count(),
     }
 

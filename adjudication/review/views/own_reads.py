@@ -9,11 +9,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
-from adjudication.review import amending
+from adjudication.review.answers import amending
+from adjudication.review.answers.own_reads import own_questions, submitted_reads
+from adjudication.review.answers.replies import Submission
+from adjudication.review.caches.sync import catch_up
 from adjudication.review.models import Amendment, Read
-from adjudication.review.own_reads import own_questions, submitted_reads
-from adjudication.review.replies import Submission
-from adjudication.review.sync import catch_up
 from adjudication.review.views.reading import with_submission
 from projects.access import for_roles
 from projects.models import Member, Role

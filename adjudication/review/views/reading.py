@@ -11,16 +11,19 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
-from adjudication.review import late_reads, queue, submitting
-from adjudication.review.blind_pages import blind_page
-from adjudication.review.concerns import raise_drafted
-from adjudication.review.impressions import Impression
-from adjudication.review.instructions import unread_instructions
+from adjudication.review import queue, submitting
+from adjudication.review.allocation import leases
+from adjudication.review.answers import drafts, late_reads
+from adjudication.review.answers.drafts import ReadClosedError
+from adjudication.review.answers.first_looks import impression_due
+from adjudication.review.answers.impressions import Impression
+from adjudication.review.answers.replies import Submission
+from adjudication.review.caches.sync import catch_up_on
+from adjudication.review.curation.concerns import raise_drafted
 from adjudication.review.models import Purpose, Read
-from adjudication.review.replies import Submission
-from adjudication.review.room import room_context
-from adjudication.review.submitting import ReadClosedError
-from adjudication.review.sync import catch_up_on
+from adjudication.review.readers.instructions import unread_instructions
+from adjudication.review.room.blind_pages import blind_page
+from adjudication.review.room.contents import room_context
 from adjudication.review.visibility import Of, reveal
 from projects.access import for_roles
 from projects.models import Member, Role
@@ -74,7 +77,7 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
             request, "That read is submitted." if read.submitted_at else "That read went back to the queue."
         )
         return redirect(_address(me, None))
-    if not queue.is_still_valid(read):
+    if not leases.is_still_valid(read):
         if read.draft:
             messages.info(request, "That case has moved on. Your draft is kept wherever it still applies.")
         return redirect(_address(me, queue.next_read(me, read.role, unasked=True)))
@@ -94,7 +97,7 @@ def ahead(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
 def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
     if unread := unread_instructions(me):
         return render(request, "review/instructions.html", {"read": read, "unread": unread})
-    if question := submitting.impression_due(read):
+    if question := impression_due(read):
         return render(request, *blind_page(read, question))
     reveal(me, [Of.REFERENCE], read.case)
     return render(request, "review/room.html", room_context(read) | {"submission_key": uuid4().hex})
@@ -132,7 +135,7 @@ def save_draft(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     read = _own_read(me, read_id)
 
     def save(submission: Submission) -> dict[str, str]:
-        submitting.save_draft(read, submission.replies, submission.active_seconds)
+        drafts.save_draft(read, submission.replies, submission.active_seconds)
         return {}
 
     return with_submission(request, save)
@@ -167,7 +170,7 @@ def leave(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     if read.state == Read.State.DRAFT:
         raise_drafted(read, read.draft)
     if "skip" in request.POST:
-        queue.set_aside(read)
+        leases.set_aside(read)
         return redirect(_address(me, queue.next_read(me, read.role, unless=read.case, unasked=True)))
-    queue.pause(read)
+    leases.pause(read)
     return redirect(_address(me, None))

@@ -14,8 +14,8 @@ from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from adjudication.review import reminders
 from adjudication.review.models import LastReminder
+from adjudication.review.readers import reminders
 from projects.access import for_roles
 from projects.api_base import ProjectAPIView
 from projects.models import Member, Project, Role

@@ -2,8 +2,8 @@
 
 from django.http import HttpRequest
 
+from adjudication.review.curation.search import DRAFT, RETIRED, Search
 from adjudication.review.derivation.standing import Status
-from adjudication.review.search import DRAFT, RETIRED, Search
 from projects.models import Member
 
 

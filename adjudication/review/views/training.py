@@ -10,12 +10,17 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from adjudication.review import queue
-from adjudication.review.instructions import acknowledge
+from adjudication.review.caches.sync import catch_up
 from adjudication.review.models import Purpose, Qualification, Read
-from adjudication.review.qualifications import QualificationForm, is_unasked, record_qualification, stated
-from adjudication.review.sync import catch_up
-from adjudication.review.training import set_training_case, teachable, training_due
-from adjudication.review.training_results import feedback_on, physician_rows
+from adjudication.review.readers.instructions import acknowledge
+from adjudication.review.readers.qualifications import (
+    QualificationForm,
+    is_unasked,
+    record_qualification,
+    stated,
+)
+from adjudication.review.readers.training import set_training_case, teachable, training_due
+from adjudication.review.readers.training_results import feedback_on, physician_rows
 from cases.revisions import published_cases
 from projects.access import for_roles
 from projects.models import Member, Role

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.releases.exporting_runs import export_run, find_run
+from adjudication.releases.exports.runs import export_run, find_run
 from adjudication.trajectories.formats.ddx_trace import FULL
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project

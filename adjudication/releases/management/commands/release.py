@@ -3,11 +3,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from adjudication.releases.contents.record_files import MANIFEST
 from adjudication.releases.contents.window import in_words, window_in
 from adjudication.releases.exporting import check_target, write_folder
 from adjudication.releases.freezing import freeze
 from adjudication.releases.publishing.windows import window_of
-from adjudication.releases.record_files import MANIFEST
 from adjudication.releases.stored import stored_document
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.review.check_reports import report
+from adjudication.review.curation.check_reports import report
 from cases.checks.findings import TITLES
 from cases.checks.project import project_findings
 from projects.commands import Report, WorkupCommand

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.review.importing_cases import import_with_impact
+from adjudication.review.imports.importing_cases import import_with_impact
 from cases.formats.column_names import column_choices
 from projects.commands import Report, WorkupCommand
 from projects.progress import Progress

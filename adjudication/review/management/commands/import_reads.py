@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.review.importing_reads import import_reads
+from adjudication.review.imports.importing_reads import import_reads
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress

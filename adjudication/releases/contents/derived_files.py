@@ -1,0 +1,168 @@
+"""The files of a release that follow from its record, and that a verifier can make again."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from adjudication.releases.benchmarks.schemes import SCHEMES
+from adjudication.releases.case_scores import CaseScores, score_case
+from adjudication.releases.contents.benchmarks.layout import shows_the_same
+from adjudication.releases.contents.benchmarks.layouts import LAYOUTS, TABLES
+from adjudication.releases.contents.record_files import PLAYED_PICTURES, SCORES, Ledger
+from adjudication.releases.contents.summary import SummaryTally
+from adjudication.releases.scores import sampled_runs, summarise_run
+from adjudication.review.derivation.labels import CaseGold
+from adjudication.review.derivation.reports import AgreementTally, label_rows
+from adjudication.review.derivation.standing import Status, standing
+from cases.formats.ddx_trace_export import case_folder, image_path
+from cases.records import CaseRecord, StackRef
+from scoring.errors import InputError
+
+_ALWAYS = ("best", "physicians")
+
+
+class Derivation:
+    """Takes the cases one at a time, and keeps little of each, since a large project outgrows memory.
+
+    The ledger's own dossiers are not used. ``automatic`` has every judge that may turn out to have a verdict.
+    """
+
+    def __init__(self, ledger: Ledger, automatic: Collection[str]) -> None:
+        self._ledger, self._sampled = ledger, sampled_runs(ledger.runs)
+        self._layout, self._tables = LAYOUTS[ledger.benchmark], TABLES[ledger.benchmark]
+        always = (*_ALWAYS, *self._layout.derived_judges)
+        self._scores: dict[str, list[CaseScores]] = {
+            judge: [] for judge in (*always, *sorted(automatic)) if judge in SCHEMES[ledger.benchmark].judges
+        }
+        self._judges = set(always)
+        self._cases: list[dict[str, Any]] = []
+        self._references: list[tuple[str, CaseRecord]] = []
+        self._agreement, self._summary = AgreementTally(), SummaryTally(self._layout.counts)
+        self._protocols = {max(ledger.protocols)}
+        self._sources: Counter[str] = Counter()
+        self._unsettled: list[str] = []
+
+    def add(self, case: CaseGold) -> dict[str, list[Any]]:
+        """Returns its lines, by the path of their file."""
+        dossier = case.dossier
+        for judge, scores in self._scores.items():
+            scores.append(score_case(case, judge, self._sampled))
+        self._judges.update(judge for attempt in dossier.attempts for judge in attempt.verdicts)
+        self._cases.append(self._layout.write_case(dossier.case_id, case.reference) | self._ledger.marked)
+        self._references.append((dossier.case_id, case.reference))
+        self._agreement.add(case)
+        self._summary.add(case)
+        self._protocols.update(entry.protocol for entry in (*dossier.answers, *dossier.rulings))
+        self._sources.update(case.reference_sources.values())
+        if standing(case).status != Status.SETTLED:
+            self._unsettled.append(dossier.case_id)
+        labels = label_rows([case])
+        return {
+            "labels.jsonl": labels,
+            "references.jsonl": [_reference_row(case)],
+            **self._tables.of_case(case, labels, self._ledger.canary),
+        }
+
+    def documents(self) -> dict[str, Any]:
+        """The files that rest on all cases together. Call it once, since it lets go of what it has used."""
+        agreement, self._agreement = self._agreement.by_kind(), AgreementTally()
+        scores = {}
+        for judge in list(self._scores):
+            scored = self._scores.pop(judge)
+            if judge in self._judges:
+                runs = [summarise_run(run, scored, judge) for run in self._ledger.runs]
+                scores[judge] = {"judge": judge, "runs": runs}
+        return {
+            self._layout.cases_path: self._cases,
+            "agreement.json": {"questions": agreement},
+            SCORES: scores,
+            "summary.json": self._summary.document(),
+            **self._tables.of_scores(scores["best"]),
+        }
+
+    def workbooks(self) -> dict[str, bytes]:
+        """By path. There is none if a text is too long for a cell."""
+        if not self._layout.workbook:
+            return {}
+        path, write = self._layout.workbook
+        marked = [
+            (key, case.model_copy(update={"extra": case.extra | self._ledger.marked}))
+            for key, case in self._references
+        ]
+        try:
+            return {path: write(marked)}
+        except InputError:
+            return {}
+
+    def facts(self) -> dict[str, Any]:
+        """What the manifest says of the release's contents."""
+        protocols = self._ledger.protocols
+        return {
+            "public": bool(self._ledger.canary),
+            "cases": len(self._cases),
+            "runs": [run.name for run in self._ledger.runs],
+            "reference_provenance": dict(sorted(self._sources.items())),
+            # Those that were in force for any answer or ruling, or for the release itself.
+            "relaxations": sorted(
+                {note for each in self._protocols for note in protocols[each].relaxations()}
+            ),
+            "unsettled_cases": self._unsettled,
+        }
+
+
+def derived_at_once(ledger: Ledger, cases: Sequence[CaseGold]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Every derived file by its path, and the manifest's facts. A workbook is bytes, and the rest JSON."""
+    judges = {judge for case in cases for attempt in case.dossier.attempts for judge in attempt.verdicts}
+    derivation = Derivation(ledger, judges)
+    lines: dict[str, list[Any]] = defaultdict(list, {"labels.jsonl": [], "references.jsonl": []})
+    for case in cases:
+        for path, rows in derivation.add(case).items():
+            lines[path] += rows
+    return {**lines, **derivation.documents(), **derivation.workbooks()}, derivation.facts()
+
+
+def image_files(cases: Sequence[CaseGold]) -> dict[str, str]:
+    return {
+        image_path(case.dossier.case_id, picture): picture.sha256
+        for case in cases
+        for picture in case.reference.all_pictures()
+        if picture.sha256
+    }
+
+
+def played_pictures(cases: Sequence[CaseGold]) -> set[str]:
+    """The hashes of the pictures that only trajectories hold, as far as a release carries them."""
+    found: set[str] = set()
+    for case in cases:
+        for attempt in case.dossier.attempts:
+            pictures = set(LAYOUTS[case.reference.kind].pictures(attempt.record))
+            if pictures and shows_the_same(attempt.seen, case.reference):
+                found |= pictures - {
+                    each.sha256 for r in (attempt.seen, case.reference) for each in r.all_pictures()
+                }
+    return found
+
+
+def played_path(sha256: str, media_type: str) -> str:
+    """No case's folder starts with an underscore."""
+    return f"{PLAYED_PICTURES}{sha256}.{'png' if media_type == 'image/png' else 'jpg'}"
+
+
+def series_folders(cases: Sequence[CaseGold]) -> dict[str, StackRef]:
+    """Where each confirmed stack lies, in a release that has DICOM."""
+    return {
+        f"dicom/{case_folder(case.dossier.case_id)}/{unit.id}": unit.shown_stack
+        for case in cases
+        for unit in case.reference.evidence
+        if unit.shown_stack
+    }
+
+
+def _reference_row(case: CaseGold) -> dict[str, Any]:
+    """Where each value of the reference comes from, including those that nobody was asked about."""
+    keys = case.reference.keys
+    sources = [
+        {"question": kind, "subject": keys.get(subject), "provenance": source}
+        for (kind, subject), source in case.reference_sources.items()
+    ]
+    return {"case_id": case.dossier.case_id, "sources": sources}

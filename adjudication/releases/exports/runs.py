@@ -1,0 +1,77 @@
+"""One run as `benchmark_full.json`, whether it was imported or played here."""
+
+from typing import Any
+
+from adjudication.episodes.models import Episode, Play
+from adjudication.episodes.plays import counts
+from adjudication.releases.contents.record_files import as_json
+from adjudication.releases.judging.llm_grades import current_judge
+from adjudication.releases.publishing.placements import held_out_keys
+from adjudication.review.visibility import Of, reveal
+from adjudication.trajectories.formats.ddx_trace_export import Result, write_run
+from adjudication.trajectories.models import Run
+from adjudication.trajectories.runs import published_runs
+from cases.formats.fields import merged
+from cases.revisions import require_benchmark
+from projects import audit
+from projects.models import Member, Project
+from projects.transactions import snapshot
+from scoring.errors import InputError
+from scoring.judging.reference import VERSION as RULES_VERSION
+from scoring.wording import some_of
+
+State = Episode.State
+
+
+def find_run(project: Project, name_or_number: str) -> Run:
+    runs = list(published_runs(project))
+    named = [run for run in runs if run.name == name_or_number]
+    if found := named or [run for run in runs if str(run.number) == name_or_number]:
+        return found[0]
+    known = some_of([f"{run.number} ({run.name})" for run in runs])
+    remedy = f"Give a name or a number: {known}." if runs else "Import or play one first."
+    raise InputError(f"The project has no run “{name_or_number}”. {remedy}")
+
+
+def export_run(run: Run, *, by: Member | None = None) -> tuple[bytes, int]:
+    """The file, and how many trajectories it holds."""
+    require_benchmark(run.project, "Exporting a run as DDx-TRACE's file", "workup")
+    with snapshot():
+        run.refresh_from_db(fields=["extra", "failures"])
+        # A trajectory's prompts and judge's remarks would give a held-out case away.
+        held_out = held_out_keys(run.project)
+        failures = {key: error for key, error in run.failures.items() if key not in held_out}
+        results = [
+            Result(each.case.key, each.revision.number, each.revision.record, each.record, each.extra)
+            for each in run.trajectories.select_related("case", "revision").order_by("case")
+            if each.case.key not in held_out
+        ]
+        # An imported file's other parts, such as its summary, cover all of its cases.
+        kept = {"run_config": run.extra.get("run_config", {})} if held_out else run.extra
+        extra = merged(kept, _as_of_now(run))
+    if not results:
+        raise InputError(
+            f"Run {run.number} has no finished case yet that is not held out. Export it when it has one."
+        )
+    if by:
+        # Prompts hold evidence, an imported judge quotes the reference, and a gold order is readers' answers.
+        gold_order = [Of.CASE_ANSWERS] if run.settings.setting == "gold-order-reveal" else []
+        reveal(by, [Of.RUN_IDENTITY, Of.REFERENCE, *gold_order])
+    audit.record(run.project, by, "run.exported", f"Exported run {run.number}")
+    return as_json(write_run(run.settings, results, failures, extra)), len(results)
+
+
+def _as_of_now(run: Run) -> dict[str, Any]:
+    llm = current_judge(run.project)
+    versions = {"rules": RULES_VERSION, "llm": llm.version if llm else None}
+    facts: dict[str, Any] = {"run_config": {"workup_judge_versions": versions}}
+    if play := Play.objects.filter(run=run).first():
+        found = counts(play)
+        facts["run_progress"] = {
+            "is_final": not (found[State.WAITING] or found[State.PLAYING]),
+            "completed_cases": found[State.FINISHED],
+            "failed_cases": found[State.FAILED],
+            "dropped_cases": found[State.DROPPED],
+            "total_cases": sum(found.values()),
+        }
+    return facts

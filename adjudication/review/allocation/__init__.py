@@ -1,0 +1,1 @@
+"""What the queue goes by: what waits, who holds it, and for how long."""

@@ -1,0 +1,100 @@
+"""A read's hold on its questions: how it begins, when it still counts, and how it ends."""
+
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from adjudication.review.allocation import held_ahead
+from adjudication.review.allocation.repeats import due_again
+from adjudication.review.allocation.waiting import available
+from adjudication.review.eligibility import may_be_barred_from, not_blind
+from adjudication.review.models import Phase, Purpose, Question, Read
+from adjudication.review.visibility import ANSWERS_OF, Of, reveal
+from cases.models import Case
+from projects.models import Member, Role
+from projects.protocols import current_protocol
+
+LEASE = timedelta(minutes=45)
+RECUSED = "You are recused from this case, so it goes to someone else."
+
+
+def lease_end() -> datetime:
+    return timezone.now() + LEASE
+
+
+def lease(
+    member: Member, role: str, case: Case, questions: list[Question], purpose: Purpose = Purpose.PRIMARY
+) -> Read:
+    phase = Phase(questions[0].phase)
+    read = Read.objects.create(
+        member=member,
+        role=role,
+        case=case,
+        revision=case.revision,
+        phase=phase,
+        purpose=purpose,
+        draft=_unsubmitted(member, role, case, questions),
+        lease_until=lease_end(),
+    )
+    chosen = Read.questions.through
+    chosen.objects.bulk_create(chosen(read_id=read.pk, question_id=question.pk) for question in questions)
+    # Only now, since having a read is what gives up an episode on the case.
+    if read.is_ruling:
+        reveal(member, (Of.REFERENCE, ANSWERS_OF[phase]), case)
+    return read
+
+
+def is_still_valid(read: Read) -> bool:
+    """Whether the read can be taken up as it is. If not, a new one carries its draft over."""
+    questions = list(read.questions.all())
+    if not all(question.in_force for question in questions) or why_void(read):
+        return False
+    if not read.is_ruling and not any(question.is_live for question in questions):
+        return False
+    if read.lease_until > timezone.now():
+        return True
+    # Once the lease has lapsed, others may have answered, and nobody should spend time on that.
+    wanted = due_again(read.member) if read.purpose == Purpose.REPEAT else available(read.member, read.role)
+    still_wanted = wanted.filter(reads=read).count() == len(questions)
+    return bool(read.draft) and (read.is_ruling or still_wanted)
+
+
+def why_void(read: Read) -> str:
+    """Why what has happened since the read began forbids submitting it, if anything has."""
+    if read.role == Role.READER and not may_be_barred_from(read.member):
+        return ""
+    if read.member.recusals.filter(case=read.case_id).exists():
+        return RECUSED
+    if read.role == Role.ADJUDICATOR:
+        overtaken = read.questions.filter(rulings__created_at__gt=read.started_at).exists()
+        return (
+            "Someone else has ruled here meanwhile. Reload the page to see what is left." if overtaken else ""
+        )
+    if read.questions.filter(not_blind(read.member, current_protocol(read.member.project).settings)).exists():
+        return "You have since edited this case or seen its answers, so this read is no longer blind."
+    return ""
+
+
+def set_aside(read: Read) -> None:
+    """Give the questions back. The draft is kept, and returns with them."""
+    Read.objects.filter(pk=read.pk, state__in=(Read.State.DRAFT, Read.State.AHEAD)).update(
+        state=Read.State.SET_ASIDE
+    )
+
+
+def pause(read: Read) -> None:
+    """Leave for now. An untouched read goes back to the queue at once."""
+    Read.objects.filter(pk=read.pk, state=Read.State.DRAFT, draft={}).update(lease_until=timezone.now())
+    held_ahead.release(read.member)
+
+
+def _unsubmitted(member: Member, role: str, case: Case, questions: list[Question]) -> dict[str, object]:
+    """What the member drafted for these questions in earlier reads, and has not submitted since."""
+    draft: dict[str, object] = {}
+    wanted = {str(question.pk) for question in questions}
+    for earlier in member.sittings.filter(case=case, role=role).order_by("started_at"):
+        draft |= earlier.draft
+        if earlier.state == Read.State.SUBMITTED and not wanted.isdisjoint(draft):
+            for pk in earlier.questions.values_list("pk", flat=True):
+                draft.pop(str(pk), None)
+    return {id_: draft[id_] for question in questions if (id_ := str(question.pk)) in draft}

@@ -1,0 +1,1 @@
+"""What comes back from the reading room: drafts, first impressions, marks and corrections."""

@@ -1,0 +1,186 @@
+"""A reader corrects a submitted read. New answers supersede the old, which stay on record."""
+
+from typing import Any
+
+from adjudication.review.answers.drafts import ReadClosedError, merge_replies
+from adjudication.review.answers.judgements import judgement_fields
+from adjudication.review.answers.placing_marks import marked_question, placed_marks
+from adjudication.review.answers.replies import Reply, Submission, checked_value, graded_against
+from adjudication.review.caches.refreshing import refresh_cases
+from adjudication.review.caches.sync import catch_up
+from adjudication.review.curation.concerns import raise_drafted
+from adjudication.review.derivation.labels import BLIND_KINDS, GRADED_AGAINST
+from adjudication.review.derivation.marks import Mark, StoredMark
+from adjudication.review.eligibility import not_blind
+from adjudication.review.models import Amendment, Answer, Phase, Purpose, Question, Read
+from adjudication.review.room.contents import room_context
+from adjudication.review.visibility import cases_read_blind
+from projects import audit
+from projects.protocols import current_protocol
+from projects.transactions import writing
+from scoring.errors import InputError
+
+LONGEST_REASON = 1000
+_CLOSED = "That amendment was submitted or discarded. To change more, amend the read again."
+
+_RECUSED = "You are recused from this case, so your answers on it stay as they are."
+
+
+def standing_answers(read: Read) -> dict[int, Answer]:
+    """The reader's latest answer to each question that this read answered, by question."""
+    found = Answer.objects.filter(
+        member=read.member, purpose=read.purpose, question__in=read.answers.values("question")
+    )
+    return {answer.question_id: answer for answer in found.select_related("question").order_by("pk")}
+
+
+def why_not_amendable(read: Read) -> str:
+    if read.is_ruling or read.state != Read.State.SUBMITTED:
+        return "Only a submitted read can be amended."
+    if read.purpose != Purpose.PRIMARY:
+        return "This read makes no gold, so it stays as you gave it."
+    if _is_recused(read):
+        return _RECUSED
+    if not _amendable(read):
+        return "The case has changed since, and these questions are no longer asked."
+    if is_rereading(read):
+        return "You have a read of this case in progress. Finish that first."
+    # The room would show the reference as it now stands.
+    if read.phase == Phase.TRAJECTORY and read.case_id in cases_read_blind(read.member):
+        return "This case waits for your case read. Do that first."
+    return ""
+
+
+def is_rereading(read: Read) -> bool:
+    """Whether these questions are being put to the reader again, who must then not look up what they said."""
+    return read.member.sittings.filter(role=read.role, state=Read.State.DRAFT, questions__reads=read).exists()
+
+
+def begin(read: Read, reason: str) -> Amendment:
+    """An amendment holds no lease, so it keeps no other reader waiting."""
+    reason = reason.strip()
+    if not reason or len(reason) > LONGEST_REASON or "\0" in reason:
+        raise InputError(f"Say why you are amending this read, in at most {LONGEST_REASON:,} characters.")
+    catch_up(read.member.project)
+    with writing(read.member.project):
+        if refusal := why_not_amendable(read):
+            raise InputError(refusal)
+        return Amendment.objects.update_or_create(read=read, defaults={"reason": reason})[0]
+
+
+def discard(read: Read) -> None:
+    Amendment.objects.filter(read=read).delete()
+
+
+def amendment_context(amendment: Amendment) -> dict[str, Any]:
+    """The room, filled in with the reader's own answers."""
+    read, answers = amendment.read, _amendable(amendment.read)
+    given = {str(id_): _as_reply(read, answer).model_dump(mode="json") for id_, answer in answers.items()}
+    # Never saved: the room takes its draft from the read.
+    read.draft = given | amendment.draft
+    # Arranged with the unanswered questions too, or their gold would be shown as settled.
+    context = room_context(read, list(read.questions.filter(in_force=True)))
+    marking = context["marking"]
+    return context | {
+        "steps": [step for step in context["steps"] if step.id in answers],
+        "marking": marking if marking and marking["question"] in answers else None,
+        "amendment": amendment,
+        "submission_key": amendment.pk.hex,
+    }
+
+
+def save_draft(read: Read, replies: dict[int, Reply]) -> None:
+    with writing(read.member.project):
+        amendment = Amendment.objects.filter(read=read).first()
+        if not amendment:
+            raise ReadClosedError(_CLOSED)
+        if merge_replies(amendment.draft, replies, standing_answers(read)):
+            amendment.save(update_fields=["draft"])
+
+
+def amend(read: Read, submission: Submission) -> int:
+    """Store the answers that differ, or none of them, and return how many. A second sending finds none."""
+    project = read.member.project
+    marked = marked_question(read, read.questions.all())
+    # Before the transaction, since it opens files.
+    marks = placed_marks(read, submission.replies.get(marked.pk, Reply()).marks) if marked else []
+    with writing(project):
+        protocol, answers = current_protocol(project), standing_answers(read)
+        changes, gold = [], graded_against(read)
+        for id_, reply in submission.replies.items():
+            earlier = answers.get(id_)
+            if not earlier or reply.basis != earlier.question.basis:
+                raise InputError("These answers are not for the questions of this read. Reload the page.")
+            question = earlier.question
+            if question.kind in BLIND_KINDS:
+                raise InputError("A first impression is final.")
+            value = checked_value(read, question, reply, gold)
+            fields = judgement_fields(
+                read, question, value, reply, marks if question == marked else [], protocol.version
+            )
+            answer = Answer(**fields, note=reply.note, supersedes=earlier)
+            if _as_reply(read, answer) != _as_reply(read, earlier):
+                changes.append(answer)
+        amendment = Amendment.objects.filter(read=read).first()
+        if not amendment or amendment.pk.hex != submission.key:
+            if changes:
+                raise ReadClosedError(_CLOSED)
+            return 0
+        if _is_recused(read):
+            raise ReadClosedError(_RECUSED)
+        informed = _informed(read)
+        for answer in changes:
+            answer.reason, answer.independent = amendment.reason, answer.question_id not in informed
+        Answer.objects.bulk_create(changes)
+        raise_drafted(read, {str(id_): dict(reply) for id_, reply in submission.replies.items()})
+        amendment.delete()
+        if changes:
+            refresh_cases(project, [read.case_id])
+            # Without the reason, which may give an answer away.
+            audit.record(project, read.member, "read.amended", f"Amended a read of case {read.case}")
+    return len(changes)
+
+
+def is_informed(read: Read) -> bool:
+    return bool(_informed(read))
+
+
+def _informed(read: Read) -> set[int]:
+    """The questions on which the reader has since learnt what others think."""
+    member = read.member
+    questions = Question.objects.filter(reads=read)
+    informed = questions.filter(not_blind(member, current_protocol(member.project).settings))
+    # A trajectory read shows the settled diagnosis and site, which are made of others' answers.
+    if member.sittings.filter(case=read.case_id, phase=Phase.TRAJECTORY).exists():
+        informed |= questions.filter(kind__in=GRADED_AGAINST)
+    return set(informed.values_list("pk", flat=True))
+
+
+def _is_recused(read: Read) -> bool:
+    return read.member.recusals.filter(case=read.case_id).exists()
+
+
+def _amendable(read: Read) -> dict[int, Answer]:
+    return {
+        id_: answer
+        for id_, answer in standing_answers(read).items()
+        if answer.question.in_force and answer.question.kind not in BLIND_KINDS
+    }
+
+
+def _as_reply(read: Read, answer: Answer) -> Reply:
+    case = read.case.revision.record
+    marks = [
+        Mark.model_validate(mark.model_dump(include=set(Mark.model_fields)) | {"image": place[1]})
+        for mark in map(StoredMark.model_validate, answer.marks)
+        if (place := mark.found_in(case))
+    ]
+    # Not validated, since a spreadsheet's note may be longer than the room allows.
+    return Reply.model_construct(
+        basis=answer.question.basis,
+        value=answer.value,
+        cannot_judge=answer.value is None,
+        flags=sorted(answer.flags),
+        note=answer.note,
+        marks=list(marks),
+    )

@@ -1,0 +1,72 @@
+"""Keeping a read's replies until it is submitted, whichever tab sends them and in whatever order."""
+
+from collections.abc import Container
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from adjudication.review.allocation.held_ahead import take_up
+from adjudication.review.allocation.leases import is_still_valid, lease_end
+from adjudication.review.answers.late_reads import successors
+from adjudication.review.answers.replies import Reply
+from adjudication.review.models import Read
+from projects.transactions import writing
+from scoring.errors import InputError
+
+SUBMITTED = "This read has been submitted already, perhaps in another tab."
+
+
+class ReadClosedError(InputError):
+    """The read can take no more answers, probably because of what was done in another tab."""
+
+
+def merge_replies(draft: dict[str, Any], replies: dict[int, Reply], questions: Container[int]) -> bool:
+    """Keep the later reply to each of these questions, and say whether any was news."""
+    later = {
+        str(id_): reply.model_dump(mode="json")
+        for id_, reply in replies.items()
+        if id_ in questions and reply.at >= draft.get(str(id_), {}).get("at", 0)
+    }
+    is_news = any(draft.get(id_) != reply for id_, reply in later.items())
+    draft |= later
+    return is_news
+
+
+def save_draft(read: Read, replies: dict[int, Reply], active_seconds: int = 0) -> None:
+    asked = _question_ids(read)
+    with writing(read.member.project):
+        arrive(read, active_seconds)
+        is_news = merge_replies(read.draft, replies, asked)
+        if read.state == Read.State.SUBMITTED:
+            # A draft that the submission overtook on its way is no loss.
+            if is_news:
+                raise ReadClosedError(SUBMITTED)
+            return
+        # A lease that has lapsed may be someone else's by now.
+        if read.state == Read.State.DRAFT and (read.lease_until > timezone.now() or is_still_valid(read)):
+            read.lease_until = lease_end()
+        read.save(update_fields=["draft", "lease_until"])
+        for later in successors(read).exclude(state=Read.State.SUBMITTED):
+            if merge_replies(later.draft, replies, _question_ids(later)):
+                later.save(update_fields=["draft"])
+
+
+def arrive(read: Read, active_seconds: int) -> None:
+    """Note the reader's work. The browser's count is believed up to the time that has passed."""
+    read.refresh_from_db(
+        fields=["state", "draft", "started_at", "active_seconds", "lease_until", "submission_key"]
+    )
+    if read.state == Read.State.SUBMITTED:
+        return
+    active = timedelta(seconds=min(active_seconds, (timezone.now() - read.started_at).total_seconds()))
+    # Answers show that the reader has it on screen, even if the read before it has not arrived.
+    if read.state == Read.State.AHEAD:
+        take_up(read, lease_end())
+        read.started_at -= active
+    read.active_seconds = max(read.active_seconds, int(active.total_seconds()))
+    read.save(update_fields=["started_at", "active_seconds"])
+
+
+def _question_ids(read: Read) -> set[int]:
+    return set(read.questions.values_list("pk", flat=True))

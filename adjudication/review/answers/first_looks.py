@@ -1,0 +1,36 @@
+"""What a reader is asked before the proposal is shown: a first impression, or each stage in turn."""
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from adjudication.review.derivation.labels import KINDS_OF
+from adjudication.review.derivation.staged_kinds import stage_subjects
+from adjudication.review.models import Exposure, Phase, Purpose, Question, Read
+from cases.benchmarks.staged import QuestionCase
+from projects.protocols import current_protocol
+
+
+def impression_due(read: Read) -> Question | None:
+    """The next such question, unless this reader has seen the reference or played the case."""
+    if read.is_ruling or read.phase != Phase.CASE:
+        return None
+    own = read.member.answers.filter(question=OuterRef("pk"))
+    if read.purpose == Purpose.REPEAT:
+        # A repeat opens as the first read did, or the reader could tell it from any other.
+        answered = _asked(read).filter(Exists(own.filter(purpose=Purpose.PRIMARY)))
+        return _earliest(read, answered.exclude(Exists(own.filter(purpose=Purpose.REPEAT))))
+    spoilt = read.member.exposures.filter(case=read.case, of__in=(Exposure.Of.REFERENCE, Exposure.Of.EPISODE))
+    if read.purpose != Purpose.PRIMARY or spoilt.exists():
+        return None
+    return _earliest(read, _asked(read).exclude(Exists(own)))
+
+
+def _asked(read: Read) -> QuerySet[Question]:
+    protocol = current_protocol(read.member.project).settings
+    kinds = [kind.name for kind in KINDS_OF[read.case.revision.record.kind] if not kind.makes_gold]
+    return read.case.questions.filter(kind__in=list(filter(protocol.asks, kinds)), in_force=True)
+
+
+def _earliest(read: Read, questions: QuerySet[Question]) -> Question | None:
+    case, by_subject = read.case.revision.record, {question.subject: question for question in questions}
+    order = [each.id for each in stage_subjects(case)] if isinstance(case, QuestionCase) else [""]
+    return next((by_subject[subject] for subject in order if subject in by_subject), None)

@@ -1,0 +1,1 @@
+"""The API for imports, gold, assignments, checks and training."""

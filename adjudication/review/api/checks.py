@@ -1,0 +1,18 @@
+"""The API for a project's checks."""
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from adjudication.review.curation.check_reports import findings_open_to, record_showing, report
+from projects.api_base import ProjectAPIView
+
+
+class Checks(ProjectAPIView):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, slug: str) -> Response:
+        """What `workup check_cases --json` gives, less the `hidden_cases` that you may yet read blind."""
+        rows, hidden = findings_open_to(self.me)
+        record_showing(self.me, rows)
+        return Response(report(rows) | {"hidden_cases": hidden})

@@ -1,0 +1,121 @@
+"""Rebuilding the caches of some cases: their questions' states, their standing and their vacancies."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from adjudication.review.allocation.sittings import sitting_ranks
+from adjudication.review.caches.search_index import index_cases
+from adjudication.review.derivation.dossier import Dossier, QuestionKey
+from adjudication.review.derivation.labels import KINDS, REFERENCE_KINDS, CaseGold, Label, derive
+from adjudication.review.derivation.stakes import moves_score
+from adjudication.review.derivation.standing import Standing, standing
+from adjudication.review.dossiers import load_dossiers
+from adjudication.review.models import CaseStanding, Purpose, Question, Vacancy
+from projects.models import Project
+from projects.transactions import writing
+from scoring.digests import digest
+from scoring.gold import State
+
+_OUT_OF_FORCE = {"in_force": False, "asked": False, "is_live": False, "wanted": 0, "moves_score": False}
+
+
+def refresh_cases(project: Project, case_ids: Sequence[int], *, only_answers: bool = False) -> None:
+    """Make the stored questions of these cases match what is derived. It is idempotent."""
+    with writing(project):
+        plan_refresh(project, case_ids).store(only_answers=only_answers)
+
+
+@dataclass
+class Refresh:
+    """What differs between the caches and the derivation."""
+
+    project: Project
+    dossiers: dict[int, Dossier]
+    new: list[Question] = field(default_factory=list)
+    # The ids of questions, by their changes, so that the questions of all runs share one update.
+    updates: dict[tuple[tuple[str, object], ...], list[int]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    standings: list[CaseStanding] = field(default_factory=list)
+    vacancies: Counter[tuple[int, str, Any, str]] = field(default_factory=Counter)
+
+    def add(self, case_id: int, stored: dict[QuestionKey, Question], *, is_retired: bool) -> None:
+        gold = derive(self.dossiers[case_id])
+        stands, ranks = standing(gold), sitting_ranks(gold)
+        self.standings.append(CaseStanding(case_id=case_id, status=stands.status, grading=stands.grading))
+        caches = {}
+        for label in () if is_retired else gold.labels.values():
+            # An adjudicator can correct a reference that readers are not asked about.
+            if label.asked or label.kind.name in REFERENCE_KINDS or label.key in stored:
+                cache = caches[label.key] = _cache(gold, label, stands, ranks)
+                if cache["is_live"] and cache["wanted"]:
+                    self.vacancies[case_id, label.kind.phase, cache["wanted"], _answered_by(label)] += 1
+        for key, question in stored.items():
+            wanted = caches.pop(key, _OUT_OF_FORCE).items()
+            if changes := tuple(item for item in wanted if getattr(question, item[0]) != item[1]):
+                self.updates[changes].append(question.pk)
+        self.new += [new_question(case_id, key, **cache) for key, cache in caches.items()]
+
+    def store(self, *, only_answers: bool = False) -> None:
+        """Call this inside ``writing``. With ``only_answers``, a stale case stays so, and is not indexed."""
+        project, changed = self.project, ["status", "grading", "stamp"]
+        if not only_answers:
+            index_cases(project, self.dossiers)
+            project.refresh_from_db(fields=["change_count"])
+            changed.append("change_count")
+            for each in self.standings:
+                each.change_count = project.change_count
+        Question.objects.bulk_create(self.new)
+        for values, ids in self.updates.items():
+            Question.objects.filter(pk__in=ids).update(**dict(values))
+        CaseStanding.objects.bulk_create(
+            self.standings, update_conflicts=True, unique_fields=["case"], update_fields=changed
+        )
+        Vacancy.objects.filter(case__in=list(self.dossiers)).delete()
+        Vacancy.objects.bulk_create(
+            Vacancy(
+                project=project, case_id=case_id, phase=phase, wanted=wanted, answered_by=by, questions=count
+            )
+            for (case_id, phase, wanted, by), count in self.vacancies.items()
+        )
+
+
+def plan_refresh(project: Project, case_ids: Sequence[int]) -> Refresh:
+    """It only reads. Call it inside ``writing`` or ``snapshot``."""
+    retired = set(project.cases.filter(pk__in=case_ids, is_retired=True).values_list("pk", flat=True))
+    stored: dict[int, dict[QuestionKey, Question]] = defaultdict(dict)
+    for question in Question.objects.filter(case__in=case_ids):
+        stored[question.case_id][question.key] = question
+    refresh = Refresh(project, load_dossiers(project, case_ids, with_verdicts=False))
+    for case_id in refresh.dossiers:
+        refresh.add(case_id, stored[case_id], is_retired=case_id in retired)
+    return refresh
+
+
+def _answered_by(label: Label) -> str:
+    people = {answer.person for answer in label.answers if answer.purpose != Purpose.PRE_RULING}
+    return f",{','.join(sorted(people))},"
+
+
+def new_question(case_id: int, key: QuestionKey, **cache: object) -> Question:
+    return Question(
+        case_id=case_id, phase=KINDS[key.kind].phase, identity=digest(*key), **key._asdict(), **cache
+    )
+
+
+def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]) -> dict[str, object]:
+    gold = label.gold
+    # A first impression comes along with a case read, but is never a reason for one.
+    asked = label.asked and label.kind.makes_gold
+    return {
+        "in_force": True,
+        "asked": asked,
+        "is_live": asked and stands.is_live(label),
+        "state": gold.state.value,
+        "wanted": gold.rule.readers - len(gold.answers) if asked and gold.state == State.OPEN else 0,
+        "first_run": label.first_run,
+        "sitting_rank": min((ranks[each.attempt.run] for each in label.subjects if each.attempt), default=""),
+        "moves_score": moves_score(case, label),
+    }

@@ -1,0 +1,1 @@
+"""The curator's work, where it meets readers' answers."""

@@ -1,0 +1,1 @@
+"""Importing cases, and spreadsheets of answers."""

@@ -1,0 +1,212 @@
+"""Importing answers and rulings from a spreadsheet: all or nothing, and once only."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from django.db.models import Max
+
+from adjudication.review.caches.sync import catch_up
+from adjudication.review.derivation.dossier import Dossier, Entry, QuestionKey
+from adjudication.review.derivation.labels import derive
+from adjudication.review.dossiers import load_dossiers
+from adjudication.review.imports.reads_sheet import SheetRow, read_sheet, subject_of, value_of
+from adjudication.review.imports.storing_reads import Planned, store_reads
+from adjudication.review.models import Answer, ReadsImport, Ruling
+from adjudication.trajectories.runs import published_runs
+from cases.revisions import published_cases
+from projects import audit
+from projects.models import Member, Project
+from projects.progress import Progress, in_batches, silent
+from projects.transactions import snapshot, writing
+from scoring.digests import digest
+from scoring.errors import InputError
+from scoring.gold import Provenance
+from scoring.text import normalise
+from scoring.wording import count_of
+
+
+def import_reads(
+    project: Project, path: Path, *, by: Member | None = None, progress: Progress = silent
+) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. Give a CSV, TSV or xlsx file.")
+    rows = read_sheet(path.read_bytes(), path.name)
+    rows_digest = digest(
+        [
+            [row.case_id, row.kind.name, row.is_ruling, *map(normalise, (row.person, row.subject, row.value))]
+            for row in rows
+        ]
+    )
+    earlier = ReadsImport.objects.filter(project=project, rows_digest=rows_digest)
+    # Without this, an old sheet would undo later amendments, or grade against a later reference.
+    if earlier.exists():
+        return _report([], [f"{path.name} has been imported before."])
+
+    with snapshot():
+        plan = _Plan(project, rows)
+        last = _last_ids(plan.known_people())
+        for some in in_batches(list(plan.rows_by_case), 50, "Checking answers", progress):
+            dossiers = load_dossiers(project, some)
+            for case_id in some:
+                plan.add_case(case_id, dossiers[case_id])
+    if plan.by_definition:
+        plan.warnings.append(
+            f"{plan.by_definition[0].place}: the reference itself and padding are graded by definition. "
+            f"Kept, but not counted: {count_of(len(plan.by_definition), 'such row')}."
+        )
+
+    with writing(project):
+        if earlier.exists():
+            return _report([], [f"{path.name} has been imported before."])
+        if _last_ids(plan.known_people()) != last:
+            raise InputError(
+                f"Someone named in {path.name} submitted a read during the import. Import again."
+            )
+        report = _report(plan.planned, plan.warnings)
+        if plan.planned:
+            store_reads(
+                ReadsImport.objects.create(project=project, rows_digest=rows_digest, imported_by=by),
+                plan.planned,
+            )
+            audit.record(project, by, "reads.imported", f"Imported a spreadsheet: {report['summary']}")
+    catch_up(project, progress)
+    return report
+
+
+def _report(planned: list[Planned], warnings: list[str]) -> dict[str, Any]:
+    rulings = sum(each.row.is_ruling for each in planned)
+    answers = len(planned) - rulings
+    summary = f"{count_of(answers, 'new answer')} and {count_of(rulings, 'new ruling')}."
+    return {"answers": answers, "rulings": rulings, "warnings": warnings, "summary": summary}
+
+
+def _last_ids(members: list[Member]) -> list[object]:
+    return [model.objects.filter(member__in=members).aggregate(Max("pk")) for model in (Answer, Ruling)]
+
+
+@dataclass
+class _Plan:
+    """Works out what the rows add, touching nothing."""
+
+    project: Project
+    rows: list[SheetRow]
+    planned: list[Planned] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    by_definition: list[SheetRow] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        ids = dict(published_cases(self.project).values_list("key", "pk"))
+        folded = {normalise(key): pk for key, pk in ids.items()}
+        members = list(self.project.members.select_related("user"))
+        self.people: dict[str, Member | None] = {}
+        self.rows_by_case: dict[int, list[SheetRow]] = defaultdict(list)
+        for row in self.rows:
+            case_id = ids.get(row.case_id) or (
+                folded.get(normalise(row.case_id)) if len(folded) == len(ids) else None
+            )
+            if case_id is None:
+                raise row.error(
+                    "case_id", f"the project has no case “{row.case_id}”. Import the cases first."
+                )
+            self.rows_by_case[case_id].append(row)
+            if normalise(row.person) not in self.people:
+                self.people[normalise(row.person)] = self._member_named(row, members)
+        self.run_names = dict(published_runs(self.project).values_list("number", "name"))
+        self.authors = set(self.project.cases.filter(authors__isnull=False).values_list("pk", "authors"))
+
+    def known_people(self) -> list[Member]:
+        return [member for member in self.people.values() if member]
+
+    def add_case(self, case_id: int, dossier: Dossier) -> None:
+        """Case questions go first, so that grades attach to the reference as it then stands."""
+        for phase in ("case", "trajectory"):
+            if rows := [row for row in self.rows_by_case[case_id] if row.kind.phase == phase]:
+                dossier = self._add_rows(case_id, dossier, rows)
+
+    def _member_named(self, row: SheetRow, members: list[Member]) -> Member | None:
+        name = normalise(row.person)
+        found = [m for m in members if m.user and normalise(m.user.username) == name]
+        found = found or [member for member in members if normalise(member.name) == name]
+        if len(found) > 1:
+            raise row.error(
+                "reader", f"several members are called “{row.person}”. Give the username instead."
+            )
+        if not found:
+            self.warnings.append(f"“{row.person}” is new, and becomes a member who cannot sign in.")
+        return found[0] if found else None
+
+    def _add_rows(self, case_id: int, dossier: Dossier, rows: list[SheetRow]) -> Dossier:
+        gold = derive(dossier)
+        # A reader's rows on a question, or all the rulings on it, in the order of the file.
+        chains: dict[tuple[QuestionKey, str | None], list[Planned]] = defaultdict(list)
+        for row in rows:
+            key = QuestionKey(row.kind.name, subject_of(row, gold, self.run_names), gold.bases[row.kind.name])
+            each = Planned(
+                row, case_id, key, self.people[normalise(row.person)], *value_of(row, gold, key.subject)
+            )
+            if row.kind.by_definition(gold.reference, key.subject) is not None:
+                self.by_definition.append(row)
+            chains[key, None if row.is_ruling else each.person].append(each)
+
+        answers, rulings = list(dossier.answers), list(dossier.rulings)
+        next_id = max((entry.id for entry in (*answers, *rulings)), default=0) + 1
+        stored: dict[tuple[QuestionKey, str | None], list[Entry]] = defaultdict(list)
+        for entry in (entry for entry in answers if entry.purpose == "primary"):
+            stored[entry.question, entry.person].append(entry)
+        for entry in rulings:
+            stored[entry.question, None].append(entry)
+        new: list[Planned] = []
+        for link, chain in chains.items():
+            for each in self._news(chain, stored[link]):
+                entry = Entry(
+                    id=next_id + len(new),
+                    **each.key._asdict(),
+                    person=each.person,
+                    value=each.value,
+                    source=Provenance.IMPORTED,
+                    protocol=max(dossier.protocols),
+                )
+                (rulings if each.row.is_ruling else answers).append(entry)
+                new.append(each)
+        dossier = replace(dossier, answers=tuple(answers), rulings=tuple(rulings))
+        self._check_independence(dossier, new)
+        self.planned += new
+        return dossier
+
+    def _news(self, chain: list[Planned], stored: list[Entry]) -> list[Planned]:
+        """The rows that come after what is stored. A sheet that has grown still holds its old rows."""
+        last = chain[-1]
+        current = stored[-1:]
+        if stored and not stored[-1].imported_by:
+            # What was changed in the reading room outlives the row that it replaced.
+            current += [entry for entry in stored if entry.imported_by][-1:]
+        news: list[Planned] = []
+        for each in chain:
+            if any(each.says(entry.value, entry.flags) for entry in current):
+                news = []
+            elif not (news and each.says(news[-1].value, news[-1].flags)):
+                news.append(each)
+        if news and (stored or len(news) > 1):
+            self.warnings.append(
+                f"{last.row.place} supersedes an earlier {'ruling' if last.row.is_ruling else 'answer'}."
+            )
+        return news
+
+    def _check_independence(self, dossier: Dossier, new: list[Planned]) -> None:
+        protocol = dossier.protocol
+        both = {(e.question, e.person) for e in dossier.answers} & {
+            (e.question, e.person) for e in dossier.rulings
+        }
+        for each in sorted(new, key=lambda each: not each.row.is_ruling):
+            remedy = "Remove the row, or allow it in the protocol."
+            if (each.key, each.person) in both and not protocol.readers_may_rule:
+                raise each.row.error(
+                    "reader", f"{each.row.person} both answers this question and rules on it. {remedy}"
+                )
+            wrote = each.member and (each.case_id, each.member.pk) in self.authors
+            if wrote and not each.row.is_ruling and not protocol.authors_may_read:
+                raise each.row.error(
+                    "reader", f"{each.row.person} wrote this case, and so cannot read it. {remedy}"
+                )

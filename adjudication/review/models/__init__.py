@@ -1,0 +1,61 @@
+from adjudication.review.models.allocation import (
+    Assignment,
+    Draw,
+    Exposure,
+    Opening,
+    ReadingPlan,
+    Recusal,
+    Reservation,
+)
+from adjudication.review.models.caches import CaseFacet, CaseStanding, CaseWords, CaughtUp, Selected, Vacancy
+from adjudication.review.models.curation import Concern, CuratorDecision
+from adjudication.review.models.judgements import (
+    Amendment,
+    Answer,
+    Judgement,
+    Phase,
+    Purpose,
+    Question,
+    Read,
+    ReadsImport,
+    Ruling,
+)
+from adjudication.review.models.readers import (
+    Acknowledgement,
+    LastReminder,
+    Qualification,
+    ReminderSchedule,
+    TrainingCase,
+)
+
+__all__ = [
+    "Acknowledgement",
+    "Amendment",
+    "Answer",
+    "Assignment",
+    "CaseFacet",
+    "CaseStanding",
+    "CaseWords",
+    "CaughtUp",
+    "Concern",
+    "CuratorDecision",
+    "Draw",
+    "Exposure",
+    "Judgement",
+    "LastReminder",
+    "Opening",
+    "Phase",
+    "Purpose",
+    "Qualification",
+    "Question",
+    "Read",
+    "ReadingPlan",
+    "ReadsImport",
+    "Recusal",
+    "ReminderSchedule",
+    "Reservation",
+    "Ruling",
+    "Selected",
+    "TrainingCase",
+    "Vacancy",
+]

@@ -1,0 +1,1 @@
+"""Preparing and reminding those who read."""

@@ -1,0 +1,227 @@
+"""All that the reading room shows for one read. What is not built here never reaches a reader."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from adjudication.review.allocation.sittings import Placed, arrange
+from adjudication.review.derivation.kind import Kind
+from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS, CaseGold
+from adjudication.review.derivation.staged_kinds import ANSWER_KEY, STAGE_ANSWER
+from adjudication.review.dossiers import gold_for_room
+from adjudication.review.masking import Mask, name_mask
+from adjudication.review.models import Answer, Phase, Purpose, Question, Read
+from adjudication.review.room.differences import Part, marked_lines
+from adjudication.review.room.marks import in_secret_order, marking, readers_marks
+from adjudication.review.room.options import Option, options_of
+from adjudication.review.room.timelines import shown_trajectories
+from adjudication.review.room.unit_titles import titles_in, unit_titles
+from adjudication.review.room.walks import stage_walk
+from cases.benchmarks.staged import StagedCase
+from cases.records import CaseRecord
+from scoring.gold import State
+from scoring.highlights import Highlights, supported_by
+from scoring.text import normalise
+from scoring.values import Text, Value
+
+
+@dataclass(frozen=True)
+class ReadersAnswer:
+    reader: str
+    key: str
+    value: Value | None
+    lines: list[list[Part]]
+    note: str
+    flags: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Step:
+    id: int
+    basis: str
+    kind: Kind
+    title: str
+    subject: list[str]
+    # The viewer's pane for this question, and the letter of its trajectory.
+    pane: str
+    letter: str
+    options: list[Option]
+    proposal: Value | None
+    answers: list[ReadersAnswer]
+    why_here: str
+    # None unless it is a dispute before its adjudicator.
+    moves_score: bool | None
+    same_meaning: Value | None
+    # Running text that goes with the subject.
+    context: str = ""
+    # What this reader chose before they saw the key.
+    blind_answer: str = ""
+    # Whole values that one key gives, as JSON, by key and label.
+    shortcuts: Sequence[tuple[str, str, str]] = ()
+
+
+def room_context(read: Read, only: list[Question] | None = None) -> dict[str, Any]:
+    case = gold_for_room(read.case, with_trajectories=read.phase == Phase.TRAJECTORY)
+    mask = name_mask(read.member.project)
+    placed, attempts = arrange(case, only or list(read.questions.all()), seed=read.pk.hex)
+    if read.is_ruling:
+        placed.sort(key=lambda each: not each.question.moves_score)
+    readers, answers = _readers_answers(read, case, placed) if read.is_ruling else ([], {})
+    shown = _as_it_stands(case, placed) if read.phase == Phase.CASE else case.reference
+    steps = [_step(each, case, mask, answers.get(each.question.pk, []), read.is_ruling) for each in placed]
+    steps = _with_blind_answers(read, case, placed, steps)
+    trajectories = shown_trajectories(shown, attempts, mask)
+    if isinstance(shown, StagedCase):
+        trajectories["walks"] = [stage_walk(shown, shown.stages)]
+    return {
+        "read": read,
+        "case": shown,
+        "rubrics": {
+            "Diagnosis rubric": shown.rubric("diagnosis"),
+            "Location rubric": shown.rubric("location"),
+        },
+        "is_proposal": read.phase == Phase.CASE and shown == case.dossier.record,
+        "units": shown.evidence,
+        "titles": titles_in(shown),
+        "steps": steps,
+        **trajectories,
+        "instructions": case.dossier.protocol.instructions,
+        "marking": marking(read) if read.phase == Phase.CASE else None,
+        "state": {
+            "draft": read.draft,
+            "side": shown.site.side,
+            "marks": readers_marks(read, shown, readers),
+            "answers": {
+                id_: [{"value": a.value, "flags": list(a.flags)} for a in given]
+                for id_, given in answers.items()
+            },
+        },
+    }
+
+
+def _as_it_stands(case: CaseGold, placed: list[Placed]) -> CaseRecord:
+    """The proposal, with the settled parts of the localized diagnosis that this read does not ask.
+
+    Need and order are judged for the diagnosis that stands, but no answer to come is given away.
+    """
+    record = case.dossier.record
+    for name in set(LOCALIZED_DIAGNOSIS).intersection(case.bases) - {each.question.kind for each in placed}:
+        label = case.labels[name, ""]
+        if label.gold.state.settled and label.gold.value != label.kind.proposal(record):
+            record = label.kind.apply(record, "", label.gold.value)
+    return record
+
+
+def _step(placed: Placed, case: CaseGold, mask: Mask, answers: list[ReadersAnswer], is_ruling: bool) -> Step:
+    kind, subject, gold = placed.label.kind, placed.subject, placed.label.gold
+    record = case.dossier.record
+    titles = unit_titles(record.evidence)
+    is_unit = kind.phase == "case" and subject.id in titles
+    text = (
+        titles[subject.id]
+        if is_unit
+        else mask(subject.text)
+        if subject.attempt or kind.free_subject
+        else subject.text
+    )
+    parts = text.split("|") if kind.name in ("location_grade", "differential_grade") else [text]
+    proposal = kind.proposed(record, subject.id)
+    title = f"{kind.title}: {text}" if is_unit or (text and kind.phase == "case") else text or kind.title
+    context = mask(subject.context)
+    if subject.pane:
+        # A stage's question is a paragraph, so its number stands for it.
+        title, parts, context = f"{subject.name} · {kind.title}", [], f"{subject.name}. {text}"
+    return Step(
+        id=placed.question.pk,
+        basis=placed.question.basis,
+        kind=kind,
+        title=f"{placed.letter} · {kind.title}" if placed.letter else title,
+        subject=[part.strip() for part in parts if part.strip()],
+        pane=f"{placed.letter}{subject.turn}" if placed.letter else subject.id if is_unit else subject.pane,
+        letter=placed.letter,
+        options=options_of(
+            kind, case.reference if kind.phase == "trajectory" else record, subject.id, proposal
+        ),
+        proposal=proposal,
+        answers=answers,
+        why_here=(gold.objection or _WHY_HERE[gold.state]) if is_ruling and placed.label.asked else "",
+        moves_score=placed.question.moves_score if is_ruling and gold.state == State.DISPUTED else None,
+        same_meaning=_common_wording(kind, answers, proposal),
+        context=context,
+        shortcuts=_highlight_shortcuts(answers, proposal) if isinstance(kind.value_type, Highlights) else (),
+    )
+
+
+def _highlight_shortcuts(answers: list[ReadersAnswer], proposal: Value | None) -> list[tuple[str, str, str]]:
+    given = [answer.value for answer in answers if answer.value is not None]
+    offered: list[tuple[str, str, Value]] = [("1", "Just what is proposed", proposal)] if proposal else []
+    if len(given) > 1:
+        offered.append(("2", "What the readers have in common", supported_by(given, len(given), proposal)))
+        offered.append(("3", "All that any reader marked", supported_by(given, 1, proposal)))
+    offered.append(("0", "Nothing", []))
+    return [(key, label, json.dumps(value)) for key, label, value in offered]
+
+
+def _with_blind_answers(read: Read, case: CaseGold, placed: list[Placed], steps: list[Step]) -> list[Step]:
+    if STAGE_ANSWER.name not in case.bases:
+        return steps
+    own = read.answers.filter(question__kind=STAGE_ANSWER.name)
+    chosen = dict(own.values_list("question__subject", "value"))
+    return [
+        replace(step, blind_answer=chosen.get(each.subject.id) or "") if step.kind is ANSWER_KEY else step
+        for each, step in zip(placed, steps, strict=True)
+    ]
+
+
+def _common_wording(kind: Kind, answers: list[ReadersAnswer], proposal: str | None) -> str | None:
+    """What gold is if the adjudicator finds that the readers' wordings mean the same."""
+    wordings = [answer.value for answer in answers if answer.value]
+    if not isinstance(kind.value_type, Text) or len(set(map(normalise, wordings))) < 2:
+        return None
+    return proposal if proposal and normalise(proposal) in map(normalise, wordings) else min(wordings)
+
+
+_WHY_HERE = {
+    State.DISPUTED: "",
+    State.OPEN: "No eligible reader is left for this question.",
+    State.AGREED: "The readers agree. A ruling overrides them.",
+    State.RULED: "There is a ruling already. Yours supersedes it.",
+}
+
+
+def _readers_answers(
+    read: Read, case: CaseGold, placed: list[Placed]
+) -> tuple[list[int], dict[int, list[ReadersAnswer]]]:
+    """The readers in the order of their numbers, and their answers by question."""
+    found = Answer.objects.filter(question__reads=read, purpose=Purpose.PRIMARY).order_by("pk")
+    latest = {(answer.question_id, answer.member_id): answer for answer in found}
+    readers = in_secret_order(read, {member for _, member in latest})
+    blind = read.member.answers.filter(question__reads=read, purpose=Purpose.PRE_RULING)
+    own = {answer.question_id: answer for answer in blind.order_by("pk")}
+    by_question = {}
+    for each in placed:
+        kind = each.label.kind
+        record = case.reference if kind.choices else case.dossier.record
+        given = [
+            (f"Reader {n}", latest[each.question.pk, m])
+            for n, m in enumerate(readers, 1)
+            if (each.question.pk, m) in latest
+        ]
+        if mine := own.get(each.question.pk):
+            given.append(("You, blind" if mine.independent else "You, beforehand", mine))
+        values = [answer.value for _, answer in given if answer.value is not None]
+        by_question[each.question.pk] = [
+            ReadersAnswer(
+                reader=name,
+                key="abcdefg"[index : index + 1],
+                value=answer.value,
+                lines=[]
+                if answer.value is None
+                else marked_lines(kind, answer.value, values, record, each.subject.id),
+                note=answer.note,
+                flags={flag: kind.flags[flag] for flag in answer.flags},
+            )
+            for index, (name, answer) in enumerate(given)
+        ]
+    return readers, by_question

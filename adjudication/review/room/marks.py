@@ -1,0 +1,74 @@
+"""What the room needs for marking, and the readers' marks that an adjudicator is shown."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.urls import reverse
+
+from adjudication.review.answers.placing_marks import marked_question
+from adjudication.review.derivation.marks import MOST_MARKS, READERS_MARK, Mark, StoredMark
+from adjudication.review.models import Answer, Purpose, Read
+from adjudication.review.room.midlines import Midline, assumed_midline, stack_midline
+from adjudication.review.room.unit_titles import unit_titles
+from cases.records import CaseRecord
+from scoring.digests import digest
+
+
+def marking(read: Read) -> dict[str, Any] | None:
+    """It holds nothing of the proposal or of anyone's answer, so a blind reader may have it."""
+    case, project = read.case.revision.record, read.member.project
+    question = marked_question(read, read.questions.all())
+    if not question or not any(unit.images or unit.shown_stack for unit in case.evidence):
+        return None
+    hashes = [unit.shown_stack.sha256 for unit in case.evidence if unit.shown_stack]
+    manifests = {stack.sha256: stack.manifest for stack in project.stacks.filter(sha256__in=hashes)}
+    titles, units = unit_titles(case.evidence), {}
+    for unit in case.evidence:
+        images = {
+            # The browser has the picture's width, so its midline is in widths.
+            picture.sha256: _image(assumed_midline(unit, 1, 1), 1)
+            | {"address": reverse("image", args=[project.slug, picture.sha256])}
+            for picture in unit.images
+        }
+        if unit.shown_stack and (manifest := manifests.get(unit.shown_stack.sha256)):
+            images[unit.shown_stack.sha256] = _image(stack_midline(unit, manifest), len(manifest.frames))
+        units[unit.id] = {"title": titles[unit.id], "images": images}
+    return {
+        "question": question.pk,
+        "basis": question.basis,
+        "draft": read.draft.get(str(question.pk)),
+        "most": MOST_MARKS,
+        "units": units,
+    }
+
+
+def _image(midline: Midline | None, frames: int) -> dict[str, Any]:
+    return {"midline": midline and asdict(midline), "frames": frames}
+
+
+def readers_marks(read: Read, case: CaseRecord, readers: list[int]) -> list[dict[str, Any]]:
+    """``readers`` are those whose answers the dispute shows, in order. Any others come after them."""
+    if not read.is_ruling or not marked_question(read, read.questions.all()):
+        return []
+    found = Answer.objects.filter(
+        question__case=read.case,
+        question__kind__in=READERS_MARK,
+        question__in_force=True,
+        purpose=Purpose.PRIMARY,
+    )
+    latest = {(answer.question_id, answer.member_id): answer for answer in found.order_by("pk")}
+    marked = [answer for answer in latest.values() if answer.marks]
+    numbered = [*readers, *in_secret_order(read, {answer.member_id for answer in marked} - set(readers))]
+    return [
+        mark.model_dump(include=set(Mark.model_fields)) | {"image": place[1], "reader": number}
+        for number, member in enumerate(numbered, 1)
+        for answer in marked
+        if answer.member_id == member
+        for mark in map(StoredMark.model_validate, answer.marks)
+        if (place := mark.found_in(case))
+    ]
+
+
+def in_secret_order(read: Read, members: set[int]) -> list[int]:
+    """Readers are numbered afresh for each sitting, so that no number follows a person."""
+    return sorted(members, key=lambda member: digest(read.pk.hex, member))

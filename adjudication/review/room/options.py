@@ -1,0 +1,46 @@
+"""The choices of a question as the room offers them, each with its key."""
+
+from dataclasses import dataclass
+from string import ascii_uppercase
+
+from adjudication.review.derivation.kind import Kind
+from adjudication.review.room.unit_titles import unit_titles
+from cases.records import CaseRecord
+from scoring.values import Choice, Grade, UnitOrChoice, Value
+
+# After the digits come the letters that neither the room nor the viewer uses, and then Shift with a letter.
+# E escalates a dispute, with or without Shift.
+OPTION_KEYS = (*"1234567890opqtyz", *(f"⇧{letter}" for letter in ascii_uppercase if letter != "E"))
+
+
+@dataclass(frozen=True)
+class Option:
+    value: str
+    label: str
+    hint: str = ""
+    key: str = ""
+    proposed: bool = False
+
+
+def options_of(kind: Kind, case: CaseRecord, subject: str, proposal: Value | None = None) -> list[Option]:
+    scale = kind.scale(case)
+    if isinstance(kind.value_type, Grade):
+        return [Option(grade, scale[grade], key=grade) for grade in "3210"]
+    labels = dict(kind.value_type.labels) if isinstance(kind.value_type, Choice) else {}
+    labels |= kind.choices(case, subject) if kind.choices else {}
+    hints = dict(scale)
+    if isinstance(kind.value_type, UnitOrChoice):
+        titles = unit_titles(case.evidence)
+        labels |= {unit.id: titles[unit.id] for unit in case.requestable}
+        hints |= {unit.id: f"{unit.key} · {unit.region}".rstrip(" ·") for unit in case.requestable}
+    free = (key for key in OPTION_KEYS if key not in kind.option_keys.values())
+    return [
+        Option(
+            value,
+            label,
+            hints.get(value, ""),
+            kind.option_keys.get(value) or next(free, ""),
+            value == proposal,
+        )
+        for value, label in labels.items()
+    ]
