@@ -45,20 +45,12 @@ _running_here_lock = threading.Lock()
 
 def job_task(work: Work) -> "Task[[int], None]":
     """Make a Celery task of a function that takes a job and returns its report."""
-    name = f"{work.__module__}.{work.__name__}"
-
-    def task(job_id: int) -> None:
-        # After a restore, an old message may carry the number of some other job.
-        if Job.objects.filter(pk=job_id, task=name).exists():
-            run_job(job_id, work)
-
-    return shared_task(name=name)(task)
+    return _task(work, lambda job_id: run_job(job_id, work))
 
 
 def waiting_job_task(work: Work) -> "Task[[int], None]":
     """For work that waits on a network for hours. It gets a thread of its own, so other jobs do not queue
     behind it. Celery then counts the task as over, which is safe, since the job's lease outlives it."""
-    name = f"{work.__module__}.{work.__name__}"
 
     def apart(job_id: int) -> None:
         try:
@@ -66,9 +58,20 @@ def waiting_job_task(work: Work) -> "Task[[int], None]":
         finally:
             connection.close()
 
+    def start(job_id: int) -> None:
+        threading.Thread(target=apart, args=(job_id,), name=f"job-{job_id}", daemon=True).start()
+
+    return _task(work, start)
+
+
+def _task(work: Work, start: Callable[[int], None]) -> "Task[[int], None]":
+    # Jobs are stored with this name, so moving or renaming the function would strand those that wait.
+    name = f"{work.__module__}.{work.__name__}"
+
     def task(job_id: int) -> None:
+        # After a restore, an old message may carry the number of some other job.
         if Job.objects.filter(pk=job_id, task=name).exists():
-            threading.Thread(target=apart, args=(job_id,), name=f"job-{job_id}", daemon=True).start()
+            start(job_id)
 
     return shared_task(name=name)(task)
 

@@ -19,12 +19,15 @@ class Estimate:
     n: int
 
 
+NO_ESTIMATE = Estimate(None, None, None, 0)
+
+
 def bootstrap_mean(values: Sequence[float | None], *, seed: int = 0, draws: int = 1000) -> Estimate:
     """Undefined values are left out. The order of the values does not matter."""
     defined = sorted(float(value) for value in values if value is not None)
     n = len(defined)
     if n == 0:
-        return Estimate(None, None, None, 0)
+        return NO_ESTIMATE
     if not all(map(math.isfinite, defined)):
         raise ValueError("An undefined value must be None, not NaN or infinity.")
     smallest, largest = defined[0], defined[-1]
@@ -52,7 +55,7 @@ def bootstrap_ratio(pairs: Sequence[tuple[int, int]], *, seed: int = 0, draws: i
     """Counts pooled over cases. Each pair is one case's count, and what that is out of."""
     defined = sorted(pair for pair in pairs if pair[1])
     if not defined:
-        return Estimate(None, None, None, 0)
+        return NO_ESTIMATE
     counts = np.array(defined, dtype=np.int64)
     sums = np.einsum("dc,ck->dk", resample_counts(len(defined), seed, draws), counts)
     low, high = percentile_interval(sums[:, 0] / sums[:, 1])

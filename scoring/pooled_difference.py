@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from scoring.intervals import Estimate
+from scoring.intervals import NO_ESTIMATE, Estimate
 from scoring.resampling import percentile_interval, resample_counts
 
 
@@ -14,7 +14,7 @@ def pooled_difference(
     """First minus second. Each case has the first's count and what that is out of, and then the second's."""
     defined = sorted(case for case in cases if case[1] and case[3])
     if not defined:
-        return Estimate(None, None, None, 0)
+        return NO_ESTIMATE
     counts = np.array(defined, dtype=np.int64)
     sums = np.einsum("dc,ck->dk", resample_counts(len(defined), seed, draws), counts)
     low, high = percentile_interval(sums[:, 0] / sums[:, 1] - sums[:, 2] / sums[:, 3])

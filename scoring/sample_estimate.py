@@ -9,7 +9,7 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from scoring.intervals import Estimate
+from scoring.intervals import NO_ESTIMATE, Estimate
 
 # A sample that grows until its interval is narrow enough is looked at only at 20, 30, 40 and so on.
 FIRST_LOOK, STEP = 20, 10
@@ -28,7 +28,7 @@ def corrected_mean(
     sample = settled_start(automatic, physician, drawn)
     n, population = len(sample), len(automatic)
     if n == 0:
-        return Estimate(None, None, None, 0)
+        return NO_ESTIMATE
     if n == population:
         exact = statistics.fmean(physician[key] for key in sample)
         return Estimate(exact, exact, exact, n)

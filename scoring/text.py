@@ -6,6 +6,8 @@ from functools import lru_cache
 
 # NFKC turns a non-breaking hyphen into U+2010, so that is folded along with the en and em dash.
 _DASHES = str.maketrans(dict.fromkeys("\u2010\u2013\u2014", "-"))
+# NUL, which PostgreSQL refuses, and half a surrogate pair, which UTF-8 cannot encode.
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _PADDING = re.compile(r"(unspecified candidate( \d+)?)?")
 
 

@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 
 from scoring.errors import InputError
 from scoring.reveal_order import merge_orders, relations
-from scoring.text import normalise, normalise_parts
+from scoring.text import UNSTORABLE, normalise, normalise_parts
 
 Value = Any
 Keys = Mapping[str, str]
@@ -111,7 +111,7 @@ class Text(ValueType):
     may_be_empty: bool = False
 
     def clean(self, value: object, keys: Keys) -> str:
-        if not isinstance(value, str) or len(value) > MAX_TEXT or re.search("[\0\ud800-\udfff]", value):
+        if not isinstance(value, str) or len(value) > MAX_TEXT or UNSTORABLE.search(value):
             raise InputError(f"Give one line of text, of at most {MAX_TEXT} characters.")
         if not value.strip() and not self.may_be_empty:
             raise InputError("The answer is empty. Write it in, or say “cannot judge”.")

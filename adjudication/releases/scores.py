@@ -14,7 +14,7 @@ from adjudication.releases.sampling.estimates import sample_report
 from adjudication.trajectories.records import RunSettings
 from cases.records import Record
 from scoring.errors import InputError
-from scoring.intervals import Estimate, bootstrap_mean
+from scoring.intervals import NO_ESTIMATE, bootstrap_mean
 from scoring.reading_plan import Plan
 from scoring.reliability import reliability_bins
 
@@ -105,7 +105,7 @@ def _workup_figures(
         corrected = sample["metrics"].get(metric) if sample and judge == "physicians" else None
         if withheld and corrected and corrected["low"] is not None:
             return {**corrected, "ungraded": lacking[metric]}
-        found = Estimate(None, None, None, 0) if withheld else bootstrap_mean([m[metric] for m in by_case])
+        found = NO_ESTIMATE if withheld else bootstrap_mean([m[metric] for m in by_case])
         return asdict(found) | {"ungraded": lacking[metric]}
 
     return {

@@ -8,9 +8,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from adjudication.review import queue, submitting
-from adjudication.review.allocation.repeats import repeat_pairs
 from adjudication.review.allocation.waiting import waiting_for
 from adjudication.review.answers import drafts
+from adjudication.review.derivation.repeat_agreement import intra_reader_agreement
 from adjudication.review.derivation.reports import agreement_by_kind
 from adjudication.review.dossiers import project_gold
 from adjudication.review.visibility import ANSWERS, give_up_blindness
@@ -140,7 +140,7 @@ def test_intra_reader_agreement_and_a_release_with_repeats(db, tmp_path, command
     for side in ("left", "left", "right", "left", None):
         team.read(team.first, {"laterality": side})
 
-    rows = {row.kind: row for row in repeat_pairs(team.project)}
+    rows = {row.kind: row for row in intra_reader_agreement(project_gold(team.project))}
     side = rows["laterality"]
     # Observed 3/4, and by chance 1/2 * 3/4 + 1/2 * 1/4.
     assert (side.reader, side.n, side.percent.value) == (team.first.pseudonym, 4, 0.75)

@@ -9,7 +9,7 @@ from adjudication.releases.judging.answers import Answer
 from adjudication.review.derivation import trajectory_kinds as kinds
 from adjudication.trajectories.records import Remark
 from cases.records import CaseRecord
-from scoring.text import is_padding
+from scoring.text import UNSTORABLE, is_padding
 
 # Raise this with any change to the words below. Grades are then asked for afresh.
 PROMPT_VERSION = 1
@@ -54,7 +54,6 @@ _ONE_GRADE = {
 }
 # Without structured output, models think aloud first, and fence what follows.
 _WRAPPED = re.compile(r"\s*(?:<think>.*?</think>\s*)?(?:```\w*\s*(.*?)\s*```|(.*?))\s*", re.DOTALL)
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class UnreadableReply(Exception):
@@ -159,5 +158,5 @@ def _remark(answer: Answer, given: object) -> Remark:
 
 
 def remark_on(answer: Answer, score: int, sure: bool, reason: str) -> Remark:
-    reason = " ".join(_UNSTORABLE.sub("", reason).split())[:LONGEST_REASON]
+    reason = " ".join(UNSTORABLE.sub("", reason).split())[:LONGEST_REASON]
     return Remark(kind=answer.kind.name, subject=answer.subject, score=score, sure=sure, reason=reason)

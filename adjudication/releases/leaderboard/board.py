@@ -13,8 +13,6 @@ from scoring.intervals import Estimate, bootstrap_mean
 from scoring.metrics import OUTCOMES
 from scoring.reading_plan import Plan
 
-UNDEFINED = Estimate(None, None, None, 0)
-
 
 @dataclass(frozen=True)
 class Board:

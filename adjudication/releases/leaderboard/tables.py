@@ -9,7 +9,7 @@ from adjudication.releases.leaderboard.bottlenecks import settings_by_model
 from adjudication.releases.leaderboard.flags import flagged_cases
 from adjudication.releases.leaderboard.selecting import Selection
 from adjudication.releases.leaderboard.table_files import Cell, Table
-from scoring.intervals import Estimate
+from scoring.intervals import NO_ESTIMATE, Estimate
 from scoring.metrics import HEADLINE, METRICS, OUTCOMES
 
 
@@ -43,10 +43,7 @@ def _leaderboard(selection: Selection) -> Table:
         means = [estimate_in(run["metrics"][metric]) for metric in HEADLINE]
         rows.append([run["name"], *means, *rest, *(_counted(run["metric_sources"][m]) for m in HEADLINE)])
         if corrected := run.get("sample", {}).get("metrics"):
-            means = [
-                estimate_in(corrected[m]) if m in corrected else Estimate(None, None, None, 0)
-                for m in HEADLINE
-            ]
+            means = [estimate_in(corrected[m]) if m in corrected else NO_ESTIMATE for m in HEADLINE]
             source = f"{run['sample']['judge']}, corrected by a random sample of settled grades"
             rows.append(
                 [f"{run['name']}, corrected", *means, *rest, *(source * (m in corrected) for m in HEADLINE)]

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from scoring.errors import InputError
+from scoring.text import UNSTORABLE
 
 REMOVED = "[removed]"
 LONGEST = 200
@@ -38,7 +39,7 @@ class Identifier:
     """No message, and no `repr`, holds the text."""
 
     def __init__(self, text: str) -> None:
-        if len(text) > LONGEST or re.search("[\0\ud800-\udfff]", text):
+        if len(text) > LONGEST or UNSTORABLE.search(text):
             raise InputError(f"Give one name or number, of at most {LONGEST} characters.")
         words = [word for word in re.split(_GAP, _folded(text)) if word]
         signs = [sign for sign in "".join(words) if sign.isalnum()]

@@ -72,7 +72,7 @@ def plan_text(project: Project, identifier: Identifier, search: FileSearch) -> P
     hit = cells_of(project, lambda text: identifier.may_be_in(text) or any(h in text for h in swaps))
     anchors = Anchors(identifier)
     for cell, anchored in anchors.following(hit):
-        value = _cleaned(cell, with_hashes_swapped(anchored, swaps), identifier, renamed)
+        value = _cleaned(cell, with_hashes_swapped(anchored, swaps), identifier, cleaned)
         if value != cell.value:
             cells.append(cell)
             values[cell.place, cell.pk] = value
@@ -120,10 +120,7 @@ def _new_names(project: Project, identifier: Identifier) -> dict[str, str]:
     return renamed
 
 
-def _cleaned(cell: Cell, value: Any, identifier: Identifier, renamed: dict[str, str]) -> Any:
-    def naming(text: str) -> str:
-        return renamed.get(text) or identifier.removed_from(text)
-
+def _cleaned(cell: Cell, value: Any, identifier: Identifier, naming: Callable[[str], str]) -> Any:
     if isinstance(cell.field, models.CharField):
         return naming(value)[: cell.field.max_length]
     is_keyed_by_case = cell.place == "trajectories.Run.failures"

@@ -8,19 +8,12 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from adjudication.review.derivation.labels import GRADED_AGAINST
-from adjudication.review.derivation.repeat_agreement import RepeatAgreement, intra_reader_agreement
-from adjudication.review.dossiers import project_gold
 from adjudication.review.eligibility import not_blind
 from adjudication.review.models import Phase, Purpose, Question, Read
-from projects.models import Member, Project, Role
+from projects.models import Member, Role
 from projects.protocols import current_protocol
 from scoring.digests import digest
 from scoring.protocol import ProtocolSettings
-
-
-def repeat_pairs(project: Project) -> list[RepeatAgreement]:
-    """Intra-reader agreement. A caller that holds the gold already uses `intra_reader_agreement`."""
-    return intra_reader_agreement(project_gold(project))
 
 
 def due_again(member: Member) -> QuerySet[Question]:
