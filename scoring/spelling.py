@@ -13,7 +13,7 @@ _NUMERALS = {"i": "1", "ii": "2", "iii": "3", "iv": "4"}
 _VARIANTS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        (r"[ao]e(?=..)", "e"),
+        (r"[ao]e(?=..|a$)", "e"),
         (r"(?<=...)our", "or"),
         (r"(?<=..[iy])z", "s"),
         (r"(?<=[bt])re(?=s?$)", "er"),
@@ -34,7 +34,8 @@ def spell(word: str) -> str:
     text = word.casefold()
     if not (text.isascii() and text.isalnum()):
         text = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", re.sub(r"['’]s$", "", text))))
-    text = text.translate(_LETTERS)
+    # Vitamin K is not vitamin C.
+    text = text if text == "k" else text.translate(_LETTERS)
     if _MAY_VARY.search(text):
         for pattern, replacement in _VARIANTS:
             text = pattern.sub(replacement, text)

@@ -4,9 +4,10 @@ from enum import IntEnum
 from functools import lru_cache
 
 from scoring.judging.clauses import Clause, Role
-from scoring.judging.diagnosis_words import are_alike, derived_forms, lexicon
+from scoring.judging.diagnosis_words import derived_forms, lexicon
 from scoring.judging.diseases import Disease, Kind, organ_names, organs_by_word
 from scoring.judging.mentions import Mention
+from scoring.judging.near_spellings import are_alike
 
 _UNASSERTED = (Role.DENIED, Role.DOUBTED, Role.PAST)
 
@@ -44,7 +45,8 @@ class Claim:
             return feature in self.lineage
         if feature in self.implied or not self.implied.isdisjoint(derived_forms(feature)):
             return True
-        return any(are_alike(word, feature) for word in self.unlisted if word[0] == feature[0])
+        slips = (word for word in self.unlisted if word[0] == feature[0] and word not in lexicon().correct)
+        return any(are_alike(word, feature) for word in slips)
 
 
 claim_of = lru_cache(maxsize=32768)(Claim)

@@ -1,9 +1,11 @@
 """Grading one diagnosis against a case's reference."""
 
+import re
 from functools import lru_cache
 
 from scoring.judging.clauses import MAX_LENGTH, Clause, Role, Statement, parse
 from scoring.judging.comparison import Claim, Fit, claim_of
+from scoring.judging.diagnosis_words import lexicon
 from scoring.judging.full_marks import anchor_fit, judge_as_reference
 from scoring.judging.marking_scheme import Scheme, scheme_of
 from scoring.judging.partial_marks import judge_as_other
@@ -26,6 +28,29 @@ def grade_diagnosis(answer: str, reference: DiagnosisReference) -> Judgement:
 
 @lru_cache(maxsize=65536)
 def _grade(answer: str, scheme: Scheme) -> Judgement:
+    found = _grade_as_read(answer, scheme)
+    if found.score == 3 and found.sure and (word := _deciding_guess(answer, scheme)):
+        return Judgement(3, False, f"{found.reason} That takes “{word}” for a typing error.")
+    return found
+
+
+def _deciding_guess(answer: str, scheme: Scheme) -> str | None:
+    """A word that full marks rest on, and that may name another disease instead of being mistyped."""
+    answer = normalise(answer)
+    claims = [claim_of(reading) for reading in parse(answer).readings]
+    named = " ".join(
+        normalise(anchor.text[:MAX_LENGTH])
+        for anchor in scheme.full_marks
+        if not anchor.in_rubric or any(anchor_fit(claim, anchor) is Fit.FULL for claim in claims)
+    )
+    if guesses := lexicon().guesses(answer, beside=named):
+        without = re.sub(rf"\b(?:{'|'.join(map(re.escape, guesses))})\b", " ", answer)
+        if _grade_as_read(without, scheme).score < 3:
+            return guesses[0]
+    return next(iter(lexicon().guesses(named, beside=answer)), None)
+
+
+def _grade_as_read(answer: str, scheme: Scheme) -> Judgement:
     statement = parse(answer)
     if answer.strip() and normalise(answer) == scheme.wording:
         return _REFERENCE

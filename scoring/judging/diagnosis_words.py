@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 from functools import cache, lru_cache
-from pathlib import Path
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from scoring.spelling import is_slip, stem
+from scoring.judging.data_files import data_lines
+from scoring.judging.near_spellings import are_alike, distinct_stem, is_plain_slip, twins
+from scoring.spelling import stem
 from scoring.terms import tables
 
 Words = tuple[str, ...]
@@ -16,13 +17,7 @@ Words = tuple[str, ...]
 _WORD = re.compile(r"[^\W_]+(?:['’]s\b)?")
 _CAPITALS = re.compile(r"\b[a-z]{0,2}[A-Z]{2}[A-Za-z0-9]*")
 _PREFIXES = frozenset({"non", "pseudo", "hyper", "hypo", "intra", "extra", "para", "peri", "sub", "un"})
-# What a word ends in says what kind of disease it is, so a different ending is no slip.
-_KIND = re.compile(r"(?:omatos|om|it|os|ys|ism|oid|ic|al)$")
 _ADJECTIVE = re.compile(r"(?:ic|al|ar|ed|ou)$")
-
-
-def data_lines(name: str) -> list[str]:
-    return tables.read_lines(Path(__file__).parent / "data" / f"diagnosis_{name}.txt")
 
 
 class Lexicon:
@@ -47,8 +42,10 @@ class Lexicon:
         others = [*data_lines("qualifiers"), *data_lines("optional_words"), *tables.look_alikes()]
         written = set(_WORD.findall(" ".join([listed, *others]).lower()))
         self.known = {*map(self.root, written), *self._equivalents, *self.skipped}
+        # Twins are real words, but say nothing of what a name means, so they are not known.
+        self.correct = self.known.union(map(self.root, twins()))
         self._by_initial: dict[str, list[str]] = defaultdict(list)
-        for word in sorted(self.known):
+        for word in sorted(self.correct):
             self._by_initial[word[0]].append(word)
 
     @lru_cache(maxsize=65536)  # noqa: B019 (there is one lexicon, for the life of the process)
@@ -58,7 +55,7 @@ class Lexicon:
             return word.upper()
         if len(word) > 3 and word[-1] == "s" and (single := word[:-1].rstrip("'’")) in self.acronyms:
             return single.upper()
-        word = stem(word)
+        word = distinct_stem(word)
         return self._equivalents.get(word, word) or "s"
 
     def _roots(self, text: str) -> Words:
@@ -66,12 +63,25 @@ class Lexicon:
 
     @lru_cache(maxsize=65536)  # noqa: B019
     def _corrected(self, word: str) -> str:
-        if len(word) >= 6:
+        if len(word) >= 5 and word not in self.correct:
             nearby = process.extract(word, self._by_initial[word[0]], scorer=OSA.distance, score_cutoff=2)
             for listed, _, _ in nearby:
                 if are_alike(word, listed):
-                    return self._equivalents.get(listed, listed)
+                    return listed
         return word
+
+    def guesses(self, text: str, beside: str) -> list[str]:
+        """The words that are read as others, listed or in ``beside``, and yet may be words of their own."""
+        there = set(self._roots(beside))
+
+        def is_guess(root: str) -> bool:
+            if root in self.correct or root in there:
+                return False
+            if (listed := self._corrected(root)) != root:
+                return not is_plain_slip(root, listed)
+            return any(are_alike(root, other) and not is_plain_slip(root, other) for other in there)
+
+        return [word for word in _WORD.findall(text) if is_guess(self.root(word))]
 
     def words(self, text: str) -> Words:
         written = _WORD.findall(text)
@@ -96,7 +106,8 @@ class Lexicon:
                         mended.append(joined)
                         index += 2
                         continue
-            mended.append(word if word in self.known else self._corrected(word))
+            listed = self._corrected(word)
+            mended.append(word if listed == word else self._equivalents.get(listed, listed))
             index += 1
         return mended
 
@@ -118,13 +129,6 @@ class Lexicon:
 @cache
 def lexicon() -> Lexicon:
     return Lexicon()
-
-
-def are_alike(written: str, root: str) -> bool:
-    """Whether one root could be a slip for the other."""
-    if len(root) < 5 or len(written) < 6 or not written.isalpha() or not is_slip(written, root):
-        return False
-    return len({found[0] for word in (written, root) if (found := _KIND.search(word))}) < 2
 
 
 @lru_cache(maxsize=16384)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cache, cached_property
 
-from scoring.judging.diagnosis_words import Words, data_lines, lexicon
+from scoring.judging.data_files import data_lines
+from scoring.judging.diagnosis_words import Words, lexicon
 from scoring.terms import tables
 
 

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scoring.judging.diagnoses import grade_diagnosis
+from scoring.judging.near_spellings import distinct_stem
 from scoring.judging.reference import DiagnosisReference, Judgement
 from scoring.spelling import is_slip, spell, stem
 from scoring.terms.tables import equivalent_stems, read_lines, split_bars
 from scoring.text import normalise
 
 # Raise this with any change that can move a match. Scores and releases state it.
-VERSION = "1"
+VERSION = "2"
 WRONG, IRRELEVANT = "wrong", "irrelevant"
 _WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
 _CLAUSE_END = re.compile(r"[.;\n](?!\d)|\b(?:but|however|although|except)\b")
@@ -52,7 +53,7 @@ def _roots() -> dict[str, str]:
 
 
 def _words(text: str) -> list[str]:
-    stems = (word if word[0].isdigit() else stem(word) for word in _WORD.findall(normalise(text)))
+    stems = (word if word[0].isdigit() else distinct_stem(word) for word in _WORD.findall(normalise(text)))
     return [root for each in stems if (root := _roots().get(each, each))]
 
 
@@ -92,7 +93,7 @@ def _names(said: Phrase, listed: Phrase, grade: Judgement) -> bool:
     """A differential is full of look-alikes, so a resemblance that a workup's judge allows is not enough."""
     if grade.score < 3 or _conflict(said.words, listed.words):
         return False
-    # It would take "hypokalemia" for a mistyped "hypocalcemia".
+    # No table has every pair of words that are spelt almost alike.
     if any(
         is_slip(ours, theirs) for ours in said.words - listed.words for theirs in listed.words - said.words
     ):

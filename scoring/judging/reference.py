@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 # Raise this with any change that can move a grade. Scores and releases state it.
-VERSION = "1"
+VERSION = "2"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from scoring.judging.reference import VERSION as RULES_VERSION
 from tests.compatibility.make_kept import PASSWORD
 from tests.release_files import document, files_in
 from tests.site import workup
@@ -80,13 +81,21 @@ def rows_in(home, columns=None):
         }
 
 
+def by_todays_judge(reports):
+    """Live scores are worked out anew, so they name today's rule judge. Every figure must stay as it was."""
+    for run in reports["score"]["runs"]:
+        if "rules" in run["judge_versions"]:
+            run["judge_versions"]["rules"] = RULES_VERSION
+    return reports
+
+
 def assert_all_works(kept, home, folder, **variables):
     facts = json.loads((kept / "facts.json").read_text())
     script = f"facts, out, password = {facts!r}, {str(folder)!r}, {PASSWORD!r}\n{_USE}"
     result = workup(home, "shell", "--no-imports", "-c", f"exec({script!r}, {{}})", **variables)
     assert result.returncode == 0, result.stderr
     found = json.loads(result.stdout)
-    assert holds(found.pop("reports"), facts["reports"])
+    assert holds(found.pop("reports"), by_todays_judge(facts["reports"]))
     assert found == {"has_draft": True, "signs_in": True, "statuses": [200] * 3}
     assert files_in(folder / "again") == files_in(unzipped(kept, "release", folder))
     assert document(folder / "later", "changes.json")["previous"] == "public-release"
