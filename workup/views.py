@@ -3,6 +3,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
 from projects.access import signed_in
+from projects.forms import ProjectForm
 from projects.membership import PEOPLE, may_create_projects
 
 
@@ -17,4 +18,5 @@ def home(request: HttpRequest) -> HttpResponse:
     may_create = may_create_projects(user)
     if len(memberships) == 1 and not may_create:
         return redirect("project", memberships[0].project.slug)
-    return render(request, "home.html", {"memberships": memberships, "may_create": may_create})
+    context = {"memberships": memberships, "may_create": may_create, "form": ProjectForm()}
+    return render(request, "home.html", context)

@@ -12,7 +12,7 @@ from adjudication.review.allocation.waiting import available, is_all_wanted, mos
 from adjudication.review.answers.answering_first import to_answer_first
 from adjudication.review.caches.sync import catch_up, catch_up_on
 from adjudication.review.eligibility import has_a_stake, may_rule
-from adjudication.review.models import Purpose, Question, Read
+from adjudication.review.models import Phase, Purpose, Question, Read
 from adjudication.review.readers.instructions import unread_instructions
 from adjudication.review.readers.training import training_due, training_required
 from adjudication.review.visibility import blind_spots
@@ -30,7 +30,13 @@ def open_read(member: Member, role: str) -> Read | None:
 
 
 def next_read(
-    member: Member, role: str, *, unless: Case | None = None, unasked: bool = False, after: Read | None = None
+    member: Member,
+    role: str,
+    *,
+    unless: Case | None = None,
+    unasked: bool = False,
+    after: Read | None = None,
+    first: Phase = Phase.CASE,
 ) -> Read | None:
     """Resume the member's open read, or lease a new one.
 
@@ -38,12 +44,12 @@ def next_read(
     With ``after``, it is the read that would follow that open one.
     """
     is_current = catch_up_on(member.project, _in_hand(member, role))
-    read = _next_read(member, role, unless, unasked, after, is_current)
+    read = _next_read(member, role, unless, unasked, after, is_current, first)
     if read or is_current or after:
         return read
     # There may be work in the cases that the worker has not come to.
     catch_up(member.project)
-    return _next_read(member, role, unless, unasked, after, True)
+    return _next_read(member, role, unless, unasked, after, True, first)
 
 
 def _in_hand(member: Member, role: str) -> QuerySet[Read, Any]:
@@ -51,7 +57,13 @@ def _in_hand(member: Member, role: str) -> QuerySet[Read, Any]:
 
 
 def _next_read(
-    member: Member, role: str, unless: Case | None, unasked: bool, after: Read | None, is_current: bool
+    member: Member,
+    role: str,
+    unless: Case | None,
+    unasked: bool,
+    after: Read | None,
+    is_current: bool,
+    first: Phase,
 ) -> Read | None:
     with writing(member.project):
         earlier = None if after else open_read(member, role)
@@ -76,7 +88,13 @@ def _next_read(
         preferred = earlier.case_id if earlier else None
         if not (
             found := most_useful(
-                member, role, besides=after, left_out=left_out, preferred=preferred, is_current=is_current
+                member,
+                role,
+                besides=after,
+                left_out=left_out,
+                preferred=preferred,
+                is_current=is_current,
+                first=first,
             )
         ):
             return None
@@ -107,7 +125,7 @@ def lease_after_blind_answers(read: Read) -> None:
         _lease_disputes(read.member, read.case, questions)
 
 
-def hold_next(current: Read) -> Read | None:
+def hold_next(current: Read, first: Phase = Phase.CASE) -> Read | None:
     """The read that will follow ``current``, for the browser to fetch ahead.
 
     There is none for an adjudicator, who would go on record as having seen a dispute's answers.
@@ -129,7 +147,7 @@ def hold_next(current: Read) -> Read | None:
         # Another read that is open comes next, and its draft may still change.
         if member.sittings.filter(role=current.role, state=Read.State.DRAFT).count() > 1:
             return None
-        if read := _next_read(member, current.role, None, True, current, is_current):
+        if read := _next_read(member, current.role, None, True, current, is_current, first):
             held_ahead.hold(read)
         return read
 

@@ -3,8 +3,8 @@
 from django import template
 
 from cases.revisions import benchmark_of
-from projects.forms import ProtocolForm
 from projects.models import Project
+from projects.protocol_form import ProtocolForm
 
 register = template.Library()
 

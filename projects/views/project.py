@@ -7,9 +7,10 @@ from django.shortcuts import redirect, render
 from django.utils.text import slugify
 
 from projects.access import for_roles, signed_in
-from projects.forms import ProjectForm, ProtocolForm
+from projects.forms import ProjectForm
 from projects.membership import create_project, may_create_projects
 from projects.models import Member, Role
+from projects.protocol_form import ProtocolForm
 from projects.protocols import current_protocol, set_protocol
 from scoring.errors import InputError
 

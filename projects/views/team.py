@@ -1,5 +1,7 @@
 """The lead's page of members and invitations."""
 
+from urllib.parse import urlsplit
+
 from django.conf import settings
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
@@ -11,6 +13,8 @@ from projects.access import for_roles
 from projects.forms import ROLE_CHOICES, InvitationForm
 from projects.models import Member, Role
 from scoring.errors import InputError
+
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def full_address(request: HttpRequest, path: str) -> str:
@@ -37,9 +41,11 @@ def invite_member(request: HttpRequest, me: Member, number: int) -> HttpResponse
 
 
 def _team_page(request: HttpRequest, me: Member, form: InvitationForm, path: str = "") -> HttpResponse:
+    link = path and full_address(request, path)
     context = {
         "form": form,
-        "link": path and full_address(request, path),
+        "link": link,
+        "is_local": urlsplit(link).hostname in _LOOPBACK,
         "members": [each for each in me.project.members.select_related("user") if not each.has(Role.AGENT)],
         "invitations": invitations.pending().filter(project=me.project),
         "roles": ROLE_CHOICES,

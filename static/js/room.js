@@ -49,8 +49,8 @@ export function mountRoom({ signal, finish }) {
     }
     for (const timeline of document.querySelectorAll("[data-letter]")) timeline.hidden = timeline.dataset.letter !== step.of;
     viewer.follow(document.querySelector(`[data-letter="${step.of}"]`));
-    // A question about the whole case leaves the reader on the images that they chose.
-    if (step.pane || !viewer.evidence.includes(viewer.current)) viewer.show(step.pane);
+    // A question about the whole case leaves the reader on the images that they chose, unless it compares them all.
+    if (step.pane || step.root.dataset.widget === "groups" || !viewer.evidence.includes(viewer.current)) viewer.show(step.pane);
     step.widget.enter?.();
   }
 

@@ -1,7 +1,11 @@
 from django.urls import reverse
 
+from adjudication.review import queue
+from adjudication.review.room.contents import room_context
 from adjudication.review.room.unit_titles import unit_titles
 from cases.records import Evidence
+from projects.membership import set_roles
+from projects.models import Role
 from tests.factories import case_entry
 
 
@@ -96,3 +100,34 @@ def test_reconfirming_offers_the_rubrics_examples_too(team, client):
     assert shown["diagnosis_3_examples"] == "Glioblastoma; GBM"
     client.post(url, shown | {"diagnosis_3_examples": "Gliosarcoma"})
     assert team.case().revision.record.diagnosis_examples == {"3": ("Gliosarcoma",)}
+
+
+def test_reconfirming_shows_what_changed_and_goes_on_to_the_next_case(team, client):
+    team.import_cases([case_entry("c1"), case_entry("c2")])
+    for _ in range(2):
+        team.read_twice({"laterality": "midline"})
+    client.force_login(team.curator.user)
+    first, second = (reverse("reconfirm", args=["bench", team.case(key).pk]) for key in ("c1", "c2"))
+    assert "<ins>midline</ins>" in client.get(first).text.lower()
+    assert client.post(first, shown_form(client, first)).url == second
+    assert client.post(second, shown_form(client, second)).url == reverse("project", args=["bench"])
+
+
+def test_a_curator_who_reads_is_not_led_on_to_another_settled_diagnosis(team, client):
+    team.import_cases([case_entry("c1"), case_entry("c2")])
+    for _ in range(2):
+        team.read_twice({"laterality": "midline"})
+    set_roles(team.curator, [Role.CURATOR, Role.READER], by=team.lead)
+    client.force_login(team.curator.user)
+    url = reverse("reconfirm", args=["bench", team.case().pk])
+    assert client.post(url, shown_form(client, url)).url == reverse("project", args=["bench"])
+
+
+def test_readers_are_told_that_a_follow_up_cannot_be_essential(team):
+    entry = case_entry()
+    entry["imaging_examinations"][1]["meta_info"]["time_past"] = -1
+    team.import_cases([entry])
+    steps = room_context(queue.next_read(team.first, Role.READER))["steps"]
+    told = [step.title for step in steps if "cannot be essential" in step.context]
+    assert len(told) == 1
+    assert "follow-up" in told[0]

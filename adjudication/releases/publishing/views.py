@@ -13,6 +13,7 @@ from adjudication.episodes.runner.forms import case_ids
 from adjudication.releases.contents.window import NO_WINDOW, in_words, window_in
 from adjudication.releases.exporting import zip_stream
 from adjudication.releases.models import Release
+from adjudication.releases.publishing.history import release_history
 from adjudication.releases.publishing.placements import (
     EXPORTED,
     HELD_OUT,
@@ -23,9 +24,11 @@ from adjudication.releases.publishing.placements import (
 )
 from adjudication.releases.publishing.readiness import readiness
 from adjudication.releases.publishing.statements import StatementForm, save_statement, statement_of
-from adjudication.releases.publishing.windows import check_window, window_of
+from adjudication.releases.publishing.windows import check_window
 from adjudication.releases.tasks import start_freezing, start_importing
+from adjudication.review.curation.check_reports import MOST_IN_A_FORM
 from adjudication.review.visibility import EVERYTHING, reveal
+from cases.checks.findings import Check
 from cases.revisions import active_cases, published_cases
 from projects import audit
 from projects.access import for_roles
@@ -74,6 +77,13 @@ def _page(
 ) -> HttpResponse:
     project, statement = me.project, statement_of(me.project)
     placed = [{"part": PARTS[part], "case": case} for part, case in placed_cases(project)]
+    found = readiness(me, window)
+    unlicensed = {
+        case["case_id"]
+        for each in found["obstacles"]
+        if each.kind == Check.MISSING_LICENCE
+        for case in each.cases
+    }
     context: dict[str, Any] = {
         "form": ReleaseForm(),
         "placing": PlacementForm(auto_id="placing-%s"),
@@ -83,15 +93,13 @@ def _page(
         "exported_count": active_cases(project).count() - len(placed),
         "is_empty": not published_cases(project).exists(),
         "exported": EXPORTED,
-        "releases": [
-            (release, in_words(window_of(release)))
-            for release in project.releases.defer("held_out_files")
-            .select_related("created_by")
-            .order_by("-pk")
+        "releases": release_history(project),
+        "unlicensed": [pk for key, pk in active_cases(project).values_list("key", "pk") if key in unlicensed][
+            :MOST_IN_A_FORM
         ],
         "published": in_words(window),
     }
-    return render(request, "releases/releases.html", context | readiness(me, window) | bound)
+    return render(request, "releases/releases.html", context | found | bound)
 
 
 @for_roles(Role.LEAD)

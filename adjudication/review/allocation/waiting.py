@@ -32,11 +32,13 @@ class Waiting(NamedTuple):
     is_repeat: bool = False
 
 
-def waiting_for(member: Member, role: str, besides: Read | None = None) -> list[Waiting]:
-    """Most useful first."""
+def waiting_for(
+    member: Member, role: str, besides: Read | None = None, first: Phase = Phase.CASE
+) -> list[Waiting]:
+    """Most useful first. Other things being equal, a reader gets the phase ``first`` before the other."""
     if role == Role.ADJUDICATOR:
         return _disputes_for(member, besides)
-    return _reads_for(member, besides, trusting=False)
+    return _reads_for(member, besides, first, trusting=False)
 
 
 def most_useful(
@@ -47,12 +49,13 @@ def most_useful(
     left_out: set[int],
     preferred: int | None,
     is_current: bool,
+    first: Phase = Phase.CASE,
 ) -> tuple[Waiting, list[Question]] | None:
     """With its questions. ``preferred`` is a case that goes before all others.
 
     Unless the project ``is_current``, a case is refreshed before its questions are taken.
     """
-    for waiting in _ever_surer(member, role, besides):
+    for waiting in _ever_surer(member, role, besides, first):
         offered = [each for each in waiting if each.case_id not in left_out]
         same_case = [each for each in offered if each.case_id == preferred]
         guesses = dict.fromkeys(same_case + _rest_of_the_case(member, role, offered) + offered[:_GUESSES])
@@ -89,13 +92,13 @@ def _would_unblind(member: Member, role: str, case_id: int, phase: str) -> bool:
     )
 
 
-def _ever_surer(member: Member, role: str, besides: Read | None) -> Iterator[list[Waiting]]:
+def _ever_surer(member: Member, role: str, besides: Read | None, first: Phase) -> Iterator[list[Waiting]]:
     if role == Role.READER:
-        yield _reads_for(member, besides, trusting=True)
-    yield waiting_for(member, role, besides)
+        yield _reads_for(member, besides, first, trusting=True)
+    yield waiting_for(member, role, besides, first)
 
 
-def _reads_for(member: Member, besides: Read | None, *, trusting: bool) -> list[Waiting]:
+def _reads_for(member: Member, besides: Read | None, first: Phase, *, trusting: bool) -> list[Waiting]:
     """From the counts of vacancies, and from the questions themselves only where those counts may be wrong.
 
     If ``trusting``, they are believed even where a colleague has a lease or an assignment.
@@ -130,7 +133,9 @@ def _reads_for(member: Member, besides: Read | None, *, trusting: bool) -> list[
     waiting = [each for each in waiting if each.phase == Phase.CASE or each.case_id not in unread]
     waiting += _repeats(member, besides, waiting)
     passed_over = member.sittings.filter(state=Read.State.SET_ASIDE, role=Role.READER)
-    return _in_order(member, Role.READER, waiting, passed_over, spoken_for=spoken_for, moving=set())
+    return _in_order(
+        member, Role.READER, waiting, passed_over, spoken_for=spoken_for, moving=set(), first=first
+    )
 
 
 def _disputes_for(member: Member, besides: Read | None) -> list[Waiting]:
@@ -156,13 +161,14 @@ def _in_order(
     *,
     spoken_for: dict[tuple[int, str], int],
     moving: set[tuple[int, str]],
+    first: Phase = Phase.CASE,
 ) -> list[Waiting]:
     last_passed = {
         case_id: at.timestamp() for case_id, at in passed_over.values_list("case").annotate(Max("started_at"))
     }
     reserved, assigned = reserved_ids(member), first_for(member, role)
     # Only the settled start of the drawn order corrects a score, so cases come in that order.
-    drawn, case_phase = drawn_places(member.project), Phase.CASE.value
+    drawn, first_phase = drawn_places(member.project), first.value
 
     def priority(each: Waiting) -> tuple[float, ...]:
         case_id, phase, _, wanted, _ = each
@@ -173,7 +179,7 @@ def _in_order(
             last_passed.get(case_id, 0),
             (case_id, phase) not in moving,
             # Case reads open trajectory reads, and a half-read case is nearest to being settled.
-            phase != case_phase,
+            phase != first_phase,
             wanted,
             drawn.get(case_id, case_id),
         )

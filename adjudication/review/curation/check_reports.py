@@ -6,11 +6,20 @@ from typing import Any
 
 from adjudication.review.allocation.reservations import avoids_references
 from adjudication.review.visibility import references_shown
-from cases.checks.findings import TITLES
+from cases.checks.findings import TITLES, Check
 from cases.checks.project import CaseFinding, project_findings
 from cases.models import Case
 from cases.revisions import active_cases
 from projects.models import Member
+
+# Well within the limit on the fields of a request.
+MOST_IN_A_FORM = 5000
+
+
+def without_licence(rows: Iterable[CaseFinding]) -> list[int]:
+    """Their cases, or as many as one form can name."""
+    found = [row for row in rows if row.finding.check == Check.MISSING_LICENCE and not row.finding.waived]
+    return [row.case_id for row in found[:MOST_IN_A_FORM]]
 
 
 def findings_open_to(member: Member) -> tuple[list[CaseFinding], int]:

@@ -8,7 +8,7 @@ from django.db.models import Count, Q, QuerySet
 from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.standing import Status
 from adjudication.review.eligibility import asked_questions
-from adjudication.review.models import Question
+from adjudication.review.models import Phase, Question
 from adjudication.review.progress.scope import Scope
 from adjudication.review.visibility import with_status_for
 from cases.revisions import active_cases
@@ -28,6 +28,16 @@ def case_statuses(me: Member) -> dict[str, int]:
 def countable(scope: Scope) -> QuerySet[Question]:
     """That a question is open says nothing of anyone's answer."""
     return asked_questions(scope.project).filter(Q(state=State.OPEN) | scope.shown())
+
+
+def grading_states(scope: Scope) -> dict[str, int]:
+    """Of the questions on trajectories, which a case's status does not cover."""
+    questions = countable(scope).filter(phase=Phase.TRAJECTORY)
+    counts = Counter(
+        {State(state): count for state, count in questions.values_list("state").annotate(Count("pk"))}
+    )
+    settled = sum(count for state, count in counts.items() if state.settled)
+    return {"total": counts.total(), "settled": settled, "disputed": counts[State.DISPUTED]}
 
 
 def questions_by_kind(scope: Scope) -> list[dict[str, Any]]:

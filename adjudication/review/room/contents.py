@@ -129,6 +129,13 @@ def _step(placed: Placed, case: CaseGold, mask: Mask, answers: list[ReadersAnswe
     proposal = kind.proposed(record, subject.id)
     title = f"{kind.title}: {text}" if is_unit or (text and kind.phase == "case") else text or kind.title
     context = mask(subject.context)
+    if (
+        is_unit
+        and not is_ruling
+        and any(unit.id == subject.id and unit.is_follow_up for unit in record.evidence)
+    ):
+        # Or readers call it essential, and an adjudicator has to undo that.
+        context = "This is a later follow-up. A workup cannot request it, so it cannot be essential."
     if subject.pane:
         # A stage's question is a paragraph, so its number stands for it.
         title, parts, context = f"{subject.name} · {kind.title}", [], f"{subject.name}. {text}"

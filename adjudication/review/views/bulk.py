@@ -92,6 +92,8 @@ def bulk_action(request: HttpRequest, me: Member) -> HttpResponse:
 
 
 def _back_to_list(request: HttpRequest, me: Member) -> HttpResponse:
+    if (back := request.POST.get("back")) in ("checks", "releases"):
+        return redirect(back, me.project.slug)
     return redirect(f"{reverse('cases', args=[me.project.slug])}?{request.GET.urlencode()}".rstrip("?"))
 
 

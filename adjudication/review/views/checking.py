@@ -10,7 +10,7 @@ from django.shortcuts import redirect, render
 from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from adjudication.review.curation.check_reports import findings_open_to, record_showing
+from adjudication.review.curation.check_reports import findings_open_to, record_showing, without_licence
 from adjudication.review.views.cases import find_case
 from adjudication.review.visibility import references_shown
 from cases.checks.findings import TITLES
@@ -43,6 +43,7 @@ def checks(request: HttpRequest, me: Member) -> HttpResponse:
         "groups": [(name, title, counts[name]) for name, title in titles.items() if counts[name]],
         "open_count": len(rows) - counts[_WAIVED],
         "hidden": hidden,
+        "unlicensed": without_licence(rows),
         "has_requests": benchmark_of(me.project) == "workup",
         "case_count": active_cases(me.project).count() - hidden,
     }

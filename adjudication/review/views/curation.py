@@ -8,15 +8,18 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from adjudication.review.allocation.reservations import avoids_references
+from adjudication.review.caches.sync import catch_up
 from adjudication.review.curation import curating
 from adjudication.review.derivation.standing import Grading, localized_diagnosis, standing
 from adjudication.review.derivation.trajectory_kinds import DIAGNOSIS_SCALE, LOCATION_SCALE
 from adjudication.review.dossiers import case_gold
 from adjudication.review.views.cases import find_case
 from adjudication.review.visibility import reveal_settled_diagnosis
+from cases.diffs import differences
 from cases.editor.fields import Separated
 from cases.records import CaseRecord
-from cases.revisions import set_retired
+from cases.revisions import active_cases, set_retired
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
@@ -98,9 +101,26 @@ def reconfirm(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
             form.data = request.POST.dict() | {name: form.initial[name] for name in ("revision", "reference")}
         else:
             messages.success(request, f"Case {case} is reconfirmed.")
-            return redirect("project", me.project.slug)
-    context = {"case": case, "form": form, "proposal": record, "reference": gold.reference}
+            return _next_to_reconfirm(me)
+    settled = {name: getattr(gold.reference, name) for name in ("diagnosis", "site", "other_sites")}
+    changes = differences(record, record.model_copy(update=settled))
+    context = {
+        "case": case,
+        "form": form,
+        "proposal": record,
+        "reference": gold.reference,
+        "changes": changes,
+    }
     return render(request, "review/reconfirm.html", context)
+
+
+def _next_to_reconfirm(me: Member) -> HttpResponse:
+    """That page shows a settled diagnosis, so whoever must not see one unasked goes home instead."""
+    catch_up(me.project)
+    following = active_cases(me.project).filter(standing__grading=Grading.AWAITS_CURATOR).first()
+    if following and not avoids_references(me):
+        return redirect("reconfirm", me.project.slug, following.pk)
+    return redirect("project", me.project.slug)
 
 
 @for_roles(*MANAGERS)

@@ -44,13 +44,6 @@ _FILES = {
         "runs": "A log of tool-calling conversations, or a zip of logs with the pictures that they name.",
     },
 }
-_ANY_FILES = _FILES["workup"] | {
-    "cases": "Workups from a spreadsheet or DDx-TRACE's case file, staged questions from LiveClin, explained "
-    "differentials from Open-XDDx, or questions for agents from ChestAgentBench or a log. "
-    "Put a file in a zip with its images. The first import sets the project's kind.",
-    "runs": "What models made of the cases: DDx-TRACE's runs, a spreadsheet of final answers, "
-    "LiveClin's results, Dual-Inf's CSV, or a log of tool calls.",
-}
 
 
 class UploadForm(forms.Form):
@@ -73,7 +66,7 @@ def imports(request: HttpRequest, me: Member) -> HttpResponse:
     has_cases = published_cases(me.project).exists()
     context = {
         "has_cases": has_cases,
-        "files": _FILES[benchmark_of(me.project)] if has_cases else _ANY_FILES,
+        "files": _FILES[benchmark_of(me.project) if has_cases else "workup"],
         "waiting": waiting_for(me).defer("details"),
         "jobs": me.project.jobs.filter(started_by=me).order_by("-pk")[:10],
     }

@@ -1,5 +1,7 @@
 """A project's home page."""
 
+from collections import Counter
+
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -13,11 +15,13 @@ from adjudication.review.curation.concern_inbox import home_inbox
 from adjudication.review.derivation.standing import Grading, Status
 from adjudication.review.eligibility import awaits_a_reader
 from adjudication.review.models import Phase, Read
-from adjudication.review.progress.counts import case_statuses
+from adjudication.review.progress.counts import case_statuses, grading_states
+from adjudication.review.progress.scope import Scope
 from adjudication.review.views.training import home_cards
 from adjudication.review.visibility import held_unseen
 from adjudication.trajectories.runs import published_runs
 from cases.revisions import active_cases
+from projects import invitations
 from projects.access import for_roles
 from projects.membership import PEOPLE
 from projects.models import Member, Role
@@ -55,7 +59,9 @@ def project_home(request: HttpRequest, me: Member) -> HttpResponse:
     if me.manages:
         needs_curator = Q(standing__status=Status.SENT_BACK) | Q(standing__grading=Grading.AWAITS_CURATOR)
         statuses = case_statuses(me)
-        people = list(me.project.members.filter(user__isnull=False))
+        joined = [member.roles for member in me.project.members.filter(user__isnull=False)]
+        invited = [each.roles for each in invitations.pending().filter(project=me.project)]
+        holders = Counter(role for roles in joined + invited for role in roles)
         context |= {
             "inbox": active_cases(me.project)
             .filter(needs_curator)
@@ -66,7 +72,9 @@ def project_home(request: HttpRequest, me: Member) -> HttpResponse:
             "statuses": statuses,
             "case_count": sum(statuses.values()),
             "run_count": published_runs(me.project).count(),
-            "readers_short": current_protocol(me.project).settings.readers - sum(m.reads for m in people),
-            "has_adjudicator": any(member.adjudicates for member in people),
+            "readers_short": current_protocol(me.project).settings.readers - holders[Role.READER],
+            "has_adjudicator": holders[Role.ADJUDICATOR] > 0,
+            "invited": len(invited),
+            "grading": grading_states(Scope.of(me)),
         }
     return render(request, "review/home.html", context)

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
 from adjudication.review import queue, submitting
-from adjudication.review.allocation import leases
+from adjudication.review.allocation import held_ahead, leases
 from adjudication.review.answers import drafts, late_reads
 from adjudication.review.answers.drafts import ReadClosedError
 from adjudication.review.answers.first_looks import impression_due
@@ -20,17 +20,20 @@ from adjudication.review.answers.impressions import Impression
 from adjudication.review.answers.replies import Submission
 from adjudication.review.caches.sync import catch_up_on
 from adjudication.review.curation.concerns import raise_drafted
-from adjudication.review.models import Purpose, Read
+from adjudication.review.models import Phase, Purpose, Read
 from adjudication.review.readers.instructions import unread_instructions
 from adjudication.review.room.blind_pages import blind_page
 from adjudication.review.room.contents import room_context
 from adjudication.review.visibility import Of, reveal
+from cases.models import Case
 from projects.access import for_roles
 from projects.models import Member, Role
 from scoring.errors import InputError
 from scoring.wording import count_of
 
 PHYSICIANS = (Role.READER, Role.ADJUDICATOR)
+# Where the session keeps the phase that a reader asked to have first.
+_FIRST = "first-phase:{}"
 
 
 def _own_read(me: Member, read_id: UUID) -> Read:
@@ -50,10 +53,27 @@ def _address(me: Member, read: Read | None) -> str:
     )
 
 
+def _first_phase(request: HttpRequest, me: Member) -> Phase:
+    return Phase(request.session.get(_FIRST.format(me.pk), Phase.CASE))
+
+
+def _onward(request: HttpRequest, me: Member, role: str, unless: Case | None = None) -> str:
+    """The address of the read that follows by itself, or of the home page."""
+    first = _first_phase(request, me)
+    return _address(me, queue.next_read(me, role, unless=unless, unasked=True, first=first))
+
+
 @for_roles(Role.READER)
 @require_POST
 def start_reading(request: HttpRequest, me: Member) -> HttpResponse:
-    return redirect(_address(me, queue.next_read(me, Role.READER)))
+    first = Phase.TRAJECTORY if "grading" in request.POST else Phase.CASE
+    if first != _first_phase(request, me):
+        request.session[_FIRST.format(me.pk)] = first.value
+        held_ahead.release(me)
+    opened = queue.open_read(me, Role.READER)
+    if first == Phase.TRAJECTORY and opened and opened.phase != first:
+        leases.set_aside(opened)
+    return redirect(_address(me, queue.next_read(me, Role.READER, first=first)))
 
 
 @for_roles(Role.ADJUDICATOR)
@@ -69,7 +89,7 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     if read.state == Read.State.AHEAD:
         queue.take_up_if_wanted(read)
     if read.state == Read.State.AHEAD:
-        return redirect(_address(me, queue.next_read(me, read.role, unasked=True)))
+        return redirect(_onward(request, me, read.role))
     if read.state == Read.State.SET_ASIDE and "resume" in request.GET:
         late_reads.reopen(read)
     if read.state != Read.State.DRAFT:
@@ -80,7 +100,7 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     if not leases.is_still_valid(read):
         if read.draft:
             messages.info(request, "That case has moved on. Your draft is kept wherever it still applies.")
-        return redirect(_address(me, queue.next_read(me, read.role, unasked=True)))
+        return redirect(_onward(request, me, read.role))
     return _page(request, me, read)
 
 
@@ -88,7 +108,7 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
 @require_POST
 def ahead(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     """The page of the read that follows this one, just as `room` would give it."""
-    read = queue.hold_next(_own_read(me, read_id))
+    read = queue.hold_next(_own_read(me, read_id), _first_phase(request, me))
     if not read:
         return JsonResponse({})
     return JsonResponse({"url": _address(me, read), "html": _page(request, me, read).content.decode()})
@@ -158,7 +178,7 @@ def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
         # What an adjudicator passed over would otherwise come straight back.
         passed_over = read.is_ruling and read.questions.exclude(rulings__read=read).exists()
         unless = read.case if passed_over else None
-        return {"next": _address(me, queue.next_read(me, read.role, unless=unless, unasked=True))}
+        return {"next": _onward(request, me, read.role, unless)}
 
     return with_submission(request, store)
 
@@ -171,6 +191,6 @@ def leave(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
         raise_drafted(read, read.draft)
     if "skip" in request.POST:
         leases.set_aside(read)
-        return redirect(_address(me, queue.next_read(me, read.role, unless=read.case, unasked=True)))
+        return redirect(_onward(request, me, read.role, read.case))
     leases.pause(read)
     return redirect(_address(me, None))

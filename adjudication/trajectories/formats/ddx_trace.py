@@ -53,7 +53,10 @@ def model_and_setting(document: object) -> tuple[str, str]:
 def read_run(document: object, *, name: str, cases: Mapping[str, CaseRecord], budget: int) -> RunFile:
     """``cases`` are the project's, by id; ``budget`` is for a file that states none."""
     if isinstance(document, list):
-        raise InputError(f"{name} is a list, like a case file, and not a run. Give the run's {FULL}.")
+        raise InputError(
+            f"{name} is a list, like a case file, and not a run. Import it as cases, "
+            f"or give the run's {FULL}."
+        )
     fields = Fields(document, name)
     summary = InputError(f"{name} is a summary, with no trajectories. Give {FULL}, from the same folder.")
     if fields.peek("case_results") is None:

@@ -1,0 +1,135 @@
+"""The lead's form for the protocol."""
+
+from typing import cast
+
+from django import forms
+
+from scoring.benchmarks import Benchmark
+from scoring.protocol import AUTOMATIC_JUDGES, CASE_KINDS, ProtocolSettings
+
+_SECTIONS = {
+    "Readers and consensus": ("readers", "consensus", "instructions"),
+    "What is asked": ("case_kinds", "accept_reference", "depth"),
+    "Models and judges": ("budget", "fallback_judge"),
+    "Safeguards": ("adjudicators_answer_first", "training_first", "repeat_share", "repeat_after_days"),
+    "Exceptions for a small team": ("readers_may_rule", "authors_may_read"),
+}
+_JUDGE_WORDS = {
+    "rules": "Workup's rule judge",
+    "llm": "Workup's language-model judge",
+    "imported:rule": "the rule grades that came with a run",
+    "imported:llm": "the language-model grades that came with a run",
+}
+# What the other kinds of benchmark have no use for. Staged questions have no trajectory read at all.
+_UNUSED_SETTINGS = {
+    "staged": ("case_kinds", "budget", "fallback_judge", "depth"),
+    "explained": ("case_kinds", "budget"),
+    "tools": ("case_kinds", "budget", "fallback_judge"),
+}
+_DEPTH_WORDS = {
+    "explained": {
+        "final": "Final: which of the reference's diagnoses each diagnosis is",
+        "standard": "Standard: also each finding under a matched diagnosis",
+        "full": "Full: also whether each unmatched finding of the reference is missing",
+    },
+    "tools": {
+        "final": "Final: each measurement's validity and use, and open answers",
+        "standard": "Standard: also whether each call was needed, and any was skipped",
+        "full": "Full: the same as standard",
+    },
+}
+
+
+class ProtocolForm(forms.Form):
+    readers = forms.IntegerField(label="Readers per question", min_value=1, max_value=9)
+    consensus = forms.ChoiceField(
+        label="A question settles when",
+        choices=[("unanimous", "all its answers agree"), ("majority", "more than half agree")],
+    )
+    case_kinds = forms.MultipleChoiceField(
+        label="A case read asks",
+        choices=[(kind, kind.replace("_", " ").capitalize()) for kind in CASE_KINDS],
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
+    accept_reference = forms.BooleanField(
+        label="Accept imported references as they are",
+        required=False,
+        help_text="There are then no case reads, and a release labels the references as accepted.",
+    )
+    depth = forms.ChoiceField(
+        label="A trajectory read asks",
+        choices=[
+            ("final", "Final: the final diagnosis and location"),
+            ("standard", "Standard: also leading diagnoses, the list, the stop and doubtful matches"),
+            ("full", "Full: every diagnosis, request and turn"),
+        ],
+    )
+    budget = forms.IntegerField(
+        label="Request budget",
+        min_value=1,
+        max_value=100,
+        help_text="How often a model may ask for evidence, in runs that do not state their own budget.",
+    )
+    fallback_judge = forms.ChoiceField(
+        label="Where physicians have not graded, use",
+        choices=[
+            ("", "a language model's grade if there is one, and otherwise the rule judge"),
+            *((judge, _JUDGE_WORDS[judge]) for judge in AUTOMATIC_JUDGES),
+        ],
+        required=False,
+    )
+    repeat_share = forms.FloatField(
+        label="Share of reads that come back as hidden repeats",
+        min_value=0,
+        max_value=1,
+        required=False,
+        help_text="0.1 is one in ten. They measure a reader's consistency, and never count towards gold.",
+    )
+    repeat_after_days = forms.IntegerField(
+        label="Days before a repeat", min_value=0, max_value=365, required=False
+    )
+    readers_may_rule = forms.BooleanField(
+        label="Small team: a reader may rule on a question that they answered", required=False
+    )
+    authors_may_read = forms.BooleanField(
+        label="Small team: an author may read a case that they wrote", required=False
+    )
+    adjudicators_answer_first = forms.BooleanField(
+        label="Adjudicators answer blind before they see the readers' answers", required=False
+    )
+    training_first = forms.BooleanField(
+        label="Readers do the training set before any other read",
+        required=False,
+        help_text="Choose its cases under Team, Training and qualifications.",
+    )
+    instructions = forms.CharField(
+        label="Instructions for readers",
+        max_length=20_000,
+        required=False,
+        widget=forms.Textarea(attrs={"rows": 4}),
+    )
+    reason = forms.CharField(label="Reason for this change", max_length=500)
+
+    def show_for(self, benchmark: Benchmark) -> None:
+        """What is hidden is still sent, and so keeps its value."""
+        for name in _UNUSED_SETTINGS.get(benchmark, ()):
+            self.fields[name].widget = self.fields[name].hidden_widget()
+        if words := _DEPTH_WORDS.get(benchmark):
+            cast(forms.ChoiceField, self.fields["depth"]).choices = words
+
+    def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
+        shown = {
+            title: [self[name] for name in names if not self[name].is_hidden]
+            for title, names in _SECTIONS.items()
+        }
+        return [(title, fields) for title, fields in shown.items() if fields]
+
+    def protocol_settings(self) -> ProtocolSettings:
+        values = {
+            name: self.cleaned_data[name] for name in ProtocolSettings.model_fields if name in self.fields
+        }
+        values["measurement_rules"] = self.initial.get("measurement_rules")
+        # A number that is left empty takes its default.
+        values = {name: value for name, value in values.items() if value is not None}
+        return ProtocolSettings.model_validate(values | {"fallback_judge": values["fallback_judge"] or None})

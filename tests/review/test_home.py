@@ -1,0 +1,91 @@
+from django.urls import reverse
+
+from adjudication.review import queue
+from adjudication.review.models import Read
+from projects import invitations
+from projects.membership import set_roles
+from projects.models import Role
+from tests import factories
+from tests.factories import case_entry, result_entry
+
+HOME, START = reverse("project", args=["bench"]), reverse("start-reading", args=["bench"])
+
+
+def with_both_kinds_of_work(team, client):
+    team.import_cases([case_entry(key) for key in ("c1", "c2", "c3", "c4")])
+    team.import_run([result_entry(key) for key in ("c1", "c2")])
+    team.read_twice()
+    team.read_twice()
+    client.force_login(team.first.user)
+
+
+def opened(team):
+    return queue.open_read(team.first, Role.READER)
+
+
+def test_the_primer_goes_with_the_first_read(team, client):
+    client.force_login(team.first.user)
+    assert "How reading works" in client.get(HOME).text
+    team.read(team.first)
+    assert "How reading works" not in client.get(HOME).text
+
+
+def test_trajectories_come_first_for_a_reader_who_asks_until_they_start_as_usual(team, client):
+    with_both_kinds_of_work(team, client)
+    assert "grade trajectories first" in client.get(HOME).text
+    client.post(START, {"grading": ""})
+    read = opened(team)
+    assert (read.case.key, read.phase) == ("c1", "trajectory")
+    client.post(reverse("ahead", args=["bench", read.pk]))
+    held = Read.objects.get(state=Read.State.AHEAD)
+    assert (held.case.key, held.phase) == ("c2", "trajectory")
+    factories.complete(read)
+    client.post(START)
+    assert (opened(team).case.key, opened(team).phase) == ("c3", "case")
+
+
+def test_asking_for_trajectories_keeps_the_draft_of_an_open_case_read(team, client):
+    with_both_kinds_of_work(team, client)
+    client.post(START)
+    begun = opened(team)
+    draft = {str(begun.questions.get(kind="usable").pk): {"value": "yes"}}
+    Read.objects.filter(pk=begun.pk).update(draft=draft)
+    client.post(START, {"grading": ""})
+    assert opened(team).phase == "trajectory"
+    drafts = {}
+    while read := queue.next_read(team.first, Role.READER):
+        drafts[read.case.key, read.phase] = read.draft
+        factories.complete(read)
+    assert drafts["c3", "case"] == draft
+
+
+def test_the_lead_is_not_told_to_invite_whom_they_have_invited(team, client):
+    set_roles(team.adjudicator, [], by=team.lead)
+    client.force_login(team.lead.user)
+    assert "needs an adjudicator" in client.get(HOME).text
+    invitations.invite(by=team.lead, roles=[Role.ADJUDICATOR])
+    page = client.get(HOME).text
+    assert "needs an adjudicator" not in page
+    assert "has not been taken up" in page
+
+
+def test_the_lead_sees_the_grading_and_when_a_release_can_be_frozen(team, client):
+    team.import_run()
+    client.force_login(team.lead.user)
+    assert "Prepare a release" not in client.get(HOME).text
+    team.read_twice()
+    team.read(team.first, {"stopping": "late"})
+    total = team.read(team.second, {"stopping": "premature"}).questions.count()
+    page = client.get(HOME)
+    assert "Prepare a release" in page.text
+    assert page.context["grading"] == {"total": total, "settled": total - 1, "disputed": 1}
+
+
+def test_grading_that_the_lead_may_still_do_is_not_counted(team, client):
+    set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
+    team.import_run()
+    team.read_twice()
+    team.read(team.first, {"stopping": "late"})
+    team.read(team.second, {"stopping": None})
+    client.force_login(team.lead.user)
+    assert client.get(HOME).context["grading"]["settled"] == 0
