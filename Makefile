@@ -24,7 +24,7 @@ help:
 	@echo "make test   Run the tests, and the core ones again on PostgreSQL (ARGS go to pytest)"
 	@echo "make lint   Check style, types, layers, migrations and the API's schema"
 	@echo "make bench  Measure speed and memory against their targets (BENCH='$(BENCH)')"
-	@echo "make stress Kill, fill and fuzz a site on loopback (STRESS='$(STRESS)')"
+	@echo "make stress Kill, fill and fuzz a site on loopback, and run the lengthy tests (STRESS='$(STRESS)')"
 	@echo "make lock   Update requirements/ from pyproject.toml (needs uv)"
 
 demo: $(STAMPS)/runtime $(STAMPS)/project
@@ -49,6 +49,7 @@ bench: $(STAMPS)/dev $(STAMPS)/project chromium
 stress: $(STAMPS)/dev $(STAMPS)/project
 	@failed=0; for name in $(STRESS); do $(BIN)/python -m bench.$$name || failed=1; done; \
 	  export WORKUP_TEST_EVERY_CASE=1; WORKUP_TEST_FUZZ_ROUNDS=500 $(MAKE) test ARGS=tests/test_fuzzing.py || failed=1; \
+	  $(BIN)/python -m pytest $(PARALLEL) -m lengthy || failed=1; \
 	  $(BIN)/python -m tests.on_postgresql $(PARALLEL) || failed=1; exit $$failed
 
 lock:

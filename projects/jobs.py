@@ -168,9 +168,10 @@ def _attempt(job: Job, work: Work, mine: QuerySet[Job]) -> dict[str, object]:
             raise CancelledError(CANCELLED)
         if not job.started_by.roles:
             raise InputError("Whoever started this job has been removed from the project.")
-        if job.upload and not default_storage.exists(job.upload):
-            raise InputError("The uploaded file is no longer on the server. Upload it again.")
         with _heartbeat(mine, latest, unwanted):
+            # Under the heartbeat, since a bucket can take longer to answer than the lease lasts.
+            if job.upload and not default_storage.exists(job.upload):
+                raise InputError("The uploaded file is no longer on the server. Upload it again.")
             result = work(job, progress)
         # A report that cannot be stored would otherwise look like a dead worker, and be run again.
         json.dumps(result, allow_nan=False)

@@ -29,6 +29,8 @@ def pytest_configure(config):
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
+    if not os.environ.get(on_postgresql.EVERY_CASE):
+        items[:] = [item for item in items if not item.get_closest_marker("lengthy")]
     if os.environ.get(on_postgresql.SERVER):
         items[:] = filter(_uses_database, items)
         if not os.environ.get(on_postgresql.EVERY_CASE):

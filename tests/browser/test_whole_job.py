@@ -38,7 +38,6 @@ def test_a_team_goes_from_upload_to_release(data, person, tmp_path):
 
     with running_site(home) as site:
         lead = person(site.link("Create the lead's account")).sign_up("The lead")
-        lead.page.get_by_role("link", name="New project").click()
         lead.page.get_by_label("Name", exact=True).fill("Neuro")
         lead.click("Create project")
         assert f"{len(cases)} cases created" in lead.upload(
@@ -178,8 +177,10 @@ def reconfirm_everything(curator):
     curator.go("Home")
     waiting = curator.page.get_by_role("link", name="Reconfirm rubrics")
     count = waiting.count()
-    for _ in range(count):
+    if count:
         waiting.first.click()
+    for _ in range(count):
         curator.click("Confirm")
+    expect(curator.page.get_by_role("heading", name="What waits for you")).to_be_visible()
     expect(waiting).to_have_count(0)
     return count

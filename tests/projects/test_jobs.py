@@ -150,6 +150,16 @@ def test_a_slow_job_shows_its_progress_and_renews_its_lease(job):
     assert stored(job).result == {"seen": 1}
 
 
+def test_the_lease_is_renewed_while_a_slow_store_looks_for_the_upload(job, monkeypatch):
+    def exists(name):
+        claimed_until = stored(job).lease_until
+        return wait_until(lambda: stored(job).lease_until > claimed_until, 10)
+
+    monkeypatch.setattr(default_storage, "exists", exists)
+    run_job(job.pk, lambda claimed, progress: {})
+    assert stored(job).state == Job.State.DONE
+
+
 def test_a_worker_does_not_take_over_its_own_job_when_the_lease_lapses(job):
     def work(claimed, progress):
         # In one transaction, which keeps the heartbeat out as a long write does.

@@ -97,7 +97,7 @@ class Browser:
         assert accepted.status_code == 202, accepted.text
         wait_until(lambda: self.get(accepted.headers["Location"]).json()["state"] in ("done", "failed"))
         job = self.get(accepted.headers["Location"]).json()
-        assert job["state"] == "done", job
+        assert job["state"] == "done", job["error"]
         return job["result"]
 
     def upload(self, what, path):
@@ -110,7 +110,7 @@ def test_from_the_first_account_to_a_verified_release(new_site, redis, nginx, tm
     more = {
         "WORKUP_WEB_PROCESSES": "2",
         "WORKUP_WORKERS": "2",
-        "WORKUP_JOB_LEASE_SECONDS": "3",
+        "WORKUP_JOB_LEASE_SECONDS": "6",
         "WORKUP_LOG_LEVEL": "info",
     }
     home = tmp_path / "home"

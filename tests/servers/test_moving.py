@@ -4,6 +4,7 @@ import json
 from zipfile import ZipFile
 
 import psycopg
+import pytest
 
 from tests.compatibility.test_kept import KEPT, assert_all_works, rows_in, unzipped
 from tests.release_files import files_in
@@ -22,6 +23,7 @@ def refusal(home, *arguments, **variables):
     return result.stderr
 
 
+@pytest.mark.lengthy
 def test_an_old_embedded_site_moves_to_the_servers_and_back_with_every_row_and_file(new_site, tmp_path):
     kept, site, home = KEPT[0], new_site(), tmp_path / "server"
     assert succeed(home, "restore", kept / "backup.zip", **site)["projects"] == 1

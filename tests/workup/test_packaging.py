@@ -62,7 +62,7 @@ def names_under(folder):
     return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("build", [wheel, git_address])
+@pytest.mark.parametrize("build", [wheel, pytest.param(git_address, marks=pytest.mark.lengthy)])
 def test_an_installed_copy_serves_the_demo_outside_the_checkout(build, tmp_path):
     packages = install(build(tmp_path), tmp_path / "env")
     assert {path.name for path in packages.iterdir() if path.suffix not in (".pth", ".dist-info")} == PACKAGES

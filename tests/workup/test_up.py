@@ -139,6 +139,7 @@ def test_a_killed_web_server_is_replaced_along_with_what_it_forked(home):
     assert "The web server stopped (signal 9). Starting it again." in site.log.read_text()
 
 
+@pytest.mark.lengthy
 def test_a_web_process_that_is_killed_again_and_again_has_not_failed_to_start(home):
     with running_site(home, WORKUP_WORKERS="0") as site:
         for _ in range(MAX_FAILED_STARTS):
