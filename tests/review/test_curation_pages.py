@@ -108,7 +108,9 @@ def test_reconfirming_shows_what_changed_and_goes_on_to_the_next_case(team, clie
         team.read_twice({"laterality": "midline"})
     client.force_login(team.curator.user)
     first, second = (reverse("reconfirm", args=["bench", team.case(key).pk]) for key in ("c1", "c2"))
-    assert "<ins>midline</ins>" in client.get(first).text.lower()
+    page = client.get(first)
+    assert "<ins>midline</ins>" in page.text.lower()
+    assert all(f'name="{name}"' in page.text for name in page.context["form"].fields)
     assert client.post(first, shown_form(client, first)).url == second
     assert client.post(second, shown_form(client, second)).url == reverse("project", args=["bench"])
 

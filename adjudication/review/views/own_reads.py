@@ -34,7 +34,9 @@ def _address(me: Member, read: Read) -> str:
 
 @for_roles(Role.READER)
 def own_reads(request: HttpRequest, me: Member) -> HttpResponse:
-    page = Paginator(submitted_reads(me), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = Paginator(submitted_reads(me).select_related("revision"), PAGE_SIZE).get_page(
+        request.GET.get("page")
+    )
     return render(request, "review/own_reads.html", {"page": page})
 
 
