@@ -36,8 +36,7 @@ def _grade(answer: str, scheme: Scheme) -> Judgement:
 
 def _deciding_guess(answer: str, scheme: Scheme) -> str | None:
     """A word that full marks rest on, and that may name another disease instead of being mistyped."""
-    answer = normalise(answer)
-    claims = [claim_of(reading) for reading in parse(answer).readings]
+    claims, answer = [claim_of(reading) for reading in parse(answer).readings], normalise(answer)
     named = " ".join(
         normalise(anchor.text[:MAX_LENGTH])
         for anchor in scheme.full_marks

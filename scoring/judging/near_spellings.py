@@ -14,11 +14,11 @@ from scoring.terms.tables import split_bars
 _KIND = re.compile(r"(?:omatos|om|it|os|ys|ism|oid|ic|al|ar)$")
 _DISEASE = re.compile(r"(?:om|it|os)$")
 _VOWEL = re.compile("[aeiouy]")
-_DOUBLED = re.compile(r"(.)\1")
+_DOUBLED = re.compile(r"(.)(?=\1)")
 
 
 def _undoubled(word: str) -> str:
-    return _DOUBLED.sub(r"\1", word)
+    return _DOUBLED.sub("", word)
 
 
 @cache
