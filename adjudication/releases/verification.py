@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import tempfile
 from collections.abc import Sized
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,7 @@ from adjudication.releases.contents.record_files import (
 from adjudication.releases.contents.schemas import SCHEMA_PATHS
 from adjudication.releases.contents.window import StatedWindow
 from adjudication.review.derivation.labels import CaseGold, derive
+from cases.formats.archive import is_zip, unpack_zip
 from scoring.errors import InputError
 from scoring.gold import Provenance
 from scoring.wording import count_of, some_of
@@ -72,15 +74,37 @@ class Verified:
 
 
 def verify_release(folder: Path) -> dict[str, Any]:
-    found = verified(folder)
+    """Takes a zip too."""
+    if not folder.exists():
+        raise InputError(f"{folder} does not exist. Check the path.")
+    if is_zip(folder):
+        # Not the data folder's scratch space, since whoever verifies may have none.
+        with tempfile.TemporaryDirectory() as scratch:
+            unpack_zip(folder, Path(scratch), name=folder.name)
+            inner = release_in(Path(scratch))
+            if not (inner / MANIFEST).is_file():
+                raise InputError(f"{folder} has no {MANIFEST}. Give a release's folder or zip.")
+            if beside := sorted(
+                each.name for each in Path(scratch).iterdir() if inner not in (each, each.parent)
+            ):
+                raise InputError(f"{beside[0]} has been added. {_REMEDY}")
+            found = verified(inner)
+    else:
+        found = verified(folder)
     files, labels = len(found.manifest["files"]), sum(len(case.current) for case in found.cases)
     summary = f"Verified {count_of(files, 'file')}, {count_of(labels, 'label')} and the scores."
     return {"files": files, "labels": labels, "summary": summary}
 
 
+def release_in(source: Path) -> Path:
+    """A downloaded zip holds one folder."""
+    inner = [each.parent for each in source.glob(f"*/{MANIFEST}")]
+    return inner[0] if len(inner) == 1 and not (source / MANIFEST).exists() else source
+
+
 def verified(folder: Path) -> Verified:
     if not (folder / MANIFEST).is_file():
-        raise InputError(f"{folder} has no {MANIFEST}. Give the folder of an unpacked release.")
+        raise InputError(f"{folder} has no {MANIFEST}. Give a release's folder or zip.")
     try:
         manifest = _parsed((folder / MANIFEST).read_bytes(), MANIFEST)
         listed, format_version = _SUMS_BY_PATH.validate_python(manifest["files"]), manifest["format_version"]

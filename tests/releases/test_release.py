@@ -135,6 +135,27 @@ def test_a_release_verifies_without_a_data_folder(folder, tmp_path):
     assert not (tmp_path / "no-home").exists()
 
 
+def test_a_zip_is_verified_with_or_without_its_folder(folder, command, tmp_path):
+    def zipped(files):
+        with zipfile.ZipFile(tmp_path / "release.zip", "w") as archive:
+            for name, data in files.items():
+                archive.writestr(name, data)
+        return tmp_path / "release.zip"
+
+    bare, verified = files_in(folder), command("verify_release", folder)
+    nested = {f"bench-1.0/{name}": data for name, data in bare.items()}
+    assert [command("verify_release", zipped(files)) for files in (bare, nested)] == [verified] * 2
+    for files, message in (
+        (nested | {"bench-1.0/labels.jsonl": b""}, "labels.jsonl has been changed"),
+        (nested | {"labels.jsonl": b""}, "labels.jsonl has been added"),
+        ({"cases.json": b"[]"}, "release.zip has no manifest.json"),
+    ):
+        with refused(message):
+            command("verify_release", zipped(files))
+    with refused("does not exist"):
+        command("verify_release", tmp_path / "absent")
+
+
 def test_a_changed_byte_or_a_missing_or_added_file_is_named(folder, command):
     for path, data in files_in(folder).items():
         (folder / path).write_bytes(data + b" ")

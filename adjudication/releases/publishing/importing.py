@@ -16,7 +16,7 @@ from adjudication.releases.models import Statement
 from adjudication.releases.publishing.restoring import restore
 from adjudication.releases.publishing.statements import StatementForm
 from adjudication.releases.publishing.taking import playable
-from adjudication.releases.verification import Verified, verified
+from adjudication.releases.verification import Verified, release_in, verified
 from adjudication.review.caches.sync import catch_up
 from cases.formats.pictures import read_picture
 from cases.models import Image
@@ -37,7 +37,7 @@ def import_release(
 ) -> dict[str, Any]:
     check_slug(slug)
     with unpacked(path) as source:
-        folder = _release_in(source)
+        folder = release_in(source)
         progress("Verifying", 0, 1)
         found = verified(folder)
         progress("Verifying", 1, 1)
@@ -66,12 +66,6 @@ def import_release(
         ) from error
     catch_up(project, progress)
     return _report(found, is_new=True)
-
-
-def _release_in(source: Path) -> Path:
-    """A downloaded zip holds one folder."""
-    inner = [each.parent for each in source.glob(f"*/{MANIFEST}")]
-    return inner[0] if len(inner) == 1 and not (source / MANIFEST).exists() else source
 
 
 def _has_it(project: Project, sums: bytes) -> bool:

@@ -12,7 +12,7 @@ class Command(WorkupCommand):
     help = "Check a release's sums, and recompute its gold and scores. It needs no database."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("folder", type=Path, metavar="DIR")
+        parser.add_argument("folder", type=Path, metavar="PATH", help="The release's folder or zip.")
 
     def run(self, progress: Progress, **options: Any) -> Report:
         return verify_release(options["folder"])
