@@ -1,6 +1,6 @@
 """Plays a run through Workup's API, with the standard library alone. Put your model in `decide`.
 
-WORKUP_TOKEN=wk_... python examples/agent.py http://127.0.0.1:8000 PROJECT
+WORKUP_TOKEN=wk_... python agent.py http://127.0.0.1:8000 PROJECT
 """
 
 import json
@@ -15,10 +15,15 @@ Json = dict[str, Any]
 
 
 def decide(observations: list[Json], images: list[bytes]) -> Json:
-    """A placeholder player, which asks for one MRI and then guesses."""
+    """A placeholder player, which asks for one MRI and then guesses.
+
+    It gets every turn of the case so far, the present one last, and every image so far, as PNG or JPEG.
+    """
     differential = [
-        {"diagnosis": "Glioma", "probability": 0.6},
-        {"diagnosis": "Metastasis", "probability": 0.4},
+        {"diagnosis": "Glioma", "probability": 0.4},
+        {"diagnosis": "Metastasis", "probability": 0.3},
+        {"diagnosis": "Infarct", "probability": 0.2},
+        {"diagnosis": "Abscess", "probability": 0.1},
     ]
     if len(observations) == 1 and observations[-1]["may_request"]:
         return {"current_differential": differential, "requested_examination": "MRI of the brain"}
@@ -34,15 +39,17 @@ def call(address: str, body: Json | None = None, tries: int = 15) -> bytes:
             return bytes(response.read())
     except OSError as error:
         if isinstance(error, urllib.error.HTTPError) and error.code < 500 and error.code != 429:
-            sys.exit(error.read().decode())
+            sys.exit(f"{address} answered {error.code}: {error.read().decode()}")
         if tries == 1:
-            raise
+            sys.exit(f"{address}: {error}. Repeat the command to go on from this turn.")
+        sys.stderr.write(f"{address}: {error}. Trying again.\n")
     time.sleep(5)
     return call(address, body, tries - 1)
 
 
 def play(site: str, project: str) -> int:
     episodes, played = f"{site}/api/v1/projects/{project}/episodes/", 0
+    repairs: set[str] = set()
     while started := call(episodes, {}):
         episode = json.loads(started)
         observations: list[Json] = episode["earlier"]
@@ -54,9 +61,15 @@ def play(site: str, project: str) -> int:
             reply = decide(observations, images) | {"turn": observations[-1]["turn"]}
             action = "request" if "requested_examination" in reply else "stop"
             episode = json.loads(call(f"{episodes}{episode['id']}/{action}/", reply))
+            for repair in sorted(set(episode["repairs"]) - repairs):
+                sys.stderr.write(f"A reply was repaired: {repair}\n")
+                repairs.add(repair)
         played += 1
+        sys.stderr.write(f"Finished episode {played}.\n")
     return played
 
 
 if __name__ == "__main__":
+    if len(sys.argv) != 3 or "://" not in sys.argv[1] or not os.environ.get("WORKUP_TOKEN"):
+        sys.exit(__doc__)
     sys.stdout.write(f"Episodes played: {play(sys.argv[1].rstrip('/'), sys.argv[2])}\n")

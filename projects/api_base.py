@@ -2,7 +2,9 @@
 
 from typing import Any, ClassVar
 
+from django.http import Http404
 from rest_framework import serializers, status
+from rest_framework.exceptions import MethodNotAllowed, NotAuthenticated, NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.reverse import reverse
@@ -19,7 +21,22 @@ from scoring.errors import InputError
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, InputError):
         return Response({"detail": str(error)}, status=status.HTTP_400_BAD_REQUEST)
-    return exception_handler(error, context)
+    response = exception_handler(error, context)
+    if response and (advice := _advice_on(error, context["view"])):
+        response.data = {"detail": advice}
+    return response
+
+
+def _advice_on(error: Exception, view: APIView) -> str:
+    """In place of the framework's own messages, which name no remedy."""
+    if isinstance(error, NotAuthenticated):
+        return "Send a token, in the header “Authorization: Bearer TOKEN”."
+    if isinstance(error, MethodNotAllowed):
+        methods = [method for method in view.allowed_methods if method not in ("HEAD", "OPTIONS")]
+        return f"This route takes only {' and '.join(methods)}."
+    if isinstance(error, Http404):
+        return "The project has no such thing, or it is not yours. Check the number or id in the address."
+    return ""
 
 
 class UploadSerializer(serializers.Serializer[None]):
@@ -37,8 +54,12 @@ class ProjectAPIView(APIView):
     me: Member
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        super().initial(request, *args, **kwargs)
-        self.me = member_of(request.user, kwargs["slug"], self.roles)
+        try:
+            super().initial(request, *args, **kwargs)
+            self.me = member_of(request.user, kwargs["slug"], self.roles)
+        except Http404:
+            listing = reverse("api-projects")
+            raise NotFound(f"You have no project of that name. GET {listing} lists yours.") from None
         check_second_factor(request, self.me)
 
     def valid(self, serializer: type[serializers.Serializer[None]]) -> dict[str, Any]:

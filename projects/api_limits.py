@@ -1,5 +1,6 @@
 """Limits on what the API takes, and how often."""
 
+import io
 import threading
 import time
 from collections import Counter
@@ -8,7 +9,7 @@ from typing import IO, Any, ClassVar
 
 from django.conf import settings
 from rest_framework.exceptions import ParseError
-from rest_framework.parsers import JSONParser
+from rest_framework.parsers import FormParser, JSONParser
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
@@ -31,6 +32,17 @@ class BoundedJSONParser(JSONParser):
             if not (level := [inner for each in level for inner in _parts_of(each)]):
                 return document
         raise too_deep
+
+
+class FormOrJSONParser(FormParser):
+    """`curl -d` and urllib call any body a form, unless they are told otherwise."""
+
+    def parse(
+        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> Any:
+        body = stream.read()
+        parser = BoundedJSONParser() if body.lstrip().startswith(b"{") else FormParser()
+        return parser.parse(io.BytesIO(body), media_type, parser_context)
 
 
 def _parts_of(value: object) -> list[object]:

@@ -50,6 +50,10 @@ def _record(token: ApiToken, action: str, summary: str) -> None:
         audit.record_in_projects_of(token.user, action, summary)
 
 
+def curl_line(secret: str, address: str) -> str:
+    return f'curl -H "Authorization: Bearer {secret}" {address}'
+
+
 def only_project_of(request: Request) -> Project | None:
     return request.auth.project if isinstance(request.auth, ApiToken) else None
 
@@ -66,6 +70,8 @@ class BearerAuthentication(TokenAuthentication):
     keyword = "Bearer"
 
     def authenticate(self, request: Request) -> tuple[User, ApiToken] | None:
+        if request.headers.get("Authorization", "").strip() == self.keyword:
+            raise AuthenticationFailed("The token after “Bearer” is empty. Is its variable set?")
         found: tuple[User, ApiToken] | None = super().authenticate(request)
         if found:
             _check_scope(found[1], request)
@@ -75,7 +81,9 @@ class BearerAuthentication(TokenAuthentication):
         live = ApiToken.objects.filter(revoked_at=None, user__is_active=True)
         token = live.select_related("user", "project").filter(secret_hash=secret_hash(key)).first()
         if not token:
-            raise AuthenticationFailed("This token is unknown or revoked. Create one on your account page.")
+            raise AuthenticationFailed(
+                "This token is unknown or revoked. Create one on your account page, or an agent's under Runs."
+            )
         if token.has_expired:
             raise AuthenticationFailed(f"This token expired on {token.expires_at:%Y-%m-%d}. Get a new one.")
         return token.user, token

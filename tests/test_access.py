@@ -55,6 +55,8 @@ SIGNED_IN = {
     "revoke-token",
     "new-project",
     "api-schema",
+    "api-reference",
+    "example-client",
     "api-projects",
 }
 IN_PROJECT = {

@@ -21,9 +21,10 @@ FILE_UPLOAD_HANDLERS = [
     "projects.nameless_uploads.NamelessUploadHandler",
 ]
 
-# A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
+# A wheel carries templates/, static/ and examples/ inside the package; a checkout has them beside it.
 _package = Path(__file__).resolve().parent
 _assets = _package if (_package / "templates").is_dir() else _package.parent
+WORKUP_EXAMPLES = _assets / "examples"
 
 DEBUG = False
 # Commands that need no data folder sign nothing, so a throwaway key serves them.
@@ -183,7 +184,7 @@ REST_FRAMEWORK = {
     "DEFAULT_THROTTLE_CLASSES": ["projects.api_limits.RequestsPerMinute"],
     "DEFAULT_PARSER_CLASSES": [
         "projects.api_limits.BoundedJSONParser",
-        "rest_framework.parsers.FormParser",
+        "projects.api_limits.FormOrJSONParser",
         "rest_framework.parsers.MultiPartParser",
     ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],

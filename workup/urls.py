@@ -1,11 +1,12 @@
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
-from workup import views
+from workup import api_reference, views
 from workup.demo.sign_in import demo_sign_in
 from workup.web import errors, health
 
 handler400 = errors.bad_request
+handler404 = errors.not_found
 handler500 = errors.server_error
 
 urlpatterns = [
@@ -13,6 +14,8 @@ urlpatterns = [
     path("healthz", health.healthz, name="healthz"),
     path("readyz", health.readyz, name="readyz"),
     path("demo/<str:token>/", demo_sign_in, name="demo-sign-in"),
+    path("api/", api_reference.reference, name="api-reference"),
+    path("api/agent.py", api_reference.example_client, name="example-client"),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="api-schema"),
     path("", include("projects.urls")),
     path("", include("cases.urls")),

@@ -5,24 +5,24 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import path
+from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
 from adjudication.episodes.agents import AGENT_TOKENS, admit_agent, agents_of, example_line, replace_token
 from adjudication.episodes.models import Play
 from adjudication.episodes.plays import LONGEST_NAME
-from adjudication.episodes.runner.forms import release_field
+from adjudication.episodes.runner.forms import SETTING_TITLES, release_field
 from adjudication.episodes.workup_pages import for_workups
-from adjudication.trajectories.records import SETTINGS
 from projects.access import for_roles
 from projects.models import Member, Project, Role
+from projects.tokens import curl_line
 from projects.views.team import full_address
 from scoring.errors import InputError
 
 
 class AgentForm(forms.Form):
     model = forms.CharField(max_length=LONGEST_NAME, help_text="What the results call it.")
-    setting = forms.ChoiceField(choices=[(name, name) for name in SETTINGS])
+    setting = forms.ChoiceField(choices=SETTING_TITLES)
     name = forms.CharField(
         label="Name of the run",
         max_length=LONGEST_NAME,
@@ -55,8 +55,13 @@ def new_token(request: HttpRequest, me: Member, number: int) -> HttpResponse:
 
 
 def _token_page(request: HttpRequest, play: Play, token: str) -> HttpResponse:
-    line = example_line(play, token, full_address(request, "/"))
-    context = {"number": play.run.number, "token": token, "line": line}
+    episodes = full_address(request, reverse("api-episodes", args=[play.run.project.slug]))
+    context = {
+        "number": play.run.number,
+        "token": token,
+        "line": example_line(play, token, full_address(request, "/"), "agent.py"),
+        "first_call": f"{curl_line(token, episodes)} -X POST",
+    }
     return render(request, "episodes/agent_token.html", context)
 
 

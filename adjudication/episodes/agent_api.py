@@ -1,5 +1,6 @@
 """The API through which an agent plays. Whatever it says of a case comes from an `Observation`."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 from uuid import UUID
@@ -21,10 +22,12 @@ from adjudication.episodes.agent_serializers import (
     RequestSerializer,
     StartSerializer,
     StopSerializer,
+    unknown_fields,
 )
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import plays_of
 from adjudication.episodes.repairing import repaired
+from adjudication.trajectories.records import Location
 from projects.api_base import ProjectAPIView
 from projects.blobs import open_blob
 from projects.models import Role
@@ -40,7 +43,7 @@ class AgentView(ProjectAPIView):
     def play(self) -> Play:
         if play := plays_of(self.me.project).filter(member=self.me, player=Play.Player.AGENT).first():
             return play
-        raise PermissionDenied("This token plays no run. Ask the project's lead for an agent token.")
+        raise PermissionDenied
 
     def episode(self, token: UUID) -> Episode:
         return get_object_or_404(engine.episodes_of(self.play).exclude(revision=None), token=token)
@@ -48,9 +51,12 @@ class AgentView(ProjectAPIView):
     def handle_exception(self, exc: Exception) -> Response:
         if isinstance(exc, engine.OutOfTurnError | engine.CancelledError):
             return Response({"detail": str(exc)}, status=status.HTTP_409_CONFLICT)
+        # Not its subclass, which asks for a second factor.
+        if type(exc) is PermissionDenied:
+            exc = PermissionDenied("Episodes need an agent token. A lead creates one on the Runs page.")
         return super().handle_exception(exc)
 
-    def state_at(self, episode: Episode, turn: int) -> Response:
+    def state_at(self, episode: Episode, turn: int, notes: Sequence[str] = ()) -> Response:
         """The same for as long as the episode lasts, so that a retried step gets the same answer."""
         position = episode.position
         finished = position.is_over and turn == position.turn
@@ -63,7 +69,7 @@ class AgentView(ProjectAPIView):
             "finished": finished,
             "observation": None if finished else seen.pop(),
             "earlier": seen,
-            "repairs": position.turns[turn - 2].reply.repairs if turn > 1 else (),
+            "repairs": (*position.turns[turn - 2].reply.repairs, *notes) if turn > 1 else (),
         }
         return Response(EpisodeSerializer(document).data)
 
@@ -74,8 +80,15 @@ class AgentView(ProjectAPIView):
         # A model's request would count as a stop. A program is better told.
         if action == "request_exam" and is_due and not position.observation(turn).may_request:
             raise InputError("No request is allowed in this turn. Send a stop.")
-        engine.step(episode, turn, repaired(given | {"action": action}))
-        return self.state_at(episode, turn + 1)
+        reply = repaired(given | {"action": action})
+        position = engine.step(episode, turn, reply)
+        # Told and not stored, since a program's own names for fields could say which model it is.
+        notes = [
+            f"The field “{name}” is unknown, and was ignored." for name in unknown_fields(self.request.data)
+        ]
+        if position.is_over and turn == len(position.turns) and reply.location == Location():
+            notes.append("No “final_location” was given, which scores 0.")
+        return self.state_at(episode, turn + 1, notes)
 
 
 class Start(AgentView):

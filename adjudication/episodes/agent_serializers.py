@@ -1,5 +1,6 @@
 """What an agent sends and receives."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -16,14 +17,22 @@ class _Probability(serializers.JSONField):
 
 
 class CandidateSerializer(Plain):
+    default_error_messages = {"invalid": "Give an object with “diagnosis” and “probability”."}
+
     diagnosis = serializers.CharField(allow_blank=True)
     probability = _Probability(required=False, allow_null=True)
 
 
+def _optional_text(help_text: str) -> serializers.CharField:
+    return serializers.CharField(required=False, allow_blank=True, allow_null=True, help_text=help_text)
+
+
 class LocationSerializer(Plain):
-    laterality = serializers.CharField(required=False, allow_blank=True, allow_null=True)
-    region = serializers.CharField(required=False, allow_blank=True, allow_null=True)
-    substructure = serializers.CharField(required=False, allow_blank=True, allow_null=True)
+    default_error_messages = {"invalid": "Give an object with “laterality”, “region” and “substructure”."}
+
+    laterality = _optional_text("Such as left, right, bilateral or midline.")
+    region = _optional_text("Such as “temporal lobe”.")
+    substructure = _optional_text("Such as “hippocampus”.")
 
 
 class StartSerializer(Plain):
@@ -38,16 +47,32 @@ class _StepSerializer(Plain):
 
 
 class RequestSerializer(_StepSerializer):
-    requested_examination = serializers.CharField()
+    requested_examination = serializers.CharField(help_text="Free text, such as “MRI of the brain, FLAIR”.")
 
 
 class StopSerializer(_StepSerializer):
     final_location = LocationSerializer(required=False, allow_null=True)
 
 
+def unknown_fields(reply: Mapping[str, Any]) -> list[str]:
+    """A misnamed optional field would otherwise cost marks without a word. The first few."""
+    known = {"action", *RequestSerializer().fields, *StopSerializer().fields}
+    names = [name for name in reply if name not in known]
+    for holder, serializer in (
+        ("current_differential", CandidateSerializer),
+        ("final_location", LocationSerializer),
+    ):
+        given, known = reply.get(holder), set(serializer().fields)
+        parts = [part for part in (given if isinstance(given, list) else [given]) if isinstance(part, dict)]
+        names += [f"{holder}.{name}" for part in parts for name in part if name not in known]
+    return list(dict.fromkeys(names))[:10]
+
+
 class GrantedSerializer(Plain):
-    description = serializers.CharField()
-    text = serializers.CharField(allow_blank=True)
+    description = serializers.CharField(help_text="Its modality, sequence, region, contrast and time point.")
+    text = serializers.CharField(
+        allow_blank=True, help_text="Evidence that is text, such as laboratory results."
+    )
     findings = serializers.ListField(child=serializers.CharField(), help_text="Only with oracle-findings.")
     images = serializers.ListField(child=serializers.CharField(), help_text="Paths to GET with the token.")
 
@@ -56,14 +81,18 @@ class ObservationSerializer(Plain):
     turn = serializers.IntegerField()
     setting = serializers.ChoiceField(SETTINGS)
     history = serializers.CharField()
-    budget = serializers.IntegerField()
+    budget = serializers.IntegerField(help_text="How many requests a case allows.")
     requests_left = serializers.IntegerField()
-    hidden_units = serializers.IntegerField(help_text="At the start.")
-    priors = serializers.ListField(child=serializers.CharField())
+    hidden_units = serializers.IntegerField(help_text="How many examinations were hidden at the start.")
+    priors = serializers.ListField(
+        child=serializers.CharField(), help_text="Earlier examinations to request."
+    )
     matched = serializers.BooleanField(allow_null=True, help_text="Whether the last request revealed a unit.")
     evidence = GrantedSerializer(many=True, help_text="What is new in this turn.")
-    may_request = serializers.BooleanField()
-    is_last = serializers.BooleanField()
+    may_request = serializers.BooleanField(help_text="If false, send a stop.")
+    is_last = serializers.BooleanField(
+        help_text="Whether the episode ends with this turn, whatever you send."
+    )
 
 
 class EpisodeSerializer(Plain):

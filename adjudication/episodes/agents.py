@@ -59,8 +59,8 @@ def agents_of(project: Project) -> QuerySet[Play]:
     return plays_of(project).filter(player=Play.Player.AGENT)
 
 
-def example_line(play: Play, token: str, site: str) -> str:
-    return f"WORKUP_TOKEN={token} python examples/agent.py {site.rstrip('/')} {play.run.project.slug}"
+def example_line(play: Play, token: str, site: str, client: str = "examples/agent.py") -> str:
+    return f"WORKUP_TOKEN={token} python {client} {site.rstrip('/')} {play.run.project.slug}"
 
 
 def replace_token(play: Play, *, by: Member | None = None) -> str:

@@ -5,6 +5,7 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -13,6 +14,7 @@ from projects.access import signed_in
 from projects.forms import AccountForm, MailForm, TokenForm
 from projects.models import User
 from projects.signing_in.sessions import start_session
+from projects.views.team import full_address
 from scoring.errors import InputError
 
 
@@ -57,6 +59,7 @@ def account(request: HttpRequest) -> HttpResponse:
     context = {
         "form": form,
         "secret": secret,
+        "first_call": tokens.curl_line(secret, full_address(request, reverse("api-projects"))),
         "tokens": user.tokens.filter(revoked_at=None).select_related("project").order_by("pk"),
         "mail_form": mail_form,
         "provider": settings.WORKUP_OIDC,

@@ -47,6 +47,7 @@ def test_a_doctor_works_a_case_up_by_keyboard(person, tmp_path):
     with running_site(tmp_path / "home") as site:
         lead = arrive(person, site, "lead")
         lead.go("Runs")
+        lead.page.get_by_role("heading", name="A doctor's baseline").click()
         lead.page.get_by_label("Doctor").select_option(label="First reader")
         lead.click("Enrol")
 

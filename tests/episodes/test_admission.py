@@ -11,7 +11,7 @@ def start_with(token):
 
 
 def token_in(page):
-    return re.search(r"WORKUP_TOKEN=(\S+) python examples/agent.py http://testserver bench", page.text)[1]
+    return re.search(r"WORKUP_TOKEN=(\S+) python agent.py http://testserver bench", page.text)[1]
 
 
 def test_the_page_shows_a_token_once_and_replaces_it(team, client):

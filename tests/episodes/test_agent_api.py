@@ -211,3 +211,23 @@ def test_the_example_client_plays_a_whole_run(transactional_db, live_server, tmp
 
     assert done.stdout == "Episodes played: 2\n", done.stderr
     assert [len(each.record.turns[1].shown) for each in Trajectory.objects.all()] == [1, 1]
+
+
+def test_a_misnamed_field_and_a_missing_location_are_told_and_not_stored(agent):
+    assert agent.ask(CT, final_location=None, action="request_exam").json()["repairs"] == []
+    told = agent.stop(final_location={"side": "left"}, reasoning_of_my_model="None").json()["repairs"]
+    assert told == [
+        "The field “reasoning_of_my_model” is unknown, and was ignored.",
+        "The field “final_location.side” is unknown, and was ignored.",
+        "No “final_location” was given, which scores 0.",
+    ]
+    assert "my_model" not in str(Trajectory.objects.values().get())
+
+
+def test_json_is_understood_without_its_content_type_and_a_form_still_is(agent):
+    address, form = reverse("api-episodes", args=["bench"]), "application/x-www-form-urlencoded"
+    statuses = [
+        agent.client.post(address, body, content_type=form).status_code
+        for body in ('{"key": ""}', '{"key": "another"}', "key=another", "{'key': 1}")
+    ]
+    assert statuses == [200, 204, 204, 400]

@@ -6,6 +6,8 @@ from http import HTTPStatus
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
+from django.urls import is_valid_path, reverse
+from django.views.defaults import page_not_found
 
 from projects.faults import fault_behind
 from workup.logs import request_id
@@ -28,6 +30,20 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
         else "The request is malformed, or has more text, fields or files than the site takes."
     )
     return refusal(request, HTTPStatus.BAD_REQUEST, message)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if not request.path.startswith("/api/"):
+        return page_not_found(request, exception)
+    if not is_valid_path(f"{request.path_info}/"):
+        message = f"There is no such route. Open {reverse('api-reference')} in a browser for the list."
+        return refusal(request, HTTPStatus.NOT_FOUND, message)
+    # Django's own redirect has no body, so curl would print nothing, and it would turn a POST into a GET.
+    address, reads = request.get_full_path(force_append_slash=True), request.method in ("GET", "HEAD")
+    status = HTTPStatus.MOVED_PERMANENTLY if reads else HTTPStatus.PERMANENT_REDIRECT
+    response = refusal(request, status, f"This route ends in a slash: {address}")
+    response["Location"] = address
+    return response
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

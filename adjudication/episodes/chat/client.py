@@ -149,7 +149,8 @@ class ChatClient:
         if fault.status == 402 or any(map(_NO_QUOTA.search, fault.codes)):
             raise self._error(Fault("has no quota left"), "Add credit or raise the limit.", fatal=True)
         if fault.status is not None and (fault.status in (404, 405) or fault.status < 400):
-            raise self._error(fault, "Check the model's name, and the endpoint's address.", fatal=True)
+            remedy = "Check the model's name, and the endpoint's address. Most end in /v1."
+            raise self._error(fault, remedy, fatal=True)
         if fault.retry_after > LONGEST_RETRY_AFTER:
             raise self._error(
                 fault, f"It asks for a wait of {fault.retry_after / 60:.0f} minutes.", fatal=True

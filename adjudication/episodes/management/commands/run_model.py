@@ -62,3 +62,5 @@ class Command(WorkupCommand):
         super().show(report)
         if report["failed"]:
             self.stdout.write("Add --retry-failed to play the failed cases on.")
+        if report["finished"]:
+            self.stdout.write("`workup score` gives its scores.")

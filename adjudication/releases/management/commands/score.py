@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from adjudication.releases.benchmarks.schemes import SCHEMES
-from adjudication.releases.glossary import Term
+from adjudication.releases.glossary import HEADLINE_TERMS, Term
 from adjudication.releases.judges import JUDGES
 from adjudication.releases.leaderboard.cutoffs import cutoffs_of
 from adjudication.releases.leaderboard.frozen import release_board
@@ -18,6 +18,8 @@ from projects.progress import Progress
 from scoring.errors import InputError
 from scoring.metrics import METRICS
 from scoring.wording import figure
+
+_MEANINGS = {term.name: term.title + ", lower is better" * term.lower_is_better for term in HEADLINE_TERMS}
 
 
 def _counts(term: Term, estimate: Report) -> str:
@@ -63,6 +65,9 @@ class Command(WorkupCommand):
             self.stdout.write(
                 ", ".join([f"{run['name']}: judge {run['judge']}", f"{run['failed']} failed", *notes])
             )
+            if not run["trajectories"] and "benchmark" not in run:
+                self.stdout.write("No case has finished, so there is nothing to score.\n\n")
+                continue
             for title, sources in (("Grades", run["grade_sources"]), ("Reference", run["reference_sources"])):
                 self.stdout.write(
                     f"{title}: {', '.join(f'{count} {source}' for source, count in sources.items())}"
@@ -75,9 +80,10 @@ class Command(WorkupCommand):
     def _show_means(self, run: Report) -> None:
         means = [(name, run["metrics"][name]) for name in METRICS]
         rows = (
-            [name, figure(each["mean"], each["low"], each["high"]), str(each["n"])] for name, each in means
+            [name, figure(each["mean"], each["low"], each["high"]), str(each["n"]), _MEANINGS.get(name, "")]
+            for name, each in means
         )
-        self.table(("metric", "mean (95% interval)", "n"), rows)
+        self.table(("metric", "mean (95% interval)", "n", "headline"), rows)
         if sample := run.get("sample"):
             self._show_sample(sample)
 
