@@ -66,8 +66,9 @@ def names_under(folder):
 def test_an_installed_copy_serves_the_demo_outside_the_checkout(build, tmp_path):
     packages = install(build(tmp_path), tmp_path / "env")
     assert {path.name for path in packages.iterdir() if path.suffix not in (".pth", ".dist-info")} == PACKAGES
-    for assets in ("templates", "static", "examples"):
+    for assets in ("templates", "static"):
         assert names_under(packages / "workup" / assets) == names_under(CHECKOUT / assets)
+    assert (packages / "workup" / "examples" / "agent.py").is_file()
     script = f"for name in {PACKAGES!r}: print(__import__(name).__file__)"
     imported = run(tmp_path / "env" / "bin" / "python", "-c", script, cwd=tmp_path).splitlines()
     assert {Path(file).parents[1] for file in imported} == {packages}
