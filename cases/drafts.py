@@ -110,19 +110,30 @@ def next_number(draft: Draft) -> int:
     return max(draft.last_unit, last_number(revision.record for revision in earlier)) + 1
 
 
+def lacks(draft: Draft) -> dict[str, str]:
+    """What no case can do without, by the place where it is put right."""
+    record = draft.record
+    found = {} if draft.key else {"key": "The case needs an id."}
+    found |= {
+        name: f"The case needs {what}." for name, what in record.required.items() if not getattr(record, name)
+    }
+    if not draft.case and published_cases(draft.project).filter(key__iexact=draft.key).exists():
+        found["key"] = f"Another case has the id “{draft.key}”."
+    labels = Counter(normalise(unit.key) for unit in record.evidence)
+    for label, unit in {normalise(unit.key): unit for unit in record.evidence}.items():
+        if labels[label] > 1:
+            found[f"{unit.id}.key"] = f"Two units are labelled “{unit.key}”."
+    return found
+
+
 def obstacles(draft: Draft) -> list[str]:
     """What must be put right before the draft goes to readers."""
     record = draft.record
-    needed = {"an id": draft.key} | {what: getattr(record, name) for name, what in record.required.items()}
-    found = [f"The case needs {what}." for what, value in needed.items() if not value]
+    found = list(lacks(draft).values())
     try:
         check_benchmark(draft.project, record.kind)
     except InputError as error:
         found.append(str(error))
-    if not draft.case and published_cases(draft.project).filter(key__iexact=draft.key).exists():
-        found.append(f"Another case has the id “{draft.key}”.")
-    labels = Counter(normalise(unit.key) for unit in record.evidence)
-    found += [f"Two units are labelled “{label}”." for label, units in labels.items() if units > 1]
     if is_stale(draft):
         found.append("The case has changed since this draft was started. Take those changes in first.")
     # A fault that the open case has already must not block the correction of another.

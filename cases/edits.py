@@ -72,6 +72,15 @@ def tidied(case: CaseRecord) -> CaseRecord:
     )
 
 
+def with_new_rubric(case: CaseRecord, of: str) -> CaseRecord:
+    """The template in place of the "diagnosis" or the "location" rubric."""
+    if of not in ("diagnosis", "location"):
+        return case
+    parts = (f"{of}_rubric", f"{of}_examples")
+    filled = with_rubric_template(case.model_copy(update={part: {} for part in parts}))
+    return case.model_copy(update={part: getattr(filled, part) for part in parts})
+
+
 def with_rubric_template(case: CaseRecord) -> CaseRecord:
     """Fill in whatever is still empty, from the diagnosis, the differential and the site."""
     site, diagnosis = case.site, case.diagnosis or "The reference"

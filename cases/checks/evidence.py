@@ -13,7 +13,8 @@ def essential_units(record: CaseRecord, budget: int) -> Iterator[Finding]:
     essential = [unit for unit in record.evidence if unit.need == "essential"]
     if not essential:
         message = "No unit is essential, so no workup can miss anything. Mark what the diagnosis rests on."
-        yield finding(Check.NO_ESSENTIAL, message, sorted(record.keys))
+        place = f"{record.evidence[0].id}.need" if record.evidence else ""
+        yield finding(Check.NO_ESSENTIAL, message, sorted(record.keys), place=place)
     for unit in essential:
         if not unit.can_be_requested:
             why, remedy = (
@@ -25,7 +26,7 @@ def essential_units(record: CaseRecord, budget: int) -> Iterator[Finding]:
                 f"{unit.key} is essential but {why}, so it cannot be requested. "
                 f"{remedy}, or make it optional."
             )
-            yield finding(Check.UNREQUESTABLE, message, unit.id, unit.is_follow_up)
+            yield finding(Check.UNREQUESTABLE, message, unit.id, unit.is_follow_up, place=f"{unit.id}.need")
     needed = {unit.id for unit in essential if unit.can_be_requested}
     requests = 0
     for group in record.alternatives:
@@ -49,7 +50,13 @@ def indistinguishable_units(record: CaseRecord) -> Iterator[Finding]:
                 f"No request could tell these apart: {some_of([unit.key for unit in units])}. "
                 "Give each its own sequence, plane, region, contrast or time point, or merge them."
             )
-            yield finding(Check.INDISTINGUISHABLE, message, sorted(unit.id for unit in units), description)
+            yield finding(
+                Check.INDISTINGUISHABLE,
+                message,
+                sorted(unit.id for unit in units),
+                description,
+                place=units[-1].id,
+            )
 
 
 def no_evidence(record: CaseRecord) -> Iterator[Finding]:
@@ -61,13 +68,13 @@ def missing_images(record: CaseRecord) -> Iterator[Finding]:
     for unit in record.evidence:
         if absent := [picture.name for picture in unit.pictures if not picture.sha256]:
             message = f"{unit.key} lacks {count_of(len(absent), 'image')}: {some_of(absent)}. Add the files."
-            yield finding(Check.MISSING_IMAGES, message, unit.id, absent)
+            yield finding(Check.MISSING_IMAGES, message, unit.id, absent, place=unit.id)
         elif unit.shown_stack and not unit.pictures:
             message = f"{unit.key} has no key image, so a model would get nothing. Open it, and pick one."
-            yield finding(Check.MISSING_IMAGES, message, unit.id)
+            yield finding(Check.MISSING_IMAGES, message, unit.id, place=unit.id)
         elif not (unit.pictures or unit.stack or unit.text.strip()):
             message = f"{unit.key} has neither images nor text. Add them, or remove the unit."
-            yield finding(Check.MISSING_IMAGES, message, unit.id)
+            yield finding(Check.MISSING_IMAGES, message, unit.id, place=unit.id)
 
 
 def unchecked_imports(record: CaseRecord) -> Iterator[Finding]:
@@ -77,18 +84,23 @@ def unchecked_imports(record: CaseRecord) -> Iterator[Finding]:
                 f"{unit.key} may show an identifier, because {unit.unconfirmed}. "
                 "Open it in the editor, black out any text that identifies, and confirm it."
             )
-            yield finding(Check.UNCONFIRMED, message, unit.id, unit.stack.pixels)
+            yield finding(Check.UNCONFIRMED, message, unit.id, unit.stack.pixels, place=unit.id)
     if proposed := [unit for unit in record.evidence if unit.proposed]:
         message = (
             f"Described from the files’ tags: {some_of([u.key for u in proposed])}. Confirm or correct that."
         )
-        yield finding(Check.PROPOSED, message, [(unit.id, unit.description()) for unit in proposed])
+        yield finding(
+            Check.PROPOSED,
+            message,
+            [(unit.id, unit.description()) for unit in proposed],
+            place=proposed[0].id,
+        )
     if unpicked := [unit for unit in record.evidence if unit.awaits_key_image]:
         message = (
             f"A model would get just the middle frame of {some_of([unit.key for unit in unpicked])}. "
             "Open the stack, and pick the key images."
         )
-        yield finding(Check.PROPOSED, message, [unit.all_pixels for unit in unpicked])
+        yield finding(Check.PROPOSED, message, [unit.all_pixels for unit in unpicked], place=unpicked[0].id)
 
 
 def _asked_for_as(unit: Evidence) -> tuple[object, ...]:

@@ -64,6 +64,9 @@ class Finding:
     waived: str = ""
     # The places in the history that a redaction replaces.
     spans: tuple[Span, ...] = ()
+    # Where it is put right, such as "history", "u2" or "u2.need", and the words to look for there.
+    place: str = ""
+    quote: str = ""
 
     @property
     def title(self) -> str:
@@ -76,8 +79,23 @@ class Finding:
 
 
 def finding(
-    check: Check, message: str, *facts: object, redactable: bool = False, spans: tuple[Span, ...] = ()
+    check: Check,
+    message: str,
+    *facts: object,
+    redactable: bool = False,
+    spans: tuple[Span, ...] = (),
+    place: str = "",
+    quote: str = "",
 ) -> Finding:
     """``facts`` are the offending content. Stored waivers are found by their hash."""
     blocks = check in (Check.LEAK, Check.IDENTIFIER, Check.UNCONFIRMED, Check.INCOMPLETE, Check.NO_KEY)
-    return Finding(check.value, message, digest(check.value, *facts), blocks, redactable, spans=spans)
+    return Finding(
+        check.value,
+        message,
+        digest(check.value, *facts),
+        blocks,
+        redactable,
+        spans=spans,
+        place=place,
+        quote=quote,
+    )

@@ -122,10 +122,12 @@ def identifiers(record: CaseRecord) -> Iterator[Finding]:
                 normalise(wording),
                 redactable=redactable,
                 spans=tuple(spans) if passage.id == "history" else (),
+                place=passage.id,
+                quote=wording,
             )
     if record.age is not None and record.age >= 90:
         message = f"The age is {record.age:g}, and an age over 89 could identify someone. Leave it empty."
-        yield finding(Check.IDENTIFIER, message, "age", record.age)
+        yield finding(Check.IDENTIFIER, message, "age", record.age, place="age")
 
 
 def identifier_spans(text: str) -> list[tuple[str, Span]]:

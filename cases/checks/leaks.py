@@ -1,4 +1,4 @@
-"""Whether anything that an agent sees names the diagnosis."""
+"""Whether anything that an agent or a blind reader sees names the diagnosis."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,7 +6,7 @@ from functools import cache
 
 from cases.checks.diagnosis_names import names_of
 from cases.checks.findings import Check, Finding, Span, finding
-from cases.checks.passages import seen_by_agents
+from cases.checks.passages import seen_by_agents, seen_by_blind_readers
 from cases.checks.phrases import Name, Text, is_inside
 from cases.checks.vocabulary import lines
 from cases.records import CaseRecord
@@ -15,13 +15,23 @@ from scoring.text import normalise
 _QUOTED = re.compile(r"[\"“]([^\"“”]{2,120})[\"”]")
 
 
-def leaks(record: CaseRecord) -> Iterator[Finding]:
+def gives_away(text: str, record: CaseRecord) -> bool:
+    return bool(_mentions(text, _names(record)))
+
+
+def _names(record: CaseRecord) -> list[Name]:
     full_marks = [
         *record.diagnosis_examples.get("3", ()),
         *_QUOTED.findall(record.diagnosis_rubric.get("3", "")),
     ]
-    names = list(dict.fromkeys(name for each in (record.diagnosis, *full_marks) for name in names_of(each)))
-    for passage in seen_by_agents(record):
+    return list(dict.fromkeys(name for each in (record.diagnosis, *full_marks) for name in names_of(each)))
+
+
+def leaks(record: CaseRecord) -> Iterator[Finding]:
+    names = _names(record)
+    seen = [(each, "models") for each in seen_by_agents(record)]
+    seen += ((each, "readers") for each in seen_by_blind_readers(record))
+    for passage, who in seen:
         by_wording: dict[str, list[Span]] = {}
         for start, end in _mentions(passage.text, names):
             by_wording.setdefault(normalise(passage.text[start:end]), []).append((start, end))
@@ -31,13 +41,15 @@ def leaks(record: CaseRecord) -> Iterator[Finding]:
             remedy = "Redact or reword it" if in_history else "Reword it"
             yield finding(
                 Check.LEAK,
-                f"“{quoted}” in {passage.place} gives the diagnosis away, and models see it. {remedy}.",
+                f"“{quoted}” in {passage.place} gives the diagnosis away, and {who} see it. {remedy}.",
                 passage.id,
                 wording,
                 normalise(record.diagnosis),
                 [passage.sentence(span) for span in spans],
                 redactable=in_history,
                 spans=tuple(spans) if in_history else (),
+                place=passage.id,
+                quote=quoted,
             )
 
 

@@ -39,6 +39,13 @@ def seen_by_agents(record: CaseRecord) -> Iterator[Passage]:
         yield Passage(f"{unit.id}.text", f"the text of {unit.key}", shown.text)
 
 
+def seen_by_blind_readers(record: CaseRecord) -> Iterator[Passage]:
+    """What the viewer adds, already at the first impression."""
+    for unit in record.requestable:
+        yield Passage(f"{unit.id}.key", f"the label “{unit.key}”", unit.key.replace("_", " "))
+        yield Passage(f"{unit.id}.view", f"the plane of {unit.key}", unit.view)
+
+
 def all_passages(record: CaseRecord) -> Iterator[Passage]:
     """Every text that a person wrote, since all of it leaves in a release."""
     yield Passage("history", "the history", record.history)
@@ -69,6 +76,7 @@ def all_passages(record: CaseRecord) -> Iterator[Passage]:
             "text": [unit.text],
             "caption": [unit.caption],
             "findings": [*unit.findings],
+            "aliases": [*unit.aliases],
         }
         for name, texts in parts.items():
             yield Passage(f"{unit.id}.{name}", f"the {name} of {unit.key}", "\n".join(texts))

@@ -15,9 +15,14 @@ def missing_keys(record: QuestionCase) -> Iterator[Finding]:
     """Readers can supply one, so this can be waived."""
     for name, stage in record.numbered.items():
         if stage.options and not stage.key:
-            yield finding(Check.NO_KEY, f"{name} needs a key.", stage.id)
+            yield finding(Check.NO_KEY, f"{name} needs a key.", stage.id, place=f"{stage.id}.key")
         elif record.may_be_open and not (stage.options or record.diagnosis):
-            yield finding(Check.NO_KEY, f"{name} needs options and a key, or else an open answer.", stage.id)
+            yield finding(
+                Check.NO_KEY,
+                f"{name} needs options and a key, or else an open answer.",
+                stage.id,
+                place=f"{stage.id}.options",
+            )
 
 
 def repeated_options(record: QuestionCase) -> Iterator[Finding]:
@@ -28,7 +33,7 @@ def repeated_options(record: QuestionCase) -> Iterator[Finding]:
         for text, same in letters.items():
             if len(same) > 1:
                 message = f"Options {some_of(same)} of {name} are the same. Change or remove one."
-                yield finding(Check.REPEATED, message, stage.id, text)
+                yield finding(Check.REPEATED, message, stage.id, text, place=f"{stage.id}.options")
 
 
 def unshown_citations(record: QuestionCase) -> Iterator[Finding]:

@@ -31,7 +31,7 @@ def contradicted_side(record: CaseRecord) -> Iterator[Finding]:
     own = _sides(record.diagnosis)
     if own in ({"left"}, {"right"}, {"bilateral"}) and own != {stated}:
         message = f"The side is {stated}, but the diagnosis says {min(own)}. Correct one of them."
-        yield finding(Check.SIDE, message, stated, normalise(record.diagnosis))
+        yield finding(Check.SIDE, message, stated, normalise(record.diagnosis), place="side")
     keys = [key for key, sides in places.items() if sides]
     # Bilateral disease is often described one side at a time, so a passing mention is not enough.
     described = sum(bool(unit.caption or unit.findings) for unit in record.evidence)
@@ -42,7 +42,7 @@ def contradicted_side(record: CaseRecord) -> Iterator[Finding]:
             "Check the images, and correct the side or the findings."
         )
         texts = sorted([unit.caption, *unit.findings] for unit in record.evidence if places[unit.key])
-        yield finding(Check.SIDE, message, stated, texts)
+        yield finding(Check.SIDE, message, stated, texts, place="side")
 
 
 def _sides(text: str) -> set[str]:

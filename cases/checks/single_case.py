@@ -24,13 +24,13 @@ from cases.records import CaseRecord
 def own_findings(record: CaseRecord, budget: int) -> list[Finding]:
     found = [
         *_CHECKS[record.kind](record, budget),
-        *(finding(Check.INCOMPLETE, message, id_) for id_, message in record.own_lacks().items()),
+        *(finding(Check.INCOMPLETE, message, id_, place=id_) for id_, message in record.own_lacks().items()),
         *missing_images(record),
         *unchecked_imports(record),
     ]
     if not record.licence.strip():
         message = "No licence is given, so nobody can tell whether the case may be shared. Add it."
-        found.append(finding(Check.MISSING_LICENCE, message, record.source))
+        found.append(finding(Check.MISSING_LICENCE, message, record.source, place="licence"))
     return found
 
 

@@ -21,7 +21,7 @@ class CaseForm(PartialForm, Generic[AnyCase]):
     has_requests: ClassVar[bool] = False
 
     key = Line("Case id", max_length=300)
-    title = Line("Title (never shown to a model)")
+    title = Line("Title")
     age = number("Age in years", 130)
     sex = pick("Sex", {"": "Not stated", "female": "Female", "male": "Male", "other": "Other"})
     section = Line("Section")

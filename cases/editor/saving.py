@@ -30,6 +30,8 @@ class Outcome:
     overlap: list[str] = field(default_factory=list)
     # Whether the record differs from what the form shows, which must then be drawn again.
     redraw: bool = False
+    # Why the button's action was not done. It is among the problems too.
+    refusal: str = ""
 
 
 def shown_token(draft: Draft) -> str:
@@ -67,7 +69,8 @@ def save_from_editor(draft: Draft, data: QueryDict, uploads: list[UploadedFile],
         if len({base_key, key, draft.key}) == 3:
             outcome.overlap.append("Case id: yours replaces theirs")
     except InputError as error:
-        outcome.problems.append(str(error))
+        outcome.refusal = str(error)
+        outcome.problems.append(outcome.refusal)
     return outcome
 
 
@@ -81,7 +84,9 @@ def _act(
     record = draft.record
     match action:
         case "add-unit":
-            record = edits.with_new_unit(record, drafts.next_unit_id(draft))
+            target = drafts.next_unit_id(draft)
+            # A laboratory result is not of the region that was last imaged.
+            record = edits.with_changed_unit(edits.with_new_unit(record, target), target, region="")
         case "add-pictures":
             pictures = store_uploads(draft.project, uploads)
             if target not in record.keys:
@@ -103,6 +108,8 @@ def _act(
             return image_actions.confirm_stack(draft, target, by)
         case "template":
             record = edits.with_rubric_template(record)
+        case "new-rubric":
+            record = edits.with_new_rubric(record, target)
         case "redact":
             record = redact(record, target)
         case "waive":

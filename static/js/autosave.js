@@ -8,9 +8,10 @@ const WORDS = {
   saved: "Draft saved",
   saving: "Saving…",
   partly: "Saved, except as noted below",
-  conflict: "Not saved: someone else has changed the draft",
+  conflict: "Not saved: the draft was changed elsewhere",
   offline: "Not saved: no connection. Kept in this browser",
   signedOut: "Not saved: sign in again in another tab",
+  full: "Not saved: the server's disk is full. Kept in this browser",
   failing: "Not saved: the server has a fault. Kept in this browser",
   refused: "Not saved: the draft has been finished or discarded, or your login has changed. Copy your text",
 };

@@ -4,6 +4,7 @@ import { Unreachable } from "./posting.js";
 import { ImageDialog } from "./image_dialog.js";
 import { arePlainPictures, droppedFiles, Intake } from "./intake.js";
 import { mountBoard } from "./order_editor.js";
+import { goTo } from "./places.js";
 import { mountRequestBox } from "./try_request.js";
 import { addRow, restore } from "./unsent_form.js";
 
@@ -31,6 +32,8 @@ function show(answer) {
     byId("fields").innerHTML = answer.fields;
     for (const [name, value] of typed) if (form.elements[name]) form.elements[name].value = value;
   }
+  for (const field of form.elements) field.ariaInvalid = answer.rejected.includes(field.name) ? "true" : null;
+  if (answer.refusal) byId("panel").scrollTop = 0;
   // Only what differs is swapped, so that a half-written waiver or a drag is not disturbed.
   if (answer.panel !== drawn.panel) byId("panel").innerHTML = answer.panel;
   for (const note of form.querySelectorAll("[data-note]")) note.textContent = answer.notes[note.dataset.note] ?? "";
@@ -70,6 +73,7 @@ async function addFiles(target, files) {
 byId("fields").addEventListener("input", ({ target }) => {
   if (target.type === "file") return;
   if (target.matches(".rows input:last-of-type") && target.value) addRow(target);
+  if (target.name.endsWith("-key")) target.closest("[data-card]")?.querySelector("[data-label]").replaceChildren(target.value);
   autosave.edited();
 });
 form.addEventListener("change", ({ target }) => {
@@ -88,9 +92,21 @@ document.addEventListener("click", ({ target }) => {
     location.reload();
   }
 });
+byId("panel").addEventListener("click", (event) => {
+  const { place, quote } = event.target.dataset;
+  if (!place) return;
+  event.preventDefault();
+  goTo(form, place, quote);
+});
+byId("panel").addEventListener("keydown", ({ key, target }) => key === "Enter" && target.matches("input") && target.nextElementSibling.click());
 byId("publish").addEventListener("click", async (event) => {
   event.preventDefault();
-  if ((await autosave.save()).complete) location.assign(event.target.href);
+  let answer;
+  // A diagnosis's code can arrive while the form is on its way.
+  do answer = await autosave.save();
+  while (answer.complete && autosave.isPending);
+  if (answer.complete) location.assign(event.target.href);
+  else if (answer.rejected?.length) goTo(form, answer.rejected[0]);
 });
 
 document.addEventListener("paste", (event) => {
@@ -112,4 +128,7 @@ for (const type of ["dragover", "dragleave", "drop"]) {
 if (restore(form)) autosave.edited();
 mount();
 if (byId("try-request")) mountRequestBox(byId("try-request"), autosave);
+// The last look before finishing links to each check's field.
+const linked = location.hash && [...form.querySelectorAll("[data-place]")].find((link) => link.hash === location.hash);
+if (linked) goTo(form, linked.dataset.place, linked.dataset.quote);
 form.dataset.ready = "";

@@ -76,9 +76,9 @@ export class ImageDialog {
   }
 
   async #send(action) {
-    const { problems = [], conflict, error } = await this.act(action);
+    const { refusal = "", conflict, error } = await this.act(action);
     if (conflict) this.dialog.close();
-    this.#complain(error ? document.getElementById("save-state").textContent : problems.join(" "));
+    this.#complain(error ? document.getElementById("save-state").textContent : refusal);
     this.#describe();
     return !(conflict || error);
   }

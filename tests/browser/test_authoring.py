@@ -103,6 +103,8 @@ def test_a_curator_authors_a_case_and_orders_it_by_mouse_and_by_keyboard(person,
         expect(page.get_by_label("Examples of diagnosis grade 1")).to_have_value("Metastasis")
 
         expect(page.locator("#findings")).to_contain_text("Blocks")
+        page.get_by_role("link", name="in the history gives the diagnosis away").click()
+        assert page.evaluate("getSelection().toString()") == "brain abscess"
         page.get_by_role("button", name="Redact").click()
         expect(page.get_by_label("History")).to_have_value(
             "Ten days of headache and fever. Referred as a [redacted]."
@@ -139,6 +141,8 @@ def test_a_curator_authors_a_case_and_orders_it_by_mouse_and_by_keyboard(person,
         page.get_by_role("button", name="Remove picture 2").first.click()
         expect(cards.first.locator("img")).to_have_count(1)
         expect(page.get_by_label("Published")).to_have_value("May 2024")
+        page.get_by_role("link", name="Finish").click()
+        expect(page.locator("[aria-invalid=true]:focus")).to_have_value("May 2024")
         page.get_by_label("Published").fill("2024-05")
         saved(page)
 

@@ -305,3 +305,86 @@ def test_a_curator_who_still_reads_the_case_is_not_told_how_many_answers_it_has(
     team.read(team.first)
     panel = Tab(both, team.case()).save(history="Changed.")["panel"]
     assert ("number is hidden" in panel, "11 answers" in panel) == (True, False)
+
+
+def test_the_editor_says_what_is_needed_and_each_check_leads_to_its_field(team):
+    tab = Tab(team.curator)
+    panel = tab.save("add-unit", history="Seen by Dr Jones.")["panel"]
+    assert 'data-place="diagnosis">The case needs a diagnosis.' in panel
+    assert 'data-place="history" data-quote="Jones"' in panel
+    assert "needs a history" not in panel
+    assert f'{tab.url("editor", tab.draft_id)}#diagnosis">The case needs a diagnosis.' in tab.publish()
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [
+        ({"u1__key": "abscess_dwi"}, "in the label “abscess_dwi” gives the diagnosis away, and readers"),
+        ({"u1__view": "through the abscess"}, "in the plane of Figure 1 gives the diagnosis away"),
+        ({"u1__aliases": "the scan of 12/03/2024"}, "in the aliases of Figure 1 looks like a full date"),
+    ],
+)
+def test_a_units_label_plane_and_aliases_are_checked_too(team, typed, said):
+    tab = authored(team.curator)
+    tab.save(**typed)
+    page = tab.publish()
+    assert said in page
+    assert "is open for reading" not in page
+
+
+@pytest.mark.parametrize(
+    ("key", "said"),
+    [("abscess_1", "gives the diagnosis away"), ("MRN 4471234", "looks like a record number")],
+)
+def test_a_telling_case_id_gets_advice(team, key, said):
+    tab = authored(team.curator)
+    assert "The case id" not in tab.save()["panel"]
+    assert f"The case id {said}" in tab.save(key=key)["panel"]
+
+
+def test_a_pasted_picture_gets_advice_until_it_is_described(team):
+    tab = Tab(team.curator)
+    assert "Figure 1 has no modality" in tab.save("add-pictures:", [picture(10)])["panel"]
+    assert "has no modality" not in tab.save(u1__modality="CT")["panel"]
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+def test_rubrics_left_behind_by_a_new_answer_are_pointed_out_and_started_again(team, is_open):
+    tab = authored(team.curator)
+    if is_open:
+        tab.publish()
+        tab = Tab(team.curator, team.case("own-1"))
+    assert "Grade 3 of" not in tab.save()["panel"]
+    panel = tab.save(diagnosis="Glioblastoma", side="right")["panel"]
+    assert "diagnosis rubric does not name “Glioblastoma”" in panel
+    assert "location rubric does not name “Right | Frontal lobe”" in panel
+    panel = tab.save("new-rubric:diagnosis")["panel"]
+    assert tab.draft.record.diagnosis_examples["3"] == ("Glioblastoma",)
+    assert ("diagnosis rubric" in panel, "location rubric" in panel) == (False, True)
+
+
+def test_going_back_to_a_finished_draft_leads_on_to_the_cases(team):
+    tab = authored(team.curator)
+    tab.publish()
+    for name in ("editor", "publish"):
+        page = tab.client.get(tab.url(name, tab.draft_id))
+        assert (page.status_code, "This draft is closed" in page.text) == (404, True)
+
+
+def test_a_cases_page_tells_of_a_draft_only_once_it_differs(team):
+    authored(team.curator).publish()
+    case = team.case("own-1")
+    tab = Tab(team.curator, case)
+    assert "change in draft" not in tab.client.get(tab.url("case", case.pk)).text
+    assert "Close the draft" in tab.client.get(tab.url("publish", tab.draft_id)).text
+    tab.save(title="A new title")
+    assert "change in draft" in tab.client.get(tab.url("case", case.pk)).text
+
+
+def test_a_bad_field_is_no_refusal_of_an_action_and_text_takes_no_region(team):
+    tab = Tab(team.curator)
+    tab.save("add-pictures:", [picture(10)])
+    answer = tab.save("add-unit", age="fifty", u1__region="brain")
+    assert (answer["rejected"], answer["refusal"]) == (["age"], "")
+    assert [unit.region for unit in tab.draft.record.evidence] == ["brain", ""]
+    assert "is not a picture" in tab.save("add-pictures:", [SimpleUploadedFile("a.png", b"junk")])["refusal"]

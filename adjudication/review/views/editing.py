@@ -16,6 +16,7 @@ from adjudication.review.visibility import Of, cases_read_blind, reveal
 from cases import agent_view, drafts
 from cases.checks.project import findings_for
 from cases.diffs import differences
+from cases.editor.cautions import cautions
 from cases.editor.kinds.choosing import form_for
 from cases.editor.saving import Outcome, save_from_editor, shown_token
 from cases.imaging import limits
@@ -40,6 +41,13 @@ def open_draft(me: Member, draft_id: int) -> Draft:
     return draft
 
 
+def _if_closed(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse | None:
+    """The back button and a second tab both lead to drafts that have been finished."""
+    if me.project.drafts.filter(pk=draft_id).exists():
+        return None
+    return render(request, "cases/draft_gone.html", status=404)
+
+
 def _number(request: HttpRequest, name: str) -> int:
     text = request.POST.get(name, "")
     return int(text) if text.isdecimal() and len(text) < 10 else 0
@@ -56,7 +64,12 @@ def _context(me: Member, draft: Draft) -> dict[str, Any]:
         "form": form_for(None, draft.key, record),
         "titles": unit_titles(record.evidence),
         "placeable": [unit for unit in record.evidence if not unit.is_follow_up],
-        "findings": findings_for(draft.project, draft.checked_as, record),
+        "lacks": drafts.lacks(draft),
+        "findings": sorted(
+            findings_for(draft.project, draft.checked_as, record),
+            key=lambda finding: (bool(finding.waived), not finding.blocks),
+        ),
+        "cautions": cautions(draft),
         "opening": agent_view.opening(record, current_protocol(draft.project).settings.budget),
         "reveals": [agent_view.reveal(unit) for unit in in_order],
     }
@@ -98,6 +111,8 @@ def edit_case(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
 
 @for_roles(*MANAGERS)
 def editor(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
+    if closed := _if_closed(request, me, draft_id):
+        return closed
     draft = open_draft(me, draft_id)
     context = _context(me, draft) | {"shown": shown_token(draft), "limits": limits}
     return render(request, "cases/editor.html", context)
@@ -130,6 +145,7 @@ def _fragments(request: HttpRequest, me: Member, draft: Draft, outcome: Outcome)
         "complete": not outcome.problems,
         "problems": outcome.problems,
         "rejected": outcome.rejected,
+        "refusal": outcome.refusal,
         "notes": context["form"].notes(),
         **fragments,
     }
@@ -138,6 +154,8 @@ def _fragments(request: HttpRequest, me: Member, draft: Draft, outcome: Outcome)
 @for_roles(*MANAGERS)
 def publish(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
     """The last look before readers get it, with what the change costs."""
+    if closed := _if_closed(request, me, draft_id):
+        return closed
     draft = open_draft(me, draft_id)
     if request.method == "POST":
         seen, reason = _number(request, "version"), request.POST.get("reason", "").replace("\0", "")[:2000]
@@ -153,7 +171,15 @@ def publish(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
             return redirect("cases", me.project.slug)
         except InputError as error:
             messages.error(request, str(error))
-    return render(request, "cases/publish.html", _context(me, draft) | {"obstacles": drafts.obstacles(draft)})
+    context = _context(me, draft)
+    findings = context["findings"]
+    context |= {
+        "obstacles": drafts.obstacles(draft),
+        "advice": [each for each in findings if not (each.blocks or each.waived)] + context["cautions"],
+        "places": {each.message: each.place for each in findings}
+        | {message: place for place, message in context["lacks"].items()},
+    }
+    return render(request, "cases/publish.html", context)
 
 
 @for_roles(*MANAGERS)

@@ -47,9 +47,11 @@ class WorkupForm(CaseForm[CaseRecord]):
         super().__init__(data, key, record, order=json.dumps(_tiers(record.evidence)), **more)
         for of in RUBRICS:
             for grade in "3210":
-                self.fields[f"{of}_{grade}"] = Prose(f"{of.capitalize()} grade {grade}", 1)
+                self.fields[f"{of}_{grade}"] = Prose(
+                    f"{of.capitalize()} grade {grade}", 1, placeholder=f"What earns {grade}"
+                )
                 self.fields[f"{of}_{grade}_examples"] = Separated(
-                    f"Examples of {of} grade {grade}", placeholder="Example answers; between semicolons"
+                    f"Examples of {of} grade {grade}", placeholder="Example answers, separated by semicolons"
                 )
                 self.initial[f"{of}_{grade}"] = getattr(record, f"{of}_rubric").get(grade, "")
                 self.initial[f"{of}_{grade}_examples"] = getattr(record, f"{of}_examples").get(grade, ())
