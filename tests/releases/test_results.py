@@ -81,6 +81,11 @@ def lead(team):
     return Viewer(team.lead)
 
 
+def test_a_runs_page_opens_with_its_means(lead):
+    row = lead.get("run-results", 1).text.partition('id="means"')[2].partition("</tr>")[0]
+    assert re.findall("<strong>(.*?)</strong>", row)[0] == "0.75"
+
+
 def test_the_leaderboard_has_the_commands_figures_with_the_best_first(team, lead, command):
     play(team, "best", [RIGHT] * 4)
     rows, scored = lead.rows("leaderboard"), {run["name"]: run for run in command("score", "bench")["runs"]}
