@@ -2,20 +2,18 @@
 
 import json
 import math
-import re
 from typing import Any, Literal
 
 from adjudication.trajectories.records import Candidate, Location
 from cases.records import Record
 from scoring.errors import InputError
-from scoring.text import is_padding, normalise
+from scoring.text import UNSTORABLE, is_padding, normalise
 
 DIFFERENTIAL_SIZE = 4
 LONGEST_DIAGNOSIS = 500
 LONGEST_REQUEST = 4000
 # Each try may scan the whole reply.
 _TRIES_AT_JSON = 200
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class UnreadableReplyError(InputError):
@@ -31,7 +29,7 @@ class Reply(Record):
 
 
 def storable(text: str) -> str:
-    return _UNSTORABLE.sub("", text)
+    return UNSTORABLE.sub("", text)
 
 
 def without_thinking(reply: str) -> str:

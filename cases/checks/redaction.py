@@ -87,14 +87,5 @@ def without_kept_history(case: CaseRecord) -> CaseRecord:
     extra = dict(case.extra)
     original = extra.pop(KEPT_HISTORY)
     if isinstance(original, str) and original.strip() and original.strip() not in case.history:
-        extra = _replaced(extra, original.strip(), case.history)
+        extra = _scrubbed(extra, re.compile(re.escape(original.strip())), case.history)
     return case.model_copy(update={"extra": extra})
-
-
-def _replaced(value: Any, old: str, new: str) -> Any:
-    """A source may repeat the history, as in a question's stem."""
-    if isinstance(value, dict):
-        return {name: _replaced(each, old, new) for name, each in value.items()}
-    if isinstance(value, list):
-        return [_replaced(each, old, new) for each in value]
-    return value.replace(old, new) if isinstance(value, str) else value

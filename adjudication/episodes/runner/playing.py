@@ -3,12 +3,10 @@
 import threading
 import time
 import uuid
-from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import connection
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from adjudication.episodes import engine
 from adjudication.episodes.chat.client import ChatClient, ChatError, ChatInterrupted
@@ -18,6 +16,7 @@ from adjudication.episodes.plays import counts
 from adjudication.episodes.runner.calls import fail_episode
 from adjudication.episodes.runner.ways import WAYS
 from adjudication.episodes.scripts.script import CaseFailedError
+from projects.jobs import lease_end
 from projects.progress import CancelledError, Progress, to_the_end
 from projects.transactions import writing
 from scoring.errors import InputError
@@ -68,19 +67,16 @@ class _Lease:
                 raise InputError(
                     f"Run {play.run.number} is being played already. Follow it on the Runs page."
                 )
-            runners.update(holder=self._holder, lease_until=self._end(), error="")
+            runners.update(holder=self._holder, lease_until=lease_end(), error="")
 
     @property
     def _mine(self) -> QuerySet[Runner]:
         return Runner.objects.filter(pk=self._play.pk, holder=self._holder)
 
-    def _end(self) -> datetime:
-        return timezone.now() + timedelta(seconds=settings.WORKUP_JOB_LEASE_SECONDS)
-
     def is_wanted(self) -> bool:
         """Call this often, since it also renews the lease."""
         if time.monotonic() - self._renewed > settings.WORKUP_JOB_LEASE_SECONDS / 6:
-            self._mine.update(lease_until=self._end())
+            self._mine.update(lease_until=lease_end())
             self._renewed = time.monotonic()
         return self._mine.filter(play__is_cancelled=False).exists()
 

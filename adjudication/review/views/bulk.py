@@ -19,6 +19,7 @@ from adjudication.review.views.assignments import assign_cases
 from adjudication.review.views.search_query import search_in
 from cases.bulk import Change, change_cases, checked_value
 from cases.formats.case_sheet import write_case_sheet
+from cases.formats.sheet_writing import MEDIA_TYPES
 from cases.models import Case
 from cases.revisions import published_cases, require_benchmark
 from projects import audit
@@ -51,15 +52,11 @@ ACTIONS: dict[str, Action] = {
     "csv": Action("Export as CSV", reveals=True),
     "xlsx": Action("Export as xlsx", reveals=True),
 }
-_MEDIA_TYPES = {
-    "csv": "text/csv; charset=utf-8",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-}
 
 
 def actions_for(benchmark: Benchmark) -> dict[str, Action]:
     """A sheet has no columns for stages or findings."""
-    return {name: each for name, each in ACTIONS.items() if benchmark == "workup" or name not in _MEDIA_TYPES}
+    return {name: each for name, each in ACTIONS.items() if benchmark == "workup" or name not in MEDIA_TYPES}
 
 
 @for_roles(*MANAGERS)
@@ -73,13 +70,13 @@ def bulk_action(request: HttpRequest, me: Member) -> HttpResponse:
         if action not in ACTIONS:
             raise InputError("Choose what to do with the cases.")
         ids = _chosen(request, me)
-        value = "" if action in _MEDIA_TYPES else checked_value(Change(action), request.POST.get("value", ""))
-        if action in _MEDIA_TYPES:
+        value = "" if action in MEDIA_TYPES else checked_value(Change(action), request.POST.get("value", ""))
+        if action in MEDIA_TYPES:
             require_benchmark(me.project, "A spreadsheet of cases", "workup")
             ids = _not_held_out(request, me, ids)
         if ACTIONS[action].reveals:
             _record_exposure(me, ids, agreed="unblind" in request.POST)
-        if action in _MEDIA_TYPES:
+        if action in MEDIA_TYPES:
             return _export(me, ids, "csv" if action == "csv" else "xlsx")
         if len(ids) > MOST_WITHOUT_A_JOB:
             title = f"{ACTIONS[action].label}: {count_of(len(ids), 'case')}"
@@ -137,9 +134,7 @@ def _export(me: Member, ids: Sequence[int], format: Literal["csv", "xlsx"]) -> H
     sheet = write_case_sheet({case.key: case.revision.record for case in _cases(ids)}, format)
     audit.record(me.project, me, "cases.exported", f"Exported {count_of(len(ids), 'case')} as {format}")
     disposition = content_disposition_header(True, f"{me.project.slug}-cases.{format}")
-    return HttpResponse(
-        sheet, content_type=_MEDIA_TYPES[format], headers={"Content-Disposition": disposition}
-    )
+    return HttpResponse(sheet, content_type=MEDIA_TYPES[format], headers={"Content-Disposition": disposition})
 
 
 def _cases(ids: Sequence[int]) -> Iterator[Case]:
