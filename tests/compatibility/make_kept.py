@@ -12,7 +12,6 @@ from pathlib import Path
 
 import django
 
-from adjudication.review.answers import drafts
 from tests.site import workup
 
 PASSWORD = "a password of the tests"
@@ -23,6 +22,7 @@ def fill(folder):
     """A little of everything. Returns the secrets that must go on working."""
     from adjudication.episodes.agents import admit_agent
     from adjudication.review import queue
+    from adjudication.review.answers import drafts
     from projects.invitations import invite
     from projects.tokens import create_token
     from tests.factories import Team, case_entry, replies, result_entry
