@@ -46,7 +46,7 @@ def git_address(folder):
     return f"git+{(folder / 'source.git').as_uri()}"
 
 
-def install(source, folder):
+def install(source, folder, *options):
     """Into a new environment that borrows this one's dependencies. Returns its site-packages."""
     venv.create(folder, symlinks=True)
     packages = next(folder.glob("lib/python*/site-packages"))
@@ -54,12 +54,21 @@ def install(source, folder):
     (packages / "borrowed.pth").write_text(
         f"{sysconfig.get_path('purelib')}\n{sysconfig.get_path('platlib')}\n"
     )
-    run(folder / "bin" / "python", "-m", "pip", "install", "--ignore-installed", *OFFLINE, source, cwd=folder)
+    pip = (folder / "bin" / "python", "-m", "pip")
+    run(*pip, "install", "--ignore-installed", *OFFLINE, *options, source, cwd=folder)
     return packages
 
 
 def names_under(folder):
     return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}
+
+
+def test_an_editable_install_runs_the_checkout(tmp_path):
+    install(CHECKOUT, tmp_path / "env", "--editable")
+    imported = run(
+        tmp_path / "env" / "bin" / "python", "-c", "import workup; print(workup.__file__)", cwd=tmp_path
+    )
+    assert Path(imported.strip()).parents[1] == CHECKOUT
 
 
 @pytest.mark.parametrize("build", [wheel, pytest.param(git_address, marks=pytest.mark.lengthy)])
