@@ -20,7 +20,7 @@ def test_from_the_results_page_to_the_reason_for_each_grade(tmp_path, person):
         workup(home, "import_cases", "bench", write_cases(tmp_path, [case_entry()])).check_returncode()
         workup(home, "import_run", "bench", write_run(tmp_path, [result_entry()])).check_returncode()
         page.goto(f"{site.url}/p/bench/results/")
-        expect(page.locator("#headline")).to_contain_text("6 rules (version")
+        expect(page.locator("#headline")).to_contain_text("6 by rules (version")
 
         page.get_by_text("Grade with a language model").click()
         page.get_by_role("textbox", name="Model").fill("marker")

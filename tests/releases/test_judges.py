@@ -107,4 +107,4 @@ def test_the_table_names_its_judge_and_shows_a_dash_for_null(team):
     team.import_run()
     call_command("score", "bench", "--judge", "llm", stdout=(out := io.StringIO()))
     assert "secret-model: judge llm, 0 failed, provisional" in out.getvalue()
-    assert ["S_dx", "–", "0"] in [line.split() for line in out.getvalue().splitlines()]
+    assert ["S_dx", "–", "0", "Diagnosis"] in [line.split() for line in out.getvalue().splitlines()]
