@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from cases.formats.pictures import read_picture
-from cases.models import Image
+from cases.shared_pictures import claim_pictures, store_if_lost
 from projects.blobs import store_blob
 from projects.models import Project
 from projects.progress import Progress, counted
@@ -13,15 +13,17 @@ from scoring.errors import InputError
 
 
 def store_pictures(project: Project, sources: Mapping[str, Path | bytes], progress: Progress) -> None:
-    known = set(project.images.values_list("sha256", flat=True))
-    images = []
-    for sha256 in counted(sorted(sources.keys() - known), "Storing images", progress):
+    def read(sha256: str) -> bytes:
         source = sources[sha256]
-        data = _cleaned(source, sha256) if isinstance(source, Path) else source
-        store_blob(data)
-        media_type = "image/png" if data.startswith(b"\x89PNG") else "image/jpeg"
-        images.append(Image(project=project, sha256=sha256, media_type=media_type))
-    Image.objects.bulk_create(images, ignore_conflicts=True)
+        return _cleaned(source, sha256) if isinstance(source, Path) else source
+
+    known = set(project.images.values_list("sha256", flat=True))
+    media_types = {}
+    for sha256 in counted(sorted(sources.keys() - known), "Storing images", progress):
+        store_blob(data := read(sha256))
+        media_types[sha256] = "image/png" if data.startswith(b"\x89PNG") else "image/jpeg"
+    claim_pictures(project, media_types)
+    store_if_lost(media_types, read)
 
 
 def _cleaned(path: Path, sha256: str) -> bytes:

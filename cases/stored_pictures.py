@@ -4,6 +4,7 @@ from cases.formats.pictures import PictureFile, picture_of_png
 from cases.imaging.rendering import render_png
 from cases.models import Stack
 from cases.records import KeyImage, Picture
+from cases.shared_pictures import claim_pictures, store_if_lost
 from cases.stacks import frame_values
 from projects.blobs import store_blob
 from projects.models import Project
@@ -11,7 +12,8 @@ from projects.models import Project
 
 def store_picture(project: Project, file: PictureFile) -> Picture:
     """It is named for its hash, since a file's own name often names the patient."""
-    project.images.get_or_create(sha256=store_blob(file.data), defaults={"media_type": file.media_type})
+    claim_pictures(project, {store_blob(file.data): file.media_type})
+    store_if_lost([file.sha256], lambda _: file.data)
     name = f"{file.sha256[:12]}.{'png' if file.media_type == 'image/png' else 'jpg'}"
     return Picture(name=name, sha256=file.sha256, pixels=file.pixels)
 

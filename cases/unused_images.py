@@ -7,7 +7,7 @@ from cases.records import CaseRecord, Evidence
 from cases.stacks import delete_stack
 from projects.blobs import delete_blob
 from projects.models import Project
-from projects.transactions import writing
+from projects.transactions import lock_blobs, writing
 
 # Each says whether something besides a case shows a picture. The apps above this one add theirs at start-up.
 OTHER_HOLDERS: set[Callable[[Project, str], bool]] = set()
@@ -38,5 +38,6 @@ def delete_unused(project: Project, hashes: Iterable[str]) -> None:
             for stack in project.stacks.filter(sha256=sha256):
                 delete_stack(stack)
             # Other projects share the file.
+            lock_blobs()
             if project.images.filter(sha256=sha256).delete()[0] and not Image.objects.filter(sha256=sha256):
                 delete_blob(sha256)

@@ -30,6 +30,10 @@ def store_blob_from(file: IO[bytes]) -> str:
     return digest.hexdigest()
 
 
+def has_blob(sha256: str) -> bool:
+    return default_storage.exists(blob_name(sha256))
+
+
 def open_blob(sha256: str) -> IO[bytes]:
     return default_storage.open(blob_name(sha256), "rb")
 

@@ -69,6 +69,13 @@ def lock(project: Project) -> None:
         Project.objects.select_for_update(no_key=True).values_list("pk").get(pk=project.pk)
 
 
+def lock_blobs() -> None:
+    """Nobody else claims or deletes a shared file until this transaction ends. Lock any project first."""
+    if connection.vendor != SQLite.vendor:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(hashtext('workup.blobs'))")
+
+
 @contextmanager
 def snapshot() -> Iterator[None]:
     """Read one consistent state of the database, without holding up those who write."""

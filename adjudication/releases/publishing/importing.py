@@ -19,8 +19,8 @@ from adjudication.releases.publishing.taking import playable
 from adjudication.releases.verification import Verified, release_in, verified
 from adjudication.review.caches.sync import catch_up
 from cases.formats.pictures import read_picture
-from cases.models import Image
 from cases.revisions import discard_staged, published_cases
+from cases.shared_pictures import claim_pictures, store_if_lost
 from cases.sources import unpacked
 from projects import audit
 from projects.blobs import store_blob
@@ -53,17 +53,21 @@ def import_release(
             name: store_blob((folder / name).read_bytes())
             for name in counted([*found.manifest["files"], MANIFEST, SUMS], "Storing files", progress)
         }
-    if any(files[name] != sha256 for name, sha256 in found.manifest["files"].items()):
-        raise InputError(f"{path.name} changed during the import. Import again.")
-    try:
-        with transaction.atomic():
-            project = project or create_project(slug=slug, name=str(found.manifest["title"])[:150], lead=None)
-            _store(project, found, files, media_types, by)
-    # Verification shows that gold follows from the record, and not that a database can hold it.
-    except (IntegrityError, DataError, LookupError, TypeError, AttributeError, OverflowError) as error:
-        raise InputError(
-            f"{path.name} holds a record that Workup did not write. Get a fresh copy."
-        ) from error
+        if any(files[name] != sha256 for name, sha256 in found.manifest["files"].items()):
+            raise InputError(f"{path.name} changed during the import. Import again.")
+        try:
+            with transaction.atomic():
+                project = project or create_project(
+                    slug=slug, name=str(found.manifest["title"])[:150], lead=None
+                )
+                _store(project, found, files, media_types, by)
+        # Verification shows that gold follows from the record, and not that a database can hold it.
+        except (IntegrityError, DataError, LookupError, TypeError, AttributeError, OverflowError) as error:
+            raise InputError(
+                f"{path.name} holds a record that Workup did not write. Get a fresh copy."
+            ) from error
+        names = {sha256: name for name, sha256 in found.images.items()}
+        store_if_lost(names, lambda sha256: (folder / names[sha256]).read_bytes())
     catch_up(project, progress)
     return _report(found, is_new=True)
 
@@ -103,8 +107,7 @@ def _store(
         if manifest["synthetic"]:
             project.is_synthetic = True
             project.save(update_fields=["is_synthetic"])
-        images = (Image(project=project, sha256=key, media_type=kind) for key, kind in media_types.items())
-        Image.objects.bulk_create(images, ignore_conflicts=True)
+        claim_pictures(project, media_types)
         rows = restore(project, found, by)
         ReleasedCase.objects.bulk_create(
             playable(version, case, *rows[case.dossier.case_id]) for case in found.cases

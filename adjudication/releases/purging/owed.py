@@ -9,6 +9,7 @@ from adjudication.releases.models import OwedDeletion, Release
 from cases.models import Image, Stack
 from cases.stacks import delete_headers, delete_stack
 from projects.blobs import delete_blob
+from projects.transactions import lock_blobs
 
 logger = logging.getLogger(__name__)
 
@@ -40,8 +41,9 @@ def finish_purges() -> bool:
 def _delete_files(owed: OwedDeletion) -> None:
     for name in owed.uploads:
         default_storage.delete(name)
-    # On SQLite, no row can then come to name a file between the look and the deletion.
+    # No row can then come to name a picture between the look and the deletion.
     with transaction.atomic():
+        lock_blobs()
         for sha256 in set(owed.blobs) - blobs_in_use():
             delete_blob(sha256)
         for stack in (Stack(**fields) for fields in owed.stacks):
