@@ -15,12 +15,14 @@ from projects.forms import check_upload_size
 from projects.membership import MANAGERS
 from projects.models import Job, Member, Role
 from projects.tokens import check_second_factor
+from projects.versions import StaleError
 from scoring.errors import InputError
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, InputError):
-        return Response({"detail": str(error)}, status=status.HTTP_400_BAD_REQUEST)
+        code = status.HTTP_409_CONFLICT if isinstance(error, StaleError) else status.HTTP_400_BAD_REQUEST
+        return Response({"detail": str(error)}, status=code)
     response = exception_handler(error, context)
     if response and (advice := _advice_on(error, context["view"])):
         response.data = {"detail": advice}
