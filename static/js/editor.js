@@ -84,7 +84,6 @@ form.addEventListener("change", ({ target }) => {
 });
 form.addEventListener("submit", (event) => event.preventDefault());
 document.addEventListener("click", ({ target }) => {
-  if (target.dataset.confirm && !confirm(target.dataset.confirm)) return;
   if (target.dataset.action) act(target.dataset.action);
   if (target.dataset.view) images.open(target.dataset.view);
   if ("reload" in target.dataset) {
