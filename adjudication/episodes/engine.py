@@ -94,19 +94,21 @@ def end_script(episode: Episode, record: AnyTrajectory) -> None:
             episode.save(update_fields=["state"])
 
 
-def fail(episode: Episode, error: str) -> None:
-    """The case is counted as failed, and never scored. Its finished turns are kept for a retry."""
+def fail(episode: Episode, error: str, *, is_own: bool = False) -> None:
+    """The model's own failure counts as wrong, and any other is missing. Finished turns stay for a retry."""
     with writing(episode.play.run.project):
         if Episode.objects.filter(pk=episode.pk, state=State.PLAYING).update(state=State.FAILED):
             run = Run.objects.get(pk=episode.play.pk)
             run.failures[episode.case.key] = error
-            run.save(update_fields=["failures"])
+            if is_own:
+                run.own_failures.append(episode.case.key)
+            run.save(update_fields=["failures", "own_failures"])
 
 
 def retry_failures(play: Play) -> None:
     with writing(play.run.project):
         play.episodes.filter(state=State.FAILED).update(state=State.WAITING)
-        Run.objects.filter(pk=play.pk).update(failures={})
+        Run.objects.filter(pk=play.pk).update(failures={}, own_failures=[])
 
 
 def _check_live(play: Play) -> None:

@@ -23,7 +23,10 @@ class Run(models.Model):
     name = models.CharField(max_length=200)
     state = models.CharField(max_length=12, choices=State, default=State.STAGED)
     values = models.JSONField()
+    # Why each case that ended without an answer has none, by the case's key.
     failures = models.JSONField(default=dict)
+    # The keys of those that are the model's own doing, and so count as wrong. The others are missing.
+    own_failures = models.JSONField(default=list)
     extra = models.JSONField(default=dict)
     imported_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)

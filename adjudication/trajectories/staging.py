@@ -38,6 +38,7 @@ def _stage_run(project: Project, plan: Plan, by: Member | None) -> Run:
         name=plan.name,
         values=plan.file.settings.model_dump(mode="json"),
         failures=plan.file.failures,
+        own_failures=[key for key in plan.file.failures if key in plan.file.own_failures],
         extra=plan.file.extra,
         imported_by=by,
     )

@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 # Under these names a source's own fields are kept, or texts serve as keys.
-FREE_FORM = frozenset({"extra", "step_extra", "failures", "grades", "labels", "left_out"})
+FREE_FORM = frozenset({"extra", "step_extra", "failures", "own_failures", "grades", "labels", "left_out"})
 _AS_IT_CAME = ("extra", "step_extra")
 _FIELD_NAME = re.compile("[a-z0-9_]+")
 _HASH = re.compile("[0-9a-f]{32}|[0-9a-f]{64}")

@@ -123,7 +123,7 @@ def _new_names(project: Project, identifier: Identifier) -> dict[str, str]:
 def _cleaned(cell: Cell, value: Any, identifier: Identifier, naming: Callable[[str], str]) -> Any:
     if isinstance(cell.field, models.CharField):
         return naming(value)[: cell.field.max_length]
-    is_keyed_by_case = cell.place == "trajectories.Run.failures"
+    is_keyed_by_case = cell.place in ("trajectories.Run.failures", "trajectories.Run.own_failures")
     value = with_texts_cleaned(
         value, naming if is_keyed_by_case else identifier.removed_from, cell.field.name
     )

@@ -102,6 +102,7 @@ def read_answers(
             )
         if not written:
             runs[model].failures[key] = "No answer."
+            runs[model].own_failures.add(key)
             continue
         text = _GARBLED.sub(_restored, written)
         repaired += text != written

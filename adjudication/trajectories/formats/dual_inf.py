@@ -58,6 +58,7 @@ def _read_run(table: WholeTable, model: str, cases: Mapping[str, ExplainedCase])
             run.warnings.append(f"{place} (case {case_id}) cannot be read, and counts as failed: {error}")
             if case_id not in run.trajectories:
                 run.failures[case_id] = str(error)
+                run.own_failures.add(case_id)
             continue
         extra = {title: cell for title, cell in cells.items() if cell and not is_untitled(title)}
         read = ReadTrajectory(ExplainedTrajectory(rounds=[prediction]), {}, extra)

@@ -22,6 +22,8 @@ class RunFile:
     settings: RunSettings
     trajectories: dict[str, ReadTrajectory] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
+    # The failures that count as wrong. The others are missing.
+    own_failures: set[str] = field(default_factory=set)
     extra: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
