@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from django.utils import timezone
 
 from adjudication.episodes.models import ReleasedCase
-from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
 from adjudication.releases.contents.record_files import VERSION_PATTERN
 from adjudication.releases.contents.window import window_between
 from adjudication.releases.models import Release
@@ -22,7 +21,6 @@ from projects.blobs import store_blob
 from projects.models import Member, Project
 from projects.progress import Progress, counted, silent
 from projects.transactions import snapshot, writing
-from scoring.benchmarks import Benchmark
 from scoring.errors import InputError
 
 
@@ -66,7 +64,8 @@ def freeze(
             )
         known = taken.stated["qualifications"]
         facts = {
-            **_format_of(taken.ledger.benchmark),
+            "format_version": taken.ledger.format_version,
+            "benchmark": taken.ledger.benchmark,
             "project": project.slug,
             "title": project.name,
             "version": version,
@@ -106,11 +105,6 @@ def freeze(
             held_out_files=held_out_files,
             created_by=by,
         )
-
-
-def _format_of(benchmark: Benchmark) -> dict[str, object]:
-    version = LAYOUTS[benchmark].format_version
-    return {"format_version": version, **({"benchmark": benchmark} if version > 1 else {})}
 
 
 def _stored_series(

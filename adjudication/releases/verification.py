@@ -11,7 +11,6 @@ from typing import Any
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
 from adjudication.releases.contents.derived_files import (
     derived_at_once,
     image_files,
@@ -23,6 +22,7 @@ from adjudication.releases.contents.record_files import (
     CHANGES,
     CROISSANT,
     FLOW,
+    FORMAT_VERSION,
     MANIFEST,
     README,
     SUMS,
@@ -110,7 +110,7 @@ def verified(folder: Path) -> Verified:
         listed, format_version = _SUMS_BY_PATH.validate_python(manifest["files"]), manifest["format_version"]
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{MANIFEST} is damaged. {_REMEDY}") from None
-    if format_version not in [each.format_version for each in LAYOUTS.values()]:
+    if format_version not in range(1, FORMAT_VERSION + 1):
         raise InputError(f"{MANIFEST} has format version {format_version}. Check it with a newer Workup.")
     _check_sums(folder, listed)
     try:
@@ -120,7 +120,7 @@ def verified(folder: Path) -> Verified:
 
     record: dict[str, list[Any]] = {}
     try:
-        ledger = read_ledger(lambda name: record.setdefault(name, _rows(folder / name)))
+        ledger = read_ledger(lambda name: record.setdefault(name, _rows(folder / name)), format_version)
         _check_benchmark(manifest, ledger)
         _check_rows(record, ledger)
         cases = [derive(dossier) for dossier in ledger.dossiers]
@@ -172,7 +172,7 @@ def _check_benchmark(manifest: dict[str, Any], ledger: Ledger) -> None:
         kinds |= {each.record.kind, *(record.kind for a in each.attempts for record in (a.record, a.seen))}
     if benchmark_in(manifest) != ledger.benchmark or kinds - {ledger.benchmark}:
         raise InputError(f"{MANIFEST}: “benchmark” does not follow from the other files. {_REMEDY}")
-    if manifest["format_version"] != LAYOUTS[ledger.benchmark].format_version:
+    if ledger.is_earlier and ledger.format_version != (1 if ledger.benchmark == "workup" else 2):
         raise InputError(f"{MANIFEST}: “format_version” does not follow from the other files. {_REMEDY}")
 
 

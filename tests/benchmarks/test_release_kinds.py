@@ -30,7 +30,7 @@ def figures(project):
 def check_whole(team, folder, kind):
     """It verifies, fits its schemas, has the project's scores, and imports as the same project."""
     manifest = document(folder, "manifest.json")
-    assert (manifest["format_version"], manifest["benchmark"]) == (2, kind)
+    assert (manifest["format_version"], manifest["benchmark"]) == (3, kind)
     for name, path in SCHEMA_PATHS.items():
         validator = jsonschema.Draft202012Validator(document(folder, path))
         for row in document(folder, f"{name}.jsonl"):

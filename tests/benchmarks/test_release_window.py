@@ -96,12 +96,12 @@ def test_the_page_and_the_api_take_a_window(dated, client):
     assert "1 case published from 2025-01 to 2025-06" in client.get(page).text
 
 
-def test_workups_with_a_window_stay_in_version_1(team):
+def test_workups_can_have_a_window_too(team):
     with pytest.raises(InputError, match=r"1 without a date.*import_cases --published"):
         written(team, provisional=True, published_to="2024")
     change(team, published="2024-12-31")
     folder = written(team, provisional=True, published_to="2024")
     manifest = document(folder, "manifest.json")
-    assert (manifest["format_version"], "benchmark" in manifest) == (1, False)
+    assert (manifest["format_version"], manifest["benchmark"]) == (3, "workup")
     assert "only the cases **published up to 2024**" in (folder / "README.md").read_text()
     assert verify_release(folder)["labels"]

@@ -7,6 +7,7 @@ from django.urls import reverse
 from PIL import ExifTags, Image
 
 from adjudication.review import queue
+from adjudication.review.derivation.marks import StoredMark
 from adjudication.review.models import Answer, Ruling
 from adjudication.review.room.contents import room_context
 from adjudication.review.room.midlines import assumed_midline, stack_midline
@@ -16,8 +17,7 @@ from cases.records import Evidence
 from cases.revisions import revise
 from cases.stored_pictures import store_picture
 from projects.models import Role
-from tests.cases.bad_input import refused
-from tests.release_files import document, update_checksums
+from tests.release_files import document
 from tests.review.marked import give_stack, mark_on, marked_body, start, submit_marked
 from tests.stacks import found_stack, ramp
 
@@ -25,10 +25,6 @@ from tests.stacks import found_stack, ramp
 @pytest.fixture
 def units(team):
     return give_stack(team, pixel_size=(1, 2))
-
-
-def gold_marks(team, kind="laterality"):
-    return team.labels()[kind, None].get("marks", [])
 
 
 def replace_picture(team, picture, **options):
@@ -44,63 +40,47 @@ def replace_picture(team, picture, **options):
     return second
 
 
-def test_a_release_has_marks_in_the_image_the_patient_and_the_key_image(team, units, command, tmp_path):
+def test_marks_are_released_with_their_answers_and_never_as_gold(team, units, command, tmp_path):
     stack, plain, _ = units
     submit_marked(start(team.first), [mark_on(stack, 40.5, 10.5, 10, 4), mark_on(stack, 1, 1, frame=4)])
-    assert gold_marks(team) == []
     submit_marked(start(team.second), [mark_on(plain, 6, 2)])
     out = tmp_path / "out"
     command("release", "bench", "1", "--out", out)
 
-    [label] = [row for row in document(out, "labels.jsonl") if "marks" in row]
-    assert label in command("gold", "bench")["labels"]
-    assert (label["question"], label["state"]) == ("laterality", "agreed")
-    box, off_key, point = label["marks"]
-    name = stack.pictures[0].name
+    labels = document(out, "labels.jsonl")
+    assert labels == command("gold", "bench")["labels"]
+    assert team.labels()["laterality", None]["state"] == "agreed"
+    assert [row for row in labels if "marks" in row] == []
+    box, off_key, point = (mark for row in document(out, "answers.jsonl") for mark in row["marks"])
     assert box == mark_on(stack, 40.5, 10.5, 10, 4) | {
-        "evidence": "Figure 1",
         "patient": {
             "centre": [13, 24, 10],
             "corners": [[8, 20, 10], [18, 20, 10], [18, 28, 10], [8, 28, 10]],
         },
-        "pictures": [
-            {"name": name, "path": f"images/c1/{name}", "x": 40.5, "y": 21, "width": 10, "height": 8}
-        ],
-        "provenance": "physicians",
-        "person": team.first.pseudonym,
-        "answer": label["answers"][0],
-        "ruling": None,
+        "pixels": stack.stack.pixels,
+        "stretch": [1, 2],
     }
-    with Image.open(out / box["pictures"][0]["path"]) as picture:
+    with Image.open(out / "images/c1" / stack.pictures[0].name) as picture:
         assert picture.size == (64, 96)
-    assert (off_key["pictures"], off_key["patient"]) == ([], {"centre": [-31.5, 1, 20], "corners": []})
-    assert (point["patient"], point["pictures"][0]["x"]) == (None, 6)
-    assert (out / point["pictures"][0]["path"]).is_file()
+    assert off_key["patient"] == {"centre": [-31.5, 1, 20], "corners": []}
+    assert (point["patient"], point["x"]) == (None, 6)
+    assert "were not adjudicated" in (out / "README.md").read_text()
     command("verify_release", out)
-
-    (out / "labels.jsonl").write_text((out / "labels.jsonl").read_text().replace("40.5", "20.5"))
-    update_checksums(out)
-    with refused("labels.jsonl does not follow"):
-        command("verify_release", out)
 
 
 @pytest.mark.parametrize(("kind", "other"), [("laterality", "right"), ("region", "Frontal lobe")])
-def test_gold_has_the_marks_of_the_ruling_and_of_readers_who_agree_with_it(team, units, kind, other):
+def test_a_rulings_marks_stay_with_the_ruling(team, units, kind, other):
     submit_marked(start(team.first), [mark_on(units[0], 50, 1)])
     submit_marked(start(team.second), [mark_on(units[0], 5, 1)], {kind: other})
-    assert gold_marks(team) == []
     submit_marked(start(team.adjudicator, Role.ADJUDICATOR), [mark_on(units[0], 51, 1)], on=kind)
-    found = [(mark["x"], mark["ruling"]) for mark in gold_marks(team)]
-    assert found == [(50, None), (51, Ruling.objects.get().pk)]
-
-    team.rule_again(kind, other)
-    assert [mark["x"] for mark in gold_marks(team)] == [5]
+    assert [mark["x"] for mark in Ruling.objects.get().marks] == [51]
+    assert [row for row in team.labels().values() if "marks" in row] == []
 
 
 def test_marks_go_with_the_region_when_the_side_is_not_asked(team, units):
     team.set_protocol(case_kinds=("usable", "region"), readers=1)
     submit_marked(start(team.first), [mark_on(units[0], 50, 1)], on="region")
-    assert [mark["x"] for mark in gold_marks(team, "region")] == [50]
+    assert [mark["x"] for mark in Answer.objects.get(question__kind="region").marks] == [50]
 
 
 def test_an_adjudicators_marks_outlive_a_question_that_they_pass_over(team, units):
@@ -165,8 +145,8 @@ def test_marks_follow_a_picture_that_is_saved_again_and_turn_with_its_exif(team,
     assert submit_marked(start(team.first), [mark_on(unit, 5, 30), mark_on(unit, 30, 5)]) == 1
     again = replace_picture(team, picture, exif=exif, compress_level=0).pictures[0]
     assert again.sha256 != unit.pictures[0].sha256
-    [mark] = gold_marks(team)
-    assert (mark["y"], mark["image"], mark["pictures"][0]["name"]) == (30, again.sha256, again.name)
+    [mark] = map(StoredMark.model_validate, Answer.objects.get(question__kind="laterality").marks)
+    assert (mark.y, mark.found_in(team.case().revision.record)[1]) == (30, again.sha256)
 
 
 def side_at(midline, frame, x):

@@ -8,6 +8,7 @@ from adjudication.releases.benchmarks.schemes import SCHEMES
 from adjudication.releases.case_scores import CaseScores, score_case
 from adjudication.releases.contents.benchmarks.layout import shows_the_same
 from adjudication.releases.contents.benchmarks.layouts import LAYOUTS, TABLES
+from adjudication.releases.contents.earlier.marks import labels_with_marks
 from adjudication.releases.contents.record_files import PLAYED_PICTURES, SCORES, Ledger
 from adjudication.releases.contents.summary import SummaryTally
 from adjudication.releases.scores import sampled_runs, summarise_run
@@ -56,7 +57,7 @@ class Derivation:
         self._sources.update(case.reference_sources.values())
         if standing(case).status != Status.SETTLED:
             self._unsettled.append(dossier.case_id)
-        labels = label_rows([case])
+        labels = labels_with_marks(case) if self._ledger.is_earlier else label_rows([case])
         return {
             "labels.jsonl": labels,
             "references.jsonl": [_reference_row(case)],

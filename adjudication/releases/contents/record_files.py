@@ -14,6 +14,8 @@ from cases.benchmarks.loading import load_case
 from scoring.benchmarks import Benchmark
 from scoring.protocol import ProtocolSettings
 
+# Version 1 had only workups, and version 2 only the other kinds.
+FORMAT_VERSION = 3
 VERSION_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._+-]{0,39}"
 _ENCODER = json.JSONEncoder(allow_nan=False)
 MANIFEST, SUMS, README = "manifest.json", "SHA256SUMS", "README.md"
@@ -30,6 +32,12 @@ class Ledger:
     # In a public release, it goes with every case.
     canary: str = ""
     benchmark: Benchmark = "workup"
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def is_earlier(self) -> bool:
+        """Whether its files were derived as in ``earlier``."""
+        return self.format_version < 3
 
     @property
     def marked(self) -> dict[str, str]:
@@ -106,7 +114,7 @@ def _entry_row(dossier: Dossier, entry: Entry) -> dict[str, Any]:
     return {"case_id": dossier.case_id, **entry.model_dump(mode="json")}
 
 
-def read_ledger(rows_of: Callable[[str], list[Any]]) -> Ledger:
+def read_ledger(rows_of: Callable[[str], list[Any]], format_version: int = FORMAT_VERSION) -> Ledger:
     protocols = {
         row["version"]: ProtocolSettings.model_validate(row["settings"]) for row in rows_of("protocol.jsonl")
     }
@@ -146,7 +154,7 @@ def read_ledger(rows_of: Callable[[str], list[Any]]) -> Ledger:
             )
         )
     benchmark = dossiers[0].record.kind if dossiers else "workup"
-    return Ledger(dossiers, list(runs.values()), protocols, canary, benchmark)
+    return Ledger(dossiers, list(runs.values()), protocols, canary, benchmark, format_version)
 
 
 def _by_case(rows: list[Any]) -> dict[str, list[Any]]:

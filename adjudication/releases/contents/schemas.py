@@ -63,7 +63,6 @@ class LabelLine(Record):
     protocol: int
     answers: list[int] = Field(description="Ids in answers.jsonl.")
     ruling: int | None = Field(description="An id in rulings.jsonl.")
-    marks: list[dict[str, Any]] = []
 
 
 class Source(Record):
@@ -103,11 +102,11 @@ SCHEMA_PATHS = {name: f"{SCHEMAS}{name}.schema.json" for name in LINES}
 @cache
 def schema_documents(benchmark: Benchmark) -> dict[str, dict[str, Any]]:
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    lines = LINES | (_version_1() if benchmark == "workup" else _version_2(benchmark))
+    lines = LINES | (_of_workups() if benchmark == "workup" else _of_other_kind(benchmark))
     return {SCHEMA_PATHS[name]: dialect | line.model_json_schema() for name, line in lines.items()}
 
 
-def _version_1() -> dict[str, type[BaseModel]]:
+def _of_workups() -> dict[str, type[BaseModel]]:
     """Without what the records have gained for the other kinds."""
     only_workups: dict[str, Any] = {"kind": (Literal["workup"], "workup")}
     no_rules: dict[str, Any] = {"measurement_rules": (_Unlisted, ())}
@@ -116,7 +115,7 @@ def _version_1() -> dict[str, type[BaseModel]]:
     return {"cases": _case_line(case), "protocol": _like(ProtocolLine, settings=settings)}
 
 
-def _version_2(benchmark: Benchmark) -> dict[str, type[BaseModel]]:
+def _of_other_kind(benchmark: Benchmark) -> dict[str, type[BaseModel]]:
     return {
         "cases": _case_line(CASE_RECORDS[benchmark]),
         "trajectories": _like(

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
-from adjudication.review.derivation.gold_marks import location_label, mark_rows
 from adjudication.review.derivation.labels import KINDS, CaseGold, Label
 from scoring.agreement import Item, summarise
 from scoring.gold import counting_answers
@@ -17,7 +16,6 @@ def label_rows(cases: Iterable[CaseGold]) -> list[dict[str, Any]]:
 
 def _label_row(case: CaseGold, label: Label) -> dict[str, Any]:
     gold = label.gold
-    marks = mark_rows(case) if gold.state.settled and label is location_label(case) else []
     return {
         "case_id": case.dossier.case_id,
         "question": label.kind.name,
@@ -32,8 +30,6 @@ def _label_row(case: CaseGold, label: Label) -> dict[str, Any]:
         "protocol": gold.rule.version,
         "answers": sorted(answer.id for answer in gold.answers),
         "ruling": gold.ruling and gold.ruling.id,
-        # Absent when empty, so that a release from before there were marks still verifies.
-        **({"marks": marks} if marks else {}),
     }
 
 

@@ -30,7 +30,6 @@ class Layout:
     # Hugging Face's names for what it is.
     hub_tasks: Sequence[str]
     hub_tags: Sequence[str] = ("medical", "benchmark")
-    format_version: int = 2
     # What the card counts of a case, by name.
     counts: Callable[[CaseGold], Mapping[str, int]] = lambda case: {}
     # Passes each text of a trajectory on which no question or score rests through a function.

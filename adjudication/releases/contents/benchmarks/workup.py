@@ -1,4 +1,4 @@
-"""The release of diagnostic workups, in version 1 of the format."""
+"""The release of diagnostic workups."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -62,7 +62,6 @@ def _earlier(seen: CaseRecord, current: CaseRecord) -> dict[str, Any]:
 
 LAYOUT = Layout(
     benchmark="workup",
-    format_version=1,
     cases_path="cases.json",
     write_case=write_case,
     tables={"cases": Table(_CASES, _case), "evidence": Table(_EVIDENCE, _evidence)},

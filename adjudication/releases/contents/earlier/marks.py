@@ -1,4 +1,4 @@
-"""The marks that go with a case's gold location."""
+"""The marks that version 1 put in the row of the gold location, although nobody adjudicated them."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,16 +6,25 @@ from typing import Any
 from adjudication.review.derivation.dossier import Entry
 from adjudication.review.derivation.labels import CaseGold, Label
 from adjudication.review.derivation.marks import ADJUDICATORS_MARK, READERS_MARK, StoredMark
+from adjudication.review.derivation.reports import label_rows
 from cases.formats.ddx_trace_export import image_path
 
 
-def location_label(case: CaseGold) -> Label | None:
+def labels_with_marks(case: CaseGold) -> list[dict[str, Any]]:
+    rows, location = label_rows([case]), _location_label(case)
+    for row, label in zip(rows, case.current, strict=True):
+        if label is location and label.gold.state.settled and (marks := _mark_rows(case)):
+            row["marks"] = marks
+    return rows
+
+
+def _location_label(case: CaseGold) -> Label | None:
     """The one label that carries the marks, whichever question each was given with."""
     labels = (case.labels.get((name, "")) for name in ADJUDICATORS_MARK)
     return next((label for label in labels if label and label.is_current), None)
 
 
-def mark_rows(case: CaseGold) -> list[dict[str, Any]]:
+def _mark_rows(case: CaseGold) -> list[dict[str, Any]]:
     return [
         row | {"provenance": entry.source.value, "person": entry.person, "answer": None, "ruling": None} | id_
         for entry, id_ in _behind_gold(case)

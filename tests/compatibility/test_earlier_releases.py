@@ -1,0 +1,30 @@
+"""Releases of formats 1 and 2 with what is now derived otherwise. They are synthetic and model-labelled."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.cases.bad_input import refused
+from tests.release_files import document, update_checksums
+
+FOLDER = Path(__file__).with_name("releases")
+
+
+@pytest.mark.parametrize("release", sorted(FOLDER.glob("*.zip")), ids=lambda path: path.stem)
+def test_it_verifies_and_imports(release, command):
+    assert command("verify_release", release)["labels"]
+    assert command("import_release", "again", release)["cases"]
+
+
+def test_marks_in_gold_are_still_checked_but_are_not_gold_once_imported(command, tmp_path):
+    shutil.unpack_archive(FOLDER / "marks.zip", tmp_path)
+    [label] = [row for row in document(tmp_path, "labels.jsonl") if "marks" in row]
+    assert [mark["x"] for mark in label["marks"]] == [40.5, 6, 51]
+    command("import_release", "again", tmp_path)
+    assert [row for row in command("gold", "again")["labels"] if "marks" in row] == []
+
+    (tmp_path / "labels.jsonl").write_text((tmp_path / "labels.jsonl").read_text().replace("40.5", "20.5"))
+    update_checksums(tmp_path)
+    with refused("labels.jsonl does not follow"):
+        command("verify_release", tmp_path)
