@@ -1,11 +1,13 @@
-"""Means with a seeded 95% percentile bootstrap over cases."""
+"""Means, pooled shares and their paired differences, each with a 95% interval over cases."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from scoring.limits import Extreme, Floats, limits, total, typical_size
 from scoring.resampling import percentile_interval, resample_counts
 
 _EXACT_INTEGER_BITS = 53
@@ -13,13 +15,99 @@ _EXACT_INTEGER_BITS = 53
 
 @dataclass(frozen=True)
 class Estimate:
+    """One case gives a mean and no interval."""
+
     mean: float | None
     low: float | None
     high: float | None
     n: int
 
 
+class Bounds(NamedTuple):
+    """The values that a metric can take on one case."""
+
+    low: float
+    high: float
+
+    @property
+    def of_difference(self) -> "Bounds":
+        return Bounds(self.low - self.high, self.high - self.low)
+
+    def clip(self, value: float) -> float:
+        return float(min(max(value, self.low), self.high))
+
+
 NO_ESTIMATE = Estimate(None, None, None, 0)
+SHARE, SIGNED, COUNT = Bounds(0, 1), Bounds(-1, 1), Bounds(0, math.inf)
+
+
+def bounded_mean(values: Sequence[float | None], bounds: Bounds) -> Estimate:
+    """Undefined values are left out. The order of the values does not matter."""
+    defined = _finite([value for value in values if value is not None])
+    return _mean(defined, _reach(defined, bounds)) if len(defined) else NO_ESTIMATE
+
+
+def mean_difference(
+    first: Mapping[str, float | None], second: Mapping[str, float | None], bounds: Bounds
+) -> Estimate:
+    """First minus second, over the cases where both are defined. `bounds` are those of the metric itself."""
+    pairs = ((value, second.get(case)) for case, value in first.items())
+    both = _finite([(a, b) for a, b in pairs if a is not None and b is not None])
+    if not len(both):
+        return NO_ESTIMATE
+    return _mean(both[:, 0] - both[:, 1], _reach(both.ravel(), bounds).of_difference)
+
+
+def pooled_ratio(pairs: Sequence[tuple[float, float]]) -> Estimate:
+    """A share that is pooled over cases. Each pair is one case's count, and what that is out of."""
+    counts = _finite([pair for pair in pairs if pair[1]])
+    if not len(counts):
+        return NO_ESTIMATE
+    parts, wholes = counts.T
+    return _estimate(total(parts) / total(wholes), parts, wholes, SHARE)
+
+
+def ratio_difference(cases: Sequence[tuple[float, float, float, float]]) -> Estimate:
+    """First minus second. Each case has the first's count and what that is out of, and then the second's."""
+    counts = _finite([case for case in cases if case[1] and case[3]])
+    if not len(counts):
+        return NO_ESTIMATE
+    first, of_first, second, of_second = counts.T
+    all_first, all_second = total(of_first), total(of_second)
+    a, b = total(first) / all_first, total(second) / all_second
+    # The two may be out of different numbers, so each case counts by its pull on the difference.
+    weights = (of_first / all_first + of_second / all_second) / 2
+    pulls = (first - a * of_first) / all_first - (second - b * of_second) / all_second
+    return _estimate(a - b, (a - b) * weights + pulls, weights, SIGNED)
+
+
+def _finite(values: Sequence[float] | Sequence[tuple[float, ...]]) -> Floats:
+    found = np.array(values, dtype=np.float64)
+    if not np.isfinite(found).all():
+        raise ValueError("An undefined value must be None, not NaN or infinity.")
+    return found
+
+
+def _reach(values: Floats, bounds: Bounds) -> Bounds:
+    """How far an unseen case may lie. A count has no top, so the largest one seen sets the scale."""
+    smallest, largest = float(values.min()), float(values.max())
+    low = min(bounds.low, smallest)
+    high = largest + max(1, (largest - low) / 2) if math.isinf(bounds.high) else max(bounds.high, largest)
+    return Bounds(low, high)
+
+
+def _mean(values: Floats, bounds: Bounds) -> Estimate:
+    # Rounding must not move the mean of equal values off that value.
+    mean = Bounds(values.min(), values.max()).clip(total(values) / len(values))
+    return _estimate(mean, values, np.ones(len(values)), bounds)
+
+
+def _estimate(value: float, parts: Floats, wholes: Floats, bounds: Bounds) -> Estimate:
+    if len(parts) < 2:
+        return Estimate(value, None, None, len(parts))
+    size = typical_size(wholes)
+    low, high = limits(parts, wholes, Extreme(bounds.low, size), Extreme(bounds.high, size))
+    return Estimate(value, min(bounds.clip(low), value), max(bounds.clip(high), value), len(parts))
 
 
 def bootstrap_mean(values: Sequence[float | None], *, seed: int = 0, draws: int = 1000) -> Estimate:

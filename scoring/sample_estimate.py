@@ -9,10 +9,36 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from scoring.intervals import NO_ESTIMATE, Estimate
+from scoring.intervals import NO_ESTIMATE, Bounds, Estimate
 
 # A sample that grows until its interval is narrow enough is looked at only at 20, 30, 40 and so on.
 FIRST_LOOK, STEP = 20, 10
+FEWEST_SETTLED = 10
+
+
+def corrected_score(
+    automatic: Mapping[str, float], physician: Mapping[str, float], drawn: Sequence[str], bounds: Bounds
+) -> Estimate:
+    """The automatic mean, plus the mean of physician minus automatic over the settled start of the draw.
+
+    The keys of `automatic` are the population. A drawn key outside it is passed over, which
+    leaves the draw random. Until ten are settled, or all, there is only their number.
+    """
+    if len(set(drawn)) < len(drawn):
+        raise ValueError("The sample must be drawn without replacement.")
+    sample = settled_start(automatic, physician, drawn)
+    n, population = len(sample), len(automatic)
+    if 0 < n == population:
+        exact = statistics.fmean(physician[key] for key in sample)
+        return Estimate(exact, exact, exact, n)
+    if n < FEWEST_SETTLED:
+        return Estimate(None, None, None, n)
+
+    span = bounds.high - bounds.low
+    differences = np.array([physician[key] - automatic[key] for key in sample])
+    mean = bounds.clip(statistics.fmean(automatic.values()) + statistics.fmean(differences))
+    half_width = span * float(corrected(0, differences / span, population)[1])
+    return Estimate(mean, bounds.clip(mean - half_width), bounds.clip(mean + half_width), n)
 
 
 def corrected_mean(
