@@ -33,7 +33,7 @@ from projects.blobs import open_blob
 from projects.models import Role
 from scoring.errors import InputError
 
-_CONFLICT = OpenApiResponse(description="The step is for another turn, or the run has been cancelled.")
+_CONFLICT = OpenApiResponse(description="The step is for another turn, or the run is cancelled or withdrawn.")
 
 
 class AgentView(ProjectAPIView):
@@ -41,9 +41,12 @@ class AgentView(ProjectAPIView):
 
     @property
     def play(self) -> Play:
-        if play := plays_of(self.me.project).filter(member=self.me, player=Play.Player.AGENT).first():
-            return play
-        raise PermissionDenied
+        plays = plays_of(self.me.project, with_withdrawn=True)
+        if not (play := plays.filter(member=self.me, player=Play.Player.AGENT).first()):
+            raise PermissionDenied
+        if play.run.is_withdrawn:
+            raise engine.OutOfTurnError("This run has been withdrawn. Ask the project's lead to restore it.")
+        return play
 
     def episode(self, token: UUID) -> Episode:
         return get_object_or_404(engine.episodes_of(self.play).exclude(revision=None), token=token)

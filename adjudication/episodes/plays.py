@@ -6,8 +6,9 @@ from django.db.models import Count, Max, QuerySet
 
 from adjudication.episodes.models import Episode, Play, ReleasedCase
 from adjudication.episodes.scripts.strategies import SCRIPTS
+from adjudication.trajectories.models import Run
 from adjudication.trajectories.records import SETTINGS, RunSettings
-from adjudication.trajectories.runs import published_runs
+from adjudication.trajectories.runs import next_number, published_runs
 from cases.models import Case
 from cases.revisions import active_cases
 from projects import audit
@@ -21,8 +22,9 @@ from scoring.wording import some_of
 LONGEST_NAME = 200
 
 
-def plays_of(project: Project) -> QuerySet[Play]:
-    return Play.objects.filter(run__project=project).select_related("run__project", "member")
+def plays_of(project: Project, *, with_withdrawn: bool = False) -> QuerySet[Play]:
+    plays = Play.objects.filter(run__project=project).select_related("run__project", "member")
+    return plays if with_withdrawn else plays.exclude(run__state=Run.State.WITHDRAWN)
 
 
 def default_name(model: str, setting: str, release: str = "") -> str:
@@ -83,7 +85,7 @@ def start_play(
         if published_runs(project).filter(name=name).exists():
             raise InputError("The project has a run of that name already. Give this one another name.")
         run = project.runs.create(
-            number=(project.runs.aggregate(last=Max("number"))["last"] or 0) + 1,
+            number=next_number(project),
             name=name,
             state="published",
             values=settings.model_dump(mode="json"),

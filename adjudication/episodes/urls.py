@@ -1,6 +1,6 @@
 from django.urls import URLPattern, include, path
 
-from adjudication.episodes import admission_api, admission_views, agent_api
+from adjudication.episodes import admission_api, admission_views, agent_api, withdrawal_views
 from adjudication.episodes.doctors import api as doctors_api
 from adjudication.episodes.doctors import views as doctors_views
 from adjudication.episodes.requests import api as request_api
@@ -13,6 +13,7 @@ pages: list[URLPattern] = [
     path("cases/<int:case_id>/aliases/", request_views.new_alias, name="add-alias"),
     path("runs/", runner_views.runs, name="runs"),
     path("runs/<int:number>/", runner_views.run, name="run"),
+    *withdrawal_views.pages,
     *admission_views.routes,
     *doctors_views.routes,
 ]
@@ -20,6 +21,7 @@ endpoints = [
     path("match/", request_api.MatchRequests.as_view(), name="api-match"),
     path("runs/", runner_api.Runs.as_view(), name="api-runs"),
     path("runs/<int:number>/", runner_api.OneRun.as_view(), name="api-run"),
+    *withdrawal_views.endpoints,
     *admission_api.routes,
     path("baselines/", doctors_api.Baselines.as_view(), name="api-baselines"),
     path("episodes/", agent_api.Start.as_view(), name="api-episodes"),

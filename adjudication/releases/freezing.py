@@ -76,14 +76,16 @@ def freeze(
             "canary": canary,
             **taken.derivation.facts(),
             "held_out": len(taken.held_out),
+            "withdrawn_runs": len(taken.withdrawn_runs),
             **taken.stated,
             "qualifications": {who: known[who] for who in known if who in taken.people},
         }
         stored = taken.images | (dict(_stored_series(project, taken.series, progress)) if dicom else {})
         stored |= {path: store_blob(data) for path, data in taken.derivation.workbooks().items()}
         progress("Scoring", 0, 1)
+        documents = taken.derivation.documents()
         files = pack(
-            taken.ledger, lines, taken.derivation.documents(), facts, stored, previous, taken.held_out
+            taken.ledger, lines, documents, facts, stored, previous, taken.held_out, taken.withdrawn_runs
         )
         held_out_files = held_out_lines.store()
     progress("Scoring", 1, 1)

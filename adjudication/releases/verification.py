@@ -60,6 +60,7 @@ class _Stated(BaseModel, strict=True):
     provisional: bool
     dicom: bool
     held_out: int
+    withdrawn_runs: int = 0
     left_out: dict[str, str]
     window: StatedWindow | None = None
 

@@ -13,9 +13,9 @@ from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, E
 from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.models import Answer, CuratorDecision, Ruling
 from adjudication.trajectories.benchmarks.loading import TRAJECTORY_RECORDS
-from adjudication.trajectories.models import Trajectory, Verdict
+from adjudication.trajectories.models import Run, Trajectory, Verdict
 from adjudication.trajectories.records import VerdictRecord
-from adjudication.trajectories.runs import published_runs
+from adjudication.trajectories.runs import published_runs, recorded_runs
 from cases.models import Case, Revision
 from cases.revisions import active_cases, published_cases
 from projects.models import Project, pseudonym_of
@@ -67,11 +67,13 @@ def load_dossiers(
     only_run: int | None = None,
     *,
     with_verdicts: bool = True,
+    with_withdrawn: bool = False,
 ) -> dict[int, Dossier]:
     cases = list(published_cases(project).filter(pk__in=wanted).select_related("current"))
     protocols = {protocol.version: protocol.settings for protocol in project.protocols.all()}
     names = {pk: pseudonym_of(number) for pk, number in project.members.values_list("pk", "number")}
-    attempts = {} if only_run == _NO_RUN else _attempts(project, wanted, cases, only_run, with_verdicts)
+    runs = recorded_runs(project) if with_withdrawn else published_runs(project)
+    attempts = {} if only_run == _NO_RUN else _attempts(project, runs, wanted, cases, only_run, with_verdicts)
     answers = _grouped(
         _entries(Answer.objects.filter(question__case__in=wanted), names, "purpose", "independent")
     )
@@ -98,12 +100,13 @@ def load_dossiers(
 
 def _attempts(
     project: Project,
+    among: QuerySet[Run],
     wanted: QuerySet[Case] | Sequence[int],
     cases: list[Case],
     only_run: int | None,
     with_verdicts: bool,
 ) -> dict[int, list[Attempt[Any]]]:
-    runs = {run.pk: run for run in published_runs(project)}
+    runs = {run.pk: run for run in among}
     found = Trajectory.objects.filter(case__in=wanted, run__in=list(runs))
     if only_run is not None:
         found = found.filter(run__number=only_run)
@@ -123,9 +126,9 @@ def _attempts(
     for pk, case, run_id, revision, data in rows:
         run, seen = runs[run_id], revisions[revision]
         record = TRAJECTORY_RECORDS[seen.kind].model_validate_json(data)
-        selection = selected(case, run.number)
+        standing = selected(case, run.number), run.is_withdrawn
         by_case[case].append(
-            Attempt(run.number, run.settings, record, seen.number, seen.record, verdicts[pk], selection)
+            Attempt(run.number, run.settings, record, seen.number, seen.record, verdicts[pk], *standing)
         )
     return by_case
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from pathlib import Path
 
-from adjudication.trajectories.runs import published_runs
+from adjudication.trajectories.runs import recorded_runs
 from projects.models import Project
 from scoring.terms.tables import disease_entries, organ_words
 
@@ -27,7 +27,7 @@ _INTRODUCTION = (
 
 
 def name_mask(project: Project) -> Mask:
-    names = {name for run in published_runs(project) for name in (run.settings.model, run.name)}
+    names = {name for run in recorded_runs(project) for name in (run.settings.model, run.name)}
     return mask_for(frozenset(names))
 
 

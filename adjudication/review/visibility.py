@@ -13,7 +13,8 @@ from adjudication.review.derivation.labels import GRADED_AGAINST
 from adjudication.review.derivation.standing import Status
 from adjudication.review.eligibility import UNBLINDING, may_yet_be_asked, to_rule_on
 from adjudication.review.models import Answer, Concern, Exposure, Phase, Question, Read
-from adjudication.trajectories.runs import published_trajectories
+from adjudication.trajectories.models import Trajectory
+from adjudication.trajectories.runs import ON_RECORD
 from cases.models import Case
 from cases.revisions import published_cases
 from projects import audit
@@ -183,7 +184,7 @@ def _unrecorded(member: Member, what: Collection[Of], case: Case | None) -> list
     cases = published_cases(member.project).filter(**{"pk": case.pk} if case else {})
     last_run: dict[int, int] = {}
     if set(what).intersection(UNBLINDING[Phase.TRAJECTORY]):
-        played = published_trajectories(member.project).filter(case__in=cases)
+        played = Trajectory.objects.filter(case__in=cases, run__state__in=ON_RECORD)
         last_run = dict(played.values_list("case").annotate(Max("run__number")))
     shown: set[tuple[int, str, int]] = set()
     if Of.REFERENCE in what:

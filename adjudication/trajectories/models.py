@@ -16,6 +16,8 @@ class Run(models.Model):
         PUBLISHED = "published"
         # By a fuller file of the same run, which takes over its name and number.
         SUPERSEDED = "superseded"
+        # It gives up its name and keeps its number. Its `withdrawals` say why.
+        WITHDRAWN = "withdrawn"
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="runs")
     # What stands for the run wherever its name would unblind someone.
@@ -43,9 +45,26 @@ class Run(models.Model):
     def __str__(self) -> str:
         return f"Run {self.number}"
 
+    @property
+    def is_withdrawn(self) -> bool:
+        return self.state == self.State.WITHDRAWN
+
     @cached_property
     def settings(self) -> RunSettings:
         return RunSettings.model_validate(self.values)
+
+
+class Withdrawal(AppendOnly):
+    """A run was withdrawn, or restored. The reason may name a model, so the audit trail does not have it."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="withdrawals")
+    restores = models.BooleanField(default=False)
+    reason = models.TextField(blank=True)
+    # Empty for a command run on the server.
+    member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Withdrawal {self.pk}"
 
 
 class Trajectory(AppendOnly):

@@ -30,7 +30,9 @@ def doctors_of(project: Project) -> list[Member]:
 
 
 def baselines_of(doctor: Member) -> QuerySet[Play]:
-    return plays_of(doctor.project).filter(member=doctor, player=Play.Player.DOCTOR).order_by("pk")
+    """A withdrawn one is cancelled too, so a page that is still open is told so."""
+    plays = plays_of(doctor.project, with_withdrawn=True)
+    return plays.filter(member=doctor, player=Play.Player.DOCTOR).order_by("pk")
 
 
 def unseen_cases(doctor: Member) -> QuerySet[Case]:

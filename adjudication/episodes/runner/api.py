@@ -15,7 +15,7 @@ from adjudication.episodes.runner.views import may_see_names
 from adjudication.episodes.runner.ways import STRATEGIES
 from adjudication.trajectories.models import Run
 from adjudication.trajectories.records import SETTINGS
-from adjudication.trajectories.runs import published_runs
+from adjudication.trajectories.runs import published_runs, recorded_runs, withdrawn_runs
 from projects.api_base import ProjectAPIView
 
 _NAMES = OpenApiParameter("names", bool, description="A reader asks for the models' names, on the record.")
@@ -51,16 +51,17 @@ class _RunView(ProjectAPIView):
 
     def under_way(self, run: Run) -> Response:
         location = reverse("api-run", args=[self.me.project.slug, run.number])
-        report = run_report(published_runs(self.me.project).get(pk=run.pk), named=not self.me.reads)
+        report = run_report(recorded_runs(self.me.project).get(pk=run.pk), named=not self.me.reads)
         return Response(report, status=status.HTTP_202_ACCEPTED, headers={"Location": location})
 
 
 class Runs(_RunView):
     @extend_schema(operation_id="projects_runs_list", parameters=[_NAMES], responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, slug: str) -> Response:
-        """Every run, with how it was made and how far it is."""
-        named = self.named()
-        return Response({"runs": [run_report(run, named=named) for run in published_runs(self.me.project)]})
+        """Every run, with how it was made and how far it is. Withdrawn ones are listed apart."""
+        named, project = self.named(), self.me.project
+        lists = {"runs": published_runs(project), "withdrawn": withdrawn_runs(project)}
+        return Response({key: [run_report(run, named=named) for run in runs] for key, runs in lists.items()})
 
     @extend_schema(request=ModelRunSerializer, responses={202: OpenApiTypes.OBJECT})
     def post(self, request: Request, slug: str) -> Response:
@@ -72,7 +73,7 @@ class OneRun(_RunView):
     @extend_schema(parameters=[_NAMES], responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, slug: str, number: int) -> Response:
         """Its state, counts, tokens and failures."""
-        run = get_object_or_404(published_runs(self.me.project), number=number)
+        run = get_object_or_404(recorded_runs(self.me.project), number=number)
         return Response(run_report(run, named=self.named()))
 
     @extend_schema(
@@ -80,6 +81,6 @@ class OneRun(_RunView):
     )
     def post(self, request: Request, slug: str, number: int) -> Response:
         """Cancel it, resume it, or retry its failed cases."""
-        run = get_object_or_404(published_runs(self.me.project), number=number)
+        run = get_object_or_404(recorded_runs(self.me.project), number=number)
         act_on(run, self.valid(RunActionSerializer)["action"], by=self.me)
         return self.under_way(run)

@@ -9,10 +9,12 @@ from adjudication.episodes.runner.playing import cases_left, play_run
 from adjudication.episodes.runner.starting import RunOptions, prepare_run
 from adjudication.review.caches.sync import catch_up
 from adjudication.trajectories.models import Run
+from adjudication.trajectories.runs import withdrawn_runs
 from projects.jobs import start_job, waiting_job_task
 from projects.models import Job, Member
 from projects.progress import Progress
 from projects.transactions import writing
+from projects.versions import StaleError
 from scoring.errors import InputError
 
 ACTIONS = ("cancel", "resume", "retry")
@@ -20,7 +22,7 @@ ACTIONS = ("cancel", "resume", "retry")
 
 @waiting_job_task
 def run_model_job(job: Job, progress: Progress) -> dict[str, Any]:
-    play = plays_of(job.project).get(pk=job.arguments["play"])
+    play = plays_of(job.project, with_withdrawn=True).get(pk=job.arguments["play"])
     with writing(job.project):
         if not Runner.objects.filter(play=play, job=job).exists():
             return {"summary": "The run has gone on without this job."}
@@ -48,6 +50,8 @@ def act_on(run: Run, action: str, *, by: Member) -> None:
     if action not in ACTIONS:
         raise InputError(f"Choose one of: {', '.join(ACTIONS)}.")
     with writing(by.project):
+        if withdrawn_runs(by.project).filter(pk=run.pk).exists():
+            raise StaleError(f"Run {run.number} is withdrawn. Restore it first.")
         if not (play := plays_of(by.project).filter(run=run).first()):
             raise InputError(f"Run {run.number} was imported, so there is nothing to {action}.")
         if action == "retry":

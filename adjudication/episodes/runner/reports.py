@@ -7,16 +7,17 @@ from django.db.models import Count, Sum
 from adjudication.episodes.models import Episode, ModelCall, Play, Runner
 from adjudication.episodes.plays import counts, plays_of
 from adjudication.episodes.runner.calls import ASKS_PER_TURN
+from adjudication.episodes.withdrawing import withdrawal_facts
 from adjudication.trajectories.models import Run
 from scoring.wording import count_of
 
 State = Episode.State
 # A reader is told a run's number and progress. Any of these could say which model it is.
-IDENTIFYING = ("name", "model", "endpoint", "sampling", "failures")
+IDENTIFYING = ("name", "model", "endpoint", "sampling", "failures", "withdrawn_because")
 
 
 def run_report(run: Run, *, named: bool = True) -> dict[str, Any]:
-    play = plays_of(run.project).filter(run=run).first()
+    play = plays_of(run.project, with_withdrawn=True).filter(run=run).first()
     report: dict[str, Any] = {
         "number": run.number,
         "name": run.name,
@@ -35,13 +36,14 @@ def run_report(run: Run, *, named: bool = True) -> dict[str, Any]:
         report |= {"state": "finished", "cases": finished + failed, "finished": finished, "failed": failed}
     else:
         report |= _progress(play)
+    report |= withdrawal_facts(run)
     return report if named else report | dict.fromkeys(IDENTIFYING)
 
 
 def summary_of(report: dict[str, Any]) -> str:
     parts = [f"Run {report['number']}: {report['finished']} of {count_of(report['cases'], 'case')} finished"]
     parts += [f", {report['failed']} failed"] if report["failed"] else []
-    parts += [", and then it was cancelled"] if report["state"] == "cancelled" else []
+    parts += [f", and then it was {report['state']}"] if report["state"] in ("cancelled", "withdrawn") else []
     if unanswered := report["unanswered"]:
         parts.append(f". {count_of(unanswered, 'question')} got no usable reply, which counts as wrong")
     if report["input_tokens"] is not None:

@@ -12,7 +12,7 @@ from adjudication.episodes.runner.jobs import act_on, start_run
 from adjudication.episodes.runner.reports import run_report
 from adjudication.episodes.runner.ways import IMPORT_THE_LOG, WAYS
 from adjudication.review.visibility import Of, reveal
-from adjudication.trajectories.runs import published_runs
+from adjudication.trajectories.runs import recorded_runs
 from cases.revisions import active_cases, benchmark_of
 from projects.access import for_roles
 from projects.membership import MANAGERS
@@ -33,7 +33,7 @@ def may_see_names(me: Member, *, asked: bool) -> bool:
 def runs(request: HttpRequest, me: Member) -> HttpResponse:
     named = may_see_names(me, asked="names" in request.GET)
     listing = _listing(
-        me, [run_report(run, named=named) for run in published_runs(me.project).reverse()], named
+        me, [run_report(run, named=named) for run in recorded_runs(me.project).reverse()], named
     )
     if request.headers.get("HX-Request"):
         return render(request, "episodes/_runs.html", listing)
@@ -62,7 +62,7 @@ def runs(request: HttpRequest, me: Member) -> HttpResponse:
 
 @for_roles(*MANAGERS)
 def run(request: HttpRequest, me: Member, number: int) -> HttpResponse:
-    found = get_object_or_404(published_runs(me.project), number=number)
+    found = get_object_or_404(recorded_runs(me.project), number=number)
     if request.method == "POST":
         try:
             act_on(found, request.POST.get("action", ""), by=me)
@@ -80,7 +80,8 @@ def run(request: HttpRequest, me: Member, number: int) -> HttpResponse:
 
 def _listing(me: Member, reports: list[dict[str, Any]], named: bool) -> dict[str, Any]:
     return {
-        "runs": reports,
+        "runs": [each for each in reports if each["state"] != "withdrawn"],
+        "withdrawn": [each for each in reports if each["state"] == "withdrawn"],
         "named": named,
         "is_moving": any(each["state"] in _MOVING for each in reports),
         "has_workups": benchmark_of(me.project) == "workup",

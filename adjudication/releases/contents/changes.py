@@ -22,6 +22,7 @@ class Outline:
     # As JSON, which takes a fraction of the memory.
     labels: dict[tuple[str, str, str | None], str] = field(default_factory=dict)
     means: dict[str, dict[str, float | None]] = field(default_factory=dict)
+    numbers: dict[str, int] = field(default_factory=dict)
     protocol: int = 0
 
     @classmethod
@@ -39,11 +40,17 @@ class Outline:
             for run in next(ijson.items(file, "best.runs", use_float=True)):
                 headline = SCHEMES[run.get("benchmark", "workup")].headline
                 outline.means[run["name"]] = {name: run["metrics"][name]["mean"] for name in headline}
+                outline.numbers[run["name"]] = run["number"]
         return outline
 
 
-def changes(version: str, old: Outline, new: Outline, held_out: Collection[str]) -> dict[str, Any]:
+def changes(
+    version: str, old: Outline, new: Outline, held_out: Collection[str], withdrawn_runs: Collection[int]
+) -> dict[str, Any]:
     """``version`` is the old one's. A case that is now held out is counted, and never named."""
+    # A run that has taken a withdrawn one's name is another run.
+    withdrawn = [name for name, number in old.numbers.items() if number in withdrawn_runs]
+    kept = (old.means.keys() & new.means.keys()).difference(withdrawn)
     shared, gone = old.revisions.keys() & new.revisions.keys(), old.revisions.keys() - new.revisions.keys()
     before, after = ({key for key in each.labels if key[0] in shared} for each in (old, new))
     return {
@@ -72,12 +79,13 @@ def changes(version: str, old: Outline, new: Outline, held_out: Collection[str])
             ],
         },
         "runs": {
-            "added": [name for name in new.means if name not in old.means],
-            "removed": [name for name in old.means if name not in new.means],
+            "added": [name for name in new.means if name not in kept],
+            "removed": [name for name in old.means if name not in kept],
+            "withdrawn": withdrawn,
             "rescored": [
                 {"run": name, "metrics": moved}
                 for name, means in new.means.items()
-                if name in old.means and (moved := _moved(old.means[name], means))
+                if name in kept and (moved := _moved(old.means[name], means))
             ],
         },
         "protocol": {"before": old.protocol, "after": new.protocol},

@@ -10,27 +10,15 @@ from adjudication.releases.publishing.placements import held_out_keys
 from adjudication.review.visibility import Of, reveal
 from adjudication.trajectories.formats.ddx_trace_export import Result, write_run
 from adjudication.trajectories.models import Run
-from adjudication.trajectories.runs import published_runs
 from cases.formats.fields import merged
 from cases.revisions import require_benchmark
 from projects import audit
-from projects.models import Member, Project
+from projects.models import Member
 from projects.transactions import snapshot
 from scoring.errors import InputError
 from scoring.judging.reference import VERSION as RULES_VERSION
-from scoring.wording import some_of
 
 State = Episode.State
-
-
-def find_run(project: Project, name_or_number: str) -> Run:
-    runs = list(published_runs(project))
-    named = [run for run in runs if run.name == name_or_number]
-    if found := named or [run for run in runs if str(run.number) == name_or_number]:
-        return found[0]
-    known = some_of([f"{run.number} ({run.name})" for run in runs])
-    remedy = f"Give a name or a number: {known}." if runs else "Import or play one first."
-    raise InputError(f"The project has no run “{name_or_number}”. {remedy}")
 
 
 def export_run(run: Run, *, by: Member | None = None) -> tuple[bytes, int]:

@@ -59,6 +59,7 @@ def pack(
     stored: Mapping[str, str],
     previous: Release | None,
     held_out: Collection[str],
+    withdrawn_runs: Collection[int],
 ) -> dict[str, str]:
     """Returns each path with the hash under which its bytes are stored. ``stored`` has the images."""
     lines.add({path: rows for path, rows in documents.items() if path.endswith(".jsonl")})
@@ -67,7 +68,8 @@ def pack(
     files = lines.store() | dict(stored)
     documents[CHANGES] = {"previous": None}
     if previous:
-        documents[CHANGES] = changes(previous.version, _outline(previous.files), _outline(files), held_out)
+        old, new = _outline(previous.files), _outline(files)
+        documents[CHANGES] = changes(previous.version, old, new, held_out, withdrawn_runs)
     for path, document in (documents | schema_documents(ledger.benchmark)).items():
         if path not in files:
             files[path] = store_blob(as_json(document))

@@ -29,7 +29,7 @@ from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.dossiers import each_dossier
 from adjudication.review.readers.qualifications import qualifications_by_pseudonym
 from adjudication.trajectories.models import Verdict
-from adjudication.trajectories.runs import published_trajectories
+from adjudication.trajectories.runs import published_trajectories, withdrawn_runs
 from cases.records import StackRef
 from cases.revisions import active_cases, benchmark_of
 from projects.models import Project
@@ -49,6 +49,7 @@ class Contents:
     held_out_lines: LineFiles
     # What the manifest says beyond the record.
     stated: dict[str, Any]
+    withdrawn_runs: set[int]
     people: set[str] = field(default_factory=set)
     images: dict[str, str] = field(default_factory=dict)
     played_pictures: set[str] = field(default_factory=set)
@@ -111,6 +112,7 @@ def take(
         held_out,
         files[1],
         _stated(project, names) | intake.stated,
+        set(withdrawn_runs(project).values_list("number", flat=True)),
     )
     taken.lines.add(shared_lines(ledger))
     if held_out:

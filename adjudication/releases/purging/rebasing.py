@@ -26,7 +26,8 @@ History = tuple[Dossier, list[CaseRecord]]
 
 
 def histories(project: Project, case_ids: Sequence[int]) -> dict[int, History]:
-    found: dict[int, History] = {pk: (each, []) for pk, each in load_dossiers(project, case_ids).items()}
+    dossiers = load_dossiers(project, case_ids, with_withdrawn=True)
+    found: dict[int, History] = {pk: (each, []) for pk, each in dossiers.items()}
     for revision in published_revisions(project).filter(case__in=case_ids).order_by("-number"):
         found[revision.case_id][1].append(revision.record)
     return found

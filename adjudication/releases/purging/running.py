@@ -145,7 +145,7 @@ def _rewrite(project: Project, plan: Plan) -> int:
         _write(plan, (cell for case_id in some for cell in by_case[case_id]))
         after = histories(project, some)
         moves = {pk: rebase(pk, before[pk], after[pk], plan) for pk in before}
-        for pk, dossier in load_dossiers(project, some).items():
+        for pk, dossier in load_dossiers(project, some, with_withdrawn=True).items():
             changed += labels_changed(derive(before[pk][0]), derive(dossier), moves[pk], plan)
         refresh_cases(project, some)
     mark_changed(project, by_case)

@@ -6,6 +6,7 @@ from django.db.models import Max, QuerySet
 
 from adjudication.review.derivation.dossier import Selection
 from adjudication.review.models import Draw, Selected
+from adjudication.trajectories.runs import published_runs
 from cases.models import Case
 from cases.revisions import published_cases
 from projects.models import Project
@@ -18,7 +19,8 @@ def seed_of(project: Project) -> int | None:
 
 def current_plans(project: Project) -> dict[int, Plan]:
     """By run number. A run that never had a plan is absent, and is read whole."""
-    rows = list(project.reading_plans.annotate(opened=Max("openings__count", default=0)).order_by("pk"))
+    chosen = project.reading_plans.filter(run_number__in=published_runs(project).values("number"))
+    rows = list(chosen.annotate(opened=Max("openings__count", default=0)).order_by("pk"))
     seed = seed_of(project) if rows else None
     plans: dict[int, Plan] = {}
     for row in rows:

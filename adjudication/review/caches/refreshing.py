@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from adjudication.review.allocation.sittings import sitting_ranks
@@ -42,7 +42,11 @@ class Refresh:
     vacancies: Counter[tuple[int, str, Any, str]] = field(default_factory=Counter)
 
     def add(self, case_id: int, stored: dict[QuestionKey, Question], *, is_retired: bool) -> None:
-        gold = derive(self.dossiers[case_id])
+        whole = self.dossiers[case_id]
+        kept = tuple(each for each in whole.attempts if not each.is_withdrawn)
+        gold = derive(replace(whole, attempts=kept))
+        # Whoever saw the grades of a withdrawn run is not blind to the same answer in a later one.
+        raised = gold.labels if len(kept) == len(whole.attempts) else gold.labels | derive(whole).labels
         stands, ranks = standing(gold), sitting_ranks(gold)
         self.standings.append(CaseStanding(case_id=case_id, status=stands.status, grading=stands.grading))
         caches = {}
@@ -50,6 +54,7 @@ class Refresh:
             # An adjudicator can correct a reference that readers are not asked about.
             if label.asked or label.kind.name in REFERENCE_KINDS or label.key in stored:
                 cache = caches[label.key] = _cache(gold, label, stands, ranks)
+                cache["first_run"] = raised[label.key[:2]].first_run
                 if cache["is_live"] and cache["wanted"]:
                     self.vacancies[case_id, label.kind.phase, cache["wanted"], _answered_by(label)] += 1
         for key, question in stored.items():
@@ -88,7 +93,7 @@ def plan_refresh(project: Project, case_ids: Sequence[int]) -> Refresh:
     stored: dict[int, dict[QuestionKey, Question]] = defaultdict(dict)
     for question in Question.objects.filter(case__in=case_ids):
         stored[question.case_id][question.key] = question
-    refresh = Refresh(project, load_dossiers(project, case_ids, with_verdicts=False))
+    refresh = Refresh(project, load_dossiers(project, case_ids, with_verdicts=False, with_withdrawn=True))
     for case_id in refresh.dossiers:
         refresh.add(case_id, stored[case_id], is_retired=case_id in retired)
     return refresh
@@ -115,7 +120,6 @@ def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]
         "is_live": asked and stands.is_live(label),
         "state": gold.state.value,
         "wanted": gold.rule.readers - len(gold.answers) if asked and gold.state == State.OPEN else 0,
-        "first_run": label.first_run,
         "sitting_rank": min((ranks[each.attempt.run] for each in label.subjects if each.attempt), default=""),
         "moves_score": moves_score(case, label),
     }

@@ -83,6 +83,8 @@ class Attempt(Generic[Played]):
     verdicts: dict[str, VerdictRecord]
     # None when the whole run is read.
     selection: Selection | None = None
+    # Only a dossier that was loaded `with_withdrawn` has such trajectories.
+    is_withdrawn: bool = False
 
 
 @dataclass(frozen=True)

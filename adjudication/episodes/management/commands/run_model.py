@@ -9,7 +9,7 @@ from adjudication.episodes.runner.reports import run_report, summary_of
 from adjudication.episodes.runner.starting import DEFAULT_CONCURRENCY, RunOptions, prepare_run
 from adjudication.episodes.runner.ways import STRATEGIES
 from adjudication.trajectories.records import SETTINGS
-from adjudication.trajectories.runs import published_runs
+from adjudication.trajectories.runs import recorded_runs
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
@@ -54,7 +54,7 @@ class Command(WorkupCommand):
             raise InputError(f"{error} {_RESUME}") from None
         except KeyboardInterrupt:
             raise CommandError(f"Interrupted. {_RESUME}", returncode=130) from None
-        report = run_report(published_runs(project).get(pk=play.pk))
+        report = run_report(recorded_runs(project).get(pk=play.pk))
         warnings = [f"Case {case} failed. {error}" for case, error in report["failures"].items()]
         return report | {"summary": summary_of(report), "warnings": warnings}
 

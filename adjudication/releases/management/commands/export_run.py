@@ -3,8 +3,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.releases.exports.runs import export_run, find_run
+from adjudication.releases.exports.runs import export_run
 from adjudication.trajectories.formats.ddx_trace import FULL
+from adjudication.trajectories.runs import find_run
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
