@@ -41,6 +41,14 @@ def _advice_on(error: Exception, view: APIView) -> str:
     return ""
 
 
+class VersionedSerializer(serializers.Serializer[Any]):
+    version = serializers.CharField(
+        required=False,
+        max_length=64,
+        help_text="Send back the one that you read. If there is newer work, nothing is stored: 409.",
+    )
+
+
 class UploadSerializer(serializers.Serializer[None]):
     file = serializers.FileField(validators=[check_upload_size])
 

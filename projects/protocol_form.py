@@ -1,9 +1,10 @@
 """The lead's form for the protocol."""
 
-from typing import cast
+from typing import Any, cast
 
 from django import forms
 
+from projects.merging_form import MergingForm
 from scoring.benchmarks import Benchmark
 from scoring.protocol import AUTOMATIC_JUDGES, CASE_KINDS, ProtocolSettings
 
@@ -40,7 +41,7 @@ _DEPTH_WORDS = {
 }
 
 
-class ProtocolForm(forms.Form):
+class ProtocolForm(MergingForm):
     readers = forms.IntegerField(label="Readers per question", min_value=1, max_value=9)
     consensus = forms.ChoiceField(
         label="A question settles when",
@@ -125,11 +126,11 @@ class ProtocolForm(forms.Form):
         }
         return [(title, fields) for title, fields in shown.items() if fields]
 
-    def protocol_settings(self) -> ProtocolSettings:
+    def typed(self) -> dict[str, Any]:
         values = {
-            name: self.cleaned_data[name] for name in ProtocolSettings.model_fields if name in self.fields
+            name: self.cleaned_data[name] for name in self.fields if name in ProtocolSettings.model_fields
         }
-        values["measurement_rules"] = self.initial.get("measurement_rules")
         # A number that is left empty takes its default.
         values = {name: value for name, value in values.items() if value is not None}
-        return ProtocolSettings.model_validate(values | {"fallback_judge": values["fallback_judge"] or None})
+        values["fallback_judge"] = values["fallback_judge"] or None
+        return ProtocolSettings.model_validate(values).model_dump(mode="json")

@@ -12,7 +12,9 @@ from projects.membership import create_project, may_create_projects
 from projects.models import Member, Role
 from projects.protocol_form import ProtocolForm
 from projects.protocols import current_protocol, set_protocol
+from projects.transactions import writing
 from scoring.errors import InputError
+from scoring.protocol import ProtocolSettings
 
 
 def new_project(request: HttpRequest) -> HttpResponse:
@@ -35,12 +37,21 @@ def new_project(request: HttpRequest) -> HttpResponse:
 
 @for_roles(Role.LEAD)
 def protocol(request: HttpRequest, me: Member) -> HttpResponse:
-    current = current_protocol(me.project)
-    form = ProtocolForm(request.POST if request.method == "POST" else None, initial=current.values)
-    if form.is_valid():
-        saved = set_protocol(me.project, form.protocol_settings(), by=me, reason=form.cleaned_data["reason"])
-        outcome = "Nothing changed." if saved == current else f"Version {saved.version} is in force."
+    shown = current_protocol(me.project).settings.model_dump(mode="json")
+    form = ProtocolForm(request.POST if request.method == "POST" else None, shown=shown)
+    if form.is_valid() and (outcome := _save_protocol(form, me)):
         messages.success(request, outcome)
         return redirect("protocol", me.project.slug)
     versions = me.project.protocols.select_related("created_by").order_by("-version")
     return render(request, "projects/protocol.html", {"form": form, "versions": versions})
+
+
+def _save_protocol(form: ProtocolForm, me: Member) -> str:
+    """Says what happened, or nothing if the form has a problem to show."""
+    with writing(me.project):
+        current = current_protocol(me.project)
+        if (values := form.merged_with(current.settings.model_dump(mode="json"))) is None:
+            return ""
+        settings = ProtocolSettings.model_validate(values)
+        saved = set_protocol(me.project, settings, by=me, reason=form.cleaned_data["reason"])
+    return "Nothing changed." if saved == current else f"Version {saved.version} is in force."

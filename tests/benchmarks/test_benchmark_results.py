@@ -18,6 +18,7 @@ from tests.benchmarks import samples
 from tests.benchmarks.test_benchmark_scores import NO_CTR_ON_AP, counts, dossier, scored
 from tests.cases.bad_input import refused
 from tests.fake_endpoint import FakeEndpoint
+from tests.open_form import OpenForm
 from tests.release_files import document
 
 
@@ -91,7 +92,9 @@ def test_staged_results_open_their_cases_and_slices(staged, page, client):
     assert "Wrong: Q2" in page("run-results", 1)
     assert "Failed: Timed out" in page("run-results", 2, by="modality", value="CTA")
     assert "It chose B. The key is A" in page("trajectory-grades", staged.case().pk, 1)
-    client.post(reverse("cutoffs", args=["bench"]), {"run-2": "2024-06-30"})
+    OpenForm(client, reverse("result-slices", args=["bench"], query={"by": "cutoff"}), "run-2").send(
+        run__2="2024-06-30"
+    )
     assert re.search(r"published after +1.00  1/1 +1.00  2/2", printed())
     page("result-flags", status=404)
 

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from tests.browser.people import PASSWORD
 from tests.factories import Team
 from tests.homes import empty_home
+from tests.release_files import document
 from tests.review.marked import give_stack, mark_on, start, submit_marked
 from tests.site import running_site, wait_until, workup
 
@@ -125,11 +126,11 @@ def test_marks_warn_survive_a_reload_and_reach_the_adjudicator_and_gold(person, 
         adjudicator.submit()
 
         labels = json.loads(workup(site.home, "gold", "bench", "--json").stdout)["labels"]
-        [marks] = [label["marks"] for label in labels if "marks" in label]
-        assert [(mark["evidence"], mark["frame"], bool(mark["ruling"])) for mark in marks] == [
-            ("Figure 1", 2, False),
-            ("Figure 2", 0, False),
-            ("Figure 1", 2, True),
-        ]
+        assert [label for label in labels if "marks" in label] == []
+        workup(site.home, "release", "bench", "1", "--provisional", "--out", out := site.home.parent / "out")
+        [side] = [label for label in labels if label["question"] == "laterality"]
+        entries = [row for row in document(out, "answers.jsonl") if row["value"] == side["value"]]
+        marks = [mark for row in (*entries, *document(out, "rulings.jsonl")) for mark in row["marks"]]
+        assert [(mark["evidence"], mark["frame"]) for mark in marks] == [("u1", 2), ("u2", 0), ("u1", 2)]
         boxes = [mark[part] for mark in marks for part in ("x", "y", "width", "height")]
         assert boxes == pytest.approx([44, 20, 10, 10, 2, 4, 0, 0, 49, 25, 0, 0], abs=0.2)

@@ -20,6 +20,7 @@ from scoring.errors import InputError
 from tests.agents import Agent
 from tests.cases.bad_input import refused
 from tests.factories import Team, case_entry, result_entry, write_run
+from tests.open_form import OpenForm
 from tests.release_files import document, files_in
 from tests.releases.test_results import Viewer
 from tests.stacks import ramp, stack_unit
@@ -78,7 +79,7 @@ def test_each_obstacle_is_listed_with_its_fix_and_blocks_until_its_case_is_left_
     with refused("Say why"):
         command("place_cases", "bench", "left_out", "leaky")
     given = {"part": "left_out", "case": ["leaky", "unlicensed", "burnt"], "reason": "Not ready."}
-    lead.client.post(reverse("place-cases", args=["bench"]), given)
+    OpenForm(lead.client, reverse("releases", args=["bench"]), "at_random").send(**given)
     assert obstacles(team) == {}
     manifest = document(release("--public"), "manifest.json")
     assert (manifest["cases"], manifest["left_out"]) == (1, dict.fromkeys(given["case"], "Not ready."))
@@ -126,7 +127,9 @@ def test_a_public_release_holds_no_name_note_unredacted_history_or_unlisted_fiel
         ]
     )
     team.read_twice()
-    Viewer(team.lead).client.post(reverse("release-statement", args=["bench"]), {"ethics": f"Ask {name}."})
+    OpenForm(Viewer(team.lead).client, reverse("releases", args=["bench"]), "ethics").send(
+        ethics=f"Ask {name}."
+    )
 
     public = release("--public", "--provisional")
     assert re.findall(r"SECRET \w+|Readername|hospital\.example|tumour-\d", everything_in(public)) == []

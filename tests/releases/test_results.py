@@ -24,6 +24,7 @@ from projects.membership import set_roles
 from projects.models import Role
 from scoring.metrics import HEADLINE
 from tests.factories import Team, case_entry, result_entry
+from tests.open_form import OpenForm
 from tests.releases.test_rule_judge import bearer
 
 RIGHT, WRONG = "Glioblastoma", "Migraine"
@@ -231,9 +232,10 @@ def test_each_model_is_sliced_at_its_own_cutoff(team, lead):
     def counts():
         return {(row["run"], row["cutoff"]): row["S_dx"]["n"] for row in lead.rows("slices", by="cutoff")}
 
-    lead.client.post(reverse("cutoffs", args=["bench"]), {"run-1": "2023-06-30", "run-2": "soon"})
+    form = OpenForm(lead.client, reverse("result-slices", args=["bench"], query={"by": "cutoff"}), "run-1")
+    form.send(run__1="2023-06-30", run__2="soon")
     assert counts() == {("lucky", "not stated"): 4, ("careful", "not stated"): 4}
-    lead.client.post(reverse("cutoffs", args=["bench"]), {"run-1": "2023-06-30"})
+    form.send(run__1="2023-06-30")
     lead.client.put(reverse("api-cutoff", args=["bench", 2]), {"date": "2024-12-31"}, "application/json")
     assert counts() == {
         ("lucky", "published before"): 1,

@@ -26,6 +26,7 @@ from projects.membership import set_roles
 from projects.models import Role
 from scoring.errors import InputError
 from tests.factories import Team, case_entry, result_entry
+from tests.open_form import OpenForm
 
 KEYS = [f"c{number}" for number in range(34)]
 SEED = 7
@@ -182,7 +183,7 @@ def test_a_lead_who_reads_plans_by_number_and_is_kept_from_the_audit(team):
     team.import_run()
     set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
     client, address = signed_in(team.lead), reverse("reading-plans", args=["bench"])
-    page = client.post(address, {"run": 1, "kind": "sample", "size": 20}, follow=True)
+    page = OpenForm(client, address, "kind").send(kind="sample", size=20)
     assert "A random sample of 20" in page.text
     assert "secret-model" not in page.text
     api = Client(headers={"Authorization": f"Bearer {tokens.create_token(team.lead.user, 'test')}"})

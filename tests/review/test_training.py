@@ -19,6 +19,7 @@ from projects.blobs import open_blob
 from projects.models import Role
 from scoring.errors import InputError
 from tests.factories import case_entry, complete, member, replies, result_entry
+from tests.open_form import OpenForm
 
 
 def read_blob(sha256):
@@ -129,7 +130,7 @@ def test_qualifications_are_asked_once_and_released_by_pseudonym(team, client):
         client.force_login(reader.user)
         assert client.post(url("own-qualifications"), {"years": -1}).context["form"].errors
         assert "asked this once" in client.get(url("project")).text
-        client.post(url("own-qualifications"), said)
+        OpenForm(client, url("project"), "years").send(**said)
         assert "asked this once" not in client.get(url("project")).text
     client.force_login(team.lead.user)
     client.put(url("api-qualifications", team.second.number), {"level": "fellow"}, "application/json")

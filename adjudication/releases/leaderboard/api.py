@@ -1,7 +1,5 @@
 """The API for scores, tables of results and training cut-offs."""
 
-from typing import Any
-
 from django.http import Http404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -11,13 +9,13 @@ from rest_framework.response import Response
 
 from adjudication.releases.benchmarks.schemes import SCHEMES
 from adjudication.releases.judges import JUDGES
-from adjudication.releases.leaderboard.cutoffs import set_cutoff
+from adjudication.releases.leaderboard.cutoffs import cutoff_of, cutoff_version, set_cutoff
 from adjudication.releases.leaderboard.layouts import table_of
 from adjudication.releases.leaderboard.selecting import select
 from adjudication.releases.leaderboard.slices import scores_document
 from adjudication.releases.leaderboard.table_files import table_document
 from adjudication.releases.leaderboard.tables import TABLES
-from projects.api_base import ProjectAPIView
+from projects.api_base import ProjectAPIView, VersionedSerializer
 from scoring.metrics import OUTCOMES
 
 _FACETS = list(dict.fromkeys(facet for scheme in SCHEMES.values() for facet in scheme.facets))
@@ -39,7 +37,7 @@ _OF_TABLES = [
 ]
 
 
-class CutoffSerializer(serializers.Serializer[Any]):
+class CutoffSerializer(VersionedSerializer):
     date = serializers.DateField(allow_null=True)
 
 
@@ -63,9 +61,15 @@ class ResultTable(ProjectAPIView):
 
 
 class Cutoff(ProjectAPIView):
+    @extend_schema(responses=CutoffSerializer)
+    def get(self, request: Request, slug: str, number: int) -> Response:
+        """The training cut-off of this run's model."""
+        day = cutoff_of(self.me.project, number)
+        return Response(CutoffSerializer({"date": day, "version": cutoff_version(day)}).data)
+
     @extend_schema(request=CutoffSerializer, responses=CutoffSerializer)
     def put(self, request: Request, slug: str, number: int) -> Response:
         """Set the training cut-off of this run's model, or remove it with null."""
         given = self.valid(CutoffSerializer)
-        set_cutoff(number, given["date"], by=self.me)
-        return Response(CutoffSerializer(given).data)
+        set_cutoff(number, given["date"], by=self.me, seen=given.get("version"))
+        return self.get(request, slug, number)

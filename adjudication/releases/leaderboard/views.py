@@ -20,7 +20,7 @@ from adjudication.releases.judging.views import llm_form
 from adjudication.releases.leaderboard import listing
 from adjudication.releases.leaderboard.bottlenecks import settings_by_model
 from adjudication.releases.leaderboard.charts import chart_svg
-from adjudication.releases.leaderboard.cutoffs import set_cutoff
+from adjudication.releases.leaderboard.cutoffs import cutoff_version, set_cutoff
 from adjudication.releases.leaderboard.flags import flagged_cases
 from adjudication.releases.leaderboard.layouts import layout_of, table_of
 from adjudication.releases.leaderboard.selecting import HELD_OUT, Selection, select
@@ -30,6 +30,7 @@ from cases.revisions import published_cases
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
+from projects.transactions import writing
 from scoring.errors import InputError
 from scoring.reliability import BINS
 
@@ -172,7 +173,10 @@ def slices(request: HttpRequest, selection: Selection) -> HttpResponse:
         values=list(summaries),
         rows=[(run, [(value, each[run.number]) for value, each in summaries.items()]) for run in runs],
         more=more,
-        cutoffs=[(model, number, selection.cutoffs.get(model)) for model, number in models.items()]
+        cutoffs=[
+            (model, number, day := selection.cutoffs.get(model), cutoff_version(day))
+            for model, number in models.items()
+        ]
         if selection.facet == CUTOFF
         else [],
     )
@@ -226,8 +230,11 @@ def save_cutoffs(request: HttpRequest, me: Member) -> HttpResponse:
             for number, text in given.items()
             if number.isdecimal() and len(number) < 10
         }
-        for number, day in days.items():
-            set_cutoff(number, day, by=me)
+        with writing(me.project):
+            for number, day in days.items():
+                # A date that was left alone may have been changed by someone else.
+                if (seen := request.POST.get(f"seen-{number}", "")) != cutoff_version(day):
+                    set_cutoff(number, day, by=me, seen=seen)
     except forms.ValidationError:
         messages.error(request, "Give each cut-off as a date, such as 2024-06-30. Nothing was saved.")
     except InputError as error:

@@ -1,7 +1,6 @@
 """The API for releases."""
 
 from dataclasses import asdict
-from typing import Any
 
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
@@ -13,14 +12,15 @@ from rest_framework.response import Response
 
 from adjudication.releases.contents.window import window_in
 from adjudication.releases.models import Release
-from adjudication.releases.publishing.placements import PARTS, place, placed_cases
+from adjudication.releases.publishing.placements import PARTS, place, placed_cases, placements_version
 from adjudication.releases.publishing.readiness import readiness
 from adjudication.releases.publishing.statements import LONGEST_TEXT, save_statement, statement_of
 from adjudication.releases.publishing.views import zip_response
 from adjudication.releases.publishing.windows import check_window, window_of
 from adjudication.releases.tasks import start_freezing, start_importing
-from projects.api_base import JobSerializer, ProjectAPIView, UploadSerializer
+from projects.api_base import JobSerializer, ProjectAPIView, UploadSerializer, VersionedSerializer
 from projects.models import Role
+from projects.versions import version_of
 
 _DATE = "As 2025-01-31, 2025-01 or 2025. Empty leaves that end open."
 
@@ -54,14 +54,14 @@ class FreezeSerializer(WindowSerializer):
     dicom = serializers.BooleanField(default=False)
 
 
-class PlacingSerializer(serializers.Serializer[None]):
+class PlacingSerializer(VersionedSerializer):
     part = serializers.ChoiceField(list(PARTS))
     cases = serializers.ListField(child=serializers.CharField(), default=list)
     at_random = serializers.IntegerField(default=None, allow_null=True, help_text="In place of `cases`.")
     reason = serializers.CharField(default="", allow_blank=True)
 
 
-class StatementSerializer(serializers.Serializer[Any]):
+class StatementSerializer(VersionedSerializer):
     description = serializers.CharField(required=False, allow_blank=True, max_length=LONGEST_TEXT)
     rationale = serializers.CharField(required=False, allow_blank=True, max_length=LONGEST_TEXT)
     ethics = serializers.CharField(required=False, allow_blank=True, max_length=LONGEST_TEXT)
@@ -109,29 +109,31 @@ class Placements(_LeadView):
     @extend_schema(responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, slug: str) -> Response:
         """The cases that are held out or left out."""
-        rows = [
-            {"case_id": case.key, "part": part, "reason": case.left_out_because}
-            for part, case in placed_cases(self.me.project)
-        ]
-        return Response({"cases": rows})
+        placed = placed_cases(self.me.project)
+        rows = [{"case_id": case.key, "part": part, "reason": case.left_out_because} for part, case in placed]
+        return Response({"cases": rows, "version": placements_version(placed)})
 
     @extend_schema(request=PlacingSerializer, responses=OpenApiTypes.OBJECT)
     def post(self, request: Request, slug: str) -> Response:
         """Hold cases out, leave them out, or export them again."""
-        return Response(place(self.me.project, by=self.me, **self.valid(PlacingSerializer)))
+        given = self.valid(PlacingSerializer)
+        return Response(place(self.me.project, by=self.me, seen=given.pop("version", None), **given))
 
 
 class Statement(_LeadView):
     @extend_schema(responses=StatementSerializer)
     def get(self, request: Request, slug: str) -> Response:
         """What the lead says in the card of the next release."""
-        return Response(statement_of(self.me.project))
+        statement = statement_of(self.me.project)
+        return Response(statement | {"version": version_of(statement)})
 
     @extend_schema(request=StatementSerializer, responses=StatementSerializer)
     def patch(self, request: Request, slug: str) -> Response:
         """Change the parts that are given."""
-        save_statement(self.valid(StatementSerializer), by=self.me)
-        return Response(statement_of(self.me.project))
+        given = self.valid(StatementSerializer)
+        seen = given.pop("version", None)
+        save_statement(given, by=self.me, seen=seen)
+        return self.get(request, slug)
 
 
 class ImportRelease(_LeadView):

@@ -13,6 +13,7 @@ from cases.revisions import active_cases, published_cases
 from projects import audit
 from projects.models import Member, Project
 from projects.transactions import writing
+from projects.versions import require_seen, version_of
 from scoring.errors import InputError
 from scoring.wording import count_of, some_of
 
@@ -36,6 +37,10 @@ def placed_cases(project: Project) -> list[tuple[str, Case]]:
     return sorted(placed, key=lambda each: each[0])
 
 
+def placements_version(placed: list[tuple[str, Case]]) -> str:
+    return version_of(sorted((case.pk, case.is_held_out, case.left_out_because) for _, case in placed))
+
+
 def left_out_of(project: Project) -> dict[str, str]:
     """With their reasons. A held-out case is never named, even once it is retired or left out."""
     cases = published_cases(project).filter(Q(is_retired=True) | ~Q(left_out_because=""), is_held_out=False)
@@ -50,6 +55,7 @@ def place(
     at_random: int | None = None,
     reason: str = "",
     by: Member | None = None,
+    seen: str | None = None,
 ) -> dict[str, Any]:
     """``at_random`` draws that many from the exported cases that no public release has."""
     reason = " ".join(reason.replace("\0", "").split())
@@ -70,6 +76,8 @@ def place(
         else {"left_out_because": "", "is_held_out": part == HELD_OUT}
     )
     with writing(project):
+        stale = "Cases have been held out, left out or exported again meanwhile. Check them, and try again."
+        require_seen(seen, placements_version(placed_cases(project)), stale)
         ids = dict(active_cases(project).values_list("key", "pk"))
         if unknown := [key for key in cases if key not in ids]:
             raise InputError(f"The project has no active case {some_of(unknown)}. Check the ids.")

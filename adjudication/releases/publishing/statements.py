@@ -7,8 +7,10 @@ from django import forms
 
 from adjudication.releases.models import Statement
 from projects import audit
+from projects.merging_form import MergingForm
 from projects.models import Member, Project
 from projects.transactions import writing
+from projects.versions import require_seen, version_of
 
 LONGEST_TEXT = 10_000
 
@@ -20,7 +22,7 @@ def _prose(help_text: str, label: str | None = None) -> forms.CharField:
     )
 
 
-class StatementForm(forms.Form):
+class StatementForm(MergingForm):
     description = _prose("What the benchmark is for, where its cases come from, and how they were chosen.")
     rationale = _prose("Why this reference standard, and what its limits are.")
     ethics = _prose("The approval or waiver, and consent.", "Ethics statement")
@@ -31,11 +33,15 @@ class StatementForm(forms.Form):
 
 def statement_of(project: Project) -> dict[str, str]:
     statement = Statement.objects.filter(project=project).first() or Statement()
-    return {name: getattr(statement, name) for name in StatementForm.base_fields}
+    return {name: getattr(statement, name) for name in StatementForm.base_fields if name != "seen"}
 
 
-def save_statement(texts: Mapping[str, str], *, by: Member) -> None:
+def save_statement(texts: Mapping[str, str], *, by: Member, seen: str | None = None) -> None:
     with writing(by.project):
+        current = statement_of(by.project)
+        if texts.items() <= current.items():
+            return
+        require_seen(seen, version_of(current), "The statement has changed meanwhile. Read it again.")
         Statement.objects.update_or_create(project=by.project, defaults=dict(texts))
         audit.record(by.project, by, "statement.changed", "Changed what the next release's card says")
 

@@ -21,6 +21,7 @@ from adjudication.releases.publishing.placements import (
     PARTS,
     place,
     placed_cases,
+    placements_version,
 )
 from adjudication.releases.publishing.readiness import readiness
 from adjudication.releases.publishing.statements import StatementForm, save_statement, statement_of
@@ -34,6 +35,7 @@ from projects import audit
 from projects.access import for_roles
 from projects.forms import check_upload_size
 from projects.models import Member, Role
+from projects.transactions import writing
 from scoring.dates import PublicationWindow
 from scoring.errors import InputError
 
@@ -76,7 +78,7 @@ def _page(
     request: HttpRequest, me: Member, window: PublicationWindow = NO_WINDOW, **bound: forms.Form
 ) -> HttpResponse:
     project, statement = me.project, statement_of(me.project)
-    placed = [{"part": PARTS[part], "case": case} for part, case in placed_cases(project)]
+    placed = placed_cases(project)
     found = readiness(me, window)
     unlicensed = {
         case["case_id"]
@@ -87,9 +89,10 @@ def _page(
     context: dict[str, Any] = {
         "form": ReleaseForm(),
         "placing": PlacementForm(auto_id="placing-%s"),
-        "stating": StatementForm(initial=statement),
+        "stating": StatementForm(shown=statement),
         "has_ethics": bool(statement["ethics"]),
-        "placed": placed,
+        "placed": [{"part": PARTS[part], "case": case} for part, case in placed],
+        "placed_version": placements_version(placed),
         "exported_count": active_cases(project).count() - len(placed),
         "is_empty": not published_cases(project).exists(),
         "exported": EXPORTED,
@@ -130,7 +133,7 @@ def place_cases(request: HttpRequest, me: Member) -> HttpResponse:
         # A button names its cases one by one, since an id may hold a comma.
         cases = request.POST.getlist("case") + case_ids([given.pop("cases")])
         try:
-            report = place(me.project, cases=cases, by=me, **given)
+            report = place(me.project, cases=cases, by=me, seen=request.POST.get("seen", ""), **given)
         except InputError as error:
             form.add_error(None, str(error))
         else:
@@ -144,9 +147,12 @@ def place_cases(request: HttpRequest, me: Member) -> HttpResponse:
 @for_roles(Role.LEAD)
 @require_POST
 def statement(request: HttpRequest, me: Member) -> HttpResponse:
-    if not (form := StatementForm(request.POST)).is_valid():
+    with writing(me.project):
+        form = StatementForm(request.POST, shown=(current := statement_of(me.project)))
+        if form.is_valid() and (texts := form.merged_with(current)):
+            save_statement(texts, by=me)
+    if form.errors:
         return _page(request, me, stating=form)
-    save_statement(form.cleaned_data, by=me)
     messages.success(request, "Saved for the card of the next release.")
     return redirect("releases", me.project.slug)
 

@@ -10,11 +10,11 @@ from adjudication.releases.sampling.judge_audit import audit_judges
 from adjudication.releases.sampling.planning import choose_plan, plan_rows
 from adjudication.review.models import ReadingPlan
 from adjudication.review.visibility import EVERYTHING, reveal
-from projects.api_base import ProjectAPIView
+from projects.api_base import ProjectAPIView, VersionedSerializer
 from projects.models import Role
 
 
-class ReadingPlanSerializer(serializers.Serializer[None]):
+class ReadingPlanSerializer(VersionedSerializer):
     run = serializers.IntegerField(min_value=1, max_value=2**31 - 1, help_text="The run's number.")
     kind = serializers.ChoiceField(ReadingPlan.Kind.choices)
     size = serializers.IntegerField(default=None, allow_null=True, help_text="For `sample`.")
@@ -33,7 +33,7 @@ class Plans(ProjectAPIView):
     def post(self, request: Request, slug: str) -> Response:
         """Choose how much of one run is read."""
         chosen = self.valid(ReadingPlanSerializer)
-        choose_plan(self.me, chosen.pop("run"), **chosen)
+        choose_plan(self.me, chosen.pop("run"), seen=chosen.pop("version", None), **chosen)
         return self.get(request, slug)
 
 

@@ -23,6 +23,7 @@ from cases.revisions import active_cases, mark_changed, require_benchmark
 from projects import audit
 from projects.models import Member, Project
 from projects.transactions import snapshot, writing
+from projects.versions import require_seen, version_of
 from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.reading_plan import SAMPLING, Plan, drawn_order
@@ -33,7 +34,13 @@ NARROWEST, WIDEST = 0.01, 0.25
 
 
 def choose_plan(
-    by: Member, number: int, *, kind: str, size: int | None = None, half_width: float | None = None
+    by: Member,
+    number: int,
+    *,
+    kind: str,
+    size: int | None = None,
+    half_width: float | None = None,
+    seen: str | None = None,
 ) -> None:
     project = by.project
     require_benchmark(project, "A reading plan", "workup")
@@ -43,6 +50,10 @@ def choose_plan(
     with writing(project):
         earlier = current_plans(project).get(number, Plan())
         if earlier.model_dump(include=set(chosen)) != chosen:
+            now = describe(earlier.kind, earlier.size, earlier.half_width)
+            yours = describe(**chosen)
+            stale = f"The plan for run {number} has meanwhile become: {now}. Yours was not saved: {yours}."
+            require_seen(seen, _version(earlier), stale)
             if kind in SAMPLING and seed_of(project) is None:
                 seed = Draw.objects.create(project=project, seed=secrets.randbits(48)).seed
                 audit.record(project, by, "sample.drawn", f"Drew the order of cases, with seed {seed}")
@@ -50,6 +61,11 @@ def choose_plan(
             mark_changed(project, _trajectories(project, number).values())
             audit.record(project, by, "plan.chosen", f"Chose to read run {number}: {describe(**chosen)}")
     advance(project, number)
+
+
+def _version(plan: Plan) -> str:
+    """Of what a lead chooses. The rest moves as the reading goes on."""
+    return version_of(plan.kind, plan.size, plan.half_width)
 
 
 def describe(kind: str, size: int | None, half_width: float | None) -> str:
@@ -74,7 +90,7 @@ def plan_rows(project: Project) -> list[dict[str, Any]]:
         count, held = (everything if plan.kind == "everything" else selected).get(number, (0, 0))
         rows.append(
             {"run": number, **plan.model_dump(), "trajectories": everything.get(number, (0, 0))[0]}
-            | {"selected": count, "awaiting_reference": held}
+            | {"selected": count, "awaiting_reference": held, "version": _version(plan)}
         )
     return rows
 

@@ -35,7 +35,7 @@ def plans(request: HttpRequest, me: Member) -> HttpResponse:
             if not form.is_valid():
                 raise InputError("Choose a plan, with a whole number as its size or a half-width like 0.05.")
             number = form.cleaned_data.pop("run")
-            choose_plan(me, number, **form.cleaned_data)
+            choose_plan(me, number, seen=request.POST.get("seen", ""), **form.cleaned_data)
             messages.success(request, f"The plan for run {number} is in force.")
         except InputError as error:
             messages.error(request, str(error))

@@ -9,12 +9,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from adjudication.review.models import Qualification
-from adjudication.review.readers.qualifications import record_qualification, stated
+from adjudication.review.readers.qualifications import record_qualification, stored_qualification
 from adjudication.review.readers.training import set_training_case
 from adjudication.review.readers.training_results import physician_rows
 from cases.revisions import published_cases
-from projects.api_base import ProjectAPIView
+from projects.api_base import ProjectAPIView, VersionedSerializer
 from projects.models import Role
+from projects.versions import version_of
 from scoring.errors import InputError
 
 
@@ -23,7 +24,7 @@ class TrainingCaseSerializer(serializers.Serializer[None]):
     remove = serializers.BooleanField(default=False)
 
 
-class QualificationSerializer(serializers.Serializer[None]):
+class QualificationSerializer(VersionedSerializer):
     speciality = serializers.CharField(max_length=100, allow_blank=True, default="")
     level = serializers.ChoiceField(Qualification.Level.choices, allow_blank=True, default="")
     years = serializers.IntegerField(min_value=0, max_value=70, allow_null=True, default=None)
@@ -54,12 +55,19 @@ class Training(ProjectAPIView):
 class Qualifications(ProjectAPIView):
     roles = (Role.LEAD,)
 
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, slug: str, number: int) -> Response:
+        """A member's qualifications."""
+        known = stored_qualification(get_object_or_404(self.me.project.members, number=number))
+        return Response(known | {"version": version_of(known)})
+
     @extend_schema(request=QualificationSerializer, responses=OpenApiTypes.OBJECT)
     def put(self, request: Request, slug: str, number: int) -> Response:
         """Replace a member's qualifications."""
         member = get_object_or_404(self.me.project.members, number=number)
-        record_qualification(member, by=self.me, **self.valid(QualificationSerializer))
-        return Response(stated(member))
+        given = self.valid(QualificationSerializer)
+        record_qualification(member, by=self.me, seen=given.pop("version", None), **given)
+        return self.get(request, slug, number)
 
 
 endpoints = [

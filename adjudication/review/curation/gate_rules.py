@@ -9,6 +9,7 @@ from cases.revisions import require_benchmark
 from projects.models import Member, Project, Protocol
 from projects.protocols import current_protocol, set_protocol
 from projects.transactions import writing
+from projects.versions import require_seen
 from scoring.errors import InputError
 from scoring.measurement_rules import MeasurementRule
 from scoring.protocol import ProtocolSettings
@@ -36,10 +37,8 @@ def set_rules(
         now = gate_protocol(by.project).settings
         if based_on is not None and checked != now.measurement_rules:
             shown = by.project.protocols.filter(version=based_on).first()
-            if shown is None or shown.settings.measurement_rules != now.measurement_rules:
-                raise InputError(
-                    "Someone else has changed the rules meanwhile. Load them again, and redo yours."
-                )
+            stale = "Someone else has changed the rules meanwhile. Load them again, and redo yours."
+            require_seen(shown.settings.measurement_rules if shown else "", now.measurement_rules, stale)
         try:
             settings = ProtocolSettings.model_validate(dict(now) | {"measurement_rules": checked})
         except ValidationError:

@@ -20,6 +20,7 @@ from projects import audit
 from projects.models import Member, Project
 from projects.progress import Progress, in_batches, silent
 from projects.transactions import snapshot, writing
+from projects.versions import require_seen
 from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.gold import Provenance
@@ -32,6 +33,7 @@ def import_reads(
 ) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Give a CSV, TSV or xlsx file.")
+    purges = audit.purge_count(project)
     rows = read_sheet(path.read_bytes(), path.name)
     rows_digest = digest(
         [
@@ -45,25 +47,22 @@ def import_reads(
         return _report([], [f"{path.name} has been imported before."])
 
     with snapshot():
-        plan = _Plan(project, rows)
-        last = _last_ids(plan.known_people())
-        for some in in_batches(list(plan.rows_by_case), 50, "Checking answers", progress):
-            dossiers = load_dossiers(project, some)
-            for case_id in some:
-                plan.add_case(case_id, dossiers[case_id])
-    if plan.by_definition:
-        plan.warnings.append(
-            f"{plan.by_definition[0].place}: the reference itself and padding are graded by definition. "
-            f"Kept, but not counted: {count_of(len(plan.by_definition), 'such row')}."
-        )
+        plan = _planned(project, rows, progress)
+        people = plan.known_people()
+        own_work, grounds = _last_ids(member__in=people), plan.grounds()
 
     with writing(project):
         if earlier.exists():
             return _report([], [f"{path.name} has been imported before."])
-        if _last_ids(plan.known_people()) != last:
-            raise InputError(
-                f"Someone named in {path.name} submitted a read during the import. Import again."
-            )
+        purged = (
+            f"An identifier was purged meanwhile. Check that {path.name} is free of it, and import again."
+        )
+        require_seen(purges, audit.purge_count(project), purged)
+        submitted = f"Someone named in {path.name} submitted a read during the import. Import again."
+        require_seen(own_work, _last_ids(member__in=people), submitted)
+        if plan.grounds() != grounds:
+            # Under the lock this time, or a busy project could overtake it for ever.
+            plan = _planned(project, rows, silent)
         report = _report(plan.planned, plan.warnings)
         if plan.planned:
             store_reads(
@@ -75,6 +74,20 @@ def import_reads(
     return report
 
 
+def _planned(project: Project, rows: list[SheetRow], progress: Progress) -> "_Plan":
+    plan = _Plan(project, rows)
+    for some in in_batches(list(plan.rows_by_case), 50, "Checking answers", progress):
+        dossiers = load_dossiers(project, some)
+        for case_id in some:
+            plan.add_case(case_id, dossiers[case_id])
+    if plan.by_definition:
+        plan.warnings.append(
+            f"{plan.by_definition[0].place}: the reference itself and padding are graded by definition. "
+            f"Kept, but not counted: {count_of(len(plan.by_definition), 'such row')}."
+        )
+    return plan
+
+
 def _report(planned: list[Planned], warnings: list[str]) -> dict[str, Any]:
     rulings = sum(each.row.is_ruling for each in planned)
     answers = len(planned) - rulings
@@ -82,8 +95,8 @@ def _report(planned: list[Planned], warnings: list[str]) -> dict[str, Any]:
     return {"answers": answers, "rulings": rulings, "warnings": warnings, "summary": summary}
 
 
-def _last_ids(members: list[Member]) -> list[object]:
-    return [model.objects.filter(member__in=members).aggregate(Max("pk")) for model in (Answer, Ruling)]
+def _last_ids(**chosen: object) -> list[object]:
+    return [model.objects.filter(**chosen).aggregate(Max("pk")) for model in (Answer, Ruling)]
 
 
 @dataclass
@@ -118,6 +131,21 @@ class _Plan:
 
     def known_people(self) -> list[Member]:
         return [member for member in self.people.values() if member]
+
+    def grounds(self) -> list[object]:
+        """What it rests on: the cases, runs and protocol, the team, and the judgements that make gold."""
+        cases = self.project.cases.values_list("pk", "change_count")
+        judged = [
+            model.objects.filter(question__case__project=self.project)
+            .values_list("question__case")
+            .annotate(Max("pk"))
+            for model in (Answer, Ruling)
+        ]
+        return [
+            *({pk: last for pk, last in rows if pk in self.rows_by_case} for rows in (cases, *judged)),
+            self.project.protocols.count(),
+            list(self.project.members.values_list("pk", "name", "user")),
+        ]
 
     def add_case(self, case_id: int, dossier: Dossier) -> None:
         """Case questions go first, so that grades attach to the reference as it then stands."""

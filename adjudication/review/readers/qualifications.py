@@ -7,21 +7,34 @@ from django.db.models import Exists, OuterRef
 
 from adjudication.review.models import Answer, Purpose, Qualification, Ruling
 from projects import audit
+from projects.merging_form import MergingForm
 from projects.models import Member, Project
 from projects.transactions import writing
+from projects.versions import require_seen, version_of
 
 
-class QualificationForm(forms.Form):
+class QualificationForm(MergingForm):
     speciality = forms.CharField(max_length=100, required=False)
     level = forms.ChoiceField(choices=[("", "Not stated"), *Qualification.Level.choices], required=False)
     years = forms.IntegerField(label="Years of practice", min_value=0, max_value=70, required=False)
 
+    def typed(self) -> dict[str, Any]:
+        return {name: None if value == "" else value for name, value in super().typed().items()}
+
 
 def record_qualification(
-    member: Member, *, by: Member, speciality: str = "", level: str = "", years: int | None = None
+    member: Member,
+    *,
+    by: Member,
+    speciality: str | None = None,
+    level: str | None = None,
+    years: int | None = None,
+    seen: str | None = None,
 ) -> None:
     with writing(member.project):
-        values = {"speciality": " ".join(speciality.split()), "level": level, "years": years}
+        stale = "These qualifications have changed meanwhile. Read them again."
+        require_seen(seen, version_of(stored_qualification(member)), stale)
+        values = {"speciality": " ".join((speciality or "").split()), "level": level or "", "years": years}
         Qualification.objects.update_or_create(member=member, defaults=values)
         audit.record(member.project, by, "member.qualified", f"Recorded the qualifications of {member}")
 
@@ -33,6 +46,11 @@ def is_unasked(member: Member) -> bool:
 def stated(member: Member) -> dict[str, Any]:
     known = getattr(member, "qualification", None) or Qualification()
     return {"speciality": known.speciality or None, "level": known.level or None, "years": known.years}
+
+
+def stored_qualification(member: Member) -> dict[str, Any]:
+    """As the database has it now, whatever the member's row has kept."""
+    return stated(Member.objects.select_related("qualification").get(pk=member.pk))
 
 
 def qualifications_by_pseudonym(project: Project) -> dict[str, dict[str, Any]]:

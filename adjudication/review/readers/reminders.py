@@ -20,6 +20,8 @@ from adjudication.review.models import LastReminder, Phase, ReminderSchedule
 from projects import audit
 from projects.models import Member, Project, Role, User
 from projects.periodic import repeat
+from projects.transactions import writing
+from projects.versions import require_seen, version_of
 from scoring.errors import InputError
 from scoring.wording import count_of
 
@@ -50,15 +52,22 @@ def schedule_of(project: Project) -> ReminderSchedule:
     return ReminderSchedule.objects.filter(project=project).first() or ReminderSchedule(project=project)
 
 
-def set_schedule(by: Member, every_days: int) -> None:
+def set_schedule(by: Member, every_days: int, *, seen: str | None = None) -> None:
     _require_mail()
     if not 0 <= every_days <= MAX_DAYS:
         raise InputError(f"Give a number of days up to {MAX_DAYS}, or 0 for no automatic reminders.")
-    ReminderSchedule.objects.update_or_create(
-        project=by.project, defaults={"every_days": every_days, "failed_at": None}
-    )
-    how = f"every {count_of(every_days, 'day')}" if every_days else "off"
-    audit.record(by.project, by, "reminders.scheduled", f"Set automatic reminders: {how}")
+    with writing(by.project):
+        if (current := schedule_of(by.project).every_days) != every_days:
+            stale = f"Reminders are meanwhile {_how(current)}. Yours was not saved: {_how(every_days)}."
+            require_seen(seen, version_of(current), stale)
+        ReminderSchedule.objects.update_or_create(
+            project=by.project, defaults={"every_days": every_days, "failed_at": None}
+        )
+        audit.record(by.project, by, "reminders.scheduled", f"Set automatic reminders: {_how(every_days)}")
+
+
+def _how(every_days: int) -> str:
+    return f"every {count_of(every_days, 'day')}" if every_days else "off"
 
 
 def physicians(project: Project) -> list[tuple[Member, User]]:

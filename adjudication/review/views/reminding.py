@@ -17,8 +17,9 @@ from rest_framework.response import Response
 from adjudication.review.models import LastReminder
 from adjudication.review.readers import reminders
 from projects.access import for_roles
-from projects.api_base import ProjectAPIView
+from projects.api_base import ProjectAPIView, VersionedSerializer
 from projects.models import Member, Project, Role
+from projects.versions import version_of
 from scoring.errors import InputError
 
 _OUTCOMES = {
@@ -35,6 +36,7 @@ def _settings(project: Project) -> dict[str, Any]:
     return {
         "sends_mail": settings.WORKUP_SENDS_MAIL,
         "every_days": schedule.every_days,
+        "version": version_of(schedule.every_days),
         "failed_at": schedule.failed_at,
         "people": [
             {
@@ -56,7 +58,8 @@ def page(request: HttpRequest, me: Member) -> HttpResponse:
         return render(request, "review/reminders.html", context)
     try:
         if (days := request.POST.get("every_days")) is not None:
-            reminders.set_schedule(me, int(days) if days.isdecimal() and len(days) < 4 else -1)
+            every_days = int(days) if days.isdecimal() and len(days) < 4 else -1
+            reminders.set_schedule(me, every_days, seen=request.POST.get("seen", ""))
             messages.success(request, "Saved.")
         else:
             _report(request, reminders.remind_now(me))
@@ -74,7 +77,7 @@ def _report(request: HttpRequest, outcome: reminders.Outcome) -> None:
         messages.info(request, "No work waits for anyone, so nobody was reminded.")
 
 
-class ScheduleSerializer(serializers.Serializer[None]):
+class ScheduleSerializer(VersionedSerializer):
     every_days = serializers.IntegerField(min_value=0, max_value=reminders.MAX_DAYS)
 
 
@@ -89,7 +92,8 @@ class Reminders(ProjectAPIView):
     @extend_schema(request=ScheduleSerializer, responses=OpenApiTypes.OBJECT)
     def put(self, request: Request, slug: str) -> Response:
         """Remind the idle every so many days. 0 switches that off."""
-        reminders.set_schedule(self.me, **self.valid(ScheduleSerializer))
+        given = self.valid(ScheduleSerializer)
+        reminders.set_schedule(self.me, given["every_days"], seen=given.get("version"))
         return Response(_settings(self.me.project))
 
     @extend_schema(request=None, responses={200: OpenApiTypes.OBJECT, 503: OpenApiTypes.OBJECT})

@@ -18,6 +18,7 @@ from adjudication.review.readers.qualifications import (
     is_unasked,
     record_qualification,
     stated,
+    stored_qualification,
 )
 from adjudication.review.readers.training import set_training_case, teachable, training_due
 from adjudication.review.readers.training_results import feedback_on, physician_rows
@@ -25,6 +26,7 @@ from cases.revisions import published_cases
 from projects.access import for_roles
 from projects.models import Member, Role
 from projects.protocols import current_protocol
+from projects.transactions import writing
 from scoring.errors import InputError
 
 
@@ -41,7 +43,7 @@ def home_cards(me: Member) -> dict[str, object]:
     return {
         "training_due": len(training_due(me)),
         "training_first": current_protocol(me.project).settings.training_first,
-        "qualification_form": is_unasked(me) and QualificationForm(),
+        "qualification_form": is_unasked(me) and QualificationForm(shown=stated(me)),
     }
 
 
@@ -104,12 +106,18 @@ def training(request: HttpRequest, me: Member) -> HttpResponse:
     return render(request, "review/training.html", context)
 
 
+def _record(form: QualificationForm, member: Member, me: Member) -> bool:
+    with writing(me.project):
+        if values := form.merged_with(stored_qualification(member)):
+            record_qualification(member, by=me, **values)
+    return bool(values)
+
+
 def _qualify(request: HttpRequest, me: Member, member: Member, back_to: str) -> HttpResponse:
-    form = QualificationForm(request.POST if request.method == "POST" else None, initial=stated(member))
+    form = QualificationForm(request.POST if request.method == "POST" else None, shown=stated(member))
     if "decline" in request.POST:
         Qualification.objects.get_or_create(member=member)
-    elif form.is_valid():
-        record_qualification(member, by=me, **form.cleaned_data)
+    elif form.is_valid() and _record(form, member, me):
         messages.success(request, "The qualifications are recorded.")
     else:
         return render(request, "review/qualifications.html", {"form": form, "member": member})
