@@ -3,25 +3,34 @@
 import re
 from collections.abc import Iterator
 
+from django.db.models import Max
 from django.utils import timezone
 
 from adjudication.episodes.models import ReleasedCase
 from adjudication.releases.contents.record_files import VERSION_PATTERN
 from adjudication.releases.contents.window import window_between
-from adjudication.releases.models import Release
+from adjudication.releases.models import OwedDeletion, Release
 from adjudication.releases.publishing.packing import LineFiles, pack
+from adjudication.releases.publishing.placements import releasable_cases
 from adjudication.releases.publishing.readiness import Objections, names_of
 from adjudication.releases.publishing.statements import canary_of, keep_canary
-from adjudication.releases.publishing.taking import take
+from adjudication.releases.publishing.taking import Contents, take
+from adjudication.releases.purging.owed import finish_purges
 from adjudication.releases.results import without_cycle_collection
+from adjudication.trajectories.runs import withdrawal_count
 from cases.records import StackRef
 from cases.stacks import dicom_files
 from projects import audit
-from projects.blobs import store_blob
+from projects.blobs import has_blob, store_blob
 from projects.models import Member, Project
 from projects.progress import Progress, counted, silent
-from projects.transactions import snapshot, writing
+from projects.transactions import lock_blobs, snapshot, writing
+from projects.versions import StaleError, require_seen
 from scoring.errors import InputError
+from scoring.wording import some_of
+
+# Too many to look for one by one, and they are the project's own.
+_BULKY = ("images/", "dicom/")
 
 
 def check_version(project: Project, version: str) -> None:
@@ -54,7 +63,7 @@ def freeze(
     canary = f"Benchmark data: keep it out of training corpora. Workup canary {guid}"
     with LineFiles() as lines, LineFiles() as held_out_lines:
         with snapshot():
-            purges = audit.purge_count(project)
+            purges, seen = audit.purge_count(project), _removals(project)
             # What an internal release held is nobody's business outside.
             earlier = project.releases.filter(withdrawn_at=None, **{"is_public": True} if public else {})
             previous = earlier.order_by("pk").last()
@@ -90,23 +99,55 @@ def freeze(
         held_out_files = held_out_lines.store()
     progress("Scoring", 1, 1)
 
-    with writing(project):
-        check_version(project, version)
+    made = {sha256 for path, sha256 in (*files.items(), *held_out_files.items()) if path not in taken.images}
+    try:
+        with writing(project):
+            check_version(project, version)
+            require_seen(purges, audit.purge_count(project), _overtaken("An identifier was purged"))
+            for what, count in _removals(project).items():
+                require_seen(seen[what], count, _overtaken(what))
+            _check_still_exported(project, taken)
+            lock_blobs()
+            if not all(has_blob(sha256) for path, sha256 in files.items() if not path.startswith(_BULKY)):
+                raise StaleError(_overtaken("A purge in another project deleted a file that the two shared"))
+            audit.record(project, by, "release.frozen", f"Froze release {version}")
+            keep_canary(project, guid)
+            ReleasedCase.objects.bulk_create(taken.playable)
+            return project.releases.create(
+                version=version,
+                provisional=provisional,
+                is_public=public,
+                case_count=len(taken.playable) - len(taken.held_out),
+                held_out_count=len(taken.held_out),
+                files=files,
+                held_out_files=held_out_files,
+                created_by=by,
+            )
+    except InputError:
+        # The purge could not see the files that were written after it.
         if audit.purge_count(project) != purges:
-            raise InputError("An identifier was purged while the release was being made. Make it again.")
-        audit.record(project, by, "release.frozen", f"Froze release {version}")
-        keep_canary(project, guid)
-        ReleasedCase.objects.bulk_create(taken.playable)
-        return project.releases.create(
-            version=version,
-            provisional=provisional,
-            is_public=public,
-            case_count=len(taken.playable) - len(taken.held_out),
-            held_out_count=len(taken.held_out),
-            files=files,
-            held_out_files=held_out_files,
-            created_by=by,
-        )
+            OwedDeletion.objects.create(blobs=sorted(made))
+            finish_purges()
+        raise
+
+
+def _overtaken(what: str) -> str:
+    return f"{what} while the release was being made, so it was not kept. Make it again."
+
+
+def _removals(project: Project) -> dict[str, int]:
+    """Counts that rise when someone takes back what must not be published."""
+    return {
+        "A run was withdrawn or restored": withdrawal_count(project),
+        "An image was blacked out": project.blackouts.aggregate(last=Max("pk", default=0))["last"],
+    }
+
+
+def _check_still_exported(project: Project, taken: Contents) -> None:
+    exported = set(releasable_cases(project).filter(is_held_out=False).values_list("pk", flat=True))
+    gone = project.cases.filter(pk__in={each.case_id for each in taken.playable} - exported)
+    if keys := sorted(set(gone.values_list("key", flat=True)) - taken.held_out):
+        raise StaleError(_overtaken(f"Case {some_of(keys)} was held out, left out or retired"))
 
 
 def _stored_series(
