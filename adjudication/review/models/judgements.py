@@ -76,6 +76,8 @@ class Read(models.Model):
     questions = models.ManyToManyField(Question, related_name="reads")
     state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
     purpose = models.CharField(max_length=12, choices=Purpose, default=Purpose.PRIMARY)
+    was_shown = models.BooleanField(default=True, help_text="False while it has only been fetched ahead.")
+    on_request = models.BooleanField(default=False, help_text="Opened for a ruling from the case's page.")
     draft = models.JSONField(default=dict)
     # By the browser's count, without the time in which the tab was hidden or idle.
     active_seconds = models.PositiveIntegerField(default=0)
