@@ -41,11 +41,21 @@ Work = Callable[[Job, Progress], dict[str, Any]]
 # A job that this process is running is alive, even if a long write or a sleep let its lease lapse.
 _running_here: set[int] = set()
 _running_here_lock = threading.Lock()
+# The names of the tasks that are made by `lined_up_job_task`.
+_lined_up: set[str] = set()
 
 
 def job_task(work: Work) -> "Task[[int], None]":
     """Make a Celery task of a function that takes a job and returns its report."""
     return _task(work, lambda job_id: run_job(job_id, work))
+
+
+def lined_up_job_task(work: Work) -> "Task[[int], None]":
+    """For work that builds on what came before it. A project does such jobs one by one, in the order in which
+    they were started. Those that wait take up no worker, so other jobs go past them."""
+    task = job_task(work)
+    _lined_up.add(task.name)
+    return task
 
 
 def waiting_job_task(work: Work) -> "Task[[int], None]":
@@ -128,6 +138,14 @@ def run_job(job_id: int, work: Work) -> None:
             logger.info("Job %s ended as %s", job_id, ending["state"])
     finally:
         _running_here.discard(job_id)
+    # Also after a job that was cancelled as it waited, whose turn it may have been.
+    ended = Job.objects.filter(pk=job_id, task__in=_lined_up).exclude(state__in=LIVE).first()
+    if ended and (following := _line_of(ended).first()):
+        send_after_commit(following)
+
+
+def _line_of(job: Job) -> QuerySet[Job]:
+    return Job.objects.filter(project=job.project_id, task__in=_lined_up, state__in=LIVE).order_by("pk")
 
 
 def is_working() -> bool:
@@ -135,6 +153,9 @@ def is_working() -> bool:
 
 
 def _claim(job_id: int) -> Job | None:
+    in_line = Job.objects.filter(pk=job_id, task__in=_lined_up).first()
+    if in_line and _line_of(in_line).filter(pk__lt=job_id).exists():
+        return None
     with transaction.atomic():
         abandoned = Q(state=Job.State.RUNNING, lease_until__lt=timezone.now())
         free = Job.objects.filter(Q(state=Job.State.QUEUED) | abandoned, pk=job_id)

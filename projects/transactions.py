@@ -1,13 +1,14 @@
 """Transactions that behave alike on SQLite and PostgreSQL."""
 
 import fcntl
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import Error, connection, transaction
 from django.db.backends.sqlite3.base import DatabaseWrapper as SQLite
 from django.db.models import F
 
@@ -67,6 +68,48 @@ def lock(project: Project) -> None:
     """Until this transaction ends. Take several in the order of their keys. On SQLite it is held already."""
     if connection.vendor != SQLite.vendor and while_locked(project) is None:
         Project.objects.select_for_update(no_key=True).values_list("pk").get(pk=project.pk)
+
+
+@contextmanager
+def one_at_a_time(project: Project, work: str, waiting: Callable[[], None]) -> Iterator[None]:
+    """For long work, across transactions. The lock ends with its process, so a killed one holds up nobody.
+
+    ``waiting`` is called until the turn has come, and can raise to give up.
+    """
+    with (_file_lock if connection.vendor == SQLite.vendor else _session_lock)(
+        f"{work}-{project.pk}"
+    ) as take:
+        while not take():
+            waiting()
+            time.sleep(0.1)
+        yield
+
+
+@contextmanager
+def _file_lock(name: str) -> Iterator[Callable[[], bool]]:
+    def take() -> bool:
+        with suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        return False
+
+    with Path(f"{connection.settings_dict['NAME']}-{name}.lock").open("a") as file:
+        yield take
+
+
+@contextmanager
+def _session_lock(name: str) -> Iterator[Callable[[], bool]]:
+    def call(function: str) -> bool:
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT {function}(hashtext(%s))", [f"workup.{name}"])
+            return bool(cursor.fetchone()[0])
+
+    try:
+        yield lambda: call("pg_try_advisory_lock")
+    finally:
+        # A connection that was lost has let go already.
+        with suppress(Error):
+            call("pg_advisory_unlock")
 
 
 def lock_blobs() -> None:

@@ -15,7 +15,11 @@ CORE = tuple(
     for name in (
         *("projects/", "test_access.py", "test_fuzzing.py", "workup/test_web.py", "workup/test_migrating.py"),
         *("cases/test_import_cases.py", "cases/test_shared_pictures.py"),
-        *("trajectories/test_import_run.py", "episodes/test_agent_api.py"),
+        *(
+            "trajectories/test_import_run.py",
+            "trajectories/test_imports_at_once.py",
+            "episodes/test_agent_api.py",
+        ),
         *("review/test_queue.py", "review/test_submitting.py", "review/test_concurrent_claims.py"),
         *("review/test_catching_up.py", "review/test_listing.py"),
         *("releases/test_publishing.py", "releases/test_purge_text.py"),

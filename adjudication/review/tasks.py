@@ -15,13 +15,13 @@ from cases.formats.detection import is_sheet
 from cases.held_uploads import discard, hold
 from cases.importing import ImportPlan
 from cases.sources import uploaded
-from projects.jobs import job_task, start_job
+from projects.jobs import lined_up_job_task, start_job
 from projects.models import Job, Member
 from projects.progress import Progress
 from scoring.wording import count_of
 
 
-@job_task
+@lined_up_job_task
 def import_cases_job(job: Job, progress: Progress) -> dict[str, Any]:
     with uploaded(job) as path:
         wanted = ("columns", "published", "dry_run", "confirmed")
@@ -55,7 +55,7 @@ def _hold_for_preview(job: Job, path: Path, plan: ImportPlan) -> dict[str, Any]:
     return {"held": held.pk, "summary": summary}
 
 
-@job_task
+@lined_up_job_task
 def import_runs_job(job: Job, progress: Progress) -> dict[str, Any]:
     with uploaded(job) as path:
         report = import_runs(
@@ -64,6 +64,7 @@ def import_runs_job(job: Job, progress: Progress) -> dict[str, Any]:
             name=job.arguments.get("name", ""),
             columns=job.arguments.get("columns"),
             models=job.arguments.get("models", ()),
+            given_at=job.created_at,
             by=job.started_by,
             progress=progress,
         )
@@ -73,7 +74,7 @@ def import_runs_job(job: Job, progress: Progress) -> dict[str, Any]:
     return report
 
 
-@job_task
+@lined_up_job_task
 def import_reads_job(job: Job, progress: Progress) -> dict[str, Any]:
     with uploaded(job) as path:
         return import_reads(job.project, path, by=job.started_by, progress=progress)

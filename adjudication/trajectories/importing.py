@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
+
+from django.utils import timezone
 
 from adjudication.trajectories.formats.answer_sheet import answer_columns, read_answer_table, read_answers
 from adjudication.trajectories.formats.benchmark_runs import find_runs
@@ -16,15 +19,16 @@ from adjudication.trajectories.planning import (
     workup_plans,
 )
 from adjudication.trajectories.runs import published_runs
-from adjudication.trajectories.staging import store_runs
+from adjudication.trajectories.staging import Staging
 from cases.formats.detection import only_sheet_in
 from cases.formats.found_pictures import PictureSources
 from cases.formats.json_kinds import Holds
-from cases.revisions import benchmark_of, published_cases
-from cases.source_pictures import store_pictures
+from cases.models import Case
+from cases.revisions import benchmark_of, published_cases, published_revisions
 from cases.sources import unpacked
 from projects.models import Member, Project
 from projects.progress import Progress, silent
+from projects.transactions import one_at_a_time
 from scoring.errors import InputError
 from scoring.wording import count_of
 
@@ -38,12 +42,39 @@ def import_runs(
     name: str = "",
     columns: Mapping[str, str] | None = None,
     models: Sequence[str] = (),
+    given_at: datetime | None = None,
     by: Member | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Import a run's file, or a folder or zip with any number of runs, in a format of the project's kind."""
+    staging, given_at = Staging(project, by, progress), given_at or timezone.now()
+    with one_at_a_time(project, "runs", lambda: progress("Waiting for another import of runs", 0, 0)):
+        return _import(staging, path, name.strip(), columns, models, _cases_as_of(project, given_at))
+
+
+def _cases_as_of(project: Project, given_at: datetime) -> dict[str, Case]:
+    """A run cannot have seen what a curator changed while its file was waiting its turn."""
     cases = {case.key: case for case in published_cases(project).select_related("current").order_by("pk")}
-    known, kind, name = list(published_runs(project)), benchmark_of(project), name.strip()
+    revisions = published_revisions(project)
+    edits = revisions.filter(created_at__gt=given_at, imported_in=None, number__gt=1)
+    earlier = revisions.filter(case__in=edits.values("case")).exclude(pk__in=edits).order_by("number")
+    seen = {revision.case_id: revision for revision in earlier}
+    for case in cases.values():
+        case.current = seen.get(case.pk, case.current)
+    return cases
+
+
+def _import(
+    staging: Staging,
+    path: Path,
+    name: str,
+    columns: Mapping[str, str] | None,
+    models: Sequence[str],
+    cases: dict[str, Case],
+) -> dict[str, Any]:
+    project, by, progress = staging.project, staging.by, staging.progress
+    staging.check_no_purge()
+    known, kind = list(published_runs(project)), benchmark_of(project)
     plans: dict[str, Plan] = {}
     warnings: list[str] = []
     pictures: PictureSources = {}
@@ -75,11 +106,8 @@ def import_runs(
                 )
             plans[plan.name] = plan.put_away() if is_large else plan
         shown = {sha256 for plan in plans.values() for sha256 in plan.pictures}
-        store_pictures(project, {key: each for key, each in pictures.items() if key in shown}, progress)
-
-    new = [plan for plan in plans.values() if plan.adds_anything]
-    if new:
-        store_runs(project, new, cases, known, by, progress)
+        if new := [plan for plan in plans.values() if plan.adds_anything]:
+            staging.store(new, cases, {key: each for key, each in pictures.items() if key in shown})
 
     count = sum(plan.count for plan in plans.values())
     summary = f"{count_of(len(plans), 'run')} with {count_of(count, 'trajectory', 'trajectories')}"

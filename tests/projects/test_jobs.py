@@ -18,7 +18,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from projects.job_control import cancel, delete_stale_uploads, retry
-from projects.jobs import MAX_ATTEMPTS, job_task, run_job, start_job, sweep
+from projects.jobs import MAX_ATTEMPTS, job_task, lined_up_job_task, run_job, start_job, sweep
 from projects.membership import create_project
 from projects.models import Job, Member, Role
 from projects.progress import CancelledError, to_the_end
@@ -39,6 +39,13 @@ def echo(job, progress):
 @job_task
 def other(job, progress):
     return {"wrong": True}
+
+
+@lined_up_job_task
+def in_line(job, progress):
+    if job.arguments.get("fails"):
+        raise InputError("Bad file.")
+    return {}
 
 
 def sent():
@@ -378,3 +385,31 @@ def test_the_queue_works_after_a_full_disk_has_emptied_its_file_of_bindings(lead
     with current_app.connection() as broker:
         assert broker.default_channel.get_table("celery")
     assert sent() == [(echo.name, [job.pk])]
+
+
+def test_lined_up_jobs_wait_without_a_worker_and_each_wakes_the_next(lead, job):
+    first, second, third = (start_job(in_line, by=lead, title="Import", fails=not n) for n in range(3))
+    stranger = factories.member(create_project(slug="elsewhere", lead=None), "Lead", Role.LEAD)
+    elsewhere = start_job(in_line, by=stranger, title="Import")
+    sent()
+    for each in (third, second, elsewhere):
+        in_line(each.pk)
+    echo(job.pk)
+    assert [stored(each).state for each in (second, third, elsewhere, job)] == ["queued"] * 2 + ["done"] * 2
+    assert (stored(third).attempts, sent()) == (0, [])
+
+    in_line(first.pk)
+    assert (stored(first).state, sent()) == ("failed", [(in_line.name, [second.pk])])
+    cancel(second, by=lead)
+    in_line(second.pk)
+    assert sent() == [(in_line.name, [third.pk])]
+
+
+def test_a_lined_up_job_whose_worker_died_is_done_again_before_the_next(lead):
+    first, second = (start_job(in_line, by=lead, title="Import") for _ in range(2))
+    lapse(first, state="running", attempts=1)
+    sent()
+    sweep()
+    while messages := sent():
+        in_line(*messages[0][1])
+    assert [stored(each).state for each in (first, second)] == ["done", "done"]
