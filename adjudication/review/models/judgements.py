@@ -135,6 +135,9 @@ class Answer(Judgement):
     purpose = models.CharField(max_length=12, choices=Purpose, default=Purpose.PRIMARY)
     note = models.TextField(blank=True)
     independent = models.BooleanField(default=True, help_text="Given before seeing anyone else's answer.")
+    confirms = models.BooleanField(
+        null=True, help_text="It is the proposal that was shown. Null if there was none."
+    )
 
     class Meta:
         indexes = [models.Index(fields=["question", "member"])]
