@@ -3,7 +3,7 @@ from typing import Any, cast
 
 from django import forms
 from django.conf import settings
-from django.contrib.auth.forms import UserCreationForm
+from django.contrib.auth.forms import SetPasswordForm, UserCreationForm
 from django.core.files import File
 from django.http import QueryDict
 
@@ -34,6 +34,23 @@ class AccountForm(UserCreationForm[User]):
         self.fields["password2"].help_text = ""
         self.fields["username"].widget.attrs.pop("autofocus", None)
         self.fields["name"].widget.attrs["autofocus"] = True
+        # So that a warning about the name does not cost the password.
+        for name in ("password1", "password2"):
+            cast(forms.PasswordInput, self.fields[name].widget).render_value = True
+
+
+class ResetForm(SetPasswordForm):  # type: ignore[type-arg]
+    def __init__(self, user: User, data: QueryDict | None) -> None:
+        super().__init__(user, data)
+        self.fields["new_password1"].help_text = "At least 10 characters."
+        self.fields["new_password1"].widget.attrs["autofocus"] = True
+        self.fields["new_password2"].help_text = ""
+        if user.has_second_factor:
+            self.fields["code"] = forms.CharField(
+                max_length=40,
+                help_text="From your authenticator app, or a recovery code.",
+                widget=forms.TextInput({"autocomplete": "one-time-code"}),
+            )
 
 
 class ProjectForm(forms.Form):

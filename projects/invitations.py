@@ -3,18 +3,20 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
 from projects import audit
-from projects.membership import add_member, ordered
+from projects.membership import add_member, ordered, require_unchanged
 from projects.models import Invitation, Member, Project, Role, User
+from projects.namesakes import NamesakeError, namesakes_of
 from projects.secrets import new_secret, secret_hash
 from projects.transactions import lock, writing
+from projects.versions import StaleError
 from scoring.errors import InputError
-from scoring.text import normalise
 
 VALID_FOR = timedelta(days=14)
 
@@ -27,24 +29,48 @@ def find_invitation(secret: str) -> Invitation | None:
     return pending().filter(secret_hash=secret_hash(secret)).first()
 
 
-@transaction.atomic
-def invite(*, by: Member, roles: Iterable[str], label: str = "", member: Member | None = None) -> str:
+def invite(*, by: Member, roles: Iterable[str], label: str = "", is_someone_else: bool = False) -> str:
     """Return the link's path. It cannot be shown again."""
-    given = ordered(roles)
-    if not member and (namesake := _namesake(by.project, label)):
-        raise InputError(
-            f"{namesake} is in the project already, from a spreadsheet. Press Invite in their row, so that "
-            "they do not count as two readers. If this is someone else, tell them apart by name."
-        )
-    label = member.name if member else label
-    audit.record(by.project, by, "member.invited", f"Invited {label or 'someone'} as {', '.join(given)}")
-    return _issue(by=by, roles=given, label=label, member=member)
+    with writing(by.project):
+        _check_leads(by)
+        if (namesakes := namesakes_of(by.project, label)) and not is_someone_else:
+            raise NamesakeError(namesakes)
+        given = ordered(roles)
+        summary = f"Invited {label or 'someone'} as {', '.join(given)}{_said_not_to_be(namesakes)}"
+        audit.record(by.project, by, "member.invited", summary)
+        return _issue(by=by, roles=given, label=label, member=None)
+
+
+def invite_member(member: Member, *, by: Member, seen: str | None = None) -> str:
+    """A link that hands someone the answers that a spreadsheet has under their name."""
+    with writing(by.project):
+        _check_leads(by)
+        require_unchanged(member, seen)
+        if member.user or member.same_as:
+            raise InputError(f"{member} has an account already.")
+        roles = member.roles or [Role.READER]
+        audit.record(by.project, by, "member.invited", f"Invited {member} as {', '.join(roles)}")
+        return _issue(by=by, roles=roles, label=member.name, member=member)
+
+
+def _check_leads(by: Member) -> None:
+    """Under the lock, or a link could be made just after its maker's others were cancelled."""
+    if not Member.objects.get(pk=by.pk).leads:
+        raise PermissionDenied("You no longer lead this project.")
+
+
+def _said_not_to_be(namesakes: list[Member]) -> str:
+    return f", said not to be {' or '.join(each.described for each in namesakes)}" if namesakes else ""
 
 
 def withdraw(invitation: Invitation, *, by: Member) -> None:
     with writing(by.project):
-        Invitation.objects.filter(pk=invitation.pk).update(expires_at=timezone.now())
-        audit.record(by.project, by, "invitation.withdrawn", f"Withdrew the invitation for {invitation}")
+        if Invitation.objects.filter(pk=invitation.pk).exclude(used_at=None).exists():
+            raise StaleError(
+                "That link has been used meanwhile. To remove whoever joined, clear their roles."
+            )
+        if pending().filter(pk=invitation.pk).update(expires_at=timezone.now()):
+            audit.record(by.project, by, "invitation.withdrawn", f"Withdrew the invitation for {invitation}")
 
 
 @transaction.atomic
@@ -71,7 +97,7 @@ def _issue(*, by: Member | None, roles: list[str], label: str, member: Member | 
 
 
 @transaction.atomic
-def accept(invitation: Invitation, user: User) -> None:
+def accept(invitation: Invitation, user: User, *, is_someone_else: bool = False) -> None:
     """Use the link up. ``user`` may be unsaved, so that a spent link creates no account."""
     if invitation.project:
         lock(invitation.project)
@@ -80,35 +106,28 @@ def accept(invitation: Invitation, user: User) -> None:
     user.is_owner |= invitation.project is None
     user.save()
     if invitation.project:
-        _join(invitation.project, user, invitation.roles, invitation.member)
+        _join(invitation.project, user, invitation, is_someone_else)
         return
     for project in Project.objects.order_by("pk"):
         if not any(member.leads for member in project.members.filter(user__is_demo=False)):
-            _join(project, user, invitation.roles, None)
+            _join(project, user, invitation, is_someone_else)
 
 
-def _join(project: Project, user: User, roles: list[str], claimed: Member | None) -> None:
+def _join(project: Project, user: User, invitation: Invitation, is_someone_else: bool) -> None:
     existing = project.members.filter(user=user).first()
+    claimed = project.members.filter(pk=invitation.member_id).first() if invitation.member_id else None
     if claimed and (existing or claimed.user_id):
         raise InputError(f"This link is for {claimed}, and cannot be joined to another member's account.")
-    if (
-        not (existing or claimed)
-        and (namesake := _namesake(project, str(user), user.username))
-        and Role.READER in roles
-    ):
-        raise InputError(
-            f"This project has answers by {namesake}, from a spreadsheet. If that is you, ask the lead "
-            "for the link that hands them over. If not, give a name that tells you apart."
-        )
+    if existing and existing.same_as:
+        raise InputError(f"In this project you are {existing.same_as.described}. Sign in with that account.")
+    if existing and existing.demoted_at and existing.demoted_at > invitation.expires_at - VALID_FOR:
+        raise InputError("Your roles were changed after this link was made. Ask the lead for a new one.")
+    namesakes = [] if existing or not invitation.project else namesakes_of(project, str(user), user.username)
+    namesakes = [each for each in namesakes if each != claimed]
+    if namesakes and not is_someone_else:
+        raise NamesakeError(namesakes)
     member = existing or claimed or add_member(project, name=str(user), roles=[], user=user)
-    member.user, member.roles = user, ordered([*member.roles, *roles])
+    member.user, member.roles = user, ordered([*member.roles, *invitation.roles])
     member.save(update_fields=["user", "roles"])
-    audit.record(project, member, "member.joined", f"Joined as {', '.join(member.roles)}")
-
-
-def _namesake(project: Project, *names: str) -> Member | None:
-    """A member without an account who goes by one of these names, and may be the same person."""
-    given = set(map(normalise, names))
-    return next(
-        (member for member in project.members.filter(user=None) if normalise(member.name) in given), None
-    )
+    summary = f"Joined as {', '.join(member.roles)}{_said_not_to_be(namesakes)}"
+    audit.record(project, member, "member.joined", summary)

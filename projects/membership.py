@@ -4,15 +4,19 @@ import re
 from collections.abc import Iterable
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.utils import timezone
 
 from projects import audit
-from projects.models import Member, Project, Role, User
+from projects.models import Invitation, Member, Project, Role, User
+from projects.namesakes import goes_by
 from projects.protocols import set_protocol
+from projects.signing_in import resets
 from projects.transactions import count_change, writing
+from projects.versions import require_seen
 from scoring.errors import InputError
 from scoring.protocol import ProtocolSettings
+from scoring.wording import count_of
 
 PEOPLE = (Role.LEAD, Role.CURATOR, Role.READER, Role.ADJUDICATOR)
 MANAGERS = (Role.LEAD, Role.CURATOR)
@@ -56,21 +60,56 @@ def add_member(project: Project, *, name: str, roles: Iterable[str], user: User 
         return project.members.create(user=user, name=name, number=number, roles=ordered(roles))
 
 
-def set_roles(member: Member, roles: Iterable[str], *, by: Member) -> None:
+def require_unchanged(member: Member, seen: str | None) -> None:
+    """Call this inside ``writing``. It reads the member again."""
+    member.refresh_from_db(fields=["roles", "user", "same_as", "demoted_at"])
+    now = f"is now {', '.join(member.roles)}" if member.roles else "has been removed"
+    require_seen(seen, member.version, f"Nothing was changed: since you opened the page, {member} {now}.")
+
+
+def set_roles(member: Member, roles: Iterable[str], *, by: Member, seen: str | None = None) -> None:
     """Change what someone may do. With no roles they are out of the project, and their work stays."""
     with writing(member.project):
-        member.roles = ordered(roles)
+        require_unchanged(member, seen)
+        given = ordered(roles)
+        if given == member.roles:
+            return
+        if given and member.same_as:
+            raise InputError(f"{member.described} counts as {member.same_as.described}, who has the roles.")
+        lost = set(member.roles).difference(given)
         others = member.project.members.exclude(pk=member.pk).filter(user__isnull=False)
-        if not member.leads and not any(other.leads for other in others):
+        if Role.LEAD in lost and not any(other.leads for other in others):
             raise InputError("A project needs a lead. Make someone else a lead first.")
-        member.save(update_fields=["roles"])
+        member.roles, member.demoted_at = given, timezone.now() if lost else member.demoted_at
+        member.save(update_fields=["roles", "demoted_at"])
         # So that the queue takes back what they held in a role that they have lost.
         count_change(member.project)
-        if not member.leads:
-            # Or they could come back through a link of their own.
-            member.invitations.filter(used_at=None).update(expires_at=timezone.now())
         summary = f"Made {member} {', '.join(member.roles)}" if member.roles else f"Removed {member}"
+        if lost and (cancelled := _cancel_links(member, lost)):
+            summary += f", and cancelled {count_of(cancelled, 'link')}"
         audit.record(member.project, by, "member.changed", summary)
+
+
+def _cancel_links(member: Member, lost: set[str]) -> int:
+    """Those through which they could take back what they have lost. Returns how many."""
+    invitations = [
+        each.pk
+        for each in member.project.invitations.filter(used_at=None, expires_at__gt=timezone.now())
+        if (each.issued_by == member and not member.leads)
+        or (_is_for(each, member) and (not member.roles or lost.intersection(each.roles)))
+    ]
+    cancelled = Invitation.objects.filter(pk__in=invitations).update(expires_at=timezone.now())
+    if not member.leads:
+        cancelled += resets.cancel(member.resets.all())
+    if not member.roles and (user := member.user):
+        is_elsewhere = user.is_owner or any(each.roles for each in user.memberships.all())
+        here = Q(issued_by__project=member.project) if is_elsewhere else Q()
+        cancelled += resets.cancel(user.resets.filter(here))
+    return cancelled
+
+
+def _is_for(invitation: Invitation, member: Member) -> bool:
+    return invitation.member == member if invitation.member else goes_by(member, [invitation.label])
 
 
 def require_second_factor(project: Project, is_required: bool, *, by: Member) -> None:

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from projects.append_only import AppendOnly
 from projects.secrets import secret_hash
+from projects.versions import version_of
 from scoring.protocol import ProtocolSettings
 
 
@@ -97,6 +98,10 @@ class Member(models.Model):
     number = models.PositiveIntegerField()
     # Empty for someone who has left. Their answers stay.
     roles = models.JSONField(default=list)
+    # When they last lost a role. No invitation from before then gives them one.
+    demoted_at = models.DateTimeField(null=True)
+    # The member who is the same person, and whose account they now use. A cache of the declarations.
+    same_as = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
 
     class Meta:
         ordering = ["number"]
@@ -116,6 +121,21 @@ class Member(models.Model):
         return pseudonym_of(self.number)
 
     @property
+    def described(self) -> str:
+        """For where a namesake is near."""
+        return f"{self.name} ({self.user.username if self.user else 'from a spreadsheet'})"
+
+    @property
+    def accounts(self) -> "models.QuerySet[Member]":
+        """As a subquery: this member, and the closed accounts of the same person."""
+        return Member.objects.filter(models.Q(pk=self.pk) | models.Q(same_as=self.pk))
+
+    @property
+    def version(self) -> str:
+        """What a form about this member carries."""
+        return version_of(self.roles, self.user_id, self.same_as_id, str(self.demoted_at))
+
+    @property
     def leads(self) -> bool:
         return self.has(Role.LEAD)
 
@@ -130,6 +150,39 @@ class Member(models.Model):
     @property
     def adjudicates(self) -> bool:
         return self.has(Role.ADJUDICATOR)
+
+
+class Declaration(AppendOnly):
+    """A lead's word on whether ``other`` is the same person as ``member``. The latest for a pair holds."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="declarations")
+    member = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    other = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    is_same = models.BooleanField()
+    reason = models.TextField()
+    # For undoing it: the roles that ``other`` had, and those of them that were new to ``member``.
+    roles = models.JSONField(default=list)
+    gained = models.JSONField(default=list)
+    by = models.ForeignKey(Member, models.PROTECT, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Declaration {self.pk}"
+
+
+class PasswordReset(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="resets")
+    # Empty for a command run on the server.
+    issued_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="resets")
+    secret_hash = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+    used_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"Password reset {self.pk}"
+
+    @property
+    def issuer(self) -> str:
+        return self.issued_by.name if self.issued_by else "the site's operator"
 
 
 class Invitation(models.Model):

@@ -1,7 +1,7 @@
 from django.contrib.auth import views as auth
 from django.urls import path
 
-from projects import api, api_audit
+from projects import api, api_audit, api_team
 from projects.views import accounts, audit, jobs, project, provider, signing_in, team, two_step
 
 urlpatterns = [
@@ -11,6 +11,7 @@ urlpatterns = [
     path("sign-in/oidc/callback/", provider.callback, name="oidc-callback"),
     path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
     path("join/<str:secret>/", accounts.join, name="join"),
+    path("reset/<str:secret>/", signing_in.reset_password, name="reset"),
     path("account/", accounts.account, name="account"),
     path("account/password/", signing_in.change_password, name="password"),
     path("account/two-step/", two_step.two_step, name="two-step"),
@@ -27,6 +28,8 @@ urlpatterns = [
     path("p/<slug:slug>/team/", team.team, name="team"),
     path("p/<slug:slug>/team/<int:number>/roles/", team.set_roles, name="set-roles"),
     path("p/<slug:slug>/team/<int:number>/invite/", team.invite_member, name="invite-member"),
+    path("p/<slug:slug>/team/<int:number>/reset-link/", team.reset_link, name="reset-link"),
+    path("p/<slug:slug>/reset-links/<int:reset_id>/withdraw/", team.withdraw_reset, name="withdraw-reset"),
     path(
         "p/<slug:slug>/invitations/<int:invitation_id>/withdraw/", team.withdraw_invitation, name="withdraw"
     ),
@@ -40,6 +43,12 @@ urlpatterns = [
     ),
     path(
         "api/v1/projects/<slug:slug>/jobs/<int:job_id>/retry/", api.RetryJob.as_view(), name="api-retry-job"
+    ),
+    path("api/v1/projects/<slug:slug>/members/", api_team.Members.as_view(), name="api-members"),
+    path(
+        "api/v1/projects/<slug:slug>/members/<int:number>/reset-link/",
+        api_team.ResetLink.as_view(),
+        name="api-reset-link",
     ),
     path("api/v1/projects/<slug:slug>/audit/", api_audit.AuditTrail.as_view(), name="api-audit"),
     path(

@@ -43,6 +43,7 @@ PUBLIC = {
     "oidc-callback",
     "sign-out",
     "join",
+    "reset",
     "demo-sign-in",
 }
 # These belong to an account, and not to a project.
@@ -80,6 +81,12 @@ IN_PROJECT = {
     "set-roles": ("POST", {LEAD}),
     "invite-member": ("POST", {LEAD}),
     "withdraw": ("POST", {LEAD}),
+    "reset-link": ("POST", {LEAD}),
+    "withdraw-reset": ("POST", {LEAD}),
+    "same-person": ("GET", {LEAD}),
+    "api-members": ("GET", {LEAD}),
+    "api-reset-link": ("POST", {LEAD}),
+    "api-same-person": ("POST", {LEAD}),
     "releases": ("GET", {LEAD}),
     "download": ("GET", {LEAD}),
     "purge": ("GET", {LEAD}),
@@ -247,6 +254,7 @@ def furnish(team):
     freeze(team.project, "1.0", provisional=False)
     stack_unit(team.project, ramp())
     invitations.invite(by=team.lead, roles=[READER])
+    team.first.user.resets.create(issued_by=team.lead, secret_hash="none", expires_at=timezone.now())
     return SimpleNamespace(
         team=team, imported=add_member(team.project, name="From a spreadsheet", roles=[READER])
     )
@@ -318,6 +326,7 @@ def address(name, world, owner, slug=None):
         "frame": 0,
         "number": world.imported.number if name in ("set-roles", "invite-member") else 1,
         "invitation_id": team.project.invitations.first().pk,
+        "reset_id": team.lead.resets.get().pk,
         "version": "1.0",
         "job_id": team.project.jobs.create(started_by=owner, title="Import", lease_until=later).pk,
         "case_id": case.pk,
@@ -374,6 +383,7 @@ def test_a_route_answers_only_to_its_roles(name, team, world):
     [
         "image",
         "withdraw",
+        "withdraw-reset",
         "download",
         "job",
         "trajectory",
@@ -437,6 +447,7 @@ def test_public_routes_give_a_stranger_nothing(team, client):
     assert client.get(reverse("healthz")).json() == {"status": "ok"}
     assert team.project.name not in client.get(reverse("sign-in")).text
     assert client.get(reverse("join", args=["guess"])).status_code == 404
+    assert client.get(reverse("reset", args=["guess"])).status_code == 404
     assert client.get(reverse("demo-sign-in", args=["MQ.guess.guess"])).status_code == 404
 
 

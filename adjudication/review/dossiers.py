@@ -2,7 +2,7 @@
 
 import gc
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from django.db.models import F, QuerySet, TextField
@@ -12,6 +12,7 @@ from adjudication.review.allocation.plans import selections
 from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, Entry
 from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.models import Answer, CuratorDecision, Ruling
+from adjudication.review.one_person import discounts
 from adjudication.trajectories.benchmarks.loading import TRAJECTORY_RECORDS
 from adjudication.trajectories.models import Run, Trajectory, Verdict
 from adjudication.trajectories.records import VerdictRecord
@@ -68,18 +69,29 @@ def load_dossiers(
     *,
     with_verdicts: bool = True,
     with_withdrawn: bool = False,
+    counted_as: Mapping[int, int] | None = None,
 ) -> dict[int, Dossier]:
+    """``counted_as`` is for asking what would be, were other accounts one person than are now."""
     cases = list(published_cases(project).filter(pk__in=wanted).select_related("current"))
     protocols = {protocol.version: protocol.settings for protocol in project.protocols.all()}
-    names = {pk: pseudonym_of(number) for pk, number in project.members.values_list("pk", "number")}
+    members = list(project.members.values_list("pk", "number", "same_as"))
+    if counted_as is None:
+        counted_as = {pk: same_as for pk, _, same_as in members if same_as}
+    names = {pk: pseudonym_of(number) for pk, number, _ in members}
+    names |= {pk: names[kept] for pk, kept in counted_as.items()}
     runs = recorded_runs(project) if with_withdrawn else published_runs(project)
     attempts = {} if only_run == _NO_RUN else _attempts(project, runs, wanted, cases, only_run, with_verdicts)
-    answers = _grouped(
-        _entries(Answer.objects.filter(question__case__in=wanted), names, "purpose", "independent")
-    )
+    answered = _entries(Answer.objects.filter(question__case__in=wanted), names, "purpose", "independent")
     ruled = Ruling.objects.filter(question__case__in=wanted)
     # Most cases have none, and this is far quicker to ask.
-    rulings = _grouped(_entries(ruled, names) if ruled.exists() else ())
+    rulings_given = _entries(ruled, names) if ruled.exists() else iter(())
+    if counted_as:
+        left_out = discounts(project, wanted, counted_as)
+        answered, rulings_given = (
+            left_out.counting_answers(answered),
+            left_out.counting_rulings(rulings_given),
+        )
+    answers, rulings = _grouped(answered), _grouped(rulings_given)
     decisions = defaultdict(list)
     for row in CuratorDecision.objects.filter(case__in=wanted).order_by("pk"):
         decisions[row.case_id].append(Decision.model_validate(row, from_attributes=True))

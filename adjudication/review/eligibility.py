@@ -1,9 +1,12 @@
-"""Who may answer, or rule on, which question."""
+"""Who may answer, or rule on, which question. What any of a person's accounts did counts."""
+
+from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from adjudication.review.allocation.reservations import played_by
-from adjudication.review.models import Answer, Exposure, Phase, Purpose, Question
+from adjudication.review.allocation.reservations import exposures_of, played_by
+from adjudication.review.models import Answer, Exposure, Phase, Purpose, Question, Recusal
+from cases.models import Case
 from projects import invitations
 from projects.models import Member, Project, Role
 from projects.protocols import current_protocol
@@ -69,13 +72,29 @@ def barred_as(member: Member, role: str, protocol: ProtocolSettings) -> Q:
 
 
 def recused(member: Member) -> Q:
-    return Q(case__in=member.recusals.values("case"))
+    return Q(case__in=recusals_of(member))
+
+
+def recusals_of(member: Member) -> QuerySet[Recusal, int]:
+    """The ids of the cases."""
+    return Recusal.objects.filter(member__in=member.accounts).values_list("case", flat=True)
+
+
+def is_recused(member: Member, case_id: int) -> bool:
+    return recusals_of(member).filter(case=case_id).exists()
+
+
+def written_by(member: Member) -> QuerySet[Any, int]:
+    """The ids of the cases."""
+    return Case.authors.through.objects.filter(member__in=member.accounts).values_list("case", flat=True)
 
 
 def may_rule(member: Member, question: Question, protocol: ProtocolSettings) -> bool:
     return member.adjudicates and (
         protocol.readers_may_rule
-        or not question.answers.filter(member=member).exclude(purpose=Purpose.PRE_RULING).exists()
+        or not question.answers.filter(member__in=member.accounts)
+        .exclude(purpose=Purpose.PRE_RULING)
+        .exists()
     )
 
 
@@ -89,7 +108,7 @@ def awaits_a_reader(project: Project) -> bool:
 
 def _answered_by(member: Member) -> Exists:
     """An adjudicator's blind answer is not a read. The exposure that follows it bars them from one."""
-    answers = Answer.objects.filter(question=OuterRef("pk"), member=member)
+    answers = Answer.objects.filter(question=OuterRef("pk"), member__in=member.accounts)
     return Exists(answers.exclude(purpose=Purpose.PRE_RULING))
 
 
@@ -106,20 +125,19 @@ def not_blind(member: Member, protocol: ProtocolSettings) -> Q:
     """Questions that the member knows too much about, as author or player, by exposure or recusal."""
     barred = _grades_own_case(member) | recused(member)
     seen = Exposure.objects.filter(
-        member=member, case=OuterRef("case"), through_run__gte=OuterRef("first_run")
+        member__in=member.accounts, case=OuterRef("case"), through_run__gte=OuterRef("first_run")
     )
     for phase, exposures in UNBLINDING.items():
         barred |= Q(Exists(seen.filter(of__in=exposures)), phase=phase)
     if not protocol.authors_may_read:
-        barred |= Q(Exists(member.authored.filter(pk=OuterRef("case"))))
+        barred |= Q(case__in=written_by(member))
     return barred
 
 
 def may_be_barred_from(member: Member) -> set[int]:
     """The only cases on which `not_blind` can hold."""
-    exposed = member.exposures.exclude(of=Exposure.Of.REFERENCE).values_list("case", flat=True)
-    others = member.recusals.values_list("case"), member.authored.order_by().values_list("pk")
-    return set(exposed.union(*others))
+    exposed = exposures_of(member).exclude(of=Exposure.Of.REFERENCE).values_list("case", flat=True)
+    return set(exposed.union(recusals_of(member), written_by(member)))
 
 
 def _without_readers(project: Project, protocol: ProtocolSettings) -> Q:

@@ -11,7 +11,7 @@ from adjudication.review.allocation.sittings import one_sitting
 from adjudication.review.allocation.waiting import available, is_all_wanted, most_useful
 from adjudication.review.answers.answering_first import to_answer_first
 from adjudication.review.caches.sync import catch_up, catch_up_on
-from adjudication.review.eligibility import has_a_stake, may_rule
+from adjudication.review.eligibility import has_a_stake, is_recused, may_rule
 from adjudication.review.models import Phase, Purpose, Question, Read
 from adjudication.review.readers.instructions import unread_instructions
 from adjudication.review.readers.training import training_due, training_required
@@ -185,7 +185,7 @@ def rule_again(member: Member, question: Question) -> Read:
         question.refresh_from_db()
         if not question.in_force:
             raise InputError("The case has changed, and this question is no longer asked.")
-        if member.recusals.filter(case=question.case_id).exists():
+        if is_recused(member, question.case_id):
             raise InputError(RECUSED)
         if has_a_stake(member, question):
             raise InputError(_PLAYED)

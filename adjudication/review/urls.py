@@ -22,6 +22,7 @@ from adjudication.review.views import (
     progress,
     reading,
     reminding,
+    same_person,
     training,
     trying_requests,
 )
@@ -51,6 +52,7 @@ pages = [
     *concerns.routes,
     *disputes.routes,
     *training.routes,
+    *same_person.routes,
     *editing.routes,
     *editing_images.routes,
     *trying_requests.routes,
@@ -68,6 +70,7 @@ endpoints = [
     *gate_rules.endpoints,
     *assignments.endpoints,
     *api_training.endpoints,
+    *same_person.endpoints,
     path("gold/", api_gold.Gold.as_view(), name="api-gold"),
     path("agreement/", api_gold.Agreement.as_view(), name="api-agreement"),
 ]

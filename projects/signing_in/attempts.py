@@ -11,7 +11,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from projects.models import SignInAttempt
+from projects.models import SignInAttempt, User
 from scoring.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -41,6 +41,16 @@ def attempt(request: HttpRequest, account: str, is_right: Callable[[], bool]) ->
         return False
     SignInAttempt.objects.filter(**keys).delete()
     return True
+
+
+def password_of(username: str) -> str:
+    """The ``account`` under which guesses of this password are counted."""
+    return f"password of {username}"
+
+
+def lift_lockout(user: User) -> None:
+    """Wrong codes stay counted, or each new link would buy more guesses at the second factor."""
+    SignInAttempt.objects.filter(account=_hashed(password_of(user.username))).delete()
 
 
 def forget_old_attempts() -> None:

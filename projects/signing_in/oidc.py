@@ -99,10 +99,10 @@ def disconnect(user: User) -> None:
 
 
 @transaction.atomic
-def join(invitation: Invitation, identity: Identity) -> User:
+def join(invitation: Invitation, identity: Identity, *, is_someone_else: bool) -> User:
     """A new account, without a password."""
     username = f"sso-{uuid.uuid4().hex[:12]}"
     user = User(username=username, name=identity.name or invitation.label, password=make_password(None))
-    invitations.accept(invitation, user)
+    invitations.accept(invitation, user, is_someone_else=is_someone_else)
     connect(user, identity)
     return user

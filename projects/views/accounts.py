@@ -12,10 +12,15 @@ from django.views.decorators.http import require_POST
 from projects import invitations, tokens
 from projects.access import signed_in
 from projects.forms import AccountForm, MailForm, TokenForm
-from projects.models import User
+from projects.models import Member, User
+from projects.namesakes import NamesakeError
+from projects.signing_in import resets
 from projects.signing_in.sessions import start_session
 from projects.views.team import full_address
 from scoring.errors import InputError
+
+# In the session, on the way back from the provider to the invitation.
+NAMESAKES = "namesakes"
 
 
 @login_not_required
@@ -28,17 +33,21 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     # A demo account is shared, so it never joins a real project.
     user = request.user if isinstance(request.user, User) and not request.user.is_demo else None
     form = AccountForm(request.POST if request.method == "POST" else None, initial={"name": invitation.label})
+    namesakes = list(Member.objects.filter(pk__in=request.session.pop(NAMESAKES, [])))
     if request.method == "POST" and (user or form.is_valid()):
         joining = user or form.save(commit=False)
         try:
-            invitations.accept(invitation, joining)
+            invitations.accept(invitation, joining, is_someone_else="is_someone_else" in request.POST)
+        except NamesakeError as error:
+            namesakes = error.members
         except InputError as error:
             messages.error(request, str(error))
         else:
             start_session(request, joining)
             return redirect("project", invitation.project.slug) if invitation.project else redirect("home")
     context = {"invitation": invitation, "form": form, "account": user, "secret": secret}
-    return render(request, "projects/join.html", {**context, "provider": settings.WORKUP_OIDC})
+    context |= {"namesakes": namesakes, "provider": settings.WORKUP_OIDC}
+    return render(request, "projects/join.html", context)
 
 
 @never_cache
@@ -62,6 +71,7 @@ def account(request: HttpRequest) -> HttpResponse:
         "first_call": tokens.curl_line(secret, full_address(request, reverse("api-projects"))),
         "tokens": user.tokens.filter(revoked_at=None).select_related("project").order_by("pk"),
         "mail_form": mail_form,
+        "reset": resets.last_used(user),
         "provider": settings.WORKUP_OIDC,
     }
     return render(request, "projects/account.html", context)

@@ -12,7 +12,9 @@ from django.views.decorators.http import require_POST
 from projects import invitations
 from projects.access import signed_in
 from projects.models import User
+from projects.namesakes import NamesakeError
 from projects.signing_in import oidc, sessions
+from projects.views.accounts import NAMESAKES
 from projects.views.team import full_address
 from scoring.errors import InputError
 
@@ -30,6 +32,7 @@ def start(request: HttpRequest) -> HttpResponse:
         "next": sessions.destination(request),
         "invitation": invitation and invitation.pk,
         "connect": "connect" in request.POST,
+        "is_someone_else": "is_someone_else" in request.POST,
     }
     try:
         address = oidc.address_at_provider(request, full_address(request, reverse("oidc-callback")))
@@ -57,13 +60,16 @@ def callback(request: HttpRequest) -> HttpResponse:
             return redirect("account")
         user, then = identity.account(), purpose["next"]
         if not user and (invitation := invitations.pending().filter(pk=purpose["invitation"]).first()):
-            user = oidc.join(invitation, identity)
+            user = oidc.join(invitation, identity, is_someone_else=purpose.get("is_someone_else", False))
             then = reverse("project", args=[invitation.project.slug]) if invitation.project else "/"
         if not user or not user.is_active:
             raise InputError(
                 "No account here goes with that identity. Follow your invitation's link. "
                 "If you have a password, sign in with it, and connect the identity on your account page."
             )
+    except NamesakeError as error:
+        request.session[NAMESAKES] = [each.pk for each in error.members]
+        return redirect(purpose["next"])
     except InputError as error:
         return _refusal(request, error)
     return sessions.let_in(request, user, then)

@@ -8,10 +8,12 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from projects import invitations, membership
+from projects import invitations, membership, same_person
 from projects.access import for_roles
 from projects.forms import ROLE_CHOICES, InvitationForm
-from projects.models import Member, Role
+from projects.models import Member, PasswordReset, Role
+from projects.namesakes import NamesakeError, namesake_pairs, people_in
+from projects.signing_in import resets
 from scoring.errors import InputError
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -21,58 +23,103 @@ def full_address(request: HttpRequest, path: str) -> str:
     return settings.WORKUP_URL + path if settings.WORKUP_URL else request.build_absolute_uri(path)
 
 
+def find_person(me: Member, number: int) -> Member:
+    member = get_object_or_404(me.project.members, number=number)
+    # An agent's token must never gain a person's rights.
+    if member.has(Role.AGENT):
+        raise Http404
+    return member
+
+
 @for_roles(Role.LEAD)
 def team(request: HttpRequest, me: Member) -> HttpResponse:
     form = InvitationForm(request.POST if request.method == "POST" else None)
-    if form.is_valid():
-        try:
-            return _team_page(request, me, InvitationForm(), invitations.invite(by=me, **form.cleaned_data))
-        except InputError as error:
-            form.add_error("label", str(error))
-    return _team_page(request, me, form)
+    if not form.is_valid():
+        return _team_page(request, me, form=form)
+    try:
+        path = invitations.invite(
+            by=me, is_someone_else="is_someone_else" in request.POST, **form.cleaned_data
+        )
+    except NamesakeError as error:
+        return _team_page(request, me, form=form, namesakes=error.members)
+    return _team_page(request, me, path)
 
 
 @for_roles(Role.LEAD)
 @require_POST
 def invite_member(request: HttpRequest, me: Member, number: int) -> HttpResponse:
-    member = get_object_or_404(me.project.members, number=number, user=None)
-    path = invitations.invite(by=me, roles=member.roles or [Role.READER], member=member)
-    return _team_page(request, me, InvitationForm(), path)
+    try:
+        path = invitations.invite_member(find_person(me, number), by=me, seen=request.POST.get("version", ""))
+    except InputError as error:
+        return _refused(request, me, error)
+    return _team_page(request, me, path)
 
 
-def _team_page(request: HttpRequest, me: Member, form: InvitationForm, path: str = "") -> HttpResponse:
-    link = path and full_address(request, path)
+@for_roles(Role.LEAD)
+@require_POST
+def reset_link(request: HttpRequest, me: Member, number: int) -> HttpResponse:
+    member = find_person(me, number)
+    try:
+        return _team_page(request, me, resets.issue_for_member(member, by=me), reset_for=member)
+    except InputError as error:
+        return _refused(request, me, error)
+
+
+def _team_page(request: HttpRequest, me: Member, path: str = "", **more: object) -> HttpResponse:
+    link, people = path and full_address(request, path), people_in(me.project)
+    used = PasswordReset.objects.filter(user__memberships__project=me.project).exclude(used_at=None)
+    last_reset = {each.user_id: each for each in used.select_related("issued_by").order_by("used_at")}
+    declared = same_person.in_force(me.project)
     context = {
-        "form": form,
+        "form": InvitationForm(),
         "link": link,
         "is_local": urlsplit(link).hostname in _LOOPBACK,
-        "members": [each for each in me.project.members.select_related("user") if not each.has(Role.AGENT)],
+        "members": [(each, last_reset.get(each.user_id or 0), declared.get(each.pk)) for each in people],
+        "pairs": namesake_pairs(me.project, people),
         "invitations": invitations.pending().filter(project=me.project),
+        "resets": resets.pending().filter(issued_by__project=me.project).select_related("user", "issued_by"),
         "roles": ROLE_CHOICES,
     }
-    return render(request, "projects/team.html", context)
+    return render(request, "projects/team.html", context | more)
+
+
+def _refused(request: HttpRequest, me: Member, error: InputError) -> HttpResponse:
+    messages.error(request, str(error))
+    return redirect("team", me.project.slug)
 
 
 @for_roles(Role.LEAD)
 @require_POST
 def set_roles(request: HttpRequest, me: Member, number: int) -> HttpResponse:
-    member = get_object_or_404(me.project.members, number=number)
-    # An agent's token must never gain a person's rights.
-    if member.has(Role.AGENT):
-        raise Http404
+    member = find_person(me, number)
+    roles = [role for role in request.POST.getlist("roles") if role in membership.PEOPLE]
     try:
-        membership.set_roles(member, request.POST.getlist("roles"), by=me)
+        membership.set_roles(member, roles, by=me, seen=request.POST.get("version", ""))
     except InputError as error:
-        messages.error(request, str(error))
-        return redirect("team", me.project.slug)
+        return _refused(request, me, error)
     messages.success(request, f"{member}: {', '.join(member.roles) or 'removed from the project'}.")
+    if not member.roles and invitations.pending().filter(project=me.project, label="").exists():
+        messages.warning(request, f"An invitation below names nobody. If {member} has it, withdraw it.")
     return redirect("home") if member == me and not member.leads else redirect("team", me.project.slug)
 
 
 @for_roles(Role.LEAD)
 @require_POST
 def withdraw_invitation(request: HttpRequest, me: Member, invitation_id: int) -> HttpResponse:
-    invitations.withdraw(get_object_or_404(me.project.invitations, pk=invitation_id), by=me)
+    try:
+        invitations.withdraw(get_object_or_404(me.project.invitations, pk=invitation_id), by=me)
+    except InputError as error:
+        return _refused(request, me, error)
+    return redirect("team", me.project.slug)
+
+
+@for_roles(Role.LEAD)
+@require_POST
+def withdraw_reset(request: HttpRequest, me: Member, reset_id: int) -> HttpResponse:
+    try:
+        resets.withdraw(get_object_or_404(PasswordReset, pk=reset_id, issued_by__project=me.project), by=me)
+    except InputError as error:
+        return _refused(request, me, error)
     return redirect("team", me.project.slug)
 
 
@@ -82,5 +129,5 @@ def require_second_factor(request: HttpRequest, me: Member) -> HttpResponse:
     try:
         membership.require_second_factor(me.project, "required" in request.POST, by=me)
     except InputError as error:
-        messages.error(request, str(error))
+        return _refused(request, me, error)
     return redirect("team", me.project.slug)

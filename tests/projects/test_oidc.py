@@ -108,3 +108,13 @@ def test_a_provider_that_is_down_or_absent_gets_a_clear_answer(db, client, setti
     with FakeProvider() as stopped:
         settings.WORKUP_OIDC = stopped.settings
     assert "did not succeed" in client.post(reverse("oidc"), follow=True).text
+
+
+def test_someone_with_a_password_is_warned_before_the_provider_makes_them_a_second_account(provider, join):
+    join()
+    provider.claims["name"] = "Dr READER"
+    path = invitations.invite(by=join(Role.LEAD), roles=[Role.READER])
+    form = {"invitation": path.split("/")[-2], "next": path}
+    page = through(provider, **form)
+    assert ("already has Reader" in page.text, User.objects.count()) == (True, 2)
+    assert through(provider, page.client, is_someone_else="on", **form).context["me"].name == "Dr READER"

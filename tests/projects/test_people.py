@@ -12,6 +12,8 @@ from projects.membership import add_member, create_project, set_roles
 from projects.models import ApiToken, Invitation, Role, User
 from projects.protocols import current_protocol
 from scoring.errors import InputError
+from tests import factories
+from tests.open_form import OpenForm
 
 
 def sign_up(path, username="newcomer", password="a long enough phrase"):
@@ -56,7 +58,7 @@ def test_a_member_who_follows_an_invitation_gains_its_roles(team, client):
 
 def test_a_reader_from_a_spreadsheet_can_take_over_their_answers_but_a_colleague_cannot(team, client):
     imported = add_member(team.project, name="From a sheet", roles=[Role.READER])
-    path = invitations.invite(by=team.lead, roles=imported.roles, member=imported)
+    path = invitations.invite_member(imported, by=team.lead)
     client.force_login(team.first.user)
     assert "cannot be joined" in client.post(path).text
     sign_up(path)
@@ -110,11 +112,10 @@ def test_nobody_revokes_anothers_token(team, client):
 
 def test_the_protocol_page_makes_a_version_only_for_a_change(team, client):
     client.force_login(team.lead.user)
-    url = reverse("protocol", args=["bench"])
-    data = {name: value for name, value in current_protocol(team.project).values.items() if value}
-    client.post(url, data | {"reason": "None really."})
+    form = OpenForm(client, reverse("protocol", args=["bench"]), "readers")
+    form.send(reason="None really.")
     assert current_protocol(team.project).version == 1
-    client.post(url, data | {"readers": 3, "consensus": "majority", "reason": "A third reader joined."})
+    form.send(readers=3, consensus="majority", reason="A third reader joined.")
     protocol = current_protocol(team.project)
     assert (protocol.version, protocol.settings.readers, protocol.created_by) == (2, 3, team.lead)
     assert "changing: readers, consensus" in client.get(reverse("audit", args=["bench"])).text
@@ -135,3 +136,58 @@ def test_a_removed_leads_links_die_with_the_role(team):
     set_roles(team.curator, [Role.LEAD], by=team.lead)
     set_roles(team.lead, [], by=team.curator)
     assert sign_up(path)[1].status_code == 404
+
+
+def test_removing_a_member_cancels_the_invitations_that_are_meant_for_them(team):
+    jane, sheet = (
+        factories.member(team.project, "Jane Smith", Role.READER),
+        add_member(team.project, name="R1", roles=[Role.READER]),
+    )
+    paths = [
+        invitations.invite(by=team.lead, roles=[Role.CURATOR], label="Dr Smith", is_someone_else=True),
+        invitations.invite_member(sheet, by=team.lead),
+        invitations.invite(by=team.lead, roles=[Role.READER], label="John Smith"),
+    ]
+    for member in (jane, sheet):
+        set_roles(member, [], by=team.lead)
+    assert [Client().get(path).status_code for path in paths] == [404, 404, 200]
+    assert team.project.events.last().summary == "Removed R1, and cancelled 1 link"
+
+
+@pytest.mark.parametrize("left", [[], [Role.READER]])
+def test_a_link_from_before_they_lost_a_role_does_not_give_it_back(team, client, left):
+    member = factories.member(team.project, "Deputy", Role.LEAD, Role.READER)
+    kept = invitations.invite(by=team.lead, roles=[Role.LEAD])
+    set_roles(member, left, by=team.lead)
+    client.force_login(member.user)
+    assert "after this link was made" in client.post(kept).text
+    assert team.project.members.get(pk=member.pk).roles == left
+    client.post(invitations.invite(by=team.lead, roles=[Role.ADJUDICATOR]))
+    assert team.project.members.get(user=member.user).roles == [*left, "adjudicator"]
+
+
+@pytest.mark.parametrize("newer", [[], ["reader", "adjudicator"]])
+@pytest.mark.parametrize("route", ["set-roles", "invite-member"])
+def test_a_stale_row_of_the_team_page_undoes_nothing(team, client, route, newer):
+    member = add_member(team.project, name="From a sheet", roles=[Role.READER])
+    client.force_login(team.lead.user)
+    assert (seen := member.version) in client.get(reverse("team", args=["bench"])).text
+    set_roles(member, newer, by=team.lead)
+    url, form = reverse(route, args=["bench", member.number]), {"roles": ["curator", "reader"]}
+    assert "Nothing was changed" in client.post(url, form | {"version": seen}, follow=True).text
+    assert (team.project.members.get(pk=member.pk).roles, Invitation.objects.count()) == (newer, 0)
+    assert "Nothing was" not in client.post(url, form | {"version": member.version}, follow=True).text
+
+
+def test_withdrawing_a_link_that_was_used_meanwhile_says_so(team, client):
+    sign_up(invitations.invite(by=team.lead, roles=[Role.READER]))
+    client.force_login(team.lead.user)
+    page = client.post(reverse("withdraw", args=["bench", Invitation.objects.get().pk]), follow=True)
+    assert "has been used meanwhile" in page.text
+
+
+def test_the_roles_form_cannot_make_a_person_an_agent(team, client):
+    client.force_login(team.lead.user)
+    form = {"roles": ["reader", "agent"], "version": team.first.version}
+    client.post(reverse("set-roles", args=["bench", team.first.number]), form)
+    assert team.project.members.get(pk=team.first.pk).roles == ["reader"]

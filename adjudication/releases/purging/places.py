@@ -23,6 +23,7 @@ EXEMPT_MODELS = {
     "sessions.Session": "It holds a sign-in.",
     "projects.User": "An account belongs to no project.",
     "projects.RecoveryCode": "Only a hash.",
+    "projects.PasswordReset": "Only a hash.",
     "projects.SignInAttempt": "Only hashes.",
     "projects.OutsideIdentity": "It belongs to an account.",
     "projects.WorkerPulse": "Only a time.",
@@ -46,6 +47,7 @@ EXEMPT_FIELDS = {
     "projects.Project": {"slug"},
     # A label must stay traceable to the colleague who gave it, whatever name they share with a patient.
     "projects.Member": {"name", "roles"},
+    "projects.Declaration": {"roles", "gained"},
     "projects.Invitation": {"roles", "secret_hash"},
     "projects.AuditEvent": {"action", "actor_name", "salt", "summary_hash", "rewrites", "previous", "hash"},
     "projects.Job": {"task", "upload"},

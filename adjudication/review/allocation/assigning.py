@@ -9,7 +9,14 @@ from adjudication.review.allocation import held_ahead
 from adjudication.review.allocation.places import kept_for_others, running_leases
 from adjudication.review.allocation.reservations import reserved_cases
 from adjudication.review.caches.sync import catch_up
-from adjudication.review.eligibility import asked_questions, barred_as, not_blind, still_to_read
+from adjudication.review.eligibility import (
+    asked_questions,
+    barred_as,
+    not_blind,
+    recusals_of,
+    still_to_read,
+    written_by,
+)
 from adjudication.review.models import Assignment, Purpose, Question, Read
 from cases.models import Case
 from cases.revisions import published_cases
@@ -92,7 +99,7 @@ def _obstacles(member: Member, role: str, cases: QuerySet[Case]) -> Iterator[Obs
     protocol = current_protocol(member.project).settings
     questions = asked_questions(member.project).filter(case__in=cases)
     yield "a retired case is not read", cases.filter(is_retired=True).values_list("pk", flat=True)
-    yield "they are recused", member.recusals.values_list("case", flat=True)
+    yield "they are recused", recusals_of(member)
     yield "they are still to work it up as a doctor", reserved_cases(member).values_list("pk", flat=True)
     if not protocol.readers_may_rule:
         other = Role.READER if role == Role.ADJUDICATOR else Role.ADJUDICATOR
@@ -108,7 +115,7 @@ def _obstacles(member: Member, role: str, cases: QuerySet[Case]) -> Iterator[Obs
         yield "another adjudicator has it open, so release that first", leases.values_list("case", flat=True)
         return
     if not protocol.authors_may_read:
-        yield "they wrote it", member.authored.values_list("pk", flat=True)
+        yield "they wrote it", written_by(member)
     to_read = still_to_read(member).filter(case__in=cases)
     nothing_left = set(cases.values_list("pk", flat=True)) - _cases_of(to_read)
     unblinded = _cases_of(questions.filter(not_blind(member, protocol)))

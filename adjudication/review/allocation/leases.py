@@ -7,7 +7,7 @@ from django.utils import timezone
 from adjudication.review.allocation import held_ahead
 from adjudication.review.allocation.repeats import due_again
 from adjudication.review.allocation.waiting import available
-from adjudication.review.eligibility import may_be_barred_from, not_blind
+from adjudication.review.eligibility import is_recused, may_be_barred_from, not_blind
 from adjudication.review.models import Phase, Purpose, Question, Read
 from adjudication.review.visibility import ANSWERS_OF, Of, reveal
 from cases.models import Case
@@ -63,7 +63,7 @@ def why_void(read: Read) -> str:
     """Why what has happened since the read began forbids submitting it, if anything has."""
     if read.role == Role.READER and not may_be_barred_from(read.member):
         return ""
-    if read.member.recusals.filter(case=read.case_id).exists():
+    if is_recused(read.member, read.case_id):
         return RECUSED
     if read.role == Role.ADJUDICATOR:
         overtaken = read.questions.filter(rulings__created_at__gt=read.started_at).exists()

@@ -2,29 +2,35 @@
 
 from django.db.models import Q, QuerySet
 
-from adjudication.review.models import Exposure
+from adjudication.review.models import Answer, Exposure, Read, Recusal, Ruling
 from cases.models import Case, Draft
 from projects.models import Member
 
 
+def exposures_of(member: Member) -> QuerySet[Exposure]:
+    """Through any of the person's accounts."""
+    return Exposure.objects.filter(member__in=member.accounts)
+
+
 def known_to(member: Member, field: str = "pk") -> Q:
     """Cases whose answer or evidence the member may have seen, other than in an episode."""
+    own = {"member__in": member.accounts}
     sources = (
-        member.exposures.exclude(of=Exposure.Of.EPISODE).values("case"),
-        member.sittings.values("case"),
-        member.recusals.values("case"),
+        exposures_of(member).exclude(of=Exposure.Of.EPISODE).values("case"),
+        Read.objects.filter(**own).values("case"),
+        Recusal.objects.filter(**own).values("case"),
         # A spreadsheet brings answers and rulings without a read.
-        member.answers.values("question__case"),
-        member.rulings.values("question__case"),
-        member.authored.values("pk"),
-        Draft.objects.filter(editors=member, case__isnull=False).values("case"),
+        Answer.objects.filter(**own).values("question__case"),
+        Ruling.objects.filter(**own).values("question__case"),
+        Case.authors.through.objects.filter(**own).values("case"),
+        Draft.objects.filter(editors__in=member.accounts, case__isnull=False).values("case"),
     )
     return Q(*((f"{field}__in", source) for source in sources), _connector=Q.OR)
 
 
 def played_by(member: Member, field: str = "pk") -> Q:
     """Cases on which the member has started an episode, whether or not they finished it."""
-    return Q((f"{field}__in", member.exposures.filter(of=Exposure.Of.EPISODE).values("case")))
+    return Q((f"{field}__in", exposures_of(member).filter(of=Exposure.Of.EPISODE).values("case")))
 
 
 def reserved_cases(member: Member) -> QuerySet[Case]:

@@ -11,7 +11,7 @@ from adjudication.review.caches.sync import catch_up
 from adjudication.review.curation.concerns import raise_drafted
 from adjudication.review.derivation.labels import BLIND_KINDS, GRADED_AGAINST
 from adjudication.review.derivation.marks import Mark, StoredMark
-from adjudication.review.eligibility import not_blind
+from adjudication.review.eligibility import is_recused, not_blind
 from adjudication.review.models import Amendment, Answer, Phase, Purpose, Question, Read
 from adjudication.review.room.contents import room_context
 from adjudication.review.visibility import cases_read_blind
@@ -157,7 +157,7 @@ def _informed(read: Read) -> set[int]:
 
 
 def _is_recused(read: Read) -> bool:
-    return read.member.recusals.filter(case=read.case_id).exists()
+    return is_recused(read.member, read.case_id)
 
 
 def _amendable(read: Read) -> dict[int, Answer]:

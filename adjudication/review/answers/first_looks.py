@@ -2,6 +2,7 @@
 
 from django.db.models import Exists, OuterRef, QuerySet
 
+from adjudication.review.allocation.reservations import exposures_of
 from adjudication.review.derivation.labels import KINDS_OF
 from adjudication.review.derivation.staged_kinds import stage_subjects
 from adjudication.review.models import Exposure, Phase, Purpose, Question, Read
@@ -18,7 +19,9 @@ def impression_due(read: Read) -> Question | None:
         # A repeat opens as the first read did, or the reader could tell it from any other.
         answered = _asked(read).filter(Exists(own.filter(purpose=Purpose.PRIMARY)))
         return _earliest(read, answered.exclude(Exists(own.filter(purpose=Purpose.REPEAT))))
-    spoilt = read.member.exposures.filter(case=read.case, of__in=(Exposure.Of.REFERENCE, Exposure.Of.EPISODE))
+    spoilt = exposures_of(read.member).filter(
+        case=read.case, of__in=(Exposure.Of.REFERENCE, Exposure.Of.EPISODE)
+    )
     if read.purpose != Purpose.PRIMARY or spoilt.exists():
         return None
     return _earliest(read, _asked(read).exclude(Exists(own)))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from django.db.models import Max
+from django.db.models.functions import Coalesce
 
 from adjudication.review.caches.sync import catch_up
 from adjudication.review.derivation.dossier import Dossier, Entry, QuestionKey
@@ -18,6 +19,7 @@ from adjudication.trajectories.runs import published_runs
 from cases.revisions import published_cases
 from projects import audit
 from projects.models import Member, Project
+from projects.namesakes import goes_by, may_be_one_person
 from projects.progress import Progress, in_batches, silent
 from projects.transactions import snapshot, writing
 from projects.versions import require_seen
@@ -108,11 +110,12 @@ class _Plan:
     planned: list[Planned] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     by_definition: list[SheetRow] = field(default_factory=list)
+    newcomers: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         ids = dict(published_cases(self.project).values_list("key", "pk"))
         folded = {normalise(key): pk for key, pk in ids.items()}
-        members = list(self.project.members.select_related("user"))
+        members = list(self.project.members.select_related("user", "same_as"))
         self.people: dict[str, Member | None] = {}
         self.rows_by_case: dict[int, list[SheetRow]] = defaultdict(list)
         for row in self.rows:
@@ -127,7 +130,8 @@ class _Plan:
             if normalise(row.person) not in self.people:
                 self.people[normalise(row.person)] = self._member_named(row, members)
         self.run_names = dict(published_runs(self.project).values_list("number", "name"))
-        self.authors = set(self.project.cases.filter(authors__isnull=False).values_list("pk", "authors"))
+        written = self.project.cases.filter(authors__isnull=False)
+        self.authors = set(written.values_list("pk", Coalesce("authors__same_as", "authors")))
 
     def known_people(self) -> list[Member]:
         return [member for member in self.people.values() if member]
@@ -144,7 +148,7 @@ class _Plan:
         return [
             *({pk: last for pk, last in rows if pk in self.rows_by_case} for rows in (cases, *judged)),
             self.project.protocols.count(),
-            list(self.project.members.values_list("pk", "name", "user")),
+            list(self.project.members.values_list("pk", "name", "user", "same_as")),
         ]
 
     def add_case(self, case_id: int, dossier: Dossier) -> None:
@@ -157,13 +161,27 @@ class _Plan:
         name = normalise(row.person)
         found = [m for m in members if m.user and normalise(m.user.username) == name]
         found = found or [member for member in members if normalise(member.name) == name]
-        if len(found) > 1:
+        found.sort(key=lambda member: bool(member.same_as))
+        if len({member.same_as or member for member in found}) > 1:
             raise row.error(
                 "reader", f"several members are called “{row.person}”. Give the username instead."
             )
         if not found:
+            self._refuse_variant(row, members)
             self.warnings.append(f"“{row.person}” is new, and becomes a member who cannot sign in.")
         return found[0] if found else None
+
+    def _refuse_variant(self, row: SheetRow, members: list[Member]) -> None:
+        """Under a second spelling, a reader could agree with themselves."""
+        alike = [each.name for each in members if goes_by(each, [row.person], numbers_differ=True)]
+        alike += [each for each in self.newcomers if may_be_one_person(each, row.person, numbers_differ=True)]
+        if alike:
+            raise row.error(
+                "reader",
+                f"“{row.person}” may be {alike[0]}. If so, write “{alike[0]}” throughout, so that they "
+                f"do not count as two readers. If not, add a number, as in “{row.person} 2”.",
+            )
+        self.newcomers.append(row.person)
 
     def _add_rows(self, case_id: int, dossier: Dossier, rows: list[SheetRow]) -> Dossier:
         gold = derive(dossier)
@@ -233,7 +251,7 @@ class _Plan:
                 raise each.row.error(
                     "reader", f"{each.row.person} both answers this question and rules on it. {remedy}"
                 )
-            wrote = each.member and (each.case_id, each.member.pk) in self.authors
+            wrote = each.member and (each.case_id, each.member.same_as_id or each.member.pk) in self.authors
             if wrote and not each.row.is_ruling and not protocol.authors_may_read:
                 raise each.row.error(
                     "reader", f"{each.row.person} wrote this case, and so cannot read it. {remedy}"

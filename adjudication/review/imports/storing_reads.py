@@ -32,8 +32,13 @@ class Planned:
     flags: list[str]
 
     @property
-    def person(self) -> str:
+    def account(self) -> str:
+        """The row is stored under the name that it gives, so that two people can be told apart again."""
         return self.member.pseudonym if self.member else f"new:{normalise(self.row.person)}"
+
+    @property
+    def person(self) -> str:
+        return self.member.same_as.pseudonym if self.member and self.member.same_as else self.account
 
     def says(self, value: Value | None, flags: Sequence[str]) -> bool:
         if self.value is None or value is None:
@@ -77,7 +82,7 @@ def _store(sheet: ReadsImport, planned: list[Planned], members: dict[str, Member
         made: dict[tuple[int, int | None], Answer | Ruling] = {}
         later = []
         for each in waiting:
-            question, member = questions[each.case_id, each.key], members[each.person]
+            question, member = questions[each.case_id, each.key], members[each.account]
             link = (question, None if each.row.is_ruling else member.pk)
             if link in made:
                 later.append(each)
@@ -102,7 +107,7 @@ def _store(sheet: ReadsImport, planned: list[Planned], members: dict[str, Member
         waiting = later
 
     # Whoever gave more than a first impression has seen the reference.
-    saw = {(members[each.person].pk, each.case_id) for each in planned if each.row.kind.makes_gold}
+    saw = {(members[each.account].pk, each.case_id) for each in planned if each.row.kind.makes_gold}
     exposures = [
         Exposure(member_id=member, case_id=case, of=Exposure.Of.REFERENCE) for member, case in sorted(saw)
     ]
@@ -110,11 +115,11 @@ def _store(sheet: ReadsImport, planned: list[Planned], members: dict[str, Member
 
 
 def _members(project: Project, planned: list[Planned]) -> dict[str, Member]:
-    members = {each.person: each.member for each in planned if each.member}
-    for person in dict.fromkeys(each.person for each in planned if not each.member):
-        rows = [each.row for each in planned if each.person == person]
+    members = {each.account: each.member for each in planned if each.member}
+    for account in dict.fromkeys(each.account for each in planned if not each.member):
+        rows = [each.row for each in planned if each.account == account]
         roles = {Role.ADJUDICATOR if row.is_ruling else Role.READER for row in rows}
-        members[person] = add_member(project, name=rows[0].person, roles=roles)
+        members[account] = add_member(project, name=rows[0].person, roles=roles)
     return members
 
 

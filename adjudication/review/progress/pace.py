@@ -10,6 +10,7 @@ from django.db.models import Count, Q, QuerySet, Sum
 from django.utils import timezone
 
 from adjudication.review.models import Phase, Purpose, Read
+from adjudication.review.one_person import PERSON_NUMBER
 from adjudication.review.progress.counts import countable
 from adjudication.review.progress.scope import Scope
 from projects.models import Role
@@ -42,7 +43,7 @@ def timed_reads(scope: Scope) -> list[TimedRead]:
         _submitted(scope)
         .filter(active_seconds__gt=0)
         .annotate(asked=Count("questions"))
-        .values_list("role", "phase", "member__number", "case", "active_seconds", "asked", "submitted_at")
+        .values_list("role", "phase", PERSON_NUMBER, "case", "active_seconds", "asked", "submitted_at")
     )
     return [
         TimedRead._make((RULING if role == Role.ADJUDICATOR else phase, *rest)) for role, phase, *rest in rows

@@ -7,6 +7,7 @@ from itertools import combinations
 
 from adjudication.review.derivation.labels import KINDS
 from adjudication.review.models import Answer, Purpose, Question, Ruling
+from adjudication.review.one_person import PERSON_NUMBER, discounts
 from adjudication.review.progress.scope import Scope
 from projects.transactions import snapshot
 from scoring.gold import State
@@ -52,13 +53,18 @@ def rated_questions(scope: Scope, kind: str = "") -> list[Rated]:
     latest: dict[int, dict[int, tuple[Value, str]]] = defaultdict(dict)
     with snapshot():
         rows = list(questions.values_list("pk", "case", "kind", "state"))
-        rulings = dict(
-            Ruling.objects.filter(question__in=questions).order_by("pk").values_list("question", "value")
+        left_out = discounts(scope.project, scope.project.cases.all())
+        ruled = (
+            Ruling.objects.filter(question__in=questions)
+            .order_by("pk")
+            .values_list("pk", "question", "value")
         )
-        for question, reader, value, source in answers.order_by("pk").values_list(
-            "question", "member__number", "value", "source"
+        rulings = {question: value for pk, question, value in ruled if pk not in left_out.rulings}
+        for pk, question, reader, value, source in answers.order_by("pk").values_list(
+            "pk", "question", PERSON_NUMBER, "value", "source"
         ):
-            latest[question][reader] = value, source
+            if pk not in left_out.answers and pk not in left_out.not_independent:
+                latest[question][reader] = value, source
     rated = []
     for pk, case, name, state in rows:
         if given := {reader: said for reader, said in latest.get(pk, {}).items() if said[0] is not None}:

@@ -59,5 +59,11 @@ def qualifications_by_pseudonym(project: Project) -> dict[str, dict[str, Any]]:
     contributed = Exists(Answer.objects.filter(purpose=Purpose.PRIMARY, **own)) | Exists(
         Ruling.objects.filter(**own)
     )
-    members = project.members.filter(contributed).select_related("qualification")
-    return {member.pseudonym: stated(member) for member in members}
+    people = {each.same_as_id or each.pk for each in project.members.filter(contributed)}
+    members = project.members.select_related("qualification")
+    found = {member.pk: (member.pseudonym, stated(member)) for member in members if member.pk in people}
+    # What someone said under their other account holds, unless they have said it again.
+    for closed in members:
+        if closed.same_as_id in found and not any((known := found[closed.same_as_id][1]).values()):
+            known |= stated(closed)
+    return dict(found.values())

@@ -52,7 +52,7 @@ def training_due(member: Member) -> list[list[Question]]:
     if not member.reads or not TrainingCase.objects.filter(case__project=member.project).exists():
         return []
     answered = Answer.objects.filter(
-        member=member,
+        member__in=member.accounts,
         question__case=OuterRef("case"),
         question__phase=OuterRef("phase"),
     ).filter(Q(question__in_force=True) | Q(purpose=Purpose.TRAINING))
@@ -61,7 +61,6 @@ def training_due(member: Member) -> list[list[Question]]:
         .filter(~Exists(answered), case__training__isnull=False)
         .exclude(not_blind(member, current_protocol(member.project).settings))
         .exclude(case__in=reserved_cases(member))
-        .exclude(case__in=member.recusals.values("case"))
     )
     reads = defaultdict(list)
     for question in questions:

@@ -9,6 +9,7 @@ from adjudication.review.derivation.labels import CaseGold, Label, derive
 from adjudication.review.dossiers import case_gold, load_dossiers
 from adjudication.review.masking import name_mask
 from adjudication.review.models import Acknowledgement, Purpose, Read
+from adjudication.review.one_person import PERSON_NUMBER
 from adjudication.review.readers.instructions import same_wording
 from adjudication.review.readers.qualifications import stated
 from adjudication.review.room.differences import Part, marked_lines
@@ -63,7 +64,7 @@ def feedback_on(read: Read) -> list[Feedback]:
 def physician_rows(project: Project) -> list[dict[str, Any]]:
     """Totals only, so that they give nothing away to a lead who reads."""
     done = Read.objects.filter(case__project=project, purpose=Purpose.TRAINING, state=Read.State.SUBMITTED)
-    sittings = list(done.values_list("member", "case"))
+    sittings = list(done.values_list(PERSON_NUMBER, "case"))
     dossiers = load_dossiers(project, sorted({case for _, case in sittings})) if sittings else {}
     marks = _marks([derive(dossier) for dossier in dossiers.values()])
     seen = Acknowledgement.objects.filter(member__project=project).select_related("protocol")
@@ -77,11 +78,11 @@ def physician_rows(project: Project) -> list[dict[str, Any]]:
             **stated(member),
             "instructions_version": latest[member.pk].version if member.pk in latest else None,
             "instructions_current": member.pk in latest and same_wording(latest[member.pk], protocol),
-            "training_reads": sum(reader == member.pk for reader, _ in sittings),
+            "training_reads": sum(reader == member.number for reader, _ in sittings),
             "training_answers": len(marks[member.pseudonym]),
             "training_matches": sum(marks[member.pseudonym]),
         }
-        for member in project.members.select_related("qualification")
+        for member in project.members.filter(same_as=None).select_related("qualification")
         # Those who have left are still named in releases.
         if member.reads or member.adjudicates or not member.roles
     ]

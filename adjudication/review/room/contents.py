@@ -12,6 +12,7 @@ from adjudication.review.derivation.staged_kinds import ANSWER_KEY, STAGE_ANSWER
 from adjudication.review.dossiers import gold_for_room
 from adjudication.review.masking import Mask, name_mask
 from adjudication.review.models import Answer, Phase, Purpose, Question, Read
+from adjudication.review.one_person import latest_by_person
 from adjudication.review.room.differences import Part, marked_lines
 from adjudication.review.room.marks import in_secret_order, marking, readers_marks
 from adjudication.review.room.options import Option, options_of
@@ -201,8 +202,7 @@ def _readers_answers(
     read: Read, case: CaseGold, placed: list[Placed]
 ) -> tuple[list[int], dict[int, list[ReadersAnswer]]]:
     """The readers in the order of their numbers, and their answers by question."""
-    found = Answer.objects.filter(question__reads=read, purpose=Purpose.PRIMARY).order_by("pk")
-    latest = {(answer.question_id, answer.member_id): answer for answer in found}
+    latest = latest_by_person(read.case, Answer.objects.filter(question__reads=read))
     readers = in_secret_order(read, {member for _, member in latest})
     blind = read.member.answers.filter(question__reads=read, purpose=Purpose.PRE_RULING)
     own = {answer.question_id: answer for answer in blind.order_by("pk")}

@@ -7,7 +7,8 @@ from django.urls import reverse
 
 from adjudication.review.answers.placing_marks import marked_question
 from adjudication.review.derivation.marks import MOST_MARKS, READERS_MARK, Mark, StoredMark
-from adjudication.review.models import Answer, Purpose, Read
+from adjudication.review.models import Answer, Read
+from adjudication.review.one_person import latest_by_person
 from adjudication.review.room.midlines import Midline, assumed_midline, stack_midline
 from adjudication.review.room.unit_titles import unit_titles
 from cases.records import CaseRecord
@@ -51,19 +52,15 @@ def readers_marks(read: Read, case: CaseRecord, readers: list[int]) -> list[dict
     if not read.is_ruling or not marked_question(read, read.questions.all()):
         return []
     found = Answer.objects.filter(
-        question__case=read.case,
-        question__kind__in=READERS_MARK,
-        question__in_force=True,
-        purpose=Purpose.PRIMARY,
+        question__case=read.case, question__kind__in=READERS_MARK, question__in_force=True
     )
-    latest = {(answer.question_id, answer.member_id): answer for answer in found.order_by("pk")}
-    marked = [answer for answer in latest.values() if answer.marks]
-    numbered = [*readers, *in_secret_order(read, {answer.member_id for answer in marked} - set(readers))]
+    marked = [(by, answer) for (_, by), answer in latest_by_person(read.case, found).items() if answer.marks]
+    numbered = [*readers, *in_secret_order(read, {by for by, _ in marked} - set(readers))]
     return [
         mark.model_dump(include=set(Mark.model_fields)) | {"image": place[1], "reader": number}
         for number, member in enumerate(numbered, 1)
-        for answer in marked
-        if answer.member_id == member
+        for by, answer in marked
+        if by == member
         for mark in map(StoredMark.model_validate, answer.marks)
         if (place := mark.found_in(case))
     ]

@@ -16,6 +16,7 @@ from adjudication.review.derivation.standing import standing
 from adjudication.review.dossiers import case_gold
 from adjudication.review.masking import name_mask
 from adjudication.review.models import Answer, Purpose, Question, Ruling
+from adjudication.review.one_person import discounts
 from adjudication.review.room.timelines import shown_trajectories
 from adjudication.review.room.unit_titles import titles_in
 from adjudication.review.visibility import ANSWERS, Of, reveal
@@ -57,10 +58,19 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     for revision in published_revisions(me.project).filter(case=case):
         keys = revision.record.keys | keys
 
+    # From the dossier, where two accounts of one person are one.
+    entries = (Answer, gold.dossier.answers), (Ruling, gold.dossier.rulings)
+    superseded = {(model, entry.supersedes) for model, given in entries for entry in given}
+    void = discounts(me.project, [case.pk])
+    voided = {(Answer, pk) for pk in void.answers} | {(Ruling, pk) for pk in void.rulings}
+
     def history(question: Question | None) -> list[dict[str, object]]:
         judgements = said[question.pk] if question else []
-        superseded = {(type(each), each.supersedes_id) for each in judgements}
-        return [_shown(each, me, keys, (type(each), each.pk) in superseded) for each in judgements]
+        return [
+            _shown(each, me, keys, (type(each), each.pk) in superseded)
+            | {"void": (type(each), each.pk) in voided}
+            for each in judgements
+        ]
 
     labels = [
         {
