@@ -1,7 +1,7 @@
 """The API for a project's members."""
 
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers, status
+from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -51,7 +51,7 @@ class Members(ProjectAPIView):
 class ResetLink(ProjectAPIView):
     roles = (Role.LEAD,)
 
-    @extend_schema(request=None, responses={201: ResetLinkSerializer})
+    @extend_schema(request=None, responses=ResetLinkSerializer)
     def post(self, request: Request, slug: str, number: int) -> Response:
         """A link with which the member sets a new password. It replaces any earlier one."""
         # Such a token must not reach, through the member's account, a project that it cannot open itself.
@@ -60,4 +60,4 @@ class ResetLink(ProjectAPIView):
             token and (token.project or token.had_second_factor != token.user.has_second_factor)
         )
         path = resets.issue_for_member(find_person(self.me, number), by=self.me, only_here=is_limited)
-        return Response({"link": full_address(request, path)}, status=status.HTTP_201_CREATED)
+        return Response({"link": full_address(request, path)})

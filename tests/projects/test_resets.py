@@ -135,7 +135,7 @@ def test_a_link_opens_no_project_that_its_maker_could_not_open(lead, reader, rol
     there = add_member(other, name="Lead", roles=[Role.CURATOR], user=lead.user)
     assert "workup reset_password" in by_api(whole, reader).json()["detail"]
     set_roles(there, [Role.LEAD], by=there)
-    assert [by_api(each, reader).status_code for each in (whole, scoped)] == [201, 400]
+    assert [by_api(each, reader).status_code for each in (whole, scoped)] == [200, 400]
     assert other.events.last().action == "password.link_made"
     Project.objects.filter(pk=other.pk).update(requires_second_factor=True)
     assert by_api(whole, reader).status_code == 400
