@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Literal
 
@@ -11,7 +11,7 @@ from scoring.wording import count_of
 
 Run = tuple[Literal["same", "removed", "added"], str]
 
-_CASE_FIELDS = {
+CASE_FIELDS = {
     "title": "Title",
     "history": "History",
     "age": "Age",
@@ -30,7 +30,7 @@ _CASE_FIELDS = {
     "other_sites": "Other sites",
     "differential": "Differential",
 }
-_UNIT_FIELDS = {
+UNIT_FIELDS = {
     "key": "label",
     "modality": "modality",
     "acquisition": "sequence",
@@ -53,12 +53,6 @@ class Change:
     label: str
     before: str
     after: str
-    # The id of a stage's or a diagnosis's part, whose label changes when it moves.
-    part: str = field(default="", compare=False)
-
-    @property
-    def subject(self) -> str:
-        return self.part or self.label
 
     @property
     def runs(self) -> list[Run]:
@@ -83,22 +77,24 @@ def differences(old: CaseRecord, new: CaseRecord) -> list[Change]:
 
 
 def _pairs(old: CaseRecord, new: CaseRecord) -> Iterator[Change]:
-    for name, label in _CASE_FIELDS.items():
-        yield Change(label, _words(getattr(old, name)), _words(getattr(new, name)))
+    for name, label in CASE_FIELDS.items():
+        yield Change(label, in_words(getattr(old, name)), in_words(getattr(new, name)))
     yield Change("Site", _site(old), _site(new))
     for name in ("diagnosis", "location"):
         for part, label in (("rubric", "rubric"), ("examples", "examples")):
             before, after = (getattr(case, f"{name}_{part}") for case in (old, new))
             for grade in "3210":
                 title = f"{name.capitalize()} {label}, grade {grade}"
-                yield Change(title, _words(before.get(grade)), _words(after.get(grade)))
+                yield Change(title, in_words(before.get(grade)), in_words(after.get(grade)))
 
     old_units, new_units = ({unit.id: unit for unit in case.evidence} for case in (old, new))
     for id_ in old_units | new_units:
         was, now = old_units.get(id_), new_units.get(id_)
         if was and now:
-            for name, label in _UNIT_FIELDS.items():
-                yield Change(f"{now.key}, {label}", _words(getattr(was, name)), _words(getattr(now, name)))
+            for name, label in UNIT_FIELDS.items():
+                yield Change(
+                    f"{now.key}, {label}", in_words(getattr(was, name)), in_words(getattr(now, name))
+                )
             yield Change(f"{now.key}, images", _images(was), _images(now))
             yield Change(f"{now.key}, stack", _stack(was), _stack(now))
         else:
@@ -110,12 +106,12 @@ def _pairs(old: CaseRecord, new: CaseRecord) -> Iterator[Change]:
 def _own_parts(old: dict[str, Part], new: dict[str, Part]) -> Iterator[Change]:
     for id_, part in old.items():
         if id_ not in new:
-            yield Change(f"{part.label} (removed)", part.text, "", id_)
+            yield Change(f"{part.label} (removed)", part.text, "")
     for id_, part in new.items():
-        yield Change(part.label, old[id_].text if id_ in old else "", part.text, id_)
+        yield Change(part.label, old[id_].text if id_ in old else "", part.text)
 
 
-def _words(value: object) -> str:
+def in_words(value: object) -> str:
     if isinstance(value, tuple):
         return "; ".join(value)
     return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)

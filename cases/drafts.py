@@ -1,6 +1,7 @@
 """A draft's life: started, saved many times, and then opened for reading or discarded."""
 
 from collections import Counter
+from collections.abc import Callable
 from itertools import count
 
 from django.db import transaction
@@ -9,7 +10,7 @@ from cases.benchmarks.loading import BLANK_CASES
 from cases.checks.project import findings_for
 from cases.edits import last_number, tidied
 from cases.formats.spreadsheet import plain_id
-from cases.merging import merge
+from cases.merging import Choices, merge
 from cases.models import Case, Draft, Revision
 from cases.records import CaseRecord
 from cases.revisions import (
@@ -26,17 +27,15 @@ from cases.unused_images import delete_unused, images_in
 from projects import audit
 from projects.models import Member, Project
 from projects.transactions import writing
+from projects.versions import StaleError, require_seen
 from scoring.benchmarks import Benchmark
 from scoring.errors import InputError
 from scoring.text import normalise
 
-
-class OvertakenError(InputError):
-    def __init__(self) -> None:
-        super().__init__("Someone else has changed this draft since you last saw it. Check it again.")
+_OVERTAKEN = "Someone else has changed this draft since you last saw it. Check it again."
 
 
-class GoneError(InputError):
+class GoneError(StaleError):
     def __init__(self) -> None:
         super().__init__("The draft has been finished or discarded meanwhile. Open the case, and try again.")
 
@@ -63,6 +62,8 @@ def start_change(case: Case, *, by: Member, back_to: Revision | None = None) -> 
     """The case's one draft, perhaps holding an earlier revision as the way back to it."""
     with writing(case.project):
         case.refresh_from_db()
+        # Again, since a purge may have rewritten it.
+        back_to = back_to and case.revisions.get(pk=back_to.pk)
         defaults = {"key": case.key, "data": case.revision.data, "based_on": case.revision, "updated_by": by}
         draft, _ = case.project.drafts.get_or_create(case=case, defaults=defaults)
         untouched = draft.based_on is not None and draft.record == draft.based_on.record
@@ -74,15 +75,34 @@ def start_change(case: Case, *, by: Member, back_to: Revision | None = None) -> 
         return draft
 
 
+def carry_on(draft_id: int, case: Case | None, kind: Benchmark, *, by: Member) -> Draft:
+    """Where typing goes that was meant for a draft that has been finished or discarded."""
+    if case:
+        return start_change(case, by=by)
+    with writing(by.project):
+        if not (draft := by.project.drafts.filter(continues=draft_id).first()):
+            draft = start_case(by, kind)
+            draft.continues = draft_id
+            draft.save(update_fields=["continues"])
+        draft.editors.add(by)
+        return draft
+
+
+def refresh(draft: Draft) -> None:
+    try:
+        draft.refresh_from_db()
+    except Draft.DoesNotExist:
+        raise GoneError from None
+
+
 def save(draft: Draft, key: str, record: CaseRecord, *, by: Member, seen: int) -> None:
     """``seen`` is the version that the change was made to."""
     key, record = draft.case.key if draft.case else plain_id(key), tidied(record)
     with writing(draft.project):
-        draft.refresh_from_db()
+        refresh(draft)
         if (key, record) == (draft.key, draft.record):
             return
-        if draft.version != seen:
-            raise OvertakenError
+        require_seen(seen, draft.version, _OVERTAKEN)
         _store(draft, key, record, by)
 
 
@@ -91,11 +111,14 @@ def is_stale(draft: Draft) -> bool:
     return draft.case is not None and draft.case.current_id != draft.based_on_id
 
 
-def take_in_revisions(draft: Draft, *, by: Member) -> None:
+def take_in_revisions(draft: Draft, choices: Choices, *, by: Member) -> None:
     with writing(draft.project):
-        draft.refresh_from_db()
+        refresh(draft)
         if draft.case and draft.based_on and is_stale(draft):
-            merged = merge(draft.based_on.record, draft.record, draft.case.revision.record)
+            merged, clashes = merge(
+                draft.based_on.record, draft.record, draft.case.revision.record, choices.theirs
+            )
+            choices.require_for(clashes)
             draft.based_on = draft.case.revision
             _store(draft, draft.key, merged, by, is_edit=False)
 
@@ -147,24 +170,34 @@ def obstacles(draft: Draft) -> list[str]:
     return found + [finding.message for finding in blocking if finding.fingerprint not in known]
 
 
-def publish(draft: Draft, *, by: Member, seen: int, reason: str) -> Case:
-    """Open a new case for reading, or make the next revision of an open one."""
+def publish(draft: Draft, *, by: Member, seen: int, reason: str, check_cost: Callable[[], None]) -> Case:
+    """Open a new case for reading, or make the next revision of an open one.
+
+    ``check_cost`` is called when no more answers can arrive, and raises if the cost is not as shown.
+    """
     if draft.case and not reason.strip():
         raise InputError("Say why the case is changed. The reason stays with the revision.")
-    if draft.version != seen:
-        raise OvertakenError
+    require_seen(seen, draft.version, _OVERTAKEN)
     # Checked outside the lock, which takes time; the version shows that it is still this draft.
     if found := obstacles(draft):
         raise InputError(" ".join(found))
     with writing(draft.project):
-        if not Draft.objects.filter(pk=draft.pk, version=seen).exists():
-            raise OvertakenError
+        refresh(draft)
+        require_seen(seen, draft.version, _OVERTAKEN)
+        check_cost()
         if draft.case and draft.based_on:
             case, record = draft.case, in_step_with_edits(draft.based_on.record, draft.record)
             # An earlier revision comes back exactly as it was.
             if any(revision.record == draft.record for revision in case.revisions.all()):
                 record = draft.record
-            revise(case, record, based_on=draft.based_on.number, by=by, reason=reason.strip())
+            revise(
+                case,
+                record,
+                based_on=draft.based_on.number,
+                by=by,
+                reason=reason.strip(),
+                from_draft=draft.pk,
+            )
         else:
             case = _create_case(draft, by)
         if case.current != draft.based_on:
@@ -175,8 +208,9 @@ def publish(draft: Draft, *, by: Member, seen: int, reason: str) -> Case:
 
 def discard(draft: Draft, *, by: Member, seen: int) -> None:
     with writing(draft.project):
-        if not Draft.objects.filter(pk=draft.pk, version=seen).delete()[0]:
-            raise OvertakenError
+        refresh(draft)
+        require_seen(seen, draft.version, _OVERTAKEN)
+        Draft.objects.filter(pk=draft.pk).delete()
         audit.record(draft.project, by, "draft.discarded", f"Discarded the draft of case {draft}")
         _let_go(draft.project, images_in(draft.record))
 
@@ -202,7 +236,9 @@ def _create_case(draft: Draft, by: Member) -> Case:
     case, created = draft.project.cases.get_or_create(key=draft.key)
     if not created:
         raise InputError(f"Another case has the id “{draft.key}”.")
-    case.current = case.revisions.create(number=1, kind=draft.record.kind, data=draft.data, author=by)
+    case.current = case.revisions.create(
+        number=1, kind=draft.record.kind, data=draft.data, author=by, from_draft=draft.pk
+    )
     case.save(update_fields=["current"])
     for waiver in draft.project.waivers.filter(case_key=draft.checked_as).order_by("pk"):
         draft.project.waivers.create(

@@ -1,104 +1,168 @@
-"""Merging two people's changes to one case."""
+"""Merging two people's changes to one case.
+
+Each record becomes a document for ``scoring.merging``, in which a tuple is one value that is never spliced.
+"""
 
 import re
+from collections.abc import Container, Sequence
 from itertools import count
-from typing import Any
+from typing import NamedTuple
 
 from cases.benchmarks.loading import load_case
-from cases.diffs import differences
+from cases.diffs import CASE_FIELDS, UNIT_FIELDS, Change, in_words
 from cases.edits import last_unit_number, tidied, with_changed_unit
-from cases.merging_parts import with_parts_merged
-from cases.records import CaseRecord
+from cases.merging_parts import Document, parts_for
+from cases.records import CaseRecord, Evidence, Picture
+from projects.versions import StaleError, version_of
+from scoring import merging
 
-_ABSENT = object()
+_PROSE = {"history", "text", "caption", "question", "explanation"}
+_IMAGES = ("pictures", "stack", "unconfirmed")
 
 
-def merge(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> CaseRecord:
-    """Keep the changes of both, field by field.
+class Clash(NamedTuple):
+    # It changes with either text, so that a choice holds only for the texts that were shown.
+    id: str
+    # From theirs to mine.
+    change: Change
 
-    Where both changed a field, mine stands. A unit that either removed stays removed, since that
-    may have been for an identifier. The order is one value: half of each would be nobody's.
-    """
+    @classmethod
+    def over(cls, label: str, mine: object, theirs: object) -> "Clash":
+        return cls(version_of(label, repr(mine), repr(theirs)), Change(label, _shown(theirs), _shown(mine)))
+
+
+class Merged(NamedTuple):
+    record: CaseRecord
+    clashes: list[Clash]
+
+
+class Choices(NamedTuple):
+    """The ids of the clashes at which a curator has kept their own text, and the colleague's."""
+
+    mine: Sequence[str] = ()
+    theirs: Sequence[str] = ()
+
+    def require_for(self, clashes: list[Clash]) -> None:
+        if unsettled := [clash for clash in clashes if clash.id not in (*self.mine, *self.theirs)]:
+            raise ClashError(unsettled)
+
+
+class ClashError(StaleError):
+    def __init__(self, clashes: list[Clash]) -> None:
+        labels = "; ".join(clash.change.label for clash in clashes)
+        super().__init__(f"Someone else has just changed this: {labels}. Look at it, and try again.")
+        self.clashes = clashes
+
+
+def merge(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord, yielded: Container[str] = ()) -> Merged:
+    """Keep the changes of both. At a clash the record has mine, unless the clash's id is ``yielded``."""
+    if mine in (base, theirs) or theirs == base:
+        return Merged(mine if theirs == base else theirs, [])
     mine = _apart(base, mine, theirs)
-    documents = [record.model_dump() for record in (base, mine, theirs)]
-    removed = base.keys.keys() - (mine.keys.keys() & theirs.keys.keys())
-    for document in documents:
-        document["evidence"] = {
-            unit["id"]: unit for unit in document["evidence"] if unit["id"] not in removed
-        }
-    merged = _merged(*documents)
-    order = _ranks(mine if _ranks(mine).items() - _ranks(base).items() else theirs)
-    units = [unit | {"rank": order.get(id_, unit["rank"])} for id_, unit in merged["evidence"].items()]
-    return tidied(with_parts_merged(load_case(merged | {"evidence": units}), base, mine, theirs))
+    sides, parts = (base, mine, theirs), parts_for(base, mine, theirs)
+    documents = [_document(side, sides) for side in sides]
+    parts.add_to(documents)
+
+    def label(path: merging.Path) -> str:
+        match path:
+            case ("evidence", str(unit), *field):
+                return ", ".join(
+                    [(theirs.keys | mine.keys)[unit], *(UNIT_FIELDS.get(f, f) for f in field[:1])]
+                )
+            case ("stages" | "explanations", part, *field):
+                return ", ".join([parts.name_of(part), *map(str, field[:1])])
+            case (str(name), grade, *_) if name.endswith(("_rubric", "_examples")):
+                return f"{name.replace('_', ' ').capitalize()}, grade {grade}"
+            case ("site", name):
+                return str(name).capitalize()
+        return CASE_FIELDS.get(str(path[0]), str(path[0]).replace("_", " ").capitalize())
+
+    found = merging.merge(*documents, is_prose=_is_prose).clashes
+    clashes = {each.path: Clash.over(label(each.path), each.mine, each.theirs) for each in found}
+    merged = merging.merge(
+        *documents, is_prose=_is_prose, yields=lambda path: clashes[path].id in yielded
+    ).value
+    parts.take_from(merged)
+    return Merged(tidied(_record(merged, *sides)), list(clashes.values()))
 
 
-def clashes(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> list[str]:
-    """What merging would cost either side, in words."""
-    their_changes = {change.subject for change in differences(base, theirs)} - {"Evidence"}
-    overridden = differences(theirs, merge(base, mine, theirs))
-    lost = (unit for unit in mine.evidence if unit.id in base.keys and unit.id not in theirs.keys)
-    changed = (unit for unit in theirs.evidence if unit.id in base.keys and unit.id not in mine.keys)
-    return [
-        *(
-            f"{change.label}: yours replaces theirs"
-            for change in overridden
-            if change.subject in their_changes
-        ),
-        *(
-            f"{unit.key}: removed by them, with your changes to it"
-            for unit in lost
-            if unit not in base.evidence
-        ),
-        *(
-            f"{unit.key}: removed by you, with their changes to it"
-            for unit in changed
-            if unit not in base.evidence
-        ),
-        *(f"{label}: removed by them, with your changes to it" for label in _lost_parts(base, mine, theirs)),
-    ]
+def _is_prose(path: merging.Path) -> bool:
+    return path[-1] in _PROSE or str(path[0]).endswith("_rubric")
 
 
-def _lost_parts(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> list[str]:
-    """What I wrote in a stage or a diagnosis that they removed."""
-    before = base.own_parts()
-    if not (gone := before.keys() - theirs.own_parts().keys()):
-        return []
-    kept = {part.text for part in merge(base, mine, theirs).own_parts().values()}
-    return [
-        part.label
-        for id_, part in mine.own_parts().items()
-        if id_ in gone and part.is_written and part.text not in (before[id_].text, *kept)
-    ]
+def _document(case: CaseRecord, sides: tuple[CaseRecord, ...]) -> Document:
+    document = case.model_dump(mode="json", exclude={"option_letters"})
+    site = document["site"]
+    site["side"] = (site.pop("side_wording"), site["side"])
+    # A code belongs to its diagnosis.
+    if all(side.diagnosis != sides[0].diagnosis for side in sides[1:]):
+        del document["diagnosis_code"]
+    document["evidence"] = {unit["id"]: unit for unit in document["evidence"]}
+    for unit in case.evidence:
+        held = document["evidence"][unit.id]
+        held["images"] = tuple(getattr(unit, name) for name in _IMAGES)
+        for name in (*_IMAGES, "rank"):
+            del held[name]
+    # Half of each side's order would be nobody's.
+    shared = (unit for unit in sides[0].evidence if all(unit.id in side.keys for side in sides))
+    ranks = {unit.id: unit.rank for unit in case.evidence}
+    document["reveal_order"] = tuple(_Tier(unit.id, unit.key, ranks[unit.id]) for unit in shared)
+    return document
 
 
-def _ranks(case: CaseRecord) -> dict[str, float | None]:
-    return {unit.id: unit.rank for unit in case.evidence}
+class _Tier(NamedTuple):
+    unit: str
+    key: str
+    rank: float | None
 
 
-def _merged(base: Any, mine: Any, theirs: Any) -> Any:
-    if mine == base:
-        return theirs
-    if not all(isinstance(each, dict) for each in (base, mine, theirs)):
-        return mine
-    values = {
-        name: _merged(*(each.get(name, _ABSENT) for each in (base, mine, theirs))) for name in theirs | mine
-    }
-    return {name: value for name, value in values.items() if value is not _ABSENT}
+def _record(document: Document, base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> CaseRecord:
+    site = document["site"]
+    site["side_wording"], site["side"] = site["side"]
+    document.setdefault("diagnosis_code", "")
+    if base.diagnosis not in (mine.diagnosis, theirs.diagnosis):
+        codes = (side.diagnosis_code for side in (mine, theirs) if side.diagnosis == document["diagnosis"])
+        document["diagnosis_code"] = next(filter(None, codes), "")
+    lettered = (side for side in (theirs, mine) if list(side.differential) == document["differential"])
+    document["option_letters"] = next((side.option_letters for side in lettered), ())
+    ranks = {unit.id: unit.rank for unit in (*theirs.evidence, *mine.evidence)}
+    ranks |= {tier.unit: tier.rank for tier in document.pop("reveal_order")}
+    for id_, unit in document["evidence"].items():
+        images = dict(zip(_IMAGES, unit.pop("images"), strict=True))
+        # They may have removed it for an identifier in its images, so only its text can come back.
+        unit |= {"rank": ranks[id_]} | ({} if id_ in base.keys and id_ not in theirs.keys else images)
+    return load_case(document | {"evidence": list(document["evidence"].values())})
+
+
+def _shown(value: object) -> str:
+    match value:
+        case _Tier():
+            return f"{value.key}: {in_words(value.rank) or 'unranked'}"
+        case Picture():
+            return f"{value.name} #{value.pixels[:6]}"
+        case (str(wording), str(side)) if wording.lower() == side.replace("_", " "):
+            return wording
+        case dict():
+            value = [each for name, each in value.items() if name not in ("id", "need", "proposed", "origin")]
+    if isinstance(value, list | tuple):
+        return "\n".join(filter(None, map(_shown, value)))
+    return in_words(value)
 
 
 def _apart(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> CaseRecord:
     """Two units that were added apart can have got the same id, and the same figure number."""
-    for clash in sorted((mine.keys.keys() & theirs.keys.keys()) - base.keys.keys()):
+
+    def added() -> list[Evidence]:
+        return [unit for unit in mine.evidence if unit.id not in base.keys and unit not in theirs.evidence]
+
+    for clash in [unit.id for unit in added() if unit.id in theirs.keys]:
         fresh = f"u{last_unit_number([base, mine, theirs]) + 1}"
-        units = tuple(
-            unit.model_copy(update={"id": fresh}) if unit.id == clash else unit for unit in mine.evidence
-        )
         new_id = {id_: id_ for id_ in mine.keys} | {clash: fresh}
-        mine = mine.with_references(new_id).model_copy(update={"evidence": units})
+        mine = with_changed_unit(mine.with_references(new_id), clash, id=fresh)
     their_new = {key for unit_id, key in theirs.keys.items() if unit_id not in base.keys}
     taken = {*mine.keys.values(), *theirs.keys.values()}
     free = (key for number in count(len(taken) + 1) if (key := f"Figure {number}") not in taken)
-    for unit_id, key in mine.keys.items():
-        if unit_id not in base.keys and key in their_new and re.fullmatch(r"Figure \d+", key):
-            mine = with_changed_unit(mine, unit_id, key=next(free))
+    for unit in added():
+        if unit.key in their_new and re.fullmatch(r"Figure \d+", unit.key):
+            mine = with_changed_unit(mine, unit.id, key=next(free))
     return mine

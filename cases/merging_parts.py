@@ -1,122 +1,185 @@
 """Merging the lists that only some kinds of case have: stages, and explained diagnoses."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from itertools import count
-from typing import Any, TypeVar
+from string import ascii_uppercase
+from typing import Any
 
-from cases.benchmarks.explained import ExplainedCase, Explanation
+from cases.benchmarks.explained import ExplainedCase, Explanation, Finding
 from cases.benchmarks.staged import QuestionCase, Stage
 from cases.edits import last_number
-from cases.records import CaseRecord, Record
+from cases.records import CaseRecord
+from scoring.merging import merged_order
 from scoring.text import normalise
 
-Id = TypeVar("Id", bound=Hashable)
-Item = TypeVar("Item", bound=Record)
+Document = dict[str, Any]
 
 
-def with_parts_merged(
-    merged: CaseRecord, base: CaseRecord, mine: CaseRecord, theirs: CaseRecord
-) -> CaseRecord:
-    merger = _MERGERS.get(merged.kind)
-    return merger(merged, base, mine, theirs) if merger else merged
+class Parts:
+    """Puts a kind's own lists into the three documents in a form that merges, and takes them out again."""
+
+    def add_to(self, documents: list[Document]) -> None:
+        pass
+
+    def take_from(self, merged: Document) -> None:
+        pass
+
+    def name_of(self, part: Any) -> str:
+        return str(part)
 
 
-def _surviving(base: Mapping[Id, Any], mine: Mapping[Id, Any], theirs: Mapping[Id, Any]) -> list[Id]:
-    """What neither removed, in my order if I changed it, and else in theirs."""
-    kept = [id_ for id_ in mine if id_ in base]
-    i_moved = list(mine)[: len(kept)] != [id_ for id_ in base if id_ in mine]
-    order = dict.fromkeys([*mine, *theirs] if i_moved else [*theirs, *mine])
-    return [id_ for id_ in order if id_ not in base or (id_ in mine and id_ in theirs)]
+class Stages(Parts):
+    def __init__(self, base: QuestionCase, mine: QuestionCase, theirs: QuestionCase) -> None:
+        before, my, their = ({stage.id: stage for stage in case.stages} for case in (base, mine, theirs))
+        # Two stages that were added apart can have got the same id.
+        numbers = count(last_number([base, mine, theirs]) + 1)
+        fresh = {
+            id_: f"s{next(numbers)}" for id_ in my if id_ not in before and their.get(id_, my[id_]) != my[id_]
+        }
+        my = {fresh.get(id_, id_): s.model_copy(update={"id": fresh.get(id_, id_)}) for id_, s in my.items()}
+        self.shared = before.keys() & my.keys() & their.keys()
+        my |= {id_: _with_free_letters(before[id_], my[id_], their[id_]) for id_ in self.shared}
+        self.sides = before, my, their
+        self.names = {id_: f"Q{number}" for side in (before, their, my) for number, id_ in enumerate(side, 1)}
+
+    def name_of(self, part: str) -> str:
+        return self.names[part]
+
+    def add_to(self, documents: list[Document]) -> None:
+        tied = {
+            id_ for id_ in self.shared if _has_key_on_rewritten_option(*(side[id_] for side in self.sides))
+        }
+        for document, stages in zip(documents, self.sides, strict=True):
+            document["stages"] = {
+                id_: stage.model_dump(exclude={"evidence"}) for id_, stage in stages.items()
+            }
+            for id_ in tied:
+                stage = document["stages"][id_]
+                stage["options and key"] = (stage.pop("options"), stage.pop("key"))
+            # Where a unit comes is one value, or two moves would put it in two stages.
+            for id_, unit in document["evidence"].items():
+                places = sorted(stage.id for stage in stages.values() if id_ in stage.evidence)
+                unit["stage"] = tuple({"id": place, "name": self.names[place]} for place in places)
+
+    def take_from(self, merged: Document) -> None:
+        stages = {id_: merged["stages"][id_] for id_ in merged_order(*self.sides) if id_ in merged["stages"]}
+        placed = {}
+        for id_, unit in merged["evidence"].items():
+            wished = [place["id"] for place in unit.pop("stage")]
+            # One side may have removed the stage that the other put it in.
+            placed[id_] = wished if set(wished) <= stages.keys() else list(stages)[-1:]
+        for id_, stage in stages.items():
+            versions = [side[id_] for side in self.sides if id_ in side]
+            if "options and key" in stage:
+                stage["options"], stage["key"] = stage.pop("options and key")
+            elif id_ in self.shared:
+                stage["options"] = dict(sorted(stage["options"].items()))
+                stage["key"] = _followed_key(stage, *versions)
+            units = dict.fromkeys([*versions[-1].evidence, *placed])
+            stage["evidence"] = [unit for unit in units if id_ in placed.get(unit, ())]
+        merged["stages"] = list(stages.values())
 
 
-def _by_field(base: Item, mine: Item, theirs: Item) -> Item:
-    return theirs.model_copy(update={name: value for name, value in mine if value != getattr(base, name)})
+def _with_free_letters(base: Stage, mine: Stage, theirs: Stage) -> Stage:
+    """Two options that were added apart get the same letter. Mine moves on, with its key."""
+    options, key = dict(mine.options), mine.key
+    free = [letter for letter in ascii_uppercase if letter not in mine.options | theirs.options]
+    for letter, text in mine.options.items():
+        if free and letter not in base.options and theirs.options.get(letter, text) != text:
+            options[moved := free.pop(0)] = options.pop(letter)
+            key = moved if key == letter else key
+    return mine.model_copy(update={"options": options, "key": key})
 
 
-def _stages(merged: QuestionCase, base: QuestionCase, mine: QuestionCase, theirs: QuestionCase) -> CaseRecord:
-    before, my, their = ({stage.id: stage for stage in case.stages} for case in (base, mine, theirs))
-    # Two stages that were added apart can have got the same id.
-    numbers = count(last_number([base, mine, theirs]) + 1)
-    fresh = {
-        id_: f"s{next(numbers)}" for id_ in my if id_ not in before and their.get(id_, my[id_]) != my[id_]
-    }
-    my = {fresh.get(id_, id_): s.model_copy(update={"id": fresh.get(id_, id_)}) for id_, s in my.items()}
-    stages = [
-        _stage(before[id_], my[id_], their[id_]) if id_ in before else (their | my)[id_]
-        for id_ in _surviving(before, my, their)
-    ]
-    return _with_units_placed(merged.model_copy(update={"stages": tuple(stages)}), before, my, their)
-
-
-def _stage(base: Stage, mine: Stage, theirs: Stage) -> Stage:
-    """A key means an option, so it follows that option if the other side gave it a new letter."""
-    stage = _by_field(base, mine, theirs)
-    keyed = mine if mine.key != base.key else theirs
-    meant = keyed.options.get(keyed.key)
-    if keyed.key == base.key or stage.options.get(stage.key) == meant:
-        return stage
-    key = next((letter for letter, text in stage.options.items() if text == meant), stage.key)
-    return stage.model_copy(update={"key": key})
-
-
-def _with_units_placed(
-    case: QuestionCase, base: Mapping[str, Stage], mine: Mapping[str, Stage], theirs: Mapping[str, Stage]
-) -> QuestionCase:
-    """Where a unit comes is one value, or two moves would put it in two stages."""
-
-    def places(unit: str) -> list[str]:
-        before, my, their = (
-            sorted(id_ for id_, stage in stages.items() if unit in stage.evidence)
-            for stages in (base, mine, theirs)
-        )
-        wished = (their, my) if my == before else (my, their)
-        # One side may have removed the stage that the other put it in.
-        return next((ids for ids in wished if set(ids) <= set(case.own_ids())), case.own_ids()[-1:])
-
-    placed = {unit: places(unit) for unit in case.keys}
-    for stage in case.stages:
-        units = (
-            unit for unit in dict.fromkeys([*stage.evidence, *placed]) if stage.id in placed.get(unit, ())
-        )
-        case = case.with_stage(stage.model_copy(update={"evidence": tuple(units)}))
-    return case
-
-
-def _explanations(
-    merged: ExplainedCase, base: ExplainedCase, mine: ExplainedCase, theirs: ExplainedCase
-) -> CaseRecord:
-    before, my, their = (_identified(case, base) for case in (base, mine, theirs))
-    explanations = tuple(
-        _by_field(before[id_], my[id_], their[id_]) if id_ in before else (their | my)[id_]
-        for id_ in _surviving(before, my, their)
+def _has_key_on_rewritten_option(base: Stage, mine: Stage, theirs: Stage) -> bool:
+    """Whether one made an option the key while the other replaced it. The key would be nobody's."""
+    return any(
+        keyed.key != base.key
+        and (meant := keyed.options.get(keyed.key)) in base.options.values()
+        and meant not in other.options.values()
+        for keyed, other in ((mine, theirs), (theirs, mine))
     )
-    return merged.model_copy(update={"explanations": explanations}).with_history(merged.history)
+
+
+def _followed_key(merged: Document, base: Stage, mine: Stage, theirs: Stage) -> str:
+    """A key means an option, so it follows that option if the other side gave it a new letter."""
+    key: str = merged["key"]
+    meant = (mine if mine.key == key else theirs).options.get(key)
+    if key == base.key or merged["options"].get(key) == meant:
+        return key
+    return next((letter for letter, text in merged["options"].items() if text == meant), key)
+
+
+class Explanations(Parts):
+    def __init__(self, base: ExplainedCase, mine: ExplainedCase, theirs: ExplainedCase) -> None:
+        self.cases = base, mine, theirs
+        self.sides = [_identified(case, base) for case in self.cases]
+
+    def name_of(self, part: Hashable) -> str:
+        named = (side[part].diagnosis for side in self.sides if part in side)
+        return next(filter(None, named), "New diagnosis")
+
+    def add_to(self, documents: list[Document]) -> None:
+        for document, side in zip(documents, self.sides, strict=True):
+            document["explanations"] = {
+                id_: {"diagnosis": each.diagnosis, "findings": [_entry(one) for one in each.findings]}
+                for id_, each in side.items()
+            }
+
+    def take_from(self, merged: Document) -> None:
+        listed, explanations = merged["explanations"], []
+        anchored = [
+            dict(zip(side, case.with_history(merged["history"]).explanations, strict=True))
+            for case, side in zip(self.cases, self.sides, strict=True)
+        ]
+        for id_ in filter(listed.__contains__, merged_order(*self.sides)):
+            # Each keeps its place in the note, which may not be the first with those words.
+            known = [one for side in anchored[1:] if id_ in side for one in side[id_].findings]
+            findings = []
+            for entry in listed[id_]["findings"]:
+                findings.append(next(one for one in known if _entry(one) == entry))
+                known.remove(findings[-1])
+            explanations.append(Explanation(diagnosis=listed[id_]["diagnosis"], findings=tuple(findings)))
+        merged["explanations"] = explanations
+
+
+def _entry(finding: Finding) -> object:
+    """Without its place in the note, so that a finding which only moved is no change."""
+    return (finding.evidence,) if finding.evidence else finding.text
 
 
 def _identified(case: ExplainedCase, base: ExplainedCase) -> dict[Hashable, Explanation]:
     """Diagnoses have no ids. Each gets its place in the base, known by its name, findings or position."""
-    # As they would be in the base's note, so that a finding which only moved is no change.
-    listed = case.with_history(base.history).explanations
-    signs: tuple[Callable[[int, Explanation], object], ...] = (
-        lambda place, each: normalise(each.diagnosis),
-        lambda place, each: [finding.text or finding.evidence for finding in each.findings] or None,
-        lambda place, each: place,
+
+    def findings(each: Explanation) -> set[object]:
+        return set(map(_entry, each.findings))
+
+    signs: tuple[Callable[[Explanation, Explanation, bool], object], ...] = (
+        lambda old, new, in_place: in_place and old.diagnosis == new.diagnosis,
+        lambda old, new, in_place: old.diagnosis and normalise(old.diagnosis) == normalise(new.diagnosis),
+        lambda old, new, in_place: old.findings and findings(old) == findings(new),
+        lambda old, new, in_place: in_place and (not old.findings or findings(old) & findings(new)),
+        lambda old, new, in_place: not old.diagnosis and not new.diagnosis,
     )
     found: dict[int, int] = {}
     for sign in signs:
-        for place, each in enumerate(listed):
-            free = (old for old in enumerate(base.explanations) if old[0] not in found.values())
-            if place not in found and (mark := sign(place, each)) is not None:
-                found |= next(({place: old[0]} for old in free if sign(*old) == mark), {})
+        for place, each in enumerate(case.explanations):
+            for before, old in enumerate(base.explanations):
+                if place not in found and before not in found.values() and sign(old, each, before == place):
+                    found[place] = before
     identified: dict[Hashable, Explanation] = {}
-    for place, each in enumerate(listed):
+    for place, each in enumerate(case.explanations):
         name = normalise(each.diagnosis)
         identified[found.get(place, (name, place) if name in identified else name)] = each
     return identified
 
 
-_MERGERS: dict[str, Callable[[Any, Any, Any, Any], CaseRecord]] = {
-    "staged": _stages,
-    "tools": _stages,
-    "explained": _explanations,
+_PARTS: dict[str, Callable[[Any, Any, Any], Parts]] = {
+    "staged": Stages,
+    "tools": Stages,
+    "explained": Explanations,
 }
+
+
+def parts_for(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> Parts:
+    return _PARTS[base.kind](base, mine, theirs) if base.kind in _PARTS else Parts()

@@ -58,6 +58,8 @@ class Revision(AppendOnly):
     imported_in = models.ForeignKey(CaseImport, models.PROTECT, null=True, related_name="revisions")
     author = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
     reason = models.TextField(blank=True)
+    # The id that its draft had, by which an editor that is still open finds the case.
+    from_draft = models.PositiveBigIntegerField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["case", "number"], name="one_revision_per_number")]
@@ -132,6 +134,8 @@ class Draft(models.Model):
     version = models.PositiveIntegerField(default=1)
     # The highest number that a unit or a stage of this draft has had, even if it has been removed.
     last_unit = models.PositiveIntegerField(default=0)
+    # The id of a discarded draft, which an editor that was still open has carried on.
+    continues = models.PositiveBigIntegerField(null=True)
     editors = models.ManyToManyField(Member, related_name="+")
     updated_by = models.ForeignKey(Member, models.PROTECT, related_name="+")
     updated_at = models.DateTimeField(auto_now=True)

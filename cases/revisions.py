@@ -10,6 +10,7 @@ from cases.records import CaseRecord
 from projects import audit
 from projects.models import Member, Project
 from projects.transactions import count_change, writing
+from projects.versions import require_seen
 from scoring.benchmarks import TITLES, Benchmark
 from scoring.errors import InputError
 
@@ -64,7 +65,14 @@ def discard_staged(project: Project) -> None:
 
 
 def revise(
-    case: Case, record: CaseRecord, *, based_on: int, by: Member | None, reason: str, authoring: bool = True
+    case: Case,
+    record: CaseRecord,
+    *,
+    based_on: int,
+    by: Member | None,
+    reason: str,
+    authoring: bool = True,
+    from_draft: int | None = None,
 ) -> None:
     """Save a member's change. ``based_on`` is the number of the revision that they were shown.
 
@@ -72,8 +80,8 @@ def revise(
     """
     with writing(case.project):
         case.refresh_from_db()
-        if case.revision.number != based_on:
-            raise InputError(f"Someone else has changed case {case} meanwhile. Check it, and save again.")
+        moved = f"Someone else has changed case {case} meanwhile. Check it, and save again."
+        require_seen(based_on, case.revision.number, moved)
         if record == case.revision.record:
             return
         discard_staged(case.project)
@@ -83,6 +91,7 @@ def revise(
             data=record.model_dump(mode="json"),
             author=by,
             reason=reason,
+            from_draft=from_draft,
         )
         case.save(update_fields=["current"])
         if by and authoring:

@@ -178,8 +178,8 @@ def _prose(base: str, mine: str, theirs: str, yielding: bool) -> str:
 
 def _both(mine: str, theirs: str) -> str:
     """Two additions at one place. An unfinished one of theirs comes last, where they are still typing it."""
-    if mine.startswith(theirs) or theirs.startswith(mine):
-        return max(mine, theirs, key=len)
+    told = _SENTENCE_BREAK.split(theirs)
+    mine = "".join(sentence for sentence in _SENTENCE_BREAK.split(mine) if sentence not in told)
     first, second = (theirs, mine) if _FINISHED.search(theirs) else (mine, theirs)
     return first + (second.lstrip(".!?") if _FINISHED.search(first) else second)
 

@@ -1,5 +1,6 @@
 """The case editor, driven through its form as a browser sends it."""
 
+import re
 from html.parser import HTMLParser
 
 from django.test import Client
@@ -37,11 +38,15 @@ class Fields(HTMLParser):
 
 
 class Tab:
-    def __init__(self, member, case=None):
+    def __init__(self, member, case=None, kind="", draft_id=None):
+        """Presses Edit on the case, or New case, or opens a draft that is there."""
         self.client, self.slug = Client(), member.project.slug
         self.client.force_login(member.user)
         start = self.url("edit-case", case.pk) if case else self.url("new-case")
-        page = self.client.post(start, follow=True)
+        if draft_id:
+            page = self.client.get(self.url("editor", draft_id))
+        else:
+            page = self.client.post(start, {"kind": kind}, follow=True)
         self.draft_id, self.values = page.context["draft"].pk, Fields(page.text).values
 
     def url(self, name, *arguments):
@@ -51,14 +56,26 @@ class Tab:
     def draft(self):
         return Draft.objects.get(pk=self.draft_id)
 
-    def save(self, action="", pictures=(), **typed):
+    def save(self, action="", pictures=(), *, choices=None, **typed):
+        """With "conflict" in the answer, nothing was saved, and the page still holds what was typed."""
         self.values |= {name.replace("__", "-"): value for name, value in typed.items()}
-        data = self.values | {"action": action, "pictures": list(pictures)}
+        data = self.values | {"action": action, "pictures": list(pictures)} | (choices or {})
         answer = self.client.post(self.url("autosave", self.draft_id), data).json()
+        self.draft_id = answer.get("moved", {}).get("draft", self.draft_id)
+        self.clashes = re.findall(r'data-keep="mine" data-clash="(\w+)"', answer.get("conflict", ""))
         self.values = Fields(answer["fields"]).values if "fields" in answer else self.values
         self.values |= {"shown": answer["shown"]} if "shown" in answer else {}
         return answer
 
+    def keep(self, side, action="refresh"):
+        """Presses "Keep mine" or "Keep theirs" at each clash that the last save showed."""
+        return self.save(action, choices={f"keep-{side}": self.clashes})
+
+    def finish_page(self):
+        """Opens Finish. Give what it returns to ``publish`` to press the button on that page later."""
+        shown = Fields(self.client.get(self.url("publish", self.draft_id)).text).values
+        return {name: shown.get(name, "") for name in ("version", "impact")}
+
     def publish(self, **data):
-        data = {"version": self.draft.version, "reason": "A correction."} | data
+        data = self.finish_page() | {"reason": "A correction."} | data
         return self.client.post(self.url("publish", self.draft_id), data, follow=True).text

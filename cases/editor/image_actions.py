@@ -8,9 +8,9 @@ from cases.models import Draft, Stack
 from cases.records import CaseRecord, Evidence, KeyImage
 from cases.stacks import stored_stack
 from cases.stored_pictures import middle_key_image, store_key_image
-from cases.unused_images import images_in
+from cases.unused_images import images_in, images_of
 from projects import audit
-from projects.models import Member
+from projects.models import Member, Project
 from projects.transactions import writing
 from scoring.errors import InputError
 
@@ -58,6 +58,19 @@ def with_blackout(draft: Draft, target: str, by: Member) -> CaseRecord:
         draft.project.blackouts.filter(replacement=original).update(replacement=replacement)
         draft.project.blackouts.create(original=original, replacement=replacement, member=by)
     return with_image_replaced(draft.project, draft.record, original, replacement)
+
+
+def without_deleted_images(project: Project, record: CaseRecord) -> CaseRecord:
+    """A discarded draft takes with it the images that only it held."""
+    hashes = images_in(record)
+    for rows in (project.images, project.stacks):
+        hashes -= set(rows.filter(sha256__in=hashes).values_list("sha256", flat=True))
+    for unit in record.evidence:
+        for sha256 in hashes & images_of(unit):
+            record = edits.without_picture(record, unit.id, sha256)
+        if unit.stack and unit.stack.sha256 in hashes:
+            record = edits.with_changed_unit(record, unit.id, stack=None, unconfirmed="", origin="")
+    return record
 
 
 def _stack_unit(draft: Draft, unit_id: str) -> tuple[Evidence, Stack]:

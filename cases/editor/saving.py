@@ -2,86 +2,104 @@
 
 from dataclasses import dataclass, field
 
-from django.core import signing
 from django.core.files.uploadedfile import UploadedFile
 from django.http import QueryDict
 
 from cases import drafts, edits
-from cases.benchmarks.loading import load_case
 from cases.checks.project import waive
 from cases.checks.redaction import redact
-from cases.diffs import Change, differences
 from cases.editor import image_actions
 from cases.editor.kinds.choosing import form_for
-from cases.merging import clashes, merge
+from cases.editor.pages import Page
+from cases.merging import Choices, Clash, ClashError
 from cases.models import Draft
 from cases.picture_uploads import store_uploads
+from cases.records import CaseRecord
+from projects.audit import purge_count
 from projects.models import Member
+from projects.transactions import writing
+from projects.versions import StaleError
 from scoring.errors import InputError
+
+# These act on the draft as the page shows it, so that they meet what a colleague has put there since.
+_DESTRUCTIVE = ("remove-unit", "remove-stage", "remove-diagnosis", "new-rubric")
 
 
 @dataclass
 class Outcome:
+    # The page's draft, or the one that carries it on. None if it has ended, and the page has nothing to add.
+    draft: Draft | None
+    # The form as it was sent: the base of the next save, if the page is not drawn again.
+    sent: Page
+    purges: int = 0
     problems: list[str] = field(default_factory=list)
     # The names of the fields whose typing could not be saved, and must stay on the page.
     rejected: list[str] = field(default_factory=list)
-    # Set when nothing was saved: what the other curator changed, and where that meets this one's work.
-    theirs: list[Change] | None = None
-    overlap: list[str] = field(default_factory=list)
+    # While there is one of these two, what was asked is not done.
+    clashes: list[Clash] = field(default_factory=list)
+    obstacle: str = ""
     # Whether the record differs from what the form shows, which must then be drawn again.
     redraw: bool = False
     # Why the button's action was not done. It is among the problems too.
     refusal: str = ""
 
 
-def shown_token(draft: Draft) -> str:
-    """The draft as a browser has it. It comes back with each save, as the base for a merge."""
-    return signing.dumps([draft.version, draft.key, draft.data], salt=f"draft-{draft.pk}", compress=True)
-
-
-def save_from_editor(draft: Draft, data: QueryDict, uploads: list[UploadedFile], *, by: Member) -> Outcome:
-    try:
-        seen, base_key, stored = signing.loads(data.get("shown", ""), salt=f"draft-{draft.pk}")
-    except signing.BadSignature:
-        raise InputError("The page is out of date. Copy what you typed, and reload it.") from None
-    base = load_case(stored)
-    form = form_for(data, base_key, base)
+def save_from_editor(page: Page, data: QueryDict, uploads: list[UploadedFile], *, by: Member) -> Outcome:
+    form = form_for(data, page.key, page.record)
     key, mine = form.edited()
+    sent = page._replace(key=key, record=edits.tidied(mine), version=0)
     action, _, target = data.get("action", "").partition(":")
-    outcome = Outcome(problems=form.all_problems(), rejected=form.rejected())
-    # Only over the version that the curator was shown, or the choice was not an informed one.
-    if action == "merge" and target == str(draft.version):
-        key, mine, seen = (
-            draft.key if key == base_key else key,
-            merge(base, mine, draft.record),
-            draft.version,
-        )
-    # After a job has added to the draft. With nothing typed meanwhile, there is nothing to overwrite.
-    if action == "refresh" and (key, mine) == (base_key, base):
-        key, mine = draft.key, draft.record
+    choices = Choices(data.getlist("keep-mine"), data.getlist("keep-theirs"))
+    outcome = Outcome(None, sent, problems=form.all_problems(), rejected=form.rejected())
+    with writing(by.project):
+        outcome.purges, base = purge_count(by.project), page
+        if not (draft := by.project.drafts.filter(pk=page.draft).first()):
+            case, base = page.after_its_draft(by.project)
+            if not action and (sent.key, sent.record) == (base.key, base.record):
+                return outcome
+            draft = drafts.carry_on(page.draft, case, mine.kind, by=by)
+            # Another page has already put back what the discarded draft held.
+            base = page if draft.continues == page.draft and draft.version > 1 else base
+            sent = sent._replace(record=image_actions.without_deleted_images(by.project, sent.record))
+        outcome.draft, is_behind = draft, (draft.pk, draft.version) != (page.draft, page.version)
+        try:
+            base.save(sent, draft, choices, shown=page.record, by=by)
+        except ClashError as error:
+            outcome.clashes = error.clashes
+            return outcome
+        except StaleError as error:
+            outcome.obstacle = str(error)
+            return outcome
+        if base is not page:
+            Draft.objects.filter(pk=draft.pk).update(continues=page.draft)
+    now = Page.of(draft, outcome.purges)
+    outcome.sent = outcome.sent._replace(draft=draft.pk, case=now.case, based_on=now.based_on)
+    outcome.redraw = is_behind or action not in ("", "waive")
     try:
-        drafts.save(draft, key, mine, by=by, seen=seen)
-        _act(draft, action, target, data, uploads, by)
-        outcome.redraw = action not in ("", "waive")
-    except drafts.OvertakenError:
-        outcome.theirs = [*differences(base, draft.record), *_renaming(base_key, draft.key)]
-        outcome.overlap = clashes(base, mine, draft.record)
-        if len({base_key, key, draft.key}) == 3:
-            outcome.overlap.append("Case id: yours replaces theirs")
+        if action == "take-in":
+            drafts.take_in_revisions(draft, choices, by=by)
+        else:
+            before = sent if action in _DESTRUCTIVE else now
+            if record := _act(draft, before.record, action, target, data, uploads, by):
+                before.save(before._replace(record=record), draft, Choices(), shown=before.record, by=by)
     except InputError as error:
-        outcome.refusal = str(error)
+        if action == "take-in" and isinstance(error, ClashError):
+            outcome.clashes = error.clashes
+        outcome.refusal, outcome.redraw = str(error), is_behind
         outcome.problems.append(outcome.refusal)
     return outcome
 
 
-def _renaming(old: str, new: str) -> list[Change]:
-    return [Change("Case id", old, new)] if old != new else []
-
-
 def _act(
-    draft: Draft, action: str, target: str, data: QueryDict, uploads: list[UploadedFile], by: Member
-) -> None:
-    record = draft.record
+    draft: Draft,
+    record: CaseRecord,
+    action: str,
+    target: str,
+    data: QueryDict,
+    uploads: list[UploadedFile],
+    by: Member,
+) -> CaseRecord | None:
+    """The record that the button makes, if it makes one."""
     match action:
         case "add-unit":
             target = drafts.next_unit_id(draft)
@@ -105,7 +123,8 @@ def _act(
         case "black-out":
             record = image_actions.with_blackout(draft, target, by)
         case "confirm":
-            return image_actions.confirm_stack(draft, target, by)
+            image_actions.confirm_stack(draft, target, by)
+            return None
         case "template":
             record = edits.with_rubric_template(record)
         case "new-rubric":
@@ -113,15 +132,12 @@ def _act(
         case "redact":
             record = redact(record, target)
         case "waive":
-            return waive(
-                draft.project, draft.checked_as, target, by=by, reason=data.get(f"reason-{target}", "")
-            )
-        case "take-in":
-            return drafts.take_in_revisions(draft, by=by)
-        case "" | "merge" | "refresh":
+            waive(draft.project, draft.checked_as, target, by=by, reason=data.get(f"reason-{target}", ""))
+            return None
+        case "" | "refresh":
             return None
         case _:
             record = form_for(None, draft.key, record).acted(
                 record, action, target, drafts.next_number(draft)
             )
-    return drafts.save(draft, draft.key, record, by=by, seen=draft.version)
+    return record

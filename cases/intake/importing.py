@@ -89,9 +89,7 @@ def add_images(
 
 
 def _add_to_draft(draft: Draft, arrivals: list[Arrival], by: Member | None) -> list[Arrival]:
-    if not Draft.objects.filter(pk=draft.pk).exists():
-        raise drafts.GoneError
-    draft.refresh_from_db()
+    drafts.refresh(draft)
     record, arrivals = placed(draft.record, arrivals, int(drafts.next_unit_id(draft)[1:]))
     drafts.save(draft, draft.key, record, by=by or draft.updated_by, seen=draft.version)
     return arrivals

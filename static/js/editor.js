@@ -5,8 +5,9 @@ import { ImageDialog } from "./image_dialog.js";
 import { arePlainPictures, droppedFiles, Intake } from "./intake.js";
 import { mountBoard } from "./order_editor.js";
 import { goTo } from "./places.js";
+import { redraw } from "./redraw.js";
 import { mountRequestBox } from "./try_request.js";
-import { addRow, restore } from "./unsent_form.js";
+import { addRow } from "./unsent_form.js";
 
 const byId = (id) => document.getElementById(id);
 const form = byId("editor");
@@ -19,26 +20,21 @@ let owed = null;
 // Only a workup has the board.
 const mount = () => byId("order") && mountBoard(byId("order"), form.elements.order, () => autosave.edited());
 
-function show(answer) {
-  const dialog = byId("conflict");
-  if (answer.conflict) {
-    dialog.innerHTML = answer.conflict;
-    if (!dialog.open) dialog.showModal();
-    return;
-  }
-  dialog.close();
-  if (answer.fields) {
-    const typed = answer.rejected.map((name) => [name, form.elements[name].value]);
-    byId("fields").innerHTML = answer.fields;
-    for (const [name, value] of typed) if (form.elements[name]) form.elements[name].value = value;
-  }
+// Returns whether the form now shows the draft as it is stored.
+function show(answer, { mayRedraw }) {
+  // Beside the form and never focused, so that typing goes on.
+  if (answer.conflict !== drawn.conflict) byId("conflict").innerHTML = answer.conflict ?? "";
+  drawn.conflict = answer.conflict;
+  if (answer.conflict || answer.closed) return false;
+  const focused = byId("order")?.contains(document.activeElement) && document.activeElement.dataset.unit;
+  const isRedrawn = Boolean(answer.fields) && mayRedraw && redraw(byId("fields"), answer.fields, answer.rejected);
+  const isCurrent = isRedrawn || !answer.fields;
   for (const field of form.elements) field.ariaInvalid = answer.rejected.includes(field.name) ? "true" : null;
   if (answer.refusal) byId("panel").scrollTop = 0;
   // Only what differs is swapped, so that a half-written waiver or a drag is not disturbed.
   if (answer.panel !== drawn.panel) byId("panel").innerHTML = answer.panel;
-  for (const note of form.querySelectorAll("[data-note]")) note.textContent = answer.notes[note.dataset.note] ?? "";
-  if (byId("order") && (answer.fields || answer.order !== drawn.order)) {
-    const focused = byId("order").contains(document.activeElement) && document.activeElement.dataset.unit;
+  if (isCurrent) for (const note of form.querySelectorAll("[data-note]")) note.textContent = answer.notes[note.dataset.note] ?? "";
+  if (byId("order") && isCurrent && (isRedrawn || answer.order !== drawn.order)) {
     byId("order").innerHTML = answer.order;
     mount();
     if (focused) byId("order").querySelector(`[data-unit="${focused}"]`)?.focus();
@@ -46,27 +42,39 @@ function show(answer) {
   Object.assign(drawn, answer);
   if (owed) setTimeout(act, 0, ...owed);
   owed = null;
+  return isCurrent;
 }
 
 // The form is drawn again afterwards, so nothing may be typed into it meanwhile.
 async function act(action, pictures) {
-  const counts = ["[data-card]", "[data-item]"].map((kind) => [kind, form.querySelectorAll(kind).length]);
+  const kind = /^add-(stage|diagnosis)/.test(action) ? "[data-item]" : "[data-card]";
+  const count = form.querySelectorAll(kind).length;
+  if (byId("fields").contains(document.activeElement)) document.activeElement.blur();
   form.inert = true;
   const answer = await autosave.save(action, pictures);
   const { conflict, error } = answer;
   // A diagnosis is named by its place, which a merge can change.
-  if ((conflict || error instanceof Unreachable) && !/^(merge|remove-diagnosis)/.test(action)) owed = [action, pictures];
+  if ((conflict || error instanceof Unreachable) && !/^(refresh|remove-diagnosis)/.test(action)) owed = [action, pictures];
   form.inert = false;
   if (action.startsWith("stage-")) form.querySelector(`[data-action="${action}"]`)?.focus();
-  for (const [kind, count] of counts) form.querySelectorAll(kind)[count]?.querySelector(".grid :is(input, textarea)").focus();
+  // The last one, since a colleague's may have come with it.
+  const all = [...form.querySelectorAll(kind)];
+  if (action.startsWith("add-") && all.length > count) all.at(-1).querySelector(".grid :is(input, textarea)").focus();
   return answer;
+}
+
+function keep(side, clash) {
+  autosave.choose(side, clash);
+  const [action, pictures] = owed ?? ["refresh"];
+  owed = null;
+  act(action, pictures);
 }
 
 async function addFiles(target, files) {
   if (!files.length || document.querySelector("dialog[open]")) return;
   if (await arePlainPictures(files)) return act(`add-pictures:${target.closest?.("[data-card]")?.dataset.card ?? ""}`, files);
   // Saved first, so that the job's additions meet nothing that is still unsent.
-  await autosave.save();
+  await autosave.save("refresh");
   if (await intake.run(files)) act("refresh");
 }
 
@@ -86,6 +94,7 @@ form.addEventListener("submit", (event) => event.preventDefault());
 document.addEventListener("click", ({ target }) => {
   if (target.dataset.action) act(target.dataset.action);
   if (target.dataset.view) images.open(target.dataset.view);
+  if (target.dataset.keep) keep(target.dataset.keep, target.dataset.clash);
   if ("reload" in target.dataset) {
     autosave.abandon();
     location.reload();
@@ -124,7 +133,7 @@ for (const type of ["dragover", "dragleave", "drop"]) {
   });
 }
 
-if (restore(form)) autosave.edited();
+autosave.restore();
 mount();
 if (byId("try-request")) mountRequestBox(byId("try-request"), autosave);
 // The last look before finishing links to each check's field.

@@ -19,13 +19,6 @@ from tests.editor_tab import Fields, Tab
 from tests.review.test_editor import picture
 
 
-class NewTab(Tab):
-    def __init__(self, member, kind):
-        self.client, self.slug = signed_in(member), member.project.slug
-        page = self.client.post(self.url("new-case"), {"kind": kind}, follow=True)
-        self.draft_id, self.values = page.context["draft"].pk, Fields(page.text).values
-
-
 def signed_in(member):
     client = Client()
     client.force_login(member.user)
@@ -38,7 +31,7 @@ def url(name):
 
 def test_a_staged_case_is_written_ordered_and_opened(crew):
     assert "Staged questions" in signed_in(crew.curator).get(url("cases")).text
-    tab, other = NewTab(crew.curator, "staged"), NewTab(crew.curator, "tools")
+    tab, other = Tab(crew.curator, kind="staged"), Tab(crew.curator, kind="tools")
     assert drafts.obstacles(tab.draft) == [
         "The case needs a scenario.",
         "Q1 needs a question.",
@@ -75,7 +68,7 @@ def test_a_staged_case_is_written_ordered_and_opened(crew):
 
 
 def test_a_question_for_tools_takes_an_open_answer_and_a_view(crew):
-    tab = NewTab(crew.curator, "tools")
+    tab = Tab(crew.curator, kind="tools")
     tab.save("add-pictures:", [picture(10)], s1__question="How large is the heart?")
     assert "or else an open answer" in tab.publish()
     assert not tab.save("add-stage", diagnosis="Normal", explanation="It is.", u2__view="PA")["complete"]
@@ -91,7 +84,7 @@ def test_a_question_for_tools_takes_an_open_answer_and_a_view(crew):
 
 
 def test_a_missing_key_can_be_waived_and_a_missing_question_cannot(crew):
-    tab = NewTab(crew.curator, "staged")
+    tab = Tab(crew.curator, kind="staged")
     tab.save(history="A headache.", s1__options="CT\nEEG")
     assert drafts.obstacles(tab.draft) == ["Q1 needs a key.", "Q1 needs a question."]
     for each in own_findings(tab.draft.record, 5):
@@ -100,7 +93,7 @@ def test_a_missing_key_can_be_waived_and_a_missing_question_cannot(crew):
 
 
 def test_findings_are_anchored_and_keep_pointing_at_a_unit_that_is_relabelled(crew):
-    tab = NewTab(crew.curator, "explained")
+    tab = Tab(crew.curator, kind="explained")
     assert "Diagnosis 1 needs a name" in tab.publish()
     tab.save("add-pictures:", [picture(10)], history="Fever and a rash.", d1__diagnosis="Flu")
     tab.save("add-diagnosis")

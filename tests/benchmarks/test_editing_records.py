@@ -12,7 +12,7 @@ from cases.diffs import differences
 from cases.editor.kinds.questions import StagedForm
 from cases.editor.options import options_in
 from cases.edits import without_unit
-from cases.merging import clashes, merge
+from cases.merging import merge
 from cases.records import Evidence, Picture
 from tests.benchmarks.samples import NOTE, explained_case
 
@@ -99,26 +99,56 @@ def test_a_removed_stage_hands_its_evidence_on_and_not_to_the_scenario():
     assert case.stages == (stage(1), stage(3, evidence=["u1"]))
 
 
+def clashes(*sides):
+    return [(each.change.label, each.change.after, each.change.before) for each in merge(*sides).clashes]
+
+
+def yielding(*sides):
+    return merge(*sides, [clash.id for clash in merge(*sides).clashes]).record
+
+
 def test_a_move_and_an_edit_of_stages_are_both_kept():
     base = staged(stage(1), stage(2))
     moved, edited = staged(stage(2), stage(1, label="First")), staged(stage(1, key="B"), stage(2), stage(3))
     for mine, theirs in ((moved, edited), (edited, moved)):
-        assert merge(base, mine, theirs).stages == (stage(2), stage(1, label="First", key="B"), stage(3))
+        assert merge(base, mine, theirs).record.stages == (
+            stage(2),
+            stage(1, label="First", key="B"),
+            stage(3),
+        )
         assert clashes(base, mine, theirs) == []
 
 
 def test_a_clash_in_a_stage_is_named_even_if_it_moved_or_was_removed():
     base, mine = staged(stage(1), stage(2)), staged(stage(2), stage(1, question="Mine?"))
     assert clashes(base, mine, staged(stage(1, question="Theirs?"), stage(2))) == [
-        "Q2, question: yours replaces theirs"
+        ("Q2, question", "Mine?", "Theirs?")
     ]
-    assert merge(base, mine, staged(stage(2))).stages == (stage(2),)
-    assert clashes(base, mine, staged(stage(2))) == ["Q2, question: removed by them, with your changes to it"]
+    assert yielding(base, mine, staged(stage(2))).stages == (stage(2),)
+    assert merge(base, mine, staged(stage(2))).record == mine
+    ((label, my, their),) = clashes(base, mine, staged(stage(2)))
+    assert (label, my.split("\n")[0], their) == ("Q2", "Mine?", "")
 
 
 def test_a_new_key_follows_its_option_to_the_letter_that_the_other_gave_it():
     relettered = stage(1, options={"A": "CT", "B": "EEG", "C": "MRI"})
-    assert merge(staged(stage(1)), staged(relettered), staged(stage(1, key="B"))).stages[0].key == "C"
+    assert merge(staged(stage(1)), staged(relettered), staged(stage(1, key="B"))).record.stages[0].key == "C"
+
+
+def test_a_new_key_never_lands_on_an_option_that_the_other_put_in_its_place():
+    sides = [
+        staged(each) for each in (stage(1), stage(1, key="B"), stage(1, options={"A": "CT", "B": "EEG"}))
+    ]
+    assert [label for label, *_ in clashes(*sides)] == ["Q1, options and key"]
+    assert (merge(*sides).record, yielding(*sides)) == (sides[1], sides[2])
+
+
+def test_two_options_that_were_added_apart_are_both_kept_and_the_key_follows():
+    mine, theirs = (stage(1).options | {"C": text} for text in ("PET", "EEG"))
+    record, found = merge(
+        staged(stage(1)), staged(stage(1, options=mine, key="C")), staged(stage(1, options=theirs))
+    )
+    assert (record.stages, found) == ((stage(1, options=theirs | {"D": "PET"}, key="D"),), [])
 
 
 def test_stages_and_units_that_were_added_apart_get_ids_of_their_own():
@@ -126,7 +156,7 @@ def test_stages_and_units_that_were_added_apart_get_ids_of_their_own():
         stage(1), stage(2, question="Mine?", evidence=["u2"]), evidence=[figure(1), figure(2, "mine")]
     )
     theirs = staged(stage(1), stage(2, evidence=["u2"]), evidence=[figure(1), figure(2, "theirs")])
-    merged = merge(staged(stage(1)), mine, theirs)
+    merged = merge(staged(stage(1)), mine, theirs).record
     shown = {each.question: [unit.all_pixels[0] for unit in merged.units_of(each)] for each in merged.stages}
     assert shown == {"Question 1?": [], "Question 2?": ["theirs"], "Mine?": ["mine"]}
     assert len(set(merged.own_ids())) == 3
@@ -134,7 +164,8 @@ def test_stages_and_units_that_were_added_apart_get_ids_of_their_own():
 
 def test_a_unit_that_both_moved_comes_once():
     mine, theirs = staged(stage(1, evidence=["u1"]), stage(2)), staged(stage(1), stage(2, evidence=["u1"]))
-    assert merge(staged(stage(1), stage(2)), mine, theirs) == mine
+    assert merge(staged(stage(1), stage(2)), mine, theirs).record == mine
+    assert clashes(staged(stage(1), stage(2)), mine, theirs) == [("Figure 1, stage", "Q1", "Q2")]
 
 
 def test_diagnoses_merge_through_a_renaming_a_removal_and_a_new_note():
@@ -144,7 +175,14 @@ def test_diagnoses_merge_through_a_renaming_a_removal_and_a_new_note():
     expected = explained(
         mine.history, Bleed=["headache", "neck stiffness"], Stroke=[], Migraine=["photophobia"]
     )
-    assert merge(base, mine, theirs) == expected
+    assert merge(base, mine, theirs) == (expected, [])
+
+
+def test_a_finding_never_goes_to_a_diagnosis_that_took_the_place_of_its_own():
+    base, mine = explained(Flu=["Fever"]), explained(Flu=["Fever", "headache"])
+    theirs = explained(SAH=["neck stiffness"])
+    assert clashes(base, mine, theirs) == [("Flu", "Flu\nFever\nheadache", "")]
+    assert yielding(base, mine, theirs) == theirs
 
 
 def test_a_diff_names_the_stage_or_the_diagnosis():

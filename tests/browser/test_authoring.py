@@ -124,17 +124,14 @@ def test_a_curator_authors_a_case_and_orders_it_by_mouse_and_by_keyboard(person,
         page.on("dialog", lambda dialog: dialog.accept())
         page.reload()
         page.unroute("**/autosave/")
-        expect(page.get_by_role("dialog")).to_contain_text("The curator has changed this draft")
-        page.get_by_role("button", name="Keep both").click()
         expect(page.get_by_label("Source")).to_have_value("Teaching file")
         saved(page)
 
-        # A picture that meets a conflict is added once that is settled, and a bad date stays to be corrected.
+        # A picture is added beside a later change, and a bad date stays to be corrected.
         curator.page.reload()
         curator.page.get_by_label("Section").fill("Neuroradiology")
         saved(curator.page)
         hand_over(cards.first, "drop", 200)
-        page.get_by_role("button", name="Keep both").click()
         expect(cards.first.locator("img")).to_have_count(2)
         saved(page)
         page.get_by_label("Published").fill("May 2024")

@@ -134,13 +134,15 @@ def test_two_curators_never_overwrite_each_other_unawares(team):
     one, other = Tab(team.curator, team.case()), Tab(team.lead, team.case())
     one.save(history="Their history.", section="Theirs", u1__view="coronal")
     conflict = other.save(history="My history.", u1__modality="PET")["conflict"]
-    assert "Curator has changed this draft" in conflict
-    assert conflict.count("<li>") == conflict.count("History: yours replaces theirs") == 1
+    assert len(other.clashes) == 1
+    assert "<mark>Their</mark> history." in conflict
+    assert "<mark>My</mark> history." in conflict
     assert other.draft.record.history == "Their history."
 
-    one.save(u2__view="sagittal")
-    assert "sagittal" in other.save("merge:2")["conflict"]
-    other.save("merge:3")
+    # A choice holds only for the text that was shown.
+    one.save(history="Their later history.")
+    assert "Their later" in other.keep("mine")["conflict"]
+    other.keep("mine")
     record = other.draft.record
     assert (record.history, record.section) == ("My history.", "Theirs")
     assert (record.evidence[0].modality, record.evidence[0].view) == ("PET", "coronal")
@@ -263,7 +265,7 @@ def test_a_curator_who_reads_is_barred_by_writing_and_loses_the_first_impression
 
 def test_a_base_from_another_draft_is_refused(team):
     one, other = Tab(team.curator), Tab(team.curator, team.case())
-    assert "out of date" in one.save(shown=other.values["shown"])["error"]
+    assert "out of date" in one.save(shown=other.values["shown"])["conflict"]
 
 
 def test_a_merge_keeps_a_removal_and_takes_one_whole_order(team):
@@ -271,13 +273,14 @@ def test_a_merge_keeps_a_removal_and_takes_one_whole_order(team):
     one, other = Tab(team.curator, team.case()), Tab(team.lead, team.case())
     one.save(order=json.dumps([["u2"], ["u1"], ["u3"]]))
     other.save(order=json.dumps([["u1"], ["u3"], ["u2"]]))
-    other.save("merge:2")
+    assert "Reveal order" in other.save()["conflict"]
+    other.keep("mine")
     assert [unit.rank for unit in other.draft.record.evidence] == [1, 3, 2]
 
     one = Tab(team.curator, team.case())
     one.save("remove-unit:u3")
-    assert "Figure 3: removed by them" in other.save(u3__caption="Mine.")["conflict"]
-    other.save("merge:4")
+    assert "Mine." in other.save(u3__caption="Mine.")["conflict"]
+    other.keep("theirs")
     assert list(other.draft.record.keys) == ["u1", "u2"]
 
 

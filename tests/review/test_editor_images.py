@@ -76,8 +76,7 @@ def test_a_refresh_never_drops_what_was_typed(team, tmp_path):
     tab = Tab(team.curator)
     import_images(team.project, tab.draft.key, write_series(tmp_path / "series"))
 
-    assert "conflict" in tab.save("refresh", history="Headache.")
-    tab.save(f"merge:{tab.draft.version}")
+    assert "conflict" not in tab.save("refresh", history="Headache.")
 
     assert (tab.draft.record.history, unit_of(tab).stack.frames) == ("Headache.", 5)
 

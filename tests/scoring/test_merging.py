@@ -16,7 +16,14 @@ TOLD = "A 45-year-old man has weakness of the left arm. He smokes."
         (TOLD, f"No fever. {TOLD}", f"He fell. {TOLD}", f"He fell. No fever. {TOLD}"),
         (TOLD, f"{TOLD}\nNo fever.", f"Seen today.\n{TOLD}", f"Seen today.\n{TOLD}\nNo fever."),
         (TOLD, f"{TOLD} No fever.", f"{TOLD} He has a", f"{TOLD} No fever. He has a"),
-        (TOLD, f"{TOLD} He has a cough.", f"{TOLD} He ha", f"{TOLD} He has a cough."),
+        (TOLD, f"{TOLD} He", f"{TOLD} He fell.", f"{TOLD} He fell. He"),
+        (TOLD, f"{TOLD} He fell.", f"{TOLD} No fever. He fell.", f"{TOLD} No fever. He fell."),
+        (
+            TOLD,
+            f"{TOLD} He fell. No fever.",
+            f"{TOLD} He fell. It hurt.",
+            f"{TOLD} He fell. It hurt. No fever.",
+        ),
         (TOLD[:-1], f"{TOLD} No fever.", f"{TOLD} He fell.", f"{TOLD} He fell. No fever."),
         (TOLD, f"{TOLD} No fever.", TOLD[:-11], f"{TOLD[:-11]} No fever."),
         (

@@ -10,6 +10,7 @@ from adjudication.review.dossiers import load_dossiers
 from cases.records import CaseRecord
 from projects.models import Project
 from projects.transactions import snapshot
+from projects.versions import version_of
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,10 @@ class Impact:
     # The numbers of the runs that saw a history, evidence or questions other than the new one.
     runs: tuple[int, ...] = ()
     withheld: bool = False
+
+    @property
+    def version(self) -> str:
+        return version_of(self.answers, self.questions, list(self.runs), self.withheld)
 
     def for_a_blind_reader(self) -> "Impact":
         """Without the counts: a read of one answer has found the case unusable."""

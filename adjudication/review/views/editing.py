@@ -6,10 +6,10 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
-from django.urls import path
+from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
-from adjudication.review.curation.impact import impacts
+from adjudication.review.curation.impact import Impact, impacts
 from adjudication.review.room.unit_titles import unit_titles
 from adjudication.review.views.cases import find_case
 from adjudication.review.visibility import Of, cases_read_blind, reveal
@@ -18,15 +18,18 @@ from cases.checks.project import findings_for
 from cases.diffs import differences
 from cases.editor.cautions import cautions
 from cases.editor.kinds.choosing import form_for
-from cases.editor.saving import Outcome, save_from_editor, shown_token
+from cases.editor.pages import Page
+from cases.editor.saving import Outcome, save_from_editor
 from cases.imaging import limits
-from cases.merging import clashes
-from cases.models import Draft
+from cases.models import Draft, Revision
+from cases.records import CaseRecord
 from cases.revisions import published_revisions
 from projects.access import for_roles
+from projects.audit import purge_count
 from projects.membership import MANAGERS
 from projects.models import Member
 from projects.protocols import current_protocol
+from projects.versions import StaleError, require_seen
 from scoring.benchmarks import TITLES
 from scoring.errors import InputError
 
@@ -45,12 +48,17 @@ def _if_closed(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse 
     """The back button and a second tab both lead to drafts that have been finished."""
     if me.project.drafts.filter(pk=draft_id).exists():
         return None
-    return render(request, "cases/draft_gone.html", status=404)
+    return render(request, "cases/draft_gone.html", {"draft_id": draft_id}, status=404)
 
 
 def _number(request: HttpRequest, name: str) -> int:
     text = request.POST.get(name, "")
     return int(text) if text.isdecimal() and len(text) < 10 else 0
+
+
+def _impact(me: Member, case_id: int, record: CaseRecord) -> Impact:
+    impact = impacts(me.project, {case_id: record})[case_id]
+    return impact.for_a_blind_reader() if case_id in cases_read_blind(me) else impact
 
 
 def _context(me: Member, draft: Draft) -> dict[str, Any]:
@@ -74,12 +82,10 @@ def _context(me: Member, draft: Draft) -> dict[str, Any]:
         "reveals": [agent_view.reveal(unit) for unit in in_order],
     }
     if draft.case and draft.based_on:
-        impact = impacts(draft.project, {draft.case.pk: record})[draft.case.pk]
         context |= {
             "changes": differences(draft.based_on.record, record),
-            "impact": impact.for_a_blind_reader() if draft.case.pk in cases_read_blind(me) else impact,
+            "impact": _impact(me, draft.case.pk, record),
             "is_stale": drafts.is_stale(draft),
-            "overlap": clashes(draft.based_on.record, record, draft.case.revision.record),
             "since": differences(draft.based_on.record, draft.case.revision.record),
         }
     return context
@@ -113,35 +119,55 @@ def edit_case(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
 def editor(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
     if closed := _if_closed(request, me, draft_id):
         return closed
+    # Before the draft is read, so that a purge in between is noticed.
+    purges = purge_count(me.project)
     draft = open_draft(me, draft_id)
-    context = _context(me, draft) | {"shown": shown_token(draft), "limits": limits}
-    return render(request, "cases/editor.html", context)
+    finished = draft.case.revisions.exclude(from_draft=None) if draft.case else Revision.objects.none()
+    context = {
+        "shown": Page.of(draft, purges).sealed(me.project),
+        "earlier_drafts": finished.values_list("from_draft", flat=True),
+        "limits": limits,
+    }
+    return render(request, "cases/editor.html", _context(me, draft) | context)
 
 
 @for_roles(*MANAGERS)
 @require_POST
 def autosave(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse:
-    draft = open_draft(me, draft_id)
     try:
-        outcome = save_from_editor(draft, request.POST, request.FILES.getlist("pictures"), by=me)
+        page = Page.unsealed(request.POST.get("shown", ""), me.project, sent_to=draft_id)
+        outcome = save_from_editor(page, request.POST, request.FILES.getlist("pictures"), by=me)
+    except StaleError as error:
+        open_draft(me, draft_id)
+        return JsonResponse(_conflict(request, obstacle=str(error)))
     except InputError as error:
         return JsonResponse({"error": str(error)}, status=400)
-    return JsonResponse(_fragments(request, me, draft, outcome))
+    if not (draft := outcome.draft):
+        return JsonResponse({"closed": True, "complete": not outcome.problems, "rejected": outcome.rejected})
+    if draft.case:
+        reveal(me, [Of.REFERENCE], draft.case)
+    answer = _fragments(request, me, draft, outcome)
+    if draft.pk != draft_id:
+        answer["moved"] = {"draft": draft.pk, "url": reverse("editor", args=[me.project.slug, draft.pk])}
+    return JsonResponse(answer)
+
+
+def _conflict(request: HttpRequest, **context: object) -> dict[str, object]:
+    return {"conflict": render_to_string("cases/_conflict.html", context, request)}
 
 
 def _fragments(request: HttpRequest, me: Member, draft: Draft, outcome: Outcome) -> dict[str, object]:
-    if outcome.theirs is not None:
-        return {
-            "conflict": render_to_string(
-                "cases/_conflict.html", {"draft": draft, "outcome": outcome}, request
-            )
-        }
+    if outcome.clashes or outcome.obstacle:
+        # If it is the button's action that clashes, the typing has been saved.
+        saved = {"sent": outcome.sent.sealed(me.project)} if outcome.refusal else {}
+        return _conflict(request, clashes=outcome.clashes, obstacle=outcome.obstacle) | saved
     context: dict[str, Any] = _context(me, draft) | {"problems": outcome.problems}
     wanted = {"panel": True, "order": context["form"].has_requests, "fields": outcome.redraw}
     parts = [part for part, is_wanted in wanted.items() if is_wanted]
     fragments = {part: render_to_string(f"cases/_{part}.html", context, request) for part in parts}
     return {
-        "shown": shown_token(draft),
+        "shown": Page.of(draft, outcome.purges).sealed(me.project),
+        "sent": outcome.sent.sealed(me.project),
         "complete": not outcome.problems,
         "problems": outcome.problems,
         "rejected": outcome.rejected,
@@ -157,6 +183,15 @@ def publish(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
     if closed := _if_closed(request, me, draft_id):
         return closed
     draft = open_draft(me, draft_id)
+
+    def check_cost() -> None:
+        if draft.case:
+            now = _impact(me, draft.case.pk, draft.record).version
+            moved = (
+                "Nothing was saved: answers or runs have arrived since you looked. See what it reopens now."
+            )
+            require_seen(request.POST.get("impact", ""), now, moved)
+
     if request.method == "POST":
         seen, reason = _number(request, "version"), request.POST.get("reason", "").replace("\0", "")[:2000]
         try:
@@ -164,13 +199,15 @@ def publish(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
                 drafts.discard(draft, by=me, seen=seen)
                 messages.success(request, f"The draft of case {draft} is discarded.")
             else:
-                case = drafts.publish(draft, by=me, seen=seen, reason=reason)
+                case = drafts.publish(draft, by=me, seen=seen, reason=reason, check_cost=check_cost)
                 messages.success(
                     request, f"Case {case} is open for reading, at revision {case.revision.number}."
                 )
             return redirect("cases", me.project.slug)
         except InputError as error:
             messages.error(request, str(error))
+        if closed := _if_closed(request, me, draft_id):
+            return closed
     context = _context(me, draft)
     findings = context["findings"]
     context |= {
