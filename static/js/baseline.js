@@ -13,6 +13,9 @@ const turn = form.elements.turn.value;
 const SITE = ["laterality", "region", "substructure"];
 const PAGES = { PageDown: 1, PageUp: -1 };
 const POINTS = { ArrowUp: 5, ArrowDown: -5 };
+// A turn is final, so the second half of a double click or key press must not play the next one.
+const SETTLING_MS = 1200;
+const stored = () => JSON.parse(localStorage.getItem(form.dataset.store));
 
 // The server's own arithmetic, so that the doctor sees what will be stored.
 function showShares() {
@@ -29,7 +32,11 @@ function showShares() {
 function onChange() {
   showShares();
   rows[0].text.setCustomValidity(rows.some(({ text }) => isFilled(text)) ? "" : "Name at least one diagnosis.");
+  const request = byId("request")?.value.trim();
+  byId("stop").dataset.confirm = request ? `Stop and answer without requesting “${request}”? That ends this case.` : "";
   withStorage(() => {
+    // A tab that was left behind must not replace what was typed for a later turn.
+    if (Number(stored()?.turn) > Number(turn)) return;
     const typed = Object.fromEntries(fields.map(({ name, value }) => [name, value]));
     localStorage.setItem(form.dataset.store, JSON.stringify({ turn, typed }));
   });
@@ -37,7 +44,7 @@ function onChange() {
 
 // The site belongs to the whole episode, and the rest to one turn.
 function restore() {
-  const kept = JSON.parse(localStorage.getItem(form.dataset.store));
+  const kept = stored();
   for (const field of kept ? fields : []) {
     if (kept.turn === turn || SITE.includes(field.name)) field.value = kept.typed[field.name] ?? field.value;
   }
@@ -51,8 +58,12 @@ function withStorage(action) {
   }
 }
 
+function allowSending() {
+  for (const button of form.querySelectorAll("button[name=action]")) button.disabled = false;
+}
+
 function advance(from) {
-  if (from.id === "request" && isFilled(from)) return form.requestSubmit(byId("ask"));
+  if (from.id === "request" && isFilled(from)) return byId("ask").click();
   const leavesList = rows.some(({ text }) => text === from) && !isFilled(from);
   const unused = rows.filter(({ text }) => !isFilled(text)).map(({ percent }) => percent);
   const isDue = (field) => !isFilled(field) && !unused.includes(field) && !(leavesList && field.closest(".candidate"));
@@ -65,7 +76,7 @@ onKey(({ key, target, repeat }) => {
   else if (key === "Enter" && !target.matches("button, a")) rows[0].text.focus();
   else if (key in POINTS && target.type === "number") {
     target.value = Math.min(100, Math.max(0, Math.round(Number(target.value)) + POINTS[key]));
-    onChange();
+    target.dispatchEvent(new Event("input", { bubbles: true }));
   } else if (key === "Escape") target.blur();
   else return !isTyping(target) && viewer.handleKey(key);
   return true;
@@ -75,7 +86,7 @@ document.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || byId("keys").open) return;
   event.preventDefault();
   // A held key would go on to stop the next case too.
-  if (!event.repeat) form.requestSubmit(byId("stop"));
+  if (!event.repeat) byId("stop").click();
 });
 
 // Only a request needs its text.
@@ -84,12 +95,13 @@ byId("ask")?.addEventListener("click", (event) => {
   event.preventDefault();
   byId("request").focus();
 });
-byId("recognised").addEventListener("click", (event) => {
-  if (!confirm("Leave this case out of your baseline, because you knew it before?")) event.preventDefault();
+form.addEventListener("input", () => {
+  allowSending();
+  onChange();
 });
-form.addEventListener("input", onChange);
+setTimeout(allowSending, SETTLING_MS);
 
-withStorage(restore);
+if (!("returned" in form.dataset)) withStorage(restore);
 onChange();
 viewer.show(form.dataset.pane);
 document.querySelector(".timeline li:last-child")?.scrollIntoView({ block: "nearest" });

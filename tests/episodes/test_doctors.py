@@ -136,11 +136,15 @@ def test_a_double_submit_stores_once_and_a_stale_tab_changes_nothing(two):
     first = doctor.address
     doctor.ask("CT head")
     assert "Turn 2 <" in doctor.ask("CT head", turn=1)
-    assert "which stands" in doctor.ask("DWI", turn=1)
+    stale = doctor.ask("DWI", turn=1, diagnosis1="Typed in the old tab")
+    assert all(text in stale for text in ("which stands", "Turn 2 <", '"DWI"', '"Typed in the old tab"'))
     doctor.stop()
     second, doctor.address = doctor.address, first
     doctor.stop(turn=2)
     assert doctor.address == second != first
+    for late in ({"action": "stop", "turn": 1}, {"recognised": ""}):
+        doctor.address = first
+        assert "finished in another tab" in doctor.send(**late)
     assert len(doctor.play.run.trajectories.get().record.turns) == 2
 
 
@@ -279,8 +283,10 @@ def test_browsing_does_not_spoil_a_baseline_unawares(team):
 def test_enrolment_by_form_and_api_refuses_what_cannot_be(two):
     client, page = signed_in(two.curator), reverse("enrol-doctor", args=["bench"])
     form = {"doctor": two.first.number, "setting": "history-only"}
+    form["version"] = client.get(page).context["enrolment"]["version"].value()
     assert "Ask for 1 to 2" in client.post(page, form | {"cases": 3}).text
     assert "has 1 case on their home page" in client.post(page, form | {"cases": 1}, follow=True).text
+    assert "perhaps by a second click" in client.post(page, form | {"cases": 1}).text
     api = reverse("api-baselines", args=["bench"])
     assert [row["unseen_cases"] for row in client.get(api).json()] == [1, 2, 2]
     assert client.post(api, {"member": two.first.number}).json() == {"run": 2, "cases": 1}

@@ -16,6 +16,7 @@ from cases.revisions import active_cases, require_benchmark
 from projects import audit
 from projects.models import Member, Project, Role
 from projects.transactions import writing
+from projects.versions import require_seen, version_of
 from scoring.errors import InputError
 from scoring.wording import count_of
 
@@ -23,6 +24,9 @@ BASELINES = "A doctor's baseline"
 DOCTORS = (Role.READER, Role.ADJUDICATOR)
 State = Episode.State
 UNFINISHED = (State.WAITING, State.PLAYING)
+_ENROLLED_MEANWHILE = (
+    "A doctor has just been enrolled, perhaps by a second click. Check under Runs before you enrol again."
+)
 
 
 def doctors_of(project: Project) -> list[Member]:
@@ -41,13 +45,25 @@ def unseen_cases(doctor: Member) -> QuerySet[Case]:
     return active_cases(doctor.project).exclude(taken)
 
 
-def enrol(doctor: Member, *, by: Member, setting: str = "official", cases: int | None = None) -> Play:
+def enrolments_version(project: Project) -> str:
+    return version_of(plays_of(project, with_withdrawn=True).filter(player=Play.Player.DOCTOR).count())
+
+
+def enrol(
+    doctor: Member,
+    *,
+    by: Member,
+    setting: str = "official",
+    cases: int | None = None,
+    seen: str | None = None,
+) -> Play:
     """The cases are drawn at random, so that any number of them is a fair sample."""
     project = doctor.project
     require_benchmark(project, BASELINES, "workup")
     if doctor not in doctors_of(project):
         raise InputError(f"{doctor} cannot give a baseline. Choose a reader or adjudicator who can sign in.")
     with writing(project):
+        require_seen(seen, enrolments_version(project), _ENROLLED_MEANWHILE)
         unseen = list(unseen_cases(doctor).values_list("pk", flat=True))
         if not unseen:
             raise InputError(

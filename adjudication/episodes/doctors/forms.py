@@ -3,7 +3,7 @@ from typing import Any
 
 from django import forms
 
-from adjudication.episodes.doctors.baselines import doctors_of
+from adjudication.episodes.doctors.baselines import doctors_of, enrolments_version
 from adjudication.episodes.repairing import (
     DIFFERENTIAL_SIZE,
     LONGEST_DIAGNOSIS,
@@ -24,9 +24,10 @@ class EnrolmentForm(forms.Form):
     cases = forms.IntegerField(
         min_value=1, required=False, help_text="Drawn at random. By default, all that they have not seen."
     )
+    version = forms.CharField(widget=forms.HiddenInput)
 
     def __init__(self, project: Project, data: Any = None) -> None:
-        super().__init__(data, auto_id="doctor_%s")
+        super().__init__(data, auto_id="doctor_%s", initial={"version": enrolments_version(project)})
         choices = [(member.number, member.name) for member in doctors_of(project)]
         self.fields["doctor"] = forms.TypedChoiceField(choices=choices, coerce=int)
         self.order_fields(self.field_order)

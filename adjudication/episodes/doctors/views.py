@@ -12,7 +12,7 @@ from adjudication.episodes.doctors import baselines
 from adjudication.episodes.doctors.baselines import DOCTORS, State, baselines_of
 from adjudication.episodes.doctors.forms import EnrolmentForm, TurnForm
 from adjudication.episodes.doctors.room import room_context
-from adjudication.episodes.engine import CancelledError
+from adjudication.episodes.engine import CancelledError, OutOfTurnError
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import counts, set_cancelled
 from adjudication.episodes.workup_pages import for_workups
@@ -26,19 +26,24 @@ from scoring.errors import InputError
 from scoring.wording import count_of
 
 _SEEN_ELSEWHERE = "You have seen that case elsewhere, so it is left out of your baseline."
+_PLAYED_ELSEWHERE = "That turn was played in another tab, which stands. What you typed is below, unsent."
 
 
 @for_roles(*MANAGERS)
 @for_workups(baselines.BASELINES, "runs")
 def enrol(request: HttpRequest, me: Member) -> HttpResponse:
-    form = EnrolmentForm(me.project, request.POST if request.method == "POST" else None)
-    if form.is_valid():
+    typed = request.POST.copy() if request.method == "POST" else None
+    form = EnrolmentForm(me.project, typed)
+    if typed is not None and form.is_valid():
         given = form.cleaned_data
         doctor = me.project.members.get(number=given["doctor"])
         try:
-            play = baselines.enrol(doctor, by=me, setting=given["setting"], cases=given["cases"])
+            play = baselines.enrol(
+                doctor, by=me, setting=given["setting"], cases=given["cases"], seen=given["version"]
+            )
         except InputError as error:
             form.add_error(None, str(error))
+            typed["version"] = baselines.enrolments_version(me.project)
         else:
             cases = count_of(play.episodes.count(), "case")
             messages.success(request, f"Run {play.run.number}: {doctor} has {cases} on their home page.")
@@ -72,10 +77,12 @@ def room(request: HttpRequest, me: Member, episode_id: UUID) -> HttpResponse:
     episode = _own_episode(me, episode_id)
     play, form = episode.play, TurnForm(request.POST) if request.method == "POST" else None
     if "recognised" in request.POST:
+        if episode.state == State.FINISHED:
+            messages.warning(request, "That case was finished in another tab, so it stays in your baseline.")
         baselines.recognise(episode)
         return _go_on(request, me, play)
-    if form and form.is_valid():
-        return _play_turn(request, me, episode, form)
+    if form and form.is_valid() and (onward := _play_turn(request, me, episode, form)):
+        return onward
     baselines.drop_spoiled(play)
     episode.refresh_from_db(fields=["state"])
     if episode.state == State.DROPPED:
@@ -127,11 +134,17 @@ def _progress(play: Play) -> dict[str, int]:
     return {"done": done, "left": left, "total": done + left, "playing": found[State.PLAYING]}
 
 
-def _play_turn(request: HttpRequest, me: Member, episode: Episode, form: TurnForm) -> HttpResponse:
+def _play_turn(request: HttpRequest, me: Member, episode: Episode, form: TurnForm) -> HttpResponse | None:
+    """None if the page was out of date. It is then shown at the present turn, with what was typed."""
     try:
         baselines.take_turn(episode, form.cleaned_data["turn"], form.reply())
     except CancelledError:
         return _go_on(request, me, episode.play)
+    except OutOfTurnError:
+        if episode.state == State.PLAYING:
+            form.add_error(None, _PLAYED_ELSEWHERE)
+            return None
+        messages.warning(request, "That case was finished in another tab, and the answer given there stands.")
     except InputError as error:
         messages.warning(request, str(error))
     if episode.state == State.DROPPED:
