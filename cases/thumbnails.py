@@ -15,15 +15,24 @@ def make_thumbnail(file: IO[bytes]) -> bytes:
     with Image.open(file) as original:
         original.draft(None, (SIDE * 2, SIDE * 2))
         picture = ImageOps.exif_transpose(original)
-    if picture.mode.startswith("I"):
-        # Pillow would clip 16 bits to 8, and leave a white square.
-        values = np.asarray(picture, dtype=np.float32)
-        scaled = (values - values.min()) * (255 / max(float(np.ptp(values)), 1))
-        picture = Image.fromarray(scaled.astype(np.uint8))
-    picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
-    picture.thumbnail((SIDE, SIDE))
-    on_black = Image.new("RGB", picture.size)
-    on_black.paste(picture, mask=picture if picture.mode == "RGBA" else None)
     buffer = io.BytesIO()
-    on_black.save(buffer, "JPEG", quality=80)
+    on_black(in_eight_bits(picture), SIDE).save(buffer, "JPEG", quality=80)
     return buffer.getvalue()
+
+
+def in_eight_bits(picture: Image.Image) -> Image.Image:
+    """Pillow would clip 16 bits to 8, and leave a white square."""
+    if not picture.mode.startswith("I"):
+        return picture
+    values = np.asarray(picture, dtype=np.float32)
+    scaled = (values - values.min()) * (255 / max(float(np.ptp(values)), 1))
+    return Image.fromarray(scaled.round().astype(np.uint8))
+
+
+def on_black(picture: Image.Image, side: int) -> Image.Image:
+    """In RGB, and no longer than ``side``."""
+    picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
+    picture.thumbnail((side, side))
+    flat = Image.new("RGB", picture.size)
+    flat.paste(picture, mask=picture if picture.mode == "RGBA" else None)
+    return flat

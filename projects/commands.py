@@ -44,8 +44,13 @@ class WorkupCommand(BaseCommand):
             self.stdout.write(json.dumps(report, indent=2, allow_nan=False))
             return
         for warning in report.get("warnings", ()):
-            self.stderr.write(f"Warning: {warning}", style_func=self.style.WARNING)
+            self.warn(warning)
         self.show(report)
+
+    def warn(self, warning: str) -> None:
+        # A progress bar may be on the line.
+        start = "\r\x1b[K" if self.stderr.isatty() else ""
+        self.stderr.write(f"{start}Warning: {warning}", style_func=self.style.WARNING)
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         table = Table(*header, box=box.SIMPLE_HEAD, show_edge=False)

@@ -10,6 +10,8 @@ T = TypeVar("T")
 
 # Called with the stage, the steps done and the steps in all.
 Progress = Callable[[str, int, int], None]
+# Called with something that should be read at once, and not only in the report.
+Warn = Callable[[str], None]
 
 
 class CancelledError(InputError):

@@ -55,12 +55,12 @@ class Response:
     hangs: bool = False
 
 
-def reply(content, *, refusal=None, finish_reason="stop", usage=True):
+def reply(content, *, refusal=None, finish_reason="stop", usage=True, prompt_tokens=INPUT_TOKENS, **more):
     text = json.dumps(content) if isinstance(content, dict) else content
     message = {"role": "assistant", "content": text, "refusal": refusal}
-    document = {"choices": [{"index": 0, "message": message, "finish_reason": finish_reason}]}
+    document = {"choices": [{"index": 0, "message": message, "finish_reason": finish_reason}], **more}
     if usage:
-        document["usage"] = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
+        document["usage"] = {"prompt_tokens": prompt_tokens, "completion_tokens": OUTPUT_TOKENS}
     return Response(json.dumps(document).encode())
 
 
@@ -71,6 +71,28 @@ def refuse(reason="I cannot help with that."):
 def error(status, message="Something went wrong.", *, headers=None, **fields):
     """`fields` are the error's `code`, `type` and `param`."""
     return Response(json.dumps({"error": {"message": message, **fields}}).encode(), status, headers or {})
+
+
+def listed_error(status, message):
+    """As Gemini sends it."""
+    return Response(json.dumps([{"error": {"code": status, "message": message}}]).encode(), status)
+
+
+def ollama(model, context=4096, **more):
+    """Drops the oldest messages until the rest fits. `model` gets what is left of the request."""
+
+    def tokens(messages):
+        left = Request("", {}, json.dumps({"messages": messages}).encode())
+        return len(left.text) // 4 + 768 * len(left.images)
+
+    def answer(request):
+        system, *rest = request.json["messages"]
+        while len(rest) > 1 and tokens([system, *rest]) > context:
+            del rest[0]
+        left = Request(request.path, {}, json.dumps({"messages": [system, *rest]}).encode())
+        return reply(model(left), prompt_tokens=min(context, tokens([system, *rest])), **more)
+
+    return answer
 
 
 def rubbish(body=b"<html>It works!</html>"):

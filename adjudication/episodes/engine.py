@@ -1,6 +1,6 @@
 """Playing an episode. Agents, models and doctors all go through these functions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -97,7 +97,9 @@ def end_script(episode: Episode, record: AnyTrajectory) -> None:
 def fail(episode: Episode, error: str, *, is_own: bool = False) -> None:
     """The model's own failure counts as wrong, and any other is missing. Finished turns stay for a retry."""
     with writing(episode.play.run.project):
-        if Episode.objects.filter(pk=episode.pk, state=State.PLAYING).update(state=State.FAILED):
+        if Episode.objects.filter(pk=episode.pk, state=State.PLAYING).update(
+            state=State.FAILED, has_failed=True
+        ):
             run = Run.objects.get(pk=episode.play.pk)
             run.failures[episode.case.key] = error
             if is_own:
@@ -105,10 +107,25 @@ def fail(episode: Episode, error: str, *, is_own: bool = False) -> None:
             run.save(update_fields=["failures", "own_failures"])
 
 
-def retry_failures(play: Play) -> None:
+def put_back(play: Play, *, own_too: bool = False, cases: Sequence[int] | None = None) -> None:
+    """Cases that are missing wait to be played again. A second chance for the player is put on record."""
     with writing(play.run.project):
-        play.episodes.filter(state=State.FAILED).update(state=State.WAITING)
-        Run.objects.filter(pk=play.pk).update(failures={}, own_failures=[])
+        run = Run.objects.get(pk=play.pk)
+        failed = play.episodes.filter(state=State.FAILED, **{} if cases is None else {"case__in": cases})
+        own = failed.filter(case__key__in=run.own_failures)
+        if not own_too:
+            failed = failed.exclude(case__key__in=run.own_failures)
+        elif own.exists():
+            for episode in own:
+                episode.calls.filter(turn__gt=len(episode.turns)).update(is_written_off=True)
+            config = run.extra["run_config"]
+            config["second_chances"] = config.get("second_chances", 0) + len(own)
+        keys = set(failed.values_list("case__key", flat=True))
+        failed.update(state=State.WAITING)
+        run.failures = {key: error for key, error in run.failures.items() if key not in keys}
+        run.own_failures = [key for key in run.own_failures if key not in keys]
+        run.save(update_fields=["failures", "own_failures", "extra"])
+        play.run.refresh_from_db(fields=["failures", "own_failures", "extra"])
 
 
 def _check_live(play: Play) -> None:

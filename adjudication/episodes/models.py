@@ -76,6 +76,8 @@ class Episode(models.Model):
     # In a passive setting, the ids of the units that come with each turn.
     schedule = models.JSONField(default=list)
     turns = models.JSONField(default=list)
+    # It was put back after failing, so another failure says little about the endpoint.
+    has_failed = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["id"]
@@ -110,6 +112,8 @@ class Runner(models.Model):
     lease_until = models.DateTimeField(null=True)
     # Why it stopped before the end.
     error = models.TextField(blank=True)
+    # The endpoint's last error, while a request is being tried again.
+    trouble = models.TextField(blank=True)
 
     def __str__(self) -> str:
         return f"Runner {self.pk}"
@@ -132,9 +136,12 @@ class ModelCall(models.Model):
     # Why it could not be played. Empty if it could.
     problem = models.TextField(blank=True)
     response_format = models.CharField(max_length=12)
+    # The options as the endpoint accepted them, and what was done to each picture that had to change.
+    request_fields = models.JSONField(default=dict)
+    changed_pictures = models.JSONField(default=list)
     input_tokens = models.PositiveIntegerField(null=True)
     output_tokens = models.PositiveIntegerField(null=True)
-    # Its case failed, so a retry starts the turn afresh.
+    # It counts only as a cost: the endpoint spoilt it, or the model was given the turn afresh.
     is_written_off = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 

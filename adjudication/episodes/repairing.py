@@ -2,6 +2,8 @@
 
 import json
 import math
+import re
+from collections.abc import Callable
 from typing import Any, Literal
 
 from adjudication.trajectories.records import Candidate, Location
@@ -14,6 +16,9 @@ LONGEST_DIAGNOSIS = 500
 LONGEST_REQUEST = 4000
 # Each try may scan the whole reply.
 _TRIES_AT_JSON = 200
+_THOUGHT = "think|thinking|thought|reasoning"
+_THOUGHT_BEGINS = re.compile(rf"<(?:{_THOUGHT})>|\[THINK\]", re.IGNORECASE)
+_THOUGHT_ENDS = re.compile(rf"</(?:{_THOUGHT})>|\[/THINK\]", re.IGNORECASE)
 
 
 class UnreadableReplyError(InputError):
@@ -33,14 +38,20 @@ def storable(text: str) -> str:
 
 
 def without_thinking(reply: str) -> str:
-    return reply.rpartition("</think>")[2].strip()
+    """The opening tag may be part of the prompt, and a thought that was broken off has no closing one."""
+    answer = _THOUGHT_BEGINS.split(_THOUGHT_ENDS.split(reply)[-1])[0].strip()
+    # Some models explain themselves after their answer.
+    opened = _THOUGHT_BEGINS.search(reply)
+    return answer or (_THOUGHT_ENDS.split(reply[: opened.start()])[-1].strip() if opened else "")
 
 
 def reply_in(text: str) -> Reply:
     return repaired(*object_in(text, "current_differential"))
 
 
-def object_in(text: str, key: str) -> tuple[dict[str, Any], list[str]]:
+def object_in(
+    text: str, key: str, make: Callable[[list[tuple[str, Any]]], Any] = dict
+) -> tuple[dict[str, Any], list[str]]:
     """The JSON object that has this key, which may be in a code fence or in prose, and the repairs."""
     answer = without_thinking(text)
     found: list[tuple[dict[str, Any], bool]] = []
@@ -49,7 +60,7 @@ def object_in(text: str, key: str) -> tuple[dict[str, Any], list[str]]:
         if (start := answer.find("{", end)) < 0:
             break
         try:
-            data, end = json.JSONDecoder(strict=False).raw_decode(answer, start)
+            data, end = json.JSONDecoder(strict=False, object_pairs_hook=make).raw_decode(answer, start)
         except (ValueError, RecursionError):
             end = start + 1
             continue

@@ -91,23 +91,28 @@ class LlmJudge(AppendOnly):
     project = models.ForeignKey(Project, models.PROTECT, related_name="llm_judges")
     model = models.CharField(max_length=200)
     prompt_version = models.PositiveSmallIntegerField()
+    # In words, the options that can change a grade. With others, a model is another judge.
+    variant = models.CharField(max_length=200, blank=True)
+    # As they were given, to start it again with.
+    options = models.JSONField(default=dict)
 
     def __str__(self) -> str:
         return self.version
 
     @property
     def version(self) -> str:
-        return f"{self.model}, prompt {self.prompt_version}"
+        return ", ".join(filter(None, (self.model, f"prompt {self.prompt_version}", self.variant)))
 
 
 class LlmCall(AppendOnly):
-    """One reply of a judging model, and what it cost. An unreadable one has no grades."""
+    """One reply of a judging model, and what it cost. An unreadable or spoilt one has no grades."""
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="+")
     job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")
     endpoint = models.CharField(max_length=200)
     model = models.CharField(max_length=200)
     prompt_version = models.PositiveSmallIntegerField()
+    variant = models.CharField(max_length=200, blank=True)
     input_tokens = models.PositiveBigIntegerField()
     output_tokens = models.PositiveBigIntegerField()
 

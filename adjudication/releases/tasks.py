@@ -1,8 +1,10 @@
+from dataclasses import asdict
 from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
 
 from adjudication.episodes.chat.endpoints import endpoint_named
+from adjudication.episodes.chat.options import ChatOptions
 from adjudication.releases.freezing import check_version, freeze
 from adjudication.releases.judging.llm_asking import check_model, judge_project, panel_of
 from adjudication.releases.publishing.importing import import_release
@@ -54,15 +56,22 @@ def start_importing(me: Member, file: UploadedFile) -> Job:
 
 def judge_work(job: Job, progress: Progress) -> dict[str, Any]:
     endpoint, model = job.arguments["endpoint"], job.arguments["judge_model"]
-    return judge_project(job.project, endpoint=endpoint, model=model, job=job, progress=progress)
+    options = ChatOptions(**job.arguments.get("options", {}))
+    return judge_project(
+        job.project, endpoint=endpoint, model=model, options=options, job=job, progress=progress
+    )
 
 
 judge_job = waiting_job_task(judge_work)
 
 
-def start_judging(me: Member, *, endpoint: str, model: str) -> Job:
+def start_judging(me: Member, *, endpoint: str, model: str, **options: Any) -> Job:
     panel_of(me.project)
-    arguments = {"endpoint": endpoint_named(endpoint).name, "judge_model": check_model(model)}
+    arguments: dict[str, Any] = {
+        "endpoint": endpoint_named(endpoint).name,
+        "judge_model": check_model(model),
+        "options": asdict(ChatOptions.taken_from(options)),
+    }
     with writing(me.project):
         live = me.project.jobs.filter(task=judge_job.name, state__in=LIVE)
         if own := live.filter(started_by=me, arguments=arguments).first():

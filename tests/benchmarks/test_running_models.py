@@ -1,5 +1,9 @@
 """`run_model` on the other kinds, against a fake endpoint. Cases are played in threads, so most commit."""
 
+import json
+from contextlib import suppress
+from itertools import count
+
 import pytest
 from django.core.management import CommandError
 
@@ -7,7 +11,7 @@ from adjudication.episodes.models import Play
 from adjudication.episodes.plays import set_cancelled
 from cases.revisions import revise
 from tests.benchmarks import samples
-from tests.fake_endpoint import FakeEndpoint, error, refuse
+from tests.fake_endpoint import FakeEndpoint, error, ollama, refuse, reply
 
 threaded = pytest.mark.django_db(transaction=True)
 PAGE, API = "/p/bench/runs/", "/api/v1/projects/bench/"
@@ -60,10 +64,10 @@ def test_stages_come_in_one_conversation_and_a_cancel_costs_no_reply(staged, fak
 
 
 @threaded
-def test_a_stage_without_a_usable_reply_is_wrong_and_a_retry_does_not_ask_it_again(staged, fake, run):
+def test_a_stage_without_a_usable_reply_is_wrong_and_a_resume_does_not_ask_it_again(staged, fake, run):
     fake.script = ["Hmm.", refuse(), r"\boxed{Z}", error(400, "Too many images."), r"\boxed{A}"]
     assert "Too many images" in run()["failures"]["c1"]
-    report = run("--retry-failed")
+    report = run()
 
     assert (report["finished"], report["unanswered"], len(fake.requests)) == (1, 1, 5)
     assert "1 question got no usable reply" in report["summary"]
@@ -71,6 +75,61 @@ def test_a_stage_without_a_usable_reply_is_wrong_and_a_retry_does_not_ask_it_aga
         ("", "Z is not one of the options."),
         ("A", ""),
     ]
+
+
+def knowing(path):
+    """A model that knows every answer, as long as it is sent the scenario."""
+    cases = [json.loads(line)["exam_creation"]["final_policy"] for line in path.read_text().splitlines()]
+
+    def answer(request):
+        last = request.text.rpartition("\nQuestion ")[2]
+        asked = (q for case in cases if case["scenario"][:80] in request.text for q in case["mcqs"])
+        return next(
+            (rf"\boxed{{{q['correct_answer']}}}" for q in asked if q["question"][-80:] in last), "Eh?"
+        )
+
+    return answer
+
+
+@threaded
+def test_a_model_that_knows_every_answer_is_never_wrong_whatever_its_endpoint_does(
+    shared, crew, fake, run, command, monkeypatch
+):
+    command("import_cases", "bench", path := shared / "liveclin/demo.jsonl")
+    fake.configure(monkeypatch, retries=0)
+    knows = knowing(path)
+
+    def after(good, answer):
+        requests = count()
+        return lambda request: knows(request) if next(requests) < good else answer
+
+    def questions(name):
+        (scored,) = (each for each in command("score", "bench")["runs"] if each["name"] == name)
+        return scored["metrics"]["question_accuracy"]
+
+    for name, faulty in {
+        "length": after(7, reply(r"Perhaps \boxed{J}, but", finish_reason="length")),
+        "abort": after(20, reply(r"Perhaps \boxed{J}, but", finish_reason="abort")),
+        "credit": after(12, error(400, "Your credit balance is too low.")),
+        "context": ollama(knows, context=3000),
+    }.items():
+        fake.then = faulty
+        with suppress(CommandError):
+            run("--name", name, "--max-tokens", 100)
+        assert questions(name)["mean"] in (1, None)
+        assert Play.objects.get(run__name=name).episodes.exclude(state="finished").exists()
+        fake.then = knows
+        report = run("--name", name, "--max-tokens", 4000)
+        assert (report["missing"], report["unanswered"], questions(name)["mean"]) == (0, 0, 1)
+        assert sum(each["replies"] for each in report["sent"]) == 46
+
+
+@threaded
+def test_a_cut_off_round_leaves_an_explained_case_missing(explained, fake, run):
+    fake.script, fake.then = [FLU, reply(FLU, finish_reason="length")], FLU
+    report = run("--strategy", "dual-inference")
+    assert (report["missing"], report["own_failures"], report["needs_higher_limit"]) == (1, 0, True)
+    assert (run("--strategy", "dual-inference")["finished"], len(fake.requests)) == (1, 4)
 
 
 @threaded

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.factories import case_entry, result_entry, write_cases, write_run
-from tests.fake_endpoint import KEY, FakeEndpoint, hang, refuse
+from tests.fake_endpoint import KEY, FakeEndpoint, hang, refuse, reply
 from tests.homes import empty_home
 from tests.model_player import asks_for, case_of, turn_of
 from tests.site import running_site, wait_until, workup
@@ -33,6 +33,8 @@ def test_runs_leave_the_worker_free_and_survive_its_death_without_paying_twice(p
             return hang()
         if phase == "refusing" and asked[:2] == ("first", "c3"):
             return refuse("Not this one.")
+        if asked[:2] == ("second", "c3") and "max_tokens" not in request.json:
+            return reply("", finish_reason="length")
         answered[asked] += 1
         return asks_for("CT head")(request)
 
@@ -72,7 +74,12 @@ def test_runs_leave_the_worker_free_and_survive_its_death_without_paying_twice(p
         phase = "well"
         first.get_by_role("link", name="1 failed").click()
         expect(page.locator("#failures")).to_contain_text("Not this one.")
+        page.once("dialog", lambda dialog: dialog.accept())
         lead.click("Retry failed")
+        lead.click("Resume")
+        expect(second).to_contain_text("2 of 3, 1 missing")
+        expect(page.locator("#runs")).to_contain_text("cut the reply off")
+        second.get_by_label("Most tokens in a reply").fill("9000")
         lead.click("Resume")
         for run in (first, second):
             expect(run).to_contain_text("3 of 3")

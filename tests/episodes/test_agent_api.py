@@ -123,7 +123,7 @@ def test_a_failed_case_is_counted_and_resumes_where_it_stopped(team, agent):
     run = project_scores(team.project, "best")["runs"][0]
     assert (run["failed"], run["trajectories"], agent.stop().status_code) == (1, 0, 409)
 
-    engine.retry_failures(agent.play)
+    engine.put_back(agent.play)
 
     assert agent.start().json()["observation"]["turn"] == 2
     assert project_scores(team.project, "best")["runs"][0]["failed"] == 0

@@ -6,8 +6,10 @@ from email.utils import formatdate
 
 import pytest
 
-from adjudication.episodes.chat.client import ChatClient, ChatError, ChatInterrupted
+from adjudication.episodes.chat.client import ChatClient, ChatInterrupted
 from adjudication.episodes.chat.endpoints import configured, endpoint_named
+from adjudication.episodes.chat.faults import ChatError
+from adjudication.episodes.chat.options import ChatOptions
 from scoring.errors import InputError
 from tests.fake_endpoint import KEY, FakeEndpoint, error, hang, refuse, reply, rubbish
 
@@ -31,10 +33,9 @@ def ask(client):
     return client.complete(MESSAGES, SCHEMA, "grade")
 
 
-def client_of(fake, timeout=30, **options):
-    return ChatClient(
-        fake.endpoint(timeout=timeout, retries=4), "org/model-7b", **{"stop": Waits()} | options
-    )
+def client_of(fake, timeout=30, stop=None, **options):
+    endpoint = fake.endpoint(timeout=timeout, retries=4)
+    return ChatClient(endpoint, "org/model-7b", ChatOptions(**options), stop=stop or Waits())
 
 
 def test_endpoints_come_from_the_environment_and_show_only_their_names(monkeypatch):
@@ -157,13 +158,12 @@ def test_one_bad_request_does_not_cost_the_schema():
 
 
 def test_refusals_and_odd_replies_are_completions():
-    odd = reply([{"type": "text", "text": "a\0\ud800"}], finish_reason="length", usage=False)
-    with FakeEndpoint(refuse("No."), reply("", finish_reason="content_filter"), odd) as fake:
+    odd = reply([{"type": "reasoning", "text": "Hm."}, {"type": "text", "text": "a\0\ud800"}], usage=False)
+    with FakeEndpoint(refuse("No."), reply([{"type": "refusal", "refusal": "Never."}]), odd) as fake:
         client = client_of(fake)
-        assert ask(client).refusal == "No."
-        assert "content filter" in ask(client).refusal
+        assert (ask(client).refusal, ask(client).refusal) == ("No.", "Never.")
         last = ask(client)
-    assert (last.text, last.input_tokens, last.cut_short) == ("a?", None, True)
+    assert (last.text, last.input_tokens) == ("a?", None)
 
 
 @pytest.mark.parametrize("status", [200, 400, 401, 404, 500])

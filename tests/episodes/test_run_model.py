@@ -6,6 +6,7 @@ import json
 import signal
 import threading
 import time
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
@@ -16,7 +17,7 @@ from PIL import Image, PngImagePlugin
 from adjudication.episodes.models import Play, Runner
 from adjudication.episodes.plays import set_cancelled
 from tests.factories import Team, case_entry, write_cases
-from tests.fake_endpoint import KEY, FakeEndpoint, error, hang, refuse, reply, rubbish
+from tests.fake_endpoint import KEY, FakeEndpoint, error, hang, listed_error, refuse, reply, rubbish
 from tests.model_player import asks_for, case_of, says, turn_of
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -80,30 +81,118 @@ def test_an_endpoint_that_misbehaves_and_recovers_loses_no_case(team, fake, run,
 
 
 @pytest.mark.parametrize(
+    ("answer", "words"), [("lorem {ipsum", "no JSON"), (refuse("Not for me."), "Not for me.")]
+)
+def test_a_models_own_failure_gets_a_second_chance_only_on_request_and_on_record(
+    team, fake, run, answer, words
+):
+    fake.script = [says("CT head"), answer, error(400, "Too many images.")]
+    assert run()["missing"] == 1
+    fake.script = [answer, answer]
+
+    report = run()
+
+    assert (report["finished"], report["missing"], report["own_failures"]) == (2, 0, 1)
+    assert words in report["warnings"][0]
+    assert team.project.runs.get().own_failures == ["c1"]
+    fake.requests.clear()
+    assert (run()["failed"], fake.requests) == (1, [])
+    report = run("--retry-failed")
+    assert (report["failures"], report["second_chances"], asked(fake)) == ({}, 1, [("c1", 2)])
+
+
+@pytest.mark.parametrize(
     ("answer", "requests", "words"),
     [
-        ("lorem {ipsum", 3, "no JSON"),
-        (refuse("Not for me."), 3, "Not for me."),
-        (reply('{"current_differential": [', finish_reason="length"), 3, "cut off"),
+        (reply(says(), finish_reason="length"), 1, "cut the reply off"),
+        (reply(says(), finish_reason="abort"), 7, "broke off"),
+        (reply(f"<think>Perhaps {json.dumps(says())}, or"), 3, "empty reply"),
+        (error(400, "Filtered.", code="content_filter"), 1, "content filter"),
         (error(400, "Too many images."), 1, "Too many images"),
         (error(500), 7, "tried 7 times"),
     ],
 )
-def test_a_failed_case_is_never_scored_and_a_retry_keeps_its_turns(
+def test_an_endpoints_fault_leaves_the_case_missing_and_a_resume_keeps_its_turns(
     team, fake, run, command, answer, requests, words
 ):
     fake.script = [says("CT head"), *[answer] * requests]
 
     report = run()
 
-    assert (report["finished"], list(report["failures"])) == (2, ["c1"])
+    assert (report["finished"], report["missing"], list(report["failures"])) == (2, 1, ["c1"])
     assert words in report["warnings"][0]
     (scored,) = command("score", "bench")["runs"]
     assert (sorted(scored["cases"]), scored["failed"]) == (["c2", "c3"], 1)
     fake.requests.clear()
-    assert run()["failed"] == 1
-    assert run("--retry-failed")["failures"] == {}
+    assert run()["failures"] == {}
     assert asked(fake) == [("c1", 2)]
+
+
+@pytest.mark.parametrize("answer", [error(400, "Filtered.", code="content_filter"), error(500)])
+def test_cases_that_can_never_be_played_do_not_keep_a_resume_from_the_rest(
+    tmp_path, fake, run, monkeypatch, answer
+):
+    Team.create(tmp_path, cases=[case_entry(f"c{number}") for number in range(7)])
+    fake.configure(monkeypatch, retries=0)
+    fake.then = lambda request: says() if case_of(request) == "c6" else answer
+    with suppress(CommandError):
+        run()
+    report = run()
+    assert (report["finished"], report["missing"]) == (1, 6)
+
+
+def test_options_are_sent_and_only_what_was_in_force_is_recorded(team, fake, run, command, tmp_path):
+    def particular(request):
+        if "seed" in request.json:
+            return listed_error(400, 'Invalid JSON payload received. Unknown name "seed": Cannot find field.')
+        if "max_tokens" in request.json:
+            return error(400, "Use 'max_completion_tokens' instead.", param="max_tokens")
+        is_cut_off = case_of(request) == "c3" and request.json["max_completion_tokens"] < 900
+        return reply("", finish_reason="length") if is_cut_off else asks_for("CT head")(request)
+
+    fake.then = particular
+    options = ("--seed", 7, "--reasoning-effort", "high", "--image-detail", "low")
+    options += ("--extra-fields", '{"top_k": 5}')
+    assert run(*options, "--max-tokens", 100)["missing"] == 1
+    report = run(*options, "--max-tokens", 900)
+
+    last = fake.requests[-1]
+    assert (last.json["reasoning_effort"], last.json["top_k"], "image_detail" in last.json) == (
+        "high",
+        5,
+        False,
+    )
+    assert [part["image_url"]["detail"] for part in last.parts if "image_url" in part] == ["low"]
+    usual = {"top_k": 5, "reasoning_effort": "high", "image_detail": "low"}
+    assert report["sent"] == [
+        {"replies": 4, "request_fields": usual | {"max_completion_tokens": 100}},
+        {"replies": 2, "request_fields": usual | {"max_completion_tokens": 900}},
+    ]
+    assert (report["sampling"]["seed"], report["sampling"]["max_tokens"]) == (None, 900)
+    assert (report["calls"], report["output_tokens"]) == (7, 140)
+    command("export_run", "bench", "1", "--out", out := tmp_path / "run.json")
+    exported = json.loads(out.read_text())
+    assert [exported["run_config"][name] for name in ("sampling", "sent")] == [
+        report["sampling"],
+        report["sent"],
+    ]
+    assert exported["case_results"][0]["turns"][0]["request_fields"] == report["sent"][0]["request_fields"]
+    assert run(*options)["sampling"] == report["sampling"]
+    with pytest.raises(CommandError, match="differs in its reasoning effort"):
+        run(*options, "--reasoning-effort", "low")
+
+
+def test_an_option_that_the_endpoint_refused_can_be_left_out(team, fake, run):
+    fake.script = [error(400, "Unrecognized request argument supplied: reasoning_effort")]
+    with pytest.raises(CommandError, match="Leave the reasoning effort unset"):
+        run("--reasoning-effort", "high")
+    assert (run()["finished"], "reasoning_effort" in fake.requests[-1].json) == (3, False)
+
+
+def test_the_terminal_shows_the_last_error_while_it_is_tried_again(team, fake):
+    fake.script = [error(503, f"Overloaded, {KEY}.", headers={"retry-after-ms": 600})]
+    call_command("run_model", "bench", "--model", "m", stdout=io.StringIO(), stderr=(shown := io.StringIO()))
+    assert "answered 503: “Overloaded, [hidden]”. Trying again." in shown.getvalue()
 
 
 def test_a_spent_quota_stops_the_run_and_fails_nothing(team, fake, run):

@@ -1,13 +1,16 @@
 """The Runs page and its API, with jobs run by hand."""
 
+import threading
+
 import pytest
+from django.test import Client
 from django.urls import reverse
 
 from adjudication.episodes.models import Runner
 from adjudication.episodes.runner.jobs import run_model_job
 from projects.models import Job, Role
 from tests.factories import Team, case_entry, member
-from tests.fake_endpoint import KEY, FakeEndpoint, error, refuse
+from tests.fake_endpoint import KEY, FakeEndpoint, error, refuse, reply
 from tests.model_player import says
 from tests.site import wait_until
 
@@ -66,6 +69,48 @@ def test_the_api_starts_cancels_resumes_and_retries(team, client, fake):
     team.import_run()
     assert [run["made_by"] for run in client.get(API).json()["runs"]] == ["model", "import"]
     assert client.post(f"{API}2/", {"action": "cancel"}).status_code == 400
+
+
+def test_one_resume_plays_what_is_missing_with_a_higher_limit_and_leaves_what_is_wrong(team, client, fake):
+    fake.script = [refuse(), refuse(), refuse(), reply("", finish_reason="length")]
+    options = {"reasoning_effort": "low", "image_detail": "high", "extra_fields": {"top_k": 1}}
+    body = {"model": "m", "concurrency": 1, "max_tokens": 50, **options}
+    assert client.post(API, body, content_type="application/json").status_code == 202
+    work()
+    assert "1 failed, 1 missing" in client.get(PAGE).text
+    for bad in ({"action": "resume", "max_tokens": 0}, {"action": "cancel", "max_tokens": 9}):
+        assert client.post(f"{API}1/", bad).status_code == 400
+
+    client.post(f"{API}1/", {"action": "resume", "max_tokens": 900})
+    work()
+
+    report = client.get(f"{API}1/").json()
+    assert [report[name] for name in ("finished", "own_failures", "missing", "last_error")] == [1, 1, 0, ""]
+    assert report["sampling"] == options | {"max_tokens": 900, "seed": None, "temperature": None}
+    assert [each.json["max_tokens"] for each in fake.requests] == [50, 50, 50, 50, 900]
+
+
+def test_errors_show_while_they_are_retried_and_name_no_maker_to_a_lead_who_reads(team, client, fake):
+    reading = Client()
+    reading.force_login(member(team.project, "Reading lead", Role.LEAD, Role.READER).user)
+    released = threading.Event()
+
+    def held_back(request):
+        released.wait(30)
+        return error(400, "Your credit balance is too low to access the Acme API.")
+
+    fake.script = [error(529, "Acme is overloaded."), held_back]
+    reading.post(API, {"model": "m", "concurrency": 1})
+    run_model_job(Job.objects.get().pk)
+    wait_until(lambda: client.get(f"{API}1/").json()["last_error"])
+    assert "Acme is overloaded" in client.get(PAGE).text
+    assert reading.get(f"{API}1/").json()["last_error"] == "The endpoint answered 529."
+    released.set()
+    work()
+
+    assert "Acme API" in client.get(f"{API}1/").json()["error"]
+    shown = reading.get(f"{PAGE}1/").text + reading.get(API).text + str(list(Job.objects.values()))
+    assert [word in shown for word in ("no quota left", "Acme", "gpu_box")] == [True, False, False]
 
 
 def test_restarts_count_against_a_run_only_while_it_gets_nowhere(team, client, fake):

@@ -137,14 +137,18 @@ def three(**changes):
 @pytest.mark.parametrize(
     ("bad", "told"),
     [
-        ([""], "is not JSON"),
+        ([""] * 2, "empty reply"),
+        ([reply(three(), finish_reason="abort")] * 2, "broke off"),
+        ([f"<think>Perhaps {json.dumps(three())}, or"] * 2, "empty reply"),
+        ([reply(three(), finish_reason="length")], "cut the reply off"),
+        ([reply(three(), finish_reason="content_filter")], "content filter"),
         (["They all deserve a 2."], "is not JSON"),
         (["[2, 2, 2]"], "one grade for each"),
         ([{"answer_1": TWO}], "one grade for each"),
         ([three(answer_4=TWO)], "one grade for each"),
         (['{"answer_1": 0, "answer_1": 3}'], "twice"),
         *(([three(answer_2=TWO | {"grade": grade})], "lacks a grade") for grade in (4, None, True, 1.5)),
-        ([reply('{"answer_1": {"rea', finish_reason="length")], "cut short"),
+        ([reply('{"answer_1": {"rea', finish_reason="length")], "cut the reply off"),
         ([refuse()], "declined"),
         ([error(500)] * 2, "answered 500"),
     ],
@@ -163,10 +167,56 @@ def test_a_bad_reply_is_reported_and_retried_and_never_a_zero(
     assert counts(judge()) == (3, 2, 0)
 
 
-def test_a_reply_may_come_after_thoughts_and_inside_a_fence(team, fake, judge):
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        lambda grades: f"<think>{{3?}}</think>\n```json\n{grades}\n```",
+        lambda grades: f"Here are my grades:\n```\n{grades}\n```\nI hope that {{this}} helps.",
+        lambda grades: f"{grades.replace('2,', '0,')} No.</think>{grades}",
+        lambda grades: f'<thought>Hm.</thought>{{"grades": {grades}}}',
+        lambda grades: reply([{"type": "text", "text": grades}, {"type": "reasoning", "text": "{}"}]),
+    ],
+)
+def test_a_reply_is_read_as_a_runs_would_be(team, fake, judge, score, wrapped):
     team.import_run()
-    fake.then = lambda request: f"<think>{{3?}}</think>\n```json\n{json.dumps(gives_two(request))}\n```"
+    fake.then = lambda request: wrapped(json.dumps(gives_two(request)))
+    assert (counts(judge()), score()["cases"]["c1"]["S_dx"]) == ((5, 0, 0), 2 / 3)
+
+
+def test_options_that_can_change_a_grade_make_another_judge(team, fake, command, client, tmp_path):
+    def judge(*more):
+        return command("judge", "bench", "--model", "marker", *more)
+
+    team.import_run()
+    options = ("--reasoning-effort", "high", "--extra-fields", '{"top_k": 5}')
+    fake.script = [reply("", finish_reason="length")]
+    first = judge(*options, "--max-tokens", 100)
+    assert (first["input_tokens"], first["ungraded"] > 0) == (3 * INPUT_TOKENS, True)
+    report = judge(*options, "--max-tokens", 900)
+    assert counts(report) == (first["ungraded"], first["graded"], 0)
+    sent = fake.requests[-1].json
+    assert [sent[name] for name in ("reasoning_effort", "top_k", "max_tokens")] == ["high", 5, 900]
+    assert report["judge_version"].startswith("marker, prompt 1, reasoning effort high, extra fields ")
+
+    command("release", "bench", "1.0", "--out", out := tmp_path / "out", "--provisional")
+    command("import_release", "copy", out)
+    assert command("score", "copy", "--judge", "llm")["runs"][0]["judge_versions"] == {
+        "llm": report["judge_version"]
+    }
+    client.force_login(team.lead.user)
+    assert 'value="900"' in client.get(reverse("results", args=["bench"])).text
+    client.post(reverse("start-llm", args=["bench"]), {"model": "marker", "reasoning_effort": "low"})
+    assert Job.objects.get().arguments["options"]["reasoning_effort"] == "low"
     assert counts(judge()) == (5, 0, 0)
+
+
+def test_spent_credit_ends_the_pass_and_a_retry_is_shown(team, fake, one_at_a_time):
+    team.import_run()
+    fake.script = [error(503, headers={"retry-after-ms": 500}), error(400, "Your credit balance is too low.")]
+    shown = []
+    with pytest.raises(InputError, match="no quota left"):
+        llm_asking.judge_project(team.project, endpoint="fake", model="marker", warn=shown.append)
+    assert (len(fake.requests), len(shown), "answered 503" in shown[0]) == (2, 1, True)
 
 
 def test_a_model_that_cannot_be_reached_stops_at_once_and_displaces_nothing(

@@ -12,6 +12,7 @@ OPENAI_URL = "https://api.openai.com/v1"
 HIDDEN = "[hidden]"
 HOW_TO_ADD = "The operator adds one by setting WORKUP_ENDPOINT_<NAME>_URL, and _KEY if it needs a key."
 
+_API_VERSION = re.compile(r"\?api-version=([\w.-]+)$", re.ASCII)
 _URL_VARIABLE = re.compile(r"WORKUP_ENDPOINT_([A-Z0-9_]+)_URL")
 # Servers without keys are given a word such as EMPTY, which a model may well use in its answer.
 _SHORTEST_REAL_KEY = 8
@@ -28,6 +29,7 @@ class Endpoint:
     key: str = field(default="", repr=False)
     timeout: float = 300
     retries: int = 6
+    api_version: str = ""
 
     def without_secrets(self, text: str) -> str:
         """For a model's reply, which must otherwise stay as it is."""
@@ -60,6 +62,12 @@ def configured() -> dict[str, Endpoint]:
     return dict(sorted(found.items()))
 
 
+def holds_secret(text: str) -> bool:
+    """Whether it has the key of an endpoint, or what looks like a key or an address."""
+    is_known = any(endpoint.without_secrets(text) != text for endpoint in configured().values())
+    return is_known or bool(_LOOKS_PRIVATE.search(text) or re.search(r"\b(Bearer |AIza|hf_\w{8})", text))
+
+
 def endpoint_named(name: str = "") -> Endpoint:
     """Without a name, the only one that there is."""
     endpoints = configured()
@@ -75,18 +83,20 @@ def endpoint_named(name: str = "") -> Endpoint:
 
 
 def _endpoint(name: str, url_variable: str, key_variable: str, default_url: str = "") -> Endpoint:
-    url = (_value(url_variable) or default_url).rstrip("/").removesuffix("/chat/completions")
+    given = _value(url_variable) or default_url
+    version = _API_VERSION.search(given)
+    url = _API_VERSION.sub("", given).rstrip("/").removesuffix("/chat/completions")
     if not _is_address(url):
         raise InputError(
             f"{url_variable} is not an endpoint's address. Give one that starts with http:// or https://, "
-            "without a query. Most end in /v1."
+            "with no query but ?api-version=. Most end in /v1."
         )
     key = _value(key_variable)
     if not re.fullmatch(r"[!-~]*", key):
         raise InputError(f"{key_variable} holds a space or a character that no key has. Copy the key again.")
     timeout = _number(f"WORKUP_ENDPOINT_{name}_TIMEOUT", Endpoint.timeout, 0.1, 3600)
     retries = _number(f"WORKUP_ENDPOINT_{name}_RETRIES", Endpoint.retries, 0, 20)
-    return Endpoint(name.lower(), url, key, timeout, int(retries))
+    return Endpoint(name.lower(), url, key, timeout, int(retries), version[1] if version else "")
 
 
 def _is_address(url: str) -> bool:

@@ -5,22 +5,11 @@ import math
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 from adjudication.episodes.chat.endpoints import OPENAI, Endpoint
-
-
-@dataclass(frozen=True)
-class Fault:
-    """A request that brought no reply. `said` is the endpoint's own text, and is not yet scrubbed."""
-
-    what: str
-    status: int | None = None
-    said: str = ""
-    codes: frozenset[str] = frozenset()
-    retry_after: float = 0
+from adjudication.episodes.chat.faults import NO_COMPLETION, Fault
 
 
 class Transport:
@@ -30,6 +19,7 @@ class Transport:
 
         self._sdk = openai.OpenAI(
             base_url=endpoint.url,
+            default_query={"api-version": endpoint.api_version} if endpoint.api_version else None,
             # Given no key, the SDK would send OPENAI_API_KEY to this other endpoint.
             api_key=endpoint.key or "none",
             timeout=openai.Timeout(endpoint.timeout, connect=min(10, endpoint.timeout)),
@@ -39,14 +29,21 @@ class Transport:
             http_client=openai.DefaultHttpxClient(follow_redirects=False),
         )
         withheld = [] if endpoint.name == OPENAI else _headers_meant_for_openai()
-        self._headers = dict.fromkeys(withheld, openai.omit)
+        self._headers: dict[str, Any] = dict.fromkeys(withheld, openai.omit)
+        if endpoint.api_version and endpoint.key:
+            # Where Azure's addresses with a version look for the key.
+            self._headers["api-key"] = endpoint.key
 
     def send(self, request: Mapping[str, Any]) -> dict[str, Any] | Fault:
         import openai
 
+        fields = dict(request)
         try:
             response = self._sdk.chat.completions.with_raw_response.create(
-                **request, extra_headers=self._headers
+                model=fields.pop("model"),
+                messages=fields.pop("messages"),
+                extra_body=fields,
+                extra_headers=self._headers,
             )
         except openai.APITimeoutError:
             return Fault("did not answer in time")
@@ -58,9 +55,13 @@ class Transport:
             document = json.loads(response.content)
         except (ValueError, RecursionError):
             document = None
-        return (
-            document if isinstance(document, dict) else Fault("sent something other than a chat completion")
-        )
+        match document:
+            # A gateway has answered 200 before the model's server failed.
+            case {"error": {"code": int(status)}} | [{"error": {"code": int(status)}}, *_] if status >= 400:
+                return _refused(status, document, 0)
+            case {"error": str() | dict()} if not document.get("choices"):
+                return _refused(None, document, 0)
+        return document if isinstance(document, dict) else NO_COMPLETION
 
     def close(self) -> None:
         self._sdk.close()
@@ -74,11 +75,14 @@ def _headers_meant_for_openai() -> list[str]:
     return ["OpenAI-Organization", "OpenAI-Project", *filter(None, custom)]
 
 
-def _refused(status: int, body: object, retry_after: float) -> Fault:
-    error = body if isinstance(body, dict) else {"message": body}
-    said = str(error.get("message") or error.get("detail") or "")
-    codes = frozenset(str(error[name]) for name in ("code", "type", "param") if error.get(name))
-    return Fault(f"answered {status}", status, said, codes, retry_after)
+def _refused(status: int | None, body: object, retry_after: float) -> Fault:
+    # Gemini wraps its error in a list.
+    error = body[0] if isinstance(body, list) and body else body
+    error = error.get("error") or error if isinstance(error, dict) else error
+    details = error if isinstance(error, dict) else {"message": error}
+    said = str(details.get("message") or details.get("detail") or "")
+    codes = frozenset(str(details[name]) for name in ("code", "type", "param") if details.get(name))
+    return Fault(f"answered {status or 'with an error'}", status, said, codes, retry_after)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:

@@ -8,6 +8,8 @@ from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from adjudication.episodes.chat.arguments import ChatOptionsSerializer
+from adjudication.episodes.chat.options import IMAGE_DETAILS
 from adjudication.episodes.runner.jobs import ACTIONS, act_on, start_run
 from adjudication.episodes.runner.reports import run_report
 from adjudication.episodes.runner.starting import RunOptions
@@ -21,7 +23,7 @@ from projects.api_base import ProjectAPIView
 _NAMES = OpenApiParameter("names", bool, description="A reader asks for the models' names, on the record.")
 
 
-class ModelRunSerializer(serializers.Serializer[None]):
+class ModelRunSerializer(ChatOptionsSerializer):
     model = serializers.CharField()
     endpoint = serializers.CharField(required=False, help_text="Its name. Needed if there are several.")
     setting = serializers.ChoiceField(SETTINGS, default="official", help_text="For workups.")
@@ -34,13 +36,13 @@ class ModelRunSerializer(serializers.Serializer[None]):
     limit = serializers.IntegerField(required=False)
     seed = serializers.IntegerField(required=False)
     concurrency = serializers.IntegerField(required=False)
-    temperature = serializers.FloatField(required=False)
-    max_tokens = serializers.IntegerField(required=False)
+    image_detail = serializers.ChoiceField(IMAGE_DETAILS, required=False)
     retry_failed = serializers.BooleanField(default=False)
 
 
 class RunActionSerializer(serializers.Serializer[None]):
     action = serializers.ChoiceField(ACTIONS)
+    max_tokens = serializers.IntegerField(required=False, help_text="A new limit to go on with.")
 
 
 class _RunView(ProjectAPIView):
@@ -66,7 +68,7 @@ class Runs(_RunView):
     @extend_schema(request=ModelRunSerializer, responses={202: OpenApiTypes.OBJECT})
     def post(self, request: Request, slug: str) -> Response:
         """Start a model's run, or resume the one of that name."""
-        return self.under_way(start_run(RunOptions(**self.valid(ModelRunSerializer)), by=self.me).run)
+        return self.under_way(start_run(RunOptions.of(**self.valid(ModelRunSerializer)), by=self.me).run)
 
 
 class OneRun(_RunView):
@@ -80,7 +82,7 @@ class OneRun(_RunView):
         operation_id="projects_runs_act", request=RunActionSerializer, responses={202: OpenApiTypes.OBJECT}
     )
     def post(self, request: Request, slug: str, number: int) -> Response:
-        """Cancel it, resume it, or retry its failed cases."""
+        """Cancel it, resume all that is missing, or retry the model's own failures as well."""
         run = get_object_or_404(recorded_runs(self.me.project), number=number)
-        act_on(run, self.valid(RunActionSerializer)["action"], by=self.me)
+        act_on(run, by=self.me, **self.valid(RunActionSerializer))
         return self.under_way(run)

@@ -1,45 +1,72 @@
 """Buying a model's reply for one turn. Each is stored as it arrives, so that it is never bought twice."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-from adjudication.episodes import engine
-from adjudication.episodes.chat.client import Completion
+from adjudication.episodes.chat.client import ChatClient
+from adjudication.episodes.chat.pictures import Picture
+from adjudication.episodes.chat.replies import Completion, Message
 from adjudication.episodes.models import Episode, ModelCall
 from adjudication.episodes.repairing import UnreadableReplyError
 from adjudication.episodes.scripts.script import CaseFailedError
 from projects.blobs import open_blob
 from projects.models import Project
-from projects.transactions import writing
 
 ASKS_PER_TURN = 3
 
 
-def last_call(
-    episode: Episode,
-    turn: int,
-    ask: Callable[[ModelCall | None], Completion],
-    read: Callable[[str], object],
-) -> ModelCall:
-    """The usable reply, or the last of too many unusable ones. ``ask`` gets the one to be corrected."""
-    calls = list(episode.calls.filter(turn=turn, is_written_off=False))
-    while not calls or (calls[-1].problem and len(calls) < ASKS_PER_TURN):
-        completion = ask(calls[-1] if calls else None)
-        call = episode.calls.create(
+class NoUsableReplyError(CaseFailedError):
+    """The model's own failure, which counts as wrong."""
+
+
+@dataclass(frozen=True)
+class Question:
+    # Gets the reply that is to be corrected, if there is one.
+    conversation: Callable[[ModelCall | None], list[Message]]
+    # Raises UnreadableReplyError.
+    read: Callable[[str], object]
+    schema: dict[str, Any] | None
+    schema_name: str
+    # Whether it adds to the conversation of the turn before.
+    goes_on: bool
+
+
+def last_call(episode: Episode, turn: int, client: ChatClient, question: Question) -> ModelCall:
+    """The usable reply, or the last of too many unusable ones. An endpoint's fault uses up no try."""
+
+    def store(completion: Completion, problem: str, *, is_written_off: bool = True) -> ModelCall:
+        return episode.calls.create(
             turn=turn,
             text=completion.text,
-            problem=_problem_with(completion, read),
+            problem=problem,
             response_format=completion.format,
+            request_fields=completion.request_fields,
+            changed_pictures=completion.changed_pictures,
             input_tokens=completion.input_tokens,
             output_tokens=completion.output_tokens,
+            is_written_off=is_written_off,
         )
-        calls.append(call)
+
+    standing = episode.calls.filter(is_written_off=False)
+    calls = list(standing.filter(turn=turn))
+    while not calls or (calls[-1].problem and len(calls) < ASKS_PER_TURN):
+        # A correction adds two messages to its turn's first request, as a turn does to that of the last.
+        shorter = calls[0] if calls else standing.filter(turn=turn - 1).first() if question.goes_on else None
+        completion = client.complete(
+            question.conversation(calls[-1] if calls else None),
+            question.schema,
+            question.schema_name,
+            tokens_before=shorter.input_tokens if shorter else None,
+            wasted=store,
+        )
+        calls.append(store(completion, _problem_with(completion, question.read), is_written_off=False))
     return calls[-1]
 
 
 def check_usable(call: ModelCall) -> None:
     if call.problem:
-        raise CaseFailedError(f"Turn {call.turn} had {ASKS_PER_TURN} unusable replies. {call.problem}")
+        raise NoUsableReplyError(f"Turn {call.turn} had {ASKS_PER_TURN} unusable replies. {call.problem}")
 
 
 def details_of(call: ModelCall, prompt_kind: str, prompt_text: str) -> dict[str, Any]:
@@ -49,22 +76,16 @@ def details_of(call: ModelCall, prompt_kind: str, prompt_text: str) -> dict[str,
         "prompt_text": prompt_text,
         "raw_model_text": call.text,
         "response_format": call.response_format,
+        "request_fields": call.request_fields,
+        "changed_pictures": call.changed_pictures,
         "usage": {"input_tokens": call.input_tokens, "output_tokens": call.output_tokens},
     }
 
 
-def fail_episode(episode: Episode, error: str) -> None:
-    with writing(episode.play.run.project):
-        # A finished turn stands even without a usable reply, since the later ones followed from it.
-        episode.calls.filter(turn__gt=len(episode.turns)).exclude(problem="").update(is_written_off=True)
-        engine.fail(episode, error)
-
-
-def stored_image(project: Project, sha256: str) -> tuple[str, bytes]:
-    """Its media type and bytes."""
+def stored_image(project: Project, sha256: str) -> Picture:
     try:
         with open_blob(sha256) as file:
-            return project.images.get(sha256=sha256).media_type, file.read()
+            return Picture(project.images.get(sha256=sha256).media_type, file.read())
     except FileNotFoundError:
         raise CaseFailedError(
             "One of its images is missing from the server. Import the case again."
@@ -77,5 +98,5 @@ def _problem_with(completion: Completion, read: Callable[[str], object]) -> str:
     try:
         read(completion.text)
     except UnreadableReplyError as error:
-        return "The reply was cut off at the limit on output tokens." if completion.cut_short else str(error)
+        return str(error)
     return ""

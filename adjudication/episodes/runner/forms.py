@@ -6,11 +6,13 @@ from typing import Any
 
 from django import forms
 
+from adjudication.episodes.chat import options as chat
 from adjudication.episodes.plays import LONGEST_NAME, playable_releases
 from adjudication.episodes.runner.starting import DEFAULT_CONCURRENCY, RANGES, RunOptions
 from adjudication.episodes.runner.ways import WAYS
 from cases.revisions import benchmark_of
 from projects.models import Project
+from scoring.errors import InputError
 
 SETTING_TITLES = {
     "official": "official: it requests examinations",
@@ -29,7 +31,26 @@ STRATEGY_TITLES = {
 
 
 def _within(name: str) -> dict[str, Any]:
-    return {"required": False, "min_value": RANGES[name][0], "max_value": RANGES[name][1]}
+    low, high = (RANGES | chat.RANGES)[name]
+    return {"required": False, "min_value": low, "max_value": high}
+
+
+def _choice_of(words: Iterable[str]) -> forms.ChoiceField:
+    return forms.ChoiceField(choices=[("", "The endpoint's own"), *((w, w) for w in words)], required=False)
+
+
+class TokenLimitForm(forms.Form):
+    max_tokens = forms.IntegerField(label="Most tokens in a reply", **_within("max_tokens"))
+
+
+class ChatOptionsForm(TokenLimitForm):
+    """The options that a run and the judge share."""
+
+    reasoning_effort = _choice_of(chat.REASONING_EFFORTS)
+    temperature = forms.FloatField(help_text="By default, the endpoint's own.", **_within("temperature"))
+    extra_fields = forms.CharField(
+        label="Extra request fields", required=False, help_text=f"As JSON, such as {chat.EXAMPLE}. No keys."
+    )
 
 
 def release_field(project: Project) -> dict[str, forms.Field]:
@@ -39,7 +60,15 @@ def release_field(project: Project) -> dict[str, forms.Field]:
     return {"release": field} if choices else {}
 
 
-class RunForm(forms.Form):
+def valid_options(form: forms.Form) -> dict[str, Any]:
+    """For a form whose page shows its errors as a message."""
+    for field in form:
+        if field.errors:
+            raise InputError(f"{field.label}: {field.errors[0]}")
+    return form.cleaned_data
+
+
+class RunForm(ChatOptionsForm):
     endpoint = forms.ChoiceField()
     model = forms.CharField(max_length=LONGEST_NAME, help_text="As the endpoint names it.")
     setting = forms.ChoiceField(choices=SETTING_TITLES)
@@ -56,11 +85,11 @@ class RunForm(forms.Form):
     concurrency = forms.IntegerField(
         label="Cases at once", initial=DEFAULT_CONCURRENCY, **_within("concurrency")
     )
-    temperature = forms.FloatField(help_text="By default, the endpoint's own.", **_within("temperature"))
-    max_tokens = forms.IntegerField(label="Most tokens in a reply", **_within("max_tokens"))
+    image_detail = _choice_of(chat.IMAGE_DETAILS)
     seed = forms.IntegerField(help_text="For the endpoint, and for any random order.", **_within("seed"))
 
     MAIN = ("endpoint", "model", "setting", "strategy", "limit")
+    field_order = [*MAIN, "name", "cases", "concurrency", "max_tokens", "reasoning_effort", "image_detail"]
 
     def __init__(self, data: Any, endpoints: Iterable[str], project: Project) -> None:
         super().__init__(data, auto_id="run-%s")
@@ -81,7 +110,7 @@ class RunForm(forms.Form):
 
     def options(self) -> RunOptions:
         given = dict(self.cleaned_data)
-        return RunOptions(cases=case_ids([given.pop("cases")]), **given)
+        return RunOptions.of(cases=case_ids([given.pop("cases")]), **given)
 
 
 def case_ids(lists: Iterable[str]) -> list[str]:

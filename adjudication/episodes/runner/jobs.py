@@ -1,18 +1,20 @@
 """A model's run as a background job, and what the page and the API can do to a run."""
 
+from dataclasses import replace
 from typing import Any
 
 from adjudication.episodes import engine
+from adjudication.episodes.chat.faults import unquoted
 from adjudication.episodes.models import ModelCall, Play, Runner
 from adjudication.episodes.plays import plays_of, set_cancelled
 from adjudication.episodes.runner.playing import cases_left, play_run
-from adjudication.episodes.runner.starting import RunOptions, prepare_run
+from adjudication.episodes.runner.starting import RunOptions, options_of, prepare_run, set_options
 from adjudication.review.caches.sync import catch_up
 from adjudication.trajectories.models import Run
 from adjudication.trajectories.runs import withdrawn_runs
 from projects.jobs import start_job, waiting_job_task
 from projects.models import Job, Member
-from projects.progress import Progress
+from projects.progress import CancelledError, Progress
 from projects.transactions import writing
 from projects.versions import StaleError
 from scoring.errors import InputError
@@ -33,7 +35,13 @@ def run_model_job(job: Job, progress: Progress) -> dict[str, Any]:
         ):
             _queue(play, job.started_by)
             return {"summary": "The worker was restarted, and the run goes on in a new job."}
-    play_run(play, progress)
+    try:
+        play_run(play, progress)
+    except CancelledError:
+        raise
+    except InputError as error:
+        # A job is shown to those who read blind too. The run keeps the whole message.
+        raise InputError(unquoted(str(error))) from None
     catch_up(job.project, progress)
     return {"summary": f"Run {play.run.number} is on the Runs page."}
 
@@ -45,8 +53,8 @@ def start_run(options: RunOptions, *, by: Member) -> Play:
         return play
 
 
-def act_on(run: Run, action: str, *, by: Member) -> None:
-    """To retry is to resume, with the failed cases put back."""
+def act_on(run: Run, action: str, *, by: Member, max_tokens: int | None = None) -> None:
+    """A resume plays all that is missing. A retry also gives the model's own failures a second chance."""
     if action not in ACTIONS:
         raise InputError(f"Choose one of: {', '.join(ACTIONS)}.")
     with writing(by.project):
@@ -54,8 +62,12 @@ def act_on(run: Run, action: str, *, by: Member) -> None:
             raise StaleError(f"Run {run.number} is withdrawn. Restore it first.")
         if not (play := plays_of(by.project).filter(run=run).first()):
             raise InputError(f"Run {run.number} was imported, so there is nothing to {action}.")
-        if action == "retry":
-            engine.retry_failures(play)
+        if max_tokens is not None:
+            if action == "cancel" or play.player != Play.Player.MODEL:
+                raise InputError("A token limit goes only with resuming a model's run. Leave it out.")
+            set_options(play.run, replace(options_of(play.run), max_tokens=max_tokens))
+        if action != "cancel":
+            engine.put_back(play, own_too=action == "retry")
         if cases_left(play):
             set_cancelled(play, action == "cancel", by=by)
         if action != "cancel" and play.player == Play.Player.MODEL:

@@ -9,15 +9,17 @@ from django.db import connection
 from django.db.models import QuerySet
 
 from adjudication.episodes import engine
-from adjudication.episodes.chat.client import ChatClient, ChatError, ChatInterrupted
+from adjudication.episodes.chat.client import ChatClient, ChatInterrupted
 from adjudication.episodes.chat.endpoints import endpoint_named
+from adjudication.episodes.chat.faults import ChatError
 from adjudication.episodes.models import Episode, Play, Runner
 from adjudication.episodes.plays import counts
-from adjudication.episodes.runner.calls import fail_episode
+from adjudication.episodes.runner.calls import NoUsableReplyError
+from adjudication.episodes.runner.starting import options_of
 from adjudication.episodes.runner.ways import WAYS
 from adjudication.episodes.scripts.script import CaseFailedError
 from projects.jobs import lease_end
-from projects.progress import CancelledError, Progress, to_the_end
+from projects.progress import CancelledError, Progress, Warn, to_the_end
 from projects.transactions import writing
 from scoring.errors import InputError
 
@@ -33,12 +35,12 @@ def cases_left(play: Play) -> int:
     return found[State.WAITING] + found[State.PLAYING]
 
 
-def play_run(play: Play, progress: Progress) -> None:
+def play_run(play: Play, progress: Progress, warn: Warn = lambda _: None) -> None:
     """Returns when every case has ended, or the run is cancelled. Whatever else stops it is raised."""
     lease = _Lease(play, progress)
     try:
         while lease.keep_while_wanted():
-            _Lanes(play, lease).play(progress)
+            _Lanes(play, lease, warn).play(progress)
     except BaseException as error:
         if isinstance(error, CancelledError):
             # The run keeps its job, so that a retry of that goes on with it.
@@ -67,7 +69,7 @@ class _Lease:
                 raise InputError(
                     f"Run {play.run.number} is being played already. Follow it on the Runs page."
                 )
-            runners.update(holder=self._holder, lease_until=lease_end(), error="")
+            runners.update(holder=self._holder, lease_until=lease_end(), error="", trouble="")
 
     @property
     def _mine(self) -> QuerySet[Runner]:
@@ -89,20 +91,22 @@ class _Lease:
             self.release(job=None)
             return False
 
+    def note(self, trouble: str) -> None:
+        self._mine.update(trouble=trouble)
+
     def release(self, **more: object) -> None:
-        self._mine.update(holder=None, lease_until=None, **more)
+        self._mine.update(holder=None, lease_until=None, trouble="", **more)
 
 
 class _Lanes:
     """Threads that each take the next case, until none is left or one of them calls a stop."""
 
-    def __init__(self, play: Play, lease: _Lease) -> None:
+    def __init__(self, play: Play, lease: _Lease, warn: Warn) -> None:
         runner, config = Runner.objects.get(pk=play.pk), play.run.extra["run_config"]
         self._play, self._lease, self._count = play, lease, runner.concurrency
         self._way, self._prompts = WAYS[play.run.settings.benchmark], config["prompts"]
-        self._client = ChatClient(
-            endpoint_named(runner.endpoint), play.run.settings.model, **config["sampling"]
-        )
+        self._client = ChatClient(endpoint_named(runner.endpoint), play.run.settings.model)
+        self._warn, self._trouble = warn, ""
         self._stop = self._client.stop
         self._errors: list[Exception] = []
         self._endpoint_failures = 0
@@ -134,6 +138,11 @@ class _Lanes:
                 is_over = event.wait(_TICK)
                 if not self._lease.is_wanted():
                     self._stop.set()
+                if (trouble := self._client.trouble) != self._trouble:
+                    self._trouble = trouble
+                    self._lease.note(trouble)
+                    if trouble:
+                        self._warn(f"{trouble} Trying again.")
                 found = counts(self._play)
                 progress(stage, found[State.FINISHED] + found[State.FAILED], sum(found.values()))
 
@@ -142,6 +151,9 @@ class _Lanes:
             # Its own copy, since the engine refreshes it.
             play = Play.objects.select_related("run__project").get(pk=self._play.pk)
             while not self._stop.is_set() and (episode := engine.next_episode(play, key)):
+                # The token limit may have been raised meanwhile.
+                play.run.refresh_from_db(fields=["extra"])
+                self._client.options = options_of(play.run)
                 self._play_one(episode)
         except (ChatInterrupted, engine.CancelledError):
             pass
@@ -156,11 +168,14 @@ class _Lanes:
         try:
             self._way.play(episode, self._client, self._prompts)
         except CaseFailedError as error:
-            fail_episode(episode, str(error))
+            engine.fail(episode, str(error), is_own=isinstance(error, NoUsableReplyError))
         except ChatError as error:
             if error.fatal:
                 raise
-            fail_episode(episode, str(error))
+            engine.fail(episode, str(error))
+            # Otherwise a few cases that can never be played would stop every resume before the rest.
+            if error.is_particular or episode.has_failed:
+                return
             self._endpoint_failures += 1
             if self._endpoint_failures >= ENDPOINT_FAILURES_IN_A_ROW:
                 raise InputError(f"{ENDPOINT_FAILURES_IN_A_ROW} cases in a row failed. {error}") from None

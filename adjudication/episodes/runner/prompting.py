@@ -2,14 +2,14 @@
 
 import json
 import tomllib
-from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from string import Template
 from typing import Any
 
-from adjudication.episodes.chat.client import Message
+from adjudication.episodes.chat.pictures import Picture
+from adjudication.episodes.chat.replies import Message
 from adjudication.episodes.protocol import Observation
 from adjudication.episodes.repairing import without_thinking
 from adjudication.trajectories.records import PASSIVE_SETTINGS
@@ -18,8 +18,8 @@ VERSION = "1"
 # Enough of an unusable reply to show the model what it did.
 _LONGEST_ECHO = 2000
 
-# From an image's number in the episode to its media type and bytes.
-Images = Callable[[int], tuple[str, bytes]]
+# From an image's number in the episode to the picture.
+Images = Callable[[int], Picture]
 
 
 def current_prompts(setting: str) -> dict[str, Any]:
@@ -64,12 +64,12 @@ class Prompts:
     def text_of(self, seen: Observation) -> str:
         return "\n\n".join(part if isinstance(part, str) else f"[image {part}]" for part in self._parts(seen))
 
-    def _content(self, seen: Observation, images: Images) -> str | list[dict[str, Any]]:
+    def _content(self, seen: Observation, images: Images) -> str | list[object]:
         if not any(granted.images for granted in seen.evidence):
             # A model without vision may take nothing but a string.
             return self.text_of(seen)
         return [
-            {"type": "text", "text": part} if isinstance(part, str) else image_part(*images(part))
+            {"type": "text", "text": part} if isinstance(part, str) else images(part)
             for part in self._parts(seen)
         ]
 
@@ -99,10 +99,6 @@ def correction(reply: str, complaint: str) -> list[Message]:
         {"role": "assistant", "content": without_thinking(reply)[:_LONGEST_ECHO] or "…"},
         {"role": "user", "content": complaint},
     ]
-
-
-def image_part(media_type: str, data: bytes) -> dict[str, Any]:
-    return {"type": "image_url", "image_url": {"url": f"data:{media_type};base64,{b64encode(data).decode()}"}}
 
 
 def _listed(lines: Sequence[str]) -> str:

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from adjudication.episodes import engine
-from adjudication.episodes.chat.client import ChatClient, Completion, Message
+from adjudication.episodes.chat.client import ChatClient
+from adjudication.episodes.chat.replies import Message
 from adjudication.episodes.models import Episode, ModelCall
 from adjudication.episodes.repairing import without_thinking
-from adjudication.episodes.runner.calls import check_usable, details_of, last_call, stored_image
-from adjudication.episodes.runner.prompting import correction, image_part
+from adjudication.episodes.runner.calls import Question, check_usable, details_of, last_call, stored_image
+from adjudication.episodes.runner.prompting import correction
 from adjudication.episodes.scripts.script import Answer, Ask, Part, Reading, Said, Wording
 from adjudication.episodes.scripts.strategies import SCRIPTS
 from projects.models import Project
@@ -28,14 +29,16 @@ def play_script(episode: Episode, client: ChatClient, prompts: Mapping[str, Any]
 
 
 def _answer(episode: Episode, turn: int, ask: Ask, client: ChatClient, words: Wording) -> Answer:
-    def complete(unusable: ModelCall | None) -> Completion:
+    def conversation(unusable: ModelCall | None) -> list[Message]:
         messages: list[Message] = [{"role": "system", "content": words.recorded["system"]}]
         messages += (_message(episode.play.run.project, said) for said in ask.conversation)
         if unusable:
             messages += correction(unusable.text, words.say("unusable", problem=unusable.problem))
-        return client.complete(messages, ask.schema, "diagnoses_with_findings" if ask.schema else "")
+        return messages
 
-    call = last_call(episode, turn, complete, ask.read)
+    name = "diagnoses_with_findings" if ask.schema else ""
+    question = Question(conversation, ask.read, ask.schema, name, goes_on=len(ask.conversation) > 1)
+    call = last_call(episode, turn, client, question)
     if ask.is_vital:
         check_usable(call)
     reading = Reading(None) if call.problem else ask.read(call.text)
@@ -54,7 +57,7 @@ def _message(project: Project, said: Said) -> Message:
         # A model without vision may take nothing but a string.
         return {"role": said.role, "content": _text_of(said.parts)}
     content = [
-        {"type": "text", "text": part} if isinstance(part, str) else image_part(*stored_image(project, *part))
+        {"type": "text", "text": part} if isinstance(part, str) else stored_image(project, *part)
         for part in said.parts
     ]
     return {"role": said.role, "content": content}

@@ -1,19 +1,24 @@
 """How a run stands, as the page, the API and the command give it."""
 
+import json
+from dataclasses import asdict
 from typing import Any
 
-from django.db.models import Count, Sum
+from django.db.models import Count, Min, Q, Sum, TextField
+from django.db.models.functions import Cast
 
+from adjudication.episodes.chat.faults import CUT_OFF, unquoted
 from adjudication.episodes.models import Episode, ModelCall, Play, Runner
 from adjudication.episodes.plays import counts, plays_of
 from adjudication.episodes.runner.calls import ASKS_PER_TURN
+from adjudication.episodes.runner.starting import options_of
 from adjudication.episodes.withdrawing import withdrawal_facts
 from adjudication.trajectories.models import Run
 from scoring.wording import count_of
 
 State = Episode.State
 # A reader is told a run's number and progress. Any of these could say which model it is.
-IDENTIFYING = ("name", "model", "endpoint", "sampling", "failures", "withdrawn_because")
+IDENTIFYING = ("name", "model", "endpoint", "sampling", "sent", "failures", "withdrawn_because")
 
 
 def run_report(run: Run, *, named: bool = True) -> dict[str, Any]:
@@ -28,8 +33,11 @@ def run_report(run: Run, *, named: bool = True) -> dict[str, Any]:
         "created_at": run.created_at.isoformat(),
         "failures": run.failures,
         **dict.fromkeys(("endpoint", "sampling", "prompt_version", "calls", "input_tokens", "output_tokens")),
-        "unanswered": None,
+        **dict.fromkeys(("unanswered", "sent", "replies_to_changed_pictures", "second_chances")),
+        "own_failures": len(run.own_failures),
         "error": "",
+        "last_error": "",
+        "needs_higher_limit": False,
     }
     if play is None:
         finished, failed = run.trajectories.count(), len(run.failures)
@@ -37,12 +45,37 @@ def run_report(run: Run, *, named: bool = True) -> dict[str, Any]:
     else:
         report |= _progress(play)
     report |= withdrawal_facts(run)
-    return report if named else report | dict.fromkeys(IDENTIFYING)
+    report["missing"] = report["cases"] - report["finished"] - report["own_failures"]
+    if named:
+        return report
+    return (
+        report | dict.fromkeys(IDENTIFYING) | {key: unquoted(report[key]) for key in ("error", "last_error")}
+    )
+
+
+def in_force(run: Run) -> dict[str, Any]:
+    """Of a model's run: the options that its replies were really given under."""
+    replies = ModelCall.objects.filter(episode__play=run.pk, is_written_off=False).annotate(
+        fields=Cast("request_fields", TextField()), pictures=Cast("changed_pictures", TextField())
+    )
+    groups = list(
+        replies.values_list("fields")
+        .annotate(Count("pk"), changed=Count("pk", filter=~Q(pictures="[]")), first=Min("pk"))
+        .order_by("first")
+    )
+    sent = [{"replies": count, "request_fields": json.loads(fields)} for fields, count, *_ in groups]
+    is_seeded = all("seed" in each["request_fields"] for each in sent)
+    return {
+        "sampling": asdict(options_of(run)) | ({} if is_seeded else {"seed": None}),
+        "sent": sent,
+        "replies_to_changed_pictures": sum(changed for _, _, changed, _ in groups),
+    }
 
 
 def summary_of(report: dict[str, Any]) -> str:
     parts = [f"Run {report['number']}: {report['finished']} of {count_of(report['cases'], 'case')} finished"]
-    parts += [f", {report['failed']} failed"] if report["failed"] else []
+    parts += [f", {report['own_failures']} failed and so wrong"] if report["own_failures"] else []
+    parts += [f", {report['missing']} missing"] if report["missing"] else []
     parts += [f", and then it was {report['state']}"] if report["state"] in ("cancelled", "withdrawn") else []
     if unanswered := report["unanswered"]:
         parts.append(f". {count_of(unanswered, 'question')} got no usable reply, which counts as wrong")
@@ -60,6 +93,9 @@ def _progress(play: Play) -> dict[str, Any]:
         "cases": sum(found.values()) - found[State.DROPPED],
         "finished": found[State.FINISHED],
         "failed": found[State.FAILED],
+        "own_failures": play.episodes.filter(
+            case__key__in=play.run.own_failures, case__is_retired=False
+        ).count(),
     }
     if runner is None:
         return progress
@@ -68,11 +104,15 @@ def _progress(play: Play) -> dict[str, Any]:
         calls=Count("pk"), input_tokens=Sum("input_tokens"), output_tokens=Sum("output_tokens")
     )
     error = runner.error or (runner.job.error if runner.job else "")
+    faults = [why for key, why in play.run.failures.items() if key not in play.run.own_failures]
     return progress | {
         **spent,
+        **in_force(play.run),
+        "second_chances": config.get("second_chances", 0),
+        "last_error": (runner.is_held and runner.trouble) or (faults[-1] if faults else ""),
+        "needs_higher_limit": any(CUT_OFF.what in why for why in faults),
         "unanswered": _unanswered(play),
         "endpoint": runner.endpoint,
-        "sampling": config["sampling"],
         "prompt_version": config["prompts"]["version"],
         "error": error if state == "stopped" else "",
     }

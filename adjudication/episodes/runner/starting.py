@@ -1,15 +1,18 @@
 """Setting up a model's run. Asking for the same run again finds it, and so resumes it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
 
 from django.db.models import QuerySet
 
 from adjudication.episodes import engine
 from adjudication.episodes.chat.endpoints import endpoint_named
-from adjudication.episodes.models import Episode, Play, Runner
+from adjudication.episodes.chat.options import ChatOptions, check_ranges, in_words
+from adjudication.episodes.models import Episode, ModelCall, Play, Runner
 from adjudication.episodes.plays import chosen_cases, default_name, plays_of, set_cancelled, start_play
 from adjudication.episodes.runner.ways import chosen_setting, way_of
+from adjudication.trajectories.models import Run
 from cases.models import Case
 from projects.models import Member, Project
 from projects.transactions import writing
@@ -17,13 +20,7 @@ from scoring.errors import InputError
 
 DEFAULT_CONCURRENCY = 4
 # The least and the most of each number.
-RANGES = {
-    "limit": (1, 1_000_000),
-    "seed": (0, 2**31 - 1),
-    "concurrency": (1, 32),
-    "temperature": (0, 2),
-    "max_tokens": (1, 1_000_000),
-}
+RANGES = {"limit": (1, 1_000_000), "concurrency": (1, 32)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,20 +34,29 @@ class RunOptions:
     cases: Sequence[str] = ()
     release: str = ""
     limit: int | None = None
-    seed: int | None = None
     concurrency: int | None = None
-    temperature: float | None = None
-    max_tokens: int | None = None
     retry_failed: bool = False
+    chat: ChatOptions = field(default_factory=ChatOptions)
 
     def __post_init__(self) -> None:
-        for name, (low, high) in RANGES.items():
-            if (value := getattr(self, name)) is not None and not low <= value <= high:
-                raise InputError(f"Give {name.replace('_', ' ')} as a number from {low} to {high:,}.")
+        check_ranges(self, RANGES)
 
-    @property
-    def sampling(self) -> dict[str, float | None]:
-        return {"temperature": self.temperature, "max_tokens": self.max_tokens, "seed": self.seed}
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        """From the options of a command, a form or an API call, which are all on one level."""
+        chat = ChatOptions.taken_from(given)
+        return cls(chat=chat, **given)
+
+
+def options_of(run: Run) -> ChatOptions:
+    """What is asked for from now on. Each reply records what was in force for it."""
+    return ChatOptions(**run.extra["run_config"]["sampling"])
+
+
+def set_options(run: Run, options: ChatOptions) -> None:
+    """Call this inside ``writing``, with a run that was read there."""
+    run.extra["run_config"]["sampling"] = asdict(options)
+    run.save(update_fields=["extra"])
 
 
 def prepare_run(project: Project, options: RunOptions, *, by: Member | None = None) -> Play:
@@ -72,9 +78,9 @@ def prepare_run(project: Project, options: RunOptions, *, by: Member | None = No
             cases=cases,
             name=name,
             setting=setting,
-            seed=options.seed or 0,
+            seed=options.chat.seed or 0,
             release=options.release,
-            config={"provider": "openai-compatible", "sampling": options.sampling, "prompts": prompts},
+            config={"provider": "openai-compatible", "sampling": asdict(options.chat), "prompts": prompts},
             by=by,
         )
         concurrency = options.concurrency or DEFAULT_CONCURRENCY
@@ -85,25 +91,31 @@ def prepare_run(project: Project, options: RunOptions, *, by: Member | None = No
 def _continue(play: Play, options: RunOptions, setting: str, cases: QuerySet[Case]) -> None:
     run = play.run
     option = way_of(run.project).option
+    before = options_of(run)
+    chat = replace(options.chat, max_tokens=options.chat.max_tokens or before.max_tokens)
     began = {
         "model": run.settings.model,
         option: run.settings.setting,
         "release": run.settings.release,
-        **run.extra["run_config"]["sampling"],
+        **asdict(before),
     }
     asked = {
         "model": options.model.strip(),
         option: setting,
         "release": options.release,
-        **options.sampling,
+        **asdict(chat),
     }
-    if changed := [name.replace("_", " ") for name in asked if asked[name] != began[name]]:
+    # A reply that the limit cut off never counts, so those that do are alike under any limit.
+    free = {"max_tokens"}
+    if not ModelCall.objects.filter(episode__play=play).exists():
+        # The endpoint may have refused one of them. The seed also fixes a random order.
+        free |= {name for name, value in asdict(before).items() if value not in (None, {})} - {"seed"}
+        chat = options.chat
+    if changed := [in_words(name) for name in asked if asked[name] != began[name] and name not in free]:
         raise InputError(
             f"Run {run.number} has that name, but differs in its {' and '.join(changed)}. "
             "Repeat its options to resume it, or give this run another name."
         )
-    if options.retry_failed:
-        engine.retry_failures(play)
     chosen = list(cases.values_list("pk", flat=True))
     unfinished = play.episodes.filter(state__in=[Episode.State.WAITING, Episode.State.PLAYING])
     if set(unfinished.filter(case__is_retired=False).values_list("case", flat=True)) - set(chosen):
@@ -111,6 +123,8 @@ def _continue(play: Play, options: RunOptions, setting: str, cases: QuerySet[Cas
             f"Run {run.number} has that name, and has unfinished cases besides these. "
             "Choose all of its cases to resume it, or give this run another name."
         )
+    set_options(run, chat)
+    engine.put_back(play, own_too=options.retry_failed, cases=chosen)
     Episode.objects.bulk_create((Episode(play=play, case_id=pk) for pk in chosen), ignore_conflicts=True)
     runner = play.runner
     runner.endpoint = endpoint_named(options.endpoint or runner.endpoint).name

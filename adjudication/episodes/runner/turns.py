@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from adjudication.episodes import engine
-from adjudication.episodes.chat.client import ChatClient, Completion
+from adjudication.episodes.chat.client import ChatClient
+from adjudication.episodes.chat.pictures import Picture
+from adjudication.episodes.chat.replies import Message
 from adjudication.episodes.models import Episode, ModelCall
 from adjudication.episodes.protocol import Position
 from adjudication.episodes.repairing import reply_in
-from adjudication.episodes.runner.calls import check_usable, details_of, last_call, stored_image
+from adjudication.episodes.runner.calls import Question, check_usable, details_of, last_call, stored_image
 from adjudication.episodes.runner.prompting import Prompts, kind_of
 
 
@@ -24,15 +26,16 @@ def _usable_call(episode: Episode, position: Position, client: ChatClient, promp
     seen = [position.observation(turn) for turn in range(1, position.turn + 1)]
     said = [turn.details["raw_model_text"] for turn in position.turns]
 
-    def image(number: int) -> tuple[str, bytes]:
+    def image(number: int) -> Picture:
         return stored_image(episode.play.run.project, position.pictures[number - 1])
 
-    def complete(unusable: ModelCall | None) -> Completion:
+    def conversation(unusable: ModelCall | None) -> list[Message]:
         messages = prompts.conversation(seen, said, image)
         if unusable:
             messages += prompts.correction(unusable.text, unusable.problem)
-        return client.complete(messages, prompts.schema(seen[-1]), "workup_turn")
+        return messages
 
-    call = last_call(episode, position.turn, complete, reply_in)
+    question = Question(conversation, reply_in, prompts.schema(seen[-1]), "workup_turn", goes_on=True)
+    call = last_call(episode, position.turn, client, question)
     check_usable(call)
     return call

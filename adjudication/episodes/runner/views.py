@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from adjudication.episodes.chat.endpoints import configured
-from adjudication.episodes.runner.forms import RunForm
+from adjudication.episodes.runner.forms import RunForm, TokenLimitForm, valid_options
 from adjudication.episodes.runner.jobs import act_on, start_run
 from adjudication.episodes.runner.reports import run_report
 from adjudication.episodes.runner.ways import IMPORT_THE_LOG, WAYS
@@ -64,14 +64,15 @@ def runs(request: HttpRequest, me: Member) -> HttpResponse:
 def run(request: HttpRequest, me: Member, number: int) -> HttpResponse:
     found = get_object_or_404(recorded_runs(me.project), number=number)
     if request.method == "POST":
+        form = TokenLimitForm(request.POST)
         try:
-            act_on(found, request.POST.get("action", ""), by=me)
+            act_on(found, request.POST.get("action", ""), by=me, **valid_options(form))
         except InputError as error:
             messages.error(request, str(error))
         return redirect("runs", me.project.slug)
     named = may_see_names(me, asked="names" in request.GET)
     report = run_report(found, named=named)
-    context = _listing(me, [report], named) | {"run": report, "is_alone": True}
+    context = _listing(me, [report], named) | {"run": report, "is_alone": True, "wrong": found.own_failures}
     if request.headers.get("HX-Request"):
         return render(request, "episodes/_runs.html", context)
     prompts = found.extra["run_config"]["prompts"] if report["prompt_version"] else None

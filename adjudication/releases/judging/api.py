@@ -6,6 +6,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from adjudication.episodes.chat.arguments import ChatOptionsSerializer
 from adjudication.releases.judging.trials import grade_answers
 from adjudication.releases.tasks import start_judging
 from projects.api_base import JobSerializer, ProjectAPIView
@@ -19,7 +20,7 @@ class AnswersSerializer(serializers.Serializer[None]):
     )
 
 
-class JudgeSerializer(serializers.Serializer[None]):
+class JudgeSerializer(ChatOptionsSerializer):
     endpoint = serializers.CharField(default="", help_text="Its name. Not needed if there is only one.")
     model = serializers.CharField(max_length=200)
 

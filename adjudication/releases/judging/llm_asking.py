@@ -3,13 +3,16 @@
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from django.db.models import Sum
 
-from adjudication.episodes.chat.client import ChatClient, ChatError, Completion
+from adjudication.episodes.chat.client import ChatClient
 from adjudication.episodes.chat.endpoints import endpoint_named
+from adjudication.episodes.chat.faults import ChatError
+from adjudication.episodes.chat.options import ChatOptions
+from adjudication.episodes.chat.replies import Completion
 from adjudication.releases.case_scores import gold_for_scoring
 from adjudication.releases.judging import llm_prompt
 from adjudication.releases.judging.llm_grades import current_judge, grades_by
@@ -22,23 +25,28 @@ from adjudication.trajectories.records import Remark
 from cases.revisions import active_cases, benchmark_of, require_benchmark
 from projects import audit
 from projects.models import Job, Project
-from projects.progress import Progress, silent
+from projects.progress import Progress, Warn, silent
 from projects.transactions import snapshot, writing
+from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.wording import count_of
 
 CALLS_AT_ONCE = 4
 # Each of these has used up its retries, so by now the endpoint is down.
 SILENCES_IN_A_ROW = 8
+_TICK = 0.2
 
 
 @dataclass(frozen=True)
 class Outcome:
     batch: Batch
-    completion: Completion | None = None
+    # Every reply that was paid for. The remarks come from the last.
+    replies: Sequence[Completion]
     remarks: Sequence[Remark] = ()
     error: str = ""
     fatal: bool = False
+    # The endpoint gave no whole reply, for a reason that may hold for the next call too.
+    is_silence: bool = False
 
 
 @dataclass
@@ -53,9 +61,8 @@ class Tally:
     def add(self, outcome: Outcome) -> None:
         self.graded += len(outcome.remarks)
         self.is_refused |= outcome.fatal
-        if outcome.completion:
-            self.input_tokens += outcome.completion.input_tokens or 0
-            self.output_tokens += outcome.completion.output_tokens or 0
+        self.input_tokens += sum(reply.input_tokens or 0 for reply in outcome.replies)
+        self.output_tokens += sum(reply.output_tokens or 0 for reply in outcome.replies)
         if outcome.error:
             batch = outcome.batch
             self.failed += len(batch.answers)
@@ -80,11 +87,24 @@ def panel_of(project: Project) -> Panel:
 
 
 def judge_project(
-    project: Project, *, endpoint: str, model: str, job: Job | None = None, progress: Progress = silent
+    project: Project,
+    *,
+    endpoint: str,
+    model: str,
+    options: ChatOptions | None = None,
+    job: Job | None = None,
+    progress: Progress = silent,
+    warn: Warn = lambda _: None,
 ) -> dict[str, Any]:
     """Each reply is stored as it arrives, so starting again asks only for what is missing."""
-    panel = panel_of(project)
-    judge = LlmJudge(project=project, model=check_model(model), prompt_version=panel.prompt.PROMPT_VERSION)
+    panel, options = panel_of(project), options or ChatOptions()
+    judge = LlmJudge(
+        project=project,
+        model=check_model(model),
+        prompt_version=panel.prompt.PROMPT_VERSION,
+        variant=_variant(options),
+        options=asdict(options),
+    )
     target = endpoint_named(endpoint)
     with snapshot():
         purges, mask = audit.purge_count(project), name_mask(project)
@@ -103,19 +123,23 @@ def judge_project(
 
     def ask(batches: Sequence[Batch]) -> None:
         progress("Grading", tally.graded + tally.failed, total)
-        with ChatClient(target, judge.model) as client, closing(_outcomes(client, batches, mask)) as outcomes:
+        client, shown = ChatClient(target, judge.model, options), ""
+        with client, closing(_outcomes(client, batches, mask)) as outcomes:
             for outcome in outcomes:
-                with writing(project):
-                    if audit.purge_count(project) != purges:
-                        raise InputError(
-                            "An identifier was purged while the judge was at work. Start it again."
-                        )
-                    _store(outcome, judge, target.name, job)
-                tally.add(outcome)
+                if outcome:
+                    with writing(project):
+                        if audit.purge_count(project) != purges:
+                            raise InputError(
+                                "An identifier was purged while the judge was at work. Start it again."
+                            )
+                        _store(outcome, judge, target.name, job)
+                    tally.add(outcome)
+                if (trouble := client.trouble) and trouble != shown:
+                    warn(f"{trouble} Trying again.")
+                shown = trouble
                 # A terminal draws a new bar for each new stage.
-                progress(
-                    f"Grading ({tally.tokens})" if job else "Grading", tally.graded + tally.failed, total
-                )
+                stage = f"Trying again. {trouble}"[:200] if trouble else f"Grading ({tally.tokens})"
+                progress(stage if job else "Grading", tally.graded + tally.failed, total)
 
     for kinds in panel.passes:
         is_given_up = tally.is_refused or tally.graded + tally.failed < total
@@ -131,6 +155,14 @@ def judge_project(
     return _report(judge, todo, tally, ungraded=total - tally.graded, held_out=kept_back)
 
 
+def _variant(options: ChatOptions) -> str:
+    """The token limit is no part of it, since a reply that was cut off gives no grade."""
+    parts = [f"reasoning effort {options.reasoning_effort}"] if options.reasoning_effort else []
+    parts += [f"temperature {options.temperature:g}"] if options.temperature is not None else []
+    parts += [f"extra fields {digest(options.extra_fields)[:8]}"] if options.extra_fields else []
+    return ", ".join(parts)
+
+
 def _earlier_attempts(job: Job | None) -> Tally:
     """What this job had done before its worker was killed."""
     if job is None:
@@ -140,8 +172,10 @@ def _earlier_attempts(job: Job | None) -> Tally:
     return Tally(spent["read"], spent["written"], LlmGrade.objects.filter(call__in=calls).count())
 
 
-def _outcomes(client: ChatClient, batches: Sequence[Batch], mask: Mask) -> Generator[Outcome, None, None]:
-    """Only a few calls are ever under way, so a kill or a refused key wastes little."""
+def _outcomes(
+    client: ChatClient, batches: Sequence[Batch], mask: Mask
+) -> Generator[Outcome | None, None, None]:
+    """Only a few calls are ever under way, so a kill or a refused key wastes little. None marks time."""
     waiting, silences = list(reversed(batches)), 0
     running: set[Future[Outcome]] = set()
     with ThreadPoolExecutor(CALLS_AT_ONCE) as pool:
@@ -149,9 +183,11 @@ def _outcomes(client: ChatClient, batches: Sequence[Batch], mask: Mask) -> Gener
             while waiting or running:
                 while waiting and len(running) < CALLS_AT_ONCE:
                     running.add(pool.submit(_ask, client, waiting.pop(), mask))
-                ended, running = wait(running, return_when=FIRST_COMPLETED)
+                ended, running = wait(running, _TICK, FIRST_COMPLETED)
+                if not ended:
+                    yield None
                 for outcome in (future.result() for future in ended):
-                    silences = 0 if outcome.completion else silences + 1
+                    silences = silences + 1 if outcome.is_silence else 0
                     if outcome.fatal or silences >= SILENCES_IN_A_ROW:
                         waiting.clear()
                     yield outcome
@@ -162,35 +198,38 @@ def _outcomes(client: ChatClient, batches: Sequence[Batch], mask: Mask) -> Gener
 def _ask(client: ChatClient, batch: Batch, mask: Mask) -> Outcome:
     prompt = PANELS[batch.case.reference.kind].prompt
     messages = prompt.messages_for(batch.case.reference, batch.answers, mask)
+    schema = prompt.schema_for(batch.answers)
+    replies: list[Completion] = []
     try:
-        completion = client.complete(messages, prompt.schema_for(batch.answers), "grades")
+        replies.append(client.complete(messages, schema, "grades", wasted=lambda one, _: replies.append(one)))
     except ChatError as error:
-        return Outcome(batch, error=str(error), fatal=error.fatal)
-    if completion.refusal:
-        return Outcome(batch, completion, error="The model declined to grade it.")
+        return Outcome(batch, replies, (), str(error), fatal=error.fatal, is_silence=not error.is_particular)
+    if replies[-1].refusal:
+        return Outcome(batch, replies, error="The model declined to grade it.")
     try:
-        return Outcome(batch, completion, prompt.read_reply(completion.text, batch.answers))
+        return Outcome(batch, replies, prompt.read_reply(replies[-1].text, batch.answers))
     except llm_prompt.UnreadableReply as problem:
-        return Outcome(
-            batch, completion, error=f"The reply {'was cut short' if completion.cut_short else problem}."
-        )
+        return Outcome(batch, replies, error=f"The reply {problem}.")
 
 
 def _store(outcome: Outcome, judge: LlmJudge, endpoint: str, job: Job | None) -> None:
-    if outcome.completion is None:
-        return
-    call = LlmCall.objects.create(
-        case_id=outcome.batch.case_pk,
-        job=job,
-        endpoint=endpoint,
-        model=judge.model,
-        prompt_version=judge.prompt_version,
-        input_tokens=outcome.completion.input_tokens or 0,
-        output_tokens=outcome.completion.output_tokens or 0,
-    )
+    calls = [
+        LlmCall.objects.create(
+            case_id=outcome.batch.case_pk,
+            job=job,
+            endpoint=endpoint,
+            model=judge.model,
+            prompt_version=judge.prompt_version,
+            variant=judge.variant,
+            input_tokens=reply.input_tokens or 0,
+            output_tokens=reply.output_tokens or 0,
+        )
+        for reply in outcome.replies
+    ]
     bases = outcome.batch.case.bases
     LlmGrade.objects.bulk_create(
-        LlmGrade(call=call, basis=bases[remark.kind], **remark.model_dump()) for remark in outcome.remarks
+        LlmGrade(call=calls[-1], basis=bases[remark.kind], **remark.model_dump())
+        for remark in outcome.remarks
     )
 
 
@@ -198,8 +237,10 @@ def _put_in_force(judge: LlmJudge, job: Job | None) -> None:
     """Only now, so that a mistyped model does not displace the grades of one that worked."""
     with writing(judge.project):
         current = current_judge(judge.project)
-        if current is None or current.version != judge.version:
+        is_new = current is None or current.version != judge.version
+        if is_new or (current and ChatOptions(**current.options) != ChatOptions(**judge.options)):
             judge.save()
+        if is_new:
             audit.record(
                 judge.project, job.started_by if job else None, "judge.chosen", "Chose a language-model judge"
             )

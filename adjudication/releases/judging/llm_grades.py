@@ -30,6 +30,7 @@ def grades_by(judge: LlmJudge, cases: Cases | None = None) -> LlmGrades:
         call__case__project=judge.project_id,
         call__model=judge.model,
         call__prompt_version=judge.prompt_version,
+        call__variant=judge.variant,
         **{} if cases is None else {"call__case__in": cases},
     )
     by_case: dict[str, dict[QuestionKey, Remark]] = defaultdict(dict)

@@ -1,10 +1,10 @@
 """What the language-model judge is asked, and how its reply is read."""
 
 import json
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from adjudication.episodes.repairing import UnreadableReplyError, object_in
 from adjudication.releases.judging.answers import Answer
 from adjudication.review.derivation import trajectory_kinds as kinds
 from adjudication.trajectories.records import Remark
@@ -52,8 +52,6 @@ _ONE_GRADE = {
     "required": ["reason", "grade", "sure"],
     "additionalProperties": False,
 }
-# Without structured output, models think aloud first, and fence what follows.
-_WRAPPED = re.compile(r"\s*(?:<think>.*?</think>\s*)?(?:```\w*\s*(.*?)\s*```|(.*?))\s*", re.DOTALL)
 
 
 class UnreadableReply(Exception):
@@ -99,15 +97,12 @@ def read_reply(text: str, answers: Sequence[Answer]) -> list[Remark]:
 
 def given_for(text: str, answers: Sequence[Answer]) -> list[tuple[Answer, object]]:
     """All or nothing: a model that has lost one answer may have muddled the rest."""
-    wrapped = _WRAPPED.fullmatch(text)
-    try:
-        document = json.loads(
-            wrapped[1] or wrapped[2] or "" if wrapped else text, object_pairs_hook=_once_each
-        )
-    except (ValueError, RecursionError):
-        raise UnreadableReply("is not JSON") from None
     keys = keys_of(answers)
-    if not isinstance(document, dict) or document.keys() != set(keys):
+    try:
+        document, _ = object_in(text, keys[0], _once_each)
+    except UnreadableReplyError:
+        raise UnreadableReply("is not JSON with one grade for each answer") from None
+    if {key for key in document if key.startswith("answer_")} != set(keys):
         raise UnreadableReply("does not have one grade for each answer")
     return [(answer, document[key]) for key, answer in zip(keys, answers, strict=True)]
 

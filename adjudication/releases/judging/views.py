@@ -1,5 +1,6 @@
 """The automatic judges on pages: a trajectory's grades, the box to try an answer, and starting the model."""
 
+import json
 from typing import Any
 
 from django import forms
@@ -9,6 +10,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from adjudication.episodes.chat import endpoints
+from adjudication.episodes.runner.forms import ChatOptionsForm, valid_options
 from adjudication.releases.glossary import JUDGE_TITLES
 from adjudication.releases.judging.explaining import graded_answers
 from adjudication.releases.judging.llm_grades import current_grades, current_judge
@@ -71,22 +73,27 @@ def llm_form(project: Project) -> dict[str, Any]:
         )
     except InputError as error:
         names, problem = [], str(error)
-    panel = PANELS.get(benchmark_of(project))
+    panel, judge = PANELS.get(benchmark_of(project)), current_judge(project)
+    options = dict(judge.options) if judge else {}
+    options["extra_fields"] = json.dumps(extra) if (extra := options.get("extra_fields")) else ""
     return {
         "sent_to_llm": panel and panel.sent,
         "endpoints": names,
         "no_endpoint": problem,
-        "llm_judge": current_judge(project),
+        "llm_judge": judge,
+        "llm_options": ChatOptionsForm(initial=options, auto_id="llm-%s"),
     }
 
 
 @for_roles(*MANAGERS)
 @require_POST
 def start_llm(request: HttpRequest, me: Member) -> HttpResponse:
+    form, named = (
+        ChatOptionsForm(request.POST),
+        {key: request.POST.get(key, "") for key in ("endpoint", "model")},
+    )
     try:
-        job = start_judging(
-            me, endpoint=request.POST.get("endpoint", ""), model=request.POST.get("model", "")
-        )
+        job = start_judging(me, **named, **valid_options(form))
     except InputError as error:
         messages.error(request, str(error))
         return redirect("results", me.project.slug)

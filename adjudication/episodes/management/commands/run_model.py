@@ -3,6 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from adjudication.episodes.chat.arguments import add_chat_arguments
+from adjudication.episodes.chat.options import IMAGE_DETAILS, ChatOptions
 from adjudication.episodes.runner.forms import case_ids
 from adjudication.episodes.runner.playing import play_run
 from adjudication.episodes.runner.reports import run_report, summary_of
@@ -40,16 +42,19 @@ class Command(WorkupCommand):
         parser.add_argument(
             "--concurrency", type=int, help=f"Cases at once; {DEFAULT_CONCURRENCY} by default."
         )
-        parser.add_argument("--temperature", type=float, help="By default, the endpoint's own.")
-        parser.add_argument("--max-tokens", type=int, help="The most in one reply.")
-        parser.add_argument("--retry-failed", action="store_true", help="Play the failed cases on.")
+        add_chat_arguments(parser)
+        parser.add_argument("--image-detail", choices=IMAGE_DETAILS, help="Sent with each image.")
+        parser.add_argument(
+            "--retry-failed", action="store_true", help="Give the model's own failures a second chance too."
+        )
 
     def run(self, progress: Progress, **options: Any) -> Report:
         project = find_project(options["project"])
+        options["chat"] = ChatOptions.taken_from(options)
         given = {field.name: options[field.name] for field in fields(RunOptions)}
         play = prepare_run(project, RunOptions(cases=case_ids(given.pop("cases")), **given))
         try:
-            play_run(play, progress)
+            play_run(play, progress, self.warn)
         except InputError as error:
             raise InputError(f"{error} {_RESUME}") from None
         except KeyboardInterrupt:
@@ -60,7 +65,8 @@ class Command(WorkupCommand):
 
     def show(self, report: Report) -> None:
         super().show(report)
-        if report["failed"]:
-            self.stdout.write("Add --retry-failed to play the failed cases on.")
+        if report["missing"]:
+            higher = " with a higher --max-tokens" if report["needs_higher_limit"] else ""
+            self.stdout.write(f"Repeat the command{higher} to play what is missing.")
         if report["finished"]:
             self.stdout.write("`workup score` gives its scores.")
