@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from adjudication.releases.benchmarks.scheme import Counted, Scheme, Tally, metrics_of, sources_of
 from adjudication.releases.benchmarks.schemes import SCHEMES
@@ -14,9 +15,19 @@ from adjudication.review.derivation.explained_kinds import DIAGNOSIS_MATCH, FIND
 from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.derivation.stakes import evidence_gold
 from adjudication.review.derivation.standing import Status, standing
-from scoring.metrics import Metrics, lacking_grades, leading_scores, reaches, to_horizon, trajectory_metrics
+from adjudication.trajectories.records import RunSettings
+from scoring.gold import Provenance
+from scoring.metrics import (
+    HEADLINE,
+    Metrics,
+    lacking_grades,
+    leading_scores,
+    reaches,
+    to_horizon,
+    trajectory_metrics,
+)
 from scoring.text import normalise
-from scoring.workups import EvidenceGold
+from scoring.workups import Belief, EvidenceGold, Grades, Workup
 
 _MATCH = "request_match"
 
@@ -60,8 +71,19 @@ class CaseScores:
     facets: dict[str, tuple[str, ...]]
     published: str
     by_run: dict[int, TrajectoryScore]
-    # What a run that failed it scores, in a benchmark where that counts.
+    # What a model's own failure scores. For workups that depends on the run instead: see ``failed_workup``.
     if_failed: TrajectoryScore | None = None
+    # The runs for which a slice or a filter leaves it out, so that they do not miss it.
+    not_for: frozenset[int] = frozenset()
+
+    @property
+    def is_scorable(self) -> bool:
+        """A case whose questions have no key is not."""
+        return not self.if_failed or bool(self.if_failed.tallies)
+
+    def without(self, runs: set[int]) -> "CaseScores":
+        by_run = {number: score for number, score in self.by_run.items() if number not in runs}
+        return replace(self, by_run=by_run, not_for=self.not_for | runs) if runs else self
 
 
 def gold_for_scoring(dossier: Dossier) -> CaseGold:
@@ -94,6 +116,32 @@ def score_case(case: CaseGold, judge: str, sampled_runs: Collection[int]) -> Cas
         published=reference.published,
         by_run=by_run,
         if_failed=_tallied(scheme, scheme.count_failure(case)) if scheme.count_failure else None,
+    )
+
+
+@lru_cache(maxsize=256)
+def failed_workup(settings: RunSettings) -> TrajectoryScore:
+    """A model's own failure: every grade is 0. What it asked for, and how sure it was, are undefined."""
+    is_sheet, by_definition = settings.is_final_answer, Provenance.BY_DEFINITION.value
+    workup = Workup(
+        [Belief([""], None if is_sheet else [1.0])],
+        passive=True,
+        budget=settings.budget,
+        horizon=settings.horizon,
+        threshold=settings.threshold,
+    )
+    other = None if is_sheet else 0
+    metrics = trajectory_metrics(workup, EvidenceGold(), Grades(0, other, other, {"": 0}, {"": "U"}))
+    metrics |= dict.fromkeys(("p_max", "Brier_top1", "num_requests", "num_turns"))
+    return TrajectoryScore(
+        metrics=metrics,
+        lacking=(),
+        mix=Counter({by_definition: 1 if is_sheet else 3}),
+        sources={name: by_definition for name in HEADLINE if metrics[name] is not None},
+        versions={},
+        outdated=False,
+        is_solved=False,
+        by_turn=[0.0] * settings.horizon,
     )
 
 

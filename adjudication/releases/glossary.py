@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from scoring.intervals import SHARE, SIGNED, Bounds
+
 
 class Term(NamedTuple):
     name: str
@@ -10,6 +12,8 @@ class Term(NamedTuple):
     lower_is_better: bool = False
     # Otherwise it is a mean over cases, which may pass 1.
     is_share: bool = True
+    # What it can be on one case.
+    bounds: Bounds = SHARE
 
 
 HEADLINE_TERMS = (
@@ -27,7 +31,10 @@ HEADLINE_TERMS = (
     Term("S_order", "Order", "The share of pairs requested in gold order"),
     Term("S_traj", "Trajectory", "The mean grade of the leading diagnosis over the turns"),
     Term(
-        "S_conf", "Confidence", "Final probability on acceptable diagnoses, less that on others; from −1 to 1"
+        "S_conf",
+        "Confidence",
+        "Final probability on acceptable diagnoses, less that on others; from −1 to 1",
+        bounds=SIGNED,
     ),
 )
 OUTCOME_TERMS = (

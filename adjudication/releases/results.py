@@ -34,6 +34,7 @@ def run_infos(project: Project) -> list[RunInfo]:
             name=run.name,
             settings=run.settings,
             failures={case: error for case, error in run.failures.items() if case not in retired},
+            own_failures=frozenset(run.own_failures) - retired,
             unfinished=unfinished.get(run.pk, 0),
             plan=plans.get(run.number, Plan()),
         )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import cast
 
 from adjudication.releases.benchmarks.matches import Matches, claims_of
 from adjudication.releases.benchmarks.scheme import CASE_FACETS, Counted, Scheme, Tally
@@ -12,7 +13,9 @@ from adjudication.review.derivation import explained_kinds as kinds
 from adjudication.review.derivation.dossier import Attempt
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.trajectories.benchmarks.explained import ExplainedTrajectory
+from cases.benchmarks.explained import ExplainedCase
 from scoring.gold import Provenance
+from scoring.intervals import COUNT
 from scoring.text import normalise
 
 
@@ -93,12 +96,27 @@ def _count(case: CaseGold, attempt: Attempt[ExplainedTrajectory], judge: str) ->
     )
 
 
+def _count_failure(case: CaseGold) -> Counted:
+    """It names nothing, so it has no precision, and no findings that could be wrong."""
+    reference = cast(ExplainedCase, case.reference)
+    findings = sum(
+        bool(normalise(text)) for each in reference.by_diagnosis for text in reference.wordings(each)
+    )
+    source = _source(Said("support", source) for source in case.reference_sources.values())
+    tallies = [
+        Tally("diagnostic_accuracy", 0, len(reference.explanations), _source(())),
+        Tally("interpretation_accuracy", 0, findings, source),
+        Tally("missing_findings", findings, 1, source),
+    ]
+    return Counted(tallies if reference.explanations else [])
+
+
 def _source(behind: Iterable[Said]) -> str:
     return weakest(said.source for said in behind) or Provenance.BY_DEFINITION.value
 
 
 def _per_case(name: str, title: str, meaning: str) -> Term:
-    return Term(name, title, f"{meaning}, per case", lower_is_better=True, is_share=False)
+    return Term(name, title, f"{meaning}, per case", lower_is_better=True, is_share=False, bounds=COUNT)
 
 
 SCHEME = Scheme(
@@ -122,9 +140,9 @@ SCHEME = Scheme(
     ),
     facets=CASE_FACETS | {"section": "Specialty"},
     count=_count,
+    count_failure=_count_failure,
     judges=("best", "physicians", "rules", "llm"),
     reading="Each item of the reference is matched at most once, and findings count only under the right "
     "diagnosis. The rules compare words, so they miss paraphrases and call some of those wrong. Settled "
-    "matches and the language model give a figure only when no trajectory lacks one. Failed cases are never "
-    "averaged in.",
+    "matches and the language model give a figure only when no trajectory lacks one.",
 )

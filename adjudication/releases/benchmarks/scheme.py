@@ -10,12 +10,14 @@ from adjudication.releases.judges import JUDGES, weakest
 from adjudication.review.derivation.dossier import Attempt
 from adjudication.review.derivation.labels import CaseGold
 from scoring.benchmarks import Benchmark
-from scoring.intervals import Estimate, bootstrap_mean, bootstrap_ratio
+from scoring.intervals import Estimate, bounded_mean, pooled_ratio
 from scoring.metrics import Metrics
 
 Facets = Mapping[str, tuple[str, ...]]
 CUTOFF = "cutoff"
 UNSTATED = "not stated"
+# No metric: the tally of the questions that a file gives an error for, which count as wrong.
+ERRORS = "errors"
 CASE_FACETS = {"section": "Section", "tag": "Tag", CUTOFF: "Training cut-off"}
 
 
@@ -57,7 +59,7 @@ class Scheme:
     facets: Mapping[str, str]
     # None for workups, whose metrics are not counts.
     count: Callable[[CaseGold, Attempt[Any], str], Counted] | None = None
-    # What a case that failed whole scores. Without this it is left out.
+    # What a model's own failure scores. A case for which that counts nothing cannot be scored.
     count_failure: Callable[[CaseGold], Counted] | None = None
     # The facets that divide a case's questions, and the metrics that such a slice has.
     question_facets: Sequence[str] = ()
@@ -105,7 +107,7 @@ def sources_of(tallies: Sequence[Tally]) -> dict[str, str]:
 
 
 def pooled(term: Term, totals: Sequence[tuple[float, int]]) -> Estimate:
-    """``totals`` has one for each case, which is what the interval resamples."""
+    """``totals`` has one for each case, since the interval is over cases."""
     if term.is_share:
-        return bootstrap_ratio([(int(count), of) for count, of in totals])
-    return bootstrap_mean([count / of for count, of in totals if of])
+        return pooled_ratio(totals)
+    return bounded_mean([count / of for count, of in totals if of], term.bounds)

@@ -1,10 +1,10 @@
 """Scoring staged questions against the key as it stands. No judge is needed."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple, cast
 
-from adjudication.releases.benchmarks.scheme import CASE_FACETS, Counted, Facets, Scheme, Tally
+from adjudication.releases.benchmarks.scheme import CASE_FACETS, ERRORS, Counted, Facets, Scheme, Tally
 from adjudication.releases.glossary import Term
 from adjudication.releases.judges import weakest
 from adjudication.review.derivation.dossier import Attempt
@@ -48,14 +48,17 @@ def letters_chosen(case: CaseGold, attempt: Attempt[StagedTrajectory]) -> dict[s
 
 def _count(case: CaseGold, attempt: Attempt[StagedTrajectory], judge: str) -> Counted:
     seen, today = (_asked(cast(QuestionCase, each)) for each in (attempt.seen, case.reference))
-    return _marked(case, letters_chosen(case, attempt), outdated=seen != today)
+    errors = {reply.stage for reply in attempt.record.replies if reply.error}
+    return _marked(case, letters_chosen(case, attempt), errors, outdated=seen != today)
 
 
 def _count_failure(case: CaseGold) -> Counted:
     return _marked(case, {stage.id: "" for stage in cast(QuestionCase, case.reference).stages})
 
 
-def _marked(case: CaseGold, letters: dict[str, str], *, outdated: bool = False) -> Counted:
+def _marked(
+    case: CaseGold, letters: dict[str, str], errors: Collection[str] = (), *, outdated: bool = False
+) -> Counted:
     tallies = [
         Tally("question_accuracy", int(letter == each.stage.key), 1, each.source, _facets(case, each))
         for each in keyed_questions(case)
@@ -64,6 +67,9 @@ def _marked(case: CaseGold, letters: dict[str, str], *, outdated: bool = False) 
     mix = Counter([Provenance.BY_DEFINITION.value] * len(tallies))
     if source := weakest(tally.source for tally in tallies):
         tallies.append(Tally("case_accuracy", int(all(tally.count for tally in tallies)), 1, source))
+    if errors:
+        failed = (each for each in keyed_questions(case) if each.stage.id in errors)
+        tallies += (Tally(ERRORS, 1, 1, "", _facets(case, each)) for each in failed)
     return Counted(tallies, mix, outdated=outdated)
 
 
@@ -108,6 +114,6 @@ SCHEME = Scheme(
     count_failure=_count_failure,
     judges=("best",),
     reading="Answers are marked against the key as it stands, so a corrected key rescores every run. "
-    "A missing, failed or unreadable answer is wrong, and so is every question of a case that failed. "
+    "An unreadable answer is wrong, and so is a question for which a results file gives an error. "
     "A question to which no option is right is left out.",
 )

@@ -16,6 +16,7 @@ from adjudication.review.derivation.labels import CaseGold
 from adjudication.trajectories.benchmarks.tools import ToolTrajectory
 from cases.benchmarks.staged import ToolCase
 from scoring.gold import Provenance
+from scoring.intervals import COUNT, Bounds
 from scoring.reward import consistency, reward
 
 GATE = "rules"
@@ -167,6 +168,10 @@ def _count(case: CaseGold, attempt: Attempt[ToolTrajectory], judge: str) -> Coun
     )
 
 
+def _count_failure(case: CaseGold) -> Counted:
+    return Counted([Tally(metric, 0, 1, _BY_DEFINITION) for metric in ("accuracy", "reward")])
+
+
 def _count_calls(outcome: ToolOutcome, sheet: _Sheet) -> None:
     needs = [call.needed for call in outcome.calls]
     for said in needs:
@@ -203,14 +208,16 @@ SCHEME = Scheme(
             "Reward",
             "0 for a wrong answer; else 1, plus a bonus for consistency, less a cost for each call",
             is_share=False,
+            bounds=Bounds(0, reward(True, 1, 0)),
         ),
-        Term("num_calls", "Calls", "The mean number of calls", True, is_share=False),
+        Term("num_calls", "Calls", "The mean number of calls", True, is_share=False, bounds=COUNT),
     ),
     facets={"tag": "Category"} | {name: title for name, title in CASE_FACETS.items() if name != "tag"},
     count=_count,
+    count_failure=_count_failure,
     judges=("best", "physicians", GATE),
     reading="The rules on measurements judge validity until physicians settle it, and an inadmissible "
     "measurement flags its trajectory unless they find that the answer does not rely on it. Only physicians "
     "say whether a call was needed, skipped or used: those shares cover what has been judged so far, and an "
-    "unjudged measurement earns no bonus in the reward. Failed cases are never averaged in.",
+    "unjudged measurement earns no bonus in the reward.",
 )

@@ -75,7 +75,7 @@ _TRAJECTORIES: dict[Benchmark, Fields] = {
 }
 _VERDICT = _fields("diagnosis location differential grades labels version remarks")
 _RUN = _fields(
-    "number name failures unfinished plan",
+    "number name failures own_failures unfinished plan",
     settings=_fields("model setting budget horizon threshold judge_model player release"),
 )
 

@@ -9,9 +9,11 @@ from adjudication.releases.case_scores import CaseScores, score_case
 from adjudication.releases.contents.benchmarks.layout import shows_the_same
 from adjudication.releases.contents.benchmarks.layouts import LAYOUTS, TABLES
 from adjudication.releases.contents.earlier.marks import labels_with_marks
+from adjudication.releases.contents.earlier.scores import earlier_summaries
 from adjudication.releases.contents.record_files import PLAYED_PICTURES, SCORES, Ledger
 from adjudication.releases.contents.summary import SummaryTally
-from adjudication.releases.scores import sampled_runs, summarise_run
+from adjudication.releases.ranks import ranked_summaries
+from adjudication.releases.scores import sampled_runs
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.derivation.reports import AgreementTally, label_rows
 from adjudication.review.derivation.standing import Status, standing
@@ -67,12 +69,11 @@ class Derivation:
     def documents(self) -> dict[str, Any]:
         """The files that rest on all cases together. Call it once, since it lets go of what it has used."""
         agreement, self._agreement = self._agreement.by_kind(), AgreementTally()
-        scores = {}
+        scores, summaries = {}, earlier_summaries if self._ledger.is_earlier else ranked_summaries
         for judge in list(self._scores):
             scored = self._scores.pop(judge)
             if judge in self._judges:
-                runs = [summarise_run(run, scored, judge) for run in self._ledger.runs]
-                scores[judge] = {"judge": judge, "runs": runs}
+                scores[judge] = {"judge": judge, "runs": summaries(self._ledger.runs, scored, judge)}
         return {
             self._layout.cases_path: self._cases,
             "agreement.json": {"questions": agreement},

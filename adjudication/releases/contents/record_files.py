@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
+from adjudication.releases.contents.earlier.failures import with_own_failures
 from adjudication.releases.scores import RunInfo
 from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, Entry, Selection
 from adjudication.trajectories.benchmarks.loading import load_trajectory
@@ -118,7 +119,7 @@ def read_ledger(rows_of: Callable[[str], list[Any]], format_version: int = FORMA
     protocols = {
         row["version"]: ProtocolSettings.model_validate(row["settings"]) for row in rows_of("protocol.jsonl")
     }
-    runs = {row["number"]: RunInfo.model_validate(row) for row in rows_of("runs.jsonl")}
+    runs = {row["number"]: RunInfo.model_validate(with_own_failures(row)) for row in rows_of("runs.jsonl")}
     trajectories, answers, rulings = (
         _by_case(rows_of(f"{name}.jsonl")) for name in ("trajectories", "answers", "rulings")
     )

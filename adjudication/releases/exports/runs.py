@@ -25,7 +25,7 @@ def export_run(run: Run, *, by: Member | None = None) -> tuple[bytes, int]:
     """The file, and how many trajectories it holds."""
     require_benchmark(run.project, "Exporting a run as DDx-TRACE's file", "workup")
     with snapshot():
-        run.refresh_from_db(fields=["extra", "failures"])
+        run.refresh_from_db(fields=["extra", "failures", "own_failures"])
         # A trajectory's prompts and judge's remarks would give a held-out case away.
         held_out = held_out_keys(run.project)
         failures = {key: error for key, error in run.failures.items() if key not in held_out}
@@ -46,7 +46,7 @@ def export_run(run: Run, *, by: Member | None = None) -> tuple[bytes, int]:
         gold_order = [Of.CASE_ANSWERS] if run.settings.setting == "gold-order-reveal" else []
         reveal(by, [Of.RUN_IDENTITY, Of.REFERENCE, *gold_order])
     audit.record(run.project, by, "run.exported", f"Exported run {run.number}")
-    return as_json(write_run(run.settings, results, failures, extra)), len(results)
+    return as_json(write_run(run.settings, results, failures, extra, run.own_failures)), len(results)
 
 
 def _as_of_now(run: Run) -> dict[str, Any]:

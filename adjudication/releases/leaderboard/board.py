@@ -8,8 +8,9 @@ from typing import Any
 from adjudication.releases.benchmarks.scheme import Scheme, Tally
 from adjudication.releases.benchmarks.schemes import SCHEMES
 from adjudication.releases.case_scores import CaseScores, TrajectoryScore
-from adjudication.releases.scores import GRADING_BY_DEGREES, RunInfo, summarise_run
-from scoring.intervals import Estimate, bootstrap_mean
+from adjudication.releases.ranks import Summary, in_rank_order, ranked_summaries
+from adjudication.releases.scores import RunInfo, is_withheld
+from scoring.intervals import SHARE, Estimate, bounded_mean
 from scoring.metrics import OUTCOMES
 from scoring.reading_plan import Plan
 
@@ -28,18 +29,11 @@ class Board:
         return self.runs[0].scheme if self.runs else SCHEMES["workup"]
 
     @cached_property
-    def summaries(self) -> list[dict[str, Any]]:
-        """The leaderboard: the best in the lead metric first."""
+    def summaries(self) -> list[Summary]:
+        """The leaderboard: the ranked runs in order, and then the others."""
         scheme = self.scheme
         shown = [name for name in scheme.metrics if name in scheme.headline or name in OUTCOMES]
-        rows = [summarise_run(run, self.cases, self.judge, shown) for run in self.runs]
-
-        def rank(row: dict[str, Any]) -> list[tuple[bool, float]]:
-            # A slice of questions has no figure for whole cases.
-            means = (row["metrics"][name]["mean"] for name in (scheme.lead, *scheme.question_metrics))
-            return [(mean is None, -(mean or 0)) for mean in means]
-
-        return sorted(rows, key=rank)
+        return in_rank_order(ranked_summaries(self.runs, self.cases, self.judge, shown))
 
     @cached_property
     def by_turn(self) -> dict[int, list[Estimate]]:
@@ -50,41 +44,37 @@ class Board:
             if not run.settings.is_final_answer
         }
         return {
-            number: [bootstrap_mean(turn) for turn in columns]
+            number: [bounded_mean(turn, SHARE) for turn in columns]
             for number, columns in turns.items()
             if columns and not any(None in turn for turn in columns)
         }
 
     def document(self) -> dict[str, Any]:
         """Every metric of every run, and of each of its trajectories."""
-        return {
-            "judge": self.judge,
-            "runs": [summarise_run(run, self.cases, self.judge) for run in self.runs],
-        }
+        return {"judge": self.judge, "runs": ranked_summaries(self.runs, self.cases, self.judge)}
 
     def run(self, number: int) -> RunInfo | None:
         return next((run for run in self.runs if run.number == number), None)
 
     def scores(self, number: int) -> dict[str, TrajectoryScore]:
         run = self.run(number)
-        return {case.case_id: score for case in self.cases if run and (score := run.score_in(case))}
+        return run.scores_in(self.cases) if run else {}
 
     def values(self, number: int, metric: str) -> Mapping[str, float]:
         """By case, where it is defined. Empty while the run's mean is withheld for want of grades."""
-        scores = self.scores(number)
-        is_by_degrees = self.scheme.count or self.judge in GRADING_BY_DEGREES
-        if is_by_degrees and any(metric in each.lacking for each in scores.values()):
+        scores, run = self.scores(number), self.run(number)
+        if not run or is_withheld(run, scores, self.judge, metric):
             return {}
         return {key: value for key, each in scores.items() if (value := each.metrics[metric]) is not None}
 
     def where(self, keeps: Callable[[CaseScores, RunInfo], bool]) -> "Board":
         """``keeps`` must not depend on grades, or what is left of a sample is not random."""
         kept = {run.number: {case.case_id for case in self.cases if keeps(case, run)} for run in self.runs}
-        cases = [
-            replace(case, by_run={n: score for n, score in case.by_run.items() if case.case_id in kept[n]})
-            for case in self.cases
+        cases = [case.without({n for n in kept if case.case_id not in kept[n]}) for case in self.cases]
+        runs = [
+            run.within((case.case_id for case in self.cases if run.number in case.by_run), kept[run.number])
+            for run in self.runs
         ]
-        runs = [run.within(self.scores(run.number), kept[run.number]) for run in self.runs]
         return replace(self, runs=runs, cases=cases)
 
     def with_tallies(self, keeps: Callable[[Tally], bool]) -> "Board":
@@ -110,7 +100,7 @@ class Board:
             run.model_copy(update={"plan": Plan()}) if run.number in flagged else run for run in self.runs
         ]
         cases = [
-            replace(case, by_run={n: score for n, score in case.by_run.items() if not score.is_mismatched})
+            case.without({n for n, score in case.by_run.items() if score.is_mismatched})
             for case in self.cases
         ]
         return replace(self, runs=runs, cases=cases)

@@ -3,15 +3,17 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import cycle
+from string import ascii_lowercase
 from typing import Any
 
 from adjudication.releases.glossary import OUTCOME_TERMS
 from adjudication.releases.leaderboard.bottlenecks import settings_by_model
 from adjudication.releases.leaderboard.selecting import Selection
+from adjudication.releases.ranks import Summary, coverage_of, why_not_ranked
 from adjudication.releases.svg import WIDTH, Axes, Drawing, path_of, shortened
 from scoring.wording import count_of, figure
 
-Summary = Mapping[str, Any]
 # The height that was drawn, and the chart in words. None if there is nothing to draw.
 Drawn = tuple[float, str] | None
 
@@ -25,10 +27,14 @@ def _said(estimate: Mapping[str, Any]) -> str:
     return figure(estimate["mean"], estimate["low"], estimate["high"])
 
 
+def named(run: Summary) -> str:
+    return run["name"] if run["rank"] else f"{run['name']} (not ranked: {why_not_ranked(run)})"
+
+
 def _recall(drawing: Drawing, selection: Selection) -> Drawn:
     runs = [
-        (place, run, run["metrics"]["S_ER"], run["metrics"]["S_dx"])
-        for place, run in enumerate(selection.board.summaries, 1)
+        (run, run["metrics"]["S_ER"], run["metrics"]["S_dx"])
+        for run in selection.board.summaries
         if None not in (run["metrics"]["S_ER"]["mean"], run["metrics"]["S_dx"]["mean"])
     ]
     if not runs:
@@ -40,23 +46,33 @@ def _recall(drawing: Drawing, selection: Selection) -> Drawn:
     drawing.note(axes.x(0.02), axes.y(0.94), "Ahead of its evidence")
     drawing.note(axes.x(0.5), axes.y(0) + 32, "Essential recall", "middle")
     drawing.note(0, 0, "Diagnosis score", "middle", transform=f"translate(13 {axes.y(0.5)}) rotate(-90)")
-    for _, _, x, y in runs:
+    for _, x, y in (each for each in runs if each[0]["rank"]):
         for ends in (
             [(x[end], y["mean"]) for end in ("low", "high")],
             [(x["mean"], y[end]) for end in ("low", "high")],
         ):
-            drawing.line(drawing.body, [axes.at(*end) for end in ends], colours.accent, opacity=".5")
-    said = []
-    for row, (place, run, x, y) in enumerate(runs):
-        said.append(f"{run['name']}: diagnosis score {_said(y)}, essential recall {_said(x)}")
+            if None not in ends[0]:
+                drawing.line(drawing.body, [axes.at(*end) for end in ends], colours.accent, opacity=".5")
+    said, row, letters = [], 22.0, cycle(ascii_lowercase)
+    for run, x, y in runs:
+        said.append(f"{named(run)}: diagnosis score {_said(y)}, essential recall {_said(x)}")
         mark = drawing.mark(said[-1], selection.link("run-results", run["number"], metric="S_ER"))
-        for left, top in (axes.at(x["mean"], y["mean"]), (396.0, 22.0 + 22 * row)):
-            drawing.add(mark, "circle", cx=left, cy=top, r=9, fill=colours.accent, stroke=colours.ground)
-            drawing.text(
-                mark, left, top + 4, str(place), "middle", fill=colours.ground, font_size=11, font_weight=700
-            )
-        drawing.text(mark, 411, 26 + 22 * row, shortened(run["name"], 31))
-    return max(334, 22 * len(runs) + 16), ". ".join(said)
+        # A run without a rank is hollow, and has a letter.
+        sign = str(run["rank"] or next(letters))
+        fill, ink = (colours.accent, colours.ground) if run["rank"] else (colours.ground, colours.muted)
+        for left, top in (axes.at(x["mean"], y["mean"]), (396.0, row)):
+            drawing.add(mark, "circle", cx=left, cy=top, r=9, fill=fill, stroke=ink)
+            drawing.text(mark, left, top + 4, sign, "middle", fill=ink, font_size=11, font_weight=700)
+        drawing.text(mark, 411, row + 4, shortened(run["name"], 31))
+        if not run["rank"]:
+            row += 14
+            drawing.note(411, row + 4, _apart(run))
+        row += 22
+    return max(334, row), ". ".join(said)
+
+
+def _apart(run: Summary) -> str:
+    return f"Not ranked: {coverage_of(run)}"
 
 
 def _outcomes(drawing: Drawing, selection: Selection) -> Drawn:
@@ -69,15 +85,18 @@ def _outcomes(drawing: Drawing, selection: Selection) -> Drawn:
         drawing.add(drawing.body, "rect", x=left, y=top, width=16, height=16, rx=2, fill=colour)
         drawing.text(drawing.body, left + 8, top + 12, letter, "middle", fill=_ON_COLOUR, font_weight=700)
         drawing.text(drawing.body, left + 22, top + 12, term.title)
-    said = []
-    for row, run in enumerate(runs):
-        left, top = 200.0, 58.0 + 24 * row
+    said, top = [], 58.0
+    for run in runs:
+        left = 200.0
         drawing.text(drawing.body, left - 8, top + 14, shortened(run["name"], 28), "end")
+        failed = f"Without {count_of(run['own_failures'], 'case')} that it failed" * bool(run["own_failures"])
+        if note := ". ".join(filter(None, ("" if run["rank"] else _apart(run), failed))):
+            drawing.note(left, top + 33, note)
         for term, (letter, colour) in terms:
             if not (share := run["metrics"][term.name])["mean"]:
                 continue
             width, count = 412 * share["mean"], round(share["mean"] * share["n"])
-            said.append(f"{run['name']}: {term.title.lower()} in {count} of {share['n']}")
+            said.append(f"{named(run)}: {term.title.lower()} in {count} of {share['n']}")
             mark = drawing.mark(said[-1], selection.link("run-results", run["number"], outcome=term.name))
             drawing.add(
                 mark,
@@ -92,7 +111,8 @@ def _outcomes(drawing: Drawing, selection: Selection) -> Drawn:
             words = f"{letter} {share['mean']:.0%}" if width > 46 else letter if width > 9 else ""
             drawing.text(mark, left + width / 2, top + 14, words, "middle", fill=_ON_COLOUR, font_size=11)
             left += width
-    return 62 + 24 * len(runs), ". ".join(said)
+        top += 42 if note else 24
+    return top + 4, ". ".join(said)
 
 
 def _panels(
@@ -106,6 +126,9 @@ def _panels(
         axes = Axes(34 + width * column, 24 + (height + 44) * row, width - 22, height, xs[0], xs[-1])
         drawing.text(drawing.body, axes.left, axes.top - 9, shortened(run["name"], int(width / 7)))
         axes.draw(drawing, xs, _HALVES, labels_y=not column)
+        if not run["rank"]:
+            drawing.note(axes.left + 3, axes.top + 12, "Not ranked:")
+            drawing.note(axes.left + 3, axes.top + 25, coverage_of(run))
         if place == len(runs) - 1:
             drawing.note(WIDTH / 2, axes.y(0) + 33, title, "middle")
         yield run, axes
@@ -120,11 +143,12 @@ def _turns(drawing: Drawing, selection: Selection) -> Drawn:
     said, bottom = [], 0.0
     for run, axes in _panels(drawing, runs, ticks, "Turn. A workup's last answer is carried forward."):
         turns = list(enumerate(by_turn[run["number"]], 1))
-        said.append(f"{run['name']}, turn by turn: {', '.join(figure(each.mean) for _, each in turns)}")
+        said.append(f"{named(run)}, turn by turn: {', '.join(figure(each.mean) for _, each in turns)}")
         mark = drawing.mark(said[-1], selection.link("run-results", run["number"], metric="S_traj"))
         band = [axes.at(turn, each.low or 0) for turn, each in turns]
         band += [axes.at(turn, each.high or 0) for turn, each in reversed(turns)]
-        drawing.add(mark, "polygon", points=path_of(band), fill=colours.band)
+        if turns[0][1].low is not None:
+            drawing.add(mark, "polygon", points=path_of(band), fill=colours.band, opacity=".7")
         means = [axes.at(turn, each.mean or 0) for turn, each in turns]
         drawing.line(mark, means, colours.accent, stroke_width=2)
         drawing.add(mark, "circle", cx=means[-1][0], cy=means[-1][1], r=3, fill=colours.accent)
@@ -144,7 +168,7 @@ def _reliability(drawing: Drawing, selection: Selection) -> Drawn:
         total = sum(each["n"] for each in run["reliability"])
         for place, each in ((place, each) for place, each in enumerate(run["reliability"]) if each["n"]):
             held = count_of(each["n"], "trajectory", "trajectories")
-            said.append(f"{run['name']}: confidence {each['p_max']:.2f} scored {each['S_dx']:.2f}, in {held}")
+            said.append(f"{named(run)}: confidence {each['p_max']:.2f} scored {each['S_dx']:.2f}, in {held}")
             mark = drawing.mark(said[-1], selection.link("run-results", run["number"], bin=place))
             (x, y), radius = axes.at(each["p_max"], each["S_dx"]), 2.5 + 5 * math.sqrt(each["n"] / total)
             drawing.add(mark, "circle", cx=x, cy=y, r=radius, fill=colours.accent, stroke=colours.ground)
@@ -155,8 +179,9 @@ def _reliability(drawing: Drawing, selection: Selection) -> Drawn:
 def _settings(drawing: Drawing, selection: Selection) -> Drawn:
     said, top, colours = [], 0.0, drawing.palette
     for each in settings_by_model(selection.board):
-        shared = count_of(each.scores[0][1].n, "shared case")
-        drawing.text(drawing.body, 8, top + 16, f"{shortened(each.model, 60)}, on {shared}", font_weight=600)
+        n = each.scores[0][1].n
+        shared = count_of(n, "shared case") + f" of {each.scorable:,}" * (n < each.scorable)
+        drawing.text(drawing.body, 8, top + 16, f"{shortened(each.model, 55)}, on {shared}", font_weight=600)
         axes = Axes(160, top + 24, 320, 22 * len(each.scores))
         axes.draw(drawing, _QUARTERS, ())
         for row, (run, score) in enumerate(each.scores):
@@ -164,7 +189,7 @@ def _settings(drawing: Drawing, selection: Selection) -> Drawn:
             said.append(f"{each.model}, {run.settings.setting}: diagnosis score {words}")
             mark = drawing.mark(said[-1], selection.link("run-results", run.number, metric="S_dx"))
             drawing.text(mark, axes.left - 10, y + 4, run.settings.setting, "end")
-            ends = [(axes.x(end or 0), y) for end in (score.low, score.high)]
+            ends = [(axes.x(end), y) for end in (score.low, score.high) if end is not None]
             drawing.line(mark, ends, colours.accent, stroke_width=3, opacity=".6")
             drawing.add(mark, "circle", cx=axes.x(score.mean or 0), cy=y, r=5, fill=colours.accent)
             drawing.text(mark, axes.x(1) + 12, y + 4, words)
@@ -186,7 +211,7 @@ _UNGRADED = "It needs a run that this judge has graded in full"
 CHARTS = {
     "recall": Chart(
         "Diagnosis score against essential recall",
-        "Above the diagonal, a run is right more often than it asks for the evidence: lucky guesses.",
+        "With its intervals wholly above the diagonal, a run is right more often than it asks for evidence.",
         f"{_UNGRADED}, and that requested evidence.",
         "leaderboard",
         _recall,
@@ -207,7 +232,7 @@ CHARTS = {
     ),
     "reliability": Chart(
         "Diagnosis score against confidence",
-        "Dots below the dashed line are overconfident.",
+        "Below the dashed line, the stated confidence was higher than the score. Small dots say little.",
         f"{_UNGRADED}, and that states probabilities.",
         "reliability",
         _reliability,

@@ -7,6 +7,7 @@ from typing import Any
 from adjudication.releases.leaderboard.charts import Chart, Drawn
 from adjudication.releases.leaderboard.selecting import Selection
 from adjudication.releases.leaderboard.slices import Slicer
+from adjudication.releases.ranks import coverage_of
 from adjudication.releases.scores import summarise_run
 from adjudication.releases.svg import Axes, Drawing, shortened
 from scoring.wording import figure
@@ -29,7 +30,7 @@ def _intervals(drawing: Drawing, groups: Iterable[tuple[str, list[Row]]]) -> Dra
             said.append(f"{title}, {label}: {figure(each['mean'], each['low'], each['high'])}, {counted}")
             mark = drawing.mark(said[-1], href)
             drawing.text(mark, axes.left - 10, y + 4, shortened(label, 27), "end")
-            ends = [(axes.x(each[end]), y) for end in ("low", "high")]
+            ends = [(axes.x(each[end]), y) for end in ("low", "high") if each[end] is not None]
             drawing.line(mark, ends, colours.accent, stroke_width=3, opacity=".6")
             drawing.add(mark, "circle", cx=axes.x(each["mean"]), cy=y, r=5, fill=colours.accent)
             drawing.text(mark, axes.x(1) + 14, y + 4, figure(each["mean"]), font_weight=600)
@@ -39,18 +40,19 @@ def _intervals(drawing: Drawing, groups: Iterable[tuple[str, list[Row]]]) -> Dra
 
 
 def _runs(metrics: tuple[str, ...], drawing: Drawing, selection: Selection) -> Drawn:
-    def rows(metric: str) -> list[Row]:
-        return [
-            (run["name"], run["metrics"][metric], selection.link("run-results", run["number"], metric=metric))
-            for run in selection.board.summaries[:_MOST_RUNS]
-        ]
-
-    return _intervals(drawing, ((selection.scheme.term(metric).title, rows(metric)) for metric in metrics))
+    groups: dict[str, list[Row]] = {}
+    for run in selection.board.summaries[:_MOST_RUNS]:
+        for metric in metrics:
+            title = selection.scheme.term(metric).title
+            title += "" if run["rank"] else f", not ranked: {coverage_of(run)}"
+            href = selection.link("run-results", run["number"], metric=metric)
+            groups.setdefault(title, []).append((run["name"], run["metrics"][metric], href))
+    return _intervals(drawing, groups.items())
 
 
 def _slices(metric: str, facet: str, drawing: Drawing, selection: Selection) -> Drawn:
     # A link can hold only one slice, and a slice of a slice would open other cases than it counts.
-    if selection.value or not (leading := selection.board.summaries[:1]):
+    if selection.value or not (leading := [run for run in selection.board.summaries if run["rank"]]):
         return None
     number, rows = leading[0]["number"], []
     for value, board in Slicer(facet, {}).slices(selection.board, _MOST_SLICES)[0].items():
@@ -66,7 +68,7 @@ def count_charts(metrics: tuple[str, ...], title: str, sliced: str, facet: str) 
     unjudged = "It needs a run that this judge has scored in full"
     return {
         "runs": Chart(
-            "The leading runs",
+            "Runs, by rank",
             "With 95% intervals over cases.",
             f"{unjudged}.",
             "leaderboard",
@@ -74,8 +76,8 @@ def count_charts(metrics: tuple[str, ...], title: str, sliced: str, facet: str) 
         ),
         "slices": Chart(
             title,
-            "For the leading run. The Slices page has every run.",
-            f"{unjudged}, and is shown for all cases only.",
+            "For the run that is ranked first. The Slices page has every run.",
+            "It needs a ranked run, and is shown for all cases only.",
             "slices",
             partial(_slices, sliced, facet),
         ),

@@ -9,11 +9,11 @@ from adjudication.releases.case_scores import TrajectoryScore
 from adjudication.releases.leaderboard.board import Board
 from adjudication.releases.leaderboard.selecting import Selection
 from adjudication.releases.leaderboard.slices import Slicer
-from adjudication.releases.scores import RunInfo, summarise_run
+from adjudication.releases.ranks import ranked_summaries
+from adjudication.releases.scores import RunInfo
 from scoring.errors import InputError
-from scoring.intervals import Estimate, bootstrap_mean, bootstrap_ratio, paired_difference
+from scoring.intervals import Estimate, bounded_mean, mean_difference, pooled_ratio, ratio_difference
 from scoring.metrics import OUTCOMES, TOLERANCE
-from scoring.pooled_difference import pooled_difference
 from scoring.reliability import bin_of
 
 # A project may have a tag for every case.
@@ -63,6 +63,12 @@ def flagged(selection: Selection) -> list[tuple[RunInfo, str, str]]:
     ]
 
 
+def missing(selection: Selection, run: RunInfo) -> list[tuple[str, str]]:
+    """Each case that the run has no outcome on, and why."""
+    absent = (case.case_id for case in run.scorable(selection.board.cases) if not run.score_in(case))
+    return [(key, run.failures.get(key) or "The run has no answer to it.") for key in absent]
+
+
 def trajectories(selection: Selection, number: int) -> list[tuple[str, TrajectoryScore]]:
     """Those with the chosen outcome or confidence. With a metric, the lowest values come first."""
     rows = list(selection.board.scores(number).items())
@@ -101,20 +107,24 @@ def compared(board: Board, first: int, second: int, metric: str) -> Compared:
     differing.sort(key=lambda row: -round(abs(row[1] - row[2]), 6))
     if board.scheme.count and board.scheme.term(metric).is_share:
         return Compared(*_pooled(board, first, second, metric, [row[0] for row in shared]), differing)
-    means = (bootstrap_mean([row[1] for row in shared]), bootstrap_mean([row[2] for row in shared]))
-    return Compared(*means, paired_difference(a, b), differing)
+    bounds = board.scheme.term(metric).bounds
+    means = (
+        bounded_mean([row[1] for row in shared], bounds),
+        bounded_mean([row[2] for row in shared], bounds),
+    )
+    return Compared(*means, mean_difference(a, b, bounds), differing)
 
 
 def _pooled(
     board: Board, first: int, second: int, metric: str, keys: Sequence[str]
 ) -> tuple[Estimate, Estimate, Estimate]:
-    def counts(number: int) -> list[tuple[int, int]]:
+    def counts(number: int) -> list[tuple[float, int]]:
         scores = board.scores(number)
-        return [(int(count), of) for count, of in (total(scores[key].tallies, metric) for key in keys)]
+        return [total(scores[key].tallies, metric) for key in keys]
 
     a, b = counts(first), counts(second)
-    difference = pooled_difference([(*x, *y) for x, y in zip(a, b, strict=True)])
-    return bootstrap_ratio(a), bootstrap_ratio(b), difference
+    difference = ratio_difference([(*x, *y) for x, y in zip(a, b, strict=True)])
+    return pooled_ratio(a), pooled_ratio(b), difference
 
 
 def sliced(selection: Selection, most: int | None = None) -> tuple[dict[str, dict[int, dict[str, Any]]], int]:
@@ -122,7 +132,9 @@ def sliced(selection: Selection, most: int | None = None) -> tuple[dict[str, dic
     metric = sliced_metric(selection)
     boards, more = Slicer(selection.facet, selection.cutoffs).slices(selection.whole, most)
     summaries = {
-        value: {run.number: summarise_run(run, board.cases, board.judge, [metric]) for run in board.runs}
+        value: {
+            run["number"]: run for run in ranked_summaries(board.runs, board.cases, board.judge, [metric])
+        }
         for value, board in boards.items()
     }
     return summaries, more

@@ -30,7 +30,7 @@ class Slicer:
         if self.facet == CUTOFF:
             return (side_of_cutoff(case.published, self.cutoffs.get(run.settings.model)),)
         if self.facet in run.scheme.question_facets:
-            tallies = score.tallies if (score := run.score_in(case)) else ()
+            tallies = score.tallies if (score := run.score_in(case) or case.if_failed) else ()
             return tuple(value for tally in tallies for value in self._of_question(tally))
         return case.facets[self.facet] or (UNSTATED,)
 
@@ -38,12 +38,15 @@ class Slicer:
         return (tally.facets[self.facet] or (UNSTATED,)) if tally.facets else ()
 
     def cases_in(self, board: Board) -> dict[str, list[CaseScores]]:
-        """By each value that some run has them under, in the order in which values are shown."""
-        found = defaultdict(list)
+        """By each value that some run has a score under, in the order in which values are shown."""
+        every, scored = defaultdict(list), set[str]()
         for case in board.cases:
-            played = (run for run in board.runs if run.score_in(case))
-            for value in {value for run in played for value in self.values_of(case, run)}:
-                found[value].append(case)
+            values = [(run, self.values_of(case, run)) for run in board.runs]
+            scored.update(value for run, own in values if run.score_in(case) for value in own)
+            # With those that no run has played, which count against each run's coverage.
+            for value in {value for _, own in values for value in own}:
+                every[value].append(case)
+        found = {value: every[value] for value in scored}
         order = stage_groups() if self.facet == "stage_group" else _ORDER
         ranked = [value for value in order if value in found]
         return {value: found[value] for value in ranked + sorted(found.keys() - ranked, key=self._place)}

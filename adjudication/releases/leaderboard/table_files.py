@@ -30,6 +30,8 @@ class Table:
     # The columns that a printed page has no room for, and what it says in their place.
     details: Sequence[str] = ()
     notes: Sequence[str] = ()
+    # How many rows, at the end, are of runs that have no rank.
+    apart: int = 0
 
 
 def write_table(table: Table, ending: str, caption: str) -> bytes:
@@ -73,14 +75,18 @@ def _latex(table: Table, caption: str) -> str:
         return " & ".join(_latex_cell(cells[place]) for place in shown) + r" \\"
 
     has_intervals = any(isinstance(cell, Estimate) for row in table.rows for cell in row)
-    intervals = ["Below each mean are its 95% interval and its number of trajectories."] * has_intervals
+    intervals = ["Below each mean are its 95% interval and its number of cases."] * has_intervals
+    body = list(map(line, table.rows))
+    if table.apart:
+        heading = rf"\multicolumn{{{len(shown)}}}{{l}}{{\textit{{Not ranked}}}} \\"
+        body[-table.apart : -table.apart] = [r"\midrule"] * (table.apart < len(body)) + [heading]
     lines = [
         r"% Needs \usepackage{booktabs}.",
         r"\begin{table}",
         r"\centering\scriptsize",
         rf"\caption{{{_latex_cell(' '.join([f'{table.title}.', caption, *intervals, *table.notes]))}}}",
         rf"\begin{{tabular}}{{{aligned}}}",
-        *(r"\toprule", line(table.columns), r"\midrule", *map(line, table.rows), r"\bottomrule"),
+        *(r"\toprule", line(table.columns), r"\midrule", *body, r"\bottomrule"),
         r"\end{tabular}",
         r"\end{table}",
     ]

@@ -1,6 +1,6 @@
 """Every table of results that can be downloaded, or fetched through the API."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from adjudication.releases.benchmarks.scheme import total
@@ -9,6 +9,7 @@ from adjudication.releases.leaderboard.bottlenecks import settings_by_model
 from adjudication.releases.leaderboard.flags import flagged_cases
 from adjudication.releases.leaderboard.selecting import Selection
 from adjudication.releases.leaderboard.table_files import Cell, Table
+from adjudication.releases.ranks import Summary, coverage_of, how_ranked, in_rank_order, why_not_ranked
 from scoring.intervals import NO_ESTIMATE, Estimate
 from scoring.metrics import HEADLINE, METRICS, OUTCOMES
 
@@ -21,10 +22,12 @@ def _counted(sources: Mapping[str, int]) -> str:
     return ", ".join(f"{count} {source.replace('_', ' ')}" for source, count in sources.items())
 
 
-def _origin(run: Mapping[str, Any]) -> str:
+def _origin(run: Summary) -> str:
     state = [
         "Provisional." * run["provisional"],
-        f"{run['failed']} failed." * bool(run["failed"]),
+        f"{run['own_failures']} failed, counted as wrong." * bool(run["own_failures"]),
+        f"{run.get('errors')} with an error, counted as wrong." * bool(run.get("errors")),
+        f"{run['missing']} missing." * bool(run["missing"]),
         f"{run['unfinished']} unfinished." * bool(run["unfinished"]),
     ]
     labels = (
@@ -33,48 +36,92 @@ def _origin(run: Mapping[str, Any]) -> str:
     return " ".join([f"{run['name']}: {labels}", *filter(None, state)])
 
 
+def _by_run(
+    title: str,
+    columns: Sequence[str],
+    rows: Sequence[tuple[Summary, Sequence[Cell]]],
+    details: Sequence[str] = (),
+    notes: Sequence[str] = (),
+) -> Table:
+    """Each row gains its run's rank and coverage, and those of runs without a rank go last."""
+    ranked, apart = ([row for row in rows if bool(row[0]["rank"]) is wanted] for wanted in (True, False))
+    cells = [
+        [*row, run["rank"], why_not_ranked(run) or coverage_of(run), run["missing"]]
+        for run, row in ranked + apart
+    ]
+    return Table(
+        title, [*columns, "rank", "coverage", "missing"], cells, [*details, "missing"], notes, len(apart)
+    )
+
+
+def _board_table(
+    columns: Sequence[str],
+    rows: Sequence[tuple[Summary, Sequence[Cell]]],
+    details: Sequence[str],
+    runs: Sequence[Summary],
+) -> Table:
+    """A leaderboard of any kind, with the figure behind each rank."""
+    more = ["own_failures", "ranked on", "ranked on n"]
+    whole = [
+        (run, [*row, run["own_failures"], *((run["ranked_on"] or {}).get(part) for part in ("mean", "n"))])
+        for run, row in rows
+    ]
+    notes = [*filter(None, [how_ranked(runs)]), *map(_origin, runs)]
+    return _by_run("Leaderboard", [*columns, *more], whole, [*details, *more], notes)
+
+
 def _leaderboard(selection: Selection) -> Table:
     runs = selection.board.summaries
     facts = ["model", "setting", "trajectories", "failed", "unfinished"]
     details = [*facts, "provisional", *(f"{metric} rests on" for metric in HEADLINE)]
-    rows: list[list[Cell]] = []
+    rows: list[tuple[Summary, list[Cell]]] = []
     for run in runs:
         rest = [*(run[name] for name in facts), "yes" if run["provisional"] else "no"]
         means = [estimate_in(run["metrics"][metric]) for metric in HEADLINE]
-        rows.append([run["name"], *means, *rest, *(_counted(run["metric_sources"][m]) for m in HEADLINE)])
+        rows.append(
+            (run, [run["name"], *means, *rest, *(_counted(run["metric_sources"][m]) for m in HEADLINE)])
+        )
         if corrected := run.get("sample", {}).get("metrics"):
             means = [estimate_in(corrected[m]) if m in corrected else NO_ESTIMATE for m in HEADLINE]
             source = f"{run['sample']['judge']}, corrected by a random sample of settled grades"
             rows.append(
-                [f"{run['name']}, corrected", *means, *rest, *(source * (m in corrected) for m in HEADLINE)]
+                (
+                    run,
+                    [
+                        f"{run['name']}, corrected",
+                        *means,
+                        *rest,
+                        *(source * (m in corrected) for m in HEADLINE),
+                    ],
+                )
             )
-    return Table("Leaderboard", ["run", *HEADLINE, *details], rows, details, list(map(_origin, runs)))
+    return _board_table(["run", *HEADLINE, *details], rows, details, runs)
 
 
 def _outcomes(selection: Selection) -> Table:
     runs = selection.board.summaries
-    rows = [[run["name"], *(estimate_in(run["metrics"][name]) for name in OUTCOMES)] for run in runs]
-    return Table("How the workups ended", ["run", *OUTCOMES], rows, notes=list(map(_origin, runs)))
+    rows = [(run, [run["name"], *(estimate_in(run["metrics"][name]) for name in OUTCOMES)]) for run in runs]
+    return _by_run("How the workups ended", ["run", *OUTCOMES], rows, notes=list(map(_origin, runs)))
 
 
 def _turns(selection: Selection) -> Table:
     board = selection.board
-    rows: list[list[Cell]] = [
-        [run.name, turn, estimate]
-        for run in board.runs
-        for turn, estimate in enumerate(board.by_turn.get(run.number, ()), 1)
+    rows = [
+        (run, [run["name"], turn, estimate])
+        for run in board.summaries
+        for turn, estimate in enumerate(board.by_turn.get(run["number"], ()), 1)
     ]
-    return Table("Diagnosis score by turn", ["run", "turn", "score"], rows)
+    return _by_run("Diagnosis score by turn", ["run", "turn", "score"], rows)
 
 
 def _reliability(selection: Selection) -> Table:
     columns = ["low", "high", "n", "p_max", "S_dx"]
     rows = [
-        [run["name"], *(each[name] for name in columns)]
+        (run, [run["name"], *(each[name] for name in columns)])
         for run in selection.board.summaries
         for each in run["reliability"]
     ]
-    return Table("Confidence against the diagnosis score", ["run", *columns], rows)
+    return _by_run("Confidence against the diagnosis score", ["run", *columns], rows)
 
 
 def _settings(selection: Selection) -> Table:
@@ -87,9 +134,16 @@ def _settings(selection: Selection) -> Table:
 
 def _trajectories(selection: Selection) -> Table:
     runs = listing.chosen_runs(selection)
-    details = [*(name for name in METRICS if name not in HEADLINE), "grades", "wrongly matched"]
+    details = [*(name for name in METRICS if name not in HEADLINE), "grades", "wrongly matched", "failed"]
     rows: list[list[Cell]] = [
-        [run.name, key, *score.metrics.values(), _counted(score.mix), "yes" if score.is_mismatched else "no"]
+        [
+            run.name,
+            key,
+            *score.metrics.values(),
+            _counted(score.mix),
+            "yes" if score.is_mismatched else "no",
+            "yes" if key in run.failures else "no",
+        ]
         for run in runs
         for key, score in listing.trajectories(selection, run.number)
     ]
@@ -119,13 +173,21 @@ def _differences(selection: Selection) -> Table:
 
 def _slices(selection: Selection) -> Table:
     metric = listing.sliced_metric(selection)
-    rows: list[list[Cell]] = [
-        [run["name"], value, estimate_in(run["metrics"][metric]), _counted(run["metric_sources"][metric])]
+    rows = [
+        (
+            run,
+            [
+                run["name"],
+                value,
+                estimate_in(run["metrics"][metric]),
+                _counted(run["metric_sources"][metric]),
+            ],
+        )
         for value, runs in listing.sliced(selection)[0].items()
-        for run in runs.values()
+        for run in in_rank_order(runs.values())
     ]
     title = f"{metric} by {selection.facet_title}"
-    return Table(title, ["run", selection.facet, metric, "rests on"], rows)
+    return _by_run(title, ["run", selection.facet, metric, "rests on"], rows)
 
 
 def _flags(selection: Selection) -> Table:
@@ -142,16 +204,16 @@ def _count_leaderboard(selection: Selection) -> Table:
         ["count", "out_of", "ungraded"],
     )
     details = [*facts, "provisional", *(f"{name} {part}" for name in names for part in (*parts, "rests on"))]
-    rows: list[list[Cell]] = []
+    details += ["errors"] * (selection.scheme.benchmark == "staged")
+    rows = []
     for run in runs:
         figures = run["metrics"]
-        rows.append(
-            [run["name"], *(estimate_in(figures[name]) for name in names), *(run[name] for name in facts)]
-        )
-        rows[-1].append("yes" if run["provisional"] else "no")
+        row = [run["name"], *(estimate_in(figures[name]) for name in names), *(run[name] for name in facts)]
+        row.append("yes" if run["provisional"] else "no")
         for name in names:
-            rows[-1] += [*(figures[name][part] for part in parts), _counted(run["metric_sources"][name])]
-    return Table("Leaderboard", ["run", *names, *details], rows, details, list(map(_origin, runs)))
+            row += [*(figures[name][part] for part in parts), _counted(run["metric_sources"][name])]
+        rows.append((run, row + [run["errors"]] * ("errors" in details)))
+    return _board_table(["run", *names, *details], rows, details, runs)
 
 
 def _count_trajectories(selection: Selection) -> Table:

@@ -25,6 +25,7 @@ from adjudication.releases.leaderboard.flags import flagged_cases
 from adjudication.releases.leaderboard.layouts import layout_of, table_of
 from adjudication.releases.leaderboard.selecting import HELD_OUT, Selection, select
 from adjudication.releases.leaderboard.table_files import MEDIA_TYPES, write_table
+from adjudication.releases.ranks import ranks_of
 from adjudication.releases.scores import summarise_run
 from cases.revisions import published_cases
 from projects.access import for_roles
@@ -109,7 +110,8 @@ def results(request: HttpRequest, selection: Selection) -> HttpResponse:
 
 @_of_selection
 def run_results(request: HttpRequest, selection: Selection, number: int) -> HttpResponse:
-    if not (run := selection.board.run(number)):
+    board = selection.board
+    if not (run := board.run(number)):
         raise Http404
     ids, place = _case_ids(selection), selection.number("bin")
     narrowed = [term.title for term in OUTCOME_TERMS if term.name == selection.query.get("outcome")]
@@ -118,11 +120,13 @@ def run_results(request: HttpRequest, selection: Selection, number: int) -> Http
         request,
         selection,
         "run",
-        run=summarise_run(run, selection.board.cases, selection.judge),
+        run=summarise_run(run, board.cases, board.judge)
+        | ranks_of(board.runs, board.cases, board.judge)[number],
         rows=[(key, ids[key], score) for key, score in listing.trajectories(selection, number)],
         metric=listing.chosen_metric(selection, [term.name for term in _terms(selection)]),
         narrowed=narrowed,
-        failures={} if narrowed else run.failures,
+        failures=run.failures,
+        missing=[] if narrowed else listing.missing(selection, run),
     )
 
 
@@ -171,7 +175,10 @@ def slices(request: HttpRequest, selection: Selection) -> HttpResponse:
         headline=selection.scheme.terms,
         term=selection.scheme.term(metric),
         values=list(summaries),
-        rows=[(run, [(value, each[run.number]) for value, each in summaries.items()]) for run in runs],
+        rows=[
+            (run, [(value, each[run["number"]]) for value, each in summaries.items()])
+            for run in selection.whole.summaries
+        ],
         more=more,
         cutoffs=[
             (model, number, day := selection.cutoffs.get(model), cutoff_version(day))

@@ -13,6 +13,7 @@ from adjudication.releases.contents.flat_tables import Column, table_path
 from adjudication.releases.contents.record_files import CHANGES, PLAYED_PICTURES, Ledger, benchmark_in
 from adjudication.releases.contents.summary import SEXES, UNSTATED
 from adjudication.releases.contents.window import in_words, kept_out, window_in
+from adjudication.releases.ranks import in_rank_order
 from scoring.benchmarks import TITLES
 
 # The Hub takes only the ids on its own list. These are the ones in use for data.
@@ -42,7 +43,7 @@ def card(
         "agreement": documents["agreement.json"]["questions"],
         "reference_labels": sum(facts["reference_provenance"].values()),
         "sexes": SEXES,
-        "scored": documents["scores.json"]["best"]["runs"],
+        "scored": in_rank_order(documents["scores.json"]["best"]["runs"]),
         "scheme": SCHEMES[ledger.benchmark],
         "about": TITLES[ledger.benchmark].lower(),
         "cases_path": LAYOUTS[ledger.benchmark].cases_path,

@@ -117,6 +117,7 @@ def _runs(
             state=Run.State.PUBLISHED,
             values=run.settings.model_dump(mode="json"),
             failures=run.failures,
+            own_failures=sorted(run.own_failures),
             imported_by=by,
         )
         for run in ledger.runs

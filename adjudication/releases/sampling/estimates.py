@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from adjudication.releases.glossary import HEADLINE_TERMS
 from adjudication.releases.judges import automatic_judges, judge_attempt
 from adjudication.review.derivation.dossier import Attempt
 from adjudication.review.derivation.labels import CaseGold
-from scoring.metrics import lacking_grades, trajectory_metrics
+from scoring.intervals import Bounds, Estimate
+from scoring.metrics import Metrics, lacking_grades, trajectory_metrics
 from scoring.protocol import AUTOMATIC_JUDGES
 from scoring.reading_plan import Plan, drawn_order
-from scoring.sample_estimate import FIRST_LOOK, corrected_mean, settled_start, size_needed
+from scoring.sample_estimate import FIRST_LOOK, corrected_score, settled_start, size_needed
 from scoring.workups import EvidenceGold
 
 # The headline metrics that rest on grades, and that reading at each depth settles.
@@ -21,6 +23,7 @@ _GRADED = ("S_dx", "S_loc", "S_ddx", "S_traj", "S_conf")
 SETTLED_AT = {"final": _GRADED[:2], "standard": _GRADED, "full": _GRADED}
 # The one whose interval says when to stop.
 WATCHED = "S_dx"
+_BOUNDS = {term.name: term.bounds for term in HEADLINE_TERMS}
 
 
 @dataclass(frozen=True)
@@ -70,20 +73,36 @@ def for_sample(case: CaseGold, attempt: Attempt, gold: EvidenceGold, judge: str)
     return Sampled(names, available, {by: graded(by) for by in ("physicians", *automatic)})
 
 
-def sample_report(played: Played, plan: Plan, judge: str) -> dict[str, Any] | None:
-    """None unless a sample of the run has been drawn."""
+def sample_report(played: Played, failed: Sequence[Metrics], plan: Plan, judge: str) -> dict[str, Any] | None:
+    """None unless a sample of the run has been drawn. ``failed`` has the model's own failures."""
     if plan.seed is None or not played:
         return None
-    automatic, physicians = _automatic(played, judge), _scored(played, "physicians")
+    automatic, physicians = _automatic(played, judge), scored_by(played, "physicians")
     # A trajectory beyond the sample that happens to be graded is not a random one.
     drawn = drawn_order(plan.seed, played)[: plan.reach]
-    metrics = {
-        name: asdict(corrected_mean(values, physicians.values[name], drawn))
-        | {"of": len(values), "uncorrected": fmean(values.values())}
-        for name, values in automatic.values.items()
-        if values and name not in automatic.incomplete
-    }
+    metrics = {}
+    for name, values in automatic.values.items():
+        if values and name not in automatic.incomplete:
+            known = [value for each in failed if (value := each[name]) is not None]
+            estimate = corrected_score(values, physicians.values[name], drawn, _BOUNDS[name])
+            metrics[name] = asdict(_with_known(estimate, len(values), known, _BOUNDS[name])) | {
+                "of": len(values) + len(known),
+                "uncorrected": fmean([*values.values(), *known]),
+            }
     return {"judge": automatic.judge, "seed": plan.seed, "drawn": drawn, "metrics": metrics}
+
+
+def _with_known(estimate: Estimate, count: int, known: Sequence[float], bounds: Bounds) -> Estimate:
+    """From an estimate for so many trajectories, one that includes cases whose values need no reading."""
+
+    def mixed(value: float | None) -> float | None:
+        return None if value is None else bounds.clip((value * count + sum(known)) / (count + len(known)))
+
+    return (
+        Estimate(mixed(estimate.mean), mixed(estimate.low), mixed(estimate.high), estimate.n)
+        if known
+        else estimate
+    )
 
 
 def size_for(played: Played, seed: int, half_width: float) -> int:
@@ -91,7 +110,7 @@ def size_for(played: Played, seed: int, half_width: float) -> int:
     if not played:
         return FIRST_LOOK
     automatic = _automatic(played, "best").values[WATCHED]
-    physician = _scored(played, "physicians").values[WATCHED]
+    physician = scored_by(played, "physicians").values[WATCHED]
     sample = settled_start(automatic, physician, drawn_order(seed, automatic))
     differences = np.array([physician[key] - automatic[key] for key in sample])
     return int(size_needed(differences, len(automatic), half_width))
@@ -102,13 +121,13 @@ def _automatic(played: Played, judge: str) -> Scored:
     if judge not in AUTOMATIC_JUDGES:
         for name in next(iter(played.values())).available:
             is_there = all(name in each.available for each in played.values())
-            if is_there and not (scored := _scored(played, name)).incomplete:
+            if is_there and not (scored := scored_by(played, name)).incomplete:
                 return scored
         judge = "rules"
-    return _scored(played, judge)
+    return scored_by(played, judge)
 
 
-def _scored(played: Played, judge: str) -> Scored:
+def scored_by(played: Played, judge: str) -> Scored:
     scored = Scored(judge, {name: {} for name in next(iter(played.values())).metrics}, set())
     for case_id, each in played.items():
         for name, value in each.by_judge[judge].values.items():

@@ -9,10 +9,14 @@ from adjudication.releases.benchmarks.scheme import total
 from adjudication.releases.case_scores import TrajectoryScore
 from adjudication.releases.glossary import Term
 from adjudication.releases.leaderboard.selecting import Selection
+from adjudication.releases.ranks import coverage_of, how_ranked, why_not_ranked
 from scoring.intervals import Estimate
 from scoring.wording import figure
 
 register = template.Library()
+register.filter(coverage_of)
+register.filter(how_ranked)
+register.filter(why_not_ranked)
 
 
 @register.simple_tag(takes_context=True)

@@ -121,7 +121,7 @@ def read_answers(
     if respelled:
         warnings.append(f"took the model's name in {some_of(respelled)} for its usual spelling in the sheet")
     if empty:
-        warnings.append(f"{count_of(empty, 'empty answer')} will be counted as failed, and not scored")
+        warnings.append(f"{count_of(empty, 'empty answer')} will be counted as wrong")
     if repaired:
         warnings.append(
             f"repaired garbled characters, such as “â€“” for a dash, in {count_of(repaired, 'answer')}"

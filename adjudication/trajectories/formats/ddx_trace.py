@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from adjudication.trajectories.formats.ddx_trace_export import OWN_FAILURE
 from adjudication.trajectories.formats.ddx_trace_trajectory import read_trajectory, read_verdicts
 from adjudication.trajectories.formats.run_file import ReadTrajectory, RunFile
 from adjudication.trajectories.records import (
@@ -82,6 +83,8 @@ def read_run(document: object, *, name: str, cases: Mapping[str, CaseRecord], bu
     for failure in fields.children("failures"):
         if (case_id := read_case_id(failure)) not in results:
             run.failures[case_id] = str(failure.peek("error") or "")
+            if failure.peek(OWN_FAILURE) is True:
+                run.own_failures.add(case_id)
     run.warn_of_failures(name)
     if fields.child("run_progress").peek("is_final") is False:
         run.warnings.append(f"{name} is from an unfinished run. Importing the finished one will complete it.")

@@ -1,7 +1,7 @@
 """Writing a run as DDx-TRACE's code would, so that `ddx_trace.read_run` gives the same run back."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import Any
@@ -20,6 +20,8 @@ _SECRET_FIELD = re.compile(
 )
 _SECRET_TEXT = re.compile(r"\bhttps?://[^\s\"')]+|\bBearer \S+|\bsk-[\w*-]{8,}")
 _OF_THE_TRANSPORT = re.compile("error|provider_meta")
+# Marks a failure that counts as wrong. Those that DDx-TRACE's own code writes are missing.
+OWN_FAILURE = "workup_counts_as_wrong"
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,11 @@ class Result:
 
 
 def write_run(
-    settings: RunSettings, results: Sequence[Result], failures: Mapping[str, str], extra: Json
+    settings: RunSettings,
+    results: Sequence[Result],
+    failures: Mapping[str, str],
+    extra: Json,
+    own_failures: Collection[str] = (),
 ) -> Json:
     config = {
         "target_model": settings.model,
@@ -53,7 +59,7 @@ def write_run(
     document["run_config"] |= config | {"case_revisions": {each.case_id: each.revision for each in results}}
     # Ids and names are no secrets, even where they are addresses.
     for failure, case_id in zip(document["failures"], failures, strict=True):
-        failure["case_id"] = case_id
+        failure |= {"case_id": case_id} | ({OWN_FAILURE: True} if case_id in own_failures else {})
     return document | {"case_results": [_result(each, settings) for each in results]}
 
 

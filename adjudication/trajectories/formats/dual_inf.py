@@ -55,7 +55,7 @@ def _read_run(table: WholeTable, model: str, cases: Mapping[str, ExplainedCase])
         try:
             prediction = read_round(cells.pop("pred_disease", ""), cells.pop("pred_rationale", ""))
         except InputError as error:
-            run.warnings.append(f"{place} (case {case_id}) cannot be read, and counts as failed: {error}")
+            run.warnings.append(f"{place} (case {case_id}) cannot be read, and counts as wrong: {error}")
             if case_id not in run.trajectories:
                 run.failures[case_id] = str(error)
                 run.own_failures.add(case_id)

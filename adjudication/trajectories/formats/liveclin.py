@@ -19,6 +19,7 @@ from scoring.wording import count_of, some_of
 
 # The benchmark's own results. Workup recomputes them, and keeps no copy that could pass for its own.
 _RESULTS = ("summary", "cases", "correct_mcqs", "total_mcqs", "is_correct")
+_NO_REPLY = "The file has no reply to this question."
 
 
 def find_runs(file: JsonFile) -> list[FoundRun]:
@@ -54,13 +55,21 @@ def _read_run(
             replies = [_reply(stage, by_stage.get(stage.id), error) for stage in case.stages]
             rest = _without_results(result) | {"mcqs": list(map(_without_results, mcqs))}
             run.trajectories[case_id] = ReadTrajectory(StagedTrajectory(replies=replies), {}, rest)
+            if any(reply.error == _NO_REPLY for reply in replies):
+                run.failures[case_id] = "The file lacks a reply to some of its questions."
     run.warn_of_unknown(file.name, [case_id for case_id in results if case_id not in cases])
     if other_keys:
         run.warnings.append(
             f"{file.name} has another key than the project for {count_of(len(other_keys), 'case')}: "
             f"{some_of(other_keys)}. The project's key counts. Check that the options are in the same order."
         )
-    replies = [reply for read in run.trajectories.values() for reply in read.record.replies]
+    if run.failures:
+        run.warnings.append(
+            f"{file.name} lacks replies in {count_of(len(run.failures), 'case')}, which will be counted "
+            f"as missing: {some_of(list(run.failures))}."
+        )
+    whole = (read for case_id, read in run.trajectories.items() if case_id not in run.failures)
+    replies = [reply for read in whole for reply in read.record.replies]
     if blank := sum(not reply.letter for reply in replies):
         run.warnings.append(
             f"{file.name}: {blank:,} of {count_of(len(replies), 'question')} got no readable answer. "
@@ -103,7 +112,7 @@ def _has_other_key(mcq: Fields, stage: Stage) -> bool:
 
 def _reply(stage: Stage, mcq: Fields | None, case_error: str) -> StageReply:
     if mcq is None:
-        return StageReply(stage=stage.id, error=case_error or "The file has no reply to this question.")
+        return StageReply(stage=stage.id, error=case_error or _NO_REPLY)
     response, error = as_text(mcq.take("model_response")), as_text(mcq.take("error") or None)
     stated = mcq.text("extracted_answer") if "extracted_answer" in mcq.rest() else boxed_letter(response)
     letter = "" if error else letter_of(stated, stage.options)

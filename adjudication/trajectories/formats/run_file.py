@@ -28,10 +28,10 @@ class RunFile:
     warnings: list[str] = field(default_factory=list)
 
     def warn_of_failures(self, name: str) -> None:
-        if self.failures:
-            failed = count_of(len(self.failures), "case")
+        if missing := [key for key in self.failures if key not in self.own_failures]:
+            failed = count_of(len(missing), "case")
             self.warnings.append(
-                f"{name}: {failed} failed, and will not be scored: {some_of(list(self.failures))}."
+                f"{name}: {failed} failed, and will be counted as missing: {some_of(missing)}."
             )
 
     def warn_of_unknown(self, name: str, unknown: Sequence[str], what: str = "case") -> None:

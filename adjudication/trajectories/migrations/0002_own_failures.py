@@ -11,10 +11,24 @@ def classify_imported(apps: Any, schema_editor: Any) -> None:
             runs.filter(pk=pk).update(own_failures=list(failures))
 
 
+def mark_omitted_replies(apps: Any, schema_editor: Any) -> None:
+    """A case is missing if a results file left out one of its questions, and gave no error for it."""
+    alias, omitted = schema_editor.connection.alias, "The file has no reply to this question."
+    runs = apps.get_model("trajectories", "Run").objects.using(alias)
+    staged = apps.get_model("trajectories", "Trajectory").objects.using(alias).filter(kind="staged")
+    partial: dict[int, dict[str, str]] = {}
+    for run, key, data in staged.values_list("run", "case__key", "data").iterator(200):
+        if any(reply.get("error") == omitted for reply in data["replies"]):
+            partial.setdefault(run, {})[key] = "The file lacks a reply to some of its questions."
+    for pk, failures in partial.items():
+        runs.filter(pk=pk).update(failures=runs.get(pk=pk).failures | failures)
+
+
 class Migration(migrations.Migration):
     dependencies = [("trajectories", "0001_initial")]
 
     operations = [
         migrations.AddField(model_name="run", name="own_failures", field=models.JSONField(default=list)),
         migrations.RunPython(classify_imported, migrations.RunPython.noop),
+        migrations.RunPython(mark_omitted_replies, migrations.RunPython.noop),
     ]

@@ -9,6 +9,7 @@ from adjudication.releases.leaderboard.cutoffs import cutoffs_of
 from adjudication.releases.leaderboard.frozen import release_board
 from adjudication.releases.leaderboard.listing import MOST_SLICES
 from adjudication.releases.leaderboard.slices import scores_document
+from adjudication.releases.ranks import how_ranked, in_rank_order, why_not_ranked
 from adjudication.releases.results import project_scores
 from adjudication.releases.scores import check_judge
 from adjudication.releases.stored import find_release
@@ -52,10 +53,15 @@ class Command(WorkupCommand):
     def show(self, report: Report) -> None:
         if not report["runs"]:
             self.stdout.write("The project has no runs. Add one with import_run.")
+        else:
+            self._show_ranks(report["runs"])
         for run in report["runs"]:
             notes = [
                 note
                 for note, applies in (
+                    (f"{run['own_failures']} of those counted as wrong", run["own_failures"]),
+                    (f"{run['missing']} missing", run["missing"]),
+                    (f"{run.get('errors')} with an error, counted as wrong", run.get("errors")),
                     (f"{run['unfinished']} unfinished", run["unfinished"]),
                     ("provisional", run["provisional"]),
                     ("synthetic", report["synthetic"]),
@@ -65,7 +71,7 @@ class Command(WorkupCommand):
             self.stdout.write(
                 ", ".join([f"{run['name']}: judge {run['judge']}", f"{run['failed']} failed", *notes])
             )
-            if not run["trajectories"] and "benchmark" not in run:
+            if not run["cases"] and "benchmark" not in run:
                 self.stdout.write("No case has finished, so there is nothing to score.\n\n")
                 continue
             for title, sources in (("Grades", run["grade_sources"]), ("Reference", run["reference_sources"])):
@@ -76,6 +82,16 @@ class Command(WorkupCommand):
                 self.stdout.write(f"Version of {judge}: {version}")
             (self._show_counts if "benchmark" in run else self._show_means)(run)
             self.stdout.write("")
+
+    def _show_ranks(self, runs: list[Report]) -> None:
+        ordered = in_rank_order(runs)
+        if ranked := [run for run in ordered if run["rank"]]:
+            self.stdout.write(how_ranked(ranked))
+            rows = ([str(run["rank"]), run["name"], figure(run["ranked_on"]["mean"])] for run in ranked)
+            self.table(("rank", "run", "on those cases"), rows)
+        for run in ordered[len(ranked) :]:
+            self.stdout.write(f"Not ranked: {run['name']} ({why_not_ranked(run)})")
+        self.stdout.write("")
 
     def _show_means(self, run: Report) -> None:
         means = [(name, run["metrics"][name]) for name in METRICS]
