@@ -84,13 +84,14 @@ def test_the_reference_of_open_xddx_scores_one_against_itself(shared):
 def test_staged_results_open_their_cases_and_slices(staged, page, client):
     second = samples.add_case(staged.project, samples.staged_case(staged.project, published="2025-03"), "c2")
     played = {"c2": samples.staged_trajectory(second.revision.record)}
-    samples.add_run(staged.project, played, "other", failures={"c1": "Timed out"})
+    samples.add_run(staged.project, played, "other", failures={"c1": "Refused"})
+    staged.project.runs.filter(name="other").update(own_failures=["c1"])
     text = page("results")
     assert text.index('id="chart-runs"') < text.index('id="headline"')
     assert "2 of 4" in text
     follow_every_link(client, text)
     assert "Wrong: Q2" in page("run-results", 1)
-    assert "Failed: Timed out" in page("run-results", 2, by="modality", value="CTA")
+    assert "Failed, counted as wrong: Refused" in page("run-results", 2, by="modality", value="CTA")
     assert "It chose B. The key is A" in page("trajectory-grades", staged.case().pk, 1)
     OpenForm(client, reverse("result-slices", args=["bench"], query={"by": "cutoff"}), "run-2").send(
         run__2="2024-06-30"

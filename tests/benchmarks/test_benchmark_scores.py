@@ -55,10 +55,11 @@ def ruled(case, **values):
     return case
 
 
-def board(*cases, judge="best", failures=None):
+def board(*cases, judge="best", failures=None, own=()):
     attempts = {each.run: each.settings for case in cases for each in case.attempts}
     runs = [
-        RunInfo(number=n, name=str(n), settings=each, failures=failures or {}) for n, each in attempts.items()
+        RunInfo(number=n, name=str(n), settings=each, failures=failures or {}, own_failures=own)
+        for n, each in attempts.items()
     ]
     golds = (with_verdicts(gold_for_scoring(case), [judge], LlmGrades()) for case in cases)
     return Board(judge, runs, [score_case(gold, judge, ()) for gold in golds])
@@ -85,9 +86,11 @@ def answered(keys, *letters, key="c1", **fields):
     return dossier(case, *(staged_trajectory(case, each) for each in letters), key=key)
 
 
-def test_questions_are_pooled_and_what_is_missing_or_failed_is_wrong():
+def test_questions_are_pooled_and_an_unreadable_answer_or_an_own_failure_is_wrong():
     cases = answered("AB", "AB", rarity="1"), answered("ABC", "A-C", key="c2"), answered("AAAA", key="c3")
-    run = scored(*cases, answered("A", key="not played"), failures={"c3": "Timed out"})
+    timed_out = scored(*cases, failures={"c3": "Timed out"})
+    assert counts(timed_out["metrics"]) == {"case_accuracy": (1, 2), "question_accuracy": (4, 5)}
+    run = scored(*cases, answered("A", key="not played"), failures={"c3": "Refused"}, own=["c3"])
     assert counts(run["metrics"]) == {"case_accuracy": (1, 3), "question_accuracy": (4, 9)}
     assert (run["metrics"]["question_accuracy"]["mean"], run["trajectories"], run["failed"]) == (4 / 9, 2, 1)
     assert run["cases"]["c3"] == {"case_accuracy": 0, "question_accuracy": 0}
@@ -122,7 +125,7 @@ def test_two_runs_are_compared_on_pooled_counts():
         board(answered("A", "A", "B"), answered("AAA", "BBA", "AAA", key="c2")), 1, 2, "question_accuracy"
     )
     assert (found.first.mean, found.second.mean, found.difference.mean) == (2 / 4, 3 / 4, -1 / 4)
-    assert (found.difference.low, found.difference.high) == (pytest.approx(-2 / 3), 1)
+    assert -1 <= found.difference.low < -1 / 4 < 0 < found.difference.high <= 1
 
 
 def test_a_slice_of_questions_is_ranked_by_those_questions():

@@ -197,9 +197,14 @@ def test_a_public_case_keeps_all_that_questions_rest_on():
     assert allowed_case(case.model_copy(update={"extra": {"ward": "nine"}})) == case
 
 
-def test_the_schemas_of_a_workup_release_are_those_of_version_1():
+def test_the_schemas_of_a_workup_release_are_those_of_version_1_but_for_two_fields():
     with zipfile.ZipFile(Path(__file__).parents[1] / "compatibility/kept/2/release.zip") as kept:
         for path, schema in schema_documents("workup").items():
             name = next(each for each in kept.namelist() if each.endswith(path))
-            assert schema == json.loads(kept.read(name))
-            assert as_json(schema) == kept.read(name)
+            then, now = json.loads(kept.read(name)), json.loads(as_json(schema))
+            if path == SCHEMA_PATHS["labels"]:
+                del then["properties"]["marks"]
+                then["$defs"] = {name: then["$defs"][name] for name in now["$defs"]}
+            if path == SCHEMA_PATHS["runs"]:
+                del now["properties"]["own_failures"]
+            assert now == then

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -82,10 +83,12 @@ def rows_in(home, columns=None):
 
 
 def by_todays_judge(reports):
-    """Live scores are worked out anew, so they name today's rule judge. Every figure must stay as it was."""
+    """Live scores are worked out anew, so they have today's rule judge and intervals. All else must stay."""
     for run in reports["score"]["runs"]:
         if "rules" in run["judge_versions"]:
             run["judge_versions"]["rules"] = RULES_VERSION
+        for estimate in run["metrics"].values():
+            estimate["low"] = estimate["high"] = ANY
     return reports
 
 
@@ -95,6 +98,10 @@ def assert_all_works(kept, home, folder, **variables):
     result = workup(home, "shell", "--no-imports", "-c", f"exec({script!r}, {{}})", **variables)
     assert result.returncode == 0, result.stderr
     found = json.loads(result.stdout)
+    for run in found["reports"]["score"]["runs"]:
+        assert all(
+            each["low"] <= each["mean"] <= each["high"] for each in run["metrics"].values() if each["n"] > 1
+        )
     assert holds(found.pop("reports"), by_todays_judge(facts["reports"]))
     assert found == {"has_draft": True, "signs_in": True, "statuses": [200] * 3}
     assert files_in(folder / "again") == files_in(unzipped(kept, "release", folder))

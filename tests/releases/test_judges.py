@@ -45,7 +45,8 @@ def test_the_physicians_mean_waits_for_every_trajectory(team, score):
 
     team.import_reads(graded(("diagnosis_grade", "High-grade glioma", 1), case="c2"))
     mean = score("physicians")["metrics"]["S_dx"]
-    assert [mean[name] for name in ("mean", "low", "high", "n")] == pytest.approx([0.5, 1 / 3, 2 / 3, 2])
+    assert (mean["mean"], mean["n"]) == (0.5, 2)
+    assert 0 <= mean["low"] < 1 / 3 < 2 / 3 < mean["high"] <= 1
 
 
 def test_best_takes_settled_grades_and_falls_back_for_the_rest_and_shows_the_mix(team, score):

@@ -281,19 +281,24 @@ def test_cases_that_all_fail_or_that_need_no_evidence_are_flagged(team, lead):
 
 
 @pytest.mark.parametrize(
-    ("ordered", "told", "bottleneck"),
-    [(11, 11, None), (1, 12, "reading the images"), (1, 1, "reasoning"), (12, 6, "planning")],
+    ("cases", "ordered", "told", "bottleneck"),
+    [
+        (12, 11, 11, None),
+        (12, 1, 12, "reading the images"),
+        (12, 1, 1, "reasoning"),
+        (30, 30, 15, "planning"),
+    ],
 )
-def test_the_settings_name_a_bottleneck_only_if_it_stands_out(db, tmp_path, ordered, told, bottleneck):
-    team = Team.create(tmp_path, cases=[case_entry(f"c{n}") for n in range(1, 13)])
+def test_the_settings_name_a_bottleneck_only_if_it_stands_out(db, tmp_path, cases, ordered, told, bottleneck):
+    team = Team.create(tmp_path, cases=[case_entry(f"c{n}") for n in range(1, cases + 1)])
     for setting, right in (("official", 1), ("gold-order-reveal", ordered), ("oracle-findings", told)):
-        play(team, "model", [RIGHT] * right + [WRONG] * (12 - right), setting=setting)
+        play(team, "model", [RIGHT] * right + [WRONG] * (cases - right), setting=setting)
     lead = Viewer(team.lead)
     gaps = {
-        row["setting or gap"].partition(":")[0]: row["S_dx"]["mean"] * 12 for row in lead.rows("settings")
+        row["setting or gap"].partition(":")[0]: row["S_dx"]["mean"] * cases for row in lead.rows("settings")
     }
     assert [gaps[cause] for cause in ("Planning", "Reading the images", "Reasoning")] == pytest.approx(
-        [ordered - 1, told - 1, 12 - told]
+        [ordered - 1, told - 1, cases - told]
     )
     assert re.findall("Bottleneck: ([a-z ]+)", lead.get("results").text) == [bottleneck] * bool(bottleneck)
 
@@ -326,6 +331,7 @@ def test_every_table_is_the_same_as_csv_and_xlsx_and_is_safe_in_latex(team, lead
         latex = files["tex"].decode()
         columns = len(re.search(r"\\begin\{tabular\}\{(\w+)\}", latex)[1])
         rows = [line for line in latex.splitlines() if line.endswith(r" \\")]
+        rows = [row for row in rows if not row.startswith(rf"\multicolumn{{{columns}}}")]
         assert {len(re.findall(r"(?<!\\)&", row)) + 1 for row in rows} == {columns}
         assert not re.search(r"(?<!\\)[%_#]", latex.partition("\n")[2])
         assert latex.count("{") == latex.count("}")

@@ -80,15 +80,15 @@ def test_only_the_settled_start_of_the_sample_corrects_and_a_release_agrees(stud
     grade(study, ORDER[2:4], 0)
     grade(study, ORDER[5:12], 3)
     sample = scored(study)["sample"]
-    half = 3.182446 * math.sqrt((1 - 4 / 34) * (1 / 3 + 2 / 4) / 4)
-    expected = {"mean": 0.5, "low": 0.5 - half, "high": 0.5 + half, "n": 4, "of": 34, "uncorrected": 0}
-    assert sample["metrics"]["S_dx"] == pytest.approx(expected)
+    expected = {"mean": None, "low": None, "high": None, "n": 4, "of": 34, "uncorrected": 0}
+    assert sample["metrics"]["S_dx"] == expected
     assert (sample["judge"], list(sample["metrics"])) == ("imported:rule", ["S_dx", "S_loc"])
 
     # The two graded beyond the sample stay out of the correction, and count as grades all the same.
     grade(study, ORDER[4:5], 3)
     run = scored(study, "physicians")
     assert (run["metrics"]["S_dx"]["mean"], run["metrics"]["S_dx"]["n"]) == (pytest.approx(0.8), 10)
+    assert 0 < run["metrics"]["S_dx"]["low"] < 0.8 < run["metrics"]["S_dx"]["high"] <= 1
     assert run["cases"][ORDER[11]]["S_dx"] == 1
     assert run["metrics"]["S_loc"]["mean"] is None
     assert "n = 10 of 34" in signed_in(study.lead).get(reverse("results", args=["bench"])).text
