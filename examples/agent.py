@@ -30,6 +30,10 @@ def decide(observations: list[Json], images: list[bytes]) -> Json:
     return {"current_differential": differential, "final_location": {"laterality": "left", "region": "brain"}}
 
 
+class Refused(SystemExit):
+    """The site's answer, which asking again would not change."""
+
+
 def call(address: str, body: Json | None = None, tries: int = 15) -> bytes:
     """Every call is safe to repeat."""
     headers = {"Authorization": f"Bearer {os.environ['WORKUP_TOKEN']}", "Content-Type": "application/json"}
@@ -39,7 +43,7 @@ def call(address: str, body: Json | None = None, tries: int = 15) -> bytes:
             return bytes(response.read())
     except OSError as error:
         if isinstance(error, urllib.error.HTTPError) and error.code < 500 and error.code != 429:
-            sys.exit(f"{address} answered {error.code}: {error.read().decode()}")
+            raise Refused(f"{address} answered {error.code}: {error.read().decode()}") from None
         if tries == 1:
             sys.exit(f"{address}: {error}. Repeat the command to go on from this turn.")
         sys.stderr.write(f"{address}: {error}. Trying again.\n")
@@ -69,7 +73,25 @@ def play(site: str, project: str) -> int:
     return played
 
 
+def show_scores(site: str, project: str) -> None:
+    try:
+        scores = json.loads(call(f"{site}/api/v1/projects/{project}/episodes/scores/"))
+    except Refused as refusal:
+        sys.stderr.write(f"No scores. {refusal}\n")
+        return
+    grades = ", ".join(f"{count} {source}" for source, count in scores["grade_sources"].items())
+    sys.stderr.write(
+        f"Scores on {scores['cases']} cases, with {scores['left_out']} left out. Grades: {grades}.\n"
+    )
+    for name, each in scores["metrics"].items():
+        if each["mean"] is not None:
+            interval = "" if each["low"] is None else f" ({each['low']:.2f} to {each['high']:.2f})"
+            sys.stderr.write(f"  {name}: {each['mean']:.2f}{interval}, n = {each['n']}\n")
+
+
 if __name__ == "__main__":
     if len(sys.argv) != 3 or "://" not in sys.argv[1] or not os.environ.get("WORKUP_TOKEN"):
         sys.exit(__doc__)
-    sys.stdout.write(f"Episodes played: {play(sys.argv[1].rstrip('/'), sys.argv[2])}\n")
+    where = sys.argv[1].rstrip("/"), sys.argv[2]
+    sys.stdout.write(f"Episodes played: {play(*where)}\n")
+    show_scores(*where)

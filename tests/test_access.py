@@ -190,6 +190,7 @@ IN_PROJECT = {
     "api-import-reads": ("POST", MANAGERS),
     "api-episodes": ("POST", {AGENT}),
     "api-episode": ("GET", {AGENT}),
+    "api-agent-scores": ("GET", {AGENT}),
     "api-episode-image": ("GET", {AGENT}),
     "api-request": ("POST", {AGENT}),
     "api-stop": ("POST", {AGENT}),
@@ -372,7 +373,9 @@ def test_a_route_answers_only_to_its_roles(name, team, world):
         response = request(member.user, method, address(name, world, member))
         if role in allowed:
             # An empty POST may be refused as bad input, but not for who sent it.
-            assert response.status_code in ((200, 302) if method == "GET" else (200, 302, 400)), role
+            answers = (200, 302) if method == "GET" else (200, 302, 400)
+            # This agent has not finished its run.
+            assert response.status_code in ((409,) if name == "api-agent-scores" else answers), role
             assert not asks_to_sign_in(response), role
         else:
             assert response.status_code == 403, role

@@ -1,5 +1,6 @@
 from django.urls import path
 
+from adjudication.releases.agent_scores import AgentScores
 from adjudication.releases.exports import run_downloads
 from adjudication.releases.exports import views as exports
 from adjudication.releases.judging import api as judging_api
@@ -25,6 +26,7 @@ urlpatterns = [
     ),
     path("api/v1/projects/<slug:slug>/grade/", judging_api.Grade.as_view(), name="api-grade"),
     path("api/v1/projects/<slug:slug>/judge/", judging_api.Judge.as_view(), name="api-judge"),
+    path("api/v1/projects/<slug:slug>/episodes/scores/", AgentScores.as_view(), name="api-agent-scores"),
     path("p/<slug:slug>/purge/", purge_page, name="purge"),
     path("api/v1/projects/<slug:slug>/purge/", Purge.as_view(), name="api-purge"),
 ]
