@@ -20,12 +20,11 @@ from adjudication.episodes.withdrawing import LONGEST_REASON, restore, withdraw
 from adjudication.review.caches.sync import catch_up_on
 from adjudication.trajectories.runs import recorded_runs
 from projects.access import for_roles
-from projects.api_base import ProjectAPIView
+from projects.api_base import ProjectAPIView, VersionedSerializer
 from projects.membership import MANAGERS
 from projects.models import Member
 from scoring.errors import InputError
 
-_VERSION = "The run's, as you read it. If the run has changed since, the answer is 409."
 _NAME = "By default its own, with its number added if another run has taken that."
 
 
@@ -73,9 +72,8 @@ def page(request: HttpRequest, me: Member, number: int, restoring: bool) -> Http
     return render(request, "episodes/withdraw_run.html", context)
 
 
-class WithdrawalSerializer(serializers.Serializer[None]):
+class WithdrawalSerializer(VersionedSerializer):
     reason = serializers.CharField()
-    version = serializers.CharField(required=False, help_text=_VERSION)
 
 
 class RestorationSerializer(WithdrawalSerializer):

@@ -28,7 +28,7 @@ def team(db, tmp_path):
 
 def finished(team, right=(), **options):
     """It names the diagnosis in these cases, and a wrong one in the others."""
-    agent = Agent(team, model=f"agent {team.project.runs.count()}", setting="history-only", **options)
+    agent = Agent(team, model=f"agent {team.project.runs.count()}", **options)
     while agent.start().status_code == 200:
         is_right = any(f"({key})" in agent.sees["history"] for key in right)
         agent.stop(current_differential=[{"diagnosis": "Glioblastoma" if is_right else "Migraine"}])
@@ -68,6 +68,7 @@ def test_an_unfinished_tiny_or_withdrawn_run_has_none(team):
 
 
 def test_a_metric_that_few_cases_have_is_null(team):
+    team.import_cases([case_entry(key, diagnostic_steps=[]) for key in KEYS[:4]])
     scores = finished(team, right=["c1"]).get(SCORES).json()
     few = [each for each in scores["metrics"].values() if 0 < each["n"] < 5]
     assert few

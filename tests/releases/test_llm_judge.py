@@ -6,6 +6,7 @@ from unittest.mock import patch
 import pytest
 from django.urls import reverse
 
+from adjudication.episodes.withdrawing import withdraw
 from adjudication.releases.judging import llm_asking, llm_prompt
 from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.releases.purging.running import purge
@@ -303,3 +304,17 @@ def test_a_held_out_case_is_not_sent(team, fake, judge, command):
     report = judge()
     assert (report["graded"], "held-out answers stay" in report["warnings"][0]) == (5, True)
     assert not any("Sealed" in json.dumps(request.json) for request in fake.requests)
+
+
+def test_a_run_that_is_withdrawn_meanwhile_is_sent_no_further(team, fake, judge, one_at_a_time):
+    team.import_run()
+    team.import_run([result_entry(final="Toxoplasmosis", side="midline")], model="other")
+
+    def withdraws_meanwhile(*_):
+        withdraw(team.project, 2, reason="Wrong.", by=None)
+
+    with pytest.raises(InputError, match="Run 2 was withdrawn"):
+        llm_asking.judge_project(team.project, endpoint="fake", model="marker", progress=withdraws_meanwhile)
+    assert len(fake.requests) == 1
+    assert judge()["ungraded"] == 0
+    assert not [each for each in fake.requests[1:] if "midline" in each.text or "Toxo" in each.text]

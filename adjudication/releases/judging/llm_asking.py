@@ -22,6 +22,7 @@ from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.masking import Mask, name_mask
 from adjudication.trajectories.records import Remark
+from adjudication.trajectories.runs import withdrawn_runs
 from cases.revisions import active_cases, benchmark_of, require_benchmark
 from projects import audit
 from projects.models import Job, Project
@@ -112,6 +113,7 @@ def judge_project(
         held_out = active_cases(project).filter(is_held_out=True)
         dossiers = load_dossiers(project, active_cases(project).exclude(pk__in=held_out))
         kept_back = held_out.count()
+        left_out = list(withdrawn_runs(project).values_list("pk", flat=True))
     cases = {pk: gold_for_scoring(dossier) for pk, dossier in dossiers.items() if dossier.attempts}
     if not cases:
         raise InputError(
@@ -134,6 +136,11 @@ def judge_project(
                             )
                         _store(outcome, judge, target.name, job)
                     tally.add(outcome)
+                if run := withdrawn_runs(project).exclude(pk__in=left_out).first():
+                    raise InputError(
+                        f"Run {run.number} was withdrawn, so the judge stopped. Start it again for the "
+                        "other runs. Its grades so far are kept."
+                    )
                 if (trouble := client.trouble) and trouble != shown:
                     warn(f"{trouble} Trying again.")
                 shown = trouble
