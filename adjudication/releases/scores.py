@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import Field, field_serializer
 
-from adjudication.releases.benchmarks.scheme import ERRORS, Scheme, pooled, total
+from adjudication.releases.benchmarks.scheme import ERRORS, Scheme, at_most, pooled, total, unjudged
 from adjudication.releases.benchmarks.schemes import SCHEMES
 from adjudication.releases.benchmarks.workups import workup_bounds
 from adjudication.releases.case_scores import CaseScores, TrajectoryScore, failed_workup
@@ -160,14 +160,20 @@ def _tallied_figures(
 ) -> dict[str, Any]:
     def estimate(metric: str) -> dict[str, Any]:
         lacking = sum(metric in score.lacking for score in scores.values())
-        totals = [] if lacking else [total(score.tallies, metric) for score in scores.values()]
+        term, by_case = run.scheme.term(metric), [] if lacking else [each.tallies for each in scores.values()]
+        totals = [total(tallies, metric) for tallies in by_case]
         out_of = sum(of for _, of in totals)
         counted = math.fsum(count for count, _ in totals)
-        return asdict(pooled(run.scheme.term(metric), totals)) | {
+        found = asdict(pooled(term, totals)) | {
             "ungraded": lacking + sum(metric in score.partial for score in scores.values()),
             "count": (int(counted) if counted.is_integer() else counted) if out_of else None,
             "out_of": out_of,
         }
+        if left := sum(unjudged(tallies, metric) for tallies in by_case):
+            # The interval must hold however those turn out.
+            most = pooled(term, [at_most(tallies, metric) for tallies in by_case])
+            found |= {"unjudged": left, "at_most": most.mean, "high": most.high}
+        return found
 
     return {
         "metrics": {metric: estimate(metric) for metric in metrics},

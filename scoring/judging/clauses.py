@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from scoring.judging.diagnosis_words import Words, is_qualifier, lexicon
+from scoring.judging.diagnosis_words import Words, is_qualifier, words_in
 from scoring.judging.mentions import Mention, mention
 from scoring.terms.tables import disease_entries
 from scoring.text import normalise
@@ -51,9 +51,9 @@ _ENDS = (")", "]", ";", ". ", " - ", "but")
 _AND = ("and", "&", ",")
 # These may follow what they speak of: "epidermoid unlikely".
 _TRAILING = re.compile(r"unlikely|excluded|ruled out|less|mimic$|^not$")
-_UNSAID = re.compile(
-    r"\b(?:(?!stroke)\w++-(?:like|negative)\b|not otherwise specified|with or without)|\[[\d, ]+\]"
-)
+_UNSAID = re.compile(r"\b(?:not otherwise specified|with or without)|\[[\d, ]+\]")
+_LIKENESS = re.compile(r"\b(?!stroke)\w++-like\b")
+_NEGATIVE = re.compile(r"\b(\w++)[- ]negative\b(?! for)")
 _MARK = re.compile(r"[^\w\s'’-]")
 _ADJECTIVE = re.compile(r"(?:ic|al|ar|ed|ou|iv|oid)$")
 _LEVELS = re.compile(r"\b([ctls])(\d\d?)[-/]([ctls]?)(\d\d?)\b")
@@ -83,6 +83,8 @@ class Statement:
     # A hedge has one reading for each alternative.
     readings: tuple[tuple[Clause, ...], ...]
     by_slash: bool
+    # What is in no clause, as "tumour-like" is.
+    unread: frozenset[str]
 
 
 @cache
@@ -102,16 +104,11 @@ def _bonds() -> frozenset[tuple[str, str, str]]:
     )
 
 
-@lru_cache(maxsize=32768)
-def _words(text: str) -> Words:
-    return lexicon().words(text)
-
-
 def _pieces(text: str) -> list[tuple[str, Words]]:
     if _joint_openers().isdisjoint(text.split()) and not _MARK.search(text):
-        return [("", _words(text))]
+        return [("", words_in(text))]
     parts = ["", *_joints().split(text, maxsplit=4 * _MAX_CLAUSES)]
-    return list(zip(parts[::2], map(_words, parts[1::2]), strict=True))
+    return list(zip(parts[::2], map(words_in, parts[1::2]), strict=True))
 
 
 def _bonded(pieces: list[tuple[str, Words]]) -> list[tuple[str, Words]]:
@@ -130,18 +127,25 @@ def _bonded(pieces: list[tuple[str, Words]]) -> list[tuple[str, Words]]:
 @lru_cache(maxsize=32768)
 def _parse(text: str) -> Statement:
     text = _UNSAID.sub(" ", normalise(text))
+    unread: frozenset[str] = frozenset()
+    if "-like" in text:
+        text, unread = _LIKENESS.sub(" ", text), frozenset(_LIKENESS.findall(text))
+    if "negative" in text:
+        text = _NEGATIVE.sub(r"non-\1", text)
     if "-" in text or "/" in text:
         text = _LEVELS.sub(lambda level: f"{level[1]}{level[2]} {level[3] or level[1]}{level[4]}", text)
     for written, word in _AS_ONE_WORD.items():
         text = text.replace(written, word)
     pieces = _pieces(text)
     if len(pieces) == 1:
-        return Statement(((Clause(Role.LISTED, mention(pieces[0][1])),),), by_slash=False)
+        return Statement(((Clause(Role.LISTED, mention(pieces[0][1])),),), False, unread)
     reader = _Reader()
     for joint, words in _bonded(pieces):
         reader.read(joint, words)
     readings = tuple(tuple(reading[:_MAX_CLAUSES]) for reading in reader.readings[:_MAX_CLAUSES])
-    return Statement(readings, by_slash=reader.hedges == {"/"})
+    if len(pieces) > _MAX_CLAUSES:
+        unread |= {text}
+    return Statement(readings, reader.hedges == {"/"}, unread)
 
 
 def parse(text: str) -> Statement:

@@ -17,6 +17,7 @@ Words = tuple[str, ...]
 _WORD = re.compile(r"[^\W_]+(?:['’]s\b)?")
 _CAPITALS = re.compile(r"\b[a-z]{0,2}[A-Z]{2}[A-Za-z0-9]*")
 _PREFIXES = frozenset({"non", "pseudo", "hyper", "hypo", "intra", "extra", "para", "peri", "sub", "un"})
+_NEGATIONS = ("non", "un", "in", "im", "ir", "a", "an")
 _ADJECTIVE = re.compile(r"(?:ic|al|ar|ed|ou)$")
 
 
@@ -39,7 +40,10 @@ class Lexicon:
                 self._rewrites[wording[0]].append((wording, self._roots(line[0])))
         for options in self._rewrites.values():
             options.sort(key=lambda option: -len(option[0]))
-        others = [*data_lines("qualifiers"), *data_lines("optional_words"), *tables.look_alikes()]
+        others = [
+            line for name in ("qualifiers", "descriptors", "optional_words") for line in data_lines(name)
+        ]
+        others += tables.look_alikes()
         written = set(_WORD.findall(" ".join([listed, *others]).lower()))
         self.known = {*map(self.root, written), *self._equivalents, *self.skipped}
         # Twins are real words, but say nothing of what a name means, so they are not known.
@@ -142,8 +146,13 @@ def derived_forms(root: str) -> frozenset[str]:
     )
 
 
+@lru_cache(maxsize=32768)
+def words_in(text: str) -> Words:
+    return lexicon().words(text)
+
+
 def word_set(text: str) -> frozenset[str]:
-    return frozenset(word for each in text.lower().split() for word in lexicon().words(each))
+    return frozenset(word for each in text.lower().split() for word in words_in(each))
 
 
 @cache
@@ -152,25 +161,60 @@ def optional_words() -> frozenset[str]:
 
 
 @cache
-def _contrasts() -> dict[str, list[tuple[frozenset[str], frozenset[str]]]]:
-    """For each qualifier, the words that agree with it and those that exclude it."""
+def descriptors() -> frozenset[str]:
+    """Words that cannot make a name into that of another disease."""
+    return word_set(" ".join([*data_lines("optional_words")[:-1], *data_lines("descriptors")]))
+
+
+@cache
+def _contrasts(table: str) -> dict[str, list[tuple[frozenset[str], frozenset[str]]]]:
+    """For each word, those that agree with it and those that exclude it."""
     contrasts = defaultdict(list)
-    for line in data_lines("qualifiers"):
+    for line in data_lines(table):
         options = [word_set(option) for option in line.split("|")]
-        for option in options:
+        for option in options if len(options) > 1 else ():
             for word in option:
                 contrasts[word].append((option, frozenset().union(*options) - option))
     return dict(contrasts)
 
 
 def is_qualifier(word: str) -> bool:
-    return word in _contrasts()
+    return word in _contrasts("qualifiers")
 
 
-def contradicts(said: frozenset[str], further: frozenset[str], wanted: frozenset[str]) -> bool:
+@cache
+def contrasted_words() -> frozenset[str]:
+    """Those that have an opposite."""
+    return frozenset(
+        [*_contrasts("qualifiers"), *_contrasts("descriptors"), *word_set("unilateral bilateral")]
+    )
+
+
+def agreeing_with(word: str) -> frozenset[str]:
+    lines = _contrasts("descriptors").get(word) or _contrasts("qualifiers").get(word, [])
+    return frozenset([word]).union(*(agreeing for agreeing, _ in lines))
+
+
+def contradicts(
+    said: frozenset[str], further: frozenset[str], wanted: frozenset[str], table: str = "qualifiers"
+) -> bool:
     """Whether a wanted qualifier is not said, and the further words hold its opposite."""
+    contrasts = _contrasts(table)
     return any(
         agreeing.isdisjoint(said) and not excluding.isdisjoint(further)
         for word in wanted
-        for agreeing, excluding in _contrasts().get(word, ())
+        for agreeing, excluding in contrasts.get(word, ())
     )
+
+
+@lru_cache(maxsize=16384)
+def _negated(root: str) -> frozenset[str]:
+    """What a word may be the negation of, as "nonhaemorrhagic" and "asymptomatic" are."""
+    rests = [root[len(prefix) :] for prefix in _NEGATIONS if root.startswith(prefix)]
+    rests = [rest for rest in rests if len(rest) > 4 or root.startswith("non")]
+    return frozenset(word for rest in rests for word in (rest, *lexicon().words(rest)))
+
+
+def negates(one: frozenset[str], other: frozenset[str]) -> bool:
+    """Whether a word of either is the negation of a word of the other."""
+    return any(_negated(word) & other for word in one) or any(_negated(word) & one for word in other)

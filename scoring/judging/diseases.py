@@ -25,6 +25,7 @@ class Disease:
     kind: Kind
     organs: frozenset[str]
     families: list["Disease"]
+    has_kinds: bool = False
 
     @cached_property
     def lineage(self) -> frozenset["Disease"]:
@@ -60,6 +61,8 @@ class Catalogue:
                 min([self._names[word] for word in words], key=len).append((frozenset(words), disease))
         for entry in entries:
             self.by_name[entry.names[0]].families += [self.by_name[name] for name in entry.families]
+            for name in entry.families:
+                self.by_name[name].has_kinds = True
 
     def find(self, words: Words) -> tuple[tuple[Disease, ...], frozenset[str]]:
         """The diseases that these words name, in any order, and the words that their names use."""
@@ -110,23 +113,15 @@ def catalogue() -> Catalogue:
 
 
 @cache
-def _hallmarks() -> dict[Disease, dict[Disease, int]]:
+def _hallmarks() -> dict[Disease, list[Disease]]:
     named = catalogue().by_name
-    return {
-        named[disease]: {
-            named[name]: grade
-            for grade, names in ((1, caused), (2, defining))
-            for name in names.split(", ")
-            if name
-        }
-        for disease, defining, caused in map(tables.split_bars, data_lines("hallmarks"))
-    }
+    lines = map(tables.split_bars, data_lines("hallmarks"))
+    return {named[disease]: [named[name] for name in shown.split(", ")] for disease, shown in lines}
 
 
-def hallmarks_of(lineage: frozenset[Disease]) -> dict[Disease, int]:
-    """What a disease shows itself by: 2 for a lesion that nearly defines it, 1 for a common consequence."""
-    listed = [item for disease in lineage for item in _hallmarks().get(disease, {}).items()]
-    return dict(sorted(listed, key=lambda item: item[1]))
+def hallmarks_of(lineage: frozenset[Disease]) -> frozenset[Disease]:
+    """The lesions that a disease shows itself by, and its common consequences."""
+    return frozenset(each for disease in lineage for each in _hallmarks().get(disease, ()))
 
 
 @cache

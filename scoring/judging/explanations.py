@@ -6,29 +6,43 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from scoring.judging.diagnoses import grade_diagnosis
+from scoring.judging.clauses import parse
+from scoring.judging.comparison import claim_of
+from scoring.judging.diagnoses import accounts_for, grade_diagnosis, plainly_names
+from scoring.judging.diseases import Disease, Kind
 from scoring.judging.near_spellings import distinct_stem
-from scoring.judging.reference import DiagnosisReference, Judgement
+from scoring.judging.reference import DiagnosisReference
 from scoring.spelling import is_slip, spell, stem
 from scoring.terms.tables import equivalent_stems, read_lines, split_bars
 from scoring.text import normalise
 
 # Raise this with any change that can move a match. Scores and releases state it.
-VERSION = "2"
+VERSION = "3"
 WRONG, IRRELEVANT = "wrong", "irrelevant"
 _WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
 _CLAUSE_END = re.compile(r"[.;\n](?!\d)|\b(?:but|however|although|except)\b")
 _LEADING_DENIAL = re.compile(r"\b(?:no|denies|denied|without|negative for)\b")
+_DENIAL_END = re.compile(r",|\b(?:and|with|when|while|since|because)\b")
 _MARK = re.compile(r"(?<=[ -])(?:[a-z]|[ivx]+|ig[adegm]|\d+)(?![\w'’])")
 _DENIAL = "no"
-_OPPOSITES = (("high", "low"), ("left", "right"), ("upper", "lower"), ("acute", "chronic"), ("gain", "loss"))
+_OPPOSITES = (
+    *(("high", "low"), ("left", "right"), ("upper", "lower"), ("acute", "chronic"), ("gain", "loss")),
+    ("unilateral", "bilateral"),
+)
+_STEM = 5
 
 
 class Match(NamedTuple):
-    # One of those offered, or what it is instead. None for a diagnosis that matches nothing.
+    # One of those offered, or what it is instead. None if it is none of them, or is not judged.
     choice: str | None
     sure: bool
     reason: str
+    # False when the words are not understood well enough to say either way.
+    is_judged: bool = True
+
+
+def _unjudged(reason: str) -> Match:
+    return Match(None, False, reason, is_judged=False)
 
 
 class Phrase(NamedTuple):
@@ -36,13 +50,12 @@ class Phrase(NamedTuple):
     is_denied: bool
 
 
-class Stated(NamedTuple):
-    """The words of a note."""
+class Passage(NamedTuple):
+    """Part of a sentence of the note."""
 
-    plain: set[str]
-    # Beside "negative" or "absent", which may be said of any of them.
-    doubtful: set[str]
-    denied: set[str]
+    words: frozenset[str]
+    # None beside "negative" or "absent", which may be said of any word, and where a denial may have ended.
+    is_denied: bool | None
 
 
 @cache
@@ -66,9 +79,11 @@ def _phrase(text: str) -> Phrase:
 def _conflict(first: frozenset[str], second: frozenset[str]) -> bool:
     """Whether each has one of two opposites, or a figure, that the other lacks."""
     only = first - second, second - first
-    if all(any(word[0].isdigit() for word in words) for words in only):
-        return True
-    return any(stem(a) in x and stem(b) in y for a, b in _OPPOSITES for x, y in (only, only[::-1]))
+    return all(any(word[0].isdigit() for word in words) for words in only) or _are_opposed(*only)
+
+
+def _are_opposed(*pair: frozenset[str]) -> bool:
+    return any(stem(a) in x and stem(b) in y for a, b in _OPPOSITES for x, y in (pair, pair[::-1]))
 
 
 def match_diagnosis(answer: str, diagnoses: Sequence[str]) -> Match:
@@ -77,11 +92,34 @@ def match_diagnosis(answer: str, diagnoses: Sequence[str]) -> Match:
     if same := [each for each in possible if said.words and _phrase(each) == said]:
         return Match(same[0], True, "It has the same words.")
     grades = {each: grade_diagnosis(answer, DiagnosisReference(each)) for each in possible}
-    if not (named := [each for each, grade in grades.items() if _names(said, _phrase(each), grade)]):
-        is_near = any(grade.score >= 2 for grade in grades.values())
-        return Match(None, not is_near, "It is near one, but not the same." if is_near else "It names none.")
-    closest = max(named, key=lambda each: _likeness(said, _phrase(each)))
-    return Match(closest, len(named) == 1 and grades[closest].sure, "It names that diagnosis.")
+    if named := [each for each, grade in grades.items() if grade.score == 3 and _names(answer, each)]:
+        closest = max(named, key=lambda each: _likeness(said, _phrase(each)))
+        return Match(closest, len(named) == 1 and grades[closest].sure, "It names that diagnosis.")
+    if said.words and not all(_is_another(answer, each) for each in diagnoses):
+        return _unjudged("It may be another name for one of them.")
+    is_near = any(grade.score >= 2 for grade in grades.values())
+    return Match(None, not is_near, "It is near one, but not the same." if is_near else "It names none.")
+
+
+def _is_another(answer: str, diagnosis: str) -> bool:
+    """Two names that share no word may be synonyms, unless the tables have both."""
+    said, listed = _phrase(answer), _phrase(diagnosis)
+    if said.words & listed.words and (
+        _conflict(said.words, listed.words)
+        or (_marks(answer) - _marks(diagnosis) and _marks(diagnosis) - _marks(answer))
+    ):
+        return True
+    reference = DiagnosisReference(diagnosis)
+    if grade_diagnosis(answer, reference).score == 3:
+        return False
+    ours, theirs = _listed_diseases(answer), _listed_diseases(diagnosis)
+    is_apart = bool(ours and theirs) and not any(one.is_related(other) for one in ours for other in theirs)
+    return is_apart or accounts_for(answer, reference)
+
+
+def _listed_diseases(text: str) -> list[Disease]:
+    claims = map(claim_of, parse(text).readings)
+    return [each for claim in claims for each in claim.diseases if each.kind is not Kind.CATEGORY]
 
 
 def _marks(diagnosis: str) -> set[str]:
@@ -89,9 +127,10 @@ def _marks(diagnosis: str) -> set[str]:
     return set(map(spell, _MARK.findall(normalise(diagnosis))))
 
 
-def _names(said: Phrase, listed: Phrase, grade: Judgement) -> bool:
+def _names(answer: str, diagnosis: str) -> bool:
     """A differential is full of look-alikes, so a resemblance that a workup's judge allows is not enough."""
-    if grade.score < 3 or _conflict(said.words, listed.words):
+    said, listed = _phrase(answer), _phrase(diagnosis)
+    if _conflict(said.words, listed.words):
         return False
     # No table has every pair of words that are spelt almost alike.
     if any(
@@ -99,7 +138,7 @@ def _names(said: Phrase, listed: Phrase, grade: Judgement) -> bool:
     ):
         return False
     is_acronym = len(said.words) == 1 and len(listed.words) > 1
-    return grade.sure or is_acronym or listed.words <= said.words
+    return is_acronym or listed.words <= said.words or plainly_names(answer, DiagnosisReference(diagnosis))
 
 
 def _likeness(first: Phrase, second: Phrase) -> float:
@@ -112,8 +151,11 @@ def _is_same_finding(said: Phrase, listed: Phrase) -> bool:
         return False
     shared = said.words & listed.words
     # One word of a long finding, such as "pain", is not that finding.
-    is_within = shared == listed.words or (shared == said.words and _likeness(said, listed) >= 0.5)
-    return bool(shared) and (is_within or _likeness(said, listed) >= 0.7)
+    if shared in (said.words, listed.words):
+        return bool(shared) and (shared == listed.words or _likeness(said, listed) >= 0.5)
+    # If each has a word of its own, the two may be opposites. "Radiates" and "radiating" are one word.
+    ours, theirs = ({word[:_STEM] for word in each.words - shared} for each in (said, listed))
+    return _likeness(said, listed) >= 0.7 and (ours <= theirs or theirs <= ours)
 
 
 def match_finding(finding: str, listed: Sequence[str], note: str) -> Match:
@@ -123,24 +165,35 @@ def match_finding(finding: str, listed: Sequence[str], note: str) -> Match:
         closest = max(same, key=lambda each: _likeness(said, _phrase(each)))
         is_sure = _phrase(closest) == said
         return Match(closest, is_sure, f"It has {'the same' if is_sure else 'most of its'} words.")
-    stated = _stated(note)
-    if 2 * len(said.words & (stated.plain | stated.doubtful | stated.denied)) <= len(said.words):
-        return Match(WRONG, False, "Half or more of its words are not in the case.")
-    if said.is_denied:
-        is_opposite = said.words <= stated.plain and said.words.isdisjoint(stated.doubtful | stated.denied)
-    else:
-        is_opposite = said.words <= stated.denied and not said.words <= stated.plain | stated.doubtful
-    if is_opposite:
+    passages, known = _passages(note)
+    others = list(map(_phrase, listed))
+    stances = {each.is_denied for each in passages if said.words and said.words <= each.words}
+    if stances == {not said.is_denied} or any(_is_opposite(said, each, known) for each in others):
         return Match(WRONG, False, "The case says the opposite.")
+    if not stances:
+        return _unjudged("The case does not have these words, but may say it in others.")
+    if any(2 * len(each.words & known) <= len(each.words) for each in others):
+        return _unjudged("The case has it, and the reference may list it in other words.")
     return Match(IRRELEVANT, False, "The case has it, but the reference does not list it for this diagnosis.")
 
 
+def _is_opposite(said: Phrase, listed: Phrase, known: frozenset[str]) -> bool:
+    """Whether it is the listed finding, but for a side or the like that the case has nowhere."""
+    ours, theirs = said.words - listed.words, listed.words - said.words
+    is_twin = said.is_denied == listed.is_denied and len(ours) == len(theirs) == 1 < len(said.words)
+    return is_twin and _are_opposed(ours - known, theirs)
+
+
 @lru_cache(maxsize=1024)
-def _stated(note: str) -> Stated:
-    stated = Stated(set(), set(), set())
+def _passages(note: str) -> tuple[list[Passage], frozenset[str]]:
+    """With all of the note's words."""
+    passages = []
     for clause in _CLAUSE_END.split(note.casefold()):
         before, *after = _LEADING_DENIAL.split(clause, maxsplit=1)
-        words = _words(before)
-        (stated.doubtful if _DENIAL in words else stated.plain).update(words)
-        stated.denied.update(_words(" ".join(after)))
-    return stated
+        words = frozenset(_words(before))
+        passages.append(Passage(words, None if _DENIAL in words else False))
+        for denied in after:
+            first, *rest = _DENIAL_END.split(denied, maxsplit=1)
+            passages.append(Passage(frozenset(_words(first)), True))
+            passages += [Passage(frozenset(_words(each)), None) for each in rest]
+    return passages, frozenset().union(*(each.words for each in passages))

@@ -1,10 +1,19 @@
 """Whether an answer names the reference, and what may still cost it marks."""
 
-from scoring.judging.clauses import Role
+from scoring.judging.clauses import MAX_LENGTH, Role
 from scoring.judging.comparison import Claim, Fit, fit, has_site, is_narrower
 from scoring.judging.diseases import Disease, Kind, catalogue
 from scoring.judging.marking_scheme import Anchor, Scheme
 from scoring.judging.mentions import Mention
+from scoring.judging.other_diseases import only_shares_words
+from scoring.judging.qualifiers import (
+    is_at_another_site,
+    is_contradicted,
+    is_replaced,
+    is_wrong_side,
+    sides_in,
+    speaks_of,
+)
 from scoring.judging.reference import Judgement
 
 
@@ -15,8 +24,9 @@ def anchor_fit(claim: Claim, anchor: Anchor) -> Fit:
     return Fit.FULL if min(fits) is Fit.FULL else min(max(fits), Fit.VAGUE)
 
 
-def judge_as_reference(claim: Claim, scheme: Scheme, own_fit: Fit) -> Judgement | None:
+def judge_as_reference(answer: str, claim: Claim, scheme: Scheme, own_fit: Fit) -> Judgement | None:
     """None when the answer is neither the reference nor one of the rubric's answers for 3."""
+    conflict = None
     for anchor in scheme.full_marks:
         if anchor.in_rubric:
             named = _fits_example(claim, anchor) and not _contradicts_reference(
@@ -25,7 +35,27 @@ def judge_as_reference(claim: Claim, scheme: Scheme, own_fit: Fit) -> Judgement 
         else:
             named = own_fit is Fit.FULL and anchor_fit(claim, anchor) is Fit.FULL
         if named and not any(_is_closer(claim, lesser, anchor) for lesser in scheme.lesser):
-            return _deduction(claim, scheme, anchor) or _full_marks(claim, scheme, anchor)
+            if deduction := _deduction(claim, scheme, anchor):
+                return deduction
+            if not (found := _conflict(answer, claim, scheme, anchor)):
+                return _full_marks(claim, scheme, anchor)
+            # One of the rubric's answers may yet accept it.
+            conflict = conflict or found
+    return conflict
+
+
+def _conflict(answer: str, claim: Claim, scheme: Scheme, anchor: Anchor) -> Judgement | None:
+    wanted = anchor.claim
+    excused = wanted.implied if anchor.in_rubric else frozenset()
+    references = [own.claim for own in scheme.reference] if anchor.in_rubric else []
+    if is_contradicted(claim, wanted, frozenset()) or (
+        references and all(is_contradicted(claim, own, excused) for own in references)
+    ):
+        return Judgement(2, True, "Names the reference, but contradicts one of its qualifiers.")
+    if is_replaced(claim, wanted):
+        return Judgement(2, False, "Names the reference, with an unknown word in place of a qualifier.")
+    if is_at_another_site(answer, claim, anchor.text[:MAX_LENGTH], wanted):
+        return Judgement(2, False, "Names the reference, at another site.")
     return None
 
 
@@ -61,8 +91,10 @@ def _is_closer(claim: Claim, lesser: Anchor, best: Anchor) -> bool:
 
 def _deduction(claim: Claim, scheme: Scheme, anchor: Anchor) -> Judgement | None:
     hosts = [clause for clause in claim.clauses if _speaks_of(clause.mention, anchor)] or claim.clauses
-    sides = frozenset().union(*(said.sides for _, said in hosts))
-    if sides and scheme.sides and sides.isdisjoint(scheme.sides):
+    if only_shares_words(claim, anchor.required, anchor.claim):
+        return Judgement(1, False, "Shares a word with the reference, but names another disease.")
+    sides = sides_in(frozenset().union(*(said.words for _, said in hosts)))
+    if is_wrong_side(sides, scheme.sides) and not (anchor.in_rubric and sides <= anchor.claim.implied):
         return Judgement(2, True, "Names the reference, on the wrong side.")
     for denied in claim.denied:
         if denied.diseases and any(denied.diseases == part.diseases for part in scheme.all_parts):
@@ -85,10 +117,7 @@ def _deduction(claim: Claim, scheme: Scheme, anchor: Anchor) -> Judgement | None
 
 
 def _speaks_of(said: Mention, anchor: Anchor) -> bool:
-    return any(
-        not said.lineage.isdisjoint(part.diseases) or (not part.diseases and part.keys & said.words)
-        for part in anchor.required
-    )
+    return any(speaks_of(said, part) for part in anchor.required)
 
 
 def _rivals(claim: Claim, scheme: Scheme, anchor: Anchor) -> set[Disease]:

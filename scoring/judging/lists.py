@@ -3,16 +3,24 @@
 from collections.abc import Sequence
 
 from scoring.judging.clauses import MAX_LENGTH, parse
-from scoring.judging.diagnoses import differential_entry, grade_diagnosis
+from scoring.judging.diagnoses import accounts_for, differential_entry, grade_diagnosis
 from scoring.judging.marking_scheme import scheme_of
-from scoring.judging.reference import DiagnosisReference, Judgement
+from scoring.judging.reference import DiagnosisReference, Judgement, doubted
 from scoring.text import is_padding
 
 _MAX_ENTRIES = 20
 
 
 def grade_list(answers: Sequence[str], reference: DiagnosisReference) -> Judgement:
-    answers = answers[:_MAX_ENTRIES]
+    found = _grade_entries(answers[:_MAX_ENTRIES], reference)
+    if found.sure and (
+        len(answers) > _MAX_ENTRIES or not all(accounts_for(each, reference) for each in answers)
+    ):
+        return doubted(found)
+    return found
+
+
+def _grade_entries(answers: Sequence[str], reference: DiagnosisReference) -> Judgement:
     grades = [grade_diagnosis(answer, reference) for answer in answers]
     best = max(grades, key=lambda grade: grade.score, default=Judgement(0, True, ""))
     if grades and grades[0].score == 3:

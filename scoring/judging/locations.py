@@ -1,12 +1,17 @@
 """Grades a location against the reference site: first the anatomy, then the side and any hedging."""
 
 from functools import lru_cache
+from itertools import permutations
 
-from scoring.judging.reference import Judgement, Place, Rubric, SiteReference
+from scoring.judging.diagnosis_words import contradicts, contrasted_words
+from scoring.judging.reference import Judgement, Place, Rubric, SiteReference, doubted
+from scoring.judging.sites.clauses import Role
 from scoring.judging.sites.comparing import CLAIMED, Target, compare, read_target, strays
 from scoring.judging.sites.hierarchy import UNPAIRED, VAST, WIDESPREAD, Site, narrowest
 from scoring.judging.sites.reading import REGION, Reading, place_from_line, read_place
 from scoring.judging.sites.sides import BILATERAL, LEFT, RIGHT, Agreement, compare_sides, speaks_of_wrong_side
+from scoring.judging.sites.words import position_words
+from scoring.spelling import stem
 from scoring.text import normalise
 
 
@@ -26,13 +31,44 @@ def grade_location(answer: Place, reference: SiteReference) -> Judgement:
     if listed := _as_rubric_example(reading, targets[0], reference.rubric):
         return listed
     best = _against(reading, targets[0], targets, reference.rubric)
+    if best.score == 3 and _is_contradicted(answer, reading, reference.dominant, targets[0].reading):
+        best = Judgement(2, False, "The structure is right, but it is qualified otherwise.")
     for other in targets[1:]:
         score = min(_against(reading, other, targets, reference.rubric).score, 2)
         if score > best.score:
             best = Judgement(score, False, "Names a further site of the disease, not the dominant one.")
     if best.sure and best.score in (1, 2) and _names_sites(reference.rubric):
         return Judgement(best.score, False, f"{best.reason} The case's rubric may grade this otherwise.")
+    if best.sure and not _is_accounted_for(reading, targets[0].reading, best.score):
+        return doubted(best)
     return best
+
+
+def _is_contradicted(answer: Place, reading: Reading, reference: Place, wanted: Reading) -> bool:
+    """By a word such as "focal" for "diffuse", or by any other word before the same site."""
+    if listed := _contrasted(reference):
+        given = _contrasted(answer)
+        if contradicts(given, given - listed, listed, "descriptors"):
+            return True
+    ours, theirs = reading.qualifiers(), wanted.qualifiers()
+    return any(
+        theirs[site].isdisjoint(reading.stems(*CLAIMED))
+        # Two listed positions that are not opposed may both hold.
+        and not ours[site] | theirs[site] <= position_words()
+        and ours[site].isdisjoint(wanted.stems(*CLAIMED))
+        for site in ours.keys() & theirs.keys()
+    )
+
+
+def _contrasted(place: Place) -> frozenset[str]:
+    return contrasted_words().intersection(stem(word.strip(",;()")) for word in _written(place))
+
+
+def _is_accounted_for(answer: Reading, reference: Reading, grade: int) -> bool:
+    """Each word of either is a site, a position or in the other. Full marks need the positions too."""
+    if grade == 3 and not reference.loose_words() <= answer.stems(*Role):
+        return False
+    return all(one.strange_words() <= other.stems(*Role) for one, other in permutations((answer, reference)))
 
 
 def _written(place: Place) -> list[str]:
@@ -116,7 +152,8 @@ def _as_rubric_example(answer: Reading, target: Target, rubric: Rubric) -> Judge
             example = read_place(place_from_line(text), target.implied)
             side = compare_sides(answer.side, example.side or target.reading.side)
             if side is Agreement.SAME and _content(example) == _content(answer):
-                return Judgement(grade, True, f"The rubric gives {grade} to “{text}”.")
+                found = Judgement(grade, True, f"The rubric gives {grade} to “{text}”.")
+                return found if _is_accounted_for(answer, example, grade) else doubted(found)
     return None
 
 

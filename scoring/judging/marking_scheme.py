@@ -7,8 +7,10 @@ from functools import cached_property, lru_cache
 
 from scoring.judging.clauses import MAX_LENGTH, Role, parse
 from scoring.judging.comparison import Claim, claim_of
+from scoring.judging.diagnosis_words import word_set
 from scoring.judging.diseases import Disease, Kind, hallmarks_of
-from scoring.judging.mentions import SIDES, Mention
+from scoring.judging.mentions import Mention
+from scoring.judging.qualifiers import sides_in
 from scoring.judging.reference import DiagnosisReference
 from scoring.text import normalise
 
@@ -21,7 +23,7 @@ _REFUSED = re.compile(
     r"not (?:enough|sufficient|accept|count|earn|qualif)|insufficient|"
     r"^\W*(?:not|both)\b|\b(?:scores?|earns?) [012]"
 )
-_PARDON = re.compile(r"\b(?:wrong|incorrect|another|other|different)\b", re.IGNORECASE)
+_PARDON = re.compile(r".*\b(?:wrong|incorrect|another|other|different)\b[^,:(\"“]*", re.IGNORECASE)
 _NOT_DESCRIBED = re.compile(r"\b(?:non-?\w+|(?:without|not|no|outside|except|but)\b[^,.;:]*)", re.IGNORECASE)
 _NON = re.compile(r"\bnon-?(neoplastic|tumou?r|vascular|infectious|inflammatory|traumatic)\b", re.IGNORECASE)
 _LIST_JOINT = re.compile(r"[,;:.()]|\b(?:or|and)\b")
@@ -62,8 +64,10 @@ def _anchors(text: str, grade: int, in_rubric: bool) -> tuple[Anchor, ...]:
             continue
         (_, main), *rest = claim.clauses
         required, optional = [main], []
+        # A list in brackets holds the parts of a syndrome, and none of them is its name.
+        is_itemised = sum(role is Role.GLOSS for role, _ in rest) > 2
         for role, part in rest:
-            if role is Role.GLOSS and _is_other_name(part, main):
+            if role is Role.GLOSS and not is_itemised and _is_other_name(part, main):
                 anchors.append(Anchor(text, grade, [part], [], claim, in_rubric))
             elif _is_required(role, part, main):
                 required.append(part)
@@ -110,6 +114,17 @@ def _descriptions(prose: str) -> tuple[Mention, ...]:
     return tuple(each for each in said if each.diseases)
 
 
+def _pardoned(prose: str) -> list[Disease]:
+    """The families in which the prose allows the wrong member, as in "a schwannoma of the wrong nerve".
+
+    Prose that names none, such as "the right family but the wrong subtype", could be about any case.
+    """
+    leads = [found[0] for sentence in _SENTENCE_END.split(prose) if (found := _PARDON.match(sentence))]
+    pieces = [piece for lead in leads for piece in _LIST_JOINT.split(lead)][:_MAX_ENTRIES]
+    named = [said for piece in pieces for _, said in parse(piece).readings[0]]
+    return [disease for said in named for disease in said.principal if disease.kind is not Kind.CATEGORY]
+
+
 class Scheme:
     def __init__(self, reference: DiagnosisReference) -> None:
         self.wording = normalise(reference.diagnosis[:MAX_LENGTH])
@@ -118,8 +133,8 @@ class Scheme:
         self.parts = [part for anchor in self.reference for part in anchor.required]
         self.all_parts = self.parts + [part for anchor in self.reference for part in anchor.optional]
         self.hallmarks = hallmarks_of(frozenset().union(*(part.lineage for part in self.parts)))
-        written = frozenset().union(*(part.sides for part in self.parts))
-        self.sides = written or SIDES.intersection(reference.side[:MAX_LENGTH].lower().split())
+        written = frozenset().union(*(part.words for part in self.parts))
+        self.sides = sides_in(written) or sides_in(word_set(reference.side[:MAX_LENGTH]))
         prose = [text[:_MAX_PROSE] for text in reference.rubric.prose]
         quoted = [
             anchor
@@ -142,8 +157,9 @@ class Scheme:
             for word in _NON.findall(prose[0])
             for disease in parse(word).readings[0][0].mention.diseases
         ]
-        # Whether the rubric gives 2 for the right family with the wrong subtype, site or agent.
-        self.pardons_variants = bool(_PARDON.search(prose[2]))
+        self.pardoned = [
+            family for family in _pardoned(prose[2]) if any(family in part.lineage for part in self.parts)
+        ]
 
 
 scheme_of = lru_cache(maxsize=2048)(Scheme)

@@ -5,6 +5,7 @@ from scoring.judging.diseases import Kind
 from scoring.judging.full_marks import anchor_fit
 from scoring.judging.marking_scheme import Anchor, Scheme, precision
 from scoring.judging.mentions import Mention
+from scoring.judging.other_diseases import names_other
 from scoring.judging.reference import Judgement
 
 _BY_FIT = {
@@ -20,10 +21,23 @@ _BY_FIT = {
 def judge_as_other(claim: Claim, scheme: Scheme, own_fit: Fit) -> Judgement:
     fits = [(anchor, anchor_fit(claim, anchor)) for anchor in scheme.lesser]
     named = [anchor for anchor, how in fits if how is Fit.FULL or _fits_but_for_site(claim, anchor, how)]
+    found = _by_nearest(claim, scheme, own_fit, fits, named)
+    if found.score < 2 or _is_pardoned(claim, scheme):
+        return found
+    granted = [part for anchor in named if anchor.grade == 2 for part in anchor.claim.mentions]
+    granted += [kind for grade, kind in scheme.descriptions if grade == 2 and kind.diseases == claim.diseases]
+    if names_other(claim, scheme.all_parts, granted):
+        return Judgement(1, False, "Is related to the reference, but names another disease.")
+    return found
+
+
+def _by_nearest(
+    claim: Claim, scheme: Scheme, own_fit: Fit, fits: list[tuple[Anchor, Fit]], named: list[Anchor]
+) -> Judgement:
     best = max(named, key=lambda anchor: _standing(claim, anchor), default=None)
     if best and _is_rubric_answer(claim, best, own_fit):
         return Judgement(best.grade, True, f"The rubric gives {best.grade} for “{best.text}”.")
-    if scheme.pardons_variants and _is_variant(claim, scheme, own_fit):
+    if _is_pardoned(claim, scheme) and own_fit not in (Fit.FAMILY, Fit.VAGUE):
         return Judgement(
             2, own_fit is Fit.VARIANT, "The right family but the wrong kind, for which the rubric gives 2."
         )
@@ -82,18 +96,9 @@ def _is_family_of_reference(anchor: Anchor, scheme: Scheme) -> bool:
     return (is_bare or anchor.precision[0] == 0) and any(p.lineage.issuperset(diseases) for p in scheme.parts)
 
 
-def _is_variant(claim: Claim, scheme: Scheme, own_fit: Fit) -> bool:
-    if own_fit is Fit.VARIANT:
-        return True
-    families = [anchor.required[0] for anchor in scheme.lesser if anchor.grade == 2]
-    families += [each for grade, each in scheme.descriptions if grade == 2]
-    return any(
-        not family.is_broad
-        and claim.lineage.issuperset(family.diseases)
-        and any(part.lineage.issuperset(family.diseases) for part in scheme.parts)
-        and not any(said.is_elsewhere(family) for said in claim.mentions if family.diseases[0].needs_site)
-        and not any(said.is_elsewhere(part) for said in claim.mentions for part in scheme.parts)
-        for family in families
+def _is_pardoned(claim: Claim, scheme: Scheme) -> bool:
+    return not claim.lineage.isdisjoint(scheme.pardoned) and not any(
+        said.is_elsewhere(part) for said in claim.mentions for part in scheme.parts
     )
 
 
@@ -175,13 +180,12 @@ def _by_resemblance(
 def _by_kinship(claim: Claim, scheme: Scheme) -> Judgement:
     pairs = [(said, part) for said in claim.mentions for part in scheme.parts]
     near = [(said, part) for said, part in pairs if not said.is_elsewhere(part)]
-    shown = [scheme.hallmarks.get(disease, 0) for said, _ in near for disease in said.lineage]
-    if grade := max(shown, default=0):
-        return Judgement(grade, False, "Names what the reference causes, but not the reference.")
+    if any(said.lineage & scheme.hallmarks for said, _ in near):
+        return Judgement(1, False, "Names what the reference causes, but not the reference.")
     for said, part in near:
         family = close_family(said, part)
         if family and family.kind is Kind.ENTITY:
-            return Judgement(2, False, f"Another kind of {family.name}.")
+            return Judgement(1, False, f"Another kind of {family.name}.")
         if family and (family.kind is Kind.FAMILY or not said.organs.isdisjoint(part.organs)):
             return Judgement(1, False, f"Another disease of the same family: {family.name}.")
     is_understood = all(said.is_specific and part.is_specific for said, part in pairs)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 # Raise this with any change that can move a grade. Scores and releases state it.
-VERSION = "2"
+VERSION = "3"
 
 
 @dataclass(frozen=True)
@@ -43,3 +43,7 @@ class Judgement:
     score: int
     sure: bool
     reason: str
+
+
+def doubted(found: Judgement) -> Judgement:
+    return Judgement(found.score, False, f"{found.reason} Some words are not accounted for.")

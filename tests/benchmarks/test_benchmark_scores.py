@@ -141,7 +141,7 @@ def test_a_stage_is_in_the_latest_group_that_its_label_marks():
 
 # The reference has two diagnoses, with two and three findings.
 CLAIMS = {
-    "SAH": ["neck stiffness", "a stiff neck", "fever", "papilloedema"],
+    "SAH": ["neck stiffness", "a stiff neck", "fever", "weakness"],
     "Subarachnoid hemorrhage": ["severe sudden headache"],
     "Migraine": ["photophobia"],
 }
@@ -166,7 +166,7 @@ def test_physicians_overrule_the_rules_and_alone_give_no_figure_until_all_is_set
     case = dossier(explained_case(), explained_trajectory(claims), depth="full")
     case = ruled(case, diagnosis_match={"bleed": "subarachnoid haemorrhage", "sah": "no_match"})
     best, alone = (counts(scored(case, judge=judge)["metrics"]) for judge in ("best", "physicians"))
-    assert (best["interpretation_accuracy"], best["wrong_findings"]) == ((1, 5), (1, 1))
+    assert (best["interpretation_accuracy"], best["wrong_findings"]) == ((1, 5), (0, 1))
     assert (alone["diagnostic_accuracy"], alone["interpretation_accuracy"]) == ((1, 2), False)
     assert counts(scored(case, judge="rules")["metrics"])["interpretation_accuracy"] == (0, 5)
     case = ruled(case, finding_match="unlisted")
@@ -193,19 +193,71 @@ def test_what_the_reference_repeats_can_be_matched_as_often_as_it_is_there():
         ("Denies weakness", "irrelevant"),
         ("weakness", "wrong"),
         ("no neck stiffness", "wrong"),
-        ("fever of 41", "wrong"),
+        ("fever of 41", None),
+        ("pyrexia of 101.3", None),
+        ("oliguria", None),
+        ("right arm numbness", None),
         ("photophobia", "irrelevant"),
         ("nitrites positive", "irrelevant"),
         ("pulses are absent", "irrelevant"),
         ("left arm pain", "wrong"),
-        ("?", "wrong"),
+        ("?", None),
     ],
 )
 def test_the_rules_match_a_finding_by_its_words_and_mind_denials_sides_and_figures(finding, expected):
-    note = f"{NOTE} Urine: protein negative, nitrites positive. The pulses are absent."
+    note = f"{NOTE} Urine: protein negative, nitrites positive. The pulses are absent. Right arm pain."
     assert (
         match_finding(finding, ["neck stiffness", "fever of 38.5", "right arm pain"], note).choice == expected
     )
+
+
+def test_a_finding_that_the_rules_do_not_understand_is_unjudged_whichever_text_has_the_learned_word():
+    plain, learned = "decreased urinary output", "oliguria"
+    for finding, listed in ((learned, plain), (plain, learned)):
+        for note in (plain, learned):
+            assert not match_finding(finding, [listed], f"He has {note}.").is_judged
+    assert not match_finding("unilateral pitting leg swelling", ["symmetric pitting leg swelling"], "").choice
+    assert match_finding("dyspnoea", [], "No fever, and worsening dyspnoea.").choice == "irrelevant"
+
+
+def test_a_diagnosis_is_no_match_only_if_the_rules_know_it_to_be_another():
+    listed = ["Subarachnoid haemorrhage", "Hepatitis A"]
+    answers = ["Migraine", "Migraine with quorvex aura", "Hepatitis B", "Blood around the brain"]
+    assert [match_diagnosis(each, listed).is_judged for each in answers] == [True, True, True, False]
+    assert not match_diagnosis("Migraine", ["Hemicrania"]).is_judged
+    assert match_diagnosis("Basal cell carcinoma", ["Melanoma"]).choice is None
+
+
+UNCLEAR = {"SAH": ["neck stiffness", "thunderclap onset", "weakness"], "Brain fever": ["pyrexia", "rigors"]}
+
+
+def test_each_figure_says_how_far_the_unjudged_could_move_it_until_physicians_settle_them():
+    case = dossier(explained_case(), explained_trajectory(UNCLEAR), depth="full")
+    run = scored(case)
+    assert {name: (m["count"], m["unjudged"], m["out_of"]) for name, m in run["metrics"].items()} == {
+        "diagnostic_accuracy": (1, 1, 2),
+        "diagnostic_precision": (1, 1, 2),
+        "interpretation_accuracy": (1, 3, 5),
+        "interpretation_precision": (1, 3, 5),
+        "missing_findings": (1, 3, 1),
+        "wrong_findings": (1, 3, 1),
+        "irrelevant_findings": (0, 3, 1),
+    }
+    accuracy = run["metrics"]["interpretation_accuracy"]
+    assert (accuracy["mean"], accuracy["at_most"], accuracy["ungraded"]) == (0.2, 0.8, 1)
+    assert run["grade_sources"]["ungraded"] == 2
+    case = ruled(case, diagnosis_match={"sah": "subarachnoid haemorrhage", "brain": "no_match"})
+    settled = scored(ruled(case, finding_match="wrong"))["metrics"]
+    assert [name for name, each in settled.items() if "unjudged" in each or each["ungraded"]] == []
+
+
+def test_a_run_is_not_the_worse_for_words_that_the_rules_do_not_know():
+    def difference(other):
+        runs = [explained_trajectory(each) for each in ({"SAH": [], "Meningitis": []}, other)]
+        cases = [dossier(explained_case(), *runs, key=f"c{n}") for n in range(30)]
+        return compared(board(*cases), 1, 2, "diagnostic_accuracy").difference
+
+    assert difference({"SAH": [], "Gout": []}).low > 0 >= difference({"SAH": [], "Brain fever": []}).low
 
 
 def test_the_rules_match_a_diagnosis_to_the_closest_and_never_to_a_relative():

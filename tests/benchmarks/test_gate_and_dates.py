@@ -6,15 +6,20 @@ import pytest
 from pydantic import ValidationError
 
 from adjudication.review.curation.gate_rules import EXAMPLE
+from adjudication.review.derivation.tool_kinds import gate_on
+from adjudication.trajectories.benchmarks.tools import ToolCall
+from cases.benchmarks.staged import Stage, ToolCase
+from cases.records import Evidence
 from scoring.dates import PublicationWindow, checked_date, days_of
 from scoring.errors import InputError
-from scoring.measurement_rules import MeasurementRule, admit, mentioned
+from scoring.image_wording import Image, mentioned
+from scoring.measurement_rules import MeasurementRule, admit
 
 ONLY_PA = MeasurementRule(measurement=("CTR",), only_on=("PA",))
 
 
 def verdict(rules, images, call="measure_ctr"):
-    return admit(rules, call, images).is_admissible
+    return admit(rules, call, list(map(Image, images))).is_admissible
 
 
 @pytest.mark.parametrize(
@@ -34,7 +39,7 @@ def test_a_rule_knows_its_measurement_however_a_tool_spells_it(call):
 
 @pytest.mark.parametrize("call", ["spectrum", "ctrl", "CT report", "cardiothoracic surgery ; ratio 2"])
 def test_a_rule_leaves_other_calls_alone(call):
-    assert admit([EXAMPLE], call, ["AP"]) is None
+    assert admit([EXAMPLE], call, [Image("AP")]) is None
 
 
 @pytest.mark.parametrize(
@@ -81,7 +86,80 @@ def test_every_rule_must_be_met():
         False,
         False,
     ]
-    assert "cardiothoracic ratio: not on AP or anteroposterior" in admit([EXAMPLE], "CTR", ["supine"]).reason
+    assert (
+        "cardiothoracic ratio: not on AP or anteroposterior"
+        in admit([EXAMPLE], "CTR", [Image("supine")]).reason
+    )
+
+
+def asked(question, rule=EXAMPLE, arguments="{}", **unit):
+    case = ToolCase(
+        evidence=[Evidence(id="u1", key="Figure 1", modality="X-ray", **unit)],
+        stages=[Stage(id="s1", question=question, options={"A": "No", "B": "Yes"}, key="A")],
+    )
+    call = ToolCall(id="1", name="measure_ctr", arguments=arguments, result="0.58", evidence=("u1",))
+    return gate_on(call, case, [rule]).is_admissible
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "This is a PA film. An earlier AP film showed cardiomegaly. Is the heart enlarged?",
+        "An AP film last week was normal. Is the heart enlarged?",
+        "Compared with the portable AP radiograph, is the heart larger?",
+        "The AP film from 2019 was normal. Is the heart enlarged?",
+        "A supine AP film was taken in casualty. A repeat radiograph is shown. Is the heart enlarged?",
+        "A posteroanterior film is shown. The ambulance crew's AP film was clear. Is the heart enlarged?",
+        "PA and AP views are shown. Is the heart enlarged?",
+        "Erect and supine films are shown. Is the heart enlarged?",
+        "An AP view was not obtained. Is the heart enlarged?",
+        "This isn't an AP film. Is the heart enlarged?",
+        "This is not a portable AP film. Is the heart enlarged?",
+        "Would an AP film exaggerate the heart's size?",
+        "Is this an AP film?",
+        "He is breathless when supine, and uses portable oxygen. Is the heart enlarged?",
+        "Is the AP diameter of the chest increased?",
+    ],
+)
+def test_a_view_that_may_be_of_another_image_or_of_none_leaves_the_gate_undecided(question):
+    assert asked(question) is None
+    assert (asked(question, view="PA"), asked(question, view="AP")) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Is the heart enlarged on this AP film?",
+        "A portable AP chest radiograph is shown. Is the heart enlarged?",
+        "He had a previous stroke. The film is AP. Is the heart enlarged?",
+        "There is no effusion on this supine radiograph. Is the heart enlarged?",
+    ],
+)
+def test_a_question_that_says_what_its_image_is_decides(question):
+    assert asked(question) is False
+
+
+def test_a_required_view_is_not_met_by_another_study():
+    questions = [
+        "Is the heart large on this PA film?",
+        "An earlier PA film was normal.",
+        "PA pressure is up.",
+    ]
+    assert [asked(each, ONLY_PA) for each in questions] == [True, None, None]
+
+
+def test_captions_fields_and_arguments_are_read_alike_but_the_curator_outranks_the_model():
+    assert asked("Large?", caption="AP chest radiograph.") is False
+    assert asked("Large?", caption="PA radiograph, with the prior AP for comparison.") is None
+    assert asked("Large?", view="PA (previous film AP)") is None
+    assert asked("Large?", view="PA", arguments='{"view": "AP"}') is None
+    assert asked("Large?", view="AP", arguments='{"view": "PA", "prior image": null}') is False
+
+
+def test_a_question_does_not_say_which_of_several_images_it_speaks_of():
+    image = Image("X-ray", story="The AP film is shown.")
+    found = [admit([EXAMPLE], "CTR", [image._replace(is_one_of_several=each)]) for each in (False, True)]
+    assert [each.is_admissible for each in found] == [False, None]
 
 
 def test_a_phrase_may_have_punctuation():

@@ -1,14 +1,14 @@
 """Scoring an explained differential. Each item of the reference is matched at most once."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import cast
 
-from adjudication.releases.benchmarks.matches import Matches, claims_of
+from adjudication.releases.benchmarks.matches import UNJUDGED, Matches, claims_of
 from adjudication.releases.benchmarks.scheme import CASE_FACETS, Counted, Scheme, Tally
 from adjudication.releases.glossary import Term
-from adjudication.releases.judges import NOT_JUDGED, Said, weakest
+from adjudication.releases.judges import NOT_JUDGED, UNGRADED, Said, weakest
 from adjudication.review.derivation import explained_kinds as kinds
 from adjudication.review.derivation.dossier import Attempt
 from adjudication.review.derivation.labels import CaseGold
@@ -30,6 +30,8 @@ class Findings:
     omissions: list[Said] = field(default_factory=list)
     # The reference's wordings that were not given, by their diagnosis.
     missing: dict[str, list[str]] = field(default_factory=dict)
+    # How many of those the model's unjudged findings may yet be, under each diagnosis.
+    open: Counter[str] = field(default_factory=Counter)
 
 
 def findings_of(case: CaseGold, attempt: Attempt[ExplainedTrajectory], judge: str) -> Findings:
@@ -57,7 +59,21 @@ def findings_of(case: CaseGold, attempt: Attempt[ExplainedTrajectory], judge: st
                 found.included += 1
             else:
                 found.missing.setdefault(diagnosis, []).append(wording)
+        found.open[diagnosis] = min(said.count(UNJUDGED), len(found.missing.get(diagnosis, ())))
     return found
+
+
+def unjudged_of(
+    case: CaseGold, attempt: Attempt[ExplainedTrajectory], judge: str
+) -> Iterator[tuple[str, str | None]]:
+    """Each diagnosis that the rules do not understand, and each such finding after its diagnosis."""
+    matches = Matches(case, attempt, judge)
+    for claim in claims_of(attempt):
+        if (said := matches.diagnosis(claim)) == UNJUDGED:
+            yield claim.diagnosis, None
+        elif said.value in matches.reference.by_diagnosis:
+            marks = zip(claim.findings, matches.findings(said.value or "", list(claim.findings)), strict=True)
+            yield from ((claim.diagnosis, finding) for finding, mark in marks if mark == UNJUDGED)
 
 
 def _count(case: CaseGold, attempt: Attempt[ExplainedTrajectory], judge: str) -> Counted:
@@ -71,28 +87,35 @@ def _count(case: CaseGold, attempt: Attempt[ExplainedTrajectory], judge: str) ->
     # The reference's findings are labels too.
     support = [Said("support", source) for source in case.reference_sources.values()]
     of_omissions = [*of_findings, *findings.omissions, *support]
+    # An unjudged diagnosis may be one that is still unnamed, and then its findings count too.
+    doubted = [claim for claim, said in zip(claims, diagnoses, strict=True) if said == UNJUDGED]
+    may_name = min(len(doubted), listed.total() - named)
+    may_mark = marks[None] + sum(bool(normalise(each)) for claim in doubted for each in claim.findings)
+    may_find = min(findings.open.total() + may_mark - marks[None], missing)
     counts = {
-        "diagnostic_accuracy": (named, listed.total(), diagnoses),
-        "diagnostic_precision": (named, len(claims), diagnoses),
-        "interpretation_accuracy": (found, found + missing, of_omissions),
-        "interpretation_precision": (findings.matched, given, [*of_findings, *support]),
-        "missing_findings": (missing, 1, of_omissions),
-        "wrong_findings": (marks["wrong"], 1, of_findings),
-        "irrelevant_findings": (marks["irrelevant"], 1, of_findings),
+        "diagnostic_accuracy": (named, may_name, listed.total(), diagnoses),
+        "diagnostic_precision": (named, may_name, len(claims), diagnoses),
+        "interpretation_accuracy": (found, may_find, found + missing, of_omissions),
+        "interpretation_precision": (findings.matched, may_find, given, [*of_findings, *support]),
+        "missing_findings": (missing - may_find, may_find, 1, of_omissions),
+        "wrong_findings": (marks["wrong"], may_mark, 1, of_findings),
+        "irrelevant_findings": (marks["irrelevant"], may_mark, 1, of_findings),
     }
-    lacking = [name for name, (_, _, behind) in counts.items() if NOT_JUDGED in behind]
-    mix = Counter(said.source for said in (*of_findings, *findings.omissions))
+    lacking = [name for name, (*_, behind) in counts.items() if NOT_JUDGED in behind]
+    tallies = [
+        Tally(name, count, of, _source(behind), unjudged=more)
+        for name, (count, more, of, behind) in counts.items()
+        if name not in lacking
+    ]
+    judged = [*of_findings, *findings.omissions]
+    mix = Counter(UNGRADED if said == UNJUDGED else said.source for said in judged)
+    sources = {judge, *(said.source for said in judged)}
     return Counted(
-        [
-            Tally(name, count, of, _source(behind))
-            for name, (count, of, behind) in counts.items()
-            if name not in lacking
-        ],
+        tallies,
         mix,
+        partial=[tally.metric for tally in tallies if tally.unjudged],
         lacking=lacking,
-        versions={
-            name: attempt.verdicts[name].version for name in matches.consulted if mix[name] or name == judge
-        },
+        versions={name: attempt.verdicts[name].version for name in matches.consulted if name in sources},
     )
 
 
@@ -143,6 +166,7 @@ SCHEME = Scheme(
     count_failure=_count_failure,
     judges=("best", "physicians", "rules", "llm"),
     reading="Each item of the reference is matched at most once, and findings count only under the right "
-    "diagnosis. The rules compare words, so they miss paraphrases and call some of those wrong. Settled "
+    "diagnosis. The rules compare words, and leave unjudged what may be a paraphrase. A figure then counts "
+    "only what was judged, and “up to” is what it would be if the unjudged counted too. Settled "
     "matches and the language model give a figure only when no trajectory lacks one.",
 )

@@ -15,6 +15,10 @@ from cases.records import CaseRecord
 from scoring.gold import Provenance
 from scoring.text import normalise
 
+# The score of a remark in which the rules say that they do not understand the answer.
+NO_CHOICE = -1
+UNJUDGED = Said(None, "rules")
+
 
 def choices_of(kind: Kind, reference: CaseRecord, subject: str) -> list[str]:
     """An automatic judge's ``Remark.score`` is a place in this list, so its order is fixed for good."""
@@ -48,11 +52,14 @@ class Matches:
                 return Said(settled[0], settled[1].value)
         elif self.consulted and (defined := kind.by_definition(self.reference, subject)) is not None:
             return Said(defined, Provenance.BY_DEFINITION.value)
+        found = NOT_JUDGED
         for name, remarks in self._remarks.items():
             remark = remarks.get((kind.name, subject))
             if remark and (choice := choice_in(remark, kind, self.reference)):
                 return Said(choice, name)
-        return NOT_JUDGED
+            if remark and remark.score == NO_CHOICE:
+                found = UNJUDGED
+        return found
 
     def diagnosis(self, claim: Claim) -> Said:
         return self.said(kinds.DIAGNOSIS_MATCH, normalise(claim.diagnosis))

@@ -31,6 +31,8 @@ class Tally(NamedTuple):
     source: str
     # For one that is about a single question of the case.
     facets: Facets = {}
+    # How many more it would count if all that the rules left unjudged turned out to count.
+    unjudged: int = 0
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,15 @@ class Scheme:
 def total(tallies: Iterable[Tally], metric: str) -> tuple[float, int]:
     own = [tally for tally in tallies if tally.metric == metric]
     return sum(tally.count for tally in own), sum(tally.of for tally in own)
+
+
+def unjudged(tallies: Iterable[Tally], metric: str) -> int:
+    return sum(tally.unjudged for tally in tallies if tally.metric == metric)
+
+
+def at_most(tallies: Sequence[Tally], metric: str) -> tuple[float, int]:
+    count, of = total(tallies, metric)
+    return count + unjudged(tallies, metric), of
 
 
 def metrics_of(tallies: Sequence[Tally], names: Iterable[str]) -> Metrics:

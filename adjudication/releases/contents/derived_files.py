@@ -8,6 +8,7 @@ from adjudication.releases.benchmarks.schemes import SCHEMES
 from adjudication.releases.case_scores import CaseScores, score_case
 from adjudication.releases.contents.benchmarks.layout import shows_the_same
 from adjudication.releases.contents.benchmarks.layouts import LAYOUTS, TABLES
+from adjudication.releases.contents.earlier.gate import with_earlier_gate
 from adjudication.releases.contents.earlier.marks import labels_with_marks
 from adjudication.releases.contents.earlier.scores import earlier_summaries
 from adjudication.releases.contents.record_files import PLAYED_PICTURES, SCORES, Ledger
@@ -47,6 +48,7 @@ class Derivation:
 
     def add(self, case: CaseGold) -> dict[str, list[Any]]:
         """Returns its lines, by the path of their file."""
+        case = with_earlier_gate(case) if self._ledger.is_earlier else case
         dossier = case.dossier
         for judge, scores in self._scores.items():
             scores.append(score_case(case, judge, self._sampled))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
 from adjudication.releases.benchmarks.explained import findings_of
-from adjudication.releases.benchmarks.matches import Matches, choice_in, claims_of
+from adjudication.releases.benchmarks.matches import NO_CHOICE, UNJUDGED, Matches, choice_in, claims_of
 from adjudication.releases.benchmarks.staged import keyed_questions, letters_chosen
 from adjudication.releases.benchmarks.tools import GATE, tool_outcome
 from adjudication.releases.glossary import JUDGE_TITLES
@@ -70,6 +70,8 @@ def _matches(case: CaseGold, attempt: Attempt[Any], kind: Kind, subject: str) ->
             if is_about and (choice := choice_in(remark, kind, case.reference)):
                 words, source = _as_match(choice, labels), JUDGE_TITLES[judge].lower()
                 lines.append(Line(words, source, remark.reason, is_unsure=not remark.sure))
+            elif is_about and remark.score == NO_CHOICE:
+                lines.append(Line("Unjudged", JUDGE_TITLES[judge].lower(), remark.reason))
     return lines or [Line("Not judged")]
 
 
@@ -91,10 +93,11 @@ def _explained(case: CaseGold, attempt: Attempt[Any]) -> Iterator[Marking]:
             yield Marking(
                 "", finding, _matches(case, attempt, explained_kinds.FINDING_MATCH, subject), is_part=True
             )
-    for diagnosis, wordings in findings_of(case, attempt, "best").missing.items():
-        yield Marking(
-            "Missing for", best.reference.by_diagnosis[diagnosis].diagnosis, [Line("; ".join(wordings))]
-        )
+    findings = findings_of(case, attempt, "best")
+    has_unjudged = UNJUDGED in map(best.diagnosis, claims_of(attempt))
+    for diagnosis, wordings in findings.missing.items():
+        title = "Perhaps missing for" if has_unjudged or findings.open[diagnosis] else "Missing for"
+        yield Marking(title, best.reference.by_diagnosis[diagnosis].diagnosis, [Line("; ".join(wordings))])
 
 
 def _tools(case: CaseGold, attempt: Attempt[Any]) -> Iterator[Marking]:

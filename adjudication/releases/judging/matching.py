@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import cast
 
-from adjudication.releases.benchmarks.matches import choice_in, choices_of, claims_of
+from adjudication.releases.benchmarks.matches import NO_CHOICE, choice_in, choices_of, claims_of
 from adjudication.releases.judging.answers import Answer
 from adjudication.review.derivation import explained_kinds as kinds
 from adjudication.review.derivation.dossier import Attempt, QuestionKey
@@ -76,7 +76,7 @@ def rule_verdict(attempt: Explained, case: CaseGold) -> VerdictRecord:
 
     def remark(answer: Answer, match: explanations.Match) -> Remark:
         choice = kinds.NO_MATCH if match.choice is None else normalise(match.choice)
-        place = answer.choices.index(choice)
+        place = answer.choices.index(choice) if match.is_judged else NO_CHOICE
         return Remark(
             kind=answer.kind.name, subject=answer.subject, score=place, sure=match.sure, reason=match.reason
         )

@@ -1,10 +1,10 @@
 """The rows behind the pages of one run, of two runs compared, and of slices."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from adjudication.releases.benchmarks.scheme import total
+from adjudication.releases.benchmarks.scheme import at_most, pooled, total
 from adjudication.releases.case_scores import TrajectoryScore
 from adjudication.releases.leaderboard.board import Board
 from adjudication.releases.leaderboard.selecting import Selection
@@ -12,10 +12,11 @@ from adjudication.releases.leaderboard.slices import Slicer
 from adjudication.releases.ranks import ranked_summaries
 from adjudication.releases.scores import RunInfo
 from scoring.errors import InputError
-from scoring.intervals import Estimate, bounded_mean, mean_difference, pooled_ratio, ratio_difference
+from scoring.intervals import Estimate, bounded_mean, mean_difference, ratio_difference
 from scoring.metrics import OUTCOMES, TOLERANCE
 from scoring.reliability import bin_of
 
+Totals = Sequence[tuple[float, int]]
 # A project may have a tag for every case.
 MOST_SLICES = 24
 
@@ -105,7 +106,7 @@ def compared(board: Board, first: int, second: int, metric: str) -> Compared:
     shared = [(key, value, b[key]) for key, value in a.items() if key in b]
     differing = [row for row in shared if abs(row[1] - row[2]) > TOLERANCE]
     differing.sort(key=lambda row: -round(abs(row[1] - row[2]), 6))
-    if board.scheme.count and board.scheme.term(metric).is_share:
+    if board.scheme.count:
         return Compared(*_pooled(board, first, second, metric, [row[0] for row in shared]), differing)
     bounds = board.scheme.term(metric).bounds
     means = (
@@ -118,13 +119,28 @@ def compared(board: Board, first: int, second: int, metric: str) -> Compared:
 def _pooled(
     board: Board, first: int, second: int, metric: str, keys: Sequence[str]
 ) -> tuple[Estimate, Estimate, Estimate]:
-    def counts(number: int) -> list[tuple[float, int]]:
-        scores = board.scores(number)
-        return [total(scores[key].tallies, metric) for key in keys]
+    """Each interval holds however the unjudged answers turn out, so they cannot make a run the better."""
+    term, by_run = board.scheme.term(metric), [board.scores(number) for number in (first, second)]
+    least_a, least_b, most_a, most_b = (
+        [counted(scores[key].tallies, metric) for key in keys]
+        for counted in (total, at_most)
+        for scores in by_run
+    )
 
-    a, b = counts(first), counts(second)
-    difference = ratio_difference([(*x, *y) for x, y in zip(a, b, strict=True)])
-    return pooled_ratio(a), pooled_ratio(b), difference
+    def difference(a: Totals, b: Totals) -> Estimate:
+        if term.is_share:
+            return ratio_difference([(*x, *y) for x, y in zip(a, b, strict=True)])
+        means = ({key: count / of for key, (count, of) in zip(keys, each, strict=True)} for each in (a, b))
+        return mean_difference(next(means), next(means), term.bounds)
+
+    estimates = pooled(term, least_a), pooled(term, least_b), difference(least_a, least_b)
+    if (least_a, least_b) == (most_a, most_b):
+        return estimates
+    return (
+        replace(estimates[0], high=pooled(term, most_a).high),
+        replace(estimates[1], high=pooled(term, most_b).high),
+        replace(estimates[2], low=difference(least_a, most_b).low, high=difference(most_a, least_b).high),
+    )
 
 
 def sliced(selection: Selection, most: int | None = None) -> tuple[dict[str, dict[int, dict[str, Any]]], int]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from adjudication.releases.benchmarks.scheme import total
+from adjudication.releases.benchmarks.scheme import total, unjudged
 from adjudication.releases.leaderboard import listing
 from adjudication.releases.leaderboard.bottlenecks import settings_by_model
 from adjudication.releases.leaderboard.flags import flagged_cases
@@ -29,6 +29,8 @@ def _origin(run: Summary) -> str:
         f"{run.get('errors')} with an error, counted as wrong." * bool(run.get("errors")),
         f"{run['missing']} missing." * bool(run["missing"]),
         f"{run['unfinished']} unfinished." * bool(run["unfinished"]),
+        "Means count only what was judged; intervals allow for the rest."
+        * any("unjudged" in each for each in run["metrics"].values()),
     ]
     labels = (
         f"grades {_counted(run['grade_sources'])}; reference labels {_counted(run['reference_sources'])}."
@@ -197,6 +199,11 @@ def _flags(selection: Selection) -> Table:
     return Table("Cases for a curator to look at", ["case_id", "flag", "runs", "of"], rows)
 
 
+def _open_metrics(selection: Selection) -> Sequence[str]:
+    """Those in which the rules may leave an answer unjudged."""
+    return selection.scheme.headline if selection.scheme.benchmark == "explained" else ()
+
+
 def _count_leaderboard(selection: Selection) -> Table:
     runs, names = selection.board.summaries, selection.scheme.headline
     facts, parts = (
@@ -205,6 +212,7 @@ def _count_leaderboard(selection: Selection) -> Table:
     )
     details = [*facts, "provisional", *(f"{name} {part}" for name in names for part in (*parts, "rests on"))]
     details += ["errors"] * (selection.scheme.benchmark == "staged")
+    details += [f"{name} {part}" for name in _open_metrics(selection) for part in ("unjudged", "at_most")]
     rows = []
     for run in runs:
         figures = run["metrics"]
@@ -212,7 +220,10 @@ def _count_leaderboard(selection: Selection) -> Table:
         row.append("yes" if run["provisional"] else "no")
         for name in names:
             row += [*(figures[name][part] for part in parts), _counted(run["metric_sources"][name])]
-        rows.append((run, row + [run["errors"]] * ("errors" in details)))
+        row += [run["errors"]] * ("errors" in details)
+        for each in map(figures.get, _open_metrics(selection)):
+            row += [each.get("unjudged", 0), each.get("at_most", each["mean"])]
+        rows.append((run, row))
     return _board_table(["run", *names, *details], rows, details, runs)
 
 
@@ -223,6 +234,7 @@ def _count_trajectories(selection: Selection) -> Table:
         "grades",
         "flags",
         "failed",
+        *(f"{name} unjudged" for name in _open_metrics(selection)),
     ]
     rows: list[list[Cell]] = []
     for run in listing.chosen_runs(selection):
@@ -230,7 +242,8 @@ def _count_trajectories(selection: Selection) -> Table:
             totals = (total(score.tallies, name) for name in names)
             counts = [cell for count, of in totals for cell in (count if of else None, of)]
             notes = [_counted(score.mix), " ".join(score.flags), "yes" if key in run.failures else "no"]
-            rows.append([run.name, key, *score.metrics.values(), *counts, *notes])
+            left = (unjudged(score.tallies, name) for name in _open_metrics(selection))
+            rows.append([run.name, key, *score.metrics.values(), *counts, *notes, *left])
     return Table("Trajectories", ["run", "case_id", *names, *details], rows, details)
 
 

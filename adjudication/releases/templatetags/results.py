@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from django import template
 from django.template import Context
 
-from adjudication.releases.benchmarks.scheme import total
+from adjudication.releases.benchmarks.scheme import total, unjudged
 from adjudication.releases.case_scores import TrajectoryScore
 from adjudication.releases.glossary import Term
 from adjudication.releases.leaderboard.selecting import Selection
@@ -52,7 +52,10 @@ def counted(score: TrajectoryScore, term: Term) -> str:
     count, of = total(score.tallies, term.name)
     if not of:
         return figure(None)
-    return f"{count} of {of}" if term.is_share else str(count) if isinstance(count, int) else figure(count)
+    said = str(count) if isinstance(count, int) else figure(count)
+    if more := unjudged(score.tallies, term.name):
+        said += f" to {count + more}"
+    return f"{said} of {of}" if term.is_share else said
 
 
 @register.filter

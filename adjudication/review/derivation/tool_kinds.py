@@ -11,6 +11,7 @@ from adjudication.trajectories.benchmarks.tools import ToolCall, ToolTrajectory
 from cases.benchmarks.staged import ToolCase
 from cases.records import CaseRecord
 from scoring.digests import digest
+from scoring.image_wording import Image
 from scoring.measurement_rules import Admission, MeasurementRule, admit
 from scoring.text import normalise
 from scoring.values import Choice
@@ -41,17 +42,22 @@ def gate_on(call: ToolCall, case: CaseRecord, rules: Sequence[MeasurementRule]) 
     """``case`` is as it stands, so that a view which a curator adds later is taken into account."""
     if not call.result:
         return None
-    units = [unit for unit in case.evidence if unit.id in call.evidence]
-    units = units or [unit for unit in case.evidence if unit.pictures]
+    pictured = [unit for unit in case.evidence if unit.pictures]
+    units = [unit for unit in case.evidence if unit.id in call.evidence] or pictured
     stems = [stage.question for stage in case.stages] if isinstance(case, ToolCase) else []
-    told = " ; ".join([case.history, *stems])
+    story = " ; ".join([case.history, *stems])
     images = [
-        " ; ".join([unit.modality, unit.acquisition, unit.view or f"{unit.caption} ; {told}", call.arguments])
+        Image(
+            stated=" ; ".join([unit.modality, unit.acquisition, unit.view]),
+            caption="" if unit.view else unit.caption,
+            story="" if unit.view else story,
+            arguments=call.arguments,
+            is_one_of_several=len(pictured) > 1,
+        )
         for unit in units
     ]
-    return admit(
-        rules, f"{call.name} ; {call.arguments} ; {call.result}", images or [f"{told} ; {call.arguments}"]
-    )
+    said = f"{call.name} ; {call.arguments} ; {call.result}"
+    return admit(rules, said, images or [Image("", story=story, arguments=call.arguments)])
 
 
 def call_subjects(

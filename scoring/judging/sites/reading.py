@@ -1,6 +1,7 @@
 """What a written place says: its side, sites, levels and positions."""
 
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from scoring.judging.reference import Place
@@ -47,6 +48,23 @@ class Reading(NamedTuple):
 
     def unknown_words(self, field: int | None = None) -> set[str]:
         return self.loose_words(field) - position_words()
+
+    def strange_words(self) -> set[str]:
+        """The unknown words, in whatever clause."""
+        return {mention.stems[0] for mention in self.mentions if not mention.site} - position_words()
+
+    def qualifiers(self) -> dict[Site, set[str]]:
+        """For each site that is claimed, the loose words that stand directly before it."""
+        found: dict[Site, set[str]] = {}
+        for before, mention in pairwise(self.mentions):
+            if (
+                mention.site
+                and not before.site
+                and before.field == mention.field
+                and before.role is Role.MAIN
+            ):
+                found.setdefault(mention.site, set()).add(before.stems[0])
+        return found
 
 
 def place_from_line(line: str) -> Place:

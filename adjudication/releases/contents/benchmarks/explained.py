@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, cast
 
+from adjudication.releases.benchmarks.explained import unjudged_of
 from adjudication.releases.contents.benchmarks.layout import (
     EVIDENCE,
     WITHHELD,
@@ -40,6 +41,12 @@ def _findings(case: CaseGold) -> Iterator[Row]:
                 "evidence": reference.keys.get(finding.evidence),
                 "provenance": case.reference_sources[kinds.SUPPORT.name, name],
             }
+
+
+def _unjudged(case: CaseGold) -> Iterator[Row]:
+    for attempt in case.dossier.attempts:
+        for diagnosis, finding in unjudged_of(case, attempt, "best"):
+            yield {"run_number": attempt.run, "diagnosis": diagnosis, "finding": finding}
 
 
 def _counts(case: CaseGold) -> dict[str, int]:
@@ -105,6 +112,11 @@ _FINDINGS = (
     Column("evidence", "The unit's key, for a finding that is evidence."),
     Column("provenance", "Where this diagnosis's findings come from."),
 )
+_UNJUDGED = (
+    Column("run_number", "The run's number in runs.jsonl.", "number"),
+    Column("diagnosis", "A diagnosis that the model gave."),
+    Column("finding", "A finding for it that nobody has judged. Null if the diagnosis itself is unjudged."),
+)
 LAYOUT = Layout(
     benchmark="explained",
     cases_path=FORMATS["explained"].file_name,
@@ -118,6 +130,7 @@ LAYOUT = Layout(
             values=_case,
         ),
         "findings": Table(_FINDINGS, _findings),
+        "unjudged": Table(_UNJUDGED, _unjudged),
         "evidence": EVIDENCE,
     },
     earlier=lambda seen, current: {},

@@ -26,7 +26,10 @@ _MEANINGS = {term.name: term.title + ", lower is better" * term.lower_is_better 
 def _counts(term: Term, estimate: Report) -> str:
     if not estimate["out_of"]:
         return ""
-    return f"{estimate['count']}/{estimate['out_of']}" if term.is_share else f"{estimate['count']:g} in all"
+    counted = (
+        f"{estimate['count']}/{estimate['out_of']}" if term.is_share else f"{estimate['count']:g} in all"
+    )
+    return f"{counted}, {estimate['unjudged']} unjudged" if "unjudged" in estimate else counted
 
 
 class Command(WorkupCommand):

@@ -1,0 +1,118 @@
+"""Telling a looser name for the reference from the name of another disease, listed or not."""
+
+import re
+from collections.abc import Sequence
+
+from scoring.judging.clauses import Role
+from scoring.judging.comparison import Claim
+from scoring.judging.diagnosis_words import contrasted_words, derived_forms, descriptors, negates
+from scoring.judging.diseases import Disease, Kind, catalogue, organs_by_word
+from scoring.judging.mentions import Mention
+
+_NAMING = (Role.LISTED, Role.CAUSE, Role.GLOSS)
+_LEVEL = re.compile(r"[ctls]\d+", re.IGNORECASE)
+_CARCINOMA = re.compile("carcinoma|cancer")
+
+
+def names_other(claim: Claim, own: Sequence[Mention], granted: Sequence[Mention] = ()) -> bool:
+    """For an answer that falls short of ``own``. ``granted`` is what the rubric names as near misses."""
+    accepted = _Accepted(claim, own, granted)
+    heads = [said for role, said in claim.clauses if role in _NAMING]
+    if len(heads) > 1 and not heads[0].diseases and heads[0].words.isdisjoint(accepted.words):
+        del heads[0]  # "Headache due to a glioma"
+    others = [said for said in heads if accepted.lists_other(said) or accepted.spells_other(said)]
+    return bool(others) and not any(accepted.is_itself(said) for said in heads if said not in others)
+
+
+def only_shares_words(claim: Claim, required: Sequence[Mention], whole: Claim) -> bool:
+    """For an answer that has all that is required of it, and may be another disease's name all the same."""
+    said, part = claim.mentions[0], required[0]
+    if said.words <= whole.implied:
+        return False
+    if all(each.is_broad for each in required):
+        # Without its site, "detachment" is no longer the name of a retinal one.
+        if part.sites and not any(map(claim.has, part.sites)):
+            return names_other(claim, whole.mentions)
+        is_whole = all(claim.has(word) for each in whole.mentions for word in each.loose - descriptors())
+        return not is_whole and _Accepted(claim, whole.mentions, ()).lists_other(said)
+    hosts = [each for each in claim.mentions if not each.lineage.isdisjoint(part.diseases)]
+    return _is_no_carcinoma(claim, part) or (
+        bool(hosts) and all(_ends_otherwise(each, part, whole) for each in hosts)
+    )
+
+
+def _ends_otherwise(said: Mention, part: Mention, whole: Claim) -> bool:
+    """An eponym or an organism stands for its disease, but not in "Wernicke aphasia" or "lupus vulgaris"."""
+    name, last = part.words - part.loose - part.sides, said.order[-1]
+    if name <= said.words or name.isdisjoint(said.words) or whole.has(last):
+        return False
+    if last in said.keys:
+        return last.isalpha() and last not in contrasted_words() | descriptors()
+    return any(
+        last in each.words and not any(map(each.is_related, whole.diseases)) for each in said.principal
+    )
+
+
+def _is_no_carcinoma(claim: Claim, part: Mention) -> bool:
+    """Carcinoma is read as cancer, and sarcomas and melanomas are listed as cancers."""
+    cancer = catalogue().by_name["cancer"]
+    kinds = [each for each in claim.lineage if cancer in each.lineage and each is not cancer]
+    return cancer in part.diseases and bool(kinds) and not any(_CARCINOMA.search(each.name) for each in kinds)
+
+
+class _Accepted:
+    def __init__(self, claim: Claim, own: Sequence[Mention], granted: Sequence[Mention]) -> None:
+        self._lineage = frozenset().union(*(part.lineage for part in own))
+        self._own = {disease for part in own for disease in part.diseases}
+        # What the answer names with all that the reference says of it, so that further words are detail.
+        self._met = {each for part in own if all(map(claim.has, part.keys)) for each in part.diseases}
+        # A bare family in the rubric stands for itself, and not for each of its members.
+        self._granted = {
+            each for part in granted for each in part.diseases if part.keys or each not in self._lineage
+        }
+        self._described = [part.keys for part in granted if part.keys]
+        self.words = frozenset().union(*(part.implied for part in (*own, *granted)))
+        self._organs = frozenset().union(*(part.organs for part in (*own, *granted)))
+
+    def lists_other(self, said: Mention) -> bool:
+        if not said.is_specific or not self._granted.isdisjoint(said.diseases):
+            return False
+        return not all(each in self._lineage or self._is_subtype(each) for each in said.principal)
+
+    def _is_subtype(self, disease: Disease) -> bool:
+        return any(
+            each.kind is Kind.ENTITY or (each.kind is Kind.FINDING and disease.organs & self._organs)
+            for each in disease.lineage & (self._met | self._granted)
+        )
+
+    def is_itself(self, said: Mention) -> bool:
+        if said.lineage & self._granted or any(keys <= said.implied for keys in self._described):
+            return True
+        if any(each in self._lineage and each not in self._own for each in said.principal):
+            return False
+        # "Lymphoma" has listed kinds, so another word before it makes another disease.
+        return any(
+            each.kind in (Kind.ENTITY, Kind.FINDING)
+            if each in self._met
+            else each.kind is Kind.ENTITY and not each.has_kinds
+            for each in said.lineage & self._own
+        )
+
+    def spells_other(self, said: Mention) -> bool:
+        """A family's name with a word that the reference lacks, as in "Merkel cell carcinoma"."""
+        if self.is_itself(said):
+            return False
+        telling = said.loose - said.sites - descriptors()
+        if any(map(self._is_named_by_site, said.principal)):
+            telling |= {site for site in said.sites if organs_by_word()[site].isdisjoint(self._organs)}
+        return any(
+            self.words.isdisjoint(derived_forms(word))
+            and not (_LEVEL.fullmatch(word) or negates(frozenset([word]), self.words))
+            for word in telling - self.words
+        )
+
+    def _is_named_by_site(self, disease: Disease) -> bool:
+        """A gastric carcinoma is a disease of its own, while a cerebral abscess is an abscess."""
+        if disease.kind is Kind.CATEGORY or not disease.needs_site:
+            return False
+        return disease not in self._own or catalogue().by_name["tumour"] in disease.lineage
