@@ -9,6 +9,7 @@ from django.http import QueryDict
 
 from projects.audit_reading import COMMAND_LINE
 from projects.membership import PEOPLE
+from projects.merging_form import MergingForm
 from projects.models import Project, User
 from projects.tokens import USUAL_DAYS
 
@@ -70,12 +71,14 @@ class InvitationForm(forms.Form):
     )
 
 
-class MailForm(forms.ModelForm[User]):
-    class Meta:
-        model = User
-        fields = ["email", "wants_reminders"]
-        labels = {"email": "Mail address", "wants_reminders": "Remind me when work waits"}
-        help_texts = {"email": "Optional. It is used only for reminders, and shown to nobody."}
+class MailForm(MergingForm):
+    email = forms.EmailField(
+        label="Mail address",
+        max_length=254,
+        required=False,
+        help_text="Optional. It is used only for reminders, and shown to nobody.",
+    )
+    wants_reminders = forms.BooleanField(label="Remind me when work waits", required=False)
 
 
 class TokenForm(forms.Form):

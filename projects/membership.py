@@ -62,7 +62,7 @@ def add_member(project: Project, *, name: str, roles: Iterable[str], user: User 
 
 def require_unchanged(member: Member, seen: str | None) -> None:
     """Call this inside ``writing``. It reads the member again."""
-    member.refresh_from_db(fields=["roles", "user", "same_as", "demoted_at"])
+    member.refresh_from_db(fields=["roles", "user", "same_as", "closed_accounts", "demoted_at"])
     now = f"is now {', '.join(member.roles)}" if member.roles else "has been removed"
     require_seen(seen, member.version, f"Nothing was changed: since you opened the page, {member} {now}.")
 

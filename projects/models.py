@@ -100,8 +100,10 @@ class Member(models.Model):
     roles = models.JSONField(default=list)
     # When they last lost a role. No invitation from before then gives them one.
     demoted_at = models.DateTimeField(null=True)
-    # The member who is the same person, and whose account they now use. A cache of the declarations.
+    # Caches of the declarations. A closed account has the member as whom its person goes on, and that
+    # member has the keys of their closed accounts, which spares the queue a subquery in each condition.
     same_as = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    closed_accounts = models.JSONField(default=list)
 
     class Meta:
         ordering = ["number"]
@@ -126,9 +128,9 @@ class Member(models.Model):
         return f"{self.name} ({self.user.username if self.user else 'from a spreadsheet'})"
 
     @property
-    def accounts(self) -> "models.QuerySet[Member]":
-        """As a subquery: this member, and the closed accounts of the same person."""
-        return Member.objects.filter(models.Q(pk=self.pk) | models.Q(same_as=self.pk))
+    def accounts(self) -> list[int]:
+        """The keys of all members who are this person."""
+        return [self.pk, *self.closed_accounts]
 
     @property
     def version(self) -> str:

@@ -38,6 +38,8 @@ class _Name:
     parts: tuple[str, ...]
     # How it may be written as one word: "smithjane", "jsmith" or "js".
     joined: frozenset[str]
+    # Namesakes share one of these, which rules most pairs out quickly.
+    signs: frozenset[str]
 
 
 def _folded(word: str) -> str:
@@ -65,7 +67,9 @@ def _parsed(name: str) -> _Name:
         if _ROLES.isdisjoint(words):
             initials = "".join(word[0] for word in words)
             joined |= {first[0] + last, initials[:-1] + last, last + first[0], initials, first[0] + last[0]}
-    return _Name(words, tuple(re.findall(r"\d+", text)), parts, frozenset(joined))
+    return _Name(
+        words, tuple(re.findall(r"\d+", text)), parts, frozenset(joined), frozenset({*joined, *words, *parts})
+    )
 
 
 def _fits_into(short: tuple[str, ...], long: tuple[str, ...]) -> bool:
@@ -94,7 +98,7 @@ def may_be_one_person(first: str, second: str, *, numbers_differ: bool = False) 
     a, b = _parsed(first), _parsed(second)
     if a.numbers != b.numbers and (numbers_differ or (a.numbers and b.numbers) or not (a.words and b.words)):
         return False
-    if not (a.words or a.numbers):
+    if not (a.words or a.numbers) or a.signs.isdisjoint(b.signs):
         return False
     if "".join(a.words) in b.joined or "".join(b.words) in a.joined:
         return True

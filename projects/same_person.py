@@ -61,8 +61,12 @@ def record(member: Member, other: Member, *, is_same: bool, reason: str, by: Mem
     audit.record(project, by, "member.same_person" if is_same else "member.different_people", summary)
     kept = other.same_as
     for each in project.members.all():
-        if each.same_as_id != counted_as.get(each.pk):
-            project.members.filter(pk=each.pk).update(same_as=counted_as.get(each.pk))
+        same_as, closed = (
+            counted_as.get(each.pk),
+            sorted(pk for pk in counted_as if counted_as[pk] == each.pk),
+        )
+        if (each.same_as_id, each.closed_accounts) != (same_as, closed):
+            project.members.filter(pk=each.pk).update(same_as=same_as, closed_accounts=closed)
     if is_same:
         set_roles(member, [*member.roles, *gained], by=by)
         set_roles(other, [], by=by)

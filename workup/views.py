@@ -19,4 +19,5 @@ def home(request: HttpRequest) -> HttpResponse:
     if len(memberships) == 1 and not may_create:
         return redirect("project", memberships[0].project.slug)
     context = {"memberships": memberships, "may_create": may_create, "form": ProjectForm()}
+    context["closed"] = user.memberships.exclude(same_as=None)
     return render(request, "home.html", context)

@@ -1,8 +1,12 @@
 """Joining by invitation, and one's own account."""
 
+from typing import Any
+
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
+from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -56,9 +60,8 @@ def account(request: HttpRequest) -> HttpResponse:
     is_about_mail = "email" in request.POST
     mail_form = None
     if settings.WORKUP_SENDS_MAIL:
-        mail_form = MailForm(request.POST if is_about_mail else None, instance=user)
-        if mail_form.is_valid():
-            mail_form.save()
+        mail_form = MailForm(request.POST if is_about_mail else None, shown=_mail_settings(user).get())
+        if mail_form.is_valid() and _save_mail_settings(user, mail_form):
             messages.success(request, "Saved.")
             return redirect("account")
     form = TokenForm(user, request.POST if request.method == "POST" and not is_about_mail else None)
@@ -75,6 +78,16 @@ def account(request: HttpRequest) -> HttpResponse:
         "provider": settings.WORKUP_OIDC,
     }
     return render(request, "projects/account.html", context)
+
+
+def _mail_settings(user: User) -> QuerySet[User, Any]:
+    return User.objects.filter(pk=user.pk).values("email", "wants_reminders")
+
+
+@transaction.atomic
+def _save_mail_settings(user: User, form: MailForm) -> bool:
+    merged = form.merged_with(_mail_settings(user).select_for_update().get())
+    return bool(merged and User.objects.filter(pk=user.pk).update(**merged))
 
 
 @require_POST

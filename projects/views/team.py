@@ -12,7 +12,7 @@ from projects import invitations, membership, same_person
 from projects.access import for_roles
 from projects.forms import ROLE_CHOICES, InvitationForm
 from projects.models import Member, PasswordReset, Role
-from projects.namesakes import NamesakeError, namesake_pairs, people_in
+from projects.namesakes import NamesakeError, people_in
 from projects.signing_in import resets
 from scoring.errors import InputError
 
@@ -75,7 +75,6 @@ def _team_page(request: HttpRequest, me: Member, path: str = "", **more: object)
         "link": link,
         "is_local": urlsplit(link).hostname in _LOOPBACK,
         "members": [(each, last_reset.get(each.user_id or 0), declared.get(each.pk)) for each in people],
-        "pairs": namesake_pairs(me.project, people),
         "invitations": invitations.pending().filter(project=me.project),
         "resets": resets.pending().filter(issued_by__project=me.project).select_related("user", "issued_by"),
         "roles": ROLE_CHOICES,

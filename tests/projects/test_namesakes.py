@@ -98,7 +98,8 @@ def test_joining_as_a_namesake_takes_a_second_step_and_then_shows_on_the_team_pa
     assert "may be one person" not in lead.get(TEAM).text
 
     assert Client().post(path, form | {"is_someone_else": "on"}).status_code == 302
-    assert "and Dr J. Smith (again) may be one person" in lead.get(TEAM).text
+    for page in ("team", "releases"):
+        assert "and Dr J. Smith (again) may be one person" in lead.get(reverse(page, args=["bench"])).text
     listed = lead.get(reverse("api-members", args=["bench"])).json()
     assert {each["member"]: each["namesakes"] for each in listed if each["namesakes"]} == {6: [7], 7: [6]}
 

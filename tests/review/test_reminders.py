@@ -12,6 +12,7 @@ from django.utils import timezone
 from adjudication.review.models import LastReminder
 from adjudication.review.readers import reminders
 from projects.models import User
+from tests.open_form import OpenForm
 from workup import environment
 
 PAGE, API = (reverse(name, args=["bench"]) for name in ("reminders", "api-reminders"))
@@ -77,9 +78,11 @@ def test_the_button_mails_counts_and_a_link_once_to_those_with_work(mailed, clie
 def test_anyone_can_change_their_address_or_switch_off(mailed, client, mailoutbox):
     client.force_login(mailed.first.user)
     assert "valid email" in client.post(reverse("account"), {"email": "nonsense"}).text
-    client.post(reverse("account"), {"email": "first@example.org"})
+    older, newer = (OpenForm(client, reverse("account"), "email") for _ in range(2))
+    newer.send(wants_reminders=[])
+    older.send(email="first@example.org")
     client.force_login(mailed.second.user)
-    client.post(reverse("account"), {"email": "new@example.org", "wants_reminders": "on"})
+    OpenForm(client, reverse("account"), "email").send(email="new@example.org")
     assert reminders.remind_now(mailed.lead).unreachable == ["First reader"]
     assert recipients(mailoutbox) == ["new"]
 

@@ -100,6 +100,7 @@ def test_the_closed_account_cannot_come_back(team, client):
     declare(team, team.second, team.first)
     client.force_login(team.first.user)
     assert client.get(reverse("project", args=["bench"])).status_code == 404
+    assert "you now work as Second reader" in client.get("/").text
     assert "Sign in with that account" in client.post(invitations.invite(by=team.lead, roles=["reader"])).text
     with pytest.raises(InputError, match="counts as"):
         set_roles(team.first, [Role.READER], by=team.lead)

@@ -46,7 +46,7 @@ EXEMPT_MODELS = {
 EXEMPT_FIELDS = {
     "projects.Project": {"slug"},
     # A label must stay traceable to the colleague who gave it, whatever name they share with a patient.
-    "projects.Member": {"name", "roles"},
+    "projects.Member": {"name", "roles", "closed_accounts"},
     "projects.Declaration": {"roles", "gained"},
     "projects.Invitation": {"roles", "secret_hash"},
     "projects.AuditEvent": {"action", "actor_name", "salt", "summary_hash", "rewrites", "previous", "hash"},
