@@ -1,173 +1,155 @@
-"""Coefficients of agreement between readers. Only items with two or more ratings count.
+"""Coefficients of agreement between readers, with intervals over cases.
 
-Each formula takes a matrix of weights, a row per resample and a column per case, so that the
-coefficient itself (all weights 1) and its bootstrap come from the same code. There, NaN marks
-an undefined result; the public functions give None.
+Each that corrects for chance is 1 - observed / expected disagreement. Both are split into a part for
+each item, the expected by the item's pull on it, which makes the coefficient a ratio of sums over cases.
 """
 
-import math
-from collections.abc import Hashable, Iterator, Sequence
-from functools import cached_property
-from itertools import combinations
+from dataclasses import dataclass
 
 import numpy as np
 
-from scoring.rating_table import NOT_RATED, Item, RatingTable, group_totals, totals
-from scoring.resampling import Floats
+from scoring.intervals import SIGNED, Estimate, pooled_ratio
+from scoring.limits import Extreme, Floats, limits, total, typical_size
+from scoring.rating_table import NOT_RATED, RatingTable
 
 
-def percent_agreement(items: Sequence[Item]) -> float | None:
+@dataclass(frozen=True)
+class Coefficient:
+    value: float | None
+    low: float | None
+    high: float | None
+
+    @classmethod
+    def of(cls, estimate: Estimate) -> "Coefficient":
+        return cls(estimate.mean, estimate.low, estimate.high)
+
+
+UNDEFINED = Coefficient(None, None, None)
+
+
+def percent_agreement(table: RatingTable) -> Coefficient:
     """The mean share of agreeing reader pairs, from 0 to 1."""
-    return _defined(_unweighted(RatingTable.of(items)).percent)
+    agreeing, items = table.by_case(1 - _observed(table, None)), np.bincount(table.cases)
+    return Coefficient.of(pooled_ratio(list(zip(agreeing.tolist(), items.tolist(), strict=True))))
 
 
-def krippendorff_alpha(
-    items: Sequence[Item], *, ordinal: bool = False, categories: Sequence[Hashable] | None = None
-) -> float | None:
-    panel = _unweighted(RatingTable.of(items, ordinal=ordinal, categories=categories))
-    return _defined(panel.ordinal_alpha() if ordinal else panel.nominal_alpha())
+def krippendorff_alpha(table: RatingTable, *, ordinal: bool = False) -> Coefficient:
+    """If `ordinal`, the distance between two grades is that between their mid-ranks among all ratings."""
+    ratings = table.codes[table.codes != NOT_RATED]
+    if not len(ratings):
+        return UNDEFINED
+    counts = np.bincount(ratings, minlength=table.scale_size)
+    ranks = counts.cumsum() - counts / 2 if ordinal else None
+    observed = _observed(table, ranks) * (len(ratings) - 1) / len(ratings)
+    return _pooled_over_readers(table, observed, _raters(table), ranks)
 
 
-def fleiss_kappa(items: Sequence[Item]) -> float | None:
+def fleiss_kappa(table: RatingTable) -> Coefficient:
     """Where the number of readers varies, each item weighs the same."""
-    return _defined(_unweighted(RatingTable.of(items)).fleiss())
+    if not len(table.codes):
+        return UNDEFINED
+    return _pooled_over_readers(table, _observed(table, None), np.ones(len(table.codes)), None)
 
 
-def gwet_ac1(items: Sequence[Item], *, categories: Sequence[Hashable] | None = None) -> float | None:
-    return _defined(_unweighted(RatingTable.of(items, categories=categories)).ac1())
+def gwet_ac1(table: RatingTable) -> Coefficient:
+    if not len(table.codes) or table.scale_size < 2:
+        return UNDEFINED
+    ones = np.ones(len(table.codes))
+    expected = 1 - _expected(table, ones, None)[0] / (table.scale_size - 1)
+    return _coefficient(table, _observed(table, None), expected, ones, farthest=1, rarest=1)
 
 
-def cohen_kappa(
-    items: Sequence[Item],
-    first: str,
-    second: str,
-    *,
-    quadratic: bool = False,
-    categories: Sequence[Hashable] | None = None,
-) -> float | None:
-    """Over the items that both readers rated. Quadratic weights count steps along the scale."""
-    table = RatingTable.of(items, ordinal=quadratic, categories=categories)
-    if first not in table.readers or second not in table.readers:
-        return None
-    pair = table.shared_by(first, second)
-    return _defined(pair_kappa(pair, np.ones((1, pair.case_count)), quadratic=quadratic))
-
-
-class Panel:
-    """The coefficients of all readers together, under each row of `weights`."""
-
-    def __init__(self, table: RatingTable, weights: Floats) -> None:
-        self._table, self._weights = table, weights
-        is_rated = table.codes != NOT_RATED
-        self._rating_rows = np.nonzero(is_rated)[0]
-        self._rating_codes = table.codes[is_rated]
-        self._raters = is_rated.sum(axis=1)
-        # Shares are counted in whole multiples of 1/unit, since whole numbers add up alike in any order.
-        self._unit = float(math.lcm(*(int(m) * (int(m) - 1) for m in np.unique(self._raters))))
-        self._item_count = totals(weights, table.cases, np.ones(len(table.cases)))
-        self._rating_count = totals(weights, table.cases, self._raters)
-
-    @cached_property
-    def percent(self) -> Floats:
-        agreeing = totals(self._weights, self._table.cases, self._item_agreement)
-        return _ratio(agreeing, self._unit * self._item_count)
-
-    def nominal_alpha(self) -> Floats:
-        disagreeing = self._raters * (self._unit - self._item_agreement)
-        observed = totals(self._weights, self._table.cases, disagreeing) / self._unit
-        return 1 - _ratio((self._rating_count - 1) * observed, self._unequal_rating_pairs)
-
-    def ordinal_alpha(self) -> Floats:
-        """The distance between two grades is that between their mid-ranks among all ratings."""
-        table, size = self._table, self._table.scale_size
-        if size < 2 or not len(table.codes):
-            return np.full(len(self._weights), np.nan)
-        counts = np.hstack(list(self._category_totals(np.ones(len(self._rating_rows)))))
-        ranks = counts.cumsum(axis=1) - counts / 2 - self._rating_count[:, None] / 2
-
-        rows, steps = [], []
-        for first, second in combinations(table.codes.T, 2):
-            lower, higher = np.minimum(first, second), np.maximum(first, second)
-            differing = np.flatnonzero((lower != NOT_RATED) & (lower != higher))
-            rows.append(differing)
-            steps.append(lower[differing] * size + higher[differing])
-        row = np.concatenate(rows)
-        kinds, kind = np.unique(np.concatenate(steps), return_inverse=True)
-        amounts = self._unit / (self._raters[row] - 1)
-        blocks = group_totals(self._weights, table.cases[row], kind, amounts, len(kinds))
-        coincidences = np.hstack([np.empty((len(counts), 0)), *blocks])
-
-        distances = (ranks[:, kinds // size] - ranks[:, kinds % size]) ** 2
-        observed = (coincidences * distances).sum(axis=1) / self._unit
-        # The ranks are centred, so this is the summed distance over all pairs of ratings.
-        expected = self._rating_count * (counts * ranks**2).sum(axis=1)
-        return 1 - _ratio((self._rating_count - 1) * observed, expected)
-
-    def fleiss(self) -> Floats:
-        room = np.where(self._unequal_rating_pairs > 0, 1 - self._chance_agreement, 0)
-        return _ratio(self.percent - self._chance_agreement, room)
-
-    def ac1(self) -> Floats:
-        if self._table.scale_size < 2:
-            return np.full(len(self._weights), np.nan)
-        chance = (1 - self._chance_agreement) / (self._table.scale_size - 1)
-        return _ratio(self.percent - chance, 1 - chance)
-
-    @cached_property
-    def _item_agreement(self) -> Floats:
-        """Each item's share of agreeing reader pairs, times the unit."""
-        size = max(self._table.scale_size, 1)
-        cells, counts = np.unique(self._rating_rows * size + self._rating_codes, return_counts=True)
-        agreeing = np.bincount(cells // size, weights=counts * (counts - 1), minlength=len(self._raters))
-        return np.asarray(agreeing * (self._unit / (self._raters * (self._raters - 1))))
-
-    @cached_property
-    def _unequal_rating_pairs(self) -> Floats:
-        return self._rating_count**2 - self._squared_category_totals(np.ones(len(self._rating_rows)))
-
-    @cached_property
-    def _chance_agreement(self) -> Floats:
-        squares = self._squared_category_totals(self._unit / self._raters[self._rating_rows])
-        return _ratio(squares, (self._unit * self._item_count) ** 2)
-
-    def _squared_category_totals(self, amounts: Floats) -> Floats:
-        squares = np.zeros(len(self._weights))
-        for block in self._category_totals(amounts):
-            squares += (block**2).sum(axis=1)
-        return squares
-
-    def _category_totals(self, amounts: Floats) -> Iterator[Floats]:
-        cases = self._table.cases[self._rating_rows]
-        return group_totals(self._weights, cases, self._rating_codes, amounts, self._table.scale_size)
-
-
-def pair_kappa(pair: RatingTable, weights: Floats, *, quadratic: bool) -> Floats:
-    """Cohen's kappa of a two-reader table: 1 - observed / expected disagreement."""
+def cohen_kappa(pair: RatingTable, *, quadratic: bool = False) -> Coefficient:
+    """Of a table of two readers. Quadratic weights count steps along the scale."""
+    if _is_constant(pair):
+        return UNDEFINED
     first, second = pair.codes.T
-    n = totals(weights, pair.cases, np.ones(len(first)))
-    if quadratic:
-        observed = totals(weights, pair.cases, (first - second) ** 2)
-        products = totals(weights, pair.cases, first) * totals(weights, pair.cases, second)
-        return 1 - _ratio(n * observed, n * totals(weights, pair.cases, first**2 + second**2) - 2 * products)
-
-    expected = n**2
-    common = np.intersect1d(first, second)
-    margins = (
-        group_totals(weights, pair.cases, np.searchsorted(common, codes), np.isin(codes, common), len(common))
-        for codes in (first, second)
+    places = np.arange(pair.scale_size, dtype=np.float64) if quadratic else None
+    shares = [np.bincount(codes, minlength=pair.scale_size) / len(codes) for codes in (first, second)]
+    to_first, to_second = (_mean_distances(each, places) for each in shares)
+    chance = total(shares[0] * to_second)
+    return _coefficient(
+        pair,
+        _observed(pair, places),
+        to_second[first] + to_first[second] - chance,
+        np.ones(len(first)),
+        farthest=_farthest(places),
+        rarest=float((to_first + to_second).max()) - chance,
     )
-    for of_first, of_second in zip(*margins, strict=True):
-        expected -= (of_first * of_second).sum(axis=1)
-    return 1 - _ratio(n * totals(weights, pair.cases, first != second), expected)
 
 
-def _unweighted(table: RatingTable) -> Panel:
-    return Panel(table, np.ones((1, table.case_count)))
+def _pooled_over_readers(
+    table: RatingTable, observed: Floats, weights: Floats, places: Floats | None
+) -> Coefficient:
+    if _is_constant(table):
+        return UNDEFINED
+    expected, rarest = _expected(table, weights, places)
+    return _coefficient(table, observed, expected, weights, farthest=_farthest(places), rarest=rarest)
 
 
-def _ratio(numerator: Floats, denominator: Floats) -> Floats:
-    return numerator / np.where(denominator > 0, denominator, np.nan)
+def _coefficient(
+    table: RatingTable, observed: Floats, expected: Floats, weights: Floats, *, farthest: float, rarest: float
+) -> Coefficient:
+    """The unseen cases are one of utter disagreement, and one of agreement on the rarest answer.
+
+    An item of the first observes `farthest`, and an item of the second adds `rarest` to what is expected.
+    """
+    parts, wholes = table.by_case(weights * observed), table.by_case(weights * expected)
+    # Rounded, so that agreement at exactly the level of chance is 0.
+    value = SIGNED.clip(round(1 - total(parts) / total(wholes), 14) + 0.0)
+    if table.case_count < 2:
+        return Coefficient(value, None, None)
+    size = typical_size(table.by_case(weights))
+    least, most = limits(parts, wholes, Extreme(0, size * rarest), Extreme(2, size * farthest / 2))
+    return Coefficient(value, min(SIGNED.clip(1 - most), value), max(SIGNED.clip(1 - least), value))
 
 
-def _defined(results: Floats) -> float | None:
-    return None if math.isnan(results[0]) else float(results[0])
+# Below, `places` puts the categories on a line, where distances are squared. Without it, each is 1.
+
+
+def _observed(table: RatingTable, places: Floats | None) -> Floats:
+    """For each item, the mean distance between two of its ratings."""
+    # The ratings come first, so a large team costs no more than the readers of one item.
+    raters = _raters(table)
+    codes = -np.sort(-table.codes, axis=1)[:, : int(raters.max(initial=0))]
+    summed = np.zeros(len(codes))
+    for later in range(1, codes.shape[1]):
+        own, others = codes[:, later, None], codes[:, :later]
+        distances = own != others if places is None else np.square(places[own] - places[others])
+        summed += (distances * (own != NOT_RATED)).sum(axis=1)
+    return summed / (raters * (raters - 1) / 2)
+
+
+def _expected(table: RatingTable, weights: Floats, places: Floats | None) -> tuple[Floats, float]:
+    """Each item's pull on the mean distance between any two ratings, and the most that an item can have."""
+    rows, columns = np.nonzero(table.codes != NOT_RATED)
+    ratings, raters = table.codes[rows, columns], _raters(table)
+    shares = np.bincount(ratings, weights=(weights / raters)[rows], minlength=table.scale_size) / total(
+        weights
+    )
+    distances = _mean_distances(shares, places)
+    chance = total(shares * distances)
+    own = np.bincount(rows, weights=distances[ratings]) / raters
+    return 2 * own - chance, 2 * float(distances.max()) - chance
+
+
+def _mean_distances(shares: Floats, places: Floats | None) -> Floats:
+    """From each category to a rating that is drawn with these shares."""
+    if places is None:
+        return 1 - shares
+    squares = np.square(places - total(shares * places))
+    return squares + total(shares * squares)
+
+
+def _farthest(places: Floats | None) -> float:
+    return 1.0 if places is None else float(np.square(places[-1] - places[0]))
+
+
+def _raters(table: RatingTable) -> Floats:
+    return np.asarray((table.codes != NOT_RATED).sum(axis=1), dtype=np.float64)
+
+
+def _is_constant(table: RatingTable) -> bool:
+    """With one answer throughout, no disagreement is expected."""
+    ratings = table.codes[table.codes != NOT_RATED]
+    return not len(ratings) or bool((ratings == ratings[0]).all())

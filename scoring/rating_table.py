@@ -1,17 +1,14 @@
-"""Readers' ratings as arrays, and their totals when cases are counted with weights."""
+"""Readers' ratings as arrays."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from scoring.resampling import Floats
-
 Integers = NDArray[np.int64]
 NOT_RATED = -1
-_GROUPS_PER_BLOCK = 512
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +17,8 @@ class Item:
 
     case: str
     ratings: Mapping[str, Hashable]
+    # False where the ratings mean nothing in another case, so that chance agreement cannot be known.
+    is_on_scale: bool = True
 
 
 @dataclass(frozen=True)
@@ -54,33 +53,23 @@ class RatingTable:
             [column[reader] for item in rated for reader in item.ratings],
         ] = [scale[value] for value in values]
         cases = np.array([case_index[item.case] for item in rated], dtype=np.int64)
-        return cls(tuple(readers), codes, cases, len(scale))
+        # In one order, so that sums come out the same to the last bit.
+        order = np.lexsort((*codes.T, cases))
+        return cls(tuple(readers), codes[order], cases[order], len(scale))
 
     @property
     def case_count(self) -> int:
         return int(self.cases.max(initial=-1)) + 1
 
+    def by_case(self, amounts: NDArray[Any]) -> NDArray[np.float64]:
+        """Each case's sum, of one amount for each item."""
+        return np.bincount(self.cases, weights=amounts).astype(np.float64)
+
     def shared_by(self, first: str, second: str) -> "RatingTable":
         """Just the items that both readers rated, with their cases numbered afresh."""
+        if first not in self.readers or second not in self.readers:
+            return RatingTable((first, second), np.empty((0, 2), np.int64), self.cases[:0], self.scale_size)
         codes = self.codes[:, [self.readers.index(first), self.readers.index(second)]]
         both = (codes != NOT_RATED).all(axis=1)
         _, cases = np.unique(self.cases[both], return_inverse=True)
         return RatingTable((first, second), codes[both], cases, self.scale_size)
-
-
-def totals(weights: Floats, cases: Integers, amounts: NDArray[Any]) -> Floats:
-    """The sum of the amounts under each row of `weights`, which has a column per case."""
-    return weights @ np.bincount(cases, weights=amounts, minlength=weights.shape[1])
-
-
-def group_totals(
-    weights: Floats, cases: Integers, groups: Integers, amounts: NDArray[Any], group_count: int
-) -> Iterator[Floats]:
-    """Like `totals`, with a column per group. Free text makes many groups, so they come in blocks."""
-    case_count = weights.shape[1]
-    for start in range(0, group_count, _GROUPS_PER_BLOCK):
-        width = min(_GROUPS_PER_BLOCK, group_count - start)
-        inside = (groups >= start) & (groups < start + width)
-        cells = cases[inside] * width + groups[inside] - start
-        per_case = np.bincount(cells, weights=amounts[inside], minlength=case_count * width)
-        yield weights @ per_case.reshape(case_count, width)

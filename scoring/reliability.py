@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
+from scoring.intervals import SHARE, Estimate, bounded_mean
 from scoring.metrics import Metrics
 
 BINS = 10
@@ -22,12 +23,20 @@ def bin_of(confidence: float) -> int:
     return min(int(confidence * BINS), BINS - 1)
 
 
-def reliability_bins(trajectories: Iterable[Metrics]) -> list[Bin]:
+def _points(trajectories: Iterable[Metrics]) -> list[list[tuple[float, float]]]:
     points: list[list[tuple[float, float]]] = [[] for _ in range(BINS)]
     for metrics in trajectories:
         confidence, score = metrics["p_max"], metrics["S_dx"]
         if confidence is not None and score is not None:
             points[bin_of(confidence)].append((confidence, score))
+    return points
+
+
+def scores_by_bin(trajectories: Iterable[Metrics]) -> list[Estimate]:
+    return [bounded_mean([score for _, score in held], SHARE) for held in _points(trajectories)]
+
+
+def reliability_bins(trajectories: Iterable[Metrics]) -> list[Bin]:
     return [
         Bin(
             low=index / BINS,
@@ -36,5 +45,5 @@ def reliability_bins(trajectories: Iterable[Metrics]) -> list[Bin]:
             p_max=fmean(confidence for confidence, _ in held) if held else None,
             S_dx=fmean(score for _, score in held) if held else None,
         )
-        for index, held in enumerate(points)
+        for index, held in enumerate(_points(trajectories))
     ]

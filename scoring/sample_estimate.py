@@ -9,7 +9,7 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from scoring.intervals import NO_ESTIMATE, Bounds, Estimate
+from scoring.intervals import Bounds, Estimate
 
 # A sample that grows until its interval is narrow enough is looked at only at 20, 30, 40 and so on.
 FIRST_LOOK, STEP = 20, 10
@@ -41,32 +41,6 @@ def corrected_score(
     return Estimate(mean, bounds.clip(mean - half_width), bounds.clip(mean + half_width), n)
 
 
-def corrected_mean(
-    automatic: Mapping[str, float], physician: Mapping[str, float], drawn: Sequence[str]
-) -> Estimate:
-    """The automatic mean, plus the mean of physician minus automatic over the settled start of the draw.
-
-    The keys of `automatic` are the population. A drawn key outside it is passed over, which
-    leaves the draw random. Until the first drawn key is settled, there is no estimate.
-    """
-    if len(set(drawn)) < len(drawn):
-        raise ValueError("The sample must be drawn without replacement.")
-    sample = settled_start(automatic, physician, drawn)
-    n, population = len(sample), len(automatic)
-    if n == 0:
-        return NO_ESTIMATE
-    if n == population:
-        exact = statistics.fmean(physician[key] for key in sample)
-        return Estimate(exact, exact, exact, n)
-
-    differences = [physician[key] - automatic[key] for key in sample]
-    automatic_mean = statistics.fmean(automatic.values())
-    if n == 1:
-        return Estimate(automatic_mean + differences[0], None, None, n)
-    mean, half_width = map(float, corrected(automatic_mean, np.array(differences), population))
-    return Estimate(mean, mean - half_width, mean + half_width, n)
-
-
 def settled_start(
     automatic: Mapping[str, float], physician: Mapping[str, float], drawn: Sequence[str]
 ) -> list[str]:
@@ -80,7 +54,9 @@ def corrected(
     n = differences.shape[-1]
     # Most differences are 0, so a small sample often shows no variance at all; 2/n allows for that.
     variance = (1 - n / population) * (differences.var(axis=-1, ddof=1) + 2 / n) / n
-    return differences.mean(axis=-1) + automatic_mean, t_critical(n - 1) * np.sqrt(variance)
+    # The variance vanishes towards the end, although each unread case can still move the score by 1/N.
+    last_cases = max(0, 2 * n / population - 1) / population
+    return differences.mean(axis=-1) + automatic_mean, t_critical(n - 1) * np.sqrt(variance) + last_cases
 
 
 def size_needed(differences: NDArray[np.float64], population: int, half_width: float) -> NDArray[np.int64]:

@@ -81,7 +81,9 @@ def load_dossiers(
     names |= {pk: names[kept] for pk, kept in counted_as.items()}
     runs = recorded_runs(project) if with_withdrawn else published_runs(project)
     attempts = {} if only_run == _NO_RUN else _attempts(project, runs, wanted, cases, only_run, with_verdicts)
-    answered = _entries(Answer.objects.filter(question__case__in=wanted), names, "purpose", "independent")
+    answered = _entries(
+        Answer.objects.filter(question__case__in=wanted), names, "purpose", "independent", "confirms"
+    )
     ruled = Ruling.objects.filter(question__case__in=wanted)
     # Most cases have none, and this is far quicker to ask.
     rulings_given = _entries(ruled, names) if ruled.exists() else iter(())

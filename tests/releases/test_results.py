@@ -170,7 +170,12 @@ def test_every_mark_of_a_chart_has_words_and_opens_its_trajectories(lead):
     assert behind["lucky: unsupported guess in 3 of 4"] == ["c1", "c2", "c3"]
     assert behind["lucky: premature closure in 1 of 4"] == ["c4"]
     assert behind["careful: supported diagnosis in 2 of 4"] == ["c1", "c3"]
-    assert behind["careful: confidence 0.60 scored 0.50, in 4 trajectories"] == ["c1", "c2", "c3", "c4"]
+    assert behind["careful: confidence 0.60 scored 0.50 (0.07 to 0.93), in 4 trajectories"] == [
+        "c1",
+        "c2",
+        "c3",
+        "c4",
+    ]
     assert any(
         re.fullmatch(r"lucky: diagnosis score 0.75 .*essential recall 0.00.*", each) for each in behind
     )

@@ -1,22 +1,17 @@
 import random
 import tracemalloc
+from dataclasses import astuple
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from statsmodels.stats import inter_rater
 
-from scoring.agreement import (
-    Agreement,
-    Coefficient,
-    Item,
-    cohen_kappa,
-    fleiss_kappa,
-    gwet_ac1,
-    krippendorff_alpha,
-    percent_agreement,
-    summarise,
-)
+from scoring.agreement import Agreement, summarise
+from scoring.coefficients import UNDEFINED, Coefficient
+from scoring.rating_table import Item
 
-UNDEFINED = Coefficient(None, None, None)
 GRADES = (0, 1, 2, 3)
 
 
@@ -41,34 +36,58 @@ def test_without_two_ratings_of_an_item_everything_is_undefined(items, ordinal):
 def test_one_value_throughout_leaves_chance_corrected_figures_undefined(ordinal):
     items = [Item("1", {"a": 3, "b": 3}), Item("2", {"a": 3, "b": 3, "c": 3})]
     free, fixed = summarise(items, ordinal=ordinal), summarise(items, ordinal=ordinal, categories=GRADES)
-    assert free.percent == fixed.ac1 == Coefficient(1.0, 1.0, 1.0)
+    assert all(each.low < 0.2 and each.value == each.high == 1 for each in (free.percent, fixed.ac1))
     assert {free.ac1, free.alpha, fixed.alpha, fixed.fleiss, fixed.pairs[0].kappa} == {UNDEFINED}
 
 
+def coefficients(summary):
+    return [
+        summary.percent,
+        summary.alpha,
+        summary.fleiss,
+        summary.ac1,
+        *(each.kappa for each in summary.pairs),
+    ]
+
+
 @pytest.mark.parametrize("ordinal", [False, True])
-def test_each_interval_equals_that_of_resampling_whole_cases_one_draw_at_a_time(ordinal):
-    items = simulated(60, cases=12)
-    formulas = [
-        percent_agreement,
-        lambda sample: krippendorff_alpha(sample, ordinal=ordinal),
-        fleiss_kappa,
-        lambda sample: gwet_ac1(sample, categories=GRADES),
-        lambda sample: cohen_kappa(sample, "a", "b", quadratic=ordinal, categories=GRADES),
-    ]
-    samples = [
-        [item for case in draw for item in items if int(item.case) == case]
-        for draw in np.random.RandomState(3).randint(12, size=(50, 12))
-    ]
-    summary = summarise(items, ordinal=ordinal, categories=GRADES, seed=3, draws=50)
-    found = [summary.percent, summary.alpha, summary.fleiss, summary.ac1, summary.pairs[0].kappa]
-    for coefficient, formula in zip(found, formulas, strict=True):
-        expected = [formula(items), *np.percentile([formula(sample) for sample in samples], [2.5, 97.5])]
-        assert [coefficient.value, coefficient.low, coefficient.high] == pytest.approx(expected)
+def test_with_many_cases_the_interval_of_kappa_is_the_textbooks(ordinal):
+    items, crossed = simulated(3000, cases=3000), np.zeros((4, 4))
+    for item in items:
+        crossed[item.ratings["a"], item.ratings["b"]] += 1
+    expected = inter_rater.cohens_kappa(crossed, wt="quadratic" if ordinal else None)
+    found = summarise(items, ordinal=ordinal).pairs[0].kappa
+    assert [found.low, found.high] == pytest.approx([expected.kappa_low, expected.kappa_upp], abs=0.002)
 
 
 def test_many_items_in_a_case_are_no_more_evidence_than_one():
     items = simulated(30, cases=30)
-    assert summarise(items * 20).percent == summarise(items).percent
+    many, one = summarise(items * 20), summarise(items)
+    for name in ("percent", "fleiss", "ac1"):
+        assert astuple(getattr(many, name)) == pytest.approx(astuple(getattr(one, name)))
+
+
+@settings(derandomize=True, max_examples=80, deadline=None)
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.lists(st.integers(0, 3), min_size=2, max_size=4)), max_size=9),
+    st.booleans(),
+)
+def test_any_interval_has_width_lies_in_range_and_holds_its_value(rows, ordinal):
+    items = [Item(str(case), dict(zip("abcd", row, strict=False))) for case, row in rows]
+    summary = summarise(items, ordinal=ordinal, categories=GRADES)
+    for each in coefficients(summary):
+        assert each.low is None or (-1 <= each.low <= each.value <= each.high <= 1 and each.low < each.high)
+    assert (summary.percent.low is not None) == (len({item.case for item in items}) > 1)
+
+
+def test_ratings_off_the_scale_count_only_in_the_share_that_agree():
+    texts = [
+        Item(str(case), {"a": f"text {case}", "b": f"text {case}"}, is_on_scale=False) for case in range(6)
+    ]
+    assert [each.value for each in coefficients(summarise(texts))] == [1, None, None, None, None]
+    scaled = [Item("x", {"a": 0, "b": 0}), Item("y", {"a": 0, "b": 1})]
+    mixed = summarise(texts + scaled, categories=(0, 1))
+    assert (mixed.n, mixed.percent.value, mixed.pairs[0].n, mixed.pairs[0].kappa.value) == (8, 7 / 8, 8, 0)
 
 
 def test_a_single_case_gives_a_value_but_no_interval():
@@ -76,9 +95,13 @@ def test_a_single_case_gives_a_value_but_no_interval():
     assert summarise(items).percent == Coefficient(0.5, None, None)
 
 
-def test_resamples_without_variation_are_left_out_of_the_interval():
-    items = [Item("1", {"a": "x", "b": "x"}), Item("2", {"a": "y", "b": "y"})]
-    assert summarise(items).alpha == Coefficient(1.0, 1.0, 1.0)
+def test_readers_who_always_agree_leave_room_for_doubt_that_shrinks_with_more_cases():
+    few, many = (
+        coefficients(summarise([Item(str(case), {"a": case % 2, "b": case % 2}) for case in range(n)]))
+        for n in (4, 200)
+    )
+    assert all(each.low < 0.5 and each.high == 1 for each in few)
+    assert all(0.95 < each.low < each.high == 1 for each in many)
 
 
 def test_pairs_are_the_readers_who_share_items():

@@ -10,10 +10,32 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from statsmodels.stats import inter_rater
 
-from scoring.agreement import Item, cohen_kappa, fleiss_kappa, gwet_ac1, krippendorff_alpha, percent_agreement
+from scoring.agreement import summarise
+from scoring.rating_table import Item
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data" / "agreement"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="The sample data is not beside the checkout.")
+
+
+def percent_agreement(items):
+    return summarise(items).percent.value
+
+
+def krippendorff_alpha(items, **scale):
+    return summarise(items, **scale).alpha.value
+
+
+def fleiss_kappa(items):
+    return summarise(items).fleiss.value
+
+
+def gwet_ac1(items, **scale):
+    return summarise(items, **scale).ac1.value
+
+
+def cohen_kappa(items, *readers, quadratic=False, categories=None):
+    pairs = summarise(items, ordinal=quadratic, categories=categories).pairs
+    return next((pair.kappa.value for pair in pairs if {pair.first, pair.second} == set(readers)), None)
 
 
 def items_of(rows):

@@ -55,8 +55,8 @@ _CASES: dict[Benchmark, Fields] = {
 }
 # No reason, which is free text, and no time, which tells when someone works.
 _ENTRY = _fields(
-    """id kind subject basis person value source protocol purpose independent flags marks supersedes
-    imported_by"""
+    """id kind subject basis person value source protocol purpose independent confirms flags marks
+    supersedes imported_by"""
 )
 _DECISION = _fields("kind basis rubrics edited ask_again")
 # No prompt, raw reply or reasoning: they can quote anything, and nothing rests on them.

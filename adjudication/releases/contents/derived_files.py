@@ -8,6 +8,7 @@ from adjudication.releases.benchmarks.schemes import SCHEMES
 from adjudication.releases.case_scores import CaseScores, score_case
 from adjudication.releases.contents.benchmarks.layout import shows_the_same
 from adjudication.releases.contents.benchmarks.layouts import LAYOUTS, TABLES
+from adjudication.releases.contents.earlier.agreement import EarlierAgreement, EarlierRepeats
 from adjudication.releases.contents.earlier.gate import with_earlier_gate
 from adjudication.releases.contents.earlier.marks import labels_with_marks
 from adjudication.releases.contents.earlier.scores import earlier_summaries
@@ -16,6 +17,7 @@ from adjudication.releases.contents.summary import SummaryTally
 from adjudication.releases.ranks import ranked_summaries
 from adjudication.releases.scores import sampled_runs
 from adjudication.review.derivation.labels import CaseGold
+from adjudication.review.derivation.repeat_agreement import RepeatTally
 from adjudication.review.derivation.reports import AgreementTally, label_rows
 from adjudication.review.derivation.standing import Status, standing
 from cases.formats.ddx_trace_export import case_folder, image_path
@@ -41,7 +43,10 @@ class Derivation:
         self._judges = set(always)
         self._cases: list[dict[str, Any]] = []
         self._references: list[tuple[str, CaseRecord]] = []
-        self._agreement, self._summary = AgreementTally(), SummaryTally(self._layout.counts)
+        self._agreement = EarlierAgreement() if ledger.is_earlier else AgreementTally()
+        self._summary = SummaryTally(
+            self._layout.counts, EarlierRepeats() if ledger.is_earlier else RepeatTally()
+        )
         self._protocols = {max(ledger.protocols)}
         self._sources: Counter[str] = Counter()
         self._unsettled: list[str] = []

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
 from statistics import median
 from typing import Any
 
@@ -19,12 +18,12 @@ _AGE_BANDS = {"under 18": 18, "18 to 39": 40, "40 to 64": 65, "65 and over": flo
 
 
 class SummaryTally:
-    def __init__(self, counts_of: Callable[[CaseGold], Mapping[str, int]]) -> None:
+    def __init__(self, counts_of: Callable[[CaseGold], Mapping[str, int]], repeats: RepeatTally) -> None:
         self._counts_of, self._counts = counts_of, Counter[str]()
         self._states: Counter[tuple[str, State]] = Counter()
         self._provenance: Counter[str] = Counter()
         self._answers: Counter[str] = Counter()
-        self._repeats = RepeatTally()
+        self._repeats = repeats
         self._records: list[CaseRecord] = []
 
     def add(self, case: CaseGold) -> None:
@@ -47,7 +46,7 @@ class SummaryTally:
             "adjudication_rate": ruled / (ruled + agreed) if ruled + agreed else None,
             "label_provenance": dict(sorted(self._provenance.items())),
             "answers": _answers(()) | self._answers,
-            "within_readers": [asdict(row) for row in self._repeats.rows()],
+            "within_readers": self._repeats.document(),
             "age_and_sex": _age_and_sex(records),
             "median_age": median(ages) if ages else None,
             "proof": dict(sorted(Counter(each.proof or UNSTATED for each in records).items())),

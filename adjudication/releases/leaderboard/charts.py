@@ -12,6 +12,7 @@ from adjudication.releases.leaderboard.bottlenecks import settings_by_model
 from adjudication.releases.leaderboard.selecting import Selection
 from adjudication.releases.ranks import Summary, coverage_of, why_not_ranked
 from adjudication.releases.svg import WIDTH, Axes, Drawing, path_of, shortened
+from scoring.reliability import scores_by_bin
 from scoring.wording import count_of, figure
 
 # The height that was drawn, and the chart in words. None if there is nothing to draw.
@@ -165,11 +166,15 @@ def _reliability(drawing: Drawing, selection: Selection) -> Drawn:
         drawing, runs, _HALVES, "Stated confidence. Larger dots hold more trajectories."
     ):
         drawing.line(drawing.body, [axes.at(0, 0), axes.at(1, 1)], colours.muted, stroke_dasharray="3 3")
-        total = sum(each["n"] for each in run["reliability"])
+        total, scores = sum(each["n"] for each in run["reliability"]), scores_by_bin(run["cases"].values())
         for place, each in ((place, each) for place, each in enumerate(run["reliability"]) if each["n"]):
             held = count_of(each["n"], "trajectory", "trajectories")
-            said.append(f"{named(run)}: confidence {each['p_max']:.2f} scored {each['S_dx']:.2f}, in {held}")
+            low, high = scores[place].low, scores[place].high
+            scored = figure(each["S_dx"], low, high)
+            said.append(f"{named(run)}: confidence {each['p_max']:.2f} scored {scored}, in {held}")
             mark = drawing.mark(said[-1], selection.link("run-results", run["number"], bin=place))
+            if low is not None and high is not None:
+                drawing.line(mark, [axes.at(each["p_max"], limit) for limit in (low, high)], colours.accent)
             (x, y), radius = axes.at(each["p_max"], each["S_dx"]), 2.5 + 5 * math.sqrt(each["n"] / total)
             drawing.add(mark, "circle", cx=x, cy=y, r=radius, fill=colours.accent, stroke=colours.ground)
         bottom = axes.y(0)
@@ -232,7 +237,7 @@ CHARTS = {
     ),
     "reliability": Chart(
         "Diagnosis score against confidence",
-        "Below the dashed line, the stated confidence was higher than the score. Small dots say little.",
+        "Below the dashed line, the stated confidence was higher than the score. Each bar is a 95% interval.",
         f"{_UNGRADED}, and that states probabilities.",
         "reliability",
         _reliability,

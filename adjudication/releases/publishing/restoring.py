@@ -7,6 +7,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from adjudication.releases.contents.earlier.agreement import with_confirmations
 from adjudication.releases.contents.record_files import Ledger
 from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.releases.verification import Verified
@@ -57,7 +58,9 @@ def restore(project: Project, found: Verified, by: Member | None) -> dict[str, t
     sheet = ReadsImport.objects.create(project=project, rows_digest=digest(origin), imported_by=by)
     for dossier in ledger.dossiers:
         case = cases[dossier.case_id]
-        _judgements(dossier, case, people, protocols, sheet)
+        _judgements(
+            with_confirmations(dossier) if ledger.is_earlier else dossier, case, people, protocols, sheet
+        )
         CuratorDecision.objects.bulk_create(
             CuratorDecision(case=case, member=team(), **dict(each)) for each in dossier.decisions
         )
@@ -211,5 +214,5 @@ def _judgements(
             waiting.append(rows[entry.id])
         model.objects.bulk_create(waiting)
 
-    store(Answer, dossier.answers, "purpose", "independent")
+    store(Answer, dossier.answers, "purpose", "independent", "confirms")
     store(Ruling, dossier.rulings)

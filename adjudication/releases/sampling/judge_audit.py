@@ -20,13 +20,14 @@ from cases.revisions import active_cases, require_benchmark
 from projects.models import Project
 from projects.transactions import snapshot
 from scoring.coefficients import cohen_kappa
-from scoring.intervals import bootstrap_mean
+from scoring.intervals import Bounds, bounded_mean, pooled_ratio
 from scoring.protocol import AUTOMATIC_JUDGES
-from scoring.rating_table import Item
+from scoring.rating_table import Item, RatingTable
 from scoring.reading_plan import Plan, drawn_order
 from scoring.text import is_padding
 
 GRADES = (0, 1, 2, 3)
+GAPS = Bounds(GRADES[0], GRADES[-1]).of_difference
 WORST = 20
 
 
@@ -124,10 +125,15 @@ def _exact(pairs: Sequence[Pair]) -> dict[str, Any]:
 def _of_kind(kind: str, pairs: Sequence[Pair]) -> dict[str, Any]:
     items = [Item(pair.case_id, {"judge": pair.automatic, "physicians": pair.physicians}) for pair in pairs]
     counts = Counter((pair.physicians, pair.automatic) for pair in pairs)
+    kappa = cohen_kappa(RatingTable.of(items, categories=GRADES), quadratic=True)
+    by_case = Counter(pair.case_id for pair in pairs)
+    right = Counter(pair.case_id for pair in pairs if _gap(pair) == 0)
+    exact = pooled_ratio([(right[case], count) for case, count in by_case.items()])
     return {
         "kind": kind,
         **_exact(pairs),
-        "kappa": cohen_kappa(items, "judge", "physicians", quadratic=True, categories=GRADES),
+        "kappa": kappa.value,
+        "intervals": {"exact": [exact.low, exact.high], "kappa": [kappa.low, kappa.high]},
         "confusion": [[counts[physicians, automatic] for automatic in GRADES] for physicians in GRADES],
         "sure": _exact([pair for pair in pairs if pair.sure]),
         "unsure": _exact([pair for pair in pairs if pair.sure is False]),
@@ -157,4 +163,4 @@ def _mean_gap(gaps: dict[str, int | None], sample: list[str]) -> dict[str, Any]:
     if None in chosen:
         start = list(takewhile(lambda gap: gap is not None, (gaps[key] for key in sample if key in gaps)))
         chosen, basis = (start, "sample") if len(start) > 1 else (chosen, "not_random")
-    return asdict(bootstrap_mean(chosen)) | {"basis": basis}
+    return asdict(bounded_mean(chosen, GAPS)) | {"basis": basis}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from adjudication.review.answers.drafts import ReadClosedError, merge_replies
-from adjudication.review.answers.judgements import judgement_fields
+from adjudication.review.answers.judgements import confirms_shown, judgement_fields
 from adjudication.review.answers.placing_marks import marked_question, placed_marks
 from adjudication.review.answers.replies import Reply, Submission, checked_value, graded_against
 from adjudication.review.caches.refreshing import refresh_cases
@@ -118,7 +118,9 @@ def amend(read: Read, submission: Submission) -> int:
             fields = judgement_fields(
                 read, question, value, reply, marks if question == marked else [], protocol.version
             )
-            answer = Answer(**fields, note=reply.note, supersedes=earlier)
+            answer = Answer(
+                **fields, note=reply.note, supersedes=earlier, confirms=confirms_shown(read, question, value)
+            )
             if _as_reply(read, answer) != _as_reply(read, earlier):
                 changes.append(answer)
         amendment = Amendment.objects.filter(read=read).first()

@@ -5,6 +5,8 @@ from typing import Any
 from adjudication.review.answers.answering_first import is_blind
 from adjudication.review.answers.late_reads import knows_settled
 from adjudication.review.answers.replies import Reply
+from adjudication.review.derivation.comparisons import confirms
+from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.marks import StoredMark
 from adjudication.review.models import Answer, Purpose, Question, Read, Ruling
 from projects.models import Project
@@ -31,6 +33,10 @@ def judgement_fields(
     }
 
 
+def confirms_shown(read: Read, question: Question, value: Value | None) -> bool | None:
+    return confirms(KINDS[question.kind], read.revision.record, question.subject, value)
+
+
 def own_answers(read: Read) -> dict[int, Answer]:
     """The latest by question. A spreadsheet may have brought some while the read was open."""
     found = read.member.answers.filter(question__case=read.case_id, purpose=read.purpose).order_by("pk")
@@ -51,6 +57,7 @@ def new_answer(
         purpose=read.purpose,
         independent=(read.purpose != Purpose.PRE_RULING or is_blind(read, question))
         and not knows_settled(read, question),
+        confirms=confirms_shown(read, question, value),
         note=reply.note,
         supersedes=earlier,
         reason="Answered again in the reading room." if earlier else "",

@@ -34,6 +34,8 @@ class Entry(Record):
     protocol: int
     purpose: str = "primary"
     independent: bool = True
+    # Whether it is the proposal that its reader was shown. None if there was none.
+    confirms: bool | None = None
     flags: tuple[str, ...] = ()
     marks: tuple[StoredMark, ...] = ()
     reason: str = ""

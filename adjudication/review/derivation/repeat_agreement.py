@@ -1,12 +1,15 @@
 """How well each reader agrees with themselves, on hidden repeat reads."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
+from adjudication.review.derivation.comparisons import Comparison, Said, compare, measure
 from adjudication.review.derivation.dossier import Entry
+from adjudication.review.derivation.kind import Kind
 from adjudication.review.derivation.labels import KINDS, CaseGold, Label
-from scoring.agreement import Coefficient, Item, summarise
+from scoring.coefficients import UNDEFINED, Coefficient
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,8 @@ class RepeatAgreement:
     n: int
     percent: Coefficient
     kappa: Coefficient
+    # Where readers confirm or correct, `percent` takes any two corrections for the same, and this does not.
+    identical: Coefficient
 
 
 def intra_reader_agreement(cases: Iterable[CaseGold]) -> list[RepeatAgreement]:
@@ -29,26 +34,38 @@ def intra_reader_agreement(cases: Iterable[CaseGold]) -> list[RepeatAgreement]:
 
 class RepeatTally:
     def __init__(self) -> None:
-        self._items: dict[tuple[str, str], list[Item]] = defaultdict(list)
-        self._questions: Counter[tuple[str, str]] = Counter()
+        self._questions: dict[tuple[str, str], list[Comparison]] = defaultdict(list)
 
     def add(self, case: CaseGold) -> None:
+        dossier = case.dossier
         # A second first impression only disguises the repeat: the reader has seen the proposal.
         for label in (label for label in case.labels.values() if label.kind.makes_gold):
             for first, repeat in _pairs(label):
-                rated = label.kind.value_type.agreement_items({"first": first.value, "repeat": repeat.value})
-                self._items[first.person, first.kind] += [Item(case.dossier.case_id, each) for each in rated]
-                self._questions[first.person, first.kind] += 1
+                said = [
+                    Said("first", first.value, first.confirms),
+                    Said("repeat", repeat.value, repeat.confirms),
+                ]
+                compared = compare(label.kind, dossier.case_id, label.subject.id, said, dossier.record)
+                self._questions[first.person, first.kind].append(compared)
 
     def rows(self) -> list[RepeatAgreement]:
         """One for each reader and kind that has a repeat, over current questions."""
         rows = []
-        for reader, kind in sorted(self._items, key=lambda key: (key[0], list(KINDS).index(key[1]))):
-            value_type, items = KINDS[kind].value_type, self._items[reader, kind]
-            found = summarise(items, ordinal=value_type.ordinal, categories=value_type.categories())
-            kappa = found.pairs[0].kappa if found.pairs else Coefficient(None, None, None)
-            rows.append(RepeatAgreement(reader, kind, self._questions[reader, kind], found.percent, kappa))
+        for reader, kind, questions in self._in_order():
+            measured = measure(kind, questions)
+            found = measured.agreement
+            kappa = found.pairs[0].kappa if found.pairs else UNDEFINED
+            rows.append(
+                RepeatAgreement(reader, kind.name, len(questions), found.percent, kappa, measured.identical)
+            )
         return rows
+
+    def document(self) -> list[dict[str, Any]]:
+        return [asdict(row) for row in self.rows()]
+
+    def _in_order(self) -> Iterator[tuple[str, Kind, list[Comparison]]]:
+        for reader, kind in sorted(self._questions, key=lambda key: (key[0], list(KINDS).index(key[1]))):
+            yield reader, KINDS[kind], self._questions[reader, kind]
 
 
 def _pairs(label: Label) -> Iterator[tuple[Entry, Entry]]:

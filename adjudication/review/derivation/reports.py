@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
+from adjudication.review.derivation.comparisons import Comparison, Said, compare, measure
+from adjudication.review.derivation.kind import Kind
 from adjudication.review.derivation.labels import KINDS, CaseGold, Label
-from scoring.agreement import Item, summarise
+from scoring.agreement import Agreement
+from scoring.coefficients import Coefficient
 from scoring.gold import counting_answers
 
 
@@ -44,35 +47,31 @@ class AgreementTally:
     """Over current questions with two or more independent answers. Rulings play no part."""
 
     def __init__(self) -> None:
-        self._items: dict[str, list[Item]] = defaultdict(list)
+        self._questions: dict[str, list[Comparison]] = defaultdict(list)
         self._sources: dict[str, set[str]] = defaultdict(set)
-        self._questions: dict[str, int] = defaultdict(int)
 
     def add(self, case: CaseGold) -> None:
+        dossier = case.dossier
         for label in (label for label in case.labels.values() if len(label.answers) > 1):
-            independent = (a.opinion() for a in label.answers if a.independent and a.purpose == "primary")
-            if len(answers := counting_answers(independent)) > 1:
-                rated = label.kind.value_type.agreement_items(
-                    {answer.person: answer.value for answer in answers}
-                )
-                self._items[label.kind.name] += [Item(case.dossier.case_id, ratings) for ratings in rated]
+            independent = {a.id: a for a in label.answers if a.independent and a.purpose == "primary"}
+            counting = {each.id for each in counting_answers(a.opinion() for a in independent.values())}
+            if len(answers := [a for a in independent.values() if a.id in counting]) > 1:
+                said = [Said(answer.person, answer.value, answer.confirms) for answer in answers]
+                compared = compare(label.kind, dossier.case_id, label.subject.id, said, dossier.record)
+                self._questions[label.kind.name].append(compared)
                 self._sources[label.kind.name] |= {answer.source.value for answer in answers}
-                self._questions[label.kind.name] += 1
 
     def by_kind(self) -> dict[str, dict[str, Any]]:
-        return {name: self._of_kind(name) for name in KINDS if name in self._items}
+        return {name: self._of_kind(KINDS[name]) for name in KINDS if name in self._questions}
 
-    def _of_kind(self, name: str) -> dict[str, Any]:
-        value_type = KINDS[name].value_type
-        found = summarise(self._items[name], ordinal=value_type.ordinal, categories=value_type.categories())
-        coefficients = {
-            "percent": found.percent,
-            "alpha": found.alpha,
-            "fleiss": found.fleiss,
-            "ac1": found.ac1,
-        }
+    def _measured(self, kind: Kind) -> tuple[Agreement, dict[str, Coefficient]]:
+        measured = measure(kind, self._questions[kind.name])
+        return measured.agreement, measured.coefficients
+
+    def _of_kind(self, kind: Kind) -> dict[str, Any]:
+        found, coefficients = self._measured(kind)
         return {
-            "n": self._questions[name],
+            "n": len(self._questions[kind.name]),
             "items": found.n,
             **{title: coefficient.value for title, coefficient in coefficients.items()},
             "intervals": {title: [each.low, each.high] for title, each in coefficients.items()},
@@ -80,5 +79,5 @@ class AgreementTally:
                 {"readers": [pair.first, pair.second], "n": pair.n, "kappa": asdict(pair.kappa)}
                 for pair in found.pairs
             ],
-            "sources": sorted(self._sources[name]),
+            "sources": sorted(self._sources[kind.name]),
         }

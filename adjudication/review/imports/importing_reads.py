@@ -9,6 +9,7 @@ from django.db.models import Max
 from django.db.models.functions import Coalesce
 
 from adjudication.review.caches.sync import catch_up
+from adjudication.review.derivation.comparisons import confirms
 from adjudication.review.derivation.dossier import Dossier, Entry, QuestionKey
 from adjudication.review.derivation.labels import derive
 from adjudication.review.dossiers import load_dossiers
@@ -189,9 +190,9 @@ class _Plan:
         chains: dict[tuple[QuestionKey, str | None], list[Planned]] = defaultdict(list)
         for row in rows:
             key = QuestionKey(row.kind.name, subject_of(row, gold, self.run_names), gold.bases[row.kind.name])
-            each = Planned(
-                row, case_id, key, self.people[normalise(row.person)], *value_of(row, gold, key.subject)
-            )
+            value, flags = value_of(row, gold, key.subject)
+            as_proposed = confirms(row.kind, dossier.record, key.subject, value)
+            each = Planned(row, case_id, key, self.people[normalise(row.person)], value, flags, as_proposed)
             if row.kind.by_definition(gold.reference, key.subject) is not None:
                 self.by_definition.append(row)
             chains[key, None if row.is_ruling else each.person].append(each)

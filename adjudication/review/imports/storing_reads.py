@@ -30,6 +30,7 @@ class Planned:
     member: Member | None
     value: Value | None
     flags: list[str]
+    confirms: bool | None
 
     @property
     def account(self) -> str:
@@ -98,9 +99,15 @@ def _store(sheet: ReadsImport, planned: list[Planned], members: dict[str, Member
             elif link in latest:
                 saw_others = (member.pk, each.case_id, ANSWERS_OF[Phase(each.row.kind.phase)]) in exposed
                 reason = "Corrected in a spreadsheet."
-                made[link] = Answer(note=each.row.note, reason=reason, independent=not saw_others, **fields)
+                made[link] = Answer(
+                    note=each.row.note,
+                    confirms=each.confirms,
+                    reason=reason,
+                    independent=not saw_others,
+                    **fields,
+                )
             else:
-                made[link] = Answer(note=each.row.note, **fields)
+                made[link] = Answer(note=each.row.note, confirms=each.confirms, **fields)
         Answer.objects.bulk_create(each for each in made.values() if isinstance(each, Answer))
         Ruling.objects.bulk_create(each for each in made.values() if isinstance(each, Ruling))
         latest |= {link: judgement.pk for link, judgement in made.items()}

@@ -7,6 +7,7 @@ from typing import Any
 from django import forms
 from django.core.exceptions import PermissionDenied
 
+from adjudication.review.derivation.comparisons import categories
 from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.repeat_agreement import intra_reader_agreement
 from adjudication.review.models import Phase
@@ -125,8 +126,8 @@ def _compared(scope: Scope, chosen: Mapping[str, Any], only_differing: bool = Fa
     return Counter(
         (question.case, KINDS[question.kind].phase)
         for question in rated_questions(scope, chosen["kind"])
-        if not is_cell or KINDS[question.kind].value_type.categories()
-        for item in question.items()
+        for item in question.comparison.items
+        if not is_cell or (item.is_on_scale and categories(KINDS[question.kind]))
         for first, second, one, another in pairings(item)
         if readers <= {first, second}
         and (fits(first, one, another) or fits(second, another, one))

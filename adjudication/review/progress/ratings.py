@@ -5,13 +5,17 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
+from adjudication.review.derivation.comparisons import Comparison, Said, compare, has_own_options
 from adjudication.review.derivation.labels import KINDS
 from adjudication.review.models import Answer, Purpose, Question, Ruling
 from adjudication.review.one_person import PERSON_NUMBER, discounts
 from adjudication.review.progress.scope import Scope
 from projects.transactions import snapshot
 from scoring.gold import State
+from scoring.rating_table import Item
 from scoring.values import Lines, Text, Value
+
+_NOTHING = Comparison([], [])
 
 
 @dataclass(frozen=True)
@@ -24,25 +28,22 @@ class Rated:
     values: dict[int, Value]
     sources: frozenset[str]
     ruling: Value | None
+    # Empty with one answer.
+    comparison: Comparison
 
     @property
     def is_free_text(self) -> bool:
         return isinstance(KINDS[self.kind].value_type, Text | Lines)
-
-    def items(self) -> list[dict[str, Hashable]]:
-        """What is compared: the question, or for an order each pair of units."""
-        by_reader = {str(reader): value for reader, value in sorted(self.values.items())}
-        return KINDS[self.kind].value_type.agreement_items(by_reader) if len(by_reader) > 1 else []
 
     def overrules(self, reader: int) -> bool:
         agree = KINDS[self.kind].value_type.agree
         return self.ruling is not None and not agree(self.values[reader], self.ruling)
 
 
-def pairings(item: dict[str, Hashable]) -> Iterator[tuple[int, int, Hashable, Hashable]]:
+def pairings(item: Item) -> Iterator[tuple[int, int, Hashable, Hashable]]:
     """Each two readers of an item, the lower number first, with what each said."""
-    for first, second in combinations(sorted(item, key=int), 2):
-        yield int(first), int(second), item[first], item[second]
+    for first, second in combinations(sorted(item.ratings, key=int), 2):
+        yield int(first), int(second), item.ratings[first], item.ratings[second]
 
 
 def rated_questions(scope: Scope, kind: str = "") -> list[Rated]:
@@ -50,9 +51,14 @@ def rated_questions(scope: Scope, kind: str = "") -> list[Rated]:
     if kind:
         questions = questions.filter(kind=kind)
     answers = Answer.objects.filter(question__in=questions, purpose=Purpose.PRIMARY, independent=True)
-    latest: dict[int, dict[int, tuple[Value, str]]] = defaultdict(dict)
+    latest: dict[int, dict[int, tuple[Said, str]]] = defaultdict(dict)
     with snapshot():
-        rows = list(questions.values_list("pk", "case", "kind", "state"))
+        rows = list(questions.values_list("pk", "case", "kind", "subject", "state"))
+        with_options = {case for _, case, name, _, _ in rows if has_own_options(KINDS[name])}
+        records = {
+            each.pk: each.revision.record
+            for each in scope.project.cases.filter(pk__in=with_options).select_related("current")
+        }
         left_out = discounts(scope.project, scope.project.cases.all())
         ruled = (
             Ruling.objects.filter(question__in=questions)
@@ -60,15 +66,20 @@ def rated_questions(scope: Scope, kind: str = "") -> list[Rated]:
             .values_list("pk", "question", "value")
         )
         rulings = {question: value for pk, question, value in ruled if pk not in left_out.rulings}
-        for pk, question, reader, value, source in answers.order_by("pk").values_list(
-            "pk", "question", PERSON_NUMBER, "value", "source"
+        for pk, question, reader, value, confirms, source in answers.order_by("pk").values_list(
+            "pk", "question", PERSON_NUMBER, "value", "confirms", "source"
         ):
             if pk not in left_out.answers and pk not in left_out.not_independent:
-                latest[question][reader] = value, source
+                # An amendment takes the last place, since the order of the answers matters.
+                latest[question].pop(reader, None)
+                latest[question][reader] = Said(str(reader), value, confirms), source
     rated = []
-    for pk, case, name, state in rows:
-        if given := {reader: said for reader, said in latest.get(pk, {}).items() if said[0] is not None}:
-            values = {reader: value for reader, (value, _) in given.items()}
-            sources = frozenset(source for _, source in given.values())
-            rated.append(Rated(case, name, State(state).settled, values, sources, rulings.get(pk)))
+    for pk, case, name, subject, state in rows:
+        if given := [each for each in latest.get(pk, {}).values() if each[0].value is not None]:
+            said, sources = [each for each, _ in given], frozenset(source for _, source in given)
+            values = {int(each.reader): each.value for each in said}
+            compared = (
+                compare(KINDS[name], str(case), subject, said, records.get(case)) if said[1:] else _NOTHING
+            )
+            rated.append(Rated(case, name, State(state).settled, values, sources, rulings.get(pk), compared))
     return rated

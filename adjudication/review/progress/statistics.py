@@ -8,13 +8,13 @@ from typing import Any
 from django.core.cache import cache
 from django.db.models import Count, Max
 
+from adjudication.review.derivation.comparisons import categories, measure
 from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.repeat_agreement import intra_reader_agreement
 from adjudication.review.models import Answer, Ruling
 from adjudication.review.progress.ratings import Rated, pairings, rated_questions
 from adjudication.review.progress.repeated import reader_numbers, repeated_cases
 from adjudication.review.progress.scope import Scope
-from scoring.agreement import Item, summarise
 from scoring.digests import digest
 from scoring.values import Order
 
@@ -58,23 +58,22 @@ def _state(scope: Scope) -> str:
 
 
 def scale(kind: str) -> dict[Hashable, str]:
-    """The answers that a kind can have, with their labels. Free text has none, and so no matrix."""
-    value_type = KINDS[kind].value_type
-    if isinstance(value_type, Order):
+    """The categories of a kind, with their labels. Without fixed ones there is no matrix."""
+    if isinstance(KINDS[kind].value_type, Order):
         return {-1: "Before", 0: "Tied", 1: "After"}
-    return {each: str(each).replace("_", " ").capitalize() for each in value_type.categories() or ()}
+    return {each: str(each).replace("_", " ").capitalize() for each in categories(KINDS[kind]) or ()}
 
 
 def _agreement(kind: str, questions: Sequence[Rated]) -> dict[str, Any]:
-    value_type = KINDS[kind].value_type
-    items = [Item(str(question.case), ratings) for question in questions for ratings in question.items()]
-    found = summarise(items, ordinal=value_type.ordinal, categories=value_type.categories())
+    measured = measure(KINDS[kind], [question.comparison for question in questions])
+    found, names = measured.agreement, list(scale(kind))
     cells: dict[tuple[int, ...], Cells] = defaultdict(Counter)
-    for item in items:
-        for first, second, row, column in pairings(dict(item.ratings)):
-            cells[first, second][row, column] += 1
+    agreeing: Counter[tuple[int, ...]] = Counter()
+    for item in (item for question in questions for item in question.comparison.items):
+        for first, second, row, column in pairings(item):
+            cells[first, second][row, column] += item.is_on_scale
+            agreeing[first, second] += row == column
 
-    categories = list(scale(kind))
     kappas = {tuple(sorted((int(pair.first), int(pair.second)))): pair for pair in found.pairs}
     return {
         "kind": kind,
@@ -82,30 +81,30 @@ def _agreement(kind: str, questions: Sequence[Rated]) -> dict[str, Any]:
         "items": found.n,
         "cases": len({question.case for question in questions}),
         "sources": sorted({source for question in questions for source in question.sources}),
-        **{name: asdict(getattr(found, name)) for name in ("percent", "alpha", "fleiss", "ac1")},
-        "categories": categories or None,
-        "confusion": _pooled(sum(cells.values(), Counter()), categories),
+        **{name: asdict(each) for name, each in measured.coefficients.items()},
+        "categories": names or None,
+        "confusion": _pooled(sum(cells.values(), Counter()), names),
         "pairs": [
             {
                 "readers": readers,
                 "n": pair.n,
-                "percent": sum(n for (row, column), n in cells[readers].items() if row == column) / pair.n,
+                "percent": agreeing[readers] / pair.n,
                 "kappa": asdict(pair.kappa),
-                "confusion": [[cells[readers][r, c] for c in categories] for r in categories] or None,
+                "confusion": [[cells[readers][r, c] for c in names] for r in names] or None,
             }
             for readers, pair in sorted(kappas.items())
         ],
     }
 
 
-def _pooled(cells: Cells, categories: Sequence[Hashable]) -> list[list[int | None]] | None:
+def _pooled(cells: Cells, names: Sequence[Hashable]) -> list[list[int | None]] | None:
     """Over all pairs no reader comes first, so the matrix is folded onto its lower half."""
     return [
         [
             None if j > i else cells[row, column] + (cells[column, row] if j < i else 0)
-            for j, column in enumerate(categories)
+            for j, column in enumerate(names)
         ]
-        for i, row in enumerate(categories)
+        for i, row in enumerate(names)
     ] or None
 
 

@@ -53,6 +53,7 @@ def statistics_fragment(request: HttpRequest, me: Member) -> HttpResponse:
     context = {
         "scope": scope,
         "sources": sorted({source for kind in figures["agreement"] for source in kind["sources"]}),
+        "confirming": [kind for kind in figures["agreement"] if kind["confirmed"]["value"] is not None],
     }
     return render(request, "review/progress/_statistics.html", figures | context)
 

@@ -23,7 +23,13 @@ class Command(WorkupCommand):
         if not report["questions"]:
             self.stdout.write("No question has two independent answers yet.")
             return
-        names = ("percent", "alpha", "fleiss", "ac1")
+        questions = report["questions"]
+        self._coefficients(questions, ("percent", "alpha", "fleiss", "ac1"))
+        if confirming := {kind: row for kind, row in questions.items() if row["confirmed"] is not None}:
+            self.stdout.write("\nAbove, any two corrections agree. “identical” needs the very same answer.")
+            self._coefficients(confirming, ("confirmed", "identical"))
+
+    def _coefficients(self, questions: dict[str, Any], names: tuple[str, ...]) -> None:
         rows = (
             [
                 kind,
@@ -31,6 +37,6 @@ class Command(WorkupCommand):
                 *(figure(row[name], *row["intervals"][name]) for name in names),
                 ", ".join(row["sources"]),
             ]
-            for kind, row in report["questions"].items()
+            for kind, row in questions.items()
         )
         self.table(("question", "n", *names, "answers from"), rows)

@@ -1,0 +1,48 @@
+"""Agreement in formats 1 and 2, where each distinct answer was a category of its own."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from adjudication.releases.contents.earlier.coefficients import summarise
+from adjudication.review.derivation.comparisons import Comparison, confirms
+from adjudication.review.derivation.dossier import Dossier
+from adjudication.review.derivation.kind import Kind
+from adjudication.review.derivation.labels import KINDS
+from adjudication.review.derivation.repeat_agreement import RepeatTally
+from adjudication.review.derivation.reports import AgreementTally
+from scoring.agreement import Agreement
+from scoring.coefficients import UNDEFINED, Coefficient
+
+
+class EarlierAgreement(AgreementTally):
+    def _measured(self, kind: Kind) -> tuple[Agreement, dict[str, Coefficient]]:
+        found = _verbatim(kind, self._questions[kind.name])
+        return found, {name: getattr(found, name) for name in ("percent", "alpha", "fleiss", "ac1")}
+
+
+class EarlierRepeats(RepeatTally):
+    def document(self) -> list[dict[str, Any]]:
+        rows = []
+        for reader, kind, questions in self._in_order():
+            found = _verbatim(kind, questions)
+            kappa = found.pairs[0].kappa if found.pairs else UNDEFINED
+            figures = {"percent": asdict(found.percent), "kappa": asdict(kappa)}
+            rows.append({"reader": reader, "kind": kind.name, "n": len(questions), **figures})
+        return rows
+
+
+def _verbatim(kind: Kind, questions: Sequence[Comparison]) -> Agreement:
+    items = [item for question in questions for item in question.verbatim]
+    return summarise(items, kind.value_type.ordinal, kind.value_type.categories())
+
+
+def with_confirmations(dossier: Dossier) -> Dossier:
+    """For importing. These formats do not say what a reader was shown, so the release's proposal serves."""
+    answers = (
+        each.model_copy(
+            update={"confirms": confirms(KINDS[each.kind], dossier.record, each.subject, each.value)}
+        )
+        for each in dossier.answers
+    )
+    return replace(dossier, answers=tuple(answers))
