@@ -4,6 +4,7 @@ from cases.edits import with_changed_unit
 from cases.models import Case
 from cases.revisions import revise
 from projects.models import Member
+from projects.transactions import writing
 from scoring.errors import InputError
 from scoring.text import normalise
 
@@ -11,6 +12,13 @@ MAX_LENGTH = 1000
 
 
 def add_alias(case: Case, unit_id: str, wording: str, *, based_on: int, by: Member) -> None:
+    # Read under the lock, since a purge changes the record and not its revision's number.
+    with writing(case.project):
+        case.refresh_from_db()
+        _add(case, unit_id, wording, based_on, by)
+
+
+def _add(case: Case, unit_id: str, wording: str, based_on: int, by: Member) -> None:
     record, wording = case.revision.record, " ".join(wording.replace("\0", "").split())
     unit = next((unit for unit in record.requestable if unit.id == unit_id), None)
     if unit is None:

@@ -12,7 +12,7 @@ from projects.transactions import writing
 from scoring.dates import checked_date
 from scoring.errors import InputError
 from scoring.text import normalise
-from scoring.wording import count_of
+from scoring.wording import count_of, some_of
 
 
 class Change(StrEnum):
@@ -52,32 +52,62 @@ def checked_value(change: Change, value: str) -> str:
 
 
 def change_cases(
-    case_ids: Sequence[int], change: Change, value: str, *, by: Member, progress: Progress = silent
+    case_ids: Sequence[int],
+    change: Change,
+    value: str,
+    *,
+    by: Member,
+    seen: int | None = None,
+    progress: Progress = silent,
 ) -> str:
-    """Make the change, and say how many cases it altered. ``value`` is the tag, licence, date or reason."""
+    """Make the change, and say how many cases it altered. ``value`` is the tag, licence, date or reason.
+
+    ``seen`` is the project's change counter when the page was drawn.
+    """
     value = checked_value(change, value)
-    altered = 0
+    altered, overtaken = 0, []
     for some in in_batches(case_ids, 10, "Changing cases", progress):
         # Read under the lock, so that the change is made to the latest revision.
         with writing(by.project):
             cases = published_cases(by.project).filter(pk__in=some).select_related("current")
-            altered += sum(_change_case(case, change, value, by) for case in cases)
-    rest = f" {len(case_ids) - altered:,} needed no change." if altered < len(case_ids) else ""
-    return f"Changed {count_of(altered, 'case')}.{rest}"
+            for case in cases:
+                if not _needs(case, change, value):
+                    continue
+                if seen is not None and case.change_count > seen and _replaces(case, change):
+                    overtaken.append(case.key)
+                else:
+                    _change_case(case, change, value, by)
+                    altered += 1
+    summary = f"Changed {count_of(altered, 'case')}."
+    if rest := len(case_ids) - altered - len(overtaken):
+        summary += f" {rest:,} needed no change."
+    if overtaken:
+        summary += (
+            f" Left {count_of(len(overtaken), 'case')} that had changed since you opened the page: "
+            f"{some_of(overtaken)}. Look again, and repeat it if it still applies."
+        )
+    return summary
 
 
-def _change_case(case: Case, change: Change, value: str, by: Member) -> bool:
+def _needs(case: Case, change: Change, value: str) -> bool:
     if change in (Change.RETIRE, Change.RESTORE):
-        retire = change == Change.RETIRE
-        if case.is_retired == retire:
-            return False
-        set_retired(case, retire, by=by, reason=value)
-        return True
-    record = _filed(case.revision.record, change, value)
-    if record == case.revision.record:
-        return False
-    revise(case, record, based_on=case.revision.number, by=by, reason=_REASONS[change], authoring=False)
-    return True
+        return case.is_retired != (change == Change.RETIRE)
+    return _filed(case.revision.record, change, value) != case.revision.record
+
+
+def _replaces(case: Case, change: Change) -> bool:
+    """Whether it could undo a colleague's work. A tag, or a value where there is none, cannot."""
+    record = case.revision.record
+    held = {Change.SET_LICENCE: record.licence, Change.SET_PUBLISHED: record.published}
+    return change in (Change.RETIRE, Change.RESTORE) or bool(held.get(change))
+
+
+def _change_case(case: Case, change: Change, value: str, by: Member) -> None:
+    if change in (Change.RETIRE, Change.RESTORE):
+        set_retired(case, change == Change.RETIRE, by=by, reason=value)
+    else:
+        record = _filed(case.revision.record, change, value)
+        revise(case, record, based_on=case.revision.number, by=by, reason=_REASONS[change], authoring=False)
 
 
 def _filed(record: CaseRecord, change: Change, value: str) -> CaseRecord:

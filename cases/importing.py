@@ -21,14 +21,16 @@ from cases.formats.open_xddx import is_open_xddx
 from cases.formats.whole_table import WholeTable
 from cases.models import Case, CaseImport, Revision
 from cases.records import CaseRecord
-from cases.revisions import check_benchmark, discard_staged, published_revisions
+from cases.revisions import check_benchmark, discard_staged, published_revisions, require_no_purge_since
 from cases.source_pictures import store_pictures
 from cases.sources import unpacked
+from cases.unused_images import delete_unused
 from projects import audit
 from projects.membership import check_slug, create_project
 from projects.models import Member, Project
 from projects.progress import Progress, in_batches, silent
 from projects.transactions import count_change, writing
+from projects.versions import StaleError
 from scoring.benchmarks import Benchmark
 from scoring.dates import checked_date
 from scoring.errors import InputError
@@ -61,6 +63,8 @@ class ImportPlan:
     sheet: CaseRows | None = None
     # The parts of all the file's cases, such as their questions.
     counts: dict[str, int] = field(default_factory=dict)
+    # How many purges the project had had before anything was read.
+    purges: int = 0
 
     @property
     def updates(self) -> dict[int, CaseChange]:
@@ -117,11 +121,13 @@ def planned_import(
     """
     check_slug(slug)
     published = checked_date(published)
+    project = Project.objects.filter(slug=slug).first()
+    purges = audit.purge_count(project) if project else 0
     with unpacked(path) as source:
         sheet = only_sheet_in(source)
         table = sheet and read_case_table(sheet.read_bytes(), name=sheet.name)
         if table and not is_open_xddx(table):
-            yield plan_sheet(slug, table, columns or {}, published)
+            yield replace(plan_sheet(slug, table, columns or {}, published), purges=purges)
             return
         if columns:
             what = "in Open-XDDx's format" if table else "not a spreadsheet"
@@ -130,7 +136,7 @@ def planned_import(
             file, pictures = read_explained_sheet(table, images or sheet.parent)
         else:
             file, pictures = read_case_file(source, images, progress)
-        yield replace(plan_file(slug, file, path.name, published), pictures=pictures)
+        yield replace(plan_file(slug, file, path.name, published), pictures=pictures, purges=purges)
 
 
 def plan_file(slug: str, file: CaseFile, name: str, published: str = "") -> ImportPlan:
@@ -187,9 +193,16 @@ def _with_kept(record: CaseRecord, before: CaseRecord) -> CaseRecord:
 def carry_out(slug: str, plan: ImportPlan, *, by: Member | None = None, progress: Progress = silent) -> None:
     project = Project.objects.filter(slug=slug).first() or create_project(slug=slug, lead=None)
     needed = {picture.sha256 for change in plan.changes for picture in change.record.all_pictures()}
-    store_pictures(project, {key: path for key, path in plan.pictures.items() if key in needed}, progress)
-    if plan.changes:
-        _publish(_stage(project, plan.changes, progress), by, plan.report()["summary"])
+    pictures = {key: path for key, path in plan.pictures.items() if key in needed}
+    stored = store_pictures(project, pictures, progress)
+    try:
+        if plan.changes:
+            _publish(_stage(project, plan, progress), plan, by)
+    except StaleError:
+        # One of them may be the image that was purged.
+        if audit.purge_count(project) != plan.purges:
+            delete_unused(project, stored)
+        raise
 
 
 def _history(slug: str) -> dict[str, list[Revision]]:
@@ -248,18 +261,22 @@ def _loses_its_images(old: CaseRecord, new: CaseRecord) -> bool:
     return any(name.startswith(missing) for name in had)
 
 
-def _stage(project: Project, changes: list[CaseChange], progress: Progress) -> CaseImport:
+def _stage(project: Project, plan: ImportPlan, progress: Progress) -> CaseImport:
     with writing(project):
-        check_benchmark(project, changes[0].record.kind)
+        require_no_purge_since(plan.purges, project)
+        check_benchmark(project, plan.changes[0].record.kind)
         discard_staged(project)
         batch = CaseImport.objects.create(project=project)
-    for some in in_batches(changes, 100, "Storing cases", progress):
+    for some in in_batches(plan.changes, 100, "Storing cases", progress):
         with writing(project):
+            require_no_purge_since(plan.purges, project)
             keys = [change.key for change in some]
             numbers = dict(project.cases.filter(key__in=keys).values_list("key", "current__number"))
             moved = any((numbers.get(change.key) or 0) != change.number - 1 for change in some)
-            if overtaken := moved or not CaseImport.objects.filter(pk=batch.pk).exists():
-                if moved:
+            is_staged = CaseImport.objects.filter(pk=batch.pk).exists()
+            if overtaken := moved or not is_staged:
+                # Or else what is staged belongs to the import that took over.
+                if is_staged:
                     discard_staged(project)
             else:
                 Case.objects.bulk_create(
@@ -268,7 +285,7 @@ def _stage(project: Project, changes: list[CaseChange], progress: Progress) -> C
                 ids = dict(project.cases.filter(key__in=keys).values_list("key", "pk"))
                 Revision.objects.bulk_create(_revision(change, ids[change.key], batch) for change in some)
         if overtaken:
-            raise InputError(_OVERTAKEN)
+            raise StaleError(_OVERTAKEN)
     return batch
 
 
@@ -279,10 +296,12 @@ def _revision(change: CaseChange, case_id: int, batch: CaseImport) -> Revision:
     )
 
 
-def _publish(batch: CaseImport, by: Member | None, summary: str) -> None:
+def _publish(batch: CaseImport, plan: ImportPlan, by: Member | None) -> None:
+    summary = plan.report()["summary"]
     with writing(batch.project):
+        require_no_purge_since(plan.purges, batch.project)
         if not CaseImport.objects.filter(pk=batch.pk).update(published_at=timezone.now()):
-            raise InputError(_OVERTAKEN)
+            raise StaleError(_OVERTAKEN)
         Case.objects.filter(revisions__imported_in=batch).update(
             current=Subquery(batch.revisions.filter(case=OuterRef("pk")).values("pk")),
             change_count=count_change(batch.project),

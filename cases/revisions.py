@@ -64,6 +64,16 @@ def discard_staged(project: Project) -> None:
     project.cases.filter(current=None).delete()
 
 
+def require_no_purge_since(purges: int, project: Project) -> None:
+    """A purge rewrites revisions in place, so their numbers do not show it. Call this inside ``writing``."""
+    require_seen(
+        purges,
+        audit.purge_count(project),
+        "An identifier was purged during this import, and could have come back with it, so nothing was "
+        "imported. See that your files do not hold it, and import again.",
+    )
+
+
 def revise(
     case: Case,
     record: CaseRecord,
@@ -105,6 +115,10 @@ def set_retired(case: Case, retired: bool, *, by: Member, reason: str) -> None:
     if retired and not reason.strip():
         raise InputError("Say why the case is retired. Releases list it with that reason.")
     with writing(case.project):
+        case.refresh_from_db()
+        # The reason of whoever came first stands.
+        if case.is_retired == retired:
+            return
         case.is_retired, case.retired_because = retired, reason.strip() if retired else ""
         case.save(update_fields=["is_retired", "retired_because"])
         mark_changed(case.project, [case.pk])

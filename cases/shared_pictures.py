@@ -21,5 +21,6 @@ def claim_pictures(project: Project, media_types: Mapping[str, str]) -> None:
 
 def store_if_lost(hashes: Iterable[str], read: Callable[[str], bytes]) -> None:
     for sha256 in hashes:
-        if not has_blob(sha256):
+        # One that has no row any more was purged meanwhile.
+        if not has_blob(sha256) and Image.objects.filter(sha256=sha256).exists():
             store_blob(read(sha256))

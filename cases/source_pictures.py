@@ -12,7 +12,9 @@ from projects.progress import Progress, counted
 from scoring.errors import InputError
 
 
-def store_pictures(project: Project, sources: Mapping[str, Path | bytes], progress: Progress) -> None:
+def store_pictures(project: Project, sources: Mapping[str, Path | bytes], progress: Progress) -> list[str]:
+    """Returns the hashes of those that the project did not have."""
+
     def read(sha256: str) -> bytes:
         source = sources[sha256]
         return _cleaned(source, sha256) if isinstance(source, Path) else source
@@ -24,6 +26,7 @@ def store_pictures(project: Project, sources: Mapping[str, Path | bytes], progre
         media_types[sha256] = "image/png" if data.startswith(b"\x89PNG") else "image/jpeg"
     claim_pictures(project, media_types)
     store_if_lost(media_types, read)
+    return list(media_types)
 
 
 def _cleaned(path: Path, sha256: str) -> bytes:

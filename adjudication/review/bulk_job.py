@@ -13,6 +13,8 @@ from projects.progress import Progress
 def change_cases_job(job: Job, progress: Progress) -> dict[str, Any]:
     asked = job.arguments
     change = Change(asked["change"])
-    summary = change_cases(asked["cases"], change, asked["value"], by=job.started_by, progress=progress)
+    summary = change_cases(
+        asked["cases"], change, asked["value"], by=job.started_by, seen=asked.get("seen"), progress=progress
+    )
     catch_up(job.project, progress)
     return {"summary": summary}

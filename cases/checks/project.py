@@ -14,6 +14,7 @@ from projects import audit
 from projects.models import Member, Project
 from projects.protocols import current_protocol
 from projects.transactions import writing
+from projects.versions import StaleError
 from scoring.errors import InputError
 
 _LONGEST_REASON = 2000
@@ -61,7 +62,9 @@ def waive(project: Project, key: str, fingerprint: str, *, by: Member, reason: s
         raise InputError("That is not a finding. Reload the page, and try again.")
     with writing(project):
         latest = project.waivers.filter(case_key=key, fingerprint=fingerprint).order_by("pk").last()
-        if latest is None or latest.reason != reason:
+        if latest and latest.reason != reason:
+            raise StaleError("Someone else has waived this finding meanwhile, and their reason stands.")
+        if latest is None:
             project.waivers.create(case_key=key, fingerprint=fingerprint, reason=reason, member=by)
             audit.record(project, by, "finding.waived", f"Waived a finding of case {key}")
 

@@ -11,7 +11,7 @@ from cases.imaging.found import Skipped
 from cases.imaging.sources import Source, expanded, sources_in
 from cases.intake.units import Arrival, placed, stored_images
 from cases.models import Case, Draft
-from cases.revisions import published_cases, published_revisions, revise
+from cases.revisions import published_cases, published_revisions, require_no_purge_since, revise
 from cases.source_copies import in_step_with_edits
 from cases.unused_images import images_of
 from projects import audit
@@ -53,10 +53,12 @@ def add_images(
     progress: Progress,
 ) -> dict[str, Any]:
     kept: set[str] = set()
+    purges = audit.purge_count(target.project)
     with stored_images(target.project, sources, progress, kept) as (stored, skipped):
         if not stored:
             raise _nothing_usable(skipped, name_of)
         with writing(target.project):
+            require_no_purge_since(purges, target.project)
             arrivals = (
                 _add_to_draft(target, stored, by)
                 if isinstance(target, Draft)

@@ -4,8 +4,9 @@ from cases.formats.spreadsheet import read_table
 from cases.models import Term, Terminology
 from cases.terms.words import searchable
 from projects import audit
-from projects.models import Member
+from projects.models import Member, Project
 from projects.transactions import writing
+from projects.versions import require_seen, version_of
 from scoring.errors import InputError
 from scoring.wording import count_of
 
@@ -20,11 +21,25 @@ _ALIASES = {
 _LONGEST = {"term": 300, "code": 60}
 
 
-def load_terminology(data: bytes, *, file_name: str, name: str, of: str, by: Member) -> int:
-    """Store the file's terms, in place of any terminology of that name, and count them."""
+def terminologies_version(project: Project) -> str:
+    return version_of(sorted(project.terminologies.values_list("pk", flat=True)))
+
+
+def load_terminology(
+    data: bytes, *, file_name: str, name: str, of: str, by: Member, seen: str | None = None
+) -> int:
+    """Store the file's terms, in place of any terminology of that name, and count them.
+
+    ``seen`` is the `terminologies_version` that was shown.
+    """
     terms = _read_terms(data, file_name)
     with writing(by.project):
-        replaced, _ = by.project.terminologies.filter(name__iexact=name, of=of).delete()
+        if namesakes := by.project.terminologies.filter(name__iexact=name, of=of):
+            moved = (
+                f"The lists have changed meanwhile, and this would replace “{name}”. Look, and load it again."
+            )
+            require_seen(seen, terminologies_version(by.project), moved)
+        replaced, _ = namesakes.delete()
         terminology = by.project.terminologies.create(name=name, of=of)
         for term in terms:
             term.terminology = terminology

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from cases.models import Terminology
 from cases.terms.suggestions import FIELDS, suggest
-from cases.terms.terminologies import MAX_BYTES, load_terminology, remove_terminology
+from cases.terms.terminologies import MAX_BYTES, load_terminology, remove_terminology, terminologies_version
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member, Role
@@ -57,14 +57,17 @@ def terminologies(request: HttpRequest, me: Member) -> HttpResponse:
         name = form.cleaned_data["name"] or PurePath(file.name).stem[:100]
         of = form.cleaned_data["of"]
         try:
-            count = load_terminology(file.read(), file_name=file.name, name=name, of=of, by=me)
+            count = load_terminology(
+                file.read(), file_name=file.name, name=name, of=of, by=me, seen=request.POST.get("seen")
+            )
         except InputError as error:
             form.add_error("file", str(error))
         else:
             messages.success(request, f"Loaded {count_of(count, 'term')} as “{name}”.")
             return redirect("terminologies", me.project.slug)
     loaded = me.project.terminologies.annotate(size=Count("terms")).order_by("name")
-    return render(request, "cases/terminologies.html", {"form": form, "terminologies": loaded})
+    context = {"form": form, "seen": terminologies_version(me.project), "terminologies": loaded}
+    return render(request, "cases/terminologies.html", context)
 
 
 @for_roles(Role.LEAD)

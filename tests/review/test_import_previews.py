@@ -204,3 +204,16 @@ def test_the_count_of_reopened_answers_is_kept_from_a_blind_reader(client, team)
     report = finish_job()
     assert (report["answers_reopened"], report["changed"][0]["answers_reopened"]) == (None, None)
     assert "reopened" not in report["summary"]
+
+
+def test_a_preview_that_reopened_no_answer_is_shown_again_after_a_read(curator, team):
+    page = upload(curator, CHANGED)
+    assert "reopens no answer" in page.text
+    team.read(team.first)
+
+    press(curator, page, "confirm")
+    page = held_page(curator, finish_job())
+
+    assert ("This reopens <strong>" in page.text, team.case().revision.number) == (True, 1)
+    press(curator, page, "confirm")
+    assert finish_job()["updated"] == 1

@@ -9,7 +9,7 @@ from adjudication.review.visibility import cases_read_blind
 from cases.importing import ImportPlan, carry_out, planned_import
 from projects.models import Member, Project
 from projects.progress import Progress, in_batches, silent
-from scoring.digests import digest
+from projects.versions import version_of
 from scoring.wording import count_of, some_of
 
 
@@ -37,9 +37,10 @@ def import_with_impact(
     with planned_import(
         slug, path, images=images, columns=columns, published=published, progress=progress
     ) as plan:
-        if plan.updates and confirmed not in (None, fingerprint(plan)):
+        # Nothing has been confirmed yet, so the costs need not be counted.
+        costs = {} if confirmed == "" else plan_impacts(slug, plan, by, progress)
+        if plan.updates and confirmed not in (None, fingerprint(plan, costs)):
             raise UnconfirmedError(plan)
-        costs = plan_impacts(slug, plan, by, progress)
         if not dry_run:
             carry_out(slug, plan, by=by, progress=progress)
 
@@ -59,9 +60,10 @@ def _as_json(cost: Impact) -> dict[str, Any]:
     return {"answers_reopened": None if cost.withheld else cost.answers, "runs_concerned": list(cost.runs)}
 
 
-def fingerprint(plan: ImportPlan) -> str:
-    """Names the changes to existing cases, and the revisions that they replace."""
-    return digest([[each.key, each.number, each.record.model_dump_json()] for each in plan.updates.values()])
+def fingerprint(plan: ImportPlan, costs: Mapping[int, Impact]) -> str:
+    """Names the changes to existing cases, the revisions that they replace, and what they reopen."""
+    changes = [[each.key, each.number, each.record.model_dump_json()] for each in plan.updates.values()]
+    return version_of(changes, [costs[pk].version for pk in sorted(costs)])
 
 
 def plan_impacts(

@@ -28,6 +28,7 @@ from projects.jobs import start_job
 from projects.membership import MANAGERS
 from projects.models import Member
 from projects.progress import in_batches, silent
+from projects.versions import require_seen, version_of
 from scoring.benchmarks import Benchmark
 from scoring.errors import InputError
 from scoring.wording import count_of
@@ -78,11 +79,15 @@ def bulk_action(request: HttpRequest, me: Member) -> HttpResponse:
             _record_exposure(me, ids, agreed="unblind" in request.POST)
         if action in MEDIA_TYPES:
             return _export(me, ids, "csv" if action == "csv" else "xlsx")
+        shown = request.POST.get("seen", "")
+        seen = int(shown) if shown.isdecimal() and len(shown) < 19 else None
         if len(ids) > MOST_WITHOUT_A_JOB:
             title = f"{ACTIONS[action].label}: {count_of(len(ids), 'case')}"
-            job = start_job(change_cases_job, by=me, title=title, cases=ids, change=action, value=value)
+            job = start_job(
+                change_cases_job, by=me, title=title, cases=ids, change=action, value=value, seen=seen
+            )
             return redirect("job", me.project.slug, job.pk)
-        messages.success(request, change_cases(ids, Change(action), value, by=me))
+        messages.success(request, change_cases(ids, Change(action), value, by=me, seen=seen))
     except InputError as error:
         messages.error(request, str(error))
     return _back_to_list(request, me)
@@ -95,12 +100,13 @@ def _back_to_list(request: HttpRequest, me: Member) -> HttpResponse:
 
 
 def _chosen(request: HttpRequest, me: Member) -> list[int]:
-    """``all`` holds the number of matches that the member was shown."""
+    """``all`` holds the number of matches that the member was shown, and ``matches`` their version."""
     if "all" in request.POST:
         catch_up(me.project)
         ids = list(matching_cases(me, search_in(request, me)))
-        if request.POST["all"] != str(len(ids)):
-            raise InputError("The cases that match have changed, so nothing was done. Check them again.")
+        moved = "The cases that match have changed, so nothing was done. Check them again."
+        require_seen(request.POST["all"], len(ids), moved)
+        require_seen(request.POST.get("matches"), version_of(sorted(ids)), moved)
     else:
         ticked = [text for text in request.POST.getlist("case") if text.isdecimal() and len(text) < 19]
         ids = list(published_cases(me.project).filter(pk__in=ticked).values_list("pk", flat=True))

@@ -98,7 +98,7 @@ def _context(request: HttpRequest, me: Member, held: HeldUpload, preview: Previe
         order = sorted(costs, key=lambda pk: (-costs[pk].answers, -len(costs[pk].runs), pk))
         page, updates = Paginator(order, CASES_A_PAGE).get_page(request.GET.get("page")), plan.updates
         context |= {
-            "fingerprint": fingerprint(plan),
+            "fingerprint": fingerprint(plan, costs),
             "impact": total(costs),
             "page": page,
             "changed": changed_cases(me, [updates[pk] for pk in page], costs),

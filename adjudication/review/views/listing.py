@@ -22,6 +22,7 @@ from cases.models import Case
 from cases.revisions import benchmark_of, published_cases
 from projects.access import for_roles
 from projects.models import Member
+from projects.versions import version_of
 from scoring.benchmarks import TITLES
 
 PAGE_SIZE = 50
@@ -52,6 +53,7 @@ def case_list(request: HttpRequest, me: Member) -> HttpResponse:
         "kinds": {} if published_cases(me.project).exists() else TITLES,
         "assignees": assignees(me.project) if me.leads else {},
         "avoids_references": avoids_references(me),
+        "matches": version_of(sorted(ids)),
         "draft_count": len(drafts),
     }
     if search.status == DRAFT:
