@@ -67,7 +67,7 @@ def merge(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord, yielded: Conta
         match path:
             case ("evidence", str(unit), *field):
                 return ", ".join(
-                    [(theirs.keys | mine.keys)[unit], *(UNIT_FIELDS.get(f, f) for f in field[:1])]
+                    [(theirs.keys | mine.keys)[unit], *(UNIT_FIELDS.get(f, f) for f in map(str, field[:1]))]
                 )
             case ("stages" | "explanations", part, *field):
                 return ", ".join([parts.name_of(part), *map(str, field[:1])])

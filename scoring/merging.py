@@ -7,6 +7,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple, TypeVar
 
+from rapidfuzz.distance import Indel
+
 Path = tuple[Hashable, ...]
 Key = TypeVar("Key", bound=Hashable)
 
@@ -138,7 +140,7 @@ def _likeness(before: str, after: str) -> float:
     before, after = before.strip('"'), after.strip('"')
     if before and after.startswith(before):
         return 1
-    return SequenceMatcher(None, before, after).ratio()
+    return Indel.normalized_similarity(before, after)
 
 
 def _has_sentences(*texts: str) -> bool:
@@ -159,7 +161,9 @@ def _prose(base: str, mine: str, theirs: str, yielding: bool) -> str:
     """Where the changes overlap, it has those of one side."""
 
     def sentences(old: str, my: str, their: str) -> str:
-        return _spliced(*map(_WORD.findall, (old, my, their)), _are_near, words) if old else _both(my, their)
+        if not old:
+            return _both(my, their)
+        return _spliced(_WORD.findall(old), _WORD.findall(my), _WORD.findall(their), _are_near, words)
 
     def words(old: str, my: str, their: str) -> str:
         if my.startswith(old) and their.startswith(old):

@@ -26,7 +26,7 @@ class Fields(HTMLParser):
             self.open = tag, attrs["name"]
             self.values[attrs["name"]] = [""]
         elif tag == "option" and "selected" in attrs:
-            self.values[self.open[1]] = [attrs["value"]]
+            self.values[self.open[1]] = [attrs.get("value", "")]
 
     def handle_data(self, data):
         if self.open and self.open[0] == "textarea":

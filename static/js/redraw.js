@@ -48,7 +48,7 @@ function takeValue(field, twin) {
   const [typed, stored] = [field.value, twin.value];
   // The server tidies spaces and separators, which the next key may be about to follow.
   const bare = (text) => text.replace(/[\s;]+/g, "");
-  if (bare(typed) === bare(stored)) return;
+  if (bare(typed) === bare(stored) && stored.length <= typed.length) return;
   const end = typed.slice(0, field.selectionEnd);
   const [start, caret] = [placeAfter(typed.slice(0, field.selectionStart), stored), placeAfter(end, stored)];
   const gap = end.match(/[\s;]*$/)[0];

@@ -93,7 +93,7 @@ def test_an_import_leaves_no_picture_that_was_purged_meanwhile(team, tmp_path):
 
 def test_images_are_refused_after_a_purge_and_added_beside_an_edit(named, tmp_path):
     series = write_series(tmp_path / "series")
-    with pytest.raises(StaleError, match="purged during this import"):
+    with pytest.raises(InputError, match="purged during this import"):
         import_images(named.project, "c1", series, once_at(("Storing frames", 1), lambda: purged(named)))
     assert not named.project.stacks.exists()
 
@@ -122,6 +122,15 @@ def test_an_alias_is_added_to_the_case_as_a_purge_left_it(named):
     add_alias(case, "u1", "head scan", based_on=case.revision.number, by=named.curator)
     record = named.case().revision.record
     assert (record.evidence[0].aliases, NAME in record.history) == (("head scan",), False)
+
+
+def test_a_request_that_was_listed_before_a_purge_does_not_become_an_alias(named, client):
+    client.force_login(named.curator.user)
+    shown = client.get(reverse("unmatched", args=["bench"])).context["purges"]
+    purged(named)
+    sent = {"unit": "u1", "wording": f"CT of {NAME}", "revision": 2, "purges": shown}
+    page = client.post(reverse("add-alias", args=["bench", named.case().pk]), sent, follow=True).text
+    assert ("has been purged" in page, named.case().revision.number) == (True, 2)
 
 
 def bulk_form(team, client, **query):

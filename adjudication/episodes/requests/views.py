@@ -15,6 +15,7 @@ from adjudication.review.views.cases import find_case
 from adjudication.review.visibility import Of, reveal
 from cases.aliases import add_alias
 from projects.access import for_roles
+from projects.audit import purge_count
 from projects.membership import MANAGERS
 from projects.models import Member
 from scoring.errors import InputError
@@ -26,6 +27,7 @@ PAGE_SIZE = 30
 @require_safe
 @for_workups("The list of unmatched requests", "checks")
 def unmatched(request: HttpRequest, me: Member) -> HttpResponse:
+    purges = purge_count(me.project)
     groups, hidden = unmatched_requests(me)
     chosen = next((group for group in groups if group.reading == request.GET.get("reading")), None)
     wordings = [(group, wording) for group in ([chosen] if chosen else groups) for wording in group.wordings]
@@ -35,6 +37,7 @@ def unmatched(request: HttpRequest, me: Member) -> HttpResponse:
         "total": sum(group.count for group in groups),
         "page": Paginator(wordings, PAGE_SIZE).get_page(request.GET.get("page")),
         "hidden": hidden,
+        "purges": purges,
     }
     return render(request, "episodes/unmatched.html", context)
 
@@ -48,7 +51,14 @@ def new_alias(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     revision = given.get("revision", "")
     based_on = int(revision) if revision.isdecimal() and len(revision) < 10 else 0
     try:
-        add_alias(case, given.get("unit", ""), given.get("wording", ""), based_on=based_on, by=me)
+        add_alias(
+            case,
+            given.get("unit", ""),
+            given.get("wording", ""),
+            based_on=based_on,
+            by=me,
+            purges=given.get("purges"),
+        )
     except InputError as error:
         messages.error(request, str(error))
     else:
