@@ -193,7 +193,10 @@ def rule_again(member: Member, question: Question) -> Read:
             raise InputError("You answered this question as a reader, so someone else must rule on it.")
         if earlier := open_read(member, Role.ADJUDICATOR):
             set_aside(earlier)
-        return lease(member, Role.ADJUDICATOR, question.case, [question])
+        read = lease(member, Role.ADJUDICATOR, question.case, [question])
+        read.on_request = True
+        read.save(update_fields=["on_request"])
+        return read
 
 
 def _lease_training(member: Member, due: list[list[Question]], unless: Case | None) -> Read | None:

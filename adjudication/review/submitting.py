@@ -4,17 +4,21 @@ from contextlib import suppress
 
 from django.utils import timezone
 
+from adjudication.review.allocation.held_ahead import note_shown
 from adjudication.review.allocation.leases import why_void
-from adjudication.review.answers.drafts import SUBMITTED, ReadClosedError, arrive, merge_replies, save_draft
+from adjudication.review.answers.dispute_versions import require_unchanged
+from adjudication.review.answers.drafts import SUBMITTED, ReadClosedError, arrive, latest_draft, save_draft
 from adjudication.review.answers.first_looks import impression_due
 from adjudication.review.answers.judgements import new_answer, own_answers, store_ruling
 from adjudication.review.answers.late_reads import answered_since, set_aside_others
 from adjudication.review.answers.placing_marks import marked_question, placed_marks
 from adjudication.review.answers.replies import Reply, Submission, checked_value, graded_against
+from adjudication.review.answers.reply_versions import merge_replies, require_latest, say_the_same
 from adjudication.review.caches.refreshing import refresh_cases
+from adjudication.review.caches.sync import catch_up_on
 from adjudication.review.curation.concerns import raise_drafted
 from adjudication.review.derivation.case_kinds import USABLE
-from adjudication.review.derivation.labels import KINDS
+from adjudication.review.derivation.labels import BLIND_KINDS, KINDS
 from adjudication.review.eligibility import may_rule
 from adjudication.review.models import Answer, Purpose, Question, Read
 from adjudication.review.queue import lease_after_blind_answers
@@ -23,12 +27,16 @@ from adjudication.review.visibility import Of, reveal
 from projects import audit
 from projects.protocols import current_protocol
 from projects.transactions import writing
+from projects.versions import StaleError
 from scoring.errors import InputError
+from scoring.text import normalise
 from scoring.wording import count_of
 
 
 def receive(read: Read, submission: Submission) -> int:
     """Submit for a browser that has moved on. What is refused is still kept, as the read's draft."""
+    if submission.shown_next:
+        note_shown(read.member, submission.shown_next)
     try:
         return submit(read, submission)
     except InputError:
@@ -55,6 +63,8 @@ def give_impression(
             value = kind.fitted(read.case.revision.record, question.subject, kind.value_type.clean(text, {}))
             version, earlier = current_protocol(project).version, own_answers(read).get(question.pk)
             new_answer(read, question, value, Reply(), [], version, earlier).save()
+        elif subject is not None:
+            _check_repeated(read, text, subject)
         # Only a stage, which is a subject, has others after it.
         if not (question and question.subject and impression_due(read)):
             reveal(read.member, [Of.REFERENCE], read.case)
@@ -71,18 +81,26 @@ def submit(read: Read, submission: Submission) -> int:
     drawn = submission.replies.get(marked.pk, Reply()).marks if marked else []
     # Before the transaction, since it opens files.
     marks = placed_marks(read, drawn)
+    if read.is_ruling:
+        catch_up_on(project, [read.case_id])
     with writing(project):
         arrive(read, submission.active_seconds)
-        if read.state == Read.State.SUBMITTED and submission.key and read.submission_key == submission.key:
-            return 0
         if read.state == Read.State.SUBMITTED:
+            # A reloaded page has another key, though the same answers.
+            if submission.key and (
+                read.submission_key == submission.key or say_the_same(read.draft, submission.replies)
+            ):
+                return 0
             raise ReadClosedError(SUBMITTED)
         if impression_due(read):
             raise InputError("Give your first impression before the rest.")
         if reason := why_void(read):
             raise ReadClosedError(reason)
+        require_latest(latest_draft(read), submission.replies)
         protocol = current_protocol(project)
         replies = _not_answered_since(read, _replies_that_count(read, questions, submission.replies))
+        if read.is_ruling:
+            require_unchanged(read, replies)
         # An adjudicator may have passed over the question that the marks were drafted with.
         marked = marked_question(read, replies)
         earlier, answers, gold = own_answers(read), [], graded_against(read)
@@ -127,6 +145,19 @@ def _check_open(read: Read, active_seconds: int = 0) -> None:
     arrive(read, active_seconds)
     if read.state == Read.State.SUBMITTED:
         raise ReadClosedError(SUBMITTED)
+
+
+def _check_repeated(read: Read, text: str, subject: str) -> None:
+    """An impression that is no longer due may be one that arrives twice. Any other is refused aloud."""
+    own = read.member.answers.filter(
+        purpose=read.purpose, question__case=read.case_id, question__kind__in=BLIND_KINDS
+    )
+    given = own.filter(question__subject=subject).order_by("pk").last()
+    if not given:
+        raise StaleError("The case has changed or you have seen its proposal, so this answer was not stored.")
+    if normalise(given.value or "") != normalise(text):
+        said = f"“{given.value}”" if given.value else "no answer"
+        raise StaleError(f"You gave {said} here already, perhaps in another tab, and that is final.")
 
 
 def _not_answered_since(read: Read, replies: dict[Question, Reply]) -> dict[Question, Reply]:

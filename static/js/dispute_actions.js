@@ -1,6 +1,7 @@
 // What an adjudicator can do other than rule: send the case back, exclude it, or flag the instructions.
 import { Unreachable, post } from "./posting.js";
 import { isTyping } from "./keys.js";
+import { noteSubmit } from "./second_enter.js";
 
 // Looked up each time, since the room may be replaced without a page load.
 const dialog = () => document.getElementById("dispute-actions");
@@ -30,7 +31,7 @@ addEventListener("keydown", (event) => {
   if (dialog().open) {
     event.stopPropagation();
     chooseByDigit(event);
-  } else if (event.key.toLowerCase() === "e" && !isTyping(event.target) && !document.querySelector("dialog[open]")) {
+  } else if (event.key.toLowerCase() === "e" && !event.shiftKey && !isTyping(event.target) && !document.querySelector("dialog[open]")) {
     event.preventDefault();
     dialog().showModal();
   }
@@ -48,8 +49,11 @@ addEventListener("submit", async (event) => {
   const { what, reason } = form.elements;
   const question = Number(document.querySelector(".step:not([hidden])")?.dataset.id) || null;
   try {
-    const { next } = await post(form.action, { action: what.value, reason: reason.value, question });
-    if (next) return location.assign(next);
+    const { next } = await post(form.action, { action: what.value, reason: reason.value, question, seen: form.dataset.seen });
+    if (next) {
+      noteSubmit();
+      return location.assign(next);
+    }
     form.reset();
     complain("");
     close();

@@ -1,11 +1,11 @@
 // The first impression, or a blind answer to one stage: kept as it is typed, and delivered through the outbox like any other answer.
-import { flush, parcels, readOf, send } from "./outbox.js";
+import { discard, flush, ownParcel, parcels, readOf, send } from "./outbox.js";
 import { notify } from "./pages.js";
 
 const FIELDS = ["diagnosis", "side", "q"];
 
 // The proposal is fetched only once the server has the impression.
-export function mountImpression(form, { drafts, go, signal }) {
+export function mountImpression(form, { drafts, go, signal, isAfterSubmit }) {
   const url = form.getAttribute("action");
   const name = `${form.dataset.store}:impression`;
   const fields = FIELDS.filter((field) => form.elements[field]);
@@ -15,31 +15,41 @@ export function mountImpression(form, { drafts, go, signal }) {
 
   async function give() {
     if (form.inert) return;
-    if (form.elements.q?.value === "") return notify("Choose an option first, or press x for no answer.");
     form.inert = true;
     const body = { ...entered(), basis: form.elements.basis.value, active_seconds: drafts.activeSeconds };
-    try {
-      await send({ kind: "impression", url, label: form.dataset.label, body });
-    } catch (error) {
+    const refusal = await send({ kind: "impression", url, label: form.dataset.label, body }).then(() => null, (error) => error);
+    if (refusal && !refusal.answer?.stale) {
       form.inert = false;
-      return notify(error.message, "error");
+      return notify(refusal.message, "error");
     }
     withStorage(() => localStorage.removeItem(name));
     // Marks that were saved while the room was being built would be neither in it nor in the browser's store.
     await flush();
     await go(readOf(url), {}, () => !signal.aborted).catch(() => location.assign(readOf(url)));
+    if (!refusal || !signal.aborted) return;
+    discard(ownParcel(url));
+    notify(refusal.message, "error");
   }
 
   form.addEventListener("input", () => withStorage(() => localStorage.setItem(name, JSON.stringify({ url, ...entered() }))));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    give();
+    // It is final, so an empty one has a button of its own, which a second Enter on the read before cannot press.
+    const { diagnosis, q, none } = form.elements;
+    const isEmpty = !(diagnosis ?? q).value.trim();
+    if (isEmpty && q) notify("Choose an option first, or press x for no answer.");
+    else if (isEmpty && event.submitter !== none) notify("Type a diagnosis, or press “I have none”.");
+    else if (isUnchecked) notify("You entered this earlier. Check it, and then go on.");
+    else give();
+    isUnchecked = false;
   });
 
   const given = parcels().find((each) => each.url === url && !each.refusal && isOfThisStage(each.body))?.body;
   const typed = withStorage(() => JSON.parse(localStorage.getItem(name)));
   const earlier = given ?? (typed?.url === url && isOfThisStage(typed) ? typed : null);
   if (earlier) for (const field of fields) form.elements[field].value = earlier[field];
+  let isUnchecked = isAfterSubmit && Boolean(earlier);
+  form.addEventListener("input", () => (isUnchecked = false));
   if (given) give();
 }
 

@@ -9,8 +9,9 @@ export function onKey(handle, signal) {
   document.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || help.open) return;
     if (document.querySelector("dialog:popover-open")) return;
+    const mayRepeat = isTyping(event.target) ? event.key !== "Enter" : /^(Arrow|Page|j$|k$)/.test(event.key);
     // A held key would answer, or submit, many questions unseen.
-    if (event.repeat && !isTyping(event.target) && !/^(Arrow|Page|j$|k$)/.test(event.key)) return event.preventDefault();
+    if (event.repeat && !mayRepeat) return event.preventDefault();
     if (event.key === "?" && !isTyping(event.target)) help.showModal();
     else if (!handle(event)) return;
     event.preventDefault();

@@ -5,30 +5,25 @@ import { impressionMarks } from "./impression_marks.js";
 import { controlFor, isTyping, onKey } from "./keys.js";
 import { Viewer } from "./viewer/viewer.js";
 
-// An impression is final, and Enter pressed twice on the read before would give an empty one.
-const BOUNCE_MS = 500;
-
 // `signal` aborts when it leaves the screen, and `go` shows the page that a request leads to.
-export function mountLook({ signal, go }) {
+export function mountLook({ signal, go, isAfterSubmit }) {
   const viewer = new Viewer(document.getElementById("viewer"));
   signal.addEventListener("abort", () => viewer.destroy());
   const form = document.getElementById("impression");
   const drafts = form && new Drafts({ url: form.dataset.draft, store: form.dataset.store, status: document.getElementById("save-state") });
   const marks = impressionMarks(viewer, drafts);
   const timeline = document.querySelector(".timeline");
-  const shownAt = performance.now();
   viewer.follow(timeline);
   if (timeline) viewer.show(viewer.sequence.at(-1));
 
-  if (form) mountImpression(form, { drafts, go, signal });
+  if (form) mountImpression(form, { drafts, go, signal, isAfterSubmit });
 
   onKey((event) => {
-    const { key, target, timeStamp } = event;
+    const { key, target } = event;
     const option = form?.elements.q && controlFor(event, form);
     if (option) option.click();
-    else if (key === "Enter" && form && !target.matches("button, a")) {
-      if ((form.elements.diagnosis ?? form.elements.q).value || timeStamp - shownAt > BOUNCE_MS) form.requestSubmit();
-    } else if (!isTyping(target) && marks?.handleKey(key.toLowerCase())) return true;
+    else if (key === "Enter" && form && !target.matches("button, a")) form.requestSubmit(event.shiftKey ? form.elements.none : null);
+    else if (!isTyping(target) && marks?.handleKey(key.toLowerCase())) return true;
     else if (key === "Escape") target.blur();
     else if (/^Arrow(Up|Down)$/.test(key) && !target.matches("select")) viewer.step(key === "ArrowDown" ? 1 : -1);
     // A line of text has no use for the page keys, so they scroll the stack even while the reader types.

@@ -1,9 +1,10 @@
 // The reading page's life cycle: mount a read, fetch the next one ahead, and swap that in at Submit.
 import { mountLook } from "./look.js";
-import { deliver } from "./outbox.js";
+import { deliver, discard, ownParcel, readOf } from "./outbox.js";
 import { build, notify, swapIn, takeNotices, warm } from "./pages.js";
 import { post } from "./posting.js";
-import { mountRoom } from "./room.js";
+import { complain, mountRoom } from "./room.js";
+import { followsSubmit, noteSubmit } from "./second_enter.js";
 
 const READ = /\/reads\/[^/]+\/$/;
 const TIMEOUT_MS = 40000;
@@ -14,9 +15,11 @@ function mount() {
   const life = new AbortController();
   const { signal } = life;
   const read = (shown = { life, isTouched: false, ahead: null });
-  for (const type of ["keydown", "pointerdown"]) addEventListener(type, () => (read.isTouched = true), { signal, capture: true });
-  if (document.getElementById("read")) mountRoom({ signal, finish });
-  else mountLook({ signal, go });
+  const touch = ({ key }) => (read.isTouched ||= key !== "Enter");
+  for (const type of ["keydown", "pointerdown"]) addEventListener(type, touch, { signal, capture: true });
+  const isAfterSubmit = followsSubmit();
+  if (document.getElementById("read")) mountRoom({ signal, finish, isAfterSubmit });
+  else mountLook({ signal, go, isAfterSubmit });
   return read;
 }
 
@@ -59,6 +62,7 @@ async function go(url, request = {}, isStillWanted = () => true) {
 }
 
 async function goOn(url) {
+  noteSubmit();
   if (READ.test(url)) await go(url).catch(() => location.assign(url));
   else location.assign(url);
 }
@@ -66,16 +70,35 @@ async function goOn(url) {
 // It rejects if the server refuses a read that is still on screen.
 async function finish(submission) {
   const before = shown;
-  const delivery = deliver(submission);
-  if (!before.ahead) return goOn((await delivery).next);
+  const delivery = deliver({ ...submission, shownNext: before.ahead?.url.split("/").at(-2) });
+  // The server keeps what was out of date as the read's draft, and the room then says why.
+  const forget = () => discard(ownParcel(submission.url));
+  if (!before.ahead) {
+    const { next } = await delivery.catch((error) => {
+      if (error.answer?.stale) forget();
+      throw error;
+    });
+    return goOn(next);
+  }
 
   const { url } = before.ahead;
+  noteSubmit();
   const read = show(before.ahead);
   // The outbox shows a refusal. The server is then asked whether this read is open, since another tab may have done it.
-  const answer = await delivery.catch(() => null);
+  let refusal;
+  const answer = await delivery.catch((error) => void (refusal = error));
   // Whoever has begun to answer keeps the read.
   const mayReplace = () => read === shown && !read.isTouched;
+  if (refusal?.answer?.stale && mayReplace()) {
+    noteSubmit();
+    await go(readOf(submission.url), {}, mayReplace).catch(() => null);
+    if (location.pathname === readOf(submission.url)) {
+      complain(refusal.message);
+      return forget();
+    }
+  }
   if (answer?.next !== url && mayReplace()) {
+    noteSubmit();
     const next = answer?.next ?? url;
     if (!READ.test(next)) return location.assign(next);
     await go(next, {}, mayReplace).catch(() => null);

@@ -3,21 +3,27 @@ import { Drafts } from "./drafts.js";
 import { gradeSheet } from "./grade_sheet.js";
 import { isTyping, onKey } from "./keys.js";
 import { Marks } from "./marks.js";
+import { BOUNCE_MS } from "./second_enter.js";
 import { Step } from "./step.js";
 import { Undo } from "./undo.js";
 import { Viewer, markCurrent } from "./viewer/viewer.js";
 
+const MOST_NAMED = 4;
 const byId = (id) => document.getElementById(id);
+
+export function complain(text) {
+  Object.assign(byId("problem"), { textContent: text, hidden: !text });
+}
 
 // One page shows many reads in turn. `signal` aborts when this one leaves the screen: pass it to every
 // listener on the document or the window, and stop every timer with it. `finish` delivers it and shows the next.
-export function mountRoom({ signal, finish }) {
+export function mountRoom({ signal, finish, isAfterSubmit }) {
   const form = byId("read");
   const state = JSON.parse(byId("state").textContent);
   const isRuling = "ruling" in form.dataset;
   const viewer = new Viewer(byId("viewer"));
   signal.addEventListener("abort", () => viewer.destroy());
-  const drafts = new Drafts({ url: form.dataset.draft, store: form.dataset.store, status: byId("save-state") });
+  const drafts = new Drafts({ url: form.dataset.draft, store: form.dataset.store, status: byId("save-state"), onNews });
   const steps = [...form.querySelectorAll(".step")].map(
     (root) => new Step(root, { viewer, isRuling, readersAnswers: state.answers[root.dataset.id], onChange }),
   );
@@ -26,6 +32,9 @@ export function mountRoom({ signal, finish }) {
   let current = steps[0];
   let skippedGroups = false;
   let changes;
+  let isUntouched = true;
+  let hasWarned = false;
+  let lastTry = performance.now();
   const drawSheet = gradeSheet(form, steps, (step, grade) => {
     step.widget.value = grade;
     step.cannot.checked = false;
@@ -71,7 +80,31 @@ export function mountRoom({ signal, finish }) {
     return true;
   }
 
+  function showReply(step, reply, rivals) {
+    const before = JSON.stringify([step.reply, step.doubt]);
+    step.rivals = rivals;
+    if (reply) step.reply = reply;
+    if (reply && step === markedStep) marks.revertTo((step.marks = marks.restore(step.marks)));
+    return JSON.stringify([step.reply, step.doubt]) !== before;
+  }
+
+  // Undoing past this point would bring back what the reader has replaced elsewhere.
+  function startAfresh() {
+    fitGroups();
+    changes = new Undo(steps);
+    refresh();
+  }
+
+  function onNews(ids) {
+    if (signal.aborted) return;
+    startAfresh();
+    const titles = steps.filter((step) => ids.includes(step.id)).map((step) => itemOf(step).querySelector(".text").textContent);
+    const named = titles.length > MOST_NAMED ? `${titles.length} questions` : titles.join(", ");
+    Object.assign(byId("news"), { textContent: `Changed in another tab or on another device: ${named}.`, hidden: false });
+  }
+
   function onChange(step, finished) {
+    byId("news").hidden = true;
     changes.record(step, { finished, typing: isTyping(document.activeElement) });
     drafts.put(step.id, step.reply);
     fitGroups();
@@ -103,6 +136,10 @@ export function mountRoom({ signal, finish }) {
       itemOf(step).querySelector(".given").textContent = step.summary;
       itemOf(step).querySelector(".text").dataset.signs = step.signs;
       itemOf(step).classList.toggle("passed", step.cannot.checked);
+      const doubt = step.root.querySelector("[data-doubt]");
+      doubt.hidden = !step.doubt;
+      if (doubt.firstElementChild.textContent !== step.doubt) doubt.firstElementChild.textContent = step.doubt;
+      doubt.querySelector("[data-other]").hidden = !step.rivals.length;
     }
     drawSheet();
     byId("undo").disabled = !changes.isPossible;
@@ -114,28 +151,37 @@ export function mountRoom({ signal, finish }) {
     complain("");
   }
 
-  function complain(text) {
-    Object.assign(byId("problem"), { textContent: text, hidden: !text });
-  }
-
   async function submit() {
     const [first] = unanswered();
     if (first) {
       show(first);
       if (first.lacksReason && isRuling) first.note.focus();
+      if (first.doubt) return complain("Say first which answer stands.");
       return complain(first.lacksReason ? "Give a reason first." : "This question still needs an answer.");
     }
     if (form.inert) return;
+    if (mayBeSecondPress()) return complain("You gave these answers earlier. Check them, and then submit.");
     form.inert = true;
     byId("count").textContent = "Submitting…";
     try {
-      const replies = Object.fromEntries(steps.filter((step) => step.isDone).map((step) => [step.id, step.reply]));
+      const replies = Object.fromEntries(steps.filter((step) => step.isDone).map((step) => [step.id, drafts.withVersion(step.id, step.reply)]));
       await finish({ url: form.dataset.submit, key: form.dataset.key, replies, label: form.dataset.label });
     } catch (error) {
+      if (error.answer?.stale) await drafts.catchUp();
+      if (signal.aborted) return;
       form.inert = false;
       refresh();
+      show(unanswered()[0] ?? current);
       complain(error.message);
     }
+  }
+
+  // A read can come back with all its answers, and the Submit of the read before must not carry over to it.
+  function mayBeSecondPress() {
+    const isSoon = performance.now() - lastTry < BOUNCE_MS;
+    const mayBe = isAfterSubmit && isUntouched && (isSoon || !hasWarned);
+    [lastTry, hasWarned] = [performance.now(), true];
+    return mayBe;
   }
 
   function handleTyping({ key, target }) {
@@ -152,6 +198,7 @@ export function mountRoom({ signal, finish }) {
   onKey((event) => {
     const { key, target } = event;
     if (form.inert) return false;
+    if (key !== "Enter") isUntouched = false;
     if (isTyping(target)) return handleTyping(event);
     if (key === "Enter") return !target.matches("button, a") && Boolean(submit());
     if (key.toLowerCase() === "u") return (event.shiftKey && current.handleKey(event)) || undo();
@@ -162,6 +209,7 @@ export function mountRoom({ signal, finish }) {
     return current.handleKey(event) || marks?.handleKey(key.toLowerCase()) || viewer.handleKey(key.toLowerCase());
   }, signal);
 
+  addEventListener("pointerdown", ({ target }) => target.closest("#submit") || (isUntouched = false), { signal, capture: true });
   byId("undo").addEventListener("click", undo);
   form.addEventListener("submit", (event) => {
     event.preventDefault();
@@ -176,13 +224,19 @@ export function mountRoom({ signal, finish }) {
 
   for (const step of steps) {
     itemOf(step).addEventListener("click", () => show(step));
-    const reply = drafts.restore(step.id, step.basis, state.draft[step.id]);
-    if (reply) step.reply = reply;
+    drafts.follow(step.id, step.basis, state.draft[step.id], (reply, rivals) => showReply(step, reply, rivals));
+    step.root.querySelector("[data-other]").addEventListener("click", () => {
+      drafts.showRival(step.id, step.reply);
+      startAfresh();
+    });
+    step.root.querySelector("[data-keep]").addEventListener("click", () => {
+      drafts.dropRivals(step.id);
+      step.reaffirm();
+      onChange(step, step.isDone);
+    });
   }
-  if (marks) markedStep.marks = marks.restore(markedStep.marks);
-  changes = new Undo(steps);
-  fitGroups();
-  refresh();
+  if (marks) marks.restore(markedStep.marks);
+  startAfresh();
   show(unanswered()[0] ?? needed().at(-1));
   form.dataset.ready = "";
 }

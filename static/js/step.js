@@ -5,8 +5,10 @@ import { WIDGETS } from "./widgets.js";
 const SAME = "The wordings mean the same.";
 
 export class Step {
-  #at = 0;
+  // The version of the readers' answers on which the ruling was made.
+  #ruledOn;
   marks = [];
+  rivals = [];
 
   constructor(root, { viewer, isRuling, readersAnswers, onChange }) {
     Object.assign(this, root.dataset, { root, isRuling });
@@ -16,10 +18,13 @@ export class Step {
     this.concernBox = root.querySelector("[data-concern]");
     [this.concern, this.aboutInstructions] = this.concernBox.querySelectorAll("input");
 
+    this.#ruledOn = this.dispute;
+
     const sameMeaning = root.querySelector("[data-same]")?.dataset.same;
     const report = (finished) => onChange(this, finished);
     const changed = ({ finished }) => {
       this.cannot.checked = false;
+      this.reaffirm();
       if (this.note.value === SAME && this.widget.value !== sameMeaning) this.note.value = "";
       report(finished);
     };
@@ -59,13 +64,12 @@ export class Step {
       concern: this.concern.value,
       about_instructions: this.aboutInstructions.checked,
       marks: this.marks,
-      // Later than what was restored, even if that came from a device whose clock is ahead.
-      at: (this.#at = Math.max(Date.now(), this.#at + 1)),
+      dispute: this.#ruledOn,
     };
   }
 
-  set reply({ value, cannot_judge: cannotJudge, flags, note, concern = "", about_instructions: aboutInstructions, marks = [], at }) {
-    this.#at = Math.max(at, this.#at);
+  set reply({ value = null, cannot_judge: cannotJudge, flags = [], note = "", concern = "", about_instructions: aboutInstructions, marks = [], dispute }) {
+    this.#ruledOn = this.dispute && (dispute ?? "");
     this.concern.value = concern;
     this.concernBox.hidden = !concern;
     this.aboutInstructions.checked = Boolean(aboutInstructions);
@@ -85,7 +89,26 @@ export class Step {
     return this.isRuling || (this.endsRead && !this.flags.some((box) => box.checked));
   }
 
+  reaffirm() {
+    this.#ruledOn = this.dispute;
+  }
+
+  // Why the reader must look at this answer again before it can be submitted, if they must.
+  get doubt() {
+    if (this.rivals.length) return `In another tab or on another device, you gave ${this.#describe(this.rivals[0])}.`;
+    if (this.#ruledOn === this.dispute || this.widget.value === null) return "";
+    return "You drafted this ruling earlier, and the answers may have changed since. Check them.";
+  }
+
+  #describe({ value, cannot_judge: cannotJudge, note, concern, marks }) {
+    const option = [...this.root.querySelectorAll("[data-label]")].find((each) => each.value === String(value));
+    const plain = typeof value === "object" ? value && "the answer that “Show the other” shows" : `“${option?.dataset.label ?? value}”`;
+    const extras = [note && `the note “${note}”`, concern && `the flag “${concern}”`, marks?.length && "marks"].filter(Boolean);
+    return [cannotJudge ? "“Cannot judge”" : (plain ?? "no answer"), ...extras].join(", with ");
+  }
+
   get isDone() {
+    if (this.doubt) return false;
     return this.cannot.checked || (this.widget.isComplete && !this.lacksReason);
   }
 

@@ -1,7 +1,5 @@
 // One history for everything entered in a read: answers, notes, flags and marks.
 
-const withoutTime = ({ at, ...reply }) => JSON.stringify(reply);
-
 export class Undo {
   #entries = [];
   #known;
@@ -17,7 +15,7 @@ export class Undo {
   // Typing joins the change that led to it, so that one undo takes back a correction or a reasoned ruling.
   record(step, { finished, typing }) {
     const [before, now, last] = [this.#known.get(step), step.reply, this.#entries.at(-1)];
-    if (withoutTime(before) === withoutTime(now)) return;
+    if (JSON.stringify(before) === JSON.stringify(now)) return;
     this.#known.set(step, now);
     const isMark = before.marks !== now.marks;
     const isOpen = !isMark && !(finished && step.isDone);

@@ -134,6 +134,27 @@ class Confirm extends UsualOrDetail {
 class Sites extends UsualOrDetail {
   constructor(root, context) {
     super(root, context, "[data-text]");
+    this.proposal = JSON.parse(root.querySelector("script").textContent) ?? [];
+    // Only where sites are proposed. Otherwise "none" is the usual answer.
+    this.none = root.querySelector("[data-none]");
+    this.none?.addEventListener("click", () => {
+      this.detail.hidden = true;
+      context.changed({ finished: true });
+    });
+  }
+
+  get usualValue() {
+    return this.proposal;
+  }
+
+  get value() {
+    return this.none?.checked ? [] : super.value;
+  }
+
+  set value(sites) {
+    const isNone = Boolean(this.none) && sites?.length === 0;
+    super.value = isNone ? null : sites;
+    if (this.none) this.none.checked = isNone;
   }
 
   read() {

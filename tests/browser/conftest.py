@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+from django.urls import reverse
 from playwright.sync_api import Error, expect, sync_playwright
 
 from tests.browser.people import Person
@@ -49,3 +50,27 @@ def person(browser):
     for each in people:
         each.page.context.close()
     assert faults == []
+
+
+@pytest.fixture(scope="module")
+def database_beside_playwright():
+    """Playwright's event loop makes Django take this thread for an asynchronous one."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        yield
+
+
+@pytest.fixture
+def visit(database_beside_playwright, live_server, person, client):
+    """Opens the home page of the `team`'s project as one of its members, in a browser of their own."""
+
+    def as_member(member):
+        client.cookies.clear()
+        client.force_login(member.user)
+        visitor = person(live_server.url + reverse("healthz"))
+        cookies = [{"name": n, "value": c.value, "url": live_server.url} for n, c in client.cookies.items()]
+        visitor.page.context.add_cookies(cookies)
+        visitor.page.goto(live_server.url + reverse("project", args=["bench"]))
+        return visitor
+
+    return as_member

@@ -1,32 +1,9 @@
 """An adjudicator's day by keyboard: instructions, a blind answer, a flag, and a case sent back."""
 
 import pytest
-from django.urls import reverse
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.browser
-
-
-@pytest.fixture
-def visit(live_server, person, client):
-    def as_member(member):
-        client.cookies.clear()
-        client.force_login(member.user)
-        visitor = person(live_server.url + reverse("healthz"))
-        cookies = [{"name": n, "value": c.value, "url": live_server.url} for n, c in client.cookies.items()]
-        visitor.page.context.add_cookies(cookies)
-        visitor.page.goto(live_server.url + reverse("project", args=["bench"]))
-        return visitor
-
-    return as_member
-
-
-@pytest.fixture(scope="module", autouse=True)
-def database_beside_playwright():
-    """Playwright's event loop makes Django take this thread for an asynchronous one."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-        yield
 
 
 def test_an_adjudicator_answers_blind_then_flags_and_sends_back_by_keyboard(team, visit):
@@ -42,7 +19,7 @@ def test_an_adjudicator_answers_blind_then_flags_and_sends_back_by_keyboard(team
     adjudicator.enter_room()
     expect(page.locator("h1")).to_contain_text("Your own answer first")
     assert page.locator(".answer").count() == 0
-    adjudicator.press("1", "3", "Enter")
+    adjudicator.press("5", "3", "Enter")
     expect(adjudicator.step.get_by_text("You, blind")).to_be_visible()
     adjudicator.enter_room()
 

@@ -107,10 +107,10 @@ def release(lead, folder):
 def test_a_corrected_key_rescores_a_staged_run(begin, tmp_path):
     lead, first, second, adjudicator = begin("staged", "stroke", "scripted-careful")
     answer_blind(first, "2", "3")
-    read(first, {"answer_key": "c3"})
+    read(first, {"answer_key": [["1"], ["Shift+C"]]})
     answer_blind(second, "x", "1")
-    read(second, {"answer_key": "cc"})
-    rule(adjudicator, "answer_key", "3")
+    read(second, {"answer_key": "11"})
+    rule(adjudicator, "answer_key", "Shift+C")
     figures = release(lead, tmp_path)
     assert (figures["case_accuracy"], figures["question_accuracy"]) == (1, 1)
 
@@ -166,7 +166,7 @@ def test_a_measurement_is_disputed_and_ruled_invalid(begin, tmp_path):
     lead, first, second, adjudicator = begin("tools", "cavity", "scripted-hasty")
     for reader in (first, second):
         answer_blind(reader, "2")
-        read(reader, {"answer_key": "c"})
+        read(reader, {"answer_key": "1"})
     for reader, validity in ((first, "1"), (second, "2")):
         assert reader.start()
         reader.enter_room()

@@ -150,7 +150,7 @@ def test_the_board_takes_the_mouse_and_whole_examinations_and_alternatives_follo
     expect(page.locator("#problem")).to_have_text("This question still needs an answer.")
 
     # With one essential unit, there are no alternatives to ask about.
-    reader.press(*"1113111", *"12222")
+    reader.press(*"1111111", *"12222")
     assert reader.kind == "reveal_order"
     page.locator(".checklist button", has_text="Need: MRI · T2-weighted").click()
     reader.press("1")

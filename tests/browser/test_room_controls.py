@@ -49,7 +49,7 @@ def test_undo_flags_the_sheet_and_touch_work_and_axe_finds_nothing_serious(site,
     assert given(reader) == ["Yes", "Abscess", "Cannot judge"]
     reader.press("u", "u")
     assert (reader.kind, given(reader)) == ("diagnosis", ["Yes"])
-    reader.press("f", *"Blurred", "Enter", *"113111", *"12222")
+    reader.press("f", *"Blurred", "Enter", *"111111", *"12222")
     assert reader.kind == "reveal_order"
     reader.press(".", ".", ",", "u")
     placed = reader.step.locator(".tier:not(.pool)")

@@ -156,7 +156,7 @@ def read_everything(reader, cases, model_names, also_essential=None):
 def keys_for(case, kind, pane, also_essential):
     if kind == "laterality":
         side = case["rubric_0_to_3"]["Localisation"]["reference_answer"]["Laterality"].lower() or "right"
-        return str(["left", "right", "bilateral", "midline"].index(side) + 1)
+        return str(["left", "right", "bilateral", "midline"].index(side) + 3)
     if kind not in ("evidence_need", "reveal_order"):
         return None
     exam = case["imaging_examinations"][int(pane[1:]) - 1]

@@ -5,6 +5,7 @@ Holding one binds nobody. Colleagues are given its case last, and get it if noth
 
 from collections import Counter
 from datetime import datetime
+from uuid import UUID
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -18,14 +19,22 @@ def held_by(member: Member) -> QuerySet[Read]:
 
 
 def hold(read: Read) -> None:
-    read.state = Read.State.AHEAD
-    read.save(update_fields=["state"])
+    """Call for a read that was leased just now, or that is held already."""
+    if read.state != Read.State.AHEAD:
+        read.state, read.was_shown = Read.State.AHEAD, False
+        read.save(update_fields=["state", "was_shown"])
+
+
+def note_shown(member: Member, read_id: UUID) -> None:
+    """The browser shows it without asking, so its reader has seen it even if the queue then lets it go."""
+    member.sittings.filter(pk=read_id).update(was_shown=True)
 
 
 def take_up(read: Read, until: datetime) -> None:
     """The read is now on screen, so its lease and its clock start."""
     read.state, read.started_at, read.lease_until = Read.State.DRAFT, timezone.now(), until
-    read.save(update_fields=["state", "started_at", "lease_until"])
+    read.was_shown = True
+    read.save(update_fields=["state", "started_at", "lease_until", "was_shown"])
 
 
 def release(member: Member) -> None:

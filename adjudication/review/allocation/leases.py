@@ -7,7 +7,8 @@ from django.utils import timezone
 from adjudication.review.allocation import held_ahead
 from adjudication.review.allocation.repeats import due_again
 from adjudication.review.allocation.waiting import available
-from adjudication.review.eligibility import is_recused, may_be_barred_from, not_blind
+from adjudication.review.answers.reply_versions import Draft, merge_drafts
+from adjudication.review.eligibility import is_recused, may_be_barred_from, not_blind, to_rule_on
 from adjudication.review.models import Phase, Purpose, Question, Read
 from adjudication.review.visibility import ANSWERS_OF, Of, reveal
 from cases.models import Case
@@ -49,6 +50,8 @@ def is_still_valid(read: Read) -> bool:
     questions = list(read.questions.all())
     if not all(question.in_force for question in questions) or why_void(read):
         return False
+    if has_ended_dispute(read):
+        return False
     if not read.is_ruling and not any(question.is_live for question in questions):
         return False
     if read.lease_until > timezone.now():
@@ -57,6 +60,13 @@ def is_still_valid(read: Read) -> bool:
     wanted = due_again(read.member) if read.purpose == Purpose.REPEAT else available(read.member, read.role)
     still_wanted = wanted.filter(reads=read).count() == len(questions)
     return bool(read.draft) and (read.is_ruling or still_wanted)
+
+
+def has_ended_dispute(read: Read) -> bool:
+    """Whether the queue gave an adjudicator a question that no longer needs one, as after an amendment."""
+    if read.role != Role.ADJUDICATOR or read.on_request:
+        return False
+    return read.questions.exclude(pk__in=to_rule_on(read.member).filter(case=read.case_id)).exists()
 
 
 def why_void(read: Read) -> str:
@@ -88,12 +98,12 @@ def pause(read: Read) -> None:
     held_ahead.release(read.member)
 
 
-def _unsubmitted(member: Member, role: str, case: Case, questions: list[Question]) -> dict[str, object]:
+def _unsubmitted(member: Member, role: str, case: Case, questions: list[Question]) -> Draft:
     """What the member drafted for these questions in earlier reads, and has not submitted since."""
-    draft: dict[str, object] = {}
+    draft: Draft = {}
     wanted = {str(question.pk) for question in questions}
     for earlier in member.sittings.filter(case=case, role=role).order_by("started_at"):
-        draft |= earlier.draft
+        draft = merge_drafts(draft, earlier.draft)
         if earlier.state == Read.State.SUBMITTED and not wanted.isdisjoint(draft):
             for pk in earlier.questions.values_list("pk", flat=True):
                 draft.pop(str(pk), None)

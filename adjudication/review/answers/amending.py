@@ -1,11 +1,15 @@
 """A reader corrects a submitted read. New answers supersede the old, which stay on record."""
 
+from collections import Counter
+from contextlib import suppress
 from typing import Any
 
-from adjudication.review.answers.drafts import ReadClosedError, merge_replies
+from adjudication.review.answers.drafts import ReadClosedError
 from adjudication.review.answers.judgements import confirms_shown, judgement_fields
+from adjudication.review.answers.late_reads import shown_trajectory_reads
 from adjudication.review.answers.placing_marks import marked_question, placed_marks
 from adjudication.review.answers.replies import Reply, Submission, checked_value, graded_against
+from adjudication.review.answers.reply_versions import Draft, merge_drafts, merge_replies, require_latest
 from adjudication.review.caches.refreshing import refresh_cases
 from adjudication.review.caches.sync import catch_up
 from adjudication.review.curation.concerns import raise_drafted
@@ -18,6 +22,7 @@ from adjudication.review.visibility import cases_read_blind
 from projects import audit
 from projects.protocols import current_protocol
 from projects.transactions import writing
+from projects.versions import StaleError
 from scoring.errors import InputError
 
 LONGEST_REASON = 1000
@@ -75,9 +80,8 @@ def discard(read: Read) -> None:
 def amendment_context(amendment: Amendment) -> dict[str, Any]:
     """The room, filled in with the reader's own answers."""
     read, answers = amendment.read, _amendable(amendment.read)
-    given = {str(id_): _as_reply(read, answer).model_dump(mode="json") for id_, answer in answers.items()}
     # Never saved: the room takes its draft from the read.
-    read.draft = given | amendment.draft
+    read.draft = _latest_draft(read, amendment)
     # Arranged with the unanswered questions too, or their gold would be shown as settled.
     context = room_context(read, list(read.questions.filter(in_force=True)))
     marking = context["marking"]
@@ -89,13 +93,26 @@ def amendment_context(amendment: Amendment) -> dict[str, Any]:
     }
 
 
-def save_draft(read: Read, replies: dict[int, Reply]) -> None:
+def save_draft(read: Read, replies: dict[int, Reply]) -> Draft:
     with writing(read.member.project):
         amendment = Amendment.objects.filter(read=read).first()
         if not amendment:
             raise ReadClosedError(_CLOSED)
-        if merge_replies(amendment.draft, replies, standing_answers(read)):
-            amendment.save(update_fields=["draft"])
+        draft = _latest_draft(read, amendment)
+        merge_replies(draft, replies, {int(id_) for id_ in draft})
+        amendment.draft |= {id_: draft[id_] for id_ in draft.keys() & map(str, replies)}
+        amendment.save(update_fields=["draft"])
+    return draft
+
+
+def receive(read: Read, submission: Submission) -> int:
+    """What is refused as out of date is kept in the draft, beside the newer work."""
+    try:
+        return amend(read, submission)
+    except StaleError:
+        with suppress(ReadClosedError):
+            save_draft(read, submission.replies)
+        raise
 
 
 def amend(read: Read, submission: Submission) -> int:
@@ -130,6 +147,7 @@ def amend(read: Read, submission: Submission) -> int:
             return 0
         if _is_recused(read):
             raise ReadClosedError(_RECUSED)
+        require_latest(_latest_draft(read, amendment), submission.replies)
         informed = _informed(read)
         for answer in changes:
             answer.reason, answer.independent = amendment.reason, answer.question_id not in informed
@@ -153,7 +171,7 @@ def _informed(read: Read) -> set[int]:
     questions = Question.objects.filter(reads=read)
     informed = questions.filter(not_blind(member, current_protocol(member.project).settings))
     # A trajectory read shows the settled diagnosis and site, which are made of others' answers.
-    if member.sittings.filter(case=read.case_id, phase=Phase.TRAJECTORY).exists():
+    if shown_trajectory_reads(read).exists():
         informed |= questions.filter(kind__in=GRADED_AGAINST)
     return set(informed.values_list("pk", flat=True))
 
@@ -168,6 +186,19 @@ def _amendable(read: Read) -> dict[int, Answer]:
         for id_, answer in standing_answers(read).items()
         if answer.question.in_force and answer.question.kind not in BLIND_KINDS
     }
+
+
+def _latest_draft(read: Read, amendment: Amendment) -> Draft:
+    """The standing answers, with what has been drafted over them. A spreadsheet may bring a later answer."""
+    own = read.member.answers.filter(question__case=read.case_id, purpose=read.purpose)
+    count = Counter(own.values_list("question", flat=True))
+    given = {
+        str(id_): _as_reply(read, answer).model_dump(mode="json") | {"version": {"answers": count[id_]}}
+        for id_, answer in _amendable(read).items()
+    }
+    # A reply without a version was drafted before there were any, over the answer that stands.
+    under = {id_: reply for id_, reply in given.items() if "version" in amendment.draft.get(id_, reply)}
+    return merge_drafts(under, amendment.draft)
 
 
 def _as_reply(read: Read, answer: Answer) -> Reply:

@@ -3,13 +3,16 @@
 from enum import StrEnum
 
 from adjudication.review.allocation import leases
+from adjudication.review.answers.dispute_versions import dispute_versions, sitting_version
 from adjudication.review.caches.refreshing import refresh_cases
+from adjudication.review.caches.sync import catch_up_on
 from adjudication.review.curation.concerns import LONGEST_CONCERN, raise_concern
 from adjudication.review.derivation.standing import hold_basis
 from adjudication.review.models import Concern, Read
 from cases.revisions import set_retired
 from projects import audit
 from projects.transactions import writing
+from projects.versions import StaleError, require_seen
 from scoring.errors import InputError
 
 
@@ -19,11 +22,14 @@ class Action(StrEnum):
     UNCLEAR = "unclear"
 
 
-def act_on_dispute(read: Read, action: Action, reason: str, question_id: int | None = None) -> None:
-    """The first two end the sitting. Its draft returns if the case does."""
+def act_on_dispute(
+    read: Read, action: Action, reason: str, question_id: int | None = None, *, seen: str | None = None
+) -> None:
+    """The first two end the sitting. Its draft returns if the case does. ``seen`` is a `sitting_version`."""
     member, reason = read.member, reason.strip()
     if not 0 < len(reason) <= LONGEST_CONCERN or "\0" in reason:
         raise InputError(f"Give a reason, in plain text of at most {LONGEST_CONCERN:,} characters.")
+    catch_up_on(member.project, [read.case_id])
     with writing(member.project):
         read.refresh_from_db()
         if not read.is_ruling or read.state != Read.State.DRAFT:
@@ -33,6 +39,13 @@ def act_on_dispute(read: Read, action: Action, reason: str, question_id: int | N
             question = read.questions.filter(pk=question_id).first() if question_id else None
             raise_concern(member, case, reason, question=question, about=Concern.About.INSTRUCTIONS)
             return
+        if case.is_retired:
+            raise StaleError("This case has been excluded meanwhile.")
+        require_seen(
+            seen,
+            sitting_version(case.current_id, dispute_versions(read.questions.all())),
+            "The case or its answers have changed since this page was opened. Reload it, and decide again.",
+        )
         if action == Action.EXCLUDE:
             set_retired(case, True, by=member, reason=reason)
         else:

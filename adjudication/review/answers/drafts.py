@@ -1,8 +1,6 @@
 """Keeping a read's replies until it is submitted, whichever tab sends them and in whatever order."""
 
-from collections.abc import Container
 from datetime import timedelta
-from typing import Any
 
 from django.utils import timezone
 
@@ -10,6 +8,7 @@ from adjudication.review.allocation.held_ahead import take_up
 from adjudication.review.allocation.leases import is_still_valid, lease_end
 from adjudication.review.answers.late_reads import successors
 from adjudication.review.answers.replies import Reply
+from adjudication.review.answers.reply_versions import Draft, merge_drafts, merge_replies
 from adjudication.review.models import Read
 from projects.transactions import writing
 from scoring.errors import InputError
@@ -21,19 +20,18 @@ class ReadClosedError(InputError):
     """The read can take no more answers, probably because of what was done in another tab."""
 
 
-def merge_replies(draft: dict[str, Any], replies: dict[int, Reply], questions: Container[int]) -> bool:
-    """Keep the later reply to each of these questions, and say whether any was news."""
-    later = {
-        str(id_): reply.model_dump(mode="json")
-        for id_, reply in replies.items()
-        if id_ in questions and reply.at >= draft.get(str(id_), {}).get("at", 0)
-    }
-    is_news = any(draft.get(id_) != reply for id_, reply in later.items())
-    draft |= later
-    return is_news
+def latest_draft(read: Read) -> Draft:
+    """With what its reader has drafted since, in the reads that took its place."""
+    if read.state == Read.State.SUBMITTED:
+        return {}
+    later = successors(read).exclude(state=Read.State.SUBMITTED).values_list("draft", flat=True)
+    return merge_drafts(read.draft, *later)
 
 
 def save_draft(read: Read, replies: dict[int, Reply], active_seconds: int = 0) -> None:
+    # A page that only asks for the latest draft takes no lock, and renews no lease.
+    if not replies:
+        return
     asked = _question_ids(read)
     with writing(read.member.project):
         arrive(read, active_seconds)
@@ -65,7 +63,8 @@ def arrive(read: Read, active_seconds: int) -> None:
         take_up(read, lease_end())
         read.started_at -= active
     read.active_seconds = max(read.active_seconds, int(active.total_seconds()))
-    read.save(update_fields=["started_at", "active_seconds"])
+    read.was_shown = True
+    read.save(update_fields=["started_at", "active_seconds", "was_shown"])
 
 
 def _question_ids(read: Read) -> set[int]:

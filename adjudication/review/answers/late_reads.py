@@ -27,9 +27,12 @@ def knows_settled(read: Read, question: Question) -> bool:
     """Whether the reader left this read for a trajectory read, which shows the settled diagnosis and site."""
     if read.state != Read.State.SET_ASIDE or question.kind not in GRADED_AGAINST:
         return False
-    return read.member.sittings.filter(
-        case=read.case_id, phase=Phase.TRAJECTORY, started_at__gt=read.started_at
-    ).exists()
+    return shown_trajectory_reads(read).filter(started_at__gt=read.started_at).exists()
+
+
+def shown_trajectory_reads(read: Read) -> QuerySet[Read]:
+    """Those of the same reader and case. One that was only fetched ahead has told them nothing."""
+    return read.member.sittings.filter(case=read.case_id, phase=Phase.TRAJECTORY, was_shown=True)
 
 
 def set_aside_others(read: Read, answered: Collection[Question]) -> None:

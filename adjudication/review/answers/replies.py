@@ -1,8 +1,9 @@
 """What the room sends for a read, and the check of each reply's value."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
+from uuid import UUID
 
-from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError, model_validator
 
 from adjudication.review.derivation.case_kinds import USABLE
 from adjudication.review.derivation.labels import KINDS, KINDS_OF, CaseGold
@@ -14,6 +15,8 @@ from scoring.errors import InputError
 from scoring.values import Order, Value
 
 Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000, pattern=r"^[^\x00]*$")]
+Page = Annotated[str, StringConstraints(pattern=r"^\w{1,32}$")]
+Count = Annotated[int, Field(ge=0, lt=2**53)]
 
 
 def _legible(mark: object) -> Mark | None:
@@ -40,8 +43,12 @@ class Reply(BaseModel):
     concern: Note = ""
     about_instructions: bool = False
     marks: Annotated[list[Mark | None], BeforeValidator(_legible_marks)] = []
-    # When it was entered, by the browser's clock. It decides between two tabs' drafts.
-    at: int = 0
+    # See `reply_versions`. It is None only from a program that read nothing first.
+    version: dict[Page, Count] | None = Field(default=None, max_length=1000)
+    # For a ruling, the version of the answers on which it was made.
+    dispute: str | None = Field(default=None, pattern=r"^[0-9a-f]{0,32}$")
+    # What waits in a browser from before replies had versions has the time of its entry.
+    at: Count = Field(default=0, exclude=True)
 
 
 class Submission(BaseModel):
@@ -50,6 +57,16 @@ class Submission(BaseModel):
     active_seconds: int = Field(default=0, ge=0)
     # Sent by a page other than the one on which it was entered, so nobody waits for the next read.
     unattended: bool = False
+    # The read, fetched ahead, that the browser put on screen at Submit.
+    shown_next: UUID | None = None
+
+    @model_validator(mode="after")
+    def _versions_from_times(self) -> Self:
+        """Those pages stamped every reply anew at Submit, so only a draft's time says what came first."""
+        for reply in self.replies.values():
+            if reply.version is None and reply.at:
+                reply.version = {f"at{reply.at}": 1} if self.key else {"at": reply.at}
+        return self
 
 
 def graded_against(read: Read) -> CaseGold | None:

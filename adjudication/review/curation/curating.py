@@ -6,15 +6,46 @@ from adjudication.review.caches.refreshing import refresh_cases
 from adjudication.review.derivation.case_kinds import rubrics_digest
 from adjudication.review.derivation.standing import Grading, Status, hold_basis, localized_diagnosis, standing
 from adjudication.review.dossiers import case_gold
+from adjudication.review.models import Answer, Ruling
 from cases.edits import tidied
 from cases.models import Case
-from cases.revisions import revise
+from cases.revisions import revise, set_retired
 from cases.source_copies import in_step_with_edits
 from projects import audit
 from projects.models import Member
 from projects.transactions import writing
+from projects.versions import StaleError, require_seen, version_of
 from scoring.errors import InputError
 from scoring.gold import State
+
+
+def decisions_version(case: Case) -> str:
+    """Of what a curator weighs in keeping, retiring or restoring a case."""
+    usable = [
+        list(
+            model.objects.filter(question__case=case, question__kind="usable")
+            .order_by("pk")
+            .values_list("pk")
+        )
+        for model in (Answer, Ruling)
+    ]
+    decisions = list(case.decisions.order_by("pk").values_list("pk"))
+    return version_of(case.current_id, case.is_retired, case.retired_because, decisions, usable)
+
+
+def decide(case: Case, action: str, *, by: Member, reason: str, seen: str | None) -> None:
+    """``seen`` is the `decisions_version` that was shown."""
+    with writing(case.project):
+        case.refresh_from_db()
+        require_seen(
+            seen,
+            decisions_version(case),
+            "This case has changed, or more was said about it, since you opened the page. Look at it again.",
+        )
+        if action == "keep":
+            keep_case(case, by=by, reason=reason)
+        elif action in ("retire", "restore"):
+            set_retired(case, action == "retire", by=by, reason=reason)
 
 
 def keep_case(case: Case, *, by: Member, reason: str) -> None:
@@ -50,12 +81,13 @@ def reconfirm(
 ) -> None:
     """Fit the differential and rubrics to gold. ``revision`` and ``reference`` are what was shown."""
     with writing(case.project):
+        case.refresh_from_db()
         gold = case_gold(case)
         if (
             standing(gold).grading != Grading.AWAITS_CURATOR
             or localized_diagnosis(gold.reference) != reference
         ):
-            raise InputError("The reference has changed or been reconfirmed meanwhile. Look at it again.")
+            raise StaleError("The reference has changed or been reconfirmed meanwhile. Look at it again.")
         record = gold.dossier.record
         fitted = record.model_copy(update={"differential": tuple(differential), **rubrics})
         fitted = in_step_with_edits(record, tidied(fitted))

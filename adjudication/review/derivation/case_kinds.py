@@ -139,6 +139,7 @@ CASE_KINDS = (
         rests_on=_presentation,
         proposal=lambda case: case.site.side,
         apply=applying.with_side,
+        option_keys=dict(zip(SIDES, "34567", strict=True)),
     ),
     Kind(
         name="region",

@@ -1,6 +1,7 @@
 """The questions that physicians are asked about multiple-choice cases."""
 
 from collections.abc import Iterator
+from string import ascii_uppercase
 
 from adjudication.review.derivation.case_kinds import USABLE
 from adjudication.review.derivation.kind import Facts, Kind, Subject
@@ -82,7 +83,7 @@ ANSWER_KEY = Kind(
     choices=lambda case, subject: _options(case, subject) | _NO_OPTION,
     proposals=_key,
     apply=_with_key,
-    option_keys={NO_OPTION: "o"},
+    option_keys={NO_OPTION: "o"} | {letter: f"⇧{letter}" for letter in ascii_uppercase},
     enters_scores=True,
 )
 

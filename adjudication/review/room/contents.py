@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from adjudication.review.allocation.sittings import Placed, arrange
+from adjudication.review.answers.dispute_versions import dispute_versions, sitting_version
+from adjudication.review.answers.reply_versions import merge_drafts
 from adjudication.review.derivation.kind import Kind
 from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS, CaseGold
 from adjudication.review.derivation.staged_kinds import ANSWER_KEY, STAGE_ANSWER
 from adjudication.review.dossiers import gold_for_room
 from adjudication.review.masking import Mask, name_mask
-from adjudication.review.models import Answer, Phase, Purpose, Question, Read
+from adjudication.review.models import Answer, Phase, Purpose, Question, Read, Ruling
 from adjudication.review.one_person import latest_by_person
 from adjudication.review.room.differences import Part, marked_lines
 from adjudication.review.room.marks import in_secret_order, marking, readers_marks
@@ -60,18 +62,24 @@ class Step:
     blind_answer: str = ""
     # Whole values that one key gives, as JSON, by key and label.
     shortcuts: Sequence[tuple[str, str, str]] = ()
+    # For an adjudicator, the version of the answers and rulings that are shown.
+    dispute: str = ""
 
 
 def room_context(read: Read, only: list[Question] | None = None) -> dict[str, Any]:
+    questions = only or list(read.questions.all())
+    disputes = dispute_versions(questions) if read.is_ruling else {}
     case = gold_for_room(read.case, with_trajectories=read.phase == Phase.TRAJECTORY)
     mask = name_mask(read.member.project)
-    placed, attempts = arrange(case, only or list(read.questions.all()), seed=read.pk.hex)
+    placed, attempts = arrange(case, questions, seed=read.pk.hex)
     if read.is_ruling:
         placed.sort(key=lambda each: not each.question.moves_score)
     readers, answers = _readers_answers(read, case, placed) if read.is_ruling else ([], {})
     shown = _as_it_stands(case, placed) if read.phase == Phase.CASE else case.reference
     steps = [_step(each, case, mask, answers.get(each.question.pk, []), read.is_ruling) for each in placed]
     steps = _with_blind_answers(read, case, placed, steps)
+    if read.is_ruling:
+        steps = [replace(step, dispute=disputes[step.id]) for step in steps]
     trajectories = shown_trajectories(shown, attempts, mask)
     if isinstance(shown, StagedCase):
         trajectories["walks"] = [stage_walk(shown, shown.stages)]
@@ -86,11 +94,12 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         "units": shown.evidence,
         "titles": titles_in(shown),
         "steps": steps,
+        "sitting_version": sitting_version(read.case.current_id, disputes),
         **trajectories,
         "instructions": case.dossier.protocol.instructions,
         "marking": marking(read) if read.phase == Phase.CASE else None,
         "state": {
-            "draft": read.draft,
+            "draft": merge_drafts(read.draft),
             "side": shown.site.side,
             "marks": readers_marks(read, shown, readers),
             "answers": {
@@ -153,7 +162,7 @@ def _step(placed: Placed, case: CaseGold, mask: Mask, answers: list[ReadersAnswe
         ),
         proposal=proposal,
         answers=answers,
-        why_here=(gold.objection or _WHY_HERE[gold.state]) if is_ruling and placed.label.asked else "",
+        why_here=_why_here(placed, case) if is_ruling else "",
         moves_score=placed.question.moves_score if is_ruling and gold.state == State.DISPUTED else None,
         same_meaning=_common_wording(kind, answers, proposal),
         context=context,
@@ -194,8 +203,18 @@ _WHY_HERE = {
     State.DISPUTED: "",
     State.OPEN: "No eligible reader is left for this question.",
     State.AGREED: "The readers agree. A ruling overrides them.",
-    State.RULED: "There is a ruling already. Yours supersedes it.",
 }
+
+
+def _why_here(placed: Placed, case: CaseGold) -> str:
+    label = placed.label
+    if ruling := label.gold.ruling:
+        # The page on which Rule was pressed may be older than this ruling.
+        value = label.kind.described(case.reference, label.subject.id, ruling.value, case.reference.keys)
+        reason = Ruling.objects.get(pk=ruling.id).reason
+        because = f", because: “{reason}”" if reason else "."
+        return f"Yours supersedes the ruling that stands, which is “{value}”{because}"
+    return (label.gold.objection or _WHY_HERE[label.gold.state]) if label.asked else ""
 
 
 def _readers_answers(

@@ -6,6 +6,7 @@ from typing import Any
 from django.urls import reverse
 
 from adjudication.review.answers.placing_marks import marked_question
+from adjudication.review.answers.reply_versions import merge_drafts
 from adjudication.review.derivation.marks import MOST_MARKS, READERS_MARK, Mark, StoredMark
 from adjudication.review.models import Answer, Read
 from adjudication.review.one_person import latest_by_person
@@ -37,7 +38,7 @@ def marking(read: Read) -> dict[str, Any] | None:
     return {
         "question": question.pk,
         "basis": question.basis,
-        "draft": read.draft.get(str(question.pk)),
+        "draft": merge_drafts(read.draft).get(str(question.pk)),
         "most": MOST_MARKS,
         "units": units,
     }

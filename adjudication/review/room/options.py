@@ -9,8 +9,9 @@ from cases.records import CaseRecord
 from scoring.values import Choice, Grade, UnitOrChoice, Value
 
 # After the digits come the letters that neither the room nor the viewer uses, and then Shift with a letter.
-# E escalates a dispute, with or without Shift.
-OPTION_KEYS = (*"1234567890opqtyz", *(f"⇧{letter}" for letter in ascii_uppercase if letter != "E"))
+OPTION_KEYS = (*"1234567890opqtyz", *(f"⇧{letter}" for letter in ascii_uppercase))
+# Wherever something is proposed, 1 confirms it and 2 begins a correction. Neither may choose anything else.
+_YES_AND_NO = ("1", "2")
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ def options_of(kind: Kind, case: CaseRecord, subject: str, proposal: Value | Non
         titles = unit_titles(case.evidence)
         labels |= {unit.id: titles[unit.id] for unit in case.requestable}
         hints |= {unit.id: f"{unit.key} · {unit.region}".rstrip(" ·") for unit in case.requestable}
-    free = (key for key in OPTION_KEYS if key not in kind.option_keys.values())
+    taken = {*kind.option_keys.values(), *(() if proposal is None else _YES_AND_NO)}
+    free = (key for key in OPTION_KEYS if key not in taken)
     return [
         Option(
             value,

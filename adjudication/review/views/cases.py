@@ -11,6 +11,7 @@ from adjudication.review import queue
 from adjudication.review.answers.answering_first import must_answer_first
 from adjudication.review.caches.sync import catch_up
 from adjudication.review.curation.concern_inbox import concerns_on
+from adjudication.review.curation.curating import decisions_version
 from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.standing import standing
 from adjudication.review.dossiers import case_gold
@@ -42,6 +43,8 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     if not me.manages and must_answer_first(me, case):
         messages.info(request, f"Case {case} is in dispute. Start adjudicating, and answer it blind first.")
         return redirect("project", me.project.slug)
+    # Before loading, so that what arrives meanwhile counts as unseen.
+    version = decisions_version(case)
     gold = case_gold(case)
     questions = {question.key: question for question in case.questions.all()}
     said: dict[int, list[Answer | Ruling]] = defaultdict(list)
@@ -105,6 +108,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
         "standing": standing(gold),
         "usable": gold.labels["usable", ""].gold,
         "sent_back": case.decisions.filter(kind="sent_back").order_by("pk").last(),
+        "decisions_version": version,
         "labels": labels,
         "earlier": earlier,
         "concerns": concerns_on(me, case),

@@ -19,7 +19,7 @@ from adjudication.review.visibility import reveal_settled_diagnosis
 from cases.diffs import differences
 from cases.editor.fields import Separated
 from cases.records import CaseRecord
-from cases.revisions import active_cases, set_retired
+from cases.revisions import active_cases
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
@@ -60,6 +60,22 @@ class ReconfirmForm(forms.Form):
                     self.initial[f"{name}_{grade}_examples"] = examples
         self.order_fields([name for name in self.fields if name != "ask_again"])
 
+    def rebase(self, shown: CaseRecord, current: CaseRecord) -> None:
+        """Take in a colleague's edits, so that the next attempt is about the case as it is now."""
+        before, now = (ReconfirmForm(None, each)._texts() for each in (shown, current))
+        typed = self._texts()
+        self.data = {name: self.data.get(name) for name in self.fields}
+        for name, theirs in now.items():
+            if typed[name] == before.get(name, ""):
+                self.data[name] = theirs
+            elif theirs not in (typed[name], before.get(name, "")):
+                self.add_error(name, f"A colleague has changed this to “{theirs}”. Confirming replaces that.")
+        self.data |= {name: self.initial[name] for name in ("revision", "reference")}
+
+    def _texts(self) -> dict[str, str]:
+        fields = (field for field in self.visible_fields() if field.name != "ask_again")
+        return {field.name: (field.value() or "").replace("\r\n", "\n").strip() for field in fields}
+
     def changes(self) -> dict[str, Any]:
         data = self.cleaned_data
         # Browsers send line ends as CRLF, which must not count as an edit.
@@ -83,7 +99,8 @@ class ReconfirmForm(forms.Form):
 def reconfirm(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     case = find_case(me, case_id)
     gold = case_gold(case)
-    if standing(gold).grading != Grading.AWAITS_CURATOR:
+    # What was typed stays on screen, even if a colleague was quicker.
+    if request.method != "POST" and standing(gold).grading != Grading.AWAITS_CURATOR:
         messages.info(request, f"Case {case} has nothing to reconfirm.")
         return redirect("project", me.project.slug)
     reveal_settled_diagnosis(me, case)
@@ -97,8 +114,8 @@ def reconfirm(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
             curating.reconfirm(case, by=me, **form.changes())
         except InputError as error:
             form.add_error(None, str(error))
-            # The page now shows the present reference, so the next attempt is about that.
-            form.data = request.POST.dict() | {name: form.initial[name] for name in ("revision", "reference")}
+            shown = case.revisions.filter(number=form.cleaned_data["revision"]).first()
+            form.rebase(shown.record if shown else record, record)
         else:
             messages.success(request, f"Case {case} is reconfirmed.")
             return _next_to_reconfirm(me)
@@ -127,12 +144,9 @@ def _next_to_reconfirm(me: Member) -> HttpResponse:
 @require_POST
 def decide(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     case = find_case(me, case_id)
-    action, reason = request.POST.get("action"), request.POST.get("reason", "")[:2000]
+    action, reason = request.POST.get("action", ""), request.POST.get("reason", "")[:2000]
     try:
-        if action == "keep":
-            curating.keep_case(case, by=me, reason=reason)
-        elif action in ("retire", "restore"):
-            set_retired(case, action == "retire", by=me, reason=reason)
+        curating.decide(case, action, by=me, reason=reason, seen=request.POST.get("seen"))
     except InputError as error:
-        messages.error(request, str(error))
+        messages.error(request, f"{error} Your reason was: “{reason}”" if reason.strip() else str(error))
     return redirect("case", me.project.slug, case.pk)

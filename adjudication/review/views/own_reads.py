@@ -1,5 +1,6 @@
 """A reader's own reads, and amending one."""
 
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -78,9 +79,8 @@ def amendment_room(request: HttpRequest, me: Member, read_id: UUID) -> HttpRespo
 def save_draft(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     read = _submitted(me, read_id)
 
-    def save(submission: Submission) -> dict[str, str]:
-        amending.save_draft(read, submission.replies)
-        return {}
+    def save(submission: Submission) -> dict[str, Any]:
+        return {"draft": amending.save_draft(read, submission.replies)}
 
     return with_submission(request, save)
 
@@ -91,7 +91,7 @@ def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     read = _submitted(me, read_id)
 
     def store(submission: Submission) -> dict[str, str]:
-        changed = amending.amend(read, submission)
+        changed = amending.receive(read, submission)
         if changed:
             messages.success(request, f"Amended {count_of(changed, 'answer')} on case {read.case}.")
         elif not submission.unattended:

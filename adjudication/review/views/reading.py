@@ -1,6 +1,7 @@
 """The reading room, for reads and for disputes."""
 
 from collections.abc import Callable
+from typing import Any
 from uuid import UUID, uuid4
 
 from django.contrib import messages
@@ -28,6 +29,7 @@ from adjudication.review.visibility import Of, reveal
 from cases.models import Case
 from projects.access import for_roles
 from projects.models import Member, Role
+from projects.versions import StaleError
 from scoring.errors import InputError
 from scoring.wording import count_of
 
@@ -98,7 +100,10 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
         )
         return redirect(_address(me, None))
     if not leases.is_still_valid(read):
-        if read.draft:
+        if leases.has_ended_dispute(read):
+            kept = " Your draft is kept wherever it still applies." if read.draft else ""
+            messages.info(request, f"A dispute on case {read.case} has ended meanwhile.{kept}")
+        elif read.draft:
             messages.info(request, "That case has moved on. Your draft is kept wherever it still applies.")
         return redirect(_onward(request, me, read.role))
     return _page(request, me, read)
@@ -135,18 +140,24 @@ def first_impression(request: HttpRequest, me: Member, read_id: UUID) -> HttpRes
         )
     except InputError as error:
         if is_json:
-            return JsonResponse({"error": str(error)}, status=400)
+            return _refusal(error)
         messages.error(request, str(error))
     return JsonResponse({}) if is_json else redirect(_address(me, read))
 
 
-def with_submission(request: HttpRequest, act: Callable[[Submission], dict[str, str]]) -> JsonResponse:
+def _refusal(error: InputError) -> JsonResponse:
+    is_stale = isinstance(error, StaleError)
+    status = 409 if is_stale or isinstance(error, ReadClosedError) else 400
+    return JsonResponse({"error": str(error), "stale": is_stale}, status=status)
+
+
+def with_submission(request: HttpRequest, act: Callable[[Submission], dict[str, Any]]) -> JsonResponse:
     try:
         return JsonResponse(act(Submission.model_validate_json(request.body)))
     except ValidationError:
         return JsonResponse({"error": "The answers could not be read. Is a note very long?"}, status=400)
     except InputError as error:
-        return JsonResponse({"error": str(error)}, status=409 if isinstance(error, ReadClosedError) else 400)
+        return _refusal(error)
 
 
 @for_roles(*PHYSICIANS)
@@ -154,9 +165,9 @@ def with_submission(request: HttpRequest, act: Callable[[Submission], dict[str, 
 def save_draft(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     read = _own_read(me, read_id)
 
-    def save(submission: Submission) -> dict[str, str]:
+    def save(submission: Submission) -> dict[str, Any]:
         drafts.save_draft(read, submission.replies, submission.active_seconds)
-        return {}
+        return {"draft": drafts.latest_draft(read)}
 
     return with_submission(request, save)
 
