@@ -38,7 +38,8 @@ class Stages(Parts):
         }
         my = {fresh.get(id_, id_): s.model_copy(update={"id": fresh.get(id_, id_)}) for id_, s in my.items()}
         self.shared = before.keys() & my.keys() & their.keys()
-        my |= {id_: _with_free_letters(before[id_], my[id_], their[id_]) for id_ in self.shared}
+        for id_ in self.shared:
+            before[id_], my[id_] = _with_free_letters(before[id_], my[id_], their[id_])
         self.sides = before, my, their
         self.names = {id_: f"Q{number}" for side in (before, their, my) for number, id_ in enumerate(side, 1)}
 
@@ -80,15 +81,24 @@ class Stages(Parts):
         merged["stages"] = list(stages.values())
 
 
-def _with_free_letters(base: Stage, mine: Stage, theirs: Stage) -> Stage:
-    """Two options that were added apart get the same letter. Mine moves on, with its key."""
-    options, key = dict(mine.options), mine.key
+def _with_free_letters(base: Stage, mine: Stage, theirs: Stage) -> tuple[Stage, Stage]:
+    """The base and mine, relettered where an option of theirs has taken the letter of another."""
+    own = {
+        text: letter for letter, text in theirs.options.items() if letter not in base.options | mine.options
+    }
+    for letter, text in base.options.items():
+        if text in own and theirs.options.get(letter) != text and mine.options.get(letter, text) != text:
+            base, mine = _relettered(base, letter, own[text]), _relettered(mine, letter, own.pop(text))
     free = [letter for letter in ascii_uppercase if letter not in mine.options | theirs.options]
     for letter, text in mine.options.items():
         if free and letter not in base.options and theirs.options.get(letter, text) != text:
-            options[moved := free.pop(0)] = options.pop(letter)
-            key = moved if key == letter else key
-    return mine.model_copy(update={"options": options, "key": key})
+            mine = _relettered(mine, letter, free.pop(0))
+    return base, mine
+
+
+def _relettered(stage: Stage, old: str, new: str) -> Stage:
+    options = {new if letter == old else letter: text for letter, text in stage.options.items()}
+    return stage.model_copy(update={"options": options, "key": new if stage.key == old else stage.key})
 
 
 def _has_key_on_rewritten_option(base: Stage, mine: Stage, theirs: Stage) -> bool:

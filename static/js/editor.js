@@ -47,8 +47,6 @@ function show(answer, { mayRedraw }) {
 
 // The form is drawn again afterwards, so nothing may be typed into it meanwhile.
 async function act(action, pictures) {
-  const kind = /^add-(stage|diagnosis)/.test(action) ? "[data-item]" : "[data-card]";
-  const count = form.querySelectorAll(kind).length;
   if (byId("fields").contains(document.activeElement)) document.activeElement.blur();
   form.inert = true;
   const answer = await autosave.save(action, pictures);
@@ -58,8 +56,8 @@ async function act(action, pictures) {
   form.inert = false;
   if (action.startsWith("stage-")) form.querySelector(`[data-action="${action}"]`)?.focus();
   // The last one, since a colleague's may have come with it.
-  const all = [...form.querySelectorAll(kind)];
-  if (action.startsWith("add-") && all.length > count) all.at(-1).querySelector(".grid :is(input, textarea)").focus();
+  const added = /^add-(stage|diagnosis)/.test(action) ? "[data-item]" : /^add-(unit|pictures:$)/.test(action) && "[data-card]";
+  if (added && answer.fields && !answer.refusal) [...form.querySelectorAll(added)].at(-1).querySelector(".grid :is(input, textarea)").focus();
   return answer;
 }
 

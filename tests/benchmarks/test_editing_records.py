@@ -151,6 +151,12 @@ def test_two_options_that_were_added_apart_are_both_kept_and_the_key_follows():
     assert (record.stages, found) == ((stage(1, options=theirs | {"D": "PET"}, key="D"),), [])
 
 
+def test_an_option_that_is_still_being_typed_follows_its_new_letter():
+    added = {"C": "Lum"}, {"C": "Lumbar"}, {"C": "EEG", "D": "Lum"}, {"C": "EEG", "D": "Lumbar"}
+    *sides, expected = (staged(stage(1, options=stage(1).options | each)) for each in added)
+    assert merge(*sides) == (expected, [])
+
+
 def test_stages_and_units_that_were_added_apart_get_ids_of_their_own():
     mine = staged(
         stage(1), stage(2, question="Mine?", evidence=["u2"]), evidence=[figure(1), figure(2, "mine")]

@@ -13,6 +13,12 @@ pytestmark = pytest.mark.browser
 TOLD = "Ten days of headache."
 
 
+def new_project(lead, name):
+    lead.page.get_by_role("link", name="New project").click()
+    lead.page.get_by_label("Name", exact=True).fill(name)
+    lead.click("Create project")
+
+
 @pytest.fixture(scope="module")
 def curators(browser, tmp_path_factory):
     def arrive(link, name):
@@ -20,9 +26,7 @@ def curators(browser, tmp_path_factory):
 
     with running_site(empty_home(tmp_path_factory.mktemp("together"))) as site:
         lead = arrive(site.link("Create the lead's account"), "The lead")
-        lead.page.get_by_role("link", name="New project").click()
-        lead.page.get_by_label("Name", exact=True).fill("Own")
-        lead.click("Create project")
+        new_project(lead, "Own")
         both = lead, arrive(lead.invite("Curator"), "The curator")
         for each in both:
             each.page.on("dialog", lambda dialog: dialog.accept())
@@ -33,7 +37,8 @@ def curators(browser, tmp_path_factory):
 @pytest.fixture
 def pages(curators):
     """Both are in the same new draft."""
-    curators[0].go("Cases")
+    curators[1].go("Cases")
+    curators[0].page.goto(curators[1].page.url)
     curators[0].click("New case")
     one, other = (each.page for each in curators)
     one.wait_for_selector("#editor[data-ready]")
@@ -66,6 +71,35 @@ def finish(page):
     page.get_by_role("link", name="Finish").click()
     page.get_by_role("button", name="Open for reading").click()
     expect(page.get_by_text("is open for reading")).to_be_visible()
+
+
+def test_a_diagnosis_keeps_its_typing_when_the_one_above_it_is_removed(curators):
+    one = curators[0].page
+    other = one.context.new_page()
+    one.goto(f"http://{curators[0].host}/")
+    new_project(curators[0], "Notes")
+    curators[0].go("Cases")
+    one.locator("[name=kind]").select_option("explained")
+    curators[0].click("New case")
+    one.wait_for_selector("#editor[data-ready]")
+    type_in(one, "d1-diagnosis", "Flu")
+    one.get_by_role("button", name="Add a diagnosis").click()
+    type_in(one, "d2-diagnosis", "Meningitis")
+    saved(one)
+    other.goto(one.url)
+    other.wait_for_selector("#editor[data-ready]")
+    one.get_by_role("button", name="Remove diagnosis 1").click()
+    saved(one)
+
+    type_in(other, "d2-findings", "Stiff neck\n")
+    saved(other)
+    other.keyboard.type("Fever")
+    other.get_by_role("button", name="Add a diagnosis").click()
+    saved(other)
+    other.keyboard.type("Migraine")
+
+    assert stored(other, "d1-findings") == ["Stiff neck\nFever"]
+    assert stored(other, "d2-diagnosis") == ["Migraine"]
 
 
 def test_additions_merge_under_the_caret_and_typing_goes_on(pages):
