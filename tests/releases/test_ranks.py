@@ -107,7 +107,17 @@ def test_one_right_answer_of_twelve_is_listed_apart_everywhere(team):
 
 
 def test_an_empty_cell_is_wrong_and_an_omitted_row_is_missing(team):
-    import_sheet(team, blank=[RIGHT] + [""] * 11, omits=[RIGHT] + [None] * 11, half=[RIGHT, WRONG] * 6)
+    report = import_sheet(
+        team,
+        blank=[RIGHT] + [""] * 11,
+        omits=[RIGHT] + [None] * 11,
+        half=[RIGHT, WRONG] * 6,
+        unplayed=[""] * 12,
+    )
+    assert report["warnings"] == [
+        "answers.csv: left out unplayed, whose answers are all empty.",
+        "answers.csv: 11 empty answers will be counted as wrong.",
+    ]
     assert ranks(team.project) == {"blank": (2, 0), "omits": (None, 11), "half": (1, 0)}
     blank = scored(team.project)["blank"]
     assert (blank["trajectories"], blank["failed"], blank["own_failures"]) == (1, 11, 11)
@@ -162,6 +172,23 @@ def test_coverage_is_of_the_cases_in_view(team):
     for key in KEYS[10:]:
         set_retired(team.case(key), True, by=team.curator, reason="A duplicate.")
     assert seen() == (1, 1, 10)
+
+
+def test_a_release_and_its_held_out_part_are_each_ranked_on_their_own_cases(team, command):
+    play(team, "public only", [RIGHT] * 8 + [None, RIGHT])
+    play(team, "refuses", [RIGHT] * 7)
+    fail(team.project, "refuses", KEYS[7:], own=True)
+    command("place_cases", "bench", "held_out", *KEYS[8:], "--reason", "For later.")
+    version = written(team, provisional=True).name
+
+    def seen(*flags):
+        runs = command("score", "bench", "--release", version, *flags)["runs"]
+        return [
+            (run["rank"], run["missing"], run["own_failures"], run["metrics"]["S_dx"]["mean"]) for run in runs
+        ]
+
+    assert seen() == [(1, 0, 0, 1), (2, 0, 1, 7 / 8)]
+    assert seen("--held-out") == [(None, 3, 0, 1), (1, 0, 4, 0)]
 
 
 def test_a_run_without_a_mean_has_no_rank_and_takes_no_case_from_the_others(team):

@@ -1,7 +1,7 @@
 """A run's sample-corrected scores. It is plain Python, so that a release can be rescored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from statistics import fmean
 from typing import Any
 
@@ -85,6 +85,8 @@ def sample_report(played: Played, failed: Sequence[Metrics], plan: Plan, judge: 
         if values and name not in automatic.incomplete:
             known = [value for each in failed if (value := each[name]) is not None]
             estimate = corrected_score(values, physicians.values[name], drawn, _BOUNDS[name])
+            if estimate.n == 1:
+                estimate = replace(estimate, low=None, high=None)
             metrics[name] = asdict(_with_known(estimate, len(values), known, _BOUNDS[name])) | {
                 "of": len(values) + len(known),
                 "uncorrected": fmean([*values.values(), *known]),

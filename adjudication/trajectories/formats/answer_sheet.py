@@ -111,8 +111,9 @@ def read_answers(
             record, {}, {} if text == written else {"cell": written}
         )
 
-    empty = sum(len(run.failures) for run in runs.values())
+    blank = [model for model, run in runs.items() if not run.trajectories]
     runs = {model: run for model, run in runs.items() if run.trajectories}
+    empty = sum(len(run.failures) for run in runs.values())
     if not runs:
         raise InputError(f"{table.name} has no answer in it. Fill in the models' diagnoses.")
     warnings = [
@@ -120,6 +121,8 @@ def read_answers(
     ]
     if respelled:
         warnings.append(f"took the model's name in {some_of(respelled)} for its usual spelling in the sheet")
+    if blank:
+        warnings.append(f"left out {some_of(blank)}, whose answers are all empty")
     if empty:
         warnings.append(f"{count_of(empty, 'empty answer')} will be counted as wrong")
     if repaired:
