@@ -56,6 +56,11 @@ def fail(project, name, keys, *, own):
     project.runs.filter(name=name).update(failures=failures, own_failures=list(keys) if own else [])
 
 
+def verdict_in(lead, **query):
+    row = lead.get("compare-runs", **query).text.partition('data-metric="S_dx"')[2]
+    return re.search(r"<td><(?:strong|span.*?)>(.*?)<", row)[1]
+
+
 def import_sheet(team, **answers):
     """None leaves the row out."""
     rows = [
@@ -229,6 +234,12 @@ def test_a_sampled_run_is_ranked_by_its_corrected_score_from_ten_settled_cases(t
     assert 0 < corrected["low"] < 11 / 12
     assert (run["rank"], run["metrics"]["S_dx"]["mean"], run["ranked_on"]["corrected"]) == (1, 0, True)
 
+    # The rules alone would call the other run better.
+    import_sheet(team, near=[RIGHT] * 10 + ["Gout"] * 2)
+    lead = Viewer(team.lead)
+    assert lead.rows("comparison", a=1, b=3, judge="rules")[0]["difference"]["high"] < 0
+    assert verdict_in(lead, a=1, b=3, judge="rules") == "Unclear"
+
     # With one of its sample no longer shared, all ten still correct it.
     import_sheet(team, third=[None if key == drawn[0] else "Gout" for key in KEYS])
     run = scored(team.project, "rules")["sampled"]
@@ -239,8 +250,7 @@ def test_a_sampled_run_is_ranked_by_its_corrected_score_from_ten_settled_cases(t
 def test_a_winner_needs_an_interval(team, cases, verdict):
     play(team, "right", [RIGHT] * cases)
     play(team, "wrong", [WRONG] * cases)
-    row = Viewer(team.lead).get("compare-runs", a=1, b=2).text.partition('data-metric="S_dx"')[2]
-    assert re.search(r"<td><(?:strong|span.*?)>(.*?)<", row)[1] == verdict
+    assert verdict_in(Viewer(team.lead), a=1, b=2) == verdict
 
 
 @pytest.mark.parametrize("cases", [1, 2, 12])

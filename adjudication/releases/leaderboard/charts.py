@@ -128,8 +128,8 @@ def _panels(
         drawing.text(drawing.body, axes.left, axes.top - 9, shortened(run["name"], int(width / 7)))
         axes.draw(drawing, xs, _HALVES, labels_y=not column)
         if not run["rank"]:
-            drawing.note(axes.left + 3, axes.top + 12, "Not ranked:")
-            drawing.note(axes.left + 3, axes.top + 25, coverage_of(run))
+            drawing.note(axes.x(xs[-1]) - 3, axes.y(0) - 18, "Not ranked:", "end")
+            drawing.note(axes.x(xs[-1]) - 3, axes.y(0) - 5, coverage_of(run), "end")
         if place == len(runs) - 1:
             drawing.note(WIDTH / 2, axes.y(0) + 33, title, "middle")
         yield run, axes

@@ -6,10 +6,11 @@ from typing import Any
 
 from adjudication.releases.benchmarks.scheme import at_most, pooled, total
 from adjudication.releases.case_scores import TrajectoryScore
+from adjudication.releases.glossary import Term
 from adjudication.releases.leaderboard.board import Board
 from adjudication.releases.leaderboard.selecting import Selection
 from adjudication.releases.leaderboard.slices import Slicer
-from adjudication.releases.ranks import ranked_summaries
+from adjudication.releases.ranks import Summary, ranked_summaries
 from adjudication.releases.scores import RunInfo
 from scoring.errors import InputError
 from scoring.intervals import Estimate, bounded_mean, mean_difference, ratio_difference
@@ -114,6 +115,21 @@ def compared(board: Board, first: int, second: int, metric: str) -> Compared:
         bounded_mean([row[2] for row in shared], bounds),
     )
     return Compared(*means, mean_difference(a, b, bounds), differing)
+
+
+def better(term: Term, found: Compared, first: Summary, second: Summary) -> str:
+    """“A” or “B” if the paired interval says so, and physicians' grades of a sample do not say otherwise."""
+    low, high = found.difference.low, found.difference.high
+    if low is None or high is None or low <= 0 <= high:
+        return ""
+    a, b = (
+        run.get("sample", {}).get("metrics", {}).get(term.name, {}).get("mean") for run in (first, second)
+    )
+    if (a, b) != (None, None):
+        gap = ((found.first.mean or 0) if a is None else a) - ((found.second.mean or 0) if b is None else b)
+        if gap * low <= 0:
+            return ""
+    return "A" if (low > 0) != term.lower_is_better else "B"
 
 
 def _pooled(

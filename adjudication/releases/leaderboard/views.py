@@ -154,6 +154,10 @@ def compare(request: HttpRequest, selection: Selection) -> HttpResponse:
         b=b,
         metric=metric,
         found=found,
+        better={
+            term.name: listing.better(term, found[term.name], summaries[a], summaries[b])
+            for term in _terms(selection)
+        },
         failed=[
             {key for key in ids if key in run.failures} for number in (a, b) if (run := board.run(number))
         ],
