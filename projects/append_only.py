@@ -5,6 +5,8 @@ from typing import Any, ClassVar, NoReturn, Self, TypeVar
 from django.db import models
 
 M = TypeVar("M", bound=models.Model)
+# What a purge leaves in place of an identifier.
+REMOVED = "[removed]"
 
 
 class AppendOnlyError(RuntimeError):

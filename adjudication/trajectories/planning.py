@@ -163,7 +163,7 @@ def _prefixed(default: str, given: str, several: bool, label: str) -> str:
 def _stored(run: Run) -> _Contents:
     verdicts = Verdict.objects.filter(trajectory__run=run)
     contents: _Contents = {
-        (key, ""): _as_imported(load_trajectory(data))
+        (key, ""): as_imported(load_trajectory(data))
         for key, data in run.trajectories.values_list("case__key", "data")
     }
     for key, judge, data in verdicts.values_list("trajectory__case__key", "judge", "data"):
@@ -171,7 +171,7 @@ def _stored(run: Run) -> _Contents:
     return contents
 
 
-def _as_imported(record: AnyTrajectory) -> AnyTrajectory:
+def as_imported(record: AnyTrajectory) -> AnyTrajectory:
     return without_doubts(record) if isinstance(record, TrajectoryRecord) else record
 
 

@@ -20,6 +20,7 @@ from adjudication.review.models import Answer
 from adjudication.review.readers.training import set_training_case, training_due
 from adjudication.review.visibility import EVERYTHING, give_up_blindness
 from projects.models import Role
+from scoring.errors import InputError
 from tests import factories
 from tests.agents import Agent
 from tests.benchmarks import released, samples
@@ -63,6 +64,8 @@ def test_it_leaves_the_queue_results_audits_and_exports(team, command, client, t
     assert "secret-model" not in client.get(reverse("results", args=["bench"])).text
     for name in ("run-results", "export-run"):
         assert client.get(reverse(name, args=["bench", 1])).status_code == 404
+    trajectory = client.get(reverse("trajectory", args=["bench", team.case().pk, 1]), follow=True)
+    assert "The wrong file." in trajectory.text
     with pytest.raises(CommandError, match="Run 1 is withdrawn"):
         command("export_run", "bench", "1", "--out", tmp_path / "out")
 
@@ -174,6 +177,7 @@ def test_its_disputes_end(team):
     save_draft(dispute, factories.replies(dispute))
     withdrawn(team)
     assert queue.next_read(team.adjudicator, Role.ADJUDICATOR) is None
+    assert verify_release(written(team))["files"]
     restore(team.project, 1, by=team.lead)
     assert subjects(queue.next_read(team.adjudicator, Role.ADJUDICATOR)) == subjects(dispute)
 
@@ -296,6 +300,35 @@ def test_a_purge_reaches_it_and_its_answers_follow(team):
     stored = [run.name, run.values, run.trajectories.get().data, *run.withdrawals.values_list("reason")]
     assert "Quillfeather" not in str(stored)
     assert queue.next_read(team.first, Role.READER) is None
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize(
+    "changes", [{"final": "Glioma, says Quillfeather"}, {"extra": "Ask Quillfeather, Quillfeather knows"}]
+)
+def test_importing_its_file_again_does_not_undo_a_purge(team, changes):
+    def import_with(name, model):
+        said = {key: text.replace("Quillfeather", name) for key, text in changes.items()}
+        entry = result_entry(final=said.get("final", "Abscess")) | {"remark": said.get("extra")}
+        return team.import_run([entry], model=model)
+
+    import_with("Quillfeather", "named")
+    purge(team.project, text="Quillfeather", reason="A name.")
+    withdrawn(team, 2)
+    with pytest.raises(InputError, match="that of run 2, and holds an identifier that was purged"):
+        import_with("Quillfeather", "right-name")
+    assert import_with("[removed]", "right-name")["runs"] == ["right-name"]
+    assert team.import_run(OTHER, model="other")["runs"] == ["other"]
+
+
+def test_readers_can_still_open_and_amend_their_reads_of_it(team, client):
+    team.set_protocol(depth="full")
+    read = team.read(team.first)
+    withdrawn(team)
+    client.force_login(team.first.user)
+    page = reverse("own-read", args=["bench", read.pk])
+    assert "igh-grade glioma" in client.get(page).text
+    assert "Grade this diagnosis" in client.post(page, {"reason": "A slip."}, follow=True).text
 
 
 def test_the_next_release_says_so_and_the_earlier_one_is_untouched(team):

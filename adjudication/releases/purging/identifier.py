@@ -4,10 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from projects.append_only import REMOVED
 from scoring.errors import InputError
 from scoring.text import UNSTORABLE
 
-REMOVED = "[removed]"
 LONGEST = 200
 
 # Scripts that put no spaces between words, or none before a suffix, have no word boundaries to keep to.

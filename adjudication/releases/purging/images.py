@@ -7,7 +7,6 @@ from adjudication.releases.contents.record_files import from_lines
 from adjudication.releases.models import Release
 from adjudication.releases.purging.documents import with_hashes_swapped
 from adjudication.releases.purging.holdings import Holdings
-from adjudication.releases.purging.identifier import REMOVED
 from adjudication.releases.purging.places import CASE_PLACES, Cell, cells_of
 from adjudication.releases.purging.plan import Plan
 from adjudication.releases.purging.played_pictures import drawn_from, is_played
@@ -16,6 +15,7 @@ from cases.benchmarks.loading import load_case
 from cases.blackout import with_image_replaced
 from cases.records import CaseRecord, Picture, StackRef
 from cases.unused_images import images_in
+from projects.append_only import REMOVED
 from projects.models import Project
 from scoring.errors import InputError
 from scoring.wording import count_of

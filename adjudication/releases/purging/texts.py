@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from adjudication.releases.purging.anchors import Anchors
 from adjudication.releases.purging.documents import unused, with_hashes_swapped, with_texts_cleaned
-from adjudication.releases.purging.identifier import REMOVED, Identifier
+from adjudication.releases.purging.identifier import Identifier
 from adjudication.releases.purging.metadata import without_identifier
 from adjudication.releases.purging.places import CASE_PLACES, Cell, cells_of
 from adjudication.releases.purging.plan import Plan
@@ -25,6 +25,7 @@ from adjudication.trajectories.records import (
     VerdictRecord,
 )
 from cases.benchmarks.loading import load_case
+from projects.append_only import REMOVED
 from projects.blobs import store_blob
 from projects.models import Project
 from scoring.benchmarks import Benchmark

@@ -21,7 +21,7 @@ from adjudication.review.one_person import discounts
 from adjudication.review.room.timelines import shown_trajectories
 from adjudication.review.room.unit_titles import titles_in
 from adjudication.review.visibility import ANSWERS, Of, reveal
-from adjudication.trajectories.runs import published_runs
+from adjudication.trajectories.runs import published_runs, recorded_runs
 from cases.models import Case
 from cases.revisions import published_cases, published_revisions
 from projects.access import for_roles
@@ -143,7 +143,10 @@ def _shown(
 @for_roles(*MANAGERS)
 def trajectory(request: HttpRequest, me: Member, case_id: int, number: int) -> HttpResponse:
     case = find_case(me, case_id)
-    run = get_object_or_404(published_runs(me.project), number=number, trajectories__case=case)
+    run = get_object_or_404(recorded_runs(me.project), number=number, trajectories__case=case)
+    # The results of an earlier release still link here.
+    if run.is_withdrawn:
+        return redirect("run", me.project.slug, number)
     gold = case_gold(case)
     reveal(me, [Of.REFERENCE, Of.CASE_ANSWERS, Of.RUN_IDENTITY], case)
     attempt = next(attempt for attempt in gold.dossier.attempts if attempt.run == number)
