@@ -145,7 +145,4 @@ def _recall_reads(run: Run) -> None:
     )
     asked = list(Question.objects.filter(reads__in=held, asked=True).values_list("pk", flat=True))
     refresh_cases(run.project, list(set(held.values_list("case", flat=True))))
-    for read in held.filter(questions__in=asked, questions__asked=False).distinct():
-        # A ruling with a draft outlives its lease.
-        read.state, read.lease_until = Read.State.SET_ASIDE if read.is_ruling else read.state, timezone.now()
-        read.save(update_fields=["state", "lease_until"])
+    held.filter(questions__in=asked, questions__asked=False).update(lease_until=timezone.now())

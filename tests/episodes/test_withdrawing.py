@@ -328,6 +328,7 @@ def test_readers_can_still_open_and_amend_their_reads_of_it(team, client):
     client.force_login(team.first.user)
     page = reverse("own-read", args=["bench", read.pk])
     assert "igh-grade glioma" in client.get(page).text
+    page = reverse("amendment", args=["bench", read.pk])
     assert "Grade this diagnosis" in client.post(page, {"reason": "A slip."}, follow=True).text
 
 
