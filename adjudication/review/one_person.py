@@ -59,7 +59,7 @@ class Discounts:
 
 def closed_accounts(project: Project) -> dict[int, int]:
     """Each with the member that it counts as."""
-    return dict(project.members.exclude(same_as=None).values_list("pk", "same_as"))
+    return {pk: kept for pk, kept in project.members.values_list("pk", "same_as") if kept}
 
 
 def discounts(project: Project, cases: _Cases, counted_as: Mapping[int, int] | None = None) -> Discounts:
@@ -130,8 +130,8 @@ def _knowledge(
     }
     for member, case in Case.authors.through.objects.filter(**theirs).values_list("member", "case"):
         # Someone who only typed in a colleague's draft has no revision of their own.
-        if at := own_edit.get((member, case), first_edit.get(case)):
-            known[person[member], case, _WROTE].append((member, None, at))
+        if written := own_edit.get((member, case), first_edit.get(case)):
+            known[person[member], case, _WROTE].append((member, None, written))
     return known
 
 

@@ -61,7 +61,7 @@ def issue_by_command(username: str) -> str:
 
 
 def _issue(user: User, by: Member | None) -> str:
-    _record(user, by and by.user, "password.link_made", f"Made a password reset link for {user}")
+    _record(user, by.user if by else None, "password.link_made", f"Made a password reset link for {user}")
     cancel(user.resets.all())
     secret = new_secret()
     user.resets.create(issued_by=by, secret_hash=secret_hash(secret), expires_at=timezone.now() + VALID_FOR)
@@ -113,5 +113,5 @@ def last_used(user: User) -> PasswordReset | None:
 def _record(user: User, actor: User | None, action: str, summary: str) -> None:
     """In each project of the account. It takes their locks, in order."""
     for member in user.memberships.select_related("project").order_by("project"):
-        project = member.project
-        audit.record(project, actor and project.members.filter(user=actor).first(), action, summary)
+        by = member.project.members.filter(user=actor).first() if actor else None
+        audit.record(member.project, by, action, summary)

@@ -89,6 +89,21 @@ def test_undoing_is_a_new_record_that_brings_labels_and_roles_back(team):
         team.project.declarations.all().delete()
 
 
+def test_the_page_undoes_and_keeps_the_reason_if_it_was_stale(team, third, client):
+    team.read_twice()
+    declare(team, team.second, team.first)
+    client.force_login(team.lead.user)
+    pair = {"member": team.second.number, "other": team.first.number, "undo": "on"}
+    url = reverse("same-person", args=["bench"], query=pair)
+    seen = client.get(url).context["effect"]
+    team.read(third)
+    page = client.post(url, {"reason": "A mix-up.", "version": seen["version"]})
+    assert ("Nothing was declared" in page.text, page.context["reason"]) == (True, "A mix-up.")
+    assert (seen["settled"], page.context["effect"]["settled"]) == (12, 0)
+    client.post(url, {"reason": "A mix-up.", "version": page.context["effect"]["version"]})
+    assert side(team) == ("agreed", "left", 3)
+
+
 def test_undoing_does_not_bring_back_someone_who_was_removed(team):
     declare(team, team.second, team.first)
     set_roles(team.second, [], by=team.lead)
