@@ -55,7 +55,7 @@ def corrected(
     # Most differences are 0, so a small sample often shows no variance at all; 2/n allows for that.
     variance = (1 - n / population) * (differences.var(axis=-1, ddof=1) + 2 / n) / n
     # The variance vanishes towards the end, although each unread case can still move the score by 1/N.
-    last_cases = max(0, 2 * n / population - 1) / population
+    last_cases = max(0, n / population - 0.5) / population
     return differences.mean(axis=-1) + automatic_mean, t_critical(n - 1) * np.sqrt(variance) + last_cases
 
 

@@ -93,11 +93,8 @@ def by_todays_judge(reports):
 
 
 def with_todays_agreement(reports):
-    """Its intervals have changed, and "confirmed" is now one of two categories, which gives AC1 a value."""
+    """Confirmed is now one of two categories, which gives AC1 a value. All else must stay."""
     for kind, found in reports["agreement"]["questions"].items():
-        found["intervals"] = {name: [ANY, ANY] for name in found["intervals"]}
-        for pair in found["pairs"]:
-            pair["kappa"] |= {"low": ANY, "high": ANY}
         if kind in ("diagnosis", "region", "substructure", "other_sites"):
             found |= {"ac1": 1.0, "confirmed": 1.0, "identical": found["percent"]}
     return reports
@@ -113,8 +110,6 @@ def assert_all_works(kept, home, folder, **variables):
         assert all(
             each["low"] <= each["mean"] <= each["high"] for each in run["metrics"].values() if each["n"] > 1
         )
-    side = found["reports"]["agreement"]["questions"]["laterality"]
-    assert side["intervals"]["percent"] == [0, pytest.approx(0.82, abs=0.01)]
     assert holds(found.pop("reports"), with_todays_agreement(by_todays_judge(facts["reports"])))
     assert found == {"has_draft": True, "signs_in": True, "statuses": [200] * 3}
     assert files_in(folder / "again") == files_in(unzipped(kept, "release", folder))
