@@ -101,6 +101,20 @@ def test_explained_differentials_go_out_with_the_settled_highlights(crew):
         verify_release(folder)
 
 
+def test_a_release_says_what_the_rules_left_unjudged(crew):
+    claims = {"SAH": ["nuchal rigidity", "thunderclap onset"], "Brain fever": ["pyrexia"]}
+    start(crew, samples.explained_case(), samples.explained_trajectory(claims))
+    folder = written(crew, provisional=True)
+
+    rows = document(folder, "tables/unjudged.jsonl")
+    assert [(row["diagnosis"], row["finding"]) for row in rows] == [
+        ("SAH", "thunderclap onset"),
+        ("Brain fever", None),
+    ]
+    assert "| 0.50 up to 1.00 |" in (folder / "README.md").read_text()
+    assert verify_release(folder)["labels"]
+
+
 def test_conversations_go_out_with_their_pictures_and_rules_but_held_out_ones_stay(crew):
     case = samples.tool_case(crew.project)
     trajectory, overlay = with_overlay(crew.project, samples.tool_trajectory(case))
