@@ -118,7 +118,7 @@ def test_a_model_that_knows_every_answer_is_never_wrong_whatever_its_endpoint_do
             run("--name", name, "--max-tokens", 100)
         assert questions(name)["mean"] in (1, None)
         assert Play.objects.get(run__name=name).episodes.exclude(state="finished").exists()
-        fake.then = knows
+        fake.then = ollama(knows, context=32768)
         report = run("--name", name, "--max-tokens", 4000)
         assert (report["missing"], report["unanswered"], questions(name)["mean"]) == (0, 0, 1)
         assert sum(each["replies"] for each in report["sent"]) == 46

@@ -192,10 +192,20 @@ def test_a_reply_to_a_conversation_that_lost_its_start_is_no_answer(turns, answe
         assert converse(client_of(fake), *turns) == len(turns)
 
 
-def test_a_count_that_falls_because_of_a_cache_costs_no_reply():
-    with FakeEndpoint(*(reply("Seen.", prompt_tokens=count) for count in (900, 40, 950))) as fake:
+@pytest.mark.parametrize("refusals", [[], [error(400, "max_tokens is too low to think.")]])
+def test_a_count_that_falls_because_of_a_cache_costs_no_reply(refusals):
+    first, second, probe = (reply("Seen.", prompt_tokens=count) for count in (900, 40, 950))
+    with FakeEndpoint(first, second, *refusals, probe) as fake:
         assert converse(client_of(fake), user("History"), user("Next")) == 2
-    assert fake.requests[-1].json["max_tokens"] == 16
+    assert [each.json.get("max_tokens") for each in fake.requests[2:]] == [16, *[None] * len(refusals)]
+
+
+def test_an_endpoint_that_counts_little_for_an_image_is_not_checked_again():
+    with FakeEndpoint(*(reply("Seen.", prompt_tokens=n) for n in (2900, 3500, 3506, 2800, 3400))) as fake:
+        client = client_of(fake)
+        for _ in range(2):
+            assert converse(client, user("History"), user("Next", *[blank()] * 6)) == 2
+    assert len(fake.requests) == 5
 
 
 def test_someone_blind_is_told_neither_the_endpoint_nor_its_words():

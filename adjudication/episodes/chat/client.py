@@ -8,17 +8,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
+from adjudication.episodes.chat.context import ContextWatch
 from adjudication.episodes.chat.endpoints import Endpoint
 from adjudication.episodes.chat.faults import DROPPED, NO_COMPLETION, Cause, ChatError, Fault
 from adjudication.episodes.chat.options import ChatOptions, in_words
-from adjudication.episodes.chat.replies import (
-    Completion,
-    Format,
-    Message,
-    may_have_dropped,
-    read_completion,
-    storable_reply,
-)
+from adjudication.episodes.chat.replies import Completion, Format, Message, read_completion, storable_reply
 from adjudication.episodes.chat.requests import Request
 from adjudication.episodes.chat.transport import Transport
 from adjudication.episodes.repairing import without_thinking
@@ -59,7 +53,7 @@ class ChatClient:
         self._formats: dict[str, Format] = {}
         self._renamed: dict[str, str | None] = {}
         self._accepted: set[str] = set()
-        self._most_tokens = 0
+        self._context = ContextWatch()
         self._quiet_until = 0.0
         self._troubles: dict[int, str] = {}
         self._transport = Transport(endpoint)
@@ -94,10 +88,10 @@ class ChatClient:
         request = Request(self.model, messages, schema, schema_name, form, self.options.request_fields)
         try:
             request, document, completion = self._exchange(request.renamed(self._renamed), wasted)
-            counted = completion.input_tokens or 0
-            self._most_tokens = max(self._most_tokens, counted)
-            if counted and may_have_dropped(document, messages, counted, tokens_before, self._most_tokens):
+            counted, server = completion.input_tokens, document.get("system_fingerprint")
+            if counted and self._context.suspects(messages, counted, tokens_before, server):
                 self._check_nothing_dropped(request, completion, wasted)
+                self._context.arrived_whole(messages, counted, tokens_before)
             return completion
         finally:
             self._troubles.pop(threading.get_ident(), None)
@@ -105,13 +99,20 @@ class ChatClient:
     def _check_nothing_dropped(self, request: Request, completion: Completion, wasted: Wasted) -> None:
         """Counts also fall where cached tokens are left out. More words at the start tell the two apart."""
         try:
-            *_, probe = self._exchange(request.as_probe(), wasted, is_probe=True)
+            probe = self._probe(request.padded(), wasted)
             wasted(probe, "It only checked that the whole conversation arrives.")
             if (probe.input_tokens or 0) <= (completion.input_tokens or 0):
                 raise self._error(DROPPED)
         except (ChatError, ChatInterrupted) as error:
             wasted(completion, str(error) or "It could not be checked.")
             raise
+
+    def _probe(self, request: Request, wasted: Wasted) -> Completion:
+        try:
+            return self._exchange(request.with_little_room(), wasted, is_probe=True)[-1]
+        except ChatError:
+            # Some reasoning models refuse so low a limit.
+            return self._exchange(request, wasted, is_probe=True)[-1]
 
     def _exchange(
         self, request: Request, wasted: Wasted, *, is_probe: bool = False

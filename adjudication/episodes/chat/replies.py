@@ -18,8 +18,6 @@ _ENDINGS = {
     "filter|safety|recitation|block|prohibited|guardrail|sensitive": faults.FILTERED,
     "abort|error|cancel|time.?out|insufficient|interrupt|incomplete|malformed": faults.ABORTED,
 }
-# What Ollama reckons for an image, and its default context.
-_IMAGE_TOKENS, _SMALL_CONTEXT = 768, 4096
 
 
 @dataclass(frozen=True)
@@ -57,27 +55,6 @@ def read_completion(document: Mapping[str, Any]) -> tuple[Completion | None, Fau
         fault = faults.EMPTY
     counts = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
     return Completion(text, *counts, refusal.strip()), fault
-
-
-def may_have_dropped(
-    document: Mapping[str, Any], messages: Sequence[Message], counted: int, before: int | None, most: int
-) -> bool:
-    """Whether the count of a prompt's tokens suggests that its oldest messages were left out.
-
-    ``before`` is the count without the last two messages, and ``most`` the highest that was ever given.
-    """
-    # What is dropped can be shorter than what is new, so the count need not fall.
-    if document.get("system_fingerprint") == "fp_ollama" and _reckoned(messages) > _SMALL_CONTEXT / 2:
-        return True
-    if not before or counted == before:
-        return False
-    return counted < before or most <= _SMALL_CONTEXT < before + _reckoned(messages[-2:])
-
-
-def _reckoned(messages: Sequence[Message]) -> int:
-    contents = (message["content"] for message in messages)
-    parts = [part for each in contents for part in ([{"text": each}] if isinstance(each, str) else each)]
-    return sum(len(part["text"]) // 4 if isinstance(part, dict) else _IMAGE_TOKENS for part in parts)
 
 
 def _text_of(content: object, kind: str) -> str:

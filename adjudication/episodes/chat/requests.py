@@ -60,8 +60,8 @@ class Request:
         fields = {new: value for old, value in self.fields.items() if (new := names.get(old, old))}
         return replace(self, fields=fields)
 
-    def as_probe(self) -> Self:
-        """The same with a few more words at the start of the case, and next to no room for a reply."""
+    def padded(self) -> Self:
+        """The same with a few more words at the start of the case."""
         messages = list(self.messages)
         first = next(place for place, message in enumerate(messages) if message["role"] == "user")
         content = messages[first]["content"]
@@ -71,8 +71,11 @@ class Request:
             else [{"type": "text", "text": _PADDING}, *content]
         )
         messages[first] = {"role": "user", "content": padded}
+        return replace(self, messages=messages)
+
+    def with_little_room(self) -> Self:
         limit = "max_completion_tokens" if "max_completion_tokens" in self.fields else "max_tokens"
-        return replace(self, messages=messages, fields={**self.fields, limit: 16})
+        return replace(self, fields={**self.fields, limit: 16})
 
     @cached_property
     def _pictures(self) -> list[tuple[Picture, str]]:

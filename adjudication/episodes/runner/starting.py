@@ -107,7 +107,7 @@ def _continue(play: Play, options: RunOptions, setting: str, cases: QuerySet[Cas
     }
     # A reply that the limit cut off never counts, so those that do are alike under any limit.
     free = {"max_tokens"}
-    if not ModelCall.objects.filter(episode__play=play).exists():
+    if not (play.runner.is_active or ModelCall.objects.filter(episode__play=play).exists()):
         # The endpoint may have refused one of them. The seed also fixes a random order.
         free |= {name for name, value in asdict(before).items() if value not in (None, {})} - {"seed"}
         chat = options.chat

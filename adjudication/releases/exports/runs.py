@@ -4,6 +4,8 @@ from typing import Any
 
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import counts
+from adjudication.episodes.runner.reports import in_force
+from adjudication.episodes.runner.reports import in_force
 from adjudication.releases.contents.record_files import as_json
 from adjudication.releases.judging.llm_grades import current_judge
 from adjudication.releases.publishing.placements import held_out_keys
@@ -54,6 +56,10 @@ def _as_of_now(run: Run) -> dict[str, Any]:
     versions = {"rules": RULES_VERSION, "llm": llm.version if llm else None}
     facts: dict[str, Any] = {"run_config": {"workup_judge_versions": versions}}
     if play := Play.objects.filter(run=run).first():
+        if play.player == Play.Player.MODEL:
+            facts["run_config"] |= in_force(run)
+        if play.player == Play.Player.MODEL:
+            facts["run_config"] |= in_force(run)
         found = counts(play)
         facts["run_progress"] = {
             "is_final": not (found[State.WAITING] or found[State.PLAYING]),

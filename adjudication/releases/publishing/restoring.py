@@ -153,9 +153,10 @@ def _runs(
 
 def _llm_grades(project: Project, gold: CaseGold, case: Case) -> None:
     verdicts = [each.verdicts["llm"] for each in gold.dossier.attempts if "llm" in each.verdicts]
-    if not (verdicts and (named := re.fullmatch(r"(.{1,200}), prompt ([0-9]{1,4})", verdicts[0].version))):
+    pattern = r"(.{1,200}), prompt ([0-9]{1,4})(?:, (.{1,200}))?"
+    if not (verdicts and (named := re.fullmatch(pattern, verdicts[0].version))):
         return
-    judge: dict[str, Any] = {"model": named[1], "prompt_version": int(named[2])}
+    judge: dict[str, Any] = {"model": named[1], "prompt_version": int(named[2]), "variant": named[3] or ""}
     LlmJudge.objects.get_or_create(project=project, **judge)
     call = LlmCall.objects.create(case=case, endpoint="", input_tokens=0, output_tokens=0, **judge)
     remarks = dict.fromkeys(remark for verdict in verdicts for remark in verdict.remarks)
