@@ -133,6 +133,23 @@ def test_a_request_that_was_listed_before_a_purge_does_not_become_an_alias(named
     assert ("has been purged" in page, named.case().revision.number) == (True, 2)
 
 
+def test_rubrics_that_were_shown_before_a_purge_are_not_confirmed(team, client):
+    team.import_cases([case_entry(workup={"diagnosis_examples": {"3": [f"As in {NAME}"]}})])
+    team.read_twice({"diagnosis": "Gliosarcoma"})
+    client.force_login(team.curator.user)
+    url = reverse("reconfirm", args=["bench", team.case().pk])
+    shown = Fields(client.get(url).text).values
+    del shown["ask_again"]
+    purged(team)
+
+    page = client.post(url, shown).text
+
+    assert ("has been purged" in page, team.case().standing.grading) == (True, "awaits_curator")
+    client.post(url, Fields(page).values)
+    assert team.case().standing.grading != "awaits_curator"
+    assert not Revision.objects.filter(data__icontains=NAME).exists()
+
+
 def bulk_form(team, client, **query):
     """The list as it is now. Calling the result presses Apply on it."""
     client.force_login(team.lead.user)

@@ -21,8 +21,11 @@ from cases.editor.fields import Separated
 from cases.records import CaseRecord
 from cases.revisions import active_cases
 from projects.access import for_roles
+from projects.audit import purge_count
 from projects.membership import MANAGERS
 from projects.models import Member
+from projects.transactions import writing
+from projects.versions import require_seen
 from scoring.errors import InputError
 
 _SCALES = {"diagnosis": DIAGNOSIS_SCALE, "location": LOCATION_SCALE}
@@ -31,6 +34,7 @@ _SCALES = {"diagnosis": DIAGNOSIS_SCALE, "location": LOCATION_SCALE}
 class ReconfirmForm(forms.Form):
     revision = forms.IntegerField(widget=forms.HiddenInput)
     reference = forms.CharField(widget=forms.HiddenInput)
+    purges = forms.IntegerField(required=False, widget=forms.HiddenInput)
     differential = forms.CharField(
         required=False,
         max_length=4000,
@@ -65,12 +69,17 @@ class ReconfirmForm(forms.Form):
         before, now = (ReconfirmForm(None, each)._texts() for each in (shown, current))
         typed = self._texts()
         self.data = {name: self.data.get(name) for name in self.fields}
+        # A purge rewrites the revision that was shown too, so any text that differs may hold the identifier.
+        is_purged = self.cleaned_data["purges"] not in (None, self.initial["purges"])
         for name, theirs in now.items():
             if typed[name] == before.get(name, ""):
                 self.data[name] = theirs
+            elif is_purged:
+                self.data[name] = theirs
+                self.add_error(name, f"This is the text after the purge. Yours was “{typed[name]}”.")
             elif theirs not in (typed[name], before.get(name, "")):
                 self.add_error(name, f"A colleague has changed this to “{theirs}”. Confirming replaces that.")
-        self.data |= {name: self.initial[name] for name in ("revision", "reference")}
+        self.data |= {name: self.initial[name] for name in ("revision", "reference", "purges")}
 
     def _texts(self) -> dict[str, str]:
         fields = (field for field in self.visible_fields() if field.name != "ask_again")
@@ -97,6 +106,7 @@ class ReconfirmForm(forms.Form):
 
 @for_roles(*MANAGERS)
 def reconfirm(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
+    purges = purge_count(me.project)
     case = find_case(me, case_id)
     gold = case_gold(case)
     # What was typed stays on screen, even if a colleague was quicker.
@@ -107,11 +117,18 @@ def reconfirm(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     record = gold.dossier.record
     data = request.POST if request.method == "POST" else None
     form = ReconfirmForm(
-        data, record, revision=gold.dossier.revision, reference=localized_diagnosis(gold.reference)
+        data,
+        record,
+        revision=gold.dossier.revision,
+        reference=localized_diagnosis(gold.reference),
+        purges=purges,
     )
     if form.is_valid():
         try:
-            curating.reconfirm(case, by=me, **form.changes())
+            with writing(me.project):
+                moved = "An identifier has been purged since you opened the page. Look at it again."
+                require_seen(form.cleaned_data["purges"], purge_count(me.project), moved)
+                curating.reconfirm(case, by=me, **form.changes())
         except InputError as error:
             form.add_error(None, str(error))
             shown = case.revisions.filter(number=form.cleaned_data["revision"]).first()
