@@ -159,17 +159,18 @@ def scenarios() -> Iterator[Scenario]:
 def coverage(scenario: Scenario, n: int, runs: int, random: Generator) -> dict[str, float]:
     """By figure. An interval without width, out of range or beside its estimate is an error.
 
-    A coefficient that is undefined, since all answers are the same, claims nothing and so misses nothing.
+    A coefficient that is undefined, since all answers are the same, is left out.
     """
-    missed, (least, most) = dict.fromkeys(scenario.figures, 0), scenario.bounds
+    covers: dict[str, list[bool]] = {figure: [] for figure in scenario.figures}
+    least, most = scenario.bounds
     for _ in range(runs):
-        for figure, (true, (value, low, high, *_)) in zip(missed, scenario.trial(random, n), strict=True):
+        for figure, (true, (value, low, high, *_)) in zip(covers, scenario.trial(random, n), strict=True):
             if value is None:
                 continue
             if low is None or high is None or low == high or not least <= low <= value <= high <= most:
                 raise ValueError(f"{figure} gave {value} ({low} to {high}), with {scenario.about}.")
-            missed[figure] += not low - 1e-12 <= true <= high + 1e-12
-    return {figure: 1 - count / runs for figure, count in missed.items()}
+            covers[figure].append(low - 1e-12 <= true <= high + 1e-12)
+    return {figure: fmean(each) for figure, each in covers.items() if each}
 
 
 def settled_coverage(scenario: Scenario, n: int, runs: int, random: Generator) -> dict[str, float]:
