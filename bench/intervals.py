@@ -47,14 +47,14 @@ class Scenario:
 
 # Scores from 0 to 1 with a given mean.
 SCORES: dict[str, Draw] = {
-    "right or wrong": lambda random, n, mean: 1.0 * (random.random(n) < mean),
+    "right or wrong": lambda random, n, mean: (random.random(n) < mean).astype(float),
     "grades 0 to 3": lambda random, n, mean: random.binomial(3, random.beta(mean, 1 - mean, n)) / 3,
     "skewed": lambda random, n, mean: random.beta(mean / 2, (1 - mean) / 2, n),
     "continuous": lambda random, n, mean: random.beta(10 * mean, 10 * (1 - mean), n),
 }
 COUNTS: dict[str, Draw] = {
-    "Poisson": lambda random, n, mean: 1.0 * random.poisson(mean, n),
-    "geometric": lambda random, n, mean: random.geometric(1 / (1 + mean), n) - 1.0,
+    "Poisson": lambda random, n, mean: random.poisson(mean, n).astype(float),
+    "geometric": lambda random, n, mean: (random.geometric(1 / (1 + mean), n) - 1).astype(float),
 }
 
 

@@ -28,3 +28,13 @@ def test_marks_in_gold_are_still_checked_but_are_not_gold_once_imported(command,
     update_checksums(tmp_path)
     with refused("labels.jsonl does not follow"):
         command("verify_release", tmp_path)
+
+
+def test_agreement_is_checked_the_old_way_but_is_todays_once_imported(command, tmp_path):
+    shutil.unpack_archive(FOLDER / "agreement.zip", tmp_path)
+    old = document(tmp_path, "agreement.json")["questions"]
+    assert old["usable"]["intervals"]["percent"] == [1, 1]
+    command("import_release", "again", tmp_path)
+    new = command("agreement", "again")["questions"]
+    assert new["usable"]["intervals"]["percent"][0] < 0.5
+    assert (new["region"]["confirmed"], new["region"]["identical"]) == (7 / 8, old["region"]["percent"])

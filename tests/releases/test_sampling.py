@@ -216,6 +216,9 @@ def test_the_audit_compares_each_judge_with_settled_grades(study):
     ]
     bias = imported["bias"][0]["kinds"]["diagnosis_grade"]
     assert (bias["mean"], bias["n"], bias["basis"]) == (-1.25, 4, "not_random")
+    assert -3 <= bias["low"] < -1.25 < 0 < bias["high"] <= 3
+    assert diagnoses["intervals"]["exact"] == pytest.approx([0.07, 0.93], abs=0.01)
+    assert diagnoses["intervals"]["kappa"][0] < 0 < diagnoses["intervals"]["kappa"][1]
     rules = audited("rules")["kinds"][0]
     assert (rules["sure"], rules["unsure"]["n"]) == ({"n": 4, "exact": 0.25}, 0)
 

@@ -1,12 +1,18 @@
 """Agreement is measured on categories that mean the same in every case."""
 
+from importlib import import_module
+from types import SimpleNamespace
+
 import pytest
+from django.db import connection, models
+from django.db.migrations.loader import MigrationLoader
 
 from adjudication.review.derivation.comparisons import CONFIRMED_OR_CORRECTED
 from adjudication.review.derivation.labels import KINDS
 from adjudication.review.derivation.repeat_agreement import intra_reader_agreement
 from adjudication.review.derivation.reports import agreement_by_kind
 from adjudication.review.dossiers import project_gold
+from adjudication.review.models import Answer
 from adjudication.review.progress.scope import Scope
 from adjudication.review.progress.statistics import statistics
 from scoring.values import Choice
@@ -150,6 +156,31 @@ def test_a_cases_own_options_count_by_their_place(db, tmp_path):
     team.import_reads(rows)
     found = agreement(team, "diagnosis_match")
     assert (found["percent"], found["kappa"]["value"], found["confirmed"]) == (0.75, 0, None)
+
+
+def test_the_upgrade_finds_what_each_stored_answer_was_held_against(team, tmp_path):
+    team.read(team.first, {"diagnosis": "Gliosarcoma", "other_sites": ["Liver"], "region": None})
+    team.import_reads([("c1", "R1", "diagnosis", "", "confirmed")])
+    change(team, diagnosis="Gliosarcoma")
+    team.import_reads(
+        [("c1", "R2", "diagnosis", "", "confirmed"), ("c1", "R3", "diagnosis", "", "Glioblastoma")]
+    )
+    for kind, answers in {
+        "staged": {"answer_key": "B"},
+        "explained": {("support", "meningitis"): [{"text": "Fever", "start": 44}]},
+    }.items():
+        other = samples.empty_team(tmp_path, kind)
+        samples.add_case_and_run(other.project, kind)
+        other.read(other.first, answers)
+    stored = list(Answer.objects.order_by("pk").values_list("question__kind", "confirms"))
+    assert [confirms for kind, confirms in stored if kind == "diagnosis"] == [False, True, True, False]
+    assert {(kind, each) for kind in ("answer_key", "support") for each in (True, False)} <= set(stored)
+
+    models.QuerySet(Answer).update(confirms=None)
+    migration = import_module("adjudication.review.migrations.0004_answer_confirms")
+    apps = MigrationLoader(None).project_state(("review", "0004_answer_confirms")).apps
+    migration.fill(apps, SimpleNamespace(connection=connection))
+    assert list(Answer.objects.order_by("pk").values_list("question__kind", "confirms")) == stored
 
 
 def test_every_kind_with_a_proposal_and_no_scale_is_confirmed_or_corrected():

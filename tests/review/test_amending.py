@@ -203,3 +203,10 @@ def test_the_pages_take_no_more_queries_with_more_reads_and_amendments(team, cli
         team.read(team.first)
     amend(client, read, laterality="left", supported="no")
     assert queries() == few
+
+
+def test_an_amendment_can_turn_a_confirmation_into_a_correction(team, client, read):
+    team.read(team.second)
+    amend(client, read, laterality="right", diagnosis="Lymphoma")
+    assert agreement_by_kind(project_gold(team.project))["diagnosis"]["confirmed"] == 0.5
+    assert amended().get().confirms is False

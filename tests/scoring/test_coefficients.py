@@ -5,6 +5,7 @@ from itertools import permutations
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -67,6 +68,28 @@ def test_cohens_kappa_equals_the_published_figures():
     items = published("stuart1953_vision.csv")
     assert round(cohen_kappa(items, "r.eye", "l.eye"), 4) == 0.5954
     assert round(cohen_kappa(items, "r.eye", "l.eye", quadratic=True), 4) == 0.7023
+
+
+@needs_data
+def test_a_real_studys_sheets_give_its_figures():
+    def answers(number):
+        sheets = openpyxl.load_workbook(
+            DATA.with_name("rater-sheets") / f"rater-{number}.xlsx", read_only=True
+        )
+        rows = (
+            (sheet.title, row)
+            for sheet in sheets
+            for row in sheet.iter_rows(max_row=60, max_col=9, values_only=True)
+        )
+        return {(title, row[0]): row[6:] for title, row in rows if str(row[0]).endswith(".json") and row[6]}
+
+    first, second = answers(1), answers(2)
+    for question, expected in enumerate([(0.8167, 0.6207), (0.8, 0.5833), (0.9333, 0.4667)]):
+        items = items_of(
+            [each[key][question].strip().lower() for each in (first, second)]
+            for key in first.keys() & second.keys()
+        )
+        assert (round(percent_agreement(items), 4), round(cohen_kappa(items, "a", "b"), 4)) == expected
 
 
 def test_values_worked_by_hand_with_varying_numbers_of_readers():
