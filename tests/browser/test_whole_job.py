@@ -9,12 +9,14 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.conftest import SHARED
+from tests.release_files import files_in
 from tests.site import running_site, workup
 from workup.demo.files import write_demo_files
 
 pytestmark = pytest.mark.browser
 
 NEW_DIAGNOSIS = "Tumefactive demyelination, Marburg type"
+WRONG_MODEL = "mistyped-model"
 
 
 @pytest.fixture
@@ -46,6 +48,9 @@ def test_a_team_goes_from_upload_to_release(data, person, tmp_path):
         assert f"{len(runs)} runs" in lead.upload(
             "runs", shutil.make_archive(tmp_path / "runs", "zip", data / "runs")
         )
+        wrong = runs[0] | {"run_config": runs[0]["run_config"] | {"target_model": WRONG_MODEL}}
+        (tmp_path / "benchmark_full.json").write_text(json.dumps(wrong))
+        assert "1 run" in lead.upload("runs", tmp_path / "benchmark_full.json")
         first, second = (
             person(lead.invite("Reader")).sign_up(name) for name in ("First reader", "Second reader")
         )
@@ -53,11 +58,19 @@ def test_a_team_goes_from_upload_to_release(data, person, tmp_path):
 
         # The readers agree with the file, except that the second finds one more unit essential.
         names = [run["run_config"]["target_model"] for run in runs]
-        assert read_everything(first, cases, names) == {"Case read": len(cases)}
+        offline_case = read_through_a_dropped_connection(first, cases)
+        assert read_everything(first, cases, names) == {"Case read": len(cases) - 1}
         read_everything(second, cases, names, also_essential=(case_id, figure))
         assert [key for key, label in gold().items() if label["state"] == "disputed"] == [
             (case_id, "evidence_need", figure)
         ]
+
+        lead.go("Runs")
+        lead.page.locator(f"#withdraw-{len(runs) + 1}").click()
+        lead.page.get_by_label("Reason").fill("The model's name was mistyped.")
+        lead.click(f"Withdraw run {len(runs) + 1}")
+        lead.go("Results")
+        assert WRONG_MODEL not in lead.page.content()
 
         # A ruling that changes a unit's need changes S_ER.
         assert essential_recall(lead, run_name, case_id) == f"{recall_before:.2f}"
@@ -119,7 +132,12 @@ def test_a_team_goes_from_upload_to_release(data, person, tmp_path):
             assert pictures == [(data / path).read_bytes() for path in theirs["image_paths"]]
     labels = [json.loads(line) for line in (release / "labels.jsonl").read_text().splitlines()]
     assert {label["provenance"] for label in labels} == {"physicians"}
-    for run in json.loads((release / "scores.json").read_text())["physicians"]["runs"]:
+    assert [path for path, data in files_in(release).items() if WRONG_MODEL.encode() in data] == []
+    assert {label["state"] for label in labels if label["case_id"] == offline_case} <= {"agreed", "ruled"}
+    scored = json.loads((release / "scores.json").read_text())["physicians"]["runs"]
+    assert sorted(run["model"] for run in scored) == sorted(names)
+    for run in scored:
+        assert run["rank"] in (1, 2)
         assert run["metrics"]["S_dx"]["n"] == run["trajectories"] > 0
 
 
@@ -151,6 +169,30 @@ def read_everything(reader, cases, model_names, also_essential=None):
         reader.answer_all(lambda kind, pane, subject, case=case: keys_for(case, kind, pane, also_essential))
         reader.submit()
     return done
+
+
+def read_through_a_dropped_connection(reader, cases):
+    """The side is put right offline, and the tab is closed. Were that lost, the readers would disagree."""
+    reader.start()
+    reader.enter_room()
+    key, address, context = reader.case, reader.page.url, reader.page.context
+    side = keys_for(cases[key], "laterality", "", None)
+    slip = "6" if side != "6" else "5"
+    reader.answer_all(
+        lambda kind, pane, _: slip if kind == "laterality" else keys_for(cases[key], kind, pane, None)
+    )
+    expect(reader.page.locator("#save-state")).to_have_text("Draft saved")
+    context.set_offline(True)
+    reader.page.locator(".checklist li", has_text="Side").click()
+    reader.press(side)
+    expect(reader.page.locator("#save-state")).to_contain_text("No connection")
+    reader.page.close()
+    context.set_offline(False)
+    reader.page = context.new_page()
+    reader.page.goto(address)
+    reader.enter_room()
+    reader.submit()
+    return key
 
 
 def keys_for(case, kind, pane, also_essential):
