@@ -1,5 +1,6 @@
 """A tab of the reading room, without a browser: it keeps what it was shown, and sends what the scripts do."""
 
+import json
 from copy import deepcopy
 from uuid import uuid4
 
@@ -47,6 +48,10 @@ class RoomTab:
     def submit(self, **more):
         body = {"key": self.page["submission_key"], "replies": self.replies, **more}
         return self._post(f"{self.prefix}submit", body)
+
+    def discard(self):
+        seen = json.dumps({"key": self.page["submission_key"], "replies": self.replies})
+        return self.client.post(self._url("amendment-leave"), {"discard": seen}, follow=True)
 
     def act(self, action, reason="The images are flipped."):
         body = {"action": action, "reason": reason, "seen": self.page["sitting_version"]}

@@ -1,7 +1,7 @@
 // What an adjudicator can do other than rule: send the case back, exclude it, or flag the instructions.
 import { Unreachable, post } from "./posting.js";
 import { isTyping } from "./keys.js";
-import { noteSubmit } from "./second_enter.js";
+import { loadAfterSubmit } from "./second_enter.js";
 
 // Looked up each time, since the room may be replaced without a page load.
 const dialog = () => document.getElementById("dispute-actions");
@@ -50,10 +50,7 @@ addEventListener("submit", async (event) => {
   const question = Number(document.querySelector(".step:not([hidden])")?.dataset.id) || null;
   try {
     const { next } = await post(form.action, { action: what.value, reason: reason.value, question, seen: form.dataset.seen });
-    if (next) {
-      noteSubmit();
-      return location.assign(next);
-    }
+    if (next) return loadAfterSubmit(next);
     form.reset();
     complain("");
     close();

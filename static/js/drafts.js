@@ -9,6 +9,8 @@ const PAUSE_MS = 300;
 // The room shows one read at a time.
 let shown;
 
+const withRivals = (question) => joined([question, ...question.rivals].map((each) => each.version));
+
 export class Drafts {
   // What waited when the read was opened. It may be delivered before it is asked for.
   #found;
@@ -74,8 +76,13 @@ export class Drafts {
   // The next edit then replaces them.
   dropRivals(id) {
     const question = this.#questions.get(String(id));
-    Object.assign(question, { rivals: [], version: joined([question, ...question.rivals].map((each) => each.version)) });
+    Object.assign(question, { rivals: [], version: withRivals(question) });
     question.show(null, []);
+  }
+
+  // For giving it all up, which takes only the versions.
+  get seen() {
+    return Object.fromEntries([...this.#questions].map(([id, question]) => [id, { version: withRivals(question) }]));
   }
 
   // Asks what other tabs and devices have saved.

@@ -25,20 +25,23 @@ export function mountImpression(form, { drafts, go, signal, isAfterSubmit }) {
     withStorage(() => localStorage.removeItem(name));
     // Marks that were saved while the room was being built would be neither in it nor in the browser's store.
     await flush();
-    await go(readOf(url), {}, () => !signal.aborted).catch(() => location.assign(readOf(url)));
+    await go(readOf(url), { isStillWanted: () => !signal.aborted }).catch(() => location.assign(readOf(url)));
     if (!refusal || !signal.aborted) return;
     discard(ownParcel(url));
     notify(refusal.message, "error");
   }
 
   form.addEventListener("input", () => withStorage(() => localStorage.setItem(name, JSON.stringify({ url, ...entered() }))));
+  // Until now the browser has refused an empty one.
+  form.noValidate = true;
+  form.elements.none?.addEventListener("click", give);
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     // It is final, so an empty one has a button of its own, which a second Enter on the read before cannot press.
-    const { diagnosis, q, none } = form.elements;
+    const { diagnosis, q } = form.elements;
     const isEmpty = !(diagnosis ?? q).value.trim();
     if (isEmpty && q) notify("Choose an option first, or press x for no answer.");
-    else if (isEmpty && event.submitter !== none) notify("Type a diagnosis, or press “I have none”.");
+    else if (isEmpty) notify("Type a diagnosis, or press “I have none”.");
     else if (isUnchecked) notify("You entered this earlier. Check it, and then go on.");
     else give();
     isUnchecked = false;

@@ -22,8 +22,10 @@ export function mountLook({ signal, go, isAfterSubmit }) {
     const { key, target } = event;
     const option = form?.elements.q && controlFor(event, form);
     if (option) option.click();
-    else if (key === "Enter" && form && !target.matches("button, a")) form.requestSubmit(event.shiftKey ? form.elements.none : null);
-    else if (!isTyping(target) && marks?.handleKey(key.toLowerCase())) return true;
+    else if (key === "Enter" && form && !target.matches("button, a")) {
+      if (event.shiftKey && form.elements.none) form.elements.none.click();
+      else form.requestSubmit();
+    } else if (!isTyping(target) && marks?.handleKey(key.toLowerCase())) return true;
     else if (key === "Escape") target.blur();
     else if (/^Arrow(Up|Down)$/.test(key) && !target.matches("select")) viewer.step(key === "ArrowDown" ? 1 : -1);
     // A line of text has no use for the page keys, so they scroll the stack even while the reader types.

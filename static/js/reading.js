@@ -4,29 +4,28 @@ import { deliver, discard, ownParcel, readOf } from "./outbox.js";
 import { build, notify, swapIn, takeNotices, warm } from "./pages.js";
 import { post } from "./posting.js";
 import { complain, mountRoom } from "./room.js";
-import { followsSubmit, noteSubmit } from "./second_enter.js";
+import { followsSubmit, loadAfterSubmit } from "./second_enter.js";
 
 const READ = /\/reads\/[^/]+\/$/;
 const TIMEOUT_MS = 40000;
 // The read on screen, with the page that was fetched to follow it.
 let shown;
 
-function mount() {
+function mount(isAfterSubmit) {
   const life = new AbortController();
   const { signal } = life;
   const read = (shown = { life, isTouched: false, ahead: null });
   const touch = ({ key }) => (read.isTouched ||= key !== "Enter");
   for (const type of ["keydown", "pointerdown"]) addEventListener(type, touch, { signal, capture: true });
-  const isAfterSubmit = followsSubmit();
   if (document.getElementById("read")) mountRoom({ signal, finish, isAfterSubmit });
   else mountLook({ signal, go, isAfterSubmit });
   return read;
 }
 
-function show(page) {
+function show(page, isAfterSubmit) {
   shown.life.abort();
   swapIn(page);
-  return mount();
+  return mount(isAfterSubmit);
 }
 
 // Until the server has confirmed the read before, it may not count this one as open.
@@ -51,20 +50,19 @@ async function fetchAhead(read) {
 }
 
 // Fetches a page and shows it. It rejects if the server cannot be reached, and leaves the screen as it is.
-async function go(url, request = {}, isStillWanted = () => true) {
-  const response = await fetch(url, { ...request, signal: AbortSignal.timeout(TIMEOUT_MS) });
-  if (request.method && !response.ok) throw new Error(`${url} answered ${response.status}`);
+async function go(url, { isStillWanted = () => true, isAfterSubmit = false }) {
+  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   const page = response.ok && READ.test(response.url) && build(response.url, await response.text());
   await page?.styled;
   if (!isStillWanted()) return;
-  if (page) settle(show(page));
+  if (page) settle(show(page, isAfterSubmit));
+  else if (isAfterSubmit) loadAfterSubmit(response.url);
   else location.assign(response.url);
 }
 
 async function goOn(url) {
-  noteSubmit();
-  if (READ.test(url)) await go(url).catch(() => location.assign(url));
-  else location.assign(url);
+  if (READ.test(url)) await go(url, { isAfterSubmit: true }).catch(() => loadAfterSubmit(url));
+  else loadAfterSubmit(url);
 }
 
 // It rejects if the server refuses a read that is still on screen.
@@ -82,26 +80,24 @@ async function finish(submission) {
   }
 
   const { url } = before.ahead;
-  noteSubmit();
-  const read = show(before.ahead);
+  const read = show(before.ahead, true);
   // The outbox shows a refusal. The server is then asked whether this read is open, since another tab may have done it.
   let refusal;
   const answer = await delivery.catch((error) => void (refusal = error));
   // Whoever has begun to answer keeps the read.
   const mayReplace = () => read === shown && !read.isTouched;
+  const replaceWith = (other) => go(other, { isStillWanted: mayReplace, isAfterSubmit: true }).catch(() => null);
   if (refusal?.answer?.stale && mayReplace()) {
-    noteSubmit();
-    await go(readOf(submission.url), {}, mayReplace).catch(() => null);
+    await replaceWith(readOf(submission.url));
     if (location.pathname === readOf(submission.url)) {
       complain(refusal.message);
       return forget();
     }
   }
   if (answer?.next !== url && mayReplace()) {
-    noteSubmit();
     const next = answer?.next ?? url;
-    if (!READ.test(next)) return location.assign(next);
-    await go(next, {}, mayReplace).catch(() => null);
+    if (!READ.test(next)) return loadAfterSubmit(next);
+    await replaceWith(next);
     if (read !== shown && answer) notify("The queue has changed, so this read comes next.");
   }
   if (read === shown) settle(read);
@@ -111,4 +107,4 @@ async function finish(submission) {
 for (const link of document.body.querySelectorAll("link[rel=stylesheet]")) document.head.append(link.cloneNode());
 // A page that Back brings out of the browser's memory may show a read that is long submitted.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
-settle(mount());
+settle(mount(followsSubmit()));

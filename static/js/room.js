@@ -216,6 +216,8 @@ export function mountRoom({ signal, finish, isAfterSubmit }) {
     submit();
   });
   byId("leave").addEventListener("submit", async (event) => {
+    const { discard } = event.target.elements;
+    if (discard) discard.value = JSON.stringify({ key: form.dataset.key, replies: drafts.seen });
     if (byId("save-state").dataset.state !== "saving") return;
     event.preventDefault();
     await drafts.flush();

@@ -2,22 +2,22 @@
 
 export const BOUNCE_MS = 1500;
 const NAME = "workup:submitted";
-const LONGEST_LOAD_MS = 60000;
 
-export function noteSubmit() {
+export function loadAfterSubmit(url) {
   try {
-    sessionStorage.setItem(NAME, Date.now());
+    sessionStorage.setItem(NAME, new URL(url, location).pathname);
   } catch {
     // Storage is forbidden.
   }
+  location.assign(url);
 }
 
 // True once, on the page that follows.
 export function followsSubmit() {
   try {
-    const at = sessionStorage.getItem(NAME);
+    const path = sessionStorage.getItem(NAME);
     sessionStorage.removeItem(NAME);
-    return Date.now() - at < LONGEST_LOAD_MS;
+    return path === location.pathname;
   } catch {
     return true;
   }

@@ -19,7 +19,7 @@ def test_an_adjudicator_answers_blind_then_flags_and_sends_back_by_keyboard(team
     adjudicator.enter_room()
     expect(page.locator("h1")).to_contain_text("Your own answer first")
     assert page.locator(".answer").count() == 0
-    adjudicator.press("5", "3", "Enter")
+    adjudicator.press("1", "5", "Enter")
     expect(adjudicator.step.get_by_text("You, blind")).to_be_visible()
     adjudicator.enter_room()
 

@@ -230,8 +230,13 @@ def test_a_second_enter_gives_no_empty_impression_however_late(team, visit):
     reader.press("Enter")
     page.get_by_role("button", name="Show the proposal").click()
     expect(page.get_by_text("Type a diagnosis")).to_be_visible()
+    slow = hold(page, "**/js/look.js")
+    page.reload(wait_until="commit")
+    page.get_by_label("Diagnosis").press("Enter")
+    wait_on(page, lambda: slow)
+    slow[0].continue_()
+    page.wait_for_selector("#impression[data-ready]")
     assert impressions.count() == 1
-    page.get_by_label("Diagnosis").focus()
     reader.press("Shift+Enter")
     page.wait_for_selector("#read[data-ready]")
     assert [answer.value for answer in impressions] == ["A mass", ""]

@@ -6,7 +6,12 @@ import pytest
 from django.urls import reverse
 
 from adjudication.review import queue
+from adjudication.review.answers.first_looks import impression_due
+from adjudication.review.derivation.case_kinds import SIDES
+from adjudication.review.submitting import give_impression
+from cases.revisions import revise
 from projects.models import Role
+from tests.benchmarks import samples
 from tests.factories import WORKUP_KINDS, case_entry, complete, result_entry
 
 FINAL = {"diagnosis_grade", "location_grade"}
@@ -19,6 +24,11 @@ def steps_of(client, read):
     client.force_login(read.member.user)
     page = client.get(reverse("read", args=[read.member.project.slug, read.pk])).text
     return re.findall(r'<section class="step".*?data-kind="(\w+)"(.*?)</section>', page, re.DOTALL)
+
+
+def chosen_by(step, key):
+    options = re.findall(r'<label class="option">.*?</label>', step, re.DOTALL)
+    return [re.search(r'value="(\w+)"', each)[1] for each in options if f'data-key="{key}"' in each]
 
 
 def check_keys(step):
@@ -74,3 +84,29 @@ def test_the_rest_of_a_cases_trajectories_come_before_any_other_case(team):
     complete(queue.next_read(team.second, Role.READER, unless=first.case))
     complete(first)
     assert queue.next_read(team.first, Role.READER).case == first.case
+
+
+@pytest.mark.parametrize("side", SIDES)
+def test_1_confirms_the_proposed_side_and_2_chooses_no_other(team, client, side):
+    case = team.case()
+    record = case.revision.record
+    record = record.model_copy(update={"site": record.site.model_copy(update={"side": side})})
+    revise(case, record, based_on=1, by=None, reason="Another side")
+    read = queue.next_read(team.first, Role.READER)
+    give_impression(read, "A mass")
+    step = dict(steps_of(client, read))["laterality"]
+    assert (chosen_by(step, "1"), chosen_by(step, "2")) == ([side], [])
+    assert [chosen_by(step, key) for key in "34567"] == [[each] for each in SIDES]
+
+
+def test_1_confirms_the_proposed_key_of_every_question(db, tmp_path, client):
+    team = samples.empty_team(tmp_path)
+    samples.add_case_and_run(team.project, "staged")
+    read = queue.next_read(team.first, Role.READER)
+    while impression_due(read):
+        give_impression(read, "A")
+    steps = [step for name, step in steps_of(client, read) if name == "answer_key"]
+    keys = [[stage.key] for stage in read.revision.record.stages]
+    assert keys != [["A"]] * len(keys)
+    assert [chosen_by(step, "1") for step in steps] == keys
+    assert [(chosen_by(step, "2"), chosen_by(step, "⇧A")) for step in steps] == [([], ["A"])] * len(keys)

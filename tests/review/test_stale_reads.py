@@ -6,6 +6,7 @@ from itertools import permutations
 import pytest
 from django.urls import reverse
 
+from adjudication.releases.purging.running import purge
 from adjudication.review import queue, submitting
 from adjudication.review.allocation import held_ahead, leases
 from adjudication.review.answers import amending
@@ -153,6 +154,26 @@ def test_an_older_tab_cannot_amend_over_a_newer_ones_draft(amendable):
     assert RoomTab(amendable, amending=True).submit().status_code == 200
     changed = Answer.objects.exclude(supersedes=None).values_list("question__kind", "value")
     assert dict(changed) == {"laterality": "right", "supported": "no"}
+
+
+def test_an_older_tab_cannot_discard_what_a_newer_one_drafted(amendable):
+    older = RoomTab(amendable, amending=True)
+    newer = RoomTab(amendable, amending=True).enter("laterality", value="right")
+    newer.save()
+    assert "nothing was discarded" in older.discard().text
+    newer.discard()
+    assert not Amendment.objects.exists()
+    amending.begin(amendable, "On second thoughts.")
+    assert "nothing was discarded" in newer.discard().text
+
+
+def test_an_open_page_cannot_submit_a_note_that_was_purged(team, read):
+    tab = RoomTab(read).answer_rest().enter("laterality", note="As for Ann Quillfeather.")
+    tab.save()
+    purge(team.project, text="Ann Quillfeather", reason="Reported.")
+    assert tab.submit().status_code == 409
+    assert RoomTab(read).submit().status_code == 200
+    assert sides() == [("left", "As for [removed].")]
 
 
 def test_an_amendment_does_not_undo_an_answer_that_a_spreadsheet_brought_meanwhile(team, amendable):

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from typing import Any
 
 from django.db import models
 
 from adjudication.releases.purging.identifier import Identifier
 from adjudication.releases.purging.places import CASE_PLACES, Cell
+from adjudication.review.answers.reply_versions import with_rivals
 from adjudication.review.derivation.dossier import Dossier
 from adjudication.review.derivation.explained_kinds import FINDING_MATCH, SUPPORT
 from adjudication.review.derivation.kind import Facts
@@ -62,12 +64,11 @@ class Anchors:
         asked = {str(pk): (kind, notes.get(basis, "")) for pk, kind, basis in questions}
         for drafts in (Read.objects.filter(case=case_id), Amendment.objects.filter(read__case=case_id)):
             for owner, draft in drafts.values_list("pk", "draft"):
-                moved = {
-                    id_: reply | {"value": self._value(asked[id_][0], reply["value"], asked[id_][1])}
-                    for id_, reply in draft.items()
-                    if id_ in asked and "value" in reply
-                }
-                yield _cell(drafts.model, "draft", owner, case_id, draft), draft | moved
+                moved = deepcopy(draft)
+                for id_ in moved.keys() & asked.keys():
+                    for reply in with_rivals(moved[id_]):
+                        reply["value"] = self._value(asked[id_][0], reply.get("value"), asked[id_][1])
+                yield _cell(drafts.model, "draft", owner, case_id, draft), moved
 
     def _value(self, kind: str, value: Any, note: str) -> Any:
         if kind == SUPPORT.name and isinstance(value, list):

@@ -8,6 +8,7 @@ from adjudication.releases.contents.subjects import facts_of, paired, subjects_b
 from adjudication.releases.models import LlmGrade
 from adjudication.releases.purging.documents import with_texts_cleaned
 from adjudication.releases.purging.plan import Plan
+from adjudication.review.answers.reply_versions import with_rivals
 from adjudication.review.derivation.case_kinds import USABLE, rubrics_digest
 from adjudication.review.derivation.dossier import Dossier, Entry, QuestionKey
 from adjudication.review.derivation.kind import Facts
@@ -188,8 +189,9 @@ def _move_questions(case_id: int, moves: Moves, gold: CaseGold) -> None:
         questions.filter(pk=pk).update(identity=digest(*key), subject=key.subject, basis=key.basis)
     for read in Read.objects.filter(case=case_id).exclude(draft={}):
         for pk, (old, new) in moved.items():
-            if read.draft.get(str(pk), {}).get("basis") == old.basis:
-                read.draft[str(pk)]["basis"] = new.basis
+            for reply in with_rivals(read.draft.get(str(pk), {})):
+                if reply.get("basis") == old.basis:
+                    reply["basis"] = new.basis
         read.save(update_fields=["draft"])
 
 

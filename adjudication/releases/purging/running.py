@@ -19,6 +19,7 @@ from adjudication.releases.purging.rebasing import histories, labels_changed, re
 from adjudication.releases.purging.reports import counts_in, report_of
 from adjudication.releases.purging.text_files import FileSearch
 from adjudication.releases.purging.texts import identifier_from, plan_text
+from adjudication.review.answers.reply_versions import as_purged
 from adjudication.review.caches.refreshing import refresh_cases
 from adjudication.review.caches.sync import catch_up
 from adjudication.review.derivation.labels import derive
@@ -159,7 +160,10 @@ def _write(plan: Plan, cells: Iterable[Cell]) -> None:
         if model not in (Question, AuditEvent) and cell.place != "releases.LlmGrade.subject":
             # An editor that is open then merges, and does not save over the purge.
             version = {"version": F("version") + 1} if model is Draft else {}
-            overwrite_for_purge(model, cell.pk, **{cell.field.name: plan.rewritten(cell)}, **version)
+            value = plan.rewritten(cell)
+            if cell.place in ("review.Read.draft", "review.Amendment.draft"):
+                value = as_purged(cell.value, value)
+            overwrite_for_purge(model, cell.pk, **{cell.field.name: value}, **version)
 
 
 def _remove_files(project: Project, plan: Plan, reason: str) -> None:

@@ -22,12 +22,12 @@ from adjudication.review.visibility import cases_read_blind
 from projects import audit
 from projects.protocols import current_protocol
 from projects.transactions import writing
-from projects.versions import StaleError
+from projects.versions import StaleError, require_seen
 from scoring.errors import InputError
 
 LONGEST_REASON = 1000
 _CLOSED = "That amendment was submitted or discarded. To change more, amend the read again."
-
+_NOT_DISCARDED = "You changed this amendment in another tab or on another device, so nothing was discarded."
 _RECUSED = "You are recused from this case, so your answers on it stay as they are."
 
 
@@ -73,8 +73,15 @@ def begin(read: Read, reason: str) -> Amendment:
         return Amendment.objects.update_or_create(read=read, defaults={"reason": reason})[0]
 
 
-def discard(read: Read) -> None:
-    Amendment.objects.filter(read=read).delete()
+def discard(read: Read, seen: Submission | None = None) -> None:
+    """``seen`` has the key and the replies' versions that the page showed."""
+    with writing(read.member.project):
+        if not (amendment := Amendment.objects.filter(read=read).first()):
+            return
+        if seen:
+            require_seen(seen.key, amendment.pk.hex, _NOT_DISCARDED)
+            require_latest(amendment.draft, seen.replies, _NOT_DISCARDED)
+        amendment.delete()
 
 
 def amendment_context(amendment: Amendment) -> dict[str, Any]:
@@ -102,7 +109,7 @@ def save_draft(read: Read, replies: dict[int, Reply]) -> Draft:
         merge_replies(draft, replies, {int(id_) for id_ in draft})
         amendment.draft |= {id_: draft[id_] for id_ in draft.keys() & map(str, replies)}
         amendment.save(update_fields=["draft"])
-    return draft
+    return {} if is_rereading(read) else draft
 
 
 def receive(read: Read, submission: Submission) -> int:

@@ -7,6 +7,7 @@ the other's ``rivals``, until the reader chooses.
 """
 
 from collections.abc import Container, Iterable, Mapping
+from copy import deepcopy
 from typing import Any
 
 from adjudication.review.answers.replies import Reply
@@ -42,13 +43,13 @@ def merge_drafts(*drafts: Draft) -> Draft:
     return merged
 
 
-def require_latest(draft: Draft, replies: Mapping[int, Reply]) -> None:
+def require_latest(draft: Draft, replies: Mapping[int, Reply], message: str = _UNSEEN) -> None:
     """Refuse replies whose page did not show all that has been drafted for their questions."""
     for id_, reply in replies.items():
         sent = reply.model_dump(mode="json")
         for held in _held(draft.get(str(id_))):
             if reply.version is not None and not (_has_seen(sent, held) or _words(sent) == _words(held)):
-                raise StaleError(_UNSEEN)
+                raise StaleError(message)
 
 
 def say_the_same(draft: Draft, replies: Mapping[int, Reply]) -> bool:
@@ -58,11 +59,29 @@ def say_the_same(draft: Draft, replies: Mapping[int, Reply]) -> bool:
     )
 
 
+def with_rivals(entry: Drafted) -> list[Drafted]:
+    """The stored replies themselves, for a caller that changes them in place."""
+    return [entry, *entry.get("rivals", ())]
+
+
+def as_purged(before: Draft, after: Draft) -> Draft:
+    """A purge counts as an edit, so that a page which is still open cannot put the old words back."""
+    after = deepcopy(after)
+    for id_, entry in after.items():
+        for reply, held in zip(with_rivals(entry), _held(entry), strict=True):
+            if _words(reply) not in map(_words, _held(before[id_])):
+                reply["version"] = _edited(held["version"], "purge")
+    return after
+
+
+def _edited(version: dict[str, int], by: str) -> dict[str, int]:
+    return version | {by: version.get(by, 0) + 1}
+
+
 def _take_in(draft: Draft, id_: str, reply: Drafted) -> None:
     held = _held(draft.get(id_))
     if reply["version"] is None:
-        seen = _joined(held)
-        reply = reply | {"version": seen | {"program": seen.get("program", 0) + 1}}
+        reply = reply | {"version": _edited(_joined(held), "program")}
     if any(_has_seen(each, reply) for each in held):
         return
     reply = reply | {"version": _joined([reply, *(each for each in held if _words(each) == _words(reply))])}

@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 from django.views.decorators.http import require_POST
+from pydantic import ValidationError
 
 from adjudication.review.answers import amending
 from adjudication.review.answers.own_reads import own_questions, submitted_reads
@@ -18,6 +19,7 @@ from adjudication.review.models import Amendment, Read
 from adjudication.review.views.reading import with_submission
 from projects.access import for_roles
 from projects.models import Member, Role
+from projects.versions import StaleError
 from scoring.errors import InputError
 from scoring.wording import count_of
 
@@ -106,7 +108,12 @@ def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
 def leave(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     read = _submitted(me, read_id)
     if "discard" in request.POST:
-        amending.discard(read)
+        try:
+            seen = request.POST["discard"]
+            amending.discard(read, Submission.model_validate_json(seen) if seen else None)
+        except (ValidationError, StaleError) as error:
+            messages.error(request, str(error) if isinstance(error, StaleError) else "Try that again.")
+            return redirect("amendment", me.project.slug, read.pk)
     return redirect(_address(me, read))
 
 
