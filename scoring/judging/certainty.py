@@ -10,9 +10,10 @@ from scoring.judging.mentions import Mention
 
 def is_accounted_for(reading: tuple[Clause, ...], scheme: Scheme, grade: int) -> bool:
     """It restates a text to which the case gives this grade, or else all of both texts is understood."""
-    anchors = scheme.full_marks if grade == 3 else scheme.lesser
-    if any(_restates(reading, anchor) for anchor in anchors if anchor.grade == grade):
-        return True
+    claim = claim_of(reading)
+    for anchor in scheme.full_marks if grade == 3 else scheme.lesser:
+        if anchor.grade == grade and anchor.claim.lineage <= claim.lineage and _restates(reading, anchor):
+            return True
     return grade < 3 and is_understood(reading, scheme)
 
 
@@ -25,6 +26,8 @@ def is_understood(reading: tuple[Clause, ...], scheme: Scheme) -> bool:
 
 def _restates(reading: tuple[Clause, ...], anchor: Anchor) -> bool:
     claim, whole = claim_of(reading), parse(anchor.text)
+    if whole.readings == (reading,):
+        return not whole.unread
     return (
         not whole.unread
         # A "Cushing ulcer" is not "Cushing disease".
@@ -38,7 +41,7 @@ def _restates(reading: tuple[Clause, ...], anchor: Anchor) -> bool:
 
 def _is_given(part: Mention, claim: Claim) -> bool:
     """Only words such as "lesion", and an organ that goes without saying, may be left out."""
-    if not claim.lineage.issuperset(part.diseases) or not part.sides <= claim.implied:
+    if not part.sides <= claim.implied:
         return False
     return all(
         claim.has(word)
@@ -52,6 +55,8 @@ def _is_plain(reading: tuple[Clause, ...], other: Claim) -> bool:
     """Whether each word is in a listed name or the other text, or is a site or a plain description."""
     for place, (_, said) in enumerate(reading):
         strange = said.keys - other.implied - descriptors()
+        if not strange:
+            continue
         # Away from the name, a word of the tables cannot make it another disease's.
         if place:
             strange -= lexicon().known

@@ -53,6 +53,8 @@ claim_of = lru_cache(maxsize=32768)(Claim)
 
 
 def fit(claim: Claim, target: Mention) -> Fit:
+    if claim.mentions == [target]:
+        return Fit.FULL
     for said in claim.mentions:
         if (said.letters and said.sites <= target.words and _abbreviates(said.letters, target)) or (
             target.letters and _abbreviates(target.letters, said)

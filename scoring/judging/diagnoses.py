@@ -20,6 +20,9 @@ _ABSENT = Judgement(0, True, "No diagnosis is given.")
 
 def grade_diagnosis(answer: str, reference: DiagnosisReference) -> Judgement:
     if len(answer) <= MAX_LENGTH:
+        # Many answers are the reference's own words, and those need no reading of the rubric.
+        if answer.strip() and normalise(answer) == normalise(reference.diagnosis[:MAX_LENGTH]):
+            return _REFERENCE
         return _grade(answer, scheme_of(reference))
     if answer.casefold().split() == reference.diagnosis.casefold().split() != []:
         return _REFERENCE
@@ -30,8 +33,6 @@ def grade_diagnosis(answer: str, reference: DiagnosisReference) -> Judgement:
 
 @lru_cache(maxsize=65536)
 def _grade(answer: str, scheme: Scheme) -> Judgement:
-    if answer.strip() and normalise(answer) == scheme.wording:
-        return _REFERENCE
     found = _grade_as_read(answer, scheme)
     if not found.sure:
         return found

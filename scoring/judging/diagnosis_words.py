@@ -76,6 +76,8 @@ class Lexicon:
 
     def guesses(self, text: str, beside: str) -> list[str]:
         """The words that are read as others, listed or in ``beside``, and yet may be words of their own."""
+        if self.correct.issuperset(self._roots(text)):
+            return []
         there = set(self._roots(beside))
 
         def is_guess(root: str) -> bool:
@@ -200,7 +202,7 @@ def contradicts(
 ) -> bool:
     """Whether a wanted qualifier is not said, and the further words hold its opposite."""
     contrasts = _contrasts(table)
-    return any(
+    return not contrasts.keys().isdisjoint(further) and any(
         agreeing.isdisjoint(said) and not excluding.isdisjoint(further)
         for word in wanted
         for agreeing, excluding in contrasts.get(word, ())

@@ -12,7 +12,6 @@ from scoring.judging.diseases import Disease, Kind, hallmarks_of
 from scoring.judging.mentions import Mention
 from scoring.judging.qualifiers import sides_in
 from scoring.judging.reference import DiagnosisReference
-from scoring.text import normalise
 
 _MAX_PROSE = 2000
 _MAX_ENTRIES = 40
@@ -127,7 +126,6 @@ def _pardoned(prose: str) -> list[Disease]:
 
 class Scheme:
     def __init__(self, reference: DiagnosisReference) -> None:
-        self.wording = normalise(reference.diagnosis[:MAX_LENGTH])
         self.statement = parse(reference.diagnosis)
         self.reference = _anchors(reference.diagnosis, 3, False)
         self.parts = [part for anchor in self.reference for part in anchor.required]

@@ -72,7 +72,7 @@ class Mention:
         further = (said.words - self.words) | (said.implied - self.implied)
         return bool(further) and (
             contradicts(said.words, further, self.words)
-            or negates(said.loose & further, self.loose - said.words)
+            or (bool(self.loose) and negates(said.loose & further, self.loose - said.words))
         )
 
     def is_elsewhere(self, other: "Mention") -> bool:

@@ -1,5 +1,7 @@
 """The grade of an answer that does not name the reference."""
 
+from functools import partial
+
 from scoring.judging.comparison import Claim, Fit, close_family, fit, is_narrower
 from scoring.judging.diseases import Kind
 from scoring.judging.full_marks import anchor_fit
@@ -34,7 +36,7 @@ def judge_as_other(claim: Claim, scheme: Scheme, own_fit: Fit) -> Judgement:
 def _by_nearest(
     claim: Claim, scheme: Scheme, own_fit: Fit, fits: list[tuple[Anchor, Fit]], named: list[Anchor]
 ) -> Judgement:
-    best = max(named, key=lambda anchor: _standing(claim, anchor), default=None)
+    best = max(named, key=partial(_standing, claim)) if len(named) > 1 else next(iter(named), None)
     if best and _is_rubric_answer(claim, best, own_fit):
         return Judgement(best.grade, True, f"The rubric gives {best.grade} for “{best.text}”.")
     if _is_pardoned(claim, scheme) and own_fit not in (Fit.FAMILY, Fit.VAGUE):

@@ -27,6 +27,8 @@ def _intervals(drawing: Drawing, groups: Iterable[tuple[str, list[Row]]]) -> Dra
         axes.draw(drawing, (0, 0.25, 0.5, 0.75, 1), ())
         for place, (label, each, href) in enumerate(rows):
             y, counted = axes.top + 11 + 22 * place, f"{each['count']:,} of {each['out_of']:,}"
+            if "unjudged" in each:
+                counted = f"up to {figure(each['at_most'])}"
             said.append(f"{title}, {label}: {figure(each['mean'], each['low'], each['high'])}, {counted}")
             mark = drawing.mark(said[-1], href)
             drawing.text(mark, axes.left - 10, y + 4, shortened(label, 27), "end")
