@@ -101,7 +101,9 @@ def given_for(text: str, answers: Sequence[Answer]) -> list[tuple[Answer, object
     try:
         document, _ = object_in(text, keys[0], _once_each)
     except UnreadableReplyError:
-        raise UnreadableReply("is not JSON with one grade for each answer") from None
+        if not any(bracket in text for bracket in "{["):
+            raise UnreadableReply("is not JSON") from None
+        document = {}
     if {key for key in document if key.startswith("answer_")} != set(keys):
         raise UnreadableReply("does not have one grade for each answer")
     return [(answer, document[key]) for key, answer in zip(keys, answers, strict=True)]
