@@ -43,7 +43,7 @@ def act_on_dispute(
             raise StaleError("This case has been excluded meanwhile.")
         require_seen(
             seen,
-            sitting_version(case.current_id, dispute_versions(read.questions.all())),
+            sitting_version(case.current_id, dispute_versions(list(read.questions.all()))),
             "The case or its answers have changed since this page was opened. Reload it, and decide again.",
         )
         if action == Action.EXCLUDE:
