@@ -22,7 +22,7 @@ CORE = tuple(
         ),
         *("review/test_queue.py", "review/test_submitting.py", "review/test_concurrent_claims.py"),
         *("review/test_catching_up.py", "review/test_listing.py"),
-        *("releases/test_publishing.py", "releases/test_purge_text.py"),
+        *("releases/test_publishing.py", "releases/test_purge_text.py", "releases/test_overtaken.py"),
     )
 )
 

@@ -10,7 +10,7 @@ from drf_spectacular.generators import EndpointEnumerator
 from workup.logs import OWN_PACKAGES
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 COMMANDS = sorted(name for name, app in get_commands().items() if app.startswith(OWN_PACKAGES))
 FLAG = r"(?<![\w-])--[a-z][a-z-]*"
 

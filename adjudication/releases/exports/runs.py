@@ -5,7 +5,6 @@ from typing import Any
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import counts
 from adjudication.episodes.runner.reports import in_force
-from adjudication.episodes.runner.reports import in_force
 from adjudication.releases.contents.record_files import as_json
 from adjudication.releases.judging.llm_grades import current_judge
 from adjudication.releases.publishing.placements import held_out_keys
