@@ -180,4 +180,9 @@ def _text(cell: Any) -> str:
         return str(int(value)).zfill(width)
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
-    return _ESCAPED_CONTROL.sub(lambda escape: chr(int(escape[1], 16)), str(value))
+    return unescape_controls(str(value))
+
+
+def unescape_controls(text: str) -> str:
+    """A workbook writes a control character such as a carriage return as `_x000D_`."""
+    return _ESCAPED_CONTROL.sub(lambda escape: chr(int(escape[1], 16)), text)

@@ -124,6 +124,16 @@ def test_rows_join_on_the_note_and_then_on_the_reference(tmp_path):
     assert "1 note unknown to the project: row 6" in run.warnings[1]
 
 
+@pytest.mark.parametrize("escaped_in", ["the run", "the case"])
+def test_a_note_joins_whether_or_not_it_kept_a_workbooks_escapes(tmp_path, escaped_in):
+    notes = ["Diabetes melli_x0002_tus._x000D_\nA cough.", "Diabetes mellitus.\nA cough."]
+    in_run, in_case = notes if escaped_in == "the run" else reversed(notes)
+    rows = [files.DUAL_INF[0], [in_run, "", "['Asthma']", "{}"]]
+    (path := tmp_path / "gpt.csv").write_bytes(write_sheet(rows, "csv"))
+    run = runs_of(path, "explained", {"1": explained_case(history=in_case)})["gpt"]
+    assert (list(run.trajectories), run.warnings) == (["1"], [])
+
+
 def tool_runs(folder, *rows, pictures=None):
     files.write_pictures(folder / "figures/9", "figure_2.png", "figure_12.png")
     cases = cases_of(folder, files.question())

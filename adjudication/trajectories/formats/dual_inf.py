@@ -14,6 +14,7 @@ from cases.benchmarks.explained import ExplainedCase
 from cases.formats.spreadsheet import clean_cell
 from cases.formats.table_header import title_key
 from cases.formats.whole_table import WholeTable, is_untitled, read_whole_table
+from cases.formats.workbook import unescape_controls
 from scoring.errors import InputError
 from scoring.text import normalise
 
@@ -71,7 +72,8 @@ def _read_run(table: WholeTable, model: str, cases: Mapping[str, ExplainedCase])
 
 
 def _note_key(note: str) -> str:
-    return normalise(clean_cell(note))
+    # openpyxl and pandas leave a workbook's escapes in the text, so a CSV made with them has them too.
+    return normalise(clean_cell(unescape_controls(note)))
 
 
 def _case_among(sharing: list[str], reference: str, cases: Mapping[str, ExplainedCase], run: RunFile) -> str:
