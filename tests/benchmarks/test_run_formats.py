@@ -134,6 +134,15 @@ def test_a_note_joins_whether_or_not_it_kept_a_workbooks_escapes(tmp_path, escap
     assert (list(run.trajectories), run.warnings) == (["1"], [])
 
 
+def test_many_unreadable_rows_are_counted_and_not_listed(tmp_path):
+    cases = {str(number): explained_case(history=f"Note {number}.") for number in range(30)}
+    rows = [[f"Note {key}.", "", "['Flu']" if key == "0" else "", ""] for key in cases]
+    (path := tmp_path / "gpt.csv").write_bytes(write_sheet([files.DUAL_INF[0], *rows], "csv"))
+    run = runs_of(path, "explained", cases)["gpt"]
+    assert len(run.own_failures) == 29
+    assert run.warnings[5:] == ["gpt.csv has 24 more such rows, counted as wrong too."]
+
+
 def tool_runs(folder, *rows, pictures=None):
     files.write_pictures(folder / "figures/9", "figure_2.png", "figure_12.png")
     cases = cases_of(folder, files.question())

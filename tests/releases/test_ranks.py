@@ -133,6 +133,12 @@ def test_an_empty_cell_is_wrong_and_an_omitted_row_is_missing(team):
     assert (unjudged["metrics"]["S_dx"]["mean"], unjudged["rank"]) == (None, None)
 
 
+def test_a_run_with_nothing_to_grade_says_so(team):
+    play(team, "cut", [RIGHT])
+    fail(team.project, "cut", KEYS, own=False)
+    assert "Grades: none. Reference labels: none." in Viewer(team.lead).get("run-results", 1).text
+
+
 def test_a_failed_workup_has_grades_of_0_and_no_route(team):
     play(team, "refuses", [RIGHT] * 9)
     fail(team.project, "refuses", KEYS[9:], own=True)

@@ -17,9 +17,11 @@ from cases.formats.whole_table import WholeTable, is_untitled, read_whole_table
 from cases.formats.workbook import unescape_controls
 from scoring.errors import InputError
 from scoring.text import normalise
+from scoring.wording import count_of
 
 COLUMNS = ("patient_info", "gnd_disease", "pred_disease", "pred_rationale")
 _BY_KEY = {title_key(name): name for name in COLUMNS}
+_ROWS_NAMED = 5
 
 
 def read_dual_inf_table(data: bytes, *, name: str) -> WholeTable:
@@ -46,6 +48,7 @@ def _read_run(table: WholeTable, model: str, cases: Mapping[str, ExplainedCase])
     for case_id, case in cases.items():
         by_note[_note_key(case.history)].append(case_id)
     run, unknown = RunFile(RunSettings(model=model, setting="explained")), []
+    unreadable: list[str] = []
     for row in table.rows:
         cells = {_BY_KEY.get(title_key(title), title): cell for title, cell in row.cells.items()}
         place, sharing = f"{table.name}, {row.place}", by_note.get(_note_key(cells.pop("patient_info", "")))
@@ -56,7 +59,7 @@ def _read_run(table: WholeTable, model: str, cases: Mapping[str, ExplainedCase])
         try:
             prediction = read_round(cells.pop("pred_disease", ""), cells.pop("pred_rationale", ""))
         except InputError as error:
-            run.warnings.append(f"{place} (case {case_id}) cannot be read, and counts as wrong: {error}")
+            unreadable.append(f"{place} (case {case_id}) cannot be read, and counts as wrong: {error}")
             if case_id not in run.trajectories:
                 run.failures[case_id] = str(error)
                 run.own_failures.add(case_id)
@@ -67,6 +70,9 @@ def _read_run(table: WholeTable, model: str, cases: Mapping[str, ExplainedCase])
             run.warnings.append(f"{place} answers case {case_id} again. The later row counts.")
         run.trajectories[case_id] = read
         run.failures.pop(case_id, None)
+    run.warnings += unreadable[:_ROWS_NAMED]
+    if rest := unreadable[_ROWS_NAMED:]:
+        run.warnings.append(f"{table.name} has {count_of(len(rest), 'more such row')}, counted as wrong too.")
     run.warn_of_unknown(table.name, unknown, "note")
     return run
 
