@@ -40,7 +40,13 @@ _MAYBE_DENIED_BEFORE = re.compile(
     r"\b(?:not|no|nor|never|without|cannot|unable|\w+n t)\b(?!.* (?:on|in) (?:this|the)\b)"
 )
 _MAYBE_DENIED_AFTER = re.compile(r"(?: \w+){0,3} (?:not|never|unavailable|\w+n t)\b")
-_OF_A_PICTURE = re.compile(rf"(?: \w+){{0,3}} {_PICTURE}\b")
+_OF_A_PICTURE = re.compile(rf"(?: \w+){{0,3}} {_PICTURE}\b(?: of (?:the|his|her|an?) \w+)?")
+_THIS = re.compile(r"\b(?:this|these|current|following|provided|attached|shown|here)(?: \w+){0,4} $")
+_IS_SHOWN = re.compile(
+    r"(?: is| are| as)? (?:shown|provided|attached|presented|displayed|here|below|above|"
+    r"shows?|demonstrates?|reveals?|in figure)\b"
+)
+_HAPPENED = re.compile(r"\b(?:has|had|have|was|were|underwent|got|took|received|obtained|needs?)\b")
 _PICTURE_IS = re.compile(rf"\b{_PICTURE}(?: (?:is|was|are|were|taken|obtained|acquired|an?))* $")
 _SENTENCE_END = re.compile(r"[;!?\n]|\.(?:\s|$)")
 # One image is of one sort in each row.
@@ -150,9 +156,21 @@ def _says(phrases: Sequence[str], text: str, *, is_prose: bool = False) -> bool:
         before, after = found.string[max(0, found.start() - 80) : found.start()], found.string[found.end() :]
         if _MAYBE_DENIED_BEFORE.search(before) or _MAYBE_DENIED_AFTER.match(after):
             continue
-        if not is_prose or _OF_A_PICTURE.match(after) or _PICTURE_IS.search(before):
+        if not is_prose or _PICTURE_IS.search(before) or _is_picture_at_hand(before, after):
             return True
     return False
+
+
+def _is_picture_at_hand(before: str, after: str) -> bool:
+    """A film that the history only tells of, as in "she had an AP film in casualty", may be any film."""
+    if not (picture := _OF_A_PICTURE.match(after)):
+        return False
+    rest = after[picture.end() :]
+    if _IS_SHOWN.match(rest):
+        return True
+    if pointing := _THIS.search(before):
+        return not _HAPPENED.search(pointing[0])
+    return not rest and not _HAPPENED.search(before)
 
 
 def _has_other_sort(phrases: Sequence[str], text: str) -> bool:

@@ -30,8 +30,8 @@ def _restates(reading: tuple[Clause, ...], anchor: Anchor) -> bool:
         return not whole.unread
     return (
         not whole.unread
-        # A "Cushing ulcer" is not "Cushing disease".
-        and bool(anchor.claim.diseases or not claim.diseases)
+        # A "Cushing ulcer" is not "Cushing disease", nor is "cardiac asthma" asthma.
+        and bool(anchor.claim.diseases or not (claim.diseases or _adds_site(claim, anchor.claim)))
         and all(_is_given(part, claim) for part in anchor.claim.mentions)
         and all(any(part.features <= said.features for said in claim.denied) for part in anchor.claim.denied)
         and _is_plain(reading, anchor.claim)
@@ -39,13 +39,21 @@ def _restates(reading: tuple[Clause, ...], anchor: Anchor) -> bool:
     )
 
 
+def _adds_site(claim: Claim, other: Claim) -> bool:
+    return any(said.sites - other.implied for said in claim.mentions[:1])
+
+
 def _is_given(part: Mention, claim: Claim) -> bool:
     """Only words such as "lesion", and an organ that goes without saying, may be left out."""
     if not part.sides <= claim.implied:
         return False
+    # What stands in the place of a word may contradict it, as "progressive" does "relapsing".
+    adds = any(said.loose - said.sites - part.implied for said in claim.mentions[:1])
     return all(
         claim.has(word)
-        or (word in optional_words() and word not in contrasted_words() and word not in part.keys)
+        or (
+            word in optional_words() and word not in contrasted_words() and word not in part.keys and not adds
+        )
         or (word in organ_names() and any(said.organs & organs_by_word()[word] for said in claim.mentions))
         for word in part.loose - claim.implied
     )

@@ -52,7 +52,7 @@ _AND = ("and", "&", ",")
 # These may follow what they speak of: "epidermoid unlikely".
 _TRAILING = re.compile(r"unlikely|excluded|ruled out|less|mimic$|^not$")
 _UNSAID = re.compile(r"\b(?:not otherwise specified|with or without)|\[[\d, ]+\]")
-_LIKENESS = re.compile(r"\b(?!stroke)\w++-like\b")
+_LIKENESS = re.compile(r"\b(?:\w++(?:['’]s)? (?:disease|syndrome)|(?!stroke)\w++)-like\b")
 _NEGATIVE = re.compile(r"\b(\w++)[- ]negative\b(?! for)")
 _MARK = re.compile(r"[^\w\s'’-]")
 _ADJECTIVE = re.compile(r"(?:ic|al|ar|ed|ou|iv|oid)$")

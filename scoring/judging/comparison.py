@@ -4,7 +4,7 @@ from enum import IntEnum
 from functools import lru_cache
 
 from scoring.judging.clauses import Clause, Role
-from scoring.judging.diagnosis_words import derived_forms, lexicon
+from scoring.judging.diagnosis_words import derived_forms, lexicon, negates
 from scoring.judging.diseases import Disease, Kind, organ_names, organs_by_word
 from scoring.judging.mentions import Mention
 from scoring.judging.near_spellings import are_alike
@@ -98,7 +98,9 @@ def _fit_by_words(claim: Claim, target: Mention) -> Fit:
     if host.is_specific and shared <= host.words and shared.isdisjoint(host.features):
         return Fit.NONE  # The words belong to the name of a listed disease.
     if host.is_elsewhere(target) or target.is_contradicted_by(host):
-        return Fit.VARIANT if target.keys and target.keys <= shared else Fit.NONE
+        # "Unstable angina" has all of "stable angina" but the word that it negates.
+        lacking = [word for word in target.keys - shared if not negates(frozenset([word]), host.words)]
+        return Fit.VARIANT if target.keys and not lacking else Fit.NONE
     if shared == wanted or (len(target.keys) > 1 and target.keys <= shared):
         if host.sites and target.sites and host.sites.isdisjoint(target.sites):
             return Fit.VARIANT

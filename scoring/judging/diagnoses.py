@@ -7,6 +7,7 @@ from scoring.judging.certainty import is_accounted_for
 from scoring.judging.clauses import MAX_LENGTH, Clause, Role, Statement, parse
 from scoring.judging.comparison import Claim, Fit, claim_of
 from scoring.judging.diagnosis_words import lexicon
+from scoring.judging.eponyms import borrows_eponym
 from scoring.judging.full_marks import anchor_fit, judge_as_reference
 from scoring.judging.marking_scheme import Scheme, scheme_of
 from scoring.judging.other_diseases import names_other
@@ -107,7 +108,10 @@ def _grade_reading(answer: str, clauses: tuple[Clause, ...], scheme: Scheme) -> 
             return Judgement(min(raised.score, 2), False, f"Only raises a possibility. {raised.reason}")
         return _ABSENT
     own_fit = _own_fit(claim, scheme)
-    return judge_as_reference(answer, claim, scheme, own_fit) or judge_as_other(claim, scheme, own_fit)
+    found = judge_as_reference(answer, claim, scheme, own_fit) or judge_as_other(claim, scheme, own_fit)
+    if found.score >= 2 and borrows_eponym(answer, claim, scheme):
+        return Judgement(1, False, "Has the reference's eponym, but in another name.")
+    return found
 
 
 def _grade_hedge(answer: str, statement: Statement, scheme: Scheme) -> Judgement:

@@ -148,6 +148,15 @@ def derived_forms(root: str) -> frozenset[str]:
     )
 
 
+def names_affected_part(root: str) -> bool:
+    """Whether it only says where a disease is, as in "Crohn ileitis" and "lupus nephropathy"."""
+    return root.endswith(("it", "path"))
+
+
+def is_adjective(root: str) -> bool:
+    return bool(_ADJECTIVE.search(root))
+
+
 @lru_cache(maxsize=32768)
 def words_in(text: str) -> Words:
     return lexicon().words(text)

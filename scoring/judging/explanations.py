@@ -1,7 +1,7 @@
 """Matching the diagnoses and findings of an explained differential to the reference's, by their words."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +23,7 @@ _WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
 _CLAUSE_END = re.compile(r"[.;\n](?!\d)|\b(?:but|however|although|except)\b")
 _LEADING_DENIAL = re.compile(r"\b(?:no|denies|denied|without|negative for)\b")
 _DENIAL_END = re.compile(r",|\b(?:and|with|when|while|since|because)\b")
+_ITEM_END = re.compile(r",|\b(?:and|n?or|with|has|had|reports|shows|reveals|for)\b")
 _MARK = re.compile(r"(?<=[ -])(?:[a-z]|[ivx]+|ig[adegm]|\d+)(?![\w'’])")
 _DENIAL = "no"
 _OPPOSITES = (
@@ -56,6 +57,8 @@ class Passage(NamedTuple):
     words: frozenset[str]
     # None beside "negative" or "absent", which may be said of any word, and where a denial may have ended.
     is_denied: bool | None
+    # The words of each thing that it lists, without figures.
+    items: frozenset[frozenset[str]]
 
 
 @cache
@@ -167,10 +170,13 @@ def match_finding(finding: str, listed: Sequence[str], note: str) -> Match:
         return Match(closest, is_sure, f"It has {'the same' if is_sure else 'most of its'} words.")
     passages, known = _passages(note)
     others = list(map(_phrase, listed))
-    stances = {each.is_denied for each in passages if said.words and said.words <= each.words}
-    if stances == {not said.is_denied} or any(_is_opposite(said, each, known) for each in others):
+    holding = [each for each in passages if said.words and said.words <= each.words]
+    is_reversed = {each.is_denied for each in holding} == {not said.is_denied}
+    # A further word may turn the sense: "loss of appetite" is no appetite, and "no relief of pain" is pain.
+    is_whole = any(_unnumbered(said.words) in each.items for each in holding)
+    if (is_reversed and is_whole) or any(_is_opposite(said, each, known) for each in others):
         return Match(WRONG, False, "The case says the opposite.")
-    if not stances:
+    if not holding or is_reversed:
         return _unjudged("The case does not have these words, but may say it in others.")
     if any(2 * len(each.words & known) <= len(each.words) for each in others):
         return _unjudged("The case has it, and the reference may list it in other words.")
@@ -190,10 +196,17 @@ def _passages(note: str) -> tuple[list[Passage], frozenset[str]]:
     passages = []
     for clause in _CLAUSE_END.split(note.casefold()):
         before, *after = _LEADING_DENIAL.split(clause, maxsplit=1)
-        words = frozenset(_words(before))
-        passages.append(Passage(words, None if _DENIAL in words else False))
+        passages.append(_passage(before, None if _DENIAL in _words(before) else False))
         for denied in after:
             first, *rest = _DENIAL_END.split(denied, maxsplit=1)
-            passages.append(Passage(frozenset(_words(first)), True))
-            passages += [Passage(frozenset(_words(each)), None) for each in rest]
+            passages += [_passage(first, True), *(_passage(each, None) for each in rest)]
     return passages, frozenset().union(*(each.words for each in passages))
+
+
+def _passage(text: str, is_denied: bool | None) -> Passage:
+    items = frozenset(_unnumbered(_words(each)) for each in _ITEM_END.split(text))
+    return Passage(frozenset(_words(text)), is_denied, items)
+
+
+def _unnumbered(words: Iterable[str]) -> frozenset[str]:
+    return frozenset(word for word in words if not word[0].isdigit())

@@ -2,10 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from scoring.judging.clauses import Role
 from scoring.judging.comparison import Claim
-from scoring.judging.diagnosis_words import contrasted_words, derived_forms, descriptors, negates
+from scoring.judging.diagnosis_words import (
+    contradicts,
+    contrasted_words,
+    derived_forms,
+    descriptors,
+    is_adjective,
+    names_affected_part,
+    negates,
+)
 from scoring.judging.diseases import Disease, Kind, catalogue, organs_by_word
 from scoring.judging.mentions import Mention
 
@@ -37,8 +46,20 @@ def only_shares_words(claim: Claim, required: Sequence[Mention], whole: Claim) -
         return not is_whole and _Accepted(claim, whole.mentions, ()).lists_other(said)
     hosts = [each for each in claim.mentions if not each.lineage.isdisjoint(part.diseases)]
     return _is_no_carcinoma(claim, part) or (
-        bool(hosts) and all(_ends_otherwise(each, part, whole) for each in hosts)
+        bool(hosts)
+        and all(_ends_otherwise(each, part, whole) or _starts_otherwise(each, whole) for each in hosts)
     )
+
+
+def _starts_otherwise(said: Mention, whole: Claim) -> bool:
+    """Lupus is short for the systemic disease, until another word takes the place of "systemic"."""
+    name, strange = said.words - said.loose - said.sides, said.keys - whole.implied - descriptors()
+    if not any(word in strange and following in name for word, following in pairwise(said.order)):
+        return False
+    dropped = {
+        each.words[0] for each in said.principal if each in whole.diseases and name <= set(each.words[1:])
+    }
+    return any(map(is_adjective, dropped - descriptors() - organs_by_word().keys()))
 
 
 def _ends_otherwise(said: Mention, part: Mention, whole: Claim) -> bool:
@@ -47,6 +68,11 @@ def _ends_otherwise(said: Mention, part: Mention, whole: Claim) -> bool:
     if name <= said.words or name.isdisjoint(said.words) or whole.has(last):
         return False
     if last in said.keys:
+        # A poison is the diagnosis, whether the answer speaks of its ingestion or of exposure to it.
+        if name - said.words == set(catalogue().by_name["poisoning"].words):
+            return False
+        if names_affected_part(last) and not any(map(names_affected_part, name)):
+            return False
         return last.isalpha() and last not in contrasted_words() | descriptors()
     return any(
         last in each.words and not any(map(each.is_related, whole.diseases)) for each in said.principal
@@ -105,10 +131,25 @@ class _Accepted:
         telling = said.loose - said.sites - descriptors()
         if any(map(self._is_named_by_site, said.principal)):
             telling |= {site for site in said.sites if organs_by_word()[site].isdisjoint(self._organs)}
+        if self._is_same_lesion(said):
+            telling = frozenset(
+                word for word in telling if not contradicts(said.words, frozenset([word]), self.words)
+            )
         return any(
             self.words.isdisjoint(derived_forms(word))
             and not (_LEVEL.fullmatch(word) or negates(frozenset([word]), self.words))
             for word in telling - self.words
+        )
+
+    def _is_same_lesion(self, said: Mention) -> bool:
+        """A closed fracture is a fracture, while a qualifier may name another tumour or infection."""
+        named = catalogue().by_name
+        return (
+            bool(said.principal)
+            and all(
+                each in self._own and each.kind in (Kind.PROCESS, Kind.FINDING) for each in said.principal
+            )
+            and said.lineage.isdisjoint([named["tumour"], named["infection"], named["inflammation"]])
         )
 
     def _is_named_by_site(self, disease: Disease) -> bool:

@@ -28,6 +28,9 @@ def judge_as_other(claim: Claim, scheme: Scheme, own_fit: Fit) -> Judgement:
         return found
     granted = [part for anchor in named if anchor.grade == 2 for part in anchor.claim.mentions]
     granted += [kind for grade, kind in scheme.descriptions if grade == 2 and kind.diseases == claim.diseases]
+    # The rubric's own description in other words, with no disease in it, is no name.
+    if not any(said.is_specific for said in claim.mentions) and _paraphrased(claim, scheme):
+        return found
     if names_other(claim, scheme.all_parts, granted):
         return Judgement(1, False, "Is related to the reference, but names another disease.")
     return found
@@ -164,9 +167,8 @@ def _describes(kind: Mention, said: Mention, grade: int, scheme: Scheme, own_fit
 def _by_resemblance(
     claim: Claim, scheme: Scheme, own_fit: Fit, fits: list[tuple[Anchor, Fit]], described: Judgement | None
 ) -> Judgement:
-    for anchor in scheme.lesser:
-        if anchor.grade == 2 and _paraphrases(claim, anchor):
-            return Judgement(2, False, f"Close to “{anchor.text}”, for which the rubric gives 2.")
+    if close := _paraphrased(claim, scheme):
+        return Judgement(2, False, f"Close to “{close.text}”, for which the rubric gives 2.")
     if own_fit is not Fit.NONE:
         return _BY_FIT[own_fit]
     if described:
@@ -194,6 +196,10 @@ def _by_kinship(claim: Claim, scheme: Scheme) -> Judgement:
     is_apart = all(said.lineage.isdisjoint(part.lineage) for said, part in near)
     is_clear = bool(pairs) and (not near or (is_understood and is_apart))
     return Judgement(0, is_clear, "Matches neither the reference nor its differential.")
+
+
+def _paraphrased(claim: Claim, scheme: Scheme) -> Anchor | None:
+    return next((each for each in scheme.lesser if each.grade == 2 and _paraphrases(claim, each)), None)
 
 
 def _paraphrases(claim: Claim, anchor: Anchor) -> bool:

@@ -83,7 +83,7 @@ def _denies(one: Claim, other: Claim, excused: frozenset[str] = frozenset()) -> 
 def is_replaced(claim: Claim, wanted: Claim) -> bool:
     """Whether a qualifier is left out for a word that no table has, and that may well be its opposite."""
     for part in wanted.mentions:
-        qualifiers = part.loose & contrasted_words()
+        qualifiers = part.loose & (contrasted_words() | descriptors().intersection(part.order[:1]))
         if not (left_out := {word for word in qualifiers if agreeing_with(word).isdisjoint(claim.implied)}):
             continue
         # What ends a clause is its noun, unless it stands alone.

@@ -220,6 +220,18 @@ def test_a_finding_that_the_rules_do_not_understand_is_unjudged_whichever_text_h
     assert match_finding("dyspnoea", [], "No fever, and worsening dyspnoea.").choice == "irrelevant"
 
 
+@pytest.mark.parametrize(
+    ("finding", "note"),
+    [
+        ("no appetite", "He has loss of appetite."),
+        ("pain", "No relief of pain."),
+        ("no fever", "Fever resolved."),
+    ],
+)
+def test_a_finding_is_not_wrong_if_a_further_word_of_the_case_may_turn_its_sense(finding, note):
+    assert not match_finding(finding, [], note).is_judged
+
+
 def test_a_diagnosis_is_no_match_only_if_the_rules_know_it_to_be_another():
     listed = ["Subarachnoid haemorrhage", "Hepatitis A"]
     answers = ["Migraine", "Migraine with quorvex aura", "Hepatitis B", "Blood around the brain"]

@@ -117,6 +117,9 @@ def asked(question, rule=EXAMPLE, arguments="{}", **unit):
         "This is not a portable AP film. Is the heart enlarged?",
         "Would an AP film exaggerate the heart's size?",
         "Is this an AP film?",
+        "An AP film was reported as normal by the referring hospital. Is the heart enlarged?",
+        "This patient had an AP film. Is the heart enlarged now?",
+        "A portable radiograph in the ambulance showed a wide mediastinum. Is the heart enlarged?",
         "He is breathless when supine, and uses portable oxygen. Is the heart enlarged?",
         "Is the AP diameter of the chest increased?",
     ],
@@ -130,6 +133,8 @@ def test_a_view_that_may_be_of_another_image_or_of_none_leaves_the_gate_undecide
     "question",
     [
         "Is the heart enlarged on this AP film?",
+        "Based on the AP radiograph of the chest, is the heart enlarged?",
+        "The AP film shows clear lungs. Is the heart enlarged?",
         "A portable AP chest radiograph is shown. Is the heart enlarged?",
         "He had a previous stroke. The film is AP. Is the heart enlarged?",
         "There is no effusion on this supine radiograph. Is the heart enlarged?",

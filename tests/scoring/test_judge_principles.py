@@ -55,6 +55,16 @@ def pairs(*lines):
         "Von Hippel-Lindau disease: Sporadic haemangioblastoma",
         "Liver pyogenic abscess: Neonatal mastitis with abscess",
         "OEIS (omphalocele, cloacal exstrophy, imperforate anus) complex: Cloacal exstrophy",
+        "Parkinson disease: Wolff-Parkinson-White syndrome; Wolff Parkinson White; wolff\u2013parkinson",
+        "Cushing disease: Cushing ulcer; Cushing's triad",
+        "Cushing disease due to a pituitary adenoma: Cushing ulcer",
+        "Pick disease: Niemann-Pick disease",
+        "Weber syndrome: Parkes Weber syndrome",
+        "Evans syndrome: Evans fracture",
+        "Carney complex: Carney triad",
+        "Huntington disease: Huntington disease-like 2",
+        "Systemic lupus erythematosus: Discoid lupus; Discoid lupus erythematosus",
+        "SLE: Discoid lupus",
     ),
 )
 def test_another_named_disease_gets_at_most_1(answer, diagnosis):
@@ -87,6 +97,23 @@ def test_two_unlisted_diseases_that_share_a_noun_are_different(noun):
     for one, other in permutations(INVENTED[:3], 2):
         assert graded(f"{one} {noun}", f"{other} {noun}").score <= 1
         assert graded(f"{one} cell {noun}", f"{other} cell {noun}").score <= 1
+
+
+@pytest.mark.parametrize("name", ["{0}-{1} syndrome", "{1}-{0} syndrome", "{0} {1} disease", "{1} {0}"])
+def test_an_eponym_inside_another_name_gets_at_most_1_unless_the_rubric_accepts_that_name(name):
+    for eponym in ("Wilson", "Gaucher", "Quorvex"):
+        answer, diagnosis = name.format("Zanthrip", eponym), f"{eponym} disease"
+        assert graded(answer, diagnosis).score <= 1, answer
+        assert graded(answer, diagnosis, Rubric(examples=((), (), (), (answer,)))).score == 3, answer
+
+
+def test_the_rubrics_description_in_other_words_is_not_another_disease():
+    rubric = Rubric(examples=((), (), ("destructive midline skull base tumour",), ()))
+    assert graded("Lobulated midline skull base tumour", "Clival chordoma", rubric).score == 2
+
+
+def test_a_site_that_may_make_another_name_of_an_unlisted_disease_is_not_accounted_for():
+    assert not graded("Cardiac asthma", "Asthma").sure
 
 
 def test_a_rubric_that_names_the_family_may_allow_its_wrong_member():
@@ -141,6 +168,11 @@ def test_a_qualifier_that_is_negated_or_replaced_by_an_unknown_word_gets_at_most
         "Meningioma with mild oedema: Meningioma with severe oedema",
         "Frontal meningioma: Occipital meningioma; Parietal meningioma",
         "Femoral neck fracture: Femoral shaft fracture",
+        "Open tibial fracture: Closed tibial fracture",
+        "Stable angina: Unstable angina",
+        "Community-acquired pneumonia: Hospital-acquired pneumonia",
+        "Relapsing-remitting multiple sclerosis: Primary progressive multiple sclerosis",
+        "Haemorrhagic ovarian cyst: Simple ovarian cyst",
     ),
 )
 def test_the_right_disease_with_a_contradicted_qualifier_gets_2(answer, diagnosis):
@@ -156,6 +188,11 @@ def test_the_right_disease_with_a_contradicted_qualifier_gets_2(answer, diagnosi
         "Acute appendicitis: Retrocaecal appendicitis",
         "Gastric carcinoma: Gastric adenocarcinoma",
         "Cerebellar haemangioblastoma: Vermian haemangioblastoma",
+        "Crohn disease: Crohn's ileitis; Fistulising Crohn disease; Imaging suggests Crohn disease",
+        "Hirschsprung disease: Short-Segment Hirschsprung Disease",
+        "Wilson disease: Neuro-Wilson; Neurological Wilson's",
+        "Systemic lupus erythematosus: Lupus nephritis; Neuropsychiatric SLE; Active lupus",
+        "Methanol intoxication: Methanol ingestion; Methanol exposure",
     ),
 )
 def test_detail_that_contradicts_nothing_is_still_free(answer, diagnosis):
