@@ -4,10 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache, cached_property
+from itertools import pairwise
 
 from scoring.judging.data_files import data_lines
 from scoring.judging.diagnosis_words import Words, lexicon
 from scoring.terms import tables
+
+CELL = "cell"
 
 
 class Kind(Enum):
@@ -94,6 +97,10 @@ def _best(found: list[_Match], words: Words) -> list[_Match]:
         return found
     # Beside a disease, "congenital" or "traumatic" is a qualifier.
     found = [match for match in found if match[1].kind is not Kind.CATEGORY] or found
+    # A cell belongs to the word before it: a "transitional cell carcinoma of the kidney" has no renal cell.
+    cells = {word for word, following in pairwise(words) if following == CELL}
+    if any(CELL in name and name & cells for name, _ in found):
+        found = [match for match in found if CELL not in match[0] or match[0] & cells]
     unbroken = [match for match in found if _stand_together(match[0], words)]
     return [
         (name, disease)

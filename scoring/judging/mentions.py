@@ -12,11 +12,10 @@ from scoring.judging.diagnosis_words import (
     negates,
     optional_words,
 )
-from scoring.judging.diseases import Disease, Kind, catalogue, organs_by_word
+from scoring.judging.diseases import CELL, Disease, Kind, catalogue, organs_by_word
 
 SIDES = frozenset({"left", "right"})
 _SPECIFIC = (Kind.ENTITY, Kind.FAMILY, Kind.PROCESS)
-_CELL = "cell"
 _NOTHING: frozenset[str] = frozenset()
 
 
@@ -38,8 +37,8 @@ class Mention:
         self.sites = frozenset(rest & anatomy.keys())
         # What is left must be said too, as "infected" must in "infected dermoid cyst".
         self.keys = rest - self.sites - optional_words()
-        if _CELL in rest:  # In "basal cell" and "large cell", the first word is no site or size.
-            kinds = rest.intersection(word for word, following in pairwise(order) if following == _CELL)
+        if CELL in rest:  # In "basal cell" and "large cell", the first word is no site or size.
+            kinds = rest.intersection(word for word, following in pairwise(order) if following == CELL)
             self.keys, self.sites = self.keys | kinds, self.sites - kinds
         only = "" if self.diseases or len(self.keys) != 1 else min(self.keys)
         # An unlisted short word on its own may be an acronym.

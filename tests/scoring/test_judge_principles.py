@@ -65,6 +65,7 @@ def pairs(*lines):
         "Huntington disease: Huntington disease-like 2",
         "Systemic lupus erythematosus: Discoid lupus; Discoid lupus erythematosus",
         "SLE: Discoid lupus",
+        "Renal cell carcinoma: Transitional cell carcinoma of the kidney; Squamous cell carcinoma of kidney",
     ),
 )
 def test_another_named_disease_gets_at_most_1(answer, diagnosis):
@@ -190,6 +191,7 @@ def test_the_right_disease_with_a_contradicted_qualifier_gets_2(answer, diagnosi
         "Cerebellar haemangioblastoma: Vermian haemangioblastoma",
         "Crohn disease: Crohn's ileitis; Fistulising Crohn disease; Imaging suggests Crohn disease",
         "Hirschsprung disease: Short-Segment Hirschsprung Disease",
+        "Renal cell carcinoma: Clear cell carcinoma of the kidney; Clear cell renal cell carcinoma",
         "Wilson disease: Neuro-Wilson; Neurological Wilson's",
         "Systemic lupus erythematosus: Lupus nephritis; Neuropsychiatric SLE; Active lupus",
         "Methanol intoxication: Methanol ingestion; Methanol exposure",
