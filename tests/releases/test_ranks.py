@@ -120,7 +120,7 @@ def test_an_empty_cell_is_wrong_and_an_omitted_row_is_missing(team):
         unplayed=[""] * 12,
     )
     assert report["warnings"] == [
-        "answers.csv: left out unplayed, whose answers are all empty.",
+        "answers.csv: left out unplayed, whose answers are all empty or errors.",
         "answers.csv: 11 empty answers will be counted as wrong.",
     ]
     assert ranks(team.project) == {"blank": (2, 0), "omits": (None, 11), "half": (1, 0)}

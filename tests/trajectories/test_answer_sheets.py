@@ -146,3 +146,26 @@ def test_eurorad_imports_as_207_cases_and_61_runs(shared, command):
     asked = [row["question"] for row in command("gold", "eu")["labels"]]
     assert 0 < asked.count("diagnosis_grade") <= 471
     assert not {"location_grade", "differential_grade", "stopping"} & set(asked)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["ERROR: timeout", "[Error] 429", "Error code: 500", "RateLimitError(...)", "Timed out.", "skipped"],
+)
+def test_a_cell_with_a_scripts_error_is_missing_and_not_wrong(team, command, cell):
+    report = load(team, f"case_id,model,diagnosis\nc1,a,Glioblastoma\nc2,a,{cell}\n")
+    assert "counted as missing" in report["warnings"][0]
+    [run] = command("score", "bench")["runs"]
+    assert (run["metrics"]["S_dx"]["mean"], run["missing"], run["rank"]) == (1, 1, None)
+
+
+@pytest.mark.parametrize("cell", ["Error of metabolism", "Failed back surgery syndrome", "Night terrors"])
+def test_a_diagnosis_that_sounds_like_an_error_is_an_answer(team, cell):
+    load(team, f"case_id,model,diagnosis\nc1,a,{cell}\n")
+    assert answers(team) == {("a", "c1"): cell}
+
+
+def test_the_runs_page_says_how_many_cases_a_file_omits(team, client):
+    load(team, "case_id,model,diagnosis\nc1,a,Glioblastoma\n")
+    client.force_login(team.lead.user)
+    assert "1 of the project's cases is not in it" in client.get(reverse("runs", args=["bench"])).text

@@ -14,6 +14,7 @@ from adjudication.episodes.runner.calls import ASKS_PER_TURN
 from adjudication.episodes.runner.starting import options_of
 from adjudication.episodes.withdrawing import withdrawal_facts
 from adjudication.trajectories.models import Run
+from cases.revisions import active_cases
 from scoring.wording import count_of
 
 State = Episode.State
@@ -46,6 +47,9 @@ def run_report(run: Run, *, named: bool = True) -> dict[str, Any]:
         report |= _progress(play)
     report |= withdrawal_facts(run)
     report["missing"] = report["cases"] - report["finished"] - report["own_failures"]
+    tried = play.episodes if play else run.trajectories
+    others = active_cases(run.project).exclude(pk__in=tried.values("case")).values_list("key", flat=True)
+    report["omitted"] = len(set(others) - run.failures.keys())
     if named:
         return report
     return (

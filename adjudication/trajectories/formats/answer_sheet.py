@@ -31,6 +31,12 @@ _CASE_FIELD = {title_key(name): field for field, names in CASE_COLUMNS.items() f
 # UTF-8 that was read as Windows-1252: an accented or Greek letter, or a dash or quotation mark.
 _AFTER = re.escape(bytes(range(0x80, 0xC0)).decode("cp1252", errors="ignore"))
 _GARBLED = re.compile(f"[ÂÃÎÏ][{_AFTER}]|â[{_AFTER}]{{2}}")
+# What a script writes where it got no reply. "Error of metabolism" is not one.
+_NO_REPLY = re.compile(
+    r"\W*((api |http |connection |server )?\w*(error|exception)( code)?\s*([:(\]>]|\d{3}|$)|traceback \("
+    r"|((request )?(time.?out|timed out|failed)|rate.?limit\w*( exceeded)?|skipped|not (run|asked))\W*$)",
+    re.IGNORECASE,
+)
 
 
 @dataclass
@@ -96,6 +102,9 @@ def read_answers(
             )
             raise table.refusal(row, title, cause)
         written = table.cell(row, title)
+        if _NO_REPLY.match(written):
+            runs[model].failures[key] = written[:MAX_ANSWER]
+            continue
         if len(written) > MAX_ANSWER:
             raise table.refusal(
                 row, title, f"the answer is over {MAX_ANSWER:,} characters. Give just the diagnosis."
@@ -113,7 +122,8 @@ def read_answers(
 
     blank = [model for model, run in runs.items() if not run.trajectories]
     runs = {model: run for model, run in runs.items() if run.trajectories}
-    empty = sum(len(run.failures) for run in runs.values())
+    empty = sum(len(run.own_failures) for run in runs.values())
+    errors = sum(len(run.failures) for run in runs.values()) - empty
     if not runs:
         raise InputError(f"{table.name} has no answer in it. Fill in the models' diagnoses.")
     warnings = [
@@ -122,9 +132,11 @@ def read_answers(
     if respelled:
         warnings.append(f"took the model's name in {some_of(respelled)} for its usual spelling in the sheet")
     if blank:
-        warnings.append(f"left out {some_of(blank)}, whose answers are all empty")
+        warnings.append(f"left out {some_of(blank)}, whose answers are all empty or errors")
     if empty:
         warnings.append(f"{count_of(empty, 'empty answer')} will be counted as wrong")
+    if errors:
+        warnings.append(f"{count_of(errors, 'cell')} with an error and no answer will be counted as missing")
     if repaired:
         warnings.append(
             f"repaired garbled characters, such as “â€“” for a dash, in {count_of(repaired, 'answer')}"
