@@ -16,6 +16,7 @@ _ABSENT: Any = object()
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?=\s)|(?<=[。！？])|(?<!\s)(?=[^\S\n]*\n)")
 _WORD = re.compile(r"\w+|\s+|.")
 _FINISHED = re.compile(r"[.!?。！？]\W*$")
+_STARTS_APART = re.compile(r"[.!?]|\s*\n")
 _NEW_SENTENCE = re.compile(r"[.!?]\s|\s*\n|\s+[A-Z].*[.!?]\s*$", re.DOTALL)
 # Changes to one sentence that are closer than this, as in "left frontal", are changes to one statement.
 _WORDS_APART = 2
@@ -163,6 +164,11 @@ def _prose(base: str, mine: str, theirs: str, yielding: bool) -> str:
     def sentences(old: str, my: str, their: str) -> str:
         if not old:
             return _both(my, their)
+        # A line that was put in front leaves the sentence itself alone, however unfinished the line is.
+        line = f"\n{old.lstrip()}"
+        if old.strip() and my.endswith(line) != their.endswith(line):
+            ahead, changed = (my, their) if my.endswith(line) else (their, my)
+            return ahead.removesuffix(line) + (changed and f"\n{changed.lstrip()}")
         return _spliced(_WORD.findall(old), _WORD.findall(my), _WORD.findall(their), _are_near, words)
 
     def words(old: str, my: str, their: str) -> str:
@@ -185,7 +191,12 @@ def _both(mine: str, theirs: str) -> str:
     told = _SENTENCE_BREAK.split(theirs)
     mine = "".join(sentence for sentence in _SENTENCE_BREAK.split(mine) if sentence not in told)
     first, second = (theirs, mine) if _FINISHED.search(theirs) else (mine, theirs)
-    return first + (second.lstrip(".!?") if _FINISHED.search(first) else second)
+    if _FINISHED.search(first):
+        return first + second.lstrip(".!?")
+    # Run together, two half sentences would read as one that nobody wrote, and both would go on to clash.
+    if first.strip() and second.strip() and not _STARTS_APART.match(second):
+        return f"{first.rstrip()}\n{second.lstrip()}"
+    return first + second
 
 
 def _overlap(base: Sequence[str], earlier: _Edit, later: _Edit) -> bool:

@@ -1,5 +1,7 @@
 // Draws the editor's fields again around the one that has the focus, so that its caret and undo stay.
 
+const LONGEST_RUN = 200;
+
 // Returns false, having changed nothing, if that would disturb the curator.
 export function redraw(root, html, rejected) {
   const fresh = document.createElement("div");
@@ -50,7 +52,7 @@ function takeValue(field, twin) {
   const bare = (text) => text.replace(/[\s;]+/g, "");
   if (bare(typed) === bare(stored) && stored.length <= typed.length) return;
   const end = typed.slice(0, field.selectionEnd);
-  const [start, caret] = [placeAfter(typed.slice(0, field.selectionStart), stored), placeAfter(end, stored)];
+  const [start, caret] = [field.selectionStart, field.selectionEnd].map((place) => placeIn(stored, typed, place));
   const gap = end.match(/[\s;]*$/)[0];
   const isGapKept = field.selectionEnd < typed.length && stored.startsWith(gap, caret);
   const isCollapsed = field.selectionStart === field.selectionEnd;
@@ -58,13 +60,19 @@ function takeValue(field, twin) {
   field.setSelectionRange(isCollapsed ? caret + gap.length : start, caret + gap.length);
 }
 
-// The place in `text` that has the longest run of what came before the caret.
-function placeAfter(before, text) {
-  const wanted = before.replace(/[\s;]+$/, "");
+const sentenceFrom = (text, place) => text.slice(place).match(/[^.!?\n]*/)[0].trim();
+
+// The place in `text` that has the longest run of what came before the caret. The caret's own sentence, found
+// whole, comes first: one that has only got to "The" also matches the start of others.
+function placeIn(text, typed, caret) {
+  const wanted = typed.slice(0, caret).replace(/[\s;]+$/, "");
+  const begun = wanted.slice(-LONGEST_RUN).split(/[.!?]\s|\n/).at(-1).trim();
+  const rest = sentenceFrom(typed, wanted.length);
   let [best, longest] = [Math.min(wanted.length, text.length), 0];
   for (let place = 0; place <= text.length; place++) {
     let run = 0;
-    while (run < Math.min(place, wanted.length, 200) && text[place - run - 1] === wanted.at(-run - 1)) run++;
+    while (run < Math.min(place, wanted.length, LONGEST_RUN) && text[place - run - 1] === wanted.at(-run - 1)) run++;
+    if (begun && run >= begun.length && sentenceFrom(text, place) === rest) run += LONGEST_RUN;
     if (run > longest) [best, longest] = [place, run];
   }
   return best;

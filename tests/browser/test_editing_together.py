@@ -123,6 +123,34 @@ def test_additions_merge_under_the_caret_and_typing_goes_on(pages):
     assert stored(one, "tags") == ["adult; acute"]
 
 
+def test_both_type_a_sentence_at_the_end_word_by_word(pages):
+    one, other = pages
+    type_in(one, "history", " He fell.")
+    saved(one)
+    other.reload()
+    other.wait_for_selector("#editor[data-ready]")
+    type_in(one, "history", " No")
+    saved(one)
+    type_in(other, "history", " He")
+    saved(other)
+    for page, words in ((one, " fever"), (other, " smokes"), (one, " today."), (other, " daily.")):
+        page.keyboard.type(words)
+        saved(page)
+
+    assert stored(one, "history") == [f"{TOLD} He fell. He smokes daily.\nNo fever today."]
+
+
+def test_the_caret_stays_in_a_sentence_that_starts_like_an_earlier_one(pages):
+    one, other = pages
+    type_in(one, "history", " He fell. He is deaf.")
+    saved(one)
+    type_in(other, "history", " He")
+    saved(other)
+    other.keyboard.type(" smokes.")
+
+    assert stored(other, "history") == [f"{TOLD} He fell. He is deaf. He smokes."]
+
+
 def test_keys_pressed_while_a_merge_is_on_its_way_are_kept(pages):
     one, other = pages
     type_in(one, "history", " No fever.")

@@ -71,6 +71,22 @@ def test_two_rewrites_of_one_thing_clash_and_are_never_spliced(base, mine, their
     assert merge(*sides, yields=lambda path: True).value == sides[2]
 
 
+@pytest.mark.parametrize("order", ["abab", "abba", "baab", "aabb"])
+@pytest.mark.parametrize("is_redrawn", [True, False])
+def test_two_sentences_that_are_typed_at_once_stay_apart(order, is_redrawn):
+    halves = {"a": [" No", " weight loss."], "b": [" Fever", " since Monday."]}
+    stored, shown, typed = TOLD, dict.fromkeys("ab", TOLD), dict.fromkeys("ab", "")
+    for who in order:
+        base, begun, more = shown[who], typed[who].strip(), halves[who].pop(0)
+        mine = base.replace(begun, begun + more) if begun else base + more
+        stored, clashes = merge(base, mine, stored, is_prose=lambda path: True)
+        assert not clashes
+        assert "No Fever" not in stored
+        shown[who], typed[who] = stored if is_redrawn else mine, more
+    added = re.split(r"(?<=\.)\s", stored.removeprefix(f"{TOLD} "))
+    assert sorted(added) == ["Fever since Monday.", "No weight loss."]
+
+
 def test_an_entry_that_both_rewrote_or_one_removed_clashes():
     assert merge(["3 cm mass"], ["4 cm mass"], ["5 cm mass"]).clashes == [((0,), "4 cm mass", "5 cm mass")]
     assert merge(["3 cm mass"], ["4 cm mass"], []).clashes == [((0,), "4 cm mass", None)]
