@@ -3,7 +3,7 @@ import { mountLook } from "./look.js";
 import { deliver, discard, ownParcel, readOf } from "./outbox.js";
 import { build, notify, swapIn, takeNotices, warm } from "./pages.js";
 import { post } from "./posting.js";
-import { complain, mountRoom } from "./room.js";
+import { mountRoom } from "./room.js";
 import { followsSubmit, loadAfterSubmit } from "./second_enter.js";
 
 const READ = /\/reads\/[^/]+\/$/;
@@ -17,7 +17,7 @@ function mount(isAfterSubmit) {
   const read = (shown = { life, isTouched: false, ahead: null });
   const touch = ({ key }) => (read.isTouched ||= key !== "Enter");
   for (const type of ["keydown", "pointerdown"]) addEventListener(type, touch, { signal, capture: true });
-  if (document.getElementById("read")) mountRoom({ signal, finish, isAfterSubmit });
+  if (document.getElementById("read")) read.showRefusal = mountRoom({ signal, finish, isAfterSubmit });
   else mountLook({ signal, go, isAfterSubmit });
   return read;
 }
@@ -90,7 +90,7 @@ async function finish(submission) {
   if (refusal?.answer?.stale && mayReplace()) {
     await replaceWith(readOf(submission.url));
     if (location.pathname === readOf(submission.url)) {
-      complain(refusal.message);
+      shown.showRefusal?.(refusal, submission.replies);
       return forget();
     }
   }

@@ -11,12 +11,13 @@ import { Viewer, markCurrent } from "./viewer/viewer.js";
 const MOST_NAMED = 4;
 const byId = (id) => document.getElementById(id);
 
-export function complain(text) {
+function complain(text) {
   Object.assign(byId("problem"), { textContent: text, hidden: !text });
 }
 
 // One page shows many reads in turn. `signal` aborts when this one leaves the screen: pass it to every
 // listener on the document or the window, and stop every timer with it. `finish` delivers it and shows the next.
+// Returns the function that shows why a submission of this read was refused.
 export function mountRoom({ signal, finish, isAfterSubmit }) {
   const form = byId("read");
   const state = JSON.parse(byId("state").textContent);
@@ -98,6 +99,10 @@ export function mountRoom({ signal, finish, isAfterSubmit }) {
   function onNews(ids) {
     if (signal.aborted) return;
     startAfresh();
+    announce(ids);
+  }
+
+  function announce(ids) {
     const titles = steps.filter((step) => ids.includes(step.id)).map((step) => itemOf(step).querySelector(".text").textContent);
     const named = titles.length > MOST_NAMED ? `${titles.length} questions` : titles.join(", ");
     Object.assign(byId("news"), { textContent: `Changed in another tab or on another device: ${named}.`, hidden: false });
@@ -163,17 +168,26 @@ export function mountRoom({ signal, finish, isAfterSubmit }) {
     if (mayBeSecondPress()) return complain("You gave these answers earlier. Check them, and then submit.");
     form.inert = true;
     byId("count").textContent = "Submitting…";
+    const replies = Object.fromEntries(steps.filter((step) => step.isDone).map((step) => [step.id, drafts.withVersion(step.id, step.reply)]));
     try {
-      const replies = Object.fromEntries(steps.filter((step) => step.isDone).map((step) => [step.id, drafts.withVersion(step.id, step.reply)]));
       await finish({ url: form.dataset.submit, key: form.dataset.key, replies, label: form.dataset.label });
     } catch (error) {
       if (error.answer?.stale) await drafts.catchUp();
       if (signal.aborted) return;
       form.inert = false;
-      refresh();
-      show(unanswered()[0] ?? current);
-      complain(error.message);
+      showRefusal(error, replies);
     }
+  }
+
+  // Goes to what now differs from the replies that were sent, so that the reader need not search for it.
+  function showRefusal(error, sent) {
+    const words = (reply) => JSON.stringify({ ...reply, version: null });
+    const changed = steps.filter((step) => sent[step.id] && words(sent[step.id]) !== words(drafts.withVersion(step.id, step.reply)));
+    refresh();
+    show(unanswered()[0] ?? changed[0] ?? current);
+    if (changed.length) announce(changed.map((step) => step.id));
+    complain(error.message);
+    hasWarned = true;
   }
 
   // A read can come back with all its answers, and the Submit of the read before must not carry over to it.
@@ -241,4 +255,5 @@ export function mountRoom({ signal, finish, isAfterSubmit }) {
   startAfresh();
   show(unanswered()[0] ?? needed().at(-1));
   form.dataset.ready = "";
+  return showRefusal;
 }

@@ -123,8 +123,11 @@ def test_an_older_tabs_submit_shows_the_newer_tabs_answers_and_stores_them_only_
     expect(older.page.locator("#problem")).to_contain_text("another tab")
     expect(side_line(older)).to_contain_text("Right")
     expect(older.page.locator("#outbox")).to_be_empty()
+    expect(older.page.locator("#news")).to_have_text("Changed in another tab or on another device: Side.")
+    expect(older.step).to_contain_text("Which side")
     assert sides() == []
-    side_line(older).click()
+    # Long enough that it is no second press.
+    older.page.wait_for_timeout(1500 if has_next else 0)
     older.submit()
     wait_until(sides, 30)
     assert sides() == [("right", "Flipped")]
