@@ -211,7 +211,7 @@ def test_a_public_case_keeps_all_that_questions_rest_on():
     assert allowed_case(case.model_copy(update={"extra": {"ward": "nine"}})) == case
 
 
-def test_the_schemas_of_a_workup_release_are_those_of_version_1_but_for_two_fields():
+def test_the_schemas_of_a_workup_release_are_those_of_version_1_but_for_three_fields():
     with zipfile.ZipFile(Path(__file__).parents[1] / "compatibility/kept/2/release.zip") as kept:
         for path, schema in schema_documents("workup").items():
             name = next(each for each in kept.namelist() if each.endswith(path))
@@ -221,4 +221,6 @@ def test_the_schemas_of_a_workup_release_are_those_of_version_1_but_for_two_fiel
                 then["$defs"] = {name: then["$defs"][name] for name in now["$defs"]}
             if path == SCHEMA_PATHS["runs"]:
                 del now["properties"]["own_failures"]
+            if path in (SCHEMA_PATHS["answers"], SCHEMA_PATHS["rulings"]):
+                del now["properties"]["confirms"]
             assert now == then
