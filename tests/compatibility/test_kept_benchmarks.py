@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -34,5 +35,7 @@ def test_the_stored_projects_still_give_the_labels_that_were_released(kept, tmp_
     result = workup(kept / "home", "shell", "--no-imports", "-c", script)
     assert result.returncode == 0, result.stderr
     for kind in OTHER_KINDS:
-        for name in ("labels.jsonl", "answers.jsonl"):
-            assert document(tmp_path / kind, name) == document(kept / kind, name)
+        assert document(tmp_path / kind, "labels.jsonl") == document(kept / kind, "labels.jsonl")
+        then, now = (document(folder / kind, "answers.jsonl") for folder in (kept, tmp_path))
+        # Version 2 did not say whether an answer confirmed the proposal.
+        assert [{"confirms": ANY} | row for row in then] == [{"confirms": None} | row for row in now]

@@ -22,4 +22,4 @@ def test_an_invitation_that_only_this_computer_can_open_says_so(team, client, se
 def test_every_setting_of_the_protocol_is_in_one_section():
     form = ProtocolForm()
     placed = [field.name for _, fields in form.sections() for field in fields]
-    assert sorted([*placed, "reason"]) == sorted(form.fields)
+    assert sorted([*placed, "reason", "seen"]) == sorted(form.fields)

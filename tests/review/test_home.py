@@ -48,7 +48,7 @@ def test_asking_for_trajectories_keeps_the_draft_of_an_open_case_read(team, clie
     with_both_kinds_of_work(team, client)
     client.post(START)
     begun = opened(team)
-    draft = {str(begun.questions.get(kind="usable").pk): {"value": "yes"}}
+    draft = {str(begun.questions.get(kind="usable").pk): {"value": "yes", "version": {"tab": 1}}}
     Read.objects.filter(pk=begun.pk).update(draft=draft)
     client.post(START, {"grading": ""})
     assert opened(team).phase == "trajectory"
