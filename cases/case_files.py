@@ -6,7 +6,7 @@ from pathlib import Path
 from cases.formats.benchmark_cases import read_benchmark_cases, read_logged_cases
 from cases.formats.benchmark_formats import FORMATS
 from cases.formats.ddx_trace import CaseFile, read_cases
-from cases.formats.found_pictures import FoundPictures, PictureSources, portable_name
+from cases.formats.found_pictures import Admit, FoundPictures, PictureSources, portable_name, unchanged
 from cases.formats.image_folder import BENCHMARK_FOLDERS, ImageFolder
 from cases.formats.json_kinds import TOOL_LOG, JsonFile, json_files_in, open_json
 from cases.formats.open_xddx import entries_of
@@ -19,16 +19,18 @@ from scoring.wording import some_of
 _STAGE = "Checking cases and images"
 
 
-def read_case_file(source: Path, images: Path | None, progress: Progress) -> tuple[CaseFile, PictureSources]:
+def read_case_file(
+    source: Path, images: Path | None, progress: Progress, admit: Admit = unchanged
+) -> tuple[CaseFile, PictureSources]:
     """The cases in a file or folder, of whatever kind, and their pictures."""
     _check_folder(images)
     path, file = _case_file_in(source) if source.is_dir() else (source, open_json(source))
     root, steps = images or _image_root(path, source), partial(progress, _STAGE)
     if not file.holds or file.holds.benchmark == "workup":
-        pictures = FoundPictures(ImageFolder(root))
+        pictures = FoundPictures(ImageFolder(root), admit)
         return read_cases(file.whole, name=file.name, pictures=pictures, progress=steps), pictures.sources
 
-    pictures, kind = FoundPictures(ImageFolder(root, BENCHMARK_FOLDERS)), file.holds.benchmark
+    pictures, kind = FoundPictures(ImageFolder(root, BENCHMARK_FOLDERS), admit), file.holds.benchmark
     if file.holds == TOOL_LOG:
         cases = read_logged_cases(file.entries, name=file.name, pictures=pictures.logged)
     elif file.holds.is_run:
@@ -38,13 +40,15 @@ def read_case_file(source: Path, images: Path | None, progress: Progress) -> tup
     return cases, pictures.sources
 
 
-def read_explained_sheet(table: WholeTable, images: Path | None) -> tuple[CaseFile, PictureSources]:
+def read_explained_sheet(
+    table: WholeTable, images: Path | None, admit: Admit = unchanged
+) -> tuple[CaseFile, PictureSources]:
     """Without a folder, no picture is found."""
     _check_folder(images)
     entries = list(entries_of(table))
     if images is None:
         return read_benchmark_cases(entries, "explained", name=table.name, pictures=_not_supplied), {}
-    pictures = FoundPictures(ImageFolder(images, BENCHMARK_FOLDERS))
+    pictures = FoundPictures(ImageFolder(images, BENCHMARK_FOLDERS), admit)
     return read_benchmark_cases(entries, "explained", name=table.name, pictures=pictures), pictures.sources
 
 

@@ -24,6 +24,7 @@ from cases.records import CaseRecord
 from cases.revisions import check_benchmark, discard_staged, published_revisions, require_no_purge_since
 from cases.source_pictures import store_pictures
 from cases.sources import unpacked
+from cases.stored_pictures import admitting
 from cases.unused_images import delete_unused
 from projects import audit
 from projects.membership import check_slug, create_project
@@ -133,9 +134,9 @@ def planned_import(
             what = "in Open-XDDx's format" if table else "not a spreadsheet"
             raise InputError(f"{path.name} is {what}, so it has no columns to choose.")
         if sheet and table:
-            file, pictures = read_explained_sheet(table, images or sheet.parent)
+            file, pictures = read_explained_sheet(table, images or sheet.parent, admitting(project))
         else:
-            file, pictures = read_case_file(source, images, progress)
+            file, pictures = read_case_file(source, images, progress, admitting(project))
         yield replace(plan_file(slug, file, path.name, published), pictures=pictures, purges=purges)
 
 

@@ -26,6 +26,7 @@ from cases.formats.json_kinds import Holds
 from cases.models import Case
 from cases.revisions import benchmark_of, published_cases, published_revisions
 from cases.sources import unpacked
+from cases.stored_pictures import admitting
 from projects.models import Member, Project
 from projects.progress import Progress, silent
 from projects.transactions import one_at_a_time
@@ -97,7 +98,8 @@ def _import(
         elif kind == "workup":
             found = workup_plans(project, source, name, cases, progress)
         else:
-            found = benchmark_plans(project, find_runs(source, kind, pictures), name, cases, progress)
+            logs = find_runs(source, kind, pictures, admitting(project))
+            found = benchmark_plans(project, logs, name, cases, progress)
         for label, plan in found:
             is_large = sum(each.count for each in plans.values()) > _MOST_UNPACKED
             if plan.name in plans:

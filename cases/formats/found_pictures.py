@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -11,11 +12,18 @@ from cases.records import Picture
 
 # By hash: the file in which a picture lies, or the cleaned picture itself.
 PictureSources = dict[str, Path | bytes]
+# What a project takes in a picture's place: see `cases.stored_pictures.admit_picture`.
+Admit = Callable[[PictureFile], PictureFile]
+
+
+def unchanged(file: PictureFile) -> PictureFile:
+    return file
 
 
 @dataclass
 class FoundPictures:
     folder: ImageFolder
+    admit: Admit = unchanged
     by_path: dict[Path, Picture] = field(default_factory=dict)
     sources: PictureSources = field(default_factory=dict)
 
@@ -35,9 +43,10 @@ class FoundPictures:
         if path is None:
             return Picture(name=name)
         if path not in self.by_path:
-            file = read_picture(path, f"{place}: {written}")
+            read = read_picture(path, f"{place}: {written}")
+            file = self.admit(read)
             self.by_path[path] = _named(file, name)
-            self.sources[file.sha256] = path
+            self.sources[file.sha256] = path if file.sha256 == read.sha256 else file.data
         return self.by_path[path]
 
     def _embedded(self, address: str, place: str) -> Picture:
@@ -45,7 +54,7 @@ class FoundPictures:
             data = base64.b64decode(address.partition(";base64,")[2])
         except ValueError:
             data = b""
-        file = clean_picture(data, f"{place}: a picture in a data URL")
+        file = self.admit(clean_picture(data, f"{place}: a picture in a data URL"))
         self.sources[file.sha256] = file.data
         return _named(file, file.sha256[:12])
 

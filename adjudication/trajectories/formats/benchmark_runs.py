@@ -7,7 +7,7 @@ from adjudication.trajectories.formats import dual_inf, liveclin, tool_log
 from adjudication.trajectories.formats.run_file import FoundRun
 from cases.formats.ddx_trace_evidence import PictureSource
 from cases.formats.detection import SHEET_ENDINGS, is_sheet
-from cases.formats.found_pictures import FoundPictures, PictureSources
+from cases.formats.found_pictures import Admit, FoundPictures, PictureSources, unchanged
 from cases.formats.image_folder import BENCHMARK_FOLDERS, ImageFolder
 from cases.formats.json_kinds import Holds, JsonFile, json_files_in, open_json
 from cases.records import Picture
@@ -32,27 +32,31 @@ def wrong_file(name: str, holds: Holds | None, own: Benchmark) -> InputError:
     return InputError(f"{name} {what}. Give {_WANTED[own]}.")
 
 
-def find_runs(source: Path, kind: Benchmark, sources: PictureSources) -> list[FoundRun]:
+def find_runs(
+    source: Path, kind: Benchmark, sources: PictureSources, admit: Admit = unchanged
+) -> list[FoundRun]:
     """Reading them adds their pictures to ``sources``."""
-    if found := list(_FINDERS[kind](source, sources)):
+    if found := list(_FINDERS[kind](source, sources, admit)):
         return found
     raise InputError(f"{source.name} holds no run of {TITLES[kind].lower()}. Give {_WANTED[kind]}.")
 
 
-def _staged(source: Path, sources: PictureSources) -> Iterator[FoundRun]:
+def _staged(source: Path, sources: PictureSources, admit: Admit) -> Iterator[FoundRun]:
     for _, file in _run_files(source, "staged"):
         yield from liveclin.find_runs(file)
 
 
-def _tools(source: Path, sources: PictureSources) -> Iterator[FoundRun]:
+def _tools(source: Path, sources: PictureSources, admit: Admit) -> Iterator[FoundRun]:
     for path, file in _run_files(source, "tools"):
         # From the log's own folder up to the upload's, and no further.
         above = [folder for folder in path.parents if folder.is_relative_to(source)] or [path.parent]
-        finders = [FoundPictures(ImageFolder(folder, BENCHMARK_FOLDERS), sources=sources) for folder in above]
+        finders = [
+            FoundPictures(ImageFolder(folder, BENCHMARK_FOLDERS), admit, sources=sources) for folder in above
+        ]
         yield from tool_log.find_runs(file, _first_found(finders))
 
 
-def _explained(source: Path, sources: PictureSources) -> Iterator[FoundRun]:
+def _explained(source: Path, sources: PictureSources, admit: Admit) -> Iterator[FoundRun]:
     if not source.is_dir():
         if not is_sheet(source):
             raise wrong_file(source.name, open_json(source).holds, "explained")
@@ -87,7 +91,7 @@ def _first_found(finders: list[FoundPictures]) -> PictureSource:
     return find
 
 
-_FINDERS: dict[Benchmark, Callable[[Path, PictureSources], Iterator[FoundRun]]] = {
+_FINDERS: dict[Benchmark, Callable[[Path, PictureSources, Admit], Iterator[FoundRun]]] = {
     "staged": _staged,
     "explained": _explained,
     "tools": _tools,
