@@ -109,6 +109,62 @@ class Stack(models.Model):
         return StackRef(sha256=self.sha256, pixels=self.pixels, frames=len(self.manifest.frames))
 
 
+class TextSearch(models.Model):
+    """A picture or stack has been searched for burned-in text. Whatever has no such row is pending."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="text_searches")
+    sha256 = models.CharField(max_length=64)
+    # One of the two, with which it is deleted.
+    image = models.OneToOneField(Image, models.CASCADE, null=True, related_name="search")
+    stack = models.OneToOneField(Stack, models.CASCADE, null=True, related_name="search")
+    has_failed = models.BooleanField(default=False)
+    # The fingerprint of its finding, if it shows a likely patient's identifier.
+    identifier = models.CharField(max_length=32, null=True)  # noqa: DJ001
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "sha256"], name="one_search_per_hash")]
+        indexes = [
+            models.Index(
+                fields=["project", "identifier"],
+                condition=models.Q(identifier__isnull=False),
+                name="identifying_searches",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.sha256
+
+
+class BurnedInText(models.Model):
+    """A line of text in a picture or stack, as ``cases.checks.picture_text`` sorted it."""
+
+    search = models.ForeignKey(TextSearch, models.CASCADE, related_name="lines")
+    text = models.TextField()
+    kind = models.CharField(max_length=12)
+    what = models.CharField(max_length=200, blank=True)
+    # What the lines of one watermark or credit share, in every picture.
+    mark = models.TextField(blank=True)
+    frame = models.PositiveIntegerField(default=0)
+    # Left, top, width and height.
+    box = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"Line {self.pk}"
+
+
+class MarkWaiver(AppendOnly):
+    """A curator's word that a watermark or credit line may stay, in whichever picture of the project."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="mark_waivers")
+    text = models.TextField()
+    mark = models.TextField()
+    reason = models.TextField()
+    member = models.ForeignKey(Member, models.PROTECT, related_name="+")
+
+    def __str__(self) -> str:
+        return self.reason
+
+
 class Blackout(models.Model):
     """A picture or stack that was blacked out, and whose original stays on record until it is purged."""
 

@@ -11,6 +11,7 @@ Span = tuple[int, int]
 class Check(StrEnum):
     LEAK = "leak"
     IDENTIFIER = "identifier"
+    BURNED_IN = "burned_in_text"
     NO_ESSENTIAL = "no_essential"
     UNREQUESTABLE = "unrequestable"
     OVER_BUDGET = "over_budget"
@@ -33,6 +34,7 @@ class Check(StrEnum):
 TITLES: dict[str, str] = {
     Check.LEAK: "Diagnosis given away",
     Check.IDENTIFIER: "Likely identifier",
+    Check.BURNED_IN: "Text in an image",
     Check.NO_ESSENTIAL: "No essential unit",
     Check.UNREQUESTABLE: "Essential unit out of reach",
     Check.OVER_BUDGET: "Over the budget",
@@ -67,6 +69,10 @@ class Finding:
     # Where it is put right, such as "history", "u2" or "u2.need", and the words to look for there.
     place: str = ""
     quote: str = ""
+    # A watermark or credit line, which can be waived for the whole project.
+    is_mark: bool = False
+    # It is about an earlier revision, and so about nothing that a new release has.
+    is_past: bool = False
 
     @property
     def title(self) -> str:

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
+from cases.benchmarks.explained import ExplainedCase
+from cases.benchmarks.staged import QuestionCase
 from cases.checks.diagnosis_names import names_of
 from cases.checks.findings import Check, Finding, Span, finding
 from cases.checks.passages import seen_by_agents, seen_by_blind_readers
@@ -19,12 +21,31 @@ def gives_away(text: str, record: CaseRecord) -> bool:
     return bool(_mentions(text, _names(record)))
 
 
-def _names(record: CaseRecord) -> list[Name]:
-    full_marks = [
+def answers_of(record: CaseRecord) -> tuple[str, ...]:
+    """The diagnosis, and whatever else earns full marks."""
+    answers = [
+        record.diagnosis,
         *record.diagnosis_examples.get("3", ()),
         *_QUOTED.findall(record.diagnosis_rubric.get("3", "")),
     ]
-    return list(dict.fromkeys(name for each in (record.diagnosis, *full_marks) for name in names_of(each)))
+    if isinstance(record, QuestionCase):
+        answers += (stage.options.get(stage.key, "") for stage in record.stages)
+    if isinstance(record, ExplainedCase):
+        answers += (each.diagnosis for each in record.explanations)
+    return tuple(filter(None, answers))
+
+
+@lru_cache(maxsize=50_000)
+def names_an_answer(text: str, answers: tuple[str, ...]) -> bool:
+    return bool(_mentions(text, _names_of_all(answers)))
+
+
+def _names(record: CaseRecord) -> list[Name]:
+    return _names_of_all(answers_of(record))
+
+
+def _names_of_all(answers: tuple[str, ...]) -> list[Name]:
+    return list(dict.fromkeys(name for each in answers for name in names_of(each)))
 
 
 def leaks(record: CaseRecord) -> Iterator[Finding]:

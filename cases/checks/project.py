@@ -10,6 +10,8 @@ from cases.checks.project_index import index_of
 from cases.checks.single_case import own_findings
 from cases.models import Waiver
 from cases.records import CaseRecord
+from cases.text_search.findings import TextFinding, text_findings, text_findings_of
+from cases.text_search.withholding import note_waiver
 from projects import audit
 from projects.models import Member, Project
 from projects.protocols import current_protocol
@@ -33,7 +35,8 @@ def findings_for(project: Project, key: str, record: CaseRecord) -> list[Finding
     with index_of(project) as index:
         found += index.duplicates.findings(key, Likeness.of(record))
     reasons = _reasons(project.waivers.filter(case_key=key).order_by("pk"))
-    return [_with_waiver(each, key, reasons) for each in found]
+    in_images = [each.finding for each in text_findings_of(project, record)]
+    return [_with_waiver(each, key, reasons) for each in found] + in_images
 
 
 def project_findings(project: Project) -> list[CaseFinding]:
@@ -48,16 +51,15 @@ def project_findings(project: Project) -> list[CaseFinding]:
     for key, (case_id, revision_id) in revisions.items():
         found = own[revision_id] + index.shared_findings(key)
         rows += (CaseFinding(case_id, key, _with_waiver(each, key, reasons)) for each in found)
+    rows += (
+        CaseFinding(each.case_id, each.key, each.finding) for each in text_findings(project) if each.case_id
+    )
     order = {check: place for place, check in enumerate(TITLES)}
     return sorted(rows, key=lambda row: (order[row.finding.check], row.case_id))
 
 
 def waive(project: Project, key: str, fingerprint: str, *, by: Member, reason: str) -> None:
-    reason = reason.strip()
-    if not reason:
-        raise InputError("Say why this finding is no fault. The reason is shown beside it.")
-    if len(reason) > _LONGEST_REASON:
-        raise InputError(f"Shorten the reason to {_LONGEST_REASON:,} characters.")
+    reason = _checked(reason)
     if not re.fullmatch("[0-9a-f]{32}", fingerprint):
         raise InputError("That is not a finding. Reload the page, and try again.")
     with writing(project):
@@ -67,6 +69,30 @@ def waive(project: Project, key: str, fingerprint: str, *, by: Member, reason: s
         if latest is None:
             project.waivers.create(case_key=key, fingerprint=fingerprint, reason=reason, member=by)
             audit.record(project, by, "finding.waived", f"Waived a finding of case {key}")
+            note_waiver(project, fingerprint)
+
+
+def waive_everywhere(project: Project, found: TextFinding, *, by: Member, reason: str) -> None:
+    """It also covers the pictures that come later."""
+    reason = _checked(reason)
+    if not found.mark:
+        raise InputError("Only a watermark or a credit line can be waived for the whole project.")
+    with writing(project):
+        latest = project.mark_waivers.filter(mark=found.mark).last()
+        if latest and latest.reason != reason:
+            raise StaleError("Someone else has waived this text meanwhile, and their reason stands.")
+        if latest is None:
+            project.mark_waivers.create(text=found.text, mark=found.mark, reason=reason, member=by)
+            audit.record(project, by, "finding.waived", "Waived a watermark or credit line in every picture")
+
+
+def _checked(reason: str) -> str:
+    reason = reason.strip()
+    if not reason:
+        raise InputError("Say why this finding is no fault. The reason is shown beside it.")
+    if len(reason) > _LONGEST_REASON:
+        raise InputError(f"Shorten the reason to {_LONGEST_REASON:,} characters.")
+    return reason
 
 
 def _reasons(waivers: Iterable[Waiver]) -> dict[tuple[str, str], str]:

@@ -12,6 +12,7 @@ from cases.checks.single_case import own_findings
 from cases.models import Revision
 from cases.records import CaseRecord
 from cases.revisions import active_cases
+from cases.text_search.places import Place, places_in
 from projects.audit import purge_count
 from projects.models import Project
 
@@ -28,6 +29,7 @@ class ProjectIndex:
         self.duplicates = DuplicateIndex()
         # The id of each active case, and of its current revision.
         self.revisions: dict[str, tuple[int, int]] = {}
+        self.places: dict[str, list[Place]] = {}
         self._change_count = -1
         self._own: dict[tuple[int, int], list[Finding]] = {}
         self._shared: dict[str, list[Finding]] = {}
@@ -44,8 +46,10 @@ class ProjectIndex:
         changed = {ids[1]: key for key, ids in revisions.items() if self.revisions.get(key) != ids}
         for key in self.revisions.keys() - revisions.keys():
             self.duplicates.remove(key)
+            del self.places[key]
         for revision_id, record in _records(list(changed)):
             self.duplicates.put(changed[revision_id], Likeness.of(record))
+            self.places[changed[revision_id]] = places_in(record)
         if revisions != self.revisions:
             self._shared = {}
         self.revisions, self._change_count = revisions, change_count

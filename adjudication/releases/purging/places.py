@@ -32,6 +32,7 @@ EXEMPT_MODELS = {
     "projects.ApiToken": "It belongs to an account.",
     "cases.Image": "Only a hash. `images` sees to its file.",
     "cases.Stack": "Only geometry. `images` sees to its files.",
+    "cases.TextSearch": "Only hashes.",
     "cases.Blackout": "Only hashes.",
     "cases.HeldUpload": "Every purge discards them, since a zip or a workbook cannot be rewritten.",
     "review.CaseWords": "A cache, which is built again.",
@@ -52,6 +53,9 @@ EXEMPT_FIELDS = {
     "projects.AuditEvent": {"action", "actor_name", "salt", "summary_hash", "rewrites", "previous", "hash"},
     "projects.Job": {"task", "upload"},
     "cases.Revision": {"kind"},
+    # A mark has no spaces to find words by. It is cleared with its text.
+    "cases.BurnedInText": {"kind", "what", "mark", "box"},
+    "cases.MarkWaiver": {"mark"},
     "cases.Waiver": {"fingerprint"},
     "trajectories.Trajectory": {"kind"},
     "trajectories.Verdict": {"judge"},

@@ -1,0 +1,1 @@
+"""Searching stored pictures and stacks for burned-in text, and what follows from that text."""

@@ -1,0 +1,222 @@
+"""The findings that burned-in text gives, with their boxes."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cache
+from typing import NamedTuple
+
+from cases.checks.findings import Check, Finding
+from cases.checks.leaks import names_an_answer
+from cases.checks.picture_text import Kind as Sorted
+from cases.checks.picture_text import covering_key
+from cases.checks.project_index import index_of
+from cases.imaging.burned_in.lines import Box
+from cases.models import BurnedInText, Revision
+from cases.records import CaseRecord
+from cases.revisions import active_cases
+from cases.text_search.places import Origin, Place, from_tools, mentions, places_in, replacements
+from projects.models import Project
+from scoring.digests import digest
+
+
+class Kind(StrEnum):
+    IDENTIFIER = "identifier"
+    DIAGNOSIS = "diagnosis"
+    # It may identify a person or a place, such as a physician or a hospital.
+    OTHER = "other"
+    # A watermark, or a line that names the picture's author or source.
+    CREDIT = "credit"
+    UNSEARCHABLE = "unsearchable"
+
+
+_NOT_FOR_THE_PUBLIC = "{label} shows “{text}”, which looks like {what}. {remedy}, before a public release."
+_MESSAGES = {
+    Kind.IDENTIFIER: ("{label} shows what looks like {what}, so readers and models do not get it. {remedy}."),
+    Kind.DIAGNOSIS: "{label} shows “{text}”, which gives the diagnosis away. {remedy}.",
+    Kind.OTHER: _NOT_FOR_THE_PUBLIC,
+    Kind.CREDIT: _NOT_FOR_THE_PUBLIC,
+    Kind.UNSEARCHABLE: (
+        "{label} could not be searched for text, so no model, release or export gets it. "
+        "Look at it, and replace it or waive this."
+    ),
+}
+
+
+@dataclass(frozen=True)
+class TextFinding:
+    kind: Kind
+    place: Place
+    is_stack: bool
+    fingerprint: str
+    texts: tuple[str, ...] = ()
+    boxes: tuple[Box, ...] = ()
+    # Of a stack, one frame that shows it.
+    frame: int = 0
+    what: str = ""
+    # What a waiver for the whole project would cover. Empty where there can be none.
+    mark: str = ""
+    # The waiver's reason.
+    waived: str = ""
+    origin: Origin = Origin.CASE
+    # The key that its waiver goes under. A draft of a new case has no ``case_id``.
+    key: str = ""
+    case_id: int | None = None
+    draft_id: int | None = None
+
+    @property
+    def sha256(self) -> str:
+        return self.place.sha256
+
+    @property
+    def text(self) -> str:
+        return " ".join(dict.fromkeys(self.texts))
+
+    @property
+    def message(self) -> str:
+        """It never quotes an identifier, since messages end up in terminals and logs."""
+        remedy = "Purge it" if self.origin == Origin.EARLIER else "Black it out"
+        return _MESSAGES[self.kind].format(
+            label=self.place.label, text=self.text, what=self.what, remedy=f"{remedy}, or waive this"
+        )
+
+    @property
+    def finding(self) -> Finding:
+        return Finding(
+            Check.BURNED_IN.value,
+            self.message,
+            self.fingerprint,
+            blocks=self.kind not in (Kind.OTHER, Kind.CREDIT) and self.origin != Origin.EARLIER,
+            waived=self.waived,
+            place=self.place.unit,
+            is_mark=bool(self.mark),
+            is_past=self.origin == Origin.EARLIER,
+        )
+
+
+def fingerprint_of(sha256: str, kind: Kind, *facts: object) -> str:
+    """Without the text, so that it outlasts a purge and says nothing of an identifier."""
+    return digest(Check.BURNED_IN.value, sha256, kind.value, *facts)
+
+
+def text_findings(project: Project, *, with_drafts: bool = False) -> list[TextFinding]:
+    """Of the active cases, waived or not. A picture that several cases show has its findings in each."""
+    texts = _Texts(project)
+    if not texts.hashes:
+        return []
+    with index_of(project) as index:
+        keys = {case_id: key for key, (case_id, _) in index.revisions.items()}
+        places = {case_id: index.places[key] for case_id, key in keys.items()}
+    found = [
+        replace(each, key=keys[case_id], case_id=case_id)
+        for case_id in keys
+        for each in texts.findings_in(places[case_id])
+    ]
+    known = {(each.case_id, each.sha256) for each in found}
+    for case_id, origin, place in _other_places(project, texts, {sha256 for _, sha256 in known}):
+        if case_id in keys and (case_id, place.sha256) not in known:
+            known.add((case_id, place.sha256))
+            found += (
+                replace(each, origin=origin, key=keys[case_id], case_id=case_id)
+                for each in texts.findings_in([place])
+                if origin == Origin.TOOL or each.kind in (Kind.IDENTIFIER, Kind.UNSEARCHABLE)
+            )
+    for draft in project.drafts.order_by("pk") if with_drafts else ():
+        found += (
+            replace(each, origin=Origin.DRAFT, key=draft.checked_as, case_id=draft.case_id, draft_id=draft.pk)
+            for each in texts.findings_in(places_in(draft.record))
+            if (draft.case_id, each.sha256) not in known
+        )
+    return found
+
+
+def text_findings_of(project: Project, record: CaseRecord) -> list[TextFinding]:
+    places = places_in(record)
+    return list(_Texts(project, [place.sha256 for place in places]).findings_in(places))
+
+
+class _Line(NamedTuple):
+    text: str
+    kind: str
+    what: str
+    mark: str
+    frame: int
+    box: list[int]
+    stack: int | None
+
+
+class _Texts:
+    """What the searches found, in the whole project or in some of its pictures."""
+
+    def __init__(self, project: Project, among: Collection[str] | None = None) -> None:
+        searches = project.text_searches.filter(**{} if among is None else {"sha256__in": among})
+        self._lines: dict[str, list[_Line]] = defaultdict(list)
+        rows = BurnedInText.objects.filter(search__in=searches).order_by("pk")
+        for sha256, *line in rows.values_list("search__sha256", *_Line._fields[:-1], "search__stack"):
+            self._lines[sha256].append(_Line(*line))
+        self._failed = dict(searches.filter(has_failed=True).values_list("sha256", "stack"))
+        self.hashes = self._lines.keys() | self._failed.keys()
+        self.serious = self._failed.keys() | {
+            sha256 for sha256, lines in self._lines.items() if any(e.kind == Sorted.PATIENT for e in lines)
+        }
+        if self.hashes:
+            self._reasons = dict(project.waivers.order_by("pk").values_list("fingerprint", "reason"))
+            marks = dict(project.mark_waivers.exclude(mark="").order_by("pk").values_list("mark", "reason"))
+            self._reason_for = cache(lambda mark: marks.get(covering_key(mark, marks) or "", ""))
+
+    def findings_in(self, places: Iterable[Place]) -> Iterator[TextFinding]:
+        for place in places:
+            if place.sha256 in self._failed:
+                mark = fingerprint_of(place.sha256, Kind.UNSEARCHABLE)
+                is_stack = bool(self._failed[place.sha256])
+                yield TextFinding(
+                    Kind.UNSEARCHABLE, place, is_stack, mark, waived=self._reasons.get(mark, "")
+                )
+            if lines := self._lines.get(place.sha256):
+                yield from self._in_lines(place, lines)
+
+    def _in_lines(self, place: Place, lines: list[_Line]) -> Iterator[TextFinding]:
+        def found(kind: Kind, some: list[_Line], mark: str = "") -> TextFinding:
+            boxes = tuple(Box(*line.box) for line in some)
+            fingerprint = fingerprint_of(place.sha256, kind, *(() if kind == Kind.IDENTIFIER else boxes))
+            return TextFinding(
+                kind,
+                place,
+                some[0].stack is not None,
+                fingerprint,
+                tuple(line.text for line in some),
+                boxes,
+                some[0].frame,
+                some[0].what,
+                mark,
+                self._reasons.get(fingerprint) or self._reason_for(mark),
+            )
+
+        if identifying := [line for line in lines if line.kind == Sorted.PATIENT]:
+            yield found(Kind.IDENTIFIER, identifying)
+        rest = [line for line in lines if line.kind != Sorted.PATIENT]
+        if telling := [line for line in rest if names_an_answer(line.text, place.answers)]:
+            yield found(Kind.DIAGNOSIS, telling)
+        marks: dict[str, list[_Line]] = defaultdict(list)
+        for line in rest:
+            if line.kind != Sorted.HARMLESS and line not in telling:
+                marks[line.mark].append(line)
+        for mark, some in marks.items():
+            yield found(Kind.CREDIT if some[0].kind == Sorted.CREDIT else Kind.OTHER, some, mark)
+
+
+def _other_places(project: Project, texts: _Texts, listed: set[str]) -> Iterator[tuple[int, Origin, Place]]:
+    """Trajectories and earlier revisions never change, and are shown with the project's blackouts."""
+    copies = replacements(project)
+
+    def written_as(hashes: set[str]) -> set[str]:
+        return hashes - copies.keys() | {original for original, copy in copies.items() if copy in hashes}
+
+    for case_id, sha256 in sorted(from_tools(project, written_as(texts.hashes))):
+        yield case_id, Origin.TOOL, Place(copies.get(sha256, sha256), "A picture that a tool returned")
+    revisions = Revision.objects.filter(case__in=active_cases(project))
+    for _, holder, hashes in mentions(revisions, written_as(texts.serious - listed)):
+        for sha256 in hashes:
+            place = Place(copies.get(sha256, sha256), "A picture of an earlier revision")
+            yield holder or 0, Origin.EARLIER, place

@@ -1,0 +1,90 @@
+"""Where a project shows each picture and stack."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from enum import StrEnum
+from functools import reduce
+from itertools import chain
+from operator import or_
+from typing import Any, NamedTuple
+
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
+
+from cases.checks.leaks import answers_of
+from cases.models import Revision
+from cases.records import CaseRecord
+from projects.models import Project
+from projects.paging import pages_of
+
+# Each gives those of some hashes that tools returned, after the case's id. The apps above add theirs.
+TOOL_PICTURES: set[Callable[[Project, Collection[str]], Iterable[tuple[int, str]]]] = set()
+
+_HASH = re.compile("[0-9a-f]{64}")
+_FEW = 4
+
+
+class Origin(StrEnum):
+    CASE = "case"
+    DRAFT = "draft"
+    TOOL = "tool"
+    # The case no longer has it, but a trajectory or an old release may.
+    EARLIER = "earlier"
+
+
+class Place(NamedTuple):
+    sha256: str
+    # As the subject of a sentence.
+    label: str
+    unit: str = ""
+    # What its text must not name.
+    answers: tuple[str, ...] = ()
+
+
+def places_in(record: CaseRecord) -> list[Place]:
+    answers, places = answers_of(record), {}
+    for figure in record.figures:
+        if figure.picture and figure.picture.sha256:
+            places[figure.picture.sha256] = Place(figure.picture.sha256, "A picture in the list of figures")
+    for unit in record.evidence:
+        # Nobody gets a later follow-up before they have answered.
+        hidden = () if unit.is_follow_up else answers
+        if unit.stack:
+            places[unit.stack.sha256] = Place(unit.stack.sha256, f"The series of {unit.key}", unit.id, hidden)
+        for number, picture in enumerate(images := unit.images, 1):
+            label = f"Picture {number} of {unit.key}" if len(images) > 1 else f"The picture of {unit.key}"
+            places[picture.sha256] = Place(picture.sha256, label, unit.id, hidden)
+    return list(places.values())
+
+
+def shown_in(record: CaseRecord) -> set[str]:
+    """The pictures and stacks that a reader of the case gets."""
+    held = (each for unit in record.evidence for each in (*unit.images, unit.shown_stack))
+    return {each.sha256 for each in held if each}
+
+
+def replacements(project: Project) -> dict[str, str]:
+    """What is shown in place of each picture or stack that was blacked out."""
+    return dict(project.blackouts.order_by("pk").values_list("original", "replacement"))
+
+
+def mentions(rows: QuerySet[Any], hashes: Collection[str]) -> Iterator[tuple[int, int | None, list[str]]]:
+    """The id and case of each row whose ``data`` has some of the hashes, and those. No record is parsed."""
+    if not hashes:
+        return
+    if len(hashes) <= _FEW:
+        rows = rows.filter(reduce(or_, (Q(data__icontains=each) for each in hashes)))
+    for pk, case_id, text in chain.from_iterable(pages_of(rows, "case", Cast("data", TextField()), size=200)):
+        if found := [each for each in dict.fromkeys(_HASH.findall(text)) if each in hashes]:
+            yield pk, case_id, found
+
+
+def from_tools(project: Project, hashes: Collection[str]) -> set[tuple[int, str]]:
+    return {each for find in TOOL_PICTURES for each in find(project, hashes)}
+
+
+def cases_showing(project: Project, sha256: str) -> set[int]:
+    """In any revision or trajectory, and also in place of an original."""
+    hashes = {sha256, *(original for original, copy in replacements(project).items() if copy == sha256)}
+    revisions = mentions(Revision.objects.filter(case__project=project), hashes)
+    return {pk for _, pk, _ in revisions if pk} | {pk for pk, _ in from_tools(project, hashes)}
