@@ -12,6 +12,10 @@ class StorageError(OSError):
     """The bucket cannot be reached, or refuses."""
 
 
+class StorageDeniedError(StorageError):
+    """Workup's account at the bucket lacks a permission."""
+
+
 @dataclass(frozen=True)
 class Fault:
     name: str
@@ -34,11 +38,17 @@ NO_STORAGE = Fault(
     HTTPStatus.SERVICE_UNAVAILABLE,
     "The server cannot use its file store at the moment. Try again in a minute.",
 )
+STORAGE_DENIED = Fault(
+    "storage_denied",
+    HTTPStatus.SERVICE_UNAVAILABLE,
+    "The server's file store denies it access. Ask the site's operator to check that it may list the bucket "
+    "(s3:ListBucket), and get, put and delete its files.",
+)
 _POSTGRESQL_DISK_FULL = "53100"
 
 
 def fault_behind(error: BaseException) -> Fault | None:
-    """None for anything that waiting, or freeing space, will not put right."""
+    """None for anything that waiting, or the operator, will not put right."""
     # Django wraps the driver's error.
     driver = error.__cause__ or error
     # SQLite reports a log index that cannot grow as an error of input and output.
@@ -50,6 +60,6 @@ def fault_behind(error: BaseException) -> Fault | None:
     ):
         return DISK_FULL
     if isinstance(error, StorageError):
-        return NO_STORAGE
+        return STORAGE_DENIED if isinstance(error, StorageDeniedError) else NO_STORAGE
     is_bad_query = getattr(driver, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
     return NO_DATABASE if isinstance(error, OperationalError | InterfaceError) and not is_bad_query else None

@@ -4,6 +4,7 @@ import os
 import re
 import warnings
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
@@ -85,8 +86,16 @@ def database() -> dict[str, Any] | None:
 
 def broker() -> str:
     text = os.environ.get("CELERY_BROKER_URL", "").strip()
-    if text.startswith("redis"):
+    if text.lower().startswith("redis"):
         _require_extra("CELERY_BROKER_URL", "redis", "redis")
+    for option, value in parse_qsl(text.partition(";")[0].partition("?")[2]):
+        # The web server and the workers run in another folder than the command that starts them.
+        if option in ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile") and not (
+            Path(value).is_absolute() and os.access(value, os.R_OK)
+        ):
+            raise ImproperlyConfigured(
+                f"{option} in CELERY_BROKER_URL is {value!r}. Give the full path of a readable file."
+            )
     return text
 
 
@@ -141,10 +150,10 @@ def host() -> str:
     return text
 
 
-def secret_key() -> str:
-    text = os.environ.get("WORKUP_SECRET_KEY", "").strip()
+def secret_key(name: str = "WORKUP_SECRET_KEY") -> str:
+    text = os.environ.get(name, "").strip()
     if text and (len(text) < 50 or len(set(text)) < 5):
-        raise ImproperlyConfigured("WORKUP_SECRET_KEY is too short. Give at least 50 random characters.")
+        raise ImproperlyConfigured(f"{name} is too short. Give at least 50 random characters.")
     return text
 
 

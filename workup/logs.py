@@ -7,6 +7,7 @@ import errno
 import json
 import logging
 import re
+import ssl
 import traceback
 from contextvars import ContextVar
 from datetime import UTC, datetime
@@ -50,6 +51,8 @@ def _described(error: BaseException | None) -> list[dict[str, object]]:
     while error and len(chain) < 5:
         number = getattr(error, "errno", None)
         codes = (
+            # An error of TLS has a number too, which is not the system's.
+            error.reason if isinstance(error, ssl.SSLError) and hasattr(error, "reason") else None,
             errno.errorcode.get(number) if isinstance(number, int) else None,
             *(getattr(error, name, None) for name in ("sqlite_errorname", "sqlstate", "smtp_code")),
         )

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 
 from workup import environment, home, logs
+from workup.backends.broker import shared_broker
 
 # Lets generic classes be subscripted at run time, as the type annotations need.
 django_stubs_ext.monkeypatch()
@@ -29,6 +30,10 @@ WORKUP_EXAMPLES = _assets / "examples"
 DEBUG = False
 # Commands that need no data folder sign nothing, so a throwaway key serves them.
 SECRET_KEY = environment.secret_key() or home.stored_secret_key() or secrets.token_urlsafe(50)
+# Only for decrypting. In SECRET_KEY_FALLBACKS they would also keep old signatures good.
+WORKUP_OLD_SECRET_KEYS = [
+    key for key in (environment.secret_key("WORKUP_OLD_SECRET_KEY"), home.stored_secret_key()) if key
+]
 
 # The address at which people reach the site, when a proxy stands in front of it.
 WORKUP_URL = environment.public_url()
@@ -166,9 +171,9 @@ if CELERY_BROKER_URL.startswith("filesystem:"):
         "control_folder": str(WORKUP_HOME / home.QUEUE_BINDINGS),
         "polling_interval": 0.1,
     }
-elif CELERY_BROKER_URL.startswith("redis"):
-    # A request must not wait for a broker that is down. The sweep sends its job later.
-    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0}
+else:
+    # A restored copy has the same key, and two machines may use the same folder.
+    globals().update(shared_broker(CELERY_BROKER_URL, site=f"{WORKUP_URL} {WORKUP_HOME} {SECRET_KEY}"))
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0}
 CELERY_TASK_IGNORE_RESULT = True

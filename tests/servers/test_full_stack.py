@@ -1,6 +1,5 @@
 """The main flow behind nginx, on PostgreSQL, Redis and S3, with several web processes and workers."""
 
-import datetime
 import io
 import json
 import re
@@ -11,33 +10,20 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import requests
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from redis import Redis
 
 from bench import servers
 from bench.reader import Reader
 from bench.site import Reply
 from tests import factories
 from tests.browser.people import PASSWORD
+from tests.certificates import write_certificate
 from tests.imaging_files import image
 from tests.release_files import document, files_in
 from tests.site import running_site, wait_until, workup
 
 CONFIGURATION = Path(__file__).resolve().parents[2] / "deploy/nginx.conf"
 API = "/api/v1/projects/bench"
-
-
-def write_certificate(folder):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-    name = x509.Name.from_rfc4514_string("CN=localhost")
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + datetime.timedelta(days=1))
-    builder = builder.add_extension(x509.SubjectAlternativeName([x509.DNSName("localhost")]), critical=False)
-    pem = serialization.Encoding.PEM
-    (folder / "fullchain.pem").write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(pem))
-    (folder / "privkey.pem").write_bytes(
-        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
 
 
 @contextmanager
@@ -136,7 +122,11 @@ def test_from_the_first_account_to_a_verified_release(new_site, redis, nginx, tm
         waiting = lead.upload("runs", factories.write_run(tmp_path / "run", [factories.result_entry()]))
         assert lead.get("/readyz").json().items() >= {"status": "degraded", "broker": False}.items()
         redis.start()
-        assert lead.finish(waiting)["trajectories"] == 1
+        with Redis(servers.HOST, redis.port) as shared:
+            # Celery's usual queue, which is another app's or an earlier Workup's.
+            shared.lpush("celery", "Not for this site")
+            assert lead.finish(waiting)["trajectories"] == 1
+            assert [key for key in shared.scan_iter() if not key.startswith(b"workup-")] == [b"celery"]
 
         readers = []
         for name in ("first", "second"):

@@ -41,6 +41,12 @@ def test_a_buckets_address_is_read(monkeypatch, address, options):
             "https",
         ),
         (environment.secret_key, {"WORKUP_SECRET_KEY": "hush"}, "50 random"),
+        (
+            environment.broker,
+            {"CELERY_BROKER_URL": "rediss://:hush@localhost?ssl_ca_certs=/no/ca"},
+            "readable",
+        ),
+        (environment.broker, {"CELERY_BROKER_URL": "rediss://localhost?ssl_ca_certs=README.md"}, "full path"),
         (environment.log_level, {"WORKUP_LOG_LEVEL": "debug"}, "info, warning or error"),
         (environment.host, {"WORKUP_HOST": "--workers 9"}, "127.0.0.1"),
         (

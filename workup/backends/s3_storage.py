@@ -15,7 +15,7 @@ from django.conf import settings
 from django.core.files import File
 from storages.backends import s3
 
-from projects.faults import StorageError
+from projects.faults import StorageDeniedError, StorageError
 
 _IN_MEMORY_BYTES = 8 * 2**20
 _CLIENT = Config(
@@ -26,6 +26,14 @@ _CLIENT = Config(
     request_checksum_calculation="when_required",
     response_checksum_validation="when_required",
 )
+# Without the right to list, S3 answers 403 for a file that is not there, which Workup asks before storing.
+_TO_READ = "s3:ListBucket on the bucket, and s3:GetObject on its files"
+_PERMISSIONS = {
+    "ListObjects": "s3:ListBucket on the bucket",
+    "HeadObject": _TO_READ,
+    "GetObject": _TO_READ,
+    "DeleteObject": "s3:DeleteObject on the bucket's files",
+}
 
 
 @contextmanager
@@ -37,6 +45,11 @@ def _as_os_errors() -> Iterator[None]:
         code = error.response.get("Error", {}).get("Code", "")
         if code == "NoSuchKey":
             raise FileNotFoundError(errno.ENOENT, "A stored file is missing") from None
+        # The answer to a HEAD has no body, and so only its status.
+        if code in ("AccessDenied", "403"):
+            needed = _PERMISSIONS.get(error.operation_name, "s3:PutObject on the bucket's files")
+            problem = f"The store that WORKUP_STORAGE_URL names denies access. Workup's key needs {needed}"
+            raise StorageDeniedError(errno.EACCES, problem) from error
         raise StorageError(errno.EIO, f"The store that WORKUP_STORAGE_URL names answered {code}") from error
     except (BotoCoreError, Boto3Error) as error:
         problem = f"The store that WORKUP_STORAGE_URL names cannot be used ({type(error).__name__})"
