@@ -1,6 +1,7 @@
 """Signing in through the operator's OpenID Connect provider. It proves who someone is, and invites nobody."""
 
 import logging
+import re
 import uuid
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +17,7 @@ from projects.models import Invitation, OutsideIdentity, User
 from scoring.errors import InputError
 
 logger = logging.getLogger(__name__)
+_ERROR_CODE = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,8 @@ def _provider() -> Any:
 def address_at_provider(request: HttpRequest, back_to: str) -> str:
     try:
         return str(_provider().authorize_redirect(request, back_to).url)
-    except Exception:
-        raise _failure() from None
+    except Exception as error:
+        raise _failure(error) from None
 
 
 def identity_in(request: HttpRequest) -> Identity:
@@ -66,15 +68,23 @@ def identity_in(request: HttpRequest) -> Identity:
         subject = claims["sub"]
         if not (subject.isprintable() and 0 < len(subject) <= 255):
             raise ValueError(subject)
-    except Exception:
-        raise _failure() from None
+    except Exception as error:
+        raise _failure(error) from None
     name = "".join(filter(str.isprintable, str(claims.get("name") or claims.get("preferred_username") or "")))
     return Identity(issuer, subject, name.strip()[:150])
 
 
-def _failure() -> InputError:
-    """Call this while handling an error. The libraries have no common one, and all end the same way."""
-    logger.warning("Signing in through the provider failed", exc_info=True)
+def _code_of(error: Exception) -> str:
+    """Anyone can put any text in the callback's address, and a provider's description may name the person."""
+    if code := getattr(error, "error", None):
+        return code if isinstance(code, str) and _ERROR_CODE.fullmatch(code) else "a malformed code"
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    return f"HTTP {status}" if status else "no code"
+
+
+def _failure(error: Exception) -> InputError:
+    """The libraries have no common error, and all end the same way."""
+    logger.warning("Signing in through the provider failed: %s", _code_of(error), exc_info=error)
     return InputError(
         f"Signing in with {settings.WORKUP_OIDC['name']} did not succeed. Try again, or tell the operator."
     )
