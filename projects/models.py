@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from projects.append_only import AppendOnly
 from projects.secrets import secret_hash
+from projects.signing_in.encryption import decrypt
 from projects.versions import version_of
 from scoring.protocol import ProtocolSettings
 
@@ -15,7 +16,8 @@ class User(AbstractUser):
     is_owner = models.BooleanField(default=False, help_text="Leads the projects that commands create.")
     is_demo = models.BooleanField(default=False)
     wants_reminders = models.BooleanField(default=True)
-    totp_secret = models.CharField(max_length=32, blank=True)
+    # Encrypted. Two-step sign-in is on while there is one, whether or not it can be decrypted.
+    totp_secret = models.CharField(max_length=200, blank=True)
     # The half minute of the last code that was accepted, so that none works twice.
     totp_last_step = models.PositiveBigIntegerField(default=0)
 
@@ -26,10 +28,16 @@ class User(AbstractUser):
     def has_second_factor(self) -> bool:
         return bool(self.totp_secret)
 
+    @property
+    def totp_key(self) -> str | None:
+        """What the person's app has. None too if the site's secret key has changed since."""
+        return decrypt(self.totp_secret) if self.has_second_factor else None
+
     def get_session_auth_hash(self) -> str:
         """A change of second factor ends the person's other sessions, as a change of password does."""
         usual = super().get_session_auth_hash()
-        return secret_hash(usual + self.totp_secret) if self.has_second_factor else usual
+        # The key itself, since encrypting it anew is no change.
+        return secret_hash(usual + (self.totp_key or self.totp_secret)) if self.has_second_factor else usual
 
 
 class RecoveryCode(models.Model):
@@ -213,8 +221,7 @@ class ApiToken(models.Model):
     # Whether a password alone could not have made it.
     had_second_factor = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
-    # Empty for a token from before tokens expired.
-    expires_at = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField()
     revoked_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
@@ -222,7 +229,7 @@ class ApiToken(models.Model):
 
     @property
     def has_expired(self) -> bool:
-        return self.expires_at is not None and self.expires_at <= timezone.now()
+        return self.expires_at <= timezone.now()
 
 
 class Protocol(AppendOnly):

@@ -9,6 +9,7 @@ from django.db import transaction
 from projects import audit
 from projects.models import Project, RecoveryCode, User
 from projects.secrets import secret_hash
+from projects.signing_in.encryption import decrypt, encrypt
 from scoring.errors import InputError
 
 RECOVERY_CODES = 8
@@ -31,7 +32,8 @@ def turn_on(user: User, secret: str, code: str) -> list[str]:
         raise InputError("A demo account is shared, so it cannot have two-step sign-in.")
     if not (step := _step_of(secret, _plain(code))):
         raise InputError("That is not the app's current code. Check the time on your phone, and try again.")
-    if not User.objects.filter(pk=user.pk, totp_secret="").update(totp_secret=secret, totp_last_step=step):
+    without_one = User.objects.filter(pk=user.pk, totp_secret="")
+    if not without_one.update(totp_secret=encrypt(secret), totp_last_step=step):
         raise InputError("Two-step sign-in is on already.")
     user.refresh_from_db()
     audit.record_in_projects_of(user, _ACTION, "Turned two-step sign-in on")
@@ -70,9 +72,20 @@ def requiring(user: User) -> list[Project]:
 def spend_code(user: User, code: str) -> bool:
     """Either kind of code works once."""
     code = _plain(code)
-    if user.has_second_factor and (step := _step_of(user.totp_secret, code)):
+    if (key := user.totp_key) and (step := _step_of(key, code)):
         return bool(User.objects.filter(pk=user.pk, totp_last_step__lt=step).update(totp_last_step=step))
     return bool(user.recovery_codes.filter(secret_hash=secret_hash(code)).delete()[0])
+
+
+def encrypt_keys_anew() -> int:
+    """Those that are under an old secret key. Returns how many open accounts' keys cannot be read at all."""
+    unreadable = 0
+    for user in User.objects.exclude(totp_secret=""):
+        if not (key := user.totp_key):
+            unreadable += user.is_active
+        elif not decrypt(user.totp_secret, with_old_keys=False):
+            User.objects.filter(pk=user.pk, totp_secret=user.totp_secret).update(totp_secret=encrypt(key))
+    return unreadable
 
 
 def _plain(code: str) -> str:

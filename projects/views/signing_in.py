@@ -23,6 +23,10 @@ from projects.signing_in.second_factor import spend_code
 from scoring.errors import InputError
 
 WRONG_CODE = "That code is wrong, or has been used. Wait for the app's next one."
+KEY_CHANGED = (
+    "Your app's codes cannot be checked, since the site's secret key has changed. Type a recovery code that "
+    "you have not used, or ask the operator to bring the earlier key back or reset your two-step sign-in."
+)
 
 
 def _limited(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -51,7 +55,7 @@ def is_right_code(request: HttpRequest, user: User, form: forms.Form) -> bool:
     if not form.is_valid():
         return False
     if not attempt(request, f"code of {user.pk}", lambda: spend_code(user, form.cleaned_data["code"])):
-        form.add_error("code", WRONG_CODE)
+        form.add_error("code", WRONG_CODE if user.totp_key else KEY_CHANGED)
     return not form.errors
 
 

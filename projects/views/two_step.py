@@ -12,11 +12,12 @@ from projects.access import signed_in
 from projects.forms import CodeForm
 from projects.models import User
 from projects.signing_in import second_factor
+from projects.signing_in.encryption import decrypt, encrypt
 from projects.signing_in.sessions import destination
 from projects.views.signing_in import is_right_code
 from scoring.errors import InputError
 
-_OFFERED = "offered_totp_secret"
+_OFFERED = "offered_totp_key"
 
 
 @never_cache
@@ -33,16 +34,22 @@ def two_step(request: HttpRequest) -> HttpResponse:
     context: dict[str, object] = {"form": form, "requiring": second_factor.requiring(user)}
     if not user.has_second_factor:
         # Kept, so that a mistyped code does not mean scanning again.
-        secret = request.session.setdefault(_OFFERED, second_factor.new_totp_secret())
+        secret = _offered(request) or second_factor.new_totp_secret()
+        request.session[_OFFERED] = encrypt(secret)
         picture = segno.make(second_factor.setup_address(user, secret), error="m")
         context |= {"secret": secret, "qr_code": picture.svg_inline(scale=4, light="#fff", title="QR code")}
     return render(request, "projects/two_step.html", context)
 
 
+def _offered(request: HttpRequest) -> str | None:
+    """Encrypted, since sessions are in the database too."""
+    return decrypt(request.session.get(_OFFERED, ""))
+
+
 def _turn_on(request: HttpRequest, user: User, form: CodeForm) -> HttpResponse | None:
-    if not (form.is_valid() and _OFFERED in request.session):
+    if not (form.is_valid() and (secret := _offered(request))):
         return None
-    codes = second_factor.turn_on(user, request.session[_OFFERED], form.cleaned_data["code"])
+    codes = second_factor.turn_on(user, secret, form.cleaned_data["code"])
     del request.session[_OFFERED]
     update_session_auth_hash(request, user)
     return _showing(request, codes)

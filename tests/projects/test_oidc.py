@@ -8,7 +8,9 @@ from joserfc.jwk import ECKey
 
 from projects import invitations
 from projects.models import Role, User
+from projects.signing_in.encryption import encrypt
 from tests.fake_provider import FakeProvider
+from workup.logs import JsonFormatter
 
 HOME = "/p/bench/"
 
@@ -96,7 +98,7 @@ def test_an_answer_works_only_in_the_browser_that_asked(provider, join, client):
 
 def test_the_second_factor_and_a_closed_account_still_apply(provider, join):
     connected(provider, join())
-    User.objects.update(totp_secret=pyotp.random_base32())
+    User.objects.update(totp_secret=encrypt(pyotp.random_base32()))
     page = through(provider)
     assert ("Enter your code" in page.text, page.client.get(HOME).status_code) == (True, 302)
     User.objects.update(is_active=False)
@@ -118,3 +120,21 @@ def test_someone_with_a_password_is_warned_before_the_provider_makes_them_a_seco
     page = through(provider, **form)
     assert ("already has Reader" in page.text, User.objects.count()) == (True, 2)
     assert through(provider, page.client, is_someone_else="on", **form).context["me"].name == "Dr READER"
+
+
+@pytest.mark.parametrize(
+    ("answer", "logged"),
+    [
+        ("error=access_denied&error_description=hush", "access_denied"),
+        ("error=hush%0A%7B%25s", "a malformed code"),
+        (f"error={'hush' * 20}", "a malformed code"),
+        ("code=hush", "invalid_grant"),
+    ],
+)
+def test_the_providers_error_code_is_logged_and_none_of_its_words(
+    db, provider, client, caplog, answer, logged
+):
+    page = client.get(f"{way_back(provider, client)}&{answer}", follow=True)
+    (line,) = (JsonFormatter().format(each) for each in caplog.records if each.name.endswith(".oidc"))
+    assert f'provider failed: {logged}"' in line
+    assert "hush" not in line + page.text

@@ -13,6 +13,7 @@ from projects import tokens
 from projects.membership import add_member, create_project, set_roles
 from projects.models import PasswordReset, Project, Role, User
 from projects.signing_in import resets
+from projects.signing_in.encryption import encrypt
 from scoring.errors import InputError
 from tests import factories
 from tests.browser.people import PASSWORD
@@ -142,7 +143,7 @@ def test_a_link_opens_no_project_that_its_maker_could_not_open(lead, reader, rol
 
 
 def test_a_link_is_no_way_round_a_second_factor(lead, reader):
-    User.objects.filter(pk=reader.user_id).update(totp_secret=(key := pyotp.random_base32()))
+    User.objects.filter(pk=reader.user_id).update(totp_secret=encrypt(key := pyotp.random_base32()))
     link = resets.issue_for_member(reader, by=lead)
     assert [use(link).status_code, use(link, code="wrong").status_code] == [200, 200]
     assert not has_new_password(reader)

@@ -9,6 +9,7 @@ from django.utils import timezone
 from projects import tokens
 from projects.membership import create_project, set_roles
 from projects.models import ApiToken, Role
+from tests.agents import Agent
 
 PROJECTS = reverse("api-projects")
 
@@ -75,3 +76,10 @@ def test_requests_past_the_rate_are_refused_for_that_account_until_the_next_minu
     assert other.get(PROJECTS).status_code == 200
     clock.advance(minutes=1)
     assert one.get(PROJECTS).status_code == 200
+
+
+def test_an_agents_expiry_is_shown_with_its_run(team, client):
+    Agent(team)
+    ApiToken.objects.update(expires_at="2040-03-04T12:00Z")
+    client.force_login(team.lead.user)
+    assert "valid until 4 Mar 2040" in client.get(reverse("runs", args=["bench"])).text

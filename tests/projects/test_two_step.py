@@ -4,13 +4,14 @@ import base64
 
 import pyotp
 import pytest
+from django.contrib.sessions.models import Session
 from django.core.management import CommandError
 from django.test import Client
 from django.urls import reverse
 
 from projects import tokens
 from projects.membership import require_second_factor
-from projects.models import RecoveryCode, Role
+from projects.models import RecoveryCode, Role, User
 from projects.signing_in import second_factor
 from scoring.errors import InputError
 from tests.agents import Agent
@@ -21,7 +22,7 @@ HOME, SET_UP, CODE = "/p/bench/", reverse("two-step"), reverse("sign-in-code")
 
 def code_of(member, clock):
     member.user.refresh_from_db()
-    return pyotp.TOTP(member.user.totp_secret).at(clock.now)
+    return pyotp.TOTP(member.user.totp_key).at(clock.now)
 
 
 def turn_on(member, clock):
@@ -123,3 +124,40 @@ def test_the_operator_resets_it_for_someone_who_has_lost_everything(join, clock,
     assert reader.project.events.order_by("number").last().actor is None
     with pytest.raises(CommandError, match="Nobody named"):
         command("reset_two_step", reader.user.username)
+
+
+def test_the_database_never_holds_an_apps_key(join, clock, client):
+    client.force_login((reader := join()).user)
+    secret = client.get(SET_UP).context["secret"]
+    assert secret not in str(Session.objects.get().get_decoded())
+    client.post(SET_UP, {"code": pyotp.TOTP(secret).at(clock.now)})
+    reader.user.refresh_from_db()
+    assert reader.user.totp_key == secret
+    assert secret not in str(list(User.objects.values()))
+
+
+def test_a_lost_secret_key_leaves_the_second_step_on_and_recovery_codes_working(join, clock, settings):
+    _, codes = turn_on(reader := join(), clock)
+    code = code_of(reader, clock)
+    settings.SECRET_KEY, settings.WORKUP_OLD_SECRET_KEYS = "another key", []
+    assert second_factor.encrypt_keys_anew() == 1
+    client = past_the_password(reader)
+    assert "secret key has changed" in client.post(CODE, {"code": code}).text
+    assert client.get(HOME).status_code == 302
+    client.post(CODE, {"code": codes[0]})
+    client.post(SET_UP, {"code": codes[1], "move": ""})
+    secret = client.get(SET_UP).context["secret"]
+    client.post(SET_UP, {"code": pyotp.TOTP(secret).at(clock.now)})
+    assert (client.get(HOME).status_code, second_factor.encrypt_keys_anew()) == (200, 0)
+
+
+def test_one_start_with_the_old_secret_key_carries_the_apps_keys_over(join, clock, settings):
+    turn_on(reader := join(), clock)
+    # The data folder's own key is always among the old ones.
+    settings.SECRET_KEY = "another key"
+    (client := past_the_password(reader)).post(CODE, {"code": code_of(reader, clock)})
+    assert second_factor.encrypt_keys_anew() == 0
+    settings.WORKUP_OLD_SECRET_KEYS = []
+    assert client.get(HOME).status_code == 200
+    clock.advance(seconds=30)
+    assert past_the_password(reader).post(CODE, {"code": code_of(reader, clock)}).status_code == 302

@@ -1,10 +1,13 @@
 """The Runs page's forms for those who play by themselves: agents and doctors."""
 
+from datetime import datetime
+
 from django import template
 
 from adjudication.episodes.admission_views import AgentForm
+from adjudication.episodes.agents import agents_of
 from adjudication.episodes.doctors.forms import EnrolmentForm
-from projects.models import Project
+from projects.models import ApiToken, Project
 
 register = template.Library()
 
@@ -17,3 +20,11 @@ def admission_form(project: Project) -> AgentForm:
 @register.simple_tag
 def enrolment_form(project: Project) -> EnrolmentForm:
     return EnrolmentForm(project)
+
+
+@register.simple_tag
+def token_expiry(project: Project, number: int) -> datetime | None:
+    """An agent has no account page on which to see it."""
+    agent = agents_of(project).filter(run__number=number).values("member__user")
+    token = ApiToken.objects.filter(user__in=agent, revoked_at=None).last()
+    return token.expires_at if token else None

@@ -6,6 +6,7 @@ from django.core.management.base import CommandParser
 from projects.commands import Report, WorkupCommand
 from projects.progress import Progress
 from scoring.wording import count_of
+from workup import environment
 from workup.backups.saving import save_backup
 from workup.home import home
 
@@ -25,6 +26,11 @@ class Command(WorkupCommand):
                 f"The file store has lost {count_of(len(saved.missing), 'file')}, "
                 f"such as {saved.missing[0]}, so the backup is incomplete. Keep your earlier backups."
             )
+        about_the_key = (
+            "It is not encrypted, so keep it private. A restored site also needs WORKUP_SECRET_KEY."
+            if environment.secret_key()
+            else "It holds the secret key and is not encrypted, so keep it private."
+        )
         return {
             "file": str(target),
             "bytes": target.stat().st_size,
@@ -32,5 +38,5 @@ class Command(WorkupCommand):
             "files": saved.files,
             "warnings": warnings,
             "summary": f"Backed up {count_of(saved.projects, 'project')} from {home()} to {target}. "
-            "It holds the secret key and is not encrypted, so keep it private.",
+            + about_the_key,
         }

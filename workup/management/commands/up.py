@@ -4,15 +4,20 @@ from argparse import ArgumentTypeError
 from contextlib import ExitStack
 from typing import Any
 
+from celery import current_app
 from django.conf import settings
+from django.core.files.storage import default_storage
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connection
 
 from projects.commands import terminal_progress
 from projects.invitations import first_account_path
+from projects.signing_in.second_factor import encrypt_keys_anew
+from scoring.wording import count_of
 from workup import environment
 from workup.home import serving
 from workup.programs import web_server, workers
+from workup.service_checks import check_certificate, check_permissions
 from workup.serving import Plan, hand_over
 
 
@@ -38,11 +43,14 @@ class Command(BaseCommand):
                     "Stop it first, or set WORKUP_HOME to another folder."
                 ) from None
             _require_free(host, port)
+            check_certificate(current_app)
+            check_permissions(default_storage)
+            unreadable = encrypt_keys_anew()
             demo_paths = _seed_demo() if demo else {}
             # Again, since seeding takes a while.
             _require_free(host, port)
             reached_at = {"0.0.0.0": "127.0.0.1"}.get(host, host)
-            greeting = _greeting(f"http://{reached_at}:{port}", demo_paths)
+            greeting = _greeting(f"http://{reached_at}:{port}", demo_paths, unreadable)
             connection.close()
             hand_over(Plan(programs, reached_at, port, greeting))
 
@@ -73,9 +81,17 @@ def _seed_demo() -> dict[str, str]:
         return seed_demo(progress)
 
 
-def _greeting(own_address: str, demo_paths: dict[str, str]) -> str:
+def _greeting(own_address: str, demo_paths: dict[str, str], unreadable_keys: int) -> str:
     base = settings.WORKUP_URL or own_address
     lines = [f"Workup is ready at {base}/ (Ctrl-C stops it)", f"Its data is in {settings.WORKUP_HOME}"]
+    if unreadable_keys:
+        lines += [
+            "",
+            f"The secret key has changed, so the apps of {count_of(unreadable_keys, 'account')} with two-step "
+            "sign-in no longer work. Start once with the earlier key in WORKUP_OLD_SECRET_KEY. "
+            "If it is lost, they can sign in with a recovery code, "
+            "or you can run `workup reset_two_step USERNAME`.",
+        ]
     if path := first_account_path():
         lines += ["", f"Create the lead's account (this link works once): {base}{path}"]
     if demo_paths:
