@@ -166,13 +166,27 @@ class MarkWaiver(AppendOnly):
 
 
 class Blackout(models.Model):
-    """A picture or stack that was blacked out, and whose original stays on record until it is purged."""
+    """A picture or stack that was blacked out or purged. The row outlives the image, to know it again."""
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="blackouts")
     original = models.CharField(max_length=64)
-    replacement = models.CharField(max_length=64)
-    member = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    pixels = models.CharField(max_length=32, blank=True)
+    # Empty for an image that was purged without a clean copy.
+    replacement = models.CharField(max_length=64, blank=True)
+    boxes = models.JSONField(default=list)
+    # A hash of each frame that the boxes changed, by which a part of the series is known.
+    frames = models.JSONField(default=list)
+    # For what showed the same: a key image, the pixels in another file, or a tool's drawing on them.
+    part_of = models.ForeignKey("self", models.CASCADE, null=True, related_name="parts")
+    # False where the boxes hid only a credit line or the diagnosis. Then no purge is owed.
+    identifies = models.BooleanField(default=True)
+    # Whether records give the copy the original's `pixels`, so that no question is asked again.
+    keeps_answers = models.BooleanField(default=False)
+    member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "original"], name="one_blackout_per_image")]
 
     def __str__(self) -> str:
         return f"Blackout {self.pk}"
