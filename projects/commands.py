@@ -62,6 +62,12 @@ class WorkupCommand(BaseCommand):
         self.stdout.write(captured.get())
 
 
+def add_encoding_argument(parser: CommandParser) -> None:
+    parser.add_argument(
+        "--encoding", default="", metavar="NAME", help="Such as windows-1250. By default, it is detected."
+    )
+
+
 @contextmanager
 def terminal_progress() -> Iterator[Progress]:
     console = Console(stderr=True)

@@ -12,6 +12,7 @@ from adjudication.review.imports.importing_reads import import_reads
 from adjudication.review.previews.changes import plan_as_json
 from adjudication.trajectories.importing import import_runs
 from cases.formats.detection import is_sheet
+from cases.formats.encoding import checked_encoding
 from cases.held_uploads import discard, hold
 from cases.importing import ImportPlan
 from cases.sources import uploaded
@@ -24,7 +25,7 @@ from scoring.wording import count_of
 @lined_up_job_task
 def import_cases_job(job: Job, progress: Progress) -> dict[str, Any]:
     with uploaded(job) as path:
-        wanted = ("columns", "published", "dry_run", "confirmed")
+        wanted = ("columns", "published", "encoding", "dry_run", "confirmed")
         options = {name: job.arguments[name] for name in wanted if name in job.arguments}
         try:
             report = import_with_impact(
@@ -44,7 +45,7 @@ def _hold_for_preview(job: Job, path: Path, plan: ImportPlan) -> dict[str, Any]:
     details = (
         {"columns": job.arguments.get("columns", {})} if is_sheet(path) else {"plan": plan_as_json(plan)}
     )
-    details["published"] = job.arguments.get("published", "")
+    details |= {name: job.arguments.get(name, "") for name in ("published", "encoding")}
     with path.open("rb") as file:
         held = hold(job.started_by, "cases", File(file), path.name, job=job.pk, **details)
     summary = (
@@ -64,6 +65,7 @@ def import_runs_job(job: Job, progress: Progress) -> dict[str, Any]:
             name=job.arguments.get("name", ""),
             columns=job.arguments.get("columns"),
             models=job.arguments.get("models", ()),
+            encoding=job.arguments.get("encoding", ""),
             given_at=job.created_at,
             by=job.started_by,
             progress=progress,
@@ -77,11 +79,13 @@ def import_runs_job(job: Job, progress: Progress) -> dict[str, Any]:
 @lined_up_job_task
 def import_reads_job(job: Job, progress: Progress) -> dict[str, Any]:
     with uploaded(job) as path:
-        return import_reads(job.project, path, by=job.started_by, progress=progress)
+        encoding = job.arguments.get("encoding", "")
+        return import_reads(job.project, path, encoding=encoding, by=job.started_by, progress=progress)
 
 
 IMPORTS = {"cases": import_cases_job, "runs": import_runs_job, "reads": import_reads_job}
 
 
 def start_import(me: Member, what: str, file: UploadedFile, name: str = "", **options: Any) -> Job:
+    checked_encoding(options.get("encoding", ""))
     return start_job(IMPORTS[what], by=me, title=f"Import {what}", upload=file, name=name, **options)

@@ -21,6 +21,7 @@ from adjudication.trajectories.planning import (
 from adjudication.trajectories.runs import published_runs
 from adjudication.trajectories.staging import Staging
 from cases.formats.detection import only_sheet_in
+from cases.formats.encoding import Decodings, decoding
 from cases.formats.found_pictures import PictureSources
 from cases.formats.json_kinds import Holds
 from cases.models import Case
@@ -43,14 +44,19 @@ def import_runs(
     name: str = "",
     columns: Mapping[str, str] | None = None,
     models: Sequence[str] = (),
+    encoding: str = "",
     given_at: datetime | None = None,
     by: Member | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Import a run's file, or a folder or zip with any number of runs, in a format of the project's kind."""
     staging, given_at = Staging(project, by, progress), given_at or timezone.now()
-    with one_at_a_time(project, "runs", lambda: progress("Waiting for another import of runs", 0, 0)):
-        return _import(staging, path, name.strip(), columns, models, _cases_as_of(project, given_at))
+    with (
+        decoding(encoding) as decodings,
+        one_at_a_time(project, "runs", lambda: progress("Waiting for another import of runs", 0, 0)),
+    ):
+        cases = _cases_as_of(project, given_at)
+        return _import(staging, path, name.strip(), columns, models, cases, decodings)
 
 
 def _cases_as_of(project: Project, given_at: datetime) -> dict[str, Case]:
@@ -72,6 +78,7 @@ def _import(
     columns: Mapping[str, str] | None,
     models: Sequence[str],
     cases: dict[str, Case],
+    decodings: Decodings,
 ) -> dict[str, Any]:
     project, by, progress = staging.project, staging.by, staging.progress
     staging.check_no_purge()
@@ -113,10 +120,12 @@ def _import(
 
     count = sum(plan.count for plan in plans.values())
     summary = f"{count_of(len(plans), 'run')} with {count_of(count, 'trajectory', 'trajectories')}"
-    return {
+    report = {
         "runs": list(plans),
         "trajectories": count,
         "unchanged": len(plans) - len(new),
         "warnings": warnings + [warning for plan in plans.values() for warning in plan.file.warnings],
         "summary": f"{summary} imported." if new else f"{summary}, which the project has already.",
     }
+    texts = (text for plan in plans.values() for text in plan.file.texts())
+    return decodings.added_to(report, texts, is_blind=bool(by and by.reads))

@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
+from cases.formats.encoding import decoding
 from cases.models import Terminology
 from cases.terms.suggestions import FIELDS, suggest
 from cases.terms.terminologies import MAX_BYTES, load_terminology, remove_terminology, terminologies_version
@@ -57,13 +58,16 @@ def terminologies(request: HttpRequest, me: Member) -> HttpResponse:
         name = form.cleaned_data["name"] or PurePath(file.name).stem[:100]
         of = form.cleaned_data["of"]
         try:
-            count = load_terminology(
-                file.read(), file_name=file.name, name=name, of=of, by=me, seen=request.POST.get("seen")
-            )
+            with decoding() as decodings:
+                count = load_terminology(
+                    file.read(), file_name=file.name, name=name, of=of, by=me, seen=request.POST.get("seen")
+                )
         except InputError as error:
             form.add_error("file", str(error))
         else:
             messages.success(request, f"Loaded {count_of(count, 'term')} as “{name}”.")
+            for note in decodings.notes(decodings.sample(decodings.words)):
+                messages.warning(request, note)
             return redirect("terminologies", me.project.slug)
     loaded = me.project.terminologies.annotate(size=Count("terms")).order_by("name")
     context = {"form": form, "seen": terminologies_version(me.project), "terminologies": loaded}

@@ -3,8 +3,10 @@ import random
 
 import pytest
 
-from cases.formats.encoding import decode_text
+from cases.formats.encoding import decode_text, decoding
 from scoring.errors import InputError
+
+FILLER = "1,Headache for a week,Glioma\n"
 
 
 def decode(data):
@@ -13,18 +15,70 @@ def decode(data):
 
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-@pytest.mark.parametrize("text", ["[]", "id,note\n1,Sjögren 脑膜瘤 🧠\n", "id,note\n1,менингиома слева\n"])
+@pytest.mark.parametrize(
+    "text", ['{"cases": []}', "id,note\n1,Sjögren 脑膜瘤 🧠\n", "id,note\n1,менингиома слева\n"]
+)
 def test_unicode_is_read_with_or_without_a_mark(text, encoding, mark):
     assert decode((mark + text).encode(encoding)) == text
 
 
-@pytest.mark.parametrize("text", ["Größe ±2 µm – “groß”", "café", "«\xa0opéré\xa0»", "lesão, avaliação"])
-def test_windows_1252_is_read(text):
-    assert decode(text.encode("cp1252")) == text
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("start", ["", "ID3,", "GIF89a,", '<meta charset="windows-1251">', "+/v8-"])
+def test_unicode_is_read_whatever_comes_before_its_one_foreign_letter(start, encoding):
+    text = start + FILLER * 10_000 + "2,Dry eyes,Sjögren\n"
+    assert decode(text.encode(encoding)) == text
 
 
-def test_a_windows_line_added_to_a_utf8_file_spoils_neither():
-    assert decode("Ménière\n".encode() + "Sjögren\n".encode("cp1252")) == "Ménière\nSjögren\n"
+@pytest.mark.parametrize("before", [1, 10_000])
+@pytest.mark.parametrize(
+    ("encoding", "cells"),
+    [
+        ("cp1250", "Headache,Oponiak złośliwy"),
+        ("cp1250", "Dizziness,Guz kąta mostowo-móżdżkowego"),
+        ("iso8859-2", "Ból głowy od miesiąca,Oponiak złośliwy"),
+        ("cp1254", "Baş ağrısı ve bulantı,Düşük dereceli gliom"),
+        ("cp1254", "Cough,Akciğer kanseri metastazı"),
+        ("cp1251", "Headache,Менингиома"),
+        ("cp1251", "Fever,Абсцесс мозга"),
+        ("gbk", "头痛一周,胶质母细胞瘤"),
+        ("gbk", "头痛,左侧脑膜瘤"),
+        ("big5", "頭痛一週,多發性硬化症"),
+        ("cp932", "Headache,髄膜腫"),
+        ("cp949", "일주일간의 두통,교모세포종"),
+        ("mac-roman", "Vertigo,Ménière’s disease"),
+        *(
+            ("cp1252", cells)
+            for cells in (
+                *("Größe ±2 µm – “groß”", "café", "«\xa0opéré\xa0»", "lesão, avaliação", "38.5 °C"),
+                *("5 cm³", "naïve", "10 µg/L", "Crohn’s disease", "Höfuðverkur í viku og ógleði"),
+            )
+        ),
+    ],
+)
+def test_a_foreign_row_in_an_english_sheet_is_read(encoding, cells, before):
+    text = f"id,history,diagnosis\n{FILLER * before}2,{cells}"
+    assert decode(text.encode(encoding)) == text
+
+
+def test_a_choice_overrides_the_guess_but_not_a_mark():
+    with decoding("KOI8_R") as decodings:
+        assert decode("глиома".encode("koi8-r")) == "глиома"
+        assert decodings.encoding == "koi8-r"
+        assert decode("глиома".encode("utf-8-sig")) == decode("глиома".encode("utf-16")) == "глиома"
+    assert decode("глиома".encode()) == "глиома"
+
+
+@pytest.mark.parametrize("name", ["ANSI", "zlib", "unicode_escape", "undefined", "a\0"])
+def test_what_is_no_encoding_is_refused(name):
+    with pytest.raises(InputError, match="is not an encoding"), decoding(name):
+        pass
+
+
+def test_the_sample_has_only_imported_words_and_for_a_blind_reader_only_letters():
+    with decoding("cp1250") as decodings:
+        decode("patient,diagnosis\nWałęsa,Oponiak złośliwy\n".encode("cp1250"))
+    assert decodings.sample(["Oponiak złośliwy"]) == ["złośliwy"]
+    assert decodings.sample(["Oponiak złośliwy"], is_blind=True) == ["ł", "ś"]
 
 
 def test_padding_and_a_stray_nul_are_dropped():
@@ -34,13 +88,12 @@ def test_padding_and_a_stray_nul_are_dropped():
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        ("id\nменингиома\n".encode("cp1251"), "line 2: the text encoding"),
-        ("id\n左侧脑膜瘤\n".encode("gbk"), "line 2: the text encoding"),
-        ("id\nMénière\n".encode("mac-roman"), "line 2: the text encoding"),
-        ("a –".encode()[:-1], "cut off"),
+        ("Ménière\n".encode() + "Sjögren\n".encode("cp1252"), "line 2: .* different encodings"),
+        ("id\n".encode("utf-8-sig") + "Sjögren\n".encode("cp1252"), "line 2: .* encoding utf-8"),
+        ("café\na –".encode()[:-1], "cut off"),
         ("id,note".encode("utf-16")[:-1], "cut off"),
         (b"1,left\n" * 1000 + bytes(512) + b"2,right\n", "line 1001: part of the file is blanked out"),
-        (gzip.compress(b"id\n"), "gzip"),
+        (gzip.compress(FILLER.encode(), mtime=0), "gzip"),
         (random.Random(0).randbytes(2000), "binary"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -1,10 +1,13 @@
+import json
 import shutil
 from datetime import timedelta
+from io import StringIO
 
 import pytest
 from celery import current_app
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import call_command
 from django.urls import reverse
 from django.utils import timezone
 
@@ -217,3 +220,40 @@ def test_a_preview_that_reopened_no_answer_is_shown_again_after_a_read(curator, 
     assert ("This reopens <strong>" in page.text, team.case().revision.number) == (True, 1)
     press(curator, page, "confirm")
     assert finish_job()["updated"] == 1
+
+
+POLISH = "case_id,history,diagnosis\nc2,Ból głowy.,Oponiak złośliwy\n".encode("cp1250")
+RUSSIAN = {
+    "cases": "case_id,history,diagnosis\nc2,Headache.,глиома\n",
+    "runs": "case_id,model,diagnosis\nc1,alpha,глиома\n",
+    "reads": "case_id,reader,question,value\nc1,Someone New,diagnosis,глиома\n",
+}
+
+
+def test_the_preview_names_the_encoding_and_takes_another(curator, team):
+    page = upload(curator, POLISH)
+    assert '<option value="windows-1250" selected>' in page.text
+    assert page.context["preview"].sample == ["Ból", "głowy", "złośliwy"]
+    page = press(curator, page, "preview", encoding="utf-8")
+    assert "line 2: this is not text in the encoding utf-8" in page.text
+    page = press(curator, page, "confirm", encoding="windows-1252")
+    assert "z³oœliwy" in page.context["preview"].sample
+    assert not Job.objects.exists()
+    press(curator, page, "confirm", encoding="windows-1252")
+    assert finish_job()["encoding"] == "windows-1252"
+    assert team.project.cases.get(key="c2").revision.record.diagnosis == "Oponiak z³oœliwy"
+
+
+@pytest.mark.parametrize("what", RUSSIAN)
+def test_the_api_and_the_commands_take_an_encoding(curator, what, tmp_path):
+    data, address = RUSSIAN[what].encode("koi8-r"), f"/api/v1/projects/bench/imports/{what}/"
+    refused = curator.post(address, {"file": SimpleUploadedFile("a.csv", data), "encoding": "klingon"})
+    assert refused.status_code == 400
+    (tmp_path / "a.csv").write_bytes(data)
+    command, out = f"import_{what}".replace("runs", "run"), StringIO()
+    call_command(command, "bench", tmp_path / "a.csv", "--encoding=koi8-r", "--json", stdout=out)
+    report = json.loads(out.getvalue())
+    assert (report["encoding"], report["encoding_sample"]) == ("koi8-r", ["глиома"])
+    assert report["warnings"][0].startswith("a.csv: read as koi8-r, which gives “глиома”.")
+    curator.post(address, {"file": SimpleUploadedFile("a.csv", data), "encoding": "koi8-r"})
+    assert finish_job()["encoding"] == "koi8-r"

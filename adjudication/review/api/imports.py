@@ -11,7 +11,16 @@ from cases.formats.column_names import column_choices
 from projects.api_base import JobSerializer, ProjectAPIView, UploadSerializer
 
 
-class SheetUploadSerializer(UploadSerializer):
+class TextUploadSerializer(UploadSerializer):
+    encoding = serializers.CharField(
+        max_length=40,
+        required=False,
+        allow_blank=True,
+        help_text="Such as windows-1250. By default, it is detected.",
+    )
+
+
+class SheetUploadSerializer(TextUploadSerializer):
     column = serializers.ListField(
         child=serializers.CharField(), required=False, help_text="FIELD=HEADER, to correct a sheet's mapping."
     )
@@ -59,7 +68,7 @@ class ImportRuns(ProjectAPIView):
 class ImportReads(ProjectAPIView):
     parser_classes = [MultiPartParser]
 
-    @extend_schema(request=UploadSerializer, responses={202: JobSerializer})
+    @extend_schema(request=TextUploadSerializer, responses={202: JobSerializer})
     def post(self, request: Request, slug: str) -> Response:
         """Start importing a spreadsheet of answers and rulings."""
-        return self.accepted(start_import(self.me, "reads", **self.valid(UploadSerializer)))
+        return self.accepted(start_import(self.me, "reads", **self.valid(TextUploadSerializer)))

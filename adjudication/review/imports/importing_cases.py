@@ -1,11 +1,13 @@
 """Importing cases, with what the changes cost in answers and runs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from adjudication.review.curation.impact import Impact, impacts
 from adjudication.review.visibility import cases_read_blind
+from cases.formats.encoding import decoding
 from cases.importing import ImportPlan, carry_out, planned_import
 from projects.models import Member, Project
 from projects.progress import Progress, in_batches, silent
@@ -28,23 +30,29 @@ def import_with_impact(
     images: Path | None = None,
     columns: Mapping[str, str] | None = None,
     published: str = "",
+    encoding: str = "",
     dry_run: bool = False,
     confirmed: str | None = None,
     by: Member | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """If ``confirmed`` is given, existing cases change only when it is the plan's ``fingerprint``."""
-    with planned_import(
-        slug, path, images=images, columns=columns, published=published, progress=progress
-    ) as plan:
+    is_blind = bool(by and by.reads)
+    with (
+        decoding(encoding) as decodings,
+        planned_import(
+            slug, path, images=images, columns=columns, published=published, progress=progress
+        ) as plan,
+    ):
         # Nothing has been confirmed yet, so the costs need not be counted.
         costs = {} if confirmed == "" else plan_impacts(slug, plan, by, progress)
         if plan.updates and confirmed not in (None, fingerprint(plan, costs)):
-            raise UnconfirmedError(plan)
+            notes = decodings.notes(decodings.sample(texts_of(plan), is_blind=is_blind))
+            raise UnconfirmedError(replace(plan, warnings=[*notes, *plan.warnings]))
         if not dry_run:
             carry_out(slug, plan, by=by, progress=progress)
 
-    report, whole = plan.report(), total(costs)
+    report, whole = decodings.added_to(plan.report(), texts_of(plan), is_blind=is_blind), total(costs)
     if costs and not whole.withheld:
         report["summary"] += f" {count_of(whole.answers, 'answer')} reopened."
     if whole.runs:
@@ -54,6 +62,10 @@ def import_with_impact(
         report["summary"] = f"Dry run, so nothing was stored: {report['summary']}"
     changed = [{"case_id": change.key, **_as_json(costs[pk])} for pk, change in plan.updates.items()]
     return report | {"dry_run": dry_run, **_as_json(whole), "changed": changed}
+
+
+def texts_of(plan: ImportPlan) -> Iterator[str]:
+    return (change.record.model_dump_json() for change in plan.changes)
 
 
 def _as_json(cost: Impact) -> dict[str, Any]:

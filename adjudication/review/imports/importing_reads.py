@@ -17,6 +17,7 @@ from adjudication.review.imports.reads_sheet import SheetRow, read_sheet, subjec
 from adjudication.review.imports.storing_reads import Planned, store_reads
 from adjudication.review.models import Answer, ReadsImport, Ruling
 from adjudication.trajectories.runs import published_runs
+from cases.formats.encoding import decoding
 from cases.revisions import published_cases
 from projects import audit
 from projects.models import Member, Project
@@ -32,12 +33,21 @@ from scoring.wording import count_of
 
 
 def import_reads(
-    project: Project, path: Path, *, by: Member | None = None, progress: Progress = silent
+    project: Project, path: Path, *, encoding: str = "", by: Member | None = None, progress: Progress = silent
 ) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Give a CSV, TSV or xlsx file.")
     purges = audit.purge_count(project)
-    rows = read_sheet(path.read_bytes(), path.name)
+    with decoding(encoding) as decodings:
+        rows = read_sheet(path.read_bytes(), path.name)
+    texts = (text for row in rows for text in (row.person, row.subject, row.value, row.note))
+    report = _import(project, path, rows, purges, by, progress)
+    return decodings.added_to(report, texts, is_blind=bool(by and by.reads))
+
+
+def _import(
+    project: Project, path: Path, rows: list[SheetRow], purges: int, by: Member | None, progress: Progress
+) -> dict[str, Any]:
     rows_digest = digest(
         [
             [row.case_id, row.kind.name, row.is_ruling, *map(normalise, (row.person, row.subject, row.value))]

@@ -1,10 +1,11 @@
 """A held upload's preview: its column mapping, its first rows, and what importing it would do."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from adjudication.review.allocation.reservations import avoids_references
+from adjudication.review.imports.importing_cases import texts_of
 from adjudication.review.previews.changes import plan_from_json
 from adjudication.review.visibility import references_shown
 from adjudication.trajectories.formats.answer_sheet import (
@@ -17,6 +18,7 @@ from adjudication.trajectories.formats.dual_inf import is_dual_inf
 from cases.case_files import read_explained_sheet
 from cases.formats.case_rows import read_case_table
 from cases.formats.column_names import CASE_COLUMNS, match_columns
+from cases.formats.encoding import Decodings, decoding
 from cases.formats.open_xddx import is_open_xddx
 from cases.formats.spreadsheet import plain_id
 from cases.formats.whole_table import WholeTable
@@ -45,6 +47,10 @@ class Preview:
     summary: str = ""
     warnings: list[str] = field(default_factory=list)
     error: str = ""
+    # How a text file was read, and some of what that gives.
+    encoding: str | None = None
+    sample: list[str] = field(default_factory=list)
+    texts: Iterable[str] = ()
 
 
 def read_sheet(me: Member, what: str, data: bytes, name: str) -> WholeTable:
@@ -58,14 +64,22 @@ def has_columns_to_map(me: Member, what: str, table: WholeTable) -> bool:
     return benchmark_of(me.project) == "workup" and not is_of_another
 
 
-def held_table(held: HeldUpload) -> WholeTable | None:
+def held_table(held: HeldUpload, encoding: str) -> tuple[WholeTable, Decodings]:
+    with open_held(held) as file, decoding(encoding) as decodings:
+        return read_sheet(held.member, held.what, file.read(), held.file_name), decodings
+
+
+def preview_of(held: HeldUpload) -> Preview:
     if "plan" in held.details:
-        return None
-    with open_held(held) as file:
-        return read_sheet(held.member, held.what, file.read(), held.file_name)
+        return _preview(held, None)
+    table, decodings = held_table(held, held.details.get("encoding", ""))
+    preview = _preview(held, table)
+    preview.encoding = decodings.encoding
+    preview.sample = decodings.sample(preview.texts, is_blind=held.member.reads)
+    return preview
 
 
-def preview_of(held: HeldUpload, table: WholeTable | None) -> Preview:
+def _preview(held: HeldUpload, table: WholeTable | None) -> Preview:
     preview, slug, published = Preview(table), held.member.project.slug, held.details.get("published", "")
     try:
         if table is None:
@@ -84,7 +98,7 @@ def preview_of(held: HeldUpload, table: WholeTable | None) -> Preview:
         preview.error = str(error)
     if plan := preview.plan:
         report = plan.report()
-        preview.warnings = plan.warnings
+        preview.warnings, preview.texts = plan.warnings, texts_of(plan)
         preview.summary = (
             f"{count_of(report['created'], 'new case')}, {report['updated']} changed, "
             f"{report['unchanged']} unchanged."
@@ -101,6 +115,7 @@ def _add_answers(preview: Preview, held: HeldUpload, table: WholeTable) -> None:
     preview.columns = dict.fromkeys(ANSWER_COLUMNS, "") | columns.fields
     preview.models, preview.left_out = columns.models, columns.left_out
     runs, preview.warnings = read_answers(table, columns, cases)
+    preview.texts = (text for run in runs.values() for text in run.texts())
     answers = sum(len(run.trajectories) for run in runs.values())
     preview.summary = f"{count_of(len(runs), 'run')} with {count_of(answers, 'answer')}."
 

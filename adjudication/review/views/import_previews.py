@@ -12,6 +12,7 @@ from adjudication.review.imports.importing_cases import fingerprint, plan_impact
 from adjudication.review.previews.changes import changed_cases
 from adjudication.review.previews.sheets import Preview, as_chosen, first_rows, held_table, preview_of
 from adjudication.review.tasks import start_import
+from cases.formats.encoding import encoding_choices
 from cases.formats.whole_table import WholeTable
 from cases.held_uploads import discard, open_held, waiting_for
 from cases.models import HeldUpload
@@ -32,10 +33,15 @@ def import_preview(request: HttpRequest, me: Member, upload_id: int) -> HttpResp
         messages.info(request, f"{held.file_name} was discarded, and nothing was imported.")
         return redirect("imports", me.project.slug)
     try:
-        preview = preview_of(held, held_table(held))
+        preview = preview_of(held)
         if request.method != "POST":
             return render(request, "review/import_preview.html", _context(request, me, held, preview))
-        if preview.table and _remap(request, held, preview.table, preview):
+        if (
+            preview.encoding
+            and (chosen := request.POST.get("encoding", preview.encoding)) != preview.encoding
+        ):
+            _choose_encoding(request, held, chosen)
+        elif preview.table and _remap(request, held, preview.table, preview):
             if action == "confirm":
                 messages.info(request, "The columns have changed. Check the preview, and confirm again.")
         elif action == "confirm" and not preview.error:
@@ -45,6 +51,19 @@ def import_preview(request: HttpRequest, me: Member, upload_id: int) -> HttpResp
         messages.error(request, str(error))
         return redirect("imports", me.project.slug)
     return redirect("import-preview", me.project.slug, held.pk)
+
+
+def _choose_encoding(request: HttpRequest, held: HeldUpload, chosen: str) -> None:
+    try:
+        held_table(held, chosen)
+    except InputError as error:
+        messages.error(request, str(error))
+        return
+    # The columns were chosen by their titles, which may read otherwise now.
+    details = held.details | {"encoding": chosen, "columns": {}, "models": []}
+    HeldUpload.objects.filter(pk=held.pk).update(details=details)
+    if request.POST.get("action") == "confirm":
+        messages.info(request, "The encoding has changed. Check the preview, and confirm again.")
 
 
 def _remap(request: HttpRequest, held: HeldUpload, table: WholeTable, shown: Preview) -> bool:
@@ -71,7 +90,7 @@ def _remap(request: HttpRequest, held: HeldUpload, table: WholeTable, shown: Pre
 
 
 def _confirm(me: Member, held: HeldUpload, confirmed: str) -> HttpResponse:
-    wanted = ("name", "columns", "models", "published")
+    wanted = ("name", "columns", "models", "published", "encoding")
     options = {name: value for name, value in held.details.items() if name in wanted}
     with open_held(held) as file:
         job = start_import(me, held.what, UploadedFile(file, held.file_name), confirmed=confirmed, **options)
@@ -81,6 +100,8 @@ def _confirm(me: Member, held: HeldUpload, confirmed: str) -> HttpResponse:
 
 def _context(request: HttpRequest, me: Member, held: HeldUpload, preview: Preview) -> dict[str, Any]:
     context: dict[str, Any] = {"held": held, "preview": preview, "first": first_rows(me, preview)}
+    if preview.encoding:
+        context["encodings"] = {preview.encoding: preview.encoding} | encoding_choices()
     if table := preview.table:
         context["fields"] = [(name, name.replace("_", " "), title) for name, title in preview.columns.items()]
         context["columns"] = [

@@ -12,6 +12,7 @@ from adjudication.review.previews.sheets import has_columns_to_map, read_sheet
 from adjudication.review.tasks import IMPORTS, start_import
 from adjudication.review.views.import_previews import import_preview
 from cases.formats.detection import holds_sheet
+from cases.formats.encoding import checked_encoding, decoding, encoding_choices
 from cases.formats.sheet_writing import MEDIA_TYPES
 from cases.held_uploads import hold, waiting_for
 from cases.revisions import benchmark_of, published_cases
@@ -51,6 +52,7 @@ class UploadForm(forms.Form):
     file = forms.FileField(validators=[check_upload_size])
     name = forms.CharField(max_length=200, required=False)
     published = forms.CharField(max_length=40, required=False)
+    encoding = forms.CharField(max_length=40, required=False)
 
 
 @for_roles(*MANAGERS)
@@ -66,6 +68,7 @@ def imports(request: HttpRequest, me: Member) -> HttpResponse:
     has_cases = published_cases(me.project).exists()
     context = {
         "has_cases": has_cases,
+        "encodings": encoding_choices(),
         "files": _FILES[benchmark_of(me.project) if has_cases else "workup"],
         "waiting": waiting_for(me).defer("details"),
         "jobs": me.project.jobs.filter(started_by=me).order_by("-pk")[:10],
@@ -73,12 +76,16 @@ def imports(request: HttpRequest, me: Member) -> HttpResponse:
     return render(request, "review/imports.html", context)
 
 
-def _receive(me: Member, what: str, file: UploadedFile, name: str, published: str) -> HttpResponse:
-    file_name, options = file.name or "upload", {"name": name, "published": checked_date(published)}
+def _receive(
+    me: Member, what: str, file: UploadedFile, name: str, published: str, encoding: str
+) -> HttpResponse:
+    file_name = file.name or "upload"
+    options = {"name": name, "published": checked_date(published), "encoding": checked_encoding(encoding)}
     is_sheet = what != "reads" and holds_sheet(file.open(), file_name)
     file.seek(0)
     # A file that is no table at all is refused here, and not kept.
-    is_previewed = is_sheet and has_columns_to_map(me, what, read_sheet(me, what, file.read(), file_name))
+    with decoding(encoding):
+        is_previewed = is_sheet and has_columns_to_map(me, what, read_sheet(me, what, file.read(), file_name))
     file.seek(0)
     if is_previewed:
         return redirect("import-preview", me.project.slug, hold(me, what, file, file_name, **options).pk)

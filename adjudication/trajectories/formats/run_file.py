@@ -1,6 +1,6 @@
 """A run as it was read from a file, before anything is stored."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,6 +26,9 @@ class RunFile:
     own_failures: set[str] = field(default_factory=set)
     extra: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+
+    def texts(self) -> Iterator[str]:
+        return (read.record.model_dump_json() for read in self.trajectories.values())
 
     def warn_of_failures(self, name: str) -> None:
         if missing := [key for key in self.failures if key not in self.own_failures]:

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from adjudication.review.imports.importing_cases import import_with_impact
 from cases.formats.column_names import column_choices
-from projects.commands import Report, WorkupCommand
+from projects.commands import Report, WorkupCommand, add_encoding_argument
 from projects.progress import Progress
 
 
@@ -31,6 +31,7 @@ class Command(WorkupCommand):
             metavar="DATE",
             help="The date of the cases for which the file gives none: 2024-05-31, 2024-05 or 2024.",
         )
+        add_encoding_argument(parser)
         parser.add_argument(
             "--dry-run", action="store_true", help="Report what would change, and store nothing."
         )
@@ -42,6 +43,7 @@ class Command(WorkupCommand):
             images=options["images"],
             columns=column_choices(options["column"]),
             published=options["published"],
+            encoding=options["encoding"],
             dry_run=options["dry_run"],
             progress=progress,
         )

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from adjudication.review.imports.importing_reads import import_reads
-from projects.commands import Report, WorkupCommand
+from projects.commands import Report, WorkupCommand, add_encoding_argument
 from projects.membership import find_project
 from projects.progress import Progress
 
@@ -15,6 +15,8 @@ class Command(WorkupCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
         parser.add_argument("path", type=Path, help="A CSV, TSV or xlsx file.")
+        add_encoding_argument(parser)
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        return import_reads(find_project(options["project"]), options["path"], progress=progress)
+        project = find_project(options["project"])
+        return import_reads(project, options["path"], encoding=options["encoding"], progress=progress)

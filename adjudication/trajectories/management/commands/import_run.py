@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from adjudication.trajectories.importing import import_runs
 from cases.formats.column_names import column_choices
-from projects.commands import Report, WorkupCommand
+from projects.commands import Report, WorkupCommand, add_encoding_argument
 from projects.membership import find_project
 from projects.progress import Progress
 
@@ -31,6 +31,7 @@ class Command(WorkupCommand):
             metavar="HEADER",
             help="Import this model's column, and none that is not named.",
         )
+        add_encoding_argument(parser)
 
     def run(self, progress: Progress, **options: Any) -> Report:
         return import_runs(
@@ -39,6 +40,7 @@ class Command(WorkupCommand):
             name=options["name"],
             columns=column_choices(options["column"]),
             models=options["answers"],
+            encoding=options["encoding"],
             progress=progress,
         )
 
