@@ -23,6 +23,7 @@ from adjudication.releases.freezing import freeze
 from adjudication.review.models import Read
 from cases import drafts
 from cases.held_uploads import hold
+from cases.revisions import revise
 from projects import invitations, tokens
 from projects.membership import add_member, set_roles
 from projects.models import Role
@@ -250,10 +251,13 @@ def test_every_route_has_a_row():
 
 def furnish(team):
     """Gives a project one of everything that an address can name."""
+    case = team.case()
+    record = case.revision.record
+    evidence = (stack_unit(team.project, ramp()), *record.evidence[1:])
+    revise(case, record.model_copy(update={"evidence": evidence}), based_on=1, by=None, reason="A series.")
     team.import_run()
     team.read_twice()
     freeze(team.project, "1.0", provisional=False)
-    stack_unit(team.project, ramp())
     invitations.invite(by=team.lead, roles=[READER])
     team.first.user.resets.create(issued_by=team.lead, secret_hash="none", expires_at=timezone.now())
     return SimpleNamespace(
@@ -304,7 +308,7 @@ def agents_episode(member):
 def address(name, world, owner, slug=None):
     team, case = world.team, world.team.case()
     later = timezone.now() + timedelta(hours=1)
-    question = case.questions.get(kind="diagnosis")
+    question, unit = case.questions.get(kind="diagnosis"), case.revision.record.evidence[0]
     read = Read.objects.create(
         member=owner, role=owner.roles[0], case=case, revision=case.revision, phase="case", lease_until=later
     )
@@ -321,9 +325,7 @@ def address(name, world, owner, slug=None):
         "chart": "outcomes",
         "table": "leaderboard",
         "slug": slug or team.project.slug,
-        "sha256": (team.project.stacks if name in ("stack", "frame", "dicom") else team.project.images)
-        .first()
-        .sha256,
+        "sha256": (unit.stack if name in ("stack", "frame", "dicom") else unit.images[0]).sha256,
         "frame": 0,
         "number": world.imported.number if name in ("set-roles", "invite-member") else 1,
         "invitation_id": team.project.invitations.first().pk,

@@ -23,7 +23,7 @@ def test_a_header_that_frames_share_is_stored_once(team):
 def test_a_frame_is_served_as_its_stored_values_and_none_past_the_last(team):
     found, client = found_stack(ramp()), Client()
     sha256 = store_stack(team.project, found).sha256
-    client.force_login(team.first.user)
+    client.force_login(team.curator.user)
 
     last, past = (client.get(reverse("frame", args=["bench", sha256, frame])) for frame in (4, 5))
 

@@ -1,5 +1,6 @@
 """What a reader gets before the proposal. Never the record itself, so that no template can show too much."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from adjudication.review.derivation.case_kinds import SIDES
@@ -10,6 +11,7 @@ from adjudication.review.room.options import options_of
 from adjudication.review.room.unit_titles import unit_titles
 from adjudication.review.room.walks import stage_walk, units_through
 from cases.benchmarks.staged import QuestionCase
+from cases.records import CaseRecord, Evidence
 from projects.protocols import current_protocol
 
 
@@ -20,17 +22,24 @@ def blind_page(read: Read, question: Question) -> tuple[str, dict[str, Any]]:
         "read": read,
         "case": {"history": case.history, "kind": case.kind},
         "blind": True,
+        "units": blind_units(case, question),
         "basis": question.basis,
         "instructions": current_protocol(read.member.project).settings.instructions,
     }
     if isinstance(case, QuestionCase):
         return "review/blind_stage.html", context | _up_to(case, question.subject)
     return "review/impression.html", context | {
-        "units": [unit for unit in case.requestable if unit.is_imaging] or case.evidence,
         "titles": unit_titles(case.evidence),
         "sides": SIDES,
         "marking": marking(read),
     }
+
+
+def blind_units(case: CaseRecord, question: Question) -> Sequence[Evidence]:
+    if isinstance(case, QuestionCase):
+        stage = stage_of(case, question.subject)
+        return units_through(case, stage) if stage else ()
+    return [unit for unit in case.requestable if unit.is_imaging] or case.evidence
 
 
 def _up_to(case: QuestionCase, subject: str) -> dict[str, Any]:
@@ -43,7 +52,6 @@ def _up_to(case: QuestionCase, subject: str) -> dict[str, Any]:
         "count": len(case.stages),
         "question": stage.question,
         "step": {"id": "", "options": options_of(STAGE_ANSWER, case, subject)},
-        "units": units_through(case, stage),
         "titles": case.keys,
         "walks": [stage_walk(case, case.stages[:number])],
     }

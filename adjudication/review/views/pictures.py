@@ -1,0 +1,110 @@
+"""The routes that serve pixels. They go by hash, because a file's name can give the diagnosis away."""
+
+import io
+from collections.abc import Callable
+
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from django.utils.cache import get_conditional_response
+
+from adjudication.review.picture_access import may_see_picture
+from cases.stacks import dicom_files, packed_frame
+from cases.text_search.withholding import as_shown, is_withheld
+from cases.thumbnails import make_thumbnail
+from cases.withheld_notice import notice_frame, notice_png
+from projects.access import for_roles
+from projects.blobs import open_blob
+from projects.membership import MANAGERS, PEOPLE
+from projects.models import Member
+from projects.zip_stream import zipped
+
+
+def _served(request: HttpRequest, me: Member, sha256: str) -> str:
+    """The hash of what this person gets at that address. A refusal looks like absence."""
+    if not may_see_picture(me, sha256):
+        raise Http404
+    # The purge page shows the lead what is to be deleted.
+    return sha256 if me.leads and "original" in request.GET else as_shown(me.project, [sha256])[0]
+
+
+def _pixels(
+    request: HttpRequest, me: Member, sha256: str, respond: Callable[[bool], HttpResponse]
+) -> HttpResponse:
+    """A browser must ask before it reuses its copy, which a blackout, a finding or a lost role outdates.
+
+    ``respond`` is told whether to give a notice in place of the pixels.
+    """
+    withheld = not me.manages and is_withheld(me.project, sha256)
+    tag = f'"{"withheld" if withheld else sha256}"'
+    response = get_conditional_response(request, etag=tag) or respond(withheld)
+    response["ETag"], response["Cache-Control"] = tag, "private, no-cache"
+    return response
+
+
+@for_roles(*PEOPLE)
+def image(request: HttpRequest, me: Member, sha256: str) -> HttpResponse:
+    found = get_object_or_404(me.project.images, sha256=_served(request, me, sha256))
+
+    def respond(withheld: bool) -> HttpResponse:
+        if withheld:
+            return HttpResponse(notice_png(), content_type="image/png")
+        with open_blob(found.sha256) as file:
+            return HttpResponse(file.read(), content_type=found.media_type)
+
+    return _pixels(request, me, found.sha256, respond)
+
+
+@for_roles(*PEOPLE)
+def thumbnail(request: HttpRequest, me: Member, sha256: str) -> HttpResponse:
+    """Made on request and kept by the browser alone, so that the server holds each picture in one place."""
+    found = get_object_or_404(me.project.images, sha256=_served(request, me, sha256))
+
+    def respond(withheld: bool) -> HttpResponse:
+        with io.BytesIO(notice_png()) if withheld else open_blob(found.sha256) as file:
+            return HttpResponse(make_thumbnail(file), content_type="image/jpeg")
+
+    return _pixels(request, me, found.sha256, respond)
+
+
+@for_roles(*PEOPLE)
+def stack(request: HttpRequest, me: Member, sha256: str) -> JsonResponse:
+    """Only geometry, which a blackout leaves as it is. A read that was fetched ahead needs it offline."""
+    found = get_object_or_404(me.project.stacks, sha256=_served(request, me, sha256))
+    return JsonResponse(found.data, headers={"Cache-Control": "private, max-age=86400"})
+
+
+@for_roles(*PEOPLE)
+def frame(request: HttpRequest, me: Member, sha256: str, frame: int) -> HttpResponse:
+    """The stored values, which the browser unpacks by itself."""
+    found = get_object_or_404(me.project.stacks.defer("data"), sha256=_served(request, me, sha256))
+
+    def respond(withheld: bool) -> HttpResponse:
+        try:
+            packed = notice_frame(found.manifest, frame) if withheld else packed_frame(found, frame)
+        except (FileNotFoundError, IndexError):
+            raise Http404 from None
+        headers = {"Content-Encoding": "gzip"}
+        return HttpResponse(packed, content_type="application/octet-stream", headers=headers)
+
+    return _pixels(request, me, found.sha256, respond)
+
+
+@for_roles(*MANAGERS)
+def dicom(request: HttpRequest, me: Member, sha256: str) -> StreamingHttpResponse:
+    found = get_object_or_404(me.project.stacks, sha256=_served(request, me, sha256))
+    name = f"stack-{found.sha256[:12]}"
+    files = ((f"{name}/{inner}", io.BytesIO(data)) for inner, data in dicom_files(found))
+    headers = {"Content-Disposition": f'attachment; filename="{name}.zip"'}
+    return StreamingHttpResponse(
+        zipped(files, me.project.created_at), content_type="application/zip", headers=headers
+    )
+
+
+routes = [
+    path("images/<slug:sha256>/", image, name="image"),
+    path("thumbnails/<slug:sha256>/", thumbnail, name="thumbnail"),
+    path("stacks/<slug:sha256>/", stack, name="stack"),
+    path("stacks/<slug:sha256>/<int:frame>/", frame, name="frame"),
+    path("stacks/<slug:sha256>/dicom/", dicom, name="dicom"),
+]
