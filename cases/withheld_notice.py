@@ -39,7 +39,9 @@ def notice_frame(manifest: Manifest, frame: int) -> bytes:
     grey = ImageOps.pad(_notice(), (manifest.columns, manifest.rows))
     if manifest.values == "rgb":
         return pack(np.asarray(grey.convert("RGB")))
-    values = (window.level + (np.asarray(grey) / 255 - 0.5) * window.width - scale.intercept) / (scale.slope or 1)
+    values = (window.level + (np.asarray(grey) / 255 - 0.5) * window.width - scale.intercept) / (
+        scale.slope or 1
+    )
     if manifest.values != "float32":
         limits = np.iinfo(manifest.dtype)
         values = values.clip(limits.min, limits.max)

@@ -35,8 +35,10 @@ def may_see_picture(member: Member, sha256: str) -> bool:
     """Or a stack. One case that shows it is enough, and a blacked-out copy goes with its original."""
     if _is_shown(member, sha256):
         return True
-    originals = (original for original, copy in replacements(member.project).items() if copy == sha256)
-    return any(_is_shown(member, each) for each in originals)
+    copies = replacements(member.project)
+    copy = copies.get(sha256) or sha256
+    alike = {copy, *(original for original in copies if copies[original] == copy)} - {sha256}
+    return any(_is_shown(member, each) for each in alike)
 
 
 def _is_shown(member: Member, sha256: str) -> bool:
@@ -139,7 +141,10 @@ def _cases_holding(project: Project, sha256: str) -> list[int]:
     with known.lock:
         if known.change_count < project.change_count:
             changed = {"case__project": project, "case__change_count__gt": known.change_count}
-            for rows in (Revision.objects.filter(**changed), Trajectory.objects.filter(**changed, kind="tools")):
+            for rows in (
+                Revision.objects.filter(**changed),
+                Trajectory.objects.filter(**changed, kind="tools"),
+            ):
                 pages = pages_of(rows, "case", Cast("data", TextField()), size=200)
                 for _, case_id, text in chain.from_iterable(pages):
                     for held in _HASH.findall(text):

@@ -49,7 +49,9 @@ class World:
         self.team = team = samples.empty_team(folder)
         project, case = team.project, samples.staged_case(team.project)
         series = stack_unit(project, ramp(), 4)
-        doubtful = stack_unit(project, ramp() + 1, 5).model_copy(update={"unconfirmed": "text", "pictures": ()})
+        doubtful = stack_unit(project, ramp() + 1, 5).model_copy(
+            update={"unconfirmed": "text", "pictures": ()}
+        )
         stages = (case.stages[0], case.stages[1].model_copy(update={"evidence": ("u2", "u3", "u4", "u5")}))
         evidence = (*case.evidence, series, doubtful)
         samples.add_case(project, case.model_copy(update={"evidence": evidence, "stages": stages}))
@@ -143,7 +145,9 @@ def opened_the_new_draft(world, me):
 
 def where_another_case_shares_it(world, me):
     later = world.case.evidence[1].images[0]
-    me.assignments.create(role=READER, case=samples.add_case(me.project, world.showing(world.case, later), "c3"))
+    me.assignments.create(
+        role=READER, case=samples.add_case(me.project, world.showing(world.case, later), "c3")
+    )
     queue.next_read(fresh(me), READER)
 
 
@@ -184,7 +188,13 @@ def test_every_route_refuses_as_if_there_were_no_such_picture_until_the_stage_co
     world = World(tmp_path)
     me = factories.member(world.team.project, "Me", LEAD, READER)
     read, later, series = world.take(me), world.hashes["later"], world.hashes["series"]
-    asked = [(later, "image"), (later, "thumbnail"), (series, "stack"), (series, "frame", 0), (series, "dicom")]
+    asked = [
+        (later, "image"),
+        (later, "thumbnail"),
+        (series, "stack"),
+        (series, "frame", 0),
+        (series, "dicom"),
+    ]
     for sha256, *route in asked:
         refused, absent = fetch(me, sha256, *route), fetch(me, "0" * 64, *route)
         assert (refused.status_code, len(refused.content)) == (404, len(absent.content))
@@ -205,8 +215,10 @@ def test_a_frame_costs_one_query_to_authorise(db, tmp_path):
 
 def test_a_past_read_gives_no_picture_that_was_added_since_until_it_is_amended(team):
     read, record, added = team.read(team.first), team.case().revision.record, samples.picture(team.project)
-    follow_up = Evidence(id="u4", key="Figure 4", modality="CT", time_past=-1.0, pictures=(added,))
-    change(team, evidence=(*record.evidence, follow_up))
+    first, *rest = record.evidence
+    # With the same pixels, so that the answers stay in force.
+    saved_again = first.images[0].model_copy(update={"sha256": added.sha256})
+    change(team, evidence=(first.model_copy(update={"pictures": (saved_again,)}), *rest))
     assert fetch(team.first, added.sha256).status_code == 404
     amending.begin(read, "A slip.")
     assert fetch(team.first, added.sha256).status_code == 200
@@ -247,7 +259,10 @@ def test_a_browsers_copy_gives_way_to_a_notice_and_then_to_the_blacked_out_copy(
     queue.next_read(team.first, READER)
     first = fetch(team.first, original)
     kept = {"headers": {"If-None-Match": first["ETag"]}}
-    assert (first["Cache-Control"], fetch(team.first, original, **kept).status_code) == ("private, no-cache", 304)
+    assert (first["Cache-Control"], fetch(team.first, original, **kept).status_code) == (
+        "private, no-cache",
+        304,
+    )
     assert fetch(team.second, original, **kept).status_code == 404
 
     withhold(team.project, image=team.project.images.get(sha256=original))

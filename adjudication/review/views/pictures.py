@@ -9,8 +9,9 @@ from django.urls import path
 from django.utils.cache import get_conditional_response
 
 from adjudication.review.picture_access import may_see_picture
+from cases.removed_images import shown_as
 from cases.stacks import dicom_files, packed_frame
-from cases.text_search.withholding import as_shown, is_withheld
+from cases.text_search.withholding import is_withheld
 from cases.thumbnails import make_thumbnail
 from cases.withheld_notice import notice_frame, notice_png
 from projects.access import for_roles
@@ -20,12 +21,14 @@ from projects.models import Member
 from projects.zip_stream import zipped
 
 
-def _served(request: HttpRequest, me: Member, sha256: str) -> str:
+def _served(request: HttpRequest, me: Member, sha256: str) -> str | None:
     """The hash of what this person gets at that address. A refusal looks like absence."""
     if not may_see_picture(me, sha256):
         raise Http404
     # The purge page shows the lead what is to be deleted.
-    return sha256 if me.leads and "original" in request.GET else as_shown(me.project, [sha256])[0]
+    if me.leads and "original" in request.GET:
+        return sha256
+    return shown_as(me.project, sha256)
 
 
 def _pixels(
