@@ -1,12 +1,16 @@
+import hashlib
 import io
 import json
 import os
+import pickle
 from pathlib import Path
 
 import pytest
 from django.core.management import call_command
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
+from cases.text_search import child
 from tests import factories, homes, on_postgresql
 
 settings.register_profile(
@@ -41,6 +45,27 @@ def pytest_collection_modifyitems(config, items):
 
 def _uses_database(item):
     return {"db", "transactional_db"}.intersection(item.fixturenames) or item.get_closest_marker("django_db")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _each_picture_is_read_once():
+    """Many tests import the same pictures, each into an empty database."""
+    read_text, folder = child.read_text, Path(os.environ[homes.ORIGINALS], "text")
+    folder.mkdir(parents=True, exist_ok=True)
+
+    def remembering(request, frames=None):
+        if frames:
+            return read_text(request, frames)
+        kept = folder / hashlib.sha256(request).hexdigest()
+        with FileLock(kept.with_suffix(".lock")):
+            if not kept.exists():
+                kept.write_bytes(pickle.dumps(read_text(request)))
+        return pickle.loads(kept.read_bytes())
+
+    remembering.__wrapped__ = read_text
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(child, "read_text", remembering)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -138,6 +138,7 @@ IN_PROJECT = {
     "upload-images": ("POST", MANAGERS),
     "api-import-images": ("POST", MANAGERS),
     "checks": ("GET", MANAGERS),
+    "text-search": ("GET", MANAGERS),
     "close-concern": ("POST", MANAGERS),
     "api-close-concern": ("POST", MANAGERS),
     "api-concerns": ("GET", MANAGERS),

@@ -5,6 +5,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from adjudication.releases.purging.owed import finish_purges
 from adjudication.releases.sampling.following import start_following
 from adjudication.review.caches.sync import catch_up_everywhere
+from adjudication.review.curation.text_search import search_everywhere
 from adjudication.review.readers.reminders import start_reminding
 from cases.held_uploads import discard_expired
 from cases.intake import quarantine
@@ -20,6 +21,8 @@ def start_chores() -> None:
     start_reminding()
     start_following()
     repeat(catch_up_everywhere, every=2, name="questions")
+    # Its child process has a low priority, so it needs no rest.
+    repeat(search_everywhere, every=2, name="text in images", longest_rest=0)
     repeat(tidy, every=60, name="tidying")
 
 

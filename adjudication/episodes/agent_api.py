@@ -24,6 +24,7 @@ from adjudication.episodes.agent_serializers import (
     StopSerializer,
     unknown_fields,
 )
+from adjudication.episodes.holding import fail_if_held_back
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import plays_of
 from adjudication.episodes.repairing import repaired
@@ -98,8 +99,11 @@ class Start(AgentView):
     @extend_schema(request=StartSerializer, responses={200: EpisodeSerializer, 204: None, 409: _CONFLICT})
     def post(self, request: Request, slug: str) -> Response:
         """Get the unfinished episode that has this key, or else start the next. 204 when none is left."""
-        episode = engine.next_episode(self.play, self.valid(StartSerializer)["key"])
-        return self.state_at(episode, episode.position.turn) if episode else Response(status=204)
+        play, key = self.play, self.valid(StartSerializer)["key"]
+        while episode := engine.next_episode(play, key):
+            if not fail_if_held_back(episode):
+                return self.state_at(episode, episode.position.turn)
+        return Response(status=204)
 
 
 class Current(AgentView):
@@ -137,9 +141,12 @@ class Image(AgentView):
     @extend_schema(responses={(200, "image/*"): OpenApiTypes.BINARY})
     def get(self, request: Request, slug: str, episode_id: UUID, number: int) -> HttpResponse:
         """An image that has been revealed in this episode, as PNG or JPEG."""
-        granted = self.episode(episode_id).position.pictures
+        episode = self.episode(episode_id)
+        granted = episode.position.pictures
         if not 1 <= number <= len(granted):
             raise Http404
+        if fail_if_held_back(episode):
+            raise engine.OutOfTurnError("This episode has been held back, and has ended. Start the next one.")
         image = get_object_or_404(self.me.project.images, sha256=granted[number - 1])
         # Not a FileResponse, which would add a file name.
         with open_blob(image.sha256) as file:

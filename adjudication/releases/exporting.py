@@ -5,7 +5,13 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from django.db.models import F
+
 from adjudication.releases.models import Release
+from cases.benchmarks.loading import load_case
+from cases.models import Revision
+from cases.text_search.gate import require_clear
+from cases.text_search.places import shown_in
 from projects.blobs import open_blob
 from projects.progress import Progress, counted, silent
 from projects.zip_stream import zipped
@@ -15,6 +21,19 @@ from scoring.errors import InputError
 def check_target(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not empty. Give a new or empty folder with --out.")
+
+
+def check_images(release: Release, progress: Progress) -> None:
+    """It may have been frozen before its images could be searched for text."""
+    hashes = {sha256 for path, sha256 in release.files.items() if path.startswith("images/")}
+    if any(path.startswith("dicom/") for path in release.files):
+        revisions = Revision.objects.filter(
+            case__project=release.project,
+            case__released__version=release.version,
+            case__released__revision=F("pk"),
+        )
+        hashes.update(*(shown_in(load_case(data)) for data in revisions.values_list("data", flat=True)))
+    require_clear(release.project, hashes, progress)
 
 
 def write_folder(release: Release, folder: Path, progress: Progress = silent) -> None:

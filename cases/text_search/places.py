@@ -14,6 +14,7 @@ from django.db.models.functions import Cast
 from cases.checks.leaks import answers_of
 from cases.models import Revision
 from cases.records import CaseRecord
+from cases.removed_images import RemovedImages
 from projects.models import Project
 from projects.paging import pages_of
 
@@ -64,8 +65,12 @@ def shown_in(record: CaseRecord) -> set[str]:
 
 
 def replacements(project: Project) -> dict[str, str]:
-    """What is shown in place of each picture or stack that was blacked out."""
-    return dict(project.blackouts.order_by("pk").values_list("original", "replacement"))
+    """What is shown in place of each picture or stack that was blacked out. Empty if nothing is."""
+    if not (removed := RemovedImages(project)):
+        return {}
+    return {
+        each: removed.shown_as(each) or "" for each in project.blackouts.values_list("original", flat=True)
+    }
 
 
 def mentions(rows: QuerySet[Any], hashes: Collection[str]) -> Iterator[tuple[int, int | None, list[str]]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from django.db.models import QuerySet
 
 from cases.models import TextSearch
+from cases.removed_images import RemovedImages
 from cases.revisions import mark_changed
 from cases.text_search.places import cases_showing, replacements
 from projects.models import Project
@@ -28,8 +29,8 @@ def withheld_as_shown(project: Project) -> set[str]:
 
 
 def as_shown(project: Project, hashes: Iterable[str]) -> list[str]:
-    copies = replacements(project)
-    return [copies.get(each, each) for each in hashes]
+    removed = RemovedImages(project)
+    return [shown for each in hashes if (shown := removed.shown_as(each))]
 
 
 def note_waiver(project: Project, fingerprint: str) -> None:

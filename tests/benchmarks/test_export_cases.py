@@ -9,6 +9,7 @@ from django.core.management import CommandError
 from adjudication.releases.publishing.placements import place
 from cases.models import Case
 from cases.revisions import set_retired
+from cases.text_search.searching import finish_search
 from projects.blobs import delete_blob
 from projects.models import Role
 from tests.benchmarks import samples
@@ -82,6 +83,7 @@ def test_an_export_that_fails_leaves_no_file_and_a_full_folder_is_refused(crew, 
     lost = samples.picture(crew.project, 213)
     unit = samples.tool_case(crew.project).evidence[0].model_copy(update={"pictures": (lost,)})
     samples.add_case(crew.project, samples.tool_case(crew.project, evidence=(unit,)))
+    finish_search(crew.project)
     delete_blob(lost.sha256)
     with pytest.raises(CommandError, match="No such file"):
         command("export_cases", "bench", "--out", out)

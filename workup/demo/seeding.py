@@ -11,6 +11,7 @@ from adjudication.review.dossiers import project_gold
 from adjudication.review.imports.importing_reads import import_reads
 from adjudication.trajectories.importing import import_runs
 from cases.importing import import_cases
+from cases.text_search.searching import pending_hashes, store_results
 from projects import audit
 from projects.membership import add_member, create_project
 from projects.models import Project, Role, User
@@ -92,16 +93,23 @@ def _import_everything(project: Project, others: dict[Benchmark, Project], progr
 
 def _import_workups(project: Project, folder: Path, progress: Progress) -> None:
     import_cases(SLUG, folder / "cases.json", progress=progress)
+    _note_no_text(project)
     import_runs(project, folder / "runs", progress=progress)
     for write in (write_case_reads, write_trajectory_reads):
         import_reads(project, write(folder / "reads.csv", project_gold(project)), progress=progress)
     audit.record(project, None, _BUILT, "Built the synthetic demo")
 
 
+def _note_no_text(project: Project) -> None:
+    """The phantoms have just been drawn here, without lettering, so a search would only cost time."""
+    store_results(project, {sha256: [] for sha256 in pending_hashes(project)})
+
+
 def _import_other(project: Project, script: Script, folder: Path) -> None:
     if rules := script.data.get("rules"):
         set_protocol(project, ProtocolSettings(measurement_rules=rules), by=None, reason="The validity gate")
     import_cases(project.slug, script.write_cases(folder))
+    _note_no_text(project)
     for model, path in script.write_runs(folder).items():
         import_runs(project, path, name=model)
     import_reads(project, write_reads(folder / "reads.csv", script.reads()))

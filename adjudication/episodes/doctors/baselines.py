@@ -5,6 +5,7 @@ import random
 from django.db.models import Q, QuerySet
 
 from adjudication.episodes import engine
+from adjudication.episodes.holding import withheld_episodes
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import default_name, plays_of, start_play
 from adjudication.episodes.repairing import Reply
@@ -24,6 +25,7 @@ BASELINES = "A doctor's baseline"
 DOCTORS = (Role.READER, Role.ADJUDICATOR)
 State = Episode.State
 UNFINISHED = (State.WAITING, State.PLAYING)
+WITHHELD = "An image of that case shows text that may identify a patient, so the case waits for a curator."
 _ENROLLED_MEANWHILE = (
     "A doctor has just been enrolled, perhaps by a second click. Check under Runs before you enrol again."
 )
@@ -104,7 +106,7 @@ def recognise(episode: Episode) -> None:
 def next_case(play: Play) -> Episode | None:
     with writing(play.run.project):
         drop_spoiled(play)
-        if episode := engine.next_episode(play):
+        if episode := engine.next_episode(play, among=~Q(pk__in=withheld_episodes(play))):
             Exposure.objects.get_or_create(member=_doctor(play), case=episode.case, of=Exposure.Of.EPISODE)
         return episode
 
@@ -115,6 +117,8 @@ def take_turn(episode: Episode, turn: int, reply: Reply) -> None:
     # One lock, so that the case cannot be shown between the check and the turn.
     with writing(play.run.project):
         drop_spoiled(play)
+        if episode.pk in withheld_episodes(play):
+            raise InputError(WITHHELD)
         episode.refresh_from_db(fields=["state"])
         if episode.state != State.DROPPED and engine.step(episode, turn, reply).is_over:
             play.run.reservations.filter(case=episode.case).delete()

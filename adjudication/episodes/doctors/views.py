@@ -13,6 +13,7 @@ from adjudication.episodes.doctors.baselines import DOCTORS, State, baselines_of
 from adjudication.episodes.doctors.forms import EnrolmentForm, TurnForm
 from adjudication.episodes.doctors.room import room_context
 from adjudication.episodes.engine import CancelledError, OutOfTurnError
+from adjudication.episodes.holding import withheld_episodes
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import counts, set_cancelled
 from adjudication.episodes.workup_pages import for_workups
@@ -91,6 +92,9 @@ def room(request: HttpRequest, me: Member, episode_id: UUID) -> HttpResponse:
         messages.info(request, str(CancelledError()))
     if episode.state != State.PLAYING or play.is_cancelled or episode.case.is_retired:
         return redirect("project", me.project.slug)
+    if episode.pk in withheld_episodes(play):
+        messages.info(request, baselines.WITHHELD)
+        return _go_on(request, me, play)
     position = episode.position
     context = room_context(position) | {
         "form": form or TurnForm(carried=position.turns[-1].reply.differential if position.turns else ()),
@@ -156,8 +160,14 @@ def _go_on(request: HttpRequest, me: Member, play: Play) -> HttpResponse:
     try:
         if episode := baselines.next_case(play):
             return redirect("baseline-room", me.project.slug, episode.token)
-        done = count_of(_progress(play)["done"], "case")
-        messages.success(request, f"Your baseline is complete, with {done}.")
+        if left := (progress := _progress(play))["left"]:
+            messages.info(
+                request, f"{count_of(left, 'case waits', 'cases wait')} for a curator. Come back later."
+            )
+        else:
+            messages.success(
+                request, f"Your baseline is complete, with {count_of(progress['done'], 'case')}."
+            )
     except CancelledError as error:
         messages.info(request, str(error))
     return redirect("project", me.project.slug)

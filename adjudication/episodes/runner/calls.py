@@ -10,6 +10,8 @@ from adjudication.episodes.chat.replies import Completion, Message
 from adjudication.episodes.models import Episode, ModelCall
 from adjudication.episodes.repairing import UnreadableReplyError
 from adjudication.episodes.scripts.script import CaseFailedError
+from cases.removed_images import shown_as
+from cases.text_search.gate import why_held_back
 from projects.blobs import open_blob
 from projects.models import Project
 
@@ -83,6 +85,10 @@ def details_of(call: ModelCall, prompt_kind: str, prompt_text: str) -> dict[str,
 
 
 def stored_image(project: Project, sha256: str) -> Picture:
+    """Every picture that a model gets comes from here."""
+    sha256 = shown_as(project, sha256) or ""
+    if reason := why_held_back(project, [sha256]) if sha256 else "One of its images has been purged.":
+        raise CaseFailedError(reason)
     try:
         with open_blob(sha256) as file:
             return Picture(project.images.get(sha256=sha256).media_type, file.read())

@@ -12,6 +12,7 @@ from adjudication.episodes import engine
 from adjudication.episodes.chat.client import ChatClient, ChatInterrupted
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.episodes.chat.faults import ChatError
+from adjudication.episodes.holding import fail_if_held_back
 from adjudication.episodes.models import Episode, Play, Runner
 from adjudication.episodes.plays import counts
 from adjudication.episodes.runner.calls import NoUsableReplyError
@@ -165,6 +166,9 @@ class _Lanes:
             ended.set()
 
     def _play_one(self, episode: Episode) -> None:
+        # At the start, so that no turn is paid for in vain.
+        if fail_if_held_back(episode):
+            return
         try:
             self._way.play(episode, self._client, self._prompts)
         except CaseFailedError as error:

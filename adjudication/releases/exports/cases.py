@@ -15,6 +15,7 @@ from cases.formats import ddx_trace_export, open_xddx
 from cases.formats.benchmark_formats import FORMATS
 from cases.formats.ddx_trace_export import image_path
 from cases.records import CaseRecord
+from cases.text_search.gate import require_clear
 from projects import audit
 from projects.models import Member, Project
 from projects.progress import Progress, silent
@@ -44,6 +45,7 @@ def export_cases(project: Project, *, by: Member | None = None, progress: Progre
         for picture in record.all_pictures()
         if picture.sha256
     }
+    require_clear(project, images.values(), progress)
     if by:
         reveal(by, [Of.REFERENCE, Of.CASE_ANSWERS])
     audit.record(project, by, "cases.exported", f"Exported {count_of(len(cases), 'case')}")

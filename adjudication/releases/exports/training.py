@@ -29,6 +29,7 @@ from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.visibility import EVERYTHING, reveal
 from adjudication.trajectories.runs import published_runs, published_trajectories
 from cases.revisions import benchmark_of, require_benchmark
+from cases.text_search.gate import require_clear
 from projects import audit
 from projects.models import Member, Project
 from projects.progress import Progress, silent
@@ -74,6 +75,7 @@ def export_training(
         warnings = sharing_warnings(project, rows.case_pictures)
     if not rows.rewards:
         raise InputError("No case that can be exported has a trajectory yet. Import or play a run first.")
+    require_clear(project, rows.images.values(), progress)
     if by:
         reveal(by, EVERYTHING)
     # Without the number of sound ones, which is what readers have answered.

@@ -22,6 +22,7 @@ from adjudication.releases.exports.training import REWARD_JUDGES, TRAINABLE, exp
 from adjudication.trajectories.runs import published_trajectories
 from cases.formats.benchmark_formats import FORMATS
 from cases.revisions import benchmark_of
+from cases.text_search.gate import within_a_request
 from projects.access import for_roles
 from projects.api_base import ProjectAPIView
 from projects.membership import MANAGERS
@@ -91,7 +92,10 @@ class ExportTraining(ProjectAPIView):
 
 
 def _zip(me: Member, what: str, query: Any) -> StreamingHttpResponse:
-    bundle = _training(me, RewardForm(query)) if what == "training" else export_cases(me.project, by=me)
+    if what == "training":
+        bundle = _training(me, RewardForm(query))
+    else:
+        bundle = export_cases(me.project, by=me, progress=within_a_request())
     name = f"{me.project.slug}-{what}"
     headers = {"Content-Disposition": content_disposition_header(True, f"{name}.zip") or ""}
     stream = zipped(bundle.files(name), timezone.now())
@@ -104,7 +108,7 @@ def _training(me: Member, form: RewardForm) -> Bundle:
     given = form.cleaned_data
     weights = {"consistency": given["consistency_weight"], "calls": given["call_weight"]}
     chosen = Weights(**{name: weight for name, weight in weights.items() if weight is not None})
-    return export_training(me.project, chosen, given["judge"] or "best", by=me)
+    return export_training(me.project, chosen, given["judge"] or "best", by=me, progress=within_a_request())
 
 
 routes = [

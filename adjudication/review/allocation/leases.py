@@ -7,6 +7,7 @@ from django.utils import timezone
 from adjudication.review.allocation import held_ahead
 from adjudication.review.allocation.repeats import due_again
 from adjudication.review.allocation.waiting import available
+from adjudication.review.allocation.withheld import WITHHELD, is_held
 from adjudication.review.answers.reply_versions import Draft, merge_drafts
 from adjudication.review.eligibility import is_recused, may_be_barred_from, not_blind, to_rule_on
 from adjudication.review.models import Phase, Purpose, Question, Read
@@ -71,6 +72,8 @@ def has_ended_dispute(read: Read) -> bool:
 
 def why_void(read: Read) -> str:
     """Why what has happened since the read began forbids submitting it, if anything has."""
+    if is_held(read):
+        return WITHHELD
     if read.role == Role.READER and not may_be_barred_from(read.member):
         return ""
     if is_recused(read.member, read.case_id):

@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from adjudication.review.curation.check_reports import findings_open_to, record_showing, report
+from cases.text_search.searching import search_progress
 from projects.api_base import ProjectAPIView
 
 
@@ -15,4 +16,5 @@ class Checks(ProjectAPIView):
         """What `workup check_cases --json` gives, less the `hidden_cases` that you may yet read blind."""
         rows, hidden = findings_open_to(self.me)
         record_showing(self.me, rows)
-        return Response(report(rows) | {"hidden_cases": hidden})
+        pending = search_progress(self.me.project)["pending"]
+        return Response(report(rows) | {"hidden_cases": hidden, "unsearched_images": pending})

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from adjudication.review.allocation.sittings import sitting_ranks
+from adjudication.review.allocation.withheld import held_phases
 from adjudication.review.caches.search_index import index_cases
 from adjudication.review.derivation.dossier import Dossier, QuestionKey
 from adjudication.review.derivation.labels import KINDS, REFERENCE_KINDS, CaseGold, Label, derive
@@ -13,6 +14,7 @@ from adjudication.review.derivation.stakes import moves_score
 from adjudication.review.derivation.standing import Standing, standing
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.models import CaseStanding, Purpose, Question, Vacancy
+from cases.text_search.withholding import withheld_as_shown
 from projects.models import Project
 from projects.transactions import writing
 from scoring.digests import digest
@@ -33,6 +35,7 @@ class Refresh:
 
     project: Project
     dossiers: dict[int, Dossier]
+    withheld: set[str]
     new: list[Question] = field(default_factory=list)
     # The ids of questions, by their changes, so that the questions of all runs share one update.
     updates: dict[tuple[tuple[str, object], ...], list[int]] = field(
@@ -49,12 +52,14 @@ class Refresh:
         raised = gold.labels if len(kept) == len(whole.attempts) else gold.labels | derive(whole).labels
         stands, ranks = standing(gold), sitting_ranks(gold)
         self.standings.append(CaseStanding(case_id=case_id, status=stands.status, grading=stands.grading))
-        caches = {}
+        caches, held = {}, held_phases(whole, self.withheld)
         for label in () if is_retired else gold.labels.values():
             # An adjudicator can correct a reference that readers are not asked about.
             if label.asked or label.kind.name in REFERENCE_KINDS or label.key in stored:
                 cache = caches[label.key] = _cache(gold, label, stands, ranks)
                 cache["first_run"] = raised[label.key[:2]].first_run
+                if label.kind.phase in held:
+                    cache["is_live"] = False
                 if cache["is_live"] and cache["wanted"]:
                     self.vacancies[case_id, label.kind.phase, cache["wanted"], _answered_by(label)] += 1
         for key, question in stored.items():
@@ -93,7 +98,8 @@ def plan_refresh(project: Project, case_ids: Sequence[int]) -> Refresh:
     stored: dict[int, dict[QuestionKey, Question]] = defaultdict(dict)
     for question in Question.objects.filter(case__in=case_ids):
         stored[question.case_id][question.key] = question
-    refresh = Refresh(project, load_dossiers(project, case_ids, with_verdicts=False, with_withdrawn=True))
+    dossiers = load_dossiers(project, case_ids, with_verdicts=False, with_withdrawn=True)
+    refresh = Refresh(project, dossiers, withheld_as_shown(project))
     for case_id in refresh.dossiers:
         refresh.add(case_id, stored[case_id], is_retired=case_id in retired)
     return refresh

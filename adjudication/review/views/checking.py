@@ -14,9 +14,12 @@ from adjudication.review.curation.check_reports import findings_open_to, record_
 from adjudication.review.views.cases import find_case
 from adjudication.review.visibility import references_shown
 from cases.checks.findings import TITLES
-from cases.checks.project import findings_for, waive
+from cases.checks.project import findings_for, waive, waive_everywhere
 from cases.revisions import active_cases, benchmark_of
+from cases.text_search.findings import text_findings
+from cases.text_search.searching import search_progress
 from projects.access import for_roles
+from projects.job_control import has_worker
 from projects.membership import MANAGERS
 from projects.models import Member
 from scoring.errors import InputError
@@ -47,29 +50,51 @@ def checks(request: HttpRequest, me: Member) -> HttpResponse:
         "has_requests": benchmark_of(me.project) == "workup",
         "case_count": active_cases(me.project).count() - hidden,
     }
-    return render(request, "review/checks.html", context)
+    return render(request, "review/checks.html", context | search_context(me))
+
+
+def search_context(me: Member) -> dict[str, object]:
+    """For `cases/_text_search.html`."""
+    found = search_progress(me.project)
+    return {"text_search": found, "is_stalled": found["pending"] and not has_worker()}
+
+
+@for_roles(*MANAGERS)
+@require_safe
+def text_search(request: HttpRequest, me: Member) -> HttpResponse:
+    return render(request, "cases/_text_search.html", search_context(me) | {"has_ended": True})
 
 
 @for_roles(*MANAGERS)
 @require_POST
 def waive_finding(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     case, fingerprint = find_case(me, case_id), request.POST.get("fingerprint", "")
+    reason = request.POST.get("reason", "")
     try:
         if not references_shown(me, [case]):
             raise InputError(f"You may still read case {case} blind. Leave its findings to another curator.")
         found = findings_for(me.project, case.key, case.revision.record)
-        if fingerprint not in {finding.fingerprint for finding in found}:
+        # With those of tools' pictures and of earlier revisions, which the record does not hold.
+        in_images = {each.fingerprint: each for each in text_findings(me.project) if each.case_id == case.pk}
+        if fingerprint not in {*in_images, *(finding.fingerprint for finding in found)}:
             raise InputError(f"Case {case} has changed, and no longer has that finding. Nothing was waived.")
-        waive(me.project, case.key, fingerprint, by=me, reason=request.POST.get("reason", ""))
+        if is_everywhere := "everywhere" in request.POST and fingerprint in in_images:
+            waive_everywhere(me.project, in_images[fingerprint], by=me, reason=reason)
+        else:
+            waive(me.project, case.key, fingerprint, by=me, reason=reason)
     except InputError as error:
         messages.error(request, str(error))
     else:
-        messages.success(request, f"Waived a finding of case {case}.")
+        messages.success(
+            request,
+            "Waived that text in every picture." if is_everywhere else f"Waived a finding of case {case}.",
+        )
     place = urlencode({name: request.POST[name] for name in ("check", "page") if request.POST.get(name)})
     return redirect(reverse("checks", args=[me.project.slug]) + (f"?{place}" if place else ""))
 
 
 routes: list[URLPattern] = [
     path("checks/", checks, name="checks"),
+    path("checks/search/", text_search, name="text-search"),
     path("cases/<int:case_id>/waive/", waive_finding, name="waive"),
 ]

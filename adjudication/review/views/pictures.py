@@ -3,14 +3,16 @@
 import io
 from collections.abc import Callable
 
+from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import path
 from django.utils.cache import get_conditional_response
 
 from adjudication.review.picture_access import may_see_picture
 from cases.removed_images import shown_as
 from cases.stacks import dicom_files, packed_frame
+from cases.text_search.gate import require_clear, within_a_request
 from cases.text_search.withholding import is_withheld
 from cases.thumbnails import make_thumbnail
 from cases.withheld_notice import notice_frame, notice_png
@@ -19,6 +21,7 @@ from projects.blobs import open_blob
 from projects.membership import MANAGERS, PEOPLE
 from projects.models import Member
 from projects.zip_stream import zipped
+from scoring.errors import InputError
 
 
 def _served(request: HttpRequest, me: Member, sha256: str) -> str | None:
@@ -94,8 +97,13 @@ def frame(request: HttpRequest, me: Member, sha256: str, frame: int) -> HttpResp
 
 
 @for_roles(*MANAGERS)
-def dicom(request: HttpRequest, me: Member, sha256: str) -> StreamingHttpResponse:
+def dicom(request: HttpRequest, me: Member, sha256: str) -> StreamingHttpResponse | HttpResponse:
     found = get_object_or_404(me.project.stacks, sha256=_served(request, me, sha256))
+    try:
+        require_clear(me.project, [found.sha256], within_a_request())
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("checks", me.project.slug)
     name = f"stack-{found.sha256[:12]}"
     files = ((f"{name}/{inner}", io.BytesIO(data)) for inner, data in dicom_files(found))
     headers = {"Content-Disposition": f'attachment; filename="{name}.zip"'}

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
 from adjudication.review import queue, submitting
-from adjudication.review.allocation import held_ahead, leases
+from adjudication.review.allocation import held_ahead, leases, withheld
 from adjudication.review.answers import drafts, late_reads
 from adjudication.review.answers.drafts import ReadClosedError
 from adjudication.review.answers.first_looks import impression_due
@@ -100,7 +100,9 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
         )
         return redirect(_address(me, None))
     if not leases.is_still_valid(read):
-        if leases.has_ended_dispute(read):
+        if withheld.is_held(read):
+            messages.info(request, withheld.WITHHELD)
+        elif leases.has_ended_dispute(read):
             kept = " Your draft is kept wherever it still applies." if read.draft else ""
             messages.info(request, f"A dispute on case {read.case} has ended meanwhile.{kept}")
         elif read.draft:

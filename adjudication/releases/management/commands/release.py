@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from adjudication.releases.contents.record_files import MANIFEST
 from adjudication.releases.contents.window import in_words, window_in
-from adjudication.releases.exporting import check_target, write_folder
+from adjudication.releases.exporting import check_images, check_target, write_folder
 from adjudication.releases.freezing import freeze
 from adjudication.releases.publishing.windows import window_of
 from adjudication.releases.stored import stored_document
@@ -57,6 +57,8 @@ class Command(WorkupCommand):
             name: options[name]
             for name in ("provisional", "public", "dicom", "published_from", "published_to")
         }
+        if existing:
+            check_images(existing, progress)
         release = existing or freeze(project, version, **flags, progress=progress)
         write_folder(release, options["out"], progress)
         warnings = []

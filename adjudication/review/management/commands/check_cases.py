@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 from adjudication.review.curation.check_reports import report
 from cases.checks.findings import TITLES
 from cases.checks.project import project_findings
+from cases.text_search.searching import finish_search
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
@@ -12,13 +13,16 @@ from scoring.wording import count_of
 
 
 class Command(WorkupCommand):
-    help = "Check every active case for leaks, identifiers, unreachable evidence and duplicates."
+    help = (
+        "Check every active case for leaks, identifiers, text in images, unreachable evidence and duplicates."
+    )
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        return report(project_findings(find_project(options["project"])))
+        finish_search(project := find_project(options["project"]), progress)
+        return report(project_findings(project))
 
     def show(self, report: Report) -> None:
         rows = [

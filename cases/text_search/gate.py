@@ -1,0 +1,72 @@
+"""No picture leaves the server for a model, a release or an export unsearched, or with an identifier."""
+
+import time
+from collections.abc import Iterable
+
+from cases.text_search.searching import STAGE, search_now, unsearchable_hashes
+from cases.text_search.withholding import withheld_hashes
+from projects.models import Project
+from projects.progress import Progress
+from scoring.errors import InputError
+from scoring.wording import count_of
+
+_PATIENCE_SECONDS = 15
+
+
+def why_held_back(project: Project, hashes: Iterable[str], rendered_from: Iterable[str] = ()) -> str:
+    """Why a case with these pictures cannot go to a model, if it cannot.
+
+    What is known of the stacks that they were ``rendered_from`` counts too, though no model gets those.
+    """
+    wanted, stacks = set(hashes), set(rendered_from)
+    plain = project.text_searches.filter(sha256__in=wanted | stacks, has_failed=False, identifier=None)
+    if plain.count() == len(wanted | stacks):
+        return ""
+    search_now(project, wanted)
+    if (wanted | stacks) & withheld_hashes(project):
+        return (
+            "It is held back, since one of its images shows text that may identify a patient. "
+            "Black that out or waive it under Checks, and resume the run."
+        )
+    if wanted & unsearchable_hashes(project):
+        return (
+            "One of its images is missing from the server, or could not be searched for text. "
+            "Import the case again or waive that under Checks, and resume the run."
+        )
+    return ""
+
+
+def require_clear(project: Project, hashes: Iterable[str], progress: Progress) -> None:
+    """Call before writing pictures or stacks out."""
+    search_now(project, wanted := set(hashes), progress)
+    refuse_if_held(project, wanted)
+
+
+def refuse_if_held(project: Project, hashes: set[str]) -> None:
+    if held := hashes & withheld_hashes(project):
+        raise InputError(
+            f"Nothing was written: {count_of(len(held), 'image shows', 'images show')} text that may "
+            "identify a patient. The Checks page and check_cases list them. Black out or waive each, or "
+            "leave its case out. One that a frozen release has must be waived or purged."
+        )
+    if held := hashes & unsearchable_hashes(project):
+        raise InputError(
+            f"Nothing was written: {count_of(len(held), 'image')} could not be searched for text. "
+            "The Checks page and check_cases list them. Replace or waive each, or leave its case out."
+        )
+
+
+def within_a_request() -> Progress:
+    """Gives up a search that would keep a browser waiting. What it has done is kept."""
+    started: list[float] = []
+
+    def report(stage: str, done: int, total: int) -> None:
+        if not done:
+            started[:] = [time.monotonic()]
+        if stage == STAGE and done < total and time.monotonic() - started[0] > _PATIENCE_SECONDS:
+            raise InputError(
+                f"{count_of(total - done, 'image has', 'images have')} yet to be searched for text. "
+                "Try again when the Checks page shows that the search has ended."
+            )
+
+    return report

@@ -1,0 +1,184 @@
+"""Searching what is pending, and storing the results. Any number of processes may do so at once."""
+
+import io
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import chain
+
+from PIL import Image as Pillow
+
+from cases.checks.picture_text import Kind as Sorted
+from cases.checks.picture_text import sort_lines
+from cases.imaging.burned_in.lines import Line
+from cases.imaging.burned_in.reading import could_hold_text
+from cases.models import BurnedInText, Image, Stack, TextSearch
+from cases.revisions import mark_changed
+from cases.stacks import packed_frame
+from cases.text_search import child
+from cases.text_search.findings import Kind, fingerprint_of
+from cases.text_search.places import cases_showing
+from projects.append_only import REMOVED
+from projects.blobs import open_blob
+from projects.models import Project
+from projects.progress import Progress, in_batches, silent
+from projects.transactions import writing
+
+STAGE = "Searching images for text"
+_AT_A_TIME = 8
+# SQLite limits a query's parameters.
+_MOST_NAMED = 500
+
+Stored = Image | Stack
+# Unsaved rows, or None for a search that failed.
+Found = list[BurnedInText] | None
+
+
+def search_progress(project: Project) -> dict[str, int]:
+    searched = project.text_searches.count()
+    return {
+        "searched": searched,
+        "pending": max(0, project.images.count() + project.stacks.count() - searched),
+    }
+
+
+def pending_hashes(project: Project, among: Collection[str] | None = None) -> list[str]:
+    """In the order in which they were stored, pictures first."""
+    named = {"sha256__in": among} if among is not None and len(among) <= _MOST_NAMED else {}
+    rows = (each.filter(search=None, **named).order_by("pk") for each in (project.images, project.stacks))
+    hashes = chain.from_iterable(each.values_list("sha256", flat=True) for each in rows)
+    return [each for each in hashes if among is None or each in among]
+
+
+def unsearchable_hashes(project: Project) -> set[str]:
+    """Those whose search failed, and for which no curator has vouched."""
+    failed = project.text_searches.filter(has_failed=True).values_list("sha256", flat=True)
+    marks = {fingerprint_of(each, Kind.UNSEARCHABLE): each for each in failed}
+    waived = set(project.waivers.values_list("fingerprint", flat=True)) if marks else set()
+    return {sha256 for fingerprint, sha256 in marks.items() if fingerprint not in waived}
+
+
+def finish_search(project: Project, progress: Progress = silent) -> None:
+    """Until nothing is pending, what arrives meanwhile included."""
+    pending = [*unsearchable_hashes(project), *pending_hashes(project)]
+    while pending:
+        _hurry(project, pending, progress)
+        pending = pending_hashes(project)
+
+
+def search_now(project: Project, hashes: Iterable[str], progress: Progress = silent) -> None:
+    """For a caller that cannot wait for the worker. A search that failed is tried again."""
+    if wanted := set(hashes):
+        _hurry(project, [*unsearchable_hashes(project) & wanted, *pending_hashes(project, wanted)], progress)
+
+
+def search(project: Project, hashes: Sequence[str], progress: Progress, *, at_once: int = 1) -> None:
+    with ThreadPoolExecutor(at_once) as pool:
+        for some in in_batches(hashes, _AT_A_TIME * at_once, STAGE, progress):
+            stored = {each.sha256: each for each in _unsearched(project, some)}
+            found: dict[str, Found] = dict(_known_elsewhere(stored.keys()))
+            new = [each for sha256, each in stored.items() if sha256 not in found]
+            found |= zip((each.sha256 for each in new), pool.map(_found_in, new), strict=True)
+            store_results(project, found)
+
+
+def store_results(project: Project, found: Mapping[str, Found]) -> None:
+    """Those that were deleted meanwhile, or that another process has searched, are passed over."""
+    if not found:
+        return
+    with writing(project):
+        stored = _unsearched(project, list(found))
+        project.text_searches.filter(has_failed=True, sha256__in=list(found)).delete()
+        searches = TextSearch.objects.bulk_create(
+            TextSearch(
+                project=project,
+                sha256=each.sha256,
+                has_failed=found[each.sha256] is None,
+                **{"stack" if isinstance(each, Stack) else "image": each},
+            )
+            for each in stored
+        )
+        for row in searches:
+            for line in found[row.sha256] or ():
+                line.pk, line.search = None, row
+                line.save()
+        _withhold(project, [row for row in searches if found[row.sha256]])
+
+
+def heed_purge(project: Project) -> None:
+    """A purge of text leaves the pixels, so a picture in which it was read is now known to identify."""
+    hit = project.text_searches.filter(lines__text__contains=REMOVED).distinct()
+    _withhold(project, list(hit))
+
+
+def _withhold(project: Project, searches: list[TextSearch]) -> None:
+    lines = BurnedInText.objects.filter(search__in=searches)
+    purged = lines.filter(text__contains=REMOVED).exclude(kind=Sorted.PATIENT)
+    lines.filter(mark__in=set(purged.values_list("mark", flat=True)) - {""}).update(mark="")
+    purged.update(kind=Sorted.PATIENT, what="an identifier that was purged")
+    identifying = set(lines.filter(kind=Sorted.PATIENT).values_list("search", flat=True))
+    for row in searches:
+        if row.pk in identifying and not row.identifier:
+            row.identifier = fingerprint_of(row.sha256, Kind.IDENTIFIER)
+            row.save(update_fields=["identifier"])
+            mark_changed(project, cases_showing(project, row.sha256))
+
+
+def _hurry(project: Project, hashes: list[str], progress: Progress) -> None:
+    # From the end, since the worker may be going through the same ones from the start.
+    search(project, hashes[::-1], progress, at_once=child.MOST_AT_ONCE if len(hashes) > 2 * _AT_A_TIME else 1)
+
+
+def _unsearched(project: Project, hashes: Sequence[str]) -> list[Stored]:
+    return [
+        each
+        for rows in (project.images, project.stacks)
+        for each in rows.filter(sha256__in=hashes).exclude(search__has_failed=False)
+    ]
+
+
+def _known_elsewhere(hashes: Collection[str]) -> Iterator[tuple[str, Found]]:
+    """From other projects that have the same images."""
+    rows = TextSearch.objects.filter(project__in=Project.objects.all(), sha256__in=hashes, has_failed=False)
+    for row in rows.prefetch_related("lines"):
+        lines = sorted(row.lines.all(), key=lambda line: line.pk)
+        if not any(REMOVED in line.text for line in lines):
+            yield row.sha256, lines
+
+
+def _found_in(stored: Stored) -> Found:
+    """It leaves the database alone, so any thread can call it."""
+    try:
+        lines = _stack_lines(stored) if isinstance(stored, Stack) else _picture_lines(stored)
+    except FileNotFoundError:
+        return None
+    if lines is None:
+        return None
+    return [
+        BurnedInText(
+            text=each.line.text.replace("\0", ""),
+            kind=each.kind,
+            what=each.what,
+            mark=each.key,
+            frame=min(each.line.frames, default=0),
+            box=list(each.line.box),
+        )
+        for each in sort_lines(lines)
+    ]
+
+
+def _stack_lines(stack: Stack) -> list[Line] | None:
+    if not could_hold_text(stack.manifest.columns, stack.manifest.rows):
+        return []
+    return child.read_text(stack.manifest, partial(packed_frame, stack))
+
+
+def _picture_lines(image: Image) -> list[Line] | None:
+    with open_blob(image.sha256) as file:
+        data = file.read()
+    try:
+        size = Pillow.open(io.BytesIO(data)).size
+    # Pillow has many kinds of error for a damaged file.
+    except Exception:
+        return None
+    return child.read_text(data) if could_hold_text(*size) else []
