@@ -85,6 +85,8 @@ def test_two_tabs_write_different_parts_of_the_card(team, lead):
         "rationale": "",
         "ethics": "Consent was waived.",
         "licence": "mit",
+        "creator": "",
+        "url": "",
     }
     assert statement_of(team.project) == expected
 

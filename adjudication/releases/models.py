@@ -55,11 +55,34 @@ class Statement(models.Model):
     rationale = models.TextField(blank=True)
     ethics = models.TextField(blank=True)
     licence = models.CharField(max_length=200, blank=True)
+    url = models.CharField(max_length=500, blank=True)
+    creator = models.CharField(max_length=200, blank=True)
     # One for all releases, so that one search finds any of them in a training corpus.
     canary = models.UUIDField(default=uuid.uuid4)
 
     def __str__(self) -> str:
         return f"Statement of project {self.pk}"
+
+
+class FaceStatement(AppendOnly):
+    """A curator's word on the face in a head volume. The latest for a stack holds."""
+
+    class Says(models.TextChoices):
+        DEFACED = "defaced", "Defaced"
+        NO_FACE = "no_face", "Does not include the face"
+        CONSENT = "consent", "Consent covers the face"
+        WITHDRAWN = "withdrawn", "Statement withdrawn"
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="face_statements")
+    # Its hash, in whose place the purge of a blacked-out stack puts the copy's.
+    stack = models.CharField(max_length=64)
+    says = models.CharField(max_length=10, choices=Says)
+    reason = models.TextField(blank=True)
+    # Empty for a command run on the server.
+    member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return self.get_says_display()
 
 
 class TrainingCutoff(models.Model):

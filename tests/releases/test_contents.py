@@ -23,13 +23,17 @@ from tests.stacks import ramp, stack_unit
 
 # In a process of its own, since these libraries are large and change logging and warnings.
 LOAD = """
-import json, sys
+import json, logging, sys
 import datasets, mlcroissant
 
 folder = sys.argv[1]
 tables = ("cases", "evidence", "labels", "scores")
+# It only logs what it finds wrong with the context.
+logging.warning, warn = sys.exit, logging.warning
 described = mlcroissant.Dataset(f"{folder}/croissant.json")
-assert not described.metadata.issues.errors
+logging.warning = warn
+assert not (described.metadata.issues.errors or described.metadata.issues.warnings)
+assert described.metadata.url and described.metadata.creators[0].name and described.metadata.license[0].url
 records = {name: list(described.records(name)) for name in (*tables, "images")}
 print(json.dumps({
     "counts": {name: len(rows) for name, rows in records.items()},
@@ -55,7 +59,7 @@ def team(db, tmp_path):
 
 
 def test_mlcroissant_and_datasets_read_the_folder_offline(team, release, tmp_path):
-    out = release("--public", "--provisional")
+    out = release("--public", "--provisional", version="2025-h1")
     offline = {
         "HF_HUB_OFFLINE": "1",
         "HF_HOME": str(tmp_path / "hf"),

@@ -7,12 +7,13 @@ from typing import Any
 
 from adjudication.releases.contents.benchmarks.layouts import TABLES
 from adjudication.releases.contents.flat_tables import Column, table_path
-from adjudication.releases.contents.record_files import benchmark_in
+from adjudication.releases.contents.licences import is_address, licence_address
+from adjudication.releases.contents.record_files import README, benchmark_in
 from scoring.benchmarks import TITLES
 
-_TERMS = """citeAs column data dataType examples extract field fileObject fileProperty fileSet format includes
-isLiveDataset jsonPath key md5 parentField path recordSet references regex repeated replace separator
-source subField transform"""
+_TERMS = """citeAs column data dataType equivalentProperty examples extract field fileObject fileProperty
+fileSet format includes isLiveDataset jsonPath key md5 parentField path recordSet references regex repeated
+replace samplingRate separator source subField transform"""
 _CONTEXT = {
     "@language": "en",
     "@vocab": "https://schema.org/",
@@ -49,12 +50,32 @@ def croissant(facts: Mapping[str, Any], files: Mapping[str, str]) -> dict[str, A
         "name": re.sub(r"[^\w.-]", "-", f"{facts['project']}-{facts['version']}"),
         "alternateName": facts["title"],
         "description": f"{stated['description'] or about} {facts['canary']}",
-        "version": facts["version"],
+        # The card is the release's own page. This site's address is private, and would name the institution.
+        "url": stated["url"] if is_address(stated["url"]) else README,
+        "creator": {"@type": "sc:Organization", "name": stated["creator"] or f"The team of {facts['title']}"},
+        "version": _semantic(facts["version"]),
         "datePublished": facts["frozen_at"][:10],
         "citeAs": f"{facts['title']}, release {facts['version']} ({facts['frozen_at'][:4]})",
-        "license": stated["licence"] or "Not stated. Each case names its own.",
+        "license": _licence(stated["licence"]),
         "distribution": [*(_file(name, files) for name in tables), *[images] * has_images],
         "recordSet": [*starmap(_record_set, tables.items()), *[_image_records()] * has_images],
+    }
+
+
+def _semantic(version: str) -> str:
+    """Croissant asks for a semantic version. Any other name can be the label of a build."""
+    if re.fullmatch(r"(0|[1-9]\d*)(\.(0|[1-9]\d*)){0,2}", number := version.removeprefix("v")):
+        return number
+    return f"0.0.0+{re.sub('[^A-Za-z0-9]+', '-', version)}"
+
+
+def _licence(stated: str) -> str | dict[str, str]:
+    """Croissant takes an address or a work, and no plain text."""
+    return licence_address(stated) or {
+        "@type": "sc:CreativeWork",
+        "name": stated or "Not stated",
+        "description": "Of the labels. Each case names its own licence.",
+        "url": f"{README}#ethics-and-licences",
     }
 
 

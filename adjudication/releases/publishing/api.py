@@ -14,7 +14,12 @@ from adjudication.releases.contents.window import window_in
 from adjudication.releases.models import Release
 from adjudication.releases.publishing.placements import PARTS, place, placed_cases, placements_version
 from adjudication.releases.publishing.readiness import readiness
-from adjudication.releases.publishing.statements import LONGEST_TEXT, save_statement, statement_of
+from adjudication.releases.publishing.statements import (
+    LONGEST_TEXT,
+    WEB_ADDRESS,
+    save_statement,
+    statement_of,
+)
 from adjudication.releases.publishing.views import zip_response
 from adjudication.releases.publishing.windows import check_window, window_of
 from adjudication.releases.tasks import start_freezing, start_importing
@@ -66,6 +71,8 @@ class StatementSerializer(VersionedSerializer):
     rationale = serializers.CharField(required=False, allow_blank=True, max_length=LONGEST_TEXT)
     ethics = serializers.CharField(required=False, allow_blank=True, max_length=LONGEST_TEXT)
     licence = serializers.CharField(required=False, allow_blank=True, max_length=200)
+    creator = serializers.CharField(required=False, allow_blank=True, max_length=200)
+    url = serializers.CharField(required=False, allow_blank=True, max_length=500, validators=[WEB_ADDRESS])
 
 
 class _LeadView(ProjectAPIView):

@@ -14,7 +14,7 @@ from adjudication.releases.contents.record_files import MANIFEST, SUMS
 from adjudication.releases.freezing import check_version
 from adjudication.releases.models import Statement
 from adjudication.releases.publishing.restoring import restore
-from adjudication.releases.publishing.statements import StatementForm
+from adjudication.releases.publishing.statements import CREDITS, StatementForm
 from adjudication.releases.publishing.taking import playable
 from adjudication.releases.verification import Verified, release_in, verified
 from adjudication.review.caches.sync import catch_up
@@ -112,7 +112,8 @@ def _store(
         ReleasedCase.objects.bulk_create(
             playable(version, case, *rows[case.dossier.case_id]) for case in found.cases
         )
-        stated = StatementForm(manifest["statement"])
+        # This project's own releases will not be the other team's, nor lie at its address.
+        stated = StatementForm(manifest["statement"] | dict.fromkeys(CREDITS, ""))
         canary = re.search(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$", manifest["canary"])
         if stated.is_valid() and canary:
             Statement.objects.update_or_create(

@@ -4,15 +4,22 @@ from collections.abc import Mapping
 from uuid import UUID
 
 from django import forms
+from django.core.validators import URLValidator
 
+from adjudication.releases.contents.names import REPLACEMENT
 from adjudication.releases.models import Statement
+from adjudication.releases.publishing.readiness import names_of
 from projects import audit
 from projects.merging_form import MergingForm
 from projects.models import Member, Project
 from projects.transactions import writing
 from projects.versions import require_seen, version_of
+from scoring.errors import InputError
 
 LONGEST_TEXT = 10_000
+WEB_ADDRESS = URLValidator(["https", "http"], message="Give an address that begins with https://.")
+# These say who publishes a release, and where.
+CREDITS = {"creator": "creator", "url": "web address"}
 
 
 def _prose(help_text: str, label: str | None = None) -> forms.CharField:
@@ -27,7 +34,19 @@ class StatementForm(MergingForm):
     rationale = _prose("Why this reference standard, and what its limits are.")
     ethics = _prose("The approval or waiver, and consent.", "Ethics statement")
     licence = forms.CharField(
-        required=False, max_length=200, help_text="Of the labels, such as cc-by-4.0. Each case has its own."
+        required=False,
+        max_length=200,
+        help_text="Of the labels: a name such as CC BY 4.0, or an address. Each case has its own.",
+    )
+    creator = forms.CharField(
+        required=False, max_length=200, help_text="The organisation or group to credit. Not a member's name."
+    )
+    url = forms.CharField(
+        label="Web address",
+        required=False,
+        max_length=500,
+        validators=[WEB_ADDRESS],
+        help_text="Where the release will be published, such as its page or its DOI's address.",
     )
 
 
@@ -42,8 +61,22 @@ def save_statement(texts: Mapping[str, str], *, by: Member, seen: str | None = N
         if texts.items() <= current.items():
             return
         require_seen(seen, version_of(current), "The statement has changed meanwhile. Read it again.")
+        _refuse_members_names(
+            by.project, {name: text for name, text in texts.items() if text != current[name]}
+        )
         Statement.objects.update_or_create(project=by.project, defaults=dict(texts))
         audit.record(by.project, by, "statement.changed", "Changed what the next release's card says")
+
+
+def _refuse_members_names(project: Project, texts: Mapping[str, str]) -> None:
+    """Prose can do without a name, but a credit or an address would be wrong without it."""
+    names = names_of(project)
+    for name, title in CREDITS.items():
+        if REPLACEMENT in names.removed_from(texts.get(name, "")):
+            raise InputError(
+                f"The {title} has a member's name, and a release names no member. "
+                "Give an organisation's or a group's, or leave it empty."
+            )
 
 
 def canary_of(project: Project) -> UUID:
