@@ -9,12 +9,14 @@ from django.utils import timezone
 from adjudication.episodes.models import ReleasedCase
 from adjudication.releases.contents.record_files import VERSION_PATTERN
 from adjudication.releases.contents.window import window_between
-from adjudication.releases.models import OwedDeletion, Release
+from adjudication.releases.models import FaceStatement, OwedDeletion, Release
+from adjudication.releases.publishing.faces import stated_faces
 from adjudication.releases.publishing.packing import LineFiles, pack
 from adjudication.releases.publishing.placements import releasable_cases
 from adjudication.releases.publishing.readiness import Objections, names_of
 from adjudication.releases.publishing.statements import canary_of, keep_canary
 from adjudication.releases.publishing.taking import Contents, take
+from adjudication.releases.publishing.windows import intake_of
 from adjudication.releases.purging.owed import finish_purges
 from adjudication.releases.results import without_cycle_collection
 from adjudication.trajectories.runs import withdrawal_count
@@ -68,6 +70,7 @@ def freeze(
             earlier = project.releases.filter(withdrawn_at=None, **{"is_public": True} if public else {})
             previous = earlier.order_by("pk").last()
             objections = Objections(provisional, public, names_of(project))
+            faces = stated_faces(project, intake_of(project, window).keys, public=public) if dicom else []
             taken = take(
                 project, version, window, canary * public, objections, (lines, held_out_lines), progress
             )
@@ -82,6 +85,7 @@ def freeze(
             "synthetic": project.is_synthetic,
             "provisional": provisional,
             "dicom": dicom,
+            "faces": faces,
             "canary": canary,
             **taken.derivation.facts(),
             "held_out": len(taken.held_out),
@@ -139,6 +143,9 @@ def _removals(project: Project) -> dict[str, int]:
     """Counts that rise when someone takes back what must not be published."""
     return {
         "A run was withdrawn or restored": withdrawal_count(project),
+        "A statement about a face was withdrawn": project.face_statements.filter(
+            says=FaceStatement.Says.WITHDRAWN
+        ).count(),
         "An image was blacked out": project.blackouts.aggregate(last=Max("pk", default=0))["last"],
     }
 

@@ -11,6 +11,7 @@ from adjudication.releases.contents.allowed import allowed_case
 from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
 from adjudication.releases.contents.names import Names
 from adjudication.releases.contents.window import NO_WINDOW
+from adjudication.releases.publishing.faces import head_volumes
 from adjudication.releases.publishing.placements import held_out_keys, left_out_of, releasable_cases
 from adjudication.releases.publishing.windows import intake_of
 from adjudication.review.caches.sync import catch_up
@@ -91,6 +92,16 @@ def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, An
         ),
     ):
         found.append(obstacle(kind, title, _PUBLIC, purge, "Edit it, or purge it", cases))
+    found.append(
+        obstacle(
+            "face",
+            "A head volume without a statement about the face",
+            f"{_PUBLIC} with DICOM",
+            reverse("faces", args=[project.slug]),
+            "Make the statement",
+            {each.case_id: each.case_pk for each in head_volumes(project, intake.keys) if not each.statement},
+        )
+    )
     counted = {"window": intake.stated["window"] | {"inside": len(intake.keys)}} if window else {}
     return {"obstacles": [each for each in found if each.cases], "not_checked": not_checked, **counted}
 

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from adjudication.releases.publishing import api, views
+from adjudication.releases.publishing import api, face_views, views
 
 pages = [
     path("", views.releases, name="releases"),
@@ -14,10 +14,12 @@ endpoints = [
     path("releases/<str:version>/download/", api.Download.as_view(), name="api-download"),
     path("readiness/", api.Readiness.as_view(), name="api-readiness"),
     path("placements/", api.Placements.as_view(), name="api-placements"),
+    path("faces/", face_views.Faces.as_view(), name="api-faces"),
     path("statement/", api.Statement.as_view(), name="api-statement"),
     path("imports/release/", api.ImportRelease.as_view(), name="api-import-release"),
 ]
 routes = [
     path("p/<slug:slug>/releases/", include(pages)),
+    path("p/<slug:slug>/faces/", face_views.faces, name="faces"),
     path("api/v1/projects/<slug:slug>/", include(endpoints)),
 ]

@@ -50,7 +50,10 @@ class ReleaseForm(forms.Form):
         required=False, help_text="Unsettled cases go out with their proposals, marked as such."
     )
     dicom = forms.BooleanField(
-        label="With DICOM", required=False, help_text="The full series, de-identified. Faces are not removed."
+        label="With DICOM",
+        required=False,
+        help_text="The full series, de-identified. Faces are not removed, so a public release needs a "
+        "statement for each head volume.",
     )
     published_from = forms.CharField(
         required=False,
@@ -150,7 +153,10 @@ def statement(request: HttpRequest, me: Member) -> HttpResponse:
     with writing(me.project):
         form = StatementForm(request.POST, shown=(current := statement_of(me.project)))
         if form.is_valid() and (texts := form.merged_with(current)):
-            save_statement(texts, by=me)
+            try:
+                save_statement(texts, by=me)
+            except InputError as error:
+                form.add_error(None, str(error))
     if form.errors:
         return _page(request, me, stating=form)
     messages.success(request, "Saved for the card of the next release.")

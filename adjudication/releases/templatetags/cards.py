@@ -1,11 +1,13 @@
 """Filters for a release's card, in which text from people and files must stay text."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django import template
 
+from adjudication.releases.models import FaceStatement
 from scoring.wording import figure
 
 register = template.Library()
@@ -33,3 +35,9 @@ def coefficient(found: Mapping[str, Any], name: str) -> str:
     if "intervals" in found:
         return figure(found[name], *found["intervals"][name])
     return figure(found[name]["value"], found[name]["low"], found[name]["high"])
+
+
+@register.filter
+def face_counts(faces: Iterable[Mapping[str, Any]]) -> list[tuple[str, int]]:
+    titles = dict(FaceStatement.Says.choices)
+    return sorted(Counter(str(titles.get(each["statement"], "No statement")) for each in faces).items())

@@ -87,8 +87,8 @@ def _greeting(own_address: str, demo_paths: dict[str, str], unreadable_keys: int
     if unreadable_keys:
         lines += [
             "",
-            f"The secret key has changed, so the apps of {count_of(unreadable_keys, 'account')} with two-step "
-            "sign-in no longer work. Start once with the earlier key in WORKUP_OLD_SECRET_KEY. "
+            f"The secret key has changed, so the apps' codes of {count_of(unreadable_keys, 'account')} "
+            "no longer work. Start once with the earlier key in WORKUP_OLD_SECRET_KEY. "
             "If it is lost, they can sign in with a recovery code, "
             "or you can run `workup reset_two_step USERNAME`.",
         ]
