@@ -233,6 +233,8 @@ IN_PROJECT = {
     "api-readiness": ("GET", {LEAD}),
     "api-placements": ("GET", {LEAD}),
     "api-statement": ("GET", {LEAD}),
+    "faces": ("GET", MANAGERS),
+    "api-faces": ("GET", MANAGERS),
     "api-import-release": ("POST", {LEAD}),
 }
 
