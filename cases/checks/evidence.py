@@ -6,6 +6,7 @@ from cases.checks.findings import Check, Finding, finding
 from cases.checks.vocabulary import root, roots
 from cases.records import CaseRecord, Evidence
 from scoring.spelling import WORD
+from scoring.text_tables import has_short_header
 from scoring.wording import count_of, some_of
 
 
@@ -75,6 +76,16 @@ def missing_images(record: CaseRecord) -> Iterator[Finding]:
         elif not (unit.pictures or unit.stack or unit.text.strip()):
             message = f"{unit.key} has neither images nor text. Add them, or remove the unit."
             yield finding(Check.MISSING_IMAGES, message, unit.id, place=unit.id)
+
+
+def shifted_headers(record: CaseRecord) -> Iterator[Finding]:
+    for unit in record.evidence:
+        if has_short_header(unit.text):
+            message = (
+                f"The first row of {unit.key} has fewer cells than the others, so its headers may stand over "
+                "the wrong columns. Paste the table again, or give each column a header."
+            )
+            yield finding(Check.SHORT_HEADER, message, unit.id, unit.text, place=f"{unit.id}.text")
 
 
 def unchecked_imports(record: CaseRecord) -> Iterator[Finding]:

@@ -29,6 +29,7 @@ class Check(StrEnum):
     UNSUPPORTED = "unsupported"
     REPEATED = "repeated"
     CITATION = "citation"
+    SHORT_HEADER = "short_header"
 
 
 TITLES: dict[str, str] = {
@@ -52,6 +53,7 @@ TITLES: dict[str, str] = {
     Check.UNSUPPORTED: "Diagnosis with no finding",
     Check.REPEATED: "Option or diagnosis given twice",
     Check.CITATION: "Cited figure not shown",
+    Check.SHORT_HEADER: "Headers may be shifted",
 }
 
 

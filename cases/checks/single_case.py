@@ -10,6 +10,7 @@ from cases.checks.evidence import (
     indistinguishable_units,
     missing_images,
     no_evidence,
+    shifted_headers,
     unchecked_imports,
 )
 from cases.checks.explanations import weak_explanations
@@ -26,6 +27,7 @@ def own_findings(record: CaseRecord, budget: int) -> list[Finding]:
         *_CHECKS[record.kind](record, budget),
         *(finding(Check.INCOMPLETE, message, id_, place=id_) for id_, message in record.own_lacks().items()),
         *missing_images(record),
+        *shifted_headers(record),
         *unchecked_imports(record),
     ]
     if not record.licence.strip():

@@ -8,6 +8,8 @@ from typing import Any
 
 from django import forms
 
+from scoring.text_tables import trimmed
+
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
@@ -30,7 +32,7 @@ class Prose(forms.CharField):
         super().__init__(label=label, required=False, max_length=50_000, widget=widget)
 
     def to_python(self, value: Any) -> str:
-        return str(value or "").replace("\r\n", "\n").replace("\r", "\n").strip()
+        return trimmed(str(value or "").replace("\r\n", "\n").replace("\r", "\n"))
 
     def has_changed(self, initial: Any, data: Any) -> bool:
         return self.to_python(initial) != self.to_python(data)

@@ -10,10 +10,9 @@ from cases.formats.ddx_trace_evidence import CasePictures, PictureSource
 from cases.formats.fields import Fields, id_in
 from cases.formats.json_kinds import is_log_row
 from cases.formats.own_fields import missing_pictures
-from cases.formats.publication import unread_date
+from cases.formats.publication import FileDates
 from cases.formats.tool_questions import NO_ANSWER
 from cases.records import CaseRecord
-from scoring.dates import days_of
 from scoring.errors import InputError
 from scoring.wording import count_of, some_of
 
@@ -29,14 +28,14 @@ def read_benchmark_cases(
     pictures: PictureSource,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> CaseFile:
-    result, format = CaseFile(), FORMATS[kind]
+    result, format, dates = CaseFile(), FORMATS[kind], FileDates(entry for _, entry in entries)
     for done, (place, entry) in enumerate(entries, 1):
         fields = Fields(entry, place)
         case_id = _take_id(fields, format)
         if case_id in result.cases:
             raise InputError(f"{place}: the id “{case_id}” is used twice. Give each case its own.")
         fields.place = f"{name}, case {case_id}"
-        result.cases[case_id] = _read(fields, format, pictures, result.warnings)
+        result.cases[case_id] = _read(fields, format, pictures, dates, result.warnings)
         progress(done, len(entries))
     return result
 
@@ -53,7 +52,7 @@ def read_logged_cases(entries: Entries, *, name: str, pictures: PictureSource) -
         question = {name: value for name, value in question_in(Fields(entry, place)).items() if value}
         if "question" in question:
             fields = Fields(question, f"{name}, case {case_id}")
-            result.cases[case_id] = _read(fields, format, pictures, result.warnings)
+            result.cases[case_id] = _read(fields, format, pictures, FileDates([question]), result.warnings)
         else:
             unasked[case_id] = place
     if not result.cases:
@@ -77,10 +76,12 @@ def _take_id(fields: Fields, format: BenchmarkFormat) -> str:
     return case_id
 
 
-def _read(fields: Fields, format: BenchmarkFormat, source: PictureSource, warnings: list[str]) -> CaseRecord:
+def _read(
+    fields: Fields, format: BenchmarkFormat, source: PictureSource, dates: FileDates, warnings: list[str]
+) -> CaseRecord:
+    dates.put_in_order(fields)
     case = format.read_case(fields, CasePictures(source).get, warnings)
-    if case.published and not days_of(case.published):
-        raise fields.error("published", "write the date as 2024-05-31, 2024-05 or 2024.")
     warnings += missing_pictures(case, fields.place)
-    warnings += [] if case.published else unread_date(case.extra, fields.place)
+    if not case.published and (date := dates.in_other_form(case.extra, fields.place, warnings)):
+        return case.model_copy(update={"published": date})
     return case

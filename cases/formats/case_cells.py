@@ -1,23 +1,21 @@
 """The fields of a case as the text of a spreadsheet's cells, and back."""
 
 import ast
-import calendar
-import datetime
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import Any
 
 from cases.formats.ddx_trace import level_named
-from cases.formats.fields import as_number, is_absent, plain_number
+from cases.formats.fields import as_number, is_unknown, plain_number
 from cases.formats.sides import parse_side
 from cases.formats.spreadsheet import clean_cell
 from cases.records import CaseRecord
+from scoring.dates import read_date
 from scoring.errors import InputError
 from scoring.text import normalise
 
 SITE_PARTS = ("side", "region", "substructure")
-_UNKNOWN = frozenset({"-", "?", "na", "unknown", "not known", "not stated", "nan"})
 _SEXES = {
     "female": "f|w|female|woman|girl",
     "male": "m|male|man|boy",
@@ -34,7 +32,6 @@ _PER_YEAR = {"y": 1, "m": 12, "w": 365.25 / 7, "d": 365.25}
 _AGE = re.compile(
     r"([\d.,]+(?:e[-+]\d+)?)[ -]*(y|yo|y/o|yrs?|years?|mos?|months?|wks?|weeks?|d|days?)?([ -]old)?\.?"
 )
-_MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
 
 
 def cell_of(case: CaseRecord, field: str) -> str:
@@ -52,10 +49,10 @@ def value_of(field: str, cell: str, diagnosis: str = "", day_first: bool | None 
     """What a cell means. An ``InputError`` gives the cause, and leaves the place to the caller."""
     if field == "differential":
         return _entries(cell, whole=diagnosis)
-    if field in ("age", "sex", "proof", "published") and (is_absent(cell) or normalise(cell) in _UNKNOWN):
+    if field in ("age", "sex", "proof", "published") and is_unknown(cell):
         return None if field == "age" else ""
     if field == "published":
-        return _date(cell, day_first)
+        return read_date(cell, day_first)
     return _READERS.get(field, str)(cell)
 
 
@@ -109,42 +106,6 @@ def _one_of(words: Mapping[str, str]) -> Callable[[str], str]:
         raise InputError(f"“{cell[:60]}” is not understood. Give one of: {', '.join(words)}.")
 
     return read
-
-
-def puts_day_first(dates: Iterable[str]) -> bool | None:
-    """The order of a column's dates, where those with a day above 12 all agree on it."""
-    pairs = [found for date in dates if (found := re.match(r"(\d\d?)[-/.](\d\d?)[-/.]\d{4}", date))]
-    orders = {int(pair[1]) > 12 for pair in pairs if max(int(pair[1]), int(pair[2])) > 12}
-    return orders.pop() if len(orders) == 1 else None
-
-
-def _date(cell: str, day_first: bool | None) -> str:
-    text = re.sub(r"[t ]\d\d?:\d\d.*", "", normalise(cell))
-    text = re.sub(r"^(\d{4})[.,]0+$", r"\1", re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text))
-    parts = re.findall(r"\d+|[^\W\d]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text))
-    years = [part for part in parts if part.isdecimal() and len(part) == 4]
-    numbers = [int(part) for part in parts if part.isdecimal() and len(part) <= 2]
-    months = [_MONTHS[part[:3]] for part in parts if part[:3] in _MONTHS]
-    if len(years) == 1 and len(parts) == 1 + len(numbers) + len(months) <= 3 and len(months) < 2:
-        if len(numbers) == 2 and parts[0] != years[0]:
-            if max(numbers) > 12 or numbers[0] == numbers[1]:
-                numbers.sort()
-            elif day_first is None:
-                raise InputError(f"“{cell}” could have the day or the month first. Write it as YYYY-MM-DD.")
-            elif day_first:
-                numbers.reverse()
-        given = [*months, *numbers]
-        try:
-            return datetime.date(int(years[0]), *[*given, 1, 1][:2]).isoformat()[: 4 + 3 * len(given)]
-        except ValueError:
-            pass
-    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
-        # Not converted, since a workbook may count its days from 1900 or from 1904.
-        raise InputError(
-            f"“{cell[:60]}” looks like a spreadsheet's serial number for a date. "
-            "Format the column as dates, or write it as YYYY-MM-DD."
-        )
-    raise InputError(f"“{cell[:60]}” is not a date. Write it as YYYY-MM-DD, YYYY-MM or YYYY.")
 
 
 _READERS: dict[str, Callable[[str], Any]] = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from cases.formats.case_cells import puts_day_first, value_of, with_cells
+from cases.formats.case_cells import value_of, with_cells
 from cases.formats.column_contents import holds_answers
 from cases.formats.column_names import CASE_COLUMNS, match_columns
 from cases.formats.ddx_trace import MAX_ID
@@ -13,6 +13,7 @@ from cases.formats.spreadsheet import Row, clean_cell, plain_id
 from cases.formats.table_header import title_key
 from cases.formats.whole_table import WholeTable, is_untitled, read_whole_table
 from cases.records import CaseRecord
+from scoring.dates import puts_day_first
 from scoring.errors import InputError
 from scoring.wording import count_of, some_of
 

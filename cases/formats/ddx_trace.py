@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from cases.formats.ddx_trace_evidence import PictureSource, read_evidence
 from cases.formats.fields import Fields
+from cases.formats.publication import FileDates
 from cases.formats.sides import parse_side
 from cases.formats.spreadsheet import plain_id
 from cases.records import CaseRecord, Proof, Sex, Site
@@ -38,13 +39,14 @@ def read_cases(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> CaseFile:
     entries = _entries(document, name)
-    result = CaseFile()
+    result, dates = CaseFile(), FileDates(entries)
     for index, entry in enumerate(entries, 1):
         fields = Fields(entry, f"{name}, entry {index}")
         case_id = read_case_id(fields)
         if case_id in result.cases:
             raise InputError(f"{fields.place}: the id “{case_id}” is used twice. Give each case its own.")
         fields.place = f"{name}, case {case_id}"
+        dates.put_in_order(fields)
         result.cases[case_id] = _read_case(fields, pictures, result.warnings)
         progress(index, len(entries))
     return result

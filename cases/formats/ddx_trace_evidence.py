@@ -34,7 +34,7 @@ def read_evidence(
         if any(normalise(key) == normalise(other.key) for other in units.values()):
             raise exam.error("figure", f"“{key}” is used twice. Give each examination its own key.")
         place = f"{case.place}, {key}"
-        meta, text = exam.child("meta_info"), ours.child("texts").text(key)
+        meta, text = exam.child("meta_info"), ours.child("texts").table(key)
         is_whole = text or any(picture.sha256 for picture in own)
         unit = Evidence(
             id=f"u{number}",

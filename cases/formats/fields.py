@@ -7,8 +7,11 @@ from typing import Any
 
 from cases.formats.spreadsheet import plain_id
 from scoring.errors import InputError
+from scoring.text import normalise
+from scoring.text_tables import trimmed
 
 _ABSENT = frozenset({"", "null", "none", "n/a"})
+_UNKNOWN = _ABSENT | {"-", "?", "na", "unknown", "not known", "not stated", "nan"}
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)(e[+-]?\d+)?")
 
 
@@ -24,6 +27,10 @@ def as_number(value: object) -> float | None:
 
 def is_absent(value: object) -> bool:
     return value is None or (isinstance(value, str) and value.strip().lower() in _ABSENT)
+
+
+def is_unknown(text: str) -> bool:
+    return normalise(text) in _UNKNOWN
 
 
 def plain_number(value: float) -> int | float:
@@ -54,6 +61,11 @@ class Fields:
 
     def text(self, name: str, *, keep: bool = False) -> str:
         return self._as_text(name, self.peek(name) if keep else self.take(name))
+
+    def table(self, name: str, *, keep: bool = False) -> str:
+        """Text that may be a table, whose first and last cells may be empty."""
+        value, text = self.peek(name), self.text(name, keep=keep)
+        return trimmed(value) if isinstance(value, str) else text
 
     def filled(self, name: str) -> str:
         """Text. An empty field stays among the rest, so that an export can write it as it was."""

@@ -129,7 +129,7 @@ class _Units:
             key=entry.text("caption_prefix"),
             modality=entry.filled("type"),
             caption=entry.filled("caption"),
-            text=entry.filled("content") if word == "Table" else "",
+            text=entry.table("content") if word == "Table" and entry.text("content", keep=True) else "",
             pictures=[self.pictures(path, entry.place)] if path else [],
             extra=entry.rest(),
         )

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 
 from django import template
 
-from scoring import wording
+from scoring import text_tables, wording
 
 register = template.Library()
 register.filter("figure", wording.figure)
+register.filter("as_rows", text_tables.rows_of)
+register.filter("is_aligned_by_spaces", text_tables.is_aligned_by_spaces)
 
 
 @register.filter
@@ -37,11 +39,3 @@ def hours(amount: float | None) -> str:
 def minutes(seconds: float) -> str:
     whole, rest = divmod(round(seconds), 60)
     return f"{whole} min {rest:02} s" if whole else f"{rest} s"
-
-
-@register.filter
-def as_rows(text: str) -> list[list[str]]:
-    """Lines as rows of cells, split at tabs or bars. The rule under a Markdown header is dropped."""
-    lines = (line for line in text.splitlines() if line.strip("|:- \t"))
-    rows = (line.split("\t") if "\t" in line else line.strip().strip("|").split("|") for line in lines)
-    return [[cell.strip() for cell in row] for row in rows]

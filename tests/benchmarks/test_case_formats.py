@@ -80,7 +80,7 @@ def test_liveclin_is_written_as_it_came(tmp_path, entry):
         ([liveclin_case([mcq("One", image_details=[figure(1, file="../f.png")])])], "leads outside"),
         ([liveclin_case(workup={"stack": {}})], "no such field"),
         ([liveclin_case(workup={"tags": 3})], "“tags”"),
-        ([liveclin_case(workup={"published": "May"})], "write the date as"),
+        ([liveclin_case(workup={"published": "May"})], "“May” is not a date"),
         ([files.liveclin_results()], "is a run, not a case file"),
         ([question(answer="F")], "“F” is not one of the options"),
     ],

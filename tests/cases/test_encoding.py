@@ -93,7 +93,7 @@ def test_padding_and_a_stray_nul_are_dropped():
         ("café\na –".encode()[:-1], "cut off"),
         ("id,note".encode("utf-16")[:-1], "cut off"),
         (b"1,left\n" * 1000 + bytes(512) + b"2,right\n", "line 1001: part of the file is blanked out"),
-        (gzip.compress(FILLER.encode(), mtime=0), "gzip"),
+        (gzip.compress(b"id\n", mtime=0), "gzip"),
         (random.Random(0).randbytes(2000), "binary"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -13,6 +13,7 @@ from adjudication.episodes.chat.replies import Message
 from adjudication.episodes.protocol import Observation
 from adjudication.episodes.repairing import without_thinking
 from adjudication.trajectories.records import PASSIVE_SETTINGS
+from scoring.text_tables import under_heading
 
 VERSION = "1"
 # Enough of an unusable reply to show the model what it did.
@@ -84,7 +85,7 @@ class Prompts:
         if seen.matched is False:
             parts.append(self._say("unmatched"))
         for granted in seen.evidence:
-            parts += filter(None, (self._say("evidence", description=granted.description), granted.text))
+            parts += under_heading(self._say("evidence", description=granted.description), granted.text)
             parts += granted.images
             parts += [self._say("findings", findings=_listed(granted.findings))] if granted.findings else []
         return [*parts, self._say(kind_of(seen), requests_left=seen.requests_left, budget=seen.budget)]

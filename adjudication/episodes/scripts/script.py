@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from cases.records import Evidence
 from scoring.errors import InputError
+from scoring.text_tables import under_heading
 
 
 class CaseFailedError(InputError):
@@ -71,4 +72,4 @@ class Wording:
         if not unit.images and not unit.text:
             return [self.say("missing", key=unit.key)]
         heading = " ".join(filter(None, (self.say("unit", key=unit.key), about)))
-        return [heading, *filter(None, [unit.text]), *(Image(picture.sha256) for picture in unit.images)]
+        return [*under_heading(heading, unit.text), *(Image(picture.sha256) for picture in unit.images)]
