@@ -12,13 +12,13 @@ from cases.checks.picture_text import Kind as Sorted
 from cases.checks.picture_text import sort_lines
 from cases.imaging.burned_in.lines import Line
 from cases.imaging.burned_in.reading import could_hold_text
-from cases.models import BurnedInText, Image, Stack, TextSearch
+from cases.models import BurnedInText, Image, MarkWaiver, Stack, TextSearch
 from cases.revisions import mark_changed
 from cases.stacks import packed_frame
 from cases.text_search import child
 from cases.text_search.findings import Kind, fingerprint_of
 from cases.text_search.places import cases_showing
-from projects.append_only import REMOVED
+from projects.append_only import REMOVED, overwrite_for_purge
 from projects.blobs import open_blob
 from projects.models import Project
 from projects.progress import Progress, in_batches, silent
@@ -109,6 +109,8 @@ def heed_purge(project: Project) -> None:
     """A purge of text leaves the pixels, so a picture in which it was read is now known to identify."""
     hit = project.text_searches.filter(lines__text__contains=REMOVED).distinct()
     _withhold(project, list(hit))
+    for pk in project.mark_waivers.filter(text__contains=REMOVED).values_list("pk", flat=True):
+        overwrite_for_purge(MarkWaiver, pk, mark="")
 
 
 def _withhold(project: Project, searches: list[TextSearch]) -> None:

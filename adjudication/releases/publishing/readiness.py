@@ -22,6 +22,7 @@ from cases.checks.findings import TITLES, Check
 from cases.checks.identifiers import identifier_spans
 from cases.checks.project import CaseFinding, project_findings
 from cases.revisions import published_cases
+from cases.text_search.searching import search_progress
 from projects.models import Member, Project, Role
 from scoring.dates import PublicationWindow
 from scoring.errors import InputError
@@ -33,6 +34,7 @@ _BLOCKING: dict[str, str] = {
     Check.UNCONFIRMED: _BOTH,
     Check.LEAK: _PUBLIC,
     Check.IDENTIFIER: _PUBLIC,
+    Check.BURNED_IN: f"{_PUBLIC}, and any release if it may identify a patient",
     Check.MISSING_LICENCE: _PUBLIC,
 }
 
@@ -103,7 +105,12 @@ def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, An
         )
     )
     counted = {"window": intake.stated["window"] | {"inside": len(intake.keys)}} if window else {}
-    return {"obstacles": [each for each in found if each.cases], "not_checked": not_checked, **counted}
+    return {
+        "obstacles": [each for each in found if each.cases],
+        "not_checked": not_checked,
+        "unsearched_images": search_progress(project)["pending"],
+        **counted,
+    }
 
 
 def refuse_findings(project: Project, included: set[str]) -> None:
@@ -230,5 +237,6 @@ def _blocking(project: Project, rows: list[CaseFinding], included: set[str]) -> 
         row
         for row in rows
         if row.finding.check in _BLOCKING and not row.finding.waived and row.key in included
+        if not row.finding.is_past
         if not (row.finding.check == Check.MISSING_LICENCE and row.key in held_out)
     ]

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from adjudication.episodes.runner.forms import case_ids
 from adjudication.releases.contents.window import NO_WINDOW, in_words, window_in
-from adjudication.releases.exporting import zip_stream
+from adjudication.releases.exporting import check_images, zip_stream
 from adjudication.releases.models import Release
 from adjudication.releases.publishing.history import release_history
 from adjudication.releases.publishing.placements import (
@@ -28,9 +28,11 @@ from adjudication.releases.publishing.statements import StatementForm, save_stat
 from adjudication.releases.publishing.windows import check_window
 from adjudication.releases.tasks import start_freezing, start_importing
 from adjudication.review.curation.check_reports import MOST_IN_A_FORM
+from adjudication.review.views.checking import search_context
 from adjudication.review.visibility import EVERYTHING, reveal
 from cases.checks.findings import Check
 from cases.revisions import active_cases, published_cases
+from cases.text_search.gate import within_a_request
 from projects import audit
 from projects.access import for_roles
 from projects.forms import check_upload_size
@@ -105,7 +107,7 @@ def _page(
         ],
         "published": in_words(window),
     }
-    return render(request, "releases/releases.html", context | found | bound)
+    return render(request, "releases/releases.html", context | found | search_context(me) | bound)
 
 
 @for_roles(Role.LEAD)
@@ -173,6 +175,7 @@ def upload(request: HttpRequest, me: Member) -> HttpResponse:
 
 
 def zip_response(me: Member, release: Release) -> StreamingHttpResponse:
+    check_images(release, within_a_request())
     reveal(me, EVERYTHING)
     audit.record(me.project, me, "release.downloaded", f"Downloaded release {release}")
     disposition = content_disposition_header(True, f"{release.folder_name}.zip")
@@ -185,4 +188,8 @@ def download(request: HttpRequest, me: Member, version: str) -> HttpResponse | S
     release = get_object_or_404(me.project.releases, version=version)
     if release.withdrawn_at:
         return render(request, "releases/withdrawn.html", {"release": release}, status=410)
-    return zip_response(me, release)
+    try:
+        return zip_response(me, release)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("releases", me.project.slug)
