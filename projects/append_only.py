@@ -1,12 +1,16 @@
 """Records that are never changed. A correction is a new record that supersedes the old."""
 
+from collections.abc import Iterable
 from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
 from django.db import models
+from django.dispatch import Signal
 
 M = TypeVar("M", bound=models.Model)
 # What a purge leaves in place of an identifier.
 REMOVED = "[removed]"
+# As ``pre_save``, which Django does not send for rows that are made in bulk. Receivers get ``rows``.
+pre_bulk_create = Signal()
 
 
 class AppendOnlyError(RuntimeError):
@@ -15,6 +19,10 @@ class AppendOnlyError(RuntimeError):
 
 
 class AppendOnlyQuerySet(models.QuerySet[M]):
+    def bulk_create(self, objs: Iterable[M], *args: Any, **kwargs: Any) -> list[M]:
+        pre_bulk_create.send(self.model, rows=(rows := list(objs)))
+        return super().bulk_create(rows, *args, **kwargs)
+
     def update(self, **kwargs: Any) -> NoReturn:
         raise AppendOnlyError(self.model)
 

@@ -9,6 +9,7 @@ from django.db import transaction
 from projects.append_only import overwrite_for_purge
 from projects.audit_chain import PURGED, Entry, hash_of, salted_hash, timestamp
 from projects.models import AuditEvent, AuditHead, Member, Project, User
+from projects.purged_text import purged_texts
 from projects.transactions import lock
 
 
@@ -72,6 +73,7 @@ def _append(event: AuditEvent) -> None:
     head, _ = AuditHead.objects.get_or_create(project=event.project)
     event.number, event.previous, event.salt = head.number + 1, head.hash, _new_salt()
     event.actor_name = event.actor.name if event.actor else ""
+    event.summary = purged_texts(event.project).cleaned(event.summary)
     event.summary_hash = salted_hash(event.salt, event.summary)
     event.hash = hash_of(as_entry(event))
     event.save()

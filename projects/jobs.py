@@ -26,6 +26,7 @@ from projects.faults import fault_behind
 from projects.models import Job, Member, WorkerPulse
 from projects.periodic import repeat
 from projects.progress import CancelledError, Progress
+from projects.purged_text import purged_texts
 from projects.stored_files import UPLOADS
 from scoring.errors import InputError
 
@@ -132,7 +133,9 @@ def run_job(job_id: int, work: Work) -> None:
         if job := _claim(job_id):
             # Once another worker has taken over, this matches nothing.
             mine = Job.objects.filter(pk=job_id, attempts=job.attempts, state__in=LIVE)
-            ending = _attempt(job, work, mine)
+            ending, purged = _attempt(job, work, mine), purged_texts(job.project)
+            # A report or a refusal may quote the file.
+            ending |= {name: purged.cleaned(ending[name]) for name in ending.keys() & {"result", "error"}}
             if mine.update(**ending) and job.upload and not ending.get("retry_until"):
                 default_storage.delete(job.upload)
             logger.info("Job %s ended as %s", job_id, ending["state"])

@@ -287,6 +287,25 @@ class AuditHead(models.Model):
         return self.hash
 
 
+class PurgedText(models.Model):
+    """A keyed hash of a text that was purged, or of an id or name that a purge changed. See `purged_text`."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="purged_texts")
+    key_file = models.CharField(max_length=40)
+    digest = models.CharField(max_length=64)
+    # For a text: a short hash of its longest word, and how many words and signs it has.
+    clue = models.CharField(max_length=4, blank=True)
+    pieces = models.PositiveIntegerField(default=0)
+    # For an id or a name.
+    became = models.CharField(max_length=300, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"Purged text {self.pk}"
+
+
 class Job(models.Model):
     class State(models.TextChoices):
         QUEUED = "queued"

@@ -6,7 +6,6 @@ import pytest
 
 from adjudication.releases.benchmarks.matches import choices_of
 from adjudication.releases.models import LlmCall, LlmGrade
-from adjudication.releases.purging.identifier import Identifier
 from adjudication.releases.purging.places import cells_of
 from adjudication.releases.purging.running import preview, purge
 from adjudication.releases.results import project_scores
@@ -16,6 +15,7 @@ from adjudication.review.answers import drafts
 from adjudication.review.derivation.explained_kinds import DIAGNOSIS_MATCH, FINDING_MATCH
 from adjudication.review.dossiers import case_gold
 from cases.benchmarks.explained import Explanation, Finding
+from projects.identifier import Identifier
 from projects.models import Role
 from scoring.errors import InputError
 from scoring.measurement_rules import MeasurementRule

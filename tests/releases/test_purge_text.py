@@ -19,7 +19,6 @@ from adjudication.releases.exporting import write_folder
 from adjudication.releases.freezing import freeze
 from adjudication.releases.models import OwedDeletion
 from adjudication.releases.purging import owed, places, running
-from adjudication.releases.purging.identifier import Identifier
 from adjudication.releases.purging.metadata import without_identifier
 from adjudication.releases.purging.running import preview, purge
 from adjudication.releases.results import project_scores
@@ -35,6 +34,7 @@ from cases.checks.project import project_findings, waive
 from cases.held_uploads import hold
 from cases.revisions import revise
 from projects.blobs import store_blob
+from projects.identifier import Identifier
 from projects.membership import set_roles
 from projects.models import Project, Role
 from scoring.errors import InputError

@@ -7,7 +7,6 @@ from typing import Any
 
 from django.db import models
 
-from adjudication.releases.purging.identifier import Identifier
 from adjudication.releases.purging.places import CASE_PLACES, Cell
 from adjudication.review.answers.reply_versions import with_rivals
 from adjudication.review.derivation.dossier import Dossier
@@ -15,7 +14,7 @@ from adjudication.review.derivation.explained_kinds import FINDING_MATCH, SUPPOR
 from adjudication.review.derivation.kind import Facts
 from adjudication.review.models import Amendment, Answer, Question, Read, Ruling
 from cases.benchmarks.explained import ExplainedCase
-from scoring.highlights import Item
+from projects.identifier import Identifier
 from scoring.text import normalise
 
 
@@ -78,22 +77,10 @@ class Anchors:
         return value
 
     def _moved(self, item: Any, note: str) -> Any:
-        """A draft is stored unchecked, so it may hold anything."""
-        match item:
-            case {"text": str(text), "start": int(start)} if self._identifier.is_in(note):
-                return item | self._passage(text, start, note)
-        return item
-
-    def _passage(self, text: str, start: int, note: str) -> Item:
-        first, last = self._identifier.moved(note, start, start + len(text))
-        words, cleaned = self._identifier.removed_from(note)[first:last], self._identifier.removed_from(text)
-        # A source's finding may differ from the note in letter case.
-        if words.casefold() == cleaned.casefold():
-            return {"text": cleaned, "start": first}
-        if note[start : start + len(text)].casefold() != text.casefold():
-            return {"text": cleaned, "start": None}
-        self._reworded[normalise(text)] = normalise(words)
-        return {"text": words, "start": first}
+        moved = self._identifier.moved_passage(item, note)
+        if moved is not item and moved["text"] != self._identifier.removed_from(item["text"]):
+            self._reworded[normalise(item["text"])] = normalise(moved["text"])
+        return moved
 
 
 def _cell(model: type[models.Model], name: str, pk: object, case_id: int, value: Any) -> Cell:

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from PIL import ExifTags, Image
 
-from adjudication.releases.purging.identifier import Identifier
+from projects.identifier import Identifier
 
 _PNG = b"\x89PNG\r\n\x1a\n"
 _DRAWN_FROM = (b"IHDR", b"PLTE", b"IDAT", b"IEND", b"tRNS")

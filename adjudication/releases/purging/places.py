@@ -51,6 +51,7 @@ EXEMPT_FIELDS = {
     "projects.Declaration": {"roles", "gained"},
     "projects.Invitation": {"roles", "secret_hash"},
     "projects.AuditEvent": {"action", "actor_name", "salt", "summary_hash", "rewrites", "previous", "hash"},
+    "projects.PurgedText": {"key_file", "digest", "clue"},
     "projects.Job": {"task", "upload"},
     "cases.Revision": {"kind"},
     # A mark has no spaces to find words by. It is cleared with its text.

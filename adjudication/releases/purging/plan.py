@@ -7,6 +7,7 @@ from typing import Any
 from adjudication.releases.models import Release
 from adjudication.releases.purging.places import Cell
 from adjudication.review.derivation.dossier import Dossier
+from projects.identifier import Identifier
 
 
 @dataclass
@@ -26,6 +27,9 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
     # What it makes of a settled value, given the case as it was and the kind of question.
     value_after: Callable[[Dossier, str, Any], Any] = lambda dossier, kind, value: value
+    # For a text, what the project remembers: the text, and what becomes of ids and names that hold it.
+    identifier: Identifier | None = None
+    renamed: dict[str, str] = field(default_factory=dict)
 
     @property
     def is_empty(self) -> bool:

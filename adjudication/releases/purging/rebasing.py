@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from adjudication.releases.benchmarks.matches import choices_of
 from adjudication.releases.contents.subjects import facts_of, paired, subjects_by_place
 from adjudication.releases.models import LlmGrade
-from adjudication.releases.purging.documents import with_texts_cleaned
 from adjudication.releases.purging.plan import Plan
 from adjudication.review.answers.reply_versions import with_rivals
 from adjudication.review.derivation.case_kinds import USABLE, rubrics_digest
@@ -19,6 +18,7 @@ from adjudication.review.models import CuratorDecision, Question, Read
 from cases.records import CaseRecord
 from cases.revisions import published_revisions
 from projects.append_only import overwrite_for_purge
+from projects.identifier import with_texts_cleaned
 from projects.models import Project
 from scoring.digests import digest
 

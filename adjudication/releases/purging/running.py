@@ -10,7 +10,6 @@ from django.utils import timezone
 
 from adjudication.episodes.models import ReleasedCase, Runner
 from adjudication.releases.models import OwedDeletion, Release
-from adjudication.releases.purging.identifier import Identifier
 from adjudication.releases.purging.images import plan_image
 from adjudication.releases.purging.owed import finish_purges
 from adjudication.releases.purging.places import Cell
@@ -18,7 +17,7 @@ from adjudication.releases.purging.plan import Plan
 from adjudication.releases.purging.rebasing import histories, labels_changed, rebase
 from adjudication.releases.purging.reports import counts_in, report_of
 from adjudication.releases.purging.text_files import FileSearch
-from adjudication.releases.purging.texts import identifier_from, plan_text
+from adjudication.releases.purging.texts import checked_identifier, identifier_from, plan_text
 from adjudication.review.answers.reply_versions import as_purged
 from adjudication.review.caches.refreshing import refresh_cases
 from adjudication.review.caches.sync import catch_up
@@ -29,13 +28,16 @@ from cases.models import Draft, HeldUpload
 from cases.revisions import benchmark_of, discard_staged, mark_changed
 from projects import audit
 from projects.append_only import overwrite_for_purge
+from projects.identifier import Identifier
 from projects.models import AuditEvent, Job, Member, Project
 from projects.progress import in_batches, silent
+from projects.purged_text import forget, purged_texts, remember
 from projects.transactions import snapshot, writing
 from scoring.errors import InputError
 from scoring.wording import count_of
 
 LONGEST_REASON = 500
+_NOTHING_FOUND = "No record or file holds that text as whole words. A purge still keeps it out from now on."
 UNFINISHED = (
     "A purge has changed the records, but has not yet wiped every old copy from the disk. "
     "The worker tries again every minute, as does any command. The server's log may say why."
@@ -48,9 +50,7 @@ def preview(project: Project, *, text: str = "", image: str = "", by: Member | N
     with snapshot():
         report = report_of(project, plan := planned(), by)
     outcome = f"would change {counts_in(report)}, and withdraw {_listed(report['releases'])}"
-    summary = (
-        "No record or file holds that text as whole words." if plan.is_empty else f"The purge {outcome}."
-    )
+    summary = _NOTHING_FOUND if plan.is_empty else f"The purge {outcome}."
     return report | {"purged": False, "summary": summary}
 
 
@@ -72,11 +72,7 @@ def purge(
         report = report_of(project, plan := planned(), by)
         if may_withdraw is not None and not set(report["releases"]) <= set(may_withdraw):
             raise InputError("A release that holds it has been frozen since the preview. Look at it again.")
-        changed = _rewrite(project, plan)
-        _remove_files(project, plan, reason)
-        summaries = {cell.pk: plan.rewritten(cell) for cell in plan.cells if cell.field.model is AuditEvent}
-        outcome = f"Purged {plan.what} from {counts_in(report)}, and withdrew {_listed(report['releases'])}"
-        audit.record_purge(project, by, f"{outcome}. Reason: {reason}", summaries)
+        outcome, changed = _carry_out(project, plan, report, reason, by)
     if changed:
         report["warnings"].append(
             f"{count_of(changed, 'label')} changed, where texts had differed only in the identifier."
@@ -89,6 +85,39 @@ def purge(
         "labels_changed": changed,
         "summary": f"{outcome}.",
     }
+
+
+def _carry_out(
+    project: Project, plan: Plan, report: dict[str, Any], reason: str, by: Member | None
+) -> tuple[str, int]:
+    """Returns what was done, and how many labels changed."""
+    reason = purged_texts(project).cleaned(reason)
+    changed = _rewrite(project, plan)
+    _remove_files(project, plan, reason)
+    summaries = {cell.pk: plan.rewritten(cell) for cell in plan.cells if cell.field.model is AuditEvent}
+    outcome = f"Purged {plan.what} from {counts_in(report)}, and withdrew {_listed(report['releases'])}"
+    audit.record_purge(project, by, f"{outcome}. Reason: {reason}", summaries)
+    if plan.identifier:
+        remember(project, plan.identifier, plan.renamed)
+    return outcome, changed
+
+
+def purge_again(project: Project, identifier: Identifier, by: Member | None) -> str:
+    """For rows that were stored as they came. Call it in their transaction, and `finish_purges` after."""
+    plan = plan_text(project, identifier, FileSearch(project, identifier))
+    reason = "It came with text that had been purged before."
+    return f"{_carry_out(project, plan, report_of(project, plan, None), reason, by)[0]}."
+
+
+def forget_text(project: Project, text: str, *, by: Member | None = None) -> dict[str, Any]:
+    """For a word that was purged by mistake. What has been replaced stays so."""
+    with writing(project):
+        if not forget(project, checked_identifier(text)):
+            raise InputError(
+                "The project does not remember that text. Type all that was purged, and no more."
+            )
+        audit.record(project, by, "purge.forgotten", "Allowed a purged text to be stored again")
+    return {"forgotten": True, "summary": "That text can be stored again. What was replaced stays so."}
 
 
 def _check_idle(project: Project) -> None:

@@ -6,12 +6,11 @@ from pathlib import PurePosixPath
 
 from adjudication.releases.contents.record_files import from_lines, is_own_words
 from adjudication.releases.models import Release
-from adjudication.releases.purging.documents import with_texts_cleaned
-from adjudication.releases.purging.identifier import Identifier
 from adjudication.releases.purging.metadata import header_holds, without_identifier
 from adjudication.releases.purging.owed import blobs_in_use
 from cases.stacks import frame_header
 from projects.blobs import open_blob, stored_blobs
+from projects.identifier import Identifier, with_texts_cleaned
 from projects.models import Project
 
 _PIXEL_DATA = b"\xe0\x7f\x10\x00O"

@@ -1,22 +1,23 @@
 """Planning the purge of a piece of text."""
 
 import hashlib
-from collections.abc import Callable
-from pathlib import PurePosixPath
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 from django.db import models
 from pydantic import BaseModel, ValidationError
 
+from adjudication.episodes.models import Play
+from adjudication.episodes.protocol import PlayedTurn
 from adjudication.releases.purging.anchors import Anchors
-from adjudication.releases.purging.documents import unused, with_hashes_swapped, with_texts_cleaned
-from adjudication.releases.purging.identifier import Identifier
+from adjudication.releases.purging.documents import with_hashes_swapped
 from adjudication.releases.purging.metadata import without_identifier
 from adjudication.releases.purging.places import CASE_PLACES, Cell, cells_of
 from adjudication.releases.purging.plan import Plan
 from adjudication.releases.purging.text_files import FileSearch, read_blob
 from adjudication.review.derivation.labels import KINDS_OF
-from adjudication.trajectories.benchmarks.loading import load_trajectory
+from adjudication.trajectories.benchmarks.loading import TRAJECTORY_RECORDS, load_trajectory
 from adjudication.trajectories.records import (
     FINAL_ANSWER,
     OTHER_SETTINGS,
@@ -24,16 +25,20 @@ from adjudication.trajectories.records import (
     RunSettings,
     VerdictRecord,
 )
-from cases.benchmarks.loading import load_case
+from cases.benchmarks.loading import BLANK_CASES, load_case
+from cases.purged_cases import keep_names_distinct
 from projects.append_only import REMOVED
 from projects.blobs import store_blob
+from projects.identifier import Identifier, unused, with_texts_cleaned
 from projects.models import Project
 from scoring.benchmarks import Benchmark
 from scoring.errors import InputError
 from scoring.protocol import ProtocolSettings
+from scoring.text import UNSTORABLE
 from scoring.values import Choice, OneOffered
 from scoring.wording import count_of
 
+LONGEST = 200
 _LOADERS: dict[str, Callable[[Any], BaseModel]] = {
     **dict.fromkeys(CASE_PLACES, load_case),
     "projects.Protocol.values": ProtocolSettings.model_validate,
@@ -47,10 +52,17 @@ _OWN_WORD = (
 )
 
 
+def checked_identifier(text: str) -> Identifier:
+    if len(text) > LONGEST or UNSTORABLE.search(text):
+        raise InputError(f"Give one name or number, of at most {LONGEST} characters.")
+    return Identifier(text)
+
+
 def identifier_from(text: str, benchmark: Benchmark) -> Identifier:
-    identifier = Identifier(text)
+    identifier = checked_identifier(text)
     words = [REMOVED, "turn", "trajectory", FINAL_ANSWER, *SETTINGS, *(f"u{unit}" for unit in range(1000))]
     words += [setting for setting, of in OTHER_SETTINGS.items() if of == benchmark]
+    words += _words_of_records()
     for kind in KINDS_OF[benchmark]:
         words += [
             *kind.flags,
@@ -59,6 +71,23 @@ def identifier_from(text: str, benchmark: Benchmark) -> Identifier:
     if any(map(identifier.is_in, words)):
         raise InputError(_OWN_WORD)
     return identifier
+
+
+@cache
+def _words_of_records() -> list[str]:
+    """Even those that no record has yet, since the text is removed from later records too."""
+
+    def fixed(schema: Any) -> Iterator[Any]:
+        if isinstance(schema, dict):
+            yield from (*schema.get("enum", ()), schema.get("const"))
+        if isinstance(schema, dict | list):
+            for each in schema.values() if isinstance(schema, dict) else schema:
+                yield from fixed(each)
+
+    records: list[type[BaseModel]] = [ProtocolSettings, PlayedTurn, *TRAJECTORY_RECORDS.values()]
+    records += map(type, BLANK_CASES.values())
+    found = fixed([record.model_json_schema() for record in records])
+    return [*Play.Player.values, *{word for word in found if isinstance(word, str)}]
 
 
 def plan_text(project: Project, identifier: Identifier, search: FileSearch) -> Plan:
@@ -107,6 +136,8 @@ def plan_text(project: Project, identifier: Identifier, search: FileSearch) -> P
         files.stacks,
         warnings,
         anchors.value_after,
+        identifier=identifier,
+        renamed=renamed,
     )
 
 
@@ -134,23 +165,8 @@ def _cleaned(cell: Cell, value: Any, identifier: Identifier, naming: Callable[[s
         except ValidationError:
             raise InputError(_OWN_WORD) from None
         if cell.place in CASE_PLACES:
-            _keep_names_distinct(value)
+            keep_names_distinct(value)
     return value
-
-
-def _keep_names_distinct(case: dict[str, Any]) -> None:
-    """A release finds a unit by its key and a picture by its name, and two may now read the same."""
-    units = case.get("evidence", ())
-    keys: set[str] = set()
-    for unit in sorted(units, key=lambda unit: REMOVED in unit["key"]):
-        if REMOVED in unit["key"]:
-            unit["key"] = unused(unit["key"], keys)
-        keys.add(unit["key"])
-    pictures = [picture for unit in units for picture in unit.get("pictures", ())]
-    for picture in filter(None, pictures + [figure.get("picture") for figure in case.get("figures", ())]):
-        if REMOVED in picture["name"] and picture.get("sha256"):
-            ending = PurePosixPath(picture["name"]).suffix
-            picture["name"] = picture["sha256"][:12] + ("" if REMOVED in ending else ending)
 
 
 def _what_stays(project: Project, identifier: Identifier) -> list[str]:

@@ -1,14 +1,13 @@
-"""Finding one piece of text however it is written, and replacing it."""
+"""Finding one piece of text however it is written, and replacing it in texts and in JSON."""
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
+from itertools import count
+from typing import Any
 
 from projects.append_only import REMOVED
 from scoring.errors import InputError
-from scoring.text import UNSTORABLE
-
-LONGEST = 200
 
 # Scripts that put no spaces between words, or none before a suffix, have no word boundaries to keep to.
 _LETTER = r"[^\W_\u0e00-\u0eff\u1100-\u11ff\u2e80-\u9fff]"
@@ -18,6 +17,14 @@ _ESCAPE = r"\\+u([0-9a-fA-F]{4})"
 _GAP = r"[\s_^-]"
 _PLAIN = str.maketrans("\u2010\u2012\u2013\u2014\u2212\u2018\u2019\u02bc", "-----'''")
 _UNSEEN = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff]")
+# Whole words, and single other characters. An identifier begins and ends where one of these does.
+_PIECE = re.compile(rf"{_LETTER}+|.", re.S)
+
+# Under these names a source's own fields are kept, or texts serve as keys.
+FREE_FORM = frozenset({"extra", "step_extra", "failures", "own_failures", "grades", "labels", "left_out"})
+_AS_IT_CAME = ("extra", "step_extra")
+_FIELD_NAME = re.compile("[a-z0-9_]+")
+_HASH = re.compile("[0-9a-f]{32}|[0-9a-f]{64}")
 
 
 class _Folding(dict[int, str]):
@@ -35,12 +42,28 @@ def _folded(text: str) -> str:
     return text.lower() if text.isascii() else text.translate(_FOLDING)
 
 
+def _pieces(folded: str) -> list[str]:
+    return _PIECE.findall(re.sub(f"{_GAP}+", " ", folded))
+
+
+def readings_of(text: str) -> list[list[str]]:
+    """Its pieces, as an identifier's are cut. A backslash may spell a line break, or part two folders."""
+    folded = _folded(text)
+    return [_pieces(each) for each in {folded, re.sub(_BREAK, " ", folded)}]
+
+
+def distinct_pieces(text: str) -> set[str]:
+    """Those of every reading, quickly, and also of a document that is still encoded."""
+    folded = _folded(" ".join(set(text.split())))
+    if "\\" in folded:
+        folded += " " + re.sub(r"\\[nrtbf]", " ", folded)
+    return set(_PIECE.findall(folded))
+
+
 class Identifier:
     """No message, and no `repr`, holds the text."""
 
     def __init__(self, text: str) -> None:
-        if len(text) > LONGEST or UNSTORABLE.search(text):
-            raise InputError(f"Give one name or number, of at most {LONGEST} characters.")
         words = [word for word in re.split(_GAP, _folded(text)) if word]
         signs = [sign for sign in "".join(words) if sign.isalnum()]
         fewest = 4 if "".join(signs).isdigit() else 3 if re.search(_LETTER, "".join(signs)) else 2
@@ -49,6 +72,8 @@ class Identifier:
                 "That text is too short to purge safely. Give at least three letters or four digits, "
                 "with the word beside it if need be."
             )
+        # The same for every way of writing it.
+        self.pieces = _pieces(" ".join(words))
         start = rf"(?:(?<!{_LETTER})|(?<={_BREAK}))" if re.match(_LETTER, words[0][0]) else ""
         end = rf"(?!{_LETTER})" if re.match(_LETTER, words[-1][-1]) else ""
         self._pattern = re.compile(start + rf"(?:{_GAP}|{_BREAK})+".join(map(re.escape, words)) + end)
@@ -91,6 +116,20 @@ class Identifier:
                 start, end, within = min(start, first), max(end, last), within + growth
         return start + before, end + before + within
 
+    def moved_passage(self, item: Any, note: str) -> Any:
+        """A finding or a highlight as it lies in the cleaned note. A draft's may be anything at all."""
+        match item:
+            case {"text": str(text), "start": int(start)} if self.is_in(note):
+                first, last = self.moved(note, start, start + len(text))
+                words, cleaned = self.removed_from(note)[first:last], self.removed_from(text)
+                # A source's finding may differ from the note in letter case.
+                if words.casefold() == cleaned.casefold():
+                    return item | {"text": cleaned, "start": first}
+                if note[start : start + len(text)].casefold() != text.casefold():
+                    return item | {"text": cleaned, "start": None}
+                return item | {"text": words, "start": first}
+        return item
+
     def _spans(self, text: str) -> Iterator[tuple[int, int]]:
         pieces = [(each.span(), _folded(each[0])) for each in re.finditer(rf"{_ESCAPE}|.", text, re.S)]
         # For each folded character, the place that it came from.
@@ -98,3 +137,30 @@ class Identifier:
         for found in self._pattern.finditer("".join(folded for _, folded in pieces)):
             # Up to the next character, so that an accent on the last letter goes too.
             yield origins[found.start()][0], max(origins[found.end() - 1][1], origins[found.end()][0])
+
+
+def with_texts_cleaned(value: Any, cleaned: Callable[[str], str], within: str = "") -> Any:
+    """``within`` is the name of the field, or of the free-form part that the value lies in."""
+    if isinstance(value, dict):
+        result: dict[str, Any] = {}
+        for key, each in value.items():
+            is_free = within in FREE_FORM
+            name = key if not is_free and _FIELD_NAME.fullmatch(key) else cleaned(key)
+            if name != key:
+                name = unused(name, value.keys() | result.keys())
+            result[name] = with_texts_cleaned(each, cleaned, within if is_free else key)
+        return result
+    if isinstance(value, list):
+        return [with_texts_cleaned(each, cleaned, within) for each in value]
+    if isinstance(value, str):
+        return value if within not in FREE_FORM and _HASH.fullmatch(value) else cleaned(value)
+    # A source may give a patient's number as a number. Everywhere else a number is an id or a measure.
+    if within in _AS_IT_CAME and type(value) in (int, float) and value % 1 == 0:
+        return value if (text := cleaned(str(int(value)))) == str(int(value)) else text
+    return value
+
+
+def unused(name: str, taken: Container[str], longest: int | None = None) -> str:
+    endings = (f"-{number}" if number > 1 else "" for number in count(1))
+    names = (name[: longest and longest - len(ending)] + ending for ending in endings)
+    return next(each for each in names if each not in taken)

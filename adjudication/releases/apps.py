@@ -1,0 +1,10 @@
+from django.apps import AppConfig
+
+
+class ReleasesConfig(AppConfig):
+    name = "adjudication.releases"
+
+    def ready(self) -> None:
+        from adjudication.releases.purging.arrivals import watch_arrivals
+
+        watch_arrivals()
