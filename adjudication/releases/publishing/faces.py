@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 from adjudication.releases.models import FaceStatement
 from adjudication.releases.publishing.placements import LONGEST_REASON, releasable_cases
-from cases.imaging.head_volumes import KeptTags, kept_tags, may_show_a_face
+from cases.imaging.head_volumes import kept_tags, may_show_a_face
 from cases.models import Stack
 from cases.records import Evidence
 from cases.stacks import frame_header
@@ -38,27 +38,26 @@ class HeadVolume:
 
 def head_volumes(project: Project, keys: Collection[str] | None = None) -> list[HeadVolume]:
     """Of the cases that releases export, or of those of them that have these ids."""
-    # A project that came from a release has none, and its cases are then not read at all.
-    if not project.stacks.exists():
+    # A project that came from a release names stacks that it does not have.
+    if not (stored := set(project.stacks.values_list("sha256", flat=True))):
         return []
     cases = releasable_cases(project).filter(is_held_out=False).select_related("current")
-    holders = defaultdict(list)
-    for case in cases.iterator(200):
-        if keys is None or case.key in keys:
-            for place, unit in enumerate(case.revision.record.evidence):
-                if unit.stack and unit.stack.frames > 1:
-                    holders[unit.stack.sha256].append(((case.pk, place), case.key, unit))
-    latest, found = _latest_statements(project), {}
-    for stack in project.stacks.iterator(50):
-        for place, key, unit in holders.get(stack.sha256, ()):
-            if may_show_a_face(stack.manifest, unit.region, partial(_tags, project.pk, stack.sha256)):
-                found[place] = HeadVolume(place[0], key, unit, stack.sha256, latest.get(stack.sha256))
-    return [found[place] for place in sorted(found)]
+    latest = _latest_statements(project)
+    return [
+        HeadVolume(case.pk, case.key, unit, stack, latest.get(stack))
+        for case in cases.iterator(200)
+        if keys is None or case.key in keys
+        for unit in case.revision.record.evidence
+        if unit.stack and (stack := unit.stack.sha256) in stored
+        if _may_show_a_face(project.pk, stack, unit.region)
+    ]
 
 
 @lru_cache(maxsize=50_000)
-def _tags(project_id: int, sha256: str) -> KeptTags:
-    return kept_tags(frame_header(Stack(project_id=project_id, sha256=sha256), 0))
+def _may_show_a_face(project_id: int, sha256: str, region: str) -> bool:
+    """A stack never changes, and each view of the Releases page asks about them all."""
+    stack = Stack.objects.get(project=project_id, sha256=sha256)
+    return may_show_a_face(stack.manifest, region, lambda: kept_tags(frame_header(stack, 0)))
 
 
 def _latest_statements(project: Project) -> dict[str, FaceStatement]:

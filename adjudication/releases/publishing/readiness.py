@@ -97,7 +97,7 @@ def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, An
     found.append(
         obstacle(
             "face",
-            "A head volume without a statement about the face",
+            "No statement about the face",
             f"{_PUBLIC} with DICOM",
             reverse("faces", args=[project.slug]),
             "Make the statement",
