@@ -78,6 +78,8 @@ class Image(models.Model):
     project = models.ForeignKey(Project, models.PROTECT, related_name="images")
     sha256 = models.CharField(max_length=64)
     media_type = models.CharField(max_length=40)
+    # The hash of the picture as 8-bit and opaque, which is nearly always its own. Empty until that is known.
+    plain_copy = models.CharField(max_length=64, blank=True, default="", db_default="")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "sha256"], name="one_image_per_hash")]
@@ -107,6 +109,23 @@ class Stack(models.Model):
     @property
     def reference(self) -> StackRef:
         return StackRef(sha256=self.sha256, pixels=self.pixels, frames=len(self.manifest.frames))
+
+
+class ImportedSeries(models.Model):
+    """Keyed hashes of a DICOM series' patient, study and day, with which a later upload is compared."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="imported_series")
+    # As its unit of evidence has it.
+    origin = models.CharField(max_length=32)
+    patients = models.JSONField()
+    study = models.CharField(max_length=32, blank=True)
+    day = models.CharField(max_length=32, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "origin"], name="one_series_per_origin")]
+
+    def __str__(self) -> str:
+        return self.origin
 
 
 class TextSearch(models.Model):
