@@ -8,13 +8,14 @@ from projects.models import Project
 from projects.transactions import lock_blobs, writing
 
 
-def claim_pictures(project: Project, media_types: Mapping[str, str]) -> None:
+def claim_pictures(project: Project, media_types: Mapping[str, str], *, are_plain: bool = True) -> None:
     """From now on no other project deletes their files. Follow it with ``store_if_lost``."""
     if media_types:
         with writing(project):
             lock_blobs()
             images = (
-                Image(project=project, sha256=key, media_type=kind) for key, kind in media_types.items()
+                Image(project=project, sha256=key, media_type=kind, plain_copy=key if are_plain else "")
+                for key, kind in media_types.items()
             )
             Image.objects.bulk_create(images, ignore_conflicts=True)
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
+from django.db.models import F
+
 from cases.models import Image, Revision
 from cases.records import CaseRecord, Evidence
 from cases.stacks import delete_stack
@@ -34,6 +36,11 @@ def delete_unused(project: Project, hashes: Iterable[str]) -> None:
                 continue
             if any(holds(project, sha256) for holds in OTHER_HOLDERS):
                 continue
+            # A release may hold the plain copy of a picture, and the copy goes with its original.
+            pictures = project.images.exclude(plain_copy="").exclude(plain_copy=F("sha256"))
+            if pictures.filter(plain_copy=sha256).exists():
+                continue
+            copies = list(pictures.filter(sha256=sha256).values_list("plain_copy", flat=True))
             project.blackouts.filter(original=sha256).delete()
             for stack in project.stacks.filter(sha256=sha256):
                 delete_stack(stack)
@@ -41,3 +48,4 @@ def delete_unused(project: Project, hashes: Iterable[str]) -> None:
             lock_blobs()
             if project.images.filter(sha256=sha256).delete()[0] and not Image.objects.filter(sha256=sha256):
                 delete_blob(sha256)
+        delete_unused(project, copies)

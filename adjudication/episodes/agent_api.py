@@ -29,8 +29,8 @@ from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import plays_of
 from adjudication.episodes.repairing import repaired
 from adjudication.trajectories.records import Location
+from cases.shown_pictures import open_shown
 from projects.api_base import ProjectAPIView
-from projects.blobs import open_blob
 from projects.models import Role
 from scoring.errors import InputError
 
@@ -149,7 +149,7 @@ class Image(AgentView):
             raise engine.OutOfTurnError("This episode has been held back, and has ended. Start the next one.")
         image = get_object_or_404(self.me.project.images, sha256=granted[number - 1])
         # Not a FileResponse, which would add a file name.
-        with open_blob(image.sha256) as file:
+        with open_shown(image) as file:
             return HttpResponse(
                 file.read(), content_type=image.media_type, headers={"Cache-Control": "no-store"}
             )

@@ -21,6 +21,7 @@ from adjudication.releases.purging.owed import finish_purges
 from adjudication.releases.results import without_cycle_collection
 from adjudication.trajectories.runs import withdrawal_count
 from cases.records import StackRef
+from cases.shown_pictures import store_plain_copies
 from cases.stacks import dicom_files
 from projects import audit
 from projects.blobs import has_blob, store_blob
@@ -63,6 +64,7 @@ def freeze(
     window = window_between(published_from, published_to)
     guid = canary_of(project)
     canary = f"Benchmark data: keep it out of training corpora. Workup canary {guid}"
+    store_plain_copies(project, progress)
     with LineFiles() as lines, LineFiles() as held_out_lines:
         with snapshot():
             purges, seen = audit.purge_count(project), _removals(project)

@@ -18,6 +18,7 @@ from adjudication.trajectories.runs import published_runs
 from cases.formats.json_kinds import Holds, open_json
 from cases.models import Case, Revision
 from cases.records import CaseRecord
+from cases.shown_pictures import shown_hashes, with_copies
 from projects.models import Project
 from projects.progress import Progress, counted
 from projects.protocols import current_protocol
@@ -183,9 +184,18 @@ def _as_read(file: RunFile) -> _Contents:
     return contents
 
 
+def _as_read_today(stored: _Contents, file: RunFile) -> _Contents:
+    """An earlier version stored a tool's deep or transparent picture as it came."""
+    held = {sha256 for record in stored.values() for sha256 in getattr(record, "pictures", ())}
+    read = {sha256 for each in file.trajectories.values() for sha256 in getattr(each.record, "pictures", ())}
+    copies = shown_hashes(held - read) if read - held else {}
+    return {key: with_copies(record, copies) for key, record in stored.items()} if copies else stored
+
+
 def _continues(file: RunFile, earlier: Run, label: str) -> bool:
     """Whether the file takes the stored run further. An earlier state of it adds nothing."""
-    stored, read = _stored(earlier).items(), _as_read(file).items()
+    read = _as_read(file).items()
+    stored = _as_read_today(_stored(earlier), file).items()
     settings = file.settings.model_copy(update={"judge_model": earlier.settings.judge_model})
     if settings != earlier.settings or not (stored <= read or read <= stored):
         raise InputError(

@@ -1,24 +1,27 @@
-"""Checking a picture, and making it fit to be stored."""
+"""Checking a picture, and making it fit to be stored. Every picture is read here, however it came."""
 
 import hashlib
 import io
 import struct
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from PIL import ExifTags, Image, ImageCms
 
+from cases.formats import picture_tones as tones
 from cases.formats.picture_metadata import stripped_jpeg, stripped_png
 from scoring.errors import InputError
 
 MAX_PIXELS = 80_000_000
 MAX_BYTES = 200 * 2**20
 _READABLE = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF")
+_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"BM", b"GIF8")
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 # Pillow's decoders have no common error.
-_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, LookupError, TypeError, struct.error)
-_PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, LookupError, TypeError, RuntimeError, struct.error)
+_PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA")
 _TURNS: dict[object, Image.Transpose] = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -38,6 +41,26 @@ class PictureFile:
     media_type: str
     sha256: str
     pixels: str
+    # For one that was deep or transparent: its hash as such, by which earlier versions knew it.
+    earlier_pixels: str = field(default="", compare=False)
+
+
+def is_picture(start: bytes) -> bool:
+    return start.startswith(_SIGNATURES) or (start[:4], start[8:12]) == (b"RIFF", b"WEBP") or _is_heif(start)
+
+
+def open_picture(data: bytes) -> Image.Image:
+    if not _is_heif(data):
+        return Image.open(io.BytesIO(data), formats=_READABLE)
+    import pi_heif
+
+    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    return Image.open(io.BytesIO(data), formats=("HEIF",))
+
+
+def has_several_frames(image: Image.Image) -> bool:
+    # A camera's further images are previews, depth maps and other exposures.
+    return image.format not in ("MPO", "HEIF") and getattr(image, "is_animated", False)
 
 
 def read_picture(path: Path, place: str) -> PictureFile:
@@ -50,7 +73,7 @@ def read_picture(path: Path, place: str) -> PictureFile:
 
 
 def clean_picture(data: bytes, place: str) -> PictureFile:
-    """The picture upright and without metadata, which can name the patient.
+    """The picture upright, 8-bit and opaque, and without metadata, which can name the patient.
 
     The whole file is decoded, so that a damaged one is refused now and not met by a reader.
     """
@@ -61,32 +84,56 @@ def clean_picture(data: bytes, place: str) -> PictureFile:
         )
     try:
         # Pillow's warnings can quote metadata.
-        with (
-            warnings.catch_warnings(action="ignore"),
-            Image.open(io.BytesIO(data), formats=_READABLE) as image,
-        ):
+        with warnings.catch_warnings(action="ignore"), open_picture(data) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            # An MPO's further images are previews and depth maps.
-            if image.format != "MPO" and getattr(image, "is_animated", False):
+            if has_several_frames(image):
                 raise InputError(f"{place} holds several frames. Save each as a picture of its own.")
             image.load()
-            shown = _upright(_in_screen_colours(image), _orientation(image))
+            shown = _as_on_screen(image, data)
             if shown is image and image.format in ("JPEG", "MPO"):
                 return _picture_file(stripped_jpeg(data), "image/jpeg", shown)
             # A JPEG that had to change becomes a PNG, so that it loses nothing more.
-            png = data if shown is image and image.format == "PNG" else _as_png(shown)
-            return _picture_file(stripped_png(png), "image/png", shown)
+            png = data if shown is image and image.format == "PNG" else _as_png(shown, image.format)
+            file = _picture_file(stripped_png(png), "image/png", shown)
+            return file if _is_plain(image, data) else replace(file, earlier_pixels=_untoned_digest(image))
     except Image.DecompressionBombError:
         raise InputError(f"{place} has more than {MAX_PIXELS:,} pixels. Save it smaller.") from None
     except _DAMAGE:
         raise _damaged(place) from None
 
 
+def as_shown(data: bytes) -> bytes:
+    """A stored picture as readers and models get it. Earlier versions stored deep and transparent ones."""
+    if not data.startswith(b"\x89PNG"):
+        return data
+    with Image.open(io.BytesIO(data)) as image:
+        if _is_plain(image, data):
+            return data
+    return clean_picture(data, "A stored picture").data
+
+
+def stored_type(path: Path, place: str) -> str | None:
+    """The media type of a sound PNG or JPEG without metadata, whatever its depth and transparency."""
+    read_picture(path, place)
+    data = path.read_bytes()
+    if data.startswith(b"\x89PNG"):
+        return "image/png" if stripped_png(data) == data else None
+    return "image/jpeg" if data.startswith(b"\xff\xd8") and stripped_jpeg(data) == data else None
+
+
 def picture_of_png(data: bytes) -> PictureFile:
     """For a PNG that Workup has made itself."""
     with Image.open(io.BytesIO(data)) as image:
         return _picture_file(data, "image/png", image)
+
+
+def _is_plain(image: Image.Image, data: bytes) -> bool:
+    return not (tones.is_deep(image) or tones.has_deep_colour(image, data) or tones.is_transparent(image))
+
+
+def _is_heif(start: bytes) -> bool:
+    return start[4:8] == b"ftyp" and start[8:12] in _HEIF_BRANDS
 
 
 def _check_size(size: int, place: str) -> None:
@@ -110,11 +157,19 @@ def _upright(image: Image.Image, orientation: object) -> Image.Image:
     return image.transpose(_TURNS[orientation]) if orientation in _TURNS else image
 
 
+def _as_on_screen(image: Image.Image, data: bytes) -> Image.Image:
+    """``image`` itself, if it needs no change."""
+    orientation = _orientation(image)
+    if tones.is_deep(image):
+        return tones.in_eight_bits(_upright(image, orientation), inverted=tones.is_inverted(image))
+    if tones.has_deep_colour(image, data):
+        image = tones.brightened(image, data)
+    return _upright(_in_screen_colours(tones.opaque(image)), orientation)
+
+
 def _in_screen_colours(image: Image.Image) -> Image.Image:
     if image.mode in _PNG_MODES:
         return image
-    if image.mode.startswith("I"):
-        return image.convert("I").convert("I;16")
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
         with suppress(ImageCms.PyCMSError):
             screen = ImageCms.createProfile("sRGB")
@@ -122,14 +177,20 @@ def _in_screen_colours(image: Image.Image) -> Image.Image:
     return image.convert("RGB")
 
 
-def _as_png(image: Image.Image) -> bytes:
+def _as_png(image: Image.Image, original_format: str | None) -> bytes:
     buffer = io.BytesIO()
-    image.save(buffer, "PNG")
+    # A phone's photograph would take seconds more, and be little smaller.
+    image.save(buffer, "PNG", compress_level=1 if original_format == "HEIF" else -1)
     return buffer.getvalue()
 
 
 def _picture_file(data: bytes, media_type: str, shown: Image.Image) -> PictureFile:
     return PictureFile(data, media_type, hashlib.sha256(data).hexdigest(), _pixel_digest(shown))
+
+
+def _untoned_digest(image: Image.Image) -> str:
+    clipped = image.convert("I").convert("I;16") if image.mode.startswith("I") else image
+    return _pixel_digest(_upright(clipped, _orientation(image)))
 
 
 def _pixel_digest(image: Image.Image) -> str:

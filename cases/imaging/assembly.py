@@ -6,6 +6,7 @@ from dataclasses import replace
 import imagecodecs
 import numpy as np
 
+from cases.formats.picture_tones import sampled, window_for
 from cases.imaging.found import FoundStack
 from cases.imaging.geometry import Placement
 from cases.imaging.grouping import Group
@@ -15,8 +16,6 @@ from cases.imaging.spool import Spool
 from cases.records import Window
 
 _SAMPLED_FRAMES = 9
-_SAMPLED_SIDE = 256
-_PERCENTILES = (0.5, 99.5)
 # Scanners fill the corners with values below air, and do not always declare it.
 _LOWEST_TRUE_HU = -1100
 
@@ -82,15 +81,11 @@ def _default_window(slices: list[Slice], spool: Spool) -> Window:
             break
     chosen = np.unique(np.linspace(0, len(slices) - 1, _SAMPLED_FRAMES).round().astype(int))
     sample = np.concatenate([_sample(slices[index], spool) for index in chosen])
-    low, high = np.percentile(sample, _PERCENTILES) if sample.size else (0, 0)
-    if low == high:
-        low, high = min(ends), max(ends)
-    return Window(level=(low + high) / 2, width=high - low or 1)
+    return window_for(sample, min(ends), max(ends))
 
 
 def _sample(each: Slice, spool: Spool) -> np.ndarray:
-    facts, (rows, columns) = each.facts, each.shape
-    stored = _values(each, spool)[:: 1 + rows // _SAMPLED_SIDE, :: 1 + columns // _SAMPLED_SIDE].ravel()
+    facts, stored = each.facts, sampled(_values(each, spool))
     if facts.padding:
         stored = stored[(stored < facts.padding[0]) | (stored > facts.padding[1])]
     true = stored.astype(np.float64) * facts.slope + facts.intercept

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from cases.formats.archive import ZIP_SIGNATURES
-from cases.formats.pictures import PictureFile
+from cases.formats.pictures import PictureFile, is_picture
 from cases.imaging import nifti
 from cases.imaging.assembly import assembled
 from cases.imaging.dicom import DicomReader
@@ -20,13 +20,11 @@ from cases.imaging.dicom_file import is_dicom
 from cases.imaging.found import FoundPicture, FoundStack, Skipped
 from cases.imaging.grouping import grouped
 from cases.imaging.limits import Allowance, Unreadable
-from cases.imaging.picture_files import could_be_plain_picture, is_picture, read_picture_file
+from cases.imaging.picture_files import read_picture_file
 from cases.imaging.slices import Decoded, Slice, spooled
 from cases.imaging.sources import Source
 from cases.imaging.spool import Spool
 from scoring.errors import InputError
-
-__all__ = ["Intake", "could_be_plain_picture", "read_images"]
 
 Progress = Callable[[str, int, int], None]
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from cases.formats.picture_tones import finite
 from cases.imaging.found import Proposal
 from cases.imaging.geometry import Placement, Turn, hang
 from cases.imaging.manifest import ValueType
@@ -98,8 +99,4 @@ def _storable(values: np.ndarray) -> np.ndarray:
         return values.astype(values.dtype.name, copy=False)
     if values.dtype.name == "int8":
         return values.astype("int16")
-    values = (np.abs(values) if values.dtype.kind == "c" else values).astype("float32")
-    if not (finite := np.isfinite(values)).all():
-        low, high = values.min(where=finite, initial=0), values.max(where=finite, initial=0)
-        np.nan_to_num(values, copy=False, nan=0, neginf=low, posinf=high)
-    return values
+    return finite(np.abs(values) if values.dtype.kind == "c" else values)

@@ -19,7 +19,7 @@ const element = (tag, ...children) => {
 export async function arePlainPictures(files) {
   if (files.length > MAX_PICTURES) return false;
   for (const file of files) {
-    if (nameOf(file) !== file.name || !/^image\/(png|jpeg|webp|gif|bmp)$/.test(file.type)) return false;
+    if (nameOf(file) !== file.name || !/^image\/(png|jpeg|webp|gif|bmp|heic|heif)$/.test(file.type)) return false;
     const head = new Uint8Array(await file.slice(0, PNG_BIT_DEPTH_AT + 1).arrayBuffer());
     if (file.type === "image/png" && head[PNG_BIT_DEPTH_AT] === 16) return false;
   }

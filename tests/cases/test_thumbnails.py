@@ -3,6 +3,7 @@ import io
 import pytest
 from PIL import Image
 
+from cases.formats.pictures import as_shown
 from cases.thumbnails import make_thumbnail
 
 
@@ -20,6 +21,6 @@ def test_a_thumbnail_is_small_and_keeps_its_contrast(mode, dark, bright):
     picture, file = Image.new(mode, (800, 400), dark), io.BytesIO()
     picture.paste(Image.new(mode, (400, 400), bright), (400, 0))
     picture.save(file, "PNG")
-    small = Image.open(io.BytesIO(make_thumbnail(file))).convert("L")
+    small = Image.open(io.BytesIO(make_thumbnail(io.BytesIO(as_shown(file.getvalue()))))).convert("L")
     assert small.size == (104, 52)
     assert (small.getpixel((10, 26)), small.getpixel((94, 26))) == (0, 255)

@@ -1,11 +1,15 @@
 import io
 
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
-from cases.formats.pictures import clean_picture, read_picture
+from cases.formats.pictures import as_shown, clean_picture, picture_of_png, read_picture
+from cases.imaging.rendering import windowed
+from cases.records import KeyImage
 from scoring.errors import InputError
+from tests.imaging_files import read
 
 PICTURE = Image.fromarray(np.random.default_rng(1).integers(0, 256, (24, 40, 3), dtype=np.uint8))
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes() + b"SECRET"
@@ -58,7 +62,7 @@ def test_thumbnails_and_further_images_of_a_jpeg_go():
 
 
 @pytest.mark.parametrize(
-    ("mode", "options"), [("RGB", {"dpi": (72, 72)}), ("P", {"transparency": 3}), ("LA", {})]
+    ("mode", "options"), [("RGB", {"dpi": (72, 72)}), ("P", {"transparency": 255}), ("LA", {})]
 )
 def test_a_png_loses_its_metadata_and_nothing_else(mode, options):
     text = PngImagePlugin.PngInfo()
@@ -97,11 +101,91 @@ def test_cmyk_becomes_rgb_even_with_an_unusable_profile(kind, options):
     assert opened(file).getpixel((4, 4)) == pytest.approx((200, 0, 0), abs=2)
 
 
-def test_sixteen_bits_survive_a_rotation():
-    values = np.arange(0, 60000, 10000, dtype=np.uint16).reshape(2, 3)
-    assert np.array_equal(
-        opened(cleaned(saved(Image.fromarray(values), "PNG", exif=exif(8)))), np.rot90(values)
-    )
+def test_sixteen_bits_keep_their_greys_through_a_rotation():
+    values = np.array([[0, 0, 100], [200, 255, 255]], np.uint16)
+    file = cleaned(saved(Image.fromarray(values * 257), "PNG", exif=exif(8)))
+    assert np.array_equal(opened(file), np.rot90(values))
+
+
+RAMP = np.tile(np.arange(64), (20, 1))
+LETTERED = np.where(np.arange(20)[:, None] < 2, 65535, RAMP * 65).astype("u2")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        imagecodecs.png_encode((RAMP * 65).astype("u2")),
+        imagecodecs.png_encode(LETTERED),
+        imagecodecs.tiff_encode((RAMP * 40 - 2500).astype("i2")),
+        imagecodecs.tiff_encode((RAMP * 10**6).astype("i4")),
+        imagecodecs.tiff_encode(np.where(RAMP, RAMP / 63, np.nan).astype("f4")),
+        imagecodecs.tiff_encode((4095 - RAMP * 65).astype("u2"), photometric="miniswhite"),
+    ],
+    ids=["12 bits", "white lettering", "signed", "32 bits", "float", "white is zero"],
+)
+def test_a_deep_picture_looks_as_the_key_image_of_its_stack_does(data):
+    shown, stack = np.asarray(opened(cleaned(bytes(data)))), read(bytes(data)).stack
+    assert np.abs(shown[-1] - RAMP[-1] * 255 / 63).max() < 1
+    key = KeyImage(frame=0, window=stack.manifest.window)
+    assert np.array_equal(shown, windowed(stack.stored[0], stack.manifest, key))
+
+
+@pytest.mark.parametrize("encode", [imagecodecs.png_encode, imagecodecs.tiff_encode])
+@pytest.mark.parametrize("step", [65, 1040])
+def test_deep_colour_is_scaled_by_the_bits_that_it_uses(encode, step):
+    file = cleaned(bytes(encode(np.dstack([RAMP * step] * 3).astype("u2"))))
+    assert file.data[24] == 8
+    assert np.abs(np.asarray(opened(file))[..., 1] - RAMP * 255 / 63).max() <= 1
+
+
+def erased(mode, hidden, alpha=0):
+    """Grey, with a band that hides a colour."""
+    values = np.full((12, 12), 120, "u1")
+    values[:3] = hidden
+    if mode == "key":
+        return Image.fromarray(values), {"transparency": hidden}
+    if mode == "P":
+        image = Image.fromarray((values != 120).astype("u1")).convert("P")
+        image.putpalette([120] * 3 + [hidden] * 3)
+        return image, {"transparency": bytes([255, alpha])}
+    opacity = np.where(values == 120, 255, alpha).astype("u1")
+    return Image.fromarray(np.dstack([values] * (len(mode) - 1) + [opacity])), {}
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind", "alpha"),
+    [
+        *((mode, "PNG", alpha) for mode in ("RGBA", "LA", "P") for alpha in (0, 1, 20)),
+        *(("key", "PNG", 0), ("RGBA", "TIFF", 0), ("RGBA", "WEBP", 3)),
+    ],
+)
+def test_nothing_is_left_of_a_colour_under_transparency(mode, kind, alpha):
+    images = [erased(mode, hidden, alpha) for hidden in (255, 77)]
+    first, second = (cleaned(saved(image, kind, lossless=True, **options)) for image, options in images)
+    assert first == second
+    assert np.asarray(opened(first).convert("L"))[:, 0].tolist() == [0] * 3 + [120] * 9
+
+
+def test_what_is_half_transparent_looks_as_in_the_viewer_and_dark_ink_gets_paper():
+    assert opened(cleaned(saved(erased("RGBA", 200, 128)[0], "PNG"))).getpixel((0, 0)) == (100, 100, 100)
+    tracing = Image.new("RGBA", (12, 12))
+    tracing.paste("black", (0, 5, 12, 6))
+    assert np.asarray(opened(cleaned(saved(tracing, "PNG"))))[4:7, 0, 0].tolist() == [255, 0, 255]
+
+
+def test_a_picture_that_was_stored_as_it_came_is_shown_as_it_would_be_stored_today():
+    for data in (saved(erased("RGBA", 255)[0], "PNG"), saved(Image.fromarray(LETTERED), "PNG")):
+        assert as_shown(data) == cleaned(data).data != data
+        assert cleaned(data).earlier_pixels == picture_of_png(data).pixels
+    for data in (saved(PICTURE.convert("RGBA"), "PNG"), saved(PICTURE, "JPEG")):
+        assert as_shown(data) == cleaned(data).data == data
+
+
+def test_a_phones_photograph_is_read(shared):
+    path = shared.parent / "faults" / "intake" / "heic-photo" / "input" / "photo.heic"
+    if not path.exists():
+        pytest.skip("No HEIC file is at hand, and nothing here can write one.")
+    assert read(path).pictures == [read_picture(path, "It")]
 
 
 def test_refusals_say_what_to_do(tmp_path):

@@ -7,7 +7,6 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from cases.imaging import limits
-from cases.imaging.reading import could_be_plain_picture
 from tests.imaging_files import RAMP, encoded, image, read
 
 GREY = (RAMP // 10).astype(np.uint8)
@@ -30,7 +29,6 @@ def test_an_ordinary_picture_stays_one_and_is_turned_upright(kind):
     data = saved(GREY, kind, exif=rotated(), lossless=True)
     [picture] = read(data).pictures
     assert_array_equal(Image.open(io.BytesIO(picture.data)).convert("L"), np.rot90(GREY, -1))
-    assert could_be_plain_picture(io.BytesIO(data))
 
 
 @pytest.mark.parametrize(
@@ -41,7 +39,6 @@ def test_a_deep_picture_becomes_a_stack_with_its_true_values(kind, values):
     stack = read(data).stack
     assert_array_equal(stack.stored, [np.rot90(values, -1)])
     assert (stack.manifest.calibrated, stack.headers) == (False, [b""])
-    assert not could_be_plain_picture(io.BytesIO(data))
 
 
 def test_a_tiff_may_be_signed_or_have_white_as_zero():
@@ -64,6 +61,12 @@ def test_broken_and_oversize_pictures_are_skipped(monkeypatch):
     assert "more than 100 pixels" in reasons[2]
 
 
-def test_dicom_behind_a_tiff_header_is_no_plain_picture():
+def test_dicom_behind_a_tiff_header_is_read_as_dicom():
     tiff = saved(GREY, "TIFF")
-    assert not could_be_plain_picture(io.BytesIO(tiff[:128].ljust(128) + encoded(image())[128:]))
+    assert_array_equal(read(tiff[:128].ljust(128) + encoded(image())[128:]).stack.stored, [RAMP])
+
+
+def test_the_pages_of_a_stack_lose_what_transparency_hid():
+    page = np.dstack([GREY + 100] * 3 + [np.where(GREY < 40, 0, 255).astype("u1")])
+    stack = read(saved(page, "TIFF", save_all=True, append_images=[Image.fromarray(page)])).stack
+    assert_array_equal(stack.stored[..., 0], [np.where(GREY < 40, 0, GREY + 100)] * 2)

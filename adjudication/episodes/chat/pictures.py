@@ -1,4 +1,4 @@
-"""Pictures as they go to an endpoint: unchanged, unless it would misread or has refused them."""
+"""Pictures as they go to an endpoint: as readers see them, and smaller only if it has refused them."""
 
 import io
 from base64 import b64encode
@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from cases.thumbnails import in_eight_bits, on_black
+from cases.formats.pictures import as_shown
+from cases.thumbnails import shrunk
 
 
 class Limit(NamedTuple):
@@ -34,22 +35,19 @@ class Picture:
 
 def fitted(picture: Picture, limit: Limit | None) -> tuple[Picture, str]:
     """Also says what was changed, if anything was."""
-    with Image.open(io.BytesIO(picture.data)) as original:
-        # Servers convert to RGB with Pillow, which turns a 16-bit picture white.
-        is_deep = original.mode.startswith("I")
-        if not is_deep and _fits(original, picture, limit):
-            return picture, ""
-        image = on_black(in_eight_bits(original), limit.side if limit else max(original.size))
+    sent = Picture(picture.media_type, as_shown(picture.data))
+    image: Image.Image = Image.open(io.BytesIO(sent.data))
+    if limit and not _fits(image, sent, limit):
+        image = shrunk(image, limit.side)
         sent = _saved(image, "PNG", compress_level=3)
-        if not _fits(image, sent, limit):
-            sent = _saved(image, "JPEG", quality=92)
-        if not _fits(image, sent, limit):
-            sent = _saved(image, "JPEG", quality=80)
-        return sent, f"{_described(original, picture)} sent as {_described(image, sent)}"
+        for quality in (92, 80):
+            if not _fits(image, sent, limit):
+                sent = _saved(image, "JPEG", quality=quality)
+    return sent, "" if sent == picture else f"{_described(picture)} sent as {_described(sent)}"
 
 
-def _fits(image: Image.Image, picture: Picture, limit: Limit | None) -> bool:
-    return limit is None or (max(image.size) <= limit.side and len(picture.data) <= limit.size)
+def _fits(image: Image.Image, picture: Picture, limit: Limit) -> bool:
+    return max(image.size) <= limit.side and len(picture.data) <= limit.size
 
 
 def _saved(image: Image.Image, kind: str, **options: int) -> Picture:
@@ -58,6 +56,7 @@ def _saved(image: Image.Image, kind: str, **options: int) -> Picture:
     return Picture(Image.MIME[kind], buffer.getvalue())
 
 
-def _described(image: Image.Image, picture: Picture) -> str:
+def _described(picture: Picture) -> str:
+    image = Image.open(io.BytesIO(picture.data))
     depth = "16-bit " if image.mode.startswith("I") else ""
     return f"{image.width}x{image.height} {depth}{picture.media_type.removeprefix('image/').upper()}"

@@ -18,9 +18,9 @@ from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import counts, set_cancelled
 from adjudication.episodes.workup_pages import for_workups
 from adjudication.review.derivation.case_kinds import SIDES
+from cases.shown_pictures import open_shown
 from cases.terms.suggestions import FIELDS, suggest
 from projects.access import for_roles
-from projects.blobs import open_blob
 from projects.membership import MANAGERS
 from projects.models import Member
 from scoring.errors import InputError
@@ -113,7 +113,7 @@ def image(request: HttpRequest, me: Member, episode_id: UUID, number: int) -> Ht
         raise Http404
     found = get_object_or_404(me.project.images, sha256=granted[number - 1])
     # Not a FileResponse, which would name the file by its hash.
-    with open_blob(found.sha256) as file:
+    with open_shown(found) as file:
         headers = {"Cache-Control": "private, max-age=3600"}
         return HttpResponse(file.read(), content_type=found.media_type, headers=headers)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from adjudication.releases.exporting import check_target
-from projects.blobs import open_blob
+from cases.shown_pictures import shown_picture
 from projects.progress import Progress, counted
 
 
@@ -25,7 +25,9 @@ class Bundle:
         return [*self.documents, *self.images]
 
     def open(self, path: str) -> IO[bytes]:
-        return io.BytesIO(self.documents[path]) if path in self.documents else open_blob(self.images[path])
+        return io.BytesIO(
+            self.documents[path] if path in self.documents else shown_picture(self.images[path])
+        )
 
     def files(self, folder: str) -> Iterator[tuple[str, IO[bytes]]]:
         return ((f"{folder}/{path}", self.open(path)) for path in self.paths)

@@ -18,7 +18,7 @@ from adjudication.releases.publishing.statements import CREDITS, StatementForm
 from adjudication.releases.publishing.taking import playable
 from adjudication.releases.verification import Verified, release_in, verified
 from adjudication.review.caches.sync import catch_up
-from cases.formats.pictures import read_picture
+from cases.formats.pictures import stored_type
 from cases.revisions import discard_staged, published_cases
 from cases.shared_pictures import claim_pictures, store_if_lost
 from cases.sources import unpacked
@@ -46,7 +46,7 @@ def import_release(
             return _report(found, is_new=False)
         _check_empty(project)
         media_types = {
-            sha256: _media_type(folder, name, sha256)
+            sha256: _media_type(folder, name)
             for name, sha256 in counted(list(found.images.items()), "Checking images", progress)
         }
         files = {
@@ -85,11 +85,10 @@ def _check_empty(project: Project | None) -> None:
         )
 
 
-def _media_type(folder: Path, name: str, sha256: str) -> str:
-    picture = read_picture(folder / name, name)
-    if picture.sha256 != sha256:
+def _media_type(folder: Path, name: str) -> str:
+    if not (media_type := stored_type(folder / name, name)):
         raise InputError(f"{name} is not a PNG or JPEG file. Get a fresh copy of the release.")
-    return picture.media_type
+    return media_type
 
 
 def _store(
@@ -107,7 +106,7 @@ def _store(
         if manifest["synthetic"]:
             project.is_synthetic = True
             project.save(update_fields=["is_synthetic"])
-        claim_pictures(project, media_types)
+        claim_pictures(project, media_types, are_plain=False)
         rows = restore(project, found, by)
         ReleasedCase.objects.bulk_create(
             playable(version, case, *rows[case.dossier.case_id]) for case in found.cases

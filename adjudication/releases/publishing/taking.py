@@ -25,6 +25,7 @@ from adjudication.releases.publishing.statements import statement_of
 from adjudication.releases.publishing.windows import intake_of
 from adjudication.releases.results import run_infos
 from adjudication.releases.scores import RunInfo
+from adjudication.review.derivation.dossier import Dossier
 from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.dossiers import each_dossier
 from adjudication.review.readers.qualifications import qualifications_by_pseudonym
@@ -32,6 +33,7 @@ from adjudication.trajectories.models import Verdict
 from adjudication.trajectories.runs import published_trajectories, withdrawn_runs
 from cases.records import StackRef
 from cases.revisions import active_cases, benchmark_of
+from cases.shown_pictures import plain_copies, with_copies
 from projects.models import Project
 from projects.progress import Progress
 from scoring.dates import PublicationWindow
@@ -123,8 +125,9 @@ def take(
     headings = [project.name, project.slug, version, *taken.stated["left_out"]]
     objections.check_for_names("the project's name, the version or a left-out case's id", headings)
 
+    copies = plain_copies(project)
     for _, stored in each_dossier(project, [pk for pk, _ in rows.values()], "Deriving gold", progress):
-        dossier = replace(withhold(stored, names), protocols=protocols)
+        dossier = replace(withhold(_with_plain_pictures(stored, copies), names), protocols=protocols)
         case = derive(allowed_dossier(dossier) if canary else dossier)
         objections.check_case(case, is_passed_on=dossier.case_id not in held_out)
         taken.playable.append(playable(version, case, *rows[dossier.case_id]))
@@ -136,6 +139,17 @@ def take(
         raise InputError("The project has no case to release. Import cases, or hold fewer out.")
     taken.images |= _played_files(project, taken.played_pictures)
     return taken
+
+
+def _with_plain_pictures(dossier: Dossier, copies: dict[str, str]) -> Dossier:
+    """A picture that an earlier version stored can be too deep to see, or hide text under transparency."""
+    if not copies:
+        return dossier
+    attempts = (
+        replace(each, record=with_copies(each.record, copies), seen=with_copies(each.seen, copies))
+        for each in dossier.attempts
+    )
+    return replace(dossier, record=with_copies(dossier.record, copies), attempts=tuple(attempts))
 
 
 def _played_files(project: Project, hashes: set[str]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from cases.benchmarks.loading import load_case
 from cases.models import Revision
 from cases.records import CaseRecord
+from cases.shown_pictures import plain_copies
 from projects.models import Project
 
 
@@ -52,6 +53,9 @@ class Holdings:
             if original != copy:
                 self._copies[original] = copy
                 self._related[copy].add(original)
+        for original, copy in plain_copies(project).items():
+            self._related[original].add(copy)
+            self._related[copy].add(original)
 
     def replacement_of(self, sha256: str) -> str | None:
         """The end of a chain of blackouts. Where an image was blacked out twice, the later copy stands."""

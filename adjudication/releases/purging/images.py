@@ -25,7 +25,7 @@ def plan_image(project: Project, sha256: str) -> Plan:
     holdings = Holdings(project)
     chosen = next((each for each in holdings.candidates() if each.sha256 == sha256), None)
     if chosen is None and sha256 not in holdings.held and is_played(project, sha256):
-        return _plan_played(project, {sha256})
+        return _plan_played(project, holdings.along_with(sha256) - holdings.held.keys())
     if chosen is None:
         raise InputError(
             "That image is not waiting to be purged. In the editor, first black out its text, "
@@ -38,7 +38,8 @@ def plan_image(project: Project, sha256: str) -> Plan:
         if any(held[each].pixels in holdings.in_use for each in originals & held.keys()):
             raise InputError("A case still shows the original of that image. Remove it there too.")
         key_images = {each for each in key_images if held[each].pixels not in holdings.in_use}
-    derived = drawn_from(project, originals | key_images) - held.keys()
+    drawn = drawn_from(project, originals | key_images) - held.keys()
+    derived = {twin for each in drawn for twin in holdings.along_with(each)} - held.keys()
     going = originals | key_images | derived
     cells = list(cells_of(project, lambda text: any(each in text for each in going)))
 

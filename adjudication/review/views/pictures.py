@@ -11,13 +11,13 @@ from django.utils.cache import get_conditional_response
 
 from adjudication.review.picture_access import may_see_picture
 from cases.removed_images import shown_as
+from cases.shown_pictures import open_shown
 from cases.stacks import dicom_files, packed_frame
 from cases.text_search.gate import require_clear, within_a_request
 from cases.text_search.withholding import is_withheld
 from cases.thumbnails import make_thumbnail
 from cases.withheld_notice import notice_frame, notice_png
 from projects.access import for_roles
-from projects.blobs import open_blob
 from projects.membership import MANAGERS, PEOPLE
 from projects.models import Member
 from projects.zip_stream import zipped
@@ -55,7 +55,7 @@ def image(request: HttpRequest, me: Member, sha256: str) -> HttpResponse:
     def respond(withheld: bool) -> HttpResponse:
         if withheld:
             return HttpResponse(notice_png(), content_type="image/png")
-        with open_blob(found.sha256) as file:
+        with open_shown(found) as file:
             return HttpResponse(file.read(), content_type=found.media_type)
 
     return _pixels(request, me, found.sha256, respond)
@@ -67,7 +67,7 @@ def thumbnail(request: HttpRequest, me: Member, sha256: str) -> HttpResponse:
     found = get_object_or_404(me.project.images, sha256=_served(request, me, sha256))
 
     def respond(withheld: bool) -> HttpResponse:
-        with io.BytesIO(notice_png()) if withheld else open_blob(found.sha256) as file:
+        with io.BytesIO(notice_png()) if withheld else open_shown(found) as file:
             return HttpResponse(make_thumbnail(file), content_type="image/jpeg")
 
     return _pixels(request, me, found.sha256, respond)
