@@ -52,6 +52,11 @@ def read_explained_sheet(
     return read_benchmark_cases(entries, "explained", name=table.name, pictures=pictures), pictures.sources
 
 
+def pictures_beside(sheet: Path, images: Path | None, admit: Admit) -> FoundPictures:
+    _check_folder(images)
+    return FoundPictures(ImageFolder(images or sheet.parent), admit)
+
+
 def _not_supplied(written: str, place: str) -> Picture:
     return Picture(name=portable_name(written))
 

@@ -4,24 +4,27 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
-from cases.case_files import read_case_file, read_explained_sheet
+from cases.case_files import pictures_beside, read_case_file, read_explained_sheet
 from cases.checks.redaction import without_kept_history
 from cases.evidence_identity import keep_evidence_ids, keep_stacks
+from cases.formats.case_ids import CaseIds, is_same_text
 from cases.formats.case_rows import CaseRows, read_case_rows, read_case_table
 from cases.formats.ddx_trace import CaseFile
 from cases.formats.detection import only_sheet_in
-from cases.formats.found_pictures import PictureSources
+from cases.formats.found_pictures import FoundPictures, PictureSources
 from cases.formats.open_xddx import is_open_xddx
 from cases.formats.whole_table import WholeTable
 from cases.models import Case, CaseImport, Revision
 from cases.records import CaseRecord
 from cases.revisions import check_benchmark, discard_staged, published_revisions, require_no_purge_since
+from cases.sheet_pictures import read_sheet_pictures
 from cases.source_pictures import store_pictures
 from cases.sources import unpacked
 from cases.stored_pictures import admitting
@@ -33,7 +36,7 @@ from projects.progress import Progress, in_batches, silent
 from projects.transactions import count_change, writing
 from projects.versions import StaleError
 from scoring.benchmarks import Benchmark
-from scoring.dates import checked_date
+from scoring.dates import as_iso, checked_date
 from scoring.errors import InputError
 from scoring.wording import count_of
 
@@ -127,8 +130,9 @@ def planned_import(
     with unpacked(path) as source:
         sheet = only_sheet_in(source)
         table = sheet and read_case_table(sheet.read_bytes(), name=sheet.name)
-        if table and not is_open_xddx(table):
-            yield replace(plan_sheet(slug, table, columns or {}, published), purges=purges)
+        if sheet and table and not is_open_xddx(table):
+            found = pictures_beside(sheet, images, admitting(project))
+            yield replace(plan_sheet(slug, table, columns or {}, found, published, progress), purges=purges)
             return
         if columns:
             what = "in Open-XDDx's format" if table else "not a spreadsheet"
@@ -143,26 +147,55 @@ def planned_import(
 def plan_file(slug: str, file: CaseFile, name: str, published: str = "") -> ImportPlan:
     _check_kind(slug, next(iter(file.cases.values())).kind, name)
     history = _history(slug)
+    ids = CaseIds(set(history))
     found = (
         _from_file(key, _dated(read, published), history[key], name)
-        for key, read in file.cases.items()
+        for key, read in _by_known_id(file, ids, history, name).items()
         if not (file.only_adds and history[key])
     )
     changes = [change for change in found if change]
     counts: Counter[str] = Counter()
     for case in file.cases.values():
         counts.update(case.own_counts())
-    warnings = file.warnings + _overwritten(changes, history)
+    warnings = ids.warnings(name) + file.warnings + _overwritten(changes, history)
     return ImportPlan(changes, len(file.cases) - len(changes), warnings, counts=dict(counts))
 
 
-def plan_sheet(slug: str, table: WholeTable, columns: Mapping[str, str], published: str = "") -> ImportPlan:
+def _by_known_id(
+    file: CaseFile, ids: CaseIds, history: Mapping[str, list[Revision]], name: str
+) -> dict[str, CaseRecord]:
+    def is_same(read: CaseRecord, key: str) -> bool:
+        had = history[key][0].record
+        texts = ((read.lead_in, had.lead_in), (read.diagnosis, had.diagnosis))
+        return file.only_adds or any(is_same_text(*pair) for pair in texts)
+
+    cases: dict[str, CaseRecord] = {}
+    for written, read in file.cases.items():
+        try:
+            key = ids.find_or_new(written, file.cases, partial(is_same, read))
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        if cases.setdefault(key, read) is not read:
+            raise InputError(f"{name} has case {key} twice, once as “{written}”. Give each case its own id.")
+    return cases
+
+
+def plan_sheet(
+    slug: str,
+    table: WholeTable,
+    columns: Mapping[str, str],
+    pictures: FoundPictures,
+    published: str = "",
+    progress: Progress = silent,
+) -> ImportPlan:
     _check_kind(slug, "workup", table.name)
     history = _history(slug)
     sheet = read_case_rows(table, columns, {key: earlier[0].record for key, earlier in history.items()})
+    listed = read_sheet_pictures(sheet, pictures, progress)
 
     def over(key: str, revision: Revision | None) -> CaseRecord:
-        return _dated(sheet.record(key, revision.record if revision else None), published)
+        record = _dated(sheet.record(key, revision.record if revision else None), published)
+        return listed.added_to(key, record, (each.record for each in history[key]))
 
     changes = []
     for key in sheet.rows:
@@ -171,7 +204,7 @@ def plan_sheet(slug: str, table: WholeTable, columns: Mapping[str, str], publish
             current = earlier[0] if earlier else None
             changes.append(CaseChange(key, over(key, current), current))
     warnings = sheet.warnings + _overwritten(changes, history)
-    return ImportPlan(changes, len(sheet.rows) - len(changes), warnings, sheet=sheet)
+    return ImportPlan(changes, len(sheet.rows) - len(changes), warnings, pictures.sources, sheet)
 
 
 def _check_kind(slug: str, kind: Benchmark, name: str) -> None:
@@ -220,9 +253,22 @@ def _known_states(earlier: list[Revision]) -> list[Revision]:
     return [*earlier[:1], *[revision for revision in earlier if revision.imported_in_id][:1]]
 
 
+def _as_read_now(stored: CaseRecord, read: CaseRecord, is_current: bool) -> CaseRecord:
+    """A stored date may be as it was typed, and a stored table may lack the tabs of its empty corners.
+
+    Neither shows that the file has changed. The tabs are worth a revision, but not a curator's edits.
+    """
+    texts = {} if is_current else {unit.text.strip(): unit.text for unit in read.evidence}
+    units = tuple(
+        unit.model_copy(update={"text": texts[unit.text]}) if unit.text in texts else unit
+        for unit in stored.evidence
+    )
+    return stored.model_copy(update={"published": as_iso(stored.published), "evidence": units})
+
+
 def _from_file(key: str, as_read: CaseRecord, earlier: list[Revision], name: str) -> CaseChange | None:
     record = keep_evidence_ids(as_read, [revision.record for revision in earlier])
-    known = (revision.record for revision in _known_states(earlier))
+    known = (_as_read_now(each.record, record, each is earlier[0]) for each in _known_states(earlier))
     if any(_with_kept(record, each) in (each, without_kept_history(each)) for each in known):
         return None
     record = _with_kept(record, earlier[0].record) if earlier else record

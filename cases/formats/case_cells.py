@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import Any
 
+from cases.formats.case_ids import unrounded
 from cases.formats.ddx_trace import level_named
 from cases.formats.fields import as_number, is_unknown, plain_number
 from cases.formats.sides import parse_side
@@ -41,14 +42,14 @@ def cell_of(case: CaseRecord, field: str) -> str:
     if isinstance(value, tuple):
         line = " | ".join(entry.replace("|", r"\|") for entry in value)
         # A bar tells the reader that the entry's own commas separate nothing.
-        return line if not value or _entries(line) == value else f"{line} |"
+        return line if not value or list_in(line) == value else f"{line} |"
     return "" if value is None else str(plain_number(value)) if isinstance(value, float) else str(value)
 
 
 def value_of(field: str, cell: str, diagnosis: str = "", day_first: bool | None = None) -> Any:
     """What a cell means. An ``InputError`` gives the cause, and leaves the place to the caller."""
     if field == "differential":
-        return _entries(cell, whole=diagnosis)
+        return list_in(cell, whole=diagnosis)
     if field in ("age", "sex", "proof", "published") and is_unknown(cell):
         return None if field == "age" else ""
     if field == "published":
@@ -69,7 +70,7 @@ def with_cells(case: CaseRecord, cells: Mapping[str, str], read: Callable[[str],
     return case.model_copy(update=changes | {"site": case.site.model_copy(update=site)})
 
 
-def _entries(cell: str, whole: str = "") -> tuple[str, ...]:
+def list_in(cell: str, whole: str = "") -> tuple[str, ...]:
     """Split a list at the strongest separator that it uses. ``whole`` is an entry with commas of its own."""
     if re.fullmatch(r"""\[\s*(['"].*)?\]""", cell, re.DOTALL):
         try:
@@ -112,7 +113,8 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "age": _age,
     "sex": _one_of(_SEXES),
     "proof": _one_of(_PROOFS),
-    "tags": lambda cell: tuple(dict.fromkeys(_entries(cell))),
+    "tags": lambda cell: tuple(dict.fromkeys(list_in(cell))),
+    "diagnosis_code": unrounded,
     "difficulty": level_named,
     "rarity": level_named,
 }

@@ -1,11 +1,12 @@
 """Reading cases from a spreadsheet, one row a case."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from cases.formats.case_cells import value_of, with_cells
+from cases.formats.case_ids import CaseIds, is_same_text
 from cases.formats.column_contents import holds_answers
 from cases.formats.column_names import CASE_COLUMNS, match_columns
 from cases.formats.ddx_trace import MAX_ID
@@ -39,7 +40,11 @@ class CaseRows:
 
     def record(self, key: str, over: CaseRecord | None) -> CaseRecord:
         row, base = self.rows[key], over or _BLANK
-        cells = {name: self.table.cell(row, title) for name, title in self.columns.items() if name != "id"}
+        cells = {
+            name: self.table.cell(row, title)
+            for name, title in self.columns.items()
+            if name not in ("id", "images")
+        }
 
         def read(name: str) -> Any:
             try:
@@ -63,13 +68,19 @@ def read_case_table(data: bytes, *, name: str) -> WholeTable:
     return read_whole_table(data, name=name, usual=[CASE_COLUMNS])
 
 
-def rows_by_case(table: WholeTable, title: str) -> list[tuple[str, Row]]:
-    keyed = [(plain_id(table.cell(row, title)), row) for row in table.rows]
-    for key, row in keyed:
+def rows_by_case(table: WholeTable, title: str, find: Callable[[str, Row], str]) -> list[tuple[str, Row]]:
+    """``find`` gives the id as the project has it."""
+    keyed = []
+    for row in table.rows:
+        key = plain_id(table.cell(row, title))
         if not key:
             raise table.refusal(row, title, "the row has no case id. Add one, or remove the row.")
         if len(key) > MAX_ID:
             raise table.refusal(row, title, f"the id is over {MAX_ID} characters. Give a shorter one.")
+        try:
+            keyed.append((find(key, row), row))
+        except InputError as error:
+            raise table.refusal(row, title, str(error)) from None
     return keyed
 
 
@@ -89,10 +100,23 @@ def read_case_rows(table: WholeTable, chosen: Mapping[str, str], known: Mapping[
         raise no_column(table, "id")
     if "history" not in columns and not chosen and {"model", "modelname"} & set(map(title_key, table.titles)):
         raise InputError(f"{table.name} holds models' answers, and not cases. Import it as runs.")
-    for key, row in rows_by_case(table, columns["id"]):
+    ids, beside = CaseIds(known), set(map(plain_id, table.column(columns["id"])))
+
+    def find(written: str, row: Row) -> str:
+        told = {
+            name: row.cells.get(columns[name], "") for name in ("history", "diagnosis") if name in columns
+        }
+        return ids.find_or_new(
+            written,
+            beside,
+            lambda key: not told or any(is_same_text(told[name], getattr(known[key], name)) for name in told),
+        )
+
+    for key, row in rows_by_case(table, columns["id"], find):
         if (first := sheet.rows.setdefault(key, row)) is not row:
             cause = f"the id “{key}” is in {first.place} too. Give each case one row."
             raise table.refusal(row, columns["id"], cause)
+    sheet.warnings += ids.warnings(table.name)
     if new := [key for key in sheet.rows if key not in known]:
         for name in ("diagnosis", "history"):
             if name not in columns and (name == "diagnosis" or name not in chosen):

@@ -11,7 +11,7 @@ from cases.records import CaseRecord
 
 def write_case_sheet(cases: Mapping[str, CaseRecord], format: SheetFormat) -> bytes:
     """Evidence and rubrics have no columns. Unread fields that are text follow the known ones."""
-    fields = [field for field in CASE_COLUMNS if field != "id"]
+    fields = [field for field in CASE_COLUMNS if field not in ("id", "images")]
     titles = {title_key(name): name for name in ("case_id", *fields)}
     for case in cases.values():
         for name, value in case.extra.items():

@@ -36,6 +36,7 @@ CASE_COLUMNS: Names = {
         "diagnosis_code": "diagnosis_code, icd-10, icd-10-cm, icd code, icd-10 code, icd",
         "difficulty": "difficulty",
         "rarity": "rarity",
+        "images": "images, image, image paths, image path, image files, image file, pictures, picture",
     }.items()
 }
 

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from unicodedata import normalize
 
 from scoring.errors import InputError
 
@@ -42,6 +43,10 @@ class ImageFolder:
             for folder in self.folders
             if folder in path.parts
         ]
+        # A Mac stores an accent apart from its letter, and a spreadsheet joins them.
+        if not written.isascii():
+            inside = [str(each.relative_to(self.root)) for each in candidates]
+            candidates += [self.root / normalize(form, each) for form in ("NFC", "NFD") for each in inside]
         try:
             # Resolved first, so that a symbolic link cannot lead out either.
             resolved = [candidate.resolve() for candidate in candidates]

@@ -175,6 +175,9 @@ def _text(cell: Any) -> str:
     if isinstance(value, int | float):
         if value != int(value):
             return f"{value:.15g}"  # The digits that a spreadsheet shows: 0.3, not 0.30000000000000004.
+        # A spreadsheet keeps 15 digits, and fills a longer number up with zeros.
+        if abs(value) >= 10**15 and (isinstance(value, float) or not str(abs(value))[15:].strip("0")):
+            return f"{value:.14E}"
         # An id such as 00123 is often the number 123 with the format 00000.
         width = len(cell.number_format) if set(cell.number_format) == {"0"} else 0
         return str(int(value)).zfill(width)

@@ -1,5 +1,6 @@
 """Loading and removing a project's own lists of terms."""
 
+from cases.formats.case_ids import unrounded
 from cases.formats.spreadsheet import read_table
 from cases.models import Term, Terminology
 from cases.terms.words import searchable
@@ -68,6 +69,10 @@ def _read_terms(data: bytes, name: str) -> list[Term]:
             if len(cells[column]) > longest:
                 place = f"{name}, {row.place}, column {column}"
                 raise InputError(f"{place}: it has more than {longest} characters. Shorten it.")
+        try:
+            unrounded(cells["code"])
+        except InputError as error:
+            raise InputError(f"{name}, {row.place}, column code: {error}") from None
         synonyms.setdefault((cells["term"], cells["code"]), []).append(row.cells["synonyms"])
     if not synonyms:
         raise InputError(f"{name} has no terms under its header. Add a row for each.")

@@ -13,10 +13,11 @@ from adjudication.review.derivation.comparisons import confirms
 from adjudication.review.derivation.dossier import Dossier, Entry, QuestionKey
 from adjudication.review.derivation.labels import derive
 from adjudication.review.dossiers import load_dossiers
-from adjudication.review.imports.reads_sheet import SheetRow, read_sheet, subject_of, value_of
+from adjudication.review.imports.reads_sheet import SheetRow, read_sheet, subject_of, value_of, with_known_id
 from adjudication.review.imports.storing_reads import Planned, store_reads
 from adjudication.review.models import Answer, ReadsImport, Ruling
 from adjudication.trajectories.runs import published_runs
+from cases.formats.case_ids import CaseIds, number_in
 from cases.formats.encoding import decoding
 from cases.revisions import published_cases
 from projects import audit
@@ -40,8 +41,11 @@ def import_reads(
     purges = audit.purge_count(project)
     with decoding(encoding) as decodings:
         rows = read_sheet(path.read_bytes(), path.name)
-    texts = (text for row in rows for text in (row.person, row.subject, row.value, row.note))
+    ids = CaseIds(set(published_cases(project).values_list("key", flat=True)))
+    rows = [with_known_id(row, ids) for row in rows]
     report = _import(project, path, rows, purges, by, progress)
+    report["warnings"] = [*ids.warnings(path.name), *report["warnings"]]
+    texts = (text for row in rows for text in (row.person, row.subject, row.value, row.note))
     return decodings.added_to(report, texts, is_blind=bool(by and by.reads))
 
 
@@ -186,6 +190,9 @@ class _Plan:
         """Under a second spelling, a reader could agree with themselves."""
         alike = [each.name for each in members if goes_by(each, [row.person], numbers_differ=True)]
         alike += [each for each in self.newcomers if may_be_one_person(each, row.person, numbers_differ=True)]
+        if number := number_in(row.person):
+            names = [*(each.name for each in members), *self.newcomers]
+            alike += [name for name in names if number_in(name) == number]
         if alike:
             raise row.error(
                 "reader",

@@ -1,10 +1,11 @@
 """The spreadsheet of answers and rulings that a team already holds."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from adjudication.review.derivation.kind import Kind, Subject
 from adjudication.review.derivation.labels import KINDS, CaseGold
+from cases.formats.case_ids import CaseIds
 from cases.formats.spreadsheet import plain_id, read_table
 from scoring.errors import InputError
 from scoring.text import normalise, normalise_parts
@@ -74,6 +75,11 @@ def read_sheet(data: bytes, name: str) -> list[SheetRow]:
     if not rows:
         raise InputError(f"{name} has a header but no rows. Add one row for each answer.")
     return rows
+
+
+def with_known_id(row: SheetRow, ids: CaseIds) -> SheetRow:
+    case_id = ids.find_at(f"{row.place}, column “case_id”", row.case_id)
+    return row if case_id == row.case_id else replace(row, case_id=case_id)
 
 
 def subject_of(row: SheetRow, case: CaseGold, run_names: dict[int, str]) -> str:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from adjudication.review.allocation.reservations import avoids_references
@@ -16,9 +18,12 @@ from adjudication.trajectories.formats.answer_sheet import (
 )
 from adjudication.trajectories.formats.dual_inf import is_dual_inf
 from cases.case_files import read_explained_sheet
+from cases.formats.case_ids import number_in
 from cases.formats.case_rows import read_case_table
 from cases.formats.column_names import CASE_COLUMNS, match_columns
 from cases.formats.encoding import Decodings, decoding
+from cases.formats.found_pictures import FoundPictures
+from cases.formats.image_folder import ImageFolder
 from cases.formats.open_xddx import is_open_xddx
 from cases.formats.spreadsheet import plain_id
 from cases.formats.whole_table import WholeTable
@@ -26,6 +31,7 @@ from cases.held_uploads import open_held
 from cases.importing import ImportPlan, plan_file, plan_sheet
 from cases.models import HeldUpload
 from cases.revisions import benchmark_of, published_cases
+from cases.stored_pictures import admitting
 from projects.models import Member
 from scoring.errors import InputError
 from scoring.wording import count_of
@@ -91,7 +97,10 @@ def _preview(held: HeldUpload, table: WholeTable | None) -> Preview:
             chosen = held.details.get("columns", {})
             preview.columns = dict.fromkeys(CASE_COLUMNS, "") | chosen
             preview.columns |= match_columns(table.titles, CASE_COLUMNS, chosen, table.name)
-            preview.plan = plan_sheet(slug, table, chosen, published)
+            # A sheet that is uploaded alone has nothing beside it.
+            with TemporaryDirectory() as empty:
+                pictures = FoundPictures(ImageFolder(Path(empty)), admitting(held.member.project))
+                preview.plan = plan_sheet(slug, table, chosen, pictures, published)
         else:
             _add_answers(preview, held, table)
     except InputError as error:
@@ -132,7 +141,10 @@ def first_rows(me: Member, preview: Preview) -> dict[str, Any]:
     rows = table.rows[:FIRST_ROWS]
     id_title = preview.columns.get("id", "")
     keys = [plain_id(row.cells.get(id_title, "")) for row in rows]
-    references_shown(me, published_cases(me.project).filter(key__in=keys))
+    # An id may have lost its leading zeros.
+    cases, numbers = published_cases(me.project), set(map(number_in, keys)) - {None}
+    meant = [key for key in cases.values_list("key", flat=True) if key in keys or number_in(key) in numbers]
+    references_shown(me, cases.filter(key__in=meant))
     return {
         "heads": [head for head, _ in heads],
         "rows": [

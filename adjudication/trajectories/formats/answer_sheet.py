@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from adjudication.trajectories.formats.model_names import usual_spellings
 from adjudication.trajectories.formats.run_file import ReadTrajectory, RunFile
 from adjudication.trajectories.records import FINAL_ANSWER, Candidate, RunSettings, TrajectoryRecord, Turn
+from cases.formats.case_ids import CaseIds
 from cases.formats.case_rows import no_column, rows_by_case
 from cases.formats.column_contents import why_no_diagnoses
 from cases.formats.column_names import CASE_COLUMNS, Names, match_columns
@@ -62,7 +63,8 @@ def answer_columns(
     wide = AnswerColumns({"id": fields["id"]})
     for wanted in models:
         wide.models += match_columns(table.titles, {"answers": ()}, {"answers": wanted}, table.name).values()
-    of_rows = [cases.get(key) for key, _ in rows_by_case(table, fields["id"])]
+    ids = CaseIds(cases)
+    of_rows = [cases.get(key) for key, _ in rows_by_case(table, fields["id"], lambda key, _: ids.find(key))]
     for title in table.titles:
         if title == fields["id"] or title in wide.models:
             continue
@@ -85,7 +87,8 @@ def read_answers(
     """A run for each model, and the warnings. A sheet that names no model has the one model ""."""
     runs: dict[str, RunFile] = {}
     places: dict[tuple[str, str], Row] = {}
-    cells = list(_cells(table, columns, cases))
+    ids = CaseIds(cases)
+    cells = list(_cells(table, columns, cases, ids))
     # In a wide sheet, each column is a model of its own, however alike the titles are.
     spelling = {} if columns.models else usual_spellings(model for _, _, model, _ in cells)
     respelled: list[str] = []
@@ -141,11 +144,11 @@ def read_answers(
         warnings.append(
             f"repaired garbled characters, such as “â€“” for a dash, in {count_of(repaired, 'answer')}"
         )
-    return runs, [f"{table.name}: {warning}." for warning in warnings]
+    return runs, [*ids.warnings(table.name), *(f"{table.name}: {warning}." for warning in warnings)]
 
 
 def _cells(
-    table: WholeTable, columns: AnswerColumns, cases: Mapping[str, CaseRecord]
+    table: WholeTable, columns: AnswerColumns, cases: Mapping[str, CaseRecord], ids: CaseIds
 ) -> Iterator[tuple[str, Row, str, str]]:
     """Each answer's case, row, model and column."""
     fields = columns.fields
@@ -161,7 +164,7 @@ def _cells(
                 "Give a column for each model, or the columns case_id, model and diagnosis."
             )
         raise no_column(table, "diagnosis")
-    keyed = rows_by_case(table, fields["id"])
+    keyed = rows_by_case(table, fields["id"], lambda key, _: ids.find(key))
     if unknown := {key: row for key, row in keyed if key not in cases}:
         raise table.refusal(
             next(row for key, row in keyed if key in unknown),

@@ -13,6 +13,7 @@ from adjudication.trajectories.records import (
     SETTINGS,
     RunSettings,
 )
+from cases.formats.case_ids import CaseIds
 from cases.formats.ddx_trace import read_case_id
 from cases.formats.fields import Fields
 from cases.records import CaseRecord
@@ -63,7 +64,8 @@ def read_run(document: object, *, name: str, cases: Mapping[str, CaseRecord], bu
     if fields.peek("case_results") is None:
         is_summary = "summary" in name or fields.peek("run_config") or fields.peek("aggregate_by_mode")
         raise summary if is_summary else InputError(f"{name} has no “case_results”. Give the run's {FULL}.")
-    results = _by_case(fields.children("case_results"), name)
+    ids = CaseIds(cases)
+    results = _by_case(fields.children("case_results"), name, ids)
     if not results:
         raise InputError(f"{name} has no finished case in “case_results”, so there is nothing to import.")
     if all(result.peek("turns") is None for result in results.values()):
@@ -81,10 +83,11 @@ def read_run(document: object, *, name: str, cases: Mapping[str, CaseRecord], bu
             record, read_verdicts(result), _without_results(result.rest())
         )
     for failure in fields.children("failures"):
-        if (case_id := read_case_id(failure)) not in results:
+        if (case_id := ids.find_at(failure.place, read_case_id(failure))) not in results:
             run.failures[case_id] = str(failure.peek("error") or "")
             if failure.peek(OWN_FAILURE) is True:
                 run.own_failures.add(case_id)
+    run.warnings += ids.warnings(name)
     run.warn_of_failures(name)
     if fields.child("run_progress").peek("is_final") is False:
         run.warnings.append(f"{name} is from an unfinished run. Importing the finished one will complete it.")
@@ -92,10 +95,10 @@ def read_run(document: object, *, name: str, cases: Mapping[str, CaseRecord], bu
     return run
 
 
-def _by_case(results: list[Fields], name: str) -> dict[str, Fields]:
+def _by_case(results: list[Fields], name: str, ids: CaseIds) -> dict[str, Fields]:
     by_case: dict[str, Fields] = {}
     for result in results:
-        case_id = read_case_id(result)
+        case_id = ids.find_at(result.place, read_case_id(result))
         if by_case.setdefault(case_id, result) is not result:
             raise InputError(f"{name} has case {case_id} twice. A run has one trajectory for each case.")
         result.place = f"{name}, case {case_id}"

@@ -8,6 +8,7 @@ from adjudication.trajectories.benchmarks.staged import StagedTrajectory, StageR
 from adjudication.trajectories.formats.run_file import FoundRun, ReadTrajectory, RunFile
 from adjudication.trajectories.records import RunSettings
 from cases.benchmarks.staged import Stage, StagedCase
+from cases.formats.case_ids import CaseIds
 from cases.formats.chat_log import as_text
 from cases.formats.fields import Fields, as_number, id_in
 from cases.formats.json_kinds import JsonFile
@@ -32,11 +33,12 @@ def _read_run(
     file: JsonFile, model: str, extra: dict[str, object], cases: Mapping[str, StagedCase]
 ) -> RunFile:
     results: dict[str, tuple[Fields, list[Fields]]] = {}
+    ids = CaseIds(cases)
     for place, entry in file.entries:
         result = Fields(entry, place)
         if not (case_id := id_in(entry, ("case_id", *ID_FIELDS))):
             raise result.error("case_id", "give the result its case's id.")
-        if case_id in results:
+        if (case_id := ids.find_at(place, case_id)) in results:
             raise InputError(f"{file.name} has case {case_id} twice. A run has one trajectory for each case.")
         result.place = f"{file.name}, case {case_id}"
         results[case_id] = result, result.children("mcqs")
@@ -57,6 +59,7 @@ def _read_run(
             run.trajectories[case_id] = ReadTrajectory(StagedTrajectory(replies=replies), {}, rest)
             if any(reply.error == _NO_REPLY for reply in replies):
                 run.failures[case_id] = "The file lacks a reply to some of its questions."
+    run.warnings += ids.warnings(file.name)
     run.warn_of_unknown(file.name, [case_id for case_id in results if case_id not in cases])
     if other_keys:
         run.warnings.append(

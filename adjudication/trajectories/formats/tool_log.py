@@ -9,6 +9,7 @@ from adjudication.trajectories.formats.conversation import read_conversation
 from adjudication.trajectories.formats.run_file import FoundRun, RunFile
 from adjudication.trajectories.records import RunSettings
 from cases.benchmarks.staged import ToolCase
+from cases.formats.case_ids import CaseIds
 from cases.formats.chat_log import as_text
 from cases.formats.ddx_trace_evidence import PictureSource
 from cases.formats.fields import Fields, id_in, is_absent
@@ -53,6 +54,9 @@ def _read_run(
     rows: _Rows, model: str, name: str, pictures: PictureSource, cases: Mapping[str, ToolCase]
 ) -> RunFile:
     run = RunFile(RunSettings(model=model, setting="tools"))
+    ids = CaseIds(cases)
+    rows = [(ids.find_at(row.place, case_id), row) for case_id, row in rows]
+    run.warnings += ids.warnings(name)
     for case_id, row in rows:
         if case_id not in cases:
             continue

@@ -1,0 +1,93 @@
+"""Ids that have been through a spreadsheet, which rounds long numbers and drops leading zeros."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Container
+
+from scoring.errors import InputError
+from scoring.text import normalise
+from scoring.wording import some_of
+
+_ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2,3}")
+
+
+def unrounded(code: str) -> str:
+    if _ROUNDED.fullmatch(code):
+        raise InputError(
+            f"“{code}” is a long number that a spreadsheet has rounded. "
+            "Format the column as text, and copy it again from its source."
+        )
+    return code
+
+
+def number_in(key: str) -> str | None:
+    """What a spreadsheet leaves of an id that is all digits."""
+    return key.lstrip("0") or "0" if key.isascii() and key.isdecimal() else None
+
+
+def is_same_text(one: str, other: str) -> bool:
+    return bool(one) and normalise(one) == normalise(other)
+
+
+class CaseIds:
+    """Finds the project's cases by a file's ids. An ``InputError`` leaves the place to the caller."""
+
+    def __init__(self, known: Collection[str]) -> None:
+        self._known = known
+        self._by_number: dict[str | None, list[str]] = defaultdict(list)
+        for key in known:
+            if number := number_in(key):
+                self._by_number[number].append(key)
+        self._taken: dict[str, str] = {}
+        self._doubted: dict[str, str] = {}
+
+    def find(self, written: str) -> str:
+        """The id as the project has it, or else as it is written."""
+        alike = self._alike(written)
+        if written in self._known:
+            if alike and written == number_in(written):
+                self._doubted[written] = alike[0]
+            return written
+        if alike[1:]:
+            raise InputError(
+                f"“{written}” may be case {' or '.join(alike)}, without its leading zeros. "
+                "Format the column as text, and write the id in full."
+            )
+        if alike:
+            self._taken[written] = alike[0]
+        return alike[0] if alike else unrounded(written)
+
+    def find_at(self, place: str, written: str) -> str:
+        try:
+            return self.find(written)
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+
+    def find_or_new(self, written: str, beside: Container[str], is_same: Callable[[str], bool]) -> str:
+        """For a file of cases, whose 7 may also be a new case. ``beside`` are all its ids."""
+        alike = self._alike(written)
+        if written in self._known:
+            return written
+        if not alike or any(key in beside for key in alike):
+            return unrounded(written)
+        if any(map(is_same, alike)):
+            return self.find(written)
+        if written != number_in(written):
+            return written
+        raise InputError(
+            f"“{written}” may be case {alike[0]}, if a spreadsheet has dropped its leading zeros, "
+            f"but it has another history and diagnosis. Write {alike[0]} to replace that case, "
+            "or give this one another id."
+        )
+
+    def warnings(self, name: str) -> list[str]:
+        taken = [f"{written} for {key}" for written, key in self._taken.items()]
+        doubted = [f"{written} and {key}" for written, key in self._doubted.items()]
+        notes = {
+            f"took {some_of(taken)}, since a spreadsheet drops an id's leading zeros": taken,
+            f"the project has both {some_of(doubted)}. Check that no leading zero was lost": doubted,
+        }
+        return [f"{name}: {note}." for note, found in notes.items() if found]
+
+    def _alike(self, written: str) -> list[str]:
+        return [key for key in self._by_number.get(number_in(written), ()) if key != written]
