@@ -23,6 +23,8 @@ from adjudication.trajectories.runs import withdrawal_count
 from cases.records import StackRef
 from cases.shown_pictures import store_plain_copies
 from cases.stacks import dicom_files
+from cases.text_search.gate import refuse_if_held
+from cases.text_search.searching import finish_search, pending_hashes
 from projects import audit
 from projects.blobs import has_blob, store_blob
 from projects.models import Member, Project
@@ -62,6 +64,7 @@ def freeze(
 ) -> Release:
     check_version(project, version)
     window = window_between(published_from, published_to)
+    finish_search(project, progress)
     guid = canary_of(project)
     canary = f"Benchmark data: keep it out of training corpora. Workup canary {guid}"
     store_plain_copies(project, progress)
@@ -76,6 +79,7 @@ def freeze(
             taken = take(
                 project, version, window, canary * public, objections, (lines, held_out_lines), progress
             )
+            _check_images(project, taken, dicom=dicom)
         known = taken.stated["qualifications"]
         facts = {
             "format_version": taken.ledger.format_version,
@@ -150,6 +154,14 @@ def _removals(project: Project) -> dict[str, int]:
         ).count(),
         "An image was blacked out": project.blackouts.aggregate(last=Max("pk", default=0))["last"],
     }
+
+
+def _check_images(project: Project, taken: Contents, *, dicom: bool) -> None:
+    """An internal release is passed on too, so no release has a likely patient's identifier."""
+    hashes = {*taken.images.values(), *(each.sha256 for each in taken.series.values() if dicom)}
+    if pending_hashes(project, hashes):
+        raise StaleError(_overtaken("An image was added"))
+    refuse_if_held(project, hashes)
 
 
 def _check_still_exported(project: Project, taken: Contents) -> None:

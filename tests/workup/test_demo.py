@@ -3,6 +3,9 @@ from collections import Counter
 import pytest
 
 from adjudication.review.models import Answer, CaseStanding
+from cases.models import TextSearch
+from cases.text_search.findings import text_findings
+from cases.text_search.searching import finish_search, pending_hashes
 from projects.membership import create_project
 from projects.models import Project
 from scoring.errors import InputError
@@ -11,6 +14,7 @@ from workup.demo.seeding import seed_demo
 
 def test_the_demo_has_cases_in_every_state_and_nothing_passes_for_a_physicians(command, client):
     links = seed_demo()
+    assert not any(map(pending_hashes, Project.objects.all()))
     labels = command("gold", "demo")["labels"]
     for graded in (False, True):
         states = {label["state"] for label in labels if label["question"].endswith("_grade") == graded}
@@ -48,3 +52,13 @@ def test_the_demo_never_writes_into_a_real_project_of_the_same_name(db):
     create_project(slug="demo", lead=None)
     with pytest.raises(InputError, match="of your own"):
         seed_demo()
+
+
+@pytest.mark.lengthy
+def test_a_real_search_agrees_that_the_phantoms_have_no_text(db):
+    seed_demo()
+    TextSearch.objects.all().delete()
+    for project in Project.objects.all():
+        finish_search(project)
+        assert text_findings(project) == []
+    assert TextSearch.objects.count() > 30

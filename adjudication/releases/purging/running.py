@@ -26,6 +26,7 @@ from adjudication.review.dossiers import load_dossiers
 from adjudication.review.models import Question
 from cases.models import Draft, HeldUpload
 from cases.revisions import benchmark_of, discard_staged, mark_changed
+from cases.text_search.searching import heed_purge
 from projects import audit
 from projects.append_only import overwrite_for_purge
 from projects.identifier import Identifier
@@ -93,6 +94,7 @@ def _carry_out(
     """Returns what was done, and how many labels changed."""
     reason = purged_texts(project).cleaned(reason)
     changed = _rewrite(project, plan)
+    heed_purge(project)
     _remove_files(project, plan, reason)
     summaries = {cell.pk: plan.rewritten(cell) for cell in plan.cells if cell.field.model is AuditEvent}
     outcome = f"Purged {plan.what} from {counts_in(report)}, and withdrew {_listed(report['releases'])}"
