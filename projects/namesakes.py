@@ -1,7 +1,6 @@
 """Names that may be one person's. Someone with two accounts could settle a question alone."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,6 +8,7 @@ from itertools import combinations, permutations
 
 from projects.models import Member, Project, Role
 from scoring.errors import InputError
+from scoring.folding import folded, unaccented
 
 _TITLE = re.compile(
     "dr|dra|doctor|dott|dottssa|prof|professor|pd|priv|doz|med|univ|mr|mrs|ms|miss|sir|herr|frau|mme"
@@ -17,8 +17,6 @@ _TITLE = re.compile(
 )
 # Sharing one of these makes no namesakes: "Reader" is not "Reader B".
 _ROLES = frozenset({"the", "lead", "curator", "reader", "rater", "adjudicator", "radiologist"})
-# Letters that Unicode does not take apart, and marks that people leave out.
-_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "a", "œ": "o", "'": "", "’": ""})
 _MOST_WORDS = 5
 
 
@@ -42,21 +40,14 @@ class _Name:
     signs: frozenset[str]
 
 
-def _folded(word: str) -> str:
-    # So that Müller is both Muller and Mueller.
-    return re.sub("(?<=[aou])e", "", word.casefold().translate(_PLAIN))
-
-
 @lru_cache(maxsize=4096)
 def _parsed(name: str) -> _Name:
-    text = unicodedata.normalize("NFKD", name.partition("@")[0])
-    text = "".join(each for each in text if not unicodedata.category(each).startswith("M"))
-    text = re.sub(r"\b(M\.D|Ph\.D)\b", "", text).translate(_PLAIN)
+    text = re.sub(r"\b(M\.D|Ph\.D)\b", "", unaccented(name.partition("@")[0]))
     found = re.findall(r"[^\W\d_]+", text)
     written = [word for word in found if not _TITLE.fullmatch(word)] or found
-    words = tuple(map(_folded, written))
+    words = tuple(map(folded, written))
     parts = tuple(
-        _folded(part)
+        folded(part)
         for word in written
         for part in (word if word.isupper() and len(word) < 4 and not text.isupper() else [word])
     )

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from cases.checks.findings import Check, Finding, Span, finding
 from cases.checks.passages import KEPT_HISTORY, all_passages
+from cases.checks.patient_names import name_spans
 from cases.records import CaseRecord
 from scoring.text import normalise
 
@@ -29,7 +31,14 @@ _NUMBER_WORD = r"(?:number|num|no|nr|id|#)"
 _OVER_89 = r"(?:9\d|1[01]\d)"
 _STREET = r"(?:Street|Road|Avenue|Lane|Drive|Boulevard|Court|Close|Way|Place|Terrace|St|Rd|Ave|Blvd|Ln)"
 
+NAME, DATE, GREAT_AGE = "a name", "a full date", "an age over 89"
+_BARE_NUMBER = (
+    r"(?<![\w./:=-])(?<!PMID )(?<!PMID: )(?!PMC)(?:[A-Z]{1,3}\d{6,12}|(?!\d+000\b)\d{7,12})"
+    r"(?![\w/]|\.\d| ?(?:/|copies|cells|IU|U\b|per\b))"
+)
+
 # Earlier patterns win where two overlap. A group named "it" is the identifier without its label.
+# Stored waivers rest on what these match, so add a pattern at the end and do not widen one.
 _PATTERNS = [
     (what, re.compile(pattern))
     for what, pattern in (
@@ -39,7 +48,7 @@ _PATTERNS = [
             r"\b(?i:d\.?o\.?b\b\.?|date of birth|birth ?date|born(?: on)?)[\s:=]{0,5}"
             rf"(?P<it>{_DATE}|\d{{1,4}}[-/. ]\d\d?[-/. ]\d{{2,4}}|\d{{6,8}})",
         ),
-        ("a full date", _DATE),
+        (DATE, _DATE),
         (
             "a record number",
             r"\b(?:(?i:mrn|ssn|accession|nhs|chi|medicare|passport)|ID|(?i:(?:medical record|record|hospital|"
@@ -58,15 +67,11 @@ _PATTERNS = [
             r"(?<![\w.+/-])(?:\+\d{1,3}(?:[ ()-]{0,2}\d){8,12}|(?:1-)?(?:\(\d{3}\) ?|\d{3}[-.])\d{3}[-.]\d{4}"
             r"|0\d{2,4} \d{3,4} ?\d{3,4})(?![\w-])",
         ),
-        (
-            "a record number",
-            r"(?<![\w./:=-])(?<!PMID )(?<!PMID: )(?!PMC)(?:[A-Z]{1,3}\d{6,12}|(?!\d+000\b)\d{7,12})"
-            r"(?![\w/]|\.\d| ?(?:/|copies|cells|IU|U\b|per\b))",
-        ),
+        ("a record number", _BARE_NUMBER),
         # "MR" and "MS" in capitals are an examination and a disease.
-        ("a name", rf"\b(?:Mrs?|Ms|Mx|Miss|Dr|Prof|Professor|Sir|Dame)\b\.? ?(?P<it>{_NAME})"),
+        (NAME, rf"\b(?:Mrs?|Ms|Mx|Miss|Dr|Prof|Professor|Sir|Dame)\b\.? ?(?P<it>{_NAME})"),
         (
-            "a name",
+            NAME,
             r"(?:\b(?i:(?:patient(?:['’]s)?|full|first|last|his|her) name|surname)(?: is| was|\s?[:|=\t])"
             rf"|(?m:^)Name\s?[:|\t]|\b(?i:patient|man|woman|boy|girl|child),? named)[ \t]*"
             rf"(?P<it>{_NAME}(?:, {_CAPITALISED})?)",
@@ -81,33 +86,52 @@ _PATTERNS = [
             r"|\b(?![CTLS]\d)[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}\b",
         ),
         (
-            "an age over 89",
+            GREAT_AGE,
             rf"(?i)(?<![\w.])(?P<it>{_OVER_89}|ninety(?:[ -][a-z]{{3,5}})?)"
             r"(?=[ \u2010-\u2014-]{0,3}"
             r"(?:(?:years?|yrs?|y)[ \u2010-\u2014-]{0,3}(?:old|of age|male|female|man|woman)"
             r"|y[/.]?o[mf]?\b))",
         ),
         (
-            "an age over 89",
+            GREAT_AGE,
             rf"(?i)(?<!gestational )\bage(?:d| of)?[ :=|\t]{{1,3}}(?P<it>{_OVER_89})\b"
             r"(?![ -]?(?:day|week|month|hour))",
         ),
-        ("an age over 89", rf"(?:(?m:^)|(?<=\b[Aa] ))(?P<it>{_OVER_89})(?= ?[MF]\b)"),
+        (GREAT_AGE, rf"(?:(?m:^)|(?<=\b[Aa] ))(?P<it>{_OVER_89})(?= ?[MF]\b)"),
+        # As programs write them.
+        (
+            "a record number",
+            r"(?<![A-Za-z])(?i:mrn|ssn|(?:patient|pat|pt)[ _]?id|accession(?:[ _]?(?:number|no))?)"
+            r"""["']?[ _:=]{0,3}["']?(?P<it>(?=(?:[A-Z-]{0,4}\d){4})[A-Z\d][A-Z\d-]*)""",
+        ),
     )
 ]
-# Every pattern needs one of these, and most passages have none.
-_ANY_SIGN = re.compile(r"[\d@]|M[rsxi]|Dr|Prof|Sir|Dame|(?i:name|ninety)")
+# Most passages have none of what a pattern needs, and that is far quicker to see.
+_SIGNS = {
+    "an email address": re.compile("@"),
+    "a date of birth": re.compile(r"[Bb](?:\b|irth|orn|IRTH|ORN|\d)"),
+    DATE: re.compile(r"\d(?:\d\d\d|[/-]\w+[/-]\d)|-\d\d"),
+    "a record number": re.compile(r"\d(?:[A-Za-z -]{0,4}\d){3}"),
+    "a phone number": re.compile(r"\d(?:[ ().-]{0,2}\d){6}"),
+    NAME: re.compile("M[rsxi]|Dr|Prof|Sir|Dame|ame|AME"),
+    "an address": re.compile(rf"{_STREET}\b|[Bb][Oo][Xx] \d|\d{{5}}| \d[A-Z][A-Z]"),
+    GREAT_AGE: re.compile(r"9\d|1[01]\d|inety|INETY"),
+}
+_LABELLED = re.compile(
+    r"""(?:mrn|ssn|dob|birth|birth_?date|patient_?id|accession\w*)["' _:=]*$""", re.IGNORECASE
+)
 # A citation has authors, dates and numbers of its own.
-_IN_A_CITATION = ("a name", "a full date")
+_IN_A_CITATION = (NAME, DATE)
 
 
 def identifiers(record: CaseRecord) -> Iterator[Finding]:
     in_history: set[str] = set()
     for passage in all_passages(record):
         by_wording: dict[tuple[str, str], list[Span]] = {}
-        for what, (start, end) in identifier_spans(passage.text):
-            by_wording.setdefault((what, passage.text[start:end]), []).append((start, end))
-        for (what, wording), spans in by_wording.items():
+        for each in _found(passage.text):
+            by_wording.setdefault((each.what, each.waived_as), []).append(each.span)
+        for (what, waived_as), spans in by_wording.items():
+            wording = max((passage.text[start:end] for start, end in spans), key=len)
             if passage.id == "history":
                 in_history.add(wording)
             is_repeat = passage.id == KEPT_HISTORY and wording in in_history
@@ -119,7 +143,7 @@ def identifiers(record: CaseRecord) -> Iterator[Finding]:
                 Check.IDENTIFIER,
                 f"“{wording}” in {passage.place} looks like {what}, which could identify someone. {remedy}.",
                 passage.id,
-                normalise(wording),
+                normalise(waived_as),
                 redactable=redactable,
                 spans=tuple(spans) if passage.id == "history" else (),
                 place=passage.id,
@@ -132,12 +156,43 @@ def identifiers(record: CaseRecord) -> Iterator[Finding]:
 
 def identifier_spans(text: str) -> list[tuple[str, Span]]:
     """What each likely identifier is, and where."""
-    found: list[tuple[str, Span]] = []
-    if not _ANY_SIGN.search(text):
+    return [(each.what, each.span) for each in _found(text)]
+
+
+def stated_spans(text: str) -> list[tuple[str, Span]]:
+    """For what programs and the team write, in which a bare date or number is seldom a patient's."""
+    return [(each.what, each.span) for each in _found(text) if not each.is_bare]
+
+
+class _Found(NamedTuple):
+    what: str
+    span: Span
+    # The words that the first pattern found. The span of a name may have grown since.
+    waived_as: str
+    is_bare: bool = False
+
+
+def _found(text: str) -> list[_Found]:
+    found: list[_Found] = []
+    if len(text) < 2:
         return found
+    taken = bytearray(len(text))
+    possible = {what for what, sign in _SIGNS.items() if sign.search(text)}
     for what, pattern in _PATTERNS:
-        for match in pattern.finditer(text):
+        for match in pattern.finditer(text) if what in possible else ():
             start, end = match.span("it" if "it" in pattern.groupindex else 0)
-            if not any(start < b and a < end for _, (a, b) in found):
-                found.append((what, (start, end)))
-    return sorted(found, key=lambda each: each[1])
+            if not any(taken[start:end]):
+                taken[start:end] = b"\1" * (end - start)
+                is_bare = what in (DATE, GREAT_AGE) or pattern.pattern == _BARE_NUMBER
+                is_bare = is_bare and not _LABELLED.search(text, max(0, start - 30), start)
+                found.append(_Found(what, (start, end), text[start:end], is_bare))
+    named = {each.span[0]: place for place, each in enumerate(found) if each.what == NAME}
+    for start, end in name_spans(text):
+        if not any(taken[start:end]):
+            found.append(_Found(NAME, (start, end), text[start:end]))
+        elif start in named and not any(taken[(known := found[named[start]]).span[1] : end]):
+            found[named[start]] = known._replace(span=(start, max(end, known.span[1])))
+        else:
+            continue
+        taken[start:end] = b"\1" * (end - start)
+    return sorted(found, key=lambda each: each.span)

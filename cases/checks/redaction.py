@@ -7,9 +7,11 @@ from typing import Any
 from cases.checks.findings import Span
 from cases.checks.identifiers import identifier_spans, identifiers
 from cases.checks.leaks import leaks
+from cases.checks.name_words import EPONYM, PARTICLES, is_listed_name, is_ordinary, looks_ordinary
 from cases.checks.passages import KEPT_HISTORY, REDACTED
 from cases.records import CaseRecord
 from scoring.errors import InputError
+from scoring.folding import plain
 
 
 def redact(record: CaseRecord, fingerprint: str) -> CaseRecord:
@@ -41,7 +43,7 @@ def _without_identifier(record: CaseRecord, spans: tuple[Span, ...]) -> CaseReco
         extra[KEPT_HISTORY] = _anonymous(extra[KEPT_HISTORY])
     if spans:
         wording = record.history[slice(*spans[0])]
-        if again := _recurrences(wording):
+        if again := recurrences(wording):
             extra, history = _scrubbed(extra, again), again.sub(REDACTED, history)
         extra = _scrubbed(extra, re.compile(re.escape(record.history)), history)
     return record.with_history(history).model_copy(update={"extra": extra})
@@ -60,18 +62,26 @@ def _anonymous(text: str) -> str:
     spans = [span for _, span in identifier_spans(text)]
     result = _blanked(text, spans)
     for start, end in spans:
-        if again := _recurrences(text[start:end]):
+        if again := recurrences(text[start:end]):
             result = again.sub(REDACTED, result)
     return result
 
 
-def _recurrences(wording: str) -> re.Pattern[str] | None:
-    """A name recurs without its title, and in parts. The digits of an age recur as a pulse or a weight."""
-    if wording.isdigit() and len(wording) <= 3:
-        return None
-    parts = [] if re.search(r"[\d@]", wording) else re.findall(r"[^\W\d_]{3,}", wording)
-    forms = [wording, *(part for part in parts if part[0].isupper())]
-    return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, forms))})(?!\w)")
+def recurrences(*wordings: str) -> re.Pattern[str] | None:
+    """A name recurs without its title, in parts and in capitals. An age recurs as a pulse or a weight."""
+    forms = set()
+    for wording in wordings:
+        if wording.isdigit() and len(wording) <= 3:
+            continue
+        forms.add(re.escape(wording))
+        for part in [] if re.search(r"[\d@]", wording) else re.findall(r"[^\W\d_]{3,}", wording):
+            if not looks_ordinary(part) and part.lower() not in PARTICLES:
+                forms.add(f"(?i:{re.escape(part)}|{re.escape(plain(part))})(?!(?i:{EPONYM.pattern}))")
+            elif part[0].isupper() and (is_listed_name(part) or not is_ordinary(part)):
+                forms.add(f"(?:{re.escape(part)}|{re.escape(part.title())})(?!(?i:{EPONYM.pattern}))")
+    # Whole wordings come first, and the longest of them.
+    ordered = sorted(forms, key=lambda form: (form.startswith("(?"), -len(form), form))
+    return re.compile(rf"(?<![^\W_])(?:{'|'.join(ordered)})(?![^\W_])") if forms else None
 
 
 def _blanked(text: str, spans: Iterable[Span]) -> str:

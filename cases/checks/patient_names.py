@@ -1,0 +1,264 @@
+"""Finding a person's name in a text, from its words and from what stands around them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from cases.checks.findings import Span
+from cases.checks.name_words import (
+    EPONYM,
+    PARTICLES,
+    is_given_name,
+    is_listed_name,
+    is_no_person,
+    is_ordinary,
+    looks_ordinary,
+)
+
+# Latin, Greek and Cyrillic.
+_CAPITAL = f"[{''.join(c for c in map(chr, (*range(0x530), *range(0x1E00, 0x1F00))) if c.isupper())}]"
+_LETTERS = r"(?:[^\W\d_]|[\u0300-\u036f]){0,40}+"
+_REST = rf"{_LETTERS}(?:(?:-|['’](?![sS]\b))(?=[^\W\d_]){_LETTERS}){{0,3}}+"
+_WORD = re.compile(rf"(?<![\w'’-])(?:[ae]l-|d['’])?{_CAPITAL}{_REST}(?!\w)")
+_BETWEEN = re.compile(rf"\.?[ \xa0]{{1,2}}(?:(?:{'|'.join(PARTICLES)}) ){{0,2}}|\.|, ?")
+_MOST_WORDS = 6
+_REACH = 60
+
+_DASH = r"[ \xa0\u2010-\u2014-]{0,3}"
+_SEX = r"(?:male|female|man|woman|boy|girl|lady|gentleman)"
+_PERSON = rf"(?:{_SEX}|patient|pt|child|infant|baby|neonate|newborn|toddler|teenager)"
+_YEARS = r"(?:\d{1,3}(?:\.\d)?|[a-z]{3,9}(?:-[a-z]{3,5})?)"
+_OLD = (
+    rf"(?:{_YEARS}{_DASH}(?:years?|yrs?|months?|weeks?|days?){_DASH}(?:old|of age|{_SEX})"
+    rf"|\d{{1,3}}{_DASH}(?:y[/.]?o\.?[mf]?|yrs?|y|(?-i:[MF])|{_SEX}))(?!\w)"
+)
+_AGE = rf"(?:{_OLD}|aged?:? \d|(?-i:[MF])[ ,/]{{1,2}}\d\d?\b|{_SEX}, \d|(?:dob|d\.o\.b|mrn|born)\b)"
+_DESCRIBED = rf"(?:an?|this|our) (?:[a-z-]+,? ){{0,4}}?(?:{_OLD}|{_SEX}\b)"
+
+
+def _ending(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?:{pattern})\Z", re.IGNORECASE)
+
+
+def _starting(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+# What may stand before a name.
+_OWNER = r"(?:patient|pt\.?|pat\.?|client|child|first|last|given|family|full|middle|maiden|his|her|my|whose)"
+_SEPARATOR = r"""["'*]{0,2}[ \t]*(?:[:=|\t：]|[-–—] )[\s"'*]{0,6}"""
+_NAME_LABEL = (
+    rf"(?:\b{_OWNER}(?:['’]?s)?[ _]?name|\b(?:sur|fore|nach|vor)name|\bname of (?:the )?patient)"
+    rf"(?:{_SEPARATOR}| is | was | )"
+    rf"|(?:^|[^\w\s\"'][ \t]*|[\n\t]| {{2}}|\d )(?:name|nom|nombre|nome){_SEPARATOR}"
+)
+_BARE_NAME_LABEL = _ending(_NAME_LABEL)
+_LABEL = _ending(
+    rf"{_NAME_LABEL}|\b(?:patient(?:in|e)?|pa[cz]iente|pt\.?|pat\.?|client){_SEPARATOR}"
+    rf"|\b{_PERSON},? (?:named|called|known as|by the name of) |\b(?:mr|ms|dr)\. ?"
+)
+_TITLE = _ending(r"\b(?:mrs\.?|herr|frau|mme\.?|mlle\.?|madame|monsieur|señora?|sra\.|signora?) ")
+_WEAK_LABEL = _ending(
+    rf"\b(?:re|id|name|subject|regarding|attn){_SEPARATOR}"
+    r"|\b(?:patient|pt\.?|mr|ms|miss|dr|master|baby|this is|wife|husband|son|daughter|mother|father),? "
+    rf"|{_OLD} "
+)
+_APPOSITION = _ending(rf"(?:\b{_PERSON}|{_OLD}|\b{_SEX}, \d\d?)(?: ?[(\[\"“]|, | [-–—] )")
+_PLACE = _ending(r"\b(?:in|at|from|to|near|with|on|after|despite|following|the|st\.?|saint|fort|lake) ")
+_SAINT = _ending(r"\b(?:st\.?|saint|san|santa|fort|lake|port|mount) ")
+# And after it.
+_IS_AGED = _starting(rf" (?:is|was) (?:{_DESCRIBED}|(?:now )?{_AGE})")
+_THEN_AGE = _starting(rf"(?:[,:]| [-–—]) (?:who is )?{_DESCRIBED}")
+_THEN_FIGURES = _starting(rf"(?:[,:;]? {{1,3}}| ?[(\[]| [-–—|/] ){_AGE}|, \d\d?, | \(\d\d?\)")
+_ACTS = _starting(
+    r",? (?:who )?(?:(?:first|initially|now|then|also) )?(?:present(?:s|ed)\b|complain|denie[sd]"
+    r"|report(?:s|ed)\b|attend(?:s|ed)|came\b|c/o\b|has had|has a history|underwent|noticed|fell\b|woke\b"
+    r"|collapsed|lives\b|(?:was|is|has been) (?:admitted|referred|brought|born|transferred|discharged))"
+)
+_CLOSES = _starting(r"""[ \t]*(?:[)\]"”'*,;.|(\r\n\d]|[-–—] |$)|\t| {2}""")
+
+_CARET = re.compile(
+    rf"(?<![\w^'’-])(?=[^\W\d_]['’]?[^\W\d_]){_REST}(?:\^(?=[^\W\d_]){_REST}(?![\w(])){{1,4}}"
+)
+_UNCAPITALISED = re.compile(
+    rf"(?:\b(?:(?i:name|patient|pt){_SEPARATOR}|(?i:name is |mrs?\.? |ms\.? |miss ))"
+    rf"|(?:^|(?<=[.\n] ))(?=\w+ \w+(?: is|,) an? \d))"
+    rf"(?P<it>(?P<first>[a-zà-ÿ]{_REST}),? (?P<second>[a-zà-ÿ]{_REST}))"
+)
+_LOWER_SIGN = re.compile(r"""[:=][\s"']*[a-zà-ÿ]|name is |\bm(?:rs?|s|iss)\b|^[a-z]|\. [a-z]""")
+_UNSPACED = re.compile(
+    r"(?:姓名|氏名|患者名|성명|이름|(?i:\b(?:name|patient|pt)))\s?[:：]\s?"
+    r"(?P<it>[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2,5}"
+    r"|[\u0590-\u06ff]{2,20}(?: [\u0590-\u06ff]{2,20}){0,3})"
+)
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """Capitalised words in a row, none of which is only an ordinary word."""
+
+    span: Span
+    words: tuple[str, ...]
+    initials: int
+
+    @property
+    def telling(self) -> list[str]:
+        return [word for word in self.words if not (looks_ordinary(word) or _is_abbreviation(word))]
+
+    @property
+    def is_listed(self) -> bool:
+        return any(map(is_listed_name, self.telling))
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has the two parts of a name."""
+        if len(self.words) + bool(self.initials) < 2:
+            return False
+        has_a_given_name = self.initials or any(map(is_given_name, self.words))
+        return bool(self.telling or (has_a_given_name and not any(map(_is_abbreviation, self.words))))
+
+    @property
+    def speaks_for_itself(self) -> bool:
+        given = [word for word in self.words if is_given_name(word)]
+        others = [word for word in self.words if word not in given[:1]]
+        if not (given and others and self.telling):
+            return False
+        if is_ordinary(given[0]):
+            return given[0] == self.words[0] and self.is_listed
+        return any(_may_be_a_name(word) and not _is_abbreviation(word) for word in others)
+
+
+def name_spans(text: str) -> Iterator[Span]:
+    if "^" in text:
+        for match in _CARET.finditer(text):
+            parts = match[0].split("^")
+            if any(is_listed_name(part) or (len(part) > 2 and not is_ordinary(part)) for part in parts):
+                yield match.span()
+    for candidate in _candidates(text):
+        if _is_a_name(candidate, text):
+            yield candidate.span
+    for match in _UNCAPITALISED.finditer(text) if _LOWER_SIGN.search(text) else ():
+        if is_uncapitalised_name(match["first"], match["second"], is_labelled=":" in match[0]):
+            yield match.span("it")
+    if not text.isascii():
+        yield from (match.span("it") for match in _UNSPACED.finditer(text))
+
+
+def is_uncapitalised_name(first: str, second: str, *, is_labelled: bool = False) -> bool:
+    telling = [word for word in (first, second) if not looks_ordinary(word)]
+    if is_listed_name(first) and is_listed_name(second):
+        return bool(telling) or (is_labelled and is_given_name(first))
+    is_listed = is_listed_name(first) or is_given_name(second)
+    return is_listed and not (is_ordinary(first) or is_ordinary(second))
+
+
+def is_just_a_name(text: str, *, is_expected: bool = False) -> bool:
+    """For a cell. ``is_expected`` where its title suggests a name."""
+    text = text.strip()
+    if len(text) > _REACH:
+        return False
+    if text.islower() and len(words := text.replace(",", " ").split()) > 1:
+        if not (is_expected or is_uncapitalised_name(words[0], words[-1])):
+            return False
+        text = text.title()
+    for candidate in _candidates(text):
+        start, end = candidate.span
+        if text[:start].strip() in ("", *PARTICLES) and text[end:] in ("", ".") and not is_no_person(text):
+            return candidate.is_whole or (is_expected and bool(candidate.telling or candidate.initials > 1))
+    return False
+
+
+def _is_abbreviation(word: str) -> bool:
+    return word.isupper() and len(word) < 5 and not is_listed_name(word)
+
+
+@lru_cache(maxsize=65536)
+def _may_be_a_name(word: str) -> bool:
+    return len(word) == 1 or is_listed_name(word) or not is_ordinary(word)
+
+
+def _candidates(text: str) -> Iterator[_Candidate]:
+    row: list[re.Match[str]] = []
+    for match in _WORD.finditer(text):
+        gap = text[row[-1].end() : match.start()] if row else ""
+        joins = bool(row) and len(row) < _MOST_WORDS and _joins(row, gap, match[0])
+        if row and not joins:
+            yield _candidate(row, text)
+            row = []
+        if joins or _may_be_a_name(match[0]):
+            row.append(match)
+    if row:
+        yield _candidate(row, text)
+
+
+def _joins(row: list[re.Match[str]], gap: str, word: str) -> bool:
+    last = row[-1][0]
+    if not _BETWEEN.fullmatch(gap) or (gap[0] == "." and len(last) > 1):
+        return False
+    if gap[0] == ",":
+        # As in "Doe, Jane", and not in a list, or after the first word of a sentence.
+        is_reversed = is_given_name(word) or last.isupper() or (len(word) == 1 and word not in "AIMF")
+        is_surname = is_listed_name(last) or not looks_ordinary(last)
+        return len(row) < 3 and is_surname and len(last) > 1 and is_reversed and _may_be_a_name(word)
+    if word.lower() in PARTICLES or _may_be_a_name(word):
+        return True
+    # Any word can be a surname.
+    return len(row) == 1 and word.istitle() and is_given_name(last) and not is_ordinary(last)
+
+
+def _candidate(row: list[re.Match[str]], text: str) -> _Candidate:
+    def is_stray(match: re.Match[str], letters: str) -> bool:
+        return match[0] in letters and len(match[0]) == 1 and not text.startswith(".", match.end())
+
+    # The article, and the sex.
+    if len(row) > 1 and is_stray(row[0], "AI"):
+        row = row[1:]
+    if len(row) > 2 and is_stray(row[-1], "MF"):
+        row = row[:-1]
+    words = tuple(match[0] for match in row if len(match[0]) > 1)
+    end = row[-1].end()
+    end += len(row[-1][0]) == 1 and text.startswith(".", end)
+    return _Candidate((row[0].start(), end), words, len(row) - len(words))
+
+
+def _is_a_name(candidate: _Candidate, text: str) -> bool:
+    start, end = candidate.span
+    words = candidate.words
+    if not words and candidate.initials < 2:
+        return False
+    if EPONYM.match(text, end) or (len(words) > 1 and EPONYM.fullmatch(f" {words[-1]}")):
+        return False
+    before = text[max(0, start - _REACH) : start]
+    return _is_introduced(candidate, before, text) and not (
+        _SAINT.search(before) or is_no_person(text[start:end])
+    )
+
+
+def _is_introduced(candidate: _Candidate, before: str, text: str) -> bool:
+    end, words = candidate.span[1], candidate.words
+    if candidate.speaks_for_itself:
+        return True
+    is_whole, is_listed, closes = candidate.is_whole, candidate.is_listed, _CLOSES.match(text, end)
+    is_initials = not words or (len(words) == 1 and words[0].isupper() and len(words[0]) < 4)
+    is_possible = is_whole or is_initials or candidate.telling or any(map(is_listed_name, words))
+    if not is_possible:
+        return False
+    if _IS_AGED.match(text, end):
+        return not _PLACE.search(before)
+    # Without full stops, initials cannot be told from an abbreviation.
+    is_whole = is_whole or not words
+    if not (is_whole or candidate.telling):
+        return bool(closes and not is_initials and _BARE_NAME_LABEL.search(before))
+    if _THEN_AGE.match(text, end):
+        return not _PLACE.search(before)
+    if (is_whole or is_listed) and (_THEN_FIGURES.match(text, end) or _ACTS.match(text, end)):
+        return not _PLACE.search(before) and (is_whole or is_given_name(words[0]) or not before.strip())
+    if _TITLE.search(before):
+        return True
+    if _LABEL.search(before):
+        return bool(is_whole or is_listed or closes or _ACTS.match(text, end))
+    if _APPOSITION.search(before):
+        return bool((is_whole or is_listed) and closes)
+    is_sure = is_listed or (is_whole and len(candidate.telling) + bool(candidate.initials) > 1)
+    return is_sure and _WEAK_LABEL.search(before) is not None

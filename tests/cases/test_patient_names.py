@@ -1,0 +1,81 @@
+"""Every name here is made up."""
+
+import pytest
+
+from cases.checks.findings import Check
+from cases.checks.identifiers import identifier_spans, identifiers, stated_spans
+from cases.checks.redaction import redact
+from cases.records import CaseRecord
+from scoring.digests import digest
+
+NAMED = """Patient: <Ottoline Quillfeather>, headache.
+Patient: <Quillfeather>
+Pt: <QUILLFEATHER, OTTOLINE> presents with pain
+PATIENT: <OTTOLINE QUILLFEATHER> PRESENTS WITH PAIN
+Headache. Name: <Zebedee Marrable> Age: 54
+Name: <Joost van den Akker>
+Name: <Rose White>
+patient: <john marrable>, fever
+Patient: <J.S.>
+<MARRABLE^ZEBEDEE>
+<DOE^JANE^Q> CT HEAD
+<SMITH JOHN>
+A 54-year-old man (<Zebedee Marrable>) with headache.
+A 54-year-old man [<Z. Marrable>] with headache.
+A woman, <Ottoline Quillfeather>, has a cough.
+<Zebedee Marrable>, a 54-year-old man, has a cough.
+<ZEBEDEE MARRABLE>, A 54-YEAR-OLD MAN
+Today <Zebedee Q. Marrable> is a 54-year-old with a cough.
+<Mary Head> is a 54-year-old woman.
+<Mark Brown> is a 54 y/o male.
+<John Fleming> is a fifty-four-year-old man.
+<Ángel Muñiz de Ávila> is a 3-year-old boy.
+<A\u0301ngel Mun\u0303iz>, 54, has a cough.
+<Ольга Воронцова>, a 54-year-old woman
+<Z.M.>, a 54-year-old man
+<ZM> is a 54-year-old man.
+<john marrable> is a 54 yo man
+<Zebedee McMarrable-O'Hara> presented with a cough.
+Seen with <Susan Marrable>'s notes.
+MRS <QUILLFEATHER> HAS A COUGH
+Pt <Zebedee Marrable> 54M
+姓名：<某某某>
+patient_id=<4471234>"""
+HARMLESS = """Patient: Male, 54 years. Pt: Afebrile and well. PT: 12 s. PT: Normal. PT: INR 1.2
+Patient: Caucasian woman with Crohn disease. Patient: Presents with Horner syndrome.
+Drug name: Zolpidem. Test name: Quantiferon Gold. Patient: N/A
+In Tajikistan, a 54-year-old man fell. Recently, a 54-year-old man fell. Here, a 54-year-old man fell.
+Case Report: A 54-year-old man. Clinical History: 54-year-old man. HPI: 54M.
+CASE PRESENTATION: A 54-YEAR-OLD MAN
+This is a 54-year-old man. The Patient is a 54-year-old man. Patient A is a 54-year-old man.
+A 54-year-old man (Glasgow Coma Scale 15), a 3-year-old boy (African American) and a woman (G2P1).
+A 54-year-old Sri Lankan man, Jehovah's Witness, with Lou Gehrig's disease and a Marcus Gunn pupil.
+Pierre Robin sequence, Ann Arbor stage II, Bence Jones protein, Sister Mary Joseph nodule, Von Hippel-Lindau.
+Sent from Thomas Jefferson University Hospital to St. Mary Magdalene, on Keppra, Eliquis and Xanax.
+Hodgkin Lymphoma presented as a mass. Burkitt Lymphoma, a 5-year survival of 60%.
+MR ANGIOGRAPHY. MR BRAIN WO CONTRAST. MS PLAQUES. MRS SHOWS LACTATE. AX T2 FLAIR. WHITE MATTER
+Area 3 cm^2, 10^9/L, kg/m^2, x^y, s/mm^2.
+With Parkinson's, a 70-year-old man fell. Frank Hematuria. May Thurner syndrome. Mark The Lesion."""
+
+
+@pytest.mark.parametrize("marked", NAMED.splitlines())
+def test_the_ordinary_ways_of_naming_a_patient_are_found(marked):
+    text = marked.replace("<", "").replace(">", "")
+    assert [text[slice(*span)] for _, span in identifier_spans(text)] == [marked.split("<")[1].split(">")[0]]
+
+
+@pytest.mark.parametrize("text", HARMLESS.splitlines())
+def test_eponyms_places_drugs_and_headings_are_no_names(text):
+    assert [text[slice(*span)] for _, span in identifier_spans(text)] == []
+
+
+def test_a_name_that_is_now_found_whole_keeps_the_fingerprint_that_was_waived():
+    record = CaseRecord(history="Name: Joost van den Akker. AKKER is well.", diagnosis="")
+    (found,) = identifiers(record)
+    assert found.fingerprint == digest(Check.IDENTIFIER.value, "history", "joost")
+    assert redact(record, found.fingerprint).history == "Name: [redacted]. [redacted] is well."
+
+
+def test_a_program_may_give_a_time_or_a_size_but_no_patient():
+    text = "2024-05-31, size 10485761, DOB 1957-03-02, mrn: 4471234"
+    assert [text[slice(*span)] for _, span in stated_spans(text)] == ["1957-03-02", "4471234"]
