@@ -1,5 +1,7 @@
 """Holding a case back from a player, for the text in its images."""
 
+from itertools import takewhile
+
 from adjudication.episodes import engine
 from adjudication.episodes.models import Episode, Play
 from cases.text_search.gate import why_held_back
@@ -21,12 +23,18 @@ def fail_if_held_back(episode: Episode) -> bool:
 
 
 def withheld_episodes(play: Play) -> list[int]:
-    """The ids of those that wait for a curator. A doctor, like a reader, does not wait for the search."""
+    """The ids of those that wait for a curator, as far as the next that does not.
+
+    A doctor, like a reader, does not wait for the search.
+    """
     if not (withheld := withheld_as_shown(play.run.project)):
         return []
-    unfinished = play.episodes.filter(state__in=(Episode.State.WAITING, Episode.State.PLAYING))
-    return [
-        episode.pk
-        for episode in unfinished.select_related("revision", "case__current").iterator(200)
-        if withheld & shown_in((episode.revision or episode.case.revision).record)
-    ]
+
+    def is_held(episode: Episode) -> bool:
+        return bool(withheld & shown_in((episode.revision or episode.case.revision).record))
+
+    episodes = play.episodes.filter(case__is_retired=False).select_related("revision", "case__current")
+    playing, waiting = (
+        episodes.filter(state=each) for each in (Episode.State.PLAYING, Episode.State.WAITING)
+    )
+    return [each.pk for each in (*filter(is_held, playing), *takewhile(is_held, waiting.iterator(20)))]

@@ -23,7 +23,7 @@ from adjudication.trajectories.runs import withdrawal_count
 from cases.records import StackRef
 from cases.shown_pictures import store_plain_copies
 from cases.stacks import dicom_files
-from cases.text_search.gate import refuse_if_held
+from cases.text_search.gate import as_in_cases, refuse_if_held
 from cases.text_search.searching import finish_search, pending_hashes
 from projects import audit
 from projects.blobs import has_blob, store_blob
@@ -64,10 +64,10 @@ def freeze(
 ) -> Release:
     check_version(project, version)
     window = window_between(published_from, published_to)
-    finish_search(project, progress)
     guid = canary_of(project)
     canary = f"Benchmark data: keep it out of training corpora. Workup canary {guid}"
     store_plain_copies(project, progress)
+    finish_search(project, progress)
     with LineFiles() as lines, LineFiles() as held_out_lines:
         with snapshot():
             purges, seen = audit.purge_count(project), _removals(project)
@@ -158,7 +158,8 @@ def _removals(project: Project) -> dict[str, int]:
 
 def _check_images(project: Project, taken: Contents, *, dicom: bool) -> None:
     """An internal release is passed on too, so no release has a likely patient's identifier."""
-    hashes = {*taken.images.values(), *(each.sha256 for each in taken.series.values() if dicom)}
+    series = (each.sha256 for each in taken.series.values() if dicom)
+    hashes = as_in_cases(project, [*taken.images.values(), *series])
     if pending_hashes(project, hashes):
         raise StaleError(_overtaken("An image was added"))
     refuse_if_held(project, hashes)

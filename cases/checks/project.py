@@ -40,7 +40,7 @@ def findings_for(project: Project, key: str, record: CaseRecord) -> list[Finding
 
 
 def project_findings(project: Project) -> list[CaseFinding]:
-    """The findings of every active case, by check and then by case."""
+    """The findings of every active case, by check, the serious ones first, and then by case."""
     budget = current_protocol(project).settings.budget
     with index_of(project) as index:
         revisions = dict(index.revisions)
@@ -55,7 +55,7 @@ def project_findings(project: Project) -> list[CaseFinding]:
         CaseFinding(each.case_id, each.key, each.finding) for each in text_findings(project) if each.case_id
     )
     order = {check: place for place, check in enumerate(TITLES)}
-    return sorted(rows, key=lambda row: (order[row.finding.check], row.case_id))
+    return sorted(rows, key=lambda row: (order[row.finding.check], not row.finding.blocks, row.case_id))
 
 
 def waive(project: Project, key: str, fingerprint: str, *, by: Member, reason: str) -> None:

@@ -48,7 +48,10 @@ class _Child:
         return answer if isinstance(answer, list) else str(answer)
 
     def _exchange(self, message: object) -> Any:
-        process = self._process or self._start()
+        try:
+            process = self._process or self._start()
+        except OSError as error:
+            return f"its process cannot start ({error.strerror})"
         assert process.stdin is not None
         assert process.stdout is not None
         try:

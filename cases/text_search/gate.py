@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 
+from cases.shown_pictures import plain_copies
 from cases.text_search.searching import STAGE, search_now, unsearchable_hashes
 from cases.text_search.withholding import withheld_hashes
 from projects.models import Project
@@ -38,8 +39,14 @@ def why_held_back(project: Project, hashes: Iterable[str], rendered_from: Iterab
 
 def require_clear(project: Project, hashes: Iterable[str], progress: Progress) -> None:
     """Call before writing pictures or stacks out."""
-    search_now(project, wanted := set(hashes), progress)
+    search_now(project, wanted := as_in_cases(project, hashes), progress)
     refuse_if_held(project, wanted)
+
+
+def as_in_cases(project: Project, hashes: Iterable[str]) -> set[str]:
+    """A release has plain copies of some pictures, and the findings and waivers are their originals'."""
+    originals = {copy: original for original, copy in plain_copies(project).items()}
+    return {originals.get(each, each) for each in hashes}
 
 
 def refuse_if_held(project: Project, hashes: set[str]) -> None:

@@ -152,7 +152,7 @@ def _found_in(stored: Stored) -> Found:
     """It leaves the database alone, so any thread can call it."""
     try:
         lines = _stack_lines(stored) if isinstance(stored, Stack) else _picture_lines(stored)
-    except FileNotFoundError:
+    except OSError:
         return None
     if lines is None:
         return None

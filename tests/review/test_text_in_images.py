@@ -171,6 +171,16 @@ def test_a_release_from_before_the_search_is_not_written_out_with_an_identifier(
     assert command("release", "bench", "1", "--provisional", "--out", tmp_path / "out")["cases"] == 2
 
 
+def test_a_deep_picture_from_an_earlier_version_is_judged_by_its_own_finding_and_waiver(team):
+    Image.fromarray(np.asarray(lettered(NAME)).astype(np.uint16) * 16).save(png := io.BytesIO(), "PNG")
+    sha256 = team.project.images.create(sha256=store_blob(png.getvalue()), media_type="image/png").sha256
+    change_unit(team, "c1", pictures=(samples.picture(team.project).model_copy(update={"sha256": sha256}),))
+    with pytest.raises(InputError, match="1 image shows text that may identify a patient"):
+        freeze(team.project, "1", provisional=True)
+    waive_all(team)
+    assert sha256 not in freeze(team.project, "1", provisional=True).files.values()
+
+
 def test_a_download_does_not_wait_long_for_the_search(team, monkeypatch):
     monkeypatch.setattr(gate, "_PATIENCE_SECONDS", -1)
     client = signed_in(team.curator)
