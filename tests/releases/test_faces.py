@@ -8,7 +8,9 @@ from adjudication.releases.publishing.faces import head_volumes
 from cases.blackout import black_out, with_image_replaced
 from cases.imaging.head_volumes import KeptTags, may_show_a_face
 from cases.imaging.manifest import Frame
+from cases.text_search.searching import finish_search
 from projects.append_only import AppendOnlyError
+from projects.progress import silent
 from tests.cases.bad_input import refused
 from tests.factories import Team
 from tests.imaging_files import flat
@@ -70,6 +72,8 @@ def test_only_a_public_release_with_dicom_waits_for_it_and_the_card_states_it(te
         return [(o["fix"], [c["case_id"] for c in o["cases"]]) for o in obstacles if o["kind"] == "face"]
 
     assert listed() == [(PAGE, ["c1", "c2"])]
+    # Freezing first stores the search for burned-in text, which is no part of the refusal.
+    finish_search(team.project, silent)
     with refused("2 volumes, in case c1, c2. A curator must state"):
         release(*PUBLIC)
     assert "Faces" not in (release(*PUBLIC[:2], version="a", out="a") / "README.md").read_text()
