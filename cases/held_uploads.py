@@ -11,12 +11,14 @@ from django.utils import timezone
 
 from cases.models import HeldUpload
 from projects.models import Member
+from projects.purged_text import purged_texts
 from scoring.errors import InputError
 
 KEPT_FOR = timedelta(days=1)
 
 
 def hold(member: Member, what: str, file: "File[bytes]", file_name: str, **details: Any) -> HeldUpload:
+    file_name = purged_texts(member.project).cleaned(file_name)
     # The row comes first, so that a file that was half written expires with it.
     held = member.held_uploads.create(
         what=what, stored=f"uploads/{uuid.uuid4().hex}", file_name=file_name, details=details

@@ -56,6 +56,14 @@ class PurgedTexts:
             value = with_texts_cleaned(value, identifier.removed_from, within)
         return value
 
+    def refuse_model(self, model: str) -> None:
+        """An endpoint knows a model only by its whole name."""
+        if self.found_in(model):
+            raise InputError(
+                "The model's name holds a text that was purged from this project, so it cannot be stored. "
+                "A lead can allow that text again, under Releases, Purge an identifier."
+            )
+
     def found_in(self, value: Any, within: str = "") -> list[Identifier]:
         """In the order of their purges, since a full name must go before its parts."""
         if not self._rows or not value:

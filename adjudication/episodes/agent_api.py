@@ -29,6 +29,7 @@ from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import plays_of
 from adjudication.episodes.repairing import repaired
 from adjudication.trajectories.records import Location
+from cases.removed_images import shown_as
 from cases.shown_pictures import open_shown
 from projects.api_base import ProjectAPIView
 from projects.models import Role
@@ -147,7 +148,9 @@ class Image(AgentView):
             raise Http404
         if fail_if_held_back(episode):
             raise engine.OutOfTurnError("This episode has been held back, and has ended. Start the next one.")
-        image = get_object_or_404(self.me.project.images, sha256=granted[number - 1])
+        image = get_object_or_404(
+            self.me.project.images, sha256=shown_as(self.me.project, granted[number - 1])
+        )
         # Not a FileResponse, which would add a file name.
         with open_shown(image) as file:
             return HttpResponse(

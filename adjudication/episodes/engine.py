@@ -14,6 +14,7 @@ from adjudication.trajectories.benchmarks.loading import AnyTrajectory
 from adjudication.trajectories.models import Run, Trajectory
 from adjudication.trajectories.records import ExamRequest
 from cases.revisions import mark_changed
+from projects.purged_text import purged_texts
 from projects.transactions import writing
 from scoring.digests import digest
 from scoring.errors import InputError
@@ -59,6 +60,8 @@ def step(episode: Episode, turn: int, reply: Reply, details: Mapping[str, Any] |
     with writing(play.run.project):
         episode.refresh_from_db(fields=["state", "turns"])
         position = episode.position
+        if purged := purged_texts(play.run.project):
+            reply = Reply.model_validate(purged.cleaned(reply.model_dump(mode="json")))
         if 1 <= turn < position.turn:
             if position.turns[turn - 1].reply != _within_rules(reply, position, turn):
                 raise OutOfTurnError(f"Turn {turn} has been played with another reply, which stands.")

@@ -14,6 +14,7 @@ from cases.revisions import active_cases
 from projects import audit
 from projects.models import Member, Project
 from projects.protocols import current_protocol
+from projects.purged_text import Renaming, purged_texts
 from projects.transactions import writing
 from scoring.errors import InputError
 from scoring.matching.matcher import VERSION as MATCHER_VERSION
@@ -82,6 +83,10 @@ def start_play(
     )
     matcher = {"matcher_version": MATCHER_VERSION} if setting in SETTINGS else {}
     with writing(project):
+        purged = purged_texts(project)
+        if player == Play.Player.MODEL:
+            purged.refuse_model(model)
+        name = Renaming(project, purged, ())(name)
         if published_runs(project).filter(name=name).exists():
             raise InputError("The project has a run of that name already. Give this one another name.")
         run = project.runs.create(

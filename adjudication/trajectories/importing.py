@@ -18,6 +18,7 @@ from adjudication.trajectories.planning import (
     sheet_plans,
     workup_plans,
 )
+from adjudication.trajectories.purged_runs import RunCleaner
 from adjudication.trajectories.runs import published_runs
 from adjudication.trajectories.staging import Staging
 from cases.formats.detection import only_sheet_in
@@ -83,6 +84,7 @@ def _import(
     project, by, progress = staging.project, staging.by, staging.progress
     staging.check_no_purge()
     known, kind = list(published_runs(project)), benchmark_of(project)
+    cleaner = RunCleaner(project, cases)
     plans: dict[str, Plan] = {}
     warnings: list[str] = []
     pictures: PictureSources = {}
@@ -93,20 +95,20 @@ def _import(
             if is_dual_inf(table):
                 raise of_another_kind(sheet.name, Holds("explained", is_run=True), cases)
             table = replace(table, hides_models=bool(by and by.reads))
-            records = {key: case.revision.record for key, case in cases.items()}
+            records = cleaner.case_key.finding({key: case.revision.record for key, case in cases.items()})
             runs, warnings = read_answers(
                 table, answer_columns(table, records, columns or {}, models), records
             )
             found: Iterable[tuple[str, Plan]] = ()
-            plans = {plan.name: plan for plan in sheet_plans(runs, sheet.name, name, known)}
+            plans = {plan.name: plan for plan in sheet_plans(runs, sheet.name, name, known, cleaner)}
         elif columns or models:
             what = "a spreadsheet" if kind == "workup" else "a spreadsheet of workups' answers"
             raise InputError(f"{path.name} is not {what}, so it has no columns to choose.")
         elif kind == "workup":
-            found = workup_plans(project, source, name, cases, progress)
+            found = workup_plans(project, source, name, cases, cleaner, progress)
         else:
-            logs = find_runs(source, kind, pictures, admitting(project))
-            found = benchmark_plans(project, logs, name, cases, progress)
+            logs = find_runs(source, kind, pictures, admitting(project), cleaner.purged.cleaned)
+            found = benchmark_plans(project, logs, name, cases, cleaner, progress)
         for label, plan in found:
             is_large = sum(each.count for each in plans.values()) > _MOST_UNPACKED
             if plan.name in plans:
@@ -120,11 +122,12 @@ def _import(
 
     count = sum(plan.count for plan in plans.values())
     summary = f"{count_of(len(plans), 'run')} with {count_of(count, 'trajectory', 'trajectories')}"
+    warnings += [warning for plan in plans.values() for warning in plan.file.warnings]
     report = {
         "runs": list(plans),
         "trajectories": count,
         "unchanged": len(plans) - len(new),
-        "warnings": warnings + [warning for plan in plans.values() for warning in plan.file.warnings],
+        "warnings": cleaner.purged.cleaned(warnings) + cleaner.purged.warnings,
         "summary": f"{summary} imported." if new else f"{summary}, which the project has already.",
     }
     texts = (text for plan in plans.values() for text in plan.file.texts())

@@ -13,6 +13,7 @@ from adjudication.trajectories.formats.ddx_trace import model_and_setting, read_
 from adjudication.trajectories.formats.model_names import model_key
 from adjudication.trajectories.formats.run_file import FoundRun, RunFile
 from adjudication.trajectories.models import Run, Verdict
+from adjudication.trajectories.purged_runs import RunCleaner
 from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
 from adjudication.trajectories.runs import published_runs
 from cases.formats.json_kinds import Holds, open_json
@@ -58,19 +59,26 @@ class Plan:
 
 
 def benchmark_plans(
-    project: Project, runs: list[FoundRun], given: str, cases: dict[str, Case], progress: Progress
+    project: Project,
+    runs: list[FoundRun],
+    given: str,
+    cases: dict[str, Case],
+    cleaner: RunCleaner,
+    progress: Progress,
 ) -> Iterator[tuple[str, Plan]]:
     for found in counted(runs, "Checking runs", progress):
-        name = _prefixed(found.default_name, given, len(runs) > 1, found.label)
+        name = cleaner.run_name(_prefixed(found.default_name, given, len(runs) > 1, found.label))
         earlier = published_runs(project).filter(name=name).first()
         pinned = _seen_by(earlier)
-        run = found.read({key: pinned.get(key, case.revision).record for key, case in cases.items()})
+        records = {key: pinned.get(key, case.revision).record for key, case in cases.items()}
+        run = found.read(cleaner.case_key.finding(records))
         if earlier and run.settings.model == Path(found.label).stem:
             # The file names no model, and may have been renamed since.
             run.settings = run.settings.model_copy(update={"model": earlier.settings.model})
+        run = cleaner.cleaned(run)
         adds = earlier is None or _continues(run, earlier, found.label)
-        records = [read.record for read in run.trajectories.values()] if adds else []
-        shown = frozenset(sha256 for record in records for sha256 in getattr(record, "pictures", ()))
+        new = [read.record for read in run.trajectories.values()] if adds else []
+        shown = frozenset(sha256 for record in new for sha256 in getattr(record, "pictures", ()))
         yield found.label, Plan(name, run, earlier, adds, pinned, pictures=shown)
 
 
@@ -81,16 +89,27 @@ def of_another_kind(label: str, holds: Holds, cases: dict[str, Case]) -> InputEr
 
 
 def workup_plans(
-    project: Project, source: Path, given: str, cases: dict[str, Case], progress: Progress
+    project: Project,
+    source: Path,
+    given: str,
+    cases: dict[str, Case],
+    cleaner: RunCleaner,
+    progress: Progress,
 ) -> Iterator[tuple[str, Plan]]:
     files = run_files_in(source)
     for file in counted(files, "Checking runs", progress):
         label = str(file.relative_to(source)) if source.is_dir() else file.name
-        yield label, _plan(project, file, label, given, len(files) > 1, cases)
+        yield label, _plan(project, file, label, given, len(files) > 1, cases, cleaner)
 
 
 def _plan(
-    project: Project, file: Path, label: str, given: str, several: bool, cases: dict[str, Case]
+    project: Project,
+    file: Path,
+    label: str,
+    given: str,
+    several: bool,
+    cases: dict[str, Case],
+    cleaner: RunCleaner,
 ) -> Plan:
     loaded = open_json(file, label)
     if loaded.holds and loaded.holds.benchmark != "workup":
@@ -98,13 +117,15 @@ def _plan(
     document = loaded.whole
     budget = current_protocol(project).settings.budget
     revisions = {key: case.revision for key, case in cases.items()}
-    name = _name(document, file, given, several)
+    name = cleaner.run_name(_name(document, file, given, several))
     earlier = published_runs(project).filter(name=name).first()
     pinned = _seen_by(earlier)
     if earlier:
         budget = earlier.settings.budget
     records = {key: revision.record for key, revision in (revisions | pinned).items()}
-    run = read_run(document, name=label, cases=records, budget=budget)
+    run = cleaner.cleaned(
+        read_run(document, name=label, cases=cleaner.case_key.finding(records), budget=budget)
+    )
     adds_anything = earlier is None or _continues(run, earlier, label)
     _check_matches(run, records, earlier, label)
     return Plan(name, run, earlier, adds_anything, pinned)
@@ -127,14 +148,18 @@ def _check_matches(file: RunFile, cases: Mapping[str, CaseRecord], earlier: Run 
         )
 
 
-def sheet_plans(runs: dict[str, RunFile], label: str, given: str, known: list[Run]) -> Iterator[Plan]:
+def sheet_plans(
+    runs: dict[str, RunFile], label: str, given: str, known: list[Run], cleaner: RunCleaner
+) -> Iterator[Plan]:
     by_name = {run.name: run for run in known}
-    names = [_prefixed(model or Path(label).stem, given, len(runs) > 1, label) for model in runs]
+    names = [
+        cleaner.run_name(_prefixed(model or Path(label).stem, given, len(runs) > 1, label)) for model in runs
+    ]
     # A model that a later sheet spells another way is still the stored run.
     unclaimed = {
         model_key(run.name): run for run in known if run.settings.is_final_answer and run.name not in names
     }
-    for name, file in zip(names, runs.values(), strict=True):
+    for name, file in zip(names, map(cleaner.cleaned, runs.values()), strict=True):
         earlier = by_name.get(name) or unclaimed.pop(model_key(name), None)
         if earlier and model_key(earlier.settings.model) == model_key(file.settings.model):
             file = replace(file, settings=file.settings.model_copy(update={"model": earlier.settings.model}))
@@ -164,7 +189,7 @@ def _prefixed(default: str, given: str, several: bool, label: str) -> str:
 def _stored(run: Run) -> _Contents:
     verdicts = Verdict.objects.filter(trajectory__run=run)
     contents: _Contents = {
-        (key, ""): as_imported(load_trajectory(data))
+        (key, ""): _as_imported(load_trajectory(data))
         for key, data in run.trajectories.values_list("case__key", "data")
     }
     for key, judge, data in verdicts.values_list("trajectory__case__key", "judge", "data"):
@@ -172,7 +197,7 @@ def _stored(run: Run) -> _Contents:
     return contents
 
 
-def as_imported(record: AnyTrajectory) -> AnyTrajectory:
+def _as_imported(record: AnyTrajectory) -> AnyTrajectory:
     return without_doubts(record) if isinstance(record, TrajectoryRecord) else record
 
 

@@ -2,7 +2,6 @@
 
 from adjudication.trajectories.models import Run, Trajectory, Verdict
 from adjudication.trajectories.planning import Plan
-from adjudication.trajectories.purged_runs import purged_runs, refuse_if_purged
 from adjudication.trajectories.runs import next_number, published_runs
 from cases.formats.found_pictures import PictureSources
 from cases.models import Case
@@ -15,10 +14,7 @@ from projects.progress import Progress, in_batches
 from projects.transactions import writing
 from projects.versions import StaleError, require_seen
 
-_PURGED = (
-    "An identifier was purged during this import, so nothing was imported. "
-    "Check that the file does not hold it, and import again."
-)
+_PURGED = "An identifier was purged during this import, so nothing was imported. Import again."
 
 
 class Staging:
@@ -33,9 +29,6 @@ class Staging:
 
     def store(self, plans: list[Plan], cases: dict[str, Case], pictures: PictureSources) -> None:
         project = self.project
-        if self._purges and (purged := purged_runs(project)):
-            for plan in plans:
-                refuse_if_purged(plan.taken_out().file, purged)
         with writing(project):
             self.check_no_purge()
             project.runs.filter(state=Run.State.STAGED).delete()

@@ -18,7 +18,8 @@ from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import counts, set_cancelled
 from adjudication.episodes.workup_pages import for_workups
 from adjudication.review.derivation.case_kinds import SIDES
-from cases.shown_pictures import open_shown
+from adjudication.review.views.pictures import image_response
+from cases.removed_images import shown_as
 from cases.terms.suggestions import FIELDS, suggest
 from projects.access import for_roles
 from projects.membership import MANAGERS
@@ -111,11 +112,7 @@ def image(request: HttpRequest, me: Member, episode_id: UUID, number: int) -> Ht
     granted = _own_episode(me, episode_id).position.pictures
     if not 1 <= number <= len(granted):
         raise Http404
-    found = get_object_or_404(me.project.images, sha256=granted[number - 1])
-    # Not a FileResponse, which would name the file by its hash.
-    with open_shown(found) as file:
-        headers = {"Cache-Control": "private, max-age=3600"}
-        return HttpResponse(file.read(), content_type=found.media_type, headers=headers)
+    return image_response(request, me, shown_as(me.project, granted[number - 1]))
 
 
 @for_roles(*DOCTORS)

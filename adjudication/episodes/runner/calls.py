@@ -1,7 +1,7 @@
 """Buying a model's reply for one turn. Each is stored as it arrives, so that it is never bought twice."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from adjudication.episodes.chat.client import ChatClient
@@ -14,6 +14,7 @@ from cases.removed_images import shown_as
 from cases.text_search.gate import why_held_back
 from projects.blobs import open_blob
 from projects.models import Project
+from projects.purged_text import purged_texts
 
 ASKS_PER_TURN = 3
 
@@ -62,6 +63,8 @@ def last_call(episode: Episode, turn: int, client: ChatClient, question: Questio
             tokens_before=shorter.input_tokens if shorter else None,
             wasted=store,
         )
+        # It is judged as it will be stored and played.
+        completion = replace(completion, text=purged_texts(episode.play.run.project).cleaned(completion.text))
         calls.append(store(completion, _problem_with(completion, question.read), is_written_off=False))
     return calls[-1]
 

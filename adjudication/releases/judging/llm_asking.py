@@ -27,6 +27,7 @@ from cases.revisions import active_cases, benchmark_of, require_benchmark
 from projects import audit
 from projects.models import Job, Project
 from projects.progress import Progress, Warn, silent
+from projects.purged_text import purged_texts
 from projects.transactions import snapshot, writing
 from scoring.digests import digest
 from scoring.errors import InputError
@@ -106,6 +107,7 @@ def judge_project(
         variant=_variant(options),
         options=asdict(options),
     )
+    purged_texts(project).refuse_model(judge.model)
     target = endpoint_named(endpoint)
     with snapshot():
         purges, mask = audit.purge_count(project), name_mask(project)

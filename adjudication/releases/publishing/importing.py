@@ -3,19 +3,22 @@
 import hashlib
 import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from django.db import DataError, IntegrityError, transaction
 
 from adjudication.episodes.models import ReleasedCase
-from adjudication.releases.contents.record_files import MANIFEST, SUMS
+from adjudication.releases.contents.record_files import MANIFEST, SUMS, is_own_words
 from adjudication.releases.freezing import check_version
 from adjudication.releases.models import Statement
 from adjudication.releases.publishing.restoring import restore
 from adjudication.releases.publishing.statements import CREDITS, StatementForm
 from adjudication.releases.publishing.taking import playable
+from adjudication.releases.purging.owed import finish_purges
+from adjudication.releases.purging.running import UNFINISHED, purge_again
+from adjudication.releases.purging.text_files import document_in
 from adjudication.releases.verification import Verified, release_in, verified
 from adjudication.review.caches.sync import catch_up
 from cases.formats.pictures import stored_type
@@ -24,9 +27,11 @@ from cases.shared_pictures import claim_pictures, store_if_lost
 from cases.sources import unpacked
 from projects import audit
 from projects.blobs import store_blob
+from projects.identifier import Identifier
 from projects.membership import check_slug, create_project
 from projects.models import Member, Project
 from projects.progress import Progress, counted, silent
+from projects.purged_text import PurgedTexts, as_it_comes, purged_texts
 from projects.transactions import writing
 from scoring.errors import InputError
 from scoring.wording import count_of
@@ -60,7 +65,12 @@ def import_release(
                 project = project or create_project(
                     slug=slug, name=str(found.manifest["title"])[:150], lead=None
                 )
-                _store(project, found, files, media_types, by)
+                with writing(project):
+                    purged = purged_texts(project)
+                    # Answers rest on hashes of the text, which only a purge of the stored rows carries along.
+                    with as_it_comes(project):
+                        _store(project, found, files, media_types, by)
+                    outcomes = [purge_again(project, each, by) for each in _purged_in(folder, files, purged)]
         # Verification shows that gold follows from the record, and not that a database can hold it.
         except (IntegrityError, DataError, LookupError, TypeError, AttributeError, OverflowError) as error:
             raise InputError(
@@ -68,8 +78,18 @@ def import_release(
             ) from error
         names = {sha256: name for name, sha256 in found.images.items()}
         store_if_lost(names, lambda sha256: (folder / names[sha256]).read_bytes())
+    unfinished = [UNFINISHED] if outcomes and not finish_purges() else []
     catch_up(project, progress)
-    return _report(found, is_new=True)
+    report = _report(found, is_new=True)
+    report["warnings"] += [*purged.warnings, *outcomes, *unfinished]
+    return report
+
+
+def _purged_in(folder: Path, names: Iterable[str], purged: PurgedTexts) -> list[Identifier]:
+    texts = (name for name in names if name.endswith((".json", ".jsonl", ".md")) and not is_own_words(name))
+    if not purged:
+        return []
+    return purged.found_in([document_in((folder / name).read_bytes(), Path(name).suffix) for name in texts])
 
 
 def _has_it(project: Project, sums: bytes) -> bool:

@@ -33,6 +33,12 @@ def read_blob(sha256: str) -> bytes:
         return b""
 
 
+def document_in(data: bytes, ending: str) -> object:
+    if ending == ".json":
+        return json.loads(data)
+    return from_lines(data) if ending == ".jsonl" else data.decode(errors="replace")
+
+
 class FileSearch:
     """Files never change, so a first search outside the transaction leaves little for the one inside it."""
 
@@ -78,5 +84,5 @@ class FileSearch:
         text = data.decode(errors="replace")
         if ending not in (".json", ".jsonl") or not identifier.may_be_in(text):
             return identifier.is_in(text)
-        document = json.loads(data) if ending == ".json" else from_lines(data)
+        document = document_in(data, ending)
         return bool(with_texts_cleaned(document, identifier.removed_from) != document)

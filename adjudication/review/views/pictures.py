@@ -20,6 +20,7 @@ from cases.withheld_notice import notice_frame, notice_png
 from projects.access import for_roles
 from projects.membership import MANAGERS, PEOPLE
 from projects.models import Member
+from projects.versions import version_of
 from projects.zip_stream import zipped
 from scoring.errors import InputError
 
@@ -42,7 +43,8 @@ def _pixels(
     ``respond`` is told whether to give a notice in place of the pixels.
     """
     withheld = not me.manages and is_withheld(me.project, sha256)
-    tag = f'"{"withheld" if withheld else sha256}"'
+    # Not the hash itself, which a doctor is never told.
+    tag = f'"{version_of(me.pk, sha256, withheld)}"'
     response = get_conditional_response(request, etag=tag) or respond(withheld)
     response["ETag"], response["Cache-Control"] = tag, "private, no-cache"
     return response
@@ -50,7 +52,11 @@ def _pixels(
 
 @for_roles(*PEOPLE)
 def image(request: HttpRequest, me: Member, sha256: str) -> HttpResponse:
-    found = get_object_or_404(me.project.images, sha256=_served(request, me, sha256))
+    return image_response(request, me, _served(request, me, sha256))
+
+
+def image_response(request: HttpRequest, me: Member, served: str | None) -> HttpResponse:
+    found = get_object_or_404(me.project.images, sha256=served)
 
     def respond(withheld: bool) -> HttpResponse:
         if withheld:

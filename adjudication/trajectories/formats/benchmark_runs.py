@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from adjudication.trajectories.formats import dual_inf, liveclin, tool_log
+from adjudication.trajectories.formats.dual_inf import Cleaned
 from adjudication.trajectories.formats.run_file import FoundRun
 from cases.formats.ddx_trace_evidence import PictureSource
 from cases.formats.detection import SHEET_ENDINGS, is_sheet
@@ -33,20 +34,20 @@ def wrong_file(name: str, holds: Holds | None, own: Benchmark) -> InputError:
 
 
 def find_runs(
-    source: Path, kind: Benchmark, sources: PictureSources, admit: Admit = unchanged
+    source: Path, kind: Benchmark, sources: PictureSources, admit: Admit = unchanged, cleaned: Cleaned = str
 ) -> list[FoundRun]:
-    """Reading them adds their pictures to ``sources``."""
-    if found := list(_FINDERS[kind](source, sources, admit)):
+    """Reading them adds their pictures to ``sources``. ``cleaned`` gives a text as the project has it."""
+    if found := list(_FINDERS[kind](source, sources, admit, cleaned)):
         return found
     raise InputError(f"{source.name} holds no run of {TITLES[kind].lower()}. Give {_WANTED[kind]}.")
 
 
-def _staged(source: Path, sources: PictureSources, admit: Admit) -> Iterator[FoundRun]:
+def _staged(source: Path, sources: PictureSources, admit: Admit, cleaned: Cleaned) -> Iterator[FoundRun]:
     for _, file in _run_files(source, "staged"):
         yield from liveclin.find_runs(file)
 
 
-def _tools(source: Path, sources: PictureSources, admit: Admit) -> Iterator[FoundRun]:
+def _tools(source: Path, sources: PictureSources, admit: Admit, cleaned: Cleaned) -> Iterator[FoundRun]:
     for path, file in _run_files(source, "tools"):
         # From the log's own folder up to the upload's, and no further.
         above = [folder for folder in path.parents if folder.is_relative_to(source)] or [path.parent]
@@ -56,16 +57,18 @@ def _tools(source: Path, sources: PictureSources, admit: Admit) -> Iterator[Foun
         yield from tool_log.find_runs(file, _first_found(finders))
 
 
-def _explained(source: Path, sources: PictureSources, admit: Admit) -> Iterator[FoundRun]:
+def _explained(source: Path, sources: PictureSources, admit: Admit, cleaned: Cleaned) -> Iterator[FoundRun]:
     if not source.is_dir():
         if not is_sheet(source):
             raise wrong_file(source.name, open_json(source).holds, "explained")
-        yield from dual_inf.find_runs(dual_inf.read_dual_inf_table(source.read_bytes(), name=source.name))
+        yield from dual_inf.find_runs(
+            dual_inf.read_dual_inf_table(source.read_bytes(), name=source.name), cleaned
+        )
         return
     for path in sorted(source.rglob("*")):
         if path.suffix.lower() in SHEET_ENDINGS and path.is_file() and not path.name.startswith((".", "~$")):
             table = dual_inf.read_dual_inf_table(path.read_bytes(), name=str(path.relative_to(source)))
-            yield from dual_inf.find_runs(table) if dual_inf.is_dual_inf(table) else ()
+            yield from dual_inf.find_runs(table, cleaned) if dual_inf.is_dual_inf(table) else ()
 
 
 def _run_files(source: Path, kind: Benchmark) -> Iterator[tuple[Path, JsonFile]]:
@@ -91,7 +94,7 @@ def _first_found(finders: list[FoundPictures]) -> PictureSource:
     return find
 
 
-_FINDERS: dict[Benchmark, Callable[[Path, PictureSources, Admit], Iterator[FoundRun]]] = {
+_FINDERS: dict[Benchmark, Callable[[Path, PictureSources, Admit, Cleaned], Iterator[FoundRun]]] = {
     "staged": _staged,
     "explained": _explained,
     "tools": _tools,

@@ -1,7 +1,7 @@
 """Reading the CSV that Dual-Inf writes. It has no ids, so its rows are joined on the note."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
@@ -22,6 +22,8 @@ from scoring.wording import count_of
 COLUMNS = ("patient_info", "gnd_disease", "pred_disease", "pred_rationale")
 _BY_KEY = {title_key(name): name for name in COLUMNS}
 _ROWS_NAMED = 5
+# A row names its case by the note, from which an identifier may have been purged since.
+Cleaned = Callable[[str], str]
 
 
 def read_dual_inf_table(data: bytes, *, name: str) -> WholeTable:
@@ -32,7 +34,7 @@ def is_dual_inf(table: WholeTable) -> bool:
     return {"patientinfo", "predrationale"} <= set(map(title_key, table.titles))
 
 
-def find_runs(table: WholeTable) -> list[FoundRun]:
+def find_runs(table: WholeTable, cleaned: Cleaned = str) -> list[FoundRun]:
     names = {_BY_KEY.get(title_key(title)) for title in table.titles}
     if missing := [name for name in ("patient_info", "pred_disease", "pred_rationale") if name not in names]:
         raise InputError(
@@ -40,10 +42,10 @@ def find_runs(table: WholeTable) -> list[FoundRun]:
             f"differentials, so give a sheet with Dual-Inf's columns: {', '.join(COLUMNS)}."
         )
     model = PurePath(table.name).stem
-    return [FoundRun(model, table.name, partial(_read_run, table, model))]
+    return [FoundRun(model, table.name, partial(_read_run, table, model, cleaned))]
 
 
-def _read_run(table: WholeTable, model: str, cases: Mapping[str, ExplainedCase]) -> RunFile:
+def _read_run(table: WholeTable, model: str, cleaned: Cleaned, cases: Mapping[str, ExplainedCase]) -> RunFile:
     by_note: dict[str, list[str]] = defaultdict(list)
     for case_id, case in cases.items():
         by_note[_note_key(case.history)].append(case_id)
@@ -51,7 +53,8 @@ def _read_run(table: WholeTable, model: str, cases: Mapping[str, ExplainedCase])
     unreadable: list[str] = []
     for row in table.rows:
         cells = {_BY_KEY.get(title_key(title), title): cell for title, cell in row.cells.items()}
-        place, sharing = f"{table.name}, {row.place}", by_note.get(_note_key(cells.pop("patient_info", "")))
+        note = cleaned(cells.pop("patient_info", ""))
+        place, sharing = f"{table.name}, {row.place}", by_note.get(_note_key(note))
         if not sharing:
             unknown.append(row.place)
             continue
