@@ -1,7 +1,7 @@
 """Importing cases: all or nothing, and repeating it changes nothing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -22,7 +22,8 @@ from cases.formats.found_pictures import FoundPictures, PictureSources
 from cases.formats.open_xddx import is_open_xddx
 from cases.formats.whole_table import WholeTable
 from cases.models import Case, CaseImport, Revision
-from cases.records import CaseRecord
+from cases.purged_cases import cleaned_case
+from cases.records import CaseRecord, Picture
 from cases.revisions import check_benchmark, discard_staged, published_revisions, require_no_purge_since
 from cases.sheet_pictures import read_sheet_pictures
 from cases.source_pictures import store_pictures
@@ -30,9 +31,11 @@ from cases.sources import unpacked
 from cases.stored_pictures import admitting
 from cases.unused_images import delete_unused
 from projects import audit
+from projects.append_only import REMOVED
 from projects.membership import check_slug, create_project
 from projects.models import Member, Project
 from projects.progress import Progress, in_batches, silent
+from projects.purged_text import PurgedTexts, Renaming, purged_texts
 from projects.transactions import count_change, writing
 from projects.versions import StaleError
 from scoring.benchmarks import Benchmark
@@ -147,7 +150,9 @@ def planned_import(
 def plan_file(slug: str, file: CaseFile, name: str, published: str = "") -> ImportPlan:
     _check_kind(slug, next(iter(file.cases.values())).kind, name)
     history = _history(slug)
-    ids = CaseIds(set(history))
+    purged, renaming = _purges(slug, history)
+    cleaned = {key: cleaned_case(read, purged) for key, read in renaming.keys_of(file.cases).items()}
+    file, ids = replace(file, cases=cleaned), CaseIds(set(history))
     found = (
         _from_file(key, _dated(read, published), history[key], name)
         for key, read in _by_known_id(file, ids, history, name).items()
@@ -158,6 +163,7 @@ def plan_file(slug: str, file: CaseFile, name: str, published: str = "") -> Impo
     for case in file.cases.values():
         counts.update(case.own_counts())
     warnings = ids.warnings(name) + file.warnings + _overwritten(changes, history)
+    warnings = purged.cleaned(warnings) + purged.warnings
     return ImportPlan(changes, len(file.cases) - len(changes), warnings, counts=dict(counts))
 
 
@@ -190,12 +196,18 @@ def plan_sheet(
 ) -> ImportPlan:
     _check_kind(slug, "workup", table.name)
     history = _history(slug)
-    sheet = read_case_rows(table, columns, {key: earlier[0].record for key, earlier in history.items()})
+    purged, renaming = _purges(slug, history)
+    known = renaming.finding({key: earlier[0].record for key, earlier in history.items()})
+    sheet = read_case_rows(table, columns, known)
+    sheet.rows = renaming.keys_of(sheet.rows)
     listed = read_sheet_pictures(sheet, pictures, progress)
+    for named in listed.by_case.values():
+        # One that was not found is known by its name alone.
+        named[:] = [each if each.sha256 else Picture(name=purged.cleaned(each.name)) for each in named]
 
     def over(key: str, revision: Revision | None) -> CaseRecord:
         record = _dated(sheet.record(key, revision.record if revision else None), published)
-        return listed.added_to(key, record, (each.record for each in history[key]))
+        return cleaned_case(listed.added_to(key, record, (each.record for each in history[key])), purged)
 
     changes = []
     for key in sheet.rows:
@@ -203,8 +215,14 @@ def plan_sheet(
         if all(over(key, each) != each.record for each in _known_states(earlier)):
             current = earlier[0] if earlier else None
             changes.append(CaseChange(key, over(key, current), current))
-    warnings = sheet.warnings + _overwritten(changes, history)
+    warnings = purged.cleaned(sheet.warnings + _overwritten(changes, history)) + purged.warnings
     return ImportPlan(changes, len(sheet.rows) - len(changes), warnings, pictures.sources, sheet)
+
+
+def _purges(slug: str, keys: Iterable[str]) -> tuple[PurgedTexts, Renaming]:
+    project = Project.objects.filter(slug=slug).first()
+    purged = purged_texts(project)
+    return purged, Renaming(project, purged, set(keys))
 
 
 def _check_kind(slug: str, kind: Benchmark, name: str) -> None:
@@ -304,8 +322,8 @@ def _loses_its_images(old: CaseRecord, new: CaseRecord) -> bool:
         return False
     had = [picture.name for unit in old.evidence for picture in unit.images]
     missing = tuple(picture.name for picture in new.all_pictures() if not picture.sha256)
-    # A picture that was converted has gained an ending.
-    return any(name.startswith(missing) for name in had)
+    # A picture that was converted has gained an ending, and one whose name was purged has another.
+    return any(name.startswith(missing) or REMOVED in "".join(missing) for name in had)
 
 
 def _stage(project: Project, plan: ImportPlan, progress: Progress) -> CaseImport:

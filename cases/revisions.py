@@ -69,8 +69,7 @@ def require_no_purge_since(purges: int, project: Project) -> None:
     require_seen(
         purges,
         audit.purge_count(project),
-        "An identifier was purged during this import, and could have come back with it, so nothing was "
-        "imported. See that your files do not hold it, and import again.",
+        "An identifier was purged during this import, so nothing was imported. Import again.",
     )
 
 

@@ -6,6 +6,7 @@ from cases.models import Term, Terminology
 from cases.terms.words import searchable
 from projects import audit
 from projects.models import Member, Project
+from projects.purged_text import purged_texts
 from projects.transactions import writing
 from projects.versions import require_seen, version_of
 from scoring.errors import InputError
@@ -42,8 +43,11 @@ def load_terminology(
             require_seen(seen, terminologies_version(by.project), moved)
         replaced, _ = namesakes.delete()
         terminology = by.project.terminologies.create(name=name, of=of)
+        purged = purged_texts(by.project)
         for term in terms:
             term.terminology = terminology
+            text, code, term.search = purged.cleaned([term.text, term.code, term.search])
+            term.text, term.code = text[: _LONGEST["term"]], code[: _LONGEST["code"]]
         Term.objects.bulk_create(terms, batch_size=2000)
         summary = f"{'Replaced' if replaced else 'Loaded'} the terminology “{name}”"
         audit.record(by.project, by, "terminology.loaded", f"{summary}: {count_of(len(terms), 'term')}")

@@ -20,7 +20,6 @@ from adjudication.review.models import Answer
 from adjudication.review.readers.training import set_training_case, training_due
 from adjudication.review.visibility import EVERYTHING, give_up_blindness
 from projects.models import Role
-from scoring.errors import InputError
 from tests import factories
 from tests.agents import Agent
 from tests.benchmarks import released, samples
@@ -315,9 +314,9 @@ def test_importing_its_file_again_does_not_undo_a_purge(team, changes):
     import_with("Quillfeather", "named")
     purge(team.project, text="Quillfeather", reason="A name.")
     withdrawn(team, 2)
-    with pytest.raises(InputError, match="that of run 2, and holds an identifier that was purged"):
-        import_with("Quillfeather", "right-name")
-    assert import_with("[removed]", "right-name")["runs"] == ["right-name"]
+    assert import_with("Quillfeather", "right-name")["runs"] == ["right-name"]
+    stored = team.project.runs.get(name="right-name").trajectories.values_list("data", "extra").get()
+    assert ("Quillfeather" in str(stored), "[removed]" in str(stored)) == (False, True)
     assert team.import_run(OTHER, model="other")["runs"] == ["other"]
 
 

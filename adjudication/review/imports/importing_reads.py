@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from projects import audit
 from projects.models import Member, Project
 from projects.namesakes import goes_by, may_be_one_person
 from projects.progress import Progress, in_batches, silent
+from projects.purged_text import PurgedTexts, Renaming, purged_texts
 from projects.transactions import snapshot, writing
 from projects.versions import require_seen
 from scoring.digests import digest
@@ -43,21 +45,57 @@ def import_reads(
         rows = read_sheet(path.read_bytes(), path.name)
     ids = CaseIds(set(published_cases(project).values_list("key", flat=True)))
     rows = [with_known_id(row, ids) for row in rows]
-    report = _import(project, path, rows, purges, by, progress)
-    report["warnings"] = [*ids.warnings(path.name), *report["warnings"]]
+    purged = purged_texts(project)
+    # By the rows as they came, so that the sheet is still known after a purge.
+    rows_digest, rows = _digest_of(rows), _cleaned(rows, project, purged)
+    report = _import(project, path, rows, rows_digest, purges, by, progress)
+    report["warnings"] = [*ids.warnings(path.name), *report["warnings"], *purged.warnings]
     texts = (text for row in rows for text in (row.person, row.subject, row.value, row.note))
     return decodings.added_to(report, texts, is_blind=bool(by and by.reads))
 
 
-def _import(
-    project: Project, path: Path, rows: list[SheetRow], purges: int, by: Member | None, progress: Progress
-) -> dict[str, Any]:
-    rows_digest = digest(
+def _digest_of(rows: list[SheetRow]) -> str:
+    return digest(
         [
             [row.case_id, row.kind.name, row.is_ruling, *map(normalise, (row.person, row.subject, row.value))]
             for row in rows
         ]
     )
+
+
+def _cleaned(rows: list[SheetRow], project: Project, purged: PurgedTexts) -> list[SheetRow]:
+    """A reader's name stays, as in a purge."""
+    if not project.purged_texts.exists():
+        return rows
+    case_key = cache(Renaming(project, purged, set(project.cases.values_list("key", flat=True))))
+    run_names = set(project.runs.values_list("name", flat=True))
+    run_name, text = cache(Renaming(project, purged, run_names)), cache(purged.cleaned)
+
+    def subject(cell: str) -> str:
+        run, bar, turn = cell.partition("|")
+        return f"{name} {bar}{turn}".strip() if (name := run_name(run.strip())) in run_names else text(cell)
+
+    return [
+        replace(
+            row,
+            case_id=case_key(row.case_id),
+            subject=subject(row.subject),
+            value=text(row.value),
+            note=text(row.note),
+        )
+        for row in rows
+    ]
+
+
+def _import(
+    project: Project,
+    path: Path,
+    rows: list[SheetRow],
+    rows_digest: str,
+    purges: int,
+    by: Member | None,
+    progress: Progress,
+) -> dict[str, Any]:
     earlier = ReadsImport.objects.filter(project=project, rows_digest=rows_digest)
     # Without this, an old sheet would undo later amendments, or grade against a later reference.
     if earlier.exists():
@@ -71,9 +109,7 @@ def _import(
     with writing(project):
         if earlier.exists():
             return _report([], [f"{path.name} has been imported before."])
-        purged = (
-            f"An identifier was purged meanwhile. Check that {path.name} is free of it, and import again."
-        )
+        purged = "An identifier was purged meanwhile, so nothing was imported. Import again."
         require_seen(purges, audit.purge_count(project), purged)
         submitted = f"Someone named in {path.name} submitted a read during the import. Import again."
         require_seen(own_work, _last_ids(member__in=people), submitted)

@@ -33,6 +33,7 @@ from cases.models import HeldUpload
 from cases.revisions import benchmark_of, published_cases
 from cases.stored_pictures import admitting
 from projects.models import Member
+from projects.purged_text import Renaming, purged_texts
 from scoring.errors import InputError
 from scoring.wording import count_of
 
@@ -117,7 +118,8 @@ def _preview(held: HeldUpload, table: WholeTable | None) -> Preview:
 
 def _add_answers(preview: Preview, held: HeldUpload, table: WholeTable) -> None:
     found = published_cases(held.member.project).select_related("current")
-    cases = {case.key: case.revision.record for case in found}
+    records, project = {case.key: case.revision.record for case in found}, held.member.project
+    cases = Renaming(project, purged_texts(project), records).finding(records)
     chosen = held.details.get("columns", {})
     preview.columns = dict.fromkeys(ANSWER_COLUMNS, "") | chosen
     columns = answer_columns(table, cases, chosen, held.details.get("models", ()))
@@ -147,10 +149,12 @@ def first_rows(me: Member, preview: Preview) -> dict[str, Any]:
     references_shown(me, cases.filter(key__in=meant))
     return {
         "heads": [head for head, _ in heads],
-        "rows": [
-            [key if title == id_title else row.cells.get(title, "") for _, title in heads]
-            for key, row in zip(keys, rows, strict=True)
-        ],
+        "rows": purged_texts(me.project).cleaned(
+            [
+                [key if title == id_title else row.cells.get(title, "") for _, title in heads]
+                for key, row in zip(keys, rows, strict=True)
+            ]
+        ),
         "count": len(table.rows),
     }
 
