@@ -55,7 +55,8 @@ def files_needed(database: Path) -> set[str]:
         for project, sha256, data in _rows(database, "cases_stack", "project_id, sha256, data")
         for frame in range(len(json.loads(data)["frames"]))
     }
-    return frames | set(map(blob_name, hashes))
+    keys = {name for (name,) in _rows(database, "projects_purgedtext", "key_file")}
+    return frames | keys | set(map(blob_name, hashes))
 
 
 def _rows(database: Path, table: str, columns: str) -> list[tuple[Any, ...]]:
