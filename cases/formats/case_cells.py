@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import Any
 
-from cases.formats.case_ids import unrounded
+from cases.formats.case_ids import plain_code
 from cases.formats.ddx_trace import level_named
 from cases.formats.fields import as_number, is_unknown, plain_number
 from cases.formats.sides import parse_side
@@ -114,7 +114,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "sex": _one_of(_SEXES),
     "proof": _one_of(_PROOFS),
     "tags": lambda cell: tuple(dict.fromkeys(list_in(cell))),
-    "diagnosis_code": unrounded,
+    "diagnosis_code": plain_code,
     "difficulty": level_named,
     "rarity": level_named,
 }

@@ -9,6 +9,7 @@ from scoring.text import normalise
 from scoring.wording import some_of
 
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2,3}")
+_WITH_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:[, ][0-9]{3})+")
 
 
 def unrounded(code: str) -> str:
@@ -20,9 +21,15 @@ def unrounded(code: str) -> str:
     return code
 
 
+def plain_code(code: str) -> str:
+    """A terminology's code. 83901003.0 has been a number, but 191.0 is a code of ICD-9."""
+    return re.sub(r"^([0-9]{6,})[.,]0{1,2}$", r"\1", unrounded(code))
+
+
 def number_in(key: str) -> str | None:
-    """What a spreadsheet leaves of an id that is all digits."""
-    return key.lstrip("0") or "0" if key.isascii() and key.isdecimal() else None
+    """The number that a spreadsheet takes an id for: 7 for 007, and 18821 for 18,821."""
+    digits = re.sub("[, ]", "", key) if _WITH_THOUSANDS.fullmatch(key) else key
+    return (digits.lstrip("0") or "0") if digits.isascii() and digits.isdecimal() else None
 
 
 def is_same_text(one: str, other: str) -> bool:
@@ -84,7 +91,7 @@ class CaseIds:
         taken = [f"{written} for {key}" for written, key in self._taken.items()]
         doubted = [f"{written} and {key}" for written, key in self._doubted.items()]
         notes = {
-            f"took {some_of(taken)}, since a spreadsheet drops an id's leading zeros": taken,
+            f"took {some_of(taken)}, since a spreadsheet drops leading zeros and adds separators": taken,
             f"the project has both {some_of(doubted)}. Check that no leading zero was lost": doubted,
         }
         return [f"{name}: {note}." for note, found in notes.items() if found]

@@ -120,7 +120,8 @@ class Fields:
     def _as_text(self, name: str, value: object) -> str:
         if isinstance(value, list | dict):
             raise self.error(name, f"expected text, but found {_kind(value)}.")
-        if isinstance(value, float):
+        # A larger one has lost digits, which its exponent shows.
+        if isinstance(value, float) and abs(value) < 1e16:
             value = plain_number(value)
         return "" if value is None else str(value).strip()
 

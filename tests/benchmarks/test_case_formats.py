@@ -90,6 +90,11 @@ def test_a_faulty_case_is_refused_with_its_place(tmp_path, entries, message):
         read(tmp_path, *entries)
 
 
+def test_a_sources_date_is_read_as_in_a_sheet(tmp_path):
+    file = read(tmp_path, question(images=[], date="14 Mar 2024"))
+    assert (only(file).published, file.warnings) == ("2024-03-14", [])
+
+
 def test_a_date_that_would_need_a_guess_warns(tmp_path):
     file = read(tmp_path, question(images=[], date="01/02/2024"))
     assert only(file).published == ""

@@ -81,6 +81,12 @@ def test_a_file_that_has_both_ids_means_two_cases(crew):
     assert sheet(crew, f"{HEADER}\n007,Pain.,Glioblastoma\n7,Pain.,Glioblastoma\n")["created"] == 1
 
 
+def test_numbers_that_a_spreadsheet_has_formatted_are_read_plain(crew):
+    sheet(crew, f"{HEADER}\n18821,Pain.,Gout\n")
+    sheet(crew, 'id,diagnosis_code\n"18,821",83901003.0\n120,191.0\n')
+    assert [record(crew, key).diagnosis_code for key in ("18821", "120")] == ["83901003", "191.0"]
+
+
 def test_rounded_ids_are_refused(crew):
     book = openpyxl.Workbook()
     for row in (HEADER.split(","), [1234567890123450000, "Pain.", "Gout"]):
@@ -90,6 +96,7 @@ def test_rounded_ids_are_refused(crew):
         lambda: sheet(crew, f"{HEADER}\n1.23457E+11,Pain.,Gout\n1.23457E+11,Ache.,Gout\n"),
         lambda: import_cases("bench", crew.folder / "long.xlsx"),
         lambda: crew.import_cases([case_entry("1.23457e+11")]),
+        lambda: crew.import_cases([case_entry(1.2345678901234567e18)]),
         lambda: import_runs(crew.project, written(crew, "case_id;alpha\n1,23457E+11;Gout\n")),
         lambda: crew.import_reads([["1E+11", "One", "diagnosis", "", "confirmed"]]),
     ):
