@@ -55,8 +55,8 @@ def read_sheet_pictures(sheet: CaseRows, source: PictureSource, progress: Progre
     missing = [f"{picture.name} (case {key})" for key, picture in listed if not picture.sha256]
     if missing and len(missing) == len(listed):
         sheet.warnings.append(
-            f"{table.name}: no picture was imported, since none that column {table.letter(title)} names is "
-            "beside the sheet. Import a zip or folder that holds the sheet and its pictures. "
+            f"{table.name}: the images named in column {table.letter(title)} are not beside the sheet, so "
+            "they are left out. Import a zip or folder that holds the sheet and its pictures. "
             "Web addresses are never fetched."
         )
         # It holds something else, then, such as links.

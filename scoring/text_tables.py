@@ -7,6 +7,8 @@ _BAR = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r"[|+\s]*+(?::?-++:?[|+\s]*+)++")
 # Two spaces after a sentence are a habit of typing.
 _GAP = re.compile(r"[^\s.?!:]  ++\S|\S   ++\S")
+# A longer line is a paragraph, which must wrap.
+_WIDEST = 160
 # A spreadsheet puts a cell that has a line break in quotation marks.
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"\t\n]|"")*+\n(?:[^"\t]|"")*+)"(?![^\t\n])')
 
@@ -29,7 +31,9 @@ def under_heading(heading: str, text: str) -> list[str]:
 
 def is_aligned_by_spaces(text: str) -> bool:
     lines = _lines(text)
-    return not any(map(_separator, lines)) and sum(bool(_GAP.search(line)) for line in lines) > 1
+    if any(_separator(line) or len(line) > _WIDEST for line in lines):
+        return False
+    return sum(bool(_GAP.search(line)) for line in lines) > 1
 
 
 def rows_of(text: str) -> list[list[str]]:

@@ -32,6 +32,7 @@ def test_only_a_table_keeps_the_space_before_it():
     aligned = "    Day 1  Day 2\nNa    140    141"
     assert trimmed(f"\n{aligned}\n") == aligned
     assert is_aligned_by_spaces(aligned)
+    assert not is_aligned_by_spaces("\n".join(["Stable,  with no mass " * 10] * 2))
     assert trimmed("\tNormal.  No mass.\nStable.  No change. \n") == "Normal.  No mass.\nStable.  No change."
     assert under_heading("Labs", "\tDay 1\nNa\t140") == ["Labs\n\n\tDay 1\nNa\t140"]
     assert under_heading("Labs", "Normal.") == ["Labs", "Normal."]

@@ -26,7 +26,7 @@ from scoring.errors import InputError
 # What the page says that each kind of benchmark takes, and which of its templates are of use.
 _FILES = {
     "workup": {
-        "cases": "A spreadsheet with a row for each case, or a zip of DDx-TRACE's case file with its images.",
+        "cases": "A spreadsheet with a row for each case, or DDx-TRACE's case file. Zip it with its images.",
         "runs": "A run's benchmark_full.json, a zip with any number of run folders, "
         "or a spreadsheet of models' final answers.",
         "cases_sheet": "cases",
