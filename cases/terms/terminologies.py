@@ -1,6 +1,6 @@
 """Loading and removing a project's own lists of terms."""
 
-from cases.formats.case_ids import unrounded
+from cases.formats.case_ids import plain_code
 from cases.formats.spreadsheet import read_table
 from cases.models import Term, Terminology
 from cases.terms.words import searchable
@@ -74,7 +74,7 @@ def _read_terms(data: bytes, name: str) -> list[Term]:
                 place = f"{name}, {row.place}, column {column}"
                 raise InputError(f"{place}: it has more than {longest} characters. Shorten it.")
         try:
-            unrounded(cells["code"])
+            cells["code"] = plain_code(cells["code"])
         except InputError as error:
             raise InputError(f"{name}, {row.place}, column code: {error}") from None
         synonyms.setdefault((cells["term"], cells["code"]), []).append(row.cells["synonyms"])

@@ -90,6 +90,11 @@ def test_a_loaded_terminology_comes_first_in_its_own_field_and_project(team, lea
     assert lead.post(removal).status_code == 404
 
 
+def test_a_code_that_was_saved_as_a_number_loses_its_point(lead):
+    load(lead, b"code,term\n83901003.0,Sicca syndrome\n")
+    assert Term.objects.get().code == "83901003"
+
+
 def test_loading_again_replaces_and_removing_is_audited(team, lead):
     for term in ("Liver", "Urachus"):
         load(lead, write_sheet([["term"], [term]], "xlsx"), "site", "Abdomen.xlsx")
@@ -107,6 +112,7 @@ def test_loading_again_replaces_and_removing_is_audited(team, lead):
         ("code,word\n1,Glioma\n", "no column named term"),
         ("code,term\n1,Glioma\n2,\n", "row 3, column term: it is empty"),
         (f"code,term\n{'1' * 61},Glioma\n", "row 2, column code: it has more than 60"),
+        ("code,term\n1.08E+16,Glioma\n", "row 2, column code: “1.08E+16” is a long number"),
         ("code,term\n", "has no terms"),
     ],
 )
