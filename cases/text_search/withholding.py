@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-from django.db.models import QuerySet
-
 from cases.models import TextSearch
 from cases.removed_images import RemovedImages
 from cases.revisions import mark_changed
@@ -13,11 +11,11 @@ from projects.models import Project
 
 def is_withheld(project: Project, sha256: str) -> bool:
     """One that has not been searched yet is not withheld, so that readers never wait for the search."""
-    return _identifying(project).filter(sha256=sha256).exists()
+    return bool(_identifying(project, sha256=sha256))
 
 
 def withheld_hashes(project: Project) -> set[str]:
-    return set(_identifying(project).values_list("sha256", flat=True))
+    return _identifying(project)
 
 
 def withheld_as_shown(project: Project) -> set[str]:
@@ -39,6 +37,10 @@ def note_waiver(project: Project, fingerprint: str) -> None:
         mark_changed(project, cases_showing(project, sha256))
 
 
-def _identifying(project: Project) -> QuerySet[TextSearch]:
-    found = project.text_searches.filter(identifier__isnull=False)
-    return found.exclude(identifier__in=project.waivers.values("fingerprint"))
+def _identifying(project: Project, **among: str) -> set[str]:
+    # Two plain queries, since building a subquery takes longer, and the second is seldom needed.
+    searches = TextSearch.objects.filter(project=project.pk, identifier__isnull=False, **among)
+    if not (found := dict(searches.values_list("identifier", "sha256"))):
+        return set()
+    waived = set(project.waivers.values_list("fingerprint", flat=True))
+    return {sha256 for fingerprint, sha256 in found.items() if fingerprint not in waived}
