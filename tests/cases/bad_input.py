@@ -9,13 +9,17 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 from django.core.management import CommandError
 
+from cases.models import BurnedInText, TextSearch
+
 WRONG = (None, True, -1, 2.5, 1e308, "", "text", [], ["text"], [[1]], [{}], {}, {"x": {"y": None}})
 
 
 def everything_stored():
     folders = (settings.WORKUP_SCRATCH, settings.WORKUP_HOME / default_storage.location)
     files = sorted(path for folder in folders for path in folder.rglob("*"))
-    return files, {model: list(model._base_manager.order_by("pk").values()) for model in apps.get_models()}
+    # A release keeps what its search of the images found, whatever then becomes of it.
+    models = [model for model in apps.get_models() if model not in (TextSearch, BurnedInText)]
+    return files, {model: list(model._base_manager.order_by("pk").values()) for model in models}
 
 
 @contextmanager

@@ -86,7 +86,7 @@ def test_the_command_and_the_api_give_the_same_findings(team, command):
         ("c1", "missing_licence", False),
         ("c2", "missing_licence", False),
     ]
-    assert api(team.lead) == report | {"hidden_cases": 0}
+    assert api(team.lead) == report | {"hidden_cases": 0, "unsearched_images": 0}
     assert team.lead.exposures.count() == 2
 
 

@@ -24,6 +24,8 @@ from cases.imaging import limits
 from cases.models import Draft, Revision
 from cases.records import CaseRecord
 from cases.revisions import published_revisions
+from cases.text_search.searching import pending_hashes
+from cases.unused_images import images_in
 from projects.access import for_roles
 from projects.audit import purge_count
 from projects.membership import MANAGERS
@@ -78,6 +80,7 @@ def _context(me: Member, draft: Draft) -> dict[str, Any]:
             key=lambda finding: (bool(finding.waived), not finding.blocks),
         ),
         "cautions": cautions(draft),
+        "unsearched": len(pending_hashes(draft.project, images_in(record))),
         "opening": agent_view.opening(record, current_protocol(draft.project).settings.budget),
         "reveals": [agent_view.reveal(unit) for unit in in_order],
     }
