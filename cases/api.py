@@ -18,6 +18,9 @@ class ImageUploadSerializer(serializers.Serializer[None]):
         allow_empty=False,
         help_text="Up to 100 files. Send more in a zip.",
     )
+    same_patient = serializers.BooleanField(
+        default=False, help_text="The files and the case are of one person, though their headers differ."
+    )
 
 
 class ImageJobSerializer(JobSerializer):
@@ -39,7 +42,10 @@ class ImportImages(ProjectAPIView):
         given = self.valid(ImageUploadSerializer)
         target, files = find_target(self.me.project, given["case"]), given["file"]
         chunks = (chunk for file in files for chunk in file.chunks())
-        job, places = start_image_import(target, chunks, [file.size for file in files], by=self.me)
+        sizes = [file.size for file in files]
+        job, places = start_image_import(
+            target, chunks, sizes, by=self.me, same_patient=given["same_patient"]
+        )
         response = self.accepted(job)
         response.data["files"] = [f"{files[place].name}/{entry}".rstrip("/") for place, entry in places]
         return response

@@ -32,6 +32,20 @@ def with_changed_unit(case: CaseRecord, unit_id: str, **changes: object) -> Case
     return case.model_copy(update={"evidence": units})
 
 
+def with_current_study(case: CaseRecord, unit_id: str) -> CaseRecord:
+    """Count every series' time point from this one's."""
+    chosen = next((unit.time_past for unit in case.evidence if unit.id == unit_id), None)
+
+    def moved(unit: Evidence) -> Evidence:
+        if not (unit.stack and isinstance(chosen, float)) or isinstance(unit.time_past, str):
+            return unit
+        past = (unit.time_past or 0) - chosen
+        # A follow-up has no place in the reveal order.
+        return unit.model_copy(update={"time_past": past or None, "rank": None if past < 0 else unit.rank})
+
+    return case.model_copy(update={"evidence": tuple(map(moved, case.evidence))})
+
+
 def without_unit(case: CaseRecord, unit_id: str) -> CaseRecord:
     kept = tuple(unit for unit in case.evidence if unit.id != unit_id)
     return _without_loose_ends(case, case.model_copy(update={"evidence": kept}))

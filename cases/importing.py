@@ -26,6 +26,7 @@ from cases.purged_cases import cleaned_case
 from cases.records import CaseRecord, Picture
 from cases.revisions import check_benchmark, discard_staged, published_revisions, require_no_purge_since
 from cases.sheet_pictures import read_sheet_pictures
+from cases.shown_pictures import keep_pictures
 from cases.source_pictures import store_pictures
 from cases.sources import unpacked
 from cases.stored_pictures import admitting
@@ -285,6 +286,8 @@ def _as_read_now(stored: CaseRecord, read: CaseRecord, is_current: bool) -> Case
 
 
 def _from_file(key: str, as_read: CaseRecord, earlier: list[Revision], name: str) -> CaseChange | None:
+    for revision in _known_states(earlier):
+        as_read = keep_pictures(as_read, revision.record)
     record = keep_evidence_ids(as_read, [revision.record for revision in earlier])
     known = (_as_read_now(each.record, record, each is earlier[0]) for each in _known_states(earlier))
     if any(_with_kept(record, each) in (each, without_kept_history(each)) for each in known):

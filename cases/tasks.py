@@ -21,11 +21,14 @@ def import_images_job(job: Job, progress: Progress) -> dict[str, Any]:
         rows = job.project.drafts if given["is_draft"] else job.project.cases
         if (target := rows.filter(pk=given["target"]).first()) is None:
             raise GoneError
-        return add_images(target, sources, "File {}".format, job.started_by, progress)
+        same_patient = given.get("same_patient", False)
+        return add_images(
+            target, sources, "File {}".format, job.started_by, progress, same_patient=same_patient
+        )
 
 
 def start_image_import(
-    target: Target, chunks: Iterable[bytes], sizes: Sequence[int], *, by: Member
+    target: Target, chunks: Iterable[bytes], sizes: Sequence[int], *, by: Member, same_patient: bool = False
 ) -> tuple[Job, list[tuple[int, str]]]:
     """``chunks`` are the files end to end.
 
@@ -43,5 +46,6 @@ def start_image_import(
             sizes=list(sizes),
             is_draft=isinstance(target, Draft),
             target=target.pk,
+            same_patient=same_patient,
         )
     return job, [(int(place), entry) for place, _, entry in names]

@@ -10,7 +10,7 @@ from cases.formats.picture_tones import sampled, window_for
 from cases.imaging.found import FoundStack
 from cases.imaging.geometry import Placement
 from cases.imaging.grouping import Group
-from cases.imaging.manifest import Frame, Manifest
+from cases.imaging.manifest import Curve, Frame, Manifest
 from cases.imaging.slices import FULL_RANGE, Slice, spooled
 from cases.imaging.spool import Spool
 from cases.records import Window
@@ -24,6 +24,7 @@ def assembled(group: Group, spool: Spool) -> FoundStack:
     slices = [_without_geometry(each, spool) for each in group.slices] if group.rotating else group.slices
     middle = slices[len(slices) // 2]
     facts, placement = middle.facts, middle.facts.placement
+    window, curve = _default_window(slices, spool)
     manifest = Manifest(
         rows=middle.shape[0],
         columns=middle.shape[1],
@@ -38,9 +39,12 @@ def assembled(group: Group, spool: Spool) -> FoundStack:
         calibrated=placement.calibrated,
         frame_of_reference=facts.frame_of_reference if placement.position else "",
         inverted=facts.inverted,
-        window=_default_window(slices, spool),
+        window=window,
         unit=facts.unit,
+        curve=curve,
+        mirrored=bool(facts.hanging) and middle.turn.mirrors,
     )
+    last_file_first = sorted(slices, key=lambda each: -each.file)
     return FoundStack(
         manifest=manifest,
         pixels=hashlib.sha256(b"".join(each.digest for each in slices)).hexdigest()[:32],
@@ -50,6 +54,9 @@ def assembled(group: Group, spool: Spool) -> FoundStack:
         proposal=facts.proposal,
         must_confirm=next((each.facts.must_confirm for each in slices if each.facts.must_confirm), ""),
         series=f"{facts.series.number} {facts.series.uid}",
+        instances=frozenset((facts.series.uid, each.facts.instance) for each in slices if each.facts.visit),
+        visits={each.facts.visit: each.file for each in last_file_first if each.facts.visit},
+        doubt=facts.doubt,
     )
 
 
@@ -68,20 +75,20 @@ def _without_geometry(each: Slice, spool: Spool) -> Slice:
     )
 
 
-def _default_window(slices: list[Slice], spool: Spool) -> Window:
+def _default_window(slices: list[Slice], spool: Spool) -> tuple[Window, Curve]:
     if slices[0].values == "rgb":
-        return FULL_RANGE
+        return FULL_RANGE, None
     ends = [end * each.facts.slope + each.facts.intercept for each in slices for end in each.stored_range]
     # MR has a window for each slice, and those at the ends were made for little but air.
     for index in sorted(range(len(slices)), key=lambda index: abs(index - len(slices) // 2)):
         if window := slices[index].facts.window:
             # One that misses every value would show a blank.
             if window.level - window.width / 2 <= max(ends) and window.level + window.width / 2 >= min(ends):
-                return window
+                return window, slices[index].facts.curve
             break
     chosen = np.unique(np.linspace(0, len(slices) - 1, _SAMPLED_FRAMES).round().astype(int))
     sample = np.concatenate([_sample(slices[index], spool) for index in chosen])
-    return window_for(sample, min(ends), max(ends))
+    return window_for(sample, min(ends), max(ends)), None
 
 
 def _sample(each: Slice, spool: Spool) -> np.ndarray:

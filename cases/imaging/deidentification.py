@@ -14,6 +14,7 @@ from pydicom.filereader import read_dataset
 from pydicom.uid import UID, UID_dictionary  # type: ignore[attr-defined]
 from pydicom.values import convert_SQ
 
+from cases.imaging.code_strings import known_code
 from cases.imaging.confidentiality_profile import KNOWN_TEXT, Action, rule_for
 from cases.imaging.element_encoding import (
     NUMBER_FORMATS,
@@ -28,7 +29,6 @@ from cases.imaging.header_values import number_of, text_of, without_warnings
 _DEEPEST = 24
 _CODE_VALUES = (0x00080100, 0x00080119, 0x00080120)
 _WELL_FORMED = {
-    "CS": re.compile(rb"[A-Z0-9_ ]{0,16}"),
     "DS": re.compile(rb"([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?"),
     "IS": re.compile(rb"([+-]?\d{1,10})?"),
 }
@@ -66,6 +66,14 @@ def read_header(header: bytes) -> Dataset:
     return read_dataset(io.BytesIO(data), is_implicit_VR=False, is_little_endian=True)
 
 
+def drop_unknown_codes(dataset: Dataset) -> None:
+    """From a stored header, since earlier versions kept any code string that was well formed."""
+    for element in dataset.iterall():
+        if element.VR == "CS" and not element.is_empty:
+            codes = element.value if element.VM > 1 else [element.value]
+            element.value = "\\".join(known_code(int(element.tag), code) for code in codes).rstrip("\\")
+
+
 def reason_to_confirm(dataset: Dataset) -> str:
     """Why the pixels may show an identifier. A claim that they do not is often wrong, and is ignored."""
     modality = text_of(dataset, "Modality").upper()
@@ -95,7 +103,7 @@ class _Cleaner:
     def __init__(self, dataset: Dataset, key: bytes) -> None:
         self.key = key
         self.us_or_ss = "SS" if number_of(dataset, "PixelRepresentation") else "US"
-        # A code string has room for a name, and some sites put one there.
+        # A known term, such as HAND, can be this patient's name.
         identity = text_of(dataset, "PatientName", "PatientID", "PatientBirthDate", "AccessionNumber")
         self.identity = set(re.findall(rb"[A-Z0-9]{3,}", identity.upper().encode(errors="replace")))
 
@@ -144,13 +152,16 @@ class _Cleaner:
                 uid if uid.decode("latin-1") in UID_dictionary else _remap(uid, self.key).encode()
                 for uid in texts
             )
+        if vr == "CS":
+            codes = "\\".join(known_code(int(element.tag), text.decode("latin-1")) for text in texts)
+            value = codes.rstrip("\\").encode()
+            return b"" if self.identity.intersection(re.split(rb"[ _\\]", value)) else value
         pattern = KNOWN_TEXT.get(int(element.tag)) or _WELL_FORMED[vr]
         if not all(map(pattern.fullmatch, texts)):
             return b""
         if vr == "DS":
             texts = [text if len(text) <= 16 else b"%.9g" % float(text) for text in texts]
-        value = b"\\".join(texts)
-        return b"" if vr == "CS" and self.identity.intersection(re.split(rb"[ _\\]", value)) else value
+        return b"\\".join(texts)
 
 
 def _items(element: Element) -> Iterable[Dataset]:

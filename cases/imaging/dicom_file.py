@@ -29,6 +29,18 @@ _NOT_IMAGES = {
 }
 
 
+class NoImage(Unreadable):
+    """What it holds instead may bear on the other files."""
+
+    def __init__(self, reason: str, dataset: Dataset) -> None:
+        super().__init__(reason)
+        self.dataset = dataset
+
+    @property
+    def is_directory(self) -> bool:
+        return _sop_class(self.dataset) == uid.MediaStorageDirectoryStorage
+
+
 @dataclass(frozen=True)
 class DicomFile:
     dataset: Dataset
@@ -69,7 +81,7 @@ def open_dicom(file: IO[bytes], allowance: Allowance) -> DicomFile:
     # Pixels are counted as they are decoded.
     allowance.spend(max(head.tell(), size - element[-1][2]) if element else size)
     if not element:
-        raise Unreadable(_why_no_image(dataset, is_whole))
+        raise NoImage(_why_no_image(dataset, is_whole), dataset)
     tag, vr, length = element[-1]
     pixels = head if is_whole else file
     pixels.seek(head.tell() + (12 if vr else 8))
@@ -108,8 +120,12 @@ def _encoding(head: io.BytesIO, syntax: uid.UID) -> tuple[bool, bool]:
     return not explicit, not big
 
 
+def _sop_class(dataset: Dataset) -> str:
+    return str(dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID"))
+
+
 def _why_no_image(dataset: Dataset, is_whole: bool) -> str:
-    sop_class = str(dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID"))
+    sop_class = _sop_class(dataset)
     for start, what in _NOT_IMAGES.items():
         if sop_class.startswith(start):
             return f"It is {what}."

@@ -80,6 +80,14 @@ class Pixels:
             else:
                 yield values
 
+    def black(self, visible: np.ndarray, *, is_highest: bool) -> float:
+        """A value that any window for these pixels shows as black."""
+        if self.is_colour or not is_highest:
+            return 0 if self.is_colour else min(float(visible.min()), 0)
+        if self.table or visible.dtype.kind == "f":
+            return float((self.table.entries if self.table else visible).max())
+        return float(2 ** (self._stored_bits - self._options["pixel_representation"]) - 1)
+
     def _compressed(self) -> Iterator[np.ndarray]:
         syntax = self._file.syntax
         if syntax in dicom_decoder.SYNTAXES:

@@ -1,12 +1,24 @@
-"""Where a DICOM frame lies, and whether its pixel size is a true length in the patient."""
+"""Where a DICOM frame lies, how a projection hangs, and whether its pixel size is a true length."""
 
 import math
+import re
 
 from cases.imaging.dicom_tags import Tags
-from cases.imaging.geometry import Placement, cross, moved, unit_axes
+from cases.imaging.geometry import Hanging, Placement, cross, moved, unit_axes
+from cases.imaging.manifest import Vector
+from cases.imaging.proposals import breast_side
+from cases.imaging.vocabulary import shows
 
 _PROJECTIONS = ("CR", "DX", "MG", "XA", "RF", "IO", "PX")
 _CENTIMETRES = 3
+_TOWARDS: dict[str, Vector] = {
+    "L": (1, 0, 0),
+    "R": (-1, 0, 0),
+    "P": (0, 1, 0),
+    "A": (0, -1, 0),
+    "H": (0, 0, 1),
+    "F": (0, 0, -1),
+}
 
 _Size = tuple[float, float]
 
@@ -22,7 +34,39 @@ def placement_of(tags: Tags, frame: int, frames: int) -> Placement:
     if across and down and len(origin) == 3 and "MOSAIC" not in tags.text("ImageType"):
         offset = _offset(tags, frame, is_tomogram) if frames > 1 else 0
         position = None if offset is None else moved(origin, cross(across, down), offset)
+    if not across and (letters := _letters(tags)):
+        across, down = _TOWARDS[letters[0]], _TOWARDS[letters[1]]
     return Placement(across, down, position, size, calibrated)
+
+
+def hanging_of(tags: Tags, placement: Placement) -> Hanging | None:
+    """For a mammogram, and for what has only ``PatientOrientation``. Where custom varies, it stays."""
+    across, down, normal = placement.across, placement.down, placement.normal
+    if not (across and down and normal):
+        return None
+    left, feet = _TOWARDS["L"], _TOWARDS["F"]
+    if tags.text("Modality") == "MG":
+        if not (side := breast_side(tags.datasets[-1])):
+            return across, down
+        # The breasts hang back to back, with the head or else the armpit at the top.
+        outwards, medial = "PL" if side == "right" else "AR"
+        return _TOWARDS[outwards], _TOWARDS[medial] if abs(normal[2]) > 0.95 else feet
+    if placement.position or tags.values("ImageOrientationPatient") or not _letters(tags):
+        return None
+    described = " ".join(map(tags.text, ("BodyPartExamined", "SeriesDescription", "ViewPosition")))
+    # A hand hangs with its fingers up, and a fluid level lies flat.
+    if normal[2] or (down != feet and (shows("limb", described) or shows("decubitus", described))):
+        return across, down
+    # A lateral view is turned upright, and keeps the side from which it is seen.
+    return (left if normal[1] else cross(feet, normal)), feet
+
+
+def _letters(tags: Tags) -> str:
+    """The main direction along a row, and down a column. An animal's letters mean other things."""
+    found = re.fullmatch(r"([LRPAHF])[LRPAHF]*\\([LRPAHF])[LRPAHF]*", tags.text("PatientOrientation"))
+    if not found or tags.text("AnatomicalOrientationType") == "QUADRUPED":
+        return ""
+    return found[1] + found[2] if any(cross(_TOWARDS[found[1]], _TOWARDS[found[2]])) else ""
 
 
 def _offset(tags: Tags, frame: int, is_tomogram: bool) -> float | None:

@@ -23,6 +23,8 @@ _FUNCTIONAL_GROUPS = (
     "MRImageFrameTypeSequence",
     "CTImageFrameTypeSequence",
     "CardiacSynchronizationSequence",
+    "FrameDisplayShutterSequence",
+    "PatientOrientationInFrameSequence",
 )
 
 

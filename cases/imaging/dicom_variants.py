@@ -15,18 +15,28 @@ _GE_OFFSET = 10**9
 
 
 def variant_of(tags: Tags, b_value: float | None) -> tuple[float | str, ...]:
-    kind = tags.values("FrameType") or tags.values("ImageType")
+    kind = _kind(tags)
     return (
         round(b_value or 0),
         tags.number("EchoNumbers") or 0,
         round(tags.number("EffectiveEchoTime", "EchoTime") or 0, 1),
         # The third and later values say magnitude or phase, water or fat, trace or ADC.
-        "\\".join(map(str, kind[2:])),
+        "\\".join(kind[2:3] if tags.text("Modality") == "CT" else kind[2:]),
         tags.text("ComplexImageComponent"),
-        _private(tags, *_GE_COMPONENT, binary="<h") or 0,
+        private_number(tags, *_GE_COMPONENT, binary="<h") or 0,
         tags.text("ViewPosition"),
         tags.text("ImageLaterality"),
+        Tags(*tags.items("ViewCodeSequence")[:1]).text("CodeValue"),
     )
+
+
+def reconstruction_of(tags: Tags) -> str:
+    """The rest of a CT's image type. It can change part of the way through one run of slices."""
+    return "\\".join(_kind(tags)[3:]) if tags.text("Modality") == "CT" else ""
+
+
+def _kind(tags: Tags) -> list[str]:
+    return list(map(str, tags.values("FrameType") or tags.values("ImageType")))
 
 
 def moments_of(tags: Tags) -> tuple[float, ...]:
@@ -40,17 +50,17 @@ def moments_of(tags: Tags) -> tuple[float, ...]:
 def b_value_of(tags: Tags) -> float | None:
     if (standard := tags.number("DiffusionBValue")) is not None:
         return standard
-    if (siemens := _private(tags, *_SIEMENS_B)) is not None:
+    if (siemens := private_number(tags, *_SIEMENS_B)) is not None:
         return siemens
     if named := re.match(r"\*?[A-Z]{2}_B(\d{1,5})", tags.text("SequenceName")):
         return float(named[1])
     # Other sequences than echo-planar ones use GE's field for other things.
-    if "EP" in (tags.text("ScanningSequence") or "EP") and (ge := _private(tags, *_GE_B)) is not None:
+    if "EP" in (tags.text("ScanningSequence") or "EP") and (ge := private_number(tags, *_GE_B)) is not None:
         return ge % _GE_OFFSET
-    return _private(tags, *_PHILIPS_B, binary="<f")
+    return private_number(tags, *_PHILIPS_B, binary="<f")
 
 
-def _private(
+def private_number(
     tags: Tags, maker: str, group: int, creator: str, element: int, binary: str = ""
 ) -> float | None:
     dataset = tags.datasets[-1]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from cases.formats.pictures import PictureFile
 from cases.imaging.manifest import Manifest
+from cases.imaging.visits import Visit
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,12 @@ class FoundStack:
     must_confirm: str = ""
     # Tells apart series that have the same pixels. It is not de-identified, so it is never stored.
     series: str = field(default="", repr=False)
+    # The UIDs of the series and the instance in each DICOM file. Nor are these stored.
+    instances: frozenset[tuple[str, str]] = field(default=frozenset(), repr=False)
+    # Each with the first file that tells of it.
+    visits: dict[Visit, int] = field(default_factory=dict, repr=False)
+    # What the files leave uncertain, as in "does not say which side is left".
+    doubt: str = ""
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,10 @@ import numpy as np
 
 from cases.imaging.manifest import Vector
 
-# By the patient axis that a plane faces along: the screen's right, and its bottom.
-_HANGINGS: tuple[tuple[Vector, Vector], ...] = (
+# The directions in the patient of the screen's right, and of its bottom.
+Hanging = tuple[Vector, Vector]
+# By the patient axis that a plane faces along.
+_HANGINGS: tuple[Hanging, ...] = (
     ((0, 1, 0), (0, 0, -1)),
     ((1, 0, 0), (0, 0, -1)),
     ((1, 0, 0), (0, 1, 0)),
@@ -54,6 +56,10 @@ class Turn:
     flip_across: bool = False
     flip_down: bool = False
 
+    @property
+    def mirrors(self) -> bool:
+        return self.transpose ^ self.flip_across ^ self.flip_down
+
     def apply(self, values: np.ndarray) -> np.ndarray:
         return self._flipped(values.swapaxes(0, 1) if self.transpose else values)
 
@@ -64,12 +70,12 @@ class Turn:
         return values[:: -1 if self.flip_down else 1, :: -1 if self.flip_across else 1]
 
 
-def hang(placement: Placement, rows: int, columns: int) -> tuple[Turn, Placement]:
-    """The turn to radiological convention, and the placement after it."""
+def hang(placement: Placement, rows: int, columns: int, hanging: Hanging | None) -> tuple[Turn, Placement]:
+    """The turn to this hanging, or else to that of its plane, and the placement after it."""
     across, down, normal = placement.across, placement.down, placement.normal
     if not (across and down and normal):
         return Turn(), placement
-    right, bottom = _HANGINGS[max(range(3), key=lambda axis: abs(normal[axis]) + axis * _BIAS)]
+    right, bottom = hanging or _HANGINGS[max(range(3), key=lambda axis: abs(normal[axis]) + axis * _BIAS)]
     width, height = placement.pixel_size
     fit_as_is = abs(dot(across, right)) + abs(dot(down, bottom))
     transpose = abs(dot(down, right)) + abs(dot(across, bottom)) > fit_as_is + _BIAS

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 from cases.imaging.geometry import dot
@@ -18,6 +19,8 @@ _FEWEST_VIEWS = 8
 _TOLERATED_REPEATS = 0.1
 # Bounds the search for a frame's plane, in a series where every frame has its own.
 _PLANES_COMPARED = 100
+# More volumes than this, as of a perfusion or functional run in mosaics, follow each other in one stack.
+_MOST_VOLUMES_APART = 12
 
 
 class Group(NamedTuple):
@@ -37,8 +40,11 @@ def grouped(slices: Iterable[Slice]) -> Iterator[Group]:
             continue
         for plane in planes:
             for same_size in _split(plane, lambda each: each.shape):
-                for station in _stations(same_size):
-                    yield from map(Group, _time_points(station))
+                for station in (each for run in _runs(same_size) for each in _stations(run)):
+                    volumes = _time_points(station)
+                    if station[0].facts.is_tile and len(volumes) > _MOST_VOLUMES_APART:
+                        volumes = [[each for volume in volumes for each in volume]]
+                    yield from map(Group, volumes)
 
 
 def _kind(each: Slice) -> Hashable:
@@ -75,6 +81,17 @@ def _rotates(planes: list[list[Slice]]) -> bool:
         and len(slices) <= 2 * len(planes) + 1
         and len(unturned) == 1
     )
+
+
+def _runs(slices: list[Slice]) -> list[list[Slice]]:
+    """Reconstructions of the same anatomy part. Those that take over from each other stay together."""
+    parts = _split(slices, lambda each: each.facts.reconstruction)
+    if len(parts) > 1 and slices[0].facts.placement.position:
+        places = _places(slices)
+        stretches = list(groupby(place[0].facts.reconstruction for place in places))
+        if len(stretches) < 2 * len(parts) and len(slices) - len(places) <= _TOLERATED_REPEATS * len(places):
+            return [slices]
+    return sorted(parts, key=lambda part: part[0].facts.reconstruction)
 
 
 def _stations(slices: list[Slice]) -> list[list[Slice]]:

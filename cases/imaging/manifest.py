@@ -2,11 +2,15 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from cases.records import Record, Window
 
 # DICOM's patient axes, in millimetres: towards the left, the back and the head.
 Vector = tuple[float, float, float]
 ValueType = Literal["uint8", "uint16", "int16", "float32", "rgb"]
+# How a window's values become greys, if not by a straight ramp. Numbers are greys at even steps across it.
+Curve = Literal["sigmoid"] | tuple[int, ...] | None
 
 
 class Frame(Record):
@@ -35,6 +39,10 @@ class Manifest(Record):
     inverted: bool = False
     window: Window
     unit: str = ""
+    # A stack's hash covers its manifest, so a field that was added later is left out where it says nothing.
+    curve: Curve = Field(default=None, exclude_if=lambda curve: not curve)
+    # Whether a projection was flipped to hang it, and any text in it with it.
+    mirrored: bool = Field(default=False, exclude_if=lambda mirrored: not mirrored)
 
     @property
     def dtype(self) -> str:

@@ -49,6 +49,7 @@ def read_nifti(file: IO[bytes], number: int, uid_key: bytes, allowance: Allowanc
     facts = replace(
         _grey_scale(header, Facts(Series(lone_file=number))),
         frame_of_reference=_frame_of_reference(placements, space, uid_key),
+        doubt=_doubt(header, placements[0]),
         proposal=Proposal(view=plane_of(placements[0].across, placements[0].down)),
     )
     offset = max(int(header["vox_offset"]), header.single_vox_offset)
@@ -82,14 +83,29 @@ def _affine(header: Any) -> tuple[np.ndarray | None, int]:
     """From voxels to DICOM's patient axes in millimetres, with the code of the space that it leads to."""
     # The standard reads any other value of this sign as 1, while nibabel refuses it.
     header["pixdim"][0] = -1 if header["pixdim"][0] < 0 else 1
+    return next(_forms(header), (None, 0))
+
+
+def _forms(header: Any) -> Iterator[tuple[np.ndarray, int]]:
+    """The sform and then the qform, as far as they are set and sound."""
     for code, form in ((header["sform_code"], header.get_sform), (header["qform_code"], header.get_qform)):
         try:
             matrix = form()[:3]
         except (ValueError, nibabel.spatialimages.HeaderDataError):
             continue
         if code > 0 and np.isfinite(matrix).all() and np.linalg.matrix_rank(matrix[:, :3]) == 3:
-            return _RAS_TO_LPS @ matrix * (_unit(header) or 1), int(code)
-    return None, 0
+            yield _RAS_TO_LPS @ matrix * (_unit(header) or 1), int(code)
+
+
+def _doubt(header: Any, placement: Placement) -> str:
+    remedy = "Check the side against the report, or import the DICOM files"
+    if not placement.across:
+        return f"is NIfTI that does not say which side is left and which is right. {remedy}"
+    first, *others = (matrix[:, :3] / np.linalg.norm(matrix[:, :3], axis=0) for matrix, _ in _forms(header))
+    # Mirror images of each other, or with left along opposite ways through the voxels.
+    if any(np.linalg.det(first) * np.linalg.det(other) < 0 or first[0] @ other[0] < 0 for other in others):
+        return f"is NIfTI whose qform and sform disagree about left and right. The sform is used. {remedy}"
+    return ""
 
 
 def _unit(header: Any) -> float | None:

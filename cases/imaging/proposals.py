@@ -35,7 +35,7 @@ _ENHANCED_CONTRASTS = {
     "PERFUSION": "MR perfusion",
     "TOF": "TOF MR angiography",
 }
-_MAPS = ("ADC map", "exponential ADC map", "fractional anisotropy map")
+_MAPS = ("ADC map", "exponential ADC map", "fractional anisotropy map", "field map")
 _PARTS = {
     "brain": ("pituitary", "orbits", "temporal bones", "paranasal sinuses"),
     "spine": ("whole spine", "cervical spine", "thoracic spine", "lumbar spine"),
@@ -80,6 +80,8 @@ def propose(
         contrast = contrast or ("YES" if acquisition in _NEEDS_CONTRAST else "")
     elif modality == "Scintigraphy" and "TOMO" in tags.image_type:
         modality = "SPECT"
+    elif modality == "Mammography":
+        return _mammogram(tags)
     return Proposal(modality, acquisition, _view(tags, modality, across, down), _region(tags), contrast)
 
 
@@ -93,6 +95,24 @@ def plane_of(across: Vector | None, down: Vector | None) -> str:
     if normal.max() / length < math.cos(_MOST_TILT):
         return "oblique"
     return ("sagittal", "coronal", "axial")[int(normal.argmax())]
+
+
+def breast_side(dataset: Dataset) -> str:
+    return _breast_side(_Tags(dataset))
+
+
+def _breast_side(tags: _Tags) -> str:
+    letter = tags.text("ImageLaterality") or tags.text("FrameLaterality") or tags.text("Laterality")
+    return {"R": "right", "L": "left"}.get(letter.upper(), "")
+
+
+def _mammogram(tags: _Tags) -> Proposal:
+    coded = " ".join(text_of(item, "CodeMeaning") for item in tags.items("ViewCodeSequence"))
+    view = term_for("breast_views", coded, tags.text("ViewPosition"), tags.description, tags.protocol)
+    kind = (
+        "synthetic 2D" if "GENERATED_2D" in tags.image_type else "tomosynthesis" * ("TOMO" in tags.image_type)
+    )
+    return Proposal("Mammography", kind, view, f"{_breast_side(tags)} breast".strip())
 
 
 def _view(tags: _Tags, modality: str, across: Vector | None, down: Vector | None) -> str:
@@ -187,6 +207,9 @@ def _mr_sequence(tags: _Tags, b_value: float | None) -> str:
     if typed in _MAPS:
         return typed
     named, timed = term_for("mr", tags.description, tags.protocol), _weighting(tags)
+    # "B0" is also the main field, which a plain gradient echo maps.
+    if not b_value and _is_plain_gradient_echo(tags):
+        named, typed = ("" if term == "DWI" else term for term in (named, typed))
     # One name covers both echoes of a dual echo, and "TIRM" or "T2" says nothing of what is nulled.
     if named in (_T2, _PD, "STIR") and timed in ("FLAIR", "STIR"):
         return timed
@@ -200,6 +223,12 @@ def _mr_sequence(tags: _Tags, b_value: float | None) -> str:
         or term_for("mr_sequence_names", tags.text("SequenceName", "PulseSequenceName"))
         or timed
     )
+
+
+def _is_plain_gradient_echo(tags: _Tags) -> bool:
+    kinds = tags.text("ScanningSequence", "EchoPulseSequence").split()
+    is_echo_planar = "EP" in kinds or tags.text("EchoPlanarPulseSequence") == "YES"
+    return not is_echo_planar and "SE" not in kinds and ("GR" in kinds or "GRADIENT" in kinds)
 
 
 def _weighting(tags: _Tags) -> str:

@@ -15,8 +15,9 @@ from cases.formats.archive import ZIP_SIGNATURES
 from cases.formats.pictures import PictureFile, is_picture
 from cases.imaging import nifti
 from cases.imaging.assembly import assembled
-from cases.imaging.dicom import DicomReader
-from cases.imaging.dicom_file import is_dicom
+from cases.imaging.dicom import DicomReader, shuttered_elsewhere
+from cases.imaging.dicom_file import NoImage, is_dicom
+from cases.imaging.discs import DISC_PICTURE, folder_of, is_on_a_disc, is_viewer_file
 from cases.imaging.found import FoundPicture, FoundStack, Skipped
 from cases.imaging.grouping import grouped
 from cases.imaging.limits import Allowance, Unreadable
@@ -71,6 +72,10 @@ class _Reader:
         self._pictures: list[FoundPicture] = []
         self._skipped: list[Skipped] = []
         self._first_with: dict[str, int] = {}
+        # By their numbers, the names of the files that are pictures, with one frame or more.
+        self._picture_names: dict[int, str] = {}
+        self._disc_folders: set[str] = set()
+        self._shuttered: set[str] = set()
 
     def add(self, source: Source, number: int, report: Callable[[], None]) -> None:
         report()
@@ -89,12 +94,34 @@ class _Reader:
                 self._slices += slices
         except Unreadable as reason:
             self._skipped.append(Skipped(number, str(reason)))
+            if isinstance(reason, NoImage):
+                self._shuttered |= shuttered_elsewhere(reason.dataset)
+                self._disc_folders |= {folder_of(source.name)} if reason.is_directory else set()
 
     def intake(self) -> Intake:
-        placed: list[tuple[int, FoundStack | FoundPicture]] = [(each.file, each) for each in self._pictures]
-        for group in grouped(self._slices):
-            placed.append((group.slices[0].facts.series.lone_file, assembled(group, self._spool)))
-        return Intake([found for _, found in sorted(placed, key=lambda pair: pair[0])], self._skipped)
+        on_disc = self._pictures_on_discs()
+        placed: list[tuple[int, FoundStack | FoundPicture]] = [
+            (each.file, each) for each in self._pictures if each.file not in on_disc
+        ]
+        for group in grouped(each for each in self._slices if each.file not in on_disc):
+            stack = assembled(group, self._spool)
+            # One presentation among several may well hide the lesion, so its shutter is not applied.
+            if not stack.must_confirm and any(
+                each.facts.instance in self._shuttered for each in group.slices
+            ):
+                stack = replace(stack, must_confirm="a presentation state hides a part of it")
+            placed.append((group.slices[0].facts.series.lone_file, stack))
+        skipped = [each for each in self._skipped if each.file not in on_disc]
+        skipped += [Skipped(number, DISC_PICTURE) for number in on_disc]
+        found = [found for _, found in sorted(placed, key=lambda pair: pair[0])]
+        return Intake(found, sorted(skipped, key=lambda each: each.file))
+
+    def _pictures_on_discs(self) -> set[int]:
+        if not any(each.facts.visit for each in self._slices):
+            return set()
+        return {
+            number for number, name in self._picture_names.items() if is_on_a_disc(name, self._disc_folders)
+        }
 
     def _add_picture(self, picture: PictureFile, number: int) -> None:
         self._refuse_duplicate(picture.pixels, number)
@@ -112,7 +139,7 @@ class _Reader:
             raise Unreadable(source.fault)
         try:
             with source.open() as file:
-                yield from self._by_content(file, number)
+                yield from self._by_content(file, source.name, number)
         except (Unreadable, InputError):
             raise
         except PermissionError:
@@ -121,7 +148,7 @@ class _Reader:
         except Exception:
             raise Unreadable("It is damaged or cut off. Copy or export it again.") from None
 
-    def _by_content(self, file: IO[bytes], number: int) -> Iterator[Decoded | PictureFile]:
+    def _by_content(self, file: IO[bytes], name: str, number: int) -> Iterator[Decoded | PictureFile]:
         start = _start_of(file)
         if start.startswith(_GZIP) and start[128:132] != b"DICM":
             file = cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb"))
@@ -132,11 +159,14 @@ class _Reader:
             if nifti.is_nifti(start):
                 return nifti.read_nifti(file, number, self._uid_key, self._allowance)
             if is_picture(start):
+                self._picture_names[number] = name
                 return read_picture_file(file, number, self._allowance)
         if is_dicom(start):
             return self._dicom.read(file, number)
         if start[:4] in ZIP_SIGNATURES:
             raise Unreadable("It is an archive inside another. Upload it by itself.")
+        if is_viewer_file(start):
+            self._disc_folders.add(folder_of(name))
         raise Unreadable("It is not DICOM, NIfTI or a picture.")
 
 

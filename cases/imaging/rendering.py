@@ -5,6 +5,7 @@ import io
 import numpy as np
 from PIL import Image
 
+from cases.formats.picture_tones import greys
 from cases.imaging.manifest import Manifest
 from cases.records import KeyImage
 
@@ -15,7 +16,13 @@ _LONGEST_STRETCHED_SIDE = 4096
 def windowed(stored: np.ndarray, manifest: Manifest, key: KeyImage) -> np.ndarray:
     frame, window = manifest.frames[key.frame], key.window
     true = stored.astype(np.float64) * frame.slope + frame.intercept
-    grey = np.floor(np.clip((true - window.level) / window.width + 0.5, 0, 1) * 255 + 0.5).astype(np.uint8)
+    shares = (true - window.level) / window.width + 0.5
+    if manifest.curve == "sigmoid":
+        # PS3.3 C.11.2.1.3.1, in a form that cannot overflow.
+        shares = (1 + np.tanh(2 * shares - 1)) / 2
+    elif manifest.curve:
+        shares = np.interp(shares, np.linspace(0, 1, len(manifest.curve)), manifest.curve) / 255
+    grey = greys(shares)
     return 255 - grey if manifest.inverted else grey
 
 

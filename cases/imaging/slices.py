@@ -8,10 +8,11 @@ import numpy as np
 
 from cases.formats.picture_tones import finite
 from cases.imaging.found import Proposal
-from cases.imaging.geometry import Placement, Turn, hang
-from cases.imaging.manifest import ValueType
+from cases.imaging.geometry import Hanging, Placement, Turn, hang
+from cases.imaging.manifest import Curve, ValueType
 from cases.imaging.packing import pack
 from cases.imaging.spool import Extent, Spool
+from cases.imaging.visits import Visit
 from cases.records import Window
 
 FULL_RANGE = Window(level=127.5, width=255)
@@ -33,22 +34,30 @@ class Facts:
     series: Series
     # Frames of a series that differ in this never share a stack.
     variant: tuple[float | str, ...] = ()
+    # Nor do those that differ in this, unless they carry on one run of slices.
+    reconstruction: str = ""
     # Labels that may tell time points apart where positions repeat, the most trusted first.
     moments: tuple[float, ...] = ()
     order: tuple[float, ...] = ()
     instance: str = ""
     placement: Placement = field(default_factory=Placement)
     may_turn: bool = True
+    # For a projection, which does not hang as a slice in its plane would.
+    hanging: Hanging | None = None
+    is_tile: bool = False
     frame_of_reference: str = ""
     slope: float = 1
     intercept: float = 0
     unit: str = ""
     inverted: bool = False
     window: Window | None = None
+    curve: Curve = None
     # The lowest and highest stored values that only fill the space around the image.
     padding: tuple[float, float] | None = None
     proposal: Proposal = field(default_factory=Proposal)
     must_confirm: str = ""
+    doubt: str = ""
+    visit: Visit | None = None
 
 
 class Decoded(NamedTuple):
@@ -72,7 +81,9 @@ class Slice:
 
 def spooled(values: np.ndarray, facts: Facts, *, file: int, header: Extent, spool: Spool) -> Slice:
     turn, placement = (
-        hang(facts.placement, *values.shape[:2]) if facts.may_turn else (Turn(), facts.placement)
+        hang(facts.placement, values.shape[0], values.shape[1], facts.hanging)
+        if facts.may_turn
+        else (Turn(), facts.placement)
     )
     values = np.ascontiguousarray(turn.apply(_storable(values)))
     low, high = float(values.min()), float(values.max())

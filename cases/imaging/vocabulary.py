@@ -14,8 +14,8 @@ _WORD = re.compile(r"[^\W\d_]+|\d+|[+*]|(?<=\bc)-(?![^\W_])")
 
 
 @cache
-def section(name: str) -> dict[str, str]:
-    return dict(tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text("utf-8"))[name])
+def section(name: str, file: str = "vocabulary.toml") -> dict[str, str]:
+    return dict(tomllib.loads(Path(__file__).with_name(file).read_text("utf-8"))[name])
 
 
 def term_for(name: str, *texts: str) -> str:

@@ -9,7 +9,10 @@ from cases import drafts
 from cases.edits import last_unit_number
 from cases.imaging.found import Skipped
 from cases.imaging.sources import Source, expanded, sources_in
-from cases.intake.units import Arrival, placed, stored_images
+from cases.imaging.visits import Visit
+from cases.intake.patients import imported_series, require_one_patient
+from cases.intake.placing import Placed, placed
+from cases.intake.units import Arrival, stored_images
 from cases.models import Case, Draft
 from cases.revisions import published_cases, published_revisions, require_no_purge_since, revise
 from cases.source_copies import in_step_with_edits
@@ -35,12 +38,21 @@ def find_target(project: Project, key: str) -> Target:
     return found
 
 
-def import_images(project: Project, key: str, path: Path, progress: Progress = silent) -> dict[str, Any]:
+def import_images(
+    project: Project, key: str, path: Path, progress: Progress = silent, *, same_patient: bool = False
+) -> dict[str, Any]:
     """From the server's own disk. The report names the files, and is not stored."""
     target = find_target(project, key)
     try:
         with expanded(sources_in(path)) as sources:
-            return add_images(target, sources, lambda number: sources[number - 1].name, None, progress)
+            return add_images(
+                target,
+                sources,
+                lambda number: sources[number - 1].name,
+                None,
+                progress,
+                same_patient=same_patient,
+            )
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -51,25 +63,35 @@ def add_images(
     name_of: Callable[[int], str],
     by: Member | None,
     progress: Progress,
+    *,
+    same_patient: bool = False,
 ) -> dict[str, Any]:
+    """``same_patient`` is the curator's word that the files and the case are of one person."""
+
+    def check(visits: list[tuple[Visit, int]]) -> None:
+        record = target.record if isinstance(target, Draft) else target.revision.record
+        if not same_patient:
+            require_one_patient(visits, imported_series(target.project, record).values())
+
     kept: set[str] = set()
     purges = audit.purge_count(target.project)
-    with stored_images(target.project, sources, progress, kept) as (stored, skipped):
+    with stored_images(target.project, sources, progress, kept, check) as (stored, skipped):
         if not stored:
             raise _nothing_usable(skipped, name_of)
         with writing(target.project):
             require_no_purge_since(purges, target.project)
-            arrivals = (
-                _add_to_draft(target, stored, by)
+            _, arrivals, warnings = (
+                _add_to_draft(target, stored, by, same_patient)
                 if isinstance(target, Draft)
-                else _revise(target, stored, by)
+                else _revise(target, stored, by, same_patient)
             )
             if added := sum(arrival.is_new for arrival in arrivals):
                 summary = f"Added {count_of(added, 'unit')} of images to case {target}"
+                summary += ", stating that they are of one patient" * same_patient
                 audit.record(target.project, by, "images.imported", summary)
         kept.update(*(images_of(arrival.unit) for arrival in arrivals))
 
-    warnings = [
+    warnings += [
         f"{unit.key} is hidden until a curator has checked it in the editor, because {unit.unconfirmed}."
         for unit in (arrival.unit for arrival in arrivals)
         if unit.unconfirmed
@@ -90,27 +112,32 @@ def add_images(
     }
 
 
-def _add_to_draft(draft: Draft, arrivals: list[Arrival], by: Member | None) -> list[Arrival]:
+def _add_to_draft(draft: Draft, arrivals: list[Arrival], by: Member | None, same_patient: bool) -> Placed:
     drafts.refresh(draft)
-    record, arrivals = placed(draft.record, arrivals, int(drafts.next_unit_id(draft)[1:]))
-    drafts.save(draft, draft.key, record, by=by or draft.updated_by, seen=draft.version)
-    return arrivals
+    result = placed(
+        draft.project, draft.record, arrivals, drafts.next_number(draft), same_patient=same_patient
+    )
+    drafts.save(draft, draft.key, result.record, by=by or draft.updated_by, seen=draft.version)
+    return result
 
 
-def _revise(case: Case, arrivals: list[Arrival], by: Member | None) -> list[Arrival]:
+def _revise(case: Case, arrivals: list[Arrival], by: Member | None, same_patient: bool) -> Placed:
     case.refresh_from_db()
     earlier = (revision.record for revision in published_revisions(case.project).filter(case=case))
-    record, arrivals = placed(case.revision.record, arrivals, last_unit_number(earlier) + 1)
-    if record != case.revision.record:
-        record = in_step_with_edits(case.revision.record, record)
+    before = case.revision.record
+    result = placed(case.project, before, arrivals, last_unit_number(earlier) + 1, same_patient=same_patient)
+    if result.record != before:
+        record = in_step_with_edits(before, result.record)
         revise(case, record, based_on=case.revision.number, by=by, reason="Imported images")
-    return arrivals
+    return result
 
 
 def _as_json(arrival: Arrival) -> dict[str, object]:
     unit = arrival.unit
     return {
-        **unit.model_dump(include={"key", "modality", "acquisition", "view", "region", "contrast"}),
+        **unit.model_dump(
+            include={"key", "modality", "acquisition", "view", "region", "contrast", "time_past"}
+        ),
         "frames": unit.stack.frames if unit.stack else 1,
         "files": list(arrival.files),
         "new": arrival.is_new,

@@ -47,7 +47,7 @@ export class Intake {
 
   constructor(dialog) {
     this.dialog = dialog;
-    for (const [name, selector] of Object.entries({ status: "[role=status]", bar: "progress", report: "[data-report]", button: "[data-close]" })) {
+    for (const [name, selector] of Object.entries({ status: "[role=status]", bar: "progress", report: "[data-report]", button: "[data-close]", samePatient: "[data-same-patient]" })) {
       this[name] = dialog.querySelector(selector);
     }
     this.button.addEventListener("click", () => dialog.close());
@@ -56,26 +56,36 @@ export class Intake {
   }
 
   // Resolves to whether the draft has changed.
-  async run(given) {
+  async run(given, isOnePerson = false) {
     const files = given.toSorted((a, b) => byName(nameOf(a), nameOf(b)));
     let names = [];
     this.report.replaceChildren();
     this.#show("running", "Uploading…", "Cancel");
-    this.dialog.showModal();
+    if (!this.dialog.open) this.dialog.showModal();
     try {
-      const { job, places } = await this.#upload(files);
+      const { job, places } = await this.#upload(files, isOnePerson);
       names = places.map(([place, entry]) => [nameOf(files[place]), entry].filter(Boolean).join("/"));
       const result = await this.#follow(job);
       this.#show("done", result.summary, "Done");
       this.#list(result, names);
       return true;
     } catch ({ message }) {
-      this.#show("failed", withNames(message, names), "Close");
-      return false;
+      // The rest of that message is for the command and the API.
+      const [problem, wayOn] = withNames(message, names).split(" If they are one person");
+      this.#show("failed", problem, "Close");
+      return Boolean(wayOn) && (await this.#saysOnePerson()) && this.run(files, true);
     }
   }
 
-  #upload(files) {
+  #saysOnePerson() {
+    this.samePatient.hidden = false;
+    return new Promise((resolve) => {
+      this.samePatient.onclick = () => resolve(true);
+      this.dialog.addEventListener("close", () => resolve(false), { once: true });
+    });
+  }
+
+  #upload(files, isOnePerson) {
     const { upload, maxFiles, maxBytes } = this.dialog.dataset;
     const sizes = files.map((file) => file.size);
     if (files.length > maxFiles || sizes.reduce((a, b) => a + b) > maxBytes) {
@@ -89,7 +99,7 @@ export class Intake {
         if (request.response?.job) resolve(request.response);
         else reject(new Error(request.response?.error ?? "The upload did not arrive. Check the connection and that you are signed in, and send it again."));
       };
-      request.open("POST", upload);
+      request.open("POST", isOnePerson ? `${upload}?same_patient` : upload);
       request.setRequestHeader("X-CSRFToken", csrfToken());
       request.send(new Blob([`${JSON.stringify(sizes)}\n`, ...files], { type: "application/octet-stream" }));
     });
@@ -110,6 +120,7 @@ export class Intake {
 
   #show(state, text, button) {
     this.dialog.dataset.state = state;
+    this.samePatient.hidden = true;
     this.status.textContent = text;
     this.status.className = { done: "notice success", failed: "notice error" }[state] ?? "";
     this.bar.hidden = state !== "running";

@@ -31,6 +31,7 @@ EXEMPT_MODELS = {
     "projects.AuditHead": "Only a hash.",
     "projects.ApiToken": "It belongs to an account.",
     "cases.Image": "Only a hash. `images` sees to its file.",
+    "cases.ImportedSeries": "Only keyed hashes.",
     "cases.Stack": "Only geometry. `images` sees to its files.",
     "cases.TextSearch": "Only hashes.",
     "cases.Blackout": "Only hashes.",

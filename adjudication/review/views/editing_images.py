@@ -27,7 +27,10 @@ def upload(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse:
     draft = open_draft(me, draft_id)
     try:
         sizes = TypeAdapter(list[NonNegativeInt]).validate_json(request.readline(_CHUNK))
-        job, places = start_image_import(draft, iter(lambda: request.read(_CHUNK), b""), sizes, by=me)
+        chunks = iter(lambda: request.read(_CHUNK), b"")
+        job, places = start_image_import(
+            draft, chunks, sizes, by=me, same_patient="same_patient" in request.GET
+        )
     except ValidationError:
         return JsonResponse(
             {"error": "The upload was not understood. Reload the page, and try again."}, status=400

@@ -18,9 +18,15 @@ class Command(WorkupCommand):
         parser.add_argument("project")
         parser.add_argument("case", help="The id of an open case, or of a new case's draft.")
         parser.add_argument("path", type=Path, help="A file, a folder or a zip.")
+        parser.add_argument(
+            "--same-patient",
+            action="store_true",
+            help="The files and the case are of one person, though their headers differ.",
+        )
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        return import_images(find_project(options["project"]), options["case"], options["path"], progress)
+        project, same = find_project(options["project"]), options["same_patient"]
+        return import_images(project, options["case"], options["path"], progress, same_patient=same)
 
     def show(self, report: Report) -> None:
         header = ("Unit", "Modality", "Sequence", "Plane", "Region", "Contrast", "Frames")

@@ -68,7 +68,7 @@ export class StackSource {
   #pixels(frame) {
     const { manifest, values, channels } = this.stack;
     const { slope, intercept } = manifest.frames[frame];
-    return { values: values.get(frame), channels, slope, intercept, columns: manifest.columns, rows: manifest.rows };
+    return { values: values.get(frame), channels, slope, intercept, curve: manifest.curve, columns: manifest.columns, rows: manifest.rows };
   }
 }
 

@@ -26,12 +26,21 @@ export function draggedWindow({ level, width }, dx, dy) {
   return { level: rounded(level + (dy * width) / 300), width: rounded(wider) };
 }
 
+// A stack's curve is "sigmoid", or greys at even steps across the window.
+function bent(share, curve) {
+  if (curve === "sigmoid") return (1 + Math.tanh(2 * share - 1)) / 2;
+  const at = Math.min(Math.max(share, 0), 1) * (curve.length - 1);
+  const below = Math.min(Math.floor(at), curve.length - 2);
+  return (curve[below] + (curve[below + 1] - curve[below]) * (at - below)) / 255;
+}
+
 // `channels` is 1 for greys, 3 for RGB, and 4 for RGB with a byte to ignore.
-export function paint(imageData, { values, channels, slope, intercept }, { level, width }, inverted) {
+export function paint(imageData, { values, channels, slope, intercept, curve }, { level, width }, inverted) {
   const pixels = new Uint32Array(imageData.data.buffer);
   const flip = inverted ? 255 : 0;
   const grey = (stored) => {
-    const share = (stored * slope + intercept - level) / width + 0.5;
+    const straight = (stored * slope + intercept - level) / width + 0.5;
+    const share = curve ? bent(straight, curve) : straight;
     return (share >= 1 ? 255 : share > 0 ? Math.floor(share * 255 + 0.5) : 0) ^ flip;
   };
   if (values instanceof Float32Array) {
