@@ -1,108 +1,279 @@
-"""Blacking out burned-in text, in a picture or in every frame of a stack."""
+"""Blacking out burned-in text. It takes effect at once, in every case and draft that shows the image."""
 
-import io
-import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
 
-import numpy as np
-from PIL import Image, ImageOps
+from django.db import transaction
+from django.db.models import Q
 
-from cases.formats.pictures import picture_of_png
-from cases.imaging.found import FoundStack
-from cases.imaging.manifest import Manifest
-from cases.imaging.packing import pack
+from cases import drafts
+from cases.benchmarks.loading import load_case
+from cases.blackout_parts import remember_parts
+from cases.checks.leaks import names_an_answer
+from cases.checks.picture_text import Kind
+from cases.clean_copies import with_clean_copies, with_images_changed
+from cases.edits import with_changed_unit
+from cases.imaging.burned_in import lines
+from cases.imaging.painting import (
+    Box,
+    Size,
+    covered,
+    frame_hashes,
+    painted_picture,
+    painted_stack,
+    scaled,
+    size_of,
+)
 from cases.imaging.rendering import rendered_size
-from cases.models import Stack
-from cases.records import CaseRecord, Evidence, Picture
-from cases.stacks import frame_header, frame_values, store_stack, stored_stack
-from cases.stored_pictures import store_key_image, store_picture
-from projects.blobs import open_blob
-from projects.models import Project
-from scoring.digests import digest
+from cases.models import Blackout, BurnedInText, Draft, Revision, Stack
+from cases.records import CaseRecord, Picture, StackRef
+from cases.removed_images import RemovedImages, shown_as, still_stored
+from cases.revisions import mark_changed, published_revisions, revise
+from cases.stacks import as_found, store_stack, stored_stack
+from cases.stored_pictures import store_key_image, store_picture, stored_file
+from cases.text_search.places import cases_showing, mentions, places_in
+from cases.unused_images import delete_unused
+from projects import audit
+from projects.models import Member, Project
+from projects.transactions import writing
+from projects.versions import StaleError
 from scoring.errors import InputError
+from scoring.wording import count_of
 
-# Left, top, width and height, in pixels.
-Box = tuple[float, float, float, float]
-
-
-def black_out(project: Project, sha256: str, box: Box) -> str:
-    """Store a copy of the picture or stack without what is in the box, and return the copy's hash."""
-    if stack := project.stacks.filter(sha256=sha256).first():
-        return _in_stack(stack, box)
-    with open_blob(sha256) as file, Image.open(file) as opened:
-        picture = ImageOps.exif_transpose(opened)
-    if picture.mode not in ("L", "RGB", "I;16"):
-        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "black"), picture.convert("RGBA"))
-        picture = picture.convert("RGB")
-    values = np.array(picture)
-    values[_covered(box, *picture.size)] = 0
-    buffer = io.BytesIO()
-    Image.fromarray(values).save(buffer, "PNG")
-    return store_picture(project, picture_of_png(buffer.getvalue())).sha256
+MOST_BOXES = 200
+_GONE = "Someone else has blacked out or removed that image meanwhile. Look at it again."
+# An image that loses more is no longer the one that was read.
+_MOST_COVERED = 0.5
 
 
-def at_source(project: Project, case: CaseRecord, sha256: str, box: Box) -> tuple[str, Box]:
-    """Text in a key image is in its stack too, so a box on the one belongs on the other."""
-    for unit in case.evidence:
-        if unit.stack and any(picture.key and picture.sha256 == sha256 for picture in unit.images):
-            manifest = stored_stack(project, unit.stack).manifest
-            wide, tall = rendered_size(manifest)
-            across, down = manifest.columns / wide, manifest.rows / tall
-            x, y, width, height = box
-            return unit.stack.sha256, (x * across, y * down, width * across, height * down)
-    return sha256, box
+class Source(NamedTuple):
+    """What a blackout is made on. Text in a key image is in its stack too."""
+
+    sha256: str
+    stack: Stack | None = None
+
+    def box_from(self, sha256: str, box: Box) -> Box:
+        """For a box on the source itself, or on one of its key images."""
+        if not self.stack or sha256 == self.sha256:
+            return box
+        manifest = self.stack.manifest
+        return scaled(box, rendered_size(manifest), (manifest.columns, manifest.rows))
 
 
-def with_image_replaced(project: Project, case: CaseRecord, original: str, replacement: str) -> CaseRecord:
-    """Put a picture or stack in another's place. A stack's key images are rendered again."""
-    if stack := project.stacks.filter(sha256=replacement).first():
-        units = tuple(
-            _on_stack(u, stack) if u.stack and u.stack.sha256 == original else u for u in case.evidence
-        )
-        return case.model_copy(update={"evidence": units})
-    with open_blob(replacement) as file:
-        clean = store_picture(project, picture_of_png(file.read()))
+class Holders:
+    """The revisions and drafts that show one of some images."""
 
-    def swapped(picture: Picture | None) -> Picture | None:
-        return clean if picture and picture.sha256 == original else picture
+    def __init__(self, project: Project, hashes: Collection[str]) -> None:
+        found = [pk for pk, _, _ in mentions(published_revisions(project), hashes)]
+        rows = Revision.objects.select_related("case").order_by("pk")
+        self.revisions = list(rows.in_bulk(found).values())
+        found = [pk for pk, _, _ in mentions(project.drafts.all(), hashes)]
+        self.drafts = list(project.drafts.filter(pk__in=found))
 
-    units = tuple(u.model_copy(update={"pictures": tuple(map(swapped, u.pictures))}) for u in case.evidence)
-    figures = tuple(f.model_copy(update={"picture": swapped(f.picture)}) for f in case.figures)
-    return case.model_copy(update={"evidence": units, "figures": figures})
+    @property
+    def records(self) -> list[CaseRecord]:
+        holders: list[Revision | Draft] = [*self.revisions, *self.drafts]
+        return [each.record for each in holders]
 
 
-def _on_stack(unit: Evidence, stack: Stack) -> Evidence:
-    pictures = tuple(store_key_image(stack, p.key) if p.key else p for p in unit.pictures)
-    return unit.model_copy(update={"stack": stack.reference, "pictures": pictures})
+def source_of(project: Project, sha256: str, records: Sequence[CaseRecord]) -> Source:
+    units = (unit for record in records for unit in record.evidence)
+    behind = [
+        unit.stack.sha256
+        for unit in units
+        if unit.stack and any(picture.key and picture.sha256 == sha256 for picture in unit.images)
+    ]
+    # A case from a release has its key images without the stack.
+    stacks = project.stacks.filter(sha256__in=[sha256, *behind]).order_by("pk")
+    stack = stacks.exclude(sha256__in=project.blackouts.values("original")).first()
+    return Source(stack.sha256 if stack else sha256, stack)
 
 
-def _in_stack(stack: Stack, box: Box) -> str:
-    manifest = stack.manifest
-    covered = _covered(box, manifest.columns, manifest.rows)
+def black_out(sha256: str, boxes: Sequence[Box], *, by: Member) -> Blackout:
+    """The boxes are in the image's own pixels, and go through every frame of a stack."""
+    project = by.project
+    if not 0 < len(boxes) <= MOST_BOXES:
+        raise InputError(f"Give from 1 to {MOST_BOXES} boxes. Drag one over the text in the image.")
+    _require_shown(project, sha256)
+    holders = Holders(project, [sha256])
+    source = source_of(project, sha256, holders.records)
+    if source.sha256 != sha256:
+        holders, boxes = Holders(project, [source.sha256]), [source.box_from(sha256, box) for box in boxes]
+    # Outside the lock, since a long series takes seconds.
+    row, size = _painted(project, source, boxes)
+    try:
+        with writing(project):
+            _require_shown(project, source.sha256)
+            row.identifies, gives_away = _judged(project, source, boxes, holders.records)
+            was_read = bool(holders.revisions)
+            row.keeps_answers = was_read and not gives_away and covered(boxes, size).mean() <= _MOST_COVERED
+            row.member = by
+            row.save()
+            originals = _remember_and_apply(row, by)
+            what = f"{'a stack' if source.stack else 'a picture'} ({source.sha256[:12]})"
+            summary = f"Blacked out {count_of(len(boxes), 'box', 'boxes')} in {what}"
+            audit.record(project, by, "image.blacked_out", summary)
+    except InputError:
+        delete_unused(project, [row.replacement])
+        raise
+    transaction.on_commit(partial(delete_unused, project, originals), robust=True)
+    return row
 
-    def packed(frame: int) -> bytes:
-        values = frame_values(stack, frame).copy()
-        values[covered] = _black(values, manifest, frame)
-        return pack(values)
 
-    pixels = digest(stack.pixels, [[edge.start, edge.stop] for edge in covered])
-    return store_stack(
-        stack.project, FoundStack(manifest, pixels, packed, lambda n: frame_header(stack, n))
-    ).sha256
-
-
-def _black(values: np.ndarray, manifest: Manifest, frame: int) -> float:
-    if manifest.values == "rgb":
-        return 0
-    highest_is_black = manifest.inverted != (manifest.frames[frame].slope < 0)
-    return float(values.max() if highest_is_black else min(values.min(), 0))
+def apply_blackouts(project: Project) -> None:
+    """Call before a release or an export. An earlier version blacked an image out in one draft alone."""
+    if not still_stored(project).exists():
+        return
+    with writing(project):
+        complete_earlier_blackouts(project)
+        originals = set(still_stored(project).values_list("original", flat=True))
+        removed = RemovedImages(project)
+        _change_holders(project, originals, lambda record, _: with_clean_copies(record, removed), None)
 
 
-def _covered(box: Box, columns: int, rows: int) -> tuple[slice, slice]:
-    """Every pixel that the box touches."""
-    x, y, width, height = box
-    if all(map(math.isfinite, (*box, x + width, y + height))):
-        down = slice(max(0, math.floor(y)), min(rows, math.ceil(y + height)))
-        across = slice(max(0, math.floor(x)), min(columns, math.ceil(x + width)))
-        if down.start < down.stop and across.start < across.stop:
-            return down, across
-    raise InputError("The box covers nothing. Drag it over the text in the image.")
+def complete_earlier_blackouts(project: Project) -> None:
+    """An earlier version kept no boxes, nor what else shows the original. Call this inside ``writing``."""
+    for row in still_stored(project).filter(part_of=None).exclude(replacement="").order_by("pk"):
+        if not row.boxes:
+            remember_parts(row, _records_with(row))
+
+
+def undo_blackout(original: str, *, by: Member) -> None:
+    """The cases that had the original get it back. That is possible only until it is deleted."""
+    project = by.project
+    with writing(project):
+        row = still_stored(project).filter(original=original, part_of=None).exclude(replacement="").first()
+        if row is None:
+            raise StaleError(
+                "That blackout cannot be undone: it has been already, or its original is deleted."
+            )
+        if project.blackouts.filter(original=row.replacement).exists():
+            raise StaleError("The clean copy has been blacked out again. Undo that first.")
+        back = {each.replacement: each.original for each in (*row.parts.all(), row) if each.replacement}
+        shown_in = cases_showing(project, row.replacement)
+        row.delete()
+        _change_holders(project, back.keys(), partial(_as_before, project, back), by, "Undid a blackout")
+        mark_changed(project, shown_in)
+        audit.record(project, by, "image.restored", f"Undid a blackout ({original[:12]})")
+    transaction.on_commit(partial(delete_unused, project, list(back)), robust=True)
+
+
+def _require_shown(project: Project, sha256: str) -> None:
+    is_stored = any(rows.filter(sha256=sha256).exists() for rows in (project.images, project.stacks))
+    if not is_stored or shown_as(project, sha256) != sha256:
+        raise StaleError(_GONE)
+
+
+def _painted(project: Project, source: Source, boxes: Sequence[Box]) -> tuple[Blackout, Size]:
+    """Stores the clean copy, and returns the unsaved row."""
+    row = Blackout(project=project, original=source.sha256, boxes=[list(box) for box in boxes])
+    if source.stack:
+        found = as_found(source.stack)
+        row.pixels, row.frames = found.pixels, list(frame_hashes(found, boxes))
+        size = found.manifest.columns, found.manifest.rows
+        if row.frames:
+            row.replacement = store_stack(project, painted_stack(found, boxes)).sha256
+    else:
+        file = stored_file(source.sha256)
+        row.pixels, size = file.pixels, size_of(file)
+        if (copy := painted_picture(file, boxes)).pixels != file.pixels:
+            row.replacement = store_picture(project, copy).sha256
+    if row.replacement in ("", row.original):
+        raise InputError("There is nothing in the box to black out. Drag it over the text in the image.")
+    return row, size
+
+
+def _judged(
+    project: Project, source: Source, boxes: Sequence[Box], records: Sequence[CaseRecord]
+) -> tuple[bool, bool]:
+    """Whether the boxes may hide an identifier, and whether they hide a case's answer."""
+    units = (unit for record in records for unit in record.evidence)
+    on_it = (unit for unit in units if unit.stack and unit.stack.sha256 == source.sha256)
+    hashes = {source.sha256, *(picture.sha256 for unit in on_it for picture in unit.images if picture.key)}
+    answers = {place.answers for record in records for place in places_in(record) if place.sha256 in hashes}
+    drawn = [_whole_pixels(box) for box in boxes]
+    unexplained, identifies, gives_away = set(drawn), False, False
+    read = BurnedInText.objects.filter(search__project=project, search__sha256__in=hashes)
+    for sha256, text, kind, stored in read.values_list("search__sha256", "text", "kind", "box"):
+        line = _whole_pixels(source.box_from(sha256, stored))
+        if not any(line.share_in(box) > 0.2 for box in drawn):
+            continue
+        is_answer = any(names_an_answer(text, each) for each in answers)
+        gives_away |= is_answer
+        identifies |= kind == Kind.PATIENT or (kind == Kind.OTHER and not is_answer)
+        if is_answer or kind == Kind.CREDIT:
+            unexplained -= {box for box in drawn if box.share_in(line) > 0.4}
+    # A curator may have seen what the search could not read.
+    return identifies or bool(unexplained), gives_away
+
+
+def _whole_pixels(box: Box) -> lines.Box:
+    return lines.Box(*map(round, box))
+
+
+def _records_with(row: Blackout) -> list[CaseRecord]:
+    """Those that hold its original, or the same pixels in another file."""
+    holds = Q(data__icontains=row.original) | Q(data__icontains=row.pixels or row.original)
+    rows = (published_revisions(row.project).filter(holds), row.project.drafts.filter(holds))
+    return [load_case(data) for each in rows for data in each.values_list("data", flat=True)]
+
+
+def _remember_and_apply(row: Blackout, by: Member) -> list[str]:
+    """Returns the hashes of all that has been replaced."""
+    project = row.project
+    remember_parts(row, _records_with(row))
+    originals = [row.original, *row.parts.values_list("original", flat=True)]
+    removed = RemovedImages(project)
+    _change_holders(project, originals, lambda record, _: with_clean_copies(record, removed), by)
+    # A case may have been held from readers for a tool's picture, or for an earlier revision's.
+    mark_changed(project, cases_showing(project, row.replacement))
+    return originals
+
+
+def _change_holders(
+    project: Project,
+    hashes: Collection[str],
+    changed: Callable[[CaseRecord, int | None], CaseRecord],
+    by: Member | None,
+    reason: str = "Blacked out text in an image",
+) -> None:
+    """``changed`` gets a record, and the id of its case. A draft that was up to date stays so."""
+    current = Revision.objects.filter(pk__in=project.cases.values("current"))
+    followed: dict[int, Revision] = {}
+    for pk, case_id, _ in list(mentions(current, hashes)):
+        case = project.cases.select_related("current").get(current=pk)
+        record = changed(case.revision.record, case_id)
+        revise(case, record, based_on=case.revision.number, by=by, reason=reason, authoring=False)
+        followed[pk] = case.revision
+    holding = [pk for pk, _, _ in mentions(project.drafts.all(), hashes)]
+    for draft in project.drafts.filter(pk__in=holding) | project.drafts.filter(based_on__in=list(followed)):
+        based_on = followed.get(draft.based_on_id or 0, draft.based_on)
+        drafts.follow(draft, changed(draft.record, draft.case_id), based_on)
+
+
+def _as_before(project: Project, back: dict[str, str], record: CaseRecord, case_id: int | None) -> CaseRecord:
+    earlier = {each.sha256: each for each in _ever_held(project, case_id)}
+
+    def original_of(copy: Picture | StackRef) -> dict[str, str]:
+        original = earlier.get(back[copy.sha256]) if copy.sha256 in back else None
+        return original.model_dump(include={"name", "sha256", "pixels"}) if original else {}
+
+    restored = with_images_changed(record, original_of)
+    for was, unit in zip(record.evidence, restored.evidence, strict=True):
+        if unit.stack and unit.stack != was.stack:
+            stack = stored_stack(project, unit.stack)
+            # A key image that no revision had with the original is rendered from it.
+            pictures = (
+                store_key_image(stack, each.key) if each.key and each.sha256 not in back.values() else each
+                for each in unit.pictures
+            )
+            restored = with_changed_unit(restored, unit.id, pictures=tuple(pictures))
+    return restored
+
+
+def _ever_held(project: Project, case_id: int | None) -> Iterator[Picture | StackRef]:
+    for revision in published_revisions(project).filter(case=case_id or 0).order_by("number"):
+        record = revision.record
+        yield from chain(record.all_pictures(), (unit.stack for unit in record.evidence if unit.stack))

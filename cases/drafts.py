@@ -8,11 +8,13 @@ from django.db import transaction
 
 from cases.benchmarks.loading import BLANK_CASES
 from cases.checks.project import findings_for
+from cases.clean_copies import with_clean_copies
 from cases.edits import last_number, tidied
 from cases.formats.spreadsheet import plain_id
 from cases.merging import Choices, merge
 from cases.models import Case, Draft, Revision
 from cases.records import CaseRecord
+from cases.removed_images import RemovedImages
 from cases.revisions import (
     benchmark_of,
     check_benchmark,
@@ -104,6 +106,13 @@ def save(draft: Draft, key: str, record: CaseRecord, *, by: Member, seen: int) -
             return
         require_seen(seen, draft.version, _OVERTAKEN)
         _store(draft, key, record, by)
+
+
+def follow(draft: Draft, record: CaseRecord, based_on: Revision | None) -> None:
+    """Take in a change that was made to the whole project. Call this inside ``writing``."""
+    if (record, based_on) != (draft.record, draft.based_on):
+        draft.based_on = based_on
+        _store(draft, draft.key, record, draft.updated_by, is_edit=False)
 
 
 def is_stale(draft: Draft) -> bool:
@@ -216,6 +225,8 @@ def discard(draft: Draft, *, by: Member, seen: int) -> None:
 
 
 def _store(draft: Draft, key: str, record: CaseRecord, by: Member, *, is_edit: bool = True) -> None:
+    # It may come from an earlier revision, or from a page that was opened before a blackout.
+    record = with_clean_copies(record, RemovedImages(draft.project))
     _let_go(draft.project, images_in(draft.record) - images_in(record))
     draft.key, draft.data, draft.updated_by = key, record.model_dump(mode="json"), by
     draft.version += 1

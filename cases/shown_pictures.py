@@ -33,7 +33,8 @@ def open_shown(image: Image) -> IO[bytes]:
 
 def store_plain_copies(project: Project, progress: Progress) -> None:
     """Each picture is looked at once."""
-    unknown = list(project.images.filter(media_type="image/png", plain_copy=""))
+    pictures = project.images.exclude(sha256__in=project.blackouts.values("original"))
+    unknown = list(pictures.filter(media_type="image/png", plain_copy=""))
     for some in in_batches(unknown, 200, "Checking images", progress):
         plain = [image.pk for image in some if not _store_copy(project, image)]
         with writing(project):

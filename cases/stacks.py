@@ -5,15 +5,19 @@ A stack has a folder of its own and shares no file, so that a purge can remove i
 
 import hashlib
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
+from cases.checks.picture_text import Kind
 from cases.imaging.found import FoundStack
 from cases.imaging.packing import unpack
-from cases.models import Stack
+from cases.imaging.painting import frame_hashes, painted_stack
+from cases.models import BurnedInText, Stack
 from cases.records import StackRef
+from cases.removed_images import PurgedImageError, RemovedImages, Successor
 from projects.models import Project
 from scoring.errors import InputError
 
@@ -29,6 +33,38 @@ def reference_to(found: FoundStack) -> StackRef:
 def store_stack(
     project: Project, found: FoundStack, on_frame: Callable[[], object] = lambda: None
 ) -> StackRef:
+    """Returns its clean copy instead, if the project has blacked out this series or some of its frames."""
+    removed, original = RemovedImages(project), reference_to(found).sha256
+    same = removed.successor(original) or removed.successor_of_pixels(found.pixels)
+    if not (successors := [same] if same else _sharing_frames(removed, found)):
+        return _store(project, found, on_frame)
+    steps = [removed.boxes_for(each) for each in successors]
+    stored = project.stacks.filter(sha256=same.sha256).first() if same else None
+    # The same pixels with another geometry get a copy of their own, where the boxes are known.
+    if stored and (original in removed or not all(steps)):
+        return stored.reference
+    if not all(steps):
+        raise PurgedImageError
+    boxes = [box for step in steps for box in step]
+    copy = _store(project, painted_stack(found, boxes), on_frame)
+    first = project.blackouts.get(original=successors[0].replaces[0])
+    made = {"replacement": copy.sha256, "boxes": boxes}
+    facts = {"pixels": found.pixels, "keeps_answers": first.keeps_answers, "identifies": first.identifies}
+    project.blackouts.update_or_create(
+        original=original, defaults=made, create_defaults=made | facts | {"part_of": first.part_of or first}
+    )
+    return copy
+
+
+def _sharing_frames(removed: RemovedImages, found: FoundStack) -> list[Successor]:
+    rows = removed.project.blackouts.order_by("pk").values_list("original", "frames")
+    known = {original: frames for original, frames in rows if frames} if removed else {}
+    frames = set(frame_hashes(found)) if known else set()
+    sharing = (original for original in known if not frames.isdisjoint(known[original]))
+    return list(filter(None, map(removed.successor, sharing)))
+
+
+def _store(project: Project, found: FoundStack, on_frame: Callable[[], object]) -> StackRef:
     reference = reference_to(found)
     if not project.stacks.filter(sha256=reference.sha256).exists():
         stack = Stack(project=project, sha256=reference.sha256)
@@ -55,6 +91,12 @@ def stored_stack(project: Project, reference: StackRef) -> Stack:
     return stack
 
 
+def as_found(stack: Stack) -> FoundStack:
+    return FoundStack(
+        stack.manifest, stack.pixels, partial(packed_frame, stack), partial(frame_header, stack)
+    )
+
+
 def packed_frame(stack: Stack, frame: int) -> bytes:
     return _read(_name(stack, "frame", frame))
 
@@ -71,11 +113,20 @@ def frame_header(stack: Stack, frame: int) -> bytes:
 
 def dicom_files(stack: Stack) -> Iterator[tuple[str, bytes]]:
     """The stack as de-identified DICOM, with one file for each frame."""
-    from cases.imaging.dicom_writing import write_dicom
+    from cases.imaging.dicom_writing import Blackout, write_dicom
 
+    blackout = Blackout.NONE
+    if stack.project.blackouts.filter(replacement=stack.sha256).exists():
+        is_left = BurnedInText.objects.filter(
+            search__stack=stack, kind__in=(Kind.PATIENT, Kind.OTHER)
+        ).exists()
+        blackout = Blackout.PARTIAL if is_left else Blackout.CLEAN
     for frame in range(len(stack.manifest.frames)):
         values, header = frame_values(stack, frame), frame_header(stack, frame)
-        yield f"{frame + 1:05}.dcm", write_dicom(stack.manifest, frame, values, header, stack_id=stack.sha256)
+        yield (
+            f"{frame + 1:05}.dcm",
+            write_dicom(stack.manifest, frame, values, header, stack_id=stack.sha256, blackout=blackout),
+        )
 
 
 def delete_stack(stack: Stack) -> None:

@@ -1,31 +1,48 @@
 """Storing the pictures that curators add, or render from a stack."""
 
+from dataclasses import replace
 from functools import partial
 
 from cases.formats.found_pictures import Admit, unchanged
-from cases.formats.pictures import PictureFile, picture_of_png
+from cases.formats.pictures import PictureFile, clean_picture, picture_of_png
+from cases.imaging.painting import painted_picture
 from cases.imaging.rendering import render_png
 from cases.models import Stack
 from cases.records import KeyImage, Picture
+from cases.removed_images import PurgedImageError, RemovedImages
 from cases.shared_pictures import claim_pictures, store_if_lost
 from cases.stacks import frame_values
-from projects.blobs import store_blob
+from projects.blobs import open_blob, store_blob
 from projects.models import Project
 
 
-def admit_picture(project: Project, file: PictureFile) -> PictureFile:
+def admit_picture(removed: RemovedImages, file: PictureFile) -> PictureFile:
     """What the project takes in a picture's place. Every picture passes through here, however it came."""
-    return file
+    found = removed.successor_of_pixels(file.pixels, file.earlier_pixels)
+    if not found or found.sha256 == file.sha256:
+        return file
+    if removed.project.images.filter(sha256=found.sha256).exists():
+        copy = stored_file(found.sha256)
+    elif boxes := removed.boxes_for(found):
+        copy = painted_picture(file, boxes)
+    else:
+        raise PurgedImageError
+    return replace(copy, pixels=file.pixels) if found.keeps_answers else copy
 
 
 def admitting(project: Project | None) -> Admit:
     """For files that are read before they are stored, perhaps for a project that does not exist yet."""
-    return partial(admit_picture, project) if project else unchanged
+    return partial(admit_picture, RemovedImages(project)) if project else unchanged
+
+
+def stored_file(sha256: str) -> PictureFile:
+    with open_blob(sha256) as file:
+        return clean_picture(file.read(), "A stored picture")
 
 
 def store_picture(project: Project, file: PictureFile) -> Picture:
     """It is named for its hash, since a file's own name often names the patient."""
-    file = admit_picture(project, file)
+    file = admit_picture(RemovedImages(project), file)
     claim_pictures(project, {store_blob(file.data): file.media_type})
     store_if_lost([file.sha256], lambda _: file.data)
     name = f"{file.sha256[:12]}.{'png' if file.media_type == 'image/png' else 'jpg'}"

@@ -6,6 +6,7 @@ from django.db.models import F
 
 from cases.models import Image, Revision
 from cases.records import CaseRecord, Evidence
+from cases.removed_images import RemovedImages, still_stored
 from cases.stacks import delete_stack
 from projects.blobs import delete_blob
 from projects.models import Project
@@ -25,12 +26,20 @@ def images_of(unit: Evidence) -> set[str]:
     return {each.sha256 for each in (*unit.images, unit.stack) if each}
 
 
+def _stands_in(project: Project, sha256: str) -> bool:
+    """Whether it is shown for an original that is still stored. Any other copy can be made again."""
+    if not project.blackouts.filter(replacement=sha256).exists():
+        return False
+    removed, stored = RemovedImages(project), still_stored(project).values_list("original", flat=True)
+    return any(removed.shown_as(each) == sha256 for each in stored)
+
+
 def delete_unused(project: Project, hashes: Iterable[str]) -> None:
     """They may have been removed for an identifier, so they must not linger."""
     revisions = Revision.objects.filter(case__project=project)
     for sha256 in hashes:
         with writing(project):
-            if project.blackouts.filter(replacement=sha256).exists() or any(
+            if _stands_in(project, sha256) or any(
                 rows.filter(data__icontains=sha256).exists() for rows in (project.drafts, revisions)
             ):
                 continue
@@ -41,7 +50,10 @@ def delete_unused(project: Project, hashes: Iterable[str]) -> None:
             if pictures.filter(plain_copy=sha256).exists():
                 continue
             copies = list(pictures.filter(sha256=sha256).values_list("plain_copy", flat=True))
-            project.blackouts.filter(original=sha256).delete()
+            # Its clean copy may have been kept for its sake alone.
+            copies += filter(
+                None, project.blackouts.filter(original=sha256).values_list("replacement", flat=True)
+            )
             for stack in project.stacks.filter(sha256=sha256):
                 delete_stack(stack)
             # Other projects share the file.

@@ -10,6 +10,7 @@ from django.db.models import F
 from adjudication.releases.models import Release
 from cases.benchmarks.loading import load_case
 from cases.models import Revision
+from cases.removed_images import RemovedImages
 from cases.text_search.gate import require_clear
 from cases.text_search.places import shown_in
 from projects.blobs import open_blob
@@ -24,7 +25,7 @@ def check_target(folder: Path) -> None:
 
 
 def check_images(release: Release, progress: Progress) -> None:
-    """It may have been frozen before its images could be searched for text."""
+    """It may have been frozen before its images were searched for text, or blacked out."""
     hashes = {sha256 for path, sha256 in release.files.items() if path.startswith("images/")}
     if any(path.startswith("dicom/") for path in release.files):
         revisions = Revision.objects.filter(
@@ -33,6 +34,12 @@ def check_images(release: Release, progress: Progress) -> None:
             case__released__revision=F("pk"),
         )
         hashes.update(*(shown_in(load_case(data)) for data in revisions.values_list("data", flat=True)))
+    removed = RemovedImages(release.project)
+    if any(found.identifies for found in map(removed.successor, hashes) if found):
+        raise InputError(
+            f"Release {release} holds an image that has since been blacked out, so it is not given out. "
+            "Purge that image, which withdraws the release, and freeze a new version."
+        )
     require_clear(release.project, hashes, progress)
 
 

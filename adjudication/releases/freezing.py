@@ -20,6 +20,7 @@ from adjudication.releases.publishing.windows import intake_of
 from adjudication.releases.purging.owed import finish_purges
 from adjudication.releases.results import without_cycle_collection
 from adjudication.trajectories.runs import withdrawal_count
+from cases.blackout import apply_blackouts
 from cases.records import StackRef
 from cases.shown_pictures import store_plain_copies
 from cases.stacks import dicom_files
@@ -67,6 +68,7 @@ def freeze(
     guid = canary_of(project)
     canary = f"Benchmark data: keep it out of training corpora. Workup canary {guid}"
     store_plain_copies(project, progress)
+    apply_blackouts(project)
     finish_search(project, progress)
     with LineFiles() as lines, LineFiles() as held_out_lines:
         with snapshot():

@@ -3,7 +3,8 @@
 from pydantic import TypeAdapter, ValidationError
 
 from cases import drafts, edits
-from cases.blackout import Box, at_source, black_out, with_image_replaced
+from cases.blackout import black_out
+from cases.imaging.painting import Box
 from cases.models import Draft, Stack
 from cases.records import CaseRecord, Evidence, KeyImage
 from cases.stacks import stored_stack
@@ -44,7 +45,7 @@ def confirm_stack(draft: Draft, unit_id: str, by: Member) -> None:
         audit.record(draft.project, by, "images.confirmed", summary)
 
 
-def with_blackout(draft: Draft, target: str, by: Member) -> CaseRecord:
+def black_out_box(draft: Draft, target: str, by: Member) -> None:
     original, _, described = target.partition(":")
     try:
         box = TypeAdapter(Box).validate_json(described)
@@ -52,12 +53,8 @@ def with_blackout(draft: Draft, target: str, by: Member) -> CaseRecord:
         raise InputError(_OUT_OF_DATE) from None
     if original not in images_in(draft.record):
         raise InputError(_OUT_OF_DATE)
-    original, box = at_source(draft.project, draft.record, original, box)
-    replacement = black_out(draft.project, original, box)
-    if replacement != original:
-        draft.project.blackouts.filter(replacement=original).update(replacement=replacement)
-        draft.project.blackouts.create(original=original, replacement=replacement, member=by)
-    return with_image_replaced(draft.project, draft.record, original, replacement)
+    black_out(original, [box], by=by)
+    drafts.refresh(draft)
 
 
 def without_deleted_images(project: Project, record: CaseRecord) -> CaseRecord:

@@ -121,7 +121,8 @@ def _act(
         case "key-image":
             record = image_actions.with_key_image(draft, target)
         case "black-out":
-            record = image_actions.with_blackout(draft, target, by)
+            image_actions.black_out_box(draft, target, by)
+            return None
         case "confirm":
             image_actions.confirm_stack(draft, target, by)
             return None

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from cases.formats.image_folder import ImageFolder
 from cases.formats.pictures import PictureFile, clean_picture, read_picture
 from cases.records import Picture
+from scoring.errors import InputError
 
 # By hash: the file in which a picture lies, or the cleaned picture itself.
 PictureSources = dict[str, Path | bytes]
@@ -44,17 +45,24 @@ class FoundPictures:
             return Picture(name=name)
         if path not in self.by_path:
             read = read_picture(path, f"{place}: {written}")
-            file = self.admit(read)
+            file = self._admitted(read, f"{place}: {written}")
             self.by_path[path] = _named(file, name)
             self.sources[file.sha256] = path if file.sha256 == read.sha256 else file.data
         return self.by_path[path]
+
+    def _admitted(self, file: PictureFile, place: str) -> PictureFile:
+        try:
+            return self.admit(file)
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
 
     def _embedded(self, address: str, place: str) -> Picture:
         try:
             data = base64.b64decode(address.partition(";base64,")[2])
         except ValueError:
             data = b""
-        file = self.admit(clean_picture(data, f"{place}: a picture in a data URL"))
+        place = f"{place}: a picture in a data URL"
+        file = self._admitted(clean_picture(data, place), place)
         self.sources[file.sha256] = file.data
         return _named(file, file.sha256[:12])
 

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterable
+from enum import Enum, auto
 
 import numpy as np
 from pydicom import Dataset, FileMetaDataset, uid
@@ -63,7 +64,24 @@ _SHARED_FACTS = (
 _UID = re.compile(r"(?=.{3,64}$)[012](\.(0|[1-9]\d*))+")
 
 
-def write_dicom(manifest: Manifest, frame: int, values: np.ndarray, header: bytes, *, stack_id: str) -> bytes:
+class Blackout(Enum):
+    """What was done about text in the pixels."""
+
+    NONE = auto()
+    # Text that may name a person or a place is left.
+    PARTIAL = auto()
+    CLEAN = auto()
+
+
+def write_dicom(
+    manifest: Manifest,
+    frame: int,
+    values: np.ndarray,
+    header: bytes,
+    *,
+    stack_id: str,
+    blackout: Blackout = Blackout.NONE,
+) -> bytes:
     """``values`` are the frame's stored values, and ``header`` is from `clean_header`, or empty."""
     dataset = read_header(header)
     sop_class = _sop_class(dataset, manifest, frame)
@@ -75,6 +93,8 @@ def write_dicom(manifest: Manifest, frame: int, values: np.ndarray, header: byte
     else:
         _set_grey_pixels(dataset, manifest, manifest.frames[frame], values)
     _complete(dataset, sop_class)
+    if blackout != Blackout.NONE:
+        _declare(dataset, blackout)
     dataset.file_meta = FileMetaDataset()
     dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
     dataset.file_meta.ImplementationClassUID = uid.UID(_derived_uid("implementation"))
@@ -123,6 +143,26 @@ def _complete(dataset: Dataset, sop_class: uid.UID) -> None:
         dataset.ImageType = [*image_type, "OTHER"]
     if not text_of(dataset, "BodyPartExamined", "ImageLaterality"):
         dataset.setdefault("Laterality", None)
+
+
+def _declare(dataset: Dataset, blackout: Blackout) -> None:
+    """PS3.15 E.3.1 allows the Clean Pixel Data Option only where no identifying text is left."""
+    dataset.ImageType = ["DERIVED", *values_of(dataset, "ImageType")[1:]]
+    dataset.DerivationDescription = "Burned-in text was blacked out in every frame"
+    methods = [*filter(None, values_of(dataset, "DeidentificationMethod")), "Burned-in text blacked out"]
+    dataset.DeidentificationMethod = methods
+    if blackout == Blackout.CLEAN:
+        code = Dataset()
+        code.CodeValue, code.CodingSchemeDesignator, code.CodeMeaning = (
+            "113101",
+            "DCM",
+            "Clean Pixel Data Option",
+        )
+        dataset.DeidentificationMethodCodeSequence = [
+            *items_of(dataset, "DeidentificationMethodCodeSequence"),
+            code,
+        ]
+        dataset.BurnedInAnnotation = "NO"
 
 
 def _identify(dataset: Dataset, sop_class: uid.UID, frame: int, stack_id: str) -> None:

@@ -21,7 +21,7 @@ from projects.paging import pages_of
 # Each gives those of some hashes that tools returned, after the case's id. The apps above add theirs.
 TOOL_PICTURES: set[Callable[[Project, Collection[str]], Iterable[tuple[int, str]]]] = set()
 
-_HASH = re.compile("[0-9a-f]{64}")
+HASH = re.compile("[0-9a-f]{64}")
 _FEW = 4
 
 
@@ -80,7 +80,7 @@ def mentions(rows: QuerySet[Any], hashes: Collection[str]) -> Iterator[tuple[int
     if len(hashes) <= _FEW:
         rows = rows.filter(reduce(or_, (Q(data__icontains=each) for each in hashes)))
     for pk, case_id, text in chain.from_iterable(pages_of(rows, "case", Cast("data", TextField()), size=200)):
-        if found := [each for each in dict.fromkeys(_HASH.findall(text)) if each in hashes]:
+        if found := [each for each in dict.fromkeys(HASH.findall(text)) if each in hashes]:
             yield pk, case_id, found
 
 

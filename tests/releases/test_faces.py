@@ -5,7 +5,7 @@ import pytest
 from django.urls import reverse
 
 from adjudication.releases.publishing.faces import head_volumes
-from cases.blackout import black_out, with_image_replaced
+from cases.blackout import black_out
 from cases.imaging.head_volumes import KeptTags, may_show_a_face
 from cases.imaging.manifest import Frame
 from cases.text_search.searching import finish_search
@@ -159,11 +159,7 @@ def test_it_survives_a_blackout_and_its_purge_but_not_another_volume(team, comma
     command("state_faces", "bench", "defaced", "--all")
     record = team.case().revision.record
     original = record.evidence[0].stack.sha256
-    copy = black_out(team.project, original, (0, 0, 2, 2))
-    team.project.blackouts.create(original=original, replacement=copy, member=team.curator)
-    edit(
-        team.case(), team.curator, evidence=with_image_replaced(team.project, record, original, copy).evidence
-    )
+    copy = black_out(original, [(0, 0, 2, 2)], by=team.curator).replacement
     assert (head_volumes(team.project)[0].stack, statements(team)) == (copy, ["defaced"] * 2)
     command("purge", "bench", "--image", original, "--reason", "A name.", "--confirm")
     assert statements(team) == ["defaced"] * 2

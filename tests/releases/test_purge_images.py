@@ -17,7 +17,8 @@ from adjudication.review.derivation.marks import Mark
 from adjudication.review.models import Answer
 from adjudication.trajectories.models import Trajectory
 from cases import drafts
-from cases.blackout import black_out, with_image_replaced
+from cases.blackout import black_out
+from cases.removed_images import still_stored
 from cases.revisions import revise
 from cases.stacks import frame_header, store_stack
 from projects.blobs import stored_blobs
@@ -41,13 +42,8 @@ def with_stack(team):
 
 
 def blacked_out(team, sha256, box):
-    """As the editor does it, in the case's draft."""
-    draft = drafts.start_change(team.case(), by=team.curator)
-    copy = black_out(team.project, sha256, box)
-    team.project.blackouts.create(original=sha256, replacement=copy, member=team.curator)
-    record = with_image_replaced(team.project, draft.record, sha256, copy)
-    drafts.save(draft, draft.key, record, by=team.curator, seen=draft.version)
-    return copy
+    drafts.start_change(team.case(), by=team.curator)
+    return black_out(sha256, [box], by=team.curator).replacement
 
 
 def read_everything(team, image):
@@ -97,7 +93,7 @@ def test_the_last_copy_takes_the_originals_place_everywhere(team, tmp_path, is_s
     assert (pinned(), marked()) == ([waiting["after"]], [(clean, now.pixels)])
     assert not {original, half_clean, old_picture} & set(stored_blobs())
     assert stack_files(team, original) == stack_files(team, half_clean) == []
-    assert not team.project.blackouts.exists()
+    assert not still_stored(team.project).exists()
     write_folder(freeze(team.project, "1.1", provisional=False), tmp_path / "out")
     verify_release(tmp_path / "out")
 

@@ -14,6 +14,7 @@ from cases import drafts
 from cases.checks.findings import Check
 from cases.checks.project import findings_for
 from cases.intake.importing import import_images
+from cases.removed_images import owed_purges
 from cases.stacks import frame_values
 from projects.blobs import open_blob
 from tests.editor_tab import Tab
@@ -135,7 +136,7 @@ def test_a_blackout_goes_through_every_frame_and_leaves_no_original(team, tmp_pa
     assert not default_storage.exists(f"stacks/{team.project.pk}/{old.stack.sha256}/frame-0")
     with pytest.raises(FileNotFoundError):
         values_of(old.images[0])
-    assert not team.project.blackouts.exists()
+    assert not owed_purges(team.project)
 
 
 def test_the_original_of_an_open_cases_picture_waits_for_the_purge(team):
@@ -148,9 +149,9 @@ def test_the_original_of_an_open_cases_picture_waits_for_the_purge(team):
     expected = values_of(original).copy()
     expected[0:2, 0:2] = expected[3:5, 3:5] = 0
     assert np.array_equal(values_of(clean), expected)
-    assert list(team.project.blackouts.values_list("original", "replacement")) == [
-        (original.sha256, clean.sha256)
-    ]
+    assert team.case().revision.record == tab.draft.record
+    assert not drafts.is_stale(tab.draft)
+    assert owed_purges(team.project) == {original.sha256}
 
 
 def test_a_discarded_draft_takes_its_images_along_unless_another_holds_them(team, tmp_path):

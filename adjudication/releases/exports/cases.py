@@ -11,6 +11,7 @@ from adjudication.releases.exports.choosing import each_exported, withheld_count
 from adjudication.releases.exports.workbook import WORKBOOK, holds_everything
 from adjudication.review.derivation.standing import Status, standing
 from adjudication.review.visibility import Of, reveal
+from cases.blackout import apply_blackouts
 from cases.formats import ddx_trace_export, open_xddx
 from cases.formats.benchmark_formats import FORMATS
 from cases.formats.ddx_trace_export import image_path
@@ -32,6 +33,7 @@ def export_cases(project: Project, *, by: Member | None = None, progress: Progre
     cases: list[tuple[str, CaseRecord]] = []
     sources: Counter[str] = Counter()
     unsettled = 0
+    apply_blackouts(project)
     with snapshot():
         withheld = withheld_counts(project)
         for case in each_exported(project, progress):

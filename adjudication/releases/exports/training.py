@@ -28,6 +28,8 @@ from adjudication.review.derivation.dossier import Attempt
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.visibility import EVERYTHING, reveal
 from adjudication.trajectories.runs import published_runs, published_trajectories
+from cases.blackout import apply_blackouts
+from cases.removed_images import RemovedImages
 from cases.revisions import benchmark_of, require_benchmark
 from cases.text_search.gate import require_clear
 from projects import audit
@@ -67,6 +69,7 @@ def export_training(
     progress: Progress = silent,
 ) -> Bundle:
     require_benchmark(project, "An export for training", *TRAINABLE)
+    apply_blackouts(project)
     with snapshot():
         rows, llm = _Rows(project, weights, judge), current_grades(project)
         withheld = withheld_counts(project)
@@ -97,6 +100,7 @@ class _Rows:
         self._kind = TRAINABLE[benchmark_of(project)]
         self._runs = dict(published_runs(project).values_list("number", "name"))
         self._jpegs = set(project.images.filter(media_type="image/jpeg").values_list("sha256", flat=True))
+        self._copies = RemovedImages(project).copies()
         self._left_out: Counter[str] = Counter()
         self._sources: Counter[str] = Counter()
         self._unknown = 0
@@ -157,6 +161,7 @@ class _Rows:
 
     def _path_of(self, sha256: str) -> str:
         """By its hash, since a file's own name often gives the diagnosis away."""
+        sha256 = self._copies.get(sha256, sha256)
         path = f"images/{sha256}.{'jpg' if sha256 in self._jpegs else 'png'}"
         self.images[path] = sha256
         return path

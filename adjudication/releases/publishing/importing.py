@@ -21,7 +21,8 @@ from adjudication.releases.purging.running import UNFINISHED, purge_again
 from adjudication.releases.purging.text_files import document_in
 from adjudication.releases.verification import Verified, release_in, verified
 from adjudication.review.caches.sync import catch_up
-from cases.formats.pictures import stored_type
+from cases.formats.pictures import read_picture, stored_type
+from cases.removed_images import RemovedImages
 from cases.revisions import discard_staged, published_cases
 from cases.shared_pictures import claim_pictures, store_if_lost
 from cases.sources import unpacked
@@ -54,6 +55,8 @@ def import_release(
             sha256: _media_type(folder, name)
             for name, sha256 in counted(list(found.images.items()), "Checking images", progress)
         }
+        if project:
+            _refuse_removed_images(project, folder, found)
         files = {
             name: store_blob((folder / name).read_bytes())
             for name in counted([*found.manifest["files"], MANIFEST, SUMS], "Storing files", progress)
@@ -102,6 +105,21 @@ def _check_empty(project: Project | None) -> None:
         raise InputError(
             f"Project {project.slug} has cases already. Import the release into a new project, "
             "or take just its cases with import_cases."
+        )
+
+
+def _refuse_removed_images(project: Project, folder: Path, found: Verified) -> None:
+    """A release is kept as it came, so a clean copy cannot be put in it."""
+    if not (removed := RemovedImages(project)):
+        return
+    pictures = (read_picture(folder / name, name) for name in found.images)
+    stacks = (unit.stack for each in found.ledger.dossiers for unit in each.record.evidence if unit.stack)
+    if any(removed.successor_of_pixels(each.pixels, each.earlier_pixels) for each in pictures) or any(
+        each.sha256 in removed for each in stacks
+    ):
+        raise InputError(
+            f"The release holds an image that was blacked out or purged in project {project.slug}. "
+            "Take just its cases with import_cases, which puts the clean copy in its place."
         )
 
 

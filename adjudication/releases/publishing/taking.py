@@ -25,13 +25,14 @@ from adjudication.releases.publishing.statements import statement_of
 from adjudication.releases.publishing.windows import intake_of
 from adjudication.releases.results import run_infos
 from adjudication.releases.scores import RunInfo
-from adjudication.review.derivation.dossier import Dossier
+from adjudication.review.derivation.dossier import Attempt, Dossier
 from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.dossiers import each_dossier
 from adjudication.review.readers.qualifications import qualifications_by_pseudonym
 from adjudication.trajectories.models import Verdict
 from adjudication.trajectories.runs import published_trajectories, withdrawn_runs
 from cases.records import StackRef
+from cases.removed_images import RemovedImages
 from cases.revisions import active_cases, benchmark_of
 from cases.shown_pictures import plain_copies, with_copies
 from projects.models import Project
@@ -125,9 +126,9 @@ def take(
     headings = [project.name, project.slug, version, *taken.stated["left_out"]]
     objections.check_for_names("the project's name, the version or a left-out case's id", headings)
 
-    copies = plain_copies(project)
+    copies = plain_copies(project) | RemovedImages(project).copies()
     for _, stored in each_dossier(project, [pk for pk, _ in rows.values()], "Deriving gold", progress):
-        dossier = replace(withhold(_with_plain_pictures(stored, copies), names), protocols=protocols)
+        dossier = replace(withhold(_as_shown(stored, copies), names), protocols=protocols)
         case = derive(allowed_dossier(dossier) if canary else dossier)
         objections.check_case(case, is_passed_on=dossier.case_id not in held_out)
         taken.playable.append(playable(version, case, *rows[dossier.case_id]))
@@ -141,15 +142,24 @@ def take(
     return taken
 
 
-def _with_plain_pictures(dossier: Dossier, copies: dict[str, str]) -> Dossier:
-    """A picture that an earlier version stored can be too deep to see, or hide text under transparency."""
+def _as_shown(dossier: Dossier, copies: dict[str, str]) -> Dossier:
+    """With the copies of pictures that were blacked out, or that an earlier version stored too deep."""
     if not copies:
         return dossier
-    attempts = (
-        replace(each, record=with_copies(each.record, copies), seen=with_copies(each.seen, copies))
-        for each in dossier.attempts
-    )
-    return replace(dossier, record=with_copies(dossier.record, copies), attempts=tuple(attempts))
+
+    def shown(attempt: Attempt[Any]) -> Attempt[Any]:
+        pictures = {
+            (copies.get(each.sha256, each.sha256), each.pixels) for each in attempt.seen.all_pictures()
+        }
+        # A workup's questions name pictures by their pixels, and two may now have one copy.
+        if attempt.seen.kind == "workup" and len(dict(pictures)) < len(pictures):
+            return attempt
+        return replace(
+            attempt, record=with_copies(attempt.record, copies), seen=with_copies(attempt.seen, copies)
+        )
+
+    attempts = tuple(map(shown, dossier.attempts))
+    return replace(dossier, record=with_copies(dossier.record, copies), attempts=attempts)
 
 
 def _played_files(project: Project, hashes: set[str]) -> dict[str, str]:

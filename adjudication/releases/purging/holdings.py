@@ -1,11 +1,13 @@
 """The pictures and stacks that can be purged: those that were blacked out, or taken out of their case."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from cases.benchmarks.loading import load_case
 from cases.models import Revision
 from cases.records import CaseRecord
+from cases.removed_images import RemovedImages, still_stored
 from cases.shown_pictures import plain_copies
 from projects.models import Project
 
@@ -14,8 +16,9 @@ from projects.models import Project
 class Held:
     """A picture or stack, and where it occurs."""
 
-    pixels: str
     is_stack: bool
+    # A clean copy can be on record with its own, and with its original's.
+    pixels: set[str] = field(default_factory=set)
     case_ids: set[int] = field(default_factory=set)
     # For a stack: the pictures that were rendered from it, by hash.
     key_images: dict[str, None] = field(default_factory=dict)
@@ -23,19 +26,13 @@ class Held:
     stands_alone: bool = False
 
 
-@dataclass(frozen=True)
-class Candidate:
-    sha256: str
-    held: Held
-    # None for one that was taken out, and is purged outright.
-    replacement: str | None
-
-
 class Holdings:
     def __init__(self, project: Project) -> None:
+        self.project, self.removed = project, RemovedImages(project)
         self.held: dict[str, Held] = {}
         # The pixels that a current revision or a draft shows.
-        self.in_use: set[str] = set()
+        self._in_use: set[str] = set()
+        self._files_of: dict[str, set[str]] = defaultdict(set)
         revisions = Revision.objects.filter(case__project=project)
         for pk, case_id, current, data in revisions.values_list(
             "pk", "case", "case__current", "data"
@@ -43,56 +40,74 @@ class Holdings:
             self._note(load_case(data), case_id, is_in_use=pk == current)
         for draft in project.drafts.all():
             self._note(draft.record, draft.case_id, is_in_use=True)
-        self._stored = {
-            *project.images.values_list("sha256", flat=True),
-            *project.stacks.values_list("sha256", flat=True),
-        }
-        self._copies: dict[str, str] = {}
+        rows = still_stored(project).filter(part_of=None).exclude(replacement="").order_by("pk")
+        # The stored originals that have a clean copy.
+        self.blacked_out = dict.fromkeys(
+            filter(self.removed.shown_as, rows.values_list("original", flat=True))
+        )
+        self._copies = set(self.removed.copies().values())
+        self._parts: dict[str, set[str]] = defaultdict(set)
         self._related: dict[str, set[str]] = defaultdict(set)
-        for original, copy in project.blackouts.order_by("pk").values_list("original", "replacement"):
-            if original != copy:
-                self._copies[original] = copy
+        for original, copy, whole in project.blackouts.values_list(
+            "original", "replacement", "part_of__original"
+        ):
+            self._parts[whole].add(original)
+            if copy:
                 self._related[copy].add(original)
+                self._related[original].add(copy)
         for original, copy in plain_copies(project).items():
+            self._parts[original].add(copy)
             self._related[original].add(copy)
             self._related[copy].add(original)
 
-    def replacement_of(self, sha256: str) -> str | None:
-        """The end of a chain of blackouts. Where an image was blacked out twice, the later copy stands."""
-        seen, last = set(), sha256
-        while last in self._copies and last not in seen:
-            seen.add(last)
-            last = self._copies[last]
-        return last if last not in seen | {sha256} and last in self._stored else None
+    def is_in_use(self, sha256: str) -> bool:
+        return not self._in_use.isdisjoint(self.held[sha256].pixels)
+
+    def taken_out(self) -> list[str]:
+        """Those without a clean copy that no case shows any more."""
+        return [
+            sha256
+            for sha256, held in self.held.items()
+            if held.stands_alone and sha256 not in self.removed and not self.is_in_use(sha256)
+        ]
+
+    def before_blackout(self, hashes: Iterable[str]) -> set[str]:
+        """These, and all that shows the same text: half-cleaned copies, and what went with each."""
+        found, waiting = set(), set(hashes)
+        while waiting:
+            found.add(each := waiting.pop())
+            waiting |= self._parts[each]
+            if successor := self.removed.successor(each):
+                waiting.update(successor.replaces)
+                # What it is itself a copy of.
+                waiting |= {other for other in self._related[each] if other in self.removed}
+                # An earlier version did not look for the same pixels in another file.
+                twins = (self._files_of[pixels] for pixels in self.held.get(each, Held(False)).pixels)
+                waiting |= set().union(*twins) - self._copies
+            waiting -= found
+        return found
 
     def along_with(self, sha256: str) -> set[str]:
-        """It, and all that show the same: its originals, half-cleaned copies, and files saved again."""
-        end, found, waiting = self.replacement_of(sha256), set(), {sha256}
+        """It, and all that show the same: its originals, its copies, and files saved again."""
+        found, waiting = set(), {sha256}
         while waiting:
             found.add(each := waiting.pop())
             waiting |= self._related[each]
-            if end and self.replacement_of(each) == end:
-                waiting.add(self._copies[each])
-            if (held := self.held.get(each)) and not held.is_stack:
-                waiting |= {twin for twin, other in self.held.items() if other.pixels == held.pixels}
-            waiting -= found | {end}
+            if held := self.held.get(each):
+                waiting.update(*(self._files_of[pixels] for pixels in held.pixels))
+            waiting -= found
         return found
-
-    def candidates(self) -> list[Candidate]:
-        return [
-            Candidate(sha256, held, replacement)
-            for sha256, held in self.held.items()
-            if (replacement := self.replacement_of(sha256))
-            or (held.stands_alone and held.pixels not in self.in_use)
-        ]
 
     def _note(self, case: CaseRecord, case_id: int | None, *, is_in_use: bool) -> None:
         def note(sha256: str, pixels: str, *, is_stack: bool, stands_alone: bool) -> Held:
-            held = self.held.setdefault(sha256, Held(pixels, is_stack))
+            held = self.held.setdefault(sha256, Held(is_stack))
+            held.pixels.add(pixels)
             held.case_ids |= {case_id} if case_id else set()
             held.stands_alone |= stands_alone
+            if not is_stack:
+                self._files_of[pixels].add(sha256)
             if is_in_use:
-                self.in_use.add(pixels)
+                self._in_use.add(pixels)
             return held
 
         rendered: set[str] = set()

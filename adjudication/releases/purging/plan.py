@@ -30,6 +30,8 @@ class Plan:
     # For a text, what the project remembers: the text, and what becomes of ids and names that hold it.
     identifier: Identifier | None = None
     renamed: dict[str, str] = field(default_factory=dict)
+    # Notes the images that go, while their files are still there.
+    remember: Callable[[], None] = lambda: None
 
     @property
     def is_empty(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from django.core.files.storage import default_storage
-from django.db.models import F, Q
+from django.db.models import F
 from django.utils import timezone
 
 from adjudication.episodes.models import ReleasedCase, Runner
@@ -199,6 +199,7 @@ def _write(plan: Plan, cells: Iterable[Cell]) -> None:
 
 def _remove_files(project: Project, plan: Plan, reason: str) -> None:
     """Their rows go now. The files themselves cannot be rolled back, and so are only noted."""
+    plan.remember()
     held = HeldUpload.objects.filter(member__project=project)
     left_by_jobs = filter(
         default_storage.exists, project.jobs.exclude(upload="").values_list("upload", flat=True)
@@ -216,7 +217,6 @@ def _remove_files(project: Project, plan: Plan, reason: str) -> None:
     project.jobs.update(retry_until=None)
     stacks.delete()
     project.images.filter(sha256__in=plan.hashes).delete()
-    project.blackouts.filter(Q(original__in=plan.hashes) | Q(replacement__in=plan.hashes)).delete()
     for release in plan.releases:
         overwrite_for_purge(
             Release,

@@ -10,9 +10,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from adjudication.releases.purging.owed import finish_purges
-from adjudication.releases.purging.played_pictures import conversations
 from adjudication.releases.purging.running import LONGEST_REASON, UNFINISHED, preview, purge
 from adjudication.releases.purging.waiting import waiting_images
+from adjudication.trajectories.played_pictures import conversations
 from projects.access import for_roles
 from projects.models import Member, Role
 from scoring.errors import InputError
