@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import count
 from typing import Any
 
@@ -52,9 +52,9 @@ def readings_of(text: str) -> list[list[str]]:
     return [_pieces(each) for each in {folded, re.sub(_BREAK, " ", folded)}]
 
 
-def distinct_pieces(text: str) -> set[str]:
-    """Those of every reading, quickly, and also of a document that is still encoded."""
-    folded = _folded(" ".join(set(text.split())))
+def distinct_pieces(words: Iterable[str]) -> set[str]:
+    """Those of every reading of a text that is split at its white space. It may be JSON, still encoded."""
+    folded = _folded(" ".join(words))
     if "\\" in folded:
         folded += " " + re.sub(r"\\[nrtbf]", " ", folded)
     return set(_PIECE.findall(folded))

@@ -92,12 +92,13 @@ class PurgedTexts:
     def _clues_in(self, text: str) -> dict[tuple[str, str], set[str]]:
         """Each distinct word is hashed once, and nearly always that is all."""
         found: dict[tuple[str, str], set[str]] = {}
-        pieces = distinct_pieces(text) - self._innocent
+        words = set(text.split()) - self._innocent
+        pieces = distinct_pieces(words) - self._innocent
         for key_file in {key_file for key_file, _ in self._clues}:
             for piece in pieces:
                 if (clue := (key_file, _clue(key_file, piece))) in self._clues:
                     found.setdefault(clue, set()).add(piece)
-        self._innocent |= pieces.difference(*found.values())
+        self._innocent |= pieces.difference(*found.values()) if found else pieces | words
         return found
 
     def _recognise(self, row: PurgedText, clues: set[str], text: str) -> Identifier | None:
