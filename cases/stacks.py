@@ -3,9 +3,11 @@
 A stack has a folder of its own and shares no file, so that a purge can remove it whole.
 """
 
+import gzip
 import hashlib
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 from django.core.files.base import ContentFile
@@ -18,7 +20,9 @@ from cases.imaging.painting import frame_hashes, painted_stack
 from cases.models import BurnedInText, Stack
 from cases.records import StackRef
 from cases.removed_images import PurgedImageError, RemovedImages, Successor
+from projects.identifier import readings_of_bytes
 from projects.models import Project
+from projects.purged_text import purged_texts
 from scoring.errors import InputError
 
 _PARTS = ("frame", "header")
@@ -69,8 +73,9 @@ def _store(project: Project, found: FoundStack, on_frame: Callable[[], object]) 
     if not project.stacks.filter(sha256=reference.sha256).exists():
         stack = Stack(project=project, sha256=reference.sha256)
         first_with: dict[bytes, int] = {}
+        has_headers = not _holds_purged_text(project, found)
         for frame in range(reference.frames):
-            header = found.header(frame)
+            header = found.header(frame) if has_headers else b""
             # The frames of a multi-frame file share a header that grows with their number.
             if header and (first := first_with.setdefault(hashlib.sha256(header).digest(), frame)) != frame:
                 header = _SAME_AS + str(first).encode()
@@ -81,6 +86,14 @@ def _store(project: Project, found: FoundStack, on_frame: Callable[[], object]) 
         data_of_row = {"data": found.manifest.model_dump(mode="json"), "pixels": found.pixels}
         project.stacks.get_or_create(sha256=reference.sha256, defaults=data_of_row)
     return reference
+
+
+def _holds_purged_text(project: Project, found: FoundStack) -> bool:
+    """A purge deletes all the headers of such a stack."""
+    if not (purged := purged_texts(project)):
+        return False
+    headers = (header for header, _ in groupby(map(found.header, range(len(found.manifest.frames)))))
+    return any(purged.found_in(readings_of_bytes(gzip.decompress(header))) for header in headers)
 
 
 def stored_stack(project: Project, reference: StackRef) -> Stack:

@@ -52,6 +52,11 @@ def readings_of(text: str) -> list[list[str]]:
     return [_pieces(each) for each in {folded, re.sub(_BREAK, " ", folded)}]
 
 
+def readings_of_bytes(data: bytes) -> list[str]:
+    readings = [data.decode(encoding, "replace") for encoding in ("utf-8", "latin-1")]
+    return readings + [data[shift:].decode("utf-16-le", "replace") for shift in (0, 1)]
+
+
 def distinct_pieces(words: Iterable[str]) -> set[str]:
     """Those of every reading of a text that is split at its white space. It may be JSON, still encoded."""
     folded = _folded(" ".join(words))
@@ -95,9 +100,7 @@ class Identifier:
         return self._anywhere.search(_folded(text)) is not None
 
     def is_in_bytes(self, data: bytes) -> bool:
-        readings = [data.decode(encoding, "replace") for encoding in ("utf-8", "latin-1")]
-        readings += [data[shift:].decode("utf-16-le", "replace") for shift in (0, 1)]
-        return any(map(self.is_in, readings))
+        return any(map(self.is_in, readings_of_bytes(data)))
 
     def removed_from(self, text: str) -> str:
         if self.is_in(text):

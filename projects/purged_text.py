@@ -43,8 +43,8 @@ class PurgedTexts:
         self._innocent: set[str] = set()
         self._recognised: dict[int, Identifier] = {}
 
-    def __bool__(self) -> bool:
-        return bool(self._rows)
+    def __len__(self) -> int:
+        return len(self._rows)
 
     @property
     def warnings(self) -> list[str]:

@@ -1,7 +1,5 @@
 """What an open editor shows. It comes back sealed with each save, as the base for a merge."""
 
-import re
-from collections import Counter
 from typing import NamedTuple
 
 from cases import drafts
@@ -10,11 +8,9 @@ from cases.merging import Choices, Clash, merge
 from cases.models import Case, Draft
 from cases.records import CaseRecord
 from cases.revisions import published_revisions
-from projects.audit import purge_count
 from projects.models import Member, Project
 from projects.transactions import writing
 from projects.versions import StaleError, seal, unseal
-from scoring.text import normalise
 
 
 class Page(NamedTuple):
@@ -23,13 +19,12 @@ class Page(NamedTuple):
     # The ids of the draft's case and of the revision that it started from. A new case has neither.
     case: int | None
     based_on: int | None
-    purges: int
     key: str
     record: CaseRecord
 
     @classmethod
-    def of(cls, draft: Draft, purges: int) -> "Page":
-        return cls(draft.pk, draft.version, draft.case_id, draft.based_on_id, purges, draft.key, draft.record)
+    def of(cls, draft: Draft) -> "Page":
+        return cls(draft.pk, draft.version, draft.case_id, draft.based_on_id, draft.key, draft.record)
 
     def sealed(self, project: Project) -> str:
         return seal([*self[:-1], self.record.model_dump(mode="json")], of=f"editor-{project.pk}")
@@ -54,7 +49,7 @@ class Page(NamedTuple):
             return start.case, self._replace(record=start.record)
         return None, self._replace(key="", record=BLANK_CASES[self.record.kind])
 
-    def save(self, mine: "Page", draft: Draft, choices: Choices, *, shown: CaseRecord, by: Member) -> None:
+    def save(self, mine: "Page", draft: Draft, choices: Choices, *, by: Member) -> None:
         """Store in the draft what ``mine`` changes in this page, beside whatever others have changed."""
         with writing(draft.project):
             drafts.refresh(draft)
@@ -64,24 +59,4 @@ class Page(NamedTuple):
                 clashes = [*clashes, Clash.over("Case id", mine.key, draft.key)]
                 key = draft.key if clashes[-1].id in choices.theirs else key
             choices.require_for(clashes)
-            if self.purges != purge_count(draft.project):
-                _refuse_purged_words(shown, draft.record, record)
             drafts.save(draft, key, record, by=by, seen=draft.version)
-
-
-def _refuse_purged_words(shown: CaseRecord, stored: CaseRecord, merged: CaseRecord) -> None:
-    """Nothing keeps a purged text, so any word that the draft has lost since the page was drawn may be it."""
-    before, now, after = (Counter(_words(each.model_dump(mode="json"))) for each in (shown, stored, merged))
-    if (before - now).keys() & (after - now).keys():
-        raise StaleError(
-            "An identifier has been purged since this page was opened, and what you typed may hold it. "
-            "Take it out of your text, and the draft saves again."
-        )
-
-
-def _words(value: object) -> list[str]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        return [word for each in value for word in _words(each)]
-    return re.findall(r"[^\W_]+", normalise(value)) if isinstance(value, str) else []

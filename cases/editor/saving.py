@@ -14,9 +14,10 @@ from cases.editor.pages import Page
 from cases.merging import Choices, Clash, ClashError
 from cases.models import Draft
 from cases.picture_uploads import store_uploads
+from cases.purged_cases import cleaned_case
 from cases.records import CaseRecord
-from projects.audit import purge_count
 from projects.models import Member
+from projects.purged_text import purged_texts
 from projects.transactions import writing
 from projects.versions import StaleError
 from scoring.errors import InputError
@@ -31,7 +32,7 @@ class Outcome:
     draft: Draft | None
     # The form as it was sent: the base of the next save, if the page is not drawn again.
     sent: Page
-    purges: int = 0
+    warnings: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     # The names of the fields whose typing could not be saved, and must stay on the page.
     rejected: list[str] = field(default_factory=list)
@@ -52,7 +53,13 @@ def save_from_editor(page: Page, data: QueryDict, uploads: list[UploadedFile], *
     choices = Choices(data.getlist("keep-mine"), data.getlist("keep-theirs"))
     outcome = Outcome(None, sent, problems=form.all_problems(), rejected=form.rejected())
     with writing(by.project):
-        outcome.purges, base = purge_count(by.project), page
+        # The page is not drawn again for this, since a name may be the start of a word that is being typed.
+        purged = purged_texts(by.project)
+        page, sent = (
+            each._replace(key=purged.cleaned(each.key), record=cleaned_case(each.record, purged))
+            for each in (page, sent)
+        )
+        outcome.sent, outcome.warnings, base = sent, purged.warnings, page
         if not (draft := by.project.drafts.filter(pk=page.draft).first()):
             case, base = page.after_its_draft(by.project)
             if not action and (sent.key, sent.record) == (base.key, base.record):
@@ -63,7 +70,7 @@ def save_from_editor(page: Page, data: QueryDict, uploads: list[UploadedFile], *
             sent = sent._replace(record=image_actions.without_deleted_images(by.project, sent.record))
         outcome.draft, is_behind = draft, (draft.pk, draft.version) != (page.draft, page.version)
         try:
-            base.save(sent, draft, choices, shown=page.record, by=by)
+            base.save(sent, draft, choices, by=by)
         except ClashError as error:
             outcome.clashes = error.clashes
             return outcome
@@ -72,7 +79,7 @@ def save_from_editor(page: Page, data: QueryDict, uploads: list[UploadedFile], *
             return outcome
         if base is not page:
             Draft.objects.filter(pk=draft.pk).update(continues=page.draft)
-    now = Page.of(draft, outcome.purges)
+    now = Page.of(draft)
     outcome.sent = outcome.sent._replace(draft=draft.pk, case=now.case, based_on=now.based_on)
     outcome.redraw = is_behind or action not in ("", "waive")
     try:
@@ -81,7 +88,7 @@ def save_from_editor(page: Page, data: QueryDict, uploads: list[UploadedFile], *
         else:
             before = sent if action in _DESTRUCTIVE else now
             if record := _act(draft, before.record, action, target, data, uploads, by):
-                before.save(before._replace(record=record), draft, Choices(), shown=before.record, by=by)
+                before.save(before._replace(record=record), draft, Choices(), by=by)
     except InputError as error:
         if action == "take-in" and isinstance(error, ClashError):
             outcome.clashes = error.clashes

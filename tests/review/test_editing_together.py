@@ -186,11 +186,10 @@ def test_an_open_editor_never_brings_a_purged_name_back(team):
 
     one.save(history=f"{told} No fever.")
     assert "Zebedee" not in one.values["history"][0]
-    assert "has been purged" in other.save(title="Of ZEBEDEE QUILL")["conflict"]
-    other.save(title="", history=told.replace("with", "with Mr"))
-    assert "has been purged" in other.keep("mine")["conflict"]
+    assert "came again" in other.save(title="Of ZEBEDEE QUILL")["panel"]
+    assert one.draft.record.title == "Of [removed]"
     assert "zebedee" not in str(one.draft.data).lower()
 
-    other.save(history=told, title="Harmless")
+    other.save(history=f"{told} No fever.", title="Harmless")
     assert "zebedee" not in str(one.draft.data).lower()
     assert (one.draft.record.title, one.draft.record.history[-9:]) == ("Harmless", "No fever.")

@@ -279,6 +279,16 @@ def test_a_browsers_copy_gives_way_to_a_notice_and_then_to_the_blacked_out_copy(
         assert asked_for == (first.content if member.leads else clean)
 
 
+def test_the_purge_page_shows_a_lead_who_reads_no_picture_of_a_case_to_come(team, client):
+    original, copy = team.case().revision.record.evidence[0].images[0].sha256, samples.picture(team.project)
+    team.project.blackouts.create(original=original, replacement=copy.sha256, member=team.curator)
+    client.force_login(team.lead.user)
+    assert f"{original}/?original" in client.get(reverse("purge", args=["bench"])).text
+    set_roles(team.lead, [LEAD, READER], by=team.lead)
+    page = client.get(reverse("purge", args=["bench"])).text
+    assert ("/images/" in page, "picture is not shown" in page) == (False, True)
+
+
 def withhold(project, **row):
     (held,) = row.values()
     project.text_searches.create(sha256=held.sha256, identifier="f" * 32, **row)

@@ -6,7 +6,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from adjudication.releases.purging.running import preview, purge
+from adjudication.releases.purging.running import forget_text, preview, purge
 from adjudication.releases.purging.waiting import waiting_images
 from projects.api_base import ProjectAPIView
 from projects.models import Role
@@ -17,6 +17,7 @@ class PurgeSerializer(serializers.Serializer[None]):
     image = serializers.CharField(default="", help_text="The hash of a picture or a stack.")
     reason = serializers.CharField(default="")
     confirm = serializers.BooleanField(default=False, help_text="Without it, nothing changes.")
+    forget = serializers.BooleanField(default=False, help_text="Allow a purged `text` to be stored again.")
 
 
 class Purge(ProjectAPIView):
@@ -32,6 +33,8 @@ class Purge(ProjectAPIView):
         """Preview the purge of a text or an image or, with `confirm`, carry it out."""
         given = self.valid(PurgeSerializer)
         reason = given.pop("reason")
+        if given.pop("forget"):
+            return Response(forget_text(self.me.project, given["text"], by=self.me))
         if given.pop("confirm"):
             return Response(purge(self.me.project, **given, reason=reason, by=self.me))
         return Response(preview(self.me.project, **given, by=self.me))

@@ -10,11 +10,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from adjudication.releases.purging.owed import finish_purges
-from adjudication.releases.purging.running import LONGEST_REASON, UNFINISHED, preview, purge
+from adjudication.releases.purging.running import LONGEST_REASON, UNFINISHED, forget_text, preview, purge
 from adjudication.releases.purging.waiting import waiting_images
+from adjudication.review.picture_access import may_see_picture
 from adjudication.trajectories.played_pictures import conversations
 from projects.access import for_roles
 from projects.models import Member, Role
+from projects.purged_text import purged_texts
 from scoring.errors import InputError
 
 
@@ -33,13 +35,23 @@ def purge_page(request: HttpRequest, me: Member) -> HttpResponse:
     context: dict[str, Any] = {}
     if request.method == "POST":
         try:
+            if "forget" in request.POST:
+                messages.success(request, forget_text(me.project, request.POST["forget"], by=me)["summary"])
+                return redirect("purge", me.project.slug)
             return _preview_or_purge(request, me)
         except InputError as error:
             context["error"] = str(error)
     context["unfinished"] = "" if finish_purges() else UNFINISHED
+    context["remembered"] = purged_texts(me.project)
     context["page"] = Paginator(waiting_images(me.project), 20).get_page(request.GET.get("page"))
+    context["unseen"] = _unseen(me, [each["image"] for each in context["page"]])
     context["has_conversations"] = conversations(me.project).exists()
     return render(request, "releases/purge.html", context)
+
+
+def _unseen(me: Member, hashes: list[str]) -> set[str]:
+    """Those of cases that this lead may still read blind."""
+    return {each for each in hashes if not may_see_picture(me, each)}
 
 
 def _preview_or_purge(request: HttpRequest, me: Member) -> HttpResponse:
@@ -69,6 +81,7 @@ def _preview_or_purge(request: HttpRequest, me: Member) -> HttpResponse:
         "error": error,
         "text": text,
         "picture": image,
+        "unseen": _unseen(me, [image] if image else []),
         "image": image
         and next((each for each in waiting_images(me.project) if each["image"] == image), None),
     }

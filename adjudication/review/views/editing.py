@@ -27,7 +27,6 @@ from cases.revisions import published_revisions
 from cases.text_search.searching import pending_hashes
 from cases.unused_images import images_in
 from projects.access import for_roles
-from projects.audit import purge_count
 from projects.membership import MANAGERS
 from projects.models import Member
 from projects.protocols import current_protocol
@@ -122,12 +121,10 @@ def edit_case(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
 def editor(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
     if closed := _if_closed(request, me, draft_id):
         return closed
-    # Before the draft is read, so that a purge in between is noticed.
-    purges = purge_count(me.project)
     draft = open_draft(me, draft_id)
     finished = draft.case.revisions.exclude(from_draft=None) if draft.case else Revision.objects.none()
     context = {
-        "shown": Page.of(draft, purges).sealed(me.project),
+        "shown": Page.of(draft).sealed(me.project),
         "earlier_drafts": finished.values_list("from_draft", flat=True),
         "limits": limits,
     }
@@ -164,12 +161,15 @@ def _fragments(request: HttpRequest, me: Member, draft: Draft, outcome: Outcome)
         # If it is the button's action that clashes, the typing has been saved.
         saved = {"sent": outcome.sent.sealed(me.project)} if outcome.refusal else {}
         return _conflict(request, clashes=outcome.clashes, obstacle=outcome.obstacle) | saved
-    context: dict[str, Any] = _context(me, draft) | {"problems": outcome.problems}
+    context: dict[str, Any] = _context(me, draft) | {
+        "problems": outcome.problems,
+        "warnings": outcome.warnings,
+    }
     wanted = {"panel": True, "order": context["form"].has_requests, "fields": outcome.redraw}
     parts = [part for part, is_wanted in wanted.items() if is_wanted]
     fragments = {part: render_to_string(f"cases/_{part}.html", context, request) for part in parts}
     return {
-        "shown": Page.of(draft, outcome.purges).sealed(me.project),
+        "shown": Page.of(draft).sealed(me.project),
         "sent": outcome.sent.sealed(me.project),
         "complete": not outcome.problems,
         "problems": outcome.problems,

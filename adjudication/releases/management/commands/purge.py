@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.releases.purging.running import preview, purge
+from adjudication.releases.purging.running import forget_text, preview, purge
 from adjudication.releases.purging.waiting import waiting_images
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
@@ -21,14 +21,15 @@ class Command(WorkupCommand):
         # Not an argument, which the shell's history and the list of processes would show.
         what.add_argument("--text", action="store_true", help="Read a name or a number from standard input.")
         what.add_argument("--image", default="", metavar="HASH", help="Without either, images are listed.")
+        what.add_argument("--forget", action="store_true", help="Read a purged text, and allow it again.")
         parser.add_argument("--reason", default="", help="For the audit trail.")
         parser.add_argument("--confirm", action="store_true", help="Without it, nothing changes.")
 
     def handle(self, *args: Any, **options: Any) -> None:
         # Before the progress display takes over the terminal.
         typed = ""
-        if options["text"]:
-            typed = getpass("Text to purge (not shown): ") if sys.stdin.isatty() else sys.stdin.read()
+        if options["text"] or options["forget"]:
+            typed = getpass("The text (not shown): ") if sys.stdin.isatty() else sys.stdin.read()
         super().handle(*args, typed=typed.strip(), **options)
 
     def run(self, progress: Progress, **options: Any) -> Report:
@@ -36,6 +37,8 @@ class Command(WorkupCommand):
             find_project(options["project"]),
             {"text": options["typed"], "image": options["image"]},
         )
+        if options["forget"]:
+            return forget_text(project, options["typed"])
         if options["confirm"]:
             return purge(project, **what, reason=options["reason"])
         if options["text"] or options["image"]:
