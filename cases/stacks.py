@@ -12,12 +12,13 @@ from itertools import groupby
 import numpy as np
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.utils.crypto import salted_hmac
 
 from cases.checks.picture_text import Kind
 from cases.imaging.found import FoundStack
 from cases.imaging.packing import unpack
 from cases.imaging.painting import frame_hashes, painted_stack
-from cases.models import BurnedInText, Stack
+from cases.models import BurnedInText, Revision, Stack
 from cases.records import StackRef
 from cases.removed_images import PurgedImageError, RemovedImages, Successor
 from projects.identifier import readings_of_bytes
@@ -124,10 +125,22 @@ def frame_header(stack: Stack, frame: int) -> bytes:
     return frame_header(stack, int(header[len(_SAME_AS) :])) if header.startswith(_SAME_AS) else header
 
 
-def dicom_files(stack: Stack) -> Iterator[tuple[str, bytes]]:
-    """The stack as de-identified DICOM, with one file for each frame."""
+def case_holding(stack: Stack) -> str:
+    """The id of the first case that has it, or has had it."""
+    revisions = Revision.objects.filter(case__project=stack.project_id).order_by("case")
+    for rows, key in ((revisions, "case__key"), (stack.project.drafts.order_by("pk"), "key")):
+        if found := rows.filter(data__icontains=stack.sha256).values_list(key, flat=True).first():
+            return str(found)
+    return ""
+
+
+def dicom_files(stack: Stack, case: str) -> Iterator[tuple[str, bytes]]:
+    """The stack as de-identified DICOM, with one file for each frame. ``case`` is the case's folder."""
     from cases.imaging.dicom_writing import Blackout, write_dicom
 
+    # Keyed, since a case's id can be a hospital's number.
+    keyed = salted_hmac("workup.patients", f"{stack.project.slug} {case}", algorithm="sha256")
+    patient = keyed.hexdigest()[:12].upper() if case else ""
     blackout = Blackout.NONE
     if stack.project.blackouts.filter(replacement=stack.sha256).exists():
         is_left = BurnedInText.objects.filter(
@@ -138,7 +151,15 @@ def dicom_files(stack: Stack) -> Iterator[tuple[str, bytes]]:
         values, header = frame_values(stack, frame), frame_header(stack, frame)
         yield (
             f"{frame + 1:05}.dcm",
-            write_dicom(stack.manifest, frame, values, header, stack_id=stack.sha256, blackout=blackout),
+            write_dicom(
+                stack.manifest,
+                frame,
+                values,
+                header,
+                stack_id=stack.sha256,
+                patient=patient,
+                blackout=blackout,
+            ),
         )
 
 

@@ -181,5 +181,5 @@ def _stored_series(
     for folder, reference in counted(list(series.items()), "Writing DICOM", progress):
         if not (stack := project.stacks.filter(sha256=reference.sha256).first()):
             raise InputError(f"The project has only the key images for {folder}. Freeze it without DICOM.")
-        for name, data in dicom_files(stack):
+        for name, data in dicom_files(stack, case=folder.split("/")[1]):
             yield f"{folder}/{name}", store_blob(data)

@@ -125,6 +125,8 @@ def _act(
             record = edits.without_picture(record, unit, sha256)
         case "accept":
             record = edits.with_changed_unit(record, target, proposed=False)
+        case "make-current":
+            record = edits.with_current_study(record, target)
         case "key-image":
             record = image_actions.with_key_image(draft, target)
         case "black-out":

@@ -42,7 +42,6 @@ def assembled(group: Group, spool: Spool) -> FoundStack:
         window=window,
         unit=facts.unit,
         curve=curve,
-        mirrored=bool(facts.hanging) and middle.turn.mirrors,
     )
     last_file_first = sorted(slices, key=lambda each: -each.file)
     return FoundStack(

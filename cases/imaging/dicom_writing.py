@@ -9,7 +9,7 @@ import numpy as np
 from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.valuerep import format_number_as_ds
 
-from cases.imaging.deidentification import read_header, remap_uid
+from cases.imaging.deidentification import drop_unknown_codes, read_header, remap_uid
 from cases.imaging.header_values import items_of, text_of, values_of
 from cases.imaging.manifest import Frame, Manifest
 
@@ -80,13 +80,18 @@ def write_dicom(
     header: bytes,
     *,
     stack_id: str,
+    patient: str = "",
     blackout: Blackout = Blackout.NONE,
 ) -> bytes:
-    """``values`` are the frame's stored values, and ``header`` is from `clean_header`, or empty."""
+    """``values`` are the frame's stored values, and ``header`` is from `clean_header`, or empty.
+
+    ``patient`` is a pseudonym that all of a case's stacks share.
+    """
     dataset = read_header(header)
     sop_class = _sop_class(dataset, manifest, frame)
     _drop_outdated(dataset)
-    _identify(dataset, sop_class, frame, stack_id)
+    drop_unknown_codes(dataset)
+    _identify(dataset, sop_class, frame, stack_id, patient)
     _place(dataset, manifest, frame, stack_id)
     if manifest.values == "rgb":
         dataset.set_pixel_data(values, "RGB", 8, generate_instance_uid=False)
@@ -165,7 +170,7 @@ def _declare(dataset: Dataset, blackout: Blackout) -> None:
         dataset.BurnedInAnnotation = "NO"
 
 
-def _identify(dataset: Dataset, sop_class: uid.UID, frame: int, stack_id: str) -> None:
+def _identify(dataset: Dataset, sop_class: uid.UID, frame: int, stack_id: str, patient: str) -> None:
     examinations = values_of(dataset, "StudyInstanceUID")
     dataset.StudyInstanceUID = next(filter(None, examinations), _derived_uid("study", stack_id))
     dataset.SeriesInstanceUID = _derived_uid("series", stack_id)
@@ -173,7 +178,7 @@ def _identify(dataset: Dataset, sop_class: uid.UID, frame: int, stack_id: str) -
     dataset.SOPClassUID = sop_class
     dataset.InstanceNumber = frame + 1
     # Viewers file every image without an ID under one patient.
-    dataset.PatientID = f"WORKUP-{dataset.StudyInstanceUID[-12:]}"
+    dataset.PatientID = f"WORKUP-{patient or dataset.StudyInstanceUID[-12:]}"
 
 
 def _place(dataset: Dataset, manifest: Manifest, frame: int, stack_id: str) -> None:
@@ -218,7 +223,7 @@ def _set_grey_pixels(dataset: Dataset, manifest: Manifest, frame: Frame, values:
         dataset.RescaleType = "HU" if manifest.unit == "HU" else "US"
     dataset.WindowCenter, dataset.WindowWidth = _decimals((manifest.window.level, manifest.window.width))
     # The default function is off by half a value, and forbids widths under 1.
-    dataset.VOILUTFunction = "LINEAR_EXACT"
+    dataset.VOILUTFunction = "SIGMOID" if manifest.curve == "sigmoid" else "LINEAR_EXACT"
 
 
 def _in_16_bits(values: np.ndarray) -> tuple[np.ndarray, float, float]:

@@ -56,10 +56,6 @@ class Turn:
     flip_across: bool = False
     flip_down: bool = False
 
-    @property
-    def mirrors(self) -> bool:
-        return self.transpose ^ self.flip_across ^ self.flip_down
-
     def apply(self, values: np.ndarray) -> np.ndarray:
         return self._flipped(values.swapaxes(0, 1) if self.transpose else values)
 

@@ -41,8 +41,6 @@ class Manifest(Record):
     unit: str = ""
     # A stack's hash covers its manifest, so a field that was added later is left out where it says nothing.
     curve: Curve = Field(default=None, exclude_if=lambda curve: not curve)
-    # Whether a projection was flipped to hang it, and any text in it with it.
-    mirrored: bool = Field(default=False, exclude_if=lambda mirrored: not mirrored)
 
     @property
     def dtype(self) -> str:

@@ -1,6 +1,6 @@
 """Turning image files into stored, de-identified units of evidence."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from itertools import count
@@ -12,6 +12,7 @@ from cases.imaging.found import FoundPicture, FoundStack, Skipped
 from cases.imaging.sources import Source
 from cases.imaging.visits import Visit
 from cases.records import Evidence
+from cases.removed_images import PurgedImageError
 from cases.stacks import reference_to, store_stack
 from cases.stored_pictures import middle_key_image, store_picture
 from cases.unused_images import delete_unused, images_of
@@ -68,34 +69,34 @@ def stored_images(
             sources, uid_key=uid_key_of(project), scratch=settings.WORKUP_SCRATCH, progress=progress
         ) as intake:
             check_units(len(intake.found))
-            check(
-                [
-                    pair
-                    for each in intake.found
-                    if isinstance(each, FoundStack)
-                    for pair in each.visits.items()
-                ]
-            )
-            for arrival in _stored(project, intake.found, progress):
-                arrivals.append(arrival)
-        yield arrivals, intake.skipped
+            stacks = [each for each in intake.found if isinstance(each, FoundStack)]
+            check([pair for each in stacks for pair in each.visits.items()])
+            on_frame = _counter(progress, sum(len(each.manifest.frames) for each in stacks))
+            skipped = list(intake.skipped)
+            for found in intake.found:
+                try:
+                    arrivals.append(_stored(project, found, on_frame))
+                except PurgedImageError as error:
+                    files = found.files if isinstance(found, FoundStack) else (found.file,)
+                    skipped += [Skipped(file, f"It {error.reason}.") for file in files]
+        yield arrivals, skipped
     finally:
         delete_unused(project, {each for arrival in arrivals for each in images_of(arrival.unit)} - kept)
 
 
-def _stored(
-    project: Project, images: Sequence[FoundStack | FoundPicture], progress: Progress
-) -> Iterator[Arrival]:
-    total = sum(len(each.manifest.frames) for each in images if isinstance(each, FoundStack))
+def _counter(progress: Progress, total: int) -> Callable[[], object]:
     done = count(1)
-    for found in images:
-        if isinstance(found, FoundPicture):
-            picture = store_picture(project, found.load())
-            unit = Evidence(id="", key="", pictures=(picture,), origin=_origin(project, picture.pixels))
-            yield Arrival(unit, (found.file,))
-        else:
-            store = store_stack(project, found, lambda: progress("Storing frames", next(done), total))
-            yield Arrival(_stack_unit(project, store.sha256, found), found.files, found=found)
+    return lambda: progress("Storing frames", next(done), total)
+
+
+def _stored(project: Project, found: FoundStack | FoundPicture, on_frame: Callable[[], object]) -> Arrival:
+    if isinstance(found, FoundStack):
+        stored = store_stack(project, found, on_frame)
+        return Arrival(_stack_unit(project, stored.sha256, found), found.files, found=found)
+    file = found.load()
+    picture = store_picture(project, file)
+    unit = Evidence(id="", key="", pictures=(picture,), origin=_origin(project, file.pixels))
+    return Arrival(unit, (found.file,))
 
 
 def _origin(project: Project, facts: str) -> str:

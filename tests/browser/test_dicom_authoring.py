@@ -4,9 +4,11 @@ import json
 
 import numpy as np
 import pytest
+from django.urls import reverse
 from PIL import Image
 from playwright.sync_api import expect
 
+from cases import drafts, tasks
 from tests.homes import empty_home
 from tests.planted import planted_in, slice_values, write_examination, write_series
 from tests.site import running_site, workup
@@ -83,3 +85,27 @@ def test_a_curator_authors_a_case_from_dicom(person, tmp_path):
     }
     assert np.abs(shown["T2-weighted"] - np.clip(slice_values(3) / 800, 0, 1) * 255).max() <= 1
     assert shown["FLAIR"][20, 24] == 0 < shown["FLAIR"][5, 5]
+
+
+def test_a_curator_joins_two_hospitals_studies_and_picks_the_current_one(team, visit, tmp_path):
+    for number, day in enumerate(("20190101", "20190301"), 1):
+        write_series(tmp_path / "export", 1, number, PatientID=f"H{number}", StudyDate=day)
+    draft, page = drafts.start_case(team.curator), visit(team.curator).page
+    page.goto(page.url.split("/p/")[0] + reverse("editor", args=["bench", draft.pk]))
+    page.wait_for_selector("#editor[data-ready]")
+    report = page.locator("#intake")
+
+    def upload(start):
+        with page.expect_response(lambda response: "/images/" in response.url):
+            start()
+        tasks.import_images_job(team.project.jobs.latest("pk").pk)
+
+    upload(lambda: page.get_by_label("Choose a folder").set_input_files(tmp_path / "export"))
+    expect(report).to_contain_text("between export/PlantedFile-1-1 and export/PlantedFile-2-1")
+    upload(report.get_by_role("button", name="They are one person").click)
+    expect(report).to_contain_text("Figure 2: a follow-up, 59 days after")
+    report.get_by_role("button", name="Done").click()
+    page.get_by_role("button", name="Make this study current").click()
+    first, second = page.get_by_label("Time point").all()
+    expect(first).to_have_value("prior")
+    expect(second).to_have_value("current")

@@ -53,11 +53,12 @@ STACKS = {
             "across": (0.5, 0.75**0.5, 0),
             "down": (0, 0, -1),
             "window": Window(level=0.0015, width=0.002),
+            "curve": (0, 10, 90, 255),
         },
     ),
     "elsewhere": (
         blocks(7, 0, 255, np.uint8),
-        {"frame_of_reference": "2.25.2", "window": Window(level=100, width=120)},
+        {"frame_of_reference": "2.25.2", "window": Window(level=100, width=120), "curve": "sigmoid"},
     ),
     "colour": (
         blocks(3, 0, 255, np.uint8, channels=(3,)),

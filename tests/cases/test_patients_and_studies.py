@@ -1,11 +1,20 @@
 """A case is of one patient, and its studies have their time points."""
 
+import io
+import zipfile
+
+import pydicom
 import pytest
 from django.conf import settings
 from django.core.management import CommandError
+from django.urls import reverse
 
+from adjudication.releases.exporting import write_folder
+from adjudication.releases.freezing import freeze
 from cases.edits import with_current_study
 from cases.imaging import dicom
+from tests.cases.test_import_images import signed_in
+from tests.factories import case_entry
 from tests.planted import planted_in, write_series
 
 ANA = {"PatientID": "007712", "PatientName": "Müller^Ana^Maria", "SpecificCharacterSet": "ISO_IR 100"}
@@ -88,6 +97,23 @@ def test_the_first_study_is_current_and_later_uploads_are_placed_around_it(team,
     )
     assert not any(text in kept for text in ("20200102", "2020-01", "007712", "LLER"))
     assert planted_in(settings.WORKUP_HOME / "files") == []
+
+
+def test_a_cases_studies_leave_under_one_pseudonymous_patient(team, upload, command, tmp_path):
+    upload(study("20200102"), study("20200901"))
+    team.import_cases([case_entry("c2")])
+    command("import_images", "bench", "c2", write_series(tmp_path / "other", 1, 9, **ANA))
+    write_folder(freeze(team.project, "0.1", provisional=True, dicom=True), tmp_path / "release")
+
+    first, second = (
+        list(map(pydicom.dcmread, (tmp_path / "release/dicom" / key).rglob("*.dcm"))) for key in ("c1", "c2")
+    )
+    address = reverse("dicom", args=["bench", team.case().revision.record.evidence[-1].stack.sha256])
+    downloaded = zipfile.ZipFile(io.BytesIO(signed_in(team.curator).get(address).getvalue()))
+    first.append(pydicom.dcmread(downloaded.open(downloaded.namelist()[0])))
+    assert len({file.StudyInstanceUID for file in first}) == 2
+    [patient] = {file.PatientID for file in first}
+    assert patient != second[0].PatientID
 
 
 def test_a_study_that_cannot_be_placed_is_named(upload):

@@ -116,7 +116,6 @@ def test_a_projection_hangs_by_its_letters(letters, tags, expected, axes):
     stack = read(image(PatientOrientation=letters.split(), **FILM | tags)).stack
     assert_array_equal(stack.stored, [expected])
     assert (*(stack.manifest.across or ()), *(stack.manifest.down or ())) == axes
-    assert stack.manifest.mirrored == ((letters, tags) in (("R F", {}), ("F LP", {})))
     assert stack.found.proposal.view == ""
 
 

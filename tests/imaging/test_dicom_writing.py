@@ -1,3 +1,4 @@
+import gzip
 import io
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from pydicom.pixels import apply_modality_lut
 
 from cases.imaging.deidentification import clean_header, remap_uid
 from cases.imaging.dicom_writing import write_dicom
+from cases.imaging.element_encoding import encode
 from cases.imaging.manifest import Frame, Manifest
 from cases.records import Window
 
@@ -61,6 +63,13 @@ def test_the_manifest_overrides_the_header():
     assert dataset.StudyInstanceUID == remap_uid(original.StudyInstanceUID, b"key")
     assert not {"SliceLocation", "PixelPaddingValue"} & set(dataset.dir())
     assert dataset.PatientName == ""
+
+
+def test_a_name_that_an_earlier_version_left_in_a_code_string_is_not_written():
+    header = encode(0x00080008, "CS", b"ORIGINAL\\PRIMARY\\JOHN DOE") + encode(0x00120062, "CS", b"YES")
+    dataset = written(header=gzip.compress(header + encode(0x00180015, "CS", b"OKAFOR")), curve="sigmoid")
+    assert (dataset.ImageType, dataset.BodyPartExamined) == (["ORIGINAL", "PRIMARY", "OTHER"], "")
+    assert dataset.VOILUTFunction == "SIGMOID"
 
 
 def test_frames_of_a_stack_share_a_series():

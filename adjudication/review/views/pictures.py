@@ -10,9 +10,10 @@ from django.urls import path
 from django.utils.cache import get_conditional_response
 
 from adjudication.review.picture_access import may_see_picture
+from cases.formats.ddx_trace_export import case_folder
 from cases.removed_images import shown_as
 from cases.shown_pictures import open_shown
-from cases.stacks import dicom_files, packed_frame
+from cases.stacks import case_holding, dicom_files, packed_frame
 from cases.text_search.gate import require_clear, within_a_request
 from cases.text_search.withholding import is_withheld
 from cases.thumbnails import make_thumbnail
@@ -111,7 +112,9 @@ def dicom(request: HttpRequest, me: Member, sha256: str) -> StreamingHttpRespons
         messages.error(request, str(error))
         return redirect("checks", me.project.slug)
     name = f"stack-{found.sha256[:12]}"
-    files = ((f"{name}/{inner}", io.BytesIO(data)) for inner, data in dicom_files(found))
+    case = case_holding(found)
+    written = dicom_files(found, case and case_folder(case))
+    files = ((f"{name}/{inner}", io.BytesIO(data)) for inner, data in written)
     headers = {"Content-Disposition": f'attachment; filename="{name}.zip"'}
     return StreamingHttpResponse(
         zipped(files, me.project.created_at), content_type="application/zip", headers=headers
