@@ -62,7 +62,7 @@ def search_context(me: Member) -> dict[str, object]:
 @for_roles(*MANAGERS)
 @require_safe
 def text_search(request: HttpRequest, me: Member) -> HttpResponse:
-    return render(request, "cases/_text_search.html", search_context(me) | {"has_ended": True})
+    return render(request, "cases/_text_search.html", search_context(me) | {"is_update": True})
 
 
 @for_roles(*MANAGERS)
