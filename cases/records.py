@@ -263,5 +263,9 @@ class CaseRecord(Record):
         """With its own parts pointing at these ids of evidence, and no longer at any that is not listed."""
         return self
 
+    def with_follow_up(self, unit_id: str) -> Self:
+        """With a unit that has just been added as a follow-up put where it gives least away."""
+        return self
+
     def with_history(self, history: str) -> Self:
         return self.model_copy(update={"history": history})

@@ -9,7 +9,8 @@ from typing import IO, TypeVar
 
 from django.db.models import F
 
-from cases.formats.pictures import as_shown
+from cases.formats.picture_tones import hides_detail
+from cases.formats.pictures import as_shown, open_picture
 from cases.models import Image
 from cases.records import CaseRecord, Picture, Record
 from cases.shared_pictures import claim_pictures, store_if_lost
@@ -61,6 +62,16 @@ def plain_copies(project: Project) -> dict[str, str]:
     """The hash of each stored copy, by its original's."""
     copied = project.images.exclude(plain_copy="").exclude(plain_copy=F("sha256"))
     return dict(copied.values_list("sha256", "plain_copy"))
+
+
+def hide_detail(project: Project, hashes: set[str], progress: Progress) -> bool:
+    """Whether any of these stored files has something under its transparency."""
+    store_plain_copies(project, progress)
+    for sha256 in hashes & plain_copies(project).keys():
+        with open_blob(sha256) as file, open_picture(file.read()) as picture:
+            if hides_detail(picture):
+                return True
+    return False
 
 
 def with_copies(record: AnyRecord, copies: Mapping[str, str]) -> AnyRecord:

@@ -11,6 +11,7 @@ from adjudication.releases.models import Release
 from cases.benchmarks.loading import load_case
 from cases.models import Revision
 from cases.removed_images import RemovedImages
+from cases.shown_pictures import hide_detail
 from cases.text_search.gate import require_clear
 from cases.text_search.places import shown_in
 from projects.blobs import open_blob
@@ -39,6 +40,11 @@ def check_images(release: Release, progress: Progress) -> None:
         raise InputError(
             f"Release {release} holds an image that has since been blacked out, so it is not given out. "
             "Purge that image, which withdraws the release, and freeze a new version."
+        )
+    if hide_detail(release.project, hashes, progress):
+        raise InputError(
+            f"Release {release} holds a picture with hidden colour under its transparent pixels, as erased "
+            "text leaves, so it is not given out. Freeze a new version, which has the picture without it."
         )
     require_clear(release.project, hashes, progress)
 

@@ -123,6 +123,13 @@ class StagedCase(QuestionCase):
 
     kind: Literal["staged"] = "staged"
 
+    def with_follow_up(self, unit_id: str) -> Self:
+        """Evidence that no stage names comes with the scenario."""
+        if not self.stages:
+            return self
+        last = self.stages[-1]
+        return self.with_stage(last.model_copy(update={"evidence": (*last.evidence, unit_id)}))
+
 
 class ToolCase(QuestionCase):
     """It has one stage. If that has no options, ``diagnosis`` holds the answer, where one is known."""

@@ -24,7 +24,7 @@ def is_deep(image: Image.Image) -> bool:
 
 def is_inverted(image: Image.Image) -> bool:
     """Pillow leaves deep values as they are where zero is white."""
-    return getattr(image, "tag_v2", {}).get(_PHOTOMETRIC) == _WHITE_IS_ZERO
+    return bool(getattr(image, "tag_v2", {}).get(_PHOTOMETRIC) == _WHITE_IS_ZERO)
 
 
 def is_signed(image: Image.Image) -> bool:
@@ -43,6 +43,13 @@ def is_transparent(image: Image.Image) -> bool:
         return False
     alpha = (image if image.mode == "RGBA" else image.convert("RGBA")).getchannel("A")
     return alpha.getextrema() != (255, 255)
+
+
+def hides_detail(image: Image.Image) -> bool:
+    """Whether more than one colour lies where nobody sees it."""
+    pixels = np.asarray(image.convert("RGBA"))
+    hidden = pixels[pixels[..., 3] < _FAINTEST, :3]
+    return bool((hidden != hidden[:1]).any())
 
 
 def finite(values: np.ndarray) -> np.ndarray:

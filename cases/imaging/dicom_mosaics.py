@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,12 +53,14 @@ def mosaic_of(tags: Tags) -> Mosaic | None:
     # Importing it warns that it is experimental, so that waits until warnings are off.
     from nibabel.nicom import csareader
 
-    tiles, normal = private_number(tags, *_TILES, binary="<H"), ()
+    reader: Any = csareader
+    tiles = private_number(tags, *_TILES, binary="<H")
+    normal: tuple[float, ...] = ()
     # The reader has no common error.
     with suppress(Exception):
-        header = csareader.get_csa_header(tags.datasets[-1])
-        tiles = csareader.get_n_mosaic(header) or tiles
-        normal = tuple(csareader.get_slice_normal(header))
+        header = reader.get_csa_header(tags.datasets[-1])
+        tiles = reader.get_n_mosaic(header) or tiles
+        normal = tuple(reader.get_slice_normal(header))
     if not tiles or tiles < 1:
         return None
     mosaic = Mosaic(int(tiles), normal, tags.number("SpacingBetweenSlices", "SliceThickness") or 0)

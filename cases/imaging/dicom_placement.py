@@ -49,7 +49,7 @@ def hanging_of(tags: Tags, placement: Placement) -> Hanging | None:
         if not (side := breast_side(tags.datasets[-1])):
             return across, down
         # The breasts hang back to back, with the head or else the armpit at the top.
-        outwards, medial = "PL" if side == "right" else "AR"
+        outwards, medial = ("P", "L") if side == "right" else ("A", "R")
         return _TOWARDS[outwards], _TOWARDS[medial] if abs(normal[2]) > 0.95 else feet
     if placement.position or tags.values("ImageOrientationPatient") or not _letters(tags):
         return None

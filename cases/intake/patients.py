@@ -8,11 +8,11 @@ from cases.records import CaseRecord
 from projects.models import Project
 from scoring.errors import InputError
 
-# static/js/intake.js puts a button in the place of the last sentence.
+# static/js/intake.js puts a button in the place of the last two sentences.
 _WAY_ON = (
     "Nothing was imported. Import each patient’s files into a case of their own. If they are one person "
     "after all, as with a study from another hospital, import them again and say so: "
-    "--same-patient, or same_patient in the API."
+    "--same-patient, or same_patient in the API. Files are counted in the order of their names."
 )
 
 
@@ -33,7 +33,7 @@ def require_one_patient(visits: Iterable[tuple[Visit, int]], held: Iterable[Impo
         if other := next((number for each, number in new.items() if each.differs_from(patient)), None):
             raise InputError(
                 "The upload holds two patients, or more. The patient’s ID, name or birth date differs "
-                f"between File {other} and File {file}, counted in the order of their names. {_WAY_ON}"
+                f"between File {other} and File {file}. {_WAY_ON}"
             )
         if known and all(patient.differs_from(each) for each in known):
             raise InputError(

@@ -45,6 +45,7 @@ def placed(
                 update={"id": blank.id, "key": blank.key, "time_past": past, "proposed": proposed}
             )
             case = case.model_copy(update={"evidence": (*others, unit)})
+            case = case.with_follow_up(unit.id) if unit.is_follow_up else case
         outcome.append(replace(arrival, unit=unit) if arrival.is_new else arrival)
     check_units(len(case.evidence))
 

@@ -71,7 +71,7 @@ def told(units: Sequence[Evidence]) -> list[str]:
         + (
             f"a prior, {count_of(round(past), 'day')} before the current study."
             if past > 0
-            else f"a follow-up, {count_of(round(-past), 'day')} after the current study, and hidden."
+            else f"a follow-up, {count_of(round(-past), 'day')} after the current study."
         )
         for past, keys in sorted(by_time.items(), reverse=True)
     ]

@@ -16,6 +16,7 @@ from projects.protocols import current_protocol
 from scoring.errors import InputError
 from tests.benchmarks import samples
 from tests.editor_tab import Fields, Tab
+from tests.planted import write_series
 from tests.review.test_editor import picture
 
 
@@ -195,6 +196,18 @@ def test_imported_images_join_a_staged_case(staged, tmp_path):
     import_images(staged.project, "c1", path)
     case = staged.case().revision.record
     assert (case.stages, len(case.evidence)) == (samples.staged_case(staged.project).stages, 4)
+
+
+def test_a_follow_up_comes_with_a_staged_cases_last_stage(staged, tmp_path):
+    for number, day in enumerate(("20190101", "20190301"), 1):
+        write_series(tmp_path / "export", 1, number, StudyDate=day)
+    import_images(staged.project, "c1", tmp_path / "export")
+    case = staged.case().revision.record
+    current, later = (unit.id for unit in case.evidence[-2:])
+    assert (current in case.stages[-1].evidence, case.stages[-1].evidence[-1]) == (False, later)
+    draft = drafts.start_change(staged.case(), by=staged.curator)
+    page = signed_in(staged.curator).get(reverse("editor", args=["bench", draft.pk]))
+    assert page.text.count("Later follow-up</option>") == 1
 
 
 def test_a_picture_that_a_tool_returned_is_not_unused(tools):

@@ -7,7 +7,8 @@ import pytest
 from django.urls import reverse
 from PIL import Image
 
-from adjudication.releases.exporting import write_folder
+from adjudication.releases import freezing
+from adjudication.releases.exporting import check_images, write_folder
 from adjudication.releases.freezing import freeze
 from adjudication.releases.publishing.importing import import_release
 from adjudication.releases.purging.running import purge
@@ -19,6 +20,8 @@ from cases.importing import import_cases
 from cases.revisions import revise
 from cases.shown_pictures import plain_copies
 from projects.blobs import has_blob
+from projects.progress import silent
+from scoring.errors import InputError
 from tests.cases.test_import_images import signed_in
 from tests.factories import case_entry, write_cases
 
@@ -27,7 +30,7 @@ from tests.factories import case_entry, write_cases
 def case_file(team, tmp_path, monkeypatch):
     path = write_cases(tmp_path / "erased", [case_entry()])
     values = np.full((8, 8, 4), (90, 90, 90, 255), "u1")
-    values[0] = (255, 255, 255, 0)
+    values[0], values[0, ::2] = (255, 255, 255, 0), 0
     Image.fromarray(values).save(path.parent / "images/c1/tumour-1.png")
     with monkeypatch.context() as earlier:
         earlier.setattr(found_pictures, "read_picture", lambda path, _: picture_of_png(path.read_bytes()))
@@ -58,6 +61,15 @@ def test_the_same_file_again_changes_nothing(team, command, case_file):
     assert import_cases("bench", case_file)["unchanged"] == 1
     [unit] = command("import_images", "bench", "c1", case_file.parent / "images/c1/tumour-1.png")["evidence"]
     assert not unit["new"]
+
+
+def test_a_release_that_was_frozen_with_the_colour_is_not_given_out(team, case_file, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(freezing, "store_plain_copies", lambda project, progress: None)
+        release = freeze(team.project, "0.1", provisional=True)
+    with pytest.raises(InputError, match="hidden colour"):
+        check_images(release, silent)
+    check_images(freeze(team.project, "0.2", provisional=True), silent)
 
 
 def test_a_release_has_a_plain_copy_with_the_same_gold_and_a_purge_finds_it(team, case_file, tmp_path):
