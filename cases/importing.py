@@ -12,7 +12,9 @@ from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
 from cases.case_files import pictures_beside, read_case_file, read_explained_sheet
+from cases.checks.field_titles import Holds, held_under
 from cases.checks.redaction import without_kept_history
+from cases.checks.unread_fields import Sieve
 from cases.evidence_identity import keep_evidence_ids, keep_stacks
 from cases.formats.case_ids import CaseIds, is_same_text
 from cases.formats.case_rows import CaseRows, read_case_rows, read_case_table
@@ -45,6 +47,10 @@ from scoring.errors import InputError
 from scoring.wording import count_of
 
 _OVERTAKEN = "The cases were changed by someone else during this import, so it was undone. Import again."
+_IDENTIFYING_ID = (
+    "a case's id is its patient's name or number, and ids are in every release. "
+    "Give the cases ids of their own, such as 1, 2 and 3, under “case_id”."
+)
 _ONE = {"questions": "question", "diagnoses": "diagnosis", "findings": "finding"}
 
 
@@ -152,7 +158,11 @@ def plan_file(slug: str, file: CaseFile, name: str, published: str = "") -> Impo
     _check_kind(slug, next(iter(file.cases.values())).kind, name)
     history = _history(slug)
     purged, renaming = _purges(slug, history)
-    cleaned = {key: cleaned_case(read, purged) for key, read in renaming.keys_of(file.cases).items()}
+    sieve = Sieve()
+    cleaned = {
+        key: _arriving(key, cleaned_case(read, purged), sieve, history, name)
+        for key, read in renaming.keys_of(file.cases).items()
+    }
     file, ids = replace(file, cases=cleaned), CaseIds(set(history))
     found = (
         _from_file(key, _dated(read, published), history[key], name)
@@ -164,8 +174,18 @@ def plan_file(slug: str, file: CaseFile, name: str, published: str = "") -> Impo
     for case in file.cases.values():
         counts.update(case.own_counts())
     warnings = ids.warnings(name) + file.warnings + _overwritten(changes, history)
-    warnings = purged.cleaned(warnings) + purged.warnings
+    warnings = purged.cleaned(warnings + sieve.warnings()) + purged.warnings
     return ImportPlan(changes, len(file.cases) - len(changes), warnings, counts=dict(counts))
+
+
+def _arriving(
+    key: str, record: CaseRecord, sieve: Sieve, history: Mapping[str, list[Revision]], name: str
+) -> CaseRecord:
+    """An id is in every release, and cannot be left out as another field can."""
+    record = sieve.arriving(record)
+    if key in sieve.identities and not history.get(key):
+        raise InputError(f"{name}: {_IDENTIFYING_ID}")
+    return record
 
 
 def _by_known_id(
@@ -200,7 +220,9 @@ def plan_sheet(
     purged, renaming = _purges(slug, history)
     known = renaming.finding({key: earlier[0].record for key, earlier in history.items()})
     sheet = read_case_rows(table, columns, known)
-    sheet.rows = renaming.keys_of(sheet.rows)
+    sheet.rows, sieve = renaming.keys_of(sheet.rows), Sieve()
+    if held_under(title := sheet.columns["id"]) is Holds.IDENTITY and sheet.rows.keys() - history.keys():
+        raise InputError(f"{table.name}, column “{title}”: {_IDENTIFYING_ID}")
     listed = read_sheet_pictures(sheet, pictures, progress)
     for named in listed.by_case.values():
         # One that was not found is known by its name alone.
@@ -208,15 +230,17 @@ def plan_sheet(
 
     def over(key: str, revision: Revision | None) -> CaseRecord:
         record = _dated(sheet.record(key, revision.record if revision else None), published)
-        return cleaned_case(listed.added_to(key, record, (each.record for each in history[key])), purged)
+        record = cleaned_case(listed.added_to(key, record, (each.record for each in history[key])), purged)
+        return _arriving(key, record, sieve, history, table.name)
 
     changes = []
     for key in sheet.rows:
         earlier = history[key]
-        if all(over(key, each) != each.record for each in _known_states(earlier)):
+        if all(over(key, each) != Sieve().arriving(each.record) for each in _known_states(earlier)):
             current = earlier[0] if earlier else None
             changes.append(CaseChange(key, over(key, current), current))
-    warnings = purged.cleaned(sheet.warnings + _overwritten(changes, history)) + purged.warnings
+    warnings = purged.cleaned(sheet.warnings + _overwritten(changes, history) + sieve.warnings())
+    warnings += purged.warnings
     return ImportPlan(changes, len(sheet.rows) - len(changes), warnings, pictures.sources, sheet)
 
 
@@ -275,8 +299,10 @@ def _known_states(earlier: list[Revision]) -> list[Revision]:
 def _as_read_now(stored: CaseRecord, read: CaseRecord, is_current: bool) -> CaseRecord:
     """A stored date may be as it was typed, and a stored table may lack the tabs of its empty corners.
 
-    Neither shows that the file has changed. The tabs are worth a revision, but not a curator's edits.
+    It may also hold what is now left out. None of this shows that the file has changed.
+    The tabs are worth a revision, but not a curator's edits.
     """
+    stored = Sieve().arriving(stored)
     texts = {} if is_current else {unit.text.strip(): unit.text for unit in read.evidence}
     units = tuple(
         unit.model_copy(update={"text": texts[unit.text]}) if unit.text in texts else unit

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import PurePosixPath
 
+from cases.checks.file_names import neutral_name
 from cases.edits import last_number, with_changed_unit, with_new_unit, without_picture
 from cases.formats.case_cells import list_in
 from cases.formats.case_rows import CaseRows
@@ -35,7 +36,9 @@ class SheetPictures:
         wanted = {picture.pixels for picture in listed if picture.pixels}
         older = [each for each in had if each.pixels not in wanted and not each.key]
         for picture in listed:
-            if (mark := picture.pixels or picture.name) not in seen:
+            if seen.isdisjoint(
+                (mark := picture.pixels or picture.name, picture.pixels or neutral_name(mark))
+            ):
                 seen.add(mark)
                 case = _replaced(case, picture, older) or _added(case, picture, last_number([case, *earlier]))
         return case
@@ -80,7 +83,8 @@ def _pictures_in(cell: str, place: str, source: PictureSource) -> list[Picture]:
 
 def _replaced(case: CaseRecord, picture: Picture, older: Sequence[Picture]) -> CaseRecord | None:
     """A file takes the place of the picture of its name, which may have lacked an ending."""
-    names = (picture.name, PurePosixPath(picture.name).stem)
+    written = (picture.name, neutral_name(picture.name))
+    names = (*written, *(PurePosixPath(name).stem for name in written))
     for unit in case.evidence:
         if old := next((each for each in unit.pictures if each.name in names and each in older), None):
             pictures = tuple(picture if each == old else each for each in unit.pictures)

@@ -231,6 +231,8 @@ IN_PROJECT = {
     "release-statement": ("POST", {LEAD}),
     "import-release": ("POST", {LEAD}),
     "api-readiness": ("GET", {LEAD}),
+    "card-preview": ("GET", {LEAD}),
+    "api-card": ("GET", {LEAD}),
     "api-placements": ("GET", {LEAD}),
     "api-statement": ("GET", {LEAD}),
     "faces": ("GET", MANAGERS),

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from django.db.models import Max
 from django.utils import timezone
 
 from adjudication.episodes.models import ReleasedCase
 from adjudication.releases.contents.record_files import VERSION_PATTERN
-from adjudication.releases.contents.window import window_between
+from adjudication.releases.contents.window import window_between, window_in
 from adjudication.releases.models import FaceStatement, OwedDeletion, Release
 from adjudication.releases.publishing.faces import stated_faces
-from adjudication.releases.publishing.packing import LineFiles, pack
+from adjudication.releases.publishing.packing import LineFiles, card_alone, pack
 from adjudication.releases.publishing.placements import releasable_cases
 from adjudication.releases.publishing.readiness import Objections, names_of
 from adjudication.releases.publishing.statements import canary_of, keep_canary
@@ -19,6 +20,7 @@ from adjudication.releases.publishing.taking import Contents, take
 from adjudication.releases.publishing.windows import intake_of
 from adjudication.releases.purging.owed import finish_purges
 from adjudication.releases.results import without_cycle_collection
+from adjudication.review.visibility import Of, reveal
 from adjudication.trajectories.runs import withdrawal_count
 from cases.blackout import apply_blackouts
 from cases.records import StackRef
@@ -35,6 +37,7 @@ from projects.versions import StaleError, require_seen
 from scoring.errors import InputError
 from scoring.wording import some_of
 
+_CANARY = "Benchmark data: keep it out of training corpora. Workup canary {}"
 # Too many to look for one by one, and they are the project's own.
 _BULKY = ("images/", "dicom/")
 
@@ -66,7 +69,7 @@ def freeze(
     check_version(project, version)
     window = window_between(published_from, published_to)
     guid = canary_of(project)
-    canary = f"Benchmark data: keep it out of training corpora. Workup canary {guid}"
+    canary = _CANARY.format(guid)
     store_plain_copies(project, progress)
     apply_blackouts(project)
     finish_search(project, progress)
@@ -82,25 +85,7 @@ def freeze(
                 project, version, window, canary * public, objections, (lines, held_out_lines), progress
             )
             _check_images(project, taken, dicom=dicom)
-        known = taken.stated["qualifications"]
-        facts = {
-            "format_version": taken.ledger.format_version,
-            "benchmark": taken.ledger.benchmark,
-            "project": project.slug,
-            "title": project.name,
-            "version": version,
-            "frozen_at": timezone.now().isoformat(timespec="seconds"),
-            "synthetic": project.is_synthetic,
-            "provisional": provisional,
-            "dicom": dicom,
-            "faces": faces,
-            "canary": canary,
-            **taken.derivation.facts(),
-            "held_out": len(taken.held_out),
-            "withdrawn_runs": len(taken.withdrawn_runs),
-            **taken.stated,
-            "qualifications": {who: known[who] for who in known if who in taken.people},
-        }
+        facts = _facts(project, version, taken, canary, faces, provisional=provisional, dicom=dicom)
         stored = taken.images | (dict(_stored_series(project, taken.series, progress)) if dicom else {})
         stored |= {path: store_blob(data) for path, data in taken.derivation.workbooks().items()}
         progress("Scoring", 0, 1)
@@ -141,6 +126,59 @@ def freeze(
             OwedDeletion.objects.create(blobs=sorted(made))
             finish_purges()
         raise
+
+
+@without_cycle_collection()
+def preview_card(
+    me: Member, *, version: str, provisional: bool, public: bool, dicom: bool, **ends: str
+) -> dict[str, Any]:
+    """The card as freezing would write it. Nothing is stored, and what would block the release does not."""
+    project, version, window = me.project, version or "next", window_in(ends)
+    # It has the runs' scores and the readers' agreement, as the results do.
+    reveal(me, [Of.RUN_IDENTITY, Of.CASE_ANSWERS])
+    canary = _CANARY.format(canary_of(project))
+    with LineFiles() as lines, LineFiles() as held_out_lines, snapshot():
+        faces = stated_faces(project, intake_of(project, window).keys, public=False) if dicom else []
+        lenient = Objections(provisional=True, public=False, names=names_of(project))
+        taken = take(project, version, window, canary * public, lenient, (lines, held_out_lines), silent)
+        provisional = provisional or bool(taken.derivation.facts()["unsettled_cases"])
+        facts = _facts(project, version, taken, canary, faces, provisional=provisional, dicom=dicom)
+        text = card_alone(taken.ledger, lines, taken.derivation, facts, taken.images)
+    return {"card": text, "warnings": taken.anonymiser.warnings()}
+
+
+def _facts(
+    project: Project,
+    version: str,
+    taken: Contents,
+    canary: str,
+    faces: object,
+    *,
+    provisional: bool,
+    dicom: bool,
+) -> dict[str, Any]:
+    """What the manifest says, besides its list of files."""
+    known = taken.stated["qualifications"]
+    return {
+        "format_version": taken.ledger.format_version,
+        "benchmark": taken.ledger.benchmark,
+        "project": project.slug,
+        "title": project.name,
+        "version": version,
+        "frozen_at": timezone.now().isoformat(timespec="seconds"),
+        "synthetic": project.is_synthetic,
+        "provisional": provisional,
+        "dicom": dicom,
+        "faces": faces,
+        "canary": canary,
+        **taken.derivation.facts(),
+        "held_out": len(taken.held_out),
+        "withdrawn_runs": len(taken.withdrawn_runs),
+        **taken.stated,
+        "identifiers": taken.anonymiser.facts(),
+        "uploaders_who_read": taken.uploaders.who_read(),
+        "qualifications": {who: known[who] for who in known if who in taken.people},
+    }
 
 
 def _overtaken(what: str) -> str:

@@ -5,6 +5,7 @@ from django.core.files.uploadedfile import UploadedFile
 
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.episodes.chat.options import ChatOptions
+from adjudication.releases.anonymising import identifier_warnings
 from adjudication.releases.freezing import check_version, freeze
 from adjudication.releases.judging.llm_asking import check_model, judge_project, panel_of
 from adjudication.releases.publishing.importing import import_release
@@ -33,6 +34,7 @@ def freeze_job(job: Job, progress: Progress) -> dict[str, Any]:
     )
     return {
         "version": version,
+        "warnings": identifier_warnings(release),
         "summary": f"Release {version} is frozen, with {count_of(release.case_count, 'case')}.",
     }
 

@@ -16,6 +16,8 @@ from adjudication.trajectories.models import Run, Verdict
 from adjudication.trajectories.purged_runs import RunCleaner
 from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
 from adjudication.trajectories.runs import published_runs
+from adjudication.trajectories.unread_fields import sift_run, with_sifted_messages
+from cases.checks.unread_fields import Sieve
 from cases.formats.json_kinds import Holds, open_json
 from cases.models import Case, Revision
 from cases.records import CaseRecord
@@ -76,6 +78,7 @@ def benchmark_plans(
             # The file names no model, and may have been renamed since.
             run.settings = run.settings.model_copy(update={"model": earlier.settings.model})
         run = cleaner.cleaned(run)
+        sift_run(run, found.label)
         adds = earlier is None or _continues(run, earlier, found.label)
         new = [read.record for read in run.trajectories.values()] if adds else []
         shown = frozenset(sha256 for record in new for sha256 in getattr(record, "pictures", ()))
@@ -126,6 +129,7 @@ def _plan(
     run = cleaner.cleaned(
         read_run(document, name=label, cases=cleaner.case_key.finding(records), budget=budget)
     )
+    sift_run(run, label)
     adds_anything = earlier is None or _continues(run, earlier, label)
     _check_matches(run, records, earlier, label)
     return Plan(name, run, earlier, adds_anything, pinned)
@@ -198,7 +202,10 @@ def _stored(run: Run) -> _Contents:
 
 
 def _as_imported(record: AnyTrajectory) -> AnyTrajectory:
-    return without_doubts(record) if isinstance(record, TrajectoryRecord) else record
+    if isinstance(record, TrajectoryRecord):
+        return without_doubts(record)
+    # An earlier version stored a tool's words as they came.
+    return with_sifted_messages(record, Sieve(is_for_runs=True))
 
 
 def _as_read(file: RunFile) -> _Contents:

@@ -120,6 +120,7 @@ _SIGNS = {
 _LABELLED = re.compile(
     r"""(?:mrn|ssn|dob|birth|birth_?date|patient_?id|accession\w*)["' _:=]*$""", re.IGNORECASE
 )
+_APPROVAL = re.compile(r"\b(?:IRB|IRAS|REC|(?i:approval|protocol|trial|ethics))\b[^.]*(?:\. ?)?$")
 # A citation has authors, dates and numbers of its own.
 _IN_A_CITATION = (NAME, DATE)
 
@@ -185,6 +186,9 @@ def _found(text: str) -> list[_Found]:
                 taken[start:end] = b"\1" * (end - start)
                 is_bare = what in (DATE, GREAT_AGE) or pattern.pattern == _BARE_NUMBER
                 is_bare = is_bare and not _LABELLED.search(text, max(0, start - 30), start)
+                is_bare = is_bare or (
+                    what != NAME and bool(_APPROVAL.search(text, max(0, start - 30), start))
+                )
                 found.append(_Found(what, (start, end), text[start:end], is_bare))
     named = {each.span[0]: place for place, each in enumerate(found) if each.what == NAME}
     for start, end in name_spans(text):

@@ -155,10 +155,10 @@ def is_uncapitalised_name(first: str, second: str, *, is_labelled: bool = False)
 
 def is_just_a_name(text: str, *, is_expected: bool = False) -> bool:
     """For a cell. ``is_expected`` where its title suggests a name."""
-    text = text.strip()
+    text = text.strip().replace(", ", " ", 1)
     if len(text) > _REACH:
         return False
-    if text.islower() and len(words := text.replace(",", " ").split()) > 1:
+    if text.islower() and len(words := text.split()) > 1:
         if not (is_expected or is_uncapitalised_name(words[0], words[-1])):
             return False
         text = text.title()

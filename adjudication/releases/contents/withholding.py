@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from adjudication.releases.contents.benchmarks.layout import WITHHELD
+from adjudication.releases.contents.benchmarks.layout import WITHHELD, Prose
 from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
 from adjudication.releases.contents.names import Names
 from adjudication.review.derivation.dossier import Attempt, Dossier, Entry
@@ -13,9 +13,9 @@ from cases.records import CaseRecord
 from scoring.protocol import ProtocolSettings
 
 
-def withhold_protocols(protocols: dict[int, ProtocolSettings], names: Names) -> dict[int, ProtocolSettings]:
+def withhold_protocols(protocols: dict[int, ProtocolSettings], prose: Prose) -> dict[int, ProtocolSettings]:
     return {
-        version: settings.model_copy(update={"instructions": names.removed_from(settings.instructions)})
+        version: settings.model_copy(update={"instructions": prose(settings.instructions)})
         for version, settings in protocols.items()
     }
 

@@ -11,6 +11,7 @@ from adjudication.releases.exports.choosing import each_exported, withheld_count
 from adjudication.releases.exports.workbook import WORKBOOK, holds_everything
 from adjudication.review.derivation.standing import Status, standing
 from adjudication.review.visibility import Of, reveal
+from cases.anonymising import Anonymiser
 from cases.blackout import apply_blackouts
 from cases.formats import ddx_trace_export, open_xddx
 from cases.formats.benchmark_formats import FORMATS
@@ -35,9 +36,10 @@ def export_cases(project: Project, *, by: Member | None = None, progress: Progre
     unsettled = 0
     apply_blackouts(project)
     with snapshot():
-        withheld = withheld_counts(project)
+        withheld, anonymiser = withheld_counts(project), Anonymiser(project)
         for case in each_exported(project, progress):
-            cases.append((case.dossier.case_id, case.reference))
+            key = case.dossier.case_id
+            cases.append((key, anonymiser.of_case(key, case.dossier.record).exported(case.reference)))
             sources.update(case.reference_sources.values())
             unsettled += standing(case).status != Status.SETTLED
     documents = _WRITERS[cases[0][1].kind](cases)
@@ -59,9 +61,12 @@ def export_cases(project: Project, *, by: Member | None = None, progress: Progre
         "unsettled": unsettled,
         "reference_provenance": dict(sorted(sources.items())),
         "withheld_cases": withheld,
-        "warnings": _warnings(cases, unsettled),
+        "warnings": _warnings(cases, unsettled) + anonymiser.warnings(),
         "summary": f"Exported {amounts}, as {' and '.join(documents)}.{withheld_sentence(withheld)}",
     }
+    # A download has no report.
+    if notes := anonymiser.warnings():
+        documents["IDENTIFIERS.md"] = "".join(f"- {each}\n" for each in notes).encode()
     return Bundle(documents, images, report)
 
 

@@ -20,7 +20,7 @@ from scoring.errors import InputError
 
 
 def _attachment(me: Member, number: int) -> HttpResponse:
-    data, _ = export_run(get_object_or_404(published_runs(me.project), number=number), by=me)
+    data, *_ = export_run(get_object_or_404(published_runs(me.project), number=number), by=me)
     headers = {"Content-Disposition": content_disposition_header(True, FULL) or ""}
     return HttpResponse(data, content_type="application/json", headers=headers)
 

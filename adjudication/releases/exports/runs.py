@@ -5,12 +5,14 @@ from typing import Any
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import counts
 from adjudication.episodes.runner.reports import in_force
+from adjudication.releases.anonymising import played
 from adjudication.releases.contents.record_files import as_json
 from adjudication.releases.judging.llm_grades import current_judge
 from adjudication.releases.publishing.placements import held_out_keys
 from adjudication.review.visibility import Of, reveal
 from adjudication.trajectories.formats.ddx_trace_export import Result, write_run
-from adjudication.trajectories.models import Run
+from adjudication.trajectories.models import Run, Trajectory
+from cases.anonymising import Anonymiser
 from cases.formats.fields import merged
 from cases.revisions import require_benchmark
 from projects import audit
@@ -22,22 +24,27 @@ from scoring.judging.reference import VERSION as RULES_VERSION
 State = Episode.State
 
 
-def export_run(run: Run, *, by: Member | None = None) -> tuple[bytes, int]:
-    """The file, and how many trajectories it holds."""
+def export_run(run: Run, *, by: Member | None = None) -> tuple[bytes, int, list[str]]:
+    """The file, how many trajectories it holds, and warnings."""
     require_benchmark(run.project, "Exporting a run as DDx-TRACE's file", "workup")
     with snapshot():
         run.refresh_from_db(fields=["extra", "failures", "own_failures"])
         # A trajectory's prompts and judge's remarks would give a held-out case away.
         held_out = held_out_keys(run.project)
-        failures = {key: error for key, error in run.failures.items() if key not in held_out}
+        anonymiser = Anonymiser(run.project)
+        failures = {
+            key: anonymiser.prose(error, "errors")
+            for key, error in run.failures.items()
+            if key not in held_out
+        }
         results = [
-            Result(each.case.key, each.revision.number, each.revision.record, each.record, each.extra)
-            for each in run.trajectories.select_related("case", "revision").order_by("case")
+            _result(each, anonymiser)
+            for each in run.trajectories.select_related("case__current", "revision").order_by("case")
             if each.case.key not in held_out
         ]
         # An imported file's other parts, such as its summary, cover all of its cases.
         kept = {"run_config": run.extra.get("run_config", {})} if held_out else run.extra
-        extra = merged(kept, _as_of_now(run))
+        extra = anonymiser.for_runs.fields(merged(kept, _as_of_now(run)))
     if not results:
         raise InputError(
             f"Run {run.number} has no finished case yet that is not held out. Export it when it has one."
@@ -47,7 +54,18 @@ def export_run(run: Run, *, by: Member | None = None) -> tuple[bytes, int]:
         gold_order = [Of.CASE_ANSWERS] if run.settings.setting == "gold-order-reveal" else []
         reveal(by, [Of.RUN_IDENTITY, Of.REFERENCE, *gold_order])
     audit.record(run.project, by, "run.exported", f"Exported run {run.number}")
-    return as_json(write_run(run.settings, results, failures, extra, run.own_failures)), len(results)
+    if warnings := anonymiser.warnings():
+        extra["workup_warnings"] = warnings
+    document = write_run(run.settings, results, failures, extra, run.own_failures)
+    return as_json(document), len(results), warnings
+
+
+def _result(trajectory: Trajectory, anonymiser: Anonymiser) -> Result:
+    """Its prompts quote the case as it then was."""
+    case, seen = trajectory.case, trajectory.revision
+    of_case = anonymiser.of_case(case.key, case.revision.record)
+    record, extra = played(trajectory.record, of_case), of_case.carried(trajectory.extra)
+    return Result(case.key, seen.number, of_case.as_seen(seen.record), record, extra)
 
 
 def _as_of_now(run: Run) -> dict[str, Any]:

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
 from typing import Any
 
+from adjudication.releases.anonymising import played
 from adjudication.releases.contents.record_files import as_json
 from adjudication.releases.exports import tools, workups
 from adjudication.releases.exports.bundle import Bundle, json_line
@@ -28,6 +30,7 @@ from adjudication.review.derivation.dossier import Attempt
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.visibility import EVERYTHING, reveal
 from adjudication.trajectories.runs import published_runs, published_trajectories
+from cases.anonymising import Anonymiser
 from cases.blackout import apply_blackouts
 from cases.removed_images import RemovedImages
 from cases.revisions import benchmark_of, require_benchmark
@@ -75,7 +78,7 @@ def export_training(
         withheld = withheld_counts(project)
         for case in each_exported(project, progress):
             rows.add(with_verdicts(case, [judge], llm))
-        warnings = sharing_warnings(project, rows.case_pictures)
+        warnings = sharing_warnings(project, rows.case_pictures) + rows.anonymiser.warnings()
     if not rows.rewards:
         raise InputError("No case that can be exported has a trajectory yet. Import or play a run first.")
     require_clear(project, rows.images.values(), progress)
@@ -104,6 +107,7 @@ class _Rows:
         self._left_out: Counter[str] = Counter()
         self._sources: Counter[str] = Counter()
         self._unknown = 0
+        self.anonymiser = Anonymiser(project)
         self.conversations: list[bytes] = []
         self.rewards: list[bytes] = []
         self.images: dict[str, str] = {}
@@ -113,6 +117,7 @@ class _Rows:
         appraisals = self._kind.appraise(case, self._judge)
         if case.dossier.attempts:
             self.case_pictures[case.dossier.case_id] = [each.sha256 for each in case.reference.all_pictures()]
+        of_case = cache(partial(self.anonymiser.of_case, case.dossier.case_id, case.dossier.record))
         for attempt in case.dossier.attempts:
             appraisal = appraisals[attempt.run]
             names = {
@@ -132,8 +137,12 @@ class _Rows:
             chat, provenance = Chat(self._path_of), provenance_of(case, attempt)
             stored = published_trajectories(self._project).only("extra")
             extra = stored.get(run__number=attempt.run, case__key=case.dossier.case_id).extra
-            further = self._kind.write(attempt, extra, chat)
-            self.conversations.append(json_line(names | {"messages": chat.messages} | further | provenance))
+            safe = replace(
+                attempt, record=played(attempt.record, of_case()), seen=of_case().exported(attempt.seen)
+            )
+            further = self._kind.write(safe, of_case().carried(extra), chat)
+            said = of_case().unquoted({"messages": chat.messages} | further | provenance)
+            self.conversations.append(json_line(names | said))
             self._sources[provenance["provenance"]] += 1
 
     def report(self) -> dict[str, Any]:

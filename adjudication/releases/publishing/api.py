@@ -11,6 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from adjudication.releases.contents.window import window_in
+from adjudication.releases.freezing import preview_card
 from adjudication.releases.models import Release
 from adjudication.releases.publishing.placements import PARTS, place, placed_cases, placements_version
 from adjudication.releases.publishing.readiness import readiness
@@ -57,6 +58,10 @@ class FreezeSerializer(WindowSerializer):
     provisional = serializers.BooleanField(default=False)
     public = serializers.BooleanField(default=False)
     dicom = serializers.BooleanField(default=False)
+
+
+class CardSerializer(FreezeSerializer):
+    version = serializers.CharField(max_length=40, default="", allow_blank=True)
 
 
 class PlacingSerializer(VersionedSerializer):
@@ -110,6 +115,15 @@ class Readiness(_LeadView):
         """What stands in the way of a release, of all cases or of those in a publication window."""
         found = readiness(self.me, window_in(request.query_params))
         return Response(found | {"obstacles": list(map(asdict, found["obstacles"]))})
+
+
+class Card(_LeadView):
+    @extend_schema(parameters=[CardSerializer], responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, slug: str) -> Response:
+        """The card that such a release would have now, as Markdown, with warnings. Nothing is frozen."""
+        asked = CardSerializer(data=request.query_params.dict())
+        asked.is_valid(raise_exception=True)
+        return Response(preview_card(self.me, **asked.validated_data))
 
 
 class Placements(_LeadView):

@@ -11,6 +11,7 @@ from django.conf import settings
 
 from adjudication.releases.contents.changes import Outline, changes
 from adjudication.releases.contents.croissant import croissant
+from adjudication.releases.contents.derived_files import Derivation
 from adjudication.releases.contents.flow import flow_chart
 from adjudication.releases.contents.record_files import (
     CHANGES,
@@ -42,6 +43,10 @@ class LineFiles(ExitStack):
         if path not in self._files:
             self._files[path] = self.enter_context(tempfile.TemporaryFile(dir=settings.WORKUP_SCRATCH))  # noqa: SIM115
         return self._files[path]
+
+    @property
+    def paths(self) -> list[str]:
+        return list(self._files)
 
     def add(self, lines: Mapping[str, list[Any]]) -> None:
         for path, rows in lines.items():
@@ -79,6 +84,19 @@ def pack(
     files[MANIFEST] = store_blob(as_json({**facts, "files": dict(sorted(files.items()))}))
     files[SUMS] = store_blob(checksum_lines(files))
     return files
+
+
+def card_alone(
+    ledger: Ledger,
+    lines: LineFiles,
+    derivation: Derivation,
+    facts: Mapping[str, Any],
+    images: Collection[str],
+) -> str:
+    """Without the differences from the previous release, which take all the files."""
+    workbooks, documents = derivation.workbooks(), derivation.documents() | {CHANGES: {"previous": None}}
+    lines.add({path: rows for path, rows in documents.items() if path.endswith(".jsonl")})
+    return card(facts, ledger, documents, {*lines.paths, *documents, *workbooks, *images})
 
 
 def _outline(files: Mapping[str, str]) -> Outline:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from adjudication.episodes.models import ReleasedCase
+from adjudication.releases.anonymising import redacted, sifted
 from adjudication.releases.contents.allowed import allowed_dossier, allowed_run
 from adjudication.releases.contents.derived_files import (
     Derivation,
@@ -21,7 +22,8 @@ from adjudication.releases.judging.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.releases.publishing.packing import LineFiles
 from adjudication.releases.publishing.placements import held_out_keys, left_out_of, releasable_cases
 from adjudication.releases.publishing.readiness import Objections, refuse_findings
-from adjudication.releases.publishing.statements import statement_of
+from adjudication.releases.publishing.statements import CREDITS, statement_of
+from adjudication.releases.publishing.uploaders import Uploaders
 from adjudication.releases.publishing.windows import intake_of
 from adjudication.releases.results import run_infos
 from adjudication.releases.scores import RunInfo
@@ -31,6 +33,7 @@ from adjudication.review.dossiers import each_dossier
 from adjudication.review.readers.qualifications import qualifications_by_pseudonym
 from adjudication.trajectories.models import Verdict
 from adjudication.trajectories.runs import published_trajectories, withdrawn_runs
+from cases.anonymising import Anonymiser
 from cases.records import StackRef
 from cases.removed_images import RemovedImages
 from cases.revisions import active_cases, benchmark_of
@@ -53,6 +56,8 @@ class Contents:
     # What the manifest says beyond the record.
     stated: dict[str, Any]
     withdrawn_runs: set[int]
+    anonymiser: Anonymiser
+    uploaders: Uploaders
     people: set[str] = field(default_factory=set)
     images: dict[str, str] = field(default_factory=dict)
     played_pictures: set[str] = field(default_factory=set)
@@ -66,6 +71,7 @@ class Contents:
             return
         self.lines.add(case_lines(dossier, self.ledger) | self.derivation.add(case))
         self.people.update(entry.person for entry in (*dossier.answers, *dossier.rulings))
+        self.uploaders.add(case)
         self.images |= image_files([case])
         self.played_pictures |= played_pictures([case])
         self.series |= series_folders([case])
@@ -88,7 +94,7 @@ def take(
     """Call this inside ``snapshot``. Only a public release has a canary in its record."""
     intake = intake_of(project, window)
     intake.refuse_if_empty()
-    if canary:
+    if objections.public:
         refuse_findings(project, intake.keys)
     names = objections.names
     rows = {
@@ -97,11 +103,25 @@ def take(
         if key in intake.keys
     }
     held_out, benchmark = held_out_keys(project) & rows.keys(), benchmark_of(project)
-    protocols = withhold_protocols({each.version: each.settings for each in project.protocols.all()}, names)
+    anonymiser = Anonymiser(project)
+    protocols = withhold_protocols(
+        {each.version: each.settings for each in project.protocols.all()},
+        lambda text: anonymiser.prose(names.removed_from(text), "the readers' instructions"),
+    )
+
+    def without_errors_quotes(run: RunInfo) -> RunInfo:
+        failures = {key: anonymiser.prose(error, "errors") for key, error in run.failures.items()}
+        return run.model_copy(update={"failures": failures})
 
     def ledger_of(kept: set[str]) -> Ledger:
         runs = _runs_within(project, kept)
-        return Ledger([], list(map(allowed_run, runs)) if canary else runs, protocols, canary, benchmark)
+        return Ledger(
+            [],
+            list(map(allowed_run if canary else without_errors_quotes, runs)),
+            protocols,
+            canary,
+            benchmark,
+        )
 
     ledger, llm = ledger_of(rows.keys() - held_out), current_grades(project)
     imported = Verdict.objects.filter(trajectory__in=published_trajectories(project)).values_list(
@@ -114,8 +134,10 @@ def take(
         files[0],
         held_out,
         files[1],
-        _stated(project, names) | intake.stated,
+        _stated(project, names, anonymiser) | intake.stated,
         set(withdrawn_runs(project).values_list("number", flat=True)),
+        anonymiser,
+        Uploaders(project),
     )
     taken.lines.add(shared_lines(ledger))
     if held_out:
@@ -129,12 +151,15 @@ def take(
     copies = plain_copies(project) | RemovedImages(project).copies()
     for _, stored in each_dossier(project, [pk for pk, _ in rows.values()], "Deriving gold", progress):
         dossier = replace(withhold(_as_shown(stored, copies), names), protocols=protocols)
-        case = derive(allowed_dossier(dossier) if canary else dossier)
-        objections.check_case(case, is_passed_on=dossier.case_id not in held_out)
+        dossier, key = allowed_dossier(dossier) if canary else dossier, dossier.case_id
+        of_case = None if key in held_out else anonymiser.of_case(key, stored.record)
+        case = derive(sifted(dossier, of_case) if of_case else dossier)
+        objections.check_case(case, is_passed_on=key not in held_out)
         taken.playable.append(playable(version, case, *rows[dossier.case_id]))
         if not objections:
             # The verdicts go into the record, since a later Workup's judges may grade otherwise.
-            taken.add(with_verdicts(case, OWN_JUDGES, llm))
+            case = with_verdicts(case, OWN_JUDGES, llm)
+            taken.add(redacted(case, of_case) if of_case else case)
     objections.refuse_if_any()
     if len(rows) == len(held_out):
         raise InputError("The project has no case to release. Import cases, or hold fewer out.")
@@ -185,19 +210,29 @@ def _runs_within(project: Project, kept: set[str]) -> list[RunInfo]:
     ]
 
 
-def _stated(project: Project, names: Names) -> dict[str, Any]:
+def _stated(project: Project, names: Names, anonymiser: Anonymiser) -> dict[str, Any]:
+    def said(text: str, place: str, *, is_strict: bool = False) -> str:
+        return anonymiser.prose(names.removed_from(text), place, is_strict=is_strict)
+
+    # These are a credit and its address, which were checked when they were saved.
+    statement = {
+        name: names.removed_from(text) if name in CREDITS else said(text, "the lead's statement")
+        for name, text in statement_of(project).items()
+    }
     qualifications = qualifications_by_pseudonym(project)
     for known in qualifications.values():
-        known["speciality"] = known["speciality"] and names.removed_from(known["speciality"])
+        known["speciality"] = known["speciality"] and said(known["speciality"], "qualifications")
     return {
-        "left_out": {key: names.removed_from(reason) for key, reason in left_out_of(project).items()},
+        "left_out": {
+            key: said(reason, "reasons", is_strict=True) for key, reason in left_out_of(project).items()
+        },
         "qualifications": qualifications,
-        "statement": {name: names.removed_from(text) for name, text in statement_of(project).items()},
+        "statement": statement,
         "protocol_history": [
             {
                 "version": each.version,
                 "date": f"{each.created_at:%Y-%m-%d}",
-                "reason": names.removed_from(each.reason),
+                "reason": said(each.reason, "reasons"),
             }
             for each in project.protocols.all()
         ],

@@ -6,12 +6,14 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from adjudication.episodes.runner.forms import case_ids
 from adjudication.releases.contents.window import NO_WINDOW, in_words, window_in
 from adjudication.releases.exporting import check_images, zip_stream
+from adjudication.releases.freezing import preview_card
 from adjudication.releases.models import Release
 from adjudication.releases.publishing.history import release_history
 from adjudication.releases.publishing.placements import (
@@ -127,6 +129,24 @@ def releases(request: HttpRequest, me: Member) -> HttpResponse:
         except InputError as error:
             form.add_error("version", str(error))
     return _page(request, me, window, form=form)
+
+
+@for_roles(Role.LEAD)
+def card_preview(request: HttpRequest, me: Member) -> HttpResponse:
+    form = ReleaseForm(request.POST or request.GET)
+    form.fields["version"].required = False
+    if not form.is_valid():
+        return _page(request, me, form=form)
+    if request.method == "POST":
+        # So that the page can be reloaded, also by a lead who first has to give up reading blind.
+        query = {name: value for name, value in form.cleaned_data.items() if value}
+        return redirect(reverse("card-preview", args=[me.project.slug], query=query))
+    try:
+        preview = preview_card(me, **form.cleaned_data)
+    except InputError as error:
+        form.add_error(None, str(error))
+        return _page(request, me, form=form)
+    return render(request, "releases/card_preview.html", preview | {"public": form.cleaned_data["public"]})
 
 
 @for_roles(Role.LEAD)

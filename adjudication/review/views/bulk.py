@@ -17,6 +17,7 @@ from adjudication.review.curation.search import matching_cases
 from adjudication.review.models import Exposure
 from adjudication.review.views.assignments import assign_cases
 from adjudication.review.views.search_query import search_in
+from cases.anonymising import Anonymiser
 from cases.bulk import Change, change_cases, checked_value
 from cases.formats.case_sheet import write_case_sheet
 from cases.formats.sheet_writing import MEDIA_TYPES
@@ -78,7 +79,7 @@ def bulk_action(request: HttpRequest, me: Member) -> HttpResponse:
         if ACTIONS[action].reveals:
             _record_exposure(me, ids, agreed="unblind" in request.POST)
         if action in MEDIA_TYPES:
-            return _export(me, ids, "csv" if action == "csv" else "xlsx")
+            return _export(request, me, ids, "csv" if action == "csv" else "xlsx")
         shown = request.POST.get("seen", "")
         seen = int(shown) if shown.isdecimal() and len(shown) < 19 else None
         if len(ids) > MOST_WITHOUT_A_JOB:
@@ -136,8 +137,15 @@ def _record_exposure(me: Member, ids: Sequence[int], *, agreed: bool) -> None:
     Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
 
 
-def _export(me: Member, ids: Sequence[int], format: Literal["csv", "xlsx"]) -> HttpResponse:
-    sheet = write_case_sheet({case.key: case.revision.record for case in _cases(ids)}, format)
+def _export(
+    request: HttpRequest, me: Member, ids: Sequence[int], format: Literal["csv", "xlsx"]
+) -> HttpResponse:
+    anonymiser, records = Anonymiser(me.project), {}
+    for case in _cases(ids):
+        records[case.key] = anonymiser.of_case(case.key, case.revision.record).exported(case.revision.record)
+    sheet = write_case_sheet(records, format)
+    for warning in anonymiser.warnings():
+        messages.warning(request, f"In the sheet that you downloaded: {warning}")
     audit.record(me.project, me, "cases.exported", f"Exported {count_of(len(ids), 'case')} as {format}")
     disposition = content_disposition_header(True, f"{me.project.slug}-cases.{format}")
     return HttpResponse(sheet, content_type=MEDIA_TYPES[format], headers={"Content-Disposition": disposition})

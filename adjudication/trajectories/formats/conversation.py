@@ -9,6 +9,7 @@ from adjudication.trajectories.benchmarks.staged import Chosen
 from adjudication.trajectories.benchmarks.tools import Message, ToolCall, ToolTrajectory
 from adjudication.trajectories.formats.run_file import ReadTrajectory
 from cases.benchmarks.staged import ToolCase
+from cases.checks.file_names import neutral_name
 from cases.formats.chat_log import ChatMessage, as_text, take_messages, without_pictures
 from cases.formats.ddx_trace_evidence import PictureSource
 from cases.formats.fields import Fields
@@ -122,7 +123,8 @@ class _Talk:
             except InputError as error:
                 self.warnings.append(f"{error} It was left out.")
                 continue
-            own = (each.sha256 for each in self.case.all_pictures() if each.name == picture.name)
+            names = (picture.name, neutral_name(picture.name))
+            own = (each.sha256 for each in self.case.all_pictures() if each.name in names)
             if sha256 := picture.sha256 or next(own, ""):
                 hashes.append(sha256)
             else:
@@ -147,4 +149,6 @@ def _names(arguments: str, unit: Evidence) -> bool:
     files += [name.removesuffix(".png") for name in files if name[:-4].lower().endswith(_PICTURE_ENDINGS)]
     key = r"[\s._-]*".join(map(re.escape, normalise(unit.key).split()))
     forms = [re.sub("^figure", "fig(?:ure)?", key), *(re.escape(normalise(name)) for name in files if name)]
-    return re.search(rf"(?<![\w-])(?:{'|'.join(forms)})(?![\w-])", normalise(arguments)) is not None
+    renamed = (neutral_name(PurePosixPath(path).name) for path in _paths_in(arguments))
+    said = normalise(" ".join([arguments, *renamed]))
+    return re.search(rf"(?<![\w-])(?:{'|'.join(forms)})(?![\w-])", said) is not None

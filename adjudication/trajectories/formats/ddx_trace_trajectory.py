@@ -14,6 +14,7 @@ from adjudication.trajectories.records import (
     Turn,
     VerdictRecord,
 )
+from cases.checks.file_names import neutral_name
 from cases.formats.fields import Fields, as_number
 from cases.records import CaseRecord, Evidence
 from scoring.errors import InputError
@@ -174,7 +175,8 @@ def _shown(turn: Fields, expected: list[Evidence], case: CaseRecord, passive: bo
     for image in _copies(turn, "attached_images"):
         key, _, file = image.text("label").rpartition("::")
         named = {figure.picture.name for figure in case.figures if figure.picture and figure.name == file}
-        names = named | {PurePosixPath(file.replace("\\", "/")).name}
+        name = PurePosixPath(file.replace("\\", "/")).name
+        names = named | {name, neutral_name(name)}
         units = expected or list(case.evidence)
         with suppress(InputError):
             units = [_unit_by_id(case, unit_named(key, case.keys))]

@@ -28,7 +28,7 @@ class Command(WorkupCommand):
         file = out if out.suffix.lower() == ".json" and not out.is_dir() else out / FULL
         if file.exists():
             raise InputError(f"{file} exists already. Remove it, or give another path.")
-        data, count = export_run(run)
+        data, count, warnings = export_run(run)
         file.parent.mkdir(parents=True, exist_ok=True)
         try:
             file.write_bytes(data)
@@ -40,5 +40,6 @@ class Command(WorkupCommand):
             "run": run.name,
             "trajectories": count,
             "path": str(file),
+            "warnings": warnings,
             "summary": f"Wrote run {run.number}, with {trajectories}, to {file}.",
         }

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from adjudication.releases.anonymising import identifier_warnings
 from adjudication.releases.contents.record_files import MANIFEST
 from adjudication.releases.contents.window import in_words, window_in
 from adjudication.releases.exporting import check_images, check_target, write_folder
@@ -61,7 +62,7 @@ class Command(WorkupCommand):
             check_images(existing, progress)
         release = existing or freeze(project, version, **flags, progress=progress)
         write_folder(release, options["out"], progress)
-        warnings = []
+        warnings = identifier_warnings(release)
         if existing:
             warnings.append(
                 f"Release {version} dates from {existing.created_at:%Y-%m-%d}, and has nothing later."

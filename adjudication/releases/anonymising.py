@@ -1,0 +1,140 @@
+"""Keeping likely identifiers out of a release's copy of a case, without changing a label."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
+from adjudication.releases.contents.record_files import MANIFEST
+from adjudication.releases.models import Release
+from adjudication.releases.purging.rebasing import Moves
+from adjudication.releases.stored import stored_document
+from adjudication.review.derivation.case_kinds import USABLE
+from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, Entry
+from adjudication.review.derivation.explained_kinds import SUPPORT
+from adjudication.review.derivation.labels import CaseGold, derive
+from adjudication.trajectories.records import VerdictRecord
+from adjudication.trajectories.unread_fields import with_sifted_messages
+from cases.anonymising import CaseAnonymiser, R, warnings_of
+from cases.checks.passages import REDACTED
+from projects.identifier import with_texts_cleaned
+from scoring.digests import digest
+from scoring.errors import InputError
+from scoring.highlights import anchored
+
+_HASHES = ("basis", "rubrics")
+
+
+def identifier_warnings(release: Release) -> list[str]:
+    stated = stored_document(release.files, MANIFEST).get("identifiers")
+    return warnings_of(stated) if stated else []
+
+
+def played(record: R, anonymiser: CaseAnonymiser) -> R:
+    """For a trajectory's record."""
+    return anonymiser.cleaned(with_sifted_messages(record, anonymiser.whole.for_runs))
+
+
+def sifted(dossier: Dossier, anonymiser: CaseAnonymiser) -> Dossier:
+    """Changes only what no question rests on."""
+    layout, record = LAYOUTS[dossier.record.kind], anonymiser.sifted(dossier.record)
+    earlier = {each.revision: each.seen for each in dossier.attempts if each.revision != dossier.revision}
+    seen = {number: anonymiser.as_seen(each) for number, each in earlier.items()} | {dossier.revision: record}
+
+    def prose(text: str) -> str:
+        return anonymiser.whole.prose(anonymiser.unquoted(text), "messages")
+
+    def entry(each: Entry) -> Entry:
+        if not each.reason:
+            return each
+        reason = anonymiser.whole.prose(anonymiser.unquoted(each.reason), "reasons", is_strict=True)
+        return each.model_copy(update={"reason": reason})
+
+    attempts = tuple(
+        replace(each, record=layout.reworded(each.record, prose), seen=seen[each.revision])
+        for each in dossier.attempts
+    )
+    answers, rulings = tuple(map(entry, dossier.answers)), tuple(map(entry, dossier.rulings))
+    return replace(dossier, record=record, attempts=attempts, answers=answers, rulings=rulings)
+
+
+def redacted(case: CaseGold, anonymiser: CaseAnonymiser) -> CaseGold:
+    """Changes what questions rest on, so the answers move along, as they do in a purge."""
+    before = case.dossier
+    records = {each.revision: each.seen for each in before.attempts} | {before.revision: before.record}
+    records = {number: anonymiser.redacted(each) for number, each in records.items()}
+    record = records[before.revision]
+
+    def attempt(each: Attempt[Any]) -> Attempt[Any]:
+        verdicts = {judge: anonymiser.cleaned(one) for judge, one in each.verdicts.items()}
+        return replace(
+            each, record=played(each.record, anonymiser), seen=records[each.revision], verdicts=verdicts
+        )
+
+    def entry(each: Entry) -> Entry:
+        if not anonymiser.identifiers:
+            return each
+        value = with_texts_cleaned(each.value, anonymiser.text)
+        if each.kind == SUPPORT.name and value and REDACTED in record.history:
+            value = [anchored(item, record.history) for item in value]
+        return each.model_copy(update={"value": value})
+
+    after = replace(
+        before,
+        record=record,
+        attempts=tuple(map(attempt, before.attempts)),
+        answers=tuple(map(entry, before.answers)),
+        rulings=tuple(map(entry, before.rulings)),
+    )
+    if after == before:
+        return case
+    anonymiser.whole.redacted_cases.add(before.case_id)
+    moved = derive(_following(before, after, anonymiser.text))
+    if _states(moved) != _states(case):
+        raise InputError(
+            f"Case {before.case_id} seems to hold an identifier, and redacting it in the release would "
+            "change a label. Fix or waive the finding under Checks, purge it, or leave the case out."
+        )
+    return moved
+
+
+def _following(before: Dossier, after: Dossier, cleaned: Callable[[str], str]) -> Dossier:
+    moves = Moves(cleaned)
+    moves.learn(before, after)
+    picked = {digest(kind, old): digest(kind, new) for (kind, old), new in moves.subjects.items()}
+
+    def entries(given: Iterable[Entry]) -> tuple[Entry, ...]:
+        return tuple(each.model_copy(update=moves.key(each.question)._asdict()) for each in given)
+
+    def decision(each: Decision) -> Decision:
+        confirmed = {name: moves.confirmed.get(getattr(each, name), getattr(each, name)) for name in _HASHES}
+        kept = {"basis": moves.basis(USABLE.name, each.basis)} if each.kind == "kept" else {}
+        return each.model_copy(update=confirmed | kept)
+
+    def verdict(each: VerdictRecord) -> VerdictRecord:
+        remarks = (
+            one.model_copy(update={"subject": moves.subjects.get((one.kind, one.subject), one.subject)})
+            for one in each.remarks
+        )
+        return each.model_copy(update={"remarks": tuple(remarks)})
+
+    def attempt(each: Attempt[Any]) -> Attempt[Any]:
+        selection = each.selection and each.selection.model_copy(
+            update={"answers": tuple(picked.get(old, old) for old in each.selection.answers)}
+        )
+        verdicts = {judge: verdict(one) for judge, one in each.verdicts.items()}
+        return replace(each, selection=selection, verdicts=verdicts)
+
+    return replace(
+        after,
+        answers=entries(after.answers),
+        rulings=entries(after.rulings),
+        decisions=tuple(map(decision, after.decisions)),
+        attempts=tuple(map(attempt, after.attempts)),
+    )
+
+
+def _states(case: CaseGold) -> list[tuple[str, str, int]]:
+    return sorted(
+        (each.kind.name, str(each.gold.state), len(each.answers)) for each in case.current if each.answers
+    )

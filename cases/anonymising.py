@@ -1,0 +1,131 @@
+"""Keeping likely identifiers out of the copies of cases that leave a project. The project stays as it is."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from cases.checks.identifiers import identifiers
+from cases.checks.passages import KEPT_HISTORY, REDACTED
+from cases.checks.redaction import recurrences
+from cases.checks.unread_fields import Sieve
+from cases.records import CaseRecord, Record
+from cases.revisions import published_revisions
+from cases.source_copies import as_kept, deleted_words, without_words
+from projects.identifier import unused, with_texts_cleaned
+from projects.models import Project
+from scoring.wording import count_of, some_of
+
+R = TypeVar("R", bound=Record)
+Value = TypeVar("Value")
+
+
+class Anonymiser:
+    """One for each release or export. It then says where it found something, and never what."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._waived = set(project.waivers.values_list("case_key", "fingerprint"))
+        self._revised = set(project.cases.filter(current__number__gt=1).values_list("key", flat=True))
+        self.places: set[str] = set()
+        self.redacted_cases: set[str] = set()
+        self.for_cases, self.for_runs = Sieve(places=self.places), Sieve(is_for_runs=True, places=self.places)
+
+    def facts(self) -> dict[str, list[str]]:
+        return {"places": sorted(self.places), "redacted_cases": sorted(self.redacted_cases)}
+
+    def warnings(self) -> list[str]:
+        return warnings_of(self.facts())
+
+    def prose(self, text: str, place: str, *, is_strict: bool = False) -> str:
+        """For text on which nothing rests. ``is_strict`` takes bare dates and numbers too."""
+        return text and self.for_runs.text(text, place, is_strict=is_strict)
+
+    def of_case(self, key: str, record: CaseRecord) -> "CaseAnonymiser":
+        """``record`` is the current one, without gold."""
+        earlier = []
+        if key in self._revised:
+            records = (each.record for each in published_revisions(self._project).filter(case__key=key))
+            earlier = [each for each in records if each != record]
+        wordings, waived = set[str](), set[str]()
+        for each in (record, *earlier):
+            (sieve := Sieve()).case(each)
+            wordings |= sieve.identities
+            for found in identifiers(each):
+                # An age over 89 holds up a public release, and no other.
+                if found.place != KEPT_HISTORY and not found.quote.lower().startswith("ninety"):
+                    (waived if (key, found.fingerprint) in self._waived else wordings).add(found.quote)
+        deleted = deleted_words([*earlier, *as_kept(record)], record)
+        return CaseAnonymiser(self, key, wordings - waived - {""}, deleted)
+
+
+def warnings_of(facts: Mapping[str, Sequence[str]]) -> list[str]:
+    found = Sieve(places=set(facts["places"])).warnings()
+    if keys := facts["redacted_cases"]:
+        cases = f"{count_of(len(keys), 'case')}: {some_of(keys)}"
+        found.append(
+            f"Likely identifiers were redacted in this copy of {cases}. "
+            "Fix each finding under Checks, or waive it to keep the words."
+        )
+    return found
+
+
+class CaseAnonymiser:
+    """``wordings`` are likely identifiers, and go from every text. ``deleted`` only go from hidden copies."""
+
+    def __init__(self, whole: Anonymiser, key: str, wordings: set[str], deleted: set[str]) -> None:
+        self.whole, self.key, self._hidden = whole, key, wordings | deleted
+        self.identifiers, self._gone = recurrences(*wordings), recurrences(*self._hidden)
+
+    def exported(self, record: CaseRecord) -> CaseRecord:
+        return self.redacted(self.sifted(record))
+
+    def sifted(self, record: CaseRecord) -> CaseRecord:
+        """Changes only what no question rests on."""
+        sifted = self.whole.for_cases.case(record)
+        if (result := without_words(sifted, self._hidden)) != sifted:
+            self.whole.places.add("hidden copies of the cases' texts")
+        return result
+
+    def as_seen(self, record: CaseRecord) -> CaseRecord:
+        """For a revision that a run saw, whose evidence may have had other labels."""
+        record = self.sifted(record)
+        units = tuple(each.model_copy(update={"key": self.unquoted(each.key)}) for each in record.evidence)
+        return record.model_copy(update={"evidence": units})
+
+    def redacted(self, record: CaseRecord) -> CaseRecord:
+        if not self.identifiers:
+            return record
+        # Findings follow their words.
+        result = self.cleaned(record.with_history(self.text(record.history)))
+        if result == record:
+            return record
+        self.whole.redacted_cases.add(self.key)
+        units, keys = [], set[str]()
+        for unit in result.evidence:
+            keys.add(key := unused(unit.key, keys))
+            units.append(unit.model_copy(update={"key": key}))
+        return result.model_copy(update={"evidence": tuple(units)}).with_history(result.history)
+
+    def text(self, text: str) -> str:
+        return self.identifiers.sub(REDACTED, text) if self.identifiers else text
+
+    def cleaned(self, record: R) -> R:
+        if not self.identifiers:
+            return record
+        data = record.model_dump(mode="json")
+        return (
+            record
+            if (result := with_texts_cleaned(data, self.text)) == data
+            else record.model_validate(result)
+        )
+
+    def carried(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """For prompts, and the other fields that a run only carries along."""
+        return self.whole.for_runs.fields(self.unquoted(fields))
+
+    def unquoted(self, value: Value) -> Value:
+        if not (gone := self._gone):
+            return value
+        result: Value = with_texts_cleaned(value, lambda text: gone.sub(REDACTED, text))
+        if result != value:
+            self.whole.places.add("what runs quote of the cases")
+        return result

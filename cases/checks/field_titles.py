@@ -1,0 +1,105 @@
+"""What the title of a column or a JSON field says of its values."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+from scoring.folding import plain
+
+
+class Holds(Enum):
+    # A name or a number that the hospital knows the patient by.
+    IDENTITY = auto()
+    # A way to reach someone, or a member of staff.
+    CONTACT = auto()
+    # A year alone identifies nobody.
+    PATIENTS_DATE = auto()
+    # A study's own short code does not either.
+    PATIENTS_CODE = auto()
+    PERHAPS_A_NAME = auto()
+    # Whoever is named here is owed the credit.
+    CREDIT = auto()
+    # Dates and numbers that are a publication's or a file's.
+    PUBLICATION = auto()
+    # Capitalised words that are a disease's, a place's or a maker's.
+    THINGS = auto()
+    ANYTHING = auto()
+
+
+_PATIENT = "(?:patient|pt|pat|pa[cz]iente?|patienten|subject|participant|client|person|child)s?"
+_NUMBER = "(?:number|num|no|nr|nummer|id|identifier|code)"
+_STAFF = "(?:physician|doctor|radiologist|clinician|consultant|surgeon|referrer|technologist|operator|gp)s?"
+_RELATIVE = "(?:mother|father|parent|guardian|spouse|next ?of ?kin)s?"
+_EVENT = (
+    "(?:death|admission|admit|discharge|study|series|exam(?:ination)?|scan|imaging|acquisition|surgery"
+    "|operation|procedure|biopsy|visit|service|report|diagnosis|onset|follow ?up|ct|mri?)"
+)
+# The first that is found in the title's words applies. Those in angle brackets must be all of them.
+_TITLES = {
+    Holds.IDENTITY: rf"""
+        (?:{_PATIENT}|{_RELATIVE}|first|last|given|family|full|middle|maiden|birth)(?: s)? ?(?:full ?)?names?
+        name of (?:the )?{_PATIENT}
+        (?:sur|fore|nach|vor|familien)names?|prenom|apellidos?|cognome|nazwisko|imie|achternaam|姓名|氏名
+        <(?:{_PATIENT} )?initials|[fl] ?name|(?:nom|nombre|nome) (?:du |del |do )?{_PATIENT}>
+        mrn|ssn|pesel|nhs ?{_NUMBER}|medical ?record ?{_NUMBER}|social security|passport
+        accession(?:{_NUMBER})?
+        (?:hospital|record|chart|acc|account|insurance|medicare|chi|national|health card|fall) ?{_NUMBER}
+        <nhs|chi|acc|urn|medical record|x?0010 ?00[12]0|x?0008 ?0050>
+    """,
+    Holds.PATIENTS_DATE: rf"""
+        dob|d o b|birth ?(?:date|day)|date ?of ?birth|geburtsdatum|naissance|nacimiento|nascita|urodzenia
+        {_EVENT} ?(?:date|dt)(?:time)?|date of {_EVENT}
+        <(?:{_PATIENT} )?(?:born|birth|died|dod|dos|admitted|discharged)(?: on| at)?|x?0010 ?0030>
+    """,
+    Holds.PATIENTS_CODE: rf"""
+        (?:other ?)?{_PATIENT} ?{_NUMBER}s?|(?:encounter|visit|admission|exam|study|episode) ?{_NUMBER}
+        (?:study|series|sop) ?(?:instance ?)?uid
+        <pid>
+    """,
+    Holds.CONTACT: rf"""
+        (?:tele|cell ?)?phone(?:{_NUMBER})?|e ?mail|post(?:al)? ?code|zip ?code
+        (?:home|street|postal) address
+        (?:referring|requesting|ordering|reporting|attending|performing|treating) ?{_STAFF}|{_STAFF} ?name
+        <(?:{_PATIENT}(?: s)? ?)?(?:tel|mobile|fax|address(?: ?\d)?|street|zip|contact ?{_NUMBER})>
+    """,
+    Holds.CREDIT: "authors?|contributors?|credits?|citation|copyright|licen[cs]e|references",
+    Holds.PUBLICATION: """
+        pmid|pmc(?:id)?|pubmed|doi|is[bs]n|urls?|link|journal|pub(?:lish(?:ed)?|lication)?(?: ?date)?|article
+        created|updated|modified|accessed|retrieved|received|accepted|released?|timestamp|version
+        size|bytes|count|tokens|seed|sha\\d*|md5|hash|snomed|radlex|umls|icd|orcid|canary
+        <(?:(?:case|question|task|image|figure|u) ?)?id|source>
+    """,
+    Holds.THINGS: """
+        diagnos[ie]s|differentials?|ddx|dx|answer|options?|title|disease|syndrome|sign|topic|keywords?|tags?
+        category|type|modality|sequence|location|region|organ|country|ethnicity|language|institution|hospital
+        scanner|manufacturer|vendor|model|drugs?|medications?|organism|stain|dataset|section|specialty|level\\d?
+    """,
+    Holds.PERHAPS_A_NAME: f"""
+        <names?|nom|nombre|nome|naam|who|{_PATIENT}|{_STAFF}|{_RELATIVE}|re(?:ad|ported) by>
+    """,
+}
+
+
+def _pattern(lines: str) -> re.Pattern[str]:
+    forms = (line.strip() for line in lines.strip().splitlines())
+    return re.compile("|".join(rf"^(?:{f[1:-1]})$" if f[0] == "<" else rf"\b(?:{f})\b" for f in forms))
+
+
+_PATTERNS = {holds: _pattern(lines) for holds, lines in _TITLES.items()}
+_LONGEST_TITLE = 60
+
+
+@lru_cache(maxsize=8192)
+def held_under(title: str, within: str = "") -> Holds:
+    """``within`` is the title of the object that has the field."""
+    if len(title) > _LONGEST_TITLE:
+        return Holds.ANYTHING
+    words = _words(title)
+    if re.fullmatch(f"{_PATIENT}(?: info| details| data)?|demographics", _words(within)):
+        words = f"patient {words}" if re.fullmatch(f"names?|{_NUMBER}", words) else words
+    return next((holds for holds, pattern in _PATTERNS.items() if pattern.search(words)), Holds.ANYTHING)
+
+
+def _words(title: str) -> str:
+    apart = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", title).replace("#", " no")
+    return " ".join(re.findall(r"[^\W_]+", plain(re.sub(r"(?<=\w) ?\([^()]*\)$", "", apart))))

@@ -1,0 +1,49 @@
+"""A picture's file is often named for its patient. A name stays only if each of its words is known."""
+
+import re
+from functools import lru_cache
+
+from cases.checks.identifiers import identifier_spans
+from cases.checks.name_words import EPONYM, is_given_name, is_listed_name, is_ordinary, looks_ordinary
+from scoring.digests import digest
+
+PICTURE_ENDINGS = re.compile(r"(?:\.(?:png|jpe?g|tiff?|webp|bmp|gif|hei[cf]|dcm))+\Z", re.IGNORECASE)
+_HASH = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}|(?=\d*[a-f])[0-9a-f]{12,}|PMC\d+")
+_NUMBER = re.compile(r"\d{7}|(?:mrn|acc|dob|pat(?:ient)?|pt|id)[ _#-]?\d{4}", re.IGNORECASE)
+_WORD = re.compile(r"[A-Z]?[a-z]+(?![^\W\d_A-Z])|[A-Z]+(?![^\W\d_])|[^\W\d_]+")
+_UNSPACED_NAME = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2,4}")
+
+
+@lru_cache(maxsize=4096)
+def neutral_name(name: str) -> str:
+    """The same name always gets the same number, so that a run's file still finds its picture.
+
+    With so few numbers, nobody can work a name out from one.
+    """
+    stem = PICTURE_ENDINGS.sub("", name)
+    if not _may_identify(_HASH.sub(" ", stem)):
+        return name
+    return f"picture-{int(digest(stem), 16) % 4096}{name[len(stem) :]}"
+
+
+def _may_identify(stem: str) -> bool:
+    if (
+        _NUMBER.search(stem)
+        or identifier_spans(stem.replace("_", " "))
+        or re.search(r"\d{4}_\d\d_\d\d", stem)
+    ):
+        return True
+    words = [match[0] for match in _WORD.finditer(stem) if not EPONYM.match(stem, match.end())]
+    if any(map(is_given_name, words)) and sum(map(is_listed_name, words)) > 1:
+        return True
+    return any(map(_may_be_a_name, words))
+
+
+def _may_be_a_name(word: str) -> bool:
+    if is_listed_name(word):
+        return not is_ordinary(word)
+    if _UNSPACED_NAME.fullmatch(word):
+        return True
+    # Short words are mostly abbreviations, and one letter many times is no word.
+    is_long = len(word) > (2 if word.istitle() else 4) and len(set(word)) > 1
+    return is_long and not (is_ordinary(word) or (word.islower() and looks_ordinary(word)))
