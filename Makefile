@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PORT ?= 8000
 UV ?= uv
-BENCH ?= case_list intake viewer room judging accuracy intervals sampling results release start load scale
+BENCH ?= case_list intake burned_in viewer room judging accuracy intervals sampling results release start load scale
 STRESS ?= kills full_disk limits api_fuzzing
 
 BIN := .venv/bin

@@ -1,23 +1,30 @@
-"""Sorting the lines of text that were read in a picture."""
+"""Sorting the lines of text that were read in a picture, by their words and by their neighbours."""
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import permutations
 
-from rapidfuzz import fuzz
+from rapidfuzz.distance import Levenshtein
 
-from cases.checks.identifiers import identifier_spans
-from cases.checks.leaks import gives_away
-from cases.imaging.burned_in.lines import Line
-from cases.records import CaseRecord
+from cases.checks import picture_credits as credits
+from cases.checks import picture_labels as labels
+from cases.checks.leaks import names_an_answer
+from cases.checks.picture_credits import key_of
+from cases.imaging.burned_in.lines import LINE_SHAPE, Box, Line
+
+# A reading less sure than this is no ground for keeping a picture from readers because of a name.
+_SURE = 0.75
+_CREDIT = "a credit line or watermark"
+_UNREAD = "text that could not be read"
+_UNKNOWN = "the name of a person or a place"
 
 
 class Kind(StrEnum):
     """From the gravest down. A line has the first that fits."""
 
     PATIENT = "patient"
-    DIAGNOSIS = "diagnosis"
     # It may identify a person or a place: a hospital, a physician, or words that are not known.
     OTHER = "other"
     CREDIT = "credit"
@@ -34,27 +41,157 @@ class SortedLine:
     key: str = ""
 
 
-def sort_lines(lines: Sequence[Line], record: CaseRecord | None = None) -> list[SortedLine]:
-    """One for each line of an image, in order. Only DIAGNOSIS depends on the record."""
-    return [_sorted(line, record) for line in lines]
+def sort_lines(lines: Sequence[Line]) -> list[SortedLine]:
+    """One for each line of an image, in order."""
+    alone = [_alone(line) for line in lines]
+    labelled = [_after_its_label(each, alone) for each in alone]
+    placed = [_among_identifiers(each, labelled) for each in labelled]
+    # A site stamps each picture with its mark, and with a credit line that differs from picture to picture.
+    marks = {each.line: credits.watermark(each.line.text) for each in placed if each.kind == Kind.CREDIT}
+    if site := min(filter(None, marks.values()), default=""):
+        unmarked = [line for line, mark in marks.items() if not mark]
+        placed = [replace(each, key=key_of(site)) if each.line in unmarked else each for each in placed]
+    return placed
+
+
+def giving_away(lines: Sequence[tuple[str, Box]], answers: tuple[str, ...]) -> set[int]:
+    """The indexes of the lines that name one of a case's answers, alone or with the line that follows."""
+    worded = {i: labels.mended(text) for i, (text, _) in enumerate(lines) if re.search(r"[^\W\d]{2}", text)}
+    # Mending could spoil a name such as "SCA1B".
+    alone = {i for i in worded if any(names_an_answer(text, answers) for text in {lines[i][0], worded[i]})}
+    return alone.union(
+        *(
+            (first, second)
+            for first, second in permutations(worded.keys() - alone, 2)
+            if _comes_after(lines[second][1], lines[first][1], gap=2)
+            and names_an_answer(f"{worded[first]} {worded[second]}", answers)
+        )
+    )
 
 
 def covering_key(key: str, waived: Iterable[str]) -> str | None:
-    """The waived key that is the same mark as this one, allowing for misread letters."""
-    return next((each for each in waived if key and fuzz.ratio(key, each) >= 85), None)
+    """The waived key that is the same mark as this one, allowing one misread letter in twelve."""
+    slips = len(key) // 12
+    return next(
+        (each for each in waived if key and Levenshtein.distance(key, each, score_cutoff=slips) <= slips),
+        None,
+    )
 
 
-def _sorted(line: Line, record: CaseRecord | None) -> SortedLine:
-    key = re.sub(r"[\W_]", "", line.text.lower())
-    is_credit = re.search(r"(?i)©|copyright|courtesy|medpix|\.(com|org)", line.text)
-    if not is_credit and (spans := identifier_spans(line.text)):
-        return SortedLine(line, Kind.PATIENT, spans[0][0])
-    if not is_credit and re.search(r"[A-Za-z]{2}(\^|, ?)[A-Z][A-Za-z]", line.text):
-        return SortedLine(line, Kind.PATIENT, "a name")
-    if record and gives_away(line.text, record):
-        return SortedLine(line, Kind.DIAGNOSIS, "the diagnosis")
-    if is_credit:
-        return SortedLine(line, Kind.CREDIT, "a credit line or watermark", key)
-    if re.search(r"[^\W\d]{6}", line.text):
-        return SortedLine(line, Kind.OTHER, "the name of a person or a place", key)
-    return SortedLine(line, Kind.HARMLESS)
+def _alone(line: Line) -> SortedLine:
+    text = labels.mended(credits.without_catalogue_numbers(line.text))
+    if credits.is_credit(line.text):
+        if what := credits.identifier_in(text):
+            return SortedLine(line, Kind.PATIENT, what)
+        return SortedLine(line, Kind.CREDIT, _CREDIT, credits.credit_key(line.text))
+    staff = labels.STAFF.search(text)
+    if what := _number_or_date(text) or _patients_name(text[: staff.start()] if staff else text, line):
+        return SortedLine(line, Kind.PATIENT, what)
+    if labels.INSTITUTION.search(text):
+        return SortedLine(line, Kind.OTHER, "the name of an institution or a place", key_of(text))
+    if (staff and labels.has_unknown_words(text[staff.end() :])) or labels.DEGREE.search(text):
+        return SortedLine(line, Kind.OTHER, "the name of a member of staff", key_of(text))
+    if what := labels.other_identifier(text) or (_UNKNOWN if labels.has_unknown_words(text) else ""):
+        return SortedLine(line, Kind.OTHER, what, key_of(text))
+    return SortedLine(line, Kind.OTHER, _UNREAD) if _is_unread(line) else SortedLine(line, Kind.HARMLESS)
+
+
+def _is_unread(line: Line) -> bool:
+    """A script that the model lacks is read as nothing, or as a few doubtful letters."""
+    shape = max(line.box.width, line.box.height) / min(line.box.width, line.box.height)
+    least = 0.95 if len(line.text) < shape else _SURE
+    return not line.text or (shape >= LINE_SHAPE and line.confidence < least)
+
+
+def _number_or_date(text: str) -> str:
+    if what := labels.labelled_identifier(text):
+        return what
+    if labels.DATES.search(text):
+        return labels.DATE
+    what = labels.other_identifier(text)
+    # A telephone number, or an address, beside an institution's name is the institution's.
+    if what and what != labels.NUMBER and labels.INSTITUTION.search(text):
+        return ""
+    return what or (labels.NUMBER if labels.has_long_number(text) else "")
+
+
+def _patients_name(text: str, line: Line) -> str:
+    if labels.has_dicom_name(text):
+        return labels.NAME
+    if line.confidence < _SURE or labels.DEGREE.search(text):
+        return ""
+    if place := labels.INSTITUTION.search(text):
+        # "Henry Ford Hospital" names no patient.
+        return labels.NAME if labels.has_surname_first(text[: place.start()]) else ""
+    with_age = labels.AGE_AND_SEX.search(text) and labels.is_name_alone(text)
+    return labels.NAME if with_age or labels.has_surname_first(text) or labels.has_plain_name(text) else ""
+
+
+def _after_its_label(each: SortedLine, others: Sequence[SortedLine]) -> SortedLine:
+    """The detector often cuts a label from its value, and a long credit line in two."""
+    line, text = each.line, labels.mended(each.line.text)
+    before = [other for other in others if other is not each and _follows(line, other.line)]
+    for other in before:
+        if (what := labels.label_alone(labels.mended(other.line.text))) and labels.is_value(what, text):
+            return SortedLine(line, Kind.PATIENT, what)
+    if not text or each.kind == Kind.CREDIT or credits.identifier_in(f"© {text}"):
+        return each
+    for other in before:
+        label = other.line.text.rstrip(" .:")
+        if other.kind == Kind.CREDIT and each.kind != Kind.HARMLESS and _continues(line, other.line):
+            return SortedLine(line, Kind.CREDIT, _CREDIT, credits.credit_key(f"{label} {text}"))
+        is_level = _is_level(line.box, other.line.box)
+        if each.what == labels.NAME and is_level and _is_staff_label(other.line.text):
+            return SortedLine(line, Kind.OTHER, "the name of a member of staff", key_of(text))
+    return each
+
+
+def _is_staff_label(text: str) -> bool:
+    return bool(labels.STAFF.search(text)) and not labels.has_unknown_words(text)
+
+
+def _continues(line: Line, credit: Line) -> bool:
+    if not credits.ATTRIBUTION.search(credit.text):
+        return False
+    if re.search(r"(?i)(?:\b(?:of|by|from|dr\.?)|:|©|courtesy)$", credit.text):
+        return not (line.text.isupper() and labels.has_surname_first(line.text))
+    is_touching = _is_level(line.box, credit.box) and line.box.x - credit.box.right < credit.box.height / 4
+    return is_touching and not labels.has_surname_first(line.text)
+
+
+def _among_identifiers(each: SortedLine, others: Sequence[SortedLine]) -> SortedLine:
+    """A lone word, an unread line or a short number among a patient's details is one of them."""
+    text = labels.mended(each.line.text)
+    is_name = each.what == _UNKNOWN and each.line.confidence >= _SURE and labels.is_name_alone(text)
+    is_name |= each.what == _UNREAD
+    is_number = each.kind == Kind.HARMLESS and re.fullmatch(r"[A-Z]?\d{5}", text)
+    if (is_name or is_number) and any(
+        (
+            other.what in (labels.NAME, labels.NUMBER, labels.BIRTH)
+            or labels.AGE_AND_SEX.fullmatch(other.line.text)
+        )
+        and (_follows(each.line, other.line, gap=2) or _follows(other.line, each.line, gap=2))
+        for other in others
+    ):
+        return SortedLine(each.line, Kind.PATIENT, labels.NAME if is_name else labels.NUMBER)
+    return each
+
+
+def _follows(line: Line, other: Line, gap: int = 8) -> bool:
+    in_other_frames = line.frames and other.frames and set(line.frames).isdisjoint(other.frames)
+    return not in_other_frames and _comes_after(line.box, other.box, gap)
+
+
+def _comes_after(box: Box, before: Box, gap: int) -> bool:
+    """Whether it is just below the other, or to its right by at most ``gap`` times its height."""
+    if _is_level(box, before):
+        return before.x < box.x <= before.right + gap * before.height
+    return (
+        before.y < box.y <= before.bottom + before.height / 2
+        and box.x < before.right
+        and before.x < box.right
+    )
+
+
+def _is_level(box: Box, other: Box) -> bool:
+    return abs((box.y + box.bottom) - (other.y + other.bottom)) < 0.7 * min(box.height, other.height)

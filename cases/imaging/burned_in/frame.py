@@ -1,52 +1,163 @@
-"""Finding and reading the lines of text in one frame."""
+"""Finding and reading the lines of text in one frame.
+
+The detector's time grows with the area that it is given. So it gets a large frame at a reduced size, and at
+the finer scales only the patches where small text could be.
+"""
 
 from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
+from rapidocr.utils.process_img import get_rotate_crop_image
 
 from cases.imaging.burned_in import engine
 from cases.imaging.burned_in.contrast import raised, stretched
-from cases.imaging.burned_in.lines import Box, Line
+from cases.imaging.burned_in.lines import LINE_SHAPE, Box, Line
+from cases.imaging.burned_in.strokes import patches
 
-_OVERVIEW_SIDE = 1024
+_OVERVIEW_PIXELS = 800 * 800
+_SCALE_STEP = 2.5
+# The detector needs about 300 bytes for each pixel, so a large patch is cut into bands that overlap.
+_BAND_PIXELS, _BAND_OVERLAP = 1024 * 1024, 48
+# At each end, as a share of the line's height.
+_LENGTHENED_BY = 0.25
 _SURE = 0.9
-_LEAST_CONFIDENCE = 0.5
+_LEGIBLE = 0.6
 
 
 def read_frame(values: np.ndarray, known: Sequence[Box] = ()) -> list[Line]:
     """Its lines, other than those in the ``known`` boxes."""
-    values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
+    values = _plain(values)
     if values.min() == values.max():
         return []
-    lines = []
-    for corners in _outlines(raised(values)):
-        box = _box(corners, values.shape)
-        if any(box.share_in(other) > 0.8 for other in known):
-            continue
-        text, confidence = _read(values, corners)
-        if text and confidence >= _LEAST_CONFIDENCE:
-            lines.append(Line(text=text, box=box, confidence=round(confidence, 2)))
-    return lines
+    lines: list[Line] = []
+    for outlines in _outlines_by_scale(values):
+        read = [*known, *(line.box for line in lines if line.confidence >= _SURE)]
+        boxed = ((corners, _box(corners, values.shape)) for corners in map(_lengthened, _joined(outlines)))
+        found = [
+            line
+            for corners, box in boxed
+            if not _is_covered(box, read) and (line := _read(values, corners, box))
+        ]
+        lines = _better_of(lines, found)
+    return sorted(lines, key=lambda line: (line.box.y, line.box.x))
 
 
-def _outlines(picture: np.ndarray) -> Iterator[np.ndarray]:
-    scale = min(1, 2 * _OVERVIEW_SIDE / max(picture.shape))
-    for corners in engine.detect(cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)):
-        yield corners / scale
+def _plain(values: np.ndarray) -> np.ndarray:
+    """As finite numbers, and in one channel if the colours are all grey."""
+    if values.ndim == 3 and (values[..., 1:] == values[..., :-1]).all():
+        values = values[..., 0]
+    return np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
+
+
+def _outlines_by_scale(values: np.ndarray) -> Iterator[list[np.ndarray]]:
+    """The corners of what may be lines, in the frame's pixels, from the finest scale to the coarsest."""
+    rows, columns = values.shape[:2]
+    overview = min(1, (_OVERVIEW_PIXELS / (rows * columns)) ** 0.5)
+    scale = 1.0
+    while True:
+        size = max(round(columns * scale), 4), max(round(rows * scale), 4)
+        picture = raised(cv2.resize(values, size, interpolation=cv2.INTER_AREA))
+        parts = [Box(0, 0, *size)] if scale == overview else patches(picture)
+        yield [
+            np.asarray((corners + band[:2]) * (columns / size[0], rows / size[1]), np.float32)
+            for part in parts
+            for band in _bands(part)
+            for corners in engine.detect(picture[band.slices])
+        ]
+        if scale == overview:
+            return
+        scale = max(scale / _SCALE_STEP, overview)
+
+
+def _bands(part: Box) -> Iterator[Box]:
+    step = max(_BAND_PIXELS // part.width, 2 * _BAND_OVERLAP)
+    for top in range(part.y, max(part.bottom - _BAND_OVERLAP, part.y + 1), step):
+        yield Box(part.x, top, part.width, step + _BAND_OVERLAP).within(part)
+
+
+def _joined(outlines: list[np.ndarray]) -> list[np.ndarray]:
+    """The detector can cut a line at a space or a dash, and half a date is not seen to be one."""
+    for along in (0, 1):
+        joined: list[np.ndarray] = []
+        for corners in sorted(outlines, key=lambda each: each[:, along].min()):
+            place = next((i for i, each in enumerate(joined) if _runs_on(each, corners, along)), None)
+            if place is None:
+                joined.append(corners)
+            else:
+                both = np.vstack((joined[place], corners))
+                (left, top), (right, bottom) = both.min(axis=0), both.max(axis=0)
+                joined[place] = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+        outlines = joined
+    return outlines
+
+
+def _runs_on(first: np.ndarray, second: np.ndarray, along: int) -> bool:
+    (start, end), (next_start, next_end) = ((each.min(axis=0), each.max(axis=0)) for each in (first, second))
+    across = 1 - along
+    thin, thick = sorted((end[across] - start[across], next_end[across] - next_start[across]))
+    longest = max(end[along] - start[along], next_end[along] - next_start[along])
+    offset = abs(start[across] + end[across] - next_start[across] - next_end[across]) / 2
+    gap = next_start[along] - end[along]
+    return bool(
+        longest > 2 * thick and thick < 1.6 * thin and offset < thin / 4 and -2 * thick < gap < thin / 2
+    )
+
+
+def _lengthened(corners: np.ndarray) -> np.ndarray:
+    """The detector's outline can stop short of the first or last letter."""
+    across, down = corners[1] - corners[0], corners[3] - corners[0]
+    width, height = np.linalg.norm(across), np.linalg.norm(down)
+    side, signs = (across, (-1, 1, 1, -1)) if width >= height else (down, (-1, -1, 1, 1))
+    more = side * _LENGTHENED_BY * min(width, height) / max(width, height)
+    return np.asarray(corners + np.outer(signs, more), np.float32)
 
 
 def _box(corners: np.ndarray, shape: tuple[int, ...]) -> Box:
-    left, top = np.maximum(corners.min(axis=0) - 2, 0).astype(int).tolist()
-    right, bottom = np.minimum(corners.max(axis=0) + 3, (shape[1], shape[0])).astype(int).tolist()
-    return Box(left, top, right - left, bottom - top)
+    margin = 2 + round(0.08 * min(np.ptp(corners, axis=0).min(), 100))
+    left, top = (corners.min(axis=0).astype(int) - margin).tolist()
+    right, bottom = (corners.max(axis=0).astype(int) + margin + 1).tolist()
+    return Box(left, top, right - left, bottom - top).within(Box(0, 0, shape[1], shape[0]))
 
 
-def _read(values: np.ndarray, corners: np.ndarray) -> tuple[str, float]:
-    from rapidocr.utils.process_img import get_rotate_crop_image
+def _is_covered(box: Box, others: Sequence[Box]) -> bool:
+    """Whether they reach along all of it. A coarser scale gives the same line a looser outline."""
+    covered = np.zeros((box.height, box.width), bool)
+    for other in others:
+        part = other.within(box)
+        covered[Box(part.x - box.x, part.y - box.y, part.width, part.height).slices] = True
+    along = covered.mean(axis=0 if box.width >= box.height else 1) > 0.4
+    return bool((~along).sum() <= 0.4 * min(covered.shape))
 
-    strip = stretched(get_rotate_crop_image(values, corners.astype(np.float32)))
-    best = engine.recognise(strip)
-    if best[1] < _SURE:
-        best = max(best, engine.recognise(cv2.flip(strip, -1)), key=lambda read: read[1])
-    return best
+
+def _better_of(earlier: list[Line], later: list[Line]) -> list[Line]:
+    """Where two scales read the same place, the reading with more sure letters stands."""
+    kept, added = list(earlier), []
+    for line in later:
+        rivals = [
+            each for each in kept if max(each.box.share_in(line.box), line.box.share_in(each.box)) > 0.6
+        ]
+        if not rivals or _weight(line) > sum(map(_weight, rivals)):
+            kept = [each for each in kept if each not in rivals]
+            added.append(line)
+    return kept + added
+
+
+def _weight(line: Line) -> float:
+    return len(line.text) * line.confidence**4
+
+
+def _read(values: np.ndarray, corners: np.ndarray, box: Box) -> Line | None:
+    strip = stretched(get_rotate_crop_image(values, corners))
+    is_long = strip.shape[1] >= LINE_SHAPE * strip.shape[0]
+    text, confidence = engine.recognise(strip)
+    # Upside down, mirrored, or both. Upside down is also how text that runs up an edge is cut out.
+    for flip in (-1, 1, 0) if is_long else ():
+        if confidence >= (0.98 if flip == -1 and box.height > box.width else _SURE):
+            break
+        other = engine.recognise(cv2.flip(strip, flip))
+        text, confidence = max((text, confidence), other, key=lambda read: read[1])
+    if confidence >= _LEGIBLE and text:
+        return Line(text=text, box=box, confidence=round(confidence, 2))
+    # Cyrillic and Arabic are found, but read as nothing.
+    return Line(text="", box=box, confidence=0) if is_long else None

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from cases.records import Record
 
+# A shape is taken for a line of text if it is this many times as long as it is high.
+LINE_SHAPE = 3
+
 
 class Box(NamedTuple):
     """In the image's own pixels, from its top left corner."""
@@ -21,14 +24,28 @@ class Box(NamedTuple):
     def bottom(self) -> int:
         return self.y + self.height
 
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        """Its rows and columns in an array."""
+        return slice(self.y, self.bottom), slice(self.x, self.right)
+
+    def within(self, other: "Box") -> "Box":
+        """The part that the two have in common, which may be empty."""
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        right, bottom = min(self.right, other.right), min(self.bottom, other.bottom)
+        return Box(x, y, max(right - x, 0), max(bottom - y, 0))
+
     def share_in(self, other: "Box") -> float:
         """How much of this box the other covers, from 0 to 1."""
-        across = min(self.right, other.right) - max(self.x, other.x)
-        down = min(self.bottom, other.bottom) - max(self.y, other.y)
-        return max(across, 0) * max(down, 0) / max(self.width * self.height, 1)
+        return self.within(other).area / max(self.area, 1)
 
 
 class Line(Record):
+    # Empty for a line that could not be read, as in a script that the model does not know.
     text: str
     # With a margin, so that blacking it out leaves no part of a letter.
     box: Box

@@ -12,7 +12,7 @@ from cases.imaging.manifest import Manifest
 
 def could_hold_text(width: int, height: int) -> bool:
     """Whether there is room for a few letters of the smallest type."""
-    return min(width, height) >= 7 and max(width, height) >= 33
+    return min(width, height) >= 7 and max(width, height) > 32
 
 
 def read_picture(data: bytes) -> list[Line]:
@@ -20,10 +20,13 @@ def read_picture(data: bytes) -> list[Line]:
     with Image.open(io.BytesIO(data)) as image:
         if not could_hold_text(*image.size):
             return []
-        values = np.asarray(image if image.mode.startswith(("L", "I", "F")) else image.convert("RGB"))
-    from cases.imaging.burned_in.frame import read_frame
+        layers = [layer for layer in _layers(image) if not (layer == layer[0, 0]).all()]
+    lines: list[Line] = []
+    for layer in layers:
+        from cases.imaging.burned_in.frame import read_frame
 
-    return read_frame(values)
+        lines += read_frame(layer, [line.box for line in lines])
+    return lines
 
 
 def read_stack(
@@ -32,11 +35,16 @@ def read_stack(
     """The lines in a sample of a stack's frames. ``load`` gives a frame's stored values by its index."""
     if not could_hold_text(manifest.columns, manifest.rows):
         return []
-    from cases.imaging.burned_in.frame import read_frame
+    from cases.imaging.burned_in.stack import read_frames
 
-    last = len(manifest.frames) - 1
-    return [
-        line.model_copy(update={"frames": (index,)})
-        for index in sorted({0, last // 2, last, *key_frames})
-        for line in read_frame(load(index))
-    ]
+    return read_frames(len(manifest.frames), load, key_frames)
+
+
+def _layers(image: Image.Image) -> list[np.ndarray]:
+    """Text can be in the colours, even where they are transparent, or in the transparency itself."""
+    if image.mode.startswith(("I", "F")) or (image.mode == "L" and not image.has_transparency_data):
+        return [np.asarray(image)]
+    if not image.has_transparency_data:
+        return [np.asarray(image.convert("RGB"))]
+    values = np.asarray(image.convert("RGBA"))
+    return [values[..., :3], values[..., 3]]

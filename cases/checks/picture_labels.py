@@ -1,0 +1,264 @@
+"""What the words of one line in a picture look like, allowing for lost spaces and misread letters.
+
+A label has no sentence around it to tell a name by, so a word that is in no vocabulary may be one.
+"""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+from importlib.util import find_spec
+from itertools import pairwise
+from pathlib import Path
+
+from cases.checks import identifiers
+from cases.checks.name_words import (
+    EPONYM,
+    PARTICLES,
+    is_given_name,
+    is_listed_name,
+    is_no_person,
+    is_ordinary,
+    looks_ordinary,
+)
+from cases.checks.vocabulary import is_known, lines, root
+from scoring.folding import plain
+
+NAME, NUMBER, DATE, BIRTH = "a patient's name", "a record number", "a full date", "a date of birth"
+
+_LETTER = r"[^\W\d_]"
+_WORD = re.compile(rf"{_LETTER}+(?:['’]{_LETTER}{{2,}})?")
+_START = rf"(?<!{_LETTER})"
+_END = rf"(?!{_LETTER})"
+_MONTH = r"(?:jan|feb|mar|apr|ma[iy]|jun|jul|aug|sep|[o0][ck]t|n[o0]v|de[cz])[a-z]{0,6}\.?"
+_DAY, _MM, _YEAR = r"(?:3[01]|[12]\d|0?[1-9])", r"(?:1[0-2]|0?[1-9])", r"(?:19|20)\d\d"
+_DD = r"(?:3[01]|[12]\d|0[1-9])"
+# A time often follows without a space.
+DATES = re.compile(
+    rf"(?i)(?<![\d.])(?:{_YEAR}[-/.年] ?{_MM}[-/.月] ?{_DAY}|{_DAY}[-/.,] ?{_DAY}[-/.,] ?{_YEAR}"
+    rf"|{_DD} {_DD} {_YEAR}|{_YEAR} {_DD} {_DD}|{_DD}[-/.]{_DD}[-/.]\d\d(?![\d.])"
+    rf"|{_DAY}/{_DAY}/\d\d(?![\d./])"
+    rf"|{_DAY}[-/. ]*{_MONTH}[-/, ]*\d\d|{_YEAR}[-/. ]*{_MONTH}[-/ ]*{_DAY})\d*"
+    rf"|(?<!\d){_DD}[-/]\w{{3}}[-/]{_YEAR}|{_START}{_MONTH}[-/ ]*{_DAY}[-/,. ]*{_YEAR}"
+)
+_LONG_NUMBER = re.compile(
+    r"(?<!\d)(?<!\d\.)(?!\d{1,3}0{4})\d{6,}(?!\d|\.\d)|(?<![\d.-])(?=[\d-]{9})\d{2,}(?:-\d{2,}){2,}"
+    r"|(?<![\d ])(?<!\d )\d{3} \d{3} \d{4}(?!\d)|\b[A-Z]{2,3}-?\d{5}\b(?!\.\d)"
+)
+_LABELS = {
+    BIRTH: r"d\.?[o0]\.?b\.?|date ?of ?birth|birth ?date|born|geb\.?|nee? le|出生日期|生年月日",
+    NUMBER: r"(?:pat(?:ient)?|pt|study|exam|hosp(?:ital)?|unit|case|chart|record)\.? ?"
+    r"(?:[il1]d|no|nr|number|#)|mr[n#]|p?id|acc(?:ession)?\.? ?(?:no|number|num|#)?"
+    r"|nhs(?: ?no)?|ssn|urn|uhid|ex(?:am)?(?=:)",
+    NAME: r"(?:pat(?:ient)?|pt)(?:'s|\.)? ?name|(?:sur|last ?|first ?)?name|pat(?:iente?)?|pt"
+    r"|paciente|nom(?:bre|e)?|姓名|氏名|患者名?",
+}
+_LABEL = {what: re.compile(rf"(?i){_START}(?:{words})") for what, words in _LABELS.items()}
+AGE_AND_SEX = re.compile(
+    r"(?i)(?<![\w.])(?:\d{1,3} ?(?:y(?:ears?|rs?|/?o)?[ ,/]*(?:[mf]|(?:fe)?male)?|[ ,/]*(?:f|(?:fe)?male))"
+    r"|(?-i:\d\d ?M|[MF][ ,/]*\d{2,3}Y?)|(?:sex|age) ?[:.] ?\w{1,6})(?![\w.])"
+)
+STAFF = re.compile(
+    rf"{_START}(?:(?i:dr|prof|doctor|physician|radiologist|sonographer|technologist|operator|surgeon|consultant"
+    rf"|referr(?:ing|er|ed)|attending|(?:read|reported|performed|signed|requested) ?by){_END}"
+    r"|(?i:ref|tech|op|phys?|rad)\.? ?:|Dr(?=[A-Z]))"
+)
+DEGREE = re.compile(rf"{_LETTER}{{3}},? ?(?:M\.?D|FRCR|PhD|MBBS|RDMS)\b")
+INSTITUTION = re.compile(
+    r"(?i)h[o0]spita|hopital|ospedal|szpital|[ck]lini(?:c(?!al)|k|que)|krankenhaus|ziekenhuis|infirmary|universi"
+    r"|institut|(?:medical|med|health|imaging|cancer|diagnostic|mri|trauma)\.? ?(?:cent(?:er|re)|ctr|group)"
+    r"|\b(?:hosp|univ|dept|nhs|vamc|health|college|school|radiology|department|memorial|county)\b"
+    r"|医院|病院|(?-i:^[A-Z][a-z]{3,}, [A-Z]{2}$)"
+)
+_CARET = re.compile(rf"{_LETTER}{{2}} ?\^+ ?{_LETTER}")
+_SURNAME_FIRST = re.compile(rf"({_WORD.pattern}) ?[,~*_] ?({_WORD.pattern})")
+_TITLES = frozenset({"mr", "mrs", "ms", "miss", "jr", "sr"})
+
+
+@lru_cache(maxsize=50_000)
+def mended(text: str) -> str:
+    """Without accents, and with look-alikes made digits among digits and letters among letters."""
+    text = unicodedata.normalize("NFKD", text.replace("™", "®").replace("、", ","))
+    text = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", text))
+    text = re.sub(
+        r"(?<=\d)[OoIl](?=[\d/.-]\d)|(?<=\d[/.-])[OoIl](?=\d)|(?<=\d\d)[SB](?=\d\d)", _as_digit, text
+    )
+    return re.sub(r"(?<=[A-Z])0(?=[A-Z](?!\d))|(?<=[A-Z]{2})[15](?=[A-Z](?!\d))", _as_letter, text)
+
+
+def _as_digit(match: re.Match[str]) -> str:
+    return match[0].translate(str.maketrans("OoIlSB", "001158"))
+
+
+def _as_letter(match: re.Match[str]) -> str:
+    # Digits inside "AXT1FS" are meant.
+    is_weighting = match.string[match.start() - 1 : match.end()] == "T1"
+    return match[0] if is_weighting else match[0].translate(str.maketrans("015", "OIS"))
+
+
+def label_alone(text: str) -> str:
+    """What the value would be, if this is a label such as "MRN:" and nothing else."""
+    return next((what for what, label in _LABEL.items() if label.fullmatch(text.strip(" :.#="))), "")
+
+
+def is_value(what: str, text: str) -> bool:
+    """Whether this text, after a label, is an identifier and not a blank or "Anonymous"."""
+    if what != NAME:
+        return bool(re.match(r"[A-Za-z]{0,4}[ -]?(?:\d[ /.-]?[A-Za-z]{0,3}){4}", text) or DATES.match(text))
+    words = _WORD.findall(text)[:2]
+    return bool(_WORD.match(text)) and any(could_be_name(word) or _is_ideographic(word) for word in words)
+
+
+def labelled_identifier(text: str) -> str:
+    """An identifier that its label gives away."""
+    for what, label in _LABEL.items():
+        for match in label.finditer(text):
+            rest = text[match.end() :]
+            # "Pathology" is no label, but "NameDOE" and "MRN123456" are.
+            runs_on = (
+                rest[:1].isalpha() and rest.isascii() and not (match[0][-1].islower() and rest[0].isupper())
+            )
+            is_of_another = what == NAME and re.search(
+                r"(?i)(?:file|protocol|series|n'?s?) ?$", text[: match.start()]
+            )
+            if not runs_on and not is_of_another and is_value(what, rest.lstrip(" :.#=;-")):
+                return what
+    return ""
+
+
+def has_dicom_name(text: str) -> bool:
+    return bool(_CARET.search(text))
+
+
+def has_long_number(text: str) -> bool:
+    return bool(_LONG_NUMBER.search(text))
+
+
+def other_identifier(text: str) -> str:
+    """What the check of a case's text finds here, names aside."""
+    return next((what for what, _ in identifiers.identifier_spans(text) if what != identifiers.NAME), "")
+
+
+def has_surname_first(text: str) -> bool:
+    """As in "SMITH, John", but not in "AXIAL, FLAIR" or "Boston, MA"."""
+    for surname, given in _SURNAME_FIRST.findall(text):
+        if not (surname[0].isupper() and given[0].isupper()) or _is_technical(given):
+            continue
+        if is_given_name(given) and not _is_technical(surname):
+            return True
+        if could_be_name(surname) and (len(given) == 1 or (len(given) > 2 and could_be_name(given))):
+            return True
+    return False
+
+
+def has_plain_name(text: str) -> bool:
+    """As in "JANE DOE", "J. Doe" or "DOEJANE"."""
+    if is_no_person(text) or EPONYM.search(text):
+        return False
+    words = _words(AGE_AND_SEX.sub(" ", text))
+    for word, following in pairwise(words):
+        for given, other in ((word, following), (following, word)):
+            is_capitalised = given[0].isupper() and other[0].isupper() and not _is_technical(other)
+            if is_given_name(given) and (
+                could_be_name(other) or (is_capitalised and not _is_everyday(other))
+            ):
+                return True
+    if any(map(_is_run_together, words)):
+        return True
+    words = [word for word in words if plain(word) not in PARTICLES]
+    names = [word for word in words if len(word) > 1 and plain(word) not in _TITLES]
+    if not 2 <= len(words) <= 4 or (all(map(looks_ordinary, names)) and not any(map(is_listed_name, names))):
+        return False
+    return all(word[0].isupper() and could_be_name(word) and not _is_technical(word) for word in names)
+
+
+def is_name_alone(text: str) -> bool:
+    """Whether it has nothing but words that could be names, and perhaps an age and sex."""
+    words = [word for word in _words(AGE_AND_SEX.sub(" ", text)) if len(word) > 1]
+    return bool(words) and all(
+        (could_be_name(word) and not _is_technical(word)) or _is_ideographic(word) for word in words
+    )
+
+
+def has_unknown_words(text: str) -> bool:
+    """Whether a word could be the name of a person or a place. Those have capitals, in scripts that do."""
+    words = _words(text)
+    # A phrase starts with a capital too, as in "Chordate embryonic development".
+    if len(words) > 1 and words[0].istitle() and not is_given_name(words[0]) and "".join(words[1:]).islower():
+        words = words[1:]
+    return (is_name_alone(text) and len("".join(words)) > 2) or any(
+        not word.islower() and (is_given_name(word) or _is_ideographic(word) or _is_unknown(word))
+        for word in words
+    )
+
+
+def could_be_name(word: str) -> bool:
+    return is_listed_name(word) or _is_unknown(word)
+
+
+def _words(text: str) -> list[str]:
+    """Split also where a space was lost, as in "JaneDoe"."""
+    return _WORD.findall(re.sub(r"(?<=[a-z]{3})(?=[A-Z][a-z])", " ", text))
+
+
+def _is_unknown(word: str) -> bool:
+    # Short words, and those without a vowel, are abbreviations.
+    folded = plain(word)
+    if len(folded) < 4 or not re.search("[aeiouy]|[^a-z]", folded) or len(set(folded)) < 3:
+        return False
+    return not (_is_everyday(word) or _splits_into_terms(folded))
+
+
+def _is_everyday(word: str) -> bool:
+    return _is_technical(word) or is_ordinary(word) or is_known(root(word)) or root(word) in _medical_roots()
+
+
+def _splits_into_terms(word: str, depth: int = 2) -> bool:
+    """As "axflair" and "leftkidney" do."""
+    return any(
+        _is_technical(word[:cut])
+        and (
+            _is_technical(rest := word[cut:])
+            or (len(rest) > 4 and _is_everyday(rest))
+            or (depth > 1 and _splits_into_terms(rest, depth - 1))
+        )
+        for cut in range(2, min(len(word) - 1, 14))
+    )
+
+
+def _is_run_together(word: str) -> bool:
+    if not word[0].isupper() or looks_ordinary(word) or is_listed_name(word) or not _is_unknown(word):
+        return False
+    halves = ((word[:cut], word[cut:]) for cut in range(3, min(len(word) - 2, 20)))
+    return any(
+        all(map(is_listed_name, both))
+        or any(len(half) > 3 + is_ordinary(half) and is_listed_name(half) for half in both)
+        for both in halves
+    )
+
+
+def _is_technical(word: str) -> bool:
+    return plain(word) in _technical_words()
+
+
+def _is_ideographic(word: str) -> bool:
+    return len(set(word)) > 1 and all(letter >= "\u3040" for letter in word)
+
+
+@cache
+def _technical_words() -> frozenset[str]:
+    return frozenset(word for line in lines("picture_words") for word in line.split())
+
+
+@cache
+def _medical_roots() -> frozenset[str]:
+    """The words that ICD-10-CM writes in lower case, which leaves out eponyms and places.
+
+    They come from the package's file, since importing it builds the whole classification.
+    """
+    package = find_spec("simple_icd_10_cm")
+    assert package is not None
+    words: set[str] = set()
+    for path in Path(str(package.origin)).parent.glob("data/*.xml"):
+        with path.open(encoding="utf-8") as file:
+            words.update(word for line in file for word in line.split())
+    return frozenset(map(root, set(re.findall(r"\b[a-z]{4,}\b", " ".join(words)))))

@@ -1,0 +1,114 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+from cases.imaging.burned_in import engine
+from cases.imaging.burned_in.lines import Box, Line
+from cases.imaging.burned_in.reading import read_picture, read_stack
+from cases.imaging.manifest import Frame, Manifest
+from cases.records import Window
+
+LABEL = "MRN 4471902"
+
+
+def ink(shape=(96, 160), place=(20, 30), size=14, text=LABEL):
+    """From 0 to 1."""
+    image = Image.new("L", shape[::-1])
+    ImageDraw.Draw(image).text(place, text, 255, ImageFont.load_default(size))
+    return np.asarray(image) / 255
+
+
+def png(values, dtype=np.uint8):
+    file = io.BytesIO()
+    Image.fromarray(values.round().astype(dtype)).save(file, "PNG", compress_level=1)
+    return file.getvalue()
+
+
+def assert_read(lines, drawn):
+    """The label, in a box that holds all of its ink and little else."""
+    (line,) = lines
+    assert line.text.replace(" ", "") == LABEL.replace(" ", "")
+    assert drawn[line.box.slices].sum() == pytest.approx(drawn.sum())
+    rows, columns = np.nonzero(drawn)
+    assert line.box.area < 5 * np.ptp(rows) * np.ptp(columns)
+
+
+def beside_bone(values, white):
+    values[70:, :] = white
+    return values
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        lambda: png(ink() * 255),
+        lambda: png(255 - ink() * 255),
+        lambda: png(beside_bone(ink() * 4, 255)),
+        lambda: png(beside_bone(1000 + ink() * 30, 65535), np.uint16),
+        lambda: png(ink()[..., None] * (0, 0, 255)),
+        lambda: png(ink()[..., None] * (255, 255, 255, 0)),
+        lambda: png(ink()[..., None] * (0, 0, 0, 255)),
+    ],
+    ids=["white", "black", "faint", "faint in 16 bits", "blue", "under transparency", "in the transparency"],
+)
+def test_what_any_window_would_show_is_read(picture):
+    assert_read(read_picture(picture()), ink())
+
+
+@pytest.mark.parametrize("turns", [0, 1, 2, 3])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_turned_and_mirrored_text_along_an_edge_is_read(turns, mirrored):
+    drawn = np.rot90(ink(place=(20, 0))[:, :: -1 if mirrored else 1], turns)
+    assert_read(read_picture(png(drawn * 255)), drawn)
+
+
+def test_small_text_on_a_large_radiograph_is_read():
+    drawn = ink((2400, 2000), (1700, 2300), size=10)
+    body = np.linspace(0, 3000, 2000) + np.random.default_rng(0).normal(0, 8, drawn.shape) + 100
+    assert_read(read_picture(png(body + drawn * 900, np.uint16)), drawn)
+
+
+def test_no_model_is_needed_for_a_small_or_flat_picture(monkeypatch):
+    monkeypatch.delattr(engine, "_engine")
+    assert read_picture(png(np.arange(64).reshape(8, 8))) == []
+    assert read_picture(png(np.full((512, 512, 3), (10, 20, 30)))) == []
+    assert read_stack(*stack([np.full((64, 64), 7.0)] * 3)) == []
+
+
+@pytest.mark.parametrize("shape", [(7, 33), (300, 7), (40, 40, 3)])
+def test_noise_of_any_shape_has_no_text(shape):
+    assert read_picture(png(np.random.default_rng(0).integers(0, 255, shape))) == []
+
+
+def stack(frames):
+    rows, columns = frames[0].shape
+    window = Window(level=0, width=1)
+    manifest = Manifest(
+        rows=rows, columns=columns, values="int16", frames=(Frame(),) * len(frames), window=window
+    )
+    return manifest, lambda index: frames[index].astype(np.int16)
+
+
+def noisy_frames(count):
+    return list(np.random.default_rng(0).normal(-1000, 5, (count, 96, 160)))
+
+
+def test_text_on_one_frame_of_many_is_found():
+    frames = noisy_frames(60)
+    frames[37] += ink() * 300
+    lines = read_stack(*stack(frames))
+    assert_read(lines, ink())
+    assert lines[0].frames == (37,)
+
+
+def test_text_on_every_frame_is_one_line_and_key_images_are_searched():
+    lines = read_stack(*stack([ink() * 300] * 41), key_frames=[7])
+    assert_read(lines, ink())
+    assert lines[0].frames == (0, 7, 10, 20, 30, 40)
+
+
+def test_a_line_is_stored_as_json():
+    line = Line(text=LABEL, box=Box(1, 2, 30, 10), confidence=0.9, frames=(3,))
+    assert Line.model_validate(line.model_dump(mode="json")) == line

@@ -1,0 +1,123 @@
+import pytest
+
+from cases.checks.picture_text import Kind, covering_key, giving_away, sort_lines
+from cases.imaging.burned_in.lines import Box, Line
+
+
+def line(text, x=10, y=10, confidence=0.98, frames=()):
+    return Line(text=text, box=Box(x, y, 7 * len(text) + 8, 20), confidence=confidence, frames=frames)
+
+
+def kinds(*lines):
+    return [each.kind for each in sort_lines(lines)]
+
+
+def key(*texts):
+    return sort_lines([line(text, y=100 * row) for row, text in enumerate(texts)])[-1].key
+
+
+EXAMPLES = {
+    Kind.PATIENT: """
+        DOE^JANE | Okafor^Thandiwe^^ | SMITH, John | SMITH,JOHN | WHITE, ZOFIA | O'BRIEN, K | JANE DOE
+        Mark Brown | Zofia Lindqvist | J. Kowalczyk | DOEJANE | JaneDoe | SM1TH, J0HN | jane doe
+        Müller, Jürgen | LI WEI | Name: Okafor | NAME:DOE | Pt Haddad | PatientName:Nakamura
+        LINDQVIST 054Y F | 姓名:张伟 | DOE_JANE | MRN 4471 | MRN00123456 | MRN: 12O4S67 | ID:A-20391
+        Acc# CT2100451 | 00482913 | H993147 | 943 476 5919 | 12-345-678 | DOB 3/4/56 | D0B:12.03.1961
+        03/12/202114:22 | 2021-03-12 | 12MAR2021 | Mar 12 2021 | 2021 Mar 12 | 20210312 | 12.03.21
+        2021年3月12日 | 12/O3/2021 | Age: 93 | SMITH, JOHN Mercy Hospital | DOE^JANE Ref: Dr Haddad
+        DOE^JANE © Radiopaedia | SMITH, JOHN MedPix® | Courtesy of Dr Haddad MRN 4471902
+        12/03/2021 www.example.org | Courtesy of the patient: Jane Doe | AX T2 FLAIR Jane Doe | Mr Okafor
+        NGUYENWEI | O'BRIENANSEL | Näme: Ansel Okafor | 25-Fob-1966 | DAY, JOHN | Doris Day
+    """,
+    Kind.OTHER: """
+        St Mary's Hospital | HENRY FORD HOSPITAL | MERCYHOSPITAL | Universitätsklinikum Essen
+        Dr. Jane Haddad | Ref: SMITH^JOHN | Operator: Lindqvist | Peter Haddad, M.D. | Lindqvist
+        Boston, MA | 北京协和医院
+    """,
+    Kind.CREDIT: """
+        MedPix® | MedPig | ploader: Jane N Doe | Source: Jane Doe,01-02-2009 | rce: Jane M Doe,03-01-2007
+        © 2019 Jane Doe | Jane Doe © 2019 | 0a1b2c3d-1234-4d79-a8b9-931100921234,Uploader:Jane Doe
+        7-43f7-4538-b965-529846014745,Uploader:Jan
+        Case courtesy of Dr Jane Doe, Radiopaedia.org, rID: 123456 | Courtesy of Doe, Jane
+        www.example.org | Doe, J. et al. 2019 | Copyright Mercy Hospital | doi:10.1000/1234567
+    """,
+    Kind.HARMLESS: """
+        R | L | A | (b) | LEFT | AP ERECT PORTABLE | W 1133:L 566 | W:400 L:40 | WW1500WL-600
+        TR 2500.00 TE 98.3 | 120 kVp 250 mAs | 5 cm | 512x512 | AX T2 FLAIR | AXFLAIR | Sag T1 FSPGR +C
+        AXIAL, FLAIR | Im: 12/120 | Se: 3 | 14:07:31 | 054Y F | Mar 2019 | SIEMENS Avanto
+        GE MEDICAL SYSTEMS | Zoom 1.234567 | b=1000 | Name: Anonymous | ANONYMIZED | Patient 1
+        Patient position: HFS | MRN: | Day 7-12 | 100 200 300 400 | White Matter | Optic Chiasm
+        LEFT KIDNEY | Pathology | Cortisol(nmol/L) | GO:0008283: Cell proliferation | SYNTHETIC | 1000000
+        Thk 5.0/1.5 | C5-6 | Figure 2 | DFOV 25.0cm | Loc: -123.45 | Wilson disease
+    """,
+}
+
+
+@pytest.mark.parametrize("kind", EXAMPLES)
+def test_a_line_is_sorted_by_its_words(kind):
+    texts = [text.strip() for row in EXAMPLES[kind].strip().splitlines() for text in row.split("|")]
+    assert {text: found for text in texts if (found := kinds(line(text))) != [kind]} == {}
+
+
+def test_a_value_is_known_by_its_label():
+    assert kinds(line("4471", x=90)) == [Kind.HARMLESS]
+    assert kinds(line("MRN:"), line("4471", x=90)) == [Kind.HARMLESS, Kind.PATIENT]
+    assert kinds(line("Name"), line("Lindqvist", y=28)) == [Kind.HARMLESS, Kind.PATIENT]
+    assert kinds(line("MRN:"), line("4471", y=300)) == [Kind.HARMLESS] * 2
+    assert kinds(line("MRN:", frames=(0,)), line("4471", x=90, frames=(5,))) == [Kind.HARMLESS] * 2
+
+
+def test_a_lone_surname_among_a_patients_details_is_the_patients():
+    assert kinds(line("LINDQVIST"), line("054Y F", y=28)) == [Kind.PATIENT, Kind.HARMLESS]
+    assert kinds(line("LINDQVIST"), line("ID 0048291", y=28)) == [Kind.PATIENT] * 2
+
+
+def test_a_name_after_a_credit_or_a_staff_label_is_not_the_patients():
+    assert kinds(line("Courtesy of"), line("Jane Doe", y=28)) == [Kind.CREDIT] * 2
+    assert kinds(line("Source: Jane Doe,"), line("07-02-2003", x=130)) == [Kind.CREDIT] * 2
+    assert kinds(line("Physician:"), line("Jane Doe", x=100)) == [Kind.HARMLESS, Kind.OTHER]
+
+
+@pytest.mark.parametrize("label", ["DOE^JANE", "SMITH, JOHN", "MRN 4471902", "DOB 01/02/1960", "00482913"])
+@pytest.mark.parametrize("credit", ["Courtesy of", "Source: Peter Haddad", "MedPix®"])
+def test_no_waiver_of_a_credit_covers_a_patients_label_beside_it(label, credit):
+    for place in ({"x": line(credit).box.right}, {"y": 28}):
+        mark, patient = sort_lines([line(credit), line(label, **place)])
+        assert (mark.kind, patient.kind) == (Kind.CREDIT, Kind.PATIENT)
+        assert covering_key(patient.key, [mark.key, ""]) is None
+
+
+def test_one_waiver_covers_a_sites_mark_and_its_credit_lines():
+    waived = [key("MedPix®")]
+    for texts in (["MedPix"], ["MedPlx"], ["MedPix®", "Source: Jane Doe,01-02-2009"]):
+        assert covering_key(key(*texts), waived) == waived[0]
+    for texts in (
+        ["Radiopaedia.org"],
+        ["Source: Jane Doe"],
+        ["MedPix®", "Mercy Hospital"],
+        ["OKAFOR MedPix®"],
+    ):
+        assert covering_key(key(*texts), waived) is None
+
+
+def test_a_waiver_allows_for_misreading_but_not_for_another_name():
+    waived = [key("Courtesy of Dr Jane Haddad, 2019"), key("Dr Smith")]
+    assert covering_key(key("Courtesyof Dr.Jane Hadad,2021"), waived) == waived[0]
+    assert covering_key(key("Courtesy of Dr John Okafor"), waived) is None
+    assert covering_key(key("Dr Smyth"), waived) is None
+
+
+@pytest.mark.parametrize(
+    "texts", [["Vestibular schwannoma"], ["ACOUSTICNEUROMA"], ["SCHWANN0MA"], ["Acoustic", "neuroma"]]
+)
+def test_the_diagnosis_is_found_however_it_is_read(texts):
+    lines = [(text, line(text, y=18 * row).box) for row, text in enumerate(["AX T2", *texts])]
+    assert giving_away(lines, ("Vestibular schwannoma",)) == set(range(1, len(lines)))
+    assert giving_away(lines, ("Cerebral abscess",)) == set()
+
+
+def test_text_that_could_not_be_read_is_a_finding_that_no_other_waiver_covers():
+    (unread,) = sort_lines([line("", confidence=0)])
+    assert (unread.kind, unread.key) == (Kind.OTHER, "")
+    assert kinds(Line(text="aa", box=Box(0, 0, 150, 20), confidence=0.9)) == [Kind.OTHER]
+    assert kinds(line("", confidence=0), line("ID 0048291", y=28)) == [Kind.PATIENT] * 2
