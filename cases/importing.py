@@ -160,7 +160,7 @@ def plan_file(slug: str, file: CaseFile, name: str, published: str = "") -> Impo
     purged, renaming = _purges(slug, history)
     sieve = Sieve()
     cleaned = {
-        key: _arriving(key, cleaned_case(read, purged), sieve, history, name)
+        key: cleaned_case(_arriving(key, read, sieve, history, name), purged)
         for key, read in renaming.keys_of(file.cases).items()
     }
     file, ids = replace(file, cases=cleaned), CaseIds(set(history))
@@ -170,6 +170,7 @@ def plan_file(slug: str, file: CaseFile, name: str, published: str = "") -> Impo
         if not (file.only_adds and history[key])
     )
     changes = [change for change in found if change]
+    _check_presumed(changes, renaming)
     counts: Counter[str] = Counter()
     for case in file.cases.values():
         counts.update(case.own_counts())
@@ -230,8 +231,8 @@ def plan_sheet(
 
     def over(key: str, revision: Revision | None) -> CaseRecord:
         record = _dated(sheet.record(key, revision.record if revision else None), published)
-        record = cleaned_case(listed.added_to(key, record, (each.record for each in history[key])), purged)
-        return _arriving(key, record, sieve, history, table.name)
+        record = listed.added_to(key, record, (each.record for each in history[key]))
+        return cleaned_case(_arriving(key, record, sieve, history, table.name), purged)
 
     changes = []
     for key in sheet.rows:
@@ -241,6 +242,7 @@ def plan_sheet(
             changes.append(CaseChange(key, over(key, current), current))
     warnings = purged.cleaned(sheet.warnings + _overwritten(changes, history) + sieve.warnings())
     warnings += purged.warnings
+    _check_presumed(changes, renaming)
     return ImportPlan(changes, len(sheet.rows) - len(changes), warnings, pictures.sources, sheet)
 
 
@@ -248,6 +250,16 @@ def _purges(slug: str, keys: Iterable[str]) -> tuple[PurgedTexts, Renaming]:
     project = Project.objects.filter(slug=slug).first()
     purged = purged_texts(project)
     return purged, Renaming(project, purged, set(keys))
+
+
+def _check_presumed(changes: list[CaseChange], renaming: Renaming) -> None:
+    for change in changes:
+        had = change.replaces.record if change.replaces and change.key in renaming.presumed else None
+        if had and not is_same_text(had.lead_in, change.record.lead_in):
+            raise InputError(
+                f"An id in the file reads {change.key} once purged text is removed, but that case has "
+                f"another history. Write {change.key} to replace that case, or give this one another id."
+            )
 
 
 def _check_kind(slug: str, kind: Benchmark, name: str) -> None:

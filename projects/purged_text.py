@@ -147,6 +147,8 @@ class Renaming:
 
     def __init__(self, project: Project | None, purged: PurgedTexts, existing: Collection[str]) -> None:
         self._project, self._purged, self._existing = project, purged, existing
+        # The existing names that were taken for a file's only because they read the same once it is cleaned.
+        self.presumed: set[str] = set()
 
     @cached_property
     def _rows(self) -> list[PurgedText]:
@@ -167,9 +169,12 @@ class Renaming:
         stem, digests = self._purged.cleaned(name), [_digest(each, name) for each in self._key_files]
         if renamed := next(filter(None, map(self._renamed.get, digests)), None):
             return renamed
+        if stem == name:
+            return name
         # Purges once kept no record of what they renamed.
         is_sole = stem in self._existing and f"{stem}-2" not in self._existing
-        if stem == name or (is_sole and stem not in self._renamed.values()):
+        if is_sole and stem not in self._renamed.values():
+            self.presumed.add(stem)
             return stem
         return f"{stem[:190]}-{digests[0][:6]}"
 

@@ -157,6 +157,17 @@ def test_ids_that_read_the_same_once_cleaned_stay_their_own_cases(db, tmp_path):
     assert places_holding(team, "Varga") == []
 
 
+def test_a_case_that_an_earlier_version_renamed_is_found_but_not_taken_for_another_patients(db, tmp_path):
+    team, header = Team.create(tmp_path, cases=()), ["case_id", "history", "diagnosis"]
+    import_cases("bench", sheet(team, "cases.csv", [header, ["[removed]_1", "Headache", "Glioma"]]))
+    purged(team, NAME, "Varga")
+    assert import_cases("bench", sheet(team, "cases.csv", [header, [f"{NAME}_1", "Headache", "Glioma"]]))[
+        "unchanged"
+    ]
+    with pytest.raises(InputError, match="another history"):
+        import_cases("bench", sheet(team, "cases.csv", [header, ["Varga_1", "Fever", "Abscess"]]))
+
+
 def test_a_note_keeps_its_findings_and_a_run_still_finds_it(db, tmp_path):
     team = Team.create(tmp_path, cases=())
 

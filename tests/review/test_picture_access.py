@@ -143,6 +143,12 @@ def opened_the_new_draft(world, me):
     world.open_page(me, "editor", world.new_draft.pk)
 
 
+def in_a_dispute(world, me):
+    submitted(world, world.team.first)
+    factories.complete(world.take(world.team.second), {"answerable": "no"})
+    assert queue.next_read(fresh(me), ADJUDICATOR).case.key == "c1"
+
+
 def where_another_case_shares_it(world, me):
     later = world.case.evidence[1].images[0]
     me.assignments.create(
@@ -167,6 +173,7 @@ def where_another_case_shares_it(world, me):
         ([ADJUDICATOR], idle, OPEN),
         ([ADJUDICATOR, READER], idle, set()),
         ([ADJUDICATOR, READER], at_the_first_stage, FIRST_STAGE),
+        ([ADJUDICATOR, READER], in_a_dispute, C1),
         ([CURATOR], idle, ALL),
         ([LEAD], idle, ALL),
         ([LEAD, READER], idle, set()),
