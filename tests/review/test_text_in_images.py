@@ -22,6 +22,7 @@ from adjudication.review.caches.sync import catch_up
 from adjudication.review.curation.text_search import in_reading_order, search_everywhere
 from adjudication.trajectories.benchmarks.tools import Message
 from cases import drafts, edits
+from cases.blackout import black_out
 from cases.checks.project import findings_for, waive, waive_everywhere
 from cases.formats.pictures import picture_of_png
 from cases.models import BurnedInText, TextSearch
@@ -209,6 +210,19 @@ def test_readers_do_not_wait_for_the_search_but_give_no_answer_once_it_finds_an_
     waive_all(team)
     assert not is_withheld(team.project, sha256)
     assert queue.next_read(team.second, Role.READER).case.key == "c1"
+
+
+def test_blacking_out_the_proposed_boxes_gives_the_case_back_and_the_copy_is_searched_too(team):
+    show(team, NAME)
+    team.import_run()
+    (found,) = open_findings(team)
+    assert team.read(team.first).case.key == "c2"
+
+    copy = black_out(found.sha256, found.boxes, by=team.curator).replacement
+    assert (pending_hashes(team.project), open_findings(team)) == ([copy], [])
+    assert queue.next_read(team.first, Role.READER).case.key == "c1"
+    files = freeze(team.project, "1", provisional=True, public=True).files.values()
+    assert (copy in files, found.sha256 in files) == (True, False)
 
 
 def test_a_doctor_gets_the_case_only_when_it_has_been_cleared(team):
