@@ -235,7 +235,7 @@ def test_a_models_reply_is_cleaned_before_it_is_stored_or_sent_back(
 
 
 def test_a_release_is_purged_as_it_is_imported_and_keeps_its_gold(db, tmp_path):
-    source = Team.create(tmp_path, "source", [case_entry(clinical_history=f"Mrs {NAME} has a headache.")])
+    source = Team.create(tmp_path, "source", [case_entry(clinical_history=f"Headache, says {NAME.lower()}.")])
     source.read_twice()
     write_folder(freeze(source.project, "1.0", provisional=True), tmp_path / "out")
     team = purged(Team.create(tmp_path, cases=()))
