@@ -155,10 +155,10 @@ def test_afterwards_the_name_is_in_no_file_and_gold_is_as_it_was(tmp_path):
 
 def test_a_withdrawn_release_says_so_everywhere_and_the_others_stay_whole(team, client, command, tmp_path):
     freeze(team.project, "0.1", provisional=True)
-    team.import_cases([case_entry(), case_entry("c2", mrn=90817263)])
+    team.import_cases([case_entry(), case_entry("c2", batch=48213)])
     freeze(team.project, "0.2", provisional=True)
-    assert purge(team.project, text="90817263", reason=REASON)["releases"] == ["0.2"]
-    assert team.case("c2").revision.record.extra["mrn"] == "[removed]"
+    assert purge(team.project, text="48213", reason=REASON)["releases"] == ["0.2"]
+    assert team.case("c2").revision.record.extra["batch"] == "[removed]"
 
     client.force_login(team.lead.user)
     for route in ("download", "api-download"):
