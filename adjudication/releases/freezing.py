@@ -26,7 +26,7 @@ from cases.blackout import apply_blackouts
 from cases.records import StackRef
 from cases.shown_pictures import store_plain_copies
 from cases.stacks import dicom_files
-from cases.text_search.gate import as_in_cases, refuse_if_held
+from cases.text_search.gate import require_clear
 from cases.text_search.searching import finish_search, pending_hashes
 from projects import audit
 from projects.blobs import has_blob, store_blob
@@ -72,7 +72,8 @@ def freeze(
     canary = _CANARY.format(guid)
     store_plain_copies(project, progress)
     apply_blackouts(project)
-    finish_search(project, progress)
+    if public:
+        finish_search(project, progress)
     with LineFiles() as lines, LineFiles() as held_out_lines:
         with snapshot():
             purges, seen = audit.purge_count(project), _removals(project)
@@ -84,7 +85,11 @@ def freeze(
             taken = take(
                 project, version, window, canary * public, objections, (lines, held_out_lines), progress
             )
-            _check_images(project, taken, dicom=dicom)
+            shown = {*taken.images.values(), *(each.sha256 for each in taken.series.values() if dicom)}
+            if public and pending_hashes(project, shown):
+                raise StaleError(_overtaken("An image was added"))
+        # An internal release is passed on too. Its search comes last, so that other refusals need not wait.
+        require_clear(project, shown, progress)
         facts = _facts(project, version, taken, canary, faces, provisional=provisional, dicom=dicom)
         stored = taken.images | (dict(_stored_series(project, taken.series, progress)) if dicom else {})
         stored |= {path: store_blob(data) for path, data in taken.derivation.workbooks().items()}
@@ -194,15 +199,6 @@ def _removals(project: Project) -> dict[str, int]:
         ).count(),
         "An image was blacked out": project.blackouts.aggregate(last=Max("pk", default=0))["last"],
     }
-
-
-def _check_images(project: Project, taken: Contents, *, dicom: bool) -> None:
-    """An internal release is passed on too, so no release has a likely patient's identifier."""
-    series = (each.sha256 for each in taken.series.values() if dicom)
-    hashes = as_in_cases(project, [*taken.images.values(), *series])
-    if pending_hashes(project, hashes):
-        raise StaleError(_overtaken("An image was added"))
-    refuse_if_held(project, hashes)
 
 
 def _check_still_exported(project: Project, taken: Contents) -> None:

@@ -39,24 +39,16 @@ def why_held_back(project: Project, hashes: Iterable[str], rendered_from: Iterab
 
 def require_clear(project: Project, hashes: Iterable[str], progress: Progress) -> None:
     """Call before writing pictures or stacks out."""
-    search_now(project, wanted := as_in_cases(project, hashes), progress)
-    refuse_if_held(project, wanted)
-
-
-def as_in_cases(project: Project, hashes: Iterable[str]) -> set[str]:
-    """A release has plain copies of some pictures, and the findings and waivers are their originals'."""
+    # A release has plain copies of some pictures, and the findings and waivers are their originals'.
     originals = {copy: original for original, copy in plain_copies(project).items()}
-    return {originals.get(each, each) for each in hashes}
-
-
-def refuse_if_held(project: Project, hashes: set[str]) -> None:
-    if held := hashes & withheld_hashes(project):
+    search_now(project, wanted := {originals.get(each, each) for each in hashes}, progress)
+    if held := wanted & withheld_hashes(project):
         raise InputError(
             f"Nothing was written: {count_of(len(held), 'image shows', 'images show')} text that may "
             "identify a patient. The Checks page and check_cases list them. Black out or waive each, or "
             "leave its case out. One that a frozen release has must be waived or purged."
         )
-    if held := hashes & unsearchable_hashes(project):
+    if held := wanted & unsearchable_hashes(project):
         raise InputError(
             f"Nothing was written: {count_of(len(held), 'image')} could not be searched for text. "
             "The Checks page and check_cases list them. Replace or waive each, or leave its case out."
