@@ -8,7 +8,11 @@ from cases.checks.name_words import EPONYM, is_given_name, is_listed_name, is_or
 from scoring.digests import digest
 
 PICTURE_ENDINGS = re.compile(r"(?:\.(?:png|jpe?g|tiff?|webp|bmp|gif|hei[cf]|dcm))+\Z", re.IGNORECASE)
-_HASH = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}|(?=\d*[a-f])[0-9a-f]{12,}|PMC\d+")
+# Hashes, and the numbers of articles.
+_CODES = re.compile(
+    r"[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}|(?=\d*[a-f])[0-9a-f]{12,}|PMC\d+|^10\.\d{4,5}_[\dX.]+"
+    r"|^[A-Za-z]+-\d{1,4}-\d+(?=-[gif]\d{2,4}$)"
+)
 _NUMBER = re.compile(r"\d{7}|(?:mrn|acc|dob|pat(?:ient)?|pt|id)[ _#-]?\d{4}", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]?[a-z]+(?![^\W\d_A-Z])|[A-Z]+(?![^\W\d_])|[^\W\d_]+")
 _UNSPACED_NAME = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2,4}")
@@ -21,7 +25,7 @@ def neutral_name(name: str) -> str:
     With so few numbers, nobody can work a name out from one.
     """
     stem = PICTURE_ENDINGS.sub("", name)
-    if not _may_identify(_HASH.sub(" ", stem)):
+    if not _may_identify(_CODES.sub(" ", stem)):
         return name
     return f"picture-{int(digest(stem), 16) % 4096}{name[len(stem) :]}"
 

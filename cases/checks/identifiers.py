@@ -109,13 +109,15 @@ _PATTERNS = [
 # Most passages have none of what a pattern needs, and that is far quicker to see.
 _SIGNS = {
     "an email address": re.compile("@"),
-    "a date of birth": re.compile(r"[Bb](?:\b|irth|orn|IRTH|ORN|\d)"),
+    "a date of birth": re.compile(r"[Oo]\.?[Bb]\b|irth|IRTH|[Bb]orn|BORN"),
     DATE: re.compile(r"\d(?:\d\d\d|[/-]\w+[/-]\d)|-\d\d"),
     "a record number": re.compile(r"\d(?:[A-Za-z -]{0,4}\d){3}"),
     "a phone number": re.compile(r"\d(?:[ ().-]{0,2}\d){6}"),
-    NAME: re.compile("M[rsxi]|Dr|Prof|Sir|Dame|ame|AME"),
-    "an address": re.compile(rf"{_STREET}\b|[Bb][Oo][Xx] \d|\d{{5}}| \d[A-Z][A-Z]"),
-    GREAT_AGE: re.compile(r"9\d|1[01]\d|inety|INETY"),
+    NAME: re.compile("M[rsxi]|Dr|Prof|Sir|Dame|[Nn]ame|NAME"),
+    "an address": re.compile(rf" (?:{_STREET}\b|[Bb][Oo][Xx] \d|\d{{5}}|\d[A-Z][A-Z])"),
+    GREAT_AGE: re.compile(
+        rf"{_OVER_89}[ \u2010-\u2014-]{{0,3}}[yYMF]|[Gg][Ee][^\d]{{1,6}}{_OVER_89}|inety|INETY"
+    ),
 }
 _LABELLED = re.compile(
     r"""(?:mrn|ssn|dob|birth|birth_?date|patient_?id|accession\w*)["' _:=]*$""", re.IGNORECASE

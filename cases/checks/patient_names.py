@@ -86,7 +86,8 @@ _UNCAPITALISED = re.compile(
     rf"|(?:^|(?<=[.\n] ))(?=\w+ \w+(?: is|,) an? \d))"
     rf"(?P<it>(?P<first>[a-zà-ÿ]{_REST}),? (?P<second>[a-zà-ÿ]{_REST}))"
 )
-_LOWER_SIGN = re.compile(r"""[:=][\s"']*[a-zà-ÿ]|name is |\bm(?:rs?|s|iss)\b|^[a-z]|\. [a-z]""")
+_LOWER_SIGN = re.compile(r"""[:=][\s"']*[a-zà-ÿ]|name is |m(?<!\wm)(?:rs?|s|iss)\b| an? \d""")
+_UNSPACED_SIGN = re.compile(r"[:：]\s?[\u0590-\u06ff\u3040-\ud7af]")
 _UNSPACED = re.compile(
     r"(?:姓名|氏名|患者名|성명|이름|(?i:\b(?:name|patient|pt)))\s?[:：]\s?"
     r"(?P<it>[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2,5}"
@@ -141,7 +142,7 @@ def name_spans(text: str) -> Iterator[Span]:
     for match in _UNCAPITALISED.finditer(text) if _LOWER_SIGN.search(text) else ():
         if is_uncapitalised_name(match["first"], match["second"], is_labelled=":" in match[0]):
             yield match.span("it")
-    if not text.isascii():
+    if not text.isascii() and _UNSPACED_SIGN.search(text):
         yield from (match.span("it") for match in _UNSPACED.finditer(text))
 
 

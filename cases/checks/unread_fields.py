@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 from cases.benchmarks.staged import QuestionCase
 from cases.checks.field_titles import Holds, held_under
@@ -34,6 +36,8 @@ class Sieve:
 
     # In a run, a bare date or number is the program's own.
     is_for_runs: bool = False
+    # So that a reader still sees what a tool was given, and what it gave.
+    keeps_titles: bool = False
     places: set[str] = field(default_factory=set)
     # Of the case that was sifted last: all that was left out, and the part that was surely its patient's.
     _wordings: set[str] = field(default_factory=set)
@@ -85,15 +89,18 @@ class Sieve:
             sifted = self._value(value, (*path, str(label) if is_labelled else title))
             if sifted is not _LEFT_OUT:
                 kept[title] = sifted
+            elif self.keeps_titles:
+                kept[title] = REDACTED
         return kept
 
     def text(self, text: str, place: str, *, is_strict: bool = False) -> str:
         """For prose, and for the JSON that a tool takes or gives."""
-        if text[:1] in ("{", "[") and (parsed := _parsed(text)) is not None:
-            inner = Sieve(self.is_for_runs)
-            sifted = inner._value(parsed, ("",))
-            self.places.update([place] * bool(inner.places))
-            return json.dumps(sifted, ensure_ascii=False) if inner.places else text
+        with suppress(ValueError, RecursionError):
+            if text.startswith(("{", "[")):
+                inner = Sieve(self.is_for_runs, keeps_titles=True)
+                sifted = inner._value(json.loads(text), ("",))
+                self.places.update([place] * bool(inner.places))
+                return json.dumps(sifted, ensure_ascii=text.isascii()) if inner.places else text
         return self._redacted(text, [span for _, span in _spans(text, is_strict=is_strict)], place)
 
     def _value(self, value: Any, path: tuple[str, ...]) -> Any:
@@ -119,8 +126,11 @@ class Sieve:
         may_be_a_name = is_expected or (is_strict and holds is not Holds.THINGS)
         if may_be_a_name and is_just_a_name(text, is_expected=is_expected and not self.is_for_runs):
             return self._leave_out(text, path, is_sure=is_expected)
-        if len(text) < 1000 and PICTURE_ENDINGS.search(text) and "://" not in text:
-            text = self._path(text, path)
+        if len(text) < 1000 and PICTURE_ENDINGS.search(text):
+            if "://" not in text:
+                text = self._path(text, path)
+            elif _names_someone(unquote(text.rpartition("/")[2])):
+                return self._leave_out(text, path)
         found = _spans(text, is_strict=is_strict)
         spans = [span for what, span in found if what != NAME or holds is not Holds.PUBLICATION]
         if spans and not re.search(r"[^\W\d_]{2}", blanked(text, spans).replace(REDACTED, "")):
@@ -131,7 +141,7 @@ class Sieve:
         """Folders are named for patients too."""
         label, between, written = text.rpartition("::")
         *folders, name = re.split(r"[/\\]", written)
-        is_named = any(_spans(each.replace("_", " "), is_strict=False) for each in folders)
+        is_named = any(map(_names_someone, folders))
         if neutral_name(name) == name and not is_named:
             return text
         self.places.add(_place(*path))
@@ -155,7 +165,8 @@ class Sieve:
 
     def _with_neutral_names(self, case: Case) -> Case:
         pictures = case.all_pictures()
-        if not (named := [each.name for each in pictures if neutral_name(each.name) != each.name]):
+        named = [each.name for each in pictures if neutral_name(each.name) != each.name]
+        if not named and all(_figure_name(each.name) == each.name for each in case.figures):
             return case
         self.places.add(FILE_NAMES)
         # An export puts a case's pictures in one folder.
@@ -193,8 +204,13 @@ def with_unread_changed(case: Case, change: Callable[[dict[str, Any]], dict[str,
     )
 
 
+def _names_someone(name: str) -> bool:
+    return bool(_spans(name.replace("_", " "), is_strict=False))
+
+
 def _figure_name(name: str) -> str:
-    return neutral_name(name) if PICTURE_ENDINGS.search(name) else name
+    """It is mostly "Figure 1a", and sometimes the file's."""
+    return neutral_name(name) if PICTURE_ENDINGS.search(name) or _names_someone(name) else name
 
 
 def _is_given_away_by_its_title(value: Any, holds: Holds) -> bool:
@@ -226,13 +242,6 @@ def _is_telling(text: str) -> bool:
 
 def _place(*path: str) -> str:
     return f"“{'.'.join(title[:40] for title in path[-2:] if title)}”"
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None
 
 
 def _spans(text: str, *, is_strict: bool) -> tuple[tuple[str, Span], ...]:

@@ -47,5 +47,7 @@ def test_a_tools_result_is_sifted_on_import_and_stays_json(crew, tmp_path):
     (log := tmp_path / "log.jsonl").write_text(json.dumps({"question_id": "c1", "messages": messages}))
     assert "left out of: tools' calls" in import_runs(crew.project, log)["warnings"][-1]
     (stored,) = crew.case().trajectories.get().record.calls
-    assert json.loads(stored.result) == {"ratio": 0.58, "at": "2024-05-31"}
+    assert json.loads(stored.result) == json.loads(RESULT) | dict.fromkeys(
+        ["PatientName", "mrn"], "[redacted]"
+    )
     assert import_runs(crew.project, log)["unchanged"] == 1

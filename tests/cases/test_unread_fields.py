@@ -31,6 +31,7 @@ IDENTIFYING = {
     "Column 9": 44712345,
     "Seen": "2021-03-14 00:00:00",
     "Date": "14/03/2021",
+    "url": "https://pacs.example/Susan_Marrable.jpg",
     "Reach": "someone@example.org",
     "00100010": {"Value": [{"Alphabetic": "X"}]},
 }
@@ -118,6 +119,8 @@ def test_a_file_name_that_may_identify_is_replaced_and_keeps_its_endings(name):
         "MPX1941_synpic24519.png",
         "100158-g003.jpg",
         "figure_1.jpg",
+        "10.1177_2050313X241311316-fig1.jpg",
+        "fneur-12-654321-g001.jpg",
         "Axial T2 FLAIR.png",
         "glioblastoma-2.png",
         "Wilson_disease.png",

@@ -174,7 +174,11 @@ def _shown(turn: Fields, expected: list[Evidence], case: CaseRecord, passive: bo
     attached: dict[str, list[str]] = {}
     for image in _copies(turn, "attached_images"):
         key, _, file = image.text("label").rpartition("::")
-        named = {figure.picture.name for figure in case.figures if figure.picture and figure.name == file}
+        named = {
+            figure.picture.name
+            for figure in case.figures
+            if figure.picture and figure.name in (file, neutral_name(file))
+        }
         name = PurePosixPath(file.replace("\\", "/")).name
         names = named | {name, neutral_name(name)}
         units = expected or list(case.evidence)
