@@ -11,8 +11,7 @@ from django.db.models import Q
 from cases import drafts
 from cases.benchmarks.loading import load_case
 from cases.blackout_parts import remember_parts
-from cases.checks.leaks import names_an_answer
-from cases.checks.picture_text import Kind
+from cases.checks.picture_text import Kind, giving_away
 from cases.clean_copies import with_clean_copies, with_images_changed
 from cases.edits import with_changed_unit
 from cases.imaging.burned_in import lines
@@ -140,11 +139,11 @@ def complete_earlier_blackouts(project: Project) -> None:
             remember_parts(row, _records_with(row))
 
 
-def undo_blackout(original: str, *, by: Member) -> None:
+def undo_blackout(blackout_id: int, *, by: Member) -> None:
     """The cases that had the original get it back. That is possible only until it is deleted."""
     project = by.project
     with writing(project):
-        row = still_stored(project).filter(original=original, part_of=None).exclude(replacement="").first()
+        row = still_stored(project).filter(pk=blackout_id, part_of=None).exclude(replacement="").first()
         if row is None:
             raise StaleError(
                 "That blackout cannot be undone: it has been already, or its original is deleted."
@@ -156,7 +155,7 @@ def undo_blackout(original: str, *, by: Member) -> None:
         row.delete()
         _change_holders(project, back.keys(), partial(_as_before, project, back), by, "Undid a blackout")
         mark_changed(project, shown_in)
-        audit.record(project, by, "image.restored", f"Undid a blackout ({original[:12]})")
+        audit.record(project, by, "image.restored", f"Undid a blackout ({row.original[:12]})")
     transaction.on_commit(partial(delete_unused, project, list(back)), robust=True)
 
 
@@ -196,11 +195,13 @@ def _judged(
     drawn = [_whole_pixels(box) for box in boxes]
     unexplained, identifies, gives_away = set(drawn), False, False
     read = BurnedInText.objects.filter(search__project=project, search__sha256__in=hashes)
-    for sha256, text, kind, stored in read.values_list("search__sha256", "text", "kind", "box"):
-        line = _whole_pixels(source.box_from(sha256, stored))
+    rows = list(read.order_by("pk").values_list("search__sha256", "text", "kind", "box"))
+    texts = [(text, _whole_pixels(source.box_from(sha256, box))) for sha256, text, _, box in rows]
+    telling = {index for each in answers for index in giving_away(texts, each)}
+    for index, ((_, line), (_, _, kind, _)) in enumerate(zip(texts, rows, strict=True)):
         if not any(line.share_in(box) > 0.2 for box in drawn):
             continue
-        is_answer = any(names_an_answer(text, each) for each in answers)
+        is_answer = index in telling
         gives_away |= is_answer
         identifies |= kind == Kind.PATIENT or (kind == Kind.OTHER and not is_answer)
         if is_answer or kind == Kind.CREDIT:

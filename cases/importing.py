@@ -15,6 +15,7 @@ from cases.case_files import pictures_beside, read_case_file, read_explained_she
 from cases.checks.field_titles import Holds, held_under
 from cases.checks.redaction import without_kept_history
 from cases.checks.unread_fields import Sieve
+from cases.clean_copies import with_clean_copies
 from cases.evidence_identity import keep_evidence_ids, keep_stacks
 from cases.formats.case_ids import CaseIds, is_same_text
 from cases.formats.case_rows import CaseRows, read_case_rows, read_case_table
@@ -26,6 +27,7 @@ from cases.formats.whole_table import WholeTable
 from cases.models import Case, CaseImport, Revision
 from cases.purged_cases import cleaned_case
 from cases.records import CaseRecord, Picture
+from cases.removed_images import RemovedImages
 from cases.revisions import check_benchmark, discard_staged, published_revisions, require_no_purge_since
 from cases.sheet_pictures import read_sheet_pictures
 from cases.shown_pictures import keep_pictures
@@ -295,11 +297,14 @@ def carry_out(slug: str, plan: ImportPlan, *, by: Member | None = None, progress
 
 
 def _history(slug: str) -> dict[str, list[Revision]]:
-    """Each case's revisions, newest first."""
+    """Each case's revisions, newest first. They have the clean copies that a file's pictures are given."""
     history: dict[str, list[Revision]] = defaultdict(list)
     if project := Project.objects.filter(slug=slug).first():
+        removed = RemovedImages(project)
         for revision in published_revisions(project).select_related("case").order_by("-number"):
-            history[revision.case.key].append(revision)
+            (revisions := history[revision.case.key]).append(revision)
+            if removed and (clean := with_clean_copies(revision.record, removed)) != revision.record:
+                revision.record = keep_pictures(clean, revisions[0].record) if revisions[1:] else clean
     return history
 
 

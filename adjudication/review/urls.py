@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from adjudication.review.api import checks as api_checks
+from adjudication.review.api import contact_sheet as api_contact_sheet
 from adjudication.review.api import gold as api_gold
 from adjudication.review.api import imports as api_imports
 from adjudication.review.api import training as api_training
@@ -10,6 +11,7 @@ from adjudication.review.views import (
     cases,
     checking,
     concerns,
+    contact_sheet,
     curation,
     disputes,
     editing,
@@ -51,6 +53,7 @@ pages = [
     *pictures.routes,
     *imports.routes,
     *checking.routes,
+    *contact_sheet.routes,
     *concerns.routes,
     *disputes.routes,
     *training.routes,
@@ -68,6 +71,7 @@ endpoints = [
     path("imports/runs/", api_imports.ImportRuns.as_view(), name="api-import-runs"),
     path("imports/reads/", api_imports.ImportReads.as_view(), name="api-import-reads"),
     path("checks/", api_checks.Checks.as_view(), name="api-checks"),
+    *api_contact_sheet.endpoints,
     *concerns.endpoints,
     *gate_rules.endpoints,
     *assignments.endpoints,

@@ -21,6 +21,7 @@ from cases.checks.unread_fields import Sieve
 from cases.formats.json_kinds import Holds, open_json
 from cases.models import Case, Revision
 from cases.records import CaseRecord
+from cases.removed_images import RemovedImages
 from cases.shown_pictures import shown_hashes, with_copies
 from projects.models import Project
 from projects.progress import Progress, counted
@@ -216,18 +217,18 @@ def _as_read(file: RunFile) -> _Contents:
     return contents
 
 
-def _as_read_today(stored: _Contents, file: RunFile) -> _Contents:
-    """An earlier version stored a tool's deep or transparent picture as it came."""
+def _as_read_today(project: Project, stored: _Contents, file: RunFile) -> _Contents:
+    """A tool's picture may have been blacked out, or an earlier version stored it deep or transparent."""
     held = {sha256 for record in stored.values() for sha256 in getattr(record, "pictures", ())}
     read = {sha256 for each in file.trajectories.values() for sha256 in getattr(each.record, "pictures", ())}
-    copies = shown_hashes(held - read) if read - held else {}
+    copies = shown_hashes(held - read) | RemovedImages(project).copies() if read - held else {}
     return {key: with_copies(record, copies) for key, record in stored.items()} if copies else stored
 
 
 def _continues(file: RunFile, earlier: Run, label: str) -> bool:
     """Whether the file takes the stored run further. An earlier state of it adds nothing."""
     read = _as_read(file).items()
-    stored = _as_read_today(_stored(earlier), file).items()
+    stored = _as_read_today(earlier.project, _stored(earlier), file).items()
     settings = file.settings.model_copy(update={"judge_model": earlier.settings.judge_model})
     if settings != earlier.settings or not (stored <= read or read <= stored):
         raise InputError(

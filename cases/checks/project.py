@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
+
+from django.db.models import QuerySet
 
 from cases.checks.duplicates import Likeness
 from cases.checks.findings import TITLES, Finding
@@ -64,9 +67,9 @@ def waive(project: Project, key: str, fingerprint: str, *, by: Member, reason: s
         raise InputError("That is not a finding. Reload the page, and try again.")
     with writing(project):
         latest = project.waivers.filter(case_key=key, fingerprint=fingerprint).order_by("pk").last()
-        if latest and latest.reason != reason:
+        if latest and latest.reason not in ("", reason):
             raise StaleError("Someone else has waived this finding meanwhile, and their reason stands.")
-        if latest is None:
+        if not (latest and latest.reason):
             project.waivers.create(case_key=key, fingerprint=fingerprint, reason=reason, member=by)
             audit.record(project, by, "finding.waived", f"Waived a finding of case {key}")
             note_waiver(project, fingerprint)
@@ -78,12 +81,32 @@ def waive_everywhere(project: Project, found: TextFinding, *, by: Member, reason
     if not found.mark:
         raise InputError("Only a watermark or a credit line can be waived for the whole project.")
     with writing(project):
-        latest = project.mark_waivers.filter(mark=found.mark).last()
-        if latest and latest.reason != reason:
+        latest = project.mark_waivers.filter(mark=found.mark).order_by("pk").last()
+        if latest and latest.reason not in ("", reason):
             raise StaleError("Someone else has waived this text meanwhile, and their reason stands.")
-        if latest is None:
+        if not (latest and latest.reason):
             project.mark_waivers.create(text=found.text, mark=found.mark, reason=reason, member=by)
             audit.record(project, by, "finding.waived", "Waived a watermark or credit line in every picture")
+
+
+def withdraw_waivers(project: Project, waivers: Iterable[int], marks: Iterable[int], *, by: Member) -> None:
+    """By their ids. A withdrawal is a later row without a reason."""
+    with writing(project):
+        for waiver in project.waivers.filter(pk__in=waivers):
+            _require_latest(
+                project.waivers.filter(fingerprint=waiver.fingerprint, pk__gt=waiver.pk, reason="")
+            )
+            project.waivers.create(case_key=waiver.case_key, fingerprint=waiver.fingerprint, member=by)
+            note_waiver(project, waiver.fingerprint)
+        for mark in project.mark_waivers.filter(pk__in=marks):
+            _require_latest(project.mark_waivers.filter(mark=mark.mark, pk__gt=mark.pk, reason=""))
+            project.mark_waivers.create(mark=mark.mark, text=mark.text, member=by)
+        audit.record(project, by, "waiver.withdrawn", "Withdrew a waiver of text in an image")
+
+
+def _require_latest(withdrawals: QuerySet[Any]) -> None:
+    if withdrawals.exists():
+        raise StaleError("That waiver has been withdrawn already.")
 
 
 def _checked(reason: str) -> str:

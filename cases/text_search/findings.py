@@ -8,9 +8,8 @@ from functools import cache
 from typing import NamedTuple
 
 from cases.checks.findings import Check, Finding
-from cases.checks.leaks import names_an_answer
 from cases.checks.picture_text import Kind as Sorted
-from cases.checks.picture_text import covering_key
+from cases.checks.picture_text import covering_key, giving_away
 from cases.checks.project_index import index_of
 from cases.imaging.burned_in.lines import Box
 from cases.models import BurnedInText, Revision
@@ -163,6 +162,7 @@ class _Texts:
         if self.hashes:
             self._reasons = dict(project.waivers.order_by("pk").values_list("fingerprint", "reason"))
             marks = dict(project.mark_waivers.exclude(mark="").order_by("pk").values_list("mark", "reason"))
+            marks = {mark: reason for mark, reason in marks.items() if reason}
             self._reason_for = cache(lambda mark: marks.get(covering_key(mark, marks) or "", ""))
 
     def findings_in(self, places: Iterable[Place]) -> Iterator[TextFinding]:
@@ -196,7 +196,8 @@ class _Texts:
         if identifying := [line for line in lines if line.kind == Sorted.PATIENT]:
             yield found(Kind.IDENTIFIER, identifying)
         rest = [line for line in lines if line.kind != Sorted.PATIENT]
-        if telling := [line for line in rest if names_an_answer(line.text, place.answers)]:
+        indexes = giving_away([(line.text, Box(*line.box)) for line in rest], place.answers)
+        if telling := [rest[index] for index in sorted(indexes)]:
             yield found(Kind.DIAGNOSIS, telling)
         marks: dict[str, list[_Line]] = defaultdict(list)
         for line in rest:

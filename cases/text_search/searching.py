@@ -10,6 +10,7 @@ from PIL import Image as Pillow
 
 from cases.checks.picture_text import Kind as Sorted
 from cases.checks.picture_text import sort_lines
+from cases.formats.pictures import as_shown
 from cases.imaging.burned_in.lines import Line
 from cases.imaging.burned_in.reading import could_hold_text
 from cases.models import BurnedInText, Image, MarkWaiver, Stack, TextSearch
@@ -18,6 +19,7 @@ from cases.stacks import packed_frame
 from cases.text_search import child
 from cases.text_search.findings import Kind, fingerprint_of
 from cases.text_search.places import cases_showing
+from cases.text_search.withholding import waived_fingerprints
 from projects.append_only import REMOVED, overwrite_for_purge
 from projects.blobs import open_blob
 from projects.models import Project
@@ -54,7 +56,7 @@ def unsearchable_hashes(project: Project) -> set[str]:
     """Those whose search failed, and for which no curator has vouched."""
     failed = project.text_searches.filter(has_failed=True).values_list("sha256", flat=True)
     marks = {fingerprint_of(each, Kind.UNSEARCHABLE): each for each in failed}
-    waived = set(project.waivers.values_list("fingerprint", flat=True)) if marks else set()
+    waived = waived_fingerprints(project) if marks else set()
     return {sha256 for fingerprint, sha256 in marks.items() if fingerprint not in waived}
 
 
@@ -179,6 +181,7 @@ def _picture_lines(image: Image) -> list[Line] | None:
     with open_blob(image.sha256) as file:
         data = file.read()
     try:
+        data = as_shown(data)
         size = Pillow.open(io.BytesIO(data)).size
     # Pillow has many kinds of error for a damaged file.
     except Exception:

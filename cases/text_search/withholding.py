@@ -31,6 +31,12 @@ def as_shown(project: Project, hashes: Iterable[str]) -> list[str]:
     return [shown for each in hashes if (shown := removed.shown_as(each))]
 
 
+def waived_fingerprints(project: Project) -> set[str]:
+    """The latest row stands, and one without a reason withdraws a waiver."""
+    reasons = dict(project.waivers.order_by("pk").values_list("fingerprint", "reason"))
+    return {fingerprint for fingerprint, reason in reasons.items() if reason}
+
+
 def note_waiver(project: Project, fingerprint: str) -> None:
     """Gives readers back the cases that the finding held. Call this inside ``writing``."""
     for sha256 in project.text_searches.filter(identifier=fingerprint).values_list("sha256", flat=True):
@@ -42,5 +48,5 @@ def _identifying(project: Project, **among: str) -> set[str]:
     searches = TextSearch.objects.filter(project=project.pk, identifier__isnull=False, **among)
     if not (found := dict(searches.values_list("identifier", "sha256"))):
         return set()
-    waived = set(project.waivers.values_list("fingerprint", flat=True))
+    waived = waived_fingerprints(project)
     return {sha256 for fingerprint, sha256 in found.items() if fingerprint not in waived}

@@ -21,6 +21,7 @@ from adjudication.review.derivation.standing import Status, standing
 from cases.checks.findings import TITLES, Check
 from cases.checks.identifiers import identifier_spans
 from cases.checks.project import CaseFinding, project_findings
+from cases.removed_images import owed_purges
 from cases.revisions import published_cases
 from cases.text_search.searching import search_progress
 from projects.models import Member, Project, Role
@@ -83,7 +84,10 @@ def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, An
     for check, blocks in _BLOCKING.items():
         fix = reverse("checks", args=[project.slug], query={"check": check})
         cases = {row.key: row.case_id for row in rows if row.finding.check == check}
-        found.append(obstacle(str(check), TITLES[check], blocks, fix, "See the findings", cases))
+        remedy = "See the findings"
+        if check == Check.BURNED_IN:
+            fix, remedy = reverse("contact-sheet", args=[project.slug]), "Open the contact sheet"
+        found.append(obstacle(str(check), TITLES[check], blocks, fix, remedy, cases))
     purge = reverse("purge", args=[project.slug])
     for kind, title, cases in (
         ("member_named", "A member's name or address", _naming_members(project, intake.keys)),
@@ -108,6 +112,7 @@ def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, An
     return {
         "obstacles": [each for each in found if each.cases],
         "not_checked": not_checked,
+        "purges_owed": len(owed_purges(project)),
         "unsearched_images": search_progress(project)["pending"],
         **counted,
     }

@@ -14,7 +14,7 @@ from projects.models import Role
 
 class PurgeSerializer(serializers.Serializer[None]):
     text = serializers.CharField(default="", help_text="A name or a number.")
-    image = serializers.CharField(default="", help_text="The hash of a picture or a stack.")
+    image = serializers.CharField(default="", help_text="The hash of a picture or a stack, or `owed`.")
     reason = serializers.CharField(default="")
     confirm = serializers.BooleanField(default=False, help_text="Without it, nothing changes.")
     forget = serializers.BooleanField(default=False, help_text="Allow a purged `text` to be stored again.")

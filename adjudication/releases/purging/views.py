@@ -9,11 +9,13 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from adjudication.releases.purging.images import ALL_OWED
 from adjudication.releases.purging.owed import finish_purges
 from adjudication.releases.purging.running import LONGEST_REASON, UNFINISHED, forget_text, preview, purge
 from adjudication.releases.purging.waiting import waiting_images
 from adjudication.review.picture_access import may_see_picture
 from adjudication.trajectories.played_pictures import conversations
+from cases.removed_images import owed_purges
 from projects.access import for_roles
 from projects.models import Member, Role
 from projects.purged_text import purged_texts
@@ -45,6 +47,7 @@ def purge_page(request: HttpRequest, me: Member) -> HttpResponse:
     context["remembered"] = purged_texts(me.project)
     context["page"] = Paginator(waiting_images(me.project), 20).get_page(request.GET.get("page"))
     context["unseen"] = _unseen(me, [each["image"] for each in context["page"]])
+    context["owed"] = len(owed_purges(me.project))
     context["has_conversations"] = conversations(me.project).exists()
     return render(request, "releases/purge.html", context)
 
@@ -80,7 +83,7 @@ def _preview_or_purge(request: HttpRequest, me: Member) -> HttpResponse:
         "report": report,
         "error": error,
         "text": text,
-        "picture": image,
+        "picture": image != ALL_OWED and image,
         "unseen": _unseen(me, [image] if image else []),
         "image": image
         and next((each for each in waiting_images(me.project) if each["image"] == image), None),

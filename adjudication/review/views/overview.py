@@ -20,6 +20,7 @@ from adjudication.review.progress.scope import Scope
 from adjudication.review.views.training import home_cards
 from adjudication.review.visibility import held_unseen
 from adjudication.trajectories.runs import published_runs
+from cases.models import BurnedInText
 from cases.revisions import active_cases
 from projects import invitations
 from projects.access import for_roles
@@ -67,6 +68,7 @@ def project_home(request: HttpRequest, me: Member) -> HttpResponse:
             .filter(needs_curator)
             .exclude(pk__in=held)
             .select_related("standing"),
+            "has_text": BurnedInText.objects.filter(search__project=me.project).exists(),
             "flags": home_inbox(me),
             "stranded": me.leads and stranded_cases(me.project),
             "statuses": statuses,

@@ -20,7 +20,12 @@ class Command(WorkupCommand):
         what = parser.add_mutually_exclusive_group()
         # Not an argument, which the shell's history and the list of processes would show.
         what.add_argument("--text", action="store_true", help="Read a name or a number from standard input.")
-        what.add_argument("--image", default="", metavar="HASH", help="Without either, images are listed.")
+        what.add_argument(
+            "--image",
+            default="",
+            metavar="HASH",
+            help="Or `owed`, for all that are owed. Without either, images are listed.",
+        )
         what.add_argument("--forget", action="store_true", help="Read a purged text, and allow it again.")
         parser.add_argument("--reason", default="", help="For the audit trail.")
         parser.add_argument("--confirm", action="store_true", help="Without it, nothing changes.")
@@ -52,6 +57,7 @@ class Command(WorkupCommand):
     def show(self, report: Report) -> None:
         for each in report.get("images", ()):
             state = "blacked out" if each["replacement"] else "removed"
+            state += ", owed" * each["owed"]
             self.stdout.write(f"{each['image']}  {state}  {some_of(each['cases'])}")
         for place, count in report.get("places", {}).items():
             self.stdout.write(f"{place}: {count:,}")
