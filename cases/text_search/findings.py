@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from cases.checks.findings import Check, Finding
@@ -30,9 +30,10 @@ class Kind(StrEnum):
     UNSEARCHABLE = "unsearchable"
 
 
-_NOT_FOR_THE_PUBLIC = "{label} shows “{text}”, which looks like {what}. {remedy}, before a public release."
+_NOT_FOR_THE_PUBLIC = "{label} shows {described}. {remedy}, before a public release."
+_LONGEST_QUOTE = 60
 _MESSAGES = {
-    Kind.IDENTIFIER: ("{label} shows what looks like {what}, so readers and models do not get it. {remedy}."),
+    Kind.IDENTIFIER: "{label} shows {described}, so readers and models do not get it. {remedy}.",
     Kind.DIAGNOSIS: "{label} shows “{text}”, which gives the diagnosis away. {remedy}.",
     Kind.OTHER: _NOT_FOR_THE_PUBLIC,
     Kind.CREDIT: _NOT_FOR_THE_PUBLIC,
@@ -70,14 +71,21 @@ class TextFinding:
 
     @property
     def text(self) -> str:
-        return " ".join(dict.fromkeys(self.texts))
+        return " ".join(dict.fromkeys(filter(None, self.texts)))
 
     @property
     def message(self) -> str:
         """It never quotes an identifier, since messages end up in terminals and logs."""
         remedy = "Purge it" if self.origin == Origin.EARLIER else "Black it out"
+        text = self.text if len(self.text) <= _LONGEST_QUOTE else f"{self.text[:_LONGEST_QUOTE]}…"
+        if not text:
+            described = self.what
+        elif self.kind == Kind.IDENTIFIER:
+            described = f"what looks like {self.what}"
+        else:
+            described = f"“{text}”, which looks like {self.what}"
         return _MESSAGES[self.kind].format(
-            label=self.place.label, text=self.text, what=self.what, remedy=f"{remedy}, or waive this"
+            label=self.place.label, text=text, described=described, remedy=f"{remedy}, or waive this"
         )
 
     @property
@@ -133,6 +141,10 @@ def text_findings(project: Project, *, with_drafts: bool = False) -> list[TextFi
 def text_findings_of(project: Project, record: CaseRecord) -> list[TextFinding]:
     places = places_in(record)
     return list(_Texts(project, [place.sha256 for place in places]).findings_in(places))
+
+
+# Every check of a project asks this of all its pictures again.
+_giving_away = lru_cache(maxsize=50_000)(giving_away)
 
 
 class _Line(NamedTuple):
@@ -196,7 +208,7 @@ class _Texts:
         if identifying := [line for line in lines if line.kind == Sorted.PATIENT]:
             yield found(Kind.IDENTIFIER, identifying)
         rest = [line for line in lines if line.kind != Sorted.PATIENT]
-        indexes = giving_away([(line.text, Box(*line.box)) for line in rest], place.answers)
+        indexes = _giving_away(tuple((line.text, Box(*line.box)) for line in rest), place.answers)
         if telling := [rest[index] for index in sorted(indexes)]:
             yield found(Kind.DIAGNOSIS, telling)
         marks: dict[str, list[_Line]] = defaultdict(list)

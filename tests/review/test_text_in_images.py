@@ -101,6 +101,15 @@ def test_check_cases_searches_first_and_never_quotes_an_identifier(team, command
     assert command("check_cases", "bench")["counts"]["burned_in_text"] == 0
 
 
+def test_text_that_could_not_be_read_is_not_quoted_and_cannot_be_waived_everywhere(team):
+    line = BurnedInText(text="", kind="other", what="text that could not be read", box=[0, 0, 8, 8])
+    store_results(team.project, {pending_hashes(team.project)[0]: [line]})
+    (found,) = open_findings(team)
+    assert " shows text that could not be read. Black it out" in found.message
+    with pytest.raises(InputError, match="Only a watermark"):
+        waive_everywhere(team.project, found, by=team.curator, reason="No matter.")
+
+
 def test_side_markers_and_window_values_are_no_finding(team):
     show(team, "R      W: 80  L: 40")
     assert open_findings(team) == []
