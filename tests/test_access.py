@@ -4,6 +4,7 @@ import re
 import uuid
 from copy import deepcopy
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from uuid import uuid4
@@ -310,7 +311,15 @@ def agents_episode(member):
     return next_episode(start_play(member.project, player=Play.Player.AGENT, cases=cases, **options))
 
 
+@cache
+def parameters_of(name):
+    return dict(routes())[name]
+
+
 def address(name, world, owner, slug=None):
+    parameters, query = parameters_of(name), {"field": "region"} if name == "terms" else None
+    if set(parameters) == {"slug"} and IN_PROJECT[name][1] != {AGENT}:
+        return reverse(name, args=[slug or world.team.project.slug], query=query)
     team, case = world.team, world.team.case()
     later = timezone.now() + timedelta(hours=1)
     question, unit = case.questions.get(kind="diagnosis"), case.revision.record.evidence[0]
@@ -322,9 +331,6 @@ def address(name, world, owner, slug=None):
         Read.objects.filter(pk=read.pk).update(state=Read.State.SUBMITTED, submitted_at=later)
     sheet = SimpleUploadedFile("cases.csv", b"id,history,diagnosis\nnew,Headache.,Migraine\n")
     values = {
-        "draft_id": drafts.start_case(team.curator).pk,
-        "terminology_id": team.project.terminologies.create(name="Ours", of="site").pk,
-        "upload_id": hold(owner, "cases", sheet, sheet.name, name="").pk,
         "what": "cases",
         "ending": "csv",
         "chart": "outcomes",
@@ -333,22 +339,27 @@ def address(name, world, owner, slug=None):
         "sha256": (unit.stack if name in ("stack", "frame", "dicom") else unit.images[0]).sha256,
         "frame": 0,
         "number": world.imported.number if name in ("set-roles", "invite-member") else 1,
-        "invitation_id": team.project.invitations.first().pk,
-        "reset_id": team.lead.resets.get().pk,
         "version": "1.0",
-        "job_id": team.project.jobs.create(started_by=owner, title="Import", lease_until=later).pk,
         "case_id": case.pk,
         "question_id": question.pk,
         "read_id": read.pk,
     }
+    made_if_needed = {
+        "draft_id": lambda: drafts.start_case(team.curator),
+        "terminology_id": lambda: team.project.terminologies.create(name="Ours", of="site"),
+        "upload_id": lambda: hold(owner, "cases", sheet, sheet.name, name=""),
+        "invitation_id": team.project.invitations.first,
+        "reset_id": team.lead.resets.get,
+        "job_id": lambda: team.project.jobs.create(started_by=owner, title="Import", lease_until=later),
+    }
+    values |= {key: make().pk for key, make in made_if_needed.items() if key in parameters}
     if name in ("start-baseline", "baseline-room", "baseline-image", "agent-token", "api-agent-token"):
         values |= played_run(name, team, owner)
     if "close-concern" in name:
         values["concern_id"] = case.concerns.create(raised_by=team.first, text="Blurred.").pk
     if IN_PROJECT[name][1] == {AGENT}:
         values["episode_id"] = agents_episode(owner).token
-    query = {"field": "region"} if name == "terms" else None
-    return reverse(name, kwargs={key: values[key] for key in dict(routes())[name]}, query=query)
+    return reverse(name, kwargs={key: values[key] for key in parameters}, query=query)
 
 
 def request(user, method, url):

@@ -14,13 +14,12 @@ import openpyxl
 from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 from openpyxl.xml.functions import iterparse  # type: ignore[attr-defined,unused-ignore]
 
-from cases.formats.grid import GridRow
+from cases.formats.grid import GridRow, unescape_controls
 from scoring.errors import InputError
 
 MAX_UNPACKED_BYTES = 200_000_000
 MAX_CELLS = 10_000_000
 _CELLS_PER_ROW = 9
-_ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-Fa-f])_")
 _FORMULA_OR_MERGE = re.compile(rb"[<:](?:f|mergeCell)[\s/>]")
 _UNCALCULATED = (
     "the cell has a formula without a saved result. Open the workbook in a spreadsheet program and "
@@ -184,8 +183,3 @@ def _text(cell: Any) -> str:
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     return unescape_controls(str(value))
-
-
-def unescape_controls(text: str) -> str:
-    """A workbook writes a control character such as a carriage return as `_x000D_`."""
-    return _ESCAPED_CONTROL.sub(lambda escape: chr(int(escape[1], 16)), text)

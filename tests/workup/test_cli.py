@@ -7,6 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import get_commands
 
 from tests import factories
+from tests.homes import empty_home
 from tests.site import WORKUP, environment, workup
 from workup.environment import database, job_lease_seconds, public_url
 
@@ -157,3 +158,9 @@ def test_a_terminal_without_unicode_still_gets_the_output(tmp_path):
     done = subprocess.run([*WORKUP, "gold", "bench"], env=variables, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert "c\\xe4se" in done.stdout
+
+
+def test_starting_loads_no_library_that_only_some_work_needs(tmp_path):
+    heavy = {"openpyxl", "pydicom", "nibabel", "openai", "onnxruntime", "pi_heif", "cv2"}
+    script = f"import sys, workup.urls; print(sorted({heavy!r} & sys.modules.keys()))"
+    assert workup(empty_home(tmp_path), "shell", "--no-imports", "-c", script).stdout == "[]\n"

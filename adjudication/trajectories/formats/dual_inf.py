@@ -11,10 +11,10 @@ from adjudication.trajectories.formats.predictions import diagnoses_in, read_rou
 from adjudication.trajectories.formats.run_file import FoundRun, ReadTrajectory, RunFile
 from adjudication.trajectories.records import RunSettings
 from cases.benchmarks.explained import ExplainedCase
+from cases.formats.grid import unescape_controls
 from cases.formats.spreadsheet import clean_cell
 from cases.formats.table_header import title_key
 from cases.formats.whole_table import WholeTable, is_untitled, read_whole_table
-from cases.formats.workbook import unescape_controls
 from scoring.errors import InputError
 from scoring.text import normalise
 from scoring.wording import count_of

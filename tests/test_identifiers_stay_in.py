@@ -1,0 +1,200 @@
+"""An identifier is planted by each route, taken out, and brought back by each way. All are made up."""
+
+import base64
+import gzip
+import io
+import json
+import zipfile
+
+import numpy as np
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import CommandError
+from django.urls import reverse
+from PIL import Image, ImageDraw
+
+from adjudication.releases.purging.running import purge
+from adjudication.review import queue
+from adjudication.trajectories.importing import import_runs
+from cases import drafts
+from cases.blackout import black_out
+from projects.models import Role
+from tests import factories, planted
+from tests.benchmarks import samples
+from tests.editor_tab import Tab
+from tests.fake_endpoint import FakeEndpoint
+from tests.model_player import asks_for
+from tests.release_files import files_in
+from tests.releases.test_results import Viewer
+from tests.test_access import IN_PROJECT, routes
+from tests.test_text_stays_text import addresses
+
+# Nothing else in these pictures is yellow, so any picture that has yellow shows the label.
+INK, LABEL, BOX = (255, 255, 0), "OKAFOR^ADAEZE", (0, 10, 220, 44)
+TYPED = "Ottoline Quillfeather"
+WORDS = ("okafor", "quillfeather", "marrable", "4471902", "thistlewood", *map(str.lower, planted.MARKERS))
+
+
+def labelled(kind="PNG"):
+    picture = Image.new("RGB", (352, 128), (20, 20, 60))
+    ImageDraw.Draw(picture).text((10, 20), LABEL, fill=INK, font_size=20)
+    picture.save(file := io.BytesIO(), kind)
+    return file.getvalue()
+
+
+def leaks_in(data):
+    if data.startswith(b"PK\3\4"):
+        with zipfile.ZipFile(io.BytesIO(data)) as packed:
+            return [
+                leak
+                for name in packed.namelist()
+                for leak in leaks_in(name.encode()) + leaks_in(packed.read(name))
+            ]
+    if data.startswith(b"\x1f\x8b"):
+        return leaks_in(gzip.decompress(data))
+    found = [word for word in WORDS if word.encode() in data.lower()]
+    if data.startswith((b"\x89PNG", b"\xff\xd8")):
+        red, green, blue = np.array(Image.open(io.BytesIO(data)).convert("RGB"), int).transpose(2, 0, 1)
+        found += ["the label"] * bool(((red + green) / 2 - blue > 100).any() and abs(red - green).max() < 60)
+    return found
+
+
+def leaks_among(named):
+    return {
+        name: found for name, data in named.items() if (found := leaks_in(name.encode()) + leaks_in(data))
+    }
+
+
+def everything_served(team, hashes, *members):
+    """Every page, download and API document, and every picture that the project has ever had."""
+    values = {
+        "slug": ["bench"],
+        "case_id": [team.case().pk],
+        "number": [1],
+        "version": list(team.project.releases.filter(withdrawn_at=None).values_list("version", flat=True)),
+        "draft_id": list(team.project.drafts.values_list("pk", flat=True)),
+        "sha256": sorted(
+            {*hashes, *(each.sha256 for each in (*team.project.images.all(), *team.project.stacks.all()))}
+        ),
+        "frame": [0],
+        "ending": ["csv", "xlsx"],
+        "table": ["leaderboard"],
+    }
+    of_the_api = [
+        reverse(name, args=["bench"])
+        for name, parameters in routes()
+        if name.startswith("api-") and IN_PROJECT.get(name, ("",))[0] == "GET" and set(parameters) == {"slug"}
+    ]
+    served = {}
+    for member in members:
+        client = Viewer(member).client
+        reads = [reverse("read", args=["bench", read.pk]) for read in member.sittings.all()]
+        for address in (*addresses(values), *of_the_api, *reads):
+            served[f"{member} {address}"] = client.get(address, follow=True).getvalue()
+    return served
+
+
+def sent_to(fake):
+    texts = {f"request {number}": request.text.encode() for number, request in enumerate(fake.requests)}
+    images = (url.partition(",")[2] for request in fake.requests for url in request.images)
+    return texts | {f"picture {number}": base64.b64decode(each) for number, each in enumerate(images)}
+
+
+def test_the_search_sees_a_planted_label_and_word():
+    assert leaks_in(labelled()) == leaks_in(labelled("JPEG")) == ["the label"]
+    assert leaks_in(gzip.compress(TYPED.encode())) == ["quillfeather"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_nothing_planted_in_a_workup_gets_out(tmp_path, command, monkeypatch):
+    team = samples.empty_team(tmp_path)
+    entry = factories.case_entry(
+        clinical_history=f"Patient: {TYPED}. Three weeks of headache (c1).",
+        workup={"licence": "CC0"},
+        **{"Patient name": "Marrable, Zebediah", "MRN": "4471902"},
+    )
+    entry["imaging_examinations"][0]["image_paths"] = [path := "images/THISTLEWOOD_Ann_MRN4471902.png"]
+    (team.folder / "images").mkdir(parents=True)
+    (team.folder / path).write_bytes(labelled())
+    team.import_cases([entry])
+    series = planted.write_series(tmp_path / "series", ScanOptions="MARRABLE")
+    command("import_images", "bench", "c1", series)
+    first_revision = team.case().revisions.earliest("number")
+    original = first_revision.record.evidence[0].pictures[0].sha256
+
+    with FakeEndpoint(then=asks_for("CT head")) as fake:
+        fake.configure(monkeypatch)
+
+        def play(name):
+            return command("run_model", "bench", "--endpoint", "fake", "--model", name)
+
+        # Before anyone has done anything about it.
+        assert play("early")["missing"] == 1
+        assert leaks_among(sent_to(fake)) == {}
+        assert queue.next_read(team.first, Role.READER) is None
+        for flags in ((), ("--public",)):
+            with pytest.raises(CommandError):
+                command("release", "bench", "0", "--provisional", "--out", tmp_path / "refused", *flags)
+
+        black_out(original, [BOX], by=team.curator)
+        purge(team.project, text=TYPED, reason="A name.")
+
+        # Each way back in.
+        draft = drafts.start_change(
+            team.case(), by=team.curator, back_to=team.case().revisions.earliest("number")
+        )
+        tab = Tab(team.curator, draft_id=draft.pk)
+        tab.save("add-pictures:u2", [SimpleUploadedFile("Thistlewood.bmp", labelled("BMP"))])
+        tab.save(history=f"Three weeks of headache (c1). Seen with {TYPED.upper()}.")
+        revisions = team.case().revisions.count()
+        tab.publish()
+        assert team.case().revisions.count() == revisions + 1
+        team.import_cases([entry | {"section": "Neuroradiology"}])
+        command("import_images", "bench", "c1", series)
+        team.import_run([factories.result_entry(final=f"Glioblastoma in {TYPED}")])
+
+        assert play("late")["finished"] == 1
+        assert any(request.images for request in fake.requests)
+        assert leaks_among(sent_to(fake)) == {}
+
+    assert queue.next_read(team.first, Role.READER)
+    command("state_faces", "bench", "defaced", "--all")
+    out = tmp_path / "out"
+    command("release", "bench", "1", "--provisional", "--dicom", "--out", out / "internal")
+    command("release", "bench", "2", "--provisional", "--dicom", "--public", "--out", out / "public")
+    command("export_cases", "bench", "--out", out / "cases")
+    command("export_training", "bench", "--out", out / "training")
+    assert list((out / "public").glob("dicom/*/*/*.dcm"))
+    assert leaks_among(files_in(out)) == {}
+    served = everything_served(team, [original], team.first, team.lead)
+    assert sum(data.startswith(b"\x89PNG") for data in served.values()) > 3
+    assert leaks_among(served) == {}
+
+
+def test_nothing_planted_in_a_tools_result_gets_out(db, tmp_path, command):
+    team = samples.empty_team(tmp_path)
+    samples.add_case(team.project, samples.tool_case(team.project, licence="CC0"))
+    picture = {"url": f"data:image/png;base64,{base64.b64encode(labelled()).decode()}"}
+    result = [
+        {"type": "text", "text": json.dumps({"ratio": 0.58, "PatientName": "Marrable^Z", "mrn": 4471902})},
+        {"type": "image_url", "image_url": picture},
+    ]
+    messages = [
+        {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "view", "arguments": "{}"}}]},
+        {"role": "tool", "tool_call_id": "1", "content": result},
+        {"role": "assistant", "content": "A"},
+    ]
+    (log := tmp_path / "log.jsonl").write_text(json.dumps({"question_id": "c1", "messages": messages}))
+    import_runs(team.project, log)
+    [original] = team.case().trajectories.get().record.pictures
+    with pytest.raises(CommandError):
+        command("release", "bench", "0", "--provisional", "--public", "--out", tmp_path / "refused")
+
+    black_out(original, [BOX], by=team.curator)
+    import_runs(team.project, log, name="again")
+    out = tmp_path / "out"
+    command("release", "bench", "1", "--provisional", "--public", "--out", out / "release")
+    command("export_training", "bench", "--out", out / "training")
+    assert list(out.glob("release/images/_tools/*"))
+    assert leaks_among(files_in(out)) == {}
+    assert leaks_among(everything_served(team, [original], team.first, team.lead)) == {}
