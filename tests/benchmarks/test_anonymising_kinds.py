@@ -36,6 +36,17 @@ def test_a_release_is_redacted_and_scores_as_the_project_does(crew, kind):
     verify_release(folder)
 
 
+def test_an_export_for_training_is_redacted(crew, command, tmp_path):
+    case = samples.tool_case(crew.project, history="Pt: Ottoline Quillfeather.")
+    trajectory = samples.tool_trajectory(case, "A", result=RESULT)
+    start(crew, case, trajectory.model_copy(update={"messages": trajectory.messages[1:]}))
+    read_all(crew)
+    report = command("export_training", "bench", "--out", (out := tmp_path / "training"))
+    assert (report["sound"], len(report["warnings"])) == (1, 2)
+    assert holding(out, "Pt: [redacted]") == ["trajectories.jsonl"]
+    assert [holding(out, each) for each in ("Quillfeather", "Marrable", "4471234")] == [[], [], []]
+
+
 def test_a_tools_result_is_sifted_on_import_and_stays_json(crew, tmp_path):
     samples.add_case(crew.project, samples.tool_case(crew.project))
     call = {"id": "1", "function": {"name": "header", "arguments": "{}"}}

@@ -15,6 +15,7 @@ from adjudication.review.answers import drafts
 from adjudication.review.derivation.explained_kinds import DIAGNOSIS_MATCH, FINDING_MATCH
 from adjudication.review.dossiers import case_gold
 from cases.benchmarks.explained import Explanation, Finding
+from cases.checks.project import project_findings, waive
 from projects.identifier import Identifier
 from projects.models import Role
 from scoring.errors import InputError
@@ -65,6 +66,9 @@ def test_staged_answers_follow_a_question_that_named_the_patient(crew):
     case = case.with_stage(case.stages[0].model_copy(update={"question": f"And {NAME}?", "options": options}))
     start(crew, case, samples.staged_trajectory(case, "BB"))
     read_all(crew, {"answer_key": "B"})
+    # Or else the release would redact it.
+    for row in project_findings(crew.project):
+        waive(crew.project, "c1", row.finding.fingerprint, by=crew.curator, reason="Overlooked.")
     version = written(crew).name
     assert purged(crew, "quillfeather", text=NAME)["releases"] == [version]
     assert played(crew).replies[0].option == "Scan [removed]"

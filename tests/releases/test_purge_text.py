@@ -54,6 +54,11 @@ def named_case(name, key="c1", **changes):
     return case_entry(key, **{"clinical_history": f"Mrs {name} has had a headache ({key})."} | changes)
 
 
+def unflagged_case(name):
+    """No check finds the name, so a release has it."""
+    return case_entry(clinical_history=f"Headache, according to {name}.")
+
+
 def gold(team, key="c1"):
     """Without subjects and bases, which a purge may move."""
     return [
@@ -227,7 +232,7 @@ def test_a_purge_waits_for_jobs_and_is_all_or_nothing(team, monkeypatch):
 
 
 def test_the_next_command_deletes_what_a_killed_purge_owed(tmp_path):
-    home, cases = tmp_path / "home", factories.write_cases(tmp_path / "in", [named_case("Thistlewood")])
+    home, cases = tmp_path / "home", factories.write_cases(tmp_path / "in", [unflagged_case("Thistlewood")])
     assert workup(home, "import_cases", "bench", cases).returncode == 0
     script = f"""
 import os
@@ -245,7 +250,7 @@ running.purge(project, text="Thistlewood", reason={REASON!r})
 
 @pytest.mark.django_db(transaction=True)
 def test_a_file_that_cannot_be_deleted_stays_owed_until_it_can(tmp_path, client):
-    team = Team.create(tmp_path, cases=[named_case("Marchbanks")])
+    team = Team.create(tmp_path, cases=[unflagged_case("Marchbanks")])
     freeze(team.project, "1.0", provisional=True)
     with patch.object(owed, "delete_blob", side_effect=PermissionError):
         report = purge(team.project, text="Marchbanks", reason=REASON)

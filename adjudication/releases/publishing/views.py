@@ -146,7 +146,9 @@ def card_preview(request: HttpRequest, me: Member) -> HttpResponse:
     except InputError as error:
         form.add_error(None, str(error))
         return _page(request, me, form=form)
-    return render(request, "releases/card_preview.html", preview | {"public": form.cleaned_data["public"]})
+    metadata, _, text = preview["card"].partition("\n---\n\n")
+    context = {"metadata": metadata, "text": text, "public": form.cleaned_data["public"]}
+    return render(request, "releases/card_preview.html", preview | context)
 
 
 @for_roles(Role.LEAD)
