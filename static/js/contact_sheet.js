@@ -32,7 +32,8 @@ const tickedFindings = () =>
   current.findings.filter(({ fingerprint }) => linesOf(current).every((line) => line.isTicked || !line.findings.includes(fingerprint)));
 
 function say(text, isError = false) {
-  Object.assign(find("#said"), { textContent: text, className: isError ? "error" : "" });
+  find("#said").textContent = text;
+  find("#said").classList.toggle("error", isError);
 }
 
 function shape(name, attributes) {
@@ -48,10 +49,10 @@ function drawBoxes(holder, lines, isNumbered) {
   svg.setAttribute("viewBox", `0 0 ${columns} ${rows}`);
   const size = 14 * Math.max(columns / holder.clientWidth, rows / holder.clientHeight);
   svg.replaceChildren(...lines.flatMap(({ box: [x, y, width, height], kind, isTicked }, index) => {
-    const box = shape("rect", { x, y, width, height, class: isTicked ? kind : "out" });
+    const box = shape("rect", { x, y, width, height, class: isTicked ? `is-${kind}` : "out" });
     if (!isNumbered) return box;
     const beside = x + width + 2 * size < columns ? x + width + size / 4 : x - size;
-    const number = shape("text", { x: beside, y: y + (height + size * 0.7) / 2, "font-size": size, class: kind });
+    const number = shape("text", { x: beside, y: y + (height + size * 0.7) / 2, "font-size": size, class: `is-${kind}` });
     return [box, Object.assign(number, { textContent: index + 1 })];
   }));
 }
@@ -74,7 +75,7 @@ function draw() {
 
 function addedLine(index) {
   const make = (name, properties) => Object.assign(document.createElement(name), properties);
-  const [label, tick] = [make("label", { className: "added" }), make("input", { type: "checkbox" })];
+  const [label, tick] = [make("label", { className: "is-added" }), make("input", { type: "checkbox" })];
   Object.assign(tick.dataset, { line: index, key: index + 1 });
   label.append(tick, make("kbd", { textContent: index + 1 }), make("strong", { textContent: "Your box" }));
   return label;
@@ -110,14 +111,10 @@ async function load(page, choose, isUnattended = false) {
   if (turn !== loads || (isUnattended && !isIdle())) return;
   if (!html) return say("The sheet could not be brought up to date. Reload the page.", true);
   const fresh = new DOMParser().parseFromString(html, "text/html");
-  // While the search runs, mostly just its progress has changed.
-  if (isUnattended && fresh.getElementById("entries").textContent === find("#entries").textContent) {
-    return sheet.firstElementChild.replaceWith(fresh.querySelector("header"));
-  }
+  const isSame = fresh.getElementById("entries").textContent === find("#entries").textContent;
   // An image must never change under a finger that is about to press a key.
-  if (isUnattended && current && !fresh.querySelector(`[data-tile="${current.image}"]`)) {
-    return sheet.firstElementChild.replaceWith(fresh.querySelector("header"));
-  }
+  const wouldMove = current && !fresh.querySelector(`[data-tile="${current.image}"]`);
+  if (isUnattended && (isSame ? current : wouldMove)) return sheet.firstElementChild.replaceWith(fresh.querySelector("header"));
   sheet.replaceChildren(...fresh.body.childNodes);
   history.replaceState(null, "", `?page=${pageNumber()}`);
   start(choose);
