@@ -120,7 +120,7 @@ def report_false_findings(console: Console, samples: Sequence[Path], list_them: 
     )
     # A mark that is on one picture alone is not counted as waived.
     waived = [key for key, pictures in keys.items() if pictures > 1]
-    table = Table("Sample", "Pictures", f"With a finding after {len(waived)} waivers", "Kept from readers")
+    table = Table("Sample", "Pictures", f"With a finding (marks waived: {len(waived)})", "Kept from readers")
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for path, lines in found.items():
         left = [each for each in lines if each.kind != Kind.HARMLESS and not covering_key(each.key, waived)]
@@ -186,7 +186,7 @@ def _seconds(way: Callable[[bytes], object], data: bytes) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=int, default=100, help="How many to plant labels on.")
-    parser.add_argument("--seed", type=int, default=2027, help="Use another while changing the rules.")
+    parser.add_argument("--seed", type=int, default=2028, help="Use another while changing the rules.")
     parser.add_argument("--fonts", type=Path, nargs="+", default=planted.FONT_FOLDERS, help="Their folders.")
     parser.add_argument("--only", choices=("planted", "false", "time"))
     parser.add_argument("--misses", action="store_true", help="List them. A seed that is tuned on is spent.")

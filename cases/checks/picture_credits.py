@@ -28,6 +28,7 @@ _CATALOGUE_NUMBER = re.compile(
 )
 # Genes, pathways and trials, as figures cite them.
 _DATABASE_NUMBER = re.compile(r"\b(?:GO:|R-HSA-|N[MPC]_|ENS[GT]|rs|NCT|OMIM[ :#]*|chr\w\w?:)\d+")
+_CUT_DATE = re.compile(r"(?<![\d-])\d\d-\d\d-(?:19|20)\d$")
 _LOOK_ALIKES = str.maketrans("01l5q", "oiisg")
 
 
@@ -71,7 +72,7 @@ def identifier_in(text: str) -> str:
         return what
     if labels.has_dicom_name(text):
         return labels.NAME
-    if labels.has_long_number(labels.DATES.sub(" ", text)):
+    if labels.has_long_number(_CUT_DATE.sub(" ", labels.DATES.sub(" ", text))):
         return labels.NUMBER
     if _CITATION.search(text):
         return ""

@@ -29,7 +29,7 @@ _LETTER = r"[^\W\d_]"
 _WORD = re.compile(rf"{_LETTER}+(?:['’]{_LETTER}{{2,}})?")
 _START = rf"(?<!{_LETTER})"
 _END = rf"(?!{_LETTER})"
-_MONTH = r"(?:jan|feb|mar|apr|ma[iy]|jun|jul|aug|sep|[o0][ck]t|n[o0]v|de[cz])[a-z]{0,6}\.?"
+_MONTH = r"(?:jan|feb|mar|apr|ma[iy]|jun|ju[l1i]|aug|sep|[o0][ck]t|n[o0]v|de[cz])[a-z]{0,6}\.?"
 _DAY, _MM, _YEAR = r"(?:3[01]|[12]\d|0?[1-9])", r"(?:1[0-2]|0?[1-9])", r"(?:19|20)\d\d"
 _DD = r"(?:3[01]|[12]\d|0[1-9])"
 # A time often follows without a space.
@@ -38,7 +38,7 @@ DATES = re.compile(
     rf"|{_DD} {_DD} {_YEAR}|{_YEAR} {_DD} {_DD}|{_DD}[-/.]{_DD}[-/.]\d\d(?![\d.])"
     rf"|{_DAY}/{_DAY}/\d\d(?![\d./])"
     rf"|{_DAY}[-/. ]*{_MONTH}[-/, ]*\d\d|{_YEAR}[-/. ]*{_MONTH}[-/ ]*{_DAY})\d*"
-    rf"|(?<!\d){_DD}[-/]\w{{3}}[-/]{_YEAR}|{_START}{_MONTH}[-/ ]*{_DAY}[-/,. ]*{_YEAR}"
+    rf"|(?<!\d){_DD}[-/.]\w{{3}}[-/.]{_YEAR}|{_START}{_MONTH}[-/ ]*{_DAY}[-/,. ]*{_YEAR}"
 )
 _LONG_NUMBER = re.compile(
     r"(?<!\d)(?<!\d\.)(?!\d{1,3}0{4})\d{6,}(?!\d|\.\d)|(?<![\d.-])(?=[\d-]{9})\d{2,}(?:-\d{2,}){2,}"
@@ -102,8 +102,11 @@ def label_alone(text: str) -> str:
 
 def is_value(what: str, text: str) -> bool:
     """Whether this text, after a label, is an identifier and not a blank or "Anonymous"."""
-    if what != NAME:
-        return bool(re.match(r"[A-Za-z]{0,4}[ -]?(?:\d[ /.-]?[A-Za-z]{0,3}){4}", text) or DATES.match(text))
+    if what == BIRTH:
+        # However badly the date was read.
+        return bool(re.match(r"[^\d:]{0,10}\d.*\d", text))
+    if what == NUMBER:
+        return bool(re.match(r"[A-Za-z]{0,4}[ -]?(?:\d[ /.-]?[A-Za-z]{0,3}){4}", text))
     words = _WORD.findall(text)[:2]
     return bool(_WORD.match(text)) and any(could_be_name(word) or _is_ideographic(word) for word in words)
 
@@ -228,6 +231,9 @@ def _splits_into_terms(word: str, depth: int = 2) -> bool:
 def _is_run_together(word: str) -> bool:
     if not word[0].isupper() or looks_ordinary(word) or is_listed_name(word) or not _is_unknown(word):
         return False
+    # DICOM's caret is also read as an A.
+    if (caret := re.fullmatch(r"[A-Z]{4,}A([A-Z]{3})", word)) and is_given_name(caret[1]):
+        return True
     halves = ((word[:cut], word[cut:]) for cut in range(3, min(len(word) - 2, 20)))
     return any(
         all(map(is_listed_name, both))

@@ -18,6 +18,7 @@ def key(*texts):
 
 EXAMPLES = {
     Kind.PATIENT: """
+        D0B Sgg D2 20DD | 1945 Ju1 25 | 15.Mhy-1957 | KOWALCZYKAWEI
         DOE^JANE | Okafor^Thandiwe^^ | SMITH, John | SMITH,JOHN | WHITE, ZOFIA | O'BRIEN, K | JANE DOE
         Mark Brown | Zofia Lindqvist | J. Kowalczyk | DOEJANE | JaneDoe | SM1TH, J0HN | jane doe
         Müller, Jürgen | LI WEI | Name: Okafor | NAME:DOE | Pt Haddad | PatientName:Nakamura
@@ -35,6 +36,7 @@ EXAMPLES = {
         Boston, MA | 北京协和医院
     """,
     Kind.CREDIT: """
+        Source: Jane Doe,10-28-201
         MedPix® | MedPig | ploader: Jane N Doe | Source: Jane Doe,01-02-2009 | rce: Jane M Doe,03-01-2007
         © 2019 Jane Doe | Jane Doe © 2019 | 0a1b2c3d-1234-4d79-a8b9-931100921234,Uploader:Jane Doe
         7-43f7-4538-b965-529846014745,Uploader:Jan
