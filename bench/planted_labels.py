@@ -153,7 +153,7 @@ def _ink(text: str, path: Path | None, size: int, smooth: bool) -> np.ndarray:
     draw = ImageDraw.Draw(canvas)
     draw.fontmode = "L" if smooth else "1"
     draw.text((size, size), text, 255, font)
-    return np.asarray(canvas.crop(canvas.getbbox())) / 255
+    return np.asarray(np.asarray(canvas.crop(canvas.getbbox())) / 255)
 
 
 def _draw(values: np.ndarray, box: Box, ink: np.ndarray, style: str, chance: random.Random) -> bool:

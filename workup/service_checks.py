@@ -22,7 +22,7 @@ def check_certificate(app: Celery) -> None:
         cause: BaseException | None = error
         while cause and not isinstance(cause, ssl.SSLCertVerificationError):
             cause = cause.__cause__ or cause.__context__
-        if cause:
+        if isinstance(cause, ssl.SSLCertVerificationError):
             raise InputError(
                 "The certificate of the Redis that CELERY_BROKER_URL names cannot be verified "
                 f"({cause.verify_message.rstrip('.')}). Use the host's name that it was issued for. "

@@ -19,7 +19,7 @@ def _remember(apps: Any, editor: Any) -> None:
     for project in set(blackouts.values_list("project", flat=True)):
         pixels: dict[str, str] = {}
         # By stack: each key image's hash, under its frame and window.
-        key_images: dict[str, dict[tuple[float, ...], str]] = {}
+        key_images: dict[str, dict[tuple[Any, Any, Any], str]] = {}
         for record in _records(apps, alias, project):
             held = [figure.get("picture") for figure in record.get("figures", ())]
             for unit in record.get("evidence", ()):

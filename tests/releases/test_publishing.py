@@ -64,13 +64,14 @@ def test_each_obstacle_is_listed_with_its_fix_and_blocks_until_its_case_is_left_
     assert obstacles(team) == {
         "unsettled": ["leaky", "unlicensed", "burnt"],
         "unconfirmed_images": ["burnt"],
+        "face": ["burnt"],
         "leak": ["leaky"],
         "missing_licence": ["unlicensed"],
     }
     lead = Viewer(team.lead)
     section = lead.get("releases").text.partition('id="readiness"')[2].partition("</section>")[0]
     links = {link for link in re.findall('href="(.*?)"', section) if link.startswith("/")}
-    assert (len(links), {lead.client.get(link).status_code for link in links}) == (7, {200})
+    assert (len(links), {lead.client.get(link).status_code for link in links}) == (8, {200})
 
     with refused("1 case has images that nobody has checked"):
         release()

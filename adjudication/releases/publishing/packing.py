@@ -94,7 +94,8 @@ def card_alone(
     images: Collection[str],
 ) -> str:
     """Without the differences from the previous release, which take all the files."""
-    workbooks, documents = derivation.workbooks(), derivation.documents() | {CHANGES: {"previous": None}}
+    workbooks, documents = derivation.workbooks(), derivation.documents()
+    documents[CHANGES] = {"previous": None}
     lines.add({path: rows for path, rows in documents.items() if path.endswith(".jsonl")})
     return card(facts, ledger, documents, {*lines.paths, *documents, *workbooks, *images})
 

@@ -4,7 +4,7 @@ Imports, the editor and episodes also clean what they take in, since they compar
 """
 
 from collections.abc import Collection, Sequence
-from functools import cache, reduce
+from functools import cache
 from typing import Any
 
 from django.apps import apps
@@ -66,6 +66,8 @@ def _layout(model: type[models.Model]) -> tuple[list["models.Field[Any, Any]"], 
 
 def _project_of(row: models.Model, steps: list[str]) -> Project | None:
     """Only its key is needed, so it is not fetched."""
-    owner = reduce(lambda reached, step: getattr(reached, step, None), steps[:-1], row)
+    owner: object = row
+    for step in steps[:-1]:
+        owner = getattr(owner, step, None)
     pk = getattr(owner, f"{steps[-1]}_id", None) if steps else row.pk
     return Project(pk=pk) if pk else None

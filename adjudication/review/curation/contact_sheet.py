@@ -106,7 +106,8 @@ class Sheet:
 
 
 def sheet_for(me: Member) -> Sheet:
-    project, entries = me.project, {}
+    project = me.project
+    entries: dict[str, Entry] = {}
     found = [each for each in text_findings(project, with_drafts=True) if not each.waived]
     records = _records_of(project, found)
     for each in sorted(found, key=lambda each: _RANK[each.kind]):
