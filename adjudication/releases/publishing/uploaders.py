@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from typing import Any
 
 from adjudication.review.derivation.labels import CaseGold
 from adjudication.trajectories.models import Run
@@ -17,11 +16,11 @@ class Uploaders:
         # An import is entered in the audit trail in the transaction that publishes it.
         events = project.events.filter(action__in=("cases.imported", "release.imported"))
         imports = list(events.order_by("number").values_list("created_at", "actor"))
-        times: list[Any] = [at for at, _ in imports]
+        times = [at for at, _ in imports]
         self._of_case: dict[str, set[str]] = defaultdict(set)
         imported = published_revisions(project).filter(imported_in__published_at__isnull=False)
         for key, at in imported.values_list("case__key", "imported_in__published_at"):
-            place = bisect_left(times, at)
+            place = bisect_left(times, at) if at else len(times)
             self._of_case[key].update(people[who] for _, who in imports[place : place + 1] if who)
         self._of_run: dict[int, set[str]] = defaultdict(set)
         runs = (
