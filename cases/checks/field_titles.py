@@ -16,10 +16,12 @@ class Holds(Enum):
     PATIENTS_DATE = auto()
     # A study's own short code does not either.
     PATIENTS_CODE = auto()
+    # A patient's number in one country, and a finding or a figure elsewhere.
+    PERHAPS_A_CODE = auto()
     PERHAPS_A_NAME = auto()
     # Whoever is named here is owed the credit.
     CREDIT = auto()
-    # Dates and numbers that are a publication's or a file's.
+    # Dates and numbers that are a publication's or a file's, and large measurements.
     PUBLICATION = auto()
     # Capitalised words that are a disease's, a place's or a maker's.
     THINGS = auto()
@@ -40,6 +42,9 @@ _TITLES = {
         (?:{_PATIENT}|{_RELATIVE}|first|last|given|family|full|middle|maiden|birth)(?: s)? ?(?:full ?)?names?
         name of (?:the )?{_PATIENT}
         (?:sur|fore|nach|vor|familien)names?|prenom|apellidos?|cognome|nazwisko|imie|achternaam|姓名|氏名
+        voornaam|sobrenome|efternamn|etternavn|sukunimi|prijmeni|soyad[iı]?|фио|фамилия|患者(?:姓|氏)?名
+        codice fiscale|personnummer|(?:kranken)?versicherten ?{_NUMBER}|securite sociale|身份证号?
+        (?:住院|门诊|病历|病案|病歷)号|kimlik no|снилс|номер (?:истории болезни|карты)
         <(?:{_PATIENT} )?initials|[fl] ?name|(?:nom|nombre|nome) (?:du |del |do )?{_PATIENT}>
         mrn|ssn|pesel|nhs ?{_NUMBER}|medical ?record ?{_NUMBER}|social security|passport
         accession(?:{_NUMBER})?
@@ -48,13 +53,18 @@ _TITLES = {
     """,
     Holds.PATIENTS_DATE: rf"""
         dob|d o b|birth ?(?:date|day)|date ?of ?birth|geburtsdatum|naissance|nacimiento|nascita|urodzenia
+        geb datum|geboortedatum|nascimento|dogum tarihi|рождения|出生日期|生年月日|ddn
         {_EVENT} ?(?:date|dt)(?:time)?|date of {_EVENT}
         <(?:{_PATIENT} )?(?:born|birth|died|dod|dos|admitted|discharged)(?: on| at)?|x?0010 ?0030>
     """,
     Holds.PATIENTS_CODE: rf"""
         (?:other ?)?{_PATIENT} ?{_NUMBER}s?|(?:encounter|visit|admission|exam|study|episode) ?{_NUMBER}
         (?:study|series|sop) ?(?:instance ?)?uid
-        <pid>
+        (?:hosp|unit|clinic|aufnahme) ?(?:number|no|nr|nummer)|患者(?:id|番号|编号)
+        <pid|uhid|(?:n|no|numero) (?:de )?(?:dossier|historia)|prontuario|(?:protokol|dosya|hasta) no>
+    """,
+    Holds.PERHAPS_A_CODE: """
+        <chart|nhi|ipp|nip|nhc|nir|dni|cpf|bsn|cpr|ahv>
     """,
     Holds.CONTACT: rf"""
         (?:tele|cell ?)?phone(?:{_NUMBER})?|e ?mail|post(?:al)? ?code|zip ?code
@@ -67,6 +77,7 @@ _TITLES = {
         pmid|pmc(?:id)?|pubmed|doi|is[bs]n|urls?|link|journal|pub(?:lish(?:ed)?|lication)?(?: ?date)?|article
         created|updated|modified|accessed|retrieved|received|accepted|released?|timestamp|version
         size|bytes|count|tokens|seed|sha\\d*|md5|hash|snomed|radlex|umls|icd|orcid|canary
+        [cm]m[23]|voxels|pixels|viral load|platelets
         <(?:(?:case|question|task|image|figure|u) ?)?id|source>
     """,
     Holds.THINGS: """

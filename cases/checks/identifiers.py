@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cases.checks.field_titles import Holds
 from cases.checks.findings import Check, Finding, Span, finding
 from cases.checks.passages import KEPT_HISTORY, all_passages
 from cases.checks.patient_names import name_spans
+from cases.checks.patient_tables import cell_spans
 from cases.records import CaseRecord
 from scoring.text import normalise
 
@@ -65,7 +67,8 @@ _PATTERNS = [
         (
             "a phone number",
             r"(?<![\w.+/-])(?:\+\d{1,3}(?:[ ()-]{0,2}\d){8,12}|(?:1-)?(?:\(\d{3}\) ?|\d{3}[-.])\d{3}[-.]\d{4}"
-            r"|0\d{2,4} \d{3,4} ?\d{3,4})(?![\w-])",
+            r"|0\d{2,4} \d{3,4} ?\d{3,4})(?![\w-])"
+            rf"(?!{_UNIT})",
         ),
         ("a record number", _BARE_NUMBER),
         # "MR" and "MS" in capitals are an examination and a disease.
@@ -123,6 +126,12 @@ _LABELLED = re.compile(
     r"""(?:mrn|ssn|dob|birth|birth_?date|patient_?id|accession\w*)["' _:=]*$""", re.IGNORECASE
 )
 _APPROVAL = re.compile(r"\b(?:IRB|IRAS|REC|(?i:approval|protocol|trial|ethics))\b[^.]*(?:\. ?)?$")
+_SCORE = re.compile(r"\bapgars?(?: scores?)?(?: of| were| was)?[ :=(]*$", re.IGNORECASE)
+_COLUMN_TITLE = re.compile(
+    r"(?:(?:age|sex|gender|dob|mrn|id|date|value|result|unit|dose|type|description|"
+    r"normal|reference|range)s? ?)+",
+    re.IGNORECASE,
+)
 # A citation has authors, dates and numbers of its own.
 _IN_A_CITATION = (NAME, DATE)
 
@@ -184,7 +193,7 @@ def _found(text: str) -> list[_Found]:
     for what, pattern in _PATTERNS:
         for match in pattern.finditer(text) if what in possible else ():
             start, end = match.span("it" if "it" in pattern.groupindex else 0)
-            if not any(taken[start:end]):
+            if not any(taken[start:end]) and not _is_a_lookalike(what, text, start, end):
                 taken[start:end] = b"\1" * (end - start)
                 is_bare = what in (DATE, GREAT_AGE) or pattern.pattern == _BARE_NUMBER
                 is_bare = is_bare and not _LABELLED.search(text, max(0, start - 30), start)
@@ -201,4 +210,18 @@ def _found(text: str) -> list[_Found]:
         else:
             continue
         taken[start:end] = b"\1" * (end - start)
+    for holds, (start, end) in cell_spans(text):
+        if not any(taken[start:end]):
+            what = "a record number" if re.search(r"\d", text[start:end]) else NAME
+            found.append(
+                _Found(DATE if holds is Holds.PATIENTS_DATE else what, (start, end), text[start:end])
+            )
     return sorted(found, key=lambda each: each.span)
+
+
+def _is_a_lookalike(what: str, text: str, start: int, end: int) -> bool:
+    """Apgar 8/9/10 is no date, and the title of the column after "Name" is no name."""
+    if what == DATE:
+        return _SCORE.search(text, max(0, start - 30), start) is not None
+    is_a_cell = what == NAME and text[max(0, start - 3) : start].rstrip(" ").endswith(("\t", "|"))
+    return is_a_cell and _COLUMN_TITLE.fullmatch(text, start, end) is not None

@@ -31,9 +31,12 @@ _PERSON = rf"(?:{_SEX}|patient|pt|child|infant|baby|neonate|newborn|toddler|teen
 _YEARS = r"(?:\d{1,3}(?:\.\d)?|[a-z]{3,9}(?:-[a-z]{3,5})?)"
 _OLD = (
     rf"(?:{_YEARS}{_DASH}(?:years?|yrs?|months?|weeks?|days?){_DASH}(?:old|of age|{_SEX})"
-    rf"|\d{{1,3}}{_DASH}(?:y[/.]?o\.?[mf]?|yrs?|y|(?-i:[MF])|{_SEX}))(?!\w)"
+    rf"|\d{{1,3}}{_DASH}(?:y[/.]?o\.?[mf]?|yrs?|y|jahre|ans|a[ñn]os|anni|(?-i:[MF])|{_SEX}))(?!\w)"
 )
-_AGE = rf"(?:{_OLD}|aged?:? \d|(?-i:[MF])[ ,/]{{1,2}}\d\d?\b|{_SEX}, \d|(?:dob|d\.o\.b|mrn|born)\b)"
+_AGE = (
+    rf"(?:{_OLD}|aged?:? \d|(?-i:[MF])[ ,/]{{1,2}}\d\d?(?:yo?|yrs?)?\b|{_SEX}, \d"
+    r"|(?:dob|d\.o\.b|mrn|born)\b)"
+)
 _DESCRIBED = rf"(?:an?|this|our) (?:[a-z-]+,? ){{0,4}}?(?:{_OLD}|{_SEX}\b)"
 
 
@@ -62,7 +65,7 @@ _TITLE = _ending(r"\b(?:mrs\.?|herr|frau|mme\.?|mlle\.?|madame|monsieur|señora?
 _WEAK_LABEL = _ending(
     rf"\b(?:re|id|name|subject|regarding|attn){_SEPARATOR}"
     r"|\b(?:patient|pt\.?|mr|ms|miss|dr|master|baby|this is|wife|husband|son|daughter|mother|father),? "
-    rf"|{_OLD} "
+    rf"|\b(?:baby|infant|son|daughter|wife|husband) of |\bfor (?:seeing|referring) |{_OLD} "
 )
 _APPOSITION = _ending(rf"(?:\b{_PERSON}|{_OLD}|\b{_SEX}, \d\d?)(?: ?[(\[\"“]|, | [-–—] )")
 _PLACE = _ending(r"\b(?:in|at|from|to|near|with|on|after|despite|following|the|st\.?|saint|fort|lake) ")
@@ -84,7 +87,7 @@ _CARET = re.compile(
 _UNCAPITALISED = re.compile(
     rf"(?:\b(?:(?i:name|patient|pt){_SEPARATOR}|(?i:name is |mrs?\.? |ms\.? |miss ))"
     rf"|(?:^|(?<=[.\n] ))(?=\w+ \w+(?: is|,) an? \d))"
-    rf"(?P<it>(?P<first>[a-zà-ÿ]{_REST}),? (?P<second>[a-zà-ÿ]{_REST}))"
+    rf"(?P<it>(?P<first>[a-zà-ÿ]{_REST})(?:, ?| )(?P<second>[a-zà-ÿ]{_REST}))"
 )
 _LOWER_SIGN = re.compile(r"""[:=][\s"']*[a-zà-ÿ]|name is |m(?<!\wm)(?:rs?|s|iss)\b| an? \d""")
 _UNSPACED_SIGN = re.compile(r"[:：]\s?[\u0590-\u06ff\u3040-\ud7af]")
@@ -183,7 +186,7 @@ def _candidates(text: str) -> Iterator[_Candidate]:
     row: list[re.Match[str]] = []
     for match in _WORD.finditer(text):
         gap = text[row[-1].end() : match.start()] if row else ""
-        joins = bool(row) and len(row) < _MOST_WORDS and _joins(row, gap, match[0])
+        joins = bool(row) and len(row) < _MOST_WORDS and _joins(row, gap, match)
         if row and not joins:
             yield _candidate(row, text)
             row = []
@@ -193,11 +196,13 @@ def _candidates(text: str) -> Iterator[_Candidate]:
         yield _candidate(row, text)
 
 
-def _joins(row: list[re.Match[str]], gap: str, word: str) -> bool:
-    last = row[-1][0]
+def _joins(row: list[re.Match[str]], gap: str, match: re.Match[str]) -> bool:
+    last, word = row[-1][0], match[0]
     if not _BETWEEN.fullmatch(gap) or (gap[0] == "." and len(last) > 1):
         return False
     if gap[0] == ",":
+        if len(row) == 1 and _is_set_apart(row[0], match):
+            return True
         # As in "Doe, Jane", and not in a list, or after the first word of a sentence.
         is_reversed = is_given_name(word) or last.isupper() or (len(word) == 1 and word not in "AIMF")
         is_surname = is_listed_name(last) or not looks_ordinary(last)
@@ -208,12 +213,26 @@ def _joins(row: list[re.Match[str]], gap: str, word: str) -> bool:
     return len(row) == 1 and word.istitle() and is_given_name(last) and not is_ordinary(last)
 
 
+def _is_set_apart(surname: re.Match[str], given: re.Match[str]) -> bool:
+    """A given name that no list has is known by a label before the surname, or by an age after it."""
+    text, start, word = given.string, surname.start(), given[0]
+    if len(surname[0]) < 2 or _is_abbreviation(surname[0]) or surname[0].endswith("ly"):
+        return False
+    if len(word) < 3 or looks_ordinary(word) or _is_abbreviation(word) or EPONYM.match(text, given.end()):
+        return False
+    if _LABEL.search(text[max(0, start - _REACH) : start]) and _CLOSES.match(text, given.end()):
+        return True
+    return any(after.match(text, given.end()) for after in (_THEN_FIGURES, _THEN_AGE, _IS_AGED))
+
+
 def _candidate(row: list[re.Match[str]], text: str) -> _Candidate:
     def is_stray(match: re.Match[str], letters: str) -> bool:
         return match[0] in letters and len(match[0]) == 1 and not text.startswith(".", match.end())
 
     # The article, and the sex.
     if len(row) > 1 and is_stray(row[0], "AI"):
+        row = row[1:]
+    if len(row) > 1 and _TITLE.fullmatch(f"{row[0][0]} "):
         row = row[1:]
     if len(row) > 2 and is_stray(row[-1], "MF"):
         row = row[:-1]
@@ -239,6 +258,9 @@ def _is_a_name(candidate: _Candidate, text: str) -> bool:
 def _is_introduced(candidate: _Candidate, before: str, text: str) -> bool:
     end, words = candidate.span[1], candidate.words
     if candidate.speaks_for_itself:
+        return True
+    # A surname may end as an ordinary word does.
+    if words and words[0].istitle() and not is_ordinary(words[0]) and _TITLE.search(before):
         return True
     is_whole, is_listed, closes = candidate.is_whole, candidate.is_listed, _CLOSES.match(text, end)
     is_initials = not words or (len(words) == 1 and words[0].isupper() and len(words[0]) < 4)

@@ -18,6 +18,7 @@ from cases.checks.identifiers import GREAT_AGE, NAME, identifier_spans, stated_s
 from cases.checks.name_words import is_listed_name, is_ordinary
 from cases.checks.passages import REDACTED
 from cases.checks.patient_names import is_just_a_name
+from cases.checks.patient_tables import cell_spans
 from cases.checks.redaction import blanked, recurrences, scrubbed
 from cases.records import CaseRecord, Picture
 from scoring.wording import some_of
@@ -27,6 +28,7 @@ FILE_NAMES = "pictures' file names"
 _LEFT_OUT = object()
 _LABELS = ("name", "key", "label", "field", "tag", "keyword")
 _MORE_THAN_A_YEAR = re.compile(r"\d{5}|\d\D+\d")
+_CODE = re.compile(r"[A-Z]{0,3}(?:\d[ -]?){4,}[A-Z]?|\d+(?:[.-]\d+){2,}")
 _SHORT = 200
 
 
@@ -214,9 +216,14 @@ def _figure_name(name: str) -> str:
 
 
 def _is_given_away_by_its_title(value: Any, holds: Holds) -> bool:
+    if holds is Holds.PERHAPS_A_CODE:
+        return isinstance(value, str | int) and _CODE.fullmatch(str(value).strip()) is not None
     if holds not in (Holds.IDENTITY, Holds.CONTACT, Holds.PATIENTS_DATE, Holds.PATIENTS_CODE):
         return False
     texts = [text for text in _leaves(value) if text.strip() not in ("", REDACTED)]
+    if holds is Holds.CONTACT:
+        # A lesion can be mobile too.
+        texts = [text for text in texts if text.lower() not in ("yes", "no")]
     if holds is Holds.PATIENTS_DATE:
         return len(texts) > 1 or any(map(_MORE_THAN_A_YEAR.search, texts))
     if holds is Holds.PATIENTS_CODE:
@@ -246,7 +253,8 @@ def _place(*path: str) -> str:
 
 def _spans(text: str, *, is_strict: bool) -> tuple[tuple[str, Span], ...]:
     # Prompts repeat most of their lines.
-    if "\n" in text and not any(_cached_spans(line, is_strict) for line in text.split("\n")):
+    lines = text.split("\n")
+    if lines[1:] and not any(_cached_spans(line, is_strict) for line in lines) and not any(cell_spans(text)):
         return ()
     return _cached_spans(text, is_strict)
 

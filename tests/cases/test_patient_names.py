@@ -39,6 +39,15 @@ Today <Zebedee Q. Marrable> is a 54-year-old with a cough.
 Seen with <Susan Marrable>'s notes.
 MRS <QUILLFEATHER> HAS A COUGH
 Pt <Zebedee Marrable> 54M
+Pt <Marrable, Ottoline> 45F c/o headache.
+Patient: <Marrable, Zebulon>
+<Marrable, Zebulon> - 72 y/o male with dyspnea.
+<MARRABLE Zebulon>, M, 66y. Cough.
+Pt: <marrable,john> 54m cough
+Thank you for referring <Zebulon Quillfeather>, who is dizzy.
+Baby of <Ottoline Quillfeather>, day 3 of life.
+Herr <Marrable>, 71 Jahre, Husten.
+Mme <Marrable-Quillfeather> tousse.
 姓名：<某某某>
 patient_id=<4471234>"""
 HARMLESS = """Patient: Male, 54 years. Pt: Afebrile and well. PT: 12 s. PT: Normal. PT: INR 1.2
@@ -55,6 +64,9 @@ Sent from Thomas Jefferson University Hospital to St. Mary Magdalene, on Keppra,
 Hodgkin Lymphoma presented as a mass. Burkitt Lymphoma, a 5-year survival of 60%.
 MR ANGIOGRAPHY. MR BRAIN WO CONTRAST. MS PLAQUES. MRS SHOWS LACTATE. AX T2 FLAIR. WHITE MATTER
 Area 3 cm^2, 10^9/L, kg/m^2, x^y, s/mm^2.
+Name | Value | Unit
+Apgar 8/9/10. APGAR scores of 9/10/10. Titrated 200-400-1000 mg.
+Known Hashimoto, Graves disease. Drugs: Keppra, Vimpat. Daughter of Ashkenazi Jewish parents.
 With Parkinson's, a 70-year-old man fell. Frank Hematuria. May Thurner syndrome. Mark The Lesion."""
 
 
@@ -67,6 +79,20 @@ def test_the_ordinary_ways_of_naming_a_patient_are_found(marked):
 @pytest.mark.parametrize("text", HARMLESS.splitlines())
 def test_eponyms_places_drugs_and_headings_are_no_names(text):
     assert [text[slice(*span)] for _, span in identifier_spans(text)] == []
+
+
+@pytest.mark.parametrize(
+    ("table", "found"),
+    [
+        ("Name\tAge\tSex\nZebulon Marrable\t54\tM", ["Zebulon Marrable"]),
+        ("Seen:\n| Surname | MRN | Hb |\n|---|---|---|\n| Marrable | 47112 | 9.1 |", ["Marrable", "47112"]),
+        ("\tPatient\tDOB\r\n1\tQuillfeather\t2.3.57\r\n2\tP012\t1957", ["Quillfeather", "2.3.57"]),
+        ("Name\tResult\tUnit\nFerritin\t12000\tng/mL\nQuantiferon Gold\tnegative\t", []),
+        ("Name\tAge\n\nResults follow.\nFerritin\t12000", []),
+    ],
+)
+def test_a_pasted_table_is_read_by_its_headers(table, found):
+    assert [table[slice(*span)] for _, span in stated_spans(table)] == found
 
 
 def test_a_name_that_is_now_found_whole_keeps_the_fingerprint_that_was_waived():

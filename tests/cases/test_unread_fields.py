@@ -19,6 +19,15 @@ IDENTIFYING = {
     "Nachname": "Marrable",
     "MRN": 471,
     "MRN#": "A-1",
+    "IPP": "800412",
+    "NHC": 551234,
+    "Chart": "77-12-903",
+    "N° de dossier": "24-1187",
+    "Codice fiscale": "QLLTLN57C42Z000X",
+    "住院号": "ZY00912",
+    "Фамилия": "Воронцова",
+    "Soyadı": "Marrable",
+    "Doğum tarihi": "2.3.57",
     "Pt. ID": "88214",
     "D.O.B.": "2.3.57",
     "Accession (PACS)": "X77",
@@ -44,6 +53,11 @@ HARMLESS = {
     "patient_id": "P012",
     "Birth year": 1957,
     "Patient age": "54",
+    "Mobile": "yes",
+    "Chart": {"x": [1200, 2400]},
+    "IPP": "12.55",
+    "unit_id": "12345-2",
+    "Volume mm3": 1234567,
     "has_mrn": False,
     "MRN": "",
     "name": "Axial T2",
@@ -59,6 +73,11 @@ def test_a_field_is_left_out_by_its_title_or_its_contents(title, value):
     case = sieve.case(CaseRecord(history="", diagnosis="", extra={title: value, "ward": "nine"}))
     assert case.extra == {"ward": "nine"}
     assert sieve.warnings() == [f"Likely identifiers were left out of: “{title}”."]
+
+
+def test_a_table_in_a_tools_result_loses_its_patients():
+    table = "Surname\tSex\tHb\n{}\tM\t9.1"
+    assert Sieve(is_for_runs=True).text(table.format("Marrable"), "") == table.format("[redacted]")
 
 
 def test_harmless_fields_stay():
