@@ -4,13 +4,13 @@ import re
 from itertools import groupby
 
 _BAR = re.compile(r"(?<!\\)\|")
-_RULE = re.compile(r"[|+\s]*+(?::?-++:?[|+\s]*+)++")
+_RULE = re.compile(r"[|+\s]*+(?>(?::?-++:?[|+\s]*+)+)")
 # Two spaces after a sentence are a habit of typing.
 _GAP = re.compile(r"[^\s.?!:]  ++\S|\S   ++\S")
 # A longer line is a paragraph, which must wrap.
 _WIDEST = 160
 # A spreadsheet puts a cell that has a line break in quotation marks.
-_QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"\t\n]|"")*+\n(?:[^"\t]|"")*+)"(?![^\t\n])')
+_QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?>(?:[^"\t\n]++|"")*)\n(?>(?:[^"\t]++|"")*))"(?![^\t\n])')
 
 
 def trimmed(text: str) -> str:

@@ -9,7 +9,7 @@ from cases.formats.fields import Fields, is_absent
 
 # What stands in a text for a picture that was written into it.
 PICTURE = "[picture]"
-_DATA_URL = re.compile(r"data:image/[\w.+-]{1,30};base64,(?:[A-Za-z0-9+/=]|\\/)*+")
+_DATA_URL = re.compile(r"data:image/[\w.+-]{1,30};base64,(?>(?:[A-Za-z0-9+/=]++|\\/)*)")
 _ROLES = {"human": "user", "ai": "assistant", "function": "tool", "developer": "system"}
 
 

@@ -30,8 +30,8 @@ def split_rows(text: str, delimiter: str) -> Iterator[GridRow]:
     # The csv module's strict mode refuses a space after a closing quote, and its lenient mode lets an
     # unclosed quote swallow the following rows. So read leniently, and check the quotes of each row.
     escaped = re.escape(delimiter)
-    cell = rf' *+(?:"(?:[^"]++|"")*+"(?:(?!{escaped})[^\S\r\n])*+|(?!")[^{escaped}\r\n]*+)'
-    well_quoted = re.compile(rf"{cell}(?:{escaped}{cell})*+[\r\n]*")
+    cell = rf' *+(?:"(?>(?:[^"]++|"")*)"[^\S\r\n{escaped}]*+|(?!")[^{escaped}\r\n]*+)'
+    well_quoted = re.compile(rf"{cell}(?>(?:{escaped}{cell})*)[\r\n]*")
     consumed: list[str] = []
 
     def lines() -> Iterator[str]:

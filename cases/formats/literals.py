@@ -10,9 +10,9 @@ from scoring.errors import InputError
 
 MAX_LENGTH = 200_000
 MAX_DEPTH = 6
-_TOKEN = re.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|[^'"]""", re.DOTALL)
+_TOKEN = re.compile(r"""'(?>(?:[^'\\\n]++|\\.)*)'|"(?>(?:[^"\\\n]++|\\.)*)"|[^'"]""", re.DOTALL)
 _FENCED = re.compile(r"```\w*+\s*(.*?)\s*```", re.DOTALL)
-_BARE = re.compile(r"(?:[\s,:0]|None|null)*+")
+_BARE = re.compile(r"(?>(?:[\s,:0]++|None|null)*)")
 _EXAMPLE = "Write it as in {'asthma': ['wheeze', 'cough']}."
 
 

@@ -153,13 +153,17 @@ def names(crew, key="n1"):
 
 @pytest.mark.parametrize("between", ["; ", ",", " | ", "\n", " "])
 def test_a_cell_names_several_pictures_in_a_zip(crew, between):
-    paths = ["T1, axial.png", "b\\1.png", "c/1.png", "Ménière.bmp"]
-    for shade, name in enumerate(["T1, axial.png", "b/1.png", "c/1.png", "images/Me\u0301nie\u0300re.bmp"]):
+    paths = ["T1, axial.png", "b\\1.png", "c/1.png", "Ménière-disease.bmp"]
+    for shade, name in enumerate(
+        ["T1, axial.png", "b/1.png", "c/1.png", "images/Me\u0301nie\u0300re-disease.bmp"]
+    ):
         draw(crew, f"set/{name}", shade)
     written(crew, f'{HEADER},Images\nn1,Pain.,Gout,"{between.join(paths)}"\nn2,Ache.,Gout,\n', "set/a.csv")
     shutil.make_archive(crew.folder / "set", "zip", crew.folder, "set")
     assert import_cases("bench", crew.folder / "set.zip")["warnings"] == []
-    assert names(crew) == [(name, True) for name in ("T1, axial.png", "1.png", "1-2.png", "Ménière.bmp.png")]
+    assert names(crew) == [
+        (name, True) for name in ("T1, axial.png", "1.png", "1-2.png", "Ménière-disease.bmp.png")
+    ]
     assert (record(crew, "n1").extra, record(crew, "n2").evidence) == ({}, ())
     assert import_cases("bench", crew.folder / "set.zip")["unchanged"] == 2
 
