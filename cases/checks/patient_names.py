@@ -18,8 +18,8 @@ from cases.checks.name_words import (
 
 # Latin, Greek and Cyrillic.
 _CAPITAL = f"[{''.join(c for c in map(chr, (*range(0x530), *range(0x1E00, 0x1F00))) if c.isupper())}]"
-_LETTERS = r"(?:[^\W\d_]|[\u0300-\u036f]){0,40}+"
-_REST = rf"{_LETTERS}(?:(?:-|['’](?![sS]\b))(?=[^\W\d_]){_LETTERS}){{0,3}}+"
+_LETTERS = r"(?>(?:[^\W\d_]|[\u0300-\u036f]){0,40})"
+_REST = rf"{_LETTERS}(?>(?:(?:-|['’](?![sS]\b))(?=[^\W\d_]){_LETTERS}){{0,3}})"
 _WORD = re.compile(rf"(?<![\w'’-])(?:[ae]l-|d['’])?{_CAPITAL}{_REST}(?!\w)")
 _BETWEEN = re.compile(rf"\.?[ \xa0]{{1,2}}(?:(?:{'|'.join(PARTICLES)}) ){{0,2}}|\.|, ?")
 _MOST_WORDS = 6
