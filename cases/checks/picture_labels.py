@@ -39,6 +39,8 @@ DATES = re.compile(
     rf"|{_DAY}/{_DAY}/\d\d(?![\d./])"
     rf"|{_DAY}[-/. ]*{_MONTH}[-/, ]*\d\d|{_YEAR}[-/. ]*{_MONTH}[-/ ]*{_DAY})\d*"
     rf"|(?<!\d){_DD}[-/.]\w{{3}}[-/.]{_YEAR}|{_START}{_MONTH}[-/ ]*{_DAY}[-/,. ]*{_YEAR}"
+    # A watermark or anatomy behind it can cost a date its month and one dash.
+    rf"|(?<!\d){_DD}(?:-[adfjmnos][a-z]{{1,3}}-?|[adfjmnos][a-z]{{1,3}}-){_YEAR}(?!\d)"
 )
 _LONG_NUMBER = re.compile(
     r"(?<!\d)(?<!\d\.)(?!\d{1,3}0{4})\d{6,}(?!\d|\.\d)|(?<![\d.-])(?=[\d-]{9})\d{2,}(?:-\d{2,}){2,}"

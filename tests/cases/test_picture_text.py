@@ -18,7 +18,7 @@ def key(*texts):
 
 EXAMPLES = {
     Kind.PATIENT: """
-        D0B Sgg D2 20DD | 1945 Ju1 25 | 15.Mhy-1957 | KOWALCZYKAWEI
+        D0B Sgg D2 20DD | 1945 Ju1 25 | 15.Mhy-1957 | KOWALCZYKAWEI | 14-Me2019X | 03Nv-1987
         DOE^JANE | Okafor^Thandiwe^^ | SMITH, John | SMITH,JOHN | WHITE, ZOFIA | O'BRIEN, K | JANE DOE
         Mark Brown | Zofia Lindqvist | J. Kowalczyk | DOEJANE | JaneDoe | SM1TH, J0HN | jane doe
         Müller, Jürgen | LI WEI | Name: Okafor | NAME:DOE | Pt Haddad | PatientName:Nakamura
@@ -50,7 +50,7 @@ EXAMPLES = {
         GE MEDICAL SYSTEMS | Zoom 1.234567 | b=1000 | Name: Anonymous | ANONYMIZED | Patient 1
         Patient position: HFS | MRN: | Day 7-12 | 100 200 300 400 | White Matter | Optic Chiasm
         LEFT KIDNEY | Pathology | Cortisol(nmol/L) | GO:0008283: Cell proliferation | SYNTHETIC | 1000000
-        Thk 5.0/1.5 | C5-6 | Figure 2 | DFOV 25.0cm | Loc: -123.45 | Wilson disease
+        Thk 5.0/1.5 | C5-6 | Figure 2 | DFOV 25.0cm | Loc: -123.45 | Wilson disease | FA 15-TR2000
     """,
 }
 
