@@ -112,3 +112,18 @@ def test_text_on_every_frame_is_one_line_and_key_images_are_searched():
 def test_a_line_is_stored_as_json():
     line = Line(text=LABEL, box=Box(1, 2, 30, 10), confidence=0.9, frames=(3,))
     assert Line.model_validate(line.model_dump(mode="json")) == line
+
+
+@pytest.mark.parametrize("is_upright", [True, False])
+def test_a_blackout_is_not_taken_for_text_that_cannot_be_read(monkeypatch, is_upright):
+    values = np.random.default_rng(0).integers(60, 200, (96, 160))
+    corners = np.array([(20, 30), (130, 30), (130, 56), (20, 56)], np.float32)
+    blacked_out = values.copy()
+    blacked_out[33:53, 24:126] = 0
+    if not is_upright:
+        values, blacked_out, corners = values.T, blacked_out.T, corners[[0, 3, 2, 1], ::-1]
+    monkeypatch.setattr(engine, "detect", lambda picture: [corners])
+    monkeypatch.setattr(engine, "recognise", lambda strip: ("", 0))
+
+    assert [line.text for line in read_picture(png(values))] == [""]
+    assert not read_picture(png(blacked_out))

@@ -160,4 +160,12 @@ def _read(values: np.ndarray, corners: np.ndarray, box: Box) -> Line | None:
     if confidence >= _LEGIBLE and text:
         return Line(text=text, box=box, confidence=round(confidence, 2))
     # Cyrillic and Arabic are found, but read as nothing.
-    return Line(text="", box=box, confidence=0) if is_long else None
+    return Line(text="", box=box, confidence=0) if is_long and not _is_bar(values[box.slices]) else None
+
+
+def _is_bar(part: np.ndarray) -> bool:
+    """The detector takes a blackout for a line too. Letters would cross its middle."""
+    rows, columns = part.shape[:2]
+    top, left = (rows // 3, columns // 6) if columns >= rows else (rows // 6, columns // 3)
+    middle = part[top : rows - top, left : columns - left]
+    return bool(middle.min() == middle.max())
