@@ -52,8 +52,8 @@ class TextFinding:
     fingerprint: str
     texts: tuple[str, ...] = ()
     boxes: tuple[Box, ...] = ()
-    # Of a stack, one frame that shows it.
-    frame: int = 0
+    # Of a stack, a frame that shows each text.
+    frames: tuple[int, ...] = ()
     what: str = ""
     # What a waiver for the whole project would cover. Empty where there can be none.
     mark: str = ""
@@ -199,7 +199,7 @@ class _Texts:
                 fingerprint,
                 tuple(line.text for line in some),
                 boxes,
-                some[0].frame,
+                tuple(line.frame for line in some),
                 some[0].what,
                 mark,
                 self._reasons.get(fingerprint) or self._reason_for(mark),

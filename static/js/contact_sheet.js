@@ -226,7 +226,9 @@ onKey((event) => {
   }
   const control = controlFor(event, find("main > footer")) ?? (current && controlFor(event, panel()));
   if (isBusy || dragged) return Boolean(control);
-  if (control) control.click();
+  if (control?.disabled && control.dataset.do === "waive" && linesOf(current).some((line) => line.isTicked && line.findings.length)) {
+    say("This text can only be waived together with the rest of its kind. Black out what must go, and then waive what is left.", true);
+  } else if (control) control.click();
   else if (current && event.key in STEPS) move(STEPS[event.key]);
   else if (current?.frames && event.key.startsWith("Page")) showFrame(frame + (event.key === "PageUp" ? -1 : 1));
   else return false;

@@ -44,3 +44,16 @@ def test_one_key_blacks_out_or_waives_and_a_slip_is_undone(transactional_db, tmp
     curator.press("e")
     expect(page.get_by_role("status")).to_contain_text("in every picture")
     expect(tiles).to_have_count(0)
+
+    read_in(
+        team.project,
+        first_picture(team, "c3").sha256,
+        ("patient", "MRN 4471902", (2, 12, 12, 4)),
+        ("patient", "03/14/2019", (2, 24, 12, 4)),
+    )
+    page.reload()
+    expect(stage.locator("rect")).to_have_count(2)
+    curator.press("1")
+    curator.press("w")
+    expect(page.get_by_role("status")).to_contain_text("can only be waived together")
+    expect(tiles).to_have_count(1)

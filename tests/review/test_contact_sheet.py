@@ -8,6 +8,7 @@ from django.urls import reverse
 from adjudication.trajectories.benchmarks.tools import Message
 from cases import edits
 from cases.formats.pictures import picture_of_png
+from cases.models import BurnedInText
 from cases.removed_images import owed_purges, shown_as
 from cases.revisions import revise
 from cases.stacks import frame_values
@@ -153,3 +154,34 @@ def test_a_tools_picture_and_a_drafts_are_on_it_too(db, tmp_path, django_capture
 
     assert not values_of(shown_as(team.project, drawn.sha256))[2:7, 2:14].any()
     assert (sheet.words(), owed_purges(team.project)) == ([], {drawn.sha256})
+
+
+def test_each_text_of_a_series_is_shown_once_in_its_own_frame(db, tmp_path):
+    team = factories.Team.create(tmp_path)
+    unit = stack_unit(team.project, ramp(3, 32, 32))
+    record = edits.with_changed_unit(
+        team.case().revision.record, "u1", stack=unit.stack, pictures=unit.pictures
+    )
+    revise(team.case(), record, based_on=1, by=None, reason="A series.")
+    read_in(team.project, unit.stack.sha256, NAME, ("patient", "DOB 1961-07-22", (2, 24, 20, 4)))
+    BurnedInText.objects.filter(text__startswith="DOB").update(frame=2)
+    read_in(team.project, unit.pictures[0].sha256, ("patient", NAME[1], (2, 2, 12, 8)))
+
+    (entry,) = Sheet(team.curator).get()["images"]
+
+    assert [each["frame"] for each in entry["lines"]] == [0, 2]
+    assert entry["lines"][0]["box"] == [0, 0, 16, 12]
+    assert "frame 3" in signed_in(team.curator).get(reverse("contact-sheet", args=["bench"])).text
+
+
+def test_the_editor_and_its_last_look_lead_to_it(db, tmp_path):
+    team = factories.Team.create(tmp_path)
+    (tab := Tab(team.curator)).save("add-pictures:", [SimpleUploadedFile("a.png", encoded(labelled(1)))])
+    client, link = signed_in(team.curator), f'href="{reverse("contact-sheet", args=["bench"])}"'
+    pages = [reverse(name, args=["bench", tab.draft.pk]) for name in ("editor", "publish")]
+    assert not any(link in client.get(page).text for page in pages)
+
+    read_in(team.project, tab.draft.record.all_pictures()[0].sha256, NAME)
+
+    assert all(link in client.get(page).text for page in pages)
+    assert link in tab.save("refresh")["panel"]

@@ -140,7 +140,7 @@ def test_a_credit_holds_only_a_public_release_and_one_waiver_covers_every_pictur
 
     client.force_login(team.curator.user)
     (found,) = open_findings(team)
-    assert "Waive in every picture" in client.get(reverse("checks", args=["bench"])).text
+    assert "Waive everywhere" in client.get(reverse("checks", args=["bench"])).text
     form = {"fingerprint": found.fingerprint, "reason": "The source asks for it.", "everywhere": ""}
     client.post(reverse("waive", args=["bench", found.case_id]), form)
     show(team, CREDIT, "c2", shade=30)
@@ -300,7 +300,7 @@ def test_text_in_a_stack_holds_its_key_image_and_its_dicom(team):
     page = signed_in(team.curator).get(reverse("dicom", args=["bench", unit.stack.sha256]), follow=True)
     assert "may identify a patient" in page.text
     (found,) = open_findings(team)
-    assert (found.is_stack, found.frame, found.boxes[0].x < 10 < 150 < found.boxes[0].right) == (
+    assert (found.is_stack, found.frames[0], found.boxes[0].x < 10 < 150 < found.boxes[0].right) == (
         True,
         0,
         True,

@@ -49,6 +49,10 @@ class Line:
     frame: int
     findings: list[str]
 
+    def is_repeated_by(self, text: str, box: Box) -> bool:
+        """Two readings of the same words seldom have quite the same outline."""
+        return box.share_in(self.box) > (0.5 if text and text == self.text else 0.9)
+
 
 @dataclass
 class Entry:
@@ -74,14 +78,15 @@ class Entry:
     def lines(self) -> list[Line]:
         lines: list[Line] = []
         for found in self.findings:
-            for text, read in zip(found.texts, found.boxes, strict=True):
+            for text, read, seen_in in zip(found.texts, found.boxes, found.frames, strict=True):
                 x, y, width, height = map(round, self.source.box_from(found.sha256, read))
                 box = Box(x - _PADDING, y - _PADDING, width + 2 * _PADDING, height + 2 * _PADDING)
                 # A key image repeats its stack's text, and a second case repeats the first's.
-                if same := next((each for each in lines if box.share_in(each.box) > 0.9), None):
+                if same := next((each for each in lines if each.is_repeated_by(text, box)), None):
+                    same.box = same.box.around(box)
                     same.findings.append(found.fingerprint)
                 else:
-                    frame = self.key_frames.get(found.sha256, found.frame)
+                    frame = self.key_frames.get(found.sha256, seen_in)
                     lines.append(Line(box, text, found.kind, frame, [found.fingerprint]))
         return lines
 

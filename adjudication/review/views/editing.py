@@ -14,6 +14,7 @@ from adjudication.review.room.unit_titles import unit_titles
 from adjudication.review.views.cases import find_case
 from adjudication.review.visibility import Of, cases_read_blind, reveal
 from cases import agent_view, drafts
+from cases.checks.findings import Check
 from cases.checks.project import findings_for
 from cases.diffs import differences
 from cases.editor.cautions import cautions
@@ -67,6 +68,7 @@ def _context(me: Member, draft: Draft) -> dict[str, Any]:
     in_order = sorted(
         record.requestable, key=lambda unit: (unit.rank is None, unit.rank, unit.need != "essential")
     )
+    findings = findings_for(draft.project, draft.checked_as, record)
     context = {
         "draft": draft,
         "record": record,
@@ -74,10 +76,8 @@ def _context(me: Member, draft: Draft) -> dict[str, Any]:
         "titles": unit_titles(record.evidence),
         "placeable": [unit for unit in record.evidence if not unit.is_follow_up],
         "lacks": drafts.lacks(draft),
-        "findings": sorted(
-            findings_for(draft.project, draft.checked_as, record),
-            key=lambda finding: (bool(finding.waived), not finding.blocks),
-        ),
+        "findings": sorted(findings, key=lambda finding: (bool(finding.waived), not finding.blocks)),
+        "has_text_in_images": any(each.check == Check.BURNED_IN and not each.waived for each in findings),
         "cautions": cautions(draft),
         "unsearched": len(pending_hashes(draft.project, images_in(record))),
         "opening": agent_view.opening(record, current_protocol(draft.project).settings.budget),

@@ -39,6 +39,11 @@ class Box(NamedTuple):
         right, bottom = min(self.right, other.right), min(self.bottom, other.bottom)
         return Box(x, y, max(right - x, 0), max(bottom - y, 0))
 
+    def around(self, other: "Box") -> "Box":
+        """The smallest box that holds both."""
+        x, y = min(self.x, other.x), min(self.y, other.y)
+        return Box(x, y, max(self.right, other.right) - x, max(self.bottom, other.bottom) - y)
+
     def share_in(self, other: "Box") -> float:
         """How much of this box the other covers, from 0 to 1."""
         return self.within(other).area / max(self.area, 1)
