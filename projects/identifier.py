@@ -19,6 +19,7 @@ _PLAIN = str.maketrans("\u2010\u2012\u2013\u2014\u2212\u2018\u2019\u02bc", "----
 _UNSEEN = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff]")
 # Whole words, and single other characters. An identifier begins and ends where one of these does.
 _PIECE = re.compile(rf"{_LETTER}+|.", re.S)
+_TWO_WORDS = re.compile(rf"((?:(?!\d){_LETTER}){{2,}})(?:,? |,)((?:(?!\d){_LETTER}){{2,}})")
 
 # Under these names a source's own fields are kept, or texts serve as keys.
 FREE_FORM = frozenset({"extra", "step_extra", "failures", "own_failures", "grades", "labels", "left_out"})
@@ -65,6 +66,17 @@ def distinct_pieces(words: Iterable[str]) -> set[str]:
     return set(_PIECE.findall(folded))
 
 
+def _wordings(words: list[str]) -> list[list[str]]:
+    """A name of two words is also written surname first, and as in a mail address."""
+    if not (name := _TWO_WORDS.fullmatch(" ".join(words))):
+        return [words]
+    return [
+        wording
+        for a, b in (name.groups(), name.groups()[::-1])
+        for wording in ([a, b], [f"{a},", b], [f"{a},{b}"], [f"{a}.{b}"])
+    ]
+
+
 class Identifier:
     """No message, and no `repr`, holds the text."""
 
@@ -77,11 +89,13 @@ class Identifier:
                 "That text is too short to purge safely. Give at least three letters or four digits, "
                 "with the word beside it if need be."
             )
-        # The same for every way of writing it.
-        self.pieces = _pieces(" ".join(words))
+        wordings = _wordings(words)
+        # Each is the same in any case or accents, and whatever its gaps.
+        self.wordings = [_pieces(" ".join(each)) for each in wordings]
         start = rf"(?:(?<!{_LETTER})|(?<={_BREAK}))" if re.match(_LETTER, words[0][0]) else ""
         end = rf"(?!{_LETTER})" if re.match(_LETTER, words[-1][-1]) else ""
-        self._pattern = re.compile(start + rf"(?:{_GAP}|{_BREAK})+".join(map(re.escape, words)) + end)
+        written = "|".join(rf"(?:{_GAP}|{_BREAK})+".join(map(re.escape, each)) for each in wordings)
+        self._pattern = re.compile(f"{start}(?:{written}){end}")
         self._anywhere = re.compile(f"{_GAP}*".join(map(re.escape, words)))
         # The part that JSON would not escape, and so a quick test of a document that is still encoded.
         self._clue = max(

@@ -213,12 +213,12 @@ def remember(project: Project, identifier: Identifier, renamed: Mapping[str, str
         key_file = default_storage.save(f"keys/{secrets.token_hex(16)}", ContentFile(secrets.token_bytes(32)))
         # Their key is lost, and the lead has been told to purge again.
         rows.delete()
-    pieces = identifier.pieces
-    clue = _clue(key_file, max(pieces, key=lambda piece: (piece.isalnum(), len(piece))))
-    described = {"key_file": key_file, "clue": clue, "pieces": len(pieces)}
-    rows.get_or_create(
-        project=project, digest=_digest(key_file, "".join(pieces)), became="", defaults=described
-    )
+    for pieces in identifier.wordings:
+        clue = _clue(key_file, max(pieces, key=lambda piece: (piece.isalnum(), len(piece))))
+        described = {"key_file": key_file, "clue": clue, "pieces": len(pieces)}
+        rows.get_or_create(
+            project=project, digest=_digest(key_file, "".join(pieces)), became="", defaults=described
+        )
     PurgedText.objects.bulk_create(
         PurgedText(project=project, key_file=key_file, digest=_digest(key_file, old), became=new)
         for old, new in renamed.items()
@@ -231,9 +231,8 @@ def forget(project: Project, identifier: Identifier) -> bool:
     rows = project.purged_texts.filter(became="")
     key_files = filter(_key, set(rows.values_list("key_file", flat=True)))
     (while_locked(project) or {}).pop(__name__, None)
-    return bool(
-        rows.filter(digest__in=[_digest(each, "".join(identifier.pieces)) for each in key_files]).delete()[0]
-    )
+    digests = [_digest(each, "".join(pieces)) for each in key_files for pieces in identifier.wordings]
+    return bool(rows.filter(digest__in=digests).delete()[0])
 
 
 def _digest(key_file: str, text: str) -> str:

@@ -289,3 +289,16 @@ def test_without_purges_a_whole_write_asks_once(team):
     with CaptureQueriesContext(connection) as queries:
         submitting.submit(read, submitting.Submission(replies=factories.replies(read)))
     assert sum("purgedtext" in each["sql"] for each in queries) == 1
+
+
+@pytest.mark.parametrize("given", ["Tobiah Winterbourne", "WINTERBOURNE, Tobiah"])
+def test_a_name_is_purged_and_stays_out_in_either_order(team, given):
+    ways = ["Tobiah Winterbourne", "WINTERBOURNE, Tobiah", "WINTERBOURNE^TOBIAH", "tobiah.winterbourne"]
+    history = f"Headache. {'; '.join(ways)}. Tobiah's aunt Winterbourne-Ash."
+    expected = f"Headache. {'; '.join(['[removed]'] * 4)}. Tobiah's aunt Winterbourne-Ash."
+    team.import_cases([case_entry(clinical_history=history)])
+    assert purged(team, given).case().revision.record.history == expected
+    assert [purged_texts(team.project).cleaned(each) for each in ways] == ["[removed]"] * 4
+    with writing(team.project):
+        assert purged_text.forget(team.project, Identifier("tobiah winterbourne"))
+    assert not PurgedText.objects.exists()
