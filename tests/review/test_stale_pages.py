@@ -70,7 +70,7 @@ class Physicians:
             read, amending = self._amendment(member), True
         elif not read and self.dice.random() < 0.3:
             read = self._ruling_again(member)
-        if read:
+        for _ in range(self.dice.choice([1, 2]) if read else 0):
             tab = RoomTab(read, amending=amending)
             tab.sitting = tab.page["submission_key"] if amending else read.pk
             tab.answers = {id_: standing_answers(id_) for id_ in tab.steps}
@@ -95,6 +95,9 @@ class Physicians:
         if self.tabs:
             tab = any_of(self.tabs, self.dice)
             self._choose(tab, self.dice.choice(sorted(tab.steps)))
+            # Online, it is saved at once.
+            if self.dice.random() < 0.6:
+                self._deliver(*self.in_flight.pop())
 
     def _choose(self, tab, question):
         shown = tab.replies.get(question)
@@ -111,9 +114,12 @@ class Physicians:
             tab, replies = parcel = self.dice.choice(self.in_flight)
             if self.dice.random() < 0.8:
                 self.in_flight.remove(parcel)
-            if tab.save(replies).status_code == 200:
-                self.arrived[tab.sitting] |= {reply["note"] for reply in replies.values()}
-            self._nothing_is_stored()
+            self._deliver(tab, replies)
+
+    def _deliver(self, tab, replies):
+        if tab.save(replies).status_code == 200:
+            self.arrived[tab.sitting] |= {reply["note"] for reply in replies.values()}
+        self._nothing_is_stored()
 
     def submit(self):
         if not self.tabs:
@@ -127,6 +133,7 @@ class Physicians:
         assert response.status_code in (200, 409), response.text
         if response.status_code == 409:
             self.seen["refused ruling" if tab.read.is_ruling else "refused read"] += 1
+            self.seen["overtaken"] += "another tab or on another device" in response.text and not tab.prefix
             self._nothing_is_stored()
             return
         for stored in self._news():
@@ -243,7 +250,7 @@ def test_every_stored_value_is_one_that_its_author_last_chose(team, seed):
     physicians, curators = Physicians(team, dice, seen), Curators(team, dice, seen)
     acts = {
         physicians.open_a_page: 6,
-        physicians.choose: 4,
+        physicians.choose: 8,
         physicians.a_draft_arrives: 4,
         physicians.submit: 5,
         curators.open_a_page: 1,
@@ -254,4 +261,4 @@ def test_every_stored_value_is_one_that_its_author_last_chose(team, seed):
         act()
         curators.check()
     # Or the walk has shown nothing.
-    assert {"answer", "refused read", "revision", "carried"} <= set(+seen)
+    assert {"answer", "refused read", "overtaken", "revision", "carried"} <= set(+seen)
