@@ -12,6 +12,8 @@ from adjudication.releases.publishing.statements import statement_of
 from adjudication.releases.sampling.planning import plan_rows
 from adjudication.review.readers.qualifications import stored_qualification
 from adjudication.review.readers.reminders import schedule_of
+from projects.membership import set_roles
+from projects.models import Role
 from projects.protocols import current_protocol
 from tests.open_form import OpenForm
 from tests.releases.test_results import Viewer
@@ -154,3 +156,14 @@ def test_the_api_refuses_a_stale_version_and_needs_none(team, lead, route, metho
     assert lead.get(address).json() == newer
     assert write(second).status_code == 200
     assert lead.get(address).json() != newer
+
+
+def test_a_lead_who_reads_is_not_told_a_models_cutoff(team, lead):
+    team.import_run()
+    address = "/api/v1/projects/bench/runs/1/cut-off/"
+    lead.put(address, {"date": "2024-01-31"}, "application/json")
+    set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
+    assert lead.get(address).status_code == 403
+    refused = lead.put(address, {"date": None, "version": "old"}, "application/json")
+    assert (refused.status_code, "2024" in refused.text) == (409, False)
+    assert lead.put(address, {"date": "2025-01-31"}, "application/json").json()["date"] == "2025-01-31"

@@ -15,6 +15,7 @@ from adjudication.releases.leaderboard.selecting import select
 from adjudication.releases.leaderboard.slices import scores_document
 from adjudication.releases.leaderboard.table_files import table_document
 from adjudication.releases.leaderboard.tables import TABLES
+from adjudication.review.visibility import Of, reveal
 from projects.api_base import ProjectAPIView, VersionedSerializer
 from scoring.metrics import OUTCOMES
 
@@ -65,6 +66,8 @@ class Cutoff(ProjectAPIView):
     def get(self, request: Request, slug: str, number: int) -> Response:
         """The training cut-off of this run's model."""
         day = cutoff_of(self.me.project, number)
+        # The date can tell which model it is.
+        reveal(self.me, [Of.RUN_IDENTITY])
         return Response(CutoffSerializer({"date": day, "version": cutoff_version(day)}).data)
 
     @extend_schema(request=CutoffSerializer, responses=CutoffSerializer)
@@ -72,4 +75,4 @@ class Cutoff(ProjectAPIView):
         """Set the training cut-off of this run's model, or remove it with null."""
         given = self.valid(CutoffSerializer)
         set_cutoff(number, given["date"], by=self.me, seen=given.get("version"))
-        return self.get(request, slug, number)
+        return Response(CutoffSerializer(given | {"version": cutoff_version(given["date"])}).data)

@@ -30,7 +30,7 @@ def set_cutoff(run_number: int, day: date | None, *, by: Member, seen: str | Non
         if (current := cutoffs_of(project).get(model)) == day:
             return
         stale = (
-            f"The cut-off of run {run_number}'s model has meanwhile become {current or 'empty'}, so nothing "
+            f"The cut-off of run {run_number}'s model has changed meanwhile, so nothing "
             f"was saved. Yours was {day or 'empty'}."
         )
         require_seen(seen, cutoff_version(current), stale)
