@@ -1,4 +1,4 @@
-"""Ids that have been through a spreadsheet, which rounds long numbers and drops leading zeros."""
+"""Ids that have been through a spreadsheet, which rounds numbers, drops zeros and makes dates of 3-1."""
 
 import re
 from collections import defaultdict
@@ -10,6 +10,18 @@ from scoring.wording import some_of
 
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2,3}")
 _WITH_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:[, ][0-9]{3})+")
+# As spreadsheets shorten them in English, German, French, Spanish, Italian, Portuguese and Dutch.
+_MONTH = (
+    r"(?:jan|janv|ene|gen|feb|févr|fev|mar|mars|mrz|mär|mrt|apr|avr|abr|may|mai|mag|mei|jun|juin|giu|jul|juil"
+    r"|lug|aug|août|ago|sep|sept|set|oct|okt|ott|out|nov|dec|déc|dez|dic)\.?"
+)
+_DAY, _YEAR = "(?:0?[1-9]|[12][0-9]|3[01])", "[0-9]{2}(?:[0-9]{2})?"
+_SHOWN_AS_DATE = re.compile(
+    rf"{_DAY}(?:[-/ ]|\. ?){_MONTH}(?:[-/ ]{_YEAR})?|{_MONTH}[- ][0-9]{{2}}"
+    rf"|{_DAY}([-/.]){_DAY}\1[12][0-9]{{3}}|[12][0-9]{{3}}([-/])(?:0?[1-9]|1[0-2])\2{_DAY}(?: [0-9:]+)?"
+    r"|[0-9]{1,2}月[0-9]{1,2}日",
+    re.IGNORECASE,
+)
 
 
 def unrounded(code: str) -> str:
@@ -19,6 +31,16 @@ def unrounded(code: str) -> str:
             "Format the column as text, and copy it again from its source."
         )
     return code
+
+
+def _unspoilt(key: str) -> str:
+    # No spreadsheet writes a month in capitals, so MAR-01 is a site's code.
+    if _SHOWN_AS_DATE.fullmatch(key) and not key.isupper():
+        raise InputError(
+            f"“{key}” is a date, as a spreadsheet makes of an id such as 3-1. Format the column as text, "
+            "and copy it again from its source. If the date is the id, put a letter before it."
+        )
+    return unrounded(key)
 
 
 def plain_code(code: str) -> str:
@@ -62,7 +84,7 @@ class CaseIds:
             )
         if alike:
             self._taken[written] = alike[0]
-        return alike[0] if alike else unrounded(written)
+        return alike[0] if alike else _unspoilt(written)
 
     def find_at(self, place: str, written: str) -> str:
         try:
@@ -76,7 +98,7 @@ class CaseIds:
         if written in self._known:
             return written
         if not alike or any(key in beside for key in alike):
-            return unrounded(written)
+            return _unspoilt(written)
         if any(map(is_same, alike)):
             return self.find(written)
         if written != number_in(written):

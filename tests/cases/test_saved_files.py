@@ -14,6 +14,7 @@ from cases.agent_view import reveal
 from cases.checks.evidence import shifted_headers
 from cases.editor.evidence_form import EvidenceForm
 from cases.edits import without_unit
+from cases.formats.case_ids import CaseIds
 from cases.importing import import_cases
 from cases.models import Revision
 from cases.records import Evidence
@@ -102,6 +103,33 @@ def test_rounded_ids_are_refused(crew):
     ):
         with pytest.raises(InputError, match="a spreadsheet has rounded"):
             attempt()
+
+
+def test_ids_that_became_dates_are_refused(crew):
+    book = openpyxl.Workbook()
+    for row in (HEADER.split(","), [date(2026, 3, 1), "Pain.", "Gout"]):
+        book.active.append(row)
+    book.save(crew.folder / "dated.xlsx")
+    for attempt in (
+        lambda: sheet(crew, f"{HEADER}\n1-Mar,Pain.,Gout\n"),
+        lambda: import_cases("bench", crew.folder / "dated.xlsx"),
+        lambda: import_runs(crew.project, written(crew, "case_id;alpha\nMar-01;Gout\n")),
+        lambda: crew.import_reads([["01. Mrz", "One", "diagnosis", "", "confirmed"]]),
+    ):
+        with pytest.raises(InputError, match="is a date, as a spreadsheet makes"):
+            attempt()
+
+
+@pytest.mark.parametrize("key", ["Mar-98", "1-Mar-26", "01-janv", "3/1/2026", "01.03.2026", "3月1日"])
+def test_a_date_is_an_id_only_where_the_project_has_it(key):
+    assert CaseIds([key]).find(key) == key
+    with pytest.raises(InputError, match="is a date"):
+        CaseIds([]).find(key)
+
+
+@pytest.mark.parametrize("key", ["3-1", "MAR-01", "mar-001", "2024-017", "2024-03", "20240301", "1.2.3"])
+def test_an_id_that_no_spreadsheet_writes_for_a_date_is_taken(key):
+    assert CaseIds([]).find(key) == key
 
 
 def test_dates_in_json_are_read_as_in_a_sheet(crew):
