@@ -11,8 +11,8 @@ from adjudication.review.imports.importing_cases import UnconfirmedError, import
 from adjudication.review.imports.importing_reads import import_reads
 from adjudication.review.previews.changes import plan_as_json
 from adjudication.trajectories.importing import import_runs
+from cases.formats.decodings import checked_encoding
 from cases.formats.detection import is_sheet
-from cases.formats.encoding import checked_encoding
 from cases.held_uploads import discard, hold
 from cases.importing import ImportPlan
 from cases.sources import uploaded

@@ -21,8 +21,8 @@ from adjudication.trajectories.planning import (
 from adjudication.trajectories.purged_runs import RunCleaner
 from adjudication.trajectories.runs import published_runs
 from adjudication.trajectories.staging import Staging
+from cases.formats.decodings import Decodings, decoding
 from cases.formats.detection import only_sheet_in
-from cases.formats.encoding import Decodings, decoding
 from cases.formats.found_pictures import PictureSources
 from cases.formats.json_kinds import Holds
 from cases.models import Case

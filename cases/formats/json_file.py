@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from cases.formats.encoding import decode_text
+from cases.formats.text_file import decode_text
 from scoring.errors import InputError
 
 MAX_BYTES = 1_000_000_000

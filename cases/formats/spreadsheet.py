@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cases.formats.delimited import possible_delimiters, split_rows
-from cases.formats.encoding import decode_text
 from cases.formats.grid import GridRow
 from cases.formats.table_header import Columns, Header, column_letter
+from cases.formats.text_file import decode_text
 from scoring.errors import InputError
 
 _OFFICE_BINARY = b"\xd0\xcf\x11\xe0"

@@ -1,9 +1,11 @@
 import gzip
 import random
+import re
 
 import pytest
 
-from cases.formats.encoding import decode_text, decoding
+from cases.formats.decodings import decoding
+from cases.formats.text_file import decode_text
 from scoring.errors import InputError
 
 FILLER = "1,Headache for a week,Glioma\n"
@@ -23,7 +25,7 @@ def test_unicode_is_read_with_or_without_a_mark(text, encoding, mark):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("start", ["", "ID3,", "GIF89a,", '<meta charset="windows-1251">', "+/v8-"])
+@pytest.mark.parametrize("start", ["", "ID3,", "PAR1,", '<meta charset="windows-1251">', "+/v8-"])
 def test_unicode_is_read_whatever_comes_before_its_one_foreign_letter(start, encoding):
     text = start + FILLER * 10_000 + "2,Dry eyes,Sjögren\n"
     assert decode(text.encode(encoding)) == text
@@ -35,22 +37,18 @@ def test_unicode_is_read_whatever_comes_before_its_one_foreign_letter(start, enc
     [
         ("cp1250", "Headache,Oponiak złośliwy"),
         ("cp1250", "Dizziness,Guz kąta mostowo-móżdżkowego"),
-        ("iso8859-2", "Ból głowy od miesiąca,Oponiak złośliwy"),
         ("cp1254", "Baş ağrısı ve bulantı,Düşük dereceli gliom"),
-        ("cp1254", "Cough,Akciğer kanseri metastazı"),
         ("cp1251", "Headache,Менингиома"),
-        ("cp1251", "Fever,Абсцесс мозга"),
         ("gbk", "头痛一周,胶质母细胞瘤"),
         ("gbk", "头痛,左侧脑膜瘤"),
         ("big5", "頭痛一週,多發性硬化症"),
         ("cp932", "Headache,髄膜腫"),
         ("cp949", "일주일간의 두통,교모세포종"),
-        ("mac-roman", "Vertigo,Ménière’s disease"),
         *(
             ("cp1252", cells)
             for cells in (
                 *("Größe ±2 µm – “groß”", "café", "«\xa0opéré\xa0»", "lesão, avaliação", "38.5 °C"),
-                *("5 cm³", "naïve", "10 µg/L", "Crohn’s disease", "Höfuðverkur í viku og ógleði"),
+                *("10 µg/L", "Crohn’s disease", "Höfuðverkur í viku og ógleði"),
             )
         ),
     ],
@@ -58,6 +56,54 @@ def test_unicode_is_read_whatever_comes_before_its_one_foreign_letter(start, enc
 def test_a_foreign_row_in_an_english_sheet_is_read(encoding, cells, before):
     text = f"id,history,diagnosis\n{FILLER * before}2,{cells}"
     assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "line_end", "cells"),
+    [
+        ("cp1252", "\r\n", "“Worst headache” for 2–3 days,Alzheimer’s disease"),
+        ("cp1252", "\r\n", "Fièvre et céphalées,Sclérose en plaques"),
+        ("mac-roman", "\r", "Fièvre et céphalées,Sclérose en plaques"),
+        ("cp1250", "\r\n", "Duszność wysiłkowa od miesiąca,Zatorowość płucna"),
+        ("cp1254", "\r\n", "Üç gündür ateş ve öksürük,Akciğer kanseri metastazı"),
+        ("cp1251", "\r\n", "Кашель и лихорадка три дня,Абсцесс мозга"),
+        ("cp1253", "\r\n", "Πυρετός και βήχας,Πνευμονία"),
+    ],
+)
+def test_a_sheet_as_excel_saves_it_is_read(encoding, line_end, cells):
+    text = line_end.join(["id,history,diagnosis", f"1,{cells}", f"2,{cells}", ""])
+    assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cells"),
+    [
+        ("iso8859-2", "Ból głowy od miesiąca,Oponiak złośliwy"),
+        ("cp1254", "Cough,Akciğer kanseri metastazı"),
+        ("cp1251", "Fever,Абсцесс мозга"),
+        ("mac-roman", "Vertigo,Ménière’s disease"),
+        ("cp1252", "5 cm³"),
+        ("cp1252", "naïve"),
+    ],
+)
+def test_a_row_that_fits_several_encodings_is_shown_as_read_and_a_choice_settles_it(encoding, cells):
+    text = f"id,history,diagnosis\n{FILLER}2,{cells}"
+    with decoding() as decodings:
+        read = decode(text.encode(encoding))
+    (warning,) = decodings.added_to({"warnings": []}, [read])["warnings"]
+    word = next(word for word in re.split("[ ,\n]", read) if not word.isascii())
+    assert re.match(rf"notes.csv: read as {decodings.encoding} .*“{word}”.*--encoding NAME", warning)
+    with decoding(encoding):
+        assert decode(text.encode(encoding)) == text
+
+
+def test_a_file_that_is_partly_utf8_shows_its_garbling_and_a_choice_finds_the_line():
+    data = "Ménière\n".encode() + "Sjögren\n".encode("cp1252")
+    with decoding() as decodings:
+        read = decode(data)
+    assert f"gives “{read.split()[0]}”" in decodings.added_to({"warnings": []}, [read])["warnings"][0]
+    with pytest.raises(InputError, match=r"line 2: .* different encodings"), decoding("utf-8"):
+        decode(data)
 
 
 def test_a_choice_overrides_the_guess_but_not_a_mark():
@@ -88,11 +134,11 @@ def test_padding_and_a_stray_nul_are_dropped():
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        ("Ménière\n".encode() + "Sjögren\n".encode("cp1252"), "line 2: .* different encodings"),
         ("id\n".encode("utf-8-sig") + "Sjögren\n".encode("cp1252"), "line 2: .* encoding utf-8"),
         ("café\na –".encode()[:-1], "cut off"),
         ("id,note".encode("utf-16")[:-1], "cut off"),
-        (b"1,left\n" * 1000 + bytes(512) + b"2,right\n", "line 1001: part of the file is blanked out"),
+        (b"1,left\n" * 1000 + bytes(512) + b"2,right\n", "binary"),
+        ("1,café\n".encode() * 1000 + bytes(512) + b"2,tea\n", "line 1001: part of the file is blanked out"),
         (gzip.compress(b"id\n", mtime=0), "gzip"),
         (random.Random(0).randbytes(2000), "binary"),
     ],

@@ -19,7 +19,7 @@ from adjudication.review.imports.storing_reads import Planned, store_reads
 from adjudication.review.models import Answer, ReadsImport, Ruling
 from adjudication.trajectories.runs import published_runs
 from cases.formats.case_ids import CaseIds, number_in
-from cases.formats.encoding import decoding
+from cases.formats.decodings import decoding
 from cases.revisions import published_cases
 from projects import audit
 from projects.models import Member, Project

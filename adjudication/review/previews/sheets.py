@@ -21,7 +21,7 @@ from cases.case_files import read_explained_sheet
 from cases.formats.case_ids import number_in
 from cases.formats.case_rows import read_case_table
 from cases.formats.column_names import CASE_COLUMNS, match_columns
-from cases.formats.encoding import Decodings, decoding
+from cases.formats.decodings import Decodings, decoding
 from cases.formats.found_pictures import FoundPictures
 from cases.formats.image_folder import ImageFolder
 from cases.formats.open_xddx import is_open_xddx

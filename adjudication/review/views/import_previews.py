@@ -12,7 +12,7 @@ from adjudication.review.imports.importing_cases import fingerprint, plan_impact
 from adjudication.review.previews.changes import changed_cases
 from adjudication.review.previews.sheets import Preview, as_chosen, first_rows, held_table, preview_of
 from adjudication.review.tasks import start_import
-from cases.formats.encoding import encoding_choices
+from cases.formats.decodings import encoding_choices
 from cases.formats.whole_table import WholeTable
 from cases.held_uploads import discard, open_held, waiting_for
 from cases.models import HeldUpload

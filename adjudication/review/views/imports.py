@@ -11,8 +11,8 @@ from adjudication.review.previews.blank_sheets import TEMPLATES, blank_sheet
 from adjudication.review.previews.sheets import has_columns_to_map, read_sheet
 from adjudication.review.tasks import IMPORTS, start_import
 from adjudication.review.views.import_previews import import_preview
+from cases.formats.decodings import checked_encoding, decoding, encoding_choices
 from cases.formats.detection import holds_sheet
-from cases.formats.encoding import checked_encoding, decoding, encoding_choices
 from cases.formats.sheet_writing import MEDIA_TYPES
 from cases.held_uploads import hold, waiting_for
 from cases.revisions import benchmark_of, published_cases
