@@ -96,6 +96,7 @@ def settle_the_rest(folder: Path) -> None:
 def add_team(readers: int) -> Team:
     from django.test import Client
 
+    from cases.text_search.searching import pending_hashes, store_results
     from projects.membership import add_member, find_project
     from projects.models import Role, User
     from projects.tokens import create_token
@@ -112,6 +113,9 @@ def add_team(readers: int) -> Team:
             "X-CSRFToken": _CSRF,
         }
 
+    project = find_project(SLUG)
+    # As after the worker's search for text, which readers would wait for.
+    store_results(project, {sha256: [] for sha256 in pending_hashes(project)})
     token = create_token(user("lead", Role.LEAD), "Benchmark")
     return Team({"Authorization": f"Bearer {token}"}, [session(number) for number in range(readers)])
 

@@ -81,11 +81,14 @@ def new_reader(project: "Project", *, accept_reference: bool) -> dict[str, str]:
     from django.test import Client
 
     from adjudication.review.caches.sync import catch_up
+    from cases.text_search.searching import pending_hashes, store_results
     from projects.membership import add_member
     from projects.models import Role, User
     from projects.protocols import set_protocol
     from scoring.protocol import ProtocolSettings
 
+    # As after the worker's search for text, which readers would wait for.
+    store_results(project, {sha256: [] for sha256 in pending_hashes(project)})
     set_protocol(project, ProtocolSettings(accept_reference=accept_reference), by=None)
     catch_up(project)
     user = User.objects.create(username=f"reader-{project.members.count()}")

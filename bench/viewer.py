@@ -77,6 +77,7 @@ def seed(folder: Path, images: Path) -> dict[str, str]:
 
     from cases.importing import import_cases
     from cases.intake.importing import import_images
+    from cases.text_search.searching import pending_hashes, store_results
     from projects.membership import add_member, create_project
     from projects.models import Role, User
 
@@ -90,6 +91,8 @@ def seed(folder: Path, images: Path) -> dict[str, str]:
     (folder / "cases.json").write_text(json.dumps([case]))
     import_cases(project.slug, folder / "cases.json")
     import_images(project, "c1", images)
+    # As after the worker's search for text, which readers would wait for.
+    store_results(project, {sha256: [] for sha256 in pending_hashes(project)})
     user = User.objects.create(username="reader")
     add_member(project, name="Reader", roles=[Role.READER], user=user)
     client = Client()

@@ -137,7 +137,7 @@ class TextSearch(models.Model):
     image = models.OneToOneField(Image, models.CASCADE, null=True, related_name="search")
     stack = models.OneToOneField(Stack, models.CASCADE, null=True, related_name="search")
     has_failed = models.BooleanField(default=False)
-    # The fingerprint of its finding, if it shows a likely patient's identifier.
+    # The fingerprint of its finding, if a likely patient's identifier was read, or the search failed.
     identifier = models.CharField(max_length=32, null=True)  # noqa: DJ001
 
     class Meta:

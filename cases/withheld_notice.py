@@ -8,35 +8,42 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from cases.imaging.manifest import Manifest
 from cases.imaging.packing import pack
+from cases.text_search.withholding import Reason
 
-_WORDS = """This image is withheld.
+_WORDS = {
+    Reason.MAY_IDENTIFY: """This image is withheld.
 
 It may show a patient's identifier,
 and a curator has to check it.
 
-Skip this case for now."""
+Skip this case for now.""",
+    Reason.PENDING: """This image has yet to be searched
+for a patient's identifier.
+
+Reload the page in a while.""",
+}
 _SIDE = 512
 
 
 @cache
-def _notice() -> Image.Image:
+def _notice(reason: Reason) -> Image.Image:
     picture, centre = Image.new("L", (_SIDE, _SIDE)), (_SIDE / 2, _SIDE / 2)
     font = ImageFont.load_default(28)
-    ImageDraw.Draw(picture).multiline_text(centre, _WORDS, 255, font, anchor="mm", align="center")
+    ImageDraw.Draw(picture).multiline_text(centre, _WORDS[reason], 255, font, anchor="mm", align="center")
     return picture
 
 
 @cache
-def notice_png() -> bytes:
+def notice_png(reason: Reason = Reason.MAY_IDENTIFY) -> bytes:
     buffer = io.BytesIO()
-    _notice().save(buffer, "PNG")
+    _notice(reason).save(buffer, "PNG")
     return buffer.getvalue()
 
 
-def notice_frame(manifest: Manifest, frame: int) -> bytes:
+def notice_frame(manifest: Manifest, frame: int, reason: Reason) -> bytes:
     """Packed as that frame is, and legible in the stack's own window."""
     scale, window = manifest.frames[frame], manifest.window
-    grey = ImageOps.pad(_notice(), (manifest.columns, manifest.rows))
+    grey = ImageOps.pad(_notice(reason), (manifest.columns, manifest.rows))
     if manifest.values == "rgb":
         return pack(np.asarray(grey.convert("RGB")))
     values = (window.level + (np.asarray(grey) / 255 - 0.5) * window.width - scale.intercept) / (

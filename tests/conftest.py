@@ -10,7 +10,11 @@ from django.core.management import call_command
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
-from cases.text_search import child
+from adjudication.episodes import holding
+from adjudication.review import picture_access
+from adjudication.review.views import pictures, reading
+from cases.text_search import child, searching
+from cases.text_search.withholding import Reason
 from tests import factories, homes, on_postgresql
 
 settings.register_profile(
@@ -66,6 +70,28 @@ def _each_picture_is_read_once():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(child, "read_text", remembering)
         yield
+
+
+@pytest.fixture(autouse=True)
+def _searched_for_readers(request, monkeypatch):
+    """In place of a worker: when a physician is to be shown images, what is pending is found to be clean.
+
+    Tests of the search, and of waiting for it, are marked `real_search`.
+    """
+
+    def after_searching(guard):
+        def guarded(project, *arguments):
+            if (answer := guard(project, *arguments)) not in (True, Reason.PENDING):
+                return answer
+            searching.store_results(project, {each: [] for each in searching.pending_hashes(project)})
+            return guard(project, *arguments)
+
+        return guarded
+
+    if not request.node.get_closest_marker("real_search"):
+        for module in (picture_access, reading, holding):
+            monkeypatch.setattr(module, "is_searching", after_searching(module.is_searching))
+        monkeypatch.setattr(pictures, "why_withheld", after_searching(pictures.why_withheld))
 
 
 @pytest.fixture(scope="session")

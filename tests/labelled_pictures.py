@@ -60,4 +60,5 @@ def read_in(project, sha256, *lines):
         BurnedInText(kind=kind, text=text, box=list(box), mark=text.lower() * (kind in ("credit", "other")))
         for kind, text, box in lines
     ]
+    project.text_searches.filter(sha256=sha256, lines=None).delete()
     store_results(project, {sha256: rows})

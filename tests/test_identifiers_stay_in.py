@@ -29,6 +29,7 @@ from tests.releases.test_results import Viewer
 from tests.test_access import IN_PROJECT, routes
 from tests.test_text_stays_text import addresses
 
+pytestmark = pytest.mark.real_search
 # Nothing else in these pictures is yellow, so any picture that has yellow shows the label.
 INK, LABEL, BOX = (255, 255, 0), "OKAFOR^ADAEZE", (0, 10, 220, 44)
 TYPED = "Ottoline Quillfeather"
@@ -129,6 +130,9 @@ def test_nothing_planted_in_a_workup_gets_out(tmp_path, command, monkeypatch):
             return command("run_model", "bench", "--endpoint", "fake", "--model", name)
 
         # Before anyone has done anything about it.
+        waits = Viewer(team.first).client.post(reverse("start-reading", args=["bench"]), follow=True)
+        assert "Checking this case" in waits.text
+        assert leaks_in(waits.client.get(reverse("image", args=["bench", original])).content) == []
         assert play("early")["missing"] == 1
         assert leaks_among(sent_to(fake)) == {}
         assert queue.next_read(team.first, Role.READER) is None

@@ -1,7 +1,10 @@
 """What every worker does besides jobs."""
 
+from functools import partial
+
 from django.contrib.sessions.backends.db import SessionStore
 
+from adjudication.episodes.holding import awaited_by_doctors
 from adjudication.releases.purging.owed import finish_purges
 from adjudication.releases.sampling.following import start_following
 from adjudication.review.caches.sync import catch_up_everywhere
@@ -22,7 +25,7 @@ def start_chores() -> None:
     start_following()
     repeat(catch_up_everywhere, every=2, name="questions")
     # Its child process has a low priority, so it needs no rest.
-    repeat(search_everywhere, every=2, name="text in images", longest_rest=0)
+    repeat(partial(search_everywhere, awaited_by_doctors), every=1, name="text in images", longest_rest=0)
     repeat(tidy, every=60, name="tidying")
 
 

@@ -1,12 +1,20 @@
 """Holding a case back from a player, for the text in its images."""
 
+from collections.abc import Iterator
 from itertools import takewhile
 
 from adjudication.episodes import engine
 from adjudication.episodes.models import Episode, Play
 from cases.text_search.gate import why_held_back
-from cases.text_search.places import shown_in
-from cases.text_search.withholding import as_shown, withheld_as_shown
+from cases.text_search.places import shown_in, shown_places
+from cases.text_search.searching import is_searching, pending_as_shown
+from cases.text_search.withholding import Withheld, as_shown, with_copies
+from projects.models import Project
+
+_GIVEN_AWAY = (
+    "It is held back, since one of its images shows text that gives the diagnosis away. "
+    "Black that out or waive it under Checks, and resume the run."
+)
 
 
 def fail_if_held_back(episode: Episode) -> bool:
@@ -15,26 +23,40 @@ def fail_if_held_back(episode: Episode) -> bool:
     units = episode.pinned.requestable if settings.benchmark == "workup" else episode.pinned.evidence
     if settings.benchmark == "workup" and settings.is_passive:
         units = [unit for unit in units if any(unit.id in turn for turn in episode.schedule)]
-    pictures = as_shown(project, (picture.sha256 for unit in units for picture in unit.images))
-    stacks = as_shown(project, (unit.stack.sha256 for unit in units if unit.stack and unit.images))
-    if reason := why_held_back(project, pictures, rendered_from=stacks):
+    pictures = {picture.sha256 for unit in units for picture in unit.images}
+    stacks = {unit.stack.sha256 for unit in units if unit.stack and unit.images}
+    reason = why_held_back(project, as_shown(project, pictures), rendered_from=as_shown(project, stacks))
+    if not reason:
+        given = pictures | stacks
+        places = with_copies(project, (each for each in shown_places(episode.pinned) if each.sha256 in given))
+        reason = _GIVEN_AWAY if Withheld(project, places).give_away(places) else ""
+    if reason:
         engine.fail(episode, reason)
     return bool(reason)
 
 
 def withheld_episodes(play: Play) -> list[int]:
-    """The ids of those that wait for a curator, as far as the next that does not.
-
-    A doctor, like a reader, does not wait for the search.
-    """
-    if not (withheld := withheld_as_shown(play.run.project)):
-        return []
+    """The ids of a doctor's that wait for a curator, as far as the next that does not."""
 
     def is_held(episode: Episode) -> bool:
-        return bool(withheld & shown_in((episode.revision or episode.case.revision).record))
+        places = shown_places((episode.revision or episode.case.revision).record)
+        return Withheld(play.run.project, places).hold(places)
 
     episodes = play.episodes.filter(case__is_retired=False).select_related("revision", "case__current")
     playing, waiting = (
         episodes.filter(state=each) for each in (Episode.State.PLAYING, Episode.State.WAITING)
     )
     return [each.pk for each in (*filter(is_held, playing), *takewhile(is_held, waiting.iterator(20)))]
+
+
+def unsearched_for_doctor(episode: Episode) -> list[str]:
+    project = episode.play.run.project
+    is_open = episode.state == Episode.State.PLAYING and not episode.play.is_cancelled
+    return pending_as_shown(project, shown_in(episode.pinned)) if is_open and is_searching(project) else []
+
+
+def awaited_by_doctors() -> Iterator[tuple[Project, list[str]]]:
+    plays = Play.objects.filter(player=Play.Player.DOCTOR, is_cancelled=False)
+    playing = Episode.objects.filter(play__in=plays, state=Episode.State.PLAYING)
+    for episode in playing.select_related("play__run__project"):
+        yield episode.play.run.project, unsearched_for_doctor(episode)

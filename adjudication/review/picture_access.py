@@ -25,6 +25,7 @@ from cases.models import Revision
 from cases.records import Evidence
 from cases.revisions import published_cases
 from cases.text_search.places import replacements, shown_in
+from cases.text_search.searching import is_searching, pending_as_shown
 from projects.models import Member, Project
 from projects.paging import pages_of
 
@@ -39,6 +40,18 @@ def may_see_picture(member: Member, sha256: str) -> bool:
     copy = copies.get(sha256) or sha256
     alike = {copy, *(original for original in copies if copies[original] == copy)} - {sha256}
     return any(_is_shown(member, each) for each in alike)
+
+
+def unsearched_in(read: Read) -> list[str]:
+    """The images that the read must wait for, those of its later steps too. Usually this makes no query."""
+    project = read.member.project
+    return pending_as_shown(project, _images_of(read, project.change_count)) if is_searching(project) else []
+
+
+@lru_cache(maxsize=128)
+def _images_of(read: Read, change_count: int) -> set[str]:
+    shown = shown_in(read.case.revision.record)
+    return shown.union(_in_trajectories(read)) if read.phase == Phase.TRAJECTORY else shown
 
 
 def _is_shown(member: Member, sha256: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from adjudication.review.allocation import held_ahead
-from adjudication.review.allocation.leases import RECUSED, is_still_valid, lease, lease_end, set_aside
+from adjudication.review.allocation.leases import RECUSED, is_still_valid, lease, lease_end, renew, set_aside
 from adjudication.review.allocation.reservations import reserved_ids
 from adjudication.review.allocation.sittings import one_sitting
 from adjudication.review.allocation.waiting import available, is_all_wanted, most_useful
@@ -26,7 +26,8 @@ _PLAYED = "You worked this case up yourself, so someone else must rule on its tr
 
 
 def open_read(member: Member, role: str) -> Read | None:
-    return member.sittings.filter(role=role, state=Read.State.DRAFT).order_by("started_at").last()
+    reads = member.sittings.filter(role=role, state=Read.State.DRAFT).select_related("case__current")
+    return reads.order_by("started_at").last()
 
 
 def next_read(
@@ -68,8 +69,7 @@ def _next_read(
     with writing(member.project):
         earlier = None if after else open_read(member, role)
         if earlier and is_still_valid(earlier):
-            earlier.lease_until = lease_end()
-            earlier.save(update_fields=["lease_until"])
+            renew(earlier)
             return earlier
         if earlier:
             set_aside(earlier)

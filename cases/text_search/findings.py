@@ -32,13 +32,17 @@ class Kind(StrEnum):
 
 _NOT_FOR_THE_PUBLIC = "{label} shows {described}. {remedy}, before a public release."
 _LONGEST_QUOTE = 60
+NAMING = 12
 _MESSAGES = {
     Kind.IDENTIFIER: "{label} shows {described}, so readers and models do not get it. {remedy}.",
-    Kind.DIAGNOSIS: "{label} shows “{text}”, which gives the diagnosis away. {remedy}.",
+    Kind.DIAGNOSIS: (
+        "{label} shows “{text}”, which gives the diagnosis away, so readers and models do not get it. "
+        "{remedy}."
+    ),
     Kind.OTHER: _NOT_FOR_THE_PUBLIC,
     Kind.CREDIT: _NOT_FOR_THE_PUBLIC,
     Kind.UNSEARCHABLE: (
-        "{label} could not be searched for text, so no model, release or export gets it. "
+        "{label} could not be searched for text, so no reader, model, release or export gets it. "
         "Look at it, and replace it or waive this."
     ),
 }
@@ -104,7 +108,9 @@ class TextFinding:
 
 def fingerprint_of(sha256: str, kind: Kind, *facts: object) -> str:
     """Without the text, so that it outlasts a purge and says nothing of an identifier."""
-    return digest(Check.BURNED_IN.value, sha256, kind.value, *facts)
+    fingerprint = digest(Check.BURNED_IN.value, sha256, kind.value, *facts)
+    # This finding depends on the case, and is not stored. So a waiver finds its image by the start.
+    return sha256[:NAMING] + fingerprint[NAMING:] if kind == Kind.DIAGNOSIS else fingerprint
 
 
 def text_findings(project: Project, *, with_drafts: bool = False) -> list[TextFinding]:
@@ -139,12 +145,20 @@ def text_findings(project: Project, *, with_drafts: bool = False) -> list[TextFi
 
 
 def text_findings_of(project: Project, record: CaseRecord) -> list[TextFinding]:
-    places = places_in(record)
+    return text_findings_in(project, places_in(record))
+
+
+def text_findings_in(project: Project, places: Collection[Place]) -> list[TextFinding]:
     return list(_Texts(project, [place.sha256 for place in places]).findings_in(places))
 
 
 # Every check of a project asks this of all its pictures again.
 _giving_away = lru_cache(maxsize=50_000)(giving_away)
+
+
+def telling_lines(lines: Iterable[tuple[str, list[int]]], answers: tuple[str, ...]) -> set[int]:
+    """The indexes of those that name an answer. Each is a text and its box."""
+    return _giving_away(tuple((text, Box(*box)) for text, box in lines), answers)
 
 
 class _Line(NamedTuple):
@@ -208,7 +222,7 @@ class _Texts:
         if identifying := [line for line in lines if line.kind == Sorted.PATIENT]:
             yield found(Kind.IDENTIFIER, identifying)
         rest = [line for line in lines if line.kind != Sorted.PATIENT]
-        indexes = _giving_away(tuple((line.text, Box(*line.box)) for line in rest), place.answers)
+        indexes = telling_lines(((line.text, line.box) for line in rest), place.answers)
         if telling := [rest[index] for index in sorted(indexes)]:
             yield found(Kind.DIAGNOSIS, telling)
         marks: dict[str, list[_Line]] = defaultdict(list)

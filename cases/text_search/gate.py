@@ -24,12 +24,13 @@ def why_held_back(project: Project, hashes: Iterable[str], rendered_from: Iterab
     if plain.count() == len(wanted | stacks):
         return ""
     search_now(project, wanted)
-    if (wanted | stacks) & withheld_hashes(project):
+    held, failed = (wanted | stacks) & withheld_hashes(project), unsearchable_hashes(project)
+    if held - failed:
         return (
             "It is held back, since one of its images shows text that may identify a patient. "
             "Black that out or waive it under Checks, and resume the run."
         )
-    if wanted & unsearchable_hashes(project):
+    if wanted & failed:
         return (
             "One of its images is missing from the server, or could not be searched for text. "
             "Import the case again or waive that under Checks, and resume the run."
@@ -42,13 +43,14 @@ def require_clear(project: Project, hashes: Iterable[str], progress: Progress) -
     # A release has plain copies of some pictures, and the findings and waivers are their originals'.
     originals = {copy: original for original, copy in plain_copies(project).items()}
     search_now(project, wanted := {originals.get(each, each) for each in hashes}, progress)
-    if held := wanted & withheld_hashes(project):
+    failed = unsearchable_hashes(project)
+    if held := (wanted & withheld_hashes(project)) - failed:
         raise InputError(
             f"Nothing was written: {count_of(len(held), 'image shows', 'images show')} text that may "
             "identify a patient. The Checks page and check_cases list them. Black out or waive each, or "
             "leave its case out. One that a frozen release has must be waived or purged."
         )
-    if held := wanted & unsearchable_hashes(project):
+    if held := wanted & failed:
         raise InputError(
             f"Nothing was written: {count_of(len(held), 'image')} could not be searched for text. "
             "The Checks page and check_cases list them. Replace or waive each, or leave its case out."

@@ -43,7 +43,14 @@ class Place(NamedTuple):
 
 
 def places_in(record: CaseRecord) -> list[Place]:
-    answers, places = answers_of(record), {}
+    answers = answers_of(record)
+    places: dict[str, Place] = {}
+
+    def add(place: Place) -> None:
+        # A follow-up may show an earlier picture again.
+        if place.answers or not places.get(place.sha256, place).answers:
+            places[place.sha256] = place
+
     for figure in record.figures:
         if figure.picture and figure.picture.sha256:
             places[figure.picture.sha256] = Place(figure.picture.sha256, "A picture in the list of figures")
@@ -51,10 +58,10 @@ def places_in(record: CaseRecord) -> list[Place]:
         # Nobody gets a later follow-up before they have answered.
         hidden = () if unit.is_follow_up else answers
         if unit.stack:
-            places[unit.stack.sha256] = Place(unit.stack.sha256, f"The series of {unit.key}", unit.id, hidden)
+            add(Place(unit.stack.sha256, f"The series of {unit.key}", unit.id, hidden))
         for number, picture in enumerate(images := unit.images, 1):
             label = f"Picture {number} of {unit.key}" if len(images) > 1 else f"The picture of {unit.key}"
-            places[picture.sha256] = Place(picture.sha256, label, unit.id, hidden)
+            add(Place(picture.sha256, label, unit.id, hidden))
     return list(places.values())
 
 
@@ -62,6 +69,11 @@ def shown_in(record: CaseRecord) -> set[str]:
     """The pictures and stacks that a reader of the case gets."""
     held = (each for unit in record.evidence for each in (*unit.images, unit.shown_stack))
     return {each.sha256 for each in held if each}
+
+
+def shown_places(record: CaseRecord) -> list[Place]:
+    shown = shown_in(record)
+    return [place for place in places_in(record) if place.sha256 in shown]
 
 
 def replacements(project: Project) -> dict[str, str]:

@@ -3,9 +3,12 @@
 import io
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache, partial
 from itertools import chain
 
+from django.db.models import F
 from PIL import Image as Pillow
 
 from cases.checks.picture_text import Kind as Sorted
@@ -13,13 +16,14 @@ from cases.checks.picture_text import sort_lines
 from cases.formats.pictures import as_shown
 from cases.imaging.burned_in.lines import Line
 from cases.imaging.burned_in.reading import could_hold_text
-from cases.models import BurnedInText, Image, MarkWaiver, Stack, TextSearch
+from cases.models import BurnedInText, Image, MarkWaiver, Revision, Stack, TextSearch
+from cases.removed_images import RemovedImages
 from cases.revisions import mark_changed
 from cases.stacks import packed_frame
 from cases.text_search import child
-from cases.text_search.findings import Kind, fingerprint_of
-from cases.text_search.places import cases_showing
-from cases.text_search.withholding import waived_fingerprints
+from cases.text_search.findings import Kind, fingerprint_of, telling_lines
+from cases.text_search.places import cases_showing, mentions, shown_places
+from cases.text_search.withholding import MOST_NAMED, waived_fingerprints
 from projects.append_only import REMOVED, overwrite_for_purge
 from projects.blobs import open_blob
 from projects.models import Project
@@ -28,8 +32,6 @@ from projects.transactions import writing
 
 STAGE = "Searching images for text"
 _AT_A_TIME = 8
-# SQLite limits a query's parameters.
-_MOST_NAMED = 500
 
 Stored = Image | Stack
 # Unsaved rows, or None for a search that failed.
@@ -46,10 +48,36 @@ def search_progress(project: Project) -> dict[str, int]:
 
 def pending_hashes(project: Project, among: Collection[str] | None = None) -> list[str]:
     """In the order in which they were stored, pictures first."""
-    named = {"sha256__in": among} if among is not None and len(among) <= _MOST_NAMED else {}
+    named = {"sha256__in": among} if among is not None and len(among) <= MOST_NAMED else {}
     rows = (each.filter(search=None, **named).order_by("pk") for each in (project.images, project.stacks))
     hashes = chain.from_iterable(each.values_list("sha256", flat=True) for each in rows)
     return [each for each in hashes if among is None or each in among]
+
+
+@dataclass
+class _Searched:
+    # The project's change counter when nothing was pending.
+    up_to: int = -1
+
+
+@lru_cache(maxsize=256)
+def _searched(project_id: int, created_at: datetime) -> _Searched:
+    return _Searched()
+
+
+def is_searching(project: Project) -> bool:
+    """Whether a case or run may have a pending image. One gains images only by a change that is counted."""
+    known = _searched(project.pk, project.created_at)
+    if known.up_to < project.change_count:
+        if any(rows.filter(search=None).exists() for rows in (project.images, project.stacks)):
+            return True
+        known.up_to = project.change_count
+    return False
+
+
+def pending_as_shown(project: Project, hashes: Iterable[str]) -> list[str]:
+    removed = RemovedImages(project)
+    return pending_hashes(project, {removed.shown_as(each) or "" for each in hashes})
 
 
 def unsearchable_hashes(project: Project) -> set[str]:
@@ -88,14 +116,22 @@ def store_results(project: Project, found: Mapping[str, Found]) -> None:
     """Those that were deleted meanwhile, or that another process has searched, are passed over."""
     if not found:
         return
+    # Going through the cases takes a while, so just those that change meanwhile are left for the lock.
+    seen = Project.objects.values_list("change_count", flat=True).get(pk=project.pk)
+    changed = _given_away(project, found, since=-1)
     with writing(project):
+        changed |= _given_away(project, found, since=seen)
         stored = _unsearched(project, list(found))
-        project.text_searches.filter(has_failed=True, sha256__in=list(found)).delete()
+        retried = project.text_searches.filter(has_failed=True, sha256__in=list(found))
+        had_failed = set(retried.values_list("sha256", flat=True))
+        retried.delete()
+        failed = {each.sha256 for each in stored if found[each.sha256] is None}
         searches = TextSearch.objects.bulk_create(
             TextSearch(
                 project=project,
                 sha256=each.sha256,
-                has_failed=found[each.sha256] is None,
+                has_failed=each.sha256 in failed,
+                identifier=fingerprint_of(each.sha256, Kind.UNSEARCHABLE) if each.sha256 in failed else None,
                 **{"stack" if isinstance(each, Stack) else "image": each},
             )
             for each in stored
@@ -105,6 +141,22 @@ def store_results(project: Project, found: Mapping[str, Found]) -> None:
                 line.pk, line.search = None, row
                 line.save()
         _withhold(project, [row for row in searches if found[row.sha256]])
+        if changed := changed.union(*(cases_showing(project, each) for each in failed ^ had_failed)):
+            mark_changed(project, changed)
+
+
+def _given_away(project: Project, found: Mapping[str, Found], since: int) -> set[int]:
+    """The cases, of those changed after that count, whose diagnosis has been read in one of their images."""
+    read = {sha256: [(each.text, each.box) for each in lines] for sha256, lines in found.items() if lines}
+    current = Revision.objects.filter(
+        case__project=project, case__current=F("pk"), case__change_count__gt=since
+    )
+    return {
+        revision.case_id
+        for revision in Revision.objects.in_bulk([pk for pk, _, _ in mentions(current, read)]).values()
+        for place in shown_places(revision.record)
+        if place.sha256 in read and telling_lines(read[place.sha256], place.answers)
+    }
 
 
 def heed_purge(project: Project) -> None:

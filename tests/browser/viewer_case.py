@@ -77,6 +77,7 @@ def seed(folder):
     from cases.formats.pictures import picture_of_png
     from cases.revisions import revise
     from cases.stored_pictures import store_picture
+    from cases.text_search.searching import pending_hashes, store_results
     from tests.factories import Team
     from tests.stacks import stack_unit
 
@@ -93,6 +94,7 @@ def seed(folder):
     record = case.revision.record.model_copy(update={"evidence": tuple(units.values())})
     revise(case, record, based_on=1, by=team.curator, reason="Stacks")
     team.import_run()
+    store_results(team.project, {sha256: [] for sha256 in pending_hashes(team.project)})
 
     def session(member):
         client = Client()

@@ -14,7 +14,7 @@ from cases.revisions import revise
 from cases.stacks import frame_values
 from cases.stored_pictures import store_picture
 from cases.text_search.searching import pending_hashes
-from cases.text_search.withholding import is_withheld
+from cases.text_search.withholding import withheld_hashes
 from projects import tokens
 from projects.models import Role
 from tests import factories
@@ -83,10 +83,10 @@ def test_one_waiver_covers_the_project_and_any_waiver_can_be_withdrawn(team):
         assert sheet.post(name, **about, version=worst["version"]).status_code == 409
     assert sheet.post("api-waive-text", **about, everywhere=True).status_code == 400
     here = sheet.post("api-waive-text", **about).json()
-    assert not is_withheld(team.project, worst["image"])
+    assert worst["image"] not in withheld_hashes(team.project)
     for each in (here, everywhere):
         assert sheet.post("api-undo-text", undo=each["undo"]).status_code == 200
-    assert (sheet.get()["images"][0], is_withheld(team.project, worst["image"])) == (worst, True)
+    assert (sheet.get()["images"][0], worst["image"] in withheld_hashes(team.project)) == (worst, True)
     assert sheet.post("api-waive-text", **about | {"reason": "Another."}).json()["waived"] == 2
     assert sheet.post("api-undo-text", undo=here["undo"]).status_code == 409
 

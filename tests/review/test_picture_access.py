@@ -298,7 +298,7 @@ def test_the_purge_page_shows_a_lead_who_reads_no_picture_of_a_case_to_come(team
 
 def withhold(project, **row):
     (held,) = row.values()
-    project.text_searches.create(sha256=held.sha256, identifier="f" * 32, **row)
+    project.text_searches.update_or_create(sha256=held.sha256, defaults={"identifier": "f" * 32, **row})
 
 
 def test_the_frames_of_a_withheld_stack_are_a_notice_in_its_own_window(team):

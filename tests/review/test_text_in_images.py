@@ -12,6 +12,7 @@ from django.core.management import CommandError
 from django.urls import reverse
 from PIL import Image, ImageDraw
 
+from adjudication.episodes.holding import awaited_by_doctors
 from adjudication.episodes.runner.jobs import act_on
 from adjudication.releases.freezing import freeze
 from adjudication.releases.publishing.placements import LEFT_OUT, place
@@ -31,7 +32,7 @@ from cases.stored_pictures import store_picture
 from cases.text_search import child, gate
 from cases.text_search.findings import text_findings
 from cases.text_search.searching import finish_search, pending_hashes, search_progress, store_results
-from cases.text_search.withholding import is_withheld
+from cases.text_search.withholding import withheld_hashes
 from cases.unused_images import delete_unused
 from projects.blobs import store_blob
 from projects.models import Role
@@ -46,6 +47,7 @@ from tests.model_player import asks_for, case_of
 from tests.site import wait_until
 from tests.stacks import stack_unit
 
+pytestmark = pytest.mark.real_search
 NAME, CREDIT, DIAGNOSIS = "OKAFOR^ADAEZE", "Courtesy of scans.example.org", "Glioblastoma"
 
 
@@ -203,10 +205,10 @@ def test_a_download_does_not_wait_long_for_the_search(team, monkeypatch):
     assert client.get(reverse("export-cases", args=["bench"]))["Content-Type"] == "application/zip"
 
 
-def test_readers_do_not_wait_for_the_search_but_give_no_answer_once_it_finds_an_identifier(team):
+def test_a_read_that_is_open_takes_no_answer_once_the_search_finds_an_identifier(team):
     sha256 = show(team, NAME)
     read = queue.next_read(team.first, Role.READER)
-    assert (read.case.key, is_withheld(team.project, sha256)) == ("c1", False)
+    assert (read.case.key, sha256 in withheld_hashes(team.project)) == ("c1", False)
 
     search_everywhere()
     with pytest.raises(ReadClosedError, match="waits for a curator"):
@@ -217,7 +219,7 @@ def test_readers_do_not_wait_for_the_search_but_give_no_answer_once_it_finds_an_
     assert queue.next_read(team.second, Role.READER) is None
 
     waive_all(team)
-    assert not is_withheld(team.project, sha256)
+    assert sha256 not in withheld_hashes(team.project)
     assert queue.next_read(team.second, Role.READER).case.key == "c1"
 
 
@@ -234,26 +236,30 @@ def test_blacking_out_the_proposed_boxes_gives_the_case_back_and_the_copy_is_sea
     assert (copy in files, found.sha256 in files) == (True, False)
 
 
-def test_a_doctor_gets_the_case_only_when_it_has_been_cleared(team):
-    show(team, NAME)
+@pytest.mark.parametrize("text", [NAME, DIAGNOSIS])
+def test_a_doctor_gets_the_case_only_when_it_has_been_cleared(team, text):
+    show(team, text)
     doctor = Doctor(team)
-    assert "(c1)" in doctor.start()
-    search_everywhere()
-    assert "(c2)" in doctor.stop()
+    page = doctor.start()
+    assert ("Checking this case" in page, "(c1)" in page) == (True, False)
+    assert [len(hashes) for _, hashes in awaited_by_doctors()] == [3]
+    search_everywhere(awaited_by_doctors)
+    assert "(c2)" in doctor.start()
     assert "1 case waits for a curator" in doctor.stop()
     waive_all(team)
     assert "(c1)" in doctor.start()
 
 
-def test_an_agent_needs_no_worker_and_a_held_case_is_missing_until_the_run_is_resumed(team):
-    show(team, NAME)
+@pytest.mark.parametrize(("text", "why"), [(NAME, "may identify a patient"), (DIAGNOSIS, "diagnosis away")])
+def test_an_agent_needs_no_worker_and_a_held_case_is_missing_until_the_run_is_resumed(team, text, why):
+    show(team, text)
     agent = Agent(team)
     agent.start()
     assert "(c2)" in agent.sees["history"]
     agent.stop()
     assert agent.start().status_code == 204
     run = team.project.runs.get()
-    assert ("may identify a patient" in run.failures["c1"], run.own_failures) == (True, [])
+    assert (why in run.failures["c1"], run.own_failures) == (True, [])
     assert Agent(team, "blind", setting="history-only").start().json()["observation"]["history"].count("(c1)")
 
     waive_all(team)
@@ -262,8 +268,9 @@ def test_an_agent_needs_no_worker_and_a_held_case_is_missing_until_the_run_is_re
 
 
 @pytest.mark.django_db(transaction=True)
-def test_a_model_is_asked_nothing_about_a_case_with_an_identifier(team, command, monkeypatch):
-    show(team, NAME)
+@pytest.mark.parametrize("text", [NAME, DIAGNOSIS])
+def test_a_model_is_asked_nothing_about_a_case_that_is_held(team, command, monkeypatch, text):
+    show(team, text)
     with FakeEndpoint(then=asks_for("CT non-contrast")) as fake:
         fake.configure(monkeypatch)
         command("run_model", "bench", "--model", "m")
@@ -333,7 +340,7 @@ def test_purged_text_is_forgotten_and_its_picture_is_withheld(team):
 
     rows = [*BurnedInText.objects.values(), *team.project.mark_waivers.values("text", "mark")]
     assert "vasquez" not in json.dumps(rows).lower()
-    assert is_withheld(team.project, sha256)
+    assert sha256 in withheld_hashes(team.project)
     assert [each.kind for each in open_findings(team)] == ["identifier"]
 
 
@@ -357,8 +364,10 @@ def test_a_damaged_picture_stops_no_other_and_does_not_count_as_clean(team):
     assert pending_hashes(team.project) == []
     assert [each.kind for each in open_findings(team)] == ["unsearchable", "diagnosis"]
     assert "could not be searched" in gate.why_held_back(team.project, [sha256])
+    assert queue.next_read(team.first, Role.READER) is None
     waive_all(team)
     assert gate.why_held_back(team.project, [sha256]) == ""
+    assert queue.next_read(team.first, Role.READER).case.key == "c1"
 
 
 def test_a_child_that_was_killed_is_replaced_and_one_that_cannot_start_leaves_all_pending(team, monkeypatch):

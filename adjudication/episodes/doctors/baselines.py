@@ -14,6 +14,7 @@ from adjudication.review.models import Exposure, Reservation
 from adjudication.trajectories.runs import published_runs
 from cases.models import Case
 from cases.revisions import active_cases, require_benchmark
+from cases.text_search.withholding import WAITS
 from projects import audit
 from projects.models import Member, Project, Role
 from projects.transactions import writing
@@ -25,7 +26,6 @@ BASELINES = "A doctor's baseline"
 DOCTORS = (Role.READER, Role.ADJUDICATOR)
 State = Episode.State
 UNFINISHED = (State.WAITING, State.PLAYING)
-WITHHELD = "An image of that case shows text that may identify a patient, so the case waits for a curator."
 _ENROLLED_MEANWHILE = (
     "A doctor has just been enrolled, perhaps by a second click. Check under Runs before you enrol again."
 )
@@ -118,7 +118,7 @@ def take_turn(episode: Episode, turn: int, reply: Reply) -> None:
     with writing(play.run.project):
         drop_spoiled(play)
         if episode.pk in withheld_episodes(play):
-            raise InputError(WITHHELD)
+            raise InputError(WAITS)
         episode.refresh_from_db(fields=["state"])
         if episode.state != State.DROPPED and engine.step(episode, turn, reply).is_over:
             play.run.reservations.filter(case=episode.case).delete()

@@ -13,14 +13,16 @@ from adjudication.episodes.doctors.baselines import DOCTORS, State, baselines_of
 from adjudication.episodes.doctors.forms import EnrolmentForm, TurnForm
 from adjudication.episodes.doctors.room import room_context
 from adjudication.episodes.engine import CancelledError, OutOfTurnError
-from adjudication.episodes.holding import withheld_episodes
+from adjudication.episodes.holding import unsearched_for_doctor, withheld_episodes
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import counts, set_cancelled
 from adjudication.episodes.workup_pages import for_workups
 from adjudication.review.derivation.case_kinds import SIDES
+from adjudication.review.views.awaiting_search import until_searched
 from adjudication.review.views.pictures import image_response
 from cases.removed_images import shown_as
 from cases.terms.suggestions import FIELDS, suggest
+from cases.text_search.withholding import WAITS
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
@@ -78,6 +80,8 @@ def start(request: HttpRequest, me: Member, number: int) -> HttpResponse:
 def room(request: HttpRequest, me: Member, episode_id: UUID) -> HttpResponse:
     episode = _own_episode(me, episode_id)
     play, form = episode.play, TurnForm(request.POST) if request.method == "POST" else None
+    if not form and (waiting := until_searched(request, me.project, unsearched_for_doctor(episode))):
+        return waiting
     if "recognised" in request.POST:
         if episode.state == State.FINISHED:
             messages.warning(request, "That case was finished in another tab, so it stays in your baseline.")
@@ -94,7 +98,7 @@ def room(request: HttpRequest, me: Member, episode_id: UUID) -> HttpResponse:
     if episode.state != State.PLAYING or play.is_cancelled or episode.case.is_retired:
         return redirect("project", me.project.slug)
     if episode.pk in withheld_episodes(play):
-        messages.info(request, baselines.WITHHELD)
+        messages.info(request, WAITS)
         return _go_on(request, me, play)
     position = episode.position
     context = room_context(position) | {

@@ -46,6 +46,11 @@ def lease(
     return read
 
 
+def renew(read: Read) -> None:
+    read.lease_until = lease_end()
+    read.save(update_fields=["lease_until"])
+
+
 def is_still_valid(read: Read) -> bool:
     """Whether the read can be taken up as it is. If not, a new one carries its draft over."""
     questions = list(read.questions.all())

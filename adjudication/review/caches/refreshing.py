@@ -14,7 +14,8 @@ from adjudication.review.derivation.stakes import moves_score
 from adjudication.review.derivation.standing import Standing, standing
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.models import CaseStanding, Purpose, Question, Vacancy
-from cases.text_search.withholding import withheld_as_shown
+from cases.text_search.places import shown_places
+from cases.text_search.withholding import Withheld
 from projects.models import Project
 from projects.transactions import writing
 from scoring.digests import digest
@@ -35,7 +36,7 @@ class Refresh:
 
     project: Project
     dossiers: dict[int, Dossier]
-    withheld: set[str]
+    withheld: Withheld
     new: list[Question] = field(default_factory=list)
     # The ids of questions, by their changes, so that the questions of all runs share one update.
     updates: dict[tuple[tuple[str, object], ...], list[int]] = field(
@@ -99,7 +100,8 @@ def plan_refresh(project: Project, case_ids: Sequence[int]) -> Refresh:
     for question in Question.objects.filter(case__in=case_ids):
         stored[question.case_id][question.key] = question
     dossiers = load_dossiers(project, case_ids, with_verdicts=False, with_withdrawn=True)
-    refresh = Refresh(project, dossiers, withheld_as_shown(project))
+    places = (place for each in dossiers.values() for place in shown_places(each.record))
+    refresh = Refresh(project, dossiers, Withheld(project, places))
     for case_id in refresh.dossiers:
         refresh.add(case_id, stored[case_id], is_retired=case_id in retired)
     return refresh

@@ -16,6 +16,8 @@ from adjudication.review.answers.own_reads import own_questions, submitted_reads
 from adjudication.review.answers.replies import Submission
 from adjudication.review.caches.sync import catch_up
 from adjudication.review.models import Amendment, Read
+from adjudication.review.picture_access import unsearched_in
+from adjudication.review.views.awaiting_search import until_searched
 from adjudication.review.views.reading import with_submission
 from projects.access import for_roles
 from projects.models import Member, Role
@@ -70,7 +72,10 @@ def amendment_room(request: HttpRequest, me: Member, read_id: UUID) -> HttpRespo
             return redirect(_address(me, read))
         return redirect(request.path)
     amendment = Amendment.objects.filter(read=read).first()
-    if not amendment or amending.why_not_amendable(read):
+    is_open = bool(amendment) and not amending.why_not_amendable(read)
+    if waiting := until_searched(request, me.project, unsearched_in(read) if is_open else []):
+        return waiting
+    if not (amendment and is_open):
         return redirect(_address(me, read))
     amendment.read = read
     return render(request, "review/room.html", amending.amendment_context(amendment))

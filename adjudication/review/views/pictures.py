@@ -15,7 +15,7 @@ from cases.removed_images import shown_as
 from cases.shown_pictures import open_shown
 from cases.stacks import case_holding, dicom_files, packed_frame
 from cases.text_search.gate import require_clear, within_a_request
-from cases.text_search.withholding import is_withheld
+from cases.text_search.withholding import Reason, why_withheld
 from cases.thumbnails import make_thumbnail
 from cases.withheld_notice import notice_frame, notice_png
 from projects.access import for_roles
@@ -37,13 +37,13 @@ def _served(request: HttpRequest, me: Member, sha256: str) -> str | None:
 
 
 def _pixels(
-    request: HttpRequest, me: Member, sha256: str, respond: Callable[[bool], HttpResponse]
+    request: HttpRequest, me: Member, sha256: str, respond: Callable[[Reason | None], HttpResponse]
 ) -> HttpResponse:
     """A browser must ask before it reuses its copy, which a blackout, a finding or a lost role outdates.
 
-    ``respond`` is told whether to give a notice in place of the pixels.
+    ``respond`` is told why to give a notice in place of the pixels, if it must.
     """
-    withheld = not me.manages and is_withheld(me.project, sha256)
+    withheld = None if me.manages else why_withheld(me.project, sha256)
     # Not the hash itself, which a doctor is never told.
     tag = f'"{version_of(me.pk, sha256, withheld)}"'
     response = get_conditional_response(request, etag=tag) or respond(withheld)
@@ -59,9 +59,9 @@ def image(request: HttpRequest, me: Member, sha256: str) -> HttpResponse:
 def image_response(request: HttpRequest, me: Member, served: str | None) -> HttpResponse:
     found = get_object_or_404(me.project.images, sha256=served)
 
-    def respond(withheld: bool) -> HttpResponse:
+    def respond(withheld: Reason | None) -> HttpResponse:
         if withheld:
-            return HttpResponse(notice_png(), content_type="image/png")
+            return HttpResponse(notice_png(withheld), content_type="image/png")
         with open_shown(found) as file:
             return HttpResponse(file.read(), content_type=found.media_type)
 
@@ -73,8 +73,8 @@ def thumbnail(request: HttpRequest, me: Member, sha256: str) -> HttpResponse:
     """Made on request and kept by the browser alone, so that the server holds each picture in one place."""
     found = get_object_or_404(me.project.images, sha256=_served(request, me, sha256))
 
-    def respond(withheld: bool) -> HttpResponse:
-        with io.BytesIO(notice_png()) if withheld else open_shown(found) as file:
+    def respond(withheld: Reason | None) -> HttpResponse:
+        with io.BytesIO(notice_png(withheld)) if withheld else open_shown(found) as file:
             return HttpResponse(make_thumbnail(file), content_type="image/jpeg")
 
     return _pixels(request, me, found.sha256, respond)
@@ -92,9 +92,9 @@ def frame(request: HttpRequest, me: Member, sha256: str, frame: int) -> HttpResp
     """The stored values, which the browser unpacks by itself."""
     found = get_object_or_404(me.project.stacks.defer("data"), sha256=_served(request, me, sha256))
 
-    def respond(withheld: bool) -> HttpResponse:
+    def respond(withheld: Reason | None) -> HttpResponse:
         try:
-            packed = notice_frame(found.manifest, frame) if withheld else packed_frame(found, frame)
+            packed = notice_frame(found.manifest, frame, withheld) if withheld else packed_frame(found, frame)
         except (FileNotFoundError, IndexError):
             raise Http404 from None
         headers = {"Content-Encoding": "gzip"}

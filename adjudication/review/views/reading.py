@@ -19,14 +19,18 @@ from adjudication.review.answers.drafts import ReadClosedError
 from adjudication.review.answers.first_looks import impression_due
 from adjudication.review.answers.impressions import Impression
 from adjudication.review.answers.replies import Submission
+from adjudication.review.caches.refreshing import refresh_cases
 from adjudication.review.caches.sync import catch_up_on
 from adjudication.review.curation.concerns import raise_drafted
 from adjudication.review.models import Phase, Purpose, Read
+from adjudication.review.picture_access import unsearched_in
 from adjudication.review.readers.instructions import unread_instructions
 from adjudication.review.room.blind_pages import blind_page
 from adjudication.review.room.contents import room_context
+from adjudication.review.views.awaiting_search import is_poll, until_searched
 from adjudication.review.visibility import Of, reveal
 from cases.models import Case
+from cases.text_search.searching import is_searching
 from projects.access import for_roles
 from projects.models import Member, Role
 from projects.versions import StaleError
@@ -90,17 +94,22 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     catch_up_on(me.project, [read.case_id])
     if read.state == Read.State.AHEAD:
         queue.take_up_if_wanted(read)
-    if read.state == Read.State.AHEAD:
-        return redirect(_onward(request, me, read.role))
     if read.state == Read.State.SET_ASIDE and "resume" in request.GET:
         late_reads.reopen(read)
+    if waiting := _until_searched(request, me, read):
+        return waiting
+    if read.state == Read.State.AHEAD:
+        return redirect(_onward(request, me, read.role))
     if read.state != Read.State.DRAFT:
         messages.info(
             request, "That read is submitted." if read.submitted_at else "That read went back to the queue."
         )
-        return redirect(_address(me, None))
+        is_wanted = read.submitted_at and "resume" in request.GET
+        return redirect(_address_on_record(me, read) if is_wanted else _address(me, None))
     if not leases.is_still_valid(read):
         if withheld.is_held(read):
+            # Whatever the queue has stored, it must not hand the case straight back.
+            refresh_cases(me.project, [read.case_id])
             messages.info(request, withheld.WITHHELD)
         elif leases.has_ended_dispute(read):
             kept = " Your draft is kept wherever it still applies." if read.draft else ""
@@ -111,12 +120,32 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     return _page(request, me, read)
 
 
+def _until_searched(request: HttpRequest, me: Member, read: Read) -> HttpResponse | None:
+    pending = unsearched_in(read) if read.state == Read.State.DRAFT else []
+    if pending and not leases.is_still_valid(read):
+        pending = []
+    if pending and not is_poll(request):
+        # The worker takes the latest lease first.
+        leases.renew(read)
+    return until_searched(request, me.project, pending, read)
+
+
+def _address_on_record(me: Member, read: Read) -> str:
+    """Where a submitted read can be seen."""
+    if read.role == Role.READER:
+        return reverse("own-read", args=[me.project.slug, read.pk])
+    # The case's page shows every answer, which would take a reader off what is left of it.
+    return _address(me, None) if me.reads else reverse("case", args=[me.project.slug, read.case_id])
+
+
 @for_roles(Role.READER)
 @require_POST
 def ahead(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     """The page of the read that follows this one, just as `room` would give it."""
+    was_searching = is_searching(me.project)
     read = queue.hold_next(_own_read(me, read_id), _first_phase(request, me))
-    if not read:
+    # It stays held, so the worker searches it next. A search may also have ended since the queue chose it.
+    if not read or unsearched_in(read) or (was_searching and withheld.is_held(read)):
         return JsonResponse({})
     return JsonResponse({"url": _address(me, read), "html": _page(request, me, read).content.decode()})
 
