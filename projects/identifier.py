@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Iterator
-from itertools import count
+from itertools import combinations, count, product
 from typing import Any
 
 from projects.append_only import REMOVED
@@ -19,7 +19,27 @@ _PLAIN = str.maketrans("\u2010\u2012\u2013\u2014\u2212\u2018\u2019\u02bc", "----
 _UNSEEN = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff]")
 # Whole words, and single other characters. An identifier begins and ends where one of these does.
 _PIECE = re.compile(rf"{_LETTER}+|.", re.S)
-_TWO_WORDS = re.compile(rf"((?:(?!\d){_LETTER}){{2,}})(?:,? |,)((?:(?!\d){_LETTER}){{2,}})")
+_ALPHA = rf"(?:(?!\d){_LETTER})"
+# "Doe2" and "MRN1234567" have two parts each. A word with many is a hash, which has short names by chance.
+_PART = re.compile(rf"\d+|{_ALPHA}+")
+_MOST_PARTS = 4
+_HEX = re.compile("[0-9a-f]{12,}")
+_NAME_WORD = rf"{_ALPHA}+(?:'{_ALPHA}+)?"
+_NAME = re.compile(rf"({_NAME_WORD})(,? |,)((?:{_NAME_WORD}\.? ){{0,2}})({_NAME_WORD})")
+# Letter case cannot tell a middle name from another word, since subjects are stored without it.
+_NO_MIDDLE_NAME = (
+    "(?:and|or|but|nor|the|of|in|on|at|to|by|for|from|with|as|is|was|are|were|has|had|not|no|then|than|that"
+    f"|this|who|his|her|their)(?!{_LETTER})"
+)
+_SPACE = rf"(?:{_GAP}|{_BREAK})"
+_MIDDLE_NAME = rf"""(?:(?!{_NO_MIDDLE_NAME}){_NAME_WORD}|\({_ALPHA}+\)|"{_ALPHA}+")"""
+_PARTICLE = "(?:van|von|de|den|der|del|la|da|dos|bin|al|el)"
+_BETWEEN_NAMES = (
+    rf"(?:(?:,?{_SPACE}+|[,.])(?:{_ALPHA}\.{_SPACE}*|{_MIDDLE_NAME}(?:{_SPACE}+|\.(?={_ALPHA}))){{1,2}}?"
+    rf"(?:{_PARTICLE}{_SPACE}+){{0,2}}?)"
+)
+# In pieces, the furthest that the two ends of a name lie apart.
+_NAME_REACH = 16
 
 # Under these names a source's own fields are kept, or texts serve as keys.
 FREE_FORM = frozenset({"extra", "step_extra", "failures", "own_failures", "grades", "labels", "left_out"})
@@ -47,10 +67,36 @@ def _pieces(folded: str) -> list[str]:
     return _PIECE.findall(re.sub(f"{_GAP}+", " ", folded))
 
 
-def readings_of(text: str) -> list[list[str]]:
-    """Its pieces, as an identifier's are cut. A backslash may spell a line break, or part two folders."""
+def _within(piece: str) -> list[str]:
+    """The piece, and all in it that an identifier can be."""
+    # A spelled-out line break may add a part.
+    if piece.isalpha() or not 1 < len(parts := _PART.findall(piece)) <= _MOST_PARTS + 1:
+        return [piece]
+    return ["".join(parts[start:end]) for start, end in combinations(range(len(parts) + 1), 2)]
+
+
+def wordings_around(text: str, clues: set[str], length: int) -> Iterator[str]:
+    """Whatever in a text may be an identifier of that many pieces, one of which is a clue."""
     folded = _folded(text)
-    return [_pieces(each) for each in {folded, re.sub(_BREAK, " ", folded)}]
+    # A backslash may spell a line break, or part two folders.
+    for pieces in map(_pieces, {folded, re.sub(_BREAK, " ", folded)}):
+        for place, piece in enumerate(pieces):
+            if not clues.isdisjoint(_within(piece)):
+                for start in range(max(0, place - length + 1), place + 1):
+                    first, *rest = pieces[start : start + length]
+                    ends = _within(rest.pop()) if rest else [""]
+                    yield from (a + "".join(rest) + b for a, b in product(_within(first), ends))
+                yield from _two_words(pieces[max(0, place - _NAME_REACH) : place + _NAME_REACH + 1], clues)
+
+
+def _two_words(pieces: list[str], clues: set[str]) -> Iterator[str]:
+    """The ends of a name, whatever stands between them."""
+    text = "".join(pieces)
+    words = {*re.findall(_NAME_WORD, text), *re.findall(f"{_ALPHA}+", text)}
+    for word in words:
+        if not clues.isdisjoint(word.split("'")):
+            yield from (f"{word} {other}" for other in words)
+            yield from (f"{other} {word}" for other in words)
 
 
 def readings_of_bytes(data: bytes) -> list[str]:
@@ -63,18 +109,44 @@ def distinct_pieces(words: Iterable[str]) -> set[str]:
     folded = _folded(" ".join(words))
     if "\\" in folded:
         folded += " " + re.sub(r"\\[nrtbf]", " ", folded)
-    return set(_PIECE.findall(folded))
+    return {each for piece in set(_PIECE.findall(folded)) for each in _within(piece)}
 
 
-def _wordings(words: list[str]) -> list[list[str]]:
-    """A name of two words is also written surname first, and as in a mail address."""
-    if not (name := _TWO_WORDS.fullmatch(" ".join(words))):
-        return [words]
-    return [
-        wording
-        for a, b in (name.groups(), name.groups()[::-1])
-        for wording in ([a, b], [f"{a},", b], [f"{a},{b}"], [f"{a}.{b}"])
-    ]
+def _ends_of_name(words: list[str]) -> list[tuple[str, str]]:
+    """The given name and the surname, in both orders, if the words may be a name."""
+    if not (name := _NAME.fullmatch(" ".join(words).removesuffix("."))):
+        return []
+    first, between, middle, last = name.groups()
+    if "," in between and middle:
+        last = middle.split()[0]
+    if any(len(each.strip(".")) < 2 or re.match(_NO_MIDDLE_NAME, each) for each in (first, last)) and middle:
+        return []
+    return [(first, last), (last, first)] if min(len(first), len(last)) > 1 else []
+
+
+def _wordings(words: list[str], ends: list[tuple[str, str]]) -> list[list[str]]:
+    """A name is also written surname first, as in a mail address, and run together."""
+    found = [words]
+    for a, b in ends:
+        # Two short names may spell a word.
+        found += [[a, b], [f"{a},", b], [f"{a},{b}"], [f"{a}.{b}"], *[[a + b]] * (len(a + b) > 6)]
+    return [each for place, each in enumerate(found) if each not in found[:place]]
+
+
+def _edge(sign: str, look: str) -> str:
+    """No letter may adjoin a letter, and no digit a digit."""
+    if not re.match(_LETTER, sign):
+        return ""
+    return f"(?{look}!\\d)" if sign.isdecimal() else f"(?{look}!{_ALPHA})"
+
+
+def _cuts_a_code(text: str, place: int) -> bool:
+    before = re.search(rf"{_LETTER}*\Z", re.sub(_BREAK, " ", text[max(0, place - 40) : place]))
+    after = re.match(f"{_LETTER}*", text[place : place + 40])
+    if not (before and after and before[0] and after[0]):
+        return False
+    word = before[0] + after[0]
+    return len(_PART.findall(word)) > _MOST_PARTS or _HEX.fullmatch(word) is not None
 
 
 class Identifier:
@@ -89,28 +161,29 @@ class Identifier:
                 "That text is too short to purge safely. Give at least three letters or four digits, "
                 "with the word beside it if need be."
             )
-        wordings = _wordings(words)
+        ends = _ends_of_name(words)
+        wordings = _wordings(words, ends)
         # Each is the same in any case or accents, and whatever its gaps.
         self.wordings = [_pieces(" ".join(each)) for each in wordings]
-        start = rf"(?:(?<!{_LETTER})|(?<={_BREAK}))" if re.match(_LETTER, words[0][0]) else ""
-        end = rf"(?!{_LETTER})" if re.match(_LETTER, words[-1][-1]) else ""
-        written = "|".join(rf"(?:{_GAP}|{_BREAK})+".join(map(re.escape, each)) for each in wordings)
-        self._pattern = re.compile(f"{start}(?:{written}){end}")
+        start = rf"(?:{_edge(words[0][0], '<')}|(?<={_BREAK}))"
+        written = [f"{_SPACE}+".join(map(re.escape, each)) + _edge(each[-1][-1], "") for each in wordings]
+        if not any(re.match(_NO_MIDDLE_NAME, word) for word, _ in ends):
+            written += [f"{a}{_BETWEEN_NAMES}{b}(?!{_ALPHA})" for a, b in ends]
+        self._pattern = re.compile(f"{start}(?:{'|'.join(written)})")
         self._anywhere = re.compile(f"{_GAP}*".join(map(re.escape, words)))
         # The part that JSON would not escape, and so a quick test of a document that is still encoded.
-        self._clue = max(
-            re.findall("[\0-\uffff]*", max(re.findall(r"\w+", " ".join(words)), key=len)), key=len
-        )
+        longest = max(re.findall(r"\w+", " ".join(ends[0] if ends else words)), key=len)
+        self._clue = max(re.findall("[\0-\uffff]*", longest), key=len)
 
     def may_be_in(self, encoded: str) -> bool:
         return self._clue in _folded(encoded)
 
     def is_in(self, text: str) -> bool:
         folded = _folded(text)
-        return self._clue in folded and self._pattern.search(folded) is not None
+        return self._clue in folded and any(self._matches(folded))
 
     def is_within(self, text: str) -> bool:
-        """Even as part of a longer word, as in MRN1234567."""
+        """Even as part of a longer word, as Lee is of Leeds."""
         return self._anywhere.search(_folded(text)) is not None
 
     def is_in_bytes(self, data: bytes) -> bool:
@@ -147,11 +220,16 @@ class Identifier:
                 return item | {"text": words, "start": first}
         return item
 
+    def _matches(self, folded: str) -> Iterator[re.Match[str]]:
+        for found in self._pattern.finditer(folded):
+            if not any(_cuts_a_code(folded, place) for place in found.span()):
+                yield found
+
     def _spans(self, text: str) -> Iterator[tuple[int, int]]:
         pieces = [(each.span(), _folded(each[0])) for each in re.finditer(rf"{_ESCAPE}|.", text, re.S)]
         # For each folded character, the place that it came from.
         origins = [span for span, folded in pieces for _ in folded] + [(len(text), len(text))]
-        for found in self._pattern.finditer("".join(folded for _, folded in pieces)):
+        for found in self._matches("".join(folded for _, folded in pieces)):
             # Up to the next character, so that an accent on the last letter goes too.
             yield origins[found.start()][0], max(origins[found.end() - 1][1], origins[found.end()][0])
 

@@ -36,6 +36,7 @@ MAX_ATTEMPTS = 6
 RETRY_FOR = timedelta(days=1)
 LIVE = (Job.State.QUEUED, Job.State.RUNNING)
 CANCELLED = "The job was cancelled."
+_LONGEST_STAGE = 200
 _SERVERS_FAULT = "Something went wrong on the server, and the cause is in its log. It is safe to try again."
 Work = Callable[[Job, Progress], dict[str, Any]]
 
@@ -177,10 +178,11 @@ def failure(job: Job, error: str, *, may_pass: bool) -> dict[str, object]:
 def _attempt(job: Job, work: Work, mine: QuerySet[Job]) -> dict[str, object]:
     """Run the work, and return the fields that record how it ended."""
     latest: dict[str, object] = {}
-    unwanted = threading.Event()
+    unwanted, purged = threading.Event(), purged_texts(job.project)
 
     def progress(stage: str, done: int, total: int) -> None:
-        latest.update(stage=stage, done=done, total=total)
+        # It may quote an endpoint's error.
+        latest.update(stage=purged.cleaned(stage)[:_LONGEST_STAGE], done=done, total=total)
         if unwanted.is_set():
             raise CancelledError(CANCELLED)
 

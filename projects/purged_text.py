@@ -17,7 +17,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from projects.append_only import REMOVED
-from projects.identifier import Identifier, distinct_pieces, readings_of, with_texts_cleaned
+from projects.identifier import Identifier, distinct_pieces, with_texts_cleaned, wordings_around
 from projects.models import Project, PurgedText
 from projects.transactions import while_locked
 from scoring.errors import InputError
@@ -103,13 +103,7 @@ class PurgedTexts:
 
     def _recognise(self, row: PurgedText, clues: set[str], text: str) -> Identifier | None:
         if clues and row.pk not in self._recognised:
-            candidates = (
-                "".join(pieces[start : start + row.pieces])
-                for pieces in readings_of(text)
-                for place, piece in enumerate(pieces)
-                if piece in clues
-                for start in range(max(0, place - row.pieces + 1), place + 1)
-            )
+            candidates = set(wordings_around(text, clues, row.pieces))
             if found := next(
                 (each for each in candidates if _digest(row.key_file, each) == row.digest), None
             ):

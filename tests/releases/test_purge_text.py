@@ -81,6 +81,16 @@ def revise_history(team, history):
         ("Müller", r"said:\nM\u00fcller is", r"said:\n[removed] is"),
         ("O'Neill", "Mr O\u2019Neill", "Mr [removed]"),
         ("123-4567", "123\u20134567, 9123-4567, 123 4567", "[removed], 9123-4567, [removed]"),
+        ("Doe", "Doe2, 2doe, ct1doe2.png, Does", "[removed]2, 2[removed], ct1[removed]2.png, Does"),
+        ("4471234", "MRN4471234, 4471234b, 44712345", "MRN[removed], [removed]b, 44712345"),
+        ("Ada", "Ada7 in 0123456ada78.png, x1y2ada3", "[removed]7 in 0123456ada78.png, x1y2ada3"),
+        ("Jane Doe", "jane_doe_1.png, JaneDoe2, doe_q_jane", "[removed]_1.png, [removed]2, [removed]"),
+        ("Jane Doe", "Jane Q. Doe; JANE MARY ANN DOE; Jane Q.R. Doe", "[removed]; [removed]; [removed]"),
+        ("Jane Doe", "Jane and Doe. Jane fell. Doe, Mary Jane", "Jane and Doe. Jane fell. [removed]"),
+        ("Jane Mary Doe", "Jane Doe; Doe, Jane; Jane M. Doe", "[removed]; [removed]; [removed]"),
+        ("Doe, Jane M.", "Jane Mary Doe; Doe, Jane M.", "[removed]; [removed]"),
+        ("Sean O'Neill", "O'Neill, Sean; Sean P O'Neill", "[removed]; [removed]"),
+        ("Ma Le", "Ma Le, male", "[removed], male"),
         ("王伟", "患者王伟头痛", "患者[removed]头痛"),
         ("a.b+c@x.org", "a.b+c@x.org, axb+c@x.org", "[removed], axb+c@x.org"),
     ],
@@ -204,10 +214,10 @@ def test_a_refusal_changes_nothing_and_does_not_repeat_the_text(team, text, reas
 
 
 def test_the_preview_says_where_the_text_would_stay(team):
-    revise_history(team, "Number MRN5550123, seen by Curator.")
+    revise_history(team, "Number 005550123, seen by Curator.")
     assert "In 1 record the text is part of a longer" in preview(team.project, text="5550123")["warnings"][0]
     assert "name of a member" in preview(team.project, text="Curator")["warnings"][0]
-    assert preview(team.project, text="MRN5550123")["warnings"] == []
+    assert preview(team.project, text="005550123")["warnings"] == []
 
 
 def test_names_of_fields_and_other_projects_are_left_alone(team, tmp_path):

@@ -13,9 +13,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from adjudication.episodes.models import Runner
 from adjudication.releases.exporting import write_folder
 from adjudication.releases.freezing import freeze
 from adjudication.releases.publishing.importing import import_release
+from adjudication.releases.publishing.placements import LEFT_OUT, place
 from adjudication.releases.publishing.statements import save_statement, statement_of
 from adjudication.releases.purging.places import cells_of
 from adjudication.releases.purging.running import purge
@@ -28,9 +30,9 @@ from cases.formats.sheet_writing import write_sheet
 from cases.importing import import_cases
 from cases.stacks import frame_header, store_stack
 from cases.terms.terminologies import load_terminology
-from projects import purged_text
+from projects import jobs, purged_text
 from projects.identifier import Identifier
-from projects.models import PurgedText, Role
+from projects.models import Job, PurgedText, Role
 from projects.purged_text import KEY_LOST, REPLACED, purged_texts, remember
 from projects.transactions import writing
 from scoring.errors import InputError
@@ -39,7 +41,7 @@ from tests.agents import Agent
 from tests.benchmarks import file_samples
 from tests.editor_tab import Tab
 from tests.factories import Team, case_entry, result_entry
-from tests.fake_endpoint import FakeEndpoint
+from tests.fake_endpoint import FakeEndpoint, error
 from tests.model_player import says
 from tests.stacks import found_stack, ramp
 
@@ -74,6 +76,7 @@ def test_the_hashes_find_just_what_the_purge_would(team):
         'Bob "Tim" Ng',
         "Ann",
         "Nancy",
+        "Sean O'Hara",
     ]
     with writing(team.project):
         for text in texts:
@@ -86,6 +89,10 @@ def test_the_hashes_find_just_what_the_purge_would(team):
         "Zoe\u0308",
         "O\u2019NEILL",
         "123 4567",
+        "Ann B. Strauss",
+        "strauss_mary_ann",
+        "AnnStrauss",
+        "O'Hara, J Sean",
     ]
     others = [
         "Anna",
@@ -234,6 +241,24 @@ def test_a_models_reply_is_cleaned_before_it_is_stored_or_sent_back(
     assert command("verify_audit", "bench")
 
 
+def test_an_endpoints_error_does_not_bring_it_back(transactional_db, tmp_path, command, monkeypatch):
+    team = purged(Team.create(tmp_path))
+    with FakeEndpoint(then=lambda request: error(404, f"No model for {NAME}")) as endpoint:
+        endpoint.configure(monkeypatch)
+        with pytest.raises(Exception, match="No model for"):
+            command("run_model", "bench", "--model", "model-7b")
+    assert "No model for [removed]" in Runner.objects.get().error
+    assert places_holding(team) == []
+
+
+def test_nor_does_a_jobs_stage_or_the_reason_for_leaving_a_case_out(team):
+    job = Job.objects.create(project=purged(team).project, started_by=team.lead, lease_until=jobs.lease_end())
+    jobs.run_job(job.pk, lambda _, progress: progress(f"Trying again. {NAME}", 0, 1) or {})
+    place(team.project, LEFT_OUT, cases=["c1"], reason=f"{NAME} withdrew", by=team.lead)
+    assert Job.objects.get(pk=job.pk).stage == "Trying again. [removed]"
+    assert team.case().left_out_because == "[removed] withdrew"
+
+
 def test_a_release_is_purged_as_it_is_imported_and_keeps_its_gold(db, tmp_path):
     source = Team.create(tmp_path, "source", [case_entry(clinical_history=f"Headache, says {NAME.lower()}.")])
     source.read_twice()
@@ -251,7 +276,8 @@ def test_a_lead_can_allow_a_text_again_by_typing_it(team, client, command, monke
     client.force_login(team.lead.user)
     url = reverse("purge", args=["bench"])
     assert "does not remember" in client.post(url, {"forget": "Wilson disease"}).text
-    assert "3 purged texts are kept out" in client.post(url, {"forget": "WILSON"}, follow=True).text
+    assert "Purged text is kept out" in client.post(url, {"forget": "WILSON"}, follow=True).text
+    assert len(purged_texts(team.project)) == 3
     sent = {"text": "crohn", "forget": True}
     assert client.post(reverse("api-purge", args=["bench"]), sent, "application/json").json()["forgotten"]
     monkeypatch.setattr(sys, "stdin", io.StringIO("Graves\n"))

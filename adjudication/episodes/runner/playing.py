@@ -21,6 +21,7 @@ from adjudication.episodes.runner.ways import WAYS
 from adjudication.episodes.scripts.script import CaseFailedError
 from projects.jobs import lease_end
 from projects.progress import CancelledError, Progress, Warn, to_the_end
+from projects.purged_text import purged_texts
 from projects.transactions import writing
 from scoring.errors import InputError
 
@@ -93,10 +94,14 @@ class _Lease:
             return False
 
     def note(self, trouble: str) -> None:
-        self._mine.update(trouble=trouble)
+        self._mine.update(trouble=self._cleaned(trouble))
 
-    def release(self, **more: object) -> None:
-        self._mine.update(holder=None, lease_until=None, trouble="", **more)
+    def release(self, error: str = "", **more: object) -> None:
+        self._mine.update(holder=None, lease_until=None, trouble="", error=self._cleaned(error), **more)
+
+    def _cleaned(self, text: str) -> str:
+        """An endpoint's error may quote anything, and ``update`` passes by the cleaning of saved rows."""
+        return text and purged_texts(self._play.run.project).cleaned(text)
 
 
 class _Lanes:

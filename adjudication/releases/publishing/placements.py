@@ -12,6 +12,7 @@ from cases.models import Case
 from cases.revisions import active_cases, published_cases
 from projects import audit
 from projects.models import Member, Project
+from projects.purged_text import purged_texts
 from projects.transactions import writing
 from projects.versions import require_seen, version_of
 from scoring.errors import InputError
@@ -71,7 +72,7 @@ def place(
     published = _exported_by(releases.filter(is_public=True)) if at_random else set()
     # A case that was held out stays sealed when it is left out: an earlier release may rest on that.
     changes = (
-        {"left_out_because": reason}
+        {"left_out_because": purged_texts(project).cleaned(reason)}
         if part == LEFT_OUT
         else {"left_out_because": "", "is_held_out": part == HELD_OUT}
     )

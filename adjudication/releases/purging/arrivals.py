@@ -1,6 +1,7 @@
 """Whatever field a purge cleans is cleaned whenever a row is stored, so a new one is covered by default.
 
 Imports, the editor and episodes also clean what they take in, since they compare it with what is stored.
+``update`` sends no signal, so whoever writes users' text with it cleans that first.
 """
 
 from collections.abc import Collection, Sequence
