@@ -4,12 +4,12 @@ import csv
 import json
 import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import openpyxl
 
 from cases.checks.identifiers import identifier_spans
+from scoring.text import texts_in
 
 PHRASINGS = Path(__file__).with_name("named_patients.txt")
 
@@ -32,14 +32,6 @@ def measure_recall() -> None:
         say(f"  Missed: {line}")
 
 
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts(each)
-
-
 def real_text(data: Path) -> dict[str, object]:
     with (data / "eurorad/Eurorad.csv").open(encoding="utf-8-sig", newline="") as file:
         eurorad = [row[1:6] for row in csv.reader(file)]
@@ -55,7 +47,7 @@ def real_text(data: Path) -> dict[str, object]:
 
 def measure_alarms(data: Path) -> None:
     for name, content in real_text(data).items():
-        texts, started = sorted(set(_texts(content))), time.process_time()
+        texts, started = sorted(set(texts_in(content))), time.process_time()
         found = [(what, text, *span) for text in texts for what, span in identifier_spans(text)]
         seconds, words = time.process_time() - started, sum(len(text.split()) for text in texts)
         say(f"{name}: {len(found)} found in {words:,} words, in {seconds:.2f} s")

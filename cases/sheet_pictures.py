@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import PurePosixPath
 
-from cases.checks.file_names import neutral_name
+from cases.checks.file_names import neutral_name, quotable
 from cases.edits import last_number, with_changed_unit, with_new_unit, without_picture
 from cases.formats.case_cells import list_in
 from cases.formats.case_rows import CaseRows
@@ -55,7 +55,7 @@ def read_sheet_pictures(sheet: CaseRows, source: PictureSource, progress: Progre
                 cell, f"{table.name}, {row.place}, column {table.letter(title)}", source
             )
     listed = [(key, picture) for key, pictures in by_case.items() for picture in pictures]
-    missing = [f"{picture.name} (case {key})" for key, picture in listed if not picture.sha256]
+    missing = [f"{quotable(picture.name)} (case {key})" for key, picture in listed if not picture.sha256]
     if missing and len(missing) == len(listed):
         sheet.warnings.append(
             f"{table.name}: the images named in column {table.letter(title)} are not beside the sheet, so "

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
+from cases.checks.file_names import quotable
 from cases.formats.pictures import read_picture
 from cases.shared_pictures import claim_pictures, store_if_lost
 from projects.blobs import store_blob
@@ -33,7 +34,7 @@ def _cleaned(path: Path, sha256: str) -> bytes:
     data = path.read_bytes()
     if hashlib.sha256(data).hexdigest() == sha256:
         return data
-    file = read_picture(path, path.name)
+    file = read_picture(path, name := quotable(path.name))
     if file.sha256 != sha256:
-        raise InputError(f"{path.name} changed during the import. Import again.")
+        raise InputError(f"{name} changed during the import. Import again.")
     return file.data

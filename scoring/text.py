@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
 
 # NFKC turns a non-breaking hyphen into U+2010, so that is folded along with the en and em dash.
@@ -34,3 +35,12 @@ def join_parts(*parts: str) -> str:
 def normalise_parts(text: str) -> str:
     """Normalise a line of parts, ignoring the spacing of its bars and empty parts at its end."""
     return join_parts(*normalise(text).split("|")).rstrip(" |")
+
+
+def texts_in(value: object) -> Iterator[str]:
+    """Those of a JSON document, without its keys."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(each)

@@ -21,8 +21,10 @@ class Holds(Enum):
     PERHAPS_A_NAME = auto()
     # Whoever is named here is owed the credit.
     CREDIT = auto()
-    # Dates and numbers that are a publication's or a file's, and large measurements.
+    # Dates, numbers and names that are a publication's.
     PUBLICATION = auto()
+    # Dates and numbers that are a file's or the team's, and large measurements.
+    BOOKKEEPING = auto()
     # Capitalised words that are a disease's, a place's or a maker's.
     THINGS = auto()
     ANYTHING = auto()
@@ -35,6 +37,10 @@ _RELATIVE = "(?:mother|father|parent|guardian|spouse|next ?of ?kin)s?"
 _EVENT = (
     "(?:death|admission|admit|discharge|study|series|exam(?:ination)?|scan|imaging|acquisition|surgery"
     "|operation|procedure|biopsy|visit|service|report|diagnosis|onset|follow ?up|ct|mri?)"
+)
+_FILED = (
+    "added|entered|entry|(?:upload|download|import|export|edit)(?:ed)?|curated|annotated|annotation|labell?ed"
+    "|submitted|submission|received|accepted|released?|reviewed|approved|creation"
 )
 # The first that is found in the title's words applies. Those in angle brackets must be all of them.
 _TITLES = {
@@ -75,10 +81,14 @@ _TITLES = {
     Holds.CREDIT: "authors?|contributors?|credits?|citation|copyright|licen[cs]e|references",
     Holds.PUBLICATION: """
         pmid|pmc(?:id)?|pubmed|doi|is[bs]n|urls?|link|journal|pub(?:lish(?:ed)?|lication)?(?: ?date)?|article
-        created|updated|modified|accessed|retrieved|received|accepted|released?|timestamp|version
+        <source>
+    """,
+    Holds.BOOKKEEPING: f"""
+        created|updated|modified|accessed|retrieved|timestamp|version
+        <(?:(?:case|date) )?(?:last )?(?:{_FILED})(?: on| at| date)?|date of (?:{_FILED})>
         size|bytes|count|tokens|seed|sha\\d*|md5|hash|snomed|radlex|umls|icd|orcid|canary
         [cm]m[23]|voxels|pixels|viral load|platelets
-        <(?:(?:case|question|task|image|figure|u) ?)?id|source>
+        <(?:(?:case|question|task|image|figure|u) ?)?id>
     """,
     Holds.THINGS: """
         diagnos[ie]s|differentials?|ddx|dx|answer|options?|title|disease|syndrome|sign|topic|keywords?|tags?
@@ -86,7 +96,7 @@ _TITLES = {
         scanner|manufacturer|vendor|model|drugs?|medications?|organism|stain|dataset|section|specialty|level\\d?
     """,
     Holds.PERHAPS_A_NAME: f"""
-        <names?|nom|nombre|nome|naam|who|{_PATIENT}|{_STAFF}|{_RELATIVE}|re(?:ad|ported) by>
+        <names?|first|last|nok|nom|nombre|nome|naam|who|{_PATIENT}|{_STAFF}|{_RELATIVE}|re(?:ad|ported) by>
     """,
 }
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from cases.checks.identifiers import identifier_spans
 from cases.checks.name_words import EPONYM, is_given_name, is_listed_name, is_ordinary, looks_ordinary
+from cases.checks.unlabelled_names import only_ends_as_a_word
 from scoring.digests import digest
 
 PICTURE_ENDINGS = re.compile(r"(?:\.(?:png|jpe?g|tiff?|webp|bmp|gif|hei[cf]|dcm))+\Z", re.IGNORECASE)
@@ -30,11 +31,23 @@ def neutral_name(name: str) -> str:
     return f"picture-{int(digest(stem), 16) % 4096}{name[len(stem) :]}"
 
 
+def quotable(path: str) -> str:
+    """For a message, which is stored and logged. A last short number stays, to tell a case's files apart."""
+    *folders, name = re.split(r"[/\\]", path)
+    stem, ending = re.findall(r"(?s)\A(.*?)((?:\.[A-Za-z]{2,4})?)\Z", name)[0]
+    if _may_identify(_CODES.sub(" ", stem)):
+        number = re.search(r"(?<=[^\W\d_])[ _-]?\d{1,2}\Z", stem)
+        return (
+            f"[name withheld]{number[0] if number else ''}{ending if PICTURE_ENDINGS.match(ending) else ''}"
+        )
+    return f"…/{name}" if _may_identify(" ".join(_CODES.sub(" ", each) for each in folders)) else path
+
+
 def _may_identify(stem: str) -> bool:
     if (
         _NUMBER.search(stem)
         or identifier_spans(stem.replace("_", " "))
-        or re.search(r"\d{4}_\d\d_\d\d", stem)
+        or re.search(r"\d{4}_\d\d_\d\d|(?<!\d)[0-3]\d[_-][0-3]\d[_-]\d\d(?!\d)", stem)
     ):
         return True
     words = [match[0] for match in _WORD.finditer(stem) if not EPONYM.match(stem, match.end())]
@@ -50,4 +63,5 @@ def _may_be_a_name(word: str) -> bool:
         return True
     # Short words are mostly abbreviations, and one letter many times is no word.
     is_long = len(word) > (2 if word.istitle() else 4) and len(set(word)) > 1
-    return is_long and not (is_ordinary(word) or (word.islower() and looks_ordinary(word)))
+    ends_as_a_word = word.islower() and looks_ordinary(word) and not only_ends_as_a_word(word)
+    return is_long and not (is_ordinary(word) or ends_as_a_word)

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from cases.checks.field_titles import Holds
 from cases.checks.findings import Check, Finding, Span, finding
+from cases.checks.name_words import is_listed_name, is_ordinary
 from cases.checks.passages import KEPT_HISTORY, all_passages
 from cases.checks.patient_names import name_spans
 from cases.checks.patient_tables import cell_spans
+from cases.checks.unlabelled_names import unlabelled_spans
 from cases.records import CaseRecord
 from scoring.text import normalise
 
@@ -107,17 +109,49 @@ _PATTERNS = [
             r"(?<![A-Za-z])(?i:mrn|ssn|(?:patient|pat|pt)[ _]?id|accession(?:[ _]?(?:number|no))?)"
             r"""["']?[ _:=]{0,3}["']?(?P<it>(?=(?:[A-Z-]{0,4}\d){4})[A-Z\d][A-Z\d-]*)""",
         ),
+        # As people in a hurry write them.
+        (
+            "a record number",
+            rf"\b(?:URN|UHID|MR ?(?=#)|(?i:hosp|pt|clinic)\.? ?(?i:{_NUMBER_WORD}))[ .:#=]{{0,4}}"
+            r"(?P<it>[A-Z]{0,3}\d{4,12})\b",
+        ),
+        (
+            DATE,
+            rf"(?<![\w/.-]){_DAY}(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)(?:{_YEAR}|\d\d)\b",
+        ),
+        (
+            DATE,
+            rf"(?<![\w/.-]){_NTH} (?=[A-Z]){_MONTH} ['’]?\d\d"
+            r"(?= ?(?:[,;)\n]|\.(?!\d)|$|with\b|for\b|at\b))",
+        ),
+        # Sizes and versions have three numbers too, but no leading zero and no such word before them.
+        (
+            DATE,
+            r"(?:(?<![\w/.-])(?=0\d[.-]|\d\d[.-]0)|(?<=\b[Oo]n )|(?<=\b[Dd]ate: )|(?<=\b[Dd]ated ))"
+            rf"(?:{_DAY}[.-]{_MM}|{_MM}[.-]{_DAY})[.-]\d\d(?!\w|[/.-]\d|{_UNIT})",
+        ),
+        (
+            "a phone number",
+            rf"(?<![\w.+/-])(?<!\d )(?:\(\d{{3}}\) ?|\d{{3}} )\d{{3}} \d{{4}}(?![\w-]|[ .]\d|{_UNIT})",
+        ),
+        (
+            "an address",
+            rf"\b\d{{1,4}}[A-Za-z]?,? (?:{_CAPITALISED} ){{1,2}}"
+            r"(?:Gardens|Crescent|Grove|Mews|Parkway|Highway)\b",
+        ),
     )
 ]
 # Most passages have none of what a pattern needs, and that is far quicker to see.
 _SIGNS = {
     "an email address": re.compile("@"),
     "a date of birth": re.compile(r"[Oo]\.?[Bb]\b|irth|IRTH|[Bb]orn|BORN"),
-    DATE: re.compile(r"\d(?:\d\d\d|[/-]\w+[/-]\d)|-\d\d"),
+    DATE: re.compile(rf"\d(?:\d\d\d|[/.-]\w+[/.-]\d|(?:\w\w)? ?{_MONTH}|[A-Za-z]{{3}}\d)|-\d\d"),
     "a record number": re.compile(r"\d(?:[A-Za-z -]{0,4}\d){3}"),
     "a phone number": re.compile(r"\d(?:[ ().-]{0,2}\d){6}"),
     NAME: re.compile("M[rsxi]|Dr|Prof|Sir|Dame|[Nn]ame|NAME"),
-    "an address": re.compile(rf" (?:{_STREET}\b|[Bb][Oo][Xx] \d|\d{{5}}|\d[A-Z][A-Z])"),
+    "an address": re.compile(
+        rf" (?:{_STREET}\b|Gardens|Crescent|Grove|Mews|Parkway|Highway|[Bb][Oo][Xx] \d|\d{{5}}|\d[A-Z][A-Z])"
+    ),
     GREAT_AGE: re.compile(
         rf"{_OVER_89}[ \u2010-\u2014-]{{0,3}}[yYMF]|[Gg][Ee][^\d]{{1,6}}{_OVER_89}|inety|INETY"
     ),
@@ -134,13 +168,17 @@ _COLUMN_TITLE = re.compile(
 )
 # A citation has authors, dates and numbers of its own.
 _IN_A_CITATION = (NAME, DATE)
+_OF_THINGS = ("site", " rubric", ".options")
 
 
 def identifiers(record: CaseRecord) -> Iterator[Finding]:
     in_history: set[str] = set()
+    diseases = normalise(" ".join((record.diagnosis, *record.differential))).replace("-", " ")
     for passage in all_passages(record):
         by_wording: dict[tuple[str, str], list[Span]] = {}
         for each in _found(passage.text):
+            if each.is_guessed and (passage.id.endswith(_OF_THINGS) or normalise(each.waived_as) in diseases):
+                continue
             by_wording.setdefault((each.what, each.waived_as), []).append(each.span)
         for (what, waived_as), spans in by_wording.items():
             wording = max((passage.text[start:end] for start, end in spans), key=len)
@@ -166,9 +204,9 @@ def identifiers(record: CaseRecord) -> Iterator[Finding]:
         yield finding(Check.IDENTIFIER, message, "age", record.age, place="age")
 
 
-def identifier_spans(text: str) -> list[tuple[str, Span]]:
-    """What each likely identifier is, and where."""
-    return [(each.what, each.span) for each in _found(text)]
+def identifier_spans(text: str, *, is_of_things: bool = False) -> list[tuple[str, Span]]:
+    """What each likely identifier is, and where. Among diseases or makers, unknown words are no name."""
+    return [(each.what, each.span) for each in _found(text) if not (is_of_things and each.is_guessed)]
 
 
 def stated_spans(text: str) -> list[tuple[str, Span]]:
@@ -182,6 +220,8 @@ class _Found(NamedTuple):
     # The words that the first pattern found. The span of a name may have grown since.
     waived_as: str
     is_bare: bool = False
+    # A name only in that its words are unknown.
+    is_guessed: bool = False
 
 
 def _found(text: str) -> list[_Found]:
@@ -193,7 +233,7 @@ def _found(text: str) -> list[_Found]:
     for what, pattern in _PATTERNS:
         for match in pattern.finditer(text) if what in possible else ():
             start, end = match.span("it" if "it" in pattern.groupindex else 0)
-            if not any(taken[start:end]) and not _is_a_lookalike(what, text, start, end):
+            if not any(taken[start:end]) and not _is_a_lookalike(what, match, start, end):
                 taken[start:end] = b"\1" * (end - start)
                 is_bare = what in (DATE, GREAT_AGE) or pattern.pattern == _BARE_NUMBER
                 is_bare = is_bare and not _LABELLED.search(text, max(0, start - 30), start)
@@ -216,12 +256,21 @@ def _found(text: str) -> list[_Found]:
             found.append(
                 _Found(DATE if holds is Holds.PATIENTS_DATE else what, (start, end), text[start:end])
             )
+            taken[start:end] = b"\1" * (end - start)
+    for (start, end), is_sure in unlabelled_spans(text):
+        if not any(taken[start:end]):
+            found.append(_Found(NAME, (start, end), text[start:end], is_bare=True, is_guessed=not is_sure))
     return sorted(found, key=lambda each: each.span)
 
 
-def _is_a_lookalike(what: str, text: str, start: int, end: int) -> bool:
+def _is_a_lookalike(what: str, match: re.Match[str], start: int, end: int) -> bool:
     """Apgar 8/9/10 is no date, and the title of the column after "Name" is no name."""
+    text = match.string
+    if what == "a phone number" and re.fullmatch(r"[1-9]\d\d[ -][1-9]\d\d[ -][1-9]\d{3}", match[0]):
+        # The sides of a matrix, or the steps of a dose.
+        return any(all(int(part) % step == 0 for part in re.split("[ -]", match[0])) for step in (16, 25))
     if what == DATE:
         return _SCORE.search(text, max(0, start - 30), start) is not None
     is_a_cell = what == NAME and text[max(0, start - 3) : start].rstrip(" ").endswith(("\t", "|"))
-    return is_a_cell and _COLUMN_TITLE.fullmatch(text, start, end) is not None
+    is_plain = is_ordinary(text[start:end]) and not is_listed_name(text[start:end])
+    return is_a_cell and (is_plain or _COLUMN_TITLE.fullmatch(text, start, end) is not None)

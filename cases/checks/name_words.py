@@ -11,12 +11,12 @@ _PARTICLES = "van von de den der del della di da do dos das du la le el al bin b
 PARTICLES = _PARTICLES.split()
 # After one of these words, a name is that of a disease, a thing or a place.
 EPONYM = re.compile(
-    r"(?:['’]s?)?[ _-]+(?:disease|syndrome|sign|tumou?r|cyst|malformation|fracture|grade|criteria|sequence"
-    r"|lymphoma|sarcoma|ulcer|hernia|node|nodule|pupil|murmur|protein|virus|test|score|scale|stag(?:e|ing)"
-    r"|classification|procedure|operation|repair|shunt|catheter|tube|drain|stain|cell|bod(?:y|ie)|triad"
-    r"|phenomenon|lesion|deformity|anomaly|man(?:oeuvre|euver)|view|position|ligament|duct|gland|space|matter"
-    r"|type|hospital|clinic|university|institute|college|school|cent(?:re|er)|medical|memorial|foundation"
-    r"|palsy|reflex|county|island|river|valley|lake|et al)s?\b",
+    r"(?:['’]s?)?(?:[ _]+|-)(?:disease|syndrome|sign|tumou?r|cyst|malformation|fracture|grade|criteria"
+    r"|sequence|lymphoma|sarcoma|ulcer|hernia|node|nodule|pupil|murmur|protein|virus|test|score|scale"
+    r"|stag(?:e|ing)|classification|procedure|operation|repair|shunt|catheter|tube|drain|stain|cell"
+    r"|bod(?:y|ie)|triad|phenomenon|lesion|deformity|anomaly|man(?:oeuvre|euver)|view|position|ligament"
+    r"|duct|gland|space|matter|type|hospital|clinic|university|institute|college|school|cent(?:re|er)"
+    r"|medical|memorial|foundation|palsy|reflex|county|island|river|valley|lake|et al)s?\b",
     re.IGNORECASE,
 )
 _WORD_ENDING = re.compile(

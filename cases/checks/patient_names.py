@@ -15,6 +15,7 @@ from cases.checks.name_words import (
     is_ordinary,
     looks_ordinary,
 )
+from cases.checks.unlabelled_names import is_medical, is_strange, is_thing
 
 # Latin, Greek and Cyrillic.
 _CAPITAL = f"[{''.join(c for c in map(chr, (*range(0x530), *range(0x1E00, 0x1F00))) if c.isupper())}]"
@@ -70,7 +71,40 @@ _WEAK_LABEL = _ending(
 _APPOSITION = _ending(rf"(?:\b{_PERSON}|{_OLD}|\b{_SEX}, \d\d?)(?: ?[(\[\"“]|, | [-–—] )")
 _PLACE = _ending(r"\b(?:in|at|from|to|near|with|on|after|despite|following|the|st\.?|saint|fort|lake) ")
 _SAINT = _ending(r"\b(?:st\.?|saint|san|santa|fort|lake|port|mount) ")
+_BED = (
+    r"(?:ward|bed|bay|room|rm|cubicle|cot)\.? ?(?:no\.? ?|#)?"
+    r"(?:(?:[a-z]-?)?\d{1,4}[a-z]?|(?<= )(?-i:[B-H]))\b"
+)
+_IN_BED = _ending(rf"\b{_BED}(?:[,:)]? {{1,3}}| [-–—|/] |[\t/]| ?\()")
+_AGE_ALONE = _ending(r"(?<![\w/.:-])\d{1,3} ?")
 # And after it.
+_THEN_BED = _starting(rf"(?:,? (?:in |on )?| ?[(\[]| [-–—|/] |\t){_BED}")
+_FRENCH_SIZE = re.compile(r",? \(?(?:[12]?\d|3[0-4]) ?F\b")
+_THEN_AGE_AND_SEX = _starting(r",? \(?\d\d?(?: ?(?-i:[MF])\b| ?y[/.]?o\b|-year-old)")
+_ONLY_PEOPLE_DO = _starting(
+    r" (?:denie[sd]|complain(?:s|ed) of|c/o|attended"
+    r"|lives (?:alone|with)|(?:was|is) (?:admitted|brought in))\b"
+)
+_PATIENT_OR_KIN = _ending(
+    r"\b(?:patient|pt\.?|dear|cc:|(?:his|her) (?:wife|husband|partner|son|daughter),?) "
+)
+_THEN_VERB = _starting(r"[,.]|$|(?-i: (?:is|was|has|had)\b)")
+_STARTS_A_SENTENCE = _ending(r"(?:^|\n|[.!?] )\s*")
+_THEN_DESCRIBED = _starting(r", (?:(?-i:[a-z])|[MF]\b|(?:fe)?male)|[ \t]*\d")
+# Surnames that also describe a patient.
+_DESCRIBING = (
+    "white",
+    "black",
+    "brown",
+    "young",
+    "small",
+    "short",
+    "long",
+    "little",
+    "strong",
+    "day",
+    "ward",
+)
 _IS_AGED = _starting(rf" (?:is|was) (?:{_DESCRIBED}|(?:now )?{_AGE})")
 _THEN_AGE = _starting(rf"(?:[,:]| [-–—]) (?:who is )?{_DESCRIBED}")
 _THEN_FIGURES = _starting(rf"(?:[,:;]? {{1,3}}| ?[(\[]| [-–—|/] ){_AGE}|, \d\d?, | \(\d\d?\)")
@@ -89,6 +123,7 @@ _UNCAPITALISED = re.compile(
     rf"|(?:^|(?<=[.\n] ))(?=\w+ \w+(?: is|,) an? \d))"
     rf"(?P<it>(?P<first>[a-zà-ÿ]{_REST})(?:, ?| )(?P<second>[a-zà-ÿ]{_REST}))"
 )
+_UNCAPITALISED_SURNAME = re.compile(rf"\b(?:Mrs?\.? |mrs\.? |(?i:surname|patient name): ?)([a-zà-ÿ]{_REST})")
 _LOWER_SIGN = re.compile(r"""[:=][\s"']*[a-zà-ÿ]|name is |m(?<!\wm)(?:rs?|s|iss)\b| an? \d""")
 _UNSPACED_SIGN = re.compile(r"[:：]\s?[\u0590-\u06ff\u3040-\ud7af]")
 _UNSPACED = re.compile(
@@ -145,6 +180,9 @@ def name_spans(text: str) -> Iterator[Span]:
     for match in _UNCAPITALISED.finditer(text) if _LOWER_SIGN.search(text) else ():
         if is_uncapitalised_name(match["first"], match["second"], is_labelled=":" in match[0]):
             yield match.span("it")
+    for match in _UNCAPITALISED_SURNAME.finditer(text) if re.search("Mr|mrs|(?i:name:)", text) else ():
+        if is_strange(match[1]) and not is_medical(match[1]):
+            yield match.span(1)
     if not text.isascii() and _UNSPACED_SIGN.search(text):
         yield from (match.span("it") for match in _UNSPACED.finditer(text))
 
@@ -169,7 +207,11 @@ def is_just_a_name(text: str, *, is_expected: bool = False) -> bool:
     for candidate in _candidates(text):
         start, end = candidate.span
         if text[:start].strip() in ("", *PARTICLES) and text[end:] in ("", ".") and not is_no_person(text):
-            return candidate.is_whole or (is_expected and bool(candidate.telling or candidate.initials > 1))
+            if is_expected:
+                is_listed = any(map(is_listed_name, candidate.words))
+                return candidate.is_whole or bool(candidate.telling or candidate.initials > 1 or is_listed)
+            is_known = all(is_thing(word) or looks_ordinary(word) for word in candidate.telling)
+            return candidate.is_whole and not (candidate.telling and is_known)
     return False
 
 
@@ -236,6 +278,10 @@ def _candidate(row: list[re.Match[str]], text: str) -> _Candidate:
         row = row[1:]
     if len(row) > 2 and is_stray(row[-1], "MF"):
         row = row[:-1]
+    if len(row) > 2 and re.fullmatch(_BED, text[row[0].start() : row[1].end()], re.IGNORECASE):
+        row = row[2:]
+    if len(row) > 1 and _THEN_BED.match(text, row[-1].start() - 1):
+        row = row[:-1]
     words = tuple(match[0] for match in row if len(match[0]) > 1)
     end = row[-1].end()
     end += len(row[-1][0]) == 1 and text.startswith(".", end)
@@ -255,9 +301,54 @@ def _is_a_name(candidate: _Candidate, text: str) -> bool:
     )
 
 
+def _is_beside_a_bed(candidate: _Candidate, before: str, text: str) -> bool:
+    start, end = candidate.span
+    follows = _IN_BED.search(before)
+    if not (follows or (_THEN_BED.match(text, end) and not _PLACE.search(before))):
+        return False
+    if any(map(is_thing, candidate.words)) or re.match(_BED, text[start : end + 10], re.IGNORECASE):
+        return False
+    if any(is_strange(word) and (is_listed_name(word) or not is_medical(word)) for word in candidate.words):
+        return True
+    is_a_surname = any(is_listed_name(word) and word.lower() not in _DESCRIBING for word in candidate.words)
+    return is_a_surname and bool(follows and (_CLOSES.match(text, end) or _ACTS.match(text, end)))
+
+
+def _is_a_lone_surname(candidate: _Candidate, before: str, text: str) -> bool:
+    """One that is a word too, or ends as words do, or that only its sentence shows to be a person's."""
+    if len(candidate.words) != 1 or candidate.initials:
+        return False
+    word, end = candidate.words[0], candidate.span[1]
+    is_aged = _THEN_AGE_AND_SEX.match(text, end)
+    if not looks_ordinary(word):
+        if _ONLY_PEOPLE_DO.match(text, end) and _STARTS_A_SENTENCE.search(before):
+            return is_strange(word)
+        if is_aged and not _FRENCH_SIZE.match(text, end):
+            is_a_person = _STARTS_A_SENTENCE.search(before) or _PATIENT_OR_KIN.search(before)
+        else:
+            follows = _THEN_VERB.match(text, end) or _ACTS.match(text, end)
+            is_a_person = follows and _PATIENT_OR_KIN.search(before)
+        return bool(is_a_person and is_strange(word) and not is_medical(word))
+    if not _LABEL.search(before):
+        return False
+    if not is_listed_name(word):
+        is_expected = is_aged or (_BARE_NAME_LABEL.search(before) and _CLOSES.match(text, end))
+        return bool(is_expected and not is_ordinary(word) and not is_thing(word))
+    if is_aged or _ACTS.match(text, end):
+        return True
+    describes = word.lower() in _DESCRIBING and _THEN_DESCRIBED.match(text, end)
+    return bool(_CLOSES.match(text, end) and not describes)
+
+
 def _is_introduced(candidate: _Candidate, before: str, text: str) -> bool:
     end, words = candidate.span[1], candidate.words
     if candidate.speaks_for_itself:
+        return True
+    # The age and sex have been given, as in "54 M. Foley 16 F", so this is a catheter's size.
+    is_a_sex = text.startswith(("M.", "F."), candidate.span[0]) and _AGE_ALONE.search(before)
+    if is_a_sex and _FRENCH_SIZE.match(text, end) and not _IN_BED.search(before):
+        return False
+    if _is_beside_a_bed(candidate, before, text) or _is_a_lone_surname(candidate, before, text):
         return True
     # A surname may end as an ordinary word does.
     if words and words[0].istitle() and not is_ordinary(words[0]) and _TITLE.search(before):

@@ -36,7 +36,10 @@ def _columns(titles: list[str]) -> list[Holds]:
     if any(re.search(r"\d", title) for title in titles):
         return []
     columns = [held_under(title) for title in titles]
-    personal = sum(holds in _OF_A_PERSON for holds in columns) + any(map(_DEMOGRAPHIC.match, titles))
+    has_age = any(map(_DEMOGRAPHIC.match, titles))
+    # "First" and "Last" head results too.
+    telling = [title for title in titles if has_age or title.lower() not in ("first", "last")]
+    personal = sum(held_under(title) in _OF_A_PERSON for title in telling) + has_age
     is_wide = sum(map(bool, titles)) > 2
     return columns if personal > 1 or (is_wide and Holds.IDENTITY in columns) else []
 

@@ -30,6 +30,7 @@ _LABELS = ("name", "key", "label", "field", "tag", "keyword")
 _MORE_THAN_A_YEAR = re.compile(r"\d{5}|\d\D+\d")
 _CODE = re.compile(r"[A-Z]{0,3}(?:\d[ -]?){4,}[A-Z]?|\d+(?:[.-]\d+){2,}")
 _SHORT = 200
+_HAS_OWN_NUMBERS = (Holds.PUBLICATION, Holds.BOOKKEEPING)
 
 
 @dataclass
@@ -118,12 +119,12 @@ class Sieve:
             return [REDACTED if (new := self._value(each, path)) is _LEFT_OUT else new for each in value]
         if isinstance(value, str):
             return self._text_value(value, holds, path)
-        is_number = not self.is_for_runs and holds is not Holds.PUBLICATION and abs(value) >= 10**6
+        is_number = not self.is_for_runs and holds not in _HAS_OWN_NUMBERS and abs(value) >= 10**6
         is_number = is_number and bool(_spans(str(value).removesuffix(".0"), is_strict=True))
         return self._leave_out(value, path) if is_number else value
 
     def _text_value(self, text: str, holds: Holds, path: tuple[str, ...]) -> Any:
-        is_strict = not self.is_for_runs and holds is not Holds.PUBLICATION
+        is_strict = not self.is_for_runs and holds not in _HAS_OWN_NUMBERS
         is_expected = holds is Holds.PERHAPS_A_NAME
         may_be_a_name = is_expected or (is_strict and holds is not Holds.THINGS)
         if may_be_a_name and is_just_a_name(text, is_expected=is_expected and not self.is_for_runs):
@@ -134,6 +135,9 @@ class Sieve:
             elif _names_someone(unquote(text.rpartition("/")[2])):
                 return self._leave_out(text, path)
         found = _spans(text, is_strict=is_strict)
+        if found and is_strict and holds is Holds.THINGS:
+            sure = identifier_spans(text, is_of_things=True)
+            found = tuple(each for each in found if each in sure)
         spans = [span for what, span in found if what != NAME or holds is not Holds.PUBLICATION]
         if spans and not re.search(r"[^\W\d_]{2}", blanked(text, spans).replace(REDACTED, "")):
             return self._leave_out(text, path)

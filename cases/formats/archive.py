@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from pathlib import Path
 
+from cases.checks.file_names import quotable
 from scoring.errors import InputError
 
 MAX_FILES = 200_000
@@ -147,7 +148,7 @@ def _write_all(
 
 
 def _refusal(name: str, path: str, fault: str) -> InputError:
-    shown = "".join(character if character.isprintable() else "?" for character in path[:200])
+    shown = "".join(character if character.isprintable() else "?" for character in quotable(path[:200]))
     return InputError(f"{name}: “{shown}” {fault}")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import PurePosixPath
 
+from cases.checks.file_names import quotable
 from cases.formats.fields import Fields, as_number, is_absent
 from cases.records import Evidence, Figure, Picture
 from scoring.errors import InputError
@@ -56,7 +57,7 @@ def read_evidence(
         )
         if not unit.images and not unit.text:
             warnings.append(f"{place}: no image was found, so it cannot be requested.")
-        elif missing := [picture.name for picture in unit.pictures if not picture.sha256]:
+        elif missing := [quotable(picture.name) for picture in unit.pictures if not picture.sha256]:
             warnings.append(f"{place}: not found: {', '.join(missing)}.")
         units[unit.id] = unit
     _apply_needs(case, ours, units, warnings)

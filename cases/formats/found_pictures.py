@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from cases.checks.file_names import quotable
 from cases.formats.image_folder import ImageFolder
 from cases.formats.pictures import PictureFile, clean_picture, read_picture
 from cases.records import Picture
@@ -44,8 +45,9 @@ class FoundPictures:
         if path is None:
             return Picture(name=name)
         if path not in self.by_path:
-            read = read_picture(path, f"{place}: {written}")
-            file = self._admitted(read, f"{place}: {written}")
+            place = f"{place}: {quotable(written)}"
+            read = read_picture(path, place)
+            file = self._admitted(read, place)
             self.by_path[path] = _named(file, name)
             self.sources[file.sha256] = path if file.sha256 == read.sha256 else file.data
         return self.by_path[path]

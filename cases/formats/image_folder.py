@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from unicodedata import normalize
 
+from cases.checks.file_names import quotable
 from scoring.errors import InputError
 
 # What LiveClin and ChestAgentBench call the folder.
@@ -31,12 +32,8 @@ class ImageFolder:
 
     def find(self, written: str, place: str) -> Path | None:
         path = PurePosixPath(written.replace("\\", "/"))
-        outside = InputError(
-            f"{place}: the path “{written}” leads outside the image folder. "
-            "Write it relative to that folder, as in images/12/a.png."
-        )
         if path.is_absolute() or re.match(r"[A-Za-z]:", written):
-            raise outside
+            raise _outside(written, place)
         candidates = [self.root / path, *(self.root / folder / path for folder in self.folders)]
         candidates += [
             self.root.joinpath(*path.parts[path.parts.index(folder) + 1 :])
@@ -51,9 +48,16 @@ class ImageFolder:
             # Resolved first, so that a symbolic link cannot lead out either.
             resolved = [candidate.resolve() for candidate in candidates]
             if not resolved[0].is_relative_to(self.root):
-                raise outside
+                raise _outside(written, place)
             return next(
                 (file for file in resolved if file.is_relative_to(self.root) and file.is_file()), None
             )
         except (OSError, RuntimeError):
             return None
+
+
+def _outside(written: str, place: str) -> InputError:
+    return InputError(
+        f"{place}: the path “{quotable(written)}” leads outside the image folder. "
+        "Write it relative to that folder, as in images/12/a.png."
+    )

@@ -2,9 +2,11 @@
 
 import pytest
 
+from cases.checks.file_names import quotable
 from cases.checks.findings import Check
 from cases.checks.identifiers import identifier_spans, identifiers, stated_spans
 from cases.checks.redaction import redact
+from cases.checks.unread_fields import Sieve
 from cases.records import CaseRecord
 from scoring.digests import digest
 
@@ -48,6 +50,39 @@ Thank you for referring <Zebulon Quillfeather>, who is dizzy.
 Baby of <Ottoline Quillfeather>, day 3 of life.
 Herr <Marrable>, 71 Jahre, Husten.
 Mme <Marrable-Quillfeather> tousse.
+<Okonkwo, Chidi> - Jefferson Fracture
+Jefferson Fracture (<Okonkwo, Chidi>)
+Jefferson fracture - <C. Okonkwo>
+<OKONKWO, CHIDI EMEKA> | CT cervical spine
+<Susan Marrable> - Fracture of the atlas
+CT of <Chidi Okonkwo> after a fall.
+Discussed with <Zebulon van Marrable>, who agrees.
+Ward 7 <Jankowski>
+Bed 12B: <Stone>, chest pain
+<Jankowski> Ward 7, cough
+<Jankowski> (bed 4) has a cough.
+<Jankowski>, 54M, cough
+Fell at home. <Jankowski> denies pain.
+Patient: <Stone>
+Pt: <WHITE>. Cough.
+Patient: <Brown> presents with a cough.
+Name: <Browning>
+<OYELARAN_TEMITOPE> CT head
+<Oyelaran, T.> - meningioma
+<Temitope Oyelaran> headache for 3 days
+<Catalina Echeverria> developed a cough.
+Ward C <Oyelaran>
+Pt <Oyelaran> fell at home.
+Seen with his wife <Temitope>.
+Reported by: <T. Oyelaran>
+Mr <oyelaran> has a cough.
+Hosp # <447123>
+DOB: <03Mar1957>
+DOB <3rd March 57>
+Scanned <03.03.21>
+Seen on <3-3-21>.
+Daughter, <(555) 010 4477>
+Lives at <12 Acacia Gardens>.
 姓名：<某某某>
 patient_id=<4471234>"""
 HARMLESS = """Patient: Male, 54 years. Pt: Afebrile and well. PT: 12 s. PT: Normal. PT: INR 1.2
@@ -67,6 +102,17 @@ Area 3 cm^2, 10^9/L, kg/m^2, x^y, s/mm^2.
 Name | Value | Unit
 Apgar 8/9/10. APGAR scores of 9/10/10. Titrated 200-400-1000 mg.
 Known Hashimoto, Graves disease. Drugs: Keppra, Vimpat. Daughter of Ashkenazi Jewish parents.
+54 M. Foley 16 F. Matrix 512-512-1024, doses 250-500-1000.
+Patient: White male. Patient: Young, fit and well.
+Patient: Black, female. Pt: Day 3 after surgery. Patient: Diabetic, 54M
+Ward 7 Neurology. Bed 4 Ward 7. Bay 2 Resus. Admitted to Nightingale Ward 7.
+Room 3 CT. Mum denies fever. Envoy 6 F
+Situs Inversus. Taenia Solium. Mounier Kuhn. Homer Wright rosettes. Entamoeba Histolytica - Liver Abscess
+Somatom Definition (Siemens, Erlangen). Meds: Vimpat, Xeljanz.
+Born in Kuala Lumpur. Paid by Gift Card. HEENT PERRLA
+Haematometrocolpos, Haematocolpos
+Kikuchi Fujimoto. Ziehl Neelsen was negative. Started Zorvak Quillet for sepsis. Patient Demographics.
+Starke Kopfschmerzen, seit gestern. Version 3.2.21, lesion 12.10.15 mm, grades 1-2-10, platelets 150 450 1000
 With Parkinson's, a 70-year-old man fell. Frank Hematuria. May Thurner syndrome. Mark The Lesion."""
 
 
@@ -88,6 +134,8 @@ def test_eponyms_places_drugs_and_headings_are_no_names(text):
         ("Seen:\n| Surname | MRN | Hb |\n|---|---|---|\n| Marrable | 47112 | 9.1 |", ["Marrable", "47112"]),
         ("\tPatient\tDOB\r\n1\tQuillfeather\t2.3.57\r\n2\tP012\t1957", ["Quillfeather", "2.3.57"]),
         ("Name\tResult\tUnit\nFerritin\t12000\tng/mL\nQuantiferon Gold\tnegative\t", []),
+        ("First\tLast\tAge\nTemitope\tOyelaran\t54", ["Temitope", "Oyelaran"]),
+        ("Name\tFirst\tLast\nNorepinephrine\t19005\t35732", []),
         ("Name\tAge\n\nResults follow.\nFerritin\t12000", []),
     ],
 )
@@ -100,6 +148,37 @@ def test_a_name_that_is_now_found_whole_keeps_the_fingerprint_that_was_waived():
     (found,) = identifiers(record)
     assert found.fingerprint == digest(Check.IDENTIFIER.value, "history", "joost")
     assert redact(record, found.fingerprint).history == "Name: [redacted]. [redacted] is well."
+
+
+def test_unknown_words_that_are_the_diagnosis_are_no_name():
+    record = CaseRecord(history="Fever.", title="Okonkwo, Chidi - Zorvak Pellum", diagnosis="Zorvak-Pellum")
+    assert [each.quote for each in identifiers(record)] == ["Okonkwo, Chidi"]
+
+
+def test_a_field_for_bookkeeping_keeps_its_date_but_no_name():
+    fields = {"Date added": "14/03/2021", "Uploaded on": "2021-03-14", "Model": "Zorvak Quillet"}
+    fields |= {"Pattern": "Crazy Paving"}
+    assert Sieve().fields(fields) == fields
+    assert Sieve().fields(
+        {"Patient": "Stone", "Last": "Oyelaran", "Case title": "Oyelaran, Temitope - MS"}
+    ) == {"Case title": "[redacted] - MS"}
+    named = {"Lesion size": "Mrs Marrable says 3 cm", "Treatment received": "Surgery on 14/03/2021"}
+    assert list(Sieve().fields(named).values()) == ["Mrs [redacted] says 3 cm", "Surgery on [redacted]"]
+
+
+@pytest.mark.parametrize(
+    ("path", "quoted"),
+    [
+        ("images/12/axial_t2.png", "images/12/axial_t2.png"),
+        ("images/Marrable_Zebulon_2.png", "[name withheld]_2.png"),
+        ("marrable_02_03_57.jpg", "[name withheld].jpg"),
+        ("C:\\Marrable, Zebulon\\f1.png", "…/f1.png"),
+        ("4471234/f1.png", "…/f1.png"),
+        ("Zebulon.Marr", "[name withheld]"),
+    ],
+)
+def test_a_message_quotes_no_path_that_may_identify(path, quoted):
+    assert quotable(path) == quoted
 
 
 def test_a_program_may_give_a_time_or_a_size_but_no_patient():

@@ -214,6 +214,19 @@ def test_pictures_are_filled_in_and_replaced_but_a_removed_one_stays_out(crew):
     assert list(record(crew, "n1").keys) == ["u1", "u3"]
 
 
+def test_no_warning_or_error_quotes_a_picture_that_is_named_for_its_patient(crew):
+    text = f"{HEADER},images\nn1,Pain.,Gout,a.png; Okonkwo_Chidi_2.png\n"
+    draw(crew, "a.png", 1)
+    report = sheet(crew, text)
+    assert "not found: [name withheld]_2.png (case n1)" in report["warnings"][0]
+    assert "Okonkwo" not in str(report)
+    (crew.folder / "Okonkwo_Chidi_2.png").write_bytes(b"damaged")
+    for each in (text, text.replace("Okonkwo", "../Okonkwo")):
+        with pytest.raises(InputError, match=r"row 2, column D.*name withheld") as refusal:
+            sheet(crew, each)
+        assert "Okonkwo" not in str(refusal.value)
+
+
 def test_pictures_that_are_elsewhere_are_never_read(crew):
     draw(crew, "../secret.png", 1)
     for path in ("../secret.png", crew.folder.parent / "secret.png", "a.png; ../secret.png"):

@@ -1,7 +1,6 @@
 """What stands in the way of a release. Unfinished grading never does."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +26,7 @@ from cases.text_search.searching import search_progress
 from projects.models import Member, Project, Role
 from scoring.dates import PublicationWindow
 from scoring.errors import InputError
+from scoring.text import texts_in
 from scoring.wording import count_of, some_of
 
 UNSETTLED = "unsettled"
@@ -171,7 +171,7 @@ class Objections:
 
     def check_for_names(self, place: str, values: object) -> None:
         """Questions rest on these texts, so a name cannot just be taken out of the copy."""
-        if self.public and self.names.are_in("\0".join(set(_texts(values)))):
+        if self.public and self.names.are_in("\0".join(set(texts_in(values)))):
             self.naming_members.append(place)
 
     def refuse_if_any(self) -> None:
@@ -211,8 +211,8 @@ def _naming_members(project: Project, included: set[str]) -> dict[str, int]:
     for case in releasable_cases(project).filter(is_held_out=False).select_related("current").iterator(200):
         if (
             case.key in included
-            and names.may_be_in("\0".join(_texts([case.key, case.revision.data])))
-            and names.are_in("\0".join(_texts([case.key, allowed_case(case.revision.record).model_dump()])))
+            and names.may_be_in("\0".join(texts_in([case.key, case.revision.data])))
+            and names.are_in("\0".join(texts_in([case.key, allowed_case(case.revision.record).model_dump()])))
         ):
             found[case.key] = case.pk
     return found
@@ -225,14 +225,6 @@ def _identifying_reasons(project: Project) -> dict[str, int]:
         key for key, reason in left_out_of(project).items() if identifier_spans(names.removed_from(reason))
     ]
     return dict(published_cases(project).filter(key__in=keys).values_list("key", "pk"))
-
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts(each)
 
 
 def _blocking(project: Project, rows: list[CaseFinding], included: set[str]) -> list[CaseFinding]:

@@ -9,7 +9,7 @@ from adjudication.trajectories.benchmarks.staged import Chosen
 from adjudication.trajectories.benchmarks.tools import Message, ToolCall, ToolTrajectory
 from adjudication.trajectories.formats.run_file import ReadTrajectory
 from cases.benchmarks.staged import ToolCase
-from cases.checks.file_names import neutral_name
+from cases.checks.file_names import neutral_name, quotable
 from cases.formats.chat_log import ChatMessage, as_text, take_messages, without_pictures
 from cases.formats.ddx_trace_evidence import PictureSource
 from cases.formats.fields import Fields
@@ -128,7 +128,7 @@ class _Talk:
             if sha256 := picture.sha256 or next(own, ""):
                 hashes.append(sha256)
             else:
-                missing.append(picture.name)
+                missing.append(quotable(picture.name))
         if missing:
             self.warnings.append(
                 f"{place}: not found: {', '.join(missing)}. Web addresses are never fetched."

@@ -1,0 +1,152 @@
+"""Names that no list has and no label announces. Most words that Workup does not know are no names either."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+
+from cases.checks.findings import Span
+from cases.checks.name_words import (
+    EPONYM,
+    PARTICLES,
+    is_listed_name,
+    is_no_person,
+    is_ordinary,
+    looks_ordinary,
+)
+from cases.checks.vocabulary import lines, root, roots
+from scoring.folding import plain
+
+_LATIN_ENDING = re.compile(r".{3}(?:[^o]us|um|ae|[^ak]is|oides|[ai]ta|ica|osa|[ae]ns|ii)$")
+_MEDICAL_ENDING = re.compile(
+    rf"{_LATIN_ENDING.pattern}|.{{3}}(?:ia|oid|ella|ase|ose|ine|ide|ate|one|ol|cele|cyte|colpos|plasm|gen|vir|pam"
+    r"|lam|xaban|tan|afil|formin|cept|pno?ea|rrh\w+|ics|form|omy|dactyl\w*)$"
+)
+_SURNAME_ENDING = re.compile(r"(?:ing|[^t]ic|[^c]al|ed|able|ance)$")
+_WORD = r"(?:[ae]l-|d['’])?[^\W\d_a-zß-ÿ](?:['’]?[^\W\d_]){1,30}(?:-[^\W\d_a-z][^\W\d_]{1,30})?"
+_GAP = rf"(?:(?P<comma>,) ?|_| (?:[A-Z]\.? )?(?:(?:{'|'.join(PARTICLES)}) ){{0,2}})"
+_NAME = re.compile(
+    rf"(?=[^\W\d_a-z]|[ae]l-|d['’])(?<![\w'’/@^-])(?=(?P<it>{_WORD}{_GAP}{_WORD}"
+    rf"|(?P<initial>[A-Z]\. ?{_WORD}|{_WORD}, [A-Z]\.?))(?![\w/@^]|-\w))"
+)
+_MORE = re.compile(rf" ({_WORD})(?![\w/@^])")
+_APART = r"(?: [-–—|] |[–—|\t])"
+# A name stands alone, or is followed as a subject is. Before another noun it is an eponym.
+_ENDS = re.compile(
+    rf"[ \t]*(?:[)\]\"”,;.?!(\r\n]|$)|{_APART}|: | {{2}}"
+    r"|['’]s (?:scan|notes?|images?|case|mother|father|wife)"
+    r"| (?i:is|was|has|had|who|and|with|for|on|in|at|to|from|today|yesterday|will|needs|said|says|seen|after"
+    r"|before|following|since|because|about|regarding|re|but|by|as|when|shows?|please|[a-z]{3,}ed"
+    r"|ct|mri?|c?xr|us|pet|[a-z]?\d{5,})\b"
+)
+_THEN_WORD = re.compile(r" ([a-z]+)")
+_OF_A_THING = re.compile(
+    r"(?i:\b(?:an?|the|in|at|on|near|using|via|st\.?|mount|lake|fort"
+    r"|started|given|takes|taking|treated with) )\Z"
+)
+# Where a heading has a name, and a list of drugs or a maker's address does not.
+_HEADING_STARTS = re.compile(rf"(?:(?:^|\n)[\s*#>\"“]*|{_APART} ?|\b(?i:for|re:|case(?: \d+)?:) )\Z")
+_DASH = re.compile(rf"{_APART}(?!\d+ ?m[gl])")
+_HEADING_ENDS = re.compile(rf"{_DASH.pattern}|: | \(|\.?[ \t]*(?:[\r\n]|$)|\. |, [a-z\d]")
+_SIGNED = re.compile(r"(?i:\b(?:(?:signed|reported|dictated|referred|requested|seen) by:?|cc:|signed:) )\Z")
+# It gives every noun a capital.
+_GERMAN = re.compile(r"\b(?:und|mit|seit|eine[mnr]?|nicht|keine|wurde|bei)\b", re.IGNORECASE)
+_REACH = 30
+
+
+@cache
+def _known() -> tuple[frozenset[str], frozenset[str]]:
+    """Plain words, and eponyms."""
+    listed = " ".join(line for name in ("icd_words", "synonyms", "things") for line in lines(name))
+    words = set(re.findall(r"[^\W\d_]+", listed))
+    return (
+        frozenset(plain(word) for word in words if word.islower()),
+        frozenset(plain(word) for word in words if word.istitle()),
+    )
+
+
+@lru_cache(maxsize=65536)
+def is_thing(word: str) -> bool:
+    """By a far longer list than `is_ordinary` has, which takes in some surnames."""
+    parts, known = plain(word).split("-"), _known()[0]
+    return not is_listed_name(word) and any(
+        not known.isdisjoint((part, part.removesuffix("ed"), re.sub("s$|(?<=e)d$|a(?=e)", "", part)))
+        for part in parts
+    )
+
+
+def is_strange(word: str) -> bool:
+    """Whether nothing but a name is left for it to be."""
+    if looks_ordinary(word) or is_thing(word):
+        return False
+    is_written_so = len(word) > 4 if word.isupper() else len(word) > 2 and not re.search("[A-Z].?$", word[1:])
+    return is_listed_name(word) or is_written_so
+
+
+def only_ends_as_a_word(word: str) -> bool:
+    """As Browning and Kovacic do."""
+    return bool(_SURNAME_ENDING.search(plain(word))) and not (is_ordinary(word) or is_thing(word))
+
+
+def is_medical(word: str) -> bool:
+    """An eponym, or a word that ends as Latin ones and drugs do. Some names do too."""
+    parts = plain(word).split("-")
+    return _known()[1].issuperset(parts) or bool(
+        not is_listed_name(word) and _MEDICAL_ENDING.search(parts[-1])
+    )
+
+
+def unlabelled_spans(text: str) -> Iterator[tuple[Span, bool]]:
+    """With whether it is sure, as "Surname, Given" before a dash is."""
+    reached = 0
+    for match in _NAME.finditer(text):
+        start, end = match.span("it")
+        words = [word for word in re.findall(_WORD, match["it"]) if word not in PARTICLES]
+        if start < reached or not words or not _may_be_one(words, is_reversed=bool(match["comma"])):
+            continue
+        while len(words) < 4 and (more := _MORE.match(text, end)) and is_strange(more[1]):
+            words, end = [*words, more[1]], more.end()
+        reached = end
+        if all(map(is_medical, words)) or EPONYM.match(text, end) or is_no_person(text[start:end]):
+            continue
+        before = text[max(0, start - _REACH) : start]
+        if _is_set_off(before, text, end):
+            yield (start, end), bool(match["comma"])
+        # An option's letter stands before its text, and a genus before its species.
+        elif not (match["initial"] or _is_latin(words[-1])) and _stands_as_a_name(match, before, end):
+            yield (start, end), False
+
+
+def _may_be_one(words: list[str], *, is_reversed: bool) -> bool:
+    given, surname = (words[-1], words[0]) if is_reversed else (words[0], words[-1])
+    if not is_strange(given):
+        return False
+    if is_strange(surname) or (is_reversed and is_listed_name(surname)):
+        return True
+    return only_ends_as_a_word(surname) and not is_medical(given)
+
+
+def _is_latin(word: str) -> bool:
+    return not is_listed_name(word) and _LATIN_ENDING.search(plain(word)) is not None
+
+
+def _is_last(text: str, end: int) -> bool:
+    return not text[end : end + _REACH].partition("\n")[0].strip(" )\r")
+
+
+def _is_set_off(before: str, text: str, end: int) -> bool:
+    if _SIGNED.search(before):
+        return True
+    is_apart = _DASH.match(text, end) or (_is_last(text, end) and _DASH.search(before))
+    return bool(is_apart and _HEADING_STARTS.search(before))
+
+
+def _stands_as_a_name(match: re.Match[str], before: str, end: int) -> bool:
+    text, starts = match.string, _HEADING_STARTS.search(before)
+    if _OF_A_THING.search(before) or _GERMAN.search(text, max(0, end - 200), end + 200):
+        return False
+    if match["comma"]:
+        return bool(starts and _HEADING_ENDS.match(text, end)) or (
+            before.endswith("(") and _is_last(text, end)
+        )
+    following = _THEN_WORD.match(text, end)
+    return bool(_ENDS.match(text, end) or (starts and following and root(following[1]) in roots("symptoms")))
