@@ -1,12 +1,12 @@
 """What differs between two records of a case, in words that a curator can read."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Literal
 
-from cases.records import CaseRecord, Evidence, Part
+from cases.records import CaseRecord, Evidence, Part, Picture, StackRef
 from scoring.wording import count_of
 
 Run = tuple[Literal["same", "removed", "added"], str]
@@ -67,8 +67,9 @@ class Change:
         return [run for run in runs if run[1]]
 
 
-def differences(old: CaseRecord, new: CaseRecord) -> list[Change]:
-    changes = [change for change in _pairs(old, new) if change.before != change.after]
+def differences(old: CaseRecord, new: CaseRecord, copies: Mapping[str, str] | None = None) -> list[Change]:
+    """``copies`` has the clean copy of each image that was blacked out."""
+    changes = [change for change in _pairs(old, new, copies or {}) if change.before != change.after]
     if not changes and old != new:
         changes.append(
             Change("Other details", "", "the order of the evidence, picture files or unread fields")
@@ -76,7 +77,7 @@ def differences(old: CaseRecord, new: CaseRecord) -> list[Change]:
     return changes
 
 
-def _pairs(old: CaseRecord, new: CaseRecord) -> Iterator[Change]:
+def _pairs(old: CaseRecord, new: CaseRecord, copies: Mapping[str, str]) -> Iterator[Change]:
     for name, label in CASE_FIELDS.items():
         yield Change(label, in_words(getattr(old, name)), in_words(getattr(new, name)))
     yield Change("Site", _site(old), _site(new))
@@ -95,12 +96,32 @@ def _pairs(old: CaseRecord, new: CaseRecord) -> Iterator[Change]:
                 yield Change(
                     f"{now.key}, {label}", in_words(getattr(was, name)), in_words(getattr(now, name))
                 )
-            yield Change(f"{now.key}, images", _images(was), _images(now))
-            yield Change(f"{now.key}, stack", _stack(was), _stack(now))
+            yield from _in_images(was, now, copies)
         else:
             yield Change("Evidence", _summary(was), _summary(now))
     yield Change("Alternatives", _alternatives(old), _alternatives(new))
     yield from _own_parts(old.own_parts(), new.own_parts())
+
+
+def _in_images(was: Evidence, now: Evidence, copies: Mapping[str, str]) -> Iterator[Change]:
+    def how_replaced(old: Picture | StackRef, new: Picture | StackRef) -> str:
+        if old.sha256 == new.sha256:
+            return ""
+        if copies.get(old.sha256) == copies.get(new.sha256, new.sha256):
+            return "Text was blacked out"
+        # As when a blackout is undone.
+        return "Another copy of the same image" if old.pixels == new.pixels else ""
+
+    pictures = list(was.images)
+    for index, (old, new) in enumerate(zip(was.images, now.images, strict=False)):
+        if how := how_replaced(old, new):
+            yield Change(f"{now.key}, picture {index + 1}", "", how)
+            pictures[index] = new
+    yield Change(f"{now.key}, images", _images(pictures), _images(now.images))
+    if was.stack and now.stack and (how := how_replaced(was.stack, now.stack)):
+        yield Change(f"{now.key}, series", "", how)
+        was = was.model_copy(update={"stack": now.stack})
+    yield Change(f"{now.key}, stack", _stack(was), _stack(now))
 
 
 def _own_parts(old: dict[str, Part], new: dict[str, Part]) -> Iterator[Change]:
@@ -121,8 +142,8 @@ def _site(case: CaseRecord) -> str:
     return " · ".join(filter(None, (case.site.side_wording, case.site.region, case.site.substructure)))
 
 
-def _images(unit: Evidence) -> str:
-    return ", ".join(f"{picture.name} #{picture.pixels[:6]}" for picture in unit.images)
+def _images(pictures: Iterable[Picture]) -> str:
+    return ", ".join(f"{picture.name} #{picture.pixels[:6]}" for picture in pictures)
 
 
 def _stack(unit: Evidence) -> str:

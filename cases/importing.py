@@ -33,7 +33,7 @@ from cases.sheet_pictures import read_sheet_pictures
 from cases.shown_pictures import keep_pictures
 from cases.source_pictures import store_pictures
 from cases.sources import unpacked
-from cases.stored_pictures import admitting
+from cases.stored_pictures import Admitting
 from cases.unused_images import delete_unused
 from projects import audit
 from projects.append_only import REMOVED
@@ -139,21 +139,24 @@ def planned_import(
     published = checked_date(published)
     project = Project.objects.filter(slug=slug).first()
     purges = audit.purge_count(project) if project else 0
+    admit = Admitting(project)
     with unpacked(path) as source:
         sheet = only_sheet_in(source)
         table = sheet and read_case_table(sheet.read_bytes(), name=sheet.name)
         if sheet and table and not is_open_xddx(table):
-            found = pictures_beside(sheet, images, admitting(project))
-            yield replace(plan_sheet(slug, table, columns or {}, found, published, progress), purges=purges)
+            found = pictures_beside(sheet, images, admit)
+            plan = plan_sheet(slug, table, columns or {}, found, published, progress)
+            yield replace(plan, purges=purges, warnings=plan.warnings + admit.warnings)
             return
         if columns:
             what = "in Open-XDDx's format" if table else "not a spreadsheet"
             raise InputError(f"{path.name} is {what}, so it has no columns to choose.")
         if sheet and table:
-            file, pictures = read_explained_sheet(table, images or sheet.parent, admitting(project))
+            file, pictures = read_explained_sheet(table, images or sheet.parent, admit)
         else:
-            file, pictures = read_case_file(source, images, progress, admitting(project))
-        yield replace(plan_file(slug, file, path.name, published), pictures=pictures, purges=purges)
+            file, pictures = read_case_file(source, images, progress, admit)
+        plan = plan_file(slug, file, path.name, published)
+        yield replace(plan, pictures=pictures, purges=purges, warnings=plan.warnings + admit.warnings)
 
 
 def plan_file(slug: str, file: CaseFile, name: str, published: str = "") -> ImportPlan:

@@ -1,9 +1,7 @@
 """Storing the pictures that curators add, or render from a stack."""
 
 from dataclasses import replace
-from functools import partial
 
-from cases.formats.found_pictures import Admit, unchanged
 from cases.formats.pictures import PictureFile, clean_picture, picture_of_png
 from cases.imaging.painting import painted_picture
 from cases.imaging.rendering import render_png
@@ -14,6 +12,7 @@ from cases.shared_pictures import claim_pictures, store_if_lost
 from cases.stacks import frame_values
 from projects.blobs import open_blob, store_blob
 from projects.models import Project
+from scoring.wording import count_of
 
 
 def admit_picture(removed: RemovedImages, file: PictureFile) -> PictureFile:
@@ -30,9 +29,24 @@ def admit_picture(removed: RemovedImages, file: PictureFile) -> PictureFile:
     return replace(copy, pixels=file.pixels) if found.keeps_answers else copy
 
 
-def admitting(project: Project | None) -> Admit:
+class Admitting:
     """For files that are read before they are stored, perhaps for a project that does not exist yet."""
-    return partial(admit_picture, RemovedImages(project)) if project else unchanged
+
+    def __init__(self, project: Project | None) -> None:
+        self._removed = project and RemovedImages(project)
+        self._swapped: set[str] = set()
+
+    def __call__(self, file: PictureFile) -> PictureFile:
+        admitted = admit_picture(self._removed, file) if self._removed else file
+        if admitted.sha256 != file.sha256:
+            self._swapped.add(file.sha256)
+        return admitted
+
+    @property
+    def warnings(self) -> list[str]:
+        pictures = count_of(len(self._swapped), "picture was", "pictures were")
+        swap = f"{pictures} blacked out in this project earlier. A clean copy is used in place of each."
+        return [swap] if self._swapped else []
 
 
 def stored_file(sha256: str) -> PictureFile:

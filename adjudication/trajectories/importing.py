@@ -28,7 +28,7 @@ from cases.formats.json_kinds import Holds
 from cases.models import Case
 from cases.revisions import benchmark_of, published_cases, published_revisions
 from cases.sources import unpacked
-from cases.stored_pictures import admitting
+from cases.stored_pictures import Admitting
 from projects.models import Member, Project
 from projects.progress import Progress, silent
 from projects.transactions import one_at_a_time
@@ -88,6 +88,7 @@ def _import(
     plans: dict[str, Plan] = {}
     warnings: list[str] = []
     pictures: PictureSources = {}
+    admit = Admitting(project)
     with unpacked(path) as source:
         sheet = only_sheet_in(source) if kind == "workup" else None
         if sheet:
@@ -107,7 +108,7 @@ def _import(
         elif kind == "workup":
             found = workup_plans(project, source, name, cases, cleaner, progress)
         else:
-            logs = find_runs(source, kind, pictures, admitting(project), cleaner.purged.cleaned)
+            logs = find_runs(source, kind, pictures, admit, cleaner.purged.cleaned)
             found = benchmark_plans(project, logs, name, cases, cleaner, progress)
         for label, plan in found:
             is_large = sum(each.count for each in plans.values()) > _MOST_UNPACKED
@@ -122,7 +123,7 @@ def _import(
 
     count = sum(plan.count for plan in plans.values())
     summary = f"{count_of(len(plans), 'run')} with {count_of(count, 'trajectory', 'trajectories')}"
-    warnings += [warning for plan in plans.values() for warning in plan.file.warnings]
+    warnings += [warning for plan in plans.values() for warning in plan.file.warnings] + admit.warnings
     report = {
         "runs": list(plans),
         "trajectories": count,

@@ -96,6 +96,11 @@ def add_images(
         for unit in (arrival.unit for arrival in arrivals)
         if unit.unconfirmed
     ]
+    warnings += [
+        f"{arrival.unit.key} was blacked out in this project earlier, so it has the clean copy."
+        for arrival in arrivals
+        if arrival.is_copy
+    ]
     if added and isinstance(target, Case):
         warnings.append(f"The evidence of case {target} has changed, so any reads of it are asked again.")
     return {

@@ -33,6 +33,8 @@ class Arrival:
     is_new: bool = True
     # For a stack. Its frames can no longer be read.
     found: FoundStack | None = None
+    # Whether it has a clean copy in place of what the files hold.
+    is_copy: bool = False
 
     @property
     def visits(self) -> dict[Visit, int]:
@@ -92,11 +94,12 @@ def _counter(progress: Progress, total: int) -> Callable[[], object]:
 def _stored(project: Project, found: FoundStack | FoundPicture, on_frame: Callable[[], object]) -> Arrival:
     if isinstance(found, FoundStack):
         stored = store_stack(project, found, on_frame)
-        return Arrival(_stack_unit(project, stored.sha256, found), found.files, found=found)
+        is_copy = stored.pixels != found.pixels
+        return Arrival(_stack_unit(project, stored.sha256, found), found.files, found=found, is_copy=is_copy)
     file = found.load()
     picture = store_picture(project, file)
     unit = Evidence(id="", key="", pictures=(picture,), origin=_origin(project, file.pixels))
-    return Arrival(unit, (found.file,))
+    return Arrival(unit, (found.file,), is_copy=picture.sha256 != file.sha256)
 
 
 def _origin(project: Project, facts: str) -> str:

@@ -9,6 +9,7 @@ import { redraw } from "./redraw.js";
 import { mountRequestBox } from "./try_request.js";
 import { addRow } from "./unsent_form.js";
 
+const SEARCH_MS = 1500;
 const byId = (id) => document.getElementById(id);
 const form = byId("editor");
 const autosave = new Autosave(form, byId("save-state"), show);
@@ -59,6 +60,23 @@ async function act(action, pictures) {
   const added = /^add-(stage|diagnosis)/.test(action) ? "[data-item]" : /^add-(unit|pictures:$)/.test(action) && "[data-card]";
   if (added && answer.fields && !answer.refusal) [...form.querySelectorAll(added)].at(-1).querySelector(".grid :is(input, textarea)").focus();
   return answer;
+}
+
+// What the search for text finds is shown when it ends. Nothing is saved, so typing is not disturbed.
+async function watchSearch() {
+  const note = byId("panel").querySelector("[data-searched]");
+  try {
+    const response = note && (await fetch(note.dataset.searched, { headers: { "X-Unattended": "1" }, redirect: "manual" }));
+    const html = response?.status === 200 && (await response.text());
+    // A save may have brought a newer panel, and a waiver may be half written.
+    if (html && note.isConnected && !byId("findings").querySelector("details[open]")) {
+      byId("findings").replaceWith(new DOMParser().parseFromString(html, "text/html").getElementById("findings"));
+      drawn.panel = null;
+    }
+  } catch {
+    // The next try may have a connection.
+  }
+  setTimeout(watchSearch, SEARCH_MS);
 }
 
 function keep(side, clash) {
@@ -132,6 +150,7 @@ for (const type of ["dragover", "dragleave", "drop"]) {
 }
 
 autosave.restore();
+setTimeout(watchSearch, SEARCH_MS);
 mount();
 if (byId("try-request")) mountRequestBox(byId("try-request"), autosave);
 // The last look before finishing links to each check's field.

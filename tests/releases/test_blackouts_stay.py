@@ -315,3 +315,20 @@ def test_the_released_versions_blackouts_reach_the_case_that_it_left_alone(team)
     purge(team.project, image="owed", reason=REASON)
     assert (has_blob(unit.pictures[0].sha256), gold(team)) == (False, before)
     assert Blackout.objects.count() == 2
+
+
+@pytest.mark.parametrize("box", [LABEL, (0, 0, 32, 24)], ids=["answers stay", "asked again"])
+def test_a_revision_and_an_import_say_that_there_was_a_blackout(db, tmp_path, client, command, box):
+    team = labelled_team(tmp_path, {"c1": 1})
+    black_out(first_picture(team).sha256, [box], by=team.curator)
+    client.force_login(team.curator.user)
+    rows = client.get(reverse("revisions", args=["bench", team.case().pk])).context["rows"]
+    assert [(each.label, each.after) for each in rows[0][1]] == [
+        ("Figure 1, picture 1", "Text was blacked out")
+    ]
+
+    assert team.import_cases([entry("c1")])["warnings"] == [
+        "1 picture was blacked out in this project earlier. A clean copy is used in place of each."
+    ]
+    report = command("import_images", "bench", "c1", team.folder / "images/c1/tumour-1.png")
+    assert "so it has the clean copy" in " ".join(report["warnings"])

@@ -100,7 +100,11 @@ def frame_picture(request: HttpRequest, me: Member, sha256: str, frame: int) -> 
 def home_card(request: HttpRequest, me: Member) -> HttpResponse:
     """Home loads it afterwards, since finding what is open takes a moment."""
     kinds = Counter(each.kind for each in sheet_for(me).entries)
-    context = {"count": kinds.total(), "identifying": kinds[Kind.IDENTIFIER]}
+    context = {
+        "count": kinds.total(),
+        "identifying": kinds[Kind.IDENTIFIER],
+        "telling": kinds[Kind.DIAGNOSIS],
+    }
     return render(request, "review/_text_card.html", context)
 
 

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.urls import path, reverse
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from adjudication.review.curation.impact import Impact, impacts
 from adjudication.review.room.unit_titles import unit_titles
@@ -25,9 +25,11 @@ from cases.imaging import limits
 from cases.models import Draft, Revision
 from cases.records import CaseRecord
 from cases.revisions import published_revisions
+from cases.text_search.places import replacements
 from cases.text_search.searching import pending_hashes
 from cases.unused_images import images_in
 from projects.access import for_roles
+from projects.job_control import has_worker
 from projects.membership import MANAGERS
 from projects.models import Member
 from projects.protocols import current_protocol
@@ -79,16 +81,18 @@ def _context(me: Member, draft: Draft) -> dict[str, Any]:
         "findings": sorted(findings, key=lambda finding: (bool(finding.waived), not finding.blocks)),
         "has_text_in_images": any(each.check == Check.BURNED_IN and not each.waived for each in findings),
         "cautions": cautions(draft),
-        "unsearched": len(pending_hashes(draft.project, images_in(record))),
+        "unsearched": (unsearched := len(pending_hashes(draft.project, images_in(record)))),
+        "is_stalled": unsearched and not has_worker(),
         "opening": agent_view.opening(record, current_protocol(draft.project).settings.budget),
         "reveals": [agent_view.reveal(unit) for unit in in_order],
     }
     if draft.case and draft.based_on:
+        copies = replacements(draft.project)
         context |= {
-            "changes": differences(draft.based_on.record, record),
+            "changes": differences(draft.based_on.record, record, copies),
             "impact": _impact(me, draft.case.pk, record),
             "is_stale": drafts.is_stale(draft),
-            "since": differences(draft.based_on.record, draft.case.revision.record),
+            "since": differences(draft.based_on.record, draft.case.revision.record, copies),
         }
     return context
 
@@ -150,6 +154,16 @@ def autosave(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse:
     if draft.pk != draft_id:
         answer["moved"] = {"draft": draft.pk, "url": reverse("editor", args=[me.project.slug, draft.pk])}
     return JsonResponse(answer)
+
+
+@for_roles(*MANAGERS)
+@require_safe
+def searched_panel(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
+    """The editor asks until the draft's images have been searched for text."""
+    draft = get_object_or_404(me.project.drafts, pk=draft_id)
+    if pending_hashes(me.project, images_in(draft.record)):
+        return HttpResponse(status=204)
+    return render(request, "cases/_panel.html", _context(me, open_draft(me, draft_id)))
 
 
 def _conflict(request: HttpRequest, **context: object) -> dict[str, object]:
@@ -229,8 +243,9 @@ def revisions(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     history = list(
         published_revisions(me.project).filter(case=case).select_related("author").order_by("number")
     )
+    copies = replacements(me.project)
     rows = [
-        (revision, differences(earlier.record, revision.record) if earlier else [])
+        (revision, differences(earlier.record, revision.record, copies) if earlier else [])
         for earlier, revision in zip([None, *history], history, strict=False)
     ]
     return render(
@@ -246,5 +261,6 @@ routes = [
     path("cases/<int:case_id>/revisions/", revisions, name="revisions"),
     path("drafts/<int:draft_id>/", editor, name="editor"),
     path("drafts/<int:draft_id>/autosave/", autosave, name="autosave"),
+    path("drafts/<int:draft_id>/searched/", searched_panel, name="searched-panel"),
     path("drafts/<int:draft_id>/publish/", publish, name="publish"),
 ]
