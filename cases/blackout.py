@@ -100,20 +100,39 @@ def black_out(sha256: str, boxes: Sequence[Box], *, by: Member) -> Blackout:
     source = source_of(project, sha256, holders.records)
     if source.sha256 != sha256:
         holders, boxes = Holders(project, [source.sha256]), [source.box_from(sha256, box) for box in boxes]
+    return _black_out(project, source, boxes, holders, by)
+
+
+def black_out_shutter(stack: Stack, boxes: Sequence[Box], texts: Sequence[Box]) -> None:
+    """For a stack that was stored without its shutter. ``texts`` are the lines that were read under it."""
+    project = stack.project
+    _black_out(project, Source(stack.sha256, stack), boxes, Holders(project, [stack.sha256]), None, texts)
+
+
+def _black_out(
+    project: Project,
+    source: Source,
+    boxes: Sequence[Box],
+    holders: Holders,
+    by: Member | None,
+    under_shutter: Sequence[Box] | None = None,
+) -> Blackout:
+    # A shutter may be large, and what it hides is no part of the examination.
+    judged = boxes if under_shutter is None else under_shutter
     # Outside the lock, since a long series takes seconds.
     row, size = _painted(project, source, boxes)
     try:
         with writing(project):
             _require_shown(project, source.sha256)
-            row.identifies, gives_away = _judged(project, source, boxes, holders.records)
+            row.identifies, gives_away = _judged(project, source, judged, holders.records)
             was_read = bool(holders.revisions)
-            row.keeps_answers = was_read and not gives_away and covered(boxes, size).mean() <= _MOST_COVERED
+            row.keeps_answers = was_read and not gives_away and covered(judged, size).mean() <= _MOST_COVERED
             row.member = by
             row.save()
             originals = _remember_and_apply(row, by)
             what = f"{'a stack' if source.stack else 'a picture'} ({source.sha256[:12]})"
-            summary = f"Blacked out {count_of(len(boxes), 'box', 'boxes')} in {what}"
-            audit.record(project, by, "image.blacked_out", summary)
+            how_much = count_of(len(boxes), "box", "boxes") if by else "what a display shutter hides"
+            audit.record(project, by, "image.blacked_out", f"Blacked out {how_much} in {what}")
     except InputError:
         delete_unused(project, [row.replacement])
         raise
@@ -174,6 +193,9 @@ def _painted(project: Project, source: Source, boxes: Sequence[Box]) -> tuple[Bl
         size = found.manifest.columns, found.manifest.rows
         if row.frames:
             row.replacement = store_stack(project, painted_stack(found, boxes)).sha256
+            if source.stack.outdated or source.stack.axes:
+                copy_of_stack = project.stacks.filter(sha256=row.replacement)
+                copy_of_stack.update(outdated=source.stack.outdated, axes=source.stack.axes)
     else:
         file = stored_file(source.sha256)
         row.pixels, size = file.pixels, size_of(file)
@@ -221,7 +243,7 @@ def _records_with(row: Blackout) -> list[CaseRecord]:
     return [load_case(data) for each in rows for data in each.values_list("data", flat=True)]
 
 
-def _remember_and_apply(row: Blackout, by: Member) -> list[str]:
+def _remember_and_apply(row: Blackout, by: Member | None) -> list[str]:
     """Returns the hashes of all that has been replaced."""
     project = row.project
     remember_parts(row, _records_with(row))

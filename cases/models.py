@@ -1,4 +1,5 @@
 from functools import cached_property
+from typing import Any
 
 from django.db import models
 
@@ -91,10 +92,20 @@ class Image(models.Model):
 class Stack(models.Model):
     """A stored series. The row is made after its files, so a stack that has one is whole."""
 
+    class Outdated(models.TextChoices):
+        """An earlier version stored stacks without their shutters and Patient Orientation."""
+
+        UNCHECKED = "unchecked"
+        ORIENTATION = "orientation"
+        SHUTTER = "shutter"
+
     project = models.ForeignKey(Project, models.PROTECT, related_name="stacks")
     sha256 = models.CharField(max_length=64)
     pixels = models.CharField(max_length=32)
     data = models.JSONField()
+    outdated = models.CharField(max_length=12, choices=Outdated, blank=True, default="")
+    # The `across` and `down` that such a stack's manifest lacks. Its hash covers the manifest.
+    axes = models.JSONField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "sha256"], name="one_stack_per_hash")]
@@ -105,6 +116,11 @@ class Stack(models.Model):
     @cached_property
     def manifest(self) -> Manifest:
         return Manifest.model_validate(self.data)
+
+    @property
+    def shown_data(self) -> dict[str, Any]:
+        """Its manifest, as the viewer gets it."""
+        return dict(self.data, across=self.axes[0], down=self.axes[1]) if self.axes else dict(self.data)
 
     @property
     def reference(self) -> StackRef:

@@ -5,6 +5,8 @@ from itertools import takewhile
 
 from adjudication.episodes import engine
 from adjudication.episodes.models import Episode, Play
+from cases.outdated_stacks import OutdatedStacks
+from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.gate import why_held_back
 from cases.text_search.places import shown_in, shown_places
 from cases.text_search.searching import is_searching, pending_as_shown
@@ -25,7 +27,12 @@ def fail_if_held_back(episode: Episode) -> bool:
         units = [unit for unit in units if any(unit.id in turn for turn in episode.schedule)]
     pictures = {picture.sha256 for unit in units for picture in unit.images}
     stacks = {unit.stack.sha256 for unit in units if unit.stack and unit.images}
-    reason = why_held_back(project, as_shown(project, pictures), rendered_from=as_shown(project, stacks))
+    if stacks:
+        upgrade_stacks(project, among=as_shown(project, stacks))
+    sources = as_shown(project, stacks)
+    reason = why_held_back(project, as_shown(project, pictures), rendered_from=sources)
+    if sources and not reason:
+        reason = OutdatedStacks(project).why_held_back(sources)
     if not reason:
         given = pictures | stacks
         places = with_copies(project, (each for each in shown_places(episode.pinned) if each.sha256 in given))

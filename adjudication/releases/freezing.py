@@ -25,6 +25,7 @@ from adjudication.trajectories.runs import withdrawal_count
 from cases.blackout import apply_blackouts
 from cases.records import StackRef
 from cases.shown_pictures import store_plain_copies
+from cases.stack_upgrade import upgrade_stacks
 from cases.stacks import dicom_files
 from cases.text_search.gate import require_clear
 from cases.text_search.searching import finish_search, pending_hashes
@@ -72,6 +73,7 @@ def freeze(
     canary = _CANARY.format(guid)
     store_plain_copies(project, progress)
     apply_blackouts(project)
+    upgrade_stacks(project, progress)
     if public:
         finish_search(project, progress)
     with LineFiles() as lines, LineFiles() as held_out_lines:

@@ -30,6 +30,7 @@ class Check(StrEnum):
     REPEATED = "repeated"
     CITATION = "citation"
     SHORT_HEADER = "short_header"
+    OUTDATED_SERIES = "outdated_series"
 
 
 TITLES: dict[str, str] = {
@@ -43,6 +44,7 @@ TITLES: dict[str, str] = {
     Check.SIDE: "Side contradicted",
     Check.MISSING_IMAGES: "Missing images",
     Check.UNCONFIRMED: "Images not checked for text",
+    Check.OUTDATED_SERIES: "Series to import again",
     Check.PROPOSED: "Taken from the files",
     Check.MISSING_LICENCE: "Missing licence",
     Check.SAME_IMAGE: "Image in another case",

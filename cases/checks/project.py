@@ -12,8 +12,10 @@ from cases.checks.findings import TITLES, Finding
 from cases.checks.project_index import index_of
 from cases.checks.single_case import own_findings
 from cases.models import Waiver
+from cases.outdated_stacks import OutdatedStacks
 from cases.records import CaseRecord
 from cases.text_search.findings import TextFinding, text_findings, text_findings_of
+from cases.text_search.places import places_in
 from cases.text_search.withholding import note_waiver
 from projects import audit
 from projects.models import Member, Project
@@ -37,6 +39,8 @@ def findings_for(project: Project, key: str, record: CaseRecord) -> list[Finding
     found = own_findings(record, current_protocol(project).settings.budget)
     with index_of(project) as index:
         found += index.duplicates.findings(key, Likeness.of(record))
+    if any(unit.stack for unit in record.evidence):
+        found += OutdatedStacks(project).findings_in(places_in(record))
     reasons = _reasons(project.waivers.filter(case_key=key).order_by("pk"))
     in_images = [each.finding for each in text_findings_of(project, record)]
     return [_with_waiver(each, key, reasons) for each in found] + in_images
@@ -46,13 +50,14 @@ def project_findings(project: Project) -> list[CaseFinding]:
     """The findings of every active case, by check, the serious ones first, and then by case."""
     budget = current_protocol(project).settings.budget
     with index_of(project) as index:
-        revisions = dict(index.revisions)
+        revisions, places = dict(index.revisions), dict(index.places)
     # Outside the lock, so that an editor's autosave does not wait for a whole project.
     own = index.own_findings(revisions.values(), budget)
     reasons = _reasons(project.waivers.order_by("pk"))
+    outdated = OutdatedStacks(project)
     rows: list[CaseFinding] = []
     for key, (case_id, revision_id) in revisions.items():
-        found = own[revision_id] + index.shared_findings(key)
+        found = own[revision_id] + index.shared_findings(key) + list(outdated.findings_in(places[key]))
         rows += (CaseFinding(case_id, key, _with_waiver(each, key, reasons)) for each in found)
     rows += (
         CaseFinding(each.case_id, each.key, each.finding) for each in text_findings(project) if each.case_id

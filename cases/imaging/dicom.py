@@ -49,7 +49,7 @@ class DicomReader:
         of_file = Facts(
             series=self._series_of(top, number),
             instance=top.text("SOPInstanceUID"),
-            may_turn=_may_turn(top),
+            may_turn=may_turn(top),
             frame_of_reference=reference and remap_uid(reference, self._uid_key),
             must_confirm=reason_to_confirm(dicom.dataset),
             doubt=_STILL_TILED if is_tiled and not mosaic else "",
@@ -151,7 +151,7 @@ def _is_drawn(tags: Tags) -> bool:
     return sop_class.startswith(f"{_SECONDARY_CAPTURE}.") or tags.text("Modality") in ("US", "SC")
 
 
-def _may_turn(tags: Tags) -> bool:
+def may_turn(tags: Tags) -> bool:
     """A flip would mirror any text in the pixels, and shuffle a mosaic's tiles."""
     is_composed = any(word in tags.text("ImageType") for word in ("SCREEN", "MOSAIC"))
     return not (_is_drawn(tags) or is_composed or tags.text("BurnedInAnnotation").startswith("Y"))

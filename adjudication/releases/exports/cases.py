@@ -17,6 +17,7 @@ from cases.formats import ddx_trace_export, open_xddx
 from cases.formats.benchmark_formats import FORMATS
 from cases.formats.ddx_trace_export import image_path
 from cases.records import CaseRecord
+from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.gate import require_clear
 from projects import audit
 from projects.models import Member, Project
@@ -35,6 +36,7 @@ def export_cases(project: Project, *, by: Member | None = None, progress: Progre
     sources: Counter[str] = Counter()
     unsettled = 0
     apply_blackouts(project)
+    upgrade_stacks(project, progress)
     with snapshot():
         withheld, anonymiser = withheld_counts(project), Anonymiser(project)
         for case in each_exported(project, progress):

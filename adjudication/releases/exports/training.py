@@ -34,6 +34,7 @@ from cases.anonymising import Anonymiser
 from cases.blackout import apply_blackouts
 from cases.removed_images import RemovedImages
 from cases.revisions import benchmark_of, require_benchmark
+from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.gate import require_clear
 from projects import audit
 from projects.models import Member, Project
@@ -73,6 +74,7 @@ def export_training(
 ) -> Bundle:
     require_benchmark(project, "An export for training", *TRAINABLE)
     apply_blackouts(project)
+    upgrade_stacks(project, progress)
     with snapshot():
         rows, llm = _Rows(project, weights, judge), current_grades(project)
         withheld = withheld_counts(project)

@@ -36,6 +36,7 @@ _BLOCKING: dict[str, str] = {
     Check.LEAK: _PUBLIC,
     Check.IDENTIFIER: _PUBLIC,
     Check.BURNED_IN: f"{_PUBLIC}, and any release if it may identify a patient",
+    Check.OUTDATED_SERIES: _PUBLIC,
     Check.MISSING_LICENCE: _PUBLIC,
 }
 

@@ -228,7 +228,7 @@ def _recent(row: Blackout) -> dict[str, Any]:
         "image": row.original,
         "replacement": row.replacement,
         "is_stack": row.project.stacks.filter(sha256=row.original).exists(),
-        "by": str(row.member),
+        "by": str(row.member or "Workup"),
         "at": row.created_at,
         "undo": _token(row.project, blackout=row.pk),
     }

@@ -14,6 +14,7 @@ from adjudication.review.models import Amendment, Read
 from adjudication.review.picture_access import unsearched_in
 from adjudication.review.readers.training import training_due
 from cases.models import Revision
+from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.places import mentions
 from cases.text_search.searching import pending_hashes, search, search_now, search_progress
 from projects.models import Project, Role
@@ -86,7 +87,9 @@ def _pending_in(**conditions: object) -> Iterator[tuple[Project, list[str]]]:
 def _search_awaited(awaited: Sequence[Awaited]) -> None:
     """In every project, so that nobody waits for another's turn to end."""
     while found := next(((project, some) for find in awaited for project, some in find() if some), None):
-        search_now(*found)
+        project, hashes = found
+        upgrade_stacks(project, among=hashes)
+        search_now(project, hashes)
 
 
 def _take_turn(project: Project, awaited: Sequence[Awaited]) -> bool:
@@ -103,7 +106,9 @@ def _take_turn(project: Project, awaited: Sequence[Awaited]) -> bool:
             _search_awaited(awaited)
             hashes, end = in_reading_order(project), time.monotonic() + _TURN_SECONDS
             for start in range(0, len(hashes), _AT_A_TIME):
-                search(project, hashes[start : start + _AT_A_TIME], silent)
+                some = hashes[start : start + _AT_A_TIME]
+                upgrade_stacks(project, among=some)
+                search(project, some, silent)
                 _search_awaited(awaited)
                 if time.monotonic() > end:
                     break

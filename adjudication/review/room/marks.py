@@ -12,6 +12,7 @@ from adjudication.review.models import Answer, Read
 from adjudication.review.one_person import latest_by_person
 from adjudication.review.room.midlines import Midline, assumed_midline, stack_midline
 from adjudication.review.room.unit_titles import unit_titles
+from cases.imaging.manifest import Manifest
 from cases.records import CaseRecord
 from scoring.digests import digest
 
@@ -23,7 +24,10 @@ def marking(read: Read) -> dict[str, Any] | None:
     if not question or not any(unit.images or unit.shown_stack for unit in case.evidence):
         return None
     hashes = [unit.shown_stack.sha256 for unit in case.evidence if unit.shown_stack]
-    manifests = {stack.sha256: stack.manifest for stack in project.stacks.filter(sha256__in=hashes)}
+    manifests = {
+        stack.sha256: Manifest.model_validate(stack.shown_data)
+        for stack in project.stacks.filter(sha256__in=hashes)
+    }
     titles, units = unit_titles(case.evidence), {}
     for unit in case.evidence:
         images = {

@@ -13,6 +13,7 @@ from adjudication.review.picture_access import may_see_picture
 from cases.formats.ddx_trace_export import case_folder
 from cases.removed_images import shown_as
 from cases.shown_pictures import open_shown
+from cases.stack_upgrade import upgrade_stacks
 from cases.stacks import case_holding, dicom_files, packed_frame
 from cases.text_search.gate import require_clear, within_a_request
 from cases.text_search.withholding import Reason, why_withheld
@@ -84,7 +85,7 @@ def thumbnail(request: HttpRequest, me: Member, sha256: str) -> HttpResponse:
 def stack(request: HttpRequest, me: Member, sha256: str) -> JsonResponse:
     """Only geometry, which a blackout leaves as it is. A read that was fetched ahead needs it offline."""
     found = get_object_or_404(me.project.stacks, sha256=_served(request, me, sha256))
-    return JsonResponse(found.data, headers={"Cache-Control": "private, max-age=86400"})
+    return JsonResponse(found.shown_data, headers={"Cache-Control": "private, max-age=86400"})
 
 
 @for_roles(*PEOPLE)
@@ -105,6 +106,7 @@ def frame(request: HttpRequest, me: Member, sha256: str, frame: int) -> HttpResp
 
 @for_roles(*MANAGERS)
 def dicom(request: HttpRequest, me: Member, sha256: str) -> StreamingHttpResponse | HttpResponse:
+    upgrade_stacks(me.project, among=[sha256])
     found = get_object_or_404(me.project.stacks, sha256=_served(request, me, sha256))
     try:
         require_clear(me.project, [found.sha256], within_a_request())

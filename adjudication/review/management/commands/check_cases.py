@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 from adjudication.review.curation.check_reports import report
 from cases.checks.findings import TITLES
 from cases.checks.project import project_findings
+from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.searching import finish_search
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
@@ -21,7 +22,8 @@ class Command(WorkupCommand):
         parser.add_argument("project")
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        finish_search(project := find_project(options["project"]), progress)
+        upgrade_stacks(project := find_project(options["project"]), progress)
+        finish_search(project, progress)
         return report(project_findings(project))
 
     def show(self, report: Report) -> None:
