@@ -15,7 +15,7 @@ from projects.models import Project
 
 # SQLite limits a query's parameters.
 MOST_NAMED = 500
-WAITS = "An image of this case may identify a patient or give the diagnosis away, so it waits for a curator."
+WAITS = "That case waits for a curator, who must check an image for text."
 
 
 class Reason(StrEnum):

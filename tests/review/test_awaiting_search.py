@@ -151,7 +151,7 @@ def test_the_usual_read_makes_one_query_for_all_this(team):
 def test_a_diagnosis_holds_the_case_until_it_is_waived_or_blacked_out(team):
     read, sha256 = queue.next_read(team.first, Role.READER), first_picture(team).sha256
     read_in(team.project, sha256, DIAGNOSIS)
-    with pytest.raises(ReadClosedError, match="give the diagnosis away"):
+    with pytest.raises(ReadClosedError, match="waits for a curator"):
         factories.complete(read)
 
     def offered():

@@ -31,6 +31,7 @@ from adjudication.review.views.awaiting_search import is_poll, until_searched
 from adjudication.review.visibility import Of, reveal
 from cases.models import Case
 from cases.text_search.searching import is_searching
+from cases.text_search.withholding import WAITS
 from projects.access import for_roles
 from projects.models import Member, Role
 from projects.versions import StaleError
@@ -110,7 +111,7 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
         if withheld.is_held(read):
             # Whatever the queue has stored, it must not hand the case straight back.
             refresh_cases(me.project, [read.case_id])
-            messages.info(request, withheld.WITHHELD)
+            messages.info(request, withheld.WITHHELD if read.draft else WAITS)
         elif leases.has_ended_dispute(read):
             kept = " Your draft is kept wherever it still applies." if read.draft else ""
             messages.info(request, f"A dispute on case {read.case} has ended meanwhile.{kept}")
