@@ -6,6 +6,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
 from cases.checks import picture_labels as labels
+from cases.checks.picture_words import likely_names
 
 # Their marks are often logos, which are read with a slip.
 _SITES = ("medpix", "radiopaedia", "eurorad", "statdx", "radiologyassistant", "wikimedia", "shutterstock")
@@ -24,11 +25,12 @@ _CITATION = re.compile(r"(?i)\bet ?al\b|\bdoi\b|\brID ?:")
 # The number of a picture or an article in a collection.
 _CATALOGUE_NUMBER = re.compile(
     r"(?<![\w-])(?=[\d-]*[a-f])[\da-f]{0,12}(?:-[\da-f]{4}){2,3}-[\da-f]*"
+    r"|(?<![\w-])(?=\d*[a-f])[\da-f]{8}-[\da-f]{4}-[\da-f]*"
     r"|(?i:\b(?:doi|rid|pmid|pmc)[ :]*\d\S*)|(?:https?://|www\.)\S+"
 )
 # Genes, pathways and trials, as figures cite them.
 _DATABASE_NUMBER = re.compile(r"\b(?:GO:|R-HSA-|N[MPC]_|ENS[GT]|rs|NCT|OMIM[ :#]*|chr\w\w?:)\d+")
-_CUT_DATE = re.compile(r"(?<![\d-])\d\d-\d\d-(?:19|20)\d$")
+_CUT_DATE = re.compile(r"(?<![\d-])\d\d-\d\d-(?:19|20)\d\W?$")
 _LOOK_ALIKES = str.maketrans("01l5q", "oiisg")
 
 
@@ -44,6 +46,10 @@ def watermark(text: str) -> str:
     name = (mark["host"] or mark[0]) if mark else ""
     site = process.extractOne((name or text).casefold(), _SITES, scorer=Levenshtein.distance, score_cutoff=1)
     return site[0] if site else name
+
+
+def has_catalogue_number(text: str) -> bool:
+    return bool(_CATALOGUE_NUMBER.search(text))
 
 
 def without_catalogue_numbers(text: str) -> str:
@@ -80,4 +86,7 @@ def identifier_in(text: str) -> str:
     rest = _MARK.sub(" ", text[: attribution.start()] if attribution else text)
     if labels.DATES.search(rest):
         return labels.DATE
-    return labels.NAME if labels.has_surname_first(rest) and not labels.DEGREE.search(rest) else ""
+    # Scanners write names in capitals, and credit lines do not.
+    is_beside_mark = not attribution and rest != text and any(map(str.isupper, likely_names(rest)))
+    is_name = is_beside_mark or labels.has_surname_first(rest)
+    return labels.NAME if is_name and not labels.DEGREE.search(rest) else ""

@@ -110,7 +110,7 @@ def is_value(what: str, text: str) -> bool:
     if what == NUMBER:
         return bool(re.match(r"[A-Za-z]{0,4}[ -]?(?:\d[ /.-]?[A-Za-z]{0,3}){4}", text))
     words = _WORD.findall(text)[:2]
-    return bool(_WORD.match(text)) and any(could_be_name(word) or _is_ideographic(word) for word in words)
+    return bool(_WORD.match(text)) and any(could_be_name(word) or is_ideographic(word) for word in words)
 
 
 def labelled_identifier(text: str) -> str:
@@ -146,9 +146,9 @@ def other_identifier(text: str) -> str:
 def has_surname_first(text: str) -> bool:
     """As in "SMITH, John", but not in "AXIAL, FLAIR" or "Boston, MA"."""
     for surname, given in _SURNAME_FIRST.findall(text):
-        if not (surname[0].isupper() and given[0].isupper()) or _is_technical(given):
+        if not (surname[0].isupper() and given[0].isupper()) or is_technical(given):
             continue
-        if is_given_name(given) and not _is_technical(surname):
+        if is_given_name(given) and not is_technical(surname):
             return True
         if could_be_name(surname) and (len(given) == 1 or (len(given) > 2 and could_be_name(given))):
             return True
@@ -159,71 +159,75 @@ def has_plain_name(text: str) -> bool:
     """As in "JANE DOE", "J. Doe" or "DOEJANE"."""
     if is_no_person(text) or EPONYM.search(text):
         return False
-    words = _words(AGE_AND_SEX.sub(" ", text))
+    words = words_of(AGE_AND_SEX.sub(" ", text))
     for word, following in pairwise(words):
         for given, other in ((word, following), (following, word)):
-            is_capitalised = given[0].isupper() and other[0].isupper() and not _is_technical(other)
-            if is_given_name(given) and (
-                could_be_name(other) or (is_capitalised and not _is_everyday(other))
-            ):
+            is_capitalised = given[0].isupper() and other[0].isupper() and not is_technical(other)
+            if is_given_name(given) and (could_be_name(other) or (is_capitalised and not is_everyday(other))):
                 return True
     if any(map(_is_run_together, words)):
         return True
     words = [word for word in words if plain(word) not in PARTICLES]
     names = [word for word in words if len(word) > 1 and plain(word) not in _TITLES]
-    if not 2 <= len(words) <= 4 or (all(map(looks_ordinary, names)) and not any(map(is_listed_name, names))):
+    is_phrase = all(looks_ordinary(word) or is_english(word) for word in names)
+    if not 2 <= len(words) <= 4 or (is_phrase and not any(map(is_listed_name, names))):
         return False
-    return all(word[0].isupper() and could_be_name(word) and not _is_technical(word) for word in names)
+    return all(word[0].isupper() and could_be_name(word) and not is_technical(word) for word in names)
 
 
 def is_name_alone(text: str) -> bool:
     """Whether it has nothing but words that could be names, and perhaps an age and sex."""
-    words = [word for word in _words(AGE_AND_SEX.sub(" ", text)) if len(word) > 1]
+    words = [word for word in words_of(AGE_AND_SEX.sub(" ", text)) if len(word) > 1]
     return bool(words) and all(
-        (could_be_name(word) and not _is_technical(word)) or _is_ideographic(word) for word in words
+        (could_be_name(word) and not is_technical(word)) or is_ideographic(word) for word in words
     )
 
 
 def has_unknown_words(text: str) -> bool:
     """Whether a word could be the name of a person or a place. Those have capitals, in scripts that do."""
-    words = _words(text)
+    words = words_of(text)
     # A phrase starts with a capital too, as in "Chordate embryonic development".
     if len(words) > 1 and words[0].istitle() and not is_given_name(words[0]) and "".join(words[1:]).islower():
         words = words[1:]
     return (is_name_alone(text) and len("".join(words)) > 2) or any(
-        not word.islower() and (is_given_name(word) or _is_ideographic(word) or _is_unknown(word))
+        not word.islower() and (is_given_name(word) or is_ideographic(word) or is_unknown(word))
         for word in words
     )
 
 
 def could_be_name(word: str) -> bool:
-    return is_listed_name(word) or _is_unknown(word)
+    return is_listed_name(word) or is_unknown(word)
 
 
-def _words(text: str) -> list[str]:
+def words_of(text: str) -> list[str]:
     """Split also where a space was lost, as in "JaneDoe"."""
     return _WORD.findall(re.sub(r"(?<=[a-z]{3})(?=[A-Z][a-z])", " ", text))
 
 
-def _is_unknown(word: str) -> bool:
+def is_unknown(word: str) -> bool:
     # Short words, and those without a vowel, are abbreviations.
     folded = plain(word)
     if len(folded) < 4 or not re.search("[aeiouy]|[^a-z]", folded) or len(set(folded)) < 3:
         return False
-    return not (_is_everyday(word) or _splits_into_terms(folded))
+    return not (is_everyday(word) or _splits_into_terms(folded))
 
 
-def _is_everyday(word: str) -> bool:
-    return _is_technical(word) or is_ordinary(word) or is_known(root(word)) or root(word) in _medical_roots()
+def is_everyday(word: str) -> bool:
+    return is_technical(word) or is_ordinary(word) or is_known(root(word)) or root(word) in _medical_roots()
+
+
+def is_english(word: str) -> bool:
+    """It is in a dictionary, and not as a name too. It could still be a rare surname."""
+    return plain(word) in _english_words() or plain(word).removesuffix("s") in _english_words()
 
 
 def _splits_into_terms(word: str, depth: int = 2) -> bool:
     """As "axflair" and "leftkidney" do."""
     return any(
-        _is_technical(word[:cut])
+        is_technical(word[:cut])
         and (
-            _is_technical(rest := word[cut:])
-            or (len(rest) > 4 and _is_everyday(rest))
+            is_technical(rest := word[cut:])
+            or (len(rest) > 4 and is_everyday(rest))
             or (depth > 1 and _splits_into_terms(rest, depth - 1))
         )
         for cut in range(2, min(len(word) - 1, 14))
@@ -231,7 +235,9 @@ def _splits_into_terms(word: str, depth: int = 2) -> bool:
 
 
 def _is_run_together(word: str) -> bool:
-    if not word[0].isupper() or looks_ordinary(word) or is_listed_name(word) or not _is_unknown(word):
+    if not word[0].isupper() or looks_ordinary(word) or is_listed_name(word) or not is_unknown(word):
+        return False
+    if is_english(word):
         return False
     # DICOM's caret is also read as an A.
     if (caret := re.fullmatch(r"[A-Z]{4,}A([A-Z]{3})", word)) and is_given_name(caret[1]):
@@ -244,17 +250,22 @@ def _is_run_together(word: str) -> bool:
     )
 
 
-def _is_technical(word: str) -> bool:
+def is_technical(word: str) -> bool:
     return plain(word) in _technical_words()
 
 
-def _is_ideographic(word: str) -> bool:
+def is_ideographic(word: str) -> bool:
     return len(set(word)) > 1 and all(letter >= "\u3040" for letter in word)
 
 
 @cache
 def _technical_words() -> frozenset[str]:
     return frozenset(word for line in lines("picture_words") for word in line.split())
+
+
+@cache
+def _english_words() -> frozenset[str]:
+    return frozenset(word for line in lines("english") for word in line.split())
 
 
 @cache

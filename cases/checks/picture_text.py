@@ -10,12 +10,17 @@ from rapidfuzz.distance import Levenshtein
 
 from cases.checks import picture_credits as credits
 from cases.checks import picture_labels as labels
+from cases.checks import picture_words as words
 from cases.checks.leaks import names_an_answer
 from cases.checks.picture_credits import key_of
 from cases.imaging.burned_in.lines import LINE_SHAPE, Box, Line
 
-# A reading less sure than this is no ground for keeping a picture from readers because of a name.
+# A reading less sure than this is not taken at its word for a name.
 _SURE = 0.75
+# One less sure than this may be of another script, or of no writing at all.
+_CERTAIN = 0.9
+_SURNAME = "a surname"
+_FOREIGN = "writing that cannot be read and may be a name"
 _CREDIT = "a credit line or watermark"
 _UNREAD = "text that could not be read"
 _UNKNOWN = "the name of a person or a place"
@@ -25,7 +30,7 @@ class Kind(StrEnum):
     """From the gravest down. A line has the first that fits."""
 
     PATIENT = "patient"
-    # It may identify a person or a place: a hospital, a physician, or words that are not known.
+    # It may identify a person or a place: a hospital, a physician, or a rare word.
     OTHER = "other"
     CREDIT = "credit"
     HARMLESS = "harmless"
@@ -43,7 +48,8 @@ class SortedLine:
 
 def sort_lines(lines: Sequence[Line]) -> list[SortedLine]:
     """One for each line of an image, in order."""
-    alone = [_alone(line) for line in lines]
+    in_chart = words.is_chart_of_genes([line.text for line in lines])
+    alone = [_alone(line, in_chart) for line in lines]
     labelled = [_after_its_label(each, alone) for each in alone]
     placed = [_among_identifiers(each, labelled) for each in labelled]
     # A site stamps each picture with its mark, and with a credit line that differs from picture to picture.
@@ -78,17 +84,20 @@ def covering_key(key: str, waived: Iterable[str]) -> str | None:
     )
 
 
-def _alone(line: Line) -> SortedLine:
+def _alone(line: Line, in_chart: bool) -> SortedLine:
     text = labels.mended(credits.without_catalogue_numbers(line.text))
     if credits.is_credit(line.text):
         if what := credits.identifier_in(text):
             return SortedLine(line, Kind.PATIENT, what)
         return SortedLine(line, Kind.CREDIT, _CREDIT, credits.credit_key(line.text))
     staff = labels.STAFF.search(text)
-    if what := _number_or_date(text) or _patients_name(text[: staff.start()] if staff else text, line):
+    before_staff = text[: staff.start()] if staff else text
+    if what := _number_or_date(text) or _patients_name(before_staff, line):
         return SortedLine(line, Kind.PATIENT, what)
     if labels.INSTITUTION.search(text):
         return SortedLine(line, Kind.OTHER, "the name of an institution or a place", key_of(text))
+    if not labels.DEGREE.search(text) and (what := _unexplained(before_staff, line, in_chart)):
+        return SortedLine(line, Kind.PATIENT, what)
     if (staff and labels.has_unknown_words(text[staff.end() :])) or labels.DEGREE.search(text):
         return SortedLine(line, Kind.OTHER, "the name of a member of staff", key_of(text))
     if what := labels.other_identifier(text) or (_UNKNOWN if labels.has_unknown_words(text) else ""):
@@ -96,9 +105,30 @@ def _alone(line: Line) -> SortedLine:
     return SortedLine(line, Kind.OTHER, _UNREAD) if _is_unread(line) else SortedLine(line, Kind.HARMLESS)
 
 
+def _unexplained(text: str, line: Line, in_chart: bool) -> str:
+    """Nothing says whose name it is, or that it is none, so it counts as the patient's."""
+    is_certain = line.confidence >= _CERTAIN
+    if is_certain and words.likely_names(text, in_chart=in_chart):
+        return _SURNAME
+    # A chart's keys and tick marks look like a short word, and run into its labels.
+    is_key = in_chart and (bool(line.text) or _shape(line) < LINE_SHAPE)
+    if not line.is_writing or is_key or (words.is_scale(text) and not words.likely_names(text)):
+        return ""
+    # A script that the model lacks is read as nothing, in part, or as doubtful letters.
+    is_understood = is_certain or (line.confidence >= _SURE and words.makes_sense(line.text))
+    is_legend = len(re.findall(r"\b[a-z]{2,}", text)) > 3 and words.makes_sense(text)
+    if not is_understood or (line.has_unread_part and not is_legend):
+        return _FOREIGN
+    return _SURNAME if words.likely_names(text, in_chart=in_chart) else ""
+
+
+def _shape(line: Line) -> float:
+    return max(line.box.width, line.box.height) / min(line.box.width, line.box.height)
+
+
 def _is_unread(line: Line) -> bool:
-    """A script that the model lacks is read as nothing, or as a few doubtful letters."""
-    shape = max(line.box.width, line.box.height) / min(line.box.width, line.box.height)
+    """Too doubtful to be called harmless, though it may be no more than a pattern."""
+    shape = _shape(line)
     least = 0.95 if len(line.text) < shape else _SURE
     return not line.text or (shape >= LINE_SHAPE and line.confidence < least)
 
@@ -136,18 +166,28 @@ def _after_its_label(each: SortedLine, others: Sequence[SortedLine]) -> SortedLi
             return SortedLine(line, Kind.PATIENT, what)
     if not text or each.kind == Kind.CREDIT or credits.identifier_in(f"© {text}"):
         return each
+    if each.what in (_SURNAME, labels.NAME) and re.fullmatch(r"[A-Z][a-z]+(?: [A-Z][a-z]*)*", text):
+        for other in others:
+            if other.kind == Kind.CREDIT and _ends_credit(line, other.line):
+                return SortedLine(line, Kind.CREDIT, _CREDIT, credits.credit_key(f"{other.line.text} {text}"))
     for other in before:
         label = other.line.text.rstrip(" .:")
         if other.kind == Kind.CREDIT and each.kind != Kind.HARMLESS and _continues(line, other.line):
             return SortedLine(line, Kind.CREDIT, _CREDIT, credits.credit_key(f"{label} {text}"))
         is_level = _is_level(line.box, other.line.box)
-        if each.what == labels.NAME and is_level and _is_staff_label(other.line.text):
+        if each.what in (labels.NAME, _SURNAME) and is_level and _is_staff_label(other.line.text):
             return SortedLine(line, Kind.OTHER, "the name of a member of staff", key_of(text))
     return each
 
 
 def _is_staff_label(text: str) -> bool:
     return bool(labels.STAFF.search(text)) and not labels.has_unknown_words(text)
+
+
+def _ends_credit(line: Line, credit: Line) -> bool:
+    """Of a faint credit line, the detector may find only the start and the contributor's name."""
+    is_level = _is_level(line.box, credit.box)
+    return is_level and credits.has_catalogue_number(credit.text) and _follows(line, credit, gap=12)
 
 
 def _continues(line: Line, credit: Line) -> bool:

@@ -2,7 +2,7 @@
 
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -10,6 +10,13 @@ import numpy as np
 # The detector takes sides that are multiples of this.
 _STRIDE = 32
 LINE_HEIGHT = 48
+
+
+class Reading(NamedTuple):
+    text: str
+    confidence: float
+    # Where each letter is, as a share of the line's length.
+    places: tuple[float, ...] = ()
 
 
 def detect(picture: np.ndarray) -> list[np.ndarray]:
@@ -20,10 +27,14 @@ def detect(picture: np.ndarray) -> list[np.ndarray]:
     return [] if found is None else list(found)
 
 
-def recognise(strip: np.ndarray) -> tuple[str, float]:
-    """The text in an 8-bit picture of one upright line, and the confidence in it."""
-    read = _engine("rec")(strip)
-    return (read.txts[0].strip(), float(read.scores[0])) if read.txts else ("", 0.0)
+def recognise(strip: np.ndarray) -> Reading:
+    """Of an 8-bit picture of one upright line."""
+    read = _engine("rec")(strip, return_word_box=True)
+    if not read.txts:
+        return Reading("", 0.0)
+    words = read.word_results[0]
+    places = tuple((column + 0.5) / words.line_txt_len for word in words.word_cols for column in word)
+    return Reading(read.txts[0].strip(), float(read.scores[0]), places)
 
 
 @cache

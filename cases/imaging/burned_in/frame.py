@@ -14,6 +14,7 @@ from cases.imaging.burned_in import engine
 from cases.imaging.burned_in.contrast import raised, stretched
 from cases.imaging.burned_in.lines import LINE_SHAPE, Box, Line
 from cases.imaging.burned_in.strokes import patches
+from cases.imaging.burned_in.writing import Ink, outlines_of_words
 
 _OVERVIEW_PIXELS = 800 * 800
 _SCALE_STEP = 2.5
@@ -23,6 +24,8 @@ _BAND_PIXELS, _BAND_OVERLAP = 1024 * 1024, 48
 _LENGTHENED_BY = 0.25
 _SURE = 0.9
 _LEGIBLE = 0.6
+# An outline higher than both, in pixels and as a share of the frame, is a row of things and no label.
+_TALL_LINE, _TALL_SHARE = 64, 1 / 14
 
 
 def read_frame(values: np.ndarray, known: Sequence[Box] = ()) -> list[Line]:
@@ -33,14 +36,26 @@ def read_frame(values: np.ndarray, known: Sequence[Box] = ()) -> list[Line]:
     lines: list[Line] = []
     for outlines in _outlines_by_scale(values):
         read = [*known, *(line.box for line in lines if line.confidence >= _SURE)]
-        boxed = ((corners, _box(corners, values.shape)) for corners in map(_lengthened, _joined(outlines)))
         found = [
             line
-            for corners, box in boxed
-            if not _is_covered(box, read) and (line := _read(values, corners, box))
+            for corners in map(_lengthened, _joined(outlines))
+            if not _is_covered(_box(corners, values.shape), read)
+            for line in _read(values, corners)
         ]
         lines = _better_of(lines, found)
+    lines += _passed_over(values, [*known, *(line.box for line in lines)])
     return sorted(lines, key=lambda line: (line.box.y, line.box.x))
+
+
+def _passed_over(values: np.ndarray, found: Sequence[Box]) -> Iterator[Line]:
+    """The detector often passes over a script that it was not trained on, such as small Arabic."""
+    for corners in outlines_of_words(values):
+        box = _box(corners, values.shape)
+        if sum(box.share_in(each) for each in found) > 0.6:
+            continue
+        ink = Ink(get_rotate_crop_image(values, corners))
+        if ink.stands_alone() and ink.is_writing():
+            yield from _read(values, corners)
 
 
 def _plain(values: np.ndarray) -> np.ndarray:
@@ -147,20 +162,44 @@ def _weight(line: Line) -> float:
     return len(line.text) * line.confidence**4
 
 
-def _read(values: np.ndarray, corners: np.ndarray, box: Box) -> Line | None:
-    strip = stretched(get_rotate_crop_image(values, corners))
+def _read(values: np.ndarray, corners: np.ndarray) -> list[Line]:
+    """The line in this outline, or the two, or none."""
+    line = _read_line(values, corners)
+    is_in_doubt = line and line.confidence < _SURE and line.box.width > line.box.height
+    if is_in_doubt and (gap := Ink(get_rotate_crop_image(values, corners)).gap_between_lines()):
+        left, right = corners[:2] + (corners[[3, 2]] - corners[:2]) * np.float32(gap)
+        halves = np.array([(*corners[:2], right, left), (left, right, *corners[2:])])
+        both = [each for half in halves if (each := _read_line(values, half))]
+        if len(both) == 2 and all(each.confidence >= _SURE for each in both):
+            return both
+    return [line] if line else []
+
+
+def _read_line(values: np.ndarray, corners: np.ndarray) -> Line | None:
+    box, part = _box(corners, values.shape), get_rotate_crop_image(values, corners)
+    strip, ink = stretched(part), Ink(part)
     is_long = strip.shape[1] >= LINE_SHAPE * strip.shape[0]
-    text, confidence = engine.recognise(strip)
+    is_tall = len(strip) > max(_TALL_LINE, max(values.shape) * _TALL_SHARE)
+    is_writing = not is_tall and (is_long or box.width > box.height) and ink.is_writing()
+    read = engine.recognise(strip)
     # Upside down, mirrored, or both. Upside down is also how text that runs up an edge is cut out.
-    for flip in (-1, 1, 0) if is_long else ():
-        if confidence >= (0.98 if flip == -1 and box.height > box.width else _SURE):
+    for flip in (-1, 1, 0) if is_long or is_writing else ():
+        if read.confidence >= (0.98 if flip == -1 and box.height > box.width else _SURE):
             break
-        other = engine.recognise(cv2.flip(strip, flip))
-        text, confidence = max((text, confidence), other, key=lambda read: read[1])
-    if confidence >= _LEGIBLE and text:
-        return Line(text=text, box=box, confidence=round(confidence, 2))
+        if (other := engine.recognise(cv2.flip(strip, flip))).confidence > read.confidence:
+            read = other._replace(places=tuple(1 - each for each in other.places)) if flip else other
+    if read.confidence >= _LEGIBLE and read.text:
+        return Line(
+            text=read.text,
+            box=box,
+            confidence=round(read.confidence, 2),
+            is_writing=is_writing,
+            has_unread_part=is_writing and ink.has_more_than(read.places),
+        )
     # Cyrillic and Arabic are found, but read as nothing.
-    return Line(text="", box=box, confidence=0) if is_long and not _is_bar(values[box.slices]) else None
+    if is_writing or (is_long and not _is_bar(values[box.slices])):
+        return Line(text="", box=box, confidence=0, is_writing=is_writing)
+    return None
 
 
 def _is_bar(part: np.ndarray) -> bool:

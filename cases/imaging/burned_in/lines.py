@@ -55,5 +55,9 @@ class Line(Record):
     # With a margin, so that blacking it out leaves no part of a letter.
     box: Box
     confidence: float
+    # Whether its strokes are like those of letters, and not of anatomy, a ruler or a trace.
+    is_writing: bool = True
+    # Whether the reading passes over some of that writing.
+    has_unread_part: bool = False
     # The frames of a stack in which it was read. Those that were not searched may have it too.
     frames: tuple[int, ...] = ()
