@@ -33,7 +33,7 @@ MIX = {"Phantom": 7, "Sample picture": 7, "16 bits": 4, "Radiograph's size": 1, 
 
 
 def trials(
-    count: int, chance: random.Random, fonts: Sequence[Path], samples: Sequence[Path]
+    count: int, chance: random.Random, fonts: Sequence[Path], samples: Sequence[Path], bare: bool
 ) -> Iterator[tuple[str, list[Label], list[Line]]]:
     """The kind of each image, the labels planted on it, and the lines that were read."""
     kinds = [kind for kind, share in MIX.items() for _ in range(share)]
@@ -43,10 +43,10 @@ def trials(
         values = planted.background(kind, chance, samples)
         # Nobody can read a label that is printed over other text.
         taken = _text_in(values) if kind == "Sample picture" else _phantoms_text(values.shape[1], len(values))
-        if kind == "One frame of a stack":
+        if kind == "One frame of a stack" and not bare:
             yield kind, *_stack_trial(values, chance, fonts, taken)
             continue
-        labels = planted.plant(values, 8 if len(values) > 2000 else 4, chance, fonts, taken)
+        labels = planted.plant(values, 8 if len(values) > 2000 else 4, chance, fonts, taken, bare)
         # Compression would wipe out faint text for a reader too.
         as_jpeg = values.ndim == 3 and number % 2 == 0 and not any("Faint" in each.groups for each in labels)
         yield kind, labels, read_picture(planted.saved(values, as_jpeg))
@@ -88,10 +88,17 @@ def is_covered(label: Label, lines: Sequence[SortedLine]) -> bool:
     return bool(left[label.box.slices].mean() <= 0.03)
 
 
-def report_planted(console: Console, options: argparse.Namespace, samples: Sequence[Path]) -> bool:
+def report_planted(
+    console: Console, options: argparse.Namespace, samples: Sequence[Path], bare: bool = False
+) -> bool:
+    """``bare`` plants lone surnames, and names in scripts that are not read, on fewer images."""
     fonts = planted.fonts_in(options.fonts)
+    if bare and not (fonts := [each for each in fonts if each.stem in ("DejaVuSans", "DejaVuSans-Bold")]):
+        console.print("Bare names were not measured, since they need the font DejaVu Sans.")
+        return False
+    count = options.images * 2 // 5 if bare else options.images
     results: dict[str, list[tuple[bool, bool]]] = defaultdict(list)
-    for kind, labels, lines in trials(options.images, random.Random(options.seed), fonts, samples):
+    for kind, labels, lines in trials(count, random.Random(options.seed), fonts, samples, bare):
         findings = [each for each in sort_lines(lines) if each.kind != Kind.HARMLESS]
         for label in labels:
             is_found = is_covered(label, [each for each in findings if each.kind == Kind.PATIENT])
@@ -103,7 +110,8 @@ def report_planted(console: Console, options: argparse.Namespace, samples: Seque
                     (each.line.text, each.line.confidence, *each.line.box, each.kind.value) for each in near
                 ]
                 sys.stdout.write(f"{kind}, {label}: {read}\n")
-    table = Table(f"Labels in {len(fonts) + 1} fonts", "Planted", "A finding", "A patient's identifier", "")
+    title = "Bare names" if bare else f"Labels in {len(fonts) + 1} fonts"
+    table = Table(title, "Planted", "A finding", "A patient's identifier", "")
     missed = bool(np.mean(results["All"], axis=0)[1] < TARGET_FOUND)
     for group, rows in sorted(results.items(), key=lambda each: (each[0] != "All", each[0])):
         note = f"Target {TARGET_FOUND:.0%}{': MISSED' * missed}" if group == "All" else ""
@@ -188,7 +196,7 @@ def main() -> int:
     parser.add_argument("--images", type=int, default=100, help="How many to plant labels on.")
     parser.add_argument("--seed", type=int, default=2028, help="Use another while changing the rules.")
     parser.add_argument("--fonts", type=Path, nargs="+", default=planted.FONT_FOLDERS, help="Their folders.")
-    parser.add_argument("--only", choices=("planted", "false", "time"))
+    parser.add_argument("--only", choices=("planted", "bare", "false", "time"))
     parser.add_argument("--misses", action="store_true", help="List them. A seed that is tuned on is spent.")
     options = parser.parse_args()
     samples = sorted(path for path in SAMPLES.rglob("*") if path.suffix in (".png", ".jpg", ".jpeg"))
@@ -196,6 +204,8 @@ def main() -> int:
     console, missed = Console(), False
     if options.only in (None, "planted"):
         missed |= report_planted(console, options, samples)
+    if options.only in (None, "bare"):
+        missed |= report_planted(console, options, samples, bare=True)
     if options.only in (None, "false") and samples:
         report_false_findings(console, samples, options.misses)
     if options.only in (None, "time"):

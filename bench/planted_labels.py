@@ -55,6 +55,14 @@ _FORMS = {
         *("{day:%d-%b-%Y}", "{day:%d.%m.%Y}", "{day:%m/%d/%y}", "{day:%Y%m%d}", "{day:%Y %b %d}"),
     ),
 }
+# With nothing beside them to say what they are. DejaVu Sans has all these scripts.
+_BARE_NAMES = {
+    "A surname alone": "ADEYEMI|Wisniewski T|THORVALDSENERIK|Venkataraman|MBEKI|Castellanos R|YAMAGUCHI",
+    "Cyrillic": "Морозова Анна|ФЕДОРОВ Д.А.|Бондаренко|ЗАЙЦЕВ ИГОРЬ|Георгиев Никола",
+    "Greek": "Οικονόμου Μαρία|ΓΕΩΡΓΙΟΥ|Καραγιάννης Π.|ΑΛΕΞΙΟΥ ΣΟΦΙΑ",
+    "Arabic": "ليلى منصور|عمر الخطيب|مصطفى سعيد|نور الهدى قاسم",
+    "Hebrew": "רחל גולדברג|משה ביטון|יעקב שפירא|אזולאי",
+}
 _STYLES = ("Bright", "Bright", "Bright", "Dark on a plate", "Faint", "Coloured", "On its side", "Unsmoothed")
 _TRIES = 200
 _SIZES = (8, 9, 10, 11, 12, 13, 14, 16, 18, 22, 28)
@@ -95,7 +103,12 @@ def background(kind: str, chance: random.Random, samples: Sequence[Path]) -> np.
 
 
 def plant(
-    values: np.ndarray, count: int, chance: random.Random, fonts: Sequence[Path], taken: Sequence[Box] = ()
+    values: np.ndarray,
+    count: int,
+    chance: random.Random,
+    fonts: Sequence[Path],
+    taken: Sequence[Box] = (),
+    bare: bool = False,
 ) -> list[Label]:
     """Draws labels on the picture, too far apart for one to explain another, and clear of what is taken."""
     labels: list[Label] = []
@@ -103,10 +116,11 @@ def plant(
     for _ in range(_TRIES):
         if len(labels) == count:
             break
-        form, style, size = chance.choice(list(_FORMS)), chance.choice(_STYLES), chance.choice(_SIZES)
+        form = chance.choice(list(_BARE_NAMES if bare else _FORMS))
+        style, size = chance.choice(_STYLES), chance.choice(_SIZES)
         size *= chance.choice((1, 1, 2, 3)) if rows > 2000 else 1
-        text = _text(form, chance)
-        ink = _ink(text, chance.choice([*fonts, None]), size, smooth=style != "Unsmoothed")
+        text = chance.choice(_BARE_NAMES[form].split("|")) if bare else _text(form, chance)
+        ink = _ink(text, chance.choice(fonts if bare else [*fonts, None]), size, smooth=style != "Unsmoothed")
         ink = np.rot90(ink, chance.choice((1, 3))) if style == "On its side" else ink
         height, width = ink.shape
         if height > rows - 8 or width > columns - 8:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
+from cases.checks.picture_text import Kind, sort_lines
 from cases.imaging.burned_in import engine
 from cases.imaging.burned_in.lines import Box, Line
 from cases.imaging.burned_in.reading import read_picture, read_stack
@@ -123,7 +124,34 @@ def test_a_blackout_is_not_taken_for_text_that_cannot_be_read(monkeypatch, is_up
     if not is_upright:
         values, blacked_out, corners = values.T, blacked_out.T, corners[[0, 3, 2, 1], ::-1]
     monkeypatch.setattr(engine, "detect", lambda picture: [corners])
-    monkeypatch.setattr(engine, "recognise", lambda strip: ("", 0))
+    monkeypatch.setattr(engine, "recognise", lambda strip: engine.Reading("", 0))
 
     assert [line.text for line in read_picture(png(values))] == [""]
     assert not read_picture(png(blacked_out))
+
+
+def held_back(picture):
+    lines = sort_lines(read_picture(png(np.asarray(picture))))
+    return [each.line.box for each in lines if each.kind == Kind.PATIENT]
+
+
+@pytest.mark.parametrize("name", ["Шевченко Ольга", "ЖУКОВ", "Δημητρίου", "أحمد حسن", "אברהם פרידמן"])
+def test_a_name_in_a_script_that_is_not_read_is_held_back_with_its_box(name):
+    try:
+        font = ImageFont.truetype("DejaVuSans.ttf", 16)
+    except OSError:
+        pytest.skip("Needs the font DejaVu Sans.")
+    picture = Image.new("L", (192, 96))
+    ImageDraw.Draw(picture).text((20, 30), name, 255, font)
+    (box,) = held_back(picture)
+    assert np.asarray(picture)[box.slices].sum() == np.asarray(picture).sum()
+
+
+def test_a_ruler_and_a_trace_are_not_held_back():
+    picture = Image.new("L", (192, 128))
+    draw = ImageDraw.Draw(picture)
+    for tick in range(16):
+        draw.line((20 + 6 * tick, 30, 20 + 6 * tick, 18 if tick % 5 == 0 else 24), 255)
+    draw.text((118, 18), "5 cm", 255, ImageFont.load_default(12))
+    draw.line([(20 + x, 100 - {10: 18, 12: -6}.get(x % 25, 0)) for x in range(130)], 255)
+    assert held_back(picture) == []

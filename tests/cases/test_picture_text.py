@@ -29,10 +29,12 @@ EXAMPLES = {
         DOE^JANE © Radiopaedia | SMITH, JOHN MedPix® | Courtesy of Dr Haddad MRN 4471902
         12/03/2021 www.example.org | Courtesy of the patient: Jane Doe | AX T2 FLAIR Jane Doe | Mr Okafor
         NGUYENWEI | O'BRIENANSEL | Näme: Ansel Okafor | 25-Fob-1966 | DAY, JOHN | Doris Day
+        Lindqvist | OKONKWO | HALVORSENNGRID | Jankowski P | okonkwo | ELLISON | WHITE | Jovanovic | 张伟
+        SMITH CHEST PA | Okonkwo left knee | OKONKWO Ref: Dr Haddad | OKONKWO MedPix® | COKOLOBA | αδπυλ
     """,
     Kind.OTHER: """
         St Mary's Hospital | HENRY FORD HOSPITAL | MERCYHOSPITAL | Universitätsklinikum Essen
-        Dr. Jane Haddad | Ref: SMITH^JOHN | Operator: Lindqvist | Peter Haddad, M.D. | Lindqvist
+        Dr. Jane Haddad | Ref: SMITH^JOHN | Operator: Lindqvist | Peter Haddad, M.D. | Networks
         Boston, MA | 北京协和医院
     """,
     Kind.CREDIT: """
@@ -51,6 +53,7 @@ EXAMPLES = {
         Patient position: HFS | MRN: | Day 7-12 | 100 200 300 400 | White Matter | Optic Chiasm
         LEFT KIDNEY | Pathology | Cortisol(nmol/L) | GO:0008283: Cell proliferation | SYNTHETIC | 1000000
         Thk 5.0/1.5 | C5-6 | Figure 2 | DFOV 25.0cm | Loc: -123.45 | Wilson disease | FA 15-TR2000
+        XRES | RT KIDNEY LONG | LINKS | Creatine (umol/L) | MSCSKEL
     """,
 }
 
@@ -69,9 +72,31 @@ def test_a_value_is_known_by_its_label():
     assert kinds(line("MRN:", frames=(0,)), line("4471", x=90, frames=(5,))) == [Kind.HARMLESS] * 2
 
 
-def test_a_lone_surname_among_a_patients_details_is_the_patients():
-    assert kinds(line("LINDQVIST"), line("054Y F", y=28)) == [Kind.PATIENT, Kind.HARMLESS]
-    assert kinds(line("LINDQVIST"), line("ID 0048291", y=28)) == [Kind.PATIENT] * 2
+def test_a_word_of_the_dictionary_is_a_surname_among_a_patients_details():
+    assert kinds(line("PICKLES")) == [Kind.OTHER]
+    assert kinds(line("PICKLES"), line("054Y F", y=28)) == [Kind.PATIENT, Kind.HARMLESS]
+    assert kinds(line("PICKLES"), line("ID 0048291", y=28)) == [Kind.PATIENT] * 2
+
+
+def test_terms_that_no_list_has_keep_no_picture_from_readers():
+    texts = "Circle of Willis|Cobb angle|Baker cyst|Hemopoiesis|PORTABLF|KEAP1|ATPase|Reference Lines|LONG"
+    assert [text for text in texts.split("|") if kinds(line(text)) == [Kind.PATIENT]] == []
+
+
+def test_a_gene_is_no_surname_in_a_chart_of_genes():
+    chart = [line("KEAP1", y=100), line("SMAD4", y=200)]
+    assert kinds(line("MECOM")) == [Kind.PATIENT]
+    assert kinds(line("MECOM"), *chart)[0] == Kind.OTHER
+    for name in ("OKONKWO", "SMITH", "Szabo"):
+        assert kinds(line(name), *chart)[0] == Kind.PATIENT
+
+
+def test_the_end_of_a_faint_credit_line_is_no_patients_name():
+    start = line("0a1b2c3d-1234-4")
+    assert kinds(start, line("Lindqvist", x=300)) == [Kind.CREDIT] * 2
+    assert kinds(start, line("LINDQVIST", x=300))[1] == Kind.PATIENT
+    assert kinds(start, line("Lindqvist", y=300))[1] == Kind.PATIENT
+    assert kinds(line("Physician:"), line("Lindqvist", x=100))[1] == Kind.OTHER
 
 
 def test_a_name_after_a_credit_or_a_staff_label_is_not_the_patients():
@@ -118,8 +143,23 @@ def test_the_diagnosis_is_found_however_it_is_read(texts):
     assert giving_away(lines, ("Cerebral abscess",)) == set()
 
 
-def test_text_that_could_not_be_read_is_a_finding_that_no_other_waiver_covers():
-    (unread,) = sort_lines([line("", confidence=0)])
-    assert (unread.kind, unread.key) == (Kind.OTHER, "")
-    assert kinds(Line(text="aa", box=Box(0, 0, 150, 20), confidence=0.9)) == [Kind.OTHER]
-    assert kinds(line("", confidence=0), line("ID 0048291", y=28)) == [Kind.PATIENT] * 2
+@pytest.mark.parametrize(
+    ("text", "confidence", "how", "kind"),
+    [
+        ("", 0, {}, Kind.PATIENT),
+        ("OA M.C", 0.78, {}, Kind.PATIENT),
+        ("F54", 0.97, {"has_unread_part": True}, Kind.PATIENT),
+        ("5 cm", 0.97, {"has_unread_part": True}, Kind.HARMLESS),
+        ("TR 500 TE 12", 0.85, {}, Kind.HARMLESS),
+        ("", 0, {"is_writing": False}, Kind.OTHER),
+        ("aa", 0.9, {}, Kind.OTHER),
+    ],
+)
+def test_writing_that_could_not_be_read_may_be_a_name(text, confidence, how, kind):
+    (found,) = sort_lines([Line(text=text, box=Box(0, 0, 90, 20), confidence=confidence, **how)])
+    assert (found.kind, found.key) == (kind, "")
+
+
+def test_what_may_be_a_pattern_is_the_patients_beside_a_record_number():
+    unread = line("", confidence=0).model_copy(update={"is_writing": False})
+    assert kinds(unread, line("ID 0048291", y=28)) == [Kind.PATIENT] * 2

@@ -180,7 +180,8 @@ def _read_line(values: np.ndarray, corners: np.ndarray) -> Line | None:
     strip, ink = stretched(part), Ink(part)
     is_long = strip.shape[1] >= LINE_SHAPE * strip.shape[0]
     is_tall = len(strip) > max(_TALL_LINE, max(values.shape) * _TALL_SHARE)
-    is_writing = not is_tall and (is_long or box.width > box.height) and ink.is_writing()
+    is_stub = not is_long and box.height > box.width and not ink.stands_alone()
+    is_writing = not is_tall and not is_stub and ink.is_writing()
     read = engine.recognise(strip)
     # Upside down, mirrored, or both. Upside down is also how text that runs up an edge is cut out.
     for flip in (-1, 1, 0) if is_long or is_writing else ():

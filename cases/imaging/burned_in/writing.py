@@ -54,8 +54,9 @@ class Ink:
         return bool(is_clear and length >= 1.6 and strokes / length > 0.6 and not _is_pattern(band))
 
     def stands_alone(self) -> bool:
-        """Whether it is on fairly even ground, with no other strokes near."""
-        return bool(self._unevenness < 0.4 and np.percentile(self._ink[_MARGINS], 90) < 0.25)
+        """Whether it has several letters' strokes on fairly even ground, and no others near."""
+        is_clear = self._unevenness < 0.4 and np.percentile(self._ink[_MARGINS], 95) < 0.17
+        return bool(is_clear and _strokes(self._band) > 5)
 
     def has_more_than(self, places: Sequence[float]) -> bool:
         """Whether some letters' worth lies away from these places, which are shares of the strip's length."""
@@ -74,18 +75,15 @@ class Ink:
 
 
 def outlines_of_words(values: np.ndarray) -> Iterator[np.ndarray]:
-    """The corners of runs of sharp marks, level or on their side, found without the detector."""
+    """The corners of level runs of sharp marks, found without the detector."""
     grey = values.max(axis=2) if values.ndim == 3 else values
     edges = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
     is_sharp = (edges > _SHARP * np.ptp(grey)).view(np.uint8)
-    for along, gap in enumerate(((1, _WORD_GAP), (_WORD_GAP, 1))):
-        runs = cv2.dilate(is_sharp, np.ones(np.maximum(gap, 3), np.uint8))
-        for x, y, width, height in cv2.connectedComponentsWithStats(runs)[2][1:, :4].tolist():
-            length, size = (height, width) if along else (width, height)
-            if size in _TYPE_SIZES and length > 2 * size:
-                x_more, y_more = (size / 4, 0.0) if along else (0.0, size / 4)
-                left, top, right, bottom = x - x_more, y - y_more, x + width + x_more, y + height + y_more
-                yield np.array([(left, top), (right, top), (right, bottom), (left, bottom)], np.float32)
+    runs = cv2.dilate(is_sharp, np.ones((3, _WORD_GAP), np.uint8))
+    for left, y, width, height in cv2.connectedComponentsWithStats(runs)[2][1:, :4].tolist():
+        if height in _TYPE_SIZES and width > 2 * height:
+            top, right, bottom = y - height / 4, left + width, y + height * 1.25
+            yield np.array([(left, top), (right, top), (right, bottom), (left, bottom)], np.float32)
 
 
 def _strokes(band: np.ndarray) -> float:
