@@ -30,6 +30,8 @@ _CATALOGUE_NUMBER = re.compile(
 )
 # Genes, pathways and trials, as figures cite them.
 _DATABASE_NUMBER = re.compile(r"\b(?:GO:|R-HSA-|N[MPC]_|ENS[GT]|rs|NCT|OMIM[ :#]*|chr\w\w?:)\d+")
+# What is left of MedPix's "Source: Jane Doe,01-02-2009" where its start is too faint to be found.
+CONTRIBUTOR_AND_DATE = re.compile(r"[^\d,]*[A-Z][a-z]+,\d\d-\d\d-\d{0,4}\W?")
 _CUT_DATE = re.compile(r"(?<![\d-])\d\d-\d\d-(?:19|20)\d\W?$")
 _LOOK_ALIKES = str.maketrans("01l5q", "oiisg")
 
@@ -46,6 +48,12 @@ def watermark(text: str) -> str:
     name = (mark["host"] or mark[0]) if mark else ""
     site = process.extractOne((name or text).casefold(), _SITES, scorer=Levenshtein.distance, score_cutoff=1)
     return site[0] if site else name
+
+
+def misread_mark(text: str) -> str:
+    """The site whose logo a doubtful reading may be."""
+    site = process.extractOne(key_of(text), _SITES, scorer=Levenshtein.distance, score_cutoff=2)
+    return site[0] if site else ""
 
 
 def has_catalogue_number(text: str) -> bool:

@@ -90,6 +90,8 @@ def _alone(line: Line, in_chart: bool) -> SortedLine:
         if what := credits.identifier_in(text):
             return SortedLine(line, Kind.PATIENT, what)
         return SortedLine(line, Kind.CREDIT, _CREDIT, credits.credit_key(line.text))
+    if line.confidence < _SURE and (site := credits.misread_mark(text)):
+        return SortedLine(line, Kind.CREDIT, _CREDIT, key_of(site))
     staff = labels.STAFF.search(text)
     before_staff = text[: staff.start()] if staff else text
     if what := _number_or_date(text) or _patients_name(before_staff, line):
@@ -166,6 +168,8 @@ def _after_its_label(each: SortedLine, others: Sequence[SortedLine]) -> SortedLi
             return SortedLine(line, Kind.PATIENT, what)
     if not text or each.kind == Kind.CREDIT or credits.identifier_in(f"© {text}"):
         return each
+    if credits.CONTRIBUTOR_AND_DATE.fullmatch(line.text) and any(other.key == "medpix" for other in others):
+        return SortedLine(line, Kind.CREDIT, _CREDIT, credits.credit_key(line.text))
     if each.what in (_SURNAME, labels.NAME) and re.fullmatch(r"[A-Z][a-z]+(?: [A-Z][a-z]*)*", text):
         for other in others:
             if other.kind == Kind.CREDIT and _ends_credit(line, other.line):

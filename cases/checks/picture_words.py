@@ -16,7 +16,8 @@ _ALSO_SETTINGS = frozenset(
     {"long", "short", "small", "wall", "field", "gray", "grey", "cross", "sharp", "ray"}
 )
 _SHORT_TERMS = re.compile(
-    r"(?i)[cmuµμnp][mgl]|dl|iu|ms|ma|kv|hz|db|t[reia]|w[wlc]|se|im|ex|ap|pa|ct|mri?|us|mi|f[ars]|g[ne]|dr|sl|sp|no|of|am"
+    r"(?i)[cmuµμnp][mgl]|dl|iu|ms|ma|kv|hz|db|t[reia]|w[wlc]|se|im|ex|ap|pa|ct|mri?|us|mi"
+    r"|f[ars]|g[ne]|dr|sl|sp|no|of|am"
 )
 _MEDICAL_ENDING = re.compile(
     r".{3}(?:itis|[oe]sis|iasis|..omas?|pathy|graphy|grams?|scopy|tomy|plasty|logy|plas(?:ia|m|tic)|trophy|emia"

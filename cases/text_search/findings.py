@@ -219,15 +219,17 @@ class _Texts:
                 self._reasons.get(fingerprint) or self._reason_for(mark),
             )
 
-        if identifying := [line for line in lines if line.kind == Sorted.PATIENT]:
-            yield found(Kind.IDENTIFIER, identifying)
         rest = [line for line in lines if line.kind != Sorted.PATIENT]
+        if identifying := [line for line in lines if line.kind == Sorted.PATIENT]:
+            yield (identifier := found(Kind.IDENTIFIER, identifying))
+            # What was taken for a surname may be a disease's, which gives the answer away.
+            rest = lines if identifier.waived else rest
         indexes = telling_lines(((line.text, line.box) for line in rest), place.answers)
         if telling := [rest[index] for index in sorted(indexes)]:
             yield found(Kind.DIAGNOSIS, telling)
         marks: dict[str, list[_Line]] = defaultdict(list)
         for line in rest:
-            if line.kind != Sorted.HARMLESS and line not in telling:
+            if line.kind in (Sorted.OTHER, Sorted.CREDIT) and line not in telling:
                 marks[line.mark].append(line)
         for mark, some in marks.items():
             yield found(Kind.CREDIT if some[0].kind == Sorted.CREDIT else Kind.OTHER, some, mark)

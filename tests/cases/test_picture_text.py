@@ -96,6 +96,10 @@ def test_the_end_of_a_faint_credit_line_is_no_patients_name():
     assert kinds(start, line("Lindqvist", x=300)) == [Kind.CREDIT] * 2
     assert kinds(start, line("LINDQVIST", x=300))[1] == Kind.PATIENT
     assert kinds(start, line("Lindqvist", y=300))[1] == Kind.PATIENT
+    cut = line(":Jane F Doe,07-19-2009", y=300)
+    assert kinds(cut) == [Kind.PATIENT]
+    assert kinds(line("MedPix®"), cut) == [Kind.CREDIT] * 2
+    assert kinds(line("Medixa", confidence=0.72), line("Medina", y=300)) == [Kind.CREDIT, Kind.PATIENT]
     assert kinds(line("Physician:"), line("Lindqvist", x=100))[1] == Kind.OTHER
 
 

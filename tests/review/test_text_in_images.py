@@ -103,6 +103,14 @@ def test_check_cases_searches_first_and_never_quotes_an_identifier(team, command
     assert command("check_cases", "bench")["counts"]["burned_in_text"] == 0
 
 
+def test_a_diagnosis_that_was_taken_for_a_name_outlasts_the_waiver_of_the_name(team):
+    line = BurnedInText(text=DIAGNOSIS, kind="patient", what="a surname", box=[0, 0, 8, 8])
+    store_results(team.project, {show(team, ""): [line]})
+    assert [each.kind for each in open_findings(team)] == ["identifier"]
+    waive_all(team)
+    assert [each.kind for each in open_findings(team)] == ["diagnosis"]
+
+
 def test_text_that_could_not_be_read_is_not_quoted_and_cannot_be_waived_everywhere(team):
     line = BurnedInText(text="", kind="other", what="text that could not be read", box=[0, 0, 8, 8])
     store_results(team.project, {pending_hashes(team.project)[0]: [line]})
