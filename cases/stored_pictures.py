@@ -33,7 +33,7 @@ class Admitting:
     """For files that are read before they are stored, perhaps for a project that does not exist yet."""
 
     def __init__(self, project: Project | None) -> None:
-        self._removed = project and RemovedImages(project)
+        self._removed = RemovedImages(project) if project else None
         self._swapped: set[str] = set()
 
     def __call__(self, file: PictureFile) -> PictureFile:
