@@ -40,10 +40,11 @@ def trials(
     for number in range(count):
         kind = kinds[number % len(kinds)]
         kind = "Phantom" if kind == "Sample picture" and not samples else kind
+        kind = "16 bits" if kind == "One frame of a stack" and bare else kind
         values = planted.background(kind, chance, samples)
         # Nobody can read a label that is printed over other text.
         taken = _text_in(values) if kind == "Sample picture" else _phantoms_text(values.shape[1], len(values))
-        if kind == "One frame of a stack" and not bare:
+        if kind == "One frame of a stack":
             yield kind, *_stack_trial(values, chance, fonts, taken)
             continue
         labels = planted.plant(values, 8 if len(values) > 2000 else 4, chance, fonts, taken, bare)

@@ -5,9 +5,11 @@ import json
 import os
 import signal
 from functools import cache
+from importlib import import_module
 
 import numpy as np
 import pytest
+from django.apps import apps
 from django.core.management import CommandError
 from django.urls import reverse
 from PIL import Image, ImageDraw
@@ -109,6 +111,14 @@ def test_a_diagnosis_that_was_taken_for_a_name_outlasts_the_waiver_of_the_name(t
     assert [each.kind for each in open_findings(team)] == ["identifier"]
     waive_all(team)
     assert [each.kind for each in open_findings(team)] == ["diagnosis"]
+
+
+def test_what_earlier_rules_passed_is_searched_again(team):
+    passed, held = pending_hashes(team.project)[:2]
+    for sha256, kind in ((passed, "other"), (held, "patient")):
+        store_results(team.project, {sha256: [BurnedInText(text="OKONKWO", kind=kind, box=[0, 0, 8, 8])]})
+    import_module("cases.migrations.0010_search_again").forget_searches(apps, None)
+    assert pending_hashes(team.project, {passed, held}) == [passed]
 
 
 def test_text_that_could_not_be_read_is_not_quoted_and_cannot_be_waived_everywhere(team):
