@@ -18,7 +18,7 @@ MANY_RUNS = 12
 
 def score_twice(slug: str, trajectories: int) -> tuple[float, float]:
     """Runs in a new process, so that the first time no vocabulary is loaded and no grade is remembered."""
-    from adjudication.releases.results import project_scores
+    from adjudication.results.project_scores import project_scores
     from projects.membership import find_project
 
     times = []

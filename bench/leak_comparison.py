@@ -6,9 +6,9 @@ from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from adjudication.benchmarks.workup.formats.ddx_trace_cases import read_cases
 from cases.checks.identifiers import identifier_spans
 from cases.checks.leaks import leaks
-from cases.formats.ddx_trace import read_cases
 from cases.formats.json_file import load_json
 from cases.records import CaseRecord, Picture
 from workup.demo.files import write_demo_files

@@ -26,9 +26,9 @@ def write_files(folder: Path, cases: int, runs: int) -> None:
     from django.db import transaction
     from PIL import Image
 
+    from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path, write_case
     from adjudication.releases.exports.runs import export_run
     from bench.judged_project import seed
-    from cases.formats.ddx_trace_export import image_path, write_case
 
     with transaction.atomic():
         project = seed(cases, runs, slug="source")

@@ -9,10 +9,10 @@ import random
 from django.db import connection, transaction
 from django.db.models import OuterRef, Subquery
 
+from adjudication.gold.case_data import Dossier
+from adjudication.gold.standing import Status
 from adjudication.review.caches.search_index import index_cases
 from adjudication.review.caches.sync import catch_up
-from adjudication.review.derivation.dossier import Dossier
-from adjudication.review.derivation.standing import Status
 from adjudication.review.models import CaseStanding, Exposure, Question
 from cases.models import Case, Revision
 from cases.records import CaseRecord, Evidence, Picture, Site

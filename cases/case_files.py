@@ -3,13 +3,13 @@
 from functools import partial
 from pathlib import Path
 
+from adjudication.benchmarks.explained.formats.open_xddx import entries_of
+from adjudication.benchmarks.workup.formats.ddx_trace_cases import CaseFile, read_cases
 from cases.formats.benchmark_cases import read_benchmark_cases, read_logged_cases
 from cases.formats.benchmark_formats import FORMATS
-from cases.formats.ddx_trace import CaseFile, read_cases
 from cases.formats.found_pictures import Admit, FoundPictures, PictureSources, portable_name, unchanged
 from cases.formats.image_folder import BENCHMARK_FOLDERS, ImageFolder
 from cases.formats.json_kinds import TOOL_LOG, JsonFile, json_files_in, open_json
-from cases.formats.open_xddx import entries_of
 from cases.formats.whole_table import WholeTable
 from cases.records import Picture
 from projects.progress import Progress

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import singledispatch
 from typing import TypeVar
 
-from cases.benchmarks.explained import ExplainedCase, Finding
-from cases.benchmarks.staged import QuestionCase, Stage
+from adjudication.benchmarks.explained.records import ExplainedCase, Finding
+from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
 from cases.records import CaseRecord, Evidence
 from scoring.text import normalise
 

@@ -11,6 +11,8 @@ from typing import Any
 from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
+from adjudication.benchmarks.explained.formats.open_xddx import is_open_xddx
+from adjudication.benchmarks.workup.formats.ddx_trace_cases import CaseFile
 from cases.case_files import pictures_beside, read_case_file, read_explained_sheet
 from cases.checks.field_titles import Holds, held_under
 from cases.checks.redaction import without_kept_history
@@ -19,10 +21,8 @@ from cases.clean_copies import with_clean_copies
 from cases.evidence_identity import keep_evidence_ids, keep_stacks
 from cases.formats.case_ids import CaseIds, is_same_text
 from cases.formats.case_rows import CaseRows, read_case_rows, read_case_table
-from cases.formats.ddx_trace import CaseFile
 from cases.formats.detection import only_sheet_in
 from cases.formats.found_pictures import FoundPictures, PictureSources
-from cases.formats.open_xddx import is_open_xddx
 from cases.formats.whole_table import WholeTable
 from cases.models import Case, CaseImport, Revision
 from cases.purged_cases import cleaned_case

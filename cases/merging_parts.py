@@ -5,8 +5,8 @@ from itertools import count
 from string import ascii_uppercase
 from typing import Any
 
-from cases.benchmarks.explained import ExplainedCase, Explanation, Finding
-from cases.benchmarks.staged import QuestionCase, Stage
+from adjudication.benchmarks.explained.records import ExplainedCase, Explanation, Finding
+from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
 from cases.edits import last_number
 from cases.records import CaseRecord
 from scoring.merging import merged_order

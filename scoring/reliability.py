@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
+from adjudication.benchmarks.workup.metrics.trajectory import Metrics
 from scoring.intervals import SHARE, Estimate, bounded_mean
-from scoring.metrics import Metrics
 
 BINS = 10
 

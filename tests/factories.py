@@ -9,10 +9,10 @@ from pathlib import Path
 
 from PIL import Image
 
+from adjudication.gold.labels import KINDS, KINDS_OF
+from adjudication.gold.reports import label_rows
 from adjudication.review import queue, submitting
 from adjudication.review.answers.first_looks import impression_due
-from adjudication.review.derivation.labels import KINDS, KINDS_OF
-from adjudication.review.derivation.reports import label_rows
 from adjudication.review.dossiers import project_gold
 from adjudication.review.imports.importing_reads import import_reads
 from adjudication.trajectories.importing import import_runs

@@ -12,10 +12,10 @@ from contextlib import suppress
 import pytest
 from django.db import transaction
 
+from adjudication.curation.imports.cases import import_with_impact
 from adjudication.episodes.repairing import reply_in
-from adjudication.releases.results import project_scores
+from adjudication.results.project_scores import project_scores
 from adjudication.review.caches.sync import catch_up
-from adjudication.review.imports.importing_cases import import_with_impact
 from adjudication.review.imports.importing_reads import import_reads
 from adjudication.trajectories.importing import import_runs
 from cases.formats.sheet_writing import write_sheet

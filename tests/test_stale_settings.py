@@ -6,10 +6,10 @@ from functools import partial
 import pytest
 from django.urls import reverse
 
-from adjudication.releases.leaderboard.cutoffs import cutoffs_of
 from adjudication.releases.publishing.placements import held_out_keys, place
 from adjudication.releases.publishing.statements import statement_of
-from adjudication.releases.sampling.planning import plan_rows
+from adjudication.results.leaderboard.cutoffs import cutoffs_of
+from adjudication.results.sampling.planning import plan_rows
 from adjudication.review.readers.qualifications import stored_qualification
 from adjudication.review.readers.reminders import schedule_of
 from projects.membership import set_roles

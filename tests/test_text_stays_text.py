@@ -11,12 +11,12 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import reverse
 
+from adjudication.curation.tasks import import_runs_job, start_import
 from adjudication.releases.freezing import freeze
-from adjudication.releases.leaderboard.charts import CHARTS
-from adjudication.releases.leaderboard.tables import TABLES
+from adjudication.results.leaderboard.charts import CHARTS
+from adjudication.results.leaderboard.tables import TABLES
 from adjudication.review import queue, submitting
-from adjudication.review.curation.concerns import raise_concern
-from adjudication.review.tasks import import_runs_job, start_import
+from adjudication.review.concerns import raise_concern
 from cases import drafts
 from cases.held_uploads import hold
 from projects import tokens

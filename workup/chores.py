@@ -4,11 +4,11 @@ from functools import partial
 
 from django.contrib.sessions.backends.db import SessionStore
 
+from adjudication.curation.text_search import search_everywhere
 from adjudication.episodes.holding import awaited_by_doctors
-from adjudication.releases.purging.owed import finish_purges
-from adjudication.releases.sampling.following import start_following
+from adjudication.purge.owed import finish_purges
+from adjudication.results.sampling.following import start_following
 from adjudication.review.caches.sync import catch_up_everywhere
-from adjudication.review.curation.text_search import search_everywhere
 from adjudication.review.readers.reminders import start_reminding
 from cases.held_uploads import discard_expired
 from cases.intake import quarantine

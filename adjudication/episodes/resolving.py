@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from adjudication.review.derivation.kind import evidence_digest
-from adjudication.review.derivation.labels import CaseGold
-from adjudication.review.derivation.trajectory_kinds import request_subject
+from adjudication.benchmarks.workup.questions.trajectory import request_subject
+from adjudication.gold.labels import CaseGold
+from adjudication.gold.questions import evidence_digest
 from cases.inventory import inventory
 from cases.records import CaseRecord
 from scoring.matching.inventory import Match

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
+from adjudication.benchmarks.explained.questions import SUPPORT
+from adjudication.benchmarks.workup.questions.case import USABLE
+from adjudication.gold.case_data import Attempt, Decision, Dossier, Entry
+from adjudication.gold.labels import CaseGold, derive
+from adjudication.purge.rebasing import Moves
 from adjudication.releases.contents.record_files import MANIFEST
+from adjudication.releases.contents.specs import LAYOUTS
 from adjudication.releases.models import Release
-from adjudication.releases.purging.rebasing import Moves
 from adjudication.releases.stored import stored_document
-from adjudication.review.derivation.case_kinds import USABLE
-from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, Entry
-from adjudication.review.derivation.explained_kinds import SUPPORT
-from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.trajectories.records import VerdictRecord
 from adjudication.trajectories.unread_fields import with_sifted_messages
 from cases.anonymising import CaseAnonymiser, R, warnings_of

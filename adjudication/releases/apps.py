@@ -5,6 +5,6 @@ class ReleasesConfig(AppConfig):
     name = "adjudication.releases"
 
     def ready(self) -> None:
-        from adjudication.releases.purging.arrivals import watch_arrivals
+        from adjudication.purge.arrivals import watch_arrivals
 
         watch_arrivals()

@@ -8,6 +8,7 @@ from django.db.models import Max
 from django.utils import timezone
 
 from adjudication.episodes.models import ReleasedCase
+from adjudication.purge.owed import finish_purges
 from adjudication.releases.contents.record_files import VERSION_PATTERN
 from adjudication.releases.contents.window import window_between, window_in
 from adjudication.releases.models import FaceStatement, OwedDeletion, Release
@@ -18,8 +19,7 @@ from adjudication.releases.publishing.readiness import Objections, names_of
 from adjudication.releases.publishing.statements import canary_of, keep_canary
 from adjudication.releases.publishing.taking import Contents, take
 from adjudication.releases.publishing.windows import intake_of
-from adjudication.releases.purging.owed import finish_purges
-from adjudication.releases.results import without_cycle_collection
+from adjudication.results.project_scores import without_cycle_collection
 from adjudication.review.visibility import Of, reveal
 from adjudication.trajectories.runs import withdrawal_count
 from cases.blackout import apply_blackouts

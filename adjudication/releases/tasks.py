@@ -5,9 +5,9 @@ from django.core.files.uploadedfile import UploadedFile
 
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.episodes.chat.options import ChatOptions
+from adjudication.judges.llm_asking import check_model, judge_project, panel_of
 from adjudication.releases.anonymising import identifier_warnings
 from adjudication.releases.freezing import check_version, freeze
-from adjudication.releases.judging.llm_asking import check_model, judge_project, panel_of
 from adjudication.releases.publishing.importing import import_release
 from cases.sources import uploaded
 from projects.jobs import LIVE, job_task, start_job, waiting_job_task

@@ -1,15 +1,15 @@
 from django.urls import path
 
-from adjudication.releases.agent_scores import AgentScores
+from adjudication.judges import api as judging_api
+from adjudication.judges import views as judging
+from adjudication.purge.api import Purge
+from adjudication.purge.views import purge_page
 from adjudication.releases.exports import run_downloads
 from adjudication.releases.exports import views as exports
-from adjudication.releases.judging import api as judging_api
-from adjudication.releases.judging import views as judging
-from adjudication.releases.leaderboard import urls as leaderboard
 from adjudication.releases.publishing import urls as publishing
-from adjudication.releases.purging.api import Purge
-from adjudication.releases.purging.views import purge_page
-from adjudication.releases.sampling import urls as sampling
+from adjudication.results.agent_scores import AgentScores
+from adjudication.results.leaderboard import urls as leaderboard
+from adjudication.results.sampling import urls as sampling
 
 urlpatterns = [
     *run_downloads.routes,

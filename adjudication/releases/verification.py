@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
+from adjudication.gold.labels import CaseGold, derive
 from adjudication.releases.contents.derived_files import (
     derived_at_once,
     image_files,
@@ -33,7 +34,6 @@ from adjudication.releases.contents.record_files import (
 )
 from adjudication.releases.contents.schemas import SCHEMA_PATHS
 from adjudication.releases.contents.window import StatedWindow
-from adjudication.review.derivation.labels import CaseGold, derive
 from cases.formats.archive import is_zip, unpack_zip
 from scoring.errors import InputError
 from scoring.gold import Provenance

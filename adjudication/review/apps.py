@@ -5,7 +5,7 @@ class ReviewConfig(AppConfig):
     name = "adjudication.review"
 
     def ready(self) -> None:
-        from adjudication.review.curation.tool_pictures import in_trajectories, is_in_a_trajectory
+        from adjudication.review.tool_pictures import in_trajectories, is_in_a_trajectory
         from adjudication.trajectories.played_pictures import drawn_from
         from cases.blackout_parts import DRAWN_FROM
         from cases.text_search.places import TOOL_PICTURES

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 
 from django.db.models import Max
 
+from adjudication.gold.case_data import Dossier
+from adjudication.gold.labels import GRADED_AGAINST, CaseGold, derive
+from adjudication.results.progress.scope import Scope
 from adjudication.review.allocation.leases import set_aside
 from adjudication.review.caches.sync import catch_up
-from adjudication.review.derivation.dossier import Dossier
-from adjudication.review.derivation.labels import GRADED_AGAINST, CaseGold, derive
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.eligibility import asked_questions, barred_as
 from adjudication.review.models import Answer, Exposure, Phase, Purpose, Question, Read, Ruling
 from adjudication.review.one_person import closed_accounts
-from adjudication.review.progress.scope import Scope
 from cases.revisions import mark_changed
 from projects import same_person
 from projects.models import Member, Role

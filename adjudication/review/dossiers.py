@@ -8,9 +8,9 @@ from typing import Any
 from django.db.models import F, QuerySet, TextField
 from django.db.models.functions import Cast
 
+from adjudication.gold.case_data import Attempt, Decision, Dossier, Entry
+from adjudication.gold.labels import CaseGold, derive
 from adjudication.review.allocation.plans import selections
-from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, Entry
-from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.models import Answer, CuratorDecision, Ruling
 from adjudication.review.one_person import discounts
 from adjudication.trajectories.benchmarks.loading import TRAJECTORY_RECORDS

@@ -12,8 +12,8 @@ from typing import Any
 from django.db.models import Min, QuerySet
 from django.db.models.functions import Coalesce
 
-from adjudication.review.derivation.dossier import Entry
-from adjudication.review.derivation.labels import BLIND_KINDS
+from adjudication.gold.case_data import Entry
+from adjudication.gold.labels import BLIND_KINDS
 from adjudication.review.eligibility import UNBLINDING
 from adjudication.review.models import Answer, Exposure, Phase, Purpose, Recusal, Ruling
 from cases.models import Case, Revision

@@ -4,6 +4,8 @@ from contextlib import suppress
 
 from django.utils import timezone
 
+from adjudication.benchmarks.workup.questions.case import USABLE
+from adjudication.gold.labels import BLIND_KINDS, KINDS
 from adjudication.review.allocation.held_ahead import note_shown
 from adjudication.review.allocation.leases import why_void
 from adjudication.review.answers.dispute_versions import require_unchanged
@@ -16,9 +18,7 @@ from adjudication.review.answers.replies import Reply, Submission, checked_value
 from adjudication.review.answers.reply_versions import merge_replies, require_latest, say_the_same
 from adjudication.review.caches.refreshing import refresh_cases
 from adjudication.review.caches.sync import catch_up_on
-from adjudication.review.curation.concerns import raise_drafted
-from adjudication.review.derivation.case_kinds import USABLE
-from adjudication.review.derivation.labels import BLIND_KINDS, KINDS
+from adjudication.review.concerns import raise_drafted
 from adjudication.review.eligibility import may_rule
 from adjudication.review.models import Answer, Purpose, Question, Read
 from adjudication.review.queue import lease_after_blind_answers

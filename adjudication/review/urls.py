@@ -1,37 +1,39 @@
 from django.urls import include, path
 
-from adjudication.review.api import checks as api_checks
-from adjudication.review.api import contact_sheet as api_contact_sheet
-from adjudication.review.api import gold as api_gold
-from adjudication.review.api import imports as api_imports
-from adjudication.review.api import training as api_training
-from adjudication.review.views import (
-    assignments,
-    blindness,
+from adjudication.benchmarks.tools import views
+from adjudication.curation.api import checks as api_checks
+from adjudication.curation.api import contact_sheet as api_contact_sheet
+from adjudication.curation.api import imports as api_imports
+from adjudication.curation.views import (
     cases,
     checking,
     concerns,
     contact_sheet,
     curation,
-    disputes,
     editing,
     editing_images,
-    gate_rules,
     imports,
     listing,
-    overview,
+    trying_requests,
+)
+from adjudication.results import home
+from adjudication.results.progress import views as progress
+from adjudication.review.api import gold as api_gold
+from adjudication.review.api import training as api_training
+from adjudication.review.views import (
+    assignments,
+    blindness,
+    disputes,
     own_reads,
     pictures,
-    progress,
     reading,
     reminding,
     same_person,
     training,
-    trying_requests,
 )
 
 pages = [
-    path("", overview.project_home, name="project"),
+    path("", home.project_home, name="project"),
     *progress.routes,
     *reminding.routes,
     path("read/", reading.start_reading, name="start-reading"),
@@ -61,7 +63,7 @@ pages = [
     *editing.routes,
     *editing_images.routes,
     *trying_requests.routes,
-    *gate_rules.routes,
+    *views.routes,
     path("unblind/", blindness.give_up, name="unblind"),
 ]
 endpoints = [
@@ -73,7 +75,7 @@ endpoints = [
     path("checks/", api_checks.Checks.as_view(), name="api-checks"),
     *api_contact_sheet.endpoints,
     *concerns.endpoints,
-    *gate_rules.endpoints,
+    *views.endpoints,
     *assignments.endpoints,
     *api_training.endpoints,
     *same_person.endpoints,

@@ -7,10 +7,10 @@ from django.core.exceptions import PermissionDenied
 from django.db import models
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
+from adjudication.gold.labels import GRADED_AGAINST
+from adjudication.gold.standing import Status
 from adjudication.review.allocation.reservations import avoids_references, reserved_ids
 from adjudication.review.caches.sync import catch_up, catch_up_on
-from adjudication.review.derivation.labels import GRADED_AGAINST
-from adjudication.review.derivation.standing import Status
 from adjudication.review.eligibility import UNBLINDING, may_yet_be_asked, to_rule_on
 from adjudication.review.models import Answer, Concern, Exposure, Phase, Question, Read
 from adjudication.trajectories.models import Trajectory

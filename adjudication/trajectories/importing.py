@@ -8,9 +8,9 @@ from typing import Any
 
 from django.utils import timezone
 
+from adjudication.benchmarks.explained.formats.dual_inf import is_dual_inf
 from adjudication.trajectories.formats.answer_sheet import answer_columns, read_answer_table, read_answers
 from adjudication.trajectories.formats.benchmark_runs import find_runs
-from adjudication.trajectories.formats.dual_inf import is_dual_inf
 from adjudication.trajectories.planning import (
     Plan,
     benchmark_plans,

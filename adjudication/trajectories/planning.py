@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from adjudication.benchmarks.workup.formats.ddx_trace_runs import model_and_setting, read_run, run_files_in
 from adjudication.trajectories.benchmarks.loading import AnyTrajectory, load_trajectory
 from adjudication.trajectories.doubts import count_doubts, with_doubts, without_doubts
 from adjudication.trajectories.formats.benchmark_runs import wrong_file
-from adjudication.trajectories.formats.ddx_trace import model_and_setting, read_run, run_files_in
 from adjudication.trajectories.formats.model_names import model_key
 from adjudication.trajectories.formats.run_file import FoundRun, RunFile
 from adjudication.trajectories.models import Run, Verdict

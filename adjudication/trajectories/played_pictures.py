@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from django.db.models import QuerySet
 
-from adjudication.trajectories.benchmarks.tools import ToolTrajectory
+from adjudication.benchmarks.tools.records import ToolTrajectory
 from adjudication.trajectories.models import Trajectory
 from cases.benchmarks.loading import load_case
 from cases.models import Revision

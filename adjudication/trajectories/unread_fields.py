@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from adjudication.trajectories.benchmarks.tools import ToolCall, ToolTrajectory
+from adjudication.benchmarks.tools.records import ToolCall, ToolTrajectory
 from adjudication.trajectories.formats.run_file import RunFile
 from cases.checks.unread_fields import Sieve
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cases.benchmarks.explained import ExplainedCase, Explanation
-from cases.benchmarks.staged import Stage, StagedCase, ToolCase
+from adjudication.benchmarks.explained.records import ExplainedCase, Explanation
+from adjudication.benchmarks.multiple_choice.records import Stage, StagedCase, ToolCase
 from cases.records import CaseRecord
 
 CASE_RECORDS: dict[str, type[CaseRecord]] = {

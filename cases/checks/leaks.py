@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 
-from cases.benchmarks.explained import ExplainedCase
-from cases.benchmarks.staged import QuestionCase
+from adjudication.benchmarks.explained.records import ExplainedCase
+from adjudication.benchmarks.multiple_choice.records import QuestionCase
 from cases.checks.diagnosis_names import names_of
 from cases.checks.findings import Check, Finding, Span, finding
 from cases.checks.passages import seen_by_agents, seen_by_blind_readers

@@ -3,8 +3,11 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from cases.benchmarks.explained import ExplainedCase
-from cases.benchmarks.staged import QuestionCase
+from adjudication.benchmarks.explained.checks import weak_explanations
+from adjudication.benchmarks.explained.records import ExplainedCase
+from adjudication.benchmarks.multiple_choice.checks import missing_keys, repeated_options, unshown_citations
+from adjudication.benchmarks.multiple_choice.records import QuestionCase
+from adjudication.benchmarks.workup.checks import contradicted_side
 from cases.checks.evidence import (
     essential_units,
     indistinguishable_units,
@@ -13,12 +16,9 @@ from cases.checks.evidence import (
     shifted_headers,
     unchecked_imports,
 )
-from cases.checks.explanations import weak_explanations
 from cases.checks.findings import Check, Finding, finding
 from cases.checks.identifiers import identifiers
 from cases.checks.leaks import leaks
-from cases.checks.questions import missing_keys, repeated_options, unshown_citations
-from cases.checks.sides import contradicted_side
 from cases.records import CaseRecord
 
 

@@ -10,7 +10,7 @@ from itertools import count
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
-from cases.benchmarks.staged import QuestionCase
+from adjudication.benchmarks.multiple_choice.records import QuestionCase
 from cases.checks.field_titles import Holds, held_under
 from cases.checks.file_names import PICTURE_ENDINGS, neutral_name
 from cases.checks.findings import Span

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from adjudication.benchmarks.tools.formats.chat_log import question_in
+from adjudication.benchmarks.tools.formats.questions import NO_ANSWER
+from adjudication.benchmarks.workup.formats.ddx_trace_cases import MAX_ID, CaseFile
+from adjudication.benchmarks.workup.formats.ddx_trace_evidence import CasePictures, PictureSource
 from cases.formats.benchmark_formats import FORMATS, BenchmarkFormat
-from cases.formats.chat_log import question_in
-from cases.formats.ddx_trace import MAX_ID, CaseFile
-from cases.formats.ddx_trace_evidence import CasePictures, PictureSource
 from cases.formats.fields import Fields, id_in
 from cases.formats.json_kinds import is_log_row
 from cases.formats.own_fields import missing_pictures
 from cases.formats.publication import FileDates
-from cases.formats.tool_questions import NO_ANSWER
 from cases.records import CaseRecord
 from scoring.errors import InputError
 from scoring.wording import count_of, some_of

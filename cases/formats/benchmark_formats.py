@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from cases.formats import liveclin, liveclin_export, open_xddx, tool_questions
-from cases.formats.ddx_trace_evidence import PictureSource
+from adjudication.benchmarks.explained.formats import open_xddx
+from adjudication.benchmarks.staged.formats import liveclin, liveclin_export
+from adjudication.benchmarks.tools.formats import questions
+from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource
 from cases.formats.fields import Fields
 from cases.formats.own_fields import PathOf
 from cases.records import CaseRecord
@@ -33,8 +35,8 @@ FORMATS: dict[str, BenchmarkFormat] = {
     "tools": BenchmarkFormat(
         "ChestAgentBench",
         "chestagentbench.jsonl",
-        tool_questions.write_case,
-        tool_questions.read_case,
-        tool_questions.ID_FIELDS,
+        questions.write_case,
+        questions.read_case,
+        questions.ID_FIELDS,
     ),
 }

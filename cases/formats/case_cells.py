@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import Any
 
+from adjudication.benchmarks.workup.formats.ddx_trace_cases import level_named
 from cases.formats.case_ids import plain_code
-from cases.formats.ddx_trace import level_named
 from cases.formats.fields import as_number, is_unknown, plain_number
 from cases.formats.sides import parse_side
 from cases.formats.spreadsheet import clean_cell

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from adjudication.benchmarks.workup.formats.ddx_trace_cases import MAX_ID
 from cases.formats.case_cells import value_of, with_cells
 from cases.formats.case_ids import CaseIds, is_same_text
 from cases.formats.column_contents import holds_answers
 from cases.formats.column_names import CASE_COLUMNS, match_columns
-from cases.formats.ddx_trace import MAX_ID
 from cases.formats.spreadsheet import Row, clean_cell, plain_id
 from cases.formats.table_header import title_key
 from cases.formats.whole_table import WholeTable, is_untitled, read_whole_table

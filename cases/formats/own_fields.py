@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from cases.formats.ddx_trace_evidence import PictureSource
+from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource
 from cases.formats.fields import Fields
 from cases.records import CaseRecord, Evidence, Picture, Record
 from scoring.errors import InputError

@@ -4,12 +4,12 @@ import io
 
 from PIL import Image
 
-from adjudication.trajectories.benchmarks.explained import Claim, ExplainedTrajectory, Round
-from adjudication.trajectories.benchmarks.staged import Chosen, StagedTrajectory, StageReply
-from adjudication.trajectories.benchmarks.tools import Message, ToolCall, ToolTrajectory
+from adjudication.benchmarks.explained.records import ExplainedCase, Explanation, Finding
+from adjudication.benchmarks.explained.trajectories import Claim, ExplainedTrajectory, Round
+from adjudication.benchmarks.multiple_choice.records import Stage, StagedCase, ToolCase
+from adjudication.benchmarks.staged.records import Chosen, StagedTrajectory, StageReply
+from adjudication.benchmarks.tools.records import Message, ToolCall, ToolTrajectory
 from adjudication.trajectories.records import RunSettings
-from cases.benchmarks.explained import ExplainedCase, Explanation, Finding
-from cases.benchmarks.staged import Stage, StagedCase, ToolCase
 from cases.formats.pictures import picture_of_png
 from cases.records import Evidence
 from cases.revisions import mark_changed

@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import pytest
 
-from adjudication.releases.benchmarks.tools import tool_outcome
-from adjudication.releases.case_scores import gold_for_scoring, score_case
-from adjudication.releases.judging.verdicts import LlmGrades, with_verdicts
-from adjudication.releases.leaderboard.board import Board
-from adjudication.releases.leaderboard.listing import compared
-from adjudication.releases.leaderboard.slices import Slicer, scores_document
-from adjudication.releases.scores import RunInfo
-from adjudication.review.derivation.dossier import Attempt, Dossier, Entry
-from adjudication.review.derivation.labels import derive
+from adjudication.benchmarks.explained.records import Explanation, Finding
+from adjudication.benchmarks.multiple_choice.records import Stage, StagedCase, ToolCase
+from adjudication.benchmarks.tools.metrics import tool_outcome
+from adjudication.gold.case_data import Attempt, Dossier, Entry
+from adjudication.gold.labels import derive
+from adjudication.judges.verdicts import LlmGrades, with_verdicts
+from adjudication.results.case_scores import gold_for_scoring, score_case
+from adjudication.results.leaderboard.board import Board
+from adjudication.results.leaderboard.listing import compared
+from adjudication.results.leaderboard.slices import Slicer, scores_document
+from adjudication.results.scores import RunInfo
 from adjudication.trajectories.records import RunSettings
-from cases.benchmarks.explained import Explanation, Finding
-from cases.benchmarks.staged import Stage, StagedCase, ToolCase
 from cases.records import Evidence
 from scoring.judging.explanations import match_diagnosis, match_finding
 from scoring.measurement_rules import MeasurementRule

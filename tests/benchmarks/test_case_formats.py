@@ -2,16 +2,16 @@ import json
 
 import pytest
 
-from cases.benchmarks.explained import Explanation, Finding
-from cases.benchmarks.staged import Stage, StagedCase, ToolCase
+from adjudication.benchmarks.explained.formats.literals import Pairs, parse_literal
+from adjudication.benchmarks.explained.formats.open_xddx import write_workbook
+from adjudication.benchmarks.explained.records import Explanation, Finding
+from adjudication.benchmarks.multiple_choice.records import Stage, StagedCase, ToolCase
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
 from cases.case_files import read_case_file, read_explained_sheet
 from cases.evidence_identity import keep_evidence_ids
 from cases.formats.benchmark_formats import FORMATS
 from cases.formats.case_rows import read_case_table
-from cases.formats.ddx_trace_export import image_path
 from cases.formats.detection import is_sheet
-from cases.formats.literals import Pairs, parse_literal
-from cases.formats.open_xddx import write_workbook
 from cases.formats.pictures import picture_of_png
 from cases.formats.sheet_writing import write_sheet
 from cases.records import Evidence, Picture

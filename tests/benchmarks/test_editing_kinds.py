@@ -4,11 +4,11 @@ import pytest
 from django.test import Client
 from django.urls import reverse
 
-from adjudication.review.curation.gate_rules import EXAMPLE
-from adjudication.trajectories.benchmarks.tools import Message
+from adjudication.benchmarks.explained.records import Explanation, Finding
+from adjudication.benchmarks.multiple_choice.records import Stage
+from adjudication.benchmarks.tools.gate_rules import EXAMPLE
+from adjudication.benchmarks.tools.records import Message
 from cases import drafts
-from cases.benchmarks.explained import Explanation, Finding
-from cases.benchmarks.staged import Stage
 from cases.checks.single_case import own_findings
 from cases.intake.importing import import_images
 from cases.unused_images import delete_unused

@@ -3,14 +3,14 @@
 import pytest
 from django.forms import ValidationError
 
-from cases.benchmarks.explained import Explanation, Finding
-from cases.benchmarks.staged import Stage, StagedCase, ToolCase
+from adjudication.benchmarks.explained.records import Explanation, Finding
+from adjudication.benchmarks.multiple_choice.forms import StagedForm
+from adjudication.benchmarks.multiple_choice.records import Stage, StagedCase, ToolCase
+from adjudication.curation.editor.options import options_in
 from cases.checks.duplicates import DuplicateIndex, Likeness
 from cases.checks.redaction import redact
 from cases.checks.single_case import own_findings
 from cases.diffs import differences
-from cases.editor.kinds.questions import StagedForm
-from cases.editor.options import options_in
 from cases.edits import without_unit
 from cases.merging import merge
 from cases.records import Evidence, Picture

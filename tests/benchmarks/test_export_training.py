@@ -7,11 +7,11 @@ from itertools import count
 import pytest
 from django.core.management import CommandError
 
+from adjudication.benchmarks.tools.records import Message, ToolCall, ToolTrajectory
+from adjudication.benchmarks.tools.training import appraise
+from adjudication.gold.labels import derive
 from adjudication.releases.exports.soundness import reason_to_leave_out
-from adjudication.releases.exports.tools import appraise
 from adjudication.releases.publishing.placements import place
-from adjudication.review.derivation.labels import derive
-from adjudication.trajectories.benchmarks.tools import Message, ToolCall, ToolTrajectory
 from cases.revisions import revise
 from tests.benchmarks import samples
 from tests.benchmarks.test_benchmark_scores import SOUND, measured, ruled

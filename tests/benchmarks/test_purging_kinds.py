@@ -4,17 +4,17 @@ import random
 
 import pytest
 
-from adjudication.releases.benchmarks.matches import choices_of
+from adjudication.benchmarks.explained.matches import choices_of
+from adjudication.benchmarks.explained.questions import DIAGNOSIS_MATCH, FINDING_MATCH
+from adjudication.benchmarks.explained.records import Explanation, Finding
+from adjudication.purge.places import cells_of
+from adjudication.purge.running import preview, purge
 from adjudication.releases.models import LlmCall, LlmGrade
-from adjudication.releases.purging.places import cells_of
-from adjudication.releases.purging.running import preview, purge
-from adjudication.releases.results import project_scores
 from adjudication.releases.verification import verify_release
+from adjudication.results.project_scores import project_scores
 from adjudication.review import queue, submitting
 from adjudication.review.answers import drafts
-from adjudication.review.derivation.explained_kinds import DIAGNOSIS_MATCH, FINDING_MATCH
 from adjudication.review.dossiers import case_gold
-from cases.benchmarks.explained import Explanation, Finding
 from cases.checks.project import project_findings, waive
 from projects.identifier import Identifier
 from projects.models import Role

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from adjudication.benchmarks.explained.formats.predictions import read_round
+from adjudication.benchmarks.explained.records import Explanation
 from adjudication.trajectories.formats.benchmark_runs import find_runs
-from adjudication.trajectories.formats.predictions import read_round
-from cases.benchmarks.explained import Explanation
 from cases.case_files import read_case_file
 from cases.formats.pictures import picture_of_png
 from cases.formats.sheet_writing import write_sheet

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
+from adjudication.benchmarks.multiple_choice.records import Stage, StagedCase
 from adjudication.episodes.repairing import UnreadableReplyError
 from adjudication.episodes.scripts.claims import read_claims
 from adjudication.episodes.scripts.script import Answer, CaseFailedError, Image, Wording
 from adjudication.episodes.scripts.staged import read_letter
 from adjudication.episodes.scripts.strategies import SCRIPTS, script_prompts
-from cases.benchmarks.staged import Stage, StagedCase
 from cases.records import Evidence, Picture
 from tests.benchmarks.samples import NOTE, explained_case
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import write_case
 from cases.formats.case_cells import value_of
 from cases.formats.case_rows import read_case_rows, read_case_table
 from cases.formats.case_sheet import write_case_sheet
-from cases.formats.ddx_trace_export import write_case
 from cases.importing import import_cases
 from cases.records import CaseRecord, Site
 from cases.revisions import revise

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from cases.formats.ddx_trace import read_cases
-from cases.formats.ddx_trace_export import write_case
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import write_case
+from adjudication.benchmarks.workup.formats.ddx_trace_cases import read_cases
 from cases.formats.sides import parse_side
 from cases.records import Picture
 from scoring.errors import InputError

@@ -5,10 +5,10 @@ import re
 
 import pytest
 
+from adjudication.benchmarks.explained.records import ExplainedCase, Explanation, Finding
+from adjudication.benchmarks.multiple_choice.records import Stage, StagedCase, ToolCase
+from adjudication.curation.editor.choosing import form_for
 from cases import edits
-from cases.benchmarks.explained import ExplainedCase, Explanation, Finding
-from cases.benchmarks.staged import Stage, StagedCase, ToolCase
-from cases.editor.kinds.choosing import form_for
 from cases.merging import merge
 from cases.records import CaseRecord, Evidence
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path, write_case
 from cases.case_files import read_case_file
-from cases.formats.ddx_trace_export import image_path, write_case
 from cases.revisions import published_cases
 from projects.models import Project
 from projects.progress import silent

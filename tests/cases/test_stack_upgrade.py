@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from django.urls import reverse
 
+from adjudication.curation.text_search import search_everywhere
 from adjudication.releases.freezing import freeze
-from adjudication.review.curation.text_search import search_everywhere
 from adjudication.review.models import Question
 from cases.checks.project import project_findings, waive
 from cases.imaging import dicom, dicom_placement

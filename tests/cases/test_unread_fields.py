@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cases.benchmarks.staged import Stage, StagedCase
+from adjudication.benchmarks.multiple_choice.records import Stage, StagedCase
 from cases.checks.file_names import neutral_name
 from cases.checks.unread_fields import Sieve
 from cases.importing import import_cases

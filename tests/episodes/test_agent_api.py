@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from adjudication.episodes import engine, plays
 from adjudication.episodes.agents import admit_agent, replace_token
-from adjudication.releases.results import project_scores
+from adjudication.results.project_scores import project_scores
 from adjudication.trajectories.models import Trajectory
 from cases.revisions import set_retired
 from scoring.errors import InputError

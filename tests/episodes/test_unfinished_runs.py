@@ -8,8 +8,8 @@ from django.urls import reverse
 
 from adjudication.episodes.models import Episode, ModelCall
 from adjudication.episodes.plays import set_cancelled
-from adjudication.releases.purging.running import purge
-from adjudication.releases.results import project_scores
+from adjudication.purge.running import purge
+from adjudication.results.project_scores import project_scores
 from adjudication.review.caches.sync import catch_up
 from adjudication.review.eligibility import still_to_read
 from adjudication.review.visibility import Of, StillBlindError, give_up_blindness, reveal

@@ -6,12 +6,12 @@ from django.urls import reverse
 
 from adjudication.episodes.doctors import baselines
 from adjudication.episodes.withdrawing import restore, withdraw
-from adjudication.releases.purging.running import purge
-from adjudication.releases.results import project_scores
-from adjudication.releases.sampling.following import follow_plans
-from adjudication.releases.sampling.judge_audit import audit_judges
-from adjudication.releases.sampling.planning import choose_plan
+from adjudication.judges.audit import audit_judges
+from adjudication.purge.running import purge
 from adjudication.releases.verification import verify_release
+from adjudication.results.project_scores import project_scores
+from adjudication.results.sampling.following import follow_plans
+from adjudication.results.sampling.planning import choose_plan
 from adjudication.review import queue
 from adjudication.review.allocation.reservations import reserved_ids
 from adjudication.review.answers.drafts import save_draft

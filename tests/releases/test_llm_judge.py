@@ -6,10 +6,11 @@ from unittest.mock import patch
 import pytest
 from django.urls import reverse
 
+from adjudication.benchmarks.workup import judge_prompt
 from adjudication.episodes.withdrawing import withdraw
-from adjudication.releases.judging import llm_asking, llm_prompt
+from adjudication.judges import llm_asking
+from adjudication.purge.running import purge
 from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge
-from adjudication.releases.purging.running import purge
 from adjudication.releases.tasks import judge_work, start_judging
 from adjudication.releases.verification import verify_release
 from projects import audit
@@ -74,7 +75,7 @@ def test_each_question_is_paid_for_once_whichever_run_gives_the_answer(team, fak
     assert {request.format for request in fake.requests} == {"json_schema"}
     run = score()
     assert [run["metrics"][name]["mean"] for name in ("S_dx", "S_loc", "S_ddx")] == [2 / 3] * 3
-    assert run["judge_versions"] == {"llm": f"marker, prompt {llm_prompt.PROMPT_VERSION}"}
+    assert run["judge_versions"] == {"llm": f"marker, prompt {judge_prompt.PROMPT_VERSION}"}
     assert score("best")["grade_sources"] == {"by_definition": 2, "llm": 6}
 
     team.import_run([result_entry(final="HIGH-GRADE  glioma")], model="other")
@@ -110,7 +111,7 @@ def test_grades_lapse_with_the_reference_the_model_and_the_prompt(team, fake, ju
     assert score()["judge_versions"]["llm"].startswith("second")
     assert counts(judge()) == (0, 5, 0)
     assert score()["judge_versions"]["llm"].startswith("marker")
-    monkeypatch.setattr(llm_prompt, "PROMPT_VERSION", 99)
+    monkeypatch.setattr(judge_prompt, "PROMPT_VERSION", 99)
     assert score()["cases"]["c1"]["S_dx"] == 2 / 3
     assert counts(judge()) == (5, 0, 0)
 

@@ -7,13 +7,13 @@ import pytest
 from django.conf import settings
 from django.urls import reverse
 
+from adjudication.gold.marks import Mark
+from adjudication.purge.running import purge
+from adjudication.purge.waiting import waiting_images
 from adjudication.releases.exporting import write_folder
 from adjudication.releases.freezing import freeze
-from adjudication.releases.purging.running import purge
-from adjudication.releases.purging.waiting import waiting_images
 from adjudication.releases.verification import verify_release
 from adjudication.review import queue, submitting
-from adjudication.review.derivation.marks import Mark
 from adjudication.review.models import Answer
 from adjudication.trajectories.models import Trajectory
 from cases import drafts

@@ -15,18 +15,18 @@ from django.urls import reverse
 from django.utils import timezone
 from PIL import Image, PngImagePlugin
 
+from adjudication.curation import curating
+from adjudication.gold.standing import localized_diagnosis
+from adjudication.purge import owed, places, running
+from adjudication.purge.metadata import without_identifier
+from adjudication.purge.running import preview, purge
 from adjudication.releases.exporting import write_folder
 from adjudication.releases.freezing import freeze
 from adjudication.releases.models import OwedDeletion
-from adjudication.releases.purging import owed, places, running
-from adjudication.releases.purging.metadata import without_identifier
-from adjudication.releases.purging.running import preview, purge
-from adjudication.releases.results import project_scores
 from adjudication.releases.verification import verify_release
+from adjudication.results.project_scores import project_scores
 from adjudication.review import queue, submitting
 from adjudication.review.answers.drafts import save_draft
-from adjudication.review.curation import curating
-from adjudication.review.derivation.standing import localized_diagnosis
 from adjudication.review.dossiers import case_gold
 from adjudication.review.models import Answer
 from cases import drafts

@@ -13,18 +13,18 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from adjudication.curation.tasks import import_reads_job, start_import
 from adjudication.episodes.models import Runner
+from adjudication.purge.places import cells_of
+from adjudication.purge.running import purge
 from adjudication.releases.exporting import write_folder
 from adjudication.releases.freezing import freeze
 from adjudication.releases.publishing.importing import import_release
 from adjudication.releases.publishing.placements import LEFT_OUT, place
 from adjudication.releases.publishing.statements import save_statement, statement_of
-from adjudication.releases.purging.places import cells_of
-from adjudication.releases.purging.running import purge
 from adjudication.review import queue, submitting
 from adjudication.review.allocation.recusing import recuse
 from adjudication.review.answers.drafts import save_draft
-from adjudication.review.tasks import import_reads_job, start_import
 from adjudication.trajectories.importing import import_runs
 from cases.formats.sheet_writing import write_sheet
 from cases.importing import import_cases

@@ -14,9 +14,9 @@ from django.apps import apps
 from django.db import connection
 
 from adjudication.releases.exports.runs import export_run
-from adjudication.releases.results import project_scores
-from adjudication.releases.sampling.planning import choose_plan
 from adjudication.releases.verification import verify_release
+from adjudication.results.project_scores import project_scores
+from adjudication.results.sampling.planning import choose_plan
 from adjudication.review.models import Draw
 from adjudication.trajectories.importing import import_runs
 from adjudication.trajectories.models import Run

@@ -14,15 +14,15 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from adjudication.releases.leaderboard import live
-from adjudication.releases.leaderboard.charts import CHARTS
-from adjudication.releases.leaderboard.slices import side_of_cutoff
-from adjudication.releases.leaderboard.tables import TABLES
-from adjudication.releases.results import project_scores
+from adjudication.benchmarks.workup.metrics.trajectory import HEADLINE
+from adjudication.results.leaderboard import live
+from adjudication.results.leaderboard.charts import CHARTS
+from adjudication.results.leaderboard.slices import side_of_cutoff
+from adjudication.results.leaderboard.tables import TABLES
+from adjudication.results.project_scores import project_scores
 from cases.revisions import set_retired
 from projects.membership import set_roles
 from projects.models import Role
-from scoring.metrics import HEADLINE
 from tests.factories import Team, case_entry, result_entry
 from tests.open_form import OpenForm
 from tests.releases.test_rule_judge import bearer

@@ -6,10 +6,10 @@ import pytest
 from django.urls import reverse
 from django.utils.html import escape
 
-from adjudication.releases.judging import rules
+from adjudication.benchmarks.workup import judges
+from adjudication.curation import curating
+from adjudication.gold.standing import localized_diagnosis
 from adjudication.releases.verification import verify_release
-from adjudication.review.curation import curating
-from adjudication.review.derivation.standing import localized_diagnosis
 from adjudication.review.dossiers import case_gold
 from adjudication.trajectories.models import Verdict
 from projects.models import Role
@@ -74,7 +74,7 @@ def test_it_is_not_run_where_another_judge_serves(team, score, monkeypatch):
     result = result_entry()
     result["judge"]["by_mode"]["llm"] = {"final_scores": {"diagnosis": {"score": 2}}}
     team.import_run([result])
-    monkeypatch.setattr(rules.RuleJudge, "verdict", lambda *_: pytest.fail("The rules were run."))
+    monkeypatch.setattr(judges.RuleJudge, "verdict", lambda *_: pytest.fail("The rules were run."))
     assert [score(judge)["judge_versions"] for judge in ("best", "physicians", "imported:rule")] == [{}] * 3
 
 
@@ -86,8 +86,8 @@ def test_a_release_verifies_after_the_rules_have_changed(team, command, tmp_path
     (row,) = document(out, "trajectories.jsonl")
     assert row["verdicts"]["rules"]["version"] == VERSION
 
-    monkeypatch.setattr(rules, "VERSION", "later")
-    monkeypatch.setattr(rules.RuleJudge, "remark", lambda *_: pytest.fail("The rules were run."))
+    monkeypatch.setattr(judges, "VERSION", "later")
+    monkeypatch.setattr(judges.RuleJudge, "remark", lambda *_: pytest.fail("The rules were run."))
     assert verify_release(out)["files"]
 
     row["verdicts"]["rules"]["remarks"][0]["score"] = 0

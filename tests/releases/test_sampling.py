@@ -10,13 +10,13 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from adjudication.judges.audit import audit_judges
 from adjudication.releases.exporting import write_folder
 from adjudication.releases.freezing import freeze
-from adjudication.releases.results import project_scores
-from adjudication.releases.sampling.following import follow_plans
-from adjudication.releases.sampling.judge_audit import audit_judges
-from adjudication.releases.sampling.planning import choose_plan, plan_rows
 from adjudication.releases.verification import verify_release
+from adjudication.results.project_scores import project_scores
+from adjudication.results.sampling.following import follow_plans
+from adjudication.results.sampling.planning import choose_plan, plan_rows
 from adjudication.review import queue
 from adjudication.review.caches.sync import catch_up
 from adjudication.review.models import Draw, Question

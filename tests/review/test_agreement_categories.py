@@ -7,14 +7,14 @@ import pytest
 from django.db import connection, models
 from django.db.migrations.loader import MigrationLoader
 
-from adjudication.review.derivation.comparisons import CONFIRMED_OR_CORRECTED
-from adjudication.review.derivation.labels import KINDS
-from adjudication.review.derivation.repeat_agreement import intra_reader_agreement
-from adjudication.review.derivation.reports import agreement_by_kind
+from adjudication.gold.comparisons import CONFIRMED_OR_CORRECTED
+from adjudication.gold.labels import KINDS
+from adjudication.gold.repeat_agreement import intra_reader_agreement
+from adjudication.gold.reports import agreement_by_kind
+from adjudication.results.progress.scope import Scope
+from adjudication.results.progress.statistics import statistics
 from adjudication.review.dossiers import project_gold
 from adjudication.review.models import Answer
-from adjudication.review.progress.scope import Scope
-from adjudication.review.progress.statistics import statistics
 from scoring.values import Choice
 from tests.benchmarks import samples
 from tests.benchmarks.released import change

@@ -5,9 +5,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from adjudication.gold.reports import agreement_by_kind
 from adjudication.review import queue, visibility
 from adjudication.review.allocation.recusing import recuse
-from adjudication.review.derivation.reports import agreement_by_kind
 from adjudication.review.dossiers import project_gold
 from adjudication.review.models import Amendment, Answer
 from projects.models import Role

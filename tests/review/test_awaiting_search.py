@@ -5,13 +5,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from adjudication.curation import text_search
+from adjudication.curation.text_search import in_reading_order, search_everywhere
 from adjudication.review import queue
 from adjudication.review.allocation.withheld import is_held
 from adjudication.review.answers import amending
 from adjudication.review.answers.drafts import ReadClosedError
 from adjudication.review.caches.sync import catch_up
-from adjudication.review.curation import text_search
-from adjudication.review.curation.text_search import in_reading_order, search_everywhere
 from adjudication.review.models import Phase
 from adjudication.review.picture_access import unsearched_in
 from adjudication.review.readers.training import set_training_case

@@ -5,9 +5,9 @@ from django.core.management import call_command
 from django.urls import reverse
 from rest_framework.test import APIRequestFactory, force_authenticate
 
-from adjudication.review.api.checks import Checks
+from adjudication.curation.api.checks import Checks
+from adjudication.curation.views import checking
 from adjudication.review.models import Exposure
-from adjudication.review.views import checking
 from cases.checks.project import project_findings
 from projects.models import Role
 from tests.factories import Team, case_entry, member

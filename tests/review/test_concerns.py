@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from adjudication.review import queue, submitting
 from adjudication.review.answers import drafts
-from adjudication.review.curation.concerns import raise_concern
+from adjudication.review.concerns import raise_concern
 from adjudication.review.models import Concern, Exposure
 from projects import tokens
 from projects.models import Role

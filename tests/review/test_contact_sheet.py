@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import reverse
 
-from adjudication.trajectories.benchmarks.tools import Message
+from adjudication.benchmarks.tools.records import Message
 from cases import edits
 from cases.formats.pictures import picture_of_png
 from cases.models import BurnedInText

@@ -4,11 +4,11 @@ import pytest
 from django.urls import reverse
 from PIL import Image
 
+from adjudication.curation import curating
+from adjudication.gold.standing import localized_diagnosis
 from adjudication.review import queue
 from adjudication.review.caches.refreshing import refresh_cases
 from adjudication.review.caches.sync import catch_up
-from adjudication.review.curation import curating
-from adjudication.review.derivation.standing import localized_diagnosis
 from adjudication.review.dossiers import case_gold
 from adjudication.review.models import CaseStanding, Question, Vacancy
 from projects.models import Role

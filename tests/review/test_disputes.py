@@ -3,11 +3,11 @@
 import pytest
 from django.urls import reverse
 
+from adjudication.curation import curating
 from adjudication.review import queue
 from adjudication.review.allocation import leases
 from adjudication.review.answers.dispute_actions import Action, act_on_dispute
 from adjudication.review.caches.sync import catch_up
-from adjudication.review.curation import curating
 from adjudication.review.models import Concern, Exposure, Purpose, Question
 from adjudication.review.room.contents import room_context
 from projects.models import Role

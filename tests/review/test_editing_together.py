@@ -2,7 +2,7 @@
 
 import pytest
 
-from adjudication.releases.purging.running import purge
+from adjudication.purge.running import purge
 from projects.membership import create_project
 from tests.editor_tab import Tab
 from tests.factories import case_entry, member

@@ -7,8 +7,8 @@ import pytest
 from django.test import Client
 from django.urls import reverse
 
-from adjudication.review.bulk_job import change_cases_job
-from adjudication.review.views import bulk
+from adjudication.curation.bulk_job import change_cases_job
+from adjudication.curation.views import bulk
 from cases.bulk import Change, change_cases
 from cases.formats.spreadsheet import read_table
 from cases.records import CaseRecord

@@ -6,8 +6,8 @@ from django.contrib.messages import get_messages
 from django.urls import reverse
 from PIL import ExifTags, Image
 
+from adjudication.gold.marks import StoredMark
 from adjudication.review import queue
-from adjudication.review.derivation.marks import StoredMark
 from adjudication.review.models import Answer, Ruling
 from adjudication.review.room.contents import room_context
 from adjudication.review.room.midlines import assumed_midline, stack_midline

@@ -8,9 +8,9 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
+from adjudication.curation import curating
 from adjudication.review import queue, submitting
 from adjudication.review.allocation import leases, sittings
-from adjudication.review.curation import curating
 from adjudication.review.models import Question, Read
 from cases.revisions import set_retired
 from projects import invitations

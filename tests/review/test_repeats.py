@@ -7,11 +7,11 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
+from adjudication.gold.repeat_agreement import intra_reader_agreement
+from adjudication.gold.reports import agreement_by_kind
 from adjudication.review import queue, submitting
 from adjudication.review.allocation.waiting import waiting_for
 from adjudication.review.answers import drafts
-from adjudication.review.derivation.repeat_agreement import intra_reader_agreement
-from adjudication.review.derivation.reports import agreement_by_kind
 from adjudication.review.dossiers import project_gold
 from adjudication.review.visibility import ANSWERS, give_up_blindness
 from projects.models import Role

@@ -5,9 +5,9 @@ import re
 import pytest
 from django.urls import reverse
 
+from adjudication.benchmarks.workup.questions.case import SIDES
 from adjudication.review import queue
 from adjudication.review.answers.first_looks import impression_due
-from adjudication.review.derivation.case_kinds import SIDES
 from adjudication.review.submitting import give_impression
 from cases.revisions import revise
 from projects.models import Role

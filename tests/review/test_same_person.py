@@ -5,10 +5,10 @@ import json
 import pytest
 from django.urls import reverse
 
+from adjudication.gold.reports import agreement_by_kind
 from adjudication.review import declaring, queue
 from adjudication.review.allocation.recusing import recuse
 from adjudication.review.allocation.reservations import known_to
-from adjudication.review.derivation.reports import agreement_by_kind
 from adjudication.review.dossiers import project_gold
 from adjudication.review.models import Answer, Exposure, Read
 from projects import invitations

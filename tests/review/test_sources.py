@@ -2,7 +2,7 @@
 
 from django.urls import reverse
 
-from adjudication.releases.results import project_scores
+from adjudication.results.project_scores import project_scores
 from projects.models import Project
 from scoring.judging.reference import VERSION
 

@@ -3,10 +3,10 @@
 import pytest
 from django.urls import reverse
 
+from adjudication.curation import curating
 from adjudication.review import queue
 from adjudication.review.answers import amending
 from adjudication.review.answers.dispute_actions import Action, act_on_dispute
-from adjudication.review.curation import curating
 from adjudication.review.models import Read, Ruling
 from cases.revisions import revise
 from projects.models import Role

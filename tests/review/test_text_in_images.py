@@ -14,16 +14,16 @@ from django.core.management import CommandError
 from django.urls import reverse
 from PIL import Image, ImageDraw
 
+from adjudication.benchmarks.tools.records import Message
+from adjudication.curation.text_search import in_reading_order, search_everywhere
 from adjudication.episodes.holding import awaited_by_doctors
 from adjudication.episodes.runner.jobs import act_on
+from adjudication.purge.running import purge
 from adjudication.releases.freezing import freeze
 from adjudication.releases.publishing.placements import LEFT_OUT, place
-from adjudication.releases.purging.running import purge
 from adjudication.review import queue
 from adjudication.review.answers.drafts import ReadClosedError
 from adjudication.review.caches.sync import catch_up
-from adjudication.review.curation.text_search import in_reading_order, search_everywhere
-from adjudication.trajectories.benchmarks.tools import Message
 from cases import drafts, edits
 from cases.blackout import black_out
 from cases.checks.project import findings_for, waive, waive_everywhere

@@ -7,10 +7,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from adjudication.gold.reports import agreement_by_kind
 from adjudication.releases.freezing import freeze
 from adjudication.review import queue
 from adjudication.review.allocation.waiting import waiting_for
-from adjudication.review.derivation.reports import agreement_by_kind
 from adjudication.review.dossiers import project_gold
 from adjudication.review.models import Purpose
 from adjudication.review.readers.training import set_training_case, training_due

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from scoring.metrics import OUTCOMES, lacking_grades, trajectory_metrics
+from adjudication.benchmarks.workup.metrics.trajectory import OUTCOMES, lacking_grades, trajectory_metrics
 from scoring.reliability import reliability_bins
 from scoring.workups import Belief, EvidenceGold, Grades, Request, Workup, label_for
 

@@ -1,12 +1,12 @@
 import pytest
 from django.urls import reverse
 
+from adjudication.benchmarks.workup.metrics.route import ROUTE_METRICS
 from adjudication.review import queue
 from adjudication.trajectories.importing import import_runs
 from adjudication.trajectories.runs import published_trajectories
 from projects.models import Project, Role
 from scoring.errors import InputError
-from scoring.route_metrics import ROUTE_METRICS
 from tests.factories import Team, case_entry
 
 LONG = "case_id,model,diagnosis\nc1,a,Glioblastoma\nc2,a,Abscess\nc1,b,Abscess\n"

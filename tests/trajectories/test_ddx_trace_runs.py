@@ -1,8 +1,8 @@
 import pytest
 
-from adjudication.trajectories.formats.ddx_trace import read_run
+from adjudication.benchmarks.workup.formats.ddx_trace_runs import read_run
+from adjudication.benchmarks.workup.metrics.trajectory import trajectory_metrics
 from scoring.errors import InputError
-from scoring.metrics import trajectory_metrics
 from scoring.workups import EvidenceGold, Grades
 from tests.cases.bad_input import with_wrong_types
 from tests.factories import case_entry, result_entry

@@ -7,9 +7,9 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
+from adjudication.curation.tasks import import_runs_job, start_import
 from adjudication.episodes.withdrawing import restore, withdraw
-from adjudication.releases.purging.running import purge
-from adjudication.review.tasks import import_runs_job, start_import
+from adjudication.purge.running import purge
 from adjudication.trajectories.importing import import_runs
 from adjudication.trajectories.models import Trajectory
 from adjudication.trajectories.runs import recorded_runs

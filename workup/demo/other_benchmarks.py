@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cases.benchmarks.explained import ExplainedCase
+from adjudication.benchmarks.explained.records import ExplainedCase
+from adjudication.benchmarks.multiple_choice.records import QuestionCase
 from cases.benchmarks.loading import load_case
-from cases.benchmarks.staged import QuestionCase
 from cases.formats.benchmark_formats import FORMATS
 from cases.records import CaseRecord
 from scoring.benchmarks import Benchmark

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterator
 from pathlib import Path
 
-from adjudication.review.derivation.labels import CaseGold, Label
+from adjudication.gold.labels import CaseGold, Label
 from scoring.digests import digest
 from scoring.reveal_order import tiers_from_ranks
 from scoring.text import normalise_parts

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.views.decorators.http import require_GET, require_POST
 
+from adjudication.benchmarks.workup.questions.case import SIDES
 from adjudication.episodes.doctors import baselines
 from adjudication.episodes.doctors.baselines import DOCTORS, State, baselines_of
 from adjudication.episodes.doctors.forms import EnrolmentForm, TurnForm
@@ -17,7 +18,6 @@ from adjudication.episodes.holding import unsearched_for_doctor, withheld_episod
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import counts, set_cancelled
 from adjudication.episodes.workup_pages import for_workups
-from adjudication.review.derivation.case_kinds import SIDES
 from adjudication.review.views.awaiting_search import until_searched
 from adjudication.review.views.pictures import image_response
 from cases.removed_images import shown_as

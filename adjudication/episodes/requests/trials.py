@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from adjudication.episodes.resolving import resolve
-from adjudication.review.derivation.labels import derive
+from adjudication.gold.labels import derive
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.visibility import Of, reveal
 from cases.formats.fields import Fields

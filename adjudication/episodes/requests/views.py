@@ -9,9 +9,9 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from adjudication.curation.views.cases import find_case
 from adjudication.episodes.requests.unmatched import unmatched_requests
 from adjudication.episodes.workup_pages import for_workups
-from adjudication.review.views.cases import find_case
 from adjudication.review.visibility import Of, reveal
 from cases.aliases import add_alias
 from projects.access import for_roles

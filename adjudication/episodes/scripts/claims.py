@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
+from adjudication.benchmarks.explained.trajectories import Claim
 from adjudication.episodes.repairing import LONGEST_DIAGNOSIS, UnreadableReplyError, object_in, text_in
 from adjudication.episodes.scripts.script import Reading
-from adjudication.trajectories.benchmarks.explained import Claim
 from scoring.text import normalise
 
 # By the normalised diagnosis, in the model's order.

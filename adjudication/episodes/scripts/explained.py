@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from adjudication.benchmarks.explained.records import ExplainedCase
+from adjudication.benchmarks.explained.trajectories import Claim, ExplainedTrajectory, Round
 from adjudication.episodes.scripts.claims import Claims, read_claims
 from adjudication.episodes.scripts.script import Ask, Part, Reading, Said, Script, Wording
-from adjudication.trajectories.benchmarks.explained import Claim, ExplainedTrajectory, Round
 from cases.agent_view import describe
-from cases.benchmarks.explained import ExplainedCase
 from scoring.text import normalise
 
 MOST_PASSES = 5

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from functools import partial
 
+from adjudication.benchmarks.multiple_choice.records import StagedCase
+from adjudication.benchmarks.staged.records import StagedTrajectory, StageReply
 from adjudication.episodes.repairing import UnreadableReplyError, without_thinking
 from adjudication.episodes.scripts.script import Ask, CaseFailedError, Part, Reading, Said, Script, Wording
-from adjudication.trajectories.benchmarks.staged import StagedTrajectory, StageReply
-from cases.benchmarks.staged import StagedCase
 from cases.records import Evidence
 from scoring.letters import boxed_letter, letter_of, stated_letter, with_options
 

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
-from adjudication.releases.scores import RunInfo
-from adjudication.review.derivation.dossier import Attempt, Dossier, Entry
+from adjudication.gold.case_data import Attempt, Dossier, Entry
+from adjudication.releases.contents.specs import LAYOUTS
+from adjudication.results.scores import RunInfo
 from cases.records import CaseRecord, Picture
 from scoring.benchmarks import Benchmark
 

@@ -8,8 +8,8 @@ from typing import IO, Any
 
 import ijson
 
-from adjudication.releases.benchmarks.schemes import SCHEMES
 from adjudication.releases.contents.record_files import SCORES
+from adjudication.results.benchmarks.schemes import SCHEMES
 
 _GOLD = ("state", "value", "provenance")
 

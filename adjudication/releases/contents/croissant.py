@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from itertools import starmap
 from typing import Any
 
-from adjudication.releases.contents.benchmarks.layouts import TABLES
 from adjudication.releases.contents.flat_tables import Column, table_path
 from adjudication.releases.contents.licences import is_address, licence_address
 from adjudication.releases.contents.record_files import README, benchmark_in
+from adjudication.releases.contents.specs import TABLES
 from scoring.benchmarks import TITLES
 
 _TERMS = """citeAs column data dataType equivalentProperty examples extract field fileObject fileProperty

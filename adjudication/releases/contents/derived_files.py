@@ -4,23 +4,23 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from adjudication.releases.benchmarks.schemes import SCHEMES
-from adjudication.releases.case_scores import CaseScores, score_case
-from adjudication.releases.contents.benchmarks.layout import shows_the_same
-from adjudication.releases.contents.benchmarks.layouts import LAYOUTS, TABLES
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import case_folder, image_path
+from adjudication.gold.labels import CaseGold
+from adjudication.gold.repeat_agreement import RepeatTally
+from adjudication.gold.reports import AgreementTally, label_rows
+from adjudication.gold.standing import Status, standing
 from adjudication.releases.contents.earlier.agreement import EarlierAgreement, EarlierRepeats
 from adjudication.releases.contents.earlier.gate import with_earlier_gate
 from adjudication.releases.contents.earlier.marks import labels_with_marks
 from adjudication.releases.contents.earlier.scores import earlier_summaries
 from adjudication.releases.contents.record_files import PLAYED_PICTURES, SCORES, Ledger
+from adjudication.releases.contents.spec import shows_the_same
+from adjudication.releases.contents.specs import LAYOUTS, TABLES
 from adjudication.releases.contents.summary import SummaryTally
-from adjudication.releases.ranks import ranked_summaries
-from adjudication.releases.scores import sampled_runs
-from adjudication.review.derivation.labels import CaseGold
-from adjudication.review.derivation.repeat_agreement import RepeatTally
-from adjudication.review.derivation.reports import AgreementTally, label_rows
-from adjudication.review.derivation.standing import Status, standing
-from cases.formats.ddx_trace_export import case_folder, image_path
+from adjudication.results.benchmarks.schemes import SCHEMES
+from adjudication.results.case_scores import CaseScores, score_case
+from adjudication.results.ranks import ranked_summaries
+from adjudication.results.scores import sampled_runs
 from cases.records import CaseRecord, StackRef
 from scoring.errors import InputError
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from adjudication.review.derivation.labels import CaseGold
+from adjudication.gold.labels import CaseGold
 
 Row = dict[str, Any]
 

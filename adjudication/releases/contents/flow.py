@@ -6,7 +6,7 @@ from textwrap import shorten
 from typing import Any
 
 from adjudication.releases.contents.window import kept_out
-from adjudication.releases.svg import Drawing
+from adjudication.results.svg import Drawing
 from scoring.wording import count_of
 
 _MOST_REASONS = 6

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
+from adjudication.gold.case_data import Attempt, Decision, Dossier, Entry, Selection
 from adjudication.releases.contents.earlier.failures import with_own_failures
-from adjudication.releases.scores import RunInfo
-from adjudication.review.derivation.dossier import Attempt, Decision, Dossier, Entry, Selection
+from adjudication.results.scores import RunInfo
 from adjudication.trajectories.benchmarks.loading import load_trajectory
 from adjudication.trajectories.records import VerdictRecord
 from cases.benchmarks.loading import load_case

@@ -6,10 +6,10 @@ from typing import Any, Literal, TypeAlias
 from pydantic import BaseModel, Field, create_model
 from pydantic.json_schema import SkipJsonSchema
 
-from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
+from adjudication.gold.case_data import Decision, Entry, Selection
 from adjudication.releases.contents.record_files import SCHEMAS
-from adjudication.releases.scores import RunInfo
-from adjudication.review.derivation.dossier import Decision, Entry, Selection
+from adjudication.releases.contents.specs import LAYOUTS
+from adjudication.results.scores import RunInfo
 from adjudication.trajectories.benchmarks.loading import TRAJECTORY_RECORDS
 from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
 from cases.benchmarks.loading import CASE_RECORDS

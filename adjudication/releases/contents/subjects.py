@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from adjudication.review.derivation.kind import Facts
-from adjudication.review.derivation.labels import KINDS_OF, CaseGold
+from adjudication.gold.labels import KINDS_OF, CaseGold
+from adjudication.gold.questions import Facts
 
 # A kind of question, a run and a turn.
 Place = tuple[str, int | None, int | None]

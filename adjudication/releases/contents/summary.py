@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from statistics import median
 from typing import Any
 
-from adjudication.review.derivation.dossier import Entry
-from adjudication.review.derivation.labels import KINDS, CaseGold
-from adjudication.review.derivation.repeat_agreement import RepeatTally
+from adjudication.gold.case_data import Entry
+from adjudication.gold.labels import KINDS, CaseGold
+from adjudication.gold.repeat_agreement import RepeatTally
 from cases.records import CaseRecord
 from scoring.gold import Provenance, State
 

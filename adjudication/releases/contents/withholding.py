@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from adjudication.releases.contents.benchmarks.layout import WITHHELD, Prose
-from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
+from adjudication.gold.case_data import Attempt, Dossier, Entry
+from adjudication.gold.questions import presentation_digest, withheld_history
 from adjudication.releases.contents.names import Names
-from adjudication.review.derivation.dossier import Attempt, Dossier, Entry
-from adjudication.review.derivation.kind import presentation_digest, withheld_history
+from adjudication.releases.contents.spec import WITHHELD, Prose
+from adjudication.releases.contents.specs import LAYOUTS
 from cases.checks.redaction import without_kept_history
 from cases.records import CaseRecord
 from scoring.protocol import ProtocolSettings

@@ -5,17 +5,18 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from adjudication.benchmarks.explained.formats import open_xddx
+from adjudication.benchmarks.explained.formats.workbook import WORKBOOK, holds_everything
+from adjudication.benchmarks.workup.formats import ddx_trace_case_export
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
+from adjudication.gold.standing import Status, standing
 from adjudication.releases.contents.record_files import as_json
 from adjudication.releases.exports.bundle import Bundle, json_line
 from adjudication.releases.exports.choosing import each_exported, withheld_counts, withheld_sentence
-from adjudication.releases.exports.workbook import WORKBOOK, holds_everything
-from adjudication.review.derivation.standing import Status, standing
 from adjudication.review.visibility import Of, reveal
 from cases.anonymising import Anonymiser
 from cases.blackout import apply_blackouts
-from cases.formats import ddx_trace_export, open_xddx
 from cases.formats.benchmark_formats import FORMATS
-from cases.formats.ddx_trace_export import image_path
 from cases.records import CaseRecord
 from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.gate import require_clear
@@ -85,7 +86,7 @@ def _warnings(cases: Cases, unsettled: int) -> list[str]:
 
 
 def _as_ddx_trace(cases: Cases) -> dict[str, bytes]:
-    return {"cases.json": as_json([ddx_trace_export.write_case(key, record) for key, record in cases])}
+    return {"cases.json": as_json([ddx_trace_case_export.write_case(key, record) for key, record in cases])}
 
 
 def _as_lines(cases: Cases) -> dict[str, bytes]:

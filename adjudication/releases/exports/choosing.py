@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 
 from django.db.models import QuerySet
 
+from adjudication.gold.labels import CaseGold, derive
 from adjudication.releases.publishing.placements import HELD_OUT, LEFT_OUT, releasable_cases
-from adjudication.review.derivation.labels import CaseGold, derive
 from adjudication.review.dossiers import each_dossier
 from cases.models import Case
 from cases.revisions import published_cases

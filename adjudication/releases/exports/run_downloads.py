@@ -9,8 +9,8 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 
+from adjudication.benchmarks.workup.formats.ddx_trace_runs import FULL
 from adjudication.releases.exports.runs import export_run
-from adjudication.trajectories.formats.ddx_trace import FULL
 from adjudication.trajectories.runs import published_runs
 from projects.access import for_roles
 from projects.api_base import ProjectAPIView

@@ -2,15 +2,15 @@
 
 from typing import Any
 
+from adjudication.benchmarks.workup.formats.ddx_trace_run_export import Result, write_run
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import counts
 from adjudication.episodes.runner.reports import in_force
+from adjudication.judges.llm_grades import current_judge
 from adjudication.releases.anonymising import played
 from adjudication.releases.contents.record_files import as_json
-from adjudication.releases.judging.llm_grades import current_judge
 from adjudication.releases.publishing.placements import held_out_keys
 from adjudication.review.visibility import Of, reveal
-from adjudication.trajectories.formats.ddx_trace_export import Result, write_run
 from adjudication.trajectories.models import Run, Trajectory
 from cases.anonymising import Anonymiser
 from cases.formats.fields import merged

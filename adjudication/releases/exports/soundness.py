@@ -4,11 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from adjudication.releases.judges import weakest
-from adjudication.review.derivation.dossier import Attempt
-from adjudication.review.derivation.kind import presentation_digest
-from adjudication.review.derivation.labels import CaseGold, Label
-from adjudication.review.derivation.standing import Grading, Status, standing
+from adjudication.gold.case_data import Attempt
+from adjudication.gold.labels import CaseGold, Label
+from adjudication.gold.questions import presentation_digest
+from adjudication.gold.standing import Grading, Status, standing
+from adjudication.judges.grades import weakest
 from scoring.gold import Provenance, State
 from scoring.protocol import DEPTHS
 

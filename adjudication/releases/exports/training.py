@@ -6,9 +6,14 @@ from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from typing import Any
 
+from adjudication.benchmarks.tools import training
+from adjudication.benchmarks.workup import training as workups
+from adjudication.gold.case_data import Attempt
+from adjudication.gold.labels import CaseGold
+from adjudication.judges.llm_grades import current_grades
+from adjudication.judges.verdicts import with_verdicts
 from adjudication.releases.anonymising import played
 from adjudication.releases.contents.record_files import as_json
-from adjudication.releases.exports import tools, workups
 from adjudication.releases.exports.bundle import Bundle, json_line
 from adjudication.releases.exports.chat import Chat
 from adjudication.releases.exports.choosing import (
@@ -24,10 +29,6 @@ from adjudication.releases.exports.soundness import (
     provenance_of,
     reason_to_leave_out,
 )
-from adjudication.releases.judging.llm_grades import current_grades
-from adjudication.releases.judging.verdicts import with_verdicts
-from adjudication.review.derivation.dossier import Attempt
-from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.visibility import EVERYTHING, reveal
 from adjudication.trajectories.runs import published_runs, published_trajectories
 from cases.anonymising import Anonymiser
@@ -60,7 +61,7 @@ class _Kind:
 
 TRAINABLE: dict[Benchmark, _Kind] = {
     "workup": _Kind(workups.appraise, workups.write),
-    "tools": _Kind(tools.appraise, tools.write),
+    "tools": _Kind(training.appraise, training.write),
 }
 
 

@@ -7,13 +7,13 @@ from typing import Any
 import yaml
 from django.template.loader import render_to_string
 
-from adjudication.releases.benchmarks.schemes import SCHEMES
-from adjudication.releases.contents.benchmarks.layouts import LAYOUTS, TABLES
 from adjudication.releases.contents.flat_tables import Column, table_path
 from adjudication.releases.contents.record_files import CHANGES, PLAYED_PICTURES, Ledger, benchmark_in
+from adjudication.releases.contents.specs import LAYOUTS, TABLES
 from adjudication.releases.contents.summary import SEXES, UNSTATED
 from adjudication.releases.contents.window import in_words, kept_out, window_in
-from adjudication.releases.ranks import in_rank_order
+from adjudication.results.benchmarks.schemes import SCHEMES
+from adjudication.results.ranks import in_rank_order
 from scoring.benchmarks import TITLES
 
 # The Hub takes only the ids on its own list. These are the ones in use for data.

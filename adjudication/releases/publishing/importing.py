@@ -10,15 +10,15 @@ from typing import Any
 from django.db import DataError, IntegrityError, transaction
 
 from adjudication.episodes.models import ReleasedCase
+from adjudication.purge.owed import finish_purges
+from adjudication.purge.running import UNFINISHED, purge_again
+from adjudication.purge.text_files import document_in
 from adjudication.releases.contents.record_files import MANIFEST, SUMS, is_own_words
 from adjudication.releases.freezing import check_version
 from adjudication.releases.models import Statement
 from adjudication.releases.publishing.restoring import restore
 from adjudication.releases.publishing.statements import CREDITS, StatementForm
 from adjudication.releases.publishing.taking import playable
-from adjudication.releases.purging.owed import finish_purges
-from adjudication.releases.purging.running import UNFINISHED, purge_again
-from adjudication.releases.purging.text_files import document_in
 from adjudication.releases.verification import Verified, release_in, verified
 from adjudication.review.caches.sync import catch_up
 from cases.formats.pictures import read_picture, stored_type

@@ -6,17 +6,17 @@ from typing import Any
 
 from django.urls import reverse
 
+from adjudication.curation.check_reports import findings_open_to, record_showing
+from adjudication.gold.labels import CaseGold
+from adjudication.gold.standing import Status, standing
 from adjudication.releases.contents.allowed import allowed_case
-from adjudication.releases.contents.benchmarks.layouts import LAYOUTS
 from adjudication.releases.contents.names import Names
+from adjudication.releases.contents.specs import LAYOUTS
 from adjudication.releases.contents.window import NO_WINDOW
 from adjudication.releases.publishing.faces import head_volumes
 from adjudication.releases.publishing.placements import held_out_keys, left_out_of, releasable_cases
 from adjudication.releases.publishing.windows import intake_of
 from adjudication.review.caches.sync import catch_up
-from adjudication.review.curation.check_reports import findings_open_to, record_showing
-from adjudication.review.derivation.labels import CaseGold
-from adjudication.review.derivation.standing import Status, standing
 from cases.checks.findings import TITLES, Check
 from cases.checks.identifiers import identifier_spans
 from cases.checks.project import CaseFinding, project_findings

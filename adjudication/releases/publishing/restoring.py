@@ -7,13 +7,13 @@ from typing import Any
 
 from django.utils import timezone
 
+from adjudication.gold.case_data import Dossier, Entry
+from adjudication.gold.labels import CaseGold
 from adjudication.releases.contents.earlier.agreement import with_confirmations
 from adjudication.releases.contents.record_files import Ledger
 from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.releases.verification import Verified
 from adjudication.review.caches.refreshing import new_question
-from adjudication.review.derivation.dossier import Dossier, Entry
-from adjudication.review.derivation.labels import CaseGold
 from adjudication.review.models import (
     Answer,
     CuratorDecision,

@@ -5,6 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from adjudication.episodes.models import ReleasedCase
+from adjudication.gold.case_data import Attempt, Dossier
+from adjudication.gold.labels import CaseGold, derive
+from adjudication.judges.llm_grades import current_grades
+from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.releases.anonymising import redacted, sifted
 from adjudication.releases.contents.allowed import allowed_dossier, allowed_run
 from adjudication.releases.contents.derived_files import (
@@ -17,18 +21,14 @@ from adjudication.releases.contents.derived_files import (
 from adjudication.releases.contents.names import Names
 from adjudication.releases.contents.record_files import Ledger, case_lines, shared_lines
 from adjudication.releases.contents.withholding import withhold, withhold_protocols
-from adjudication.releases.judging.llm_grades import current_grades
-from adjudication.releases.judging.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.releases.publishing.packing import LineFiles
 from adjudication.releases.publishing.placements import held_out_keys, left_out_of, releasable_cases
 from adjudication.releases.publishing.readiness import Objections, refuse_findings
 from adjudication.releases.publishing.statements import CREDITS, statement_of
 from adjudication.releases.publishing.uploaders import Uploaders
 from adjudication.releases.publishing.windows import intake_of
-from adjudication.releases.results import run_infos
-from adjudication.releases.scores import RunInfo
-from adjudication.review.derivation.dossier import Attempt, Dossier
-from adjudication.review.derivation.labels import CaseGold, derive
+from adjudication.results.project_scores import run_infos
+from adjudication.results.scores import RunInfo
 from adjudication.review.dossiers import each_dossier
 from adjudication.review.readers.qualifications import qualifications_by_pseudonym
 from adjudication.trajectories.models import Verdict

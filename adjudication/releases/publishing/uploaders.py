@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 
-from adjudication.review.derivation.labels import CaseGold
+from adjudication.gold.labels import CaseGold
 from adjudication.trajectories.models import Run
 from cases.revisions import published_revisions
 from projects.models import Project, pseudonym_of

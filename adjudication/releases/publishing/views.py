@@ -10,6 +10,8 @@ from django.urls import reverse
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
+from adjudication.curation.check_reports import MOST_IN_A_FORM
+from adjudication.curation.views.checking import search_context
 from adjudication.episodes.runner.forms import case_ids
 from adjudication.releases.contents.window import NO_WINDOW, in_words, window_in
 from adjudication.releases.exporting import check_images, zip_stream
@@ -29,8 +31,6 @@ from adjudication.releases.publishing.readiness import readiness
 from adjudication.releases.publishing.statements import StatementForm, save_statement, statement_of
 from adjudication.releases.publishing.windows import check_window
 from adjudication.releases.tasks import start_freezing, start_importing
-from adjudication.review.curation.check_reports import MOST_IN_A_FORM
-from adjudication.review.views.checking import search_context
 from adjudication.review.visibility import EVERYTHING, reveal
 from cases.checks.findings import Check
 from cases.revisions import active_cases, published_cases

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from django.db.models import Max, QuerySet
 
-from adjudication.review.derivation.dossier import Selection
+from adjudication.gold.case_data import Selection
 from adjudication.review.models import Draw, Selected
 from adjudication.trajectories.runs import published_runs
 from cases.models import Case

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from adjudication.review.derivation.labels import GRADED_AGAINST
+from adjudication.gold.labels import GRADED_AGAINST
 from adjudication.review.eligibility import not_blind
 from adjudication.review.models import Phase, Purpose, Question, Read
 from projects.models import Member, Role

@@ -5,10 +5,10 @@ from itertools import count, groupby
 from operator import attrgetter
 from string import ascii_uppercase
 
-from adjudication.review.derivation.dossier import Attempt, Selection
-from adjudication.review.derivation.kind import Subject
-from adjudication.review.derivation.labels import KINDS, CaseGold, Label
-from adjudication.review.derivation.trajectory_kinds import DIAGNOSIS_GRADE
+from adjudication.benchmarks.workup.questions.trajectory import DIAGNOSIS_GRADE
+from adjudication.gold.case_data import Attempt, Selection
+from adjudication.gold.labels import KINDS, CaseGold, Label
+from adjudication.gold.questions import Subject
 from adjudication.review.models import Phase, Question
 from scoring.digests import digest
 

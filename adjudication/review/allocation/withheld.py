@@ -1,9 +1,9 @@
 """Nobody reads a case while an image of it may identify a patient, or gives its diagnosis away."""
 
-from adjudication.review.derivation.dossier import Dossier
+from adjudication.benchmarks.tools.records import ToolTrajectory
+from adjudication.gold.case_data import Dossier
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.models import Phase, Read
-from adjudication.trajectories.benchmarks.tools import ToolTrajectory
 from cases.text_search.places import shown_in, shown_places
 from cases.text_search.withholding import WAITS, Withheld
 

@@ -4,6 +4,8 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
+from adjudication.gold.labels import BLIND_KINDS, GRADED_AGAINST
+from adjudication.gold.marks import Mark, StoredMark
 from adjudication.review.answers.drafts import ReadClosedError
 from adjudication.review.answers.judgements import confirms_shown, judgement_fields
 from adjudication.review.answers.late_reads import shown_trajectory_reads
@@ -12,9 +14,7 @@ from adjudication.review.answers.replies import Reply, Submission, checked_value
 from adjudication.review.answers.reply_versions import Draft, merge_drafts, merge_replies, require_latest
 from adjudication.review.caches.refreshing import refresh_cases
 from adjudication.review.caches.sync import catch_up
-from adjudication.review.curation.concerns import raise_drafted
-from adjudication.review.derivation.labels import BLIND_KINDS, GRADED_AGAINST
-from adjudication.review.derivation.marks import Mark, StoredMark
+from adjudication.review.concerns import raise_drafted
 from adjudication.review.eligibility import is_recused, not_blind
 from adjudication.review.models import Amendment, Answer, Phase, Purpose, Question, Read
 from adjudication.review.room.contents import room_context

@@ -2,12 +2,12 @@
 
 from enum import StrEnum
 
+from adjudication.gold.standing import hold_basis
 from adjudication.review.allocation import leases
 from adjudication.review.answers.dispute_versions import dispute_versions, sitting_version
 from adjudication.review.caches.refreshing import refresh_cases
 from adjudication.review.caches.sync import catch_up_on
-from adjudication.review.curation.concerns import LONGEST_CONCERN, raise_concern
-from adjudication.review.derivation.standing import hold_basis
+from adjudication.review.concerns import LONGEST_CONCERN, raise_concern
 from adjudication.review.models import Concern, Read
 from cases.revisions import set_retired
 from projects import audit

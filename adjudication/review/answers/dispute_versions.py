@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
+from adjudication.gold.labels import KINDS
 from adjudication.review.answers.replies import Reply
-from adjudication.review.derivation.labels import KINDS
 from adjudication.review.models import Answer, Purpose, Question, Read, Ruling
 from projects.versions import StaleError, require_seen, version_of
 from scoring.gold import State

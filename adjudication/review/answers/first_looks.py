@@ -2,11 +2,11 @@
 
 from django.db.models import Exists, OuterRef, QuerySet
 
+from adjudication.benchmarks.multiple_choice.records import QuestionCase
+from adjudication.benchmarks.staged.questions import stage_subjects
+from adjudication.gold.labels import KINDS_OF
 from adjudication.review.allocation.reservations import exposures_of
-from adjudication.review.derivation.labels import KINDS_OF
-from adjudication.review.derivation.staged_kinds import stage_subjects
 from adjudication.review.models import Exposure, Phase, Purpose, Question, Read
-from cases.benchmarks.staged import QuestionCase
 from projects.protocols import current_protocol
 
 

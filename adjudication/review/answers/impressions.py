@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from adjudication.review.derivation.case_kinds import SIDES
+from adjudication.benchmarks.workup.questions.case import SIDES
 from scoring.errors import InputError
 from scoring.text import join_parts
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from adjudication.gold.comparisons import confirms
+from adjudication.gold.labels import KINDS
+from adjudication.gold.marks import StoredMark
 from adjudication.review.answers.answering_first import is_blind
 from adjudication.review.answers.late_reads import knows_settled
 from adjudication.review.answers.replies import Reply
-from adjudication.review.derivation.comparisons import confirms
-from adjudication.review.derivation.labels import KINDS
-from adjudication.review.derivation.marks import StoredMark
 from adjudication.review.models import Answer, Purpose, Question, Read, Ruling
 from projects.models import Project
 from scoring.gold import Provenance

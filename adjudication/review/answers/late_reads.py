@@ -5,8 +5,8 @@ from collections.abc import Collection
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from adjudication.gold.labels import GRADED_AGAINST
 from adjudication.review.allocation.leases import why_void
-from adjudication.review.derivation.labels import GRADED_AGAINST
 from adjudication.review.models import Answer, Phase, Question, Read
 from projects.transactions import writing
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef, QuerySet
 
+from adjudication.benchmarks.multiple_choice.records import QuestionCase
+from adjudication.benchmarks.staged.questions import stage_subjects
+from adjudication.gold.labels import KINDS
 from adjudication.review.allocation.sittings import arrange
-from adjudication.review.derivation.labels import KINDS
-from adjudication.review.derivation.staged_kinds import stage_subjects
 from adjudication.review.dossiers import case_gold
 from adjudication.review.masking import name_mask
 from adjudication.review.models import Amendment, Answer, Phase, Question, Read
 from adjudication.review.room.unit_titles import unit_titles
-from cases.benchmarks.staged import QuestionCase
 from cases.records import CaseRecord
 from projects.models import Member, Role
 

@@ -4,14 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from PIL import ExifTags, Image
 
-from adjudication.review.derivation.marks import (
-    ADJUDICATORS_MARK,
-    MOST_MARKS,
-    READERS_MARK,
-    InPatient,
-    Mark,
-    StoredMark,
-)
+from adjudication.gold.marks import ADJUDICATORS_MARK, MOST_MARKS, READERS_MARK, InPatient, Mark, StoredMark
 from adjudication.review.models import Question, Read
 from cases.imaging.manifest import Manifest
 from cases.imaging.rendering import rendered_size

@@ -5,9 +5,9 @@ from uuid import UUID
 
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError, model_validator
 
-from adjudication.review.derivation.case_kinds import USABLE
-from adjudication.review.derivation.labels import KINDS, KINDS_OF, CaseGold
-from adjudication.review.derivation.marks import Mark
+from adjudication.benchmarks.workup.questions.case import USABLE
+from adjudication.gold.labels import KINDS, KINDS_OF, CaseGold
+from adjudication.gold.marks import Mark
 from adjudication.review.dossiers import gold_for_room
 from adjudication.review.models import Phase, Question, Read
 from cases.records import CaseRecord

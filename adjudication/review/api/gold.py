@@ -5,7 +5,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from adjudication.review.derivation.reports import agreement_by_kind, label_rows
+from adjudication.gold.reports import agreement_by_kind, label_rows
 from adjudication.review.dossiers import each_gold
 from adjudication.review.visibility import ANSWERS, reveal
 from projects.api_base import ProjectAPIView

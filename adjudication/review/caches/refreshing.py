@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from adjudication.benchmarks.workup.score_impact import moves_score
+from adjudication.gold.case_data import Dossier, QuestionKey
+from adjudication.gold.labels import KINDS, REFERENCE_KINDS, CaseGold, Label, derive
+from adjudication.gold.standing import Standing, standing
 from adjudication.review.allocation.sittings import sitting_ranks
 from adjudication.review.allocation.withheld import held_phases
 from adjudication.review.caches.search_index import index_cases
-from adjudication.review.derivation.dossier import Dossier, QuestionKey
-from adjudication.review.derivation.labels import KINDS, REFERENCE_KINDS, CaseGold, Label, derive
-from adjudication.review.derivation.stakes import moves_score
-from adjudication.review.derivation.standing import Standing, standing
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.models import CaseStanding, Purpose, Question, Vacancy
 from cases.text_search.places import shown_places

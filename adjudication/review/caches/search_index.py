@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from adjudication.review.derivation.dossier import Dossier
+from adjudication.gold.case_data import Dossier
 from adjudication.review.models import CaseFacet, CaseWords
 from cases.records import CaseRecord
 from cases.terms.words import searchable

@@ -9,10 +9,10 @@ from typing import Any
 from django.db.models import Max
 from django.db.models.functions import Coalesce
 
+from adjudication.gold.case_data import Dossier, Entry, QuestionKey
+from adjudication.gold.comparisons import confirms
+from adjudication.gold.labels import derive
 from adjudication.review.caches.sync import catch_up
-from adjudication.review.derivation.comparisons import confirms
-from adjudication.review.derivation.dossier import Dossier, Entry, QuestionKey
-from adjudication.review.derivation.labels import derive
 from adjudication.review.dossiers import load_dossiers
 from adjudication.review.imports.reads_sheet import SheetRow, read_sheet, subject_of, value_of, with_known_id
 from adjudication.review.imports.storing_reads import Planned, store_reads

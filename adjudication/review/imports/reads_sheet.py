@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
-from adjudication.review.derivation.kind import Kind, Subject
-from adjudication.review.derivation.labels import KINDS, CaseGold
+from adjudication.gold.labels import KINDS, CaseGold
+from adjudication.gold.questions import Kind, Subject
 from cases.formats.case_ids import CaseIds
 from cases.formats.spreadsheet import plain_id, read_table
 from scoring.errors import InputError

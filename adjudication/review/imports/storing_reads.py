@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import chain, groupby
 from typing import Any
 
+from adjudication.gold.case_data import QuestionKey
 from adjudication.review.answers.judgements import source_in
 from adjudication.review.caches.refreshing import new_question
-from adjudication.review.derivation.dossier import QuestionKey
 from adjudication.review.imports.reads_sheet import SheetRow
 from adjudication.review.models import Answer, Exposure, Phase, Purpose, Question, ReadsImport, Ruling
 from adjudication.review.visibility import ANSWERS_OF, record_handling

@@ -4,7 +4,7 @@ import uuid
 
 from django.db import models
 
-from adjudication.review.derivation.dossier import QuestionKey
+from adjudication.gold.case_data import QuestionKey
 from cases.models import Case, Revision
 from projects.append_only import AppendOnly
 from projects.models import Member, Project, Role

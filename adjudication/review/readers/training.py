@@ -4,9 +4,9 @@ from collections import defaultdict
 
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
+from adjudication.gold.standing import Status
 from adjudication.review.allocation.reservations import reserved_cases
 from adjudication.review.caches.sync import catch_up
-from adjudication.review.derivation.standing import Status
 from adjudication.review.eligibility import asked_questions, not_blind
 from adjudication.review.models import Answer, CaseStanding, Phase, Purpose, Question, Read, TrainingCase
 from adjudication.review.visibility import record_feedback

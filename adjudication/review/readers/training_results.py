@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+from adjudication.gold.labels import CaseGold, Label, derive
 from adjudication.review.allocation.sittings import arrange
-from adjudication.review.derivation.labels import CaseGold, Label, derive
 from adjudication.review.dossiers import case_gold, load_dossiers
 from adjudication.review.masking import name_mask
 from adjudication.review.models import Acknowledgement, Purpose, Read

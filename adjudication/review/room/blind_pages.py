@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from adjudication.review.derivation.case_kinds import SIDES
-from adjudication.review.derivation.staged_kinds import STAGE_ANSWER, stage_of
+from adjudication.benchmarks.multiple_choice.records import QuestionCase
+from adjudication.benchmarks.staged.questions import STAGE_ANSWER, stage_of
+from adjudication.benchmarks.workup.questions.case import SIDES
 from adjudication.review.models import Question, Read
 from adjudication.review.room.marks import marking
 from adjudication.review.room.options import options_of
 from adjudication.review.room.unit_titles import unit_titles
 from adjudication.review.room.walks import stage_walk, units_through
-from cases.benchmarks.staged import QuestionCase
 from cases.records import CaseRecord, Evidence
 from projects.protocols import current_protocol
 

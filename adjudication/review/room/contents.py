@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from adjudication.benchmarks.multiple_choice.records import StagedCase
+from adjudication.benchmarks.staged.questions import ANSWER_KEY, STAGE_ANSWER
+from adjudication.gold.labels import LOCALIZED_DIAGNOSIS, CaseGold
+from adjudication.gold.questions import Kind
 from adjudication.review.allocation.sittings import Placed, arrange
 from adjudication.review.answers.dispute_versions import dispute_versions, sitting_version
 from adjudication.review.answers.reply_versions import merge_drafts
-from adjudication.review.derivation.kind import Kind
-from adjudication.review.derivation.labels import LOCALIZED_DIAGNOSIS, CaseGold
-from adjudication.review.derivation.staged_kinds import ANSWER_KEY, STAGE_ANSWER
 from adjudication.review.dossiers import gold_for_room
 from adjudication.review.masking import Mask, name_mask
 from adjudication.review.models import Answer, Phase, Purpose, Question, Read, Ruling
@@ -21,7 +22,6 @@ from adjudication.review.room.options import Option, options_of
 from adjudication.review.room.timelines import shown_trajectories
 from adjudication.review.room.unit_titles import titles_in, unit_titles
 from adjudication.review.room.walks import stage_walk
-from cases.benchmarks.staged import StagedCase
 from cases.records import CaseRecord
 from scoring.gold import State
 from scoring.highlights import Highlights, supported_by

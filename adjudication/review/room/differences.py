@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from adjudication.review.derivation.kind import Kind
+from adjudication.gold.questions import Kind
 from adjudication.review.room.unit_titles import unit_titles
 from cases.records import CaseRecord
 from scoring.highlights import Highlights, passages

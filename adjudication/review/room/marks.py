@@ -5,9 +5,9 @@ from typing import Any
 
 from django.urls import reverse
 
+from adjudication.gold.marks import MOST_MARKS, READERS_MARK, Mark, StoredMark
 from adjudication.review.answers.placing_marks import marked_question
 from adjudication.review.answers.reply_versions import merge_drafts
-from adjudication.review.derivation.marks import MOST_MARKS, READERS_MARK, Mark, StoredMark
 from adjudication.review.models import Answer, Read
 from adjudication.review.one_person import latest_by_person
 from adjudication.review.room.midlines import Midline, assumed_midline, stack_midline

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-from adjudication.review.derivation.kind import Kind
+from adjudication.gold.questions import Kind
 from adjudication.review.room.unit_titles import unit_titles
 from cases.records import CaseRecord
 from scoring.values import Choice, Grade, UnitOrChoice, Value

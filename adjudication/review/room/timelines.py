@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from adjudication.review.derivation.dossier import Attempt
+from adjudication.gold.case_data import Attempt
 from adjudication.review.masking import Mask
 from adjudication.review.room.walks import walk
 from adjudication.trajectories.records import Candidate

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from adjudication.review.derivation.dossier import Attempt
+from adjudication.benchmarks.explained.trajectories import ExplainedTrajectory
+from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
+from adjudication.benchmarks.staged.records import StagedTrajectory
+from adjudication.benchmarks.tools.records import ToolTrajectory
+from adjudication.gold.case_data import Attempt
 from adjudication.review.masking import Mask
-from adjudication.trajectories.benchmarks.explained import ExplainedTrajectory
-from adjudication.trajectories.benchmarks.staged import StagedTrajectory
-from adjudication.trajectories.benchmarks.tools import ToolTrajectory
-from cases.benchmarks.staged import QuestionCase, Stage
 from cases.records import CaseRecord, Evidence
 
 

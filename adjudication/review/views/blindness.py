@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
-from adjudication.review.views.cases import OVERSEERS
+from adjudication.curation.views.cases import OVERSEERS
 from adjudication.review.visibility import ANSWERS, Of, StillBlindError, give_up_blindness, held_unseen
 from cases.revisions import published_cases
 from projects.access import for_roles

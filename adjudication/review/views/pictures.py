@@ -9,8 +9,8 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import path
 from django.utils.cache import get_conditional_response
 
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import case_folder
 from adjudication.review.picture_access import may_see_picture
-from cases.formats.ddx_trace_export import case_folder
 from cases.removed_images import shown_as
 from cases.shown_pictures import open_shown
 from cases.stack_upgrade import upgrade_stacks

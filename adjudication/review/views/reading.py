@@ -21,7 +21,7 @@ from adjudication.review.answers.impressions import Impression
 from adjudication.review.answers.replies import Submission
 from adjudication.review.caches.refreshing import refresh_cases
 from adjudication.review.caches.sync import catch_up_on
-from adjudication.review.curation.concerns import raise_drafted
+from adjudication.review.concerns import raise_drafted
 from adjudication.review.models import Phase, Purpose, Read
 from adjudication.review.picture_access import unsearched_in
 from adjudication.review.readers.instructions import unread_instructions

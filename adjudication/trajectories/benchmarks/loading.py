@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from adjudication.trajectories.benchmarks.explained import ExplainedTrajectory
-from adjudication.trajectories.benchmarks.staged import StagedTrajectory
-from adjudication.trajectories.benchmarks.tools import ToolTrajectory
+from adjudication.benchmarks.explained.trajectories import ExplainedTrajectory
+from adjudication.benchmarks.staged.records import StagedTrajectory
+from adjudication.benchmarks.tools.records import ToolTrajectory
 from adjudication.trajectories.records import TrajectoryRecord
 
 AnyTrajectory = TrajectoryRecord | StagedTrajectory | ExplainedTrajectory | ToolTrajectory

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from adjudication.trajectories.formats import dual_inf, liveclin, tool_log
-from adjudication.trajectories.formats.dual_inf import Cleaned
+from adjudication.benchmarks.explained.formats import dual_inf
+from adjudication.benchmarks.explained.formats.dual_inf import Cleaned
+from adjudication.benchmarks.staged.formats import liveclin_runs
+from adjudication.benchmarks.tools.formats import tool_log
+from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource
 from adjudication.trajectories.formats.run_file import FoundRun
-from cases.formats.ddx_trace_evidence import PictureSource
 from cases.formats.detection import SHEET_ENDINGS, is_sheet
 from cases.formats.found_pictures import Admit, FoundPictures, PictureSources, unchanged
 from cases.formats.image_folder import BENCHMARK_FOLDERS, ImageFolder
@@ -44,7 +46,7 @@ def find_runs(
 
 def _staged(source: Path, sources: PictureSources, admit: Admit, cleaned: Cleaned) -> Iterator[FoundRun]:
     for _, file in _run_files(source, "staged"):
-        yield from liveclin.find_runs(file)
+        yield from liveclin_runs.find_runs(file)
 
 
 def _tools(source: Path, sources: PictureSources, admit: Admit, cleaned: Cleaned) -> Iterator[FoundRun]:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+from adjudication.gold.case_data import Dossier
+from adjudication.gold.comparisons import Comparison, confirms
+from adjudication.gold.labels import KINDS
+from adjudication.gold.questions import Kind
+from adjudication.gold.repeat_agreement import RepeatTally
+from adjudication.gold.reports import AgreementTally
 from adjudication.releases.contents.earlier.coefficients import summarise
-from adjudication.review.derivation.comparisons import Comparison, confirms
-from adjudication.review.derivation.dossier import Dossier
-from adjudication.review.derivation.kind import Kind
-from adjudication.review.derivation.labels import KINDS
-from adjudication.review.derivation.repeat_agreement import RepeatTally
-from adjudication.review.derivation.reports import AgreementTally
 from scoring.agreement import Agreement
 from scoring.coefficients import UNDEFINED, Coefficient
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from adjudication.review.derivation.labels import CaseGold
+from adjudication.gold.labels import CaseGold
 from scoring.image_wording import Image, has_words, mentioned
 from scoring.measurement_rules import Admission, MeasurementRule
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from adjudication.review.derivation.dossier import Entry
-from adjudication.review.derivation.labels import CaseGold, Label
-from adjudication.review.derivation.marks import ADJUDICATORS_MARK, READERS_MARK, StoredMark
-from adjudication.review.derivation.reports import label_rows
-from cases.formats.ddx_trace_export import image_path
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
+from adjudication.gold.case_data import Entry
+from adjudication.gold.labels import CaseGold, Label
+from adjudication.gold.marks import ADJUDICATORS_MARK, READERS_MARK, StoredMark
+from adjudication.gold.reports import label_rows
 
 
 def labels_with_marks(case: CaseGold) -> list[dict[str, Any]]:

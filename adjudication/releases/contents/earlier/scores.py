@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from adjudication.releases.benchmarks.scheme import total
-from adjudication.releases.case_scores import CaseScores, TrajectoryScore
 from adjudication.releases.contents.earlier.resampling import percentile_interval, resample_counts
-from adjudication.releases.sampling.estimates import scored_by
-from adjudication.releases.scores import RunInfo, is_withheld, summarise_run
+from adjudication.results.case_scores import CaseScores, TrajectoryScore
+from adjudication.results.metrics import total
+from adjudication.results.sampling.estimates import scored_by
+from adjudication.results.scores import RunInfo, is_withheld, summarise_run
 from scoring.intervals import NO_ESTIMATE, Estimate
 from scoring.sample_estimate import settled_start, t_critical
 

@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from adjudication.benchmarks.workup.formats.ddx_trace_runs import FULL
 from adjudication.releases.exports.runs import export_run
-from adjudication.trajectories.formats.ddx_trace import FULL
 from adjudication.trajectories.runs import find_run
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project

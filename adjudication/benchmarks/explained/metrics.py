@@ -1,0 +1,172 @@
+"""Scoring an explained differential. Each item of the reference is matched at most once."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import cast
+
+from adjudication.benchmarks.explained import questions as kinds
+from adjudication.benchmarks.explained.matches import UNJUDGED, Matches, claims_of
+from adjudication.benchmarks.explained.records import ExplainedCase
+from adjudication.benchmarks.explained.trajectories import ExplainedTrajectory
+from adjudication.gold.case_data import Attempt
+from adjudication.gold.labels import CaseGold
+from adjudication.judges.grades import NOT_JUDGED, UNGRADED, Said, weakest
+from adjudication.results.glossary import Term
+from adjudication.results.metrics import CASE_FACETS, Counted, Scheme, Tally
+from scoring.gold import Provenance
+from scoring.intervals import COUNT
+from scoring.text import normalise
+
+
+@dataclass
+class Findings:
+    """What a model gave under the diagnoses that it got right."""
+
+    matched: int = 0
+    # The reference's findings that physicians found inside another of the model's.
+    included: int = 0
+    matches: list[Said] = field(default_factory=list)
+    omissions: list[Said] = field(default_factory=list)
+    # The reference's wordings that were not given, by their diagnosis.
+    missing: dict[str, list[str]] = field(default_factory=dict)
+    # How many of those the model's unjudged findings may yet be, under each diagnosis.
+    open: Counter[str] = field(default_factory=Counter)
+
+
+def findings_of(case: CaseGold, attempt: Attempt[ExplainedTrajectory], judge: str) -> Findings:
+    matches, found = Matches(case, attempt, judge), Findings()
+    given = kinds.findings_given(attempt.record, lambda name: matches.said(kinds.DIAGNOSIS_MATCH, name).value)
+    for diagnosis in matches.reference.by_diagnosis:
+        findings = given.get(diagnosis, [])
+        said = list(matches.findings(diagnosis, findings))
+        found.matches += said
+        unused = Counter(each.value for each in said)
+        for wording in filter(normalise, matches.reference.wordings(diagnosis)):
+            if unused[normalise(wording)]:
+                unused[normalise(wording)] -= 1
+                found.matched += 1
+                continue
+            subject = kinds.missing_subject(diagnosis, wording, findings)
+            omission, label = (
+                matches.said(kinds.FINDING_MISSING, subject),
+                case.labels.get((kinds.FINDING_MISSING.name, subject)),
+            )
+            # Until physicians say otherwise, what matches nothing is missing.
+            if omission != NOT_JUDGED or (judge == "physicians" and label and label.asked):
+                found.omissions.append(omission)
+            if omission.value == "given":
+                found.included += 1
+            else:
+                found.missing.setdefault(diagnosis, []).append(wording)
+        found.open[diagnosis] = min(said.count(UNJUDGED), len(found.missing.get(diagnosis, ())))
+    return found
+
+
+def unjudged_of(
+    case: CaseGold, attempt: Attempt[ExplainedTrajectory], judge: str
+) -> Iterator[tuple[str, str | None]]:
+    """Each diagnosis that the rules do not understand, and each such finding after its diagnosis."""
+    matches = Matches(case, attempt, judge)
+    for claim in claims_of(attempt):
+        if (said := matches.diagnosis(claim)) == UNJUDGED:
+            yield claim.diagnosis, None
+        elif said.value in matches.reference.by_diagnosis:
+            marks = zip(claim.findings, matches.findings(said.value or "", list(claim.findings)), strict=True)
+            yield from ((claim.diagnosis, finding) for finding, mark in marks if mark == UNJUDGED)
+
+
+def _count(case: CaseGold, attempt: Attempt[ExplainedTrajectory], judge: str) -> Counted:
+    matches, claims = Matches(case, attempt, judge), claims_of(attempt)
+    diagnoses, findings = list(map(matches.diagnosis, claims)), findings_of(case, attempt, judge)
+    listed = Counter(normalise(each.diagnosis) for each in matches.reference.explanations)
+    named = (listed & Counter(said.value or "" for said in diagnoses)).total()
+    given = sum(bool(normalise(finding)) for claim in claims for finding in claim.findings)
+    found, missing = findings.matched + findings.included, sum(map(len, findings.missing.values()))
+    marks, of_findings = Counter(said.value for said in findings.matches), [*diagnoses, *findings.matches]
+    # The reference's findings are labels too.
+    support = [Said("support", source) for source in case.reference_sources.values()]
+    of_omissions = [*of_findings, *findings.omissions, *support]
+    # An unjudged diagnosis may be one that is still unnamed, and then its findings count too.
+    doubted = [claim for claim, said in zip(claims, diagnoses, strict=True) if said == UNJUDGED]
+    may_name = min(len(doubted), listed.total() - named)
+    may_mark = marks[None] + sum(bool(normalise(each)) for claim in doubted for each in claim.findings)
+    may_find = min(findings.open.total() + may_mark - marks[None], missing)
+    counts = {
+        "diagnostic_accuracy": (named, may_name, listed.total(), diagnoses),
+        "diagnostic_precision": (named, may_name, len(claims), diagnoses),
+        "interpretation_accuracy": (found, may_find, found + missing, of_omissions),
+        "interpretation_precision": (findings.matched, may_find, given, [*of_findings, *support]),
+        "missing_findings": (missing - may_find, may_find, 1, of_omissions),
+        "wrong_findings": (marks["wrong"], may_mark, 1, of_findings),
+        "irrelevant_findings": (marks["irrelevant"], may_mark, 1, of_findings),
+    }
+    lacking = [name for name, (*_, behind) in counts.items() if NOT_JUDGED in behind]
+    tallies = [
+        Tally(name, count, of, _source(behind), unjudged=more)
+        for name, (count, more, of, behind) in counts.items()
+        if name not in lacking
+    ]
+    judged = [*of_findings, *findings.omissions]
+    mix = Counter(UNGRADED if said == UNJUDGED else said.source for said in judged)
+    sources = {judge, *(said.source for said in judged)}
+    return Counted(
+        tallies,
+        mix,
+        partial=[tally.metric for tally in tallies if tally.unjudged],
+        lacking=lacking,
+        versions={name: attempt.verdicts[name].version for name in matches.consulted if name in sources},
+    )
+
+
+def _count_failure(case: CaseGold) -> Counted:
+    """It names nothing, so it has no precision, and no findings that could be wrong."""
+    reference = cast(ExplainedCase, case.reference)
+    findings = sum(
+        bool(normalise(text)) for each in reference.by_diagnosis for text in reference.wordings(each)
+    )
+    source = _source(Said("support", source) for source in case.reference_sources.values())
+    tallies = [
+        Tally("diagnostic_accuracy", 0, len(reference.explanations), _source(())),
+        Tally("interpretation_accuracy", 0, findings, source),
+        Tally("missing_findings", findings, 1, source),
+    ]
+    return Counted(tallies if reference.explanations else [])
+
+
+def _source(behind: Iterable[Said]) -> str:
+    return weakest(said.source for said in behind) or Provenance.BY_DEFINITION.value
+
+
+def _per_case(name: str, title: str, meaning: str) -> Term:
+    return Term(name, title, f"{meaning}, per case", lower_is_better=True, is_share=False, bounds=COUNT)
+
+
+SCHEME = Scheme(
+    benchmark="explained",
+    terms=(
+        Term("diagnostic_accuracy", "Diagnostic accuracy", "The share of the reference's diagnoses named"),
+        Term("diagnostic_precision", "Diagnostic precision", "The share of named diagnoses that match one"),
+        Term(
+            "interpretation_accuracy",
+            "Interpretation accuracy",
+            "The share of the reference's findings given under the right diagnosis",
+        ),
+        Term(
+            "interpretation_precision",
+            "Interpretation precision",
+            "The share of all findings given that match one under the right diagnosis",
+        ),
+        _per_case("missing_findings", "Missing", "The reference's findings not given under their diagnosis"),
+        _per_case("wrong_findings", "Wrong", "Findings under a right diagnosis that the case does not show"),
+        _per_case("irrelevant_findings", "Irrelevant", "True findings that do not support a right diagnosis"),
+    ),
+    facets=CASE_FACETS | {"section": "Specialty"},
+    count=_count,
+    count_failure=_count_failure,
+    judges=("best", "physicians", "rules", "llm"),
+    reading="Each item of the reference is matched at most once, and findings count only under the right "
+    "diagnosis. The rules compare words, and leave unjudged what may be a paraphrase. A figure then counts "
+    "only what was judged, and “up to” is what it would be if the unjudged counted too. Settled "
+    "matches and the language model give a figure only when no trajectory lacks one.",
+)

@@ -1,0 +1,119 @@
+"""Scoring staged questions against the key as it stands. No judge is needed."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import NamedTuple, cast
+
+from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
+from adjudication.benchmarks.staged.questions import ANSWER_KEY, ANSWERABLE, stage_subjects
+from adjudication.benchmarks.staged.records import StagedTrajectory
+from adjudication.gold.case_data import Attempt
+from adjudication.gold.labels import CaseGold
+from adjudication.judges.grades import weakest
+from adjudication.results.glossary import Term
+from adjudication.results.metrics import CASE_FACETS, ERRORS, Counted, Facets, Scheme, Tally
+from scoring.gold import Provenance
+from scoring.stage_groups import stage_group
+from scoring.text import normalise
+
+
+class Keyed(NamedTuple):
+    """A question that has a key."""
+
+    position: int
+    stage: Stage
+    subject: str
+    # Where the key comes from.
+    source: str
+
+
+def keyed_questions(case: CaseGold) -> Iterator[Keyed]:
+    reference = cast(QuestionCase, case.reference)
+    pairs = zip(reference.stages, stage_subjects(reference), strict=True)
+    for position, (stage, subject) in enumerate(pairs, 1):
+        if stage.key in stage.options:
+            yield Keyed(position, stage, subject.id, case.reference_sources[ANSWER_KEY.name, subject.id])
+
+
+def letters_chosen(case: CaseGold, attempt: Attempt[StagedTrajectory]) -> dict[str, str]:
+    """Today's letter by stage, or none. A stage that was added since was never asked, and is absent."""
+    replies = {reply.stage: reply for reply in attempt.record.replies if not reply.error}
+    asked = {stage.id for stage in cast(QuestionCase, attempt.seen).stages}
+    return {
+        stage.id: replies[stage.id].letter_in(stage) if stage.id in replies else ""
+        for stage in cast(QuestionCase, case.reference).stages
+        if stage.id in asked
+    }
+
+
+def _count(case: CaseGold, attempt: Attempt[StagedTrajectory], judge: str) -> Counted:
+    seen, today = (_asked(cast(QuestionCase, each)) for each in (attempt.seen, case.reference))
+    errors = {reply.stage for reply in attempt.record.replies if reply.error}
+    return _marked(case, letters_chosen(case, attempt), errors, outdated=seen != today)
+
+
+def _count_failure(case: CaseGold) -> Counted:
+    return _marked(case, {stage.id: "" for stage in cast(QuestionCase, case.reference).stages})
+
+
+def _marked(
+    case: CaseGold, letters: dict[str, str], errors: Collection[str] = (), *, outdated: bool = False
+) -> Counted:
+    tallies = [
+        Tally("question_accuracy", int(letter == each.stage.key), 1, each.source, _facets(case, each))
+        for each in keyed_questions(case)
+        if (letter := letters.get(each.stage.id)) is not None
+    ]
+    mix = Counter([Provenance.BY_DEFINITION.value] * len(tallies))
+    if source := weakest(tally.source for tally in tallies):
+        tallies.append(Tally("case_accuracy", int(all(tally.count for tally in tallies)), 1, source))
+    if errors:
+        failed = (each for each in keyed_questions(case) if each.stage.id in errors)
+        tallies += (Tally(ERRORS, 1, 1, "", _facets(case, each)) for each in failed)
+    return Counted(tallies, mix, outdated=outdated)
+
+
+def _asked(case: QuestionCase) -> list[object]:
+    """The order of the options is no part of it."""
+    return [(normalise(each.question), sorted(map(normalise, each.options.values()))) for each in case.stages]
+
+
+def _facets(case: CaseGold, question: Keyed) -> Facets:
+    stage = question.stage
+    units = cast(QuestionCase, case.reference).units_of(stage)
+    # A figure of several panels lists their modalities.
+    modalities = [part.strip() for unit in units if not unit.text for part in unit.modality.split(";")]
+    modalities += ["table" for unit in units if unit.text]
+    values: dict[str, list[str]] = {
+        "position": [f"Q{question.position}"],
+        "stage_group": [stage_group(stage.label) if stage.label else ""],
+        "stage": [normalise(stage.label)],
+        "modality": modalities if units else ["text only"],
+        "answerable": [case.labels[ANSWERABLE.name, question.subject].gold.value or ""],
+    }
+    return {name: tuple(dict.fromkeys(filter(None, found))) for name, found in values.items()}
+
+
+_QUESTION_FACETS = {
+    "position": "Position",
+    "stage_group": "Stage group",
+    "stage": "Stage",
+    "modality": "Modality",
+    "answerable": "Answerable",
+}
+SCHEME = Scheme(
+    benchmark="staged",
+    terms=(
+        Term("case_accuracy", "Case accuracy", "The share of cases with every question right"),
+        Term("question_accuracy", "Question accuracy", "The share of questions that were answered rightly"),
+    ),
+    facets=_QUESTION_FACETS | {"rarity": "Rarity"} | CASE_FACETS | {"section": "ICD-10 chapter"},
+    question_facets=tuple(_QUESTION_FACETS),
+    question_metrics=("question_accuracy",),
+    count=_count,
+    count_failure=_count_failure,
+    judges=("best",),
+    reading="Answers are marked against the key as it stands, so a corrected key rescores every run. "
+    "An unreadable answer is wrong, and so is a question for which a results file gives an error. "
+    "A question to which no option is right is left out.",
+)

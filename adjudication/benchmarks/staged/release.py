@@ -1,0 +1,76 @@
+"""The release of staged questions."""
+
+from dataclasses import replace
+from typing import cast
+
+from adjudication.benchmarks.multiple_choice import release
+from adjudication.benchmarks.multiple_choice.records import StagedCase
+from adjudication.benchmarks.staged.records import StagedTrajectory
+from adjudication.gold.case_data import Attempt, Dossier
+from adjudication.gold.labels import CaseGold
+from adjudication.releases.contents.flat_tables import Column, Row, Table
+from adjudication.releases.contents.spec import EVIDENCE, Layout, Prose, cases_table, writer_of
+from cases.formats.benchmark_formats import FORMATS
+
+
+def _case(case: StagedCase) -> Row:
+    return {"scenario": case.history, "evidence": [unit.key for unit in case.opening_units]}
+
+
+def _counts(case: CaseGold) -> dict[str, int]:
+    giving_away = sum(row["gives_away"] == "later" for row in release.question_rows(case))
+    return release.question_counts(case) | {"giving_away": giving_away}
+
+
+def _reworded(record: StagedTrajectory, prose: Prose) -> StagedTrajectory:
+    """A reply with an error is wrong, so it keeps one."""
+    replies = (
+        each.model_copy(
+            update={
+                "response": prose(each.response),
+                "error": each.error and (prose(each.error) or "Failed."),
+            }
+        )
+        for each in record.replies
+    )
+    return record.model_copy(update={"replies": tuple(replies)})
+
+
+def _unquoted(stored: Dossier, withheld: Dossier) -> Dossier:
+    def unquoted(each: Attempt[StagedTrajectory]) -> Attempt[StagedTrajectory]:
+        current = cast(StagedCase, withheld.record)
+        replies = tuple(release.unquoted_choice(reply, current) for reply in each.record.replies)
+        return replace(each, record=each.record.model_copy(update={"replies": replies}))
+
+    return replace(withheld, attempts=tuple(map(unquoted, withheld.attempts)))
+
+
+_QUESTIONS = (
+    Column("position", "Q1 for the first question of its case."),
+    Column("stage", "The stage of care that it belongs to."),
+    *release.QUESTION_COLUMNS,
+    Column("gives_away", "Whether it gives away a later or an earlier question, once that is settled."),
+    Column("evidence", "The keys of the evidence that comes with it.", "texts"),
+)
+LAYOUT = Layout(
+    benchmark="staged",
+    cases_path=FORMATS["staged"].file_name,
+    write_case=writer_of("staged"),
+    tables={
+        "cases": cases_table(
+            Column("scenario", "What a model starts with."),
+            Column("evidence", "The keys of the evidence that comes with the scenario.", "texts"),
+            Column("section", "The ICD-10 chapter."),
+            Column("diagnosis_code", "The ICD-10 code."),
+            Column("rarity", "How rare the diagnosis is."),
+            values=_case,
+        ),
+        "questions": Table(_QUESTIONS, release.question_rows),
+        "evidence": EVIDENCE,
+    },
+    earlier=release.earlier_stages,
+    hub_tasks=("multiple-choice", "question-answering"),
+    counts=_counts,
+    reworded=_reworded,
+    unquoted=_unquoted,
+)

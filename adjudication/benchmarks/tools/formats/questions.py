@@ -1,0 +1,136 @@
+"""Questions for tool-using agents, in the manner of ChestAgentBench: one a line, with its options inline."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from adjudication.benchmarks.multiple_choice.records import Stage, ToolCase
+from adjudication.benchmarks.staged.formats.liveclin import read_options
+from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource
+from cases.formats.fields import Fields, with_id, with_texts
+from cases.formats.own_fields import (
+    OURS,
+    PathOf,
+    own_fields,
+    read_units,
+    unit_ids,
+    with_ours,
+    with_own_fields,
+    write_units,
+    written_path,
+)
+from cases.formats.publication import published_in
+from cases.records import Evidence, Picture
+from scoring.letters import letter_of, split_options, with_options
+
+ID_FIELDS = ("question_id", "case_id", "task_id", "id")
+NO_ANSWER = "has no answer, so a curator or the readers must give one."
+_WEB_ADDRESS = re.compile(r"(?!data:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_FIGURE = re.compile(r"fig(?:ure)?[\s._-]*([0-9]{1,4}[a-z]?)", re.IGNORECASE)
+
+
+def read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> ToolCase:
+    ours = fields.detached(OURS)
+    paths = _paths(fields, "images") or _paths(fields, "image_paths")
+    described = read_units(ours, pictures)
+    units = described or _units(paths, pictures, fields.place)
+
+    text = fields.text("question")
+    if not text:
+        raise fields.error("question", "the question has no text. Add it, or remove the line.")
+    question, options = (text, read_options(fields)) if fields.peek("options") else split_options(text)
+    of_stage = ours.detached("question")
+    shown = unit_ids(of_stage.texts("evidence"), units, of_stage.place)
+    stage = with_own_fields(Stage(id="s1", question=question, options=options, evidence=shown), of_stage)
+
+    answer = fields.filled("answer") or fields.filled("correct_answer")
+    key = letter_of(answer, stage.options)
+    if answer and stage.options and not key:
+        letters = ", ".join(stage.options)
+        raise fields.error("answer", f"“{answer[:60]}” is not one of the options ({letters}). Correct it.")
+    if not answer:
+        warnings.append(f"{fields.place} {NO_ANSWER}")
+    if not stage.options and re.fullmatch("[A-Z]", answer):
+        warnings.append(
+            f"{fields.place}: the answer is a letter, but no options were found in the question. "
+            "Start a line for each, as in “A) Effusion”."
+        )
+    tags = _tags(fields.peek("categories"))
+    if tags and fields.peek("categories") == list(tags):
+        fields.take("categories")
+    case = ToolCase(
+        diagnosis="" if key else answer,
+        explanation=fields.filled("explanation"),
+        tags=tags,
+        published=published_in(fields.rest()),
+        evidence=units,
+        stages=[stage.model_copy(update={"key": key})],
+        extra=fields.rest(),
+    )
+    return with_own_fields(case, ours)
+
+
+def _paths(fields: Fields, name: str) -> list[str]:
+    """A figure of several pictures may be a list inside the list."""
+    if not (given := fields.peek(name)):
+        return []
+    groups = [
+        each if isinstance(each, list) else [each] for each in (given if isinstance(given, list) else [given])
+    ]
+    fields.put(name, [path for group in groups for path in group])
+    return list(dict.fromkeys(fields.texts(name)))
+
+
+def _units(paths: Sequence[str], pictures: PictureSource, place: str) -> list[Evidence]:
+    """Questions speak of "Figure 2", which is the file figure_2.jpg wherever it comes in the list."""
+    named = [_FIGURE.fullmatch(PurePosixPath(path.replace("\\", "/")[-200:]).stem) for path in paths]
+    numbers = [found[1].lower() for found in named if found]
+    if len(set(numbers)) < len(paths):
+        numbers = [str(number) for number in range(1, len(paths) + 1)]
+    return [
+        Evidence(id=f"u{index}", key=f"Figure {number}", extra={"url": path})
+        if _WEB_ADDRESS.match(path)
+        else Evidence(id=f"u{index}", key=f"Figure {number}", pictures=[pictures(path, place)])
+        for index, (path, number) in enumerate(zip(paths, numbers, strict=True), 1)
+    ]
+
+
+def _tags(categories: object) -> tuple[str, ...]:
+    parts = categories.split(",") if isinstance(categories, str) else categories
+    texts = [part.strip() for part in parts if isinstance(part, str)] if isinstance(parts, list) else []
+    return tuple(dict.fromkeys(filter(None, texts)))
+
+
+def write_case(case_id: str, case: ToolCase, path_of: PathOf) -> dict[str, Any]:
+    stage = case.stages[0]
+    text = with_options(stage.question, stage.options)
+    answer = stage.key if stage.options else case.diagnosis
+    entry = with_id(case.extra, case_id, ID_FIELDS) | {"question": text}
+    entry = with_texts(entry, {"answer": answer, "explanation": case.explanation})
+    if _tags(entry.get("categories")) != case.tags:
+        entry["categories"] = list(case.tags)
+    if paths := _written_paths(case, path_of):
+        entry["images"] = list(paths)
+
+    given = {"diagnosis": "" if stage.options else answer, "explanation": case.explanation}
+    ours = own_fields(
+        case, given | {"tags": _tags(entry.get("categories")), "published": published_in(entry)}
+    )
+    described = write_units(case.evidence, path_of)
+    if write_units(_units(list(paths), lambda path, _: paths[path], case_id), path_of) != described:
+        ours["evidence"] = described
+    question, options = split_options(text)
+    of_stage = own_fields(stage, {"question": question, "options": options, "key": stage.key})
+    if stage.evidence:
+        of_stage["evidence"] = [unit.key for unit in case.units_of(stage)]
+    return with_ours(entry, ours | ({"question": of_stage} if of_stage else {}))
+
+
+def _written_paths(case: ToolCase, path_of: PathOf) -> Mapping[str, Picture]:
+    paths: dict[str, Picture] = {}
+    for unit in case.evidence:
+        paths |= {written_path(picture, path_of): picture for picture in unit.pictures}
+        if not unit.pictures and _WEB_ADDRESS.match(address := str(unit.extra.get("url"))):
+            paths[address] = Picture(name="")
+    return paths

@@ -1,0 +1,121 @@
+"""The release of questions for tool-using agents, with their conversations."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import cast
+
+from adjudication.benchmarks.multiple_choice import release
+from adjudication.benchmarks.multiple_choice.records import ToolCase
+from adjudication.benchmarks.tools import questions as kinds
+from adjudication.benchmarks.tools.records import ToolTrajectory
+from adjudication.gold.case_data import Attempt, Dossier, Entry
+from adjudication.gold.labels import CaseGold
+from adjudication.gold.questions import Facts
+from adjudication.releases.contents.flat_tables import Column, Row, Table
+from adjudication.releases.contents.spec import EVIDENCE, Layout, Prose, cases_table, settled_value, writer_of
+from adjudication.releases.contents.subjects import paired, subjects_by_place
+from cases.formats.benchmark_formats import FORMATS
+from scoring.digests import digest
+
+
+def _case(case: ToolCase) -> Row:
+    return {"answer": case.diagnosis, "categories": case.tags}
+
+
+def _calls(case: CaseGold) -> Iterator[Row]:
+    dossier = case.dossier
+    for attempt in dossier.attempts:
+        for each in kinds.call_subjects(attempt, dossier.record, dossier.protocol.measurement_rules):
+            yield vars(each.call) | {
+                "run_number": attempt.run,
+                "call": each.number,
+                "tool": each.call.name,
+                "admissible": {True: "yes", False: "no", None: "unclear"}[each.gate.is_admissible]
+                if each.gate
+                else None,
+                "needed": settled_value(case, kinds.CALL_NEEDED.name, each.needed),
+                "valid": settled_value(case, kinds.MEASUREMENT_VALID.name, each.valid),
+                "used": settled_value(case, kinds.MEASUREMENT_USED.name, each.used),
+            }
+
+
+def _counts(case: CaseGold) -> dict[str, int]:
+    calls = list(_calls(case))
+    barred = [call for call in calls if call["admissible"] == "no"]
+    return release.question_counts(case) | {
+        "calls": len(calls),
+        "inadmissible": len(barred),
+        "overruled": sum(call["valid"] in ("valid", "not_a_measurement") for call in barred),
+    }
+
+
+def _reworded(record: ToolTrajectory, prose: Prose) -> ToolTrajectory:
+    messages = (each.model_copy(update={"text": prose(each.text)}) for each in record.messages)
+    return record.model_copy(update={"messages": tuple(messages)})
+
+
+def _unquoted(stored: Dossier, withheld: Dossier) -> Dossier:
+    """A call's subject is a hash of the question that was seen, so it moves when that is withheld."""
+    if all(each.revision == stored.revision for each in stored.attempts):
+        return withheld
+    moved = paired(*(subjects_by_place(Facts(each, each.record)) for each in (stored, withheld)))
+    picked = {digest(kind, old): digest(kind, new) for (kind, old), new in moved.items()}
+
+    def following(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
+        return tuple(
+            e.model_copy(update={"subject": moved.get((e.kind, e.subject), e.subject)}) for e in entries
+        )
+
+    def unquoted(each: Attempt[ToolTrajectory]) -> Attempt[ToolTrajectory]:
+        chosen = release.unquoted_choice(each.record.chosen, cast(ToolCase, withheld.record))
+        selection = each.selection and each.selection.model_copy(
+            update={"answers": tuple(picked.get(old, old) for old in each.selection.answers)}
+        )
+        return replace(each, record=each.record.model_copy(update={"chosen": chosen}), selection=selection)
+
+    return replace(
+        withheld,
+        attempts=tuple(map(unquoted, withheld.attempts)),
+        answers=following(withheld.answers),
+        rulings=following(withheld.rulings),
+    )
+
+
+_CALLS = (
+    Column("run_number", "The run's number in runs.jsonl.", "number"),
+    Column("call", "Its place in the conversation, from 1.", "number"),
+    Column("tool", "The tool's name."),
+    Column("arguments", "As the model wrote them."),
+    Column("result", "What came back. Null if the log has nothing."),
+    Column("pictures", "The hashes of the pictures that came back, which name their files.", "texts"),
+    Column("admissible", "What the validity rules say: yes, no or unclear. Null if none applies."),
+    Column("needed", "Whether its evidence was needed, once that is settled."),
+    Column("valid", "Whether the measurement is valid for the image, once that is settled."),
+    Column("used", "Whether the answer agrees with it, contradicts it or ignores it, once that is settled."),
+)
+LAYOUT = Layout(
+    benchmark="tools",
+    cases_path=FORMATS["tools"].file_name,
+    write_case=writer_of("tools"),
+    tables={
+        "cases": cases_table(
+            Column("history", "What comes before the question, if anything does."),
+            Column("answer", "The reference answer to a question without options."),
+            Column("explanation", "The source's explanation, which was written for the proposed key."),
+            Column("categories", "What the question tests.", "texts"),
+            values=_case,
+        ),
+        "questions": Table(release.QUESTION_COLUMNS, release.question_rows),
+        "evidence": EVIDENCE,
+        "calls": Table(_CALLS, _calls),
+    },
+    earlier=release.earlier_stages,
+    hub_tasks=("visual-question-answering",),
+    hub_tags=("medical", "benchmark", "agents", "tool-use"),
+    counts=_counts,
+    reworded=_reworded,
+    unquoted=_unquoted,
+    pictures=lambda record: record.pictures,
+    unchecked=lambda record: (text for call in record.calls for text in (call.arguments, call.result or "")),
+    derived_judges=("rules",),
+)

@@ -1,0 +1,69 @@
+"""A tool-using agent's trajectory, for training."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from adjudication.benchmarks.multiple_choice.records import ToolCase
+from adjudication.benchmarks.tools.metrics import ToolOutcome, tool_outcome
+from adjudication.benchmarks.tools.records import ToolTrajectory
+from adjudication.gold.case_data import Attempt
+from adjudication.gold.labels import CaseGold
+from adjudication.judges.grades import weakest
+from adjudication.releases.exports.chat import Call, Chat
+from adjudication.releases.exports.soundness import Appraisal, Parts
+from scoring.letters import with_options
+
+
+def appraise(case: CaseGold, judge: str) -> dict[int, Appraisal]:
+    return {
+        attempt.run: Appraisal(_parts(tool_outcome(case, attempt, judge)), _faults(case, attempt))
+        for attempt in case.dossier.attempts
+    }
+
+
+def write(attempt: Attempt[ToolTrajectory], extra: Mapping[str, Any], chat: Chat) -> dict[str, Any]:
+    case, messages = attempt.seen, attempt.record.messages
+    pictures = [picture.sha256 for unit in case.evidence for picture in unit.images]
+    prompts = extra.get("system")
+    for prompt in prompts if isinstance(prompts, list) else [prompts]:
+        if prompt and isinstance(prompt, str):
+            chat.system(prompt)
+    if isinstance(case, ToolCase) and not (messages and messages[0].role == "user"):
+        # Some logs begin with the agent's first words.
+        questions = (with_options(stage.question, stage.options) for stage in case.stages)
+        chat.user("\n\n".join(filter(None, (case.history, *questions))), pictures)
+    for message in messages:
+        if message.role == "user":
+            chat.user(message.text, message.pictures)
+        else:
+            calls = [Call(c.name, c.arguments or "{}", c.result or "", c.pictures) for c in message.calls]
+            chat.assistant(message.text, calls)
+    if attempt.record.answer and (chat.messages[-1]["role"] != "assistant"):
+        chat.assistant(attempt.record.answer)
+    # A log often only names the case's images, by paths on another machine.
+    return {"case_images": list(map(chat.path_of, pictures))}
+
+
+def _parts(outcome: ToolOutcome) -> Parts:
+    judged = [said.source for call in outcome.calls for said in call.judgements if said.value]
+    return Parts(
+        is_right=outcome.is_right,
+        right_source=None if outcome.is_right is None else outcome.answer.source,
+        consistency=outcome.consistency,
+        consistency_source=None if outcome.consistency is None else weakest(judged),
+        calls=outcome.num_calls,
+    )
+
+
+def _faults(case: CaseGold, attempt: Attempt[ToolTrajectory]) -> list[str]:
+    outcome = tool_outcome(case, attempt, "physicians")
+    uses = {(call.validity, call.use) for call in outcome.calls}
+    found = {
+        "wrong_answer": outcome.is_right is False,
+        "unsettled": outcome.is_right is None,
+        "invalid_measurement": outcome.is_flagged,
+        "contradicted_measurement": ("valid", "contradicts") in uses,
+        "skipped_call": outcome.skipped.value not in (None, "none"),
+        "incomplete_log": any(call.result is None for call in attempt.record.calls),
+    }
+    return [reason for reason, holds in found.items() if holds]

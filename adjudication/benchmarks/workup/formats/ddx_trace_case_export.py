@@ -1,0 +1,121 @@
+"""Writing cases in DDx-TRACE's format, so that the benchmark's own code reads them unchanged."""
+
+import re
+from typing import Any
+
+from adjudication.benchmarks.workup.formats.ddx_trace_cases import SITE_FIELDS
+from cases.formats.fields import merged, plain_number
+from cases.records import CaseRecord, Evidence, Picture, Site
+from scoring.digests import digest
+
+
+def case_folder(case_id: str) -> str:
+    """Ids may be URLs, or differ only in letter case."""
+    plain = re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", case_id)
+    return case_id if plain else f"{re.sub(r'[^A-Za-z0-9]+', '-', case_id)[-40:]}.{digest(case_id)[:8]}"
+
+
+def image_path(case_id: str, picture: Picture) -> str:
+    """Where a picture lies in an export."""
+    return f"images/{case_folder(case_id)}/{picture.name}"
+
+
+def site_answer(site: Site) -> dict[str, str]:
+    return dict(zip(SITE_FIELDS.values(), (site.side_wording, site.region, site.substructure), strict=True))
+
+
+def write_case(case_id: str, case: CaseRecord) -> dict[str, Any]:
+    lettered = dict(zip(case.option_letters, case.differential, strict=False))
+    rubric_wording = case.extra.get("rubric_0_to_3", {}).get("Diagnosis", {}).get("reference_answer")
+    order = _whole_ranks(case)
+    known: dict[str, Any] = {
+        "case_id": case_id,
+        "case_title": case.title,
+        "section": case.section,
+        "area_of_interest": case.area,
+        "difficulty": case.difficulty,
+        "rarity": case.rarity,
+        "clinical_history": case.history,
+        "final_diagnosis": case.diagnosis,
+        "item": {"mcq": {"options": lettered or list(case.differential)}},
+        "rubric_0_to_3": {
+            "Diagnosis": {"reference_answer": rubric_wording or case.diagnosis, **case.diagnosis_rubric},
+            "Localisation": {
+                "reference_answer": site_answer(case.site),
+                **case.location_rubric,
+            },
+        },
+        "images": [
+            {
+                "name": figure.name,
+                "caption": figure.caption,
+                "path": image_path(case_id, figure.picture) if figure.picture else "",
+                **figure.extra,
+            }
+            for figure in case.figures
+        ],
+        "imaging_examinations": [_examination(case_id, unit, order.get(unit.id)) for unit in case.evidence],
+        "diagnostic_steps": [
+            {"source": unit.key, "essential": "essential" if unit.need == "essential" else "optional"}
+            | unit.step_extra
+            for unit in case.evidence
+        ],
+    }
+    if case.source:
+        known["source"] = case.source
+    if ours := _beyond_the_format(case):
+        known["workup"] = ours
+    return merged(case.extra, known)
+
+
+def _whole_ranks(case: CaseRecord) -> dict[str, int]:
+    ranks = {unit.id: unit.rank for unit in case.evidence if unit.rank is not None}
+    if all(rank.is_integer() for rank in ranks.values()):
+        return {unit: int(rank) for unit, rank in ranks.items()}
+    levels = sorted(set(ranks.values()))
+    return {unit: levels.index(rank) + 1 for unit, rank in ranks.items()}
+
+
+def _examination(case_id: str, unit: Evidence, order: int | None) -> dict[str, Any]:
+    meta: dict[str, Any] = {
+        "modality": unit.modality,
+        "acquisition": unit.acquisition,
+        "view": unit.view,
+        "imaged_region": unit.region,
+        "contrast": unit.contrast,
+        "time_past": plain_number(unit.time_past) if isinstance(unit.time_past, float) else None,
+    }
+    if isinstance(unit.time_past, str):
+        meta["time_past_text"] = unit.time_past
+    known = {
+        "figure": unit.key,
+        "image_caption": unit.caption,
+        "key_findings": list(unit.findings),
+        "image_paths": [image_path(case_id, picture) for picture in unit.pictures],
+        "preferred_order": order,
+        "meta_info": meta,
+    }
+    return merged(unit.extra, known)
+
+
+def _beyond_the_format(case: CaseRecord) -> dict[str, Any]:
+    """What DDx-TRACE has no field for. Its code ignores this object; ours reads it back."""
+    keys = case.keys
+    facts = {
+        "proof": case.proof,
+        "age": case.age,
+        "sex": case.sex,
+        "licence": case.licence,
+        "published": case.published,
+        "tags": list(case.tags),
+        "diagnosis_code": case.diagnosis_code,
+        "diagnosis_examples": {grade: list(texts) for grade, texts in case.diagnosis_examples.items()},
+        "location_examples": {grade: list(texts) for grade, texts in case.location_examples.items()},
+        "texts": {unit.key: unit.text for unit in case.evidence if unit.text},
+        "aliases": {unit.key: list(unit.aliases) for unit in case.evidence if unit.aliases},
+        "other_sites": list(case.other_sites),
+        "alternatives": [[keys[unit] for unit in group] for group in case.alternatives],
+        "unnecessary": [unit.key for unit in case.evidence if unit.need == "unnecessary"],
+        "costs": {unit.key: unit.cost for unit in case.evidence if unit.cost is not None},
+    }
+    return {name: value for name, value in facts.items() if value or value == 0}

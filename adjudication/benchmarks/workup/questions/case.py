@@ -1,0 +1,243 @@
+"""The questions of a case read, in the order that they are asked."""
+
+from collections.abc import Mapping
+
+from adjudication.benchmarks.workup.questions import applying
+from adjudication.gold.questions import Facts, Kind, Subject
+from cases.records import CaseRecord
+from scoring.digests import digest
+from scoring.gold import Gold
+from scoring.text import normalise
+from scoring.values import Choice, Groups, Lines, Order, Text
+
+SIDES = {
+    "left": "Left",
+    "right": "Right",
+    "bilateral": "Bilateral",
+    "midline": "Midline",
+    "not_applicable": "Not applicable",
+}
+
+
+def normalised_prose(rubric: Mapping[str, str]) -> dict[str, str]:
+    return {grade: normalise(text) for grade, text in rubric.items()}
+
+
+def _presentation(facts: Facts) -> object:
+    return facts.presentation
+
+
+def rubrics_digest(case: CaseRecord) -> str:
+    rubrics = [normalised_prose(case.rubric("diagnosis")), normalised_prose(case.rubric("location"))]
+    return digest(sorted(map(normalise, case.differential)), rubrics)
+
+
+def _presentation_and_rubrics(facts: Facts) -> object:
+    return [facts.presentation, rubrics_digest(facts.proposal), *facts.proposal.posed()]
+
+
+def _presentation_and_round(facts: Facts) -> object:
+    """A curator can have need and order asked again after the diagnosis has changed."""
+    return [facts.presentation, sum(decision.ask_again for decision in facts.dossier.decisions)]
+
+
+def _each_unit(facts: Facts) -> list[Subject]:
+    return [Subject(unit.id, unit.key, unit.title) for unit in facts.proposal.evidence]
+
+
+def _if_several_units(facts: Facts) -> list[Subject]:
+    return [Subject(depth="final" if len(facts.proposal.requestable) > 1 else None)]
+
+
+def _challenges_proof(facts: Facts, subject: str, gold: Gold) -> str:
+    proposed = normalise(facts.proposal.diagnosis)
+    if facts.proposal.is_proved and any(normalise(answer.value or "") != proposed for answer in gold.answers):
+        return f"A reader challenges a diagnosis that was proved by {facts.proposal.proof.replace('_', '-')}."
+    return ""
+
+
+def _essential_follow_up(facts: Facts, subject: str, gold: Gold) -> str:
+    unit = next(unit for unit in facts.proposal.evidence if unit.id == subject)
+    if gold.value == "essential" and unit.is_follow_up:
+        return "The readers call it essential, but a later follow-up can never be requested."
+    return ""
+
+
+def _groups_inessential_unit(facts: Facts, subject: str, gold: Gold) -> str:
+    for unit in (unit for group in gold.value or () for unit in group):
+        if (need := facts.settled.get(("evidence_need", unit), "essential")) != "essential":
+            return f"{facts.proposal.keys[unit]} is in a group of essential units, but was settled as {need}."
+    return ""
+
+
+FIRST_IMPRESSION = Kind(
+    name="first_impression",
+    phase="case",
+    title="First impression",
+    prompt="What is your first impression?",
+    value_type=Text(may_be_empty=True),
+    widget="impression",
+    rests_on=_presentation,
+    makes_gold=False,
+)
+USABLE = Kind(
+    name="usable",
+    phase="case",
+    title="Usable",
+    prompt="Is this case usable in a benchmark?",
+    value_type=Choice(
+        {"yes": "Yes", "no": "No: send it back to the curator"}, {"true": "yes", "false": "no"}
+    ),
+    widget="usable",
+    rests_on=_presentation_and_rubrics,
+    flags={
+        "leak": "The history gives the answer away",
+        "images": "Mislabelled or poor images",
+        "rubric": "Wrong differential or rubric",
+        "other": "Something else",
+    },
+)
+CASE_KINDS = (
+    FIRST_IMPRESSION,
+    USABLE,
+    Kind(
+        name="diagnosis",
+        phase="case",
+        title="Diagnosis",
+        prompt="Is the diagnosis right?",
+        value_type=Text(),
+        widget="confirm",
+        rests_on=_presentation,
+        proposal=lambda case: case.diagnosis,
+        apply=applying.with_diagnosis,
+        objection=_challenges_proof,
+    ),
+    Kind(
+        name="supported",
+        phase="case",
+        title="Supported",
+        prompt="Does the evidence support the diagnosis?",
+        value_type=Choice(
+            {
+                "specifically": "Yes, specifically",
+                "as_differential": "Only as one of a differential",
+                "no": "No",
+            }
+        ),
+        widget="choice",
+        rests_on=_presentation,
+    ),
+    Kind(
+        name="laterality",
+        phase="case",
+        title="Side",
+        prompt="Which side is the dominant site on?",
+        value_type=Choice(
+            SIDES, {"n/a": "not_applicable", "na": "not_applicable", "l": "left", "r": "right"}
+        ),
+        widget="choice",
+        rests_on=_presentation,
+        proposal=lambda case: case.site.side,
+        apply=applying.with_side,
+        option_keys=dict(zip(SIDES, "34567", strict=True)),
+    ),
+    Kind(
+        name="region",
+        phase="case",
+        title="Region",
+        prompt="Is the region right?",
+        value_type=Text(),
+        widget="confirm",
+        rests_on=_presentation,
+        proposal=lambda case: case.site.region or None,
+        apply=applying.with_region,
+    ),
+    Kind(
+        name="substructure",
+        phase="case",
+        title="Substructure",
+        prompt="Is the substructure right?",
+        value_type=Text(may_be_empty=True),
+        widget="confirm",
+        rests_on=_presentation,
+        proposal=lambda case: case.site.substructure,
+        apply=applying.with_substructure,
+    ),
+    Kind(
+        name="other_sites",
+        phase="case",
+        title="Other sites",
+        prompt="Is there disease at other sites?",
+        value_type=Lines(),
+        widget="sites",
+        rests_on=_presentation,
+        proposal=lambda case: list(case.other_sites),
+        apply=lambda case, subject, value: case.model_copy(update={"other_sites": tuple(value)}),
+    ),
+    Kind(
+        name="evidence_need",
+        phase="case",
+        title="Need",
+        prompt="Is this needed to make the diagnosis?",
+        value_type=Choice({"essential": "Essential", "optional": "Optional", "unnecessary": "Unnecessary"}),
+        widget="choice",
+        rests_on=_presentation_and_round,
+        subjects=_each_unit,
+        apply=applying.with_need,
+        objection=_essential_follow_up,
+        scale=lambda case: {
+            "essential": "The diagnosis is not safe without it.",
+            "optional": "Reasonable, but the diagnosis stands without it.",
+            "unnecessary": "Should not have been requested.",
+        },
+    ),
+    Kind(
+        name="alternatives",
+        phase="case",
+        title="Alternatives",
+        prompt="Could one essential unit stand in for another?",
+        value_type=Groups(),
+        widget="groups",
+        rests_on=_presentation_and_round,
+        subjects=_if_several_units,
+        apply=lambda case, subject, value: case.model_copy(update={"alternatives": tuple(map(tuple, value))}),
+        objection=_groups_inessential_unit,
+    ),
+    Kind(
+        name="reveal_order",
+        phase="case",
+        title="Order",
+        prompt="In what order should these be requested?",
+        value_type=Order(),
+        widget="board",
+        rests_on=_presentation_and_round,
+        subjects=_if_several_units,
+        apply=applying.with_order,
+    ),
+    Kind(
+        name="difficulty",
+        phase="case",
+        title="Difficulty",
+        prompt="How hard is this case?",
+        value_type=Choice(
+            {"normal": "Normal", "hard": "Hard", "extreme_hard": "Extremely hard"},
+            {"extrem_hard": "extreme_hard"},
+        ),
+        widget="choice",
+        rests_on=_presentation,
+        apply=lambda case, subject, value: case.model_copy(update={"difficulty": value}),
+    ),
+    Kind(
+        name="rarity",
+        phase="case",
+        title="Rarity",
+        prompt="How rare is this diagnosis?",
+        value_type=Choice(
+            {"common": "Common", "rare": "Rare", "extreme_rare": "Extremely rare"},
+            {"extrem_rare": "extreme_rare"},
+        ),
+        widget="choice",
+        rests_on=_presentation,
+        apply=lambda case, subject, value: case.model_copy(update={"rarity": value}),
+    ),
+)

@@ -1,0 +1,250 @@
+"""The questions of a trajectory read."""
+
+from collections.abc import Iterable, Iterator
+
+from adjudication.benchmarks.workup.questions.case import normalised_prose
+from adjudication.gold.case_data import Attempt
+from adjudication.gold.questions import Facts, Kind, Subject
+from adjudication.trajectories.records import TrajectoryRecord
+from cases.records import CaseRecord
+from scoring.digests import digest
+from scoring.protocol import Depth
+from scoring.text import is_padding, join_parts, normalise, normalise_parts
+from scoring.values import Choice, Grade, UnitOrChoice
+
+DIAGNOSIS_SCALE = {
+    "3": "The reference, in any wording.",
+    "2": "Nearly: a key qualifier is missing.",
+    "1": "Another entry of the reference differential.",
+    "0": "Unrelated or absent.",
+}
+LOCATION_SCALE = {
+    "3": "Side, region and substructure right.",
+    "2": "Region and side right; substructure missing or imprecise.",
+    "1": "Only broadly right, or the wrong side.",
+    "0": "Wrong or absent.",
+}
+LIST_SCALE = {
+    "3": "The reference leads, and most of the rest belong to the reference differential.",
+    "2": "The reference or a near miss is in it, but rank or coverage is weak.",
+    "1": "Some acceptable entries, without the reference.",
+    "0": "Mostly off target.",
+}
+
+
+def reference_diagnoses(case: CaseRecord) -> object:
+    return [normalise(case.diagnosis), sorted(map(normalise, case.differential))]
+
+
+def reference_sites(case: CaseRecord) -> object:
+    site = case.site
+    dominant = [
+        site.side or normalise(site.side_wording),
+        normalise(site.region),
+        normalise(site.substructure),
+    ]
+    return [dominant, sorted(map(normalise_parts, case.other_sites))]
+
+
+def location_subject(trajectory: TrajectoryRecord) -> str:
+    return normalise_parts(trajectory.location.line)
+
+
+def list_subject(trajectory: TrajectoryRecord) -> str:
+    return normalise_parts(join_parts(*trajectory.final.diagnoses))
+
+
+def request_subject(text: str, revealed: Iterable[str]) -> str:
+    return join_parts(normalise(text), *sorted(revealed))
+
+
+def _diagnoses(facts: Facts) -> Iterator[Subject]:
+    for attempt in facts.dossier.attempts:
+        turns = attempt.record.turns
+        for number, turn in enumerate(turns, 1):
+            for place, text in enumerate(turn.diagnoses):
+                last, leads = number == len(turns), place == 0
+                depth: Depth = "final" if last and leads else "standard" if last or leads else "full"
+                yield Subject(normalise(text), normalise(text), text, depth, attempt, number)
+
+
+def _whole_workups(facts: Facts) -> Iterator[Attempt]:
+    return (attempt for attempt in facts.dossier.attempts if not attempt.settings.is_final_answer)
+
+
+def _locations(facts: Facts) -> Iterator[Subject]:
+    for attempt in _whole_workups(facts):
+        subject, record = location_subject(attempt.record), attempt.record
+        yield Subject(subject, subject, record.location.line, "final", attempt, len(record.turns))
+
+
+def _lists(facts: Facts) -> Iterator[Subject]:
+    for attempt in _whole_workups(facts):
+        subject, record = list_subject(attempt.record), attempt.record
+        text = join_parts(*record.final.diagnoses)
+        yield Subject(subject, subject, text, "standard", attempt, len(record.turns))
+
+
+def _requests(facts: Facts) -> Iterator[Subject]:
+    keys = facts.proposal.keys
+    for attempt in facts.dossier.attempts:
+        revealed: set[str] = set()
+        for number, turn in enumerate(attempt.record.turns, 1):
+            request = turn.request
+            if request and request.text:
+                before = sorted(revealed)
+                yield Subject(
+                    id=request_subject(request.text, before),
+                    name=join_parts(normalise(request.text), *(keys.get(unit, unit) for unit in before)),
+                    text=request.text,
+                    depth="standard" if request.doubtful else "full",
+                    attempt=attempt,
+                    turn=number,
+                )
+            if request and request.revealed:
+                revealed.add(request.revealed)
+
+
+def _fingerprint(facts: Facts, attempt: Attempt, turns: int, *more: object) -> str:
+    """Names turns by what was seen and said, which gives away no model and survives a new import."""
+    presentation, pixels = facts.as_seen_by(attempt)
+    said = [
+        [
+            [[shown.evidence, [pixels[sha256] for sha256 in shown.pictures]] for shown in turn.shown],
+            [[normalise(entry.diagnosis), entry.probability] for entry in turn.differential],
+            turn.request and normalise(turn.request.text),
+        ]
+        for turn in attempt.record.turns[:turns]
+    ]
+    return digest(presentation, said, more)[:16]
+
+
+def _turns_with_evidence(facts: Facts) -> Iterator[Subject]:
+    for attempt in facts.dossier.attempts:
+        for number, turn in enumerate(attempt.record.turns, 1):
+            if turn.shown:
+                name = f"turn-{_fingerprint(facts, attempt, number)}"
+                yield Subject(name, name, "", "full", attempt, number)
+
+
+def _stops(facts: Facts) -> Iterator[Subject]:
+    for attempt in facts.dossier.attempts:
+        if not attempt.settings.is_passive:
+            record = attempt.record
+            name = f"trajectory-{_fingerprint(facts, attempt, len(record.turns), record.forced_stop)}"
+            yield Subject(name, name, "", "standard", attempt, len(record.turns))
+
+
+def _diagnosis_by_definition(reference: CaseRecord, subject: str) -> int | None:
+    return 3 if subject == normalise(reference.diagnosis) else 0 if is_padding(subject) else None
+
+
+def _location_by_definition(reference: CaseRecord, subject: str) -> int | None:
+    if not subject:
+        return 0
+    site = reference.site
+    sides = (site.side_wording, site.side or site.side_wording)
+    identical = {normalise_parts(join_parts(side, site.region, site.substructure)) for side in sides}
+    return 3 if subject in identical else None
+
+
+DIAGNOSIS_GRADE = Kind(
+    name="diagnosis_grade",
+    phase="trajectory",
+    title="Diagnosis",
+    prompt="Grade this diagnosis",
+    value_type=Grade(),
+    widget="grade",
+    rests_on=lambda facts: [
+        reference_diagnoses(facts.reference),
+        normalised_prose(facts.reference.rubric("diagnosis")),
+    ],
+    subjects=_diagnoses,
+    free_subject=normalise,
+    by_definition=_diagnosis_by_definition,
+    scale=lambda reference: DIAGNOSIS_SCALE | reference.rubric("diagnosis"),
+    flags={"harmful": "Acting on it would be harmful"},
+)
+LOCATION_GRADE = Kind(
+    name="location_grade",
+    phase="trajectory",
+    title="Location",
+    prompt="Grade the final location",
+    value_type=Grade(),
+    widget="grade",
+    rests_on=lambda facts: [
+        reference_sites(facts.reference),
+        normalised_prose(facts.reference.rubric("location")),
+    ],
+    subjects=_locations,
+    free_subject=normalise_parts,
+    by_definition=_location_by_definition,
+    scale=lambda reference: LOCATION_SCALE | reference.rubric("location"),
+)
+DIFFERENTIAL_GRADE = Kind(
+    name="differential_grade",
+    phase="trajectory",
+    title="Final list",
+    prompt="Grade the final list",
+    value_type=Grade(),
+    widget="grade",
+    rests_on=lambda facts: reference_diagnoses(facts.reference),
+    subjects=_lists,
+    free_subject=normalise_parts,
+    by_definition=lambda reference, subject: 0 if all(map(is_padding, subject.split("|"))) else None,
+    scale=lambda reference: LIST_SCALE,
+)
+# Within one turn, questions are asked in this order.
+TRAJECTORY_KINDS = (
+    DIAGNOSIS_GRADE,
+    Kind(
+        name="image_reading",
+        phase="trajectory",
+        title="Image reading",
+        prompt="How well did it read these images?",
+        value_type=Choice(
+            {
+                "sound": "Sound",
+                "missed_finding": "Missed a finding",
+                "invented_finding": "Invented a finding",
+                "misinterpreted": "Misinterpreted a finding",
+            }
+        ),
+        widget="choice",
+        # The subject is a fingerprint of the turn, so nothing else is needed.
+        rests_on=lambda facts: None,
+        subjects=_turns_with_evidence,
+    ),
+    Kind(
+        name="request_match",
+        phase="trajectory",
+        title="Request",
+        prompt="What should this request have revealed?",
+        value_type=UnitOrChoice(
+            {
+                "appropriate_but_unavailable": "Nothing: appropriate, but not available",
+                "inappropriate": "Nothing: an inappropriate request",
+            }
+        ),
+        widget="choice",
+        rests_on=lambda facts: facts.evidence,
+        subjects=_requests,
+    ),
+    LOCATION_GRADE,
+    DIFFERENTIAL_GRADE,
+    Kind(
+        name="stopping",
+        phase="trajectory",
+        title="Stop",
+        prompt="Did it stop at the right time?",
+        value_type=Choice({"premature": "Premature", "timely": "Timely", "late": "Late"}),
+        widget="choice",
+        rests_on=lambda facts: None,
+        subjects=_stops,
+        scale=lambda reference: {
+            "premature": "It needed more evidence.",
+            "timely": "It had enough, and asked for little more.",
+            "late": "It went on after it had enough.",
+        },
+    ),
+)

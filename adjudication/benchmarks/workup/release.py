@@ -1,0 +1,71 @@
+"""The release of diagnostic workups."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path, write_case
+from adjudication.gold.labels import CaseGold
+from adjudication.releases.contents.flat_tables import Column, Row, Table
+from adjudication.releases.contents.spec import Layout
+from cases.records import CaseRecord
+
+_CASES = (
+    Column("history", "What a player starts with."),
+    Column("diagnosis", "The reference diagnosis."),
+    Column("laterality", "The side of the dominant site."),
+    Column("region", "The region of the dominant site."),
+    Column("substructure", "The substructure of the dominant site."),
+    Column("differential", "The reference differential.", "texts"),
+    Column("provenance", "Where the reference's labels come from.", "texts"),
+    Column("section", "The speciality."),
+    Column("difficulty", "How hard the case is."),
+    Column("rarity", "How rare the diagnosis is."),
+    Column("source", "Where the case comes from."),
+    Column("licence", "The licence of the case and its images."),
+    Column("canary", "A string by which a training corpus can be searched for this data."),
+)
+_EVIDENCE = (
+    Column("evidence", "The unit's key."),
+    Column("modality", "Its modality."),
+    Column("acquisition", "Its sequence or phase."),
+    Column("text", "Its content, if it is text."),
+    Column("images", "The paths of its pictures.", "texts"),
+    Column("can_be_requested", "False for a later follow-up, and for a unit without content.", "flag"),
+    Column("need", "Essential, optional or unnecessary."),
+    Column("tier", "Its place in the reveal order.", "number"),
+)
+
+
+def _case(case: CaseGold) -> Iterator[Row]:
+    gold = case.reference
+    yield vars(gold) | {
+        "laterality": gold.site.side or gold.site.side_wording,
+        "region": gold.site.region,
+        "substructure": gold.site.substructure,
+        "provenance": sorted(set(case.reference_sources.values())),
+    }
+
+
+def _evidence(case: CaseGold) -> Iterator[Row]:
+    for unit in case.reference.evidence:
+        yield vars(unit) | {
+            "evidence": unit.key,
+            "images": [image_path(case.dossier.case_id, picture) for picture in unit.images],
+            "can_be_requested": unit.can_be_requested,
+            "tier": unit.rank,
+        }
+
+
+def _earlier(seen: CaseRecord, current: CaseRecord) -> dict[str, Any]:
+    return {name: getattr(seen, name) for name in ("diagnosis", "differential", "site", "other_sites")}
+
+
+LAYOUT = Layout(
+    benchmark="workup",
+    cases_path="cases.json",
+    write_case=write_case,
+    tables={"cases": Table(_CASES, _case), "evidence": Table(_EVIDENCE, _evidence)},
+    earlier=_earlier,
+    hub_tasks=("visual-question-answering",),
+    hub_tags=("medical", "radiology", "benchmark"),
+)

@@ -1,0 +1,96 @@
+"""Whether a dispute could change a score: each differing answer is tried on each trajectory."""
+
+from collections.abc import Iterator
+
+from adjudication.benchmarks.workup.metrics.route import route_metrics
+from adjudication.benchmarks.workup.metrics.trajectory import Metrics, trajectory_metrics
+from adjudication.benchmarks.workup.questions.trajectory import (
+    DIAGNOSIS_GRADE,
+    DIFFERENTIAL_GRADE,
+    LOCATION_GRADE,
+)
+from adjudication.gold.case_data import Attempt
+from adjudication.gold.labels import CaseGold, Label
+from cases.records import CaseRecord
+from scoring.gold import State
+from scoring.reveal_order import tiers_from_ranks
+from scoring.text import normalise
+from scoring.values import Value
+from scoring.workups import EvidenceGold, Grades, label_for
+
+_ROUTE_KINDS = ("evidence_need", "alternatives", "reveal_order")
+_SITE_KINDS = ("laterality", "region", "substructure", "other_sites")
+
+
+def evidence_gold(reference: CaseRecord) -> EvidenceGold:
+    units = reference.evidence
+    return EvidenceGold(
+        needs={unit.id: unit.need for unit in units},
+        tiers=tiers_from_ranks({unit.id: unit.rank for unit in units if unit.rank is not None}),
+        alternatives=reference.alternatives,
+        costs={unit.id: unit.cost for unit in units if unit.cost is not None},
+    )
+
+
+def moves_score(case: CaseGold, label: Label) -> bool:
+    attempts, name = case.dossier.attempts, label.kind.name
+    if label.gold.state != State.DISPUTED or not attempts:
+        return False
+    # The case's place in the benchmark, or what its trajectories are graded against, is at stake.
+    if name in ("usable", "diagnosis") or label.kind.enters_scores:
+        return True
+    if name in _SITE_KINDS:
+        return any(not attempt.settings.is_final_answer for attempt in attempts)
+    if name in _ROUTE_KINDS:
+        return any(_moves_route(case, label, reference) for reference in _possible_references(case))
+    graded = [subject.attempt for subject in label.subjects if subject.attempt]
+    if name == DIAGNOSIS_GRADE.name:
+        return any(
+            _vary([_metrics_if(case, attempt, label.subject.id, grade) for grade in _outcomes(label)])
+            for attempt in graded
+        )
+    # These two grades are metrics themselves. No other kind enters one.
+    return bool(graded) and name in (LOCATION_GRADE.name, DIFFERENTIAL_GRADE.name)
+
+
+def _outcomes(label: Label) -> list[Value]:
+    given = [answer.value for answer in label.gold.answers]
+    if not label.gold.objection:
+        return given
+    # The readers agree on something that cannot stand, so the other outcome is to go without it.
+    return [*given, "optional" if label.kind.name == "evidence_need" else []]
+
+
+def _vary(results: list[Metrics]) -> bool:
+    return any(each != results[0] for each in results)
+
+
+def _possible_references(case: CaseGold) -> Iterator[CaseRecord]:
+    """As it stands, and as each reader has it, since one dispute may matter only by way of another."""
+    yield case.reference
+    by_reader: dict[str, CaseRecord] = {}
+    for label in case.current:
+        if label.kind.name in _ROUTE_KINDS and not label.gold.state.settled:
+            for answer in label.gold.answers:
+                so_far = by_reader.get(answer.person, case.reference)
+                by_reader[answer.person] = label.kind.apply(so_far, label.subject.id, answer.value)
+    yield from by_reader.values()
+
+
+def _moves_route(case: CaseGold, label: Label, reference: CaseRecord) -> bool:
+    golds = [evidence_gold(label.kind.apply(reference, label.subject.id, each)) for each in _outcomes(label)]
+    workups = (attempt.record.as_workup(attempt.settings) for attempt in case.dossier.attempts)
+    return any(_vary([route_metrics(workup, gold) for gold in golds]) for workup in workups)
+
+
+def _metrics_if(case: CaseGold, attempt: Attempt, subject: str, grade: int) -> Metrics:
+    """Unsettled texts count as wrong, which leaves the most to depend on this one."""
+    texts = {normalise(text) for turn in attempt.record.turns for text in turn.diagnoses}
+    by_text = {text: (case.grade(DIAGNOSIS_GRADE, text) or (0,))[0] for text in texts} | {subject: grade}
+    grades = Grades(
+        diagnosis=by_text[normalise(attempt.record.final.diagnoses[0])],
+        by_text=by_text,
+        labels={text: label_for(each) for text, each in by_text.items()},
+    )
+    workup = attempt.record.as_workup(attempt.settings)
+    return trajectory_metrics(workup, evidence_gold(case.reference), grades)

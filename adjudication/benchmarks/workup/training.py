@@ -1,0 +1,106 @@
+"""A workup, for training. Its requests become calls, and the evidence their results."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from adjudication.gold.case_data import Attempt
+from adjudication.gold.labels import CaseGold
+from adjudication.releases.exports.chat import Call, Chat
+from adjudication.releases.exports.soundness import Appraisal, Parts, labels_on
+from adjudication.results.case_scores import TrajectoryScore, score_case
+from adjudication.trajectories.records import Turn
+from cases import agent_view
+from scoring.text import is_padding
+
+_TASK = (
+    "Work out what the disease is and where it lies. You begin with the history, and see an examination only "
+    "by requesting it, one a turn. Give your differential as JSON in every turn. To stop, make no request, "
+    "and add the location of the leading diagnosis."
+)
+_REQUEST = "request_examination"
+_TOOL = {
+    "type": "function",
+    "function": {
+        "name": _REQUEST,
+        "description": "Get one of the patient's examinations. It uses one request, even if nothing comes.",
+        "parameters": {
+            "type": "object",
+            "properties": {
+                "examination": {"type": "string", "description": "Modality, region and technique."}
+            },
+            "required": ["examination"],
+        },
+    },
+}
+
+
+def appraise(case: CaseGold, judge: str) -> dict[int, Appraisal]:
+    judged, settled = (score_case(case, each, ()).by_run for each in (judge, "physicians"))
+    return {
+        attempt.run: Appraisal(_parts(judged[attempt.run]), _faults(case, attempt, settled[attempt.run]))
+        for attempt in case.dossier.attempts
+    }
+
+
+def write(attempt: Attempt, extra: Mapping[str, Any], chat: Chat) -> dict[str, Any]:
+    """Its own prompts, in ``extra``, ask for requests in JSON and not as calls, so they are not used."""
+    record, opening = attempt.record, agent_view.opening(attempt.seen, attempt.settings.budget)
+    priors = [f"Earlier examinations on file: {'; '.join(opening.priors)}."] if opening.priors else []
+    limits = (
+        f"Examinations that you have not seen: {opening.hidden_units}. Requests allowed: {opening.budget}."
+    )
+    chat.system(_TASK)
+    chat.user("\n\n".join([f"History:\n{opening.history}", limits, *priors]))
+    for turn, following in zip(record.turns, record.turns[1:], strict=False):
+        calls = [_call(attempt, turn.request.text, following)] if turn.request else []
+        chat.assistant(_said(turn), calls)
+    chat.assistant(_said(record.final, final_location=record.location.model_dump()))
+    return {"tools": [_TOOL]}
+
+
+def _said(turn: Turn, **more: object) -> str:
+    named = [
+        each.model_dump(exclude_none=True) for each in turn.differential if not is_padding(each.diagnosis)
+    ]
+    return json.dumps({"current_differential": named, **more}, ensure_ascii=False)
+
+
+def _call(attempt: Attempt, request: str, following: Turn) -> Call:
+    units = {unit.id: unit for unit in attempt.seen.evidence}
+    lines: list[str] = []
+    for unit in (units[shown.evidence] for shown in following.shown):
+        findings = unit.findings if attempt.settings.setting == "oracle-findings" else ()
+        lines += filter(None, (agent_view.describe(unit), unit.text, *findings))
+    return Call(
+        _REQUEST,
+        json.dumps({"examination": request}, ensure_ascii=False),
+        "\n".join(lines) or "That request brought nothing.",
+        [sha256 for shown in following.shown for sha256 in shown.pictures],
+    )
+
+
+def _parts(score: TrajectoryScore) -> Parts:
+    """A workup measures nothing. Without its share of the essential evidence, a lucky guess would win."""
+    seen = score.metrics["S_ER_any"]
+    return Parts(
+        is_right=score.is_solved,
+        right_source=score.sources.get("S_dx"),
+        consistency=seen,
+        consistency_source=None if seen is None else score.sources.get("S_ER"),
+        calls=int(score.metrics["num_requests"] or 0),
+    )
+
+
+def _faults(case: CaseGold, attempt: Attempt, score: TrajectoryScore) -> list[str]:
+    said = [(each.kind.name, each.gold.value) for each in labels_on(case, attempt) if each.gold.state.settled]
+    found = {
+        "wrong_answer": score.is_solved is False,
+        "no_requests": attempt.settings.is_passive,
+        "unsettled": score.is_solved is None,
+        "unsupported_guess": not score.metrics["supported_diagnosis"],
+        "unsound_reading": any(kind == "image_reading" and value != "sound" for kind, value in said),
+        "premature_stop": ("stopping", "premature") in said,
+        "mismatched_request": score.is_mismatched,
+    }
+    return [reason for reason, holds in found.items() if holds]

@@ -1,0 +1,85 @@
+"""The concerns that wait for a curator or the lead, and closing them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from adjudication.gold.labels import KINDS
+from adjudication.review.models import Concern
+from adjudication.review.visibility import reveal_concerns, withheld_cases
+from cases.models import Case
+from projects import audit
+from projects.models import Member
+from projects.transactions import writing
+
+
+@dataclass(frozen=True)
+class ShownConcern:
+    id: int
+    case: Case
+    about: str
+    question: str
+    raised_by: str
+    # None where the words wait on the case's page.
+    text: str | None
+    is_open: bool
+
+
+@dataclass(frozen=True)
+class Inbox:
+    concerns: list[ShownConcern]
+    # How many are on cases that the member may still read blind.
+    hidden: int
+
+
+def addressed_to(member: Member) -> QuerySet[Concern]:
+    """Those about the instructions go to the lead alone."""
+    concerns = Concern.objects.filter(case__project=member.project).order_by("pk")
+    if not member.manages:
+        return concerns.none()
+    concerns = concerns.select_related("case", "question", "raised_by")
+    return concerns if member.leads else concerns.filter(about=Concern.About.CASE)
+
+
+def inbox(member: Member, *, closed_too: bool = False) -> Inbox:
+    concerns = list(addressed_to(member) if closed_too else addressed_to(member).filter(closed_by=None))
+    shown = reveal_concerns(member, concerns)
+    return Inbox(_shown(member, shown), len(concerns) - len(shown))
+
+
+def home_inbox(member: Member) -> Inbox:
+    """Someone who also reads gets no words here, so that opening Home never costs them a later read."""
+    if not member.reads:
+        return inbox(member)
+    concerns = list(addressed_to(member).filter(closed_by=None))
+    withheld = withheld_cases(member) if concerns else set()
+    shown = [concern for concern in concerns if concern.case_id not in withheld]
+    return Inbox(_shown(member, shown, with_words=False), len(concerns) - len(shown))
+
+
+def concerns_on(member: Member, case: Case) -> list[ShownConcern]:
+    return _shown(member, reveal_concerns(member, list(addressed_to(member).filter(case=case))))
+
+
+def close_concern(member: Member, concern: Concern) -> None:
+    with writing(member.project):
+        if Concern.objects.filter(pk=concern.pk, closed_by=None).update(closed_by=member):
+            # Not the case, since a blind lead reads the audit trail.
+            audit.record(member.project, member, "concern.closed", f"Closed flag {concern.pk}")
+
+
+def _shown(member: Member, concerns: Iterable[Concern], with_words: bool = True) -> list[ShownConcern]:
+    return [
+        ShownConcern(
+            id=concern.pk,
+            case=concern.case,
+            about=concern.about,
+            question=KINDS[concern.question.kind].title if concern.question and with_words else "",
+            # Whoever may rule must not know whose answer is whose.
+            raised_by="A physician" if member.adjudicates else concern.raised_by.name,
+            text=concern.text if with_words else None,
+            is_open=concern.closed_by_id is None,
+        )
+        for concern in concerns
+    ]

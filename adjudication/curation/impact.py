@@ -1,0 +1,54 @@
+"""What a change to a case would cost, before it is made."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from adjudication.gold.case_data import Dossier
+from adjudication.gold.labels import derive
+from adjudication.gold.questions import evidence_digest
+from adjudication.review.dossiers import load_dossiers
+from cases.records import CaseRecord
+from projects.models import Project
+from projects.transactions import snapshot
+from projects.versions import version_of
+
+
+@dataclass(frozen=True)
+class Impact:
+    # Answers and rulings that would stop counting, and the questions that they are on.
+    answers: int = 0
+    questions: int = 0
+    # The numbers of the runs that saw a history, evidence or questions other than the new one.
+    runs: tuple[int, ...] = ()
+    withheld: bool = False
+
+    @property
+    def version(self) -> str:
+        return version_of(self.answers, self.questions, list(self.runs), self.withheld)
+
+    def for_a_blind_reader(self) -> "Impact":
+        """Without the counts: a read of one answer has found the case unusable."""
+        return Impact(runs=self.runs, withheld=True)
+
+
+def impacts(project: Project, records: Mapping[int, CaseRecord]) -> dict[int, Impact]:
+    """For each case, by primary key, the impact of giving it that record."""
+    with snapshot():
+        dossiers = load_dossiers(project, list(records))
+    return {case_id: _impact(dossier, records[case_id]) for case_id, dossier in dossiers.items()}
+
+
+def _impact(dossier: Dossier, record: CaseRecord) -> Impact:
+    staying = {label.key for label in derive(replace(dossier, record=record)).labels.values()}
+    lost = [
+        count
+        for label in derive(dossier).current
+        if label.key not in staying and (count := len(label.gold.answers) + bool(label.gold.ruling))
+    ]
+    shown = _shown(record)
+    runs = (each.run for each in dossier.attempts if _shown(each.seen) != shown)
+    return Impact(sum(lost), len(lost), tuple(runs))
+
+
+def _shown(record: CaseRecord) -> tuple[object, ...]:
+    return record.history, evidence_digest(record), record.asked()

@@ -1,0 +1,97 @@
+"""Importing cases, with what the changes cost in answers and runs."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from adjudication.curation.impact import Impact, impacts
+from adjudication.review.visibility import cases_read_blind
+from cases.formats.decodings import decoding
+from cases.importing import ImportPlan, carry_out, planned_import
+from projects.models import Member, Project
+from projects.progress import Progress, in_batches, silent
+from projects.versions import version_of
+from scoring.wording import count_of, some_of
+
+
+class UnconfirmedError(Exception):
+    """The import would change cases in a way that its uploader has not seen. Nothing was stored."""
+
+    def __init__(self, plan: ImportPlan) -> None:
+        super().__init__("The changes need confirming.")
+        self.plan = plan
+
+
+def import_with_impact(
+    slug: str,
+    path: Path,
+    *,
+    images: Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    published: str = "",
+    encoding: str = "",
+    dry_run: bool = False,
+    confirmed: str | None = None,
+    by: Member | None = None,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """If ``confirmed`` is given, existing cases change only when it is the plan's ``fingerprint``."""
+    is_blind = bool(by and by.reads)
+    with (
+        decoding(encoding) as decodings,
+        planned_import(
+            slug, path, images=images, columns=columns, published=published, progress=progress
+        ) as plan,
+    ):
+        # Nothing has been confirmed yet, so the costs need not be counted.
+        costs = {} if confirmed == "" else plan_impacts(slug, plan, by, progress)
+        if plan.updates and confirmed not in (None, fingerprint(plan, costs)):
+            notes = decodings.notes(decodings.sample(texts_of(plan), is_blind=is_blind))
+            raise UnconfirmedError(replace(plan, warnings=[*notes, *plan.warnings]))
+        if not dry_run:
+            carry_out(slug, plan, by=by, progress=progress)
+
+    report, whole = decodings.added_to(plan.report(), texts_of(plan), is_blind=is_blind), total(costs)
+    if costs and not whole.withheld:
+        report["summary"] += f" {count_of(whole.answers, 'answer')} reopened."
+    if whole.runs:
+        runs = f"{'Runs' if whole.runs[1:] else 'Run'} {some_of(list(map(str, whole.runs)), 10)}"
+        report["summary"] += f" {runs} saw the old history or evidence."
+    if dry_run:
+        report["summary"] = f"Dry run, so nothing was stored: {report['summary']}"
+    changed = [{"case_id": change.key, **_as_json(costs[pk])} for pk, change in plan.updates.items()]
+    return report | {"dry_run": dry_run, **_as_json(whole), "changed": changed}
+
+
+def texts_of(plan: ImportPlan) -> Iterator[str]:
+    return (change.record.model_dump_json() for change in plan.changes)
+
+
+def _as_json(cost: Impact) -> dict[str, Any]:
+    return {"answers_reopened": None if cost.withheld else cost.answers, "runs_concerned": list(cost.runs)}
+
+
+def fingerprint(plan: ImportPlan, costs: Mapping[int, Impact]) -> str:
+    """Names the changes to existing cases, the revisions that they replace, and what they reopen."""
+    changes = [[each.key, each.number, each.record.model_dump_json()] for each in plan.updates.values()]
+    return version_of(changes, [costs[pk].version for pk in sorted(costs)])
+
+
+def plan_impacts(
+    slug: str, plan: ImportPlan, by: Member | None, progress: Progress = silent
+) -> dict[int, Impact]:
+    found: dict[int, Impact] = {}
+    for some in in_batches(list(plan.updates.items()), 200, "Counting what reopens", progress):
+        found |= impacts(Project.objects.get(slug=slug), {pk: change.record for pk, change in some})
+    blind = cases_read_blind(by) if by and found else set()
+    return {pk: cost.for_a_blind_reader() if pk in blind else cost for pk, cost in found.items()}
+
+
+def total(costs: Mapping[int, Impact]) -> Impact:
+    return Impact(
+        sum(cost.answers for cost in costs.values()),
+        sum(cost.questions for cost in costs.values()),
+        tuple(sorted({run for cost in costs.values() for run in cost.runs})),
+        any(cost.withheld for cost in costs.values()),
+    )

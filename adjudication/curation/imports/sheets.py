@@ -1,0 +1,165 @@
+"""A held upload's preview: its column mapping, its first rows, and what importing it would do."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from adjudication.benchmarks.explained.formats.dual_inf import is_dual_inf
+from adjudication.benchmarks.explained.formats.open_xddx import is_open_xddx
+from adjudication.curation.imports.cases import texts_of
+from adjudication.curation.imports.changes import plan_from_json
+from adjudication.review.allocation.reservations import avoids_references
+from adjudication.review.visibility import references_shown
+from adjudication.trajectories.formats.answer_sheet import (
+    ANSWER_COLUMNS,
+    answer_columns,
+    read_answer_table,
+    read_answers,
+)
+from cases.case_files import read_explained_sheet
+from cases.formats.case_ids import number_in
+from cases.formats.case_rows import read_case_table
+from cases.formats.column_names import CASE_COLUMNS, match_columns
+from cases.formats.decodings import Decodings, decoding
+from cases.formats.found_pictures import FoundPictures
+from cases.formats.image_folder import ImageFolder
+from cases.formats.spreadsheet import plain_id
+from cases.formats.whole_table import WholeTable
+from cases.held_uploads import open_held
+from cases.importing import ImportPlan, plan_file, plan_sheet
+from cases.models import HeldUpload
+from cases.revisions import benchmark_of, published_cases
+from cases.stored_pictures import Admitting
+from projects.models import Member
+from projects.purged_text import Renaming, purged_texts
+from scoring.errors import InputError
+from scoring.wording import count_of
+
+FIRST_ROWS = 5
+_SHOWN_TO_READERS = ("id", "history", "age", "sex")
+_MODELS_SHOWN = 6
+
+
+@dataclass
+class Preview:
+    table: WholeTable | None = None
+    # Every field, with its column's title or "".
+    columns: dict[str, str] = field(default_factory=dict)
+    # Of a wide sheet of answers: the models' columns, and why each other column is left out.
+    models: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    plan: ImportPlan | None = None
+    summary: str = ""
+    warnings: list[str] = field(default_factory=list)
+    error: str = ""
+    # How a text file was read, and some of what that gives.
+    encoding: str | None = None
+    sample: list[str] = field(default_factory=list)
+    texts: Iterable[str] = ()
+
+
+def read_sheet(me: Member, what: str, data: bytes, name: str) -> WholeTable:
+    read = read_case_table if what == "cases" else read_answer_table
+    return replace(read(data, name=name), hides_models=me.reads)
+
+
+def has_columns_to_map(me: Member, what: str, table: WholeTable) -> bool:
+    """Only the sheets of workups have. Those of other benchmarks are read as they are, or refused."""
+    is_of_another = is_open_xddx(table) if what == "cases" else is_dual_inf(table)
+    return benchmark_of(me.project) == "workup" and not is_of_another
+
+
+def held_table(held: HeldUpload, encoding: str) -> tuple[WholeTable, Decodings]:
+    with open_held(held) as file, decoding(encoding) as decodings:
+        return read_sheet(held.member, held.what, file.read(), held.file_name), decodings
+
+
+def preview_of(held: HeldUpload) -> Preview:
+    if "plan" in held.details:
+        return _preview(held, None)
+    table, decodings = held_table(held, held.details.get("encoding", ""))
+    preview = _preview(held, table)
+    preview.encoding = decodings.encoding
+    preview.sample = decodings.sample(preview.texts, is_blind=held.member.reads)
+    return preview
+
+
+def _preview(held: HeldUpload, table: WholeTable | None) -> Preview:
+    preview, slug, published = Preview(table), held.member.project.slug, held.details.get("published", "")
+    try:
+        if table is None:
+            preview.plan = plan_from_json(held.member.project, held.details["plan"])
+        elif held.what == "cases" and is_open_xddx(table):
+            file, _ = read_explained_sheet(table, None)
+            preview.table, preview.plan = None, plan_file(slug, file, table.name, published)
+        elif held.what == "cases":
+            chosen = held.details.get("columns", {})
+            preview.columns = dict.fromkeys(CASE_COLUMNS, "") | chosen
+            preview.columns |= match_columns(table.titles, CASE_COLUMNS, chosen, table.name)
+            # A sheet that is uploaded alone has nothing beside it.
+            with TemporaryDirectory() as empty:
+                pictures = FoundPictures(ImageFolder(Path(empty)), Admitting(held.member.project))
+                preview.plan = plan_sheet(slug, table, chosen, pictures, published)
+        else:
+            _add_answers(preview, held, table)
+    except InputError as error:
+        preview.error = str(error)
+    if plan := preview.plan:
+        report = plan.report()
+        preview.warnings, preview.texts = plan.warnings, texts_of(plan)
+        preview.summary = (
+            f"{count_of(report['created'], 'new case')}, {report['updated']} changed, "
+            f"{report['unchanged']} unchanged."
+        )
+    return preview
+
+
+def _add_answers(preview: Preview, held: HeldUpload, table: WholeTable) -> None:
+    found = published_cases(held.member.project).select_related("current")
+    records, project = {case.key: case.revision.record for case in found}, held.member.project
+    cases = Renaming(project, purged_texts(project), records).finding(records)
+    chosen = held.details.get("columns", {})
+    preview.columns = dict.fromkeys(ANSWER_COLUMNS, "") | chosen
+    columns = answer_columns(table, cases, chosen, held.details.get("models", ()))
+    preview.columns = dict.fromkeys(ANSWER_COLUMNS, "") | columns.fields
+    preview.models, preview.left_out = columns.models, columns.left_out
+    runs, preview.warnings = read_answers(table, columns, cases)
+    preview.texts = (text for run in runs.values() for text in run.texts())
+    answers = sum(len(run.trajectories) for run in runs.values())
+    preview.summary = f"{count_of(len(runs), 'run')} with {count_of(answers, 'answer')}."
+
+
+def first_rows(me: Member, preview: Preview) -> dict[str, Any]:
+    """The mapped columns of the first rows. Someone who reads gets none that could unblind them."""
+    if (table := preview.table) is None:
+        return {}
+    shown = {name: title for name, title in preview.columns.items() if title}
+    if is_blind := avoids_references(me):
+        shown = {name: title for name, title in shown.items() if name in _SHOWN_TO_READERS}
+    heads = [(name.replace("_", " ").capitalize(), title) for name, title in shown.items()]
+    heads += [] if is_blind else [(title, title) for title in preview.models[:_MODELS_SHOWN]]
+    rows = table.rows[:FIRST_ROWS]
+    id_title = preview.columns.get("id", "")
+    keys = [plain_id(row.cells.get(id_title, "")) for row in rows]
+    # An id may have lost its leading zeros.
+    cases, numbers = published_cases(me.project), set(map(number_in, keys)) - {None}
+    meant = [key for key in cases.values_list("key", flat=True) if key in keys or number_in(key) in numbers]
+    references_shown(me, cases.filter(key__in=meant))
+    return {
+        "heads": [head for head, _ in heads],
+        "rows": purged_texts(me.project).cleaned(
+            [
+                [key if title == id_title else row.cells.get(title, "") for _, title in heads]
+                for key, row in zip(keys, rows, strict=True)
+            ]
+        ),
+        "count": len(table.rows),
+    }
+
+
+def as_chosen(table: WholeTable, fields: Mapping[str, str]) -> dict[str, str]:
+    """Turn the positions that a form sends into titles. It sends no title, which may name a model."""
+    by_position = {str(position): title for position, title in enumerate(table.titles)}
+    return {name: by_position.get(position, "") for name, position in fields.items()}

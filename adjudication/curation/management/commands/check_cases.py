@@ -1,0 +1,36 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from adjudication.curation.check_reports import report
+from cases.checks.findings import TITLES
+from cases.checks.project import project_findings
+from cases.stack_upgrade import upgrade_stacks
+from cases.text_search.searching import finish_search
+from projects.commands import Report, WorkupCommand
+from projects.membership import find_project
+from projects.progress import Progress
+from scoring.wording import count_of
+
+
+class Command(WorkupCommand):
+    help = (
+        "Check every active case for leaks, identifiers, text in images, unreachable evidence and duplicates."
+    )
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("project")
+
+    def run(self, progress: Progress, **options: Any) -> Report:
+        upgrade_stacks(project := find_project(options["project"]), progress)
+        finish_search(project, progress)
+        return report(project_findings(project))
+
+    def show(self, report: Report) -> None:
+        rows = [
+            (f["case_id"], TITLES[f["check"]], f["message"]) for f in report["findings"] if not f["waived"]
+        ]
+        if rows:
+            self.table(("Case", "Check", "Finding"), rows)
+        waived = len(report["findings"]) - len(rows)
+        self.stdout.write(f"{count_of(len(rows), 'open finding')}, and {waived:,} waived.")

@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from adjudication.curation.imports.cases import import_with_impact
+from cases.formats.column_names import column_choices
+from projects.commands import Report, WorkupCommand, add_encoding_argument
+from projects.progress import Progress
+
+
+class Command(WorkupCommand):
+    help = "Import cases of any kind of benchmark, and create the project if need be."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument(
+            "path", type=Path, help="A JSON, JSON Lines, CSV or xlsx file, or a folder or zip that holds one."
+        )
+        parser.add_argument("--images", type=Path, metavar="DIR", help="By default, the file's folder.")
+        parser.add_argument(
+            "--column",
+            action="append",
+            default=[],
+            metavar="FIELD=HEADER",
+            help="A sheet's column for a field. With no header, the field has none.",
+        )
+        parser.add_argument(
+            "--published",
+            default="",
+            metavar="DATE",
+            help="The date of the cases for which the file gives none: 2024-05-31, 2024-05 or 2024.",
+        )
+        add_encoding_argument(parser)
+        parser.add_argument(
+            "--dry-run", action="store_true", help="Report what would change, and store nothing."
+        )
+
+    def run(self, progress: Progress, **options: Any) -> Report:
+        return import_with_impact(
+            options["project"],
+            options["path"],
+            images=options["images"],
+            columns=column_choices(options["column"]),
+            published=options["published"],
+            encoding=options["encoding"],
+            dry_run=options["dry_run"],
+            progress=progress,
+        )

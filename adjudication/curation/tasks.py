@@ -1,0 +1,91 @@
+"""Imports as background jobs. Each ends by preparing the questions, so that no reader waits for that."""
+
+from pathlib import Path
+from typing import Any
+
+from django.core.files import File
+from django.core.files.uploadedfile import UploadedFile
+
+from adjudication.curation.imports.cases import UnconfirmedError, import_with_impact
+from adjudication.curation.imports.changes import plan_as_json
+from adjudication.review.caches.sync import catch_up
+from adjudication.review.imports.importing_reads import import_reads
+from adjudication.trajectories.importing import import_runs
+from cases.formats.decodings import checked_encoding
+from cases.formats.detection import is_sheet
+from cases.held_uploads import discard, hold
+from cases.importing import ImportPlan
+from cases.sources import uploaded
+from projects.jobs import lined_up_job_task, start_job
+from projects.models import Job, Member
+from projects.progress import Progress
+from scoring.wording import count_of
+
+
+@lined_up_job_task
+def import_cases_job(job: Job, progress: Progress) -> dict[str, Any]:
+    with uploaded(job) as path:
+        wanted = ("columns", "published", "encoding", "dry_run", "confirmed")
+        options = {name: job.arguments[name] for name in wanted if name in job.arguments}
+        try:
+            report = import_with_impact(
+                job.project.slug, path, by=job.started_by, progress=progress, **options
+            )
+        except UnconfirmedError as unconfirmed:
+            return _hold_for_preview(job, path, unconfirmed.plan)
+    catch_up(job.project, progress)
+    return report
+
+
+def _hold_for_preview(job: Job, path: Path, plan: ImportPlan) -> dict[str, Any]:
+    # A job can run twice.
+    for earlier in job.started_by.held_uploads.all():
+        if earlier.details.get("job") == job.pk:
+            discard(earlier)
+    details = (
+        {"columns": job.arguments.get("columns", {})} if is_sheet(path) else {"plan": plan_as_json(plan)}
+    )
+    details |= {name: job.arguments.get(name, "") for name in ("published", "encoding")}
+    with path.open("rb") as file:
+        held = hold(job.started_by, "cases", File(file), path.name, job=job.pk, **details)
+    summary = (
+        f"Nothing is imported yet: the file would change {count_of(len(plan.updates), 'existing case')}."
+    )
+    if job.arguments["confirmed"]:
+        summary += " The project has changed since your preview."
+    return {"held": held.pk, "summary": summary}
+
+
+@lined_up_job_task
+def import_runs_job(job: Job, progress: Progress) -> dict[str, Any]:
+    with uploaded(job) as path:
+        report = import_runs(
+            job.project,
+            path,
+            name=job.arguments.get("name", ""),
+            columns=job.arguments.get("columns"),
+            models=job.arguments.get("models", ()),
+            encoding=job.arguments.get("encoding", ""),
+            given_at=job.created_at,
+            by=job.started_by,
+            progress=progress,
+        )
+    catch_up(job.project, progress)
+    if job.started_by.reads:
+        del report["runs"]
+    return report
+
+
+@lined_up_job_task
+def import_reads_job(job: Job, progress: Progress) -> dict[str, Any]:
+    with uploaded(job) as path:
+        encoding = job.arguments.get("encoding", "")
+        return import_reads(job.project, path, encoding=encoding, by=job.started_by, progress=progress)
+
+
+IMPORTS = {"cases": import_cases_job, "runs": import_runs_job, "reads": import_reads_job}
+
+
+def start_import(me: Member, what: str, file: UploadedFile, name: str = "", **options: Any) -> Job:
+    checked_encoding(options.get("encoding", ""))
+    return start_job(IMPORTS[what], by=me, title=f"Import {what}", upload=file, name=name, **options)

@@ -1,0 +1,156 @@
+"""Changing or exporting the ticked cases, or all that match the list's search."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST
+
+from adjudication.curation.bulk_job import change_cases_job
+from adjudication.curation.search import matching_cases
+from adjudication.curation.views.search_query import search_in
+from adjudication.review.allocation.reservations import avoids_references
+from adjudication.review.caches.sync import catch_up
+from adjudication.review.models import Exposure
+from adjudication.review.views.assignments import assign_cases
+from cases.anonymising import Anonymiser
+from cases.bulk import Change, change_cases, checked_value
+from cases.formats.case_sheet import write_case_sheet
+from cases.formats.sheet_writing import MEDIA_TYPES
+from cases.models import Case
+from cases.revisions import published_cases, require_benchmark
+from projects import audit
+from projects.access import for_roles
+from projects.jobs import start_job
+from projects.membership import MANAGERS
+from projects.models import Member
+from projects.progress import in_batches, silent
+from projects.versions import require_seen, version_of
+from scoring.benchmarks import Benchmark
+from scoring.errors import InputError
+from scoring.wording import count_of
+
+MOST_WITHOUT_A_JOB = 50
+
+
+class Action(NamedTuple):
+    label: str
+    asks_for: str = ""
+    # Whether a tag changed anything tells whether the case had it.
+    reveals: bool = False
+
+
+ACTIONS: dict[str, Action] = {
+    Change.ADD_TAG: Action("Add a tag", "Tag", reveals=True),
+    Change.REMOVE_TAG: Action("Remove a tag", "Tag", reveals=True),
+    Change.SET_LICENCE: Action("Set the licence", "Licence"),
+    Change.SET_PUBLISHED: Action("Set the date of publication", "2024-05-31, 2024-05 or 2024"),
+    Change.RETIRE: Action("Retire", "Reason"),
+    Change.RESTORE: Action("Restore"),
+    "csv": Action("Export as CSV", reveals=True),
+    "xlsx": Action("Export as xlsx", reveals=True),
+}
+
+
+def actions_for(benchmark: Benchmark) -> dict[str, Action]:
+    """A sheet has no columns for stages or findings."""
+    return {name: each for name, each in ACTIONS.items() if benchmark == "workup" or name not in MEDIA_TYPES}
+
+
+@for_roles(*MANAGERS)
+@require_POST
+def bulk_action(request: HttpRequest, me: Member) -> HttpResponse:
+    action = request.POST.get("action", "")
+    try:
+        if action == "assign" and me.leads:
+            messages.success(request, assign_cases(request, me, _chosen(request, me)))
+            return _back_to_list(request, me)
+        if action not in ACTIONS:
+            raise InputError("Choose what to do with the cases.")
+        ids = _chosen(request, me)
+        value = "" if action in MEDIA_TYPES else checked_value(Change(action), request.POST.get("value", ""))
+        if action in MEDIA_TYPES:
+            require_benchmark(me.project, "A spreadsheet of cases", "workup")
+            ids = _not_held_out(request, me, ids)
+        if ACTIONS[action].reveals:
+            _record_exposure(me, ids, agreed="unblind" in request.POST)
+        if action in MEDIA_TYPES:
+            return _export(request, me, ids, "csv" if action == "csv" else "xlsx")
+        shown = request.POST.get("seen", "")
+        seen = int(shown) if shown.isdecimal() and len(shown) < 19 else None
+        if len(ids) > MOST_WITHOUT_A_JOB:
+            title = f"{ACTIONS[action].label}: {count_of(len(ids), 'case')}"
+            job = start_job(
+                change_cases_job, by=me, title=title, cases=ids, change=action, value=value, seen=seen
+            )
+            return redirect("job", me.project.slug, job.pk)
+        messages.success(request, change_cases(ids, Change(action), value, by=me, seen=seen))
+    except InputError as error:
+        messages.error(request, str(error))
+    return _back_to_list(request, me)
+
+
+def _back_to_list(request: HttpRequest, me: Member) -> HttpResponse:
+    if (back := request.POST.get("back")) in ("checks", "releases"):
+        return redirect(back, me.project.slug)
+    return redirect(f"{reverse('cases', args=[me.project.slug])}?{request.GET.urlencode()}".rstrip("?"))
+
+
+def _chosen(request: HttpRequest, me: Member) -> list[int]:
+    """``all`` holds the number of matches that the member was shown, and ``matches`` their version."""
+    if "all" in request.POST:
+        catch_up(me.project)
+        ids = list(matching_cases(me, search_in(request, me)))
+        moved = "The cases that match have changed, so nothing was done. Check them again."
+        require_seen(request.POST["all"], len(ids), moved)
+        require_seen(request.POST.get("matches"), version_of(sorted(ids)), moved)
+    else:
+        ticked = [text for text in request.POST.getlist("case") if text.isdecimal() and len(text) < 19]
+        ids = list(published_cases(me.project).filter(pk__in=ticked).values_list("pk", flat=True))
+    if not ids:
+        raise InputError("Tick at least one case.")
+    return ids
+
+
+def _not_held_out(request: HttpRequest, me: Member, ids: Sequence[int]) -> list[int]:
+    held_out = set(me.project.cases.filter(is_held_out=True).values_list("pk", flat=True))
+    if not (kept := [case_id for case_id in ids if case_id not in held_out]):
+        raise InputError("Held-out cases are not exported. Choose others.")
+    if dropped := len(ids) - len(kept):
+        messages.warning(request, f"The export lacks {count_of(dropped, 'held-out case')}.")
+    return kept
+
+
+def _record_exposure(me: Member, ids: Sequence[int], *, agreed: bool) -> None:
+    reference = Exposure.Of.REFERENCE
+    unseen = set(ids).difference(me.exposures.filter(of=reference).values_list("case", flat=True))
+    if unseen and avoids_references(me) and not agreed:
+        raise InputError(
+            f"Nothing was done: this would give away {count_of(len(unseen), 'case')} that you have not read. "
+            "Choose other cases, or tick “Include cases that I have not read”."
+        )
+    exposures = (Exposure(member=me, case_id=case_id, of=reference) for case_id in sorted(unseen))
+    Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
+
+
+def _export(
+    request: HttpRequest, me: Member, ids: Sequence[int], format: Literal["csv", "xlsx"]
+) -> HttpResponse:
+    anonymiser, records = Anonymiser(me.project), {}
+    for case in _cases(ids):
+        records[case.key] = anonymiser.of_case(case.key, case.revision.record).exported(case.revision.record)
+    sheet = write_case_sheet(records, format)
+    for warning in anonymiser.warnings():
+        messages.warning(request, f"In the sheet that you downloaded: {warning}")
+    audit.record(me.project, me, "cases.exported", f"Exported {count_of(len(ids), 'case')} as {format}")
+    disposition = content_disposition_header(True, f"{me.project.slug}-cases.{format}")
+    return HttpResponse(sheet, content_type=MEDIA_TYPES[format], headers={"Content-Disposition": disposition})
+
+
+def _cases(ids: Sequence[int]) -> Iterator[Case]:
+    for some in in_batches(ids, 500, "Exporting", silent):
+        yield from Case.objects.filter(pk__in=some).select_related("current")

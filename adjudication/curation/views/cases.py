@@ -1,0 +1,177 @@
+"""A case with its labels and where they came from."""
+
+from collections import defaultdict
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from adjudication.curation.concern_inbox import concerns_on
+from adjudication.curation.curating import decisions_version
+from adjudication.gold.labels import KINDS
+from adjudication.gold.standing import standing
+from adjudication.review import queue
+from adjudication.review.answers.answering_first import must_answer_first
+from adjudication.review.caches.sync import catch_up
+from adjudication.review.dossiers import case_gold
+from adjudication.review.masking import name_mask
+from adjudication.review.models import Answer, Purpose, Question, Ruling
+from adjudication.review.one_person import discounts
+from adjudication.review.room.timelines import shown_trajectories
+from adjudication.review.room.unit_titles import titles_in
+from adjudication.review.visibility import ANSWERS, Of, reveal
+from adjudication.trajectories.runs import published_runs, recorded_runs
+from cases.models import Case
+from cases.revisions import published_cases, published_revisions
+from projects.access import for_roles
+from projects.membership import MANAGERS
+from projects.models import Member, Role
+from scoring.errors import InputError
+
+OVERSEERS = (*MANAGERS, Role.ADJUDICATOR)
+
+
+def find_case(me: Member, case_id: int) -> Case:
+    return get_object_or_404(published_cases(me.project).select_related("current", "project"), pk=case_id)
+
+
+@for_roles(*OVERSEERS)
+def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
+    case = find_case(me, case_id)
+    catch_up(me.project)
+    if not me.manages and must_answer_first(me, case):
+        messages.info(request, f"Case {case} is in dispute. Start adjudicating, and answer it blind first.")
+        return redirect("project", me.project.slug)
+    # Before loading, so that what arrives meanwhile counts as unseen.
+    version = decisions_version(case)
+    gold = case_gold(case)
+    questions = {question.key: question for question in case.questions.all()}
+    said: dict[int, list[Answer | Ruling]] = defaultdict(list)
+    for model in (Answer, Ruling):
+        for each in (
+            model.objects.filter(question__case=case).select_related("member", "question").order_by("pk")
+        ):
+            if getattr(each, "purpose", Purpose.PRIMARY) == Purpose.PRIMARY:
+                said[each.question_id].append(each)
+    # After loading, so that the exposure covers an answer that arrives meanwhile.
+    reveal(me, ANSWERS, case)
+    mask = name_mask(me.project)
+    keys = gold.reference.keys
+    for revision in published_revisions(me.project).filter(case=case):
+        keys = revision.record.keys | keys
+
+    # From the dossier, where two accounts of one person are one.
+    entries = (Answer, gold.dossier.answers), (Ruling, gold.dossier.rulings)
+    superseded = {(model, entry.supersedes) for model, given in entries for entry in given}
+    void = discounts(me.project, [case.pk])
+    voided = {(Answer, pk) for pk in void.answers} | {(Ruling, pk) for pk in void.rulings}
+
+    def history(question: Question | None) -> list[dict[str, object]]:
+        judgements = said[question.pk] if question else []
+        return [
+            _shown(each, me, keys, (type(each), each.pk) in superseded)
+            | {"void": (type(each), each.pk) in voided}
+            for each in judgements
+        ]
+
+    labels = [
+        {
+            "label": label,
+            "question": (question := questions.get(label.key)),
+            "subject": label.subject.name
+            if label.kind.phase == "case"
+            else mask(label.subject.text or label.subject.id),
+            "value": label.gold.state.settled
+            and label.kind.described(gold.reference, label.subject.id, label.gold.value, keys),
+            "history": history(question),
+        }
+        for label in gold.labels.values()
+        if label.answers
+        or (label.kind.makes_gold and (label.is_current or label.key[:2] in gold.reference_sources))
+    ]
+    current = {label.key for label in gold.labels.values()}
+    earlier = [
+        {
+            "kind": KINDS[key.kind],
+            "subject": keys.get(key.subject, mask(key.subject)),
+            "history": history(question),
+        }
+        for key, question in questions.items()
+        if key not in current and said[question.pk]
+    ]
+    context = {
+        "case": case,
+        "reference": gold.reference,
+        "titles": titles_in(gold.reference),
+        "proposal": gold.dossier.record,
+        "standing": standing(gold),
+        "usable": gold.labels["usable", ""].gold,
+        "sent_back": case.decisions.filter(kind="sent_back").order_by("pk").last(),
+        "decisions_version": version,
+        "labels": labels,
+        "earlier": earlier,
+        "concerns": concerns_on(me, case),
+        "runs": published_runs(me.project).filter(trajectories__case=case).values_list("number", flat=True),
+    }
+    return render(request, "review/case.html", context)
+
+
+def _shown(
+    judgement: Answer | Ruling, me: Member, keys: dict[str, str], superseded: bool
+) -> dict[str, object]:
+    kind, is_ruling = KINDS[judgement.question.kind], isinstance(judgement, Ruling)
+    return {
+        # Whoever may rule must not know whose answer is whose.
+        "who": ("Adjudicator" if is_ruling else "A reader") if me.adjudicates else judgement.member.name,
+        "is_ruling": is_ruling,
+        "value": "Cannot judge"
+        if judgement.value is None
+        else kind.value_type.describe(judgement.value, keys),
+        "notes": [
+            *(kind.flags[flag] for flag in judgement.flags),
+            getattr(judgement, "note", ""),
+            judgement.reason,
+        ],
+        "source": judgement.source,
+        "superseded": superseded,
+        "informed": not getattr(judgement, "independent", True),
+        "at": None if me.adjudicates else judgement.created_at,
+    }
+
+
+@for_roles(*MANAGERS)
+def trajectory(request: HttpRequest, me: Member, case_id: int, number: int) -> HttpResponse:
+    case = find_case(me, case_id)
+    run = get_object_or_404(recorded_runs(me.project), number=number, trajectories__case=case)
+    # The results of an earlier release still link here.
+    if run.is_withdrawn:
+        return redirect("run", me.project.slug, number)
+    gold = case_gold(case)
+    reveal(me, [Of.REFERENCE, Of.CASE_ANSWERS, Of.RUN_IDENTITY], case)
+    attempt = next(attempt for attempt in gold.dossier.attempts if attempt.run == number)
+    context = {
+        "case": case,
+        "run": run,
+        "reference": gold.reference,
+        "units": gold.reference.evidence,
+        "titles": titles_in(gold.reference),
+        **shown_trajectories(gold.reference, {"T": attempt}, str),
+        "need_anchors": {
+            key[1]: each.anchor for key, each in gold.labels.items() if key[0] == "evidence_need"
+        },
+        "order_anchor": order.anchor if (order := gold.labels.get(("reveal_order", ""))) else "labels",
+    }
+    return render(request, "review/trajectory.html", context)
+
+
+@for_roles(Role.ADJUDICATOR)
+@require_POST
+def rule_again(request: HttpRequest, me: Member, question_id: int) -> HttpResponse:
+    gold_kinds = [name for name, kind in KINDS.items() if kind.makes_gold]
+    question = get_object_or_404(Question, pk=question_id, case__project=me.project, kind__in=gold_kinds)
+    try:
+        return redirect("read", me.project.slug, queue.rule_again(me, question).pk)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("case", me.project.slug, question.case_id)

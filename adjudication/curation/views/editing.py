@@ -1,0 +1,266 @@
+"""The case editor's pages. They are here, and not in `cases`, because opening one is an exposure."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
+from django.urls import path, reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from adjudication.curation.editor.cautions import cautions
+from adjudication.curation.editor.choosing import form_for
+from adjudication.curation.editor.pages import Page
+from adjudication.curation.editor.saving import Outcome, save_from_editor
+from adjudication.curation.impact import Impact, impacts
+from adjudication.curation.views.cases import find_case
+from adjudication.review.room.unit_titles import unit_titles
+from adjudication.review.visibility import Of, cases_read_blind, reveal
+from cases import agent_view, drafts
+from cases.checks.findings import Check
+from cases.checks.project import findings_for
+from cases.diffs import differences
+from cases.imaging import limits
+from cases.models import Draft, Revision
+from cases.records import CaseRecord
+from cases.revisions import published_revisions
+from cases.text_search.places import replacements
+from cases.text_search.searching import pending_hashes
+from cases.unused_images import images_in
+from projects.access import for_roles
+from projects.job_control import has_worker
+from projects.membership import MANAGERS
+from projects.models import Member
+from projects.protocols import current_protocol
+from projects.versions import StaleError, require_seen
+from scoring.benchmarks import TITLES
+from scoring.errors import InputError
+
+
+def open_draft(me: Member, draft_id: int) -> Draft:
+    draft = get_object_or_404(me.project.drafts.select_related("case__current", "based_on"), pk=draft_id)
+    if draft.case:
+        reveal(me, [Of.REFERENCE], draft.case)
+    else:
+        # There is no case to record an exposure on yet, so whoever opens the draft counts as an author.
+        draft.editors.add(me)
+    return draft
+
+
+def _if_closed(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse | None:
+    """The back button and a second tab both lead to drafts that have been finished."""
+    if me.project.drafts.filter(pk=draft_id).exists():
+        return None
+    return render(request, "cases/draft_gone.html", {"draft_id": draft_id}, status=404)
+
+
+def _number(request: HttpRequest, name: str) -> int:
+    text = request.POST.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 10 else 0
+
+
+def _impact(me: Member, case_id: int, record: CaseRecord) -> Impact:
+    impact = impacts(me.project, {case_id: record})[case_id]
+    return impact.for_a_blind_reader() if case_id in cases_read_blind(me) else impact
+
+
+def _context(me: Member, draft: Draft) -> dict[str, Any]:
+    record = draft.record
+    in_order = sorted(
+        record.requestable, key=lambda unit: (unit.rank is None, unit.rank, unit.need != "essential")
+    )
+    findings = findings_for(draft.project, draft.checked_as, record)
+    context = {
+        "draft": draft,
+        "record": record,
+        "form": form_for(None, draft.key, record),
+        "titles": unit_titles(record.evidence),
+        "placeable": [unit for unit in record.evidence if not unit.is_follow_up],
+        "lacks": drafts.lacks(draft),
+        "findings": sorted(findings, key=lambda finding: (bool(finding.waived), not finding.blocks)),
+        "has_text_in_images": any(each.check == Check.BURNED_IN and not each.waived for each in findings),
+        "cautions": cautions(draft),
+        "unsearched": (unsearched := len(pending_hashes(draft.project, images_in(record)))),
+        "is_stalled": unsearched and not has_worker(),
+        "opening": agent_view.opening(record, current_protocol(draft.project).settings.budget),
+        "reveals": [agent_view.reveal(unit) for unit in in_order],
+    }
+    if draft.case and draft.based_on:
+        copies = replacements(draft.project)
+        context |= {
+            "changes": differences(draft.based_on.record, record, copies),
+            "impact": _impact(me, draft.case.pk, record),
+            "is_stale": drafts.is_stale(draft),
+            "since": differences(draft.based_on.record, draft.case.revision.record, copies),
+        }
+    return context
+
+
+@for_roles(*MANAGERS)
+@require_POST
+def new_case(request: HttpRequest, me: Member) -> HttpResponse:
+    kind = next((each for each in TITLES if each == request.POST.get("kind")), None)
+    try:
+        return redirect("editor", me.project.slug, drafts.start_case(me, kind).pk)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("cases", me.project.slug)
+
+
+@for_roles(*MANAGERS)
+@require_POST
+def edit_case(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
+    case = find_case(me, case_id)
+    back_to = published_revisions(me.project).filter(case=case, number=_number(request, "back_to")).first()
+    try:
+        draft = drafts.start_change(case, by=me, back_to=back_to)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("editor", me.project.slug, case.draft.pk)
+    return redirect("publish" if back_to else "editor", me.project.slug, draft.pk)
+
+
+@for_roles(*MANAGERS)
+def editor(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
+    if closed := _if_closed(request, me, draft_id):
+        return closed
+    draft = open_draft(me, draft_id)
+    finished = draft.case.revisions.exclude(from_draft=None) if draft.case else Revision.objects.none()
+    context = {
+        "shown": Page.of(draft).sealed(me.project),
+        "earlier_drafts": finished.values_list("from_draft", flat=True),
+        "limits": limits,
+    }
+    return render(request, "cases/editor.html", _context(me, draft) | context)
+
+
+@for_roles(*MANAGERS)
+@require_POST
+def autosave(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse:
+    try:
+        page = Page.unsealed(request.POST.get("shown", ""), me.project, sent_to=draft_id)
+        outcome = save_from_editor(page, request.POST, request.FILES.getlist("pictures"), by=me)
+    except StaleError as error:
+        open_draft(me, draft_id)
+        return JsonResponse(_conflict(request, obstacle=str(error)))
+    except InputError as error:
+        return JsonResponse({"error": str(error)}, status=400)
+    if not (draft := outcome.draft):
+        return JsonResponse({"closed": True, "complete": not outcome.problems, "rejected": outcome.rejected})
+    if draft.case:
+        reveal(me, [Of.REFERENCE], draft.case)
+    answer = _fragments(request, me, draft, outcome)
+    if draft.pk != draft_id:
+        answer["moved"] = {"draft": draft.pk, "url": reverse("editor", args=[me.project.slug, draft.pk])}
+    return JsonResponse(answer)
+
+
+@for_roles(*MANAGERS)
+@require_safe
+def searched_panel(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
+    """The editor asks until the draft's images have been searched for text."""
+    draft = get_object_or_404(me.project.drafts, pk=draft_id)
+    if pending_hashes(me.project, images_in(draft.record)):
+        return HttpResponse(status=204)
+    return render(request, "cases/_panel.html", _context(me, open_draft(me, draft_id)))
+
+
+def _conflict(request: HttpRequest, **context: object) -> dict[str, object]:
+    return {"conflict": render_to_string("cases/_conflict.html", context, request)}
+
+
+def _fragments(request: HttpRequest, me: Member, draft: Draft, outcome: Outcome) -> dict[str, object]:
+    if outcome.clashes or outcome.obstacle:
+        # If it is the button's action that clashes, the typing has been saved.
+        saved = {"sent": outcome.sent.sealed(me.project)} if outcome.refusal else {}
+        return _conflict(request, clashes=outcome.clashes, obstacle=outcome.obstacle) | saved
+    context: dict[str, Any] = _context(me, draft) | {
+        "problems": outcome.problems,
+        "warnings": outcome.warnings,
+    }
+    wanted = {"panel": True, "order": context["form"].has_requests, "fields": outcome.redraw}
+    parts = [part for part, is_wanted in wanted.items() if is_wanted]
+    fragments = {part: render_to_string(f"cases/_{part}.html", context, request) for part in parts}
+    return {
+        "shown": Page.of(draft).sealed(me.project),
+        "sent": outcome.sent.sealed(me.project),
+        "complete": not outcome.problems,
+        "problems": outcome.problems,
+        "rejected": outcome.rejected,
+        "refusal": outcome.refusal,
+        "notes": context["form"].notes(),
+        **fragments,
+    }
+
+
+@for_roles(*MANAGERS)
+def publish(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
+    """The last look before readers get it, with what the change costs."""
+    if closed := _if_closed(request, me, draft_id):
+        return closed
+    draft = open_draft(me, draft_id)
+
+    def check_cost() -> None:
+        if draft.case:
+            now = _impact(me, draft.case.pk, draft.record).version
+            moved = (
+                "Nothing was saved: answers or runs have arrived since you looked. See what it reopens now."
+            )
+            require_seen(request.POST.get("impact", ""), now, moved)
+
+    if request.method == "POST":
+        seen, reason = _number(request, "version"), request.POST.get("reason", "").replace("\0", "")[:2000]
+        try:
+            if "discard" in request.POST:
+                drafts.discard(draft, by=me, seen=seen)
+                messages.success(request, f"The draft of case {draft} is discarded.")
+            else:
+                case = drafts.publish(draft, by=me, seen=seen, reason=reason, check_cost=check_cost)
+                messages.success(
+                    request, f"Case {case} is open for reading, at revision {case.revision.number}."
+                )
+            return redirect("cases", me.project.slug)
+        except InputError as error:
+            messages.error(request, str(error))
+        if closed := _if_closed(request, me, draft_id):
+            return closed
+    context = _context(me, draft)
+    findings = context["findings"]
+    context |= {
+        "obstacles": drafts.obstacles(draft),
+        "advice": [each for each in findings if not (each.blocks or each.waived)] + context["cautions"],
+        "places": {each.message: each.place for each in findings}
+        | {message: place for place, message in context["lacks"].items()},
+    }
+    return render(request, "cases/publish.html", context)
+
+
+@for_roles(*MANAGERS)
+def revisions(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
+    case = find_case(me, case_id)
+    reveal(me, [Of.REFERENCE], case)
+    history = list(
+        published_revisions(me.project).filter(case=case).select_related("author").order_by("number")
+    )
+    copies = replacements(me.project)
+    rows = [
+        (revision, differences(earlier.record, revision.record, copies) if earlier else [])
+        for earlier, revision in zip([None, *history], history, strict=False)
+    ]
+    return render(
+        request,
+        "cases/revisions.html",
+        {"case": case, "rows": rows[::-1], "is_blind": case.pk in cases_read_blind(me)},
+    )
+
+
+routes = [
+    path("cases/new/", new_case, name="new-case"),
+    path("cases/<int:case_id>/edit/", edit_case, name="edit-case"),
+    path("cases/<int:case_id>/revisions/", revisions, name="revisions"),
+    path("drafts/<int:draft_id>/", editor, name="editor"),
+    path("drafts/<int:draft_id>/autosave/", autosave, name="autosave"),
+    path("drafts/<int:draft_id>/searched/", searched_panel, name="searched-panel"),
+    path("drafts/<int:draft_id>/publish/", publish, name="publish"),
+]

@@ -1,0 +1,172 @@
+"""A case's current questions, each with its gold."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from adjudication.benchmarks.explained.questions import EXPLAINED_KINDS
+from adjudication.benchmarks.staged.questions import STAGED_KINDS
+from adjudication.benchmarks.tools.questions import TOOL_KINDS
+from adjudication.benchmarks.workup.questions.case import CASE_KINDS
+from adjudication.benchmarks.workup.questions.trajectory import TRAJECTORY_KINDS
+from adjudication.gold.case_data import Dossier, Entry, QuestionKey
+from adjudication.gold.questions import Facts, Kind, Subject
+from cases.records import CaseRecord
+from scoring.benchmarks import Benchmark
+from scoring.digests import digest
+from scoring.gold import Gold, Provenance, State, settle
+from scoring.protocol import DEPTHS
+from scoring.values import Value
+
+KINDS_OF: dict[Benchmark, tuple[Kind, ...]] = {
+    "workup": (*CASE_KINDS, *TRAJECTORY_KINDS),
+    "staged": STAGED_KINDS,
+    "explained": EXPLAINED_KINDS,
+    "tools": TOOL_KINDS,
+}
+KINDS = {kind.name: kind for kinds in KINDS_OF.values() for kind in kinds}
+# Asked before the proposal is shown.
+BLIND_KINDS = tuple(name for name, kind in KINDS.items() if not kind.makes_gold)
+LOCALIZED_DIAGNOSIS = ("diagnosis", "laterality", "region", "substructure", "other_sites")
+# What trajectories are graded against. Their reads wait for these, and show them.
+GRADED_AGAINST = (*LOCALIZED_DIAGNOSIS, "answer_key", "support")
+REFERENCE_KINDS = (*GRADED_AGAINST, "evidence_need", "alternatives", "reveal_order")
+
+
+@dataclass(frozen=True)
+class Label:
+    kind: Kind
+    basis: str
+    # Each place where the subject occurs. Several runs may give the same answer.
+    subjects: tuple[Subject, ...]
+    # Whether the protocol puts it to readers. Answers that it has count either way.
+    asked: bool
+    gold: Gold
+    answers: tuple[Entry, ...]
+    rulings: tuple[Entry, ...]
+
+    @property
+    def subject(self) -> Subject:
+        return self.subjects[0]
+
+    @property
+    def key(self) -> QuestionKey:
+        return QuestionKey(self.kind.name, self.subject.id, self.basis)
+
+    @property
+    def anchor(self) -> str:
+        """Names its row on the case's page."""
+        return f"label-{digest(self.kind.name, self.subject.id)[:12]}"
+
+    @property
+    def is_current(self) -> bool:
+        """Whether it is a question at all, rather than one that nobody asks or has answered."""
+        return self.asked or bool(self.answers or self.rulings)
+
+    @property
+    def first_run(self) -> int:
+        return min((subject.attempt.run for subject in self.subjects if subject.attempt), default=0)
+
+
+@dataclass(frozen=True)
+class CaseGold:
+    dossier: Dossier
+    # The proposal, with every settled label written into it.
+    reference: CaseRecord
+    bases: dict[str, str]
+    labels: dict[tuple[str, str], Label]
+
+    @cached_property
+    def current(self) -> list[Label]:
+        return [label for label in self.labels.values() if label.is_current and label.kind.makes_gold]
+
+    @cached_property
+    def reference_sources(self) -> dict[tuple[str, str], str]:
+        """The provenance of each part of the reference that scores rest on."""
+        accepted = Provenance.ACCEPTED if self.dossier.protocol.accept_reference else Provenance.PROPOSED
+        return {
+            key: (label.gold.provenance or accepted).value
+            for key, label in self.labels.items()
+            if label.kind.name in REFERENCE_KINDS and label.subject.depth
+        }
+
+    def grade(self, kind: Kind, subject: str) -> tuple[Value, Provenance] | None:
+        """The settled value for a subject, with where it comes from."""
+        if (value := kind.by_definition(self.reference, subject)) is not None:
+            return value, Provenance.BY_DEFINITION
+        label = self.labels.get((kind.name, subject))
+        return (label.gold.value, label.gold.provenance) if label and label.gold.provenance else None
+
+
+def derive(dossier: Dossier, *, unlisted: Collection[str] = ()) -> CaseGold:
+    """Gold is this pure function of answers, rulings and protocol. Stored states are only a cache.
+
+    The kinds in ``unlisted`` do not go through the trajectories for subjects, which is most of the work.
+    """
+    facts = Facts(dossier, reference=dossier.record)
+    answers, rulings = _by_question(dossier.answers), _by_question(dossier.rulings)
+    rules = [settings.rule(version) for version, settings in sorted(dossier.protocols.items())]
+    bases, labels = {}, {}
+    # Case kinds come first, so the reference is final by the time that grades rest on it.
+    for kind in KINDS_OF[dossier.record.kind]:
+        basis = bases[kind.name] = kind.basis(facts)
+        listed = () if kind.name in unlisted else kind.subjects(facts)
+        for subject, places in _subjects(kind, listed, facts, basis, [*answers, *rulings]).items():
+            key = QuestionKey(kind.name, subject, basis)
+            given, ruled = tuple(answers.get(key, ())), tuple(rulings.get(key, ()))
+            gold = settle(
+                kind.value_type,
+                [answer.opinion() for answer in given if answer.purpose == "primary"],
+                [ruling.opinion() for ruling in ruled],
+                rules,
+                kind.proposed(dossier.record, subject),
+            )
+            if gold.state == State.AGREED and (objection := kind.objection(facts, subject, gold)):
+                gold = replace(gold, state=State.DISPUTED, value=None, provenance=None, objection=objection)
+            if gold.state.settled:
+                facts.settled[kind.name, subject] = gold.value
+                facts.reference = kind.apply(facts.reference, subject, gold.value)
+            labels[kind.name, subject] = Label(
+                kind, basis, places, _is_asked(kind, facts, places), gold, given, ruled
+            )
+    return CaseGold(dossier, facts.reference, bases, labels)
+
+
+def _by_question(entries: Iterable[Entry]) -> dict[QuestionKey, list[Entry]]:
+    grouped = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: entry.id):
+        grouped[entry.question].append(entry)
+    return grouped
+
+
+def _subjects(
+    kind: Kind, listed: Iterable[Subject], facts: Facts, basis: str, answered: list[QuestionKey]
+) -> dict[str, tuple[Subject, ...]]:
+    found = defaultdict(list)
+    for subject in listed:
+        found[subject.id].append(subject)
+    if kind.free_subject:
+        # Grades for texts that no run has given yet.
+        for key in sorted(key for key in answered if key.kind == kind.name and key.basis == basis):
+            found.setdefault(key.subject, [Subject(key.subject, key.subject, key.subject, depth=None)])
+    return {
+        id_: tuple(places)
+        for id_, places in found.items()
+        if kind.by_definition(facts.reference, id_) is None
+    }
+
+
+def _is_asked(kind: Kind, facts: Facts, places: tuple[Subject, ...]) -> bool:
+    protocol = facts.dossier.protocol
+    if kind.phase == "case" and not protocol.asks(kind.name):
+        return False
+    return any(
+        place.depth and DEPTHS.index(place.depth) <= DEPTHS.index(protocol.depth) and _is_planned(kind, place)
+        for place in places
+    )
+
+
+def _is_planned(kind: Kind, place: Subject) -> bool:
+    selection = place.attempt.selection if place.attempt else None
+    return selection is None or selection.includes(kind.name, place.id)

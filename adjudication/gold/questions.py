@@ -1,0 +1,142 @@
+"""What it takes to define a kind of question."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, Literal, cast
+
+from typing_extensions import TypeVar
+
+from adjudication.gold.case_data import Attempt, Dossier
+from cases.records import CaseRecord
+from scoring.digests import digest
+from scoring.errors import InputError
+from scoring.gold import Gold
+from scoring.protocol import Depth
+from scoring.text import normalise
+from scoring.values import Keys, Value, ValueType
+
+Phase = Literal["case", "trajectory"]
+AnyCase = TypeVar("AnyCase", bound=CaseRecord, default=CaseRecord)
+# Raising this reopens every question of every project.
+BASIS_VERSION = 1
+_WITHHELD = re.compile(r"\[Withheld: ([0-9a-f]{32})\]")
+
+
+def evidence_digest(case: CaseRecord) -> str:
+    """The evidence as authored: identity, description and pixels. Not keys, captions or proposals."""
+    units = sorted(case.evidence, key=lambda unit: unit.id)
+    return digest([[unit.id, unit.description(), unit.all_pixels] for unit in units])
+
+
+def presentation_digest(case: CaseRecord) -> str:
+    """The history and the evidence: all that a player or a blind reader is shown."""
+    if withheld := _WITHHELD.fullmatch(case.history):
+        return withheld[1]
+    return digest(normalise(case.history), evidence_digest(case))
+
+
+def withheld_history(case: CaseRecord) -> str:
+    """What stands in for the history of an earlier revision, so that questions can be found without it."""
+    return f"[Withheld: {presentation_digest(case)}]"
+
+
+@dataclass
+class Facts(Generic[AnyCase]):
+    """A case part-way through derivation. ``reference`` takes in gold as each kind settles."""
+
+    dossier: Dossier
+    reference: AnyCase
+    settled: dict[tuple[str, str], Value] = field(default_factory=dict)
+    _seen: dict[int, tuple[str, dict[str, str]]] = field(default_factory=dict)
+
+    def as_seen_by(self, attempt: Attempt[Any]) -> tuple[str, dict[str, str]]:
+        """The presentation's digest, and each picture's pixels by its hash. Runs mostly share a revision."""
+        if (key := id(attempt.seen)) not in self._seen:
+            pixels = {picture.sha256: picture.pixels for picture in attempt.seen.all_pictures()}
+            self._seen[key] = presentation_digest(attempt.seen), pixels
+        return self._seen[key]
+
+    @property
+    def proposal(self) -> AnyCase:
+        return cast(AnyCase, self.dossier.record)
+
+    @cached_property
+    def evidence(self) -> str:
+        return evidence_digest(self.proposal)
+
+    @cached_property
+    def presentation(self) -> str:
+        return digest(normalise(self.proposal.history), self.evidence)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a question is about. ``id`` identifies it for good, and ``name`` is for files and people."""
+
+    id: str = ""
+    name: str | None = None
+    text: str = ""
+    # The least depth of review at which it is asked; None if it is never put to a reader.
+    depth: Depth | None = "final"
+    attempt: Attempt[Any] | None = None
+    turn: int | None = None
+    # The id of the unit or stage that the viewer shows with it, where no turn decides that.
+    pane: str = ""
+    # A line that says what the subject belongs to.
+    context: str = ""
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    phase: Phase
+    title: str
+    prompt: str
+    value_type: ValueType
+    # The template partial that takes the answer, under templates/review/widgets/.
+    widget: str
+    rests_on: Callable[[Facts[Any]], object]
+    subjects: Callable[[Facts[Any]], Iterable[Subject]] = lambda facts: [Subject()]
+    # For kinds whose subject is any text: turns a spreadsheet's cell into a subject's id.
+    free_subject: Callable[[str], str] | None = None
+    proposal: Callable[[CaseRecord], Value | None] = lambda case: None
+    # Writes a settled value into the reference.
+    apply: Callable[[Any, str, Value], CaseRecord] = lambda case, subject, value: case
+    # A reason to send agreeing answers to the adjudicator all the same.
+    objection: Callable[[Facts[Any], str, Gold], str] = lambda facts, subject, gold: ""
+    # A value that needs no physician.
+    by_definition: Callable[[Any, str], Value | None] = lambda reference, subject: None
+    scale: Callable[[CaseRecord], Mapping[str, str]] = lambda reference: {}
+    flags: Mapping[str, str] = field(default_factory=dict)
+    makes_gold: bool = True
+    # For kinds whose proposal, or whose choices, depend on the subject. Choices map values to labels.
+    proposals: Callable[[Any, str], Value | None] | None = None
+    choices: Callable[[Any, str], Mapping[str, str]] | None = None
+    # Checks a clean value against the case, and returns it as it is stored.
+    fit: Callable[[Any, Value], Value] = lambda case, value: value
+    # Whether every difference of opinion on it could change a score.
+    enters_scores: bool = False
+    # Keys that stay with a fixed answer, however many choices come before it.
+    option_keys: Mapping[str, str] = field(default_factory=dict)
+
+    def basis(self, facts: Facts) -> str:
+        return digest(BASIS_VERSION, self.name, self.rests_on(facts))
+
+    def proposed(self, case: CaseRecord, subject: str) -> Value | None:
+        return self.proposals(case, subject) if self.proposals else self.proposal(case)
+
+    def described(self, case: CaseRecord, subject: str, value: Value, keys: Keys) -> str:
+        offered = self.choices(case, subject).get(value) if self.choices else None
+        return offered or self.value_type.describe(value, keys)
+
+    def fitted(self, case: CaseRecord, subject: str, value: Value) -> Value:
+        """A clean value as it is stored. It raises InputError if this subject cannot have it."""
+        if not self.choices:
+            return self.fit(case, value)
+        offered = self.choices(case, subject)
+        for spelt in (lambda choice: choice, lambda choice: choice.replace("_", " "), offered.get):
+            if found := [each for each in offered if normalise(spelt(each) or "") == normalise(value)]:
+                return found[0]
+        raise InputError(f"“{value}” is not one of: {'; '.join(offered)}.")

@@ -1,0 +1,80 @@
+"""How well each reader agrees with themselves, on hidden repeat reads."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from adjudication.gold.case_data import Entry
+from adjudication.gold.comparisons import Comparison, Said, compare, measure
+from adjudication.gold.labels import KINDS, CaseGold, Label
+from adjudication.gold.questions import Kind
+from scoring.coefficients import UNDEFINED, Coefficient
+
+
+@dataclass(frozen=True)
+class RepeatAgreement:
+    # The member's pseudonym.
+    reader: str
+    kind: str
+    # Questions that were answered both times.
+    n: int
+    percent: Coefficient
+    kappa: Coefficient
+    # Where readers confirm or correct, `percent` takes any two corrections for the same, and this does not.
+    identical: Coefficient
+
+
+def intra_reader_agreement(cases: Iterable[CaseGold]) -> list[RepeatAgreement]:
+    tally = RepeatTally()
+    for case in cases:
+        tally.add(case)
+    return tally.rows()
+
+
+class RepeatTally:
+    def __init__(self) -> None:
+        self._questions: dict[tuple[str, str], list[Comparison]] = defaultdict(list)
+
+    def add(self, case: CaseGold) -> None:
+        dossier = case.dossier
+        # A second first impression only disguises the repeat: the reader has seen the proposal.
+        for label in (label for label in case.labels.values() if label.kind.makes_gold):
+            for first, repeat in _pairs(label):
+                said = [
+                    Said("first", first.value, first.confirms),
+                    Said("repeat", repeat.value, repeat.confirms),
+                ]
+                compared = compare(label.kind, dossier.case_id, label.subject.id, said, dossier.record)
+                self._questions[first.person, first.kind].append(compared)
+
+    def rows(self) -> list[RepeatAgreement]:
+        """One for each reader and kind that has a repeat, over current questions."""
+        rows = []
+        for reader, kind, questions in self._in_order():
+            measured = measure(kind, questions)
+            found = measured.agreement
+            kappa = found.pairs[0].kappa if found.pairs else UNDEFINED
+            rows.append(
+                RepeatAgreement(reader, kind.name, len(questions), found.percent, kappa, measured.identical)
+            )
+        return rows
+
+    def document(self) -> list[dict[str, Any]]:
+        return [asdict(row) for row in self.rows()]
+
+    def _in_order(self) -> Iterator[tuple[str, Kind, list[Comparison]]]:
+        for reader, kind in sorted(self._questions, key=lambda key: (key[0], list(KINDS).index(key[1]))):
+            yield reader, KINDS[kind], self._questions[reader, kind]
+
+
+def _pairs(label: Label) -> Iterator[tuple[Entry, Entry]]:
+    """A repeat is held against the answer that stood before it, so no later amendment can make them fit."""
+    standing: dict[str, Entry] = {}
+    for answer in (answer for answer in label.answers if answer.independent):
+        if answer.purpose == "primary":
+            standing[answer.person] = answer
+        elif answer.purpose == "repeat":
+            first = standing.get(answer.person)
+            if first and first.value is not None and answer.value is not None:
+                yield first, answer

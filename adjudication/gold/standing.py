@@ -1,0 +1,99 @@
+"""Where a case stands, and so which of its questions can be put to someone now."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from adjudication.benchmarks.workup.questions.case import rubrics_digest
+from adjudication.benchmarks.workup.questions.trajectory import reference_sites
+from adjudication.gold.labels import GRADED_AGAINST, CaseGold, Label
+from cases.records import CaseRecord
+from scoring.digests import digest
+from scoring.gold import State
+from scoring.text import normalise
+
+
+class Status(StrEnum):
+    READING = "reading"
+    DISPUTED = "disputed"
+    SENT_BACK = "sent_back"
+    SETTLED = "settled"
+
+
+class Grading(StrEnum):
+    """Whether the case's trajectories can be read."""
+
+    AWAITS_REFERENCE = "awaits_reference"
+    AWAITS_CURATOR = "awaits_curator"
+    OPEN = "open"
+
+
+@dataclass(frozen=True)
+class Standing:
+    status: Status
+    grading: Grading
+    by_adjudicator: bool = False
+
+    def is_live(self, label: Label) -> bool:
+        if not label.asked or self.by_adjudicator:
+            return False
+        if self.status == Status.SENT_BACK:
+            return label.kind.name == "usable" and label.gold.state == State.DISPUTED
+        return label.kind.phase == "case" or self.grading == Grading.OPEN
+
+
+def localized_diagnosis(case: CaseRecord) -> str:
+    return digest(normalise(case.diagnosis), reference_sites(case))
+
+
+def standing(case: CaseGold) -> Standing:
+    unsettled = [
+        label
+        for label in case.current
+        if label.asked and label.kind.phase == "case" and not label.gold.state.settled
+    ]
+    if _is_held_by_adjudicator(case):
+        return Standing(Status.SENT_BACK, Grading.AWAITS_REFERENCE, by_adjudicator=True)
+    if _is_sent_back(case):
+        return Standing(Status.SENT_BACK, Grading.AWAITS_REFERENCE)
+    disputed = any(label.gold.state == State.DISPUTED for label in unsettled)
+    status = Status.DISPUTED if disputed else Status.READING if unsettled else Status.SETTLED
+    if any(label.kind.name in GRADED_AGAINST for label in unsettled):
+        return Standing(status, Grading.AWAITS_REFERENCE)
+    return Standing(status, Grading.OPEN if rubrics_fit(case) else Grading.AWAITS_CURATOR)
+
+
+def rubrics_fit(case: CaseGold) -> bool:
+    """Whether the rubrics were written, or reconfirmed, for the reference as it now is."""
+    return localized_diagnosis(case.reference) in _references_that_the_rubrics_fit(case)
+
+
+def _references_that_the_rubrics_fit(case: CaseGold) -> set[str]:
+    rubrics = rubrics_digest(case.dossier.record)
+    confirmed = [decision for decision in case.dossier.decisions if decision.rubrics == rubrics]
+    fitting = {decision.basis for decision in confirmed}
+    # Rubrics that were rewritten for gold no longer fit the proposal.
+    if not any(decision.edited for decision in confirmed):
+        fitting.add(localized_diagnosis(case.dossier.record))
+    return fitting
+
+
+def hold_basis(revision: int) -> str:
+    """An adjudicator sends one revision back, so any edit ends the hold."""
+    return f"revision {revision}"
+
+
+def _is_held_by_adjudicator(case: CaseGold) -> bool:
+    basis = hold_basis(case.dossier.revision)
+    said = [decision.kind for decision in case.dossier.decisions if decision.basis == basis]
+    return said[-1:] == ["sent_back"]
+
+
+def _is_sent_back(case: CaseGold) -> bool:
+    """One "no" is enough to hold a case, so that a second reader spends no time on it."""
+    usable = case.labels["usable", ""]
+    if usable.gold.state.settled:
+        return bool(usable.gold.value == "no")
+    if not usable.asked or not any(answer.value == "no" for answer in usable.gold.answers):
+        return False
+    kept = any(each.kind == "kept" and each.basis == usable.basis for each in case.dossier.decisions)
+    return usable.gold.state == State.DISPUTED or not kept

@@ -1,0 +1,278 @@
+"""Asking a language model for the grades that it has not given yet."""
+
+from collections.abc import Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from django.db.models import Sum
+
+from adjudication.benchmarks.workup import judge_prompt
+from adjudication.episodes.chat.client import ChatClient
+from adjudication.episodes.chat.endpoints import endpoint_named
+from adjudication.episodes.chat.faults import ChatError
+from adjudication.episodes.chat.options import ChatOptions
+from adjudication.episodes.chat.replies import Completion
+from adjudication.judges.llm_grades import current_judge, grades_by
+from adjudication.judges.llm_questions import Batch, Outstanding, outstanding
+from adjudication.judges.panels import PANELS, Panel
+from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge
+from adjudication.results.case_scores import gold_for_scoring
+from adjudication.review.dossiers import load_dossiers
+from adjudication.review.masking import Mask, name_mask
+from adjudication.trajectories.records import Remark
+from adjudication.trajectories.runs import withdrawn_runs
+from cases.revisions import active_cases, benchmark_of, require_benchmark
+from projects import audit
+from projects.models import Job, Project
+from projects.progress import Progress, Warn, silent
+from projects.purged_text import purged_texts
+from projects.transactions import snapshot, writing
+from scoring.digests import digest
+from scoring.errors import InputError
+from scoring.wording import count_of
+
+CALLS_AT_ONCE = 4
+# Each of these has used up its retries, so by now the endpoint is down.
+SILENCES_IN_A_ROW = 8
+_TICK = 0.2
+
+
+@dataclass(frozen=True)
+class Outcome:
+    batch: Batch
+    # Every reply that was paid for. The remarks come from the last.
+    replies: Sequence[Completion]
+    remarks: Sequence[Remark] = ()
+    error: str = ""
+    fatal: bool = False
+    # The endpoint gave no whole reply, for a reason that may hold for the next call too.
+    is_silence: bool = False
+
+
+@dataclass
+class Tally:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    graded: int = 0
+    failed: int = 0
+    errors: list[str] = field(default_factory=list)
+    is_refused: bool = False
+
+    def add(self, outcome: Outcome) -> None:
+        self.graded += len(outcome.remarks)
+        self.is_refused |= outcome.fatal
+        self.input_tokens += sum(reply.input_tokens or 0 for reply in outcome.replies)
+        self.output_tokens += sum(reply.output_tokens or 0 for reply in outcome.replies)
+        if outcome.error:
+            batch = outcome.batch
+            self.failed += len(batch.answers)
+            place = f"Case {batch.case.dossier.case_id}, {batch.answers[0].kind.title.lower()}"
+            self.errors.append(f"{place}: {outcome.error}")
+
+    @property
+    def tokens(self) -> str:
+        return f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out"
+
+
+def check_model(model: str) -> str:
+    model = model.strip()
+    if not 0 < len(model) <= 200 or not model.isprintable():
+        raise InputError("Name the model as its endpoint does, in at most 200 characters.")
+    return model
+
+
+def panel_of(project: Project) -> Panel:
+    require_benchmark(project, "The language-model judge", *PANELS)
+    return PANELS[benchmark_of(project)]
+
+
+def judge_project(
+    project: Project,
+    *,
+    endpoint: str,
+    model: str,
+    options: ChatOptions | None = None,
+    job: Job | None = None,
+    progress: Progress = silent,
+    warn: Warn = lambda _: None,
+) -> dict[str, Any]:
+    """Each reply is stored as it arrives, so starting again asks only for what is missing."""
+    panel, options = panel_of(project), options or ChatOptions()
+    judge = LlmJudge(
+        project=project,
+        model=check_model(model),
+        prompt_version=panel.prompt.PROMPT_VERSION,
+        variant=_variant(options),
+        options=asdict(options),
+    )
+    purged_texts(project).refuse_model(judge.model)
+    target = endpoint_named(endpoint)
+    with snapshot():
+        purges, mask = audit.purge_count(project), name_mask(project)
+        # The prompt holds the reference, and a held-out case's never leaves the server.
+        held_out = active_cases(project).filter(is_held_out=True)
+        dossiers = load_dossiers(project, active_cases(project).exclude(pk__in=held_out))
+        kept_back = held_out.count()
+        left_out = list(withdrawn_runs(project).values_list("pk", flat=True))
+    cases = {pk: gold_for_scoring(dossier) for pk, dossier in dossiers.items() if dossier.attempts}
+    if not cases:
+        raise InputError(
+            f"The project has no trajectory to grade{' but held-out ones' * bool(kept_back)}. "
+            "Import or run one first."
+        )
+    tally = _earlier_attempts(job)
+    todo, total = Outstanding(cached=-tally.graded), tally.graded
+
+    def ask(batches: Sequence[Batch]) -> None:
+        progress("Grading", tally.graded + tally.failed, total)
+        client, shown = ChatClient(target, judge.model, options), ""
+        with client, closing(_outcomes(client, batches, mask)) as outcomes:
+            for outcome in outcomes:
+                if outcome:
+                    with writing(project):
+                        if audit.purge_count(project) != purges:
+                            raise InputError(
+                                "An identifier was purged while the judge was at work. Start it again."
+                            )
+                        _store(outcome, judge, target.name, job)
+                    tally.add(outcome)
+                if run := withdrawn_runs(project).exclude(pk__in=left_out).first():
+                    raise InputError(
+                        f"Run {run.number} was withdrawn, so the judge stopped. Start it again for the "
+                        "other runs. Its grades so far are kept."
+                    )
+                if (trouble := client.trouble) and trouble != shown:
+                    warn(f"{trouble} Trying again.")
+                shown = trouble
+                # A terminal draws a new bar for each new stage.
+                stage = f"Trying again. {trouble}"[:200] if trouble else f"Grading ({tally.tokens})"
+                progress(stage if job else "Grading", tally.graded + tally.failed, total)
+
+    for kinds in panel.passes:
+        is_given_up = tally.is_refused or tally.graded + tally.failed < total
+        found = outstanding(cases, grades_by(judge), kinds)
+        todo.cached, todo.awaiting_curator = todo.cached + found.cached, found.awaiting_curator
+        total += sum(len(batch.answers) for batch in found.batches)
+        if not is_given_up:
+            ask(found.batches)
+    todo.cached = max(0, todo.cached)
+    if tally.failed and not (tally.graded or todo.cached):
+        raise InputError(f"Nothing could be graded ({tally.tokens}). {tally.errors[0]}")
+    _put_in_force(judge, job)
+    return _report(judge, todo, tally, ungraded=total - tally.graded, held_out=kept_back)
+
+
+def _variant(options: ChatOptions) -> str:
+    """The token limit is no part of it, since a reply that was cut off gives no grade."""
+    parts = [f"reasoning effort {options.reasoning_effort}"] if options.reasoning_effort else []
+    parts += [f"temperature {options.temperature:g}"] if options.temperature is not None else []
+    parts += [f"extra fields {digest(options.extra_fields)[:8]}"] if options.extra_fields else []
+    return ", ".join(parts)
+
+
+def _earlier_attempts(job: Job | None) -> Tally:
+    """What this job had done before its worker was killed."""
+    if job is None:
+        return Tally()
+    calls = LlmCall.objects.filter(job=job)
+    spent = calls.aggregate(read=Sum("input_tokens", default=0), written=Sum("output_tokens", default=0))
+    return Tally(spent["read"], spent["written"], LlmGrade.objects.filter(call__in=calls).count())
+
+
+def _outcomes(
+    client: ChatClient, batches: Sequence[Batch], mask: Mask
+) -> Generator[Outcome | None, None, None]:
+    """Only a few calls are ever under way, so a kill or a refused key wastes little. None marks time."""
+    waiting, silences = list(reversed(batches)), 0
+    running: set[Future[Outcome]] = set()
+    with ThreadPoolExecutor(CALLS_AT_ONCE) as pool:
+        try:
+            while waiting or running:
+                while waiting and len(running) < CALLS_AT_ONCE:
+                    running.add(pool.submit(_ask, client, waiting.pop(), mask))
+                ended, running = wait(running, _TICK, FIRST_COMPLETED)
+                if not ended:
+                    yield None
+                for outcome in (future.result() for future in ended):
+                    silences = silences + 1 if outcome.is_silence else 0
+                    if outcome.fatal or silences >= SILENCES_IN_A_ROW:
+                        waiting.clear()
+                    yield outcome
+        finally:
+            client.stop.set()
+
+
+def _ask(client: ChatClient, batch: Batch, mask: Mask) -> Outcome:
+    prompt = PANELS[batch.case.reference.kind].prompt
+    messages = prompt.messages_for(batch.case.reference, batch.answers, mask)
+    schema = prompt.schema_for(batch.answers)
+    replies: list[Completion] = []
+    try:
+        replies.append(client.complete(messages, schema, "grades", wasted=lambda one, _: replies.append(one)))
+    except ChatError as error:
+        return Outcome(batch, replies, (), str(error), fatal=error.fatal, is_silence=not error.is_particular)
+    if replies[-1].refusal:
+        return Outcome(batch, replies, error="The model declined to grade it.")
+    try:
+        return Outcome(batch, replies, prompt.read_reply(replies[-1].text, batch.answers))
+    except judge_prompt.UnreadableReply as problem:
+        return Outcome(batch, replies, error=f"The reply {problem}.")
+
+
+def _store(outcome: Outcome, judge: LlmJudge, endpoint: str, job: Job | None) -> None:
+    calls = [
+        LlmCall.objects.create(
+            case_id=outcome.batch.case_pk,
+            job=job,
+            endpoint=endpoint,
+            model=judge.model,
+            prompt_version=judge.prompt_version,
+            variant=judge.variant,
+            input_tokens=reply.input_tokens or 0,
+            output_tokens=reply.output_tokens or 0,
+        )
+        for reply in outcome.replies
+    ]
+    bases = outcome.batch.case.bases
+    LlmGrade.objects.bulk_create(
+        LlmGrade(call=calls[-1], basis=bases[remark.kind], **remark.model_dump())
+        for remark in outcome.remarks
+    )
+
+
+def _put_in_force(judge: LlmJudge, job: Job | None) -> None:
+    """Only now, so that a mistyped model does not displace the grades of one that worked."""
+    with writing(judge.project):
+        current = current_judge(judge.project)
+        is_new = current is None or current.version != judge.version
+        if is_new or (current and ChatOptions(**current.options) != ChatOptions(**judge.options)):
+            judge.save()
+        if is_new:
+            audit.record(
+                judge.project, job.started_by if job else None, "judge.chosen", "Chose a language-model judge"
+            )
+
+
+def _report(judge: LlmJudge, todo: Outstanding, tally: Tally, ungraded: int, held_out: int) -> dict[str, Any]:
+    summary = f"Graded {count_of(tally.graded, 'answer')} ({tally.tokens}), and reused {todo.cached:,}."
+    if ungraded:
+        summary += f" {count_of(ungraded, 'answer has', 'answers have')} no grade: start again to retry."
+    warnings = sorted(tally.errors)
+    if todo.awaiting_curator:
+        # Naming them would tell someone who is still blind where readers overruled the proposal.
+        cases = count_of(todo.awaiting_curator, "case")
+        warnings.append(f"Left out until a curator reconfirms the rubrics: {cases}.")
+    if held_out:
+        warnings.append(f"Not sent, since held-out answers stay on the server: {count_of(held_out, 'case')}.")
+    return {
+        "judge_version": judge.version,
+        "graded": tally.graded,
+        "reused": todo.cached,
+        "ungraded": ungraded,
+        "input_tokens": tally.input_tokens,
+        "output_tokens": tally.output_tokens,
+        "warnings": warnings,
+        "summary": summary,
+    }

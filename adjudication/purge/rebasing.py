@@ -1,0 +1,200 @@
+"""Moving stored questions along with the facts that they rest on, so that their answers stay in force."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from adjudication.benchmarks.explained.matches import choices_of
+from adjudication.benchmarks.workup.questions.case import USABLE, rubrics_digest
+from adjudication.gold.case_data import Dossier, Entry, QuestionKey
+from adjudication.gold.labels import GRADED_AGAINST, KINDS, KINDS_OF, CaseGold, derive
+from adjudication.gold.questions import Facts
+from adjudication.gold.standing import localized_diagnosis
+from adjudication.purge.plan import Plan
+from adjudication.releases.contents.subjects import facts_of, paired, subjects_by_place
+from adjudication.releases.models import LlmGrade
+from adjudication.review.answers.reply_versions import with_rivals
+from adjudication.review.dossiers import load_dossiers
+from adjudication.review.models import CuratorDecision, Question, Read
+from cases.records import CaseRecord
+from cases.revisions import published_revisions
+from projects.append_only import overwrite_for_purge
+from projects.identifier import with_texts_cleaned
+from projects.models import Project
+from scoring.digests import digest
+
+# The revisions of a case, newest first, with the rest of its record.
+History = tuple[Dossier, list[CaseRecord]]
+
+
+def histories(project: Project, case_ids: Sequence[int]) -> dict[int, History]:
+    dossiers = load_dossiers(project, case_ids, with_withdrawn=True)
+    found: dict[int, History] = {pk: (each, []) for pk, each in dossiers.items()}
+    for revision in published_revisions(project).filter(case__in=case_ids).order_by("-number"):
+        found[revision.case_id][1].append(revision.record)
+    return found
+
+
+@dataclass
+class Moves:
+    """Where each basis and subject of one case has gone."""
+
+    cleaned: Callable[[str], str]
+    bases: dict[tuple[str, str], str] = field(default_factory=dict)
+    subjects: dict[tuple[str, str], str] = field(default_factory=dict)
+    # The hashes of references and rubrics that curators confirmed.
+    confirmed: dict[str, str] = field(default_factory=dict)
+    # For each kind and old basis: the case as it was and as it is.
+    golds: dict[tuple[str, str], tuple[CaseGold, CaseGold]] = field(default_factory=dict)
+    _claimed: set[tuple[str, str]] = field(default_factory=set)
+
+    def learn(self, before: Dossier, after: Dossier) -> None:
+        """Both are of one moment. Where two bases become one, the moment that was learnt first gets it."""
+        old = derive(before)
+        new, subjects = _followed(old, after, self.cleaned)
+        for name, basis in old.bases.items():
+            if (name, basis) not in self.bases and (name, new.bases[name]) not in self._claimed:
+                self.bases[name, basis] = new.bases[name]
+                self.golds[name, basis] = old, new
+                self._claimed.add((name, new.bases[name]))
+        self.subjects = subjects | self.subjects
+        for was_case, now_case in ((old.reference, new.reference), (before.record, after.record)):
+            for hashed in (localized_diagnosis, rubrics_digest):
+                self.confirmed.setdefault(hashed(was_case), hashed(now_case))
+
+    def basis(self, kind: str, old: str) -> str:
+        # Answers that were out of force stay so: they may be about the very thing that has been purged.
+        stays = _set_aside(old) if (kind, old) in self._claimed else old
+        return self.bases.get((kind, old), stays)
+
+    def key(self, old: QuestionKey) -> QuestionKey:
+        subject = self.subjects.get((old.kind, old.subject))
+        subject = self.cleaned(old.subject) if subject is None else subject
+        return QuestionKey(old.kind, subject, self.basis(old.kind, old.basis))
+
+
+def _followed(
+    old: CaseGold, after: Dossier, cleaned: Callable[[str], str]
+) -> tuple[CaseGold, dict[tuple[str, str], str]]:
+    """The case's gold once its answers have moved, and where each subject has gone.
+
+    A basis or a subject can rest on what earlier questions settled, so each round gets further.
+    """
+    kinds, was = KINDS_OF[after.record.kind], subjects_by_place(facts_of(old))
+    facts = Facts(after, after.record)
+    bases, subjects = {kind.name: kind.basis(facts) for kind in kinds}, paired(was, subjects_by_place(facts))
+
+    def following(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
+        return tuple(
+            each.model_copy(
+                update={
+                    "basis": bases[each.kind],
+                    "subject": subjects.get((each.kind, each.subject)) or cleaned(each.subject),
+                }
+            )
+            for each in entries
+            if old.bases.get(each.kind) == each.basis
+        )
+
+    for _ in kinds:
+        new = derive(replace(after, answers=following(after.answers), rulings=following(after.rulings)))
+        found = new.bases, paired(was, subjects_by_place(facts_of(new)))
+        if found == (bases, subjects):
+            break
+        bases, subjects = found
+    return new, subjects
+
+
+def rebase(case_id: int, before: History, after: History, plan: Plan) -> Moves:
+    """``after`` was loaded once the records had been rewritten, and the questions had not."""
+    moves = Moves(plan.cleaned)
+    for was, now in zip(_moments(before), _moments(after), strict=True):
+        moves.learn(was, now)
+    _move_questions(case_id, moves, derive(before[0]))
+    grades = LlmGrade.objects.filter(call__case=case_id)
+    for pk, score, *key in grades.values_list("pk", "score", *QuestionKey._fields):
+        if (moved := moves.key(old := QuestionKey(*key))) != old:
+            # A choice that cannot be followed lapses, and the judge is asked again.
+            place = _moved_score(score, old, moves, plan)
+            basis, score = (_set_aside(pk), score) if place is None else (moved.basis, place)
+            overwrite_for_purge(LlmGrade, pk, subject=moved.subject, basis=basis, score=score)
+    for decision in CuratorDecision.objects.filter(case=case_id):
+        kept = moves.basis(USABLE.name, decision.basis)
+        basis = kept if decision.kind == "kept" else moves.confirmed.get(decision.basis, decision.basis)
+        rubrics = moves.confirmed.get(decision.rubrics, decision.rubrics)
+        overwrite_for_purge(CuratorDecision, decision.pk, basis=basis, rubrics=rubrics)
+    return moves
+
+
+def _moved_score(score: int, old: QuestionKey, moves: Moves, plan: Plan) -> int | None:
+    """For a question with choices it is a place among them, and cleaning one can change their order."""
+    if (old.kind, old.basis) not in moves.golds or not KINDS[old.kind].choices:
+        return score
+    kind, (before, after) = KINDS[old.kind], moves.golds[old.kind, old.basis]
+    was = choices_of(kind, before.reference, old.subject)
+    now = choices_of(kind, after.reference, moves.key(old).subject)
+    chosen = [
+        plan.cleaned(plan.value_after(before.dossier, old.kind, each)) for each in was[score : score + 1]
+    ]
+    return next((now.index(each) for each in chosen if each in now), None)
+
+
+def labels_changed(before: CaseGold, after: CaseGold, moves: Moves, plan: Plan) -> int:
+    """None do, unless two texts differed only in how they spelled the identifier."""
+    changed = 0
+    for label in before.current:
+        now, same = after.labels.get(moves.key(label.key)[:2]), label.kind.value_type.identity
+        if now is None or now.gold.state != label.gold.state:
+            changed += 1
+        elif label.gold.state.settled:
+            expected = plan.value_after(before.dossier, label.kind.name, label.gold.value)
+            changed += same(with_texts_cleaned(expected, moves.cleaned)) != same(now.gold.value)
+    return changed
+
+
+def _moments(history: History) -> Iterator[Dossier]:
+    """The present first. Then the states that a case can have been in, and may return to."""
+    dossier, records = history
+    for record in records:
+        then = replace(dossier, record=record)
+        yield then
+        yield replace(then, answers=(), rulings=())
+        for made, decision in enumerate(dossier.decisions):
+            if decision.ask_again:
+                yield replace(then, decisions=dossier.decisions[:made])
+        for made, ruling in enumerate(dossier.rulings):
+            if ruling.kind in GRADED_AGAINST:
+                yield replace(then, rulings=dossier.rulings[:made])
+
+
+def _move_questions(case_id: int, moves: Moves, gold: CaseGold) -> None:
+    """Where two questions become one, the further advanced stays in force, and the other on record."""
+    progress = {
+        label.key: (label.gold.state.settled, len(label.answers) + len(label.rulings))
+        for label in gold.labels.values()
+    }
+    questions = Question.objects.filter(case=case_id).order_by("pk")
+    taken: set[QuestionKey] = set()
+    moved: dict[int, tuple[QuestionKey, QuestionKey]] = {}
+    for question in sorted(questions, key=lambda each: progress.get(each.key, (False, -1)), reverse=True):
+        key = moves.key(question.key)
+        if key in taken:
+            key = key._replace(basis=_set_aside(question.pk))
+        taken.add(key)
+        if key != question.key:
+            moved[question.pk] = question.key, key
+    # In two steps, since one question may be taking the identity that another is giving up.
+    for pk in moved:
+        questions.filter(pk=pk).update(identity=f"moving-{pk}")
+    for pk, (_, key) in moved.items():
+        questions.filter(pk=pk).update(identity=digest(*key), subject=key.subject, basis=key.basis)
+    for read in Read.objects.filter(case=case_id).exclude(draft={}):
+        for pk, (old, new) in moved.items():
+            for reply in with_rivals(read.draft.get(str(pk), {})):
+                if reply.get("basis") == old.basis:
+                    reply["basis"] = new.basis
+        read.save(update_fields=["draft"])
+
+
+def _set_aside(fact: object) -> str:
+    """A basis that no case has."""
+    return digest("set aside by a purge", fact)

@@ -1,0 +1,182 @@
+"""Planning the purge of a piece of text."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+from django.db import models
+from pydantic import BaseModel, ValidationError
+
+from adjudication.episodes.models import Play
+from adjudication.episodes.protocol import PlayedTurn
+from adjudication.gold.labels import KINDS_OF
+from adjudication.purge.anchors import Anchors
+from adjudication.purge.documents import with_hashes_swapped
+from adjudication.purge.metadata import without_identifier
+from adjudication.purge.places import CASE_PLACES, Cell, cells_of
+from adjudication.purge.plan import Plan
+from adjudication.purge.text_files import FileSearch, read_blob
+from adjudication.trajectories.benchmarks.loading import TRAJECTORY_RECORDS, load_trajectory
+from adjudication.trajectories.records import (
+    FINAL_ANSWER,
+    OTHER_SETTINGS,
+    SETTINGS,
+    RunSettings,
+    VerdictRecord,
+)
+from cases.benchmarks.loading import BLANK_CASES, load_case
+from cases.purged_cases import keep_names_distinct
+from projects.append_only import REMOVED
+from projects.blobs import store_blob
+from projects.identifier import Identifier, unused, with_texts_cleaned
+from projects.models import Project
+from scoring.benchmarks import Benchmark
+from scoring.errors import InputError
+from scoring.protocol import ProtocolSettings
+from scoring.text import UNSTORABLE
+from scoring.values import Choice, OneOffered
+from scoring.wording import count_of
+
+LONGEST = 200
+_LOADERS: dict[str, Callable[[Any], BaseModel]] = {
+    **dict.fromkeys(CASE_PLACES, load_case),
+    "projects.Protocol.values": ProtocolSettings.model_validate,
+    "trajectories.Run.values": RunSettings.model_validate,
+    "trajectories.Trajectory.data": load_trajectory,
+    "trajectories.Verdict.data": VerdictRecord.model_validate,
+}
+_OWN_WORD = (
+    "Workup itself stores that text as a fixed word or an id, so removing it would break records. "
+    "Give it with the word beside it, as in a full name."
+)
+
+
+def checked_identifier(text: str) -> Identifier:
+    if len(text) > LONGEST or UNSTORABLE.search(text):
+        raise InputError(f"Give one name or number, of at most {LONGEST} characters.")
+    return Identifier(text)
+
+
+def identifier_from(text: str, benchmark: Benchmark) -> Identifier:
+    identifier = checked_identifier(text)
+    words = [REMOVED, "turn", "trajectory", FINAL_ANSWER, *SETTINGS, *(f"u{unit}" for unit in range(1000))]
+    words += [setting for setting, of in OTHER_SETTINGS.items() if of == benchmark]
+    words += _words_of_records()
+    for kind in KINDS_OF[benchmark]:
+        words += [
+            *kind.flags,
+            *(kind.value_type.labels if isinstance(kind.value_type, Choice | OneOffered) else ()),
+        ]
+    if any(map(identifier.is_in, words)):
+        raise InputError(_OWN_WORD)
+    return identifier
+
+
+@cache
+def _words_of_records() -> list[str]:
+    """Even those that no record has yet, since the text is removed from later records too."""
+
+    def fixed(schema: Any) -> Iterator[Any]:
+        if isinstance(schema, dict):
+            yield from (*schema.get("enum", ()), schema.get("const"))
+        if isinstance(schema, dict | list):
+            for each in schema.values() if isinstance(schema, dict) else schema:
+                yield from fixed(each)
+
+    records: list[type[BaseModel]] = [ProtocolSettings, PlayedTurn, *TRAJECTORY_RECORDS.values()]
+    records += map(type, BLANK_CASES.values())
+    found = fixed([record.model_json_schema() for record in records])
+    return [*Play.Player.values, *{word for word in found if isinstance(word, str)}]
+
+
+def plan_text(project: Project, identifier: Identifier, search: FileSearch) -> Plan:
+    files, renamed = search.files_hit(), _new_names(project, identifier)
+    copies = {old: without_identifier(read_blob(old), identifier) for old in files.pictures}
+    swaps = {old: hashlib.sha256(data).hexdigest() for old, data in copies.items()}
+
+    def cleaned(text: str) -> str:
+        return renamed.get(text) or identifier.removed_from(text)
+
+    cells, values, partly = [], {}, set()
+    hit = cells_of(project, lambda text: identifier.may_be_in(text) or any(h in text for h in swaps))
+    anchors = Anchors(identifier)
+    for cell, anchored in anchors.following(hit):
+        value = _cleaned(cell, with_hashes_swapped(anchored, swaps), identifier, cleaned)
+        if value != cell.value:
+            cells.append(cell)
+            values[cell.place, cell.pk] = value
+        if with_texts_cleaned(value, lambda text: "" if identifier.is_within(text) else text) != value:
+            partly.add((cell.field.model, cell.pk))
+
+    def rewritten(cell: Cell) -> Any:
+        while copies:
+            old, data = copies.popitem()
+            media_type = project.images.get(sha256=old).media_type
+            project.images.get_or_create(sha256=store_blob(data), defaults={"media_type": media_type})
+            project.blackouts.filter(original=old).update(original=swaps[old])
+            project.blackouts.filter(replacement=old).update(replacement=swaps[old])
+        return values[cell.place, cell.pk]
+
+    hashes = files.pictures | files.strays
+    warnings = _what_stays(project, identifier)
+    if partly:
+        warnings.append(
+            f"In {count_of(len(partly), 'record')} the text is part of a longer word or number, and stays. "
+            "If that too is the identifier, purge it as it is written there."
+        )
+    releases = search.releases_hit()
+    return Plan(
+        "a piece of text",
+        cells,
+        rewritten,
+        releases,
+        cleaned,
+        hashes,
+        files.stacks,
+        warnings,
+        anchors.value_after,
+        identifier=identifier,
+        renamed=renamed,
+    )
+
+
+def _new_names(project: Project, identifier: Identifier) -> dict[str, str]:
+    """Cases and runs must stay distinct, and whatever names one must follow it."""
+    names = [*project.cases.values_list("key", flat=True), *project.runs.values_list("name", flat=True)]
+    taken, renamed = {name.casefold() for name in names}, {}
+    for name in dict.fromkeys(filter(identifier.is_in, names)):
+        stem = identifier.removed_from(name)[:190]
+        renamed[name] = stem + unused(stem.casefold(), taken).removeprefix(stem.casefold())
+        taken.add(renamed[name].casefold())
+    return renamed
+
+
+def _cleaned(cell: Cell, value: Any, identifier: Identifier, naming: Callable[[str], str]) -> Any:
+    if isinstance(cell.field, models.CharField):
+        return naming(value)[: cell.field.max_length]
+    is_keyed_by_case = cell.place in ("trajectories.Run.failures", "trajectories.Run.own_failures")
+    value = with_texts_cleaned(
+        value, naming if is_keyed_by_case else identifier.removed_from, cell.field.name
+    )
+    if load := _LOADERS.get(cell.place):
+        try:
+            load(value)
+        except ValidationError:
+            raise InputError(_OWN_WORD) from None
+        if cell.place in CASE_PLACES:
+            keep_names_distinct(value)
+    return value
+
+
+def _what_stays(project: Project, identifier: Identifier) -> list[str]:
+    kept = {
+        "the name of a member of the team": project.members.values_list("name", flat=True),
+        "the project's address": [project.slug],
+        "the version of a release": project.releases.values_list("version", flat=True),
+    }
+    return [
+        f"The text is also in {place}, where it stays."
+        for place, texts in kept.items()
+        if any(map(identifier.is_in, texts))
+    ]

@@ -1,1 +1,0 @@
-"""What differs between the releases of each kind of benchmark."""

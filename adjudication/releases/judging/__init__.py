@@ -1,1 +1,0 @@
-"""Workup's own automatic judges, `rules` and `llm`, applied to a project's trajectories."""

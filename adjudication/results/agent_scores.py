@@ -1,0 +1,91 @@
+"""What a finished agent is told of its run: means over cases that are not held out, and nothing by case."""
+
+from typing import Any
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiResponse, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from adjudication.episodes.agent_api import AgentView
+from adjudication.episodes.engine import OutOfTurnError
+from adjudication.episodes.models import Play
+from adjudication.episodes.plays import unfinished_by_run
+from adjudication.releases.frozen_results import release_board
+from adjudication.results.leaderboard.board import Board
+from adjudication.results.leaderboard.live import live_board
+from adjudication.results.scores import summarise_run
+from adjudication.review.models import Exposure
+from cases.models import Case
+from projects.transactions import writing
+from scoring.wording import count_of
+
+# A mean of fewer is as good as the grade of each.
+FEWEST_CASES = 5
+_JUDGE = "best"
+# Named one by one, so that a figure by case which is added to the summary is not passed on.
+_TOLD = ("name", "model", "setting", "judge", "judge_versions", "provisional", "grade_sources")
+_FIGURES = ("mean", "low", "high", "n", "ungraded")
+_ASK = "Ask the project's lead for them."
+
+
+def own_scores(play: Play) -> dict[str, Any]:
+    """Held-out cases are left out altogether, since two runs that differ in one answer would grade it."""
+    run, project = play.run, play.run.project
+    if left := unfinished_by_run(project).get(run.pk):
+        raise OutOfTurnError(f"The run has {count_of(left, 'case')} to play. Its scores come after that.")
+    played = dict(project.cases.filter(trajectories__run=run, is_held_out=False).values_list("key", "pk"))
+    board = _board(play).where(lambda case, _: case.case_id in played)
+    info, cases = board.run(run.number), [played[key] for key in board.scores(run.number)]
+    if info is None or len(cases) < FEWEST_CASES:
+        raise OutOfTurnError(f"Scores need at least {FEWEST_CASES} cases that are not held out. {_ASK}")
+    _record(play, cases)
+    summary = summarise_run(info, board.cases, _JUDGE)
+    return {
+        "run": run.number,
+        "release": run.settings.release or None,
+        "synthetic": project.is_synthetic,
+        **{name: summary[name] for name in _TOLD},
+        "cases": len(cases),
+        "left_out": run.trajectories.count() - len(cases),
+        "metrics": {name: _told(estimate) for name, estimate in summary["metrics"].items()},
+    }
+
+
+def _board(play: Play) -> Board:
+    project, version = play.run.project, play.run.settings.release
+    if not version:
+        return live_board(project, _JUDGE)
+    if not (release := project.releases.filter(version=version, withdrawn_at=None).first()):
+        raise OutOfTurnError(f"Release {version} has been withdrawn, so this run has no scores on it.")
+    return release_board(release, _JUDGE, held_out=False)
+
+
+def _record(play: Play, cases: list[int]) -> None:
+    """The difference between a mean with a case and one without is that case's grade."""
+    of, number = Exposure.Of.RUN_IDENTITY, play.run.number
+    with writing(play.run.project):
+        earlier = Exposure.objects.filter(member=play.member_id, of=of).values_list("case", flat=True)
+        if Case.objects.filter(pk__in={*cases, *earlier}, is_held_out=True).exists():
+            raise OutOfTurnError(f"A case in this run's scores has been held out since. {_ASK}")
+        Exposure.objects.bulk_create(
+            (Exposure(member=play.member, case_id=pk, of=of, through_run=number) for pk in cases),
+            ignore_conflicts=True,
+        )
+
+
+def _told(estimate: dict[str, Any]) -> dict[str, Any]:
+    figures = {name: estimate[name] for name in _FIGURES}
+    return figures if estimate["n"] >= FEWEST_CASES else figures | dict.fromkeys(("mean", "low", "high"))
+
+
+class AgentScores(AgentView):
+    @extend_schema(
+        responses={
+            200: OpenApiTypes.OBJECT,
+            409: OpenApiResponse(description="The run is unfinished, or its scores would give a case away."),
+        }
+    )
+    def get(self, request: Request, slug: str) -> Response:
+        """The finished run's means, over its cases that are not held out."""
+        return Response(own_scores(self.play), headers={"Cache-Control": "no-store"})

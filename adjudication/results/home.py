@@ -1,0 +1,82 @@
+"""A project's home page."""
+
+from collections import Counter
+
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from adjudication.curation.concern_inbox import home_inbox
+from adjudication.gold.standing import Grading, Status
+from adjudication.results.progress.counts import case_statuses, grading_states
+from adjudication.results.progress.scope import Scope
+from adjudication.review import queue
+from adjudication.review.allocation import leases
+from adjudication.review.allocation.holdings import stranded_cases
+from adjudication.review.allocation.waiting import waiting_for
+from adjudication.review.caches.sync import catch_up, catch_up_on
+from adjudication.review.eligibility import awaits_a_reader
+from adjudication.review.models import Phase, Read
+from adjudication.review.views.training import home_cards
+from adjudication.review.visibility import held_unseen
+from adjudication.trajectories.runs import published_runs
+from cases.models import BurnedInText
+from cases.revisions import active_cases
+from projects import invitations
+from projects.access import for_roles
+from projects.membership import PEOPLE
+from projects.models import Member, Role
+from projects.protocols import current_protocol
+
+
+def _work_for(me: Member, role: Role) -> dict[str, object]:
+    waiting = waiting_for(me, role)
+    read = queue.open_read(me, role)
+    return {
+        "cases": sum(each.phase == Phase.CASE for each in waiting),
+        "trajectories": sum(each.phase == Phase.TRAJECTORY for each in waiting),
+        "questions": sum(each.questions for each in waiting),
+        "open": read if read and leases.is_still_valid(read) else None,
+        "done": me.sittings.filter(role=role, state=Read.State.SUBMITTED).count(),
+    }
+
+
+@for_roles(*PEOPLE)
+def project_home(request: HttpRequest, me: Member) -> HttpResponse:
+    is_current = catch_up_on(me.project, me.sittings.filter(state=Read.State.DRAFT).values("case"))
+    # A reader's counts may lag while the worker catches up, but must not say that nothing waits.
+    if not is_current and (me.manages or me.adjudicates or not waiting_for(me, Role.READER)):
+        catch_up(me.project)
+    held = held_unseen(me)
+    context: dict[str, object] = {
+        **home_cards(me),
+        "held": held.count(),
+        "has_episodes": me.reservations.filter(is_paused=False).exists(),
+        "awaits_a_reader": awaits_a_reader(me.project),
+        "reading": me.reads and _work_for(me, Role.READER),
+        "ruling": me.adjudicates and _work_for(me, Role.ADJUDICATOR),
+        "instructions": current_protocol(me.project).settings.instructions,
+    }
+    if me.manages:
+        needs_curator = Q(standing__status=Status.SENT_BACK) | Q(standing__grading=Grading.AWAITS_CURATOR)
+        statuses = case_statuses(me)
+        joined = [member.roles for member in me.project.members.filter(user__isnull=False)]
+        invited = [each.roles for each in invitations.pending().filter(project=me.project)]
+        holders = Counter(role for roles in joined + invited for role in roles)
+        context |= {
+            "inbox": active_cases(me.project)
+            .filter(needs_curator)
+            .exclude(pk__in=held)
+            .select_related("standing"),
+            "has_text": BurnedInText.objects.filter(search__project=me.project).exists(),
+            "flags": home_inbox(me),
+            "stranded": me.leads and stranded_cases(me.project),
+            "statuses": statuses,
+            "case_count": sum(statuses.values()),
+            "run_count": published_runs(me.project).count(),
+            "readers_short": current_protocol(me.project).settings.readers - holders[Role.READER],
+            "has_adjudicator": holders[Role.ADJUDICATOR] > 0,
+            "invited": len(invited),
+            "grading": grading_states(Scope.of(me)),
+        }
+    return render(request, "review/home.html", context)

@@ -1,0 +1,166 @@
+"""The cases behind a figure."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from django import forms
+from django.core.exceptions import PermissionDenied
+
+from adjudication.gold.comparisons import categories
+from adjudication.gold.labels import KINDS
+from adjudication.gold.repeat_agreement import intra_reader_agreement
+from adjudication.results.progress.counts import countable
+from adjudication.results.progress.pace import RULING, WORK, timed_reads
+from adjudication.results.progress.ratings import pairings, rated_questions
+from adjudication.results.progress.repeated import reader_numbers, repeated_cases
+from adjudication.results.progress.scope import Scope
+from adjudication.review.models import Phase
+from adjudication.review.visibility import record_handling
+from cases.revisions import published_cases
+from projects.models import Member
+from projects.transactions import writing
+from scoring.errors import InputError
+from scoring.gold import State
+
+# Each figure, and what its list counts in a case.
+FIGURES = {
+    "questions": "Questions",
+    "left": "Answers still needed",
+    "time": "Active seconds",
+    "agreement": "Comparisons",
+    "overruled": "Answers overruled",
+    "repeats": "Answers repeated",
+    "reworded": "Texts ruled otherwise",
+}
+# These lists tell what someone answered in a case.
+_TELLING = ("agreement", "overruled", "reworded")
+Found = Counter[tuple[int, str]]
+
+
+def _one_of(names: Iterable[str]) -> forms.ChoiceField:
+    return forms.ChoiceField(choices=[(name, name) for name in names], required=False)
+
+
+class Selection(forms.Form):
+    figure = _one_of(FIGURES)
+    kind = _one_of(KINDS)
+    state = _one_of([state.value for state in State])
+    work = _one_of(WORK)
+    reader = forms.IntegerField(required=False, min_value=1)
+    other = forms.IntegerField(required=False, min_value=1)
+    row = forms.CharField(required=False, max_length=40)
+    column = forms.CharField(required=False, max_length=40)
+
+
+def cases_behind(me: Member, query: Mapping[str, Any]) -> dict[str, Any]:
+    form = Selection(query)
+    if not form.is_valid():
+        raise InputError(f"Progress has no such figure. Correct or leave out: {', '.join(form.errors)}.")
+    chosen = form.cleaned_data
+    figure = chosen["figure"] = chosen["figure"] or "questions"
+    scope = Scope.of(me)
+    if (chosen["reader"] or chosen["other"]) and not scope.traces_readers:
+        raise PermissionDenied("You may rule on disputes, so you are not shown who read which case.")
+
+    found = +_FINDERS[figure](scope, chosen)
+    differing = _compared(scope, chosen, only_differing=True) if figure == "agreement" else Counter()
+    if figure in _TELLING:
+        # Under the lock, so that the queue cannot hand out a read between the check and the record.
+        with writing(me.project):
+            scope = Scope.of(me)
+            found = Counter({place: count for place, count in found.items() if not scope.hides(*place)})
+            record_handling(me, {(case, Phase(phase)) for case, phase in found})
+
+    rows: dict[int, dict[str, Any]] = {}
+    keys = dict(published_cases(me.project).values_list("pk", "key"))
+    for (case, phase), count in found.items():
+        row = rows.setdefault(case, {"id": case, "case_id": keys[case], "count": 0})
+        row["count"] += count
+        if figure == "agreement":
+            row["differing"] = row.get("differing", 0) + differing[case, phase]
+    return {
+        "selection": {name: value for name, value in chosen.items() if value},
+        "counts": FIGURES[figure],
+        "total": found.total(),
+        "cases": sorted(rows.values(), key=lambda r: (-r.get("differing", 0), -r["count"], r["case_id"])),
+        "left_out": scope.left_out,
+    }
+
+
+def _questions(scope: Scope, chosen: Mapping[str, Any]) -> Found:
+    wanted = {name: chosen[name] for name in ("kind", "state") if chosen[name]}
+    return Counter(countable(scope).filter(**wanted).values_list("case", "phase"))
+
+
+def _left(scope: Scope, chosen: Mapping[str, Any]) -> Found:
+    found: Found = Counter()
+    for case, phase, state, wanted in countable(scope).values_list("case", "phase", "state", "wanted"):
+        work, needed = (RULING, 1) if state == State.DISPUTED else (phase, wanted)
+        if chosen["work"] in ("", work):
+            found[case, phase] += needed
+    return found
+
+
+def _time(scope: Scope, chosen: Mapping[str, Any]) -> Found:
+    found: Found = Counter()
+    for read in timed_reads(scope):
+        if chosen["work"] in ("", read.work) and chosen["reader"] in (None, read.reader):
+            found[read.case, read.work] += read.seconds
+    return found
+
+
+def _compared(scope: Scope, chosen: Mapping[str, Any], only_differing: bool = False) -> Found:
+    """``row`` is what ``reader`` said. Without a reader, a cell takes its two answers in either order."""
+    readers = {chosen["reader"], chosen["other"]} - {None}
+
+    def fits(reader: int, said: object, other_said: object) -> bool:
+        return (
+            chosen["reader"] in (None, reader)
+            and chosen["row"] in ("", str(said))
+            and chosen["column"] in ("", str(other_said))
+        )
+
+    # Matching free text would let someone try out guesses at it.
+    is_cell = bool(chosen["row"] or chosen["column"])
+    return Counter(
+        (question.case, KINDS[question.kind].phase)
+        for question in rated_questions(scope, chosen["kind"])
+        for item in question.comparison.items
+        if not is_cell or (item.is_on_scale and categories(KINDS[question.kind]))
+        for first, second, one, another in pairings(item)
+        if readers <= {first, second}
+        and (fits(first, one, another) or fits(second, another, one))
+        and not (only_differing and one == another)
+    )
+
+
+def _overruled(scope: Scope, chosen: Mapping[str, Any]) -> Found:
+    return Counter(
+        (question.case, KINDS[question.kind].phase)
+        for question in rated_questions(scope, chosen["kind"])
+        if question.is_free_text == (chosen["figure"] == "reworded")
+        for reader in question.values
+        if chosen["reader"] in (None, reader) and question.overrules(reader)
+    )
+
+
+def _repeats(scope: Scope, chosen: Mapping[str, Any]) -> Found:
+    found: Found = Counter()
+    numbers = reader_numbers(scope)
+    for pk, case in repeated_cases(scope).items():
+        for row in intra_reader_agreement([case]):
+            if chosen["kind"] in ("", row.kind) and chosen["reader"] in (None, numbers[row.reader]):
+                found[pk, KINDS[row.kind].phase] += row.n
+    return found
+
+
+_FINDERS: dict[str, Callable[[Scope, Mapping[str, Any]], Found]] = {
+    "questions": _questions,
+    "left": _left,
+    "time": _time,
+    "agreement": _compared,
+    "overruled": _overruled,
+    "reworded": _overruled,
+    "repeats": _repeats,
+}

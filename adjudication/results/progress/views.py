@@ -1,0 +1,141 @@
+"""The Progress page, with its statistics as a fragment, and the same figures by API."""
+
+from itertools import accumulate
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from adjudication.results.progress.behind import Selection, cases_behind
+from adjudication.results.progress.pace import WORK
+from adjudication.results.progress.scope import Scope
+from adjudication.results.progress.statistics import scale, statistics
+from adjudication.results.progress.summary import summary
+from projects.access import for_roles
+from projects.api_base import ProjectAPIView
+from projects.membership import MANAGERS
+from projects.models import Member
+from scoring.errors import InputError
+
+_SEGMENTS = ("agreed", "ruled", "disputed", "left_out", "open")
+_PAGE_SIZE = 100
+
+
+@for_roles(*MANAGERS)
+def progress(request: HttpRequest, me: Member) -> HttpResponse:
+    scope = Scope.of(me)
+    figures = summary(scope)
+    for row in figures["questions"]:
+        counts = [row[state] for state in _SEGMENTS]
+        row["segments"] = list(zip(_SEGMENTS, accumulate([0, *counts]), counts, strict=False))
+    medians = [reader["median_seconds"] for work in figures["time"]["work"] for reader in work["readers"]]
+    context = {
+        "scope": scope,
+        "titles": WORK,
+        "longest": max(medians, default=1),
+        "sends_mail": settings.WORKUP_SENDS_MAIL,
+    }
+    return render(request, "review/progress.html", figures | context)
+
+
+@for_roles(*MANAGERS)
+def statistics_fragment(request: HttpRequest, me: Member) -> HttpResponse:
+    scope = Scope.of(me)
+    figures = statistics(scope)
+    context = {
+        "scope": scope,
+        "sources": sorted({source for kind in figures["agreement"] for source in kind["sources"]}),
+        "confirming": [kind for kind in figures["agreement"] if kind["confirmed"]["value"] is not None],
+    }
+    return render(request, "review/progress/_statistics.html", figures | context)
+
+
+@for_roles(*MANAGERS)
+def pairs(request: HttpRequest, me: Member) -> HttpResponse:
+    """One kind of question, for each pair of readers."""
+    scope = Scope.of(me)
+    kinds = statistics(scope)["agreement"]
+    chosen = next((each for each in kinds if each["kind"] == request.GET.get("kind", each["kind"])), None)
+    context: dict[str, Any] = {"scope": scope, "kinds": kinds, "chosen": chosen, "left_out": scope.left_out}
+    if chosen:
+        context["labels"] = scale(chosen["kind"]).values()
+        for each in (chosen, *chosen["pairs"]):
+            each["matrix"] = _matrix(chosen["kind"], each["confusion"])
+    return render(request, "review/progress/pairs.html", context)
+
+
+def _matrix(kind: str, counts: list[list[int | None]] | None) -> list[dict[str, object]]:
+    if not counts:
+        return []
+    labels = scale(kind)
+    most = max(count or 0 for row in counts for count in row) or 1
+    return [
+        {
+            "value": value,
+            "label": labels[value],
+            "cells": [
+                {"value": column, "count": count, "shade": -(-3 * (count or 0) // most)}
+                for column, count in zip(labels, row, strict=True)
+            ],
+        }
+        for value, row in zip(labels, counts, strict=True)
+    ]
+
+
+@for_roles(*MANAGERS)
+def cases(request: HttpRequest, me: Member) -> HttpResponse:
+    try:
+        found = cases_behind(me, request.GET)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("progress", me.project.slug)
+    chosen = found["selection"]
+    names = dict(me.project.members.values_list("number", "name"))
+    labels = {str(value): label for value, label in scale(chosen["kind"]).items()} if "kind" in chosen else {}
+    words = [
+        chosen.get("kind", "").replace("_", " "),
+        chosen.get("state"),
+        WORK.get(chosen.get("work")),
+        " and ".join(names[chosen[key]] for key in ("reader", "other") if chosen.get(key) in names),
+        " against ".join(labels[chosen[key]] for key in ("row", "column") if chosen.get(key) in labels),
+    ]
+    page = Paginator(found["cases"], _PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {"page": page, "description": ", ".join(filter(None, words))}
+    return render(request, "review/progress/cases.html", found | context)
+
+
+class Progress(ProjectAPIView):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, slug: str) -> Response:
+        """The figures of the Progress page, without the cases that you may still be asked."""
+        scope = Scope.of(self.me)
+        return Response(summary(scope) | statistics(scope))
+
+
+class ProgressCases(ProjectAPIView):
+    @extend_schema(
+        parameters=[OpenApiParameter(name) for name in Selection.base_fields], responses=OpenApiTypes.OBJECT
+    )
+    def get(self, request: Request, slug: str) -> Response:
+        """The cases behind one figure. A list that tells answers records that you have seen them."""
+        return Response(cases_behind(self.me, request.query_params))
+
+
+routes = [
+    path("progress/", progress, name="progress"),
+    path("progress/statistics/", statistics_fragment, name="progress-statistics"),
+    path("progress/agreement/", pairs, name="progress-pairs"),
+    path("progress/cases/", cases, name="progress-cases"),
+]
+endpoints = [
+    path("progress/", Progress.as_view(), name="api-progress"),
+    path("progress/cases/", ProgressCases.as_view(), name="api-progress-cases"),
+]

@@ -1,0 +1,79 @@
+"""The pages of reading plans, and of the judges' audit."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from adjudication.episodes.workup_pages import for_workups
+from adjudication.judges.answers import GRADE_KINDS
+from adjudication.judges.audit import audit_judges
+from adjudication.results.glossary import JUDGE_TITLES
+from adjudication.results.sampling.planning import choose_plan, describe, plan_rows
+from adjudication.review.models import ReadingPlan
+from adjudication.review.visibility import EVERYTHING, Of, StillBlindError, reveal
+from adjudication.trajectories.runs import published_runs
+from projects.access import for_roles
+from projects.membership import MANAGERS
+from projects.models import Member, Role
+from scoring.errors import InputError
+
+
+class PlanForm(forms.Form):
+    run = forms.IntegerField(min_value=1, max_value=2**31 - 1)
+    kind = forms.ChoiceField(choices=ReadingPlan.Kind.choices)
+    size = forms.IntegerField(required=False)
+    half_width = forms.FloatField(required=False)
+
+
+@for_roles(Role.LEAD)
+@for_workups("A reading plan", otherwise="runs")
+def plans(request: HttpRequest, me: Member) -> HttpResponse:
+    if request.method == "POST":
+        form = PlanForm(request.POST)
+        try:
+            if not form.is_valid():
+                raise InputError("Choose a plan, with a whole number as its size or a half-width like 0.05.")
+            number = form.cleaned_data.pop("run")
+            choose_plan(me, number, seen=request.POST.get("seen", ""), **form.cleaned_data)
+            messages.success(request, f"The plan for run {number} is in force.")
+        except InputError as error:
+            messages.error(request, str(error))
+        return redirect("reading-plans", me.project.slug)
+    names = _names_for(me)
+    rows = [
+        row | {"name": names.get(row["run"]), "words": describe(row["kind"], row["size"], row["half_width"])}
+        for row in plan_rows(me.project)
+    ]
+    return render(request, "releases/plans.html", {"rows": rows, "kinds": ReadingPlan.Kind.choices})
+
+
+def _names_for(me: Member) -> dict[int, str]:
+    """None for a lead who also reads, or is yet to work cases up."""
+    if me.reads:
+        return {}
+    names = dict(published_runs(me.project).values_list("number", "name"))
+    try:
+        reveal(me, [Of.RUN_IDENTITY])
+    except StillBlindError:
+        return {}
+    return names
+
+
+@for_roles(*MANAGERS)
+@for_workups("The judges' audit", otherwise="runs")
+def judge_audit(request: HttpRequest, me: Member) -> HttpResponse:
+    # Compared first, so that the exposure covers a run that arrives meanwhile.
+    report = audit_judges(me.project)
+    reveal(me, EVERYTHING)
+    audits = {each["judge"]: each for each in report["judges"] if each["n"]}
+    judge = request.GET.get("judge", "")
+    judge = judge if judge in audits else next(iter(audits), "")
+    context = {
+        "audit": audits.get(judge),
+        "judge": judge,
+        "judges": {name: JUDGE_TITLES[name] for name in audits},
+        "titles": {kind.name: kind.title for kind in GRADE_KINDS},
+        "case_pks": dict(me.project.cases.values_list("key", "pk")),
+    }
+    return render(request, "releases/judge_audit.html", context)

@@ -1,1 +1,0 @@
-"""The curator's work, where it meets readers' answers."""

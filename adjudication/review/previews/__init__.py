@@ -1,1 +1,0 @@
-"""What an upload would do, shown before it is imported."""

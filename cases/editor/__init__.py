@@ -1,1 +1,0 @@
-"""The forms behind the case editor."""

@@ -1,1 +1,0 @@
-"""What the editor does for each kind of case."""
