@@ -11,6 +11,7 @@ from importlib.resources import files
 
 from django.db import transaction
 
+from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.trajectories.models import Run, Trajectory
 from adjudication.trajectories.records import (
     Candidate,
@@ -18,11 +19,10 @@ from adjudication.trajectories.records import (
     Location,
     RunSettings,
     Shown,
-    TrajectoryRecord,
     Turn,
 )
 from bench.seeding import SENTENCES, add_cases
-from cases.records import CaseRecord, Evidence, Picture, Side, Site
+from cases.records import Evidence, Picture, Side, Site
 from cases.terms.anatomy import regions
 from projects.membership import create_project
 from projects.models import Project
@@ -95,7 +95,7 @@ def _site(chance: random.Random) -> Site:
     )
 
 
-def _case(chance: random.Random, store: Callable[[Picture], Picture], pictures: int | None) -> CaseRecord:
+def _case(chance: random.Random, store: Callable[[Picture], Picture], pictures: int | None) -> WorkupCase:
     diagnosis, near, *others = chance.sample(DIAGNOSES, 6)
     site = _site(chance)
     course = [sentence.format(chance.randint(2, 99)) for sentence in chance.sample(SENTENCES, 6)]
@@ -118,7 +118,7 @@ def _case(chance: random.Random, store: Callable[[Picture], Picture], pictures: 
         )
         for number, sequence in enumerate(sequences, 1)
     ]
-    return CaseRecord(
+    return WorkupCase(
         history=" ".join(course),
         diagnosis=diagnosis,
         site=site,
@@ -139,7 +139,7 @@ def _case(chance: random.Random, store: Callable[[Picture], Picture], pictures: 
     )
 
 
-def _trajectory(case: CaseRecord, chance: random.Random) -> TrajectoryRecord:
+def _trajectory(case: WorkupCase, chance: random.Random) -> WorkupTrajectory:
     site = case.site if chance.random() < 0.7 else _site(chance)
 
     def worded(name: str) -> str:
@@ -175,4 +175,4 @@ def _trajectory(case: CaseRecord, chance: random.Random) -> TrajectoryRecord:
     pool = tuple(unit.id for unit in case.evidence)
     detail = chance.choice(["", site.substructure, f"{site.substructure}, with {chance.choice(FEATURES)}"])
     location = Location(laterality=site.side or "", region=site.region.lower(), substructure=detail)
-    return TrajectoryRecord(turns=tuple(turns), location=location, pool=pool, route=pool)
+    return WorkupTrajectory(turns=tuple(turns), location=location, pool=pool, route=pool)

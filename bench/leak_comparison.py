@@ -7,10 +7,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from adjudication.benchmarks.workup.formats.ddx_trace_cases import read_cases
+from adjudication.benchmarks.workup.records import WorkupCase
 from cases.checks.identifiers import identifier_spans
 from cases.checks.leaks import leaks
 from cases.formats.json_file import load_json
-from cases.records import CaseRecord, Picture
+from cases.records import Picture
 from workup.demo.files import write_demo_files
 
 
@@ -19,7 +20,7 @@ def say(line: str) -> None:
 
 
 def leaked(text: str, diagnosis: str) -> list[str]:
-    return [text[slice(*leak.spans[0])] for leak in leaks(CaseRecord(history=text, diagnosis=diagnosis))]
+    return [text[slice(*leak.spans[0])] for leak in leaks(WorkupCase(history=text, diagnosis=diagnosis))]
 
 
 def compare_with_eurorad(path: Path) -> None:

@@ -58,7 +58,7 @@ def write_reads(path: Path, phase: str, share: float) -> int:
 
 
 def _reads(phase: str, share: float, *, only_open: bool = False) -> Iterator[tuple[object, ...]]:
-    from adjudication.review.dossiers import each_gold
+    from adjudication.review.loading import each_gold
     from projects.membership import find_project
 
     chance = random.Random(0)
@@ -80,7 +80,7 @@ def _reads(phase: str, share: float, *, only_open: bool = False) -> Iterator[tup
             for reader in (1, 2, 3)[: 2 if phase == "case" else 3]:
                 if kind.widget == "grade" and (reader == 1 or chance.random() < 0.05):
                     value = chance.choice(options)
-                yield case.dossier.case_id, f"Simulated reader {reader}", kind.name, name or "", value
+                yield case.data.case_id, f"Simulated reader {reader}", kind.name, name or "", value
 
 
 def settle_the_rest(folder: Path) -> None:
@@ -173,12 +173,12 @@ def faults_at_rest(folder: Path) -> list[str]:
     from adjudication.releases.exporting import write_folder
     from adjudication.releases.verification import verify_release
     from adjudication.review.caches.refreshing import plan_refresh
-    from adjudication.review.caches.sync import catch_up
+    from adjudication.review.caches.sync import refresh_stale
     from projects.audit_reading import verify_project
     from projects.membership import find_project
     from workup.backups import embedded
 
-    catch_up(project := find_project(SLUG))
+    refresh_stale(project := find_project(SLUG))
     verify_project(project)
     for release in project.releases.all():
         write_folder(release, folder / f"release-{release.pk}")

@@ -26,7 +26,7 @@ TIME_RATIO, MEMORY_RATIO = 2, 1.25
 
 
 def seeded(slug: str, runs: int, image_bytes: int) -> str:
-    from adjudication.review.caches.sync import catch_up
+    from adjudication.review.caches.sync import refresh_stale
     from bench.judged_project import seed
     from cases.text_search.searching import pending_hashes, store_results
     from projects.blobs import store_blob
@@ -36,7 +36,7 @@ def seeded(slug: str, runs: int, image_bytes: int) -> str:
         data = random.Random(picture.sha256).randbytes(image_bytes)
         return picture.model_copy(update={"sha256": store_blob(data)})
 
-    catch_up(project := seed(CASES, runs, stored, pictures=IMAGES, slug=slug))
+    refresh_stale(project := seed(CASES, runs, stored, pictures=IMAGES, slug=slug))
     # As after the worker's search for text, which `bench.burned_in` times.
     store_results(project, {sha256: [] for sha256 in pending_hashes(project)})
     return slug

@@ -19,7 +19,7 @@ def measure(folder: Path) -> bool:
     from django.test import Client
     from django.urls import reverse
 
-    from adjudication.review.caches.sync import catch_up
+    from adjudication.review.caches.sync import refresh_stale
     from adjudication.review.imports.importing_reads import import_reads
     from bench.judged_project import seed
     from projects.membership import add_member
@@ -27,7 +27,7 @@ def measure(folder: Path) -> bool:
 
     project, user = seed(CASES, RUNS), User.objects.create(username="lead")
     add_member(project, name="lead", roles=[Role.LEAD], user=user)
-    catch_up(project)
+    refresh_stale(project)
     client = Client(headers={"Host": "127.0.0.1"})
     client.force_login(user)
     pages: list[bytes] = []

@@ -80,7 +80,7 @@ def new_reader(project: "Project", *, accept_reference: bool) -> dict[str, str]:
     """Return their cookies. With the reference accepted they get trajectory reads, and else case reads."""
     from django.test import Client
 
-    from adjudication.review.caches.sync import catch_up
+    from adjudication.review.caches.sync import refresh_stale
     from cases.text_search.searching import pending_hashes, store_results
     from projects.membership import add_member
     from projects.models import Role, User
@@ -90,7 +90,7 @@ def new_reader(project: "Project", *, accept_reference: bool) -> dict[str, str]:
     # As after the worker's search for text, which readers would wait for.
     store_results(project, {sha256: [] for sha256 in pending_hashes(project)})
     set_protocol(project, ProtocolSettings(accept_reference=accept_reference), by=None)
-    catch_up(project)
+    refresh_stale(project)
     user = User.objects.create(username=f"reader-{project.members.count()}")
     add_member(project, name=user.username, roles=[Role.READER], user=user)
     client = Client()

@@ -9,13 +9,14 @@ import random
 from django.db import connection, transaction
 from django.db.models import OuterRef, Subquery
 
-from adjudication.gold.case_data import Dossier
+from adjudication.benchmarks.workup.records import WorkupCase
+from adjudication.gold.case_data import CaseData
 from adjudication.gold.standing import Status
 from adjudication.review.caches.search_index import index_cases
-from adjudication.review.caches.sync import catch_up
-from adjudication.review.models import CaseStanding, Exposure, Question
+from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.models import CaseStanding, Exposure, ExposureType, Question
 from cases.models import Case, Revision
-from cases.records import CaseRecord, Evidence, Picture, Site
+from cases.records import Evidence, Picture, Site
 from projects.membership import add_member, create_project
 from projects.models import Member, Project, Role, User
 from projects.progress import in_batches, silent
@@ -42,11 +43,11 @@ def seed(size: int) -> dict[str, Member]:
     chance = random.Random(0)
     with transaction.atomic():
         (first,) = add_cases(project, {"case-0": _record(chance)})
-        catch_up(project)
+        refresh_stale(project)
         for numbers in in_batches(range(1, size), 1000, "Seeding", silent):
             records = {f"case-{number}": _record(chance) for number in numbers}
             cases = add_cases(project, records)
-            index_cases(project, {case.pk: _dossier(case.key, records[case.key]) for case in cases})
+            index_cases(project, {case.pk: _case_data(case.key, records[case.key]) for case in cases})
             statuses = chance.choices(list(Status), weights=(60, 5, 1, 34), k=len(cases))
             CaseStanding.objects.bulk_create(
                 CaseStanding(case=case, status=status, grading=first.standing.grading)
@@ -55,7 +56,7 @@ def seed(size: int) -> dict[str, Member]:
         _copy_questions(first)
         Question.objects.filter(case__standing__status=Status.SETTLED).update(state="agreed", wanted=0)
         Exposure.objects.bulk_create(
-            Exposure(member=reading_lead, case_id=case_id, of=Exposure.Of.REFERENCE)
+            Exposure(member=reading_lead, case_id=case_id, of=ExposureType.REFERENCE)
             for case_id in list(project.cases.values_list("pk", flat=True))[::10]
         )
     return {"Lead": lead, "Lead who reads": reading_lead}
@@ -65,7 +66,7 @@ def _member(project: Project, name: str, *roles: Role) -> Member:
     return add_member(project, name=name, roles=roles, user=User.objects.create(username=name))
 
 
-def _record(chance: random.Random) -> CaseRecord:
+def _record(chance: random.Random) -> WorkupCase:
     diagnosis = chance.choice(DIAGNOSES)
     opening = f"A {chance.randint(2, 90)}-year-old presented with {' and '.join(chance.sample(SYMPTOMS, 2))}."
     course = [sentence.format(chance.randint(2, 99)) for sentence in chance.sample(SENTENCES, 6)]
@@ -80,7 +81,7 @@ def _record(chance: random.Random) -> CaseRecord:
         )
         for number, acquisition in enumerate(("T1", "T2", "DWI"), 1)
     ]
-    return CaseRecord(
+    return WorkupCase(
         title=f"An unusual presentation of {diagnosis}",
         history=" ".join([opening, *course]),
         section=chance.choice(SECTIONS),
@@ -92,11 +93,11 @@ def _record(chance: random.Random) -> CaseRecord:
     )
 
 
-def _dossier(key: str, record: CaseRecord) -> Dossier:
-    return Dossier(case_id=key, revision=1, record=record, protocols={})
+def _case_data(key: str, record: WorkupCase) -> CaseData:
+    return CaseData(case_id=key, revision=1, record=record, protocols={})
 
 
-def add_cases(project: Project, records: dict[str, CaseRecord]) -> list[Case]:
+def add_cases(project: Project, records: dict[str, WorkupCase]) -> list[Case]:
     cases = Case.objects.bulk_create(Case(project=project, key=key) for key in records)
     Revision.objects.bulk_create(
         Revision(case=case, number=1, kind="workup", data=records[case.key].model_dump(mode="json"))

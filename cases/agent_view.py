@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cases.records import CaseRecord, Evidence
+from cases.records import BaseCase, Evidence
 
 _CONTRAST = {"YES": "with contrast", "NO": "without contrast", "MIXED": "with and without contrast"}
 
@@ -23,7 +23,7 @@ class Reveal:
     pictures: tuple[str, ...]
 
 
-def opening(case: CaseRecord, budget: int) -> Opening:
+def opening(case: BaseCase, budget: int) -> Opening:
     units = case.requestable
     return Opening(case.history, budget, len(units), tuple(describe(u) for u in units if u.is_prior))
 

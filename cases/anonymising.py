@@ -7,7 +7,7 @@ from cases.checks.identifiers import identifiers
 from cases.checks.passages import KEPT_HISTORY, REDACTED
 from cases.checks.redaction import recurrences
 from cases.checks.unread_fields import Sieve
-from cases.records import CaseRecord, Record
+from cases.records import BaseCase, Record
 from cases.revisions import published_revisions
 from cases.source_copies import as_kept, deleted_words, without_words
 from projects.identifier import unused, with_texts_cleaned
@@ -39,7 +39,7 @@ class Anonymiser:
         """For text on which nothing rests. ``is_strict`` takes bare dates and numbers too."""
         return text and self.for_runs.text(text, place, is_strict=is_strict)
 
-    def of_case(self, key: str, record: CaseRecord) -> "CaseAnonymiser":
+    def of_case(self, key: str, record: BaseCase) -> "CaseAnonymiser":
         """``record`` is the current one, without gold."""
         earlier = []
         if key in self._revised:
@@ -75,23 +75,23 @@ class CaseAnonymiser:
         self.whole, self.key, self._hidden = whole, key, wordings | deleted
         self.identifiers, self._gone = recurrences(*wordings), recurrences(*self._hidden)
 
-    def exported(self, record: CaseRecord) -> CaseRecord:
+    def exported(self, record: BaseCase) -> BaseCase:
         return self.redacted(self.sifted(record))
 
-    def sifted(self, record: CaseRecord) -> CaseRecord:
+    def sifted(self, record: BaseCase) -> BaseCase:
         """Changes only what no question rests on."""
         sifted = self.whole.for_cases.case(record)
         if (result := without_words(sifted, self._hidden)) != sifted:
             self.whole.places.add("hidden copies of the cases' texts")
         return result
 
-    def as_seen(self, record: CaseRecord) -> CaseRecord:
+    def as_seen(self, record: BaseCase) -> BaseCase:
         """For a revision that a run saw, whose evidence may have had other labels."""
         record = self.sifted(record)
         units = tuple(each.model_copy(update={"key": self.unquoted(each.key)}) for each in record.evidence)
         return record.model_copy(update={"evidence": units})
 
-    def redacted(self, record: CaseRecord) -> CaseRecord:
+    def redacted(self, record: BaseCase) -> BaseCase:
         if not self.identifiers:
             return record
         # Findings follow their words.

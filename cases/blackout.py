@@ -9,7 +9,6 @@ from django.db import transaction
 from django.db.models import Q
 
 from cases import drafts
-from cases.benchmarks.loading import load_case
 from cases.blackout_parts import remember_parts
 from cases.checks.picture_text import Kind, giving_away
 from cases.clean_copies import with_clean_copies, with_images_changed
@@ -27,7 +26,7 @@ from cases.imaging.painting import (
 )
 from cases.imaging.rendering import rendered_size
 from cases.models import Blackout, BurnedInText, Draft, Revision, Stack
-from cases.records import CaseRecord, Picture, StackRef
+from cases.records import BaseCase, Picture, StackRef, load_case
 from cases.removed_images import RemovedImages, shown_as, still_stored
 from cases.revisions import mark_changed, published_revisions, revise
 from cases.stacks import as_found, store_stack, stored_stack
@@ -72,12 +71,12 @@ class Holders:
         self.drafts = list(project.drafts.filter(pk__in=found))
 
     @property
-    def records(self) -> list[CaseRecord]:
+    def records(self) -> list[BaseCase]:
         holders: list[Revision | Draft] = [*self.revisions, *self.drafts]
         return [each.record for each in holders]
 
 
-def source_of(project: Project, sha256: str, records: Sequence[CaseRecord]) -> Source:
+def source_of(project: Project, sha256: str, records: Sequence[BaseCase]) -> Source:
     units = (unit for record in records for unit in record.evidence)
     behind = [
         unit.stack.sha256
@@ -207,7 +206,7 @@ def _painted(project: Project, source: Source, boxes: Sequence[Box]) -> tuple[Bl
 
 
 def _judged(
-    project: Project, source: Source, boxes: Sequence[Box], records: Sequence[CaseRecord]
+    project: Project, source: Source, boxes: Sequence[Box], records: Sequence[BaseCase]
 ) -> tuple[bool, bool]:
     """Whether the boxes may hide an identifier, and whether they hide a case's answer."""
     units = (unit for record in records for unit in record.evidence)
@@ -236,7 +235,7 @@ def _whole_pixels(box: Box) -> lines.Box:
     return lines.Box(*map(round, box))
 
 
-def _records_with(row: Blackout) -> list[CaseRecord]:
+def _records_with(row: Blackout) -> list[BaseCase]:
     """Those that hold its original, or the same pixels in another file."""
     holds = Q(data__icontains=row.original) | Q(data__icontains=row.pixels or row.original)
     rows = (published_revisions(row.project).filter(holds), row.project.drafts.filter(holds))
@@ -258,7 +257,7 @@ def _remember_and_apply(row: Blackout, by: Member | None) -> list[str]:
 def _change_holders(
     project: Project,
     hashes: Collection[str],
-    changed: Callable[[CaseRecord, int | None], CaseRecord],
+    changed: Callable[[BaseCase, int | None], BaseCase],
     by: Member | None,
     reason: str = "Blacked out text in an image",
 ) -> None:
@@ -276,7 +275,7 @@ def _change_holders(
         drafts.follow(draft, changed(draft.record, draft.case_id), based_on)
 
 
-def _as_before(project: Project, back: dict[str, str], record: CaseRecord, case_id: int | None) -> CaseRecord:
+def _as_before(project: Project, back: dict[str, str], record: BaseCase, case_id: int | None) -> BaseCase:
     earlier = {each.sha256: each for each in _ever_held(project, case_id)}
 
     def original_of(copy: Picture | StackRef) -> dict[str, str]:

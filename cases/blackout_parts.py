@@ -6,7 +6,7 @@ from cases.formats.pictures import PictureFile
 from cases.imaging.painting import Box, lines_up, painted_picture, scaled, size_of
 from cases.imaging.rendering import rendered_size
 from cases.models import Blackout, Stack
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from cases.removed_images import RemovedImages
 from cases.shown_pictures import plain_copies
 from cases.stacks import as_found, store_stack
@@ -17,7 +17,7 @@ from projects.models import Project
 DRAWN_FROM: set[Callable[[Project, set[str]], Iterable[str]]] = set()
 
 
-def remember_parts(row: Blackout, records: Sequence[CaseRecord]) -> None:
+def remember_parts(row: Blackout, records: Sequence[BaseCase]) -> None:
     """``records`` hold its original or its pixels. Call this inside ``writing``. It can be repeated."""
     project, boxes = row.project, [tuple(box) for box in row.boxes]
     # An earlier version's key images, which its migration could not render.
@@ -38,7 +38,7 @@ def _remember(row: Blackout, original: str, pixels: str, copy: str, boxes: Seque
         row.project.blackouts.get_or_create(original=original, defaults=facts | part)
 
 
-def _same_pixels(row: Blackout, records: Sequence[CaseRecord]) -> set[str]:
+def _same_pixels(row: Blackout, records: Sequence[BaseCase]) -> set[str]:
     removed = RemovedImages(row.project)
     same = {each.sha256 for record in records for each in record.all_pictures() if each.pixels == row.pixels}
     same = (same | {row.original}) - {""}
@@ -51,7 +51,7 @@ def _same_pixels(row: Blackout, records: Sequence[CaseRecord]) -> set[str]:
     return same
 
 
-def _key_images(row: Blackout, records: Sequence[CaseRecord], boxes: Sequence[Box]) -> set[str]:
+def _key_images(row: Blackout, records: Sequence[BaseCase], boxes: Sequence[Box]) -> set[str]:
     project = row.project
     copies: dict[str, Stack] = {}
     for stack in project.stacks.filter(pixels=row.pixels):

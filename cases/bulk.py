@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from cases.models import Case
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from cases.revisions import published_cases, revise, set_retired
 from projects.models import Member
 from projects.progress import Progress, in_batches, silent
@@ -110,7 +110,7 @@ def _change_case(case: Case, change: Change, value: str, by: Member) -> None:
         revise(case, record, based_on=case.revision.number, by=by, reason=_REASONS[change], authoring=False)
 
 
-def _filed(record: CaseRecord, change: Change, value: str) -> CaseRecord:
+def _filed(record: BaseCase, change: Change, value: str) -> BaseCase:
     if change == Change.SET_LICENCE:
         return record.model_copy(update={"licence": value})
     if change == Change.SET_PUBLISHED:

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from cases.records import CaseRecord, Picture, StackRef
+from cases.records import BaseCase, Picture, StackRef
 from cases.removed_images import RemovedImages
 from cases.stored_pictures import stored_file
 from projects.models import Project
 
 
-def with_clean_copies(record: CaseRecord, removed: RemovedImages) -> CaseRecord:
+def with_clean_copies(record: BaseCase, removed: RemovedImages) -> BaseCase:
     """A copy keeps the original's ``pixels`` unless the blackout bears on answers, so these stay in force."""
 
     def copy_of(old: Picture | StackRef) -> dict[str, str]:
@@ -36,8 +36,8 @@ def pixels_of(project: Project, sha256: str) -> str:
 
 
 def with_images_changed(
-    record: CaseRecord, changes: Callable[[Picture | StackRef], dict[str, Any]]
-) -> CaseRecord:
+    record: BaseCase, changes: Callable[[Picture | StackRef], dict[str, Any]]
+) -> BaseCase:
     units = tuple(
         unit.model_copy(
             update={

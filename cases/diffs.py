@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Literal
 
-from cases.records import CaseRecord, Evidence, Part, Picture, StackRef
+from cases.records import BaseCase, Evidence, Part, Picture, StackRef
 from scoring.wording import count_of
 
 Run = tuple[Literal["same", "removed", "added"], str]
@@ -67,7 +67,7 @@ class Change:
         return [run for run in runs if run[1]]
 
 
-def differences(old: CaseRecord, new: CaseRecord, copies: Mapping[str, str] | None = None) -> list[Change]:
+def differences(old: BaseCase, new: BaseCase, copies: Mapping[str, str] | None = None) -> list[Change]:
     """``copies`` has the clean copy of each image that was blacked out."""
     changes = [change for change in _pairs(old, new, copies or {}) if change.before != change.after]
     if not changes and old != new:
@@ -77,7 +77,7 @@ def differences(old: CaseRecord, new: CaseRecord, copies: Mapping[str, str] | No
     return changes
 
 
-def _pairs(old: CaseRecord, new: CaseRecord, copies: Mapping[str, str]) -> Iterator[Change]:
+def _pairs(old: BaseCase, new: BaseCase, copies: Mapping[str, str]) -> Iterator[Change]:
     for name, label in CASE_FIELDS.items():
         yield Change(label, in_words(getattr(old, name)), in_words(getattr(new, name)))
     yield Change("Site", _site(old), _site(new))
@@ -138,7 +138,7 @@ def in_words(value: object) -> str:
     return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def _site(case: CaseRecord) -> str:
+def _site(case: BaseCase) -> str:
     return " · ".join(filter(None, (case.site.side_wording, case.site.region, case.site.substructure)))
 
 
@@ -158,5 +158,5 @@ def _summary(unit: Evidence | None) -> str:
     return f"{unit.key}: {unit.title}" if unit else ""
 
 
-def _alternatives(case: CaseRecord) -> str:
+def _alternatives(case: BaseCase) -> str:
     return "; ".join(" or ".join(case.keys[unit] for unit in group) for group in case.alternatives)

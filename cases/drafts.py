@@ -13,12 +13,12 @@ from cases.edits import last_number, tidied
 from cases.formats.spreadsheet import plain_id
 from cases.merging import Choices, merge
 from cases.models import Case, Draft, Revision
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from cases.removed_images import RemovedImages
 from cases.revisions import (
-    benchmark_of,
     check_benchmark,
     discard_staged,
+    kind_of,
     mark_changed,
     published_cases,
     published_revisions,
@@ -45,7 +45,7 @@ class GoneError(StaleError):
 def start_case(by: Member, kind: Benchmark | None = None) -> Draft:
     """Of the project's own kind, unless it has no case yet and another is given."""
     with writing(by.project):
-        kind = kind or benchmark_of(by.project)
+        kind = kind or kind_of(by.project)
         check_benchmark(by.project, kind)
         taken = {
             *by.project.cases.values_list("key", flat=True),
@@ -97,7 +97,7 @@ def refresh(draft: Draft) -> None:
         raise GoneError from None
 
 
-def save(draft: Draft, key: str, record: CaseRecord, *, by: Member, seen: int) -> None:
+def save(draft: Draft, key: str, record: BaseCase, *, by: Member, seen: int) -> None:
     """``seen`` is the version that the change was made to."""
     key, record = draft.case.key if draft.case else plain_id(key), tidied(record)
     with writing(draft.project):
@@ -108,7 +108,7 @@ def save(draft: Draft, key: str, record: CaseRecord, *, by: Member, seen: int) -
         _store(draft, key, record, by)
 
 
-def follow(draft: Draft, record: CaseRecord, based_on: Revision | None) -> None:
+def follow(draft: Draft, record: BaseCase, based_on: Revision | None) -> None:
     """Take in a change that was made to the whole project. Call this inside ``writing``."""
     if (record, based_on) != (draft.record, draft.based_on):
         draft.based_on = based_on
@@ -224,7 +224,7 @@ def discard(draft: Draft, *, by: Member, seen: int) -> None:
         _let_go(draft.project, images_in(draft.record))
 
 
-def _store(draft: Draft, key: str, record: CaseRecord, by: Member, *, is_edit: bool = True) -> None:
+def _store(draft: Draft, key: str, record: BaseCase, by: Member, *, is_edit: bool = True) -> None:
     # It may come from an earlier revision, or from a page that was opened before a blackout.
     record = with_clean_copies(record, RemovedImages(draft.project))
     _let_go(draft.project, images_in(draft.record) - images_in(record))

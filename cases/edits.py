@@ -4,21 +4,21 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import count
 
-from cases.records import CaseRecord, Evidence, Picture
+from cases.records import BaseCase, Evidence, Picture
 from scoring.text import join_parts, normalise
 
 
-def last_unit_number(records: Iterable[CaseRecord]) -> int:
+def last_unit_number(records: Iterable[BaseCase]) -> int:
     return max((int(unit.id[1:]) for record in records for unit in record.evidence), default=0)
 
 
-def last_number(records: Iterable[CaseRecord]) -> int:
+def last_number(records: Iterable[BaseCase]) -> int:
     """The highest in the id of any unit or stage. They draw on one counter."""
     ids = (id_ for record in records for id_ in (*record.keys, *record.own_ids()))
     return max((int(digits) for id_ in ids for digits in re.findall("[0-9]+$", id_)), default=0)
 
 
-def with_new_unit(case: CaseRecord, unit_id: str) -> CaseRecord:
+def with_new_unit(case: BaseCase, unit_id: str) -> BaseCase:
     """The next unit is usually of the same region, so it starts with the last one's."""
     taken = set(case.keys.values())
     key = next(key for number in count(len(taken) + 1) if (key := f"Figure {number}") not in taken)
@@ -27,12 +27,12 @@ def with_new_unit(case: CaseRecord, unit_id: str) -> CaseRecord:
     return case.model_copy(update={"evidence": (*case.evidence, unit)})
 
 
-def with_changed_unit(case: CaseRecord, unit_id: str, **changes: object) -> CaseRecord:
+def with_changed_unit(case: BaseCase, unit_id: str, **changes: object) -> BaseCase:
     units = tuple(unit.model_copy(update=changes) if unit.id == unit_id else unit for unit in case.evidence)
     return case.model_copy(update={"evidence": units})
 
 
-def with_current_study(case: CaseRecord, unit_id: str) -> CaseRecord:
+def with_current_study(case: BaseCase, unit_id: str) -> BaseCase:
     """Count every series' time point from this one's."""
     chosen = next((unit.time_past for unit in case.evidence if unit.id == unit_id), None)
 
@@ -46,12 +46,12 @@ def with_current_study(case: CaseRecord, unit_id: str) -> CaseRecord:
     return case.model_copy(update={"evidence": tuple(map(moved, case.evidence))})
 
 
-def without_unit(case: CaseRecord, unit_id: str) -> CaseRecord:
+def without_unit(case: BaseCase, unit_id: str) -> BaseCase:
     kept = tuple(unit for unit in case.evidence if unit.id != unit_id)
     return _without_loose_ends(case, case.model_copy(update={"evidence": kept}))
 
 
-def with_pictures(case: CaseRecord, unit_id: str, pictures: Sequence[Picture]) -> CaseRecord:
+def with_pictures(case: BaseCase, unit_id: str, pictures: Sequence[Picture]) -> BaseCase:
     """They replace pictures that were named but never supplied, and are not added twice."""
     units = []
     for unit in case.evidence:
@@ -62,7 +62,7 @@ def with_pictures(case: CaseRecord, unit_id: str, pictures: Sequence[Picture]) -
     return case.model_copy(update={"evidence": tuple(units)})
 
 
-def without_picture(case: CaseRecord, unit_id: str, sha256: str) -> CaseRecord:
+def without_picture(case: BaseCase, unit_id: str, sha256: str) -> BaseCase:
     def reduced(unit: Evidence) -> Evidence:
         return unit.model_copy(update={"pictures": tuple(p for p in unit.pictures if p.sha256 != sha256)})
 
@@ -70,14 +70,14 @@ def without_picture(case: CaseRecord, unit_id: str, sha256: str) -> CaseRecord:
     return _without_loose_ends(case, case.model_copy(update={"evidence": units}))
 
 
-def _without_loose_ends(before: CaseRecord, case: CaseRecord) -> CaseRecord:
+def _without_loose_ends(before: BaseCase, case: BaseCase) -> BaseCase:
     """A removed picture must not go out in a release through the source's list of figures."""
     had, has = ({p.sha256 for unit in each.evidence for p in unit.images} for each in (before, case))
     figures = tuple(f for f in case.figures if not (f.picture and f.picture.sha256 in had - has))
     return tidied(case.model_copy(update={"figures": figures}))
 
 
-def tidied(case: CaseRecord) -> CaseRecord:
+def tidied(case: BaseCase) -> BaseCase:
     """Drop what refers to evidence or options that are no longer there."""
     groups = (tuple(unit for unit in group if unit in case.keys) for group in case.alternatives)
     letters = case.option_letters if len(case.option_letters) == len(case.differential) else ()
@@ -86,7 +86,7 @@ def tidied(case: CaseRecord) -> CaseRecord:
     )
 
 
-def with_new_rubric(case: CaseRecord, of: str) -> CaseRecord:
+def with_new_rubric(case: BaseCase, of: str) -> BaseCase:
     """The template in place of the "diagnosis" or the "location" rubric."""
     if of not in ("diagnosis", "location"):
         return case
@@ -95,7 +95,7 @@ def with_new_rubric(case: CaseRecord, of: str) -> CaseRecord:
     return case.model_copy(update={part: getattr(filled, part) for part in parts})
 
 
-def with_rubric_template(case: CaseRecord) -> CaseRecord:
+def with_rubric_template(case: BaseCase) -> BaseCase:
     """Fill in whatever is still empty, from the diagnosis, the differential and the site."""
     site, diagnosis = case.site, case.diagnosis or "The reference"
     others = tuple(text for text in case.differential if normalise(text) != normalise(case.diagnosis))

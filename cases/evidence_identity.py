@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from adjudication.benchmarks.explained.records import ExplainedCase, Finding
 from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
-from cases.records import CaseRecord, Evidence
+from cases.records import BaseCase, Evidence
 from scoring.text import normalise
 
 
@@ -39,7 +39,7 @@ _STAGE_SIGNS: tuple[Callable[[Stage], object], ...] = (
 _Part = TypeVar("_Part", Evidence, Stage)
 
 
-def keep_evidence_ids(record: CaseRecord, earlier: Sequence[CaseRecord]) -> CaseRecord:
+def keep_evidence_ids(record: BaseCase, earlier: Sequence[BaseCase]) -> BaseCase:
     """Give each unit and stage the id that it had before, or one that the case has never used.
 
     ``earlier`` is newest first. Looking beyond the latest lets a unit that was removed and then
@@ -71,15 +71,13 @@ def _ids(
 
 
 @singledispatch
-def _own_parts(
-    record: CaseRecord, new_id: dict[str, str], earlier: Sequence[CaseRecord]
-) -> dict[str, object]:
+def _own_parts(record: BaseCase, new_id: dict[str, str], earlier: Sequence[BaseCase]) -> dict[str, object]:
     """The fields of its own kind that name units, with the units' new ids."""
     return {}
 
 
 @_own_parts.register
-def _stages(record: QuestionCase, new_id: dict[str, str], earlier: Sequence[CaseRecord]) -> dict[str, object]:
+def _stages(record: QuestionCase, new_id: dict[str, str], earlier: Sequence[BaseCase]) -> dict[str, object]:
     stages = [
         stage.model_copy(update={"evidence": tuple(new_id[unit] for unit in stage.evidence)})
         for stage in record.stages
@@ -91,7 +89,7 @@ def _stages(record: QuestionCase, new_id: dict[str, str], earlier: Sequence[Case
 
 @_own_parts.register
 def _findings(
-    record: ExplainedCase, new_id: dict[str, str], earlier: Sequence[CaseRecord]
+    record: ExplainedCase, new_id: dict[str, str], earlier: Sequence[BaseCase]
 ) -> dict[str, object]:
     def moved(findings: Sequence[Finding]) -> tuple[Finding, ...]:
         return tuple(each.model_copy(update={"evidence": new_id.get(each.evidence, "")}) for each in findings)
@@ -102,7 +100,7 @@ def _findings(
     return {"explanations": tuple(explanations)}
 
 
-def keep_stacks(record: CaseRecord, current: CaseRecord) -> CaseRecord:
+def keep_stacks(record: BaseCase, current: BaseCase) -> BaseCase:
     """A case file has key images but no stacks. A unit that still shows them keeps the stack behind them."""
     before = {unit.id: unit for unit in current.evidence}
     units = tuple(

@@ -26,7 +26,7 @@ from cases.formats.found_pictures import FoundPictures, PictureSources
 from cases.formats.whole_table import WholeTable
 from cases.models import Case, CaseImport, Revision
 from cases.purged_cases import cleaned_case
-from cases.records import CaseRecord, Picture
+from cases.records import BaseCase, Picture
 from cases.removed_images import RemovedImages
 from cases.revisions import check_benchmark, discard_staged, published_revisions, require_no_purge_since
 from cases.sheet_pictures import read_sheet_pictures
@@ -59,7 +59,7 @@ _ONE = {"questions": "question", "diagnoses": "diagnosis", "findings": "finding"
 @dataclass(frozen=True)
 class CaseChange:
     key: str
-    record: CaseRecord
+    record: BaseCase
     # The revision that it replaces. A new case has none.
     replaces: Revision | None
 
@@ -185,8 +185,8 @@ def plan_file(slug: str, file: CaseFile, name: str, published: str = "") -> Impo
 
 
 def _arriving(
-    key: str, record: CaseRecord, sieve: Sieve, history: Mapping[str, list[Revision]], name: str
-) -> CaseRecord:
+    key: str, record: BaseCase, sieve: Sieve, history: Mapping[str, list[Revision]], name: str
+) -> BaseCase:
     """An id is in every release, and cannot be left out as another field can."""
     record = sieve.arriving(record)
     if key in sieve.identities and not history.get(key):
@@ -196,13 +196,13 @@ def _arriving(
 
 def _by_known_id(
     file: CaseFile, ids: CaseIds, history: Mapping[str, list[Revision]], name: str
-) -> dict[str, CaseRecord]:
-    def is_same(read: CaseRecord, key: str) -> bool:
+) -> dict[str, BaseCase]:
+    def is_same(read: BaseCase, key: str) -> bool:
         had = history[key][0].record
         texts = ((read.lead_in, had.lead_in), (read.diagnosis, had.diagnosis))
         return file.only_adds or any(is_same_text(*pair) for pair in texts)
 
-    cases: dict[str, CaseRecord] = {}
+    cases: dict[str, BaseCase] = {}
     for written, read in file.cases.items():
         try:
             key = ids.find_or_new(written, file.cases, partial(is_same, read))
@@ -234,7 +234,7 @@ def plan_sheet(
         # One that was not found is known by its name alone.
         named[:] = [each if each.sha256 else Picture(name=purged.cleaned(each.name)) for each in named]
 
-    def over(key: str, revision: Revision | None) -> CaseRecord:
+    def over(key: str, revision: Revision | None) -> BaseCase:
         record = _dated(sheet.record(key, revision.record if revision else None), published)
         record = listed.added_to(key, record, (each.record for each in history[key]))
         return cleaned_case(_arriving(key, record, sieve, history, table.name), purged)
@@ -275,11 +275,11 @@ def _check_kind(slug: str, kind: Benchmark, name: str) -> None:
         raise InputError(f"{name}: {error}") from None
 
 
-def _dated(record: CaseRecord, published: str) -> CaseRecord:
+def _dated(record: BaseCase, published: str) -> BaseCase:
     return record.model_copy(update={"published": record.published or published})
 
 
-def _with_kept(record: CaseRecord, before: CaseRecord) -> CaseRecord:
+def _with_kept(record: BaseCase, before: BaseCase) -> BaseCase:
     """With what its file cannot say, and the date that it had if the import gives none."""
     return _dated(keep_stacks(record, before), before.published)
 
@@ -316,7 +316,7 @@ def _known_states(earlier: list[Revision]) -> list[Revision]:
     return [*earlier[:1], *[revision for revision in earlier if revision.imported_in_id][:1]]
 
 
-def _as_read_now(stored: CaseRecord, read: CaseRecord, is_current: bool) -> CaseRecord:
+def _as_read_now(stored: BaseCase, read: BaseCase, is_current: bool) -> BaseCase:
     """A stored date may be as it was typed, and a stored table may lack the tabs of its empty corners.
 
     It may also hold what is now left out. None of this shows that the file has changed.
@@ -331,7 +331,7 @@ def _as_read_now(stored: CaseRecord, read: CaseRecord, is_current: bool) -> Case
     return stored.model_copy(update={"published": as_iso(stored.published), "evidence": units})
 
 
-def _from_file(key: str, as_read: CaseRecord, earlier: list[Revision], name: str) -> CaseChange | None:
+def _from_file(key: str, as_read: BaseCase, earlier: list[Revision], name: str) -> CaseChange | None:
     for revision in _known_states(earlier):
         as_read = keep_pictures(as_read, revision.record)
     record = keep_evidence_ids(as_read, [revision.record for revision in earlier])
@@ -365,7 +365,7 @@ def _overwritten(changes: list[CaseChange], history: dict[str, list[Revision]]) 
     return warnings
 
 
-def _loses_its_images(old: CaseRecord, new: CaseRecord) -> bool:
+def _loses_its_images(old: BaseCase, new: BaseCase) -> bool:
     """A forgotten image folder would otherwise blank every case and reopen all its questions."""
     if any(unit.images for unit in new.evidence):
         return False

@@ -1,10 +1,10 @@
 """A case's evidence as the request matcher sees it."""
 
-from cases.records import CaseRecord, Evidence
+from cases.records import BaseCase, Evidence
 from scoring.matching.inventory import Unit
 
 
-def inventory(case: CaseRecord) -> list[Unit]:
+def inventory(case: BaseCase) -> list[Unit]:
     """In the case's own order. An order by need or tier would give the gold away."""
     return [as_unit(evidence) for evidence in case.requestable]
 

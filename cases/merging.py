@@ -8,11 +8,10 @@ from collections.abc import Container, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from cases.benchmarks.loading import load_case
 from cases.diffs import CASE_FIELDS, UNIT_FIELDS, Change, in_words
 from cases.edits import last_unit_number, tidied, with_changed_unit
 from cases.merging_parts import Document, parts_for
-from cases.records import CaseRecord, Evidence, Picture
+from cases.records import BaseCase, Evidence, Picture, load_case
 from projects.versions import StaleError, version_of
 from scoring import merging
 
@@ -32,7 +31,7 @@ class Clash(NamedTuple):
 
 
 class Merged(NamedTuple):
-    record: CaseRecord
+    record: BaseCase
     clashes: list[Clash]
 
 
@@ -54,7 +53,7 @@ class ClashError(StaleError):
         self.clashes = clashes
 
 
-def merge(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord, yielded: Container[str] = ()) -> Merged:
+def merge(base: BaseCase, mine: BaseCase, theirs: BaseCase, yielded: Container[str] = ()) -> Merged:
     """Keep the changes of both. At a clash the record has mine, unless the clash's id is ``yielded``."""
     if mine in (base, theirs) or theirs == base:
         return Merged(mine if theirs == base else theirs, [])
@@ -90,7 +89,7 @@ def _is_prose(path: merging.Path) -> bool:
     return path[-1] in _PROSE or str(path[0]).endswith("_rubric")
 
 
-def _document(case: CaseRecord, sides: tuple[CaseRecord, ...]) -> Document:
+def _document(case: BaseCase, sides: tuple[BaseCase, ...]) -> Document:
     document = case.model_dump(mode="json", exclude={"option_letters"})
     site = document["site"]
     site["side"] = (site.pop("side_wording"), site["side"])
@@ -116,7 +115,7 @@ class _Tier(NamedTuple):
     rank: float | None
 
 
-def _record(document: Document, base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> CaseRecord:
+def _record(document: Document, base: BaseCase, mine: BaseCase, theirs: BaseCase) -> BaseCase:
     site = document["site"]
     site["side_wording"], site["side"] = site["side"]
     document.setdefault("diagnosis_code", "")
@@ -149,7 +148,7 @@ def _shown(value: object) -> str:
     return in_words(value)
 
 
-def _apart(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> CaseRecord:
+def _apart(base: BaseCase, mine: BaseCase, theirs: BaseCase) -> BaseCase:
     """Two units that were added apart can have got the same id, and the same figure number."""
 
     def added() -> list[Evidence]:

@@ -8,7 +8,7 @@ from typing import Any
 from adjudication.benchmarks.explained.records import ExplainedCase, Explanation, Finding
 from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
 from cases.edits import last_number
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.merging import merged_order
 from scoring.text import normalise
 
@@ -191,5 +191,5 @@ _PARTS: dict[str, Callable[[Any, Any, Any], Parts]] = {
 }
 
 
-def parts_for(base: CaseRecord, mine: CaseRecord, theirs: CaseRecord) -> Parts:
+def parts_for(base: BaseCase, mine: BaseCase, theirs: BaseCase) -> Parts:
     return _PARTS[base.kind](base, mine, theirs) if base.kind in _PARTS else Parts()

@@ -3,9 +3,8 @@ from typing import Any
 
 from django.db import models
 
-from cases.benchmarks.loading import load_case
 from cases.imaging.manifest import Manifest
-from cases.records import CaseRecord, StackRef
+from cases.records import BaseCase, StackRef, load_case
 from projects.append_only import AppendOnly
 from projects.models import Member, Project
 
@@ -69,7 +68,7 @@ class Revision(AppendOnly):
         return f"Revision {self.number}"
 
     @cached_property
-    def record(self) -> CaseRecord:
+    def record(self) -> BaseCase:
         return load_case(self.data)
 
 
@@ -249,7 +248,7 @@ class Draft(models.Model):
         return self.key
 
     @property
-    def record(self) -> CaseRecord:
+    def record(self) -> BaseCase:
         return load_case(self.data)
 
     @property

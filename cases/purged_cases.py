@@ -3,14 +3,13 @@
 from pathlib import PurePosixPath
 from typing import Any
 
-from cases.benchmarks.loading import load_case
-from cases.records import CaseRecord
+from cases.records import BaseCase, load_case
 from projects.append_only import REMOVED
 from projects.identifier import Identifier, unused, with_texts_cleaned
 from projects.purged_text import PurgedTexts
 
 
-def cleaned_case(record: CaseRecord, purged: PurgedTexts) -> CaseRecord:
+def cleaned_case(record: BaseCase, purged: PurgedTexts) -> BaseCase:
     if not purged:
         return record
     data = record.model_dump(mode="json")

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from scoring.benchmarks import Benchmark
+from cases.benchmark_types import DEFAULT_KIND, REGISTRY, BenchmarkType, benchmark_type
 from scoring.text import normalise
 
 Side = Literal["left", "right", "bilateral", "midline", "not_applicable"]
@@ -153,8 +153,8 @@ class Part(NamedTuple):
     is_written: bool = True
 
 
-class CaseRecord(Record):
-    """A workup. The other kinds of case, in ``cases.benchmarks``, build on it."""
+class BaseCase(Record):
+    """What the cases of every kind of benchmark have."""
 
     # Whether its text names evidence by key, as in "see Figure 2".
     cites_keys: ClassVar[bool] = False
@@ -163,7 +163,7 @@ class CaseRecord(Record):
     # Whether it is usual for several cases to have the same images and history.
     shares_material: ClassVar[bool] = False
 
-    kind: Benchmark = "workup"
+    kind: str
     version: Literal[1] = 1
     title: str = ""
     history: str
@@ -197,6 +197,10 @@ class CaseRecord(Record):
     figures: tuple[Figure, ...] = ()
     # Fields of the source that Workup does not interpret. They are written back on export.
     extra: dict[str, Any] = {}
+
+    @property
+    def benchmark(self) -> BenchmarkType:
+        return benchmark_type(self.kind)
 
     @property
     def is_proved(self) -> bool:
@@ -269,3 +273,11 @@ class CaseRecord(Record):
 
     def with_history(self, history: str) -> Self:
         return self.model_copy(update={"history": history})
+
+
+def load_case(data: Mapping[str, Any]) -> BaseCase:
+    """Data of an unknown kind, or that is no object at all, fails as a workup."""
+    kind = data.get("kind") if isinstance(data, Mapping) else None
+    return benchmark_type(str(kind) if str(kind) in REGISTRY else DEFAULT_KIND).case_record.model_validate(
+        data
+    )

@@ -5,8 +5,9 @@ from typing import cast
 
 from django.db.models import F, Q, QuerySet
 
+from cases.benchmark_types import BenchmarkType, benchmark_type
 from cases.models import Case, CaseImport, Revision
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from projects import audit
 from projects.models import Member, Project
 from projects.transactions import count_change, writing
@@ -23,7 +24,11 @@ def active_cases(project: Project) -> QuerySet[Case]:
     return published_cases(project).filter(is_retired=False)
 
 
-def benchmark_of(project: Project) -> Benchmark:
+def benchmark_of(project: Project) -> BenchmarkType:
+    return benchmark_type(kind_of(project))
+
+
+def kind_of(project: Project) -> Benchmark:
     """The kind of its cases. A project that has none yet counts as one of workups."""
     return _kind_of_cases(project) or "workup"
 
@@ -38,7 +43,7 @@ def check_benchmark(project: Project, kind: Benchmark) -> None:
 
 
 def require_benchmark(project: Project, what: str, *kinds: Benchmark) -> None:
-    if (own := benchmark_of(project)) not in kinds:
+    if (own := kind_of(project)) not in kinds:
         allowed = " and ".join(TITLES[kind].lower() for kind in kinds)
         raise InputError(f"{what} is for {allowed}, and this project holds {TITLES[own].lower()}.")
 
@@ -75,7 +80,7 @@ def require_no_purge_since(purges: int, project: Project) -> None:
 
 def revise(
     case: Case,
-    record: CaseRecord,
+    record: BaseCase,
     *,
     based_on: int,
     by: Member | None,

@@ -12,7 +12,7 @@ from cases.edits import last_number, with_changed_unit, with_new_unit, without_p
 from cases.formats.case_cells import list_in
 from cases.formats.case_rows import CaseRows
 from cases.formats.fields import is_unknown
-from cases.records import CaseRecord, Picture
+from cases.records import BaseCase, Picture
 from projects.progress import Progress, counted
 from scoring.wording import count_of, some_of
 
@@ -25,7 +25,7 @@ _FILE_NAME = re.compile(rf"(?!.*://).*{_ENDING}\b", re.IGNORECASE | re.DOTALL)
 class SheetPictures:
     by_case: dict[str, list[Picture]] = field(default_factory=dict)
 
-    def added_to(self, key: str, case: CaseRecord, revisions: Iterable[CaseRecord]) -> CaseRecord:
+    def added_to(self, key: str, case: BaseCase, revisions: Iterable[BaseCase]) -> BaseCase:
         """Each new picture is a unit. What a curator has removed, moved or blacked out stays so."""
         if not (listed := self.by_case.get(key)):
             return case
@@ -81,7 +81,7 @@ def _pictures_in(cell: str, place: str, source: PictureSource) -> list[Picture]:
     return [source(path, place) for each in paths if (path := each.strip("\"' "))]
 
 
-def _replaced(case: CaseRecord, picture: Picture, older: Sequence[Picture]) -> CaseRecord | None:
+def _replaced(case: BaseCase, picture: Picture, older: Sequence[Picture]) -> BaseCase | None:
     """A file takes the place of the picture of its name, which may have lacked an ending."""
     written = (picture.name, neutral_name(picture.name))
     names = (*written, *(PurePosixPath(name).stem for name in written))
@@ -92,7 +92,7 @@ def _replaced(case: CaseRecord, picture: Picture, older: Sequence[Picture]) -> C
     return None
 
 
-def _added(case: CaseRecord, picture: Picture, last: int) -> CaseRecord:
+def _added(case: BaseCase, picture: Picture, last: int) -> BaseCase:
     # An export puts a case's pictures in one folder.
     taken, path = {each.name.casefold() for each in case.all_pictures()}, PurePosixPath(picture.name)
     names = chain([picture.name], (f"{path.stem}-{number}{path.suffix}" for number in count(2)))

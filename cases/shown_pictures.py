@@ -12,7 +12,7 @@ from django.db.models import F
 from cases.formats.picture_tones import hides_detail
 from cases.formats.pictures import as_shown, open_picture
 from cases.models import Image
-from cases.records import CaseRecord, Picture, Record
+from cases.records import BaseCase, Picture, Record
 from cases.shared_pictures import claim_pictures, store_if_lost
 from projects.blobs import open_blob, store_blob
 from projects.models import Project
@@ -90,7 +90,7 @@ def shown_hashes(stored: Iterable[str]) -> dict[str, str]:
     return found
 
 
-def keep_pictures(record: CaseRecord, earlier: CaseRecord) -> CaseRecord:
+def keep_pictures(record: BaseCase, earlier: BaseCase) -> BaseCase:
     """A picture that is shown just as an earlier one is takes that one's hashes, on which answers rest."""
     held = {picture.sha256: picture for picture in earlier.all_pictures() if picture.sha256}
     arriving = {picture.sha256 for picture in record.all_pictures() if picture.sha256}

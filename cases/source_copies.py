@@ -12,14 +12,14 @@ from cases.checks.name_words import is_listed_name, is_ordinary
 from cases.checks.passages import KEPT_HISTORY, all_passages
 from cases.checks.redaction import recurrences, scrubbed
 from cases.checks.unread_fields import with_unread_changed
-from cases.records import CaseRecord
+from cases.records import BaseCase
 
 _WORD = re.compile(r"[^\W_]+")
 # The source's own texts, which no curator edits.
 _COPIES = re.compile(rf"{KEPT_HISTORY}|figure \d+")
 
 
-def with_diagnosis_copied(case: CaseRecord) -> CaseRecord:
+def with_diagnosis_copied(case: BaseCase) -> BaseCase:
     extra = deepcopy(case.extra)
     open_ended = _inside(extra, "item", "open_ended")
     for holder in (
@@ -31,7 +31,7 @@ def with_diagnosis_copied(case: CaseRecord) -> CaseRecord:
     return case.model_copy(update={"extra": extra})
 
 
-def with_site_copied(case: CaseRecord) -> CaseRecord:
+def with_site_copied(case: BaseCase) -> BaseCase:
     extra = deepcopy(case.extra)
     for spelling in ("Localisation", "Localization"):
         holder = _inside(extra, "item", "open_ended", "rubric_0_to_3", spelling)
@@ -40,7 +40,7 @@ def with_site_copied(case: CaseRecord) -> CaseRecord:
     return case.model_copy(update={"extra": extra})
 
 
-def in_step_with_edits(before: CaseRecord, case: CaseRecord) -> CaseRecord:
+def in_step_with_edits(before: BaseCase, case: BaseCase) -> BaseCase:
     """Rewrite or drop the copies of whatever has been edited, and leave the rest as it came."""
     if case.diagnosis != before.diagnosis:
         case = with_diagnosis_copied(case)
@@ -56,7 +56,7 @@ def in_step_with_edits(before: CaseRecord, case: CaseRecord) -> CaseRecord:
     return without_words(case, deleted_words([before], case)) if case.extra or case.figures else case
 
 
-def deleted_words(earlier: Iterable[CaseRecord], case: CaseRecord) -> set[str]:
+def deleted_words(earlier: Iterable[BaseCase], case: BaseCase) -> set[str]:
     """What the case once had and no longer has, if it could identify someone.
 
     A curator may delete a name that no check finds, so any word counts that could be one.
@@ -80,13 +80,13 @@ def deleted_words(earlier: Iterable[CaseRecord], case: CaseRecord) -> set[str]:
     return found
 
 
-def as_kept(case: CaseRecord) -> list[CaseRecord]:
+def as_kept(case: BaseCase) -> list[BaseCase]:
     """The case with the history from before a redaction, if it has one. No revision need have had that."""
     kept = case.extra.get(KEPT_HISTORY)
     return [case.model_copy(update={"history": kept})] if isinstance(kept, str) else []
 
 
-def without_words(case: CaseRecord, words: Iterable[str]) -> CaseRecord:
+def without_words(case: BaseCase, words: Iterable[str]) -> BaseCase:
     if not (again := recurrences(*words)):
         return case
     figures = tuple(
@@ -98,7 +98,7 @@ def without_words(case: CaseRecord, words: Iterable[str]) -> CaseRecord:
     )
 
 
-def _edited_texts(case: CaseRecord) -> set[str]:
+def _edited_texts(case: BaseCase) -> set[str]:
     return {
         each.text for each in all_passages(case) if not _COPIES.fullmatch(each.id) and each.id != "source"
     }

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from django.db.models import F
 
 from cases.models import Image, Revision
-from cases.records import CaseRecord, Evidence
+from cases.records import BaseCase, Evidence
 from cases.removed_images import RemovedImages, still_stored
 from cases.stacks import delete_stack
 from projects.blobs import delete_blob
@@ -16,7 +16,7 @@ from projects.transactions import lock_blobs, writing
 OTHER_HOLDERS: set[Callable[[Project, str], bool]] = set()
 
 
-def images_in(case: CaseRecord) -> set[str]:
+def images_in(case: BaseCase) -> set[str]:
     """The hashes of its pictures and stacks."""
     held = (*case.all_pictures(), *(unit.stack for unit in case.evidence))
     return {each.sha256 for each in held if each and each.sha256}

@@ -154,7 +154,7 @@ class Member(models.Model):
         return self.has(Role.LEAD, Role.CURATOR)
 
     @property
-    def reads(self) -> bool:
+    def is_reader(self) -> bool:
         return self.has(Role.READER)
 
     @property

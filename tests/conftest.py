@@ -117,3 +117,12 @@ def command(db):
 def team(db, tmp_path):
     """A project with one case, "c1", and the usual cast. See `factories.Team`."""
     return factories.Team.create(tmp_path)
+
+
+@pytest.fixture
+def release(command, tmp_path):
+    def write(*flags, version="1.0", out="out"):
+        command("release", "bench", version, "--out", tmp_path / out, *flags)
+        return tmp_path / out
+
+    return write

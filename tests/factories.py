@@ -13,8 +13,8 @@ from adjudication.gold.labels import KINDS, KINDS_OF
 from adjudication.gold.reports import label_rows
 from adjudication.review import queue, submitting
 from adjudication.review.answers.first_looks import impression_due
-from adjudication.review.dossiers import project_gold
 from adjudication.review.imports.importing_reads import import_reads
+from adjudication.review.loading import project_gold
 from adjudication.trajectories.importing import import_runs
 from cases.importing import import_cases
 from projects.membership import add_member, create_project

@@ -21,8 +21,8 @@ CORE = tuple(
             "episodes/test_agent_api.py",
         ),
         *("review/test_queue.py", "review/test_submitting.py", "review/test_concurrent_claims.py"),
-        *("review/test_catching_up.py", "review/test_listing.py"),
-        *("releases/test_publishing.py", "releases/test_purge_text.py", "releases/test_overtaken.py"),
+        *("review/test_catching_up.py", "curation/test_listing.py"),
+        *("releases/test_publishing.py", "purge/test_purge_text.py", "releases/test_overtaken.py"),
     )
 )
 

@@ -15,7 +15,7 @@ from django.db import transaction
 from adjudication.curation.imports.cases import import_with_impact
 from adjudication.episodes.repairing import reply_in
 from adjudication.results.project_scores import project_scores
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.imports.importing_reads import import_reads
 from adjudication.trajectories.importing import import_runs
 from cases.formats.sheet_writing import write_sheet
@@ -205,7 +205,7 @@ def test_a_damaged_file_of_another_benchmark_is_taken_or_refused_cleanly(db, tmp
 def crashes_of(team, path, damage, take):
     """Each error that is no refusal, with the first seed that gave it."""
     crashes = {}
-    catch_up(team.project)
+    refresh_stale(team.project)
     for seed in range(ROUNDS):
         path.write_bytes(damage(random.Random(seed)))
         try:
@@ -213,7 +213,7 @@ def crashes_of(team, path, damage, take):
                 with suppress(InputError):
                     take(path)
                     # What was taken must not break the project afterwards.
-                    catch_up(team.project)
+                    refresh_stale(team.project)
                     project_scores(team.project, "best")
                 transaction.set_rollback(True)
         except Exception as error:

@@ -25,7 +25,7 @@ from tests.editor_tab import Tab
 from tests.fake_endpoint import FakeEndpoint
 from tests.model_player import asks_for
 from tests.release_files import files_in
-from tests.releases.test_results import Viewer
+from tests.results.test_results import Viewer
 from tests.test_access import IN_PROJECT, routes
 from tests.test_text_stays_text import addresses
 
@@ -89,7 +89,7 @@ def everything_served(team, hashes, *members):
     served = {}
     for member in members:
         client = Viewer(member).client
-        reads = [reverse("read", args=["bench", read.pk]) for read in member.sittings.all()]
+        reads = [reverse("read", args=["bench", read.pk]) for read in member.reads.all()]
         for address in (*addresses(values), *of_the_api, *reads):
             served[f"{member} {address}"] = client.get(address, follow=True).getvalue()
     return served

@@ -16,7 +16,7 @@ from projects.membership import set_roles
 from projects.models import Role
 from projects.protocols import current_protocol
 from tests.open_form import OpenForm
-from tests.releases.test_results import Viewer
+from tests.results.test_results import Viewer
 
 
 @pytest.fixture

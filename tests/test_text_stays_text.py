@@ -143,7 +143,7 @@ def addresses(values):
 def test_every_page_and_download_keeps_it_as_text(db, tmp_path):
     team, values = furnish(tmp_path)
     dispute = queue.next_read(team.adjudicator, Role.ADJUDICATOR)
-    own = team.first.sittings.get()
+    own = team.first.reads.get()
     visits = [
         *((team.lead, address) for address in addresses(values)),
         *((team.lead, address) for address in ("/", "/account/", "/p/bench/audit/?export=csv")),

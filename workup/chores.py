@@ -8,7 +8,7 @@ from adjudication.curation.text_search import search_everywhere
 from adjudication.episodes.holding import awaited_by_doctors
 from adjudication.purge.owed import finish_purges
 from adjudication.results.sampling.following import start_following
-from adjudication.review.caches.sync import catch_up_everywhere
+from adjudication.review.caches.sync import refresh_stale_everywhere
 from adjudication.review.readers.reminders import start_reminding
 from cases.held_uploads import discard_expired
 from cases.intake import quarantine
@@ -23,7 +23,7 @@ def start_chores() -> None:
     start_sweeping()
     start_reminding()
     start_following()
-    repeat(catch_up_everywhere, every=2, name="questions")
+    repeat(refresh_stale_everywhere, every=2, name="questions")
     # Its child process has a low priority, so it needs no rest.
     repeat(partial(search_everywhere, awaited_by_doctors), every=1, name="text in images", longest_rest=0)
     repeat(tidy, every=60, name="tidying")

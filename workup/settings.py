@@ -57,8 +57,12 @@ EMAIL_TIMEOUT = 10
 
 INSTALLED_APPS = [
     "workup",
+    "adjudication.purge",
     "adjudication.releases",
+    "adjudication.results",
+    "adjudication.judges",
     "adjudication.episodes",
+    "adjudication.curation",
     "adjudication.review",
     "adjudication.trajectories",
     "cases",
@@ -93,12 +97,17 @@ MIDDLEWARE = [
 # The editor sends 13 fields for each unit of evidence.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 ROOT_URLCONF = "workup.urls"
+_template_loaders = [
+    "django.template.loaders.filesystem.Loader",
+    "django.template.loaders.app_directories.Loader",
+    "workup.web.templates.BenchmarkLoader",
+]
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [_assets / "templates"],
-        "APP_DIRS": True,
         "OPTIONS": {
+            "loaders": [("django.template.loaders.cached.Loader", _template_loaders)],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

@@ -1,6 +1,7 @@
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
+from cases.benchmark_types import benchmark_types
 from workup import api_reference, views
 from workup.demo.sign_in import demo_sign_in
 from workup.web import errors, health
@@ -20,6 +21,11 @@ urlpatterns = [
     path("", include("projects.urls")),
     path("", include("cases.urls")),
     path("", include("adjudication.review.urls")),
+    path("", include("adjudication.curation.urls")),
     path("", include("adjudication.episodes.urls")),
+    path("", include("adjudication.judges.urls")),
+    path("", include("adjudication.results.urls")),
     path("", include("adjudication.releases.urls")),
+    path("", include("adjudication.purge.urls")),
+    *(route for benchmark in benchmark_types() for route in benchmark.pages.urls),
 ]

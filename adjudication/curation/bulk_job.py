@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from cases.bulk import Change, change_cases
 from projects.jobs import job_task
 from projects.models import Job
@@ -16,5 +16,5 @@ def change_cases_job(job: Job, progress: Progress) -> dict[str, Any]:
     summary = change_cases(
         asked["cases"], change, asked["value"], by=job.started_by, seen=asked.get("seen"), progress=progress
     )
-    catch_up(job.project, progress)
+    refresh_stale(job.project, progress)
     return {"summary": summary}

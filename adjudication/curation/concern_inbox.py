@@ -50,7 +50,7 @@ def inbox(member: Member, *, closed_too: bool = False) -> Inbox:
 
 def home_inbox(member: Member) -> Inbox:
     """Someone who also reads gets no words here, so that opening Home never costs them a later read."""
-    if not member.reads:
+    if not member.is_reader:
         return inbox(member)
     concerns = list(addressed_to(member).filter(closed_by=None))
     withheld = withheld_cases(member) if concerns else set()

@@ -14,7 +14,7 @@ from cases.checks.project import waive, waive_everywhere, withdraw_waivers
 from cases.imaging import painting
 from cases.imaging.burned_in.lines import Box
 from cases.models import Blackout, Case, Revision
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from cases.removed_images import shown_as, still_stored
 from cases.revisions import active_cases
 from cases.text_search.findings import Kind, TextFinding, text_findings
@@ -240,14 +240,14 @@ def _token(project: Project, **done: object) -> str:
 
 def _records_of(
     project: Project, found: Sequence[TextFinding]
-) -> dict[tuple[int | None, int | None], CaseRecord]:
+) -> dict[tuple[int | None, int | None], BaseCase]:
     """By the ids of case and draft. They are needed only to tell a key image."""
     if not (found and project.stacks.exists()):
         return {}
     current = project.cases.filter(pk__in={each.case_id for each in found}).values("current")
     with_stacks = Revision.objects.filter(pk__in=current, data__icontains='"frames"')
     drafts = project.drafts.filter(pk__in={each.draft_id for each in found})
-    records: dict[tuple[int | None, int | None], CaseRecord] = {
+    records: dict[tuple[int | None, int | None], BaseCase] = {
         (each.case_id, None): each.record for each in with_stacks
     }
     return records | {(each.case_id, each.pk): each.record for each in drafts}

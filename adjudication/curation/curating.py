@@ -5,7 +5,7 @@ from typing import Any
 from adjudication.benchmarks.workup.questions.case import rubrics_digest
 from adjudication.gold.standing import Grading, Status, hold_basis, localized_diagnosis, standing
 from adjudication.review.caches.refreshing import refresh_cases
-from adjudication.review.dossiers import case_gold
+from adjudication.review.loading import case_gold
 from adjudication.review.models import Answer, Ruling
 from cases.edits import tidied
 from cases.models import Case
@@ -62,7 +62,7 @@ def keep_case(case: Case, *, by: Member, reason: str) -> None:
             raise InputError(
                 "Only an adjudicator can overrule the readers now. Otherwise correct or retire the case."
             )
-        basis = hold_basis(gold.dossier.revision) if stands.by_adjudicator else usable.basis
+        basis = hold_basis(gold.data.revision) if stands.by_adjudicator else usable.basis
         case.decisions.create(member=by, kind="kept", basis=basis, reason=reason.strip())
         refresh_cases(case.project, [case.pk])
         # Naming the case would tell a lead who reads what another reader answered on it.
@@ -88,7 +88,7 @@ def reconfirm(
             or localized_diagnosis(gold.reference) != reference
         ):
             raise StaleError("The reference has changed or been reconfirmed meanwhile. Look at it again.")
-        record = gold.dossier.record
+        record = gold.data.record
         fitted = record.model_copy(update={"differential": tuple(differential), **rubrics})
         fitted = in_step_with_edits(record, tidied(fitted))
         reason = "Fitted the differential and rubrics to the settled reference."

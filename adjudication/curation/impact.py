@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from adjudication.gold.case_data import Dossier
+from adjudication.gold.case_data import CaseData
 from adjudication.gold.labels import derive
 from adjudication.gold.questions import evidence_digest
-from adjudication.review.dossiers import load_dossiers
-from cases.records import CaseRecord
+from adjudication.review.loading import load_case_data
+from cases.records import BaseCase
 from projects.models import Project
 from projects.transactions import snapshot
 from projects.versions import version_of
@@ -31,24 +31,24 @@ class Impact:
         return Impact(runs=self.runs, withheld=True)
 
 
-def impacts(project: Project, records: Mapping[int, CaseRecord]) -> dict[int, Impact]:
+def impacts(project: Project, records: Mapping[int, BaseCase]) -> dict[int, Impact]:
     """For each case, by primary key, the impact of giving it that record."""
     with snapshot():
-        dossiers = load_dossiers(project, list(records))
-    return {case_id: _impact(dossier, records[case_id]) for case_id, dossier in dossiers.items()}
+        cases_data = load_case_data(project, list(records))
+    return {case_id: _impact(case_data, records[case_id]) for case_id, case_data in cases_data.items()}
 
 
-def _impact(dossier: Dossier, record: CaseRecord) -> Impact:
-    staying = {label.key for label in derive(replace(dossier, record=record)).labels.values()}
+def _impact(case_data: CaseData, record: BaseCase) -> Impact:
+    staying = {label.key for label in derive(replace(case_data, record=record)).labels.values()}
     lost = [
         count
-        for label in derive(dossier).current
+        for label in derive(case_data).current
         if label.key not in staying and (count := len(label.gold.answers) + bool(label.gold.ruling))
     ]
     shown = _shown(record)
-    runs = (each.run for each in dossier.attempts if _shown(each.seen) != shown)
+    runs = (each.run for each in case_data.trajectories if _shown(each.seen) != shown)
     return Impact(sum(lost), len(lost), tuple(runs))
 
 
-def _shown(record: CaseRecord) -> tuple[object, ...]:
+def _shown(record: BaseCase) -> tuple[object, ...]:
     return record.history, evidence_digest(record), record.asked()

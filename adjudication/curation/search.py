@@ -9,8 +9,8 @@ from django.db.models import Q, QuerySet
 
 from adjudication.review.allocation.reservations import avoids_references
 from adjudication.review.caches.search_index import facets_of, plain_words, revealing_words
-from adjudication.review.models import CaseFacet
-from adjudication.review.visibility import Of, with_status_for
+from adjudication.review.models import CaseFacet, ExposureType
+from adjudication.review.visibility import with_status_for
 from cases.models import Case, Draft
 from cases.revisions import published_cases
 from cases.terms.words import query_words
@@ -82,7 +82,7 @@ def matching_drafts(member: Member, search: Search) -> list[Draft]:
 
 def _known_to(member: Member, case_field: str) -> Q:
     """The cases that `visibility.references_shown` would show."""
-    seen = member.exposures.filter(of=Of.REFERENCE).values("case")
+    seen = member.exposures.filter(of=ExposureType.REFERENCE).values("case")
     return Q((f"{case_field}__in", seen)) if avoids_references(member) else Q()
 
 

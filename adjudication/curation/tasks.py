@@ -8,7 +8,7 @@ from django.core.files.uploadedfile import UploadedFile
 
 from adjudication.curation.imports.cases import UnconfirmedError, import_with_impact
 from adjudication.curation.imports.changes import plan_as_json
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.imports.importing_reads import import_reads
 from adjudication.trajectories.importing import import_runs
 from cases.formats.decodings import checked_encoding
@@ -33,7 +33,7 @@ def import_cases_job(job: Job, progress: Progress) -> dict[str, Any]:
             )
         except UnconfirmedError as unconfirmed:
             return _hold_for_preview(job, path, unconfirmed.plan)
-    catch_up(job.project, progress)
+    refresh_stale(job.project, progress)
     return report
 
 
@@ -70,8 +70,8 @@ def import_runs_job(job: Job, progress: Progress) -> dict[str, Any]:
             by=job.started_by,
             progress=progress,
         )
-    catch_up(job.project, progress)
-    if job.started_by.reads:
+    refresh_stale(job.project, progress)
+    if job.started_by.is_reader:
         del report["runs"]
     return report
 

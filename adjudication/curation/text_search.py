@@ -58,9 +58,11 @@ def in_reading_order(project: Project) -> list[str]:
 
 def _queues(project: Project) -> Iterator[list[int]]:
     """The cases that would be handed out to each of the physicians who were last at work."""
-    members = project.members.filter(user__isnull=False).alias(last=Max("sittings__started_at"))
+    members = project.members.filter(user__isnull=False).alias(last=Max("reads__started_at"))
     physicians = [
-        each for each in members.order_by(F("last").desc(nulls_last=True)) if each.reads or each.adjudicates
+        each
+        for each in members.order_by(F("last").desc(nulls_last=True))
+        if each.is_reader or each.adjudicates
     ]
     for member in physicians[:_MOST_QUEUES]:
         yield [questions[0].case_id for questions in training_due(member)]

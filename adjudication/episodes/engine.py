@@ -9,7 +9,7 @@ from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.protocol import PlayedTurn, Position, schedule_for
 from adjudication.episodes.repairing import Reply
 from adjudication.episodes.resolving import resolve
-from adjudication.review.dossiers import case_gold
+from adjudication.review.loading import case_gold
 from adjudication.trajectories.benchmarks.loading import AnyTrajectory
 from adjudication.trajectories.models import Run, Trajectory
 from adjudication.trajectories.records import ExamRequest

@@ -6,7 +6,7 @@ from django.utils import timezone
 from adjudication.episodes.protocol import PlayedTurn, Position
 from adjudication.trajectories.models import Run
 from cases.models import Case, Revision
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from projects.models import Job, Member
 
 
@@ -45,11 +45,11 @@ class ReleasedCase(models.Model):
         return f"Case {self.case_id} of release {self.version}"
 
     @staticmethod
-    def gold_of(reference: CaseRecord) -> dict[str, object]:
+    def gold_of(reference: BaseCase) -> dict[str, object]:
         return {unit.id: {"need": unit.need, "rank": unit.rank} for unit in reference.evidence}
 
     @property
-    def reference(self) -> CaseRecord:
+    def reference(self) -> BaseCase:
         record = self.revision.record
         units = tuple(unit.model_copy(update=self.gold[unit.id]) for unit in record.evidence)
         return record.model_copy(update={"evidence": units})
@@ -88,7 +88,7 @@ class Episode(models.Model):
         return f"Episode {self.pk}"
 
     @property
-    def pinned(self) -> CaseRecord:
+    def pinned(self) -> BaseCase:
         if self.revision is None:
             raise Revision.DoesNotExist
         return self.revision.record

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from adjudication.benchmarks.workup.records import WorkupTrajectory
 from adjudication.episodes.repairing import Reply
-from adjudication.trajectories.records import ExamRequest, RunSettings, Shown, TrajectoryRecord, Turn
+from adjudication.trajectories.records import EpisodeTrajectory, ExamRequest, RunSettings, Shown, Turn
 from cases import agent_view
-from cases.records import CaseRecord, Evidence, Record
+from cases.records import BaseCase, Evidence, Record
 
 
 class PlayedTurn(Record):
@@ -50,7 +51,7 @@ class Observation:
     is_last: bool
 
 
-def schedule_for(reference: CaseRecord, settings: RunSettings, seed: str) -> list[list[str]]:
+def schedule_for(reference: BaseCase, settings: RunSettings, seed: str) -> list[list[str]]:
     """What a passive setting shows in each turn. ``reference`` has gold's need and order."""
     units = reference.requestable
     match settings.setting:
@@ -72,7 +73,7 @@ def schedule_for(reference: CaseRecord, settings: RunSettings, seed: str) -> lis
 class Position:
     """An episode after some turns."""
 
-    case: CaseRecord
+    case: BaseCase
     settings: RunSettings
     schedule: Sequence[Sequence[str]]
     turns: tuple[PlayedTurn, ...]
@@ -132,9 +133,9 @@ class Position:
             is_last=turn == len(self.schedule) if settings.is_passive else left <= 0,
         )
 
-    def as_trajectory(self) -> TrajectoryRecord:
+    def as_trajectory(self) -> EpisodeTrajectory:
         pool = self.case.requestable
-        return TrajectoryRecord(
+        return WorkupTrajectory(
             turns=[
                 Turn(
                     shown=[

@@ -17,7 +17,7 @@ from rest_framework.response import Response
 from adjudication.episodes.plays import LONGEST_NAME
 from adjudication.episodes.runner.reports import run_report
 from adjudication.episodes.withdrawing import LONGEST_REASON, restore, withdraw
-from adjudication.review.caches.sync import catch_up_on
+from adjudication.review.caches.sync import refresh_stale_among
 from adjudication.trajectories.runs import recorded_runs
 from projects.access import for_roles
 from projects.api_base import ProjectAPIView, VersionedSerializer
@@ -30,12 +30,12 @@ _NAME = "By default its own, with its number added if another run has taken that
 
 def _act(action: Callable[..., str], me: Member, number: int, given: dict[str, Any]) -> str:
     said = action(me.project, number, by=me, seen=given.pop("version", None), **given)
-    catch_up_on(me.project)
+    refresh_stale_among(me.project)
     return said
 
 
 def _report(me: Member, number: int) -> dict[str, Any]:
-    return run_report(get_object_or_404(recorded_runs(me.project), number=number), named=not me.reads)
+    return run_report(get_object_or_404(recorded_runs(me.project), number=number), named=not me.is_reader)
 
 
 class WithdrawalForm(forms.Form):

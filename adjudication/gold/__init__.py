@@ -1,0 +1,1 @@
+"""Kinds of question, and deriving gold from their answers, without Django."""

@@ -6,13 +6,13 @@ from typing import Any, Generic, Literal, NamedTuple
 from typing_extensions import TypeVar
 
 from adjudication.gold.marks import StoredMark
-from adjudication.trajectories.records import RunSettings, TrajectoryRecord, VerdictRecord
-from cases.records import CaseRecord, Record
+from adjudication.trajectories.records import EpisodeTrajectory, RunSettings, VerdictRecord
+from cases.records import BaseCase, Record
 from scoring.digests import digest
 from scoring.gold import Opinion, Provenance
 from scoring.protocol import ProtocolSettings
 
-Played = TypeVar("Played", default=TrajectoryRecord)
+Played = TypeVar("Played", default=EpisodeTrajectory)
 
 
 class QuestionKey(NamedTuple):
@@ -21,7 +21,7 @@ class QuestionKey(NamedTuple):
     basis: str
 
 
-class Entry(Record):
+class AnswerData(Record):
     """An answer or a ruling, with its author's pseudonym."""
 
     id: int
@@ -74,31 +74,31 @@ class Selection(Record):
 
 
 @dataclass(frozen=True)
-class Attempt(Generic[Played]):
+class TrajectoryData(Generic[Played]):
     """A trajectory, with the revision of the case that it saw."""
 
     run: int
     settings: RunSettings
     record: Played
     revision: int
-    seen: CaseRecord
+    seen: BaseCase
     verdicts: dict[str, VerdictRecord]
     # None when the whole run is read.
     selection: Selection | None = None
-    # Only a dossier that was loaded `with_withdrawn` has such trajectories.
+    # Only a case's data that was loaded `with_withdrawn` has such trajectories.
     is_withdrawn: bool = False
 
 
 @dataclass(frozen=True)
-class Dossier:
+class CaseData:
     case_id: str
     revision: int
-    record: CaseRecord
+    record: BaseCase
     # By version, oldest first.
     protocols: dict[int, ProtocolSettings]
-    attempts: tuple[Attempt[Any], ...] = ()
-    answers: tuple[Entry, ...] = ()
-    rulings: tuple[Entry, ...] = ()
+    trajectories: tuple[TrajectoryData[Any], ...] = ()
+    answers: tuple[AnswerData, ...] = ()
+    rulings: tuple[AnswerData, ...] = ()
     decisions: tuple[Decision, ...] = ()
 
     @property

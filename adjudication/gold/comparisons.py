@@ -8,8 +8,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from adjudication.gold.questions import Kind
-from cases.records import CaseRecord
+from adjudication.gold.questions import QuestionKind
+from cases.records import BaseCase
 from scoring.agreement import Agreement, summarise
 from scoring.coefficients import UNDEFINED, Coefficient, percent_agreement
 from scoring.intervals import pooled_ratio
@@ -52,7 +52,7 @@ class Measured:
         }
 
 
-def confirms(kind: Kind, shown: CaseRecord, subject: str, value: Value | None) -> bool | None:
+def confirms(kind: QuestionKind, shown: BaseCase, subject: str, value: Value | None) -> bool | None:
     """None where there was nothing to confirm. An answer stores it, since a proposal can be edited."""
     if kind.name not in CONFIRMED_OR_CORRECTED or value is None:
         return None
@@ -60,17 +60,17 @@ def confirms(kind: Kind, shown: CaseRecord, subject: str, value: Value | None) -
     return None if proposal is None else kind.value_type.agree(value, proposal)
 
 
-def categories(kind: Kind) -> Sequence[Hashable] | None:
+def categories(kind: QuestionKind) -> Sequence[Hashable] | None:
     """None if they are not the same few for every question."""
     return (CONFIRMED, CORRECTED) if kind.name in CONFIRMED_OR_CORRECTED else kind.value_type.categories()
 
 
-def has_own_options(kind: Kind) -> bool:
+def has_own_options(kind: QuestionKind) -> bool:
     return kind.choices is not None and kind.name not in CONFIRMED_OR_CORRECTED
 
 
 def compare(
-    kind: Kind, case_id: str, subject: str, answers: Sequence[Said], record: CaseRecord | None
+    kind: QuestionKind, case_id: str, subject: str, answers: Sequence[Said], record: BaseCase | None
 ) -> Comparison:
     """`answers` are in the order given. `record` is needed only where the kind `has_own_options`."""
     rated = kind.value_type.agreement_items({each.reader: each.value for each in answers})
@@ -87,7 +87,7 @@ def compare(
     return Comparison(verbatim, verbatim)
 
 
-def _confirmed_or_corrected(kind: Kind, answers: Sequence[Said]) -> dict[str, Hashable]:
+def _confirmed_or_corrected(kind: QuestionKind, answers: Sequence[Said]) -> dict[str, Hashable]:
     """If the proposal was edited between two answers, both are held against the first reader's."""
     rated: dict[str, Hashable] = {}
     for place, answer in enumerate(answers):
@@ -99,7 +99,9 @@ def _confirmed_or_corrected(kind: Kind, answers: Sequence[Said]) -> dict[str, Ha
     return rated
 
 
-def _places(kind: Kind, record: CaseRecord, subject: str, answers: Sequence[Said]) -> dict[str, Hashable]:
+def _places(
+    kind: QuestionKind, record: BaseCase, subject: str, answers: Sequence[Said]
+) -> dict[str, Hashable]:
     """An option counts by its place in the list, as a letter does. Gold may have added some to the list."""
     assert kind.choices
     assert isinstance(kind.value_type, OneOffered)
@@ -108,7 +110,7 @@ def _places(kind: Kind, record: CaseRecord, subject: str, answers: Sequence[Said
     return {each.reader: each.value if each.value in fixed else offered.index(each.value) for each in answers}
 
 
-def measure(kind: Kind, questions: Sequence[Comparison]) -> Measured:
+def measure(kind: QuestionKind, questions: Sequence[Comparison]) -> Measured:
     items = [item for question in questions for item in question.items]
     found = summarise(items, ordinal=kind.value_type.ordinal, categories=categories(kind))
     if kind.name not in CONFIRMED_OR_CORRECTED:

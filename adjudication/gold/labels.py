@@ -10,16 +10,16 @@ from adjudication.benchmarks.staged.questions import STAGED_KINDS
 from adjudication.benchmarks.tools.questions import TOOL_KINDS
 from adjudication.benchmarks.workup.questions.case import CASE_KINDS
 from adjudication.benchmarks.workup.questions.trajectory import TRAJECTORY_KINDS
-from adjudication.gold.case_data import Dossier, Entry, QuestionKey
-from adjudication.gold.questions import Facts, Kind, Subject
-from cases.records import CaseRecord
+from adjudication.gold.case_data import AnswerData, CaseData, QuestionKey
+from adjudication.gold.questions import Facts, QuestionKind, Subject
+from cases.records import BaseCase
 from scoring.benchmarks import Benchmark
 from scoring.digests import digest
 from scoring.gold import Gold, Provenance, State, settle
 from scoring.protocol import DEPTHS
 from scoring.values import Value
 
-KINDS_OF: dict[Benchmark, tuple[Kind, ...]] = {
+KINDS_OF: dict[Benchmark, tuple[QuestionKind, ...]] = {
     "workup": (*CASE_KINDS, *TRAJECTORY_KINDS),
     "staged": STAGED_KINDS,
     "explained": EXPLAINED_KINDS,
@@ -36,15 +36,15 @@ REFERENCE_KINDS = (*GRADED_AGAINST, "evidence_need", "alternatives", "reveal_ord
 
 @dataclass(frozen=True)
 class Label:
-    kind: Kind
+    kind: QuestionKind
     basis: str
     # Each place where the subject occurs. Several runs may give the same answer.
     subjects: tuple[Subject, ...]
     # Whether the protocol puts it to readers. Answers that it has count either way.
     asked: bool
     gold: Gold
-    answers: tuple[Entry, ...]
-    rulings: tuple[Entry, ...]
+    answers: tuple[AnswerData, ...]
+    rulings: tuple[AnswerData, ...]
 
     @property
     def subject(self) -> Subject:
@@ -66,14 +66,14 @@ class Label:
 
     @property
     def first_run(self) -> int:
-        return min((subject.attempt.run for subject in self.subjects if subject.attempt), default=0)
+        return min((subject.trajectory.run for subject in self.subjects if subject.trajectory), default=0)
 
 
 @dataclass(frozen=True)
 class CaseGold:
-    dossier: Dossier
+    data: CaseData
     # The proposal, with every settled label written into it.
-    reference: CaseRecord
+    reference: BaseCase
     bases: dict[str, str]
     labels: dict[tuple[str, str], Label]
 
@@ -84,14 +84,14 @@ class CaseGold:
     @cached_property
     def reference_sources(self) -> dict[tuple[str, str], str]:
         """The provenance of each part of the reference that scores rest on."""
-        accepted = Provenance.ACCEPTED if self.dossier.protocol.accept_reference else Provenance.PROPOSED
+        accepted = Provenance.ACCEPTED if self.data.protocol.accept_reference else Provenance.PROPOSED
         return {
             key: (label.gold.provenance or accepted).value
             for key, label in self.labels.items()
             if label.kind.name in REFERENCE_KINDS and label.subject.depth
         }
 
-    def grade(self, kind: Kind, subject: str) -> tuple[Value, Provenance] | None:
+    def grade(self, kind: QuestionKind, subject: str) -> tuple[Value, Provenance] | None:
         """The settled value for a subject, with where it comes from."""
         if (value := kind.by_definition(self.reference, subject)) is not None:
             return value, Provenance.BY_DEFINITION
@@ -99,17 +99,17 @@ class CaseGold:
         return (label.gold.value, label.gold.provenance) if label and label.gold.provenance else None
 
 
-def derive(dossier: Dossier, *, unlisted: Collection[str] = ()) -> CaseGold:
+def derive(case_data: CaseData, *, unlisted: Collection[str] = ()) -> CaseGold:
     """Gold is this pure function of answers, rulings and protocol. Stored states are only a cache.
 
     The kinds in ``unlisted`` do not go through the trajectories for subjects, which is most of the work.
     """
-    facts = Facts(dossier, reference=dossier.record)
-    answers, rulings = _by_question(dossier.answers), _by_question(dossier.rulings)
-    rules = [settings.rule(version) for version, settings in sorted(dossier.protocols.items())]
+    facts = Facts(case_data, reference=case_data.record)
+    answers, rulings = _by_question(case_data.answers), _by_question(case_data.rulings)
+    rules = [settings.rule(version) for version, settings in sorted(case_data.protocols.items())]
     bases, labels = {}, {}
     # Case kinds come first, so the reference is final by the time that grades rest on it.
-    for kind in KINDS_OF[dossier.record.kind]:
+    for kind in KINDS_OF[case_data.record.kind]:
         basis = bases[kind.name] = kind.basis(facts)
         listed = () if kind.name in unlisted else kind.subjects(facts)
         for subject, places in _subjects(kind, listed, facts, basis, [*answers, *rulings]).items():
@@ -120,7 +120,7 @@ def derive(dossier: Dossier, *, unlisted: Collection[str] = ()) -> CaseGold:
                 [answer.opinion() for answer in given if answer.purpose == "primary"],
                 [ruling.opinion() for ruling in ruled],
                 rules,
-                kind.proposed(dossier.record, subject),
+                kind.proposed(case_data.record, subject),
             )
             if gold.state == State.AGREED and (objection := kind.objection(facts, subject, gold)):
                 gold = replace(gold, state=State.DISPUTED, value=None, provenance=None, objection=objection)
@@ -130,10 +130,10 @@ def derive(dossier: Dossier, *, unlisted: Collection[str] = ()) -> CaseGold:
             labels[kind.name, subject] = Label(
                 kind, basis, places, _is_asked(kind, facts, places), gold, given, ruled
             )
-    return CaseGold(dossier, facts.reference, bases, labels)
+    return CaseGold(case_data, facts.reference, bases, labels)
 
 
-def _by_question(entries: Iterable[Entry]) -> dict[QuestionKey, list[Entry]]:
+def _by_question(entries: Iterable[AnswerData]) -> dict[QuestionKey, list[AnswerData]]:
     grouped = defaultdict(list)
     for entry in sorted(entries, key=lambda entry: entry.id):
         grouped[entry.question].append(entry)
@@ -141,7 +141,7 @@ def _by_question(entries: Iterable[Entry]) -> dict[QuestionKey, list[Entry]]:
 
 
 def _subjects(
-    kind: Kind, listed: Iterable[Subject], facts: Facts, basis: str, answered: list[QuestionKey]
+    kind: QuestionKind, listed: Iterable[Subject], facts: Facts, basis: str, answered: list[QuestionKey]
 ) -> dict[str, tuple[Subject, ...]]:
     found = defaultdict(list)
     for subject in listed:
@@ -157,8 +157,8 @@ def _subjects(
     }
 
 
-def _is_asked(kind: Kind, facts: Facts, places: tuple[Subject, ...]) -> bool:
-    protocol = facts.dossier.protocol
+def _is_asked(kind: QuestionKind, facts: Facts, places: tuple[Subject, ...]) -> bool:
+    protocol = facts.data.protocol
     if kind.phase == "case" and not protocol.asks(kind.name):
         return False
     return any(
@@ -167,6 +167,6 @@ def _is_asked(kind: Kind, facts: Facts, places: tuple[Subject, ...]) -> bool:
     )
 
 
-def _is_planned(kind: Kind, place: Subject) -> bool:
-    selection = place.attempt.selection if place.attempt else None
+def _is_planned(kind: QuestionKind, place: Subject) -> bool:
+    selection = place.trajectory.selection if place.trajectory else None
     return selection is None or selection.includes(kind.name, place.id)

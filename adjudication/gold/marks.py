@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from cases.records import CaseRecord, Evidence, Record
+from cases.records import BaseCase, Evidence, Record
 
 # The questions that marks can go with. A read's marks go with the first of these that it holds.
 READERS_MARK = ("laterality", "region")
@@ -44,7 +44,7 @@ class StoredMark(Mark):
     # How much wider and taller a key image is than the stack's frame.
     stretch: tuple[float, float] = (1, 1)
 
-    def found_in(self, case: CaseRecord) -> tuple[Evidence, str] | None:
+    def found_in(self, case: BaseCase) -> tuple[Evidence, str] | None:
         """Its unit, and its image's present hash: an answer outlives a file that is only saved again."""
         for unit in (unit for unit in case.evidence if unit.id == self.evidence):
             images = [each for each in (unit.shown_stack, *unit.images) if each]

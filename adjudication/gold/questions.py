@@ -8,8 +8,8 @@ from typing import Any, Generic, Literal, cast
 
 from typing_extensions import TypeVar
 
-from adjudication.gold.case_data import Attempt, Dossier
-from cases.records import CaseRecord
+from adjudication.gold.case_data import CaseData, TrajectoryData
+from cases.records import BaseCase
 from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.gold import Gold
@@ -18,26 +18,26 @@ from scoring.text import normalise
 from scoring.values import Keys, Value, ValueType
 
 Phase = Literal["case", "trajectory"]
-AnyCase = TypeVar("AnyCase", bound=CaseRecord, default=CaseRecord)
+AnyCase = TypeVar("AnyCase", bound=BaseCase, default=BaseCase)
 # Raising this reopens every question of every project.
 BASIS_VERSION = 1
 _WITHHELD = re.compile(r"\[Withheld: ([0-9a-f]{32})\]")
 
 
-def evidence_digest(case: CaseRecord) -> str:
+def evidence_digest(case: BaseCase) -> str:
     """The evidence as authored: identity, description and pixels. Not keys, captions or proposals."""
     units = sorted(case.evidence, key=lambda unit: unit.id)
     return digest([[unit.id, unit.description(), unit.all_pixels] for unit in units])
 
 
-def presentation_digest(case: CaseRecord) -> str:
+def presentation_digest(case: BaseCase) -> str:
     """The history and the evidence: all that a player or a blind reader is shown."""
     if withheld := _WITHHELD.fullmatch(case.history):
         return withheld[1]
     return digest(normalise(case.history), evidence_digest(case))
 
 
-def withheld_history(case: CaseRecord) -> str:
+def withheld_history(case: BaseCase) -> str:
     """What stands in for the history of an earlier revision, so that questions can be found without it."""
     return f"[Withheld: {presentation_digest(case)}]"
 
@@ -46,21 +46,21 @@ def withheld_history(case: CaseRecord) -> str:
 class Facts(Generic[AnyCase]):
     """A case part-way through derivation. ``reference`` takes in gold as each kind settles."""
 
-    dossier: Dossier
+    data: CaseData
     reference: AnyCase
     settled: dict[tuple[str, str], Value] = field(default_factory=dict)
     _seen: dict[int, tuple[str, dict[str, str]]] = field(default_factory=dict)
 
-    def as_seen_by(self, attempt: Attempt[Any]) -> tuple[str, dict[str, str]]:
+    def as_seen_by(self, trajectory: TrajectoryData[Any]) -> tuple[str, dict[str, str]]:
         """The presentation's digest, and each picture's pixels by its hash. Runs mostly share a revision."""
-        if (key := id(attempt.seen)) not in self._seen:
-            pixels = {picture.sha256: picture.pixels for picture in attempt.seen.all_pictures()}
-            self._seen[key] = presentation_digest(attempt.seen), pixels
+        if (key := id(trajectory.seen)) not in self._seen:
+            pixels = {picture.sha256: picture.pixels for picture in trajectory.seen.all_pictures()}
+            self._seen[key] = presentation_digest(trajectory.seen), pixels
         return self._seen[key]
 
     @property
     def proposal(self) -> AnyCase:
-        return cast(AnyCase, self.dossier.record)
+        return cast(AnyCase, self.data.record)
 
     @cached_property
     def evidence(self) -> str:
@@ -80,7 +80,7 @@ class Subject:
     text: str = ""
     # The least depth of review at which it is asked; None if it is never put to a reader.
     depth: Depth | None = "final"
-    attempt: Attempt[Any] | None = None
+    trajectory: TrajectoryData[Any] | None = None
     turn: int | None = None
     # The id of the unit or stage that the viewer shows with it, where no turn decides that.
     pane: str = ""
@@ -89,7 +89,7 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Kind:
+class QuestionKind:
     name: str
     phase: Phase
     title: str
@@ -101,14 +101,14 @@ class Kind:
     subjects: Callable[[Facts[Any]], Iterable[Subject]] = lambda facts: [Subject()]
     # For kinds whose subject is any text: turns a spreadsheet's cell into a subject's id.
     free_subject: Callable[[str], str] | None = None
-    proposal: Callable[[CaseRecord], Value | None] = lambda case: None
+    proposal: Callable[[BaseCase], Value | None] = lambda case: None
     # Writes a settled value into the reference.
-    apply: Callable[[Any, str, Value], CaseRecord] = lambda case, subject, value: case
+    apply: Callable[[Any, str, Value], BaseCase] = lambda case, subject, value: case
     # A reason to send agreeing answers to the adjudicator all the same.
     objection: Callable[[Facts[Any], str, Gold], str] = lambda facts, subject, gold: ""
     # A value that needs no physician.
     by_definition: Callable[[Any, str], Value | None] = lambda reference, subject: None
-    scale: Callable[[CaseRecord], Mapping[str, str]] = lambda reference: {}
+    scale: Callable[[BaseCase], Mapping[str, str]] = lambda reference: {}
     flags: Mapping[str, str] = field(default_factory=dict)
     makes_gold: bool = True
     # For kinds whose proposal, or whose choices, depend on the subject. Choices map values to labels.
@@ -124,14 +124,14 @@ class Kind:
     def basis(self, facts: Facts) -> str:
         return digest(BASIS_VERSION, self.name, self.rests_on(facts))
 
-    def proposed(self, case: CaseRecord, subject: str) -> Value | None:
+    def proposed(self, case: BaseCase, subject: str) -> Value | None:
         return self.proposals(case, subject) if self.proposals else self.proposal(case)
 
-    def described(self, case: CaseRecord, subject: str, value: Value, keys: Keys) -> str:
+    def described(self, case: BaseCase, subject: str, value: Value, keys: Keys) -> str:
         offered = self.choices(case, subject).get(value) if self.choices else None
         return offered or self.value_type.describe(value, keys)
 
-    def fitted(self, case: CaseRecord, subject: str, value: Value) -> Value:
+    def fitted(self, case: BaseCase, subject: str, value: Value) -> Value:
         """A clean value as it is stored. It raises InputError if this subject cannot have it."""
         if not self.choices:
             return self.fit(case, value)

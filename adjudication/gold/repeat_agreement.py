@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from adjudication.gold.case_data import Entry
+from adjudication.gold.case_data import AnswerData
 from adjudication.gold.comparisons import Comparison, Said, compare, measure
 from adjudication.gold.labels import KINDS, CaseGold, Label
-from adjudication.gold.questions import Kind
+from adjudication.gold.questions import QuestionKind
 from scoring.coefficients import UNDEFINED, Coefficient
 
 
@@ -37,7 +37,7 @@ class RepeatTally:
         self._questions: dict[tuple[str, str], list[Comparison]] = defaultdict(list)
 
     def add(self, case: CaseGold) -> None:
-        dossier = case.dossier
+        case_data = case.data
         # A second first impression only disguises the repeat: the reader has seen the proposal.
         for label in (label for label in case.labels.values() if label.kind.makes_gold):
             for first, repeat in _pairs(label):
@@ -45,7 +45,7 @@ class RepeatTally:
                     Said("first", first.value, first.confirms),
                     Said("repeat", repeat.value, repeat.confirms),
                 ]
-                compared = compare(label.kind, dossier.case_id, label.subject.id, said, dossier.record)
+                compared = compare(label.kind, case_data.case_id, label.subject.id, said, case_data.record)
                 self._questions[first.person, first.kind].append(compared)
 
     def rows(self) -> list[RepeatAgreement]:
@@ -63,14 +63,14 @@ class RepeatTally:
     def document(self) -> list[dict[str, Any]]:
         return [asdict(row) for row in self.rows()]
 
-    def _in_order(self) -> Iterator[tuple[str, Kind, list[Comparison]]]:
+    def _in_order(self) -> Iterator[tuple[str, QuestionKind, list[Comparison]]]:
         for reader, kind in sorted(self._questions, key=lambda key: (key[0], list(KINDS).index(key[1]))):
             yield reader, KINDS[kind], self._questions[reader, kind]
 
 
-def _pairs(label: Label) -> Iterator[tuple[Entry, Entry]]:
+def _pairs(label: Label) -> Iterator[tuple[AnswerData, AnswerData]]:
     """A repeat is held against the answer that stood before it, so no later amendment can make them fit."""
-    standing: dict[str, Entry] = {}
+    standing: dict[str, AnswerData] = {}
     for answer in (answer for answer in label.answers if answer.independent):
         if answer.purpose == "primary":
             standing[answer.person] = answer

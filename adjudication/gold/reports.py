@@ -7,7 +7,7 @@ from typing import Any
 
 from adjudication.gold.comparisons import Comparison, Said, compare, measure
 from adjudication.gold.labels import KINDS, CaseGold, Label
-from adjudication.gold.questions import Kind
+from adjudication.gold.questions import QuestionKind
 from scoring.agreement import Agreement
 from scoring.coefficients import Coefficient
 from scoring.gold import counting_answers
@@ -20,7 +20,7 @@ def label_rows(cases: Iterable[CaseGold]) -> list[dict[str, Any]]:
 def _label_row(case: CaseGold, label: Label) -> dict[str, Any]:
     gold = label.gold
     return {
-        "case_id": case.dossier.case_id,
+        "case_id": case.data.case_id,
         "question": label.kind.name,
         "subject": label.subject.name,
         "state": gold.state.value,
@@ -51,24 +51,24 @@ class AgreementTally:
         self._sources: dict[str, set[str]] = defaultdict(set)
 
     def add(self, case: CaseGold) -> None:
-        dossier = case.dossier
+        case_data = case.data
         for label in (label for label in case.labels.values() if len(label.answers) > 1):
             independent = {a.id: a for a in label.answers if a.independent and a.purpose == "primary"}
             counting = {each.id for each in counting_answers(a.opinion() for a in independent.values())}
             if len(answers := [a for a in independent.values() if a.id in counting]) > 1:
                 said = [Said(answer.person, answer.value, answer.confirms) for answer in answers]
-                compared = compare(label.kind, dossier.case_id, label.subject.id, said, dossier.record)
+                compared = compare(label.kind, case_data.case_id, label.subject.id, said, case_data.record)
                 self._questions[label.kind.name].append(compared)
                 self._sources[label.kind.name] |= {answer.source.value for answer in answers}
 
     def by_kind(self) -> dict[str, dict[str, Any]]:
         return {name: self._of_kind(KINDS[name]) for name in KINDS if name in self._questions}
 
-    def _measured(self, kind: Kind) -> tuple[Agreement, dict[str, Coefficient]]:
+    def _measured(self, kind: QuestionKind) -> tuple[Agreement, dict[str, Coefficient]]:
         measured = measure(kind, self._questions[kind.name])
         return measured.agreement, measured.coefficients
 
-    def _of_kind(self, kind: Kind) -> dict[str, Any]:
+    def _of_kind(self, kind: QuestionKind) -> dict[str, Any]:
         found, coefficients = self._measured(kind)
         return {
             "n": len(self._questions[kind.name]),

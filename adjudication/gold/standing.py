@@ -6,7 +6,7 @@ from enum import StrEnum
 from adjudication.benchmarks.workup.questions.case import rubrics_digest
 from adjudication.benchmarks.workup.questions.trajectory import reference_sites
 from adjudication.gold.labels import GRADED_AGAINST, CaseGold, Label
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.digests import digest
 from scoring.gold import State
 from scoring.text import normalise
@@ -41,7 +41,7 @@ class Standing:
         return label.kind.phase == "case" or self.grading == Grading.OPEN
 
 
-def localized_diagnosis(case: CaseRecord) -> str:
+def localized_diagnosis(case: BaseCase) -> str:
     return digest(normalise(case.diagnosis), reference_sites(case))
 
 
@@ -68,12 +68,12 @@ def rubrics_fit(case: CaseGold) -> bool:
 
 
 def _references_that_the_rubrics_fit(case: CaseGold) -> set[str]:
-    rubrics = rubrics_digest(case.dossier.record)
-    confirmed = [decision for decision in case.dossier.decisions if decision.rubrics == rubrics]
+    rubrics = rubrics_digest(case.data.record)
+    confirmed = [decision for decision in case.data.decisions if decision.rubrics == rubrics]
     fitting = {decision.basis for decision in confirmed}
     # Rubrics that were rewritten for gold no longer fit the proposal.
     if not any(decision.edited for decision in confirmed):
-        fitting.add(localized_diagnosis(case.dossier.record))
+        fitting.add(localized_diagnosis(case.data.record))
     return fitting
 
 
@@ -83,8 +83,8 @@ def hold_basis(revision: int) -> str:
 
 
 def _is_held_by_adjudicator(case: CaseGold) -> bool:
-    basis = hold_basis(case.dossier.revision)
-    said = [decision.kind for decision in case.dossier.decisions if decision.basis == basis]
+    basis = hold_basis(case.data.revision)
+    said = [decision.kind for decision in case.data.decisions if decision.basis == basis]
     return said[-1:] == ["sent_back"]
 
 
@@ -95,5 +95,5 @@ def _is_sent_back(case: CaseGold) -> bool:
         return bool(usable.gold.value == "no")
     if not usable.asked or not any(answer.value == "no" for answer in usable.gold.answers):
         return False
-    kept = any(each.kind == "kept" and each.basis == usable.basis for each in case.dossier.decisions)
+    kept = any(each.kind == "kept" and each.basis == usable.basis for each in case.data.decisions)
     return usable.gold.state == State.DISPUTED or not kept

@@ -1,0 +1,1 @@
+"""Automatic grading, imported grades, and the audit of judges."""

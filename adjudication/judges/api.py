@@ -7,8 +7,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from adjudication.episodes.chat.arguments import ChatOptionsSerializer
+from adjudication.judges.tasks import start_judging
 from adjudication.judges.trials import grade_answers
-from adjudication.releases.tasks import start_judging
 from projects.api_base import JobSerializer, ProjectAPIView
 
 

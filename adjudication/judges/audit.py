@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from itertools import takewhile
 from typing import Any
 
-from adjudication.gold.case_data import Attempt
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.answers import GRADE_KINDS, answers_in
 from adjudication.judges.explaining import said_by
@@ -14,7 +14,7 @@ from adjudication.judges.llm_grades import current_grades
 from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.results.case_scores import gold_for_scoring
 from adjudication.review.allocation.plans import current_plans
-from adjudication.review.dossiers import load_dossiers
+from adjudication.review.loading import load_case_data
 from adjudication.trajectories.runs import published_runs
 from cases.revisions import active_cases, require_benchmark
 from projects.models import Project
@@ -51,17 +51,17 @@ class Pair:
 def audit_judges(project: Project) -> dict[str, Any]:
     require_benchmark(project, "The judges' audit", "workup")
     with snapshot():
-        dossiers, llm = load_dossiers(project, active_cases(project)), current_grades(project)
+        cases_data, llm = load_case_data(project, active_cases(project)), current_grades(project)
         names, plans = dict(published_runs(project).values_list("number", "name")), current_plans(project)
-    cases = [with_verdicts(gold_for_scoring(each), OWN_JUDGES, llm) for each in dossiers.values()]
-    played = [(case, attempt) for case in cases for attempt in case.dossier.attempts]
+    cases = [with_verdicts(gold_for_scoring(each), OWN_JUDGES, llm) for each in cases_data.values()]
+    played = [(case, trajectory) for case in cases for trajectory in case.data.trajectories]
     samples = {
-        number: _sample(plans.get(number, Plan()), [c.dossier.case_id for c, a in played if a.run == number])
+        number: _sample(plans.get(number, Plan()), [c.data.case_id for c, a in played if a.run == number])
         for number in names
     }
     judges = []
     for judge in AUTOMATIC_JUDGES:
-        pairs = [pair for case, attempt in played for pair in _pairs(case, attempt, judge)]
+        pairs = [pair for case, trajectory in played for pair in _pairs(case, trajectory, judge)]
         if pairs:
             judges.append({"judge": judge, **_agreement(pairs), "bias": _bias(pairs, names, samples)})
     return {"synthetic": project.is_synthetic, "judges": judges}
@@ -71,17 +71,17 @@ def _sample(plan: Plan, case_ids: list[str]) -> list[str]:
     return [] if plan.seed is None else drawn_order(plan.seed, case_ids)[: plan.reach]
 
 
-def _pairs(case: CaseGold, attempt: Attempt, judge: str) -> Iterator[Pair]:
-    if judge not in attempt.verdicts:
+def _pairs(case: CaseGold, trajectory: TrajectoryData, judge: str) -> Iterator[Pair]:
+    if judge not in trajectory.verdicts:
         return
-    for place, answer in enumerate(answers_in(attempt)):
+    for place, answer in enumerate(answers_in(trajectory)):
         if answer.kind.by_definition(case.reference, answer.subject) is not None:
             continue
-        said = said_by(judge, attempt.verdicts[judge], answer, is_final=place == 0)
+        said = said_by(judge, trajectory.verdicts[judge], answer, is_final=place == 0)
         settled = case.grade(answer.kind, answer.subject)
         yield Pair(
-            case_id=case.dossier.case_id,
-            run=attempt.run,
+            case_id=case.data.case_id,
+            run=trajectory.run,
             kind=answer.kind.name,
             subject=answer.subject,
             text=" · ".join(part for part in answer.parts if not is_padding(part)),

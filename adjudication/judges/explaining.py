@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from adjudication.benchmarks.workup.questions import trajectory as kinds
-from adjudication.gold.case_data import Attempt
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold, Label
 from adjudication.judges.answers import Answer, answers_in
 from adjudication.judges.grades import imported_grades
@@ -32,12 +32,14 @@ class GradedAnswer:
     label: Label | None
 
 
-def graded_answers(attempt: Attempt, case: CaseGold) -> list[GradedAnswer]:
+def graded_answers(trajectory: TrajectoryData, case: CaseGold) -> list[GradedAnswer]:
     verdicts = {
-        JUDGE_TITLES[name]: attempt.verdicts[name] for name in AUTOMATIC_JUDGES if name in attempt.verdicts
+        JUDGE_TITLES[name]: trajectory.verdicts[name]
+        for name in AUTOMATIC_JUDGES
+        if name in trajectory.verdicts
     }
     rows = []
-    for place, answer in enumerate(answers_in(attempt)):
+    for place, answer in enumerate(answers_in(trajectory)):
         is_diagnosis, is_final = answer.kind is kinds.DIAGNOSIS_GRADE, place == 0
         if is_diagnosis and not is_final and is_padding(answer.subject):
             continue

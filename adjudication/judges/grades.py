@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from adjudication.benchmarks.workup.questions import trajectory as kinds
-from adjudication.gold.case_data import Attempt
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.gold.questions import Kind
+from adjudication.gold.questions import QuestionKind
 from adjudication.trajectories.records import VerdictRecord
 from scoring.gold import Provenance
 from scoring.protocol import AUTOMATIC_JUDGES
@@ -58,23 +58,23 @@ def automatic_judges(case: CaseGold, judge: str) -> Sequence[str]:
     """Those that the judge draws on, in order."""
     if judge != "best":
         return [judge] if judge in AUTOMATIC_JUDGES else []
-    chosen = case.dossier.protocol.fallback_judge
+    chosen = case.data.protocol.fallback_judge
     return [chosen] if chosen else AUTOMATIC_JUDGES
 
 
-def judge_attempt(case: CaseGold, attempt: Attempt, judge: str) -> Judged:
-    own, imported = _consulted(case, attempt, judge)
-    given = attempt.verdicts[imported] if imported else None
+def judge_trajectory(case: CaseGold, trajectory: TrajectoryData, judge: str) -> Judged:
+    own, imported = _consulted(case, trajectory, judge)
+    given = trajectory.verdicts[imported] if imported else None
     remarked = {
         (remark.kind, remark.subject): (remark.score, name)
         for name in reversed(own)
-        for remark in attempt.verdicts[name].remarks
+        for remark in trajectory.verdicts[name].remarks
     }
     asks_physicians = judge in ("best", "physicians")
     sources: list[str] = []
     by_question: dict[tuple[str, str], str] = {}
 
-    def found(kind: Kind, subject: str, as_imported: int | None) -> int | None:
+    def found(kind: QuestionKind, subject: str, as_imported: int | None) -> int | None:
         """The grade, unless it is the imported judge's or there is none."""
         grade: tuple[int, str] | None = remarked.get((kind.name, subject))
         if asks_physicians:
@@ -86,11 +86,11 @@ def judge_attempt(case: CaseGold, attempt: Attempt, judge: str) -> Judged:
         by_question[kind.name, subject] = sources[-1]
         return grade[0] if grade else None
 
-    def final(kind: Kind, subject: str, as_imported: int | None) -> int | None:
+    def final(kind: QuestionKind, subject: str, as_imported: int | None) -> int | None:
         grade = found(kind, subject, as_imported)
         return as_imported if grade is None else grade
 
-    record = attempt.record
+    record = trajectory.record
     texts = list(dict.fromkeys(normalise(text) for turn in record.turns for text in turn.diagnoses))
     fallback = imported_grades(given, texts) if given else Grades()
     by_text, labels = dict(fallback.by_text), dict(fallback.labels)
@@ -99,15 +99,15 @@ def judge_attempt(case: CaseGold, attempt: Attempt, judge: str) -> Judged:
             by_text[text], labels[text] = grade, label_for(grade)
     diagnosis = final(kinds.DIAGNOSIS_GRADE, normalise(record.final.diagnoses[0]), fallback.diagnosis)
     location = differential = None
-    if not attempt.settings.is_final_answer:
+    if not trajectory.settings.is_final_answer:
         location = final(kinds.LOCATION_GRADE, kinds.location_subject(record), fallback.location)
         differential = final(kinds.DIFFERENTIAL_GRADE, kinds.list_subject(record), fallback.differential)
     return Judged(
         Grades(diagnosis, location, differential, by_text, labels),
         Counter(sources),
         by_question,
-        {name: attempt.verdicts[name].version for name in own if name in sources or name == judge},
-        outdated=imported in sources and _reference_moved(case, attempt),
+        {name: trajectory.verdicts[name].version for name in own if name in sources or name == judge},
+        outdated=imported in sources and _reference_moved(case, trajectory),
     )
 
 
@@ -118,21 +118,21 @@ def imported_grades(verdict: VerdictRecord, texts: Sequence[str]) -> Grades:
     return Grades(verdict.diagnosis, verdict.location, verdict.differential, by_text, labels)
 
 
-def _consulted(case: CaseGold, attempt: Attempt, judge: str) -> tuple[list[str], str]:
+def _consulted(case: CaseGold, trajectory: TrajectoryData, judge: str) -> tuple[list[str], str]:
     """Workup's own judges in order, and the imported one that has the last word, if there is one.
 
     An own judge grades answer by answer, so the next fills its gaps. An imported one is taken whole.
     """
     own: list[str] = []
     for name in automatic_judges(case, judge):
-        if verdict := attempt.verdicts.get(name):
+        if verdict := trajectory.verdicts.get(name):
             if not verdict.version:
                 return own, name
             own.append(name)
     return own, ""
 
 
-def _reference_moved(case: CaseGold, attempt: Attempt) -> bool:
+def _reference_moved(case: CaseGold, trajectory: TrajectoryData) -> bool:
     return any(
-        of(attempt.seen) != of(case.reference) for of in (kinds.reference_diagnoses, kinds.reference_sites)
+        of(trajectory.seen) != of(case.reference) for of in (kinds.reference_diagnoses, kinds.reference_sites)
     )

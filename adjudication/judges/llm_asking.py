@@ -19,11 +19,11 @@ from adjudication.judges.llm_questions import Batch, Outstanding, outstanding
 from adjudication.judges.panels import PANELS, Panel
 from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.results.case_scores import gold_for_scoring
-from adjudication.review.dossiers import load_dossiers
+from adjudication.review.loading import load_case_data
 from adjudication.review.masking import Mask, name_mask
 from adjudication.trajectories.records import Remark
 from adjudication.trajectories.runs import withdrawn_runs
-from cases.revisions import active_cases, benchmark_of, require_benchmark
+from cases.revisions import active_cases, kind_of, require_benchmark
 from projects import audit
 from projects.models import Job, Project
 from projects.progress import Progress, Warn, silent
@@ -68,7 +68,7 @@ class Tally:
         if outcome.error:
             batch = outcome.batch
             self.failed += len(batch.answers)
-            place = f"Case {batch.case.dossier.case_id}, {batch.answers[0].kind.title.lower()}"
+            place = f"Case {batch.case.data.case_id}, {batch.answers[0].kind.title.lower()}"
             self.errors.append(f"{place}: {outcome.error}")
 
     @property
@@ -85,7 +85,7 @@ def check_model(model: str) -> str:
 
 def panel_of(project: Project) -> Panel:
     require_benchmark(project, "The language-model judge", *PANELS)
-    return PANELS[benchmark_of(project)]
+    return PANELS[kind_of(project)]
 
 
 def judge_project(
@@ -113,16 +113,18 @@ def judge_project(
         purges, mask = audit.purge_count(project), name_mask(project)
         # The prompt holds the reference, and a held-out case's never leaves the server.
         held_out = active_cases(project).filter(is_held_out=True)
-        dossiers = load_dossiers(project, active_cases(project).exclude(pk__in=held_out))
+        cases_data = load_case_data(project, active_cases(project).exclude(pk__in=held_out))
         kept_back = held_out.count()
         left_out = list(withdrawn_runs(project).values_list("pk", flat=True))
-    cases = {pk: gold_for_scoring(dossier) for pk, dossier in dossiers.items() if dossier.attempts}
+    cases = {
+        pk: gold_for_scoring(case_data) for pk, case_data in cases_data.items() if case_data.trajectories
+    }
     if not cases:
         raise InputError(
             f"The project has no trajectory to grade{' but held-out ones' * bool(kept_back)}. "
             "Import or run one first."
         )
-    tally = _earlier_attempts(job)
+    tally = _earlier_trajectories(job)
     todo, total = Outstanding(cached=-tally.graded), tally.graded
 
     def ask(batches: Sequence[Batch]) -> None:
@@ -172,7 +174,7 @@ def _variant(options: ChatOptions) -> str:
     return ", ".join(parts)
 
 
-def _earlier_attempts(job: Job | None) -> Tally:
+def _earlier_trajectories(job: Job | None) -> Tally:
     """What this job had done before its worker was killed."""
     if job is None:
         return Tally()

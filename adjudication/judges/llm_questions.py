@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from adjudication.gold.labels import CaseGold
-from adjudication.gold.questions import Kind
+from adjudication.gold.questions import QuestionKind
 from adjudication.gold.standing import rubrics_fit
 from adjudication.judges.answers import Answer
 from adjudication.judges.panels import PANELS
@@ -31,17 +31,17 @@ class Outstanding:
     awaiting_curator: int = 0
 
 
-def outstanding(cases: dict[int, CaseGold], known: LlmGrades, kinds: Sequence[Kind]) -> Outstanding:
+def outstanding(cases: dict[int, CaseGold], known: LlmGrades, kinds: Sequence[QuestionKind]) -> Outstanding:
     found = Outstanding()
     for pk, case in cases.items():
         if not rubrics_fit(case):
             found.awaiting_curator += 1
             continue
-        said = known.by_case.get(case.dossier.case_id, {})
+        said = known.by_case.get(case.data.case_id, {})
         questions = {
             answer.key_in(case): answer
-            for attempt in case.dossier.attempts
-            for answer in PANELS[case.reference.kind].for_llm(attempt, case, said)
+            for trajectory in case.data.trajectories
+            for answer in PANELS[case.reference.kind].for_llm(trajectory, case, said)
             if answer.kind in kinds
         }
         found.cached += sum(key in said for key in questions)

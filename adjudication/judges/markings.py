@@ -12,9 +12,9 @@ from adjudication.benchmarks.staged.metrics import keyed_questions, letters_chos
 from adjudication.benchmarks.staged.questions import ANSWER_KEY
 from adjudication.benchmarks.tools import questions as tool_kinds
 from adjudication.benchmarks.tools.metrics import GATE, tool_outcome
-from adjudication.gold.case_data import Attempt
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.gold.questions import Kind
+from adjudication.gold.questions import QuestionKind
 from adjudication.judges.grades import Said
 from adjudication.results.glossary import JUDGE_TITLES
 from scoring.benchmarks import Benchmark
@@ -41,14 +41,16 @@ class Marking:
     is_part: bool = False
 
 
-def _line(case: CaseGold, kind: Kind, subject: str, words: str, source: str, reason: str = "") -> Line:
+def _line(
+    case: CaseGold, kind: QuestionKind, subject: str, words: str, source: str, reason: str = ""
+) -> Line:
     label = case.labels.get((kind.name, subject))
     is_listed = label and label.is_current and source != GATE
     return Line(words, source.replace("_", " "), reason, label.anchor if label and is_listed else "")
 
 
-def _staged(case: CaseGold, attempt: Attempt[Any]) -> Iterator[Marking]:
-    letters, keyed = letters_chosen(case, attempt), {each.stage.id: each for each in keyed_questions(case)}
+def _staged(case: CaseGold, trajectory: TrajectoryData[Any]) -> Iterator[Marking]:
+    letters, keyed = letters_chosen(case, trajectory), {each.stage.id: each for each in keyed_questions(case)}
     for name, stage in cast(QuestionCase, case.reference).numbered.items():
         letter, question = letters.get(stage.id), keyed.get(stage.id)
         if letter is None or not question:
@@ -59,13 +61,13 @@ def _staged(case: CaseGold, attempt: Attempt[Any]) -> Iterator[Marking]:
             yield Marking(name, "Right" if letter == stage.key else "Wrong", [line])
 
 
-def _matches(case: CaseGold, attempt: Attempt[Any], kind: Kind, subject: str) -> list[Line]:
+def _matches(case: CaseGold, trajectory: TrajectoryData[Any], kind: QuestionKind, subject: str) -> list[Line]:
     """What is settled, and then what each automatic judge says."""
     labels: Mapping[str, str] = kind.choices(case.reference, subject) if kind.choices else {}
     lines = []
     if settled := case.grade(kind, subject):
         lines.append(_line(case, kind, subject, _as_match(settled[0], labels), settled[1].value))
-    for judge, verdict in attempt.verdicts.items():
+    for judge, verdict in trajectory.verdicts.items():
         for remark in verdict.remarks:
             is_about = (remark.kind, remark.subject) == (kind.name, subject)
             if is_about and (choice := choice_in(remark, kind, case.reference)):
@@ -82,36 +84,36 @@ def _as_match(choice: str, labels: Mapping[str, str]) -> str:
     return f"Matches “{labels.get(choice, choice)}”"
 
 
-def _explained(case: CaseGold, attempt: Attempt[Any]) -> Iterator[Marking]:
-    best = Matches(case, attempt, "best")
-    for claim in claims_of(attempt):
+def _explained(case: CaseGold, trajectory: TrajectoryData[Any]) -> Iterator[Marking]:
+    best = Matches(case, trajectory, "best")
+    for claim in claims_of(trajectory):
         subject, matched = normalise(claim.diagnosis), best.diagnosis(claim).value or ""
         yield Marking(
-            "Diagnosis", claim.diagnosis, _matches(case, attempt, questions.DIAGNOSIS_MATCH, subject)
+            "Diagnosis", claim.diagnosis, _matches(case, trajectory, questions.DIAGNOSIS_MATCH, subject)
         )
         for finding in filter(normalise, claim.findings) if matched in best.reference.by_diagnosis else ():
             subject = questions.finding_subject(matched, finding)
             yield Marking(
-                "", finding, _matches(case, attempt, questions.FINDING_MATCH, subject), is_part=True
+                "", finding, _matches(case, trajectory, questions.FINDING_MATCH, subject), is_part=True
             )
-    findings = findings_of(case, attempt, "best")
-    has_unjudged = UNJUDGED in map(best.diagnosis, claims_of(attempt))
+    findings = findings_of(case, trajectory, "best")
+    has_unjudged = UNJUDGED in map(best.diagnosis, claims_of(trajectory))
     for diagnosis, wordings in findings.missing.items():
         title = "Perhaps missing for" if has_unjudged or findings.open[diagnosis] else "Missing for"
         yield Marking(title, best.reference.by_diagnosis[diagnosis].diagnosis, [Line("; ".join(wordings))])
 
 
-def _tools(case: CaseGold, attempt: Attempt[Any]) -> Iterator[Marking]:
-    outcome = tool_outcome(case, attempt, "best")
+def _tools(case: CaseGold, trajectory: TrajectoryData[Any]) -> Iterator[Marking]:
+    outcome = tool_outcome(case, trajectory, "best")
 
-    def line(kind: Kind, subject: str | None, said: Said, reason: str = "") -> Line:
+    def line(kind: QuestionKind, subject: str | None, said: Said, reason: str = "") -> Line:
         answer = kind.value_type.describe(said.value, {}) if said.value else "not judged"
         words = f"{kind.title}: {answer.lower()}"
         return _line(case, kind, subject or "", words, said.source if said.value else "", reason)
 
     lines = [
-        line(tool_kinds.FINAL_ANSWER, tool_kinds.answer_subject(attempt), outcome.answer),
-        line(tool_kinds.CALL_SKIPPED, tool_kinds.route_subject(attempt), outcome.skipped),
+        line(tool_kinds.FINAL_ANSWER, tool_kinds.answer_subject(trajectory), outcome.answer),
+        line(tool_kinds.CALL_SKIPPED, tool_kinds.route_subject(trajectory), outcome.skipped),
     ]
     if outcome.is_right is not None:
         earned = reward(outcome.is_right, outcome.consistency, outcome.num_calls)
@@ -134,7 +136,7 @@ def _tools(case: CaseGold, attempt: Attempt[Any]) -> Iterator[Marking]:
         yield Marking(f"Call {call.number}{', flagged' * bool(call.flag)}", each.call.name, lines)
 
 
-MARKINGS: dict[Benchmark, Callable[[CaseGold, Attempt[Any]], Iterator[Marking]]] = {
+MARKINGS: dict[Benchmark, Callable[[CaseGold, TrajectoryData[Any]], Iterator[Marking]]] = {
     "staged": _staged,
     "explained": _explained,
     "tools": _tools,

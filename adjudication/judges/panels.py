@@ -9,12 +9,12 @@ from adjudication.benchmarks.explained import judge_prompt, judges
 from adjudication.benchmarks.explained.questions import DIAGNOSIS_MATCH, FINDING_MATCH
 from adjudication.benchmarks.workup import judge_prompt as llm_prompt
 from adjudication.benchmarks.workup.judges import RuleJudge
-from adjudication.gold.case_data import Attempt, QuestionKey
+from adjudication.gold.case_data import QuestionKey, TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.gold.questions import Kind
+from adjudication.gold.questions import QuestionKind
 from adjudication.judges.answers import GRADE_KINDS, Answer, answers_to_judge
 from adjudication.trajectories.records import Remark, VerdictRecord
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.benchmarks import Benchmark
 
 
@@ -24,7 +24,7 @@ class Prompt(Protocol):
     PROMPT_VERSION: int
 
     def messages_for(
-        self, reference: CaseRecord, answers: Sequence[Answer], mask: Callable[[str], str]
+        self, reference: BaseCase, answers: Sequence[Answer], mask: Callable[[str], str]
     ) -> list[dict[str, str]]: ...
 
     def schema_for(self, answers: Sequence[Answer]) -> dict[str, Any]: ...
@@ -35,11 +35,11 @@ class Prompt(Protocol):
 @dataclass(frozen=True)
 class Panel:
     # Makes the rule judge of one case.
-    rules: Callable[[CaseGold], Callable[[Attempt[Any]], VerdictRecord]]
+    rules: Callable[[CaseGold], Callable[[TrajectoryData[Any]], VerdictRecord]]
     # What the language model is asked about a trajectory, given what it has said of that case.
-    for_llm: Callable[[Attempt[Any], CaseGold, Mapping[QuestionKey, Remark]], list[Answer]]
+    for_llm: Callable[[TrajectoryData[Any], CaseGold, Mapping[QuestionKey, Remark]], list[Answer]]
     # The kinds that it is asked in each pass. The answers of one decide the questions of the next.
-    passes: Sequence[Sequence[Kind]]
+    passes: Sequence[Sequence[QuestionKind]]
     prompt: Prompt
     # What leaves the server.
     sent: str
@@ -48,7 +48,7 @@ class Panel:
 PANELS: dict[Benchmark, Panel] = {
     "workup": Panel(
         rules=lambda case: RuleJudge.of(case).verdict,
-        for_llm=lambda attempt, case, said: answers_to_judge(attempt, case.reference),
+        for_llm=lambda trajectory, case, said: answers_to_judge(trajectory, case.reference),
         passes=[GRADE_KINDS],
         prompt=llm_prompt,
         sent="each case's reference, rubrics and answers, and no history or image",

@@ -7,8 +7,9 @@ from adjudication.benchmarks.workup.judges import RuleJudge
 from adjudication.benchmarks.workup.questions import trajectory as kinds
 from adjudication.judges.answers import Answer
 from adjudication.results.case_scores import gold_for_scoring
-from adjudication.review.dossiers import load_dossiers
-from adjudication.review.visibility import Of, reveal
+from adjudication.review.loading import load_case_data
+from adjudication.review.models import ExposureType
+from adjudication.review.visibility import reveal
 from cases.revisions import published_cases, require_benchmark
 from projects.models import Member, Project
 from projects.transactions import snapshot
@@ -17,7 +18,7 @@ from scoring.judging.reference import VERSION
 from scoring.text import join_parts, normalise, normalise_parts
 
 # An automatic grade gives away the gold reference, and what a reader may be asked to grade.
-GIVEN_AWAY = (Of.REFERENCE, Of.CASE_ANSWERS, Of.RUN_IDENTITY)
+GIVEN_AWAY = (ExposureType.REFERENCE, ExposureType.CASE_ANSWERS, ExposureType.RUN_IDENTITY)
 _SITE_FIELDS = {"laterality": 0, "side": 0, "region": 1, "organ/region": 1, "substructure": 2}
 _SITE_FIELDS["specific substructure/segment"] = 2
 _SITE_FORMS = "Give an object of laterality, region and substructure, or a line of text."
@@ -39,11 +40,11 @@ def grade_answers(
         asked.append((known[key], _answer(fields, place)))
     cases = {case.pk: case for case, _ in asked}
     with snapshot():
-        dossiers = load_dossiers(project, list(cases))
+        cases_data = load_case_data(project, list(cases))
     if by:
         for case in cases.values():
             reveal(by, GIVEN_AWAY, case)
-    judges = {pk: RuleJudge.of(gold_for_scoring(dossier)) for pk, dossier in dossiers.items()}
+    judges = {pk: RuleJudge.of(gold_for_scoring(case_data)) for pk, case_data in cases_data.items()}
     results = [
         {"case_id": case.key, "answer": join_parts(*answer.parts)}
         | judges[case.pk].remark(answer).model_dump(include={"score", "sure", "reason"})

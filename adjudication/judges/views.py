@@ -16,13 +16,13 @@ from adjudication.judges.explaining import graded_answers
 from adjudication.judges.llm_grades import current_grades, current_judge
 from adjudication.judges.markings import MARKINGS
 from adjudication.judges.panels import PANELS
+from adjudication.judges.tasks import start_judging
 from adjudication.judges.trials import GIVEN_AWAY, grade_answers
 from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
-from adjudication.releases.tasks import start_judging
 from adjudication.results.glossary import JUDGE_TITLES
-from adjudication.review.dossiers import case_gold
+from adjudication.review.loading import case_gold
 from adjudication.review.visibility import StillBlindError, reveal
-from cases.revisions import benchmark_of
+from cases.revisions import kind_of
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member, Project
@@ -38,16 +38,18 @@ class TrialForm(forms.Form):
 def trajectory_grades(request: HttpRequest, me: Member, case_id: int, number: int) -> HttpResponse:
     case = find_case(me, case_id)
     gold = with_verdicts(case_gold(case), OWN_JUDGES, current_grades(me.project, [case.pk]))
-    attempt = next((attempt for attempt in gold.dossier.attempts if attempt.run == number), None)
-    if attempt is None:
+    trajectory = next((trajectory for trajectory in gold.data.trajectories if trajectory.run == number), None)
+    if trajectory is None:
         raise Http404
     reveal(me, GIVEN_AWAY, case)
-    versions = {JUDGE_TITLES[name]: each.version for name, each in attempt.verdicts.items() if each.version}
+    versions = {
+        JUDGE_TITLES[name]: each.version for name, each in trajectory.verdicts.items() if each.version
+    }
     if markings := MARKINGS.get(gold.reference.kind):
-        marked = {"case": case, "markings": list(markings(gold, attempt)), "versions": versions}
-        return render(request, "releases/counts/_grades.html", marked)
-    context = {"case": case, "answers": graded_answers(attempt, gold), "versions": versions}
-    return render(request, "releases/_grades.html", context)
+        marked = {"case": case, "markings": list(markings(gold, trajectory)), "versions": versions}
+        return render(request, "results/counts/_grades.html", marked)
+    context = {"case": case, "answers": graded_answers(trajectory, gold), "versions": versions}
+    return render(request, "judges/_grades.html", context)
 
 
 @for_roles(*MANAGERS)
@@ -61,7 +63,7 @@ def try_grade(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
             context = grade_answers(me.project, [("Your answer", entry)], by=me)
         except (InputError, StillBlindError) as error:
             context = {"problem": str(error)}
-    return render(request, "releases/_trial.html", context)
+    return render(request, "judges/_trial.html", context)
 
 
 def llm_form(project: Project) -> dict[str, Any]:
@@ -73,7 +75,7 @@ def llm_form(project: Project) -> dict[str, Any]:
         )
     except InputError as error:
         names, problem = [], str(error)
-    panel, judge = PANELS.get(benchmark_of(project)), current_judge(project)
+    panel, judge = PANELS.get(kind_of(project)), current_judge(project)
     options = dict(judge.options) if judge else {}
     options["extra_fields"] = json.dumps(extra) if (extra := options.get("extra_fields")) else ""
     return {

@@ -9,7 +9,7 @@ from django.db import models
 
 from adjudication.benchmarks.explained.questions import FINDING_MATCH, SUPPORT
 from adjudication.benchmarks.explained.records import ExplainedCase
-from adjudication.gold.case_data import Dossier
+from adjudication.gold.case_data import CaseData
 from adjudication.gold.questions import Facts
 from adjudication.purge.places import CASE_PLACES, Cell
 from adjudication.review.answers.reply_versions import with_rivals
@@ -33,8 +33,8 @@ class Anchors:
             found |= {(cell.place, cell.pk): (cell, value) for cell, value in self._answers(case_id, notes)}
         yield from found.values()
 
-    def value_after(self, dossier: Dossier, kind: str, value: Any) -> Any:
-        return self._value(kind, value, dossier.record.history)
+    def value_after(self, case_data: CaseData, kind: str, value: Any) -> Any:
+        return self._value(kind, value, case_data.record.history)
 
     def _own_value(self, cell: Cell) -> Any:
         if cell.place not in CASE_PLACES or cell.value.get("kind") != "explained":
@@ -43,7 +43,7 @@ class Anchors:
         if not self._identifier.is_in(case.history):
             return cell.value
         if cell.case_id:
-            self._notes[cell.case_id][SUPPORT.basis(Facts(Dossier("", 0, case, {}), case))] = case.history
+            self._notes[cell.case_id][SUPPORT.basis(Facts(CaseData("", 0, case, {}), case))] = case.history
         value = case.model_dump(mode="json")
         for explanation in value["explanations"]:
             explanation["findings"] = [self._moved(each, case.history) for each in explanation["findings"]]

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from cases.benchmarks.loading import load_case
 from cases.models import Revision
-from cases.records import CaseRecord
+from cases.records import BaseCase, load_case
 from cases.removed_images import RemovedImages, still_stored
 from cases.shown_pictures import plain_copies
 from projects.models import Project
@@ -98,7 +97,7 @@ class Holdings:
             waiting -= found
         return found
 
-    def _note(self, case: CaseRecord, case_id: int | None, *, is_in_use: bool) -> None:
+    def _note(self, case: BaseCase, case_id: int | None, *, is_in_use: bool) -> None:
         def note(sha256: str, pixels: str, *, is_stack: bool, stands_alone: bool) -> Held:
             held = self.held.setdefault(sha256, Held(is_stack))
             held.pixels.add(pixels)

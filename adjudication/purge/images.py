@@ -11,11 +11,10 @@ from adjudication.purge.text_files import read_blob
 from adjudication.releases.contents.record_files import from_lines
 from adjudication.releases.models import Release
 from adjudication.trajectories.played_pictures import drawn_from, is_played
-from cases.benchmarks.loading import load_case
 from cases.blackout import complete_earlier_blackouts
 from cases.clean_copies import as_copy, pixels_of, with_images_changed
 from cases.imaging.painting import frame_hashes, is_black
-from cases.records import CaseRecord, Picture, StackRef
+from cases.records import BaseCase, Picture, StackRef, load_case
 from cases.removed_images import RemovedImages, owed_purges
 from cases.stacks import as_found
 from cases.stored_pictures import stored_file
@@ -143,7 +142,7 @@ def _remember_as_purged(project: Project, sha256: str) -> None:
     project.blackouts.update_or_create(original=sha256, defaults=facts)
 
 
-def _with_successors(case: CaseRecord, successors: dict[str, tuple[str, str] | None]) -> CaseRecord:
+def _with_successors(case: BaseCase, successors: dict[str, tuple[str, str] | None]) -> BaseCase:
     def changes(old: Picture | StackRef) -> dict[str, Any]:
         if new := successors.get(old.sha256):
             return as_copy(old, *new)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from adjudication.gold.case_data import Dossier
+from adjudication.gold.case_data import CaseData
 from adjudication.purge.places import Cell
 from adjudication.releases.models import Release
 from projects.identifier import Identifier
@@ -26,7 +26,7 @@ class Plan:
     headers: list[int] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     # What it makes of a settled value, given the case as it was and the kind of question.
-    value_after: Callable[[Dossier, str, Any], Any] = lambda dossier, kind, value: value
+    value_after: Callable[[CaseData, str, Any], Any] = lambda case_data, kind, value: value
     # For a text, what the project remembers: the text, and what becomes of ids and names that hold it.
     identifier: Identifier | None = None
     renamed: dict[str, str] = field(default_factory=dict)

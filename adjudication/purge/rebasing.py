@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from adjudication.benchmarks.explained.matches import choices_of
 from adjudication.benchmarks.workup.questions.case import USABLE, rubrics_digest
-from adjudication.gold.case_data import Dossier, Entry, QuestionKey
+from adjudication.gold.case_data import AnswerData, CaseData, QuestionKey
 from adjudication.gold.labels import GRADED_AGAINST, KINDS, KINDS_OF, CaseGold, derive
 from adjudication.gold.questions import Facts
 from adjudication.gold.standing import localized_diagnosis
@@ -13,9 +13,9 @@ from adjudication.purge.plan import Plan
 from adjudication.releases.contents.subjects import facts_of, paired, subjects_by_place
 from adjudication.releases.models import LlmGrade
 from adjudication.review.answers.reply_versions import with_rivals
-from adjudication.review.dossiers import load_dossiers
+from adjudication.review.loading import load_case_data
 from adjudication.review.models import CuratorDecision, Question, Read
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from cases.revisions import published_revisions
 from projects.append_only import overwrite_for_purge
 from projects.identifier import with_texts_cleaned
@@ -23,12 +23,12 @@ from projects.models import Project
 from scoring.digests import digest
 
 # The revisions of a case, newest first, with the rest of its record.
-History = tuple[Dossier, list[CaseRecord]]
+History = tuple[CaseData, list[BaseCase]]
 
 
 def histories(project: Project, case_ids: Sequence[int]) -> dict[int, History]:
-    dossiers = load_dossiers(project, case_ids, with_withdrawn=True)
-    found: dict[int, History] = {pk: (each, []) for pk, each in dossiers.items()}
+    cases_data = load_case_data(project, case_ids, with_withdrawn=True)
+    found: dict[int, History] = {pk: (each, []) for pk, each in cases_data.items()}
     for revision in published_revisions(project).filter(case__in=case_ids).order_by("-number"):
         found[revision.case_id][1].append(revision.record)
     return found
@@ -47,7 +47,7 @@ class Moves:
     golds: dict[tuple[str, str], tuple[CaseGold, CaseGold]] = field(default_factory=dict)
     _claimed: set[tuple[str, str]] = field(default_factory=set)
 
-    def learn(self, before: Dossier, after: Dossier) -> None:
+    def learn(self, before: CaseData, after: CaseData) -> None:
         """Both are of one moment. Where two bases become one, the moment that was learnt first gets it."""
         old = derive(before)
         new, subjects = _followed(old, after, self.cleaned)
@@ -73,7 +73,7 @@ class Moves:
 
 
 def _followed(
-    old: CaseGold, after: Dossier, cleaned: Callable[[str], str]
+    old: CaseGold, after: CaseData, cleaned: Callable[[str], str]
 ) -> tuple[CaseGold, dict[tuple[str, str], str]]:
     """The case's gold once its answers have moved, and where each subject has gone.
 
@@ -83,7 +83,7 @@ def _followed(
     facts = Facts(after, after.record)
     bases, subjects = {kind.name: kind.basis(facts) for kind in kinds}, paired(was, subjects_by_place(facts))
 
-    def following(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
+    def following(entries: tuple[AnswerData, ...]) -> tuple[AnswerData, ...]:
         return tuple(
             each.model_copy(
                 update={
@@ -132,9 +132,7 @@ def _moved_score(score: int, old: QuestionKey, moves: Moves, plan: Plan) -> int 
     kind, (before, after) = KINDS[old.kind], moves.golds[old.kind, old.basis]
     was = choices_of(kind, before.reference, old.subject)
     now = choices_of(kind, after.reference, moves.key(old).subject)
-    chosen = [
-        plan.cleaned(plan.value_after(before.dossier, old.kind, each)) for each in was[score : score + 1]
-    ]
+    chosen = [plan.cleaned(plan.value_after(before.data, old.kind, each)) for each in was[score : score + 1]]
     return next((now.index(each) for each in chosen if each in now), None)
 
 
@@ -146,24 +144,24 @@ def labels_changed(before: CaseGold, after: CaseGold, moves: Moves, plan: Plan) 
         if now is None or now.gold.state != label.gold.state:
             changed += 1
         elif label.gold.state.settled:
-            expected = plan.value_after(before.dossier, label.kind.name, label.gold.value)
+            expected = plan.value_after(before.data, label.kind.name, label.gold.value)
             changed += same(with_texts_cleaned(expected, moves.cleaned)) != same(now.gold.value)
     return changed
 
 
-def _moments(history: History) -> Iterator[Dossier]:
+def _moments(history: History) -> Iterator[CaseData]:
     """The present first. Then the states that a case can have been in, and may return to."""
-    dossier, records = history
+    case_data, records = history
     for record in records:
-        then = replace(dossier, record=record)
+        then = replace(case_data, record=record)
         yield then
         yield replace(then, answers=(), rulings=())
-        for made, decision in enumerate(dossier.decisions):
+        for made, decision in enumerate(case_data.decisions):
             if decision.ask_again:
-                yield replace(then, decisions=dossier.decisions[:made])
-        for made, ruling in enumerate(dossier.rulings):
+                yield replace(then, decisions=case_data.decisions[:made])
+        for made, ruling in enumerate(case_data.rulings):
             if ruling.kind in GRADED_AGAINST:
-                yield replace(then, rulings=dossier.rulings[:made])
+                yield replace(then, rulings=case_data.rulings[:made])
 
 
 def _move_questions(case_id: int, moves: Moves, gold: CaseGold) -> None:

@@ -21,11 +21,11 @@ from adjudication.purge.texts import checked_identifier, identifier_from, plan_t
 from adjudication.releases.models import OwedDeletion, Release
 from adjudication.review.answers.reply_versions import as_purged
 from adjudication.review.caches.refreshing import refresh_cases
-from adjudication.review.caches.sync import catch_up
-from adjudication.review.dossiers import load_dossiers
+from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.loading import load_case_data
 from adjudication.review.models import Question
 from cases.models import Draft, HeldUpload
-from cases.revisions import benchmark_of, discard_staged, mark_changed
+from cases.revisions import discard_staged, kind_of, mark_changed
 from cases.text_search.searching import heed_purge
 from projects import audit
 from projects.append_only import overwrite_for_purge
@@ -47,7 +47,7 @@ UNFINISHED = (
 
 def preview(project: Project, *, text: str = "", image: str = "", by: Member | None = None) -> dict[str, Any]:
     planned = _planner(project, text, image)
-    catch_up(project)
+    refresh_stale(project)
     with snapshot():
         report = report_of(project, plan := planned(), by)
     outcome = f"would change {counts_in(report)}, and withdraw {_listed(report['releases'])}"
@@ -66,7 +66,7 @@ def purge(
 ) -> dict[str, Any]:
     """``may_withdraw`` holds the versions that a preview named."""
     planned, reason = _planner(project, text, image), _checked_reason(reason, text)
-    catch_up(project)
+    refresh_stale(project)
     with writing(project):
         _check_idle(project)
         discard_staged(project)
@@ -142,7 +142,7 @@ def _planner(project: Project, text: str, image: str) -> Callable[[], Plan]:
         raise InputError("Give either a piece of text or an image to purge.")
     if image:
         return lambda: plan_image(project, image)
-    identifier = identifier_from(text, benchmark_of(project))
+    identifier = identifier_from(text, kind_of(project))
     search = FileSearch(project, identifier)
     # Now, so that nobody waits for the transaction while files are read.
     search.files_hit()
@@ -177,8 +177,8 @@ def _rewrite(project: Project, plan: Plan) -> int:
         _write(plan, (cell for case_id in some for cell in by_case[case_id]))
         after = histories(project, some)
         moves = {pk: rebase(pk, before[pk], after[pk], plan) for pk in before}
-        for pk, dossier in load_dossiers(project, some, with_withdrawn=True).items():
-            changed += labels_changed(derive(before[pk][0]), derive(dossier), moves[pk], plan)
+        for pk, case_data in load_case_data(project, some, with_withdrawn=True).items():
+            changed += labels_changed(derive(before[pk][0]), derive(case_data), moves[pk], plan)
         refresh_cases(project, some)
     mark_changed(project, by_case)
     return changed

@@ -25,8 +25,9 @@ from adjudication.trajectories.records import (
     RunSettings,
     VerdictRecord,
 )
-from cases.benchmarks.loading import BLANK_CASES, load_case
+from cases.benchmarks.loading import BLANK_CASES
 from cases.purged_cases import keep_names_distinct
+from cases.records import load_case
 from projects.append_only import REMOVED
 from projects.blobs import store_blob
 from projects.identifier import Identifier, unused, with_texts_cleaned

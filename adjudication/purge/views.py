@@ -49,7 +49,7 @@ def purge_page(request: HttpRequest, me: Member) -> HttpResponse:
     context["unseen"] = _unseen(me, [each["image"] for each in context["page"]])
     context["owed"] = len(owed_purges(me.project))
     context["has_conversations"] = conversations(me.project).exists()
-    return render(request, "releases/purge.html", context)
+    return render(request, "purge/purge.html", context)
 
 
 def _unseen(me: Member, hashes: list[str]) -> set[str]:
@@ -88,4 +88,4 @@ def _preview_or_purge(request: HttpRequest, me: Member) -> HttpResponse:
         "image": image
         and next((each for each in waiting_images(me.project) if each["image"] == image), None),
     }
-    return render(request, "releases/purge_preview.html", context)
+    return render(request, "purge/purge_preview.html", context)

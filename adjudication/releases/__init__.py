@@ -1,1 +1,1 @@
-"""Results, freezing and export."""
+"""Freezing, verifying and importing releases, and exports."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from adjudication.benchmarks.explained.questions import SUPPORT
 from adjudication.benchmarks.workup.questions.case import USABLE
-from adjudication.gold.case_data import Attempt, Decision, Dossier, Entry
+from adjudication.gold.case_data import AnswerData, CaseData, Decision, TrajectoryData
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.purge.rebasing import Moves
 from adjudication.releases.contents.record_files import MANIFEST
@@ -35,43 +35,47 @@ def played(record: R, anonymiser: CaseAnonymiser) -> R:
     return anonymiser.cleaned(with_sifted_messages(record, anonymiser.whole.for_runs))
 
 
-def sifted(dossier: Dossier, anonymiser: CaseAnonymiser) -> Dossier:
+def sifted(case_data: CaseData, anonymiser: CaseAnonymiser) -> CaseData:
     """Changes only what no question rests on."""
-    layout, record = LAYOUTS[dossier.record.kind], anonymiser.sifted(dossier.record)
-    earlier = {each.revision: each.seen for each in dossier.attempts if each.revision != dossier.revision}
-    seen = {number: anonymiser.as_seen(each) for number, each in earlier.items()} | {dossier.revision: record}
+    layout, record = LAYOUTS[case_data.record.kind], anonymiser.sifted(case_data.record)
+    earlier = {
+        each.revision: each.seen for each in case_data.trajectories if each.revision != case_data.revision
+    }
+    seen = {number: anonymiser.as_seen(each) for number, each in earlier.items()} | {
+        case_data.revision: record
+    }
 
     def prose(text: str) -> str:
         return anonymiser.whole.prose(anonymiser.unquoted(text), "messages")
 
-    def entry(each: Entry) -> Entry:
+    def entry(each: AnswerData) -> AnswerData:
         if not each.reason:
             return each
         reason = anonymiser.whole.prose(anonymiser.unquoted(each.reason), "reasons", is_strict=True)
         return each.model_copy(update={"reason": reason})
 
-    attempts = tuple(
+    trajectories = tuple(
         replace(each, record=layout.reworded(each.record, prose), seen=seen[each.revision])
-        for each in dossier.attempts
+        for each in case_data.trajectories
     )
-    answers, rulings = tuple(map(entry, dossier.answers)), tuple(map(entry, dossier.rulings))
-    return replace(dossier, record=record, attempts=attempts, answers=answers, rulings=rulings)
+    answers, rulings = tuple(map(entry, case_data.answers)), tuple(map(entry, case_data.rulings))
+    return replace(case_data, record=record, trajectories=trajectories, answers=answers, rulings=rulings)
 
 
 def redacted(case: CaseGold, anonymiser: CaseAnonymiser) -> CaseGold:
     """Changes what questions rest on, so the answers move along, as they do in a purge."""
-    before = case.dossier
-    records = {each.revision: each.seen for each in before.attempts} | {before.revision: before.record}
+    before = case.data
+    records = {each.revision: each.seen for each in before.trajectories} | {before.revision: before.record}
     records = {number: anonymiser.redacted(each) for number, each in records.items()}
     record = records[before.revision]
 
-    def attempt(each: Attempt[Any]) -> Attempt[Any]:
+    def trajectory(each: TrajectoryData[Any]) -> TrajectoryData[Any]:
         verdicts = {judge: anonymiser.cleaned(one) for judge, one in each.verdicts.items()}
         return replace(
             each, record=played(each.record, anonymiser), seen=records[each.revision], verdicts=verdicts
         )
 
-    def entry(each: Entry) -> Entry:
+    def entry(each: AnswerData) -> AnswerData:
         if not anonymiser.identifiers:
             return each
         value = with_texts_cleaned(each.value, anonymiser.text)
@@ -82,7 +86,7 @@ def redacted(case: CaseGold, anonymiser: CaseAnonymiser) -> CaseGold:
     after = replace(
         before,
         record=record,
-        attempts=tuple(map(attempt, before.attempts)),
+        trajectories=tuple(map(trajectory, before.trajectories)),
         answers=tuple(map(entry, before.answers)),
         rulings=tuple(map(entry, before.rulings)),
     )
@@ -98,12 +102,12 @@ def redacted(case: CaseGold, anonymiser: CaseAnonymiser) -> CaseGold:
     return moved
 
 
-def _following(before: Dossier, after: Dossier, cleaned: Callable[[str], str]) -> Dossier:
+def _following(before: CaseData, after: CaseData, cleaned: Callable[[str], str]) -> CaseData:
     moves = Moves(cleaned)
     moves.learn(before, after)
     picked = {digest(kind, old): digest(kind, new) for (kind, old), new in moves.subjects.items()}
 
-    def entries(given: Iterable[Entry]) -> tuple[Entry, ...]:
+    def entries(given: Iterable[AnswerData]) -> tuple[AnswerData, ...]:
         return tuple(each.model_copy(update=moves.key(each.question)._asdict()) for each in given)
 
     def decision(each: Decision) -> Decision:
@@ -118,7 +122,7 @@ def _following(before: Dossier, after: Dossier, cleaned: Callable[[str], str]) -
         )
         return each.model_copy(update={"remarks": tuple(remarks)})
 
-    def attempt(each: Attempt[Any]) -> Attempt[Any]:
+    def trajectory(each: TrajectoryData[Any]) -> TrajectoryData[Any]:
         selection = each.selection and each.selection.model_copy(
             update={"answers": tuple(picked.get(old, old) for old in each.selection.answers)}
         )
@@ -130,7 +134,7 @@ def _following(before: Dossier, after: Dossier, cleaned: Callable[[str], str]) -
         answers=entries(after.answers),
         rulings=entries(after.rulings),
         decisions=tuple(map(decision, after.decisions)),
-        attempts=tuple(map(attempt, after.attempts)),
+        trajectories=tuple(map(trajectory, after.trajectories)),
     )
 
 

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 from django.db.models import F
 
 from adjudication.releases.models import Release
-from cases.benchmarks.loading import load_case
 from cases.models import Revision
+from cases.records import load_case
 from cases.removed_images import RemovedImages
 from cases.shown_pictures import hide_detail
 from cases.text_search.gate import require_clear

@@ -20,7 +20,8 @@ from adjudication.releases.publishing.statements import canary_of, keep_canary
 from adjudication.releases.publishing.taking import Contents, take
 from adjudication.releases.publishing.windows import intake_of
 from adjudication.results.project_scores import without_cycle_collection
-from adjudication.review.visibility import Of, reveal
+from adjudication.review.models import ExposureType
+from adjudication.review.visibility import reveal
 from adjudication.trajectories.runs import withdrawal_count
 from cases.blackout import apply_blackouts
 from cases.records import StackRef
@@ -142,7 +143,7 @@ def preview_card(
     """The card as freezing would write it. Nothing is stored, and what would block the release does not."""
     project, version, window = me.project, version or "next", window_in(ends)
     # It has the runs' scores and the readers' agreement, as the results do.
-    reveal(me, [Of.RUN_IDENTITY, Of.CASE_ANSWERS])
+    reveal(me, [ExposureType.RUN_IDENTITY, ExposureType.CASE_ANSWERS])
     canary = _CANARY.format(canary_of(project))
     with LineFiles() as lines, LineFiles() as held_out_lines, snapshot():
         faces = stated_faces(project, intake_of(project, window).keys, public=False) if dicom else []

@@ -124,7 +124,7 @@ def verified(folder: Path) -> Verified:
         ledger = read_ledger(lambda name: record.setdefault(name, _rows(folder / name)), format_version)
         _check_benchmark(manifest, ledger)
         _check_rows(record, ledger)
-        cases = [derive(dossier) for dossier in ledger.dossiers]
+        cases = [derive(case_data) for case_data in ledger.cases_data]
         expected, facts = derived_at_once(ledger, cases)
     except InputError:
         raise
@@ -155,7 +155,9 @@ def verified(folder: Path) -> Verified:
         raise InputError(f"{odd[0]} {'has been added' if odd[0] in listed else 'is missing'}. {_REMEDY}")
     if facts["unsettled_cases"]:
         facts["provisional"] = True
-    if any(each.source == Provenance.SIMULATED for dossier in ledger.dossiers for each in dossier.answers):
+    if any(
+        each.source == Provenance.SIMULATED for case_data in ledger.cases_data for each in case_data.answers
+    ):
         facts["synthetic"] = True
     if untrue := [name for name, value in facts.items() if manifest.get(name) != value]:
         raise InputError(f"{MANIFEST}: “{untrue[0]}” does not follow from the other files. {_REMEDY}")
@@ -169,8 +171,11 @@ def verified(folder: Path) -> Verified:
 
 def _check_benchmark(manifest: dict[str, Any], ledger: Ledger) -> None:
     kinds = {run.settings.benchmark for run in ledger.runs}
-    for each in ledger.dossiers:
-        kinds |= {each.record.kind, *(record.kind for a in each.attempts for record in (a.record, a.seen))}
+    for each in ledger.cases_data:
+        kinds |= {
+            each.record.kind,
+            *(record.kind for a in each.trajectories for record in (a.record, a.seen)),
+        }
     if benchmark_in(manifest) != ledger.benchmark or kinds - {ledger.benchmark}:
         raise InputError(f"{MANIFEST}: “benchmark” does not follow from the other files. {_REMEDY}")
     if ledger.is_earlier and ledger.format_version != (1 if ledger.benchmark == "workup" else 2):
@@ -184,7 +189,7 @@ def _check_window(stated: StatedWindow | None, ledger: Ledger) -> None:
         window = None
     if not window:
         raise InputError(f"{MANIFEST}: “window” is damaged. {_REMEDY}")
-    if outside := [each.case_id for each in ledger.dossiers if not window.holds(each.record.published)]:
+    if outside := [each.case_id for each in ledger.cases_data if not window.holds(each.record.published)]:
         raise InputError(f"{MANIFEST}: “window” does not hold case {some_of(outside)}. {_REMEDY}")
 
 
@@ -213,16 +218,18 @@ def _rows(file: Path) -> Any:
 
 def _check_rows(record: dict[str, list[Any]], ledger: Ledger) -> None:
     """Every line must count, and count once."""
-    dossiers = ledger.dossiers
+    cases_data = ledger.cases_data
     used: dict[str, Sized] = {
-        "cases.jsonl": {each.case_id for each in dossiers},
+        "cases.jsonl": {each.case_id for each in cases_data},
         "runs.jsonl": ledger.runs,
         "protocol.jsonl": ledger.protocols,
-        "trajectories.jsonl": {(each.case_id, attempt.run) for each in dossiers for attempt in each.attempts},
+        "trajectories.jsonl": {
+            (each.case_id, trajectory.run) for each in cases_data for trajectory in each.trajectories
+        },
     }
     for name, by_case in (
-        ("answers.jsonl", [each.answers for each in dossiers]),
-        ("rulings.jsonl", [each.rulings for each in dossiers]),
+        ("answers.jsonl", [each.answers for each in cases_data]),
+        ("rulings.jsonl", [each.rulings for each in cases_data]),
     ):
         ids = used[name] = set()
         for entries in by_case:

@@ -1,0 +1,1 @@
+"""Scores, the leaderboard, reading plans and progress."""

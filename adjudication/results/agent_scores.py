@@ -15,7 +15,7 @@ from adjudication.releases.frozen_results import release_board
 from adjudication.results.leaderboard.board import Board
 from adjudication.results.leaderboard.live import live_board
 from adjudication.results.scores import summarise_run
-from adjudication.review.models import Exposure
+from adjudication.review.models import Exposure, ExposureType
 from cases.models import Case
 from projects.transactions import writing
 from scoring.wording import count_of
@@ -63,7 +63,7 @@ def _board(play: Play) -> Board:
 
 def _record(play: Play, cases: list[int]) -> None:
     """The difference between a mean with a case and one without is that case's grade."""
-    of, number = Exposure.Of.RUN_IDENTITY, play.run.number
+    of, number = ExposureType.RUN_IDENTITY, play.run.number
     with writing(play.run.project):
         earlier = Exposure.objects.filter(member=play.member_id, of=of).values_list("case", flat=True)
         if Case.objects.filter(pk__in={*cases, *earlier}, is_held_out=True).exists():

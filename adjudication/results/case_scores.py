@@ -17,12 +17,12 @@ from adjudication.benchmarks.workup.metrics.trajectory import (
 )
 from adjudication.benchmarks.workup.questions import trajectory as kinds
 from adjudication.benchmarks.workup.score_impact import evidence_gold
-from adjudication.gold.case_data import Attempt, Dossier
+from adjudication.gold.case_data import CaseData, TrajectoryData
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.gold.standing import Status, standing
-from adjudication.judges.grades import UNGRADED, Judged, judge_attempt, weakest
+from adjudication.judges.grades import UNGRADED, Judged, judge_trajectory, weakest
 from adjudication.results.benchmarks.schemes import SCHEMES
-from adjudication.results.metrics import Counted, Scheme, Tally, metrics_of, sources_of
+from adjudication.results.metrics import Counted, MetricSet, Tally, metrics_of, sources_of
 from adjudication.results.sampling.estimates import Sampled, for_sample
 from adjudication.trajectories.records import RunSettings
 from scoring.gold import Provenance
@@ -86,11 +86,11 @@ class CaseScores:
         return replace(self, by_run=by_run, not_for=self.not_for | runs) if runs else self
 
 
-def gold_for_scoring(dossier: Dossier) -> CaseGold:
+def gold_for_scoring(case_data: CaseData) -> CaseGold:
     """The reference, every settled grade and match, and none of the many other trajectory questions."""
-    has_matches = any(entry.kind == _MATCH for entry in (*dossier.answers, *dossier.rulings))
+    has_matches = any(entry.kind == _MATCH for entry in (*case_data.answers, *case_data.rulings))
     unlisted = {kind.name for kind in kinds.TRAJECTORY_KINDS} - ({_MATCH} if has_matches else set())
-    return derive(dossier, unlisted=unlisted | {DIAGNOSIS_MATCH.name, FINDING_MATCH.name})
+    return derive(case_data, unlisted=unlisted | {DIAGNOSIS_MATCH.name, FINDING_MATCH.name})
 
 
 def score_case(case: CaseGold, judge: str, sampled_runs: Collection[int]) -> CaseScores:
@@ -105,11 +105,11 @@ def score_case(case: CaseGold, judge: str, sampled_runs: Collection[int]) -> Cas
         "supported": (supported.gold.value if supported else None,),
     }
     if count := scheme.count:
-        by_run = {each.run: _tallied(scheme, count(case, each, judge)) for each in case.dossier.attempts}
+        by_run = {each.run: _tallied(scheme, count(case, each, judge)) for each in case.data.trajectories}
     else:
         by_run = _score_workups(case, judge, sampled_runs)
     return CaseScores(
-        case_id=case.dossier.case_id,
+        case_id=case.data.case_id,
         is_settled=standing(case).status == Status.SETTLED,
         references=Counter(case.reference_sources.values()),
         facets={name: tuple(filter(None, values)) for name, values in facets.items()},
@@ -145,7 +145,7 @@ def failed_workup(settings: RunSettings) -> TrajectoryScore:
     )
 
 
-def _tallied(scheme: Scheme, counted: Counted) -> TrajectoryScore:
+def _tallied(scheme: MetricSet, counted: Counted) -> TrajectoryScore:
     return TrajectoryScore(
         metrics=metrics_of(counted.tallies, scheme.metrics),
         lacking=counted.lacking,
@@ -165,22 +165,22 @@ def _score_workups(case: CaseGold, judge: str, sampled_runs: Collection[int]) ->
     order = case.reference_sources.get(("reveal_order", ""))
     route_sources = {"S_ER": needs, "B_opt": needs, "S_order": order}
     return {
-        attempt.run: _score(
+        trajectory.run: _score(
             case,
-            attempt,
+            trajectory,
             gold,
             judge,
             route_sources,
-            is_mismatched=attempt.run in mismatched,
-            is_sampled=attempt.run in sampled_runs,
+            is_mismatched=trajectory.run in mismatched,
+            is_sampled=trajectory.run in sampled_runs,
         )
-        for attempt in case.dossier.attempts
+        for trajectory in case.data.trajectories
     }
 
 
 def _score(
     case: CaseGold,
-    attempt: Attempt,
+    trajectory: TrajectoryData,
     gold: EvidenceGold,
     judge: str,
     route_sources: dict[str, str | None],
@@ -188,15 +188,18 @@ def _score(
     is_mismatched: bool,
     is_sampled: bool,
 ) -> TrajectoryScore:
-    workup, judged = attempt.record.as_workup(attempt.settings), judge_attempt(case, attempt, judge)
+    workup, judged = (
+        trajectory.record.as_workup(trajectory.settings),
+        judge_trajectory(case, trajectory, judge),
+    )
     metrics, leading = trajectory_metrics(workup, gold, judged.grades), leading_scores(workup, judged.grades)
-    undefined = {"S_loc", "S_ddx"} if attempt.settings.is_final_answer else set()
-    turns = attempt.record.turns
+    undefined = {"S_loc", "S_ddx"} if trajectory.settings.is_final_answer else set()
+    turns = trajectory.record.turns
     unaided = next((place for place, turn in enumerate(turns) if turn.shown), len(turns))
     # A spreadsheet does not say what its model was shown.
-    has_answered = unaided > 0 and not attempt.settings.is_final_answer
+    has_answered = unaided > 0 and not trajectory.settings.is_final_answer
     from_history = leading[unaided - 1] if has_answered else None
-    final, sources = metrics["S_dx"], _grade_sources(attempt, judged) | route_sources
+    final, sources = metrics["S_dx"], _grade_sources(trajectory, judged) | route_sources
     return TrajectoryScore(
         metrics=metrics,
         by_turn=to_horizon(leading, workup.horizon),
@@ -209,12 +212,12 @@ def _score(
         is_solved_from_history=None if from_history is None else reaches(from_history, workup),
         has_answered_from_history=has_answered,
         is_mismatched=is_mismatched,
-        sample=for_sample(case, attempt, gold, judge) if is_sampled else None,
+        sample=for_sample(case, trajectory, gold, judge) if is_sampled else None,
     )
 
 
-def _grade_sources(attempt: Attempt, judged: Judged) -> dict[str, str | None]:
-    record = attempt.record
+def _grade_sources(trajectory: TrajectoryData, judged: Judged) -> dict[str, str | None]:
+    record = trajectory.record
     of_kind = {kind: source for (kind, _), source in judged.sources.items()}
 
     def of_diagnoses(texts: Iterable[str]) -> str | None:
@@ -225,7 +228,7 @@ def _grade_sources(attempt: Attempt, judged: Judged) -> dict[str, str | None]:
         "S_dx": of_diagnoses(leaders[-1:]),
         "S_loc": of_kind.get(kinds.LOCATION_GRADE.name),
         "S_ddx": of_kind.get(kinds.DIFFERENTIAL_GRADE.name),
-        "S_traj": of_diagnoses(leaders[: attempt.settings.horizon]),
+        "S_traj": of_diagnoses(leaders[: trajectory.settings.horizon]),
         "S_conf": of_diagnoses(record.final.diagnoses),
     }
 
@@ -236,7 +239,7 @@ def _mismatched_runs(case: CaseGold) -> set[int]:
         if label.kind.name == _MATCH and label.gold.state.settled:
             due = label.gold.value if label.gold.value in units else None
             for place in label.subjects:
-                if place.attempt and place.turn:
-                    request = place.attempt.record.turns[place.turn - 1].request
-                    runs |= {place.attempt.run} if request and request.revealed != due else set()
+                if place.trajectory and place.turn:
+                    request = place.trajectory.record.turns[place.turn - 1].request
+                    runs |= {place.trajectory.run} if request and request.revealed != due else set()
     return runs

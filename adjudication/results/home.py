@@ -14,7 +14,7 @@ from adjudication.review import queue
 from adjudication.review.allocation import leases
 from adjudication.review.allocation.holdings import stranded_cases
 from adjudication.review.allocation.waiting import waiting_for
-from adjudication.review.caches.sync import catch_up, catch_up_on
+from adjudication.review.caches.sync import refresh_stale, refresh_stale_among
 from adjudication.review.eligibility import awaits_a_reader
 from adjudication.review.models import Phase, Read
 from adjudication.review.views.training import home_cards
@@ -37,23 +37,23 @@ def _work_for(me: Member, role: Role) -> dict[str, object]:
         "trajectories": sum(each.phase == Phase.TRAJECTORY for each in waiting),
         "questions": sum(each.questions for each in waiting),
         "open": read if read and leases.is_still_valid(read) else None,
-        "done": me.sittings.filter(role=role, state=Read.State.SUBMITTED).count(),
+        "done": me.reads.filter(role=role, state=Read.State.SUBMITTED).count(),
     }
 
 
 @for_roles(*PEOPLE)
 def project_home(request: HttpRequest, me: Member) -> HttpResponse:
-    is_current = catch_up_on(me.project, me.sittings.filter(state=Read.State.DRAFT).values("case"))
+    is_current = refresh_stale_among(me.project, me.reads.filter(state=Read.State.DRAFT).values("case"))
     # A reader's counts may lag while the worker catches up, but must not say that nothing waits.
     if not is_current and (me.manages or me.adjudicates or not waiting_for(me, Role.READER)):
-        catch_up(me.project)
+        refresh_stale(me.project)
     held = held_unseen(me)
     context: dict[str, object] = {
         **home_cards(me),
         "held": held.count(),
         "has_episodes": me.reservations.filter(is_paused=False).exists(),
         "awaits_a_reader": awaits_a_reader(me.project),
-        "reading": me.reads and _work_for(me, Role.READER),
+        "reading": me.is_reader and _work_for(me, Role.READER),
         "ruling": me.adjudicates and _work_for(me, Role.ADJUDICATOR),
         "instructions": current_protocol(me.project).settings.instructions,
     }
@@ -79,4 +79,4 @@ def project_home(request: HttpRequest, me: Member) -> HttpResponse:
             "invited": len(invited),
             "grading": grading_states(Scope.of(me)),
         }
-    return render(request, "review/home.html", context)
+    return render(request, "results/home.html", context)

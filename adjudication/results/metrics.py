@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from adjudication.benchmarks.workup.metrics.trajectory import Metrics
-from adjudication.gold.case_data import Attempt
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.grades import JUDGES, weakest
 from adjudication.results.glossary import Term
@@ -53,14 +53,14 @@ class Counted:
 
 
 @dataclass(frozen=True)
-class Scheme:
+class MetricSet:
     benchmark: Benchmark
     # The headline metrics. The first ranks the runs.
     terms: Sequence[Term]
     # Titles by name. Results are first sliced by the first.
     facets: Mapping[str, str]
     # None for workups, whose metrics are not counts.
-    count: Callable[[CaseGold, Attempt[Any], str], Counted] | None = None
+    count: Callable[[CaseGold, TrajectoryData[Any], str], Counted] | None = None
     # What a model's own failure scores. A case for which that counts nothing cannot be scored.
     count_failure: Callable[[CaseGold], Counted] | None = None
     # The facets that divide a case's questions, and the metrics that such a slice has.

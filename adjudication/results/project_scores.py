@@ -14,7 +14,7 @@ from adjudication.results.leaderboard.cutoffs import cutoffs_of
 from adjudication.results.leaderboard.slices import scores_document
 from adjudication.results.scores import RunInfo, check_judge, sampled_runs
 from adjudication.review.allocation.plans import current_plans
-from adjudication.review.dossiers import each_dossier
+from adjudication.review.loading import each_case_data
 from adjudication.trajectories.runs import published_runs
 from cases.revisions import active_cases
 from projects.models import Project
@@ -67,8 +67,8 @@ def score_cases(
         current_grades(project, wanted if len(wanted) <= _MOST_NAMED else None) if needs_llm else LlmGrades()
     )
     return {
-        pk: score_case(with_verdicts(gold_for_scoring(dossier), judges, llm), judge, sampled)
-        for pk, dossier in each_dossier(project, wanted)
+        pk: score_case(with_verdicts(gold_for_scoring(case_data), judges, llm), judge, sampled)
+        for pk, case_data in each_case_data(project, wanted)
     }
 
 

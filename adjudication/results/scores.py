@@ -12,7 +12,7 @@ from adjudication.benchmarks.workup.metrics.scheme import workup_bounds
 from adjudication.judges.grades import JUDGES
 from adjudication.results.benchmarks.schemes import SCHEMES
 from adjudication.results.case_scores import CaseScores, TrajectoryScore, failed_workup
-from adjudication.results.metrics import ERRORS, Scheme, at_most, pooled, total, unjudged
+from adjudication.results.metrics import ERRORS, MetricSet, at_most, pooled, total, unjudged
 from adjudication.results.sampling.estimates import sample_report
 from adjudication.trajectories.records import RunSettings
 from cases.records import Record
@@ -42,7 +42,7 @@ class RunInfo(Record):
         return sorted(case_ids)
 
     @property
-    def scheme(self) -> Scheme:
+    def scheme(self) -> MetricSet:
         return SCHEMES[self.settings.benchmark]
 
     def score_in(self, case: CaseScores) -> TrajectoryScore | None:

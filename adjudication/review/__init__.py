@@ -1,1 +1,1 @@
-"""Questions, reads, the queue, exposure, disputes, rulings and gold."""
+"""The queue, blinding, the reading room, disputes and training."""

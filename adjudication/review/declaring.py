@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 from django.db.models import Max
 
-from adjudication.gold.case_data import Dossier
+from adjudication.gold.case_data import CaseData
 from adjudication.gold.labels import GRADED_AGAINST, CaseGold, derive
 from adjudication.results.progress.scope import Scope
 from adjudication.review.allocation.leases import set_aside
-from adjudication.review.caches.sync import catch_up
-from adjudication.review.dossiers import load_dossiers
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.eligibility import asked_questions, barred_as
-from adjudication.review.models import Answer, Exposure, Phase, Purpose, Question, Read, Ruling
+from adjudication.review.loading import load_case_data
+from adjudication.review.models import Answer, Exposure, ExposureType, Phase, Purpose, Question, Read, Ruling
 from adjudication.review.one_person import closed_accounts
 from cases.revisions import mark_changed
 from projects import same_person
@@ -67,8 +67,8 @@ def preview(member: Member, other: Member, *, is_same: bool, by: Member) -> Effe
         counted_as, accounts = _plan(member, other, is_same)
         effect = Effect(state=_state(member, other))
         for some in in_batches(_cases_of(accounts), 50, "", silent):
-            after = load_dossiers(project, some, with_verdicts=False, counted_as=counted_as)
-            for pk, before in load_dossiers(project, some, with_verdicts=False).items():
+            after = load_case_data(project, some, with_verdicts=False, counted_as=counted_as)
+            for pk, before in load_case_data(project, some, with_verdicts=False).items():
                 if _tally(before) != _tally(after[pk]):
                     effect.add(pk, derive(before), derive(after[pk]), scope)
     return effect
@@ -86,14 +86,14 @@ def declare(
         mark_changed(project, _cases_of(accounts))
         _record_references_seen(effect.references_reopened)
         _end_needless_reads(member)
-    catch_up(project)
+    refresh_stale(project)
     return effect
 
 
 def _scope(lead: Member) -> Scope:
     """A lead who reads may be asked what is settled today, once it has reopened."""
     scope = Scope.of(lead)
-    if not lead.reads:
+    if not lead.is_reader:
         return scope
     barred = barred_as(lead, Role.READER, current_protocol(lead.project).settings)
     spots = set(asked_questions(lead.project).exclude(barred).values_list("case", "phase").distinct())
@@ -101,10 +101,10 @@ def _scope(lead: Member) -> Scope:
     return Scope(lead, whole, (scope.grades | {case for case, _ in spots}) - whole)
 
 
-def _tally(dossier: Dossier) -> tuple[int, ...]:
+def _tally(case_data: CaseData) -> tuple[int, ...]:
     """If this stays the same, only pseudonyms differ."""
-    voices = {(each.question, each.person) for each in dossier.answers if each.purpose == Purpose.PRIMARY}
-    return len(voices), len(dossier.answers), len(dossier.rulings)
+    voices = {(each.question, each.person) for each in case_data.answers if each.purpose == Purpose.PRIMARY}
+    return len(voices), len(case_data.answers), len(case_data.rulings)
 
 
 def _plan(member: Member, other: Member, is_same: bool) -> tuple[Mapping[int, int], set[int]]:
@@ -135,7 +135,7 @@ def _record_references_seen(case_ids: set[int]) -> None:
     reads = Read.objects.filter(case__in=case_ids, phase=Phase.TRAJECTORY).exclude(state=Read.State.AHEAD)
     Exposure.objects.bulk_create(
         (
-            Exposure(member_id=member, case_id=case, of=Exposure.Of.CASE_ANSWERS)
+            Exposure(member_id=member, case_id=case, of=ExposureType.CASE_ANSWERS)
             for member, case in set(reads.values_list("member", "case"))
         ),
         ignore_conflicts=True,
@@ -145,7 +145,7 @@ def _record_references_seen(case_ids: set[int]) -> None:
 def _end_needless_reads(member: Member) -> None:
     """The queue brings back the part that the person may still do, with its draft."""
     protocol = current_protocol(member.project).settings
-    in_hand = member.sittings.filter(state__in=(Read.State.DRAFT, Read.State.AHEAD), purpose=Purpose.PRIMARY)
+    in_hand = member.reads.filter(state__in=(Read.State.DRAFT, Read.State.AHEAD), purpose=Purpose.PRIMARY)
     for read in in_hand:
         if Question.objects.filter(barred_as(member, read.role, protocol), reads=read).exists():
             set_aside(read)

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from adjudication.review.allocation.reservations import exposures_of, played_by
-from adjudication.review.models import Answer, Exposure, Phase, Purpose, Question, Recusal
+from adjudication.review.models import Answer, Exposure, ExposureType, Phase, Purpose, Question, Recusal
 from cases.models import Case
 from projects import invitations
 from projects.models import Member, Project, Role
@@ -15,8 +15,8 @@ from scoring.protocol import ProtocolSettings
 
 # What ends blindness for each phase. Seeing the reference only rules out a first impression.
 UNBLINDING = {
-    Phase.CASE: (Exposure.Of.CASE_ANSWERS,),
-    Phase.TRAJECTORY: (Exposure.Of.TRAJECTORY_ANSWERS, Exposure.Of.RUN_IDENTITY),
+    Phase.CASE: (ExposureType.CASE_ANSWERS,),
+    Phase.TRAJECTORY: (ExposureType.TRAJECTORY_ANSWERS, ExposureType.RUN_IDENTITY),
 }
 
 
@@ -31,7 +31,7 @@ def still_to_read(member: Member) -> QuerySet[Question]:
 
 def may_yet_be_asked(member: Member) -> Q:
     """`still_to_read` as a condition, so that a query about one case looks at no other."""
-    if not member.reads:
+    if not member.is_reader:
         return Q(pk__in=[])
     # As for most readers. The full condition takes longer to build than this takes to ask.
     if not may_be_barred_from(member):
@@ -136,7 +136,7 @@ def not_blind(member: Member, protocol: ProtocolSettings) -> Q:
 
 def may_be_barred_from(member: Member) -> set[int]:
     """The only cases on which `not_blind` can hold."""
-    exposed = exposures_of(member).exclude(of=Exposure.Of.REFERENCE).values_list("case", flat=True)
+    exposed = exposures_of(member).exclude(of=ExposureType.REFERENCE).values_list("case", flat=True)
     return set(exposed.union(recusals_of(member), written_by(member)))
 
 
@@ -144,7 +144,7 @@ def _without_readers(project: Project, protocol: ProtocolSettings) -> Q:
     if awaits_a_reader(project):
         return Q(pk__in=[])
     stranded = Q(wanted__gt=0)
-    readers = [member for member in project.members.filter(user__isnull=False) if member.reads]
+    readers = [member for member in project.members.filter(user__isnull=False) if member.is_reader]
     for reader in readers:
         stranded &= _barred(reader, protocol)
     # A project that has not recruited yet has not run out of readers.

@@ -1,6 +1,6 @@
 """Which answers and rulings count, where a lead has declared several accounts one person.
 
-Nothing stored changes. A dossier, and so a release, reads as if the person had always had one account.
+Nothing stored changes. A case's data, and so a release, reads as if the person had always had one account.
 """
 
 from collections import defaultdict
@@ -12,10 +12,10 @@ from typing import Any
 from django.db.models import Min, QuerySet
 from django.db.models.functions import Coalesce
 
-from adjudication.gold.case_data import Entry
+from adjudication.gold.case_data import AnswerData
 from adjudication.gold.labels import BLIND_KINDS
 from adjudication.review.eligibility import UNBLINDING
-from adjudication.review.models import Answer, Exposure, Phase, Purpose, Recusal, Ruling
+from adjudication.review.models import Answer, Exposure, ExposureType, Phase, Purpose, Recusal, Ruling
 from cases.models import Case, Revision
 from projects.models import Project
 
@@ -34,7 +34,7 @@ class Discounts:
     rulings: set[int] = field(default_factory=set)
     not_independent: set[int] = field(default_factory=set)
 
-    def counting_answers(self, entries: Iterable[tuple[int, Entry]]) -> Iterator[tuple[int, Entry]]:
+    def counting_answers(self, entries: Iterable[tuple[int, AnswerData]]) -> Iterator[tuple[int, AnswerData]]:
         """Each with its case, oldest first. A person's later answer supersedes their earlier one."""
         latest: dict[object, int] = {}
         for case, entry in entries:
@@ -49,7 +49,7 @@ class Discounts:
                 latest[link] = entry.id
             yield case, entry
 
-    def counting_rulings(self, entries: Iterable[tuple[int, Entry]]) -> Iterator[tuple[int, Entry]]:
+    def counting_rulings(self, entries: Iterable[tuple[int, AnswerData]]) -> Iterator[tuple[int, AnswerData]]:
         latest: dict[object, int] = {}
         for case, entry in entries:
             if entry.id not in self.rulings:
@@ -86,7 +86,7 @@ def discounts(project: Project, cases: _Cases, counted_as: Mapping[int, int] | N
         readers[row.question, person[row.member]].add(row.member)
         bars = [*_bars_in_any_role(row), *UNBLINDING[row.question__phase]]
         bars += [] if protocols[row.protocol_version].authors_may_read else [_WROTE]
-        bars += [Exposure.Of.REFERENCE, Exposure.Of.EPISODE] if row.question__kind in BLIND_KINDS else []
+        bars += [ExposureType.REFERENCE, ExposureType.EPISODE] if row.question__kind in BLIND_KINDS else []
         is_barred = knew(row, *bars)
         # An amendment stands or falls with the answer that it corrects.
         if is_first_void.setdefault((row.question, row.member), is_barred):
@@ -102,7 +102,7 @@ def discounts(project: Project, cases: _Cases, counted_as: Mapping[int, int] | N
 
 
 def _bars_in_any_role(row: Any) -> list[str]:
-    return [_RECUSED, Exposure.Of.EPISODE] if row.question__phase == Phase.TRAJECTORY else [_RECUSED]
+    return [_RECUSED, ExposureType.EPISODE] if row.question__phase == Phase.TRAJECTORY else [_RECUSED]
 
 
 def _rows(judgements: QuerySet[Any], accounts: Iterable[int], cases: _Cases) -> Iterable[Any]:
@@ -119,7 +119,7 @@ def _knowledge(
     known = defaultdict(list)
     theirs = {"member__in": list(person), "case__in": cases}
     for each in Exposure.objects.filter(**theirs):
-        run = None if each.of == Exposure.Of.EPISODE else each.through_run
+        run = None if each.of == ExposureType.EPISODE else each.through_run
         known[person[each.member_id], each.case_id, each.of].append((each.member_id, run, each.created_at))
     for member, case, at in Recusal.objects.filter(**theirs).values_list("member", "case", "created_at"):
         known[person[member], case, _RECUSED].append((member, None, at))

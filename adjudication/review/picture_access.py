@@ -15,9 +15,9 @@ from django.db.models.functions import Cast
 from adjudication.review.allocation.reservations import exposures_of
 from adjudication.review.allocation.sittings import arrange
 from adjudication.review.answers.first_looks import impression_due
-from adjudication.review.dossiers import gold_for_room
 from adjudication.review.eligibility import recusals_of
-from adjudication.review.models import Amendment, Exposure, Phase, Read
+from adjudication.review.loading import gold_for_room
+from adjudication.review.models import Amendment, ExposureType, Phase, Read
 from adjudication.review.room.blind_pages import blind_units
 from adjudication.review.room.timelines import shown_trajectories
 from adjudication.trajectories.models import Trajectory
@@ -57,7 +57,7 @@ def _images_of(read: Read, change_count: int) -> set[str]:
 def _is_shown(member: Member, sha256: str) -> bool:
     if (member.manages or member.adjudicates) and _is_on_a_case_page(member, sha256):
         return True
-    reads = member.sittings.filter(role__in=member.roles).order_by("-lease_until")
+    reads = member.reads.filter(role__in=member.roles).order_by("-lease_until")
     # Nearly always the read on screen, which is found without knowing whose picture it is.
     if _is_in_a_read(member, reads.filter(state=Read.State.DRAFT), sha256):
         return True
@@ -75,13 +75,13 @@ def _granted(*grounds: object) -> set[str]:
 def _is_on_a_case_page(member: Member, sha256: str) -> bool:
     """Those pages record an exposure before they show a case, so whoever may be blind needs one."""
     project = member.project
-    may_be_blind = member.reads or member.reservations.exists()
+    may_be_blind = member.is_reader or member.reservations.exists()
     if member.manages and not may_be_blind:
         return True
     granted = _granted(member.pk, member.manages, may_be_blind, project.created_at, project.change_count)
     if sha256 in granted:
         return True
-    seen = exposures_of(member).filter(of=Exposure.Of.REFERENCE).values("case")
+    seen = exposures_of(member).filter(of=ExposureType.REFERENCE).values("case")
     cases = published_cases(project).filter(pk__in=_cases_holding(project, sha256))
     cases = cases.filter(pk__in=seen) if may_be_blind else cases
     if member.manages:
@@ -99,7 +99,7 @@ def _is_in_a_read(member: Member, reads: QuerySet[Read], sha256: str) -> bool:
     if any(sha256 in granted for granted in grants.values()):
         return True
     for pk, granted in grants.items():
-        read = member.sittings.select_related("case__current", "revision").get(pk=pk)
+        read = member.reads.select_related("case__current", "revision").get(pk=pk)
         read.case.project = member.project
         granted |= _shown_by(read)
         if sha256 in granted:
@@ -123,8 +123,8 @@ def _in_trajectories(read: Read) -> Iterator[str]:
     """A model may have seen an earlier revision, and a tool may have drawn pictures of its own."""
     gold = gold_for_room(read.case, with_trajectories=True)
     questions = [each for each in read.questions.all() if (each.kind, each.subject) in gold.labels]
-    _, attempts = arrange(gold, questions, seed=read.pk.hex)
-    page = shown_trajectories(gold.reference, attempts, str)
+    _, trajectories = arrange(gold, questions, seed=read.pk.hex)
+    page = shown_trajectories(gold.reference, trajectories, str)
     units: list[Evidence] = []
     for stop in (stop for walk in page.get("walks", ()) for stop in walk.stops):
         yield from stop.pictures

@@ -10,7 +10,7 @@ from adjudication.review.allocation.reservations import reserved_ids
 from adjudication.review.allocation.sittings import one_sitting
 from adjudication.review.allocation.waiting import available, is_all_wanted, most_useful
 from adjudication.review.answers.answering_first import to_answer_first
-from adjudication.review.caches.sync import catch_up, catch_up_on
+from adjudication.review.caches.sync import refresh_stale, refresh_stale_among
 from adjudication.review.eligibility import has_a_stake, is_recused, may_rule
 from adjudication.review.models import Phase, Purpose, Question, Read
 from adjudication.review.readers.instructions import unread_instructions
@@ -26,7 +26,7 @@ _PLAYED = "You worked this case up yourself, so someone else must rule on its tr
 
 
 def open_read(member: Member, role: str) -> Read | None:
-    reads = member.sittings.filter(role=role, state=Read.State.DRAFT).select_related("case__current")
+    reads = member.reads.filter(role=role, state=Read.State.DRAFT).select_related("case__current")
     return reads.order_by("started_at").last()
 
 
@@ -44,17 +44,17 @@ def next_read(
     A read spoils an episode that waits on its case. So such cases come last, and never ``unasked``.
     With ``after``, it is the read that would follow that open one.
     """
-    is_current = catch_up_on(member.project, _in_hand(member, role))
+    is_current = refresh_stale_among(member.project, _in_hand(member, role))
     read = _next_read(member, role, unless, unasked, after, is_current, first)
     if read or is_current or after:
         return read
     # There may be work in the cases that the worker has not come to.
-    catch_up(member.project)
+    refresh_stale(member.project)
     return _next_read(member, role, unless, unasked, after, True, first)
 
 
 def _in_hand(member: Member, role: str) -> QuerySet[Read, Any]:
-    return member.sittings.filter(state__in=(Read.State.DRAFT, Read.State.AHEAD), role=role).values("case")
+    return member.reads.filter(state__in=(Read.State.DRAFT, Read.State.AHEAD), role=role).values("case")
 
 
 def _next_read(
@@ -75,7 +75,7 @@ def _next_read(
             set_aside(earlier)
         if role == Role.READER and (due := training_required(member)):
             if not (after or is_current):
-                catch_up_on(member.project, [each[0].case_id for each in due])
+                refresh_stale_among(member.project, [each[0].case_id for each in due])
                 due = training_required(member)
             return None if after else _lease_training(member, due, unless)
         left_out = ({unless.pk} if unless else set()) | (reserved_ids(member) if unasked else set())
@@ -108,7 +108,7 @@ def _next_read(
 
 def next_training(member: Member) -> Read | None:
     """Resume the member's training read, or begin the next. Any other open read keeps its draft."""
-    catch_up(member.project)
+    refresh_stale(member.project)
     with writing(member.project):
         earlier, due = open_read(member, Role.READER), training_due(member)
         if earlier and earlier.purpose == Purpose.TRAINING and is_still_valid(earlier):
@@ -131,7 +131,7 @@ def hold_next(current: Read, first: Phase = Phase.CASE) -> Read | None:
     There is none for an adjudicator, who would go on record as having seen a dispute's answers.
     """
     member = current.member
-    is_current = catch_up_on(member.project, _in_hand(member, current.role))
+    is_current = refresh_stale_among(member.project, _in_hand(member, current.role))
     with writing(member.project):
         current.refresh_from_db(fields=["state"])
         # Training is followed by its feedback.
@@ -145,7 +145,7 @@ def hold_next(current: Read, first: Phase = Phase.CASE) -> Read | None:
         if unread_instructions(member):
             return None
         # Another read that is open comes next, and its draft may still change.
-        if member.sittings.filter(role=current.role, state=Read.State.DRAFT).count() > 1:
+        if member.reads.filter(role=current.role, state=Read.State.DRAFT).count() > 1:
             return None
         if read := _next_read(member, current.role, None, True, current, is_current, first):
             held_ahead.hold(read)
@@ -180,7 +180,7 @@ def _still_held(member: Member, after: Read | None = None, unless: Case | None =
 
 def rule_again(member: Member, question: Question) -> Read:
     """Open one question for a ruling, whatever its state. Earlier rulings stay on record."""
-    catch_up(member.project)
+    refresh_stale(member.project)
     with writing(member.project):
         question.refresh_from_db()
         if not question.in_force:

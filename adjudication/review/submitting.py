@@ -17,13 +17,13 @@ from adjudication.review.answers.placing_marks import marked_question, placed_ma
 from adjudication.review.answers.replies import Reply, Submission, checked_value, graded_against
 from adjudication.review.answers.reply_versions import merge_replies, require_latest, say_the_same
 from adjudication.review.caches.refreshing import refresh_cases
-from adjudication.review.caches.sync import catch_up_on
+from adjudication.review.caches.sync import refresh_stale_among
 from adjudication.review.concerns import raise_drafted
 from adjudication.review.eligibility import may_rule
-from adjudication.review.models import Answer, Purpose, Question, Read
+from adjudication.review.models import Answer, ExposureType, Purpose, Question, Read
 from adjudication.review.queue import lease_after_blind_answers
 from adjudication.review.readers.training import finish_training
-from adjudication.review.visibility import Of, reveal
+from adjudication.review.visibility import reveal
 from projects import audit
 from projects.protocols import current_protocol
 from projects.transactions import writing
@@ -67,7 +67,7 @@ def give_impression(
             _check_repeated(read, text, subject)
         # Only a stage, which is a subject, has others after it.
         if not (question and question.subject and impression_due(read)):
-            reveal(read.member, [Of.REFERENCE], read.case)
+            reveal(read.member, [ExposureType.REFERENCE], read.case)
 
 
 def submit(read: Read, submission: Submission) -> int:
@@ -82,7 +82,7 @@ def submit(read: Read, submission: Submission) -> int:
     # Before the transaction, since it opens files.
     marks = placed_marks(read, drawn)
     if read.is_ruling:
-        catch_up_on(project, [read.case_id])
+        refresh_stale_among(project, [read.case_id])
     with writing(project):
         arrive(read, submission.active_seconds)
         if read.state == Read.State.SUBMITTED:

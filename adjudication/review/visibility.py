@@ -10,9 +10,9 @@ from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from adjudication.gold.labels import GRADED_AGAINST
 from adjudication.gold.standing import Status
 from adjudication.review.allocation.reservations import avoids_references, reserved_ids
-from adjudication.review.caches.sync import catch_up, catch_up_on
+from adjudication.review.caches.sync import refresh_stale, refresh_stale_among
 from adjudication.review.eligibility import UNBLINDING, may_yet_be_asked, to_rule_on
-from adjudication.review.models import Answer, Concern, Exposure, Phase, Question, Read
+from adjudication.review.models import Answer, Concern, Exposure, ExposureType, Phase, Question, Read
 from adjudication.trajectories.models import Trajectory
 from adjudication.trajectories.runs import ON_RECORD
 from cases.models import Case
@@ -22,16 +22,17 @@ from projects.models import Member, Role
 from projects.transactions import writing
 from scoring.wording import count_of
 
-Of = Exposure.Of
-ANSWERS = (Of.REFERENCE, Of.CASE_ANSWERS, Of.TRAJECTORY_ANSWERS)
-EVERYTHING = (*ANSWERS, Of.RUN_IDENTITY)
-ANSWERS_OF = {Phase.CASE: Of.CASE_ANSWERS, Phase.TRAJECTORY: Of.TRAJECTORY_ANSWERS}
+ANSWERS = (ExposureType.REFERENCE, ExposureType.CASE_ANSWERS, ExposureType.TRAJECTORY_ANSWERS)
+EVERYTHING = (*ANSWERS, ExposureType.RUN_IDENTITY)
+ANSWERS_OF = {Phase.CASE: ExposureType.CASE_ANSWERS, Phase.TRAJECTORY: ExposureType.TRAJECTORY_ANSWERS}
 
 
 class StillBlindError(PermissionDenied):
     """The member may yet be asked something that this would give away."""
 
-    def __init__(self, what: Collection[Of], cases: int, only: Case | None, to_play: bool = False) -> None:
+    def __init__(
+        self, what: Collection[ExposureType], cases: int, only: Case | None, to_play: bool = False
+    ) -> None:
         verb, tasks = ("work up", "episodes") if to_play else ("read", "reads")
         super().__init__(
             f"You may still be asked to {verb} {count_of(cases, 'case')} blind, and this would give it away. "
@@ -40,12 +41,12 @@ class StillBlindError(PermissionDenied):
         self.what, self.cases, self.only = what, cases, only
 
 
-def reveal(member: Member, what: Collection[Of], case: Case | None = None) -> None:
+def reveal(member: Member, what: Collection[ExposureType], case: Case | None = None) -> None:
     """Call before showing ``what`` for one case, or for all. It refuses, or records the exposure."""
     if case:
-        catch_up_on(member.project, [case.pk])
+        refresh_stale_among(member.project, [case.pk])
     else:
-        catch_up(member.project)
+        refresh_stale(member.project)
     if not _unrecorded(member, what, case) and not _at_stake(member, what, case).exists():
         return
     # Under the lock, so that the queue cannot hand out a read between the check and the record.
@@ -58,10 +59,10 @@ def reveal(member: Member, what: Collection[Of], case: Case | None = None) -> No
 
 def reveal_settled_diagnosis(member: Member, case: Case) -> None:
     """Call before showing the gold diagnosis and site alone, which any later reader is shown too."""
-    catch_up(member.project)
-    if _at_stake(member, [Of.CASE_ANSWERS], case).filter(kind__in=GRADED_AGAINST).exists():
-        raise StillBlindError([Of.REFERENCE, Of.CASE_ANSWERS], 1, case)
-    reveal(member, [Of.REFERENCE], case)
+    refresh_stale(member.project)
+    if _at_stake(member, [ExposureType.CASE_ANSWERS], case).filter(kind__in=GRADED_AGAINST).exists():
+        raise StillBlindError([ExposureType.REFERENCE, ExposureType.CASE_ANSWERS], 1, case)
+    reveal(member, [ExposureType.REFERENCE], case)
 
 
 def held_unseen(member: Member) -> QuerySet[Case]:
@@ -69,13 +70,15 @@ def held_unseen(member: Member) -> QuerySet[Case]:
     sent_back = published_cases(member.project).filter(standing__status=Status.SENT_BACK)
     if not sent_back.exists():
         return sent_back.none()
-    held = sent_back.filter(Exists(_at_stake(member, [Of.CASE_ANSWERS], None).filter(case=OuterRef("pk"))))
+    held = sent_back.filter(
+        Exists(_at_stake(member, [ExposureType.CASE_ANSWERS], None).filter(case=OuterRef("pk")))
+    )
     return held if member.manages else held.filter(pk__in=to_rule_on(member).values("case"))
 
 
-def give_up_blindness(member: Member, what: Collection[Of], case: Case | None = None) -> None:
+def give_up_blindness(member: Member, what: Collection[ExposureType], case: Case | None = None) -> None:
     """See it all the same. The questions concerned go to other readers."""
-    catch_up(member.project)
+    refresh_stale(member.project)
     with writing(member.project):
         at_stake, to_play = _at_stake(member, what, case), _to_play(member, what, case)
         exposures = [
@@ -112,7 +115,7 @@ def blind_spots(member: Member) -> set[tuple[int, str]]:
 
 def withheld_cases(member: Member) -> set[int]:
     """The cases on which the member may still be asked anything, or has an episode to play."""
-    catch_up(member.project)
+    refresh_stale(member.project)
     return {case_id for case_id, _ in blind_spots(member)} | _to_play(member, ANSWERS, None)
 
 
@@ -120,7 +123,7 @@ def reveal_concerns(member: Member, concerns: Collection[Concern]) -> list[Conce
     """Those that may be shown. A concern's words can hold an answer, so the exposure is recorded."""
     if not concerns:
         return []
-    catch_up(member.project)
+    refresh_stale(member.project)
     with writing(member.project):
         cases = {concern.case_id for concern in concerns} - withheld_cases(member)
         exposures = [each for each in _unrecorded(member, ANSWERS, None) if each.case_id in cases]
@@ -135,7 +138,7 @@ def cases_read_blind(member: Member) -> set[int]:
 
 def with_status_for(member: Member, cases: QuerySet[Case]) -> QuerySet[Any]:
     """Annotate ``status``. "Sent back" is another reader's answer, so the blind see "reading"."""
-    blind = Exists(_at_stake(member, [Of.CASE_ANSWERS], None).filter(case=OuterRef("pk")))
+    blind = Exists(_at_stake(member, [ExposureType.CASE_ANSWERS], None).filter(case=OuterRef("pk")))
     # In this order, so that the costly half is tried only on the few cases that were sent back.
     hidden = models.When(
         Q(standing__status=Status.SENT_BACK) & blind, then=models.Value(Status.READING.value)
@@ -146,19 +149,23 @@ def with_status_for(member: Member, cases: QuerySet[Case]) -> QuerySet[Any]:
 def references_shown(member: Member, cases: Iterable[Case]) -> set[int]:
     """For lists: the cases whose diagnosis can be shown without costing a first impression or an episode."""
     ids = {case.pk for case in cases}
-    seen = set(member.exposures.filter(of=Of.REFERENCE, case__in=ids).values_list("case", flat=True))
+    seen = set(
+        member.exposures.filter(of=ExposureType.REFERENCE, case__in=ids).values_list("case", flat=True)
+    )
     if avoids_references(member):
         return seen
-    exposures = [Exposure(member=member, case_id=case_id, of=Of.REFERENCE) for case_id in ids - seen]
+    exposures = [
+        Exposure(member=member, case_id=case_id, of=ExposureType.REFERENCE) for case_id in ids - seen
+    ]
     Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
     return ids
 
 
 def _open_reads(member: Member) -> QuerySet[Read]:
-    return member.sittings.filter(role=Role.READER, state=Read.State.DRAFT)
+    return member.reads.filter(role=Role.READER, state=Read.State.DRAFT)
 
 
-def _at_stake(member: Member, what: Collection[Of], case: Case | None) -> QuerySet[Question]:
+def _at_stake(member: Member, what: Collection[ExposureType], case: Case | None) -> QuerySet[Question]:
     phases = [phase for phase, unblinding in UNBLINDING.items() if set(what).intersection(unblinding)]
     if not phases:
         return Question.objects.none()
@@ -169,17 +176,17 @@ def _at_stake(member: Member, what: Collection[Of], case: Case | None) -> QueryS
     return questions.filter(case=case) if case else questions
 
 
-def _to_play(member: Member, what: Collection[Of], case: Case | None) -> set[int]:
+def _to_play(member: Member, what: Collection[ExposureType], case: Case | None) -> set[int]:
     """The cases whose episodes this would spoil."""
     reserved = reserved_ids(member)
     return reserved and reserved & {each.case_id for each in _unrecorded(member, what, case)}
 
 
-def _record(member: Member, what: Collection[Of], case: Case | None) -> None:
+def _record(member: Member, what: Collection[ExposureType], case: Case | None) -> None:
     Exposure.objects.bulk_create(_unrecorded(member, what, case), ignore_conflicts=True)
 
 
-def _unrecorded(member: Member, what: Collection[Of], case: Case | None) -> list[Exposure]:
+def _unrecorded(member: Member, what: Collection[ExposureType], case: Case | None) -> list[Exposure]:
     """Only what is there to see counts, so looking at a case that nobody has read bars no one."""
     cases = published_cases(member.project).filter(**{"pk": case.pk} if case else {})
     last_run: dict[int, int] = {}
@@ -187,10 +194,10 @@ def _unrecorded(member: Member, what: Collection[Of], case: Case | None) -> list
         played = Trajectory.objects.filter(case__in=cases, run__state__in=ON_RECORD)
         last_run = dict(played.values_list("case").annotate(Max("run__number")))
     shown: set[tuple[int, str, int]] = set()
-    if Of.REFERENCE in what:
-        shown |= {(case_id, Of.REFERENCE, 0) for case_id in cases.values_list("pk", flat=True)}
-    if Of.RUN_IDENTITY in what:
-        shown |= {(case_id, Of.RUN_IDENTITY, run) for case_id, run in last_run.items()}
+    if ExposureType.REFERENCE in what:
+        shown |= {(case_id, ExposureType.REFERENCE, 0) for case_id in cases.values_list("pk", flat=True)}
+    if ExposureType.RUN_IDENTITY in what:
+        shown |= {(case_id, ExposureType.RUN_IDENTITY, run) for case_id, run in last_run.items()}
     for phase, of in ANSWERS_OF.items():
         if of in what:
             others = Answer.objects.filter(question__case__in=cases, question__phase=phase).exclude(

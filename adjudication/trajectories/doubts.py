@@ -2,13 +2,13 @@
 
 from collections.abc import Collection
 
-from adjudication.trajectories.records import TrajectoryRecord
+from adjudication.trajectories.records import EpisodeTrajectory
 from cases.inventory import as_unit
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.matching.matcher import match
 
 
-def with_doubts(record: TrajectoryRecord, case: CaseRecord) -> TrajectoryRecord:
+def with_doubts(record: EpisodeTrajectory, case: BaseCase) -> EpisodeTrajectory:
     """Doubt a unit that was no fair answer, and a refusal where our matcher would have given one."""
     # The run's own pool, since the project may lack pictures that the run had.
     units = [as_unit(unit) for unit in case.evidence if unit.id in record.pool and not unit.is_follow_up]
@@ -23,16 +23,16 @@ def with_doubts(record: TrajectoryRecord, case: CaseRecord) -> TrajectoryRecord:
     return _doubting(record, doubted)
 
 
-def without_doubts(record: TrajectoryRecord) -> TrajectoryRecord:
+def without_doubts(record: EpisodeTrajectory) -> EpisodeTrajectory:
     """What the run's file itself says, whichever matcher has read it."""
     return _doubting(record, ())
 
 
-def count_doubts(record: TrajectoryRecord) -> int:
+def count_doubts(record: EpisodeTrajectory) -> int:
     return sum(turn.request.doubtful for turn in record.turns if turn.request)
 
 
-def _doubting(record: TrajectoryRecord, indexes: Collection[int]) -> TrajectoryRecord:
+def _doubting(record: EpisodeTrajectory, indexes: Collection[int]) -> EpisodeTrajectory:
     turns = tuple(
         turn.model_copy(update={"request": turn.request.model_copy(update={"doubtful": index in indexes})})
         if turn.request

@@ -26,7 +26,7 @@ from cases.formats.detection import only_sheet_in
 from cases.formats.found_pictures import PictureSources
 from cases.formats.json_kinds import Holds
 from cases.models import Case
-from cases.revisions import benchmark_of, published_cases, published_revisions
+from cases.revisions import kind_of, published_cases, published_revisions
 from cases.sources import unpacked
 from cases.stored_pictures import Admitting
 from projects.models import Member, Project
@@ -83,7 +83,7 @@ def _import(
 ) -> dict[str, Any]:
     project, by, progress = staging.project, staging.by, staging.progress
     staging.check_no_purge()
-    known, kind = list(published_runs(project)), benchmark_of(project)
+    known, kind = list(published_runs(project)), kind_of(project)
     cleaner = RunCleaner(project, cases)
     plans: dict[str, Plan] = {}
     warnings: list[str] = []
@@ -95,7 +95,7 @@ def _import(
             table = read_answer_table(sheet.read_bytes(), name=sheet.name)
             if is_dual_inf(table):
                 raise of_another_kind(sheet.name, Holds("explained", is_run=True), cases)
-            table = replace(table, hides_models=bool(by and by.reads))
+            table = replace(table, hides_models=bool(by and by.is_reader))
             records = cleaner.case_key.finding({key: case.revision.record for key, case in cases.items()})
             runs, warnings = read_answers(
                 table, answer_columns(table, records, columns or {}, models), records
@@ -132,4 +132,4 @@ def _import(
         "summary": f"{summary} imported." if new else f"{summary}, which the project has already.",
     }
     texts = (text for plan in plans.values() for text in plan.file.texts())
-    return decodings.added_to(report, texts, is_blind=bool(by and by.reads))
+    return decodings.added_to(report, texts, is_blind=bool(by and by.is_reader))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from adjudication.benchmarks.workup.formats.ddx_trace_runs import model_and_setting, read_run, run_files_in
+from adjudication.benchmarks.workup.records import WorkupTrajectory
 from adjudication.trajectories.benchmarks.loading import AnyTrajectory, load_trajectory
 from adjudication.trajectories.doubts import count_doubts, with_doubts, without_doubts
 from adjudication.trajectories.formats.benchmark_runs import wrong_file
@@ -14,13 +15,13 @@ from adjudication.trajectories.formats.model_names import model_key
 from adjudication.trajectories.formats.run_file import FoundRun, RunFile
 from adjudication.trajectories.models import Run, Verdict
 from adjudication.trajectories.purged_runs import RunCleaner
-from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
+from adjudication.trajectories.records import EpisodeTrajectory, VerdictRecord
 from adjudication.trajectories.runs import published_runs
 from adjudication.trajectories.unread_fields import sift_run, with_sifted_messages
 from cases.checks.unread_fields import Sieve
 from cases.formats.json_kinds import Holds, open_json
 from cases.models import Case, Revision
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from cases.removed_images import RemovedImages
 from cases.shown_pictures import shown_hashes, with_copies
 from projects.models import Project
@@ -136,12 +137,12 @@ def _plan(
     return Plan(name, run, earlier, adds_anything, pinned)
 
 
-def _check_matches(file: RunFile, cases: Mapping[str, CaseRecord], earlier: Run | None, label: str) -> None:
+def _check_matches(file: RunFile, cases: Mapping[str, BaseCase], earlier: Run | None, label: str) -> None:
     """A stored trajectory keeps its doubts, since physicians may be answering them."""
     stored = dict(earlier.trajectories.values_list("case__key", "data")) if earlier else {}
     for key, read in file.trajectories.items():
         record = (
-            TrajectoryRecord.model_validate(stored[key])
+            WorkupTrajectory.model_validate(stored[key])
             if key in stored
             else with_doubts(read.record, cases[key])
         )
@@ -203,7 +204,7 @@ def _stored(run: Run) -> _Contents:
 
 
 def _as_imported(record: AnyTrajectory) -> AnyTrajectory:
-    if isinstance(record, TrajectoryRecord):
+    if isinstance(record, EpisodeTrajectory):
         return without_doubts(record)
     # An earlier version stored a tool's words as they came.
     return with_sifted_messages(record, Sieve(is_for_runs=True))

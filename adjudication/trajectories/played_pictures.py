@@ -6,9 +6,8 @@ from django.db.models import QuerySet
 
 from adjudication.benchmarks.tools.records import ToolTrajectory
 from adjudication.trajectories.models import Trajectory
-from cases.benchmarks.loading import load_case
 from cases.models import Revision
-from cases.records import CaseRecord
+from cases.records import BaseCase, load_case
 from cases.text_search.places import mentions
 from cases.unused_images import images_of
 from projects.models import Project
@@ -41,7 +40,7 @@ def drawn_from(project: Project, originals: set[str]) -> set[str]:
     return found
 
 
-def _with_pictures(rows: QuerySet[Trajectory]) -> Iterator[tuple[ToolTrajectory, CaseRecord]]:
+def _with_pictures(rows: QuerySet[Trajectory]) -> Iterator[tuple[ToolTrajectory, BaseCase]]:
     for page in pages_of(rows, "data", "revision__data", size=200):
         for _, data, seen in page:
             if (record := ToolTrajectory.model_validate(data)).pictures:

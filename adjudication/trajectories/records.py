@@ -87,9 +87,16 @@ class Turn(Record):
         return [candidate.diagnosis for candidate in self.differential]
 
 
-class TrajectoryRecord(Record):
-    kind: Literal["workup"] = "workup"
+class BaseTrajectory(Record):
+    """What one run did on one case."""
+
+    kind: str
     version: Literal[1] = 1
+
+
+class EpisodeTrajectory(BaseTrajectory):
+    """Turns of requesting hidden evidence, as the episode engine plays them."""
+
     turns: tuple[Turn, ...]
     location: Location = Location()
     forced_stop: bool = False

@@ -8,7 +8,7 @@ from itertools import chain, islice, pairwise
 from rapidfuzz import fuzz
 
 from cases.checks.findings import Check, Finding, finding
-from cases.records import CaseRecord, Evidence
+from cases.records import BaseCase, Evidence
 from scoring.digests import digest
 from scoring.spelling import WORD, spell
 from scoring.wording import some_of
@@ -61,7 +61,7 @@ class Likeness:
     units: tuple[tuple[str, str, tuple[str, ...]], ...]
 
     @classmethod
-    def of(cls, record: CaseRecord) -> "Likeness":
+    def of(cls, record: BaseCase) -> "Likeness":
         content = "\n".join(record.own_texts())
         if record.shares_material:
             # Many questions are put about one film, and one question about many. Only both together repeat.

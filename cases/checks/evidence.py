@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from cases.checks.findings import Check, Finding, finding
 from cases.checks.vocabulary import root, roots
-from cases.records import CaseRecord, Evidence
+from cases.records import BaseCase, Evidence
 from scoring.spelling import WORD
 from scoring.text_tables import has_short_header
 from scoring.wording import count_of, some_of
 
 
-def essential_units(record: CaseRecord, budget: int) -> Iterator[Finding]:
+def essential_units(record: BaseCase, budget: int) -> Iterator[Finding]:
     essential = [unit for unit in record.evidence if unit.need == "essential"]
     if not essential:
         message = "No unit is essential, so no workup can miss anything. Mark what the diagnosis rests on."
@@ -41,7 +41,7 @@ def essential_units(record: CaseRecord, budget: int) -> Iterator[Finding]:
         yield finding(Check.OVER_BUDGET, message, sorted(unit.id for unit in essential), requests, budget)
 
 
-def indistinguishable_units(record: CaseRecord) -> Iterator[Finding]:
+def indistinguishable_units(record: BaseCase) -> Iterator[Finding]:
     alike: dict[tuple[object, ...], list[Evidence]] = {}
     for unit in record.requestable:
         alike.setdefault(_asked_for_as(unit), []).append(unit)
@@ -60,12 +60,12 @@ def indistinguishable_units(record: CaseRecord) -> Iterator[Finding]:
             )
 
 
-def no_evidence(record: CaseRecord) -> Iterator[Finding]:
+def no_evidence(record: BaseCase) -> Iterator[Finding]:
     if not record.evidence:
         yield finding(Check.MISSING_IMAGES, "The case has no evidence. Add a unit with images or text.")
 
 
-def missing_images(record: CaseRecord) -> Iterator[Finding]:
+def missing_images(record: BaseCase) -> Iterator[Finding]:
     for unit in record.evidence:
         if absent := [picture.name for picture in unit.pictures if not picture.sha256]:
             message = f"{unit.key} lacks {count_of(len(absent), 'image')}: {some_of(absent)}. Add the files."
@@ -78,7 +78,7 @@ def missing_images(record: CaseRecord) -> Iterator[Finding]:
             yield finding(Check.MISSING_IMAGES, message, unit.id, place=unit.id)
 
 
-def shifted_headers(record: CaseRecord) -> Iterator[Finding]:
+def shifted_headers(record: BaseCase) -> Iterator[Finding]:
     for unit in record.evidence:
         if has_short_header(unit.text):
             message = (
@@ -88,7 +88,7 @@ def shifted_headers(record: CaseRecord) -> Iterator[Finding]:
             yield finding(Check.SHORT_HEADER, message, unit.id, unit.text, place=f"{unit.id}.text")
 
 
-def unchecked_imports(record: CaseRecord) -> Iterator[Finding]:
+def unchecked_imports(record: BaseCase) -> Iterator[Finding]:
     for unit in record.evidence:
         if unit.stack and unit.unconfirmed:
             message = (

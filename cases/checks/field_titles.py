@@ -67,7 +67,7 @@ _TITLES = {
         (?:other ?)?{_PATIENT} ?{_NUMBER}s?|(?:encounter|visit|admission|exam|study|episode) ?{_NUMBER}
         (?:study|series|sop) ?(?:instance ?)?uid
         (?:hosp|unit|clinic|aufnahme) ?(?:number|no|nr|nummer)|患者(?:id|番号|编号)
-        <pid|uhid|(?:n|no|numero) (?:de )?(?:dossier|historia)|prontuario|(?:protokol|dosya|hasta) no>
+        <pid|uhid|(?:n|no|numero) (?:de )?(?:case_data|historia)|prontuario|(?:protokol|dosya|hasta) no>
     """,
     Holds.PERHAPS_A_CODE: """
         <chart|nhi|ipp|nip|nhc|nir|dni|cpf|bsn|cpr|ahv>

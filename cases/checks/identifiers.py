@@ -11,7 +11,7 @@ from cases.checks.passages import KEPT_HISTORY, all_passages
 from cases.checks.patient_names import name_spans
 from cases.checks.patient_tables import cell_spans
 from cases.checks.unlabelled_names import unlabelled_spans
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.text import normalise
 
 _MONTH = (
@@ -171,7 +171,7 @@ _IN_A_CITATION = (NAME, DATE)
 _OF_THINGS = ("site", " rubric", ".options")
 
 
-def identifiers(record: CaseRecord) -> Iterator[Finding]:
+def identifiers(record: BaseCase) -> Iterator[Finding]:
     in_history: set[str] = set()
     diseases = normalise(" ".join((record.diagnosis, *record.differential))).replace("-", " ")
     for passage in all_passages(record):

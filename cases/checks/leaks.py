@@ -11,17 +11,17 @@ from cases.checks.findings import Check, Finding, Span, finding
 from cases.checks.passages import seen_by_agents, seen_by_blind_readers
 from cases.checks.phrases import Name, Text, is_inside
 from cases.checks.vocabulary import lines
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.text import normalise
 
 _QUOTED = re.compile(r"[\"“]([^\"“”]{2,120})[\"”]")
 
 
-def gives_away(text: str, record: CaseRecord) -> bool:
+def gives_away(text: str, record: BaseCase) -> bool:
     return bool(_mentions(text, _names(record)))
 
 
-def answers_of(record: CaseRecord) -> tuple[str, ...]:
+def answers_of(record: BaseCase) -> tuple[str, ...]:
     """The diagnosis, and whatever else earns full marks."""
     answers = [
         record.diagnosis,
@@ -40,7 +40,7 @@ def names_an_answer(text: str, answers: tuple[str, ...]) -> bool:
     return bool(_mentions(text, _names_of_all(answers)))
 
 
-def _names(record: CaseRecord) -> list[Name]:
+def _names(record: BaseCase) -> list[Name]:
     return _names_of_all(answers_of(record))
 
 
@@ -48,7 +48,7 @@ def _names_of_all(answers: tuple[str, ...]) -> list[Name]:
     return list(dict.fromkeys(name for each in answers for name in names_of(each)))
 
 
-def leaks(record: CaseRecord) -> Iterator[Finding]:
+def leaks(record: BaseCase) -> Iterator[Finding]:
     names = _names(record)
     seen = [(each, "models") for each in seen_by_agents(record)]
     seen += ((each, "readers") for each in seen_by_blind_readers(record))

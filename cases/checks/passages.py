@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from cases import agent_view
 from cases.checks.findings import Span
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.text import normalise
 
 KEPT_HISTORY = "original_clinical_history"
@@ -31,7 +31,7 @@ class Passage:
         return normalise(before + self.text[start:end] + after).rstrip(".!?")
 
 
-def seen_by_agents(record: CaseRecord) -> Iterator[Passage]:
+def seen_by_agents(record: BaseCase) -> Iterator[Passage]:
     yield Passage("history", "the history", record.history)
     for unit in record.requestable:
         shown = agent_view.reveal(unit)
@@ -39,14 +39,14 @@ def seen_by_agents(record: CaseRecord) -> Iterator[Passage]:
         yield Passage(f"{unit.id}.text", f"the text of {unit.key}", shown.text)
 
 
-def seen_by_blind_readers(record: CaseRecord) -> Iterator[Passage]:
+def seen_by_blind_readers(record: BaseCase) -> Iterator[Passage]:
     """What the viewer adds, already at the first impression."""
     for unit in record.requestable:
         yield Passage(f"{unit.id}.key", f"the label “{unit.key}”", unit.key.replace("_", " "))
         yield Passage(f"{unit.id}.view", f"the plane of {unit.key}", unit.view)
 
 
-def all_passages(record: CaseRecord) -> Iterator[Passage]:
+def all_passages(record: BaseCase) -> Iterator[Passage]:
     """Every text that a person wrote, since all of it leaves in a release."""
     yield Passage("history", "the history", record.history)
     if isinstance(kept := record.extra.get(KEPT_HISTORY), str):

@@ -13,7 +13,7 @@ from cases.checks.project_index import index_of
 from cases.checks.single_case import own_findings
 from cases.models import Waiver
 from cases.outdated_stacks import OutdatedStacks
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from cases.text_search.findings import TextFinding, text_findings, text_findings_of
 from cases.text_search.places import places_in
 from cases.text_search.withholding import note_waiver
@@ -34,7 +34,7 @@ class CaseFinding:
     finding: Finding
 
 
-def findings_for(project: Project, key: str, record: CaseRecord) -> list[Finding]:
+def findings_for(project: Project, key: str, record: BaseCase) -> list[Finding]:
     """The findings of one case, or of a draft that will have this key."""
     found = own_findings(record, current_protocol(project).settings.budget)
     with index_of(project) as index:

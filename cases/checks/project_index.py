@@ -5,12 +5,11 @@ from contextlib import contextmanager
 from functools import lru_cache
 from threading import Lock
 
-from cases.benchmarks.loading import load_case
 from cases.checks.duplicates import DuplicateIndex, Likeness
 from cases.checks.findings import Finding
 from cases.checks.single_case import own_findings
 from cases.models import Revision
-from cases.records import CaseRecord
+from cases.records import BaseCase, load_case
 from cases.revisions import active_cases
 from cases.text_search.places import Place, places_in
 from projects.audit import purge_count
@@ -34,7 +33,7 @@ class ProjectIndex:
         self._own: dict[tuple[int, int], list[Finding]] = {}
         self._shared: dict[str, list[Finding]] = {}
 
-    def catch_up(self, project: Project) -> None:
+    def refresh_stale(self, project: Project) -> None:
         change_count = Project.objects.values_list("change_count", flat=True).get(pk=project.pk)
         if change_count == self._change_count:
             return
@@ -76,7 +75,7 @@ def index_of(project: Project) -> Iterator[ProjectIndex]:
     # With the time of creation, because another database may reuse the id.
     index = _remembered(project.pk, project.created_at)
     with index.lock:
-        index.catch_up(project)
+        index.refresh_stale(project)
         yield index
 
 
@@ -85,7 +84,7 @@ def _remembered(*identity: object) -> ProjectIndex:
     return ProjectIndex()
 
 
-def _records(revision_ids: list[int]) -> Iterator[tuple[int, CaseRecord]]:
+def _records(revision_ids: list[int]) -> Iterator[tuple[int, BaseCase]]:
     for start in range(0, len(revision_ids), _BATCH):
         batch = Revision.objects.filter(pk__in=revision_ids[start : start + _BATCH]).order_by("case")
         for revision_id, data in batch.values_list("pk", "data"):

@@ -9,12 +9,12 @@ from cases.checks.identifiers import identifier_spans, identifiers
 from cases.checks.leaks import leaks
 from cases.checks.name_words import EPONYM, PARTICLES, is_listed_name, is_ordinary, looks_ordinary
 from cases.checks.passages import KEPT_HISTORY, REDACTED
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.errors import InputError
 from scoring.folding import plain
 
 
-def redact(record: CaseRecord, fingerprint: str) -> CaseRecord:
+def redact(record: BaseCase, fingerprint: str) -> BaseCase:
     for leak in leaks(record):
         if leak.fingerprint == fingerprint and leak.redactable:
             return _without_leak(record, leak.spans)
@@ -26,7 +26,7 @@ def redact(record: CaseRecord, fingerprint: str) -> CaseRecord:
     )
 
 
-def _without_leak(record: CaseRecord, spans: tuple[Span, ...]) -> CaseRecord:
+def _without_leak(record: BaseCase, spans: tuple[Span, ...]) -> BaseCase:
     kept = record.extra.get(KEPT_HISTORY)
     extra = record.extra | {
         KEPT_HISTORY: _anonymous(kept if kept and isinstance(kept, str) else record.history),
@@ -37,7 +37,7 @@ def _without_leak(record: CaseRecord, spans: tuple[Span, ...]) -> CaseRecord:
     return record.with_history(blanked(record.history, spans)).model_copy(update={"extra": extra})
 
 
-def _without_identifier(record: CaseRecord, spans: tuple[Span, ...]) -> CaseRecord:
+def _without_identifier(record: BaseCase, spans: tuple[Span, ...]) -> BaseCase:
     extra, history = dict(record.extra), blanked(record.history, spans)
     if isinstance(extra.get(KEPT_HISTORY), str):
         extra[KEPT_HISTORY] = _anonymous(extra[KEPT_HISTORY])
@@ -90,7 +90,7 @@ def blanked(text: str, spans: Iterable[Span]) -> str:
     return text
 
 
-def without_kept_history(case: CaseRecord) -> CaseRecord:
+def without_kept_history(case: BaseCase) -> BaseCase:
     """As a release has it."""
     if KEPT_HISTORY not in case.extra:
         return case

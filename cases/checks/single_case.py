@@ -19,10 +19,10 @@ from cases.checks.evidence import (
 from cases.checks.findings import Check, Finding, finding
 from cases.checks.identifiers import identifiers
 from cases.checks.leaks import leaks
-from cases.records import CaseRecord
+from cases.records import BaseCase
 
 
-def own_findings(record: CaseRecord, budget: int) -> list[Finding]:
+def own_findings(record: BaseCase, budget: int) -> list[Finding]:
     found = [
         *_CHECKS[record.kind](record, budget),
         *(finding(Check.INCOMPLETE, message, id_, place=id_) for id_, message in record.own_lacks().items()),
@@ -36,7 +36,7 @@ def own_findings(record: CaseRecord, budget: int) -> list[Finding]:
     return found
 
 
-def _of_a_workup(record: CaseRecord, budget: int) -> Iterator[Finding]:
+def _of_a_workup(record: BaseCase, budget: int) -> Iterator[Finding]:
     yield from leaks(record)
     yield from identifiers(record)
     yield from essential_units(record, budget)

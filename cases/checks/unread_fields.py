@@ -20,10 +20,10 @@ from cases.checks.passages import REDACTED
 from cases.checks.patient_names import is_just_a_name
 from cases.checks.patient_tables import cell_spans
 from cases.checks.redaction import blanked, recurrences, scrubbed
-from cases.records import CaseRecord, Picture
+from cases.records import BaseCase, Picture
 from scoring.wording import some_of
 
-Case = TypeVar("Case", bound=CaseRecord)
+Case = TypeVar("Case", bound=BaseCase)
 FILE_NAMES = "pictures' file names"
 _LEFT_OUT = object()
 _LABELS = ("name", "key", "label", "field", "tag", "keyword")

@@ -12,7 +12,7 @@ from cases.formats.fields import Fields, id_in
 from cases.formats.json_kinds import is_log_row
 from cases.formats.own_fields import missing_pictures
 from cases.formats.publication import FileDates
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.errors import InputError
 from scoring.wording import count_of, some_of
 
@@ -78,7 +78,7 @@ def _take_id(fields: Fields, format: BenchmarkFormat) -> str:
 
 def _read(
     fields: Fields, format: BenchmarkFormat, source: PictureSource, dates: FileDates, warnings: list[str]
-) -> CaseRecord:
+) -> BaseCase:
     dates.put_in_order(fields)
     case = format.read_case(fields, CasePictures(source).get, warnings)
     warnings += missing_pictures(case, fields.place)

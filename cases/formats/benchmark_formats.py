@@ -10,7 +10,7 @@ from adjudication.benchmarks.tools.formats import questions
 from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource
 from cases.formats.fields import Fields
 from cases.formats.own_fields import PathOf
-from cases.records import CaseRecord
+from cases.records import BaseCase
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class BenchmarkFormat:
     # Takes the case's id, its record and where pictures are written. The line imports again as that record.
     write_case: Callable[[str, Any, PathOf], dict[str, Any]]
     # Takes a line, a source of pictures, and a list to which it adds its warnings.
-    read_case: Callable[[Fields, PictureSource, list[str]], CaseRecord]
+    read_case: Callable[[Fields, PictureSource, list[str]], BaseCase]
     # Where a line may have its id. An export writes the first.
     id_fields: tuple[str, ...]
 

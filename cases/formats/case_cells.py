@@ -11,7 +11,7 @@ from cases.formats.case_ids import plain_code
 from cases.formats.fields import as_number, is_unknown, plain_number
 from cases.formats.sides import parse_side
 from cases.formats.spreadsheet import clean_cell
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.dates import read_date
 from scoring.errors import InputError
 from scoring.text import normalise
@@ -35,7 +35,7 @@ _AGE = re.compile(
 )
 
 
-def cell_of(case: CaseRecord, field: str) -> str:
+def cell_of(case: BaseCase, field: str) -> str:
     if field == "side":
         return case.site.side_wording or case.site.side or ""
     value = getattr(case.site if field in SITE_PARTS else case, field)
@@ -57,7 +57,7 @@ def value_of(field: str, cell: str, diagnosis: str = "", day_first: bool | None 
     return _READERS.get(field, str)(cell)
 
 
-def with_cells(case: CaseRecord, cells: Mapping[str, str], read: Callable[[str], Any]) -> CaseRecord:
+def with_cells(case: BaseCase, cells: Mapping[str, str], read: Callable[[str], Any]) -> BaseCase:
     """The case with these fields changed. A cell that says what the case says leaves it exactly as it is."""
     changes = {
         field: read(field) for field, cell in cells.items() if cell != clean_cell(cell_of(case, field))

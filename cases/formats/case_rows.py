@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from adjudication.benchmarks.workup.formats.ddx_trace_cases import MAX_ID
+from adjudication.benchmarks.workup.records import WorkupCase
 from cases.formats.case_cells import value_of, with_cells
 from cases.formats.case_ids import CaseIds, is_same_text
 from cases.formats.column_contents import holds_answers
@@ -13,12 +14,11 @@ from cases.formats.column_names import CASE_COLUMNS, match_columns
 from cases.formats.spreadsheet import Row, clean_cell, plain_id
 from cases.formats.table_header import title_key
 from cases.formats.whole_table import WholeTable, is_untitled, read_whole_table
-from cases.records import CaseRecord
 from scoring.dates import puts_day_first
 from scoring.errors import InputError
 from scoring.wording import count_of, some_of
 
-_BLANK = CaseRecord(history="", diagnosis="")
+_BLANK = WorkupCase(history="", diagnosis="")
 # A case file gives these names a structure, which a cell's text would break in a release.
 _STRUCTURED = ("item", "rubric_0_to_3", "workup", "images", "image_detail")
 
@@ -38,7 +38,7 @@ class CaseRows:
     def _day_first(self) -> bool | None:
         return puts_day_first(self.table.column(self.columns.get("published", "")))
 
-    def record(self, key: str, over: CaseRecord | None) -> CaseRecord:
+    def record(self, key: str, over: WorkupCase | None) -> WorkupCase:
         row, base = self.rows[key], over or _BLANK
         cells = {
             name: self.table.cell(row, title)
@@ -92,7 +92,7 @@ def no_column(table: WholeTable, name: str, why: str = "") -> InputError:
     )
 
 
-def read_case_rows(table: WholeTable, chosen: Mapping[str, str], known: Mapping[str, CaseRecord]) -> CaseRows:
+def read_case_rows(table: WholeTable, chosen: Mapping[str, str], known: Mapping[str, WorkupCase]) -> CaseRows:
     """``known`` are the project's cases, whose rows need no history or diagnosis."""
     sheet = CaseRows(table, match_columns(table.titles, CASE_COLUMNS, chosen, table.name))
     columns = sheet.columns
@@ -133,7 +133,7 @@ def read_case_rows(table: WholeTable, chosen: Mapping[str, str], known: Mapping[
     return sheet
 
 
-def _sort_other_columns(sheet: CaseRows, records: list[CaseRecord]) -> None:
+def _sort_other_columns(sheet: CaseRows, records: list[WorkupCase]) -> None:
     table = sheet.table
     usual = {title_key(name) for names in CASE_COLUMNS.values() for name in names}
     for title in table.titles:

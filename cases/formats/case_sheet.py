@@ -6,10 +6,10 @@ from cases.formats.case_cells import cell_of
 from cases.formats.column_names import CASE_COLUMNS
 from cases.formats.sheet_writing import SheetFormat, write_sheet
 from cases.formats.table_header import title_key
-from cases.records import CaseRecord
+from cases.records import BaseCase
 
 
-def write_case_sheet(cases: Mapping[str, CaseRecord], format: SheetFormat) -> bytes:
+def write_case_sheet(cases: Mapping[str, BaseCase], format: SheetFormat) -> bytes:
     """Evidence and rubrics have no columns. Unread fields that are text follow the known ones."""
     fields = [field for field in CASE_COLUMNS if field not in ("id", "images")]
     titles = {title_key(name): name for name in ("case_id", *fields)}
@@ -25,6 +25,6 @@ def write_case_sheet(cases: Mapping[str, CaseRecord], format: SheetFormat) -> by
     return write_sheet([list(titles.values()), *rows], format)
 
 
-def _unread(case: CaseRecord, name: str) -> str:
+def _unread(case: BaseCase, name: str) -> str:
     value = case.extra.get(name)
     return value if isinstance(value, str) else ""

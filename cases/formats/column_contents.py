@@ -6,7 +6,7 @@ from statistics import median
 
 from cases.formats.fields import is_absent
 from cases.formats.whole_table import is_untitled
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.text import normalise
 
 _MODEL = re.compile(
@@ -25,7 +25,7 @@ _PLAIN_KINDS = {
 _LONGEST_USUAL_ANSWER = 200
 
 
-def why_no_diagnoses(title: str, cells: Sequence[str], cases: Sequence[CaseRecord | None]) -> str:
+def why_no_diagnoses(title: str, cells: Sequence[str], cases: Sequence[BaseCase | None]) -> str:
     """What the column plainly holds instead, or "". ``cases`` are those of the same rows."""
     filled = [normalise(cell) for cell in cells if not is_absent(cell)]
     if not filled:
@@ -44,7 +44,7 @@ def why_no_diagnoses(title: str, cells: Sequence[str], cases: Sequence[CaseRecor
     return "a few categories" if repetitive and not holds_answers(title, cells, cases) else ""
 
 
-def holds_answers(title: str, cells: Sequence[str], cases: Sequence[CaseRecord | None]) -> bool:
+def holds_answers(title: str, cells: Sequence[str], cases: Sequence[BaseCase | None]) -> bool:
     """Whether the column is named like a model, or often gives its row's diagnosis or an alternative."""
     if _MODEL.search(normalise(title)):
         return True

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource
 from cases.formats.fields import Fields
-from cases.records import CaseRecord, Evidence, Picture, Record
+from cases.records import BaseCase, Evidence, Picture, Record
 from scoring.errors import InputError
 from scoring.text import normalise
 
@@ -88,7 +88,7 @@ def unit_ids(keys: Collection[str], units: Sequence[Evidence], place: str) -> li
     return [ids[key] for key in dict.fromkeys(keys)]
 
 
-def missing_pictures(case: CaseRecord, place: str) -> list[str]:
+def missing_pictures(case: BaseCase, place: str) -> list[str]:
     """A warning, if some are missing."""
     keys = [
         unit.key

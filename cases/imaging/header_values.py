@@ -5,7 +5,7 @@ import math
 import warnings
 from contextlib import AbstractContextManager
 
-from pydicom import Dataset
+from pydicom.dataset import Dataset
 from pydicom.multival import ConstrainedList
 
 # pydicom logs the values that it finds invalid, and those can name the patient.

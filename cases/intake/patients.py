@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from cases.imaging.visits import Patient, Visit
 from cases.models import ImportedSeries
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from projects.models import Project
 from scoring.errors import InputError
 
@@ -16,7 +16,7 @@ _WAY_ON = (
 )
 
 
-def imported_series(project: Project, case: CaseRecord) -> dict[str, ImportedSeries]:
+def imported_series(project: Project, case: BaseCase) -> dict[str, ImportedSeries]:
     """By their origin. Pictures, NIfTI and what an earlier version imported have none."""
     origins = [unit.origin for unit in case.evidence if unit.stack]
     return {row.origin: row for row in project.imported_series.filter(origin__in=origins)}

@@ -11,20 +11,20 @@ from cases.intake.patients import imported_series, require_one_patient
 from cases.intake.time_points import Timeline, day_hash, told
 from cases.intake.units import Arrival, check_units, uid_key_of
 from cases.models import ImportedSeries
-from cases.records import CaseRecord, Evidence
+from cases.records import BaseCase, Evidence
 from cases.shown_pictures import keep_pictures
 from projects.models import Project
 from scoring.wording import some_of
 
 
 class Placed(NamedTuple):
-    record: CaseRecord
+    record: BaseCase
     arrivals: list[Arrival]
     warnings: list[str]
 
 
 def placed(
-    project: Project, case: CaseRecord, arrivals: Sequence[Arrival], first_number: int, *, same_patient: bool
+    project: Project, case: BaseCase, arrivals: Sequence[Arrival], first_number: int, *, same_patient: bool
 ) -> Placed:
     """Add the units that the case does not have yet, with ids from ``first_number``."""
     key, held = uid_key_of(project), imported_series(project, case)
@@ -80,7 +80,7 @@ def _remember(project: Project, key: bytes, arrivals: Sequence[Arrival]) -> None
 def _recognised(
     project: Project,
     key: bytes,
-    case: CaseRecord,
+    case: BaseCase,
     arrivals: Sequence[Arrival],
     held: Mapping[str, ImportedSeries],
 ) -> tuple[list[Arrival], list[str]]:

@@ -6,7 +6,7 @@ from itertools import chain
 
 from cases.imaging.visits import Visit, keyed
 from cases.models import ImportedSeries
-from cases.records import CaseRecord, Evidence
+from cases.records import BaseCase, Evidence
 from scoring.wording import count_of, some_of
 
 _MOST_DAYS_APART = 50 * 366
@@ -20,7 +20,7 @@ class Timeline:
     """The case's studies, on one upload's calendar. Only a hash of each day was kept, so it is sought."""
 
     def __init__(
-        self, key: bytes, case: CaseRecord, held: Mapping[str, ImportedSeries], visits: Sequence[Visit]
+        self, key: bytes, case: BaseCase, held: Mapping[str, ImportedSeries], visits: Sequence[Visit]
     ) -> None:
         self._days: dict[date, float] = {}
         self._studies: dict[str, float] = {}

@@ -2,7 +2,7 @@
 
 from django import template
 
-from cases.revisions import benchmark_of
+from cases.revisions import kind_of
 from projects.models import Project
 from projects.protocol_form import ProtocolForm
 
@@ -11,10 +11,10 @@ register = template.Library()
 
 @register.filter
 def shown_for(form: ProtocolForm, project: Project) -> ProtocolForm:
-    form.show_for(benchmark_of(project))
+    form.show_for(kind_of(project))
     return form
 
 
 @register.filter
 def holds_workups(project: Project) -> bool:
-    return benchmark_of(project) == "workup"
+    return kind_of(project) == "workup"

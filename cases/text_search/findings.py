@@ -13,7 +13,7 @@ from cases.checks.picture_text import covering_key, giving_away
 from cases.checks.project_index import index_of
 from cases.imaging.burned_in.lines import Box
 from cases.models import BurnedInText, Revision
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from cases.revisions import active_cases
 from cases.text_search.places import Origin, Place, from_tools, mentions, places_in, replacements
 from projects.models import Project
@@ -144,7 +144,7 @@ def text_findings(project: Project, *, with_drafts: bool = False) -> list[TextFi
     return found
 
 
-def text_findings_of(project: Project, record: CaseRecord) -> list[TextFinding]:
+def text_findings_of(project: Project, record: BaseCase) -> list[TextFinding]:
     return text_findings_in(project, places_in(record))
 
 

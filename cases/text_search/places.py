@@ -13,7 +13,7 @@ from django.db.models.functions import Cast
 
 from cases.checks.leaks import answers_of
 from cases.models import Revision
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from cases.removed_images import RemovedImages
 from projects.models import Project
 from projects.paging import pages_of
@@ -42,7 +42,7 @@ class Place(NamedTuple):
     answers: tuple[str, ...] = ()
 
 
-def places_in(record: CaseRecord) -> list[Place]:
+def places_in(record: BaseCase) -> list[Place]:
     answers = answers_of(record)
     places: dict[str, Place] = {}
 
@@ -65,13 +65,13 @@ def places_in(record: CaseRecord) -> list[Place]:
     return list(places.values())
 
 
-def shown_in(record: CaseRecord) -> set[str]:
+def shown_in(record: BaseCase) -> set[str]:
     """The pictures and stacks that a reader of the case gets."""
     held = (each for unit in record.evidence for each in (*unit.images, unit.shown_stack))
     return {each.sha256 for each in held if each}
 
 
-def shown_places(record: CaseRecord) -> list[Place]:
+def shown_places(record: BaseCase) -> list[Place]:
     shown = shown_in(record)
     return [place for place in places_in(record) if place.sha256 in shown]
 

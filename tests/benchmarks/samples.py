@@ -4,11 +4,17 @@ import io
 
 from PIL import Image
 
-from adjudication.benchmarks.explained.records import ExplainedCase, Explanation, Finding
-from adjudication.benchmarks.explained.trajectories import Claim, ExplainedTrajectory, Round
-from adjudication.benchmarks.multiple_choice.records import Stage, StagedCase, ToolCase
-from adjudication.benchmarks.staged.records import Chosen, StagedTrajectory, StageReply
-from adjudication.benchmarks.tools.records import Message, ToolCall, ToolTrajectory
+from adjudication.benchmarks.explained.records import (
+    Claim,
+    ExplainedCase,
+    ExplainedTrajectory,
+    Explanation,
+    Finding,
+    Round,
+)
+from adjudication.benchmarks.multiple_choice.records import Chosen, Stage
+from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory, StageReply
+from adjudication.benchmarks.tools.records import Message, ToolCall, ToolCase, ToolTrajectory
 from adjudication.trajectories.records import RunSettings
 from cases.formats.pictures import picture_of_png
 from cases.records import Evidence

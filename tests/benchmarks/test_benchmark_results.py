@@ -9,13 +9,13 @@ import pytest
 from django.core.management import call_command
 from django.urls import reverse
 
-from adjudication.benchmarks.explained.trajectories import Claim, ExplainedTrajectory, Round
+from adjudication.benchmarks.explained.records import Claim, ExplainedTrajectory, Round
 from adjudication.releases.contents.record_files import SCORES
 from cases.case_files import read_explained_sheet
 from cases.formats.whole_table import read_whole_table
 from projects.tokens import create_token
 from tests.benchmarks import samples
-from tests.benchmarks.test_benchmark_scores import NO_CTR_ON_AP, counts, dossier, scored
+from tests.benchmarks.test_benchmark_scores import NO_CTR_ON_AP, case_data, counts, scored
 from tests.cases.bad_input import refused
 from tests.fake_endpoint import FakeEndpoint
 from tests.open_form import OpenForm
@@ -72,7 +72,7 @@ def test_the_reference_of_open_xddx_scores_one_against_itself(shared):
 
     data = (shared / "open-xddx/Open-XDDx.xlsx").read_bytes()
     file, _ = read_explained_sheet(read_whole_table(data, name="Open-XDDx.xlsx", usual=[]), None)
-    run = scored(*(dossier(case, as_answer(case), key=key) for key, case in file.cases.items()))
+    run = scored(*(case_data(case, as_answer(case), key=key) for key, case in file.cases.items()))
     assert list(counts(run["metrics"]).values()) == [
         *[(2619, 2619)] * 2,
         *[(8245, 8245)] * 2,

@@ -6,9 +6,11 @@ from dataclasses import replace
 import pytest
 
 from adjudication.benchmarks.explained.records import Explanation, Finding
-from adjudication.benchmarks.multiple_choice.records import Stage, StagedCase, ToolCase
+from adjudication.benchmarks.multiple_choice.records import Stage
+from adjudication.benchmarks.staged.records import StagedCase
 from adjudication.benchmarks.tools.metrics import tool_outcome
-from adjudication.gold.case_data import Attempt, Dossier, Entry
+from adjudication.benchmarks.tools.records import ToolCase
+from adjudication.gold.case_data import AnswerData, CaseData, TrajectoryData
 from adjudication.gold.labels import derive
 from adjudication.judges.verdicts import LlmGrades, with_verdicts
 from adjudication.results.case_scores import gold_for_scoring, score_case
@@ -34,10 +36,12 @@ from tests.benchmarks.samples import (
 NO_CTR_ON_AP = (MeasurementRule(measurement=["cardiothoracic ratio"], not_on=["AP"]),)
 
 
-def dossier(record, *played, key="c1", seen=None, **protocol):
+def case_data(record, *played, key="c1", seen=None, **protocol):
     settings = RunSettings(model="m", setting=record.kind)
-    attempts = tuple(Attempt(n, settings, each, 1, seen or record, {}) for n, each in enumerate(played, 1))
-    return Dossier(key, 1, record, {1: ProtocolSettings(**protocol)}, attempts)
+    trajectories = tuple(
+        TrajectoryData(n, settings, each, 1, seen or record, {}) for n, each in enumerate(played, 1)
+    )
+    return CaseData(key, 1, record, {1: ProtocolSettings(**protocol)}, trajectories)
 
 
 def ruled(case, **values):
@@ -45,7 +49,7 @@ def ruled(case, **values):
     for kind, value in values.items():
         by_subject = value if isinstance(value, dict) else {"": value}
         entries = [
-            Entry(id=1, **label.key._asdict(), person="a", value=chosen, source="physicians", protocol=1)
+            AnswerData(id=1, **label.key._asdict(), person="a", value=chosen, source="physicians", protocol=1)
             for label in derive(case).labels.values()
             for start, chosen in by_subject.items()
             if label.kind.name == kind and label.subject.id.startswith(start)
@@ -56,10 +60,10 @@ def ruled(case, **values):
 
 
 def board(*cases, judge="best", failures=None, own=()):
-    attempts = {each.run: each.settings for case in cases for each in case.attempts}
+    trajectories = {each.run: each.settings for case in cases for each in case.trajectories}
     runs = [
         RunInfo(number=n, name=str(n), settings=each, failures=failures or {}, own_failures=own)
-        for n, each in attempts.items()
+        for n, each in trajectories.items()
     ]
     golds = (with_verdicts(gold_for_scoring(case), [judge], LlmGrades()) for case in cases)
     return Board(judge, runs, [score_case(gold, judge, ()) for gold in golds])
@@ -83,7 +87,7 @@ def staged(keys, **fields):
 
 def answered(keys, *letters, key="c1", **fields):
     case = staged(keys, **fields)
-    return dossier(case, *(staged_trajectory(case, each) for each in letters), key=key)
+    return case_data(case, *(staged_trajectory(case, each) for each in letters), key=key)
 
 
 def test_questions_are_pooled_and_an_unreadable_answer_or_an_own_failure_is_wrong():
@@ -116,7 +120,7 @@ def test_a_corrected_key_rescores_and_a_question_without_one_is_left_out():
 def test_an_answer_follows_its_option_and_a_question_added_later_was_never_asked():
     seen, now = staged("A"), staged("BC")
     now = now.with_stage(now.stages[0].model_copy(update={"options": {"A": "Two", "B": "One", "C": "Three"}}))
-    run = scored(dossier(now, staged_trajectory(seen, "A"), seen=seen))
+    run = scored(case_data(now, staged_trajectory(seen, "A"), seen=seen))
     assert (counts(run["metrics"])["question_accuracy"], run["graded_against_old_reference"]) == ((1, 1), 1)
 
 
@@ -149,7 +153,9 @@ CLAIMS = {
 
 def test_an_explained_differential_worked_by_hand():
     whole = {each.diagnosis: [f.text for f in each.findings] for each in explained_case().explanations}
-    cases = [dossier(explained_case(), explained_trajectory(each), key=str(each)) for each in (CLAIMS, whole)]
+    cases = [
+        case_data(explained_case(), explained_trajectory(each), key=str(each)) for each in (CLAIMS, whole)
+    ]
     assert counts(scored(*cases, judge="rules")["metrics"]) == {
         "diagnostic_accuracy": (1 + 2, 4),
         "diagnostic_precision": (1 + 2, 3 + 2),
@@ -163,7 +169,7 @@ def test_an_explained_differential_worked_by_hand():
 
 def test_physicians_overrule_the_rules_and_alone_give_no_figure_until_all_is_settled():
     claims = {"Bleed": ["Sudden severe headache", "thunderclap with meningism"], "SAH": []}
-    case = dossier(explained_case(), explained_trajectory(claims), depth="full")
+    case = case_data(explained_case(), explained_trajectory(claims), depth="full")
     case = ruled(case, diagnosis_match={"bleed": "subarachnoid haemorrhage", "sah": "no_match"})
     best, alone = (counts(scored(case, judge=judge)["metrics"]) for judge in ("best", "physicians"))
     assert (best["interpretation_accuracy"], best["wrong_findings"]) == ((1, 5), (0, 1))
@@ -180,7 +186,7 @@ def test_what_the_reference_repeats_can_be_matched_as_often_as_it_is_there():
     twice = [Explanation(diagnosis=name, findings=[Finding(text="Fever")]) for name in ("Flu", "FLU")]
     for claims, found in (({"Flu": ["fever"]}, 1), ({"Flu": ["fever"] * 3, "flu": [], "FLU": []}, 2)):
         metrics = counts(
-            scored(dossier(explained_case(explanations=twice), explained_trajectory(claims)))["metrics"]
+            scored(case_data(explained_case(explanations=twice), explained_trajectory(claims)))["metrics"]
         )
         assert metrics["diagnostic_accuracy"] == metrics["interpretation_accuracy"] == (found, 2)
 
@@ -244,7 +250,7 @@ UNCLEAR = {"SAH": ["neck stiffness", "thunderclap onset", "weakness"], "Brain fe
 
 
 def test_each_figure_says_how_far_the_unjudged_could_move_it_until_physicians_settle_them():
-    case = dossier(explained_case(), explained_trajectory(UNCLEAR), depth="full")
+    case = case_data(explained_case(), explained_trajectory(UNCLEAR), depth="full")
     run = scored(case)
     assert {name: (m["count"], m["unjudged"], m["out_of"]) for name, m in run["metrics"].items()} == {
         "diagnostic_accuracy": (1, 1, 2),
@@ -266,7 +272,7 @@ def test_each_figure_says_how_far_the_unjudged_could_move_it_until_physicians_se
 def test_a_run_is_not_the_worse_for_words_that_the_rules_do_not_know():
     def difference(other):
         runs = [explained_trajectory(each) for each in ({"SAH": [], "Meningitis": []}, other)]
-        cases = [dossier(explained_case(), *runs, key=f"c{n}") for n in range(30)]
+        cases = [case_data(explained_case(), *runs, key=f"c{n}") for n in range(30)]
         return compared(board(*cases), 1, 2, "diagnostic_accuracy").difference
 
     assert difference({"SAH": [], "Gout": []}).low > 0 >= difference({"SAH": [], "Brain fever": []}).low
@@ -297,11 +303,11 @@ def test_the_rules_tell_another_wording_from_a_look_alike(answer, listed, is_sam
 def measured(letter="A", view="AP supine", rules=NO_CTR_ON_AP, **changes):
     stage = Stage(id="s1", question="Is the heart enlarged?", options={"A": "No", "B": "Yes"}, key="A")
     case = ToolCase(evidence=[Evidence(id="u1", key="Figure 1", view=view)], stages=[stage])
-    return dossier(case, tool_trajectory(case, letter).model_copy(update=changes), measurement_rules=rules)
+    return case_data(case, tool_trajectory(case, letter).model_copy(update=changes), measurement_rules=rules)
 
 
 def outcome(case, judge="best"):
-    return tool_outcome(gold_for_scoring(case), case.attempts[0], judge)
+    return tool_outcome(gold_for_scoring(case), case.trajectories[0], judge)
 
 
 def test_the_gate_flags_with_its_reason_and_what_nobody_has_judged_is_null():

@@ -5,7 +5,9 @@ import pytest
 from adjudication.benchmarks.explained.formats.literals import Pairs, parse_literal
 from adjudication.benchmarks.explained.formats.open_xddx import write_workbook
 from adjudication.benchmarks.explained.records import Explanation, Finding
-from adjudication.benchmarks.multiple_choice.records import Stage, StagedCase, ToolCase
+from adjudication.benchmarks.multiple_choice.records import Stage
+from adjudication.benchmarks.staged.records import StagedCase
+from adjudication.benchmarks.tools.records import ToolCase
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
 from cases.case_files import read_case_file, read_explained_sheet
 from cases.evidence_identity import keep_evidence_ids

@@ -15,9 +15,9 @@ from cases.unused_images import delete_unused
 from projects.protocols import current_protocol
 from scoring.errors import InputError
 from tests.benchmarks import samples
+from tests.curation.test_editor import picture
 from tests.editor_tab import Fields, Tab
 from tests.planted import write_series
-from tests.review.test_editor import picture
 
 
 def signed_in(member):

@@ -82,7 +82,7 @@ def test_an_unsound_agent_gets_a_reward_and_no_conversation(crew, export, given,
 def test_one_open_question_keeps_an_agent_from_being_sound(kind):
     def reason(**given):
         case = derive(ruled(measured(view="PA"), usable="yes", answerable="yes", **given))
-        return reason_to_leave_out(case, case.dossier.attempts[0], appraise(case, "best")[1].faults)
+        return reason_to_leave_out(case, case.data.trajectories[0], appraise(case, "best")[1].faults)
 
     assert reason(**SOUND) is None
     assert reason(**{name: value for name, value in SOUND.items() if name != kind}) == "unsettled"

@@ -5,10 +5,10 @@ from datetime import date
 import pytest
 from pydantic import ValidationError
 
-from adjudication.benchmarks.multiple_choice.records import Stage, ToolCase
+from adjudication.benchmarks.multiple_choice.records import Stage
 from adjudication.benchmarks.tools.gate_rules import EXAMPLE
 from adjudication.benchmarks.tools.questions import gate_on
-from adjudication.benchmarks.tools.records import ToolCall
+from adjudication.benchmarks.tools.records import ToolCall, ToolCase
 from cases.records import Evidence
 from scoring.dates import PublicationWindow, checked_date, days_of
 from scoring.errors import InputError

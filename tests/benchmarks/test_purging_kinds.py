@@ -14,7 +14,7 @@ from adjudication.releases.verification import verify_release
 from adjudication.results.project_scores import project_scores
 from adjudication.review import queue, submitting
 from adjudication.review.answers import drafts
-from adjudication.review.dossiers import case_gold
+from adjudication.review.loading import case_gold
 from cases.checks.project import project_findings, waive
 from projects.identifier import Identifier
 from projects.models import Role
@@ -114,7 +114,7 @@ def test_findings_highlights_drafts_and_matches_stay_on_their_words(crew):
 
     gold, note = case_gold(crew.case()), "Fever at home. [removed] vomited. Fever again, and a rash."
     fever, vomited = {"text": "Fever", "start": note.rindex("Fever")}, passage(note, "[removed] vomited")
-    assert [each.highlight for each in gold.dossier.record.explanations[0].findings] == [fever, vomited]
+    assert [each.highlight for each in gold.data.record.explanations[0].findings] == [fever, vomited]
     assert gold.labels["support", "[removed] disease"].gold.value == [vomited, passage(note, "a rash")]
     assert (
         gold.labels["finding_match", "[removed] disease | [removed] was sick"].gold.value

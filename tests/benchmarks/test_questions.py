@@ -4,7 +4,7 @@ import pytest
 
 from adjudication.review import queue, submitting
 from adjudication.review.answers.first_looks import impression_due
-from adjudication.review.dossiers import case_gold
+from adjudication.review.loading import case_gold
 from cases.revisions import revise
 from projects.models import Role
 from scoring.errors import InputError

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from adjudication.benchmarks.multiple_choice.records import Stage, StagedCase
+from adjudication.benchmarks.multiple_choice.records import Stage
+from adjudication.benchmarks.staged.records import StagedCase
 from adjudication.episodes.repairing import UnreadableReplyError
 from adjudication.episodes.scripts.claims import read_claims
 from adjudication.episodes.scripts.script import Answer, CaseFailedError, Image, Wording

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from tests.factories import case_entry, result_entry, write_cases, write_run
 from tests.fake_endpoint import FakeEndpoint
 from tests.homes import empty_home
-from tests.releases.test_llm_judge import gives_two
+from tests.judges.test_llm_judge import gives_two
 from tests.site import running_site, workup
 
 

@@ -7,18 +7,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import write_case
+from adjudication.benchmarks.workup.records import WorkupCase
 from cases.formats.case_cells import value_of
 from cases.formats.case_rows import read_case_rows, read_case_table
 from cases.formats.case_sheet import write_case_sheet
 from cases.importing import import_cases
-from cases.records import CaseRecord, Site
+from cases.records import Site
 from cases.revisions import revise
 from projects.models import Project
 from scoring.errors import InputError
 from scoring.formula_escapes import escape_formulas, unescape_formulas
 
 HEADER = "case_id,history,diagnosis"
-FULL = CaseRecord(
+FULL = WorkupCase(
     title='=HYPERLINK("x")',
     history="-2 days: fever;=1+1\n@night, 'worse'",
     diagnosis="'=Lymphoma, primary",
@@ -52,7 +53,7 @@ def import_sheet(team, text, name="sheet.csv", **options):
 
 @pytest.mark.parametrize("format", ["csv", "xlsx"])
 def test_an_exported_sheet_imports_as_the_same_cases(format):
-    cases = {"=1": FULL, "007": CaseRecord(history="Pain.", diagnosis="Gout")}
+    cases = {"=1": FULL, "007": WorkupCase(history="Pain.", diagnosis="Gout")}
     assert read(write_case_sheet(cases, format)) == cases
 
 
@@ -70,7 +71,7 @@ def test_an_exported_workbook_holds_only_text():
 
 def test_a_text_too_long_for_a_workbook_is_refused_and_not_cut():
     with pytest.raises(InputError, match="Export it as CSV"):
-        write_case_sheet({"1": CaseRecord(history="x" * 40_000, diagnosis="Gout")}, "xlsx")
+        write_case_sheet({"1": WorkupCase(history="x" * 40_000, diagnosis="Gout")}, "xlsx")
 
 
 @given(st.text("'=-;\n \"a"))
@@ -148,7 +149,7 @@ def test_a_bad_sheet_is_refused_with_the_place_and_the_cause(text, message):
     ],
 )
 def test_a_sheet_reads_the_same_however_it_was_saved(data):
-    assert read(data) == {"1": CaseRecord(history="Früh, Pain.", diagnosis="Gout")}
+    assert read(data) == {"1": WorkupCase(history="Früh, Pain.", diagnosis="Gout")}
 
 
 def test_a_workbooks_sheet_of_notes_is_passed_over():
@@ -159,12 +160,12 @@ def test_a_workbooks_sheet_of_notes_is_passed_over():
     for row in (HEADER.split(","), [1, "Pain.", "Gout"]):
         cases.append(row)
     book.save(file)
-    assert read(file.getvalue()) == {"1": CaseRecord(history="Pain.", diagnosis="Gout")}
+    assert read(file.getvalue()) == {"1": WorkupCase(history="Pain.", diagnosis="Gout")}
 
 
 def test_columns_with_unusual_names_can_be_chosen():
     found = read("Nr;Story;Truth\n1;Pain.;Gout\n", id="nr", history="Story", diagnosis="Truth")
-    assert found == {"1": CaseRecord(history="Pain.", diagnosis="Gout")}
+    assert found == {"1": WorkupCase(history="Pain.", diagnosis="Gout")}
 
 
 def test_unknown_columns_are_kept_but_not_models_answers():

@@ -1,9 +1,10 @@
 import pytest
 
+from adjudication.benchmarks.workup.records import WorkupCase
 from cases.checks.identifiers import identifier_spans, identifiers
 from cases.checks.leaks import leaks
 from cases.checks.redaction import redact
-from cases.records import CaseRecord, Evidence
+from cases.records import Evidence
 from scoring.errors import InputError
 
 
@@ -60,7 +61,7 @@ def test_clinical_numbers_and_abbreviations_are_not_identifiers(text):
 
 def test_identifiers_are_found_in_texts_that_no_agent_sees_and_in_the_age():
     unit = Evidence(id="u1", key="CT", caption="MRN 123456", findings=("Read by Dr Doe",))
-    record = CaseRecord(
+    record = WorkupCase(
         history="", diagnosis="", title="Mr Doe", source="Prof Doe, 1 May 2020", age=90, evidence=(unit,)
     )
     found = list(identifiers(record))
@@ -74,7 +75,7 @@ def redact_first(check, record):
 
 
 def test_redacting_leaks_keeps_the_history_from_before_the_first():
-    record = CaseRecord(history="Known GBM. The GBM, a glioblastoma, grew.", diagnosis="Glioblastoma")
+    record = WorkupCase(history="Known GBM. The GBM, a glioblastoma, grew.", diagnosis="Glioblastoma")
     once = redact_first(leaks, record)
     twice = redact_first(leaks, once)
     assert once.history == "Known [redacted]. The [redacted], a glioblastoma, grew."
@@ -89,7 +90,7 @@ def test_redacting_leaks_keeps_the_history_from_before_the_first():
 @pytest.mark.parametrize("checks", [(leaks, identifiers), (identifiers, leaks)])
 def test_an_identifier_survives_nowhere_whichever_is_redacted_first(checks):
     history = "Mr Doe has GBM. Doe is well."
-    record = CaseRecord(
+    record = WorkupCase(
         history=history, diagnosis="Glioblastoma", extra={"item": {"stem": f"{history} What?"}}
     )
     for check in checks:
@@ -99,22 +100,22 @@ def test_an_identifier_survives_nowhere_whichever_is_redacted_first(checks):
 
 
 def test_keeping_the_original_does_not_copy_an_identifier():
-    record = CaseRecord(history="Mr Doe has GBM. Doe is well.", diagnosis="Glioblastoma")
+    record = WorkupCase(history="Mr Doe has GBM. Doe is well.", diagnosis="Glioblastoma")
     assert "Doe" not in redact_first(leaks, record).extra["original_clinical_history"]
 
 
 def test_an_identifier_in_an_imported_original_can_be_redacted():
-    record = CaseRecord(
+    record = WorkupCase(
         history="Pain.", diagnosis="", extra={"original_clinical_history": "MRN 123456. Pain."}
     )
     assert redact_first(identifiers, record).extra == {"original_clinical_history": "MRN [redacted]. Pain."}
 
 
 def test_redacting_an_age_leaves_the_same_number_elsewhere():
-    record = CaseRecord(history="A 92-year-old, pulse 92.", diagnosis="")
+    record = WorkupCase(history="A 92-year-old, pulse 92.", diagnosis="")
     assert redact_first(identifiers, record).history == "A [redacted]-year-old, pulse 92."
 
 
 def test_redacting_what_is_no_longer_there_is_refused():
     with pytest.raises(InputError, match="no longer"):
-        redact(CaseRecord(history="Pain.", diagnosis="Gout"), "0" * 32)
+        redact(WorkupCase(history="Pain.", diagnosis="Gout"), "0" * 32)

@@ -2,13 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from adjudication.benchmarks.workup.records import WorkupCase
 from cases.checks.leaks import leaks
 from cases.checks.vocabulary import groups
-from cases.records import CaseRecord, Evidence, Picture
+from cases.records import Evidence, Picture
 
 
 def leaked(diagnosis, history, **fields):
-    record = CaseRecord(history=history, diagnosis=diagnosis, **fields)
+    record = WorkupCase(history=history, diagnosis=diagnosis, **fields)
     return [history[start:end] for leak in leaks(record) for start, end in leak.spans]
 
 
@@ -112,7 +113,7 @@ def test_only_what_an_agent_sees_can_leak():
         Evidence(id="u4", key="Later", text="Glioblastoma", time_past=-3.0),
     )
     found = list(
-        leaks(CaseRecord(title="Glioblastoma", history="", diagnosis="Glioblastoma", evidence=evidence))
+        leaks(WorkupCase(title="Glioblastoma", history="", diagnosis="Glioblastoma", evidence=evidence))
     )
     assert [leak.message.split(" gives")[0] for leak in found] == [
         "“glioblastoma” in the text of Biopsy",

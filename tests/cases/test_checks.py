@@ -1,8 +1,9 @@
 import pytest
 
+from adjudication.benchmarks.workup.records import WorkupCase
 from cases.checks.project import findings_for, project_findings, waive
 from cases.checks.single_case import own_findings
-from cases.records import CaseRecord, Evidence, Picture, Site
+from cases.records import Evidence, Picture, Site
 from cases.revisions import revise, set_retired
 from projects.models import AuditEvent
 from scoring.errors import InputError
@@ -19,14 +20,14 @@ def unit(number, **fields):
 
 def case(*evidence, **fields):
     usual = {"history": "Headache.", "diagnosis": "Glioblastoma", "licence": "CC0", "site": Site(side="left")}
-    return CaseRecord(evidence=evidence or (unit(1),), **usual | fields)
+    return WorkupCase(evidence=evidence or (unit(1),), **usual | fields)
 
 
 @pytest.mark.parametrize(
     ("record", "checks"),
     [
         (case(), []),
-        (CaseRecord(history="", diagnosis=""), ["no_essential", "missing_images", "missing_licence"]),
+        (WorkupCase(history="", diagnosis=""), ["no_essential", "missing_images", "missing_licence"]),
         (case(unit(1, need="optional")), ["no_essential"]),
         (case(unit(1, time_past=-2.0)), ["unrequestable"]),
         (case(unit(1, pictures=())), ["unrequestable", "missing_images"]),

@@ -6,18 +6,21 @@ import re
 import pytest
 
 from adjudication.benchmarks.explained.records import ExplainedCase, Explanation, Finding
-from adjudication.benchmarks.multiple_choice.records import Stage, StagedCase, ToolCase
+from adjudication.benchmarks.multiple_choice.records import Stage
+from adjudication.benchmarks.staged.records import StagedCase
+from adjudication.benchmarks.tools.records import ToolCase
+from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.curation.editor.choosing import form_for
 from cases import edits
 from cases.merging import merge
-from cases.records import CaseRecord, Evidence
+from cases.records import Evidence
 
 
 def words(record):
     return set(re.findall(r"w\d{12}", record.model_dump_json()))
 
 
-@pytest.mark.parametrize("kind", [CaseRecord, StagedCase, ToolCase, ExplainedCase])
+@pytest.mark.parametrize("kind", [WorkupCase, StagedCase, ToolCase, ExplainedCase])
 def test_every_addition_and_removal_of_both_holds_unless_they_are_asked(kind):
     chance = random.Random(kind.__name__)
 

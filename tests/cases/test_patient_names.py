@@ -2,12 +2,12 @@
 
 import pytest
 
+from adjudication.benchmarks.workup.records import WorkupCase
 from cases.checks.file_names import quotable
 from cases.checks.findings import Check
 from cases.checks.identifiers import identifier_spans, identifiers, stated_spans
 from cases.checks.redaction import redact
 from cases.checks.unread_fields import Sieve
-from cases.records import CaseRecord
 from scoring.digests import digest
 
 NAMED = """Patient: <Ottoline Quillfeather>, headache.
@@ -144,14 +144,14 @@ def test_a_pasted_table_is_read_by_its_headers(table, found):
 
 
 def test_a_name_that_is_now_found_whole_keeps_the_fingerprint_that_was_waived():
-    record = CaseRecord(history="Name: Joost van den Akker. AKKER is well.", diagnosis="")
+    record = WorkupCase(history="Name: Joost van den Akker. AKKER is well.", diagnosis="")
     (found,) = identifiers(record)
     assert found.fingerprint == digest(Check.IDENTIFIER.value, "history", "joost")
     assert redact(record, found.fingerprint).history == "Name: [redacted]. [redacted] is well."
 
 
 def test_unknown_words_that_are_the_diagnosis_are_no_name():
-    record = CaseRecord(history="Fever.", title="Okonkwo, Chidi - Zorvak Pellum", diagnosis="Zorvak-Pellum")
+    record = WorkupCase(history="Fever.", title="Okonkwo, Chidi - Zorvak Pellum", diagnosis="Zorvak-Pellum")
     assert [each.quote for each in identifiers(record)] == ["Okonkwo, Chidi"]
 
 

@@ -4,11 +4,13 @@ import json
 
 import pytest
 
-from adjudication.benchmarks.multiple_choice.records import Stage, StagedCase
+from adjudication.benchmarks.multiple_choice.records import Stage
+from adjudication.benchmarks.staged.records import StagedCase
+from adjudication.benchmarks.workup.records import WorkupCase
 from cases.checks.file_names import neutral_name
 from cases.checks.unread_fields import Sieve
 from cases.importing import import_cases
-from cases.records import CaseRecord, Evidence, Figure
+from cases.records import Evidence, Figure
 from cases.source_copies import in_step_with_edits
 from scoring.errors import InputError
 from tests.factories import case_entry, result_entry
@@ -22,7 +24,7 @@ IDENTIFYING = {
     "IPP": "800412",
     "NHC": 551234,
     "Chart": "77-12-903",
-    "N° de dossier": "24-1187",
+    "N° de case data": "24-1187",
     "Codice fiscale": "QLLTLN57C42Z000X",
     "住院号": "ZY00912",
     "Фамилия": "Воронцова",
@@ -70,7 +72,7 @@ HARMLESS = {
 @pytest.mark.parametrize(("title", "value"), IDENTIFYING.items())
 def test_a_field_is_left_out_by_its_title_or_its_contents(title, value):
     sieve = Sieve()
-    case = sieve.case(CaseRecord(history="", diagnosis="", extra={title: value, "ward": "nine"}))
+    case = sieve.case(WorkupCase(history="", diagnosis="", extra={title: value, "ward": "nine"}))
     assert case.extra == {"ward": "nine"}
     assert sieve.warnings() == [f"Likely identifiers were left out of: “{title}”."]
 
@@ -81,7 +83,7 @@ def test_a_table_in_a_tools_result_loses_its_patients():
 
 
 def test_harmless_fields_stay():
-    sieve, case = Sieve(), CaseRecord(history="", diagnosis="", extra=HARMLESS)
+    sieve, case = Sieve(), WorkupCase(history="", diagnosis="", extra=HARMLESS)
     assert (sieve.case(case), sieve.warnings()) == (case, [])
 
 
@@ -183,7 +185,7 @@ def test_a_run_finds_a_picture_by_the_name_that_it_had(team):
 
 def test_a_name_that_a_curator_deletes_goes_from_the_copies_but_a_redacted_diagnosis_stays():
     history = "Ottoline has a Rathke cleft cyst."
-    before = CaseRecord(
+    before = WorkupCase(
         history=history,
         diagnosis="Rathke cleft cyst",
         figures=[Figure(caption="Ottoline, sagittal.")],

@@ -42,7 +42,7 @@ def status(path, token=""):
 found = {"reports": {name: run(name, "bench") for name in facts["reports"]}}
 run("release", "bench", "release", "--provisional", "--out", out + "/again")
 reader = Member.objects.get(name="First reader")
-found["has_draft"] = bool(reader.sittings.get(state="draft").draft)
+found["has_draft"] = bool(reader.reads.get(state="draft").draft)
 # Images were added to a case since, so it has one more unit.
 complete(queue.next_read(reader, "reader"), {"reveal_order": None})
 run("release", "bench", "later", "--provisional", "--out", out + "/later")

@@ -12,9 +12,10 @@ from adjudication.episodes.plays import counts, set_cancelled
 from adjudication.releases.freezing import freeze
 from adjudication.review import queue, submitting
 from adjudication.review.answers.first_looks import impression_due
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.eligibility import still_to_read, to_rule_on
-from adjudication.review.visibility import Of, StillBlindError, give_up_blindness, reveal
+from adjudication.review.models import ExposureType
+from adjudication.review.visibility import StillBlindError, give_up_blindness, reveal
 from adjudication.trajectories.records import SETTINGS
 from cases import drafts
 from projects.blobs import open_blob
@@ -177,7 +178,7 @@ def test_suggestions_leave_out_the_projects_own_terms(team):
 
 
 WAYS_TO_SEE = {
-    "an exposure": lambda team, member: give_up_blindness(member, [Of.REFERENCE], team.case()),
+    "an exposure": lambda team, member: give_up_blindness(member, [ExposureType.REFERENCE], team.case()),
     "a first look": lambda team, member: queue.next_read(member, Role.READER),
     "authorship": lambda team, member: team.case().authors.add(member),
     "a draft": lambda team, member: drafts.start_change(team.case(), by=team.curator).editors.add(member),
@@ -233,7 +234,7 @@ def test_a_player_reads_the_case_without_an_impression_and_judges_none_of_its_tr
     factories.complete(read)
     team.read(team.first)
     team.import_run()
-    catch_up(team.project)
+    refresh_stale(team.project)
     assert still_to_read(team.second).filter(phase="trajectory").exists()
     assert not still_to_read(doctor.member).exists()
 
@@ -276,7 +277,7 @@ def test_browsing_does_not_spoil_a_baseline_unawares(team):
     assert "/thumbnails/" not in listing
     assert "headache" not in doctor.client.get(reverse("cases", args=["bench"]), {"q": "glioblastoma"}).text
     with pytest.raises(StillBlindError, match="work up 1 case blind"):
-        reveal(member, [Of.REFERENCE], team.case())
+        reveal(member, [ExposureType.REFERENCE], team.case())
     assert "Turn 1" in doctor.start()
 
 

@@ -10,9 +10,10 @@ from adjudication.episodes.models import Episode, ModelCall
 from adjudication.episodes.plays import set_cancelled
 from adjudication.purge.running import purge
 from adjudication.results.project_scores import project_scores
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.eligibility import still_to_read
-from adjudication.review.visibility import Of, StillBlindError, give_up_blindness, reveal
+from adjudication.review.models import ExposureType
+from adjudication.review.visibility import StillBlindError, give_up_blindness, reveal
 from projects.models import Role
 from scoring.errors import InputError
 from tests.agents import Agent
@@ -70,19 +71,19 @@ def test_a_late_trajectory_is_never_both_shown_and_asked(team):
     agent = Agent(team)
     team.import_run()
     both = member(team.project, "Reading lead", Role.LEAD, Role.READER)
-    give_up_blindness(both, [Of.RUN_IDENTITY])
+    give_up_blindness(both, [ExposureType.RUN_IDENTITY])
 
     def asked():
-        catch_up(team.project)
+        refresh_stale(team.project)
         return set(still_to_read(both).filter(phase="trajectory").values_list("case__key", flat=True))
 
     play_one(agent)
     assert asked() == set()
-    reveal(both, [Of.RUN_IDENTITY])
+    reveal(both, [ExposureType.RUN_IDENTITY])
     play_one(agent)
     assert asked() == {"c2"}
     with pytest.raises(StillBlindError):
-        reveal(both, [Of.RUN_IDENTITY])
+        reveal(both, [ExposureType.RUN_IDENTITY])
 
 
 def test_a_purge_waits_for_a_command_that_plays(transactional_db, tmp_path, command, monkeypatch):

@@ -377,7 +377,7 @@ def test_every_kind_of_benchmark(kind, db, tmp_path, command, client):
     for page in (*pages, reverse("case", args=["bench", crew.case().pk])):
         assert client.get(page).status_code == 200
     client.force_login(crew.first.user)
-    for read in crew.first.sittings.all():
+    for read in crew.first.reads.all():
         assert client.get(reverse("own-read", args=["bench", read.pk])).status_code == 200
 
     command("withdraw_run", "bench", "1", "--restore")

@@ -18,7 +18,7 @@ from projects.models import Role
 from tests.factories import Team, case_entry, result_entry, write_cases, write_run
 from tests.release_files import document
 from tests.releases.test_publishing import edit, everything_in, licensed
-from tests.releases.test_results import Viewer
+from tests.results.test_results import Viewer
 
 PLANTED = re.compile("ottoline|quillfeather|marrable|4471234|1957", re.IGNORECASE)
 

@@ -18,7 +18,7 @@ from tests.cases.bad_input import refused
 from tests.factories import Team, case_entry, result_entry
 from tests.release_files import document, files_in, update_checksums
 from tests.releases.test_publishing import LICENSED, edit, licensed
-from tests.releases.test_results import Viewer
+from tests.results.test_results import Viewer
 from tests.stacks import ramp, stack_unit
 
 # In a process of its own, since these libraries are large and change logging and warnings.

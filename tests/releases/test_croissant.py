@@ -6,7 +6,7 @@ from django.urls import reverse
 from adjudication.releases.contents.licences import licence_address
 from tests import factories
 from tests.release_files import document
-from tests.releases.test_results import Viewer
+from tests.results.test_results import Viewer
 
 
 @pytest.mark.parametrize(

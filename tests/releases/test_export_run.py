@@ -7,7 +7,7 @@ from django.core.management import CommandError
 from django.urls import reverse
 
 from adjudication.releases.exports.runs import export_run
-from adjudication.review.visibility import Of
+from adjudication.review.models import ExposureType
 from adjudication.trajectories.importing import import_runs
 from adjudication.trajectories.models import Verdict
 from adjudication.trajectories.records import SETTINGS
@@ -145,7 +145,10 @@ def test_a_download_is_an_exposure_and_is_refused_to_the_blind(team, client, rou
     assert "secret-model" not in refused.text
     client.force_login(team.curator.user)
     assert client.get(address).json()["run_config"]["target_model"] == "secret-model"
-    assert set(team.curator.exposures.values_list("of", flat=True)) == {Of.RUN_IDENTITY, Of.REFERENCE}
+    assert set(team.curator.exposures.values_list("of", flat=True)) == {
+        ExposureType.RUN_IDENTITY,
+        ExposureType.REFERENCE,
+    }
 
 
 def test_the_command_says_what_is_wrong_and_overwrites_nothing(team, tmp_path, command):

@@ -16,7 +16,7 @@ from tests.factories import Team
 from tests.imaging_files import flat
 from tests.release_files import document
 from tests.releases.test_publishing import edit, licensed
-from tests.releases.test_results import Viewer
+from tests.results.test_results import Viewer
 from tests.stacks import found_stack, ramp, stack_unit
 
 PAGE, API = reverse("faces", args=["bench"]), reverse("api-faces", args=["bench"])

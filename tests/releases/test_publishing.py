@@ -22,7 +22,7 @@ from tests.cases.bad_input import refused
 from tests.factories import Team, case_entry, result_entry, write_run
 from tests.open_form import OpenForm
 from tests.release_files import document, files_in
-from tests.releases.test_results import Viewer
+from tests.results.test_results import Viewer
 from tests.stacks import ramp, stack_unit
 
 LICENSED = {"licence": "CC BY 4.0"}

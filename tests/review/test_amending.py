@@ -8,7 +8,7 @@ from django.urls import reverse
 from adjudication.gold.reports import agreement_by_kind
 from adjudication.review import queue, visibility
 from adjudication.review.allocation.recusing import recuse
-from adjudication.review.dossiers import project_gold
+from adjudication.review.loading import project_gold
 from adjudication.review.models import Amendment, Answer
 from projects.models import Role
 from tests import factories

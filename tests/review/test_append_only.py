@@ -20,16 +20,16 @@ def test_a_record_cannot_be_changed_or_deleted(model, team):
     team.rule_again("laterality", "right")
     freeze(team.project, "1.0", provisional=False)
     record, everything = model.objects.first(), model.objects.all()
-    attempts = (
+    trajectories = (
         record.save,
         record.delete,
         everything.delete,
         lambda: everything.update(created_at=record.created_at),
         lambda: model.objects.bulk_update([record], ["created_at"]),
     )
-    for attempt in attempts:
+    for trajectory in trajectories:
         with pytest.raises(AppendOnlyError):
-            attempt()
+            trajectory()
 
 
 def test_related_records_are_guarded_too(team):

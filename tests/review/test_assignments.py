@@ -31,7 +31,7 @@ def take(who, role=Role.READER):
 
 
 def waiting(who, role=Role.READER):
-    queue.catch_up(who.project)
+    queue.refresh_stale(who.project)
     return [who.project.cases.get(pk=each.case_id).key for each in waiting_for(who, role)]
 
 

@@ -11,7 +11,7 @@ from adjudication.review import queue
 from adjudication.review.allocation.withheld import is_held
 from adjudication.review.answers import amending
 from adjudication.review.answers.drafts import ReadClosedError
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.models import Phase
 from adjudication.review.picture_access import unsearched_in
 from adjudication.review.readers.training import set_training_case
@@ -121,7 +121,7 @@ def test_after_an_upgrade_disputes_amendments_training_and_grading_wait_too(team
 
 def test_the_worker_follows_the_queue_and_turns_to_a_case_that_someone_opens(team, monkeypatch):
     team.import_cases([entry(f"c{number}") for number in range(4, 7)])
-    catch_up(team.project)
+    refresh_stale(team.project)
     team.case("c5").assignments.create(member=team.first, role=Role.READER)
     assert set(in_reading_order(team.project)[:3]) == images_of(team, "c5")
 
@@ -177,7 +177,7 @@ def test_the_same_picture_holds_only_a_case_whose_diagnosis_it_names_and_no_foll
     assert later.evidence[0].is_follow_up
     for key, record in (("c2", other), ("c3", later)):
         revise(team.case(key), record, based_on=1, by=None, reason="Corrected")
-    catch_up(team.project)
+    refresh_stale(team.project)
     assert {case.key for case in team.project.cases.filter(questions__is_live=True)} == {"c2", "c3"}
 
 

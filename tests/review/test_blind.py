@@ -11,7 +11,7 @@ from adjudication.review.answers import drafts
 from adjudication.review.answers.first_looks import impression_due
 from adjudication.review.eligibility import still_to_read
 from adjudication.review.imports.importing_reads import import_reads
-from adjudication.review.models import Exposure
+from adjudication.review.models import ExposureType
 from adjudication.review.visibility import give_up_blindness
 from projects.membership import set_roles
 from projects.models import Role
@@ -191,7 +191,7 @@ def test_a_reader_who_adjudicates_gets_a_dispute_only_after_their_own_reading(te
     assert [question.kind for question in queue.next_read(both, Role.ADJUDICATOR).questions.all()] == [
         "laterality"
     ]
-    assert both.exposures.filter(of=Exposure.Of.CASE_ANSWERS).exists()
+    assert both.exposures.filter(of=ExposureType.CASE_ANSWERS).exists()
 
 
 def test_the_proposal_is_recorded_as_seen_with_the_first_impression(team):
@@ -225,7 +225,7 @@ def test_no_page_shows_gold_to_someone_whose_read_of_it_is_still_open(team, both
     team.import_run()
     leases.pause(queue.next_read(both, Role.READER))
     team.read_twice({"diagnosis": OTHERS_ANSWER})
-    give_up_blindness(both, [Exposure.Of.RUN_IDENTITY])
+    give_up_blindness(both, [ExposureType.RUN_IDENTITY])
     for name, *more in (("reconfirm",), ("trajectory", 1)):
         assert client_of(both).get(reverse(name, args=["bench", team.case().pk, *more])).status_code == 403
 

@@ -26,12 +26,12 @@ def ask_also(team, kind):
 
 
 def test_a_reader_waits_for_their_own_case_alone(team):
-    sync.catch_up(team.project)
+    sync.refresh_stale(team.project)
     ask_also(team, "difficulty")
     read = queue.next_read(team.first, Role.READER)
     assert read.questions.filter(kind="difficulty").exists()
     assert Question.objects.filter(kind="difficulty").count() == 1
-    sync.catch_up_everywhere()
+    sync.refresh_stale_everywhere()
     assert Question.objects.filter(kind="difficulty").count() == len(KEYS)
 
 
@@ -47,7 +47,7 @@ def test_a_case_read_that_a_new_protocol_adds_still_comes_before_the_trajectorie
     for _ in KEYS:
         team.read_twice()
     team.import_run([result_entry(key) for key in KEYS])
-    sync.catch_up(team.project)
+    sync.refresh_stale(team.project)
     ask_also(team, "difficulty")
     assert queue.next_read(team.first, Role.READER).phase == "case"
 
@@ -73,7 +73,7 @@ def test_a_refresh_that_a_submission_overtakes_does_not_undo_it(team, monkeypatc
 
     monkeypatch.setattr(sync, "plan_refresh", overtaken)
     WorkerPulse.objects.all().delete()
-    sync.catch_up(team.project)
+    sync.refresh_stale(team.project)
     assert [
         each.questions for each in waiting_for(team.first, Role.READER) if each.case_id == read.case_id
     ] == [1]

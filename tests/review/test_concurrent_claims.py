@@ -8,7 +8,7 @@ from django.db.models import Count, Q
 
 from adjudication.review import queue
 from adjudication.review.allocation import assigning
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.models import Question, Read
 from projects.models import Member, Role
 from tests.factories import Team, case_entry, complete, member, result_entry
@@ -23,7 +23,7 @@ def test_twenty_readers_get_no_question_more_often_than_the_protocol_asks(transa
     team.import_run([result_entry(key) for key in keys])
     team.set_protocol(readers=wanted, depth="final", repeat_share=0.2, repeat_after_days=0)
     readers = [team.first, team.second, *(member(team.project, f"R{n}", Role.READER) for n in range(18))]
-    catch_up(team.project)
+    refresh_stale(team.project)
     assigning.assign(readers[-1], Role.READER, [team.case("c0").pk], by=team.lead)
     together = Barrier(len(readers), timeout=60)
 
@@ -52,7 +52,7 @@ def test_twenty_readers_get_no_question_more_often_than_the_protocol_asks(transa
         ("case", wanted, "agreed"),
         ("trajectory", wanted, "agreed"),
     }
-    assert set(readers[-1].sittings.filter(case__key="c0").values_list("phase", flat=True)) == {
+    assert set(readers[-1].reads.filter(case__key="c0").values_list("phase", flat=True)) == {
         "case",
         "trajectory",
     }

@@ -7,8 +7,8 @@ from adjudication.curation import curating
 from adjudication.review import queue
 from adjudication.review.allocation import leases
 from adjudication.review.answers.dispute_actions import Action, act_on_dispute
-from adjudication.review.caches.sync import catch_up
-from adjudication.review.models import Concern, Exposure, Purpose, Question
+from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.models import Concern, ExposureType, Purpose, Question
 from adjudication.review.room.contents import room_context
 from projects.models import Role
 from scoring.protocol import CASE_KINDS
@@ -39,7 +39,7 @@ DIFFERING = {
 
 
 def disputes(team):
-    catch_up(team.project)
+    refresh_stale(team.project)
     return Question.objects.filter(case__project=team.project, in_force=True, state="disputed")
 
 
@@ -158,7 +158,7 @@ def test_an_adjudicator_can_be_made_to_answer_blind_first(team, client):
     assert "Your own answer first" in page
     assert "Pineal" not in page
     assert client.get(reverse("case", args=["bench", team.case().pk])).status_code == 302
-    assert [each.of for each in team.adjudicator.exposures.all()] == [Exposure.Of.REFERENCE]
+    assert [each.of for each in team.adjudicator.exposures.all()] == [ExposureType.REFERENCE]
 
     complete(blind, {"region": "Insula"})
     assert team.adjudicator.answers.values_list("purpose", "independent").get() == (Purpose.PRE_RULING, True)

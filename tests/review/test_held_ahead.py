@@ -7,7 +7,7 @@ from django.urls import reverse
 from adjudication.review import queue
 from adjudication.review.allocation import leases, sittings
 from adjudication.review.answers import drafts
-from adjudication.review.models import Exposure, Read, Reservation
+from adjudication.review.models import ExposureType, Read, Reservation
 from cases.revisions import set_retired
 from projects.models import Role
 from tests import factories
@@ -113,7 +113,7 @@ def test_a_reference_that_is_sent_ahead_is_on_record(team):
     answer = signed_in(team.first).post(address("ahead", take(team.first))).json()
     assert "Glioblastoma" in answer["html"]
     assert "secret-model" not in answer["html"]
-    assert team.first.exposures.filter(case__key="c2", of=Exposure.Of.REFERENCE).exists()
+    assert team.first.exposures.filter(case__key="c2", of=ExposureType.REFERENCE).exists()
 
 
 def test_a_case_that_waits_to_be_played_is_never_held(team):
@@ -121,7 +121,7 @@ def test_a_case_that_waits_to_be_played_is_never_held(team):
     for key in ("c2", "c3"):
         Reservation.objects.create(member=team.first, case=team.case(key), run=team.project.runs.get())
     assert queue.hold_next(take(team.first)) is None
-    assert team.first.sittings.count() == 1
+    assert team.first.reads.count() == 1
 
 
 def test_skipping_a_case_skips_its_held_sitting_too(team, monkeypatch):

@@ -99,7 +99,7 @@ def test_automatic_reminders_go_to_the_idle_every_so_many_days(mailed, client, m
         reminders.send_due_reminders()
         assert recipients(mailoutbox) == ["second"] * expected
         LastReminder.objects.update(sent_at=ago(days))
-    mailed.first.sittings.update(submitted_at=ago(4), lease_until=ago(4))
+    mailed.first.reads.update(submitted_at=ago(4), lease_until=ago(4))
     reminders.send_due_reminders()
     assert recipients(mailoutbox) == ["second", "second", "first"]
 

@@ -12,7 +12,7 @@ from adjudication.gold.reports import agreement_by_kind
 from adjudication.review import queue, submitting
 from adjudication.review.allocation.waiting import waiting_for
 from adjudication.review.answers import drafts
-from adjudication.review.dossiers import project_gold
+from adjudication.review.loading import project_gold
 from adjudication.review.visibility import ANSWERS, give_up_blindness
 from projects.models import Role
 from tests.factories import Team, case_entry, complete, member, replies
@@ -85,7 +85,7 @@ def test_a_repeat_that_ends_early_or_lapses_behaves_as_any_read(team):
     usable = repeat.questions.get(kind="usable").pk
     unusable = {usable: replies(repeat, {"usable": "no"})[usable]}
     drafts.save_draft(repeat, unusable)
-    team.first.sittings.update(lease_until=timezone.now())
+    team.first.reads.update(lease_until=timezone.now())
     assert take(team.first) == repeat
     submitting.submit(repeat, submitting.Submission(replies=unusable))
     assert take(team.first) is None

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from adjudication.review import queue, submitting
 from adjudication.review.answers.first_looks import impression_due
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from projects.models import Role
 from tests import factories
 from tests.factories import case_entry, result_entry
@@ -20,7 +20,7 @@ def queries_by_page(folder, *, cases, runs, accept_reference):
     team.set_protocol(accept_reference=accept_reference)
     for run in range(runs):
         team.import_run([result_entry(key, final=f"Tumour {run}") for key in keys], model=f"model-{run}")
-    catch_up(team.project)
+    refresh_stale(team.project)
     for _ in range(cases - 3):
         team.read_twice()
     read = queue.next_read(team.first, Role.READER)

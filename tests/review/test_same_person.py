@@ -9,8 +9,8 @@ from adjudication.gold.reports import agreement_by_kind
 from adjudication.review import declaring, queue
 from adjudication.review.allocation.recusing import recuse
 from adjudication.review.allocation.reservations import known_to
-from adjudication.review.dossiers import project_gold
-from adjudication.review.models import Answer, Exposure, Read
+from adjudication.review.loading import project_gold
+from adjudication.review.models import Answer, ExposureType, Read
 from projects import invitations
 from projects.append_only import AppendOnlyError
 from projects.membership import set_roles
@@ -164,7 +164,7 @@ def test_a_ruling_on_ones_own_answer_counts_only_where_the_protocol_allowed_it(t
         team.adjudicator = factories.member(team.project, "Another", Role.ADJUDICATOR)
         team.rule()
         assert side(team) == ("ruled", "left", 2)
-        assert [each.supersedes for each in project_gold(team.project)[0].dossier.rulings] == [None]
+        assert [each.supersedes for each in project_gold(team.project)[0].data.rulings] == [None]
 
 
 def know(team, member, how):
@@ -175,7 +175,7 @@ def know(team, member, how):
     elif how == "recused":
         recuse(member, [case.pk], "My patient.", by=team.lead)
     else:
-        member.exposures.create(case=case, of=Exposure.Of.CASE_ANSWERS)
+        member.exposures.create(case=case, of=ExposureType.CASE_ANSWERS)
 
 
 @pytest.mark.parametrize("how", ["wrote", "recused", "exposed"])

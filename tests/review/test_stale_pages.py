@@ -62,11 +62,11 @@ class Physicians:
 
     def open_a_page(self):
         member = self.dice.choice([self.team.first, self.team.second, self.team.adjudicator])
-        role = Role.READER if member.reads else Role.ADJUDICATOR
+        role = Role.READER if member.is_reader else Role.ADJUDICATOR
         read, amending = queue.next_read(member, role), False
         if read and impression_due(read):
             submitting.give_impression(read, "Tumour")
-        if not read and member.reads:
+        if not read and member.is_reader:
             read, amending = self._amendment(member), True
         elif not read and self.dice.random() < 0.3:
             read = self._ruling_again(member)
@@ -77,7 +77,7 @@ class Physicians:
             self.tabs = [*self.tabs[-6:], tab]
 
     def _amendment(self, member):
-        if read := member.sittings.filter(state=Read.State.SUBMITTED).order_by("submitted_at").last():
+        if read := member.reads.filter(state=Read.State.SUBMITTED).order_by("submitted_at").last():
             client = Client()
             client.force_login(member.user)
             page = client.post(reverse("amendment", args=["bench", read.pk]), {"reason": "On reflection."})

@@ -24,7 +24,7 @@ def dispute(team):
 
 
 def amend(reader, side):
-    read = reader.sittings.get(state=Read.State.SUBMITTED)
+    read = reader.reads.get(state=Read.State.SUBMITTED)
     amending.begin(read, "I mixed up the sides.")
     assert RoomTab(read, amending=True).enter("laterality", value=side).submit().status_code == 200
 

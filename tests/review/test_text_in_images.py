@@ -23,7 +23,7 @@ from adjudication.releases.freezing import freeze
 from adjudication.releases.publishing.placements import LEFT_OUT, place
 from adjudication.review import queue
 from adjudication.review.answers.drafts import ReadClosedError
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from cases import drafts, edits
 from cases.blackout import black_out
 from cases.checks.project import findings_for, waive, waive_everywhere
@@ -339,7 +339,7 @@ def test_a_draft_s_picture_is_searched_first_stops_it_opening_and_takes_its_text
     record = edits.with_changed_unit(draft.record, "u1", pictures=(picture,))
     drafts.save(draft, draft.key, record, by=team.curator, seen=draft.version)
     team.project.cases.filter(key="c1").update(is_retired=True)
-    catch_up(team.project)
+    refresh_stale(team.project)
     of_c2 = [each.sha256 for each in team.case("c2").revision.record.all_pictures()]
     assert in_reading_order(team.project)[:4] == [picture.sha256, *of_c2[1:], of_c2[0]]
 

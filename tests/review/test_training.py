@@ -11,7 +11,7 @@ from adjudication.gold.reports import agreement_by_kind
 from adjudication.releases.freezing import freeze
 from adjudication.review import queue
 from adjudication.review.allocation.waiting import waiting_for
-from adjudication.review.dossiers import project_gold
+from adjudication.review.loading import project_gold
 from adjudication.review.models import Purpose
 from adjudication.review.readers.training import set_training_case, training_due
 from adjudication.review.readers.training_results import feedback_on
@@ -107,7 +107,7 @@ def test_optional_training_leaves_the_reader_blind_to_a_run_that_is_not_graded(t
     assert training_due(team.first) == []
     while read := queue.next_training(trainee):
         complete(read)
-    assert trainee.sittings.filter(purpose=Purpose.TRAINING, state="submitted").count() == 2
+    assert trainee.reads.filter(purpose=Purpose.TRAINING, state="submitted").count() == 2
     assert (team.case().pk, "trajectory") in [
         (each.case_id, each.phase) for each in waiting_for(trainee, Role.READER)
     ]

@@ -10,9 +10,9 @@ from typing import Any
 
 from adjudication.benchmarks.explained.records import ExplainedCase
 from adjudication.benchmarks.multiple_choice.records import QuestionCase
-from cases.benchmarks.loading import load_case
+from adjudication.benchmarks.workup.records import WorkupCase
 from cases.formats.benchmark_formats import FORMATS
-from cases.records import CaseRecord
+from cases.records import load_case
 from scoring.benchmarks import Benchmark
 from scoring.highlights import anchor
 from workup.demo.case_files import SOURCE
@@ -32,7 +32,7 @@ class Script:
         path = Path(__file__).parent / "data" / "benchmarks" / f"{kind}.toml"
         return cls(kind, tomllib.loads(path.read_text(encoding="utf-8")))
 
-    def case(self, key: str) -> CaseRecord:
+    def case(self, key: str) -> WorkupCase:
         fields = self.data["cases"][key]
         for finding in (each for entry in fields.get("explanations", ()) for each in entry["findings"]):
             finding["start"] = anchor(finding.get("text", ""), fields["history"])

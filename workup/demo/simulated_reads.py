@@ -39,7 +39,7 @@ def write_case_reads(path: Path, cases: list[CaseGold]) -> Path:
 
 def write_trajectory_reads(path: Path, cases: list[CaseGold]) -> Path:
     return write_reads(
-        path, (row for case in cases if case.dossier.case_id in GRADED for row in _grade_rows(case))
+        path, (row for case in cases if case.data.case_id in GRADED for row in _grade_rows(case))
     )
 
 
@@ -52,7 +52,7 @@ def write_reads(path: Path, rows: Iterator[Row]) -> Path:
 
 
 def _case_rows(case: CaseGold) -> Iterator[Row]:
-    key = case.dossier.case_id
+    key = case.data.case_id
     if key == SENT_BACK:
         yield (
             key,
@@ -85,7 +85,7 @@ def _case_rows(case: CaseGold) -> Iterator[Row]:
 
 
 def _as_proposed(case: CaseGold, label: Label) -> Value:
-    record = case.dossier.record
+    record = case.data.record
     usual: dict[str, Value] = {
         "usable": "yes",
         "supported": "specifically",
@@ -103,7 +103,7 @@ def _cell(case: CaseGold, label: Label, value: Value) -> str:
 
 
 def _grade_rows(case: CaseGold) -> Iterator[Row]:
-    key = case.dossier.case_id
+    key = case.data.case_id
     scripted = simulated_grades()[key]
     tables = {
         "diagnosis_grade": scripted.diagnoses,

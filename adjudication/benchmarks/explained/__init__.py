@@ -1,0 +1,1 @@
+"""Explained differentials: diagnoses, each with the findings that support it."""

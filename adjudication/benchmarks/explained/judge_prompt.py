@@ -9,7 +9,7 @@ from adjudication.benchmarks.explained.records import ExplainedCase
 from adjudication.benchmarks.workup import judge_prompt
 from adjudication.judges.answers import Answer
 from adjudication.trajectories.records import Remark
-from cases.records import CaseRecord
+from cases.records import BaseCase
 
 # Raise this with any change to the words below. Matches are then asked for afresh.
 PROMPT_VERSION = 1
@@ -39,7 +39,7 @@ _NONE_OF_THEM = (kinds.NO_MATCH, *kinds.UNMATCHED_FINDINGS)
 
 
 def messages_for(
-    reference: CaseRecord, answers: Sequence[Answer], mask: Callable[[str], str]
+    reference: BaseCase, answers: Sequence[Answer], mask: Callable[[str], str]
 ) -> list[dict[str, str]]:
     """The answers are of one kind. Only findings need the case itself."""
     kind, case = answers[0].kind, cast(ExplainedCase, reference)

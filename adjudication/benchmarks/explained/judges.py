@@ -5,35 +5,34 @@ from typing import cast
 
 from adjudication.benchmarks.explained import questions as kinds
 from adjudication.benchmarks.explained.matches import NO_CHOICE, choice_in, choices_of, claims_of
-from adjudication.benchmarks.explained.records import ExplainedCase
-from adjudication.benchmarks.explained.trajectories import ExplainedTrajectory
-from adjudication.gold.case_data import Attempt, QuestionKey
+from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory
+from adjudication.gold.case_data import QuestionKey, TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.answers import Answer
 from adjudication.trajectories.records import Remark, VerdictRecord
 from scoring.judging import explanations, reference
 from scoring.text import normalise
 
-Explained = Attempt[ExplainedTrajectory]
+Explained = TrajectoryData[ExplainedTrajectory]
 # Diagnoses are matched by the workups' rule judge, so either version can move a match.
 RULES_VERSION = f"{reference.VERSION}.{explanations.VERSION}"
 
 
-def diagnoses_to_match(attempt: Explained, case: CaseGold) -> list[Answer]:
+def diagnoses_to_match(trajectory: Explained, case: CaseGold) -> list[Answer]:
     kind = kinds.DIAGNOSIS_MATCH
     return _open(
-        case, (Answer(kind, normalise(each.diagnosis), (each.diagnosis,)) for each in claims_of(attempt))
+        case, (Answer(kind, normalise(each.diagnosis), (each.diagnosis,)) for each in claims_of(trajectory))
     )
 
 
-def findings_to_match(attempt: Explained, case: CaseGold, remarks: Iterable[Remark]) -> list[Answer]:
+def findings_to_match(trajectory: Explained, case: CaseGold, remarks: Iterable[Remark]) -> list[Answer]:
     """Under each diagnosis that physicians or these remarks match, since a score may draw on any of them."""
     kind, listed = kinds.DIAGNOSIS_MATCH, cast(ExplainedCase, case.reference).by_diagnosis
     matched = [
         (each.subject, choice_in(each, kind, case.reference)) for each in remarks if each.kind == kind.name
     ]
     answers = []
-    for claim in claims_of(attempt):
+    for claim in claims_of(trajectory):
         subject = normalise(claim.diagnosis)
         found = {choice for name, choice in matched if name == subject}
         found |= {settled[0]} if (settled := case.grade(kind, subject)) else set()
@@ -54,11 +53,13 @@ def _open(case: CaseGold, answers: Iterable[Answer]) -> list[Answer]:
     ]
 
 
-def answers_for_llm(attempt: Explained, case: CaseGold, said: Mapping[QuestionKey, Remark]) -> list[Answer]:
+def answers_for_llm(
+    trajectory: Explained, case: CaseGold, said: Mapping[QuestionKey, Remark]
+) -> list[Answer]:
     """It grows as the model matches diagnoses."""
-    diagnoses = diagnoses_to_match(attempt, case)
+    diagnoses = diagnoses_to_match(trajectory, case)
     remarks = [said[key] for answer in diagnoses if (key := answer.key_in(case)) in said]
-    return diagnoses + findings_to_match(attempt, case, remarks)
+    return diagnoses + findings_to_match(trajectory, case, remarks)
 
 
 def case_text(case: ExplainedCase) -> str:
@@ -69,7 +70,7 @@ def case_text(case: ExplainedCase) -> str:
     return "\n".join(filter(None, (case.history, *of_units)))
 
 
-def rule_verdict(attempt: Explained, case: CaseGold) -> VerdictRecord:
+def rule_verdict(trajectory: Explained, case: CaseGold) -> VerdictRecord:
     """The attempt has the language model's verdict already, if it is to have one."""
     gold = cast(ExplainedCase, case.reference)
     names, note = [each.diagnosis for each in gold.by_diagnosis.values()], case_text(gold)
@@ -83,10 +84,10 @@ def rule_verdict(attempt: Explained, case: CaseGold) -> VerdictRecord:
 
     remarks = [
         remark(answer, explanations.match_diagnosis(answer.parts[0], names))
-        for answer in diagnoses_to_match(attempt, case)
+        for answer in diagnoses_to_match(trajectory, case)
     ]
-    others = [each for verdict in attempt.verdicts.values() for each in verdict.remarks]
-    for answer in findings_to_match(attempt, case, [*remarks, *others]):
+    others = [each for verdict in trajectory.verdicts.values() for each in verdict.remarks]
+    for answer in findings_to_match(trajectory, case, [*remarks, *others]):
         listed = [each for each in answer.choices if each not in kinds.UNMATCHED_FINDINGS]
         remarks.append(remark(answer, explanations.match_finding(answer.parts[1], listed, note)))
     return VerdictRecord(version=RULES_VERSION, remarks=tuple(remarks))

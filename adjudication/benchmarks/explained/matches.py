@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import Any, cast
 
 from adjudication.benchmarks.explained import questions as kinds
-from adjudication.benchmarks.explained.records import ExplainedCase
-from adjudication.benchmarks.explained.trajectories import Claim, ExplainedTrajectory
-from adjudication.gold.case_data import Attempt
+from adjudication.benchmarks.explained.records import Claim, ExplainedCase, ExplainedTrajectory
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.gold.questions import Kind
+from adjudication.gold.questions import QuestionKind
 from adjudication.judges.grades import NOT_JUDGED, Said, automatic_judges
 from adjudication.trajectories.records import Remark
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.gold import Provenance
 from scoring.text import normalise
 
@@ -20,33 +19,33 @@ NO_CHOICE = -1
 UNJUDGED = Said(None, "rules")
 
 
-def choices_of(kind: Kind, reference: CaseRecord, subject: str) -> list[str]:
+def choices_of(kind: QuestionKind, reference: BaseCase, subject: str) -> list[str]:
     """An automatic judge's ``Remark.score`` is a place in this list, so its order is fixed for good."""
     return sorted(kind.choices(reference, subject)) if kind.choices else []
 
 
-def choice_in(remark: Remark, kind: Kind, reference: CaseRecord) -> str | None:
+def choice_in(remark: Remark, kind: QuestionKind, reference: BaseCase) -> str | None:
     choices = choices_of(kind, reference, remark.subject)
     return choices[remark.score] if 0 <= remark.score < len(choices) else None
 
 
-def claims_of(attempt: Attempt[ExplainedTrajectory]) -> list[Claim]:
-    return [claim for claim in attempt.record.claims if normalise(claim.diagnosis)]
+def claims_of(trajectory: TrajectoryData[ExplainedTrajectory]) -> list[Claim]:
+    return [claim for claim in trajectory.record.claims if normalise(claim.diagnosis)]
 
 
 class Matches:
     """By definition, or else from physicians if the judge asks them, or else from its automatic judges."""
 
-    def __init__(self, case: CaseGold, attempt: Attempt[Any], judge: str) -> None:
+    def __init__(self, case: CaseGold, trajectory: TrajectoryData[Any], judge: str) -> None:
         self._case, self._asks_physicians = case, judge in ("best", "physicians")
         self.reference = cast(ExplainedCase, case.reference)
-        self.consulted = [name for name in automatic_judges(case, judge) if name in attempt.verdicts]
+        self.consulted = [name for name in automatic_judges(case, judge) if name in trajectory.verdicts]
         self._remarks = {
-            name: {(remark.kind, remark.subject): remark for remark in attempt.verdicts[name].remarks}
+            name: {(remark.kind, remark.subject): remark for remark in trajectory.verdicts[name].remarks}
             for name in self.consulted
         }
 
-    def said(self, kind: Kind, subject: str) -> Said:
+    def said(self, kind: QuestionKind, subject: str) -> Said:
         if self._asks_physicians:
             if settled := self._case.grade(kind, subject):
                 return Said(settled[0], settled[1].value)

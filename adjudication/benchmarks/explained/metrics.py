@@ -7,13 +7,12 @@ from typing import cast
 
 from adjudication.benchmarks.explained import questions as kinds
 from adjudication.benchmarks.explained.matches import UNJUDGED, Matches, claims_of
-from adjudication.benchmarks.explained.records import ExplainedCase
-from adjudication.benchmarks.explained.trajectories import ExplainedTrajectory
-from adjudication.gold.case_data import Attempt
+from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.grades import NOT_JUDGED, UNGRADED, Said, weakest
 from adjudication.results.glossary import Term
-from adjudication.results.metrics import CASE_FACETS, Counted, Scheme, Tally
+from adjudication.results.metrics import CASE_FACETS, Counted, MetricSet, Tally
 from scoring.gold import Provenance
 from scoring.intervals import COUNT
 from scoring.text import normalise
@@ -34,9 +33,11 @@ class Findings:
     open: Counter[str] = field(default_factory=Counter)
 
 
-def findings_of(case: CaseGold, attempt: Attempt[ExplainedTrajectory], judge: str) -> Findings:
-    matches, found = Matches(case, attempt, judge), Findings()
-    given = kinds.findings_given(attempt.record, lambda name: matches.said(kinds.DIAGNOSIS_MATCH, name).value)
+def findings_of(case: CaseGold, trajectory: TrajectoryData[ExplainedTrajectory], judge: str) -> Findings:
+    matches, found = Matches(case, trajectory, judge), Findings()
+    given = kinds.findings_given(
+        trajectory.record, lambda name: matches.said(kinds.DIAGNOSIS_MATCH, name).value
+    )
     for diagnosis in matches.reference.by_diagnosis:
         findings = given.get(diagnosis, [])
         said = list(matches.findings(diagnosis, findings))
@@ -64,11 +65,11 @@ def findings_of(case: CaseGold, attempt: Attempt[ExplainedTrajectory], judge: st
 
 
 def unjudged_of(
-    case: CaseGold, attempt: Attempt[ExplainedTrajectory], judge: str
+    case: CaseGold, trajectory: TrajectoryData[ExplainedTrajectory], judge: str
 ) -> Iterator[tuple[str, str | None]]:
     """Each diagnosis that the rules do not understand, and each such finding after its diagnosis."""
-    matches = Matches(case, attempt, judge)
-    for claim in claims_of(attempt):
+    matches = Matches(case, trajectory, judge)
+    for claim in claims_of(trajectory):
         if (said := matches.diagnosis(claim)) == UNJUDGED:
             yield claim.diagnosis, None
         elif said.value in matches.reference.by_diagnosis:
@@ -76,9 +77,9 @@ def unjudged_of(
             yield from ((claim.diagnosis, finding) for finding, mark in marks if mark == UNJUDGED)
 
 
-def _count(case: CaseGold, attempt: Attempt[ExplainedTrajectory], judge: str) -> Counted:
-    matches, claims = Matches(case, attempt, judge), claims_of(attempt)
-    diagnoses, findings = list(map(matches.diagnosis, claims)), findings_of(case, attempt, judge)
+def _count(case: CaseGold, trajectory: TrajectoryData[ExplainedTrajectory], judge: str) -> Counted:
+    matches, claims = Matches(case, trajectory, judge), claims_of(trajectory)
+    diagnoses, findings = list(map(matches.diagnosis, claims)), findings_of(case, trajectory, judge)
     listed = Counter(normalise(each.diagnosis) for each in matches.reference.explanations)
     named = (listed & Counter(said.value or "" for said in diagnoses)).total()
     given = sum(bool(normalise(finding)) for claim in claims for finding in claim.findings)
@@ -115,7 +116,7 @@ def _count(case: CaseGold, attempt: Attempt[ExplainedTrajectory], judge: str) ->
         mix,
         partial=[tally.metric for tally in tallies if tally.unjudged],
         lacking=lacking,
-        versions={name: attempt.verdicts[name].version for name in matches.consulted if name in sources},
+        versions={name: trajectory.verdicts[name].version for name in matches.consulted if name in sources},
     )
 
 
@@ -142,7 +143,7 @@ def _per_case(name: str, title: str, meaning: str) -> Term:
     return Term(name, title, f"{meaning}, per case", lower_is_better=True, is_share=False, bounds=COUNT)
 
 
-SCHEME = Scheme(
+SCHEME = MetricSet(
     benchmark="explained",
     terms=(
         Term("diagnostic_accuracy", "Diagnostic accuracy", "The share of the reference's diagnoses named"),

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
-from adjudication.benchmarks.explained.records import ExplainedCase, Finding
-from adjudication.benchmarks.explained.trajectories import ExplainedTrajectory
+from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory, Finding
 from adjudication.benchmarks.workup.questions.case import USABLE
-from adjudication.gold.case_data import Attempt
-from adjudication.gold.questions import Facts, Kind, Subject
-from cases.records import CaseRecord
+from adjudication.gold.case_data import TrajectoryData
+from adjudication.gold.questions import Facts, QuestionKind, Subject
+from cases.records import BaseCase
 from scoring.digests import digest
 from scoring.highlights import Highlights, anchored
 from scoring.text import join_parts, normalise, normalise_parts
@@ -53,7 +52,7 @@ def _proposed_support(case: ExplainedCase, subject: str) -> Value | None:
     return Highlights().in_order(finding.highlight for finding in explanation.findings)
 
 
-def _with_support(case: ExplainedCase, subject: str, value: Value) -> CaseRecord:
+def _with_support(case: ExplainedCase, subject: str, value: Value) -> BaseCase:
     if value == _proposed_support(case, subject):
         return case
     return case.with_findings(subject, tuple(Finding.model_validate(item) for item in value))
@@ -90,48 +89,48 @@ def _each_reference_diagnosis(facts: Facts[ExplainedCase]) -> list[Subject]:
 
 
 def _claimed_diagnoses(facts: Facts[ExplainedCase]) -> Iterator[Subject]:
-    for attempt in facts.dossier.attempts:
-        for claim in attempt.record.claims:
+    for trajectory in facts.data.trajectories:
+        for claim in trajectory.record.claims:
             name = normalise(claim.diagnosis)
-            yield Subject(name, name, claim.diagnosis, "final", attempt, len(attempt.record.rounds))
+            yield Subject(name, name, claim.diagnosis, "final", trajectory, len(trajectory.record.rounds))
 
 
-def _settled(facts: Facts[ExplainedCase], kind: Kind, subject: str) -> Value | None:
+def _settled(facts: Facts[ExplainedCase], kind: QuestionKind, subject: str) -> Value | None:
     return kind.by_definition(facts.reference, subject) or facts.settled.get((kind.name, subject))
 
 
 def _under_matched(
     facts: Facts[ExplainedCase],
-) -> Iterator[tuple[Attempt[ExplainedTrajectory], str, list[str]]]:
+) -> Iterator[tuple[TrajectoryData[ExplainedTrajectory], str, list[str]]]:
     """Findings count only under the right diagnosis, so nobody is asked about the others."""
-    for attempt in facts.dossier.attempts:
-        given = findings_given(attempt.record, lambda name: _settled(facts, DIAGNOSIS_MATCH, name))
-        yield from ((attempt, *each) for each in given.items() if each[0] in facts.reference.by_diagnosis)
+    for trajectory in facts.data.trajectories:
+        given = findings_given(trajectory.record, lambda name: _settled(facts, DIAGNOSIS_MATCH, name))
+        yield from ((trajectory, *each) for each in given.items() if each[0] in facts.reference.by_diagnosis)
 
 
 def _claimed_findings(facts: Facts[ExplainedCase]) -> Iterator[Subject]:
-    for attempt, diagnosis, findings in _under_matched(facts):
+    for trajectory, diagnosis, findings in _under_matched(facts):
         context = f"For {facts.reference.by_diagnosis[diagnosis].diagnosis}"
         for finding in findings:
             name = finding_subject(diagnosis, finding)
             yield Subject(
-                name, name, finding, "standard", attempt, len(attempt.record.rounds), context=context
+                name, name, finding, "standard", trajectory, len(trajectory.record.rounds), context=context
             )
 
 
 def _unmatched_findings(facts: Facts[ExplainedCase]) -> Iterator[Subject]:
-    for attempt, diagnosis, findings in _under_matched(facts):
+    for trajectory, diagnosis, findings in _under_matched(facts):
         matches = [_settled(facts, FINDING_MATCH, finding_subject(diagnosis, each)) for each in findings]
         context = f"For {facts.reference.by_diagnosis[diagnosis].diagnosis}, it gave: {'; '.join(findings)}"
         for wording in facts.reference.wordings(diagnosis) if findings and all(matches) else ():
             if normalise(wording) not in matches:
                 name = missing_subject(diagnosis, wording, findings)
                 yield Subject(
-                    name, name, wording, "full", attempt, len(attempt.record.rounds), context=context
+                    name, name, wording, "full", trajectory, len(trajectory.record.rounds), context=context
                 )
 
 
-SUPPORT = Kind(
+SUPPORT = QuestionKind(
     name="support",
     phase="case",
     title="Support",
@@ -146,7 +145,7 @@ SUPPORT = Kind(
     enters_scores=True,
 )
 
-DIAGNOSIS_MATCH = Kind(
+DIAGNOSIS_MATCH = QuestionKind(
     name="diagnosis_match",
     phase="trajectory",
     title="Diagnosis",
@@ -162,7 +161,7 @@ DIAGNOSIS_MATCH = Kind(
     enters_scores=True,
 )
 
-FINDING_MATCH = Kind(
+FINDING_MATCH = QuestionKind(
     name="finding_match",
     phase="trajectory",
     title="Finding",
@@ -178,7 +177,7 @@ FINDING_MATCH = Kind(
     enters_scores=True,
 )
 
-FINDING_MISSING = Kind(
+FINDING_MISSING = QuestionKind(
     name="finding_missing",
     phase="trajectory",
     title="Missing",

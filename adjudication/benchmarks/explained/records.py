@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import ClassVar, Literal, Self
 
+from pydantic import Field
 from rapidfuzz.distance import Postfix, Prefix
 
-from cases.records import CaseRecord, Part, Record
+from adjudication.trajectories.records import BaseTrajectory
+from cases.records import BaseCase, Part, Record
 from scoring.highlights import MAX_ITEMS, Item, anchored
 from scoring.text import normalise
 from scoring.values import MAX_TEXT
@@ -29,7 +31,7 @@ class Explanation(Record):
     findings: tuple[Finding, ...] = ()
 
 
-class ExplainedCase(CaseRecord):
+class ExplainedCase(BaseCase):
     """``history`` is the note, and ``section`` the specialty. There is no single final diagnosis."""
 
     required: ClassVar[dict[str, str]] = {"history": "a note"}
@@ -129,3 +131,25 @@ class ExplainedCase(CaseRecord):
             for each in self.explanations
         )
         return self.model_copy(update={"explanations": explanations})
+
+
+class Claim(Record):
+    diagnosis: str
+    findings: tuple[str, ...] = ()
+
+
+class Round(Record):
+    # What this step did, such as "Inference 2" or "Examination 2".
+    title: str = ""
+    claims: tuple[Claim, ...] = ()
+    # What else the step gave or was given, such as the findings recalled or the diagnoses fed back.
+    notes: tuple[str, ...] = ()
+
+
+class ExplainedTrajectory(BaseTrajectory):
+    kind: Literal["explained"] = "explained"
+    rounds: tuple[Round, ...] = Field(min_length=1)
+
+    @property
+    def claims(self) -> tuple[Claim, ...]:
+        return self.rounds[-1].claims

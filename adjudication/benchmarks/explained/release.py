@@ -7,12 +7,11 @@ from typing import Any, cast
 from adjudication.benchmarks.explained import questions as kinds
 from adjudication.benchmarks.explained.formats.open_xddx import write_workbook
 from adjudication.benchmarks.explained.metrics import unjudged_of
-from adjudication.benchmarks.explained.records import ExplainedCase
-from adjudication.benchmarks.explained.trajectories import ExplainedTrajectory
-from adjudication.gold.case_data import Dossier, Entry
+from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory
+from adjudication.gold.case_data import AnswerData, CaseData
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.releases.contents.flat_tables import Column, Row, Table
-from adjudication.releases.contents.spec import EVIDENCE, WITHHELD, Layout, Prose, cases_table, writer_of
+from adjudication.releases.contents.spec import EVIDENCE, WITHHELD, Prose, ReleaseSpec, cases_table, writer_of
 from cases.formats.benchmark_formats import FORMATS
 from scoring.digests import digest
 from scoring.text import normalise
@@ -37,15 +36,13 @@ def _findings(case: CaseGold) -> Iterator[Row]:
 
 
 def _unjudged(case: CaseGold) -> Iterator[Row]:
-    for attempt in case.dossier.attempts:
-        for diagnosis, finding in unjudged_of(case, attempt, "best"):
-            yield {"run_number": attempt.run, "diagnosis": diagnosis, "finding": finding}
+    for trajectory in case.data.trajectories:
+        for diagnosis, finding in unjudged_of(case, trajectory, "best"):
+            yield {"run_number": trajectory.run, "diagnosis": diagnosis, "finding": finding}
 
 
 def _counts(case: CaseGold) -> dict[str, int]:
-    gold, proposed = (
-        cast(ExplainedCase, each).by_diagnosis for each in (case.reference, case.dossier.record)
-    )
+    gold, proposed = (cast(ExplainedCase, each).by_diagnosis for each in (case.reference, case.data.record))
     changed = sum(gold[name].findings != each.findings for name, each in proposed.items())
     return case.reference.own_counts() | {"support_corrected": changed}
 
@@ -58,7 +55,7 @@ def _reworded(record: ExplainedTrajectory, prose: Prose) -> ExplainedTrajectory:
     return record.model_copy(update={"rounds": tuple(rounds)})
 
 
-def _unquoted(stored: Dossier, withheld: Dossier) -> Dossier:
+def _unquoted(stored: CaseData, withheld: CaseData) -> CaseData:
     """Highlights are the note's own words, so one that is out of force may hold what has been redacted."""
     if withheld.revision == 1:
         return withheld
@@ -70,7 +67,7 @@ def _unquoted(stored: Dossier, withheld: Dossier) -> Dossier:
     def is_gone(text: str) -> bool:
         return text != WITHHELD and normalise(text) not in present
 
-    def changes_to(entry: Entry) -> dict[str, Any]:
+    def changes_to(entry: AnswerData) -> dict[str, Any]:
         if entry.kind == kinds.SUPPORT.name and entry.value:
             stand_in = {"text": WITHHELD, "start": None}
             return {"value": [stand_in if is_gone(each.get("text", "")) else each for each in entry.value]}
@@ -80,7 +77,7 @@ def _unquoted(stored: Dossier, withheld: Dossier) -> Dossier:
             return {"subject": digest(entry.subject)}
         return {}
 
-    def unquoted(entries: tuple[Entry, ...]) -> list[Entry]:
+    def unquoted(entries: tuple[AnswerData, ...]) -> list[AnswerData]:
         return [
             each if each.question in in_force else each.model_copy(update=changes_to(each))
             for each in entries
@@ -90,7 +87,7 @@ def _unquoted(stored: Dossier, withheld: Dossier) -> Dossier:
     pairs = zip((*answers, *rulings), (*withheld.answers, *withheld.rulings), strict=True)
     altered = {new.question for new, old in pairs if new.value != old.value}
 
-    def set_aside(entry: Entry) -> Entry:
+    def set_aside(entry: AnswerData) -> AnswerData:
         """In a project that imports the release, the old note may come back. A stand-in must not be gold."""
         is_altered = entry.question in altered
         return entry.model_copy(update={"basis": digest(WITHHELD, entry.basis)}) if is_altered else entry
@@ -110,7 +107,7 @@ _UNJUDGED = (
     Column("diagnosis", "A diagnosis that the model gave."),
     Column("finding", "A finding for it that nobody has judged. Null if the diagnosis itself is unjudged."),
 )
-LAYOUT = Layout(
+LAYOUT = ReleaseSpec(
     benchmark="explained",
     cases_path=FORMATS["explained"].file_name,
     write_case=writer_of("explained"),

@@ -1,0 +1,1 @@
+"""What the kinds with multiple-choice questions share. It is no kind itself."""

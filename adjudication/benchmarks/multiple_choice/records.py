@@ -1,9 +1,9 @@
 """Cases that put multiple-choice questions: in stages, or one to an agent that has tools."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
-from cases.records import CaseRecord, Evidence, Part, Record
+from cases.records import BaseCase, Evidence, Part, Record
 from scoring.letters import with_options
 from scoring.text import normalise
 
@@ -34,7 +34,7 @@ class Stage(Record):
         return found
 
 
-class QuestionCase(CaseRecord):
+class QuestionCase(BaseCase):
     cites_keys: ClassVar[bool] = True
     # Whether a question may have no options.
     may_be_open: ClassVar[bool] = False
@@ -116,38 +116,13 @@ class QuestionCase(CaseRecord):
         return self.model_copy(update={"stages": stages})
 
 
-class StagedCase(QuestionCase):
-    """``history`` is the scenario, ``section`` the ICD-10 chapter and ``diagnosis_code`` the code."""
+class Chosen(Record):
+    # Empty where the reply is missing, failed or names no option.
+    letter: str = ""
+    # The option's words as the model saw them.
+    option: str = ""
 
-    required: ClassVar[dict[str, str]] = {"history": "a scenario"}
-
-    kind: Literal["staged"] = "staged"
-
-    def with_follow_up(self, unit_id: str) -> Self:
-        """Evidence that no stage names comes with the scenario."""
-        if not self.stages:
-            return self
-        last = self.stages[-1]
-        return self.with_stage(last.model_copy(update={"evidence": (*last.evidence, unit_id)}))
-
-
-class ToolCase(QuestionCase):
-    """It has one stage. If that has no options, ``diagnosis`` holds the answer, where one is known."""
-
-    required: ClassVar[dict[str, str]] = {}
-    shares_material: ClassVar[bool] = True
-    may_be_open: ClassVar[bool] = True
-
-    kind: Literal["tools"] = "tools"
-    history: str = ""
-    explanation: str = ""
-
-    @property
-    def headline(self) -> str:
-        return self.title or next((stage.question for stage in self.stages), "")
-
-    def own_texts(self) -> list[str]:
-        return [*super().own_texts(), self.explanation]
-
-    def own_parts(self) -> dict[str, Part]:
-        return super().own_parts() | {"explanation": Part("Explanation", self.explanation)}
+    def letter_in(self, stage: Stage) -> str:
+        """Its letter today. The words decide, since a curator may have reordered the options."""
+        same = [letter for letter, text in stage.options.items() if normalise(text) == normalise(self.option)]
+        return same[0] if self.option and same and self.letter not in same else self.letter

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, TypeVar, cast
 
-from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
+from adjudication.benchmarks.multiple_choice.records import Chosen, QuestionCase, Stage
 from adjudication.benchmarks.staged.questions import ANSWER_KEY, ANSWERABLE, GIVES_AWAY, stage_subjects
-from adjudication.benchmarks.staged.records import Chosen
 from adjudication.gold.labels import CaseGold
 from adjudication.releases.contents.flat_tables import Column, Row
 from adjudication.releases.contents.spec import Prose, settled_value
@@ -27,7 +26,7 @@ QUESTION_COLUMNS = (
 
 
 def question_rows(case: CaseGold) -> Iterator[Row]:
-    reference, proposal = cast(QuestionCase, case.reference), cast(QuestionCase, case.dossier.record)
+    reference, proposal = cast(QuestionCase, case.reference), cast(QuestionCase, case.data.record)
     for stage, proposed, subject in zip(
         reference.stages, proposal.stages, stage_subjects(proposal), strict=True
     ):

@@ -1,0 +1,1 @@
+"""Staged questions: multiple choice that follows a patient's course."""

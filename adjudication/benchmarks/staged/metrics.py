@@ -7,11 +7,11 @@ from typing import NamedTuple, cast
 from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
 from adjudication.benchmarks.staged.questions import ANSWER_KEY, ANSWERABLE, stage_subjects
 from adjudication.benchmarks.staged.records import StagedTrajectory
-from adjudication.gold.case_data import Attempt
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.grades import weakest
 from adjudication.results.glossary import Term
-from adjudication.results.metrics import CASE_FACETS, ERRORS, Counted, Facets, Scheme, Tally
+from adjudication.results.metrics import CASE_FACETS, ERRORS, Counted, Facets, MetricSet, Tally
 from scoring.gold import Provenance
 from scoring.stage_groups import stage_group
 from scoring.text import normalise
@@ -35,10 +35,10 @@ def keyed_questions(case: CaseGold) -> Iterator[Keyed]:
             yield Keyed(position, stage, subject.id, case.reference_sources[ANSWER_KEY.name, subject.id])
 
 
-def letters_chosen(case: CaseGold, attempt: Attempt[StagedTrajectory]) -> dict[str, str]:
+def letters_chosen(case: CaseGold, trajectory: TrajectoryData[StagedTrajectory]) -> dict[str, str]:
     """Today's letter by stage, or none. A stage that was added since was never asked, and is absent."""
-    replies = {reply.stage: reply for reply in attempt.record.replies if not reply.error}
-    asked = {stage.id for stage in cast(QuestionCase, attempt.seen).stages}
+    replies = {reply.stage: reply for reply in trajectory.record.replies if not reply.error}
+    asked = {stage.id for stage in cast(QuestionCase, trajectory.seen).stages}
     return {
         stage.id: replies[stage.id].letter_in(stage) if stage.id in replies else ""
         for stage in cast(QuestionCase, case.reference).stages
@@ -46,10 +46,10 @@ def letters_chosen(case: CaseGold, attempt: Attempt[StagedTrajectory]) -> dict[s
     }
 
 
-def _count(case: CaseGold, attempt: Attempt[StagedTrajectory], judge: str) -> Counted:
-    seen, today = (_asked(cast(QuestionCase, each)) for each in (attempt.seen, case.reference))
-    errors = {reply.stage for reply in attempt.record.replies if reply.error}
-    return _marked(case, letters_chosen(case, attempt), errors, outdated=seen != today)
+def _count(case: CaseGold, trajectory: TrajectoryData[StagedTrajectory], judge: str) -> Counted:
+    seen, today = (_asked(cast(QuestionCase, each)) for each in (trajectory.seen, case.reference))
+    errors = {reply.stage for reply in trajectory.record.replies if reply.error}
+    return _marked(case, letters_chosen(case, trajectory), errors, outdated=seen != today)
 
 
 def _count_failure(case: CaseGold) -> Counted:
@@ -101,7 +101,7 @@ _QUESTION_FACETS = {
     "modality": "Modality",
     "answerable": "Answerable",
 }
-SCHEME = Scheme(
+SCHEME = MetricSet(
     benchmark="staged",
     terms=(
         Term("case_accuracy", "Case accuracy", "The share of cases with every question right"),

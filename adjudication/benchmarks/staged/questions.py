@@ -5,8 +5,8 @@ from string import ascii_uppercase
 
 from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
 from adjudication.benchmarks.workup.questions.case import USABLE
-from adjudication.gold.questions import Facts, Kind, Subject
-from cases.records import CaseRecord
+from adjudication.gold.questions import Facts, QuestionKind, Subject
+from cases.records import BaseCase
 from scoring.digests import digest
 from scoring.values import Choice, OneOffered, Value
 
@@ -51,13 +51,13 @@ def _key(case: QuestionCase, subject: str) -> str | None:
     return (stage.key or None) if (stage := stage_of(case, subject)) else None
 
 
-def _with_key(case: QuestionCase, subject: str, value: Value) -> CaseRecord:
+def _with_key(case: QuestionCase, subject: str, value: Value) -> BaseCase:
     stage = stage_of(case, subject)
     key = "" if value == NO_OPTION else value
     return case.with_stage(stage.model_copy(update={"key": key})) if stage else case
 
 
-STAGE_ANSWER = Kind(
+STAGE_ANSWER = QuestionKind(
     name="stage_answer",
     phase="case",
     title="Blind answer",
@@ -71,7 +71,7 @@ STAGE_ANSWER = Kind(
     option_keys={NO_ANSWER: "x"},
 )
 
-ANSWER_KEY = Kind(
+ANSWER_KEY = QuestionKind(
     name="answer_key",
     phase="case",
     title="Key",
@@ -87,7 +87,7 @@ ANSWER_KEY = Kind(
     enters_scores=True,
 )
 
-ANSWERABLE = Kind(
+ANSWERABLE = QuestionKind(
     name="answerable",
     phase="case",
     title="Answerable",
@@ -99,7 +99,7 @@ ANSWERABLE = Kind(
     scale=lambda case: {"no": "Something needed is missing, or more than one answer is right."},
 )
 
-GIVES_AWAY = Kind(
+GIVES_AWAY = QuestionKind(
     name="gives_away",
     phase="case",
     title="Gives away",

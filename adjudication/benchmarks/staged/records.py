@@ -1,22 +1,9 @@
 """A model's replies to the stages of one case."""
 
-from typing import Literal
+from typing import ClassVar, Literal, Self
 
-from adjudication.benchmarks.multiple_choice.records import Stage
-from cases.records import Record
-from scoring.text import normalise
-
-
-class Chosen(Record):
-    # Empty where the reply is missing, failed or names no option.
-    letter: str = ""
-    # The option's words as the model saw them.
-    option: str = ""
-
-    def letter_in(self, stage: Stage) -> str:
-        """Its letter today. The words decide, since a curator may have reordered the options."""
-        same = [letter for letter, text in stage.options.items() if normalise(text) == normalise(self.option)]
-        return same[0] if self.option and same and self.letter not in same else self.letter
+from adjudication.benchmarks.multiple_choice.records import Chosen, QuestionCase
+from adjudication.trajectories.records import BaseTrajectory
 
 
 class StageReply(Chosen):
@@ -25,8 +12,22 @@ class StageReply(Chosen):
     error: str = ""
 
 
-class StagedTrajectory(Record):
+class StagedTrajectory(BaseTrajectory):
     kind: Literal["staged"] = "staged"
-    version: Literal[1] = 1
     # One for every stage of the revision that it saw, answered or not.
     replies: tuple[StageReply, ...]
+
+
+class StagedCase(QuestionCase):
+    """``history`` is the scenario, ``section`` the ICD-10 chapter and ``diagnosis_code`` the code."""
+
+    required: ClassVar[dict[str, str]] = {"history": "a scenario"}
+
+    kind: Literal["staged"] = "staged"
+
+    def with_follow_up(self, unit_id: str) -> Self:
+        """Evidence that no stage names comes with the scenario."""
+        if not self.stages:
+            return self
+        last = self.stages[-1]
+        return self.with_stage(last.model_copy(update={"evidence": (*last.evidence, unit_id)}))

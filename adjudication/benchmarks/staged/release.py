@@ -4,12 +4,11 @@ from dataclasses import replace
 from typing import cast
 
 from adjudication.benchmarks.multiple_choice import release
-from adjudication.benchmarks.multiple_choice.records import StagedCase
-from adjudication.benchmarks.staged.records import StagedTrajectory
-from adjudication.gold.case_data import Attempt, Dossier
+from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory
+from adjudication.gold.case_data import CaseData, TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.releases.contents.flat_tables import Column, Row, Table
-from adjudication.releases.contents.spec import EVIDENCE, Layout, Prose, cases_table, writer_of
+from adjudication.releases.contents.spec import EVIDENCE, Prose, ReleaseSpec, cases_table, writer_of
 from cases.formats.benchmark_formats import FORMATS
 
 
@@ -36,13 +35,13 @@ def _reworded(record: StagedTrajectory, prose: Prose) -> StagedTrajectory:
     return record.model_copy(update={"replies": tuple(replies)})
 
 
-def _unquoted(stored: Dossier, withheld: Dossier) -> Dossier:
-    def unquoted(each: Attempt[StagedTrajectory]) -> Attempt[StagedTrajectory]:
+def _unquoted(stored: CaseData, withheld: CaseData) -> CaseData:
+    def unquoted(each: TrajectoryData[StagedTrajectory]) -> TrajectoryData[StagedTrajectory]:
         current = cast(StagedCase, withheld.record)
         replies = tuple(release.unquoted_choice(reply, current) for reply in each.record.replies)
         return replace(each, record=each.record.model_copy(update={"replies": replies}))
 
-    return replace(withheld, attempts=tuple(map(unquoted, withheld.attempts)))
+    return replace(withheld, trajectories=tuple(map(unquoted, withheld.trajectories)))
 
 
 _QUESTIONS = (
@@ -52,7 +51,7 @@ _QUESTIONS = (
     Column("gives_away", "Whether it gives away a later or an earlier question, once that is settled."),
     Column("evidence", "The keys of the evidence that comes with it.", "texts"),
 )
-LAYOUT = Layout(
+LAYOUT = ReleaseSpec(
     benchmark="staged",
     cases_path=FORMATS["staged"].file_name,
     write_case=writer_of("staged"),

@@ -1,0 +1,1 @@
+"""Questions for agents that have tools, judged from their logs."""

@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from adjudication.benchmarks.multiple_choice.records import ToolCase
 from adjudication.benchmarks.staged.metrics import keyed_questions
 from adjudication.benchmarks.tools import questions as kinds
-from adjudication.benchmarks.tools.records import ToolTrajectory
-from adjudication.gold.case_data import Attempt
+from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.gold.questions import Kind
+from adjudication.gold.questions import QuestionKind
 from adjudication.judges.grades import NOT_JUDGED, Said, weakest
 from adjudication.results.glossary import Term
-from adjudication.results.metrics import CASE_FACETS, Counted, Scheme, Tally
+from adjudication.results.metrics import CASE_FACETS, Counted, MetricSet, Tally
 from scoring.gold import Provenance
 from scoring.intervals import COUNT, Bounds
 from scoring.reward import consistency, reward
@@ -86,10 +85,10 @@ class ToolOutcome:
         return [self.answer, self.skipped, *of_calls]
 
 
-def tool_outcome(case: CaseGold, attempt: Attempt[ToolTrajectory], judge: str) -> ToolOutcome:
+def tool_outcome(case: CaseGold, trajectory: TrajectoryData[ToolTrajectory], judge: str) -> ToolOutcome:
     """Physicians speak under ``best`` and ``physicians``, and the gate under ``best`` and ``rules``."""
 
-    def settled(kind: Kind, subject: str) -> Said:
+    def settled(kind: QuestionKind, subject: str) -> Said:
         found = case.grade(kind, subject) if judge in ("best", "physicians") else None
         return Said(found[0], found[1].value) if found else NOT_JUDGED
 
@@ -103,20 +102,20 @@ def tool_outcome(case: CaseGold, attempt: Attempt[ToolTrajectory], judge: str) -
         is_relied_on = used.value == "agrees" or (not used.value and judge != "physicians")
         return CallOutcome(each, needed, valid, used, _flag(each, valid, used) * is_relied_on)
 
-    protocol = case.dossier.protocol
-    subjects = kinds.call_subjects(attempt, case.dossier.record, protocol.measurement_rules)
+    protocol = case.data.protocol
+    subjects = kinds.call_subjects(trajectory, case.data.record, protocol.measurement_rules)
     calls = list(map(outcome_of, subjects))
-    skipped = settled(kinds.CALL_SKIPPED, kinds.route_subject(attempt))
-    if (is_right := kinds.answer_by_key(attempt, cast(ToolCase, case.reference))) is None:
-        answer = settled(kinds.FINAL_ANSWER, kinds.answer_subject(attempt))
+    skipped = settled(kinds.CALL_SKIPPED, kinds.route_subject(trajectory))
+    if (is_right := kinds.answer_by_key(trajectory, cast(ToolCase, case.reference))) is None:
+        answer = settled(kinds.FINAL_ANSWER, kinds.answer_subject(trajectory))
     else:
-        keys = [each.source for each in keyed_questions(case) if attempt.record.chosen.letter]
+        keys = [each.source for each in keyed_questions(case) if trajectory.record.chosen.letter]
         answer = Said("right" if is_right else "wrong", keys[0] if keys else _BY_DEFINITION)
     return ToolOutcome(answer, skipped, calls)
 
 
 def _has_gate(case: CaseGold, judge: str) -> bool:
-    return judge in ("best", GATE) and bool(case.dossier.protocol.measurement_rules)
+    return judge in ("best", GATE) and bool(case.data.protocol.measurement_rules)
 
 
 def _flag(each: kinds.CallSubjects, valid: Said, used: Said) -> str:
@@ -143,8 +142,8 @@ class _Sheet:
             self.unjudged.add(metric)
 
 
-def _count(case: CaseGold, attempt: Attempt[ToolTrajectory], judge: str) -> Counted:
-    outcome, sheet = tool_outcome(case, attempt, judge), _Sheet()
+def _count(case: CaseGold, trajectory: TrajectoryData[ToolTrajectory], judge: str) -> Counted:
+    outcome, sheet = tool_outcome(case, trajectory, judge), _Sheet()
     sheet.add("accuracy", int(bool(outcome.is_right)), 1, outcome.answer)
     _count_calls(outcome, sheet)
     _count_flag(outcome, sheet, has_gate=_has_gate(case, judge))
@@ -156,7 +155,7 @@ def _count(case: CaseGold, attempt: Attempt[ToolTrajectory], judge: str) -> Coun
     sheet.unjudged.update("reward" for said in measured if not said.value)
     if judge == "physicians":
         lacking = sheet.unjudged
-    is_asked = case.dossier.protocol.depth != "final"
+    is_asked = case.data.protocol.depth != "final"
     unasked = [] if is_asked else [outcome.skipped, *(call.needed for call in outcome.calls)]
     mix = Counter(said.source for said in outcome.judgements)
     return Counted(
@@ -194,7 +193,7 @@ def _count_flag(outcome: ToolOutcome, sheet: _Sheet, *, has_gate: bool) -> None:
     sheet.add("flagged", int(outcome.is_flagged), 1, *behind)
 
 
-SCHEME = Scheme(
+SCHEME = MetricSet(
     benchmark="tools",
     terms=(
         Term("accuracy", "Accuracy", "The share of final answers that are right"),

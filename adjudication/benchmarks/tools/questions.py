@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from adjudication.benchmarks.multiple_choice.records import ToolCase
 from adjudication.benchmarks.staged.questions import QUESTION_KINDS
-from adjudication.benchmarks.tools.records import ToolCall, ToolTrajectory
-from adjudication.gold.case_data import Attempt
-from adjudication.gold.questions import Facts, Kind, Subject, presentation_digest
-from cases.records import CaseRecord
+from adjudication.benchmarks.tools.records import ToolCall, ToolCase, ToolTrajectory
+from adjudication.gold.case_data import TrajectoryData
+from adjudication.gold.questions import Facts, QuestionKind, Subject, presentation_digest
+from cases.records import BaseCase
 from scoring.digests import digest
 from scoring.image_wording import Image
 from scoring.measurement_rules import Admission, MeasurementRule, admit
@@ -30,15 +29,15 @@ class CallSubjects:
     gate: Admission | None
 
 
-def _seen(attempt: Attempt[ToolTrajectory]) -> list[object]:
-    return [presentation_digest(attempt.seen), attempt.seen.posed()]
+def _seen(trajectory: TrajectoryData[ToolTrajectory]) -> list[object]:
+    return [presentation_digest(trajectory.seen), trajectory.seen.posed()]
 
 
 def _said(call: ToolCall) -> list[object]:
     return [call.name, normalise(call.arguments), normalise(call.result or ""), len(call.pictures)]
 
 
-def gate_on(call: ToolCall, case: CaseRecord, rules: Sequence[MeasurementRule]) -> Admission | None:
+def gate_on(call: ToolCall, case: BaseCase, rules: Sequence[MeasurementRule]) -> Admission | None:
     """``case`` is as it stands, so that a view which a curator adds later is taken into account."""
     if not call.result:
         return None
@@ -61,30 +60,30 @@ def gate_on(call: ToolCall, case: CaseRecord, rules: Sequence[MeasurementRule]) 
 
 
 def call_subjects(
-    attempt: Attempt[ToolTrajectory], case: CaseRecord, rules: Sequence[MeasurementRule]
+    trajectory: TrajectoryData[ToolTrajectory], case: BaseCase, rules: Sequence[MeasurementRule]
 ) -> list[CallSubjects]:
-    seen, found = _seen(attempt), []
+    seen, found = _seen(trajectory), []
     so_far = digest(seen)
-    for number, call in enumerate(attempt.record.calls, 1):
+    for number, call in enumerate(trajectory.record.calls, 1):
         so_far, gate = digest(so_far, _said(call)), gate_on(call, case, rules)
         measured = digest(seen, _said(call)) if gate or re.search(r"\d", call.result or "") else None
         valid = measured and f"measurement-{measured[:16]}"
-        used = measured and f"use-{digest(measured, normalise(attempt.record.answer))[:16]}"
+        used = measured and f"use-{digest(measured, normalise(trajectory.record.answer))[:16]}"
         found.append(CallSubjects(number, call, f"call-{so_far[:16]}", valid, used, gate))
     return found
 
 
-def route_subject(attempt: Attempt[ToolTrajectory]) -> str:
-    return f"calls-{digest(_seen(attempt), list(map(_said, attempt.record.calls)))[:16]}"
+def route_subject(trajectory: TrajectoryData[ToolTrajectory]) -> str:
+    return f"calls-{digest(_seen(trajectory), list(map(_said, trajectory.record.calls)))[:16]}"
 
 
-def answer_subject(attempt: Attempt[ToolTrajectory]) -> str:
-    return f"answer-{digest(normalise(attempt.record.answer))[:16]}"
+def answer_subject(trajectory: TrajectoryData[ToolTrajectory]) -> str:
+    return f"answer-{digest(normalise(trajectory.record.answer))[:16]}"
 
 
-def answer_by_key(attempt: Attempt[ToolTrajectory], reference: ToolCase) -> bool | None:
+def answer_by_key(trajectory: TrajectoryData[ToolTrajectory], reference: ToolCase) -> bool | None:
     """Whether the answer is right, where that needs no physician."""
-    record, stage = attempt.record, next(iter(reference.stages), None)
+    record, stage = trajectory.record, next(iter(reference.stages), None)
     if stage and stage.key and record.chosen.letter:
         return record.chosen.letter_in(stage) == stage.key
     if not normalise(record.answer):
@@ -92,43 +91,43 @@ def answer_by_key(attempt: Attempt[ToolTrajectory], reference: ToolCase) -> bool
     return normalise(record.answer) == normalise(reference.diagnosis) or None
 
 
-def _calls(facts: Facts[ToolCase]) -> Iterator[tuple[Attempt[ToolTrajectory], CallSubjects]]:
-    rules = facts.dossier.protocol.measurement_rules
-    for attempt in facts.dossier.attempts:
-        yield from ((attempt, each) for each in call_subjects(attempt, facts.proposal, rules))
+def _calls(facts: Facts[ToolCase]) -> Iterator[tuple[TrajectoryData[ToolTrajectory], CallSubjects]]:
+    rules = facts.data.protocol.measurement_rules
+    for trajectory in facts.data.trajectories:
+        yield from ((trajectory, each) for each in call_subjects(trajectory, facts.proposal, rules))
 
 
 def _needs(facts: Facts[ToolCase]) -> Iterator[Subject]:
-    for attempt, each in _calls(facts):
-        yield Subject(each.needed, each.needed, each.call.name, "standard", attempt, each.number)
+    for trajectory, each in _calls(facts):
+        yield Subject(each.needed, each.needed, each.call.name, "standard", trajectory, each.number)
 
 
 def _measurements(facts: Facts[ToolCase]) -> Iterator[Subject]:
-    for attempt, each in _calls(facts):
+    for trajectory, each in _calls(facts):
         if each.valid:
-            yield Subject(each.valid, each.valid, each.call.name, "final", attempt, each.number)
+            yield Subject(each.valid, each.valid, each.call.name, "final", trajectory, each.number)
 
 
 def _uses(facts: Facts[ToolCase]) -> Iterator[Subject]:
-    for attempt, each in _calls(facts):
+    for trajectory, each in _calls(facts):
         if each.used:
-            context = f"It answered: {attempt.record.answer}"
+            context = f"It answered: {trajectory.record.answer}"
             yield Subject(
-                each.used, each.used, each.call.name, "final", attempt, each.number, context=context
+                each.used, each.used, each.call.name, "final", trajectory, each.number, context=context
             )
 
 
 def _routes(facts: Facts[ToolCase]) -> Iterator[Subject]:
-    for attempt in facts.dossier.attempts:
-        name = route_subject(attempt)
-        yield Subject(name, name, "", "standard", attempt, len(attempt.record.calls) + 1)
+    for trajectory in facts.data.trajectories:
+        name = route_subject(trajectory)
+        yield Subject(name, name, "", "standard", trajectory, len(trajectory.record.calls) + 1)
 
 
 def _open_answers(facts: Facts[ToolCase]) -> Iterator[Subject]:
-    for attempt in facts.dossier.attempts:
-        if answer_by_key(attempt, facts.reference) is None:
-            name, record = answer_subject(attempt), attempt.record
-            yield Subject(name, name, "", "final", attempt, len(record.calls) + 1, context=record.answer)
+    for trajectory in facts.data.trajectories:
+        if answer_by_key(trajectory, facts.reference) is None:
+            name, record = answer_subject(trajectory), trajectory.record
+            yield Subject(name, name, "", "final", trajectory, len(record.calls) + 1, context=record.answer)
 
 
 def _right_answer(facts: Facts[ToolCase]) -> object:
@@ -136,7 +135,7 @@ def _right_answer(facts: Facts[ToolCase]) -> object:
     return [facts.presentation, case.posed(), [stage.key for stage in case.stages], normalise(case.diagnosis)]
 
 
-CALL_NEEDED = Kind(
+CALL_NEEDED = QuestionKind(
     name="call_needed",
     phase="trajectory",
     title="Call",
@@ -154,7 +153,7 @@ CALL_NEEDED = Kind(
     enters_scores=True,
 )
 
-MEASUREMENT_VALID = Kind(
+MEASUREMENT_VALID = QuestionKind(
     name="measurement_valid",
     phase="trajectory",
     title="Validity",
@@ -170,7 +169,7 @@ MEASUREMENT_VALID = Kind(
     enters_scores=True,
 )
 
-MEASUREMENT_USED = Kind(
+MEASUREMENT_USED = QuestionKind(
     name="measurement_used",
     phase="trajectory",
     title="Use",
@@ -188,7 +187,7 @@ MEASUREMENT_USED = Kind(
     enters_scores=True,
 )
 
-CALL_SKIPPED = Kind(
+CALL_SKIPPED = QuestionKind(
     name="call_skipped",
     phase="trajectory",
     title="Skipped",
@@ -203,7 +202,7 @@ CALL_SKIPPED = Kind(
     enters_scores=True,
 )
 
-FINAL_ANSWER = Kind(
+FINAL_ANSWER = QuestionKind(
     name="final_answer",
     phase="trajectory",
     title="Answer",

@@ -1,9 +1,10 @@
 """A tool-calling conversation about one question."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
-from adjudication.benchmarks.staged.records import Chosen
-from cases.records import Record
+from adjudication.benchmarks.multiple_choice.records import Chosen, QuestionCase
+from adjudication.trajectories.records import BaseTrajectory
+from cases.records import Part, Record
 
 
 class ToolCall(Record):
@@ -26,11 +27,10 @@ class Message(Record):
     calls: tuple[ToolCall, ...] = ()
 
 
-class ToolTrajectory(Record):
+class ToolTrajectory(BaseTrajectory):
     """System prompts name the model too easily, so they are kept in the trajectory's ``extra``."""
 
     kind: Literal["tools"] = "tools"
-    version: Literal[1] = 1
     messages: tuple[Message, ...]
     # The model's last words, and the option that they choose.
     answer: str = ""
@@ -44,3 +44,25 @@ class ToolTrajectory(Record):
     def pictures(self) -> list[str]:
         shown = [sha256 for message in self.messages for sha256 in message.pictures]
         return shown + [sha256 for call in self.calls for sha256 in call.pictures]
+
+
+class ToolCase(QuestionCase):
+    """It has one stage. If that has no options, ``diagnosis`` holds the answer, where one is known."""
+
+    required: ClassVar[dict[str, str]] = {}
+    shares_material: ClassVar[bool] = True
+    may_be_open: ClassVar[bool] = True
+
+    kind: Literal["tools"] = "tools"
+    history: str = ""
+    explanation: str = ""
+
+    @property
+    def headline(self) -> str:
+        return self.title or next((stage.question for stage in self.stages), "")
+
+    def own_texts(self) -> list[str]:
+        return [*super().own_texts(), self.explanation]
+
+    def own_parts(self) -> dict[str, Part]:
+        return super().own_parts() | {"explanation": Part("Explanation", self.explanation)}

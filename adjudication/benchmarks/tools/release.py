@@ -5,14 +5,20 @@ from dataclasses import replace
 from typing import cast
 
 from adjudication.benchmarks.multiple_choice import release
-from adjudication.benchmarks.multiple_choice.records import ToolCase
 from adjudication.benchmarks.tools import questions as kinds
-from adjudication.benchmarks.tools.records import ToolTrajectory
-from adjudication.gold.case_data import Attempt, Dossier, Entry
+from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
+from adjudication.gold.case_data import AnswerData, CaseData, TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import Facts
 from adjudication.releases.contents.flat_tables import Column, Row, Table
-from adjudication.releases.contents.spec import EVIDENCE, Layout, Prose, cases_table, settled_value, writer_of
+from adjudication.releases.contents.spec import (
+    EVIDENCE,
+    Prose,
+    ReleaseSpec,
+    cases_table,
+    settled_value,
+    writer_of,
+)
 from adjudication.releases.contents.subjects import paired, subjects_by_place
 from cases.formats.benchmark_formats import FORMATS
 from scoring.digests import digest
@@ -23,11 +29,11 @@ def _case(case: ToolCase) -> Row:
 
 
 def _calls(case: CaseGold) -> Iterator[Row]:
-    dossier = case.dossier
-    for attempt in dossier.attempts:
-        for each in kinds.call_subjects(attempt, dossier.record, dossier.protocol.measurement_rules):
+    case_data = case.data
+    for trajectory in case_data.trajectories:
+        for each in kinds.call_subjects(trajectory, case_data.record, case_data.protocol.measurement_rules):
             yield vars(each.call) | {
-                "run_number": attempt.run,
+                "run_number": trajectory.run,
                 "call": each.number,
                 "tool": each.call.name,
                 "admissible": {True: "yes", False: "no", None: "unclear"}[each.gate.is_admissible]
@@ -54,19 +60,19 @@ def _reworded(record: ToolTrajectory, prose: Prose) -> ToolTrajectory:
     return record.model_copy(update={"messages": tuple(messages)})
 
 
-def _unquoted(stored: Dossier, withheld: Dossier) -> Dossier:
+def _unquoted(stored: CaseData, withheld: CaseData) -> CaseData:
     """A call's subject is a hash of the question that was seen, so it moves when that is withheld."""
-    if all(each.revision == stored.revision for each in stored.attempts):
+    if all(each.revision == stored.revision for each in stored.trajectories):
         return withheld
     moved = paired(*(subjects_by_place(Facts(each, each.record)) for each in (stored, withheld)))
     picked = {digest(kind, old): digest(kind, new) for (kind, old), new in moved.items()}
 
-    def following(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
+    def following(entries: tuple[AnswerData, ...]) -> tuple[AnswerData, ...]:
         return tuple(
             e.model_copy(update={"subject": moved.get((e.kind, e.subject), e.subject)}) for e in entries
         )
 
-    def unquoted(each: Attempt[ToolTrajectory]) -> Attempt[ToolTrajectory]:
+    def unquoted(each: TrajectoryData[ToolTrajectory]) -> TrajectoryData[ToolTrajectory]:
         chosen = release.unquoted_choice(each.record.chosen, cast(ToolCase, withheld.record))
         selection = each.selection and each.selection.model_copy(
             update={"answers": tuple(picked.get(old, old) for old in each.selection.answers)}
@@ -75,7 +81,7 @@ def _unquoted(stored: Dossier, withheld: Dossier) -> Dossier:
 
     return replace(
         withheld,
-        attempts=tuple(map(unquoted, withheld.attempts)),
+        trajectories=tuple(map(unquoted, withheld.trajectories)),
         answers=following(withheld.answers),
         rulings=following(withheld.rulings),
     )
@@ -93,7 +99,7 @@ _CALLS = (
     Column("valid", "Whether the measurement is valid for the image, once that is settled."),
     Column("used", "Whether the answer agrees with it, contradicts it or ignores it, once that is settled."),
 )
-LAYOUT = Layout(
+LAYOUT = ReleaseSpec(
     benchmark="tools",
     cases_path=FORMATS["tools"].file_name,
     write_case=writer_of("tools"),

@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from adjudication.benchmarks.multiple_choice.records import ToolCase
 from adjudication.benchmarks.tools.metrics import ToolOutcome, tool_outcome
-from adjudication.benchmarks.tools.records import ToolTrajectory
-from adjudication.gold.case_data import Attempt
+from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.grades import weakest
 from adjudication.releases.exports.chat import Call, Chat
@@ -16,13 +15,13 @@ from scoring.letters import with_options
 
 def appraise(case: CaseGold, judge: str) -> dict[int, Appraisal]:
     return {
-        attempt.run: Appraisal(_parts(tool_outcome(case, attempt, judge)), _faults(case, attempt))
-        for attempt in case.dossier.attempts
+        trajectory.run: Appraisal(_parts(tool_outcome(case, trajectory, judge)), _faults(case, trajectory))
+        for trajectory in case.data.trajectories
     }
 
 
-def write(attempt: Attempt[ToolTrajectory], extra: Mapping[str, Any], chat: Chat) -> dict[str, Any]:
-    case, messages = attempt.seen, attempt.record.messages
+def write(trajectory: TrajectoryData[ToolTrajectory], extra: Mapping[str, Any], chat: Chat) -> dict[str, Any]:
+    case, messages = trajectory.seen, trajectory.record.messages
     pictures = [picture.sha256 for unit in case.evidence for picture in unit.images]
     prompts = extra.get("system")
     for prompt in prompts if isinstance(prompts, list) else [prompts]:
@@ -38,8 +37,8 @@ def write(attempt: Attempt[ToolTrajectory], extra: Mapping[str, Any], chat: Chat
         else:
             calls = [Call(c.name, c.arguments or "{}", c.result or "", c.pictures) for c in message.calls]
             chat.assistant(message.text, calls)
-    if attempt.record.answer and (chat.messages[-1]["role"] != "assistant"):
-        chat.assistant(attempt.record.answer)
+    if trajectory.record.answer and (chat.messages[-1]["role"] != "assistant"):
+        chat.assistant(trajectory.record.answer)
     # A log often only names the case's images, by paths on another machine.
     return {"case_images": list(map(chat.path_of, pictures))}
 
@@ -55,8 +54,8 @@ def _parts(outcome: ToolOutcome) -> Parts:
     )
 
 
-def _faults(case: CaseGold, attempt: Attempt[ToolTrajectory]) -> list[str]:
-    outcome = tool_outcome(case, attempt, "physicians")
+def _faults(case: CaseGold, trajectory: TrajectoryData[ToolTrajectory]) -> list[str]:
+    outcome = tool_outcome(case, trajectory, "physicians")
     uses = {(call.validity, call.use) for call in outcome.calls}
     found = {
         "wrong_answer": outcome.is_right is False,
@@ -64,6 +63,6 @@ def _faults(case: CaseGold, attempt: Attempt[ToolTrajectory]) -> list[str]:
         "invalid_measurement": outcome.is_flagged,
         "contradicted_measurement": ("valid", "contradicts") in uses,
         "skipped_call": outcome.skipped.value not in (None, "none"),
-        "incomplete_log": any(call.result is None for call in attempt.record.calls),
+        "incomplete_log": any(call.result is None for call in trajectory.record.calls),
     }
     return [reason for reason, holds in found.items() if holds]

@@ -1,0 +1,1 @@
+"""Diagnostic workups: a model requests hidden evidence turn by turn, and names and locates the disease."""

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from adjudication.benchmarks.workup.records import WorkupCase
 from cases.checks.findings import Check, Finding, finding
-from cases.records import CaseRecord
 from scoring.text import normalise
 from scoring.wording import some_of
 
@@ -21,7 +21,7 @@ _NOT_THE_LESION = re.compile(
 )
 
 
-def contradicted_side(record: CaseRecord) -> Iterator[Finding]:
+def contradicted_side(record: WorkupCase) -> Iterator[Finding]:
     stated = record.site.side
     if stated not in ("left", "right", "bilateral"):
         return

@@ -5,9 +5,10 @@ from typing import Any, get_args
 
 from django import forms
 
+from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.curation.editor.case_form import CaseForm
 from adjudication.curation.editor.fields import Line, Prose, Rows, Separated, pick
-from cases.records import CaseRecord, Evidence, Side
+from cases.records import Evidence, Side
 from scoring.errors import InputError
 from scoring.reveal_order import Tiers, ranks, tiers_from_ranks
 from scoring.values import Lines, Order
@@ -23,7 +24,7 @@ _PROOFS = {
 }
 
 
-class WorkupForm(CaseForm[CaseRecord]):
+class WorkupForm(CaseForm[WorkupCase]):
     template = "cases/kinds/workup.html"
     preview = "cases/_preview.html"
     has_requests = True
@@ -41,7 +42,7 @@ class WorkupForm(CaseForm[CaseRecord]):
     differential = Rows("Reference differential")
     order = forms.CharField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, data: Any, key: str, record: CaseRecord) -> None:
+    def __init__(self, data: Any, key: str, record: WorkupCase) -> None:
         site = record.site
         more = {"side": site.side or "", "region": site.region, "substructure": site.substructure}
         super().__init__(data, key, record, order=json.dumps(_tiers(record.evidence)), **more)
@@ -65,7 +66,7 @@ class WorkupForm(CaseForm[CaseRecord]):
         except InputError as error:
             raise forms.ValidationError(str(error)) from None
 
-    def with_own_changes(self, record: CaseRecord) -> CaseRecord:
+    def with_own_changes(self, record: WorkupCase) -> WorkupCase:
         changes = self.changes()
         update: dict[str, Any] = {}
         site: dict[str, Any] = {name: changes[name] for name in ("region", "substructure") if name in changes}

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from adjudication.benchmarks.workup.questions import trajectory as kinds
+from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.episodes.repairing import UnreadableReplyError, object_in
 from adjudication.judges.answers import Answer
 from adjudication.trajectories.records import Remark
-from cases.records import CaseRecord
 from scoring.text import UNSTORABLE, is_padding
 
 # Raise this with any change to the words below. Grades are then asked for afresh.
@@ -59,7 +59,7 @@ class UnreadableReply(Exception):
 
 
 def messages_for(
-    reference: CaseRecord, answers: Sequence[Answer], mask: Callable[[str], str]
+    reference: WorkupCase, answers: Sequence[Answer], mask: Callable[[str], str]
 ) -> list[dict[str, str]]:
     """The answers are of one kind, and the model sees only the facts that this kind's basis holds."""
     kind = answers[0].kind
@@ -113,11 +113,11 @@ def keys_of(answers: Sequence[Answer]) -> list[str]:
     return [f"answer_{number}" for number in range(1, len(answers) + 1)]
 
 
-def _diagnoses(case: CaseRecord) -> dict[str, object]:
+def _diagnoses(case: WorkupCase) -> dict[str, object]:
     return {"diagnosis": case.diagnosis, "differential": sorted(case.differential)}
 
 
-def _sites(case: CaseRecord) -> dict[str, object]:
+def _sites(case: WorkupCase) -> dict[str, object]:
     site = case.site
     side = site.side or site.side_wording
     return {

@@ -5,12 +5,12 @@ from functools import lru_cache
 from typing import Literal
 
 from adjudication.benchmarks.workup.questions import trajectory as kinds
-from adjudication.gold.case_data import Attempt
+from adjudication.benchmarks.workup.records import WorkupCase
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.standing import rubrics_fit
 from adjudication.judges.answers import Answer, answers_to_judge
 from adjudication.trajectories.records import Remark, VerdictRecord
-from cases.records import CaseRecord
 from scoring.judging.diagnoses import grade_diagnosis
 from scoring.judging.lists import grade_list
 from scoring.judging.locations import grade_location
@@ -23,13 +23,13 @@ _REMEMBERED = 2**16
 
 @dataclass(frozen=True)
 class RuleJudge:
-    reference: CaseRecord
+    reference: WorkupCase
     diagnoses: DiagnosisReference
     sites: SiteReference
 
     @classmethod
     def of(cls, case: CaseGold) -> "RuleJudge":
-        gold, proposal = case.reference, case.dossier.record
+        gold, proposal = case.reference, case.data.record
         # A rubric that was written for the proposal would give full marks for what gold has overruled.
         fit = rubrics_fit(case)
         same_diagnosis = normalise(gold.diagnosis) == normalise(proposal.diagnosis)
@@ -48,8 +48,8 @@ class RuleJudge:
         against = self.sites if answer.kind is kinds.LOCATION_GRADE else self.diagnoses
         return _remark(answer.kind.name, answer.subject, answer.parts, against)
 
-    def verdict(self, attempt: Attempt) -> VerdictRecord:
-        remarks = tuple(map(self.remark, answers_to_judge(attempt, self.reference)))
+    def verdict(self, trajectory: TrajectoryData) -> VerdictRecord:
+        remarks = tuple(map(self.remark, answers_to_judge(trajectory, self.reference)))
         return VerdictRecord(version=VERSION, remarks=remarks)
 
 
@@ -66,7 +66,7 @@ def _remark(
     return Remark(kind=kind, subject=subject, score=found.score, sure=found.sure, reason=found.reason)
 
 
-def _rubric(case: CaseRecord, of: Literal["diagnosis", "location"]) -> Rubric:
+def _rubric(case: WorkupCase, of: Literal["diagnosis", "location"]) -> Rubric:
     prose, examples = getattr(case, f"{of}_rubric"), getattr(case, f"{of}_examples")
     return Rubric(
         tuple(prose.get(grade, "") for grade in "0123"), tuple(examples.get(grade, ()) for grade in "0123")

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path, write_case
+from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.gold.labels import CaseGold
 from adjudication.releases.contents.flat_tables import Column, Row, Table
-from adjudication.releases.contents.spec import Layout
-from cases.records import CaseRecord
+from adjudication.releases.contents.spec import ReleaseSpec
 
 _CASES = (
     Column("history", "What a player starts with."),
@@ -50,17 +50,17 @@ def _evidence(case: CaseGold) -> Iterator[Row]:
     for unit in case.reference.evidence:
         yield vars(unit) | {
             "evidence": unit.key,
-            "images": [image_path(case.dossier.case_id, picture) for picture in unit.images],
+            "images": [image_path(case.data.case_id, picture) for picture in unit.images],
             "can_be_requested": unit.can_be_requested,
             "tier": unit.rank,
         }
 
 
-def _earlier(seen: CaseRecord, current: CaseRecord) -> dict[str, Any]:
+def _earlier(seen: WorkupCase, current: WorkupCase) -> dict[str, Any]:
     return {name: getattr(seen, name) for name in ("diagnosis", "differential", "site", "other_sites")}
 
 
-LAYOUT = Layout(
+LAYOUT = ReleaseSpec(
     benchmark="workup",
     cases_path="cases.json",
     write_case=write_case,

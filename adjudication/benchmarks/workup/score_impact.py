@@ -9,9 +9,9 @@ from adjudication.benchmarks.workup.questions.trajectory import (
     DIFFERENTIAL_GRADE,
     LOCATION_GRADE,
 )
-from adjudication.gold.case_data import Attempt
+from adjudication.benchmarks.workup.records import WorkupCase
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold, Label
-from cases.records import CaseRecord
 from scoring.gold import State
 from scoring.reveal_order import tiers_from_ranks
 from scoring.text import normalise
@@ -22,7 +22,7 @@ _ROUTE_KINDS = ("evidence_need", "alternatives", "reveal_order")
 _SITE_KINDS = ("laterality", "region", "substructure", "other_sites")
 
 
-def evidence_gold(reference: CaseRecord) -> EvidenceGold:
+def evidence_gold(reference: WorkupCase) -> EvidenceGold:
     units = reference.evidence
     return EvidenceGold(
         needs={unit.id: unit.need for unit in units},
@@ -33,21 +33,21 @@ def evidence_gold(reference: CaseRecord) -> EvidenceGold:
 
 
 def moves_score(case: CaseGold, label: Label) -> bool:
-    attempts, name = case.dossier.attempts, label.kind.name
-    if label.gold.state != State.DISPUTED or not attempts:
+    trajectories, name = case.data.trajectories, label.kind.name
+    if label.gold.state != State.DISPUTED or not trajectories:
         return False
     # The case's place in the benchmark, or what its trajectories are graded against, is at stake.
     if name in ("usable", "diagnosis") or label.kind.enters_scores:
         return True
     if name in _SITE_KINDS:
-        return any(not attempt.settings.is_final_answer for attempt in attempts)
+        return any(not trajectory.settings.is_final_answer for trajectory in trajectories)
     if name in _ROUTE_KINDS:
         return any(_moves_route(case, label, reference) for reference in _possible_references(case))
-    graded = [subject.attempt for subject in label.subjects if subject.attempt]
+    graded = [subject.trajectory for subject in label.subjects if subject.trajectory]
     if name == DIAGNOSIS_GRADE.name:
         return any(
-            _vary([_metrics_if(case, attempt, label.subject.id, grade) for grade in _outcomes(label)])
-            for attempt in graded
+            _vary([_metrics_if(case, trajectory, label.subject.id, grade) for grade in _outcomes(label)])
+            for trajectory in graded
         )
     # These two grades are metrics themselves. No other kind enters one.
     return bool(graded) and name in (LOCATION_GRADE.name, DIFFERENTIAL_GRADE.name)
@@ -65,10 +65,10 @@ def _vary(results: list[Metrics]) -> bool:
     return any(each != results[0] for each in results)
 
 
-def _possible_references(case: CaseGold) -> Iterator[CaseRecord]:
+def _possible_references(case: CaseGold) -> Iterator[WorkupCase]:
     """As it stands, and as each reader has it, since one dispute may matter only by way of another."""
     yield case.reference
-    by_reader: dict[str, CaseRecord] = {}
+    by_reader: dict[str, WorkupCase] = {}
     for label in case.current:
         if label.kind.name in _ROUTE_KINDS and not label.gold.state.settled:
             for answer in label.gold.answers:
@@ -77,20 +77,20 @@ def _possible_references(case: CaseGold) -> Iterator[CaseRecord]:
     yield from by_reader.values()
 
 
-def _moves_route(case: CaseGold, label: Label, reference: CaseRecord) -> bool:
+def _moves_route(case: CaseGold, label: Label, reference: WorkupCase) -> bool:
     golds = [evidence_gold(label.kind.apply(reference, label.subject.id, each)) for each in _outcomes(label)]
-    workups = (attempt.record.as_workup(attempt.settings) for attempt in case.dossier.attempts)
+    workups = (trajectory.record.as_workup(trajectory.settings) for trajectory in case.data.trajectories)
     return any(_vary([route_metrics(workup, gold) for gold in golds]) for workup in workups)
 
 
-def _metrics_if(case: CaseGold, attempt: Attempt, subject: str, grade: int) -> Metrics:
+def _metrics_if(case: CaseGold, trajectory: TrajectoryData, subject: str, grade: int) -> Metrics:
     """Unsettled texts count as wrong, which leaves the most to depend on this one."""
-    texts = {normalise(text) for turn in attempt.record.turns for text in turn.diagnoses}
+    texts = {normalise(text) for turn in trajectory.record.turns for text in turn.diagnoses}
     by_text = {text: (case.grade(DIAGNOSIS_GRADE, text) or (0,))[0] for text in texts} | {subject: grade}
     grades = Grades(
-        diagnosis=by_text[normalise(attempt.record.final.diagnoses[0])],
+        diagnosis=by_text[normalise(trajectory.record.final.diagnoses[0])],
         by_text=by_text,
         labels={text: label_for(each) for text, each in by_text.items()},
     )
-    workup = attempt.record.as_workup(attempt.settings)
+    workup = trajectory.record.as_workup(trajectory.settings)
     return trajectory_metrics(workup, evidence_gold(case.reference), grades)

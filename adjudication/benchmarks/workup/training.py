@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from adjudication.gold.case_data import Attempt
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.releases.exports.chat import Call, Chat
 from adjudication.releases.exports.soundness import Appraisal, Parts, labels_on
@@ -38,14 +38,16 @@ _TOOL = {
 def appraise(case: CaseGold, judge: str) -> dict[int, Appraisal]:
     judged, settled = (score_case(case, each, ()).by_run for each in (judge, "physicians"))
     return {
-        attempt.run: Appraisal(_parts(judged[attempt.run]), _faults(case, attempt, settled[attempt.run]))
-        for attempt in case.dossier.attempts
+        trajectory.run: Appraisal(
+            _parts(judged[trajectory.run]), _faults(case, trajectory, settled[trajectory.run])
+        )
+        for trajectory in case.data.trajectories
     }
 
 
-def write(attempt: Attempt, extra: Mapping[str, Any], chat: Chat) -> dict[str, Any]:
+def write(trajectory: TrajectoryData, extra: Mapping[str, Any], chat: Chat) -> dict[str, Any]:
     """Its own prompts, in ``extra``, ask for requests in JSON and not as calls, so they are not used."""
-    record, opening = attempt.record, agent_view.opening(attempt.seen, attempt.settings.budget)
+    record, opening = trajectory.record, agent_view.opening(trajectory.seen, trajectory.settings.budget)
     priors = [f"Earlier examinations on file: {'; '.join(opening.priors)}."] if opening.priors else []
     limits = (
         f"Examinations that you have not seen: {opening.hidden_units}. Requests allowed: {opening.budget}."
@@ -53,7 +55,7 @@ def write(attempt: Attempt, extra: Mapping[str, Any], chat: Chat) -> dict[str, A
     chat.system(_TASK)
     chat.user("\n\n".join([f"History:\n{opening.history}", limits, *priors]))
     for turn, following in zip(record.turns, record.turns[1:], strict=False):
-        calls = [_call(attempt, turn.request.text, following)] if turn.request else []
+        calls = [_call(trajectory, turn.request.text, following)] if turn.request else []
         chat.assistant(_said(turn), calls)
     chat.assistant(_said(record.final, final_location=record.location.model_dump()))
     return {"tools": [_TOOL]}
@@ -66,11 +68,11 @@ def _said(turn: Turn, **more: object) -> str:
     return json.dumps({"current_differential": named, **more}, ensure_ascii=False)
 
 
-def _call(attempt: Attempt, request: str, following: Turn) -> Call:
-    units = {unit.id: unit for unit in attempt.seen.evidence}
+def _call(trajectory: TrajectoryData, request: str, following: Turn) -> Call:
+    units = {unit.id: unit for unit in trajectory.seen.evidence}
     lines: list[str] = []
     for unit in (units[shown.evidence] for shown in following.shown):
-        findings = unit.findings if attempt.settings.setting == "oracle-findings" else ()
+        findings = unit.findings if trajectory.settings.setting == "oracle-findings" else ()
         lines += filter(None, (agent_view.describe(unit), unit.text, *findings))
     return Call(
         _REQUEST,
@@ -92,11 +94,13 @@ def _parts(score: TrajectoryScore) -> Parts:
     )
 
 
-def _faults(case: CaseGold, attempt: Attempt, score: TrajectoryScore) -> list[str]:
-    said = [(each.kind.name, each.gold.value) for each in labels_on(case, attempt) if each.gold.state.settled]
+def _faults(case: CaseGold, trajectory: TrajectoryData, score: TrajectoryScore) -> list[str]:
+    said = [
+        (each.kind.name, each.gold.value) for each in labels_on(case, trajectory) if each.gold.state.settled
+    ]
     found = {
         "wrong_answer": score.is_solved is False,
-        "no_requests": attempt.settings.is_passive,
+        "no_requests": trajectory.settings.is_passive,
         "unsettled": score.is_solved is None,
         "unsupported_guess": not score.metrics["supported_diagnosis"],
         "unsound_reading": any(kind == "image_reading" and value != "sound" for kind, value in said),

@@ -6,11 +6,11 @@ from django import forms
 
 from adjudication.curation.editor.evidence_form import EvidenceForm
 from adjudication.curation.editor.fields import Line, PartialForm, Separated, number, pick
-from cases.records import CaseRecord, Evidence
+from cases.records import BaseCase, Evidence
 from scoring.dates import checked_date
 from scoring.errors import InputError
 
-AnyCase = TypeVar("AnyCase", bound=CaseRecord)
+AnyCase = TypeVar("AnyCase", bound=BaseCase)
 
 
 class CaseForm(PartialForm, Generic[AnyCase]):

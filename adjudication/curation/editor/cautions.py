@@ -7,7 +7,7 @@ from cases.checks.identifiers import identifier_spans
 from cases.checks.leaks import gives_away
 from cases.edits import with_new_rubric
 from cases.models import Draft
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.text import normalise
 
 
@@ -27,7 +27,7 @@ def cautions(draft: Draft) -> list[Caution]:
     return found
 
 
-def _of_the_id(key: str, record: CaseRecord) -> Iterator[Caution]:
+def _of_the_id(key: str, record: BaseCase) -> Iterator[Caution]:
     words = key.replace("_", " ")
     if gives_away(words, record):
         yield Caution(
@@ -37,14 +37,14 @@ def _of_the_id(key: str, record: CaseRecord) -> Iterator[Caution]:
         yield Caution("key", f"The case id looks like {what}, and cannot be changed once the case is open.")
 
 
-def _of_the_units(record: CaseRecord) -> Iterator[Caution]:
+def _of_the_units(record: BaseCase) -> Iterator[Caution]:
     for unit in record.requestable:
         if not (unit.modality or unit.acquisition or unit.aliases):
             message = f"{unit.key} has no modality or sequence. Say what a model must ask for to get it."
             yield Caution(f"{unit.id}.modality", message)
 
 
-def _of_the_rubrics(record: CaseRecord, before: CaseRecord | None) -> Iterator[Caution]:
+def _of_the_rubrics(record: BaseCase, before: BaseCase | None) -> Iterator[Caution]:
     for of, answer in (("diagnosis", "diagnosis"), ("location", "site")):
         fresh = with_new_rubric(record, of)
         wanted = getattr(fresh, f"{of}_examples").get("3", ())

@@ -6,7 +6,7 @@ from cases import drafts, edits
 from cases.blackout import black_out
 from cases.imaging.painting import Box
 from cases.models import Draft, Stack
-from cases.records import CaseRecord, Evidence, KeyImage
+from cases.records import BaseCase, Evidence, KeyImage
 from cases.stacks import stored_stack
 from cases.stored_pictures import middle_key_image, store_key_image
 from cases.unused_images import images_in, images_of
@@ -18,7 +18,7 @@ from scoring.errors import InputError
 _OUT_OF_DATE = "That image is no longer in the draft as you saw it. Open it again."
 
 
-def with_key_image(draft: Draft, target: str) -> CaseRecord:
+def with_key_image(draft: Draft, target: str) -> BaseCase:
     """The first one that a curator picks replaces the automatic one."""
     unit_id, _, described = target.partition(":")
     unit, stack = _stack_unit(draft, unit_id)
@@ -57,7 +57,7 @@ def black_out_box(draft: Draft, target: str, by: Member) -> None:
     drafts.refresh(draft)
 
 
-def without_deleted_images(project: Project, record: CaseRecord) -> CaseRecord:
+def without_deleted_images(project: Project, record: BaseCase) -> BaseCase:
     """A discarded draft takes with it the images that only it held."""
     hashes = images_in(record)
     for rows in (project.images, project.stacks):

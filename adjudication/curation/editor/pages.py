@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from cases import drafts
-from cases.benchmarks.loading import BLANK_CASES, load_case
+from cases.benchmarks.loading import BLANK_CASES
 from cases.merging import Choices, Clash, merge
 from cases.models import Case, Draft
-from cases.records import CaseRecord
+from cases.records import BaseCase, load_case
 from cases.revisions import published_revisions
 from projects.models import Member, Project
 from projects.transactions import writing
@@ -20,7 +20,7 @@ class Page(NamedTuple):
     case: int | None
     based_on: int | None
     key: str
-    record: CaseRecord
+    record: BaseCase
 
     @classmethod
     def of(cls, draft: Draft) -> "Page":

@@ -15,7 +15,7 @@ from cases.merging import Choices, Clash, ClashError
 from cases.models import Draft
 from cases.picture_uploads import store_uploads
 from cases.purged_cases import cleaned_case
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from projects.models import Member
 from projects.purged_text import purged_texts
 from projects.transactions import writing
@@ -99,13 +99,13 @@ def save_from_editor(page: Page, data: QueryDict, uploads: list[UploadedFile], *
 
 def _act(
     draft: Draft,
-    record: CaseRecord,
+    record: BaseCase,
     action: str,
     target: str,
     data: QueryDict,
     uploads: list[UploadedFile],
     by: Member,
-) -> CaseRecord | None:
+) -> BaseCase | None:
     """The record that the button makes, if it makes one."""
     match action:
         case "add-unit":

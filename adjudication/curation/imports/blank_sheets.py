@@ -1,11 +1,12 @@
 """Spreadsheets to start from. Their example rows import, in this order."""
 
+from adjudication.benchmarks.workup.records import WorkupCase
 from cases.formats.case_sheet import write_case_sheet
 from cases.formats.sheet_writing import SheetFormat, write_sheet
-from cases.records import CaseRecord, Site
+from cases.records import Site
 
 TEMPLATES = ("cases", "answers", "reads")
-_EXAMPLE = CaseRecord(
+_EXAMPLE = WorkupCase(
     title="An invented example: replace this row",
     history="Three weeks of headache, and a first seizure.",
     diagnosis="Glioblastoma",

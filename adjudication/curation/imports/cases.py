@@ -37,7 +37,7 @@ def import_with_impact(
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """If ``confirmed`` is given, existing cases change only when it is the plan's ``fingerprint``."""
-    is_blind = bool(by and by.reads)
+    is_blind = bool(by and by.is_reader)
     with (
         decoding(encoding) as decodings,
         planned_import(

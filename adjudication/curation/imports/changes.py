@@ -7,10 +7,10 @@ from typing import Any
 
 from adjudication.curation.impact import Impact
 from adjudication.review.visibility import references_shown
-from cases.benchmarks.loading import load_case
 from cases.diffs import Change, differences
 from cases.importing import CaseChange, ImportPlan
 from cases.models import Case
+from cases.records import load_case
 from cases.revisions import published_revisions
 from projects.models import Member, Project
 

@@ -30,7 +30,7 @@ from cases.formats.whole_table import WholeTable
 from cases.held_uploads import open_held
 from cases.importing import ImportPlan, plan_file, plan_sheet
 from cases.models import HeldUpload
-from cases.revisions import benchmark_of, published_cases
+from cases.revisions import kind_of, published_cases
 from cases.stored_pictures import Admitting
 from projects.models import Member
 from projects.purged_text import Renaming, purged_texts
@@ -62,13 +62,13 @@ class Preview:
 
 def read_sheet(me: Member, what: str, data: bytes, name: str) -> WholeTable:
     read = read_case_table if what == "cases" else read_answer_table
-    return replace(read(data, name=name), hides_models=me.reads)
+    return replace(read(data, name=name), hides_models=me.is_reader)
 
 
 def has_columns_to_map(me: Member, what: str, table: WholeTable) -> bool:
     """Only the sheets of workups have. Those of other benchmarks are read as they are, or refused."""
     is_of_another = is_open_xddx(table) if what == "cases" else is_dual_inf(table)
-    return benchmark_of(me.project) == "workup" and not is_of_another
+    return kind_of(me.project) == "workup" and not is_of_another
 
 
 def held_table(held: HeldUpload, encoding: str) -> tuple[WholeTable, Decodings]:
@@ -82,7 +82,7 @@ def preview_of(held: HeldUpload) -> Preview:
     table, decodings = held_table(held, held.details.get("encoding", ""))
     preview = _preview(held, table)
     preview.encoding = decodings.encoding
-    preview.sample = decodings.sample(preview.texts, is_blind=held.member.reads)
+    preview.sample = decodings.sample(preview.texts, is_blind=held.member.is_reader)
     return preview
 
 

@@ -14,8 +14,8 @@ from adjudication.curation.bulk_job import change_cases_job
 from adjudication.curation.search import matching_cases
 from adjudication.curation.views.search_query import search_in
 from adjudication.review.allocation.reservations import avoids_references
-from adjudication.review.caches.sync import catch_up
-from adjudication.review.models import Exposure
+from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.models import Exposure, ExposureType
 from adjudication.review.views.assignments import assign_cases
 from cases.anonymising import Anonymiser
 from cases.bulk import Change, change_cases, checked_value
@@ -103,7 +103,7 @@ def _back_to_list(request: HttpRequest, me: Member) -> HttpResponse:
 def _chosen(request: HttpRequest, me: Member) -> list[int]:
     """``all`` holds the number of matches that the member was shown, and ``matches`` their version."""
     if "all" in request.POST:
-        catch_up(me.project)
+        refresh_stale(me.project)
         ids = list(matching_cases(me, search_in(request, me)))
         moved = "The cases that match have changed, so nothing was done. Check them again."
         require_seen(request.POST["all"], len(ids), moved)
@@ -126,7 +126,7 @@ def _not_held_out(request: HttpRequest, me: Member, ids: Sequence[int]) -> list[
 
 
 def _record_exposure(me: Member, ids: Sequence[int], *, agreed: bool) -> None:
-    reference = Exposure.Of.REFERENCE
+    reference = ExposureType.REFERENCE
     unseen = set(ids).difference(me.exposures.filter(of=reference).values_list("case", flat=True))
     if unseen and avoids_references(me) and not agreed:
         raise InputError(

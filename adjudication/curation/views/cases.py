@@ -13,14 +13,14 @@ from adjudication.gold.labels import KINDS
 from adjudication.gold.standing import standing
 from adjudication.review import queue
 from adjudication.review.answers.answering_first import must_answer_first
-from adjudication.review.caches.sync import catch_up
-from adjudication.review.dossiers import case_gold
+from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.loading import case_gold
 from adjudication.review.masking import name_mask
-from adjudication.review.models import Answer, Purpose, Question, Ruling
+from adjudication.review.models import Answer, ExposureType, Purpose, Question, Ruling
 from adjudication.review.one_person import discounts
 from adjudication.review.room.timelines import shown_trajectories
 from adjudication.review.room.unit_titles import titles_in
-from adjudication.review.visibility import ANSWERS, Of, reveal
+from adjudication.review.visibility import ANSWERS, reveal
 from adjudication.trajectories.runs import published_runs, recorded_runs
 from cases.models import Case
 from cases.revisions import published_cases, published_revisions
@@ -39,7 +39,7 @@ def find_case(me: Member, case_id: int) -> Case:
 @for_roles(*OVERSEERS)
 def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     case = find_case(me, case_id)
-    catch_up(me.project)
+    refresh_stale(me.project)
     if not me.manages and must_answer_first(me, case):
         messages.info(request, f"Case {case} is in dispute. Start adjudicating, and answer it blind first.")
         return redirect("project", me.project.slug)
@@ -61,8 +61,8 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     for revision in published_revisions(me.project).filter(case=case):
         keys = revision.record.keys | keys
 
-    # From the dossier, where two accounts of one person are one.
-    entries = (Answer, gold.dossier.answers), (Ruling, gold.dossier.rulings)
+    # From the case's data, where two accounts of one person are one.
+    entries = (Answer, gold.data.answers), (Ruling, gold.data.rulings)
     superseded = {(model, entry.supersedes) for model, given in entries for entry in given}
     void = discounts(me.project, [case.pk])
     voided = {(Answer, pk) for pk in void.answers} | {(Ruling, pk) for pk in void.rulings}
@@ -104,7 +104,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
         "case": case,
         "reference": gold.reference,
         "titles": titles_in(gold.reference),
-        "proposal": gold.dossier.record,
+        "proposal": gold.data.record,
         "standing": standing(gold),
         "usable": gold.labels["usable", ""].gold,
         "sent_back": case.decisions.filter(kind="sent_back").order_by("pk").last(),
@@ -114,7 +114,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
         "concerns": concerns_on(me, case),
         "runs": published_runs(me.project).filter(trajectories__case=case).values_list("number", flat=True),
     }
-    return render(request, "review/case.html", context)
+    return render(request, "curation/case.html", context)
 
 
 def _shown(
@@ -148,21 +148,21 @@ def trajectory(request: HttpRequest, me: Member, case_id: int, number: int) -> H
     if run.is_withdrawn:
         return redirect("run", me.project.slug, number)
     gold = case_gold(case)
-    reveal(me, [Of.REFERENCE, Of.CASE_ANSWERS, Of.RUN_IDENTITY], case)
-    attempt = next(attempt for attempt in gold.dossier.attempts if attempt.run == number)
+    reveal(me, [ExposureType.REFERENCE, ExposureType.CASE_ANSWERS, ExposureType.RUN_IDENTITY], case)
+    trajectory = next(trajectory for trajectory in gold.data.trajectories if trajectory.run == number)
     context = {
         "case": case,
         "run": run,
         "reference": gold.reference,
         "units": gold.reference.evidence,
         "titles": titles_in(gold.reference),
-        **shown_trajectories(gold.reference, {"T": attempt}, str),
+        **shown_trajectories(gold.reference, {"T": trajectory}, str),
         "need_anchors": {
             key[1]: each.anchor for key, each in gold.labels.items() if key[0] == "evidence_need"
         },
         "order_anchor": order.anchor if (order := gold.labels.get(("reveal_order", ""))) else "labels",
     }
-    return render(request, "review/trajectory.html", context)
+    return render(request, "curation/trajectory.html", context)
 
 
 @for_roles(Role.ADJUDICATOR)

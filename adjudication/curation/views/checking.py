@@ -15,7 +15,7 @@ from adjudication.curation.views.cases import find_case
 from adjudication.review.visibility import references_shown
 from cases.checks.findings import TITLES
 from cases.checks.project import findings_for, waive, waive_everywhere
-from cases.revisions import active_cases, benchmark_of
+from cases.revisions import active_cases, kind_of
 from cases.text_search.findings import text_findings
 from cases.text_search.searching import search_progress
 from projects.access import for_roles
@@ -47,10 +47,10 @@ def checks(request: HttpRequest, me: Member) -> HttpResponse:
         "open_count": len(rows) - counts[_WAIVED],
         "hidden": hidden,
         "unlicensed": without_licence(rows),
-        "has_requests": benchmark_of(me.project) == "workup",
+        "has_requests": kind_of(me.project) == "workup",
         "case_count": active_cases(me.project).count() - hidden,
     }
-    return render(request, "review/checks.html", context | search_context(me))
+    return render(request, "curation/checks.html", context | search_context(me))
 
 
 def search_context(me: Member) -> dict[str, object]:
@@ -62,7 +62,7 @@ def search_context(me: Member) -> dict[str, object]:
 @for_roles(*MANAGERS)
 @require_safe
 def text_search(request: HttpRequest, me: Member) -> HttpResponse:
-    return render(request, "cases/_text_search.html", search_context(me) | {"is_update": True})
+    return render(request, "curation/_text_search.html", search_context(me) | {"is_update": True})
 
 
 @for_roles(*MANAGERS)

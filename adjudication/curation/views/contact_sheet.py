@@ -55,7 +55,7 @@ def sheet_page(request: HttpRequest, me: Member) -> HttpResponse:
         "owed": me.leads and len(owed_purges(me.project)),
     }
     template = "_contact_sheet" if "part" in request.GET else "contact_sheet"
-    return render(request, f"review/{template}.html", context | search_context(me))
+    return render(request, f"curation/{template}.html", context | search_context(me))
 
 
 @for_roles(*MANAGERS)
@@ -105,7 +105,7 @@ def home_card(request: HttpRequest, me: Member) -> HttpResponse:
         "identifying": kinds[Kind.IDENTIFIER],
         "telling": kinds[Kind.DIAGNOSIS],
     }
-    return render(request, "review/_text_card.html", context)
+    return render(request, "curation/_text_card.html", context)
 
 
 routes = [

@@ -14,11 +14,11 @@ from adjudication.curation.editor.fields import Separated
 from adjudication.curation.views.cases import find_case
 from adjudication.gold.standing import Grading, localized_diagnosis, standing
 from adjudication.review.allocation.reservations import avoids_references
-from adjudication.review.caches.sync import catch_up
-from adjudication.review.dossiers import case_gold
+from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.loading import case_gold
 from adjudication.review.visibility import reveal_settled_diagnosis
 from cases.diffs import differences
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from cases.revisions import active_cases
 from projects.access import for_roles
 from projects.audit import purge_count
@@ -47,7 +47,7 @@ class ReconfirmForm(forms.Form):
         help_text="Tick this if other evidence is now essential.",
     )
 
-    def __init__(self, data: Any, record: CaseRecord, **initial: object) -> None:
+    def __init__(self, data: Any, record: BaseCase, **initial: object) -> None:
         super().__init__(data, initial=initial | {"differential": "\n".join(record.differential)})
         for name, scale in _SCALES.items():
             for grade, default in scale.items():
@@ -64,7 +64,7 @@ class ReconfirmForm(forms.Form):
                     self.initial[f"{name}_{grade}_examples"] = examples
         self.order_fields([name for name in self.fields if name != "ask_again"])
 
-    def rebase(self, shown: CaseRecord, current: CaseRecord) -> None:
+    def rebase(self, shown: BaseCase, current: BaseCase) -> None:
         """Take in a colleague's edits, so that the next attempt is about the case as it is now."""
         before, now = (ReconfirmForm(None, each)._texts() for each in (shown, current))
         typed = self._texts()
@@ -114,12 +114,12 @@ def reconfirm(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
         messages.info(request, f"Case {case} has nothing to reconfirm.")
         return redirect("project", me.project.slug)
     reveal_settled_diagnosis(me, case)
-    record = gold.dossier.record
+    record = gold.data.record
     data = request.POST if request.method == "POST" else None
     form = ReconfirmForm(
         data,
         record,
-        revision=gold.dossier.revision,
+        revision=gold.data.revision,
         reference=localized_diagnosis(gold.reference),
         purges=purges,
     )
@@ -145,12 +145,12 @@ def reconfirm(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
         "reference": gold.reference,
         "changes": changes,
     }
-    return render(request, "review/reconfirm.html", context)
+    return render(request, "curation/reconfirm.html", context)
 
 
 def _next_to_reconfirm(me: Member) -> HttpResponse:
     """That page shows a settled diagnosis, so whoever must not see one unasked goes home instead."""
-    catch_up(me.project)
+    refresh_stale(me.project)
     following = active_cases(me.project).filter(standing__grading=Grading.AWAITS_CURATOR).first()
     if following and not avoids_references(me):
         return redirect("reconfirm", me.project.slug, following.pk)

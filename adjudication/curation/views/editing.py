@@ -15,15 +15,16 @@ from adjudication.curation.editor.pages import Page
 from adjudication.curation.editor.saving import Outcome, save_from_editor
 from adjudication.curation.impact import Impact, impacts
 from adjudication.curation.views.cases import find_case
+from adjudication.review.models import ExposureType
 from adjudication.review.room.unit_titles import unit_titles
-from adjudication.review.visibility import Of, cases_read_blind, reveal
+from adjudication.review.visibility import cases_read_blind, reveal
 from cases import agent_view, drafts
 from cases.checks.findings import Check
 from cases.checks.project import findings_for
 from cases.diffs import differences
 from cases.imaging import limits
 from cases.models import Draft, Revision
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from cases.revisions import published_revisions
 from cases.text_search.places import replacements
 from cases.text_search.searching import pending_hashes
@@ -41,7 +42,7 @@ from scoring.errors import InputError
 def open_draft(me: Member, draft_id: int) -> Draft:
     draft = get_object_or_404(me.project.drafts.select_related("case__current", "based_on"), pk=draft_id)
     if draft.case:
-        reveal(me, [Of.REFERENCE], draft.case)
+        reveal(me, [ExposureType.REFERENCE], draft.case)
     else:
         # There is no case to record an exposure on yet, so whoever opens the draft counts as an author.
         draft.editors.add(me)
@@ -52,7 +53,7 @@ def _if_closed(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse 
     """The back button and a second tab both lead to drafts that have been finished."""
     if me.project.drafts.filter(pk=draft_id).exists():
         return None
-    return render(request, "cases/draft_gone.html", {"draft_id": draft_id}, status=404)
+    return render(request, "curation/draft_gone.html", {"draft_id": draft_id}, status=404)
 
 
 def _number(request: HttpRequest, name: str) -> int:
@@ -60,7 +61,7 @@ def _number(request: HttpRequest, name: str) -> int:
     return int(text) if text.isdecimal() and len(text) < 10 else 0
 
 
-def _impact(me: Member, case_id: int, record: CaseRecord) -> Impact:
+def _impact(me: Member, case_id: int, record: BaseCase) -> Impact:
     impact = impacts(me.project, {case_id: record})[case_id]
     return impact.for_a_blind_reader() if case_id in cases_read_blind(me) else impact
 
@@ -132,7 +133,7 @@ def editor(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
         "earlier_drafts": finished.values_list("from_draft", flat=True),
         "limits": limits,
     }
-    return render(request, "cases/editor.html", _context(me, draft) | context)
+    return render(request, "curation/editor.html", _context(me, draft) | context)
 
 
 @for_roles(*MANAGERS)
@@ -149,7 +150,7 @@ def autosave(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse:
     if not (draft := outcome.draft):
         return JsonResponse({"closed": True, "complete": not outcome.problems, "rejected": outcome.rejected})
     if draft.case:
-        reveal(me, [Of.REFERENCE], draft.case)
+        reveal(me, [ExposureType.REFERENCE], draft.case)
     answer = _fragments(request, me, draft, outcome)
     if draft.pk != draft_id:
         answer["moved"] = {"draft": draft.pk, "url": reverse("editor", args=[me.project.slug, draft.pk])}
@@ -163,11 +164,11 @@ def searched_panel(request: HttpRequest, me: Member, draft_id: int) -> HttpRespo
     draft = get_object_or_404(me.project.drafts, pk=draft_id)
     if pending_hashes(me.project, images_in(draft.record)):
         return HttpResponse(status=204)
-    return render(request, "cases/_panel.html", _context(me, open_draft(me, draft_id)))
+    return render(request, "curation/_panel.html", _context(me, open_draft(me, draft_id)))
 
 
 def _conflict(request: HttpRequest, **context: object) -> dict[str, object]:
-    return {"conflict": render_to_string("cases/_conflict.html", context, request)}
+    return {"conflict": render_to_string("curation/_conflict.html", context, request)}
 
 
 def _fragments(request: HttpRequest, me: Member, draft: Draft, outcome: Outcome) -> dict[str, object]:
@@ -233,13 +234,13 @@ def publish(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
         "places": {each.message: each.place for each in findings}
         | {message: place for place, message in context["lacks"].items()},
     }
-    return render(request, "cases/publish.html", context)
+    return render(request, "curation/publish.html", context)
 
 
 @for_roles(*MANAGERS)
 def revisions(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     case = find_case(me, case_id)
-    reveal(me, [Of.REFERENCE], case)
+    reveal(me, [ExposureType.REFERENCE], case)
     history = list(
         published_revisions(me.project).filter(case=case).select_related("author").order_by("number")
     )
@@ -250,7 +251,7 @@ def revisions(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     ]
     return render(
         request,
-        "cases/revisions.html",
+        "curation/revisions.html",
         {"case": case, "rows": rows[::-1], "is_blind": case.pk in cases_read_blind(me)},
     )
 

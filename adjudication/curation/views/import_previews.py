@@ -35,7 +35,7 @@ def import_preview(request: HttpRequest, me: Member, upload_id: int) -> HttpResp
     try:
         preview = preview_of(held)
         if request.method != "POST":
-            return render(request, "review/import_preview.html", _context(request, me, held, preview))
+            return render(request, "curation/import_preview.html", _context(request, me, held, preview))
         if (
             preview.encoding
             and (chosen := request.POST.get("encoding", preview.encoding)) != preview.encoding

@@ -15,7 +15,7 @@ from cases.formats.decodings import checked_encoding, decoding, encoding_choices
 from cases.formats.detection import holds_sheet
 from cases.formats.sheet_writing import MEDIA_TYPES
 from cases.held_uploads import hold, waiting_for
-from cases.revisions import benchmark_of, published_cases
+from cases.revisions import kind_of, published_cases
 from projects.access import for_roles
 from projects.forms import check_upload_size
 from projects.membership import MANAGERS
@@ -69,11 +69,11 @@ def imports(request: HttpRequest, me: Member) -> HttpResponse:
     context = {
         "has_cases": has_cases,
         "encodings": encoding_choices(),
-        "files": _FILES[benchmark_of(me.project) if has_cases else "workup"],
+        "files": _FILES[kind_of(me.project) if has_cases else "workup"],
         "waiting": waiting_for(me).defer("details"),
         "jobs": me.project.jobs.filter(started_by=me).order_by("-pk")[:10],
     }
-    return render(request, "review/imports.html", context)
+    return render(request, "curation/imports.html", context)
 
 
 def _receive(

@@ -14,12 +14,12 @@ from adjudication.curation.views.bulk import actions_for, bulk_action
 from adjudication.curation.views.cases import OVERSEERS
 from adjudication.curation.views.search_query import search_in, statuses_for
 from adjudication.review.allocation.reservations import avoids_references
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.models import CaseFacet, Question
 from adjudication.review.views.assignments import assignees
 from adjudication.review.visibility import references_shown, with_status_for
 from cases.models import Case
-from cases.revisions import benchmark_of, published_cases
+from cases.revisions import kind_of, published_cases
 from projects.access import for_roles
 from projects.models import Member
 from projects.versions import version_of
@@ -37,10 +37,10 @@ _HEADLINES = {
 
 @for_roles(*OVERSEERS)
 def case_list(request: HttpRequest, me: Member) -> HttpResponse:
-    catch_up(me.project)
+    refresh_stale(me.project)
     search = search_in(request, me)
     ids, drafts = matching_cases(me, search), matching_drafts(me, search)
-    facets, benchmark = facet_values(me), benchmark_of(me.project)
+    facets, benchmark = facet_values(me), kind_of(me.project)
     context: dict[str, object] = {
         "search": search,
         "is_filtered": search != Search(),
@@ -63,7 +63,7 @@ def case_list(request: HttpRequest, me: Member) -> HttpResponse:
         page = Paginator(ids, PAGE_SIZE).get_page(request.GET.get("page"))
         latest = drafts[:DRAFTS_ABOVE_CASES] if page.number == 1 else []
         context |= {"page": page, "drafts": latest, "rows": _rows(me, list(page))}
-    return render(request, "review/cases.html", context)
+    return render(request, "curation/cases.html", context)
 
 
 def _rows(me: Member, ids: Sequence[int]) -> list[dict[str, object]]:

@@ -22,7 +22,7 @@ def try_request(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse
         return JsonResponse({"error": "Only a workup has evidence that must be requested."}, status=400)
     found = match(request.POST.get("request", ""), inventory(record), ())
     context = {"keys": [record.keys[unit] for unit in found.acceptable], "reason": found.reason}
-    return JsonResponse({"html": render_to_string("cases/_tried_request.html", context)})
+    return JsonResponse({"html": render_to_string("curation/_tried_request.html", context)})
 
 
 routes = [path("drafts/<int:draft_id>/try-request/", try_request, name="try-request")]

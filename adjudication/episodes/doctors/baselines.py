@@ -10,7 +10,7 @@ from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import default_name, plays_of, start_play
 from adjudication.episodes.repairing import Reply
 from adjudication.review.allocation.reservations import known_to, played_by, reserved_cases
-from adjudication.review.models import Exposure, Reservation
+from adjudication.review.models import Exposure, ExposureType, Reservation
 from adjudication.trajectories.runs import published_runs
 from cases.models import Case
 from cases.revisions import active_cases, require_benchmark
@@ -107,7 +107,7 @@ def next_case(play: Play) -> Episode | None:
     with writing(play.run.project):
         drop_spoiled(play)
         if episode := engine.next_episode(play, among=~Q(pk__in=withheld_episodes(play))):
-            Exposure.objects.get_or_create(member=_doctor(play), case=episode.case, of=Exposure.Of.EPISODE)
+            Exposure.objects.get_or_create(member=_doctor(play), case=episode.case, of=ExposureType.EPISODE)
         return episode
 
 

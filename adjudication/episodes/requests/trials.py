@@ -5,8 +5,9 @@ from typing import Any
 
 from adjudication.episodes.resolving import resolve
 from adjudication.gold.labels import derive
-from adjudication.review.dossiers import load_dossiers
-from adjudication.review.visibility import Of, reveal
+from adjudication.review.loading import load_case_data
+from adjudication.review.models import ExposureType
+from adjudication.review.visibility import reveal
 from cases.formats.fields import Fields
 from cases.models import Case
 from cases.revisions import published_cases, require_benchmark
@@ -18,7 +19,7 @@ from scoring.text import normalise
 from scoring.values import unit_named
 
 # A result lists the case's evidence, and may repeat what its readers settled.
-_GIVEN_AWAY = (Of.REFERENCE, Of.TRAJECTORY_ANSWERS)
+_GIVEN_AWAY = (ExposureType.REFERENCE, ExposureType.TRAJECTORY_ANSWERS)
 
 
 def match_requests(
@@ -30,14 +31,14 @@ def match_requests(
     asked = [_read(place, entry, known) for place, entry in entries]
     cases = {case.pk: case for case, _, _ in asked}
     with snapshot():
-        dossiers = load_dossiers(project, list(cases))
+        cases_data = load_case_data(project, list(cases))
     if by:
         for case in cases.values():
             reveal(by, _GIVEN_AWAY, case)
-    golds = {pk: derive(dossier) for pk, dossier in dossiers.items()}
+    golds = {pk: derive(case_data) for pk, case_data in cases_data.items()}
     results = []
     for case, text, revealed in asked:
-        found, keys = resolve(golds[case.pk], text, revealed), dossiers[case.pk].record.keys
+        found, keys = resolve(golds[case.pk], text, revealed), cases_data[case.pk].record.keys
         results.append(
             {
                 "case_id": case.key,

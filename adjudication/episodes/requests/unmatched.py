@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from adjudication.review.caches.sync import catch_up
+from adjudication.benchmarks.workup.records import WorkupTrajectory
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.visibility import blind_spots, references_shown
-from adjudication.trajectories.records import TrajectoryRecord
+from adjudication.trajectories.records import EpisodeTrajectory
 from adjudication.trajectories.runs import published_trajectories
 from cases.inventory import inventory
 from cases.models import Case
@@ -43,14 +44,14 @@ class Unmatched:
 
 def unmatched_requests(member: Member) -> tuple[list[Unmatched], int]:
     """The most frequent first, and how many cases are left out because the member may yet read them blind."""
-    catch_up(member.project)
+    refresh_stale(member.project)
     cases = list(active_cases(member.project).select_related("current"))
     blind = {case_id for case_id, _ in blind_spots(member)}
     shown = references_shown(member, (case for case in cases if case.pk not in blind))
     refused: dict[int, list[str]] = defaultdict(list)
     for case_id, data in published_trajectories(member.project).values_list("case", "data").iterator():
         if case_id in shown:
-            refused[case_id] += _refused(TrajectoryRecord.model_validate(data))
+            refused[case_id] += _refused(WorkupTrajectory.model_validate(data))
 
     groups: dict[str, Unmatched] = {}
     for case in cases:
@@ -63,7 +64,7 @@ def unmatched_requests(member: Member) -> tuple[list[Unmatched], int]:
     return sorted(groups.values(), key=lambda each: (-each.count, each.reading)), len(cases) - len(shown)
 
 
-def _refused(record: TrajectoryRecord) -> list[str]:
+def _refused(record: EpisodeTrajectory) -> list[str]:
     return [turn.request.text for turn in record.turns if turn.request and not turn.request.revealed]
 
 

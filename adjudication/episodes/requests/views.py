@@ -12,7 +12,8 @@ from django.views.decorators.http import require_POST, require_safe
 from adjudication.curation.views.cases import find_case
 from adjudication.episodes.requests.unmatched import unmatched_requests
 from adjudication.episodes.workup_pages import for_workups
-from adjudication.review.visibility import Of, reveal
+from adjudication.review.models import ExposureType
+from adjudication.review.visibility import reveal
 from cases.aliases import add_alias
 from projects.access import for_roles
 from projects.audit import purge_count
@@ -47,7 +48,7 @@ def unmatched(request: HttpRequest, me: Member) -> HttpResponse:
 @for_workups("Another wording of a request", "checks")
 def new_alias(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     case, given = find_case(me, case_id), request.POST
-    reveal(me, [Of.REFERENCE], case)
+    reveal(me, [ExposureType.REFERENCE], case)
     revision = given.get("revision", "")
     based_on = int(revision) if revision.isdecimal() and len(revision) < 10 else 0
     try:

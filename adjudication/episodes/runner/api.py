@@ -53,7 +53,7 @@ class _RunView(ProjectAPIView):
 
     def under_way(self, run: Run) -> Response:
         location = reverse("api-run", args=[self.me.project.slug, run.number])
-        report = run_report(recorded_runs(self.me.project).get(pk=run.pk), named=not self.me.reads)
+        report = run_report(recorded_runs(self.me.project).get(pk=run.pk), named=not self.me.is_reader)
         return Response(report, status=status.HTTP_202_ACCEPTED, headers={"Location": location})
 
 

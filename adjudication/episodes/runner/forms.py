@@ -10,7 +10,7 @@ from adjudication.episodes.chat import options as chat
 from adjudication.episodes.plays import LONGEST_NAME, playable_releases
 from adjudication.episodes.runner.starting import DEFAULT_CONCURRENCY, RANGES, RunOptions
 from adjudication.episodes.runner.ways import WAYS
-from cases.revisions import benchmark_of
+from cases.revisions import kind_of
 from projects.models import Project
 from scoring.errors import InputError
 
@@ -93,7 +93,7 @@ class RunForm(ChatOptionsForm):
 
     def __init__(self, data: Any, endpoints: Iterable[str], project: Project) -> None:
         super().__init__(data, auto_id="run-%s")
-        way = WAYS.get(benchmark_of(project))
+        way = WAYS.get(kind_of(project))
         for option in {"setting", "strategy"} - {way and way.option}:
             del self.fields[option]
         self.fields |= release_field(project)

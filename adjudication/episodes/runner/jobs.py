@@ -9,7 +9,7 @@ from adjudication.episodes.models import ModelCall, Play, Runner
 from adjudication.episodes.plays import plays_of, set_cancelled
 from adjudication.episodes.runner.playing import cases_left, play_run
 from adjudication.episodes.runner.starting import RunOptions, options_of, prepare_run, set_options
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.trajectories.models import Run
 from adjudication.trajectories.runs import withdrawn_runs
 from projects.jobs import start_job, waiting_job_task
@@ -42,7 +42,7 @@ def run_model_job(job: Job, progress: Progress) -> dict[str, Any]:
     except InputError as error:
         # A job is shown to those who read blind too. The run keeps the whole message.
         raise InputError(unquoted(str(error))) from None
-    catch_up(job.project, progress)
+    refresh_stale(job.project, progress)
     return {"summary": f"Run {play.run.number} is on the Runs page."}
 
 

@@ -11,9 +11,10 @@ from adjudication.episodes.runner.forms import RunForm, TokenLimitForm, valid_op
 from adjudication.episodes.runner.jobs import act_on, start_run
 from adjudication.episodes.runner.reports import run_report
 from adjudication.episodes.runner.ways import IMPORT_THE_LOG, WAYS
-from adjudication.review.visibility import Of, reveal
+from adjudication.review.models import ExposureType
+from adjudication.review.visibility import reveal
 from adjudication.trajectories.runs import recorded_runs
-from cases.revisions import active_cases, benchmark_of
+from cases.revisions import active_cases, kind_of
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
@@ -24,9 +25,9 @@ _MOVING = ("queued", "running", "cancelling")
 
 def may_see_names(me: Member, *, asked: bool) -> bool:
     """Someone who also reads gets them only by asking, which is refused or recorded like any exposure."""
-    if me.reads and asked:
-        reveal(me, [Of.RUN_IDENTITY])
-    return asked or not me.reads
+    if me.is_reader and asked:
+        reveal(me, [ExposureType.RUN_IDENTITY])
+    return asked or not me.is_reader
 
 
 @for_roles(*MANAGERS)
@@ -53,7 +54,7 @@ def runs(request: HttpRequest, me: Member) -> HttpResponse:
         "form": form,
         "endpoints": endpoints,
         "problem": problem,
-        "way": WAYS.get(benchmark_of(me.project)),
+        "way": WAYS.get(kind_of(me.project)),
         "import_the_log": IMPORT_THE_LOG,
         "case_count": active_cases(me.project).count(),
     }
@@ -85,5 +86,5 @@ def _listing(me: Member, reports: list[dict[str, Any]], named: bool) -> dict[str
         "withdrawn": [each for each in reports if each["state"] == "withdrawn"],
         "named": named,
         "is_moving": any(each["state"] in _MOVING for each in reports),
-        "has_workups": benchmark_of(me.project) == "workup",
+        "has_workups": kind_of(me.project) == "workup",
     }

@@ -11,7 +11,7 @@ from adjudication.episodes.runner.replaying import play_script
 from adjudication.episodes.runner.turns import play_episode
 from adjudication.episodes.scripts.strategies import script_prompts
 from adjudication.trajectories.records import SETTINGS
-from cases.revisions import benchmark_of
+from cases.revisions import kind_of
 from projects.models import Project
 from scoring.benchmarks import TITLES, Benchmark
 from scoring.errors import InputError
@@ -42,7 +42,7 @@ WAYS: dict[Benchmark, Way] = {
 
 
 def way_of(project: Project) -> Way:
-    if not (way := WAYS.get(benchmark_of(project))):
+    if not (way := WAYS.get(kind_of(project))):
         raise InputError(IMPORT_THE_LOG)
     return way
 
@@ -53,7 +53,7 @@ def chosen_setting(project: Project, setting: str, strategy: str) -> str:
     way = way_of(project)
     for option, value in options.items():
         if value and option != way.option:
-            held = TITLES[benchmark_of(project)].lower()
+            held = TITLES[kind_of(project)].lower()
             instead = f", or give a {way.option}: {', '.join(way.settings)}" if way.option else ""
             raise InputError(f"This project holds {held}, which take no {option}. Leave it out{instead}.")
         if value and value not in way.settings:

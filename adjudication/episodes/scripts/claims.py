@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from adjudication.benchmarks.explained.trajectories import Claim
+from adjudication.benchmarks.explained.records import Claim
 from adjudication.episodes.repairing import LONGEST_DIAGNOSIS, UnreadableReplyError, object_in, text_in
 from adjudication.episodes.scripts.script import Reading
 from scoring.text import normalise

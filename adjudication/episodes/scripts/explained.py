@@ -4,8 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from adjudication.benchmarks.explained.records import ExplainedCase
-from adjudication.benchmarks.explained.trajectories import Claim, ExplainedTrajectory, Round
+from adjudication.benchmarks.explained.records import Claim, ExplainedCase, ExplainedTrajectory, Round
 from adjudication.episodes.scripts.claims import Claims, read_claims
 from adjudication.episodes.scripts.script import Ask, Part, Reading, Said, Script, Wording
 from cases.agent_view import describe

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from adjudication.benchmarks.multiple_choice.records import StagedCase
-from adjudication.benchmarks.staged.records import StagedTrajectory, StageReply
+from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory, StageReply
 from adjudication.episodes.repairing import UnreadableReplyError, without_thinking
 from adjudication.episodes.scripts.script import Ask, CaseFailedError, Part, Reading, Said, Script, Wording
 from cases.records import Evidence

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from adjudication.gold.case_data import Attempt, Dossier, Entry
+from adjudication.gold.case_data import AnswerData, CaseData, TrajectoryData
 from adjudication.releases.contents.specs import LAYOUTS
 from adjudication.results.scores import RunInfo
-from cases.records import CaseRecord, Picture
+from cases.records import BaseCase, Picture
 from scoring.benchmarks import Benchmark
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -80,7 +80,7 @@ _RUN = _fields(
 )
 
 
-def allowed_case(record: CaseRecord) -> CaseRecord:
+def allowed_case(record: BaseCase) -> BaseCase:
     case = _rebuilt(record, _CASES[record.kind])
     units = (u.model_copy(update={"pictures": tuple(map(_renamed, u.pictures))}) for u in case.evidence)
     figures = (f.model_copy(update={"picture": f.picture and _renamed(f.picture)}) for f in case.figures)
@@ -102,27 +102,29 @@ def allowed_run(run: RunInfo) -> RunInfo:
     return _rebuilt(run, _RUN).model_copy(update={"failures": dict.fromkeys(run.failures, "Failed.")})
 
 
-def allowed_dossier(dossier: Dossier) -> Dossier:
-    seen = {each.revision: each.seen for each in dossier.attempts} | {dossier.revision: dossier.record}
-    records: dict[int, CaseRecord] = {number: allowed_case(record) for number, record in seen.items()}
+def allowed_case_data(case_data: CaseData) -> CaseData:
+    seen = {each.revision: each.seen for each in case_data.trajectories} | {
+        case_data.revision: case_data.record
+    }
+    records: dict[int, BaseCase] = {number: allowed_case(record) for number, record in seen.items()}
 
-    def attempt(each: Attempt[Any]) -> Attempt[Any]:
+    def trajectory(each: TrajectoryData[Any]) -> TrajectoryData[Any]:
         verdicts = {judge: _rebuilt(verdict, _VERDICT) for judge, verdict in each.verdicts.items()}
-        kind = dossier.record.kind
+        kind = case_data.record.kind
         # Of an error, this leaves only that there was one.
         record = LAYOUTS[kind].reworded(_rebuilt(each.record, _TRAJECTORIES[kind]), lambda text: "")
         return replace(each, record=record, seen=records[each.revision], verdicts=verdicts)
 
-    def entries(given: tuple[Entry, ...]) -> tuple[Entry, ...]:
+    def entries(given: tuple[AnswerData, ...]) -> tuple[AnswerData, ...]:
         return tuple(_rebuilt(each, _ENTRY) for each in given)
 
-    return Dossier(
-        case_id=dossier.case_id,
-        revision=dossier.revision,
-        record=records[dossier.revision],
-        protocols=dossier.protocols,
-        attempts=tuple(map(attempt, dossier.attempts)),
-        answers=entries(dossier.answers),
-        rulings=entries(dossier.rulings),
-        decisions=tuple(_rebuilt(each, _DECISION) for each in dossier.decisions),
+    return CaseData(
+        case_id=case_data.case_id,
+        revision=case_data.revision,
+        record=records[case_data.revision],
+        protocols=case_data.protocols,
+        trajectories=tuple(map(trajectory, case_data.trajectories)),
+        answers=entries(case_data.answers),
+        rulings=entries(case_data.rulings),
+        decisions=tuple(_rebuilt(each, _DECISION) for each in case_data.decisions),
     )

@@ -21,7 +21,7 @@ from adjudication.results.benchmarks.schemes import SCHEMES
 from adjudication.results.case_scores import CaseScores, score_case
 from adjudication.results.ranks import ranked_summaries
 from adjudication.results.scores import sampled_runs
-from cases.records import CaseRecord, StackRef
+from cases.records import BaseCase, StackRef
 from scoring.errors import InputError
 
 _ALWAYS = ("best", "physicians")
@@ -30,7 +30,7 @@ _ALWAYS = ("best", "physicians")
 class Derivation:
     """Takes the cases one at a time, and keeps little of each, since a large project outgrows memory.
 
-    The ledger's own dossiers are not used. ``automatic`` has every judge that may turn out to have a verdict.
+    The ledger's own cases are not used. ``automatic`` has every judge that may turn out to have a verdict.
     """
 
     def __init__(self, ledger: Ledger, automatic: Collection[str]) -> None:
@@ -42,7 +42,7 @@ class Derivation:
         }
         self._judges = set(always)
         self._cases: list[dict[str, Any]] = []
-        self._references: list[tuple[str, CaseRecord]] = []
+        self._references: list[tuple[str, BaseCase]] = []
         self._agreement = EarlierAgreement() if ledger.is_earlier else AgreementTally()
         self._summary = SummaryTally(
             self._layout.counts, EarlierRepeats() if ledger.is_earlier else RepeatTally()
@@ -54,18 +54,18 @@ class Derivation:
     def add(self, case: CaseGold) -> dict[str, list[Any]]:
         """Returns its lines, by the path of their file."""
         case = with_earlier_gate(case) if self._ledger.is_earlier else case
-        dossier = case.dossier
+        case_data = case.data
         for judge, scores in self._scores.items():
             scores.append(score_case(case, judge, self._sampled))
-        self._judges.update(judge for attempt in dossier.attempts for judge in attempt.verdicts)
-        self._cases.append(self._layout.write_case(dossier.case_id, case.reference) | self._ledger.marked)
-        self._references.append((dossier.case_id, case.reference))
+        self._judges.update(judge for trajectory in case_data.trajectories for judge in trajectory.verdicts)
+        self._cases.append(self._layout.write_case(case_data.case_id, case.reference) | self._ledger.marked)
+        self._references.append((case_data.case_id, case.reference))
         self._agreement.add(case)
         self._summary.add(case)
-        self._protocols.update(entry.protocol for entry in (*dossier.answers, *dossier.rulings))
+        self._protocols.update(entry.protocol for entry in (*case_data.answers, *case_data.rulings))
         self._sources.update(case.reference_sources.values())
         if standing(case).status != Status.SETTLED:
-            self._unsettled.append(dossier.case_id)
+            self._unsettled.append(case_data.case_id)
         labels = labels_with_marks(case) if self._ledger.is_earlier else label_rows([case])
         return {
             "labels.jsonl": labels,
@@ -121,7 +121,9 @@ class Derivation:
 
 def derived_at_once(ledger: Ledger, cases: Sequence[CaseGold]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Every derived file by its path, and the manifest's facts. A workbook is bytes, and the rest JSON."""
-    judges = {judge for case in cases for attempt in case.dossier.attempts for judge in attempt.verdicts}
+    judges = {
+        judge for case in cases for trajectory in case.data.trajectories for judge in trajectory.verdicts
+    }
     derivation = Derivation(ledger, judges)
     lines: dict[str, list[Any]] = defaultdict(list, {"labels.jsonl": [], "references.jsonl": []})
     for case in cases:
@@ -132,7 +134,7 @@ def derived_at_once(ledger: Ledger, cases: Sequence[CaseGold]) -> tuple[dict[str
 
 def image_files(cases: Sequence[CaseGold]) -> dict[str, str]:
     return {
-        image_path(case.dossier.case_id, picture): picture.sha256
+        image_path(case.data.case_id, picture): picture.sha256
         for case in cases
         for picture in case.reference.all_pictures()
         if picture.sha256
@@ -143,11 +145,11 @@ def played_pictures(cases: Sequence[CaseGold]) -> set[str]:
     """The hashes of the pictures that only trajectories hold, as far as a release carries them."""
     found: set[str] = set()
     for case in cases:
-        for attempt in case.dossier.attempts:
-            pictures = set(LAYOUTS[case.reference.kind].pictures(attempt.record))
-            if pictures and shows_the_same(attempt.seen, case.reference):
+        for trajectory in case.data.trajectories:
+            pictures = set(LAYOUTS[case.reference.kind].pictures(trajectory.record))
+            if pictures and shows_the_same(trajectory.seen, case.reference):
                 found |= pictures - {
-                    each.sha256 for r in (attempt.seen, case.reference) for each in r.all_pictures()
+                    each.sha256 for r in (trajectory.seen, case.reference) for each in r.all_pictures()
                 }
     return found
 
@@ -160,7 +162,7 @@ def played_path(sha256: str, media_type: str) -> str:
 def series_folders(cases: Sequence[CaseGold]) -> dict[str, StackRef]:
     """Where each confirmed stack lies, in a release that has DICOM."""
     return {
-        f"dicom/{case_folder(case.dossier.case_id)}/{unit.id}": unit.shown_stack
+        f"dicom/{case_folder(case.data.case_id)}/{unit.id}": unit.shown_stack
         for case in cases
         for unit in case.reference.evidence
         if unit.shown_stack
@@ -174,4 +176,4 @@ def _reference_row(case: CaseGold) -> dict[str, Any]:
         {"question": kind, "subject": keys.get(subject), "provenance": source}
         for (kind, subject), source in case.reference_sources.items()
     ]
-    return {"case_id": case.dossier.case_id, "sources": sources}
+    return {"case_id": case.data.case_id, "sources": sources}

@@ -50,7 +50,7 @@ class FlatTables:
 
     def of_case(self, case: CaseGold, labels: Sequence[Row], canary: str) -> dict[str, list[Row]]:
         """One case's rows, by path."""
-        shared = {"case_id": case.dossier.case_id, "canary": canary}
+        shared = {"case_id": case.data.case_id, "canary": canary}
         found: dict[str, list[Row]] = {}
         for name, table in self._own.items():
             found |= self._table(name, (row | shared for row in table.rows(case)))

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
-from adjudication.gold.case_data import Attempt, Decision, Dossier, Entry, Selection
+from adjudication.gold.case_data import AnswerData, CaseData, Decision, Selection, TrajectoryData
 from adjudication.releases.contents.earlier.failures import with_own_failures
 from adjudication.results.scores import RunInfo
 from adjudication.trajectories.benchmarks.loading import load_trajectory
 from adjudication.trajectories.records import VerdictRecord
-from cases.benchmarks.loading import load_case
+from cases.records import load_case
 from scoring.benchmarks import Benchmark
 from scoring.protocol import ProtocolSettings
 
@@ -27,7 +27,7 @@ CROISSANT, FLOW, CHANGES, SCHEMAS = "croissant.json", "flow.svg", "changes.json"
 
 @dataclass(frozen=True)
 class Ledger:
-    dossiers: list[Dossier]
+    cases_data: list[CaseData]
     runs: list[RunInfo]
     protocols: dict[int, ProtocolSettings]
     # In a public release, it goes with every case.
@@ -78,41 +78,47 @@ def shared_lines(ledger: Ledger) -> dict[str, list[Any]]:
     }
 
 
-def case_lines(dossier: Dossier, ledger: Ledger) -> dict[str, list[Any]]:
+def case_lines(case_data: CaseData, ledger: Ledger) -> dict[str, list[Any]]:
     return {
-        "cases.jsonl": [_case_row(dossier) | ledger.marked],
-        "trajectories.jsonl": [_attempt_row(dossier, attempt) for attempt in dossier.attempts],
-        "answers.jsonl": [_entry_row(dossier, entry) for entry in dossier.answers],
-        "rulings.jsonl": [_entry_row(dossier, entry) for entry in dossier.rulings],
+        "cases.jsonl": [_case_row(case_data) | ledger.marked],
+        "trajectories.jsonl": [
+            _trajectory_data_row(case_data, trajectory) for trajectory in case_data.trajectories
+        ],
+        "answers.jsonl": [_entry_row(case_data, entry) for entry in case_data.answers],
+        "rulings.jsonl": [_entry_row(case_data, entry) for entry in case_data.rulings],
     }
 
 
-def _case_row(dossier: Dossier) -> dict[str, Any]:
+def _case_row(case_data: CaseData) -> dict[str, Any]:
     seen = {
-        attempt.revision: attempt.seen for attempt in dossier.attempts if attempt.revision != dossier.revision
+        trajectory.revision: trajectory.seen
+        for trajectory in case_data.trajectories
+        if trajectory.revision != case_data.revision
     }
     return {
-        "case_id": dossier.case_id,
-        "revision": dossier.revision,
-        "record": dossier.record.model_dump(mode="json"),
+        "case_id": case_data.case_id,
+        "revision": case_data.revision,
+        "record": case_data.record.model_dump(mode="json"),
         "earlier": {str(number): record.model_dump(mode="json") for number, record in seen.items()},
-        "decisions": [decision.model_dump(mode="json") for decision in dossier.decisions],
+        "decisions": [decision.model_dump(mode="json") for decision in case_data.decisions],
     }
 
 
-def _attempt_row(dossier: Dossier, attempt: Attempt) -> dict[str, Any]:
+def _trajectory_data_row(case_data: CaseData, trajectory: TrajectoryData) -> dict[str, Any]:
     return {
-        "case_id": dossier.case_id,
-        "run": attempt.run,
-        "revision": attempt.revision,
-        "record": attempt.record.model_dump(mode="json"),
-        "verdicts": {judge: verdict.model_dump(mode="json") for judge, verdict in attempt.verdicts.items()},
-        "selection": attempt.selection.model_dump(mode="json") if attempt.selection else None,
+        "case_id": case_data.case_id,
+        "run": trajectory.run,
+        "revision": trajectory.revision,
+        "record": trajectory.record.model_dump(mode="json"),
+        "verdicts": {
+            judge: verdict.model_dump(mode="json") for judge, verdict in trajectory.verdicts.items()
+        },
+        "selection": trajectory.selection.model_dump(mode="json") if trajectory.selection else None,
     }
 
 
-def _entry_row(dossier: Dossier, entry: Entry) -> dict[str, Any]:
-    return {"case_id": dossier.case_id, **entry.model_dump(mode="json")}
+def _entry_row(case_data: CaseData, entry: AnswerData) -> dict[str, Any]:
+    return {"case_id": case_data.case_id, **entry.model_dump(mode="json")}
 
 
 def read_ledger(rows_of: Callable[[str], list[Any]], format_version: int = FORMAT_VERSION) -> Ledger:
@@ -123,13 +129,13 @@ def read_ledger(rows_of: Callable[[str], list[Any]], format_version: int = FORMA
     trajectories, answers, rulings = (
         _by_case(rows_of(f"{name}.jsonl")) for name in ("trajectories", "answers", "rulings")
     )
-    dossiers, canary = [], ""
+    cases_data, canary = [], ""
     for case in rows_of("cases.jsonl"):
         case_id, canary = case["case_id"], case.get("canary", "")
         stored = {case["revision"]: case["record"], **case["earlier"]}
         records = {int(number): load_case(record) for number, record in stored.items()}
-        attempts = (
-            Attempt(
+        played = (
+            TrajectoryData(
                 run=row["run"],
                 settings=runs[row["run"]].settings,
                 record=load_trajectory(row["record"]),
@@ -142,20 +148,20 @@ def read_ledger(rows_of: Callable[[str], list[Any]], format_version: int = FORMA
             )
             for row in trajectories[case_id]
         )
-        dossiers.append(
-            Dossier(
+        cases_data.append(
+            CaseData(
                 case_id=case_id,
                 revision=case["revision"],
                 record=records[case["revision"]],
                 protocols=protocols,
-                attempts=tuple(attempts),
-                answers=tuple(map(Entry.model_validate, answers[case_id])),
-                rulings=tuple(map(Entry.model_validate, rulings[case_id])),
+                trajectories=tuple(played),
+                answers=tuple(map(AnswerData.model_validate, answers[case_id])),
+                rulings=tuple(map(AnswerData.model_validate, rulings[case_id])),
                 decisions=tuple(map(Decision.model_validate, case["decisions"])),
             )
         )
-    benchmark = dossiers[0].record.kind if dossiers else "workup"
-    return Ledger(dossiers, list(runs.values()), protocols, canary, benchmark, format_version)
+    benchmark = cases_data[0].record.kind if cases_data else "workup"
+    return Ledger(cases_data, list(runs.values()), protocols, canary, benchmark, format_version)
 
 
 def _by_case(rows: list[Any]) -> dict[str, list[Any]]:

@@ -6,14 +6,14 @@ from typing import Any, Literal, TypeAlias
 from pydantic import BaseModel, Field, create_model
 from pydantic.json_schema import SkipJsonSchema
 
-from adjudication.gold.case_data import Decision, Entry, Selection
+from adjudication.gold.case_data import AnswerData, Decision, Selection
 from adjudication.releases.contents.record_files import SCHEMAS
 from adjudication.releases.contents.specs import LAYOUTS
 from adjudication.results.scores import RunInfo
 from adjudication.trajectories.benchmarks.loading import TRAJECTORY_RECORDS
-from adjudication.trajectories.records import TrajectoryRecord, VerdictRecord
-from cases.benchmarks.loading import CASE_RECORDS
-from cases.records import CaseRecord, Record
+from adjudication.trajectories.records import EpisodeTrajectory, VerdictRecord
+from cases.benchmark_types import benchmark_type
+from cases.records import BaseCase, Record
 from scoring.benchmarks import Benchmark
 from scoring.gold import Provenance, State
 from scoring.protocol import ProtocolSettings
@@ -24,15 +24,13 @@ class CaseLine(Record):
 
     case_id: str
     revision: int
-    record: CaseRecord
-    earlier: dict[str, CaseRecord] = Field(
-        description="What is needed of the revisions that trajectories saw."
-    )
+    record: BaseCase
+    earlier: dict[str, BaseCase] = Field(description="What is needed of the revisions that trajectories saw.")
     decisions: list[Decision]
     canary: str = ""
 
 
-class JudgementLine(Entry):
+class JudgementLine(AnswerData):
     """An answer or a ruling, under its author's pseudonym. A null value means "cannot judge"."""
 
     case_id: str
@@ -44,7 +42,7 @@ class TrajectoryLine(Record):
     case_id: str
     run: int
     revision: int
-    record: TrajectoryRecord
+    record: EpisodeTrajectory
     verdicts: dict[str, VerdictRecord]
     selection: Selection | None
 
@@ -110,14 +108,14 @@ def _of_workups() -> dict[str, type[BaseModel]]:
     """Without what the records have gained for the other kinds."""
     only_workups: dict[str, Any] = {"kind": (Literal["workup"], "workup")}
     no_rules: dict[str, Any] = {"measurement_rules": (_Unlisted, ())}
-    case = create_model("CaseRecord", __base__=CaseRecord, **only_workups)
+    case = create_model("BaseCase", __base__=BaseCase, **only_workups)
     settings = create_model("ProtocolSettings", __base__=ProtocolSettings, **no_rules)
     return {"cases": _case_line(case), "protocol": _like(ProtocolLine, settings=settings)}
 
 
 def _of_other_kind(benchmark: Benchmark) -> dict[str, type[BaseModel]]:
     return {
-        "cases": _case_line(CASE_RECORDS[benchmark]),
+        "cases": _case_line(benchmark_type(benchmark).case_record),
         "trajectories": _like(
             TrajectoryLine,
             "One run's attempt at one case, with the automatic judges' verdicts.",

@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any
 
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
-from adjudication.gold.case_data import Dossier
+from adjudication.gold.case_data import CaseData
 from adjudication.gold.labels import CaseGold
 from adjudication.releases.contents.flat_tables import Column, Row, Table
 from cases.formats.benchmark_formats import FORMATS
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.benchmarks import Benchmark
 
 Prose = Callable[[str], str]
@@ -18,7 +18,7 @@ WITHHELD = "[Withheld]"
 
 
 @dataclass(frozen=True)
-class Layout:
+class ReleaseSpec:
     benchmark: Benchmark
     # The file that has the cases in the benchmark's own format, with gold written in.
     cases_path: str
@@ -34,8 +34,8 @@ class Layout:
     counts: Callable[[CaseGold], Mapping[str, int]] = lambda case: {}
     # Passes each text of a trajectory on which no question or score rests through a function.
     reworded: Callable[[Any, Prose], Any] = lambda record, prose: record
-    # Of a dossier as it is stored and with its earlier revisions withheld: the latter, quoting none of them.
-    unquoted: Callable[[Dossier, Dossier], Dossier] = lambda stored, withheld: withheld
+    # Of a case as stored and with its earlier revisions withheld: the latter, quoting none of them.
+    unquoted: Callable[[CaseData, CaseData], CaseData] = lambda stored, withheld: withheld
     # The hashes of the pictures that a trajectory holds.
     pictures: Callable[[Any], Iterable[str]] = lambda record: ()
     # A trajectory's texts that can come from a file or a database, which the checks of a case never saw.
@@ -69,7 +69,7 @@ def cases_table(*own: Column, values: Callable[[Any], Row] = vars) -> Table:
 
 def _evidence(case: CaseGold) -> Iterable[Row]:
     for unit in case.reference.evidence:
-        images = [image_path(case.dossier.case_id, picture) for picture in unit.images]
+        images = [image_path(case.data.case_id, picture) for picture in unit.images]
         yield vars(unit) | {"evidence": unit.key, "images": images}
 
 
@@ -91,7 +91,7 @@ def settled_value(case: CaseGold, kind: str, subject: str | None) -> Any:
     return label.gold.value if label else None
 
 
-def shows_the_same(seen: CaseRecord, current: CaseRecord) -> bool:
+def shows_the_same(seen: BaseCase, current: BaseCase) -> bool:
     """Whether the case still has every image that it had. One may have been changed for burned-in text."""
     was, now = ({each for unit in case.evidence for each in unit.all_pixels} for case in (seen, current))
     return was <= now

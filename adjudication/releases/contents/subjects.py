@@ -11,14 +11,14 @@ Place = tuple[str, int | None, int | None]
 
 def facts_of(case: CaseGold) -> Facts:
     settled = {key: label.gold.value for key, label in case.labels.items() if label.gold.state.settled}
-    return Facts(case.dossier, case.reference, settled)
+    return Facts(case.data, case.reference, settled)
 
 
 def subjects_by_place(facts: Facts) -> dict[Place, list[str]]:
     found = defaultdict(list)
     for kind in KINDS_OF[facts.proposal.kind]:
         for subject in kind.subjects(facts):
-            found[kind.name, subject.attempt.run if subject.attempt else None, subject.turn].append(
+            found[kind.name, subject.trajectory.run if subject.trajectory else None, subject.turn].append(
                 subject.id
             )
     return found

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from statistics import median
 from typing import Any
 
-from adjudication.gold.case_data import Entry
+from adjudication.gold.case_data import AnswerData
 from adjudication.gold.labels import KINDS, CaseGold
 from adjudication.gold.repeat_agreement import RepeatTally
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.gold import Provenance, State
 
 UNSTATED = "not stated"
@@ -24,12 +24,12 @@ class SummaryTally:
         self._provenance: Counter[str] = Counter()
         self._answers: Counter[str] = Counter()
         self._repeats = repeats
-        self._records: list[CaseRecord] = []
+        self._records: list[BaseCase] = []
 
     def add(self, case: CaseGold) -> None:
         self._states.update((label.kind.name, label.gold.state) for label in case.current)
         self._provenance.update(each.gold.provenance.value for each in case.current if each.gold.provenance)
-        self._answers.update(_answers(case.dossier.answers))
+        self._answers.update(_answers(case.data.answers))
         self._repeats.add(case)
         self._counts.update(self._counts_of(case))
         self._records.append(case.reference)
@@ -55,7 +55,7 @@ class SummaryTally:
         }
 
 
-def _answers(answers: Sequence[Entry]) -> dict[str, int]:
+def _answers(answers: Sequence[AnswerData]) -> dict[str, int]:
     primary = [answer for answer in answers if answer.purpose == "primary"]
     sources, purposes = Counter(each.source for each in primary), Counter(each.purpose for each in answers)
     return {
@@ -69,7 +69,7 @@ def _answers(answers: Sequence[Entry]) -> dict[str, int]:
     }
 
 
-def _age_and_sex(records: Sequence[CaseRecord]) -> dict[str, dict[str, int]]:
+def _age_and_sex(records: Sequence[BaseCase]) -> dict[str, dict[str, int]]:
     def band(age: float | None) -> str:
         return UNSTATED if age is None else next(name for name, end in _AGE_BANDS.items() if age < end)
 

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from adjudication.gold.case_data import Attempt, Dossier, Entry
+from adjudication.gold.case_data import AnswerData, CaseData, TrajectoryData
 from adjudication.gold.questions import presentation_digest, withheld_history
 from adjudication.releases.contents.names import Names
 from adjudication.releases.contents.spec import WITHHELD, Prose
 from adjudication.releases.contents.specs import LAYOUTS
 from cases.checks.redaction import without_kept_history
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.protocol import ProtocolSettings
 
 
@@ -20,19 +20,21 @@ def withhold_protocols(protocols: dict[int, ProtocolSettings], prose: Prose) -> 
     }
 
 
-def withhold(dossier: Dossier, names: Names) -> Dossier:
+def withhold(case_data: CaseData, names: Names) -> CaseData:
     """Without unredacted histories, and without the team's names in what the team has written."""
 
-    def unnamed(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
+    def unnamed(entries: tuple[AnswerData, ...]) -> tuple[AnswerData, ...]:
         return tuple(
             each.model_copy(update={"reason": names.removed_from(each.reason)}) if each.reason else each
             for each in entries
         )
 
-    record = without_kept_history(dossier.record)
-    earlier = {each.revision: each.seen for each in dossier.attempts if each.revision != dossier.revision}
+    record = without_kept_history(case_data.record)
+    earlier = {
+        each.revision: each.seen for each in case_data.trajectories if each.revision != case_data.revision
+    }
     records = {number: _earlier(seen, record) for number, seen in earlier.items()} | {
-        dossier.revision: record
+        case_data.revision: record
     }
     layout = LAYOUTS[record.kind]
     reworded = {number for number, seen in earlier.items() if _wording(seen) != _wording(record)}
@@ -40,26 +42,26 @@ def withhold(dossier: Dossier, names: Names) -> Dossier:
     def without_names(text: str) -> str:
         return names.removed_from(text) if names.may_be_in(text) else text
 
-    def attempt(each: Attempt[Any]) -> Attempt[Any]:
+    def trajectory(each: TrajectoryData[Any]) -> TrajectoryData[Any]:
         """Prompts and raw replies quote the case as it then was."""
         prose = (lambda text: text and WITHHELD) if each.revision in reworded else without_names
         return replace(each, record=layout.reworded(each.record, prose), seen=records[each.revision])
 
     withheld = replace(
-        dossier,
+        case_data,
         record=record,
-        attempts=tuple(map(attempt, dossier.attempts)),
-        answers=unnamed(dossier.answers),
-        rulings=unnamed(dossier.rulings),
+        trajectories=tuple(map(trajectory, case_data.trajectories)),
+        answers=unnamed(case_data.answers),
+        rulings=unnamed(case_data.rulings),
     )
-    return layout.unquoted(dossier, withheld)
+    return layout.unquoted(case_data, withheld)
 
 
-def _wording(case: CaseRecord) -> list[object]:
+def _wording(case: BaseCase) -> list[object]:
     return [presentation_digest(case), case.posed(), [(unit.key, unit.caption) for unit in case.evidence]]
 
 
-def _earlier(seen: CaseRecord, current: CaseRecord) -> CaseRecord:
+def _earlier(seen: BaseCase, current: BaseCase) -> BaseCase:
     """Only what derivation asks of a revision that a run saw. A curator took the rest out for a reason."""
     is_alike = presentation_digest(seen) == presentation_digest(current)
     texts = {unit.id: unit.text for unit in current.evidence}

@@ -13,11 +13,12 @@ from adjudication.gold.standing import Status, standing
 from adjudication.releases.contents.record_files import as_json
 from adjudication.releases.exports.bundle import Bundle, json_line
 from adjudication.releases.exports.choosing import each_exported, withheld_counts, withheld_sentence
-from adjudication.review.visibility import Of, reveal
+from adjudication.review.models import ExposureType
+from adjudication.review.visibility import reveal
 from cases.anonymising import Anonymiser
 from cases.blackout import apply_blackouts
 from cases.formats.benchmark_formats import FORMATS
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.gate import require_clear
 from projects import audit
@@ -33,7 +34,7 @@ Cases = Sequence[tuple[str, Any]]
 
 
 def export_cases(project: Project, *, by: Member | None = None, progress: Progress = silent) -> Bundle:
-    cases: list[tuple[str, CaseRecord]] = []
+    cases: list[tuple[str, BaseCase]] = []
     sources: Counter[str] = Counter()
     unsettled = 0
     apply_blackouts(project)
@@ -41,8 +42,8 @@ def export_cases(project: Project, *, by: Member | None = None, progress: Progre
     with snapshot():
         withheld, anonymiser = withheld_counts(project), Anonymiser(project)
         for case in each_exported(project, progress):
-            key = case.dossier.case_id
-            cases.append((key, anonymiser.of_case(key, case.dossier.record).exported(case.reference)))
+            key = case.data.case_id
+            cases.append((key, anonymiser.of_case(key, case.data.record).exported(case.reference)))
             sources.update(case.reference_sources.values())
             unsettled += standing(case).status != Status.SETTLED
     documents = _WRITERS[cases[0][1].kind](cases)
@@ -54,7 +55,7 @@ def export_cases(project: Project, *, by: Member | None = None, progress: Progre
     }
     require_clear(project, images.values(), progress)
     if by:
-        reveal(by, [Of.REFERENCE, Of.CASE_ANSWERS])
+        reveal(by, [ExposureType.REFERENCE, ExposureType.CASE_ANSWERS])
     audit.record(project, by, "cases.exported", f"Exported {count_of(len(cases), 'case')}")
     amounts = f"{count_of(len(cases), 'case')} and {count_of(len(images), 'image')}"
     report = {

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.releases.publishing.placements import HELD_OUT, LEFT_OUT, releasable_cases
-from adjudication.review.dossiers import each_dossier
+from adjudication.review.loading import each_case_data
 from cases.models import Case
 from cases.revisions import published_cases
 from projects.models import Project
@@ -24,7 +24,7 @@ def each_exported(project: Project, progress: Progress) -> Iterator[CaseGold]:
     """Call this inside ``snapshot``."""
     if not (wanted := list(exportable_cases(project).order_by("pk").values_list("pk", flat=True))):
         raise InputError("The project has no case to export. Import cases, or hold or leave fewer out.")
-    return (derive(dossier) for _, dossier in each_dossier(project, wanted, "Deriving gold", progress))
+    return (derive(case_data) for _, case_data in each_case_data(project, wanted, "Deriving gold", progress))
 
 
 def withheld_counts(project: Project) -> dict[str, int]:

@@ -10,7 +10,8 @@ from adjudication.judges.llm_grades import current_judge
 from adjudication.releases.anonymising import played
 from adjudication.releases.contents.record_files import as_json
 from adjudication.releases.publishing.placements import held_out_keys
-from adjudication.review.visibility import Of, reveal
+from adjudication.review.models import ExposureType
+from adjudication.review.visibility import reveal
 from adjudication.trajectories.models import Run, Trajectory
 from cases.anonymising import Anonymiser
 from cases.formats.fields import merged
@@ -51,8 +52,8 @@ def export_run(run: Run, *, by: Member | None = None) -> tuple[bytes, int, list[
         )
     if by:
         # Prompts hold evidence, an imported judge quotes the reference, and a gold order is readers' answers.
-        gold_order = [Of.CASE_ANSWERS] if run.settings.setting == "gold-order-reveal" else []
-        reveal(by, [Of.RUN_IDENTITY, Of.REFERENCE, *gold_order])
+        gold_order = [ExposureType.CASE_ANSWERS] if run.settings.setting == "gold-order-reveal" else []
+        reveal(by, [ExposureType.RUN_IDENTITY, ExposureType.REFERENCE, *gold_order])
     audit.record(run.project, by, "run.exported", f"Exported run {run.number}")
     if warnings := anonymiser.warnings():
         extra["workup_warnings"] = warnings

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from adjudication.gold.case_data import Attempt
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold, Label
 from adjudication.gold.questions import presentation_digest
 from adjudication.gold.standing import Grading, Status, standing
@@ -51,37 +51,41 @@ class Appraisal:
     faults: Collection[str]
 
 
-def labels_on(case: CaseGold, attempt: Attempt[Any]) -> list[Label]:
+def labels_on(case: CaseGold, trajectory: TrajectoryData[Any]) -> list[Label]:
     return [
         label
         for label in case.labels.values()
-        if any(place.attempt and place.attempt.run == attempt.run for place in label.subjects)
+        if any(place.trajectory and place.trajectory.run == trajectory.run for place in label.subjects)
     ]
 
 
-def reason_to_leave_out(case: CaseGold, attempt: Attempt[Any], faults: Collection[str]) -> str | None:
-    stands, seen, now = standing(case), attempt.seen, case.dossier.record
-    labels = labels_on(case, attempt)
+def reason_to_leave_out(
+    case: CaseGold, trajectory: TrajectoryData[Any], faults: Collection[str]
+) -> str | None:
+    stands, seen, now = standing(case), trajectory.seen, case.data.record
+    labels = labels_on(case, trajectory)
     holds = {
         "case_unusable": stands.status == Status.SENT_BACK
         or any(label.gold.value == "no" for label in _usability(case)),
         "case_unsettled": stands.status != Status.SETTLED or stands.grading != Grading.OPEN,
         # Readers passed the case as it is now, and a curator may have taken a leak or an identifier out.
         "case_changed": (presentation_digest(seen), seen.posed()) != (presentation_digest(now), now.posed()),
-        "unsettled": any(_is_awaited(case, attempt, label) for label in labels),
+        "unsettled": any(_is_awaited(case, trajectory, label) for label in labels),
         "unread": not any(label.gold.state.settled for label in labels),
     }
     return next((reason for reason in REASONS if holds.get(reason) or reason in faults), None)
 
 
-def provenance_of(case: CaseGold, attempt: Attempt[Any]) -> dict[str, Any]:
+def provenance_of(case: CaseGold, trajectory: TrajectoryData[Any]) -> dict[str, Any]:
     """Of a sound trajectory: its own labels, and those of its case that it was judged by."""
-    settled = [label for label in labels_on(case, attempt) if label.gold.provenance]
+    settled = [label for label in labels_on(case, trajectory) if label.gold.provenance]
     own = [
         {
             "question": label.kind.name,
             "step": next(
-                each.turn for each in label.subjects if each.attempt and each.attempt.run == attempt.run
+                each.turn
+                for each in label.subjects
+                if each.trajectory and each.trajectory.run == trajectory.run
             ),
             "subject": label.subject.text or None,
             "value": case.reference.keys.get(str(label.gold.value), label.gold.value),
@@ -104,10 +108,11 @@ def _usability(case: CaseGold) -> list[Label]:
     return [label for label in case.labels.values() if label.kind.name in _USABILITY]
 
 
-def _is_awaited(case: CaseGold, attempt: Attempt[Any], label: Label) -> bool:
+def _is_awaited(case: CaseGold, trajectory: TrajectoryData[Any], label: Label) -> bool:
     """By the protocol's depth, and not by what is asked: a reading plan may pass this trajectory over."""
-    due = DEPTHS[: DEPTHS.index(case.dossier.protocol.depth) + 1]
+    due = DEPTHS[: DEPTHS.index(case.data.protocol.depth) + 1]
     is_due = any(
-        each.attempt and each.attempt.run == attempt.run and each.depth in due for each in label.subjects
+        each.trajectory and each.trajectory.run == trajectory.run and each.depth in due
+        for each in label.subjects
     )
     return label.gold.state == State.DISPUTED or (is_due and not label.gold.state.settled)

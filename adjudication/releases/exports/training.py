@@ -8,7 +8,7 @@ from typing import Any
 
 from adjudication.benchmarks.tools import training
 from adjudication.benchmarks.workup import training as workups
-from adjudication.gold.case_data import Attempt
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.llm_grades import current_grades
 from adjudication.judges.verdicts import with_verdicts
@@ -34,7 +34,7 @@ from adjudication.trajectories.runs import published_runs, published_trajectorie
 from cases.anonymising import Anonymiser
 from cases.blackout import apply_blackouts
 from cases.removed_images import RemovedImages
-from cases.revisions import benchmark_of, require_benchmark
+from cases.revisions import kind_of, require_benchmark
 from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.gate import require_clear
 from projects import audit
@@ -56,7 +56,7 @@ class _Kind:
     # By the run's number.
     appraise: Callable[[CaseGold, str], dict[int, Appraisal]]
     # Fills the chat from a trajectory and its `extra`, and returns the row's further fields.
-    write: Callable[[Attempt[Any], dict[str, Any], Chat], dict[str, Any]]
+    write: Callable[[TrajectoryData[Any], dict[str, Any], Chat], dict[str, Any]]
 
 
 TRAINABLE: dict[Benchmark, _Kind] = {
@@ -103,7 +103,7 @@ def export_training(
 class _Rows:
     def __init__(self, project: Project, weights: Weights, judge: str) -> None:
         self._project, self._weights, self._judge = project, weights, judge
-        self._kind = TRAINABLE[benchmark_of(project)]
+        self._kind = TRAINABLE[kind_of(project)]
         self._runs = dict(published_runs(project).values_list("number", "name"))
         self._jpegs = set(project.images.filter(media_type="image/jpeg").values_list("sha256", flat=True))
         self._copies = RemovedImages(project).copies()
@@ -118,30 +118,32 @@ class _Rows:
 
     def add(self, case: CaseGold) -> None:
         appraisals = self._kind.appraise(case, self._judge)
-        if case.dossier.attempts:
-            self.case_pictures[case.dossier.case_id] = [each.sha256 for each in case.reference.all_pictures()]
-        of_case = cache(partial(self.anonymiser.of_case, case.dossier.case_id, case.dossier.record))
-        for attempt in case.dossier.attempts:
-            appraisal = appraisals[attempt.run]
+        if case.data.trajectories:
+            self.case_pictures[case.data.case_id] = [each.sha256 for each in case.reference.all_pictures()]
+        of_case = cache(partial(self.anonymiser.of_case, case.data.case_id, case.data.record))
+        for trajectory in case.data.trajectories:
+            appraisal = appraisals[trajectory.run]
             names = {
-                "case_id": case.dossier.case_id,
-                "run": self._runs[attempt.run],
-                "model": attempt.settings.model,
-                "setting": attempt.settings.setting,
+                "case_id": case.data.case_id,
+                "run": self._runs[trajectory.run],
+                "model": trajectory.settings.model,
+                "setting": trajectory.settings.setting,
                 "synthetic": self._project.is_synthetic,
             }
-            reason = reason_to_leave_out(case, attempt, appraisal.faults)
+            reason = reason_to_leave_out(case, trajectory, appraisal.faults)
             verdict = {"sound": reason is None, "left_out_because": reason}
             self.rewards.append(json_line(names | self._reward(appraisal.parts) | verdict))
             self._unknown += appraisal.parts.is_right is None
             if reason:
                 self._left_out[reason] += 1
                 continue
-            chat, provenance = Chat(self._path_of), provenance_of(case, attempt)
+            chat, provenance = Chat(self._path_of), provenance_of(case, trajectory)
             stored = published_trajectories(self._project).only("extra")
-            extra = stored.get(run__number=attempt.run, case__key=case.dossier.case_id).extra
+            extra = stored.get(run__number=trajectory.run, case__key=case.data.case_id).extra
             safe = replace(
-                attempt, record=played(attempt.record, of_case()), seen=of_case().exported(attempt.seen)
+                trajectory,
+                record=played(trajectory.record, of_case()),
+                seen=of_case().exported(trajectory.seen),
             )
             further = self._kind.write(safe, of_case().carried(extra), chat)
             said = of_case().unquoted({"messages": chat.messages} | further | provenance)

@@ -21,7 +21,7 @@ from adjudication.releases.exports.choosing import exportable_cases, withheld_co
 from adjudication.releases.exports.training import REWARD_JUDGES, TRAINABLE, export_training
 from adjudication.trajectories.runs import published_trajectories
 from cases.formats.benchmark_formats import FORMATS
-from cases.revisions import benchmark_of
+from cases.revisions import kind_of
 from cases.text_search.gate import within_a_request
 from projects.access import for_roles
 from projects.api_base import ProjectAPIView
@@ -49,7 +49,7 @@ class RewardForm(forms.Form):
 @for_roles(*MANAGERS)
 @require_safe
 def exports(request: HttpRequest, me: Member) -> HttpResponse:
-    kind, cases = benchmark_of(me.project), exportable_cases(me.project)
+    kind, cases = kind_of(me.project), exportable_cases(me.project)
     context = {
         "case_count": cases.count(),
         "withheld": withheld_sentence(withheld_counts(me.project)),

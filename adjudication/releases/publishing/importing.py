@@ -20,7 +20,7 @@ from adjudication.releases.publishing.restoring import restore
 from adjudication.releases.publishing.statements import CREDITS, StatementForm
 from adjudication.releases.publishing.taking import playable
 from adjudication.releases.verification import Verified, release_in, verified
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from cases.formats.pictures import read_picture, stored_type
 from cases.removed_images import RemovedImages
 from cases.revisions import discard_staged, published_cases
@@ -82,7 +82,7 @@ def import_release(
         names = {sha256: name for name, sha256 in found.images.items()}
         store_if_lost(names, lambda sha256: (folder / names[sha256]).read_bytes())
     unfinished = [UNFINISHED] if outcomes and not finish_purges() else []
-    catch_up(project, progress)
+    refresh_stale(project, progress)
     report = _report(found, is_new=True)
     report["warnings"] += [*purged.warnings, *outcomes, *unfinished]
     return report
@@ -113,7 +113,7 @@ def _refuse_removed_images(project: Project, folder: Path, found: Verified) -> N
     if not (removed := RemovedImages(project)):
         return
     pictures = (read_picture(folder / name, name) for name in found.images)
-    stacks = (unit.stack for each in found.ledger.dossiers for unit in each.record.evidence if unit.stack)
+    stacks = (unit.stack for each in found.ledger.cases_data for unit in each.record.evidence if unit.stack)
     if any(removed.successor_of_pixels(each.pixels, each.earlier_pixels) for each in pictures) or any(
         each.sha256 in removed for each in stacks
     ):
@@ -147,7 +147,7 @@ def _store(
         claim_pictures(project, media_types, are_plain=False)
         rows = restore(project, found, by)
         ReleasedCase.objects.bulk_create(
-            playable(version, case, *rows[case.dossier.case_id]) for case in found.cases
+            playable(version, case, *rows[case.data.case_id]) for case in found.cases
         )
         # This project's own releases will not be the other team's, nor lie at its address.
         stated = StatementForm(manifest["statement"] | dict.fromkeys(CREDITS, ""))
@@ -169,14 +169,14 @@ def _store(
 
 
 def _report(found: Verified, *, is_new: bool) -> dict[str, Any]:
-    dossiers, version = found.ledger.dossiers if is_new else [], found.manifest["version"]
+    cases_data, version = found.ledger.cases_data if is_new else [], found.manifest["version"]
     counts = {
-        "cases": len(dossiers),
+        "cases": len(cases_data),
         "runs": len(found.ledger.runs) if is_new else 0,
-        "answers": sum(len(each.answers) for each in dossiers),
-        "rulings": sum(len(each.rulings) for each in dossiers),
+        "answers": sum(len(each.answers) for each in cases_data),
+        "rulings": sum(len(each.rulings) for each in cases_data),
     }
-    has_stacks = any(unit.stack for each in dossiers for unit in each.record.evidence)
+    has_stacks = any(unit.stack for each in cases_data for unit in each.record.evidence)
     warning = "Of each full series, only the key images are imported. Readers cannot open the stacks."
     listed = ", ".join(count_of(count, name[:-1]) for name, count in counts.items())
     summary = (

@@ -16,7 +16,7 @@ from adjudication.releases.contents.window import NO_WINDOW
 from adjudication.releases.publishing.faces import head_volumes
 from adjudication.releases.publishing.placements import held_out_keys, left_out_of, releasable_cases
 from adjudication.releases.publishing.windows import intake_of
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from cases.checks.findings import TITLES, Check
 from cases.checks.identifiers import identifier_spans
 from cases.checks.project import CaseFinding, project_findings
@@ -56,7 +56,7 @@ class Obstacle:
 def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, Any]:
     """``not_checked`` counts the cases whose findings are kept from a member who may yet read them."""
     project = me.project
-    catch_up(project)
+    refresh_stale(project)
     rows, not_checked = findings_open_to(me)
     intake = intake_of(project, window)
     rows = _blocking(project, rows, intake.keys)
@@ -155,17 +155,19 @@ class Objections:
         return bool(self.unchecked or self.unsettled or self.naming_members or self.identifying)
 
     def check_case(self, case: CaseGold, *, is_passed_on: bool) -> None:
-        each = case.dossier
+        each = case.data
         if (self.public or not self.provisional) and any(u.unconfirmed for u in case.reference.evidence):
             self.unchecked.append(each.case_id)
         if not self.provisional and standing(case).status != Status.SETTLED:
             self.unsettled.append(each.case_id)
         if self.public and is_passed_on:
-            records = [each.record, *{a.revision: a.seen for a in each.attempts}.values()]
-            said = [*(a.record for a in each.attempts), *each.answers, *each.rulings]
+            records = [each.record, *{a.revision: a.seen for a in each.trajectories}.values()]
+            said = [*(a.record for a in each.trajectories), *each.answers, *each.rulings]
             values = [{"id": each.case_id}, *(record.model_dump() for record in (*records, *said))]
             self.check_for_names(f"case {each.case_id}", values)
-            outside = (text for a in each.attempts for text in LAYOUTS[each.record.kind].unchecked(a.record))
+            outside = (
+                text for a in each.trajectories for text in LAYOUTS[each.record.kind].unchecked(a.record)
+            )
             # Tools stamp their results with the time.
             found = {what for text in outside for what, _ in identifier_spans(text)} - {"a full date"}
             self.identifying += [f"case {each.case_id} ({what})" for what in sorted(found)]

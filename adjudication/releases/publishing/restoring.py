@@ -7,7 +7,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from adjudication.gold.case_data import Dossier, Entry
+from adjudication.gold.case_data import AnswerData, CaseData
 from adjudication.gold.labels import CaseGold
 from adjudication.releases.contents.earlier.agreement import with_confirmations
 from adjudication.releases.contents.record_files import Ledger
@@ -47,7 +47,7 @@ def restore(project: Project, found: Verified, by: Member | None) -> dict[str, t
     cases, revisions = _cases(project, ledger)
     _runs(project, ledger, cases, revisions, by)
     for gold in found.cases:
-        _llm_grades(project, gold, cases[gold.dossier.case_id])
+        _llm_grades(project, gold, cases[gold.data.case_id])
 
     @cache
     def team() -> Member:
@@ -56,13 +56,13 @@ def restore(project: Project, found: Verified, by: Member | None) -> dict[str, t
 
     people = _people(project, ledger, found.manifest["qualifications"], origin)
     sheet = ReadsImport.objects.create(project=project, rows_digest=digest(origin), imported_by=by)
-    for dossier in ledger.dossiers:
-        case = cases[dossier.case_id]
+    for case_data in ledger.cases_data:
+        case = cases[case_data.case_id]
         _judgements(
-            with_confirmations(dossier) if ledger.is_earlier else dossier, case, people, protocols, sheet
+            with_confirmations(case_data) if ledger.is_earlier else case_data, case, people, protocols, sheet
         )
         CuratorDecision.objects.bulk_create(
-            CuratorDecision(case=case, member=team(), **dict(each)) for each in dossier.decisions
+            CuratorDecision(case=case, member=team(), **dict(each)) for each in case_data.decisions
         )
     for run in (run for run in ledger.runs if run.plan.kind != "everything" or run.plan.reach):
         plan = run.plan
@@ -82,8 +82,8 @@ def restore(project: Project, found: Verified, by: Member | None) -> dict[str, t
 
 def _cases(project: Project, ledger: Ledger) -> tuple[dict[str, Case], dict[tuple[str, int], Revision]]:
     batch = CaseImport.objects.create(project=project, published_at=timezone.now())
-    cases = {each.case_id: Case(project=project, key=each.case_id) for each in ledger.dossiers}
-    if len(cases) != len(ledger.dossiers):
+    cases = {each.case_id: Case(project=project, key=each.case_id) for each in ledger.cases_data}
+    if len(cases) != len(ledger.cases_data):
         raise LookupError("A case occurs twice.")
     Case.objects.bulk_create(cases.values())
     revisions = {
@@ -94,13 +94,13 @@ def _cases(project: Project, ledger: Ledger) -> tuple[dict[str, Case], dict[tupl
             data=record.model_dump(mode="json"),
             imported_in=batch,
         )
-        for each in ledger.dossiers
+        for each in ledger.cases_data
         for number, record in (
-            {a.revision: a.seen for a in each.attempts} | {each.revision: each.record}
+            {a.revision: a.seen for a in each.trajectories} | {each.revision: each.record}
         ).items()
     }
     Revision.objects.bulk_create(revisions.values())
-    for each in ledger.dossiers:
+    for each in ledger.cases_data:
         cases[each.case_id].current = revisions[each.case_id, each.revision]
     Case.objects.bulk_update(cases.values(), ["current"], batch_size=200)
     return cases, revisions
@@ -125,34 +125,34 @@ def _runs(
         )
         for run in ledger.runs
     }
-    for dossier in ledger.dossiers:
-        case, attempts = cases[dossier.case_id], dossier.attempts
+    for case_data in ledger.cases_data:
+        case, trajectories = cases[case_data.case_id], case_data.trajectories
         rows = Trajectory.objects.bulk_create(
             Trajectory(
                 run=runs[each.run],
                 case=case,
-                revision=revisions[dossier.case_id, each.revision],
+                revision=revisions[case_data.case_id, each.revision],
                 kind=each.record.kind,
                 data=each.record.model_dump(mode="json"),
             )
-            for each in attempts
+            for each in trajectories
         )
         # Workup's own judges have a version. Their verdicts follow gold, so no trajectory stores one.
         Verdict.objects.bulk_create(
             Verdict(trajectory=row, judge=judge, data=verdict.model_dump(mode="json"))
-            for row, each in zip(rows, attempts, strict=True)
+            for row, each in zip(rows, trajectories, strict=True)
             for judge, verdict in each.verdicts.items()
             if not verdict.version
         )
         Selected.objects.bulk_create(
             Selected(case=case, run_number=each.run, **each.selection.model_dump(mode="json"))
-            for each in attempts
+            for each in trajectories
             if each.selection and (each.selection.whole or each.selection.answers)
         )
 
 
 def _llm_grades(project: Project, gold: CaseGold, case: Case) -> None:
-    verdicts = [each.verdicts["llm"] for each in gold.dossier.attempts if "llm" in each.verdicts]
+    verdicts = [each.verdicts["llm"] for each in gold.data.trajectories if "llm" in each.verdicts]
     pattern = r"(.{1,200}), prompt ([0-9]{1,4})(?:, (.{1,200}))?"
     if not (verdicts and (named := re.fullmatch(pattern, verdicts[0].version))):
         return
@@ -169,9 +169,9 @@ def _people(
     project: Project, ledger: Ledger, qualifications: Mapping[str, Any], origin: str
 ) -> dict[str, Member]:
     readers = {
-        entry.person for each in ledger.dossiers for entry in each.answers if entry.purpose != "pre_ruling"
+        entry.person for each in ledger.cases_data for entry in each.answers if entry.purpose != "pre_ruling"
     }
-    everyone = {entry.person for each in ledger.dossiers for entry in (*each.answers, *each.rulings)}
+    everyone = {entry.person for each in ledger.cases_data for entry in (*each.answers, *each.rulings)}
     people = {}
     for person in sorted(everyone, key=lambda person: (len(person), person)):
         role = Role.READER if person in readers else Role.ADJUDICATOR
@@ -182,18 +182,19 @@ def _people(
 
 
 def _judgements(
-    dossier: Dossier,
+    case_data: CaseData,
     case: Case,
     people: Mapping[str, Member],
     protocols: Mapping[int, int],
     sheet: ReadsImport,
 ) -> None:
     questions = {
-        each.question: new_question(case.pk, each.question) for each in (*dossier.answers, *dossier.rulings)
+        each.question: new_question(case.pk, each.question)
+        for each in (*case_data.answers, *case_data.rulings)
     }
     Question.objects.bulk_create(questions.values())
 
-    def store(model: type[Answer] | type[Ruling], entries: tuple[Entry, ...], *more: str) -> None:
+    def store(model: type[Answer] | type[Ruling], entries: tuple[AnswerData, ...], *more: str) -> None:
         """In their order, which decides what is latest. A correction needs the id of what it supersedes."""
         rows: dict[int, Any] = {}
         waiting: list[Any] = []
@@ -215,5 +216,5 @@ def _judgements(
             waiting.append(rows[entry.id])
         model.objects.bulk_create(waiting)
 
-    store(Answer, dossier.answers, "purpose", "independent", "confirms")
-    store(Ruling, dossier.rulings)
+    store(Answer, case_data.answers, "purpose", "independent", "confirms")
+    store(Ruling, case_data.rulings)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from adjudication.episodes.models import ReleasedCase
-from adjudication.gold.case_data import Attempt, Dossier
+from adjudication.gold.case_data import CaseData, TrajectoryData
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.judges.llm_grades import current_grades
 from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.releases.anonymising import redacted, sifted
-from adjudication.releases.contents.allowed import allowed_dossier, allowed_run
+from adjudication.releases.contents.allowed import allowed_case_data, allowed_run
 from adjudication.releases.contents.derived_files import (
     Derivation,
     image_files,
@@ -29,14 +29,14 @@ from adjudication.releases.publishing.uploaders import Uploaders
 from adjudication.releases.publishing.windows import intake_of
 from adjudication.results.project_scores import run_infos
 from adjudication.results.scores import RunInfo
-from adjudication.review.dossiers import each_dossier
+from adjudication.review.loading import each_case_data
 from adjudication.review.readers.qualifications import qualifications_by_pseudonym
 from adjudication.trajectories.models import Verdict
 from adjudication.trajectories.runs import published_trajectories, withdrawn_runs
 from cases.anonymising import Anonymiser
 from cases.records import StackRef
 from cases.removed_images import RemovedImages
-from cases.revisions import active_cases, benchmark_of
+from cases.revisions import active_cases, kind_of
 from cases.shown_pictures import plain_copies, with_copies
 from projects.models import Project
 from projects.progress import Progress
@@ -65,12 +65,12 @@ class Contents:
     playable: list[ReleasedCase] = field(default_factory=list)
 
     def add(self, case: CaseGold) -> None:
-        dossier = case.dossier
-        if dossier.case_id in self.held_out:
-            self.held_out_lines.add(case_lines(dossier, self.ledger))
+        case_data = case.data
+        if case_data.case_id in self.held_out:
+            self.held_out_lines.add(case_lines(case_data, self.ledger))
             return
-        self.lines.add(case_lines(dossier, self.ledger) | self.derivation.add(case))
-        self.people.update(entry.person for entry in (*dossier.answers, *dossier.rulings))
+        self.lines.add(case_lines(case_data, self.ledger) | self.derivation.add(case))
+        self.people.update(entry.person for entry in (*case_data.answers, *case_data.rulings))
         self.uploaders.add(case)
         self.images |= image_files([case])
         self.played_pictures |= played_pictures([case])
@@ -102,7 +102,7 @@ def take(
         for key, pk, revision in releasable_cases(project).values_list("key", "pk", "current")
         if key in intake.keys
     }
-    held_out, benchmark = held_out_keys(project) & rows.keys(), benchmark_of(project)
+    held_out, benchmark = held_out_keys(project) & rows.keys(), kind_of(project)
     anonymiser = Anonymiser(project)
     protocols = withhold_protocols(
         {each.version: each.settings for each in project.protocols.all()},
@@ -149,13 +149,13 @@ def take(
     objections.check_for_names("the project's name, the version or a left-out case's id", headings)
 
     copies = plain_copies(project) | RemovedImages(project).copies()
-    for _, stored in each_dossier(project, [pk for pk, _ in rows.values()], "Deriving gold", progress):
-        dossier = replace(withhold(_as_shown(stored, copies), names), protocols=protocols)
-        dossier, key = allowed_dossier(dossier) if canary else dossier, dossier.case_id
+    for _, stored in each_case_data(project, [pk for pk, _ in rows.values()], "Deriving gold", progress):
+        case_data = replace(withhold(_as_shown(stored, copies), names), protocols=protocols)
+        case_data, key = allowed_case_data(case_data) if canary else case_data, case_data.case_id
         of_case = None if key in held_out else anonymiser.of_case(key, stored.record)
-        case = derive(sifted(dossier, of_case) if of_case else dossier)
+        case = derive(sifted(case_data, of_case) if of_case else case_data)
         objections.check_case(case, is_passed_on=key not in held_out)
-        taken.playable.append(playable(version, case, *rows[dossier.case_id]))
+        taken.playable.append(playable(version, case, *rows[case_data.case_id]))
         if not objections:
             # The verdicts go into the record, since a later Workup's judges may grade otherwise.
             case = with_verdicts(case, OWN_JUDGES, llm)
@@ -167,24 +167,26 @@ def take(
     return taken
 
 
-def _as_shown(dossier: Dossier, copies: dict[str, str]) -> Dossier:
+def _as_shown(case_data: CaseData, copies: dict[str, str]) -> CaseData:
     """With the copies of pictures that were blacked out, or that an earlier version stored too deep."""
     if not copies:
-        return dossier
+        return case_data
 
-    def shown(attempt: Attempt[Any]) -> Attempt[Any]:
+    def shown(trajectory: TrajectoryData[Any]) -> TrajectoryData[Any]:
         pictures = {
-            (copies.get(each.sha256, each.sha256), each.pixels) for each in attempt.seen.all_pictures()
+            (copies.get(each.sha256, each.sha256), each.pixels) for each in trajectory.seen.all_pictures()
         }
         # A workup's questions name pictures by their pixels, and two may now have one copy.
-        if attempt.seen.kind == "workup" and len(dict(pictures)) < len(pictures):
-            return attempt
+        if trajectory.seen.kind == "workup" and len(dict(pictures)) < len(pictures):
+            return trajectory
         return replace(
-            attempt, record=with_copies(attempt.record, copies), seen=with_copies(attempt.seen, copies)
+            trajectory,
+            record=with_copies(trajectory.record, copies),
+            seen=with_copies(trajectory.seen, copies),
         )
 
-    attempts = tuple(map(shown, dossier.attempts))
-    return replace(dossier, record=with_copies(dossier.record, copies), attempts=attempts)
+    trajectories = tuple(map(shown, case_data.trajectories))
+    return replace(case_data, record=with_copies(case_data.record, copies), trajectories=trajectories)
 
 
 def _played_files(project: Project, hashes: set[str]) -> dict[str, str]:

@@ -32,14 +32,14 @@ class Uploaders:
         self._runs: dict[str, set[int]] = defaultdict(set)
 
     def add(self, case: CaseGold) -> None:
-        dossier = case.dossier
-        entries = (*dossier.answers, *dossier.rulings)
-        for person in self._of_case[dossier.case_id].intersection(each.person for each in entries):
-            self._cases[person].add(dossier.case_id)
-        uploaders = {person for each in dossier.attempts for person in self._of_run[each.run]}
+        case_data = case.data
+        entries = (*case_data.answers, *case_data.rulings)
+        for person in self._of_case[case_data.case_id].intersection(each.person for each in entries):
+            self._cases[person].add(case_data.case_id)
+        uploaders = {person for each in case_data.trajectories for person in self._of_run[each.run]}
         for entry in entries:
             if entry.person in uploaders and (label := case.labels.get((entry.kind, entry.subject))):
-                runs = {each.attempt.run for each in label.subjects if each.attempt}
+                runs = {each.trajectory.run for each in label.subjects if each.trajectory}
                 self._runs[entry.person] |= {run for run in runs if entry.person in self._of_run[run]}
 
     def who_read(self) -> dict[str, dict[str, int]]:

@@ -16,7 +16,8 @@ from adjudication.results.leaderboard.selecting import select
 from adjudication.results.leaderboard.slices import scores_document
 from adjudication.results.leaderboard.table_files import table_document
 from adjudication.results.leaderboard.tables import TABLES
-from adjudication.review.visibility import Of, reveal
+from adjudication.review.models import ExposureType
+from adjudication.review.visibility import reveal
 from projects.api_base import ProjectAPIView, VersionedSerializer
 
 _FACETS = list(dict.fromkeys(facet for scheme in SCHEMES.values() for facet in scheme.facets))
@@ -67,7 +68,7 @@ class Cutoff(ProjectAPIView):
         """The training cut-off of this run's model."""
         day = cutoff_of(self.me.project, number)
         # The date can tell which model it is.
-        reveal(self.me, [Of.RUN_IDENTITY])
+        reveal(self.me, [ExposureType.RUN_IDENTITY])
         return Response(CutoffSerializer({"date": day, "version": cutoff_version(day)}).data)
 
     @extend_schema(request=CutoffSerializer, responses=CutoffSerializer)

@@ -8,7 +8,7 @@ from typing import Any
 from adjudication.benchmarks.workup.metrics.trajectory import OUTCOMES
 from adjudication.results.benchmarks.schemes import SCHEMES
 from adjudication.results.case_scores import CaseScores, TrajectoryScore
-from adjudication.results.metrics import Scheme, Tally
+from adjudication.results.metrics import MetricSet, Tally
 from adjudication.results.ranks import Summary, in_rank_order, ranked_summaries
 from adjudication.results.scores import RunInfo, is_withheld
 from scoring.intervals import SHARE, Estimate, bounded_mean
@@ -24,7 +24,7 @@ class Board:
     later: frozenset[int] = field(default_factory=frozenset)
 
     @property
-    def scheme(self) -> Scheme:
+    def scheme(self) -> MetricSet:
         """Without a run there is nothing to score, and any will do."""
         return self.runs[0].scheme if self.runs else SCHEMES["workup"]
 

@@ -17,13 +17,13 @@ class Layout:
     charts: Mapping[str, Chart]
     tables: Mapping[str, Callable[[Selection], Table]]
     # The folder of its leaderboard, run and flags templates.
-    templates: str = "releases/counts"
+    templates: str = "results/counts"
     # The title of its page of flags, if it has one.
     flags: str = ""
 
 
 LAYOUTS: dict[Benchmark, Layout] = {
-    "workup": Layout(CHARTS, TABLES, "releases", "Suspect cases"),
+    "workup": Layout(CHARTS, TABLES, "results", "Suspect cases"),
     "staged": Layout(
         count_charts(
             ("case_accuracy", "question_accuracy"),

@@ -16,10 +16,11 @@ from adjudication.results.leaderboard.board import Board
 from adjudication.results.leaderboard.cutoffs import cutoffs_of
 from adjudication.results.leaderboard.live import live_board
 from adjudication.results.leaderboard.slices import Slicer
-from adjudication.results.metrics import Scheme
+from adjudication.results.metrics import MetricSet
 from adjudication.results.scores import check_judge
-from adjudication.review.visibility import Of, reveal
-from cases.revisions import benchmark_of
+from adjudication.review.models import ExposureType
+from adjudication.review.visibility import reveal
+from cases.revisions import kind_of
 from projects.models import Member, Project
 from scoring.errors import InputError
 
@@ -30,7 +31,7 @@ HELD_OUT = ":held-out"
 @dataclass(frozen=True)
 class Selection:
     project: Project
-    scheme: Scheme
+    scheme: MetricSet
     # All of the query, for what only one page or table reads.
     query: Mapping[str, str]
     judge: str
@@ -108,7 +109,7 @@ class Selection:
 def select(me: Member, query: Mapping[str, str]) -> Selection:
     query = {name: query[name].replace("\0", "") for name in query}
     check_judge(judge := query.get("judge") or "best")
-    scheme = SCHEMES[benchmark_of(me.project)]
+    scheme = SCHEMES[kind_of(me.project)]
     if (facet := query.get("by") or next(iter(scheme.facets))) not in scheme.facets:
         raise InputError(f"Results cannot be sliced by “{facet}”. Choose one of: {', '.join(scheme.facets)}.")
     is_matched_only = not scheme.count and query.get("matched", "").lower() in ("1", "true")
@@ -124,5 +125,10 @@ def select(me: Member, query: Mapping[str, str]) -> Selection:
     )
     # Scored first, so that the exposure covers a run that arrives meanwhile.
     # Scores and slices also tell what readers settled about a case.
-    reveal(me, [Of.RUN_IDENTITY, Of.CASE_ANSWERS] if selection.whole.runs else [Of.RUN_IDENTITY])
+    reveal(
+        me,
+        [ExposureType.RUN_IDENTITY, ExposureType.CASE_ANSWERS]
+        if selection.whole.runs
+        else [ExposureType.RUN_IDENTITY],
+    )
     return selection

@@ -72,7 +72,7 @@ def _page(request: HttpRequest, selection: Selection, template: str, **context: 
     }
     return render(
         request,
-        [f"{layout_of(selection).templates}/{template}.html", f"releases/{template}.html"],
+        [f"{layout_of(selection).templates}/{template}.html", f"results/{template}.html"],
         shared | context,
     )
 

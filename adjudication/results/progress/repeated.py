@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.results.progress.scope import Scope
-from adjudication.review.dossiers import load_dossiers
+from adjudication.review.loading import load_case_data
 from adjudication.review.models import Answer, Purpose
 from projects.transactions import snapshot
 
@@ -16,10 +16,10 @@ def repeated_cases(scope: Scope) -> dict[int, CaseGold]:
     )
     wanted = list(repeats.filter(question__in_force=True).values_list("question__case", flat=True).distinct())
     with snapshot():
-        dossiers = load_dossiers(scope.project, wanted) if wanted else {}
+        cases_data = load_case_data(scope.project, wanted) if wanted else {}
     cases = {}
-    for pk, dossier in dossiers.items():
-        gold = derive(dossier)
+    for pk, case_data in cases_data.items():
+        gold = derive(case_data)
         labels = {key: label for key, label in gold.labels.items() if not scope.hides(pk, label.kind.phase)}
         cases[pk] = replace(gold, labels=labels)
     return cases

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import Q
 
 from adjudication.review.allocation.reservations import reserved_cases
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.models import Phase
 from adjudication.review.visibility import blind_spots
 from projects.models import Member, Project
@@ -22,7 +22,7 @@ class Scope:
 
     @classmethod
     def of(cls, me: Member) -> "Scope":
-        catch_up(me.project)
+        refresh_stale(me.project)
         spots = blind_spots(me)
         whole = {case for case, phase in spots if phase == Phase.CASE}
         whole |= set(reserved_cases(me).values_list("pk", flat=True))

@@ -43,7 +43,7 @@ def progress(request: HttpRequest, me: Member) -> HttpResponse:
         "longest": max(medians, default=1),
         "sends_mail": settings.WORKUP_SENDS_MAIL,
     }
-    return render(request, "review/progress.html", figures | context)
+    return render(request, "results/progress.html", figures | context)
 
 
 @for_roles(*MANAGERS)
@@ -55,7 +55,7 @@ def statistics_fragment(request: HttpRequest, me: Member) -> HttpResponse:
         "sources": sorted({source for kind in figures["agreement"] for source in kind["sources"]}),
         "confirming": [kind for kind in figures["agreement"] if kind["confirmed"]["value"] is not None],
     }
-    return render(request, "review/progress/_statistics.html", figures | context)
+    return render(request, "results/progress/_statistics.html", figures | context)
 
 
 @for_roles(*MANAGERS)
@@ -69,7 +69,7 @@ def pairs(request: HttpRequest, me: Member) -> HttpResponse:
         context["labels"] = scale(chosen["kind"]).values()
         for each in (chosen, *chosen["pairs"]):
             each["matrix"] = _matrix(chosen["kind"], each["confusion"])
-    return render(request, "review/progress/pairs.html", context)
+    return render(request, "results/progress/pairs.html", context)
 
 
 def _matrix(kind: str, counts: list[list[int | None]] | None) -> list[dict[str, object]]:
@@ -109,7 +109,7 @@ def cases(request: HttpRequest, me: Member) -> HttpResponse:
     ]
     page = Paginator(found["cases"], _PAGE_SIZE).get_page(request.GET.get("page"))
     context = {"page": page, "description": ", ".join(filter(None, words))}
-    return render(request, "review/progress/cases.html", found | context)
+    return render(request, "results/progress/cases.html", found | context)
 
 
 class Progress(ProjectAPIView):

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from adjudication.benchmarks.workup.metrics.trajectory import Metrics, lacking_grades, trajectory_metrics
-from adjudication.gold.case_data import Attempt
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.judges.grades import automatic_judges, judge_attempt
+from adjudication.judges.grades import automatic_judges, judge_trajectory
 from adjudication.results.glossary import HEADLINE_TERMS
 from scoring.intervals import Bounds, Estimate
 from scoring.protocol import AUTOMATIC_JUDGES
@@ -58,17 +58,17 @@ class Scored:
     incomplete: set[str]
 
 
-def for_sample(case: CaseGold, attempt: Attempt, gold: EvidenceGold, judge: str) -> Sampled:
-    names, workup = SETTLED_AT[case.dossier.protocol.depth], attempt.record.as_workup(attempt.settings)
-    undefined = {"S_loc", "S_ddx"} if attempt.settings.is_final_answer else set()
+def for_sample(case: CaseGold, trajectory: TrajectoryData, gold: EvidenceGold, judge: str) -> Sampled:
+    names, workup = SETTLED_AT[case.data.protocol.depth], trajectory.record.as_workup(trajectory.settings)
+    undefined = {"S_loc", "S_ddx"} if trajectory.settings.is_final_answer else set()
 
     def graded(by: str) -> Graded:
-        metrics = trajectory_metrics(workup, gold, judge_attempt(case, attempt, by).grades)
+        metrics = trajectory_metrics(workup, gold, judge_trajectory(case, trajectory, by).grades)
         wanted = {name: metrics[name] for name in names if name not in undefined}
         values = {name: value for name in names if (value := metrics[name]) is not None}
         return Graded(values, lacking_grades(workup, gold, wanted))
 
-    available = [name for name in automatic_judges(case, "best") if name in attempt.verdicts]
+    available = [name for name in automatic_judges(case, "best") if name in trajectory.verdicts]
     automatic = {judge} if judge in AUTOMATIC_JUDGES else {*available, "rules"}
     return Sampled(names, available, {by: graded(by) for by in ("physicians", *automatic)})
 

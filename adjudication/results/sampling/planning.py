@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Count, Q
 
 from adjudication.benchmarks.workup.score_impact import evidence_gold
-from adjudication.gold.case_data import Attempt, Selection
+from adjudication.gold.case_data import Selection, TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.standing import Grading
 from adjudication.judges.answers import answers_to_judge
@@ -15,8 +15,8 @@ from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.results.case_scores import gold_for_scoring
 from adjudication.results.sampling.estimates import for_sample, size_for
 from adjudication.review.allocation.plans import current_plans, seed_of
-from adjudication.review.caches.sync import catch_up
-from adjudication.review.dossiers import load_dossiers
+from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.loading import load_case_data
 from adjudication.review.models import Draw, ReadingPlan, Selected
 from adjudication.trajectories.runs import published_runs, published_trajectories
 from cases.revisions import active_cases, mark_changed, require_benchmark
@@ -78,7 +78,7 @@ def describe(kind: str, size: int | None, half_width: float | None) -> str:
 
 def plan_rows(project: Project) -> list[dict[str, Any]]:
     """Each run's plan, by number alone. It holds no name or grade, so a blind reader may see it."""
-    catch_up(project)
+    refresh_stale(project)
     plans, cases = current_plans(project), active_cases(project)
     counts = {"count": Count("pk"), "held": Count("pk", filter=~Q(case__standing__grading=Grading.OPEN))}
     whole = published_trajectories(project).filter(case__in=cases).values_list("run__number")
@@ -111,7 +111,7 @@ def advance(project: Project, number: int) -> None:
             if plan.kind == Kind.UNTIL_NARROW:
                 audit.record(project, None, "sample.opened", f"Opened the first {opened} of run {number}")
         _store(project, number, wanted)
-    catch_up(project)
+    refresh_stale(project)
 
 
 def _checked(kind: str, size: int | None, half_width: float | None) -> dict[str, Any]:
@@ -139,7 +139,7 @@ def _decide(project: Project, plan: ReadingPlan) -> tuple[int, dict[int, Selecti
         return 0, {
             pk: Selection(answers=answers)
             for pk, case in _judged(project, plan.run_number).items()
-            if (answers := _unsure(case, case.dossier.attempts[0]))
+            if (answers := _unsure(case, case.data.trajectories[0]))
         }
     seed = seed_of(project)
     if seed is None or plan.kind == Kind.EVERYTHING:
@@ -148,8 +148,8 @@ def _decide(project: Project, plan: ReadingPlan) -> tuple[int, dict[int, Selecti
     if plan.half_width:
         cases = _judged(project, plan.run_number).values()
         played = {
-            case.dossier.case_id: for_sample(
-                case, case.dossier.attempts[0], evidence_gold(case.reference), "best"
+            case.data.case_id: for_sample(
+                case, case.data.trajectories[0], evidence_gold(case.reference), "best"
             )
             for case in cases
         }
@@ -162,24 +162,24 @@ def _decide(project: Project, plan: ReadingPlan) -> tuple[int, dict[int, Selecti
 
 
 def _judged(project: Project, number: int) -> dict[int, CaseGold]:
-    dossiers, llm = load_dossiers(project, active_cases(project), number), current_grades(project)
+    cases_data, llm = load_case_data(project, active_cases(project), number), current_grades(project)
     return {
-        pk: with_verdicts(gold_for_scoring(dossier), OWN_JUDGES, llm)
-        for pk, dossier in dossiers.items()
-        if dossier.attempts
+        pk: with_verdicts(gold_for_scoring(case_data), OWN_JUDGES, llm)
+        for pk, case_data in cases_data.items()
+        if case_data.trajectories
     }
 
 
-def _unsure(case: CaseGold, attempt: Attempt) -> tuple[str, ...]:
+def _unsure(case: CaseGold, trajectory: TrajectoryData) -> tuple[str, ...]:
     """Imported judges never say, so it is the language model where it has graded, and else the rules."""
-    judges = ["rules"] if case.dossier.protocol.fallback_judge == "rules" else ["rules", "llm"]
+    judges = ["rules"] if case.data.protocol.fallback_judge == "rules" else ["rules", "llm"]
     is_sure = {
         (remark.kind, remark.subject): remark.sure
         for name in judges
-        if name in attempt.verdicts
-        for remark in attempt.verdicts[name].remarks
+        if name in trajectory.verdicts
+        for remark in trajectory.verdicts[name].remarks
     }
-    answers = ((each.kind.name, each.subject) for each in answers_to_judge(attempt, case.reference))
+    answers = ((each.kind.name, each.subject) for each in answers_to_judge(trajectory, case.reference))
     return tuple(sorted(digest(*answer) for answer in answers if not is_sure.get(answer)))
 
 

@@ -10,8 +10,8 @@ from adjudication.judges.answers import GRADE_KINDS
 from adjudication.judges.audit import audit_judges
 from adjudication.results.glossary import JUDGE_TITLES
 from adjudication.results.sampling.planning import choose_plan, describe, plan_rows
-from adjudication.review.models import ReadingPlan
-from adjudication.review.visibility import EVERYTHING, Of, StillBlindError, reveal
+from adjudication.review.models import ExposureType, ReadingPlan
+from adjudication.review.visibility import EVERYTHING, StillBlindError, reveal
 from adjudication.trajectories.runs import published_runs
 from projects.access import for_roles
 from projects.membership import MANAGERS
@@ -45,16 +45,16 @@ def plans(request: HttpRequest, me: Member) -> HttpResponse:
         row | {"name": names.get(row["run"]), "words": describe(row["kind"], row["size"], row["half_width"])}
         for row in plan_rows(me.project)
     ]
-    return render(request, "releases/plans.html", {"rows": rows, "kinds": ReadingPlan.Kind.choices})
+    return render(request, "results/plans.html", {"rows": rows, "kinds": ReadingPlan.Kind.choices})
 
 
 def _names_for(me: Member) -> dict[int, str]:
     """None for a lead who also reads, or is yet to work cases up."""
-    if me.reads:
+    if me.is_reader:
         return {}
     names = dict(published_runs(me.project).values_list("number", "name"))
     try:
-        reveal(me, [Of.RUN_IDENTITY])
+        reveal(me, [ExposureType.RUN_IDENTITY])
     except StillBlindError:
         return {}
     return names
@@ -76,4 +76,4 @@ def judge_audit(request: HttpRequest, me: Member) -> HttpResponse:
         "titles": {kind.name: kind.title for kind in GRADE_KINDS},
         "case_pks": dict(me.project.cases.values_list("key", "pk")),
     }
-    return render(request, "releases/judge_audit.html", context)
+    return render(request, "results/judge_audit.html", context)

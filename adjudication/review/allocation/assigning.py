@@ -8,7 +8,7 @@ from django.db.models.functions import Coalesce
 from adjudication.review.allocation import held_ahead
 from adjudication.review.allocation.places import kept_for_others, running_leases
 from adjudication.review.allocation.reservations import reserved_cases
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.eligibility import (
     asked_questions,
     barred_as,
@@ -44,7 +44,7 @@ def cases_called(project: Project, keys: Sequence[str]) -> list[int]:
 def assign(member: Member, role: str, case_ids: Sequence[int], *, by: Member) -> int:
     """Assign all of these cases, or none. Returns how many were not theirs already."""
     project = member.project
-    catch_up(project)
+    refresh_stale(project)
     with writing(project):
         member.refresh_from_db(fields=["roles"])
         if role not in (Role.READER, Role.ADJUDICATOR) or role not in member.roles:
@@ -78,7 +78,7 @@ def take_back(member: Member, role: str, case_ids: Sequence[int], *, by: Member)
 def release(member: Member, role: str, case_ids: Sequence[int], *, by: Member) -> int:
     """Give the member's open reads of these cases back to the queue. Their drafts are kept."""
     with writing(member.project):
-        reads = member.sittings.filter(role=role, case__in=case_ids, state=Read.State.DRAFT)
+        reads = member.reads.filter(role=role, case__in=case_ids, state=Read.State.DRAFT)
         if keys := set(reads.values_list("case__key", flat=True)):
             reads.update(state=Read.State.SET_ASIDE)
             audit.record(member.project, by, "lease.released", f"Released {member}'s lease on {_named(keys)}")

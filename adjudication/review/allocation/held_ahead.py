@@ -15,7 +15,7 @@ from projects.models import Member, Role
 
 
 def held_by(member: Member) -> QuerySet[Read]:
-    return member.sittings.filter(state=Read.State.AHEAD, lease_until__gt=timezone.now())
+    return member.reads.filter(state=Read.State.AHEAD, lease_until__gt=timezone.now())
 
 
 def hold(read: Read) -> None:
@@ -27,7 +27,7 @@ def hold(read: Read) -> None:
 
 def note_shown(member: Member, read_id: UUID) -> None:
     """The browser shows it without asking, so its reader has seen it even if the queue then lets it go."""
-    member.sittings.filter(pk=read_id).update(was_shown=True)
+    member.reads.filter(pk=read_id).update(was_shown=True)
 
 
 def take_up(read: Read, until: datetime) -> None:

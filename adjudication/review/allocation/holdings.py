@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import Count, Exists, F, OuterRef, QuerySet
 
 from adjudication.review.allocation.places import running_leases
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.eligibility import without_anyone
 from adjudication.review.models import Assignment, Read, Recusal
 from adjudication.review.visibility import blind_spots
@@ -17,7 +17,7 @@ Row = dict[str, Any]
 
 def holdings(lead: Member) -> dict[str, list[Row]]:
     project = lead.project
-    catch_up(project)
+    refresh_stale(project)
     with snapshot():
         return {
             "leases": _rows(running_leases(project), "role", "phase", "started_at", "lease_until"),

@@ -10,8 +10,8 @@ from adjudication.review.allocation.waiting import available
 from adjudication.review.allocation.withheld import WITHHELD, is_held
 from adjudication.review.answers.reply_versions import Draft, merge_drafts
 from adjudication.review.eligibility import is_recused, may_be_barred_from, not_blind, to_rule_on
-from adjudication.review.models import Phase, Purpose, Question, Read
-from adjudication.review.visibility import ANSWERS_OF, Of, reveal
+from adjudication.review.models import ExposureType, Phase, Purpose, Question, Read
+from adjudication.review.visibility import ANSWERS_OF, reveal
 from cases.models import Case
 from projects.models import Member, Role
 from projects.protocols import current_protocol
@@ -42,7 +42,7 @@ def lease(
     chosen.objects.bulk_create(chosen(read_id=read.pk, question_id=question.pk) for question in questions)
     # Only now, since having a read is what gives up an episode on the case.
     if read.is_ruling:
-        reveal(member, (Of.REFERENCE, ANSWERS_OF[phase]), case)
+        reveal(member, (ExposureType.REFERENCE, ANSWERS_OF[phase]), case)
     return read
 
 
@@ -110,7 +110,7 @@ def _unsubmitted(member: Member, role: str, case: Case, questions: list[Question
     """What the member drafted for these questions in earlier reads, and has not submitted since."""
     draft: Draft = {}
     wanted = {str(question.pk) for question in questions}
-    for earlier in member.sittings.filter(case=case, role=role).order_by("started_at"):
+    for earlier in member.reads.filter(case=case, role=role).order_by("started_at"):
         draft = merge_drafts(draft, earlier.draft)
         if earlier.state == Read.State.SUBMITTED and not wanted.isdisjoint(draft):
             for pk in earlier.questions.values_list("pk", flat=True):

@@ -38,7 +38,7 @@ def kept_for_others(member: Member, role: str) -> models.Expression:
 
 def first_for(member: Member, role: str) -> set[int]:
     """The member's assigned cases, less those that they have since skipped or passed over."""
-    since = member.sittings.filter(role=role, case=OuterRef("case"), started_at__gt=OuterRef("created_at"))
+    since = member.reads.filter(role=role, case=OuterRef("case"), started_at__gt=OuterRef("created_at"))
     passed_over = Q(
         role=Role.ADJUDICATOR,
         state=Read.State.SUBMITTED,

@@ -26,5 +26,5 @@ def recuse(member: Member, case_ids: Sequence[int], reason: str, *, by: Member) 
             # Without the reason, which may give the diagnosis away.
             audit.record(project, by, "case.recused", f"Recused {member} from case {case}")
         member.assignments.filter(case__in=cases).delete()
-        member.sittings.filter(case__in=cases, state__in=_IN_HAND).update(state=Read.State.SET_ASIDE)
+        member.reads.filter(case__in=cases, state__in=_IN_HAND).update(state=Read.State.SET_ASIDE)
     return len(cases)

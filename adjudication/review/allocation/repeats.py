@@ -19,16 +19,16 @@ from scoring.protocol import ProtocolSettings
 def due_again(member: Member) -> QuerySet[Question]:
     """The questions that can be put to this reader a second time now."""
     protocol = current_protocol(member.project).settings
-    if not (protocol.repeat_share and member.reads):
+    if not (protocol.repeat_share and member.is_reader):
         return Question.objects.none()
     own = member.answers.filter(question=OuterRef("pk"))
     drawn = member.answers.filter(read__in=_drawn(member, protocol), purpose=Purpose.PRIMARY)
     # By read and not by answer, since "not usable" ends a read with its other questions unanswered.
-    repeated = member.sittings.filter(purpose=Purpose.REPEAT, state=Read.State.SUBMITTED)
+    repeated = member.reads.filter(purpose=Purpose.REPEAT, state=Read.State.SUBMITTED)
     # An amendment brings the answer back to mind, so the interval starts again.
     too_recent = own.filter(created_at__gt=timezone.now() - timedelta(days=protocol.repeat_after_days))
     # A trajectory read shows the settled diagnosis and site, which others' answers made.
-    graded = member.sittings.filter(phase=Phase.TRAJECTORY).values("case")
+    graded = member.reads.filter(phase=Phase.TRAJECTORY).values("case")
     return (
         Question.objects.filter(pk__in=drawn.values("question"), is_live=True)
         .exclude(pk__in=Question.objects.filter(reads__in=repeated))
@@ -40,7 +40,7 @@ def due_again(member: Member) -> QuerySet[Question]:
 
 def _drawn(member: Member, protocol: ProtocolSettings) -> list[UUID]:
     """Each read has a fixed draw, so raising the share only adds to those that come back."""
-    reads = member.sittings.filter(role=Role.READER, purpose=Purpose.PRIMARY, state=Read.State.SUBMITTED)
+    reads = member.reads.filter(role=Role.READER, purpose=Purpose.PRIMARY, state=Read.State.SUBMITTED)
     sittings: Counter[tuple[str, str]] = Counter()
     drawn = []
     for pk, case, phase in reads.order_by("submitted_at").values_list("pk", "case__key", "phase"):

@@ -2,7 +2,7 @@
 
 from django.db.models import Q, QuerySet
 
-from adjudication.review.models import Answer, Exposure, Read, Recusal, Ruling
+from adjudication.review.models import Answer, Exposure, ExposureType, Read, Recusal, Ruling
 from cases.models import Case, Draft
 from projects.models import Member
 
@@ -16,7 +16,7 @@ def known_to(member: Member, field: str = "pk") -> Q:
     """Cases whose answer or evidence the member may have seen, other than in an episode."""
     own = {"member__in": member.accounts}
     sources = (
-        exposures_of(member).exclude(of=Exposure.Of.EPISODE).values("case"),
+        exposures_of(member).exclude(of=ExposureType.EPISODE).values("case"),
         Read.objects.filter(**own).values("case"),
         Recusal.objects.filter(**own).values("case"),
         # A spreadsheet brings answers and rulings without a read.
@@ -30,7 +30,7 @@ def known_to(member: Member, field: str = "pk") -> Q:
 
 def played_by(member: Member, field: str = "pk") -> Q:
     """Cases on which the member has started an episode, whether or not they finished it."""
-    return Q((f"{field}__in", exposures_of(member).filter(of=Exposure.Of.EPISODE).values("case")))
+    return Q((f"{field}__in", exposures_of(member).filter(of=ExposureType.EPISODE).values("case")))
 
 
 def reserved_cases(member: Member) -> QuerySet[Case]:
@@ -48,4 +48,4 @@ def reserved_ids(member: Member) -> set[int]:
 
 def avoids_references(member: Member) -> bool:
     """Whether lists must leave out the answers that this member has not seen yet."""
-    return member.reads or reserved_cases(member).exists()
+    return member.is_reader or reserved_cases(member).exists()

@@ -6,7 +6,7 @@ from operator import attrgetter
 from string import ascii_uppercase
 
 from adjudication.benchmarks.workup.questions.trajectory import DIAGNOSIS_GRADE
-from adjudication.gold.case_data import Attempt, Selection
+from adjudication.gold.case_data import Selection, TrajectoryData
 from adjudication.gold.labels import KINDS, CaseGold, Label
 from adjudication.gold.questions import Subject
 from adjudication.review.models import Phase, Question
@@ -43,10 +43,12 @@ def one_sitting(questions: list[Question]) -> list[Question]:
 
 def sitting_ranks(case: CaseGold) -> dict[int, str]:
     """Texts that sort the case's trajectories, by run. A new run leaves the others' as they are."""
-    return {each.run: _rank(each, case.dossier.case_id) for each in case.dossier.attempts}
+    return {each.run: _rank(each, case.data.case_id) for each in case.data.trajectories}
 
 
-def arrange(case: CaseGold, questions: list[Question], seed: str) -> tuple[list[Placed], dict[str, Attempt]]:
+def arrange(
+    case: CaseGold, questions: list[Question], seed: str
+) -> tuple[list[Placed], dict[str, TrajectoryData]]:
     """The questions in order, and the trajectories that they need, by letter.
 
     Diagnoses come first, pooled and shuffled, because style gives a model away. ``seed`` is secret
@@ -63,17 +65,19 @@ def arrange(case: CaseGold, questions: list[Question], seed: str) -> tuple[list[
     pending = [question for question in pending if question not in pooled]
     placed = [_alone(case, question) for question in sorted(pooled, key=lambda q: digest(seed, q.subject))]
     letters = (letter * repeat for repeat in count(1) for letter in ascii_uppercase)
-    attempts = {}
-    for attempt in _shuffled(case, seed):
+    trajectories = {}
+    for trajectory in _shuffled(case, seed):
         own = [
-            (question, place) for question in pending if (place := _place(label_of(case, question), attempt))
+            (question, place)
+            for question in pending
+            if (place := _place(label_of(case, question), trajectory))
         ]
         if own:
-            attempts[letter := next(letters)] = attempt
+            trajectories[letter := next(letters)] = trajectory
             own.sort(key=lambda pair: (pair[1].turn, list(KINDS).index(pair[0].kind)))
             placed += [Placed(question, label_of(case, question), place, letter) for question, place in own]
             pending = [question for question in pending if all(question != taken for taken, _ in own)]
-    return placed + [_alone(case, question) for question in pending], attempts
+    return placed + [_alone(case, question) for question in pending], trajectories
 
 
 def _alone(case: CaseGold, question: Question) -> Placed:
@@ -81,14 +85,14 @@ def _alone(case: CaseGold, question: Question) -> Placed:
     return Placed(question, label, label.subject)
 
 
-def _shuffled(case: CaseGold, seed: str) -> list[Attempt]:
-    return sorted(case.dossier.attempts, key=lambda each: _rank(each, seed))
+def _shuffled(case: CaseGold, seed: str) -> list[TrajectoryData]:
+    return sorted(case.data.trajectories, key=lambda each: _rank(each, seed))
 
 
-def _rank(attempt: Attempt, seed: str) -> str:
+def _rank(trajectory: TrajectoryData, seed: str) -> str:
     """Those that no plan selects come last, so that none is shown for an answer that it merely shares."""
-    return f"{int(attempt.selection == _NOTHING)}{digest(seed, attempt.run)[:12]}"
+    return f"{int(trajectory.selection == _NOTHING)}{digest(seed, trajectory.run)[:12]}"
 
 
-def _place(label: Label, attempt: Attempt) -> Subject | None:
-    return next((subject for subject in label.subjects if subject.attempt is attempt), None)
+def _place(label: Label, trajectory: TrajectoryData) -> Subject | None:
+    return next((subject for subject in label.subjects if subject.trajectory is trajectory), None)

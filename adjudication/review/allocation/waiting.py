@@ -12,7 +12,7 @@ from adjudication.review.allocation.places import first_for, kept_for_others
 from adjudication.review.allocation.plans import drawn_places
 from adjudication.review.allocation.repeats import due_again
 from adjudication.review.allocation.reservations import reserved_ids
-from adjudication.review.caches.sync import catch_up_on
+from adjudication.review.caches.sync import refresh_stale_among
 from adjudication.review.eligibility import may_be_barred_from, still_to_read, to_rule_on
 from adjudication.review.models import Assignment, Phase, Purpose, Question, Read, Vacancy
 from adjudication.review.visibility import blind_spots
@@ -61,7 +61,7 @@ def most_useful(
         guesses = dict.fromkeys(same_case + _rest_of_the_case(member, role, offered) + offered[:_GUESSES])
         for chosen in list(guesses)[:_GUESSES]:
             if not is_current:
-                catch_up_on(member.project, [chosen.case_id])
+                refresh_stale_among(member.project, [chosen.case_id])
                 if _would_unblind(member, role, chosen.case_id, chosen.phase):
                     continue
             wanted = (
@@ -103,7 +103,7 @@ def _reads_for(member: Member, besides: Read | None, first: Phase, *, trusting: 
 
     If ``trusting``, they are believed even where a colleague has a lease or an assignment.
     """
-    if not member.reads:
+    if not member.is_reader:
         return []
     spoken_for, doubtful = held_ahead.spoken_for(member), may_be_barred_from(member)
     if not trusting:
@@ -132,7 +132,7 @@ def _reads_for(member: Member, besides: Read | None, first: Phase, *, trusting: 
     # A trajectory read shows the reference and models' requests, so the case read comes first.
     waiting = [each for each in waiting if each.phase == Phase.CASE or each.case_id not in unread]
     waiting += _repeats(member, besides, waiting)
-    passed_over = member.sittings.filter(state=Read.State.SET_ASIDE, role=Role.READER)
+    passed_over = member.reads.filter(state=Read.State.SET_ASIDE, role=Role.READER)
     return _in_order(
         member, Role.READER, waiting, passed_over, spoken_for=spoken_for, moving=set(), first=first
     )
@@ -143,7 +143,7 @@ def _disputes_for(member: Member, besides: Read | None) -> list[Waiting]:
     waiting = [each for each in _counted(disputes) if (each.case_id, each.phase) not in blind]
     moving = set(disputes.filter(moves_score=True).values_list("case", "phase"))
     # A sitting that ruled on all it had has passed nothing over.
-    passed_over = member.sittings.filter(role=Role.ADJUDICATOR, questions__in=disputes)
+    passed_over = member.reads.filter(role=Role.ADJUDICATOR, questions__in=disputes)
     return _in_order(member, Role.ADJUDICATOR, waiting, passed_over, spoken_for={}, moving=moving)
 
 
@@ -189,7 +189,7 @@ def _in_order(
 
 def _rest_of_the_case(member: Member, role: str, waiting: list[Waiting]) -> list[Waiting]:
     """The trajectories that did not fit in the last sitting come next, while the case is still in mind."""
-    sittings = member.sittings.filter(role=role, state__in=(Read.State.DRAFT, Read.State.SUBMITTED))
+    sittings = member.reads.filter(role=role, state__in=(Read.State.DRAFT, Read.State.SUBMITTED))
     last = sittings.order_by("started_at").values_list("case", "phase").last()
     follows_on = role == Role.READER and last and last[1] == Phase.TRAJECTORY
     new = [each for each in waiting if not each.is_repeat]

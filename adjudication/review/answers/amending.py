@@ -13,7 +13,7 @@ from adjudication.review.answers.placing_marks import marked_question, placed_ma
 from adjudication.review.answers.replies import Reply, Submission, checked_value, graded_against
 from adjudication.review.answers.reply_versions import Draft, merge_drafts, merge_replies, require_latest
 from adjudication.review.caches.refreshing import refresh_cases
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.concerns import raise_drafted
 from adjudication.review.eligibility import is_recused, not_blind
 from adjudication.review.models import Amendment, Answer, Phase, Purpose, Question, Read
@@ -58,7 +58,7 @@ def why_not_amendable(read: Read) -> str:
 
 def is_rereading(read: Read) -> bool:
     """Whether these questions are being put to the reader again, who must then not look up what they said."""
-    return read.member.sittings.filter(role=read.role, state=Read.State.DRAFT, questions__reads=read).exists()
+    return read.member.reads.filter(role=read.role, state=Read.State.DRAFT, questions__reads=read).exists()
 
 
 def begin(read: Read, reason: str) -> Amendment:
@@ -66,7 +66,7 @@ def begin(read: Read, reason: str) -> Amendment:
     reason = reason.strip()
     if not reason or len(reason) > LONGEST_REASON or "\0" in reason:
         raise InputError(f"Say why you are amending this read, in at most {LONGEST_REASON:,} characters.")
-    catch_up(read.member.project)
+    refresh_stale(read.member.project)
     with writing(read.member.project):
         if refusal := why_not_amendable(read):
             raise InputError(refusal)

@@ -32,6 +32,6 @@ def is_blind(read: Read, question: Question) -> bool:
 
 def _unanswered(member: Member, questions: QuerySet[Question]) -> QuerySet[Question]:
     # By sitting, since "not usable" ends one with its other questions unanswered.
-    sat = member.sittings.filter(purpose=Purpose.PRE_RULING, state=Read.State.SUBMITTED)
+    sat = member.reads.filter(purpose=Purpose.PRE_RULING, state=Read.State.SUBMITTED)
     disputed = questions.filter(state=State.DISPUTED)
     return disputed.exclude(reads__in=sat).exclude(answers__member__in=member.accounts)

@@ -6,7 +6,7 @@ from adjudication.gold.standing import hold_basis
 from adjudication.review.allocation import leases
 from adjudication.review.answers.dispute_versions import dispute_versions, sitting_version
 from adjudication.review.caches.refreshing import refresh_cases
-from adjudication.review.caches.sync import catch_up_on
+from adjudication.review.caches.sync import refresh_stale_among
 from adjudication.review.concerns import LONGEST_CONCERN, raise_concern
 from adjudication.review.models import Concern, Read
 from cases.revisions import set_retired
@@ -29,7 +29,7 @@ def act_on_dispute(
     member, reason = read.member, reason.strip()
     if not 0 < len(reason) <= LONGEST_CONCERN or "\0" in reason:
         raise InputError(f"Give a reason, in plain text of at most {LONGEST_CONCERN:,} characters.")
-    catch_up_on(member.project, [read.case_id])
+    refresh_stale_among(member.project, [read.case_id])
     with writing(member.project):
         read.refresh_from_db()
         if not read.is_ruling or read.state != Read.State.DRAFT:

@@ -6,7 +6,7 @@ from adjudication.benchmarks.multiple_choice.records import QuestionCase
 from adjudication.benchmarks.staged.questions import stage_subjects
 from adjudication.gold.labels import KINDS_OF
 from adjudication.review.allocation.reservations import exposures_of
-from adjudication.review.models import Exposure, Phase, Purpose, Question, Read
+from adjudication.review.models import ExposureType, Phase, Purpose, Question, Read
 from projects.protocols import current_protocol
 
 
@@ -20,7 +20,7 @@ def impression_due(read: Read) -> Question | None:
         answered = _asked(read).filter(Exists(own.filter(purpose=Purpose.PRIMARY)))
         return _earliest(read, answered.exclude(Exists(own.filter(purpose=Purpose.REPEAT))))
     spoilt = exposures_of(read.member).filter(
-        case=read.case, of__in=(Exposure.Of.REFERENCE, Exposure.Of.EPISODE)
+        case=read.case, of__in=(ExposureType.REFERENCE, ExposureType.EPISODE)
     )
     if read.purpose != Purpose.PRIMARY or spoilt.exists():
         return None

@@ -13,7 +13,7 @@ from projects.transactions import writing
 
 def successors(read: Read) -> QuerySet[Read]:
     """The member's later reads of the same case, which took over this one's draft."""
-    return read.member.sittings.filter(
+    return read.member.reads.filter(
         case=read.case_id, role=read.role, purpose=read.purpose, started_at__gt=read.started_at
     )
 
@@ -32,12 +32,12 @@ def knows_settled(read: Read, question: Question) -> bool:
 
 def shown_trajectory_reads(read: Read) -> QuerySet[Read]:
     """Those of the same reader and case. One that was only fetched ahead has told them nothing."""
-    return read.member.sittings.filter(case=read.case_id, phase=Phase.TRAJECTORY, was_shown=True)
+    return read.member.reads.filter(case=read.case_id, phase=Phase.TRAJECTORY, was_shown=True)
 
 
 def set_aside_others(read: Read, answered: Collection[Question]) -> None:
     """An open read of these questions would ask them again. The queue brings back just what is left."""
-    is_open = read.member.sittings.filter(case=read.case_id, state=Read.State.DRAFT)
+    is_open = read.member.reads.filter(case=read.case_id, state=Read.State.DRAFT)
     if is_open.exists():
         others = is_open.filter(role=read.role, purpose=read.purpose, questions__in=list(answered))
         others.exclude(pk=read.pk).update(state=Read.State.SET_ASIDE)

@@ -9,11 +9,11 @@ from adjudication.benchmarks.multiple_choice.records import QuestionCase
 from adjudication.benchmarks.staged.questions import stage_subjects
 from adjudication.gold.labels import KINDS
 from adjudication.review.allocation.sittings import arrange
-from adjudication.review.dossiers import case_gold
+from adjudication.review.loading import case_gold
 from adjudication.review.masking import name_mask
 from adjudication.review.models import Amendment, Answer, Phase, Question, Read
 from adjudication.review.room.unit_titles import unit_titles
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from projects.models import Member, Role
 
 
@@ -35,7 +35,7 @@ class OwnQuestion:
 
 def submitted_reads(member: Member) -> QuerySet[Read]:
     return (
-        member.sittings.filter(role=Role.READER, state=Read.State.SUBMITTED)
+        member.reads.filter(role=Role.READER, state=Read.State.SUBMITTED)
         .select_related("case")
         .annotate(
             is_amended=Exists(Answer.objects.filter(read=OuterRef("pk"), supersedes__read=OuterRef("pk"))),
@@ -96,7 +96,7 @@ def _subjects(read: Read, answered: list[Question]) -> dict[int, str]:
     return subjects
 
 
-def _described(answer: Answer, case: CaseRecord, titles: dict[str, str]) -> OwnAnswer:
+def _described(answer: Answer, case: BaseCase, titles: dict[str, str]) -> OwnAnswer:
     kind = KINDS[answer.question.kind]
     value = (
         "Cannot judge"

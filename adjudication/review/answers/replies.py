@@ -8,9 +8,9 @@ from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, Valid
 from adjudication.benchmarks.workup.questions.case import USABLE
 from adjudication.gold.labels import KINDS, KINDS_OF, CaseGold
 from adjudication.gold.marks import Mark
-from adjudication.review.dossiers import gold_for_room
+from adjudication.review.loading import gold_for_room
 from adjudication.review.models import Phase, Question, Read
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.errors import InputError
 from scoring.values import Order, Value
 
@@ -99,6 +99,6 @@ def checked_value(read: Read, question: Question, reply: Reply, gold: CaseGold |
     return value
 
 
-def _check_all_placed(tiers: list[list[str]], case: CaseRecord) -> None:
+def _check_all_placed(tiers: list[list[str]], case: BaseCase) -> None:
     if {unit for tier in tiers for unit in tier} != {unit.id for unit in case.requestable}:
         raise InputError("Place every unit that can be requested, and no other.")

@@ -43,7 +43,7 @@ class Assignments(LeadsView):
         members = [
             {"member": each.number, "name": each.name, "roles": each.roles}
             for each in self.me.project.members.filter(user__isnull=False)
-            if each.reads or each.adjudicates
+            if each.is_reader or each.adjudicates
         ]
         return Response({"members": members, **holdings(self.me)})
 

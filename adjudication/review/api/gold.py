@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from adjudication.gold.reports import agreement_by_kind, label_rows
-from adjudication.review.dossiers import each_gold
+from adjudication.review.loading import each_gold
 from adjudication.review.visibility import ANSWERS, reveal
 from projects.api_base import ProjectAPIView
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from adjudication.benchmarks.workup.score_impact import moves_score
-from adjudication.gold.case_data import Dossier, QuestionKey
+from adjudication.gold.case_data import CaseData, QuestionKey
 from adjudication.gold.labels import KINDS, REFERENCE_KINDS, CaseGold, Label, derive
 from adjudication.gold.standing import Standing, standing
 from adjudication.review.allocation.sittings import sitting_ranks
 from adjudication.review.allocation.withheld import held_phases
 from adjudication.review.caches.search_index import index_cases
-from adjudication.review.dossiers import load_dossiers
+from adjudication.review.loading import load_case_data
 from adjudication.review.models import CaseStanding, Purpose, Question, Vacancy
 from cases.text_search.places import shown_places
 from cases.text_search.withholding import Withheld
@@ -35,7 +35,7 @@ class Refresh:
     """What differs between the caches and the derivation."""
 
     project: Project
-    dossiers: dict[int, Dossier]
+    cases_data: dict[int, CaseData]
     withheld: Withheld
     new: list[Question] = field(default_factory=list)
     # The ids of questions, by their changes, so that the questions of all runs share one update.
@@ -46,11 +46,11 @@ class Refresh:
     vacancies: Counter[tuple[int, str, Any, str]] = field(default_factory=Counter)
 
     def add(self, case_id: int, stored: dict[QuestionKey, Question], *, is_retired: bool) -> None:
-        whole = self.dossiers[case_id]
-        kept = tuple(each for each in whole.attempts if not each.is_withdrawn)
-        gold = derive(replace(whole, attempts=kept))
+        whole = self.cases_data[case_id]
+        kept = tuple(each for each in whole.trajectories if not each.is_withdrawn)
+        gold = derive(replace(whole, trajectories=kept))
         # Whoever saw the grades of a withdrawn run is not blind to the same answer in a later one.
-        raised = gold.labels if len(kept) == len(whole.attempts) else gold.labels | derive(whole).labels
+        raised = gold.labels if len(kept) == len(whole.trajectories) else gold.labels | derive(whole).labels
         stands, ranks = standing(gold), sitting_ranks(gold)
         self.standings.append(CaseStanding(case_id=case_id, status=stands.status, grading=stands.grading))
         caches, held = {}, held_phases(whole, self.withheld)
@@ -73,7 +73,7 @@ class Refresh:
         """Call this inside ``writing``. With ``only_answers``, a stale case stays so, and is not indexed."""
         project, changed = self.project, ["status", "grading", "stamp"]
         if not only_answers:
-            index_cases(project, self.dossiers)
+            index_cases(project, self.cases_data)
             project.refresh_from_db(fields=["change_count"])
             changed.append("change_count")
             for each in self.standings:
@@ -84,7 +84,7 @@ class Refresh:
         CaseStanding.objects.bulk_create(
             self.standings, update_conflicts=True, unique_fields=["case"], update_fields=changed
         )
-        Vacancy.objects.filter(case__in=list(self.dossiers)).delete()
+        Vacancy.objects.filter(case__in=list(self.cases_data)).delete()
         Vacancy.objects.bulk_create(
             Vacancy(
                 project=project, case_id=case_id, phase=phase, wanted=wanted, answered_by=by, questions=count
@@ -99,10 +99,10 @@ def plan_refresh(project: Project, case_ids: Sequence[int]) -> Refresh:
     stored: dict[int, dict[QuestionKey, Question]] = defaultdict(dict)
     for question in Question.objects.filter(case__in=case_ids):
         stored[question.case_id][question.key] = question
-    dossiers = load_dossiers(project, case_ids, with_verdicts=False, with_withdrawn=True)
-    places = (place for each in dossiers.values() for place in shown_places(each.record))
-    refresh = Refresh(project, dossiers, Withheld(project, places))
-    for case_id in refresh.dossiers:
+    cases_data = load_case_data(project, case_ids, with_verdicts=False, with_withdrawn=True)
+    places = (place for each in cases_data.values() for place in shown_places(each.record))
+    refresh = Refresh(project, cases_data, Withheld(project, places))
+    for case_id in refresh.cases_data:
         refresh.add(case_id, stored[case_id], is_retired=case_id in retired)
     return refresh
 
@@ -128,6 +128,8 @@ def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]
         "is_live": asked and stands.is_live(label),
         "state": gold.state.value,
         "wanted": gold.rule.readers - len(gold.answers) if asked and gold.state == State.OPEN else 0,
-        "sitting_rank": min((ranks[each.attempt.run] for each in label.subjects if each.attempt), default=""),
+        "sitting_rank": min(
+            (ranks[each.trajectory.run] for each in label.subjects if each.trajectory), default=""
+        ),
         "moves_score": moves_score(case, label),
     }

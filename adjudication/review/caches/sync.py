@@ -25,7 +25,7 @@ _LITTLE = 5
 _STAGE = "Preparing questions"
 
 
-def catch_up(project: Project, progress: Progress = silent) -> None:
+def refresh_stale(project: Project, progress: Progress = silent) -> None:
     """Refresh the cases that have changed since last time. When none has, this costs one query.
 
     Several processes can do so at once, and each case is then still refreshed once.
@@ -42,7 +42,7 @@ def catch_up(project: Project, progress: Progress = silent) -> None:
         CaughtUp.objects.filter(project=project, change_count__lt=target).update(change_count=target)
 
 
-def catch_up_on(project: Project, case_ids: Sequence[int] | QuerySet[Any, Any] = ()) -> bool:
+def refresh_stale_among(project: Project, case_ids: Sequence[int] | QuerySet[Any, Any] = ()) -> bool:
     """For a reader, who must not wait for the whole project after an import or a new protocol.
 
     If much is stale and a worker will see to it, only these cases are refreshed. Returns whether all are.
@@ -52,17 +52,17 @@ def catch_up_on(project: Project, case_ids: Sequence[int] | QuerySet[Any, Any] =
     if has_worker() and _stale_cases(project)[_LITTLE:].exists():
         _refresh_if_stale(project, case_ids)
         return False
-    catch_up(project)
+    refresh_stale(project)
     return True
 
 
-def catch_up_everywhere() -> None:
+def refresh_stale_everywhere() -> None:
     """An import that is running will see to its own project."""
     importing = Job.objects.filter(state=Job.State.RUNNING, stage=_STAGE, lease_until__gt=timezone.now())
     behind = Project.objects.exclude(caught_up__change_count=F("change_count"))
     for project in behind.exclude(pk__in=importing.values("project")):
         try:
-            catch_up(project)
+            refresh_stale(project)
         except Exception:
             logger.exception("Could not prepare the questions of project %s", project.pk)
 

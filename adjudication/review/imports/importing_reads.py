@@ -9,13 +9,13 @@ from typing import Any
 from django.db.models import Max
 from django.db.models.functions import Coalesce
 
-from adjudication.gold.case_data import Dossier, Entry, QuestionKey
+from adjudication.gold.case_data import AnswerData, CaseData, QuestionKey
 from adjudication.gold.comparisons import confirms
 from adjudication.gold.labels import derive
-from adjudication.review.caches.sync import catch_up
-from adjudication.review.dossiers import load_dossiers
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.imports.reads_sheet import SheetRow, read_sheet, subject_of, value_of, with_known_id
 from adjudication.review.imports.storing_reads import Planned, store_reads
+from adjudication.review.loading import load_case_data
 from adjudication.review.models import Answer, ReadsImport, Ruling
 from adjudication.trajectories.runs import published_runs
 from cases.formats.case_ids import CaseIds, number_in
@@ -51,7 +51,7 @@ def import_reads(
     report = _import(project, path, rows, rows_digest, purges, by, progress)
     report["warnings"] = [*ids.warnings(path.name), *report["warnings"], *purged.warnings]
     texts = (text for row in rows for text in (row.person, row.subject, row.value, row.note))
-    return decodings.added_to(report, texts, is_blind=bool(by and by.reads))
+    return decodings.added_to(report, texts, is_blind=bool(by and by.is_reader))
 
 
 def _digest_of(rows: list[SheetRow]) -> str:
@@ -123,16 +123,16 @@ def _import(
                 plan.planned,
             )
             audit.record(project, by, "reads.imported", f"Imported a spreadsheet: {report['summary']}")
-    catch_up(project, progress)
+    refresh_stale(project, progress)
     return report
 
 
 def _planned(project: Project, rows: list[SheetRow], progress: Progress) -> "_Plan":
     plan = _Plan(project, rows)
     for some in in_batches(list(plan.rows_by_case), 50, "Checking answers", progress):
-        dossiers = load_dossiers(project, some)
+        cases_data = load_case_data(project, some)
         for case_id in some:
-            plan.add_case(case_id, dossiers[case_id])
+            plan.add_case(case_id, cases_data[case_id])
     if plan.by_definition:
         plan.warnings.append(
             f"{plan.by_definition[0].place}: the reference itself and padding are graded by definition. "
@@ -202,11 +202,11 @@ class _Plan:
             list(self.project.members.values_list("pk", "name", "user", "same_as")),
         ]
 
-    def add_case(self, case_id: int, dossier: Dossier) -> None:
+    def add_case(self, case_id: int, case_data: CaseData) -> None:
         """Case questions go first, so that grades attach to the reference as it then stands."""
         for phase in ("case", "trajectory"):
             if rows := [row for row in self.rows_by_case[case_id] if row.kind.phase == phase]:
-                dossier = self._add_rows(case_id, dossier, rows)
+                case_data = self._add_rows(case_id, case_data, rows)
 
     def _member_named(self, row: SheetRow, members: list[Member]) -> Member | None:
         name = normalise(row.person)
@@ -237,22 +237,22 @@ class _Plan:
             )
         self.newcomers.append(row.person)
 
-    def _add_rows(self, case_id: int, dossier: Dossier, rows: list[SheetRow]) -> Dossier:
-        gold = derive(dossier)
+    def _add_rows(self, case_id: int, case_data: CaseData, rows: list[SheetRow]) -> CaseData:
+        gold = derive(case_data)
         # A reader's rows on a question, or all the rulings on it, in the order of the file.
         chains: dict[tuple[QuestionKey, str | None], list[Planned]] = defaultdict(list)
         for row in rows:
             key = QuestionKey(row.kind.name, subject_of(row, gold, self.run_names), gold.bases[row.kind.name])
             value, flags = value_of(row, gold, key.subject)
-            as_proposed = confirms(row.kind, dossier.record, key.subject, value)
+            as_proposed = confirms(row.kind, case_data.record, key.subject, value)
             each = Planned(row, case_id, key, self.people[normalise(row.person)], value, flags, as_proposed)
             if row.kind.by_definition(gold.reference, key.subject) is not None:
                 self.by_definition.append(row)
             chains[key, None if row.is_ruling else each.person].append(each)
 
-        answers, rulings = list(dossier.answers), list(dossier.rulings)
+        answers, rulings = list(case_data.answers), list(case_data.rulings)
         next_id = max((entry.id for entry in (*answers, *rulings)), default=0) + 1
-        stored: dict[tuple[QuestionKey, str | None], list[Entry]] = defaultdict(list)
+        stored: dict[tuple[QuestionKey, str | None], list[AnswerData]] = defaultdict(list)
         for entry in (entry for entry in answers if entry.purpose == "primary"):
             stored[entry.question, entry.person].append(entry)
         for entry in rulings:
@@ -260,22 +260,22 @@ class _Plan:
         new: list[Planned] = []
         for link, chain in chains.items():
             for each in self._news(chain, stored[link]):
-                entry = Entry(
+                entry = AnswerData(
                     id=next_id + len(new),
                     **each.key._asdict(),
                     person=each.person,
                     value=each.value,
                     source=Provenance.IMPORTED,
-                    protocol=max(dossier.protocols),
+                    protocol=max(case_data.protocols),
                 )
                 (rulings if each.row.is_ruling else answers).append(entry)
                 new.append(each)
-        dossier = replace(dossier, answers=tuple(answers), rulings=tuple(rulings))
-        self._check_independence(dossier, new)
+        case_data = replace(case_data, answers=tuple(answers), rulings=tuple(rulings))
+        self._check_independence(case_data, new)
         self.planned += new
-        return dossier
+        return case_data
 
-    def _news(self, chain: list[Planned], stored: list[Entry]) -> list[Planned]:
+    def _news(self, chain: list[Planned], stored: list[AnswerData]) -> list[Planned]:
         """The rows that come after what is stored. A sheet that has grown still holds its old rows."""
         last = chain[-1]
         current = stored[-1:]
@@ -294,10 +294,10 @@ class _Plan:
             )
         return news
 
-    def _check_independence(self, dossier: Dossier, new: list[Planned]) -> None:
-        protocol = dossier.protocol
-        both = {(e.question, e.person) for e in dossier.answers} & {
-            (e.question, e.person) for e in dossier.rulings
+    def _check_independence(self, case_data: CaseData, new: list[Planned]) -> None:
+        protocol = case_data.protocol
+        both = {(e.question, e.person) for e in case_data.answers} & {
+            (e.question, e.person) for e in case_data.rulings
         }
         for each in sorted(new, key=lambda each: not each.row.is_ruling):
             remedy = "Remove the row, or allow it in the protocol."

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from adjudication.gold.labels import KINDS, CaseGold
-from adjudication.gold.questions import Kind, Subject
+from adjudication.gold.questions import QuestionKind, Subject
 from cases.formats.case_ids import CaseIds
 from cases.formats.spreadsheet import plain_id, read_table
 from scoring.errors import InputError
@@ -27,7 +27,7 @@ class SheetRow:
     place: str
     case_id: str
     person: str
-    kind: Kind
+    kind: QuestionKind
     subject: str
     value: str
     is_ruling: bool
@@ -122,8 +122,8 @@ def _part_named(row: SheetRow, places: list[Subject]) -> str:
     raise row.error("subject", f"“{row.subject}” is not in this case. It asks {row.kind.name} of: {listed}.")
 
 
-def _names(kind: Kind, subject: Subject, run_names: dict[int, str]) -> set[str]:
-    run = run_names[subject.attempt.run] if subject.attempt else ""
+def _names(kind: QuestionKind, subject: Subject, run_names: dict[int, str]) -> set[str]:
+    run = run_names[subject.trajectory.run] if subject.trajectory else ""
     names = {
         subject.name or "",
         subject.text,
@@ -141,7 +141,7 @@ def value_of(row: SheetRow, case: CaseGold, subject: str = "") -> tuple[Value | 
             raise row.error("value", "a ruling must give a value. Remove the row if there is none.")
         return None, []
     text, flags = _without_flags(text, kind)
-    proposal = kind.proposed(case.dossier.record, subject)
+    proposal = kind.proposed(case.data.record, subject)
     if normalise(text) in _CONFIRMS and (kind.widget == "confirm" or kind.proposals):
         if proposal is None:
             raise row.error("value", "the case proposes nothing to confirm. Write the value out.")
@@ -164,7 +164,7 @@ def value_of(row: SheetRow, case: CaseGold, subject: str = "") -> tuple[Value | 
         raise row.error("value", error) from None
 
 
-def _without_flags(text: str, kind: Kind) -> tuple[str, list[str]]:
+def _without_flags(text: str, kind: QuestionKind) -> tuple[str, list[str]]:
     parts = _WITH_REMARK.fullmatch(normalise(text))
     if parts is None:
         return text, []

@@ -9,7 +9,16 @@ from adjudication.gold.case_data import QuestionKey
 from adjudication.review.answers.judgements import source_in
 from adjudication.review.caches.refreshing import new_question
 from adjudication.review.imports.reads_sheet import SheetRow
-from adjudication.review.models import Answer, Exposure, Phase, Purpose, Question, ReadsImport, Ruling
+from adjudication.review.models import (
+    Answer,
+    Exposure,
+    ExposureType,
+    Phase,
+    Purpose,
+    Question,
+    ReadsImport,
+    Ruling,
+)
 from adjudication.review.visibility import ANSWERS_OF, record_handling
 from cases.revisions import mark_changed
 from projects.membership import add_member
@@ -116,7 +125,7 @@ def _store(sheet: ReadsImport, planned: list[Planned], members: dict[str, Member
     # Whoever gave more than a first impression has seen the reference.
     saw = {(members[each.account].pk, each.case_id) for each in planned if each.row.kind.makes_gold}
     exposures = [
-        Exposure(member_id=member, case_id=case, of=Exposure.Of.REFERENCE) for member, case in sorted(saw)
+        Exposure(member_id=member, case_id=case, of=ExposureType.REFERENCE) for member, case in sorted(saw)
     ]
     Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
 

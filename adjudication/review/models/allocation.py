@@ -9,19 +9,20 @@ from projects.append_only import AppendOnly
 from projects.models import Member, Project, Role
 
 
+class ExposureType(models.TextChoices):
+    REFERENCE = "reference", "the reference"
+    CASE_ANSWERS = "case_answers", "others' answers on the case"
+    TRAJECTORY_ANSWERS = "trajectory_answers", "others' grades"
+    RUN_IDENTITY = "run_identity", "models' names and automatic grades"
+    EPISODE = "episode", "the case, as a doctor's episode"
+
+
 class Exposure(AppendOnly):
     """The record that someone was shown what a blind reader must not see."""
 
-    class Of(models.TextChoices):
-        REFERENCE = "reference", "the reference"
-        CASE_ANSWERS = "case_answers", "others' answers on the case"
-        TRAJECTORY_ANSWERS = "trajectory_answers", "others' grades"
-        RUN_IDENTITY = "run_identity", "models' names and automatic grades"
-        EPISODE = "episode", "the case, as a doctor's episode"
-
     member = models.ForeignKey(Member, models.PROTECT, related_name="exposures")
     case = models.ForeignKey(Case, models.PROTECT, related_name="exposures")
-    of = models.CharField(max_length=20, choices=Of)
+    of = models.CharField(max_length=20, choices=ExposureType)
     # Runs with a higher number came later, and can still be read blind.
     through_run = models.PositiveIntegerField(default=0)
 

@@ -68,7 +68,7 @@ class Read(models.Model):
 
     # Random, so that an address says nothing of who else has read what.
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    member = models.ForeignKey(Member, models.PROTECT, related_name="sittings")
+    member = models.ForeignKey(Member, models.PROTECT, related_name="reads")
     role = models.CharField(max_length=12, choices=Role)
     case = models.ForeignKey(Case, models.PROTECT, related_name="reads")
     revision = models.ForeignKey(Revision, models.PROTECT, related_name="+")

@@ -40,7 +40,9 @@ def record_qualification(
 
 
 def is_unasked(member: Member) -> bool:
-    return (member.reads or member.adjudicates) and not Qualification.objects.filter(member=member).exists()
+    return (member.is_reader or member.adjudicates) and not Qualification.objects.filter(
+        member=member
+    ).exists()
 
 
 def stated(member: Member) -> dict[str, Any]:

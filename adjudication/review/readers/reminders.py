@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from adjudication.review.allocation import leases
 from adjudication.review.allocation.waiting import waiting_for
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.models import LastReminder, Phase, ReminderSchedule
 from projects import audit
 from projects.models import Member, Project, Role, User
@@ -72,7 +72,7 @@ def _how(every_days: int) -> str:
 
 def physicians(project: Project) -> list[tuple[Member, User]]:
     members = project.members.filter(user__is_active=True).select_related("user")
-    return [(each, each.user) for each in members if each.user and (each.reads or each.adjudicates)]
+    return [(each, each.user) for each in members if each.user and (each.is_reader or each.adjudicates)]
 
 
 def remind_now(by: Member) -> Outcome:
@@ -107,7 +107,7 @@ def _require_mail() -> None:
 
 def _last_active(member: Member, user: User) -> datetime:
     """Working on a draft renews its lease."""
-    last = member.sittings.aggregate(submitted=Max("submitted_at"), lease=Max("lease_until"))
+    last = member.reads.aggregate(submitted=Max("submitted_at"), lease=Max("lease_until"))
     drafted = last["lease"] and last["lease"] - leases.LEASE
     return max(filter(None, (user.date_joined, last["submitted"], drafted)))
 
@@ -115,7 +115,7 @@ def _last_active(member: Member, user: User) -> datetime:
 def _remind(
     project: Project, people: list[tuple[Member, User]], not_since: datetime, by: Member | None
 ) -> Outcome:
-    catch_up(project)
+    refresh_stale(project)
     outcome = Outcome()
     try:
         for member, user in people:

@@ -6,7 +6,7 @@ from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
 from adjudication.gold.standing import Status
 from adjudication.review.allocation.reservations import reserved_cases
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.eligibility import asked_questions, not_blind
 from adjudication.review.models import Answer, CaseStanding, Phase, Purpose, Question, Read, TrainingCase
 from adjudication.review.visibility import record_feedback
@@ -22,7 +22,7 @@ SETTLED = (State.AGREED.value, State.RULED.value)
 
 
 def set_training_case(case: Case, is_training: bool, *, by: Member) -> None:
-    catch_up(case.project)
+    refresh_stale(case.project)
     with writing(case.project):
         if not is_training:
             changed = bool(TrainingCase.objects.filter(case=case).delete()[0])
@@ -49,7 +49,7 @@ def teachable(project: Project) -> QuerySet[Question]:
 
 def training_due(member: Member) -> list[list[Question]]:
     """The member's remaining training reads, case reads first. What they know already is left out."""
-    if not member.reads or not TrainingCase.objects.filter(case__project=member.project).exists():
+    if not member.is_reader or not TrainingCase.objects.filter(case__project=member.project).exists():
         return []
     answered = Answer.objects.filter(
         member__in=member.accounts,

@@ -6,7 +6,7 @@ from typing import Any
 
 from adjudication.gold.labels import CaseGold, Label, derive
 from adjudication.review.allocation.sittings import arrange
-from adjudication.review.dossiers import case_gold, load_dossiers
+from adjudication.review.loading import case_gold, load_case_data
 from adjudication.review.masking import name_mask
 from adjudication.review.models import Acknowledgement, Purpose, Read
 from adjudication.review.one_person import PERSON_NUMBER
@@ -37,7 +37,7 @@ def matches_gold(label: Label, value: Value | None) -> bool:
 def feedback_on(read: Read) -> list[Feedback]:
     """Differences first. Questions that have reopened since are left out."""
     case, mask = case_gold(read.case), name_mask(read.member.project)
-    record = case.dossier.record
+    record = case.data.record
     titles = unit_titles(record.evidence)
     settled = {label.key for label in case.current if label.gold.state.settled}
     answers = {answer.question: answer.value for answer in read.answers.select_related("question")}
@@ -65,8 +65,8 @@ def physician_rows(project: Project) -> list[dict[str, Any]]:
     """Totals only, so that they give nothing away to a lead who reads."""
     done = Read.objects.filter(case__project=project, purpose=Purpose.TRAINING, state=Read.State.SUBMITTED)
     sittings = list(done.values_list(PERSON_NUMBER, "case"))
-    dossiers = load_dossiers(project, sorted({case for _, case in sittings})) if sittings else {}
-    marks = _marks([derive(dossier) for dossier in dossiers.values()])
+    cases_data = load_case_data(project, sorted({case for _, case in sittings})) if sittings else {}
+    marks = _marks([derive(case_data) for case_data in cases_data.values()])
     seen = Acknowledgement.objects.filter(member__project=project).select_related("protocol")
     latest = {each.member_id: each.protocol for each in seen.order_by("protocol__version")}
     protocol = current_protocol(project)
@@ -84,7 +84,7 @@ def physician_rows(project: Project) -> list[dict[str, Any]]:
         }
         for member in project.members.filter(same_as=None).select_related("qualification")
         # Those who have left are still named in releases.
-        if member.reads or member.adjudicates or not member.roles
+        if member.is_reader or member.adjudicates or not member.roles
     ]
 
 

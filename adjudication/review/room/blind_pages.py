@@ -11,7 +11,7 @@ from adjudication.review.room.marks import marking
 from adjudication.review.room.options import options_of
 from adjudication.review.room.unit_titles import unit_titles
 from adjudication.review.room.walks import stage_walk, units_through
-from cases.records import CaseRecord, Evidence
+from cases.records import BaseCase, Evidence
 from projects.protocols import current_protocol
 
 
@@ -35,7 +35,7 @@ def blind_page(read: Read, question: Question) -> tuple[str, dict[str, Any]]:
     }
 
 
-def blind_units(case: CaseRecord, question: Question) -> Sequence[Evidence]:
+def blind_units(case: BaseCase, question: Question) -> Sequence[Evidence]:
     if isinstance(case, QuestionCase):
         stage = stage_of(case, question.subject)
         return units_through(case, stage) if stage else ()

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from adjudication.benchmarks.multiple_choice.records import StagedCase
 from adjudication.benchmarks.staged.questions import ANSWER_KEY, STAGE_ANSWER
+from adjudication.benchmarks.staged.records import StagedCase
 from adjudication.gold.labels import LOCALIZED_DIAGNOSIS, CaseGold
-from adjudication.gold.questions import Kind
+from adjudication.gold.questions import QuestionKind
 from adjudication.review.allocation.sittings import Placed, arrange
 from adjudication.review.answers.dispute_versions import dispute_versions, sitting_version
 from adjudication.review.answers.reply_versions import merge_drafts
-from adjudication.review.dossiers import gold_for_room
+from adjudication.review.loading import gold_for_room
 from adjudication.review.masking import Mask, name_mask
 from adjudication.review.models import Answer, Phase, Purpose, Question, Read, Ruling
 from adjudication.review.one_person import latest_by_person
@@ -22,7 +22,7 @@ from adjudication.review.room.options import Option, options_of
 from adjudication.review.room.timelines import shown_trajectories
 from adjudication.review.room.unit_titles import titles_in, unit_titles
 from adjudication.review.room.walks import stage_walk
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.gold import State
 from scoring.highlights import Highlights, supported_by
 from scoring.text import normalise
@@ -43,7 +43,7 @@ class ReadersAnswer:
 class Step:
     id: int
     basis: str
-    kind: Kind
+    kind: QuestionKind
     title: str
     subject: list[str]
     # The viewer's pane for this question, and the letter of its trajectory.
@@ -71,7 +71,7 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
     disputes = dispute_versions(questions) if read.is_ruling else {}
     case = gold_for_room(read.case, with_trajectories=read.phase == Phase.TRAJECTORY)
     mask = name_mask(read.member.project)
-    placed, attempts = arrange(case, questions, seed=read.pk.hex)
+    placed, in_order = arrange(case, questions, seed=read.pk.hex)
     if read.is_ruling:
         placed.sort(key=lambda each: not each.question.moves_score)
     readers, answers = _readers_answers(read, case, placed) if read.is_ruling else ([], {})
@@ -80,7 +80,7 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
     steps = _with_blind_answers(read, case, placed, steps)
     if read.is_ruling:
         steps = [replace(step, dispute=disputes[step.id]) for step in steps]
-    trajectories = shown_trajectories(shown, attempts, mask)
+    trajectories = shown_trajectories(shown, in_order, mask)
     if isinstance(shown, StagedCase):
         trajectories["walks"] = [stage_walk(shown, shown.stages)]
     return {
@@ -90,13 +90,13 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
             "Diagnosis rubric": shown.rubric("diagnosis"),
             "Location rubric": shown.rubric("location"),
         },
-        "is_proposal": read.phase == Phase.CASE and shown == case.dossier.record,
+        "is_proposal": read.phase == Phase.CASE and shown == case.data.record,
         "units": shown.evidence,
         "titles": titles_in(shown),
         "steps": steps,
         "sitting_version": sitting_version(read.case.current_id, disputes),
         **trajectories,
-        "instructions": case.dossier.protocol.instructions,
+        "instructions": case.data.protocol.instructions,
         "marking": marking(read) if read.phase == Phase.CASE else None,
         "state": {
             "draft": merge_drafts(read.draft),
@@ -110,12 +110,12 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
     }
 
 
-def _as_it_stands(case: CaseGold, placed: list[Placed]) -> CaseRecord:
+def _as_it_stands(case: CaseGold, placed: list[Placed]) -> BaseCase:
     """The proposal, with the settled parts of the localized diagnosis that this read does not ask.
 
     Need and order are judged for the diagnosis that stands, but no answer to come is given away.
     """
-    record = case.dossier.record
+    record = case.data.record
     for name in set(LOCALIZED_DIAGNOSIS).intersection(case.bases) - {each.question.kind for each in placed}:
         label = case.labels[name, ""]
         if label.gold.state.settled and label.gold.value != label.kind.proposal(record):
@@ -125,14 +125,14 @@ def _as_it_stands(case: CaseGold, placed: list[Placed]) -> CaseRecord:
 
 def _step(placed: Placed, case: CaseGold, mask: Mask, answers: list[ReadersAnswer], is_ruling: bool) -> Step:
     kind, subject, gold = placed.label.kind, placed.subject, placed.label.gold
-    record = case.dossier.record
+    record = case.data.record
     titles = unit_titles(record.evidence)
     is_unit = kind.phase == "case" and subject.id in titles
     text = (
         titles[subject.id]
         if is_unit
         else mask(subject.text)
-        if subject.attempt or kind.free_subject
+        if subject.trajectory or kind.free_subject
         else subject.text
     )
     parts = text.split("|") if kind.name in ("location_grade", "differential_grade") else [text]
@@ -191,7 +191,7 @@ def _with_blind_answers(read: Read, case: CaseGold, placed: list[Placed], steps:
     ]
 
 
-def _common_wording(kind: Kind, answers: list[ReadersAnswer], proposal: str | None) -> str | None:
+def _common_wording(kind: QuestionKind, answers: list[ReadersAnswer], proposal: str | None) -> str | None:
     """What gold is if the adjudicator finds that the readers' wordings mean the same."""
     wordings = [answer.value for answer in answers if answer.value]
     if not isinstance(kind.value_type, Text) or len(set(map(normalise, wordings))) < 2:
@@ -228,7 +228,7 @@ def _readers_answers(
     by_question = {}
     for each in placed:
         kind = each.label.kind
-        record = case.reference if kind.choices else case.dossier.record
+        record = case.reference if kind.choices else case.data.record
         given = [
             (f"Reader {n}", latest[each.question.pk, m])
             for n, m in enumerate(readers, 1)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from adjudication.gold.questions import Kind
+from adjudication.gold.questions import QuestionKind
 from adjudication.review.room.unit_titles import unit_titles
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.highlights import Highlights, passages
 from scoring.reveal_order import ranks, relations
 from scoring.text import normalise
@@ -18,7 +18,7 @@ class Part(NamedTuple):
 
 
 def marked_lines(
-    kind: Kind, value: Value, everyone: Sequence[Value], case: CaseRecord, subject: str = ""
+    kind: QuestionKind, value: Value, everyone: Sequence[Value], case: BaseCase, subject: str = ""
 ) -> list[list[Part]]:
     """The value in lines of parts. Each tier or group is a line, and a text is split into words."""
     value_type = kind.value_type

@@ -13,7 +13,7 @@ from adjudication.review.one_person import latest_by_person
 from adjudication.review.room.midlines import Midline, assumed_midline, stack_midline
 from adjudication.review.room.unit_titles import unit_titles
 from cases.imaging.manifest import Manifest
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.digests import digest
 
 
@@ -52,7 +52,7 @@ def _image(midline: Midline | None, frames: int) -> dict[str, Any]:
     return {"midline": midline and asdict(midline), "frames": frames}
 
 
-def readers_marks(read: Read, case: CaseRecord, readers: list[int]) -> list[dict[str, Any]]:
+def readers_marks(read: Read, case: BaseCase, readers: list[int]) -> list[dict[str, Any]]:
     """``readers`` are those whose answers the dispute shows, in order. Any others come after them."""
     if not read.is_ruling or not marked_question(read, read.questions.all()):
         return []

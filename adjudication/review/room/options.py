@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-from adjudication.gold.questions import Kind
+from adjudication.gold.questions import QuestionKind
 from adjudication.review.room.unit_titles import unit_titles
-from cases.records import CaseRecord
+from cases.records import BaseCase
 from scoring.values import Choice, Grade, UnitOrChoice, Value
 
 # After the digits come the letters that neither the room nor the viewer uses, and then Shift with a letter.
@@ -23,7 +23,9 @@ class Option:
     proposed: bool = False
 
 
-def options_of(kind: Kind, case: CaseRecord, subject: str, proposal: Value | None = None) -> list[Option]:
+def options_of(
+    kind: QuestionKind, case: BaseCase, subject: str, proposal: Value | None = None
+) -> list[Option]:
     scale = kind.scale(case)
     if isinstance(kind.value_type, Grade):
         return [Option(grade, scale[grade], key=grade) for grade in "3210"]

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from adjudication.gold.case_data import Attempt
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.review.masking import Mask
 from adjudication.review.room.walks import walk
 from adjudication.trajectories.records import Candidate
-from cases.records import CaseRecord, Evidence
+from cases.records import BaseCase, Evidence
 from scoring.text import is_padding, normalise
 
 
@@ -61,11 +61,11 @@ def _percents(differential: Sequence[Candidate]) -> dict[str, int | None]:
     return {e.diagnosis: None if e.probability is None else round(e.probability * 100) for e in differential}
 
 
-def timeline(name: str, attempt: Attempt, mask: Mask) -> Timeline:
-    units = {unit.id: unit for unit in attempt.seen.evidence}
+def timeline(name: str, trajectory: TrajectoryData, mask: Mask) -> Timeline:
+    units = {unit.id: unit for unit in trajectory.seen.evidence}
     before: Sequence[Candidate] = ()
     turns: list[TurnView] = []
-    for number, turn in enumerate(attempt.record.turns, 1):
+    for number, turn in enumerate(trajectory.record.turns, 1):
         request = turn.request
         turns.append(
             TurnView(
@@ -78,13 +78,15 @@ def timeline(name: str, attempt: Attempt, mask: Mask) -> Timeline:
             )
         )
         before = turn.differential
-    place = attempt.record.location
+    place = trajectory.record.location
     location = " · ".join(filter(None, (place.laterality, place.region, place.substructure)))
-    return Timeline(name, turns, mask(location), attempt.record.forced_stop)
+    return Timeline(name, turns, mask(location), trajectory.record.forced_stop)
 
 
-def shown_trajectories(case: CaseRecord, attempts: Mapping[str, Attempt[Any]], mask: Mask) -> dict[str, Any]:
+def shown_trajectories(
+    case: BaseCase, trajectories: Mapping[str, TrajectoryData[Any]], mask: Mask
+) -> dict[str, Any]:
     """What the templates take, for trajectories by their letters. A workup's have bars of their own."""
     if case.kind == "workup":
-        return {"timelines": [timeline(name, attempt, mask) for name, attempt in attempts.items()]}
-    return {"walks": [walk(name, attempt, case, mask) for name, attempt in attempts.items()]}
+        return {"timelines": [timeline(name, trajectory, mask) for name, trajectory in trajectories.items()]}
+    return {"walks": [walk(name, trajectory, case, mask) for name, trajectory in trajectories.items()]}

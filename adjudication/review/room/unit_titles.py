@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from cases.records import CaseRecord, Evidence
+from cases.records import BaseCase, Evidence
 
 _DETAILS: tuple[Callable[[Evidence], str], ...] = (lambda u: u.region, lambda u: u.view, lambda u: u.key)
 
@@ -23,7 +23,7 @@ def unit_titles(units: Sequence[Evidence]) -> dict[str, str]:
     return titles
 
 
-def titles_in(case: CaseRecord) -> dict[str, str]:
+def titles_in(case: BaseCase) -> dict[str, str]:
     """Where the case's text says "see Figure 2", that is what the unit is called."""
     if not case.cites_keys:
         return unit_titles(case.evidence)

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from adjudication.benchmarks.explained.trajectories import ExplainedTrajectory
+from adjudication.benchmarks.explained.records import ExplainedTrajectory
 from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
 from adjudication.benchmarks.staged.records import StagedTrajectory
 from adjudication.benchmarks.tools.records import ToolTrajectory
-from adjudication.gold.case_data import Attempt
+from adjudication.gold.case_data import TrajectoryData
 from adjudication.review.masking import Mask
-from cases.records import CaseRecord, Evidence
+from cases.records import BaseCase, Evidence
 
 
 class Passage(NamedTuple):
@@ -57,21 +57,21 @@ def _stage_stop(case: QuestionCase, stage: Stage) -> Stop:
     return Stop(f"Q{number}", units=new or so_far, hint=hint)
 
 
-def _replies(attempt: Attempt[StagedTrajectory], case: CaseRecord, mask: Mask) -> Iterator[Stop]:
-    assert isinstance(attempt.seen, QuestionCase)
-    replies = {reply.stage: reply for reply in attempt.record.replies}
-    for stage in attempt.seen.stages:
+def _replies(trajectory: TrajectoryData[StagedTrajectory], case: BaseCase, mask: Mask) -> Iterator[Stop]:
+    assert isinstance(trajectory.seen, QuestionCase)
+    replies = {reply.stage: reply for reply in trajectory.record.replies}
+    for stage in trajectory.seen.stages:
         if reply := replies.get(stage.id):
             chosen = f"{reply.letter}) {reply.option}" if reply.letter else "No answer"
             passages = [
                 Passage("Question", stage.question),
                 Passage("Reply", mask(reply.error or reply.response)),
             ]
-            yield replace(_stage_stop(attempt.seen, stage), lines=[chosen], passages=passages)
+            yield replace(_stage_stop(trajectory.seen, stage), lines=[chosen], passages=passages)
 
 
-def _rounds(attempt: Attempt[ExplainedTrajectory], case: CaseRecord, mask: Mask) -> Iterator[Stop]:
-    rounds = attempt.record.rounds
+def _rounds(trajectory: TrajectoryData[ExplainedTrajectory], case: BaseCase, mask: Mask) -> Iterator[Stop]:
+    rounds = trajectory.record.rounds
     for number, each in enumerate(rounds, 1):
         claims = [
             Passage(mask(claim.diagnosis), mask("\n".join(claim.findings)) or "No finding")
@@ -86,9 +86,9 @@ def _rounds(attempt: Attempt[ExplainedTrajectory], case: CaseRecord, mask: Mask)
         )
 
 
-def _calls(attempt: Attempt[ToolTrajectory], case: CaseRecord, mask: Mask) -> Iterator[Stop]:
-    record, images = attempt.record, attempt.seen.evidence
-    own = {picture.sha256 for picture in attempt.seen.all_pictures()}
+def _calls(trajectory: TrajectoryData[ToolTrajectory], case: BaseCase, mask: Mask) -> Iterator[Stop]:
+    record, images = trajectory.record, trajectory.seen.evidence
+    own = {picture.sha256 for picture in trajectory.seen.all_pictures()}
     said: list[Passage] = []
     pictures: list[str] = []
     number = 0
@@ -125,14 +125,14 @@ def _laid_out(text: str) -> str:
         return text
 
 
-_STOPS: dict[str, Callable[[Attempt[Any], CaseRecord, Mask], Iterator[Stop]]] = {
+_STOPS: dict[str, Callable[[TrajectoryData[Any], BaseCase, Mask], Iterator[Stop]]] = {
     "staged": _replies,
     "explained": _rounds,
     "tools": _calls,
 }
 
 
-def walk(name: str, attempt: Attempt[Any], case: CaseRecord, mask: Mask) -> Walk:
+def walk(name: str, trajectory: TrajectoryData[Any], case: BaseCase, mask: Mask) -> Walk:
     """Its panes are numbered as the turns of the questions' subjects are."""
-    stops = enumerate(_STOPS[case.kind](attempt, case, mask), 1)
+    stops = enumerate(_STOPS[case.kind](trajectory, case, mask), 1)
     return Walk(name, [replace(stop, pane=f"{name}{number}") for number, stop in stops])

@@ -100,7 +100,7 @@ def _typed_ids(project: Project, text: str) -> list[str]:
 @for_roles(*PHYSICIANS)
 @require_POST
 def recuse_myself(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
-    read = get_object_or_404(me.sittings.filter(role__in=me.roles), pk=read_id)
+    read = get_object_or_404(me.reads.filter(role__in=me.roles), pk=read_id)
     try:
         recusing.recuse(me, [read.case_id], request.POST.get("reason", ""), by=me)
     except InputError as error:

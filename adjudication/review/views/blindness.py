@@ -8,7 +8,8 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from adjudication.curation.views.cases import OVERSEERS
-from adjudication.review.visibility import ANSWERS, Of, StillBlindError, give_up_blindness, held_unseen
+from adjudication.review.models import ExposureType
+from adjudication.review.visibility import ANSWERS, StillBlindError, give_up_blindness, held_unseen
 from cases.revisions import published_cases
 from projects.access import for_roles
 from projects.models import Member
@@ -34,7 +35,7 @@ def give_up(request: HttpRequest, me: Member) -> HttpResponse:
     if "held" in request.POST and (held := held_unseen(me).first()):
         give_up_blindness(me, ANSWERS, held)
         return redirect("case", me.project.slug, held.pk)
-    what = [Of(name) for name in request.POST.getlist("what") if name in Of.values]
+    what = [ExposureType(name) for name in request.POST.getlist("what") if name in ExposureType.values]
     case_id = request.POST.get("case", "")
     case = get_object_or_404(published_cases(me.project), pk=case_id) if case_id.isdecimal() else None
     if what:

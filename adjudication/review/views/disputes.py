@@ -27,7 +27,7 @@ class Chosen(BaseModel):
 @for_roles(Role.ADJUDICATOR)
 @require_POST
 def act(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
-    read = get_object_or_404(me.sittings, pk=read_id)
+    read = get_object_or_404(me.reads, pk=read_id)
     try:
         chosen = Chosen.model_validate_json(request.body)
         act_on_dispute(read, chosen.action, chosen.reason, chosen.question, seen=chosen.seen)

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from adjudication.review.answers import amending
 from adjudication.review.answers.own_reads import own_questions, submitted_reads
 from adjudication.review.answers.replies import Submission
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.models import Amendment, Read
 from adjudication.review.picture_access import unsearched_in
 from adjudication.review.views.awaiting_search import until_searched
@@ -47,7 +47,7 @@ def own_reads(request: HttpRequest, me: Member) -> HttpResponse:
 
 @for_roles(Role.READER)
 def own_read(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
-    catch_up(me.project)
+    refresh_stale(me.project)
     read = _submitted(me, read_id)
     context = {
         "read": read,
@@ -62,7 +62,7 @@ def own_read(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
 
 @for_roles(Role.READER)
 def amendment_room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
-    catch_up(me.project)
+    refresh_stale(me.project)
     read = _submitted(me, read_id)
     if request.method == "POST":
         try:

@@ -20,15 +20,15 @@ from adjudication.review.answers.first_looks import impression_due
 from adjudication.review.answers.impressions import Impression
 from adjudication.review.answers.replies import Submission
 from adjudication.review.caches.refreshing import refresh_cases
-from adjudication.review.caches.sync import catch_up_on
+from adjudication.review.caches.sync import refresh_stale_among
 from adjudication.review.concerns import raise_drafted
-from adjudication.review.models import Phase, Purpose, Read
+from adjudication.review.models import ExposureType, Phase, Purpose, Read
 from adjudication.review.picture_access import unsearched_in
 from adjudication.review.readers.instructions import unread_instructions
 from adjudication.review.room.blind_pages import blind_page
 from adjudication.review.room.contents import room_context
 from adjudication.review.views.awaiting_search import is_poll, until_searched
-from adjudication.review.visibility import Of, reveal
+from adjudication.review.visibility import reveal
 from cases.models import Case
 from cases.text_search.searching import is_searching
 from cases.text_search.withholding import WAITS
@@ -44,7 +44,7 @@ _FIRST = "first-phase:{}"
 
 
 def _own_read(me: Member, read_id: UUID) -> Read:
-    read = get_object_or_404(me.sittings.select_related("case__current", "revision"), pk=read_id)
+    read = get_object_or_404(me.reads.select_related("case__current", "revision"), pk=read_id)
     # The same project as the member's, so that it is fetched once.
     read.case.project = me.project
     if read.role not in me.roles:
@@ -92,7 +92,7 @@ def start_ruling(request: HttpRequest, me: Member) -> HttpResponse:
 @for_roles(*PHYSICIANS)
 def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     read = _own_read(me, read_id)
-    catch_up_on(me.project, [read.case_id])
+    refresh_stale_among(me.project, [read.case_id])
     if read.state == Read.State.AHEAD:
         queue.take_up_if_wanted(read)
     if read.state == Read.State.SET_ASIDE and "resume" in request.GET:
@@ -136,7 +136,7 @@ def _address_on_record(me: Member, read: Read) -> str:
     if read.role == Role.READER:
         return reverse("own-read", args=[me.project.slug, read.pk])
     # The case's page shows every answer, which would take a reader off what is left of it.
-    return _address(me, None) if me.reads else reverse("case", args=[me.project.slug, read.case_id])
+    return _address(me, None) if me.is_reader else reverse("case", args=[me.project.slug, read.case_id])
 
 
 @for_roles(Role.READER)
@@ -156,7 +156,7 @@ def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
         return render(request, "review/instructions.html", {"read": read, "unread": unread})
     if question := impression_due(read):
         return render(request, *blind_page(read, question))
-    reveal(me, [Of.REFERENCE], read.case)
+    reveal(me, [ExposureType.REFERENCE], read.case)
     return render(request, "review/room.html", room_context(read) | {"submission_key": uuid4().hex})
 
 

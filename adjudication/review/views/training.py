@@ -10,7 +10,7 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from adjudication.review import queue
-from adjudication.review.caches.sync import catch_up
+from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.models import Purpose, Qualification, Read
 from adjudication.review.readers.instructions import acknowledge
 from adjudication.review.readers.qualifications import (
@@ -50,7 +50,7 @@ def home_cards(me: Member) -> dict[str, object]:
 @for_roles(Role.READER, Role.ADJUDICATOR)
 @require_POST
 def acknowledge_instructions(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
-    read, form = get_object_or_404(me.sittings, pk=read_id), VersionForm(request.POST)
+    read, form = get_object_or_404(me.reads, pk=read_id), VersionForm(request.POST)
     try:
         acknowledge(me, form.cleaned_data["version"] if form.is_valid() else 0)
     except InputError as error:
@@ -67,10 +67,10 @@ def start_training(request: HttpRequest, me: Member) -> HttpResponse:
 
 @for_roles(Role.READER)
 def feedback(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
-    read = get_object_or_404(me.sittings, pk=read_id)
+    read = get_object_or_404(me.reads, pk=read_id)
     if read.purpose != Purpose.TRAINING or read.state != Read.State.SUBMITTED:
         return redirect("read", me.project.slug, read.pk)
-    catch_up(me.project)
+    refresh_stale(me.project)
     rows = feedback_on(read)
     context = {
         "read": read,
@@ -93,7 +93,7 @@ def training(request: HttpRequest, me: Member) -> HttpResponse:
         except InputError as error:
             messages.error(request, str(error))
         return redirect("training", me.project.slug)
-    catch_up(me.project)
+    refresh_stale(me.project)
     ready = teachable(me.project).values("case")
     chosen = cases.filter(training__isnull=False)
     context = {

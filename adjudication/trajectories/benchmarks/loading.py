@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from adjudication.benchmarks.explained.trajectories import ExplainedTrajectory
+from adjudication.benchmarks.explained.records import ExplainedTrajectory
 from adjudication.benchmarks.staged.records import StagedTrajectory
 from adjudication.benchmarks.tools.records import ToolTrajectory
-from adjudication.trajectories.records import TrajectoryRecord
+from adjudication.benchmarks.workup.records import WorkupTrajectory
+from adjudication.trajectories.records import EpisodeTrajectory
 
-AnyTrajectory = TrajectoryRecord | StagedTrajectory | ExplainedTrajectory | ToolTrajectory
+AnyTrajectory = EpisodeTrajectory | StagedTrajectory | ExplainedTrajectory | ToolTrajectory
 TRAJECTORY_RECORDS: dict[str, type[AnyTrajectory]] = {
-    "workup": TrajectoryRecord,
+    "workup": WorkupTrajectory,
     "staged": StagedTrajectory,
     "explained": ExplainedTrajectory,
     "tools": ToolTrajectory,
@@ -20,4 +21,4 @@ TRAJECTORY_RECORDS: dict[str, type[AnyTrajectory]] = {
 def load_trajectory(data: Mapping[str, Any]) -> AnyTrajectory:
     """Data of an unknown kind, or that is no object at all, fails as a workup."""
     kind = data.get("kind") if isinstance(data, Mapping) else None
-    return TRAJECTORY_RECORDS.get(str(kind), TrajectoryRecord).model_validate(data)
+    return TRAJECTORY_RECORDS.get(str(kind), WorkupTrajectory).model_validate(data)

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.trajectories.formats.model_names import usual_spellings
 from adjudication.trajectories.formats.run_file import ReadTrajectory, RunFile
-from adjudication.trajectories.records import FINAL_ANSWER, Candidate, RunSettings, TrajectoryRecord, Turn
+from adjudication.trajectories.records import FINAL_ANSWER, Candidate, RunSettings, Turn
 from cases.formats.case_ids import CaseIds
 from cases.formats.case_rows import no_column, rows_by_case
 from cases.formats.column_contents import why_no_diagnoses
@@ -14,7 +15,6 @@ from cases.formats.column_names import CASE_COLUMNS, Names, match_columns
 from cases.formats.spreadsheet import Row
 from cases.formats.table_header import title_key
 from cases.formats.whole_table import WholeTable, read_whole_table
-from cases.records import CaseRecord
 from scoring.errors import InputError
 from scoring.wording import count_of, some_of
 
@@ -54,7 +54,7 @@ def read_answer_table(data: bytes, *, name: str) -> WholeTable:
 
 
 def answer_columns(
-    table: WholeTable, cases: Mapping[str, CaseRecord], chosen: Mapping[str, str], models: Sequence[str] = ()
+    table: WholeTable, cases: Mapping[str, WorkupCase], chosen: Mapping[str, str], models: Sequence[str] = ()
 ) -> AnswerColumns:
     """``chosen`` corrects the usual names. ``models`` names a wide sheet's answer columns outright."""
     fields = match_columns(table.titles, ANSWER_COLUMNS, chosen, table.name)
@@ -82,7 +82,7 @@ def answer_columns(
 
 
 def read_answers(
-    table: WholeTable, columns: AnswerColumns, cases: Mapping[str, CaseRecord]
+    table: WholeTable, columns: AnswerColumns, cases: Mapping[str, WorkupCase]
 ) -> tuple[dict[str, RunFile], list[str]]:
     """A run for each model, and the warnings. A sheet that names no model has the one model ""."""
     runs: dict[str, RunFile] = {}
@@ -118,7 +118,7 @@ def read_answers(
             continue
         text = _GARBLED.sub(_restored, written)
         repaired += text != written
-        record = TrajectoryRecord(turns=(Turn(differential=(Candidate(diagnosis=text),)),))
+        record = WorkupTrajectory(turns=(Turn(differential=(Candidate(diagnosis=text),)),))
         runs[model].trajectories[key] = ReadTrajectory(
             record, {}, {} if text == written else {"cell": written}
         )
@@ -148,7 +148,7 @@ def read_answers(
 
 
 def _cells(
-    table: WholeTable, columns: AnswerColumns, cases: Mapping[str, CaseRecord], ids: CaseIds
+    table: WholeTable, columns: AnswerColumns, cases: Mapping[str, WorkupCase], ids: CaseIds
 ) -> Iterator[tuple[str, Row, str, str]]:
     """Each answer's case, row, model and column."""
     fields = columns.fields

@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import PurePath
 
 from adjudication.benchmarks.explained.formats.predictions import diagnoses_in, read_round
-from adjudication.benchmarks.explained.records import ExplainedCase
-from adjudication.benchmarks.explained.trajectories import ExplainedTrajectory
+from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory
 from adjudication.trajectories.formats.run_file import FoundRun, ReadTrajectory, RunFile
 from adjudication.trajectories.records import RunSettings
 from cases.formats.grid import unescape_controls

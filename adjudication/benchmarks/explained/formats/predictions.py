@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from adjudication.benchmarks.explained.formats.literals import Literal, Pairs, parse_literal
-from adjudication.benchmarks.explained.trajectories import Claim, Round
+from adjudication.benchmarks.explained.records import Claim, Round
 from scoring.errors import InputError
 from scoring.text import normalise
 

@@ -5,7 +5,8 @@ from itertools import count
 from string import ascii_uppercase
 from typing import Any
 
-from adjudication.benchmarks.multiple_choice.records import Stage, StagedCase
+from adjudication.benchmarks.multiple_choice.records import Stage
+from adjudication.benchmarks.staged.records import StagedCase
 from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource
 from cases.formats.fields import Fields
 from cases.formats.own_fields import OURS, unit_ids, with_own_fields

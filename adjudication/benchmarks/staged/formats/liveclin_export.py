@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from adjudication.benchmarks.multiple_choice.records import Stage, StagedCase
+from adjudication.benchmarks.multiple_choice.records import Stage
 from adjudication.benchmarks.staged.formats.liveclin import CASE_FIELDS, ID_FIELDS, written_rarity
+from adjudication.benchmarks.staged.records import StagedCase
 from cases.formats.fields import Fields, merged, with_id, with_texts
 from cases.formats.own_fields import PathOf, own_fields, with_ours, written_path
 from cases.formats.publication import published_in

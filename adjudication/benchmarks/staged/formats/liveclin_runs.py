@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import PurePath
 
-from adjudication.benchmarks.multiple_choice.records import Stage, StagedCase
+from adjudication.benchmarks.multiple_choice.records import Stage
 from adjudication.benchmarks.staged.formats.liveclin import ID_FIELDS
-from adjudication.benchmarks.staged.records import StagedTrajectory, StageReply
+from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory, StageReply
 from adjudication.benchmarks.tools.formats.chat_log import as_text
 from adjudication.trajectories.formats.run_file import FoundRun, ReadTrajectory, RunFile
 from adjudication.trajectories.records import RunSettings

@@ -5,15 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
-from adjudication.benchmarks.multiple_choice.records import ToolCase
-from adjudication.benchmarks.staged.records import Chosen
+from adjudication.benchmarks.multiple_choice.records import Chosen
 from adjudication.benchmarks.tools.formats.chat_log import (
     ChatMessage,
     as_text,
     take_messages,
     without_pictures,
 )
-from adjudication.benchmarks.tools.records import Message, ToolCall, ToolTrajectory
+from adjudication.benchmarks.tools.records import Message, ToolCall, ToolCase, ToolTrajectory
 from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource
 from adjudication.trajectories.formats.run_file import ReadTrajectory
 from cases.checks.file_names import neutral_name, quotable

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from adjudication.benchmarks.multiple_choice.records import Stage, ToolCase
+from adjudication.benchmarks.multiple_choice.records import Stage
 from adjudication.benchmarks.staged.formats.liveclin import read_options
+from adjudication.benchmarks.tools.records import ToolCase
 from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource
 from cases.formats.fields import Fields, with_id, with_texts
 from cases.formats.own_fields import (

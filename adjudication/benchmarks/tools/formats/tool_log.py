@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import PurePath
 
-from adjudication.benchmarks.multiple_choice.records import ToolCase
 from adjudication.benchmarks.tools.formats.chat_log import as_text
 from adjudication.benchmarks.tools.formats.conversation import read_conversation
 from adjudication.benchmarks.tools.formats.questions import ID_FIELDS
+from adjudication.benchmarks.tools.records import ToolCase
 from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource
 from adjudication.trajectories.formats.run_file import FoundRun, RunFile
 from adjudication.trajectories.records import RunSettings

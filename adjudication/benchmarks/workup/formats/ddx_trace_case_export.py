@@ -4,8 +4,9 @@ import re
 from typing import Any
 
 from adjudication.benchmarks.workup.formats.ddx_trace_cases import SITE_FIELDS
+from adjudication.benchmarks.workup.records import WorkupCase
 from cases.formats.fields import merged, plain_number
-from cases.records import CaseRecord, Evidence, Picture, Site
+from cases.records import Evidence, Picture, Site
 from scoring.digests import digest
 
 
@@ -24,7 +25,7 @@ def site_answer(site: Site) -> dict[str, str]:
     return dict(zip(SITE_FIELDS.values(), (site.side_wording, site.region, site.substructure), strict=True))
 
 
-def write_case(case_id: str, case: CaseRecord) -> dict[str, Any]:
+def write_case(case_id: str, case: WorkupCase) -> dict[str, Any]:
     lettered = dict(zip(case.option_letters, case.differential, strict=False))
     rubric_wording = case.extra.get("rubric_0_to_3", {}).get("Diagnosis", {}).get("reference_answer")
     order = _whole_ranks(case)
@@ -68,7 +69,7 @@ def write_case(case_id: str, case: CaseRecord) -> dict[str, Any]:
     return merged(case.extra, known)
 
 
-def _whole_ranks(case: CaseRecord) -> dict[str, int]:
+def _whole_ranks(case: WorkupCase) -> dict[str, int]:
     ranks = {unit.id: unit.rank for unit in case.evidence if unit.rank is not None}
     if all(rank.is_integer() for rank in ranks.values()):
         return {unit: int(rank) for unit, rank in ranks.items()}
@@ -98,7 +99,7 @@ def _examination(case_id: str, unit: Evidence, order: int | None) -> dict[str, A
     return merged(unit.extra, known)
 
 
-def _beyond_the_format(case: CaseRecord) -> dict[str, Any]:
+def _beyond_the_format(case: WorkupCase) -> dict[str, Any]:
     """What DDx-TRACE has no field for. Its code ignores this object; ours reads it back."""
     keys = case.keys
     facts = {

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource, read_evidence
+from adjudication.benchmarks.workup.records import WorkupCase
 from cases.formats.fields import Fields
 from cases.formats.publication import FileDates
 from cases.formats.sides import parse_side
 from cases.formats.spreadsheet import plain_id
-from cases.records import CaseRecord, Proof, Sex, Site
+from cases.records import Proof, Sex, Site
 from scoring.errors import InputError
 from scoring.text import normalise
 from scoring.values import Groups, Lines, unit_named
@@ -25,7 +26,7 @@ SITE_FIELDS = {
 
 @dataclass
 class CaseFile:
-    cases: dict[str, CaseRecord] = field(default_factory=dict)
+    cases: dict[str, WorkupCase] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     # A log knows less of its cases than a project that has them, so it changes none.
     only_adds: bool = False
@@ -69,7 +70,7 @@ def _entries(document: object, name: str) -> list[Any]:
     return document
 
 
-def _read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> CaseRecord:
+def _read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> WorkupCase:
     open_ended = fields.child("item").child("open_ended")
     rubrics = (fields if fields.peek("rubric_0_to_3") else open_ended).child("rubric_0_to_3")
     fields.take("rubric_0_to_3")
@@ -90,7 +91,7 @@ def _read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> 
     ours = fields.child("workup")
     evidence, figures = read_evidence(fields, ours, pictures, warnings)
     letters, differential = _differential(fields)
-    return CaseRecord(
+    return WorkupCase(
         title=fields.text("case_title"),
         history=history,
         section=fields.joined("section"),

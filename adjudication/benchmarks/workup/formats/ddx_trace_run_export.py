@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import Any
 
-from adjudication.trajectories.records import ExamRequest, RunSettings, TrajectoryRecord, Turn
+from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
+from adjudication.trajectories.records import ExamRequest, RunSettings, Turn
 from cases.formats.fields import merged
-from cases.records import CaseRecord, Evidence
+from cases.records import Evidence
 
 Json = dict[str, Any]
 
@@ -29,8 +30,8 @@ class Result:
     case_id: str
     # The revision that the player saw.
     revision: int
-    case: CaseRecord
-    record: TrajectoryRecord
+    case: WorkupCase
+    record: WorkupTrajectory
     # Prompts, raw replies and an imported judge's verdicts, under the file's own names.
     extra: Json
 
@@ -88,7 +89,7 @@ def _padded(extra: Json, name: str) -> Iterator[Json]:
 
 
 def _turn(
-    number: int, record: TrajectoryRecord, units: Mapping[str, Evidence], settings: RunSettings, kept: Json
+    number: int, record: WorkupTrajectory, units: Mapping[str, Evidence], settings: RunSettings, kept: Json
 ) -> Json:
     turn, is_last = record.turns[number - 1], number == len(record.turns)
     kind = "initial" if number == 1 else "reveal" if settings.is_passive else "after_resolution"
@@ -130,7 +131,7 @@ def _request(turn: int, request: ExamRequest, units: Mapping[str, Evidence]) -> 
     }
 
 
-def _debug(record: TrajectoryRecord, units: Mapping[str, Evidence], settings: RunSettings) -> Json:
+def _debug(record: WorkupTrajectory, units: Mapping[str, Evidence], settings: RunSettings) -> Json:
     debug: Json = {
         "setting": settings.setting,
         "official_exam_pool": [

@@ -8,6 +8,7 @@ from typing import Any
 from adjudication.benchmarks.workup.formats.ddx_trace_cases import read_case_id
 from adjudication.benchmarks.workup.formats.ddx_trace_run_export import OWN_FAILURE
 from adjudication.benchmarks.workup.formats.ddx_trace_trajectory import read_trajectory, read_verdicts
+from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.trajectories.formats.run_file import ReadTrajectory, RunFile
 from adjudication.trajectories.records import (
     FINAL_ANSWER,
@@ -16,7 +17,6 @@ from adjudication.trajectories.records import (
 )
 from cases.formats.case_ids import CaseIds
 from cases.formats.fields import Fields
-from cases.records import CaseRecord
 from scoring.errors import InputError
 from scoring.text import normalise
 from scoring.wording import count_of, some_of
@@ -52,7 +52,7 @@ def model_and_setting(document: object) -> tuple[str, str]:
     return str(inside(config, "target_model") or "").strip(), setting
 
 
-def read_run(document: object, *, name: str, cases: Mapping[str, CaseRecord], budget: int) -> RunFile:
+def read_run(document: object, *, name: str, cases: Mapping[str, WorkupCase], budget: int) -> RunFile:
     """``cases`` are the project's, by id; ``budget`` is for a file that states none."""
     if isinstance(document, list):
         raise InputError(

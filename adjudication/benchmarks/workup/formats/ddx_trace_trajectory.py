@@ -4,27 +4,27 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any
 
+from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.trajectories.records import (
     Candidate,
     ExamRequest,
     Location,
     RunSettings,
     Shown,
-    TrajectoryRecord,
     Turn,
     VerdictRecord,
 )
 from cases.checks.file_names import neutral_name
 from cases.formats.fields import Fields, as_number
-from cases.records import CaseRecord, Evidence
+from cases.records import Evidence
 from scoring.errors import InputError
 from scoring.text import normalise
 from scoring.values import unit_named
 
 
 def read_trajectory(
-    result: Fields, case: CaseRecord, settings: RunSettings, warnings: list[str]
-) -> TrajectoryRecord:
+    result: Fields, case: WorkupCase, settings: RunSettings, warnings: list[str]
+) -> WorkupTrajectory:
     turns = _in_order(result.children("turns"))
     if not turns:
         raise result.error("turns", "the trajectory has no turns. Move the case to “failures”, or remove it.")
@@ -44,7 +44,7 @@ def read_trajectory(
     }
 
     final = turns[-1].child("final_location")
-    record = TrajectoryRecord(
+    record = WorkupTrajectory(
         turns=[
             Turn(
                 shown=_shown(turn, fallback.get(number, []), case, settings.is_passive),
@@ -102,11 +102,11 @@ def _verdict(judge: Fields) -> VerdictRecord:
     )
 
 
-def _unit_by_id(case: CaseRecord, unit_id: str) -> Evidence:
+def _unit_by_id(case: WorkupCase, unit_id: str) -> Evidence:
     return next(unit for unit in case.evidence if unit.id == unit_id)
 
 
-def _unit(fields: Fields, name: str, case: CaseRecord) -> Evidence:
+def _unit(fields: Fields, name: str, case: WorkupCase) -> Evidence:
     key = fields.text(name, keep=True)
     try:
         return _unit_by_id(case, unit_named(key, case.keys))
@@ -126,7 +126,7 @@ def _examinations(debug: Fields, name: str) -> list[Fields]:
     return Fields({name: listed}, debug.place).children(name)
 
 
-def _pool(debug: Fields, case: CaseRecord, warnings: list[str]) -> list[Evidence]:
+def _pool(debug: Fields, case: WorkupCase, warnings: list[str]) -> list[Evidence]:
     if debug.peek("official_exam_pool") is None:
         return case.requestable
     pool = {}
@@ -143,7 +143,7 @@ def _pool(debug: Fields, case: CaseRecord, warnings: list[str]) -> list[Evidence
     return list(pool.values())
 
 
-def _requests(listed: list[Fields], turns: int, case: CaseRecord) -> dict[int, ExamRequest]:
+def _requests(listed: list[Fields], turns: int, case: WorkupCase) -> dict[int, ExamRequest]:
     requests: dict[int, ExamRequest] = {}
     for position, entry in enumerate(listed, 1):
         turn = entry.whole("originating_turn_index", 1, turns) or position
@@ -161,7 +161,7 @@ def _requests(listed: list[Fields], turns: int, case: CaseRecord) -> dict[int, E
 
 
 def _passive_reveals(
-    debug: Fields, settings: RunSettings, pool: list[Evidence], case: CaseRecord
+    debug: Fields, settings: RunSettings, pool: list[Evidence], case: WorkupCase
 ) -> dict[int, list[Evidence]]:
     if settings.setting == "all-images-at-once":
         return {1: pool}
@@ -169,7 +169,7 @@ def _passive_reveals(
     return {turn: [_unit(entry, "exam_id", case)] for turn, entry in enumerate(revealed, 2)}
 
 
-def _shown(turn: Fields, expected: list[Evidence], case: CaseRecord, passive: bool) -> list[Shown]:
+def _shown(turn: Fields, expected: list[Evidence], case: WorkupCase, passive: bool) -> list[Shown]:
     """What the turn came with. A label only names a picture; its path is another machine's."""
     attached: dict[str, list[str]] = {}
     for image in _copies(turn, "attached_images"):

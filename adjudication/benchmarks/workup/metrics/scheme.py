@@ -2,11 +2,11 @@
 
 from adjudication.benchmarks.workup.metrics.trajectory import HEADLINE, METRICS
 from adjudication.results.glossary import HEADLINE_TERMS
-from adjudication.results.metrics import CUTOFF, Scheme
+from adjudication.results.metrics import CUTOFF, MetricSet
 from adjudication.trajectories.records import RunSettings
 from scoring.intervals import COUNT, SHARE, SIGNED, Bounds
 
-SCHEME = Scheme(
+SCHEME = MetricSet(
     benchmark="workup",
     terms=HEADLINE_TERMS,
     more_metrics=METRICS[len(HEADLINE) :],

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from adjudication.benchmarks.workup.questions import applying
-from adjudication.gold.questions import Facts, Kind, Subject
-from cases.records import CaseRecord
+from adjudication.benchmarks.workup.records import WorkupCase
+from adjudication.gold.questions import Facts, QuestionKind, Subject
 from scoring.digests import digest
 from scoring.gold import Gold
 from scoring.text import normalise
@@ -27,7 +27,7 @@ def _presentation(facts: Facts) -> object:
     return facts.presentation
 
 
-def rubrics_digest(case: CaseRecord) -> str:
+def rubrics_digest(case: WorkupCase) -> str:
     rubrics = [normalised_prose(case.rubric("diagnosis")), normalised_prose(case.rubric("location"))]
     return digest(sorted(map(normalise, case.differential)), rubrics)
 
@@ -38,7 +38,7 @@ def _presentation_and_rubrics(facts: Facts) -> object:
 
 def _presentation_and_round(facts: Facts) -> object:
     """A curator can have need and order asked again after the diagnosis has changed."""
-    return [facts.presentation, sum(decision.ask_again for decision in facts.dossier.decisions)]
+    return [facts.presentation, sum(decision.ask_again for decision in facts.data.decisions)]
 
 
 def _each_unit(facts: Facts) -> list[Subject]:
@@ -70,7 +70,7 @@ def _groups_inessential_unit(facts: Facts, subject: str, gold: Gold) -> str:
     return ""
 
 
-FIRST_IMPRESSION = Kind(
+FIRST_IMPRESSION = QuestionKind(
     name="first_impression",
     phase="case",
     title="First impression",
@@ -80,7 +80,7 @@ FIRST_IMPRESSION = Kind(
     rests_on=_presentation,
     makes_gold=False,
 )
-USABLE = Kind(
+USABLE = QuestionKind(
     name="usable",
     phase="case",
     title="Usable",
@@ -100,7 +100,7 @@ USABLE = Kind(
 CASE_KINDS = (
     FIRST_IMPRESSION,
     USABLE,
-    Kind(
+    QuestionKind(
         name="diagnosis",
         phase="case",
         title="Diagnosis",
@@ -112,7 +112,7 @@ CASE_KINDS = (
         apply=applying.with_diagnosis,
         objection=_challenges_proof,
     ),
-    Kind(
+    QuestionKind(
         name="supported",
         phase="case",
         title="Supported",
@@ -127,7 +127,7 @@ CASE_KINDS = (
         widget="choice",
         rests_on=_presentation,
     ),
-    Kind(
+    QuestionKind(
         name="laterality",
         phase="case",
         title="Side",
@@ -141,7 +141,7 @@ CASE_KINDS = (
         apply=applying.with_side,
         option_keys=dict(zip(SIDES, "34567", strict=True)),
     ),
-    Kind(
+    QuestionKind(
         name="region",
         phase="case",
         title="Region",
@@ -152,7 +152,7 @@ CASE_KINDS = (
         proposal=lambda case: case.site.region or None,
         apply=applying.with_region,
     ),
-    Kind(
+    QuestionKind(
         name="substructure",
         phase="case",
         title="Substructure",
@@ -163,7 +163,7 @@ CASE_KINDS = (
         proposal=lambda case: case.site.substructure,
         apply=applying.with_substructure,
     ),
-    Kind(
+    QuestionKind(
         name="other_sites",
         phase="case",
         title="Other sites",
@@ -174,7 +174,7 @@ CASE_KINDS = (
         proposal=lambda case: list(case.other_sites),
         apply=lambda case, subject, value: case.model_copy(update={"other_sites": tuple(value)}),
     ),
-    Kind(
+    QuestionKind(
         name="evidence_need",
         phase="case",
         title="Need",
@@ -191,7 +191,7 @@ CASE_KINDS = (
             "unnecessary": "Should not have been requested.",
         },
     ),
-    Kind(
+    QuestionKind(
         name="alternatives",
         phase="case",
         title="Alternatives",
@@ -203,7 +203,7 @@ CASE_KINDS = (
         apply=lambda case, subject, value: case.model_copy(update={"alternatives": tuple(map(tuple, value))}),
         objection=_groups_inessential_unit,
     ),
-    Kind(
+    QuestionKind(
         name="reveal_order",
         phase="case",
         title="Order",
@@ -214,7 +214,7 @@ CASE_KINDS = (
         subjects=_if_several_units,
         apply=applying.with_order,
     ),
-    Kind(
+    QuestionKind(
         name="difficulty",
         phase="case",
         title="Difficulty",
@@ -227,7 +227,7 @@ CASE_KINDS = (
         rests_on=_presentation,
         apply=lambda case, subject, value: case.model_copy(update={"difficulty": value}),
     ),
-    Kind(
+    QuestionKind(
         name="rarity",
         phase="case",
         title="Rarity",

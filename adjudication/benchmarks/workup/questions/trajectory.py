@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from adjudication.benchmarks.workup.questions.case import normalised_prose
-from adjudication.gold.case_data import Attempt
-from adjudication.gold.questions import Facts, Kind, Subject
-from adjudication.trajectories.records import TrajectoryRecord
-from cases.records import CaseRecord
+from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
+from adjudication.gold.case_data import TrajectoryData
+from adjudication.gold.questions import Facts, QuestionKind, Subject
 from scoring.digests import digest
 from scoring.protocol import Depth
 from scoring.text import is_padding, join_parts, normalise, normalise_parts
@@ -32,11 +31,11 @@ LIST_SCALE = {
 }
 
 
-def reference_diagnoses(case: CaseRecord) -> object:
+def reference_diagnoses(case: WorkupCase) -> object:
     return [normalise(case.diagnosis), sorted(map(normalise, case.differential))]
 
 
-def reference_sites(case: CaseRecord) -> object:
+def reference_sites(case: WorkupCase) -> object:
     site = case.site
     dominant = [
         site.side or normalise(site.side_wording),
@@ -46,11 +45,11 @@ def reference_sites(case: CaseRecord) -> object:
     return [dominant, sorted(map(normalise_parts, case.other_sites))]
 
 
-def location_subject(trajectory: TrajectoryRecord) -> str:
+def location_subject(trajectory: WorkupTrajectory) -> str:
     return normalise_parts(trajectory.location.line)
 
 
-def list_subject(trajectory: TrajectoryRecord) -> str:
+def list_subject(trajectory: WorkupTrajectory) -> str:
     return normalise_parts(join_parts(*trajectory.final.diagnoses))
 
 
@@ -59,37 +58,37 @@ def request_subject(text: str, revealed: Iterable[str]) -> str:
 
 
 def _diagnoses(facts: Facts) -> Iterator[Subject]:
-    for attempt in facts.dossier.attempts:
-        turns = attempt.record.turns
+    for trajectory in facts.data.trajectories:
+        turns = trajectory.record.turns
         for number, turn in enumerate(turns, 1):
             for place, text in enumerate(turn.diagnoses):
                 last, leads = number == len(turns), place == 0
                 depth: Depth = "final" if last and leads else "standard" if last or leads else "full"
-                yield Subject(normalise(text), normalise(text), text, depth, attempt, number)
+                yield Subject(normalise(text), normalise(text), text, depth, trajectory, number)
 
 
-def _whole_workups(facts: Facts) -> Iterator[Attempt]:
-    return (attempt for attempt in facts.dossier.attempts if not attempt.settings.is_final_answer)
+def _whole_workups(facts: Facts) -> Iterator[TrajectoryData]:
+    return (trajectory for trajectory in facts.data.trajectories if not trajectory.settings.is_final_answer)
 
 
 def _locations(facts: Facts) -> Iterator[Subject]:
-    for attempt in _whole_workups(facts):
-        subject, record = location_subject(attempt.record), attempt.record
-        yield Subject(subject, subject, record.location.line, "final", attempt, len(record.turns))
+    for trajectory in _whole_workups(facts):
+        subject, record = location_subject(trajectory.record), trajectory.record
+        yield Subject(subject, subject, record.location.line, "final", trajectory, len(record.turns))
 
 
 def _lists(facts: Facts) -> Iterator[Subject]:
-    for attempt in _whole_workups(facts):
-        subject, record = list_subject(attempt.record), attempt.record
+    for trajectory in _whole_workups(facts):
+        subject, record = list_subject(trajectory.record), trajectory.record
         text = join_parts(*record.final.diagnoses)
-        yield Subject(subject, subject, text, "standard", attempt, len(record.turns))
+        yield Subject(subject, subject, text, "standard", trajectory, len(record.turns))
 
 
 def _requests(facts: Facts) -> Iterator[Subject]:
     keys = facts.proposal.keys
-    for attempt in facts.dossier.attempts:
+    for trajectory in facts.data.trajectories:
         revealed: set[str] = set()
-        for number, turn in enumerate(attempt.record.turns, 1):
+        for number, turn in enumerate(trajectory.record.turns, 1):
             request = turn.request
             if request and request.text:
                 before = sorted(revealed)
@@ -98,48 +97,48 @@ def _requests(facts: Facts) -> Iterator[Subject]:
                     name=join_parts(normalise(request.text), *(keys.get(unit, unit) for unit in before)),
                     text=request.text,
                     depth="standard" if request.doubtful else "full",
-                    attempt=attempt,
+                    trajectory=trajectory,
                     turn=number,
                 )
             if request and request.revealed:
                 revealed.add(request.revealed)
 
 
-def _fingerprint(facts: Facts, attempt: Attempt, turns: int, *more: object) -> str:
+def _fingerprint(facts: Facts, trajectory: TrajectoryData, turns: int, *more: object) -> str:
     """Names turns by what was seen and said, which gives away no model and survives a new import."""
-    presentation, pixels = facts.as_seen_by(attempt)
+    presentation, pixels = facts.as_seen_by(trajectory)
     said = [
         [
             [[shown.evidence, [pixels[sha256] for sha256 in shown.pictures]] for shown in turn.shown],
             [[normalise(entry.diagnosis), entry.probability] for entry in turn.differential],
             turn.request and normalise(turn.request.text),
         ]
-        for turn in attempt.record.turns[:turns]
+        for turn in trajectory.record.turns[:turns]
     ]
     return digest(presentation, said, more)[:16]
 
 
 def _turns_with_evidence(facts: Facts) -> Iterator[Subject]:
-    for attempt in facts.dossier.attempts:
-        for number, turn in enumerate(attempt.record.turns, 1):
+    for trajectory in facts.data.trajectories:
+        for number, turn in enumerate(trajectory.record.turns, 1):
             if turn.shown:
-                name = f"turn-{_fingerprint(facts, attempt, number)}"
-                yield Subject(name, name, "", "full", attempt, number)
+                name = f"turn-{_fingerprint(facts, trajectory, number)}"
+                yield Subject(name, name, "", "full", trajectory, number)
 
 
 def _stops(facts: Facts) -> Iterator[Subject]:
-    for attempt in facts.dossier.attempts:
-        if not attempt.settings.is_passive:
-            record = attempt.record
-            name = f"trajectory-{_fingerprint(facts, attempt, len(record.turns), record.forced_stop)}"
-            yield Subject(name, name, "", "standard", attempt, len(record.turns))
+    for trajectory in facts.data.trajectories:
+        if not trajectory.settings.is_passive:
+            record = trajectory.record
+            name = f"trajectory-{_fingerprint(facts, trajectory, len(record.turns), record.forced_stop)}"
+            yield Subject(name, name, "", "standard", trajectory, len(record.turns))
 
 
-def _diagnosis_by_definition(reference: CaseRecord, subject: str) -> int | None:
+def _diagnosis_by_definition(reference: WorkupCase, subject: str) -> int | None:
     return 3 if subject == normalise(reference.diagnosis) else 0 if is_padding(subject) else None
 
 
-def _location_by_definition(reference: CaseRecord, subject: str) -> int | None:
+def _location_by_definition(reference: WorkupCase, subject: str) -> int | None:
     if not subject:
         return 0
     site = reference.site
@@ -148,7 +147,7 @@ def _location_by_definition(reference: CaseRecord, subject: str) -> int | None:
     return 3 if subject in identical else None
 
 
-DIAGNOSIS_GRADE = Kind(
+DIAGNOSIS_GRADE = QuestionKind(
     name="diagnosis_grade",
     phase="trajectory",
     title="Diagnosis",
@@ -165,7 +164,7 @@ DIAGNOSIS_GRADE = Kind(
     scale=lambda reference: DIAGNOSIS_SCALE | reference.rubric("diagnosis"),
     flags={"harmful": "Acting on it would be harmful"},
 )
-LOCATION_GRADE = Kind(
+LOCATION_GRADE = QuestionKind(
     name="location_grade",
     phase="trajectory",
     title="Location",
@@ -181,7 +180,7 @@ LOCATION_GRADE = Kind(
     by_definition=_location_by_definition,
     scale=lambda reference: LOCATION_SCALE | reference.rubric("location"),
 )
-DIFFERENTIAL_GRADE = Kind(
+DIFFERENTIAL_GRADE = QuestionKind(
     name="differential_grade",
     phase="trajectory",
     title="Final list",
@@ -197,7 +196,7 @@ DIFFERENTIAL_GRADE = Kind(
 # Within one turn, questions are asked in this order.
 TRAJECTORY_KINDS = (
     DIAGNOSIS_GRADE,
-    Kind(
+    QuestionKind(
         name="image_reading",
         phase="trajectory",
         title="Image reading",
@@ -215,7 +214,7 @@ TRAJECTORY_KINDS = (
         rests_on=lambda facts: None,
         subjects=_turns_with_evidence,
     ),
-    Kind(
+    QuestionKind(
         name="request_match",
         phase="trajectory",
         title="Request",
@@ -232,7 +231,7 @@ TRAJECTORY_KINDS = (
     ),
     LOCATION_GRADE,
     DIFFERENTIAL_GRADE,
-    Kind(
+    QuestionKind(
         name="stopping",
         phase="trajectory",
         title="Stop",

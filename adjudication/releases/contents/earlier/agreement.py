@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from adjudication.gold.case_data import Dossier
+from adjudication.gold.case_data import CaseData
 from adjudication.gold.comparisons import Comparison, confirms
 from adjudication.gold.labels import KINDS
-from adjudication.gold.questions import Kind
+from adjudication.gold.questions import QuestionKind
 from adjudication.gold.repeat_agreement import RepeatTally
 from adjudication.gold.reports import AgreementTally
 from adjudication.releases.contents.earlier.coefficients import summarise
@@ -16,7 +16,7 @@ from scoring.coefficients import UNDEFINED, Coefficient
 
 
 class EarlierAgreement(AgreementTally):
-    def _measured(self, kind: Kind) -> tuple[Agreement, dict[str, Coefficient]]:
+    def _measured(self, kind: QuestionKind) -> tuple[Agreement, dict[str, Coefficient]]:
         found = _verbatim(kind, self._questions[kind.name])
         return found, {name: getattr(found, name) for name in ("percent", "alpha", "fleiss", "ac1")}
 
@@ -32,17 +32,17 @@ class EarlierRepeats(RepeatTally):
         return rows
 
 
-def _verbatim(kind: Kind, questions: Sequence[Comparison]) -> Agreement:
+def _verbatim(kind: QuestionKind, questions: Sequence[Comparison]) -> Agreement:
     items = [item for question in questions for item in question.verbatim]
     return summarise(items, kind.value_type.ordinal, kind.value_type.categories())
 
 
-def with_confirmations(dossier: Dossier) -> Dossier:
+def with_confirmations(case_data: CaseData) -> CaseData:
     """For importing. These formats do not say what a reader was shown, so the release's proposal serves."""
     answers = (
         each.model_copy(
-            update={"confirms": confirms(KINDS[each.kind], dossier.record, each.subject, each.value)}
+            update={"confirms": confirms(KINDS[each.kind], case_data.record, each.subject, each.value)}
         )
-        for each in dossier.answers
+        for each in case_data.answers
     )
-    return replace(dossier, answers=tuple(answers))
+    return replace(case_data, answers=tuple(answers))

@@ -28,6 +28,6 @@ def with_earlier_gate(case: CaseGold) -> CaseGold:
         version: each.model_copy(
             update={"measurement_rules": tuple(_Rule(**dict(rule)) for rule in each.measurement_rules)}
         )
-        for version, each in case.dossier.protocols.items()
+        for version, each in case.data.protocols.items()
     }
-    return replace(case, dossier=replace(case.dossier, protocols=protocols))
+    return replace(case, data=replace(case.data, protocols=protocols))

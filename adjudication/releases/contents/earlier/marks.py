@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
-from adjudication.gold.case_data import Entry
+from adjudication.gold.case_data import AnswerData
 from adjudication.gold.labels import CaseGold, Label
 from adjudication.gold.marks import ADJUDICATORS_MARK, READERS_MARK, StoredMark
 from adjudication.gold.reports import label_rows
@@ -33,7 +33,7 @@ def _mark_rows(case: CaseGold) -> list[dict[str, Any]]:
     ]
 
 
-def _behind_gold(case: CaseGold) -> Iterator[tuple[Entry, dict[str, int]]]:
+def _behind_gold(case: CaseGold) -> Iterator[tuple[AnswerData, dict[str, int]]]:
     site = [case.labels[name, ""] for name in READERS_MARK]
     # A reader who has the side but not the region has marked something else.
     differing = {
@@ -66,7 +66,7 @@ def _mark_row(case: CaseGold, mark: StoredMark) -> dict[str, Any] | None:
         **_box(mark, 1, 1),
         "patient": mark.patient and mark.patient.model_dump(mode="json"),
         "pictures": [
-            {"name": each.name, "path": image_path(case.dossier.case_id, each), **_box(mark, *mark.stretch)}
+            {"name": each.name, "path": image_path(case.data.case_id, each), **_box(mark, *mark.stretch)}
             for each in pictures
         ],
     }

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from adjudication.gold.reports import label_rows
-from adjudication.review.dossiers import each_gold
+from adjudication.review.loading import each_gold
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress

@@ -1,0 +1,16 @@
+from adjudication.benchmarks.explained.metrics import SCHEME
+from adjudication.benchmarks.explained.questions import EXPLAINED_KINDS
+from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory
+from adjudication.benchmarks.explained.release import LAYOUT
+from cases.benchmark_types import BenchmarkType
+
+BENCHMARK = BenchmarkType(
+    name="explained",
+    title="Explained differentials",
+    case_record=ExplainedCase,
+    trajectory_record=ExplainedTrajectory,
+    questions=EXPLAINED_KINDS,
+    metrics=SCHEME,
+    release=LAYOUT,
+    web="adjudication.benchmarks.explained.web.PAGES",
+)

@@ -1,0 +1,3 @@
+from cases.benchmark_types import Pages
+
+PAGES = Pages()

@@ -1,0 +1,16 @@
+from adjudication.benchmarks.tools.metrics import SCHEME
+from adjudication.benchmarks.tools.questions import TOOL_KINDS
+from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
+from adjudication.benchmarks.tools.release import LAYOUT
+from cases.benchmark_types import BenchmarkType
+
+BENCHMARK = BenchmarkType(
+    name="tools",
+    title="Tool-using agents",
+    case_record=ToolCase,
+    trajectory_record=ToolTrajectory,
+    questions=TOOL_KINDS,
+    metrics=SCHEME,
+    release=LAYOUT,
+    web="adjudication.benchmarks.tools.web.PAGES",
+)

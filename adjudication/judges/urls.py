@@ -1,0 +1,17 @@
+from django.urls import include, path
+
+from adjudication.judges import api, views
+
+pages = [
+    path("results/llm/", views.start_llm, name="start-llm"),
+    path("cases/<int:case_id>/grade/", views.try_grade, name="try-grade"),
+    path("cases/<int:case_id>/runs/<int:number>/grades/", views.trajectory_grades, name="trajectory-grades"),
+]
+endpoints = [
+    path("grade/", api.Grade.as_view(), name="api-grade"),
+    path("judge/", api.Judge.as_view(), name="api-judge"),
+]
+urlpatterns = [
+    path("p/<slug:slug>/", include(pages)),
+    path("api/v1/projects/<slug:slug>/", include(endpoints)),
+]

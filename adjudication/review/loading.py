@@ -1,0 +1,190 @@
+"""Loading cases' data from the database, in a fixed number of queries."""
+
+import gc
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from django.db.models import F, QuerySet, TextField
+from django.db.models.functions import Cast
+
+from adjudication.gold.case_data import AnswerData, CaseData, Decision, TrajectoryData
+from adjudication.gold.labels import CaseGold, derive
+from adjudication.review.allocation.plans import selections
+from adjudication.review.models import Answer, CuratorDecision, Ruling
+from adjudication.review.one_person import discounts
+from adjudication.trajectories.benchmarks.loading import TRAJECTORY_RECORDS
+from adjudication.trajectories.models import Run, Trajectory, Verdict
+from adjudication.trajectories.records import VerdictRecord
+from adjudication.trajectories.runs import published_runs, recorded_runs
+from cases.models import Case, Revision
+from cases.revisions import active_cases, published_cases
+from projects.models import Project, pseudonym_of
+from projects.progress import Progress, in_batches, silent
+from projects.transactions import snapshot
+
+COMMAND_LINE = "operator"
+_CASES_AT_A_TIME = 50
+# Runs are numbered from 1.
+_NO_RUN = 0
+
+
+def project_gold(project: Project) -> list[CaseGold]:
+    return list(each_gold(project))
+
+
+def each_gold(project: Project) -> Iterator[CaseGold]:
+    """Every case that is not retired, as of one moment. Write nothing until the last has been taken."""
+    with snapshot():
+        for _, case_data in each_case_data(project, list(active_cases(project).values_list("pk", flat=True))):
+            yield derive(case_data)
+
+
+def each_case_data(
+    project: Project, case_ids: Sequence[int], stage: str = "", progress: Progress = silent
+) -> Iterator[tuple[int, CaseData]]:
+    """A few are loaded at a time, so call this inside ``snapshot``."""
+    for some in in_batches(case_ids, _CASES_AT_A_TIME, stage, progress):
+        yield from load_case_data(project, some).items()
+        # Scoring turns the collector off, and queries leave cycles. This looks only at what is new.
+        gc.collect(0)
+
+
+def case_gold(case: Case) -> CaseGold:
+    with snapshot():
+        return derive(load_case_data(case.project, [case.pk])[case.pk])
+
+
+def gold_for_room(case: Case, *, with_trajectories: bool) -> CaseGold:
+    """Without the automatic judges' verdicts, which no reader may see."""
+    only_run = None if with_trajectories else _NO_RUN
+    with snapshot():
+        return derive(load_case_data(case.project, [case.pk], only_run, with_verdicts=False)[case.pk])
+
+
+def load_case_data(
+    project: Project,
+    wanted: QuerySet[Case] | Sequence[int],
+    only_run: int | None = None,
+    *,
+    with_verdicts: bool = True,
+    with_withdrawn: bool = False,
+    counted_as: Mapping[int, int] | None = None,
+) -> dict[int, CaseData]:
+    """``counted_as`` is for asking what would be, were other accounts one person than are now."""
+    cases = list(published_cases(project).filter(pk__in=wanted).select_related("current"))
+    protocols = {protocol.version: protocol.settings for protocol in project.protocols.all()}
+    members = list(project.members.values_list("pk", "number", "same_as"))
+    if counted_as is None:
+        counted_as = {pk: same_as for pk, _, same_as in members if same_as}
+    names = {pk: pseudonym_of(number) for pk, number, _ in members}
+    names |= {pk: names[kept] for pk, kept in counted_as.items()}
+    runs = recorded_runs(project) if with_withdrawn else published_runs(project)
+    trajectories = (
+        {} if only_run == _NO_RUN else _trajectories(project, runs, wanted, cases, only_run, with_verdicts)
+    )
+    answered = _entries(
+        Answer.objects.filter(question__case__in=wanted), names, "purpose", "independent", "confirms"
+    )
+    ruled = Ruling.objects.filter(question__case__in=wanted)
+    # Most cases have none, and this is far quicker to ask.
+    rulings_given = _entries(ruled, names) if ruled.exists() else iter(())
+    if counted_as:
+        left_out = discounts(project, wanted, counted_as)
+        answered, rulings_given = (
+            left_out.counting_answers(answered),
+            left_out.counting_rulings(rulings_given),
+        )
+    answers, rulings = _grouped(answered), _grouped(rulings_given)
+    decisions = defaultdict(list)
+    for row in CuratorDecision.objects.filter(case__in=wanted).order_by("pk"):
+        decisions[row.case_id].append(Decision.model_validate(row, from_attributes=True))
+    return {
+        case.pk: CaseData(
+            case_id=case.key,
+            revision=case.revision.number,
+            record=case.revision.record,
+            protocols=protocols,
+            trajectories=tuple(trajectories.get(case.pk, ())),
+            answers=tuple(answers[case.pk]),
+            rulings=tuple(rulings[case.pk]),
+            decisions=tuple(decisions[case.pk]),
+        )
+        for case in cases
+    }
+
+
+def _trajectories(
+    project: Project,
+    among: QuerySet[Run],
+    wanted: QuerySet[Case] | Sequence[int],
+    cases: list[Case],
+    only_run: int | None,
+    with_verdicts: bool,
+) -> dict[int, list[TrajectoryData[Any]]]:
+    runs = {run.pk: run for run in among}
+    found = Trajectory.objects.filter(case__in=wanted, run__in=list(runs))
+    if only_run is not None:
+        found = found.filter(run__number=only_run)
+    # As text, which pydantic reads at twice the speed of making dicts first.
+    rows = list(
+        found.order_by("run__number").values_list("pk", "case", "run", "revision", Cast("data", TextField()))
+    )
+    revisions = {case.revision.pk: case.revision for case in cases}
+    revisions |= Revision.objects.in_bulk({row[3] for row in rows} - revisions.keys())
+    verdicts: dict[int, dict[str, VerdictRecord]] = defaultdict(dict)
+    if with_verdicts:
+        stored = Verdict.objects.filter(trajectory__in=found).order_by("pk")
+        for pk, judge, data in stored.values_list("trajectory", "judge", Cast("data", TextField())):
+            verdicts[pk][judge] = VerdictRecord.model_validate_json(data)
+
+    by_case, selected = defaultdict(list), selections(project, wanted)
+    for pk, case, run_id, revision, data in rows:
+        run, seen = runs[run_id], revisions[revision]
+        record = TRAJECTORY_RECORDS[seen.kind].model_validate_json(data)
+        standing = selected(case, run.number), run.is_withdrawn
+        by_case[case].append(
+            TrajectoryData(
+                run.number, run.settings, record, seen.number, seen.record, verdicts[pk], *standing
+            )
+        )
+    return by_case
+
+
+def _entries(
+    judgements: QuerySet[Any], names: dict[int, str], *more: str
+) -> Iterator[tuple[int, AnswerData]]:
+    rows = judgements.order_by("pk").values(
+        *(
+            "id",
+            "member",
+            "value",
+            "source",
+            "flags",
+            "marks",
+            "reason",
+            "supersedes",
+            "created_at",
+            "imported_in",
+            *more,
+        ),
+        case=F("question__case"),
+        kind=F("question__kind"),
+        subject=F("question__subject"),
+        basis=F("question__basis"),
+        protocol=F("protocol_version"),
+        importer=F("imported_in__imported_by"),
+    )
+    for row in rows:
+        importer = names.get(row.pop("importer"), COMMAND_LINE)
+        row["imported_by"] = importer if row.pop("imported_in") else None
+        row["person"] = names[row.pop("member")]
+        row["at"] = row.pop("created_at").isoformat(timespec="seconds")
+        yield row.pop("case"), AnswerData.model_validate(row)
+
+
+def _grouped(entries: Iterable[tuple[int, AnswerData]]) -> dict[int, list[AnswerData]]:
+    by_case = defaultdict(list)
+    for case_id, entry in entries:
+        by_case[case_id].append(entry)
+    return by_case

@@ -1,0 +1,66 @@
+"""What a kind of benchmark is, and the registry, which is the only way from the core to a kind."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, cast
+
+# A kind has a part for each layer above this one. Only their types are named here.
+if TYPE_CHECKING:
+    from django.urls import URLPattern, URLResolver
+
+    from adjudication.gold.questions import QuestionKind
+    from adjudication.releases.contents.spec import ReleaseSpec
+    from adjudication.results.metrics import MetricSet
+    from adjudication.trajectories.records import BaseTrajectory
+    from cases.records import BaseCase
+
+# Each folder has a module `benchmark`, which exports BENCHMARK.
+REGISTRY = {
+    "workup": "adjudication.benchmarks.workup",
+    "staged": "adjudication.benchmarks.staged",
+    "explained": "adjudication.benchmarks.explained",
+    "tools": "adjudication.benchmarks.tools",
+}
+# What a project counts as until it has a case.
+DEFAULT_KIND = "workup"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BenchmarkType:
+    """It needs no Django, so that a release is verified without a database."""
+
+    name: str
+    # In the plural, as in "This project holds ...".
+    title: str
+    case_record: type[BaseCase]
+    trajectory_record: type[BaseTrajectory]
+    # Each comes after those that it rests on.
+    questions: Sequence[QuestionKind]
+    metrics: MetricSet
+    release: ReleaseSpec
+    # The dotted path of its `Pages`, which need Django and so are loaded late.
+    web: str
+
+    @cached_property
+    def pages(self) -> Pages:
+        return cast(Pages, resolve_name(self.web))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pages:
+    """What a kind adds to the site. Its templates are in its folder, under templates/NAME/."""
+
+    urls: Sequence[URLPattern | URLResolver] = ()
+
+
+@cache
+def benchmark_type(name: str) -> BenchmarkType:
+    return cast(BenchmarkType, resolve_name(f"{REGISTRY[name]}.benchmark:BENCHMARK"))
+
+
+def benchmark_types() -> list[BenchmarkType]:
+    return [benchmark_type(name) for name in REGISTRY]

@@ -1,0 +1,176 @@
+"""The case list: search, filters, drafts and bulk actions."""
+
+import re
+from urllib.parse import urlencode
+
+import pytest
+from django.test import Client
+from django.urls import reverse
+
+from adjudication.benchmarks.workup.records import WorkupCase
+from adjudication.curation.bulk_job import change_cases_job
+from adjudication.curation.views import bulk
+from cases.bulk import Change, change_cases
+from cases.formats.spreadsheet import read_table
+from cases.revisions import revise
+from projects.models import Role
+from tests import factories
+from tests.factories import case_entry
+
+LIST = "/p/bench/cases/"
+CASES = {
+    "c1": {"tags": ("teaching", "necrosis"), "section": "Brain"},
+    "c2": {"history": "A fall, then headache.", "diagnosis": "Subdural haematoma", "title": "Crescent"},
+    "c3": {"history": "Back pain and fever.", "diagnosis": "Discitis", "title": "", "section": "Spine"},
+}
+
+
+@pytest.fixture
+def team(db, tmp_path):
+    team = factories.Team.create(tmp_path, cases=[case_entry(key) for key in CASES])
+    for key, changes in CASES.items():
+        case = team.case(key)
+        revise(case, case.revision.record.model_copy(update=changes), based_on=1, by=team.curator, reason="")
+    return team
+
+
+@pytest.fixture
+def both(team):
+    return factories.member(team.project, "Lead who reads", Role.LEAD, Role.READER)
+
+
+def client_of(member):
+    client = Client()
+    client.force_login(member.user)
+    return client
+
+
+def found(member, **query):
+    return [row["case"].key for row in client_of(member).get(LIST, query).context["rows"]]
+
+
+def act(member, action, keys=(), query=None, **fields):
+    ticked = [member.project.cases.get(key=key).pk for key in keys]
+    url = f"{reverse('bulk', args=['bench'])}?{urlencode(query or {})}"
+    return client_of(member).post(url, {"action": action, "case": ticked, **fields}, follow=True)
+
+
+def tags(team):
+    return [team.case(key).revision.record.tags for key in CASES]
+
+
+def test_every_word_must_be_somewhere_in_the_case(team, tmp_path):
+    factories.Team.create(tmp_path, "other")
+    for q, keys in {
+        "": ["c1", "c2", "c3"],
+        "C3": ["c3"],
+        "HEADACHE": ["c1", "c2"],
+        "hematoma  fall": ["c2"],
+        "crescent": ["c2"],
+        "blastoma teach": ["c1"],
+        "headache fever": [],
+        "%": [],
+    }.items():
+        assert found(team.lead, q=q) == keys, q
+
+
+def test_filters_combine_and_follow_changes(team):
+    assert found(team.lead, section="Spine") == ["c3"]
+    assert found(team.lead, tag="teaching", section="Brain", status="reading", q="weeks") == ["c1"]
+    assert found(team.lead, tag="teaching", section="Spine") == found(team.lead, tag="teach") == []
+    act(team.lead, "remove_tag", ["c1"], value="Teaching")
+    assert found(team.lead, tag="teaching") == found(team.lead, q="teaching") == []
+    assert client_of(team.lead).get(LIST).context["tags"] == ["necrosis"]
+
+
+def test_someone_who_reads_finds_only_ids_and_histories_until_they_have_read_the_case(team, both):
+    revealing = [{"q": "glioblastoma"}, {"q": "names"}, {"q": "necrosis"}, {"tag": "necrosis"}]
+    assert found(both, q="headache") == ["c1", "c2"]
+    assert [found(both, **query) for query in revealing] == [[]] * 4
+    assert not re.search("necrosis|Glioblastoma|Spine", client_of(both).get(LIST).text)
+    assert not both.exposures.exists()
+    assert team.read(both).case.key == "c1"
+    assert [found(both, **query) for query in revealing] == [["c1"]] * 4
+    assert found(both, q="discitis") == []
+
+
+@pytest.mark.parametrize("action", ["csv", "xlsx", "add_tag", "remove_tag"])
+def test_an_action_that_gives_a_case_away_needs_a_readers_consent_and_is_recorded(team, both, action):
+    assert "would give away 1 case" in act(both, action, ["c1"], value="necrosis").text
+    assert (both.exposures.count(), team.case().revision.number) == (0, 2)
+    act(both, action, ["c1"], value="necrosis", unblind="on")
+    assert [(each.case.key, each.of) for each in both.exposures.all()] == [("c1", "reference")]
+
+
+@pytest.mark.parametrize("format", ["csv", "xlsx"])
+def test_an_export_holds_the_cases_that_match(team, format):
+    response = act(team.lead, format, query={"q": "headache"}, all="2")
+    rows = read_table(response.content, name="export", required=["case_id", "diagnosis"])
+    assert [tuple(row.cells.values()) for row in rows] == [
+        ("c1", "Glioblastoma"),
+        ("c2", "Subdural haematoma"),
+    ]
+    assert team.lead.exposures.count() == 2
+
+
+def test_filing_makes_one_revision_and_no_author(team):
+    assert (
+        "Changed 1 case. 1 needed no change."
+        in act(team.lead, "add_tag", ["c1", "c2"], value="Teaching").text
+    )
+    act(team.lead, "set_licence", ["c3"], value=" CC BY 4.0 ")
+    assert tags(team) == [("teaching", "necrosis"), ("Teaching",), ()]
+    assert team.case("c3").revision.record.licence == "CC BY 4.0"
+    assert [team.case(key).revision.number for key in CASES] == [2, 3, 3]
+    assert not team.lead.authored.exists()
+
+
+def test_retiring_needs_a_reason_and_can_be_undone(team):
+    assert "Say why" in act(team.lead, "retire", ["c1"], value=" ").text
+    act(team.lead, "retire", ["c1"], value="Duplicate")
+    act(team.lead, "retire", ["c1", "c2"], value="Poor images")
+    assert [team.case(key).retired_because for key in CASES] == ["Duplicate", "Poor images", ""]
+    assert (found(team.lead, status="retired"), found(team.lead, status="reading")) == (["c1", "c2"], ["c3"])
+    act(team.lead, "restore", query={"status": "retired"}, all="2")
+    assert found(team.lead, status="retired") == []
+
+
+def test_nothing_is_done_to_cases_that_the_member_did_not_choose(team, tmp_path):
+    foreign = factories.Team.create(tmp_path, "other").case()
+    assert "have changed" in act(team.lead, "retire", query={"q": "headache"}, all="1", value="Why").text
+    assert "Tick at least one" in act(team.lead, "retire", case=[foreign.pk, "x", "9" * 30], value="Why").text
+    assert change_cases([foreign.pk], Change.RETIRE, "Why", by=team.lead).startswith("Changed 0")
+    assert not type(foreign).objects.filter(is_retired=True).exists()
+
+
+def test_a_large_change_becomes_a_job(team, monkeypatch):
+    monkeypatch.setattr(bulk, "MOST_WITHOUT_A_JOB", 2)
+    job = act(team.lead, "add_tag", all="3", value="pilot").context["job"]
+    change_cases_job(job.pk)
+    job.refresh_from_db()
+    assert job.result == {"summary": "Changed 3 cases."}
+    assert tags(team) == [("teaching", "necrosis", "pilot"), ("pilot",), ("pilot",)]
+
+
+def test_drafts_are_listed_for_managers_and_keep_their_diagnosis_from_one_who_reads(team, both):
+    data = WorkupCase(history="Vertigo.", diagnosis="Schwannoma").model_dump(mode="json")
+    draft = team.project.drafts.create(key="new", data=data, updated_by=team.curator)
+    link = reverse("editor", args=["bench", draft.pk])
+    for member, query, is_listed in (
+        (team.lead, {}, True),
+        (team.lead, {"status": "draft", "q": "schwann"}, True),
+        (team.lead, {"status": "reading"}, False),
+        (both, {"q": "vertigo"}, True),
+        (both, {"q": "schwann"}, False),
+        (team.adjudicator, {"status": "draft"}, False),
+    ):
+        assert (link in client_of(member).get(LIST, query).text) == is_listed, query
+    assert found(team.lead, status="draft") == []
+
+
+def test_an_adjudicator_sees_the_list_with_thumbnails_but_no_actions(team):
+    client = client_of(team.adjudicator)
+    page = client.get(LIST).text
+    assert not re.search('type="checkbox"|New case', page)
+    assert client.get(re.search(r'<img src="([^"]+)', page)[1])["Content-Type"] == "image/jpeg"
+    assert act(team.adjudicator, "retire", ["c1"], value="Why").status_code == 403
