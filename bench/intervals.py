@@ -14,20 +14,20 @@ from numpy.random import Generator
 from rich.console import Console
 from rich.table import Table
 
-from scoring import coefficients
+from scoring import agreement
+from scoring.agreement import RatingTable
 from scoring.intervals import (
     COUNT,
     SHARE,
     SIGNED,
     Bounds,
+    Floats,
     bounded_mean,
     mean_difference,
     pooled_ratio,
     ratio_difference,
 )
-from scoring.limits import Floats
-from scoring.rating_table import RatingTable
-from scoring.sample_estimate import FEWEST_SETTLED, corrected_score, t_critical
+from scoring.sampling import FEWEST_SETTLED, corrected_score, t_critical
 
 SIZES, MEANS, LEAST_COVERAGE = (5, 12, 50, 211), (0.02, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98), 0.93
 # The estimate, and its two limits.
@@ -115,11 +115,11 @@ class Readers:
         by_chance = 1 - sum(share**2 for share in self.shares)
         differing = (1 - self.kappa) * by_chance
         found = (
-            (1 - differing, coefficients.percent_agreement(table)),
-            (self.kappa, coefficients.krippendorff_alpha(table, ordinal=is_graded)),
-            (self.kappa, coefficients.fleiss_kappa(table)),
-            (self.kappa, coefficients.cohen_kappa(table.shared_by("a", "b"), quadratic=is_graded)),
-            (1 - differing / (1 - by_chance / (size - 1)), coefficients.gwet_ac1(table)),
+            (1 - differing, agreement.percent_agreement(table)),
+            (self.kappa, agreement.krippendorff_alpha(table, ordinal=is_graded)),
+            (self.kappa, agreement.fleiss_kappa(table)),
+            (self.kappa, agreement.cohen_kappa(table.shared_by("a", "b"), quadratic=is_graded)),
+            (1 - differing / (1 - by_chance / (size - 1)), agreement.gwet_ac1(table)),
         )
         return [(true, astuple(each)) for true, each in found]
 

@@ -23,7 +23,7 @@ from adjudication.trajectories.records import (
 )
 from bench.seeding import SENTENCES, add_cases
 from cases.records import Evidence, Picture, Side, Site
-from cases.terms.anatomy import regions
+from cases.terms.suggestions import regions
 from projects.membership import create_project
 from projects.models import Project
 

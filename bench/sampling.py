@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rich.console import Console
 from rich.table import Table
 
-from scoring.sample_estimate import corrected, size_needed, t_critical
+from scoring.sampling import corrected, size_needed, t_critical
 
 Floats = NDArray[np.float64]
 N, SIZES, HALF_WIDTHS, WANTED = 211, (20, 50, 100), (0.10, 0.05), 0.05

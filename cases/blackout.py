@@ -14,6 +14,7 @@ from cases.checks.picture_text import Kind, giving_away
 from cases.clean_copies import with_clean_copies, with_images_changed
 from cases.edits import with_changed_unit
 from cases.imaging.burned_in import lines
+from cases.imaging.manifest import rendered_size
 from cases.imaging.painting import (
     Box,
     Size,
@@ -24,7 +25,6 @@ from cases.imaging.painting import (
     scaled,
     size_of,
 )
-from cases.imaging.rendering import rendered_size
 from cases.models import Blackout, BurnedInText, Draft, Revision, Stack
 from cases.records import BaseCase, Picture, StackRef, load_case
 from cases.removed_images import RemovedImages, shown_as, still_stored

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from cases.formats.pictures import PictureFile
+from cases.imaging.manifest import rendered_size
 from cases.imaging.painting import Box, lines_up, painted_picture, scaled, size_of
-from cases.imaging.rendering import rendered_size
 from cases.models import Blackout, Stack
 from cases.records import BaseCase
 from cases.removed_images import RemovedImages

@@ -1,7 +1,7 @@
 """A case's evidence as the request matcher sees it."""
 
 from cases.records import BaseCase, Evidence
-from scoring.matching.inventory import Unit
+from scoring.matching.examinations import Unit
 
 
 def inventory(case: BaseCase) -> list[Unit]:

@@ -28,7 +28,7 @@ def upgrade_stacks(
 
 
 def _upgrade(stack: Stack) -> None:
-    from cases.imaging.dicom_shutters import ShutterError
+    from cases.imaging.dicom_pixels import ShutterError
     from cases.imaging.stored_headers import StoredHeaders
 
     try:

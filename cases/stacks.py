@@ -15,9 +15,9 @@ from django.core.files.storage import default_storage
 from django.utils.crypto import salted_hmac
 
 from cases.checks.picture_text import Kind
-from cases.imaging.found import FoundStack
-from cases.imaging.packing import unpack
+from cases.imaging.manifest import unpack
 from cases.imaging.painting import frame_hashes, painted_stack
+from cases.imaging.slices import FoundStack
 from cases.models import BurnedInText, Revision, Stack
 from cases.records import StackRef
 from cases.removed_images import PurgedImageError, RemovedImages, Successor

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from cases.formats.pictures import PictureFile, clean_picture, picture_of_png
+from cases.imaging.manifest import render_png
 from cases.imaging.painting import painted_picture
-from cases.imaging.rendering import render_png
 from cases.models import Stack
 from cases.records import KeyImage, Picture
 from cases.removed_images import PurgedImageError, RemovedImages

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from cases.drafts import GoneError
-from cases.imaging.limits import check_upload
-from cases.imaging.sources import expanded
+from cases.imaging.sources import check_upload, expanded
 from cases.intake import quarantine
 from cases.intake.importing import Target, add_images
 from cases.models import Draft

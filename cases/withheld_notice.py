@@ -6,8 +6,7 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from cases.imaging.manifest import Manifest
-from cases.imaging.packing import pack
+from cases.imaging.manifest import Manifest, pack
 from cases.text_search.withholding import Reason
 
 _WORDS = {

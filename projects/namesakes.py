@@ -8,7 +8,7 @@ from itertools import combinations, permutations
 
 from projects.models import Member, Project, Role
 from scoring.errors import InputError
-from scoring.folding import folded, unaccented
+from scoring.words import folded, unaccented
 
 _TITLE = re.compile(
     "dr|dra|doctor|dott|dottssa|prof|professor|pd|priv|doz|med|univ|mr|mrs|ms|miss|sir|herr|frau|mme"

@@ -1,16 +1,193 @@
 """The validity gate: a curator's rules on which images a measurement may be taken from."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Self
+from enum import Enum, auto
+from functools import lru_cache
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from scoring.image_wording import Image, Stance, has_words, mentioned, stance_on
+from scoring.text import normalise
+
+_ARTICLE = r"(?:(?:an?|the) )?"
+# As in "not an AP or supine film", and in a tool's ``"portable": false``.
+_DENIED_BEFORE = re.compile(
+    rf"\b(?:not|no|non|neither|rather than|instead of) {_ARTICLE}(?:\w+ n?or {_ARTICLE})?$"
+)
+_DENIED_AFTER = re.compile(r" (?:false|no)$")
+_CLAUSE_END = re.compile(r"[;,!?\n]|\.(?:\s|$)")
+_LONGEST_ACRONYM = 4
+
+_PICTURE = (
+    r"(?:(?:film|view|projection|radiograph|radiogram|image|picture|scan|exam|examination|cxr|ct|mri|"
+    r"sequence|series|figure)s?|x ?rays?|radiography|study|studies|imaging|technique|position)"
+)
+_OTHER_TIME = (
+    r"(?:prior|previous\w*|earlier|old|older|last|former|initial\w*|original\w*|baseline|first|second|outside|"
+    r"another|other|preceding|before|after\w*|ago|yesterday|since|then|later|next|subsequent\w*|repeat\w*|"
+    r"follow ?up|admission|compar\w+|(?:19|20)\d\d)"
+)
+# A sentence with one of these may speak of another study, or of one that was never made.
+_ELSEWHERE = re.compile(
+    rf"\b(?:{_OTHER_TIME}|had been|unlike|than|versus|vs|if|unless|whether|would|could|should|may|might|will|"
+    r"possibl[ey]|probabl[ey]|unknown|unclear|recommend\w*|request\w*|order\w*|plan\w*|consider\w*|"
+    rf"usually|typically|generally|often)\b|^(?:is|was|are|were) (?:this|it|the (?:\w+ )?{_PICTURE}|an?)\b"
+)
+_OTHER_STUDY = re.compile(
+    rf"\b{_OTHER_TIME} (?:\w+ ){{0,3}}{_PICTURE}\b|\b{_PICTURE} (?:\w+ ){{0,4}}{_OTHER_TIME}\b"
+)
+# In "no effusion on this AP film", the denial has ended.
+_MAYBE_DENIED_BEFORE = re.compile(
+    r"\b(?:not|no|nor|never|without|cannot|unable|\w+n t)\b(?!.* (?:on|in) (?:this|the)\b)"
+)
+_MAYBE_DENIED_AFTER = re.compile(r"(?: \w+){0,3} (?:not|never|unavailable|\w+n t)\b")
+_OF_A_PICTURE = re.compile(rf"(?: \w+){{0,3}} {_PICTURE}\b(?: of (?:the|his|her|an?) \w+)?")
+_THIS = re.compile(r"\b(?:this|these|current|following|provided|attached|shown|here)(?: \w+){0,4} $")
+_IS_SHOWN = re.compile(
+    r"(?: is| are| as)? (?:shown|provided|attached|presented|displayed|here|below|above|"
+    r"shows?|demonstrates?|reveals?|in figure)\b"
+)
+_HAPPENED = re.compile(r"\b(?:has|had|have|was|were|underwent|got|took|received|obtained|needs?)\b")
+_PICTURE_IS = re.compile(rf"\b{_PICTURE}(?: (?:is|was|are|were|taken|obtained|acquired|an?))* $")
+_SENTENCE_END = re.compile(r"[;!?\n]|\.(?:\s|$)")
+# One image is of one sort in each row.
+_SORTS = (
+    (("AP", "anteroposterior"), ("PA", "posteroanterior"), ("lateral",), ("oblique",)),
+    (("supine",), ("prone",), ("erect", "upright", "standing"), ("decubitus",)),
+    (("axial",), ("coronal",), ("sagittal",)),
+    (("inspiratory", "inspiration"), ("expiratory", "expiration")),
+)
 
 Phrase = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=100, pattern=r"^[^\x00]*[^\W_][^\x00]*$")
 ]
+
+
+class Image(NamedTuple):
+    """What a case and a call say of one image."""
+
+    # Its modality, acquisition and view.
+    stated: str
+    # These two are given only for an image without a view.
+    caption: str = ""
+    story: str = ""
+    arguments: str = ""
+    # Whether the case has other images, of which the history and question may speak instead.
+    is_one_of_several: bool = False
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return self.stated, self.caption, self.story, self.arguments
+
+
+class Stance(Enum):
+    SO = auto()
+    NOT_SO = auto()
+    UNCLEAR = auto()
+
+
+def _words(text: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", text)
+    return " ".join(re.findall(r"[^\W_]+", normalise(spaced)))
+
+
+def _undotted(text: str) -> str:
+    """Makes AP of A.P. and A-P."""
+    return re.sub(r"\b[A-Z](?:[.-][A-Z])+\b\.?", lambda found: re.sub("[.-]", "", found[0]), text)
+
+
+@lru_cache(maxsize=1024)
+def _pattern(phrase: str) -> re.Pattern[str]:
+    """A word may be split or plural, as in "cardio-thoracic ratios". An acronym is just itself."""
+    words = _words(_undotted(phrase))
+    if len(words) <= _LONGEST_ACRONYM:
+        return re.compile(rf"\b{words}\b")
+    return re.compile(rf"\b{' ?'.join(words.replace(' ', ''))}s?\b")
+
+
+def has_words(text: str) -> bool:
+    return bool(_words(text))
+
+
+@lru_cache(maxsize=16)
+def _pieces(text: str, end: re.Pattern[str]) -> list[str]:
+    # A backslash and an n is a line's end in a tool's JSON.
+    return [_words(piece) for piece in end.split(_undotted(text).replace("\\n", "\n"))]
+
+
+def _places(phrase: str, text: str) -> Iterator[re.Match[str]]:
+    clauses = _pieces(text, _CLAUSE_END)
+    for clause in [" ".join(clauses)] if _CLAUSE_END.search(_undotted(phrase)) else clauses:
+        for found in _pattern(phrase).finditer(clause):
+            start = found.start()
+            if not (
+                _DENIED_BEFORE.search(clause, max(0, start - 80), start)
+                or _DENIED_AFTER.match(clause, found.end())
+            ):
+                yield found
+
+
+def mentioned(phrases: Iterable[str], text: str) -> str:
+    """The first phrase that the text has in whole words, and does not deny."""
+    return next((phrase for phrase in phrases if any(_places(phrase, text))), "")
+
+
+def stance_on(phrases: Sequence[str], image: Image) -> Stance:
+    """Whether one of the phrases is true of the image. The curator's own fields outrank all else."""
+    if _says(phrases, image.stated) and not _has_other_sort(phrases, image.stated):
+        return Stance.SO
+    whole = " ; ".join(image.texts)
+    if not mentioned(phrases, whole):
+        return Stance.NOT_SO
+    is_said = (
+        _says(phrases, image.caption)
+        or _says(phrases, image.arguments)
+        or (not image.is_one_of_several and _says(phrases, image.story, is_prose=True))
+    )
+    return Stance.SO if is_said and not _has_other_sort(phrases, whole) else Stance.UNCLEAR
+
+
+def _says(phrases: Sequence[str], text: str, *, is_prose: bool = False) -> bool:
+    """Whether it says so plainly, and of no other study. In prose, "supine" may be said of the patient."""
+    places = [found for phrase in phrases for found in _places(phrase, text)]
+    if not places or any(map(_OTHER_STUDY.search, _pieces(text, _CLAUSE_END))):
+        return False
+    sentences = [
+        each for each in _pieces(text, _SENTENCE_END) if any(_pattern(p).search(each) for p in phrases)
+    ]
+    if any(map(_ELSEWHERE.search, sentences)):
+        return False
+    for found in places:
+        before, after = found.string[max(0, found.start() - 80) : found.start()], found.string[found.end() :]
+        if _MAYBE_DENIED_BEFORE.search(before) or _MAYBE_DENIED_AFTER.match(after):
+            continue
+        if not is_prose or _PICTURE_IS.search(before) or _is_picture_at_hand(before, after):
+            return True
+    return False
+
+
+def _is_picture_at_hand(before: str, after: str) -> bool:
+    """A film that the history only tells of, as in "she had an AP film in casualty", may be any film."""
+    if not (picture := _OF_A_PICTURE.match(after)):
+        return False
+    rest = after[picture.end() :]
+    if _IS_SHOWN.match(rest):
+        return True
+    if pointing := _THIS.search(before):
+        return not _HAPPENED.search(pointing[0])
+    return not rest and not _HAPPENED.search(before)
+
+
+def _has_other_sort(phrases: Sequence[str], text: str) -> bool:
+    """Whether it names two views, of which the phrases do not cover both."""
+    listed = " ; ".join(phrases)
+    for sorts in _SORTS:
+        named = [names for names in sorts if mentioned(names, text)]
+        if len(named) > 1 and not all(mentioned(names, listed) for names in named):
+            return True
+    return False
 
 
 @dataclass(frozen=True)

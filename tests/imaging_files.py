@@ -12,9 +12,9 @@ from pydicom import Dataset, dcmwrite, uid
 from pydicom.dataset import FileMetaDataset
 from pydicom.encaps import encapsulate
 
-from cases.imaging.found import FoundPicture, FoundStack
-from cases.imaging.packing import unpack
+from cases.imaging.manifest import unpack
 from cases.imaging.reading import read_images
+from cases.imaging.slices import FoundPicture, FoundStack
 from cases.imaging.sources import Source, expanded, sources_in
 
 AXIAL = [1, 0, 0, 0, 1, 0]

@@ -4,9 +4,8 @@ import hashlib
 
 import numpy as np
 
-from cases.imaging.found import FoundStack
-from cases.imaging.manifest import Frame, Manifest
-from cases.imaging.packing import pack
+from cases.imaging.manifest import Frame, Manifest, pack
+from cases.imaging.slices import FoundStack
 from cases.records import Evidence, Window
 from cases.stacks import store_stack
 from cases.stored_pictures import middle_key_image

@@ -13,8 +13,8 @@ from adjudication.review.models import CaseFacet, ExposureType
 from adjudication.review.visibility import with_status_for
 from cases.models import Case, Draft
 from cases.revisions import published_cases
-from cases.terms.words import query_words
 from projects.models import Member
+from scoring.words import query_words
 
 DRAFT, RETIRED = "draft", "retired"
 

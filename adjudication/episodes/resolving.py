@@ -7,7 +7,7 @@ from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import evidence_digest
 from cases.inventory import inventory
 from cases.records import BaseCase
-from scoring.matching.inventory import Match
+from scoring.matching.examinations import Match
 from scoring.matching.matcher import match
 
 

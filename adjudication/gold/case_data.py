@@ -6,13 +6,14 @@ from typing import Any, Generic, Literal, NamedTuple
 from typing_extensions import TypeVar
 
 from adjudication.gold.marks import StoredMark
-from adjudication.trajectories.records import EpisodeTrajectory, RunSettings, VerdictRecord
+from adjudication.trajectories.records import BaseTrajectory, RunSettings, VerdictRecord
 from cases.records import BaseCase, Record
 from scoring.digests import digest
 from scoring.gold import Opinion, Provenance
 from scoring.protocol import ProtocolSettings
 
-Played = TypeVar("Played", default=EpisodeTrajectory)
+AnyCase = TypeVar("AnyCase", bound=BaseCase, default=BaseCase, covariant=True)
+Played = TypeVar("Played", bound=BaseTrajectory, default=BaseTrajectory, covariant=True)
 
 
 class QuestionKey(NamedTuple):
@@ -74,14 +75,14 @@ class Selection(Record):
 
 
 @dataclass(frozen=True)
-class TrajectoryData(Generic[Played]):
+class TrajectoryData(Generic[Played, AnyCase]):
     """A trajectory, with the revision of the case that it saw."""
 
     run: int
     settings: RunSettings
     record: Played
     revision: int
-    seen: BaseCase
+    seen: AnyCase
     verdicts: dict[str, VerdictRecord]
     # None when the whole run is read.
     selection: Selection | None = None
@@ -90,13 +91,13 @@ class TrajectoryData(Generic[Played]):
 
 
 @dataclass(frozen=True)
-class CaseData:
+class CaseData(Generic[AnyCase]):
     case_id: str
     revision: int
-    record: BaseCase
+    record: AnyCase
     # By version, oldest first.
     protocols: dict[int, ProtocolSettings]
-    trajectories: tuple[TrajectoryData[Any], ...] = ()
+    trajectories: tuple[TrajectoryData[Any, AnyCase], ...] = ()
     answers: tuple[AnswerData, ...] = ()
     rulings: tuple[AnswerData, ...] = ()
     decisions: tuple[Decision, ...] = ()

@@ -10,10 +10,16 @@ from typing import NamedTuple
 
 from adjudication.gold.questions import QuestionKind
 from cases.records import BaseCase
-from scoring.agreement import Agreement, summarise
-from scoring.coefficients import UNDEFINED, Coefficient, percent_agreement
+from scoring.agreement import (
+    UNDEFINED,
+    Agreement,
+    Coefficient,
+    Item,
+    RatingTable,
+    percent_agreement,
+    summarise,
+)
 from scoring.intervals import pooled_ratio
-from scoring.rating_table import Item, RatingTable
 from scoring.values import OneOffered, Text, Value
 
 CONFIRMED, CORRECTED = "confirmed", "corrected"

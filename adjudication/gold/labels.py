@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Generic
 
 from adjudication.benchmarks.explained.questions import EXPLAINED_KINDS
 from adjudication.benchmarks.staged.questions import STAGED_KINDS
 from adjudication.benchmarks.tools.questions import TOOL_KINDS
 from adjudication.benchmarks.workup.questions.case import CASE_KINDS
 from adjudication.benchmarks.workup.questions.trajectory import TRAJECTORY_KINDS
-from adjudication.gold.case_data import AnswerData, CaseData, QuestionKey
+from adjudication.gold.case_data import AnswerData, AnyCase, CaseData, QuestionKey
 from adjudication.gold.questions import Facts, QuestionKind, Subject
-from cases.records import BaseCase
 from scoring.benchmarks import Benchmark
 from scoring.digests import digest
 from scoring.gold import Gold, Provenance, State, settle
@@ -70,10 +70,10 @@ class Label:
 
 
 @dataclass(frozen=True)
-class CaseGold:
-    data: CaseData
+class CaseGold(Generic[AnyCase]):
+    data: CaseData[AnyCase]
     # The proposal, with every settled label written into it.
-    reference: BaseCase
+    reference: AnyCase
     bases: dict[str, str]
     labels: dict[tuple[str, str], Label]
 

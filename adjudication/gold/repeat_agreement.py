@@ -9,7 +9,7 @@ from adjudication.gold.case_data import AnswerData
 from adjudication.gold.comparisons import Comparison, Said, compare, measure
 from adjudication.gold.labels import KINDS, CaseGold, Label
 from adjudication.gold.questions import QuestionKind
-from scoring.coefficients import UNDEFINED, Coefficient
+from scoring.agreement import UNDEFINED, Coefficient
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from typing import Any
 from adjudication.gold.comparisons import Comparison, Said, compare, measure
 from adjudication.gold.labels import KINDS, CaseGold, Label
 from adjudication.gold.questions import QuestionKind
-from scoring.agreement import Agreement
-from scoring.coefficients import Coefficient
+from scoring.agreement import Agreement, Coefficient
 from scoring.gold import counting_answers
 
 

@@ -19,11 +19,10 @@ from adjudication.trajectories.runs import published_runs
 from cases.revisions import active_cases, require_benchmark
 from projects.models import Project
 from projects.transactions import snapshot
-from scoring.coefficients import cohen_kappa
+from scoring.agreement import Item, RatingTable, cohen_kappa
 from scoring.intervals import Bounds, bounded_mean, pooled_ratio
 from scoring.protocol import AUTOMATIC_JUDGES
-from scoring.rating_table import Item, RatingTable
-from scoring.reading_plan import Plan, drawn_order
+from scoring.sampling import Plan, drawn_order
 from scoring.text import is_padding
 
 GRADES = (0, 1, 2, 3)

@@ -19,7 +19,7 @@ from adjudication.trajectories.runs import published_trajectories
 from cases.revisions import published_cases
 from projects.transactions import snapshot
 from scoring.gold import Provenance
-from scoring.reading_plan import Plan
+from scoring.sampling import Plan
 
 
 def release_board(release: Release, judge: str, *, held_out: bool) -> Board:

@@ -19,7 +19,7 @@ from adjudication.trajectories.runs import published_runs
 from cases.revisions import active_cases
 from projects.models import Project
 from projects.transactions import snapshot
-from scoring.reading_plan import Plan
+from scoring.sampling import Plan
 
 # SQLite limits a query's parameters, and past this it is quicker to load all cases' grades anyway.
 _MOST_NAMED = 500

@@ -18,8 +18,8 @@ from adjudication.trajectories.records import RunSettings
 from cases.records import Record
 from scoring.errors import InputError
 from scoring.intervals import NO_ESTIMATE, Bounds, bounded_mean
-from scoring.reading_plan import Plan
 from scoring.reliability import reliability_bins
+from scoring.sampling import Plan
 
 # What these happen to have graded first, or by definition, is not typical, so a part gives no mean.
 GRADING_BY_DEGREES = ("best", "physicians", "llm")

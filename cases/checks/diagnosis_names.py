@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from cases.checks.phrases import Name, Text, is_acronym, is_inside
 from cases.checks.vocabulary import groups, is_common, root, roots, wider_names
-from scoring.spelling import spell
+from scoring.words import spell
 
 _JOINT = re.compile(
     r"((?<![\w-])(?:due to|secondary to|caused by|consistent with|associated with|complicated by|"

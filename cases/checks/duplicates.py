@@ -10,8 +10,8 @@ from rapidfuzz import fuzz
 from cases.checks.findings import Check, Finding, finding
 from cases.records import BaseCase, Evidence
 from scoring.digests import digest
-from scoring.spelling import WORD, spell
 from scoring.wording import some_of
+from scoring.words import WORD, spell
 
 # Unrelated patients share a history as short as "Headache and vomiting".
 _FEWEST_WORDS = 5

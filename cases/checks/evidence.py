@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from cases.checks.findings import Check, Finding, finding
 from cases.checks.vocabulary import root, roots
 from cases.records import BaseCase, Evidence
-from scoring.spelling import WORD
 from scoring.text_tables import has_short_header
 from scoring.wording import count_of, some_of
+from scoring.words import WORD
 
 
 def essential_units(record: BaseCase, budget: int) -> Iterator[Finding]:

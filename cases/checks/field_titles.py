@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 from functools import lru_cache
 
-from scoring.folding import plain
+from scoring.words import plain
 
 
 class Holds(Enum):

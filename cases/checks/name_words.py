@@ -4,8 +4,8 @@ import re
 from functools import cache, lru_cache
 
 from cases.checks.vocabulary import groups, lines
-from scoring.folding import plain
 from scoring.terms import tables
+from scoring.words import plain
 
 _PARTICLES = "van von de den der del della di da do dos das du la le el al bin bint ibn ben ter ten y zu"
 PARTICLES = _PARTICLES.split()

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from cases.checks.findings import Span
 from cases.checks.vocabulary import is_common, is_known, root, roots
-from scoring.spelling import WORD, is_slip, spell
+from scoring.words import WORD, is_slip, spell
 
 _CLAUSE_END = re.compile(r"[;!?\[\]]|\.\s|\n\s*\n")
 _JOINER = re.compile(r"[ \-\u2010-\u2014]?")

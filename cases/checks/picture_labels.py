@@ -21,7 +21,7 @@ from cases.checks.name_words import (
     looks_ordinary,
 )
 from cases.checks.vocabulary import is_known, lines, root
-from scoring.folding import plain
+from scoring.words import plain
 
 NAME, NUMBER, DATE, BIRTH = "a patient's name", "a record number", "a full date", "a date of birth"
 

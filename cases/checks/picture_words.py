@@ -9,7 +9,7 @@ from rapidfuzz.distance import Levenshtein
 from cases.checks import picture_labels as labels
 from cases.checks.name_words import EPONYM, is_listed_name, is_ordinary
 from cases.checks.vocabulary import lines
-from scoring.folding import plain
+from scoring.words import plain
 
 # Surnames too, but a scanner shows them by themselves.
 _ALSO_SETTINGS = frozenset(

@@ -11,7 +11,7 @@ from cases.checks.name_words import EPONYM, PARTICLES, is_listed_name, is_ordina
 from cases.checks.passages import KEPT_HISTORY, REDACTED
 from cases.records import BaseCase
 from scoring.errors import InputError
-from scoring.folding import plain
+from scoring.words import plain
 
 
 def redact(record: BaseCase, fingerprint: str) -> BaseCase:

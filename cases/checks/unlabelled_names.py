@@ -14,7 +14,7 @@ from cases.checks.name_words import (
     looks_ordinary,
 )
 from cases.checks.vocabulary import lines, root, roots
-from scoring.folding import plain
+from scoring.words import plain
 
 _LATIN_ENDING = re.compile(r".{3}(?:[^o]us|um|ae|[^ak]is|oides|[ai]ta|ica|osa|[ae]ns|ii)$")
 _MEDICAL_ENDING = re.compile(

@@ -3,8 +3,8 @@
 from functools import cache, lru_cache
 from pathlib import Path
 
-from scoring.spelling import WORD, stem
 from scoring.terms import tables
+from scoring.words import WORD, stem
 
 
 def lines(name: str) -> list[str]:

@@ -5,26 +5,44 @@ import io
 import re
 import struct
 from collections.abc import Iterable
-from functools import cache
+from enum import Enum, auto
+from functools import cache, lru_cache
+from typing import Any
 
 import imagecodecs
+import numpy as np
+from dicomanonymizer.dicom_anonymization_databases import dicomfields_2026c as table
 from pydicom import Dataset
+from pydicom.datadict import (
+    DicomDictionary,  # type: ignore[attr-defined]
+    keyword_for_tag,
+)
 from pydicom.dataelem import DataElement, RawDataElement
 from pydicom.filereader import read_dataset
 from pydicom.uid import UID, UID_dictionary  # type: ignore[attr-defined]
+from pydicom.valuerep import EXPLICIT_VR_LENGTH_32
 from pydicom.values import convert_SQ
 
-from cases.imaging.code_strings import known_code
-from cases.imaging.confidentiality_profile import KNOWN_TEXT, Action, rule_for
-from cases.imaging.element_encoding import (
-    NUMBER_FORMATS,
-    Element,
-    encode,
-    encode_items,
-    little_endian,
-    texts_in,
-)
-from cases.imaging.header_values import number_of, text_of, without_warnings
+from cases.imaging.dicom_tags import number_of, text_of, without_warnings
+from cases.imaging.proposals import section
+
+_SHAPE = re.compile(r"[A-Z0-9_ ]{0,16}")
+# Too short to be a record's number or a date. The longer kind is ultrasound's image type.
+_COUNT = re.compile(r"\d{1,2}|0[0-3]\d\d")
+
+Element = DataElement | RawDataElement
+
+NUMBER_FORMATS = {
+    "AT": "HH",
+    "FD": "d",
+    "FL": "f",
+    "SL": "i",
+    "SS": "h",
+    "SV": "q",
+    "UL": "I",
+    "US": "H",
+    "UV": "Q",
+}
 
 _DEEPEST = 24
 _CODE_VALUES = (0x00080100, 0x00080119, 0x00080120)
@@ -32,6 +50,140 @@ _WELL_FORMED = {
     "DS": re.compile(rb"([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?"),
     "IS": re.compile(rb"([+-]?\d{1,10})?"),
 }
+
+_SECONDARY_CAPTURE = re.compile(r"1\.2\.840\.10008\.5\.1\.4\.1\.1\.7(\.\d)?")
+_SCREEN_SAVE = re.compile(r"SCREEN|\bDOSE|REPORT|\bPROT(OCOL)?\b|CAPTURE|SNAPSHOT|CSA BLACK IMAGE")
+_REPORT_TITLE = re.compile(r"(?i)screen ?(save|shot|cap)|dose[ _]?(report|info|record)|patient protocol")
+_PHOTOGRAPHS = ("XC", "ES", "GM", "SM", "OP", "DMS", "CFM")
+
+
+def known_code(tag: int, value: str) -> str:
+    """The value, or nothing if a word of it is not one of this attribute's."""
+    others = [word for word in value.replace("_", " ").split() if word not in _words(tag)]
+    is_known = not others or (len(others) == 1 and _COUNT.fullmatch(others[0]))
+    return value if is_known and _SHAPE.fullmatch(value) else ""
+
+
+@cache
+def _words(tag: int) -> frozenset[str]:
+    keyword = keyword_for_tag(tag)
+    lists = section("words", "code_strings.toml").items()
+    return frozenset(word for names, words in lists if re.fullmatch(names, keyword) for word in words.split())
+
+
+class Action(Enum):
+    REMOVE = auto()
+    EMPTY = auto()
+    DUMMY = auto()
+    REMAP = auto()
+    # A sequence's items are cleaned in turn, and any other value is kept only if it is well formed.
+    KEEP = auto()
+
+
+# Where the standard offers a choice, this is the one that leaves an image valid.
+_LISTED = {
+    tag[0] << 16 | tag[1]: action
+    for action, tags in (
+        (Action.REMOVE, table.X_TAGS),
+        (Action.EMPTY, table.Z_TAGS + table.X_Z_TAGS + table.Z_D_TAGS + table.X_Z_D_TAGS),
+        (Action.DUMMY, table.D_TAGS + table.X_D_TAGS),
+        (Action.REMAP, table.U_TAGS),
+        (Action.KEEP, table.X_Z_U_STAR_TAGS),
+    )
+    for tag in tags
+    # Longer entries are masks for curves and overlays, whose whole groups go.
+    if len(tag) == 2
+}
+# The patient, clinical trials, the request, the visit, signatures and encrypted originals.
+_PERSONAL_GROUPS = (0x0010, 0x0012, 0x0032, 0x0038, 0x0400)
+# Nothing but ASCII is left, so there is no character set to declare.
+_CHARACTER_SET = 0x00080005
+_FREE_TEXT = ("AE", "AS", "DA", "DT", "LO", "LT", "PN", "SH", "ST", "TM", "UC", "UR", "UT")
+
+# The only text that survives is technical, and matches one of these in full.
+KNOWN_TEXT = {
+    0x00080070: re.compile(  # Manufacturer
+        rb"(?i)(siemens|ge|philips|canon|toshiba|hitachi|fujifilm|uih|agfa|hologic|bruker)"
+        rb"([ _](healthineers|healthcare|medical|systems|corporation|mec))*"
+    ),
+    0x00180085: re.compile(rb"\d{1,3}[A-Z][A-Za-z]?"),  # Imaged Nucleus
+    0x00181210: re.compile(  # Convolution Kernel
+        rb"[A-Z][A-Za-z]?\d\d[a-z]?|[A-Z]{1,2}|\d|STANDARD|SOFT|DETAIL|BONE(PLUS)?|EDGE|LUNG|CHEST"
+    ),
+    0x00209056: re.compile(rb"\d{1,3}"),  # Stack ID
+    0x00281054: re.compile(rb"HU|US|OD|MGML|Z_EFF|ED|EDW|HU_MOD|PCT"),  # Rescale Type
+}
+
+
+@lru_cache(maxsize=8192)
+def rule_for(tag: int) -> tuple[Action, str, str]:
+    """The action, and the attribute's standard value representation and multiplicity."""
+    group = tag >> 16
+    # This dictionary has no private tags and no repeating groups. Below 0008 are commands, file meta and
+    # directories; from 7F00 up are pixels, signatures and padding.
+    if tag not in DicomDictionary or not 0x0008 <= group < 0x7F00 or tag == _CHARACTER_SET:
+        return Action.REMOVE, "", ""
+    vr, multiplicity = DicomDictionary[tag][:2]
+    if tag in _LISTED:
+        action = _LISTED[tag]
+    elif group in _PERSONAL_GROUPS or vr in ("UN", "NONE") or "O" in (vr[0], vr[-2]):
+        # Nobody can tell what opaque bytes hold.
+        action = Action.REMOVE
+    elif vr in _FREE_TEXT and tag not in KNOWN_TEXT:
+        action = Action.EMPTY
+    else:
+        action = Action.KEEP
+    return (
+        (Action.REMAP if vr == "UI" and action in (Action.KEEP, Action.DUMMY) else action),
+        vr,
+        multiplicity,
+    )
+
+
+# DICOM elements as explicit VR little endian bytes.
+#
+# pydicom's writer would convert and validate every value first, which is slow and quotes the invalid ones.
+
+
+def encode(tag: int, vr: str, value: bytes) -> bytes:
+    if len(value) % 2:
+        value += b"\0" if vr == "UI" else b" "
+    layout = "<HH2s2xI" if vr in EXPLICIT_VR_LENGTH_32 else "<HH2sH"
+    return struct.pack(layout, tag >> 16, tag & 0xFFFF, vr.encode(), len(value)) + value
+
+
+def encode_items(items: Iterable[bytes]) -> bytes:
+    return b"".join(struct.pack("<HHI", 0xFFFE, 0xE000, len(item)) + item for item in items)
+
+
+def texts_in(element: Element) -> list[bytes]:
+    if isinstance(element.value, bytes):
+        texts = element.value.split(b"\\")
+    else:
+        texts = [str(value).encode(errors="replace") for value in _converted(element)]
+    return [text.strip(b" \0") for text in texts]
+
+
+def little_endian(element: Element, vr: str) -> bytes:
+    """The value of an element that holds binary numbers."""
+    code = NUMBER_FORMATS[vr][0]
+    if isinstance(element.value, bytes):
+        if isinstance(element, RawDataElement) and not element.is_little_endian and element.VR != "UN":
+            return np.frombuffer(element.value, code).byteswap().tobytes()
+        return element.value
+    numbers = _converted(element)
+    if vr == "AT":
+        numbers = [half for tag in numbers for half in divmod(tag, 0x10000)]
+    return struct.pack(f"<{len(numbers)}{code}", *numbers)
+
+
+def _converted(element: Element) -> list[Any]:
+    if isinstance(element, RawDataElement) or element.is_empty:
+        return []
+    values = element.value if element.VM > 1 else [element.value]
+    return ["" if value is None else value for value in values]
+
+
 _DUMMIES = {
     "AS": b"000Y",
     "DA": b"19000101",
@@ -41,11 +193,6 @@ _DUMMIES = {
     "UN": bytes(2),
     "SQ": encode_items([b""]),
 }
-
-_SECONDARY_CAPTURE = re.compile(r"1\.2\.840\.10008\.5\.1\.4\.1\.1\.7(\.\d)?")
-_SCREEN_SAVE = re.compile(r"SCREEN|\bDOSE|REPORT|\bPROT(OCOL)?\b|CAPTURE|SNAPSHOT|CSA BLACK IMAGE")
-_REPORT_TITLE = re.compile(r"(?i)screen ?(save|shot|cap)|dose[ _]?(report|info|record)|patient protocol")
-_PHOTOGRAPHS = ("XC", "ES", "GM", "SM", "OP", "DMS", "CFM")
 
 
 def remap_uid(uid: str, key: bytes) -> str:

@@ -11,17 +11,22 @@ from pydicom.uid import UID
 from cases.formats.picture_tones import greys
 from cases.imaging.deidentification import clean_header, reason_to_confirm, remap_uid
 from cases.imaging.dicom_file import open_dicom
-from cases.imaging.dicom_mosaics import Mosaic, mosaic_of
-from cases.imaging.dicom_pixels import Pixels, as_stored, table_in
-from cases.imaging.dicom_placement import hanging_of, placement_of
-from cases.imaging.dicom_shutters import ShutterError, hidden_by_shutter
+from cases.imaging.dicom_geometry import (
+    Mosaic,
+    b_value_of,
+    hanging_of,
+    moments_of,
+    mosaic_of,
+    placement_of,
+    reconstruction_of,
+    variant_of,
+)
+from cases.imaging.dicom_pixels import Pixels, ShutterError, as_stored, hidden_by_shutter, table_in
 from cases.imaging.dicom_tags import Tags, tags_by_frame
-from cases.imaging.dicom_variants import b_value_of, moments_of, reconstruction_of, variant_of
-from cases.imaging.found import Proposal
-from cases.imaging.limits import Allowance
 from cases.imaging.manifest import Curve
 from cases.imaging.proposals import plane_of, propose
-from cases.imaging.slices import FULL_RANGE, Decoded, Facts, Series
+from cases.imaging.slices import FULL_RANGE, Decoded, Facts, Proposal, Series
+from cases.imaging.sources import Allowance
 from cases.imaging.visits import Visit, visit_of
 from cases.records import Window
 

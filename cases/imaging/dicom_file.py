@@ -11,8 +11,8 @@ from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.filereader import read_dataset
 from pydicom.tag import BaseTag
 
-from cases.imaging import limits
-from cases.imaging.limits import Allowance, Unreadable
+from cases.imaging import sources
+from cases.imaging.sources import Allowance, Unreadable
 
 CUT_OFF = "It is cut off before the end of its pixels. Copy or export it again."
 _PIXEL_KEYWORDS = {0x7FE00008: "FloatPixelData", 0x7FE00009: "DoubleFloatPixelData", 0x7FE00010: "PixelData"}
@@ -77,7 +77,7 @@ def open_dicom(file: IO[bytes], allowance: Allowance) -> DicomFile:
     dataset = read_dataset(cast(BinaryIO, head), implicit, little, stop_when=at_pixels)
     dataset.file_meta = meta
     size = len(head.getvalue())
-    is_whole = size < limits.MAX_HEADER_BYTES
+    is_whole = size < sources.MAX_HEADER_BYTES
     # Pixels are counted as they are decoded.
     allowance.spend(max(head.tell(), size - element[-1][2]) if element else size)
     if not element:
@@ -96,7 +96,7 @@ def open_dicom(file: IO[bytes], allowance: Allowance) -> DicomFile:
 
 def _read_head(file: IO[bytes]) -> bytes:
     file.seek(0)
-    return file.read(limits.MAX_HEADER_BYTES)
+    return file.read(sources.MAX_HEADER_BYTES)
 
 
 def _starts_with_an_element(start: bytes) -> bool:
@@ -130,7 +130,7 @@ def _why_no_image(dataset: Dataset, is_whole: bool) -> str:
         if sop_class.startswith(start):
             return f"It is {what}."
     if not is_whole:
-        return f"It is DICOM with no image in its first {limits.MAX_HEADER_BYTES // 10**6} MB."
+        return f"It is DICOM with no image in its first {sources.MAX_HEADER_BYTES // 10**6} MB."
     if "Image Storage" in uid.UID(sop_class).name:
         return "It is a DICOM image without its pixels, and may be cut off. Copy or export it again."
     return "It is DICOM, but holds no image."

@@ -1,22 +1,103 @@
 """Decodes a DICOM file's frames one at a time, to grey values or to 8-bit RGB."""
 
 import copy
+import struct
 from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple, cast
 
+import imagecodecs
 import numpy as np
+from PIL import Image, ImageDraw
 from pydicom import uid
 from pydicom.dataset import Dataset
 from pydicom.encaps import encapsulate, generate_frames
-from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.decoders.base import Decoder, DecodeRunner, get_decoder
 from pydicom.pixels.processing import apply_color_lut
 
-from cases.imaging import dicom_decoder
 from cases.imaging.dicom_file import CUT_OFF, DicomFile
 from cases.imaging.dicom_tags import Tags
-from cases.imaging.limits import Allowance, Unreadable
+from cases.imaging.sources import Allowance, Unreadable
+
+_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1)
+SYNTAXES = (*_JPEG, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes)
+# pydicom looks for this name, and for `is_available`.
+DECODER_DEPENDENCIES = dict.fromkeys(SYNTAXES, ("imagecodecs",))
+
+_LOSSLESS_FRAME, _LS_FRAME, _SCAN = 0xC3, 0xF7, 0xDA
+_FRAME_MARKERS = (0xC0, 0xC1, 0xC2, _LOSSLESS_FRAME, 0xC9, 0xCA, _LS_FRAME)
 
 _COLOUR = ("RGB", "YBR_FULL", "YBR_FULL_422", "YBR_ICT", "YBR_RCT")
+
+_EDGES = ("UpperHorizontal", "LowerHorizontal", "LeftVertical", "RightVertical")
+
+
+def is_available(syntax: str) -> bool:
+    return syntax in SYNTAXES
+
+
+def decoder_for(syntax: uid.UID) -> Decoder:
+    """With this plugin alone, so that the pixels do not depend on what else is installed."""
+    decoder = Decoder(syntax)
+    decoder.add_plugin("imagecodecs", (__name__, "decode_frame"))
+    return decoder
+
+
+def decode_frame(source: bytes, runner: DecodeRunner) -> bytearray:
+    values = _jpeg(source, runner) if source.startswith(b"\xff\xd8") else _jpeg_2000(source, runner)
+    if runner.samples_per_pixel > 1:
+        runner.set_option("planar_configuration", 0 if values.shape[-1] == runner.samples_per_pixel else 1)
+    runner.set_option("bits_allocated", max(runner.bits_allocated, 8 * values.itemsize))
+    # pydicom corrects the sign in place.
+    return bytearray(values.astype(runner.pixel_dtype, copy=False).tobytes())
+
+
+def _jpeg_2000(source: bytes, runner: DecodeRunner) -> np.ndarray:
+    size = source.index(b"\xff\x4f\xff\x51")
+    right, bottom, left, top, samples = struct.unpack_from(">4I16xH", source, size + 8)
+    _check_size(runner, bottom - top, right - left, samples)
+    if runner.photometric_interpretation in ("YBR_ICT", "YBR_RCT"):
+        runner.set_option("photometric_interpretation", "RGB")
+    # From the codestream on: DICOM forbids a JP2 wrapper, and its palette could swell the output.
+    return np.asarray(imagecodecs.jpeg2k_decode(source[size:]))
+
+
+def _jpeg(source: bytes, runner: DecodeRunner) -> np.ndarray:
+    segments = _segments(source)
+    kind = next(marker for marker in segments if marker in _FRAME_MARKERS)
+    _check_size(runner, *struct.unpack_from(">HHB", source, segments[kind] + 5))
+    scan = segments[_SCAN]
+    # libjpeg would fill the rest with grey, and say nothing.
+    if source.rfind(b"\xff\xd9") < scan:
+        raise ValueError("The frame is cut off.")
+    if kind == _LS_FRAME:
+        return np.asarray(imagecodecs.jpegls_decode(source))
+    # The same space on both sides leaves colour to pydicom, which knows what the header says of it.
+    space = "RGB" if runner.samples_per_pixel == 3 else None
+    if kind != _LOSSLESS_FRAME:
+        return np.asarray(imagecodecs.jpeg8_decode(source, colorspace=space, outcolorspace=space))
+    try:
+        return np.asarray(imagecodecs.jpeg8_decode(source, colorspace=space, outcolorspace=space))
+    except imagecodecs.Jpeg8Error:
+        # Some scanners write Huffman tables that libjpeg will not take.
+        return np.asarray(imagecodecs.jpegsof3_decode(source))
+
+
+def _segments(source: bytes) -> dict[int, int]:
+    """Where each kind of marker first stands, up to the first scan."""
+    segments: dict[int, int] = {}
+    offset = 2
+    while _SCAN not in segments:
+        offset = source.index(b"\xff", offset)
+        marker, length = struct.unpack_from(">BH", source, offset + 1)
+        segments.setdefault(marker, offset)
+        offset += 1 if marker == 0xFF else 2 + length
+    return segments
+
+
+def _check_size(runner: DecodeRunner, rows: int, columns: int, samples: int) -> None:
+    """The limits were checked against the header, so the codestream may not be any larger."""
+    if (rows, columns, samples) != (runner.rows, runner.columns, runner.samples_per_pixel):
+        raise ValueError("The frame's size is not the one in the header.")
 
 
 class Table(NamedTuple):
@@ -90,8 +171,8 @@ class Pixels:
 
     def _compressed(self) -> Iterator[np.ndarray]:
         syntax = self._file.syntax
-        if syntax in dicom_decoder.SYNTAXES:
-            decoder, plugin = dicom_decoder.decoder_for(syntax), ""
+        if syntax in SYNTAXES:
+            decoder, plugin = decoder_for(syntax), ""
         elif syntax == uid.RLELossless:
             decoder, plugin = get_decoder(syntax), "pydicom"
         else:
@@ -155,3 +236,63 @@ def _palette(file: DicomFile) -> Table:
         entries = entries.byteswap()
     # Some 16-bit tables hold 8-bit colours.
     return Table(first, (entries >> 8 if entries.max() > 255 else entries).astype(np.uint8))
+
+
+# Display shutters (PS3.3 C.7.6.11 and C.7.6.15). Sites cover labels with them, so the pixels must go.
+
+
+class ShutterError(Exception):
+    """The header names a shutter, and does not say where it lies."""
+
+
+def hidden_by_shutter(
+    tags: Tags, rows: int, columns: int, pixel_size: tuple[float, float]
+) -> np.ndarray | None:
+    """True for each pixel that any of the shapes hides. Rows and columns count from 1."""
+    if not (shapes := set(tags.text("ShutterShape").split("\\")) - {"", "NONE"}):
+        return None
+    row, column = np.ogrid[1 : rows + 1, 1 : columns + 1]
+    visible = np.ones((rows, columns), bool)
+    for shape in shapes:
+        if shape == "RECTANGULAR":
+            top, bottom, left, right = _given(tags, 4, *(f"Shutter{edge}Edge" for edge in _EDGES))
+            visible &= (top <= row) & (row <= bottom) & (left <= column) & (column <= right)
+        elif shape == "CIRCULAR":
+            y, x, radius = _given(tags, 3, "CenterOfCircularShutter", "RadiusOfCircularShutter")
+            # The radius counts pixels along a row.
+            visible &= ((row - y) * pixel_size[1] / pixel_size[0]) ** 2 + (column - x) ** 2 <= radius**2
+        elif shape == "POLYGONAL":
+            visible &= _polygon(tags.numbers("VerticesOfThePolygonalShutter"), rows, columns)
+        elif shape == "BITMAP":
+            visible &= ~_bitmap(tags, rows, columns)
+        else:
+            raise ShutterError
+    if not visible.any():
+        raise ShutterError
+    return None if visible.all() else ~visible
+
+
+def _given(tags: Tags, count: int, *names: str) -> list[float]:
+    if len(numbers := [number for name in names for number in tags.numbers(name)]) != count:
+        raise ShutterError
+    return numbers
+
+
+def _polygon(vertices: list[float], rows: int, columns: int) -> np.ndarray:
+    if len(vertices) < 6 or len(vertices) % 2:
+        raise ShutterError
+    mask = Image.new("1", (columns, rows))
+    corners = [(x - 1, y - 1) for y, x in zip(vertices[::2], vertices[1::2], strict=True)]
+    ImageDraw.Draw(mask).polygon(corners, fill=1, outline=1)
+    return np.asarray(mask)
+
+
+def _bitmap(tags: Tags, rows: int, columns: int) -> np.ndarray:
+    group = int(_given(tags, 1, "ShutterOverlayGroup")[0]) << 16
+    size, data = (tags.number(group | 0x10), tags.number(group | 0x11)), tags.values(group | 0x3000)
+    if size != (rows, columns) or not data or len(data[0]) * 8 < rows * columns:
+        raise ShutterError
+    packed, dataset = np.frombuffer(data[0], "u1"), tags.datasets[-1]
+    if dataset.original_encoding[1] is False and dataset[group | 0x3000].VR == "OW":
+        packed = packed.view("u2").byteswap().view("u1")
+    return np.unpackbits(packed, count=rows * columns, bitorder="little").reshape(rows, columns).astype(bool)

@@ -10,7 +10,7 @@ from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.valuerep import format_number_as_ds
 
 from cases.imaging.deidentification import drop_unknown_codes, read_header, remap_uid
-from cases.imaging.header_values import items_of, text_of, values_of
+from cases.imaging.dicom_tags import items_of, text_of, values_of
 from cases.imaging.manifest import Frame, Manifest
 
 _CLASSIC = {

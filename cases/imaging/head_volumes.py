@@ -31,7 +31,7 @@ class KeptTags(NamedTuple):
 
 def kept_tags(header: bytes) -> KeptTags:
     from cases.imaging.deidentification import read_header
-    from cases.imaging.header_values import text_of
+    from cases.imaging.dicom_tags import text_of
 
     dataset = read_header(header)
     return KeptTags(

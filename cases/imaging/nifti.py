@@ -8,13 +8,12 @@ from typing import IO, Any
 import nibabel
 import numpy as np
 
-from cases.imaging import limits
+from cases.imaging import sources
 from cases.imaging.deidentification import remap_uid
-from cases.imaging.found import Proposal
 from cases.imaging.geometry import Placement, cross, dot, moved, unit_axes
-from cases.imaging.limits import Allowance, Unreadable
 from cases.imaging.proposals import plane_of
-from cases.imaging.slices import Decoded, Facts, Series
+from cases.imaging.slices import Decoded, Facts, Proposal, Series
+from cases.imaging.sources import Allowance, Unreadable
 from cases.records import Window
 
 HEADER_BYTES = 540
@@ -42,8 +41,8 @@ def read_nifti(file: IO[bytes], number: int, uid_key: bytes, allowance: Allowanc
     axis = _slice_axis(header, grid, spacing)
     pixels = math.prod(grid) // grid[axis]
     allowance.admit(frames=grid[axis] * volumes, pixels=pixels, bytes_per_pixel=dtype.itemsize)
-    if axis != 2 and math.prod(grid) * dtype.itemsize > limits.MAX_RESLICED_BYTES:
-        size = limits.in_gigabytes(limits.MAX_RESLICED_BYTES)
+    if axis != 2 and math.prod(grid) * dtype.itemsize > sources.MAX_RESLICED_BYTES:
+        size = sources.in_gigabytes(sources.MAX_RESLICED_BYTES)
         raise Unreadable(f"It is over {size}, and its slices are not its last axis. Reorient or crop it.")
     placements = _placements(header, affine, spacing, axis, grid[axis])
     facts = replace(
@@ -53,8 +52,8 @@ def read_nifti(file: IO[bytes], number: int, uid_key: bytes, allowance: Allowanc
         proposal=Proposal(view=plane_of(placements[0].across, placements[0].down)),
     )
     offset = max(int(header["vox_offset"]), header.single_vox_offset)
-    if offset > limits.MAX_HEADER_BYTES:
-        raise Unreadable(f"It has no voxels in its first {limits.MAX_HEADER_BYTES // 10**6} MB.")
+    if offset > sources.MAX_HEADER_BYTES:
+        raise Unreadable(f"It has no voxels in its first {sources.MAX_HEADER_BYTES // 10**6} MB.")
     allowance.spend(offset)
     file.seek(offset)
     for volume in range(volumes):

@@ -1,14 +1,24 @@
 """What a series seems to be, from its tags. Every word comes from the vocabulary, and none from the file."""
 
 import math
+import re
+import tomllib
+import unicodedata
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset
 
-from cases.imaging.found import Proposal
-from cases.imaging.header_values import items_of, number_of, text_of
+from cases.imaging.dicom_tags import items_of, number_of, text_of
 from cases.imaging.manifest import Vector
-from cases.imaging.vocabulary import section, shows, term_for
+from cases.imaging.slices import Proposal
+
+# Chinese and Japanese have no spaces, so each of their characters ends a word.
+_IDEOGRAPH = "[\u3040-\u9fff]"
+# In "T2 C7-T1", the second is a vertebra and not a weighting.
+_SPINAL_LEVELS = re.compile(r"\b[ctl]\d\d? ?[-/] ?[tls]\d\d?\b")
+_WORD = re.compile(r"[^\W\d_]+|\d+|[+*]|(?<=\bc)-(?![^\W_])")
 
 # Routine brain and disc planes are tilted by up to 30 degrees, and still go by their plain names.
 _MOST_TILT = math.radians(35)
@@ -41,6 +51,35 @@ _PARTS = {
     "spine": ("whole spine", "cervical spine", "thoracic spine", "lumbar spine"),
 }
 _NEEDS_CONTRAST = ("CT angiography", "CT venography", "CT perfusion")
+
+
+@cache
+def section(name: str, file: str = "vocabulary.toml") -> dict[str, str]:
+    return dict(tomllib.loads(Path(__file__).with_name(file).read_text("utf-8"))[name])
+
+
+def term_for(name: str, *texts: str) -> str:
+    """The section's first term that the first telling text suggests."""
+    every_words = map(_words, texts)
+    return next(
+        (term for words in every_words for term in section(name) if _pattern(name, term).search(words)), ""
+    )
+
+
+def shows(sign: str, text: str) -> bool:
+    return bool(_pattern("signs", sign).search(_words(text)))
+
+
+@cache
+def _pattern(name: str, term: str) -> re.Pattern[str]:
+    pattern = section(name)[term].replace("\n", "")
+    return re.compile(rf"(?:(?<!\S)|(?={_IDEOGRAPH}))(?:{pattern})(?:(?!\S)|(?<={_IDEOGRAPH}))")
+
+
+def _words(text: str) -> str:
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text[:512]) if not unicodedata.combining(c))
+    spaced = re.sub(rf"({_IDEOGRAPH}+)", r" \1 ", plain.casefold().replace("_", " "))
+    return " ".join(_WORD.findall(_SPINAL_LEVELS.sub(" ", spaced)))
 
 
 class _Tags:

@@ -1,21 +1,100 @@
 """One frame on its way from a file to a stack. Every format yields these, so stacking is written once."""
 
 import hashlib
+import io
+import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from cases.formats.picture_tones import finite
-from cases.imaging.found import Proposal
+from cases.formats.pictures import PictureFile
 from cases.imaging.geometry import Hanging, Placement, Turn, hang
-from cases.imaging.manifest import Curve, ValueType
-from cases.imaging.packing import pack
-from cases.imaging.spool import Extent, Spool
+from cases.imaging.manifest import Curve, Manifest, ValueType, pack
 from cases.imaging.visits import Visit
 from cases.records import Window
+from scoring.errors import InputError
 
 FULL_RANGE = Window(level=127.5, width=255)
+
+
+# What reading a set of files yields. Files are known by number, since their names can name the patient.
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A description in Workup's own words. No text of the file is copied into it."""
+
+    modality: str = ""
+    acquisition: str = ""
+    view: str = ""
+    region: str = ""
+    contrast: str = ""
+
+
+@dataclass(frozen=True)
+class FoundStack:
+    manifest: Manifest
+    # A hash of every frame's values and rescale, which does not depend on how the files were encoded.
+    pixels: str
+    # By frame: its packed values, and its de-identified DICOM header, or nothing if it was not DICOM.
+    packed: Callable[[int], bytes]
+    header: Callable[[int], bytes] = lambda frame: b""
+    files: tuple[int, ...] = ()
+    proposal: Proposal = field(default_factory=Proposal)
+    # Why a curator must look for burned-in text, as in "it is an ultrasound image".
+    must_confirm: str = ""
+    # Tells apart series that have the same pixels. It is not de-identified, so it is never stored.
+    series: str = field(default="", repr=False)
+    # The UIDs of the series and the instance in each DICOM file. Nor are these stored.
+    instances: frozenset[tuple[str, str]] = field(default=frozenset(), repr=False)
+    # Each with the first file that tells of it.
+    visits: dict[Visit, int] = field(default_factory=dict, repr=False)
+    # What the files leave uncertain, as in "does not say which side is left".
+    doubt: str = ""
+
+
+@dataclass(frozen=True)
+class FoundPicture:
+    """An ordinary 8-bit picture, which needs no stack."""
+
+    load: Callable[[], PictureFile]
+    file: int
+
+
+@dataclass(frozen=True)
+class Skipped:
+    file: int
+    reason: str
+
+
+class Extent(NamedTuple):
+    start: int
+    size: int
+
+
+class Spool:
+    def __init__(self, folder: Path) -> None:
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+
+    def put(self, data: bytes) -> Extent:
+        try:
+            start = self._file.seek(0, io.SEEK_END)
+            self._file.write(data)
+            self._file.flush()
+        except OSError:
+            raise InputError("The images could not be written. Check that the disk has room.") from None
+        return Extent(start, len(data))
+
+    def get(self, extent: Extent) -> bytes:
+        self._file.seek(extent.start)
+        return self._file.read(extent.size)
+
+    def close(self) -> None:
+        self._file.close()
 
 
 class Series(NamedTuple):

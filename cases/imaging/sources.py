@@ -13,14 +13,85 @@ from pathlib import Path
 from typing import IO
 
 from cases.formats import archive
-from cases.imaging import limits
+from cases.formats.pictures import MAX_PIXELS
 from scoring.errors import InputError
+
+MAX_FILES = 50_000
+MAX_FRAMES = 200_000
+MAX_UPLOAD_BYTES = 10 * 10**9
+MAX_UNPACKED_BYTES = 20 * 10**9
+# These bound memory, since each is held whole.
+MAX_LISTING_BYTES = 32 * 10**6
+MAX_HEADER_BYTES = 64 * 10**6
+MAX_RESLICED_BYTES = 2 * 10**9
+
+_REMEDY = "Upload fewer series at a time."
 
 # A folder can hold more zips than a process may have open.
 _OPEN_ZIPS = 16
 # Office documents are zips too, and the pictures in a report are no part of the examination.
 _DOCUMENT_ENTRIES = {"[Content_Types].xml", "META-INF/manifest.xml"}
 _LONGEST_ZIP_ENDING = 66_000
+
+DISC_PICTURE = (
+    "It lies among a disc's viewer and web pages, whose pictures can show the patient's name. "
+    "If it is evidence, upload it by itself."
+)
+_VIEWER_FILE = re.compile(rb"(?i)MZ|(\xef\xbb\xbf)?\s*(\[autorun|<!doctype html|<html)")
+# IHE's Portable Data for Imaging keeps web content in the first.
+_VIEWER_FOLDER = re.compile(r"(?i)(^|/)(IHE_PDI|viewer)/")
+
+
+# How much one upload may hold. Each limit is well above what a real examination needs.
+
+
+class Unreadable(Exception):
+    """Skips one file. The reason is stored, so it quotes nothing of the file."""
+
+
+def check_upload(*, files: int, size: int) -> None:
+    if files > MAX_FILES:
+        raise InputError(f"The upload holds more than {MAX_FILES:,} files. {_REMEDY}")
+    if size > MAX_UPLOAD_BYTES:
+        raise InputError(f"The upload is larger than {in_gigabytes(MAX_UPLOAD_BYTES)}. {_REMEDY}")
+
+
+def check_unpacked(size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise InputError(f"The upload unpacks to more than {in_gigabytes(MAX_UNPACKED_BYTES)}. {_REMEDY}")
+
+
+def in_gigabytes(size: int) -> str:
+    return f"{size / 10**9:g} GB"
+
+
+class Allowance:
+    """What an upload has unpacked so far."""
+
+    def __init__(self) -> None:
+        self._bytes = 0
+        self._frames = 0
+
+    def admit(self, *, frames: int, pixels: int, bytes_per_pixel: int) -> None:
+        """Judge a file by what its header promises, before any of it is decoded."""
+        size = frames * pixels * bytes_per_pixel
+        if pixels > MAX_PIXELS:
+            raise Unreadable(f"It has more than {MAX_PIXELS:,} pixels in a frame. Export it smaller.")
+        if frames > MAX_FRAMES:
+            raise Unreadable(f"It has more than {MAX_FRAMES:,} frames. Export a part of it.")
+        if size > MAX_UNPACKED_BYTES:
+            raise Unreadable(
+                f"It unpacks to more than {in_gigabytes(MAX_UNPACKED_BYTES)}. Export a part of it."
+            )
+        if self._frames + frames > MAX_FRAMES:
+            raise InputError(f"The upload holds more than {MAX_FRAMES:,} frames. {_REMEDY}")
+        check_unpacked(self._bytes + size)
+
+    def spend(self, size: int, *, frames: int = 0) -> None:
+        """Counts what was really unpacked, so that a damaged file's false promise costs nothing."""
+        self._bytes += size
+        self._frames += frames
+        check_unpacked(self._bytes)
 
 
 @dataclass(frozen=True)
@@ -53,15 +124,15 @@ def sources_in(path: Path) -> list[Source]:
 @contextmanager
 def expanded(sources: list[Source]) -> Iterator[list[Source]]:
     """Each zip is replaced by its entries. A file's number is its place in the result, from 1."""
-    limits.check_upload(files=len(sources), size=sum(source.size for source in sources))
+    check_upload(files=len(sources), size=sum(source.size for source in sources))
     with closing(_Zips()) as zips:
         files: list[Source] = []
         for source in sources:
             files += _entries(source, zips, number=len(files) + 1) if _is_zip(source) else [source]
-            limits.check_upload(files=len(files), size=0)
+            check_upload(files=len(files), size=0)
         if not files:
             raise InputError("There are no files to import. Choose the folder or zip that holds the images.")
-        limits.check_unpacked(sum(file.size for file in files))
+        check_unpacked(sum(file.size for file in files))
         yield files
 
 
@@ -83,7 +154,7 @@ def _sources_under(root: Path) -> list[Source]:
                 sources.append(Source(name, path.stat().st_size, partial(_open, path)))
             elif not path.is_dir():
                 sources.append(Source(name, 0, io.BytesIO, "It is not an ordinary file."))
-        limits.check_upload(files=len(sources), size=0)
+        check_upload(files=len(sources), size=0)
     return sources
 
 
@@ -129,7 +200,7 @@ def _is_zip(source: Source) -> bool:
 def _entries(source: Source, zips: _Zips, number: int) -> list[Source]:
     damaged = InputError(f"File {number} is a zip that is damaged or cut off. Copy it or make it again.")
     try:
-        if _listing_size(source) > limits.MAX_LISTING_BYTES:
+        if _listing_size(source) > MAX_LISTING_BYTES:
             raise InputError(f"File {number} is a zip that lists too many files. Split it into smaller zips.")
         listing = zips.reader(source).infolist()
     except (*archive.ZIP_DAMAGE, OSError, struct.error):
@@ -158,3 +229,16 @@ def _listing_size(source: Source) -> int:
     if zip64_end >= 0 and ending.startswith(b"PK\x06\x06", zip64_end):
         return int(struct.unpack_from("<Q", ending, zip64_end + 40)[0])
     return int(struct.unpack_from("<I", ending, end + 12)[0])
+
+
+def is_viewer_file(start: bytes) -> bool:
+    """A program, its starter or a web page. Content must tell, since an uploaded folder has no names."""
+    return bool(_VIEWER_FILE.match(start))
+
+
+def folder_of(name: str) -> str:
+    return name[: name.rfind("/") + 1]
+
+
+def is_on_a_disc(name: str, disc_folders: Iterable[str]) -> bool:
+    return name.startswith(tuple(disc_folders)) or bool(_VIEWER_FOLDER.search(name))

@@ -7,11 +7,10 @@ from typing import Any
 
 from cases import drafts
 from cases.edits import last_unit_number
-from cases.imaging.found import Skipped
+from cases.imaging.slices import Skipped
 from cases.imaging.sources import Source, expanded, sources_in
 from cases.imaging.visits import Visit
-from cases.intake.patients import imported_series, require_one_patient
-from cases.intake.placing import Placed, placed
+from cases.intake.placing import Placed, imported_series, placed, require_one_patient
 from cases.intake.units import Arrival, stored_images
 from cases.models import Case, Draft
 from cases.revisions import published_cases, published_revisions, require_no_purge_since, revise

@@ -8,7 +8,7 @@ from itertools import count
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
-from cases.imaging.found import FoundPicture, FoundStack, Skipped
+from cases.imaging.slices import FoundPicture, FoundStack, Skipped
 from cases.imaging.sources import Source
 from cases.imaging.visits import Visit
 from cases.records import Evidence

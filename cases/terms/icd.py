@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 
 from cases.terms.ranking import Entry
-from cases.terms.words import searchable
+from scoring.words import searchable
 
 SOURCE = "ICD-10-CM"
 _EXTERNAL_CAUSES = ("V", "W", "X", "Y")

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from cases.terms.words import query_words, respelled, words_of
+from scoring.words import query_words, respelled, words_of
 
 
 class Entry(NamedTuple):

@@ -1,19 +1,75 @@
 """What autocompletion offers for a field of a case."""
 
 from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
 from django.db.models import Q
 from django.db.models.functions import Length
 
 from cases.models import Term, Terminology
-from cases.terms import anatomy
-from cases.terms.diagnoses import built_in_diagnoses
+from cases.terms.icd import icd_entries
 from cases.terms.ranking import Entry, matching, ranked
-from cases.terms.words import query_words
 from projects.models import Project
+from scoring.judging.sites.hierarchy import OFFERED, WIDESPREAD, Site, hierarchy
+from scoring.words import query_words, searchable
 
 FIELDS = ("diagnosis", "region", "substructure")
 LIMIT = 20
+
+
+class Region(NamedTuple):
+    entry: Entry
+    parts: list[Entry]
+
+
+@cache
+def regions() -> list[Region]:
+    return [
+        Region(_entry(site), [_entry(part) for part in _parts_of(site)])
+        for site in hierarchy().sites.values()
+        if OFFERED in site.signs
+    ]
+
+
+@cache
+def all_parts() -> list[Entry]:
+    return [_entry(site) for site in hierarchy().sites.values()]
+
+
+def parts_within(written: str) -> list[Entry]:
+    """The parts of the regions that free text names, as "left temporal lobe" or "temporal" does."""
+    words = set(searchable(written).split())
+    named = [region.entry for region in regions() if set(searchable(region.entry.text).split()) <= words]
+    if words and not named:
+        named = ranked(matching([region.entry for region in regions()], written), written)[:1]
+    return [part for region in regions() if region.entry in named for part in region.parts]
+
+
+def _parts_of(region: Site) -> list[Site]:
+    """Its own parts, the tissues that cross it, and then the parts of its parts."""
+    crossing = [site for site in region.borders if WIDESPREAD in site.signs]
+    deeper = [site for site in hierarchy().sites.values() if site is not region and region in site.lineage]
+    return list(dict.fromkeys([*region.parts, *crossing, *deeper]))
+
+
+@cache
+def _entry(site: Site) -> Entry:
+    return Entry(site.name, "", site.parents[0].name if site.parents else "Anatomy", searchable(*site.names))
+
+
+@cache
+def built_in_diagnoses() -> list[Entry]:
+    coded = icd_entries()
+    known = {entry.text.casefold() for entry in coded}
+    lines = Path(__file__).with_name("diagnoses.txt").read_text(encoding="utf-8").splitlines()
+    named = [
+        Entry(line.split("|")[0].strip(), "", "Neuroradiology", searchable(line))
+        for line in lines
+        if line and not line.startswith("#")
+    ]
+    return [*coded, *(entry for entry in named if entry.text.casefold() not in known)]
 
 
 def suggest(project: Project | None, field: str, query: str, within: str = "") -> list[Entry]:
@@ -21,12 +77,12 @@ def suggest(project: Project | None, field: str, query: str, within: str = "") -
     if field == "diagnosis":
         groups = [built_in_diagnoses()]
     elif field == "region":
-        groups = [[region.entry for region in anatomy.regions()], anatomy.all_parts()]
+        groups = [[region.entry for region in regions()], all_parts()]
     else:
-        groups = [anatomy.parts_within(within), anatomy.all_parts()]
+        groups = [parts_within(within), all_parts()]
     # Only now, so that the empty query sent on entering the field has loaded the terms.
     if not query_words(query):
-        return _distinct(anatomy.parts_within(within)) if field == "substructure" else []
+        return _distinct(parts_within(within)) if field == "substructure" else []
     built_in = [entry for group in groups for entry in ranked(matching(group, query), query)]
     of = Terminology.Of.DIAGNOSIS if field == "diagnosis" else Terminology.Of.SITE
     own = ranked(_own_terms(project, of, query), query) if project else []

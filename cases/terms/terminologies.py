@@ -3,7 +3,6 @@
 from cases.formats.case_ids import plain_code
 from cases.formats.spreadsheet import read_table
 from cases.models import Term, Terminology
-from cases.terms.words import searchable
 from projects import audit
 from projects.models import Member, Project
 from projects.purged_text import purged_texts
@@ -11,6 +10,7 @@ from projects.transactions import writing
 from projects.versions import require_seen, version_of
 from scoring.errors import InputError
 from scoring.wording import count_of
+from scoring.words import searchable
 
 # A terminology is stored in one transaction, for which other writers wait.
 MAX_TERMS = 100_000

@@ -7,8 +7,8 @@ from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from scoring.judging.diagnosis_words import Words, is_qualifier, words_in
-from scoring.judging.mentions import Mention, mention
+from scoring.judging.diseases import Mention, mention
+from scoring.judging.lexicon import Words, is_qualifier, words_in
 from scoring.terms.tables import disease_entries
 from scoring.text import normalise
 

@@ -1,22 +1,92 @@
-"""Grading one diagnosis against a case's reference."""
+"""Grading a diagnosis or a final list against a case's reference, and saying whether the grade is sure."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
-from scoring.judging.certainty import is_accounted_for
 from scoring.judging.clauses import MAX_LENGTH, Clause, Role, Statement, parse
 from scoring.judging.comparison import Claim, Fit, claim_of
-from scoring.judging.diagnosis_words import lexicon
-from scoring.judging.eponyms import borrows_eponym
-from scoring.judging.full_marks import anchor_fit, judge_as_reference
-from scoring.judging.marking_scheme import Scheme, scheme_of
-from scoring.judging.other_diseases import names_other
-from scoring.judging.partial_marks import judge_as_other
+from scoring.judging.diseases import Mention, organ_names, organs_by_word
+from scoring.judging.lexicon import contrasted_words, descriptors, lexicon, optional_words
+from scoring.judging.marking_scheme import Anchor, Scheme, scheme_of
+from scoring.judging.marks import anchor_fit, judge_as_other, judge_as_reference
+from scoring.judging.other_diseases import borrows_eponym, names_other
 from scoring.judging.reference import DiagnosisReference, Judgement, doubted
 from scoring.text import is_padding, normalise
 
 _REFERENCE = Judgement(3, True, "Names the reference.")
 _ABSENT = Judgement(0, True, "No diagnosis is given.")
+
+_MAX_ENTRIES = 20
+
+
+def is_accounted_for(reading: tuple[Clause, ...], scheme: Scheme, grade: int) -> bool:
+    """It restates a text to which the case gives this grade, or else all of both texts is understood."""
+    claim = claim_of(reading)
+    for anchor in scheme.full_marks if grade == 3 else scheme.lesser:
+        if (
+            anchor.grade == grade
+            and anchor.claim.lineage <= claim.lineage
+            and _repeats_anchor(reading, anchor)
+        ):
+            return True
+    return grade < 3 and is_understood(reading, scheme)
+
+
+def is_understood(reading: tuple[Clause, ...], scheme: Scheme) -> bool:
+    own = scheme.statement.readings
+    return not scheme.statement.unread and all(
+        _is_plain(reading, claim_of(each)) and _is_plain(each, claim_of(reading)) for each in own
+    )
+
+
+def _repeats_anchor(reading: tuple[Clause, ...], anchor: Anchor) -> bool:
+    claim, whole = claim_of(reading), parse(anchor.text)
+    if whole.readings == (reading,):
+        return not whole.unread
+    return (
+        not whole.unread
+        # A "Cushing ulcer" is not "Cushing disease", nor is "cardiac asthma" asthma.
+        and bool(anchor.claim.diseases or not (claim.diseases or _adds_site(claim, anchor.claim)))
+        and all(_is_given(part, claim) for part in anchor.claim.mentions)
+        and all(any(part.features <= said.features for said in claim.denied) for part in anchor.claim.denied)
+        and _is_plain(reading, anchor.claim)
+        and all(_is_plain(each, claim) for each in whole.readings)
+    )
+
+
+def _adds_site(claim: Claim, other: Claim) -> bool:
+    return any(said.sites - other.implied for said in claim.mentions[:1])
+
+
+def _is_given(part: Mention, claim: Claim) -> bool:
+    """Only words such as "lesion", and an organ that goes without saying, may be left out."""
+    if not part.sides <= claim.implied:
+        return False
+    # What stands in the place of a word may contradict it, as "progressive" does "relapsing".
+    adds = any(said.loose - said.sites - part.implied for said in claim.mentions[:1])
+    return all(
+        claim.has(word)
+        or (
+            word in optional_words() and word not in contrasted_words() and word not in part.keys and not adds
+        )
+        or (word in organ_names() and any(said.organs & organs_by_word()[word] for said in claim.mentions))
+        for word in part.loose - claim.implied
+    )
+
+
+def _is_plain(reading: tuple[Clause, ...], other: Claim) -> bool:
+    """Whether each word is in a listed name or the other text, or is a site or a plain description."""
+    for place, (_, said) in enumerate(reading):
+        strange = said.keys - other.implied - descriptors()
+        if not strange:
+            continue
+        # Away from the name, a word of the tables cannot make it another disease's.
+        if place:
+            strange -= lexicon().known
+        if not all(other.has(word) or any(word in each.words for each in other.denied) for word in strange):
+            return False
+    return True
 
 
 def grade_diagnosis(answer: str, reference: DiagnosisReference) -> Judgement:
@@ -153,3 +223,59 @@ def differential_entry(answer: str, reference: DiagnosisReference) -> str | None
         or (how >= Fit.FAMILY and not names_other(claim, entry.claim.mentions))
     ]
     return max(fits)[1] if fits else None
+
+
+def grade_list(answers: Sequence[str], reference: DiagnosisReference) -> Judgement:
+    found = _grade_entries(answers[:_MAX_ENTRIES], reference)
+    if found.sure and (
+        len(answers) > _MAX_ENTRIES or not all(accounts_for(each, reference) for each in answers)
+    ):
+        return doubted(found)
+    return found
+
+
+def _grade_entries(answers: Sequence[str], reference: DiagnosisReference) -> Judgement:
+    grades = [grade_diagnosis(answer, reference) for answer in answers]
+    best = max(grades, key=lambda grade: grade.score, default=Judgement(0, True, ""))
+    if grades and grades[0].score == 3:
+        return _grade_rest(answers[1:], grades, reference)
+    if best.score >= 2:
+        found = "The reference is listed, but does not lead." if best.score == 3 else "A near miss is listed."
+        return Judgement(2, best.sure and (best.score == 3 or grades[0].sure), found)
+    acceptable = _acceptable(answers, grades, reference)
+    if acceptable:
+        reason = f"Lacks the reference; {acceptable} of {len(answers)} entries are acceptable."
+        return Judgement(1, acceptable > 1 and all(grade.sure for grade in grades), reason)
+    return Judgement(0, all(grade.sure for grade in grades), "No entry is the reference or acceptable.")
+
+
+def _grade_rest(rest: Sequence[str], grades: list[Judgement], reference: DiagnosisReference) -> Judgement:
+    lead, *others = grades
+    acceptable = _acceptable(rest, others, reference)
+    if not scheme_of(reference).differential:
+        if any(not is_padding(answer[:MAX_LENGTH]) for answer in rest):
+            return Judgement(
+                3, False, "The reference leads. The case has no differential to judge the rest by."
+            )
+        return Judgement(2, False, "The reference leads, but nothing else is listed.")
+    # A differential of one other disease cannot fill most of a list.
+    possible = len({entry.text for entry in scheme_of(reference).differential})
+    needed = min(len(rest) // 2 + 1, possible)
+    doubtful = [grade.score > 0 for grade in others if not grade.sure]
+    reason = f"The reference leads, and {acceptable} of the other {len(rest)} entries are acceptable."
+    if acceptable >= needed:
+        return Judgement(3, lead.sure and acceptable - sum(doubtful) >= needed, reason)
+    return Judgement(2, lead.sure and acceptable + doubtful.count(False) < needed, reason)
+
+
+def _acceptable(answers: Sequence[str], grades: Sequence[Judgement], reference: DiagnosisReference) -> int:
+    """How many different diseases, besides the reference, are in the differential or earn marks."""
+    found: set[object] = set()
+    for answer, grade in zip(answers, grades, strict=True):
+        if grade.score == 3:
+            continue
+        if entry := differential_entry(answer, reference):
+            found.add(entry)
+        elif grade.score:
+            found.add(tuple(said.diseases or said.words for _, said in parse(answer).readings[0]))
+    return len(found)

@@ -10,11 +10,11 @@ from scoring.judging.clauses import parse
 from scoring.judging.comparison import claim_of
 from scoring.judging.diagnoses import accounts_for, grade_diagnosis, plainly_names
 from scoring.judging.diseases import Disease, Kind
-from scoring.judging.near_spellings import distinct_stem
+from scoring.judging.lexicon import distinct_stem
 from scoring.judging.reference import DiagnosisReference
-from scoring.spelling import is_slip, spell, stem
 from scoring.terms.tables import equivalent_stems, read_lines, split_bars
 from scoring.text import normalise
+from scoring.words import is_slip, spell, stem
 
 # Raise this with any change that can move a match. Scores and releases state it.
 VERSION = "3"

@@ -3,16 +3,25 @@
 from functools import lru_cache
 from itertools import permutations
 
-from scoring.judging.diagnosis_words import contradicts, contrasted_words
+from scoring.judging.lexicon import contradicts, contrasted_words
 from scoring.judging.reference import Judgement, Place, Rubric, SiteReference, doubted
-from scoring.judging.sites.clauses import Role
 from scoring.judging.sites.comparing import CLAIMED, Target, compare, read_target, strays
-from scoring.judging.sites.hierarchy import UNPAIRED, VAST, WIDESPREAD, Site, narrowest
-from scoring.judging.sites.reading import REGION, Reading, place_from_line, read_place
-from scoring.judging.sites.sides import BILATERAL, LEFT, RIGHT, Agreement, compare_sides, speaks_of_wrong_side
-from scoring.judging.sites.words import position_words
-from scoring.spelling import stem
+from scoring.judging.sites.hierarchy import UNPAIRED, VAST, WIDESPREAD, Site, narrowest, position_words
+from scoring.judging.sites.reading import (
+    BILATERAL,
+    LEFT,
+    REGION,
+    RIGHT,
+    Agreement,
+    Reading,
+    Role,
+    compare_sides,
+    place_from_line,
+    read_place,
+    speaks_of_wrong_side,
+)
 from scoring.text import normalise
+from scoring.words import stem
 
 
 @lru_cache(maxsize=16384)

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from scoring.judging.clauses import MAX_LENGTH, Role, parse
-from scoring.judging.comparison import Claim, claim_of
-from scoring.judging.diagnosis_words import word_set
-from scoring.judging.diseases import Disease, Kind, hallmarks_of
-from scoring.judging.mentions import Mention
-from scoring.judging.qualifiers import sides_in
+from scoring.judging.comparison import Claim, claim_of, sides_in
+from scoring.judging.diseases import Disease, Kind, Mention, hallmarks_of
+from scoring.judging.lexicon import word_set
 from scoring.judging.reference import DiagnosisReference
 
 _MAX_PROSE = 2000

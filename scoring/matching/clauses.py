@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from scoring.matching.terms import cue, names_a_disease
-from scoring.matching.vocabulary import Term
+from scoring.matching.vocabulary import Term, cue, names_a_disease
 
 _BREAKS = {cue(name) for name in (".", ",", "(", ")", "then")}
 _CONTRAST = {cue(name) for name in ("enhanced", "unenhanced", "both phases")}

@@ -6,8 +6,6 @@ from functools import lru_cache
 from typing import Literal
 
 from scoring.matching.clauses import Asked, asked_in, is_examination
-from scoring.matching.inventory import Unit
-from scoring.matching.terms import cue, terms_of
 from scoring.matching.vocabulary import (
     IMAGING,
     MODALITIES,
@@ -15,8 +13,12 @@ from scoring.matching.vocabulary import (
     TECHNIQUES,
     UNLISTED,
     Term,
+    cue,
+    terms_of,
     without_coarse,
 )
+
+Refusal = Literal["", "empty", "not_an_examination", "unavailable", "already_revealed"]
 
 Contrast = Literal["", "with", "without", "with and without"]
 Time = Literal["current", "prior", "either", "repeat", "follow-up", "later"]
@@ -25,6 +27,33 @@ _PLANES = frozenset(("axial", "coronal", "sagittal", "frontal", "lateral", "obli
 _JOINS = {cue(name) for name in (".", ",", "(", ")", "then", "and", "with", "including")}
 _CONTRAST_FIELD: dict[str, Contrast] = {"YES": "with", "NO": "without", "MIXED": "with and without"}
 _MOST_EXAMINATIONS = 12
+
+
+# What the matcher is given and what it answers. A unit has no caption or findings here, so none can leak.
+
+
+@dataclass(frozen=True)
+class Unit:
+    id: str
+    modality: str = ""
+    acquisition: str = ""
+    view: str = ""
+    region: str = ""
+    # YES, NO, MIXED or nothing.
+    contrast: str = ""
+    is_prior: bool = False
+    # Wordings that a curator has said ask for this unit.
+    aliases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Match:
+    unit: str | None
+    # For curators. It can name hidden units, so an agent never gets it.
+    reason: str
+    refusal: Refusal = ""
+    # Every hidden unit that would have been a fair answer, the best first.
+    acceptable: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from scoring.spelling import stem
+from scoring.words import stem
 
 _DATA = Path(__file__).parent / "data"
 

@@ -12,8 +12,7 @@ from adjudication.benchmarks.tools.records import ToolCall, ToolCase
 from cases.records import Evidence
 from scoring.dates import PublicationWindow, checked_date, days_of
 from scoring.errors import InputError
-from scoring.image_wording import Image, mentioned
-from scoring.measurement_rules import MeasurementRule, admit
+from scoring.measurement_rules import Image, MeasurementRule, admit, mentioned
 
 ONLY_PA = MeasurementRule(measurement=("CTR",), only_on=("PA",))
 

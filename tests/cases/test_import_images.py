@@ -18,7 +18,7 @@ from adjudication.releases.exporting import write_folder
 from adjudication.releases.freezing import freeze
 from adjudication.review import queue
 from cases import drafts
-from cases.imaging import limits
+from cases.imaging import sources as limits
 from cases.intake import quarantine
 from cases.intake.importing import import_images
 from cases.stacks import frame_values

@@ -5,7 +5,7 @@ from django.urls import reverse
 from cases.formats.sheet_writing import write_sheet
 from cases.models import Term
 from cases.terms.ranking import Entry, matching
-from cases.terms.words import searchable
+from scoring.words import searchable
 from tests import factories
 
 PAGE = "/p/bench/terminologies/"

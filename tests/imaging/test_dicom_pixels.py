@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pydicom import dcmwrite, uid
 
-from cases.imaging import limits
-from cases.imaging.rendering import windowed
+from cases.imaging import sources
+from cases.imaging.manifest import windowed
 from cases.records import KeyImage, Window
 from tests.imaging_files import RAMP, encoded, image, item, read
 
@@ -75,7 +75,7 @@ def test_lossy_syntaxes_come_close(syntax, values, bits, encode):
 
 @pytest.mark.parametrize("syntax", [*PLAIN, uid.JPEGLSLossless], ids=lambda syntax: syntax.keyword)
 def test_a_file_too_large_to_hold_is_streamed(syntax, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_HEADER_BYTES", 2000)
+    monkeypatch.setattr(sources, "MAX_HEADER_BYTES", 2000)
     frames = np.random.default_rng(1).integers(0, 4000, (5, 100, 100), np.uint16)
     assert_array_equal(read(in_syntax(frames, syntax)).stack.stored, frames)
 

@@ -8,9 +8,8 @@ import pytest
 from pydicom import Dataset, uid
 from pydicom.pixels import apply_modality_lut
 
-from cases.imaging.deidentification import clean_header, remap_uid
+from cases.imaging.deidentification import clean_header, encode, remap_uid
 from cases.imaging.dicom_writing import write_dicom
-from cases.imaging.element_encoding import encode
 from cases.imaging.manifest import Frame, Manifest
 from cases.records import Window
 

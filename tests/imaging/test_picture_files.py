@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from cases.imaging import limits
+from cases.imaging import sources
 from tests.imaging_files import RAMP, encoded, image, read
 
 GREY = (RAMP // 10).astype(np.uint8)
@@ -55,7 +55,7 @@ def test_pages_become_frames_and_none_is_dropped():
 
 
 def test_broken_and_oversize_pictures_are_skipped(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_PIXELS", 100)
+    monkeypatch.setattr(sources, "MAX_PIXELS", 100)
     reasons = read(saved(GREY, "PNG")[:50], saved(np.zeros((11, 10), "u1"), "PNG")).reasons
     assert "damaged" in reasons[1]
     assert "more than 100 pixels" in reasons[2]

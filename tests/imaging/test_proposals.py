@@ -7,8 +7,8 @@ from pydicom import Dataset
 from pydicom.dataelem import RawDataElement
 from pydicom.tag import Tag
 
-from cases.imaging.found import Proposal
 from cases.imaging.proposals import plane_of, propose
+from cases.imaging.slices import Proposal
 
 
 def data_set(**attributes):

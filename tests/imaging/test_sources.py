@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from pydicom import uid
 
-from cases.imaging import limits
+from cases.imaging import sources as limits
 from cases.imaging.sources import expanded, sources_in
 from scoring.errors import InputError
 from tests.imaging_files import encoded, flat, image, read, source

@@ -15,7 +15,7 @@ from adjudication.review.answers import amending
 from adjudication.review.picture_access import may_see_picture
 from adjudication.review.readers.training import set_training_case
 from cases import drafts
-from cases.imaging.packing import unpack
+from cases.imaging.manifest import unpack
 from cases.records import Evidence
 from cases.withheld_notice import notice_png
 from projects.membership import set_roles

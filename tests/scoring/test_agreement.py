@@ -8,9 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from statsmodels.stats import inter_rater
 
-from scoring.agreement import Agreement, summarise
-from scoring.coefficients import UNDEFINED, Coefficient
-from scoring.rating_table import Item
+from scoring.agreement import UNDEFINED, Agreement, Coefficient, Item, summarise
 
 GRADES = (0, 1, 2, 3)
 

@@ -11,8 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from statsmodels.stats import inter_rater
 
-from scoring.agreement import summarise
-from scoring.rating_table import Item
+from scoring.agreement import Item, summarise
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data" / "agreement"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="The sample data is not beside the checkout.")

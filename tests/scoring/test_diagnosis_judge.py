@@ -6,8 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scoring.judging.clauses import MAX_LENGTH
-from scoring.judging.diagnoses import grade_diagnosis
-from scoring.judging.lists import grade_list
+from scoring.judging.diagnoses import grade_diagnosis, grade_list
 from scoring.judging.reference import DiagnosisReference, Rubric
 from scoring.terms.tables import disease_entries, organ_words
 from tests.scoring.graded_examples import ROUNDS, examples

@@ -7,10 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scoring.judging.data_files import data_lines
-from scoring.judging.diagnoses import grade_diagnosis
+from scoring.judging.diagnoses import grade_diagnosis, grade_list
 from scoring.judging.diseases import Kind, catalogue
-from scoring.judging.lists import grade_list
+from scoring.judging.lexicon import data_lines
 from scoring.judging.locations import grade_location
 from scoring.judging.reference import DiagnosisReference, Place, Rubric, SiteReference
 from scoring.judging.sites.hierarchy import hierarchy

@@ -1,9 +1,8 @@
 import pytest
 
-from scoring.judging.data_files import data_lines
-from scoring.judging.diagnoses import grade_diagnosis
+from scoring.judging.diagnoses import grade_diagnosis, grade_list
 from scoring.judging.explanations import match_diagnosis
-from scoring.judging.lists import grade_list
+from scoring.judging.lexicon import data_lines
 from scoring.judging.reference import DiagnosisReference, Rubric
 
 

@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import comb
 
 from scoring.intervals import SHARE, SIGNED, Estimate
-from scoring.sample_estimate import corrected, corrected_score, t_critical
+from scoring.sampling import corrected, corrected_score, t_critical
 
 AUTOMATIC = {"a": 0.0, "b": 1.0, "c": 0.0, "d": 1.0, "e": 0.0, "f": 1.0}
 KEYS = [str(number) for number in range(40)]

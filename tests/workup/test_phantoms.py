@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from workup.demo.phantoms import atlas
-from workup.demo.phantoms.grid import PIXELS_PER_MM, SIZE, displace, distance_to
+from workup.demo.phantoms.drawing import PIXELS_PER_MM, SIZE, displace, distance_to
 from workup.demo.phantoms.pictures import View, draw_patient
 
 

@@ -15,7 +15,7 @@ from cases.formats.benchmark_formats import FORMATS
 from cases.records import load_case
 from scoring.benchmarks import Benchmark
 from scoring.highlights import anchor
-from workup.demo.case_files import SOURCE
+from workup.demo.files import SOURCE
 from workup.demo.simulated_reads import ADJUDICATOR, FIRST, SECOND, Row
 
 OTHER_BENCHMARKS: tuple[Benchmark, ...] = ("staged", "explained", "tools")

@@ -10,8 +10,7 @@ from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.questions import Facts, QuestionKind, Subject, presentation_digest
 from cases.records import BaseCase
 from scoring.digests import digest
-from scoring.image_wording import Image
-from scoring.measurement_rules import Admission, MeasurementRule, admit
+from scoring.measurement_rules import Admission, Image, MeasurementRule, admit
 from scoring.text import normalise
 from scoring.values import Choice
 

@@ -11,8 +11,7 @@ from adjudication.gold.labels import CaseGold
 from adjudication.gold.standing import rubrics_fit
 from adjudication.judges.answers import Answer, answers_to_judge
 from adjudication.trajectories.records import Remark, VerdictRecord
-from scoring.judging.diagnoses import grade_diagnosis
-from scoring.judging.lists import grade_list
+from scoring.judging.diagnoses import grade_diagnosis, grade_list
 from scoring.judging.locations import grade_location
 from scoring.judging.reference import VERSION, DiagnosisReference, Place, Rubric, SiteReference
 from scoring.text import normalise

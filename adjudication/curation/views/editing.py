@@ -22,7 +22,7 @@ from cases import agent_view, drafts
 from cases.checks.findings import Check
 from cases.checks.project import findings_for
 from cases.diffs import differences
-from cases.imaging import limits
+from cases.imaging import sources
 from cases.models import Draft, Revision
 from cases.records import BaseCase
 from cases.revisions import published_revisions
@@ -131,7 +131,7 @@ def editor(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
     context = {
         "shown": Page.of(draft).sealed(me.project),
         "earlier_drafts": finished.values_list("from_draft", flat=True),
-        "limits": limits,
+        "limits": sources,
     }
     return render(request, "curation/editor.html", _context(me, draft) | context)
 

@@ -8,7 +8,7 @@ from itertools import permutations
 
 from cases.checks.findings import Span
 from cases.checks.name_words import EPONYM, PARTICLES, is_ordinary
-from scoring.folding import folded
+from scoring.words import folded
 
 REPLACEMENT = "[a team member]"
 _TITLES = frozenset({"dr", "prof", "professor", "doctor", "mr", "mrs", "ms"})

@@ -12,7 +12,7 @@ from adjudication.results.metrics import MetricSet, Tally
 from adjudication.results.ranks import Summary, in_rank_order, ranked_summaries
 from adjudication.results.scores import RunInfo, is_withheld
 from scoring.intervals import SHARE, Estimate, bounded_mean
-from scoring.reading_plan import Plan
+from scoring.sampling import Plan
 
 
 @dataclass(frozen=True)

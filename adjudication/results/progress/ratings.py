@@ -11,8 +11,8 @@ from adjudication.results.progress.scope import Scope
 from adjudication.review.models import Answer, Purpose, Question, Ruling
 from adjudication.review.one_person import PERSON_NUMBER, discounts
 from projects.transactions import snapshot
+from scoring.agreement import Item
 from scoring.gold import State
-from scoring.rating_table import Item
 from scoring.values import Lines, Text, Value
 
 _NOTHING = Comparison([], [])

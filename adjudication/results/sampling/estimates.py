@@ -14,8 +14,7 @@ from adjudication.judges.grades import automatic_judges, judge_trajectory
 from adjudication.results.glossary import HEADLINE_TERMS
 from scoring.intervals import Bounds, Estimate
 from scoring.protocol import AUTOMATIC_JUDGES
-from scoring.reading_plan import Plan, drawn_order
-from scoring.sample_estimate import FIRST_LOOK, corrected_score, settled_start, size_needed
+from scoring.sampling import FIRST_LOOK, Plan, corrected_score, drawn_order, settled_start, size_needed
 from scoring.workups import EvidenceGold
 
 # The headline metrics that rest on grades, and that reading at each depth settles.

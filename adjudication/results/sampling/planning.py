@@ -26,7 +26,7 @@ from projects.transactions import snapshot, writing
 from projects.versions import require_seen, version_of
 from scoring.digests import digest
 from scoring.errors import InputError
-from scoring.reading_plan import SAMPLING, Plan, drawn_order
+from scoring.sampling import SAMPLING, Plan, drawn_order
 
 Kind = ReadingPlan.Kind
 SMALLEST, LARGEST = 10, 1_000_000

@@ -10,7 +10,7 @@ from adjudication.trajectories.runs import published_runs
 from cases.models import Case
 from cases.revisions import published_cases
 from projects.models import Project
-from scoring.reading_plan import SAMPLING, Plan, drawn_order
+from scoring.sampling import SAMPLING, Plan, drawn_order
 
 
 def seed_of(project: Project) -> int | None:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from adjudication.gold.case_data import CaseData
 from adjudication.review.models import CaseFacet, CaseWords
 from cases.records import BaseCase
-from cases.terms.words import searchable
 from projects.models import Project
+from scoring.words import searchable
 
 
 def plain_words(key: str, record: BaseCase) -> str:

@@ -23,7 +23,7 @@ def read_picture(data: bytes) -> list[Line]:
         layers = [layer for layer in _layers(image) if not (layer == layer[0, 0]).all()]
     lines: list[Line] = []
     for layer in layers:
-        from cases.imaging.burned_in.frame import read_frame
+        from cases.imaging.burned_in.frames import read_frame
 
         lines += read_frame(layer, [line.box for line in lines])
     return lines
@@ -35,7 +35,7 @@ def read_stack(
     """The lines in a sample of a stack's frames. ``load`` gives a frame's stored values by its index."""
     if not could_hold_text(manifest.columns, manifest.rows):
         return []
-    from cases.imaging.burned_in.stack import read_frames
+    from cases.imaging.burned_in.frames import read_frames
 
     return read_frames(len(manifest.frames), load, key_frames)
 

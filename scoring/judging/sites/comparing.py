@@ -4,10 +4,17 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from scoring.judging.reference import Judgement, Place
-from scoring.judging.sites.clauses import Role
-from scoring.judging.sites.hierarchy import EXCLUSIVE, SUM, VAST, WIDESPREAD, Site, implied_by, narrowest
-from scoring.judging.sites.reading import REGION, SUBSTRUCTURE, Reading, read_place
-from scoring.judging.sites.words import opposed_positions
+from scoring.judging.sites.hierarchy import (
+    EXCLUSIVE,
+    SUM,
+    VAST,
+    WIDESPREAD,
+    Site,
+    implied_by,
+    narrowest,
+    opposed_positions,
+)
+from scoring.judging.sites.reading import REGION, SUBSTRUCTURE, Reading, Role, read_place
 
 CLAIMED = (Role.MAIN, Role.ASIDE)
 INVOLVED = (*CLAIMED, Role.SPREAD)

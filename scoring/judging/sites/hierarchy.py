@@ -1,16 +1,77 @@
 """The sites in anatomy.txt, and how they lie to each other. The file's header explains its signs."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from scoring.judging.sites.words import fold, stem
+_ENDING = re.compile(r"(?<=...)(?:ies|als?|ar|ic|u[sm]|ae|[aeo]s|(?<![si])s|[aeioy])$")
 
 VAST, OFFERED, FAMILY, EXCLUSIVE, WIDESPREAD, UNPAIRED, MEETING, SUM, BORDERS = _SIGNS = "^*+!%=&:~"
 
 # Stems in alphabetical order, so that "neck of the femur" is "femoral neck".
 Phrase = tuple[str, ...]
+
+_COUNTS = {"c": 7, "t": 12, "l": 5, "s": 5}
+_PARTS = {"c": "Cervical spine", "t": "Thoracic spine", "l": "Lumbar spine", "s": "Sacrum"}
+_LEVELS = [f"{letter}{number}" for letter, count in _COUNTS.items() for number in range(1, count + 1)]
+# There is a C8 root, and some people have a sixth lumbar vertebra.
+_NUMBERS = {name: number for number, name in enumerate(_LEVELS)} | {"c8": 6, "l6": 23}
+_SPAN = re.compile(
+    r"\b([ctls])h?(\d\d?)(?:\s*(?:[-/\u2010-\u2015]|to|through)\s*([ctls]?)h?(\d\d?))?\b"
+    r"(?![- ]?(?:weighted|hyper|hypo|signal|flair|bright))",
+    re.IGNORECASE,
+)
+
+
+@cache
+def _lines() -> list[tuple[str, str, str]]:
+    text = Path(__file__).with_name("words.txt").read_text(encoding="utf-8")
+    return [line.partition(":") for line in text.splitlines()]
+
+
+def lines_of_kind(kind: str) -> list[list[str]]:
+    return [words.split() for name, _, words in _lines() if name == kind]
+
+
+@cache
+def words_of_kind(kind: str) -> frozenset[str]:
+    return frozenset(word for line in lines_of_kind(kind) for word in line)
+
+
+@cache
+def _irregular_forms() -> dict[str, str]:
+    return {form: forms[0] for forms in lines_of_kind("same") for form in forms}
+
+
+def fold(text: str) -> str:
+    """Lower case, without accents, and with plain dashes and apostrophes."""
+    if not text.isascii():
+        text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+        text = re.sub("[\u2010-\u2015]", "-", text).replace("\u2019", "'")
+    return text.casefold()
+
+
+@lru_cache(maxsize=16384)
+def stem(word: str) -> str:
+    """Empty for a word that says nothing about place."""
+    if word in words_of_kind("filler"):
+        return ""
+    if len(word) > 5 and not word.endswith("ae"):
+        word = word.replace("ae", "e").replace("oe", "e")
+    return _ENDING.sub("", _irregular_forms().get(word, word))
+
+
+@cache
+def opposed_positions() -> list[frozenset[str]]:
+    return [frozenset(map(stem, words)) for words in lines_of_kind("opposed")]
+
+
+@cache
+def position_words() -> frozenset[str]:
+    return frozenset().union(*opposed_positions())
 
 
 class Site:
@@ -103,3 +164,24 @@ def _read_outline(text: str) -> dict[str, Site]:
             path[-1].parts.append(site)
         path.append(site)
     return sites
+
+
+def take_levels(text: str) -> tuple[str, frozenset[int]]:
+    """The text without its levels, and every level that they span."""
+    found: set[int] = set()
+
+    def take(match: re.Match[str]) -> str:
+        letter, number, last_letter, last_number = (group.lower() for group in match.groups(""))
+        first = _NUMBERS.get(letter + number)
+        if first is None:
+            return match[0]
+        last = _NUMBERS.get((last_letter or letter) + last_number, first)
+        found.update(range(min(first, last), max(first, last) + 1))
+        return " "
+
+    return _SPAN.sub(take, text), frozenset(found)
+
+
+def parts_of_spine(levels: frozenset[int]) -> list[Site]:
+    letters = {_LEVELS[level][0] for level in levels}
+    return [hierarchy().sites[name] for letter, name in _PARTS.items() if letter in letters]

@@ -8,7 +8,7 @@ nothing should be revealed, and "[ab] " before it lists the units that are revea
 import re
 from pathlib import Path
 
-from scoring.matching.inventory import Unit
+from scoring.matching.examinations import Unit
 
 
 def examples(path):

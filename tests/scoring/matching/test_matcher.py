@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scoring.matching import vocabulary
-from scoring.matching.inventory import Unit
+from scoring.matching.examinations import Unit
 from scoring.matching.matcher import match
-from scoring.matching.words import words_of
+from scoring.matching.vocabulary import words_of
 from tests.scoring.matching.examples import examples
 
 UNITS = [

@@ -1,17 +1,110 @@
-"""A normal axial slice: scalp and skull, the folded cerebrum, then the structures within it."""
+"""A normal axial slice, and what makes it one patient's: disease, mass effect and build."""
 
+import cmath
+import math
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workup.demo.phantoms import atlas
-from workup.demo.phantoms.atlas import Level, Shape
-from workup.demo.phantoms.canvas import WHOLE, Canvas, both_sides, cover, cover_plane
-from workup.demo.phantoms.curves import MIRROR, offset, spline, symmetric
-from workup.demo.phantoms.grid import Plane, Points, blur, distance_to, generator, mottle, ramp
-from workup.demo.phantoms.sulci import Folds
+from workup.demo.phantoms.atlas import Disease, Level, Push, Shape
+from workup.demo.phantoms.drawing import (
+    MIRROR,
+    PIXELS_PER_MM,
+    SIZE,
+    WHOLE,
+    Canvas,
+    Plane,
+    Points,
+    X,
+    Y,
+    blur,
+    both_sides,
+    cover,
+    cover_plane,
+    displace,
+    distance_to,
+    generator,
+    mottle,
+    normals,
+    offset,
+    ramp,
+    spline,
+    symmetric,
+    trace,
+)
+
+_STEP = 1.2
+_NARROWEST_GYRUS = 7.2
+_TRIES = 3
+_FREE_STEPS = 7  # a sulcus starts on a surface or on its parent, so at first it cannot keep clear of them
 
 _CORTEX_MM = 2.7
+
+
+@dataclass
+class Folds:
+    """Points are complex numbers here, which makes turning a multiplication."""
+
+    random: np.random.Generator
+    room: Plane  # millimetres to the nearest surface, fissure or deep structure
+    sulci: list[tuple[Points, float]] = field(default_factory=list)  # each with its width
+    _taken: list[complex] = field(default_factory=list)
+
+    def sprout(self, surface: Points, depth: float, *, side: int = -1) -> None:
+        """Start a sulcus every centimetre or so along a surface; deep ones first, then those between."""
+        length = np.cumsum(np.hypot(*np.gradient(surface, axis=0).T))
+        marks = np.cumsum(self.random.uniform(10, 14.5, 60)) - 4
+        starts = np.searchsorted(length, marks[marks < length[-1] - 3])
+        inwards = normals(surface) * side
+        for group, scale in ((starts[::2], 1.0), (starts[1::2], 0.7)):
+            for start in group:
+                heading = complex(*inwards[start])
+                reach = depth * scale * self.random.uniform(0.8, 1.25)
+                self._grow(complex(*surface[start]), heading, reach, self.random.uniform(0.5, 1.5))
+
+    def _grow(self, start: complex, heading: complex, length: float, width: float) -> None:
+        others = np.array(self._taken or [1e3], complex)
+        # Taking the best of a few tries leaves no stretch of the surface smooth.
+        path = max((self._wander(start, heading, length, others) for _ in range(_TRIES)), key=len)
+        if len(path) < 4:
+            return
+        self._taken += path
+        self.sulci.append((np.array([(point.real, point.imag) for point in path]), width))
+        if len(path) > 8:
+            self._fork(path, (path[-1] - path[-2]) / _STEP, width)
+
+    def _wander(
+        self, point: complex, heading: complex, length: float, others: NDArray[np.complex128]
+    ) -> list[complex]:
+        heading *= cmath.rect(1, self.random.normal(0, 0.25))
+        path, bend = [point], self.random.uniform(0.1, 0.26)
+        phase, pace = self.random.uniform(0, 7), self.random.uniform(0.3, 0.6)
+        for step in range(int(length / _STEP)):
+            heading *= cmath.rect(1, bend * math.sin(phase + pace * step))
+            away = point - complex(others[np.abs(others - point).argmin()])
+            if abs(away) < _NARROWEST_GYRUS * min(1, step / _FREE_STEPS) - 0.5:
+                break
+            if 0 < abs(away) < _NARROWEST_GYRUS + 2:
+                heading += 0.3 * away / abs(away)
+                heading /= abs(heading)
+            point += heading * _STEP
+            if self._room_at(point) < min(5.2, 0.55 * step - 0.5):
+                break
+            path.append(point)
+        return path
+
+    def _fork(self, path: list[complex], heading: complex, width: float) -> None:
+        for side in (-1, 1):
+            if self.random.random() < 0.55:
+                turn = cmath.rect(1, side * self.random.uniform(0.7, 1.3))
+                self._grow(path[-1], heading * turn, self.random.uniform(4, 9), width * 0.7)
+
+    def _room_at(self, point: complex) -> float:
+        row, column = (int(mm * PIXELS_PER_MM + SIZE / 2) for mm in (point.imag, point.real))
+        return float(self.room[row, column])
 
 
 @cache
@@ -102,3 +195,51 @@ def _paint_cerebrum(
     canvas.fill("white", WHOLE, white * pia)
     vessels = ramp(mottle(random, 1.3), 1.0, 1.9) * (1 - pia) * canvas["cavity"]
     canvas.fill("small_vessel", WHOLE, vessels)
+
+
+def patient_slice(*, patient: str, disease_name: str, level_name: str, signals: tuple[str, ...]) -> Canvas:
+    disease = atlas.diseases()[disease_name].get(level_name, Disease())
+    traits = {shape.within for shape in (*disease.changes, *disease.masses) if shape.within}
+    lifted = any(push.from_skull for push in disease.pushes)
+    if lifted:
+        traits.add("cavity")
+    canvas = normal_slice(level_name).keeping((*signals, *sorted(traits)))
+    random = generator("patient", patient, level_name)
+    free = _freedom(level_name)
+    cavity = normal_slice(level_name)["cavity"]
+    # Mirroring and bending the shared anatomy keeps patients from looking alike.
+    if generator("mirrored", patient).random() < 0.5:
+        canvas.planes = np.ascontiguousarray(canvas.planes[:, :, ::-1])
+    shift_x = 0.45 * mottle(random, 34) + 0.55 * mottle(random, 13) * free * ramp(np.abs(X), 0, 25)
+    shift_y = 0.6 * mottle(random, 34) + 0.75 * mottle(random, 13) * free
+
+    for shape in disease.changes:
+        canvas.paint(shape, trace(shape), random)
+    for push in disease.pushes:
+        along_x, along_y = _shift(push)
+        mobile = cavity if push.from_skull else free
+        shift_x += along_x * mobile
+        shift_y += along_y * mobile
+    moved = Canvas(canvas.names, displace(canvas.planes, shift_x, shift_y))
+    if lifted:
+        # The skull stays where it was, so fluid fills the space that the brain has left.
+        gap = ramp(moved["cavity"], 1, 0.9) * ramp(cavity, 0.5, 1) * ramp(np.hypot(shift_x, shift_y), 1, 2)
+        moved.fill("csf", WHOLE, gap)
+    for shape in disease.masses:
+        moved.paint(shape, trace(shape), random)
+    return moved
+
+
+@cache
+def _freedom(level_name: str) -> Plane:
+    """How freely tissue moves: not at all at the skull."""
+    return ramp(distance_to(normal_slice(level_name)["cavity"] < 0.3, 18), 0, 18)
+
+
+def _shift(push: Push) -> tuple[Plane, Plane]:
+    across, along = (X - push.at[0]) / push.reach[0], (Y - push.at[1]) / push.reach[1]
+    fading = push.mm * np.exp(-(across**2 + along**2) / 2)
+    if push.towards:
+        return fading * push.towards[0], fading * push.towards[1]
+    # The root of e makes the greatest shift, one reach from the centre, equal to ``mm``.
+    return fading * across * np.e**0.5, fading * along * np.e**0.5

@@ -2,12 +2,58 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
+from workup.demo.phantoms.anatomy import patient_slice
 from workup.demo.phantoms.atlas import Record, sequences
-from workup.demo.phantoms.disease import patient_slice
-from workup.demo.phantoms.scanner import scan
+from workup.demo.phantoms.drawing import SIZE, Canvas, X, Y, blur, generator, mottle
+
+_MARKER_GREY = 170
+
+
+def scan(canvas: Canvas, *, patient: str, level_name: str, sequence_name: str, visit: str) -> Image.Image:
+    sequence = sequences()[sequence_name]
+    anatomy = generator("texture", patient, level_name)
+    random = generator("noise", patient, level_name, sequence_name, visit)
+    black, white = sequence.window
+    # Unbounded, bone and air would bleed far into a narrow window once they are blurred.
+    signal = np.clip(canvas[sequence.signal], 2 * black - white, 3 * white)
+    signal *= 1 + sequence.texture * (mottle(anatomy, 1.6) + 0.8 * mottle(anatomy, 6))
+    signal = blur(signal, sequence.blur)
+    noise = sequence.noise * mottle(random, sequence.grain)
+    if sequence.magnetic:
+        # Surface coils favour the periphery, and a magnitude picture has no negative noise.
+        coil = 0.96 + (X**2 + Y**2) / 80_000
+        signal = np.abs(signal * coil + noise)
+    else:
+        signal = signal + noise
+    grey = np.clip((signal - black) * (255 / (white - black)), 0, 255).astype(np.uint8)
+    picture = _pose(Image.fromarray(grey), patient, visit)
+    picture.paste(_MARKER_GREY, mask=_markers())
+    return picture
+
+
+def _pose(picture: Image.Image, patient: str, visit: str) -> Image.Image:
+    """Heads differ in size and shape, and nobody lies quite straight."""
+    wide, long = generator("build", patient).uniform((0.96, 1.0), (1.04, 1.05))
+    tilt = np.radians(generator("tilt", patient, visit).uniform(-3, 3))
+    turn = np.array([[np.cos(tilt), -np.sin(tilt)], [np.sin(tilt), np.cos(tilt)]]) * [[wide], [long]]
+    centre = np.full(2, SIZE / 2)
+    matrix = np.column_stack([turn, centre - turn @ centre]).ravel().tolist()
+    return picture.transform(picture.size, Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC)
+
+
+@cache
+def _markers() -> Image.Image:
+    mask = Image.new("L", (SIZE, SIZE))
+    pen = ImageDraw.Draw(mask)
+    pen.text((9, SIZE / 2 - 8), "R", fill=255, font=ImageFont.load_default(14))
+    pen.text((SIZE - 17, SIZE / 2 - 8), "L", fill=255, font=ImageFont.load_default(14))
+    pen.text((9, SIZE - 19), "SYNTHETIC", fill=210, font=ImageFont.load_default(10))
+    return mask
 
 
 class View(Record):

@@ -11,8 +11,7 @@ from adjudication.gold.questions import QuestionKind
 from adjudication.gold.repeat_agreement import RepeatTally
 from adjudication.gold.reports import AgreementTally
 from adjudication.releases.contents.earlier.coefficients import summarise
-from scoring.agreement import Agreement
-from scoring.coefficients import UNDEFINED, Coefficient
+from scoring.agreement import UNDEFINED, Agreement, Coefficient
 
 
 class EarlierAgreement(AgreementTally):

@@ -13,9 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from adjudication.releases.contents.earlier.resampling import Floats, percentile_interval, resample_counts
-from scoring.agreement import Agreement, PairAgreement
-from scoring.coefficients import Coefficient
-from scoring.rating_table import NOT_RATED, Integers, Item, RatingTable
+from scoring.agreement import NOT_RATED, Agreement, Coefficient, Integers, Item, PairAgreement, RatingTable
 
 _GROUPS_PER_BLOCK = 512
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from adjudication.gold.labels import CaseGold
-from scoring.image_wording import Image, has_words, mentioned
-from scoring.measurement_rules import Admission, MeasurementRule
+from scoring.measurement_rules import Admission, Image, MeasurementRule, has_words, mentioned
 
 
 class _Rule(MeasurementRule):

@@ -14,7 +14,7 @@ from adjudication.results.metrics import total
 from adjudication.results.sampling.estimates import scored_by
 from adjudication.results.scores import RunInfo, is_withheld, summarise_run
 from scoring.intervals import NO_ESTIMATE, Estimate
-from scoring.sample_estimate import settled_start, t_critical
+from scoring.sampling import settled_start, t_critical
 
 _ADDED_SINCE = ("own_failures", "missing", "scorable", "errors")
 

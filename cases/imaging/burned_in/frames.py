@@ -1,20 +1,32 @@
-"""Finding and reading the lines of text in one frame.
+"""Finding and reading the lines of text in a frame, and in a sample of the frames of a stack."""
 
-The detector's time grows with the area that it is given. So it gets a large frame at a reduced size, and at
-the finer scales only the patches where small text could be.
-"""
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import cv2
 import numpy as np
 from rapidocr.utils.process_img import get_rotate_crop_image
 
 from cases.imaging.burned_in import engine
-from cases.imaging.burned_in.contrast import raised, stretched
 from cases.imaging.burned_in.lines import LINE_SHAPE, Box, Line
-from cases.imaging.burned_in.strokes import patches
 from cases.imaging.burned_in.writing import Ink, outlines_of_words
+
+# Contrast is judged over a square of this side: wider than a stroke, but clear of bright things nearby.
+_REACH, _EASE = 7, 3
+# Faint detail is raised to this many grey levels, and less if it is near the noise or the rounding of values.
+_RAISED_TO = 96
+_NOISE_DEVIATIONS, _STORED_STEPS = 12, 6
+_NOISE_BLOCK = 32
+# How far from a patch without noise its text may lie.
+_FLAT_REACH = 15
+
+CELL = 8
+# A stroke starts with a rise of this many grey levels within two pixels.
+_RISE = 48
+# Small type has about twice as many strokes in a stretch of this length, and an outline has one or two.
+_STRETCH, _LEAST_STROKES = 40, 3.2
+_LETTER_HEIGHT = 5
+# In cells: along the line, so as to take in its ends, and across it.
+_MARGINS = (5, 2)
 
 _OVERVIEW_PIXELS = 800 * 800
 _SCALE_STEP = 2.5
@@ -26,6 +38,87 @@ _SURE = 0.9
 _LEGIBLE = 0.6
 # An outline higher than both, in pixels and as a share of the frame, is a row of things and no label.
 _TALL_LINE, _TALL_SHARE = 64, 1 / 14
+
+_SPREAD = 5
+# A frame stands out if a run of cells has edges this many times as sharp as in the frame before.
+_STANDS_OUT = 2
+_RUN = 4
+# Those that stand out most are read, until this many have had no new text.
+_PATIENCE = 4
+_MOST_FRAMES = 40
+
+
+def raised(values: np.ndarray) -> np.ndarray:
+    """The whole range of values as 0 to 255, with a narrower window wherever the contrast is low."""
+    lowest, highest = float(values.min()), float(values.max())
+    grey = (values - lowest) * np.float32(255 / ((highest - lowest) or 1))
+    square = np.ones((_REACH, _REACH), np.uint8)
+    low = cv2.blur(cv2.erode(grey, square), (_EASE, _EASE))
+    span = cv2.blur(cv2.dilate(grey, square), (_EASE, _EASE)) - low
+    floor = np.maximum(_noise(grey) * _NOISE_DEVIATIONS, _STORED_STEPS * 255 / max(highest - lowest, 255))
+    gain = np.maximum(_RAISED_TO / np.maximum(span, floor), 1)
+    shown = np.minimum(low, 255 - span * gain) + (grey - low) * gain
+    return np.asarray(np.clip(shown, 0, 255), np.uint8)
+
+
+def stretched(values: np.ndarray) -> np.ndarray:
+    """A line of text, under the window that suits its middle. Its margins can hold far brighter things."""
+    rows, columns = values.shape[:2]
+    above, beside = rows // 3, min(rows * 2 // 3, columns // 4)
+    low, high = np.percentile(values[above : rows - above, beside : columns - beside], (1, 99))
+    return np.asarray(np.clip((values - low) * (255 / ((high - low) or 1)), 0, 255), np.uint8)
+
+
+def _noise(grey: np.ndarray) -> np.ndarray:
+    """About the noise's standard deviation at each pixel. A median hardly sees the edges of text."""
+    rows, columns = grey.shape[:2]
+    steps = np.abs(grey[:-2:2, :-2:2] - grey[2::2, 2::2])
+    side = min(_NOISE_BLOCK // 2, *steps.shape[:2])
+    down, across = steps.shape[0] // side, steps.shape[1] // side
+    blocks = steps[: down * side, : across * side].reshape(down, side, across, side, -1)
+    medians = np.median(blocks, axis=(1, 3))
+    # Dense text fills a block, but seldom most of the blocks around it.
+    noise = cv2.resize(cv2.medianBlur(medians, 3), (columns, rows))
+    # A patch that was painted over has no noise, however small it is.
+    is_flat = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) == 0
+    return np.where(
+        cv2.dilate(is_flat.view(np.uint8), np.ones((_FLAT_REACH, _FLAT_REACH), np.uint8)), 0, noise
+    )
+
+
+def patches(picture: np.ndarray) -> list[Box]:
+    """The parts of an 8-bit picture that could hold type of up to about 20 pixels, level or on its side."""
+    likely = _likely_cells(picture) | _likely_cells(cv2.transpose(picture)).T
+    whole = Box(0, 0, picture.shape[1], picture.shape[0])
+    count = None
+    while True:
+        rectangles = cv2.connectedComponentsWithStats(likely)[2][1:, :4].tolist()
+        if len(rectangles) == count:
+            return [Box(*(side * CELL for side in each)).within(whole) for each in rectangles]
+        # Filling them joins those that overlap.
+        count = len(rectangles)
+        for x, y, width, height in rectangles:
+            likely[y : y + height, x : x + width] = 1
+
+
+def _likely_cells(picture: np.ndarray) -> np.ndarray:
+    rises = cv2.subtract(picture[:, 2:], picture[:, :-2])
+    is_rising = (rises if rises.ndim == 2 else rises.max(axis=2)) > _RISE
+    starts = np.pad(is_rising[:, 1:] & ~is_rising[:, :-1], ((0, 0), (2, 1))).view(np.uint8)
+    counts = cv2.boxFilter(starts, -1, (_STRETCH, _LETTER_HEIGHT), normalize=False)
+    cells = (cell_maxima(counts) >= _LEAST_STROKES * _LETTER_HEIGHT).view(np.uint8)
+    along, across = _MARGINS
+    return cv2.dilate(cells, np.ones((2 * across + 1, 2 * along + 1), np.uint8))
+
+
+def cell_maxima(values: np.ndarray) -> np.ndarray:
+    return cv2.dilate(values, np.ones((CELL, CELL), np.uint8), anchor=(0, 0))[::CELL, ::CELL]
+
+
+# Finding and reading the lines of text in one frame.
+#
+# The detector's time grows with the area that it is given. So it gets a large frame at a reduced size, and at
+# the finer scales only the patches where small text could be.
 
 
 def read_frame(values: np.ndarray, known: Sequence[Box] = ()) -> list[Line]:
@@ -209,3 +302,53 @@ def _is_bar(part: np.ndarray) -> bool:
     top, left = (rows // 3, columns // 6) if columns >= rows else (rows // 6, columns // 3)
     middle = part[top : rows - top, left : columns - left]
     return bool(middle.min() == middle.max())
+
+
+def read_frames(count: int, load: Callable[[int], np.ndarray], key_frames: Iterable[int]) -> list[Line]:
+    seen: list[tuple[Line, np.ndarray]] = []
+    spread = np.linspace(0, count - 1, _SPREAD).round().astype(int).tolist()
+    chosen = sorted({*spread, *key_frames})
+    for index in chosen:
+        _add_frame(seen, index, load(index))
+    others = [each for each in _standing_out(count, load) if each not in chosen]
+    in_vain = 0
+    for index in others[:_MOST_FRAMES]:
+        in_vain += not _add_frame(seen, index, load(index))
+        if in_vain == _PATIENCE:
+            break
+    return [line for line, _ in seen]
+
+
+def _add_frame(seen: list[tuple[Line, np.ndarray]], index: int, values: np.ndarray) -> bool:
+    """Adds the frame's lines to those seen, each with its pixels. Returns whether any words are new."""
+    again = [place for place, (line, was) in enumerate(seen) if np.array_equal(values[line.box.slices], was)]
+    has_news = False
+    for line in read_frame(values, [seen[place][0].box for place in again]):
+        same = [
+            i for i, (old, _) in enumerate(seen) if old.text == line.text and line.box.share_in(old.box) > 0.9
+        ]
+        again += same[:1] or [len(seen)]
+        if not same:
+            seen.append((line, values[line.box.slices].copy()))
+            has_news |= sum(map(str.isalpha, line.text)) > 3
+    for place in again:
+        line, pixels = seen[place]
+        seen[place] = line.model_copy(update={"frames": tuple(sorted({*line.frames, index}))}), pixels
+    return has_news
+
+
+def _standing_out(count: int, load: Callable[[int], np.ndarray]) -> list[int]:
+    """The frames in which something sharp appears, the most sudden first."""
+    jumps, before = {}, None
+    for index in range(count):
+        values = np.nan_to_num(load(index).astype(np.float32), posinf=0, neginf=0)
+        edges = cell_maxima(np.abs(cv2.Laplacian(values, -1)))
+        sharpness = np.log1p(edges if edges.ndim == 2 else edges.max(axis=2))
+        if before is not None:
+            # Anatomy moves a little from one frame to the next.
+            rise = sharpness - cv2.dilate(before, np.ones((3, 3), np.uint8))
+            jumps[index] = max(float(cv2.blur(rise, run).max()) for run in ((_RUN, 1), (1, _RUN)))
+        before = sharpness
+    return sorted(
+        (each for each in jumps if jumps[each] > np.log(_STANDS_OUT)), key=lambda each: -jumps[each]
+    )
