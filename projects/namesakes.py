@@ -8,7 +8,7 @@ from itertools import combinations, permutations
 
 from projects.models import Member, Project, Role
 from scoring.errors import InputError
-from scoring.words import folded, unaccented
+from scoring.words import folded, plain_letters
 
 _TITLE = re.compile(
     "dr|dra|doctor|dott|dottssa|prof|professor|pd|priv|doz|med|univ|mr|mrs|ms|miss|sir|herr|frau|mme"
@@ -42,7 +42,7 @@ class _Name:
 
 @lru_cache(maxsize=4096)
 def _parsed(name: str) -> _Name:
-    text = re.sub(r"\b(M\.D|Ph\.D)\b", "", unaccented(name.partition("@")[0]))
+    text = re.sub(r"\b(M\.D|Ph\.D)\b", "", plain_letters(name.partition("@")[0]))
     found = re.findall(r"[^\W\d_]+", text)
     written = [word for word in found if not _TITLE.fullmatch(word)] or found
     words = tuple(map(folded, written))

@@ -134,7 +134,7 @@ def mentioned(phrases: Iterable[str], text: str) -> str:
     return next((phrase for phrase in phrases if any(_places(phrase, text))), "")
 
 
-def stance_on(phrases: Sequence[str], image: Image) -> Stance:
+def _stance_on(phrases: Sequence[str], image: Image) -> Stance:
     """Whether one of the phrases is true of the image. The curator's own fields outrank all else."""
     if _says(phrases, image.stated) and not _has_other_sort(phrases, image.stated):
         return Stance.SO
@@ -218,8 +218,8 @@ class MeasurementRule(BaseModel):
         return f"{self.measurement[0]}: {said}"
 
     def admission(self, images: Sequence[Image]) -> Admission:
-        barred = {stance_on(self.not_on, image) for image in images}
-        fitting = {stance_on(self.only_on, image) for image in images}
+        barred = {_stance_on(self.not_on, image) for image in images}
+        fitting = {_stance_on(self.only_on, image) for image in images}
         if barred == {Stance.SO}:
             barring = next(filter(None, (mentioned(self.not_on, text) for text in images[0].texts)))
             return Admission(False, f"The image is {barring}. The rule is “{self}”.")

@@ -1,4 +1,8 @@
-"""Words, folded so that accents, spellings and plurals compare equal. No stored hash rests on this."""
+"""Words, folded so that accents, spellings and plurals compare equal.
+
+People's names take `plain` or `folded`, medical words `spell` or `stem`, and a search `searchable`, whose
+words may be half typed. A question's hash rests on none of these, but on `scoring.text`.
+"""
 
 import re
 import unicodedata
@@ -50,10 +54,15 @@ _SPELLINGS = [
 _POSSESSIVE = re.compile(r"(?<=\w)['’]s\b")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 # A point before a digit belongs to a code, as in C71.9.
-_WORD = re.compile(r"[^\W_]+(?:\.\d[^\W_]*)*")
+_SEARCH_WORD = re.compile(r"[^\W_]+(?:\.\d[^\W_]*)*")
 
 
-def unaccented(text: str) -> str:
+def without_accents(text: str) -> str:
+    return text if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+
+
+def plain_letters(text: str) -> str:
+    """Without the marks of any script, and without apostrophes."""
     if not text.isascii():
         parts = unicodedata.normalize("NFKD", text)
         text = "".join(each for each in parts if not unicodedata.category(each).startswith("M"))
@@ -61,7 +70,7 @@ def unaccented(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    return unaccented(text.casefold())
+    return plain_letters(text.casefold())
 
 
 def folded(text: str) -> str:
@@ -98,8 +107,7 @@ def is_slip(written: str, spelling: str) -> bool:
 
 
 def words_of(text: str) -> list[str]:
-    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return _WORD.findall(_POSSESSIVE.sub("", plain))
+    return _SEARCH_WORD.findall(_POSSESSIVE.sub("", without_accents(text).casefold()))
 
 
 @lru_cache(maxsize=16384)

@@ -57,7 +57,7 @@ _REPORT_TITLE = re.compile(r"(?i)screen ?(save|shot|cap)|dose[ _]?(report|info|r
 _PHOTOGRAPHS = ("XC", "ES", "GM", "SM", "OP", "DMS", "CFM")
 
 
-def known_code(tag: int, value: str) -> str:
+def _known_code(tag: int, value: str) -> str:
     """The value, or nothing if a word of it is not one of this attribute's."""
     others = [word for word in value.replace("_", " ").split() if word not in _words(tag)]
     is_known = not others or (len(others) == 1 and _COUNT.fullmatch(others[0]))
@@ -116,7 +116,7 @@ KNOWN_TEXT = {
 
 
 @lru_cache(maxsize=8192)
-def rule_for(tag: int) -> tuple[Action, str, str]:
+def _rule_for(tag: int) -> tuple[Action, str, str]:
     """The action, and the attribute's standard value representation and multiplicity."""
     group = tag >> 16
     # This dictionary has no private tags and no repeating groups. Below 0008 are commands, file meta and
@@ -152,11 +152,11 @@ def encode(tag: int, vr: str, value: bytes) -> bytes:
     return struct.pack(layout, tag >> 16, tag & 0xFFFF, vr.encode(), len(value)) + value
 
 
-def encode_items(items: Iterable[bytes]) -> bytes:
+def _encode_items(items: Iterable[bytes]) -> bytes:
     return b"".join(struct.pack("<HHI", 0xFFFE, 0xE000, len(item)) + item for item in items)
 
 
-def texts_in(element: Element) -> list[bytes]:
+def _texts_in(element: Element) -> list[bytes]:
     if isinstance(element.value, bytes):
         texts = element.value.split(b"\\")
     else:
@@ -164,7 +164,7 @@ def texts_in(element: Element) -> list[bytes]:
     return [text.strip(b" \0") for text in texts]
 
 
-def little_endian(element: Element, vr: str) -> bytes:
+def _little_endian(element: Element, vr: str) -> bytes:
     """The value of an element that holds binary numbers."""
     code = NUMBER_FORMATS[vr][0]
     if isinstance(element.value, bytes):
@@ -191,7 +191,7 @@ _DUMMIES = {
     "TM": b"000000",
     "OB": bytes(2),
     "UN": bytes(2),
-    "SQ": encode_items([b""]),
+    "SQ": _encode_items([b""]),
 }
 
 
@@ -218,7 +218,7 @@ def drop_unknown_codes(dataset: Dataset) -> None:
     for element in dataset.iterall():
         if element.VR == "CS" and not element.is_empty:
             codes = element.value if element.VM > 1 else [element.value]
-            element.value = "\\".join(known_code(int(element.tag), code) for code in codes).rstrip("\\")
+            element.value = "\\".join(_known_code(int(element.tag), code) for code in codes).rstrip("\\")
 
 
 def reason_to_confirm(dataset: Dataset) -> str:
@@ -259,7 +259,7 @@ class _Cleaner:
         # Unlike plain iteration, this leaves raw elements unconverted.
         for element in list(dataset.values()):
             tag = int(element.tag)
-            action, vr, multiplicity = rule_for(tag)
+            action, vr, multiplicity = _rule_for(tag)
             if action is Action.REMOVE:
                 continue
             if vr == "US or SS":
@@ -288,19 +288,19 @@ class _Cleaner:
             items = _items(element) if depth < _DEEPEST else ()
             # A code's meaning is free text, and a local code can name a site or a person.
             uncoded = (item for item in items if not any(tag in item for tag in _CODE_VALUES))
-            return encode_items(_in_order(self.clean(item, depth + 1)) for item in uncoded)
+            return _encode_items(_in_order(self.clean(item, depth + 1)) for item in uncoded)
         if vr in NUMBER_FORMATS:
-            value = little_endian(element, vr)
+            value = _little_endian(element, vr)
             count, rest = divmod(len(value), struct.calcsize("<" + NUMBER_FORMATS[vr]))
             return b"" if rest or (multiplicity.isdigit() and count != int(multiplicity)) else value
-        texts = texts_in(element)
+        texts = _texts_in(element)
         if vr == "UI":
             return b"\\".join(
                 uid if uid.decode("latin-1") in UID_dictionary else _remap(uid, self.key).encode()
                 for uid in texts
             )
         if vr == "CS":
-            codes = "\\".join(known_code(int(element.tag), text.decode("latin-1")) for text in texts)
+            codes = "\\".join(_known_code(int(element.tag), text.decode("latin-1")) for text in texts)
             value = codes.rstrip("\\").encode()
             return b"" if self.identity.intersection(re.split(rb"[ _\\]", value)) else value
         pattern = KNOWN_TEXT.get(int(element.tag)) or _WELL_FORMED[vr]
@@ -342,7 +342,7 @@ def _declaration() -> dict[int, bytes]:
     elements = (
         (0x00120062, "CS", b"YES"),
         (0x00120063, "LO", b"PS3.15 basic profile; free text removed"),
-        (0x00120064, "SQ", encode_items([code])),
+        (0x00120064, "SQ", _encode_items([code])),
         (0x00280303, "CS", b"REMOVED"),
     )
     return {tag: encode(tag, vr, value) for tag, vr, value in elements}

@@ -58,7 +58,7 @@ def section(name: str, file: str = "vocabulary.toml") -> dict[str, str]:
     return dict(tomllib.loads(Path(__file__).with_name(file).read_text("utf-8"))[name])
 
 
-def term_for(name: str, *texts: str) -> str:
+def _term_for(name: str, *texts: str) -> str:
     """The section's first term that the first telling text suggests."""
     every_words = map(_words, texts)
     return next(
@@ -147,7 +147,7 @@ def _breast_side(tags: _Tags) -> str:
 
 def _mammogram(tags: _Tags) -> Proposal:
     coded = " ".join(text_of(item, "CodeMeaning") for item in tags.items("ViewCodeSequence"))
-    view = term_for("breast_views", coded, tags.text("ViewPosition"), tags.description, tags.protocol)
+    view = _term_for("breast_views", coded, tags.text("ViewPosition"), tags.description, tags.protocol)
     kind = (
         "synthetic 2D" if "GENERATED_2D" in tags.image_type else "tomosynthesis" * ("TOMO" in tags.image_type)
     )
@@ -156,11 +156,11 @@ def _mammogram(tags: _Tags) -> Proposal:
 
 def _view(tags: _Tags, modality: str, across: Vector | None, down: Vector | None) -> str:
     if modality == "Radiography":
-        return term_for("projections", tags.text("ViewPosition"), tags.description)
+        return _term_for("projections", tags.text("ViewPosition"), tags.description)
     text = f"{tags.description} {tags.image_type}"
     if shows("volume_rendering", text):
         return "3D"
-    plane = plane_of(across, down) or term_for("planes", tags.description)
+    plane = plane_of(across, down) or _term_for("planes", tags.description)
     # Siemens writes a minimum projection as "mIP".
     return f"{plane} MIP".strip() if shows("maximum_projection", text.replace("mIP", "")) else plane
 
@@ -175,11 +175,11 @@ def _region(tags: _Tags) -> str:
         tags.text("StudyDescription"),
     )
     # Of "brain and orbits", only the series' own name can say that it is the orbits.
-    found = [term_for("regions", tags.description)]
-    found += ["brain" if shows("brain_and_more", text) else term_for("regions", text) for text in texts[1:]]
+    found = [_term_for("regions", tags.description)]
+    found += ["brain" if shows("brain_and_more", text) else _term_for("regions", text) for text in texts[1:]]
     regions = [region for region in found if region]
     if not regions:
-        coil = term_for("regions", tags.text("ReceiveCoilName", "TransmitCoilName"))
+        coil = _term_for("regions", tags.text("ReceiveCoilName", "TransmitCoilName"))
         return coil if coil == "brain" else ""
     return next((region for region in regions if region in _PARTS.get(regions[0], ())), regions[0])
 
@@ -213,11 +213,11 @@ def _contrast_in(text: str) -> str:
 def _ct_acquisition(tags: _Tags, contrast: str) -> str:
     if "LOCALIZER" in tags.image_type:
         return "localizer"
-    named = term_for("ct", tags.description or tags.protocol)
+    named = _term_for("ct", tags.description or tags.protocol)
     if contrast == "NO" and named in _NEEDS_CONTRAST:
         named = ""
     plain = {"YES": "contrast-enhanced", "NO": "non-contrast"}.get(contrast, "")
-    return named or term_for("ct_kernels", tags.text("ConvolutionKernel", "ConvolutionKernelGroup")) or plain
+    return named or _term_for("ct_kernels", tags.text("ConvolutionKernel", "ConvolutionKernelGroup")) or plain
 
 
 def _mr_acquisition(tags: _Tags, b_value: float | None, contrast: str) -> str:
@@ -241,11 +241,11 @@ def _saturates_fat(tags: _Tags) -> bool:
 
 
 def _mr_sequence(tags: _Tags, b_value: float | None) -> str:
-    typed = term_for("mr", tags.image_type)
+    typed = _term_for("mr", tags.image_type)
     # A map keeps the name of the series that it was calculated from.
     if typed in _MAPS:
         return typed
-    named, timed = term_for("mr", tags.description, tags.protocol), _weighting(tags)
+    named, timed = _term_for("mr", tags.description, tags.protocol), _weighting(tags)
     # "B0" is also the main field, which a plain gradient echo maps.
     if not b_value and _is_plain_gradient_echo(tags):
         named, typed = ("" if term == "DWI" else term for term in (named, typed))
@@ -259,7 +259,7 @@ def _mr_sequence(tags: _Tags, b_value: float | None) -> str:
         or ("DWI" if b_value else "")
         or _ENHANCED_CONTRASTS.get(tags.text("AcquisitionContrast"), "")
         or typed
-        or term_for("mr_sequence_names", tags.text("SequenceName", "PulseSequenceName"))
+        or _term_for("mr_sequence_names", tags.text("SequenceName", "PulseSequenceName"))
         or timed
     )
 

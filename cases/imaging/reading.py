@@ -26,8 +26,8 @@ from cases.formats.pictures import (
     open_picture,
 )
 from cases.imaging import nifti
-from cases.imaging.dicom import DicomReader, shuttered_elsewhere
 from cases.imaging.dicom_file import NoImage, is_dicom
+from cases.imaging.dicom_reading import DicomReader, shuttered_elsewhere
 from cases.imaging.slices import (
     FULL_RANGE,
     Decoded,
@@ -62,7 +62,7 @@ _FRAMES_BETWEEN_REPORTS = 50
 # Reads PNG, JPEG, TIFF and their like. Those that are deep or have several pages become frames.
 
 
-def read_picture_file(file: IO[bytes], number: int, allowance: Allowance) -> Iterator[Decoded | PictureFile]:
+def _read_picture_file(file: IO[bytes], number: int, allowance: Allowance) -> Iterator[Decoded | PictureFile]:
     data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise Unreadable(f"It is a picture of more than {MAX_BYTES >> 20} MB. Save it smaller.")
@@ -235,7 +235,7 @@ class _Reader:
                 return nifti.read_nifti(file, number, self._uid_key, self._allowance)
             if is_picture(start):
                 self._picture_names[number] = name
-                return read_picture_file(file, number, self._allowance)
+                return _read_picture_file(file, number, self._allowance)
         if is_dicom(start):
             return self._dicom.read(file, number)
         if start[:4] in ZIP_SIGNATURES:

@@ -6,9 +6,9 @@ from itertools import groupby
 import numpy as np
 
 from cases.imaging.deidentification import read_header
-from cases.imaging.dicom import may_turn
 from cases.imaging.dicom_geometry import hanging_of, placement_of
 from cases.imaging.dicom_pixels import ShutterError, hidden_by_shutter
+from cases.imaging.dicom_reading import may_turn
 from cases.imaging.dicom_tags import Tags, tags_by_frame
 from cases.imaging.geometry import Hanging, Turn, hang
 from cases.imaging.manifest import Manifest

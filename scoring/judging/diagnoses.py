@@ -20,7 +20,7 @@ _ABSENT = Judgement(0, True, "No diagnosis is given.")
 _MAX_ENTRIES = 20
 
 
-def is_accounted_for(reading: tuple[Clause, ...], scheme: Scheme, grade: int) -> bool:
+def _is_accounted_for(reading: tuple[Clause, ...], scheme: Scheme, grade: int) -> bool:
     """It restates a text to which the case gives this grade, or else all of both texts is understood."""
     claim = claim_of(reading)
     for anchor in scheme.full_marks if grade == 3 else scheme.lesser:
@@ -30,10 +30,10 @@ def is_accounted_for(reading: tuple[Clause, ...], scheme: Scheme, grade: int) ->
             and _repeats_anchor(reading, anchor)
         ):
             return True
-    return grade < 3 and is_understood(reading, scheme)
+    return grade < 3 and _is_understood(reading, scheme)
 
 
-def is_understood(reading: tuple[Clause, ...], scheme: Scheme) -> bool:
+def _is_understood(reading: tuple[Clause, ...], scheme: Scheme) -> bool:
     own = scheme.statement.readings
     return not scheme.statement.unread and all(
         _is_plain(reading, claim_of(each)) and _is_plain(each, claim_of(reading)) for each in own
@@ -119,9 +119,9 @@ def _accounts_for(answer: str, scheme: Scheme, grade: int) -> bool:
     if statement.unread:
         return False
     if len(statement.readings) == 1:
-        return is_accounted_for(statement.readings[0], scheme, grade)
+        return _is_accounted_for(statement.readings[0], scheme, grade)
     return all(
-        is_accounted_for(each, scheme, _grade_reading(answer, each, scheme).score)
+        _is_accounted_for(each, scheme, _grade_reading(answer, each, scheme).score)
         for each in statement.readings
     )
 
@@ -211,7 +211,7 @@ def _restates(
     return statement.by_slash and judgement.score == 2 and judgement.sure and not is_entry
 
 
-def differential_entry(answer: str, reference: DiagnosisReference) -> str | None:
+def _differential_entry(answer: str, reference: DiagnosisReference) -> str | None:
     """The entry of the differential that the answer names, whatever grade the rubric gives it."""
     claim = claim_of(parse(answer).readings[0])
     if not claim.implied or is_padding(answer[:MAX_LENGTH]):
@@ -274,7 +274,7 @@ def _acceptable(answers: Sequence[str], grades: Sequence[Judgement], reference: 
     for answer, grade in zip(answers, grades, strict=True):
         if grade.score == 3:
             continue
-        if entry := differential_entry(answer, reference):
+        if entry := _differential_entry(answer, reference):
             found.add(entry)
         elif grade.score:
             found.add(tuple(said.diseases or said.words for _, said in parse(answer).readings[0]))

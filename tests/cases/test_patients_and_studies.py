@@ -12,7 +12,7 @@ from django.urls import reverse
 from adjudication.releases.exporting import write_folder
 from adjudication.releases.freezing import freeze
 from cases.edits import with_current_study
-from cases.imaging import dicom
+from cases.imaging import dicom_reading
 from tests.cases.test_import_images import signed_in
 from tests.factories import case_entry
 from tests.planted import planted_in, write_series
@@ -126,7 +126,9 @@ def test_a_series_that_an_earlier_version_read_otherwise_is_not_added_twice(
 ):
     write_series(tmp_path / "export", 2, ImageOrientationPatient=None, PatientOrientation=["R", "F"])
     with monkeypatch.context() as earlier:
-        earlier.setattr(dicom, "hanging_of", lambda tags, placement: (placement.across, placement.down))
+        earlier.setattr(
+            dicom_reading, "hanging_of", lambda tags, placement: (placement.across, placement.down)
+        )
         command("import_images", "bench", "c1", tmp_path / "export")
     team.project.imported_series.all().delete()
 

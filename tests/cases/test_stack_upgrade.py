@@ -8,7 +8,7 @@ from adjudication.curation.text_search import search_everywhere
 from adjudication.releases.freezing import freeze
 from adjudication.review.models import Question
 from cases.checks.project import project_findings, waive
-from cases.imaging import dicom, dicom_geometry
+from cases.imaging import dicom_geometry, dicom_reading
 from cases.models import BurnedInText
 from cases.outdated_stacks import OutdatedStacks
 from cases.removed_images import owed_purges, shown_as
@@ -29,7 +29,7 @@ def stored_earlier(team, command, tmp_path, monkeypatch):
     def store(lines=(), **tags):
         write_series(tmp_path / "export", 2, **tags)
         with monkeypatch.context() as earlier:
-            earlier.setattr(dicom, "hidden_by_shutter", lambda *_: None)
+            earlier.setattr(dicom_reading, "hidden_by_shutter", lambda *_: None)
             earlier.setattr(dicom_geometry, "_letters", lambda _: "")
             command("import_images", "bench", "c1", tmp_path / "export")
         team.project.stacks.update(outdated="unchecked")

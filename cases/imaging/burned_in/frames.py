@@ -48,7 +48,7 @@ _PATIENCE = 4
 _MOST_FRAMES = 40
 
 
-def raised(values: np.ndarray) -> np.ndarray:
+def _raised(values: np.ndarray) -> np.ndarray:
     """The whole range of values as 0 to 255, with a narrower window wherever the contrast is low."""
     lowest, highest = float(values.min()), float(values.max())
     grey = (values - lowest) * np.float32(255 / ((highest - lowest) or 1))
@@ -61,7 +61,7 @@ def raised(values: np.ndarray) -> np.ndarray:
     return np.asarray(np.clip(shown, 0, 255), np.uint8)
 
 
-def stretched(values: np.ndarray) -> np.ndarray:
+def _stretched(values: np.ndarray) -> np.ndarray:
     """A line of text, under the window that suits its middle. Its margins can hold far brighter things."""
     rows, columns = values.shape[:2]
     above, beside = rows // 3, min(rows * 2 // 3, columns // 4)
@@ -86,7 +86,7 @@ def _noise(grey: np.ndarray) -> np.ndarray:
     )
 
 
-def patches(picture: np.ndarray) -> list[Box]:
+def _patches(picture: np.ndarray) -> list[Box]:
     """The parts of an 8-bit picture that could hold type of up to about 20 pixels, level or on its side."""
     likely = _likely_cells(picture) | _likely_cells(cv2.transpose(picture)).T
     whole = Box(0, 0, picture.shape[1], picture.shape[0])
@@ -106,12 +106,12 @@ def _likely_cells(picture: np.ndarray) -> np.ndarray:
     is_rising = (rises if rises.ndim == 2 else rises.max(axis=2)) > _RISE
     starts = np.pad(is_rising[:, 1:] & ~is_rising[:, :-1], ((0, 0), (2, 1))).view(np.uint8)
     counts = cv2.boxFilter(starts, -1, (_STRETCH, _LETTER_HEIGHT), normalize=False)
-    cells = (cell_maxima(counts) >= _LEAST_STROKES * _LETTER_HEIGHT).view(np.uint8)
+    cells = (_cell_maxima(counts) >= _LEAST_STROKES * _LETTER_HEIGHT).view(np.uint8)
     along, across = _MARGINS
     return cv2.dilate(cells, np.ones((2 * across + 1, 2 * along + 1), np.uint8))
 
 
-def cell_maxima(values: np.ndarray) -> np.ndarray:
+def _cell_maxima(values: np.ndarray) -> np.ndarray:
     return cv2.dilate(values, np.ones((CELL, CELL), np.uint8), anchor=(0, 0))[::CELL, ::CELL]
 
 
@@ -165,8 +165,8 @@ def _outlines_by_scale(values: np.ndarray) -> Iterator[list[np.ndarray]]:
     scale = 1.0
     while True:
         size = max(round(columns * scale), 4), max(round(rows * scale), 4)
-        picture = raised(cv2.resize(values, size, interpolation=cv2.INTER_AREA))
-        parts = [Box(0, 0, *size)] if scale == overview else patches(picture)
+        picture = _raised(cv2.resize(values, size, interpolation=cv2.INTER_AREA))
+        parts = [Box(0, 0, *size)] if scale == overview else _patches(picture)
         yield [
             np.asarray((corners + band[:2]) * (columns / size[0], rows / size[1]), np.float32)
             for part in parts
@@ -270,7 +270,7 @@ def _read(values: np.ndarray, corners: np.ndarray) -> list[Line]:
 
 def _read_line(values: np.ndarray, corners: np.ndarray) -> Line | None:
     box, part = _box(corners, values.shape), get_rotate_crop_image(values, corners)
-    strip, ink = stretched(part), Ink(part)
+    strip, ink = _stretched(part), Ink(part)
     is_long = strip.shape[1] >= LINE_SHAPE * strip.shape[0]
     is_tall = len(strip) > max(_TALL_LINE, max(values.shape) * _TALL_SHARE)
     is_stub = not is_long and box.height > box.width and not ink.stands_alone()
@@ -342,7 +342,7 @@ def _standing_out(count: int, load: Callable[[int], np.ndarray]) -> list[int]:
     jumps, before = {}, None
     for index in range(count):
         values = np.nan_to_num(load(index).astype(np.float32), posinf=0, neginf=0)
-        edges = cell_maxima(np.abs(cv2.Laplacian(values, -1)))
+        edges = _cell_maxima(np.abs(cv2.Laplacian(values, -1)))
         sharpness = np.log1p(edges if edges.ndim == 2 else edges.max(axis=2))
         if before is not None:
             # Anatomy moves a little from one frame to the next.

@@ -1,11 +1,12 @@
 """The sites in anatomy.txt, and how they lie to each other. The file's header explains its signs."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
+
+from scoring.words import without_accents
 
 _ENDING = re.compile(r"(?<=...)(?:ies|als?|ar|ic|u[sm]|ae|[aeo]s|(?<![si])s|[aeioy])$")
 
@@ -49,8 +50,7 @@ def _irregular_forms() -> dict[str, str]:
 def fold(text: str) -> str:
     """Lower case, without accents, and with plain dashes and apostrophes."""
     if not text.isascii():
-        text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
-        text = re.sub("[\u2010-\u2015]", "-", text).replace("\u2019", "'")
+        text = re.sub("[\u2010-\u2015]", "-", without_accents(text)).replace("\u2019", "'")
     return text.casefold()
 
 

@@ -108,7 +108,7 @@ def _tokens(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=8192)
-def split_runs(text: str) -> list[Run]:
+def _split_runs(text: str) -> list[Run]:
     """A name never spans two runs. An "or" is a run of its own."""
     tokens, openers, denies_back = _tokens(text), _openers(), words_of_kind("denial after")
     role = outside = Role.MAIN
@@ -145,7 +145,7 @@ class Piece(NamedTuple):
     run: int
 
 
-def find_pieces(words: list[str], role: Role, field: int, run: int) -> list[Piece]:
+def _find_pieces(words: list[str], role: Role, field: int, run: int) -> list[Piece]:
     """The longest name wins, from left to right."""
     phrases = hierarchy().phrases
     stems = [part for word in words for part in _stems_of(word)]
@@ -248,7 +248,7 @@ class Agreement(Enum):
     WRONG = auto()
 
 
-def read_side(laterality: list[str], elsewhere: list[str]) -> Side:
+def _read_side(laterality: list[str], elsewhere: list[str]) -> Side:
     """Both are lists of words, less what is negated. Two sides remain for "midline, slightly left"."""
     stated, written = _named(laterality, _AS_LATERALITY), _named(elsewhere, _ANYWHERE)
     if stated & _LATERAL and written & _LATERAL - stated:
@@ -356,7 +356,7 @@ def read_place(place: Place, context: frozenset[Site] = frozenset()) -> Reading:
         text, found = take_levels(text[:_MOST_CHARACTERS])
         levels |= found
         skipped = LATERALITY_WORDS if field == LATERALITY else SIDE_WORDS
-        for number, (words, role) in enumerate(split_runs(text)):
+        for number, (words, role) in enumerate(_split_runs(text)):
             if role is Role.MAIN or role is Role.ASIDE or (field == LATERALITY and role is Role.NEIGHBOUR):
                 side_words[field != LATERALITY].extend(words)
             elif field == LATERALITY and role is Role.DENIED and not SIDE_WORDS.keys().isdisjoint(words):
@@ -366,7 +366,7 @@ def read_place(place: Place, context: frozenset[Site] = frozenset()) -> Reading:
                 hedged |= role is Role.MAIN and field != LATERALITY
             else:
                 kept = [word for word in words if word not in skipped]
-                pieces += find_pieces(kept, role, max(field, REGION), number)
+                pieces += _find_pieces(kept, role, max(field, REGION), number)
     pieces = complete(pieces)
     certain = [piece.senses[0] for piece in pieces if len(piece.senses) == 1]
     if levels and certain and not any(_could_be_spinal(piece) for piece in pieces):
@@ -377,7 +377,7 @@ def read_place(place: Place, context: frozenset[Site] = frozenset()) -> Reading:
         Mention(_sense(piece, own, context), piece.stems, piece.role, piece.field) for piece in pieces
     ]
     mentions += [Mention(site, (), Role.ASIDE, SUBSTRUCTURE) for site in spinal]
-    return Reading(read_side(*side_words), tuple(mentions), levels, hedged)
+    return Reading(_read_side(*side_words), tuple(mentions), levels, hedged)
 
 
 def _could_be_spinal(piece: Piece) -> bool:
