@@ -76,6 +76,8 @@ class SignInAttempt(models.Model):
 class Project(models.Model):
     slug = models.SlugField(unique=True, max_length=60)
     name = models.CharField(max_length=150)
+    # The name of its kind of benchmark. Blank until it has a case.
+    kind = models.CharField(max_length=20, blank=True, default="")
     is_synthetic = models.BooleanField(default=False)
     requires_second_factor = models.BooleanField(default=False)
     # Rises whenever cases, runs or the protocol change, so that review knows when to catch up.

@@ -46,7 +46,7 @@ EXEMPT_MODELS = {
 }
 # Workup's own words, hashes and addresses. Fields with choices are left alone too.
 EXEMPT_FIELDS = {
-    "projects.Project": {"slug"},
+    "projects.Project": {"slug", "kind"},
     # A label must stay traceable to the colleague who gave it, whatever name they share with a patient.
     "projects.Member": {"name", "roles", "closed_accounts"},
     "projects.Declaration": {"roles", "gained"},
