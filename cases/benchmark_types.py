@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from scoring.errors import InputError
 
 # A kind has a part for each layer above this one. Only their types are named here.
 if TYPE_CHECKING:
@@ -27,6 +29,7 @@ REGISTRY = {
 }
 # What a project counts as until it has a case.
 DEFAULT_KIND = "workup"
+_Part = TypeVar("_Part")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,6 +51,14 @@ class BenchmarkType:
     @cached_property
     def pages(self) -> Pages:
         return cast(Pages, resolve_name(self.web))
+
+    def require(self, what: str, part_of: Callable[[BenchmarkType], _Part | None]) -> _Part:
+        """The part that ``what`` needs. Where this kind lacks it, the refusal names those that have it."""
+        if part := part_of(self):
+            return part
+        *others, last = (each.title.lower() for each in benchmark_types() if part_of(each))
+        allowed = f"{', '.join(others)} and {last}" if others else last
+        raise InputError(f"{what} is for {allowed}, and this project holds {self.title.lower()}.")
 
 
 @dataclass(frozen=True, kw_only=True)
