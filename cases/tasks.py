@@ -13,7 +13,7 @@ from projects.models import Job, Member
 from projects.progress import Progress
 
 
-@job_task
+@job_task("import_images")
 def import_images_job(job: Job, progress: Progress) -> dict[str, Any]:
     given = job.arguments
     with quarantine.taken(given["quarantined"], given["sizes"]) as files, expanded(files) as sources:

@@ -12,7 +12,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, TypeAlias
 
 from celery import Task, current_app, shared_task
 from django.conf import settings
@@ -39,6 +39,7 @@ CANCELLED = "The job was cancelled."
 _LONGEST_STAGE = 200
 _SERVERS_FAULT = "Something went wrong on the server, and the cause is in its log. It is safe to try again."
 Work = Callable[[Job, Progress], dict[str, Any]]
+JobTask: TypeAlias = "Task[[int], None]"
 
 # A job that this process is running is alive, even if a long write or a sleep let its lease lapse.
 _running_here: set[int] = set()
@@ -47,39 +48,38 @@ _running_here_lock = threading.Lock()
 _lined_up: set[str] = set()
 
 
-def job_task(work: Work) -> "Task[[int], None]":
-    """Make a Celery task of a function that takes a job and returns its report."""
-    return _task(work, lambda job_id: run_job(job_id, work))
+def job_task(name: str) -> Callable[[Work], JobTask]:
+    """Make a Celery task of a function that takes a job and returns its report.
+
+    Jobs are stored under ``name``, so changing it takes a migration.
+    """
+    return lambda work: _task(name, lambda job_id: run_job(job_id, work))
 
 
-def lined_up_job_task(work: Work) -> "Task[[int], None]":
+def lined_up_job_task(name: str) -> Callable[[Work], JobTask]:
     """For work that builds on what came before it. A project does such jobs one by one, in the order in which
     they were started. Those that wait take up no worker, so other jobs go past them."""
-    task = job_task(work)
-    _lined_up.add(task.name)
-    return task
+    _lined_up.add(name)
+    return job_task(name)
 
 
-def waiting_job_task(work: Work) -> "Task[[int], None]":
+def waiting_job_task(name: str) -> Callable[[Work], JobTask]:
     """For work that waits on a network for hours. It gets a thread of its own, so other jobs do not queue
     behind it. Celery then counts the task as over, which is safe, since the job's lease outlives it."""
 
-    def apart(job_id: int) -> None:
+    def apart(job_id: int, work: Work) -> None:
         try:
             run_job(job_id, work)
         finally:
             connection.close()
 
-    def start(job_id: int) -> None:
-        threading.Thread(target=apart, args=(job_id,), name=f"job-{job_id}", daemon=True).start()
+    def start(job_id: int, work: Work) -> None:
+        threading.Thread(target=apart, args=(job_id, work), name=f"job-{job_id}", daemon=True).start()
 
-    return _task(work, start)
+    return lambda work: _task(name, lambda job_id: start(job_id, work))
 
 
-def _task(work: Work, start: Callable[[int], None]) -> "Task[[int], None]":
-    # Jobs are stored with this name, so moving or renaming the function would strand those that wait.
-    name = f"{work.__module__}.{work.__name__}"
-
+def _task(name: str, start: Callable[[int], None]) -> JobTask:
     def task(job_id: int) -> None:
         # After a restore, an old message may carry the number of some other job.
         if Job.objects.filter(pk=job_id, task=name).exists():
@@ -89,7 +89,7 @@ def _task(work: Work, start: Callable[[int], None]) -> "Task[[int], None]":
 
 
 def start_job(
-    task: "Task[[int], None]",
+    task: JobTask,
     *,
     by: Member,
     title: str,

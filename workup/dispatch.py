@@ -68,7 +68,7 @@ def _prepare_home(name: str, held: ExitStack) -> None:
     ):
         migrate_if_needed()
         # Imported only now that Django's models are loaded.
-        from adjudication.releases.models import OwedDeletion
+        from adjudication.purge.models import OwedDeletion
 
         if OwedDeletion.objects.exists():
             from adjudication.purge.owed import finish_purges

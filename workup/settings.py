@@ -183,6 +183,8 @@ if CELERY_BROKER_URL.startswith("filesystem:"):
 else:
     # A restored copy has the same key, and two machines may use the same folder.
     globals().update(shared_broker(CELERY_BROKER_URL, site=f"{WORKUP_URL} {WORKUP_HOME} {SECRET_KEY}"))
+# A worker then knows every job that a page or a route can start, whichever module holds it.
+CELERY_IMPORTS = [ROOT_URLCONF]
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0}
 CELERY_TASK_IGNORE_RESULT = True

@@ -9,7 +9,7 @@ from projects.models import Job
 from projects.progress import Progress
 
 
-@job_task
+@job_task("change_cases")
 def change_cases_job(job: Job, progress: Progress) -> dict[str, Any]:
     asked = job.arguments
     change = Change(asked["change"])

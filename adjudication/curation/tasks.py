@@ -22,7 +22,7 @@ from projects.progress import Progress
 from scoring.wording import count_of
 
 
-@lined_up_job_task
+@lined_up_job_task("import_cases")
 def import_cases_job(job: Job, progress: Progress) -> dict[str, Any]:
     with uploaded(job) as path:
         wanted = ("columns", "published", "encoding", "dry_run", "confirmed")
@@ -56,7 +56,7 @@ def _hold_for_preview(job: Job, path: Path, plan: ImportPlan) -> dict[str, Any]:
     return {"held": held.pk, "summary": summary}
 
 
-@lined_up_job_task
+@lined_up_job_task("import_runs")
 def import_runs_job(job: Job, progress: Progress) -> dict[str, Any]:
     with uploaded(job) as path:
         report = import_runs(
@@ -76,7 +76,7 @@ def import_runs_job(job: Job, progress: Progress) -> dict[str, Any]:
     return report
 
 
-@lined_up_job_task
+@lined_up_job_task("import_reads")
 def import_reads_job(job: Job, progress: Progress) -> dict[str, Any]:
     with uploaded(job) as path:
         encoding = job.arguments.get("encoding", "")

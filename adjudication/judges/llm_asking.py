@@ -16,8 +16,8 @@ from adjudication.episodes.chat.options import ChatOptions
 from adjudication.episodes.chat.replies import Completion
 from adjudication.judges.llm_grades import current_judge, grades_by
 from adjudication.judges.llm_questions import Batch, Outstanding, outstanding
+from adjudication.judges.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.judges.panels import PANELS, Panel
-from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.results.case_scores import gold_for_scoring
 from adjudication.review.loading import load_case_data
 from adjudication.review.masking import Mask, name_mask

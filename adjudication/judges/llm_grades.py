@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from django.db.models import QuerySet
 
 from adjudication.gold.case_data import QuestionKey
+from adjudication.judges.models import LlmGrade, LlmJudge
 from adjudication.judges.verdicts import LlmGrades
-from adjudication.releases.models import LlmGrade, LlmJudge
 from adjudication.trajectories.records import Remark
 from cases.models import Case
 from projects.models import Project

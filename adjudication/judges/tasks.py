@@ -19,7 +19,7 @@ def judge_work(job: Job, progress: Progress) -> dict[str, Any]:
     )
 
 
-judge_job = waiting_job_task(judge_work)
+judge_job = waiting_job_task("judge")(judge_work)
 
 
 def start_judging(me: Member, *, endpoint: str, model: str, **options: Any) -> Job:

@@ -5,7 +5,8 @@ import logging
 from django.core.files.storage import default_storage
 from django.db import DatabaseError, connection, transaction
 
-from adjudication.releases.models import OwedDeletion, Release
+from adjudication.purge.models import OwedDeletion
+from adjudication.releases.models import Release
 from cases.models import Image, Stack
 from cases.stacks import delete_headers, delete_stack
 from projects.blobs import delete_blob

@@ -27,7 +27,7 @@ EXEMPT_MODELS = {
     "projects.SignInAttempt": "Only hashes.",
     "projects.OutsideIdentity": "It belongs to an account.",
     "projects.WorkerPulse": "Only a time.",
-    "review.Vacancy": "A cache, which is built again.",
+    "review.WorkItem": "A cache, which is built again.",
     "projects.AuditHead": "Only a hash.",
     "projects.ApiToken": "It belongs to an account.",
     "cases.Image": "Only a hash. `images` sees to its file.",
@@ -42,7 +42,7 @@ EXEMPT_MODELS = {
     "review.CaseStanding": "A cache, which is built again.",
     "releases.Release": "It is withdrawn, and never rewritten.",
     "episodes.ReleasedCase": "Only a release's version, and ids with Workup's own words.",
-    "releases.OwedDeletion": "Only hashes and ids.",
+    "purge.OwedDeletion": "Only hashes and ids.",
 }
 # Workup's own words, hashes and addresses. Fields with choices are left alone too.
 EXEMPT_FIELDS = {
@@ -68,7 +68,7 @@ EXEMPT_FIELDS = {
     "review.Answer": {"flags", "source"},
     "review.Ruling": {"flags", "source"},
     "review.CuratorDecision": {"kind", "basis", "rubrics"},
-    "releases.LlmGrade": {"kind", "basis"},
+    "judges.LlmGrade": {"kind", "basis"},
 }
 
 

@@ -9,9 +9,9 @@ from adjudication.gold.case_data import AnswerData, CaseData, QuestionKey
 from adjudication.gold.labels import GRADED_AGAINST, KINDS, KINDS_OF, CaseGold, derive
 from adjudication.gold.questions import Facts
 from adjudication.gold.standing import localized_diagnosis
+from adjudication.judges.models import LlmGrade
 from adjudication.purge.plan import Plan
 from adjudication.releases.contents.subjects import facts_of, paired, subjects_by_place
-from adjudication.releases.models import LlmGrade
 from adjudication.review.answers.reply_versions import with_rivals
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import CuratorDecision, Question, Read

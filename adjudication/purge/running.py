@@ -11,6 +11,7 @@ from django.utils import timezone
 from adjudication.episodes.models import ReleasedCase, Runner
 from adjudication.gold.labels import derive
 from adjudication.purge.images import plan_image
+from adjudication.purge.models import OwedDeletion
 from adjudication.purge.owed import finish_purges
 from adjudication.purge.places import Cell
 from adjudication.purge.plan import Plan
@@ -18,7 +19,7 @@ from adjudication.purge.rebasing import histories, labels_changed, rebase
 from adjudication.purge.reports import counts_in, report_of
 from adjudication.purge.text_files import FileSearch
 from adjudication.purge.texts import checked_identifier, identifier_from, plan_text
-from adjudication.releases.models import OwedDeletion, Release
+from adjudication.releases.models import Release
 from adjudication.review.answers.reply_versions import as_purged
 from adjudication.review.caches.refreshing import refresh_cases
 from adjudication.review.caches.sync import refresh_stale
@@ -188,7 +189,7 @@ def _write(plan: Plan, cells: Iterable[Cell]) -> None:
     for cell in cells:
         model = cell.field.model
         # A question's subject moves together with its basis, and an audit entry's summary with the chain.
-        if model not in (Question, AuditEvent) and cell.place != "releases.LlmGrade.subject":
+        if model not in (Question, AuditEvent) and cell.place != "judges.LlmGrade.subject":
             # An editor that is open then merges, and does not save over the purge.
             version = {"version": F("version") + 1} if model is Draft else {}
             value = plan.rewritten(cell)

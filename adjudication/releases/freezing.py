@@ -8,10 +8,11 @@ from django.db.models import Max
 from django.utils import timezone
 
 from adjudication.episodes.models import ReleasedCase
+from adjudication.purge.models import OwedDeletion
 from adjudication.purge.owed import finish_purges
 from adjudication.releases.contents.record_files import VERSION_PATTERN
 from adjudication.releases.contents.window import window_between, window_in
-from adjudication.releases.models import FaceStatement, OwedDeletion, Release
+from adjudication.releases.models import FaceStatement, Release
 from adjudication.releases.publishing.faces import stated_faces
 from adjudication.releases.publishing.packing import LineFiles, card_alone, pack
 from adjudication.releases.publishing.placements import releasable_cases

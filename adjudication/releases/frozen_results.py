@@ -6,8 +6,9 @@ from django.db.models import Count, Max
 
 from adjudication.gold.case_data import AnswerData, CaseData
 from adjudication.judges.llm_grades import current_grades, current_judge
+from adjudication.judges.models import LlmCall
 from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
-from adjudication.releases.models import LlmCall, Release
+from adjudication.releases.models import Release
 from adjudication.releases.stored import stored_ledger
 from adjudication.results.case_scores import gold_for_scoring, score_case
 from adjudication.results.leaderboard import shelf

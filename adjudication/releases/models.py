@@ -2,9 +2,8 @@ import uuid
 
 from django.db import models
 
-from cases.models import Case
 from projects.append_only import AppendOnly
-from projects.models import Job, Member, Project
+from projects.models import Member, Project
 
 
 class Release(AppendOnly):
@@ -83,79 +82,3 @@ class FaceStatement(AppendOnly):
 
     def __str__(self) -> str:
         return self.get_says_display()
-
-
-class TrainingCutoff(models.Model):
-    project = models.ForeignKey(Project, models.CASCADE, related_name="training_cutoffs")
-    model = models.CharField(max_length=200)
-    date = models.DateField()
-
-    def __str__(self) -> str:
-        return f"Cut-off {self.pk}"
-
-
-class OwedDeletion(models.Model):
-    """The files that a purge has yet to delete. It is stored with the purge, so a kill cannot lose it."""
-
-    blobs = models.JSONField(default=list)
-    uploads = models.JSONField(default=list)
-    # The fields of each Stack row that was deleted.
-    stacks = models.JSONField(default=list)
-    # The ids of the stacks that lose only their DICOM headers.
-    headers = models.JSONField(default=list)
-
-    def __str__(self) -> str:
-        return f"Owed deletion {self.pk}"
-
-
-class LlmJudge(AppendOnly):
-    """The choice of a language model as the project's `llm` judge. The latest row is in force."""
-
-    project = models.ForeignKey(Project, models.PROTECT, related_name="llm_judges")
-    model = models.CharField(max_length=200)
-    prompt_version = models.PositiveSmallIntegerField()
-    # In words, the options that can change a grade. With others, a model is another judge.
-    variant = models.CharField(max_length=200, blank=True)
-    # As they were given, to start it again with.
-    options = models.JSONField(default=dict)
-
-    def __str__(self) -> str:
-        return self.version
-
-    @property
-    def version(self) -> str:
-        return ", ".join(filter(None, (self.model, f"prompt {self.prompt_version}", self.variant)))
-
-
-class LlmCall(AppendOnly):
-    """One reply of a judging model, and what it cost. An unreadable or spoilt one has no grades."""
-
-    case = models.ForeignKey(Case, models.PROTECT, related_name="+")
-    job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")
-    endpoint = models.CharField(max_length=200)
-    model = models.CharField(max_length=200)
-    prompt_version = models.PositiveSmallIntegerField()
-    variant = models.CharField(max_length=200, blank=True)
-    input_tokens = models.PositiveBigIntegerField()
-    output_tokens = models.PositiveBigIntegerField()
-
-    def __str__(self) -> str:
-        return f"Call {self.pk}"
-
-
-class LlmGrade(AppendOnly):
-    """A model's answer to a question that physicians could be asked. It lapses when the basis moves."""
-
-    call = models.ForeignKey(LlmCall, models.PROTECT, related_name="grades")
-    kind = models.CharField(max_length=40)
-    subject = models.TextField()
-    basis = models.CharField(max_length=32)
-    score = models.PositiveSmallIntegerField()
-    sure = models.BooleanField()
-    reason = models.TextField()
-
-    class Meta:
-        verbose_name = "language-model grade"
-
-    def __str__(self) -> str:
-        return f"Grade {self.pk}"

@@ -12,7 +12,7 @@ from projects.progress import Progress
 from scoring.wording import count_of
 
 
-@job_task
+@job_task("freeze")
 def freeze_job(job: Job, progress: Progress) -> dict[str, Any]:
     options = dict(job.arguments)
     version = options.pop("version")
@@ -40,7 +40,7 @@ def start_freezing(me: Member, *, version: str, **options: bool | str) -> Job:
     )
 
 
-@job_task
+@job_task("import_release")
 def import_release_job(job: Job, progress: Progress) -> dict[str, Any]:
     with uploaded(job) as path:
         return import_release(job.project.slug, path, by=job.started_by, progress=progress)

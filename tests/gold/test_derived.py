@@ -10,7 +10,7 @@ from adjudication.review import queue
 from adjudication.review.caches.refreshing import refresh_cases
 from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.loading import case_gold
-from adjudication.review.models import CaseStanding, Question, Vacancy
+from adjudication.review.models import CaseStanding, Question, WorkItem
 from projects.models import Role
 from tests.factories import case_entry, result_entry
 
@@ -45,13 +45,13 @@ def test_the_stored_states_are_a_cache_that_can_be_rebuilt(team):
 
     def cache():
         standings = CaseStanding.objects.values("case", "status", "grading", "change_count")
-        vacancies = Vacancy.objects.values_list("case", "phase", "wanted", "answered_by", "questions")
+        vacancies = WorkItem.objects.values_list("case", "phase", "wanted", "answered_by", "questions")
         return list(Question.objects.order_by("pk").values()), list(standings), sorted(vacancies)
 
     before, labels = cache(), team.labels()
     Question.objects.update(state="ruled", wanted=7, asked=False, in_force=False, is_live=False, first_run=9)
     CaseStanding.objects.all().delete()
-    Vacancy.objects.update(questions=99)
+    WorkItem.objects.update(questions=99)
     assert team.labels() == labels
     refresh_cases(team.project, [team.case().pk])
     assert cache() == before

@@ -9,9 +9,9 @@ from django.urls import reverse
 from adjudication.benchmarks.workup import judge_prompt
 from adjudication.episodes.withdrawing import withdraw
 from adjudication.judges import llm_asking
+from adjudication.judges.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.judges.tasks import judge_work, start_judging
 from adjudication.purge.running import purge
-from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.releases.verification import verify_release
 from projects import audit
 from projects.append_only import AppendOnlyError

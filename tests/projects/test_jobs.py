@@ -30,18 +30,18 @@ from tests.site import wait_until
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
-@job_task
+@job_task("echo")
 def echo(job, progress):
     progress("Echoing", 3, 3)
     return job.arguments
 
 
-@job_task
+@job_task("other")
 def other(job, progress):
     return {"wrong": True}
 
 
-@lined_up_job_task
+@lined_up_job_task("in_line")
 def in_line(job, progress):
     if job.arguments.get("fails"):
         raise InputError("Bad file.")

@@ -19,10 +19,10 @@ from adjudication.curation import curating
 from adjudication.gold.standing import localized_diagnosis
 from adjudication.purge import owed, places, running
 from adjudication.purge.metadata import without_identifier
+from adjudication.purge.models import OwedDeletion
 from adjudication.purge.running import preview, purge
 from adjudication.releases.exporting import write_folder
 from adjudication.releases.freezing import freeze
-from adjudication.releases.models import OwedDeletion
 from adjudication.releases.verification import verify_release
 from adjudication.results.project_scores import project_scores
 from adjudication.review import queue, submitting

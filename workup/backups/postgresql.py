@@ -13,6 +13,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
+from django.db.migrations.state import ProjectState
 
 from projects.paging import pages_of
 from projects.progress import Progress, counted
@@ -31,10 +32,10 @@ def copy_out(target: Path, progress: Progress) -> None:
 def copy_in(source: Path, progress: Progress) -> None:
     """Replaces all of Workup's tables in one transaction."""
     with _opened(source) as file, transaction.atomic(), connection.cursor() as cursor:
-        for table in (
-            *connection.introspection.django_table_names(),
-            MigrationRecorder.Migration._meta.db_table,
-        ):
+        # They have the names that the database's own migrations gave them, which may not be today's.
+        loader = MigrationLoader(connection)
+        state = loader.project_state(list(loader.applied_migrations))
+        for table in (*_tables_of(state), MigrationRecorder.Migration._meta.db_table):
             cursor.execute(f"DROP TABLE IF EXISTS {connection.ops.quote_name(table)} CASCADE")
         for statement in connection.ops.sequence_reset_sql(no_style(), _copy(file, connection, progress)):
             cursor.execute(statement)
@@ -109,7 +110,12 @@ def _create_tables(
         )
     everything = executor.migration_plan(executor.loader.graph.leaf_nodes())
     plan = [step for step in everything if (step[0].app_label, step[0].name) in applied]
-    return list(executor.migrate([], plan=plan).apps.get_models(include_auto_created=True))
+    return list(_tables_of(executor.migrate([], plan=plan)).values())
+
+
+def _tables_of(state: ProjectState) -> dict[str, type[models.Model]]:
+    """While a model moves between apps, both have it."""
+    return {model._meta.db_table: model for model in state.apps.get_models(include_auto_created=True)}
 
 
 def _copy_rows(model: type[models.Model], source: BaseDatabaseWrapper, target: BaseDatabaseWrapper) -> None:

@@ -22,7 +22,7 @@ from scoring.errors import InputError
 ACTIONS = ("cancel", "resume", "retry")
 
 
-@waiting_job_task
+@waiting_job_task("run_model")
 def run_model_job(job: Job, progress: Progress) -> dict[str, Any]:
     play = plays_of(job.project, with_withdrawn=True).get(pk=job.arguments["play"])
     with writing(job.project):

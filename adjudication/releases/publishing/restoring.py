@@ -9,9 +9,9 @@ from django.utils import timezone
 
 from adjudication.gold.case_data import AnswerData, CaseData
 from adjudication.gold.labels import CaseGold
+from adjudication.judges.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.releases.contents.earlier.agreement import with_confirmations
 from adjudication.releases.contents.record_files import Ledger
-from adjudication.releases.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.releases.verification import Verified
 from adjudication.review.caches.refreshing import new_question
 from adjudication.review.models import (

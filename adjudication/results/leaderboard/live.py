@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from django.db.models import Max
 
 from adjudication.judges.llm_grades import current_judge
-from adjudication.releases.models import LlmCall
+from adjudication.judges.models import LlmCall
 from adjudication.results.leaderboard import shelf
 from adjudication.results.leaderboard.board import Board
 from adjudication.results.project_scores import run_infos, score_cases

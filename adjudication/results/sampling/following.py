@@ -3,7 +3,7 @@
 import logging
 from functools import partial
 
-from adjudication.releases.models import LlmGrade
+from adjudication.judges.models import LlmGrade
 from adjudication.results.sampling.planning import advance
 from adjudication.review.allocation.plans import current_plans
 from adjudication.review.models import ReadingPlan

@@ -14,7 +14,7 @@ from adjudication.review.allocation.repeats import due_again
 from adjudication.review.allocation.reservations import reserved_ids
 from adjudication.review.caches.sync import refresh_stale_among
 from adjudication.review.eligibility import may_be_barred_from, still_to_read, to_rule_on
-from adjudication.review.models import Assignment, Phase, Purpose, Question, Read, Vacancy
+from adjudication.review.models import Assignment, Phase, Purpose, Question, Read, WorkItem
 from adjudication.review.visibility import blind_spots
 from projects.models import Member, Role
 
@@ -87,7 +87,7 @@ def _would_unblind(member: Member, role: str, case_id: int, phase: str) -> bool:
         return (case_id, phase) in blind_spots(member)
     return (
         phase == Phase.TRAJECTORY
-        and Vacancy.objects.filter(case=case_id, phase=Phase.CASE).exists()
+        and WorkItem.objects.filter(case=case_id, phase=Phase.CASE).exists()
         and still_to_read(member).filter(case=case_id, phase=Phase.CASE).exists()
     )
 
@@ -112,7 +112,7 @@ def _reads_for(member: Member, besides: Read | None, first: Phase, *, trusting: 
         )
         doubtful |= {case_id for case_id, _ in spoken_for} | set(assigned.values_list("case", flat=True))
         doubtful |= {besides.case_id} if besides else set()
-    vacancies = Vacancy.objects.filter(project=member.project).exclude(
+    vacancies = WorkItem.objects.filter(project=member.project).exclude(
         answered_by__contains=f",{member.pseudonym},"
     )
     rows = vacancies.values_list("case", "phase").annotate(Sum("questions"), Min("wanted"))

@@ -13,7 +13,7 @@ from adjudication.review.allocation.sittings import sitting_ranks
 from adjudication.review.allocation.withheld import held_phases
 from adjudication.review.caches.search_index import index_cases
 from adjudication.review.loading import load_case_data
-from adjudication.review.models import CaseStanding, Purpose, Question, Vacancy
+from adjudication.review.models import CaseStanding, Purpose, Question, WorkItem
 from cases.text_search.places import shown_places
 from cases.text_search.withholding import Withheld
 from projects.models import Project
@@ -71,7 +71,7 @@ class Refresh:
 
     def store(self, *, only_answers: bool = False) -> None:
         """Call this inside ``writing``. With ``only_answers``, a stale case stays so, and is not indexed."""
-        project, changed = self.project, ["status", "grading", "stamp"]
+        project, changed = self.project, ["status", "grading", "version"]
         if not only_answers:
             index_cases(project, self.cases_data)
             project.refresh_from_db(fields=["change_count"])
@@ -84,9 +84,9 @@ class Refresh:
         CaseStanding.objects.bulk_create(
             self.standings, update_conflicts=True, unique_fields=["case"], update_fields=changed
         )
-        Vacancy.objects.filter(case__in=list(self.cases_data)).delete()
-        Vacancy.objects.bulk_create(
-            Vacancy(
+        WorkItem.objects.filter(case__in=list(self.cases_data)).delete()
+        WorkItem.objects.bulk_create(
+            WorkItem(
                 project=project, case_id=case_id, phase=phase, wanted=wanted, answered_by=by, questions=count
             )
             for (case_id, phase, wanted, by), count in self.vacancies.items()

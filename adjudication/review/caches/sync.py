@@ -86,7 +86,7 @@ def _refresh_if_stale(project: Project, case_ids: Sequence[int] | QuerySet[Any, 
 
     def stamps() -> list[tuple[Any, ...]]:
         stale = _stale_cases(project).filter(pk__in=case_ids)
-        return list(stale.values_list("pk", "standing__stamp", "project__change_count"))
+        return list(stale.values_list("pk", "standing__version", "project__change_count"))
 
     with snapshot():
         if not (before := stamps()):

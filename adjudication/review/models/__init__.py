@@ -8,7 +8,7 @@ from adjudication.review.models.allocation import (
     Recusal,
     Reservation,
 )
-from adjudication.review.models.caches import CaseFacet, CaseStanding, CaseWords, CaughtUp, Selected, Vacancy
+from adjudication.review.models.caches import CaseFacet, CaseStanding, CaseWords, CaughtUp, Selected, WorkItem
 from adjudication.review.models.curation import Concern, CuratorDecision
 from adjudication.review.models.judgements import (
     Amendment,
@@ -59,5 +59,5 @@ __all__ = [
     "Ruling",
     "Selected",
     "TrainingCase",
-    "Vacancy",
+    "WorkItem",
 ]

@@ -28,13 +28,13 @@ class CaseStanding(models.Model):
     # The project's change counter when the case's caches were last rebuilt.
     change_count = models.PositiveBigIntegerField(default=0)
     # New with every refresh, which shows that one was overtaken by another.
-    stamp = models.UUIDField(default=uuid.uuid4)
+    version = models.UUIDField(default=uuid.uuid4)
 
     def __str__(self) -> str:
         return self.status
 
 
-class Vacancy(models.Model):
+class WorkItem(models.Model):
     """A cache that counts a case's live questions which want answers, so the queue need not read them."""
 
     case = models.ForeignKey(Case, models.CASCADE, related_name="+")
