@@ -27,7 +27,7 @@ def write_files(folder: Path, cases: int, runs: int) -> None:
     from PIL import Image
 
     from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path, write_case
-    from adjudication.releases.exports.runs import export_run
+    from adjudication.releases.exporting import export_run
     from bench.judged_project import seed
 
     with transaction.atomic():
@@ -170,7 +170,7 @@ def faults_at_rest(folder: Path) -> list[str]:
     """Once all jobs have ended. It raises if a release or the audit trail does not verify."""
     from django.db import connection
 
-    from adjudication.releases.exporting import write_folder
+    from adjudication.releases.stored import write_folder
     from adjudication.releases.verification import verify_release
     from adjudication.review.caches.refreshing import plan_refresh
     from adjudication.review.caches.sync import refresh_stale

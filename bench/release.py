@@ -44,8 +44,8 @@ def seeded(slug: str, runs: int, image_bytes: int) -> str:
 
 def release(slug: str, version: str, out: Path) -> tuple[float, float]:
     """Seconds, and peak megabytes."""
-    from adjudication.releases.exporting import write_folder
     from adjudication.releases.freezing import freeze
+    from adjudication.releases.stored import write_folder
     from projects.membership import find_project
 
     started = time.perf_counter()

@@ -13,7 +13,7 @@ from django.core.management import CommandError
 from django.urls import reverse
 from PIL import Image, ImageDraw
 
-from adjudication.purge.running import purge
+from adjudication.purge.purging import purge
 from adjudication.review import queue
 from adjudication.trajectories.importing import import_runs
 from cases import drafts

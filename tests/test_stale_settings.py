@@ -6,8 +6,8 @@ from functools import partial
 import pytest
 from django.urls import reverse
 
-from adjudication.releases.publishing.placements import held_out_keys, place
-from adjudication.releases.publishing.statements import statement_of
+from adjudication.releases.placements import held_out_keys, place
+from adjudication.releases.statements import statement_of
 from adjudication.results.leaderboard.cutoffs import cutoffs_of
 from adjudication.results.sampling.planning import plan_rows
 from adjudication.review.readers.qualifications import stored_qualification

@@ -6,7 +6,7 @@ from django.contrib.sessions.backends.db import SessionStore
 
 from adjudication.curation.text_search import search_everywhere
 from adjudication.episodes.holding import awaited_by_doctors
-from adjudication.purge.owed import finish_purges
+from adjudication.purge.pending_deletions import finish_purges
 from adjudication.results.sampling.following import start_following
 from adjudication.review.caches.sync import refresh_stale_everywhere
 from adjudication.review.readers.reminders import start_reminding

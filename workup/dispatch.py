@@ -71,6 +71,6 @@ def _prepare_home(name: str, held: ExitStack) -> None:
         from adjudication.purge.models import OwedDeletion
 
         if OwedDeletion.objects.exists():
-            from adjudication.purge.owed import finish_purges
+            from adjudication.purge.pending_deletions import finish_purges
 
             finish_purges()

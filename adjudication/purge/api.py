@@ -6,8 +6,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from adjudication.purge.running import forget_text, preview, purge
-from adjudication.purge.waiting import waiting_images
+from adjudication.purge.images import waiting_images
+from adjudication.purge.purging import forget_text, preview, purge
 from projects.api_base import ProjectAPIView
 from projects.models import Role
 

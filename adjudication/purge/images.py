@@ -1,28 +1,32 @@
-"""Planning the purge of a picture or a stack."""
+"""The pictures and stacks that wait to be purged, and planning the purge of one."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
-from adjudication.purge.documents import with_hashes_swapped
-from adjudication.purge.holdings import Holdings
-from adjudication.purge.places import CASE_PLACES, Cell, cells_of
-from adjudication.purge.plan import Plan
-from adjudication.purge.text_files import read_blob
-from adjudication.releases.contents.record_files import from_lines
+from adjudication.purge.files import read_blob
+from adjudication.purge.plans import PurgePlan, with_hashes_swapped
+from adjudication.purge.text_fields import CASE_PLACES, Cell, cells_of
+from adjudication.releases.contents.manifest import from_lines
 from adjudication.releases.models import Release
 from adjudication.trajectories.played_pictures import drawn_from, is_played
 from cases.blackout import complete_earlier_blackouts
 from cases.clean_copies import as_copy, pixels_of, with_images_changed
 from cases.imaging.painting import frame_hashes, is_black
+from cases.models import Revision
 from cases.records import BaseCase, Picture, StackRef, load_case
-from cases.removed_images import RemovedImages, owed_purges
+from cases.removed_images import RemovedImages, owed_purges, still_stored
+from cases.shown_pictures import plain_copies
 from cases.stacks import as_found
 from cases.stored_pictures import stored_file
-from cases.text_search.places import HASH
+from cases.text_search.places import HASH, from_tools
 from cases.unused_images import images_in
 from projects.append_only import REMOVED
 from projects.blobs import has_blob
 from projects.models import Project
+from projects.transactions import snapshot
 from scoring.errors import InputError
 from scoring.wording import count_of
 
@@ -30,8 +34,115 @@ from scoring.wording import count_of
 ALL_OWED = "owed"
 
 
-def plan_image(project: Project, sha256: str) -> Plan:
-    holdings = Holdings(project)
+@dataclass
+class StoredImage:
+    """A picture or stack, and where it occurs."""
+
+    is_stack: bool
+    # A clean copy can be on record with its own, and with its original's.
+    pixels: set[str] = field(default_factory=set)
+    case_ids: set[int] = field(default_factory=set)
+    # For a stack: the pictures that were rendered from it, by hash.
+    key_images: dict[str, None] = field(default_factory=dict)
+    # Whether it occurs as more than a key image.
+    stands_alone: bool = False
+
+
+class ImageInventory:
+    def __init__(self, project: Project) -> None:
+        self.project, self.removed = project, RemovedImages(project)
+        self.held: dict[str, StoredImage] = {}
+        # The pixels that a current revision or a draft shows.
+        self._in_use: set[str] = set()
+        self._files_of: dict[str, set[str]] = defaultdict(set)
+        revisions = Revision.objects.filter(case__project=project)
+        for pk, case_id, current, data in revisions.values_list(
+            "pk", "case", "case__current", "data"
+        ).iterator():
+            self._note(load_case(data), case_id, is_in_use=pk == current)
+        for draft in project.drafts.all():
+            self._note(draft.record, draft.case_id, is_in_use=True)
+        rows = still_stored(project).filter(part_of=None).exclude(replacement="").order_by("pk")
+        # The stored originals that have a clean copy.
+        self.blacked_out = dict.fromkeys(
+            filter(self.removed.shown_as, rows.values_list("original", flat=True))
+        )
+        self._copies = set(self.removed.copies().values())
+        self._parts: dict[str, set[str]] = defaultdict(set)
+        self._related: dict[str, set[str]] = defaultdict(set)
+        for original, copy, whole in project.blackouts.values_list(
+            "original", "replacement", "part_of__original"
+        ):
+            self._parts[whole].add(original)
+            if copy:
+                self._related[copy].add(original)
+                self._related[original].add(copy)
+        for original, copy in plain_copies(project).items():
+            self._parts[original].add(copy)
+            self._related[original].add(copy)
+            self._related[copy].add(original)
+
+    def is_in_use(self, sha256: str) -> bool:
+        return not self._in_use.isdisjoint(self.held[sha256].pixels)
+
+    def taken_out(self) -> list[str]:
+        """Those without a clean copy that no case shows any more."""
+        return [
+            sha256
+            for sha256, held in self.held.items()
+            if held.stands_alone and sha256 not in self.removed and not self.is_in_use(sha256)
+        ]
+
+    def before_blackout(self, hashes: Iterable[str]) -> set[str]:
+        """These, and all that shows the same text: half-cleaned copies, and what went with each."""
+        found, waiting = set(), set(hashes)
+        while waiting:
+            found.add(each := waiting.pop())
+            waiting |= self._parts[each]
+            if successor := self.removed.successor(each):
+                waiting.update(successor.replaces)
+                # What it is itself a copy of.
+                waiting |= {other for other in self._related[each] if other in self.removed}
+                # An earlier version did not look for the same pixels in another file.
+                twins = (self._files_of[pixels] for pixels in self.held.get(each, StoredImage(False)).pixels)
+                waiting |= set().union(*twins) - self._copies
+            waiting -= found
+        return found
+
+    def along_with(self, sha256: str) -> set[str]:
+        """It, and all that show the same: its originals, its copies, and files saved again."""
+        found, waiting = set(), {sha256}
+        while waiting:
+            found.add(each := waiting.pop())
+            waiting |= self._related[each]
+            if held := self.held.get(each):
+                waiting.update(*(self._files_of[pixels] for pixels in held.pixels))
+            waiting -= found
+        return found
+
+    def _note(self, case: BaseCase, case_id: int | None, *, is_in_use: bool) -> None:
+        def note(sha256: str, pixels: str, *, is_stack: bool, stands_alone: bool) -> StoredImage:
+            held = self.held.setdefault(sha256, StoredImage(is_stack))
+            held.pixels.add(pixels)
+            held.case_ids |= {case_id} if case_id else set()
+            held.stands_alone |= stands_alone
+            if not is_stack:
+                self._files_of[pixels].add(sha256)
+            if is_in_use:
+                self._in_use.add(pixels)
+            return held
+
+        rendered: set[str] = set()
+        for unit, stack in ((unit, unit.stack) for unit in case.evidence if unit.stack):
+            key_images = dict.fromkeys(picture.sha256 for picture in unit.images if picture.key)
+            note(stack.sha256, stack.pixels, is_stack=True, stands_alone=True).key_images |= key_images
+            rendered |= key_images.keys()
+        for picture in (picture for picture in case.all_pictures() if picture.sha256):
+            note(picture.sha256, picture.pixels, is_stack=False, stands_alone=picture.sha256 not in rendered)
+
+
+def plan_image(project: Project, sha256: str) -> PurgePlan:
+    holdings = ImageInventory(project)
     if sha256 == ALL_OWED:
         if not (owed := owed_purges(project)):
             raise InputError("No purge is owed: no blacked-out image that may identify someone is stored.")
@@ -51,7 +162,7 @@ def plan_image(project: Project, sha256: str) -> Plan:
     )
 
 
-def _plan_blacked_out(holdings: Holdings, originals: set[str], what: str) -> Plan:
+def _plan_blacked_out(holdings: ImageInventory, originals: set[str], what: str) -> PurgePlan:
     removed, held = holdings.removed, holdings.held
     going = holdings.before_blackout(originals)
     # The box may have covered nothing that a key image shows.
@@ -62,7 +173,7 @@ def _plan_blacked_out(holdings: Holdings, originals: set[str], what: str) -> Pla
     return _warning_of(plan, {each for each in drawn if each not in removed})
 
 
-def _plan_outright(holdings: Holdings, sha256: str, what: str) -> Plan:
+def _plan_outright(holdings: ImageInventory, sha256: str, what: str) -> PurgePlan:
     held, originals = holdings.held, holdings.along_with(sha256)
     if any(map(holdings.is_in_use, originals & held.keys())):
         raise InputError("A case still shows the original of that image. Remove it there too.")
@@ -73,14 +184,14 @@ def _plan_outright(holdings: Holdings, sha256: str, what: str) -> Plan:
     return _warning_of(_plan(holdings, what, going, outright=True), drawn)
 
 
-def _warning_of(plan: Plan, drawn: set[str]) -> Plan:
+def _warning_of(plan: PurgePlan, drawn: set[str]) -> PurgePlan:
     if drawn:
         pictures = count_of(len(drawn), "picture")
         plan.warnings.append(f"{pictures} in agents' conversations may show the same, and go too.")
     return plan
 
 
-def _plan(holdings: Holdings, what: str, going: set[str], *, outright: bool) -> Plan:
+def _plan(holdings: ImageInventory, what: str, going: set[str], *, outright: bool) -> PurgePlan:
     """Unless they go ``outright``, those that have a clean copy give way to it."""
     project = holdings.project
     # A record that has the copy may still give it the original's pixels.
@@ -125,7 +236,7 @@ def _plan(holdings: Holdings, what: str, going: set[str], *, outright: bool) -> 
     releases = [
         each for each in project.releases.filter(withdrawn_at=None).order_by("pk") if _holds(each, going)
     ]
-    plan = Plan(what, cells, rewritten, releases, hashes=set(going), remember=remember)
+    plan = PurgePlan(what, cells, rewritten, releases, hashes=set(going), remember=remember)
     return plan
 
 
@@ -166,3 +277,37 @@ def _holds(release: Release, hashes: set[str]) -> bool:
     parts = (sha256 for path, sha256 in release.stored_files if path == "cases.jsonl")
     rows = [row for sha256 in parts for row in from_lines(read_blob(sha256))]
     return any(hashes & images_in(load_case(row["record"])) for row in rows)
+
+
+def waiting_images(project: Project) -> list[dict[str, Any]]:
+    """Those that are ``owed`` come first. ``before`` and ``after`` are pictures: for a stack, a key image."""
+    with snapshot():
+        holdings, owed = ImageInventory(project), owed_purges(project)
+        keys = dict(project.cases.values_list("pk", "key"))
+        played = from_tools(project, holdings.blacked_out.keys() - holdings.held.keys())
+    removed = holdings.removed
+    half_cleaned = {
+        each
+        for sha256 in holdings.blacked_out
+        if (found := removed.successor(sha256))
+        for each in found.replaces[1:]
+    }
+
+    def listed(sha256: str) -> dict[str, Any]:
+        held = holdings.held.get(sha256) or StoredImage(
+            False, case_ids={pk for pk, each in played if each == sha256}
+        )
+        before = next(iter(held.key_images), None) if held.is_stack else sha256
+        has_copy = sha256 in holdings.blacked_out
+        return {
+            "image": sha256,
+            "is_stack": held.is_stack,
+            "replacement": removed.shown_as(sha256) if has_copy else None,
+            "owed": sha256 in owed,
+            "cases": [keys[pk] for pk in sorted(held.case_ids)],
+            "before": before,
+            "after": removed.shown_as(before) if before and has_copy else None,
+        }
+
+    waiting = [*(each for each in holdings.blacked_out if each not in half_cleaned), *holdings.taken_out()]
+    return sorted(map(listed, waiting), key=lambda each: not each["owed"])

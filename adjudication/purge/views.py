@@ -9,10 +9,9 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from adjudication.purge.images import ALL_OWED
-from adjudication.purge.owed import finish_purges
-from adjudication.purge.running import LONGEST_REASON, UNFINISHED, forget_text, preview, purge
-from adjudication.purge.waiting import waiting_images
+from adjudication.purge.images import ALL_OWED, waiting_images
+from adjudication.purge.pending_deletions import UNFINISHED, finish_purges
+from adjudication.purge.purging import LONGEST_REASON, forget_text, preview, purge
 from adjudication.review.picture_access import may_see_picture
 from adjudication.trajectories.played_pictures import conversations
 from cases.removed_images import owed_purges

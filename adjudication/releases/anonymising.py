@@ -8,14 +8,11 @@ from adjudication.benchmarks.explained.questions import SUPPORT
 from adjudication.benchmarks.workup.questions.case import USABLE
 from adjudication.gold.case_data import AnswerData, CaseData, Decision, TrajectoryData
 from adjudication.gold.labels import CaseGold, derive
-from adjudication.purge.rebasing import Moves
-from adjudication.releases.contents.record_files import MANIFEST
+from adjudication.releases.contents.question_moves import QuestionMoves
 from adjudication.releases.contents.specs import LAYOUTS
-from adjudication.releases.models import Release
-from adjudication.releases.stored import stored_document
 from adjudication.trajectories.records import VerdictRecord
 from adjudication.trajectories.unread_fields import with_sifted_messages
-from cases.anonymising import CaseAnonymiser, R, warnings_of
+from cases.anonymising import CaseAnonymiser, R
 from cases.checks.passages import REDACTED
 from projects.identifier import with_texts_cleaned
 from scoring.digests import digest
@@ -23,11 +20,6 @@ from scoring.errors import InputError
 from scoring.highlights import anchored
 
 _HASHES = ("basis", "rubrics")
-
-
-def identifier_warnings(release: Release) -> list[str]:
-    stated = stored_document(release.files, MANIFEST).get("identifiers")
-    return warnings_of(stated) if stated else []
 
 
 def played(record: R, anonymiser: CaseAnonymiser) -> R:
@@ -103,7 +95,7 @@ def redacted(case: CaseGold, anonymiser: CaseAnonymiser) -> CaseGold:
 
 
 def _following(before: CaseData, after: CaseData, cleaned: Callable[[str], str]) -> CaseData:
-    moves = Moves(cleaned)
+    moves = QuestionMoves(cleaned)
     moves.learn(before, after)
     picked = {digest(kind, old): digest(kind, new) for (kind, old), new in moves.subjects.items()}
 

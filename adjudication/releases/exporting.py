@@ -1,77 +1,259 @@
-"""Writing a frozen release out. It gives the same bytes every time."""
+"""Exports of a project's cases, or of one run, as they stand now. Nothing of an export is stored."""
 
+import io
+import json
 import shutil
-import tempfile
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
 
-from django.db.models import F
-
-from adjudication.releases.models import Release
-from cases.models import Revision
-from cases.records import load_case
-from cases.removed_images import RemovedImages
-from cases.shown_pictures import hide_detail
+from adjudication.benchmarks.explained.formats import open_xddx
+from adjudication.benchmarks.explained.formats.workbook import WORKBOOK, holds_everything
+from adjudication.benchmarks.workup.formats import ddx_trace_case_export
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
+from adjudication.benchmarks.workup.formats.ddx_trace_run_export import Result, write_run
+from adjudication.episodes.models import Episode, Play
+from adjudication.episodes.plays import counts
+from adjudication.episodes.runner.reports import in_force
+from adjudication.gold.labels import CaseGold, derive
+from adjudication.gold.standing import Status, standing
+from adjudication.judges.llm_grades import current_judge
+from adjudication.releases.anonymising import played
+from adjudication.releases.contents.manifest import as_json
+from adjudication.releases.placements import (
+    exportable_cases,
+    held_out_keys,
+    withheld_counts,
+    withheld_sentence,
+)
+from adjudication.releases.stored import check_target
+from adjudication.review.loading import each_case_data
+from adjudication.review.models import ExposureType
+from adjudication.review.visibility import reveal
+from adjudication.trajectories.models import Run, Trajectory
+from cases.anonymising import Anonymiser
+from cases.blackout import apply_blackouts
+from cases.formats.benchmark_formats import FORMATS
+from cases.formats.fields import merged
+from cases.records import BaseCase
+from cases.revisions import published_cases, require_benchmark
+from cases.shown_pictures import shown_picture
+from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.gate import require_clear
-from cases.text_search.places import shown_in
-from projects.blobs import open_blob
+from projects import audit
+from projects.models import Member, Project
 from projects.progress import Progress, counted, silent
-from projects.zip_stream import zipped
+from projects.transactions import snapshot
+from scoring.benchmarks import Benchmark
 from scoring.errors import InputError
+from scoring.judging.reference import VERSION as RULES_VERSION
+from scoring.wording import count_of, some_of
+
+# Each record after its id.
+Cases = Sequence[tuple[str, Any]]
+
+State = Episode.State
 
 
-def check_target(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} exists and is not empty. Give a new or empty folder with --out.")
+@dataclass
+class Bundle:
+    # By their paths. An image is given by its hash.
+    documents: dict[str, bytes] = field(default_factory=dict)
+    images: dict[str, str] = field(default_factory=dict)
+    report: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def paths(self) -> list[str]:
+        return [*self.documents, *self.images]
 
-def check_images(release: Release, progress: Progress) -> None:
-    """It may have been frozen before its images were searched for text, or blacked out."""
-    hashes = {sha256 for path, sha256 in release.files.items() if path.startswith("images/")}
-    if any(path.startswith("dicom/") for path in release.files):
-        revisions = Revision.objects.filter(
-            case__project=release.project,
-            case__released__version=release.version,
-            case__released__revision=F("pk"),
+    def open(self, path: str) -> IO[bytes]:
+        return io.BytesIO(
+            self.documents[path] if path in self.documents else shown_picture(self.images[path])
         )
-        hashes.update(*(shown_in(load_case(data)) for data in revisions.values_list("data", flat=True)))
-    removed = RemovedImages(release.project)
-    if any(found.identifies for found in map(removed.successor, hashes) if found):
+
+    def files(self, folder: str) -> Iterator[tuple[str, IO[bytes]]]:
+        return ((f"{folder}/{path}", self.open(path)) for path in self.paths)
+
+    def write(self, folder: Path, progress: Progress) -> None:
+        """The documents come last, so that a folder which a kill left half full cannot be imported."""
+        check_target(folder)
+        try:
+            for path in counted(self.paths[::-1], "Writing files", progress):
+                (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                with self.open(path) as source, (folder / path).open("wb") as target:
+                    shutil.copyfileobj(source, target)
+        except BaseException:
+            shutil.rmtree(folder / "images", ignore_errors=True)
+            for path in self.documents if folder.is_dir() else ():
+                (folder / path).unlink(missing_ok=True)
+            raise
+
+
+def json_line(row: object) -> bytes:
+    return f"{json.dumps(row, allow_nan=False)}\n".encode()
+
+
+def each_exported(project: Project, progress: Progress) -> Iterator[CaseGold]:
+    """Call this inside ``snapshot``."""
+    if not (wanted := list(exportable_cases(project).order_by("pk").values_list("pk", flat=True))):
+        raise InputError("The project has no case to export. Import cases, or hold or leave fewer out.")
+    return (derive(case_data) for _, case_data in each_case_data(project, wanted, "Deriving gold", progress))
+
+
+def sharing_warnings(project: Project, pictures: Mapping[str, Collection[str]]) -> list[str]:
+    """``pictures`` has the hashes of each exported case. Several questions are often asked of one patient."""
+    held_out = published_cases(project).filter(is_held_out=True).select_related("current")
+    sealed = {each.sha256 for case in held_out.iterator() for each in case.revision.record.all_pictures()}
+    if not (keys := [key for key, hashes in pictures.items() if sealed.intersection(filter(None, hashes))]):
+        return []
+    return [
+        f"{count_of(len(keys), 'exported case has', 'exported cases have')} an image of a held-out case: "
+        f"{some_of(keys)}. Hold out all the cases of one patient together."
+    ]
+
+
+def export_cases(project: Project, *, by: Member | None = None, progress: Progress = silent) -> Bundle:
+    cases: list[tuple[str, BaseCase]] = []
+    sources: Counter[str] = Counter()
+    unsettled = 0
+    apply_blackouts(project)
+    upgrade_stacks(project, progress)
+    with snapshot():
+        withheld, anonymiser = withheld_counts(project), Anonymiser(project)
+        for case in each_exported(project, progress):
+            key = case.data.case_id
+            cases.append((key, anonymiser.of_case(key, case.data.record).exported(case.reference)))
+            sources.update(case.reference_sources.values())
+            unsettled += standing(case).status != Status.SETTLED
+    documents = _WRITERS[cases[0][1].kind](cases)
+    images = {
+        image_path(key, picture): picture.sha256
+        for key, record in cases
+        for picture in record.all_pictures()
+        if picture.sha256
+    }
+    require_clear(project, images.values(), progress)
+    if by:
+        reveal(by, [ExposureType.REFERENCE, ExposureType.CASE_ANSWERS])
+    audit.record(project, by, "cases.exported", f"Exported {count_of(len(cases), 'case')}")
+    amounts = f"{count_of(len(cases), 'case')} and {count_of(len(images), 'image')}"
+    report = {
+        "cases": len(cases),
+        "images": len(images),
+        "files": list(documents),
+        "unsettled": unsettled,
+        "reference_provenance": dict(sorted(sources.items())),
+        "withheld_cases": withheld,
+        "warnings": _case_warnings(cases, unsettled) + anonymiser.warnings(),
+        "summary": f"Exported {amounts}, as {' and '.join(documents)}.{withheld_sentence(withheld)}",
+    }
+    # A download has no report.
+    if notes := anonymiser.warnings():
+        documents["IDENTIFIERS.md"] = "".join(f"- {each}\n" for each in notes).encode()
+    return Bundle(documents, images, report)
+
+
+def _case_warnings(cases: Cases, unsettled: int) -> list[str]:
+    warnings = []
+    if unsettled:
+        amount = count_of(unsettled, "case is", "cases are")
+        warnings.append(f"{amount} not settled. Where there is no gold yet, the proposal is written.")
+    if stacked := [key for key, record in cases if any(unit.stack for unit in record.evidence)]:
+        warnings.append(
+            f"Only the key images of {some_of(stacked)} are written. A release can hold the series."
+        )
+    return warnings
+
+
+def _as_ddx_trace(cases: Cases) -> dict[str, bytes]:
+    return {"cases.json": as_json([ddx_trace_case_export.write_case(key, record) for key, record in cases])}
+
+
+def _as_lines(cases: Cases) -> dict[str, bytes]:
+    own = FORMATS[cases[0][1].kind]
+    rows = (own.write_case(key, record, partial(image_path, key)) for key, record in cases)
+    return {own.file_name: b"".join(map(json_line, rows))}
+
+
+def _as_workbook(cases: Cases) -> dict[str, bytes]:
+    try:
+        workbook = open_xddx.write_workbook(cases)
+    except InputError:
+        # Some text is too long for a cell.
+        return _as_lines(cases)
+    return {WORKBOOK: workbook} | ({} if holds_everything(workbook, cases) else _as_lines(cases))
+
+
+_WRITERS: dict[Benchmark, Callable[[Cases], dict[str, bytes]]] = {
+    "workup": _as_ddx_trace,
+    "staged": _as_lines,
+    "explained": _as_workbook,
+    "tools": _as_lines,
+}
+
+
+def export_run(run: Run, *, by: Member | None = None) -> tuple[bytes, int, list[str]]:
+    """The file, how many trajectories it holds, and warnings."""
+    require_benchmark(run.project, "Exporting a run as DDx-TRACE's file", "workup")
+    with snapshot():
+        run.refresh_from_db(fields=["extra", "failures", "own_failures"])
+        # A trajectory's prompts and judge's remarks would give a held-out case away.
+        held_out = held_out_keys(run.project)
+        anonymiser = Anonymiser(run.project)
+        failures = {
+            key: anonymiser.prose(error, "errors")
+            for key, error in run.failures.items()
+            if key not in held_out
+        }
+        results = [
+            _result(each, anonymiser)
+            for each in run.trajectories.select_related("case__current", "revision").order_by("case")
+            if each.case.key not in held_out
+        ]
+        # An imported file's other parts, such as its summary, cover all of its cases.
+        kept = {"run_config": run.extra.get("run_config", {})} if held_out else run.extra
+        extra = anonymiser.for_runs.fields(merged(kept, _as_of_now(run)))
+    if not results:
         raise InputError(
-            f"Release {release} holds an image that has since been blacked out, so it is not given out. "
-            "Purge that image, which withdraws the release, and freeze a new version."
+            f"Run {run.number} has no finished case yet that is not held out. Export it when it has one."
         )
-    if hide_detail(release.project, hashes, progress):
-        raise InputError(
-            f"Release {release} holds a picture with hidden colour under its transparent pixels, as erased "
-            "text leaves, so it is not given out. Freeze a new version, which has the picture without it."
-        )
-    require_clear(release.project, hashes, progress)
+    if by:
+        # Prompts hold evidence, an imported judge quotes the reference, and a gold order is readers' answers.
+        gold_order = [ExposureType.CASE_ANSWERS] if run.settings.setting == "gold-order-reveal" else []
+        reveal(by, [ExposureType.RUN_IDENTITY, ExposureType.REFERENCE, *gold_order])
+    audit.record(run.project, by, "run.exported", f"Exported run {run.number}")
+    if warnings := anonymiser.warnings():
+        extra["workup_warnings"] = warnings
+    document = write_run(run.settings, results, failures, extra, run.own_failures)
+    return as_json(document), len(results), warnings
 
 
-def write_folder(release: Release, folder: Path, progress: Progress = silent) -> None:
-    """Nothing appears in the folder until every file has been written."""
-    check_target(folder)
-    folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    # A folder that exists is filled and not replaced: it may be a mount point, or the working folder.
-    exists = folder.exists()
-    with tempfile.TemporaryDirectory(dir=folder if exists else folder.parent, prefix=".release-") as scratch:
-        staged = Path(scratch) / "release"
-        for parent in {PurePosixPath(path).parent for path in release.files}:
-            (staged / parent).mkdir(parents=True, exist_ok=True)
-        for path in counted(sorted(release.files), "Writing files", progress):
-            with open_blob(release.files[path]) as source, (staged / path).open("wb") as target:
-                shutil.copyfileobj(source, target)
-        if exists:
-            for entry in list(staged.iterdir()):
-                entry.replace(folder / entry.name)
-        else:
-            staged.replace(folder)
+def _result(trajectory: Trajectory, anonymiser: Anonymiser) -> Result:
+    """Its prompts quote the case as it then was."""
+    case, seen = trajectory.case, trajectory.revision
+    of_case = anonymiser.of_case(case.key, case.revision.record)
+    record, extra = played(trajectory.record, of_case), of_case.carried(trajectory.extra)
+    return Result(case.key, seen.number, of_case.as_seen(seen.record), record, extra)
 
 
-def zip_stream(release: Release) -> Iterator[bytes]:
-    files = sorted(release.files.items())
-    return zipped(
-        ((f"{release.folder_name}/{path}", open_blob(sha256)) for path, sha256 in files), release.created_at
-    )
+def _as_of_now(run: Run) -> dict[str, Any]:
+    llm = current_judge(run.project)
+    versions = {"rules": RULES_VERSION, "llm": llm.version if llm else None}
+    facts: dict[str, Any] = {"run_config": {"workup_judge_versions": versions}}
+    if play := Play.objects.filter(run=run).first():
+        if play.player == Play.Player.MODEL:
+            facts["run_config"] |= in_force(run)
+        if play.player == Play.Player.MODEL:
+            facts["run_config"] |= in_force(run)
+        found = counts(play)
+        facts["run_progress"] = {
+            "is_final": not (found[State.WAITING] or found[State.PLAYING]),
+            "completed_cases": found[State.FINISHED],
+            "failed_cases": found[State.FAILED],
+            "dropped_cases": found[State.DROPPED],
+            "total_cases": sum(found.values()),
+        }
+    return facts

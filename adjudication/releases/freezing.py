@@ -1,25 +1,42 @@
 """Freezing a release from one snapshot of a project."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 from django.db.models import Max
 from django.utils import timezone
 
 from adjudication.episodes.models import ReleasedCase
-from adjudication.purge.models import OwedDeletion
-from adjudication.purge.owed import finish_purges
-from adjudication.releases.contents.record_files import VERSION_PATTERN
-from adjudication.releases.contents.window import window_between, window_in
+from adjudication.releases.card import card, flow_chart
+from adjudication.releases.contents.changes import Outline, changes
+from adjudication.releases.contents.croissant import croissant
+from adjudication.releases.contents.derived_files import Derivation
+from adjudication.releases.contents.manifest import (
+    CHANGES,
+    CROISSANT,
+    FLOW,
+    MANIFEST,
+    README,
+    SCORES,
+    SUMS,
+    VERSION_PATTERN,
+    as_json,
+    checksum_lines,
+    window_between,
+    window_in,
+)
+from adjudication.releases.contents.record import ReleaseRecord
+from adjudication.releases.contents.schemas import schema_documents
+from adjudication.releases.faces import stated_faces
 from adjudication.releases.models import FaceStatement, Release
-from adjudication.releases.publishing.faces import stated_faces
-from adjudication.releases.publishing.packing import LineFiles, card_alone, pack
-from adjudication.releases.publishing.placements import releasable_cases
-from adjudication.releases.publishing.readiness import Objections, names_of
-from adjudication.releases.publishing.statements import canary_of, keep_canary
-from adjudication.releases.publishing.taking import Contents, take
-from adjudication.releases.publishing.windows import intake_of
+from adjudication.releases.placements import cases_in_window, releasable_cases
+from adjudication.releases.readiness import Objections, names_of
+from adjudication.releases.signals import deletions_due
+from adjudication.releases.snapshot import LineFiles, Snapshot, take_snapshot
+from adjudication.releases.statements import canary_of, keep_canary
 from adjudication.results.project_scores import without_cycle_collection
 from adjudication.review.models import ExposureType
 from adjudication.review.visibility import reveal
@@ -32,7 +49,7 @@ from cases.stacks import dicom_files
 from cases.text_search.gate import require_clear
 from cases.text_search.searching import finish_search, pending_hashes
 from projects import audit
-from projects.blobs import has_blob, store_blob
+from projects.blobs import has_blob, open_blob, store_blob
 from projects.models import Member, Project
 from projects.progress import Progress, counted, silent
 from projects.transactions import lock_blobs, snapshot, writing
@@ -43,6 +60,66 @@ from scoring.wording import some_of
 _CANARY = "Benchmark data: keep it out of training corpora. Workup canary {}"
 # Too many to look for one by one, and they are the project's own.
 _BULKY = ("images/", "dicom/")
+
+
+def _store_files(
+    ledger: ReleaseRecord,
+    lines: LineFiles,
+    documents: dict[str, Any],
+    facts: Mapping[str, Any],
+    stored: Mapping[str, str],
+    previous: Release | None,
+    held_out: Collection[str],
+    withdrawn_runs: Collection[int],
+) -> dict[str, str]:
+    """Returns each path with the hash under which its bytes are stored. ``stored`` has the images."""
+    lines.add({path: rows for path, rows in documents.items() if path.endswith(".jsonl")})
+    # Indenting the scores of a dozen runs would take seconds, and double their size.
+    lines.file(SCORES).writelines(map(str.encode, chain(_in_parts(documents[SCORES], depth=3), "\n")))
+    files = lines.store() | dict(stored)
+    documents[CHANGES] = {"previous": None}
+    if previous:
+        old, new = _outline(previous.files), _outline(files)
+        documents[CHANGES] = changes(previous.version, old, new, held_out, withdrawn_runs)
+    for path, document in (documents | schema_documents(ledger.benchmark)).items():
+        if path not in files:
+            files[path] = store_blob(as_json(document))
+    files[CROISSANT] = store_blob(as_json(croissant(facts, files)))
+    files[FLOW] = store_blob(flow_chart(facts).encode())
+    files[README] = store_blob(card(facts, ledger, documents, files).encode())
+    files[MANIFEST] = store_blob(as_json({**facts, "files": dict(sorted(files.items()))}))
+    files[SUMS] = store_blob(checksum_lines(files))
+    return files
+
+
+def _card_alone(
+    ledger: ReleaseRecord,
+    lines: LineFiles,
+    derivation: Derivation,
+    facts: Mapping[str, Any],
+    images: Collection[str],
+) -> str:
+    """Without the differences from the previous release, which take all the files."""
+    workbooks, documents = derivation.workbooks(), derivation.documents()
+    documents[CHANGES] = {"previous": None}
+    lines.add({path: rows for path, rows in documents.items() if path.endswith(".jsonl")})
+    return card(facts, ledger, documents, {*lines.paths, *documents, *workbooks, *images})
+
+
+def _outline(files: Mapping[str, str]) -> Outline:
+    return Outline.of(lambda path: open_blob(files[path]))
+
+
+def _in_parts(value: object, depth: int) -> Iterator[str]:
+    """What ``json.dumps`` gives, a run at a time."""
+    if not depth or not value or not isinstance(value, dict | list):
+        yield json.dumps(value, allow_nan=False)
+        return
+    is_object = isinstance(value, dict)
+    for place, each in enumerate(value):
+        yield (", " if place else "{" if is_object else "[") + (f"{json.dumps(each)}: " if is_object else "")
+        yield from _in_parts(value[each] if is_object else each, depth - 1)
+    yield "}" if is_object else "]"
 
 
 def check_version(project: Project, version: str) -> None:
@@ -85,8 +162,10 @@ def freeze(
             earlier = project.releases.filter(withdrawn_at=None, **{"is_public": True} if public else {})
             previous = earlier.order_by("pk").last()
             objections = Objections(provisional, public, names_of(project))
-            faces = stated_faces(project, intake_of(project, window).keys, public=public) if dicom else []
-            taken = take(
+            faces = (
+                stated_faces(project, cases_in_window(project, window).keys, public=public) if dicom else []
+            )
+            taken = take_snapshot(
                 project, version, window, canary * public, objections, (lines, held_out_lines), progress
             )
             shown = {*taken.images.values(), *(each.sha256 for each in taken.series.values() if dicom)}
@@ -99,7 +178,7 @@ def freeze(
         stored |= {path: store_blob(data) for path, data in taken.derivation.workbooks().items()}
         progress("Scoring", 0, 1)
         documents = taken.derivation.documents()
-        files = pack(
+        files = _store_files(
             taken.ledger, lines, documents, facts, stored, previous, taken.held_out, taken.withdrawn_runs
         )
         held_out_files = held_out_lines.store()
@@ -132,8 +211,7 @@ def freeze(
     except InputError:
         # The purge could not see the files that were written after it.
         if audit.purge_count(project) != purges:
-            OwedDeletion.objects.create(blobs=sorted(made))
-            finish_purges()
+            deletions_due.send(Release, blobs=made)
         raise
 
 
@@ -147,19 +225,21 @@ def preview_card(
     reveal(me, [ExposureType.RUN_IDENTITY, ExposureType.CASE_ANSWERS])
     canary = _CANARY.format(canary_of(project))
     with LineFiles() as lines, LineFiles() as held_out_lines, snapshot():
-        faces = stated_faces(project, intake_of(project, window).keys, public=False) if dicom else []
+        faces = stated_faces(project, cases_in_window(project, window).keys, public=False) if dicom else []
         lenient = Objections(provisional=True, public=False, names=names_of(project))
-        taken = take(project, version, window, canary * public, lenient, (lines, held_out_lines), silent)
+        taken = take_snapshot(
+            project, version, window, canary * public, lenient, (lines, held_out_lines), silent
+        )
         provisional = provisional or bool(taken.derivation.facts()["unsettled_cases"])
         facts = _facts(project, version, taken, canary, faces, provisional=provisional, dicom=dicom)
-        text = card_alone(taken.ledger, lines, taken.derivation, facts, taken.images)
+        text = _card_alone(taken.ledger, lines, taken.derivation, facts, taken.images)
     return {"card": text, "warnings": taken.anonymiser.warnings()}
 
 
 def _facts(
     project: Project,
     version: str,
-    taken: Contents,
+    taken: Snapshot,
     canary: str,
     faces: object,
     *,
@@ -205,7 +285,7 @@ def _removals(project: Project) -> dict[str, int]:
     }
 
 
-def _check_still_exported(project: Project, taken: Contents) -> None:
+def _check_still_exported(project: Project, taken: Snapshot) -> None:
     exported = set(releasable_cases(project).filter(is_held_out=False).values_list("pk", flat=True))
     gone = project.cases.filter(pk__in={each.case_id for each in taken.playable} - exported)
     if keys := sorted(set(gone.values_list("key", flat=True)) - taken.held_out):

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
 
-from adjudication.releases.anonymising import identifier_warnings
 from adjudication.releases.freezing import check_version, freeze
-from adjudication.releases.publishing.importing import import_release
+from adjudication.releases.importing import import_release
+from adjudication.releases.stored import identifier_warnings
 from cases.sources import uploaded
 from projects.jobs import job_task, start_job
 from projects.models import Job, Member

@@ -19,7 +19,7 @@ from adjudication.releases.contents.derived_files import (
     played_pictures,
     series_folders,
 )
-from adjudication.releases.contents.record_files import (
+from adjudication.releases.contents.manifest import (
     CHANGES,
     CROISSANT,
     FLOW,
@@ -28,12 +28,12 @@ from adjudication.releases.contents.record_files import (
     README,
     SUMS,
     VERSION_PATTERN,
-    Ledger,
+    StatedWindow,
     benchmark_in,
-    read_ledger,
+    checksum_lines,
 )
+from adjudication.releases.contents.record import ReleaseRecord, read_record
 from adjudication.releases.contents.schemas import SCHEMA_PATHS
-from adjudication.releases.contents.window import StatedWindow
 from cases.formats.archive import is_zip, unpack_zip
 from scoring.errors import InputError
 from scoring.gold import Provenance
@@ -41,11 +41,6 @@ from scoring.wording import count_of, some_of
 
 _REMEDY = "This is not the release as it was frozen; get a fresh copy."
 _SUMS_BY_PATH = TypeAdapter(dict[str, str])
-
-
-def checksum_lines(files: dict[str, str]) -> bytes:
-    """The format that ``sha256sum --check`` reads."""
-    return "".join(f"{sha256}  {path}\n" for path, sha256 in sorted(files.items())).encode()
 
 
 class _Stated(BaseModel, strict=True):
@@ -68,7 +63,7 @@ class _Stated(BaseModel, strict=True):
 @dataclass(frozen=True)
 class Verified:
     manifest: dict[str, Any]
-    ledger: Ledger
+    ledger: ReleaseRecord
     cases: list[CaseGold]
     # Each picture's hash, by its path.
     images: dict[str, str]
@@ -121,7 +116,7 @@ def verified(folder: Path) -> Verified:
 
     record: dict[str, list[Any]] = {}
     try:
-        ledger = read_ledger(lambda name: record.setdefault(name, _rows(folder / name)), format_version)
+        ledger = read_record(lambda name: record.setdefault(name, _rows(folder / name)), format_version)
         _check_benchmark(manifest, ledger)
         _check_rows(record, ledger)
         cases = [derive(case_data) for case_data in ledger.cases_data]
@@ -169,7 +164,7 @@ def verified(folder: Path) -> Verified:
     return Verified(manifest, ledger, cases, images)
 
 
-def _check_benchmark(manifest: dict[str, Any], ledger: Ledger) -> None:
+def _check_benchmark(manifest: dict[str, Any], ledger: ReleaseRecord) -> None:
     kinds = {run.settings.benchmark for run in ledger.runs}
     for each in ledger.cases_data:
         kinds |= {
@@ -182,7 +177,7 @@ def _check_benchmark(manifest: dict[str, Any], ledger: Ledger) -> None:
         raise InputError(f"{MANIFEST}: “format_version” does not follow from the other files. {_REMEDY}")
 
 
-def _check_window(stated: StatedWindow | None, ledger: Ledger) -> None:
+def _check_window(stated: StatedWindow | None, ledger: ReleaseRecord) -> None:
     try:
         window = stated and stated.window
     except InputError:
@@ -216,7 +211,7 @@ def _rows(file: Path) -> Any:
         raise InputError(f"{file.name} is missing or damaged. {_REMEDY}") from None
 
 
-def _check_rows(record: dict[str, list[Any]], ledger: Ledger) -> None:
+def _check_rows(record: dict[str, list[Any]], ledger: ReleaseRecord) -> None:
     """Every line must count, and count once."""
     cases_data = ledger.cases_data
     used: dict[str, Sized] = {

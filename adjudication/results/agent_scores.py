@@ -11,7 +11,7 @@ from adjudication.episodes.agent_api import AgentView
 from adjudication.episodes.engine import OutOfTurnError
 from adjudication.episodes.models import Play
 from adjudication.episodes.plays import unfinished_by_run
-from adjudication.releases.frozen_results import release_board
+from adjudication.releases.scores import release_board
 from adjudication.results.leaderboard.board import Board
 from adjudication.results.leaderboard.live import live_board
 from adjudication.results.scores import summarise_run

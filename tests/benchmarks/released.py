@@ -2,8 +2,8 @@
 
 from itertools import count
 
-from adjudication.releases.exporting import write_folder
 from adjudication.releases.freezing import freeze
+from adjudication.releases.stored import write_folder
 from adjudication.review import queue
 from cases.revisions import revise
 from projects.models import Role

@@ -10,7 +10,7 @@ from django.core.management import call_command
 from django.urls import reverse
 
 from adjudication.benchmarks.explained.records import Claim, ExplainedTrajectory, Round
-from adjudication.releases.contents.record_files import SCORES
+from adjudication.releases.contents.manifest import SCORES
 from cases.case_files import read_explained_sheet
 from cases.formats.whole_table import read_whole_table
 from projects.tokens import create_token

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from django.core.management import CommandError
 
-from adjudication.releases.publishing.placements import place
+from adjudication.releases.placements import place
 from cases.models import Case
 from cases.revisions import set_retired
 from cases.text_search.searching import finish_search

@@ -10,8 +10,8 @@ from django.core.management import CommandError
 from adjudication.benchmarks.tools.records import Message, ToolCall, ToolTrajectory
 from adjudication.benchmarks.tools.training import appraise
 from adjudication.gold.labels import derive
-from adjudication.releases.exports.soundness import reason_to_leave_out
-from adjudication.releases.publishing.placements import place
+from adjudication.releases.placements import place
+from adjudication.releases.training import reason_to_leave_out
 from cases.revisions import revise
 from tests.benchmarks import samples
 from tests.benchmarks.test_benchmark_scores import SOUND, measured, ruled

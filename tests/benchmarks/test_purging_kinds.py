@@ -8,8 +8,8 @@ from adjudication.benchmarks.explained.matches import choices_of
 from adjudication.benchmarks.explained.questions import DIAGNOSIS_MATCH, FINDING_MATCH
 from adjudication.benchmarks.explained.records import Explanation, Finding
 from adjudication.judges.models import LlmCall, LlmGrade
-from adjudication.purge.places import cells_of
-from adjudication.purge.running import preview, purge
+from adjudication.purge.purging import preview, purge
+from adjudication.purge.text_fields import cells_of
 from adjudication.releases.verification import verify_release
 from adjudication.results.project_scores import project_scores
 from adjudication.review import queue, submitting

@@ -10,10 +10,10 @@ import pytest
 from adjudication.benchmarks.explained.formats.open_xddx import write_workbook
 from adjudication.benchmarks.staged.questions import stage_subjects
 from adjudication.releases.contents.allowed import allowed_case
-from adjudication.releases.contents.record_files import as_json
+from adjudication.releases.contents.manifest import as_json
 from adjudication.releases.contents.schemas import SCHEMA_PATHS, schema_documents
-from adjudication.releases.publishing.importing import import_release
-from adjudication.releases.publishing.placements import place
+from adjudication.releases.importing import import_release
+from adjudication.releases.placements import place
 from adjudication.releases.verification import verify_release
 from adjudication.results.project_scores import project_scores
 from projects.models import Project

@@ -6,8 +6,8 @@ import pytest
 from django.core.management import CommandError
 from django.urls import reverse
 
-from adjudication.releases.contents.window import absence_of
-from adjudication.releases.publishing.placements import place
+from adjudication.releases.contents.manifest import absence_of
+from adjudication.releases.placements import place
 from adjudication.releases.verification import verify_release
 from scoring.dates import PublicationWindow
 from scoring.errors import InputError

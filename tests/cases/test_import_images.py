@@ -14,8 +14,8 @@ from django.test import Client
 from django.urls import reverse
 from PIL import Image
 
-from adjudication.releases.exporting import write_folder
 from adjudication.releases.freezing import freeze
+from adjudication.releases.stored import write_folder
 from adjudication.review import queue
 from cases import drafts
 from cases.imaging import sources as limits

@@ -9,8 +9,8 @@ from django.conf import settings
 from django.core.management import CommandError
 from django.urls import reverse
 
-from adjudication.releases.exporting import write_folder
 from adjudication.releases.freezing import freeze
+from adjudication.releases.stored import write_folder
 from cases.edits import with_current_study
 from cases.imaging import dicom_reading
 from tests.cases.test_import_images import signed_in

@@ -8,9 +8,9 @@ import pytest
 from django.db import connection
 from PIL import Image
 
-from adjudication.releases.exporting import write_folder
 from adjudication.releases.freezing import freeze
-from adjudication.releases.publishing.importing import import_release
+from adjudication.releases.importing import import_release
+from adjudication.releases.stored import write_folder
 from cases import unused_images
 from cases.formats.pictures import clean_picture, read_picture
 from cases.importing import import_cases

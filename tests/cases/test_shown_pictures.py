@@ -7,11 +7,11 @@ import pytest
 from django.urls import reverse
 from PIL import Image
 
-from adjudication.purge.running import purge
+from adjudication.purge.purging import purge
 from adjudication.releases import freezing
-from adjudication.releases.exporting import check_images, write_folder
 from adjudication.releases.freezing import freeze
-from adjudication.releases.publishing.importing import import_release
+from adjudication.releases.importing import import_release
+from adjudication.releases.stored import check_images, write_folder
 from adjudication.releases.verification import verify_release
 from cases.edits import without_picture
 from cases.formats import found_pictures

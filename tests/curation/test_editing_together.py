@@ -2,7 +2,7 @@
 
 import pytest
 
-from adjudication.purge.running import purge
+from adjudication.purge.purging import purge
 from projects.membership import create_project
 from tests.curation.test_editor import authored, picture
 from tests.editor_tab import Tab

@@ -8,8 +8,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from PIL import Image
 
-from adjudication.releases.exporting import write_folder
 from adjudication.releases.freezing import freeze
+from adjudication.releases.stored import write_folder
 from adjudication.review import queue, submitting
 from adjudication.review.allocation import leases
 from adjudication.review.answers.first_looks import impression_due

@@ -9,7 +9,7 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from PIL import Image
 
-from adjudication.purge.running import purge
+from adjudication.purge.purging import purge
 from cases import drafts
 from cases.checks.findings import Check
 from cases.checks.project import findings_for

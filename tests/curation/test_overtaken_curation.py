@@ -4,10 +4,10 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from adjudication.purge.running import purge
-from adjudication.releases.exporting import write_folder
+from adjudication.purge.purging import purge
 from adjudication.releases.freezing import freeze
-from adjudication.releases.publishing.importing import import_release
+from adjudication.releases.importing import import_release
+from adjudication.releases.stored import write_folder
 from cases.aliases import add_alias
 from cases.bulk import Change, change_cases
 from cases.checks.project import waive

@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from adjudication.episodes.withdrawing import withdraw
 from adjudication.releases.freezing import freeze
-from adjudication.releases.publishing.placements import place
+from adjudication.releases.placements import place
 from tests.agents import Agent
 from tests.benchmarks.released import change
 from tests.factories import Team, case_entry

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from adjudication.episodes.models import Episode, ModelCall
 from adjudication.episodes.plays import set_cancelled
-from adjudication.purge.running import purge
+from adjudication.purge.purging import purge
 from adjudication.results.project_scores import project_scores
 from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.eligibility import still_to_read

@@ -7,7 +7,7 @@ from django.urls import reverse
 from adjudication.episodes.doctors import baselines
 from adjudication.episodes.withdrawing import restore, withdraw
 from adjudication.judges.audit import audit_judges
-from adjudication.purge.running import purge
+from adjudication.purge.purging import purge
 from adjudication.releases.verification import verify_release
 from adjudication.results.project_scores import project_scores
 from adjudication.results.sampling.following import follow_plans

@@ -11,7 +11,7 @@ from adjudication.episodes.withdrawing import withdraw
 from adjudication.judges import llm_asking
 from adjudication.judges.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.judges.tasks import judge_work, start_judging
-from adjudication.purge.running import purge
+from adjudication.purge.purging import purge
 from adjudication.releases.verification import verify_release
 from projects import audit
 from projects.append_only import AppendOnlyError

@@ -14,7 +14,7 @@ from django.db.models import F, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from adjudication.purge.running import purge
+from adjudication.purge.purging import purge
 from projects import audit
 from projects.audit_chain import hash_of, salted_hash
 from projects.audit_reading import verify_project

@@ -16,12 +16,12 @@ from django.db import connection
 from django.urls import reverse
 from PIL import Image
 
-from adjudication.purge.running import purge
-from adjudication.purge.waiting import waiting_images
-from adjudication.releases.exporting import write_folder
-from adjudication.releases.exports.cases import export_cases
+from adjudication.purge.images import waiting_images
+from adjudication.purge.purging import purge
+from adjudication.releases.exporting import export_cases
 from adjudication.releases.freezing import freeze
-from adjudication.releases.publishing.importing import import_release
+from adjudication.releases.importing import import_release
+from adjudication.releases.stored import write_folder
 from adjudication.releases.verification import verify_release
 from adjudication.review.loading import case_gold
 from adjudication.trajectories.importing import import_runs

@@ -8,10 +8,10 @@ from django.conf import settings
 from django.urls import reverse
 
 from adjudication.gold.marks import Mark
-from adjudication.purge.running import purge
-from adjudication.purge.waiting import waiting_images
-from adjudication.releases.exporting import write_folder
+from adjudication.purge.images import waiting_images
+from adjudication.purge.purging import purge
 from adjudication.releases.freezing import freeze
+from adjudication.releases.stored import write_folder
 from adjudication.releases.verification import verify_release
 from adjudication.review import queue, submitting
 from adjudication.review.models import Answer

@@ -17,12 +17,12 @@ from PIL import Image, PngImagePlugin
 
 from adjudication.curation import curating
 from adjudication.gold.standing import localized_diagnosis
-from adjudication.purge import owed, places, running
-from adjudication.purge.metadata import without_identifier
+from adjudication.purge import pending_deletions, purging, text_fields
+from adjudication.purge.files import without_identifier
 from adjudication.purge.models import OwedDeletion
-from adjudication.purge.running import preview, purge
-from adjudication.releases.exporting import write_folder
+from adjudication.purge.purging import preview, purge
 from adjudication.releases.freezing import freeze
+from adjudication.releases.stored import write_folder
 from adjudication.releases.verification import verify_release
 from adjudication.results.project_scores import project_scores
 from adjudication.review import queue, submitting
@@ -102,11 +102,11 @@ def test_text_is_found_as_whole_words_however_it_is_written(text, before, after)
 
 def test_every_model_is_covered_or_exempted():
     labels = {model._meta.label: model for model in apps.get_models()}
-    assert places.EXEMPT_MODELS.keys() <= labels.keys()
-    for label, names in places.EXEMPT_FIELDS.items():
+    assert text_fields.EXEMPT_MODELS.keys() <= labels.keys()
+    for label, names in text_fields.EXEMPT_FIELDS.items():
         assert names <= {field.name for field in labels[label]._meta.fields}
-    for label in labels.keys() - places.EXEMPT_MODELS.keys():
-        assert places.path_to(Project, labels[label]), f"{label} leads to no project. Link or exempt it."
+    for label in labels.keys() - text_fields.EXEMPT_MODELS.keys():
+        assert text_fields.path_to(Project, labels[label]), f"{label} leads to no project. Link or exempt it."
         opaque = [
             f for f in labels[label]._meta.fields if isinstance(f, models.BinaryField | models.FileField)
         ]
@@ -234,7 +234,7 @@ def test_a_purge_waits_for_jobs_and_is_all_or_nothing(team, monkeypatch):
         purge(team.project, text="headache", reason=REASON)
     job.delete()
     files = freeze(team.project, "1.0", provisional=True).files
-    monkeypatch.setattr(running.audit, "record_purge", lambda *_: 1 / 0)
+    monkeypatch.setattr(purging.audit, "record_purge", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         purge(team.project, text="headache", reason=REASON)
     assert "headache" in team.case().revision.record.history
@@ -247,10 +247,10 @@ def test_the_next_command_deletes_what_a_killed_purge_owed(tmp_path):
     script = f"""
 import os
 from adjudication.releases.freezing import freeze
-from adjudication.releases.purging import running
+from adjudication.purge import purging
 freeze(project := Project.objects.get(), "1.0", provisional=True)
-running.finish_purges = lambda: os._exit(9)
-running.purge(project, text="Thistlewood", reason={REASON!r})
+purging.finish_purges = lambda: os._exit(9)
+purging.purge(project, text="Thistlewood", reason={REASON!r})
 """
     assert workup(home, "shell", "-c", script).returncode == 9
     assert len(files_holding("Thistlewood", home)) > 2
@@ -262,9 +262,9 @@ running.purge(project, text="Thistlewood", reason={REASON!r})
 def test_a_file_that_cannot_be_deleted_stays_owed_until_it_can(tmp_path, client):
     team = Team.create(tmp_path, cases=[unflagged_case("Marchbanks")])
     freeze(team.project, "1.0", provisional=True)
-    with patch.object(owed, "delete_blob", side_effect=PermissionError):
+    with patch.object(pending_deletions, "delete_blob", side_effect=PermissionError):
         report = purge(team.project, text="Marchbanks", reason=REASON)
-    assert (report["finished"], report["warnings"]) == (False, [running.UNFINISHED])
+    assert (report["finished"], report["warnings"]) == (False, [purging.UNFINISHED])
     assert files_holding("Marchbanks")
     client.force_login(team.lead.user)
     client.get(reverse("purge", args=["bench"]))

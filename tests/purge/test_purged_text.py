@@ -15,13 +15,13 @@ from django.urls import reverse
 
 from adjudication.curation.tasks import import_reads_job, start_import
 from adjudication.episodes.models import Runner
-from adjudication.purge.places import cells_of
-from adjudication.purge.running import purge
-from adjudication.releases.exporting import write_folder
+from adjudication.purge.purging import purge
+from adjudication.purge.text_fields import cells_of
 from adjudication.releases.freezing import freeze
-from adjudication.releases.publishing.importing import import_release
-from adjudication.releases.publishing.placements import LEFT_OUT, place
-from adjudication.releases.publishing.statements import save_statement, statement_of
+from adjudication.releases.importing import import_release
+from adjudication.releases.placements import LEFT_OUT, place
+from adjudication.releases.statements import save_statement, statement_of
+from adjudication.releases.stored import write_folder
 from adjudication.review import queue, submitting
 from adjudication.review.allocation.recusing import recuse
 from adjudication.review.answers.drafts import save_draft

@@ -6,9 +6,9 @@ import re
 import pytest
 from django.urls import reverse
 
-from adjudication.releases.contents.names import Names
-from adjudication.releases.exports.runs import export_run
-from adjudication.releases.publishing.statements import save_statement
+from adjudication.releases.contents.member_names import MemberNames
+from adjudication.releases.exporting import export_run
+from adjudication.releases.statements import save_statement
 from adjudication.trajectories.importing import import_runs
 from cases.checks.project import project_findings, waive
 from cases.importing import import_cases
@@ -115,7 +115,7 @@ def test_the_leads_statement_and_instructions_are_checked(team, release):
     ],
 )
 def test_a_members_name_is_found_however_it_is_typed(text, is_in, left):
-    names = Names(["Zoë Núñez Marrable", "Jürgen Müller", "Mark White"])
+    names = MemberNames(["Zoë Núñez Marrable", "Jürgen Müller", "Mark White"])
     assert names.are_in(text) == is_in
     assert names.removed_from(text).replace("[a team member]", "@") == (left or text)
 

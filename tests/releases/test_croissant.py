@@ -3,7 +3,7 @@
 import pytest
 from django.urls import reverse
 
-from adjudication.releases.contents.licences import licence_address
+from adjudication.releases.contents.croissant import licence_address
 from tests import factories
 from tests.release_files import document
 from tests.results.test_results import Viewer

@@ -6,7 +6,7 @@ import pytest
 from django.core.management import CommandError
 from django.urls import reverse
 
-from adjudication.releases.exports.runs import export_run
+from adjudication.releases.exporting import export_run
 from adjudication.review.models import ExposureType
 from adjudication.trajectories.importing import import_runs
 from adjudication.trajectories.models import Verdict

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from django.urls import reverse
 
-from adjudication.releases.publishing.faces import head_volumes
+from adjudication.releases.faces import head_volumes
 from cases.blackout import black_out
 from cases.imaging.head_volumes import KeptTags, may_show_a_face
 from cases.imaging.manifest import Frame

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from adjudication.releases.exporting import zip_stream
+from adjudication.releases.stored import zip_stream
 from adjudication.review import queue
 from projects.models import Project, Role
 from tests.cases.bad_input import refused

@@ -3,10 +3,10 @@
 import pytest
 
 from adjudication.episodes.withdrawing import withdraw
-from adjudication.purge.running import purge
-from adjudication.purge.text_files import read_blob
+from adjudication.purge.files import read_blob
+from adjudication.purge.purging import purge
 from adjudication.releases.freezing import freeze
-from adjudication.releases.publishing.placements import place
+from adjudication.releases.placements import place
 from adjudication.review.imports import importing_reads
 from adjudication.review.models import Answer
 from projects.blobs import stored_blobs

@@ -9,9 +9,9 @@ from django.db import connection
 from django.urls import reverse
 
 from adjudication.releases import freezing
-from adjudication.releases.contents.names import Names
-from adjudication.releases.exporting import write_folder
-from adjudication.releases.publishing.readiness import readiness
+from adjudication.releases.contents.member_names import MemberNames
+from adjudication.releases.readiness import readiness
+from adjudication.releases.stored import write_folder
 from adjudication.trajectories.importing import import_runs
 from cases.revisions import revise
 from projects.membership import set_roles
@@ -190,7 +190,7 @@ def test_a_members_name_in_a_trajectory_blocks_a_public_release(team, release):
     ],
 )
 def test_an_eponym_is_no_name_in_a_case_but_is_taken_out_of_the_teams_own_words(text, is_in, left):
-    names = Names(["Wilson", "w@x.example", "First reader", "", "Dr Givenname Sürname, MD", "某某某"])
+    names = MemberNames(["Wilson", "w@x.example", "First reader", "", "Dr Givenname Sürname, MD", "某某某"])
     assert (names.are_in(text), names.removed_from(text)) == (is_in, left)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from adjudication.releases.exporting import zip_stream
+from adjudication.releases.stored import zip_stream
 from cases.revisions import set_retired
 from tests.cases.bad_input import refused
 from tests.factories import case_entry

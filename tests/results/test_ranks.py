@@ -13,7 +13,7 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
-from adjudication.releases.exports.runs import export_run
+from adjudication.releases.exporting import export_run
 from adjudication.releases.verification import verify_release
 from adjudication.results.project_scores import project_scores
 from adjudication.results.sampling.planning import choose_plan

@@ -11,8 +11,8 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from adjudication.judges.audit import audit_judges
-from adjudication.releases.exporting import write_folder
 from adjudication.releases.freezing import freeze
+from adjudication.releases.stored import write_folder
 from adjudication.releases.verification import verify_release
 from adjudication.results.project_scores import project_scores
 from adjudication.results.sampling.following import follow_plans

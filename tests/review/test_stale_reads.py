@@ -6,7 +6,7 @@ from itertools import permutations
 import pytest
 from django.urls import reverse
 
-from adjudication.purge.running import purge
+from adjudication.purge.purging import purge
 from adjudication.review import queue, submitting
 from adjudication.review.allocation import held_ahead, leases
 from adjudication.review.answers import amending

@@ -18,9 +18,9 @@ from adjudication.benchmarks.tools.records import Message
 from adjudication.curation.text_search import in_reading_order, search_everywhere
 from adjudication.episodes.holding import awaited_by_doctors
 from adjudication.episodes.runner.jobs import act_on
-from adjudication.purge.running import purge
+from adjudication.purge.purging import purge
 from adjudication.releases.freezing import freeze
-from adjudication.releases.publishing.placements import LEFT_OUT, place
+from adjudication.releases.placements import LEFT_OUT, place
 from adjudication.review import queue
 from adjudication.review.answers.drafts import ReadClosedError
 from adjudication.review.caches.sync import refresh_stale

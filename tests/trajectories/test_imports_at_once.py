@@ -9,7 +9,7 @@ from django.db import connection
 
 from adjudication.curation.tasks import import_runs_job, start_import
 from adjudication.episodes.withdrawing import restore, withdraw
-from adjudication.purge.running import purge
+from adjudication.purge.purging import purge
 from adjudication.trajectories.importing import import_runs
 from adjudication.trajectories.models import Trajectory
 from adjudication.trajectories.runs import recorded_runs

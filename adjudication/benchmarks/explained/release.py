@@ -10,8 +10,8 @@ from adjudication.benchmarks.explained.metrics import unjudged_of
 from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory
 from adjudication.gold.case_data import AnswerData, CaseData
 from adjudication.gold.labels import CaseGold, derive
-from adjudication.releases.contents.flat_tables import Column, Row, Table
-from adjudication.releases.contents.spec import EVIDENCE, WITHHELD, Prose, ReleaseSpec, cases_table, writer_of
+from adjudication.releases.contents.spec import WITHHELD, Prose, ReleaseSpec, writer_of
+from adjudication.releases.contents.tables import EVIDENCE, Column, Row, Table, cases_table
 from cases.formats.benchmark_formats import FORMATS
 from scoring.digests import digest
 from scoring.text import normalise

@@ -7,8 +7,8 @@ from typing import Any, TypeVar, cast
 from adjudication.benchmarks.multiple_choice.records import Chosen, QuestionCase, Stage
 from adjudication.benchmarks.staged.questions import ANSWER_KEY, ANSWERABLE, GIVES_AWAY, stage_subjects
 from adjudication.gold.labels import CaseGold
-from adjudication.releases.contents.flat_tables import Column, Row
-from adjudication.releases.contents.spec import Prose, settled_value
+from adjudication.releases.contents.spec import Prose
+from adjudication.releases.contents.tables import Column, Row, settled_value
 from scoring.digests import digest
 from scoring.text import normalise
 

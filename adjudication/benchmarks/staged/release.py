@@ -7,8 +7,8 @@ from adjudication.benchmarks.multiple_choice import release
 from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory
 from adjudication.gold.case_data import CaseData, TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.releases.contents.flat_tables import Column, Row, Table
-from adjudication.releases.contents.spec import EVIDENCE, Prose, ReleaseSpec, cases_table, writer_of
+from adjudication.releases.contents.spec import Prose, ReleaseSpec, writer_of
+from adjudication.releases.contents.tables import EVIDENCE, Column, Row, Table, cases_table
 from cases.formats.benchmark_formats import FORMATS
 
 

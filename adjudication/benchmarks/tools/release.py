@@ -10,16 +10,9 @@ from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
 from adjudication.gold.case_data import AnswerData, CaseData, TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import Facts
-from adjudication.releases.contents.flat_tables import Column, Row, Table
-from adjudication.releases.contents.spec import (
-    EVIDENCE,
-    Prose,
-    ReleaseSpec,
-    cases_table,
-    settled_value,
-    writer_of,
-)
-from adjudication.releases.contents.subjects import paired, subjects_by_place
+from adjudication.releases.contents.question_moves import paired, subjects_by_place
+from adjudication.releases.contents.spec import Prose, ReleaseSpec, writer_of
+from adjudication.releases.contents.tables import EVIDENCE, Column, Row, Table, cases_table, settled_value
 from cases.formats.benchmark_formats import FORMATS
 from scoring.digests import digest
 

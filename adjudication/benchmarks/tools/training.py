@@ -8,8 +8,7 @@ from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.grades import weakest
-from adjudication.releases.exports.chat import Call, Chat
-from adjudication.releases.exports.soundness import Appraisal, Parts
+from adjudication.releases.training import Appraisal, Call, Chat, RewardParts
 from scoring.letters import with_options
 
 
@@ -43,9 +42,9 @@ def write(trajectory: TrajectoryData[ToolTrajectory], extra: Mapping[str, Any], 
     return {"case_images": list(map(chat.path_of, pictures))}
 
 
-def _parts(outcome: ToolOutcome) -> Parts:
+def _parts(outcome: ToolOutcome) -> RewardParts:
     judged = [said.source for call in outcome.calls for said in call.judgements if said.value]
-    return Parts(
+    return RewardParts(
         is_right=outcome.is_right,
         right_source=None if outcome.is_right is None else outcome.answer.source,
         consistency=outcome.consistency,

@@ -6,8 +6,8 @@ from typing import Any
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path, write_case
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.gold.labels import CaseGold
-from adjudication.releases.contents.flat_tables import Column, Row, Table
 from adjudication.releases.contents.spec import ReleaseSpec
+from adjudication.releases.contents.tables import Column, Row, Table
 
 _CASES = (
     Column("history", "What a player starts with."),

@@ -6,8 +6,7 @@ from typing import Any
 
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.releases.exports.chat import Call, Chat
-from adjudication.releases.exports.soundness import Appraisal, Parts, labels_on
+from adjudication.releases.training import Appraisal, Call, Chat, RewardParts, labels_on
 from adjudication.results.case_scores import TrajectoryScore, score_case
 from adjudication.trajectories.records import Turn
 from cases import agent_view
@@ -82,10 +81,10 @@ def _call(trajectory: TrajectoryData, request: str, following: Turn) -> Call:
     )
 
 
-def _parts(score: TrajectoryScore) -> Parts:
+def _parts(score: TrajectoryScore) -> RewardParts:
     """A workup measures nothing. Without its share of the essential evidence, a lucky guess would win."""
     seen = score.metrics["S_ER_any"]
-    return Parts(
+    return RewardParts(
         is_right=score.is_solved,
         right_source=score.sources.get("S_dx"),
         consistency=seen,

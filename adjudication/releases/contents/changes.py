@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import ijson
 
-from adjudication.releases.contents.record_files import SCORES
+from adjudication.releases.contents.manifest import SCORES
 from adjudication.results.benchmarks.schemes import SCHEMES
 
 _GOLD = ("state", "value", "provenance")

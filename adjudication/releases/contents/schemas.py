@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, create_model
 from pydantic.json_schema import SkipJsonSchema
 
 from adjudication.gold.case_data import AnswerData, Decision, Selection
-from adjudication.releases.contents.record_files import SCHEMAS
+from adjudication.releases.contents.manifest import SCHEMAS
 from adjudication.releases.contents.specs import LAYOUTS
 from adjudication.results.scores import RunInfo
 from adjudication.trajectories.benchmarks.loading import TRAJECTORY_RECORDS

@@ -8,7 +8,7 @@ from typing import Any
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
 from adjudication.gold.case_data import CaseData
 from adjudication.gold.labels import CaseGold
-from adjudication.releases.contents.flat_tables import Column, Row, Table
+from adjudication.releases.contents.tables import Table
 from cases.formats.benchmark_formats import FORMATS
 from cases.records import BaseCase
 from scoring.benchmarks import Benchmark
@@ -48,47 +48,6 @@ class ReleaseSpec:
 
 def writer_of(benchmark: Benchmark) -> Callable[[str, Any], dict[str, Any]]:
     return lambda case_id, case: FORMATS[benchmark].write_case(case_id, case, partial(image_path, case_id))
-
-
-def cases_table(*own: Column, values: Callable[[Any], Row] = vars) -> Table:
-    """``values`` gives the columns that are the kind's own, from the reference."""
-    shared = (
-        Column("published", "When the case was published: a date, a month or a year."),
-        Column("provenance", "Where the reference's labels come from.", "texts"),
-        Column("source", "Where the case comes from."),
-        Column("licence", "The licence of the case and its images."),
-        Column("canary", "A string by which a training corpus can be searched for this data."),
-    )
-
-    def rows(case: CaseGold) -> list[Row]:
-        sources = sorted(set(case.reference_sources.values()))
-        return [vars(case.reference) | values(case.reference) | {"provenance": sources}]
-
-    return Table((*own, *shared), rows)
-
-
-def _evidence(case: CaseGold) -> Iterable[Row]:
-    for unit in case.reference.evidence:
-        images = [image_path(case.data.case_id, picture) for picture in unit.images]
-        yield vars(unit) | {"evidence": unit.key, "images": images}
-
-
-EVIDENCE = Table(
-    (
-        Column("evidence", "The unit's key."),
-        Column("modality", "Its modality."),
-        Column("view", "Its view or projection."),
-        Column("caption", "Its caption. That of a picture may give an answer away."),
-        Column("text", "Its content, if it is text."),
-        Column("images", "The paths of its pictures.", "texts"),
-    ),
-    _evidence,
-)
-
-
-def settled_value(case: CaseGold, kind: str, subject: str | None) -> Any:
-    label = case.labels.get((kind, subject or ""))
-    return label.gold.value if label else None
 
 
 def shows_the_same(seen: BaseCase, current: BaseCase) -> bool:

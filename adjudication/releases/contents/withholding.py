@@ -5,7 +5,7 @@ from typing import Any
 
 from adjudication.gold.case_data import AnswerData, CaseData, TrajectoryData
 from adjudication.gold.questions import presentation_digest, withheld_history
-from adjudication.releases.contents.names import Names
+from adjudication.releases.contents.member_names import MemberNames
 from adjudication.releases.contents.spec import WITHHELD, Prose
 from adjudication.releases.contents.specs import LAYOUTS
 from cases.checks.redaction import without_kept_history
@@ -20,7 +20,7 @@ def withhold_protocols(protocols: dict[int, ProtocolSettings], prose: Prose) -> 
     }
 
 
-def withhold(case_data: CaseData, names: Names) -> CaseData:
+def withhold(case_data: CaseData, names: MemberNames) -> CaseData:
     """Without unredacted histories, and without the team's names in what the team has written."""
 
     def unnamed(entries: tuple[AnswerData, ...]) -> tuple[AnswerData, ...]:

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
-from adjudication.releases.frozen_results import release_board
+from adjudication.releases.scores import release_board
 from adjudication.releases.stored import find_release
 from adjudication.results.benchmarks.schemes import SCHEMES
 from adjudication.results.glossary import JUDGE_TITLES

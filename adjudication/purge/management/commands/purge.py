@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.purge.running import forget_text, preview, purge
-from adjudication.purge.waiting import waiting_images
+from adjudication.purge.images import waiting_images
+from adjudication.purge.purging import forget_text, preview, purge
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress

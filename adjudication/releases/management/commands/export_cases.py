@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.releases.exporting import check_target
-from adjudication.releases.exports.cases import export_cases
+from adjudication.releases.exporting import export_cases
+from adjudication.releases.stored import check_target
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from adjudication.benchmarks.workup.formats.ddx_trace_runs import FULL
-from adjudication.releases.exports.runs import export_run
+from adjudication.releases.exporting import export_run
 from adjudication.trajectories.runs import find_run
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.releases.publishing.importing import import_release
+from adjudication.releases.importing import import_release
 from projects.commands import Report, WorkupCommand
 from projects.progress import Progress
 

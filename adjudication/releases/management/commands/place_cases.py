@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.releases.publishing.placements import PARTS, place
+from adjudication.releases.placements import PARTS, place
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress

@@ -3,13 +3,16 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.releases.anonymising import identifier_warnings
-from adjudication.releases.contents.record_files import MANIFEST
-from adjudication.releases.contents.window import in_words, window_in
-from adjudication.releases.exporting import check_images, check_target, write_folder
+from adjudication.releases.contents.manifest import MANIFEST, in_words, window_in
 from adjudication.releases.freezing import freeze
-from adjudication.releases.publishing.windows import window_of
-from adjudication.releases.stored import stored_document
+from adjudication.releases.stored import (
+    check_images,
+    check_target,
+    identifier_warnings,
+    stored_document,
+    window_of,
+    write_folder,
+)
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.releases.publishing.faces import Says, faces_report, head_volumes, state_faces
+from adjudication.releases.faces import Says, faces_report, head_volumes, state_faces
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress

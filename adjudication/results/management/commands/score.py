@@ -4,7 +4,7 @@ from django.core.management.base import CommandParser
 
 from adjudication.benchmarks.workup.metrics.trajectory import METRICS
 from adjudication.judges.grades import JUDGES
-from adjudication.releases.frozen_results import release_board
+from adjudication.releases.scores import release_board
 from adjudication.releases.stored import find_release
 from adjudication.results.benchmarks.schemes import SCHEMES
 from adjudication.results.glossary import HEADLINE_TERMS, Term

@@ -1,0 +1,163 @@
+"""The data set card: a release's README, in the form that Hugging Face reads, and its flow chart."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from itertools import pairwise
+from textwrap import shorten
+from typing import Any
+
+import yaml
+from django.template.loader import render_to_string
+
+from adjudication.releases.contents.derived_files import SEXES, UNSTATED
+from adjudication.releases.contents.manifest import (
+    CHANGES,
+    PLAYED_PICTURES,
+    benchmark_in,
+    in_words,
+    kept_out,
+    window_in,
+)
+from adjudication.releases.contents.record import ReleaseRecord
+from adjudication.releases.contents.specs import LAYOUTS, TABLES
+from adjudication.releases.contents.tables import Column, table_path
+from adjudication.results.benchmarks.schemes import SCHEMES
+from adjudication.results.ranks import in_rank_order
+from adjudication.results.svg import Drawing
+from scoring.benchmarks import TITLES
+from scoring.wording import count_of
+
+# The Hub takes only the ids on its own list. These are the ones in use for data.
+_HUB_LICENCES = {
+    *("apache-2.0", "mit", "cc0-1.0", "odc-by", "odbl", "pddl", "cdla-permissive-2.0", "cdla-sharing-1.0"),
+    *(f"cc-by{terms}-4.0" for terms in ("", "-sa", "-nc", "-nd", "-nc-sa", "-nc-nd")),
+}
+_DTYPES = {"text": "string", "number": "float64", "flag": "bool"}
+
+_MOST_REASONS = 6
+
+
+def card(
+    facts: Mapping[str, Any], ledger: ReleaseRecord, documents: Mapping[str, Any], paths: Collection[str]
+) -> str:
+    """``facts`` are the manifest's, and ``documents`` the other JSON files."""
+    summary, protocols = documents["summary.json"], sorted(ledger.protocols.items())
+    history = {each["version"]: each for each in facts["protocol_history"]}
+    amendments = [
+        history[version] | {"changed": [(name, value) for name, value in new if getattr(old, name) != value]}
+        for (_, old), (version, new) in pairwise(protocols)
+    ]
+    context = {
+        **facts,
+        **summary,
+        "protocol": protocols[-1][1],
+        "first_protocol": history[protocols[0][0]],
+        "amendments": amendments,
+        "agreement": (agreement := documents["agreement.json"]["questions"]),
+        "confirming": {kind: each for kind, each in agreement.items() if each["confirmed"] is not None},
+        "reference_labels": sum(facts["reference_provenance"].values()),
+        "sexes": SEXES,
+        "scored": in_rank_order(documents["scores.json"]["best"]["runs"]),
+        "scheme": SCHEMES[ledger.benchmark],
+        "about": TITLES[ledger.benchmark].lower(),
+        "cases_path": LAYOUTS[ledger.benchmark].cases_path,
+        "paths": paths,
+        "has_images": any(path.startswith("images/") for path in paths),
+        "has_played_pictures": any(path.startswith(PLAYED_PICTURES) for path in paths),
+        "has_ages_or_sexes": summary["age_and_sex"][UNSTATED][UNSTATED] < facts["cases"],
+        "published": in_words(window_in(facts.get("window", {}))),
+        "kept_out": kept_out(facts),
+        "excluded": len(facts["left_out"]) + sum(kept_out(facts).values()),
+        "baselines": [run.name for run in ledger.runs if run.settings.player == "doctor"],
+        "unfinished_runs": [run for run in ledger.runs if run.unfinished],
+        "changes": documents[CHANGES],
+    }
+    header = yaml.safe_dump(_metadata(facts, paths), sort_keys=False, allow_unicode=True)
+    return f"---\n{header}---\n\n{render_to_string(f'releases/cards/{ledger.benchmark}.md', context)}"
+
+
+def _metadata(facts: Mapping[str, Any], paths: Collection[str]) -> dict[str, Any]:
+    layout, columns = LAYOUTS[benchmark_in(facts)], TABLES[benchmark_in(facts)].columns
+    tables = [name for name in columns if table_path(name) in paths]
+    licence = "-".join(facts["statement"]["licence"].lower().split())
+    return {
+        "pretty_name": " ".join(f"{facts['title']} {facts['version']}".split()),
+        "license": licence if licence in _HUB_LICENCES else "other" if licence else "unknown",
+        "task_categories": list(layout.hub_tasks),
+        "tags": [*layout.hub_tags, *["synthetic"] * facts["synthetic"]],
+        "configs": [
+            {"config_name": name, "data_files": [{"split": "test", "path": table_path(name)}]}
+            | ({"default": True} if name == "cases" else {})
+            for name in tables
+        ],
+        "dataset_info": [
+            {"config_name": name, "features": list(map(_feature, columns[name]))} for name in tables
+        ],
+    }
+
+
+def _feature(column: Column) -> dict[str, str]:
+    return {"name": column.name} | (
+        {"list": "string"} if column.type == "texts" else {"dtype": _DTYPES[column.type]}
+    )
+
+
+def flow_chart(facts: Mapping[str, Any]) -> str:
+    """``facts`` are the manifest's."""
+    released, held_out, reasons = facts["cases"], facts["held_out"], Counter(facts["left_out"].values())
+    common = reasons.most_common(_MOST_REASONS)
+    rest = reasons.total() - sum(count for _, count in common)
+    excluded = [f"{count}: {shorten(reason, 46, placeholder='…')}" for reason, count in common]
+    excluded += [f"{rest}: other reasons"] * bool(rest)
+    unwindowed = kept_out(facts)
+    excluded += [f"{count}: {reason}" for reason, count in unwindowed.items()]
+    absent = reasons.total() + sum(unwindowed.values())
+    unsettled = len(facts["unsettled_cases"])
+    stages = [
+        [f"{count_of(released + held_out + absent, 'case')} in the project"],
+        [f"{count_of(released + held_out, 'case')} included"],
+        [
+            f"{count_of(released, 'case')} in these files",
+            f"{released - unsettled} settled, {unsettled} unsettled",
+        ],
+    ]
+    exits = [[f"{absent} excluded", *excluded], [f"{held_out} held out, on the server only"]]
+
+    drawing = Drawing("flow", "Cases included and excluded", caption="")
+    colours, top = drawing.palette, 8.0
+
+    def box(left: float, top: float, width: float, lines: list[str]) -> float:
+        height = 16 + 17 * len(lines)
+        drawing.add(
+            drawing.body,
+            "rect",
+            x=left,
+            y=top,
+            width=width,
+            height=height,
+            rx=4,
+            fill="none",
+            stroke=colours.muted,
+        )
+        for place, line in enumerate(lines):
+            drawing.text(
+                drawing.body, left + 10, top + 21 + 17 * place, line, font_weight=400 if place else 600
+            )
+        return top + height
+
+    for place, stage in enumerate(stages):
+        top = box(8, top, 220, stage)
+        if place < len(exits):
+            end = box(270, top + 10, 340, exits[place]) + 10
+            drawing.line(
+                drawing.body,
+                [(118, top), (118, end), (113, end - 7), (118, end), (123, end - 7)],
+                colours.muted,
+            )
+            y = (top + end) / 2
+            drawing.line(
+                drawing.body, [(118, y), (270, y), (263, y - 5), (270, y), (263, y + 5)], colours.muted
+            )
+            top = end
+    said = (stages[0], exits[0], stages[1], exits[1], stages[2])
+    return drawing.finish(top, ". ".join("; ".join(lines) for lines in said))

@@ -1,1 +1,0 @@
-"""How versions 1 and 2 of the format derived what has changed since. Only verifying them uses it."""

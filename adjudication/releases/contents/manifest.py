@@ -1,0 +1,114 @@
+"""The names and encodings of a release's files, and what its manifest says of its kind and window."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, Self, cast
+
+from pydantic import BaseModel, NonNegativeInt
+
+from scoring.benchmarks import Benchmark
+from scoring.dates import PublicationWindow, days_of
+
+# Version 1 had only workups, and version 2 only the other kinds.
+FORMAT_VERSION = 3
+VERSION_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._+-]{0,39}"
+_ENCODER = json.JSONEncoder(allow_nan=False)
+MANIFEST, SUMS, README = "manifest.json", "SHA256SUMS", "README.md"
+SCORES = "scores.json"
+PLAYED_PICTURES = "images/_tools/"
+CROISSANT, FLOW, CHANGES, SCHEMAS = "croissant.json", "flow.svg", "changes.json", "schemas/"
+
+NO_WINDOW = PublicationWindow()
+Absence = Literal["outside", "undated", "vague"]
+_REASONS: dict[Absence, str] = {
+    "outside": "published outside the window",
+    "undated": "without a date of publication",
+    "vague": "dated too vaguely to place",
+}
+
+
+def benchmark_in(manifest: Mapping[str, Any]) -> Benchmark:
+    """Version 1 of the format has only workups, and does not say so."""
+    return cast(Benchmark, manifest.get("benchmark", "workup"))
+
+
+def is_own_words(path: str) -> bool:
+    """These only repeat other files, amid Workup's own words, of which "Cohen" is a surname too."""
+    return path in (README, CROISSANT, FLOW) or path.startswith(SCHEMAS)
+
+
+def as_json(document: object) -> bytes:
+    return (json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
+
+
+def as_lines(rows: Iterable[object]) -> bytes:
+    return "".join(_ENCODER.encode(row) + "\n" for row in rows).encode()
+
+
+def from_lines(data: bytes) -> list[Any]:
+    return [json.loads(line) for line in data.splitlines()]
+
+
+def checksum_lines(files: dict[str, str]) -> bytes:
+    """The format that ``sha256sum --check`` reads."""
+    return "".join(f"{sha256}  {path}\n" for path, sha256 in sorted(files.items())).encode()
+
+
+def document_in(data: bytes, ending: str) -> object:
+    if ending == ".json":
+        return json.loads(data)
+    return from_lines(data) if ending == ".jsonl" else data.decode(errors="replace")
+
+
+class StatedWindow(BaseModel, strict=True, extra="forbid"):
+    """Its ends, of which one may be empty, and how many cases it kept out."""
+
+    published_from: str
+    published_to: str
+    outside: NonNegativeInt
+    undated: NonNegativeInt
+    vague: NonNegativeInt
+
+    @classmethod
+    def of(cls, window: PublicationWindow, absent: Mapping[Absence, int]) -> Self:
+        counts = {name: absent.get(name, 0) for name in _REASONS}
+        return cls.model_validate({"published_from": window.start, "published_to": window.end} | counts)
+
+    @property
+    def window(self) -> PublicationWindow:
+        return PublicationWindow(self.published_from, self.published_to)
+
+    @property
+    def reasons(self) -> dict[str, int]:
+        return {reason: count for name, reason in _REASONS.items() if (count := getattr(self, name))}
+
+
+def window_between(published_from: str = "", published_to: str = "") -> PublicationWindow:
+    return PublicationWindow(published_from.strip(), published_to.strip())
+
+
+def window_in(options: Mapping[str, Any]) -> PublicationWindow:
+    return window_between(options.get("published_from", ""), options.get("published_to", ""))
+
+
+def absence_of(published: str, window: PublicationWindow) -> Absence | None:
+    """A year or a month that an edge of the window cuts through is vague."""
+    if window.holds(published):
+        return None
+    if not (days := days_of(published)):
+        return "undated"
+    start, end = days_of(window.start), days_of(window.end)
+    return "outside" if (start and days[1] < start[0]) or (end and days[0] > end[1]) else "vague"
+
+
+def in_words(window: PublicationWindow) -> str:
+    if not window:
+        return ""
+    if window.start and window.end:
+        return f"published from {window.start} to {window.end}"
+    return f"published from {window.start} on" if window.start else f"published up to {window.end}"
+
+
+def kept_out(manifest: Mapping[str, object]) -> dict[str, int]:
+    """How many cases a release's window kept out, by the reason in words."""
+    return StatedWindow.model_validate(manifest["window"]).reasons if "window" in manifest else {}

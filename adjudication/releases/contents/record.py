@@ -1,0 +1,140 @@
+"""The files of a release that hold the record: all that gold and scores are derived from."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from adjudication.gold.case_data import AnswerData, CaseData, Decision, Selection, TrajectoryData
+from adjudication.releases.contents.earlier import with_own_failures
+from adjudication.releases.contents.manifest import FORMAT_VERSION
+from adjudication.results.scores import RunInfo
+from adjudication.trajectories.benchmarks.loading import load_trajectory
+from adjudication.trajectories.records import VerdictRecord
+from cases.records import load_case
+from scoring.benchmarks import Benchmark
+from scoring.protocol import ProtocolSettings
+
+
+@dataclass(frozen=True)
+class ReleaseRecord:
+    cases_data: list[CaseData]
+    runs: list[RunInfo]
+    protocols: dict[int, ProtocolSettings]
+    # In a public release, it goes with every case.
+    canary: str = ""
+    benchmark: Benchmark = "workup"
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def is_earlier(self) -> bool:
+        """Whether its files were derived as in ``earlier``."""
+        return self.format_version < 3
+
+    @property
+    def marked(self) -> dict[str, str]:
+        return {"canary": self.canary} if self.canary else {}
+
+
+def shared_lines(ledger: ReleaseRecord) -> dict[str, list[Any]]:
+    """The part of the record that belongs to no one case, by path."""
+    return {
+        "protocol.jsonl": [
+            {"version": version, "settings": settings.model_dump(mode="json")}
+            for version, settings in ledger.protocols.items()
+        ],
+        "runs.jsonl": [run.model_dump(mode="json") for run in ledger.runs],
+    }
+
+
+def case_lines(case_data: CaseData, ledger: ReleaseRecord) -> dict[str, list[Any]]:
+    return {
+        "cases.jsonl": [_case_row(case_data) | ledger.marked],
+        "trajectories.jsonl": [
+            _trajectory_row(case_data, trajectory) for trajectory in case_data.trajectories
+        ],
+        "answers.jsonl": [_answer_row(case_data, entry) for entry in case_data.answers],
+        "rulings.jsonl": [_answer_row(case_data, entry) for entry in case_data.rulings],
+    }
+
+
+def _case_row(case_data: CaseData) -> dict[str, Any]:
+    seen = {
+        trajectory.revision: trajectory.seen
+        for trajectory in case_data.trajectories
+        if trajectory.revision != case_data.revision
+    }
+    return {
+        "case_id": case_data.case_id,
+        "revision": case_data.revision,
+        "record": case_data.record.model_dump(mode="json"),
+        "earlier": {str(number): record.model_dump(mode="json") for number, record in seen.items()},
+        "decisions": [decision.model_dump(mode="json") for decision in case_data.decisions],
+    }
+
+
+def _trajectory_row(case_data: CaseData, trajectory: TrajectoryData) -> dict[str, Any]:
+    return {
+        "case_id": case_data.case_id,
+        "run": trajectory.run,
+        "revision": trajectory.revision,
+        "record": trajectory.record.model_dump(mode="json"),
+        "verdicts": {
+            judge: verdict.model_dump(mode="json") for judge, verdict in trajectory.verdicts.items()
+        },
+        "selection": trajectory.selection.model_dump(mode="json") if trajectory.selection else None,
+    }
+
+
+def _answer_row(case_data: CaseData, entry: AnswerData) -> dict[str, Any]:
+    return {"case_id": case_data.case_id, **entry.model_dump(mode="json")}
+
+
+def read_record(rows_of: Callable[[str], list[Any]], format_version: int = FORMAT_VERSION) -> ReleaseRecord:
+    protocols = {
+        row["version"]: ProtocolSettings.model_validate(row["settings"]) for row in rows_of("protocol.jsonl")
+    }
+    runs = {row["number"]: RunInfo.model_validate(with_own_failures(row)) for row in rows_of("runs.jsonl")}
+    trajectories, answers, rulings = (
+        _by_case(rows_of(f"{name}.jsonl")) for name in ("trajectories", "answers", "rulings")
+    )
+    cases_data, canary = [], ""
+    for case in rows_of("cases.jsonl"):
+        case_id, canary = case["case_id"], case.get("canary", "")
+        stored = {case["revision"]: case["record"], **case["earlier"]}
+        records = {int(number): load_case(record) for number, record in stored.items()}
+        played = (
+            TrajectoryData(
+                run=row["run"],
+                settings=runs[row["run"]].settings,
+                record=load_trajectory(row["record"]),
+                revision=row["revision"],
+                seen=records[row["revision"]],
+                verdicts={
+                    judge: VerdictRecord.model_validate(each) for judge, each in row["verdicts"].items()
+                },
+                selection=Selection.model_validate(row["selection"]) if row.get("selection") else None,
+            )
+            for row in trajectories[case_id]
+        )
+        cases_data.append(
+            CaseData(
+                case_id=case_id,
+                revision=case["revision"],
+                record=records[case["revision"]],
+                protocols=protocols,
+                trajectories=tuple(played),
+                answers=tuple(map(AnswerData.model_validate, answers[case_id])),
+                rulings=tuple(map(AnswerData.model_validate, rulings[case_id])),
+                decisions=tuple(map(Decision.model_validate, case["decisions"])),
+            )
+        )
+    benchmark = cases_data[0].record.kind if cases_data else "workup"
+    return ReleaseRecord(cases_data, list(runs.values()), protocols, canary, benchmark, format_version)
+
+
+def _by_case(rows: list[Any]) -> dict[str, list[Any]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row.pop("case_id")].append(row)
+    return grouped

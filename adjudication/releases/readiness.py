@@ -1,0 +1,241 @@
+"""What stands in the way of a release. Unfinished grading never does."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.urls import reverse
+
+from adjudication.curation.check_reports import findings_open_to, record_showing
+from adjudication.gold.labels import CaseGold
+from adjudication.gold.standing import Status, standing
+from adjudication.releases.contents.allowed import allowed_case
+from adjudication.releases.contents.manifest import NO_WINDOW
+from adjudication.releases.contents.member_names import MemberNames
+from adjudication.releases.contents.specs import LAYOUTS
+from adjudication.releases.faces import head_volumes
+from adjudication.releases.placements import cases_in_window, held_out_keys, left_out_of, releasable_cases
+from adjudication.review.caches.sync import refresh_stale
+from cases.checks.findings import TITLES, Check
+from cases.checks.identifiers import identifier_spans
+from cases.checks.project import CaseFinding, project_findings
+from cases.removed_images import owed_purges
+from cases.revisions import published_cases
+from cases.text_search.searching import search_progress
+from projects.models import Member, Project, Role
+from scoring.dates import PublicationWindow
+from scoring.errors import InputError
+from scoring.text import texts_in
+from scoring.wording import count_of, some_of
+
+UNSETTLED = "unsettled"
+_FINAL, _PUBLIC, _BOTH = "a final release", "a public release", "a final or public release"
+_BLOCKING: dict[str, str] = {
+    Check.UNCONFIRMED: _BOTH,
+    Check.LEAK: _PUBLIC,
+    Check.IDENTIFIER: _PUBLIC,
+    Check.BURNED_IN: f"{_PUBLIC}, and any release if it may identify a patient",
+    Check.OUTDATED_SERIES: _PUBLIC,
+    Check.MISSING_LICENCE: _PUBLIC,
+}
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    kind: str
+    title: str
+    blocks: str
+    # The page on which all of them can be put right.
+    fix: str
+    remedy: str
+    # Each case's id and page.
+    cases: list[dict[str, str]]
+
+
+def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, Any]:
+    """``not_checked`` counts the cases whose findings are kept from a member who may yet read them."""
+    project = me.project
+    refresh_stale(project)
+    rows, not_checked = findings_open_to(me)
+    intake = cases_in_window(project, window)
+    rows = _blocking(project, rows, intake.keys)
+    record_showing(me, rows)
+    unsettled = releasable_cases(project).exclude(standing__status=Status.SETTLED)
+
+    def obstacle(
+        kind: str, title: str, blocks: str, fix: str, remedy: str, cases: dict[str, int]
+    ) -> Obstacle:
+        pages = [
+            {"case_id": key, "page": reverse("case", args=[project.slug, pk])} for key, pk in cases.items()
+        ]
+        return Obstacle(kind, title, blocks, fix, remedy, pages)
+
+    progress = reverse("progress", args=[project.slug])
+    found = [
+        obstacle(
+            UNSETTLED,
+            "Not settled",
+            _FINAL,
+            progress,
+            "See the progress",
+            {key: pk for key, pk in unsettled.values_list("key", "pk") if key in intake.keys},
+        )
+    ]
+    for check, blocks in _BLOCKING.items():
+        fix = reverse("checks", args=[project.slug], query={"check": check})
+        cases = {row.key: row.case_id for row in rows if row.finding.check == check}
+        remedy = "See the findings"
+        if check == Check.BURNED_IN:
+            fix, remedy = reverse("contact-sheet", args=[project.slug]), "Open the contact sheet"
+        found.append(obstacle(str(check), TITLES[check], blocks, fix, remedy, cases))
+    purge = reverse("purge", args=[project.slug])
+    for kind, title, cases in (
+        ("member_named", "A member's name or address", _naming_members(project, intake.keys)),
+        (
+            "identifier_in_reason",
+            "A likely identifier in the reason for leaving out",
+            _identifying_reasons(project),
+        ),
+    ):
+        found.append(obstacle(kind, title, _PUBLIC, purge, "Edit it, or purge it", cases))
+    found.append(
+        obstacle(
+            "face",
+            "No statement about the face",
+            f"{_PUBLIC} with DICOM",
+            reverse("faces", args=[project.slug]),
+            "Make the statement",
+            {each.case_id: each.case_pk for each in head_volumes(project, intake.keys) if not each.statement},
+        )
+    )
+    counted = {"window": intake.stated["window"] | {"inside": len(intake.keys)}} if window else {}
+    return {
+        "obstacles": [each for each in found if each.cases],
+        "not_checked": not_checked,
+        "purges_owed": len(owed_purges(project)),
+        "unsearched_images": search_progress(project)["pending"],
+        **counted,
+    }
+
+
+def refuse_findings(project: Project, included: set[str]) -> None:
+    """For a public release. It names no case, since even that is a hint to a lead who reads."""
+    found = {(row.finding.check, row.key) for row in _blocking(project, project_findings(project), included)}
+    if counts := Counter(check for check, _ in found):
+        listed = "; ".join(
+            f"{TITLES[check].lower()} in {count_of(counts[check], 'case')}"
+            for check in _BLOCKING
+            if counts[check]
+        )
+        raise InputError(
+            f"A public release is blocked: {listed}. The Releases page and check_cases list them. "
+            "Fix or waive each, or leave its case out."
+        )
+    if keys := list(_identifying_reasons(project)):
+        raise InputError(
+            f"A public release is blocked: the reason for leaving out or retiring {some_of(keys)} "
+            "seems to hold an identifier. Give another reason, or purge it."
+        )
+
+
+@dataclass
+class Objections:
+    """What freezing finds, case by case, that stands in a release's way."""
+
+    provisional: bool
+    public: bool
+    names: MemberNames
+    unchecked: list[str] = field(default_factory=list)
+    unsettled: list[str] = field(default_factory=list)
+    naming_members: list[str] = field(default_factory=list)
+    identifying: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.unchecked or self.unsettled or self.naming_members or self.identifying)
+
+    def check_case(self, case: CaseGold, *, is_passed_on: bool) -> None:
+        each = case.data
+        if (self.public or not self.provisional) and any(u.unconfirmed for u in case.reference.evidence):
+            self.unchecked.append(each.case_id)
+        if not self.provisional and standing(case).status != Status.SETTLED:
+            self.unsettled.append(each.case_id)
+        if self.public and is_passed_on:
+            records = [each.record, *{a.revision: a.seen for a in each.trajectories}.values()]
+            said = [*(a.record for a in each.trajectories), *each.answers, *each.rulings]
+            values = [{"id": each.case_id}, *(record.model_dump() for record in (*records, *said))]
+            self.check_for_names(f"case {each.case_id}", values)
+            outside = (
+                text for a in each.trajectories for text in LAYOUTS[each.record.kind].unchecked(a.record)
+            )
+            # Tools stamp their results with the time.
+            found = {what for text in outside for what, _ in identifier_spans(text)} - {"a full date"}
+            self.identifying += [f"case {each.case_id} ({what})" for what in sorted(found)]
+
+    def check_for_names(self, place: str, values: object) -> None:
+        """Questions rest on these texts, so a name cannot just be taken out of the copy."""
+        if self.public and self.names.are_in("\0".join(set(texts_in(values)))):
+            self.naming_members.append(place)
+
+    def refuse_if_any(self) -> None:
+        if unchecked := self.unchecked:
+            raise InputError(
+                f"{count_of(len(unchecked), 'case has', 'cases have')} images that nobody has checked for "
+                f"burned-in text: {some_of(unchecked)}. Confirm or remove them in the editor."
+            )
+        if unsettled := self.unsettled:
+            raise InputError(
+                f"{count_of(len(unsettled), 'case is', 'cases are')} not settled: {some_of(unsettled)}. "
+                "Finish reading or leave them out, or make the release provisional (--provisional)."
+            )
+        if named := self.naming_members:
+            raise InputError(
+                f"A public release is blocked: a member's name or address is in {some_of(named)}. "
+                "Edit or purge it, or leave the case out."
+            )
+        if identifying := self.identifying:
+            raise InputError(
+                f"A public release is blocked: a tool's call or result seems to identify someone, in "
+                f"{some_of(identifying)}. Purge it, or leave the case out."
+            )
+
+
+def names_of(project: Project) -> MemberNames:
+    people = [each for each in project.members.select_related("user") if each.roles != [Role.AGENT]]
+    accounts = [each.user for each in people if each.user]
+    return MemberNames(
+        [*(each.name for each in people), *(t for u in accounts for t in (u.name, u.username, u.email))]
+    )
+
+
+def _naming_members(project: Project, included: set[str]) -> dict[str, int]:
+    """Of the cases themselves. Reading every answer and trajectory too is left to freezing."""
+    names, found = names_of(project), {}
+    for case in releasable_cases(project).filter(is_held_out=False).select_related("current").iterator(200):
+        if (
+            case.key in included
+            and names.may_be_in("\0".join(texts_in([case.key, case.revision.data])))
+            and names.are_in("\0".join(texts_in([case.key, allowed_case(case.revision.record).model_dump()])))
+        ):
+            found[case.key] = case.pk
+    return found
+
+
+def _identifying_reasons(project: Project) -> dict[str, int]:
+    """A member's name is taken out of the release's copy."""
+    names = names_of(project)
+    keys = [
+        key for key, reason in left_out_of(project).items() if identifier_spans(names.removed_from(reason))
+    ]
+    return dict(published_cases(project).filter(key__in=keys).values_list("key", "pk"))
+
+
+def _blocking(project: Project, rows: list[CaseFinding], included: set[str]) -> list[CaseFinding]:
+    """A held-out case is not passed on, so it needs no licence."""
+    held_out = held_out_keys(project)
+    return [
+        row
+        for row in rows
+        if row.finding.check in _BLOCKING and not row.finding.waived and row.key in included
+        if not row.finding.is_past
+        if not (row.finding.check == Check.MISSING_LICENCE and row.key in held_out)
+    ]

@@ -1,0 +1,74 @@
+"""The board of a release, with the runs that have been played against it since."""
+
+from dataclasses import replace
+
+from django.db.models import Count, Max
+
+from adjudication.gold.case_data import AnswerData, CaseData
+from adjudication.judges.llm_grades import current_grades, current_judge
+from adjudication.judges.models import LlmCall
+from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
+from adjudication.releases.models import Release
+from adjudication.releases.stored import stored_record
+from adjudication.results.case_scores import gold_for_scoring, score_case
+from adjudication.results.leaderboard import shelf
+from adjudication.results.leaderboard.board import Board
+from adjudication.results.project_scores import run_infos, without_cycle_collection
+from adjudication.results.scores import RunInfo, sampled_runs
+from adjudication.review.loading import load_case_data
+from adjudication.trajectories.runs import published_trajectories
+from cases.revisions import published_cases
+from projects.transactions import snapshot
+from scoring.gold import Provenance
+from scoring.sampling import Plan
+
+
+def release_board(release: Release, judge: str, *, held_out: bool) -> Board:
+    project = release.project
+    key = (release.pk, release.created_at, judge, held_out)
+    with snapshot():
+        against = [run for run in run_infos(project) if run.settings.release == release.version]
+        played = published_trajectories(project).filter(run__number__in=[run.number for run in against])
+        stamp: tuple[object, ...] = ()
+        if against:
+            calls = LlmCall.objects.filter(case__project=project).aggregate(Max("pk"))
+            stamp = (against, played.aggregate(Count("pk")), calls, current_judge(project))
+        if (kept := shelf.take(key)) and kept.stamps == {release.pk: stamp}:
+            return kept.board
+        board = _scored(release, judge, held_out, against)
+    shelf.put(key, shelf.Shelved(board, {release.pk: stamp}))
+    return board
+
+
+@without_cycle_collection()
+def _scored(release: Release, judge: str, held_out: bool, against: list[RunInfo]) -> Board:
+    project, ledger = release.project, stored_record(release, held_out=held_out)
+    frozen, keys = {run.number for run in ledger.runs}, {each.case_id for each in ledger.cases_data}
+    # Physicians' grades are the release's, so a sample that was drawn since has none here.
+    later = [
+        run.within((), keys).model_copy(update={"plan": Plan()})
+        for run in against
+        if run.number not in frozen
+    ]
+    numbers, llm = frozenset(run.number for run in later), current_grades(project, None if later else [])
+    live = load_case_data(project, published_cases(project)).values() if later else ()
+    trajectories = {each.case_id: tuple(a for a in each.trajectories if a.run in numbers) for each in live}
+
+    cases, sampled = [], sampled_runs(ledger.runs)
+    for case_data in map(_as_imported, ledger.cases_data) if release.is_imported else ledger.cases_data:
+        if added := trajectories.get(case_data.case_id):
+            # Judged apart, since the release's own trajectories keep the verdicts that they were frozen with.
+            judged = with_verdicts(gold_for_scoring(replace(case_data, trajectories=added)), OWN_JUDGES, llm)
+            case_data = replace(case_data, trajectories=(*case_data.trajectories, *judged.data.trajectories))
+        cases.append(score_case(gold_for_scoring(case_data), judge, sampled))
+    return Board(judge, [*ledger.runs, *later], cases, numbers)
+
+
+def _as_imported(case_data: CaseData) -> CaseData:
+    """This server did not see its physicians answer, and a release is not signed."""
+
+    def lowered(entries: tuple[AnswerData, ...]) -> tuple[AnswerData, ...]:
+        change = {"source": Provenance.IMPORTED}
+        return tuple(e.model_copy(update=change) if e.source == Provenance.PHYSICIANS else e for e in entries)
+
+    return replace(case_data, answers=lowered(case_data.answers), rulings=lowered(case_data.rulings))

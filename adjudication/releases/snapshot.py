@@ -1,0 +1,313 @@
+"""Going through a project for what a release takes from it, a few cases at a time."""
+
+import tempfile
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import IO, Any
+
+from django.conf import settings
+
+from adjudication.episodes.models import ReleasedCase
+from adjudication.gold.case_data import CaseData, TrajectoryData
+from adjudication.gold.labels import CaseGold, derive
+from adjudication.judges.llm_grades import current_grades
+from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
+from adjudication.releases.anonymising import redacted, sifted
+from adjudication.releases.contents.allowed import allowed_case_data, allowed_run
+from adjudication.releases.contents.derived_files import (
+    Derivation,
+    image_files,
+    played_path,
+    played_pictures,
+    series_folders,
+)
+from adjudication.releases.contents.manifest import as_lines
+from adjudication.releases.contents.member_names import MemberNames
+from adjudication.releases.contents.record import ReleaseRecord, case_lines, shared_lines
+from adjudication.releases.contents.withholding import withhold, withhold_protocols
+from adjudication.releases.placements import cases_in_window, held_out_keys, left_out_of, releasable_cases
+from adjudication.releases.readiness import Objections, refuse_findings
+from adjudication.releases.statements import CREDITS, statement_of
+from adjudication.results.project_scores import run_infos
+from adjudication.results.scores import RunInfo
+from adjudication.review.loading import each_case_data
+from adjudication.review.readers.qualifications import qualifications_by_pseudonym
+from adjudication.trajectories.models import Run, Verdict
+from adjudication.trajectories.runs import published_trajectories, withdrawn_runs
+from cases.anonymising import Anonymiser
+from cases.records import StackRef
+from cases.removed_images import RemovedImages
+from cases.revisions import active_cases, kind_of, published_revisions
+from cases.shown_pictures import plain_copies, with_copies
+from projects.blobs import store_blob_from
+from projects.models import Project, pseudonym_of
+from projects.progress import Progress
+from scoring.dates import PublicationWindow
+from scoring.errors import InputError
+
+# Who read or ruled on what they had uploaded themselves. They had the file, with its answers and models.
+
+
+class Uploaders:
+    def __init__(self, project: Project) -> None:
+        members = project.members.select_related("same_as")
+        people = {each.pk: pseudonym_of((each.same_as or each).number) for each in members}
+        # An import is entered in the audit trail in the transaction that publishes it.
+        events = project.events.filter(action__in=("cases.imported", "release.imported"))
+        imports = list(events.order_by("number").values_list("created_at", "actor"))
+        times = [at for at, _ in imports]
+        self._of_case: dict[str, set[str]] = defaultdict(set)
+        imported = published_revisions(project).filter(imported_in__published_at__isnull=False)
+        for key, at in imported.values_list("case__key", "imported_in__published_at"):
+            place = bisect_left(times, at) if at else len(times)
+            self._of_case[key].update(people[who] for _, who in imports[place : place + 1] if who)
+        self._of_run: dict[int, set[str]] = defaultdict(set)
+        runs = (
+            project.runs.exclude(state=Run.State.STAGED).exclude(imported_by=None).filter(play__isnull=True)
+        )
+        for number, who in runs.values_list("number", "imported_by"):
+            self._of_run[number].add(people[who])
+        self._cases: dict[str, set[str]] = defaultdict(set)
+        self._runs: dict[str, set[int]] = defaultdict(set)
+
+    def add(self, case: CaseGold) -> None:
+        case_data = case.data
+        entries = (*case_data.answers, *case_data.rulings)
+        for person in self._of_case[case_data.case_id].intersection(each.person for each in entries):
+            self._cases[person].add(case_data.case_id)
+        uploaders = {person for each in case_data.trajectories for person in self._of_run[each.run]}
+        for entry in entries:
+            if entry.person in uploaders and (label := case.labels.get((entry.kind, entry.subject))):
+                runs = {each.trajectory.run for each in label.subjects if each.trajectory}
+                self._runs[entry.person] |= {run for run in runs if entry.person in self._of_run[run]}
+
+    def who_read(self) -> dict[str, dict[str, int]]:
+        """By pseudonym."""
+        people = sorted(
+            person for person in {*self._cases, *self._runs} if self._cases[person] or self._runs[person]
+        )
+        return {each: {"cases": len(self._cases[each]), "runs": len(self._runs[each])} for each in people}
+
+
+class LineFiles(ExitStack):
+    """Files that grow case by case. They have no names until they are stored, so a refusal leaves nothing."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._files: dict[str, IO[bytes]] = {}
+
+    def file(self, path: str) -> IO[bytes]:
+        if path not in self._files:
+            self._files[path] = self.enter_context(tempfile.TemporaryFile(dir=settings.WORKUP_SCRATCH))  # noqa: SIM115
+        return self._files[path]
+
+    @property
+    def paths(self) -> list[str]:
+        return list(self._files)
+
+    def add(self, lines: Mapping[str, list[Any]]) -> None:
+        for path, rows in lines.items():
+            self.file(path).write(as_lines(rows))
+
+    def store(self) -> dict[str, str]:
+        return {path: store_blob_from(file) for path, file in self._files.items()}
+
+
+@dataclass
+class Snapshot:
+    """What a release takes from the project. The lines of its files wait on disk."""
+
+    ledger: ReleaseRecord
+    derivation: Derivation
+    lines: LineFiles
+    held_out: set[str]
+    held_out_lines: LineFiles
+    # What the manifest says beyond the record.
+    stated: dict[str, Any]
+    withdrawn_runs: set[int]
+    anonymiser: Anonymiser
+    uploaders: Uploaders
+    people: set[str] = field(default_factory=set)
+    images: dict[str, str] = field(default_factory=dict)
+    played_pictures: set[str] = field(default_factory=set)
+    series: dict[str, StackRef] = field(default_factory=dict)
+    playable: list[ReleasedCase] = field(default_factory=list)
+
+    def add(self, case: CaseGold) -> None:
+        case_data = case.data
+        if case_data.case_id in self.held_out:
+            self.held_out_lines.add(case_lines(case_data, self.ledger))
+            return
+        self.lines.add(case_lines(case_data, self.ledger) | self.derivation.add(case))
+        self.people.update(entry.person for entry in (*case_data.answers, *case_data.rulings))
+        self.uploaders.add(case)
+        self.images |= image_files([case])
+        self.played_pictures |= played_pictures([case])
+        self.series |= series_folders([case])
+
+
+def released_case(version: str, case: CaseGold, case_id: int, revision_id: int) -> ReleasedCase:
+    gold = ReleasedCase.gold_of(case.reference)
+    return ReleasedCase(version=version, case_id=case_id, revision_id=revision_id, gold=gold)
+
+
+def take_snapshot(
+    project: Project,
+    version: str,
+    window: PublicationWindow,
+    canary: str,
+    objections: Objections,
+    files: tuple[LineFiles, LineFiles],
+    progress: Progress,
+) -> Snapshot:
+    """Call this inside ``snapshot``. Only a public release has a canary in its record."""
+    intake = cases_in_window(project, window)
+    intake.refuse_if_empty()
+    if objections.public:
+        refuse_findings(project, intake.keys)
+    names = objections.names
+    rows = {
+        key: (pk, revision)
+        for key, pk, revision in releasable_cases(project).values_list("key", "pk", "current")
+        if key in intake.keys
+    }
+    held_out, benchmark = held_out_keys(project) & rows.keys(), kind_of(project)
+    anonymiser = Anonymiser(project)
+    protocols = withhold_protocols(
+        {each.version: each.settings for each in project.protocols.all()},
+        lambda text: anonymiser.prose(names.removed_from(text), "the readers' instructions"),
+    )
+
+    def without_errors_quotes(run: RunInfo) -> RunInfo:
+        failures = {key: anonymiser.prose(error, "errors") for key, error in run.failures.items()}
+        return run.model_copy(update={"failures": failures})
+
+    def ledger_of(kept: set[str]) -> ReleaseRecord:
+        runs = _runs_within(project, kept)
+        return ReleaseRecord(
+            [],
+            list(map(allowed_run if canary else without_errors_quotes, runs)),
+            protocols,
+            canary,
+            benchmark,
+        )
+
+    ledger, llm = ledger_of(rows.keys() - held_out), current_grades(project)
+    imported = Verdict.objects.filter(trajectory__in=published_trajectories(project)).values_list(
+        "judge", flat=True
+    )
+    judges = {"rules", *["llm"] * bool(llm.version), *imported.distinct()}
+    taken = Snapshot(
+        ledger,
+        Derivation(ledger, judges),
+        files[0],
+        held_out,
+        files[1],
+        _stated(project, names, anonymiser) | intake.stated,
+        set(withdrawn_runs(project).values_list("number", flat=True)),
+        anonymiser,
+        Uploaders(project),
+    )
+    taken.lines.add(shared_lines(ledger))
+    if held_out:
+        taken.held_out_lines.add(shared_lines(ledger_of(held_out)))
+    objections.check_for_names("the runs' names", [run.model_dump() for run in ledger.runs])
+    rules = [rule.model_dump() for each in protocols.values() for rule in each.measurement_rules]
+    objections.check_for_names("the validity rules", rules)
+    headings = [project.name, project.slug, version, *taken.stated["left_out"]]
+    objections.check_for_names("the project's name, the version or a left-out case's id", headings)
+
+    copies = plain_copies(project) | RemovedImages(project).copies()
+    for _, stored in each_case_data(project, [pk for pk, _ in rows.values()], "Deriving gold", progress):
+        case_data = replace(withhold(_as_shown(stored, copies), names), protocols=protocols)
+        case_data, key = allowed_case_data(case_data) if canary else case_data, case_data.case_id
+        of_case = None if key in held_out else anonymiser.of_case(key, stored.record)
+        case = derive(sifted(case_data, of_case) if of_case else case_data)
+        objections.check_case(case, is_passed_on=key not in held_out)
+        taken.playable.append(released_case(version, case, *rows[case_data.case_id]))
+        if not objections:
+            # The verdicts go into the record, since a later Workup's judges may grade otherwise.
+            case = with_verdicts(case, OWN_JUDGES, llm)
+            taken.add(redacted(case, of_case) if of_case else case)
+    objections.refuse_if_any()
+    if len(rows) == len(held_out):
+        raise InputError("The project has no case to release. Import cases, or hold fewer out.")
+    taken.images |= _played_files(project, taken.played_pictures)
+    return taken
+
+
+def _as_shown(case_data: CaseData, copies: dict[str, str]) -> CaseData:
+    """With the copies of pictures that were blacked out, or that an earlier version stored too deep."""
+    if not copies:
+        return case_data
+
+    def shown(trajectory: TrajectoryData[Any]) -> TrajectoryData[Any]:
+        pictures = {
+            (copies.get(each.sha256, each.sha256), each.pixels) for each in trajectory.seen.all_pictures()
+        }
+        # A workup's questions name pictures by their pixels, and two may now have one copy.
+        if trajectory.seen.kind == "workup" and len(dict(pictures)) < len(pictures):
+            return trajectory
+        return replace(
+            trajectory,
+            record=with_copies(trajectory.record, copies),
+            seen=with_copies(trajectory.seen, copies),
+        )
+
+    trajectories = tuple(map(shown, case_data.trajectories))
+    return replace(case_data, record=with_copies(case_data.record, copies), trajectories=trajectories)
+
+
+def _played_files(project: Project, hashes: set[str]) -> dict[str, str]:
+    media_types = dict(project.images.values_list("sha256", "media_type")) if hashes else {}
+    if lost := sorted(hashes - media_types.keys()):
+        raise InputError(
+            f"The project lacks a picture that a tool returned: {lost[0]}. Purge it with purge --image."
+        )
+    return {played_path(each, media_types[each]): each for each in sorted(hashes)}
+
+
+def _runs_within(project: Project, kept: set[str]) -> list[RunInfo]:
+    """All that concerns these cases, and nothing of any other."""
+    # With the cases that are left out, which have their places in a sample's draw too.
+    trajectories = published_trajectories(project).filter(case__in=active_cases(project))
+    played = defaultdict(list)
+    for number, key in trajectories.order_by("case").values_list("run__number", "case__key"):
+        played[number].append(key)
+    return [
+        run.within(played[run.number], kept)
+        for run in run_infos(project)
+        if not (tried := [*played[run.number], *run.failures]) or not kept.isdisjoint(tried)
+    ]
+
+
+def _stated(project: Project, names: MemberNames, anonymiser: Anonymiser) -> dict[str, Any]:
+    def said(text: str, place: str, *, is_strict: bool = False) -> str:
+        return anonymiser.prose(names.removed_from(text), place, is_strict=is_strict)
+
+    # These are a credit and its address, which were checked when they were saved.
+    statement = {
+        name: names.removed_from(text) if name in CREDITS else said(text, "the lead's statement")
+        for name, text in statement_of(project).items()
+    }
+    qualifications = qualifications_by_pseudonym(project)
+    for known in qualifications.values():
+        known["speciality"] = known["speciality"] and said(known["speciality"], "qualifications")
+    return {
+        "left_out": {
+            key: said(reason, "reasons", is_strict=True) for key, reason in left_out_of(project).items()
+        },
+        "qualifications": qualifications,
+        "statement": statement,
+        "protocol_history": [
+            {
+                "version": each.version,
+                "date": f"{each.created_at:%Y-%m-%d}",
+                "reason": said(each.reason, "reasons"),
+            }
+            for each in project.protocols.all()
+        ],
+    }
