@@ -16,7 +16,7 @@ from rich.table import Table
 
 from bench import planted_labels as planted
 from bench.planted_labels import Label
-from cases.checks.picture_text import Kind, SortedLine, covering_key, sort_lines
+from cases.checks.picture_text import LineKind, SortedLine, covering_key, sort_lines
 from cases.imaging.burned_in.lines import Box, Line
 from cases.imaging.burned_in.reading import read_picture, read_stack
 from cases.imaging.manifest import Frame, Manifest
@@ -100,9 +100,9 @@ def report_planted(
     count = options.images * 2 // 5 if bare else options.images
     results: dict[str, list[tuple[bool, bool]]] = defaultdict(list)
     for kind, labels, lines in trials(count, random.Random(options.seed), fonts, samples, bare):
-        findings = [each for each in sort_lines(lines) if each.kind != Kind.HARMLESS]
+        findings = [each for each in sort_lines(lines) if each.kind != LineKind.HARMLESS]
         for label in labels:
-            is_found = is_covered(label, [each for each in findings if each.kind == Kind.PATIENT])
+            is_found = is_covered(label, [each for each in findings if each.kind == LineKind.PATIENT])
             for group in ("All", kind, *label.groups):
                 results[group].append((is_covered(label, findings), is_found))
             if options.misses and not is_found:
@@ -125,15 +125,19 @@ def report_false_findings(console: Console, samples: Sequence[Path], list_them: 
     """No sample picture is known to name a patient, so each finding that is left counts as false."""
     found = {path: sort_lines(read_picture(path.read_bytes())) for path in samples}
     keys = Counter(
-        key for lines in found.values() for key in {each.key for each in lines if each.kind == Kind.CREDIT}
+        key
+        for lines in found.values()
+        for key in {each.key for each in lines if each.kind == LineKind.CREDIT}
     )
     # A mark that is on one picture alone is not counted as waived.
     waived = [key for key, pictures in keys.items() if pictures > 1]
     table = Table("Sample", "Pictures", f"With a finding (marks waived: {len(waived)})", "Kept from readers")
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for path, lines in found.items():
-        left = [each for each in lines if each.kind != Kind.HARMLESS and not covering_key(each.key, waived)]
-        is_withheld = any(each.kind == Kind.PATIENT for each in left)
+        left = [
+            each for each in lines if each.kind != LineKind.HARMLESS and not covering_key(each.key, waived)
+        ]
+        is_withheld = any(each.kind == LineKind.PATIENT for each in left)
         counts[path.relative_to(SAMPLES).parts[0]].update(all=1, left=bool(left), withheld=is_withheld)
         if list_them and left:
             sys.stdout.write(f"{path.name}: {[(each.line.text, each.kind.value) for each in left]}\n")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import openpyxl
 
-from cases.checks.identifiers import identifier_spans
+from cases.identifiers.text import identifier_spans
 from scoring.text import texts_in
 
 PHRASINGS = Path(__file__).with_name("named_patients.txt")

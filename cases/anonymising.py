@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
-from cases.checks.identifiers import identifiers
-from cases.checks.passages import KEPT_HISTORY, REDACTED
-from cases.checks.redaction import recurrences
-from cases.checks.unread_fields import Sieve
+from cases.checks.common import identifiers
+from cases.checks.passages import KEPT_HISTORY
+from cases.identifiers.text import REDACTED, recurrences
+from cases.identifiers.unread_fields import Sieve
 from cases.records import BaseCase, Record
 from cases.revisions import published_revisions
 from cases.source_copies import as_kept, deleted_words, without_words

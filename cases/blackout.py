@@ -10,7 +10,8 @@ from django.db.models import Q
 
 from cases import drafts
 from cases.blackout_parts import remember_parts
-from cases.checks.picture_text import Kind, giving_away
+from cases.checks.passages import places_in
+from cases.checks.picture_text import LineKind, giving_away
 from cases.clean_copies import with_clean_copies, with_images_changed
 from cases.edits import with_changed_unit
 from cases.imaging.burned_in import lines
@@ -31,7 +32,7 @@ from cases.removed_images import RemovedImages, shown_as, still_stored
 from cases.revisions import mark_changed, published_revisions, revise
 from cases.stacks import as_found, store_stack, stored_stack
 from cases.stored_pictures import store_key_image, store_picture, stored_file
-from cases.text_search.places import cases_showing, mentions, places_in
+from cases.text_search.places import cases_showing, mentions
 from cases.unused_images import delete_unused
 from projects import audit
 from projects.models import Member, Project
@@ -224,8 +225,8 @@ def _judged(
             continue
         is_answer = index in telling
         gives_away |= is_answer
-        identifies |= kind == Kind.PATIENT or (kind == Kind.OTHER and not is_answer)
-        if is_answer or kind == Kind.CREDIT:
+        identifies |= kind == LineKind.PATIENT or (kind == LineKind.OTHER and not is_answer)
+        if is_answer or kind == LineKind.CREDIT:
             unexplained -= {box for box in drawn if box.share_in(line) > 0.4}
     # A curator may have seen what the search could not read.
     return identifies or bool(unexplained), gives_away

@@ -7,12 +7,12 @@ from itertools import count
 from django.db import transaction
 
 from cases.benchmarks.loading import BLANK_CASES
-from cases.checks.project import findings_for
 from cases.clean_copies import with_clean_copies
 from cases.edits import last_number, tidied
 from cases.formats.spreadsheet import plain_id
 from cases.merging import Choices, merge
 from cases.models import Case, Draft, Revision
+from cases.project_checks import findings_for
 from cases.records import BaseCase
 from cases.removed_images import RemovedImages
 from cases.revisions import (

@@ -14,9 +14,7 @@ from django.utils import timezone
 from adjudication.benchmarks.explained.formats.open_xddx import is_open_xddx
 from adjudication.benchmarks.workup.formats.ddx_trace_cases import CaseFile
 from cases.case_files import pictures_beside, read_case_file, read_explained_sheet
-from cases.checks.field_titles import Holds, held_under
 from cases.checks.redaction import without_kept_history
-from cases.checks.unread_fields import Sieve
 from cases.clean_copies import with_clean_copies
 from cases.evidence_identity import keep_evidence_ids, keep_stacks
 from cases.formats.case_ids import CaseIds, is_same_text
@@ -24,6 +22,8 @@ from cases.formats.case_rows import CaseRows, read_case_rows, read_case_table
 from cases.formats.detection import only_sheet_in
 from cases.formats.found_pictures import FoundPictures, PictureSources
 from cases.formats.whole_table import WholeTable
+from cases.identifiers.field_titles import Holds, held_under
+from cases.identifiers.unread_fields import Sieve
 from cases.models import Case, CaseImport, Revision
 from cases.purged_cases import cleaned_case
 from cases.records import BaseCase, Picture

@@ -6,12 +6,11 @@ from copy import deepcopy
 from typing import Any
 
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import site_answer
-from cases.checks.identifiers import GREAT_AGE, identifier_spans
 from cases.checks.leaks import leaks
-from cases.checks.name_words import is_listed_name, is_ordinary
 from cases.checks.passages import KEPT_HISTORY, all_passages
-from cases.checks.redaction import recurrences, scrubbed
-from cases.checks.unread_fields import with_unread_changed
+from cases.identifiers.name_words import is_listed_name, is_ordinary
+from cases.identifiers.text import GREAT_AGE, identifier_spans, recurrences, scrubbed
+from cases.identifiers.unread_fields import with_unread_changed
 from cases.records import BaseCase
 
 _WORD = re.compile(r"[^\W_]+")

@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from cases.checks.file_names import quotable
 from cases.formats.pictures import read_picture
+from cases.identifiers.file_names import quotable
 from cases.shared_pictures import claim_pictures, store_if_lost
 from projects.blobs import store_blob
 from projects.models import Project

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from cases.blackout import black_out_shutter
-from cases.checks.picture_text import Kind
+from cases.checks.picture_text import LineKind
 from cases.imaging.painting import covered, frame_hashes
 from cases.models import BurnedInText, Stack
 from cases.removed_images import RemovedImages
@@ -52,7 +52,7 @@ def _apply_shutter(stack: Stack, hidden: np.ndarray) -> None:
         return
     # What lies under the shutter decides whether a purge is owed.
     search_now(project, [stack.sha256])
-    lines = BurnedInText.objects.filter(search__stack=stack).exclude(kind=Kind.HARMLESS)
+    lines = BurnedInText.objects.filter(search__stack=stack).exclude(kind=LineKind.HARMLESS)
     size = stack.manifest.columns, stack.manifest.rows
     texts = [tuple(box) for box in lines.values_list("box", flat=True) if hidden[covered([box], size)].any()]
     black_out_shutter(stack, boxes, texts)

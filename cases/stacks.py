@@ -14,7 +14,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.utils.crypto import salted_hmac
 
-from cases.checks.picture_text import Kind
+from cases.checks.picture_text import LineKind
 from cases.imaging.manifest import unpack
 from cases.imaging.painting import frame_hashes, painted_stack
 from cases.imaging.slices import FoundStack
@@ -144,7 +144,7 @@ def dicom_files(stack: Stack, case: str) -> Iterator[tuple[str, bytes]]:
     blackout = Blackout.NONE
     if stack.project.blackouts.filter(replacement=stack.sha256).exists():
         is_left = BurnedInText.objects.filter(
-            search__stack=stack, kind__in=(Kind.PATIENT, Kind.OTHER)
+            search__stack=stack, kind__in=(LineKind.PATIENT, LineKind.OTHER)
         ).exists()
         blackout = Blackout.PARTIAL if is_left else Blackout.CLEAN
     for frame in range(len(stack.manifest.frames)):

@@ -7,8 +7,8 @@ from typing import Any
 from adjudication.review.allocation.reservations import avoids_references
 from adjudication.review.visibility import references_shown
 from cases.checks.findings import TITLES, Check
-from cases.checks.project import CaseFinding, project_findings
 from cases.models import Case
+from cases.project_checks import CaseFinding, project_findings
 from cases.revisions import active_cases
 from projects.models import Member
 

@@ -10,10 +10,10 @@ from adjudication.review.picture_access import may_see_picture
 from adjudication.review.visibility import references_shown
 from cases.blackout import Source, black_out, source_of, undo_blackout
 from cases.checks.picture_text import covering_key
-from cases.checks.project import waive, waive_everywhere, withdraw_waivers
 from cases.imaging import painting
 from cases.imaging.burned_in.lines import Box
 from cases.models import Blackout, Case, Revision
+from cases.project_checks import waive, waive_everywhere, withdraw_waivers
 from cases.records import BaseCase
 from cases.removed_images import shown_as, still_stored
 from cases.revisions import active_cases

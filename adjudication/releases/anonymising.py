@@ -13,7 +13,7 @@ from adjudication.releases.contents.specs import LAYOUTS
 from adjudication.trajectories.records import VerdictRecord
 from adjudication.trajectories.unread_fields import with_sifted_messages
 from cases.anonymising import CaseAnonymiser, R
-from cases.checks.passages import REDACTED
+from cases.identifiers.text import REDACTED
 from projects.identifier import with_texts_cleaned
 from scoring.digests import digest
 from scoring.errors import InputError

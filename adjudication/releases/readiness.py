@@ -17,8 +17,8 @@ from adjudication.releases.faces import head_volumes
 from adjudication.releases.placements import cases_in_window, held_out_keys, left_out_of, releasable_cases
 from adjudication.review.caches.sync import refresh_stale
 from cases.checks.findings import TITLES, Check
-from cases.checks.identifiers import identifier_spans
-from cases.checks.project import CaseFinding, project_findings
+from cases.identifiers.text import identifier_spans
+from cases.project_checks import CaseFinding, project_findings
 from cases.removed_images import owed_purges
 from cases.revisions import published_cases
 from cases.text_search.searching import search_progress

@@ -18,8 +18,8 @@ from adjudication.trajectories.purged_runs import RunCleaner
 from adjudication.trajectories.records import EpisodeTrajectory, VerdictRecord
 from adjudication.trajectories.runs import published_runs
 from adjudication.trajectories.unread_fields import sift_run, with_sifted_messages
-from cases.checks.unread_fields import Sieve
 from cases.formats.json_kinds import Holds, open_json
+from cases.identifiers.unread_fields import Sieve
 from cases.models import Case, Revision
 from cases.records import BaseCase
 from cases.removed_images import RemovedImages

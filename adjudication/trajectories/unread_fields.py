@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from adjudication.benchmarks.tools.records import ToolCall, ToolTrajectory
 from adjudication.trajectories.formats.run_file import RunFile
-from cases.checks.unread_fields import Sieve
+from cases.identifiers.unread_fields import Sieve
 
 Played = TypeVar("Played")
 

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from cases.vocabulary import Span
 from scoring.digests import digest
-
-Span = tuple[int, int]
 
 
 class Check(StrEnum):

@@ -4,35 +4,16 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 
-from adjudication.benchmarks.explained.records import ExplainedCase
-from adjudication.benchmarks.multiple_choice.records import QuestionCase
-from cases.checks.diagnosis_names import names_of
-from cases.checks.findings import Check, Finding, Span, finding
-from cases.checks.passages import seen_by_agents, seen_by_blind_readers
-from cases.checks.phrases import Name, Text, is_inside
-from cases.checks.vocabulary import lines
+from cases.checks.diagnosis_names import Name, Text, is_inside, names_of
+from cases.checks.findings import Check, Finding, finding
+from cases.checks.passages import answers_of, seen_by_agents, seen_by_blind_readers
 from cases.records import BaseCase
+from cases.vocabulary import Span, lines
 from scoring.text import normalise
-
-_QUOTED = re.compile(r"[\"“]([^\"“”]{2,120})[\"”]")
 
 
 def gives_away(text: str, record: BaseCase) -> bool:
     return bool(_mentions(text, _names(record)))
-
-
-def answers_of(record: BaseCase) -> tuple[str, ...]:
-    """The diagnosis, and whatever else earns full marks."""
-    answers = [
-        record.diagnosis,
-        *record.diagnosis_examples.get("3", ()),
-        *_QUOTED.findall(record.diagnosis_rubric.get("3", "")),
-    ]
-    if isinstance(record, QuestionCase):
-        answers += (stage.options.get(stage.key, "") for stage in record.stages)
-    if isinstance(record, ExplainedCase):
-        answers += (each.diagnosis for each in record.explanations)
-    return tuple(filter(None, answers))
 
 
 @lru_cache(maxsize=50_000)

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from adjudication.benchmarks.explained.records import ExplainedCase
+from adjudication.benchmarks.multiple_choice.records import QuestionCase
 from cases import agent_view
-from cases.checks.findings import Span
 from cases.records import BaseCase
+from cases.vocabulary import Span
 from scoring.text import normalise
 
 KEPT_HISTORY = "original_clinical_history"
-REDACTED = "[redacted]"
 
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")
 _REACH = 200
@@ -84,3 +86,52 @@ def all_passages(record: BaseCase) -> Iterator[Passage]:
     for number, figure in enumerate(record.figures, 1):
         if figure.caption not in captions:
             yield Passage(f"figure {number}", f"the caption of the source's figure {number}", figure.caption)
+
+
+class Place(NamedTuple):
+    sha256: str
+    # As the subject of a sentence.
+    label: str
+    unit: str = ""
+    # What its text must not name.
+    answers: tuple[str, ...] = ()
+
+
+_QUOTED = re.compile(r"[\"“]([^\"“”]{2,120})[\"”]")
+
+
+def answers_of(record: BaseCase) -> tuple[str, ...]:
+    """The diagnosis, and whatever else earns full marks."""
+    answers = [
+        record.diagnosis,
+        *record.diagnosis_examples.get("3", ()),
+        *_QUOTED.findall(record.diagnosis_rubric.get("3", "")),
+    ]
+    if isinstance(record, QuestionCase):
+        answers += (stage.options.get(stage.key, "") for stage in record.stages)
+    if isinstance(record, ExplainedCase):
+        answers += (each.diagnosis for each in record.explanations)
+    return tuple(filter(None, answers))
+
+
+def places_in(record: BaseCase) -> list[Place]:
+    answers = answers_of(record)
+    places: dict[str, Place] = {}
+
+    def add(place: Place) -> None:
+        # A follow-up may show an earlier picture again.
+        if place.answers or not places.get(place.sha256, place).answers:
+            places[place.sha256] = place
+
+    for figure in record.figures:
+        if figure.picture and figure.picture.sha256:
+            places[figure.picture.sha256] = Place(figure.picture.sha256, "A picture in the list of figures")
+    for unit in record.evidence:
+        # Nobody gets a later follow-up before they have answered.
+        hidden = () if unit.is_follow_up else answers
+        if unit.stack:
+            add(Place(unit.stack.sha256, f"The series of {unit.key}", unit.id, hidden))
+        for number, picture in enumerate(images := unit.images, 1):
+            label = f"Picture {number} of {unit.key}" if len(images) > 1 else f"The picture of {unit.key}"
+            add(Place(picture.sha256, label, unit.id, hidden))
+    return list(places.values())

@@ -1,4 +1,7 @@
-"""Sorting the lines of text that were read in a picture, by their words and by their neighbours."""
+"""Sorting the lines of text that were read in a picture, by their words and by their neighbours.
+
+The names and dates in a credit line or a watermark are a contributor's, and not a patient's.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,14 +9,39 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import permutations
 
+from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
-from cases.checks import picture_credits as credits
 from cases.checks import picture_labels as labels
-from cases.checks import picture_words as words
 from cases.checks.leaks import names_an_answer
-from cases.checks.picture_credits import key_of
 from cases.imaging.burned_in.lines import LINE_SHAPE, Box, Line
+
+# Their marks are often logos, which are read with a slip.
+_SITES = ("medpix", "radiopaedia", "eurorad", "statdx", "radiologyassistant", "wikimedia", "shutterstock")
+_MARK = re.compile(
+    rf"(?i){'|'.join(_SITES)}|[^\W\d]{{3,}}(?= ?[®™])"
+    r"|(?<![\w@.-])(?:https?://)?(?:www\.)?(?P<host>[a-z][\w.-]{2,60})\.(?:com|org|net|edu|gov|info)\b"
+)
+# What follows one of these is a contributor. A narrow picture cuts off the start of a word.
+ATTRIBUTION = re.compile(
+    r"(?i)©|\(c\) ?(?:19|20)\d\d|c[o0]pyright|c[o0]urtesy|pl[o0]ader|with ?permission|rights ?reserved"
+    r"|(?:s[o0]urce|^o?u?rce|credits?|author) ?[:;：]|(?-i:Source ?(?=[A-Z][a-z]+ [A-Z]))|\bcc[ -]?by\b"
+    r"|(?:uploaded|contributed|submitted|provided|photo|image|case) ?by|creative ?commons"
+    r"|(?:reproduced|adapted|reprinted) ?(?:from|with)"
+)
+_CITATION = re.compile(r"(?i)\bet ?al\b|\bdoi\b|\brID ?:")
+# The number of a picture or an article in a collection.
+_CATALOGUE_NUMBER = re.compile(
+    r"(?<![\w-])(?=[\d-]*[a-f])[\da-f]{0,12}(?:-[\da-f]{4}){2,3}-[\da-f]*"
+    r"|(?<![\w-])(?=\d*[a-f])[\da-f]{8}-[\da-f]{4}-[\da-f]*"
+    r"|(?i:\b(?:doi|rid|pmid|pmc)[ :]*\d\S*)|(?:https?://|www\.)\S+"
+)
+# Genes, pathways and trials, as figures cite them.
+_DATABASE_NUMBER = re.compile(r"\b(?:GO:|R-HSA-|N[MPC]_|ENS[GT]|rs|NCT|OMIM[ :#]*|chr\w\w?:)\d+")
+# What is left of MedPix's "Source: Jane Doe,01-02-2009" where its start is too faint to be found.
+CONTRIBUTOR_AND_DATE = re.compile(r"[^\d,]*[A-Z][a-z]+,\d\d-\d\d-\d{0,4}\W?")
+_CUT_DATE = re.compile(r"(?<![\d-])\d\d-\d\d-(?:19|20)\d\W?$")
+_LOOK_ALIKES = str.maketrans("01l5q", "oiisg")
 
 # A reading less sure than this is not taken at its word for a name.
 _SURE = 0.75
@@ -26,7 +54,71 @@ _UNREAD = "text that could not be read"
 _UNKNOWN = "the name of a person or a place"
 
 
-class Kind(StrEnum):
+def is_credit(text: str) -> bool:
+    return any(each.search(text) for each in (ATTRIBUTION, _CITATION, _CATALOGUE_NUMBER)) or bool(
+        watermark(text)
+    )
+
+
+def watermark(text: str) -> str:
+    """The site or brand that the text names, if any."""
+    mark = _MARK.search(text)
+    name = (mark["host"] or mark[0]) if mark else ""
+    site = process.extractOne((name or text).casefold(), _SITES, scorer=Levenshtein.distance, score_cutoff=1)
+    return site[0] if site else name
+
+
+def misread_mark(text: str) -> str:
+    """The site whose logo a doubtful reading may be."""
+    site = process.extractOne(key_of(text), _SITES, scorer=Levenshtein.distance, score_cutoff=2)
+    return site[0] if site else ""
+
+
+def has_catalogue_number(text: str) -> bool:
+    return bool(_CATALOGUE_NUMBER.search(text))
+
+
+def without_catalogue_numbers(text: str) -> str:
+    return _DATABASE_NUMBER.sub(" ", _CATALOGUE_NUMBER.sub(" ", text))
+
+
+def key_of(text: str) -> str:
+    """The same whatever the spaces, the punctuation and the choice between letters that look alike."""
+    return "".join(filter(str.isalnum, text.casefold())).translate(_LOOK_ALIKES).replace("rn", "m")
+
+
+def credit_key(text: str) -> str:
+    words = without_catalogue_numbers(text)
+    beside = _MARK.sub(" ", words)
+    # A waiver of a mark must not cover other words that were read into its line.
+    has_more = beside != words and not ATTRIBUTION.search(words) and labels.has_unknown_words(beside)
+    if (mark := watermark(text)) and not has_more:
+        return key_of(mark)
+    # Dates and numbers change between the credit lines of one contributor.
+    return key_of(re.sub(r"\d{2,}", "", words)) or key_of(text)
+
+
+def identifier_in(text: str) -> str:
+    """What a patient's label that has run into a credit line looks like."""
+    if what := labels.labelled_identifier(text):
+        return what
+    if labels.has_dicom_name(text):
+        return labels.NAME
+    if labels.has_long_number(_CUT_DATE.sub(" ", labels.DATES.sub(" ", text))):
+        return labels.NUMBER
+    if _CITATION.search(text):
+        return ""
+    attribution = ATTRIBUTION.search(text)
+    rest = _MARK.sub(" ", text[: attribution.start()] if attribution else text)
+    if labels.DATES.search(rest):
+        return labels.DATE
+    # Scanners write names in capitals, and credit lines do not.
+    is_beside_mark = not attribution and rest != text and any(map(str.isupper, labels.likely_names(rest)))
+    is_name = is_beside_mark or labels.has_surname_first(rest)
+    return labels.NAME if is_name and not labels.DEGREE.search(rest) else ""
+
+
+class LineKind(StrEnum):
     """From the gravest down. A line has the first that fits."""
 
     PATIENT = "patient"
@@ -39,7 +131,7 @@ class Kind(StrEnum):
 @dataclass(frozen=True)
 class SortedLine:
     line: Line
-    kind: Kind
+    kind: LineKind
     # What it looks like, to go in a sentence: "a date of birth".
     what: str = ""
     # What a waiver for the whole project stores. Only CREDIT and OTHER lines have one.
@@ -48,12 +140,12 @@ class SortedLine:
 
 def sort_lines(lines: Sequence[Line]) -> list[SortedLine]:
     """One for each line of an image, in order."""
-    in_chart = words.is_chart_of_genes([line.text for line in lines])
+    in_chart = labels.is_chart_of_genes([line.text for line in lines])
     alone = [_alone(line, in_chart) for line in lines]
     labelled = [_after_its_label(each, alone) for each in alone]
     placed = [_among_identifiers(each, labelled) for each in labelled]
     # A site stamps each picture with its mark, and with a credit line that differs from picture to picture.
-    marks = {each.line: credits.watermark(each.line.text) for each in placed if each.kind == Kind.CREDIT}
+    marks = {each.line: watermark(each.line.text) for each in placed if each.kind == LineKind.CREDIT}
     if site := min(filter(None, marks.values()), default=""):
         unmarked = [line for line, mark in marks.items() if not mark]
         placed = [replace(each, key=key_of(site)) if each.line in unmarked else each for each in placed]
@@ -85,43 +177,45 @@ def covering_key(key: str, waived: Iterable[str]) -> str | None:
 
 
 def _alone(line: Line, in_chart: bool) -> SortedLine:
-    text = labels.mended(credits.without_catalogue_numbers(line.text))
-    if credits.is_credit(line.text):
-        if what := credits.identifier_in(text):
-            return SortedLine(line, Kind.PATIENT, what)
-        return SortedLine(line, Kind.CREDIT, _CREDIT, credits.credit_key(line.text))
-    if line.confidence < _SURE and (site := credits.misread_mark(text)):
-        return SortedLine(line, Kind.CREDIT, _CREDIT, key_of(site))
+    text = labels.mended(without_catalogue_numbers(line.text))
+    if is_credit(line.text):
+        if what := identifier_in(text):
+            return SortedLine(line, LineKind.PATIENT, what)
+        return SortedLine(line, LineKind.CREDIT, _CREDIT, credit_key(line.text))
+    if line.confidence < _SURE and (site := misread_mark(text)):
+        return SortedLine(line, LineKind.CREDIT, _CREDIT, key_of(site))
     staff = labels.STAFF.search(text)
     before_staff = text[: staff.start()] if staff else text
     if what := _number_or_date(text) or _patients_name(before_staff, line):
-        return SortedLine(line, Kind.PATIENT, what)
+        return SortedLine(line, LineKind.PATIENT, what)
     if labels.INSTITUTION.search(text):
-        return SortedLine(line, Kind.OTHER, "the name of an institution or a place", key_of(text))
+        return SortedLine(line, LineKind.OTHER, "the name of an institution or a place", key_of(text))
     if not labels.DEGREE.search(text) and (what := _unexplained(before_staff, line, in_chart)):
-        return SortedLine(line, Kind.PATIENT, what)
+        return SortedLine(line, LineKind.PATIENT, what)
     if (staff and labels.has_unknown_words(text[staff.end() :])) or labels.DEGREE.search(text):
-        return SortedLine(line, Kind.OTHER, "the name of a member of staff", key_of(text))
+        return SortedLine(line, LineKind.OTHER, "the name of a member of staff", key_of(text))
     if what := labels.other_identifier(text) or (_UNKNOWN if labels.has_unknown_words(text) else ""):
-        return SortedLine(line, Kind.OTHER, what, key_of(text))
-    return SortedLine(line, Kind.OTHER, _UNREAD) if _is_unread(line) else SortedLine(line, Kind.HARMLESS)
+        return SortedLine(line, LineKind.OTHER, what, key_of(text))
+    return (
+        SortedLine(line, LineKind.OTHER, _UNREAD) if _is_unread(line) else SortedLine(line, LineKind.HARMLESS)
+    )
 
 
 def _unexplained(text: str, line: Line, in_chart: bool) -> str:
     """Nothing says whose name it is, or that it is none, so it counts as the patient's."""
     is_certain = line.confidence >= _CERTAIN
-    if is_certain and words.likely_names(text, in_chart=in_chart):
+    if is_certain and labels.likely_names(text, in_chart=in_chart):
         return _SURNAME
     # A chart's keys and tick marks look like a short word, and run into its labels.
     is_key = in_chart and (bool(line.text) or _shape(line) < LINE_SHAPE)
-    if not line.is_writing or is_key or (words.is_scale(text) and not words.likely_names(text)):
+    if not line.is_writing or is_key or (labels.is_scale(text) and not labels.likely_names(text)):
         return ""
     # A script that the model lacks is read as nothing, in part, or as doubtful letters.
-    is_understood = is_certain or (line.confidence >= _SURE and words.makes_sense(line.text))
-    is_legend = len(re.findall(r"\b[a-z]{2,}", text)) > 3 and words.makes_sense(text)
+    is_understood = is_certain or (line.confidence >= _SURE and labels.makes_sense(line.text))
+    is_legend = len(re.findall(r"\b[a-z]{2,}", text)) > 3 and labels.makes_sense(text)
     if not is_understood or (line.has_unread_part and not is_legend):
         return _FOREIGN
-    return _SURNAME if words.likely_names(text, in_chart=in_chart) else ""
+    return _SURNAME if labels.likely_names(text, in_chart=in_chart) else ""
 
 
 def _shape(line: Line) -> float:
@@ -165,22 +259,22 @@ def _after_its_label(each: SortedLine, others: Sequence[SortedLine]) -> SortedLi
     before = [other for other in others if other is not each and _follows(line, other.line)]
     for other in before:
         if (what := labels.label_alone(labels.mended(other.line.text))) and labels.is_value(what, text):
-            return SortedLine(line, Kind.PATIENT, what)
-    if not text or each.kind == Kind.CREDIT or credits.identifier_in(f"© {text}"):
+            return SortedLine(line, LineKind.PATIENT, what)
+    if not text or each.kind == LineKind.CREDIT or identifier_in(f"© {text}"):
         return each
-    if credits.CONTRIBUTOR_AND_DATE.fullmatch(line.text) and any(other.key == "medpix" for other in others):
-        return SortedLine(line, Kind.CREDIT, _CREDIT, credits.credit_key(line.text))
+    if CONTRIBUTOR_AND_DATE.fullmatch(line.text) and any(other.key == "medpix" for other in others):
+        return SortedLine(line, LineKind.CREDIT, _CREDIT, credit_key(line.text))
     if each.what in (_SURNAME, labels.NAME) and re.fullmatch(r"[A-Z][a-z]+(?: [A-Z][a-z]*)*", text):
         for other in others:
-            if other.kind == Kind.CREDIT and _ends_credit(line, other.line):
-                return SortedLine(line, Kind.CREDIT, _CREDIT, credits.credit_key(f"{other.line.text} {text}"))
+            if other.kind == LineKind.CREDIT and _ends_credit(line, other.line):
+                return SortedLine(line, LineKind.CREDIT, _CREDIT, credit_key(f"{other.line.text} {text}"))
     for other in before:
         label = other.line.text.rstrip(" .:")
-        if other.kind == Kind.CREDIT and each.kind != Kind.HARMLESS and _continues(line, other.line):
-            return SortedLine(line, Kind.CREDIT, _CREDIT, credits.credit_key(f"{label} {text}"))
+        if other.kind == LineKind.CREDIT and each.kind != LineKind.HARMLESS and _continues(line, other.line):
+            return SortedLine(line, LineKind.CREDIT, _CREDIT, credit_key(f"{label} {text}"))
         is_level = _is_level(line.box, other.line.box)
         if each.what in (labels.NAME, _SURNAME) and is_level and _is_staff_label(other.line.text):
-            return SortedLine(line, Kind.OTHER, "the name of a member of staff", key_of(text))
+            return SortedLine(line, LineKind.OTHER, "the name of a member of staff", key_of(text))
     return each
 
 
@@ -191,11 +285,11 @@ def _is_staff_label(text: str) -> bool:
 def _ends_credit(line: Line, credit: Line) -> bool:
     """Of a faint credit line, the detector may find only the start and the contributor's name."""
     is_level = _is_level(line.box, credit.box)
-    return is_level and credits.has_catalogue_number(credit.text) and _follows(line, credit, gap=12)
+    return is_level and has_catalogue_number(credit.text) and _follows(line, credit, gap=12)
 
 
 def _continues(line: Line, credit: Line) -> bool:
-    if not credits.ATTRIBUTION.search(credit.text):
+    if not ATTRIBUTION.search(credit.text):
         return False
     if re.search(r"(?i)(?:\b(?:of|by|from|dr\.?)|:|©|courtesy)$", credit.text):
         return not (line.text.isupper() and labels.has_surname_first(line.text))
@@ -208,7 +302,7 @@ def _among_identifiers(each: SortedLine, others: Sequence[SortedLine]) -> Sorted
     text = labels.mended(each.line.text)
     is_name = each.what == _UNKNOWN and each.line.confidence >= _SURE and labels.is_name_alone(text)
     is_name |= each.what == _UNREAD
-    is_number = each.kind == Kind.HARMLESS and re.fullmatch(r"[A-Z]?\d{5}", text)
+    is_number = each.kind == LineKind.HARMLESS and re.fullmatch(r"[A-Z]?\d{5}", text)
     if (is_name or is_number) and any(
         (
             other.what in (labels.NAME, labels.NUMBER, labels.BIRTH)
@@ -217,7 +311,7 @@ def _among_identifiers(each: SortedLine, others: Sequence[SortedLine]) -> Sorted
         and (_follows(each.line, other.line, gap=2) or _follows(other.line, each.line, gap=2))
         for other in others
     ):
-        return SortedLine(each.line, Kind.PATIENT, labels.NAME if is_name else labels.NUMBER)
+        return SortedLine(each.line, LineKind.PATIENT, labels.NAME if is_name else labels.NUMBER)
     return each
 
 

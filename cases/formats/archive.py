@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from cases.checks.file_names import quotable
+from cases.identifiers.file_names import quotable
 from scoring.errors import InputError
 
 MAX_FILES = 200_000

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from cases.checks.file_names import quotable
 from cases.formats.image_folder import ImageFolder
 from cases.formats.pictures import PictureFile, clean_picture, read_picture
+from cases.identifiers.file_names import quotable
 from cases.records import Picture
 from scoring.errors import InputError
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from unicodedata import normalize
 
-from cases.checks.file_names import quotable
+from cases.identifiers.file_names import quotable
 from scoring.errors import InputError
 
 # What LiveClin and ChestAgentBench call the folder.

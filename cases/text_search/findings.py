@@ -8,14 +8,15 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from cases.checks.findings import Check, Finding
-from cases.checks.picture_text import Kind as Sorted
+from cases.checks.passages import Place, places_in
+from cases.checks.picture_text import LineKind as Sorted
 from cases.checks.picture_text import covering_key, giving_away
-from cases.checks.project_index import index_of
 from cases.imaging.burned_in.lines import Box
 from cases.models import BurnedInText, Revision
+from cases.project_index import index_of
 from cases.records import BaseCase
 from cases.revisions import active_cases
-from cases.text_search.places import Origin, Place, from_tools, mentions, places_in, replacements
+from cases.text_search.places import Origin, from_tools, mentions, replacements
 from projects.models import Project
 from scoring.digests import digest
 

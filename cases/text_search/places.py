@@ -6,12 +6,12 @@ from enum import StrEnum
 from functools import reduce
 from itertools import chain
 from operator import or_
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from cases.checks.leaks import answers_of
+from cases.checks.passages import Place, places_in
 from cases.models import Revision
 from cases.records import BaseCase
 from cases.removed_images import RemovedImages
@@ -31,38 +31,6 @@ class Origin(StrEnum):
     TOOL = "tool"
     # The case no longer has it, but a trajectory or an old release may.
     EARLIER = "earlier"
-
-
-class Place(NamedTuple):
-    sha256: str
-    # As the subject of a sentence.
-    label: str
-    unit: str = ""
-    # What its text must not name.
-    answers: tuple[str, ...] = ()
-
-
-def places_in(record: BaseCase) -> list[Place]:
-    answers = answers_of(record)
-    places: dict[str, Place] = {}
-
-    def add(place: Place) -> None:
-        # A follow-up may show an earlier picture again.
-        if place.answers or not places.get(place.sha256, place).answers:
-            places[place.sha256] = place
-
-    for figure in record.figures:
-        if figure.picture and figure.picture.sha256:
-            places[figure.picture.sha256] = Place(figure.picture.sha256, "A picture in the list of figures")
-    for unit in record.evidence:
-        # Nobody gets a later follow-up before they have answered.
-        hidden = () if unit.is_follow_up else answers
-        if unit.stack:
-            add(Place(unit.stack.sha256, f"The series of {unit.key}", unit.id, hidden))
-        for number, picture in enumerate(images := unit.images, 1):
-            label = f"Picture {number} of {unit.key}" if len(images) > 1 else f"The picture of {unit.key}"
-            add(Place(picture.sha256, label, unit.id, hidden))
-    return list(places.values())
 
 
 def shown_in(record: BaseCase) -> set[str]:

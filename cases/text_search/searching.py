@@ -11,7 +11,7 @@ from itertools import chain
 from django.db.models import F
 from PIL import Image as Pillow
 
-from cases.checks.picture_text import Kind as Sorted
+from cases.checks.picture_text import LineKind as Sorted
 from cases.checks.picture_text import sort_lines
 from cases.formats.pictures import as_shown
 from cases.imaging.burned_in.lines import Line

@@ -6,11 +6,12 @@ from enum import StrEnum
 
 from django.db.models import FilteredRelation, Q
 
+from cases.checks.passages import Place
 from cases.models import TextSearch
 from cases.removed_images import RemovedImages
 from cases.revisions import mark_changed
 from cases.text_search.findings import NAMING, Kind, telling_lines, text_findings_in
-from cases.text_search.places import Place, cases_showing, replacements
+from cases.text_search.places import cases_showing, replacements
 from projects.models import Project
 
 # SQLite limits a query's parameters.

@@ -9,7 +9,7 @@ from adjudication.benchmarks.multiple_choice.records import Stage
 from adjudication.benchmarks.tools.gate_rules import EXAMPLE
 from adjudication.benchmarks.tools.records import Message
 from cases import drafts
-from cases.checks.single_case import own_findings
+from cases.checks.common import own_findings
 from cases.intake.importing import import_images
 from cases.unused_images import delete_unused
 from projects.protocols import current_protocol

@@ -9,9 +9,9 @@ from adjudication.benchmarks.multiple_choice.records import Stage
 from adjudication.benchmarks.staged.records import StagedCase
 from adjudication.benchmarks.tools.records import ToolCase
 from adjudication.curation.editor.options import options_in
+from cases.checks.common import own_findings
 from cases.checks.duplicates import DuplicateIndex, Likeness
 from cases.checks.redaction import redact
-from cases.checks.single_case import own_findings
 from cases.diffs import differences
 from cases.edits import without_unit
 from cases.merging import merge

@@ -15,7 +15,7 @@ from adjudication.results.project_scores import project_scores
 from adjudication.review import queue, submitting
 from adjudication.review.answers import drafts
 from adjudication.review.loading import case_gold
-from cases.checks.project import project_findings, waive
+from cases.project_checks import project_findings, waive
 from projects.identifier import Identifier
 from projects.models import Role
 from scoring.errors import InputError

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from cases.checks.picture_text import Kind, sort_lines
+from cases.checks.picture_text import LineKind, sort_lines
 from cases.imaging.burned_in import engine
 from cases.imaging.burned_in.lines import Box, Line
 from cases.imaging.burned_in.reading import read_picture, read_stack
@@ -132,7 +132,7 @@ def test_a_blackout_is_not_taken_for_text_that_cannot_be_read(monkeypatch, is_up
 
 def held_back(picture):
     lines = sort_lines(read_picture(png(np.asarray(picture))))
-    return [each.line.box for each in lines if each.kind == Kind.PATIENT]
+    return [each.line.box for each in lines if each.kind == LineKind.PATIENT]
 
 
 @pytest.mark.parametrize("name", ["Шевченко Ольга", "ЖУКОВ", "Δημητρίου", "أحمد حسن", "אברהם פרידמן"])

@@ -1,9 +1,10 @@
 import pytest
 
 from adjudication.benchmarks.workup.records import WorkupCase
-from cases.checks.identifiers import identifier_spans, identifiers
+from cases.checks.common import identifiers
 from cases.checks.leaks import leaks
 from cases.checks.redaction import redact
+from cases.identifiers.text import identifier_spans
 from cases.records import Evidence
 from scoring.errors import InputError
 

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from adjudication.benchmarks.workup.records import WorkupCase
 from cases.checks.leaks import leaks
-from cases.checks.vocabulary import groups
 from cases.records import Evidence, Picture
+from cases.vocabulary import groups
 
 
 def leaked(diagnosis, history, **fields):

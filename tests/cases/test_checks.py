@@ -1,8 +1,8 @@
 import pytest
 
 from adjudication.benchmarks.workup.records import WorkupCase
-from cases.checks.project import findings_for, project_findings, waive
-from cases.checks.single_case import own_findings
+from cases.checks.common import own_findings
+from cases.project_checks import findings_for, project_findings, waive
 from cases.records import Evidence, Picture, Site
 from cases.revisions import revise, set_retired
 from projects.models import AuditEvent

@@ -3,11 +3,12 @@
 import pytest
 
 from adjudication.benchmarks.workup.records import WorkupCase
-from cases.checks.file_names import quotable
+from cases.checks.common import identifiers
 from cases.checks.findings import Check
-from cases.checks.identifiers import identifier_spans, identifiers, stated_spans
 from cases.checks.redaction import redact
-from cases.checks.unread_fields import Sieve
+from cases.identifiers.file_names import quotable
+from cases.identifiers.text import identifier_spans, stated_spans
+from cases.identifiers.unread_fields import Sieve
 from scoring.digests import digest
 
 NAMED = """Patient: <Ottoline Quillfeather>, headache.

@@ -1,6 +1,6 @@
 import pytest
 
-from cases.checks.picture_text import Kind, covering_key, giving_away, sort_lines
+from cases.checks.picture_text import LineKind, covering_key, giving_away, sort_lines
 from cases.imaging.burned_in.lines import Box, Line
 
 
@@ -17,7 +17,7 @@ def key(*texts):
 
 
 EXAMPLES = {
-    Kind.PATIENT: """
+    LineKind.PATIENT: """
         D0B Sgg D2 20DD | 1945 Ju1 25 | 15.Mhy-1957 | KOWALCZYKAWEI | 14-Me2019X | 03Nv-1987
         DOE^JANE | Okafor^Thandiwe^^ | SMITH, John | SMITH,JOHN | WHITE, ZOFIA | O'BRIEN, K | JANE DOE
         Mark Brown | Zofia Lindqvist | J. Kowalczyk | DOEJANE | JaneDoe | SM1TH, J0HN | jane doe
@@ -32,12 +32,12 @@ EXAMPLES = {
         Lindqvist | OKONKWO | HALVORSENNGRID | Jankowski P | okonkwo | ELLISON | WHITE | Jovanovic | 张伟
         SMITH CHEST PA | Okonkwo left knee | OKONKWO Ref: Dr Haddad | OKONKWO MedPix® | COKOLOBA | αδπυλ
     """,
-    Kind.OTHER: """
+    LineKind.OTHER: """
         St Mary's Hospital | HENRY FORD HOSPITAL | MERCYHOSPITAL | Universitätsklinikum Essen
         Dr. Jane Haddad | Ref: SMITH^JOHN | Operator: Lindqvist | Peter Haddad, M.D. | Networks
         Boston, MA | 北京协和医院
     """,
-    Kind.CREDIT: """
+    LineKind.CREDIT: """
         Source: Jane Doe,10-28-201
         MedPix® | MedPig | ploader: Jane N Doe | Source: Jane Doe,01-02-2009 | rce: Jane M Doe,03-01-2007
         © 2019 Jane Doe | Jane Doe © 2019 | 0a1b2c3d-1234-4d79-a8b9-931100921234,Uploader:Jane Doe
@@ -45,7 +45,7 @@ EXAMPLES = {
         Case courtesy of Dr Jane Doe, Radiopaedia.org, rID: 123456 | Courtesy of Doe, Jane
         www.example.org | Doe, J. et al. 2019 | Copyright Mercy Hospital | doi:10.1000/1234567
     """,
-    Kind.HARMLESS: """
+    LineKind.HARMLESS: """
         R | L | A | (b) | LEFT | AP ERECT PORTABLE | W 1133:L 566 | W:400 L:40 | WW1500WL-600
         TR 2500.00 TE 98.3 | 120 kVp 250 mAs | 5 cm | 512x512 | AX T2 FLAIR | AXFLAIR | Sag T1 FSPGR +C
         AXIAL, FLAIR | Im: 12/120 | Se: 3 | 14:07:31 | 054Y F | Mar 2019 | SIEMENS Avanto
@@ -65,48 +65,51 @@ def test_a_line_is_sorted_by_its_words(kind):
 
 
 def test_a_value_is_known_by_its_label():
-    assert kinds(line("4471", x=90)) == [Kind.HARMLESS]
-    assert kinds(line("MRN:"), line("4471", x=90)) == [Kind.HARMLESS, Kind.PATIENT]
-    assert kinds(line("Name"), line("Lindqvist", y=28)) == [Kind.HARMLESS, Kind.PATIENT]
-    assert kinds(line("MRN:"), line("4471", y=300)) == [Kind.HARMLESS] * 2
-    assert kinds(line("MRN:", frames=(0,)), line("4471", x=90, frames=(5,))) == [Kind.HARMLESS] * 2
+    assert kinds(line("4471", x=90)) == [LineKind.HARMLESS]
+    assert kinds(line("MRN:"), line("4471", x=90)) == [LineKind.HARMLESS, LineKind.PATIENT]
+    assert kinds(line("Name"), line("Lindqvist", y=28)) == [LineKind.HARMLESS, LineKind.PATIENT]
+    assert kinds(line("MRN:"), line("4471", y=300)) == [LineKind.HARMLESS] * 2
+    assert kinds(line("MRN:", frames=(0,)), line("4471", x=90, frames=(5,))) == [LineKind.HARMLESS] * 2
 
 
 def test_a_word_of_the_dictionary_is_a_surname_among_a_patients_details():
-    assert kinds(line("PICKLES")) == [Kind.OTHER]
-    assert kinds(line("PICKLES"), line("054Y F", y=28)) == [Kind.PATIENT, Kind.HARMLESS]
-    assert kinds(line("PICKLES"), line("ID 0048291", y=28)) == [Kind.PATIENT] * 2
+    assert kinds(line("PICKLES")) == [LineKind.OTHER]
+    assert kinds(line("PICKLES"), line("054Y F", y=28)) == [LineKind.PATIENT, LineKind.HARMLESS]
+    assert kinds(line("PICKLES"), line("ID 0048291", y=28)) == [LineKind.PATIENT] * 2
 
 
 def test_terms_that_no_list_has_keep_no_picture_from_readers():
     texts = "Circle of Willis|Cobb angle|Baker cyst|Hemopoiesis|PORTABLF|KEAP1|ATPase|Reference Lines|LONG"
-    assert [text for text in texts.split("|") if kinds(line(text)) == [Kind.PATIENT]] == []
+    assert [text for text in texts.split("|") if kinds(line(text)) == [LineKind.PATIENT]] == []
 
 
 def test_a_gene_is_no_surname_in_a_chart_of_genes():
     chart = [line("KEAP1", y=100), line("SMAD4", y=200)]
-    assert kinds(line("MECOM")) == [Kind.PATIENT]
-    assert kinds(line("MECOM"), *chart)[0] == Kind.OTHER
+    assert kinds(line("MECOM")) == [LineKind.PATIENT]
+    assert kinds(line("MECOM"), *chart)[0] == LineKind.OTHER
     for name in ("OKONKWO", "SMITH", "Szabo"):
-        assert kinds(line(name), *chart)[0] == Kind.PATIENT
+        assert kinds(line(name), *chart)[0] == LineKind.PATIENT
 
 
 def test_the_end_of_a_faint_credit_line_is_no_patients_name():
     start = line("0a1b2c3d-1234-4")
-    assert kinds(start, line("Lindqvist", x=300)) == [Kind.CREDIT] * 2
-    assert kinds(start, line("LINDQVIST", x=300))[1] == Kind.PATIENT
-    assert kinds(start, line("Lindqvist", y=300))[1] == Kind.PATIENT
+    assert kinds(start, line("Lindqvist", x=300)) == [LineKind.CREDIT] * 2
+    assert kinds(start, line("LINDQVIST", x=300))[1] == LineKind.PATIENT
+    assert kinds(start, line("Lindqvist", y=300))[1] == LineKind.PATIENT
     cut = line(":Jane F Doe,07-19-2009", y=300)
-    assert kinds(cut) == [Kind.PATIENT]
-    assert kinds(line("MedPix®"), cut) == [Kind.CREDIT] * 2
-    assert kinds(line("Medixa", confidence=0.72), line("Medina", y=300)) == [Kind.CREDIT, Kind.PATIENT]
-    assert kinds(line("Physician:"), line("Lindqvist", x=100))[1] == Kind.OTHER
+    assert kinds(cut) == [LineKind.PATIENT]
+    assert kinds(line("MedPix®"), cut) == [LineKind.CREDIT] * 2
+    assert kinds(line("Medixa", confidence=0.72), line("Medina", y=300)) == [
+        LineKind.CREDIT,
+        LineKind.PATIENT,
+    ]
+    assert kinds(line("Physician:"), line("Lindqvist", x=100))[1] == LineKind.OTHER
 
 
 def test_a_name_after_a_credit_or_a_staff_label_is_not_the_patients():
-    assert kinds(line("Courtesy of"), line("Jane Doe", y=28)) == [Kind.CREDIT] * 2
-    assert kinds(line("Source: Jane Doe,"), line("07-02-2003", x=130)) == [Kind.CREDIT] * 2
-    assert kinds(line("Physician:"), line("Jane Doe", x=100)) == [Kind.HARMLESS, Kind.OTHER]
+    assert kinds(line("Courtesy of"), line("Jane Doe", y=28)) == [LineKind.CREDIT] * 2
+    assert kinds(line("Source: Jane Doe,"), line("07-02-2003", x=130)) == [LineKind.CREDIT] * 2
+    assert kinds(line("Physician:"), line("Jane Doe", x=100)) == [LineKind.HARMLESS, LineKind.OTHER]
 
 
 @pytest.mark.parametrize("label", ["DOE^JANE", "SMITH, JOHN", "MRN 4471902", "DOB 01/02/1960", "00482913"])
@@ -114,7 +117,7 @@ def test_a_name_after_a_credit_or_a_staff_label_is_not_the_patients():
 def test_no_waiver_of_a_credit_covers_a_patients_label_beside_it(label, credit):
     for place in ({"x": line(credit).box.right}, {"y": 28}):
         mark, patient = sort_lines([line(credit), line(label, **place)])
-        assert (mark.kind, patient.kind) == (Kind.CREDIT, Kind.PATIENT)
+        assert (mark.kind, patient.kind) == (LineKind.CREDIT, LineKind.PATIENT)
         assert covering_key(patient.key, [mark.key, ""]) is None
 
 
@@ -150,13 +153,13 @@ def test_the_diagnosis_is_found_however_it_is_read(texts):
 @pytest.mark.parametrize(
     ("text", "confidence", "how", "kind"),
     [
-        ("", 0, {}, Kind.PATIENT),
-        ("OA M.C", 0.78, {}, Kind.PATIENT),
-        ("F54", 0.97, {"has_unread_part": True}, Kind.PATIENT),
-        ("5 cm", 0.97, {"has_unread_part": True}, Kind.HARMLESS),
-        ("TR 500 TE 12", 0.85, {}, Kind.HARMLESS),
-        ("", 0, {"is_writing": False}, Kind.OTHER),
-        ("aa", 0.9, {}, Kind.OTHER),
+        ("", 0, {}, LineKind.PATIENT),
+        ("OA M.C", 0.78, {}, LineKind.PATIENT),
+        ("F54", 0.97, {"has_unread_part": True}, LineKind.PATIENT),
+        ("5 cm", 0.97, {"has_unread_part": True}, LineKind.HARMLESS),
+        ("TR 500 TE 12", 0.85, {}, LineKind.HARMLESS),
+        ("", 0, {"is_writing": False}, LineKind.OTHER),
+        ("aa", 0.9, {}, LineKind.OTHER),
     ],
 )
 def test_writing_that_could_not_be_read_may_be_a_name(text, confidence, how, kind):
@@ -166,4 +169,4 @@ def test_writing_that_could_not_be_read_may_be_a_name(text, confidence, how, kin
 
 def test_what_may_be_a_pattern_is_the_patients_beside_a_record_number():
     unread = line("", confidence=0).model_copy(update={"is_writing": False})
-    assert kinds(unread, line("ID 0048291", y=28)) == [Kind.PATIENT] * 2
+    assert kinds(unread, line("ID 0048291", y=28)) == [LineKind.PATIENT] * 2

@@ -12,7 +12,7 @@ from adjudication.curation.editor.evidence_form import EvidenceForm
 from adjudication.results.leaderboard.slices import side_of_cutoff
 from adjudication.trajectories.importing import import_runs
 from cases.agent_view import reveal
-from cases.checks.evidence import shifted_headers
+from cases.checks.common import shifted_headers
 from cases.edits import without_unit
 from cases.formats.case_ids import CaseIds
 from cases.importing import import_cases

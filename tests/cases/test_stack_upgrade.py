@@ -7,10 +7,10 @@ from django.urls import reverse
 from adjudication.curation.text_search import search_everywhere
 from adjudication.releases.freezing import freeze
 from adjudication.review.models import Question
-from cases.checks.project import project_findings, waive
 from cases.imaging import dicom_geometry, dicom_reading
 from cases.models import BurnedInText
 from cases.outdated_stacks import OutdatedStacks
+from cases.project_checks import project_findings, waive
 from cases.removed_images import owed_purges, shown_as
 from cases.stack_upgrade import upgrade_stacks
 from cases.stacks import frame_values

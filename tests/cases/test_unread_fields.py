@@ -7,8 +7,8 @@ import pytest
 from adjudication.benchmarks.multiple_choice.records import Stage
 from adjudication.benchmarks.staged.records import StagedCase
 from adjudication.benchmarks.workup.records import WorkupCase
-from cases.checks.file_names import neutral_name
-from cases.checks.unread_fields import Sieve
+from cases.identifiers.file_names import neutral_name
+from cases.identifiers.unread_fields import Sieve
 from cases.importing import import_cases
 from cases.records import Evidence, Figure
 from cases.source_copies import in_step_with_edits

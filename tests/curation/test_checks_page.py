@@ -8,7 +8,7 @@ from rest_framework.test import APIRequestFactory, force_authenticate
 from adjudication.curation.api.checks import Checks
 from adjudication.curation.views import checking
 from adjudication.review.models import ExposureType
-from cases.checks.project import project_findings
+from cases.project_checks import project_findings
 from projects.models import Role
 from tests.factories import Team, case_entry, member
 

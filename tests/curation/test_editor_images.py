@@ -12,8 +12,8 @@ from PIL import Image
 from adjudication.purge.purging import purge
 from cases import drafts
 from cases.checks.findings import Check
-from cases.checks.project import findings_for
 from cases.intake.importing import import_images
+from cases.project_checks import findings_for
 from cases.removed_images import owed_purges
 from cases.stacks import frame_values
 from projects.blobs import open_blob

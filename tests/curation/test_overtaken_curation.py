@@ -10,10 +10,10 @@ from adjudication.releases.importing import import_release
 from adjudication.releases.stored import write_folder
 from cases.aliases import add_alias
 from cases.bulk import Change, change_cases
-from cases.checks.project import waive
 from cases.importing import carry_out, import_cases, planned_import
 from cases.intake.importing import import_images
 from cases.models import Revision
+from cases.project_checks import waive
 from cases.revisions import set_retired
 from cases.terms.terminologies import load_terminology
 from projects.blobs import has_blob

@@ -30,8 +30,8 @@ from adjudication.review.answers.drafts import save_draft
 from adjudication.review.loading import case_gold
 from adjudication.review.models import Answer
 from cases import drafts
-from cases.checks.project import project_findings, waive
 from cases.held_uploads import hold
+from cases.project_checks import project_findings, waive
 from cases.revisions import revise
 from projects.blobs import store_blob
 from projects.identifier import Identifier

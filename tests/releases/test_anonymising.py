@@ -10,8 +10,8 @@ from adjudication.releases.contents.member_names import MemberNames
 from adjudication.releases.exporting import export_run
 from adjudication.releases.statements import save_statement
 from adjudication.trajectories.importing import import_runs
-from cases.checks.project import project_findings, waive
 from cases.importing import import_cases
+from cases.project_checks import project_findings, waive
 from cases.records import Picture
 from projects.membership import set_roles
 from projects.models import Role

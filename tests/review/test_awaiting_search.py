@@ -18,7 +18,7 @@ from adjudication.review.readers.training import set_training_case
 from adjudication.review.views import awaiting_search
 from cases import edits
 from cases.blackout import black_out
-from cases.checks.project import waive, withdraw_waivers
+from cases.project_checks import waive, withdraw_waivers
 from cases.revisions import revise
 from cases.text_search.findings import text_findings
 from cases.text_search.places import shown_in

@@ -26,9 +26,9 @@ from adjudication.review.answers.drafts import ReadClosedError
 from adjudication.review.caches.sync import refresh_stale
 from cases import drafts, edits
 from cases.blackout import black_out
-from cases.checks.project import findings_for, waive, waive_everywhere
 from cases.formats.pictures import picture_of_png
 from cases.models import BurnedInText, TextSearch
+from cases.project_checks import findings_for, waive, waive_everywhere
 from cases.revisions import revise
 from cases.stored_pictures import store_picture
 from cases.text_search import child, gate

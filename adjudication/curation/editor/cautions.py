@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cases.checks.identifiers import identifier_spans
 from cases.checks.leaks import gives_away
 from cases.edits import with_new_rubric
+from cases.identifiers.text import identifier_spans
 from cases.models import Draft
 from cases.records import BaseCase
 from scoring.text import normalise

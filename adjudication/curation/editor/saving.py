@@ -9,11 +9,11 @@ from adjudication.curation.editor import image_actions
 from adjudication.curation.editor.choosing import form_for
 from adjudication.curation.editor.pages import Page
 from cases import drafts, edits
-from cases.checks.project import waive
 from cases.checks.redaction import redact
 from cases.merging import Choices, Clash, ClashError
 from cases.models import Draft
 from cases.picture_uploads import store_uploads
+from cases.project_checks import waive
 from cases.purged_cases import cleaned_case
 from cases.records import BaseCase
 from projects.models import Member

@@ -14,7 +14,7 @@ from adjudication.curation.check_reports import findings_open_to, record_showing
 from adjudication.curation.views.cases import find_case
 from adjudication.review.visibility import references_shown
 from cases.checks.findings import TITLES
-from cases.checks.project import findings_for, waive, waive_everywhere
+from cases.project_checks import findings_for, waive, waive_everywhere
 from cases.revisions import active_cases, kind_of
 from cases.text_search.findings import text_findings
 from cases.text_search.searching import search_progress

@@ -20,10 +20,10 @@ from adjudication.review.room.unit_titles import unit_titles
 from adjudication.review.visibility import cases_read_blind, reveal
 from cases import agent_view, drafts
 from cases.checks.findings import Check
-from cases.checks.project import findings_for
 from cases.diffs import differences
 from cases.imaging import sources
 from cases.models import Draft, Revision
+from cases.project_checks import findings_for
 from cases.records import BaseCase
 from cases.revisions import published_revisions
 from cases.text_search.places import replacements

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import permutations
 
-from cases.checks.findings import Span
-from cases.checks.name_words import EPONYM, PARTICLES, is_ordinary
+from cases.identifiers.name_words import EPONYM, PARTICLES, is_ordinary
+from cases.vocabulary import Span
 from scoring.words import folded
 
 REPLACEMENT = "[a team member]"

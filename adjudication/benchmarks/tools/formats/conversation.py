@@ -15,8 +15,8 @@ from adjudication.benchmarks.tools.formats.chat_log import (
 from adjudication.benchmarks.tools.records import Message, ToolCall, ToolCase, ToolTrajectory
 from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource
 from adjudication.trajectories.formats.run_file import ReadTrajectory
-from cases.checks.file_names import neutral_name, quotable
 from cases.formats.fields import Fields
+from cases.identifiers.file_names import neutral_name, quotable
 from cases.records import Evidence
 from scoring.errors import InputError
 from scoring.letters import stated_letter, with_options

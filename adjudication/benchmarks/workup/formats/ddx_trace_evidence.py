@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from cases.checks.file_names import quotable
 from cases.formats.fields import Fields, as_number, is_absent
+from cases.identifiers.file_names import quotable
 from cases.records import Evidence, Figure, Picture
 from scoring.errors import InputError
 from scoring.text import normalise

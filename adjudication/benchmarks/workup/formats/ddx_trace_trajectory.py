@@ -14,8 +14,8 @@ from adjudication.trajectories.records import (
     Turn,
     VerdictRecord,
 )
-from cases.checks.file_names import neutral_name
 from cases.formats.fields import Fields, as_number
+from cases.identifiers.file_names import neutral_name
 from cases.records import Evidence
 from scoring.errors import InputError
 from scoring.text import normalise

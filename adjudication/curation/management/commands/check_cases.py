@@ -4,7 +4,7 @@ from django.core.management.base import CommandParser
 
 from adjudication.curation.check_reports import report
 from cases.checks.findings import TITLES
-from cases.checks.project import project_findings
+from cases.project_checks import project_findings
 from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.searching import finish_search
 from projects.commands import Report, WorkupCommand

@@ -3,9 +3,15 @@
 import re
 from functools import lru_cache
 
-from cases.checks.identifiers import identifier_spans
-from cases.checks.name_words import EPONYM, is_given_name, is_listed_name, is_ordinary, looks_ordinary
-from cases.checks.unlabelled_names import only_ends_as_a_word
+from cases.identifiers.name_words import (
+    EPONYM,
+    is_given_name,
+    is_listed_name,
+    is_ordinary,
+    looks_ordinary,
+    only_ends_as_a_word,
+)
+from cases.identifiers.text import identifier_spans
 from scoring.digests import digest
 
 PICTURE_ENDINGS = re.compile(r"(?:\.(?:png|jpe?g|tiff?|webp|bmp|gif|hei[cf]|dcm))+\Z", re.IGNORECASE)

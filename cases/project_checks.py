@@ -7,15 +7,15 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from cases.checks.common import own_findings
 from cases.checks.duplicates import Likeness
 from cases.checks.findings import TITLES, Finding
-from cases.checks.project_index import index_of
-from cases.checks.single_case import own_findings
+from cases.checks.passages import places_in
 from cases.models import Waiver
 from cases.outdated_stacks import OutdatedStacks
+from cases.project_index import index_of
 from cases.records import BaseCase
 from cases.text_search.findings import TextFinding, text_findings, text_findings_of
-from cases.text_search.places import places_in
 from cases.text_search.withholding import note_waiver
 from projects import audit
 from projects.models import Member, Project

@@ -1,10 +1,20 @@
-"""Whether a model could get the evidence that a case needs."""
+"""The checks that need no other case."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
+from adjudication.benchmarks.explained.checks import weak_explanations
+from adjudication.benchmarks.explained.records import ExplainedCase
+from adjudication.benchmarks.multiple_choice.checks import missing_keys, repeated_options, unshown_citations
+from adjudication.benchmarks.multiple_choice.records import QuestionCase
+from adjudication.benchmarks.workup.checks import contradicted_side
 from cases.checks.findings import Check, Finding, finding
-from cases.checks.vocabulary import root, roots
+from cases.checks.leaks import leaks
+from cases.checks.passages import KEPT_HISTORY, all_passages
+from cases.identifiers.text import DATE, NAME, likely_identifiers
 from cases.records import BaseCase, Evidence
+from cases.vocabulary import Span, root, roots
+from scoring.text import normalise
 from scoring.text_tables import has_short_header
 from scoring.wording import count_of, some_of
 from scoring.words import WORD
@@ -121,3 +131,84 @@ def _asked_for_as(unit: Evidence) -> tuple[object, ...]:
     contrast = unit.contrast.casefold().strip()
     when = unit.time_past if unit.is_prior else None
     return " ".join(sorted(words)), "" if contrast == "no" else contrast, when
+
+
+def own_findings(record: BaseCase, budget: int) -> list[Finding]:
+    found = [
+        *_CHECKS[record.kind](record, budget),
+        *(finding(Check.INCOMPLETE, message, id_, place=id_) for id_, message in record.own_lacks().items()),
+        *missing_images(record),
+        *shifted_headers(record),
+        *unchecked_imports(record),
+    ]
+    if not record.licence.strip():
+        message = "No licence is given, so nobody can tell whether the case may be shared. Add it."
+        found.append(finding(Check.MISSING_LICENCE, message, record.source, place="licence"))
+    return found
+
+
+# A citation has authors, dates and numbers of its own.
+_IN_A_CITATION = (NAME, DATE)
+_OF_THINGS = ("site", " rubric", ".options")
+
+
+def identifiers(record: BaseCase) -> Iterator[Finding]:
+    in_history: set[str] = set()
+    diseases = normalise(" ".join((record.diagnosis, *record.differential))).replace("-", " ")
+    for passage in all_passages(record):
+        by_wording: dict[tuple[str, str], list[Span]] = {}
+        for each in likely_identifiers(passage.text):
+            if each.is_guessed and (passage.id.endswith(_OF_THINGS) or normalise(each.waived_as) in diseases):
+                continue
+            by_wording.setdefault((each.what, each.waived_as), []).append(each.span)
+        for (what, waived_as), spans in by_wording.items():
+            wording = max((passage.text[start:end] for start, end in spans), key=len)
+            if passage.id == "history":
+                in_history.add(wording)
+            is_repeat = passage.id == KEPT_HISTORY and wording in in_history
+            if is_repeat or (passage.id == "source" and what in _IN_A_CITATION):
+                continue
+            redactable = passage.id in ("history", KEPT_HISTORY)
+            remedy = "Redact it" if redactable else "Remove it"
+            yield finding(
+                Check.IDENTIFIER,
+                f"“{wording}” in {passage.place} looks like {what}, which could identify someone. {remedy}.",
+                passage.id,
+                normalise(waived_as),
+                redactable=redactable,
+                spans=tuple(spans) if passage.id == "history" else (),
+                place=passage.id,
+                quote=wording,
+            )
+    if record.age is not None and record.age >= 90:
+        message = f"The age is {record.age:g}, and an age over 89 could identify someone. Leave it empty."
+        yield finding(Check.IDENTIFIER, message, "age", record.age, place="age")
+
+
+def _of_a_workup(record: BaseCase, budget: int) -> Iterator[Finding]:
+    yield from leaks(record)
+    yield from identifiers(record)
+    yield from essential_units(record, budget)
+    yield from indistinguishable_units(record)
+    yield from contradicted_side(record)
+    yield from no_evidence(record)
+
+
+def _of_questions(record: QuestionCase, budget: int) -> Iterator[Finding]:
+    yield from identifiers(record)
+    yield from missing_keys(record)
+    yield from repeated_options(record)
+    yield from unshown_citations(record)
+
+
+def _of_explanations(record: ExplainedCase, budget: int) -> Iterator[Finding]:
+    yield from identifiers(record)
+    yield from weak_explanations(record)
+
+
+_CHECKS: dict[str, Callable[[Any, int], Iterator[Finding]]] = {
+    "workup": _of_a_workup,
+    "staged": _of_questions,
+    "explained": _of_explanations,
+    "tools": _of_questions,
+}

@@ -11,16 +11,22 @@ from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from adjudication.benchmarks.multiple_choice.records import QuestionCase
-from cases.checks.field_titles import Holds, held_under
-from cases.checks.file_names import PICTURE_ENDINGS, neutral_name
-from cases.checks.findings import Span
-from cases.checks.identifiers import GREAT_AGE, NAME, identifier_spans, stated_spans
-from cases.checks.name_words import is_listed_name, is_ordinary
-from cases.checks.passages import REDACTED
-from cases.checks.patient_names import is_just_a_name
-from cases.checks.patient_tables import cell_spans
-from cases.checks.redaction import blanked, recurrences, scrubbed
+from cases.identifiers.field_titles import Holds, cell_spans, held_under
+from cases.identifiers.file_names import PICTURE_ENDINGS, neutral_name
+from cases.identifiers.name_words import is_listed_name, is_ordinary
+from cases.identifiers.patient_names import is_just_a_name
+from cases.identifiers.text import (
+    GREAT_AGE,
+    NAME,
+    REDACTED,
+    blanked,
+    identifier_spans,
+    recurrences,
+    scrubbed,
+    stated_spans,
+)
 from cases.records import BaseCase, Picture
+from cases.vocabulary import Span
 from scoring.wording import some_of
 
 Case = TypeVar("Case", bound=BaseCase)

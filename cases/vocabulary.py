@@ -1,4 +1,4 @@
-"""The word lists under ``data/``, and those shared with the rule judge."""
+"""The word lists under ``word_lists/``, and those shared with the rule judge."""
 
 from functools import cache, lru_cache
 from pathlib import Path
@@ -13,7 +13,7 @@ def lines(name: str) -> list[str]:
             return [" ".join(names + parts) for names, parts in tables.organ_words()]
         case "synonyms":
             return [" | ".join(entry.names) for entry in _diseases().values()] + lines("giveaways")
-    return tables.read_lines(Path(__file__).parent / "data" / f"{name}.txt")
+    return tables.read_lines(Path(__file__).parent / "word_lists" / f"{name}.txt")
 
 
 def groups(name: str) -> list[list[str]]:
@@ -57,3 +57,6 @@ def is_known(word_root: str) -> bool:
 @cache
 def _listed_roots() -> frozenset[str]:
     return roots("synonyms").union(tables.equivalent_stems().values(), map(root, tables.look_alikes()))
+
+
+Span = tuple[int, int]

@@ -1,18 +1,21 @@
-"""Text that could identify a patient."""
+"""Finding likely identifiers in a text, and taking them out."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-from cases.checks.field_titles import Holds
-from cases.checks.findings import Check, Finding, Span, finding
-from cases.checks.name_words import is_listed_name, is_ordinary
-from cases.checks.passages import KEPT_HISTORY, all_passages
-from cases.checks.patient_names import name_spans
-from cases.checks.patient_tables import cell_spans
-from cases.checks.unlabelled_names import unlabelled_spans
-from cases.records import BaseCase
-from scoring.text import normalise
+from cases.identifiers.field_titles import Holds, cell_spans
+from cases.identifiers.name_words import (
+    EPONYM,
+    PARTICLES,
+    is_listed_name,
+    is_ordinary,
+    looks_ordinary,
+    unlabelled_spans,
+)
+from cases.identifiers.patient_names import name_spans
+from cases.vocabulary import Span
+from scoring.words import plain
 
 _MONTH = (
     r"(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|"
@@ -166,55 +169,21 @@ _COLUMN_TITLE = re.compile(
     r"normal|reference|range)s? ?)+",
     re.IGNORECASE,
 )
-# A citation has authors, dates and numbers of its own.
-_IN_A_CITATION = (NAME, DATE)
-_OF_THINGS = ("site", " rubric", ".options")
-
-
-def identifiers(record: BaseCase) -> Iterator[Finding]:
-    in_history: set[str] = set()
-    diseases = normalise(" ".join((record.diagnosis, *record.differential))).replace("-", " ")
-    for passage in all_passages(record):
-        by_wording: dict[tuple[str, str], list[Span]] = {}
-        for each in _found(passage.text):
-            if each.is_guessed and (passage.id.endswith(_OF_THINGS) or normalise(each.waived_as) in diseases):
-                continue
-            by_wording.setdefault((each.what, each.waived_as), []).append(each.span)
-        for (what, waived_as), spans in by_wording.items():
-            wording = max((passage.text[start:end] for start, end in spans), key=len)
-            if passage.id == "history":
-                in_history.add(wording)
-            is_repeat = passage.id == KEPT_HISTORY and wording in in_history
-            if is_repeat or (passage.id == "source" and what in _IN_A_CITATION):
-                continue
-            redactable = passage.id in ("history", KEPT_HISTORY)
-            remedy = "Redact it" if redactable else "Remove it"
-            yield finding(
-                Check.IDENTIFIER,
-                f"“{wording}” in {passage.place} looks like {what}, which could identify someone. {remedy}.",
-                passage.id,
-                normalise(waived_as),
-                redactable=redactable,
-                spans=tuple(spans) if passage.id == "history" else (),
-                place=passage.id,
-                quote=wording,
-            )
-    if record.age is not None and record.age >= 90:
-        message = f"The age is {record.age:g}, and an age over 89 could identify someone. Leave it empty."
-        yield finding(Check.IDENTIFIER, message, "age", record.age, place="age")
 
 
 def identifier_spans(text: str, *, is_of_things: bool = False) -> list[tuple[str, Span]]:
     """What each likely identifier is, and where. Among diseases or makers, unknown words are no name."""
-    return [(each.what, each.span) for each in _found(text) if not (is_of_things and each.is_guessed)]
+    return [
+        (each.what, each.span) for each in likely_identifiers(text) if not (is_of_things and each.is_guessed)
+    ]
 
 
 def stated_spans(text: str) -> list[tuple[str, Span]]:
     """For what programs and the team write, in which a bare date or number is seldom a patient's."""
-    return [(each.what, each.span) for each in _found(text) if not each.is_bare]
+    return [(each.what, each.span) for each in likely_identifiers(text) if not each.is_bare]
 
 
-class _Found(NamedTuple):
+class LikelyIdentifier(NamedTuple):
     what: str
     span: Span
     # The words that the first pattern found. The span of a name may have grown since.
@@ -224,8 +193,8 @@ class _Found(NamedTuple):
     is_guessed: bool = False
 
 
-def _found(text: str) -> list[_Found]:
-    found: list[_Found] = []
+def likely_identifiers(text: str) -> list[LikelyIdentifier]:
+    found: list[LikelyIdentifier] = []
     if len(text) < 2:
         return found
     taken = bytearray(len(text))
@@ -240,11 +209,11 @@ def _found(text: str) -> list[_Found]:
                 is_bare = is_bare or (
                     what != NAME and bool(_APPROVAL.search(text, max(0, start - 30), start))
                 )
-                found.append(_Found(what, (start, end), text[start:end], is_bare))
+                found.append(LikelyIdentifier(what, (start, end), text[start:end], is_bare))
     named = {each.span[0]: place for place, each in enumerate(found) if each.what == NAME}
     for start, end in name_spans(text):
         if not any(taken[start:end]):
-            found.append(_Found(NAME, (start, end), text[start:end]))
+            found.append(LikelyIdentifier(NAME, (start, end), text[start:end]))
         elif start in named and not any(taken[(known := found[named[start]]).span[1] : end]):
             found[named[start]] = known._replace(span=(start, max(end, known.span[1])))
         else:
@@ -254,12 +223,16 @@ def _found(text: str) -> list[_Found]:
         if not any(taken[start:end]):
             what = "a record number" if re.search(r"\d", text[start:end]) else NAME
             found.append(
-                _Found(DATE if holds is Holds.PATIENTS_DATE else what, (start, end), text[start:end])
+                LikelyIdentifier(
+                    DATE if holds is Holds.PATIENTS_DATE else what, (start, end), text[start:end]
+                )
             )
             taken[start:end] = b"\1" * (end - start)
     for (start, end), is_sure in unlabelled_spans(text):
         if not any(taken[start:end]):
-            found.append(_Found(NAME, (start, end), text[start:end], is_bare=True, is_guessed=not is_sure))
+            found.append(
+                LikelyIdentifier(NAME, (start, end), text[start:end], is_bare=True, is_guessed=not is_sure)
+            )
     return sorted(found, key=lambda each: each.span)
 
 
@@ -274,3 +247,38 @@ def _is_a_lookalike(what: str, match: re.Match[str], start: int, end: int) -> bo
     is_a_cell = what == NAME and text[max(0, start - 3) : start].rstrip(" ").endswith(("\t", "|"))
     is_plain = is_ordinary(text[start:end]) and not is_listed_name(text[start:end])
     return is_a_cell and (is_plain or _COLUMN_TITLE.fullmatch(text, start, end) is not None)
+
+
+REDACTED = "[redacted]"
+
+
+def scrubbed(value: Any, pattern: re.Pattern[str], replacement: str = REDACTED) -> Any:
+    """An imported case repeats its history in fields that are only carried along, such as a stem."""
+    if isinstance(value, dict):
+        return {name: scrubbed(each, pattern, replacement) for name, each in value.items()}
+    if isinstance(value, list):
+        return [scrubbed(each, pattern, replacement) for each in value]
+    return pattern.sub(lambda _: replacement, value) if isinstance(value, str) else value
+
+
+def recurrences(*wordings: str) -> re.Pattern[str] | None:
+    """A name recurs without its title, in parts and in capitals. An age recurs as a pulse or a weight."""
+    forms, no_eponym = set(), f"(?!(?i:{EPONYM.pattern}))"
+    for wording in wordings:
+        if wording.isdigit() and len(wording) <= 3:
+            continue
+        forms.add(re.escape(wording) + no_eponym * wording.isalpha())
+        for part in [] if re.search(r"[\d@]", wording) else re.findall(r"[^\W\d_]{3,}", wording):
+            if not looks_ordinary(part) and part.lower() not in PARTICLES:
+                forms.add(f"(?i:{re.escape(part)}|{re.escape(plain(part))}){no_eponym}")
+            elif part[0].isupper() and (is_listed_name(part) or not is_ordinary(part)):
+                forms.add(f"(?:{re.escape(part)}|{re.escape(part.title())}){no_eponym}")
+    # Whole wordings come first, and the longest of them.
+    ordered = sorted(forms, key=lambda form: (form.startswith("(?"), -len(form), form))
+    return re.compile(rf"(?<![^\W_])(?:{'|'.join(ordered)})(?![^\W_])") if forms else None
+
+
+def blanked(text: str, spans: Iterable[Span]) -> str:
+    for start, end in sorted(spans, reverse=True):
+        text = text[:start] + REDACTED + text[end:]
+    return text

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from functools import lru_cache
 from threading import Lock
 
+from cases.checks.common import own_findings
 from cases.checks.duplicates import DuplicateIndex, Likeness
 from cases.checks.findings import Finding
-from cases.checks.single_case import own_findings
+from cases.checks.passages import Place, places_in
 from cases.models import Revision
 from cases.records import BaseCase, load_case
 from cases.revisions import active_cases
-from cases.text_search.places import Place, places_in
 from projects.audit import purge_count
 from projects.models import Project
 

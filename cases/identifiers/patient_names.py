@@ -5,17 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from cases.checks.findings import Span
-from cases.checks.name_words import (
+from cases.identifiers.name_words import (
     EPONYM,
     PARTICLES,
     is_given_name,
     is_listed_name,
+    is_medical,
     is_no_person,
     is_ordinary,
+    is_strange,
+    is_thing,
     looks_ordinary,
 )
-from cases.checks.unlabelled_names import is_medical, is_strange, is_thing
+from cases.vocabulary import Span
 
 # Latin, Greek and Cyrillic.
 _CAPITAL = f"[{''.join(c for c in map(chr, (*range(0x530), *range(0x1E00, 0x1F00))) if c.isupper())}]"
