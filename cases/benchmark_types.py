@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from scoring.errors import InputError
 
@@ -14,6 +14,7 @@ from scoring.errors import InputError
 if TYPE_CHECKING:
     from django.urls import URLPattern, URLResolver
 
+    from adjudication.gold.labels import CaseGold, Label
     from adjudication.gold.questions import QuestionKind
     from adjudication.releases.contents.spec import ReleaseSpec
     from adjudication.results.metrics import MetricSet
@@ -41,8 +42,12 @@ class BenchmarkType:
     title: str
     case_record: type[BaseCase]
     trajectory_record: type[BaseTrajectory]
-    # Each comes after those that it rests on.
+    # Each comes after those that it rests on. One of them must be `gold.questions.USABLE`.
     questions: Sequence[QuestionKind]
+    # Whether a dispute could change a score, for the questions whose `enters_scores` does not say so.
+    moves_score: Callable[[CaseGold[Any], Label], bool] = lambda case, label: False
+    # A hash of what a case's rubrics were written for. Once gold changes it, grading waits for a curator.
+    rubrics_rest_on: Callable[[Any], str] = lambda case: ""
     metrics: MetricSet
     release: ReleaseSpec
     # The dotted path of its `Pages`, which need Django and so are loaded late.
@@ -51,6 +56,23 @@ class BenchmarkType:
     @cached_property
     def pages(self) -> Pages:
         return cast(Pages, resolve_name(self.web))
+
+    @cached_property
+    def questions_by_name(self) -> dict[str, QuestionKind]:
+        return {kind.name: kind for kind in self.questions}
+
+    def question(self, name: str) -> QuestionKind:
+        return self.questions_by_name[name]
+
+    @cached_property
+    def blind_questions(self) -> tuple[str, ...]:
+        """The names of those that are asked before the proposal is shown."""
+        return tuple(kind.name for kind in self.questions if not kind.makes_gold)
+
+    @cached_property
+    def graded_against(self) -> tuple[str, ...]:
+        """The names of the questions whose gold trajectories are graded against."""
+        return tuple(kind.name for kind in self.questions if kind.graded_against)
 
     def require(self, what: str, part_of: Callable[[BenchmarkType], _Part | None]) -> _Part:
         """The part that ``what`` needs. Where this kind lacks it, the refusal names those that have it."""

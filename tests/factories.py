@@ -9,13 +9,13 @@ from pathlib import Path
 
 from PIL import Image
 
-from adjudication.gold.labels import KINDS, KINDS_OF
 from adjudication.gold.reports import label_rows
 from adjudication.review import queue, submitting
 from adjudication.review.answers.first_looks import impression_due
 from adjudication.review.imports.importing_reads import import_reads
 from adjudication.review.loading import project_gold
 from adjudication.trajectories.importing import import_runs
+from cases.benchmark_types import benchmark_type
 from cases.importing import import_cases
 from projects.membership import add_member, create_project
 from projects.models import Member, Project, Role, User
@@ -25,7 +25,7 @@ _numbers = count(1)
 UNITS = (("CT", "non-contrast"), ("MRI", "T1 post-gadolinium"), ("MRI", "DWI"))
 REQUESTS = {f"Figure {number}": " ".join(unit) for number, unit in enumerate(UNITS, 1)}
 PROPOSAL = object()
-WORKUP_KINDS = {kind.name: kind for kind in KINDS_OF["workup"]}
+WORKUP_KINDS = benchmark_type("workup").questions_by_name
 # What a reader says unless a test says otherwise. Text questions confirm the proposal.
 USUAL = {
     "usable": "yes",
@@ -179,7 +179,7 @@ def replies(read, answers=None):
         keys = ((question.kind, question.subject), question.kind)
         value = next(table[key] for table in (answers or {}, USUAL) for key in keys if key in table)
         if value is PROPOSAL:
-            value = KINDS[question.kind].proposed(read.revision.record, question.subject)
+            value = read.benchmark.question(question.kind).proposed(read.revision.record, question.subject)
         note = "Because." if read.is_ruling or value == "no" else ""
         result[question.pk] = submitting.Reply(
             basis=question.basis, value=value, cannot_judge=value is None, note=note

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
-from adjudication.gold.labels import KINDS
 from adjudication.review.models import Concern
 from adjudication.review.visibility import reveal_concerns, withheld_cases
 from cases.models import Case
+from cases.revisions import benchmark_of
 from projects import audit
 from projects.models import Member
 from projects.transactions import writing
@@ -70,12 +70,13 @@ def close_concern(member: Member, concern: Concern) -> None:
 
 
 def _shown(member: Member, concerns: Iterable[Concern], with_words: bool = True) -> list[ShownConcern]:
+    kinds = benchmark_of(member.project).questions_by_name
     return [
         ShownConcern(
             id=concern.pk,
             case=concern.case,
             about=concern.about,
-            question=KINDS[concern.question.kind].title if concern.question and with_words else "",
+            question=kinds[concern.question.kind].title if concern.question and with_words else "",
             # Whoever may rule must not know whose answer is whose.
             raised_by="A physician" if member.adjudicates else concern.raised_by.name,
             text=concern.text if with_words else None,

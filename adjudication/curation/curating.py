@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from adjudication.benchmarks.workup.questions.case import rubrics_digest
-from adjudication.gold.standing import Grading, Status, hold_basis, localized_diagnosis, standing
+from adjudication.gold.questions import rubrics_digest
+from adjudication.gold.standing import Grading, Status, hold_basis, rubrics_basis, standing
 from adjudication.review.caches.refreshing import refresh_cases
 from adjudication.review.loading import case_gold
 from adjudication.review.models import Answer, Ruling
@@ -83,10 +83,7 @@ def reconfirm(
     with writing(case.project):
         case.refresh_from_db()
         gold = case_gold(case)
-        if (
-            standing(gold).grading != Grading.AWAITS_CURATOR
-            or localized_diagnosis(gold.reference) != reference
-        ):
+        if standing(gold).grading != Grading.AWAITS_CURATOR or rubrics_basis(gold.reference) != reference:
             raise StaleError("The reference has changed or been reconfirmed meanwhile. Look at it again.")
         record = gold.data.record
         fitted = record.model_copy(update={"differential": tuple(differential), **rubrics})

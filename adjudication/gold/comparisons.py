@@ -23,8 +23,6 @@ from scoring.intervals import pooled_ratio
 from scoring.values import OneOffered, Text, Value
 
 CONFIRMED, CORRECTED = "confirmed", "corrected"
-# The side has a proposal too, but its answers are a scale already.
-CONFIRMED_OR_CORRECTED = ("diagnosis", "region", "substructure", "other_sites", "answer_key", "support")
 
 
 class Said(NamedTuple):
@@ -60,7 +58,7 @@ class Measured:
 
 def confirms(kind: QuestionKind, shown: BaseCase, subject: str, value: Value | None) -> bool | None:
     """None where there was nothing to confirm. An answer stores it, since a proposal can be edited."""
-    if kind.name not in CONFIRMED_OR_CORRECTED or value is None:
+    if not kind.confirmed_or_corrected or value is None:
         return None
     proposal = kind.proposed(shown, subject)
     return None if proposal is None else kind.value_type.agree(value, proposal)
@@ -68,11 +66,11 @@ def confirms(kind: QuestionKind, shown: BaseCase, subject: str, value: Value | N
 
 def categories(kind: QuestionKind) -> Sequence[Hashable] | None:
     """None if they are not the same few for every question."""
-    return (CONFIRMED, CORRECTED) if kind.name in CONFIRMED_OR_CORRECTED else kind.value_type.categories()
+    return (CONFIRMED, CORRECTED) if kind.confirmed_or_corrected else kind.value_type.categories()
 
 
 def has_own_options(kind: QuestionKind) -> bool:
-    return kind.choices is not None and kind.name not in CONFIRMED_OR_CORRECTED
+    return kind.choices is not None and not kind.confirmed_or_corrected
 
 
 def compare(
@@ -83,7 +81,7 @@ def compare(
     verbatim = [Item(case_id, ratings) for ratings in rated]
     if any(each.confirms is not None for each in answers):
         return Comparison(verbatim, [Item(case_id, _confirmed_or_corrected(kind, answers))])
-    if kind.name in CONFIRMED_OR_CORRECTED or isinstance(kind.value_type, Text):
+    if kind.confirmed_or_corrected or isinstance(kind.value_type, Text):
         # Written from nothing, so they can only be the same or not.
         return Comparison(verbatim, [Item(case_id, ratings, is_on_scale=False) for ratings in rated])
     if has_own_options(kind):
@@ -119,7 +117,7 @@ def _places(
 def measure(kind: QuestionKind, questions: Sequence[Comparison]) -> Measured:
     items = [item for question in questions for item in question.items]
     found = summarise(items, ordinal=kind.value_type.ordinal, categories=categories(kind))
-    if kind.name not in CONFIRMED_OR_CORRECTED:
+    if not kind.confirmed_or_corrected:
         return Measured(found, UNDEFINED, UNDEFINED)
     by_case: dict[str, list[Hashable]] = defaultdict(list)
     for item in (item for item in items if item.is_on_scale):

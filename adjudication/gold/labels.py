@@ -6,32 +6,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic
 
-from adjudication.benchmarks.explained.questions import EXPLAINED_KINDS
-from adjudication.benchmarks.staged.questions import STAGED_KINDS
-from adjudication.benchmarks.tools.questions import TOOL_KINDS
-from adjudication.benchmarks.workup.questions.case import CASE_KINDS
-from adjudication.benchmarks.workup.questions.trajectory import TRAJECTORY_KINDS
+from adjudication.benchmarks.explained import questions as explained
+from adjudication.benchmarks.staged import questions as staged
+from adjudication.benchmarks.tools import questions as tools
+from adjudication.benchmarks.workup.questions.case import CASE_QUESTIONS
+from adjudication.benchmarks.workup.questions.trajectory import TRAJECTORY_QUESTIONS
 from adjudication.gold.case_data import AnswerData, AnyCase, CaseData, QuestionKey
 from adjudication.gold.questions import Facts, QuestionKind, Subject
-from scoring.benchmarks import Benchmark
 from scoring.digests import digest
 from scoring.gold import Gold, Provenance, State, settle
 from scoring.protocol import DEPTHS
 from scoring.values import Value
-
-KINDS_OF: dict[Benchmark, tuple[QuestionKind, ...]] = {
-    "workup": (*CASE_KINDS, *TRAJECTORY_KINDS),
-    "staged": STAGED_KINDS,
-    "explained": EXPLAINED_KINDS,
-    "tools": TOOL_KINDS,
-}
-KINDS = {kind.name: kind for kinds in KINDS_OF.values() for kind in kinds}
-# Asked before the proposal is shown.
-BLIND_KINDS = tuple(name for name, kind in KINDS.items() if not kind.makes_gold)
-LOCALIZED_DIAGNOSIS = ("diagnosis", "laterality", "region", "substructure", "other_sites")
-# What trajectories are graded against. Their reads wait for these, and show them.
-GRADED_AGAINST = (*LOCALIZED_DIAGNOSIS, "answer_key", "support")
-REFERENCE_KINDS = (*GRADED_AGAINST, "evidence_need", "alternatives", "reveal_order")
 
 
 @dataclass(frozen=True)
@@ -88,8 +73,14 @@ class CaseGold(Generic[AnyCase]):
         return {
             key: (label.gold.provenance or accepted).value
             for key, label in self.labels.items()
-            if label.kind.name in REFERENCE_KINDS and label.subject.depth
+            if label.kind.in_reference and label.subject.depth
         }
+
+    def moves_score(self, label: Label) -> bool:
+        """Whether it is in dispute, and how that ends could change a present score."""
+        if label.gold.state != State.DISPUTED or not self.data.trajectories:
+            return False
+        return label.kind.enters_scores or self.reference.benchmark.moves_score(self, label)
 
     def grade(self, kind: QuestionKind, subject: str) -> tuple[Value, Provenance] | None:
         """The settled value for a subject, with where it comes from."""
@@ -109,7 +100,7 @@ def derive(case_data: CaseData, *, unlisted: Collection[str] = ()) -> CaseGold:
     rules = [settings.rule(version) for version, settings in sorted(case_data.protocols.items())]
     bases, labels = {}, {}
     # Case kinds come first, so the reference is final by the time that grades rest on it.
-    for kind in KINDS_OF[case_data.record.kind]:
+    for kind in case_data.record.benchmark.questions:
         basis = bases[kind.name] = kind.basis(facts)
         listed = () if kind.name in unlisted else kind.subjects(facts)
         for subject, places in _subjects(kind, listed, facts, basis, [*answers, *rulings]).items():
@@ -170,3 +161,14 @@ def _is_asked(kind: QuestionKind, facts: Facts, places: tuple[Subject, ...]) -> 
 def _is_planned(kind: QuestionKind, place: Subject) -> bool:
     selection = place.trajectory.selection if place.trajectory else None
     return selection is None or selection.includes(kind.name, place.id)
+
+
+# These go with their last callers, in purge and releases.
+KINDS_OF = {
+    "workup": (*CASE_QUESTIONS, *TRAJECTORY_QUESTIONS),
+    "staged": staged.QUESTIONS,
+    "explained": explained.QUESTIONS,
+    "tools": tools.QUESTIONS,
+}
+KINDS = {kind.name: kind for kinds in KINDS_OF.values() for kind in kinds}
+GRADED_AGAINST = tuple(name for name, kind in KINDS.items() if kind.graded_against)

@@ -1,4 +1,7 @@
-"""What it takes to define a kind of question."""
+"""What it takes to define a kind of question, and the one question that every benchmark asks.
+
+Never change what an existing question rests on: stored answers would no longer find it.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -13,9 +16,9 @@ from cases.records import BaseCase
 from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.gold import Gold
-from scoring.protocol import Depth
+from scoring.protocol import Depth, ProtocolSettings
 from scoring.text import normalise
-from scoring.values import Keys, Value, ValueType
+from scoring.values import Choice, Keys, Value, ValueType
 
 Phase = Literal["case", "trajectory"]
 AnyCase = TypeVar("AnyCase", bound=BaseCase, default=BaseCase)
@@ -35,6 +38,15 @@ def presentation_digest(case: BaseCase) -> str:
     if withheld := _WITHHELD.fullmatch(case.history):
         return withheld[1]
     return digest(normalise(case.history), evidence_digest(case))
+
+
+def normalised_prose(rubric: Mapping[str, str]) -> dict[str, str]:
+    return {grade: normalise(text) for grade, text in rubric.items()}
+
+
+def rubrics_digest(case: BaseCase) -> str:
+    rubrics = [normalised_prose(case.rubric("diagnosis")), normalised_prose(case.rubric("location"))]
+    return digest(sorted(map(normalise, case.differential)), rubrics)
 
 
 def withheld_history(case: BaseCase) -> str:
@@ -110,6 +122,7 @@ class QuestionKind:
     by_definition: Callable[[Any, str], Value | None] = lambda reference, subject: None
     scale: Callable[[BaseCase], Mapping[str, str]] = lambda reference: {}
     flags: Mapping[str, str] = field(default_factory=dict)
+    # One that makes none is asked blind, before the proposal is shown.
     makes_gold: bool = True
     # For kinds whose proposal, or whose choices, depend on the subject. Choices map values to labels.
     proposals: Callable[[Any, str], Value | None] | None = None
@@ -120,6 +133,35 @@ class QuestionKind:
     enters_scores: bool = False
     # Keys that stay with a fixed answer, however many choices come before it.
     option_keys: Mapping[str, str] = field(default_factory=dict)
+    # Whether a protocol chooses to ask it, under `case_kinds`, and whether one does unless told otherwise.
+    optional: bool = False
+    asked_by_default: bool = True
+    # Trajectories are graded against its gold. Their reads wait for it, and show it.
+    graded_against: bool = False
+    # Scores rest on its gold, though no grade does.
+    scored_against: bool = False
+    # Its answers are no scale, so agreement counts whether each confirms the proposal or corrects it.
+    confirmed_or_corrected: bool = False
+    # Its subjects are the case's evidence, or whole trajectories, so a sheet names one by its key or run.
+    about: Literal["evidence", "trajectory"] | None = None
+    # Its subjects are asked together, apart from their trajectories, whose style gives a model away.
+    pooled: bool = False
+    # Its subject's text has parts between bars, which the room shows on one line or as a numbered list.
+    subject_parts: Literal["line", "list"] | None = None
+    # What a reader is told about one subject. An adjudicator is not.
+    caution: Callable[[Any, str], str] = lambda case, subject: ""
+    # The name of the blind question that put the same choices. The room shows the reader what they chose.
+    asked_blind_as: str = ""
+    # Its value is the normalised words of a highlighted passage, which a purge must follow.
+    quotes_highlight: bool = False
+
+    @property
+    def in_reference(self) -> bool:
+        return self.graded_against or self.scored_against
+
+    def subjects_in(self, case: BaseCase) -> list[Subject]:
+        """Those of a question about the case, which need no answers or trajectories."""
+        return list(self.subjects(Facts(CaseData("", 0, case, {0: ProtocolSettings()}), case)))
 
     def basis(self, facts: Facts) -> str:
         return digest(BASIS_VERSION, self.name, self.rests_on(facts))
@@ -140,3 +182,25 @@ class QuestionKind:
             if found := [each for each in offered if normalise(spelt(each) or "") == normalise(value)]:
                 return found[0]
         raise InputError(f"“{value}” is not one of: {'; '.join(offered)}.")
+
+
+USABLE = QuestionKind(
+    name="usable",
+    phase="case",
+    title="Usable",
+    prompt="Is this case usable in a benchmark?",
+    value_type=Choice(
+        {"yes": "Yes", "no": "No: send it back to the curator"}, {"true": "yes", "false": "no"}
+    ),
+    widget="usable",
+    rests_on=lambda facts: [facts.presentation, rubrics_digest(facts.proposal), *facts.proposal.posed()],
+    flags={
+        "leak": "The history gives the answer away",
+        "images": "Mislabelled or poor images",
+        "rubric": "Wrong differential or rubric",
+        "other": "Something else",
+    },
+    optional=True,
+    # The case's place in the benchmark is at stake.
+    enters_scores=True,
+)

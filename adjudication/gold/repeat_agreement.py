@@ -7,7 +7,7 @@ from typing import Any
 
 from adjudication.gold.case_data import AnswerData
 from adjudication.gold.comparisons import Comparison, Said, compare, measure
-from adjudication.gold.labels import KINDS, CaseGold, Label
+from adjudication.gold.labels import CaseGold, Label
 from adjudication.gold.questions import QuestionKind
 from scoring.agreement import UNDEFINED, Coefficient
 
@@ -35,9 +35,11 @@ def intra_reader_agreement(cases: Iterable[CaseGold]) -> list[RepeatAgreement]:
 class RepeatTally:
     def __init__(self) -> None:
         self._questions: dict[tuple[str, str], list[Comparison]] = defaultdict(list)
+        self._kinds: dict[str, QuestionKind] = {}
 
     def add(self, case: CaseGold) -> None:
         case_data = case.data
+        self._kinds |= case.reference.benchmark.questions_by_name
         # A second first impression only disguises the repeat: the reader has seen the proposal.
         for label in (label for label in case.labels.values() if label.kind.makes_gold):
             for first, repeat in _pairs(label):
@@ -64,8 +66,10 @@ class RepeatTally:
         return [asdict(row) for row in self.rows()]
 
     def _in_order(self) -> Iterator[tuple[str, QuestionKind, list[Comparison]]]:
-        for reader, kind in sorted(self._questions, key=lambda key: (key[0], list(KINDS).index(key[1]))):
-            yield reader, KINDS[kind], self._questions[reader, kind]
+        for reader, kind in sorted(
+            self._questions, key=lambda key: (key[0], list(self._kinds).index(key[1]))
+        ):
+            yield reader, self._kinds[kind], self._questions[reader, kind]
 
 
 def _pairs(label: Label) -> Iterator[tuple[AnswerData, AnswerData]]:

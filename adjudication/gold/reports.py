@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from adjudication.gold.comparisons import Comparison, Said, compare, measure
-from adjudication.gold.labels import KINDS, CaseGold, Label
+from adjudication.gold.labels import CaseGold, Label
 from adjudication.gold.questions import QuestionKind
 from scoring.agreement import Agreement, Coefficient
 from scoring.gold import counting_answers
@@ -48,9 +48,11 @@ class AgreementTally:
     def __init__(self) -> None:
         self._questions: dict[str, list[Comparison]] = defaultdict(list)
         self._sources: dict[str, set[str]] = defaultdict(set)
+        self._kinds: dict[str, QuestionKind] = {}
 
     def add(self, case: CaseGold) -> None:
         case_data = case.data
+        self._kinds |= case.reference.benchmark.questions_by_name
         for label in (label for label in case.labels.values() if len(label.answers) > 1):
             independent = {a.id: a for a in label.answers if a.independent and a.purpose == "primary"}
             counting = {each.id for each in counting_answers(a.opinion() for a in independent.values())}
@@ -61,7 +63,7 @@ class AgreementTally:
                 self._sources[label.kind.name] |= {answer.source.value for answer in answers}
 
     def by_kind(self) -> dict[str, dict[str, Any]]:
-        return {name: self._of_kind(KINDS[name]) for name in KINDS if name in self._questions}
+        return {name: self._of_kind(kind) for name, kind in self._kinds.items() if name in self._questions}
 
     def _measured(self, kind: QuestionKind) -> tuple[Agreement, dict[str, Coefficient]]:
         measured = measure(kind, self._questions[kind.name])

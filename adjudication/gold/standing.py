@@ -3,13 +3,10 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from adjudication.benchmarks.workup.questions.case import rubrics_digest
-from adjudication.benchmarks.workup.questions.trajectory import reference_sites
-from adjudication.gold.labels import GRADED_AGAINST, CaseGold, Label
+from adjudication.gold.labels import CaseGold, Label
+from adjudication.gold.questions import USABLE, rubrics_digest
 from cases.records import BaseCase
-from scoring.digests import digest
 from scoring.gold import State
-from scoring.text import normalise
 
 
 class Status(StrEnum):
@@ -37,12 +34,13 @@ class Standing:
         if not label.asked or self.by_adjudicator:
             return False
         if self.status == Status.SENT_BACK:
-            return label.kind.name == "usable" and label.gold.state == State.DISPUTED
+            return label.kind is USABLE and label.gold.state == State.DISPUTED
         return label.kind.phase == "case" or self.grading == Grading.OPEN
 
 
-def localized_diagnosis(case: BaseCase) -> str:
-    return digest(normalise(case.diagnosis), reference_sites(case))
+def rubrics_basis(case: BaseCase) -> str:
+    """A hash of what its rubrics must fit. A curator's reconfirmation is on record under it."""
+    return case.benchmark.rubrics_rest_on(case)
 
 
 def standing(case: CaseGold) -> Standing:
@@ -57,14 +55,14 @@ def standing(case: CaseGold) -> Standing:
         return Standing(Status.SENT_BACK, Grading.AWAITS_REFERENCE)
     disputed = any(label.gold.state == State.DISPUTED for label in unsettled)
     status = Status.DISPUTED if disputed else Status.READING if unsettled else Status.SETTLED
-    if any(label.kind.name in GRADED_AGAINST for label in unsettled):
+    if any(label.kind.graded_against for label in unsettled):
         return Standing(status, Grading.AWAITS_REFERENCE)
     return Standing(status, Grading.OPEN if rubrics_fit(case) else Grading.AWAITS_CURATOR)
 
 
 def rubrics_fit(case: CaseGold) -> bool:
     """Whether the rubrics were written, or reconfirmed, for the reference as it now is."""
-    return localized_diagnosis(case.reference) in _references_that_the_rubrics_fit(case)
+    return rubrics_basis(case.reference) in _references_that_the_rubrics_fit(case)
 
 
 def _references_that_the_rubrics_fit(case: CaseGold) -> set[str]:
@@ -73,7 +71,7 @@ def _references_that_the_rubrics_fit(case: CaseGold) -> set[str]:
     fitting = {decision.basis for decision in confirmed}
     # Rubrics that were rewritten for gold no longer fit the proposal.
     if not any(decision.edited for decision in confirmed):
-        fitting.add(localized_diagnosis(case.data.record))
+        fitting.add(rubrics_basis(case.data.record))
     return fitting
 
 
@@ -90,10 +88,14 @@ def _is_held_by_adjudicator(case: CaseGold) -> bool:
 
 def _is_sent_back(case: CaseGold) -> bool:
     """One "no" is enough to hold a case, so that a second reader spends no time on it."""
-    usable = case.labels["usable", ""]
+    usable = case.labels[USABLE.name, ""]
     if usable.gold.state.settled:
         return bool(usable.gold.value == "no")
     if not usable.asked or not any(answer.value == "no" for answer in usable.gold.answers):
         return False
     kept = any(each.kind == "kept" and each.basis == usable.basis for each in case.data.decisions)
     return usable.gold.state == State.DISPUTED or not kept
+
+
+# This goes with its last caller, in releases.
+localized_diagnosis = rubrics_basis

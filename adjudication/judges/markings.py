@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, cast
 from adjudication.benchmarks.explained import questions
 from adjudication.benchmarks.explained.matches import NO_CHOICE, UNJUDGED, Matches, choice_in, claims_of
 from adjudication.benchmarks.explained.metrics import findings_of
+from adjudication.benchmarks.multiple_choice.questions import ANSWER_KEY
 from adjudication.benchmarks.multiple_choice.records import QuestionCase
 from adjudication.benchmarks.staged.metrics import keyed_questions, letters_chosen
-from adjudication.benchmarks.staged.questions import ANSWER_KEY
 from adjudication.benchmarks.tools import questions as tool_kinds
 from adjudication.benchmarks.tools.metrics import GATE, tool_outcome
 from adjudication.gold.case_data import TrajectoryData

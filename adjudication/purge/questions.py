@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from adjudication.benchmarks.explained.matches import choices_of
-from adjudication.benchmarks.workup.questions.case import USABLE
 from adjudication.gold.case_data import CaseData, QuestionKey
 from adjudication.gold.labels import GRADED_AGAINST, KINDS, CaseGold, derive
+from adjudication.gold.questions import USABLE
 from adjudication.judges.models import LlmGrade
 from adjudication.purge.plans import PurgePlan
 from adjudication.releases.contents.question_moves import QuestionMoves, set_aside

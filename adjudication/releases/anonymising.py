@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from adjudication.benchmarks.explained.questions import SUPPORT
-from adjudication.benchmarks.workup.questions.case import USABLE
 from adjudication.gold.case_data import AnswerData, CaseData, Decision, TrajectoryData
 from adjudication.gold.labels import CaseGold, derive
+from adjudication.gold.questions import USABLE
 from adjudication.releases.contents.question_moves import QuestionMoves
 from adjudication.releases.contents.specs import LAYOUTS
 from adjudication.trajectories.records import VerdictRecord

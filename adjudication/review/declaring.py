@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from django.db.models import Max
 
 from adjudication.gold.case_data import CaseData
-from adjudication.gold.labels import GRADED_AGAINST, CaseGold, derive
+from adjudication.gold.labels import CaseGold, derive
 from adjudication.results.progress.scope import Scope
 from adjudication.review.allocation.leases import set_aside
 from adjudication.review.caches.sync import refresh_stale
@@ -49,7 +49,7 @@ class Effect:
             {each.key: each for each in case.current if each.gold.state.settled} for case in (before, after)
         )
         for key, label in (now | was).items():
-            if key not in now and key.kind in GRADED_AGAINST:
+            if key not in now and label.kind.graded_against:
                 self.references_reopened.add(case_id)
             if scope.hides(case_id, label.kind.phase):
                 continue

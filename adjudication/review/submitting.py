@@ -4,8 +4,7 @@ from contextlib import suppress
 
 from django.utils import timezone
 
-from adjudication.benchmarks.workup.questions.case import USABLE
-from adjudication.gold.labels import BLIND_KINDS, KINDS
+from adjudication.gold.questions import USABLE
 from adjudication.review.allocation.held_ahead import note_shown
 from adjudication.review.allocation.leases import why_void
 from adjudication.review.answers.dispute_versions import require_unchanged
@@ -59,7 +58,7 @@ def give_impression(
         if question and subject in (None, question.subject):
             # The case may have changed since it was shown.
             shown = read.case.questions.filter(kind=question.kind, subject=question.subject, basis=basis)
-            question, kind = shown.first() or question, KINDS[question.kind]
+            question, kind = shown.first() or question, read.benchmark.question(question.kind)
             value = kind.fitted(read.case.revision.record, question.subject, kind.value_type.clean(text, {}))
             version, earlier = current_protocol(project).version, own_answers(read).get(question.pk)
             new_answer(read, question, value, Reply(), [], version, earlier).save()
@@ -150,7 +149,7 @@ def _check_open(read: Read, active_seconds: int = 0) -> None:
 def _check_repeated(read: Read, text: str, subject: str) -> None:
     """An impression that is no longer due may be one that arrives twice. Any other is refused aloud."""
     own = read.member.answers.filter(
-        purpose=read.purpose, question__case=read.case_id, question__kind__in=BLIND_KINDS
+        purpose=read.purpose, question__case=read.case_id, question__kind__in=read.benchmark.blind_questions
     )
     given = own.filter(question__subject=subject).order_by("pk").last()
     if not given:

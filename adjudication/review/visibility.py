@@ -7,7 +7,6 @@ from django.core.exceptions import PermissionDenied
 from django.db import models
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
-from adjudication.gold.labels import GRADED_AGAINST
 from adjudication.gold.standing import Status
 from adjudication.review.allocation.reservations import avoids_references, reserved_ids
 from adjudication.review.caches.sync import refresh_stale, refresh_stale_among
@@ -16,7 +15,7 @@ from adjudication.review.models import Answer, Concern, Exposure, ExposureType, 
 from adjudication.trajectories.models import Trajectory
 from adjudication.trajectories.runs import ON_RECORD
 from cases.models import Case
-from cases.revisions import published_cases
+from cases.revisions import benchmark_of, published_cases
 from projects import audit
 from projects.models import Member, Role
 from projects.transactions import writing
@@ -60,7 +59,8 @@ def reveal(member: Member, what: Collection[ExposureType], case: Case | None = N
 def reveal_settled_diagnosis(member: Member, case: Case) -> None:
     """Call before showing the gold diagnosis and site alone, which any later reader is shown too."""
     refresh_stale(member.project)
-    if _at_stake(member, [ExposureType.CASE_ANSWERS], case).filter(kind__in=GRADED_AGAINST).exists():
+    graded_against = benchmark_of(member.project).graded_against
+    if _at_stake(member, [ExposureType.CASE_ANSWERS], case).filter(kind__in=graded_against).exists():
         raise StillBlindError([ExposureType.REFERENCE, ExposureType.CASE_ANSWERS], 1, case)
     reveal(member, [ExposureType.REFERENCE], case)
 

@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 
 from adjudication.benchmarks.explained.formats.open_xddx import write_workbook
-from adjudication.benchmarks.staged.questions import stage_subjects
+from adjudication.benchmarks.multiple_choice.questions import stage_subjects
 from adjudication.releases.contents.allowed import allowed_case
 from adjudication.releases.contents.manifest import as_json
 from adjudication.releases.contents.schemas import SCHEMA_PATHS, schema_documents

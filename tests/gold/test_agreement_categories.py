@@ -7,14 +7,13 @@ import pytest
 from django.db import connection, models
 from django.db.migrations.loader import MigrationLoader
 
-from adjudication.gold.comparisons import CONFIRMED_OR_CORRECTED
-from adjudication.gold.labels import KINDS
 from adjudication.gold.repeat_agreement import intra_reader_agreement
 from adjudication.gold.reports import agreement_by_kind
 from adjudication.results.progress.scope import Scope
 from adjudication.results.progress.statistics import statistics
 from adjudication.review.loading import project_gold
 from adjudication.review.models import Answer
+from cases.benchmark_types import benchmark_types
 from scoring.values import Choice
 from tests.benchmarks import samples
 from tests.benchmarks.released import change
@@ -187,9 +186,10 @@ def test_every_kind_with_a_proposal_and_no_scale_is_confirmed_or_corrected():
     case = samples.explained_case().model_copy(
         update={"site": samples.explained_case().site.model_copy(update={"region": "Pons"})}
     )
+    kinds = {kind.name: kind for benchmark in benchmark_types() for kind in benchmark.questions}
     proposing = {
         name
-        for name, kind in KINDS.items()
+        for name, kind in kinds.items()
         if (kind.proposals or kind.proposal(case) is not None) and not isinstance(kind.value_type, Choice)
     }
-    assert proposing == set(CONFIRMED_OR_CORRECTED)
+    assert proposing == {name for name, kind in kinds.items() if kind.confirmed_or_corrected}

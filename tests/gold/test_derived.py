@@ -5,7 +5,7 @@ from django.urls import reverse
 from PIL import Image
 
 from adjudication.curation import curating
-from adjudication.gold.standing import localized_diagnosis
+from adjudication.gold.standing import rubrics_basis
 from adjudication.review import queue
 from adjudication.review.caches.refreshing import refresh_cases
 from adjudication.review.caches.sync import refresh_stale
@@ -25,7 +25,7 @@ def reconfirm(team, ask_again=False, **changes):
     gold = case_gold(team.case())
     record = gold.data.record
     fields = {name: getattr(record, name) for name in ("differential", "diagnosis_rubric", "location_rubric")}
-    shown = {"revision": gold.data.revision, "reference": localized_diagnosis(gold.reference)}
+    shown = {"revision": gold.data.revision, "reference": rubrics_basis(gold.reference)}
     curating.reconfirm(team.case(), by=team.curator, ask_again=ask_again, **shown, **fields | changes)
 
 

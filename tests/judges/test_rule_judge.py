@@ -8,7 +8,7 @@ from django.utils.html import escape
 
 from adjudication.benchmarks.workup import judges
 from adjudication.curation import curating
-from adjudication.gold.standing import localized_diagnosis
+from adjudication.gold.standing import rubrics_basis
 from adjudication.releases.verification import verify_release
 from adjudication.review.loading import case_gold
 from adjudication.trajectories.models import Verdict
@@ -63,7 +63,7 @@ def test_it_follows_gold_and_ignores_a_rubric_that_gold_has_overtaken(team, grad
     overtaken, right = scores(grade(*answers))
     assert overtaken < 2
     assert right == 3
-    shown = {"revision": 2, "reference": localized_diagnosis(case_gold(team.case()).reference)}
+    shown = {"revision": 2, "reference": rubrics_basis(case_gold(team.case()).reference)}
     curating.reconfirm(
         team.case(), by=team.curator, **shown, ask_again=False, differential=["Lymphoma", "Abscess"]
     )

@@ -16,7 +16,7 @@ from django.utils import timezone
 from PIL import Image, PngImagePlugin
 
 from adjudication.curation import curating
-from adjudication.gold.standing import localized_diagnosis
+from adjudication.gold.standing import rubrics_basis
 from adjudication.purge import pending_deletions, purging, text_fields
 from adjudication.purge.files import without_identifier
 from adjudication.purge.models import OwedDeletion
@@ -135,7 +135,7 @@ def test_afterwards_the_name_is_in_no_file_and_gold_is_as_it_was(tmp_path):
     team.read(team.second)
     team.rule({"substructure": f"Where {name} points"})
     case = team.case(key)
-    shown = {"revision": 1, "reference": localized_diagnosis(case_gold(case).reference)}
+    shown = {"revision": 1, "reference": rubrics_basis(case_gold(case).reference)}
     curating.reconfirm(
         case, by=team.curator, **shown, ask_again=False, differential=["Abscess", f"{name} cyst"]
     )

@@ -1,5 +1,5 @@
 from adjudication.benchmarks.explained.metrics import SCHEME
-from adjudication.benchmarks.explained.questions import EXPLAINED_KINDS
+from adjudication.benchmarks.explained.questions import QUESTIONS
 from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory
 from adjudication.benchmarks.explained.release import LAYOUT
 from cases.benchmark_types import BenchmarkType
@@ -9,7 +9,7 @@ BENCHMARK = BenchmarkType(
     title="Explained differentials",
     case_record=ExplainedCase,
     trajectory_record=ExplainedTrajectory,
-    questions=EXPLAINED_KINDS,
+    questions=QUESTIONS,
     metrics=SCHEME,
     release=LAYOUT,
     web="adjudication.benchmarks.explained.web.PAGES",

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory, Finding
-from adjudication.benchmarks.workup.questions.case import USABLE
 from adjudication.gold.case_data import TrajectoryData
-from adjudication.gold.questions import Facts, QuestionKind, Subject
+from adjudication.gold.questions import USABLE, Facts, QuestionKind, Subject
 from cases.records import BaseCase
 from scoring.digests import digest
 from scoring.highlights import Highlights, anchored
@@ -143,6 +142,8 @@ SUPPORT = QuestionKind(
     fit=lambda case, value: Highlights().in_order(anchored(item, case.history) for item in value),
     apply=_with_support,
     enters_scores=True,
+    graded_against=True,
+    confirmed_or_corrected=True,
 )
 
 DIAGNOSIS_MATCH = QuestionKind(
@@ -175,6 +176,7 @@ FINDING_MATCH = QuestionKind(
     by_definition=_same_finding,
     option_keys={"unlisted": "o", "irrelevant": "z", "wrong": "0"},
     enters_scores=True,
+    quotes_highlight=True,
 )
 
 FINDING_MISSING = QuestionKind(
@@ -190,4 +192,4 @@ FINDING_MISSING = QuestionKind(
     enters_scores=True,
 )
 
-EXPLAINED_KINDS = (USABLE, SUPPORT, DIAGNOSIS_MATCH, FINDING_MATCH, FINDING_MISSING)
+QUESTIONS = (USABLE, SUPPORT, DIAGNOSIS_MATCH, FINDING_MATCH, FINDING_MISSING)

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, TypeVar, cast
 
+from adjudication.benchmarks.multiple_choice.questions import ANSWER_KEY, ANSWERABLE, stage_subjects
 from adjudication.benchmarks.multiple_choice.records import Chosen, QuestionCase, Stage
-from adjudication.benchmarks.staged.questions import ANSWER_KEY, ANSWERABLE, GIVES_AWAY, stage_subjects
+from adjudication.benchmarks.staged.questions import GIVES_AWAY
 from adjudication.gold.labels import CaseGold
 from adjudication.releases.contents.spec import Prose
 from adjudication.releases.contents.tables import Column, Row, settled_value

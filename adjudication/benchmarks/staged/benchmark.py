@@ -1,5 +1,5 @@
 from adjudication.benchmarks.staged.metrics import SCHEME
-from adjudication.benchmarks.staged.questions import STAGED_KINDS
+from adjudication.benchmarks.staged.questions import QUESTIONS
 from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory
 from adjudication.benchmarks.staged.release import LAYOUT
 from cases.benchmark_types import BenchmarkType
@@ -9,7 +9,7 @@ BENCHMARK = BenchmarkType(
     title="Staged questions",
     case_record=StagedCase,
     trajectory_record=StagedTrajectory,
-    questions=STAGED_KINDS,
+    questions=QUESTIONS,
     metrics=SCHEME,
     release=LAYOUT,
     web="adjudication.benchmarks.staged.web.PAGES",

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple, cast
 
+from adjudication.benchmarks.multiple_choice.questions import ANSWER_KEY, ANSWERABLE, stage_subjects
 from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
-from adjudication.benchmarks.staged.questions import ANSWER_KEY, ANSWERABLE, stage_subjects
 from adjudication.benchmarks.staged.records import StagedTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold

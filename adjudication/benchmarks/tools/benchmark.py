@@ -1,5 +1,5 @@
 from adjudication.benchmarks.tools.metrics import SCHEME
-from adjudication.benchmarks.tools.questions import TOOL_KINDS
+from adjudication.benchmarks.tools.questions import QUESTIONS
 from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
 from adjudication.benchmarks.tools.release import LAYOUT
 from cases.benchmark_types import BenchmarkType
@@ -9,7 +9,7 @@ BENCHMARK = BenchmarkType(
     title="Tool-using agents",
     case_record=ToolCase,
     trajectory_record=ToolTrajectory,
-    questions=TOOL_KINDS,
+    questions=QUESTIONS,
     metrics=SCHEME,
     release=LAYOUT,
     web="adjudication.benchmarks.tools.web.PAGES",

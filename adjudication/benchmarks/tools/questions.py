@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from adjudication.benchmarks.staged.questions import QUESTION_KINDS
+from adjudication.benchmarks.multiple_choice.questions import MULTIPLE_CHOICE_QUESTIONS
 from adjudication.benchmarks.tools.records import ToolCall, ToolCase, ToolTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.questions import Facts, QuestionKind, Subject, presentation_digest
@@ -199,6 +199,7 @@ CALL_SKIPPED = QuestionKind(
     rests_on=lambda facts: None,
     subjects=_routes,
     enters_scores=True,
+    about="trajectory",
 )
 
 FINAL_ANSWER = QuestionKind(
@@ -211,6 +212,14 @@ FINAL_ANSWER = QuestionKind(
     rests_on=_right_answer,
     subjects=_open_answers,
     enters_scores=True,
+    about="trajectory",
 )
 
-TOOL_KINDS = (*QUESTION_KINDS, CALL_NEEDED, MEASUREMENT_VALID, MEASUREMENT_USED, CALL_SKIPPED, FINAL_ANSWER)
+QUESTIONS = (
+    *MULTIPLE_CHOICE_QUESTIONS,
+    CALL_NEEDED,
+    MEASUREMENT_VALID,
+    MEASUREMENT_USED,
+    CALL_SKIPPED,
+    FINAL_ANSWER,
+)

@@ -1,8 +1,9 @@
 from adjudication.benchmarks.workup.metrics.scheme import SCHEME
-from adjudication.benchmarks.workup.questions.case import CASE_KINDS
-from adjudication.benchmarks.workup.questions.trajectory import TRAJECTORY_KINDS
+from adjudication.benchmarks.workup.questions.case import CASE_QUESTIONS
+from adjudication.benchmarks.workup.questions.trajectory import TRAJECTORY_QUESTIONS, localized_diagnosis
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.benchmarks.workup.release import LAYOUT
+from adjudication.benchmarks.workup.score_impact import moves_score
 from cases.benchmark_types import BenchmarkType
 
 BENCHMARK = BenchmarkType(
@@ -10,7 +11,9 @@ BENCHMARK = BenchmarkType(
     title="Diagnostic workups",
     case_record=WorkupCase,
     trajectory_record=WorkupTrajectory,
-    questions=(*CASE_KINDS, *TRAJECTORY_KINDS),
+    questions=(*CASE_QUESTIONS, *TRAJECTORY_QUESTIONS),
+    moves_score=moves_score,
+    rubrics_rest_on=localized_diagnosis,
     metrics=SCHEME,
     release=LAYOUT,
     web="adjudication.benchmarks.workup.web.PAGES",

@@ -12,7 +12,6 @@ from adjudication.benchmarks.workup.questions.trajectory import (
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold, Label
-from scoring.gold import State
 from scoring.reveal_order import tiers_from_ranks
 from scoring.text import normalise
 from scoring.values import Value
@@ -34,11 +33,6 @@ def evidence_gold(reference: WorkupCase) -> EvidenceGold:
 
 def moves_score(case: CaseGold, label: Label) -> bool:
     trajectories, name = case.data.trajectories, label.kind.name
-    if label.gold.state != State.DISPUTED or not trajectories:
-        return False
-    # The case's place in the benchmark, or what its trajectories are graded against, is at stake.
-    if name in ("usable", "diagnosis") or label.kind.enters_scores:
-        return True
     if name in _SITE_KINDS:
         return any(not trajectory.settings.is_final_answer for trajectory in trajectories)
     if name in _ROUTE_KINDS:

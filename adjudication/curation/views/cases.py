@@ -9,7 +9,6 @@ from django.views.decorators.http import require_POST
 
 from adjudication.curation.concern_inbox import concerns_on
 from adjudication.curation.curating import decisions_version
-from adjudication.gold.labels import KINDS
 from adjudication.gold.standing import standing
 from adjudication.review import queue
 from adjudication.review.answers.answering_first import must_answer_first
@@ -23,7 +22,7 @@ from adjudication.review.room.unit_titles import titles_in
 from adjudication.review.visibility import ANSWERS, reveal
 from adjudication.trajectories.runs import published_runs, recorded_runs
 from cases.models import Case
-from cases.revisions import published_cases, published_revisions
+from cases.revisions import benchmark_of, published_cases, published_revisions
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member, Role
@@ -93,7 +92,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     current = {label.key for label in gold.labels.values()}
     earlier = [
         {
-            "kind": KINDS[key.kind],
+            "kind": gold.reference.benchmark.question(key.kind),
             "subject": keys.get(key.subject, mask(key.subject)),
             "history": history(question),
         }
@@ -120,7 +119,10 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
 def _shown(
     judgement: Answer | Ruling, me: Member, keys: dict[str, str], superseded: bool
 ) -> dict[str, object]:
-    kind, is_ruling = KINDS[judgement.question.kind], isinstance(judgement, Ruling)
+    kind, is_ruling = (
+        benchmark_of(me.project).question(judgement.question.kind),
+        isinstance(judgement, Ruling),
+    )
     return {
         # Whoever may rule must not know whose answer is whose.
         "who": ("Adjudicator" if is_ruling else "A reader") if me.adjudicates else judgement.member.name,
@@ -168,7 +170,7 @@ def trajectory(request: HttpRequest, me: Member, case_id: int, number: int) -> H
 @for_roles(Role.ADJUDICATOR)
 @require_POST
 def rule_again(request: HttpRequest, me: Member, question_id: int) -> HttpResponse:
-    gold_kinds = [name for name, kind in KINDS.items() if kind.makes_gold]
+    gold_kinds = [kind.name for kind in benchmark_of(me.project).questions if kind.makes_gold]
     question = get_object_or_404(Question, pk=question_id, case__project=me.project, kind__in=gold_kinds)
     try:
         return redirect("read", me.project.slug, queue.rule_again(me, question).pk)

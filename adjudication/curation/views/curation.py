@@ -12,7 +12,7 @@ from adjudication.benchmarks.workup.questions.trajectory import DIAGNOSIS_SCALE,
 from adjudication.curation import curating
 from adjudication.curation.editor.fields import Separated
 from adjudication.curation.views.cases import find_case
-from adjudication.gold.standing import Grading, localized_diagnosis, standing
+from adjudication.gold.standing import Grading, rubrics_basis, standing
 from adjudication.review.allocation.reservations import avoids_references
 from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.loading import case_gold
@@ -120,7 +120,7 @@ def reconfirm(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
         data,
         record,
         revision=gold.data.revision,
-        reference=localized_diagnosis(gold.reference),
+        reference=rubrics_basis(gold.reference),
         purges=purges,
     )
     if form.is_valid():

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from adjudication.benchmarks.workup.questions.case import rubrics_digest
 from adjudication.gold.case_data import AnswerData, CaseData, QuestionKey
 from adjudication.gold.labels import KINDS_OF, CaseGold, derive
-from adjudication.gold.questions import Facts
+from adjudication.gold.questions import Facts, rubrics_digest
 from adjudication.gold.standing import localized_diagnosis
 from scoring.digests import digest
 

@@ -8,7 +8,6 @@ from django import forms
 from django.core.exceptions import PermissionDenied
 
 from adjudication.gold.comparisons import categories
-from adjudication.gold.labels import KINDS
 from adjudication.gold.repeat_agreement import intra_reader_agreement
 from adjudication.results.progress.counts import countable
 from adjudication.results.progress.pace import RULING, WORK, timed_reads
@@ -17,7 +16,7 @@ from adjudication.results.progress.repeated import reader_numbers, repeated_case
 from adjudication.results.progress.scope import Scope
 from adjudication.review.models import Phase
 from adjudication.review.visibility import record_handling
-from cases.revisions import published_cases
+from cases.revisions import benchmark_of, published_cases
 from projects.models import Member
 from projects.transactions import writing
 from scoring.errors import InputError
@@ -44,7 +43,7 @@ def _one_of(names: Iterable[str]) -> forms.ChoiceField:
 
 class Selection(forms.Form):
     figure = _one_of(FIGURES)
-    kind = _one_of(KINDS)
+    kind = _one_of(())
     state = _one_of([state.value for state in State])
     work = _one_of(WORK)
     reader = forms.IntegerField(required=False, min_value=1)
@@ -52,9 +51,13 @@ class Selection(forms.Form):
     row = forms.CharField(required=False, max_length=40)
     column = forms.CharField(required=False, max_length=40)
 
+    def __init__(self, query: Mapping[str, Any], kinds: Iterable[str]) -> None:
+        super().__init__(query)
+        self.fields["kind"] = _one_of(kinds)
+
 
 def cases_behind(me: Member, query: Mapping[str, Any]) -> dict[str, Any]:
-    form = Selection(query)
+    form = Selection(query, benchmark_of(me.project).questions_by_name)
     if not form.is_valid():
         raise InputError(f"Progress has no such figure. Correct or leave out: {', '.join(form.errors)}.")
     chosen = form.cleaned_data
@@ -124,10 +127,10 @@ def _compared(scope: Scope, chosen: Mapping[str, Any], only_differing: bool = Fa
     # Matching free text would let someone try out guesses at it.
     is_cell = bool(chosen["row"] or chosen["column"])
     return Counter(
-        (question.case, KINDS[question.kind].phase)
+        (question.case, question.kind.phase)
         for question in rated_questions(scope, chosen["kind"])
         for item in question.comparison.items
-        if not is_cell or (item.is_on_scale and categories(KINDS[question.kind]))
+        if not is_cell or (item.is_on_scale and categories(question.kind))
         for first, second, one, another in pairings(item)
         if readers <= {first, second}
         and (fits(first, one, another) or fits(second, another, one))
@@ -137,7 +140,7 @@ def _compared(scope: Scope, chosen: Mapping[str, Any], only_differing: bool = Fa
 
 def _overruled(scope: Scope, chosen: Mapping[str, Any]) -> Found:
     return Counter(
-        (question.case, KINDS[question.kind].phase)
+        (question.case, question.kind.phase)
         for question in rated_questions(scope, chosen["kind"])
         if question.is_free_text == (chosen["figure"] == "reworded")
         for reader in question.values
@@ -147,11 +150,11 @@ def _overruled(scope: Scope, chosen: Mapping[str, Any]) -> Found:
 
 def _repeats(scope: Scope, chosen: Mapping[str, Any]) -> Found:
     found: Found = Counter()
-    numbers = reader_numbers(scope)
+    numbers, kinds = reader_numbers(scope), benchmark_of(scope.project).questions_by_name
     for pk, case in repeated_cases(scope).items():
         for row in intra_reader_agreement([case]):
             if chosen["kind"] in ("", row.kind) and chosen["reader"] in (None, numbers[row.reader]):
-                found[pk, KINDS[row.kind].phase] += row.n
+                found[pk, kinds[row.kind].phase] += row.n
     return found
 
 

@@ -5,13 +5,12 @@ from typing import Any
 
 from django.db.models import Count, Q, QuerySet
 
-from adjudication.gold.labels import KINDS
 from adjudication.gold.standing import Status
 from adjudication.results.progress.scope import Scope
 from adjudication.review.eligibility import asked_questions
 from adjudication.review.models import Phase, Question
 from adjudication.review.visibility import with_status_for
-from cases.revisions import active_cases
+from cases.revisions import active_cases, benchmark_of
 from projects.models import Member
 from scoring.gold import State
 
@@ -53,7 +52,7 @@ def questions_by_kind(scope: Scope) -> list[dict[str, Any]]:
             **{state.value: states[name][state] for state in State},
             "left_out": totals[name] - states[name].total(),
         }
-        for name, kind in KINDS.items()
+        for name, kind in benchmark_of(scope.project).questions_by_name.items()
         if name in totals
     ]
 

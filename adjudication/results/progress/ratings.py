@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from adjudication.gold.comparisons import Comparison, Said, compare, has_own_options
-from adjudication.gold.labels import KINDS
+from adjudication.gold.questions import QuestionKind
 from adjudication.results.progress.scope import Scope
 from adjudication.review.models import Answer, Purpose, Question, Ruling
 from adjudication.review.one_person import PERSON_NUMBER, discounts
+from cases.revisions import benchmark_of
 from projects.transactions import snapshot
 from scoring.agreement import Item
 from scoring.gold import State
@@ -23,7 +24,7 @@ class Rated:
     """One question, with each reader's latest independent primary answer, by the reader's number."""
 
     case: int
-    kind: str
+    kind: QuestionKind
     is_settled: bool
     values: dict[int, Value]
     sources: frozenset[str]
@@ -33,10 +34,10 @@ class Rated:
 
     @property
     def is_free_text(self) -> bool:
-        return isinstance(KINDS[self.kind].value_type, Text | Lines)
+        return isinstance(self.kind.value_type, Text | Lines)
 
     def overrules(self, reader: int) -> bool:
-        agree = KINDS[self.kind].value_type.agree
+        agree = self.kind.value_type.agree
         return self.ruling is not None and not agree(self.values[reader], self.ruling)
 
 
@@ -48,13 +49,14 @@ def pairings(item: Item) -> Iterator[tuple[int, int, Hashable, Hashable]]:
 
 def rated_questions(scope: Scope, kind: str = "") -> list[Rated]:
     questions = Question.objects.filter(scope.shown(), case__project=scope.project, in_force=True)
+    kinds = benchmark_of(scope.project).questions_by_name
     if kind:
         questions = questions.filter(kind=kind)
     answers = Answer.objects.filter(question__in=questions, purpose=Purpose.PRIMARY, independent=True)
     latest: dict[int, dict[int, tuple[Said, str]]] = defaultdict(dict)
     with snapshot():
         rows = list(questions.values_list("pk", "case", "kind", "subject", "state"))
-        with_options = {case for _, case, name, _, _ in rows if has_own_options(KINDS[name])}
+        with_options = {case for _, case, name, _, _ in rows if has_own_options(kinds[name])}
         records = {
             each.pk: each.revision.record
             for each in scope.project.cases.filter(pk__in=with_options).select_related("current")
@@ -79,7 +81,9 @@ def rated_questions(scope: Scope, kind: str = "") -> list[Rated]:
             said, sources = [each for each, _ in given], frozenset(source for _, source in given)
             values = {int(each.reader): each.value for each in said}
             compared = (
-                compare(KINDS[name], str(case), subject, said, records.get(case)) if said[1:] else _NOTHING
+                compare(kinds[name], str(case), subject, said, records.get(case)) if said[1:] else _NOTHING
             )
-            rated.append(Rated(case, name, State(state).settled, values, sources, rulings.get(pk), compared))
+            rated.append(
+                Rated(case, kinds[name], State(state).settled, values, sources, rulings.get(pk), compared)
+            )
     return rated

@@ -9,12 +9,13 @@ from django.core.cache import cache
 from django.db.models import Count, Max
 
 from adjudication.gold.comparisons import categories, measure
-from adjudication.gold.labels import KINDS
+from adjudication.gold.questions import QuestionKind
 from adjudication.gold.repeat_agreement import intra_reader_agreement
 from adjudication.results.progress.ratings import Rated, pairings, rated_questions
 from adjudication.results.progress.repeated import reader_numbers, repeated_cases
 from adjudication.results.progress.scope import Scope
 from adjudication.review.models import Answer, Ruling
+from cases.revisions import benchmark_of
 from scoring.digests import digest
 from scoring.values import Order
 
@@ -29,8 +30,12 @@ def statistics(scope: Scope) -> dict[str, Any]:
         by_kind = defaultdict(list)
         for question in rated:
             if len(question.values) > 1:
-                by_kind[question.kind].append(question)
-        agreement = [_agreement(kind, by_kind[kind]) for kind in KINDS if kind in by_kind]
+                by_kind[question.kind.name].append(question)
+        agreement = [
+            _agreement(kind, by_kind[kind.name])
+            for kind in benchmark_of(scope.project).questions
+            if kind.name in by_kind
+        ]
         cache.set(key, found := (agreement, _overruled(rated), _repeats(scope)), _KEPT_SECONDS)
 
     agreement, overruled, repeats = found
@@ -57,15 +62,15 @@ def _state(scope: Scope) -> str:
     return digest(identity, judgements, sorted(scope.whole), sorted(scope.grades))
 
 
-def scale(kind: str) -> dict[Hashable, str]:
+def scale(kind: QuestionKind) -> dict[Hashable, str]:
     """The categories of a kind, with their labels. Without fixed ones there is no matrix."""
-    if isinstance(KINDS[kind].value_type, Order):
+    if isinstance(kind.value_type, Order):
         return {-1: "Before", 0: "Tied", 1: "After"}
-    return {each: str(each).replace("_", " ").capitalize() for each in categories(KINDS[kind]) or ()}
+    return {each: str(each).replace("_", " ").capitalize() for each in categories(kind) or ()}
 
 
-def _agreement(kind: str, questions: Sequence[Rated]) -> dict[str, Any]:
-    measured = measure(KINDS[kind], [question.comparison for question in questions])
+def _agreement(kind: QuestionKind, questions: Sequence[Rated]) -> dict[str, Any]:
+    measured = measure(kind, [question.comparison for question in questions])
     found, names = measured.agreement, list(scale(kind))
     cells: dict[tuple[int, ...], Cells] = defaultdict(Counter)
     agreeing: Counter[tuple[int, ...]] = Counter()
@@ -76,7 +81,7 @@ def _agreement(kind: str, questions: Sequence[Rated]) -> dict[str, Any]:
 
     kappas = {tuple(sorted((int(pair.first), int(pair.second)))): pair for pair in found.pairs}
     return {
-        "kind": kind,
+        "kind": kind.name,
         "n": len(questions),
         "items": found.n,
         "cases": len({question.case for question in questions}),

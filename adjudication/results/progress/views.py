@@ -14,11 +14,13 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from adjudication.gold.questions import QuestionKind
 from adjudication.results.progress.behind import Selection, cases_behind
 from adjudication.results.progress.pace import WORK
 from adjudication.results.progress.scope import Scope
 from adjudication.results.progress.statistics import scale, statistics
 from adjudication.results.progress.summary import summary
+from cases.revisions import benchmark_of
 from projects.access import for_roles
 from projects.api_base import ProjectAPIView
 from projects.membership import MANAGERS
@@ -66,13 +68,14 @@ def pairs(request: HttpRequest, me: Member) -> HttpResponse:
     chosen = next((each for each in kinds if each["kind"] == request.GET.get("kind", each["kind"])), None)
     context: dict[str, Any] = {"scope": scope, "kinds": kinds, "chosen": chosen, "left_out": scope.left_out}
     if chosen:
-        context["labels"] = scale(chosen["kind"]).values()
+        kind = benchmark_of(me.project).question(chosen["kind"])
+        context["labels"] = scale(kind).values()
         for each in (chosen, *chosen["pairs"]):
-            each["matrix"] = _matrix(chosen["kind"], each["confusion"])
+            each["matrix"] = _matrix(kind, each["confusion"])
     return render(request, "results/progress/pairs.html", context)
 
 
-def _matrix(kind: str, counts: list[list[int | None]] | None) -> list[dict[str, object]]:
+def _matrix(kind: QuestionKind, counts: list[list[int | None]] | None) -> list[dict[str, object]]:
     if not counts:
         return []
     labels = scale(kind)
@@ -99,7 +102,8 @@ def cases(request: HttpRequest, me: Member) -> HttpResponse:
         return redirect("progress", me.project.slug)
     chosen = found["selection"]
     names = dict(me.project.members.values_list("number", "name"))
-    labels = {str(value): label for value, label in scale(chosen["kind"]).items()} if "kind" in chosen else {}
+    kind = benchmark_of(me.project).questions_by_name.get(chosen.get("kind", ""))
+    labels = {str(value): label for value, label in scale(kind).items()} if kind else {}
     words = [
         chosen.get("kind", "").replace("_", " "),
         chosen.get("state"),

@@ -7,9 +7,9 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from adjudication.gold.labels import GRADED_AGAINST
 from adjudication.review.eligibility import not_blind
 from adjudication.review.models import Phase, Purpose, Question, Read
+from cases.revisions import benchmark_of
 from projects.models import Member, Role
 from projects.protocols import current_protocol
 from scoring.digests import digest
@@ -33,7 +33,7 @@ def due_again(member: Member) -> QuerySet[Question]:
         Question.objects.filter(pk__in=drawn.values("question"), is_live=True)
         .exclude(pk__in=Question.objects.filter(reads__in=repeated))
         .exclude(Exists(too_recent))
-        .exclude(Q(kind__in=GRADED_AGAINST, case__in=graded))
+        .exclude(Q(kind__in=benchmark_of(member.project).graded_against, case__in=graded))
         .exclude(not_blind(member, protocol))
     )
 

@@ -5,9 +5,8 @@ from itertools import count, groupby
 from operator import attrgetter
 from string import ascii_uppercase
 
-from adjudication.benchmarks.workup.questions.trajectory import DIAGNOSIS_GRADE
 from adjudication.gold.case_data import Selection, TrajectoryData
-from adjudication.gold.labels import KINDS, CaseGold, Label
+from adjudication.gold.labels import CaseGold, Label
 from adjudication.gold.questions import Subject
 from adjudication.review.models import Phase, Question
 from scoring.digests import digest
@@ -51,17 +50,17 @@ def arrange(
 ) -> tuple[list[Placed], dict[str, TrajectoryData]]:
     """The questions in order, and the trajectories that they need, by letter.
 
-    Diagnoses come first, pooled and shuffled, because style gives a model away. ``seed`` is secret
+    Pooled questions come first, shuffled, because style gives a model away. ``seed`` is secret
     to the read, so neither that order nor the letters say anything about the runs.
     """
     derived_order = {key: index for index, key in enumerate(case.labels)}
     pending = sorted(questions, key=lambda question: derived_order[question.kind, question.subject])
     if all(question.phase == Phase.CASE for question in pending):
-        # Stage by stage, where a case has stages.
+        # Part by part, where a case is posed in parts.
         alone = (_alone(case, question) for question in pending)
         return sorted(alone, key=lambda each: each.subject.turn or 0), {}
 
-    pooled = [question for question in pending if question.kind == DIAGNOSIS_GRADE.name]
+    pooled = [question for question in pending if label_of(case, question).kind.pooled]
     pending = [question for question in pending if question not in pooled]
     placed = [_alone(case, question) for question in sorted(pooled, key=lambda q: digest(seed, q.subject))]
     letters = (letter * repeat for repeat in count(1) for letter in ascii_uppercase)
@@ -74,7 +73,7 @@ def arrange(
         ]
         if own:
             trajectories[letter := next(letters)] = trajectory
-            own.sort(key=lambda pair: (pair[1].turn, list(KINDS).index(pair[0].kind)))
+            own.sort(key=lambda pair: (pair[1].turn, list(case.bases).index(pair[0].kind)))
             placed += [Placed(question, label_of(case, question), place, letter) for question, place in own]
             pending = [question for question in pending if all(question != taken for taken, _ in own)]
     return placed + [_alone(case, question) for question in pending], trajectories

@@ -4,7 +4,6 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
-from adjudication.gold.labels import BLIND_KINDS, GRADED_AGAINST
 from adjudication.gold.marks import Mark, StoredMark
 from adjudication.review.answers.drafts import ReadClosedError
 from adjudication.review.answers.judgements import confirms_shown, judgement_fields
@@ -136,7 +135,7 @@ def amend(read: Read, submission: Submission) -> int:
             if not earlier or reply.basis != earlier.question.basis:
                 raise InputError("These answers are not for the questions of this read. Reload the page.")
             question = earlier.question
-            if question.kind in BLIND_KINDS:
+            if question.kind in read.benchmark.blind_questions:
                 raise InputError("A first impression is final.")
             value = checked_value(read, question, reply, gold)
             fields = judgement_fields(
@@ -179,7 +178,7 @@ def _informed(read: Read) -> set[int]:
     informed = questions.filter(not_blind(member, current_protocol(member.project).settings))
     # A trajectory read shows the settled diagnosis and site, which are made of others' answers.
     if shown_trajectory_reads(read).exists():
-        informed |= questions.filter(kind__in=GRADED_AGAINST)
+        informed |= questions.filter(kind__in=read.benchmark.graded_against)
     return set(informed.values_list("pk", flat=True))
 
 
@@ -191,7 +190,7 @@ def _amendable(read: Read) -> dict[int, Answer]:
     return {
         id_: answer
         for id_, answer in standing_answers(read).items()
-        if answer.question.in_force and answer.question.kind not in BLIND_KINDS
+        if answer.question.in_force and answer.question.kind not in read.benchmark.blind_questions
     }
 
 

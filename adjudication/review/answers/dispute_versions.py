@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from adjudication.gold.labels import KINDS
 from adjudication.review.answers.replies import Reply
 from adjudication.review.models import Answer, Purpose, Question, Read, Ruling
 from projects.versions import StaleError, require_seen, version_of
@@ -35,13 +34,14 @@ def require_unchanged(read: Read, replies: Mapping[Question, Reply]) -> None:
         seen = replies[question].dispute
         # Whoever names no version has seen at least what there was when the sitting began.
         if seen is None and since.filter(question=question).exists():
-            raise StaleError(_changed(question))
-        require_seen(seen, current[question.pk], _changed(question))
+            raise StaleError(_changed(read, question))
+        require_seen(seen, current[question.pk], _changed(read, question))
 
 
-def _changed(question: Question) -> str:
+def _changed(read: Read, question: Question) -> str:
+    title = read.benchmark.question(question.kind).title
     outcome = ", and the readers now agree" if question.state == State.AGREED else ""
     return (
-        f"The answers on “{KINDS[question.kind].title}” have changed since you ruled on it{outcome}. "
+        f"The answers on “{title}” have changed since you ruled on it{outcome}. "
         "Nothing was submitted, and your rulings and reasons are kept. Reload the page to see what is left."
     )

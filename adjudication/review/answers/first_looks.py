@@ -2,9 +2,6 @@
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from adjudication.benchmarks.multiple_choice.records import QuestionCase
-from adjudication.benchmarks.staged.questions import stage_subjects
-from adjudication.gold.labels import KINDS_OF
 from adjudication.review.allocation.reservations import exposures_of
 from adjudication.review.models import ExposureType, Phase, Purpose, Question, Read
 from projects.protocols import current_protocol
@@ -29,11 +26,15 @@ def impression_due(read: Read) -> Question | None:
 
 def _asked(read: Read) -> QuerySet[Question]:
     protocol = current_protocol(read.member.project).settings
-    kinds = [kind.name for kind in KINDS_OF[read.case.revision.record.kind] if not kind.makes_gold]
+    kinds = read.benchmark.blind_questions
     return read.case.questions.filter(kind__in=list(filter(protocol.asks, kinds)), in_force=True)
 
 
 def _earliest(read: Read, questions: QuerySet[Question]) -> Question | None:
-    case, by_subject = read.case.revision.record, {question.subject: question for question in questions}
-    order = [each.id for each in stage_subjects(case)] if isinstance(case, QuestionCase) else [""]
-    return next((by_subject[subject] for subject in order if subject in by_subject), None)
+    by_place = {(question.kind, question.subject): question for question in questions}
+    places = (
+        (name, subject.id)
+        for name in read.benchmark.blind_questions
+        for subject in read.benchmark.question(name).subjects_in(read.case.revision.record)
+    )
+    return next((by_place[place] for place in places if place in by_place), None) if by_place else None

@@ -3,7 +3,6 @@
 from typing import Any
 
 from adjudication.gold.comparisons import confirms
-from adjudication.gold.labels import KINDS
 from adjudication.gold.marks import StoredMark
 from adjudication.review.answers.answering_first import is_blind
 from adjudication.review.answers.late_reads import knows_settled
@@ -34,7 +33,7 @@ def judgement_fields(
 
 
 def confirms_shown(read: Read, question: Question, value: Value | None) -> bool | None:
-    return confirms(KINDS[question.kind], read.revision.record, question.subject, value)
+    return confirms(read.benchmark.question(question.kind), read.revision.record, question.subject, value)
 
 
 def own_answers(read: Read) -> dict[int, Answer]:

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from adjudication.gold.labels import GRADED_AGAINST
 from adjudication.review.allocation.leases import why_void
 from adjudication.review.models import Answer, Phase, Question, Read
 from projects.transactions import writing
@@ -25,7 +24,7 @@ def answered_since(read: Read) -> set[int]:
 
 def knows_settled(read: Read, question: Question) -> bool:
     """Whether the reader left this read for a trajectory read, which shows the settled diagnosis and site."""
-    if read.state != Read.State.SET_ASIDE or question.kind not in GRADED_AGAINST:
+    if read.state != Read.State.SET_ASIDE or question.kind not in read.benchmark.graded_against:
         return False
     return shown_trajectory_reads(read).filter(started_at__gt=read.started_at).exists()
 

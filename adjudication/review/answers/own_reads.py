@@ -5,9 +5,6 @@ from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from adjudication.benchmarks.multiple_choice.records import QuestionCase
-from adjudication.benchmarks.staged.questions import stage_subjects
-from adjudication.gold.labels import KINDS
 from adjudication.review.allocation.sittings import arrange
 from adjudication.review.loading import case_gold
 from adjudication.review.masking import name_mask
@@ -53,20 +50,20 @@ def own_questions(read: Read) -> list[OwnQuestion]:
     by_question: dict[Question, list[Answer]] = defaultdict(list)
     for answer in found.select_related("question").order_by("-pk"):
         by_question[answer.question].append(answer)
-    titles = unit_titles(read.revision.record.evidence)
+    kinds, titles = read.benchmark.questions_by_name, unit_titles(read.revision.record.evidence)
     subjects = (_subjects if read.phase == Phase.TRAJECTORY else _parts_of_case)(read, list(by_question))
     # Not by id, which follows the order of the runs.
     rows = sorted(
         by_question,
         key=lambda q: (
-            list(KINDS).index(q.kind),
+            list(kinds).index(q.kind),
             subjects.get(q.pk) or titles.get(q.subject, ""),
             q.identity,
         ),
     )
     return [
         OwnQuestion(
-            title=KINDS[question.kind].title,
+            title=kinds[question.kind].title,
             subject=subjects.get(question.pk) or titles.get(question.subject, ""),
             in_force=question.in_force,
             answers=[_described(answer, read.revision.record, titles) for answer in by_question[question]],
@@ -77,9 +74,10 @@ def own_questions(read: Read) -> list[OwnQuestion]:
 
 def _parts_of_case(read: Read, answered: list[Question]) -> dict[int, str]:
     case = read.revision.record
-    stages = {each.id: each.name for each in stage_subjects(case)} if isinstance(case, QuestionCase) else {}
+    kinds = [kind for kind in read.benchmark.questions if kind.phase == Phase.CASE]
+    names = {subject.id: subject.name for kind in kinds for subject in kind.subjects_in(case)}
     return {
-        question.pk: stages.get(question.subject) or question.subject
+        question.pk: names.get(question.subject) or question.subject
         for question in answered
         if question.subject not in case.keys
     }
@@ -89,7 +87,7 @@ def _subjects(read: Read, answered: list[Question]) -> dict[int, str]:
     """As the room showed them: masked, and with the trajectory's letter."""
     mask, current = name_mask(read.member.project), list(read.questions.filter(in_force=True))
     placed, _ = arrange(case_gold(read.case), current, seed=read.pk.hex)
-    subjects = {q.pk: mask(q.subject) for q in answered if KINDS[q.kind].free_subject}
+    subjects = {q.pk: mask(q.subject) for q in answered if read.benchmark.question(q.kind).free_subject}
     for each in placed:
         place = [f"Trajectory {each.letter}, turn {each.subject.turn}"] if each.letter else []
         subjects[each.question.pk] = " · ".join(filter(None, [*place, mask(each.subject.text)]))
@@ -97,7 +95,7 @@ def _subjects(read: Read, answered: list[Question]) -> dict[int, str]:
 
 
 def _described(answer: Answer, case: BaseCase, titles: dict[str, str]) -> OwnAnswer:
-    kind = KINDS[answer.question.kind]
+    kind = case.benchmark.question(answer.question.kind)
     value = (
         "Cannot judge"
         if answer.value is None

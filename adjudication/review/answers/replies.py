@@ -5,9 +5,9 @@ from uuid import UUID
 
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError, model_validator
 
-from adjudication.benchmarks.workup.questions.case import USABLE
-from adjudication.gold.labels import KINDS, KINDS_OF, CaseGold
+from adjudication.gold.labels import CaseGold
 from adjudication.gold.marks import Mark
+from adjudication.gold.questions import USABLE
 from adjudication.review.loading import gold_for_room
 from adjudication.review.models import Phase, Question, Read
 from cases.records import BaseCase
@@ -72,13 +72,13 @@ class Submission(BaseModel):
 def graded_against(read: Read) -> CaseGold | None:
     """The gold that this read's choices come from, if any do."""
     offers = read.phase == Phase.TRAJECTORY and any(
-        kind.choices for kind in KINDS_OF[read.revision.record.kind] if kind.phase == "trajectory"
+        kind.choices for kind in read.benchmark.questions if kind.phase == "trajectory"
     )
     return gold_for_room(read.case, with_trajectories=False) if offers else None
 
 
 def checked_value(read: Read, question: Question, reply: Reply, gold: CaseGold | None = None) -> Value | None:
-    kind, case = KINDS[question.kind], read.revision.record
+    kind, case = read.benchmark.question(question.kind), read.revision.record
     if reply.cannot_judge:
         return None
     try:

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from adjudication.benchmarks.workup.score_impact import moves_score
 from adjudication.gold.case_data import CaseData, QuestionKey
-from adjudication.gold.labels import KINDS, REFERENCE_KINDS, CaseGold, Label, derive
+from adjudication.gold.labels import CaseGold, Label, derive
 from adjudication.gold.standing import Standing, standing
 from adjudication.review.allocation.sittings import sitting_ranks
 from adjudication.review.allocation.withheld import held_phases
@@ -56,7 +55,7 @@ class Refresh:
         caches, held = {}, held_phases(whole, self.withheld)
         for label in () if is_retired else gold.labels.values():
             # An adjudicator can correct a reference that readers are not asked about.
-            if label.asked or label.kind.name in REFERENCE_KINDS or label.key in stored:
+            if label.asked or label.kind.in_reference or label.key in stored:
                 cache = caches[label.key] = _cache(gold, label, stands, ranks)
                 cache["first_run"] = raised[label.key[:2]].first_run
                 if label.kind.phase in held:
@@ -67,7 +66,10 @@ class Refresh:
             wanted = caches.pop(key, _OUT_OF_FORCE).items()
             if changes := tuple(item for item in wanted if getattr(question, item[0]) != item[1]):
                 self.updates[changes].append(question.pk)
-        self.new += [new_question(case_id, key, **cache) for key, cache in caches.items()]
+        self.new += [
+            new_question(case_id, key, gold.labels[key[:2]].kind.phase, **cache)
+            for key, cache in caches.items()
+        ]
 
     def store(self, *, only_answers: bool = False) -> None:
         """Call this inside ``writing``. With ``only_answers``, a stale case stays so, and is not indexed."""
@@ -112,10 +114,8 @@ def _answered_by(label: Label) -> str:
     return f",{','.join(sorted(people))},"
 
 
-def new_question(case_id: int, key: QuestionKey, **cache: object) -> Question:
-    return Question(
-        case_id=case_id, phase=KINDS[key.kind].phase, identity=digest(*key), **key._asdict(), **cache
-    )
+def new_question(case_id: int, key: QuestionKey, phase: str, **cache: object) -> Question:
+    return Question(case_id=case_id, phase=phase, identity=digest(*key), **key._asdict(), **cache)
 
 
 def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]) -> dict[str, object]:
@@ -131,5 +131,5 @@ def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]
         "sitting_rank": min(
             (ranks[each.trajectory.run] for each in label.subjects if each.trajectory), default=""
         ),
-        "moves_score": moves_score(case, label),
+        "moves_score": case.moves_score(label),
     }

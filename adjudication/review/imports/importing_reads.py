@@ -20,7 +20,7 @@ from adjudication.review.models import Answer, ReadsImport, Ruling
 from adjudication.trajectories.runs import published_runs
 from cases.formats.case_ids import CaseIds, number_in
 from cases.formats.decodings import decoding
-from cases.revisions import published_cases
+from cases.revisions import benchmark_of, published_cases
 from projects import audit
 from projects.models import Member, Project
 from projects.namesakes import goes_by, may_be_one_person
@@ -42,7 +42,7 @@ def import_reads(
         raise InputError(f"{path} is not a file. Give a CSV, TSV or xlsx file.")
     purges = audit.purge_count(project)
     with decoding(encoding) as decodings:
-        rows = read_sheet(path.read_bytes(), path.name)
+        rows = read_sheet(path.read_bytes(), path.name, benchmark_of(project).questions_by_name)
     ids = CaseIds(set(published_cases(project).values_list("key", flat=True)))
     rows = [with_known_id(row, ids) for row in rows]
     purged = purged_texts(project)

@@ -1,9 +1,10 @@
 """The spreadsheet of answers and rulings that a team already holds."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from adjudication.gold.labels import KINDS, CaseGold
+from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind, Subject
 from cases.formats.case_ids import CaseIds
 from cases.formats.spreadsheet import plain_id, read_table
@@ -18,7 +19,6 @@ _CONFIRMS = ("confirm", "confirmed", "yes", "y", "true", "agree", "agreed", "ok"
 # Verdicts on a proposal that would otherwise be stored as a diagnosis or a site.
 _NOT_A_CORRECTION = ("no", "n", "false", "correct", "corrected", "incorrect", "wrong", "disagree")
 _WITH_REMARK = re.compile(r"(\w+(?:[.,]0+)?)\s*[-:,;(\s]\s*([^\d\s].*?)\)?")
-_OF_WHOLE_TRAJECTORY = ("stopping", "call_skipped", "final_answer")
 _REASONS = {"leak": "leak", "images": "image", "rubric": "rubric|differential", "other": r"\bother\b"}
 
 
@@ -37,7 +37,7 @@ class SheetRow:
         return InputError(f"{self.place}, column “{column}”: {problem}")
 
 
-def read_sheet(data: bytes, name: str) -> list[SheetRow]:
+def read_sheet(data: bytes, name: str, kinds: Mapping[str, QuestionKind]) -> list[SheetRow]:
     required, optional = ("case_id", "reader", "question", "value"), ("subject", "ruling", "note")
     rows = []
     for row in read_table(data, name=name, required=required, optional=optional, aliases=_ALIASES):
@@ -45,10 +45,11 @@ def read_sheet(data: bytes, name: str) -> list[SheetRow]:
         for column in ("case_id", "reader", "question"):
             if not cells[column]:
                 raise InputError(f"{place}, column “{column}”: the cell is empty. Fill it in on every row.")
-        kind = KINDS.get(re.sub(r"[ -]", "_", normalise(cells["question"])))
+        kind = kinds.get(re.sub(r"[ -]", "_", normalise(cells["question"])))
         if kind is None:
             raise InputError(
-                f"{place}, column “question”: “{cells['question']}” is not one of: {', '.join(KINDS)}."
+                f"{place}, column “question”: “{cells['question']}” is not one of the questions, "
+                f"since this kind of benchmark asks only: {', '.join(kinds)}."
             )
         if normalise(cells["ruling"]) not in (*_YES, *_NO):
             raise InputError(
@@ -84,14 +85,12 @@ def with_known_id(row: SheetRow, ids: CaseIds) -> SheetRow:
 
 def subject_of(row: SheetRow, case: CaseGold, run_names: dict[int, str]) -> str:
     """The id of the subject that the row names."""
-    if row.kind.name not in case.bases:
-        raise row.error("question", f"this kind of benchmark asks only: {', '.join(case.bases)}.")
     if row.kind.free_subject:
         if not (subject := row.kind.free_subject(row.subject)):
             raise row.error("subject", "the cell is empty. Give the text that was graded.")
         return subject
     places = [place for label in case.labels.values() if label.kind is row.kind for place in label.subjects]
-    if row.kind.name == "evidence_need":
+    if row.kind.about == "evidence":
         try:
             return unit_named(plain_id(row.subject), case.reference.keys)
         except InputError as error:
@@ -113,7 +112,7 @@ def subject_of(row: SheetRow, case: CaseGold, run_names: dict[int, str]) -> str:
 
 
 def _part_named(row: SheetRow, places: list[Subject]) -> str:
-    """A stage, as Q2 or 2, or a diagnosis. A case that has just one needs no name for it."""
+    """A part of the case, by its name or its number, as in Q2 or 2. A case that has just one needs no name for it."""
     named = normalise(plain_id(row.subject))
     for place in places:
         if named in (normalise(place.name or ""), str(place.turn)) or (not named and len(places) == 1):
@@ -128,7 +127,7 @@ def _names(kind: QuestionKind, subject: Subject, run_names: dict[int, str]) -> s
         subject.name or "",
         subject.text,
         f"{run} | {subject.turn}",
-        run if kind.name in _OF_WHOLE_TRAJECTORY else "",
+        run if kind.about == "trajectory" else "",
     }
     return {normalise_parts(name) for name in names if name}
 

@@ -144,8 +144,10 @@ def _questions(planned: list[Planned], case_ids: set[int]) -> dict[tuple[int, Qu
         (question.case_id, question.key): question.pk
         for question in Question.objects.filter(case__in=case_ids)
     }
-    missing = dict.fromkeys(
-        (each.case_id, each.key) for each in planned if (each.case_id, each.key) not in known
-    )
-    created = Question.objects.bulk_create(new_question(case_id, key) for case_id, key in missing)
+    missing = {
+        (each.case_id, each.key): each.row.kind.phase
+        for each in planned
+        if (each.case_id, each.key) not in known
+    }
+    created = Question.objects.bulk_create(new_question(*place, phase) for place, phase in missing.items())
     return known | {(question.case_id, question.key): question.pk for question in created}

@@ -5,6 +5,7 @@ import uuid
 from django.db import models
 
 from adjudication.gold.case_data import QuestionKey
+from cases.benchmark_types import BenchmarkType
 from cases.models import Case, Revision
 from projects.append_only import AppendOnly
 from projects.models import Member, Project, Role
@@ -91,6 +92,10 @@ class Read(models.Model):
 
     def __str__(self) -> str:
         return f"Read {self.pk}"
+
+    @property
+    def benchmark(self) -> BenchmarkType:
+        return self.revision.record.benchmark
 
     @property
     def is_ruling(self) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from adjudication.benchmarks.multiple_choice.questions import STAGE_ANSWER, stage_of
 from adjudication.benchmarks.multiple_choice.records import QuestionCase
-from adjudication.benchmarks.staged.questions import STAGE_ANSWER, stage_of
 from adjudication.benchmarks.workup.questions.case import SIDES
 from adjudication.review.models import Question, Read
 from adjudication.review.room.marks import marking

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from adjudication.benchmarks.staged.questions import ANSWER_KEY, STAGE_ANSWER
 from adjudication.benchmarks.staged.records import StagedCase
-from adjudication.gold.labels import LOCALIZED_DIAGNOSIS, CaseGold
+from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
 from adjudication.review.allocation.sittings import Placed, arrange
 from adjudication.review.answers.dispute_versions import dispute_versions, sitting_version
@@ -77,7 +76,7 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
     readers, answers = _readers_answers(read, case, placed) if read.is_ruling else ([], {})
     shown = _as_it_stands(case, placed) if read.phase == Phase.CASE else case.reference
     steps = [_step(each, case, mask, answers.get(each.question.pk, []), read.is_ruling) for each in placed]
-    steps = _with_blind_answers(read, case, placed, steps)
+    steps = _with_blind_answers(read, placed, steps)
     if read.is_ruling:
         steps = [replace(step, dispute=disputes[step.id]) for step in steps]
     trajectories = shown_trajectories(shown, in_order, mask)
@@ -111,14 +110,14 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
 
 
 def _as_it_stands(case: CaseGold, placed: list[Placed]) -> BaseCase:
-    """The proposal, with the settled parts of the localized diagnosis that this read does not ask.
+    """The proposal, with what has settled of the case as a whole, is graded against, and is not asked here.
 
-    Need and order are judged for the diagnosis that stands, but no answer to come is given away.
+    The other questions are judged for the reference that stands, but no answer to come is given away.
     """
-    record = case.data.record
-    for name in set(LOCALIZED_DIAGNOSIS).intersection(case.bases) - {each.question.kind for each in placed}:
-        label = case.labels[name, ""]
-        if label.gold.state.settled and label.gold.value != label.kind.proposal(record):
+    record, asked = case.data.record, {each.question.kind for each in placed}
+    for label in case.labels.values():
+        is_shown = label.kind.graded_against and label.subject.name is None and label.kind.name not in asked
+        if is_shown and label.gold.state.settled and label.gold.value != label.kind.proposal(record):
             record = label.kind.apply(record, "", label.gold.value)
     return record
 
@@ -135,19 +134,12 @@ def _step(placed: Placed, case: CaseGold, mask: Mask, answers: list[ReadersAnswe
         if subject.trajectory or kind.free_subject
         else subject.text
     )
-    parts = text.split("|") if kind.name in ("location_grade", "differential_grade") else [text]
+    parts = text.split("|") if kind.subject_parts else [text]
     proposal = kind.proposed(record, subject.id)
     title = f"{kind.title}: {text}" if is_unit or (text and kind.phase == "case") else text or kind.title
-    context = mask(subject.context)
-    if (
-        is_unit
-        and not is_ruling
-        and any(unit.id == subject.id and unit.is_follow_up for unit in record.evidence)
-    ):
-        # Or readers call it essential, and an adjudicator has to undo that.
-        context = "This is a later follow-up. A workup cannot request it, so it cannot be essential."
+    context = ("" if is_ruling else kind.caution(record, subject.id)) or mask(subject.context)
     if subject.pane:
-        # A stage's question is a paragraph, so its number stands for it.
+        # Its text is a paragraph, so its name stands for it.
         title, parts, context = f"{subject.name} · {kind.title}", [], f"{subject.name}. {text}"
     return Step(
         id=placed.question.pk,
@@ -180,13 +172,17 @@ def _highlight_shortcuts(answers: list[ReadersAnswer], proposal: Value | None) -
     return [(key, label, json.dumps(value)) for key, label, value in offered]
 
 
-def _with_blind_answers(read: Read, case: CaseGold, placed: list[Placed], steps: list[Step]) -> list[Step]:
-    if STAGE_ANSWER.name not in case.bases:
+def _with_blind_answers(read: Read, placed: list[Placed], steps: list[Step]) -> list[Step]:
+    blind = {step.kind.asked_blind_as for step in steps} - {""}
+    if not blind:
         return steps
-    own = read.answers.filter(question__kind=STAGE_ANSWER.name)
-    chosen = dict(own.values_list("question__subject", "value"))
+    own = read.answers.filter(question__kind__in=blind)
+    chosen = {
+        (kind, subject): value
+        for kind, subject, value in own.values_list("question__kind", "question__subject", "value")
+    }
     return [
-        replace(step, blind_answer=chosen.get(each.subject.id) or "") if step.kind is ANSWER_KEY else step
+        replace(step, blind_answer=chosen.get((step.kind.asked_blind_as, each.subject.id)) or "")
         for each, step in zip(placed, steps, strict=True)
     ]
 

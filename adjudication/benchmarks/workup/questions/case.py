@@ -1,11 +1,8 @@
 """The questions of a case read, in the order that they are asked."""
 
-from collections.abc import Mapping
-
 from adjudication.benchmarks.workup.questions import applying
 from adjudication.benchmarks.workup.records import WorkupCase
-from adjudication.gold.questions import Facts, QuestionKind, Subject
-from scoring.digests import digest
+from adjudication.gold.questions import USABLE, Facts, QuestionKind, Subject
 from scoring.gold import Gold
 from scoring.text import normalise
 from scoring.values import Choice, Groups, Lines, Order, Text
@@ -19,21 +16,8 @@ SIDES = {
 }
 
 
-def normalised_prose(rubric: Mapping[str, str]) -> dict[str, str]:
-    return {grade: normalise(text) for grade, text in rubric.items()}
-
-
 def _presentation(facts: Facts) -> object:
     return facts.presentation
-
-
-def rubrics_digest(case: WorkupCase) -> str:
-    rubrics = [normalised_prose(case.rubric("diagnosis")), normalised_prose(case.rubric("location"))]
-    return digest(sorted(map(normalise, case.differential)), rubrics)
-
-
-def _presentation_and_rubrics(facts: Facts) -> object:
-    return [facts.presentation, rubrics_digest(facts.proposal), *facts.proposal.posed()]
 
 
 def _presentation_and_round(facts: Facts) -> object:
@@ -63,6 +47,13 @@ def _essential_follow_up(facts: Facts, subject: str, gold: Gold) -> str:
     return ""
 
 
+def _follow_up_caution(case: WorkupCase, subject: str) -> str:
+    """Or readers call it essential, and an adjudicator has to undo that."""
+    if any(unit.id == subject and unit.is_follow_up for unit in case.evidence):
+        return "This is a later follow-up. A workup cannot request it, so it cannot be essential."
+    return ""
+
+
 def _groups_inessential_unit(facts: Facts, subject: str, gold: Gold) -> str:
     for unit in (unit for group in gold.value or () for unit in group):
         if (need := facts.settled.get(("evidence_need", unit), "essential")) != "essential":
@@ -79,25 +70,9 @@ FIRST_IMPRESSION = QuestionKind(
     widget="impression",
     rests_on=_presentation,
     makes_gold=False,
+    optional=True,
 )
-USABLE = QuestionKind(
-    name="usable",
-    phase="case",
-    title="Usable",
-    prompt="Is this case usable in a benchmark?",
-    value_type=Choice(
-        {"yes": "Yes", "no": "No: send it back to the curator"}, {"true": "yes", "false": "no"}
-    ),
-    widget="usable",
-    rests_on=_presentation_and_rubrics,
-    flags={
-        "leak": "The history gives the answer away",
-        "images": "Mislabelled or poor images",
-        "rubric": "Wrong differential or rubric",
-        "other": "Something else",
-    },
-)
-CASE_KINDS = (
+CASE_QUESTIONS = (
     FIRST_IMPRESSION,
     USABLE,
     QuestionKind(
@@ -111,6 +86,10 @@ CASE_KINDS = (
         proposal=lambda case: case.diagnosis,
         apply=applying.with_diagnosis,
         objection=_challenges_proof,
+        optional=True,
+        graded_against=True,
+        confirmed_or_corrected=True,
+        enters_scores=True,
     ),
     QuestionKind(
         name="supported",
@@ -126,6 +105,7 @@ CASE_KINDS = (
         ),
         widget="choice",
         rests_on=_presentation,
+        optional=True,
     ),
     QuestionKind(
         name="laterality",
@@ -140,6 +120,8 @@ CASE_KINDS = (
         proposal=lambda case: case.site.side,
         apply=applying.with_side,
         option_keys=dict(zip(SIDES, "34567", strict=True)),
+        optional=True,
+        graded_against=True,
     ),
     QuestionKind(
         name="region",
@@ -151,6 +133,9 @@ CASE_KINDS = (
         rests_on=_presentation,
         proposal=lambda case: case.site.region or None,
         apply=applying.with_region,
+        optional=True,
+        graded_against=True,
+        confirmed_or_corrected=True,
     ),
     QuestionKind(
         name="substructure",
@@ -162,6 +147,9 @@ CASE_KINDS = (
         rests_on=_presentation,
         proposal=lambda case: case.site.substructure,
         apply=applying.with_substructure,
+        optional=True,
+        graded_against=True,
+        confirmed_or_corrected=True,
     ),
     QuestionKind(
         name="other_sites",
@@ -173,6 +161,9 @@ CASE_KINDS = (
         rests_on=_presentation,
         proposal=lambda case: list(case.other_sites),
         apply=lambda case, subject, value: case.model_copy(update={"other_sites": tuple(value)}),
+        optional=True,
+        graded_against=True,
+        confirmed_or_corrected=True,
     ),
     QuestionKind(
         name="evidence_need",
@@ -190,6 +181,10 @@ CASE_KINDS = (
             "optional": "Reasonable, but the diagnosis stands without it.",
             "unnecessary": "Should not have been requested.",
         },
+        optional=True,
+        scored_against=True,
+        about="evidence",
+        caution=_follow_up_caution,
     ),
     QuestionKind(
         name="alternatives",
@@ -202,6 +197,8 @@ CASE_KINDS = (
         subjects=_if_several_units,
         apply=lambda case, subject, value: case.model_copy(update={"alternatives": tuple(map(tuple, value))}),
         objection=_groups_inessential_unit,
+        optional=True,
+        scored_against=True,
     ),
     QuestionKind(
         name="reveal_order",
@@ -213,6 +210,8 @@ CASE_KINDS = (
         rests_on=_presentation_and_round,
         subjects=_if_several_units,
         apply=applying.with_order,
+        optional=True,
+        scored_against=True,
     ),
     QuestionKind(
         name="difficulty",
@@ -226,6 +225,8 @@ CASE_KINDS = (
         widget="choice",
         rests_on=_presentation,
         apply=lambda case, subject, value: case.model_copy(update={"difficulty": value}),
+        optional=True,
+        asked_by_default=False,
     ),
     QuestionKind(
         name="rarity",
@@ -239,5 +240,7 @@ CASE_KINDS = (
         widget="choice",
         rests_on=_presentation,
         apply=lambda case, subject, value: case.model_copy(update={"rarity": value}),
+        optional=True,
+        asked_by_default=False,
     ),
 )

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from adjudication.benchmarks.workup.questions.case import normalised_prose
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.gold.case_data import TrajectoryData
-from adjudication.gold.questions import Facts, QuestionKind, Subject
+from adjudication.gold.questions import Facts, QuestionKind, Subject, normalised_prose
 from scoring.digests import digest
 from scoring.protocol import Depth
 from scoring.text import is_padding, join_parts, normalise, normalise_parts
@@ -43,6 +42,11 @@ def reference_sites(case: WorkupCase) -> object:
         normalise(site.substructure),
     ]
     return [dominant, sorted(map(normalise_parts, case.other_sites))]
+
+
+def localized_diagnosis(case: WorkupCase) -> str:
+    """A hash of the diagnosis and its sites, which the rubrics are written for."""
+    return digest(normalise(case.diagnosis), reference_sites(case))
 
 
 def location_subject(trajectory: WorkupTrajectory) -> str:
@@ -163,6 +167,7 @@ DIAGNOSIS_GRADE = QuestionKind(
     by_definition=_diagnosis_by_definition,
     scale=lambda reference: DIAGNOSIS_SCALE | reference.rubric("diagnosis"),
     flags={"harmful": "Acting on it would be harmful"},
+    pooled=True,
 )
 LOCATION_GRADE = QuestionKind(
     name="location_grade",
@@ -179,6 +184,7 @@ LOCATION_GRADE = QuestionKind(
     free_subject=normalise_parts,
     by_definition=_location_by_definition,
     scale=lambda reference: LOCATION_SCALE | reference.rubric("location"),
+    subject_parts="line",
 )
 DIFFERENTIAL_GRADE = QuestionKind(
     name="differential_grade",
@@ -192,9 +198,10 @@ DIFFERENTIAL_GRADE = QuestionKind(
     free_subject=normalise_parts,
     by_definition=lambda reference, subject: 0 if all(map(is_padding, subject.split("|"))) else None,
     scale=lambda reference: LIST_SCALE,
+    subject_parts="list",
 )
 # Within one turn, questions are asked in this order.
-TRAJECTORY_KINDS = (
+TRAJECTORY_QUESTIONS = (
     DIAGNOSIS_GRADE,
     QuestionKind(
         name="image_reading",
@@ -245,5 +252,6 @@ TRAJECTORY_KINDS = (
             "timely": "It had enough, and asked for little more.",
             "late": "It went on after it had enough.",
         },
+        about="trajectory",
     ),
 )
