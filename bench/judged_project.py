@@ -11,7 +11,7 @@ from importlib.resources import files
 
 from django.db import transaction
 
-from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
+from adjudication.benchmarks.workup.records import Side, Site, WorkupCase, WorkupTrajectory
 from adjudication.trajectories.models import Run, Trajectory
 from adjudication.trajectories.records import (
     Candidate,
@@ -22,7 +22,7 @@ from adjudication.trajectories.records import (
     Turn,
 )
 from bench.seeding import SENTENCES, add_cases
-from cases.records import Evidence, Picture, Side, Site
+from cases.records import Evidence, Picture
 from cases.terms.suggestions import regions
 from projects.membership import create_project
 from projects.models import Project

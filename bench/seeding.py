@@ -9,14 +9,14 @@ import random
 from django.db import connection, transaction
 from django.db.models import OuterRef, Subquery
 
-from adjudication.benchmarks.workup.records import WorkupCase
+from adjudication.benchmarks.workup.records import Site, WorkupCase
 from adjudication.gold.case_data import CaseData
 from adjudication.gold.standing import Status
 from adjudication.review.caches.search_index import index_cases
 from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.models import CaseStanding, Exposure, ExposureType, Question
 from cases.models import Case, Revision
-from cases.records import Evidence, Picture, Site
+from cases.records import Evidence, Picture
 from projects.membership import add_member, create_project
 from projects.models import Member, Project, Role, User
 from projects.progress import in_batches, silent

@@ -11,25 +11,6 @@ from scoring.wording import count_of
 
 Run = tuple[Literal["same", "removed", "added"], str]
 
-CASE_FIELDS = {
-    "title": "Title",
-    "history": "History",
-    "age": "Age",
-    "sex": "Sex",
-    "section": "Section",
-    "area": "Area",
-    "difficulty": "Difficulty",
-    "rarity": "Rarity",
-    "source": "Source",
-    "licence": "Licence",
-    "published": "Published",
-    "tags": "Tags",
-    "diagnosis": "Diagnosis",
-    "diagnosis_code": "Diagnosis code",
-    "proof": "Proof",
-    "other_sites": "Other sites",
-    "differential": "Differential",
-}
 UNIT_FIELDS = {
     "key": "label",
     "modality": "modality",
@@ -78,15 +59,9 @@ def differences(old: BaseCase, new: BaseCase, copies: Mapping[str, str] | None =
 
 
 def _pairs(old: BaseCase, new: BaseCase, copies: Mapping[str, str]) -> Iterator[Change]:
-    for name, label in CASE_FIELDS.items():
-        yield Change(label, in_words(getattr(old, name)), in_words(getattr(new, name)))
-    yield Change("Site", _site(old), _site(new))
-    for name in ("diagnosis", "location"):
-        for part, label in (("rubric", "rubric"), ("examples", "examples")):
-            before, after = (getattr(case, f"{name}_{part}") for case in (old, new))
-            for grade in "3210":
-                title = f"{name.capitalize()} {label}, grade {grade}"
-                yield Change(title, in_words(before.get(grade)), in_words(after.get(grade)))
+    before, after = old.titled_values(), new.titled_values()
+    for title in before | after:
+        yield Change(title, in_words(before.get(title)), in_words(after.get(title)))
 
     old_units, new_units = ({unit.id: unit for unit in case.evidence} for case in (old, new))
     for id_ in old_units | new_units:
@@ -99,7 +74,6 @@ def _pairs(old: BaseCase, new: BaseCase, copies: Mapping[str, str]) -> Iterator[
             yield from _in_images(was, now, copies)
         else:
             yield Change("Evidence", _summary(was), _summary(now))
-    yield Change("Alternatives", _alternatives(old), _alternatives(new))
     yield from _own_parts(old.own_parts(), new.own_parts())
 
 
@@ -138,10 +112,6 @@ def in_words(value: object) -> str:
     return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def _site(case: BaseCase) -> str:
-    return " · ".join(filter(None, (case.site.side_wording, case.site.region, case.site.substructure)))
-
-
 def _images(pictures: Iterable[Picture]) -> str:
     return ", ".join(f"{picture.name} #{picture.pixels[:6]}" for picture in pictures)
 
@@ -156,7 +126,3 @@ def _stack(unit: Evidence) -> str:
 
 def _summary(unit: Evidence | None) -> str:
     return f"{unit.key}: {unit.title}" if unit else ""
-
-
-def _alternatives(case: BaseCase) -> str:
-    return "; ".join(" or ".join(case.keys[unit] for unit in group) for group in case.alternatives)

@@ -6,14 +6,13 @@ from itertools import count
 
 from django.db import transaction
 
-from cases.benchmarks.loading import BLANK_CASES
+from cases.benchmark_types import benchmark_type
 from cases.clean_copies import with_clean_copies
-from cases.edits import last_number, tidied
 from cases.formats.spreadsheet import plain_id
 from cases.merging import Choices, merge
 from cases.models import Case, Draft, Revision
 from cases.project_checks import findings_for
-from cases.records import BaseCase
+from cases.records import BaseCase, last_number
 from cases.removed_images import RemovedImages
 from cases.revisions import (
     check_benchmark,
@@ -52,7 +51,7 @@ def start_case(by: Member, kind: Benchmark | None = None) -> Draft:
             *by.project.drafts.values_list("key", flat=True),
         }
         key = next(key for number in count(len(taken) + 1) if (key := f"case-{number}") not in taken)
-        blank = BLANK_CASES[kind]
+        blank = benchmark_type(kind).case_record.blank()
         draft = by.project.drafts.create(
             key=key, data=blank.model_dump(mode="json"), last_unit=last_number([blank]), updated_by=by
         )
@@ -99,7 +98,7 @@ def refresh(draft: Draft) -> None:
 
 def save(draft: Draft, key: str, record: BaseCase, *, by: Member, seen: int) -> None:
     """``seen`` is the version that the change was made to."""
-    key, record = draft.case.key if draft.case else plain_id(key), tidied(record)
+    key, record = draft.case.key if draft.case else plain_id(key), record.tidied()
     with writing(draft.project):
         refresh(draft)
         if (key, record) == (draft.key, draft.record):

@@ -1,6 +1,5 @@
 """Changes to a case's record that go beyond typing in a field."""
 
-import re
 from collections.abc import Iterable, Sequence
 from itertools import count
 
@@ -10,12 +9,6 @@ from scoring.text import join_parts, normalise
 
 def last_unit_number(records: Iterable[BaseCase]) -> int:
     return max((int(unit.id[1:]) for record in records for unit in record.evidence), default=0)
-
-
-def last_number(records: Iterable[BaseCase]) -> int:
-    """The highest in the id of any unit or stage. They draw on one counter."""
-    ids = (id_ for record in records for id_ in (*record.keys, *record.own_ids()))
-    return max((int(digits) for id_ in ids for digits in re.findall("[0-9]+$", id_)), default=0)
 
 
 def with_new_unit(case: BaseCase, unit_id: str) -> BaseCase:
@@ -74,16 +67,7 @@ def _without_loose_ends(before: BaseCase, case: BaseCase) -> BaseCase:
     """A removed picture must not go out in a release through the source's list of figures."""
     had, has = ({p.sha256 for unit in each.evidence for p in unit.images} for each in (before, case))
     figures = tuple(f for f in case.figures if not (f.picture and f.picture.sha256 in had - has))
-    return tidied(case.model_copy(update={"figures": figures}))
-
-
-def tidied(case: BaseCase) -> BaseCase:
-    """Drop what refers to evidence or options that are no longer there."""
-    groups = (tuple(unit for unit in group if unit in case.keys) for group in case.alternatives)
-    letters = case.option_letters if len(case.option_letters) == len(case.differential) else ()
-    return case.with_references({id_: id_ for id_ in case.keys}).model_copy(
-        update={"alternatives": tuple(g for g in groups if len(g) > 1), "option_letters": letters}
-    )
+    return case.model_copy(update={"figures": figures}).tidied()
 
 
 def with_new_rubric(case: BaseCase, of: str) -> BaseCase:

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from adjudication.benchmarks.explained.records import ExplainedCase, Finding
 from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
+from adjudication.benchmarks.workup.records import WorkupCase
 from cases.records import BaseCase, Evidence
 from scoring.text import normalise
 
@@ -47,10 +48,9 @@ def keep_evidence_ids(record: BaseCase, earlier: Sequence[BaseCase]) -> BaseCase
     """
     known = [unit for revision in earlier for unit in revision.evidence]
     new_id = _ids(record.evidence, known, _SIGNS, "u")
-    groups = sorted(tuple(sorted(new_id[unit] for unit in group)) for group in record.alternatives)
     evidence = tuple(unit.model_copy(update={"id": new_id[unit.id]}) for unit in record.evidence)
     own_parts = _own_parts(record, new_id, earlier)
-    return record.model_copy(update={"evidence": evidence, "alternatives": tuple(groups), **own_parts})
+    return record.model_copy(update={"evidence": evidence, **own_parts})
 
 
 def _ids(
@@ -74,6 +74,14 @@ def _ids(
 def _own_parts(record: BaseCase, new_id: dict[str, str], earlier: Sequence[BaseCase]) -> dict[str, object]:
     """The fields of its own kind that name units, with the units' new ids."""
     return {}
+
+
+@_own_parts.register
+def _alternatives(
+    record: WorkupCase, new_id: dict[str, str], earlier: Sequence[BaseCase]
+) -> dict[str, object]:
+    groups = sorted(tuple(sorted(new_id[unit] for unit in group)) for group in record.alternatives)
+    return {"alternatives": tuple(groups)}
 
 
 @_own_parts.register

@@ -8,14 +8,13 @@ from collections.abc import Container, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from cases.diffs import CASE_FIELDS, UNIT_FIELDS, Change, in_words
-from cases.edits import last_unit_number, tidied, with_changed_unit
-from cases.merging_parts import Document, parts_for
-from cases.records import BaseCase, Evidence, Picture, load_case
+from cases.diffs import UNIT_FIELDS, Change, in_words
+from cases.edits import last_unit_number, with_changed_unit
+from cases.records import BaseCase, Document, Evidence, Picture, load_case
 from projects.versions import StaleError, version_of
 from scoring import merging
 
-_PROSE = {"history", "text", "caption", "question", "explanation"}
+_PROSE = {"history", "text", "caption"}
 _IMAGES = ("pictures", "stack", "unconfirmed")
 
 
@@ -58,9 +57,9 @@ def merge(base: BaseCase, mine: BaseCase, theirs: BaseCase, yielded: Container[s
     if mine in (base, theirs) or theirs == base:
         return Merged(mine if theirs == base else theirs, [])
     mine = _apart(base, mine, theirs)
-    sides, parts = (base, mine, theirs), parts_for(base, mine, theirs)
+    sides, own = (base, mine, theirs), base.merger(mine, theirs)
     documents = [_document(side, sides) for side in sides]
-    parts.add_to(documents)
+    own.add_to(documents)
 
     def label(path: merging.Path) -> str:
         match path:
@@ -68,34 +67,23 @@ def merge(base: BaseCase, mine: BaseCase, theirs: BaseCase, yielded: Container[s
                 return ", ".join(
                     [(theirs.keys | mine.keys)[unit], *(UNIT_FIELDS.get(f, f) for f in map(str, field[:1]))]
                 )
-            case ("stages" | "explanations", part, *field):
-                return ", ".join([parts.name_of(part), *map(str, field[:1])])
-            case (str(name), grade, *_) if name.endswith(("_rubric", "_examples")):
-                return f"{name.replace('_', ' ').capitalize()}, grade {grade}"
-            case ("site", name):
-                return str(name).capitalize()
-        return CASE_FIELDS.get(str(path[0]), str(path[0]).replace("_", " ").capitalize())
+        name = str(path[0])
+        return own.label(path) or base.field_titles.get(name) or name.replace("_", " ").capitalize()
 
-    found = merging.merge(*documents, is_prose=_is_prose).clashes
+    def is_prose(path: merging.Path) -> bool:
+        return path[-1] in _PROSE or own.is_prose(path)
+
+    found = merging.merge(*documents, is_prose=is_prose).clashes
     clashes = {each.path: Clash.over(label(each.path), each.mine, each.theirs) for each in found}
     merged = merging.merge(
-        *documents, is_prose=_is_prose, yields=lambda path: clashes[path].id in yielded
+        *documents, is_prose=is_prose, yields=lambda path: clashes[path].id in yielded
     ).value
-    parts.take_from(merged)
-    return Merged(tidied(_record(merged, *sides)), list(clashes.values()))
-
-
-def _is_prose(path: merging.Path) -> bool:
-    return path[-1] in _PROSE or str(path[0]).endswith("_rubric")
+    own.take_from(merged)
+    return Merged(_record(merged, *sides).tidied(), list(clashes.values()))
 
 
 def _document(case: BaseCase, sides: tuple[BaseCase, ...]) -> Document:
-    document = case.model_dump(mode="json", exclude={"option_letters"})
-    site = document["site"]
-    site["side"] = (site.pop("side_wording"), site["side"])
-    # A code belongs to its diagnosis.
-    if all(side.diagnosis != sides[0].diagnosis for side in sides[1:]):
-        del document["diagnosis_code"]
+    document = case.model_dump(mode="json", by_alias=False)
     document["evidence"] = {unit["id"]: unit for unit in document["evidence"]}
     for unit in case.evidence:
         held = document["evidence"][unit.id]
@@ -116,14 +104,6 @@ class _Tier(NamedTuple):
 
 
 def _record(document: Document, base: BaseCase, mine: BaseCase, theirs: BaseCase) -> BaseCase:
-    site = document["site"]
-    site["side_wording"], site["side"] = site["side"]
-    document.setdefault("diagnosis_code", "")
-    if base.diagnosis not in (mine.diagnosis, theirs.diagnosis):
-        codes = (side.diagnosis_code for side in (mine, theirs) if side.diagnosis == document["diagnosis"])
-        document["diagnosis_code"] = next(filter(None, codes), "")
-    lettered = (side for side in (theirs, mine) if list(side.differential) == document["differential"])
-    document["option_letters"] = next((side.option_letters for side in lettered), ())
     ranks = {unit.id: unit.rank for unit in (*theirs.evidence, *mine.evidence)}
     ranks |= {tier.unit: tier.rank for tier in document.pop("reveal_order")}
     for id_, unit in document["evidence"].items():
@@ -139,8 +119,6 @@ def _shown(value: object) -> str:
             return f"{value.key}: {in_words(value.rank) or 'unranked'}"
         case Picture():
             return f"{value.name} #{value.pixels[:6]}"
-        case (str(wording), str(side)) if wording.lower() == side.replace("_", " "):
-            return wording
         case dict():
             value = [each for name, each in value.items() if name not in ("id", "need", "proposed", "origin")]
     if isinstance(value, list | tuple):

@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 from typing import Any
 
-from cases.records import BaseCase, load_case
+from cases.records import BaseCase, case_record_for, load_case
 from projects.append_only import REMOVED
 from projects.identifier import Identifier, unused, with_texts_cleaned
 from projects.purged_text import PurgedTexts
@@ -25,14 +25,7 @@ def cleaned_case_data(data: dict[str, Any], purged: PurgedTexts) -> dict[str, An
 
 def with_findings_moved(case: dict[str, Any], identifier: Identifier) -> dict[str, Any]:
     """They stay on their words when the note around them is cleaned."""
-    if case.get("kind") != "explained":
-        return case
-    explanations = [
-        each
-        | {"findings": [identifier.moved_passage(one, case["history"]) for one in each.get("findings", ())]}
-        for each in case.get("explanations", ())
-    ]
-    return case | {"explanations": explanations}
+    return case_record_for(case).with_passages_moved(case, identifier.moved_passage)
 
 
 def keep_names_distinct(case: dict[str, Any]) -> None:

@@ -1,24 +1,41 @@
-"""The typed record that a revision stores."""
+"""The typed record that a revision stores: what the cases of every kind of benchmark have."""
 
 import re
-from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from cases.benchmark_types import DEFAULT_KIND, REGISTRY, BenchmarkType, benchmark_type
 from scoring.text import normalise
 
-Side = Literal["left", "right", "bilateral", "midline", "not_applicable"]
 Need = Literal["essential", "optional", "unnecessary"]
 Sex = Literal["", "female", "male", "other"]
-Proof = Literal["", "imaging", "histology", "surgery", "laboratory", "follow_up"]
+# A record as JSON.
+Document = dict[str, Any]
 
+_MOVED = frozenset(
+    "section area difficulty rarity diagnosis diagnosis_code proof site other_sites differential option_letters diagnosis_rubric location_rubric diagnosis_examples location_examples alternatives rubric is_proved".split()
+)
 _NOT_IMAGING = re.compile("patholog(y|ic)|microscop|photo(?!n)|clinical|illustration|drawing|diagram")
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_by_name=True, serialize_by_alias=True)
+
+    @classmethod
+    def field_names(cls) -> dict[str, str]:
+        """The name of each field in code, by its key in JSON."""
+        return {field.serialization_alias or name: name for name, field in cls.model_fields.items()}
+
+    @classmethod
+    def accepts(cls, key: str) -> bool:
+        return key in cls.field_names()
+
+
+def stored_as(key: str) -> Any:
+    """Annotates a field that has another key in JSON."""
+    return Field(validation_alias=key, serialization_alias=key)
 
 
 class Window(Record):
@@ -137,13 +154,6 @@ class Evidence(Record):
         return [*map(normalise, words), self.time_past, *filter(None, [normalise(self.text)])]
 
 
-class Site(Record):
-    side: Side | None = None
-    side_wording: str = ""
-    region: str = ""
-    substructure: str = ""
-
-
 class Part(NamedTuple):
     """A text that only one kind of case has, and what a curator calls it."""
 
@@ -153,13 +163,42 @@ class Part(NamedTuple):
     is_written: bool = True
 
 
-class BaseCase(Record):
-    """What the cases of every kind of benchmark have."""
+class Merger:
+    """Puts a kind's own fields into the three documents in a form that merges, and takes them out again."""
 
+    def add_to(self, documents: list[Document]) -> None:
+        pass
+
+    def take_from(self, merged: Document) -> None:
+        pass
+
+    def label(self, path: tuple[Hashable, ...]) -> str:
+        """What a curator calls the place of a clash. Empty where the title of the field will do."""
+        return ""
+
+    def is_prose(self, path: tuple[Hashable, ...]) -> bool:
+        """Whether a text of its own merges sentence by sentence."""
+        return False
+
+
+class BaseCase(Record):
+    """A kind adds its reference, and overrides the hooks that concern it. Every hook has a default."""
+
+    # The fields that may never be empty, and what a curator calls them.
+    required: ClassVar[dict[str, str]] = {"history": "a history"}
+    # The plain fields that a diff shows.
+    field_titles: ClassVar[dict[str, str]] = {
+        name: name.capitalize()
+        for name in ("title", "history", "age", "sex", "source", "licence", "published", "tags")
+    }
+    # What `filed_under` is called.
+    section_title: ClassVar[str] = "Section"
+    # The lists whose entries have an `extra`.
+    lists_with_extra: ClassVar[tuple[str, ...]] = ("evidence", "figures")
+    # Whether a source's field "date" is that of its publication, and not of an examination.
+    is_dated_by_source: ClassVar[bool] = True
     # Whether its text names evidence by key, as in "see Figure 2".
     cites_keys: ClassVar[bool] = False
-    # The fields that may never be empty, and what a curator calls them.
-    required: ClassVar[dict[str, str]] = {"history": "a history", "diagnosis": "a diagnosis"}
     # Whether it is usual for several cases to have the same images and history.
     shares_material: ClassVar[bool] = False
 
@@ -167,10 +206,6 @@ class BaseCase(Record):
     version: Literal[1] = 1
     title: str = ""
     history: str
-    section: str = ""
-    area: str = ""
-    difficulty: str = ""
-    rarity: str = ""
     age: float | None = None
     sex: Sex = ""
     source: str = ""
@@ -178,33 +213,31 @@ class BaseCase(Record):
     # An ISO date, or just its year, or its year and month.
     published: str = ""
     tags: tuple[str, ...] = ()
-    diagnosis: str
-    diagnosis_code: str = ""
-    proof: Proof = ""
-    site: Site = Site()
-    other_sites: tuple[str, ...] = ()
-    differential: tuple[str, ...] = ()
-    # The letters of the differential's entries, where the source gave them.
-    option_letters: tuple[str, ...] = ()
-    # Prose under "0" to "3".
-    diagnosis_rubric: dict[str, str] = {}
-    location_rubric: dict[str, str] = {}
-    # Answers that earn each grade.
-    diagnosis_examples: dict[str, tuple[str, ...]] = {}
-    location_examples: dict[str, tuple[str, ...]] = {}
     evidence: tuple[Evidence, ...] = ()
-    alternatives: tuple[tuple[str, ...], ...] = ()
     figures: tuple[Figure, ...] = ()
     # Fields of the source that Workup does not interpret. They are written back on export.
     extra: dict[str, Any] = {}
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name in _MOVED:
+                if own := self.field_names().get(name):
+                    return getattr(self, own)
+                blank = {"history": "", "diagnosis": ""} | (self.model_extra or {})
+                return getattr(benchmark_type(DEFAULT_KIND).case_record(**blank), name)
+            return super().__getattr__(name)
+
+    @classmethod
+    def blank(cls) -> Self:
+        """What the editor starts a new case from."""
+        return cls.model_validate(
+            {name: "" for name, field in cls.model_fields.items() if field.is_required()}
+        )
+
     @property
     def benchmark(self) -> BenchmarkType:
         return benchmark_type(self.kind)
-
-    @property
-    def is_proved(self) -> bool:
-        return self.proof not in ("", "imaging")
 
     @property
     def keys(self) -> dict[str, str]:
@@ -214,13 +247,6 @@ class BaseCase(Record):
     def requestable(self) -> list[Evidence]:
         return [unit for unit in self.evidence if unit.can_be_requested]
 
-    def rubric(self, of: Literal["diagnosis", "location"]) -> dict[str, str]:
-        """Each grade's prose followed by its examples, as a reader sees it."""
-        prose, examples = getattr(self, f"{of}_rubric"), getattr(self, f"{of}_examples")
-        such_as = {grade: f"For example: {'; '.join(texts)}." for grade, texts in examples.items() if texts}
-        lines = {grade: f"{prose.get(grade, '')} {such_as.get(grade, '')}".strip() for grade in "3210"}
-        return {grade: line for grade, line in lines.items() if line}
-
     def all_pictures(self) -> list[Picture]:
         listed = [figure.picture for figure in self.figures if figure.picture]
         return [picture for unit in self.evidence for picture in unit.pictures] + listed
@@ -228,10 +254,44 @@ class BaseCase(Record):
     @property
     def headline(self) -> str:
         """What a list of cases calls it. It may give the answer away."""
-        return self.diagnosis
+        return self.title
+
+    @property
+    def filed_under(self) -> str:
+        """The section by which a list of cases is filtered."""
+        return ""
+
+    def facets(self) -> dict[str, tuple[str, ...]]:
+        """What results and a release's summary can group it by. A value that is not stated is empty."""
+        return {"section": (self.filed_under,), "tag": self.tags}
+
+    def hidden_answers(self) -> tuple[str, ...]:
+        """Whatever earns full marks, which a model or a blind reader must not be told."""
+        return ()
+
+    def diseases(self) -> tuple[str, ...]:
+        """Those of its reference. One that is named for someone is no identifier."""
+        return ()
+
+    def written_texts(self) -> dict[str, list[str]]:
+        """What people wrote besides its history, evidence and `own_parts`. Waivers rest on these names."""
+        return {
+            "title": [self.title],
+            "section": [self.filed_under],
+            "source": [self.source],
+            "tags": [*self.tags],
+        }
+
+    def revealing_texts(self) -> list[str]:
+        """What a search finds it by, for those who may see its answer."""
+        return [self.title, *self.tags, *self.own_texts()]
+
+    def titled_values(self) -> dict[str, object]:
+        """What a diff compares besides its evidence and `own_parts`."""
+        return {title: getattr(self, name) for name, title in self.field_titles.items()}
 
     def own_texts(self) -> list[str]:
-        """The texts that only this kind of case has, for searching and checking."""
+        """The texts of its `own_parts`, each by itself."""
         return []
 
     def own_counts(self) -> dict[str, int]:
@@ -267,6 +327,10 @@ class BaseCase(Record):
         """With its own parts pointing at these ids of evidence, and no longer at any that is not listed."""
         return self
 
+    def tidied(self) -> Self:
+        """Without what refers to something that is no longer there."""
+        return self.with_references({id_: id_ for id_ in self.keys})
+
     def with_follow_up(self, unit_id: str) -> Self:
         """With a unit that has just been added as a follow-up put where it gives least away."""
         return self
@@ -274,10 +338,27 @@ class BaseCase(Record):
     def with_history(self, history: str) -> Self:
         return self.model_copy(update={"history": history})
 
+    @classmethod
+    def with_passages_moved(cls, data: Document, moved: Callable[[Any, str], Any]) -> Document:
+        """For a purge. ``moved`` takes a passage and the history, and gives its place in the cleaned one."""
+        return data
+
+    def merger(self, mine: Self, theirs: Self) -> Merger:
+        """For two changes that were made to this record."""
+        return Merger()
+
+
+def case_record_for(data: object) -> type[BaseCase]:
+    """Data of an unknown kind, or that is no object at all, gets the default kind's, which refuses it."""
+    kind = str(data.get("kind")) if isinstance(data, Mapping) else ""
+    return benchmark_type(kind if kind in REGISTRY else DEFAULT_KIND).case_record
+
 
 def load_case(data: Mapping[str, Any]) -> BaseCase:
-    """Data of an unknown kind, or that is no object at all, fails as a workup."""
-    kind = data.get("kind") if isinstance(data, Mapping) else None
-    return benchmark_type(str(kind) if str(kind) in REGISTRY else DEFAULT_KIND).case_record.model_validate(
-        data
-    )
+    return case_record_for(data).model_validate(data)
+
+
+def last_number(records: Iterable[BaseCase]) -> int:
+    """The highest in the id of any unit or other part. They draw on one counter."""
+    ids = (id_ for record in records for id_ in (*record.keys, *record.own_ids()))
+    return max((int(digits) for id_ in ids for digits in re.findall("[0-9]+$", id_)), default=0)

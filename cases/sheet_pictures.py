@@ -7,12 +7,12 @@ from itertools import chain, count
 from pathlib import PurePosixPath
 
 from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource
-from cases.edits import last_number, with_changed_unit, with_new_unit, without_picture
+from cases.edits import with_changed_unit, with_new_unit, without_picture
 from cases.formats.case_cells import list_in
 from cases.formats.case_rows import CaseRows
 from cases.formats.fields import is_unknown
 from cases.identifiers.file_names import neutral_name, quotable
-from cases.records import BaseCase, Picture
+from cases.records import BaseCase, Picture, last_number
 from projects.progress import Progress, counted
 from scoring.wording import count_of, some_of
 

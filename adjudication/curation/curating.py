@@ -7,7 +7,6 @@ from adjudication.gold.standing import Grading, Status, hold_basis, rubrics_basi
 from adjudication.review.caches.refreshing import refresh_cases
 from adjudication.review.loading import case_gold
 from adjudication.review.models import Answer, Ruling
-from cases.edits import tidied
 from cases.models import Case
 from cases.revisions import revise, set_retired
 from cases.source_copies import in_step_with_edits
@@ -87,7 +86,7 @@ def reconfirm(
             raise StaleError("The reference has changed or been reconfirmed meanwhile. Look at it again.")
         record = gold.data.record
         fitted = record.model_copy(update={"differential": tuple(differential), **rubrics})
-        fitted = in_step_with_edits(record, tidied(fitted))
+        fitted = in_step_with_edits(record, fitted.tidied())
         reason = "Fitted the differential and rubrics to the settled reference."
         revise(case, fitted, based_on=revision, by=by, reason=reason)
         confirmed = rubrics_digest(fitted)

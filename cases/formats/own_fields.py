@@ -30,7 +30,7 @@ def own_fields(record: Record, given: Mapping[str, object]) -> dict[str, Any]:
         for name, field in type(record).model_fields.items()
         if name not in _STRUCTURE and getattr(record, name) != given.get(name, field.default)
     }
-    return record.model_dump(mode="json", include=names)
+    return record.model_dump(mode="json", include=names | {*(record.model_extra or ())} - _STRUCTURE)
 
 
 def with_own_fields(record: _Record, ours: Fields) -> _Record:
@@ -38,7 +38,7 @@ def with_own_fields(record: _Record, ours: Fields) -> _Record:
     model, stated = type(record), ours.rest()
     for name in stated:
         ours.take(name)
-        if name in _STRUCTURE or name not in model.model_fields:
+        if name in _STRUCTURE or not model.accepts(name):
             raise ours.error(name, "Workup has no such field here. Correct its name, or remove it.")
     if not stated:
         return record

@@ -2,7 +2,7 @@
 
 import re
 
-from cases.records import Side
+from adjudication.benchmarks.workup.records import Side
 from scoring.text import normalise
 
 _WORDS: dict[Side, re.Pattern[str]] = {

@@ -7,12 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import write_case
-from adjudication.benchmarks.workup.records import WorkupCase
+from adjudication.benchmarks.workup.records import Site, WorkupCase
 from cases.formats.case_cells import value_of
 from cases.formats.case_rows import read_case_rows, read_case_table
 from cases.formats.case_sheet import write_case_sheet
 from cases.importing import import_cases
-from cases.records import Site
 from cases.revisions import revise
 from projects.models import Project
 from scoring.errors import InputError

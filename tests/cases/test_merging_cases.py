@@ -13,7 +13,7 @@ from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.curation.editor.choosing import form_for
 from cases import edits
 from cases.merging import merge
-from cases.records import Evidence
+from cases.records import Evidence, last_number
 
 
 def words(record):
@@ -32,11 +32,11 @@ def test_every_addition_and_removal_of_both_holds_unless_they_are_asked(kind):
         return tuple(p.model_copy(update=change(p)) if at == place else p for at, p in enumerate(parts))
 
     def acted(case, action, targets):
-        number = max(edits.last_number([case]) + 1, 9)
+        number = max(last_number([case]) + 1, 9)
         return form_for(None, "", case).acted(case, action, chance.choice([*targets, ""]), number)
 
     def edited(case):
-        unit, fresh = chance.choice([*case.keys, "u1"]), f"u{max(edits.last_number([case]) + 1, 9)}"
+        unit, fresh = chance.choice([*case.keys, "u1"]), f"u{max(last_number([case]) + 1, 9)}"
         updates = [
             {"history": f"{case.history} Then {word()}."},
             {"diagnosis": word()},

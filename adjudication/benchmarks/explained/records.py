@@ -1,15 +1,17 @@
 """A note with a differential, and the findings that support each of its diagnoses."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
-from typing import ClassVar, Literal, Self
+from collections.abc import Callable, Hashable, Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field
 from rapidfuzz.distance import Postfix, Prefix
 
+from adjudication.benchmarks.former_fields import CaseWithFormerFields
 from adjudication.trajectories.records import BaseTrajectory
-from cases.records import BaseCase, Part, Record
+from cases.records import BaseCase, Document, Merger, Part, Record, stored_as
 from scoring.highlights import MAX_ITEMS, Item, anchored
+from scoring.merging import merged_order
 from scoring.text import normalise
 from scoring.values import MAX_TEXT
 
@@ -31,14 +33,20 @@ class Explanation(Record):
     findings: tuple[Finding, ...] = ()
 
 
-class ExplainedCase(BaseCase):
-    """``history`` is the note, and ``section`` the specialty. There is no single final diagnosis."""
+class ExplainedCase(CaseWithFormerFields):
+    """``history`` is the note. There is no single final diagnosis."""
 
     required: ClassVar[dict[str, str]] = {"history": "a note"}
+    section_title: ClassVar[str] = "Specialty"
+    field_titles: ClassVar[dict[str, str]] = BaseCase.field_titles | {"specialty": section_title}
 
     kind: Literal["explained"] = "explained"
-    diagnosis: str = ""
+    specialty: Annotated[str, stored_as("section")] = ""
     explanations: tuple[Explanation, ...] = ()
+
+    @classmethod
+    def blank(cls) -> Self:
+        return cls(history="", explanations=(Explanation(diagnosis=""),))
 
     @property
     def by_diagnosis(self) -> dict[str, Explanation]:
@@ -65,6 +73,13 @@ class ExplainedCase(BaseCase):
     @property
     def headline(self) -> str:
         return "; ".join(each.diagnosis for each in self.explanations)
+
+    @property
+    def filed_under(self) -> str:
+        return self.specialty
+
+    def hidden_answers(self) -> tuple[str, ...]:
+        return (*super().hidden_answers(), *(each.diagnosis for each in self.explanations if each.diagnosis))
 
     def own_texts(self) -> list[str]:
         return [
@@ -125,6 +140,17 @@ class ExplainedCase(BaseCase):
 
         return super().with_history(history)._with_each_finding(followed)
 
+    @classmethod
+    def with_passages_moved(cls, data: Document, moved: Callable[[Any, str], Any]) -> Document:
+        explanations = [
+            each | {"findings": [moved(one, data["history"]) for one in each.get("findings", ())]}
+            for each in data.get("explanations", ())
+        ]
+        return data | {"explanations": explanations}
+
+    def merger(self, mine: Self, theirs: Self) -> Merger:
+        return _ExplanationMerger(self, mine, theirs)
+
     def _with_each_finding(self, change: Callable[[Finding], Finding | None]) -> Self:
         explanations = tuple(
             each.model_copy(update={"findings": tuple(filter(None, map(change, each.findings)))})
@@ -153,3 +179,70 @@ class ExplainedTrajectory(BaseTrajectory):
     @property
     def claims(self) -> tuple[Claim, ...]:
         return self.rounds[-1].claims
+
+
+class _ExplanationMerger(Merger):
+    def __init__(self, base: ExplainedCase, mine: ExplainedCase, theirs: ExplainedCase) -> None:
+        self.cases = base, mine, theirs
+        self.sides = [_identified(case, base) for case in self.cases]
+
+    def label(self, path: tuple[Hashable, ...]) -> str:
+        match path:
+            case ("explanations", id_, *field):
+                named = (side[id_].diagnosis for side in self.sides if id_ in side)
+                return ", ".join([next(filter(None, named), "New diagnosis"), *map(str, field[:1])])
+        return ""
+
+    def add_to(self, documents: list[Document]) -> None:
+        for document, side in zip(documents, self.sides, strict=True):
+            document["explanations"] = {
+                id_: {"diagnosis": each.diagnosis, "findings": [_entry(one) for one in each.findings]}
+                for id_, each in side.items()
+            }
+
+    def take_from(self, merged: Document) -> None:
+        listed, explanations = merged["explanations"], []
+        anchored = [
+            dict(zip(side, case.with_history(merged["history"]).explanations, strict=True))
+            for case, side in zip(self.cases, self.sides, strict=True)
+        ]
+        for id_ in filter(listed.__contains__, merged_order(*self.sides)):
+            # Each keeps its place in the note, which may not be the first with those words.
+            known = [one for side in anchored[1:] if id_ in side for one in side[id_].findings]
+            findings = []
+            for entry in listed[id_]["findings"]:
+                findings.append(next(one for one in known if _entry(one) == entry))
+                known.remove(findings[-1])
+            explanations.append(Explanation(diagnosis=listed[id_]["diagnosis"], findings=tuple(findings)))
+        merged["explanations"] = explanations
+
+
+def _entry(finding: Finding) -> object:
+    """Without its place in the note, so that a finding which only moved is no change."""
+    return (finding.evidence,) if finding.evidence else finding.text
+
+
+def _identified(case: ExplainedCase, base: ExplainedCase) -> dict[Hashable, Explanation]:
+    """Diagnoses have no ids. Each gets its place in the base, known by its name, findings or position."""
+
+    def findings(each: Explanation) -> set[object]:
+        return set(map(_entry, each.findings))
+
+    signs: tuple[Callable[[Explanation, Explanation, bool], object], ...] = (
+        lambda old, new, in_place: in_place and old.diagnosis == new.diagnosis,
+        lambda old, new, in_place: old.diagnosis and normalise(old.diagnosis) == normalise(new.diagnosis),
+        lambda old, new, in_place: old.findings and findings(old) == findings(new),
+        lambda old, new, in_place: in_place and (not old.findings or findings(old) & findings(new)),
+        lambda old, new, in_place: not old.diagnosis and not new.diagnosis,
+    )
+    found: dict[int, int] = {}
+    for sign in signs:
+        for place, each in enumerate(case.explanations):
+            for before, old in enumerate(base.explanations):
+                if place not in found and before not in found.values() and sign(old, each, before == place):
+                    found[place] = before
+    identified: dict[Hashable, Explanation] = {}
+    for place, each in enumerate(case.explanations):
+        name = normalise(each.diagnosis)
+        identified[found.get(place, (name, place) if name in identified else name)] = each
+    return identified

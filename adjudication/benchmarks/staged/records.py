@@ -1,9 +1,10 @@
-"""A model's replies to the stages of one case."""
+"""A scenario with questions that come in stages, and a model's replies to them."""
 
-from typing import ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from adjudication.benchmarks.multiple_choice.records import Chosen, QuestionCase
 from adjudication.trajectories.records import BaseTrajectory
+from cases.records import BaseCase, stored_as
 
 
 class StageReply(Chosen):
@@ -19,11 +20,41 @@ class StagedTrajectory(BaseTrajectory):
 
 
 class StagedCase(QuestionCase):
-    """``history`` is the scenario, ``section`` the ICD-10 chapter and ``diagnosis_code`` the code."""
+    """``history`` is the scenario."""
 
     required: ClassVar[dict[str, str]] = {"history": "a scenario"}
+    section_title: ClassVar[str] = "ICD-10 chapter"
+    field_titles: ClassVar[dict[str, str]] = BaseCase.field_titles | {
+        "icd_chapter": section_title,
+        "rarity": "Rarity",
+        "diagnosis": "Diagnosis",
+        "diagnosis_code": "Diagnosis code",
+    }
 
     kind: Literal["staged"] = "staged"
+    icd_chapter: Annotated[str, stored_as("section")] = ""
+    rarity: str = ""
+    diagnosis: str = ""
+    # In ICD-10.
+    diagnosis_code: str = ""
+
+    @property
+    def plain_answer(self) -> str:
+        return self.diagnosis
+
+    @property
+    def headline(self) -> str:
+        return self.diagnosis or super().headline
+
+    @property
+    def filed_under(self) -> str:
+        return self.icd_chapter
+
+    def facets(self) -> dict[str, tuple[str, ...]]:
+        return super().facets() | {"rarity": (self.rarity,)}
+
+    def revealing_texts(self) -> list[str]:
+        return [*super().revealing_texts(), self.diagnosis_code]
 
     def with_follow_up(self, unit_id: str) -> Self:
         """Evidence that no stage names comes with the scenario."""

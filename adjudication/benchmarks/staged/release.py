@@ -13,7 +13,11 @@ from cases.formats.benchmark_formats import FORMATS
 
 
 def _case(case: StagedCase) -> Row:
-    return {"scenario": case.history, "evidence": [unit.key for unit in case.opening_units]}
+    return {
+        "scenario": case.history,
+        "section": case.icd_chapter,
+        "evidence": [unit.key for unit in case.opening_units],
+    }
 
 
 def _counts(case: CaseGold) -> dict[str, int]:

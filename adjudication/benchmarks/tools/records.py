@@ -1,10 +1,10 @@
-"""A tool-calling conversation about one question."""
+"""One question for an agent that has tools, and its conversation about it."""
 
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from adjudication.benchmarks.multiple_choice.records import Chosen, QuestionCase
 from adjudication.trajectories.records import BaseTrajectory
-from cases.records import Part, Record
+from cases.records import BaseCase, Part, Record, stored_as
 
 
 class ToolCall(Record):
@@ -47,19 +47,30 @@ class ToolTrajectory(BaseTrajectory):
 
 
 class ToolCase(QuestionCase):
-    """It has one stage. If that has no options, ``diagnosis`` holds the answer, where one is known."""
+    """It has one stage."""
 
     required: ClassVar[dict[str, str]] = {}
+    field_titles: ClassVar[dict[str, str]] = BaseCase.field_titles | {
+        "section": "Section",
+        "answer": "Open answer",
+    }
     shares_material: ClassVar[bool] = True
     may_be_open: ClassVar[bool] = True
 
     kind: Literal["tools"] = "tools"
     history: str = ""
+    section: str = ""
+    # To a question without options, where one is known.
+    answer: Annotated[str, stored_as("diagnosis")] = ""
     explanation: str = ""
 
     @property
-    def headline(self) -> str:
-        return self.title or next((stage.question for stage in self.stages), "")
+    def plain_answer(self) -> str:
+        return self.answer
+
+    @property
+    def filed_under(self) -> str:
+        return self.section
 
     def own_texts(self) -> list[str]:
         return [*super().own_texts(), self.explanation]

@@ -5,10 +5,10 @@ from typing import Any, get_args
 
 from django import forms
 
-from adjudication.benchmarks.workup.records import WorkupCase
+from adjudication.benchmarks.workup.records import Side, WorkupCase
 from adjudication.curation.editor.case_form import CaseForm
 from adjudication.curation.editor.fields import Line, Prose, Rows, Separated, pick
-from cases.records import Evidence, Side
+from cases.records import Evidence
 from scoring.errors import InputError
 from scoring.reveal_order import Tiers, ranks, tiers_from_ranks
 from scoring.values import Lines, Order

@@ -1,14 +1,178 @@
-"""A case with hidden evidence, and a model's turns on it."""
+"""A case with hidden evidence and one localised diagnosis, and a model's turns on it."""
 
-from typing import Literal
+import re
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self
 
 from adjudication.trajectories.records import EpisodeTrajectory
-from cases.records import BaseCase
+from cases.records import BaseCase, Document, Merger, Record
+
+Side = Literal["left", "right", "bilateral", "midline", "not_applicable"]
+Proof = Literal["", "imaging", "histology", "surgery", "laboratory", "follow_up"]
+
+_QUOTED = re.compile(r"[\"“]([^\"“”]{2,120})[\"”]")
+
+
+class Site(Record):
+    side: Side | None = None
+    side_wording: str = ""
+    region: str = ""
+    substructure: str = ""
 
 
 class WorkupCase(BaseCase):
+    required: ClassVar[dict[str, str]] = {"history": "a history", "diagnosis": "a diagnosis"}
+    field_titles: ClassVar[dict[str, str]] = BaseCase.field_titles | {
+        "section": "Section",
+        "area": "Area",
+        "difficulty": "Difficulty",
+        "rarity": "Rarity",
+        "diagnosis": "Diagnosis",
+        "diagnosis_code": "Diagnosis code",
+        "proof": "Proof",
+        "other_sites": "Other sites",
+        "differential": "Differential",
+    }
+    is_dated_by_source: ClassVar[bool] = False
+
     kind: Literal["workup"] = "workup"
+    section: str = ""
+    area: str = ""
+    difficulty: str = ""
+    rarity: str = ""
+    diagnosis: str
+    diagnosis_code: str = ""
+    proof: Proof = ""
+    site: Site = Site()
+    other_sites: tuple[str, ...] = ()
+    differential: tuple[str, ...] = ()
+    # The letters of the differential's entries, where the source gave them.
+    option_letters: tuple[str, ...] = ()
+    # Prose under "0" to "3".
+    diagnosis_rubric: dict[str, str] = {}
+    location_rubric: dict[str, str] = {}
+    # Answers that earn each grade.
+    diagnosis_examples: dict[str, tuple[str, ...]] = {}
+    location_examples: dict[str, tuple[str, ...]] = {}
+    # Groups of units, of which any one is enough.
+    alternatives: tuple[tuple[str, ...], ...] = ()
+
+    @property
+    def is_proved(self) -> bool:
+        return self.proof not in ("", "imaging")
+
+    def rubric(self, of: Literal["diagnosis", "location"]) -> dict[str, str]:
+        """Each grade's prose followed by its examples, as a reader sees it."""
+        prose, examples = getattr(self, f"{of}_rubric"), getattr(self, f"{of}_examples")
+        such_as = {grade: f"For example: {'; '.join(texts)}." for grade, texts in examples.items() if texts}
+        lines = {grade: f"{prose.get(grade, '')} {such_as.get(grade, '')}".strip() for grade in "3210"}
+        return {grade: line for grade, line in lines.items() if line}
+
+    @property
+    def headline(self) -> str:
+        return self.diagnosis
+
+    @property
+    def filed_under(self) -> str:
+        return self.section
+
+    def facets(self) -> dict[str, tuple[str, ...]]:
+        own = {"difficulty": (self.difficulty,), "rarity": (self.rarity,), "proof": (self.proof,)}
+        return super().facets() | own
+
+    def hidden_answers(self) -> tuple[str, ...]:
+        quoted = _QUOTED.findall(self.diagnosis_rubric.get("3", ""))
+        return tuple(filter(None, (self.diagnosis, *self.diagnosis_examples.get("3", ()), *quoted)))
+
+    def diseases(self) -> tuple[str, ...]:
+        return (self.diagnosis, *self.differential)
+
+    def written_texts(self) -> dict[str, list[str]]:
+        return super().written_texts() | {
+            "section": [self.section, self.area],
+            "diagnosis": [self.diagnosis],
+            "site": [self.site.side_wording, self.site.region, self.site.substructure, *self.other_sites],
+            "differential": [*self.differential],
+            "diagnosis rubric": [*self.rubric("diagnosis").values()],
+            "location rubric": [*self.rubric("location").values()],
+        }
+
+    def revealing_texts(self) -> list[str]:
+        return [*super().revealing_texts(), self.diagnosis, self.diagnosis_code]
+
+    def titled_values(self) -> dict[str, object]:
+        values, site = super().titled_values(), self.site
+        values["Site"] = " · ".join(filter(None, (site.side_wording, site.region, site.substructure)))
+        for name in ("diagnosis_rubric", "diagnosis_examples", "location_rubric", "location_examples"):
+            values |= {_title_of_grade(name, grade): getattr(self, name).get(grade) for grade in "3210"}
+        groups = (" or ".join(self.keys[unit] for unit in group) for group in self.alternatives)
+        return values | {"Alternatives": tuple(groups)}
+
+    def with_references(self, new_id: Mapping[str, str]) -> Self:
+        groups = (tuple(new_id[unit] for unit in group if unit in new_id) for group in self.alternatives)
+        return self.model_copy(update={"alternatives": tuple(group for group in groups if len(group) > 1)})
+
+    def tidied(self) -> Self:
+        letters = self.option_letters if len(self.option_letters) == len(self.differential) else ()
+        return super().tidied().model_copy(update={"option_letters": letters})
+
+    def merger(self, mine: Self, theirs: Self) -> Merger:
+        return _ReferenceMerger(self, mine, theirs)
 
 
 class WorkupTrajectory(EpisodeTrajectory):
     kind: Literal["workup"] = "workup"
+
+
+def _title_of_grade(field: str, grade: object) -> str:
+    return f"{field.replace('_', ' ').capitalize()}, grade {grade}"
+
+
+@dataclass(frozen=True)
+class _WordedSide:
+    """The two merge as one value."""
+
+    wording: str
+    side: Side | None
+
+    def __str__(self) -> str:
+        is_plain = self.wording.lower() == (self.side or "").replace("_", " ")
+        return self.wording if is_plain else "\n".join(filter(None, (self.wording, self.side)))
+
+
+class _ReferenceMerger(Merger):
+    def __init__(self, base: WorkupCase, mine: WorkupCase, theirs: WorkupCase) -> None:
+        self.mine, self.theirs = mine, theirs
+        # A code belongs to its diagnosis, and letters to their differential.
+        self.both_rediagnosed = base.diagnosis not in (mine.diagnosis, theirs.diagnosis)
+
+    def add_to(self, documents: list[Document]) -> None:
+        for document in documents:
+            site = document["site"]
+            site["side"] = _WordedSide(site.pop("side_wording"), site["side"])
+            del document["option_letters"]
+            if self.both_rediagnosed:
+                del document["diagnosis_code"]
+
+    def take_from(self, merged: Document) -> None:
+        worded = merged["site"]["side"]
+        merged["site"] |= {"side": worded.side, "side_wording": worded.wording}
+        if self.both_rediagnosed:
+            same = (each for each in (self.mine, self.theirs) if each.diagnosis == merged["diagnosis"])
+            merged["diagnosis_code"] = next((each.diagnosis_code for each in same if each.diagnosis_code), "")
+        lettered = (
+            each for each in (self.theirs, self.mine) if [*each.differential] == merged["differential"]
+        )
+        merged["option_letters"] = next((each.option_letters for each in lettered), ())
+
+    def label(self, path: tuple[Hashable, ...]) -> str:
+        match path:
+            case (str(name), grade, *_) if name.endswith(("_rubric", "_examples")):
+                return _title_of_grade(name, grade)
+            case ("site", name):
+                return str(name).capitalize()
+        return ""
+
+    def is_prose(self, path: tuple[Hashable, ...]) -> bool:
+        return str(path[0]).endswith("_rubric")

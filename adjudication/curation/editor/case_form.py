@@ -32,8 +32,11 @@ class CaseForm(PartialForm, Generic[AnyCase]):
 
     def __init__(self, data: Any, key: str, record: AnyCase, **more: Any) -> None:
         self.record = record
-        self._stored = self.base_fields.keys() & type(record).model_fields.keys()
-        super().__init__(data, {name: getattr(record, name) for name in self._stored} | {"key": key} | more)
+        self._stored = {
+            field: name for field, name in record.field_names().items() if field in self.base_fields
+        }
+        initial = {field: getattr(record, name) for field, name in self._stored.items()}
+        super().__init__(data, initial | {"key": key} | more)
         self.units = [self.unit_form(data, unit) for unit in record.evidence]
         self.parts: list[PartialForm] = [*self.units]
 
@@ -71,7 +74,10 @@ class CaseForm(PartialForm, Generic[AnyCase]):
 
     def edited(self) -> tuple[str, AnyCase]:
         changes = self.changes()
-        update = {name: changes[name] for name in changes.keys() & self._stored - {"history"}}
+        update = {
+            self._stored[field]: changes[field]
+            for field in changes.keys() & self._stored.keys() - {"history"}
+        }
         update["evidence"] = tuple(form.edited() for form in self.units)
         record = self.with_own_changes(self.record.model_copy(update=update))
         if "history" in changes:

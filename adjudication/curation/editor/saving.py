@@ -48,7 +48,7 @@ class Outcome:
 def save_from_editor(page: Page, data: QueryDict, uploads: list[UploadedFile], *, by: Member) -> Outcome:
     form = form_for(data, page.key, page.record)
     key, mine = form.edited()
-    sent = page._replace(key=key, record=edits.tidied(mine), version=0)
+    sent = page._replace(key=key, record=mine.tidied(), version=0)
     action, _, target = data.get("action", "").partition(":")
     choices = Choices(data.getlist("keep-mine"), data.getlist("keep-theirs"))
     outcome = Outcome(None, sent, problems=form.all_problems(), rejected=form.rejected())

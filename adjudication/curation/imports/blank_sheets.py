@@ -1,9 +1,8 @@
 """Spreadsheets to start from. Their example rows import, in this order."""
 
-from adjudication.benchmarks.workup.records import WorkupCase
+from adjudication.benchmarks.workup.records import Site, WorkupCase
 from cases.formats.case_sheet import write_case_sheet
 from cases.formats.sheet_writing import SheetFormat, write_sheet
-from cases.records import Site
 
 TEMPLATES = ("cases", "answers", "reads")
 _EXAMPLE = WorkupCase(

@@ -40,7 +40,7 @@ _CASE = _fields(
     extra=_fields("case_url clinical_history_redacted"),
 )
 _QUESTIONS = _CASE | _fields(
-    "explanation",
+    "explanation icd_chapter answer",
     stages=_each(_fields("id label question options key evidence")),
     evidence=_each(_UNIT | _fields("", extra=_fields("url"))),
     # The ids and addresses of the source's article or case.
@@ -50,7 +50,7 @@ _FINDINGS = _each(_fields("text start evidence"))
 _CASES: dict[Benchmark, Fields] = {
     "workup": _CASE,
     "staged": _QUESTIONS,
-    "explained": _CASE | {"explanations": _each(_fields("diagnosis", findings=_FINDINGS))},
+    "explained": _CASE | _fields("specialty", explanations=_each(_fields("diagnosis", findings=_FINDINGS))),
     "tools": _QUESTIONS,
 }
 # No reason, which is free text, and no time, which tells when someone works.

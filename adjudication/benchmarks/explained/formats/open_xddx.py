@@ -7,6 +7,7 @@ from typing import Any
 
 from adjudication.benchmarks.explained.formats.literals import Literal, Pairs, as_literal, parse_literal
 from adjudication.benchmarks.explained.records import ExplainedCase, Explanation, Finding
+from adjudication.benchmarks.former_fields import in_former_order
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
 from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource
 from cases.formats.fields import Fields, as_number, is_absent, with_id, with_texts
@@ -74,11 +75,11 @@ def read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> E
         Explanation(diagnosis=diagnosis, findings=[_finding(diagnosis, text, note, stated) for text in texts])
         for diagnosis, texts in reference
     ]
-    section = fields.filled("specialty")
+    specialty = fields.filled("specialty")
     extra = ours.detached("extra").rest() | fields.rest()
     case = ExplainedCase(
         history=note,
-        section=section,
+        specialty=specialty,
         published=published_in(extra),
         evidence=units,
         explanations=explanations,
@@ -163,10 +164,11 @@ def write_case(case_id: str, case: ExplainedCase, path_of: PathOf) -> dict[str, 
         "rationale_num": sum(map(len, reference.values())),
         "interpretation": reference,
     }
-    entry = with_texts(with_id(case.extra, case_id, ID_FIELDS) | known, {"specialty": case.section})
-    given = {"history": case.history, "section": case.section, "published": published_in(entry)}
+    entry = with_texts(with_id(case.extra, case_id, ID_FIELDS) | known, {"specialty": case.specialty})
+    given = {"history": case.history, "specialty": case.specialty, "published": published_in(entry)}
+    ours = in_former_order(own_fields(case, given))
     lists = {"evidence": write_units(case.evidence, path_of), "findings": _placed_findings(case)}
-    return with_ours(entry, own_fields(case, given) | {name: each for name, each in lists.items() if each})
+    return with_ours(entry, ours | {name: each for name, each in lists.items() if each})
 
 
 def _placed_findings(case: ExplainedCase) -> list[dict[str, Any]]:

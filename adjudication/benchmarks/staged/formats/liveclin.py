@@ -16,7 +16,7 @@ from scoring.letters import letter_of
 from scoring.text import normalise
 
 ID_FIELDS = ("pmc", "pmid", "doi")
-CASE_FIELDS = {"title": "title", "section": "Level1", "diagnosis_code": "ICD-10"}
+CASE_FIELDS = {"title": "title", "icd_chapter": "Level1", "diagnosis_code": "ICD-10"}
 
 
 def read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> StagedCase:

@@ -61,7 +61,7 @@ def read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> T
     if tags and fields.peek("categories") == list(tags):
         fields.take("categories")
     case = ToolCase(
-        diagnosis="" if key else answer,
+        answer="" if key else answer,
         explanation=fields.filled("explanation"),
         tags=tags,
         published=published_in(fields.rest()),
@@ -106,7 +106,7 @@ def _tags(categories: object) -> tuple[str, ...]:
 def write_case(case_id: str, case: ToolCase, path_of: PathOf) -> dict[str, Any]:
     stage = case.stages[0]
     text = with_options(stage.question, stage.options)
-    answer = stage.key if stage.options else case.diagnosis
+    answer = stage.key if stage.options else case.answer
     entry = with_id(case.extra, case_id, ID_FIELDS) | {"question": text}
     entry = with_texts(entry, {"answer": answer, "explanation": case.explanation})
     if _tags(entry.get("categories")) != case.tags:
@@ -114,7 +114,7 @@ def write_case(case_id: str, case: ToolCase, path_of: PathOf) -> dict[str, Any]:
     if paths := _written_paths(case, path_of):
         entry["images"] = list(paths)
 
-    given = {"diagnosis": "" if stage.options else answer, "explanation": case.explanation}
+    given = {"answer": "" if stage.options else answer, "explanation": case.explanation}
     ours = own_fields(
         case, given | {"tags": _tags(entry.get("categories")), "published": published_in(entry)}
     )

@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from adjudication.benchmarks.workup.formats.ddx_trace_cases import SITE_FIELDS
-from adjudication.benchmarks.workup.records import WorkupCase
+from adjudication.benchmarks.workup.records import Site, WorkupCase
 from cases.formats.fields import merged, plain_number
-from cases.records import Evidence, Picture, Site
+from cases.records import Evidence, Picture
 from scoring.digests import digest
 
 

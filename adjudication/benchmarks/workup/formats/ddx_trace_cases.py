@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource, read_evidence
-from adjudication.benchmarks.workup.records import WorkupCase
+from adjudication.benchmarks.workup.records import Proof, Site, WorkupCase
 from cases.formats.fields import Fields
 from cases.formats.publication import FileDates
 from cases.formats.sides import parse_side
 from cases.formats.spreadsheet import plain_id
-from cases.records import Proof, Sex, Site
+from cases.records import Sex
 from scoring.errors import InputError
 from scoring.text import normalise
 from scoring.values import Groups, Lines, unit_named
