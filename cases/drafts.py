@@ -15,13 +15,14 @@ from cases.project_checks import findings_for
 from cases.records import BaseCase, last_number
 from cases.removed_images import RemovedImages
 from cases.revisions import (
+    benchmark_of,
     check_benchmark,
     discard_staged,
-    kind_of,
     mark_changed,
     published_cases,
     published_revisions,
     revise,
+    settle_benchmark,
 )
 from cases.source_copies import in_step_with_edits
 from cases.unused_images import delete_unused, images_in
@@ -29,7 +30,6 @@ from projects import audit
 from projects.models import Member, Project
 from projects.transactions import writing
 from projects.versions import StaleError, require_seen
-from scoring.benchmarks import Benchmark
 from scoring.errors import InputError
 from scoring.text import normalise
 
@@ -41,10 +41,10 @@ class GoneError(StaleError):
         super().__init__("The draft has been finished or discarded meanwhile. Open the case, and try again.")
 
 
-def start_case(by: Member, kind: Benchmark | None = None) -> Draft:
+def start_case(by: Member, kind: str | None = None) -> Draft:
     """Of the project's own kind, unless it has no case yet and another is given."""
     with writing(by.project):
-        kind = kind or kind_of(by.project)
+        kind = kind or benchmark_of(by.project).name
         check_benchmark(by.project, kind)
         taken = {
             *by.project.cases.values_list("key", flat=True),
@@ -76,7 +76,7 @@ def start_change(case: Case, *, by: Member, back_to: Revision | None = None) -> 
         return draft
 
 
-def carry_on(draft_id: int, case: Case | None, kind: Benchmark, *, by: Member) -> Draft:
+def carry_on(draft_id: int, case: Case | None, kind: str, *, by: Member) -> Draft:
     """Where typing goes that was meant for a draft that has been finished or discarded."""
     if case:
         return start_change(case, by=by)
@@ -136,7 +136,7 @@ def next_unit_id(draft: Draft) -> str:
 
 
 def next_number(draft: Draft) -> int:
-    """Answers and colleagues' open editors name evidence and stages by id, so an id is never used twice."""
+    """Answers and colleagues' open editors name a case's parts by id, so an id is never used twice."""
     earlier = published_revisions(draft.project).filter(case=draft.case) if draft.case else []
     return max(draft.last_unit, last_number(revision.record for revision in earlier)) + 1
 
@@ -241,7 +241,7 @@ def _let_go(project: Project, hashes: set[str]) -> None:
 
 
 def _create_case(draft: Draft, by: Member) -> Case:
-    check_benchmark(draft.project, draft.record.kind)
+    settle_benchmark(draft.project, draft.record.kind)
     discard_staged(draft.project)
     case, created = draft.project.cases.get_or_create(key=draft.key)
     if not created:

@@ -28,7 +28,13 @@ from cases.models import Case, CaseImport, Revision
 from cases.purged_cases import cleaned_case
 from cases.records import BaseCase, Picture
 from cases.removed_images import RemovedImages
-from cases.revisions import check_benchmark, discard_staged, published_revisions, require_no_purge_since
+from cases.revisions import (
+    check_benchmark,
+    discard_staged,
+    published_revisions,
+    require_no_purge_since,
+    settle_benchmark,
+)
 from cases.sheet_pictures import read_sheet_pictures
 from cases.shown_pictures import keep_pictures
 from cases.source_pictures import store_pictures
@@ -352,12 +358,10 @@ def _overwritten(changes: list[CaseChange], history: dict[str, list[Revision]]) 
     for change in changes:
         if (current := change.replaces) and not current.imported_in_id:
             imported = _known_states(history[change.key])[1:]
-            theirs = [
-                name
-                for name, value in current.record
-                if not imported or getattr(imported[0].record, name) != value
-            ]
-            if any(getattr(change.record, name) != getattr(current.record, name) for name in theirs):
+            first = dict(imported[0].record) if imported else None
+            now, new = dict(current.record), dict(change.record)
+            theirs = [name for name in now | new if first is None or first.get(name) != now.get(name)]
+            if any(new.get(name) != now.get(name) for name in theirs):
                 warnings.append(
                     f"Case {change.key} replaces a curator's changes, "
                     f"which stay in revision {current.number}."
@@ -416,6 +420,7 @@ def _publish(batch: CaseImport, plan: ImportPlan, by: Member | None) -> None:
         require_no_purge_since(plan.purges, batch.project)
         if not CaseImport.objects.filter(pk=batch.pk).update(published_at=timezone.now()):
             raise StaleError(_OVERTAKEN)
+        settle_benchmark(batch.project, plan.changes[0].record.kind)
         Case.objects.filter(revisions__imported_in=batch).update(
             current=Subquery(batch.revisions.filter(case=OuterRef("pk")).values("pk")),
             change_count=count_change(batch.project),

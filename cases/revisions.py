@@ -4,13 +4,15 @@ from collections.abc import Iterable
 from typing import cast
 
 from django.db.models import F, Q, QuerySet
+from django.http import HttpRequest
+from django.utils.functional import SimpleLazyObject
 
-from cases.benchmark_types import BenchmarkType, benchmark_type
+from cases.benchmark_types import DEFAULT_KIND, BenchmarkType, benchmark_type
 from cases.models import Case, CaseImport, Revision
 from cases.records import BaseCase
 from projects import audit
 from projects.models import Member, Project
-from projects.transactions import count_change, writing
+from projects.transactions import count_change, while_locked, writing
 from projects.versions import require_seen
 from scoring.benchmarks import TITLES, Benchmark
 from scoring.errors import InputError
@@ -25,21 +27,33 @@ def active_cases(project: Project) -> QuerySet[Case]:
 
 
 def benchmark_of(project: Project) -> BenchmarkType:
-    return benchmark_type(kind_of(project))
+    """The kind of its cases, or the default kind while it has none. Only that second answer costs a query."""
+    return benchmark_type(_settled_kind(project) or DEFAULT_KIND)
 
 
 def kind_of(project: Project) -> Benchmark:
-    """The kind of its cases. A project that has none yet counts as one of workups."""
-    return _kind_of_cases(project) or "workup"
+    return cast(Benchmark, benchmark_of(project).name)
 
 
-def check_benchmark(project: Project, kind: Benchmark) -> None:
-    """Call before adding a case."""
-    if (own := _kind_of_cases(project)) and own != kind:
+def check_benchmark(project: Project, kind: str) -> None:
+    """Refuses a case of another kind than the project's, before any work is spent on it."""
+    if (own := _settled_kind(project)) and own != kind:
         raise InputError(
-            f"This project holds {TITLES[own].lower()}, and cannot take {TITLES[kind].lower()} too. "
-            "Use a project of their own."
+            f"This project holds {benchmark_type(own).title.lower()}, "
+            f"and cannot take {benchmark_type(kind).title.lower()} too. Use a project of their own."
         )
+
+
+def settle_benchmark(project: Project, kind: str) -> None:
+    """Call this inside the ``writing`` that publishes a case. The first one decides for good."""
+    Project.objects.filter(pk=project.pk, kind="").update(kind=kind)
+    check_benchmark(project, kind)
+
+
+def current_benchmark(request: HttpRequest) -> dict[str, object]:
+    """Gives every page of a project its ``benchmark``."""
+    member = getattr(request, "member", None)
+    return {"benchmark": SimpleLazyObject(lambda: benchmark_of(member.project))} if member else {}
 
 
 def require_benchmark(project: Project, what: str, *kinds: Benchmark) -> None:
@@ -48,8 +62,15 @@ def require_benchmark(project: Project, what: str, *kinds: Benchmark) -> None:
         raise InputError(f"{what} is for {allowed}, and this project holds {TITLES[own].lower()}.")
 
 
-def _kind_of_cases(project: Project) -> Benchmark | None:
-    return cast(Benchmark | None, published_cases(project).values_list("current__kind", flat=True).first())
+def _settled_kind(project: Project) -> str:
+    """A kind never changes, so only a blank can be out of date."""
+    if project.kind:
+        return project.kind
+    kind = Project.objects.filter(pk=project.pk).values_list("kind", flat=True).first() or ""
+    # What is read under the lock may yet be undone.
+    if while_locked(project) is None:
+        project.kind = kind
+    return kind
 
 
 def published_revisions(project: Project) -> QuerySet[Revision]:
