@@ -17,6 +17,7 @@ from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.models import CaseStanding, Exposure, ExposureType, Question
 from cases.models import Case, Revision
 from cases.records import Evidence, Picture
+from cases.revisions import settle_benchmark
 from projects.membership import add_member, create_project
 from projects.models import Member, Project, Role, User
 from projects.progress import in_batches, silent
@@ -103,6 +104,7 @@ def add_cases(project: Project, records: dict[str, WorkupCase]) -> list[Case]:
         Revision(case=case, number=1, kind="workup", data=records[case.key].model_dump(mode="json"))
         for case in cases
     )
+    settle_benchmark(project, "workup")
     only_revision = Revision.objects.filter(case=OuterRef("pk")).values("pk")
     project.cases.filter(current=None).update(current=Subquery(only_revision))
     return cases

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 from cases.checks.diagnosis_names import Name, Text, is_inside, names_of
 from cases.checks.findings import Check, Finding, finding
-from cases.checks.passages import answers_of, seen_by_agents, seen_by_blind_readers
+from cases.checks.passages import seen_by_agents, seen_by_blind_readers
 from cases.records import BaseCase
 from cases.vocabulary import Span, lines
 from scoring.text import normalise
@@ -22,7 +22,7 @@ def names_an_answer(text: str, answers: tuple[str, ...]) -> bool:
 
 
 def _names(record: BaseCase) -> list[Name]:
-    return _names_of_all(answers_of(record))
+    return _names_of_all(record.hidden_answers())
 
 
 def _names_of_all(answers: tuple[str, ...]) -> list[Name]:
@@ -46,7 +46,7 @@ def leaks(record: BaseCase) -> Iterator[Finding]:
                 f"“{quoted}” in {passage.place} gives the diagnosis away, and {who} see it. {remedy}.",
                 passage.id,
                 wording,
-                normalise(record.diagnosis),
+                normalise(record.headline),
                 [passage.sentence(span) for span in spans],
                 redactable=in_history,
                 spans=tuple(spans) if in_history else (),

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from adjudication.benchmarks.explained.records import ExplainedCase
-from adjudication.benchmarks.multiple_choice.records import QuestionCase
 from cases import agent_view
 from cases.records import BaseCase
 from cases.vocabulary import Span
@@ -53,19 +51,7 @@ def all_passages(record: BaseCase) -> Iterator[Passage]:
     yield Passage("history", "the history", record.history)
     if isinstance(kept := record.extra.get(KEPT_HISTORY), str):
         yield Passage(KEPT_HISTORY, "the history kept from before a redaction", kept)
-    site = record.site
-    fields = {
-        "title": [record.title],
-        "section": [record.section, record.area],
-        "source": [record.source],
-        "tags": [*record.tags],
-        "diagnosis": [record.diagnosis],
-        "site": [site.side_wording, site.region, site.substructure, *record.other_sites],
-        "differential": [*record.differential],
-        "diagnosis rubric": [*record.rubric("diagnosis").values()],
-        "location rubric": [*record.rubric("location").values()],
-    }
-    for name, texts in fields.items():
+    for name, texts in record.written_texts().items():
         yield Passage(name, f"the {name}", "\n".join(texts))
     for id_, part in record.own_parts().items():
         if part.is_written:
@@ -97,25 +83,8 @@ class Place(NamedTuple):
     answers: tuple[str, ...] = ()
 
 
-_QUOTED = re.compile(r"[\"“]([^\"“”]{2,120})[\"”]")
-
-
-def answers_of(record: BaseCase) -> tuple[str, ...]:
-    """The diagnosis, and whatever else earns full marks."""
-    answers = [
-        record.diagnosis,
-        *record.diagnosis_examples.get("3", ()),
-        *_QUOTED.findall(record.diagnosis_rubric.get("3", "")),
-    ]
-    if isinstance(record, QuestionCase):
-        answers += (stage.options.get(stage.key, "") for stage in record.stages)
-    if isinstance(record, ExplainedCase):
-        answers += (each.diagnosis for each in record.explanations)
-    return tuple(filter(None, answers))
-
-
 def places_in(record: BaseCase) -> list[Place]:
-    answers = answers_of(record)
+    answers = record.hidden_answers()
     places: dict[str, Place] = {}
 
     def add(place: Place) -> None:

@@ -10,7 +10,6 @@ from itertools import count
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
-from adjudication.benchmarks.multiple_choice.records import QuestionCase
 from cases.identifiers.field_titles import Holds, cell_spans, held_under
 from cases.identifiers.file_names import PICTURE_ENDINGS, neutral_name
 from cases.identifiers.name_words import is_listed_name, is_ordinary
@@ -60,7 +59,7 @@ class Sieve:
     def case(self, case: Case) -> Case:
         """Nothing that a question rests on changes."""
         self._wordings, self.identities = set(), set()
-        is_published = case.kind != "workup" or bool(case.source or case.extra.keys() & {"case_url", "doi"})
+        is_published = case.is_dated_by_source or bool(case.source or case.extra.keys() & {"case_url", "doi"})
         dated = {name: value for name, value in case.extra.items() if is_published and name.lower() == "date"}
         sifted = with_unread_changed(case, self.fields)
         if dated:
@@ -206,7 +205,7 @@ def with_unread_changed(case: Case, change: Callable[[dict[str, Any]], dict[str,
         new = {name: change(value) for name, value in unread.items()}
         return part if new == unread else part.model_copy(update=new)
 
-    lists = ("evidence", "figures", *["stages"] * isinstance(case, QuestionCase))
+    lists = case.lists_with_extra
     parts = {name: tuple(map(changed, getattr(case, name))) for name in lists}
     result: Case = changed(case)
     return (

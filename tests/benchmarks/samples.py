@@ -18,7 +18,7 @@ from adjudication.benchmarks.tools.records import Message, ToolCall, ToolCase, T
 from adjudication.trajectories.records import RunSettings
 from cases.formats.pictures import picture_of_png
 from cases.records import Evidence
-from cases.revisions import mark_changed
+from cases.revisions import mark_changed, settle_benchmark
 from cases.stored_pictures import store_picture
 from projects.transactions import writing
 from scoring.highlights import anchor
@@ -129,6 +129,7 @@ def tool_trajectory(case, letter="B", result='{"cardiothoracic_ratio": 0.58}'):
 
 def add_case(project, record, key="c1"):
     with writing(project):
+        settle_benchmark(project, record.kind)
         case = project.cases.create(key=key)
         case.current = case.revisions.create(number=1, kind=record.kind, data=record.model_dump(mode="json"))
         case.save()

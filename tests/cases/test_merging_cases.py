@@ -39,7 +39,7 @@ def test_every_addition_and_removal_of_both_holds_unless_they_are_asked(kind):
         unit, fresh = chance.choice([*case.keys, "u1"]), f"u{max(last_number([case]) + 1, 9)}"
         updates = [
             {"history": f"{case.history} Then {word()}."},
-            {"diagnosis": word()},
+            {"answer" if kind is ToolCase else "diagnosis": word()},
             {"tags": (*case.tags[chance.randrange(2) :], word())},
             {"evidence": changed(case.evidence, lambda each: {"findings": (*each.findings, word())})},
             {"evidence": changed(case.evidence, lambda each: {"rank": float(chance.randrange(3))})},
