@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pkgutil import resolve_name
@@ -14,8 +14,10 @@ from scoring.errors import InputError
 if TYPE_CHECKING:
     from django.urls import URLPattern, URLResolver
 
+    from adjudication.gold.case_data import TrajectoryData
     from adjudication.gold.labels import CaseGold, Label
     from adjudication.gold.questions import QuestionKind
+    from adjudication.judges.spec import Judges
     from adjudication.releases.contents.spec import ReleaseSpec
     from adjudication.results.metrics import MetricSet
     from adjudication.trajectories.records import BaseTrajectory
@@ -49,6 +51,8 @@ class BenchmarkType:
     # A hash of what a case's rubrics were written for. Once gold changes it, grading waits for a curator.
     rubrics_rest_on: Callable[[Any], str] = lambda case: ""
     metrics: MetricSet
+    # None for a kind that is marked without an automatic judge.
+    judges: Judges | None = None
     release: ReleaseSpec
     # The dotted path of its `Pages`, which need Django and so are loaded late.
     web: str
@@ -88,6 +92,10 @@ class Pages:
     """What a kind adds to the site. Its templates are in its folder, under templates/NAME/."""
 
     urls: Sequence[URLPattern | URLResolver] = ()
+    # How a trajectory was marked, for its page. By default, what is settled about it.
+    markings: Callable[[CaseGold[Any], TrajectoryData[Any, Any]], Iterable[object]] | None = None
+    # The default shows `judges.markings.Marking`s.
+    markings_template: str = "judges/_markings.html"
 
 
 @cache

@@ -7,8 +7,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from adjudication.episodes.chat.arguments import ChatOptionsSerializer
+from adjudication.judges.audit import audit_judges
 from adjudication.judges.tasks import start_judging
 from adjudication.judges.trials import grade_answers
+from adjudication.review.visibility import EVERYTHING, reveal
 from projects.api_base import JobSerializer, ProjectAPIView
 
 
@@ -40,3 +42,12 @@ class Judge(ProjectAPIView):
     def post(self, request: Request, slug: str) -> Response:
         """Start asking a language model for the grades that it has not given yet."""
         return self.accepted(start_judging(self.me, **self.valid(JudgeSerializer)))
+
+
+class JudgeAudit(ProjectAPIView):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, slug: str) -> Response:
+        """Each automatic judge against the grades that physicians have settled."""
+        report = audit_judges(self.me.project)
+        reveal(self.me, EVERYTHING)
+        return Response(report)

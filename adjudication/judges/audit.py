@@ -1,38 +1,42 @@
-"""How each automatic judge's grades compare with those that physicians have settled."""
+"""How each automatic judge's answers compare with those that physicians have settled."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import takewhile
+from statistics import fmean
 from typing import Any
 
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.judges.answers import GRADE_KINDS, answers_in
-from adjudication.judges.explaining import said_by
+from adjudication.judges.grades import OWN_JUDGES
 from adjudication.judges.llm_grades import current_grades
-from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
+from adjudication.judges.spec import Audit, AuditedQuestion
+from adjudication.judges.verdicts import with_verdicts
 from adjudication.results.case_scores import gold_for_scoring
 from adjudication.review.allocation.plans import current_plans
 from adjudication.review.loading import load_case_data
 from adjudication.trajectories.runs import published_runs
-from cases.revisions import active_cases, require_benchmark
+from cases.revisions import active_cases, benchmark_of
 from projects.models import Project
 from projects.transactions import snapshot
-from scoring.agreement import Item, RatingTable, cohen_kappa
-from scoring.intervals import Bounds, bounded_mean, pooled_ratio
+from scoring.agreement import UNDEFINED, Item, RatingTable, cohen_kappa
+from scoring.errors import InputError
+from scoring.intervals import SIGNED, Bounds, bounded_mean, pooled_ratio
 from scoring.protocol import AUTOMATIC_JUDGES
 from scoring.sampling import Plan, drawn_order
-from scoring.text import is_padding
+from scoring.values import Value
 
-GRADES = (0, 1, 2, 3)
-GAPS = Bounds(GRADES[0], GRADES[-1]).of_difference
-WORST = 20
+_GRADES = (0, 1, 2, 3)
+_GRADE_GAPS = Bounds(_GRADES[0], _GRADES[-1]).of_difference
+# The second is the judge's, where both chose a part of the reference, but not the same one.
+_MATCH, OTHER_MATCH = "match", "other_match"
+_WORST = 20
 
 
 @dataclass(frozen=True)
-class Pair:
-    """One answer of one trajectory. Either grade may be missing."""
+class _Pair:
+    """One answer of one trajectory. Either side may be missing."""
 
     case_id: str
     run: int
@@ -40,15 +44,36 @@ class Pair:
     subject: str
     text: str
     is_final: bool
-    automatic: int | None
+    automatic: Value | None
     sure: bool | None
     reason: str
-    physicians: int | None
+    physicians: Value | None
     source: str
+
+    @property
+    def question(self) -> tuple[str, str, str]:
+        return self.case_id, self.kind, self.subject
+
+    @property
+    def is_compared(self) -> bool:
+        return self.automatic is not None and self.physicians is not None
+
+    @property
+    def is_exact(self) -> bool:
+        return bool(self.automatic == self.physicians)
+
+
+def audit_of(project: Project) -> Audit:
+    benchmark = benchmark_of(project)
+    if not (benchmark.judges and benchmark.judges.audit):
+        raise InputError(
+            f"This project holds {benchmark.title.lower()}, which have no automatic judge to audit."
+        )
+    return benchmark.judges.audit
 
 
 def audit_judges(project: Project) -> dict[str, Any]:
-    require_benchmark(project, "The judges' audit", "workup")
+    audit = audit_of(project)
     with snapshot():
         cases_data, llm = load_case_data(project, active_cases(project)), current_grades(project)
         names, plans = dict(published_runs(project).values_list("number", "name")), current_plans(project)
@@ -58,108 +83,151 @@ def audit_judges(project: Project) -> dict[str, Any]:
         number: _sample(plans.get(number, Plan()), [c.data.case_id for c, a in played if a.run == number])
         for number in names
     }
-    judges = []
+    questions, judges = {each.kind.name: each for each in audit.questions}, []
     for judge in AUTOMATIC_JUDGES:
-        pairs = [pair for case, trajectory in played for pair in _pairs(case, trajectory, judge)]
-        if pairs:
-            judges.append({"judge": judge, **_agreement(pairs), "bias": _bias(pairs, names, samples)})
+        if pairs := [pair for case, trajectory in played for pair in _pairs(audit, case, trajectory, judge)]:
+            bias = _bias(questions, pairs, names, samples)
+            judges.append({"judge": judge, **_agreement(questions, pairs), "bias": bias})
     return {"synthetic": project.is_synthetic, "judges": judges}
+
+
+def categories_of(question: AuditedQuestion) -> dict[Value, str]:
+    """The rows and columns of its confusion matrix, with their titles."""
+    if not question.options:
+        return {grade: str(grade) for grade in _GRADES}
+    matches = {_MATCH: "Match", OTHER_MATCH: "Another match"} if question.kind.choices else {}
+    return {**matches, **question.options}
 
 
 def _sample(plan: Plan, case_ids: list[str]) -> list[str]:
     return [] if plan.seed is None else drawn_order(plan.seed, case_ids)[: plan.reach]
 
 
-def _pairs(case: CaseGold, trajectory: TrajectoryData, judge: str) -> Iterator[Pair]:
-    if judge not in trajectory.verdicts:
-        return
-    for place, answer in enumerate(answers_in(trajectory)):
-        if answer.kind.by_definition(case.reference, answer.subject) is not None:
+def _pairs(audit: Audit, case: CaseGold, trajectory: TrajectoryData[Any], judge: str) -> Iterator[_Pair]:
+    for said in audit.answers(case, trajectory, judge):
+        if said.kind.by_definition(case.reference, said.subject) is not None:
             continue
-        said = said_by(judge, trajectory.verdicts[judge], answer, is_final=place == 0)
-        settled = case.grade(answer.kind, answer.subject)
-        yield Pair(
+        settled = case.grade(said.kind, said.subject)
+        yield _Pair(
             case_id=case.data.case_id,
             run=trajectory.run,
-            kind=answer.kind.name,
-            subject=answer.subject,
-            text=" · ".join(part for part in answer.parts if not is_padding(part)),
-            is_final=place == 0 or answer.kind is not GRADE_KINDS[0],
-            automatic=said.score,
+            kind=said.kind.name,
+            subject=said.subject,
+            text=said.text,
+            is_final=said.is_final,
+            automatic=said.value,
             sure=said.sure,
             reason=said.reason,
-            physicians=int(settled[0]) if settled else None,
+            physicians=settled[0] if settled else None,
             source=settled[1].value if settled else "",
         )
 
 
-def _gap(pair: Pair) -> int | None:
-    return None if pair.automatic is None or pair.physicians is None else pair.automatic - pair.physicians
+def _cell(question: AuditedQuestion, pair: _Pair) -> tuple[Value, Value]:
+    """Its row, which is the physicians', and its column. They are the same only if the answers are."""
+    if not question.options:
+        return pair.physicians, pair.automatic
+    row, column = (each if each in question.options else _MATCH for each in (pair.physicians, pair.automatic))
+    return row, OTHER_MATCH if row == column and not pair.is_exact else column
 
 
-def _agreement(pairs: Sequence[Pair]) -> dict[str, Any]:
-    # An answer that several runs gave counts once, unless an imported judge graded it differently.
-    distinct: dict[object, Pair] = {}
+def _gap(question: AuditedQuestion, pair: _Pair) -> int:
+    """By how much the judge was the more generous: in grades, or else by 1 for credit against none."""
+    row, column = _cell(question, pair)
+    if not question.options:
+        return int(column - row)
+    credited = {_MATCH, OTHER_MATCH, *question.credited}
+    return (column in credited) - (row in credited)
+
+
+def _agreement(questions: dict[str, AuditedQuestion], pairs: Sequence[_Pair]) -> dict[str, Any]:
+    # An answer that several runs gave counts once, unless the judge treated it differently.
+    distinct: dict[object, _Pair] = {}
     for pair in pairs:
-        if _gap(pair) is not None:
-            distinct.setdefault((pair.case_id, pair.kind, pair.subject, pair.automatic), pair)
+        if pair.is_compared:
+            distinct.setdefault((pair.question, pair.automatic), pair)
     compared = list(distinct.values())
-    wrong = sorted(filter(_gap, compared), key=lambda pair: (-abs(_gap(pair) or 0), not pair.sure))
+    unjudged = {each.question for each in pairs if each.physicians is not None}
+    left = Counter(kind for _, kind, _ in unjudged - {each.question for each in compared})
+    kinds = []
+    for name, question in questions.items():
+        own = [pair for pair in compared if pair.kind == name]
+        if question.options and (own or left[name]):
+            coverage = {"categories": list(categories_of(question)), "unjudged": left[name]}
+            kinds.append(_of_kind(question, own) | coverage)
+        elif own:
+            kinds.append(_of_kind(question, own))
+    wrong = [pair for pair in compared if not pair.is_exact]
+    wrong.sort(key=lambda pair: (-abs(_gap(questions[pair.kind], pair)), not pair.sure))
     return {
         **_exact(compared),
         "grade_sources": dict(sorted(Counter(pair.source for pair in compared).items())),
-        "kinds": [
-            _of_kind(kind.name, own)
-            for kind in GRADE_KINDS
-            if (own := [pair for pair in compared if pair.kind == kind.name])
-        ],
-        "worst": [asdict(pair) for pair in wrong[:WORST]],
+        "kinds": kinds,
+        "worst": [asdict(pair) for pair in wrong[:_WORST]],
     }
 
 
-def _exact(pairs: Sequence[Pair]) -> dict[str, Any]:
-    return {"n": len(pairs), "exact": sum(_gap(pair) == 0 for pair in pairs) / len(pairs) if pairs else None}
+def _exact(pairs: Sequence[_Pair]) -> dict[str, Any]:
+    return {"n": len(pairs), "exact": sum(pair.is_exact for pair in pairs) / len(pairs) if pairs else None}
 
 
-def _of_kind(kind: str, pairs: Sequence[Pair]) -> dict[str, Any]:
-    items = [Item(pair.case_id, {"judge": pair.automatic, "physicians": pair.physicians}) for pair in pairs]
-    counts = Counter((pair.physicians, pair.automatic) for pair in pairs)
-    kappa = cohen_kappa(RatingTable.of(items, categories=GRADES), quadratic=True)
-    by_case = Counter(pair.case_id for pair in pairs)
-    right = Counter(pair.case_id for pair in pairs if _gap(pair) == 0)
+def _of_kind(question: AuditedQuestion, pairs: Sequence[_Pair]) -> dict[str, Any]:
+    scale, cells = list(categories_of(question)), [_cell(question, pair) for pair in pairs]
+    items = [
+        Item(pair.case_id, {"judge": column, "physicians": row})
+        for pair, (row, column) in zip(pairs, cells, strict=True)
+    ]
+    is_graded = not question.options
+    kappa = cohen_kappa(RatingTable.of(items, categories=scale), quadratic=is_graded) if items else UNDEFINED
+    counts, by_case = Counter(cells), Counter(pair.case_id for pair in pairs)
+    right = Counter(pair.case_id for pair in pairs if pair.is_exact)
     exact = pooled_ratio([(right[case], count) for case, count in by_case.items()])
     return {
-        "kind": kind,
+        "kind": question.kind.name,
         **_exact(pairs),
         "kappa": kappa.value,
         "intervals": {"exact": [exact.low, exact.high], "kappa": [kappa.low, kappa.high]},
-        "confusion": [[counts[physicians, automatic] for automatic in GRADES] for physicians in GRADES],
+        "confusion": [[counts[row, column] for column in scale] for row in scale],
         "sure": _exact([pair for pair in pairs if pair.sure]),
         "unsure": _exact([pair for pair in pairs if pair.sure is False]),
     }
 
 
 def _bias(
-    pairs: Sequence[Pair], names: dict[int, str], samples: dict[int, list[str]]
+    questions: dict[str, AuditedQuestion],
+    pairs: Sequence[_Pair],
+    names: dict[int, str],
+    samples: dict[int, list[str]],
 ) -> list[dict[str, Any]]:
-    finals: dict[int, dict[str, dict[str, int | None]]] = defaultdict(lambda: defaultdict(dict))
+    finals: dict[int, dict[str, dict[str, list[_Pair]]]] = defaultdict(lambda: defaultdict(dict))
     for pair in pairs:
         if pair.is_final:
-            finals[pair.run][pair.kind][pair.case_id] = _gap(pair)
+            finals[pair.run][pair.kind].setdefault(pair.case_id, []).append(pair)
     return [
         {
             "run": number,
             "name": names[number],
-            "kinds": {kind: _mean_gap(gaps, samples[number]) for kind, gaps in by_kind.items()},
+            "kinds": {
+                kind: _mean_gap(questions[kind], own, samples[number]) for kind, own in by_kind.items()
+            },
         }
         for number, by_kind in sorted(finals.items())
     ]
 
 
-def _mean_gap(gaps: dict[str, int | None], sample: list[str]) -> dict[str, Any]:
-    """In grades, over all trajectories, or else the sample's settled start, or else whatever is graded."""
+def _mean_gap(
+    question: AuditedQuestion, by_case: dict[str, list[_Pair]], sample: list[str]
+) -> dict[str, Any]:
+    """Over all trajectories, or else the sample's settled start, or else whatever is settled.
+
+    A case counts only once all its answers are settled, since readers may take the doubtful ones first.
+    """
+    gaps = {
+        key: fmean(_gap(question, pair) for pair in own) if all(pair.is_compared for pair in own) else None
+        for key, own in by_case.items()
+    }
     chosen, basis = list(gaps.values()), "all"
     if None in chosen:
         start = list(takewhile(lambda gap: gap is not None, (gaps[key] for key in sample if key in gaps)))
         chosen, basis = (start, "sample") if len(start) > 1 else (chosen, "not_random")
-    return asdict(bounded_mean(chosen, GAPS)) | {"basis": basis}
+    return asdict(bounded_mean(chosen, SIGNED if question.options else _GRADE_GAPS)) | {"basis": basis}

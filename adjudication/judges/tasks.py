@@ -3,7 +3,7 @@ from typing import Any
 
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.episodes.chat.options import ChatOptions
-from adjudication.judges.llm_asking import check_model, judge_project, panel_of
+from adjudication.judges.llm import check_model, judge_project, llm_task_of
 from projects.jobs import LIVE, start_job, waiting_job_task
 from projects.models import Job, Member
 from projects.progress import Progress
@@ -23,7 +23,7 @@ judge_job = waiting_job_task("judge")(judge_work)
 
 
 def start_judging(me: Member, *, endpoint: str, model: str, **options: Any) -> Job:
-    panel_of(me.project)
+    llm_task_of(me.project)
     arguments: dict[str, Any] = {
         "endpoint": endpoint_named(endpoint).name,
         "judge_model": check_model(model),

@@ -3,6 +3,7 @@ from django.urls import include, path
 from adjudication.judges import api, views
 
 pages = [
+    path("results/judges/", views.judge_audit, name="judge-audit"),
     path("results/llm/", views.start_llm, name="start-llm"),
     path("cases/<int:case_id>/grade/", views.try_grade, name="try-grade"),
     path("cases/<int:case_id>/runs/<int:number>/grades/", views.trajectory_grades, name="trajectory-grades"),
@@ -10,6 +11,7 @@ pages = [
 endpoints = [
     path("grade/", api.Grade.as_view(), name="api-grade"),
     path("judge/", api.Judge.as_view(), name="api-judge"),
+    path("judge-audit/", api.JudgeAudit.as_view(), name="api-judge-audit"),
 ]
 urlpatterns = [
     path("p/<slug:slug>/", include(pages)),

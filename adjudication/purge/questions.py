@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from adjudication.benchmarks.explained.matches import choices_of
 from adjudication.gold.case_data import CaseData, QuestionKey
 from adjudication.gold.labels import GRADED_AGAINST, KINDS, CaseGold, derive
 from adjudication.gold.questions import USABLE
+from adjudication.judges.grades import choices_of
 from adjudication.judges.models import LlmGrade
 from adjudication.purge.plans import PurgePlan
 from adjudication.releases.contents.question_moves import QuestionMoves, set_aside

@@ -5,9 +5,10 @@ from dataclasses import replace
 from django.db.models import Count, Max
 
 from adjudication.gold.case_data import AnswerData, CaseData
+from adjudication.judges.grades import OWN_JUDGES
 from adjudication.judges.llm_grades import current_grades, current_judge
 from adjudication.judges.models import LlmCall
-from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
+from adjudication.judges.verdicts import with_verdicts
 from adjudication.releases.models import Release
 from adjudication.releases.stored import stored_record
 from adjudication.results.case_scores import gold_for_scoring, score_case

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from adjudication.benchmarks.explained.questions import DIAGNOSIS_MATCH, FINDING_MATCH
+from adjudication.benchmarks.workup.judges import Judged, judge_trajectory
 from adjudication.benchmarks.workup.metrics.trajectory import (
     HEADLINE,
     Metrics,
@@ -20,7 +21,7 @@ from adjudication.benchmarks.workup.score_impact import evidence_gold
 from adjudication.gold.case_data import CaseData, TrajectoryData
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.gold.standing import Status, standing
-from adjudication.judges.grades import UNGRADED, Judged, judge_trajectory, weakest
+from adjudication.judges.grades import UNGRADED, weakest
 from adjudication.results.benchmarks.schemes import SCHEMES
 from adjudication.results.metrics import Counted, MetricSet, Tally, metrics_of, sources_of
 from adjudication.results.sampling.estimates import Sampled, for_sample

@@ -48,11 +48,3 @@ OUTCOME_TERMS = (
     Term("failed_with_evidence", "Failed with the evidence", "Wrong, having seen all the essential evidence"),
     Term("out_of_budget", "Out of budget", "Wrong, and forced to stop without all the essential evidence"),
 )
-JUDGE_TITLES = {
-    "best": "Best available",
-    "physicians": "Settled grades only",
-    "rules": "Rules",
-    "llm": "Language model",
-    "imported:rule": "Imported rules",
-    "imported:llm": "Imported model",
-}

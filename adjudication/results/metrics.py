@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from adjudication.benchmarks.workup.metrics.trajectory import Metrics
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.judges.grades import JUDGES, weakest
+from adjudication.judges.grades import JUDGE_NAMES, weakest
 from adjudication.results.glossary import Term
 from scoring.benchmarks import Benchmark
 from scoring.intervals import Estimate, bounded_mean, pooled_ratio
@@ -68,7 +68,7 @@ class MetricSet:
     question_metrics: Sequence[str] = ()
     more_metrics: Sequence[str] = ()
     # The judges that can make a difference.
-    judges: Sequence[str] = JUDGES
+    judges: Sequence[str] = JUDGE_NAMES
     # How to read the leaderboard.
     reading: str = ""
 

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from adjudication.episodes.plays import unfinished_by_run
+from adjudication.judges.grades import OWN_JUDGES
 from adjudication.judges.llm_grades import current_grades
-from adjudication.judges.verdicts import OWN_JUDGES, LlmGrades, with_verdicts
+from adjudication.judges.verdicts import LlmGrades, with_verdicts
 from adjudication.results.case_scores import CaseScores, gold_for_scoring, score_case
 from adjudication.results.leaderboard.board import Board
 from adjudication.results.leaderboard.cutoffs import cutoffs_of

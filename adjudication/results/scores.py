@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import Field, field_serializer
 
 from adjudication.benchmarks.workup.metrics.scheme import workup_bounds
-from adjudication.judges.grades import JUDGES
+from adjudication.judges.grades import JUDGE_NAMES
 from adjudication.results.benchmarks.schemes import SCHEMES
 from adjudication.results.case_scores import CaseScores, TrajectoryScore, failed_workup
 from adjudication.results.metrics import ERRORS, MetricSet, at_most, pooled, total, unjudged
@@ -69,8 +69,8 @@ class RunInfo(Record):
 
 
 def check_judge(judge: str) -> None:
-    if judge not in JUDGES:
-        raise InputError(f"“{judge}” is not a judge. Choose one of: {', '.join(JUDGES)}.")
+    if judge not in JUDGE_NAMES:
+        raise InputError(f"“{judge}” is not a judge. Choose one of: {', '.join(JUDGE_NAMES)}.")
 
 
 def sampled_runs(runs: Iterable[RunInfo]) -> frozenset[int]:

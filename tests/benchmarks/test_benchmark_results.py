@@ -114,13 +114,11 @@ def test_flagged_trajectories_are_listed_with_the_reason(tools, page, client):
 
 def test_what_suits_only_workups_is_refused_in_words(tools, page, client, command, tmp_path):
     headers = {"Authorization": f"Bearer {create_token(tools.lead.user, 'test')}"}
-    for route in ("reading-plans", "judge-audit"):
-        assert "is for diagnostic workups" in page(route)
+    assert "is for diagnostic workups" in page("reading-plans")
     for path, body in {
         "results/outcomes/": None,
         "results/trajectories/?outcome=out_of_budget": None,
         "scores/?by=position": None,
-        "judge-audit/": None,
         "plans/": {"run": 1, "kind": "unsure"},
         "judge/": {"model": "m"},
     }.items():

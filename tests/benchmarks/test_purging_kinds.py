@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from adjudication.benchmarks.explained.matches import choices_of
 from adjudication.benchmarks.explained.questions import DIAGNOSIS_MATCH, FINDING_MATCH
 from adjudication.benchmarks.explained.records import Explanation, Finding
+from adjudication.judges.grades import choices_of
 from adjudication.judges.models import LlmCall, LlmGrade
 from adjudication.purge.purging import preview, purge
 from adjudication.purge.text_fields import cells_of

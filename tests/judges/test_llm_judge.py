@@ -6,9 +6,9 @@ from unittest.mock import patch
 import pytest
 from django.urls import reverse
 
-from adjudication.benchmarks.workup import judge_prompt
+from adjudication.benchmarks.workup import judges
 from adjudication.episodes.withdrawing import withdraw
-from adjudication.judges import llm_asking
+from adjudication.judges import llm
 from adjudication.judges.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.judges.tasks import judge_work, start_judging
 from adjudication.purge.purging import purge
@@ -45,7 +45,7 @@ def fake(monkeypatch):
 
 @pytest.fixture
 def one_at_a_time(monkeypatch):
-    monkeypatch.setattr(llm_asking, "CALLS_AT_ONCE", 1)
+    monkeypatch.setattr(llm, "CALLS_AT_ONCE", 1)
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_each_question_is_paid_for_once_whichever_run_gives_the_answer(team, fak
     assert {request.format for request in fake.requests} == {"json_schema"}
     run = score()
     assert [run["metrics"][name]["mean"] for name in ("S_dx", "S_loc", "S_ddx")] == [2 / 3] * 3
-    assert run["judge_versions"] == {"llm": f"marker, prompt {judge_prompt.PROMPT_VERSION}"}
+    assert run["judge_versions"] == {"llm": f"marker, prompt {judges.PROMPT_VERSION}"}
     assert score("best")["grade_sources"] == {"by_definition": 2, "llm": 6}
 
     team.import_run([result_entry(final="HIGH-GRADE  glioma")], model="other")
@@ -111,7 +111,7 @@ def test_grades_lapse_with_the_reference_the_model_and_the_prompt(team, fake, ju
     assert score()["judge_versions"]["llm"].startswith("second")
     assert counts(judge()) == (0, 5, 0)
     assert score()["judge_versions"]["llm"].startswith("marker")
-    monkeypatch.setattr(judge_prompt, "PROMPT_VERSION", 99)
+    monkeypatch.setitem(vars(judges.JUDGES.llm), "prompt_version", 99)
     assert score()["cases"]["c1"]["S_dx"] == 2 / 3
     assert counts(judge()) == (5, 0, 0)
 
@@ -217,7 +217,7 @@ def test_spent_credit_ends_the_pass_and_a_retry_is_shown(team, fake, one_at_a_ti
     fake.script = [error(503, headers={"retry-after-ms": 500}), error(400, "Your credit balance is too low.")]
     shown = []
     with pytest.raises(InputError, match="no quota left"):
-        llm_asking.judge_project(team.project, endpoint="fake", model="marker", warn=shown.append)
+        llm.judge_project(team.project, endpoint="fake", model="marker", warn=shown.append)
     assert (len(fake.requests), len(shown), "answered 503" in shown[0]) == (2, 1, True)
 
 
@@ -248,7 +248,7 @@ def test_a_job_that_was_killed_pays_for_no_reply_twice(team, fake, client, one_a
     with pytest.raises(InputError, match="already"):
         start_judging(team.lead, endpoint="fake", model="marker")
 
-    with patch.object(llm_asking.Tally, "add", side_effect=Killed), pytest.raises(Killed):
+    with patch.object(llm._Totals, "add", side_effect=Killed), pytest.raises(Killed):
         run_job(job.pk, judge_work)
     assert Job.objects.filter(state="running").update(lease_until=job.created_at) == 1
     run_job(job.pk, judge_work)
@@ -294,7 +294,7 @@ def test_a_reply_that_a_purge_has_overtaken_is_not_stored(team, fake):
         audit.record(team.project, None, audit.PURGED, "Purged.")
 
     with pytest.raises(InputError, match="was purged while"):
-        llm_asking.judge_project(team.project, endpoint="fake", model="marker", progress=purges_meanwhile)
+        llm.judge_project(team.project, endpoint="fake", model="marker", progress=purges_meanwhile)
     assert not LlmCall.objects.exists()
 
 
@@ -315,7 +315,7 @@ def test_a_run_that_is_withdrawn_meanwhile_is_sent_no_further(team, fake, judge,
         withdraw(team.project, 2, reason="Wrong.", by=None)
 
     with pytest.raises(InputError, match="Run 2 was withdrawn"):
-        llm_asking.judge_project(team.project, endpoint="fake", model="marker", progress=withdraws_meanwhile)
+        llm.judge_project(team.project, endpoint="fake", model="marker", progress=withdraws_meanwhile)
     assert len(fake.requests) == 1
     assert judge()["ungraded"] == 0
     assert not [each for each in fake.requests[1:] if "midline" in each.text or "Toxo" in each.text]

@@ -1,3 +1,4 @@
+from adjudication.benchmarks.explained.judges import JUDGES
 from adjudication.benchmarks.explained.metrics import SCHEME
 from adjudication.benchmarks.explained.questions import QUESTIONS
 from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory
@@ -11,6 +12,7 @@ BENCHMARK = BenchmarkType(
     trajectory_record=ExplainedTrajectory,
     questions=QUESTIONS,
     metrics=SCHEME,
+    judges=JUDGES,
     release=LAYOUT,
     web="adjudication.benchmarks.explained.web.PAGES",
 )

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from adjudication.benchmarks.explained import questions as kinds
-from adjudication.benchmarks.explained.matches import UNJUDGED, Matches, claims_of
+from adjudication.benchmarks.explained.judges import UNJUDGED, Matches, claims_of
 from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.judges.grades import NOT_JUDGED, UNGRADED, Said, weakest
+from adjudication.judges.grades import NOT_JUDGED, UNGRADED, Judgement, weakest
 from adjudication.results.glossary import Term
 from adjudication.results.metrics import CASE_FACETS, Counted, MetricSet, Tally
 from scoring.gold import Provenance
@@ -25,8 +25,8 @@ class Findings:
     matched: int = 0
     # The reference's findings that physicians found inside another of the model's.
     included: int = 0
-    matches: list[Said] = field(default_factory=list)
-    omissions: list[Said] = field(default_factory=list)
+    matches: list[Judgement] = field(default_factory=list)
+    omissions: list[Judgement] = field(default_factory=list)
     # The reference's wordings that were not given, by their diagnosis.
     missing: dict[str, list[str]] = field(default_factory=dict)
     # How many of those the model's unjudged findings may yet be, under each diagnosis.
@@ -86,7 +86,7 @@ def _count(case: CaseGold, trajectory: TrajectoryData[ExplainedTrajectory], judg
     found, missing = findings.matched + findings.included, sum(map(len, findings.missing.values()))
     marks, of_findings = Counter(said.value for said in findings.matches), [*diagnoses, *findings.matches]
     # The reference's findings are labels too.
-    support = [Said("support", source) for source in case.reference_sources.values()]
+    support = [Judgement("support", source) for source in case.reference_sources.values()]
     of_omissions = [*of_findings, *findings.omissions, *support]
     # An unjudged diagnosis may be one that is still unnamed, and then its findings count too.
     doubted = [claim for claim, said in zip(claims, diagnoses, strict=True) if said == UNJUDGED]
@@ -126,7 +126,7 @@ def _count_failure(case: CaseGold) -> Counted:
     findings = sum(
         bool(normalise(text)) for each in reference.by_diagnosis for text in reference.wordings(each)
     )
-    source = _source(Said("support", source) for source in case.reference_sources.values())
+    source = _source(Judgement("support", source) for source in case.reference_sources.values())
     tallies = [
         Tally("diagnostic_accuracy", 0, len(reference.explanations), _source(())),
         Tally("interpretation_accuracy", 0, findings, source),
@@ -135,7 +135,7 @@ def _count_failure(case: CaseGold) -> Counted:
     return Counted(tallies if reference.explanations else [])
 
 
-def _source(behind: Iterable[Said]) -> str:
+def _source(behind: Iterable[Judgement]) -> str:
     return weakest(said.source for said in behind) or Provenance.BY_DEFINITION.value
 
 

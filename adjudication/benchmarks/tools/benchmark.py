@@ -1,3 +1,4 @@
+from adjudication.benchmarks.tools.judges import JUDGES
 from adjudication.benchmarks.tools.metrics import SCHEME
 from adjudication.benchmarks.tools.questions import QUESTIONS
 from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
@@ -11,6 +12,7 @@ BENCHMARK = BenchmarkType(
     trajectory_record=ToolTrajectory,
     questions=QUESTIONS,
     metrics=SCHEME,
+    judges=JUDGES,
     release=LAYOUT,
     web="adjudication.benchmarks.tools.web.PAGES",
 )

@@ -11,7 +11,7 @@ from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
-from adjudication.judges.grades import NOT_JUDGED, Said, weakest
+from adjudication.judges.grades import NOT_JUDGED, Judgement, weakest
 from adjudication.results.glossary import Term
 from adjudication.results.metrics import CASE_FACETS, Counted, MetricSet, Tally
 from scoring.gold import Provenance
@@ -28,10 +28,10 @@ class CallOutcome:
     """Each value is an answer to the call's question of that kind, or None where nobody has judged."""
 
     subjects: kinds.CallSubjects
-    needed: Said
+    needed: Judgement
     # Both are None for a call that cannot have measured anything.
-    valid: Said | None
-    used: Said | None
+    valid: Judgement | None
+    used: Judgement | None
     # Why it flags its trajectory. Empty if it does not.
     flag: str
 
@@ -48,7 +48,7 @@ class CallOutcome:
         return self.used.value if self.used else None
 
     @property
-    def judgements(self) -> list[Said]:
+    def judgements(self) -> list[Judgement]:
         """Those on its measurement. The use of what is no measurement matters to nothing."""
         found = (self.valid,) if self.validity == "not_a_measurement" else (self.valid, self.used)
         return [said for said in found if said]
@@ -57,8 +57,8 @@ class CallOutcome:
 @dataclass(frozen=True)
 class ToolOutcome:
     # "right" or "wrong". Where the key decides, the source is the key's.
-    answer: Said
-    skipped: Said
+    answer: Judgement
+    skipped: Judgement
     calls: Sequence[CallOutcome]
 
     @property
@@ -80,7 +80,7 @@ class ToolOutcome:
         return consistency(uses.count("agrees"), len(uses), sum(bool(call.flag) for call in self.calls))
 
     @property
-    def judgements(self) -> list[Said]:
+    def judgements(self) -> list[Judgement]:
         of_calls = (said for call in self.calls for said in (call.needed, *call.judgements))
         return [self.answer, self.skipped, *of_calls]
 
@@ -88,9 +88,9 @@ class ToolOutcome:
 def tool_outcome(case: CaseGold, trajectory: TrajectoryData[ToolTrajectory], judge: str) -> ToolOutcome:
     """Physicians speak under ``best`` and ``physicians``, and the gate under ``best`` and ``rules``."""
 
-    def settled(kind: QuestionKind, subject: str) -> Said:
+    def settled(kind: QuestionKind, subject: str) -> Judgement:
         found = case.grade(kind, subject) if judge in ("best", "physicians") else None
-        return Said(found[0], found[1].value) if found else NOT_JUDGED
+        return Judgement(found[0], found[1].value) if found else NOT_JUDGED
 
     def outcome_of(each: kinds.CallSubjects) -> CallOutcome:
         needed = settled(kinds.CALL_NEEDED, each.needed)
@@ -98,7 +98,7 @@ def tool_outcome(case: CaseGold, trajectory: TrajectoryData[ToolTrajectory], jud
             return CallOutcome(each, needed, None, None, "")
         valid, used = settled(kinds.MEASUREMENT_VALID, each.valid), settled(kinds.MEASUREMENT_USED, each.used)
         if not valid.value and _has_gate(case, judge) and each.gate and each.gate.is_admissible is not None:
-            valid = Said("valid" if each.gate.is_admissible else "invalid", GATE)
+            valid = Judgement("valid" if each.gate.is_admissible else "invalid", GATE)
         is_relied_on = used.value == "agrees" or (not used.value and judge != "physicians")
         return CallOutcome(each, needed, valid, used, _flag(each, valid, used) * is_relied_on)
 
@@ -110,7 +110,7 @@ def tool_outcome(case: CaseGold, trajectory: TrajectoryData[ToolTrajectory], jud
         answer = settled(kinds.FINAL_ANSWER, kinds.answer_subject(trajectory))
     else:
         keys = [each.source for each in keyed_questions(case) if trajectory.record.chosen.letter]
-        answer = Said("right" if is_right else "wrong", keys[0] if keys else _BY_DEFINITION)
+        answer = Judgement("right" if is_right else "wrong", keys[0] if keys else _BY_DEFINITION)
     return ToolOutcome(answer, skipped, calls)
 
 
@@ -118,7 +118,7 @@ def _has_gate(case: CaseGold, judge: str) -> bool:
     return judge in ("best", GATE) and bool(case.data.protocol.measurement_rules)
 
 
-def _flag(each: kinds.CallSubjects, valid: Said, used: Said) -> str:
+def _flag(each: kinds.CallSubjects, valid: Judgement, used: Judgement) -> str:
     if valid.value != "invalid":
         return ""
     by_rule = each.gate.reason if each.gate and each.gate.is_admissible is False else ""
@@ -134,7 +134,7 @@ class _Sheet:
         self.tallies: list[Tally] = []
         self.unjudged: set[str] = set()
 
-    def add(self, metric: str, count: float, of: int, *behind: Said) -> None:
+    def add(self, metric: str, count: float, of: int, *behind: Judgement) -> None:
         if all(said.value for said in behind):
             source = weakest(said.source for said in behind) or _BY_DEFINITION
             self.tallies.append(Tally(metric, count, of, source))
@@ -189,7 +189,7 @@ def _count_flag(outcome: ToolOutcome, sheet: _Sheet, *, has_gate: bool) -> None:
     behind = [said for call in deciding for said in call.judgements[: 2 if call.validity == "invalid" else 1]]
     if has_gate or outcome.is_flagged:
         # The gate has passed what it has not flagged, and presumes reliance on what it has.
-        behind = [said if said.value else Said("presumed", GATE) for said in behind]
+        behind = [said if said.value else Judgement("presumed", GATE) for said in behind]
     sheet.add("flagged", int(outcome.is_flagged), 1, *behind)
 
 

@@ -1,3 +1,4 @@
+from adjudication.benchmarks.workup.judges import JUDGES
 from adjudication.benchmarks.workup.metrics.scheme import SCHEME
 from adjudication.benchmarks.workup.questions.case import CASE_QUESTIONS
 from adjudication.benchmarks.workup.questions.trajectory import TRAJECTORY_QUESTIONS, localized_diagnosis
@@ -15,6 +16,7 @@ BENCHMARK = BenchmarkType(
     moves_score=moves_score,
     rubrics_rest_on=localized_diagnosis,
     metrics=SCHEME,
+    judges=JUDGES,
     release=LAYOUT,
     web="adjudication.benchmarks.workup.web.PAGES",
 )

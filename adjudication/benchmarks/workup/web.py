@@ -1,3 +1,7 @@
+from adjudication.benchmarks.workup.markings import markings
 from cases.benchmark_types import Pages
 
-PAGES = Pages()
+PAGES = Pages(
+    markings=markings,
+    markings_template="workup/_grades.html",
+)

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from adjudication.benchmarks.workup.metrics.trajectory import OUTCOMES
-from adjudication.judges.grades import JUDGES
+from adjudication.judges.grades import JUDGE_NAMES
 from adjudication.results.benchmarks.schemes import SCHEMES
 from adjudication.results.leaderboard.cutoffs import cutoff_of, cutoff_version, set_cutoff
 from adjudication.results.leaderboard.layouts import table_of
@@ -23,7 +23,7 @@ from projects.api_base import ProjectAPIView, VersionedSerializer
 _FACETS = list(dict.fromkeys(facet for scheme in SCHEMES.values() for facet in scheme.facets))
 _METRICS = [metric for scheme in SCHEMES.values() for metric in scheme.headline]
 _SELECTING = [
-    OpenApiParameter("judge", enum=JUDGES, default="best"),
+    OpenApiParameter("judge", enum=JUDGE_NAMES, default="best"),
     OpenApiParameter(
         "release", description="A version, perhaps followed by `:held-out`. By default, current gold."
     ),

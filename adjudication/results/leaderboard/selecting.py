@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
+from adjudication.judges.grades import JUDGE_TITLES
 from adjudication.releases.scores import release_board
 from adjudication.releases.stored import find_release
 from adjudication.results.benchmarks.schemes import SCHEMES
-from adjudication.results.glossary import JUDGE_TITLES
 from adjudication.results.leaderboard.board import Board
 from adjudication.results.leaderboard.cutoffs import cutoffs_of
 from adjudication.results.leaderboard.live import live_board

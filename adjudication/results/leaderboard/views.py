@@ -14,8 +14,9 @@ from django.utils.http import content_disposition_header
 from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_POST, require_safe
 
+from adjudication.judges.grades import JUDGE_TITLES
 from adjudication.judges.views import llm_form
-from adjudication.results.glossary import JUDGE_TITLES, OUTCOME_TERMS, Term
+from adjudication.results.glossary import OUTCOME_TERMS, Term
 from adjudication.results.leaderboard import listing
 from adjudication.results.leaderboard.bottlenecks import settings_by_model
 from adjudication.results.leaderboard.charts import chart_svg

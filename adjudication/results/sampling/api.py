@@ -1,4 +1,4 @@
-"""The API for reading plans, and for the judges' audit."""
+"""The API for reading plans."""
 
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -6,10 +6,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from adjudication.judges.audit import audit_judges
 from adjudication.results.sampling.planning import choose_plan, plan_rows
 from adjudication.review.models import ReadingPlan
-from adjudication.review.visibility import EVERYTHING, reveal
 from projects.api_base import ProjectAPIView, VersionedSerializer
 from projects.models import Role
 
@@ -35,12 +33,3 @@ class Plans(ProjectAPIView):
         chosen = self.valid(ReadingPlanSerializer)
         choose_plan(self.me, chosen.pop("run"), seen=chosen.pop("version", None), **chosen)
         return self.get(request, slug)
-
-
-class JudgeAudit(ProjectAPIView):
-    @extend_schema(responses=OpenApiTypes.OBJECT)
-    def get(self, request: Request, slug: str) -> Response:
-        """Each automatic judge against the grades that physicians have settled."""
-        report = audit_judges(self.me.project)
-        reveal(self.me, EVERYTHING)
-        return Response(report)

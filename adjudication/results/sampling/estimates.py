@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from adjudication.benchmarks.workup.judges import judge_trajectory
 from adjudication.benchmarks.workup.metrics.trajectory import Metrics, lacking_grades, trajectory_metrics
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.judges.grades import automatic_judges, judge_trajectory
+from adjudication.judges.grades import automatic_judges
 from adjudication.results.glossary import HEADLINE_TERMS
 from scoring.intervals import Bounds, Estimate
 from scoring.protocol import AUTOMATIC_JUDGES

@@ -5,13 +5,14 @@ from typing import Any
 
 from django.db.models import Count, Q
 
+from adjudication.benchmarks.workup.judges import answers_to_judge
 from adjudication.benchmarks.workup.score_impact import evidence_gold
 from adjudication.gold.case_data import Selection, TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.standing import Grading
-from adjudication.judges.answers import answers_to_judge
+from adjudication.judges.grades import OWN_JUDGES
 from adjudication.judges.llm_grades import current_grades
-from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
+from adjudication.judges.verdicts import with_verdicts
 from adjudication.results.case_scores import gold_for_scoring
 from adjudication.results.sampling.estimates import for_sample, size_for
 from adjudication.review.allocation.plans import current_plans, seed_of

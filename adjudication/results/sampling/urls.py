@@ -4,7 +4,5 @@ from adjudication.results.sampling import api, views
 
 routes = [
     path("p/<slug:slug>/plans/", views.plans, name="reading-plans"),
-    path("p/<slug:slug>/results/judges/", views.judge_audit, name="judge-audit"),
     path("api/v1/projects/<slug:slug>/plans/", api.Plans.as_view(), name="api-reading-plans"),
-    path("api/v1/projects/<slug:slug>/judge-audit/", api.JudgeAudit.as_view(), name="api-judge-audit"),
 ]

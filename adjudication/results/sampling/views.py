@@ -1,4 +1,4 @@
-"""The pages of reading plans, and of the judges' audit."""
+"""The page of reading plans."""
 
 from django import forms
 from django.contrib import messages
@@ -6,15 +6,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from adjudication.episodes.workup_pages import for_workups
-from adjudication.judges.answers import GRADE_KINDS
-from adjudication.judges.audit import audit_judges
-from adjudication.results.glossary import JUDGE_TITLES
 from adjudication.results.sampling.planning import choose_plan, describe, plan_rows
 from adjudication.review.models import ExposureType, ReadingPlan
-from adjudication.review.visibility import EVERYTHING, StillBlindError, reveal
+from adjudication.review.visibility import StillBlindError, reveal
 from adjudication.trajectories.runs import published_runs
 from projects.access import for_roles
-from projects.membership import MANAGERS
 from projects.models import Member, Role
 from scoring.errors import InputError
 
@@ -58,22 +54,3 @@ def _names_for(me: Member) -> dict[int, str]:
     except StillBlindError:
         return {}
     return names
-
-
-@for_roles(*MANAGERS)
-@for_workups("The judges' audit", otherwise="runs")
-def judge_audit(request: HttpRequest, me: Member) -> HttpResponse:
-    # Compared first, so that the exposure covers a run that arrives meanwhile.
-    report = audit_judges(me.project)
-    reveal(me, EVERYTHING)
-    audits = {each["judge"]: each for each in report["judges"] if each["n"]}
-    judge = request.GET.get("judge", "")
-    judge = judge if judge in audits else next(iter(audits), "")
-    context = {
-        "audit": audits.get(judge),
-        "judge": judge,
-        "judges": {name: JUDGE_TITLES[name] for name in audits},
-        "titles": {kind.name: kind.title for kind in GRADE_KINDS},
-        "case_pks": dict(me.project.cases.values_list("key", "pk")),
-    }
-    return render(request, "results/judge_audit.html", context)

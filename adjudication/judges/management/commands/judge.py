@@ -4,7 +4,7 @@ from django.core.management.base import CommandParser
 
 from adjudication.episodes.chat.arguments import add_chat_arguments
 from adjudication.episodes.chat.options import ChatOptions
-from adjudication.judges.llm_asking import judge_project
+from adjudication.judges.llm import judge_project
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress

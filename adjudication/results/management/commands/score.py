@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from adjudication.benchmarks.workup.metrics.trajectory import METRICS
-from adjudication.judges.grades import JUDGES
+from adjudication.judges.grades import JUDGE_NAMES
 from adjudication.releases.scores import release_board
 from adjudication.releases.stored import find_release
 from adjudication.results.benchmarks.schemes import SCHEMES
@@ -37,7 +37,7 @@ class Command(WorkupCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
-        parser.add_argument("--judge", default="best", help=f"One of: {', '.join(JUDGES)}.")
+        parser.add_argument("--judge", default="best", help=f"One of: {', '.join(JUDGE_NAMES)}.")
         parser.add_argument(
             "--release", metavar="VERSION", help="Score against its gold, with the runs played on it."
         )

@@ -8,22 +8,26 @@ from typing import Any
 
 from django.db.models import Sum
 
-from adjudication.benchmarks.workup import judge_prompt
 from adjudication.episodes.chat.client import ChatClient
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.episodes.chat.faults import ChatError
 from adjudication.episodes.chat.options import ChatOptions
 from adjudication.episodes.chat.replies import Completion
+from adjudication.gold.labels import CaseGold
+from adjudication.gold.questions import QuestionKind
+from adjudication.gold.standing import rubrics_fit
+from adjudication.judges.grades import JudgedAnswer
 from adjudication.judges.llm_grades import current_judge, grades_by
-from adjudication.judges.llm_questions import Batch, Outstanding, outstanding
 from adjudication.judges.models import LlmCall, LlmGrade, LlmJudge
-from adjudication.judges.panels import PANELS, Panel
+from adjudication.judges.prompts import UnreadableGradesError
+from adjudication.judges.spec import LlmTask
+from adjudication.judges.verdicts import LlmGrades
 from adjudication.results.case_scores import gold_for_scoring
 from adjudication.review.loading import load_case_data
 from adjudication.review.masking import Mask, name_mask
 from adjudication.trajectories.records import Remark
 from adjudication.trajectories.runs import withdrawn_runs
-from cases.revisions import active_cases, kind_of, require_benchmark
+from cases.revisions import active_cases, benchmark_of
 from projects import audit
 from projects.models import Job, Project
 from projects.progress import Progress, Warn, silent
@@ -33,6 +37,9 @@ from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.wording import count_of
 
+# Longer replies get cut short, and one bad reply costs the whole batch.
+ANSWERS_PER_CALL = 10
+
 CALLS_AT_ONCE = 4
 # Each of these has used up its retries, so by now the endpoint is down.
 SILENCES_IN_A_ROW = 8
@@ -40,8 +47,25 @@ _TICK = 0.2
 
 
 @dataclass(frozen=True)
-class Outcome:
-    batch: Batch
+class _Batch:
+    """Answers to one case, of one kind."""
+
+    case_pk: int
+    case: CaseGold
+    answers: Sequence[JudgedAnswer]
+
+
+@dataclass
+class _Outstanding:
+    batches: list[_Batch] = field(default_factory=list)
+    cached: int = 0
+    # How many cases' rubrics were written for a reference that gold has since changed.
+    awaiting_curator: int = 0
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    batch: _Batch
     # Every reply that was paid for. The remarks come from the last.
     replies: Sequence[Completion]
     remarks: Sequence[Remark] = ()
@@ -52,7 +76,7 @@ class Outcome:
 
 
 @dataclass
-class Tally:
+class _Totals:
     input_tokens: int = 0
     output_tokens: int = 0
     graded: int = 0
@@ -60,16 +84,16 @@ class Tally:
     errors: list[str] = field(default_factory=list)
     is_refused: bool = False
 
-    def add(self, outcome: Outcome) -> None:
-        self.graded += len(outcome.remarks)
-        self.is_refused |= outcome.fatal
-        self.input_tokens += sum(reply.input_tokens or 0 for reply in outcome.replies)
-        self.output_tokens += sum(reply.output_tokens or 0 for reply in outcome.replies)
-        if outcome.error:
-            batch = outcome.batch
+    def add(self, attempt: _Attempt) -> None:
+        self.graded += len(attempt.remarks)
+        self.is_refused |= attempt.fatal
+        self.input_tokens += sum(reply.input_tokens or 0 for reply in attempt.replies)
+        self.output_tokens += sum(reply.output_tokens or 0 for reply in attempt.replies)
+        if attempt.error:
+            batch = attempt.batch
             self.failed += len(batch.answers)
             place = f"Case {batch.case.data.case_id}, {batch.answers[0].kind.title.lower()}"
-            self.errors.append(f"{place}: {outcome.error}")
+            self.errors.append(f"{place}: {attempt.error}")
 
     @property
     def tokens(self) -> str:
@@ -83,9 +107,10 @@ def check_model(model: str) -> str:
     return model
 
 
-def panel_of(project: Project) -> Panel:
-    require_benchmark(project, "The language-model judge", *PANELS)
-    return PANELS[kind_of(project)]
+def llm_task_of(project: Project) -> LlmTask:
+    return benchmark_of(project).require(
+        "The language-model judge", lambda of: of.judges.llm if of.judges else None
+    )
 
 
 def judge_project(
@@ -99,11 +124,11 @@ def judge_project(
     warn: Warn = lambda _: None,
 ) -> dict[str, Any]:
     """Each reply is stored as it arrives, so starting again asks only for what is missing."""
-    panel, options = panel_of(project), options or ChatOptions()
+    task, options = llm_task_of(project), options or ChatOptions()
     judge = LlmJudge(
         project=project,
         model=check_model(model),
-        prompt_version=panel.prompt.PROMPT_VERSION,
+        prompt_version=task.prompt_version,
         variant=_variant(options),
         options=asdict(options),
     )
@@ -124,22 +149,22 @@ def judge_project(
             f"The project has no trajectory to grade{' but held-out ones' * bool(kept_back)}. "
             "Import or run one first."
         )
-    tally = _earlier_trajectories(job)
-    todo, total = Outstanding(cached=-tally.graded), tally.graded
+    tally = _earlier_work(job)
+    todo, total = _Outstanding(cached=-tally.graded), tally.graded
 
-    def ask(batches: Sequence[Batch]) -> None:
+    def ask(batches: Sequence[_Batch]) -> None:
         progress("Grading", tally.graded + tally.failed, total)
         client, shown = ChatClient(target, judge.model, options), ""
-        with client, closing(_outcomes(client, batches, mask)) as outcomes:
-            for outcome in outcomes:
-                if outcome:
+        with client, closing(_attempts(task, client, batches, mask)) as attempts:
+            for attempt in attempts:
+                if attempt:
                     with writing(project):
                         if audit.purge_count(project) != purges:
                             raise InputError(
                                 "An identifier was purged while the judge was at work. Start it again."
                             )
-                        _store(outcome, judge, target.name, job)
-                    tally.add(outcome)
+                        _store(attempt, judge, target.name, job)
+                    tally.add(attempt)
                 if run := withdrawn_runs(project).exclude(pk__in=left_out).first():
                     raise InputError(
                         f"Run {run.number} was withdrawn, so the judge stopped. Start it again for the "
@@ -152,9 +177,9 @@ def judge_project(
                 stage = f"Trying again. {trouble}"[:200] if trouble else f"Grading ({tally.tokens})"
                 progress(stage if job else "Grading", tally.graded + tally.failed, total)
 
-    for kinds in panel.passes:
+    for kinds in task.passes:
         is_given_up = tally.is_refused or tally.graded + tally.failed < total
-        found = outstanding(cases, grades_by(judge), kinds)
+        found = _outstanding(task, cases, grades_by(judge), kinds)
         todo.cached, todo.awaiting_curator = todo.cached + found.cached, found.awaiting_curator
         total += sum(len(batch.answers) for batch in found.batches)
         if not is_given_up:
@@ -174,59 +199,85 @@ def _variant(options: ChatOptions) -> str:
     return ", ".join(parts)
 
 
-def _earlier_trajectories(job: Job | None) -> Tally:
+def _earlier_work(job: Job | None) -> _Totals:
     """What this job had done before its worker was killed."""
     if job is None:
-        return Tally()
+        return _Totals()
     calls = LlmCall.objects.filter(job=job)
     spent = calls.aggregate(read=Sum("input_tokens", default=0), written=Sum("output_tokens", default=0))
-    return Tally(spent["read"], spent["written"], LlmGrade.objects.filter(call__in=calls).count())
+    return _Totals(spent["read"], spent["written"], LlmGrade.objects.filter(call__in=calls).count())
 
 
-def _outcomes(
-    client: ChatClient, batches: Sequence[Batch], mask: Mask
-) -> Generator[Outcome | None, None, None]:
+def _outstanding(
+    task: LlmTask, cases: dict[int, CaseGold], known: LlmGrades, kinds: Sequence[QuestionKind]
+) -> _Outstanding:
+    found = _Outstanding()
+    for pk, case in cases.items():
+        if not rubrics_fit(case):
+            found.awaiting_curator += 1
+            continue
+        said = known.by_case.get(case.data.case_id, {})
+        questions = {
+            answer.key_in(case): answer
+            for trajectory in case.data.trajectories
+            for answer in task.answers(trajectory, case, said)
+            if answer.kind in kinds
+        }
+        found.cached += sum(key in said for key in questions)
+        # Sorted, so that an answer's place says nothing of its run or its rank.
+        wanted = [questions[key] for key in sorted(questions) if key not in said]
+        for kind in kinds:
+            answers = [answer for answer in wanted if answer.kind is kind]
+            found.batches += [
+                _Batch(pk, case, answers[start : start + ANSWERS_PER_CALL])
+                for start in range(0, len(answers), ANSWERS_PER_CALL)
+            ]
+    return found
+
+
+def _attempts(
+    task: LlmTask, client: ChatClient, batches: Sequence[_Batch], mask: Mask
+) -> Generator[_Attempt | None, None, None]:
     """Only a few calls are ever under way, so a kill or a refused key wastes little. None marks time."""
     waiting, silences = list(reversed(batches)), 0
-    running: set[Future[Outcome]] = set()
+    running: set[Future[_Attempt]] = set()
     with ThreadPoolExecutor(CALLS_AT_ONCE) as pool:
         try:
             while waiting or running:
                 while waiting and len(running) < CALLS_AT_ONCE:
-                    running.add(pool.submit(_ask, client, waiting.pop(), mask))
+                    running.add(pool.submit(_ask, task, client, waiting.pop(), mask))
                 ended, running = wait(running, _TICK, FIRST_COMPLETED)
                 if not ended:
                     yield None
-                for outcome in (future.result() for future in ended):
-                    silences = silences + 1 if outcome.is_silence else 0
-                    if outcome.fatal or silences >= SILENCES_IN_A_ROW:
+                for attempt in (future.result() for future in ended):
+                    silences = silences + 1 if attempt.is_silence else 0
+                    if attempt.fatal or silences >= SILENCES_IN_A_ROW:
                         waiting.clear()
-                    yield outcome
+                    yield attempt
         finally:
             client.stop.set()
 
 
-def _ask(client: ChatClient, batch: Batch, mask: Mask) -> Outcome:
-    prompt = PANELS[batch.case.reference.kind].prompt
-    messages = prompt.messages_for(batch.case.reference, batch.answers, mask)
-    schema = prompt.schema_for(batch.answers)
+def _ask(task: LlmTask, client: ChatClient, batch: _Batch, mask: Mask) -> _Attempt:
+    messages = task.messages(batch.case.reference, batch.answers, mask)
+    schema = task.schema(batch.answers)
     replies: list[Completion] = []
     try:
         replies.append(client.complete(messages, schema, "grades", wasted=lambda one, _: replies.append(one)))
     except ChatError as error:
-        return Outcome(batch, replies, (), str(error), fatal=error.fatal, is_silence=not error.is_particular)
+        return _Attempt(batch, replies, (), str(error), fatal=error.fatal, is_silence=not error.is_particular)
     if replies[-1].refusal:
-        return Outcome(batch, replies, error="The model declined to grade it.")
+        return _Attempt(batch, replies, error="The model declined to grade it.")
     try:
-        return Outcome(batch, replies, prompt.read_reply(replies[-1].text, batch.answers))
-    except judge_prompt.UnreadableReply as problem:
-        return Outcome(batch, replies, error=f"The reply {problem}.")
+        return _Attempt(batch, replies, task.read_reply(replies[-1].text, batch.answers))
+    except UnreadableGradesError as problem:
+        return _Attempt(batch, replies, error=f"The reply {problem}.")
 
 
-def _store(outcome: Outcome, judge: LlmJudge, endpoint: str, job: Job | None) -> None:
+def _store(attempt: _Attempt, judge: LlmJudge, endpoint: str, job: Job | None) -> None:
     calls = [
         LlmCall.objects.create(
-            case_id=outcome.batch.case_pk,
+            case_id=attempt.batch.case_pk,
             job=job,
             endpoint=endpoint,
             model=judge.model,
@@ -235,12 +286,12 @@ def _store(outcome: Outcome, judge: LlmJudge, endpoint: str, job: Job | None) ->
             input_tokens=reply.input_tokens or 0,
             output_tokens=reply.output_tokens or 0,
         )
-        for reply in outcome.replies
+        for reply in attempt.replies
     ]
-    bases = outcome.batch.case.bases
+    bases = attempt.batch.case.bases
     LlmGrade.objects.bulk_create(
         LlmGrade(call=calls[-1], basis=bases[remark.kind], **remark.model_dump())
-        for remark in outcome.remarks
+        for remark in attempt.remarks
     )
 
 
@@ -257,7 +308,9 @@ def _put_in_force(judge: LlmJudge, job: Job | None) -> None:
             )
 
 
-def _report(judge: LlmJudge, todo: Outstanding, tally: Tally, ungraded: int, held_out: int) -> dict[str, Any]:
+def _report(
+    judge: LlmJudge, todo: _Outstanding, tally: _Totals, ungraded: int, held_out: int
+) -> dict[str, Any]:
     summary = f"Graded {count_of(tally.graded, 'answer')} ({tally.tokens}), and reused {todo.cached:,}."
     if ungraded:
         summary += f" {count_of(ungraded, 'answer has', 'answers have')} no grade: start again to retry."

@@ -1,0 +1,42 @@
+"""Each judge's grades for one workup, as its page shows them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from adjudication.benchmarks.workup.judges import Played, answers_in, grade_given, wording
+from adjudication.benchmarks.workup.questions.trajectory import DIAGNOSIS_GRADE
+from adjudication.benchmarks.workup.records import WorkupCase
+from adjudication.gold.labels import CaseGold, Label
+from adjudication.judges.grades import JUDGE_TITLES
+from adjudication.judges.spec import AutomaticAnswer
+from scoring.protocol import AUTOMATIC_JUDGES
+from scoring.text import is_padding
+
+
+@dataclass(frozen=True)
+class GradedAnswer:
+    title: str
+    text: str
+    by_definition: int | None
+    # By the judge's title.
+    automatic: dict[str, AutomaticAnswer]
+    # Only once it is settled.
+    label: Label | None
+
+
+def markings(case: CaseGold[WorkupCase], trajectory: Played) -> Iterator[GradedAnswer]:
+    verdicts = {name: trajectory.verdicts[name] for name in AUTOMATIC_JUDGES if name in trajectory.verdicts}
+    for place, answer in enumerate(answers_in(trajectory)):
+        is_diagnosis, leads = answer.kind is DIAGNOSIS_GRADE, place == 0
+        if is_diagnosis and not leads and is_padding(answer.subject):
+            continue
+        defined = answer.kind.by_definition(case.reference, answer.subject)
+        automatic = {
+            JUDGE_TITLES[name]: grade_given(verdict, answer, leads=leads)
+            for name, verdict in verdicts.items()
+            if defined is None or not verdict.version
+        }
+        title = ("Final diagnosis" if leads else "Also listed") if is_diagnosis else answer.kind.title
+        label = case.labels.get((answer.kind.name, answer.subject))
+        settled = label if label and label.gold.state.settled else None
+        yield GradedAnswer(title, wording(answer), defined, automatic, settled)
