@@ -1,7 +1,7 @@
 """The typed record that a revision stores: what the cases of every kind of benchmark have."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -163,6 +163,21 @@ class Part(NamedTuple):
     is_written: bool = True
 
 
+class MarkingScheme(NamedTuple):
+    """What free answers are graded by. Whether a case is usable rests on it, for every kind."""
+
+    differential: tuple[str, ...] = ()
+    diagnosis_rubric: Mapping[str, str] = {}
+    location_rubric: Mapping[str, str] = {}
+
+
+def rubric_of(prose: Mapping[str, str], examples: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """Each grade's prose followed by its examples, as a reader sees it."""
+    such_as = {grade: f"For example: {'; '.join(texts)}." for grade, texts in examples.items() if texts}
+    lines = {grade: f"{prose.get(grade, '')} {such_as.get(grade, '')}".strip() for grade in "3210"}
+    return {grade: line for grade, line in lines.items() if line}
+
+
 class Merger:
     """Puts a kind's own fields into the three documents in a form that merges, and takes them out again."""
 
@@ -268,6 +283,9 @@ class BaseCase(Record):
     def hidden_answers(self) -> tuple[str, ...]:
         """Whatever earns full marks, which a model or a blind reader must not be told."""
         return ()
+
+    def marking_scheme(self) -> MarkingScheme:
+        return MarkingScheme()
 
     def diseases(self) -> tuple[str, ...]:
         """Those of its reference. One that is named for someone is no identifier."""

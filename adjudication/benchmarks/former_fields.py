@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, model_validator
 
-from cases.records import BaseCase, Record
+from cases.records import BaseCase, MarkingScheme, Record, rubric_of
 
 
 class _FormerSite(Record):
@@ -80,6 +80,14 @@ class CaseWithFormerFields(BaseCase):
 
     def hidden_answers(self) -> tuple[str, ...]:
         return self._former("diagnosis")
+
+    def marking_scheme(self) -> MarkingScheme:
+        held = self.model_extra or {}
+        diagnosis, location = (
+            rubric_of(held.get(f"{of}_rubric", {}), held.get(f"{of}_examples", {}))
+            for of in ("diagnosis", "location")
+        )
+        return MarkingScheme(tuple(held.get("differential", ())), diagnosis, location)
 
     def diseases(self) -> tuple[str, ...]:
         return self._former("diagnosis", "differential")

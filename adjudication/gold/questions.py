@@ -45,8 +45,8 @@ def normalised_prose(rubric: Mapping[str, str]) -> dict[str, str]:
 
 
 def rubrics_digest(case: BaseCase) -> str:
-    rubrics = [normalised_prose(case.rubric("diagnosis")), normalised_prose(case.rubric("location"))]
-    return digest(sorted(map(normalise, case.differential)), rubrics)
+    differential, *rubrics = case.marking_scheme()
+    return digest(sorted(map(normalise, differential)), [normalised_prose(each) for each in rubrics])
 
 
 def withheld_history(case: BaseCase) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
 from adjudication.trajectories.records import EpisodeTrajectory
-from cases.records import BaseCase, Document, Merger, Record
+from cases.records import BaseCase, Document, MarkingScheme, Merger, Record, rubric_of
 
 Side = Literal["left", "right", "bilateral", "midline", "not_applicable"]
 Proof = Literal["", "imaging", "histology", "surgery", "laboratory", "follow_up"]
@@ -63,11 +63,7 @@ class WorkupCase(BaseCase):
         return self.proof not in ("", "imaging")
 
     def rubric(self, of: Literal["diagnosis", "location"]) -> dict[str, str]:
-        """Each grade's prose followed by its examples, as a reader sees it."""
-        prose, examples = getattr(self, f"{of}_rubric"), getattr(self, f"{of}_examples")
-        such_as = {grade: f"For example: {'; '.join(texts)}." for grade, texts in examples.items() if texts}
-        lines = {grade: f"{prose.get(grade, '')} {such_as.get(grade, '')}".strip() for grade in "3210"}
-        return {grade: line for grade, line in lines.items() if line}
+        return rubric_of(getattr(self, f"{of}_rubric"), getattr(self, f"{of}_examples"))
 
     @property
     def headline(self) -> str:
@@ -84,6 +80,9 @@ class WorkupCase(BaseCase):
     def hidden_answers(self) -> tuple[str, ...]:
         quoted = _QUOTED.findall(self.diagnosis_rubric.get("3", ""))
         return tuple(filter(None, (self.diagnosis, *self.diagnosis_examples.get("3", ()), *quoted)))
+
+    def marking_scheme(self) -> MarkingScheme:
+        return MarkingScheme(self.differential, self.rubric("diagnosis"), self.rubric("location"))
 
     def diseases(self) -> tuple[str, ...]:
         return (self.diagnosis, *self.differential)
