@@ -125,8 +125,7 @@ def measure() -> bool:
                     job["error"],
                     bool(re.search("more than|too many|too long|deep", job["error"])),
                 )
-            # Twice the rate, since a new minute may begin meanwhile.
-            for _ in range(2 * RATE + 1):
+            for _ in range(RATE + 1):
                 started, reply = time.perf_counter(), lead.send("/api/v1/projects/")
                 if reply.status != 200:
                     break

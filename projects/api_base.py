@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from django.http import Http404
 from rest_framework import serializers, status
-from rest_framework.exceptions import MethodNotAllowed, NotAuthenticated, NotFound
+from rest_framework.exceptions import MethodNotAllowed, NotAuthenticated, NotFound, UnsupportedMediaType
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.reverse import reverse
@@ -36,6 +36,9 @@ def _advice_on(error: Exception, view: APIView) -> str:
     if isinstance(error, MethodNotAllowed):
         methods = [method for method in view.allowed_methods if method not in ("HEAD", "OPTIONS")]
         return f"This route takes only {' and '.join(methods)}."
+    if isinstance(error, UnsupportedMediaType):
+        taken = " or ".join(parser.media_type for parser in view.get_parsers())
+        return f"This route takes a body whose Content-Type is {taken}."
     if isinstance(error, Http404):
         return "The project has no such thing, or it is not yours. Check the number or id in the address."
     return ""

@@ -1,17 +1,11 @@
 """Limits on what the API takes, and how often."""
 
 import io
-import threading
-import time
-from collections import Counter
 from collections.abc import Mapping
-from typing import IO, Any, ClassVar
+from typing import IO, Any
 
-from django.conf import settings
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import FormParser, JSONParser
-from rest_framework.request import Request
-from rest_framework.throttling import BaseThrottle
 
 DEEPEST = 32
 
@@ -35,7 +29,7 @@ class BoundedJSONParser(JSONParser):
 
 
 class FormOrJSONParser(FormParser):
-    """`curl -d` and urllib call any body a form, unless they are told otherwise."""
+    """`curl -d` calls any body a form, and the docs send both forms and JSON with it."""
 
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
@@ -51,23 +45,3 @@ def _parts_of(value: object) -> list[object]:
 
 def _is_storable(text: str) -> bool:
     return "\0" not in text and text.encode(errors="ignore").decode() == text
-
-
-class RequestsPerMinute(BaseThrottle):
-    """For each account, in each web process. A shared count would cost every request a write."""
-
-    _counts: ClassVar[dict[int, Counter[object]]] = {}
-    _lock = threading.Lock()
-
-    def allow_request(self, request: Request, view: object) -> bool:
-        minute = int(time.time() // 60)
-        with self._lock:
-            if minute not in self._counts:
-                self._counts.clear()
-            counts = self._counts.setdefault(minute, Counter())
-            account = request.user.get_username()
-            counts[account] += 1
-            return bool(counts[account] <= settings.WORKUP_API_REQUESTS_PER_MINUTE)
-
-    def wait(self) -> float:
-        return 60 - time.time() % 60

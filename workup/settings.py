@@ -48,7 +48,7 @@ SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _has_tls
 SILENCED_SYSTEM_CHECKS = [] if WORKUP_URL else [f"security.W{number:03}" for number in (4, 8, 12, 16)]
 WORKUP_OIDC = environment.oidc_provider()
 WORKUP_IDLE_MINUTES = environment.whole_number("WORKUP_IDLE_MINUTES", 60, 2, 20_160)
-WORKUP_API_REQUESTS_PER_MINUTE = environment.whole_number("WORKUP_API_REQUESTS_PER_MINUTE", 6000, 1, 10**6)
+_api_requests = environment.whole_number("WORKUP_API_REQUESTS_PER_MINUTE", 6000, 1, 10**6)
 
 _mail = environment.mail()
 globals().update(_mail)
@@ -198,7 +198,9 @@ REST_FRAMEWORK = {
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
-    "DEFAULT_THROTTLE_CLASSES": ["projects.api_limits.RequestsPerMinute"],
+    # Each web process counts in its own cache. A shared count would cost every request a write.
+    "DEFAULT_THROTTLE_CLASSES": ["rest_framework.throttling.UserRateThrottle"],
+    "DEFAULT_THROTTLE_RATES": {"user": f"{_api_requests}/minute"},
     "DEFAULT_PARSER_CLASSES": [
         "projects.api_limits.BoundedJSONParser",
         "projects.api_limits.FormOrJSONParser",

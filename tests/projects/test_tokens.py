@@ -2,9 +2,11 @@
 
 from datetime import timedelta
 
+from django.core.cache.backends.locmem import LocMemCache
 from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
+from rest_framework.throttling import UserRateThrottle
 
 from projects import tokens
 from projects.membership import create_project, set_roles
@@ -68,14 +70,24 @@ def test_removal_ends_a_session_and_a_token_at_once_and_keeps_the_answers(team, 
     assert team.labels() == labels
 
 
-def test_requests_past_the_rate_are_refused_for_that_account_until_the_next_minute(join, settings, clock):
-    settings.WORKUP_API_REQUESTS_PER_MINUTE = 3
+def test_requests_past_the_rate_are_refused_for_that_account_until_the_next_minute(join, monkeypatch, clock):
+    assert UserRateThrottle().rate == "6000/minute"
+    monkeypatch.setitem(UserRateThrottle.THROTTLE_RATES, "user", "3/minute")
+    monkeypatch.setattr(UserRateThrottle, "timer", lambda _: clock.now)
+    monkeypatch.setattr(UserRateThrottle, "cache", LocMemCache("throttle", {}))
     one, other = (holder(tokens.create_token(join().user, "Script")) for _ in range(2))
     assert [one.get(PROJECTS).status_code for _ in range(4)] == [200, 200, 200, 429]
     assert 0 < int(one.get(PROJECTS)["Retry-After"]) <= 60
     assert other.get(PROJECTS).status_code == 200
     clock.advance(minutes=1)
     assert one.get(PROJECTS).status_code == 200
+
+
+def test_a_wrong_content_type_is_told_the_right_ones(join):
+    script = holder(tokens.create_token(join(Role.LEAD).user, "Script"))
+    refused = script.post(PROJECTS, '{"slug": "new"}', content_type="text/plain")
+    assert refused.status_code == 415
+    assert "Content-Type is application/json or" in refused.json()["detail"]
 
 
 def test_an_agents_expiry_is_shown_with_its_run(team, client):
