@@ -1,14 +1,12 @@
 """Bringing the database up to this version of Workup."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.apps import apps
 from django.core.management import call_command
 from django.db import connection
-from django.db.migrations import Migration
 from django.db.migrations.executor import MigrationExecutor
-from django.db.migrations.recorder import MigrationRecorder
 
 from scoring.errors import InputError
 from workup import home
@@ -26,24 +24,10 @@ def migrate_if_needed() -> None:
                 f"The database is from a newer Workup: it has the migration {'.'.join(min(newer))}. "
                 "Upgrade Workup, or restore a backup from before the upgrade."
             )
-        plan = executor.migration_plan(loader.graph.leaf_nodes())
-        if not connection.introspection.table_names():
-            _create_tables([migration for migration, _ in plan])
-        elif plan:
+        if executor.migration_plan(loader.graph.leaf_nodes()):
+            if sys.stderr.isatty():
+                sys.stderr.write("Preparing the database. This is needed once for each version.\n")
             call_command("migrate", verbosity=0, skip_checks=True)
-
-
-def _create_tables(migrations: list[Migration]) -> None:
-    """Straight from the models, in a tenth of the time that replaying their history takes.
-
-    So a migration must not add rows to an empty database. A test compares the two ways.
-    """
-    applied = MigrationRecorder.Migration
-    with connection.schema_editor() as editor:
-        editor.create_model(applied)
-        for model in apps.get_models():
-            editor.create_model(model)
-        applied.objects.bulk_create(applied(app=each.app_label, name=each.name) for each in migrations)
 
 
 @contextmanager

@@ -14,9 +14,7 @@ from workup.environment import database, job_lease_seconds, public_url
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cli") / "home"
-    assert workup(folder, "migrate").returncode == 0
-    return folder
+    return empty_home(tmp_path_factory.mktemp("cli"))
 
 
 def only_message(result):
@@ -152,7 +150,7 @@ def test_the_public_address_is_written_as_browsers_write_an_origin(monkeypatch, 
 
 
 def test_a_terminal_without_unicode_still_gets_the_output(tmp_path):
-    home = tmp_path / "home"
+    home = empty_home(tmp_path)
     workup(home, "import_cases", "bench", factories.write_cases(tmp_path, [factories.case_entry("cäse")]))
     variables = environment(home, PYTHONIOENCODING="ascii")
     done = subprocess.run([*WORKUP, "gold", "bench"], env=variables, capture_output=True, text=True)
