@@ -97,9 +97,9 @@ def add_team(readers: int) -> Team:
     from django.test import Client
 
     from cases.text_search.searching import pending_hashes, store_results
+    from projects.authentication.tokens import create_token
     from projects.membership import add_member, find_project
     from projects.models import Role, User
-    from projects.tokens import create_token
 
     def user(name: str, role: Role) -> User:
         made = User.objects.create(username=name)
@@ -148,8 +148,8 @@ def half_made(cases: int) -> list[str]:
     from django.core.files.storage import default_storage
 
     from adjudication.trajectories.runs import published_runs
-    from projects.blobs import blob_name
     from projects.membership import find_project
+    from projects.storage import blob_name
     from projects.transactions import snapshot
 
     project = find_project(SLUG)
@@ -174,7 +174,7 @@ def faults_at_rest(folder: Path) -> list[str]:
     from adjudication.releases.verification import verify_release
     from adjudication.review.caches.refreshing import plan_refresh
     from adjudication.review.caches.sync import refresh_stale
-    from projects.audit_reading import verify_project
+    from projects.audit import verify_project
     from projects.membership import find_project
     from workup.backups import embedded
 

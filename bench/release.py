@@ -29,7 +29,7 @@ def seeded(slug: str, runs: int, image_bytes: int) -> str:
     from adjudication.review.caches.sync import refresh_stale
     from bench.judged_project import seed
     from cases.text_search.searching import pending_hashes, store_results
-    from projects.blobs import store_blob
+    from projects.storage import store_blob
 
     def stored(_: "Project", picture: "Picture") -> "Picture":
         """A release never decodes a picture, so noise will do."""

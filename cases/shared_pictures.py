@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from cases.models import Image
-from projects.blobs import has_blob, store_blob
 from projects.models import Project
+from projects.storage import has_blob, store_blob
 from projects.transactions import lock_blobs, writing
 
 

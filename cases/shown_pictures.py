@@ -14,9 +14,9 @@ from cases.formats.pictures import as_shown, open_picture
 from cases.models import Image
 from cases.records import BaseCase, Picture, Record
 from cases.shared_pictures import claim_pictures, store_if_lost
-from projects.blobs import open_blob, store_blob
 from projects.models import Project
 from projects.progress import Progress, in_batches
+from projects.storage import open_blob, store_blob
 from projects.transactions import writing
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)

@@ -7,9 +7,9 @@ from pathlib import Path
 from cases.formats.pictures import read_picture
 from cases.identifiers.file_names import quotable
 from cases.shared_pictures import claim_pictures, store_if_lost
-from projects.blobs import store_blob
 from projects.models import Project
 from projects.progress import Progress, counted
+from projects.storage import store_blob
 from scoring.errors import InputError
 
 

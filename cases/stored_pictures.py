@@ -10,8 +10,8 @@ from cases.records import KeyImage, Picture
 from cases.removed_images import PurgedImageError, RemovedImages
 from cases.shared_pictures import claim_pictures, store_if_lost
 from cases.stacks import frame_values
-from projects.blobs import open_blob, store_blob
 from projects.models import Project
+from projects.storage import open_blob, store_blob
 from scoring.wording import count_of
 
 

@@ -8,8 +8,8 @@ from cases.models import Image, Revision
 from cases.records import BaseCase, Evidence
 from cases.removed_images import RemovedImages, still_stored
 from cases.stacks import delete_stack
-from projects.blobs import delete_blob
 from projects.models import Project
+from projects.storage import delete_blob
 from projects.transactions import lock_blobs, writing
 
 # Each says whether something besides a case shows a picture. The apps above this one add theirs at start-up.

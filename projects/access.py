@@ -4,12 +4,13 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, Concatenate
 
+from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest
 from django.http.response import HttpResponseBase
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils.cache import add_never_cache_headers
 
@@ -70,3 +71,15 @@ def signed_in(request: HttpRequest) -> User:
 def current_member(request: HttpRequest) -> dict[str, object]:
     member = getattr(request, "member", None)
     return {"me": member, "project": member.project} if member else {}
+
+
+def full_address(request: HttpRequest, path: str) -> str:
+    return settings.WORKUP_URL + path if settings.WORKUP_URL else request.build_absolute_uri(path)
+
+
+def find_person(me: Member, number: int) -> Member:
+    member = get_object_or_404(me.project.members, number=number)
+    # An agent's token must never gain a person's rights.
+    if member.has(Role.AGENT):
+        raise Http404
+    return member

@@ -1,19 +1,25 @@
-"""The API for projects and jobs."""
+"""The API for projects, and for their jobs, members and audit trails."""
+
+from dataclasses import asdict
 
 from django.core.exceptions import PermissionDenied
+from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from projects import job_control
-from projects.access import signed_in
+from projects import audit, jobs
+from projects.access import find_person, full_address, signed_in
 from projects.api_base import JobSerializer, ProjectAPIView
+from projects.authentication import resets
+from projects.authentication.tokens import only_project_of
 from projects.membership import create_project, may_create_projects
-from projects.models import Job, Member
-from projects.tokens import only_project_of
+from projects.models import ApiToken, Job, Member, Role
+from projects.namesakes import namesake_pairs, people_in
 
 
 class ProjectSerializer(serializers.Serializer[Member]):
@@ -66,14 +72,14 @@ class Jobs(ProjectAPIView):
     @extend_schema(operation_id="projects_jobs_list", responses=ListedJobSerializer(many=True))
     def get(self, request: Request, slug: str) -> Response:
         """Your latest 200 jobs or, for a lead, the project's."""
-        return Response(ListedJobSerializer(job_control.jobs_for(self.me)[:200], many=True).data)
+        return Response(ListedJobSerializer(jobs.jobs_for(self.me)[:200], many=True).data)
 
 
 class CancelJob(ProjectAPIView):
     @extend_schema(request=None, responses=ListedJobSerializer)
     def post(self, request: Request, slug: str, job_id: int) -> Response:
         """Stop a job. It ends as `failed`, unless its work has taken effect already."""
-        job_control.cancel(job := get_object_or_404(job_control.jobs_for(self.me), pk=job_id), by=self.me)
+        jobs.cancel(job := get_object_or_404(jobs.jobs_for(self.me), pk=job_id), by=self.me)
         return Response(ListedJobSerializer(job).data)
 
 
@@ -81,5 +87,101 @@ class RetryJob(ProjectAPIView):
     @extend_schema(request=None, responses=ListedJobSerializer)
     def post(self, request: Request, slug: str, job_id: int) -> Response:
         """Queue a job again that was cancelled, or that failed through no fault of its input."""
-        job_control.retry(job := get_object_or_404(job_control.jobs_for(self.me), pk=job_id), by=self.me)
+        jobs.retry(job := get_object_or_404(jobs.jobs_for(self.me), pk=job_id), by=self.me)
         return Response(ListedJobSerializer(job).data)
+
+
+class MemberSerializer(serializers.Serializer[object]):
+    member = serializers.IntegerField()
+    name = serializers.CharField()
+    username = serializers.CharField(allow_null=True, help_text="Null for someone from a spreadsheet.")
+    roles = serializers.ListField(child=serializers.CharField())
+    same_as = serializers.IntegerField(allow_null=True, help_text="The member who is the same person.")
+    namesakes = serializers.ListField(child=serializers.IntegerField(), help_text="Members who may be.")
+
+
+class ResetLinkSerializer(serializers.Serializer[object]):
+    link = serializers.URLField(help_text="It works once, for 24 hours, and is given only now.")
+
+
+class Members(ProjectAPIView):
+    roles = (Role.LEAD,)
+
+    @extend_schema(responses=MemberSerializer(many=True))
+    def get(self, request: Request, slug: str) -> Response:
+        """The project's people, with those who were removed."""
+        people = people_in(self.me.project)
+        pairs = namesake_pairs(self.me.project, people)
+        return Response(
+            [
+                {
+                    "member": each.number,
+                    "name": each.name,
+                    "username": each.user and each.user.username,
+                    "roles": each.roles,
+                    "same_as": each.same_as and each.same_as.number,
+                    "namesakes": [(b if a == each else a).number for a, b in pairs if each in (a, b)],
+                }
+                for each in people
+            ]
+        )
+
+
+class ResetLink(ProjectAPIView):
+    roles = (Role.LEAD,)
+
+    @extend_schema(request=None, responses=ResetLinkSerializer)
+    def post(self, request: Request, slug: str, number: int) -> Response:
+        """A link with which the member sets a new password. It replaces any earlier one."""
+        # Such a token must not reach, through the member's account, a project that it cannot open itself.
+        token = request.auth if isinstance(request.auth, ApiToken) else None
+        is_limited = bool(
+            token and (token.project or token.had_second_factor != token.user.has_second_factor)
+        )
+        path = resets.issue_for_member(find_person(self.me, number), by=self.me, only_here=is_limited)
+        return Response({"link": full_address(request, path)})
+
+
+class AuditFilterSerializer(serializers.Serializer[None]):
+    member = serializers.IntegerField(min_value=0, required=False, help_text="A number, or 0 for commands.")
+    action = serializers.CharField(max_length=40, required=False)
+    since = serializers.DateField(required=False)
+    until = serializers.DateField(required=False)
+    text = serializers.CharField(max_length=200, required=False)
+    export = serializers.ChoiceField(list(audit.MEDIA_TYPES), default="jsonl")
+
+
+class NotedHashSerializer(serializers.Serializer[None]):
+    holds = serializers.CharField(max_length=64, default="", help_text="A hash that you noted earlier.")
+
+
+class AuditHeadSerializer(serializers.Serializer[None]):
+    number = serializers.IntegerField()
+    hash = serializers.CharField()
+
+
+class AuditTrail(ProjectAPIView):
+    roles = (Role.LEAD,)
+
+    @extend_schema(
+        parameters=[AuditFilterSerializer],
+        responses={(200, "application/jsonl"): OpenApiTypes.BINARY, (200, "text/csv"): OpenApiTypes.BINARY},
+    )
+    def get(self, request: Request, slug: str) -> StreamingHttpResponse:
+        """The audit trail, oldest first."""
+        (given := AuditFilterSerializer(data=request.query_params)).is_valid(raise_exception=True)
+        filters = dict(given.validated_data)
+        ending = filters.pop("export")
+        found = audit.events(self.me.project, **filters)
+        return StreamingHttpResponse(audit.exported(found, ending), content_type=audit.MEDIA_TYPES[ending])
+
+
+class VerifyAudit(ProjectAPIView):
+    roles = (Role.LEAD,)
+
+    @extend_schema(parameters=[NotedHashSerializer], responses=AuditHeadSerializer)
+    def get(self, request: Request, slug: str) -> Response:
+        """Check the hash chain, and give its last entry. A broken chain is a 400 that names the entry."""
+        (given := NotedHashSerializer(data=request.query_params)).is_valid(raise_exception=True)
+        head = audit.verify_project(self.me.project, must_hold=given.validated_data["holds"])
+        return Response(asdict(head))

@@ -11,10 +11,10 @@ from rest_framework.reverse import reverse
 from rest_framework.views import APIView, exception_handler
 
 from projects.access import member_of
-from projects.forms import check_upload_size
+from projects.authentication.tokens import check_second_factor
 from projects.membership import MANAGERS
 from projects.models import Job, Member, Role
-from projects.tokens import check_second_factor
+from projects.request_bodies import check_upload_size
 from projects.versions import StaleError
 from scoring.errors import InputError
 

@@ -2,24 +2,16 @@ import re
 from typing import Any, cast
 
 from django import forms
-from django.conf import settings
 from django.contrib.auth.forms import SetPasswordForm, UserCreationForm
-from django.core.files import File
 from django.http import QueryDict
 
-from projects.audit_reading import COMMAND_LINE
+from projects.audit import COMMAND_LINE
+from projects.authentication.tokens import USUAL_DAYS
 from projects.membership import PEOPLE
-from projects.merging_form import MergingForm
 from projects.models import Project, User
-from projects.tokens import USUAL_DAYS
+from projects.versions import MergingForm
 
 ROLE_CHOICES = [(role.value, role.label) for role in PEOPLE]
-
-
-def check_upload_size(upload: "File[Any]") -> None:
-    if (upload.size or 0) > settings.WORKUP_MAX_UPLOAD_BYTES:
-        limit = settings.WORKUP_MAX_UPLOAD_BYTES >> 30
-        raise forms.ValidationError(f"The file is larger than {limit} GB. Import it by command instead.")
 
 
 class AccountForm(UserCreationForm[User]):

@@ -1,8 +1,10 @@
 """One-time links, which are the only way to get an account."""
 
+import uuid
 from collections.abc import Iterable
 from datetime import timedelta
 
+from django.contrib.auth.hashers import make_password
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
@@ -10,6 +12,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from projects import audit
+from projects.authentication.oidc import Identity, connect
 from projects.membership import add_member, ordered, require_unchanged
 from projects.models import Invitation, Member, Project, Role, User
 from projects.namesakes import NamesakeError, namesakes_of
@@ -131,3 +134,13 @@ def _join(project: Project, user: User, invitation: Invitation, is_someone_else:
     member.save(update_fields=["user", "roles"])
     summary = f"Joined as {', '.join(member.roles)}{_said_not_to_be(namesakes)}"
     audit.record(project, member, "member.joined", summary)
+
+
+@transaction.atomic
+def join_with_identity(invitation: Invitation, identity: Identity, *, is_someone_else: bool) -> User:
+    """A new account, without a password."""
+    username = f"sso-{uuid.uuid4().hex[:12]}"
+    user = User(username=username, name=identity.name or invitation.label, password=make_password(None))
+    accept(invitation, user, is_someone_else=is_someone_else)
+    connect(user, identity)
+    return user

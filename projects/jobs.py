@@ -8,6 +8,7 @@ must be idempotent.
 import json
 import logging
 import threading
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,12 +23,13 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from projects import audit
 from projects.faults import fault_behind
 from projects.models import Job, Member, WorkerPulse
-from projects.periodic import repeat
 from projects.progress import CancelledError, Progress
 from projects.purged_text import purged_texts
-from projects.stored_files import UPLOADS
+from projects.storage import UNFINISHED, UPLOADS, names_under
+from projects.transactions import writing
 from scoring.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -168,7 +170,7 @@ def _claim(job_id: int) -> Job | None:
         return Job.objects.select_related("project", "started_by").get(pk=job_id)
 
 
-def failure(job: Job, error: str, *, may_pass: bool) -> dict[str, object]:
+def _failure(job: Job, error: str, *, may_pass: bool) -> dict[str, object]:
     """The fields of a job that has failed. Bad input would fail again, and quarantined files are gone."""
     can_be_retried = may_pass and "quarantined" not in job.arguments
     until = timezone.now() + RETRY_FOR if can_be_retried else None
@@ -188,7 +190,7 @@ def _attempt(job: Job, work: Work, mine: QuerySet[Job]) -> dict[str, object]:
 
     if job.attempts - job.attempts_before_retry > MAX_ATTEMPTS:
         error = f"The worker stopped {MAX_ATTEMPTS} times during this job. Check its memory."
-        return failure(job, error, may_pass=True)
+        return _failure(job, error, may_pass=True)
     try:
         if job.is_cancelled:
             raise CancelledError(CANCELLED)
@@ -202,11 +204,11 @@ def _attempt(job: Job, work: Work, mine: QuerySet[Job]) -> dict[str, object]:
         # A report that cannot be stored would otherwise look like a dead worker, and be run again.
         json.dumps(result, allow_nan=False)
     except InputError as error:
-        return latest | failure(job, str(error), may_pass=isinstance(error, CancelledError))
+        return latest | _failure(job, str(error), may_pass=isinstance(error, CancelledError))
     except Exception as error:
         logger.exception("Job %s failed", job.pk)
         fault = fault_behind(error)
-        return latest | failure(job, fault.message if fault else _SERVERS_FAULT, may_pass=True)
+        return latest | _failure(job, fault.message if fault else _SERVERS_FAULT, may_pass=True)
     return {**latest, "state": Job.State.DONE, "result": result, "is_cancelled": False}
 
 
@@ -218,17 +220,6 @@ def sweep() -> None:
         unchanged = Job.objects.filter(pk=job.pk, state=job.state, lease_until=job.lease_until)
         if unchanged.update(state=Job.State.QUEUED, lease_until=lease_end()):
             _send(job)
-
-
-def start_sweeping() -> None:
-    def chore() -> None:
-        pulse = [WorkerPulse(pk=1, seen_at=timezone.now())]
-        WorkerPulse.objects.bulk_create(
-            pulse, update_conflicts=True, unique_fields=["id"], update_fields=["seen_at"]
-        )
-        sweep()
-
-    repeat(chore, every=settings.WORKUP_JOB_LEASE_SECONDS / 6, name="job-sweep")
 
 
 def _send(job: Job) -> None:
@@ -265,3 +256,88 @@ def _beat(
             logger.warning("Could not renew a job's lease", exc_info=True)
             connection.close()
     connection.close()
+
+
+def jobs_for(member: Member) -> QuerySet[Job]:
+    """A lead has all, and anyone else their own. A report or an error is for whoever started the job."""
+    found = member.project.jobs.select_related("started_by").order_by("-pk")
+    return found if member.leads else found.filter(started_by=member)
+
+
+def cancel(job: Job, *, by: Member) -> None:
+    """A running job stops at its next step, unless its work has taken effect by then."""
+    with writing(by.project):
+        live = Job.objects.filter(pk=job.pk, state__in=LIVE)
+        if not live.update(is_cancelled=True):
+            raise InputError(f"Job {job.pk} has ended already.")
+        live.filter(state=Job.State.QUEUED).update(**_failure(job, CANCELLED, may_pass=True))
+        audit.record(by.project, by, "job.cancelled", f"Cancelled job {job.pk}")
+    job.refresh_from_db()
+
+
+def retry(job: Job, *, by: Member) -> None:
+    with writing(by.project):
+        if twin := by.project.jobs.filter(title=job.title, state__in=LIVE).exclude(pk=job.pk).first():
+            raise InputError(f"Job {twin.pk} is doing the same kind of work. Try again when it has ended.")
+        failed = Job.objects.filter(pk=job.pk, state=Job.State.FAILED, retry_until__gt=timezone.now())
+        fresh = {"error": "", "stage": "", "done": 0, "total": 0, "is_cancelled": False, "retry_until": None}
+        if not failed.update(
+            **fresh, state=Job.State.QUEUED, attempts_before_retry=F("attempts"), lease_until=lease_end()
+        ):
+            raise InputError(f"Job {job.pk} cannot be tried again. Start it anew, if it has failed.")
+        audit.record(by.project, by, "job.retried", f"Tried job {job.pk} again")
+        send_after_commit(job)
+    job.refresh_from_db()
+
+
+ACTIONS = {"cancel": cancel, "retry": retry}
+
+
+def has_worker() -> bool:
+    lately = timezone.now() - timedelta(seconds=max(settings.WORKUP_JOB_LEASE_SECONDS, 10))
+    return WorkerPulse.objects.filter(seen_at__gt=lately).exists()
+
+
+def delete_stale_uploads(held: set[str]) -> None:
+    """Those of jobs that have ended for good, and what killed processes left. ``held`` wait for a preview."""
+    if not (names := {*names_under(UPLOADS), *names_under(UNFINISHED)} - held):
+        return
+    owners = {job.upload: job for job in Job.objects.filter(upload__in=names)}
+    for name in names:
+        try:
+            if job := owners.get(name):
+                is_stale = job.has_ended and not job.can_be_retried
+            else:
+                is_stale = default_storage.get_modified_time(name) < timezone.now() - timedelta(hours=1)
+        except FileNotFoundError:
+            continue
+        if is_stale:
+            default_storage.delete(name)
+
+
+def repeat(chore: Callable[[], object], *, every: float, name: str, longest_rest: float = 300) -> None:
+    """Every worker repeats its chores, so each must be safe to do in several at once."""
+
+    def forever() -> None:
+        while True:
+            started = time.monotonic()
+            try:
+                chore()
+            except Exception:
+                logger.exception("The chore %s failed", name)
+            connection.close()
+            # A slow chore rests longer, so that readers keep most of the machine.
+            time.sleep(max(every, min(4 * (time.monotonic() - started), longest_rest)))
+
+    threading.Thread(target=forever, name=name, daemon=True).start()
+
+
+def start_sweeping() -> None:
+    def chore() -> None:
+        pulse = [WorkerPulse(pk=1, seen_at=timezone.now())]
+        WorkerPulse.objects.bulk_create(
+            pulse, update_conflicts=True, unique_fields=["id"], update_fields=["seen_at"]
+        )
+        sweep()
+
+    repeat(chore, every=settings.WORKUP_JOB_LEASE_SECONDS / 6, name="job-sweep")

@@ -8,10 +8,10 @@ from django.db.models import Max, Q
 from django.utils import timezone
 
 from projects import audit
+from projects.authentication import resets
 from projects.models import Invitation, Member, Project, Role, User
 from projects.namesakes import goes_by
 from projects.protocols import set_protocol
-from projects.signing_in import resets
 from projects.transactions import count_change, writing
 from projects.versions import require_seen
 from scoring.errors import InputError

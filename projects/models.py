@@ -5,8 +5,7 @@ from django.db import models
 from django.utils import timezone
 
 from projects.append_only import AppendOnly
-from projects.secrets import secret_hash
-from projects.signing_in.encryption import decrypt
+from projects.secrets import decrypt, secret_hash
 from projects.versions import version_of
 from scoring.protocol import ProtocolSettings
 

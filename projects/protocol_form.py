@@ -4,7 +4,7 @@ from typing import Any, cast
 
 from django import forms
 
-from projects.merging_form import MergingForm
+from projects.versions import MergingForm
 from scoring.benchmarks import Benchmark
 from scoring.protocol import AUTOMATIC_JUDGES, CASE_KINDS, ProtocolSettings
 

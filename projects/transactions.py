@@ -1,4 +1,4 @@
-"""Transactions that behave alike on SQLite and PostgreSQL."""
+"""Transactions, locks and large reads that behave alike on SQLite and PostgreSQL."""
 
 import fcntl
 import time
@@ -10,7 +10,7 @@ from typing import Any
 
 from django.db import Error, connection, transaction
 from django.db.backends.sqlite3.base import DatabaseWrapper as SQLite
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from projects.models import Project
 
@@ -145,3 +145,11 @@ def count_change(project: Project) -> int:
     Project.objects.filter(pk=project.pk).update(change_count=F("change_count") + 1)
     project.refresh_from_db(fields=["change_count"])
     return project.change_count
+
+
+def pages_of(rows: QuerySet[Any], *columns: Any, size: int) -> Iterator[list[tuple[Any, ...]]]:
+    """Each row has its primary key, and then the columns. On PostgreSQL, ``iterator`` fetches all at once."""
+    ordered = rest = rows.order_by("pk").values_list("pk", *columns)
+    while page := list(rest[:size]):
+        yield page
+        rest = ordered.filter(pk__gt=page[-1][0])

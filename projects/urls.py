@@ -1,22 +1,22 @@
 from django.contrib.auth import views as auth
 from django.urls import path
 
-from projects import api, api_audit, api_team
-from projects.views import accounts, audit, jobs, project, provider, signing_in, team, two_step
+from projects import api
+from projects.views import account, audit, jobs, project, sign_in, team
 
 urlpatterns = [
-    path("sign-in/", signing_in.sign_in, name="sign-in"),
-    path("sign-in/code/", signing_in.sign_in_code, name="sign-in-code"),
-    path("sign-in/oidc/", provider.start, name="oidc"),
-    path("sign-in/oidc/callback/", provider.callback, name="oidc-callback"),
+    path("sign-in/", sign_in.sign_in, name="sign-in"),
+    path("sign-in/code/", sign_in.sign_in_code, name="sign-in-code"),
+    path("sign-in/oidc/", sign_in.to_provider, name="oidc"),
+    path("sign-in/oidc/callback/", sign_in.from_provider, name="oidc-callback"),
     path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
-    path("join/<str:secret>/", accounts.join, name="join"),
-    path("reset/<str:secret>/", signing_in.reset_password, name="reset"),
-    path("account/", accounts.account, name="account"),
-    path("account/password/", signing_in.change_password, name="password"),
-    path("account/two-step/", two_step.two_step, name="two-step"),
-    path("account/oidc/disconnect/", provider.disconnect, name="oidc-disconnect"),
-    path("account/tokens/<int:token_id>/revoke/", accounts.revoke_token, name="revoke-token"),
+    path("join/<str:secret>/", sign_in.join, name="join"),
+    path("reset/<str:secret>/", sign_in.reset_password, name="reset"),
+    path("account/", account.account, name="account"),
+    path("account/password/", sign_in.change_password, name="password"),
+    path("account/two-step/", account.two_step, name="two-step"),
+    path("account/oidc/disconnect/", sign_in.disconnect_provider, name="oidc-disconnect"),
+    path("account/tokens/<int:token_id>/revoke/", account.revoke_token, name="revoke-token"),
     path("projects/new/", project.new_project, name="new-project"),
     path("p/<slug:slug>/protocol/", project.protocol, name="protocol"),
     path("p/<slug:slug>/audit/", audit.audit_trail, name="audit"),
@@ -44,14 +44,12 @@ urlpatterns = [
     path(
         "api/v1/projects/<slug:slug>/jobs/<int:job_id>/retry/", api.RetryJob.as_view(), name="api-retry-job"
     ),
-    path("api/v1/projects/<slug:slug>/members/", api_team.Members.as_view(), name="api-members"),
+    path("api/v1/projects/<slug:slug>/members/", api.Members.as_view(), name="api-members"),
     path(
         "api/v1/projects/<slug:slug>/members/<int:number>/reset-link/",
-        api_team.ResetLink.as_view(),
+        api.ResetLink.as_view(),
         name="api-reset-link",
     ),
-    path("api/v1/projects/<slug:slug>/audit/", api_audit.AuditTrail.as_view(), name="api-audit"),
-    path(
-        "api/v1/projects/<slug:slug>/audit/verify/", api_audit.VerifyAudit.as_view(), name="api-verify-audit"
-    ),
+    path("api/v1/projects/<slug:slug>/audit/", api.AuditTrail.as_view(), name="api-audit"),
+    path("api/v1/projects/<slug:slug>/audit/verify/", api.VerifyAudit.as_view(), name="api-verify-audit"),
 ]

@@ -7,7 +7,7 @@ from PIL import Image
 
 from cases.models import BurnedInText
 from cases.text_search.searching import store_results
-from projects.blobs import open_blob
+from projects.storage import open_blob
 from tests import factories
 
 LABEL = (2, 2, 12, 5)

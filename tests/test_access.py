@@ -25,7 +25,8 @@ from adjudication.review.models import Read
 from cases import drafts
 from cases.held_uploads import hold
 from cases.revisions import revise
-from projects import invitations, tokens
+from projects import invitations
+from projects.authentication import tokens
 from projects.membership import add_member, set_roles
 from projects.models import Role
 from tests import factories

@@ -20,7 +20,7 @@ from adjudication.review.imports.importing_reads import import_reads
 from adjudication.trajectories.importing import import_runs
 from cases.formats.sheet_writing import write_sheet
 from cases.intake.importing import import_images
-from projects import audit_reading
+from projects import audit
 from scoring.errors import InputError
 from tests import factories
 from tests.benchmarks import file_samples, samples
@@ -134,8 +134,8 @@ def readers(team, folder):
             "reads.csv": (as_csv(READS), lambda path: import_reads(project, path)),
             "slice.dcm": (as_bytes(dicom.getvalue()), lambda path: import_images(project, "c1", path)),
             "trail.jsonl": (
-                as_bytes(b"".join(audit_reading.exported(audit_reading.events(project), "jsonl"))),
-                audit_reading.verify_file,
+                as_bytes(b"".join(audit.exported(audit.events(project), "jsonl"))),
+                audit.verify_file,
             ),
             "reply.json": (as_json(reply), lambda path: reply_in(path.read_text(errors="replace"))),
         }

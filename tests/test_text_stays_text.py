@@ -19,7 +19,7 @@ from adjudication.review import queue, submitting
 from adjudication.review.concerns import raise_concern
 from cases import drafts
 from cases.held_uploads import hold
-from projects import tokens
+from projects.authentication import tokens
 from projects.models import Member, Project, Role, User
 from tests import factories
 from tests.test_access import IN_PROJECT, routes

@@ -11,8 +11,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 from drf_spectacular.generators import EndpointEnumerator, SchemaGenerator
 
+from projects.access import full_address
 from projects.models import Role
-from projects.views.team import full_address
 
 Schema = dict[str, Any]
 _BASE = "/api/v1/projects/"

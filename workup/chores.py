@@ -13,10 +13,8 @@ from adjudication.review.readers.reminders import start_reminding
 from cases.held_uploads import discard_expired
 from cases.intake import quarantine
 from cases.models import HeldUpload
-from projects.job_control import delete_stale_uploads
-from projects.jobs import start_sweeping
-from projects.periodic import repeat
-from projects.signing_in.attempts import forget_old_attempts
+from projects.authentication.attempts import forget_old_attempts
+from projects.jobs import delete_stale_uploads, repeat, start_sweeping
 
 
 def start_chores() -> None:

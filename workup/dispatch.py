@@ -1,19 +1,24 @@
 """Runs one of Django's or Workup's commands, with the data folder created and migrated on first use."""
 
 import sys
-from contextlib import ExitStack
+import textwrap
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from importlib.metadata import PackageNotFoundError, version
 
 import django
+from django.apps import apps
 from django.conf import settings
-from django.core.management import ManagementUtility
+from django.core.management import ManagementUtility, call_command, get_commands, load_command_class
 from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
 from scoring.errors import InputError
 from workup import environment, home
-from workup.migrating import migrate_if_needed
-from workup.overview import overview
+from workup.logs import OWN_PACKAGES
+
+_ALSO_SHOWN = {"changepassword": "Set a new password for a user who has forgotten theirs."}
 
 # `restore` takes the folder for itself, once it has checked the archive.
 _WITHOUT_DATA = frozenset({"verify_release", "restore"})
@@ -28,7 +33,7 @@ def dispatch(arguments: list[str]) -> None:
     django.setup()
     utility = ManagementUtility(["workup", *arguments])
     if name in ("-h", "--help") or (name == "help" and rest in ([], ["-h"], ["--help"])):
-        sys.stdout.write(overview())
+        sys.stdout.write(_help_text())
         return
     with ExitStack() as held:
         if name != "help":
@@ -74,3 +79,65 @@ def _prepare_home(name: str, held: ExitStack) -> None:
             from adjudication.purge.pending_deletions import finish_purges
 
             finish_purges()
+
+
+def migrate_if_needed() -> None:
+    with home.setup_lock(), _alone_on_postgresql():
+        executor = MigrationExecutor(connection)
+        loader = executor.loader
+        newer = {key for key in loader.applied_migrations if key[0] in loader.migrated_apps} - set(
+            loader.graph.nodes
+        )
+        if newer:
+            raise InputError(
+                f"The database is from a newer Workup: it has the migration {'.'.join(min(newer))}. "
+                "Upgrade Workup, or restore a backup from before the upgrade."
+            )
+        if executor.migration_plan(loader.graph.leaf_nodes()):
+            if sys.stderr.isatty():
+                sys.stderr.write("Preparing the database. This is needed once for each version.\n")
+            call_command("migrate", verbosity=0, skip_checks=True)
+
+
+@contextmanager
+def _alone_on_postgresql() -> Iterator[None]:
+    """Commands with different data folders may share the database."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(hashtext('workup.migrating'))")
+    try:
+        yield
+    finally:
+        # Which releases the lock.
+        connection.close()
+
+
+def _help_text() -> str:
+    commands = get_commands()
+    # From the lowest app upward, which is the order in which data flows.
+    own_apps = [app.name for app in apps.get_app_configs() if app.name.startswith(OWN_PACKAGES)][::-1]
+    summaries = {
+        name: load_command_class(app, name).help
+        for app in own_apps
+        for name in sorted(commands)
+        if commands[name] == app
+    }
+    summaries = {"up": summaries["up"]} | summaries | _ALSO_SHOWN
+    rows = [
+        textwrap.fill(summary, 100, initial_indent=f"  {name:<16} ", subsequent_indent=" " * 19)
+        for name, summary in summaries.items()
+    ]
+    lines = [
+        "Workup builds physician-adjudicated benchmarks of diagnostic workups.",
+        "",
+        "Usage: workup COMMAND [ARGUMENTS]",
+        "",
+        *rows,
+        "",
+        "To look around, run `workup up --demo`. `workup help COMMAND` gives a command's arguments,",
+        "and `workup help --commands` lists Django's own commands too.",
+        f"The data folder is {home.home()}. Set WORKUP_HOME to use another.",
+    ]
+    return "\n".join(lines) + "\n"

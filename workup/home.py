@@ -11,7 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from projects.stored_files import UNFINISHED
+from projects.storage import UNFINISHED
 
 DATABASE = "workup.sqlite3"
 SECRET_KEY = "secret-key"

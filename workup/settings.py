@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 
 from workup import environment, home, logs
-from workup.backends.broker import shared_broker
 
 # Lets generic classes be subscripted at run time, as the type annotations need.
 django_stubs_ext.monkeypatch()
@@ -19,7 +18,7 @@ WORKUP_JOB_LEASE_SECONDS = environment.job_lease_seconds()
 WORKUP_MAX_UPLOAD_BYTES = 10 * 2**30
 FILE_UPLOAD_HANDLERS = [
     "django.core.files.uploadhandler.MemoryFileUploadHandler",
-    "projects.nameless_uploads.NamelessUploadHandler",
+    "projects.request_bodies.NamelessUploadHandler",
 ]
 
 # A wheel carries templates/, static/ and examples/ inside the package; a checkout has them beside it.
@@ -77,12 +76,12 @@ INSTALLED_APPS = [
     "drf_spectacular",
 ]
 MIDDLEWARE = [
-    "workup.web.access_log.AccessLogMiddleware",
-    "workup.web.proxy.ProxyMiddleware",
+    "workup.middleware.AccessLogMiddleware",
+    "workup.middleware.ProxyMiddleware",
     "django.middleware.security.SecurityMiddleware",
-    "workup.web.static_files.StaticFilesMiddleware",
+    "workup.middleware.StaticFilesMiddleware",
     "csp.middleware.CSPMiddleware",
-    "workup.web.limits.LimitsMiddleware",
+    "workup.middleware.LimitsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -90,7 +89,7 @@ MIDDLEWARE = [
     # After the login check, since it reads the body, and so would store a stranger's upload.
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "projects.signing_in.sessions.IdleTimeoutMiddleware",
+    "projects.authentication.sessions.IdleTimeoutMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "adjudication.review.views.blindness.StillBlindMiddleware",
 ]
@@ -100,7 +99,7 @@ ROOT_URLCONF = "workup.urls"
 _template_loaders = [
     "django.template.loaders.filesystem.Loader",
     "django.template.loaders.app_directories.Loader",
-    "workup.web.templates.BenchmarkLoader",
+    "workup.backends.templates.BenchmarkLoader",
 ]
 TEMPLATES = [
     {
@@ -183,7 +182,9 @@ if CELERY_BROKER_URL.startswith("filesystem:"):
     }
 else:
     # A restored copy has the same key, and two machines may use the same folder.
-    globals().update(shared_broker(CELERY_BROKER_URL, site=f"{WORKUP_URL} {WORKUP_HOME} {SECRET_KEY}"))
+    globals().update(
+        environment.shared_broker(CELERY_BROKER_URL, site=f"{WORKUP_URL} {WORKUP_HOME} {SECRET_KEY}")
+    )
 # A worker then knows every job that a page or a route can start, whichever module holds it.
 CELERY_IMPORTS = [ROOT_URLCONF]
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
@@ -194,7 +195,7 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "projects.tokens.BearerAuthentication",
+        "projects.authentication.tokens.BearerAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
@@ -202,8 +203,8 @@ REST_FRAMEWORK = {
     "DEFAULT_THROTTLE_CLASSES": ["rest_framework.throttling.UserRateThrottle"],
     "DEFAULT_THROTTLE_RATES": {"user": f"{_api_requests}/minute"},
     "DEFAULT_PARSER_CLASSES": [
-        "projects.api_limits.BoundedJSONParser",
-        "projects.api_limits.FormOrJSONParser",
+        "projects.request_bodies.BoundedJSONParser",
+        "projects.request_bodies.FormOrJSONParser",
         "rest_framework.parsers.MultiPartParser",
     ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],

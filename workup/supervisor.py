@@ -1,17 +1,27 @@
-"""Keeps programs running, and makes sure that none outlives this process."""
+"""What `workup up` becomes once all is prepared: it keeps programs running, and lets none outlive it.
 
+It does not load Django, and so is small.
+"""
+
+import http.client
+import json
 import logging
 import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NoReturn
 
-logger = logging.getLogger(__name__)
+from workup.logs import JsonFormatter
+
+# By name, since this module also runs as the main program.
+logger = logging.getLogger("workup.supervisor")
 
 MAX_FAILED_STARTS = 5
 _STEADY_SECONDS = 20.0
@@ -21,6 +31,8 @@ _GRACE_SECONDS = 5.0
 _NICENESS = 5
 # Waits for its input to close, as it does however this process ends, and then kills its own group.
 _GUARD = ("/bin/sh", "-c", "trap '' HUP INT TERM; read -r line; kill -s KILL 0")
+
+_STOPPING = {signal.SIGINT, signal.SIGTERM}
 
 
 class CannotStartError(Exception):
@@ -118,3 +130,75 @@ def supervising(programs: Sequence[Program]) -> Iterator[list[Supervised]]:
             with suppress(subprocess.TimeoutExpired):
                 group.process.wait(max(0.0, deadline - time.monotonic()))
             group.kill()
+
+
+@dataclass(frozen=True)
+class Launch:
+    # The web server is the first.
+    programs: Sequence[Program]
+    host: str
+    port: int
+    greeting: str
+
+
+def hand_over(launch: Launch) -> NoReturn:
+    """Replace this process's program. Its id, its output and its inheritable locks stay."""
+    # In a file without a name, since the launch holds secrets and anyone can read a command line.
+    with tempfile.TemporaryFile("w+", dir=launch.programs[0].environment["WORKUP_HOME"]) as file:
+        json.dump(asdict(launch), file, default=str)
+        file.seek(0)
+        os.set_inheritable(file.fileno(), True)
+        sys.stdout.flush()
+        # They wait until there is a handler again.
+        signal.pthread_sigmask(signal.SIG_BLOCK, _STOPPING)
+        os.chdir(launch.programs[0].folder)
+        os.execv(sys.executable, [sys.executable, "-m", __name__, str(file.fileno())])
+
+
+def _serve(launch: Launch) -> None:
+    received: list[int] = []
+    for number in _STOPPING:
+        signal.signal(number, lambda number, _: received.append(number))
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPPING)
+    announced = False
+    with supervising(launch.programs) as children:
+        while not received:
+            for child in children:
+                child.keep_running()
+            web = children[0].group
+            if web and not web.has_worked:
+                web.has_worked = _is_healthy(launch)
+            if web and web.has_worked and not announced:
+                sys.stdout.buffer.write(
+                    f"{launch.greeting}\n".encode(sys.stdout.encoding, "backslashreplace")
+                )
+                sys.stdout.flush()
+                announced = True
+            time.sleep(0.1)
+
+
+def _is_healthy(launch: Launch) -> bool:
+    try:
+        with closing(http.client.HTTPConnection(launch.host, launch.port, timeout=2)) as server:
+            server.request("GET", "/healthz")
+            return server.getresponse().status == 200
+    except (OSError, http.client.HTTPException):
+        return False
+
+
+def _read_launch(descriptor: int) -> Launch:
+    with os.fdopen(descriptor) as file:
+        given = json.load(file)
+    programs = [Program(**each | {"folder": Path(each["folder"])}) for each in given["programs"]]
+    return Launch(**given | {"programs": programs})
+
+
+if __name__ == "__main__":
+    (handler := logging.StreamHandler()).setFormatter(JsonFormatter())
+    logging.getLogger().addHandler(handler)
+    try:
+        _serve(_read_launch(int(sys.argv[1])))
+    except CannotStartError as error:
+        sys.exit(str(error))
+    except BrokenPipeError:
+        os._exit(128 + signal.SIGPIPE)

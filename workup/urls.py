@@ -2,9 +2,8 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
 from cases.benchmark_types import benchmark_types
-from workup import api_reference, views
+from workup import api_reference, errors, views
 from workup.demo.sign_in import demo_sign_in
-from workup.web import errors, health
 
 handler400 = errors.bad_request
 handler404 = errors.not_found
@@ -12,8 +11,8 @@ handler500 = errors.server_error
 
 urlpatterns = [
     path("", views.home, name="home"),
-    path("healthz", health.healthz, name="healthz"),
-    path("readyz", health.readyz, name="readyz"),
+    path("healthz", views.healthz, name="healthz"),
+    path("readyz", views.readyz, name="readyz"),
     path("demo/<str:token>/", demo_sign_in, name="demo-sign-in"),
     path("api/", api_reference.reference, name="api-reference"),
     path("api/agent.py", api_reference.example_client, name="example-client"),

@@ -10,9 +10,9 @@ from rest_framework.response import Response
 from adjudication.episodes.agents import admit_agent, agents_of, example_line, replace_token
 from adjudication.episodes.models import Play
 from adjudication.trajectories.records import SETTINGS
+from projects.access import full_address
 from projects.api_base import ProjectAPIView
 from projects.models import Role
-from projects.views.team import full_address
 
 
 class AdmissionSerializer(serializers.Serializer[None]):

@@ -13,10 +13,9 @@ from adjudication.episodes.models import Play
 from adjudication.episodes.plays import LONGEST_NAME
 from adjudication.episodes.runner.forms import SETTING_TITLES, release_field
 from adjudication.episodes.workup_pages import for_workups
-from projects.access import for_roles
+from projects.access import for_roles, full_address
+from projects.authentication.tokens import curl_line
 from projects.models import Member, Project, Role
-from projects.tokens import curl_line
-from projects.views.team import full_address
 from scoring.errors import InputError
 
 

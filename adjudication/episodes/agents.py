@@ -10,9 +10,9 @@ from adjudication.episodes.models import Play
 from adjudication.episodes.plays import chosen_cases, plays_of, start_play
 from cases.revisions import require_benchmark
 from projects import audit
+from projects.authentication.tokens import create_token, revoke_token
 from projects.membership import add_member
 from projects.models import Member, Project, Role, User
-from projects.tokens import create_token, revoke_token
 from projects.transactions import writing
 from scoring.errors import InputError
 

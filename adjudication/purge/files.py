@@ -15,9 +15,9 @@ from adjudication.purge.pending_deletions import blobs_in_use
 from adjudication.releases.contents.manifest import document_in, is_own_words
 from adjudication.releases.models import Release
 from cases.stacks import frame_header
-from projects.blobs import open_blob, stored_blobs
 from projects.identifier import Identifier, with_texts_cleaned
 from projects.models import Project
+from projects.storage import open_blob, stored_blobs
 
 _PNG = b"\x89PNG\r\n\x1a\n"
 _DRAWN_FROM = (b"IHDR", b"PLTE", b"IDAT", b"IEND", b"tRNS")

@@ -24,8 +24,8 @@ from cases.stored_pictures import stored_file
 from cases.text_search.places import HASH, from_tools
 from cases.unused_images import images_in
 from projects.append_only import REMOVED
-from projects.blobs import has_blob
 from projects.models import Project
+from projects.storage import has_blob
 from projects.transactions import snapshot
 from scoring.errors import InputError
 from scoring.wording import count_of

@@ -9,7 +9,7 @@ from adjudication.purge.models import OwedDeletion
 from adjudication.releases.models import Release
 from cases.models import Image, Stack
 from cases.stacks import delete_headers, delete_stack
-from projects.blobs import delete_blob
+from projects.storage import delete_blob
 from projects.transactions import lock_blobs
 
 logger = logging.getLogger(__name__)

@@ -17,8 +17,8 @@ from cases.models import Case
 from cases.purged_cases import cleaned_case_data
 from projects.append_only import pre_bulk_create
 from projects.models import Project
-from projects.paging import pages_of
 from projects.purged_text import purged_texts
+from projects.transactions import pages_of
 
 CASE_PLACES = ("cases.Revision.data", "cases.Draft.data")
 EXEMPT_MODELS = {

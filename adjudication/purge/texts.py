@@ -34,9 +34,9 @@ from cases.benchmarks.loading import BLANK_CASES
 from cases.purged_cases import keep_names_distinct
 from cases.records import load_case
 from projects.append_only import REMOVED
-from projects.blobs import store_blob
 from projects.identifier import Identifier, unused, with_texts_cleaned
 from projects.models import Project
+from projects.storage import store_blob
 from scoring.benchmarks import Benchmark
 from scoring.errors import InputError
 from scoring.protocol import ProtocolSettings

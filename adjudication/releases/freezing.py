@@ -49,9 +49,9 @@ from cases.stacks import dicom_files
 from cases.text_search.gate import require_clear
 from cases.text_search.searching import finish_search, pending_hashes
 from projects import audit
-from projects.blobs import has_blob, open_blob, store_blob
 from projects.models import Member, Project
 from projects.progress import Progress, counted, silent
+from projects.storage import has_blob, open_blob, store_blob
 from projects.transactions import lock_blobs, snapshot, writing
 from projects.versions import StaleError, require_seen
 from scoring.errors import InputError

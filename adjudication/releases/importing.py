@@ -47,13 +47,13 @@ from cases.revisions import discard_staged, mark_changed, published_cases
 from cases.shared_pictures import claim_pictures, store_if_lost
 from cases.sources import unpacked
 from projects import audit
-from projects.blobs import store_blob
 from projects.identifier import Identifier
 from projects.membership import add_member, check_slug, create_project
 from projects.models import Member, Project, Role
 from projects.progress import Progress, counted, silent
 from projects.protocols import set_protocol
 from projects.purged_text import PurgedTexts, as_it_comes, purged_texts
+from projects.storage import store_blob
 from projects.transactions import writing
 from scoring.digests import digest
 from scoring.errors import InputError

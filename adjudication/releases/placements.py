@@ -15,9 +15,8 @@ from cases.models import Case
 from cases.revisions import active_cases, published_cases
 from projects import audit
 from projects.models import Member, Project
-from projects.paging import pages_of
 from projects.purged_text import purged_texts
-from projects.transactions import writing
+from projects.transactions import pages_of, writing
 from projects.versions import require_seen, version_of
 from scoring.dates import PublicationWindow
 from scoring.errors import InputError

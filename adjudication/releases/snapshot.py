@@ -43,9 +43,9 @@ from cases.records import StackRef
 from cases.removed_images import RemovedImages
 from cases.revisions import active_cases, kind_of, published_revisions
 from cases.shown_pictures import plain_copies, with_copies
-from projects.blobs import store_blob_from
 from projects.models import Project, pseudonym_of
 from projects.progress import Progress
+from projects.storage import store_blob_from
 from scoring.dates import PublicationWindow
 from scoring.errors import InputError
 

@@ -10,10 +10,9 @@ from adjudication.releases.contents.member_names import REPLACEMENT
 from adjudication.releases.models import Statement
 from adjudication.releases.readiness import names_of
 from projects import audit
-from projects.merging_form import MergingForm
 from projects.models import Member, Project
 from projects.transactions import writing
-from projects.versions import require_seen, version_of
+from projects.versions import MergingForm, require_seen, version_of
 from scoring.errors import InputError
 
 LONGEST_TEXT = 10_000

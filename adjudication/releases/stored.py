@@ -28,9 +28,9 @@ from cases.removed_images import RemovedImages
 from cases.shown_pictures import hide_detail
 from cases.text_search.gate import require_clear
 from cases.text_search.places import shown_in
-from projects.blobs import open_blob
 from projects.models import Project
 from projects.progress import Progress, counted, silent
+from projects.storage import open_blob
 from projects.zip_stream import zipped
 from scoring.dates import PublicationWindow
 from scoring.errors import InputError

@@ -27,7 +27,7 @@ from cases.revisions import published_cases
 from cases.text_search.places import replacements, shown_in
 from cases.text_search.searching import is_searching, pending_as_shown
 from projects.models import Member, Project
-from projects.paging import pages_of
+from projects.transactions import pages_of
 
 _HASH = re.compile('"([0-9a-f]{64})"')
 

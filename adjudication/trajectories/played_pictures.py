@@ -11,7 +11,7 @@ from cases.records import BaseCase, load_case
 from cases.text_search.places import mentions
 from cases.unused_images import images_of
 from projects.models import Project
-from projects.paging import pages_of
+from projects.transactions import pages_of
 
 
 def conversations(project: Project) -> QuerySet[Trajectory]:

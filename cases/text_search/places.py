@@ -16,7 +16,7 @@ from cases.models import Revision
 from cases.records import BaseCase
 from cases.removed_images import RemovedImages
 from projects.models import Project
-from projects.paging import pages_of
+from projects.transactions import pages_of
 
 # Each gives those of some hashes that tools returned, after the case's id. The apps above add theirs.
 TOOL_PICTURES: set[Callable[[Project, Collection[str]], Iterable[tuple[int, str]]]] = set()

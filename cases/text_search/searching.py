@@ -25,9 +25,9 @@ from cases.text_search.findings import Kind, fingerprint_of, telling_lines
 from cases.text_search.places import cases_showing, mentions, shown_places
 from cases.text_search.withholding import MOST_NAMED, waived_fingerprints
 from projects.append_only import REMOVED, overwrite_for_purge
-from projects.blobs import open_blob
 from projects.models import Project
 from projects.progress import Progress, in_batches, silent
+from projects.storage import open_blob
 from projects.transactions import writing
 
 STAGE = "Searching images for text"

@@ -4,7 +4,7 @@ from typing import Any
 from django.db import migrations, models
 from django.utils import timezone
 
-from projects.signing_in.encryption import encrypt
+from projects.secrets import encrypt
 
 
 def in_a_year() -> datetime:

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from projects import job_control
+from projects import jobs
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
@@ -15,11 +15,11 @@ from scoring.errors import InputError
 
 @for_roles(*MANAGERS)
 def job_list(request: HttpRequest, me: Member) -> HttpResponse:
-    page = Paginator(job_control.jobs_for(me), 50).get_page(request.GET.get("page"))
+    page = Paginator(jobs.jobs_for(me), 50).get_page(request.GET.get("page"))
     context = {
         "page": page,
         "is_moving": not all(each.has_ended for each in page),
-        "has_worker": job_control.has_worker(),
+        "has_worker": jobs.has_worker(),
     }
     template = "projects/_jobs.html" if request.headers.get("HX-Request") else "projects/jobs.html"
     return render(request, template, context)
@@ -36,9 +36,9 @@ def job(request: HttpRequest, me: Member, job_id: int) -> HttpResponse:
 @for_roles(*MANAGERS)
 @require_POST
 def act_on_job(request: HttpRequest, me: Member, job_id: int, action: str) -> HttpResponse:
-    found = get_object_or_404(job_control.jobs_for(me), pk=job_id)
+    found = get_object_or_404(jobs.jobs_for(me), pk=job_id)
     try:
-        job_control.ACTIONS[action](found, by=me)
+        jobs.ACTIONS[action](found, by=me)
     except InputError as error:
         messages.error(request, str(error))
     if "from_list" in request.POST or found.started_by != me:

@@ -2,33 +2,20 @@
 
 from urllib.parse import urlsplit
 
-from django.conf import settings
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from projects import invitations, membership, same_person
-from projects.access import for_roles
+from projects.access import find_person, for_roles, full_address
+from projects.authentication import resets
 from projects.forms import ROLE_CHOICES, InvitationForm
 from projects.models import Member, PasswordReset, Role
 from projects.namesakes import NamesakeError, people_in
-from projects.signing_in import resets
 from scoring.errors import InputError
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
-
-
-def full_address(request: HttpRequest, path: str) -> str:
-    return settings.WORKUP_URL + path if settings.WORKUP_URL else request.build_absolute_uri(path)
-
-
-def find_person(me: Member, number: int) -> Member:
-    member = get_object_or_404(me.project.members, number=number)
-    # An agent's token must never gain a person's rights.
-    if member.has(Role.AGENT):
-        raise Http404
-    return member
 
 
 @for_roles(Role.LEAD)

@@ -13,7 +13,7 @@ from adjudication.benchmarks.explained.records import Claim, ExplainedTrajectory
 from adjudication.releases.contents.manifest import SCORES
 from cases.case_files import read_explained_sheet
 from cases.formats.whole_table import read_whole_table
-from projects.tokens import create_token
+from projects.authentication.tokens import create_token
 from tests.benchmarks import samples
 from tests.benchmarks.test_benchmark_scores import NO_CTR_ON_AP, case_data, counts, scored
 from tests.cases.bad_input import refused

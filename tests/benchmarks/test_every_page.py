@@ -1,7 +1,7 @@
 import pytest
 from django.urls import NoReverseMatch, reverse
 
-from projects.tokens import create_token
+from projects.authentication.tokens import create_token
 from tests.test_access import IN_PROJECT, LEAD
 
 

@@ -10,8 +10,8 @@ from adjudication.releases.placements import place
 from cases.models import Case
 from cases.revisions import set_retired
 from cases.text_search.searching import finish_search
-from projects.blobs import delete_blob
 from projects.models import Role
+from projects.storage import delete_blob
 from tests.benchmarks import samples
 from tests.factories import case_entry, member
 

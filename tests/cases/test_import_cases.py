@@ -8,7 +8,7 @@ from PIL import Image
 from cases.importing import import_cases
 from cases.models import Case, Revision
 from cases.revisions import revise
-from projects.blobs import open_blob
+from projects.storage import open_blob
 from tests.cases.bad_input import Killed, everything_stored, killed_after, refused
 from tests.factories import case_entry, write_cases, write_run
 

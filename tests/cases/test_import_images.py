@@ -23,8 +23,8 @@ from cases.intake import quarantine
 from cases.intake.importing import import_images
 from cases.stacks import frame_values
 from cases.tasks import import_images_job
-from projects.blobs import open_blob
 from projects.models import Role
+from projects.storage import open_blob
 from scoring.errors import InputError
 from tests.factories import case_entry
 from tests.planted import planted_in, slice_values, write_examination, write_series, zip_of

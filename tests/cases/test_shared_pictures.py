@@ -16,7 +16,7 @@ from cases.formats.pictures import clean_picture, read_picture
 from cases.importing import import_cases
 from cases.stored_pictures import store_picture
 from cases.unused_images import delete_unused
-from projects import blobs
+from projects import storage
 from projects.membership import create_project
 from projects.models import Project
 
@@ -37,22 +37,22 @@ def by_release(team, file, tmp_path):
 @pytest.mark.parametrize("prepare", [by_upload, by_cases, by_release])
 def test_a_file_deleted_just_after_it_was_found_is_stored_again(prepare, team, tmp_path, monkeypatch):
     file = read_picture(team.folder / "images/c1/tumour-1.png", "tumour-1.png")
-    take, store, deleted = prepare(team, file, tmp_path), blobs.store_blob_from, []
+    take, store, deleted = prepare(team, file, tmp_path), storage.store_blob_from, []
     store_picture(leaving := create_project(slug="leaving", lead=None), file)
     team.project.images.all().delete()
 
     def store_and_lose(source):
         if (sha256 := store(source)) == file.sha256 and not deleted:
             delete_unused(leaving, [sha256])
-            deleted.append(not blobs.has_blob(sha256))
+            deleted.append(not storage.has_blob(sha256))
         return sha256
 
-    monkeypatch.setattr(blobs, "store_blob_from", store_and_lose)
+    monkeypatch.setattr(storage, "store_blob_from", store_and_lose)
     take()
 
     assert deleted == [True]
     assert Project.objects.get(slug="taking").images.filter(sha256=file.sha256).exists()
-    with blobs.open_blob(file.sha256) as stored:
+    with storage.open_blob(file.sha256) as stored:
         assert stored.read() == file.data
 
 
@@ -75,10 +75,10 @@ def test_a_picture_stored_during_its_deletion_waits_for_it(transactional_db, mon
             taken.append(pool.submit(take))
             # Time enough to finish, for an upload that did not wait.
             time.sleep(0.3)
-            blobs.delete_blob(sha256)
+            storage.delete_blob(sha256)
 
         monkeypatch.setattr(unused_images, "delete_blob", delete_late)
         delete_unused(leaving, [file.sha256])
         taken[0].result(60)
 
-    assert blobs.has_blob(file.sha256)
+    assert storage.has_blob(file.sha256)

@@ -19,8 +19,8 @@ from cases.formats.pictures import picture_of_png
 from cases.importing import import_cases
 from cases.revisions import revise
 from cases.shown_pictures import plain_copies
-from projects.blobs import has_blob
 from projects.progress import silent
+from projects.storage import has_blob
 from scoring.errors import InputError
 from tests.cases.test_import_images import signed_in
 from tests.factories import case_entry, write_cases

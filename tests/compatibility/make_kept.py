@@ -23,8 +23,8 @@ def fill(folder):
     from adjudication.episodes.agents import admit_agent
     from adjudication.review import queue
     from adjudication.review.answers import drafts
+    from projects.authentication.tokens import create_token
     from projects.invitations import invite
-    from projects.tokens import create_token
     from tests.factories import Team, case_entry, replies, result_entry
 
     odd = {"zebra": {"longer key": 1e22, "b": -0.0, "é": "Ünï"}, "a": [1.0]}

@@ -13,7 +13,7 @@ _USE = f"""
 import hashlib, json, pyotp
 from django.contrib.auth.models import AbstractUser
 from projects.models import User
-from projects.signing_in.second_factor import spend_code
+from projects.authentication.second_factor import spend_code
 
 user = User.objects.get(pk=1)
 in_old_sessions = hashlib.sha256((AbstractUser.get_session_auth_hash(user) + "{KEY}").encode()).hexdigest()

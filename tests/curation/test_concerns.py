@@ -9,7 +9,7 @@ from adjudication.review import queue, submitting
 from adjudication.review.answers import drafts
 from adjudication.review.concerns import raise_concern
 from adjudication.review.models import Concern, ExposureType
-from projects import tokens
+from projects.authentication import tokens
 from projects.models import Role
 from tests.factories import case_entry, member, replies
 

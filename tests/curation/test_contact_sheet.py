@@ -15,7 +15,7 @@ from cases.stacks import frame_values
 from cases.stored_pictures import store_picture
 from cases.text_search.searching import pending_hashes
 from cases.text_search.withholding import withheld_hashes
-from projects import tokens
+from projects.authentication import tokens
 from projects.models import Role
 from tests import factories
 from tests.benchmarks import samples

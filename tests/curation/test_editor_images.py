@@ -16,7 +16,7 @@ from cases.intake.importing import import_images
 from cases.project_checks import findings_for
 from cases.removed_images import owed_purges
 from cases.stacks import frame_values
-from projects.blobs import open_blob
+from projects.storage import open_blob
 from tests.editor_tab import Tab
 from tests.planted import slice_values, write_series
 

@@ -16,7 +16,7 @@ from cases.models import Revision
 from cases.project_checks import waive
 from cases.revisions import set_retired
 from cases.terms.terminologies import load_terminology
-from projects.blobs import has_blob
+from projects.storage import has_blob
 from projects.versions import StaleError
 from scoring.errors import InputError
 from tests.editor_tab import Fields, Tab

@@ -5,7 +5,7 @@ import pytest
 from adjudication.episodes.models import ModelCall, Runner
 from adjudication.episodes.runner.jobs import run_model_job
 from adjudication.episodes.withdrawing import withdraw
-from projects import job_control
+from projects import jobs
 from projects.models import Job
 from tests.factories import case_entry
 from tests.fake_endpoint import FakeEndpoint
@@ -22,14 +22,14 @@ def test_a_cancelled_run_keeps_the_reply_on_its_way_and_goes_on_when_retried(tea
         client.post("/api/v1/projects/bench/runs/", {"model": "a-model"})
         run_model_job((job := Job.objects.get()).pk)
         wait_until(lambda: endpoint.requests)
-        job_control.cancel(job, by=team.lead)
+        jobs.cancel(job, by=team.lead)
         wait_until(lambda: Job.objects.get().stage.startswith("Saving"))
         assert Runner.objects.get().is_held
         may_answer.set()
         wait_until(lambda: Job.objects.get().has_ended)
         assert (Job.objects.get().is_cancelled, ModelCall.objects.count()) == (True, 1)
 
-        job_control.retry(job, by=team.lead)
+        jobs.retry(job, by=team.lead)
         wait_until(lambda: run_model_job(job.pk) or Job.objects.get().has_ended)
     assert client.get("/api/v1/projects/bench/runs/1/").json()["state"] == "finished"
     assert (Job.objects.get().result["summary"], len(endpoint.requests)) == ("Run 1 is on the Runs page.", 1)

@@ -18,8 +18,8 @@ from adjudication.review.models import ExposureType
 from adjudication.review.visibility import StillBlindError, give_up_blindness, reveal
 from adjudication.trajectories.records import SETTINGS
 from cases import drafts
-from projects.blobs import open_blob
 from projects.models import Role
+from projects.storage import open_blob
 from scoring.errors import InputError
 from tests import factories
 from tests.factories import Team, case_entry

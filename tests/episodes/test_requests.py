@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from cases import agent_view
 from cases.diffs import differences
-from projects import tokens
+from projects.authentication import tokens
 from projects.models import Role
 from tests import factories
 

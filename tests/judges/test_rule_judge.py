@@ -12,8 +12,8 @@ from adjudication.gold.standing import rubrics_basis
 from adjudication.releases.verification import verify_release
 from adjudication.review.loading import case_gold
 from adjudication.trajectories.models import Verdict
+from projects.authentication.tokens import create_token
 from projects.models import Role
-from projects.tokens import create_token
 from scoring.judging.reference import VERSION
 from tests import factories
 from tests.cases.bad_input import refused

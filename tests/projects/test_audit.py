@@ -16,8 +16,8 @@ from django.utils import timezone
 
 from adjudication.purge.purging import purge
 from projects import audit
+from projects.audit import verify_project
 from projects.audit_chain import hash_of, salted_hash
-from projects.audit_reading import verify_project
 from projects.models import AuditEvent, AuditHead, Member, Project, Role
 from scoring.errors import InputError
 

@@ -17,8 +17,17 @@ from django.db.models import F
 from django.urls import reverse
 from django.utils import timezone
 
-from projects.job_control import cancel, delete_stale_uploads, retry
-from projects.jobs import MAX_ATTEMPTS, job_task, lined_up_job_task, run_job, start_job, sweep
+from projects.jobs import (
+    MAX_ATTEMPTS,
+    cancel,
+    delete_stale_uploads,
+    job_task,
+    lined_up_job_task,
+    retry,
+    run_job,
+    start_job,
+    sweep,
+)
 from projects.membership import create_project
 from projects.models import Job, Member, Role
 from projects.progress import CancelledError, to_the_end

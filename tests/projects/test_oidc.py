@@ -8,7 +8,7 @@ from joserfc.jwk import ECKey
 
 from projects import invitations
 from projects.models import Role, User
-from projects.signing_in.encryption import encrypt
+from projects.secrets import encrypt
 from tests.fake_provider import FakeProvider
 from workup.logs import JsonFormatter
 

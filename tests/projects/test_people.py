@@ -7,7 +7,8 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from projects import invitations, tokens
+from projects import invitations
+from projects.authentication import tokens
 from projects.membership import add_member, create_project, set_roles
 from projects.models import ApiToken, Invitation, Role, User
 from projects.protocols import current_protocol

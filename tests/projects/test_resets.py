@@ -9,11 +9,10 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from projects import tokens
+from projects.authentication import resets, tokens
 from projects.membership import add_member, create_project, set_roles
 from projects.models import PasswordReset, Project, Role, User
-from projects.signing_in import resets
-from projects.signing_in.encryption import encrypt
+from projects.secrets import encrypt
 from scoring.errors import InputError
 from tests import factories
 from tests.browser.people import PASSWORD

@@ -9,8 +9,8 @@ from django.db.models import F
 from django.test import Client
 from django.urls import reverse
 
+from projects.authentication import attempts
 from projects.models import Role, SignInAttempt, User
-from projects.signing_in import attempts
 from tests.browser.people import PASSWORD
 
 HOME = "/p/bench/"

@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 from rest_framework.throttling import UserRateThrottle
 
-from projects import tokens
+from projects.authentication import tokens
 from projects.membership import create_project, set_roles
 from projects.models import ApiToken, Role
 from tests.agents import Agent

@@ -9,10 +9,9 @@ from django.core.management import CommandError
 from django.test import Client
 from django.urls import reverse
 
-from projects import tokens
+from projects.authentication import second_factor, tokens
 from projects.membership import require_second_factor
 from projects.models import RecoveryCode, Role, User
-from projects.signing_in import second_factor
 from scoring.errors import InputError
 from tests.agents import Agent
 from tests.browser.people import PASSWORD

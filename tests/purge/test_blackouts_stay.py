@@ -34,7 +34,7 @@ from cases.models import Blackout
 from cases.removed_images import PurgedImageError, owed_purges, shown_as
 from cases.revisions import revise
 from cases.stacks import dicom_files, frame_values, store_stack
-from projects.blobs import has_blob
+from projects.storage import has_blob
 from scoring.errors import InputError
 from tests import factories
 from tests.agents import Agent

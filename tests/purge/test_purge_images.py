@@ -21,8 +21,8 @@ from cases.blackout import black_out
 from cases.removed_images import still_stored
 from cases.revisions import revise
 from cases.stacks import frame_header, store_stack
-from projects.blobs import stored_blobs
 from projects.models import Role
+from projects.storage import stored_blobs
 from scoring.errors import InputError
 from tests import factories
 from tests.purge.test_purge_text import REASON, gold

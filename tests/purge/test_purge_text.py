@@ -33,10 +33,10 @@ from cases import drafts
 from cases.held_uploads import hold
 from cases.project_checks import project_findings, waive
 from cases.revisions import revise
-from projects.blobs import store_blob
 from projects.identifier import Identifier
 from projects.membership import set_roles
 from projects.models import Project, Role
+from projects.storage import store_blob
 from scoring.errors import InputError
 from tests import factories
 from tests.factories import Team, case_entry, result_entry

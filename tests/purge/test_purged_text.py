@@ -23,6 +23,7 @@ from adjudication.releases.placements import LEFT_OUT, place
 from adjudication.releases.statements import save_statement, statement_of
 from adjudication.releases.stored import write_folder
 from adjudication.review import queue, submitting
+from adjudication.review.allocation.leases import lease_end
 from adjudication.review.allocation.recusing import recuse
 from adjudication.review.answers.drafts import save_draft
 from adjudication.trajectories.importing import import_runs
@@ -252,7 +253,7 @@ def test_an_endpoints_error_does_not_bring_it_back(transactional_db, tmp_path, c
 
 
 def test_nor_does_a_jobs_stage_or_the_reason_for_leaving_a_case_out(team):
-    job = Job.objects.create(project=purged(team).project, started_by=team.lead, lease_until=jobs.lease_end())
+    job = Job.objects.create(project=purged(team).project, started_by=team.lead, lease_until=lease_end())
     jobs.run_job(job.pk, lambda _, progress: progress(f"Trying again. {NAME}", 0, 1) or {})
     place(team.project, LEFT_OUT, cases=["c1"], reason=f"{NAME} withdrew", by=team.lead)
     assert Job.objects.get(pk=job.pk).stage == "Trying again. [removed]"

@@ -9,7 +9,7 @@ from adjudication.releases.freezing import freeze
 from adjudication.releases.placements import place
 from adjudication.review.imports import importing_reads
 from adjudication.review.models import Answer
-from projects.blobs import stored_blobs
+from projects.storage import stored_blobs
 from projects.versions import StaleError
 from tests.factories import case_entry
 

@@ -21,7 +21,7 @@ from adjudication.review import queue
 from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.models import Draw, Question
 from cases.revisions import mark_changed
-from projects import tokens
+from projects.authentication import tokens
 from projects.membership import set_roles
 from projects.models import Role
 from scoring.errors import InputError

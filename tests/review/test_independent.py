@@ -5,8 +5,8 @@ import pytest
 from adjudication.releases.freezing import freeze
 from adjudication.review import queue
 from cases.revisions import revise
-from projects.blobs import open_blob
 from projects.models import Role
+from projects.storage import open_blob
 from scoring.errors import InputError
 from tests import factories
 

@@ -36,8 +36,8 @@ from cases.text_search.findings import text_findings
 from cases.text_search.searching import finish_search, pending_hashes, search_progress, store_results
 from cases.text_search.withholding import withheld_hashes
 from cases.unused_images import delete_unused
-from projects.blobs import store_blob
 from projects.models import Role
+from projects.storage import store_blob
 from scoring.errors import InputError
 from tests import factories
 from tests.agents import Agent

@@ -15,8 +15,8 @@ from adjudication.review.loading import project_gold
 from adjudication.review.models import Purpose
 from adjudication.review.readers.training import set_training_case, training_due
 from adjudication.review.readers.training_results import feedback_on
-from projects.blobs import open_blob
 from projects.models import Role
+from projects.storage import open_blob
 from scoring.errors import InputError
 from tests.factories import case_entry, complete, member, replies, result_entry
 from tests.open_form import OpenForm

@@ -6,7 +6,7 @@ import pytest
 from django.test import Client
 from django.urls import reverse
 
-from projects.tokens import create_token
+from projects.authentication.tokens import create_token
 
 BASE = "/api/v1/projects/"
 

@@ -17,8 +17,8 @@ from tests.homes import empty_home
 from tests.site import running_site, workup
 from workup.backups import embedded
 from workup.backups.archive import MANIFEST, open_archive
-from workup.backups.restoring import restore_backup
-from workup.backups.saving import save_backup
+from workup.backups.restore import restore_backup
+from workup.backups.save import save_backup
 
 DATABASE = "workup.sqlite3"
 

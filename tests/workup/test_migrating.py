@@ -1,8 +1,20 @@
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
+from importlib import import_module
 
+from django.apps import apps
+from django.db import connection
+from django.utils import timezone
+
+from projects.jobs import lease_end
+from projects.membership import create_project
+from projects.models import Project
 from tests.homes import empty_home
-from tests.site import workup
+from tests.site import environment, workup
+
+JOB_NAMES = import_module("projects.migrations.0008_plain_names_of_jobs")
 
 
 def test_data_from_a_newer_workup_is_left_alone(tmp_path):
@@ -12,3 +24,28 @@ def test_data_from_a_newer_workup_is_left_alone(tmp_path):
         )
     result = workup(home, "gold", "bench")
     assert (result.returncode, "review.9999_later" in result.stderr) == (1, True)
+
+
+def test_a_project_gets_the_kind_of_its_published_cases(team):
+    empty = create_project(slug="empty", lead=None)
+    empty.cases.create(key="only staged")
+    Project.objects.update(kind="")
+    import_module("cases.migrations.0011_kinds_of_projects").store_kinds(apps, connection.schema_editor())
+    assert dict(Project.objects.values_list("slug", "kind")) == {"bench": "workup", "empty": ""}
+
+
+def test_a_job_that_waited_under_its_old_name_is_due_at_once_under_the_new(team):
+    job = team.project.jobs.create(
+        started_by=team.lead, task="adjudication.releases.tasks.freeze_job", lease_until=lease_end()
+    )
+    JOB_NAMES.rename_jobs(apps, connection.schema_editor())
+    job.refresh_from_db()
+    assert (job.task, job.state) == ("freeze", "queued")
+    assert job.lease_until <= timezone.now()
+
+
+def test_a_worker_knows_every_stored_job(tmp_path):
+    script = "from workup.celery import app; app.loader.import_default_modules(); print(*app.tasks)"
+    variables = environment(tmp_path, CELERY_SKIP_CHECKS="1")
+    known = subprocess.check_output([sys.executable, "-c", script], env=variables, text=True).split()
+    assert set(known) >= set(JOB_NAMES.NAMES.values())

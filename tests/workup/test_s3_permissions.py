@@ -8,7 +8,7 @@ import pytest
 from projects.faults import StorageDeniedError, fault_behind
 from scoring.errors import InputError
 from workup.backends.s3_storage import S3Storage
-from workup.service_checks import check_permissions
+from workup.management.commands.up import check_permissions
 
 
 class Denying(BaseHTTPRequestHandler):

@@ -205,7 +205,7 @@ def test_a_job_survives_the_killing_of_its_worker_and_takes_effect_once(home, tm
     rows(home, f"CREATE VIEW endless AS {endless}")
     rows(home, "CREATE TRIGGER hold BEFORE UPDATE ON cases_caseimport BEGIN SELECT * FROM endless; END")
     script = (
-        "from projects.models import User; from projects.tokens import create_token;"
+        "from projects.models import User; from projects.authentication.tokens import create_token;"
         "print(create_token(User.objects.create(username='lead', name='Lead', is_owner=True), 'test'))"
     )
     token = workup(home, "shell", "--no-imports", "-c", script).stdout.strip()

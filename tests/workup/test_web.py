@@ -11,7 +11,8 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from projects import invitations, tokens
+from projects import invitations
+from projects.authentication import tokens
 from projects.faults import StorageError
 from projects.models import WorkerPulse
 from tests.site import workup

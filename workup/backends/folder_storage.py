@@ -8,7 +8,7 @@ from typing import Any
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage
 
-from projects.stored_files import UNFINISHED
+from projects.storage import UNFINISHED
 
 
 class FolderStorage(FileSystemStorage):

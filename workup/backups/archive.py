@@ -17,7 +17,7 @@ from django.core.files.storage import default_storage
 from pydantic import BaseModel, ValidationError
 
 from projects.progress import Progress, counted
-from projects.stored_files import names_under
+from projects.storage import names_under
 from scoring.errors import InputError
 from workup.backups import embedded
 from workup.home import DATABASE, FILES, SECRET_KEY

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.conf import settings
 
-from projects.blobs import blob_name
+from projects.storage import blob_name
 
 
 def database_file() -> Path | None:

@@ -15,9 +15,8 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.migrations.state import ProjectState
 
-from projects.paging import pages_of
 from projects.progress import Progress, counted
-from projects.transactions import snapshot
+from projects.transactions import pages_of, snapshot
 from scoring.errors import InputError
 
 _BATCH = 500

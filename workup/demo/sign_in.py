@@ -8,8 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
+from projects.authentication.sessions import let_in
 from projects.models import User
-from projects.signing_in.sessions import let_in
 
 _SALT = "workup.demo"
 _VALID_FOR = timedelta(days=7)

@@ -19,7 +19,7 @@ from cases.revisions import active_cases, kind_of
 from cases.text_search.findings import text_findings
 from cases.text_search.searching import search_progress
 from projects.access import for_roles
-from projects.job_control import has_worker
+from projects.jobs import has_worker
 from projects.membership import MANAGERS
 from projects.models import Member
 from scoring.errors import InputError

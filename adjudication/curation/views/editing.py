@@ -30,7 +30,7 @@ from cases.text_search.places import replacements
 from cases.text_search.searching import pending_hashes
 from cases.unused_images import images_in
 from projects.access import for_roles
-from projects.job_control import has_worker
+from projects.jobs import has_worker
 from projects.membership import MANAGERS
 from projects.models import Member
 from projects.protocols import current_protocol

@@ -17,9 +17,9 @@ from cases.formats.sheet_writing import MEDIA_TYPES
 from cases.held_uploads import hold, waiting_for
 from cases.revisions import kind_of, published_cases
 from projects.access import for_roles
-from projects.forms import check_upload_size
 from projects.membership import MANAGERS
 from projects.models import Member
+from projects.request_bodies import check_upload_size
 from scoring.dates import checked_date
 from scoring.errors import InputError
 

@@ -12,9 +12,9 @@ from adjudication.episodes.repairing import UnreadableReplyError
 from adjudication.episodes.scripts.script import CaseFailedError
 from cases.removed_images import shown_as
 from cases.text_search.gate import why_held_back
-from projects.blobs import open_blob
 from projects.models import Project
 from projects.purged_text import purged_texts
+from projects.storage import open_blob
 
 ASKS_PER_TURN = 3
 

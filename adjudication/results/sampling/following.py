@@ -7,8 +7,8 @@ from adjudication.judges.models import LlmGrade
 from adjudication.results.sampling.planning import advance
 from adjudication.review.allocation.plans import current_plans
 from adjudication.review.models import ReadingPlan
+from projects.jobs import repeat
 from projects.models import Project
-from projects.periodic import repeat
 
 logger = logging.getLogger(__name__)
 PAUSE_SECONDS = 3

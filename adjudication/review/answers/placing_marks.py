@@ -7,7 +7,7 @@ from PIL import ExifTags, Image
 from adjudication.gold.marks import ADJUDICATORS_MARK, MOST_MARKS, READERS_MARK, InPatient, Mark, StoredMark
 from adjudication.review.models import Question, Read
 from cases.imaging.manifest import Manifest, rendered_size
-from projects.blobs import open_blob
+from projects.storage import open_blob
 
 # How far, in pixels, the browser's rounding may put a mark past the edge.
 _SLACK = 0.5

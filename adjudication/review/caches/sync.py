@@ -13,7 +13,7 @@ from adjudication.review.caches.refreshing import plan_refresh, refresh_cases
 from adjudication.review.models import CaughtUp
 from cases.models import Case
 from cases.revisions import published_cases
-from projects.job_control import has_worker
+from projects.jobs import has_worker
 from projects.models import Job, Project
 from projects.progress import Progress, in_batches, silent, to_the_end
 from projects.transactions import snapshot, writing

@@ -7,10 +7,9 @@ from django.db.models import Exists, OuterRef
 
 from adjudication.review.models import Answer, Purpose, Qualification, Ruling
 from projects import audit
-from projects.merging_form import MergingForm
 from projects.models import Member, Project
 from projects.transactions import writing
-from projects.versions import require_seen, version_of
+from projects.versions import MergingForm, require_seen, version_of
 
 
 class QualificationForm(MergingForm):

@@ -18,8 +18,8 @@ from adjudication.review.allocation.waiting import waiting_for
 from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.models import LastReminder, Phase, ReminderSchedule
 from projects import audit
+from projects.jobs import repeat
 from projects.models import Member, Project, Role, User
-from projects.periodic import repeat
 from projects.transactions import writing
 from projects.versions import require_seen, version_of
 from scoring.errors import InputError

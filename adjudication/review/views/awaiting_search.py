@@ -11,7 +11,7 @@ from django.urls import resolve
 
 from adjudication.review.models import Read
 from cases.text_search.searching import pending_hashes
-from projects.job_control import has_worker
+from projects.jobs import has_worker
 from projects.models import Project
 
 # Enough for the worker to notice, start its reader of text and search a small case.

@@ -14,12 +14,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from adjudication.review import declaring
-from projects.access import for_roles
+from projects.access import find_person, for_roles
 from projects.api_base import ProjectAPIView
 from projects.models import Member, Role
 from projects.namesakes import people_in
 from projects.same_person import LONGEST_REASON
-from projects.views.team import find_person
 from scoring.errors import InputError
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from projects import audit_reading
+from projects import audit
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
@@ -27,11 +27,11 @@ class Command(WorkupCommand):
 
     def run(self, progress: Progress, **options: Any) -> Report:
         project, target = find_project(options["project"]), options["out"]
-        if (ending := target.suffix[1:].lower()) not in audit_reading.MEDIA_TYPES:
+        if (ending := target.suffix[1:].lower()) not in audit.MEDIA_TYPES:
             raise InputError(f"{target} must end in .csv or .jsonl.")
         filters = {name: options[name] for name in ("member", "action", "text", "since", "until")}
-        found = audit_reading.events(project, **filters)
+        found = audit.events(project, **filters)
         with snapshot(), target.open("xb") as file:
-            file.writelines(audit_reading.exported(found, ending))
+            file.writelines(audit.exported(found, ending))
             count = found.count()
         return {"entries": count, "summary": f"Wrote {count_of(count, 'entry', 'entries')} to {target}."}

@@ -3,9 +3,9 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
+from projects.authentication import resets
 from projects.commands import Report, WorkupCommand
 from projects.progress import Progress
-from projects.signing_in import resets
 
 
 class Command(WorkupCommand):

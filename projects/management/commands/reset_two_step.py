@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from projects.authentication.second_factor import turn_off
 from projects.commands import Report, WorkupCommand
 from projects.models import User
 from projects.progress import Progress
-from projects.signing_in.second_factor import turn_off
 from scoring.errors import InputError
 
 

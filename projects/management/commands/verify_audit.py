@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from projects.audit_reading import verify_file, verify_project
+from projects.audit import verify_file, verify_project
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.models import Project

@@ -7,7 +7,7 @@ from projects.commands import Report, WorkupCommand
 from projects.progress import Progress
 from scoring.wording import count_of
 from workup import environment
-from workup.backups.saving import save_backup
+from workup.backups.save import save_backup
 from workup.home import home
 
 

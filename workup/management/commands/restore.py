@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 from projects.commands import Report, WorkupCommand
 from projects.progress import Progress
 from scoring.wording import count_of
-from workup.backups.restoring import restore_backup
+from workup.backups.restore import restore_backup
 from workup.home import home
 
 

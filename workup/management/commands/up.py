@@ -1,24 +1,32 @@
 import errno
+import os
 import socket
+import ssl
+import sys
 from argparse import ArgumentTypeError
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
-from celery import current_app
+from celery import Celery, current_app
 from django.conf import settings
-from django.core.files.storage import default_storage
+from django.core.files.storage import Storage, default_storage
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connection
+from kombu.exceptions import OperationalError
 
+from projects.authentication.second_factor import encrypt_keys_anew
 from projects.commands import terminal_progress
+from projects.faults import StorageDeniedError
 from projects.invitations import first_account_path
-from projects.signing_in.second_factor import encrypt_keys_anew
+from projects.storage import UPLOADS
+from scoring.errors import InputError
 from scoring.wording import count_of
 from workup import environment
 from workup.home import serving
-from workup.programs import web_server, workers
-from workup.service_checks import check_certificate, check_permissions
-from workup.serving import Plan, hand_over
+from workup.supervisor import Launch, Program, hand_over
 
 
 class Command(BaseCommand):
@@ -33,7 +41,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, port: int, demo: bool, **options: Any) -> None:
         host = environment.host()
-        programs = [web_server(host, port), *workers()]
+        programs = [_web_server(host, port), *_workers()]
         with ExitStack() as held:
             try:
                 held.enter_context(serving())
@@ -52,7 +60,7 @@ class Command(BaseCommand):
             reached_at = {"0.0.0.0": "127.0.0.1"}.get(host, host)
             greeting = _greeting(f"http://{reached_at}:{port}", demo_paths, unreadable)
             connection.close()
-            hand_over(Plan(programs, reached_at, port, greeting))
+            hand_over(Launch(programs, reached_at, port, greeting))
 
 
 def _port_number(text: str) -> int:
@@ -98,3 +106,65 @@ def _greeting(own_address: str, demo_paths: dict[str, str], unreadable_keys: int
         lines += ["", "The demo's cases are synthetic, and its runs and reads are simulated. Sign in as:"]
         lines += [f"  {role}: {base}{path}" for role, path in demo_paths.items()]
     return "\n".join(lines)
+
+
+def _web_server(host: str, port: int) -> Program:
+    processes = environment.whole_number("WORKUP_WEB_PROCESSES", 1, 1, 64)
+    options = f"--interface wsgi --host {host} --port {port} --blocking-threads 8 --no-ws --log-level error"
+    if processes > 1:
+        # The others then go on serving when one dies.
+        options += f" --workers {processes} --respawn-failed-workers"
+    return _python_program("web server", f"granian {options} workup.wsgi:application")
+
+
+def _workers() -> list[Program]:
+    return [_worker()] * environment.whole_number("WORKUP_WORKERS", 1, 0, 64)
+
+
+def _worker() -> Program:
+    # Threads, because an open SQLite connection must not cross a fork.
+    options = "--pool threads --concurrency 2 --without-gossip --without-mingle --without-heartbeat"
+    program = _python_program("worker", f"celery --quiet --app workup.celery worker {options}")
+    # Django's checks would only slow its start.
+    variables = {**program.environment, "CELERY_SKIP_CHECKS": "1"}
+    # Celery's log goes to standard error. Its standard output has only greetings and farewells.
+    return replace(program, environment=variables, shows_stdout=False, gives_way=True)
+
+
+def _python_program(name: str, arguments: str) -> Program:
+    variables = os.environ | {"WORKUP_HOME": str(settings.WORKUP_HOME)}
+    if connection.vendor == "sqlite" and variables.get("DATABASE_URL"):
+        database = Path(connection.settings_dict["NAME"]).resolve()
+        variables["DATABASE_URL"] = f"sqlite:///{quote(str(database))}"
+    # Both import from their working folder first, so it must hold this copy of Workup and no stray modules.
+    folder = Path(__file__).resolve().parents[3]
+    return Program(name, [sys.executable, "-m", *arguments.split()], folder, variables)
+
+
+def check_certificate(app: Celery) -> None:
+    """A Redis that is only away may soon be back, but waiting will not put its certificate right."""
+    if not app.conf.broker_use_ssl:
+        return
+    try:
+        with app.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0, timeout=2)
+    except OperationalError as error:
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, ssl.SSLCertVerificationError):
+            cause = cause.__cause__ or cause.__context__
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            raise InputError(
+                "The certificate of the Redis that CELERY_BROKER_URL names cannot be verified "
+                f"({cause.verify_message.rstrip('.')}). Use the host's name that it was issued for. "
+                "If a private CA issued it, end the address with ?ssl_ca_certs=/PATH/TO/ca.pem."
+            ) from None
+
+
+def check_permissions(storage: Storage) -> None:
+    # A store that is only away may soon be back.
+    with suppress(OSError):
+        try:
+            storage.listdir(UPLOADS)
+            storage.exists(f"{UPLOADS}/absent")
+        except StorageDeniedError as error:
+            raise InputError(f"{error.strerror}. Grant that, and start again.") from None

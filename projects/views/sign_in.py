@@ -1,4 +1,4 @@
-"""Signing in with a password, and then perhaps a code."""
+"""Every way in: by password and code, through the OpenID Connect provider, or by a one-time link."""
 
 from collections.abc import Callable
 from http import HTTPStatus
@@ -9,17 +9,21 @@ from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
 
-from projects.access import signed_in
-from projects.forms import CodeForm, ResetForm
-from projects.models import User
-from projects.signing_in import resets, sessions
-from projects.signing_in.attempts import TooManyAttemptsError, attempt, password_of
-from projects.signing_in.second_factor import spend_code
+from projects import invitations
+from projects.access import full_address, signed_in
+from projects.authentication import oidc, resets, sessions
+from projects.authentication.attempts import TooManyAttemptsError, attempt, password_of
+from projects.authentication.second_factor import spend_code
+from projects.authentication.sessions import start_session
+from projects.forms import AccountForm, CodeForm, ResetForm
+from projects.models import Member, User
+from projects.namesakes import NamesakeError
 from scoring.errors import InputError
 
 WRONG_CODE = "That code is wrong, or has been used. Wait for the app's next one."
@@ -27,6 +31,8 @@ KEY_CHANGED = (
     "Your app's codes cannot be checked, since the site's secret key has changed. Type a recovery code that "
     "you have not used, or ask the operator to bring the earlier key back or reset your two-step sign-in."
 )
+
+_PURPOSE = "oidc_purpose"
 
 
 def _limited(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -120,3 +126,104 @@ def reset_password(request: HttpRequest, secret: str) -> HttpResponse:
         messages.success(request, "Your password is set, and your other sessions have ended.")
         return redirect("home")
     return render(request, "projects/reset.html", {"form": form, "reset": reset})
+
+
+# In the session, on the way back from the provider to the invitation.
+_NAMESAKES = "namesakes"
+
+
+@login_not_required
+@never_cache
+def join(request: HttpRequest, secret: str) -> HttpResponse:
+    """Only a POST spends the link, so that a mail scanner that opens it does no harm."""
+    invitation = invitations.find_invitation(secret)
+    if invitation is None:
+        return render(request, "projects/link_spent.html", status=404)
+    # A demo account is shared, so it never joins a real project.
+    user = request.user if isinstance(request.user, User) and not request.user.is_demo else None
+    form = AccountForm(request.POST if request.method == "POST" else None, initial={"name": invitation.label})
+    namesakes = list(Member.objects.filter(pk__in=request.session.pop(_NAMESAKES, [])))
+    if request.method == "POST" and (user or form.is_valid()):
+        joining = user or form.save(commit=False)
+        try:
+            invitations.accept(invitation, joining, is_someone_else="is_someone_else" in request.POST)
+        except NamesakeError as error:
+            namesakes = error.members
+        except InputError as error:
+            messages.error(request, str(error))
+        else:
+            start_session(request, joining)
+            return redirect("project", invitation.project.slug) if invitation.project else redirect("home")
+    context = {"invitation": invitation, "form": form, "account": user, "secret": secret}
+    context |= {"namesakes": namesakes, "provider": settings.WORKUP_OIDC}
+    return render(request, "projects/join.html", context)
+
+
+@login_not_required
+@never_cache
+@require_POST
+def to_provider(request: HttpRequest) -> HttpResponse:
+    if not settings.WORKUP_OIDC:
+        raise Http404
+    invitation = invitations.find_invitation(request.POST.get("invitation", ""))
+    request.session[_PURPOSE] = {
+        "next": sessions.destination(request),
+        "invitation": invitation and invitation.pk,
+        "connect": "connect" in request.POST,
+        "is_someone_else": "is_someone_else" in request.POST,
+    }
+    try:
+        address = oidc.address_at_provider(request, full_address(request, reverse("oidc-callback")))
+    except InputError as error:
+        return _refusal(request, error)
+    # Not a redirect: browsers hold a form's redirects to `form-action`, and providers redirect anywhere.
+    response = render(
+        request, "projects/to_provider.html", {"address": address, "provider": settings.WORKUP_OIDC}
+    )
+    response["Refresh"] = f"0; url={address}"
+    return response
+
+
+@login_not_required
+@never_cache
+def from_provider(request: HttpRequest) -> HttpResponse:
+    if not settings.WORKUP_OIDC:
+        raise Http404
+    purpose = request.session.pop(_PURPOSE, {"next": "/", "invitation": None, "connect": False})
+    try:
+        identity = oidc.identity_in(request)
+        if purpose["connect"] and isinstance(request.user, User) and not request.user.is_demo:
+            oidc.connect(request.user, identity)
+            messages.success(request, f"You can now sign in with {settings.WORKUP_OIDC['name']}.")
+            return redirect("account")
+        user, then = identity.account(), purpose["next"]
+        if not user and (invitation := invitations.pending().filter(pk=purpose["invitation"]).first()):
+            user = invitations.join_with_identity(
+                invitation, identity, is_someone_else=purpose.get("is_someone_else", False)
+            )
+            then = reverse("project", args=[invitation.project.slug]) if invitation.project else "/"
+        if not user or not user.is_active:
+            raise InputError(
+                "No account here goes with that identity. Follow your invitation's link. "
+                "If you have a password, sign in with it, and connect the identity on your account page."
+            )
+    except NamesakeError as error:
+        request.session[_NAMESAKES] = [each.pk for each in error.members]
+        return redirect(purpose["next"])
+    except InputError as error:
+        return _refusal(request, error)
+    return sessions.let_in(request, user, then)
+
+
+@require_POST
+def disconnect_provider(request: HttpRequest) -> HttpResponse:
+    try:
+        oidc.disconnect(signed_in(request))
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect("account")
+
+
+def _refusal(request: HttpRequest, error: InputError) -> HttpResponse:
+    messages.error(request, str(error))
+    return redirect("account" if request.user.is_authenticated else "sign-in")

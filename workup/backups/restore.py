@@ -1,4 +1,4 @@
-"""Puts a backup's contents in the data folder, once all of it has been checked."""
+"""Puts a backup's contents in place, once all of it has been checked."""
 
 import os
 import shutil
@@ -10,14 +10,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.db.migrations.loader import MigrationLoader
 
 from projects.progress import Progress, counted
+from projects.storage import UPLOADS, names_under
 from scoring.errors import InputError
-from workup.backups import embedded
-from workup.backups.archive import Archive, open_archive
-from workup.backups.restoring_servers import restore_servers
+from workup.backups import embedded, postgresql
+from workup.backups.archive import Archive, open_archive, stored_name
+from workup.backups.save import save_backup
 from workup.home import DATABASE, FILES, SCRATCH, SECRET_KEY, alone, create_home, home
 
 # The database leaves first and arrives last, so that it is never in place beside another backup's files.
@@ -38,7 +40,7 @@ def restore_backup(path: Path, *, force: bool, progress: Progress) -> Restored:
     if database and database != (home() / DATABASE).resolve():
         raise InputError("DATABASE_URL names a database outside the data folder. Unset it to restore.")
     restore = (
-        _restore_folder if database and isinstance(default_storage, FileSystemStorage) else restore_servers
+        _restore_folder if database and isinstance(default_storage, FileSystemStorage) else _restore_servers
     )
     with open_archive(path) as archive:
         _check_migrations(archive)
@@ -123,3 +125,54 @@ def _move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
         for source, target in reversed(done):
             target.rename(source)
         raise
+
+
+def _restore_servers(archive: Archive, *, force: bool, progress: Progress) -> tuple[int, Path | None]:
+    """Where the database is PostgreSQL or the files are in a bucket, and so cannot be moved aside.
+
+    Returns the number of projects, and the backup of what was replaced, if anything was.
+    """
+    create_home()
+    live = embedded.database_file()
+    if not live and postgresql.is_in_use():
+        raise InputError(
+            "Another program is connected to the database. Stop every Workup, and restore again."
+        )
+    arriving = {
+        stored_name(name): name for name in archive.manifest.sha256 if name not in (DATABASE, SECRET_KEY)
+    }
+    # The backup's own files may be there from a restore that was cut short, or from the site that is moving.
+    leaving = {name for folder in ("blobs", "stacks", UPLOADS) for name in names_under(folder)} - set(
+        arriving
+    )
+    holds_data = (live.exists() and not embedded.is_unused(live)) if live else postgresql.holds_data()
+    old_data = None
+    if holds_data and not force:
+        raise InputError(
+            "The database already holds data. Name a new one, or add --force to back it up and replace it."
+        )
+    if leaving and not holds_data:
+        raise InputError(
+            f"The file store holds another site's files, such as {min(leaving)}. "
+            "Name an empty bucket or prefix, or set WORKUP_HOME to a new folder."
+        )
+    if holds_data:
+        old_data = home() / f"before-restore-{datetime.now().astimezone():%Y%m%d-%H%M%S}.zip"
+        save_backup(old_data, progress)
+
+    with tempfile.TemporaryDirectory(dir=home() / SCRATCH) as folder:
+        scratch = Path(folder)
+        database = archive.extract(DATABASE, scratch)
+        # Files come first and go last, so that the database never names one that is missing.
+        for stored, name in counted(list(arriving.items()), "Restoring files", progress):
+            with (path := archive.extract(name, scratch)).open("rb") as file:
+                default_storage.save(stored, File(file))
+            path.unlink()
+        if live:
+            embedded.copy_database(database, live)
+        else:
+            postgresql.copy_in(database, progress)
+        archive.extract(SECRET_KEY, scratch).replace(home() / SECRET_KEY)
+        for name in counted(sorted(leaving), "Deleting the files that were replaced", progress):
+            default_storage.delete(name)
+        return embedded.project_count(database), old_data

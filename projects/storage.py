@@ -1,4 +1,4 @@
-"""Files stored under the hash of their content, and so never changed."""
+"""The file store, in a folder or a bucket. A blob is a file stored under its hash, and so never changed."""
 
 import hashlib
 import io
@@ -8,6 +8,22 @@ from typing import IO
 
 from django.core.files import File
 from django.core.files.storage import default_storage
+
+UPLOADS = "uploads"
+# Where a folder store writes a file before giving it its name.
+UNFINISHED = "unfinished"
+
+
+def names_under(folder: str = "") -> Iterator[str]:
+    try:
+        folders, files = default_storage.listdir(folder)
+    except FileNotFoundError:
+        return
+    prefix = f"{folder}/" if folder else ""
+    yield from (prefix + name for name in sorted(files))
+    for name in sorted(folders):
+        if prefix + name != UNFINISHED:
+            yield from names_under(prefix + name)
 
 
 def blob_name(sha256: str) -> str:

@@ -19,6 +19,8 @@ logger = logging.getLogger(__name__)
 WINDOW = timedelta(minutes=15)
 # The second is higher, so that one stranger cannot lock a person out. A hospital may share the third.
 PER_ACCOUNT_AND_ADDRESS, PER_ACCOUNT, PER_ADDRESS = 5, 20, 100
+# Stored attempts are hashed with it, so another would end every lockout.
+_SALT = "projects.authentication.attempts"
 
 
 class TooManyAttemptsError(InputError):
@@ -86,4 +88,4 @@ def _address_of(request: HttpRequest) -> str:
 
 
 def _hashed(text: str) -> str:
-    return salted_hmac(__name__, text, algorithm="sha256").hexdigest()
+    return salted_hmac(_SALT, text, algorithm="sha256").hexdigest()

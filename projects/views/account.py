@@ -1,23 +1,72 @@
-"""Turning one's own second factor on and off."""
+"""One's own account: mail, API tokens and two-step sign-in."""
+
+from typing import Any
 
 import segno
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
+from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
 
-from projects.access import signed_in
-from projects.forms import CodeForm
+from projects.access import full_address, signed_in
+from projects.authentication import resets, second_factor, tokens
+from projects.authentication.sessions import destination
+from projects.forms import CodeForm, MailForm, TokenForm
 from projects.models import User
-from projects.signing_in import second_factor
-from projects.signing_in.encryption import decrypt, encrypt
-from projects.signing_in.sessions import destination
-from projects.views.signing_in import is_right_code
+from projects.secrets import decrypt, encrypt
+from projects.views.sign_in import is_right_code
 from scoring.errors import InputError
 
 _OFFERED = "offered_totp_key"
+
+
+@never_cache
+def account(request: HttpRequest) -> HttpResponse:
+    user = signed_in(request)
+    is_about_mail = "email" in request.POST
+    mail_form = None
+    if settings.WORKUP_SENDS_MAIL:
+        mail_form = MailForm(request.POST if is_about_mail else None, shown=_mail_settings(user).get())
+        if mail_form.is_valid() and _save_mail_settings(user, mail_form):
+            messages.success(request, "Saved.")
+            return redirect("account")
+    form = TokenForm(user, request.POST if request.method == "POST" and not is_about_mail else None)
+    secret = ""
+    if form.is_valid():
+        secret, form = tokens.create_token(user, **form.cleaned_data), TokenForm(user)
+    context = {
+        "form": form,
+        "secret": secret,
+        "first_call": tokens.curl_line(secret, full_address(request, reverse("api-projects"))),
+        "tokens": user.tokens.filter(revoked_at=None).select_related("project").order_by("pk"),
+        "mail_form": mail_form,
+        "reset": resets.last_used(user),
+        "provider": settings.WORKUP_OIDC,
+    }
+    return render(request, "projects/account.html", context)
+
+
+def _mail_settings(user: User) -> QuerySet[User, Any]:
+    return User.objects.filter(pk=user.pk).values("email", "wants_reminders")
+
+
+@transaction.atomic
+def _save_mail_settings(user: User, form: MailForm) -> bool:
+    merged = form.merged_with(_mail_settings(user).select_for_update().get())
+    return bool(merged and User.objects.filter(pk=user.pk).update(**merged))
+
+
+@require_POST
+def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
+    tokens.revoke_token(get_object_or_404(signed_in(request).tokens, pk=token_id))
+    messages.success(request, "The token is revoked.")
+    return redirect("account")
 
 
 @never_cache

@@ -8,8 +8,7 @@ from django.db import transaction
 
 from projects import audit
 from projects.models import Project, RecoveryCode, User
-from projects.secrets import secret_hash
-from projects.signing_in.encryption import decrypt, encrypt
+from projects.secrets import decrypt, encrypt, secret_hash
 from scoring.errors import InputError
 
 RECOVERY_CODES = 8

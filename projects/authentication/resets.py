@@ -8,9 +8,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from projects import audit
+from projects.authentication.attempts import lift_lockout
 from projects.models import Member, PasswordReset, Role, User
 from projects.secrets import new_secret, secret_hash
-from projects.signing_in.attempts import lift_lockout
 from scoring.errors import InputError
 
 VALID_FOR = timedelta(hours=24)

@@ -2,18 +2,16 @@
 
 import logging
 import re
-import uuid
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth.hashers import make_password
 from django.db import transaction
 from django.http import HttpRequest
 
-from projects import audit, invitations
-from projects.models import Invitation, OutsideIdentity, User
+from projects import audit
+from projects.models import OutsideIdentity, User
 from scoring.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -106,13 +104,3 @@ def disconnect(user: User) -> None:
         raise InputError("You have no password, so this is your only way to sign in.")
     if user.identities.all().delete()[0]:
         audit.record_in_projects_of(user, "sign_in.changed", "Disconnected an outside identity")
-
-
-@transaction.atomic
-def join(invitation: Invitation, identity: Identity, *, is_someone_else: bool) -> User:
-    """A new account, without a password."""
-    username = f"sso-{uuid.uuid4().hex[:12]}"
-    user = User(username=username, name=identity.name or invitation.label, password=make_password(None))
-    invitations.accept(invitation, user, is_someone_else=is_someone_else)
-    connect(user, identity)
-    return user
