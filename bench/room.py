@@ -67,7 +67,7 @@ _NOTHING_AHEAD = """{
 def _stored(project: "Project", picture: "Picture") -> "Picture":
     """Each is different, so the browser has none in its cache."""
     from cases.formats.pictures import PictureFile
-    from cases.stored_pictures import store_picture
+    from cases.pictures import store_picture
 
     noise = np.random.default_rng(int(picture.sha256, 16)).integers(0, 256, (96, 96), dtype=np.uint8)
     file = io.BytesIO()

@@ -1,8 +1,9 @@
-"""Exactly what a model is given. The editor's preview and the leak check both rest on this."""
+"""Exactly what a model, and the matcher of its requests, is given. The preview and leak check rest on it."""
 
 from dataclasses import dataclass
 
 from cases.records import BaseCase, Evidence
+from scoring.matching.examinations import Unit
 
 _CONTRAST = {"YES": "with contrast", "NO": "without contrast", "MIXED": "with and without contrast"}
 
@@ -36,3 +37,21 @@ def describe(unit: Evidence) -> str:
     contrast = _CONTRAST.get(unit.contrast, unit.contrast)
     when = "prior examination" if unit.is_prior else "current"
     return ", ".join(filter(None, (unit.modality, unit.acquisition, unit.region, contrast, when)))
+
+
+def inventory(case: BaseCase) -> list[Unit]:
+    """In the case's own order. An order by need or tier would give the gold away."""
+    return [as_unit(evidence) for evidence in case.requestable]
+
+
+def as_unit(evidence: Evidence) -> Unit:
+    return Unit(
+        id=evidence.id,
+        modality=evidence.modality,
+        acquisition=evidence.acquisition,
+        view=evidence.view,
+        region=evidence.region,
+        contrast=evidence.contrast,
+        is_prior=evidence.is_prior,
+        aliases=evidence.aliases,
+    )

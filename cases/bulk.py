@@ -15,7 +15,7 @@ from scoring.text import normalise
 from scoring.wording import count_of, some_of
 
 
-class Change(StrEnum):
+class BulkChange(StrEnum):
     ADD_TAG = "add_tag"
     REMOVE_TAG = "remove_tag"
     SET_LICENCE = "set_licence"
@@ -25,35 +25,35 @@ class Change(StrEnum):
 
 
 _IF_BLANK = {
-    Change.ADD_TAG: "Name the tag to add.",
-    Change.REMOVE_TAG: "Name the tag to remove.",
-    Change.SET_LICENCE: "Name the licence.",
-    Change.SET_PUBLISHED: "Give the date, as 2024-05-31, 2024-05 or 2024.",
-    Change.RETIRE: "Say why the cases are retired. Releases list them with that reason.",
+    BulkChange.ADD_TAG: "Name the tag to add.",
+    BulkChange.REMOVE_TAG: "Name the tag to remove.",
+    BulkChange.SET_LICENCE: "Name the licence.",
+    BulkChange.SET_PUBLISHED: "Give the date, as 2024-05-31, 2024-05 or 2024.",
+    BulkChange.RETIRE: "Say why the cases are retired. Releases list them with that reason.",
 }
 # A revision's reason never names the tag, which may give the diagnosis away.
 _REASONS = {
-    Change.ADD_TAG: "Added a tag",
-    Change.REMOVE_TAG: "Removed a tag",
-    Change.SET_LICENCE: "Set the licence",
-    Change.SET_PUBLISHED: "Set the date of publication",
+    BulkChange.ADD_TAG: "Added a tag",
+    BulkChange.REMOVE_TAG: "Removed a tag",
+    BulkChange.SET_LICENCE: "Set the licence",
+    BulkChange.SET_PUBLISHED: "Set the date of publication",
 }
 
 
-def checked_value(change: Change, value: str) -> str:
+def checked_value(change: BulkChange, value: str) -> str:
     value = " ".join(value.split())
     if not value and change in _IF_BLANK:
         raise InputError(_IF_BLANK[change])
-    if change == Change.ADD_TAG and (len(value) > 100 or set(value) & set(",;|")):
+    if change == BulkChange.ADD_TAG and (len(value) > 100 or set(value) & set(",;|")):
         raise InputError(
             "Add one tag at a time, of up to 100 characters and with no comma, semicolon or bar."
         )
-    return checked_date(value) if change == Change.SET_PUBLISHED else value
+    return checked_date(value) if change == BulkChange.SET_PUBLISHED else value
 
 
 def change_cases(
     case_ids: Sequence[int],
-    change: Change,
+    change: BulkChange,
     value: str,
     *,
     by: Member,
@@ -89,33 +89,33 @@ def change_cases(
     return summary
 
 
-def _needs(case: Case, change: Change, value: str) -> bool:
-    if change in (Change.RETIRE, Change.RESTORE):
-        return case.is_retired != (change == Change.RETIRE)
+def _needs(case: Case, change: BulkChange, value: str) -> bool:
+    if change in (BulkChange.RETIRE, BulkChange.RESTORE):
+        return case.is_retired != (change == BulkChange.RETIRE)
     return _filed(case.revision.record, change, value) != case.revision.record
 
 
-def _replaces(case: Case, change: Change) -> bool:
+def _replaces(case: Case, change: BulkChange) -> bool:
     """Whether it could undo a colleague's work. A tag, or a value where there is none, cannot."""
     record = case.revision.record
-    held = {Change.SET_LICENCE: record.licence, Change.SET_PUBLISHED: record.published}
-    return change in (Change.RETIRE, Change.RESTORE) or bool(held.get(change))
+    held = {BulkChange.SET_LICENCE: record.licence, BulkChange.SET_PUBLISHED: record.published}
+    return change in (BulkChange.RETIRE, BulkChange.RESTORE) or bool(held.get(change))
 
 
-def _change_case(case: Case, change: Change, value: str, by: Member) -> None:
-    if change in (Change.RETIRE, Change.RESTORE):
-        set_retired(case, change == Change.RETIRE, by=by, reason=value)
+def _change_case(case: Case, change: BulkChange, value: str, by: Member) -> None:
+    if change in (BulkChange.RETIRE, BulkChange.RESTORE):
+        set_retired(case, change == BulkChange.RETIRE, by=by, reason=value)
     else:
         record = _filed(case.revision.record, change, value)
         revise(case, record, based_on=case.revision.number, by=by, reason=_REASONS[change], authoring=False)
 
 
-def _filed(record: BaseCase, change: Change, value: str) -> BaseCase:
-    if change == Change.SET_LICENCE:
+def _filed(record: BaseCase, change: BulkChange, value: str) -> BaseCase:
+    if change == BulkChange.SET_LICENCE:
         return record.model_copy(update={"licence": value})
-    if change == Change.SET_PUBLISHED:
+    if change == BulkChange.SET_PUBLISHED:
         return record.model_copy(update={"published": value})
     others = tuple(tag for tag in record.tags if normalise(tag) != normalise(value))
-    if change == Change.REMOVE_TAG:
+    if change == BulkChange.REMOVE_TAG:
         return record.model_copy(update={"tags": others})
     return record.model_copy(update={"tags": (*others, value)}) if others == record.tags else record

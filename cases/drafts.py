@@ -7,10 +7,10 @@ from itertools import count
 from django.db import transaction
 
 from cases.benchmark_types import benchmark_type
-from cases.clean_copies import with_clean_copies
 from cases.formats.spreadsheet import plain_id
 from cases.merging import Choices, merge
 from cases.models import Case, Draft, Revision
+from cases.pictures import delete_unused, images_in, with_clean_copies
 from cases.project_checks import findings_for
 from cases.records import BaseCase, last_number
 from cases.removed_images import RemovedImages
@@ -25,7 +25,6 @@ from cases.revisions import (
     settle_benchmark,
 )
 from cases.source_copies import in_step_with_edits
-from cases.unused_images import delete_unused, images_in
 from projects import audit
 from projects.models import Member, Project
 from projects.transactions import writing

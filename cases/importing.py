@@ -15,7 +15,6 @@ from adjudication.benchmarks.explained.formats.open_xddx import is_open_xddx
 from adjudication.benchmarks.workup.formats.ddx_trace_cases import CaseFile
 from cases.case_files import pictures_beside, read_case_file, read_explained_sheet
 from cases.checks.redaction import without_kept_history
-from cases.clean_copies import with_clean_copies
 from cases.evidence_identity import keep_evidence_ids, keep_stacks
 from cases.formats.case_ids import CaseIds, is_same_text
 from cases.formats.case_rows import CaseRows, read_case_rows, read_case_table
@@ -25,6 +24,7 @@ from cases.formats.whole_table import WholeTable
 from cases.identifiers.field_titles import Holds, held_under
 from cases.identifiers.unread_fields import Sieve
 from cases.models import Case, CaseImport, Revision
+from cases.pictures import PictureAdmission, delete_unused, store_pictures, with_clean_copies
 from cases.purged_cases import cleaned_case
 from cases.records import BaseCase, Picture
 from cases.removed_images import RemovedImages
@@ -37,10 +37,7 @@ from cases.revisions import (
 )
 from cases.sheet_pictures import read_sheet_pictures
 from cases.shown_pictures import keep_pictures
-from cases.source_pictures import store_pictures
 from cases.sources import unpacked
-from cases.stored_pictures import Admitting
-from cases.unused_images import delete_unused
 from projects import audit
 from projects.append_only import REMOVED
 from projects.membership import check_slug, create_project
@@ -145,7 +142,7 @@ def planned_import(
     published = checked_date(published)
     project = Project.objects.filter(slug=slug).first()
     purges = audit.purge_count(project) if project else 0
-    admit = Admitting(project)
+    admit = PictureAdmission(project)
     with unpacked(path) as source:
         sheet = only_sheet_in(source)
         table = sheet and read_case_table(sheet.read_bytes(), name=sheet.name)

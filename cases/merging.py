@@ -18,20 +18,20 @@ _PROSE = {"history", "text", "caption"}
 _IMAGES = ("pictures", "stack", "unconfirmed")
 
 
-class Clash(NamedTuple):
+class CaseClash(NamedTuple):
     # It changes with either text, so that a choice holds only for the texts that were shown.
     id: str
     # From theirs to mine.
     change: Change
 
     @classmethod
-    def over(cls, label: str, mine: object, theirs: object) -> "Clash":
+    def over(cls, label: str, mine: object, theirs: object) -> "CaseClash":
         return cls(version_of(label, repr(mine), repr(theirs)), Change(label, _shown(theirs), _shown(mine)))
 
 
-class Merged(NamedTuple):
+class MergedCase(NamedTuple):
     record: BaseCase
-    clashes: list[Clash]
+    clashes: list[CaseClash]
 
 
 class Choices(NamedTuple):
@@ -40,22 +40,22 @@ class Choices(NamedTuple):
     mine: Sequence[str] = ()
     theirs: Sequence[str] = ()
 
-    def require_for(self, clashes: list[Clash]) -> None:
+    def require_for(self, clashes: list[CaseClash]) -> None:
         if unsettled := [clash for clash in clashes if clash.id not in (*self.mine, *self.theirs)]:
             raise ClashError(unsettled)
 
 
 class ClashError(StaleError):
-    def __init__(self, clashes: list[Clash]) -> None:
+    def __init__(self, clashes: list[CaseClash]) -> None:
         labels = "; ".join(clash.change.label for clash in clashes)
         super().__init__(f"Someone else has just changed this: {labels}. Look at it, and try again.")
         self.clashes = clashes
 
 
-def merge(base: BaseCase, mine: BaseCase, theirs: BaseCase, yielded: Container[str] = ()) -> Merged:
+def merge(base: BaseCase, mine: BaseCase, theirs: BaseCase, yielded: Container[str] = ()) -> MergedCase:
     """Keep the changes of both. At a clash the record has mine, unless the clash's id is ``yielded``."""
     if mine in (base, theirs) or theirs == base:
-        return Merged(mine if theirs == base else theirs, [])
+        return MergedCase(mine if theirs == base else theirs, [])
     mine = _apart(base, mine, theirs)
     sides, own = (base, mine, theirs), base.merger(mine, theirs)
     documents = [_document(side, sides) for side in sides]
@@ -74,12 +74,12 @@ def merge(base: BaseCase, mine: BaseCase, theirs: BaseCase, yielded: Container[s
         return path[-1] in _PROSE or own.is_prose(path)
 
     found = merging.merge(*documents, is_prose=is_prose).clashes
-    clashes = {each.path: Clash.over(label(each.path), each.mine, each.theirs) for each in found}
+    clashes = {each.path: CaseClash.over(label(each.path), each.mine, each.theirs) for each in found}
     merged = merging.merge(
         *documents, is_prose=is_prose, yields=lambda path: clashes[path].id in yielded
     ).value
     own.take_from(merged)
-    return Merged(_record(merged, *sides).tidied(), list(clashes.values()))
+    return MergedCase(_record(merged, *sides).tidied(), list(clashes.values()))
 
 
 def _document(case: BaseCase, sides: tuple[BaseCase, ...]) -> Document:

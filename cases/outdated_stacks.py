@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from cases.checks.findings import Check, Finding
 from cases.checks.passages import Place
 from cases.models import Stack
-from cases.text_search.withholding import waived_fingerprints
+from cases.text_search.places import waived_fingerprints
 from projects.models import Project
 from scoring.digests import digest
 

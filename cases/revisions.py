@@ -1,4 +1,4 @@
-"""Finding cases, and changing them one revision at a time."""
+"""A project's cases and their kind, and changing them one revision at a time."""
 
 from collections.abc import Iterable
 from typing import cast
@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
 
 from cases.benchmark_types import DEFAULT_KIND, BenchmarkType, benchmark_type
+from cases.edits import with_changed_unit
 from cases.models import Case, CaseImport, Revision
 from cases.records import BaseCase
 from projects import audit
@@ -16,6 +17,9 @@ from projects.transactions import count_change, while_locked, writing
 from projects.versions import require_seen
 from scoring.benchmarks import TITLES, Benchmark
 from scoring.errors import InputError
+from scoring.text import normalise
+
+_LONGEST_ALIAS = 1000
 
 
 def published_cases(project: Project) -> QuerySet[Case]:
@@ -149,3 +153,26 @@ def set_retired(case: Case, retired: bool, *, by: Member, reason: str) -> None:
         mark_changed(case.project, [case.pk])
         action = "retired" if retired else "restored"
         audit.record(case.project, by, f"case.{action}", f"{action.capitalize()} case {case}")
+
+
+def add_alias(
+    case: Case, unit_id: str, wording: str, *, based_on: int, by: Member, purges: str | None = None
+) -> None:
+    """Add a wording of a request that gets a unit. ``purges`` is their count when the wording was shown."""
+    # Read under the lock, since a purge changes the record and not its revision's number.
+    with writing(case.project):
+        case.refresh_from_db()
+        moved = "An identifier has been purged since the list was shown. Look at it again."
+        require_seen(purges, audit.purge_count(case.project), moved)
+        record, wording = case.revision.record, " ".join(wording.replace("\0", "").split())
+        unit = next((unit for unit in record.requestable if unit.id == unit_id), None)
+        if unit is None:
+            raise InputError(f"Choose the unit of case {case} that this request should get.")
+        if not 0 < len(wording) <= _LONGEST_ALIAS:
+            raise InputError(
+                f"An alias has 1 to {_LONGEST_ALIAS:,} characters. Write a shorter one in the editor."
+            )
+        if normalise(wording) not in map(normalise, unit.aliases):
+            changed = with_changed_unit(record, unit.id, aliases=(*unit.aliases, wording))
+            reason = f"An alias for {unit.key}"
+            revise(case, changed, based_on=based_on, by=by, reason=reason, authoring=False)

@@ -1,4 +1,7 @@
-"""Pictures that an earlier version stored deep or transparent. Their rows stay, and a plain copy is shown."""
+"""Stored pictures as they are shown, and their thumbnails.
+
+An earlier version stored some deep or transparent. Their rows stay, and a plain copy is shown.
+"""
 
 import hashlib
 import io
@@ -8,18 +11,23 @@ from contextlib import suppress
 from typing import IO, TypeVar
 
 from django.db.models import F
+from PIL import Image as Pillow
+from PIL import ImageOps
 
 from cases.formats.picture_tones import hides_detail
 from cases.formats.pictures import as_shown, open_picture
 from cases.models import Image
+from cases.pictures import claim_pictures, store_if_lost
 from cases.records import BaseCase, Picture, Record
-from cases.shared_pictures import claim_pictures, store_if_lost
 from projects.models import Project
 from projects.progress import Progress, in_batches
 from projects.storage import open_blob, store_blob
 from projects.transactions import writing
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
+
+# Twice the size at which the list shows thumbnails, for dense screens.
+_THUMBNAIL_SIDE = 104
 
 
 def shown_picture(sha256: str) -> bytes:
@@ -104,3 +112,20 @@ def keep_pictures(record: BaseCase, earlier: BaseCase) -> BaseCase:
     units = (u.model_copy(update={"pictures": tuple(map(kept, u.pictures))}) for u in record.evidence)
     figures = (f.model_copy(update={"picture": f.picture and kept(f.picture)}) for f in record.figures)
     return record.model_copy(update={"evidence": tuple(units), "figures": tuple(figures)})
+
+
+def make_thumbnail(file: IO[bytes]) -> bytes:
+    """Of a picture as it is shown. It is a JPEG without the original's metadata."""
+    with Pillow.open(file) as original:
+        original.draft(None, (_THUMBNAIL_SIDE * 2, _THUMBNAIL_SIDE * 2))
+        picture = ImageOps.exif_transpose(original)
+    buffer = io.BytesIO()
+    shrunk(picture, _THUMBNAIL_SIDE).save(buffer, "JPEG", quality=80)
+    return buffer.getvalue()
+
+
+def shrunk(picture: Pillow.Image, side: int) -> Pillow.Image:
+    """In RGB, and no longer than ``side``."""
+    picture = picture.convert("RGB")
+    picture.thumbnail((side, side))
+    return picture

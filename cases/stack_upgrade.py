@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from cases.blackout import black_out_shutter
+from cases.blackouts import black_out_shutter
 from cases.checks.picture_text import LineKind
 from cases.imaging.painting import covered, frame_hashes
 from cases.models import BurnedInText, Stack

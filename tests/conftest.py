@@ -14,7 +14,7 @@ from adjudication.episodes import holding
 from adjudication.review import picture_access
 from adjudication.review.views import pictures, reading
 from cases.text_search import child, searching
-from cases.text_search.withholding import Reason
+from cases.text_search.withholding import WithheldReason
 from tests import factories, homes, on_postgresql
 
 settings.register_profile(
@@ -81,7 +81,7 @@ def _searched_for_readers(request, monkeypatch):
 
     def after_searching(guard):
         def guarded(project, *arguments):
-            if (answer := guard(project, *arguments)) not in (True, Reason.PENDING):
+            if (answer := guard(project, *arguments)) not in (True, WithheldReason.PENDING):
                 return answer
             searching.store_results(project, {each: [] for each in searching.pending_hashes(project)})
             return guard(project, *arguments)

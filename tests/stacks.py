@@ -6,9 +6,9 @@ import numpy as np
 
 from cases.imaging.manifest import Frame, Manifest, pack
 from cases.imaging.slices import FoundStack
+from cases.pictures import middle_key_image
 from cases.records import Evidence, Window
 from cases.stacks import store_stack
-from cases.stored_pictures import middle_key_image
 
 
 def ramp(frames=5, rows=48, columns=64):

@@ -17,7 +17,7 @@ from adjudication.purge.purging import purge
 from adjudication.review import queue
 from adjudication.trajectories.importing import import_runs
 from cases import drafts
-from cases.blackout import black_out
+from cases.blackouts import black_out
 from projects.models import Role
 from tests import factories, planted
 from tests.benchmarks import samples

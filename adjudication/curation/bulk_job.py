@@ -3,7 +3,7 @@
 from typing import Any
 
 from adjudication.review.caches.sync import refresh_stale
-from cases.bulk import Change, change_cases
+from cases.bulk import BulkChange, change_cases
 from projects.jobs import job_task
 from projects.models import Job
 from projects.progress import Progress
@@ -12,7 +12,7 @@ from projects.progress import Progress
 @job_task("change_cases")
 def change_cases_job(job: Job, progress: Progress) -> dict[str, Any]:
     asked = job.arguments
-    change = Change(asked["change"])
+    change = BulkChange(asked["change"])
     summary = change_cases(
         asked["cases"], change, asked["value"], by=job.started_by, seen=asked.get("seen"), progress=progress
     )

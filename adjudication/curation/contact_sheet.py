@@ -8,7 +8,7 @@ from typing import Any
 from adjudication.review.allocation.reservations import avoids_references
 from adjudication.review.picture_access import may_see_picture
 from adjudication.review.visibility import references_shown
-from cases.blackout import Source, black_out, source_of, undo_blackout
+from cases.blackouts import BlackoutSource, black_out, source_of, undo_blackout
 from cases.checks.picture_text import covering_key
 from cases.imaging import painting
 from cases.imaging.burned_in.lines import Box
@@ -58,7 +58,7 @@ class Line:
 class Entry:
     """One picture, or one stack with its key images, however many cases show it."""
 
-    source: Source
+    source: BlackoutSource
     findings: list[TextFinding] = field(default_factory=list)
     # The frame of each key image, by its hash.
     key_frames: dict[str, int] = field(default_factory=dict)
@@ -123,7 +123,7 @@ def sheet_for(me: Member) -> Sheet:
         source = (
             source_of(project, each.sha256, [record] if record else [])
             if is_on_a_stack
-            else Source(each.sha256)
+            else BlackoutSource(each.sha256)
         )
         entry = entries.setdefault(source.sha256, Entry(source))
         entry.findings.append(each)

@@ -7,10 +7,9 @@ from adjudication.episodes import engine
 from adjudication.episodes.models import Episode, Play
 from cases.outdated_stacks import OutdatedStacks
 from cases.stack_upgrade import upgrade_stacks
-from cases.text_search.gate import why_held_back
 from cases.text_search.places import shown_in, shown_places
 from cases.text_search.searching import is_searching, pending_as_shown
-from cases.text_search.withholding import Withheld, as_shown, with_copies
+from cases.text_search.withholding import Withheld, as_shown, why_held_back, with_copies
 from projects.models import Project
 
 _GIVEN_AWAY = (

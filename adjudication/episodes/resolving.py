@@ -5,7 +5,7 @@ from collections.abc import Collection
 from adjudication.benchmarks.workup.questions.trajectory import request_subject
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import evidence_digest
-from cases.inventory import inventory
+from cases.agent_view import inventory
 from cases.records import BaseCase
 from scoring.matching.examinations import Match
 from scoring.matching.matcher import match

@@ -12,17 +12,15 @@ from adjudication.purge.text_fields import CASE_PLACES, Cell, cells_of
 from adjudication.releases.contents.manifest import from_lines
 from adjudication.releases.models import Release
 from adjudication.trajectories.played_pictures import drawn_from, is_played
-from cases.blackout import complete_earlier_blackouts
-from cases.clean_copies import as_copy, pixels_of, with_images_changed
+from cases.blackouts import complete_earlier_blackouts
 from cases.imaging.painting import frame_hashes, is_black
 from cases.models import Revision
+from cases.pictures import as_copy, images_in, pixels_of, stored_file, with_images_changed
 from cases.records import BaseCase, Picture, StackRef, load_case
 from cases.removed_images import RemovedImages, owed_purges, still_stored
 from cases.shown_pictures import plain_copies
 from cases.stacks import as_found
-from cases.stored_pictures import stored_file
 from cases.text_search.places import HASH, from_tools
-from cases.unused_images import images_in
 from projects.append_only import REMOVED
 from projects.models import Project
 from projects.storage import has_blob

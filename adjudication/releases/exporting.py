@@ -35,14 +35,14 @@ from adjudication.review.models import ExposureType
 from adjudication.review.visibility import reveal
 from adjudication.trajectories.models import Run, Trajectory
 from cases.anonymising import Anonymiser
-from cases.blackout import apply_blackouts
+from cases.blackouts import apply_blackouts
 from cases.formats.benchmark_formats import FORMATS
 from cases.formats.fields import merged
 from cases.records import BaseCase
 from cases.revisions import published_cases, require_benchmark
 from cases.shown_pictures import shown_picture
 from cases.stack_upgrade import upgrade_stacks
-from cases.text_search.gate import require_clear
+from cases.text_search.withholding import require_clear
 from projects import audit
 from projects.models import Member, Project
 from projects.progress import Progress, counted, silent

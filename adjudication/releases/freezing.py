@@ -41,13 +41,13 @@ from adjudication.results.project_scores import without_cycle_collection
 from adjudication.review.models import ExposureType
 from adjudication.review.visibility import reveal
 from adjudication.trajectories.runs import withdrawal_count
-from cases.blackout import apply_blackouts
+from cases.blackouts import apply_blackouts
 from cases.records import StackRef
 from cases.shown_pictures import store_plain_copies
 from cases.stack_upgrade import upgrade_stacks
 from cases.stacks import dicom_files
-from cases.text_search.gate import require_clear
 from cases.text_search.searching import finish_search, pending_hashes
+from cases.text_search.withholding import require_clear
 from projects import audit
 from projects.models import Member, Project
 from projects.progress import Progress, counted, silent

@@ -42,9 +42,9 @@ from adjudication.review.visibility import record_handling
 from adjudication.trajectories.models import Run, Trajectory, Verdict
 from cases.formats.pictures import read_picture, stored_type
 from cases.models import Case, CaseImport, Revision
+from cases.pictures import claim_pictures, store_if_lost
 from cases.removed_images import RemovedImages
 from cases.revisions import discard_staged, mark_changed, published_cases
-from cases.shared_pictures import claim_pictures, store_if_lost
 from cases.sources import unpacked
 from projects import audit
 from projects.identifier import Identifier

@@ -26,8 +26,8 @@ from cases.models import Revision
 from cases.records import load_case
 from cases.removed_images import RemovedImages
 from cases.shown_pictures import hide_detail
-from cases.text_search.gate import require_clear
 from cases.text_search.places import shown_in
+from cases.text_search.withholding import require_clear
 from projects.models import Project
 from projects.progress import Progress, counted, silent
 from projects.storage import open_blob

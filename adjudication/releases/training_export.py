@@ -27,11 +27,11 @@ from adjudication.releases.training import (
 from adjudication.review.visibility import EVERYTHING, reveal
 from adjudication.trajectories.runs import published_runs, published_trajectories
 from cases.anonymising import Anonymiser
-from cases.blackout import apply_blackouts
+from cases.blackouts import apply_blackouts
 from cases.removed_images import RemovedImages
 from cases.revisions import kind_of, require_benchmark
 from cases.stack_upgrade import upgrade_stacks
-from cases.text_search.gate import require_clear
+from cases.text_search.withholding import require_clear
 from projects import audit
 from projects.models import Member, Project
 from projects.progress import Progress, silent

@@ -49,7 +49,7 @@ from adjudication.trajectories.runs import published_runs, published_trajectorie
 from cases.checks.findings import Check
 from cases.formats.benchmark_formats import FORMATS
 from cases.revisions import active_cases, kind_of, published_cases
-from cases.text_search.gate import within_a_request
+from cases.text_search.withholding import within_a_request
 from projects import audit
 from projects.access import for_roles
 from projects.membership import MANAGERS

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from adjudication.trajectories.records import EpisodeTrajectory
-from cases.inventory import as_unit
+from cases.agent_view import as_unit
 from cases.records import BaseCase
 from scoring.matching.matcher import match
 

@@ -26,9 +26,9 @@ from cases.formats.detection import only_sheet_in
 from cases.formats.found_pictures import PictureSources
 from cases.formats.json_kinds import Holds
 from cases.models import Case
+from cases.pictures import PictureAdmission
 from cases.revisions import kind_of, published_cases, published_revisions
 from cases.sources import unpacked
-from cases.stored_pictures import Admitting
 from projects.models import Member, Project
 from projects.progress import Progress, silent
 from projects.transactions import one_at_a_time
@@ -88,7 +88,7 @@ def _import(
     plans: dict[str, Plan] = {}
     warnings: list[str] = []
     pictures: PictureSources = {}
-    admit = Admitting(project)
+    admit = PictureAdmission(project)
     with unpacked(path) as source:
         sheet = only_sheet_in(source) if kind == "workup" else None
         if sheet:

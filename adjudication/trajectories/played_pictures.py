@@ -7,9 +7,9 @@ from django.db.models import QuerySet
 from adjudication.benchmarks.tools.records import ToolTrajectory
 from adjudication.trajectories.models import Trajectory
 from cases.models import Revision
+from cases.pictures import images_of
 from cases.records import BaseCase, load_case
 from cases.text_search.places import mentions
-from cases.unused_images import images_of
 from projects.models import Project
 from projects.transactions import pages_of
 

@@ -5,9 +5,8 @@ from adjudication.trajectories.planning import Plan
 from adjudication.trajectories.runs import next_number, published_runs
 from cases.formats.found_pictures import PictureSources
 from cases.models import Case
+from cases.pictures import delete_unused, store_pictures
 from cases.revisions import mark_changed
-from cases.source_pictures import store_pictures
-from cases.unused_images import delete_unused
 from projects import audit
 from projects.models import Member, Project
 from projects.progress import Progress, in_batches

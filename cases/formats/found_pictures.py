@@ -14,7 +14,7 @@ from scoring.errors import InputError
 
 # By hash: the file in which a picture lies, or the cleaned picture itself.
 PictureSources = dict[str, Path | bytes]
-# What a project takes in a picture's place: see `cases.stored_pictures.admit_picture`.
+# What a project takes in a picture's place: see `cases.pictures.PictureAdmission`.
 Admit = Callable[[PictureFile], PictureFile]
 
 

@@ -73,3 +73,13 @@ def cases_showing(project: Project, sha256: str) -> set[int]:
     hashes = {sha256, *(original for original, copy in replacements(project).items() if copy == sha256)}
     revisions = mentions(Revision.objects.filter(case__project=project), hashes)
     return {pk for _, pk, _ in revisions if pk} | {pk for pk, _ in from_tools(project, hashes)}
+
+
+# SQLite limits a query's parameters.
+MOST_NAMED = 500
+
+
+def waived_fingerprints(project: Project) -> set[str]:
+    """The latest row stands, and one without a reason withdraws a waiver."""
+    reasons = dict(project.waivers.order_by("pk").values_list("fingerprint", "reason"))
+    return {fingerprint for fingerprint, reason in reasons.items() if reason}

@@ -22,8 +22,7 @@ from cases.revisions import mark_changed
 from cases.stacks import packed_frame
 from cases.text_search import child
 from cases.text_search.findings import Kind, fingerprint_of, telling_lines
-from cases.text_search.places import cases_showing, mentions, shown_places
-from cases.text_search.withholding import MOST_NAMED, waived_fingerprints
+from cases.text_search.places import MOST_NAMED, cases_showing, mentions, shown_places, waived_fingerprints
 from projects.append_only import REMOVED, overwrite_for_purge
 from projects.models import Project
 from projects.progress import Progress, in_batches, silent

@@ -1,35 +1,51 @@
-"""The pictures and stacks that only curators get, and the cases that wait for a curator because of them."""
+"""The pictures and stacks that only curators get, and the cases that wait for a curator because of them.
 
+None leaves the server for a model, a release or an export unsearched, or with an identifier. A reader gets a
+notice in its place.
+"""
+
+import io
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from enum import StrEnum
+from functools import cache
 
+import numpy as np
 from django.db.models import FilteredRelation, Q
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from cases.checks.passages import Place
+from cases.imaging.manifest import Manifest, pack
 from cases.models import TextSearch
 from cases.removed_images import RemovedImages
 from cases.revisions import mark_changed
+from cases.shown_pictures import plain_copies
 from cases.text_search.findings import NAMING, Kind, telling_lines, text_findings_in
-from cases.text_search.places import cases_showing, replacements
+from cases.text_search.places import MOST_NAMED, cases_showing, replacements, waived_fingerprints
+from cases.text_search.searching import STAGE, search_now, unsearchable_hashes
 from projects.models import Project
+from projects.progress import Progress
+from scoring.errors import InputError
+from scoring.wording import count_of
 
-# SQLite limits a query's parameters.
-MOST_NAMED = 500
 WAITS = "That case waits for a curator, who must check an image for text."
 
+_PATIENCE_SECONDS = 15
+_SIDE = 512
 
-class Reason(StrEnum):
+
+class WithheldReason(StrEnum):
     PENDING = "pending"
     MAY_IDENTIFY = "may identify"
 
 
-def why_withheld(project: Project, sha256: str) -> Reason | None:
+def why_withheld(project: Project, sha256: str) -> WithheldReason | None:
     """Whatever the case. Text that names a diagnosis is harmless in another, so it holds just that case."""
     searches = TextSearch.objects.filter(project=project.pk, sha256=sha256)
     if not (found := dict(searches.values_list("identifier", "sha256"))):
-        return Reason.PENDING
-    return Reason.MAY_IDENTIFY if _unwaived(project, found) else None
+        return WithheldReason.PENDING
+    return WithheldReason.MAY_IDENTIFY if _unwaived(project, found) else None
 
 
 def withheld_hashes(project: Project) -> set[str]:
@@ -87,12 +103,6 @@ def with_copies(project: Project, places: Iterable[Place]) -> list[Place]:
     return [each._replace(sha256=shown) for each in places if (shown := removed.shown_as(each.sha256))]
 
 
-def waived_fingerprints(project: Project) -> set[str]:
-    """The latest row stands, and one without a reason withdraws a waiver."""
-    reasons = dict(project.waivers.order_by("pk").values_list("fingerprint", "reason"))
-    return {fingerprint for fingerprint, reason in reasons.items() if reason}
-
-
 def note_waiver(project: Project, fingerprint: str) -> None:
     """Gives readers back the cases that the finding held. Call this inside ``writing``."""
     concerned = Q(identifier=fingerprint) | Q(sha256__startswith=fingerprint[:NAMING])
@@ -105,3 +115,106 @@ def _unwaived(project: Project, found: dict[str | None, str]) -> set[str]:
     if not (fingerprints := found.keys() - {None}):
         return set()
     return {found[each] for each in fingerprints - waived_fingerprints(project)}
+
+
+def why_held_back(project: Project, hashes: Iterable[str], rendered_from: Iterable[str] = ()) -> str:
+    """Why a case with these pictures cannot go to a model, if it cannot.
+
+    What is known of the stacks that they were ``rendered_from`` counts too, though no model gets those.
+    """
+    wanted, stacks = set(hashes), set(rendered_from)
+    plain = project.text_searches.filter(sha256__in=wanted | stacks, has_failed=False, identifier=None)
+    if plain.count() == len(wanted | stacks):
+        return ""
+    search_now(project, wanted)
+    held, failed = (wanted | stacks) & withheld_hashes(project), unsearchable_hashes(project)
+    if held - failed:
+        return (
+            "It is held back, since one of its images shows text that may identify a patient. "
+            "Black that out or waive it under Checks, and resume the run."
+        )
+    if wanted & failed:
+        return (
+            "One of its images is missing from the server, or could not be searched for text. "
+            "Import the case again or waive that under Checks, and resume the run."
+        )
+    return ""
+
+
+def require_clear(project: Project, hashes: Iterable[str], progress: Progress) -> None:
+    """Call before writing pictures or stacks out."""
+    # A release has plain copies of some pictures, and the findings and waivers are their originals'.
+    originals = {copy: original for original, copy in plain_copies(project).items()}
+    search_now(project, wanted := {originals.get(each, each) for each in hashes}, progress)
+    failed = unsearchable_hashes(project)
+    if held := (wanted & withheld_hashes(project)) - failed:
+        raise InputError(
+            f"Nothing was written: {count_of(len(held), 'image shows', 'images show')} text that may "
+            "identify a patient. The Checks page and check_cases list them. Black out or waive each, or "
+            "leave its case out. One that a frozen release has must be waived or purged."
+        )
+    if held := wanted & failed:
+        raise InputError(
+            f"Nothing was written: {count_of(len(held), 'image')} could not be searched for text. "
+            "The Checks page and check_cases list them. Replace or waive each, or leave its case out."
+        )
+
+
+def within_a_request() -> Progress:
+    """Gives up a search that would keep a browser waiting. What it has done is kept."""
+    started: list[float] = []
+
+    def report(stage: str, done: int, total: int) -> None:
+        if not done:
+            started[:] = [time.monotonic()]
+        if stage == STAGE and done < total and time.monotonic() - started[0] > _PATIENCE_SECONDS:
+            raise InputError(
+                f"{count_of(total - done, 'image has', 'images have')} yet to be searched for text. "
+                "Try again when the Checks page shows that the search has ended."
+            )
+
+    return report
+
+
+_WORDS = {
+    WithheldReason.MAY_IDENTIFY: """This image is withheld.
+
+It may show a patient's identifier,
+and a curator has to check it.
+
+Skip this case for now.""",
+    WithheldReason.PENDING: """This image has yet to be searched
+for a patient's identifier.
+
+Reload the page in a while.""",
+}
+
+
+@cache
+def _notice(reason: WithheldReason) -> Image.Image:
+    picture, centre = Image.new("L", (_SIDE, _SIDE)), (_SIDE / 2, _SIDE / 2)
+    font = ImageFont.load_default(28)
+    ImageDraw.Draw(picture).multiline_text(centre, _WORDS[reason], 255, font, anchor="mm", align="center")
+    return picture
+
+
+@cache
+def notice_png(reason: WithheldReason = WithheldReason.MAY_IDENTIFY) -> bytes:
+    buffer = io.BytesIO()
+    _notice(reason).save(buffer, "PNG")
+    return buffer.getvalue()
+
+
+def notice_frame(manifest: Manifest, frame: int, reason: WithheldReason) -> bytes:
+    """Packed as that frame is, and legible in the stack's own window."""
+    scale, window = manifest.frames[frame], manifest.window
+    grey = ImageOps.pad(_notice(reason), (manifest.columns, manifest.rows))
+    if manifest.values == "rgb":
+        return pack(np.asarray(grey.convert("RGB")))
+    values = (window.level + (np.asarray(grey) / 255 - 0.5) * window.width - scale.intercept) / (
+        scale.slope or 1
+    )
+    if manifest.values != "float32":
+        limits = np.iinfo(manifest.dtype)
+        values = values.clip(limits.min, limits.max)
+    return pack(values.astype(manifest.dtype))

@@ -17,9 +17,9 @@ from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory,
 from adjudication.benchmarks.tools.records import Message, ToolCall, ToolCase, ToolTrajectory
 from adjudication.trajectories.records import RunSettings
 from cases.formats.pictures import picture_of_png
+from cases.pictures import store_picture
 from cases.records import Evidence
 from cases.revisions import mark_changed, settle_benchmark
-from cases.stored_pictures import store_picture
 from projects.transactions import writing
 from scoring.highlights import anchor
 from tests.factories import Team

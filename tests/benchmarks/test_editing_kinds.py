@@ -11,7 +11,7 @@ from adjudication.benchmarks.tools.records import Message
 from cases import drafts
 from cases.checks.common import own_findings
 from cases.intake.importing import import_images
-from cases.unused_images import delete_unused
+from cases.pictures import delete_unused
 from projects.protocols import current_protocol
 from scoring.errors import InputError
 from tests.benchmarks import samples

@@ -75,8 +75,8 @@ def seed(folder):
     from django.urls import reverse
 
     from cases.formats.pictures import picture_of_png
+    from cases.pictures import store_picture
     from cases.revisions import revise
-    from cases.stored_pictures import store_picture
     from cases.text_search.searching import pending_hashes, store_results
     from tests.factories import Team
     from tests.stacks import stack_unit

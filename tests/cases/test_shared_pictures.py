@@ -11,11 +11,10 @@ from PIL import Image
 from adjudication.releases.freezing import freeze
 from adjudication.releases.importing import import_release
 from adjudication.releases.stored import write_folder
-from cases import unused_images
+from cases import pictures
 from cases.formats.pictures import clean_picture, read_picture
 from cases.importing import import_cases
-from cases.stored_pictures import store_picture
-from cases.unused_images import delete_unused
+from cases.pictures import delete_unused, store_picture
 from projects import storage
 from projects.membership import create_project
 from projects.models import Project
@@ -77,7 +76,7 @@ def test_a_picture_stored_during_its_deletion_waits_for_it(transactional_db, mon
             time.sleep(0.3)
             storage.delete_blob(sha256)
 
-        monkeypatch.setattr(unused_images, "delete_blob", delete_late)
+        monkeypatch.setattr(pictures, "delete_blob", delete_late)
         delete_unused(leaving, [file.sha256])
         taken[0].result(60)
 

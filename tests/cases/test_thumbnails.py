@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from cases.formats.pictures import as_shown
-from cases.thumbnails import make_thumbnail
+from cases.shown_pictures import make_thumbnail
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,10 @@ from adjudication.benchmarks.tools.records import Message
 from cases import edits
 from cases.formats.pictures import picture_of_png
 from cases.models import BurnedInText
+from cases.pictures import store_picture
 from cases.removed_images import owed_purges, shown_as
 from cases.revisions import revise
 from cases.stacks import frame_values
-from cases.stored_pictures import store_picture
 from cases.text_search.searching import pending_hashes
 from cases.text_search.withholding import withheld_hashes
 from projects.authentication import tokens

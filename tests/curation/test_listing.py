@@ -10,7 +10,7 @@ from django.urls import reverse
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.curation.bulk_job import change_cases_job
 from adjudication.curation.views import bulk
-from cases.bulk import Change, change_cases
+from cases.bulk import BulkChange, change_cases
 from cases.formats.spreadsheet import read_table
 from cases.revisions import revise
 from projects.models import Role
@@ -139,7 +139,7 @@ def test_nothing_is_done_to_cases_that_the_member_did_not_choose(team, tmp_path)
     foreign = factories.Team.create(tmp_path, "other").case()
     assert "have changed" in act(team.lead, "retire", query={"q": "headache"}, all="1", value="Why").text
     assert "Tick at least one" in act(team.lead, "retire", case=[foreign.pk, "x", "9" * 30], value="Why").text
-    assert change_cases([foreign.pk], Change.RETIRE, "Why", by=team.lead).startswith("Changed 0")
+    assert change_cases([foreign.pk], BulkChange.RETIRE, "Why", by=team.lead).startswith("Changed 0")
     assert not type(foreign).objects.filter(is_retired=True).exists()
 
 

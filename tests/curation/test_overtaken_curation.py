@@ -8,13 +8,12 @@ from adjudication.purge.purging import purge
 from adjudication.releases.freezing import freeze
 from adjudication.releases.importing import import_release
 from adjudication.releases.stored import write_folder
-from cases.aliases import add_alias
-from cases.bulk import Change, change_cases
+from cases.bulk import BulkChange, change_cases
 from cases.importing import carry_out, import_cases, planned_import
 from cases.intake.importing import import_images
 from cases.models import Revision
 from cases.project_checks import waive
-from cases.revisions import set_retired
+from cases.revisions import add_alias, set_retired
 from cases.terms.terminologies import load_terminology
 from projects.storage import has_blob
 from projects.versions import StaleError
@@ -47,7 +46,7 @@ def imported(team):
 
 
 def licensed(team):
-    change_cases([team.case().pk], Change.SET_LICENCE, "CC0", by=team.curator)
+    change_cases([team.case().pk], BulkChange.SET_LICENCE, "CC0", by=team.curator)
 
 
 def once_at(wanted, work):
@@ -178,10 +177,10 @@ def test_a_bulk_action_leaves_the_cases_in_which_it_would_undo_unseen_work(team,
 def test_all_that_match_means_the_same_cases_and_not_just_as_many(team, client):
     team.import_cases([case_entry("c1"), case_entry("c2")])
     one, other = (team.case(key).pk for key in ("c1", "c2"))
-    change_cases([one], Change.ADD_TAG, "poor", by=team.curator)
+    change_cases([one], BulkChange.ADD_TAG, "poor", by=team.curator)
     apply = bulk_form(team, client, tag="poor")
-    change_cases([one], Change.REMOVE_TAG, "poor", by=team.curator)
-    change_cases([other], Change.ADD_TAG, "poor", by=team.curator)
+    change_cases([one], BulkChange.REMOVE_TAG, "poor", by=team.curator)
+    change_cases([other], BulkChange.ADD_TAG, "poor", by=team.curator)
     assert "nothing was done" in apply("set_licence", "MIT")
 
 

@@ -27,7 +27,7 @@ from adjudication.review.loading import case_gold
 from adjudication.trajectories.importing import import_runs
 from adjudication.trajectories.models import Trajectory
 from cases import drafts, edits
-from cases.blackout import apply_blackouts, black_out, undo_blackout
+from cases.blackouts import apply_blackouts, black_out, undo_blackout
 from cases.importing import import_cases
 from cases.intake.importing import import_images
 from cases.models import Blackout

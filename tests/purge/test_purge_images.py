@@ -17,7 +17,7 @@ from adjudication.review import queue, submitting
 from adjudication.review.models import Answer
 from adjudication.trajectories.models import Trajectory
 from cases import drafts
-from cases.blackout import black_out
+from cases.blackouts import black_out
 from cases.removed_images import still_stored
 from cases.revisions import revise
 from cases.stacks import frame_header, store_stack

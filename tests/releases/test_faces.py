@@ -5,7 +5,7 @@ import pytest
 from django.urls import reverse
 
 from adjudication.releases.faces import head_volumes
-from cases.blackout import black_out
+from cases.blackouts import black_out
 from cases.imaging.head_volumes import KeptTags, may_show_a_face
 from cases.imaging.manifest import Frame
 from cases.text_search.searching import finish_search

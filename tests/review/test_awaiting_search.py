@@ -17,14 +17,13 @@ from adjudication.review.picture_access import unsearched_in
 from adjudication.review.readers.training import set_training_case
 from adjudication.review.views import awaiting_search
 from cases import edits
-from cases.blackout import black_out
+from cases.blackouts import black_out
 from cases.project_checks import waive, withdraw_waivers
 from cases.revisions import revise
 from cases.text_search.findings import text_findings
 from cases.text_search.places import shown_in
 from cases.text_search.searching import search_now
-from cases.text_search.withholding import Reason
-from cases.withheld_notice import notice_png
+from cases.text_search.withholding import WithheldReason, notice_png
 from projects.models import Role
 from tests import factories
 from tests.episodes.test_doctors import signed_in
@@ -58,7 +57,7 @@ def test_without_a_worker_a_reader_is_told_so_gets_no_image_and_goes_on_once_it_
     room, image = page.request["PATH_INFO"], reverse("image", args=["bench", sha256])
     assert ("worker is not running" in page.text, sha256 in page.text) == (True, False)
     notice = page.client.get(image)
-    assert notice.content == notice_png(Reason.PENDING)
+    assert notice.content == notice_png(WithheldReason.PENDING)
     assert "HX-Refresh" not in page.client.get(room, headers=POLL)
 
     search_now(team.project, images_of(team, "c1"))

@@ -13,9 +13,9 @@ from adjudication.review.room.contents import room_context
 from adjudication.review.room.midlines import assumed_midline, stack_midline
 from cases.formats.pictures import picture_of_png
 from cases.imaging.manifest import Frame
+from cases.pictures import store_picture
 from cases.records import Evidence
 from cases.revisions import revise
-from cases.stored_pictures import store_picture
 from projects.models import Role
 from tests.release_files import document
 from tests.review.marked import give_stack, mark_on, marked_body, start, submit_marked

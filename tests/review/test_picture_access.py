@@ -17,7 +17,7 @@ from adjudication.review.readers.training import set_training_case
 from cases import drafts
 from cases.imaging.manifest import unpack
 from cases.records import Evidence
-from cases.withheld_notice import notice_png
+from cases.text_search.withholding import notice_png
 from projects.membership import set_roles
 from projects.models import Member, Role
 from tests import factories

@@ -25,17 +25,16 @@ from adjudication.review import queue
 from adjudication.review.answers.drafts import ReadClosedError
 from adjudication.review.caches.sync import refresh_stale
 from cases import drafts, edits
-from cases.blackout import black_out
+from cases.blackouts import black_out
 from cases.formats.pictures import picture_of_png
 from cases.models import BurnedInText, TextSearch
+from cases.pictures import delete_unused, store_picture
 from cases.project_checks import findings_for, waive, waive_everywhere
 from cases.revisions import revise
-from cases.stored_pictures import store_picture
-from cases.text_search import child, gate
+from cases.text_search import child, withholding
 from cases.text_search.findings import text_findings
 from cases.text_search.searching import finish_search, pending_hashes, search_progress, store_results
 from cases.text_search.withholding import withheld_hashes
-from cases.unused_images import delete_unused
 from projects.models import Role
 from projects.storage import store_blob
 from scoring.errors import InputError
@@ -212,7 +211,7 @@ def test_a_deep_picture_from_an_earlier_version_is_judged_by_its_own_finding_and
 
 
 def test_a_download_does_not_wait_long_for_the_search(team, monkeypatch):
-    monkeypatch.setattr(gate, "_PATIENCE_SECONDS", -1)
+    monkeypatch.setattr(withholding, "_PATIENCE_SECONDS", -1)
     client = signed_in(team.curator)
     page = client.get(reverse("export-cases", args=["bench"]), follow=True)
     assert "6 images have yet to be searched" in page.text
@@ -381,10 +380,10 @@ def test_a_damaged_picture_stops_no_other_and_does_not_count_as_clean(team):
     search_everywhere()
     assert pending_hashes(team.project) == []
     assert [each.kind for each in open_findings(team)] == ["unsearchable", "diagnosis"]
-    assert "could not be searched" in gate.why_held_back(team.project, [sha256])
+    assert "could not be searched" in withholding.why_held_back(team.project, [sha256])
     assert queue.next_read(team.first, Role.READER) is None
     waive_all(team)
-    assert gate.why_held_back(team.project, [sha256]) == ""
+    assert withholding.why_held_back(team.project, [sha256]) == ""
     assert queue.next_read(team.first, Role.READER).case.key == "c1"
 
 

@@ -2,7 +2,7 @@
 
 from adjudication.trajectories.importing import import_runs
 from adjudication.trajectories.runs import published_trajectories
-from cases.aliases import add_alias
+from cases.revisions import add_alias
 from projects.models import Project
 from tests.factories import case_entry, result_entry
 

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from adjudication.curation import contact_sheet
-from cases.blackout import MOST_BOXES
+from cases.blackouts import MOST_BOXES
 from cases.text_search.searching import search_progress
 from projects.api_base import ProjectAPIView, VersionedSerializer
 

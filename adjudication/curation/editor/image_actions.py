@@ -3,13 +3,12 @@
 from pydantic import TypeAdapter, ValidationError
 
 from cases import drafts, edits
-from cases.blackout import black_out
+from cases.blackouts import black_out
 from cases.imaging.painting import Box
 from cases.models import Draft, Stack
+from cases.pictures import images_in, images_of, middle_key_image, store_key_image
 from cases.records import BaseCase, Evidence, KeyImage
 from cases.stacks import stored_stack
-from cases.stored_pictures import middle_key_image, store_key_image
-from cases.unused_images import images_in, images_of
 from projects import audit
 from projects.models import Member, Project
 from projects.transactions import writing

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from cases import drafts
 from cases.benchmarks.loading import BLANK_CASES
-from cases.merging import Choices, Clash, merge
+from cases.merging import CaseClash, Choices, merge
 from cases.models import Case, Draft
 from cases.records import BaseCase, load_case
 from cases.revisions import published_revisions
@@ -56,7 +56,7 @@ class Page(NamedTuple):
             record, clashes = merge(self.record, mine.record, draft.record, choices.theirs)
             key = draft.key if mine.key == self.key else mine.key
             if self.key and not draft.case and len({self.key, mine.key, draft.key}) == 3:
-                clashes = [*clashes, Clash.over("Case id", mine.key, draft.key)]
+                clashes = [*clashes, CaseClash.over("Case id", mine.key, draft.key)]
                 key = draft.key if clashes[-1].id in choices.theirs else key
             choices.require_for(clashes)
             drafts.save(draft, key, record, by=by, seen=draft.version)

@@ -10,9 +10,9 @@ from adjudication.curation.editor.choosing import form_for
 from adjudication.curation.editor.pages import Page
 from cases import drafts, edits
 from cases.checks.redaction import redact
-from cases.merging import Choices, Clash, ClashError
+from cases.merging import CaseClash, Choices, ClashError
 from cases.models import Draft
-from cases.picture_uploads import store_uploads
+from cases.pictures import store_uploads
 from cases.project_checks import waive
 from cases.purged_cases import cleaned_case
 from cases.records import BaseCase
@@ -37,7 +37,7 @@ class Outcome:
     # The names of the fields whose typing could not be saved, and must stay on the page.
     rejected: list[str] = field(default_factory=list)
     # While there is one of these two, what was asked is not done.
-    clashes: list[Clash] = field(default_factory=list)
+    clashes: list[CaseClash] = field(default_factory=list)
     obstacle: str = ""
     # Whether the record differs from what the form shows, which must then be drawn again.
     redraw: bool = False

@@ -30,8 +30,8 @@ from cases.formats.whole_table import WholeTable
 from cases.held_uploads import open_held
 from cases.importing import ImportPlan, plan_file, plan_sheet
 from cases.models import HeldUpload
+from cases.pictures import PictureAdmission
 from cases.revisions import kind_of, published_cases
-from cases.stored_pictures import Admitting
 from projects.models import Member
 from projects.purged_text import Renaming, purged_texts
 from scoring.errors import InputError
@@ -100,7 +100,7 @@ def _preview(held: HeldUpload, table: WholeTable | None) -> Preview:
             preview.columns |= match_columns(table.titles, CASE_COLUMNS, chosen, table.name)
             # A sheet that is uploaded alone has nothing beside it.
             with TemporaryDirectory() as empty:
-                pictures = FoundPictures(ImageFolder(Path(empty)), Admitting(held.member.project))
+                pictures = FoundPictures(ImageFolder(Path(empty)), PictureAdmission(held.member.project))
                 preview.plan = plan_sheet(slug, table, chosen, pictures, published)
         else:
             _add_answers(preview, held, table)

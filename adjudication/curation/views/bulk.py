@@ -18,7 +18,7 @@ from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.models import Exposure, ExposureType
 from adjudication.review.views.assignments import assign_cases
 from cases.anonymising import Anonymiser
-from cases.bulk import Change, change_cases, checked_value
+from cases.bulk import BulkChange, change_cases, checked_value
 from cases.formats.case_sheet import write_case_sheet
 from cases.formats.sheet_writing import MEDIA_TYPES
 from cases.models import Case
@@ -45,12 +45,12 @@ class Action(NamedTuple):
 
 
 ACTIONS: dict[str, Action] = {
-    Change.ADD_TAG: Action("Add a tag", "Tag", reveals=True),
-    Change.REMOVE_TAG: Action("Remove a tag", "Tag", reveals=True),
-    Change.SET_LICENCE: Action("Set the licence", "Licence"),
-    Change.SET_PUBLISHED: Action("Set the date of publication", "2024-05-31, 2024-05 or 2024"),
-    Change.RETIRE: Action("Retire", "Reason"),
-    Change.RESTORE: Action("Restore"),
+    BulkChange.ADD_TAG: Action("Add a tag", "Tag", reveals=True),
+    BulkChange.REMOVE_TAG: Action("Remove a tag", "Tag", reveals=True),
+    BulkChange.SET_LICENCE: Action("Set the licence", "Licence"),
+    BulkChange.SET_PUBLISHED: Action("Set the date of publication", "2024-05-31, 2024-05 or 2024"),
+    BulkChange.RETIRE: Action("Retire", "Reason"),
+    BulkChange.RESTORE: Action("Restore"),
     "csv": Action("Export as CSV", reveals=True),
     "xlsx": Action("Export as xlsx", reveals=True),
 }
@@ -72,7 +72,9 @@ def bulk_action(request: HttpRequest, me: Member) -> HttpResponse:
         if action not in ACTIONS:
             raise InputError("Choose what to do with the cases.")
         ids = _chosen(request, me)
-        value = "" if action in MEDIA_TYPES else checked_value(Change(action), request.POST.get("value", ""))
+        value = (
+            "" if action in MEDIA_TYPES else checked_value(BulkChange(action), request.POST.get("value", ""))
+        )
         if action in MEDIA_TYPES:
             require_benchmark(me.project, "A spreadsheet of cases", "workup")
             ids = _not_held_out(request, me, ids)
@@ -88,7 +90,7 @@ def bulk_action(request: HttpRequest, me: Member) -> HttpResponse:
                 change_cases_job, by=me, title=title, cases=ids, change=action, value=value, seen=seen
             )
             return redirect("job", me.project.slug, job.pk)
-        messages.success(request, change_cases(ids, Change(action), value, by=me, seen=seen))
+        messages.success(request, change_cases(ids, BulkChange(action), value, by=me, seen=seen))
     except InputError as error:
         messages.error(request, str(error))
     return _back_to_list(request, me)

@@ -20,7 +20,7 @@ from adjudication.curation.api.contact_sheet import BlackoutSerializer, TextWaiv
 from adjudication.curation.contact_sheet import TITLES, recent_blackouts, sheet_for
 from adjudication.curation.views.checking import search_context
 from adjudication.review.picture_access import may_see_picture
-from cases.blackout import apply_blackouts
+from cases.blackouts import apply_blackouts
 from cases.removed_images import owed_purges, shown_as
 from cases.stacks import frame_values
 from cases.text_search.findings import Kind

@@ -23,12 +23,12 @@ from cases.checks.findings import Check
 from cases.diffs import differences
 from cases.imaging import sources
 from cases.models import Draft, Revision
+from cases.pictures import images_in
 from cases.project_checks import findings_for
 from cases.records import BaseCase
 from cases.revisions import published_revisions
 from cases.text_search.places import replacements
 from cases.text_search.searching import pending_hashes
-from cases.unused_images import images_in
 from projects.access import for_roles
 from projects.jobs import has_worker
 from projects.membership import MANAGERS

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 
 from adjudication.curation.editor.choosing import form_for
 from adjudication.curation.views.editing import open_draft
-from cases.inventory import inventory
+from cases.agent_view import inventory
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from cases.formats.pictures import as_shown
-from cases.thumbnails import shrunk
+from cases.shown_pictures import shrunk
 
 
 class Limit(NamedTuple):

@@ -9,7 +9,7 @@ from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.visibility import blind_spots, references_shown
 from adjudication.trajectories.records import EpisodeTrajectory
 from adjudication.trajectories.runs import published_trajectories
-from cases.inventory import inventory
+from cases.agent_view import inventory
 from cases.models import Case
 from cases.revisions import active_cases
 from projects.models import Member

@@ -14,7 +14,7 @@ from adjudication.episodes.requests.unmatched import unmatched_requests
 from adjudication.episodes.workup_pages import for_workups
 from adjudication.review.models import ExposureType
 from adjudication.review.visibility import reveal
-from cases.aliases import add_alias
+from cases.revisions import add_alias
 from projects.access import for_roles
 from projects.audit import purge_count
 from projects.membership import MANAGERS

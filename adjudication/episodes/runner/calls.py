@@ -11,7 +11,7 @@ from adjudication.episodes.models import Episode, ModelCall
 from adjudication.episodes.repairing import UnreadableReplyError
 from adjudication.episodes.scripts.script import CaseFailedError
 from cases.removed_images import shown_as
-from cases.text_search.gate import why_held_back
+from cases.text_search.withholding import why_held_back
 from projects.models import Project
 from projects.purged_text import purged_texts
 from projects.storage import open_blob

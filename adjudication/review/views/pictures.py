@@ -12,13 +12,17 @@ from django.utils.cache import get_conditional_response
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import case_folder
 from adjudication.review.picture_access import may_see_picture
 from cases.removed_images import shown_as
-from cases.shown_pictures import open_shown
+from cases.shown_pictures import make_thumbnail, open_shown
 from cases.stack_upgrade import upgrade_stacks
 from cases.stacks import case_holding, dicom_files, packed_frame
-from cases.text_search.gate import require_clear, within_a_request
-from cases.text_search.withholding import Reason, why_withheld
-from cases.thumbnails import make_thumbnail
-from cases.withheld_notice import notice_frame, notice_png
+from cases.text_search.withholding import (
+    WithheldReason,
+    notice_frame,
+    notice_png,
+    require_clear,
+    why_withheld,
+    within_a_request,
+)
 from projects.access import for_roles
 from projects.membership import MANAGERS, PEOPLE
 from projects.models import Member
@@ -38,7 +42,7 @@ def _served(request: HttpRequest, me: Member, sha256: str) -> str | None:
 
 
 def _pixels(
-    request: HttpRequest, me: Member, sha256: str, respond: Callable[[Reason | None], HttpResponse]
+    request: HttpRequest, me: Member, sha256: str, respond: Callable[[WithheldReason | None], HttpResponse]
 ) -> HttpResponse:
     """A browser must ask before it reuses its copy, which a blackout, a finding or a lost role outdates.
 
@@ -60,7 +64,7 @@ def image(request: HttpRequest, me: Member, sha256: str) -> HttpResponse:
 def image_response(request: HttpRequest, me: Member, served: str | None) -> HttpResponse:
     found = get_object_or_404(me.project.images, sha256=served)
 
-    def respond(withheld: Reason | None) -> HttpResponse:
+    def respond(withheld: WithheldReason | None) -> HttpResponse:
         if withheld:
             return HttpResponse(notice_png(withheld), content_type="image/png")
         with open_shown(found) as file:
@@ -74,7 +78,7 @@ def thumbnail(request: HttpRequest, me: Member, sha256: str) -> HttpResponse:
     """Made on request and kept by the browser alone, so that the server holds each picture in one place."""
     found = get_object_or_404(me.project.images, sha256=_served(request, me, sha256))
 
-    def respond(withheld: Reason | None) -> HttpResponse:
+    def respond(withheld: WithheldReason | None) -> HttpResponse:
         with io.BytesIO(notice_png(withheld)) if withheld else open_shown(found) as file:
             return HttpResponse(make_thumbnail(file), content_type="image/jpeg")
 
@@ -93,7 +97,7 @@ def frame(request: HttpRequest, me: Member, sha256: str, frame: int) -> HttpResp
     """The stored values, which the browser unpacks by itself."""
     found = get_object_or_404(me.project.stacks.defer("data"), sha256=_served(request, me, sha256))
 
-    def respond(withheld: Reason | None) -> HttpResponse:
+    def respond(withheld: WithheldReason | None) -> HttpResponse:
         try:
             packed = notice_frame(found.manifest, frame, withheld) if withheld else packed_frame(found, frame)
         except (FileNotFoundError, IndexError):

@@ -1,6 +1,6 @@
 """Blacking out burned-in text. It takes effect at once, in every case and draft that shows the image."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -9,11 +9,10 @@ from django.db import transaction
 from django.db.models import Q
 
 from cases import drafts
-from cases.blackout_parts import remember_parts
 from cases.checks.passages import places_in
 from cases.checks.picture_text import LineKind, giving_away
-from cases.clean_copies import with_clean_copies, with_images_changed
 from cases.edits import with_changed_unit
+from cases.formats.pictures import PictureFile
 from cases.imaging.burned_in import lines
 from cases.imaging.manifest import rendered_size
 from cases.imaging.painting import (
@@ -21,19 +20,27 @@ from cases.imaging.painting import (
     Size,
     covered,
     frame_hashes,
+    lines_up,
     painted_picture,
     painted_stack,
     scaled,
     size_of,
 )
 from cases.models import Blackout, BurnedInText, Draft, Revision, Stack
+from cases.pictures import (
+    delete_unused,
+    store_key_image,
+    store_picture,
+    stored_file,
+    with_clean_copies,
+    with_images_changed,
+)
 from cases.records import BaseCase, Picture, StackRef, load_case
 from cases.removed_images import RemovedImages, shown_as, still_stored
 from cases.revisions import mark_changed, published_revisions, revise
+from cases.shown_pictures import plain_copies
 from cases.stacks import as_found, store_stack, stored_stack
-from cases.stored_pictures import store_key_image, store_picture, stored_file
 from cases.text_search.places import cases_showing, mentions
-from cases.unused_images import delete_unused
 from projects import audit
 from projects.models import Member, Project
 from projects.transactions import writing
@@ -41,13 +48,16 @@ from projects.versions import StaleError
 from scoring.errors import InputError
 from scoring.wording import count_of
 
+# Each gives the pictures that only conversations hold, and that tools may have drawn from some images.
+DRAWN_FROM: set[Callable[[Project, set[str]], Iterable[str]]] = set()
+
 MOST_BOXES = 200
 _GONE = "Someone else has blacked out or removed that image meanwhile. Look at it again."
 # An image that loses more is no longer the one that was read.
 _MOST_COVERED = 0.5
 
 
-class Source(NamedTuple):
+class BlackoutSource(NamedTuple):
     """What a blackout is made on. Text in a key image is in its stack too."""
 
     sha256: str
@@ -77,7 +87,7 @@ class Holders:
         return [each.record for each in holders]
 
 
-def source_of(project: Project, sha256: str, records: Sequence[BaseCase]) -> Source:
+def source_of(project: Project, sha256: str, records: Sequence[BaseCase]) -> BlackoutSource:
     units = (unit for record in records for unit in record.evidence)
     behind = [
         unit.stack.sha256
@@ -87,7 +97,7 @@ def source_of(project: Project, sha256: str, records: Sequence[BaseCase]) -> Sou
     # A case from a release has its key images without the stack.
     stacks = project.stacks.filter(sha256__in=[sha256, *behind]).order_by("pk")
     stack = stacks.exclude(sha256__in=project.blackouts.values("original")).first()
-    return Source(stack.sha256 if stack else sha256, stack)
+    return BlackoutSource(stack.sha256 if stack else sha256, stack)
 
 
 def black_out(sha256: str, boxes: Sequence[Box], *, by: Member) -> Blackout:
@@ -106,12 +116,14 @@ def black_out(sha256: str, boxes: Sequence[Box], *, by: Member) -> Blackout:
 def black_out_shutter(stack: Stack, boxes: Sequence[Box], texts: Sequence[Box]) -> None:
     """For a stack that was stored without its shutter. ``texts`` are the lines that were read under it."""
     project = stack.project
-    _black_out(project, Source(stack.sha256, stack), boxes, Holders(project, [stack.sha256]), None, texts)
+    _black_out(
+        project, BlackoutSource(stack.sha256, stack), boxes, Holders(project, [stack.sha256]), None, texts
+    )
 
 
 def _black_out(
     project: Project,
-    source: Source,
+    source: BlackoutSource,
     boxes: Sequence[Box],
     holders: Holders,
     by: Member | None,
@@ -155,7 +167,7 @@ def complete_earlier_blackouts(project: Project) -> None:
     """An earlier version kept no boxes, nor what else shows the original. Call this inside ``writing``."""
     for row in still_stored(project).filter(part_of=None).exclude(replacement="").order_by("pk"):
         if not row.boxes:
-            remember_parts(row, _records_with(row))
+            _remember_parts(row, _records_with(row))
 
 
 def undo_blackout(blackout_id: int, *, by: Member) -> None:
@@ -184,7 +196,7 @@ def _require_shown(project: Project, sha256: str) -> None:
         raise StaleError(_GONE)
 
 
-def _painted(project: Project, source: Source, boxes: Sequence[Box]) -> tuple[Blackout, Size]:
+def _painted(project: Project, source: BlackoutSource, boxes: Sequence[Box]) -> tuple[Blackout, Size]:
     """Stores the clean copy, and returns the unsaved row."""
     row = Blackout(project=project, original=source.sha256, boxes=[list(box) for box in boxes])
     if source.stack:
@@ -207,7 +219,7 @@ def _painted(project: Project, source: Source, boxes: Sequence[Box]) -> tuple[Bl
 
 
 def _judged(
-    project: Project, source: Source, boxes: Sequence[Box], records: Sequence[BaseCase]
+    project: Project, source: BlackoutSource, boxes: Sequence[Box], records: Sequence[BaseCase]
 ) -> tuple[bool, bool]:
     """Whether the boxes may hide an identifier, and whether they hide a case's answer."""
     units = (unit for record in records for unit in record.evidence)
@@ -246,7 +258,7 @@ def _records_with(row: Blackout) -> list[BaseCase]:
 def _remember_and_apply(row: Blackout, by: Member | None) -> list[str]:
     """Returns the hashes of all that has been replaced."""
     project = row.project
-    remember_parts(row, _records_with(row))
+    _remember_parts(row, _records_with(row))
     originals = [row.original, *row.parts.values_list("original", flat=True)]
     removed = RemovedImages(project)
     _change_holders(project, originals, lambda record, _: with_clean_copies(record, removed), by)
@@ -300,3 +312,87 @@ def _ever_held(project: Project, case_id: int | None) -> Iterator[Picture | Stac
     for revision in published_revisions(project).filter(case=case_id or 0).order_by("number"):
         record = revision.record
         yield from chain(record.all_pictures(), (unit.stack for unit in record.evidence if unit.stack))
+
+
+def _remember_parts(row: Blackout, records: Sequence[BaseCase]) -> None:
+    """What else shows the image: its key images, its pixels in another file, and tools' drawings on it.
+
+    ``records`` hold its original or its pixels. Call this inside ``writing``. It can be repeated.
+    """
+    project, boxes = row.project, [tuple(box) for box in row.boxes]
+    # An earlier version's key images, which its migration could not render.
+    row.parts.filter(replacement="").delete()
+    if stack := project.stacks.filter(sha256=row.original).first():
+        size = stack.manifest.columns, stack.manifest.rows
+        boxes = [scaled(box, size, rendered_size(stack.manifest)) for box in boxes]
+        pictures = _key_images(row, records, boxes)
+    else:
+        pictures = _same_pixels(row, records)
+    _drawings(row, pictures, boxes)
+
+
+def _remember(row: Blackout, original: str, pixels: str, copy: str, boxes: Sequence[Box]) -> None:
+    facts = {name: getattr(row, name) for name in ("identifies", "keeps_answers", "member")}
+    part = {"pixels": pixels, "replacement": copy, "boxes": list(boxes), "part_of": row}
+    if original != copy:
+        row.project.blackouts.get_or_create(original=original, defaults=facts | part)
+
+
+def _same_pixels(row: Blackout, records: Sequence[BaseCase]) -> set[str]:
+    removed = RemovedImages(row.project)
+    same = {each.sha256 for record in records for each in record.all_pictures() if each.pixels == row.pixels}
+    same = (same | {row.original}) - {""}
+    for pair in plain_copies(row.project).items():
+        same.update(pair if same.intersection(pair) else ())
+    # A clean copy may be on record with its original's pixels.
+    same -= {row.replacement, removed.shown_as(row.original)}
+    for sha256 in same:
+        _remember(row, sha256, row.pixels, row.replacement, row.boxes)
+    return same
+
+
+def _key_images(row: Blackout, records: Sequence[BaseCase], boxes: Sequence[Box]) -> set[str]:
+    project = row.project
+    copies: dict[str, Stack] = {}
+    for stack in project.stacks.filter(pixels=row.pixels):
+        if row.boxes and stack.sha256 not in RemovedImages(project):
+            # Storing it again makes and remembers its clean copy.
+            store_stack(project, as_found(stack))
+        if copy := project.stacks.filter(sha256=RemovedImages(project).shown_as(stack.sha256)).first():
+            copies[stack.sha256] = copy
+    keys = {
+        picture.sha256: (copies[unit.stack.sha256], picture.key)
+        for unit in (unit for record in records for unit in record.evidence)
+        if unit.stack and unit.stack.sha256 in copies
+        for picture in unit.images
+        if picture.key
+    }
+    for sha256, (copy, key) in keys.items():
+        _remember(row, sha256, stored_file(sha256).pixels, store_key_image(copy, key).sha256, boxes)
+    return set(keys)
+
+
+def _drawings(row: Blackout, pictures: Collection[str], boxes: Sequence[Box]) -> None:
+    """One that may show an identifier at another place, such as a crop, is blacked out whole."""
+    project, removed = row.project, RemovedImages(row.project)
+    # A conversation may be pinned to the image as it was before an earlier blackout.
+    ends = {removed.shown_as(each) for each in pictures}
+    seen = {*pictures, *(original for original, copy in removed.copies().items() if copy in ends)}
+    drawn = {removed.shown_as(each) for find in DRAWN_FROM for each in find(project, seen)} - ends
+    if not (stored := list(project.images.filter(sha256__in=drawn).values_list("sha256", flat=True))):
+        return
+    originals = [stored_file(each) for each in pictures]
+    for sha256 in stored:
+        file = stored_file(sha256)
+        own = _boxes_on(file, originals, boxes) or [(0, 0, *size_of(file))] * row.identifies
+        if own and (copy := painted_picture(file, own)).pixels != file.pixels:
+            _remember(row, sha256, file.pixels, store_picture(project, copy).sha256, own)
+
+
+def _boxes_on(drawn: PictureFile, originals: Sequence[PictureFile], boxes: Sequence[Box]) -> list[Box]:
+    for original in originals:
+        if lines_up(original, drawn, boxes):
+            # Resizing smears the letters a little.
+            moved = (scaled(box, size_of(original), size_of(drawn)) for box in boxes)
+            return [(x - 1, y - 1, width + 2, height + 2) for x, y, width, height in moved]
+    return []
