@@ -25,7 +25,7 @@ from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import Question
 from cases.models import Draft, HeldUpload
-from cases.revisions import discard_staged, kind_of, mark_changed
+from cases.revisions import benchmark_of, discard_staged, mark_changed
 from cases.text_search.searching import heed_purge
 from projects import audit
 from projects.append_only import overwrite_for_purge
@@ -138,7 +138,7 @@ def _planner(project: Project, text: str, image: str) -> Callable[[], PurgePlan]
         raise InputError("Give either a piece of text or an image to purge.")
     if image:
         return lambda: plan_image(project, image)
-    identifier = identifier_from(text, kind_of(project))
+    identifier = identifier_from(text, benchmark_of(project))
     search = FileSearch(project, identifier)
     # Now, so that nobody waits for the transaction while files are read.
     search.files_hit()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from adjudication.gold.case_data import CaseData, QuestionKey
-from adjudication.gold.labels import GRADED_AGAINST, KINDS, CaseGold, derive
+from adjudication.gold.labels import CaseGold, derive
 from adjudication.gold.questions import USABLE
 from adjudication.judges.grades import choices_of
 from adjudication.judges.models import LlmGrade
@@ -55,9 +55,11 @@ def rebase(case_id: int, before: History, after: History, plan: PurgePlan) -> Qu
 
 def _moved_score(score: int, old: QuestionKey, moves: QuestionMoves, plan: PurgePlan) -> int | None:
     """For a question with choices it is a place among them, and cleaning one can change their order."""
-    if (old.kind, old.basis) not in moves.golds or not KINDS[old.kind].choices:
+    if (old.kind, old.basis) not in moves.golds:
         return score
-    kind, (before, after) = KINDS[old.kind], moves.golds[old.kind, old.basis]
+    before, after = moves.golds[old.kind, old.basis]
+    if not (kind := before.reference.benchmark.question(old.kind)).choices:
+        return score
     was = choices_of(kind, before.reference, old.subject)
     now = choices_of(kind, after.reference, moves.key(old).subject)
     chosen = [plan.cleaned(plan.value_after(before.data, old.kind, each)) for each in was[score : score + 1]]
@@ -88,7 +90,7 @@ def _moments(history: History) -> Iterator[CaseData]:
             if decision.ask_again:
                 yield replace(then, decisions=case_data.decisions[:made])
         for made, ruling in enumerate(case_data.rulings):
-            if ruling.kind in GRADED_AGAINST:
+            if ruling.kind in record.benchmark.graded_against:
                 yield replace(then, rulings=case_data.rulings[:made])
 
 

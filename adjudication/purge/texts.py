@@ -10,19 +10,16 @@ from typing import Any
 from django.db import models
 from pydantic import BaseModel, ValidationError
 
-from adjudication.benchmarks.explained.questions import FINDING_MATCH, SUPPORT
-from adjudication.benchmarks.explained.records import ExplainedCase
 from adjudication.episodes.models import Play
 from adjudication.episodes.protocol import PlayedTurn
 from adjudication.gold.case_data import CaseData
-from adjudication.gold.labels import KINDS_OF
 from adjudication.gold.questions import Facts
 from adjudication.purge.files import FileSearch, read_blob, without_identifier
 from adjudication.purge.plans import PurgePlan, with_hashes_swapped
 from adjudication.purge.text_fields import CASE_PLACES, Cell, cells_of
 from adjudication.review.answers.reply_versions import with_rivals
 from adjudication.review.models import Amendment, Answer, Question, Read, Ruling
-from adjudication.trajectories.benchmarks.loading import TRAJECTORY_RECORDS, load_trajectory
+from adjudication.trajectories.benchmarks.loading import load_trajectory
 from adjudication.trajectories.records import (
     FINAL_ANSWER,
     OTHER_SETTINGS,
@@ -30,15 +27,16 @@ from adjudication.trajectories.records import (
     RunSettings,
     VerdictRecord,
 )
-from cases.benchmarks.loading import BLANK_CASES
+from cases.benchmark_types import BenchmarkType, benchmark_types
 from cases.purged_cases import keep_names_distinct
-from cases.records import load_case
+from cases.records import case_record_for, load_case
+from cases.revisions import benchmark_of
 from projects.append_only import REMOVED
 from projects.identifier import Identifier, unused, with_texts_cleaned
 from projects.models import Project
 from projects.storage import store_blob
-from scoring.benchmarks import Benchmark
 from scoring.errors import InputError
+from scoring.highlights import Highlights
 from scoring.protocol import ProtocolSettings
 from scoring.text import UNSTORABLE, normalise
 from scoring.values import Choice, OneOffered
@@ -58,88 +56,19 @@ _OWN_WORD = (
 )
 
 
-class Anchors:
-    def __init__(self, identifier: Identifier) -> None:
-        self._identifier = identifier
-        # By case: each note that changes, under the basis of the highlights that were made on it.
-        self._notes: dict[int, dict[str, str]] = defaultdict(dict)
-        # A passage that had only part of the identifier gets other words than cleaning would give it.
-        self._reworded: dict[str, str] = {}
-
-    def following(self, cells: Iterable[Cell]) -> Iterator[tuple[Cell, Any]]:
-        """These cells and those that point into their notes, with their anchors moved. Cleaning follows."""
-        found = {(cell.place, cell.pk): (cell, self._own_value(cell)) for cell in cells}
-        for case_id, notes in self._notes.items():
-            found |= {(cell.place, cell.pk): (cell, value) for cell, value in self._answers(case_id, notes)}
-        yield from found.values()
-
-    def value_after(self, case_data: CaseData, kind: str, value: Any) -> Any:
-        return self._value(kind, value, case_data.record.history)
-
-    def _own_value(self, cell: Cell) -> Any:
-        if cell.place not in CASE_PLACES or cell.value.get("kind") != "explained":
-            return cell.value
-        case = ExplainedCase.model_validate(cell.value)
-        if not self._identifier.is_in(case.history):
-            return cell.value
-        if cell.case_id:
-            self._notes[cell.case_id][SUPPORT.basis(Facts(CaseData("", 0, case, {}), case))] = case.history
-        value = case.model_dump(mode="json")
-        for explanation in value["explanations"]:
-            explanation["findings"] = [self._moved(each, case.history) for each in explanation["findings"]]
-        return value
-
-    def _answers(self, case_id: int, notes: dict[str, str]) -> Iterator[tuple[Cell, Any]]:
-        # Highlights first, since a match names one by its words.
-        for kind in (SUPPORT.name, FINDING_MATCH.name):
-            for model in (Answer, Ruling):
-                rows = model.objects.filter(question__case=case_id, question__kind=kind)
-                for pk, basis, value in rows.values_list("pk", "question__basis", "value"):
-                    yield (
-                        _cell(model, "value", pk, case_id, value),
-                        self._value(kind, value, notes.get(basis, "")),
-                    )
-        questions = Question.objects.filter(case=case_id).values_list("pk", "kind", "basis")
-        asked = {str(pk): (kind, notes.get(basis, "")) for pk, kind, basis in questions}
-        for drafts in (Read.objects.filter(case=case_id), Amendment.objects.filter(read__case=case_id)):
-            for owner, draft in drafts.values_list("pk", "draft"):
-                moved = deepcopy(draft)
-                for id_ in moved.keys() & asked.keys():
-                    for reply in with_rivals(moved[id_]):
-                        reply["value"] = self._value(asked[id_][0], reply.get("value"), asked[id_][1])
-                yield _cell(drafts.model, "draft", owner, case_id, draft), moved
-
-    def _value(self, kind: str, value: Any, note: str) -> Any:
-        if kind == SUPPORT.name and isinstance(value, list):
-            return [self._moved(item, note) for item in value]
-        if kind == FINDING_MATCH.name and isinstance(value, str):
-            return self._reworded.get(value, value)
-        return value
-
-    def _moved(self, item: Any, note: str) -> Any:
-        moved = self._identifier.moved_passage(item, note)
-        if moved is not item and moved["text"] != self._identifier.removed_from(item["text"]):
-            self._reworded[normalise(item["text"])] = normalise(moved["text"])
-        return moved
-
-
-def _cell(model: type[models.Model], name: str, pk: object, case_id: int, value: Any) -> Cell:
-    field = next(each for each in model._meta.concrete_fields if each.name == name)
-    return Cell(field, pk, case_id, value)
-
-
 def checked_identifier(text: str) -> Identifier:
     if len(text) > LONGEST or UNSTORABLE.search(text):
         raise InputError(f"Give one name or number, of at most {LONGEST} characters.")
     return Identifier(text)
 
 
-def identifier_from(text: str, benchmark: Benchmark) -> Identifier:
+def identifier_from(text: str, benchmark: BenchmarkType) -> Identifier:
     identifier = checked_identifier(text)
     words = [REMOVED, "turn", "trajectory", FINAL_ANSWER, *SETTINGS, *(f"u{unit}" for unit in range(1000))]
-    words += [setting for setting, of in OTHER_SETTINGS.items() if of == benchmark]
-    words += _words_of_records()
-    for kind in KINDS_OF[benchmark]:
+    words += [setting for setting, of in OTHER_SETTINGS.items() if of == benchmark.name]
+    # Of every kind, since a project may have no case yet.
+    words += [word for each in benchmark_types() for word in _words_of_records(each)]
+    for kind in benchmark.questions:
         words += [
             *kind.flags,
             *(kind.value_type.labels if isinstance(kind.value_type, Choice | OneOffered) else ()),
@@ -150,7 +79,7 @@ def identifier_from(text: str, benchmark: Benchmark) -> Identifier:
 
 
 @cache
-def _words_of_records() -> list[str]:
+def _words_of_records(benchmark: BenchmarkType) -> list[str]:
     """Even those that no record has yet, since the text is removed from later records too."""
 
     def fixed(schema: Any) -> Iterator[Any]:
@@ -160,8 +89,12 @@ def _words_of_records() -> list[str]:
             for each in schema.values() if isinstance(schema, dict) else schema:
                 yield from fixed(each)
 
-    records: list[type[BaseModel]] = [ProtocolSettings, PlayedTurn, *TRAJECTORY_RECORDS.values()]
-    records += map(type, BLANK_CASES.values())
+    records: list[type[BaseModel]] = [
+        ProtocolSettings,
+        PlayedTurn,
+        benchmark.trajectory_record,
+        benchmark.case_record,
+    ]
     found = fixed([record.model_json_schema() for record in records])
     return [*Play.Player.values, *{word for word in found if isinstance(word, str)}]
 
@@ -176,7 +109,7 @@ def plan_text(project: Project, identifier: Identifier, search: FileSearch) -> P
 
     cells, values, partly = [], {}, set()
     hit = cells_of(project, lambda text: identifier.may_be_in(text) or any(h in text for h in swaps))
-    anchors = Anchors(identifier)
+    anchors = _Anchors(identifier, benchmark_of(project))
     for cell, anchored in anchors.following(hit):
         value = _cleaned(cell, with_hashes_swapped(anchored, swaps), identifier, cleaned)
         if value != cell.value:
@@ -256,3 +189,73 @@ def _what_stays(project: Project, identifier: Identifier) -> list[str]:
         for place, texts in kept.items()
         if any(map(identifier.is_in, texts))
     ]
+
+
+class _Anchors:
+    """Keeps findings and highlights on their words, when a purge changes the note around them."""
+
+    def __init__(self, identifier: Identifier, benchmark: BenchmarkType) -> None:
+        self._identifier = identifier
+        self._highlighting = {k.name: k for k in benchmark.questions if isinstance(k.value_type, Highlights)}
+        self._quoting = [kind.name for kind in benchmark.questions if kind.quotes_highlight]
+        # By case: each note that changes, under the basis of the highlights that were made on it.
+        self._notes: dict[int, dict[str, str]] = defaultdict(dict)
+        # A passage that had only part of the identifier gets other words than cleaning would give it.
+        self._reworded: dict[str, str] = {}
+
+    def following(self, cells: Iterable[Cell]) -> Iterator[tuple[Cell, Any]]:
+        """These cells and those that point into their notes, with their anchors moved. Cleaning follows."""
+        found = {(cell.place, cell.pk): (cell, self._own_value(cell)) for cell in cells}
+        for case_id, notes in self._notes.items():
+            found |= {(cell.place, cell.pk): (cell, value) for cell, value in self._answers(case_id, notes)}
+        yield from found.values()
+
+    def value_after(self, case_data: CaseData, kind: str, value: Any) -> Any:
+        return self._value(kind, value, case_data.record.history)
+
+    def _own_value(self, cell: Cell) -> Any:
+        if cell.place not in CASE_PLACES or not self._identifier.is_in(note := cell.value.get("history", "")):
+            return cell.value
+        if cell.case_id and self._highlighting:
+            case = load_case(cell.value)
+            facts = Facts(CaseData("", 0, case, {}), case)
+            self._notes[cell.case_id] |= {kind.basis(facts): note for kind in self._highlighting.values()}
+        return case_record_for(cell.value).with_passages_moved(cell.value, self._moved)
+
+    def _answers(self, case_id: int, notes: dict[str, str]) -> Iterator[tuple[Cell, Any]]:
+        # Highlights first, since a match names one by its words.
+        for kind in (*self._highlighting, *self._quoting):
+            for model in (Answer, Ruling):
+                rows = model.objects.filter(question__case=case_id, question__kind=kind)
+                for pk, basis, value in rows.values_list("pk", "question__basis", "value"):
+                    yield (
+                        _cell(model, "value", pk, case_id, value),
+                        self._value(kind, value, notes.get(basis, "")),
+                    )
+        questions = Question.objects.filter(case=case_id).values_list("pk", "kind", "basis")
+        asked = {str(pk): (kind, notes.get(basis, "")) for pk, kind, basis in questions}
+        for drafts in (Read.objects.filter(case=case_id), Amendment.objects.filter(read__case=case_id)):
+            for owner, draft in drafts.values_list("pk", "draft"):
+                moved = deepcopy(draft)
+                for id_ in moved.keys() & asked.keys():
+                    for reply in with_rivals(moved[id_]):
+                        reply["value"] = self._value(asked[id_][0], reply.get("value"), asked[id_][1])
+                yield _cell(drafts.model, "draft", owner, case_id, draft), moved
+
+    def _value(self, kind: str, value: Any, note: str) -> Any:
+        if kind in self._highlighting and isinstance(value, list):
+            return [self._moved(item, note) for item in value]
+        if kind in self._quoting and isinstance(value, str):
+            return self._reworded.get(value, value)
+        return value
+
+    def _moved(self, item: Any, note: str) -> Any:
+        moved = self._identifier.moved_passage(item, note)
+        if moved is not item and moved["text"] != self._identifier.removed_from(item["text"]):
+            self._reworded[normalise(item["text"])] = normalise(moved["text"])
+        return moved
+
+
+def _cell(model: type[models.Model], name: str, pk: object, case_id: int, value: Any) -> Cell:
+    field = next(each for each in model._meta.concrete_fields if each.name == name)
+    return Cell(field, pk, case_id, value)

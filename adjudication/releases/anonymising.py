@@ -4,12 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from adjudication.benchmarks.explained.questions import SUPPORT
 from adjudication.gold.case_data import AnswerData, CaseData, Decision, TrajectoryData
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.gold.questions import USABLE
-from adjudication.releases.contents.question_moves import QuestionMoves
-from adjudication.releases.contents.specs import LAYOUTS
+from adjudication.releases.contents.question_moves import QuestionMoves, label_states
 from adjudication.trajectories.records import VerdictRecord
 from adjudication.trajectories.unread_fields import with_sifted_messages
 from cases.anonymising import CaseAnonymiser, R
@@ -17,7 +15,7 @@ from cases.identifiers.text import REDACTED
 from projects.identifier import with_texts_cleaned
 from scoring.digests import digest
 from scoring.errors import InputError
-from scoring.highlights import anchored
+from scoring.highlights import Highlights, anchored
 
 _HASHES = ("basis", "rubrics")
 
@@ -29,7 +27,7 @@ def played(record: R, anonymiser: CaseAnonymiser) -> R:
 
 def sifted(case_data: CaseData, anonymiser: CaseAnonymiser) -> CaseData:
     """Changes only what no question rests on."""
-    layout, record = LAYOUTS[case_data.record.kind], anonymiser.sifted(case_data.record)
+    spec, record = case_data.record.benchmark.release, anonymiser.sifted(case_data.record)
     earlier = {
         each.revision: each.seen for each in case_data.trajectories if each.revision != case_data.revision
     }
@@ -47,7 +45,7 @@ def sifted(case_data: CaseData, anonymiser: CaseAnonymiser) -> CaseData:
         return each.model_copy(update={"reason": reason})
 
     trajectories = tuple(
-        replace(each, record=layout.reworded(each.record, prose), seen=seen[each.revision])
+        replace(each, record=spec.reworded(each.record, prose), seen=seen[each.revision])
         for each in case_data.trajectories
     )
     answers, rulings = tuple(map(entry, case_data.answers)), tuple(map(entry, case_data.rulings))
@@ -60,6 +58,9 @@ def redacted(case: CaseGold, anonymiser: CaseAnonymiser) -> CaseGold:
     records = {each.revision: each.seen for each in before.trajectories} | {before.revision: before.record}
     records = {number: anonymiser.redacted(each) for number, each in records.items()}
     record = records[before.revision]
+    highlighted = {
+        kind.name for kind in record.benchmark.questions if isinstance(kind.value_type, Highlights)
+    }
 
     def trajectory(each: TrajectoryData[Any]) -> TrajectoryData[Any]:
         verdicts = {judge: anonymiser.cleaned(one) for judge, one in each.verdicts.items()}
@@ -71,7 +72,7 @@ def redacted(case: CaseGold, anonymiser: CaseAnonymiser) -> CaseGold:
         if not anonymiser.identifiers:
             return each
         value = with_texts_cleaned(each.value, anonymiser.text)
-        if each.kind == SUPPORT.name and value and REDACTED in record.history:
+        if each.kind in highlighted and value and REDACTED in record.history:
             value = [anchored(item, record.history) for item in value]
         return each.model_copy(update={"value": value})
 
@@ -86,7 +87,7 @@ def redacted(case: CaseGold, anonymiser: CaseAnonymiser) -> CaseGold:
         return case
     anonymiser.whole.redacted_cases.add(before.case_id)
     moved = derive(_following(before, after, anonymiser.text))
-    if _states(moved) != _states(case):
+    if label_states(moved) != label_states(case):
         raise InputError(
             f"Case {before.case_id} seems to hold an identifier, and redacting it in the release would "
             "change a label. Fix or waive the finding under Checks, purge it, or leave the case out."
@@ -127,10 +128,4 @@ def _following(before: CaseData, after: CaseData, cleaned: Callable[[str], str])
         rulings=entries(after.rulings),
         decisions=tuple(map(decision, after.decisions)),
         trajectories=tuple(map(trajectory, after.trajectories)),
-    )
-
-
-def _states(case: CaseGold) -> list[tuple[str, str, int]]:
-    return sorted(
-        (each.kind.name, str(each.gold.state), len(each.answers)) for each in case.current if each.answers
     )

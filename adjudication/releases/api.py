@@ -223,5 +223,5 @@ class ExportTraining(ProjectAPIView):
 class ExportRun(ProjectAPIView):
     @extend_schema(responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, slug: str, number: int) -> HttpResponse:
-        """The run as DDx-TRACE's `benchmark_full.json`."""
+        """The run in its kind's own format, as `workup export_run`."""
         return run_response(self.me, number)

@@ -13,18 +13,16 @@ from adjudication.releases.contents.derived_files import SEXES, UNSTATED
 from adjudication.releases.contents.manifest import (
     CHANGES,
     PLAYED_PICTURES,
-    benchmark_in,
+    cases_path,
     in_words,
     kept_out,
     window_in,
 )
-from adjudication.releases.contents.record import ReleaseRecord
-from adjudication.releases.contents.specs import LAYOUTS, TABLES
-from adjudication.releases.contents.tables import Column, table_path
-from adjudication.results.benchmarks.schemes import SCHEMES
+from adjudication.releases.contents.release_data import ReleaseData
+from adjudication.releases.contents.tables import Column, FlatTables, table_path
 from adjudication.results.ranks import in_rank_order
 from adjudication.results.svg import Drawing
-from scoring.benchmarks import TITLES
+from cases.benchmark_types import BenchmarkType
 from scoring.wording import count_of
 
 # The Hub takes only the ids on its own list. These are the ones in use for data.
@@ -38,10 +36,13 @@ _MOST_REASONS = 6
 
 
 def card(
-    facts: Mapping[str, Any], ledger: ReleaseRecord, documents: Mapping[str, Any], paths: Collection[str]
+    facts: Mapping[str, Any],
+    release_data: ReleaseData,
+    documents: Mapping[str, Any],
+    paths: Collection[str],
 ) -> str:
     """``facts`` are the manifest's, and ``documents`` the other JSON files."""
-    summary, protocols = documents["summary.json"], sorted(ledger.protocols.items())
+    summary, protocols = documents["summary.json"], sorted(release_data.protocols.items())
     history = {each["version"]: each for each in facts["protocol_history"]}
     amendments = [
         history[version] | {"changed": [(name, value) for name, value in new if getattr(old, name) != value]}
@@ -58,9 +59,9 @@ def card(
         "reference_labels": sum(facts["reference_provenance"].values()),
         "sexes": SEXES,
         "scored": in_rank_order(documents["scores.json"]["best"]["runs"]),
-        "scheme": SCHEMES[ledger.benchmark],
-        "about": TITLES[ledger.benchmark].lower(),
-        "cases_path": LAYOUTS[ledger.benchmark].cases_path,
+        "scheme": release_data.benchmark.metrics,
+        "about": release_data.benchmark.title.lower(),
+        "cases_path": cases_path(release_data.benchmark),
         "paths": paths,
         "has_images": any(path.startswith("images/") for path in paths),
         "has_played_pictures": any(path.startswith(PLAYED_PICTURES) for path in paths),
@@ -68,23 +69,26 @@ def card(
         "published": in_words(window_in(facts.get("window", {}))),
         "kept_out": kept_out(facts),
         "excluded": len(facts["left_out"]) + sum(kept_out(facts).values()),
-        "baselines": [run.name for run in ledger.runs if run.settings.player == "doctor"],
-        "unfinished_runs": [run for run in ledger.runs if run.unfinished],
+        "baselines": [run.name for run in release_data.runs if run.settings.player == "doctor"],
+        "unfinished_runs": [run for run in release_data.runs if run.unfinished],
         "changes": documents[CHANGES],
     }
-    header = yaml.safe_dump(_metadata(facts, paths), sort_keys=False, allow_unicode=True)
-    return f"---\n{header}---\n\n{render_to_string(f'releases/cards/{ledger.benchmark}.md', context)}"
+    header = yaml.safe_dump(
+        _metadata(release_data.benchmark, facts, paths), sort_keys=False, allow_unicode=True
+    )
+    text = render_to_string([f"{release_data.benchmark.name}/card.md", "releases/card.md"], context)
+    return f"---\n{header}---\n\n{text}"
 
 
-def _metadata(facts: Mapping[str, Any], paths: Collection[str]) -> dict[str, Any]:
-    layout, columns = LAYOUTS[benchmark_in(facts)], TABLES[benchmark_in(facts)].columns
+def _metadata(benchmark: BenchmarkType, facts: Mapping[str, Any], paths: Collection[str]) -> dict[str, Any]:
+    spec, columns = benchmark.release, FlatTables(benchmark).columns
     tables = [name for name in columns if table_path(name) in paths]
     licence = "-".join(facts["statement"]["licence"].lower().split())
     return {
         "pretty_name": " ".join(f"{facts['title']} {facts['version']}".split()),
         "license": licence if licence in _HUB_LICENCES else "other" if licence else "unknown",
-        "task_categories": list(layout.hub_tasks),
-        "tags": [*layout.hub_tags, *["synthetic"] * facts["synthetic"]],
+        "task_categories": list(spec.hub_tasks),
+        "tags": [*spec.hub_tags, *["synthetic"] * facts["synthetic"]],
         "configs": [
             {"config_name": name, "data_files": [{"split": "test", "path": table_path(name)}]}
             | ({"default": True} if name == "cases" else {})

@@ -4,7 +4,7 @@ import io
 import json
 import shutil
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -39,7 +39,7 @@ from cases.blackouts import apply_blackouts
 from cases.formats.benchmark_formats import FORMATS
 from cases.formats.fields import merged
 from cases.records import BaseCase
-from cases.revisions import published_cases, require_benchmark
+from cases.revisions import require_benchmark
 from cases.shown_pictures import shown_picture
 from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.withholding import require_clear
@@ -101,18 +101,6 @@ def each_exported(project: Project, progress: Progress) -> Iterator[CaseGold]:
     if not (wanted := list(exportable_cases(project).order_by("pk").values_list("pk", flat=True))):
         raise InputError("The project has no case to export. Import cases, or hold or leave fewer out.")
     return (derive(case_data) for _, case_data in each_case_data(project, wanted, "Deriving gold", progress))
-
-
-def sharing_warnings(project: Project, pictures: Mapping[str, Collection[str]]) -> list[str]:
-    """``pictures`` has the hashes of each exported case. Several questions are often asked of one patient."""
-    held_out = published_cases(project).filter(is_held_out=True).select_related("current")
-    sealed = {each.sha256 for case in held_out.iterator() for each in case.revision.record.all_pictures()}
-    if not (keys := [key for key, hashes in pictures.items() if sealed.intersection(filter(None, hashes))]):
-        return []
-    return [
-        f"{count_of(len(keys), 'exported case has', 'exported cases have')} an image of a held-out case: "
-        f"{some_of(keys)}. Hold out all the cases of one patient together."
-    ]
 
 
 def export_cases(project: Project, *, by: Member | None = None, progress: Progress = silent) -> Bundle:

@@ -1,61 +1,76 @@
 """Freezing a release from one snapshot of a project."""
 
-import json
-import re
-from collections.abc import Collection, Iterator, Mapping
-from itertools import chain
-from typing import Any
-
-from django.db.models import Max
-from django.utils import timezone
-
 from adjudication.episodes.models import ReleasedCase
-from adjudication.releases.card import card, flow_chart
-from adjudication.releases.contents.changes import Outline, changes
+from adjudication.releases.card import card
+from adjudication.releases.card import flow_chart
+from adjudication.releases.contents.changes import Outline
+from adjudication.releases.contents.changes import changes
 from adjudication.releases.contents.croissant import croissant
 from adjudication.releases.contents.derived_files import Derivation
-from adjudication.releases.contents.manifest import (
-    CHANGES,
-    CROISSANT,
-    FLOW,
-    MANIFEST,
-    README,
-    SCORES,
-    SUMS,
-    VERSION_PATTERN,
-    as_json,
-    checksum_lines,
-    window_between,
-    window_in,
-)
-from adjudication.releases.contents.record import ReleaseRecord
+from adjudication.releases.contents.manifest import CHANGES
+from adjudication.releases.contents.manifest import CROISSANT
+from adjudication.releases.contents.manifest import FLOW
+from adjudication.releases.contents.manifest import MANIFEST
+from adjudication.releases.contents.manifest import README
+from adjudication.releases.contents.manifest import SCORES
+from adjudication.releases.contents.manifest import SUMS
+from adjudication.releases.contents.manifest import VERSION_PATTERN
+from adjudication.releases.contents.manifest import as_json
+from adjudication.releases.contents.manifest import checksum_lines
+from adjudication.releases.contents.manifest import window_between
+from adjudication.releases.contents.manifest import window_in
+from adjudication.releases.contents.release_data import ReleaseData
 from adjudication.releases.contents.schemas import schema_documents
 from adjudication.releases.faces import stated_faces
-from adjudication.releases.models import FaceStatement, Release
-from adjudication.releases.placements import cases_in_window, releasable_cases
-from adjudication.releases.readiness import Objections, names_of
+from adjudication.releases.models import FaceStatement
+from adjudication.releases.models import Release
+from adjudication.releases.placements import cases_in_window
+from adjudication.releases.placements import releasable_cases
+from adjudication.releases.readiness import Objections
+from adjudication.releases.readiness import names_of
 from adjudication.releases.signals import deletions_due
-from adjudication.releases.snapshot import LineFiles, Snapshot, take_snapshot
-from adjudication.releases.statements import canary_of, keep_canary
-from adjudication.results.project_scores import without_cycle_collection
+from adjudication.releases.snapshot import LineFiles
+from adjudication.releases.snapshot import Snapshot
+from adjudication.releases.snapshot import take_snapshot
+from adjudication.releases.statements import canary_of
+from adjudication.releases.statements import keep_canary
 from adjudication.review.models import ExposureType
 from adjudication.review.visibility import reveal
 from adjudication.trajectories.runs import withdrawal_count
+from cases.benchmark_types import BenchmarkType
 from cases.blackouts import apply_blackouts
 from cases.records import StackRef
 from cases.shown_pictures import store_plain_copies
 from cases.stack_upgrade import upgrade_stacks
 from cases.stacks import dicom_files
-from cases.text_search.searching import finish_search, pending_hashes
+from cases.text_search.searching import finish_search
+from cases.text_search.searching import pending_hashes
 from cases.text_search.withholding import require_clear
+from collections.abc import Collection
+from collections.abc import Iterator
+from collections.abc import Mapping
+from django.db.models import Max
+from django.utils import timezone
+from itertools import chain
 from projects import audit
-from projects.models import Member, Project
-from projects.progress import Progress, counted, silent
-from projects.storage import has_blob, open_blob, store_blob
-from projects.transactions import lock_blobs, snapshot, writing
-from projects.versions import StaleError, require_seen
+from projects.models import Member
+from projects.models import Project
+from projects.progress import Progress
+from projects.progress import counted
+from projects.progress import silent
+from projects.storage import has_blob
+from projects.storage import open_blob
+from projects.storage import store_blob
+from projects.transactions import lock_blobs
+from projects.transactions import snapshot
+from projects.transactions import writing
+from projects.versions import StaleError
+from projects.versions import require_seen
 from scoring.errors import InputError
 from scoring.wording import some_of
+from typing import Any
+import json
+import re
 
 _CANARY = "Benchmark data: keep it out of training corpora. Workup canary {}"
 # Too many to look for one by one, and they are the project's own.
@@ -63,7 +78,7 @@ _BULKY = ("images/", "dicom/")
 
 
 def _store_files(
-    ledger: ReleaseRecord,
+    release_data: ReleaseData,
     lines: LineFiles,
     documents: dict[str, Any],
     facts: Mapping[str, Any],
@@ -79,21 +94,21 @@ def _store_files(
     files = lines.store() | dict(stored)
     documents[CHANGES] = {"previous": None}
     if previous:
-        old, new = _outline(previous.files), _outline(files)
+        old, new = (_outline(each, release_data.benchmark) for each in (previous.files, files))
         documents[CHANGES] = changes(previous.version, old, new, held_out, withdrawn_runs)
-    for path, document in (documents | schema_documents(ledger.benchmark)).items():
+    for path, document in (documents | schema_documents(release_data.benchmark)).items():
         if path not in files:
             files[path] = store_blob(as_json(document))
     files[CROISSANT] = store_blob(as_json(croissant(facts, files)))
     files[FLOW] = store_blob(flow_chart(facts).encode())
-    files[README] = store_blob(card(facts, ledger, documents, files).encode())
+    files[README] = store_blob(card(facts, release_data, documents, files).encode())
     files[MANIFEST] = store_blob(as_json({**facts, "files": dict(sorted(files.items()))}))
     files[SUMS] = store_blob(checksum_lines(files))
     return files
 
 
 def _card_alone(
-    ledger: ReleaseRecord,
+    release_data: ReleaseData,
     lines: LineFiles,
     derivation: Derivation,
     facts: Mapping[str, Any],
@@ -103,11 +118,11 @@ def _card_alone(
     workbooks, documents = derivation.workbooks(), derivation.documents()
     documents[CHANGES] = {"previous": None}
     lines.add({path: rows for path, rows in documents.items() if path.endswith(".jsonl")})
-    return card(facts, ledger, documents, {*lines.paths, *documents, *workbooks, *images})
+    return card(facts, release_data, documents, {*lines.paths, *documents, *workbooks, *images})
 
 
-def _outline(files: Mapping[str, str]) -> Outline:
-    return Outline.of(lambda path: open_blob(files[path]))
+def _outline(files: Mapping[str, str], benchmark: BenchmarkType) -> Outline:
+    return Outline.of(lambda path: open_blob(files[path]), benchmark.metrics.headline)
 
 
 def _in_parts(value: object, depth: int) -> Iterator[str]:
@@ -133,7 +148,6 @@ def check_version(project: Project, version: str) -> None:
         )
 
 
-@without_cycle_collection()
 def freeze(
     project: Project,
     version: str,
@@ -179,7 +193,14 @@ def freeze(
         progress("Scoring", 0, 1)
         documents = taken.derivation.documents()
         files = _store_files(
-            taken.ledger, lines, documents, facts, stored, previous, taken.held_out, taken.withdrawn_runs
+            taken.release_data,
+            lines,
+            documents,
+            facts,
+            stored,
+            previous,
+            taken.held_out,
+            taken.withdrawn_runs,
         )
         held_out_files = held_out_lines.store()
     progress("Scoring", 1, 1)
@@ -215,7 +236,6 @@ def freeze(
         raise
 
 
-@without_cycle_collection()
 def preview_card(
     me: Member, *, version: str, provisional: bool, public: bool, dicom: bool, **ends: str
 ) -> dict[str, Any]:
@@ -232,7 +252,7 @@ def preview_card(
         )
         provisional = provisional or bool(taken.derivation.facts()["unsettled_cases"])
         facts = _facts(project, version, taken, canary, faces, provisional=provisional, dicom=dicom)
-        text = _card_alone(taken.ledger, lines, taken.derivation, facts, taken.images)
+        text = _card_alone(taken.release_data, lines, taken.derivation, facts, taken.images)
     return {"card": text, "warnings": taken.anonymiser.warnings()}
 
 
@@ -249,8 +269,8 @@ def _facts(
     """What the manifest says, besides its list of files."""
     known = taken.stated["qualifications"]
     return {
-        "format_version": taken.ledger.format_version,
-        "benchmark": taken.ledger.benchmark,
+        "format_version": taken.release_data.format_version,
+        "benchmark": taken.release_data.benchmark.name,
         "project": project.slug,
         "title": project.name,
         "version": version,

@@ -1,75 +1,102 @@
 """Importing a release into a project that has no cases. It is all or nothing."""
 
-import hashlib
-import re
-import uuid
-from collections.abc import Iterable, Mapping
-from functools import cache
-from pathlib import Path
-from typing import Any
-
-from django.db import DataError, IntegrityError, transaction
-from django.utils import timezone
-
 from adjudication.episodes.models import ReleasedCase
-from adjudication.gold.case_data import AnswerData, CaseData
+from adjudication.gold.case_data import AnswerData
+from adjudication.gold.case_data import CaseData
 from adjudication.gold.labels import CaseGold
-from adjudication.judges.models import LlmCall, LlmGrade, LlmJudge
+from adjudication.judges.models import LlmCall
+from adjudication.judges.models import LlmGrade
+from adjudication.judges.models import LlmJudge
 from adjudication.releases.contents.earlier import with_confirmations
-from adjudication.releases.contents.manifest import MANIFEST, SUMS, document_in, is_own_words
-from adjudication.releases.contents.record import ReleaseRecord
+from adjudication.releases.contents.manifest import MANIFEST
+from adjudication.releases.contents.manifest import SUMS
+from adjudication.releases.contents.manifest import document_in
+from adjudication.releases.contents.manifest import is_own_words
+from adjudication.releases.contents.release_data import ReleaseData
 from adjudication.releases.freezing import check_version
-from adjudication.releases.models import Release, Statement
-from adjudication.releases.signals import deletions_due, purged_text_stored
+from adjudication.releases.models import Release
+from adjudication.releases.models import Statement
+from adjudication.releases.signals import deletions_due
+from adjudication.releases.signals import purged_text_stored
 from adjudication.releases.snapshot import released_case
-from adjudication.releases.statements import CREDITS, StatementForm
-from adjudication.releases.verification import Verified, release_in, verified
+from adjudication.releases.statements import CREDITS
+from adjudication.releases.statements import StatementForm
+from adjudication.releases.verification import Verified
+from adjudication.releases.verification import release_in
+from adjudication.releases.verification import verified
 from adjudication.review.caches.refreshing import new_question
 from adjudication.review.caches.sync import refresh_stale
-from adjudication.review.models import (
-    Answer,
-    CuratorDecision,
-    Draw,
-    Phase,
-    Qualification,
-    Question,
-    ReadsImport,
-    Ruling,
-    Selected,
-)
+from adjudication.review.models import Answer
+from adjudication.review.models import CuratorDecision
+from adjudication.review.models import Draw
+from adjudication.review.models import Phase
+from adjudication.review.models import Qualification
+from adjudication.review.models import Question
+from adjudication.review.models import ReadsImport
+from adjudication.review.models import Ruling
+from adjudication.review.models import Selected
 from adjudication.review.readers.qualifications import QualificationForm
 from adjudication.review.visibility import record_handling
-from adjudication.trajectories.models import Run, Trajectory, Verdict
-from cases.formats.pictures import read_picture, stored_type
-from cases.models import Case, CaseImport, Revision
-from cases.pictures import claim_pictures, store_if_lost
+from adjudication.trajectories.models import Run
+from adjudication.trajectories.models import Trajectory
+from adjudication.trajectories.models import Verdict
+from cases.formats.pictures import read_picture
+from cases.formats.pictures import stored_type
+from cases.models import Case
+from cases.models import CaseImport
+from cases.models import Revision
+from cases.pictures import claim_pictures
+from cases.pictures import store_if_lost
 from cases.removed_images import RemovedImages
-from cases.revisions import discard_staged, mark_changed, published_cases
+from cases.revisions import discard_staged
+from cases.revisions import mark_changed
+from cases.revisions import published_cases
+from cases.revisions import settle_benchmark
 from cases.sources import unpacked
+from collections.abc import Iterable
+from collections.abc import Mapping
+from django.db import DataError
+from django.db import IntegrityError
+from django.db import transaction
+from django.utils import timezone
+from functools import cache
+from pathlib import Path
 from projects import audit
 from projects.identifier import Identifier
-from projects.membership import add_member, check_slug, create_project
-from projects.models import Member, Project, Role
-from projects.progress import Progress, counted, silent
+from projects.membership import add_member
+from projects.membership import check_slug
+from projects.membership import create_project
+from projects.models import Member
+from projects.models import Project
+from projects.models import Role
+from projects.progress import Progress
+from projects.progress import counted
+from projects.progress import silent
 from projects.protocols import set_protocol
-from projects.purged_text import PurgedTexts, as_it_comes, purged_texts
+from projects.purged_text import PurgedTexts
+from projects.purged_text import as_it_comes
+from projects.purged_text import purged_texts
 from projects.storage import store_blob
 from projects.transactions import writing
 from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.gold import Provenance
 from scoring.wording import count_of
+from typing import Any
+import hashlib
+import re
+import uuid
 
 
 def _restore(project: Project, found: Verified, by: Member | None) -> dict[str, tuple[int, int]]:
     """Returns each case's primary key and its revision's, by its id. Call this inside ``writing``."""
-    ledger, origin = found.ledger, f"release {found.manifest['version']}"
+    release_data, origin = found.release_data, f"release {found.manifest['version']}"
     protocols = {
         version: set_protocol(project, settings, by=by, reason=f"Version {version} in {origin}.").version
-        for version, settings in sorted(ledger.protocols.items())
+        for version, settings in sorted(release_data.protocols.items())
     }
-    cases, revisions = _cases(project, ledger)
-    _runs(project, ledger, cases, revisions, by)
+    cases, revisions = _cases(project, release_data)
+    _runs(project, release_data, cases, revisions, by)
     for gold in found.cases:
         _llm_grades(project, gold, cases[gold.data.case_id])
 
@@ -78,17 +105,21 @@ def _restore(project: Project, found: Verified, by: Member | None) -> dict[str, 
         """A release does not say who decided or planned."""
         return add_member(project, name=f"The team of {origin}", roles=[])
 
-    people = _people(project, ledger, found.manifest["qualifications"], origin)
+    people = _people(project, release_data, found.manifest["qualifications"], origin)
     sheet = ReadsImport.objects.create(project=project, rows_digest=digest(origin), imported_by=by)
-    for case_data in ledger.cases_data:
+    for case_data in release_data.cases_data:
         case = cases[case_data.case_id]
         _judgements(
-            with_confirmations(case_data) if ledger.is_earlier else case_data, case, people, protocols, sheet
+            with_confirmations(case_data) if release_data.is_earlier else case_data,
+            case,
+            people,
+            protocols,
+            sheet,
         )
         CuratorDecision.objects.bulk_create(
             CuratorDecision(case=case, member=team(), **dict(each)) for each in case_data.decisions
         )
-    for run in (run for run in ledger.runs if run.plan.kind != "everything" or run.plan.reach):
+    for run in (run for run in release_data.runs if run.plan.kind != "everything" or run.plan.reach):
         plan = run.plan
         if plan.seed is not None:
             Draw.objects.get_or_create(project=project, defaults={"seed": plan.seed})
@@ -105,11 +136,11 @@ def _restore(project: Project, found: Verified, by: Member | None) -> dict[str, 
 
 
 def _cases(
-    project: Project, ledger: ReleaseRecord
+    project: Project, release_data: ReleaseData
 ) -> tuple[dict[str, Case], dict[tuple[str, int], Revision]]:
     batch = CaseImport.objects.create(project=project, published_at=timezone.now())
-    cases = {each.case_id: Case(project=project, key=each.case_id) for each in ledger.cases_data}
-    if len(cases) != len(ledger.cases_data):
+    cases = {each.case_id: Case(project=project, key=each.case_id) for each in release_data.cases_data}
+    if len(cases) != len(release_data.cases_data):
         raise LookupError("A case occurs twice.")
     Case.objects.bulk_create(cases.values())
     revisions = {
@@ -120,13 +151,15 @@ def _cases(
             data=record.model_dump(mode="json"),
             imported_in=batch,
         )
-        for each in ledger.cases_data
+        for each in release_data.cases_data
         for number, record in (
             {a.revision: a.seen for a in each.trajectories} | {each.revision: each.record}
         ).items()
     }
     Revision.objects.bulk_create(revisions.values())
-    for each in ledger.cases_data:
+    if cases:
+        settle_benchmark(project, release_data.benchmark.name)
+    for each in release_data.cases_data:
         cases[each.case_id].current = revisions[each.case_id, each.revision]
     Case.objects.bulk_update(cases.values(), ["current"], batch_size=200)
     return cases, revisions
@@ -134,7 +167,7 @@ def _cases(
 
 def _runs(
     project: Project,
-    ledger: ReleaseRecord,
+    release_data: ReleaseData,
     cases: Mapping[str, Case],
     revisions: Mapping[tuple[str, int], Revision],
     by: Member | None,
@@ -149,9 +182,9 @@ def _runs(
             own_failures=sorted(run.own_failures),
             imported_by=by,
         )
-        for run in ledger.runs
+        for run in release_data.runs
     }
-    for case_data in ledger.cases_data:
+    for case_data in release_data.cases_data:
         case, trajectories = cases[case_data.case_id], case_data.trajectories
         rows = Trajectory.objects.bulk_create(
             Trajectory(
@@ -192,12 +225,15 @@ def _llm_grades(project: Project, gold: CaseGold, case: Case) -> None:
 
 
 def _people(
-    project: Project, ledger: ReleaseRecord, qualifications: Mapping[str, Any], origin: str
+    project: Project, release_data: ReleaseData, qualifications: Mapping[str, Any], origin: str
 ) -> dict[str, Member]:
     readers = {
-        entry.person for each in ledger.cases_data for entry in each.answers if entry.purpose != "pre_ruling"
+        entry.person
+        for each in release_data.cases_data
+        for entry in each.answers
+        if entry.purpose != "pre_ruling"
     }
-    everyone = {entry.person for each in ledger.cases_data for entry in (*each.answers, *each.rulings)}
+    everyone = {entry.person for each in release_data.cases_data for entry in (*each.answers, *each.rulings)}
     people = {}
     for person in sorted(everyone, key=lambda person: (len(person), person)):
         role = Role.READER if person in readers else Role.ADJUDICATOR
@@ -326,7 +362,9 @@ def _refuse_removed_images(project: Project, folder: Path, found: Verified) -> N
     if not (removed := RemovedImages(project)):
         return
     pictures = (read_picture(folder / name, name) for name in found.images)
-    stacks = (unit.stack for each in found.ledger.cases_data for unit in each.record.evidence if unit.stack)
+    stacks = (
+        unit.stack for each in found.release_data.cases_data for unit in each.record.evidence if unit.stack
+    )
     if any(removed.successor_of_pixels(each.pixels, each.earlier_pixels) for each in pictures) or any(
         each.sha256 in removed for each in stacks
     ):
@@ -382,10 +420,10 @@ def _store(
 
 
 def _report(found: Verified, *, is_new: bool) -> dict[str, Any]:
-    cases_data, version = found.ledger.cases_data if is_new else [], found.manifest["version"]
+    cases_data, version = found.release_data.cases_data if is_new else [], found.manifest["version"]
     counts = {
         "cases": len(cases_data),
-        "runs": len(found.ledger.runs) if is_new else 0,
+        "runs": len(found.release_data.runs) if is_new else 0,
         "answers": sum(len(each.answers) for each in cases_data),
         "rulings": sum(len(each.rulings) for each in cases_data),
     }

@@ -12,7 +12,6 @@ from adjudication.gold.standing import Status, standing
 from adjudication.releases.contents.allowed import allowed_case
 from adjudication.releases.contents.manifest import NO_WINDOW
 from adjudication.releases.contents.member_names import MemberNames
-from adjudication.releases.contents.specs import LAYOUTS
 from adjudication.releases.faces import head_volumes
 from adjudication.releases.placements import cases_in_window, held_out_keys, left_out_of, releasable_cases
 from adjudication.review.caches.sync import refresh_stale
@@ -20,7 +19,7 @@ from cases.checks.findings import TITLES, Check
 from cases.identifiers.text import identifier_spans
 from cases.project_checks import CaseFinding, project_findings
 from cases.removed_images import owed_purges
-from cases.revisions import published_cases
+from cases.revisions import benchmark_of, published_cases
 from cases.text_search.searching import search_progress
 from projects.models import Member, Project, Role
 from scoring.dates import PublicationWindow
@@ -165,7 +164,7 @@ class Objections:
             values = [{"id": each.case_id}, *(record.model_dump() for record in (*records, *said))]
             self.check_for_names(f"case {each.case_id}", values)
             outside = (
-                text for a in each.trajectories for text in LAYOUTS[each.record.kind].unchecked(a.record)
+                text for a in each.trajectories for text in each.record.benchmark.release.unchecked(a.record)
             )
             # Tools stamp their results with the time.
             found = {what for text in outside for what, _ in identifier_spans(text)} - {"a full date"}
@@ -209,6 +208,8 @@ def names_of(project: Project) -> MemberNames:
 
 def _naming_members(project: Project, included: set[str]) -> dict[str, int]:
     """Of the cases themselves. Reading every answer and trajectory too is left to freezing."""
+    if not benchmark_of(project).release.public:
+        return {}
     names, found = names_of(project), {}
     for case in releasable_cases(project).filter(is_held_out=False).select_related("current").iterator(200):
         if (

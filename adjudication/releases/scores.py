@@ -10,11 +10,11 @@ from adjudication.judges.llm_grades import current_grades, current_judge
 from adjudication.judges.models import LlmCall
 from adjudication.judges.verdicts import with_verdicts
 from adjudication.releases.models import Release
-from adjudication.releases.stored import stored_record
+from adjudication.releases.stored import stored_release_data
 from adjudication.results.case_scores import gold_for_scoring, score_case
 from adjudication.results.leaderboard import shelf
 from adjudication.results.leaderboard.board import Board
-from adjudication.results.project_scores import run_infos, without_cycle_collection
+from adjudication.results.project_scores import run_infos
 from adjudication.results.scores import RunInfo, sampled_runs
 from adjudication.review.loading import load_case_data
 from adjudication.trajectories.runs import published_trajectories
@@ -41,10 +41,12 @@ def release_board(release: Release, judge: str, *, held_out: bool) -> Board:
     return board
 
 
-@without_cycle_collection()
 def _scored(release: Release, judge: str, held_out: bool, against: list[RunInfo]) -> Board:
-    project, ledger = release.project, stored_record(release, held_out=held_out)
-    frozen, keys = {run.number for run in ledger.runs}, {each.case_id for each in ledger.cases_data}
+    project, release_data = release.project, stored_release_data(release, held_out=held_out)
+    frozen, keys = (
+        {run.number for run in release_data.runs},
+        {each.case_id for each in release_data.cases_data},
+    )
     # Physicians' grades are the release's, so a sample that was drawn since has none here.
     later = [
         run.within((), keys).model_copy(update={"plan": Plan()})
@@ -55,14 +57,16 @@ def _scored(release: Release, judge: str, held_out: bool, against: list[RunInfo]
     live = load_case_data(project, published_cases(project)).values() if later else ()
     trajectories = {each.case_id: tuple(a for a in each.trajectories if a.run in numbers) for each in live}
 
-    cases, sampled = [], sampled_runs(ledger.runs)
-    for case_data in map(_as_imported, ledger.cases_data) if release.is_imported else ledger.cases_data:
+    cases, sampled = [], sampled_runs(release_data.runs)
+    for case_data in (
+        map(_as_imported, release_data.cases_data) if release.is_imported else release_data.cases_data
+    ):
         if added := trajectories.get(case_data.case_id):
             # Judged apart, since the release's own trajectories keep the verdicts that they were frozen with.
             judged = with_verdicts(gold_for_scoring(replace(case_data, trajectories=added)), OWN_JUDGES, llm)
             case_data = replace(case_data, trajectories=(*case_data.trajectories, *judged.data.trajectories))
         cases.append(score_case(gold_for_scoring(case_data), judge, sampled))
-    return Board(judge, [*ledger.runs, *later], cases, numbers)
+    return Board(judge, [*release_data.runs, *later], cases, numbers)
 
 
 def _as_imported(case_data: CaseData) -> CaseData:

@@ -17,7 +17,7 @@ from adjudication.judges.grades import OWN_JUDGES
 from adjudication.judges.llm_grades import current_grades
 from adjudication.judges.verdicts import with_verdicts
 from adjudication.releases.anonymising import redacted, sifted
-from adjudication.releases.contents.allowed import allowed_case_data, allowed_run
+from adjudication.releases.contents.allowed import allowed_case_data, allowed_run, public_fields
 from adjudication.releases.contents.derived_files import (
     Derivation,
     image_files,
@@ -27,7 +27,7 @@ from adjudication.releases.contents.derived_files import (
 )
 from adjudication.releases.contents.manifest import as_lines
 from adjudication.releases.contents.member_names import MemberNames
-from adjudication.releases.contents.record import ReleaseRecord, case_lines, shared_lines
+from adjudication.releases.contents.release_data import ReleaseData, case_lines, shared_lines
 from adjudication.releases.contents.withholding import withhold, withhold_protocols
 from adjudication.releases.placements import cases_in_window, held_out_keys, left_out_of, releasable_cases
 from adjudication.releases.readiness import Objections, refuse_findings
@@ -41,7 +41,7 @@ from adjudication.trajectories.runs import published_trajectories, withdrawn_run
 from cases.anonymising import Anonymiser
 from cases.records import StackRef
 from cases.removed_images import RemovedImages
-from cases.revisions import active_cases, kind_of, published_revisions
+from cases.revisions import active_cases, benchmark_of, published_revisions
 from cases.shown_pictures import plain_copies, with_copies
 from projects.models import Project, pseudonym_of
 from projects.progress import Progress
@@ -49,10 +49,10 @@ from projects.storage import store_blob_from
 from scoring.dates import PublicationWindow
 from scoring.errors import InputError
 
-# Who read or ruled on what they had uploaded themselves. They had the file, with its answers and models.
 
+class _Uploaders:
+    """Who read or ruled on what they had uploaded. They had the file, with its answers and models."""
 
-class Uploaders:
     def __init__(self, project: Project) -> None:
         members = project.members.select_related("same_as")
         people = {each.pk: pseudonym_of((each.same_as or each).number) for each in members}
@@ -121,7 +121,7 @@ class LineFiles(ExitStack):
 class Snapshot:
     """What a release takes from the project. The lines of its files wait on disk."""
 
-    ledger: ReleaseRecord
+    release_data: ReleaseData
     derivation: Derivation
     lines: LineFiles
     held_out: set[str]
@@ -130,7 +130,7 @@ class Snapshot:
     stated: dict[str, Any]
     withdrawn_runs: set[int]
     anonymiser: Anonymiser
-    uploaders: Uploaders
+    uploaders: _Uploaders
     people: set[str] = field(default_factory=set)
     images: dict[str, str] = field(default_factory=dict)
     played_pictures: set[str] = field(default_factory=set)
@@ -140,9 +140,9 @@ class Snapshot:
     def add(self, case: CaseGold) -> None:
         case_data = case.data
         if case_data.case_id in self.held_out:
-            self.held_out_lines.add(case_lines(case_data, self.ledger))
+            self.held_out_lines.add(case_lines(case_data, self.release_data))
             return
-        self.lines.add(case_lines(case_data, self.ledger) | self.derivation.add(case))
+        self.lines.add(case_lines(case_data, self.release_data) | self.derivation.add(case))
         self.people.update(entry.person for entry in (*case_data.answers, *case_data.rulings))
         self.uploaders.add(case)
         self.images |= image_files([case])
@@ -165,6 +165,8 @@ def take_snapshot(
     progress: Progress,
 ) -> Snapshot:
     """Call this inside ``snapshot``. Only a public release has a canary in its record."""
+    if canary:
+        public_fields(benchmark_of(project))
     intake = cases_in_window(project, window)
     intake.refuse_if_empty()
     if objections.public:
@@ -175,7 +177,7 @@ def take_snapshot(
         for key, pk, revision in releasable_cases(project).values_list("key", "pk", "current")
         if key in intake.keys
     }
-    held_out, benchmark = held_out_keys(project) & rows.keys(), kind_of(project)
+    held_out, benchmark = held_out_keys(project) & rows.keys(), benchmark_of(project)
     anonymiser = Anonymiser(project)
     protocols = withhold_protocols(
         {each.version: each.settings for each in project.protocols.all()},
@@ -186,36 +188,36 @@ def take_snapshot(
         failures = {key: anonymiser.prose(error, "errors") for key, error in run.failures.items()}
         return run.model_copy(update={"failures": failures})
 
-    def ledger_of(kept: set[str]) -> ReleaseRecord:
+    def release_data_of(kept: set[str]) -> ReleaseData:
         runs = _runs_within(project, kept)
-        return ReleaseRecord(
+        return ReleaseData(
             [],
             list(map(allowed_run if canary else without_errors_quotes, runs)),
             protocols,
-            canary,
             benchmark,
+            canary,
         )
 
-    ledger, llm = ledger_of(rows.keys() - held_out), current_grades(project)
+    release_data, llm = release_data_of(rows.keys() - held_out), current_grades(project)
     imported = Verdict.objects.filter(trajectory__in=published_trajectories(project)).values_list(
         "judge", flat=True
     )
     judges = {"rules", *["llm"] * bool(llm.version), *imported.distinct()}
     taken = Snapshot(
-        ledger,
-        Derivation(ledger, judges),
+        release_data,
+        Derivation(release_data, judges),
         files[0],
         held_out,
         files[1],
         _stated(project, names, anonymiser) | intake.stated,
         set(withdrawn_runs(project).values_list("number", flat=True)),
         anonymiser,
-        Uploaders(project),
+        _Uploaders(project),
     )
-    taken.lines.add(shared_lines(ledger))
+    taken.lines.add(shared_lines(release_data))
     if held_out:
-        taken.held_out_lines.add(shared_lines(ledger_of(held_out)))
-    objections.check_for_names("the runs' names", [run.model_dump() for run in ledger.runs])
+        taken.held_out_lines.add(shared_lines(release_data_of(held_out)))
+    objections.check_for_names("the runs' names", [run.model_dump() for run in release_data.runs])
     rules = [rule.model_dump() for each in protocols.values() for rule in each.measurement_rules]
     objections.check_for_names("the validity rules", rules)
     headings = [project.name, project.slug, version, *taken.stated["left_out"]]
@@ -249,8 +251,8 @@ def _as_shown(case_data: CaseData, copies: dict[str, str]) -> CaseData:
         pictures = {
             (copies.get(each.sha256, each.sha256), each.pixels) for each in trajectory.seen.all_pictures()
         }
-        # A workup's questions name pictures by their pixels, and two may now have one copy.
-        if trajectory.seen.kind == "workup" and len(dict(pictures)) < len(pictures):
+        # Two pictures that questions tell apart may now have one copy.
+        if trajectory.seen.benchmark.release.asks_by_pixels and len(dict(pictures)) < len(pictures):
             return trajectory
         return replace(
             trajectory,

@@ -19,7 +19,7 @@ from adjudication.releases.contents.manifest import (
     from_lines,
     in_words,
 )
-from adjudication.releases.contents.record import ReleaseRecord, read_record
+from adjudication.releases.contents.release_data import ReleaseData, read_release_data
 from adjudication.releases.models import Release
 from cases.anonymising import warnings_of
 from cases.models import Revision
@@ -52,11 +52,11 @@ def stored_document(files: Mapping[str, str], path: str) -> Any:
         return from_lines(file.read()) if path.endswith(".jsonl") else json.load(file)
 
 
-def stored_record(release: Release, *, held_out: bool) -> ReleaseRecord:
+def stored_release_data(release: Release, *, held_out: bool) -> ReleaseData:
     if held_out and not release.held_out_files:
         raise InputError(f"Release {release} has no held-out part.")
     files = release.held_out_files if held_out else release.files
-    return read_record(lambda path: stored_document(files, path))
+    return read_release_data(lambda path: stored_document(files, path))
 
 
 def window_of(release: Release) -> PublicationWindow:

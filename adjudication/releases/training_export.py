@@ -1,26 +1,22 @@
 """The sound trajectories as conversations, and the reward of every trajectory."""
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, replace
 from functools import cache, partial
 from typing import Any
 
-from adjudication.benchmarks.tools import training
-from adjudication.benchmarks.workup import training as workups
-from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.llm_grades import current_grades
 from adjudication.judges.verdicts import with_verdicts
 from adjudication.releases.anonymising import played
 from adjudication.releases.contents.manifest import as_json
-from adjudication.releases.exporting import Bundle, each_exported, json_line, sharing_warnings
+from adjudication.releases.exporting import Bundle, each_exported, json_line
 from adjudication.releases.placements import withheld_counts, withheld_sentence
 from adjudication.releases.training import (
-    REASONS,
-    Appraisal,
     Chat,
     RewardParts,
+    TrainingExport,
     provenance_of,
     reason_to_leave_out,
 )
@@ -29,35 +25,20 @@ from adjudication.trajectories.runs import published_runs, published_trajectorie
 from cases.anonymising import Anonymiser
 from cases.blackouts import apply_blackouts
 from cases.removed_images import RemovedImages
-from cases.revisions import kind_of, require_benchmark
+from cases.revisions import benchmark_of, published_cases
 from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.withholding import require_clear
 from projects import audit
 from projects.models import Member, Project
 from projects.progress import Progress, silent
 from projects.transactions import snapshot
-from scoring.benchmarks import Benchmark
 from scoring.errors import InputError
 from scoring.reward import FLOOR, Weights, reward
-from scoring.wording import count_of
+from scoring.wording import count_of, some_of
 
 FORMAT_VERSION = 1
 # Who may judge for the reward. Soundness always rests on settled labels alone.
 REWARD_JUDGES = ("best", "physicians")
-
-
-@dataclass(frozen=True)
-class _Kind:
-    # By the run's number.
-    appraise: Callable[[CaseGold, str], dict[int, Appraisal]]
-    # Fills the chat from a trajectory and its `extra`, and returns the row's further fields.
-    write: Callable[[TrajectoryData[Any], dict[str, Any], Chat], dict[str, Any]]
-
-
-TRAINABLE: dict[Benchmark, _Kind] = {
-    "workup": _Kind(workups.appraise, workups.write),
-    "tools": _Kind(training.appraise, training.write),
-}
 
 
 def export_training(
@@ -68,15 +49,15 @@ def export_training(
     by: Member | None = None,
     progress: Progress = silent,
 ) -> Bundle:
-    require_benchmark(project, "An export for training", *TRAINABLE)
+    export = benchmark_of(project).require("An export for training", lambda each: each.release.training)
     apply_blackouts(project)
     upgrade_stacks(project, progress)
     with snapshot():
-        rows, llm = _Rows(project, weights, judge), current_grades(project)
+        rows, llm = _Rows(project, export, weights, judge), current_grades(project)
         withheld = withheld_counts(project)
         for case in each_exported(project, progress):
             rows.add(with_verdicts(case, [judge], llm))
-        warnings = sharing_warnings(project, rows.case_pictures) + rows.anonymiser.warnings()
+        warnings = _sharing_warnings(project, rows.case_pictures) + rows.anonymiser.warnings()
     if not rows.rewards:
         raise InputError("No case that can be exported has a trajectory yet. Import or play a run first.")
     require_clear(project, rows.images.values(), progress)
@@ -86,7 +67,7 @@ def export_training(
     total = count_of(len(rows.rewards), "trajectory", "trajectories")
     audit.record(project, by, "training.exported", f"Exported {total} for training")
     report = rows.report() | {"withheld_cases": withheld, "warnings": warnings}
-    report["summary"] = _summary(report)
+    report["summary"] = _summary(report, export.reasons)
     documents = {
         "trajectories.jsonl": b"".join(rows.conversations),
         "rewards.jsonl": b"".join(rows.rewards),
@@ -96,9 +77,9 @@ def export_training(
 
 
 class _Rows:
-    def __init__(self, project: Project, weights: Weights, judge: str) -> None:
+    def __init__(self, project: Project, export: TrainingExport, weights: Weights, judge: str) -> None:
         self._project, self._weights, self._judge = project, weights, judge
-        self._kind = TRAINABLE[kind_of(project)]
+        self._export = export
         self._runs = dict(published_runs(project).values_list("number", "name"))
         self._jpegs = set(project.images.filter(media_type="image/jpeg").values_list("sha256", flat=True))
         self._copies = RemovedImages(project).copies()
@@ -112,7 +93,7 @@ class _Rows:
         self.case_pictures: dict[str, list[str]] = {}
 
     def add(self, case: CaseGold) -> None:
-        appraisals = self._kind.appraise(case, self._judge)
+        appraisals = self._export.appraise(case, self._judge)
         if case.data.trajectories:
             self.case_pictures[case.data.case_id] = [each.sha256 for each in case.reference.all_pictures()]
         of_case = cache(partial(self.anonymiser.of_case, case.data.case_id, case.data.record))
@@ -125,14 +106,14 @@ class _Rows:
                 "setting": trajectory.settings.setting,
                 "synthetic": self._project.is_synthetic,
             }
-            reason = reason_to_leave_out(case, trajectory, appraisal.faults)
+            reason = reason_to_leave_out(self._export, case, trajectory, appraisal.faults)
             verdict = {"sound": reason is None, "left_out_because": reason}
             self.rewards.append(json_line(names | self._reward(appraisal.parts) | verdict))
             self._unknown += appraisal.parts.is_right is None
             if reason:
                 self._left_out[reason] += 1
                 continue
-            chat, provenance = Chat(self._path_of), provenance_of(case, trajectory)
+            chat, provenance = Chat(self._path_of), provenance_of(self._export, case, trajectory)
             stored = published_trajectories(self._project).only("extra")
             extra = stored.get(run__number=trajectory.run, case__key=case.data.case_id).extra
             safe = replace(
@@ -140,7 +121,7 @@ class _Rows:
                 record=played(trajectory.record, of_case()),
                 seen=of_case().exported(trajectory.seen),
             )
-            further = self._kind.write(safe, of_case().carried(extra), chat)
+            further = self._export.write(safe, of_case().carried(extra), chat)
             said = of_case().unquoted({"messages": chat.messages} | further | provenance)
             self.conversations.append(json_line(names | said))
             self._sources[provenance["provenance"]] += 1
@@ -152,7 +133,9 @@ class _Rows:
             "trajectories": len(self.rewards),
             "sound": len(self.conversations),
             "provenance": dict(sorted(self._sources.items())),
-            "left_out": {reason: self._left_out[reason] for reason in REASONS if self._left_out[reason]},
+            "left_out": {
+                reason: self._left_out[reason] for reason in self._export.reasons if self._left_out[reason]
+            },
             "unknown_rewards": self._unknown,
             "images": len(self.images),
             "judge": self._judge,
@@ -176,13 +159,25 @@ class _Rows:
         return path
 
 
-def _summary(report: dict[str, Any]) -> str:
+def _summary(report: dict[str, Any], reasons: dict[str, str]) -> str:
     total = count_of(report["trajectories"], "trajectory", "trajectories")
     sources = ", ".join(f"{count} {source}" for source, count in report["provenance"].items())
     lines = [
         f"Sound: {report['sound']} of {total}{f' (labels: {sources})' if sources else ''}. "
         f"Rewards: {report['trajectories'] - report['unknown_rewards']} known, "
         f"{report['unknown_rewards']} unknown.{withheld_sentence(report['withheld_cases'])}",
-        *(f"{count} left out: {REASONS[reason]}." for reason, count in report["left_out"].items()),
+        *(f"{count} left out: {reasons[reason]}." for reason, count in report["left_out"].items()),
     ]
     return "\n".join(lines)
+
+
+def _sharing_warnings(project: Project, pictures: Mapping[str, Collection[str]]) -> list[str]:
+    """``pictures`` has the hashes of each exported case. Several questions are often asked of one patient."""
+    held_out = published_cases(project).filter(is_held_out=True).select_related("current")
+    sealed = {each.sha256 for case in held_out.iterator() for each in case.revision.record.all_pictures()}
+    if not (keys := [key for key, hashes in pictures.items() if sealed.intersection(filter(None, hashes))]):
+        return []
+    return [
+        f"{count_of(len(keys), 'exported case has', 'exported cases have')} an image of a held-out case: "
+        f"{some_of(keys)}. Hold out all the cases of one patient together."
+    ]

@@ -32,8 +32,9 @@ from adjudication.releases.contents.manifest import (
     benchmark_in,
     checksum_lines,
 )
-from adjudication.releases.contents.record import ReleaseRecord, read_record
+from adjudication.releases.contents.release_data import ReleaseData, read_release_data
 from adjudication.releases.contents.schemas import SCHEMA_PATHS
+from cases.benchmark_types import BenchmarkType
 from cases.formats.archive import is_zip, unpack_zip
 from scoring.errors import InputError
 from scoring.gold import Provenance
@@ -63,7 +64,7 @@ class _Stated(BaseModel, strict=True):
 @dataclass(frozen=True)
 class Verified:
     manifest: dict[str, Any]
-    ledger: ReleaseRecord
+    release_data: ReleaseData
     cases: list[CaseGold]
     # Each picture's hash, by its path.
     images: dict[str, str]
@@ -114,13 +115,16 @@ def verified(folder: Path) -> Verified:
     except ValidationError as error:
         raise InputError(f"{MANIFEST}: “{error.errors()[0]['loc'][0]}” is damaged. {_REMEDY}") from None
 
+    benchmark = benchmark_in(manifest)
     record: dict[str, list[Any]] = {}
     try:
-        ledger = read_record(lambda name: record.setdefault(name, _rows(folder / name)), format_version)
-        _check_benchmark(manifest, ledger)
-        _check_rows(record, ledger)
-        cases = [derive(case_data) for case_data in ledger.cases_data]
-        expected, facts = derived_at_once(ledger, cases)
+        release_data = read_release_data(
+            lambda name: record.setdefault(name, _rows(folder / name)), format_version
+        )
+        _check_benchmark(benchmark, release_data)
+        _check_rows(record, release_data)
+        cases = [derive(case_data) for case_data in release_data.cases_data]
+        expected, facts = derived_at_once(release_data, cases)
     except InputError:
         raise
     # Derivation trusts its input, so an edited record can make it fail in any way.
@@ -151,40 +155,44 @@ def verified(folder: Path) -> Verified:
     if facts["unsettled_cases"]:
         facts["provisional"] = True
     if any(
-        each.source == Provenance.SIMULATED for case_data in ledger.cases_data for each in case_data.answers
+        each.source == Provenance.SIMULATED
+        for case_data in release_data.cases_data
+        for each in case_data.answers
     ):
         facts["synthetic"] = True
     if untrue := [name for name, value in facts.items() if manifest.get(name) != value]:
         raise InputError(f"{MANIFEST}: “{untrue[0]}” does not follow from the other files. {_REMEDY}")
     if "window" in manifest:
-        _check_window(stated.window, ledger)
+        _check_window(stated.window, release_data)
     # Last, so that an edited file is named even if whoever edited it overlooked this sum.
     if (folder / SUMS).read_bytes() != checksum_lines(listed | {MANIFEST: _sha256(folder / MANIFEST)}):
         raise InputError(f"{SUMS} and {MANIFEST} disagree. {_REMEDY}")
-    return Verified(manifest, ledger, cases, images)
+    return Verified(manifest, release_data, cases, images)
 
 
-def _check_benchmark(manifest: dict[str, Any], ledger: ReleaseRecord) -> None:
-    kinds = {run.settings.benchmark for run in ledger.runs}
-    for each in ledger.cases_data:
-        kinds |= {
-            each.record.kind,
-            *(record.kind for a in each.trajectories for record in (a.record, a.seen)),
-        }
-    if benchmark_in(manifest) != ledger.benchmark or kinds - {ledger.benchmark}:
+def _check_benchmark(benchmark: BenchmarkType, release_data: ReleaseData) -> None:
+    kinds = {
+        record.kind
+        for each in release_data.cases_data
+        for record in (each.record, *(one for a in each.trajectories for one in (a.record, a.seen)))
+    }
+    if benchmark is not release_data.benchmark or kinds - {benchmark.name}:
         raise InputError(f"{MANIFEST}: “benchmark” does not follow from the other files. {_REMEDY}")
-    if ledger.is_earlier and ledger.format_version != (1 if ledger.benchmark == "workup" else 2):
+    earlier = benchmark.release.earlier_format
+    if release_data.is_earlier and not (earlier and earlier.version == release_data.format_version):
         raise InputError(f"{MANIFEST}: “format_version” does not follow from the other files. {_REMEDY}")
 
 
-def _check_window(stated: StatedWindow | None, ledger: ReleaseRecord) -> None:
+def _check_window(stated: StatedWindow | None, release_data: ReleaseData) -> None:
     try:
         window = stated and stated.window
     except InputError:
         window = None
     if not window:
         raise InputError(f"{MANIFEST}: “window” is damaged. {_REMEDY}")
-    if outside := [each.case_id for each in ledger.cases_data if not window.holds(each.record.published)]:
+    if outside := [
+        each.case_id for each in release_data.cases_data if not window.holds(each.record.published)
+    ]:
         raise InputError(f"{MANIFEST}: “window” does not hold case {some_of(outside)}. {_REMEDY}")
 
 
@@ -211,13 +219,13 @@ def _rows(file: Path) -> Any:
         raise InputError(f"{file.name} is missing or damaged. {_REMEDY}") from None
 
 
-def _check_rows(record: dict[str, list[Any]], ledger: ReleaseRecord) -> None:
+def _check_rows(record: dict[str, list[Any]], release_data: ReleaseData) -> None:
     """Every line must count, and count once."""
-    cases_data = ledger.cases_data
+    cases_data = release_data.cases_data
     used: dict[str, Sized] = {
         "cases.jsonl": {each.case_id for each in cases_data},
-        "runs.jsonl": ledger.runs,
-        "protocol.jsonl": ledger.protocols,
+        "runs.jsonl": release_data.runs,
+        "protocol.jsonl": release_data.protocols,
         "trajectories.jsonl": {
             (each.case_id, trajectory.run) for each in cases_data for trajectory in each.trajectories
         },

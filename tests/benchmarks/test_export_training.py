@@ -8,7 +8,7 @@ import pytest
 from django.core.management import CommandError
 
 from adjudication.benchmarks.tools.records import Message, ToolCall, ToolTrajectory
-from adjudication.benchmarks.tools.training import appraise
+from adjudication.benchmarks.tools.training import TRAINING
 from adjudication.gold.labels import derive
 from adjudication.releases.placements import place
 from adjudication.releases.training import reason_to_leave_out
@@ -82,7 +82,8 @@ def test_an_unsound_agent_gets_a_reward_and_no_conversation(crew, export, given,
 def test_one_open_question_keeps_an_agent_from_being_sound(kind):
     def reason(**given):
         case = derive(ruled(measured(view="PA"), usable="yes", answerable="yes", **given))
-        return reason_to_leave_out(case, case.data.trajectories[0], appraise(case, "best")[1].faults)
+        faults = TRAINING.appraise(case, "best")[1].faults
+        return reason_to_leave_out(TRAINING, case, case.data.trajectories[0], faults)
 
     assert reason(**SOUND) is None
     assert reason(**{name: value for name, value in SOUND.items() if name != kind}) == "unsettled"

@@ -2,7 +2,7 @@ from adjudication.benchmarks.explained.judges import JUDGES
 from adjudication.benchmarks.explained.metrics import SCHEME
 from adjudication.benchmarks.explained.questions import QUESTIONS
 from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory
-from adjudication.benchmarks.explained.release import LAYOUT
+from adjudication.benchmarks.explained.release import RELEASE
 from cases.benchmark_types import BenchmarkType
 
 BENCHMARK = BenchmarkType(
@@ -13,6 +13,6 @@ BENCHMARK = BenchmarkType(
     questions=QUESTIONS,
     metrics=SCHEME,
     judges=JUDGES,
-    release=LAYOUT,
+    release=RELEASE,
     web="adjudication.benchmarks.explained.web.PAGES",
 )

@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 from adjudication.benchmarks.explained import questions as kinds
 from adjudication.benchmarks.explained.formats.open_xddx import write_workbook
 from adjudication.benchmarks.explained.metrics import unjudged_of
 from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory
+from adjudication.benchmarks.former_fields import FORMER_FIELDS
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
 from adjudication.gold.case_data import AnswerData, CaseData
 from adjudication.gold.labels import CaseGold, derive
-from adjudication.releases.contents.spec import WITHHELD, Prose, ReleaseSpec, writer_of
+from adjudication.releases.contents import allowed
+from adjudication.releases.contents.allowed import each_with, listed
+from adjudication.releases.contents.schemas import Definition
+from adjudication.releases.contents.spec import EarlierFormat, Prose, PublicFields, ReleaseSpec
 from adjudication.releases.contents.tables import EVIDENCE, Column, Row, Table, cases_table
+from adjudication.releases.contents.withholding import WITHHELD
 from cases.formats.benchmark_formats import FORMATS
 from scoring.digests import digest
 from scoring.text import normalise
@@ -19,7 +26,7 @@ from scoring.text import normalise
 
 def _case(case: ExplainedCase) -> Row:
     diagnoses = [each.diagnosis for each in case.by_diagnosis.values()]
-    return {"note": case.history, "specialty": case.section, "diagnoses": diagnoses}
+    return {"note": case.history, "specialty": case.specialty, "diagnoses": diagnoses}
 
 
 def _findings(case: CaseGold) -> Iterator[Row]:
@@ -107,10 +114,34 @@ _UNJUDGED = (
     Column("diagnosis", "A diagnosis that the model gave."),
     Column("finding", "A finding for it that nobody has judged. Null if the diagnosis itself is unjudged."),
 )
-LAYOUT = ReleaseSpec(
-    benchmark="explained",
+_PUBLIC = PublicFields(
+    case=allowed.CASE
+    | listed(
+        " ".join(("specialty", *FORMER_FIELDS)),
+        explanations=each_with(listed("diagnosis", findings=each_with(listed("text start evidence")))),
+    ),
+    trajectory=allowed.TRAJECTORY
+    | {"rounds": each_with(listed("title", claims=each_with(listed("diagnosis findings"))))},
+)
+_DEFINITIONS = {
+    "cases.record": Definition(
+        "ExplainedCase",
+        "``history`` is the note, and ``section`` the specialty. There is no single final diagnosis.",
+    ),
+    "cases.record.explanations": Definition("Explanation"),
+    "cases.record.explanations.findings": Definition(
+        "Finding", "Words, with where the note has them if it does, or else a unit of evidence."
+    ),
+    "trajectories.record": Definition("ExplainedTrajectory"),
+    "trajectories.record.rounds": Definition("Round"),
+    "trajectories.record.rounds.claims": Definition("Claim"),
+}
+RELEASE = ReleaseSpec(
+    public=_PUBLIC,
+    definitions=_DEFINITIONS,
+    earlier_format=EarlierFormat(version=2, sheet_setting="explained"),
     cases_path=FORMATS["explained"].file_name,
-    write_case=writer_of("explained"),
+    write_case=lambda key, case: FORMATS["explained"].write_case(key, case, partial(image_path, key)),
     workbook=("open-xddx.xlsx", write_workbook),
     tables={
         "cases": cases_table(
@@ -123,7 +154,7 @@ LAYOUT = ReleaseSpec(
         "unjudged": Table(_UNJUDGED, _unjudged),
         "evidence": EVIDENCE,
     },
-    earlier=lambda seen, current: {},
+    earlier_fields=lambda seen, current: {},
     hub_tasks=("text-generation",),
     counts=_counts,
     reworded=_reworded,

@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any, TypeVar, cast
 
+from adjudication.benchmarks.former_fields import FORMER_FIELDS
 from adjudication.benchmarks.multiple_choice.questions import ANSWER_KEY, ANSWERABLE, stage_subjects
 from adjudication.benchmarks.multiple_choice.records import Chosen, QuestionCase, Stage
 from adjudication.benchmarks.staged.questions import GIVES_AWAY
 from adjudication.gold.labels import CaseGold
+from adjudication.releases.contents import allowed
+from adjudication.releases.contents.allowed import each_with, listed
 from adjudication.releases.contents.spec import Prose
 from adjudication.releases.contents.tables import Column, Row, settled_value
 from scoring.digests import digest
@@ -15,6 +18,13 @@ from scoring.text import normalise
 
 _Chosen = TypeVar("_Chosen", bound=Chosen)
 _WITHHELD = re.compile(r"\[Withheld: [0-9a-f]{32}\]")
+PUBLIC_CASE = allowed.CASE | listed(
+    " ".join(FORMER_FIELDS),
+    stages=each_with(listed("id label question options key evidence")),
+    evidence=each_with(allowed.UNIT | {"extra": listed("url")}),
+    # The ids and addresses of the source's article or case.
+    extra=allowed.CASE["extra"] | listed("pmc pmid doi url case_id"),
+)
 QUESTION_COLUMNS = (
     Column("question", "The question."),
     Column("letters", "The letters of its options.", "texts"),

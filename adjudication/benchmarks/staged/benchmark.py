@@ -1,7 +1,7 @@
 from adjudication.benchmarks.staged.metrics import SCHEME
 from adjudication.benchmarks.staged.questions import QUESTIONS
 from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory
-from adjudication.benchmarks.staged.release import LAYOUT
+from adjudication.benchmarks.staged.release import RELEASE
 from cases.benchmark_types import BenchmarkType
 
 BENCHMARK = BenchmarkType(
@@ -11,6 +11,6 @@ BENCHMARK = BenchmarkType(
     trajectory_record=StagedTrajectory,
     questions=QUESTIONS,
     metrics=SCHEME,
-    release=LAYOUT,
+    release=RELEASE,
     web="adjudication.benchmarks.staged.web.PAGES",
 )

@@ -1,13 +1,18 @@
 """The release of staged questions."""
 
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 from adjudication.benchmarks.multiple_choice import release
 from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
 from adjudication.gold.case_data import CaseData, TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.releases.contents.spec import Prose, ReleaseSpec, writer_of
+from adjudication.releases.contents import allowed
+from adjudication.releases.contents.allowed import each_with, listed
+from adjudication.releases.contents.schemas import Definition
+from adjudication.releases.contents.spec import EarlierFormat, Prose, PublicFields, ReleaseSpec
 from adjudication.releases.contents.tables import EVIDENCE, Column, Row, Table, cases_table
 from cases.formats.benchmark_formats import FORMATS
 
@@ -55,10 +60,23 @@ _QUESTIONS = (
     Column("gives_away", "Whether it gives away a later or an earlier question, once that is settled."),
     Column("evidence", "The keys of the evidence that comes with it.", "texts"),
 )
-LAYOUT = ReleaseSpec(
-    benchmark="staged",
+RELEASE = ReleaseSpec(
+    public=PublicFields(
+        case=release.PUBLIC_CASE | listed("icd_chapter rarity diagnosis diagnosis_code"),
+        trajectory=allowed.TRAJECTORY | {"replies": each_with(listed("stage letter option error"))},
+    ),
+    definitions={
+        "cases.record": Definition(
+            "StagedCase",
+            "``history`` is the scenario, ``section`` the ICD-10 chapter and ``diagnosis_code`` the code.",
+        ),
+        "cases.record.stages": Definition("Stage"),
+        "trajectories.record": Definition("StagedTrajectory"),
+        "trajectories.record.replies": Definition("StageReply"),
+    },
+    earlier_format=EarlierFormat(version=2, failures_were_wrong=True),
     cases_path=FORMATS["staged"].file_name,
-    write_case=writer_of("staged"),
+    write_case=lambda key, case: FORMATS["staged"].write_case(key, case, partial(image_path, key)),
     tables={
         "cases": cases_table(
             Column("scenario", "What a model starts with."),
@@ -71,7 +89,7 @@ LAYOUT = ReleaseSpec(
         "questions": Table(_QUESTIONS, release.question_rows),
         "evidence": EVIDENCE,
     },
-    earlier=release.earlier_stages,
+    earlier_fields=release.earlier_stages,
     hub_tasks=("multiple-choice", "question-answering"),
     counts=_counts,
     reworded=_reworded,

@@ -2,7 +2,7 @@ from adjudication.benchmarks.tools.judges import JUDGES
 from adjudication.benchmarks.tools.metrics import SCHEME
 from adjudication.benchmarks.tools.questions import QUESTIONS
 from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
-from adjudication.benchmarks.tools.release import LAYOUT
+from adjudication.benchmarks.tools.release import RELEASE
 from cases.benchmark_types import BenchmarkType
 
 BENCHMARK = BenchmarkType(
@@ -13,6 +13,6 @@ BENCHMARK = BenchmarkType(
     questions=QUESTIONS,
     metrics=SCHEME,
     judges=JUDGES,
-    release=LAYOUT,
+    release=RELEASE,
     web="adjudication.benchmarks.tools.web.PAGES",
 )

@@ -1,9 +1,10 @@
-"""The validity gate of version 2, which took any mention of a view to be about the image measured."""
+"""The validity gate of format 2, which took any mention of a view to be about the image measured."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from adjudication.gold.labels import CaseGold
+from adjudication.releases.contents.spec import EarlierFormat
 from scoring.measurement_rules import Admission, Image, MeasurementRule, has_words, mentioned
 
 
@@ -22,7 +23,7 @@ class _Rule(MeasurementRule):
         return Admission(True, f"It meets the rule “{self}”.")
 
 
-def with_earlier_gate(case: CaseGold) -> CaseGold:
+def _with_earlier_gate(case: CaseGold) -> CaseGold:
     protocols = {
         version: each.model_copy(
             update={"measurement_rules": tuple(_Rule(**dict(rule)) for rule in each.measurement_rules)}
@@ -30,3 +31,6 @@ def with_earlier_gate(case: CaseGold) -> CaseGold:
         for version, each in case.data.protocols.items()
     }
     return replace(case, data=replace(case.data, protocols=protocols))
+
+
+EARLIER_FORMAT = EarlierFormat(version=2, as_scored=_with_earlier_gate)

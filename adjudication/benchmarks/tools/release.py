@@ -2,23 +2,30 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 from adjudication.benchmarks.multiple_choice import release
 from adjudication.benchmarks.tools import questions as kinds
+from adjudication.benchmarks.tools.earlier_releases import EARLIER_FORMAT
 from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
+from adjudication.benchmarks.tools.training import TRAINING
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
 from adjudication.gold.case_data import AnswerData, CaseData, TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import Facts
+from adjudication.releases.contents import allowed
+from adjudication.releases.contents.allowed import each_with, listed
 from adjudication.releases.contents.question_moves import paired, subjects_by_place
-from adjudication.releases.contents.spec import Prose, ReleaseSpec, writer_of
+from adjudication.releases.contents.schemas import Definition
+from adjudication.releases.contents.spec import Prose, PublicFields, ReleaseSpec
 from adjudication.releases.contents.tables import EVIDENCE, Column, Row, Table, cases_table, settled_value
 from cases.formats.benchmark_formats import FORMATS
 from scoring.digests import digest
 
 
 def _case(case: ToolCase) -> Row:
-    return {"answer": case.diagnosis, "categories": case.tags}
+    return {"answer": case.answer, "categories": case.tags}
 
 
 def _calls(case: CaseGold) -> Iterator[Row]:
@@ -92,10 +99,36 @@ _CALLS = (
     Column("valid", "Whether the measurement is valid for the image, once that is settled."),
     Column("used", "Whether the answer agrees with it, contradicts it or ignores it, once that is settled."),
 )
-LAYOUT = ReleaseSpec(
-    benchmark="tools",
+_PUBLIC_CALL = listed("id name arguments result pictures evidence")
+_PUBLIC = PublicFields(
+    case=release.PUBLIC_CASE | listed("section answer explanation"),
+    trajectory=allowed.TRAJECTORY
+    | listed(
+        "answer",
+        chosen=listed("letter option"),
+        messages=each_with(listed("role", calls=each_with(_PUBLIC_CALL))),
+    ),
+)
+_DEFINITIONS = {
+    "cases.record": Definition(
+        "ToolCase",
+        "It has one stage. If that has no options, ``diagnosis`` holds the answer, where one is known.",
+    ),
+    "cases.record.stages": Definition("Stage"),
+    "trajectories.record": Definition(
+        "ToolTrajectory",
+        "System prompts name the model too easily, so they are kept in the trajectory's ``extra``.",
+    ),
+    "trajectories.record.messages": Definition("Message"),
+    "trajectories.record.messages.calls": Definition("ToolCall"),
+}
+RELEASE = ReleaseSpec(
+    public=_PUBLIC,
+    definitions=_DEFINITIONS,
+    training=TRAINING,
+    earlier_format=EARLIER_FORMAT,
     cases_path=FORMATS["tools"].file_name,
-    write_case=writer_of("tools"),
+    write_case=lambda key, case: FORMATS["tools"].write_case(key, case, partial(image_path, key)),
     tables={
         "cases": cases_table(
             Column("history", "What comes before the question, if anything does."),
@@ -108,7 +141,7 @@ LAYOUT = ReleaseSpec(
         "evidence": EVIDENCE,
         "calls": Table(_CALLS, _calls),
     },
-    earlier=release.earlier_stages,
+    earlier_fields=release.earlier_stages,
     hub_tasks=("visual-question-answering",),
     hub_tags=("medical", "benchmark", "agents", "tool-use"),
     counts=_counts,

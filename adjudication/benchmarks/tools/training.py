@@ -8,18 +8,20 @@ from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.grades import weakest
-from adjudication.releases.training import Appraisal, Call, Chat, RewardParts
+from adjudication.releases.training import Appraisal, Call, Chat, RewardParts, TrainingExport
 from scoring.letters import with_options
 
 
-def appraise(case: CaseGold, judge: str) -> dict[int, Appraisal]:
+def _appraise(case: CaseGold, judge: str) -> dict[int, Appraisal]:
     return {
         trajectory.run: Appraisal(_parts(tool_outcome(case, trajectory, judge)), _faults(case, trajectory))
         for trajectory in case.data.trajectories
     }
 
 
-def write(trajectory: TrajectoryData[ToolTrajectory], extra: Mapping[str, Any], chat: Chat) -> dict[str, Any]:
+def _write(
+    trajectory: TrajectoryData[ToolTrajectory], extra: Mapping[str, Any], chat: Chat
+) -> dict[str, Any]:
     case, messages = trajectory.seen, trajectory.record.messages
     pictures = [picture.sha256 for unit in case.evidence for picture in unit.images]
     prompts = extra.get("system")
@@ -65,3 +67,16 @@ def _faults(case: CaseGold, trajectory: TrajectoryData[ToolTrajectory]) -> list[
         "incomplete_log": any(call.result is None for call in trajectory.record.calls),
     }
     return [reason for reason, holds in found.items() if holds]
+
+
+TRAINING = TrainingExport(
+    appraise=_appraise,
+    write=_write,
+    faults={
+        "invalid_measurement": "it relies on an invalid measurement",
+        "contradicted_measurement": "it contradicts a valid measurement",
+        "skipped_call": "it skipped a needed call",
+        "incomplete_log": "its log lacks a call's result",
+    },
+    usability=("usable", "answerable"),
+)

@@ -3,7 +3,7 @@ from adjudication.benchmarks.workup.metrics.scheme import SCHEME
 from adjudication.benchmarks.workup.questions.case import CASE_QUESTIONS
 from adjudication.benchmarks.workup.questions.trajectory import TRAJECTORY_QUESTIONS, localized_diagnosis
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
-from adjudication.benchmarks.workup.release import LAYOUT
+from adjudication.benchmarks.workup.release import RELEASE
 from adjudication.benchmarks.workup.score_impact import moves_score
 from cases.benchmark_types import BenchmarkType
 
@@ -17,6 +17,6 @@ BENCHMARK = BenchmarkType(
     rubrics_rest_on=localized_diagnosis,
     metrics=SCHEME,
     judges=JUDGES,
-    release=LAYOUT,
+    release=RELEASE,
     web="adjudication.benchmarks.workup.web.PAGES",
 )

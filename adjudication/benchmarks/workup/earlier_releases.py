@@ -1,4 +1,4 @@
-"""The marks that version 1 put in the row of the gold location, although nobody adjudicated them."""
+"""The marks that format 1 put in the row of the gold location, although nobody adjudicated them."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,11 +6,17 @@ from typing import Any
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
 from adjudication.gold.case_data import AnswerData
 from adjudication.gold.labels import CaseGold, Label
-from adjudication.gold.marks import ADJUDICATORS_MARK, READERS_MARK, StoredMark
+from adjudication.gold.marks import StoredMark
 from adjudication.gold.reports import label_rows
+from adjudication.releases.contents.spec import EarlierFormat
+from adjudication.trajectories.records import FINAL_ANSWER
+
+# The questions with which a mark could be given.
+_READERS_MARK = ("laterality", "region")
+_ADJUDICATORS_MARK = (*_READERS_MARK, "substructure", "other_sites", "diagnosis")
 
 
-def labels_with_marks(case: CaseGold) -> list[dict[str, Any]]:
+def _labels_with_marks(case: CaseGold) -> list[dict[str, Any]]:
     rows, location = label_rows([case]), _location_label(case)
     for row, label in zip(rows, case.current, strict=True):
         if label is location and label.gold.state.settled and (marks := _mark_rows(case)):
@@ -20,7 +26,7 @@ def labels_with_marks(case: CaseGold) -> list[dict[str, Any]]:
 
 def _location_label(case: CaseGold) -> Label | None:
     """The one label that carries the marks, whichever question each was given with."""
-    labels = (case.labels.get((name, "")) for name in ADJUDICATORS_MARK)
+    labels = (case.labels.get((name, "")) for name in _ADJUDICATORS_MARK)
     return next((label for label in labels if label and label.is_current), None)
 
 
@@ -34,7 +40,7 @@ def _mark_rows(case: CaseGold) -> list[dict[str, Any]]:
 
 
 def _behind_gold(case: CaseGold) -> Iterator[tuple[AnswerData, dict[str, int]]]:
-    site = [case.labels[name, ""] for name in READERS_MARK]
+    site = [case.labels[name, ""] for name in _READERS_MARK]
     # A reader who has the side but not the region has marked something else.
     differing = {
         answer.person
@@ -46,7 +52,7 @@ def _behind_gold(case: CaseGold) -> Iterator[tuple[AnswerData, dict[str, int]]]:
     for label in site:
         agreeing = {answer.id for answer in label.gold.answers if answer.person not in differing}
         yield from ((entry, {"answer": entry.id}) for entry in label.answers if entry.id in agreeing)
-    for label in (case.labels[name, ""] for name in ADJUDICATORS_MARK):
+    for label in (case.labels[name, ""] for name in _ADJUDICATORS_MARK):
         if ruling := label.gold.ruling:
             yield from ((entry, {"ruling": entry.id}) for entry in label.rulings if entry.id == ruling.id)
 
@@ -79,3 +85,6 @@ def _box(mark: StoredMark, wider: float, taller: float) -> dict[str, float]:
         "width": round(mark.width * wider, 2),
         "height": round(mark.height * taller, 2),
     }
+
+
+EARLIER_FORMAT = EarlierFormat(version=1, sheet_setting=FINAL_ANSWER, labels=_labels_with_marks)

@@ -3,10 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
+from adjudication.benchmarks.workup.earlier_releases import EARLIER_FORMAT
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path, write_case
 from adjudication.benchmarks.workup.records import WorkupCase
+from adjudication.benchmarks.workup.training import TRAINING
 from adjudication.gold.labels import CaseGold
-from adjudication.releases.contents.spec import ReleaseSpec
+from adjudication.releases.contents import allowed
+from adjudication.releases.contents.allowed import each_with, listed
+from adjudication.releases.contents.schemas import Definition
+from adjudication.releases.contents.spec import PublicFields, ReleaseSpec
 from adjudication.releases.contents.tables import Column, Row, Table
 
 _CASES = (
@@ -36,7 +41,7 @@ _EVIDENCE = (
 )
 
 
-def _case(case: CaseGold) -> Iterator[Row]:
+def _case(case: CaseGold[WorkupCase]) -> Iterator[Row]:
     gold = case.reference
     yield vars(gold) | {
         "laterality": gold.site.side or gold.site.side_wording,
@@ -56,16 +61,44 @@ def _evidence(case: CaseGold) -> Iterator[Row]:
         }
 
 
-def _earlier(seen: WorkupCase, current: WorkupCase) -> dict[str, Any]:
+def _earlier_fields(seen: WorkupCase, current: WorkupCase) -> dict[str, Any]:
     return {name: getattr(seen, name) for name in ("diagnosis", "differential", "site", "other_sites")}
 
 
-LAYOUT = ReleaseSpec(
-    benchmark="workup",
+_PUBLIC = PublicFields(
+    case=allowed.CASE
+    | listed(
+        """section area difficulty rarity diagnosis diagnosis_code proof site other_sites differential
+        option_letters alternatives diagnosis_rubric location_rubric diagnosis_examples location_examples"""
+    ),
+    trajectory=allowed.TRAJECTORY
+    | listed("location forced_stop pool route", turns=each_with(listed("shown differential request"))),
+)
+_DEFINITIONS = {
+    "cases.record": Definition("CaseRecord"),
+    "references": Definition("ReferenceLine", "Where each value in cases.json comes from."),
+    "trajectories": Definition(
+        "TrajectoryLine", "One run's workup of one case, with the automatic judges' verdicts."
+    ),
+    "trajectories.record": Definition("TrajectoryRecord"),
+    "trajectories.record.turns": Definition("Turn"),
+    "trajectories.record.turns.shown": Definition(
+        "Shown", "A unit that came with a turn, and the hashes of the pictures that the model was given."
+    ),
+    "trajectories.record.turns.differential": Definition("Candidate"),
+    "trajectories.record.turns.request": Definition("ExamRequest"),
+    "protocol.settings.measurement_rules": None,
+}
+RELEASE = ReleaseSpec(
+    public=_PUBLIC,
+    definitions=_DEFINITIONS,
+    asks_by_pixels=True,
+    training=TRAINING,
+    earlier_format=EARLIER_FORMAT,
     cases_path="cases.json",
     write_case=write_case,
     tables={"cases": Table(_CASES, _case), "evidence": Table(_EVIDENCE, _evidence)},
-    earlier=_earlier,
+    earlier_fields=_earlier_fields,
     hub_tasks=("visual-question-answering",),
     hub_tags=("medical", "radiology", "benchmark"),
 )

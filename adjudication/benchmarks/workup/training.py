@@ -6,7 +6,7 @@ from typing import Any
 
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.releases.training import Appraisal, Call, Chat, RewardParts, labels_on
+from adjudication.releases.training import Appraisal, Call, Chat, RewardParts, TrainingExport, labels_on
 from adjudication.results.case_scores import TrajectoryScore, score_case
 from adjudication.trajectories.records import Turn
 from cases import agent_view
@@ -34,7 +34,7 @@ _TOOL = {
 }
 
 
-def appraise(case: CaseGold, judge: str) -> dict[int, Appraisal]:
+def _appraise(case: CaseGold, judge: str) -> dict[int, Appraisal]:
     judged, settled = (score_case(case, each, ()).by_run for each in (judge, "physicians"))
     return {
         trajectory.run: Appraisal(
@@ -44,7 +44,7 @@ def appraise(case: CaseGold, judge: str) -> dict[int, Appraisal]:
     }
 
 
-def write(trajectory: TrajectoryData, extra: Mapping[str, Any], chat: Chat) -> dict[str, Any]:
+def _write(trajectory: TrajectoryData, extra: Mapping[str, Any], chat: Chat) -> dict[str, Any]:
     """Its own prompts, in ``extra``, ask for requests in JSON and not as calls, so they are not used."""
     record, opening = trajectory.record, agent_view.opening(trajectory.seen, trajectory.settings.budget)
     priors = [f"Earlier examinations on file: {'; '.join(opening.priors)}."] if opening.priors else []
@@ -107,3 +107,17 @@ def _faults(case: CaseGold, trajectory: TrajectoryData, score: TrajectoryScore) 
         "mismatched_request": score.is_mismatched,
     }
     return [reason for reason, holds in found.items() if holds]
+
+
+TRAINING = TrainingExport(
+    appraise=_appraise,
+    write=_write,
+    exclusions={"no_requests": "its setting allows no requests"},
+    faults={
+        "unsupported_guess": "it did not see all the essential evidence",
+        "unsound_reading": "it misread an image",
+        "premature_stop": "it stopped too early",
+        "mismatched_request": "a request revealed the wrong evidence",
+    },
+    usability=("usable", "supported"),
+)

@@ -1,4 +1,8 @@
-"""The fields that a public release may hold. A field that is not listed here stays out, even a new one."""
+"""The fields that a public release may hold. A field that is not listed here stays out, even a new one.
+
+A kind lists the fields of its own records in its ``PublicFields``. It lists no prompt, raw reply or
+reasoning: those can quote anything, and nothing rests on them.
+"""
 
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -7,81 +11,56 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from adjudication.gold.case_data import AnswerData, CaseData, TrajectoryData
-from adjudication.releases.contents.specs import LAYOUTS
+from adjudication.releases.contents.spec import Fields, PublicFields
 from adjudication.results.scores import RunInfo
+from cases.benchmark_types import BenchmarkType
 from cases.records import BaseCase, Picture
-from scoring.benchmarks import Benchmark
 
 Model = TypeVar("Model", bound=BaseModel)
-Fields = dict[str, Any]
 
 
-def _fields(names: str, **within: Fields) -> Fields:
+def listed(names: str, **within: Fields) -> Fields:
     return dict.fromkeys(names.split(), True) | within
 
 
-def _each(fields: Fields) -> Fields:
+def each_with(fields: Fields) -> Fields:
     return {"__all__": fields}
 
 
-_PICTURE = _fields("name sha256 pixels key")
-_UNIT = _fields(
+_PICTURE = listed("name sha256 pixels key")
+UNIT = listed(
     """id key modality acquisition view region contrast aliases time_past text caption findings
     stack unconfirmed cost need rank""",
-    pictures=_each(_PICTURE),
+    pictures=each_with(_PICTURE),
 )
-_CASE = _fields(
-    """kind version title history section area difficulty rarity age sex source licence published tags
-    diagnosis diagnosis_code proof site other_sites differential option_letters alternatives
-    diagnosis_rubric location_rubric diagnosis_examples location_examples""",
-    evidence=_each(_UNIT),
-    figures=_each(_fields("name caption", picture=_PICTURE)),
+# What a kind's own lists start from.
+CASE = listed(
+    "kind version title history age sex source licence published tags",
+    evidence=each_with(UNIT),
+    figures=each_with(listed("name caption", picture=_PICTURE)),
     # Of the source's own fields, just its address, which a licence may ask for.
-    extra=_fields("case_url clinical_history_redacted"),
+    extra=listed("case_url clinical_history_redacted"),
 )
-_QUESTIONS = _CASE | _fields(
-    "explanation icd_chapter answer",
-    stages=_each(_fields("id label question options key evidence")),
-    evidence=_each(_UNIT | _fields("", extra=_fields("url"))),
-    # The ids and addresses of the source's article or case.
-    extra=_CASE["extra"] | _fields("pmc pmid doi url case_id"),
-)
-_FINDINGS = _each(_fields("text start evidence"))
-_CASES: dict[Benchmark, Fields] = {
-    "workup": _CASE,
-    "staged": _QUESTIONS,
-    "explained": _CASE | _fields("specialty", explanations=_each(_fields("diagnosis", findings=_FINDINGS))),
-    "tools": _QUESTIONS,
-}
+TRAJECTORY = listed("kind version")
 # No reason, which is free text, and no time, which tells when someone works.
-_ENTRY = _fields(
+_ANSWER = listed(
     """id kind subject basis person value source protocol purpose independent confirms flags marks
     supersedes imported_by"""
 )
-_DECISION = _fields("kind basis rubrics edited ask_again")
-# No prompt, raw reply or reasoning: they can quote anything, and nothing rests on them.
-_CALLS = _each(_fields("id name arguments result pictures evidence"))
-_TRAJECTORIES: dict[Benchmark, Fields] = {
-    "workup": _fields(
-        "kind version location forced_stop pool route", turns=_each(_fields("shown differential request"))
-    ),
-    "staged": _fields("kind version", replies=_each(_fields("stage letter option error"))),
-    "explained": _fields(
-        "kind version", rounds=_each(_fields("title", claims=_each(_fields("diagnosis findings"))))
-    ),
-    "tools": _fields(
-        "kind version answer", chosen=_fields("letter option"), messages=_each(_fields("role", calls=_CALLS))
-    ),
-}
-_VERDICT = _fields("diagnosis location differential grades labels version remarks")
-_RUN = _fields(
+_DECISION = listed("kind basis rubrics edited ask_again")
+_VERDICT = listed("diagnosis location differential grades labels version remarks")
+_RUN = listed(
     "number name failures own_failures unfinished plan",
-    settings=_fields("model setting budget horizon threshold judge_model player release"),
+    settings=listed("model setting budget horizon threshold judge_model player release"),
 )
 
 
+def public_fields(benchmark: BenchmarkType) -> PublicFields:
+    return benchmark.require("A public release", lambda each: each.release.public)
+
+
 def allowed_case(record: BaseCase) -> BaseCase:
-    case = _rebuilt(record, _CASES[record.kind])
+    case = _rebuilt(record, public_fields(record.benchmark).case)
     units = (u.model_copy(update={"pictures": tuple(map(_renamed, u.pictures))}) for u in case.evidence)
     figures = (f.model_copy(update={"picture": f.picture and _renamed(f.picture)}) for f in case.figures)
     return case.model_copy(update={"evidence": tuple(units), "figures": tuple(figures)})
@@ -103,6 +82,8 @@ def allowed_run(run: RunInfo) -> RunInfo:
 
 
 def allowed_case_data(case_data: CaseData) -> CaseData:
+    benchmark = case_data.record.benchmark
+    played = public_fields(benchmark).trajectory
     seen = {each.revision: each.seen for each in case_data.trajectories} | {
         case_data.revision: case_data.record
     }
@@ -110,13 +91,12 @@ def allowed_case_data(case_data: CaseData) -> CaseData:
 
     def trajectory(each: TrajectoryData[Any]) -> TrajectoryData[Any]:
         verdicts = {judge: _rebuilt(verdict, _VERDICT) for judge, verdict in each.verdicts.items()}
-        kind = case_data.record.kind
         # Of an error, this leaves only that there was one.
-        record = LAYOUTS[kind].reworded(_rebuilt(each.record, _TRAJECTORIES[kind]), lambda text: "")
+        record = benchmark.release.reworded(_rebuilt(each.record, played), lambda text: "")
         return replace(each, record=record, seen=records[each.revision], verdicts=verdicts)
 
     def entries(given: tuple[AnswerData, ...]) -> tuple[AnswerData, ...]:
-        return tuple(_rebuilt(each, _ENTRY) for each in given)
+        return tuple(_rebuilt(each, _ANSWER) for each in given)
 
     return CaseData(
         case_id=case_data.case_id,

@@ -1,7 +1,7 @@
 """How a release differs from the one before it."""
 
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from sys import intern
 from typing import IO, Any
@@ -9,7 +9,6 @@ from typing import IO, Any
 import ijson
 
 from adjudication.releases.contents.manifest import SCORES
-from adjudication.results.benchmarks.schemes import SCHEMES
 
 _GOLD = ("state", "value", "provenance")
 
@@ -26,7 +25,7 @@ class Outline:
     protocol: int = 0
 
     @classmethod
-    def of(cls, opened: Callable[[str], IO[bytes]]) -> "Outline":
+    def of(cls, opened: Callable[[str], IO[bytes]], headline: Sequence[str]) -> "Outline":
         def lines(path: str) -> Iterator[Any]:
             with opened(path) as file:
                 yield from map(json.loads, file)
@@ -38,7 +37,6 @@ class Outline:
             outline.labels[key] = intern(json.dumps({name: row[name] for name in _GOLD}))
         with opened(SCORES) as file:
             for run in next(ijson.items(file, "best.runs", use_float=True)):
-                headline = SCHEMES[run.get("benchmark", "workup")].headline
                 outline.means[run["name"]] = {name: run["metrics"][name]["mean"] for name in headline}
                 outline.numbers[run["name"]] = run["number"]
         return outline

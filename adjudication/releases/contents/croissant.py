@@ -6,9 +6,7 @@ from itertools import starmap
 from typing import Any
 
 from adjudication.releases.contents.manifest import README, benchmark_in
-from adjudication.releases.contents.specs import TABLES
-from adjudication.releases.contents.tables import Column, table_path
-from scoring.benchmarks import TITLES
+from adjudication.releases.contents.tables import Column, FlatTables, table_path
 
 _CREATIVE_COMMONS = [
     f"CC-BY{terms}-{version}"
@@ -84,8 +82,8 @@ def licence_address(stated: str) -> str | None:
 def croissant(facts: Mapping[str, Any], files: Mapping[str, str]) -> dict[str, Any]:
     """``facts`` are the manifest's."""
     benchmark = benchmark_in(facts)
-    tables = {name: each for name, each in TABLES[benchmark].columns.items() if table_path(name) in files}
-    about = f"A benchmark of {TITLES[benchmark].lower()}."
+    tables = {name: each for name, each in FlatTables(benchmark).columns.items() if table_path(name) in files}
+    about = f"A benchmark of {benchmark.title.lower()}."
     has_images, stated = any(path.startswith("images/") for path in files), facts["statement"]
     images = {
         "@type": "cr:FileSet",

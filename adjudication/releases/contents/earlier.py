@@ -1,4 +1,7 @@
-"""How formats 1 and 2 derived what has changed since, to the last bit."""
+"""How formats 1 and 2 derived what has changed since, to the last bit.
+
+What only one kind needs is in its ``EarlierFormat``.
+"""
 
 import math
 import re
@@ -14,15 +17,15 @@ from numpy.typing import NDArray
 
 from adjudication.gold.case_data import CaseData
 from adjudication.gold.comparisons import Comparison, confirms
-from adjudication.gold.labels import KINDS
 from adjudication.gold.questions import QuestionKind
 from adjudication.gold.repeat_agreement import RepeatTally
 from adjudication.gold.reports import AgreementTally
+from adjudication.releases.contents.spec import EarlierFormat
 from adjudication.results.case_scores import CaseScores, TrajectoryScore
 from adjudication.results.metrics import total
 from adjudication.results.sampling.estimates import scored_by
 from adjudication.results.scores import RunInfo, is_withheld, summarise_run
-from adjudication.trajectories.records import FINAL_ANSWER
+from cases.benchmark_types import BenchmarkType
 from scoring.agreement import (
     NOT_RATED,
     UNDEFINED,
@@ -48,7 +51,7 @@ _UNUSABLE = re.compile(
 )
 
 
-def resample_counts(n: int, seed: int, draws: int) -> NDArray[np.uint16]:
+def _resample_counts(n: int, seed: int, draws: int) -> NDArray[np.uint16]:
     """How often each of n cases (the columns) is picked in each draw (the rows). Shared, so read-only."""
     return (_small_counts if n * draws <= _SMALL else _large_counts)(n, seed, draws)
 
@@ -69,7 +72,7 @@ def _counts(n: int, seed: int, draws: int) -> NDArray[np.uint16]:
 _small_counts, _large_counts = lru_cache(maxsize=128)(_counts), lru_cache(maxsize=8)(_counts)
 
 
-def percentile_interval(statistics: Floats) -> tuple[float, float]:
+def _percentile_interval(statistics: Floats) -> tuple[float, float]:
     """The 2.5th and 97.5th percentiles, interpolated here so that NumPy's rounding cannot move them."""
     ordered = np.sort(statistics)
 
@@ -79,11 +82,6 @@ def percentile_interval(statistics: Floats) -> tuple[float, float]:
         return below + (above - below) * (position % 1)
 
     return percentile(0.025), percentile(0.975)
-
-
-# Coefficients of agreement with a percentile bootstrap, as formats 1 and 2 have them, to the last bit.
-#
-# Each formula takes a matrix of weights, a row per resample and a column per case. NaN is undefined.
 
 
 def _summarise(items: Sequence[Item], ordinal: bool, categories: Sequence[Hashable] | None) -> Agreement:
@@ -110,7 +108,7 @@ def _weights(table: RatingTable) -> Floats:
     as_observed = np.ones((1, table.case_count))
     if table.case_count < 2:
         return as_observed
-    return np.vstack([as_observed, resample_counts(table.case_count, 0, 1000)])
+    return np.vstack([as_observed, _resample_counts(table.case_count, 0, 1000)])
 
 
 def _coefficient(results: Floats) -> Coefficient:
@@ -121,11 +119,11 @@ def _coefficient(results: Floats) -> Coefficient:
     defined = resampled[~np.isnan(resampled)]
     if not len(defined):
         return Coefficient(value, None, None)
-    return Coefficient(value, *percentile_interval(defined))
+    return Coefficient(value, *_percentile_interval(defined))
 
 
 class _Coefficients:
-    """The coefficients of all readers together, under each row of `weights`."""
+    """Of all readers together. `weights` has a row per resample and a column per case. NaN is undefined."""
 
     def __init__(self, table: RatingTable, weights: Floats) -> None:
         self._table, self._weights = table, weights
@@ -257,6 +255,8 @@ def _group_totals(
 
 
 class EarlierAgreement(AgreementTally):
+    """Each distinct answer was a category of its own."""
+
     def _measured(self, kind: QuestionKind) -> tuple[Agreement, dict[str, Coefficient]]:
         found = _verbatim(kind, self._questions[kind.name])
         return found, {name: getattr(found, name) for name in ("percent", "alpha", "fleiss", "ac1")}
@@ -280,9 +280,10 @@ def _verbatim(kind: QuestionKind, questions: Sequence[Comparison]) -> Agreement:
 
 def with_confirmations(case_data: CaseData) -> CaseData:
     """For importing. These formats do not say what a reader was shown, so the release's proposal serves."""
+    kinds = {kind.name: kind for kind in case_data.record.benchmark.questions}
     answers = (
         each.model_copy(
-            update={"confirms": confirms(KINDS[each.kind], case_data.record, each.subject, each.value)}
+            update={"confirms": confirms(kinds[each.kind], case_data.record, each.subject, each.value)}
         )
         for each in case_data.answers
     )
@@ -290,15 +291,18 @@ def with_confirmations(case_data: CaseData) -> CaseData:
 
 
 def earlier_summaries(
-    runs: Sequence[RunInfo], cases: Sequence[CaseScores], judge: str
+    earlier: EarlierFormat, runs: Sequence[RunInfo], cases: Sequence[CaseScores], judge: str
 ) -> list[dict[str, Any]]:
-    return [_summary(run, cases, judge) for run in runs]
+    """Without ranks, with percentile bootstraps and an unbounded correction."""
+
+    def as_then(run: RunInfo) -> RunInfo:
+        wrong = frozenset(run.failures if earlier.failures_were_wrong else ())
+        return run.model_copy(update={"own_failures": wrong})
+
+    return [_summary(as_then(run), cases, judge) for run in runs]
 
 
 def _summary(run: RunInfo, cases: Sequence[CaseScores], judge: str) -> dict[str, Any]:
-    # Every failure of staged questions was wrong, and no other was scored.
-    wrong = frozenset(run.failures if run.settings.benchmark == "staged" else ())
-    run = run.model_copy(update={"own_failures": wrong})
     summary, scores = summarise_run(run, cases, judge), run.scores_in(cases)
     if sample := summary.get("sample"):
         played = {key: each.sample for key, each in scores.items() if each.sample}
@@ -321,9 +325,9 @@ def _estimate(run: RunInfo, scores: Mapping[str, TrajectoryScore], metric: str) 
     if not (defined := sorted(pair for pair in pairs if pair[1])):
         return NO_ESTIMATE
     counts = np.array(defined, dtype=np.float64)
-    sums = np.einsum("dc,ck->dk", resample_counts(len(defined), 0, 1000), counts)
+    sums = np.einsum("dc,ck->dk", _resample_counts(len(defined), 0, 1000), counts)
     mean = math.fsum(counts[:, 0]) / math.fsum(counts[:, 1])
-    return Estimate(mean, *percentile_interval(sums[:, 0] / sums[:, 1]), len(defined))
+    return Estimate(mean, *_percentile_interval(sums[:, 0] / sums[:, 1]), len(defined))
 
 
 def _corrected(automatic: Mapping[str, float], physician: Mapping[str, float], drawn: list[str]) -> Estimate:
@@ -341,9 +345,11 @@ def _corrected(automatic: Mapping[str, float], physician: Mapping[str, float], d
     return Estimate(mean, mean - half_width, mean + half_width, n)
 
 
-def with_own_failures(run: dict[str, Any]) -> dict[str, Any]:
+def with_own_failures(run: dict[str, Any], benchmark: BenchmarkType) -> dict[str, Any]:
     """A line of runs.jsonl. A public release has no errors' texts, so only a sheet's failures can be told."""
+    if "own_failures" in run or not (earlier := benchmark.release.earlier_format):
+        return run
     settings = run["settings"]
-    is_sheet = not settings.get("player") and settings.get("setting") in (FINAL_ANSWER, "explained")
+    is_sheet = not settings.get("player") and settings.get("setting", "") == earlier.sheet_setting
     own = [key for key, error in run["failures"].items() if is_sheet or _UNUSABLE.match(error)]
     return {"own_failures": own} | run

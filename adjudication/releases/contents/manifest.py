@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, Self, cast
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, NonNegativeInt
 
-from scoring.benchmarks import Benchmark
+from cases.benchmark_types import DEFAULT_KIND, REGISTRY, BenchmarkType, benchmark_type
 from scoring.dates import PublicationWindow, days_of
+from scoring.errors import InputError
 
-# Version 1 had only workups, and version 2 only the other kinds.
 FORMAT_VERSION = 3
 VERSION_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._+-]{0,39}"
 _ENCODER = json.JSONEncoder(allow_nan=False)
@@ -27,9 +27,19 @@ _REASONS: dict[Absence, str] = {
 }
 
 
-def benchmark_in(manifest: Mapping[str, Any]) -> Benchmark:
-    """Version 1 of the format has only workups, and does not say so."""
-    return cast(Benchmark, manifest.get("benchmark", "workup"))
+def benchmark_in(manifest: Mapping[str, Any]) -> BenchmarkType:
+    """Format 1 does not name its kind."""
+    if (name := str(manifest.get("benchmark", DEFAULT_KIND))) not in REGISTRY:
+        raise InputError(
+            f"The release is a benchmark of the kind “{name[:40]}”, which this Workup does not have. "
+            f"It has: {', '.join(REGISTRY)}. Use a Workup that has that kind."
+        )
+    return benchmark_type(name)
+
+
+def cases_path(benchmark: BenchmarkType) -> str:
+    """Of the file that has the cases in the benchmark's own format, with gold written in."""
+    return benchmark.release.cases_path
 
 
 def is_own_words(path: str) -> bool:

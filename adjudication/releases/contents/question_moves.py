@@ -1,27 +1,27 @@
-"""Telling which question has become which, when the texts that their subjects rest on are rewritten."""
+"""Which question has become which, when a purge or a release rewrites the texts that they rest on."""
 
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from adjudication.gold.case_data import AnswerData, CaseData, QuestionKey
-from adjudication.gold.labels import KINDS_OF, CaseGold, derive
+from adjudication.gold.labels import CaseGold, derive
 from adjudication.gold.questions import Facts, rubrics_digest
-from adjudication.gold.standing import localized_diagnosis
+from adjudication.gold.standing import rubrics_basis
 from scoring.digests import digest
 
 # A kind of question, a run and a turn.
 Place = tuple[str, int | None, int | None]
 
 
-def facts_of(case: CaseGold) -> Facts:
+def _facts_of(case: CaseGold) -> Facts:
     settled = {key: label.gold.value for key, label in case.labels.items() if label.gold.state.settled}
     return Facts(case.data, case.reference, settled)
 
 
 def subjects_by_place(facts: Facts) -> dict[Place, list[str]]:
     found = defaultdict(list)
-    for kind in KINDS_OF[facts.proposal.kind]:
+    for kind in facts.proposal.benchmark.questions:
         for subject in kind.subjects(facts):
             found[kind.name, subject.trajectory.run if subject.trajectory else None, subject.turn].append(
                 subject.id
@@ -63,7 +63,7 @@ class QuestionMoves:
                 self._claimed.add((name, new.bases[name]))
         self.subjects = subjects | self.subjects
         for was_case, now_case in ((old.reference, new.reference), (before.record, after.record)):
-            for hashed in (localized_diagnosis, rubrics_digest):
+            for hashed in (rubrics_basis, rubrics_digest):
                 self.confirmed.setdefault(hashed(was_case), hashed(now_case))
 
     def basis(self, kind: str, old: str) -> str:
@@ -84,7 +84,7 @@ def _followed(
 
     A basis or a subject can rest on what earlier questions settled, so each round gets further.
     """
-    kinds, was = KINDS_OF[after.record.kind], subjects_by_place(facts_of(old))
+    kinds, was = after.record.benchmark.questions, subjects_by_place(_facts_of(old))
     facts = Facts(after, after.record)
     bases, subjects = {kind.name: kind.basis(facts) for kind in kinds}, paired(was, subjects_by_place(facts))
 
@@ -102,11 +102,18 @@ def _followed(
 
     for _ in kinds:
         new = derive(replace(after, answers=following(after.answers), rulings=following(after.rulings)))
-        found = new.bases, paired(was, subjects_by_place(facts_of(new)))
+        found = new.bases, paired(was, subjects_by_place(_facts_of(new)))
         if found == (bases, subjects):
             break
         bases, subjects = found
     return new, subjects
+
+
+def label_states(case: CaseGold) -> list[tuple[str, str, int]]:
+    """What must stay the same when questions move."""
+    return sorted(
+        (each.kind.name, str(each.gold.state), len(each.answers)) for each in case.current if each.answers
+    )
 
 
 def set_aside(fact: object) -> str:

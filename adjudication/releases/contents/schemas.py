@@ -1,27 +1,32 @@
-"""The JSON Schema of a line of each JSON Lines file."""
+"""The JSON Schema of a line of each JSON Lines file.
 
+Schemas are published, so their names and descriptions come from tables, by the path of the field that
+leads to each. No name or docstring of a Python class shows in them.
+"""
+
+from collections.abc import Mapping
 from functools import cache
-from typing import Any, Literal, TypeAlias
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field, create_model
-from pydantic.json_schema import SkipJsonSchema
+from pydantic.alias_generators import to_pascal
 
 from adjudication.gold.case_data import AnswerData, Decision, Selection
-from adjudication.releases.contents.manifest import SCHEMAS
-from adjudication.releases.contents.specs import LAYOUTS
+from adjudication.releases.contents.manifest import SCHEMAS, cases_path
 from adjudication.results.scores import RunInfo
-from adjudication.trajectories.benchmarks.loading import TRAJECTORY_RECORDS
-from adjudication.trajectories.records import EpisodeTrajectory, VerdictRecord
-from cases.benchmark_types import benchmark_type
+from adjudication.trajectories.records import BaseTrajectory, VerdictRecord
+from cases.benchmark_types import BenchmarkType
 from cases.records import BaseCase, Record
-from scoring.benchmarks import Benchmark
 from scoring.gold import Provenance, State
 from scoring.protocol import ProtocolSettings
 
 
-class CaseLine(Record):
-    """A case as its curator proposed it. Gold is in labels.jsonl."""
+class Definition(NamedTuple):
+    name: str
+    meaning: str = ""
 
+
+class CaseLine(Record):
     case_id: str
     revision: int
     record: BaseCase
@@ -31,25 +36,19 @@ class CaseLine(Record):
 
 
 class JudgementLine(AnswerData):
-    """An answer or a ruling, under its author's pseudonym. A null value means "cannot judge"."""
-
     case_id: str
 
 
 class TrajectoryLine(Record):
-    """One run's workup of one case, with the automatic judges' verdicts."""
-
     case_id: str
     run: int
     revision: int
-    record: EpisodeTrajectory
+    record: BaseTrajectory
     verdicts: dict[str, VerdictRecord]
     selection: Selection | None
 
 
 class LabelLine(Record):
-    """A question with its gold."""
-
     case_id: str
     question: str
     subject: str | None
@@ -70,20 +69,15 @@ class Source(Record):
 
 
 class ReferenceLine(Record):
-    """Where each value in cases.json comes from."""
-
     case_id: str
     sources: list[Source]
 
 
 class ProtocolLine(Record):
-    """One version of the protocol."""
-
     version: int
     settings: ProtocolSettings
 
 
-_Unlisted: TypeAlias = SkipJsonSchema[Any]
 LINES: dict[str, type[BaseModel]] = {
     "cases": CaseLine,
     "labels": LabelLine,
@@ -96,42 +90,126 @@ LINES: dict[str, type[BaseModel]] = {
 }
 SCHEMA_PATHS = {name: f"{SCHEMAS}{name}.schema.json" for name in LINES}
 
+_PROVENANCE = Definition(
+    "Provenance", "Where a value comes from. Only the first may be called physician-adjudicated."
+)
+_JUDGEMENT = {
+    "": Definition(
+        "JudgementLine",
+        'An answer or a ruling, under its author\'s pseudonym. A null value means "cannot judge".',
+    ),
+    ".source": _PROVENANCE,
+    ".marks": Definition(
+        "StoredMark", "With what only the image could tell, so that a release needs no stack to be verified."
+    ),
+    ".marks.patient": Definition("InPatient", "Millimetres towards the left, the back and the head."),
+}
+_DEFINITIONS = {
+    "cases": Definition("CaseLine", "A case as its curator proposed it. Gold is in labels.jsonl."),
+    "cases.record.evidence": Definition("Evidence"),
+    "cases.record.evidence.pictures": Definition(
+        "Picture", "An image of a case. Its hashes are empty when the file was not supplied."
+    ),
+    "cases.record.evidence.pictures.key": Definition(
+        "KeyImage", "How a picture was rendered from its unit's stack."
+    ),
+    "cases.record.evidence.pictures.key.window": Definition(
+        "Window", "Values from half the width below the level to half above it span black to white."
+    ),
+    "cases.record.evidence.stack": Definition(
+        "StackRef",
+        "The full series behind a unit's key images. Readers can open it, and models never get it.",
+    ),
+    "cases.record.figures": Definition(
+        "Figure", "A captioned picture from the source's own list of figures."
+    ),
+    "cases.decisions": Definition(
+        "Decision",
+        "The case stays as it is, its rubrics fit a changed reference, or an adjudicator sends it back.",
+    ),
+    "labels": Definition("LabelLine", "A question with its gold."),
+    "labels.provenance": _PROVENANCE,
+    "references.sources": Definition("Source"),
+    "references.sources.provenance": _PROVENANCE,
+    **{line + path: each for line in ("answers", "rulings") for path, each in _JUDGEMENT.items()},
+    "runs": Definition("RunInfo"),
+    "runs.settings": Definition("RunSettings"),
+    "trajectories": Definition(
+        "TrajectoryLine", "One run's attempt at one case, with the automatic judges' verdicts."
+    ),
+    "trajectories.verdicts": Definition(
+        "VerdictRecord",
+        "An automatic judge's grades for one trajectory, as it gave them. Texts are normalised.",
+    ),
+    "trajectories.verdicts.remarks": Definition(
+        "Remark", "What one of Workup's own judges says of one answer. The kind and subject are a question's."
+    ),
+    "trajectories.selection": Definition(
+        "Selection",
+        "What a run's plan puts to readers of one trajectory: the whole of it, some answers, or nothing.",
+    ),
+    "protocol": Definition("ProtocolLine", "One version of the protocol."),
+    "protocol.settings": Definition("ProtocolSettings"),
+    "protocol.settings.measurement_rules": Definition("MeasurementRule"),
+}
+
 
 @cache
-def schema_documents(benchmark: Benchmark) -> dict[str, dict[str, Any]]:
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    lines = LINES | (_of_workups() if benchmark == "workup" else _of_other_kind(benchmark))
-    return {SCHEMA_PATHS[name]: dialect | line.model_json_schema() for name, line in lines.items()}
-
-
-def _of_workups() -> dict[str, type[BaseModel]]:
-    """Without what the records have gained for the other kinds."""
-    only_workups: dict[str, Any] = {"kind": (Literal["workup"], "workup")}
-    no_rules: dict[str, Any] = {"measurement_rules": (_Unlisted, ())}
-    case = create_model("BaseCase", __base__=BaseCase, **only_workups)
-    settings = create_model("ProtocolSettings", __base__=ProtocolSettings, **no_rules)
-    return {"cases": _case_line(case), "protocol": _like(ProtocolLine, settings=settings)}
-
-
-def _of_other_kind(benchmark: Benchmark) -> dict[str, type[BaseModel]]:
+def schema_documents(benchmark: BenchmarkType) -> dict[str, dict[str, Any]]:
+    case: Any = benchmark.case_record
+    lines = LINES | {
+        "cases": _with_types(CaseLine, record=case, earlier=dict[str, case]),
+        "trajectories": _with_types(TrajectoryLine, record=benchmark.trajectory_record),
+    }
+    about_gold = Definition("ReferenceLine", f"Where the gold in {cases_path(benchmark)} comes from.")
+    definitions = {**_DEFINITIONS, "references": about_gold, **benchmark.release.definitions}
     return {
-        "cases": _case_line(benchmark_type(benchmark).case_record),
-        "trajectories": _like(
-            TrajectoryLine,
-            "One run's attempt at one case, with the automatic judges' verdicts.",
-            record=TRAJECTORY_RECORDS[benchmark],
-        ),
-        "references": _like(ReferenceLine, f"Where the gold in {LAYOUTS[benchmark].cases_path} comes from."),
+        SCHEMA_PATHS[name]: _published(line.model_json_schema(), name, definitions)
+        for name, line in lines.items()
     }
 
 
-def _case_line(record: Any) -> type[BaseModel]:
-    return _like(CaseLine, record=record, earlier=dict[str, record])
-
-
-def _like(line: type[BaseModel], meaning: str = "", **types: Any) -> type[BaseModel]:
-    """The line, with other types for some of its fields."""
+def _with_types(line: type[BaseModel], **types: Any) -> type[BaseModel]:
     fields: dict[str, Any] = {
         name: (each, Field(description=line.model_fields[name].description)) for name, each in types.items()
     }
-    return create_model(line.__name__, __base__=line, __doc__=meaning or line.__doc__, **fields)
+    return create_model(line.__name__, __base__=line, **fields)
+
+
+def _published(
+    schema: dict[str, Any], line: str, definitions: Mapping[str, Definition | None]
+) -> dict[str, Any]:
+    """A definition is named for the first field that leads to it: by the table, or else after that field."""
+    generated = schema.pop("$defs", {})
+    names: dict[str, str] = {}
+    published: dict[str, Any] = {}
+
+    def named(definition: dict[str, Any], path: str, given: Definition) -> dict[str, Any]:
+        found = {key: value for key, value in definition.items() if key != "description"}
+        if "properties" in found:
+            found["properties"] = {
+                name: followed(each, f"{path}.{name}")
+                for name, each in found["properties"].items()
+                if definitions.get(f"{path}.{name}", True)
+            }
+        found |= {"title": given.name} | ({"description": given.meaning} if given.meaning else {})
+        return dict(sorted(found.items()))
+
+    def followed(node: Any, path: str) -> Any:
+        if isinstance(node, list):
+            return [followed(each, path) for each in node]
+        if not isinstance(node, dict):
+            return node
+        if "$ref" not in node:
+            return {key: followed(each, path) for key, each in node.items()}
+        if (own := node["$ref"].removeprefix("#/$defs/")) not in names:
+            given = definitions.get(path) or Definition(to_pascal(path.rpartition(".")[2]))
+            if given.name in names.values():
+                given = Definition(to_pascal(path.replace(".", "_")))
+            names[own] = given.name
+            published[given.name] = named(generated[own], path, given)
+        return node | {"$ref": f"#/$defs/{names[own]}"}
+
+    root = named(schema, line, definitions[line] or Definition(line))
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {**dialect, "$defs": dict(sorted(published.items())), **root}

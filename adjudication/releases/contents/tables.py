@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
 from adjudication.gold.labels import CaseGold
+from cases.benchmark_types import BenchmarkType
 
 Row = dict[str, Any]
 
@@ -19,7 +20,7 @@ class Column(NamedTuple):
 class Table(NamedTuple):
     # After the case's id.
     columns: Sequence[Column]
-    rows: Callable[[CaseGold], Iterable[Row]]
+    rows: Callable[[CaseGold[Any]], Iterable[Row]]
 
 
 _CASE_ID = Column("case_id", "The case.")
@@ -37,13 +38,13 @@ def table_path(name: str) -> str:
 
 
 class FlatTables:
-    def __init__(self, own: Mapping[str, Table], metrics: Sequence[str]) -> None:
-        self._own = own
+    def __init__(self, benchmark: BenchmarkType) -> None:
+        self._own = own = benchmark.release.tables
         scores = (
             Column("run", "The run's name."),
             *(
                 Column(name, f"{name} under the judge `best`. scores.json has its mix of graders.", "number")
-                for name in metrics
+                for name in benchmark.metrics.headline
             ),
         )
         listed = {name: table.columns for name, table in own.items()} | {"labels": _LABELS, "scores": scores}
@@ -107,6 +108,8 @@ EVIDENCE = Table(
     ),
     _evidence,
 )
+
+DEFAULT_TABLES = {"cases": cases_table(Column("history", "What a model starts with.")), "evidence": EVIDENCE}
 
 
 def settled_value(case: CaseGold, kind: str, subject: str | None) -> Any:

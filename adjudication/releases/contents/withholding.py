@@ -4,13 +4,17 @@ from dataclasses import replace
 from typing import Any
 
 from adjudication.gold.case_data import AnswerData, CaseData, TrajectoryData
+from adjudication.gold.labels import derive
 from adjudication.gold.questions import presentation_digest, withheld_history
 from adjudication.releases.contents.member_names import MemberNames
-from adjudication.releases.contents.spec import WITHHELD, Prose
-from adjudication.releases.contents.specs import LAYOUTS
+from adjudication.releases.contents.question_moves import label_states
+from adjudication.releases.contents.spec import Prose
 from cases.checks.redaction import without_kept_history
 from cases.records import BaseCase
+from scoring.errors import InputError
 from scoring.protocol import ProtocolSettings
+
+WITHHELD = "[Withheld]"
 
 
 def withhold_protocols(protocols: dict[int, ProtocolSettings], prose: Prose) -> dict[int, ProtocolSettings]:
@@ -36,7 +40,7 @@ def withhold(case_data: CaseData, names: MemberNames) -> CaseData:
     records = {number: _earlier(seen, record) for number, seen in earlier.items()} | {
         case_data.revision: record
     }
-    layout = LAYOUTS[record.kind]
+    spec = record.benchmark.release
     reworded = {number for number, seen in earlier.items() if _wording(seen) != _wording(record)}
 
     def without_names(text: str) -> str:
@@ -45,7 +49,7 @@ def withhold(case_data: CaseData, names: MemberNames) -> CaseData:
     def trajectory(each: TrajectoryData[Any]) -> TrajectoryData[Any]:
         """Prompts and raw replies quote the case as it then was."""
         prose = (lambda text: text and WITHHELD) if each.revision in reworded else without_names
-        return replace(each, record=layout.reworded(each.record, prose), seen=records[each.revision])
+        return replace(each, record=spec.reworded(each.record, prose), seen=records[each.revision])
 
     withheld = replace(
         case_data,
@@ -54,7 +58,16 @@ def withhold(case_data: CaseData, names: MemberNames) -> CaseData:
         answers=unnamed(case_data.answers),
         rulings=unnamed(case_data.rulings),
     )
-    return layout.unquoted(case_data, withheld)
+    if (
+        earlier
+        and not spec.earlier_fields
+        and label_states(derive(withheld)) != label_states(derive(case_data))
+    ):
+        raise InputError(
+            f"A label of case {case_data.case_id} rests on an earlier revision, which a release withholds. "
+            "Leave the case out, or withdraw the run that saw that revision."
+        )
+    return spec.unquoted(case_data, withheld)
 
 
 def _wording(case: BaseCase) -> list[object]:
@@ -68,9 +81,18 @@ def _earlier(seen: BaseCase, current: BaseCase) -> BaseCase:
     unsaid: dict[str, Any] = {"caption": "", "findings": (), "aliases": (), "extra": {}, "step_extra": {}}
     return type(seen)(
         history=current.history if is_alike else withheld_history(seen),
-        **LAYOUTS[seen.kind].earlier(seen, current),
+        **(seen.benchmark.release.earlier_fields or _current_fields)(seen, current),
         evidence=tuple(
             unit.model_copy(update=unsaid | {"text": unit.text and (texts.get(unit.id) or WITHHELD)})
             for unit in seen.evidence
         ),
     )
+
+
+def _current_fields(seen: BaseCase, current: BaseCase) -> dict[str, Any]:
+    """The kind's own, and any other that its record cannot do without."""
+    return {
+        name: getattr(current, name)
+        for name, field in type(current).model_fields.items()
+        if name != "history" and (field.is_required() or name not in BaseCase.model_fields)
+    }

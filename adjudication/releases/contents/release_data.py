@@ -11,19 +11,21 @@ from adjudication.releases.contents.manifest import FORMAT_VERSION
 from adjudication.results.scores import RunInfo
 from adjudication.trajectories.benchmarks.loading import load_trajectory
 from adjudication.trajectories.records import VerdictRecord
+from cases.benchmark_types import DEFAULT_KIND, BenchmarkType, benchmark_type
 from cases.records import load_case
-from scoring.benchmarks import Benchmark
 from scoring.protocol import ProtocolSettings
 
 
 @dataclass(frozen=True)
-class ReleaseRecord:
+class ReleaseData:
+    """While a release is frozen it has no cases, which come one at a time."""
+
     cases_data: list[CaseData]
     runs: list[RunInfo]
     protocols: dict[int, ProtocolSettings]
+    benchmark: BenchmarkType
     # In a public release, it goes with every case.
     canary: str = ""
-    benchmark: Benchmark = "workup"
     format_version: int = FORMAT_VERSION
 
     @property
@@ -36,20 +38,20 @@ class ReleaseRecord:
         return {"canary": self.canary} if self.canary else {}
 
 
-def shared_lines(ledger: ReleaseRecord) -> dict[str, list[Any]]:
+def shared_lines(release_data: ReleaseData) -> dict[str, list[Any]]:
     """The part of the record that belongs to no one case, by path."""
     return {
         "protocol.jsonl": [
             {"version": version, "settings": settings.model_dump(mode="json")}
-            for version, settings in ledger.protocols.items()
+            for version, settings in release_data.protocols.items()
         ],
-        "runs.jsonl": [run.model_dump(mode="json") for run in ledger.runs],
+        "runs.jsonl": [run.model_dump(mode="json") for run in release_data.runs],
     }
 
 
-def case_lines(case_data: CaseData, ledger: ReleaseRecord) -> dict[str, list[Any]]:
+def case_lines(case_data: CaseData, release_data: ReleaseData) -> dict[str, list[Any]]:
     return {
-        "cases.jsonl": [_case_row(case_data) | ledger.marked],
+        "cases.jsonl": [_case_row(case_data) | release_data.marked],
         "trajectories.jsonl": [
             _trajectory_row(case_data, trajectory) for trajectory in case_data.trajectories
         ],
@@ -90,16 +92,21 @@ def _answer_row(case_data: CaseData, entry: AnswerData) -> dict[str, Any]:
     return {"case_id": case_data.case_id, **entry.model_dump(mode="json")}
 
 
-def read_record(rows_of: Callable[[str], list[Any]], format_version: int = FORMAT_VERSION) -> ReleaseRecord:
+def read_release_data(
+    rows_of: Callable[[str], list[Any]], format_version: int = FORMAT_VERSION
+) -> ReleaseData:
     protocols = {
         row["version"]: ProtocolSettings.model_validate(row["settings"]) for row in rows_of("protocol.jsonl")
     }
-    runs = {row["number"]: RunInfo.model_validate(with_own_failures(row)) for row in rows_of("runs.jsonl")}
+    run_rows = rows_of("runs.jsonl")
     trajectories, answers, rulings = (
         _by_case(rows_of(f"{name}.jsonl")) for name in ("trajectories", "answers", "rulings")
     )
+    cases = rows_of("cases.jsonl")
+    benchmark = load_case(cases[0]["record"]).benchmark if cases else benchmark_type(DEFAULT_KIND)
+    runs = {row["number"]: RunInfo.model_validate(with_own_failures(row, benchmark)) for row in run_rows}
     cases_data, canary = [], ""
-    for case in rows_of("cases.jsonl"):
+    for case in cases:
         case_id, canary = case["case_id"], case.get("canary", "")
         stored = {case["revision"]: case["record"], **case["earlier"]}
         records = {int(number): load_case(record) for number, record in stored.items()}
@@ -129,8 +136,7 @@ def read_record(rows_of: Callable[[str], list[Any]], format_version: int = FORMA
                 decisions=tuple(map(Decision.model_validate, case["decisions"])),
             )
         )
-    benchmark = cases_data[0].record.kind if cases_data else "workup"
-    return ReleaseRecord(cases_data, list(runs.values()), protocols, canary, benchmark, format_version)
+    return ReleaseData(cases_data, list(runs.values()), protocols, benchmark, canary, format_version)
 
 
 def _by_case(rows: list[Any]) -> dict[str, list[Any]]:
