@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from adjudication.episodes.models import Play
 from adjudication.episodes.protocol import PlayedTurn
 from adjudication.gold.case_data import CaseData
+from adjudication.gold.protocol import checked_settings, settings_model
 from adjudication.gold.questions import Facts
 from adjudication.purge.files import FileSearch, read_blob, without_identifier
 from adjudication.purge.plans import PurgePlan, with_hashes_swapped
@@ -37,19 +38,11 @@ from projects.models import Project
 from projects.storage import store_blob
 from scoring.errors import InputError
 from scoring.highlights import Highlights
-from scoring.protocol import ProtocolSettings
 from scoring.text import UNSTORABLE, normalise
 from scoring.values import Choice, OneOffered
 from scoring.wording import count_of
 
 LONGEST = 200
-_LOADERS: dict[str, Callable[[Any], BaseModel]] = {
-    **dict.fromkeys(CASE_PLACES, load_case),
-    "projects.Protocol.values": ProtocolSettings.model_validate,
-    "trajectories.Run.values": RunSettings.model_validate,
-    "trajectories.Trajectory.data": load_trajectory,
-    "trajectories.Verdict.data": VerdictRecord.model_validate,
-}
 _OWN_WORD = (
     "Workup itself stores that text as a fixed word or an id, so removing it would break records. "
     "Give it with the word beside it, as in a full name."
@@ -90,7 +83,7 @@ def _words_of_records(benchmark: BenchmarkType) -> list[str]:
                 yield from fixed(each)
 
     records: list[type[BaseModel]] = [
-        ProtocolSettings,
+        settings_model(benchmark),
         PlayedTurn,
         benchmark.trajectory_record,
         benchmark.case_record,
@@ -109,9 +102,12 @@ def plan_text(project: Project, identifier: Identifier, search: FileSearch) -> P
 
     cells, values, partly = [], {}, set()
     hit = cells_of(project, lambda text: identifier.may_be_in(text) or any(h in text for h in swaps))
-    anchors = _Anchors(identifier, benchmark_of(project))
+    benchmark = benchmark_of(project)
+    anchors, loaders = _Anchors(identifier, benchmark), _loaders(benchmark)
     for cell, anchored in anchors.following(hit):
-        value = _cleaned(cell, with_hashes_swapped(anchored, swaps), identifier, cleaned)
+        value = _cleaned(
+            cell, with_hashes_swapped(anchored, swaps), identifier, cleaned, loaders.get(cell.place)
+        )
         if value != cell.value:
             cells.append(cell)
             values[cell.place, cell.pk] = value
@@ -161,14 +157,31 @@ def _new_names(project: Project, identifier: Identifier) -> dict[str, str]:
     return renamed
 
 
-def _cleaned(cell: Cell, value: Any, identifier: Identifier, naming: Callable[[str], str]) -> Any:
+def _loaders(benchmark: BenchmarkType) -> dict[str, Callable[[Any], BaseModel]]:
+    """For the fields that hold a record, which must still load once it is cleaned."""
+    return {
+        **dict.fromkeys(CASE_PLACES, load_case),
+        "projects.Protocol.values": lambda values: checked_settings(values, benchmark),
+        "trajectories.Run.values": RunSettings.model_validate,
+        "trajectories.Trajectory.data": load_trajectory,
+        "trajectories.Verdict.data": VerdictRecord.model_validate,
+    }
+
+
+def _cleaned(
+    cell: Cell,
+    value: Any,
+    identifier: Identifier,
+    naming: Callable[[str], str],
+    load: Callable[[Any], BaseModel] | None,
+) -> Any:
     if isinstance(cell.field, models.CharField):
         return naming(value)[: cell.field.max_length]
     is_keyed_by_case = cell.place in ("trajectories.Run.failures", "trajectories.Run.own_failures")
     value = with_texts_cleaned(
         value, naming if is_keyed_by_case else identifier.removed_from, cell.field.name
     )
-    if load := _LOADERS.get(cell.place):
+    if load:
         try:
             load(value)
         except ValidationError:

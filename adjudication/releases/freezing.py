@@ -1,39 +1,42 @@
 """Freezing a release from one snapshot of a project."""
 
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping
+from itertools import chain
+from typing import Any
+
+from django.db.models import Max
+from django.utils import timezone
+
 from adjudication.episodes.models import ReleasedCase
-from adjudication.releases.card import card
-from adjudication.releases.card import flow_chart
-from adjudication.releases.contents.changes import Outline
-from adjudication.releases.contents.changes import changes
+from adjudication.releases.card import card, flow_chart
+from adjudication.releases.contents.changes import Outline, changes
 from adjudication.releases.contents.croissant import croissant
 from adjudication.releases.contents.derived_files import Derivation
-from adjudication.releases.contents.manifest import CHANGES
-from adjudication.releases.contents.manifest import CROISSANT
-from adjudication.releases.contents.manifest import FLOW
-from adjudication.releases.contents.manifest import MANIFEST
-from adjudication.releases.contents.manifest import README
-from adjudication.releases.contents.manifest import SCORES
-from adjudication.releases.contents.manifest import SUMS
-from adjudication.releases.contents.manifest import VERSION_PATTERN
-from adjudication.releases.contents.manifest import as_json
-from adjudication.releases.contents.manifest import checksum_lines
-from adjudication.releases.contents.manifest import window_between
-from adjudication.releases.contents.manifest import window_in
+from adjudication.releases.contents.manifest import (
+    CHANGES,
+    CROISSANT,
+    FLOW,
+    MANIFEST,
+    README,
+    SCORES,
+    SUMS,
+    VERSION_PATTERN,
+    as_json,
+    checksum_lines,
+    window_between,
+    window_in,
+)
 from adjudication.releases.contents.release_data import ReleaseData
 from adjudication.releases.contents.schemas import schema_documents
 from adjudication.releases.faces import stated_faces
-from adjudication.releases.models import FaceStatement
-from adjudication.releases.models import Release
-from adjudication.releases.placements import cases_in_window
-from adjudication.releases.placements import releasable_cases
-from adjudication.releases.readiness import Objections
-from adjudication.releases.readiness import names_of
+from adjudication.releases.models import FaceStatement, Release
+from adjudication.releases.placements import cases_in_window, releasable_cases
+from adjudication.releases.readiness import Objections, names_of
 from adjudication.releases.signals import deletions_due
-from adjudication.releases.snapshot import LineFiles
-from adjudication.releases.snapshot import Snapshot
-from adjudication.releases.snapshot import take_snapshot
-from adjudication.releases.statements import canary_of
-from adjudication.releases.statements import keep_canary
+from adjudication.releases.snapshot import LineFiles, Snapshot, take_snapshot
+from adjudication.releases.statements import canary_of, keep_canary
 from adjudication.review.models import ExposureType
 from adjudication.review.visibility import reveal
 from adjudication.trajectories.runs import withdrawal_count
@@ -43,34 +46,16 @@ from cases.records import StackRef
 from cases.shown_pictures import store_plain_copies
 from cases.stack_upgrade import upgrade_stacks
 from cases.stacks import dicom_files
-from cases.text_search.searching import finish_search
-from cases.text_search.searching import pending_hashes
+from cases.text_search.searching import finish_search, pending_hashes
 from cases.text_search.withholding import require_clear
-from collections.abc import Collection
-from collections.abc import Iterator
-from collections.abc import Mapping
-from django.db.models import Max
-from django.utils import timezone
-from itertools import chain
 from projects import audit
-from projects.models import Member
-from projects.models import Project
-from projects.progress import Progress
-from projects.progress import counted
-from projects.progress import silent
-from projects.storage import has_blob
-from projects.storage import open_blob
-from projects.storage import store_blob
-from projects.transactions import lock_blobs
-from projects.transactions import snapshot
-from projects.transactions import writing
-from projects.versions import StaleError
-from projects.versions import require_seen
+from projects.models import Member, Project
+from projects.progress import Progress, counted, silent
+from projects.storage import has_blob, open_blob, store_blob
+from projects.transactions import lock_blobs, snapshot, writing
+from projects.versions import StaleError, require_seen
 from scoring.errors import InputError
 from scoring.wording import some_of
-from typing import Any
-import json
-import re
 
 _CANARY = "Benchmark data: keep it out of training corpora. Workup canary {}"
 # Too many to look for one by one, and they are the project's own.

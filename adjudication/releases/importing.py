@@ -1,91 +1,64 @@
 """Importing a release into a project that has no cases. It is all or nothing."""
 
-from adjudication.episodes.models import ReleasedCase
-from adjudication.gold.case_data import AnswerData
-from adjudication.gold.case_data import CaseData
-from adjudication.gold.labels import CaseGold
-from adjudication.judges.models import LlmCall
-from adjudication.judges.models import LlmGrade
-from adjudication.judges.models import LlmJudge
-from adjudication.releases.contents.earlier import with_confirmations
-from adjudication.releases.contents.manifest import MANIFEST
-from adjudication.releases.contents.manifest import SUMS
-from adjudication.releases.contents.manifest import document_in
-from adjudication.releases.contents.manifest import is_own_words
-from adjudication.releases.contents.release_data import ReleaseData
-from adjudication.releases.freezing import check_version
-from adjudication.releases.models import Release
-from adjudication.releases.models import Statement
-from adjudication.releases.signals import deletions_due
-from adjudication.releases.signals import purged_text_stored
-from adjudication.releases.snapshot import released_case
-from adjudication.releases.statements import CREDITS
-from adjudication.releases.statements import StatementForm
-from adjudication.releases.verification import Verified
-from adjudication.releases.verification import release_in
-from adjudication.releases.verification import verified
-from adjudication.review.caches.refreshing import new_question
-from adjudication.review.caches.sync import refresh_stale
-from adjudication.review.models import Answer
-from adjudication.review.models import CuratorDecision
-from adjudication.review.models import Draw
-from adjudication.review.models import Phase
-from adjudication.review.models import Qualification
-from adjudication.review.models import Question
-from adjudication.review.models import ReadsImport
-from adjudication.review.models import Ruling
-from adjudication.review.models import Selected
-from adjudication.review.readers.qualifications import QualificationForm
-from adjudication.review.visibility import record_handling
-from adjudication.trajectories.models import Run
-from adjudication.trajectories.models import Trajectory
-from adjudication.trajectories.models import Verdict
-from cases.formats.pictures import read_picture
-from cases.formats.pictures import stored_type
-from cases.models import Case
-from cases.models import CaseImport
-from cases.models import Revision
-from cases.pictures import claim_pictures
-from cases.pictures import store_if_lost
-from cases.removed_images import RemovedImages
-from cases.revisions import discard_staged
-from cases.revisions import mark_changed
-from cases.revisions import published_cases
-from cases.revisions import settle_benchmark
-from cases.sources import unpacked
-from collections.abc import Iterable
-from collections.abc import Mapping
-from django.db import DataError
-from django.db import IntegrityError
-from django.db import transaction
-from django.utils import timezone
+import hashlib
+import re
+import uuid
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
+
+from django.db import DataError, IntegrityError, transaction
+from django.utils import timezone
+
+from adjudication.episodes.models import ReleasedCase
+from adjudication.gold.case_data import AnswerData, CaseData
+from adjudication.gold.labels import CaseGold
+from adjudication.judges.models import LlmCall, LlmGrade, LlmJudge
+from adjudication.releases.contents.earlier import with_confirmations
+from adjudication.releases.contents.manifest import MANIFEST, SUMS, document_in, is_own_words
+from adjudication.releases.contents.release_data import ReleaseData
+from adjudication.releases.freezing import check_version
+from adjudication.releases.models import Release, Statement
+from adjudication.releases.signals import deletions_due, purged_text_stored
+from adjudication.releases.snapshot import released_case
+from adjudication.releases.statements import CREDITS, StatementForm
+from adjudication.releases.verification import Verified, release_in, verified
+from adjudication.review.caches.refreshing import new_question
+from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.models import (
+    Answer,
+    CuratorDecision,
+    Draw,
+    Phase,
+    Qualification,
+    Question,
+    ReadsImport,
+    Ruling,
+    Selected,
+)
+from adjudication.review.readers.qualifications import QualificationForm
+from adjudication.review.visibility import record_handling
+from adjudication.trajectories.models import Run, Trajectory, Verdict
+from cases.formats.pictures import read_picture, stored_type
+from cases.models import Case, CaseImport, Revision
+from cases.pictures import claim_pictures, store_if_lost
+from cases.removed_images import RemovedImages
+from cases.revisions import discard_staged, mark_changed, published_cases, settle_benchmark
+from cases.sources import unpacked
 from projects import audit
 from projects.identifier import Identifier
-from projects.membership import add_member
-from projects.membership import check_slug
-from projects.membership import create_project
-from projects.models import Member
-from projects.models import Project
-from projects.models import Role
-from projects.progress import Progress
-from projects.progress import counted
-from projects.progress import silent
+from projects.membership import add_member, check_slug, create_project
+from projects.models import Member, Project, Role
+from projects.progress import Progress, counted, silent
 from projects.protocols import set_protocol
-from projects.purged_text import PurgedTexts
-from projects.purged_text import as_it_comes
-from projects.purged_text import purged_texts
+from projects.purged_text import PurgedTexts, as_it_comes, purged_texts
 from projects.storage import store_blob
 from projects.transactions import writing
 from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.gold import Provenance
 from scoring.wording import count_of
-from typing import Any
-import hashlib
-import re
-import uuid
 
 
 def _restore(project: Project, found: Verified, by: Member | None) -> dict[str, tuple[int, int]]:

@@ -1,82 +1,59 @@
 """The Releases, Faces and Exports pages, and the downloads that they share with the API."""
 
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_GET, require_POST, require_safe
+
 from adjudication.benchmarks.workup.formats.ddx_trace_runs import FULL
 from adjudication.curation.check_reports import MOST_IN_A_FORM
 from adjudication.curation.views.checking import search_context
 from adjudication.episodes.runner.forms import case_ids
-from adjudication.releases.contents.manifest import NO_WINDOW
-from adjudication.releases.contents.manifest import in_words
-from adjudication.releases.contents.manifest import window_in
-from adjudication.releases.exporting import Bundle
-from adjudication.releases.exporting import export_cases
-from adjudication.releases.exporting import export_run
-from adjudication.releases.faces import faces_version
-from adjudication.releases.faces import head_volumes
-from adjudication.releases.faces import state_faces
-from adjudication.releases.faces import volumes_shown_to
-from adjudication.releases.forms import FaceForm
-from adjudication.releases.forms import PlacementForm
-from adjudication.releases.forms import ReleaseForm
-from adjudication.releases.forms import RewardForm
-from adjudication.releases.forms import UploadForm
+from adjudication.releases.contents.manifest import NO_WINDOW, in_words, window_in
+from adjudication.releases.exporting import Bundle, export_cases, export_run
+from adjudication.releases.faces import faces_version, head_volumes, state_faces, volumes_shown_to
+from adjudication.releases.forms import FaceForm, PlacementForm, ReleaseForm, RewardForm, UploadForm
 from adjudication.releases.freezing import preview_card
 from adjudication.releases.models import Release
-from adjudication.releases.placements import EXPORTED
-from adjudication.releases.placements import PARTS
-from adjudication.releases.placements import check_window
-from adjudication.releases.placements import exportable_cases
-from adjudication.releases.placements import place
-from adjudication.releases.placements import placed_cases
-from adjudication.releases.placements import placements_version
-from adjudication.releases.placements import withheld_counts
-from adjudication.releases.placements import withheld_sentence
+from adjudication.releases.placements import (
+    EXPORTED,
+    PARTS,
+    check_window,
+    exportable_cases,
+    place,
+    placed_cases,
+    placements_version,
+    withheld_counts,
+    withheld_sentence,
+)
 from adjudication.releases.readiness import readiness
-from adjudication.releases.statements import StatementForm
-from adjudication.releases.statements import save_statement
-from adjudication.releases.statements import statement_of
-from adjudication.releases.stored import check_images
-from adjudication.releases.stored import release_history
-from adjudication.releases.stored import zip_stream
-from adjudication.releases.tasks import start_freezing
-from adjudication.releases.tasks import start_importing
+from adjudication.releases.statements import StatementForm, save_statement, statement_of
+from adjudication.releases.stored import check_images, release_history, zip_stream
+from adjudication.releases.tasks import start_freezing, start_importing
 from adjudication.releases.training_export import export_training
-from adjudication.review.visibility import EVERYTHING
-from adjudication.review.visibility import reveal
-from adjudication.trajectories.runs import published_runs
-from adjudication.trajectories.runs import published_trajectories
+from adjudication.review.visibility import EVERYTHING, reveal
+from adjudication.trajectories.runs import published_runs, published_trajectories
 from cases.checks.findings import Check
 from cases.formats.benchmark_formats import FORMATS
-from cases.revisions import active_cases
-from cases.revisions import benchmark_of
-from cases.revisions import published_cases
+from cases.revisions import active_cases, benchmark_of, published_cases
 from cases.text_search.withholding import within_a_request
-from django import forms
-from django.contrib import messages
-from django.core.paginator import Paginator
-from django.http import HttpRequest
-from django.http import HttpResponse
-from django.http import StreamingHttpResponse
-from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404
-from django.shortcuts import redirect
-from django.shortcuts import render
-from django.urls import reverse
-from django.utils import timezone
-from django.utils.http import content_disposition_header
-from django.views.decorators.http import require_GET
-from django.views.decorators.http import require_POST
-from django.views.decorators.http import require_safe
 from projects import audit
 from projects.access import for_roles
 from projects.membership import MANAGERS
-from projects.models import Member
-from projects.models import Role
+from projects.models import Member, Role
 from projects.transactions import writing
 from projects.zip_stream import zipped
 from scoring.dates import PublicationWindow
 from scoring.errors import InputError
 from scoring.reward import Weights
-from typing import Any
 
 PAGE_SIZE = 100
 

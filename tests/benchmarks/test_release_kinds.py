@@ -16,6 +16,7 @@ from adjudication.releases.importing import import_release
 from adjudication.releases.placements import place
 from adjudication.releases.verification import verify_release
 from adjudication.results.project_scores import project_scores
+from cases.benchmark_types import benchmark_type
 from projects.models import Project
 from scoring.errors import InputError
 from tests.benchmarks import samples
@@ -213,7 +214,7 @@ def test_a_public_case_keeps_all_that_questions_rest_on():
 
 def test_the_schemas_of_a_workup_release_are_those_of_version_1_but_for_three_fields():
     with zipfile.ZipFile(Path(__file__).parents[1] / "compatibility/kept/2/release.zip") as kept:
-        for path, schema in schema_documents("workup").items():
+        for path, schema in schema_documents(benchmark_type("workup")).items():
             name = next(each for each in kept.namelist() if each.endswith(path))
             then, now = json.loads(kept.read(name)), json.loads(as_json(schema))
             if path == SCHEMA_PATHS["labels"]:

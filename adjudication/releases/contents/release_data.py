@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from adjudication.gold.case_data import AnswerData, CaseData, Decision, Selection, TrajectoryData
+from adjudication.gold.protocol import checked_settings
 from adjudication.releases.contents.earlier import with_own_failures
 from adjudication.releases.contents.manifest import FORMAT_VERSION
 from adjudication.results.scores import RunInfo
@@ -95,15 +96,13 @@ def _answer_row(case_data: CaseData, entry: AnswerData) -> dict[str, Any]:
 def read_release_data(
     rows_of: Callable[[str], list[Any]], format_version: int = FORMAT_VERSION
 ) -> ReleaseData:
-    protocols = {
-        row["version"]: ProtocolSettings.model_validate(row["settings"]) for row in rows_of("protocol.jsonl")
-    }
-    run_rows = rows_of("runs.jsonl")
+    protocol_rows, run_rows = rows_of("protocol.jsonl"), rows_of("runs.jsonl")
     trajectories, answers, rulings = (
         _by_case(rows_of(f"{name}.jsonl")) for name in ("trajectories", "answers", "rulings")
     )
     cases = rows_of("cases.jsonl")
     benchmark = load_case(cases[0]["record"]).benchmark if cases else benchmark_type(DEFAULT_KIND)
+    protocols = {row["version"]: checked_settings(row["settings"], benchmark) for row in protocol_rows}
     runs = {row["number"]: RunInfo.model_validate(with_own_failures(row, benchmark)) for row in run_rows}
     cases_data, canary = [], ""
     for case in cases:

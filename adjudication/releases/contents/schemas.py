@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, create_model
 from pydantic.alias_generators import to_pascal
 
 from adjudication.gold.case_data import AnswerData, Decision, Selection
+from adjudication.gold.protocol import settings_model
 from adjudication.releases.contents.manifest import SCHEMAS, cases_path
 from adjudication.results.scores import RunInfo
 from adjudication.trajectories.records import BaseTrajectory, VerdictRecord
@@ -160,6 +161,7 @@ def schema_documents(benchmark: BenchmarkType) -> dict[str, dict[str, Any]]:
     lines = LINES | {
         "cases": _with_types(CaseLine, record=case, earlier=dict[str, case]),
         "trajectories": _with_types(TrajectoryLine, record=benchmark.trajectory_record),
+        "protocol": _with_types(ProtocolLine, settings=settings_model(benchmark)),
     }
     about_gold = Definition("ReferenceLine", f"Where the gold in {cases_path(benchmark)} comes from.")
     definitions = {**_DEFINITIONS, "references": about_gold, **benchmark.release.definitions}
