@@ -10,9 +10,9 @@ class PurgeConfig(AppConfig):
     name = "adjudication.purge"
 
     def ready(self) -> None:
-        from adjudication.purge.text_fields import watch_arrivals
+        from adjudication.purge.text_fields import clean_rows_when_stored
 
-        watch_arrivals()
+        clean_rows_when_stored()
         purged_text_stored.connect(_purge_again)
         deletions_due.connect(_delete)
 

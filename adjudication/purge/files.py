@@ -29,6 +29,74 @@ _JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 _PIXEL_DATA = b"\xe0\x7f\x10\x00O"
 
 
+def read_blob(sha256: str) -> bytes:
+    """A file that has been lost holds nothing, and must not stand in the way of a purge."""
+    try:
+        with open_blob(sha256) as file:
+            return file.read()
+    except FileNotFoundError:
+        return b""
+
+
+@dataclass(frozen=True)
+class FilesHit:
+    pictures: set[str]
+    # Those that no row names, such as the files of a freeze that was killed.
+    strays: set[str]
+    stacks: list[int]
+
+
+class FileSearch:
+    """Files never change, so a first search outside the transaction leaves little for the one inside it."""
+
+    def __init__(self, project: Project, identifier: Identifier) -> None:
+        self._project, self._identifier = project, identifier
+        self._holds: dict[str, bool] = {}
+
+    def files_hit(self) -> FilesHit:
+        pictures = set(filter(self._blob_holds, self._project.images.values_list("sha256", flat=True)))
+        for stack in self._project.stacks.all():
+            if stack.sha256 not in self._holds:
+                headers = (frame_header(stack, frame) for frame in range(len(stack.manifest.frames)))
+                self._holds[stack.sha256] = any(
+                    map(self._identifier.is_in_bytes, map(gzip.decompress, headers))
+                )
+        stacks = self._project.stacks.values_list("pk", "sha256")
+        strays = set(filter(self._blob_holds, set(stored_blobs()) - blobs_in_use()))
+        return FilesHit(pictures, strays, [pk for pk, sha256 in stacks if self._holds.get(sha256)])
+
+    def releases_hit(self) -> list[Release]:
+        return [
+            release
+            for release in self._project.releases.filter(withdrawn_at=None).order_by("pk")
+            if any(
+                self._blob_holds(sha256, path)
+                for path, sha256 in release.stored_files
+                if not is_own_words(path)
+            )
+        ]
+
+    def _blob_holds(self, sha256: str, path: str = "") -> bool:
+        if sha256 not in self._holds:
+            self._holds[sha256] = self._search(read_blob(sha256), PurePosixPath(path).suffix)
+        return self._holds[sha256]
+
+    def _search(self, data: bytes, ending: str) -> bool:
+        identifier = self._identifier
+        if data.startswith((b"\x89PNG", b"\xff\xd8")):
+            return without_identifier(data, identifier) != data
+        if ending == ".dcm":
+            return identifier.is_in_bytes(data.partition(_PIXEL_DATA)[0])
+        # Among packed pixels, a short name would turn up by chance.
+        if b"\0" in data:
+            return False
+        text = data.decode(errors="replace")
+        if ending not in (".json", ".jsonl") or not identifier.may_be_in(text):
+            return identifier.is_in(text)
+        document = document_in(data, ending)
+        return bool(with_texts_cleaned(document, identifier.removed_from) != document)
+
+
 def without_identifier(data: bytes, identifier: Identifier) -> bytes:
     """The same PNG or JPEG, less each piece of metadata that holds the text. No pixel changes."""
     kept = []
@@ -38,10 +106,6 @@ def without_identifier(data: bytes, identifier: Identifier) -> bytes:
         elif piece[4:10] == b"Exif\0\0" or piece[4:8] == b"eXIf":
             kept.append(_orientation_alone(data))
     return b"".join(kept)
-
-
-def header_holds(header: bytes, identifier: Identifier) -> bool:
-    return identifier.is_in_bytes(gzip.decompress(header))
 
 
 def _png_pieces(data: bytes) -> Iterator[tuple[bytes, bool]]:
@@ -87,69 +151,3 @@ def _orientation_alone(data: bytes) -> bytes:
         return b"\xff\xe1" + (len(block) + 2).to_bytes(2) + block
     chunk = b"eXIf" + block.removeprefix(b"Exif\0\0")
     return (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
-
-
-@dataclass(frozen=True)
-class FilesHit:
-    pictures: set[str]
-    # Those that no row names, such as the files of a freeze that was killed.
-    strays: set[str]
-    stacks: list[int]
-
-
-def read_blob(sha256: str) -> bytes:
-    """A file that has been lost holds nothing, and must not stand in the way of a purge."""
-    try:
-        with open_blob(sha256) as file:
-            return file.read()
-    except FileNotFoundError:
-        return b""
-
-
-class FileSearch:
-    """Files never change, so a first search outside the transaction leaves little for the one inside it."""
-
-    def __init__(self, project: Project, identifier: Identifier) -> None:
-        self._project, self._identifier = project, identifier
-        self._holds: dict[str, bool] = {}
-
-    def files_hit(self) -> FilesHit:
-        pictures = set(filter(self._blob_holds, self._project.images.values_list("sha256", flat=True)))
-        for stack in self._project.stacks.all():
-            if stack.sha256 not in self._holds:
-                headers = (frame_header(stack, frame) for frame in range(len(stack.manifest.frames)))
-                self._holds[stack.sha256] = any(header_holds(each, self._identifier) for each in headers)
-        stacks = self._project.stacks.values_list("pk", "sha256")
-        strays = set(filter(self._blob_holds, set(stored_blobs()) - blobs_in_use()))
-        return FilesHit(pictures, strays, [pk for pk, sha256 in stacks if self._holds.get(sha256)])
-
-    def releases_hit(self) -> list[Release]:
-        return [
-            release
-            for release in self._project.releases.filter(withdrawn_at=None).order_by("pk")
-            if any(
-                self._blob_holds(sha256, path)
-                for path, sha256 in release.stored_files
-                if not is_own_words(path)
-            )
-        ]
-
-    def _blob_holds(self, sha256: str, path: str = "") -> bool:
-        if sha256 not in self._holds:
-            self._holds[sha256] = self._search(read_blob(sha256), PurePosixPath(path).suffix)
-        return self._holds[sha256]
-
-    def _search(self, data: bytes, ending: str) -> bool:
-        identifier = self._identifier
-        if data.startswith((b"\x89PNG", b"\xff\xd8")):
-            return without_identifier(data, identifier) != data
-        if ending == ".dcm":
-            return identifier.is_in_bytes(data.partition(_PIXEL_DATA)[0])
-        # Among packed pixels, a short name would turn up by chance.
-        if b"\0" in data:
-            return False
-        text = data.decode(errors="replace")
-        if ending not in (".json", ".jsonl") or not identifier.may_be_in(text):
-            return identifier.is_in(text)
-        document = document_in(data, ending)
-        return bool(with_texts_cleaned(document, identifier.removed_from) != document)

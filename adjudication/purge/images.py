@@ -33,7 +33,7 @@ ALL_OWED = "owed"
 
 
 @dataclass
-class StoredImage:
+class _StoredImage:
     """A picture or stack, and where it occurs."""
 
     is_stack: bool
@@ -46,10 +46,12 @@ class StoredImage:
     stands_alone: bool = False
 
 
-class ImageInventory:
+class _ImageInventory:
+    """Every picture and stack that a revision or a draft has, and which of them show the same."""
+
     def __init__(self, project: Project) -> None:
         self.project, self.removed = project, RemovedImages(project)
-        self.held: dict[str, StoredImage] = {}
+        self.held: dict[str, _StoredImage] = {}
         # The pixels that a current revision or a draft shows.
         self._in_use: set[str] = set()
         self._files_of: dict[str, set[str]] = defaultdict(set)
@@ -102,7 +104,7 @@ class ImageInventory:
                 # What it is itself a copy of.
                 waiting |= {other for other in self._related[each] if other in self.removed}
                 # An earlier version did not look for the same pixels in another file.
-                twins = (self._files_of[pixels] for pixels in self.held.get(each, StoredImage(False)).pixels)
+                twins = (self._files_of[pixels] for pixels in self.held.get(each, _StoredImage(False)).pixels)
                 waiting |= set().union(*twins) - self._copies
             waiting -= found
         return found
@@ -119,8 +121,8 @@ class ImageInventory:
         return found
 
     def _note(self, case: BaseCase, case_id: int | None, *, is_in_use: bool) -> None:
-        def note(sha256: str, pixels: str, *, is_stack: bool, stands_alone: bool) -> StoredImage:
-            held = self.held.setdefault(sha256, StoredImage(is_stack))
+        def note(sha256: str, pixels: str, *, is_stack: bool, stands_alone: bool) -> _StoredImage:
+            held = self.held.setdefault(sha256, _StoredImage(is_stack))
             held.pixels.add(pixels)
             held.case_ids |= {case_id} if case_id else set()
             held.stands_alone |= stands_alone
@@ -139,47 +141,81 @@ class ImageInventory:
             note(picture.sha256, picture.pixels, is_stack=False, stands_alone=picture.sha256 not in rendered)
 
 
+def waiting_images(project: Project) -> list[dict[str, Any]]:
+    """Those that are ``owed`` come first. ``before`` and ``after`` are pictures: for a stack, a key image."""
+    with snapshot():
+        inventory, owed = _ImageInventory(project), owed_purges(project)
+        keys = dict(project.cases.values_list("pk", "key"))
+        played = from_tools(project, inventory.blacked_out.keys() - inventory.held.keys())
+    removed = inventory.removed
+    half_cleaned = {
+        each
+        for sha256 in inventory.blacked_out
+        if (found := removed.successor(sha256))
+        for each in found.replaces[1:]
+    }
+
+    def listed(sha256: str) -> dict[str, Any]:
+        held = inventory.held.get(sha256) or _StoredImage(
+            False, case_ids={pk for pk, each in played if each == sha256}
+        )
+        before = next(iter(held.key_images), None) if held.is_stack else sha256
+        has_copy = sha256 in inventory.blacked_out
+        return {
+            "image": sha256,
+            "is_stack": held.is_stack,
+            "replacement": removed.shown_as(sha256) if has_copy else None,
+            "owed": sha256 in owed,
+            "cases": [keys[pk] for pk in sorted(held.case_ids)],
+            "before": before,
+            "after": removed.shown_as(before) if before and has_copy else None,
+        }
+
+    waiting = [*(each for each in inventory.blacked_out if each not in half_cleaned), *inventory.taken_out()]
+    return sorted(map(listed, waiting), key=lambda each: not each["owed"])
+
+
 def plan_image(project: Project, sha256: str) -> PurgePlan:
-    holdings = ImageInventory(project)
+    inventory = _ImageInventory(project)
     if sha256 == ALL_OWED:
         if not (owed := owed_purges(project)):
             raise InputError("No purge is owed: no blacked-out image that may identify someone is stored.")
-        return _plan_blacked_out(holdings, owed, count_of(len(owed), "blacked-out image"))
+        return _plan_blacked_out(inventory, owed, count_of(len(owed), "blacked-out image"))
     what = "a stack" if project.stacks.filter(sha256=sha256).exists() else "a picture"
-    if sha256 in holdings.blacked_out:
-        return _plan_blacked_out(holdings, {sha256}, what)
-    if sha256 in holdings.taken_out():
-        return _plan_outright(holdings, sha256, what)
+    if sha256 in inventory.blacked_out:
+        return _plan_blacked_out(inventory, {sha256}, what)
+    if sha256 in inventory.taken_out():
+        return _plan_outright(inventory, sha256, what)
     # No editor holds a picture that only a conversation has.
-    played = holdings.along_with(sha256) - holdings.held.keys()
+    played = inventory.along_with(sha256) - inventory.held.keys()
     if sha256 in played and any(is_played(project, each) for each in played):
-        return _plan(holdings, what, played, outright=True)
+        return _plan(inventory, what, played, outright=True)
     raise InputError(
         "That image is not waiting to be purged. First black out its text, "
         "or remove it from every case and draft that shows it."
     )
 
 
-def _plan_blacked_out(holdings: ImageInventory, originals: set[str], what: str) -> PurgePlan:
-    removed, held = holdings.removed, holdings.held
-    going = holdings.before_blackout(originals)
+def _plan_blacked_out(inventory: _ImageInventory, originals: set[str], what: str) -> PurgePlan:
+    removed, held = inventory.removed, inventory.held
+    going = inventory.before_blackout(originals)
     # The box may have covered nothing that a key image shows.
     going |= {key for each in going & held.keys() for key in held[each].key_images if key in removed}
     copies = set(map(removed.shown_as, going))
-    drawn = drawn_from(holdings.project, going) - held.keys() - copies
-    plan = _plan(holdings, what, going | holdings.before_blackout(drawn), outright=False)
+    drawn = drawn_from(inventory.project, going) - held.keys() - copies
+    plan = _plan(inventory, what, going | inventory.before_blackout(drawn), outright=False)
     return _warning_of(plan, {each for each in drawn if each not in removed})
 
 
-def _plan_outright(holdings: ImageInventory, sha256: str, what: str) -> PurgePlan:
-    held, originals = holdings.held, holdings.along_with(sha256)
-    if any(map(holdings.is_in_use, originals & held.keys())):
+def _plan_outright(inventory: _ImageInventory, sha256: str, what: str) -> PurgePlan:
+    held, originals = inventory.held, inventory.along_with(sha256)
+    if any(map(inventory.is_in_use, originals & held.keys())):
         raise InputError("A case still shows the original of that image. Remove it there too.")
     keys = {key for each in originals & held.keys() for key in held[each].key_images}
-    going = originals.union(*(holdings.along_with(each) for each in keys if not holdings.is_in_use(each)))
-    drawn = drawn_from(holdings.project, going) - held.keys()
-    going |= set().union(*map(holdings.along_with, drawn)) - held.keys()
-    return _warning_of(_plan(holdings, what, going, outright=True), drawn)
+    going = originals.union(*(inventory.along_with(each) for each in keys if not inventory.is_in_use(each)))
+    drawn = drawn_from(inventory.project, going) - held.keys()
+    going |= set().union(*map(inventory.along_with, drawn)) - held.keys()
+    return _warning_of(_plan(inventory, what, going, outright=True), drawn)
 
 
 def _warning_of(plan: PurgePlan, drawn: set[str]) -> PurgePlan:
@@ -189,11 +225,11 @@ def _warning_of(plan: PurgePlan, drawn: set[str]) -> PurgePlan:
     return plan
 
 
-def _plan(holdings: ImageInventory, what: str, going: set[str], *, outright: bool) -> PurgePlan:
+def _plan(inventory: _ImageInventory, what: str, going: set[str], *, outright: bool) -> PurgePlan:
     """Unless they go ``outright``, those that have a clean copy give way to it."""
-    project = holdings.project
+    project = inventory.project
     # A record that has the copy may still give it the original's pixels.
-    named = going if outright else going | set(filter(None, map(holdings.removed.shown_as, going)))
+    named = going if outright else going | set(filter(None, map(inventory.removed.shown_as, going)))
     cells = list(cells_of(project, lambda text: not named.isdisjoint(HASH.findall(text))))
 
     @cache
@@ -204,7 +240,7 @@ def _plan(holdings: ImageInventory, what: str, going: set[str], *, outright: boo
         complete_earlier_blackouts(project)
         removed, pixels = RemovedImages(project), cache(partial(pixels_of, project))
         # An earlier version's blackout may have left a key image as it was.
-        plan.hashes -= {each for each in going if each in holdings.removed and each not in removed}
+        plan.hashes -= {each for each in going if each in inventory.removed and each not in removed}
         copies = {each: removed.shown_as(each) for each in going if each in removed}
         found = {old: (copy, pixels(copy)) for old, copy in copies.items() if copy}
         return dict.fromkeys(plan.hashes) | found | {new[0]: new for new in found.values()}
@@ -215,7 +251,7 @@ def _plan(holdings: ImageInventory, what: str, going: set[str], *, outright: boo
         known = dict(project.blackouts.values_list("original", "pixels"))
         for old, new in successors().items():
             found[old] = new[0] if new else None
-            was = [known.get(old), *(holdings.held[old].pixels if old in holdings.held else ())]
+            was = [known.get(old), *(inventory.held[old].pixels if old in inventory.held else ())]
             found |= dict.fromkeys(filter(None, was), new[1] if new else None)
         return found
 
@@ -275,37 +311,3 @@ def _holds(release: Release, hashes: set[str]) -> bool:
     parts = (sha256 for path, sha256 in release.stored_files if path == "cases.jsonl")
     rows = [row for sha256 in parts for row in from_lines(read_blob(sha256))]
     return any(hashes & images_in(load_case(row["record"])) for row in rows)
-
-
-def waiting_images(project: Project) -> list[dict[str, Any]]:
-    """Those that are ``owed`` come first. ``before`` and ``after`` are pictures: for a stack, a key image."""
-    with snapshot():
-        holdings, owed = ImageInventory(project), owed_purges(project)
-        keys = dict(project.cases.values_list("pk", "key"))
-        played = from_tools(project, holdings.blacked_out.keys() - holdings.held.keys())
-    removed = holdings.removed
-    half_cleaned = {
-        each
-        for sha256 in holdings.blacked_out
-        if (found := removed.successor(sha256))
-        for each in found.replaces[1:]
-    }
-
-    def listed(sha256: str) -> dict[str, Any]:
-        held = holdings.held.get(sha256) or StoredImage(
-            False, case_ids={pk for pk, each in played if each == sha256}
-        )
-        before = next(iter(held.key_images), None) if held.is_stack else sha256
-        has_copy = sha256 in holdings.blacked_out
-        return {
-            "image": sha256,
-            "is_stack": held.is_stack,
-            "replacement": removed.shown_as(sha256) if has_copy else None,
-            "owed": sha256 in owed,
-            "cases": [keys[pk] for pk in sorted(held.case_ids)],
-            "before": before,
-            "after": removed.shown_as(before) if before and has_copy else None,
-        }
-
-    waiting = [*(each for each in holdings.blacked_out if each not in half_cleaned), *holdings.taken_out()]
-    return sorted(map(listed, waiting), key=lambda each: not each["owed"])

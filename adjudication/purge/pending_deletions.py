@@ -13,6 +13,10 @@ from projects.storage import delete_blob
 from projects.transactions import lock_blobs
 
 logger = logging.getLogger(__name__)
+UNFINISHED = (
+    "A purge has changed the records, but has not yet wiped every old copy from the disk. "
+    "The worker tries again every minute, as does any command. The server's log may say why."
+)
 
 
 def blobs_in_use() -> set[str]:
@@ -72,9 +76,3 @@ def _compact_database() -> bool:
         cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         is_held_up_by_a_reader = cursor.fetchone()[0]
     return not is_held_up_by_a_reader
-
-
-UNFINISHED = (
-    "A purge has changed the records, but has not yet wiped every old copy from the disk. "
-    "The worker tries again every minute, as does any command. The server's log may say why."
-)

@@ -1,4 +1,9 @@
-"""Where a project stores text. It is read from the models, so a new model or field is covered by default."""
+"""Where a project stores text. It is read from the models, so a new model or field is covered by default.
+
+Whatever field a purge cleans is also cleaned whenever a row is stored, which costs a project without purges
+one query a write. Imports, the editor and episodes clean what they take in too, since they compare it with
+what is stored. ``update`` sends no signal, so whoever writes users' text with it cleans that first.
+"""
 
 import json
 from collections import deque
@@ -135,13 +140,7 @@ def cells_of(project: Project, may_hold: Callable[[str], bool]) -> Iterator[Cell
                     yield Cell(field, pk, case_id, value)
 
 
-# Whatever field a purge cleans is cleaned whenever a row is stored, so a new one is covered by default.
-#
-# Imports, the editor and episodes also clean what they take in, since they compare it with what is stored.
-# ``update`` sends no signal, so whoever writes users' text with it cleans that first.
-
-
-def watch_arrivals() -> None:
+def clean_rows_when_stored() -> None:
     for model in apps.get_models():
         if text_fields(model) and model._meta.label not in _SEALED:
             pre_save.connect(_before_saving, model)

@@ -42,7 +42,7 @@ from scoring.text import UNSTORABLE, normalise
 from scoring.values import Choice, OneOffered
 from scoring.wording import count_of
 
-LONGEST = 200
+_LONGEST = 200
 _OWN_WORD = (
     "Workup itself stores that text as a fixed word or an id, so removing it would break records. "
     "Give it with the word beside it, as in a full name."
@@ -50,8 +50,8 @@ _OWN_WORD = (
 
 
 def checked_identifier(text: str) -> Identifier:
-    if len(text) > LONGEST or UNSTORABLE.search(text):
-        raise InputError(f"Give one name or number, of at most {LONGEST} characters.")
+    if len(text) > _LONGEST or UNSTORABLE.search(text):
+        raise InputError(f"Give one name or number, of at most {_LONGEST} characters.")
     return Identifier(text)
 
 

@@ -32,7 +32,7 @@ from adjudication.releases.contents.release_data import ReleaseData
 from adjudication.releases.contents.schemas import schema_documents
 from adjudication.releases.faces import stated_faces
 from adjudication.releases.models import FaceStatement, Release
-from adjudication.releases.placements import cases_in_window, releasable_cases
+from adjudication.releases.placements import cases_in_window, exportable_cases
 from adjudication.releases.readiness import Objections, names_of
 from adjudication.releases.signals import deletions_due
 from adjudication.releases.snapshot import LineFiles, Snapshot, take_snapshot
@@ -60,66 +60,6 @@ from scoring.wording import some_of
 _CANARY = "Benchmark data: keep it out of training corpora. Workup canary {}"
 # Too many to look for one by one, and they are the project's own.
 _BULKY = ("images/", "dicom/")
-
-
-def _store_files(
-    release_data: ReleaseData,
-    lines: LineFiles,
-    documents: dict[str, Any],
-    facts: Mapping[str, Any],
-    stored: Mapping[str, str],
-    previous: Release | None,
-    held_out: Collection[str],
-    withdrawn_runs: Collection[int],
-) -> dict[str, str]:
-    """Returns each path with the hash under which its bytes are stored. ``stored`` has the images."""
-    lines.add({path: rows for path, rows in documents.items() if path.endswith(".jsonl")})
-    # Indenting the scores of a dozen runs would take seconds, and double their size.
-    lines.file(SCORES).writelines(map(str.encode, chain(_in_parts(documents[SCORES], depth=3), "\n")))
-    files = lines.store() | dict(stored)
-    documents[CHANGES] = {"previous": None}
-    if previous:
-        old, new = (_outline(each, release_data.benchmark) for each in (previous.files, files))
-        documents[CHANGES] = changes(previous.version, old, new, held_out, withdrawn_runs)
-    for path, document in (documents | schema_documents(release_data.benchmark)).items():
-        if path not in files:
-            files[path] = store_blob(as_json(document))
-    files[CROISSANT] = store_blob(as_json(croissant(facts, files)))
-    files[FLOW] = store_blob(flow_chart(facts).encode())
-    files[README] = store_blob(card(facts, release_data, documents, files).encode())
-    files[MANIFEST] = store_blob(as_json({**facts, "files": dict(sorted(files.items()))}))
-    files[SUMS] = store_blob(checksum_lines(files))
-    return files
-
-
-def _card_alone(
-    release_data: ReleaseData,
-    lines: LineFiles,
-    derivation: Derivation,
-    facts: Mapping[str, Any],
-    images: Collection[str],
-) -> str:
-    """Without the differences from the previous release, which take all the files."""
-    workbooks, documents = derivation.workbooks(), derivation.documents()
-    documents[CHANGES] = {"previous": None}
-    lines.add({path: rows for path, rows in documents.items() if path.endswith(".jsonl")})
-    return card(facts, release_data, documents, {*lines.paths, *documents, *workbooks, *images})
-
-
-def _outline(files: Mapping[str, str], benchmark: BenchmarkType) -> Outline:
-    return Outline.of(lambda path: open_blob(files[path]), benchmark.metrics.headline)
-
-
-def _in_parts(value: object, depth: int) -> Iterator[str]:
-    """What ``json.dumps`` gives, a run at a time."""
-    if not depth or not value or not isinstance(value, dict | list):
-        yield json.dumps(value, allow_nan=False)
-        return
-    is_object = isinstance(value, dict)
-    for place, each in enumerate(value):
-        yield (", " if place else "{" if is_object else "[") + (f"{json.dumps(each)}: " if is_object else "")
-        yield from _in_parts(value[each] if is_object else each, depth - 1)
-    yield "}" if is_object else "]"
 
 
 def check_version(project: Project, version: str) -> None:
@@ -291,7 +231,7 @@ def _removals(project: Project) -> dict[str, int]:
 
 
 def _check_still_exported(project: Project, taken: Snapshot) -> None:
-    exported = set(releasable_cases(project).filter(is_held_out=False).values_list("pk", flat=True))
+    exported = set(exportable_cases(project).values_list("pk", flat=True))
     gone = project.cases.filter(pk__in={each.case_id for each in taken.playable} - exported)
     if keys := sorted(set(gone.values_list("key", flat=True)) - taken.held_out):
         raise StaleError(_overtaken(f"Case {some_of(keys)} was held out, left out or retired"))
@@ -306,3 +246,63 @@ def _stored_series(
             raise InputError(f"The project has only the key images for {folder}. Freeze it without DICOM.")
         for name, data in dicom_files(stack, case=folder.split("/")[1]):
             yield f"{folder}/{name}", store_blob(data)
+
+
+def _store_files(
+    release_data: ReleaseData,
+    lines: LineFiles,
+    documents: dict[str, Any],
+    facts: Mapping[str, Any],
+    stored: Mapping[str, str],
+    previous: Release | None,
+    held_out: Collection[str],
+    withdrawn_runs: Collection[int],
+) -> dict[str, str]:
+    """Returns each path with the hash under which its bytes are stored. ``stored`` has the images."""
+    lines.add({path: rows for path, rows in documents.items() if path.endswith(".jsonl")})
+    # Indenting the scores of a dozen runs would take seconds, and double their size.
+    lines.file(SCORES).writelines(map(str.encode, chain(_in_parts(documents[SCORES], depth=3), "\n")))
+    files = lines.store() | dict(stored)
+    documents[CHANGES] = {"previous": None}
+    if previous:
+        old, new = (_outline(each, release_data.benchmark) for each in (previous.files, files))
+        documents[CHANGES] = changes(previous.version, old, new, held_out, withdrawn_runs)
+    for path, document in (documents | schema_documents(release_data.benchmark)).items():
+        if path not in files:
+            files[path] = store_blob(as_json(document))
+    files[CROISSANT] = store_blob(as_json(croissant(facts, files)))
+    files[FLOW] = store_blob(flow_chart(facts).encode())
+    files[README] = store_blob(card(facts, release_data, documents, files).encode())
+    files[MANIFEST] = store_blob(as_json({**facts, "files": dict(sorted(files.items()))}))
+    files[SUMS] = store_blob(checksum_lines(files))
+    return files
+
+
+def _card_alone(
+    release_data: ReleaseData,
+    lines: LineFiles,
+    derivation: Derivation,
+    facts: Mapping[str, Any],
+    images: Collection[str],
+) -> str:
+    """Without the differences from the previous release, which take all the files."""
+    workbooks, documents = derivation.workbooks(), derivation.documents()
+    documents[CHANGES] = {"previous": None}
+    lines.add({path: rows for path, rows in documents.items() if path.endswith(".jsonl")})
+    return card(facts, release_data, documents, {*lines.paths, *documents, *workbooks, *images})
+
+
+def _outline(files: Mapping[str, str], benchmark: BenchmarkType) -> Outline:
+    return Outline.of(lambda path: open_blob(files[path]), benchmark.metrics.headline)
+
+
+def _in_parts(value: object, depth: int) -> Iterator[str]:
+    """What ``json.dumps`` gives, a run at a time."""
+    if not depth or not value or not isinstance(value, dict | list):
+        yield json.dumps(value, allow_nan=False)
+        return
+    is_object = isinstance(value, dict)
+    for place, each in enumerate(value):
+        yield (", " if place else "{" if is_object else "[") + (f"{json.dumps(each)}: " if is_object else "")
+        yield from _in_parts(value[each] if is_object else each, depth - 1)
+    yield "}" if is_object else "]"

@@ -31,8 +31,33 @@ def releasable_cases(project: Project) -> QuerySet[Case]:
     return active_cases(project).filter(left_out_because="")
 
 
+def exportable_cases(project: Project) -> QuerySet[Case]:
+    return releasable_cases(project).filter(is_held_out=False)
+
+
 def held_out_keys(project: Project) -> set[str]:
     return set(project.cases.filter(is_held_out=True).values_list("key", flat=True))
+
+
+def left_out_of(project: Project) -> dict[str, str]:
+    """With their reasons. A held-out case is never named, even once it is retired or left out."""
+    cases = published_cases(project).filter(Q(is_retired=True) | ~Q(left_out_because=""), is_held_out=False)
+    return {case.key: case.retired_because or case.left_out_because for case in cases}
+
+
+def withheld_counts(project: Project) -> dict[str, int]:
+    """How many cases stay behind. A held-out case is never named."""
+    rows = published_cases(project).values_list("is_held_out", "is_retired", "left_out_because")
+    found = Counter(
+        HELD_OUT if held_out else "retired" if retired else LEFT_OUT if reason else ""
+        for held_out, retired, reason in rows
+    )
+    return {part: found[part] for part in (HELD_OUT, LEFT_OUT, "retired")}
+
+
+def withheld_sentence(counts: dict[str, int]) -> str:
+    parts = [f"{count} {part.replace('_', ' ')}" for part, count in counts.items() if count]
+    return f" Cases that stay behind: {', '.join(parts)}." if parts else ""
 
 
 def placed_cases(project: Project) -> list[tuple[str, Case]]:
@@ -44,12 +69,6 @@ def placed_cases(project: Project) -> list[tuple[str, Case]]:
 
 def placements_version(placed: list[tuple[str, Case]]) -> str:
     return version_of(sorted((case.pk, case.is_held_out, case.left_out_because) for _, case in placed))
-
-
-def left_out_of(project: Project) -> dict[str, str]:
-    """With their reasons. A held-out case is never named, even once it is retired or left out."""
-    cases = published_cases(project).filter(Q(is_retired=True) | ~Q(left_out_because=""), is_held_out=False)
-    return {case.key: case.retired_because or case.left_out_because for case in cases}
 
 
 def place(
@@ -103,32 +122,13 @@ def _exported_by(releases: QuerySet[Release]) -> set[str]:
 
 
 def _drawn(project: Project, count: int, published: set[str]) -> list[str]:
-    keys = releasable_cases(project).filter(is_held_out=False).values_list("key", flat=True)
+    keys = exportable_cases(project).values_list("key", flat=True)
     free = [key for key in keys if key not in published]
     if not 1 <= count <= len(free):
         raise InputError(
             f"{count_of(len(free), 'case')} can be drawn: those exported, and in no public release yet."
         )
     return random.SystemRandom().sample(free, count)
-
-
-def exportable_cases(project: Project) -> QuerySet[Case]:
-    return releasable_cases(project).filter(is_held_out=False)
-
-
-def withheld_counts(project: Project) -> dict[str, int]:
-    """How many cases stay behind. A held-out case is never named."""
-    rows = published_cases(project).values_list("is_held_out", "is_retired", "left_out_because")
-    found = Counter(
-        HELD_OUT if held_out else "retired" if retired else LEFT_OUT if reason else ""
-        for held_out, retired, reason in rows
-    )
-    return {part: found[part] for part in (HELD_OUT, LEFT_OUT, "retired")}
-
-
-def withheld_sentence(counts: dict[str, int]) -> str:
-    parts = [f"{count} {part.replace('_', ' ')}" for part, count in counts.items() if count]
-    return f" Cases that stay behind: {', '.join(parts)}." if parts else ""
 
 
 @dataclass(frozen=True)

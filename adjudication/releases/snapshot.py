@@ -50,49 +50,6 @@ from scoring.dates import PublicationWindow
 from scoring.errors import InputError
 
 
-class _Uploaders:
-    """Who read or ruled on what they had uploaded. They had the file, with its answers and models."""
-
-    def __init__(self, project: Project) -> None:
-        members = project.members.select_related("same_as")
-        people = {each.pk: pseudonym_of((each.same_as or each).number) for each in members}
-        # An import is entered in the audit trail in the transaction that publishes it.
-        events = project.events.filter(action__in=("cases.imported", "release.imported"))
-        imports = list(events.order_by("number").values_list("created_at", "actor"))
-        times = [at for at, _ in imports]
-        self._of_case: dict[str, set[str]] = defaultdict(set)
-        imported = published_revisions(project).filter(imported_in__published_at__isnull=False)
-        for key, at in imported.values_list("case__key", "imported_in__published_at"):
-            place = bisect_left(times, at) if at else len(times)
-            self._of_case[key].update(people[who] for _, who in imports[place : place + 1] if who)
-        self._of_run: dict[int, set[str]] = defaultdict(set)
-        runs = (
-            project.runs.exclude(state=Run.State.STAGED).exclude(imported_by=None).filter(play__isnull=True)
-        )
-        for number, who in runs.values_list("number", "imported_by"):
-            self._of_run[number].add(people[who])
-        self._cases: dict[str, set[str]] = defaultdict(set)
-        self._runs: dict[str, set[int]] = defaultdict(set)
-
-    def add(self, case: CaseGold) -> None:
-        case_data = case.data
-        entries = (*case_data.answers, *case_data.rulings)
-        for person in self._of_case[case_data.case_id].intersection(each.person for each in entries):
-            self._cases[person].add(case_data.case_id)
-        uploaders = {person for each in case_data.trajectories for person in self._of_run[each.run]}
-        for entry in entries:
-            if entry.person in uploaders and (label := case.labels.get((entry.kind, entry.subject))):
-                runs = {each.trajectory.run for each in label.subjects if each.trajectory}
-                self._runs[entry.person] |= {run for run in runs if entry.person in self._of_run[run]}
-
-    def who_read(self) -> dict[str, dict[str, int]]:
-        """By pseudonym."""
-        people = sorted(
-            person for person in {*self._cases, *self._runs} if self._cases[person] or self._runs[person]
-        )
-        return {each: {"cases": len(self._cases[each]), "runs": len(self._runs[each])} for each in people}
-
-
 class LineFiles(ExitStack):
     """Files that grow case by case. They have no names until they are stored, so a refusal leaves nothing."""
 
@@ -130,7 +87,7 @@ class Snapshot:
     stated: dict[str, Any]
     withdrawn_runs: set[int]
     anonymiser: Anonymiser
-    uploaders: _Uploaders
+    uploaders: "_Uploaders"
     people: set[str] = field(default_factory=set)
     images: dict[str, str] = field(default_factory=dict)
     played_pictures: set[str] = field(default_factory=set)
@@ -167,15 +124,15 @@ def take_snapshot(
     """Call this inside ``snapshot``. Only a public release has a canary in its record."""
     if canary:
         public_fields(benchmark_of(project))
-    intake = cases_in_window(project, window)
-    intake.refuse_if_empty()
+    in_window = cases_in_window(project, window)
+    in_window.refuse_if_empty()
     if objections.public:
-        refuse_findings(project, intake.keys)
+        refuse_findings(project, in_window.keys)
     names = objections.names
     rows = {
         key: (pk, revision)
         for key, pk, revision in releasable_cases(project).values_list("key", "pk", "current")
-        if key in intake.keys
+        if key in in_window.keys
     }
     held_out, benchmark = held_out_keys(project) & rows.keys(), benchmark_of(project)
     anonymiser = Anonymiser(project)
@@ -209,7 +166,7 @@ def take_snapshot(
         files[0],
         held_out,
         files[1],
-        _stated(project, names, anonymiser) | intake.stated,
+        _stated(project, names, anonymiser) | in_window.stated,
         set(withdrawn_runs(project).values_list("number", flat=True)),
         anonymiser,
         _Uploaders(project),
@@ -314,3 +271,46 @@ def _stated(project: Project, names: MemberNames, anonymiser: Anonymiser) -> dic
             for each in project.protocols.all()
         ],
     }
+
+
+class _Uploaders:
+    """Who read or ruled on what they had uploaded. They had the file, with its answers and models."""
+
+    def __init__(self, project: Project) -> None:
+        members = project.members.select_related("same_as")
+        people = {each.pk: pseudonym_of((each.same_as or each).number) for each in members}
+        # An import is entered in the audit trail in the transaction that publishes it.
+        events = project.events.filter(action__in=("cases.imported", "release.imported"))
+        imports = list(events.order_by("number").values_list("created_at", "actor"))
+        times = [at for at, _ in imports]
+        self._of_case: dict[str, set[str]] = defaultdict(set)
+        imported = published_revisions(project).filter(imported_in__published_at__isnull=False)
+        for key, at in imported.values_list("case__key", "imported_in__published_at"):
+            place = bisect_left(times, at) if at else len(times)
+            self._of_case[key].update(people[who] for _, who in imports[place : place + 1] if who)
+        self._of_run: dict[int, set[str]] = defaultdict(set)
+        runs = (
+            project.runs.exclude(state=Run.State.STAGED).exclude(imported_by=None).filter(play__isnull=True)
+        )
+        for number, who in runs.values_list("number", "imported_by"):
+            self._of_run[number].add(people[who])
+        self._cases: dict[str, set[str]] = defaultdict(set)
+        self._runs: dict[str, set[int]] = defaultdict(set)
+
+    def add(self, case: CaseGold) -> None:
+        case_data = case.data
+        entries = (*case_data.answers, *case_data.rulings)
+        for person in self._of_case[case_data.case_id].intersection(each.person for each in entries):
+            self._cases[person].add(case_data.case_id)
+        uploaders = {person for each in case_data.trajectories for person in self._of_run[each.run]}
+        for entry in entries:
+            if entry.person in uploaders and (label := case.labels.get((entry.kind, entry.subject))):
+                runs = {each.trajectory.run for each in label.subjects if each.trajectory}
+                self._runs[entry.person] |= {run for run in runs if entry.person in self._of_run[run]}
+
+    def who_read(self) -> dict[str, dict[str, int]]:
+        """By pseudonym."""
+        people = sorted(
+            person for person in {*self._cases, *self._runs} if self._cases[person] or self._runs[person]
+        )
+        return {each: {"cases": len(self._cases[each]), "runs": len(self._runs[each])} for each in people}

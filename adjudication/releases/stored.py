@@ -1,4 +1,4 @@
-"""Frozen releases: finding and listing them, reading their files, and writing them out."""
+"""Frozen releases: finding and listing them, reading their files, and writing out the same bytes each time."""
 
 import json
 import shutil
@@ -105,9 +105,6 @@ def _news(release: Release) -> str:
         if changes[f"{noun}s"][verb]
     ]
     return f"Since {changes['previous']}: {', '.join(parts) or 'no case, label or score changed'}."
-
-
-# Writing a frozen release out. It gives the same bytes every time.
 
 
 def check_target(folder: Path) -> None:

@@ -1,1 +1,1 @@
-"""What a release holds besides its record. All of it is plain Python, and follows from the record."""
+"""What the files of a release hold. It needs no Django, so that a release is verified anywhere."""

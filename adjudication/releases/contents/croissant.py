@@ -14,7 +14,7 @@ _CREATIVE_COMMONS = [
     for version in ("2.0", "2.5", "3.0", "4.0")
 ]
 # SPDX's ids, each with any shorter name that can mean no other version.
-_OTHERS = {
+_OTHER_LICENCES = {
     "Apache-2.0": "Apache 2",
     "BSD-2-Clause": "",
     "BSD-3-Clause": "",
@@ -54,31 +54,6 @@ _CONTEXT = {
 _TYPES = {"text": "sc:Text", "texts": "sc:Text", "number": "sc:Float", "flag": "sc:Boolean"}
 
 
-def _key(name: str) -> str:
-    key = re.sub(r"\W|_", "", name.casefold())
-    for words, short in _SHORTENED.items():
-        key = re.sub(words, short, key)
-    return key
-
-
-_IDS = {_key(each): each for each in (*_CREATIVE_COMMONS, *_OTHERS)} | {
-    _key(name): each for each, name in _OTHERS.items() if name
-}
-
-
-def is_address(text: str) -> bool:
-    """Not once a name has been taken out of it, which leaves brackets."""
-    return re.fullmatch(r"(?i)https?://[^\s\[\]<>]+", text) is not None
-
-
-def licence_address(stated: str) -> str | None:
-    """None unless it is sure. “CC BY” does not say which version."""
-    if is_address(stated):
-        return stated
-    known = _IDS.get(_key(stated))
-    return known and f"https://spdx.org/licenses/{known}.html"
-
-
 def croissant(facts: Mapping[str, Any], files: Mapping[str, str]) -> dict[str, Any]:
     """``facts`` are the manifest's."""
     benchmark = benchmark_in(facts)
@@ -100,7 +75,7 @@ def croissant(facts: Mapping[str, Any], files: Mapping[str, str]) -> dict[str, A
         "alternateName": facts["title"],
         "description": f"{stated['description'] or about} {facts['canary']}",
         # The card is the release's own page. This site's address is private, and would name the institution.
-        "url": stated["url"] if is_address(stated["url"]) else README,
+        "url": stated["url"] if _is_address(stated["url"]) else README,
         "creator": {"@type": "sc:Organization", "name": stated["creator"] or f"The team of {facts['title']}"},
         "version": _semantic(facts["version"]),
         "datePublished": facts["frozen_at"][:10],
@@ -116,16 +91,6 @@ def _semantic(version: str) -> str:
     if re.fullmatch(r"(0|[1-9]\d*)(\.(0|[1-9]\d*)){0,2}", number := version.removeprefix("v")):
         return number
     return f"0.0.0+{re.sub('[^A-Za-z0-9]+', '-', version)}"
-
-
-def _licence(stated: str) -> str | dict[str, str]:
-    """Croissant takes an address or a work, and no plain text."""
-    return licence_address(stated) or {
-        "@type": "sc:CreativeWork",
-        "name": stated or "Not stated",
-        "description": "Of the labels. Each case names its own licence.",
-        "url": f"{README}#ethics-and-licences",
-    }
 
 
 def _file(name: str, files: Mapping[str, str]) -> dict[str, Any]:
@@ -169,3 +134,38 @@ def _field(id_: str, meaning: str, data_type: str, source: dict[str, Any]) -> di
         "dataType": data_type,
         "source": source,
     }
+
+
+def _licence(stated: str) -> str | dict[str, str]:
+    """Croissant takes an address or a work, and no plain text."""
+    return licence_address(stated) or {
+        "@type": "sc:CreativeWork",
+        "name": stated or "Not stated",
+        "description": "Of the labels. Each case names its own licence.",
+        "url": f"{README}#ethics-and-licences",
+    }
+
+
+def licence_address(stated: str) -> str | None:
+    """None unless it is sure. “CC BY” does not say which version."""
+    if _is_address(stated):
+        return stated
+    known = _LICENCE_IDS.get(_licence_key(stated))
+    return known and f"https://spdx.org/licenses/{known}.html"
+
+
+def _is_address(text: str) -> bool:
+    """Not once a name has been taken out of it, which leaves brackets."""
+    return re.fullmatch(r"(?i)https?://[^\s\[\]<>]+", text) is not None
+
+
+def _licence_key(name: str) -> str:
+    key = re.sub(r"\W|_", "", name.casefold())
+    for words, short in _SHORTENED.items():
+        key = re.sub(words, short, key)
+    return key
+
+
+_LICENCE_IDS = {_licence_key(each): each for each in (*_CREATIVE_COMMONS, *_OTHER_LICENCES)} | {
+    _licence_key(name): each for each, name in _OTHER_LICENCES.items() if name
+}
