@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from adjudication.judges.spec import Judges
     from adjudication.releases.contents.spec import ReleaseSpec
     from adjudication.results.metrics import MetricSet
+    from adjudication.review.panes import Panes
     from adjudication.trajectories.records import BaseTrajectory
     from cases.records import BaseCase
 
@@ -92,6 +93,11 @@ class Pages:
     """What a kind adds to the site. Its templates are in its folder, under templates/NAME/."""
 
     urls: Sequence[URLPattern | URLResolver] = ()
+    # What the reading room shows of it. Without any, the room has plain ones.
+    panes: Panes | None = None
+    # Which of `budget` and `fallback_judge` its protocol's form offers, and what each `depth` asks.
+    protocol_settings: Sequence[str] = ()
+    depths: Sequence[tuple[str, str]] = ()
     # How a trajectory was marked, for its page. By default, what is settled about it.
     markings: Callable[[CaseGold[Any], TrajectoryData[Any, Any]], Iterable[object]] | None = None
     # The default shows `judges.markings.Marking`s.

@@ -18,7 +18,6 @@ urlpatterns = [
     path("account/oidc/disconnect/", sign_in.disconnect_provider, name="oidc-disconnect"),
     path("account/tokens/<int:token_id>/revoke/", account.revoke_token, name="revoke-token"),
     path("projects/new/", project.new_project, name="new-project"),
-    path("p/<slug:slug>/protocol/", project.protocol, name="protocol"),
     path("p/<slug:slug>/audit/", audit.audit_trail, name="audit"),
     path("p/<slug:slug>/jobs/<int:job_id>/", jobs.job, name="job"),
     path("p/<slug:slug>/jobs/", jobs.job_list, name="jobs"),

@@ -6,9 +6,6 @@ from pydantic import Field
 
 from cases.records import BaseCase, Evidence, Record
 
-# The questions that marks can go with. A read's marks go with the first of these that it holds.
-READERS_MARK = ("laterality", "region")
-ADJUDICATORS_MARK = (*READERS_MARK, "substructure", "other_sites", "diagnosis")
 MOST_MARKS = 50
 
 Pixels = Annotated[float, Field(ge=0, le=1_000_000, allow_inf_nan=False)]

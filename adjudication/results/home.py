@@ -9,7 +9,6 @@ from django.shortcuts import render
 from adjudication.curation.concern_inbox import home_inbox
 from adjudication.gold.standing import Grading, Status
 from adjudication.results.progress.counts import case_statuses, grading_states
-from adjudication.results.progress.scope import Scope
 from adjudication.review import queue
 from adjudication.review.allocation import leases
 from adjudication.review.allocation.holdings import stranded_cases
@@ -18,7 +17,7 @@ from adjudication.review.caches.sync import refresh_stale, refresh_stale_among
 from adjudication.review.eligibility import awaits_a_reader
 from adjudication.review.models import Phase, Read
 from adjudication.review.views.training import home_cards
-from adjudication.review.visibility import held_unseen
+from adjudication.review.visibility import Scope, held_unseen
 from adjudication.trajectories.runs import published_runs
 from cases.models import BurnedInText
 from cases.revisions import active_cases

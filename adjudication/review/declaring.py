@@ -7,13 +7,13 @@ from django.db.models import Max
 
 from adjudication.gold.case_data import CaseData
 from adjudication.gold.labels import CaseGold, derive
-from adjudication.results.progress.scope import Scope
 from adjudication.review.allocation.leases import set_aside
 from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.eligibility import asked_questions, barred_as
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import Answer, Exposure, ExposureType, Phase, Purpose, Question, Read, Ruling
 from adjudication.review.one_person import closed_accounts
+from adjudication.review.visibility import Scope
 from cases.revisions import mark_changed
 from projects import same_person
 from projects.models import Member, Role

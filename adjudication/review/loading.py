@@ -1,6 +1,5 @@
 """Loading cases' data from the database, in a fixed number of queries."""
 
-import gc
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -13,7 +12,6 @@ from adjudication.gold.labels import CaseGold, derive
 from adjudication.review.allocation.plans import selections
 from adjudication.review.models import Answer, CuratorDecision, Ruling
 from adjudication.review.one_person import discounts
-from adjudication.trajectories.benchmarks.loading import TRAJECTORY_RECORDS
 from adjudication.trajectories.models import Run, Trajectory, Verdict
 from adjudication.trajectories.records import VerdictRecord
 from adjudication.trajectories.runs import published_runs, recorded_runs
@@ -46,8 +44,6 @@ def each_case_data(
     """A few are loaded at a time, so call this inside ``snapshot``."""
     for some in in_batches(case_ids, _CASES_AT_A_TIME, stage, progress):
         yield from load_case_data(project, some).items()
-        # Scoring turns the collector off, and queries leave cycles. This looks only at what is new.
-        gc.collect(0)
 
 
 def case_gold(case: Case) -> CaseGold:
@@ -141,7 +137,7 @@ def _trajectories(
     by_case, selected = defaultdict(list), selections(project, wanted)
     for pk, case, run_id, revision, data in rows:
         run, seen = runs[run_id], revisions[revision]
-        record = TRAJECTORY_RECORDS[seen.kind].model_validate_json(data)
+        record = seen.record.benchmark.trajectory_record.model_validate_json(data)
         standing = selected(case, run.number), run.is_withdrawn
         by_case[case].append(
             TrajectoryData(

@@ -2,15 +2,14 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from pathlib import Path
 
+from adjudication.review.panes import Mask
 from adjudication.trajectories.runs import recorded_runs
 from projects.models import Project
 from scoring.terms.tables import disease_entries, organ_words
-
-Mask = Callable[[str], str]
 
 MASKED = "[model]"
 _DASH = r"[-_:\u2010-\u2013]"

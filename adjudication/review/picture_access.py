@@ -18,11 +18,9 @@ from adjudication.review.answers.first_looks import impression_due
 from adjudication.review.eligibility import recusals_of
 from adjudication.review.loading import gold_for_room
 from adjudication.review.models import Amendment, ExposureType, Phase, Read
-from adjudication.review.room.blind_pages import blind_units
-from adjudication.review.room.timelines import shown_trajectories
+from adjudication.review.panes import panes_of
 from adjudication.trajectories.models import Trajectory
 from cases.models import Revision
-from cases.records import Evidence
 from cases.revisions import published_cases
 from cases.text_search.places import replacements, shown_in
 from cases.text_search.searching import is_searching, pending_as_shown
@@ -110,7 +108,11 @@ def _is_in_a_read(member: Member, reads: QuerySet[Read], sha256: str) -> bool:
 def _shown_by(read: Read) -> set[str]:
     case = read.case.revision.record
     if read.state != Read.State.SUBMITTED and (question := impression_due(read)):
-        shown = shown_in(case.model_copy(update={"evidence": blind_units(case, question)}))
+        shown = shown_in(
+            case.model_copy(
+                update={"evidence": panes_of(read.benchmark).first_look.evidence(case, question.subject)}
+            )
+        )
     else:
         shown = shown_in(case)
     # A read that has ended gives nothing that its case has gained since.
@@ -120,20 +122,12 @@ def _shown_by(read: Read) -> set[str]:
 
 
 def _in_trajectories(read: Read) -> Iterator[str]:
-    """A model may have seen an earlier revision, and a tool may have drawn pictures of its own."""
+    """A model may have seen an earlier revision, and a trajectory may have pictures of its own."""
     gold = gold_for_room(read.case, with_trajectories=True)
     questions = [each for each in read.questions.all() if (each.kind, each.subject) in gold.labels]
     _, trajectories = arrange(gold, questions, seed=read.pk.hex)
-    page = shown_trajectories(gold.reference, trajectories, str)
-    units: list[Evidence] = []
-    for stop in (stop for walk in page.get("walks", ()) for stop in walk.stops):
-        yield from stop.pictures
-        units += stop.units
-    yield from shown_in(gold.reference.model_copy(update={"evidence": units}))
-    for shown in (shown for each in page.get("timelines", ()) for turn in each.turns for shown in turn.shown):
-        yield from shown.pictures
-        if shown.unit.shown_stack:
-            yield shown.unit.shown_stack.sha256
+    for timeline in panes_of(read.benchmark).timelines(gold.reference, trajectories, str):
+        yield from timeline.images()
 
 
 @dataclass
@@ -149,7 +143,7 @@ def _holders(project_id: int, created_at: datetime) -> _Holders:
 
 
 def _cases_holding(project: Project, sha256: str) -> list[int]:
-    """In any revision or tool's result. It is kept in memory, or each thumbnail would search every case."""
+    """In any revision or trajectory. It is kept in memory, or each thumbnail would search every case."""
     known = _holders(project.pk, project.created_at)
     with known.lock:
         if known.change_count < project.change_count:

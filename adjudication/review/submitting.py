@@ -49,7 +49,7 @@ def give_impression(
 ) -> None:
     """Stored at once, before the proposal is shown, so that it cannot be revised with hindsight.
 
-    ``subject`` is the stage that was on screen. An answer that arrives twice is not taken for the next one.
+    ``subject`` is the part that was on screen. An answer that arrives twice is not taken for the next one.
     """
     project = read.member.project
     with writing(project):
@@ -64,8 +64,9 @@ def give_impression(
             new_answer(read, question, value, Reply(), [], version, earlier).save()
         elif subject is not None:
             _check_repeated(read, text, subject)
-        # Only a stage, which is a subject, has others after it.
-        if not (question and question.subject and impression_due(read)):
+        # A lone question about the whole case has none after it, which saves looking.
+        has_more = question and (question.subject or len(read.benchmark.blind_questions) > 1)
+        if not (has_more and impression_due(read)):
             reveal(read.member, [ExposureType.REFERENCE], read.case)
 
 

@@ -8,6 +8,7 @@ from adjudication.review.views import (
     disputes,
     own_reads,
     pictures,
+    protocol,
     reading,
     reminding,
     same_person,
@@ -30,6 +31,7 @@ pages = [
     *disputes.routes,
     *training.routes,
     *same_person.routes,
+    path("protocol/", protocol.protocol, name="protocol"),
     path("unblind/", blindness.give_up, name="unblind"),
 ]
 endpoints = [

@@ -1,6 +1,7 @@
 """What a person may see. Everything that could unblind a reader goes through ``reveal``."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -8,7 +9,7 @@ from django.db import models
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
 from adjudication.gold.standing import Status
-from adjudication.review.allocation.reservations import avoids_references, reserved_ids
+from adjudication.review.allocation.reservations import avoids_references, reserved_cases, reserved_ids
 from adjudication.review.caches.sync import refresh_stale, refresh_stale_among
 from adjudication.review.eligibility import UNBLINDING, may_yet_be_asked, to_rule_on
 from adjudication.review.models import Answer, Concern, Exposure, ExposureType, Phase, Question, Read
@@ -17,7 +18,7 @@ from adjudication.trajectories.runs import ON_RECORD
 from cases.models import Case
 from cases.revisions import benchmark_of, published_cases
 from projects import audit
-from projects.models import Member, Role
+from projects.models import Member, Project, Role
 from projects.transactions import writing
 from scoring.wording import count_of
 
@@ -211,3 +212,46 @@ def _unrecorded(member: Member, what: Collection[ExposureType], case: Case | Non
     return [
         Exposure(member=member, case_id=case_id, of=of, through_run=run) for case_id, of, run in sorted(shown)
     ]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """With few cases even a count gives a colleague's answer away, so blind spots are left out of all."""
+
+    me: Member
+    # Cases left out altogether, and those of which only the grades are.
+    whole: frozenset[int]
+    grades: frozenset[int]
+
+    @classmethod
+    def of(cls, me: Member) -> "Scope":
+        refresh_stale(me.project)
+        spots = blind_spots(me)
+        whole = {case for case, phase in spots if phase == Phase.CASE}
+        whole |= set(reserved_cases(me).values_list("pk", flat=True))
+        return cls(me, frozenset(whole), frozenset({case for case, _ in spots} - whole))
+
+    @property
+    def project(self) -> Project:
+        return self.me.project
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        return {"cases": len(self.whole), "grades_of_cases": len(self.grades)}
+
+    @property
+    def traces_readers(self) -> bool:
+        """Whoever may rule must not learn whose answer is whose."""
+        return not self.me.adjudicates
+
+    def hides(self, case: int, phase: str) -> bool:
+        return case in self.whole or (phase == Phase.TRAJECTORY and case in self.grades)
+
+    def shown(self, prefix: str = "") -> Q:
+        """The opposite of `hides`, for rows that have a case and a phase."""
+        case, phase = f"{prefix}case__in", f"{prefix}phase"
+        return ~(Q((case, self.whole)) | Q((case, self.grades), (phase, Phase.TRAJECTORY)))
+
+    def people(self) -> dict[int, dict[str, object]]:
+        rows = self.project.members.values_list("number", "name")
+        return {number: {"number": number, "name": name} for number, name in rows}

@@ -4,15 +4,8 @@ from django import template
 
 from cases.revisions import kind_of
 from projects.models import Project
-from projects.protocol_form import ProtocolForm
 
 register = template.Library()
-
-
-@register.filter
-def shown_for(form: ProtocolForm, project: Project) -> ProtocolForm:
-    form.show_for(kind_of(project))
-    return form
 
 
 @register.filter

@@ -1,17 +1,15 @@
-// The first impression, or a blind answer to one stage: kept as it is typed, and delivered through the outbox like any other answer.
+// The first impression, or a blind answer to one part of a case: kept as it is typed, and delivered through the outbox like any other answer.
 import { discard, flush, ownParcel, parcels, readOf, send } from "./outbox.js";
 import { notify } from "./pages.js";
-
-const FIELDS = ["diagnosis", "side", "q"];
 
 // The proposal is fetched only once the server has the impression.
 export function mountImpression(form, { drafts, go, signal, isAfterSubmit }) {
   const url = form.getAttribute("action");
   const name = `${form.dataset.store}:impression`;
-  const fields = FIELDS.filter((field) => form.elements[field]);
+  const fields = [...new Set([...form.querySelectorAll(".step :is(input, select, textarea)[name]")].map((field) => field.name))];
   const subject = form.elements.subject?.value ?? "";
   const entered = () => ({ subject, ...Object.fromEntries(fields.map((field) => [field, form.elements[field].value])) });
-  const isOfThisStage = (answer) => (answer.subject ?? "") === subject;
+  const isOfThisPart = (answer) => (answer.subject ?? "") === subject;
 
   async function give() {
     if (form.inert) return;
@@ -38,18 +36,16 @@ export function mountImpression(form, { drafts, go, signal, isAfterSubmit }) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     // It is final, so an empty one has a button of its own, which a second Enter on the read before cannot press.
-    const { diagnosis, q } = form.elements;
-    const isEmpty = !(diagnosis ?? q).value.trim();
-    if (isEmpty && q) notify("Choose an option first, or press x for no answer.");
-    else if (isEmpty) notify("Type a diagnosis, or press “I have none”.");
+    const answer = form.elements[fields[0]];
+    if (!answer.value.trim()) notify(answer.dataset?.ifEmpty ?? (form.querySelector("[data-key=x]") ? "Choose an option first, or press x for no answer." : "Give an answer first."));
     else if (isUnchecked) notify("You entered this earlier. Check it, and then go on.");
     else give();
     isUnchecked = false;
   });
 
-  const given = parcels().find((each) => each.url === url && !each.refusal && isOfThisStage(each.body))?.body;
+  const given = parcels().find((each) => each.url === url && !each.refusal && isOfThisPart(each.body))?.body;
   const typed = withStorage(() => JSON.parse(localStorage.getItem(name)));
-  const earlier = given ?? (typed?.url === url && isOfThisStage(typed) ? typed : null);
+  const earlier = given ?? (typed?.url === url && isOfThisPart(typed) ? typed : null);
   if (earlier) for (const field of fields) form.elements[field].value = earlier[field];
   let isUnchecked = isAfterSubmit && Boolean(earlier);
   form.addEventListener("input", () => (isUnchecked = false));

@@ -125,8 +125,8 @@ export function mountRoom({ signal, finish, isAfterSubmit }) {
 
   // With fewer than two essential units there is nothing to group, so the reader is spared the question.
   function fitGroups() {
-    const groups = steps.find((step) => step.kind === "alternatives");
-    const needs = steps.filter((step) => step.kind === "evidence_need");
+    const groups = steps.find((step) => step.widget.restrictTo);
+    const needs = steps.filter((step) => step.about === "evidence");
     if (isRuling || !groups || needs.length < viewer.evidence.length - 1) return;
     const essential = needs.filter((step) => step.widget.value === "essential").map((step) => step.pane);
     groups.widget.restrictTo(essential);
@@ -148,8 +148,8 @@ export function mountRoom({ signal, finish, isAfterSubmit }) {
     }
     drawSheet();
     byId("undo").disabled = !changes.isPossible;
-    const side = steps.find((step) => step.kind === "laterality");
-    if (marks) marks.side = side ? side.widget.value : state.side;
+    const side = steps.find((step) => step.kind === state.side.question);
+    if (marks) marks.side = side ? side.widget.value : state.side.proposed;
     const left = unanswered().length;
     byId("count").textContent = left ? `${left} of ${needed().length} to go` : "Ready to submit";
     byId("submit").classList.toggle("primary", !left);

@@ -1,8 +1,8 @@
 from django.urls import reverse
 
 from adjudication.review import queue
+from adjudication.review.panes import unit_titles
 from adjudication.review.room.contents import room_context
-from adjudication.review.room.unit_titles import unit_titles
 from cases.records import Evidence
 from projects.membership import set_roles
 from projects.models import Role

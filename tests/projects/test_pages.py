@@ -1,8 +1,9 @@
 import pytest
 from django.urls import reverse
 
+from adjudication.review.forms import ProtocolForm
+from cases.benchmark_types import benchmark_type
 from projects.models import User
-from projects.protocol_form import ProtocolForm
 
 
 def test_the_first_project_is_created_from_the_home_page(db, client):
@@ -20,6 +21,6 @@ def test_an_invitation_that_only_this_computer_can_open_says_so(team, client, se
 
 
 def test_every_setting_of_the_protocol_is_in_one_section():
-    form = ProtocolForm()
+    form = ProtocolForm(benchmark_type("workup"))
     placed = [field.name for _, fields in form.sections() for field in fields]
     assert sorted([*placed, "reason", "seen"]) == sorted(form.fields)

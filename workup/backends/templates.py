@@ -9,4 +9,6 @@ from cases.benchmark_types import REGISTRY
 
 class BenchmarkLoader(filesystem.Loader):
     def get_dirs(self) -> list[str]:
-        return [str(files(package) / "templates") for package in REGISTRY.values()]
+        """What several kinds share is in a folder beside theirs, which is not registered."""
+        folders = [*map(files, REGISTRY.values()), *files("adjudication.benchmarks").iterdir()]
+        return list(dict.fromkeys(str(folder / "templates") for folder in folders if folder.is_dir()))

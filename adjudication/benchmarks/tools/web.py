@@ -2,9 +2,16 @@ from django.urls import include, path
 
 from adjudication.benchmarks.tools import views
 from adjudication.benchmarks.tools.markings import markings
+from adjudication.benchmarks.tools.panes import PANES
 from cases.benchmark_types import Pages
 
 PAGES = Pages(
+    panes=PANES,
+    depths=(
+        ("final", "Final: each measurement's validity and use, and open answers"),
+        ("standard", "Standard: also whether each call was needed, and any was skipped"),
+        ("full", "Full: the same as standard"),
+    ),
     markings=markings,
     urls=[
         path("p/<slug:slug>/", include(views.routes)),

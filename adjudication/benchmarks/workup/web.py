@@ -1,7 +1,15 @@
 from adjudication.benchmarks.workup.markings import markings
+from adjudication.benchmarks.workup.panes import PANES
 from cases.benchmark_types import Pages
 
 PAGES = Pages(
+    panes=PANES,
+    protocol_settings=("budget", "fallback_judge"),
+    depths=(
+        ("final", "Final: the final diagnosis and location"),
+        ("standard", "Standard: also leading diagnoses, the list, the stop and doubtful matches"),
+        ("full", "Full: every diagnosis, request and turn"),
+    ),
     markings=markings,
     markings_template="workup/_grades.html",
 )

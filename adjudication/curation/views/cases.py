@@ -17,8 +17,7 @@ from adjudication.review.loading import case_gold
 from adjudication.review.masking import name_mask
 from adjudication.review.models import Answer, ExposureType, Purpose, Question, Ruling
 from adjudication.review.one_person import discounts
-from adjudication.review.room.timelines import shown_trajectories
-from adjudication.review.room.unit_titles import titles_in
+from adjudication.review.panes import panes_of, titles_in
 from adjudication.review.visibility import ANSWERS, reveal
 from adjudication.trajectories.runs import published_runs, recorded_runs
 from cases.models import Case
@@ -152,17 +151,19 @@ def trajectory(request: HttpRequest, me: Member, case_id: int, number: int) -> H
     gold = case_gold(case)
     reveal(me, [ExposureType.REFERENCE, ExposureType.CASE_ANSWERS, ExposureType.RUN_IDENTITY], case)
     trajectory = next(trajectory for trajectory in gold.data.trajectories if trajectory.run == number)
+    panes = panes_of(gold.reference.benchmark)
+    anchors: dict[str, dict[str, str]] = {name: {} for name in gold.bases}
+    for (name, subject), label in gold.labels.items():
+        anchors[name][subject] = label.anchor
     context = {
         "case": case,
         "run": run,
         "reference": gold.reference,
         "units": gold.reference.evidence,
         "titles": titles_in(gold.reference),
-        **shown_trajectories(gold.reference, {"T": trajectory}, str),
-        "need_anchors": {
-            key[1]: each.anchor for key, each in gold.labels.items() if key[0] == "evidence_need"
-        },
-        "order_anchor": order.anchor if (order := gold.labels.get(("reveal_order", ""))) else "labels",
+        "panes": panes,
+        "timelines": panes.timelines(gold.reference, {"T": trajectory}, str),
+        "anchors": anchors,
     }
     return render(request, "curation/trajectory.html", context)
 

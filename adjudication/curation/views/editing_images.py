@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
 from adjudication.curation.views.editing import open_draft
-from adjudication.review.room.unit_titles import unit_titles
+from adjudication.review.panes import unit_titles
 from cases.tasks import start_image_import
 from projects.access import for_roles
 from projects.membership import MANAGERS

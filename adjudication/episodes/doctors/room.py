@@ -3,7 +3,7 @@
 from typing import Any
 
 from adjudication.episodes.protocol import Position
-from adjudication.review.room.timelines import belief_bars
+from adjudication.review.panes import belief_bars
 
 
 def room_context(position: Position) -> dict[str, Any]:

@@ -7,9 +7,9 @@ from itertools import combinations
 
 from adjudication.gold.comparisons import Comparison, Said, compare, has_own_options
 from adjudication.gold.questions import QuestionKind
-from adjudication.results.progress.scope import Scope
 from adjudication.review.models import Answer, Purpose, Question, Ruling
 from adjudication.review.one_person import PERSON_NUMBER, discounts
+from adjudication.review.visibility import Scope
 from cases.revisions import benchmark_of
 from projects.transactions import snapshot
 from scoring.agreement import Item

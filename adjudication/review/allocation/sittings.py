@@ -73,7 +73,7 @@ def arrange(
         ]
         if own:
             trajectories[letter := next(letters)] = trajectory
-            own.sort(key=lambda pair: (pair[1].turn, list(case.bases).index(pair[0].kind)))
+            own.sort(key=lambda pair: (pair[1].turn or 0, list(case.bases).index(pair[0].kind)))
             placed += [Placed(question, label_of(case, question), place, letter) for question, place in own]
             pending = [question for question in pending if all(question != taken for taken, _ in own)]
     return placed + [_alone(case, question) for question in pending], trajectories

@@ -1,4 +1,4 @@
-"""What a reader is asked before the proposal is shown: a first impression, or each stage in turn."""
+"""What a reader is asked before the proposal is shown: a first impression, or each part in turn."""
 
 from django.db.models import Exists, OuterRef, QuerySet
 

@@ -2,19 +2,21 @@
 
 from typing import Any, Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from adjudication.benchmarks.workup.questions.case import SIDES
+from adjudication.review.models import Read
+from adjudication.review.panes import panes_of
 from scoring.errors import InputError
-from scoring.text import join_parts
 
 
 class Impression(BaseModel):
-    diagnosis: str = ""
-    side: str = ""
-    # A stage that was on screen, and the option chosen for it. A form's radios are called "q".
-    subject: str = Field(default="", max_length=100, pattern=r"^[\w-]*$")
-    q: str = ""
+    """What is extra is the fields of the kind's own form."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, str] = Field(init=False)
+
+    # The part of the case that was on screen.
+    subject: str = Field(default="", max_length=1000, pattern=r"^[^\x00]*$")
     basis: str = Field(default="", pattern=r"^[0-9a-f]{0,32}$")
     active_seconds: int = Field(default=0, ge=0)
 
@@ -25,7 +27,5 @@ class Impression(BaseModel):
         except ValidationError:
             raise InputError("The impression could not be read. Reload the page.") from None
 
-    @property
-    def text(self) -> str:
-        diagnosis = self.q or self.diagnosis.strip()
-        return join_parts(diagnosis, self.side) if diagnosis and self.side in SIDES else diagnosis
+    def answer_in(self, read: Read) -> str:
+        return panes_of(read.benchmark).first_look.answer(self.model_extra or {})

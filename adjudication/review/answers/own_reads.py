@@ -9,7 +9,7 @@ from adjudication.review.allocation.sittings import arrange
 from adjudication.review.loading import case_gold
 from adjudication.review.masking import name_mask
 from adjudication.review.models import Amendment, Answer, Phase, Question, Read
-from adjudication.review.room.unit_titles import unit_titles
+from adjudication.review.panes import unit_titles
 from cases.records import BaseCase
 from projects.models import Member, Role
 
@@ -89,7 +89,7 @@ def _subjects(read: Read, answered: list[Question]) -> dict[int, str]:
     placed, _ = arrange(case_gold(read.case), current, seed=read.pk.hex)
     subjects = {q.pk: mask(q.subject) for q in answered if read.benchmark.question(q.kind).free_subject}
     for each in placed:
-        place = [f"Trajectory {each.letter}, turn {each.subject.turn}"] if each.letter else []
+        place = [f"Trajectory {each.letter}, turn {each.subject.turn or 1}"] if each.letter else []
         subjects[each.question.pk] = " · ".join(filter(None, [*place, mask(each.subject.text)]))
     return subjects
 

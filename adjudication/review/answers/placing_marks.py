@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from PIL import ExifTags, Image
 
-from adjudication.gold.marks import ADJUDICATORS_MARK, MOST_MARKS, READERS_MARK, InPatient, Mark, StoredMark
+from adjudication.gold.marks import MOST_MARKS, InPatient, Mark, StoredMark
 from adjudication.review.models import Question, Read
+from adjudication.review.panes import panes_of
 from cases.imaging.manifest import Manifest, rendered_size
 from projects.storage import open_blob
 
@@ -16,8 +17,9 @@ _QUARTER_TURNS = (5, 6, 7, 8)
 
 def marked_question(read: Read, questions: Iterable[Question]) -> Question | None:
     """Which of these questions the read's marks go with."""
-    by_kind = {question.kind: question for question in questions}
-    kinds = ADJUDICATORS_MARK if read.is_ruling else READERS_MARK
+    panes = panes_of(read.benchmark)
+    kinds = panes.adjudicators_mark if read.is_ruling else panes.readers_mark
+    by_kind = {question.kind: question for question in questions} if kinds else {}
     return next((by_kind[kind] for kind in kinds if kind in by_kind), None)
 
 

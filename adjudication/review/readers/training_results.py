@@ -10,10 +10,10 @@ from adjudication.review.loading import case_gold, load_case_data
 from adjudication.review.masking import name_mask
 from adjudication.review.models import Acknowledgement, Purpose, Read
 from adjudication.review.one_person import PERSON_NUMBER
+from adjudication.review.panes import unit_titles
 from adjudication.review.readers.instructions import same_wording
 from adjudication.review.readers.qualifications import stated
 from adjudication.review.room.differences import Part, marked_lines
-from adjudication.review.room.unit_titles import unit_titles
 from projects.models import Project
 from projects.protocols import current_protocol
 from scoring.values import Value

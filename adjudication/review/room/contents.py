@@ -5,27 +5,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from adjudication.benchmarks.staged.records import StagedCase
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
 from adjudication.review.allocation.sittings import Placed, arrange
 from adjudication.review.answers.dispute_versions import dispute_versions, sitting_version
 from adjudication.review.answers.reply_versions import merge_drafts
 from adjudication.review.loading import gold_for_room
-from adjudication.review.masking import Mask, name_mask
+from adjudication.review.masking import name_mask
 from adjudication.review.models import Answer, Phase, Purpose, Question, Read, Ruling
 from adjudication.review.one_person import latest_by_person
+from adjudication.review.panes import Mask, panes_of, titles_in, unit_titles
 from adjudication.review.room.differences import Part, marked_lines
 from adjudication.review.room.marks import in_secret_order, marking, readers_marks
 from adjudication.review.room.options import Option, options_of
-from adjudication.review.room.timelines import shown_trajectories
-from adjudication.review.room.unit_titles import titles_in, unit_titles
-from adjudication.review.room.walks import stage_walk
 from cases.records import BaseCase
 from scoring.gold import State
 from scoring.highlights import Highlights, supported_by
 from scoring.text import normalise
-from scoring.values import Text, Value
+from scoring.values import Text, UnitOrChoice, Value
 
 
 @dataclass(frozen=True)
@@ -64,6 +61,17 @@ class Step:
     # For an adjudicator, the version of the answers and rulings that are shown.
     dispute: str = ""
 
+    @property
+    def lists(self) -> str:
+        """What its options are, where they may be many and so are set closer."""
+        return (
+            "evidence"
+            if isinstance(self.kind.value_type, UnitOrChoice)
+            else "own"
+            if self.kind.choices
+            else ""
+        )
+
 
 def room_context(read: Read, only: list[Question] | None = None) -> dict[str, Any]:
     questions = only or list(read.questions.all())
@@ -79,27 +87,29 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
     steps = _with_blind_answers(read, placed, steps)
     if read.is_ruling:
         steps = [replace(step, dispute=disputes[step.id]) for step in steps]
-    trajectories = shown_trajectories(shown, in_order, mask)
-    if isinstance(shown, StagedCase):
-        trajectories["walks"] = [stage_walk(shown, shown.stages)]
+    panes = panes_of(read.benchmark)
+    timelines = (
+        [panes.case_timeline(shown)]
+        if panes.case_timeline and not in_order
+        else panes.timelines(shown, in_order, mask)
+    )
+    side = read.benchmark.questions_by_name.get(panes.side_question)
     return {
         "read": read,
+        "panes": panes,
         "case": shown,
-        "rubrics": {
-            "Diagnosis rubric": shown.rubric("diagnosis"),
-            "Location rubric": shown.rubric("location"),
-        },
+        **panes.context(shown),
         "is_proposal": read.phase == Phase.CASE and shown == case.data.record,
         "units": shown.evidence,
         "titles": titles_in(shown),
         "steps": steps,
         "sitting_version": sitting_version(read.case.current_id, disputes),
-        **trajectories,
+        "timelines": timelines,
         "instructions": case.data.protocol.instructions,
         "marking": marking(read) if read.phase == Phase.CASE else None,
         "state": {
             "draft": merge_drafts(read.draft),
-            "side": shown.site.side,
+            "side": {"question": panes.side_question, "proposed": side.proposal(shown) if side else None},
             "marks": readers_marks(read, shown, readers),
             "answers": {
                 id_: [{"value": a.value, "flags": list(a.flags)} for a in given]
@@ -147,7 +157,11 @@ def _step(placed: Placed, case: CaseGold, mask: Mask, answers: list[ReadersAnswe
         kind=kind,
         title=f"{placed.letter} · {kind.title}" if placed.letter else title,
         subject=[part.strip() for part in parts if part.strip()],
-        pane=f"{placed.letter}{subject.turn}" if placed.letter else subject.id if is_unit else subject.pane,
+        pane=f"{placed.letter}{subject.turn or 1}"
+        if placed.letter
+        else subject.id
+        if is_unit
+        else subject.pane,
         letter=placed.letter,
         options=options_of(
             kind, case.reference if kind.phase == "trajectory" else record, subject.id, proposal

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from adjudication.gold.questions import QuestionKind
-from adjudication.review.room.unit_titles import unit_titles
+from adjudication.review.panes import unit_titles
 from cases.records import BaseCase
 from scoring.highlights import Highlights, passages
 from scoring.reveal_order import ranks, relations

@@ -5,13 +5,13 @@ from typing import Any
 
 from django.urls import reverse
 
-from adjudication.gold.marks import MOST_MARKS, READERS_MARK, Mark, StoredMark
+from adjudication.gold.marks import MOST_MARKS, Mark, StoredMark
 from adjudication.review.answers.placing_marks import marked_question
 from adjudication.review.answers.reply_versions import merge_drafts
 from adjudication.review.models import Answer, Read
 from adjudication.review.one_person import latest_by_person
+from adjudication.review.panes import panes_of, unit_titles
 from adjudication.review.room.midlines import Midline, assumed_midline, stack_midline
-from adjudication.review.room.unit_titles import unit_titles
 from cases.imaging.manifest import Manifest
 from cases.records import BaseCase
 from scoring.digests import digest
@@ -57,7 +57,9 @@ def readers_marks(read: Read, case: BaseCase, readers: list[int]) -> list[dict[s
     if not read.is_ruling or not marked_question(read, read.questions.all()):
         return []
     found = Answer.objects.filter(
-        question__case=read.case, question__kind__in=READERS_MARK, question__in_force=True
+        question__case=read.case,
+        question__kind__in=panes_of(read.benchmark).readers_mark,
+        question__in_force=True,
     )
     marked = [(by, answer) for (_, by), answer in latest_by_person(read.case, found).items() if answer.marks]
     numbered = [*readers, *in_secret_order(read, {by for by, _ in marked} - set(readers))]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 
 from adjudication.gold.questions import QuestionKind
-from adjudication.review.room.unit_titles import unit_titles
+from adjudication.review.panes import unit_titles
 from cases.records import BaseCase
 from scoring.values import Choice, Grade, UnitOrChoice, Value
 

@@ -7,12 +7,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
-from adjudication.curation.views.cases import OVERSEERS
 from adjudication.review.models import ExposureType
 from adjudication.review.visibility import ANSWERS, StillBlindError, give_up_blindness, held_unseen
 from cases.revisions import published_cases
 from projects.access import for_roles
-from projects.models import Member
+from projects.membership import MANAGERS
+from projects.models import Member, Role
 
 
 class StillBlindMiddleware:
@@ -28,7 +28,7 @@ class StillBlindMiddleware:
         return render(request, "review/still_blind.html", {"error": error}, status=403)
 
 
-@for_roles(*OVERSEERS)
+@for_roles(*MANAGERS, Role.ADJUDICATOR)
 @require_POST
 def give_up(request: HttpRequest, me: Member) -> HttpResponse:
     # The page that offers this must not say which case is held, since that is a reader's answer.

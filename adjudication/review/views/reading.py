@@ -168,7 +168,11 @@ def first_impression(request: HttpRequest, me: Member, read_id: UUID) -> HttpRes
     try:
         given = Impression.read_from(request.body if is_json else request.POST.dict())
         submitting.give_impression(
-            read, given.text, basis=given.basis, active_seconds=given.active_seconds, subject=given.subject
+            read,
+            given.answer_in(read),
+            basis=given.basis,
+            active_seconds=given.active_seconds,
+            subject=given.subject,
         )
     except InputError as error:
         if is_json:

@@ -14,6 +14,9 @@ SIDES = {
     "midline": "Midline",
     "not_applicable": "Not applicable",
 }
+# The questions that marks can go with. A read's marks go with the first of these that it holds.
+READERS_MARK = ("laterality", "region")
+ADJUDICATORS_MARK = (*READERS_MARK, "substructure", "other_sites", "diagnosis")
 
 
 def _presentation(facts: Facts) -> object:

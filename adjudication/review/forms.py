@@ -1,12 +1,16 @@
 """The lead's form for the protocol."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from django import forms
+from django.http import QueryDict
 
+from adjudication.gold.protocol import optional_questions
+from adjudication.gold.questions import USABLE
+from cases.benchmark_types import BenchmarkType
 from projects.versions import MergingForm
-from scoring.benchmarks import Benchmark
-from scoring.protocol import AUTOMATIC_JUDGES, CASE_KINDS, ProtocolSettings
+from scoring.protocol import AUTOMATIC_JUDGES, ProtocolSettings
 
 _SECTIONS = {
     "Readers and consensus": ("readers", "consensus", "instructions"),
@@ -21,24 +25,6 @@ _JUDGE_WORDS = {
     "imported:rule": "the rule grades that came with a run",
     "imported:llm": "the language-model grades that came with a run",
 }
-# What the other kinds of benchmark have no use for. Staged questions have no trajectory read at all.
-_UNUSED_SETTINGS = {
-    "staged": ("case_kinds", "budget", "fallback_judge", "depth"),
-    "explained": ("case_kinds", "budget"),
-    "tools": ("case_kinds", "budget", "fallback_judge"),
-}
-_DEPTH_WORDS = {
-    "explained": {
-        "final": "Final: which of the reference's diagnoses each diagnosis is",
-        "standard": "Standard: also each finding under a matched diagnosis",
-        "full": "Full: also whether each unmatched finding of the reference is missing",
-    },
-    "tools": {
-        "final": "Final: each measurement's validity and use, and open answers",
-        "standard": "Standard: also whether each call was needed, and any was skipped",
-        "full": "Full: the same as standard",
-    },
-}
 
 
 class ProtocolForm(MergingForm):
@@ -49,7 +35,6 @@ class ProtocolForm(MergingForm):
     )
     case_kinds = forms.MultipleChoiceField(
         label="A case read asks",
-        choices=[(kind, kind.replace("_", " ").capitalize()) for kind in CASE_KINDS],
         required=False,
         widget=forms.CheckboxSelectMultiple,
     )
@@ -61,9 +46,9 @@ class ProtocolForm(MergingForm):
     depth = forms.ChoiceField(
         label="A trajectory read asks",
         choices=[
-            ("final", "Final: the final diagnosis and location"),
-            ("standard", "Standard: also leading diagnoses, the list, the stop and doubtful matches"),
-            ("full", "Full: every diagnosis, request and turn"),
+            ("final", "Final: only what scores need most"),
+            ("standard", "Standard: also the usual questions on how it got there"),
+            ("full", "Full: every question"),
         ],
     )
     budget = forms.IntegerField(
@@ -112,12 +97,30 @@ class ProtocolForm(MergingForm):
     )
     reason = forms.CharField(label="Reason for this change", max_length=500)
 
-    def show_for(self, benchmark: Benchmark) -> None:
-        """What is hidden is still sent, and so keeps its value."""
-        for name in _UNUSED_SETTINGS.get(benchmark, ()):
+    def __init__(
+        self,
+        benchmark: BenchmarkType,
+        data: QueryDict | None = None,
+        *,
+        shown: Mapping[str, Any] | None = None,
+    ) -> None:
+        """A setting that the kind has no use for is hidden. It is still sent, and so keeps its value."""
+        super().__init__(data, shown=shown)
+        own = [kind.name for kind in benchmark.questions if kind.optional]
+        is_used = {
+            "case_kinds": set(own) - {USABLE.name},
+            "depth": any(kind.phase == "trajectory" for kind in benchmark.questions),
+            **{name: name in benchmark.pages.protocol_settings for name in ("budget", "fallback_judge")},
+        }
+        names = own if is_used["case_kinds"] else optional_questions(benchmark)
+        self._offer("case_kinds", [(name, name.replace("_", " ").capitalize()) for name in names])
+        if benchmark.pages.depths:
+            self._offer("depth", benchmark.pages.depths)
+        for name in (name for name in is_used if not is_used[name]):
             self.fields[name].widget = self.fields[name].hidden_widget()
-        if words := _DEPTH_WORDS.get(benchmark):
-            cast(forms.ChoiceField, self.fields["depth"]).choices = words
+
+    def _offer(self, name: str, choices: Sequence[tuple[str, str]]) -> None:
+        cast(forms.ChoiceField, self.fields[name]).choices = choices
 
     def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
         shown = {

@@ -3,9 +3,16 @@ from typing import cast
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 
+from adjudication.review.panes import Panes, panes_of
 from adjudication.review.room.contents import Step
+from cases.benchmark_types import BenchmarkType
 
 register = template.Library()
+
+
+@register.filter
+def panes(benchmark: BenchmarkType) -> Panes:
+    return panes_of(benchmark)
 
 
 @register.simple_tag(takes_context=True)

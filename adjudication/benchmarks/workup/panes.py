@@ -1,0 +1,103 @@
+"""What the room shows of a workup: the first impression, and each turn's evidence, differential and request."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from adjudication.benchmarks.workup.questions.case import ADJUDICATORS_MARK, READERS_MARK, SIDES
+from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
+from adjudication.gold.case_data import TrajectoryData
+from adjudication.review.panes import Bar, FirstLook, Mask, Panes, Timeline, belief_bars
+from adjudication.trajectories.records import Candidate
+from cases.records import Evidence
+from scoring.text import join_parts
+
+
+@dataclass(frozen=True)
+class ShownUnit:
+    unit: Evidence
+    pictures: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class TurnView:
+    number: int
+    shown: list[ShownUnit]
+    # What came with the turns before.
+    seen: list[ShownUnit]
+    bars: list[Bar]
+    request: str | None
+    revealed: Evidence | None
+
+
+@dataclass(frozen=True)
+class TurnTimeline(Timeline):
+    list_template = "workup/_timeline.html"
+    panes_template = "workup/_timeline_panes.html"
+
+    turns: list[TurnView]
+    location: str
+    forced_stop: bool
+
+    def images(self) -> Iterator[str]:
+        for shown in (shown for turn in self.turns for shown in turn.shown):
+            yield from shown.pictures
+            if shown.unit.shown_stack:
+                yield shown.unit.shown_stack.sha256
+
+
+def _timeline(
+    name: str, trajectory: TrajectoryData[WorkupTrajectory], case: WorkupCase, mask: Mask
+) -> Timeline:
+    units = {unit.id: unit for unit in trajectory.seen.evidence}
+    before: Sequence[Candidate] = ()
+    turns: list[TurnView] = []
+    for number, turn in enumerate(trajectory.record.turns, 1):
+        request = turn.request
+        turns.append(
+            TurnView(
+                number=number,
+                shown=[ShownUnit(units[shown.evidence], shown.pictures) for shown in turn.shown],
+                seen=[shown for earlier_turn in turns for shown in earlier_turn.shown],
+                bars=belief_bars(turn.differential, before, mask),
+                request=mask(request.text) if request else None,
+                revealed=units[request.revealed] if request and request.revealed else None,
+            )
+        )
+        before = turn.differential
+    place = trajectory.record.location
+    location = " · ".join(filter(None, (place.laterality, place.region, place.substructure)))
+    return TurnTimeline(name, turns, mask(location), trajectory.record.forced_stop)
+
+
+def _blind_evidence(case: WorkupCase, subject: str) -> Sequence[Evidence]:
+    return [unit for unit in case.requestable if unit.is_imaging] or case.evidence
+
+
+def _impression(fields: Mapping[str, str]) -> str:
+    diagnosis, side = fields.get("diagnosis", "").strip(), fields.get("side", "")
+    return join_parts(diagnosis, side) if diagnosis and side in SIDES else diagnosis
+
+
+def _rubrics(case: WorkupCase) -> dict[str, object]:
+    return {
+        "rubrics": {"Diagnosis rubric": case.rubric("diagnosis"), "Location rubric": case.rubric("location")}
+    }
+
+
+PANES = Panes(
+    reference="workup/_reference.html",
+    primer="workup/_primer.html",
+    beside_trajectory="workup/_evidence_gold.html",
+    context=_rubrics,
+    layout="",
+    timeline=_timeline,
+    first_look=FirstLook(
+        template="workup/first_impression.html",
+        evidence=_blind_evidence,
+        context=lambda case, subject: {"sides": SIDES},
+        answer=_impression,
+    ),
+    readers_mark=READERS_MARK,
+    adjudicators_mark=ADJUDICATORS_MARK,
+    side_question="laterality",
+)

@@ -1,0 +1,37 @@
+"""The page of a project's protocol."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from adjudication.review.forms import ProtocolForm
+from cases.revisions import benchmark_of
+from projects.access import for_roles
+from projects.models import Member, Role
+from projects.protocols import current_protocol, set_protocol
+from projects.transactions import writing
+from scoring.protocol import ProtocolSettings
+
+
+@for_roles(Role.LEAD)
+def protocol(request: HttpRequest, me: Member) -> HttpResponse:
+    shown = current_protocol(me.project).settings.model_dump(mode="json")
+    form = ProtocolForm(
+        benchmark_of(me.project), request.POST if request.method == "POST" else None, shown=shown
+    )
+    if form.is_valid() and (outcome := _save_protocol(form, me)):
+        messages.success(request, outcome)
+        return redirect("protocol", me.project.slug)
+    versions = me.project.protocols.select_related("created_by").order_by("-version")
+    return render(request, "review/protocol.html", {"form": form, "versions": versions})
+
+
+def _save_protocol(form: ProtocolForm, me: Member) -> str:
+    """Says what happened, or nothing if the form has a problem to show."""
+    with writing(me.project):
+        current = current_protocol(me.project)
+        if (values := form.merged_with(current.settings.model_dump(mode="json"))) is None:
+            return ""
+        settings = ProtocolSettings.model_validate(values)
+        saved = set_protocol(me.project, settings, by=me, reason=form.cleaned_data["reason"])
+    return "Nothing changed." if saved == current else f"Version {saved.version} is in force."
