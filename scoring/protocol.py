@@ -10,24 +10,8 @@ from scoring.workups import DEFAULT_BUDGET
 
 Depth = Literal["final", "standard", "full"]
 AutomaticJudge = Literal["llm", "imported:llm", "rules", "imported:rule"]
-CaseKind = Literal[
-    "first_impression",
-    "usable",
-    "diagnosis",
-    "supported",
-    "laterality",
-    "region",
-    "substructure",
-    "other_sites",
-    "evidence_need",
-    "alternatives",
-    "reveal_order",
-    "difficulty",
-    "rarity",
-]
 DEPTHS: tuple[Depth, ...] = get_args(Depth)
 AUTOMATIC_JUDGES: tuple[AutomaticJudge, ...] = get_args(AutomaticJudge)
-CASE_KINDS: tuple[CaseKind, ...] = get_args(CaseKind)
 
 
 class ProtocolSettings(BaseModel):
@@ -35,7 +19,8 @@ class ProtocolSettings(BaseModel):
 
     readers: int = Field(default=2, ge=1, le=9)
     consensus: Literal["unanimous", "majority"] = "unanimous"
-    case_kinds: tuple[CaseKind, ...] = tuple(k for k in CASE_KINDS if k not in ("difficulty", "rarity"))
+    # The optional questions that a case read asks. None is the usual ones, which are named when it is stored.
+    case_kinds: tuple[str, ...] | None = None
     accept_reference: bool = False
     depth: Depth = "standard"
     budget: int = Field(default=DEFAULT_BUDGET, ge=1, le=100)
@@ -47,17 +32,13 @@ class ProtocolSettings(BaseModel):
     adjudicators_answer_first: bool = False
     training_first: bool = False
     instructions: str = Field(default="", max_length=20_000)
-    # Left out when there are none, so that a workup's release has the fields that it always had.
+    # Left out when there are none, so that only a release that uses them has the field.
     measurement_rules: tuple[MeasurementRule, ...] = Field(
         default=(), max_length=100, exclude_if=lambda rules: not rules
     )
 
     def rule(self, version: int) -> Rule:
         return Rule(version, self.readers, self.consensus)
-
-    def asks(self, kind: str) -> bool:
-        """Whether readers are asked this kind of case question. Only a workup's can be turned off."""
-        return (kind in self.case_kinds or kind not in CASE_KINDS) and not self.accept_reference
 
     def relaxations(self) -> list[str]:
         """The departures from independent reading, which a release must state."""

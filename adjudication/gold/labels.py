@@ -6,11 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic
 
-from adjudication.benchmarks.explained import questions as explained
-from adjudication.benchmarks.staged import questions as staged
-from adjudication.benchmarks.tools import questions as tools
-from adjudication.benchmarks.workup.questions.case import CASE_QUESTIONS
-from adjudication.benchmarks.workup.questions.trajectory import TRAJECTORY_QUESTIONS
 from adjudication.gold.case_data import AnswerData, AnyCase, CaseData, QuestionKey
 from adjudication.gold.questions import Facts, QuestionKind, Subject
 from scoring.digests import digest
@@ -150,7 +145,7 @@ def _subjects(
 
 def _is_asked(kind: QuestionKind, facts: Facts, places: tuple[Subject, ...]) -> bool:
     protocol = facts.data.protocol
-    if kind.phase == "case" and not protocol.asks(kind.name):
+    if not kind.is_asked_under(protocol):
         return False
     return any(
         place.depth and DEPTHS.index(place.depth) <= DEPTHS.index(protocol.depth) and _is_planned(kind, place)
@@ -161,14 +156,3 @@ def _is_asked(kind: QuestionKind, facts: Facts, places: tuple[Subject, ...]) -> 
 def _is_planned(kind: QuestionKind, place: Subject) -> bool:
     selection = place.trajectory.selection if place.trajectory else None
     return selection is None or selection.includes(kind.name, place.id)
-
-
-# These go with their last callers, in purge and releases.
-KINDS_OF = {
-    "workup": (*CASE_QUESTIONS, *TRAJECTORY_QUESTIONS),
-    "staged": staged.QUESTIONS,
-    "explained": explained.QUESTIONS,
-    "tools": tools.QUESTIONS,
-}
-KINDS = {kind.name: kind for kinds in KINDS_OF.values() for kind in kinds}
-GRADED_AGAINST = tuple(name for name, kind in KINDS.items() if kind.graded_against)

@@ -159,6 +159,13 @@ class QuestionKind:
     def in_reference(self) -> bool:
         return self.graded_against or self.scored_against
 
+    def is_asked_under(self, protocol: ProtocolSettings) -> bool:
+        if self.phase == "case" and protocol.accept_reference:
+            return False
+        if not self.optional:
+            return True
+        return self.asked_by_default if protocol.case_kinds is None else self.name in protocol.case_kinds
+
     def subjects_in(self, case: BaseCase) -> list[Subject]:
         """Those of a question about the case, which need no answers or trajectories."""
         return list(self.subjects(Facts(CaseData("", 0, case, {0: ProtocolSettings()}), case)))

@@ -95,7 +95,3 @@ def _is_sent_back(case: CaseGold) -> bool:
         return False
     kept = any(each.kind == "kept" and each.basis == usable.basis for each in case.data.decisions)
     return usable.gold.state == State.DISPUTED or not kept
-
-
-# This goes with its last caller, in releases.
-localized_diagnosis = rubrics_basis

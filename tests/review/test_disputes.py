@@ -11,7 +11,6 @@ from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.models import Concern, ExposureType, Purpose, Question
 from adjudication.review.room.contents import room_context
 from projects.models import Role
-from scoring.protocol import CASE_KINDS
 from tests.factories import WORKUP_KINDS, case_entry, complete, result_entry
 
 ESSENTIAL = {("evidence_need", "u3"): "essential"}
@@ -54,7 +53,9 @@ def sitting(team):
 
 @pytest.mark.parametrize("kind", [name for name, kind in WORKUP_KINDS.items() if kind.makes_gold])
 def test_one_differing_answer_is_a_dispute_however_well_the_rest_agrees(team, kind):
-    team.set_protocol(case_kinds=CASE_KINDS, depth="full")
+    team.set_protocol(
+        case_kinds=tuple(name for name, kind in WORKUP_KINDS.items() if kind.optional), depth="full"
+    )
     team.import_run([result_entry(requests=("Figure 1", "Figure 2"))])
     if WORKUP_KINDS[kind].phase == "trajectory":
         team.read_twice(ESSENTIAL)

@@ -16,7 +16,7 @@ from projects import audit
 from projects.membership import add_member, create_project
 from projects.models import Project, Role, User
 from projects.progress import Progress, silent
-from projects.protocols import set_protocol
+from projects.protocols import current_protocol, set_protocol
 from scoring.benchmarks import Benchmark
 from scoring.errors import InputError
 from scoring.protocol import ProtocolSettings
@@ -107,7 +107,8 @@ def _note_no_text(project: Project) -> None:
 
 def _import_other(project: Project, script: Script, folder: Path) -> None:
     if rules := script.data.get("rules"):
-        set_protocol(project, ProtocolSettings(measurement_rules=rules), by=None, reason="The validity gate")
+        gated = dict(current_protocol(project).settings) | {"measurement_rules": rules}
+        set_protocol(project, ProtocolSettings.model_validate(gated), by=None, reason="The validity gate")
     import_cases(project.slug, script.write_cases(folder))
     _note_no_text(project)
     for model, path in script.write_runs(folder).items():

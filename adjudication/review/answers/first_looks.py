@@ -26,8 +26,12 @@ def impression_due(read: Read) -> Question | None:
 
 def _asked(read: Read) -> QuerySet[Question]:
     protocol = current_protocol(read.member.project).settings
-    kinds = read.benchmark.blind_questions
-    return read.case.questions.filter(kind__in=list(filter(protocol.asks, kinds)), in_force=True)
+    kinds = [
+        name
+        for name in read.benchmark.blind_questions
+        if read.benchmark.question(name).is_asked_under(protocol)
+    ]
+    return read.case.questions.filter(kind__in=kinds, in_force=True)
 
 
 def _earliest(read: Read, questions: QuerySet[Question]) -> Question | None:

@@ -3,12 +3,15 @@
 import uuid
 
 from django.db import models
+from django.db.models.signals import pre_save
+from django.dispatch import receiver
 
 from adjudication.gold.case_data import QuestionKey
+from adjudication.gold.protocol import first_case_kinds
 from cases.benchmark_types import BenchmarkType
 from cases.models import Case, Revision
 from projects.append_only import AppendOnly
-from projects.models import Member, Project, Role
+from projects.models import Member, Project, Protocol, Role
 from scoring.gold import State
 
 
@@ -174,3 +177,10 @@ class Amendment(models.Model):
 
     def __str__(self) -> str:
         return f"Amendment {self.pk}"
+
+
+@receiver(pre_save, sender=Protocol)
+def _name_the_usual_questions(instance: Protocol, **signal: object) -> None:
+    """A stored protocol says what it asks, and `projects` cannot look that up."""
+    if instance.values.get("case_kinds") is None:
+        instance.values["case_kinds"] = list(first_case_kinds())
