@@ -12,8 +12,10 @@ from scoring.errors import InputError
 
 # A kind has a part for each layer above this one. Only their types are named here.
 if TYPE_CHECKING:
+    from django.http import HttpRequest, HttpResponse
     from django.urls import URLPattern, URLResolver
 
+    from adjudication.curation.editor.case_form import CaseForm
     from adjudication.gold.case_data import TrajectoryData
     from adjudication.gold.labels import CaseGold, Label
     from adjudication.gold.questions import QuestionKind
@@ -22,7 +24,10 @@ if TYPE_CHECKING:
     from adjudication.results.metrics import MetricSet
     from adjudication.review.panes import Panes
     from adjudication.trajectories.records import BaseTrajectory
+    from cases.checks.findings import Check
+    from cases.models import Case
     from cases.records import BaseCase
+    from projects.models import Member
 
 # Each folder has a module `benchmark`, which exports BENCHMARK.
 REGISTRY = {
@@ -45,6 +50,8 @@ class BenchmarkType:
     title: str
     case_record: type[BaseCase]
     trajectory_record: type[BaseTrajectory]
+    # Besides those of `checks.common`, or in place of one that has the same name.
+    checks: Sequence[Check] = ()
     # Each comes after those that it rests on. One of them must be `gold.questions.USABLE`.
     questions: Sequence[QuestionKind]
     # Whether a dispute could change a score, for the questions whose `enters_scores` does not say so.
@@ -90,9 +97,18 @@ class BenchmarkType:
 
 @dataclass(frozen=True, kw_only=True)
 class Pages:
-    """What a kind adds to the site. Its templates are in its folder, under templates/NAME/."""
+    """What a kind adds to the site. Its templates are in its folder, under templates/NAME/.
+
+    One under templates/NAME/curation/ takes the place of that page of curation, and can extend it.
+    """
 
     urls: Sequence[URLPattern | URLResolver] = ()
+    # Without one, the editor has the plain texts and the evidence of a case.
+    case_form: type[CaseForm[Any]] | None = None
+    # Heads the list's column of each case's `headline` and `lead_in`.
+    headline_title: str = "Title and history"
+    # The page on which a curator fits a case's rubrics to gold. It goes with `rubrics_rest_on`.
+    reconfirm: Callable[[HttpRequest, Member, Case], HttpResponse] | None = None
     # What the reading room shows of it. Without any, the room has plain ones.
     panes: Panes | None = None
     # Which of `budget` and `fallback_judge` its protocol's form offers, and what each `depth` asks.
