@@ -2,7 +2,7 @@ from django.contrib.auth import views as auth
 from django.urls import path
 
 from projects import api
-from projects.views import account, audit, jobs, project, sign_in, team
+from projects.views import account, project, sign_in, team
 
 urlpatterns = [
     path("sign-in/", sign_in.sign_in, name="sign-in"),
@@ -18,11 +18,13 @@ urlpatterns = [
     path("account/oidc/disconnect/", sign_in.disconnect_provider, name="oidc-disconnect"),
     path("account/tokens/<int:token_id>/revoke/", account.revoke_token, name="revoke-token"),
     path("projects/new/", project.new_project, name="new-project"),
-    path("p/<slug:slug>/audit/", audit.audit_trail, name="audit"),
-    path("p/<slug:slug>/jobs/<int:job_id>/", jobs.job, name="job"),
-    path("p/<slug:slug>/jobs/", jobs.job_list, name="jobs"),
-    path("p/<slug:slug>/jobs/<int:job_id>/cancel/", jobs.act_on_job, {"action": "cancel"}, name="cancel-job"),
-    path("p/<slug:slug>/jobs/<int:job_id>/retry/", jobs.act_on_job, {"action": "retry"}, name="retry-job"),
+    path("p/<slug:slug>/audit/", project.audit_trail, name="audit"),
+    path("p/<slug:slug>/jobs/<int:job_id>/", project.job, name="job"),
+    path("p/<slug:slug>/jobs/", project.job_list, name="jobs"),
+    path(
+        "p/<slug:slug>/jobs/<int:job_id>/cancel/", project.act_on_job, {"action": "cancel"}, name="cancel-job"
+    ),
+    path("p/<slug:slug>/jobs/<int:job_id>/retry/", project.act_on_job, {"action": "retry"}, name="retry-job"),
     path("p/<slug:slug>/team/two-step/", team.require_second_factor, name="require-two-step"),
     path("p/<slug:slug>/team/", team.team, name="team"),
     path("p/<slug:slug>/team/<int:number>/roles/", team.set_roles, name="set-roles"),

@@ -1,14 +1,22 @@
-"""Creating a project."""
+"""Creating a project, and its pages of jobs and of the audit trail."""
 
+from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import content_disposition_header
 from django.utils.text import slugify
+from django.views.decorators.http import require_POST
 
-from projects.access import signed_in
-from projects.forms import ProjectForm
-from projects.membership import create_project, may_create_projects
+from projects import audit, jobs
+from projects.access import for_roles, signed_in
+from projects.forms import AuditFilterForm, ProjectForm
+from projects.membership import MANAGERS, create_project, may_create_projects
+from projects.models import Member, Role
 from scoring.errors import InputError
+from scoring.wording import count_of
 
 
 def new_project(request: HttpRequest) -> HttpResponse:
@@ -27,3 +35,64 @@ def new_project(request: HttpRequest) -> HttpResponse:
         else:
             return redirect("imports", project.slug)
     return render(request, "projects/new_project.html", {"form": form})
+
+
+@for_roles(*MANAGERS)
+def job_list(request: HttpRequest, me: Member) -> HttpResponse:
+    page = Paginator(jobs.jobs_for(me), 50).get_page(request.GET.get("page"))
+    context = {
+        "page": page,
+        "is_moving": not all(each.has_ended for each in page),
+        "has_worker": jobs.has_worker(),
+    }
+    template = "projects/_jobs.html" if request.headers.get("HX-Request") else "projects/jobs.html"
+    return render(request, template, context)
+
+
+@for_roles(*MANAGERS)
+def job(request: HttpRequest, me: Member, job_id: int) -> HttpResponse:
+    """Only for whoever started it: an error may quote their file, and so a model's name."""
+    found = get_object_or_404(me.project.jobs, pk=job_id, started_by=me)
+    template = "projects/_job.html" if request.headers.get("HX-Request") else "projects/job.html"
+    return render(request, template, {"job": found})
+
+
+@for_roles(*MANAGERS)
+@require_POST
+def act_on_job(request: HttpRequest, me: Member, job_id: int, action: str) -> HttpResponse:
+    found = get_object_or_404(jobs.jobs_for(me), pk=job_id)
+    try:
+        jobs.ACTIONS[action](found, by=me)
+    except InputError as error:
+        messages.error(request, str(error))
+    if "from_list" in request.POST or found.started_by != me:
+        return redirect("jobs", me.project.slug)
+    return redirect("job", me.project.slug, job_id)
+
+
+@for_roles(Role.LEAD)
+def audit_trail(request: HttpRequest, me: Member) -> HttpResponseBase:
+    if request.method == "POST":
+        return _verify(request, me)
+    form = AuditFilterForm(me.project, request.GET)
+    found = audit.events(me.project, **form.cleaned_data) if form.is_valid() else me.project.events.none()
+    if form.is_valid() and (ending := request.GET.get("export", "")) in audit.MEDIA_TYPES:
+        name = content_disposition_header(True, f"{me.project.slug}-audit.{ending}")
+        return StreamingHttpResponse(
+            audit.exported(found, ending),
+            content_type=audit.MEDIA_TYPES[ending],
+            headers={"Content-Disposition": str(name)},
+        )
+    page = Paginator(found.order_by("-number"), 100).get_page(request.GET.get("page"))
+    context = {"page": page, "form": form, "head": audit.head_of(me.project)}
+    return render(request, "projects/audit.html", context)
+
+
+def _verify(request: HttpRequest, me: Member) -> HttpResponseBase:
+    try:
+        head = audit.verify_project(me.project)
+    except InputError as error:
+        messages.error(request, str(error))
+    else:
+        messages.success(request, f"The chain is whole, with {count_of(head.number, 'entry', 'entries')}.")
+    return redirect("audit", me.project.slug)

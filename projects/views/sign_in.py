@@ -20,7 +20,6 @@ from projects.access import full_address, signed_in
 from projects.authentication import oidc, resets, sessions
 from projects.authentication.attempts import TooManyAttemptsError, attempt, password_of
 from projects.authentication.second_factor import spend_code
-from projects.authentication.sessions import start_session
 from projects.forms import AccountForm, CodeForm, ResetForm
 from projects.models import Member, User
 from projects.namesakes import NamesakeError
@@ -152,7 +151,7 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
         except InputError as error:
             messages.error(request, str(error))
         else:
-            start_session(request, joining)
+            sessions.start_session(request, joining)
             return redirect("project", invitation.project.slug) if invitation.project else redirect("home")
     context = {"invitation": invitation, "form": form, "account": user, "secret": secret}
     context |= {"namesakes": namesakes, "provider": settings.WORKUP_OIDC}
