@@ -77,6 +77,10 @@ def test_an_installed_copy_serves_the_demo_outside_the_checkout(build, tmp_path)
     assert {path.name for path in packages.iterdir() if path.suffix not in (".pth", ".dist-info")} == PACKAGES
     for assets in ("templates", "static"):
         assert names_under(packages / "workup" / assets) == names_under(CHECKOUT / assets)
+    # The kinds' templates, and the data files that lie beside modules.
+    for package in PACKAGES:
+        own = {name for name in names_under(CHECKOUT / package) if name.suffix != ".pyc"}
+        assert own <= names_under(packages / package)
     assert (packages / "workup" / "examples" / "agent.py").is_file()
     script = f"for name in {PACKAGES!r}: print(__import__(name).__file__)"
     imported = run(tmp_path / "env" / "bin" / "python", "-c", script, cwd=tmp_path).splitlines()
