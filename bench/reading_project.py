@@ -85,7 +85,7 @@ def _reads(phase: str, share: float, *, only_open: bool = False) -> Iterator[tup
 
 def settle_the_rest(folder: Path) -> None:
     """The queue then hands out trajectory reads."""
-    from adjudication.review.imports.importing_reads import import_reads
+    from adjudication.review.reads_import import import_reads
     from projects.membership import find_project
 
     with (folder / "rest.csv").open("w", newline="") as file:
@@ -172,8 +172,7 @@ def faults_at_rest(folder: Path) -> list[str]:
 
     from adjudication.releases.stored import write_folder
     from adjudication.releases.verification import verify_release
-    from adjudication.review.caches.refreshing import plan_refresh
-    from adjudication.review.caches.sync import refresh_stale
+    from adjudication.review.refreshing import plan_refresh, refresh_stale
     from projects.audit import verify_project
     from projects.membership import find_project
     from workup.backups import embedded

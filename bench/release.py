@@ -26,7 +26,7 @@ TIME_RATIO, MEMORY_RATIO = 2, 1.25
 
 
 def seeded(slug: str, runs: int, image_bytes: int) -> str:
-    from adjudication.review.caches.sync import refresh_stale
+    from adjudication.review.refreshing import refresh_stale
     from bench.judged_project import seed
     from cases.text_search.searching import pending_hashes, store_results
     from projects.storage import store_blob

@@ -19,8 +19,8 @@ def measure(folder: Path) -> bool:
     from django.test import Client
     from django.urls import reverse
 
-    from adjudication.review.caches.sync import refresh_stale
-    from adjudication.review.imports.importing_reads import import_reads
+    from adjudication.review.reads_import import import_reads
+    from adjudication.review.refreshing import refresh_stale
     from bench.judged_project import seed
     from projects.membership import add_member
     from projects.models import Role, User

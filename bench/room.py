@@ -80,7 +80,7 @@ def new_reader(project: "Project", *, accept_reference: bool) -> dict[str, str]:
     """Return their cookies. With the reference accepted they get trajectory reads, and else case reads."""
     from django.test import Client
 
-    from adjudication.review.caches.sync import refresh_stale
+    from adjudication.review.refreshing import refresh_stale
     from cases.text_search.searching import pending_hashes, store_results
     from projects.membership import add_member
     from projects.models import Role, User

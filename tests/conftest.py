@@ -11,8 +11,8 @@ from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from adjudication.episodes import holding
-from adjudication.review import picture_access
-from adjudication.review.views import pictures, reading
+from adjudication.review.blinding import pictures as picture_access
+from adjudication.review.views import pictures, room
 from cases.text_search import child, searching
 from cases.text_search.withholding import WithheldReason
 from tests import factories, homes, on_postgresql
@@ -89,7 +89,7 @@ def _searched_for_readers(request, monkeypatch):
         return guarded
 
     if not request.node.get_closest_marker("real_search"):
-        for module in (picture_access, reading, holding):
+        for module in (picture_access, room, holding):
             monkeypatch.setattr(module, "is_searching", after_searching(module.is_searching))
         monkeypatch.setattr(pictures, "why_withheld", after_searching(pictures.why_withheld))
 

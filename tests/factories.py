@@ -11,9 +11,9 @@ from PIL import Image
 
 from adjudication.gold.reports import label_rows
 from adjudication.review import queue, submitting
-from adjudication.review.answers.first_looks import impression_due
-from adjudication.review.imports.importing_reads import import_reads
+from adjudication.review.blinding.first_looks import impression_due
 from adjudication.review.loading import project_gold
+from adjudication.review.reads_import import import_reads
 from adjudication.trajectories.importing import import_runs
 from cases.benchmark_types import benchmark_type
 from cases.importing import import_cases

@@ -15,8 +15,8 @@ from django.db import transaction
 from adjudication.curation.imports.cases import import_with_impact
 from adjudication.episodes.repairing import reply_in
 from adjudication.results.project_scores import project_scores
-from adjudication.review.caches.sync import refresh_stale
-from adjudication.review.imports.importing_reads import import_reads
+from adjudication.review.reads_import import import_reads
+from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.importing import import_runs
 from cases.formats.sheet_writing import write_sheet
 from cases.intake.importing import import_images

@@ -10,8 +10,8 @@ from adjudication.releases.placements import held_out_keys, place
 from adjudication.releases.statements import statement_of
 from adjudication.results.leaderboard.cutoffs import cutoffs_of
 from adjudication.results.sampling.planning import plan_rows
-from adjudication.review.readers.qualifications import stored_qualification
-from adjudication.review.readers.reminders import schedule_of
+from adjudication.review.qualifications import stored_qualification
+from adjudication.review.reminders import schedule_of
 from projects.membership import set_roles
 from projects.models import Role
 from projects.protocols import current_protocol

@@ -8,8 +8,8 @@ from adjudication.curation.text_search import search_everywhere
 from adjudication.episodes.holding import awaited_by_doctors
 from adjudication.purge.pending_deletions import finish_purges
 from adjudication.results.sampling.following import start_following
-from adjudication.review.caches.sync import refresh_stale_everywhere
-from adjudication.review.readers.reminders import start_reminding
+from adjudication.review.refreshing import refresh_stale_everywhere
+from adjudication.review.reminders import start_reminding
 from cases.held_uploads import discard_expired
 from cases.intake import quarantine
 from cases.models import HeldUpload

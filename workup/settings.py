@@ -91,7 +91,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "projects.authentication.sessions.IdleTimeoutMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "adjudication.review.views.blindness.StillBlindMiddleware",
+    "adjudication.review.views.blinding.StillBlindMiddleware",
 ]
 # The editor sends 13 fields for each unit of evidence.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000

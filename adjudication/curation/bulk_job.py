@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.refreshing import refresh_stale
 from cases.bulk import BulkChange, change_cases
 from projects.jobs import job_task
 from projects.models import Job

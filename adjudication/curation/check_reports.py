@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from adjudication.review.allocation.reservations import avoids_references
-from adjudication.review.visibility import references_shown
+from adjudication.review.blinding.visibility import references_shown
+from adjudication.review.eligibility import avoids_references
 from cases.checks.findings import TITLES, Check
 from cases.models import Case
 from cases.project_checks import CaseFinding, project_findings

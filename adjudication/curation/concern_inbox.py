@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
+from adjudication.review.blinding.visibility import reveal_concerns, withheld_cases
 from adjudication.review.models import Concern
-from adjudication.review.visibility import reveal_concerns, withheld_cases
 from cases.models import Case
 from cases.revisions import benchmark_of
 from projects import audit

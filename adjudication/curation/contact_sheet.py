@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from adjudication.review.allocation.reservations import avoids_references
-from adjudication.review.picture_access import may_see_picture
-from adjudication.review.visibility import references_shown
+from adjudication.review.blinding.pictures import may_see_picture
+from adjudication.review.blinding.visibility import references_shown
+from adjudication.review.eligibility import avoids_references
 from cases.blackouts import BlackoutSource, black_out, source_of, undo_blackout
 from cases.checks.picture_text import covering_key
 from cases.imaging import painting

@@ -4,9 +4,9 @@ from typing import Any
 
 from adjudication.gold.questions import rubrics_digest
 from adjudication.gold.standing import Grading, Status, hold_basis, rubrics_basis, standing
-from adjudication.review.caches.refreshing import refresh_cases
 from adjudication.review.loading import case_gold
 from adjudication.review.models import Answer, Ruling
+from adjudication.review.refreshing import refresh_cases
 from cases.models import Case
 from cases.revisions import revise, set_retired
 from cases.source_copies import in_step_with_edits

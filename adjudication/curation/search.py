@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 
-from adjudication.review.allocation.reservations import avoids_references
-from adjudication.review.caches.search_index import facets_of, plain_words, revealing_words
+from adjudication.review.blinding.visibility import with_status_for
+from adjudication.review.eligibility import avoids_references
 from adjudication.review.models import CaseFacet, ExposureType
-from adjudication.review.visibility import with_status_for
+from adjudication.review.refreshing import facets_of, plain_words, revealing_words
 from cases.models import Case, Draft
 from cases.revisions import published_cases
 from projects.models import Member

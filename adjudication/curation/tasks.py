@@ -8,8 +8,8 @@ from django.core.files.uploadedfile import UploadedFile
 
 from adjudication.curation.imports.cases import UnconfirmedError, import_with_impact
 from adjudication.curation.imports.changes import plan_as_json
-from adjudication.review.caches.sync import refresh_stale
-from adjudication.review.imports.importing_reads import import_reads
+from adjudication.review.reads_import import import_reads
+from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.importing import import_runs
 from cases.formats.decodings import checked_encoding
 from cases.formats.detection import is_sheet

@@ -9,10 +9,10 @@ from itertools import chain, zip_longest
 from django.db.models import F, Max
 from django.utils import timezone
 
-from adjudication.review.allocation.waiting import waiting_for
+from adjudication.review.blinding.pictures import unsearched_in
 from adjudication.review.models import Amendment, Read
-from adjudication.review.picture_access import unsearched_in
-from adjudication.review.readers.training import training_due
+from adjudication.review.training import training_due
+from adjudication.review.worklist import waiting_for
 from cases.models import Revision
 from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.places import mentions

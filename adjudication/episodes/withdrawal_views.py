@@ -17,7 +17,7 @@ from rest_framework.response import Response
 from adjudication.episodes.plays import LONGEST_NAME
 from adjudication.episodes.runner.reports import run_report
 from adjudication.episodes.withdrawing import LONGEST_REASON, restore, withdraw
-from adjudication.review.caches.sync import refresh_stale_among
+from adjudication.review.refreshing import refresh_stale_among
 from adjudication.trajectories.runs import recorded_runs
 from projects.access import for_roles
 from projects.api_base import ProjectAPIView, VersionedSerializer

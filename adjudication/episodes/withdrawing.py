@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import LONGEST_NAME, set_cancelled
-from adjudication.review.caches.refreshing import refresh_cases
 from adjudication.review.models import Phase, Question, Read
+from adjudication.review.refreshing import refresh_cases
 from adjudication.trajectories.models import Run
 from adjudication.trajectories.runs import (
     find_run,

@@ -25,7 +25,7 @@ from scoring.values import OneOffered, Text, Value
 CONFIRMED, CORRECTED = "confirmed", "corrected"
 
 
-class Said(NamedTuple):
+class Rating(NamedTuple):
     reader: str
     value: Value
     confirms: bool | None
@@ -74,7 +74,7 @@ def has_own_options(kind: QuestionKind) -> bool:
 
 
 def compare(
-    kind: QuestionKind, case_id: str, subject: str, answers: Sequence[Said], record: BaseCase | None
+    kind: QuestionKind, case_id: str, subject: str, answers: Sequence[Rating], record: BaseCase | None
 ) -> Comparison:
     """`answers` are in the order given. `record` is needed only where the kind `has_own_options`."""
     rated = kind.value_type.agreement_items({each.reader: each.value for each in answers})
@@ -91,7 +91,7 @@ def compare(
     return Comparison(verbatim, verbatim)
 
 
-def _confirmed_or_corrected(kind: QuestionKind, answers: Sequence[Said]) -> dict[str, Hashable]:
+def _confirmed_or_corrected(kind: QuestionKind, answers: Sequence[Rating]) -> dict[str, Hashable]:
     """If the proposal was edited between two answers, both are held against the first reader's."""
     rated: dict[str, Hashable] = {}
     for place, answer in enumerate(answers):
@@ -104,7 +104,7 @@ def _confirmed_or_corrected(kind: QuestionKind, answers: Sequence[Said]) -> dict
 
 
 def _places(
-    kind: QuestionKind, record: BaseCase, subject: str, answers: Sequence[Said]
+    kind: QuestionKind, record: BaseCase, subject: str, answers: Sequence[Rating]
 ) -> dict[str, Hashable]:
     """An option counts by its place in the list, as a letter does. Gold may have added some to the list."""
     assert kind.choices

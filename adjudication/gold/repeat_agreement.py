@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from adjudication.gold.case_data import AnswerData
-from adjudication.gold.comparisons import Comparison, Said, compare, measure
+from adjudication.gold.comparisons import Comparison, Rating, compare, measure
 from adjudication.gold.labels import CaseGold, Label
 from adjudication.gold.questions import QuestionKind
 from scoring.agreement import UNDEFINED, Coefficient
@@ -44,8 +44,8 @@ class RepeatTally:
         for label in (label for label in case.labels.values() if label.kind.makes_gold):
             for first, repeat in _pairs(label):
                 said = [
-                    Said("first", first.value, first.confirms),
-                    Said("repeat", repeat.value, repeat.confirms),
+                    Rating("first", first.value, first.confirms),
+                    Rating("repeat", repeat.value, repeat.confirms),
                 ]
                 compared = compare(label.kind, case_data.case_id, label.subject.id, said, case_data.record)
                 self._questions[first.person, first.kind].append(compared)

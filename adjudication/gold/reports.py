@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
-from adjudication.gold.comparisons import Comparison, Said, compare, measure
+from adjudication.gold.comparisons import Comparison, Rating, compare, measure
 from adjudication.gold.labels import CaseGold, Label
 from adjudication.gold.questions import QuestionKind
 from scoring.agreement import Agreement, Coefficient
@@ -57,7 +57,7 @@ class AgreementTally:
             independent = {a.id: a for a in label.answers if a.independent and a.purpose == "primary"}
             counting = {each.id for each in counting_answers(a.opinion() for a in independent.values())}
             if len(answers := [a for a in independent.values() if a.id in counting]) > 1:
-                said = [Said(answer.person, answer.value, answer.confirms) for answer in answers]
+                said = [Rating(answer.person, answer.value, answer.confirms) for answer in answers]
                 compared = compare(label.kind, case_data.case_id, label.subject.id, said, case_data.record)
                 self._questions[label.kind.name].append(compared)
                 self._sources[label.kind.name] |= {answer.source.value for answer in answers}

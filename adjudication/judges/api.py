@@ -10,7 +10,7 @@ from adjudication.episodes.chat.arguments import ChatOptionsSerializer
 from adjudication.judges.audit import audit_judges
 from adjudication.judges.tasks import start_judging
 from adjudication.judges.trials import grade_answers
-from adjudication.review.visibility import EVERYTHING, reveal
+from adjudication.review.blinding.visibility import EVERYTHING, reveal
 from projects.api_base import JobSerializer, ProjectAPIView
 
 

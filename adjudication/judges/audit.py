@@ -14,8 +14,8 @@ from adjudication.judges.llm_grades import current_grades
 from adjudication.judges.spec import Audit, AuditedQuestion
 from adjudication.judges.verdicts import with_verdicts
 from adjudication.results.case_scores import gold_for_scoring
-from adjudication.review.allocation.plans import current_plans
 from adjudication.review.loading import load_case_data
+from adjudication.review.reading_plans import current_plans
 from adjudication.trajectories.runs import published_runs
 from cases.revisions import active_cases, benchmark_of
 from projects.models import Project

@@ -23,8 +23,8 @@ from adjudication.judges.prompts import UnreadableGradesError
 from adjudication.judges.spec import LlmTask
 from adjudication.judges.verdicts import LlmGrades
 from adjudication.results.case_scores import gold_for_scoring
+from adjudication.review.blinding.masking import name_mask
 from adjudication.review.loading import load_case_data
-from adjudication.review.masking import name_mask
 from adjudication.review.panes import Mask
 from adjudication.trajectories.records import Remark
 from adjudication.trajectories.runs import withdrawn_runs

@@ -5,9 +5,9 @@ from typing import Any
 
 from adjudication.judges.spec import Trial, fields_by_name
 from adjudication.results.case_scores import gold_for_scoring
+from adjudication.review.blinding.visibility import reveal
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import ExposureType
-from adjudication.review.visibility import reveal
 from cases.revisions import benchmark_of, published_cases
 from projects.models import Member, Project
 from projects.transactions import snapshot

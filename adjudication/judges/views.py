@@ -19,8 +19,8 @@ from adjudication.judges.spec import AuditedQuestion
 from adjudication.judges.tasks import start_judging
 from adjudication.judges.trials import GIVEN_AWAY, grade_answers, trial_of
 from adjudication.judges.verdicts import with_verdicts
+from adjudication.review.blinding.visibility import EVERYTHING, StillBlindError, reveal
 from adjudication.review.loading import case_gold
-from adjudication.review.visibility import EVERYTHING, StillBlindError, reveal
 from cases.revisions import benchmark_of
 from projects.access import for_roles
 from projects.membership import MANAGERS

@@ -10,7 +10,7 @@ from django.utils.text import capfirst
 from adjudication.gold.case_data import CaseData
 from adjudication.purge.text_fields import Cell
 from adjudication.releases.models import Release
-from adjudication.review.visibility import blind_spots
+from adjudication.review.blinding.visibility import blind_spots
 from cases.models import HeldUpload
 from projects.identifier import Identifier
 from projects.models import Member, Project

@@ -19,11 +19,10 @@ from adjudication.purge.questions import histories, labels_changed, rebase
 from adjudication.purge.text_fields import Cell
 from adjudication.purge.texts import checked_identifier, identifier_from, plan_text
 from adjudication.releases.models import Release
-from adjudication.review.answers.reply_versions import as_purged
-from adjudication.review.caches.refreshing import refresh_cases
-from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import Question
+from adjudication.review.refreshing import refresh_cases, refresh_stale
+from adjudication.review.replies import as_purged
 from cases.models import Draft, HeldUpload
 from cases.revisions import benchmark_of, discard_staged, mark_changed
 from cases.text_search.searching import heed_purge

@@ -10,9 +10,9 @@ from adjudication.judges.grades import choices_of
 from adjudication.judges.models import LlmGrade
 from adjudication.purge.plans import PurgePlan
 from adjudication.releases.contents.question_moves import QuestionMoves, set_aside
-from adjudication.review.answers.reply_versions import with_rivals
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import CuratorDecision, Question, Read
+from adjudication.review.replies import with_rivals
 from cases.records import BaseCase
 from cases.revisions import published_revisions
 from projects.append_only import overwrite_for_purge

@@ -18,8 +18,8 @@ from adjudication.gold.questions import Facts
 from adjudication.purge.files import FileSearch, read_blob, without_identifier
 from adjudication.purge.plans import PurgePlan, with_hashes_swapped
 from adjudication.purge.text_fields import CASE_PLACES, Cell, cells_of
-from adjudication.review.answers.reply_versions import with_rivals
 from adjudication.review.models import Amendment, Answer, Question, Read, Ruling
+from adjudication.review.replies import with_rivals
 from adjudication.trajectories.benchmarks.loading import load_trajectory
 from adjudication.trajectories.records import (
     FINAL_ANSWER,

@@ -12,7 +12,7 @@ from django.shortcuts import redirect, render
 from adjudication.purge.images import ALL_OWED, waiting_images
 from adjudication.purge.pending_deletions import UNFINISHED, finish_purges
 from adjudication.purge.purging import LONGEST_REASON, forget_text, preview, purge
-from adjudication.review.picture_access import may_see_picture
+from adjudication.review.blinding.pictures import may_see_picture
 from adjudication.trajectories.played_pictures import conversations
 from cases.removed_images import owed_purges
 from projects.access import for_roles

@@ -30,9 +30,9 @@ from adjudication.releases.placements import (
     withheld_sentence,
 )
 from adjudication.releases.stored import check_target
+from adjudication.review.blinding.visibility import reveal
 from adjudication.review.loading import each_case_data
 from adjudication.review.models import ExposureType
-from adjudication.review.visibility import reveal
 from adjudication.trajectories.models import Run, Trajectory
 from cases.anonymising import Anonymiser
 from cases.blackouts import apply_blackouts

@@ -8,8 +8,8 @@ from typing import Any
 
 from adjudication.releases.models import FaceStatement
 from adjudication.releases.placements import LONGEST_REASON, releasable_cases
-from adjudication.review.allocation.reservations import avoids_references
-from adjudication.review.visibility import references_shown
+from adjudication.review.blinding.visibility import references_shown
+from adjudication.review.eligibility import avoids_references
 from cases.imaging.head_volumes import kept_tags, may_show_a_face
 from cases.models import Case, Stack
 from cases.records import Evidence

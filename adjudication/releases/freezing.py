@@ -37,8 +37,8 @@ from adjudication.releases.readiness import Objections, names_of
 from adjudication.releases.signals import deletions_due
 from adjudication.releases.snapshot import LineFiles, Snapshot, take_snapshot
 from adjudication.releases.statements import canary_of, keep_canary
+from adjudication.review.blinding.visibility import reveal
 from adjudication.review.models import ExposureType
-from adjudication.review.visibility import reveal
 from adjudication.trajectories.runs import withdrawal_count
 from cases.benchmark_types import BenchmarkType
 from cases.blackouts import apply_blackouts

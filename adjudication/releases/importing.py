@@ -24,8 +24,8 @@ from adjudication.releases.signals import deletions_due, purged_text_stored
 from adjudication.releases.snapshot import released_case
 from adjudication.releases.statements import CREDITS, StatementForm
 from adjudication.releases.verification import Verified, release_in, verified
-from adjudication.review.caches.refreshing import new_question
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.blinding.visibility import record_handling
+from adjudication.review.forms import QualificationForm
 from adjudication.review.models import (
     Answer,
     CuratorDecision,
@@ -37,8 +37,7 @@ from adjudication.review.models import (
     Ruling,
     Selected,
 )
-from adjudication.review.readers.qualifications import QualificationForm
-from adjudication.review.visibility import record_handling
+from adjudication.review.refreshing import new_question, refresh_stale
 from adjudication.trajectories.models import Run, Trajectory, Verdict
 from cases.formats.pictures import read_picture, stored_type
 from cases.models import Case, CaseImport, Revision

@@ -14,7 +14,7 @@ from adjudication.releases.contents.manifest import NO_WINDOW
 from adjudication.releases.contents.member_names import MemberNames
 from adjudication.releases.faces import head_volumes
 from adjudication.releases.placements import cases_in_window, held_out_keys, left_out_of, releasable_cases
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.refreshing import refresh_stale
 from cases.checks.findings import TITLES, Check
 from cases.identifiers.text import identifier_spans
 from cases.project_checks import CaseFinding, project_findings

@@ -35,7 +35,7 @@ from adjudication.releases.statements import CREDITS, statement_of
 from adjudication.results.project_scores import run_infos
 from adjudication.results.scores import RunInfo
 from adjudication.review.loading import each_case_data
-from adjudication.review.readers.qualifications import qualifications_by_pseudonym
+from adjudication.review.qualifications import qualifications_by_pseudonym
 from adjudication.trajectories.models import Run, Verdict
 from adjudication.trajectories.runs import published_trajectories, withdrawn_runs
 from cases.anonymising import Anonymiser

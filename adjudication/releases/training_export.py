@@ -20,7 +20,7 @@ from adjudication.releases.training import (
     provenance_of,
     reason_to_leave_out,
 )
-from adjudication.review.visibility import EVERYTHING, reveal
+from adjudication.review.blinding.visibility import EVERYTHING, reveal
 from adjudication.trajectories.runs import published_runs, published_trajectories
 from cases.anonymising import Anonymiser
 from cases.blackouts import apply_blackouts

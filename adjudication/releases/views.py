@@ -39,7 +39,7 @@ from adjudication.releases.statements import StatementForm, save_statement, stat
 from adjudication.releases.stored import check_images, release_history, zip_stream
 from adjudication.releases.tasks import start_freezing, start_importing
 from adjudication.releases.training_export import export_training
-from adjudication.review.visibility import EVERYTHING, reveal
+from adjudication.review.blinding.visibility import EVERYTHING, reveal
 from adjudication.trajectories.runs import published_runs, published_trajectories
 from cases.checks.findings import Check
 from cases.formats.benchmark_formats import FORMATS

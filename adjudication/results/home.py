@@ -9,15 +9,14 @@ from django.shortcuts import render
 from adjudication.curation.concern_inbox import home_inbox
 from adjudication.gold.standing import Grading, Status
 from adjudication.results.progress.counts import case_statuses, grading_states
-from adjudication.review import queue
-from adjudication.review.allocation import leases
-from adjudication.review.allocation.holdings import stranded_cases
-from adjudication.review.allocation.waiting import waiting_for
-from adjudication.review.caches.sync import refresh_stale, refresh_stale_among
+from adjudication.review import leases, queue
+from adjudication.review.assignments import stranded_cases
+from adjudication.review.blinding.visibility import Scope, held_unseen
 from adjudication.review.eligibility import awaits_a_reader
 from adjudication.review.models import Phase, Read
+from adjudication.review.refreshing import refresh_stale, refresh_stale_among
 from adjudication.review.views.training import home_cards
-from adjudication.review.visibility import Scope, held_unseen
+from adjudication.review.worklist import waiting_for
 from adjudication.trajectories.runs import published_runs
 from cases.models import BurnedInText
 from cases.revisions import active_cases

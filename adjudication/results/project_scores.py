@@ -14,8 +14,8 @@ from adjudication.results.leaderboard.board import Board
 from adjudication.results.leaderboard.cutoffs import cutoffs_of
 from adjudication.results.leaderboard.slices import scores_document
 from adjudication.results.scores import RunInfo, check_judge, sampled_runs
-from adjudication.review.allocation.plans import current_plans
 from adjudication.review.loading import each_case_data
+from adjudication.review.reading_plans import current_plans
 from adjudication.trajectories.runs import published_runs
 from cases.revisions import active_cases
 from projects.models import Project

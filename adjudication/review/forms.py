@@ -8,7 +8,10 @@ from django.http import QueryDict
 
 from adjudication.gold.protocol import optional_questions
 from adjudication.gold.questions import USABLE
+from adjudication.review.models import Qualification
 from cases.benchmark_types import BenchmarkType
+from projects.models import Member
+from projects.namesakes import people_in
 from projects.versions import MergingForm
 from scoring.protocol import AUTOMATIC_JUDGES, ProtocolSettings
 
@@ -137,3 +140,33 @@ class ProtocolForm(MergingForm):
         values = {name: value for name, value in values.items() if value is not None}
         values["fallback_judge"] = values["fallback_judge"] or None
         return ProtocolSettings.model_validate(values).model_dump(mode="json")
+
+
+class PairForm(forms.Form):
+    member = forms.TypedChoiceField(label="The account that they go on with", coerce=int)
+    other = forms.TypedChoiceField(label="Their other account", coerce=int)
+    undo = forms.BooleanField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, me: Member, data: QueryDict | dict[str, int] | None) -> None:
+        super().__init__(data)
+        choices = [("", "Choose"), *((each.number, each.described) for each in people_in(me.project))]
+        for name in ("member", "other"):
+            cast(forms.ChoiceField, self.fields[name]).choices = choices
+
+
+class VersionForm(forms.Form):
+    version = forms.IntegerField(min_value=1, max_value=2**31 - 1)
+
+
+class CaseForm(forms.Form):
+    case = forms.CharField()
+    remove = forms.BooleanField(required=False)
+
+
+class QualificationForm(MergingForm):
+    speciality = forms.CharField(max_length=100, required=False)
+    level = forms.ChoiceField(choices=[("", "Not stated"), *Qualification.Level.choices], required=False)
+    years = forms.IntegerField(label="Years of practice", min_value=0, max_value=70, required=False)
+
+    def typed(self) -> dict[str, Any]:
+        return {name: None if value == "" else value for name, value in super().typed().items()}

@@ -9,9 +9,9 @@ from django.db.models.functions import Cast
 
 from adjudication.gold.case_data import AnswerData, CaseData, Decision, TrajectoryData
 from adjudication.gold.labels import CaseGold, derive
-from adjudication.review.allocation.plans import selections
+from adjudication.review.linked_accounts import discounts
 from adjudication.review.models import Answer, CuratorDecision, Ruling
-from adjudication.review.one_person import discounts
+from adjudication.review.reading_plans import selections
 from adjudication.trajectories.models import Run, Trajectory, Verdict
 from adjudication.trajectories.records import VerdictRecord
 from adjudication.trajectories.runs import published_runs, recorded_runs

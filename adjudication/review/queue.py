@@ -4,18 +4,16 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from adjudication.review.allocation import held_ahead
-from adjudication.review.allocation.leases import RECUSED, is_still_valid, lease, lease_end, renew, set_aside
-from adjudication.review.allocation.reservations import reserved_ids
-from adjudication.review.allocation.sittings import one_sitting
-from adjudication.review.allocation.waiting import available, is_all_wanted, most_useful
-from adjudication.review.answers.answering_first import to_answer_first
-from adjudication.review.caches.sync import refresh_stale, refresh_stale_among
-from adjudication.review.eligibility import has_a_stake, is_recused, may_rule
+from adjudication.review import leases
+from adjudication.review.blinding.visibility import blind_spots
+from adjudication.review.disputes import to_answer_first
+from adjudication.review.eligibility import has_a_stake, is_recused, may_rule, reserved_ids
+from adjudication.review.leases import RECUSED, is_still_valid, lease, lease_end, renew, set_aside
 from adjudication.review.models import Phase, Purpose, Question, Read
-from adjudication.review.readers.instructions import unread_instructions
-from adjudication.review.readers.training import training_due, training_required
-from adjudication.review.visibility import blind_spots
+from adjudication.review.refreshing import refresh_stale, refresh_stale_among
+from adjudication.review.sittings import one_sitting
+from adjudication.review.training import training_due, training_required, unread_instructions
+from adjudication.review.worklist import available, is_all_wanted, most_useful
 from cases.models import Case
 from projects.models import Member, Role
 from projects.protocols import current_protocol
@@ -80,10 +78,10 @@ def _next_read(
             return None if after else _lease_training(member, due, unless)
         left_out = ({unless.pk} if unless else set()) | (reserved_ids(member) if unasked else set())
         if role == Role.READER and earlier:
-            held_ahead.release(member)
+            leases.release_ahead(member)
         elif role == Role.READER and (held := _still_held(member, after, unless)):
             if not after:
-                held_ahead.take_up(held, lease_end())
+                leases.take_up(held, lease_end())
             return held
         preferred = earlier.case_id if earlier else None
         if not (
@@ -148,7 +146,7 @@ def hold_next(current: Read, first: Phase = Phase.CASE) -> Read | None:
         if member.reads.filter(role=current.role, state=Read.State.DRAFT).count() > 1:
             return None
         if read := _next_read(member, current.role, None, True, current, is_current, first):
-            held_ahead.hold(read)
+            leases.hold_ahead(read)
         return read
 
 
@@ -158,12 +156,12 @@ def take_up_if_wanted(read: Read) -> None:
     with writing(member.project):
         if not training_required(member) and _still_held(member) == read:
             read.refresh_from_db()
-            held_ahead.take_up(read, lease_end())
+            leases.take_up(read, lease_end())
 
 
 def _still_held(member: Member, after: Read | None = None, unless: Case | None = None) -> Read | None:
     """The read held ahead, if its page is up to date and all of it is still wanted. If not, it is let go."""
-    read = held_ahead.held_by(member).select_related("case").order_by("started_at").last()
+    read = leases.held_ahead(member).select_related("case").order_by("started_at").last()
     if not read:
         return None
     is_fresh = (
@@ -174,7 +172,7 @@ def _still_held(member: Member, after: Read | None = None, unless: Case | None =
     is_wanted = read.case != unless and is_all_wanted(read, besides=after)
     if is_wanted and is_fresh:
         return read
-    held_ahead.release(member)
+    leases.release_ahead(member)
     return None
 
 
@@ -203,7 +201,7 @@ def _lease_training(member: Member, due: list[list[Question]], unless: Case | No
     questions = next((each for each in due if each[0].case != unless), None)
     if not questions:
         return None
-    held_ahead.release(member)
+    leases.release_ahead(member)
     case = questions[0].case
     return lease(member, Role.READER, case, one_sitting(questions), Purpose.TRAINING)
 

@@ -1,35 +1,139 @@
 """Turning a read into answers or rulings."""
 
+from collections.abc import Collection
 from contextlib import suppress
+from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from adjudication.gold.case_data import StoredMark
+from adjudication.gold.comparisons import confirms
 from adjudication.gold.questions import USABLE
-from adjudication.review.allocation.held_ahead import note_shown
-from adjudication.review.allocation.leases import why_void
-from adjudication.review.answers.dispute_versions import require_unchanged
-from adjudication.review.answers.drafts import SUBMITTED, ReadClosedError, arrive, latest_draft, save_draft
-from adjudication.review.answers.first_looks import impression_due
-from adjudication.review.answers.judgements import new_answer, own_answers, store_ruling
-from adjudication.review.answers.late_reads import answered_since, set_aside_others
-from adjudication.review.answers.placing_marks import marked_question, placed_marks
-from adjudication.review.answers.replies import Reply, Submission, checked_value, graded_against
-from adjudication.review.answers.reply_versions import merge_replies, require_latest, say_the_same
-from adjudication.review.caches.refreshing import refresh_cases
-from adjudication.review.caches.sync import refresh_stale_among
+from adjudication.review.blinding.first_looks import impression_due
+from adjudication.review.blinding.visibility import reveal
 from adjudication.review.concerns import raise_drafted
+from adjudication.review.disputes import is_blind, require_unchanged
+from adjudication.review.drafts import (
+    SUBMITTED,
+    ReadClosedError,
+    arrive,
+    latest_draft,
+    save_draft,
+    successors,
+)
 from adjudication.review.eligibility import may_rule
-from adjudication.review.models import Answer, ExposureType, Purpose, Question, Read
+from adjudication.review.leases import note_shown, why_void
+from adjudication.review.marks import marked_question, placed_marks
+from adjudication.review.models import Answer, ExposureType, Phase, Purpose, Question, Read, Ruling
 from adjudication.review.queue import lease_after_blind_answers
-from adjudication.review.readers.training import finish_training
-from adjudication.review.visibility import reveal
+from adjudication.review.refreshing import refresh_cases, refresh_stale_among
+from adjudication.review.replies import (
+    Reply,
+    Submission,
+    checked_value,
+    gold_of_choices,
+    merge_replies,
+    require_latest,
+    say_the_same,
+)
+from adjudication.review.training import finish_training
 from projects import audit
+from projects.models import Project
 from projects.protocols import current_protocol
 from projects.transactions import writing
 from projects.versions import StaleError
 from scoring.errors import InputError
+from scoring.gold import Provenance
 from scoring.text import normalise
+from scoring.values import Value
 from scoring.wording import count_of
+
+
+def answered_since(read: Read) -> set[int]:
+    """The questions on which the reader has had a later word, which a late arrival must not supersede."""
+    return set(Answer.objects.filter(read__in=successors(read)).values_list("question", flat=True))
+
+
+def knows_settled(read: Read, question: Question) -> bool:
+    """Whether the reader left this read for a trajectory read, which shows the settled diagnosis and site."""
+    if read.state != Read.State.SET_ASIDE or question.kind not in read.benchmark.graded_against:
+        return False
+    return shown_trajectory_reads(read).filter(started_at__gt=read.started_at).exists()
+
+
+def shown_trajectory_reads(read: Read) -> QuerySet[Read]:
+    """Those of the same reader and case. One that was only fetched ahead has told them nothing."""
+    return read.member.reads.filter(case=read.case_id, phase=Phase.TRAJECTORY, was_shown=True)
+
+
+def set_aside_others(read: Read, answered: Collection[Question]) -> None:
+    """An open read of these questions would ask them again. The queue brings back just what is left."""
+    is_open = read.member.reads.filter(case=read.case_id, state=Read.State.DRAFT)
+    if is_open.exists():
+        others = is_open.filter(role=read.role, purpose=read.purpose, questions__in=list(answered))
+        others.exclude(pk=read.pk).update(state=Read.State.SET_ASIDE)
+
+
+def source_in(project: Project, usual: Provenance) -> Provenance:
+    return Provenance.SIMULATED if project.is_synthetic else usual
+
+
+def judgement_fields(
+    read: Read, question: Question, value: Value | None, reply: Reply, marks: list[StoredMark], version: int
+) -> dict[str, Any]:
+    return {
+        "question": question,
+        "member": read.member,
+        "read": read,
+        "value": value,
+        "flags": [] if value is None else sorted(set(reply.flags)),
+        "marks": [mark.model_dump(mode="json") for mark in marks],
+        "source": source_in(read.member.project, Provenance.PHYSICIANS),
+        "protocol_version": version,
+    }
+
+
+def confirms_shown(read: Read, question: Question, value: Value | None) -> bool | None:
+    return confirms(read.benchmark.question(question.kind), read.revision.record, question.subject, value)
+
+
+def own_answers(read: Read) -> dict[int, Answer]:
+    """The latest by question. A spreadsheet may have brought some while the read was open."""
+    found = read.member.answers.filter(question__case=read.case_id, purpose=read.purpose).order_by("pk")
+    return {answer.question_id: answer for answer in found}
+
+
+def new_answer(
+    read: Read,
+    question: Question,
+    value: Value | None,
+    reply: Reply,
+    marks: list[StoredMark],
+    version: int,
+    earlier: Answer | None,
+) -> Answer:
+    return Answer(
+        **judgement_fields(read, question, value, reply, marks, version),
+        purpose=read.purpose,
+        independent=(read.purpose != Purpose.PRE_RULING or is_blind(read, question))
+        and not knows_settled(read, question),
+        confirms=confirms_shown(read, question, value),
+        note=reply.note,
+        supersedes=earlier,
+        reason="Answered again in the reading room." if earlier else "",
+    )
+
+
+def store_ruling(
+    read: Read, question: Question, value: Value, reply: Reply, marks: list[StoredMark], version: int
+) -> None:
+    earlier = question.rulings.order_by("pk").last()
+    Ruling.objects.create(
+        **judgement_fields(read, question, value, reply, marks, version),
+        reason=reply.note,
+        supersedes=earlier,
+    )
 
 
 def receive(read: Read, submission: Submission) -> int:
@@ -103,7 +207,7 @@ def submit(read: Read, submission: Submission) -> int:
             require_unchanged(read, replies)
         # An adjudicator may have passed over the question that the marks were drafted with.
         marked = marked_question(read, replies)
-        earlier, answers, gold = own_answers(read), [], graded_against(read)
+        earlier, answers, gold = own_answers(read), [], gold_of_choices(read)
         for question, reply in replies.items():
             value = checked_value(read, question, reply, gold)
             own_marks = marks if question == marked else []

@@ -12,8 +12,7 @@ from adjudication.purge.purging import preview, purge
 from adjudication.purge.text_fields import cells_of
 from adjudication.releases.verification import verify_release
 from adjudication.results.project_scores import project_scores
-from adjudication.review import queue, submitting
-from adjudication.review.answers import drafts
+from adjudication.review import drafts, queue, submitting
 from adjudication.review.loading import case_gold
 from cases.project_checks import project_findings, waive
 from projects.identifier import Identifier

@@ -3,7 +3,7 @@
 import pytest
 
 from adjudication.review import queue, submitting
-from adjudication.review.answers.first_looks import impression_due
+from adjudication.review.blinding.first_looks import impression_due
 from adjudication.review.loading import case_gold
 from cases.revisions import revise
 from projects.models import Role

@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 
 from adjudication.review import queue
-from adjudication.review.answers.first_looks import impression_due
+from adjudication.review.blinding.first_looks import impression_due
 from projects.models import Role
 from scoring.errors import InputError
 from scoring.measurement_rules import MeasurementRule

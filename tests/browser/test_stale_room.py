@@ -5,9 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from adjudication.review import queue, submitting
-from adjudication.review.allocation import leases
-from adjudication.review.answers import amending, drafts
+from adjudication.review import amendments, drafts, leases, queue, submitting
 from adjudication.review.models import Answer, Read, Ruling
 from cases.revisions import revise, set_retired
 from projects.models import Role
@@ -278,7 +276,7 @@ def test_a_read_that_submit_puts_on_screen_counts_as_seen_though_the_queue_lets_
     team.import_cases([case_entry(), case_entry("c2")])
     reader = answered(visit(team.first))
     reader.page.wait_for_selector("main[data-ahead]")
-    assert not amending.is_informed(settled)
+    assert not amendments.is_informed(settled)
     set_retired(team.case(), True, by=team.lead, reason="A duplicate.")
     reader.submit()
-    assert amending.is_informed(settled)
+    assert amendments.is_informed(settled)

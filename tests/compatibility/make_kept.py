@@ -21,8 +21,7 @@ OTHER_KINDS = ("staged", "explained", "tools")
 def fill(folder):
     """A little of everything. Returns the secrets that must go on working."""
     from adjudication.episodes.agents import admit_agent
-    from adjudication.review import queue
-    from adjudication.review.answers import drafts
+    from adjudication.review import drafts, queue
     from projects.authentication.tokens import create_token
     from projects.invitations import invite
     from tests.factories import Team, case_entry, replies, result_entry

@@ -5,8 +5,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from adjudication.review import queue, submitting
-from adjudication.review.answers import drafts
+from adjudication.review import drafts, queue, submitting
 from adjudication.review.concerns import raise_concern
 from adjudication.review.models import Concern, ExposureType
 from projects.authentication import tokens

@@ -10,9 +10,8 @@ from PIL import Image
 
 from adjudication.releases.freezing import freeze
 from adjudication.releases.stored import write_folder
-from adjudication.review import queue, submitting
-from adjudication.review.allocation import leases
-from adjudication.review.answers.first_looks import impression_due
+from adjudication.review import leases, queue, submitting
+from adjudication.review.blinding.first_looks import impression_due
 from cases.importing import import_cases
 from cases.models import Case
 from projects.models import Role

@@ -11,11 +11,11 @@ from adjudication.episodes.doctors.baselines import enrol, unseen_cases
 from adjudication.episodes.plays import counts, set_cancelled
 from adjudication.releases.freezing import freeze
 from adjudication.review import queue, submitting
-from adjudication.review.answers.first_looks import impression_due
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.blinding.first_looks import impression_due
+from adjudication.review.blinding.visibility import StillBlindError, give_up_blindness, reveal
 from adjudication.review.eligibility import still_to_read, to_rule_on
 from adjudication.review.models import ExposureType
-from adjudication.review.visibility import StillBlindError, give_up_blindness, reveal
+from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.records import SETTINGS
 from cases import drafts
 from projects.models import Role

@@ -10,10 +10,10 @@ from adjudication.episodes.models import Episode, ModelCall
 from adjudication.episodes.plays import set_cancelled
 from adjudication.purge.purging import purge
 from adjudication.results.project_scores import project_scores
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.blinding.visibility import StillBlindError, give_up_blindness, reveal
 from adjudication.review.eligibility import still_to_read
 from adjudication.review.models import ExposureType
-from adjudication.review.visibility import StillBlindError, give_up_blindness, reveal
+from adjudication.review.refreshing import refresh_stale
 from projects.models import Role
 from scoring.errors import InputError
 from tests.agents import Agent

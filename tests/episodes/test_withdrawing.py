@@ -13,12 +13,12 @@ from adjudication.results.project_scores import project_scores
 from adjudication.results.sampling.following import follow_plans
 from adjudication.results.sampling.planning import choose_plan
 from adjudication.review import queue
-from adjudication.review.allocation.reservations import reserved_ids
-from adjudication.review.answers.drafts import save_draft
-from adjudication.review.masking import name_mask
+from adjudication.review.blinding.masking import name_mask
+from adjudication.review.blinding.visibility import EVERYTHING, give_up_blindness
+from adjudication.review.drafts import save_draft
+from adjudication.review.eligibility import reserved_ids
 from adjudication.review.models import Answer
-from adjudication.review.readers.training import set_training_case, training_due
-from adjudication.review.visibility import EVERYTHING, give_up_blindness
+from adjudication.review.training import set_training_case, training_due
 from projects.models import Role
 from tests import factories
 from tests.agents import Agent

@@ -10,9 +10,9 @@ from django.db.migrations.loader import MigrationLoader
 from adjudication.gold.repeat_agreement import intra_reader_agreement
 from adjudication.gold.reports import agreement_by_kind
 from adjudication.results.progress.statistics import statistics
+from adjudication.review.blinding.visibility import Scope
 from adjudication.review.loading import project_gold
 from adjudication.review.models import Answer
-from adjudication.review.visibility import Scope
 from cases.benchmark_types import benchmark_types
 from scoring.values import Choice
 from tests.benchmarks import samples

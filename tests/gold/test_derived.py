@@ -7,10 +7,9 @@ from PIL import Image
 from adjudication.curation import curating
 from adjudication.gold.standing import rubrics_basis
 from adjudication.review import queue
-from adjudication.review.caches.refreshing import refresh_cases
-from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.loading import case_gold
 from adjudication.review.models import CaseStanding, Question, WorkItem
+from adjudication.review.refreshing import refresh_cases, refresh_stale
 from projects.models import Role
 from tests.factories import case_entry, result_entry
 

@@ -7,7 +7,7 @@ import pytest
 from django.conf import settings
 from django.urls import reverse
 
-from adjudication.gold.marks import Mark
+from adjudication.gold.case_data import Mark
 from adjudication.purge.images import waiting_images
 from adjudication.purge.purging import purge
 from adjudication.releases.freezing import freeze

@@ -26,7 +26,7 @@ from adjudication.releases.stored import write_folder
 from adjudication.releases.verification import verify_release
 from adjudication.results.project_scores import project_scores
 from adjudication.review import queue, submitting
-from adjudication.review.answers.drafts import save_draft
+from adjudication.review.drafts import save_draft
 from adjudication.review.loading import case_gold
 from adjudication.review.models import Answer
 from cases import drafts

@@ -23,9 +23,9 @@ from adjudication.releases.placements import LEFT_OUT, place
 from adjudication.releases.statements import save_statement, statement_of
 from adjudication.releases.stored import write_folder
 from adjudication.review import queue, submitting
-from adjudication.review.allocation.leases import lease_end
-from adjudication.review.allocation.recusing import recuse
-from adjudication.review.answers.drafts import save_draft
+from adjudication.review.assignments import recuse
+from adjudication.review.drafts import save_draft
+from adjudication.review.leases import lease_end
 from adjudication.trajectories.importing import import_runs
 from cases.formats.sheet_writing import write_sheet
 from cases.importing import import_cases

@@ -7,7 +7,7 @@ from adjudication.purge.files import read_blob
 from adjudication.purge.purging import purge
 from adjudication.releases.freezing import freeze
 from adjudication.releases.placements import place
-from adjudication.review.imports import importing_reads
+from adjudication.review import reads_import
 from adjudication.review.models import Answer
 from projects.storage import stored_blobs
 from projects.versions import StaleError
@@ -57,14 +57,14 @@ def test_a_freeze_beside_a_purge_leaves_no_file_with_the_name(team):
 
 def reads_beside(team, monkeypatch, act):
     """The act comes between the import's plan and its write."""
-    real = importing_reads.writing
+    real = reads_import.writing
 
     def late(project):
         monkeypatch.undo()
         act()
         return real(project)
 
-    monkeypatch.setattr(importing_reads, "writing", late)
+    monkeypatch.setattr(reads_import, "writing", late)
     return team.import_reads(SHEET)
 
 

@@ -18,8 +18,8 @@ from adjudication.results.project_scores import project_scores
 from adjudication.results.sampling.following import follow_plans
 from adjudication.results.sampling.planning import choose_plan, plan_rows
 from adjudication.review import queue
-from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.models import Draw, Question
+from adjudication.review.refreshing import refresh_stale
 from cases.revisions import mark_changed
 from projects.authentication import tokens
 from projects.membership import set_roles

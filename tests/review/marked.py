@@ -1,7 +1,7 @@
 """A case with stacks of known geometry, and reads that mark it."""
 
 from adjudication.review import queue, submitting
-from adjudication.review.answers.first_looks import impression_due
+from adjudication.review.blinding.first_looks import impression_due
 from cases.revisions import revise
 from projects.models import Role
 from tests import factories

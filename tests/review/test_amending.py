@@ -6,8 +6,9 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from adjudication.gold.reports import agreement_by_kind
-from adjudication.review import queue, visibility
-from adjudication.review.allocation.recusing import recuse
+from adjudication.review import queue
+from adjudication.review.assignments import recuse
+from adjudication.review.blinding import visibility
 from adjudication.review.loading import project_gold
 from adjudication.review.models import Amendment, Answer
 from projects.models import Role

@@ -5,13 +5,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from adjudication.review import queue, submitting
-from adjudication.review.allocation import assigning, leases, recusing
-from adjudication.review.allocation.holdings import holdings
-from adjudication.review.allocation.waiting import waiting_for
-from adjudication.review.answers import drafts
+from adjudication.review import assignments, drafts, leases, queue, submitting
+from adjudication.review.assignments import holdings
+from adjudication.review.blinding.visibility import ANSWERS, give_up_blindness
 from adjudication.review.models import Assignment, Read
-from adjudication.review.visibility import ANSWERS, give_up_blindness
+from adjudication.review.worklist import waiting_for
 from cases.revisions import set_retired
 from projects.membership import add_member, set_roles
 from projects.models import Role
@@ -36,7 +34,7 @@ def waiting(who, role=Role.READER):
 
 
 def assign(team, who, *keys, role=Role.READER):
-    return assigning.assign(who, role, assigning.cases_called(team.project, keys), by=team.lead)
+    return assignments.assign(who, role, assignments.cases_called(team.project, keys), by=team.lead)
 
 
 def dispute(team):
@@ -53,7 +51,7 @@ def test_an_assigned_case_comes_first_and_one_place_is_held_until_it_is_taken_ba
     assert waiting(three.second) == ["c1", "c2"]
     three.read(three.first)
     assert waiting(three.second) == ["c1", "c2"]
-    assert assigning.take_back(third, Role.READER, [three.case("c3").pk], by=three.lead) == 1
+    assert assignments.take_back(third, Role.READER, [three.case("c3").pk], by=three.lead) == 1
     assert waiting(three.second) == ["c3", "c1", "c2"]
 
 
@@ -94,10 +92,10 @@ def test_an_impossible_assignment_is_refused_whole_with_each_reason(db, tmp_path
     reader = member(team.project, "Third", Role.READER, Role.CURATOR)
     assign(team, reader, "answered")
     team.read(reader)
-    assigning.take_back(reader, Role.READER, [team.case("answered").pk], by=team.lead)
+    assignments.take_back(reader, Role.READER, [team.case("answered").pk], by=team.lead)
     give_up_blindness(reader, ANSWERS, team.case("seen"))
     reader.authored.add(team.case("wrote"))
-    recusing.recuse(reader, [team.case("recused").pk], "A neighbour.", by=reader)
+    assignments.recuse(reader, [team.case("recused").pk], "A neighbour.", by=reader)
     set_retired(team.case("retired"), True, by=team.lead, reason="A duplicate.")
     assign(team, team.first, "full")
     assign(team, team.second, "full")
@@ -156,7 +154,7 @@ def test_a_reader_recuses_from_the_room_for_good_and_the_adjudicator_takes_over(
 def test_a_case_with_nobody_left_is_shown_to_the_lead(team, client):
     dispute(team)
     ruling = take(team.adjudicator, Role.ADJUDICATOR)
-    recusing.recuse(team.adjudicator, [team.case().pk], "A relative.", by=team.lead)
+    assignments.recuse(team.adjudicator, [team.case().pk], "A relative.", by=team.lead)
     assert take(team.adjudicator, Role.ADJUDICATOR) is None
     with pytest.raises(InputError):
         complete(ruling)
@@ -171,7 +169,7 @@ def test_a_case_with_nobody_left_is_shown_to_the_lead(team, client):
 
 
 def test_a_lead_who_may_still_read_a_case_is_not_shown_why_another_stepped_back(team):
-    recusing.recuse(team.first, [team.case().pk], "I reported this glioblastoma.", by=team.first)
+    assignments.recuse(team.first, [team.case().pk], "I reported this glioblastoma.", by=team.first)
     assert holdings(team.lead)["recusals"][0]["reason"] == "I reported this glioblastoma."
     set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
     assert holdings(team.lead)["recusals"][0]["reason"] is None
@@ -201,7 +199,7 @@ def test_a_leavers_cases_return_at_once_and_their_answers_and_drafts_stay(three,
 def test_a_released_lease_is_not_won_back_by_its_readers_autosave(team, client):
     team.set_protocol(readers=1)
     read = take(team.first)
-    assigning.release(team.first, Role.READER, [read.case_id], by=team.lead)
+    assignments.release(team.first, Role.READER, [read.case_id], by=team.lead)
     assert take(team.second)
     client.force_login(team.first.user)
     body = submitting.Submission(replies=replies(read)).model_dump_json()
@@ -274,5 +272,5 @@ def test_queries_do_not_grow_with_what_is_held(three, client):
         reader = member(three.project, key, Role.READER)
         assign(three, reader, key)
         take(reader)
-        recusing.recuse(reader, [three.case().pk], "A friend.", by=reader)
+        assignments.recuse(reader, [three.case().pk], "A friend.", by=reader)
     assert queries() == before

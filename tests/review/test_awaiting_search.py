@@ -7,14 +7,13 @@ from django.urls import reverse
 
 from adjudication.curation import text_search
 from adjudication.curation.text_search import in_reading_order, search_everywhere
-from adjudication.review import queue
-from adjudication.review.allocation.withheld import is_held
-from adjudication.review.answers import amending
-from adjudication.review.answers.drafts import ReadClosedError
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review import amendments, queue
+from adjudication.review.blinding.pictures import unsearched_in
+from adjudication.review.drafts import ReadClosedError
+from adjudication.review.leases import is_withheld
 from adjudication.review.models import Phase
-from adjudication.review.picture_access import unsearched_in
-from adjudication.review.readers.training import set_training_case
+from adjudication.review.refreshing import refresh_stale
+from adjudication.review.training import set_training_case
 from adjudication.review.views import awaiting_search
 from cases import edits
 from cases.blackouts import black_out
@@ -101,7 +100,7 @@ def test_after_an_upgrade_disputes_amendments_training_and_grading_wait_too(team
     grading = queue.next_read(team.first, Role.READER, first=Phase.TRAJECTORY)
     read = team.read(team.second)
     team.read(factories.member(team.project, "Third", Role.READER), {"laterality": "right"})
-    amending.begin(read, "A slip")
+    amendments.begin(read, "A slip")
     addresses = {
         team.first: reverse("read", args=["bench", grading.pk]),
         team.second: reverse("amendment", args=["bench", read.pk]),
@@ -143,7 +142,7 @@ def test_the_usual_read_makes_one_query_for_all_this(team):
     search_everywhere()
     unsearched_in(read := queue.next_read(team.first, Role.READER))
     with CaptureQueriesContext(connection) as queries:
-        assert (unsearched_in(read), is_held(read)) == ([], False)
+        assert (unsearched_in(read), is_withheld(read)) == ([], False)
     assert len(queries) == 1
 
 

@@ -5,14 +5,12 @@ from django.test import Client
 from django.urls import reverse
 
 from adjudication.releases.freezing import freeze
-from adjudication.review import queue, submitting
-from adjudication.review.allocation import leases
-from adjudication.review.answers import drafts
-from adjudication.review.answers.first_looks import impression_due
+from adjudication.review import drafts, leases, queue, submitting
+from adjudication.review.blinding.first_looks import impression_due
+from adjudication.review.blinding.visibility import give_up_blindness
 from adjudication.review.eligibility import still_to_read
-from adjudication.review.imports.importing_reads import import_reads
 from adjudication.review.models import ExposureType
-from adjudication.review.visibility import give_up_blindness
+from adjudication.review.reads_import import import_reads
 from projects.membership import set_roles
 from projects.models import Role
 from tests import factories

@@ -3,10 +3,9 @@
 import pytest
 from django.utils import timezone
 
-from adjudication.review import queue
-from adjudication.review.allocation.waiting import available, waiting_for
-from adjudication.review.caches import sync
+from adjudication.review import queue, refreshing
 from adjudication.review.models import Question
+from adjudication.review.worklist import available, waiting_for
 from projects.models import Role, WorkerPulse
 from projects.protocols import current_protocol
 from tests.factories import Team, case_entry, complete, member, result_entry
@@ -16,7 +15,7 @@ KEYS = ["c0", "c1", "c2"]
 
 @pytest.fixture
 def team(db, tmp_path, monkeypatch):
-    monkeypatch.setattr(sync, "_LITTLE", 1)
+    monkeypatch.setattr(refreshing, "_LITTLE", 1)
     WorkerPulse.objects.create(seen_at=timezone.now())
     return Team.create(tmp_path, cases=[case_entry(key) for key in KEYS])
 
@@ -26,12 +25,12 @@ def ask_also(team, kind):
 
 
 def test_a_reader_waits_for_their_own_case_alone(team):
-    sync.refresh_stale(team.project)
+    refreshing.refresh_stale(team.project)
     ask_also(team, "difficulty")
     read = queue.next_read(team.first, Role.READER)
     assert read.questions.filter(kind="difficulty").exists()
     assert Question.objects.filter(kind="difficulty").count() == 1
-    sync.refresh_stale_everywhere()
+    refreshing.refresh_stale_everywhere()
     assert Question.objects.filter(kind="difficulty").count() == len(KEYS)
 
 
@@ -47,7 +46,7 @@ def test_a_case_read_that_a_new_protocol_adds_still_comes_before_the_trajectorie
     for _ in KEYS:
         team.read_twice()
     team.import_run([result_entry(key) for key in KEYS])
-    sync.refresh_stale(team.project)
+    refreshing.refresh_stale(team.project)
     ask_also(team, "difficulty")
     assert queue.next_read(team.first, Role.READER).phase == "case"
 
@@ -62,18 +61,18 @@ def test_an_adjudicator_who_reads_gets_no_dispute_that_a_new_protocol_makes_them
 
 
 def test_a_refresh_that_a_submission_overtakes_does_not_undo_it(team, monkeypatch):
-    read, plan = queue.next_read(team.first, Role.READER), sync.plan_refresh
+    read, plan = queue.next_read(team.first, Role.READER), refreshing.plan_refresh
     ask_also(team, "difficulty")
 
     def overtaken(project, case_ids):
-        monkeypatch.setattr(sync, "plan_refresh", plan)
+        monkeypatch.setattr(refreshing, "plan_refresh", plan)
         planned = plan(project, case_ids)
         complete(read)
         return planned
 
-    monkeypatch.setattr(sync, "plan_refresh", overtaken)
+    monkeypatch.setattr(refreshing, "plan_refresh", overtaken)
     WorkerPulse.objects.all().delete()
-    sync.refresh_stale(team.project)
+    refreshing.refresh_stale(team.project)
     assert [
         each.questions for each in waiting_for(team.first, Role.READER) if each.case_id == read.case_id
     ] == [1]

@@ -6,10 +6,9 @@ from threading import Barrier
 from django.db import connection
 from django.db.models import Count, Q
 
-from adjudication.review import queue
-from adjudication.review.allocation import assigning
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review import assignments, queue
 from adjudication.review.models import Question, Read
+from adjudication.review.refreshing import refresh_stale
 from projects.models import Member, Role
 from tests.factories import Team, case_entry, complete, member, result_entry
 
@@ -24,7 +23,7 @@ def test_twenty_readers_get_no_question_more_often_than_the_protocol_asks(transa
     team.set_protocol(readers=wanted, depth="final", repeat_share=0.2, repeat_after_days=0)
     readers = [team.first, team.second, *(member(team.project, f"R{n}", Role.READER) for n in range(18))]
     refresh_stale(team.project)
-    assigning.assign(readers[-1], Role.READER, [team.case("c0").pk], by=team.lead)
+    assignments.assign(readers[-1], Role.READER, [team.case("c0").pk], by=team.lead)
     together = Barrier(len(readers), timeout=60)
 
     def claim(pk, submits):

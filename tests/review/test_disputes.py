@@ -4,12 +4,11 @@ import pytest
 from django.urls import reverse
 
 from adjudication.curation import curating
-from adjudication.review import queue
-from adjudication.review.allocation import leases
-from adjudication.review.answers.dispute_actions import Action, act_on_dispute
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review import leases, queue
+from adjudication.review.disputes import DisputeAction, act_on_dispute
 from adjudication.review.models import Concern, ExposureType, Purpose, Question
-from adjudication.review.room.contents import room_context
+from adjudication.review.refreshing import refresh_stale
+from adjudication.review.room import room_context
 from projects.models import Role
 from tests.factories import WORKUP_KINDS, case_entry, complete, result_entry
 
@@ -124,7 +123,7 @@ def test_a_case_sent_back_is_held_until_the_curator_keeps_or_edits_it(team, clie
     assert "The images are flipped." in client.get(reverse("case", args=["bench", team.case().pk])).text
 
     curating.keep_case(team.case(), by=team.curator, reason="They are not.")
-    act_on_dispute(sitting(team), Action.SEND_BACK, "Then the title is wrong.")
+    act_on_dispute(sitting(team), DisputeAction.SEND_BACK, "Then the title is wrong.")
     assert sitting(team) is None
     team.import_cases([case_entry(case_title="Another title")])
     assert sitting(team).questions.get().kind == "laterality"

@@ -4,9 +4,7 @@ import pytest
 from django.test import Client
 from django.urls import reverse
 
-from adjudication.review import queue
-from adjudication.review.allocation import leases, sittings
-from adjudication.review.answers import drafts
+from adjudication.review import drafts, leases, queue, sittings
 from adjudication.review.models import ExposureType, Read, Reservation
 from cases.revisions import set_retired
 from projects.models import Role

@@ -3,8 +3,8 @@ import csv
 import openpyxl
 import pytest
 
-from adjudication.review.imports.importing_reads import import_reads
 from adjudication.review.models import Answer, Ruling
+from adjudication.review.reads_import import import_reads
 from cases.revisions import revise
 from scoring.errors import InputError
 from tests.cases.bad_input import everything_stored, refused

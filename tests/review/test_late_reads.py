@@ -6,8 +6,8 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from adjudication.review import queue, submitting, visibility
-from adjudication.review.allocation import leases
+from adjudication.review import leases, queue, submitting
+from adjudication.review.blinding import visibility
 from adjudication.review.models import Answer, Read
 from projects.models import Role
 from tests import factories

@@ -6,11 +6,11 @@ from django.contrib.messages import get_messages
 from django.urls import reverse
 from PIL import ExifTags, Image
 
-from adjudication.gold.marks import StoredMark
+from adjudication.gold.case_data import StoredMark
 from adjudication.review import queue
+from adjudication.review.marks import assumed_midline, stack_midline
 from adjudication.review.models import Answer, Ruling
-from adjudication.review.room.contents import room_context
-from adjudication.review.room.midlines import assumed_midline, stack_midline
+from adjudication.review.room import room_context
 from cases.formats.pictures import picture_of_png
 from cases.imaging.manifest import Frame
 from cases.pictures import store_picture

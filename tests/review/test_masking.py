@@ -2,7 +2,7 @@
 
 import pytest
 
-from adjudication.review.masking import mask_for, name_mask
+from adjudication.review.blinding.masking import mask_for, name_mask
 from adjudication.trajectories.importing import import_runs
 from scoring.terms.tables import disease_entries
 from tests.factories import result_entry, write_run

@@ -8,12 +8,10 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from adjudication.episodes.doctors import baselines
-from adjudication.review import queue, submitting
-from adjudication.review.allocation import leases
-from adjudication.review.allocation.recusing import recuse
-from adjudication.review.answers import amending
-from adjudication.review.picture_access import may_see_picture
-from adjudication.review.readers.training import set_training_case
+from adjudication.review import amendments, leases, queue, submitting
+from adjudication.review.assignments import recuse
+from adjudication.review.blinding.pictures import may_see_picture
+from adjudication.review.training import set_training_case
 from cases import drafts
 from cases.imaging.manifest import unpack
 from cases.records import Evidence
@@ -227,7 +225,7 @@ def test_a_past_read_gives_no_picture_that_was_added_since_until_it_is_amended(t
     saved_again = first.images[0].model_copy(update={"sha256": added.sha256})
     change(team, evidence=(first.model_copy(update={"pictures": (saved_again,)}), *rest))
     assert fetch(team.first, added.sha256).status_code == 404
-    amending.begin(read, "A slip.")
+    amendments.begin(read, "A slip.")
     assert fetch(team.first, added.sha256).status_code == 200
 
 

@@ -9,8 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from adjudication.curation import curating
-from adjudication.review import queue, submitting
-from adjudication.review.allocation import leases, sittings
+from adjudication.review import leases, queue, sittings, submitting
 from adjudication.review.models import Question, Read
 from cases.revisions import set_retired
 from projects import invitations

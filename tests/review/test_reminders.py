@@ -9,8 +9,8 @@ from django.core.mail.backends.locmem import EmailBackend
 from django.urls import reverse
 from django.utils import timezone
 
+from adjudication.review import reminders
 from adjudication.review.models import LastReminder
-from adjudication.review.readers import reminders
 from projects.models import User
 from tests.open_form import OpenForm
 from workup import environment

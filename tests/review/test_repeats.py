@@ -9,11 +9,10 @@ from django.utils import timezone
 
 from adjudication.gold.repeat_agreement import intra_reader_agreement
 from adjudication.gold.reports import agreement_by_kind
-from adjudication.review import queue, submitting
-from adjudication.review.allocation.waiting import waiting_for
-from adjudication.review.answers import drafts
+from adjudication.review import drafts, queue, submitting
+from adjudication.review.blinding.visibility import ANSWERS, give_up_blindness
 from adjudication.review.loading import project_gold
-from adjudication.review.visibility import ANSWERS, give_up_blindness
+from adjudication.review.worklist import waiting_for
 from projects.models import Role
 from tests.factories import Team, case_entry, complete, member, replies
 

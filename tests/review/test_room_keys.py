@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from adjudication.benchmarks.workup.questions.case import SIDES
 from adjudication.review import queue
-from adjudication.review.answers.first_looks import impression_due
+from adjudication.review.blinding.first_looks import impression_due
 from adjudication.review.submitting import give_impression
 from cases.revisions import revise
 from projects.models import Role

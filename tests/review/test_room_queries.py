@@ -7,8 +7,8 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from adjudication.review import queue, submitting
-from adjudication.review.answers.first_looks import impression_due
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.blinding.first_looks import impression_due
+from adjudication.review.refreshing import refresh_stale
 from projects.models import Role
 from tests import factories
 from tests.factories import case_entry, result_entry

@@ -6,9 +6,9 @@ import pytest
 from django.urls import reverse
 
 from adjudication.gold.reports import agreement_by_kind
-from adjudication.review import declaring, queue
-from adjudication.review.allocation.recusing import recuse
-from adjudication.review.allocation.reservations import known_to
+from adjudication.review import queue, same_person
+from adjudication.review.assignments import recuse
+from adjudication.review.eligibility import known_to
 from adjudication.review.loading import project_gold
 from adjudication.review.models import Answer, ExposureType, Read
 from projects import invitations
@@ -20,7 +20,7 @@ from tests import factories
 
 
 def declare(team, member, other, is_same=True):
-    effect = declaring.declare(member, other, is_same=is_same, reason="She said so.", by=team.lead)
+    effect = same_person.declare(member, other, is_same=is_same, reason="She said so.", by=team.lead)
     for each in (member, other):
         each.refresh_from_db()
     return effect
@@ -219,7 +219,7 @@ def test_a_lead_who_may_be_asked_what_reopens_learns_nothing_of_it(db, tmp_path)
         set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
         team.read(team.first)
         team.read(team.second, {"laterality": answer})
-        effect = declaring.preview(team.second, team.first, is_same=True, by=team.lead)
+        effect = same_person.preview(team.second, team.first, is_same=True, by=team.lead)
         figures.append((effect.reopened, effect.changed, effect.settled, effect.cases_left_out))
         assert not team.lead.exposures.exists()
     assert figures == [(0, 0, 0, 1)] * 2

@@ -16,7 +16,7 @@ from django.test import Client
 from django.urls import reverse
 
 from adjudication.review import queue, submitting
-from adjudication.review.answers.first_looks import impression_due
+from adjudication.review.blinding.first_looks import impression_due
 from adjudication.review.models import Answer, Read, Ruling
 from cases.models import Draft
 from projects.models import Role

@@ -7,9 +7,8 @@ import pytest
 from django.urls import reverse
 
 from adjudication.purge.purging import purge
-from adjudication.review import queue, submitting
-from adjudication.review.allocation import held_ahead, leases
-from adjudication.review.answers import amending
+from adjudication.review import amendments, leases, queue, submitting
+from adjudication.review import leases as held_ahead
 from adjudication.review.models import Amendment, Answer, Read
 from projects.models import Role
 from tests import factories
@@ -143,7 +142,7 @@ def test_a_second_tabs_first_impression_is_refused_aloud_and_a_repeat_is_not(cli
 @pytest.fixture
 def amendable(read):
     factories.complete(read)
-    amending.begin(read, "I mixed up the sides.")
+    amendments.begin(read, "I mixed up the sides.")
     return read
 
 
@@ -163,7 +162,7 @@ def test_an_older_tab_cannot_discard_what_a_newer_one_drafted(amendable):
     assert "nothing was discarded" in older.discard().text
     newer.discard()
     assert not Amendment.objects.exists()
-    amending.begin(amendable, "On second thoughts.")
+    amendments.begin(amendable, "On second thoughts.")
     assert "nothing was discarded" in newer.discard().text
 
 
@@ -202,11 +201,11 @@ def test_a_trajectory_read_makes_an_amendment_informed_only_once_it_was_shown(te
         leases.set_aside(ahead)
     elif how == "swapped in":
         submitting.give_impression(current, "")
-        held_ahead.release(team.first)
+        held_ahead.release_ahead(team.first)
         RoomTab(current).answer_rest().submit(shown_next=ahead.pk, unattended=True)
     elif how == "opened":
         client.force_login(team.first.user)
         client.get(reverse("read", args=["bench", ahead.pk]))
-    amending.begin(settled, "I mixed up the sides.")
+    amendments.begin(settled, "I mixed up the sides.")
     RoomTab(settled, amending=True).enter("laterality", value="right").submit()
     assert Answer.objects.exclude(supersedes=None).get().independent == (how in ("fetched", "let go"))

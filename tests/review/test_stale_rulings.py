@@ -4,9 +4,8 @@ import pytest
 from django.urls import reverse
 
 from adjudication.curation import curating
-from adjudication.review import queue
-from adjudication.review.answers import amending
-from adjudication.review.answers.dispute_actions import Action, act_on_dispute
+from adjudication.review import amendments, queue
+from adjudication.review.disputes import DisputeAction, act_on_dispute
 from adjudication.review.models import Read, Ruling
 from cases.revisions import revise
 from projects.models import Role
@@ -25,7 +24,7 @@ def dispute(team):
 
 def amend(reader, side):
     read = reader.reads.get(state=Read.State.SUBMITTED)
-    amending.begin(read, "I mixed up the sides.")
+    amendments.begin(read, "I mixed up the sides.")
     assert RoomTab(read, amending=True).enter("laterality", value=side).submit().status_code == 200
 
 
@@ -108,10 +107,12 @@ def test_a_case_is_not_sent_back_or_excluded_for_what_has_changed_since(team, di
 def test_keeping_a_case_does_not_lift_a_hold_that_the_curator_has_not_seen(team, client, dispute):
     client.force_login(team.curator.user)
     case = team.case()
-    act_on_dispute(dispute, Action.SEND_BACK, "The images are flipped.")
+    act_on_dispute(dispute, DisputeAction.SEND_BACK, "The images are flipped.")
     seen = client.get(reverse("case", args=["bench", case.pk])).context["decisions_version"]
     curating.keep_case(case, by=team.lead, reason="They are not.")
-    act_on_dispute(queue.next_read(team.adjudicator, Role.ADJUDICATOR), Action.SEND_BACK, "A name shows.")
+    act_on_dispute(
+        queue.next_read(team.adjudicator, Role.ADJUDICATOR), DisputeAction.SEND_BACK, "A name shows."
+    )
     url, sent = reverse("decide", args=["bench", case.pk]), {"action": "keep", "reason": "Not flipped."}
     page = client.post(url, sent | {"seen": seen}, follow=True)
     assert "Your reason was: “Not flipped.”" in page.text

@@ -6,8 +6,7 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from adjudication.review import queue, submitting
-from adjudication.review.answers import drafts
+from adjudication.review import drafts, queue, submitting
 from adjudication.review.models import Answer, Read, Ruling
 from projects.models import Role
 from tests import factories

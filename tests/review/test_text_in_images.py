@@ -22,8 +22,8 @@ from adjudication.purge.purging import purge
 from adjudication.releases.freezing import freeze
 from adjudication.releases.placements import LEFT_OUT, place
 from adjudication.review import queue
-from adjudication.review.answers.drafts import ReadClosedError
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.drafts import ReadClosedError
+from adjudication.review.refreshing import refresh_stale
 from cases import drafts, edits
 from cases.blackouts import black_out
 from cases.formats.pictures import picture_of_png

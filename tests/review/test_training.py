@@ -10,11 +10,10 @@ from django.urls import reverse
 from adjudication.gold.reports import agreement_by_kind
 from adjudication.releases.freezing import freeze
 from adjudication.review import queue
-from adjudication.review.allocation.waiting import waiting_for
 from adjudication.review.loading import project_gold
 from adjudication.review.models import Purpose
-from adjudication.review.readers.training import set_training_case, training_due
-from adjudication.review.readers.training_results import feedback_on
+from adjudication.review.training import feedback_on, set_training_case, training_due
+from adjudication.review.worklist import waiting_for
 from projects.models import Role
 from projects.storage import open_blob
 from scoring.errors import InputError

@@ -7,8 +7,8 @@ from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.db import transaction
 
-from adjudication.review.imports.importing_reads import import_reads
 from adjudication.review.loading import project_gold
+from adjudication.review.reads_import import import_reads
 from adjudication.trajectories.importing import import_runs
 from cases.importing import import_cases
 from cases.text_search.searching import pending_hashes, store_results

@@ -1,4 +1,4 @@
-"""What the room shows of a workup: the first impression, and each turn's evidence, differential and request."""
+"""What the room shows of a workup: the first impression, and a model's turns."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from adjudication.curation.impact import Impact, impacts
-from adjudication.review.visibility import cases_read_blind
+from adjudication.review.blinding.visibility import cases_read_blind
 from cases.formats.decodings import decoding
 from cases.importing import ImportPlan, carry_out, planned_import
 from projects.models import Member, Project

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from adjudication.curation.impact import Impact
-from adjudication.review.visibility import references_shown
+from adjudication.review.blinding.visibility import references_shown
 from cases.diffs import Change, differences
 from cases.importing import CaseChange, ImportPlan
 from cases.models import Case

@@ -10,8 +10,8 @@ from adjudication.benchmarks.explained.formats.dual_inf import is_dual_inf
 from adjudication.benchmarks.explained.formats.open_xddx import is_open_xddx
 from adjudication.curation.imports.cases import texts_of
 from adjudication.curation.imports.changes import plan_from_json
-from adjudication.review.allocation.reservations import avoids_references
-from adjudication.review.visibility import references_shown
+from adjudication.review.blinding.visibility import references_shown
+from adjudication.review.eligibility import avoids_references
 from adjudication.trajectories.formats.answer_sheet import (
     ANSWER_COLUMNS,
     answer_columns,

@@ -13,10 +13,10 @@ from django.views.decorators.http import require_POST
 from adjudication.curation.bulk_job import change_cases_job
 from adjudication.curation.search import matching_cases
 from adjudication.curation.views.search_query import search_in
-from adjudication.review.allocation.reservations import avoids_references
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.eligibility import avoids_references
 from adjudication.review.models import Exposure, ExposureType
-from adjudication.review.views.assignments import assign_cases
+from adjudication.review.refreshing import refresh_stale
+from adjudication.review.views.team import assign_cases
 from cases.anonymising import Anonymiser
 from cases.bulk import BulkChange, change_cases, checked_value
 from cases.formats.case_sheet import write_case_sheet

@@ -11,14 +11,14 @@ from adjudication.curation.concern_inbox import concerns_on
 from adjudication.curation.curating import decisions_version
 from adjudication.gold.standing import standing
 from adjudication.review import queue
-from adjudication.review.answers.answering_first import must_answer_first
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.blinding.masking import name_mask
+from adjudication.review.blinding.visibility import ANSWERS, reveal
+from adjudication.review.disputes import must_answer_first
+from adjudication.review.linked_accounts import discounts
 from adjudication.review.loading import case_gold
-from adjudication.review.masking import name_mask
 from adjudication.review.models import Answer, ExposureType, Purpose, Question, Ruling
-from adjudication.review.one_person import discounts
 from adjudication.review.panes import panes_of, titles_in
-from adjudication.review.visibility import ANSWERS, reveal
+from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.runs import published_runs, recorded_runs
 from cases.models import Case
 from cases.revisions import benchmark_of, published_cases, published_revisions

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from adjudication.curation.check_reports import findings_open_to, record_showing, without_licence
 from adjudication.curation.views.cases import find_case
-from adjudication.review.visibility import references_shown
+from adjudication.review.blinding.visibility import references_shown
 from cases.checks.findings import TITLES
 from cases.project_checks import findings_for, waive, waive_everywhere
 from cases.revisions import active_cases, kind_of

@@ -11,8 +11,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from adjudication.curation.concern_inbox import Inbox, ShownConcern, addressed_to, close_concern, inbox
+from adjudication.review.blinding.visibility import withheld_cases
 from adjudication.review.models import Concern
-from adjudication.review.visibility import withheld_cases
 from projects.access import for_roles
 from projects.api_base import ProjectAPIView
 from projects.membership import MANAGERS

@@ -19,7 +19,7 @@ from adjudication.curation import contact_sheet
 from adjudication.curation.api.contact_sheet import BlackoutSerializer, TextWaiverSerializer, UndoSerializer
 from adjudication.curation.contact_sheet import TITLES, recent_blackouts, sheet_for
 from adjudication.curation.views.checking import search_context
-from adjudication.review.picture_access import may_see_picture
+from adjudication.review.blinding.pictures import may_see_picture
 from cases.blackouts import apply_blackouts
 from cases.removed_images import owed_purges, shown_as
 from cases.stacks import frame_values

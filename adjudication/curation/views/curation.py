@@ -13,10 +13,10 @@ from adjudication.curation import curating
 from adjudication.curation.editor.fields import Separated
 from adjudication.curation.views.cases import find_case
 from adjudication.gold.standing import Grading, rubrics_basis, standing
-from adjudication.review.allocation.reservations import avoids_references
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.blinding.visibility import reveal_settled_diagnosis
+from adjudication.review.eligibility import avoids_references
 from adjudication.review.loading import case_gold
-from adjudication.review.visibility import reveal_settled_diagnosis
+from adjudication.review.refreshing import refresh_stale
 from cases.diffs import differences
 from cases.records import BaseCase
 from cases.revisions import active_cases

@@ -15,9 +15,9 @@ from adjudication.curation.editor.pages import Page
 from adjudication.curation.editor.saving import Outcome, save_from_editor
 from adjudication.curation.impact import Impact, impacts
 from adjudication.curation.views.cases import find_case
+from adjudication.review.blinding.visibility import cases_read_blind, reveal
 from adjudication.review.models import ExposureType
 from adjudication.review.panes import unit_titles
-from adjudication.review.visibility import cases_read_blind, reveal
 from cases import agent_view, drafts
 from cases.checks.findings import Check
 from cases.diffs import differences

@@ -13,11 +13,11 @@ from adjudication.curation.search import DRAFT, Search, facet_values, matching_c
 from adjudication.curation.views.bulk import actions_for, bulk_action
 from adjudication.curation.views.cases import OVERSEERS
 from adjudication.curation.views.search_query import search_in, statuses_for
-from adjudication.review.allocation.reservations import avoids_references
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.blinding.visibility import references_shown, with_status_for
+from adjudication.review.eligibility import avoids_references
 from adjudication.review.models import CaseFacet, Question
-from adjudication.review.views.assignments import assignees
-from adjudication.review.visibility import references_shown, with_status_for
+from adjudication.review.refreshing import refresh_stale
+from adjudication.review.views.team import assignees
 from cases.models import Case
 from cases.revisions import kind_of, published_cases
 from projects.access import for_roles

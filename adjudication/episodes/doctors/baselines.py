@@ -9,7 +9,7 @@ from adjudication.episodes.holding import withheld_episodes
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import default_name, plays_of, start_play
 from adjudication.episodes.repairing import Reply
-from adjudication.review.allocation.reservations import known_to, played_by, reserved_cases
+from adjudication.review.eligibility import known_to, played_by, reserved_cases
 from adjudication.review.models import Exposure, ExposureType, Reservation
 from adjudication.trajectories.runs import published_runs
 from cases.models import Case

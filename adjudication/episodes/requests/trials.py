@@ -5,9 +5,9 @@ from typing import Any
 
 from adjudication.episodes.resolving import resolve
 from adjudication.gold.labels import derive
+from adjudication.review.blinding.visibility import reveal
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import ExposureType
-from adjudication.review.visibility import reveal
 from cases.formats.fields import Fields
 from cases.models import Case
 from cases.revisions import published_cases, require_benchmark

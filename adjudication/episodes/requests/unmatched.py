@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from adjudication.benchmarks.workup.records import WorkupTrajectory
-from adjudication.review.caches.sync import refresh_stale
-from adjudication.review.visibility import blind_spots, references_shown
+from adjudication.review.blinding.visibility import blind_spots, references_shown
+from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.records import EpisodeTrajectory
 from adjudication.trajectories.runs import published_trajectories
 from cases.agent_view import inventory

@@ -12,8 +12,8 @@ from django.views.decorators.http import require_POST, require_safe
 from adjudication.curation.views.cases import find_case
 from adjudication.episodes.requests.unmatched import unmatched_requests
 from adjudication.episodes.workup_pages import for_workups
+from adjudication.review.blinding.visibility import reveal
 from adjudication.review.models import ExposureType
-from adjudication.review.visibility import reveal
 from cases.revisions import add_alias
 from projects.access import for_roles
 from projects.audit import purge_count

@@ -19,7 +19,7 @@ from adjudication.episodes.runner.calls import NoUsableReplyError
 from adjudication.episodes.runner.starting import options_of
 from adjudication.episodes.runner.ways import WAYS
 from adjudication.episodes.scripts.script import CaseFailedError
-from adjudication.review.allocation.leases import lease_end
+from adjudication.review.leases import lease_end
 from projects.progress import CancelledError, Progress, Warn, to_the_end
 from projects.purged_text import purged_texts
 from projects.transactions import writing

@@ -11,8 +11,8 @@ from adjudication.episodes.runner.forms import RunForm, TokenLimitForm, valid_op
 from adjudication.episodes.runner.jobs import act_on, start_run
 from adjudication.episodes.runner.reports import run_report
 from adjudication.episodes.runner.ways import IMPORT_THE_LOG, WAYS
+from adjudication.review.blinding.visibility import reveal
 from adjudication.review.models import ExposureType
-from adjudication.review.visibility import reveal
 from adjudication.trajectories.runs import recorded_runs
 from cases.revisions import active_cases, kind_of
 from projects.access import for_roles

@@ -16,8 +16,8 @@ from adjudication.results.leaderboard.selecting import select
 from adjudication.results.leaderboard.slices import scores_document
 from adjudication.results.leaderboard.table_files import table_document
 from adjudication.results.leaderboard.tables import TABLES
+from adjudication.review.blinding.visibility import reveal
 from adjudication.review.models import ExposureType
-from adjudication.review.visibility import reveal
 from projects.api_base import ProjectAPIView, VersionedSerializer
 
 _FACETS = list(dict.fromkeys(facet for scheme in SCHEMES.values() for facet in scheme.facets))

@@ -18,8 +18,8 @@ from adjudication.results.leaderboard.live import live_board
 from adjudication.results.leaderboard.slices import Slicer
 from adjudication.results.metrics import MetricSet
 from adjudication.results.scores import check_judge
+from adjudication.review.blinding.visibility import reveal
 from adjudication.review.models import ExposureType
-from adjudication.review.visibility import reveal
 from cases.revisions import kind_of
 from projects.models import Member, Project
 from scoring.errors import InputError

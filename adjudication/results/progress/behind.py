@@ -13,8 +13,8 @@ from adjudication.results.progress.counts import countable
 from adjudication.results.progress.pace import RULING, WORK, timed_reads
 from adjudication.results.progress.ratings import pairings, rated_questions
 from adjudication.results.progress.repeated import reader_numbers, repeated_cases
+from adjudication.review.blinding.visibility import Scope, record_handling
 from adjudication.review.models import Phase
-from adjudication.review.visibility import Scope, record_handling
 from cases.revisions import benchmark_of, published_cases
 from projects.models import Member
 from projects.transactions import writing

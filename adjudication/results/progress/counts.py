@@ -6,9 +6,9 @@ from typing import Any
 from django.db.models import Count, Q, QuerySet
 
 from adjudication.gold.standing import Status
+from adjudication.review.blinding.visibility import Scope, with_status_for
 from adjudication.review.eligibility import asked_questions
 from adjudication.review.models import Phase, Question
-from adjudication.review.visibility import Scope, with_status_for
 from cases.revisions import active_cases, benchmark_of
 from projects.models import Member
 from scoring.gold import State

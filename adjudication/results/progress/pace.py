@@ -10,9 +10,9 @@ from django.db.models import Count, Q, QuerySet, Sum
 from django.utils import timezone
 
 from adjudication.results.progress.counts import countable
+from adjudication.review.blinding.visibility import Scope
+from adjudication.review.linked_accounts import PERSON_NUMBER
 from adjudication.review.models import Phase, Purpose, Read
-from adjudication.review.one_person import PERSON_NUMBER
-from adjudication.review.visibility import Scope
 from projects.models import Role
 from scoring.gold import State
 

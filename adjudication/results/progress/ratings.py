@@ -5,11 +5,11 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
-from adjudication.gold.comparisons import Comparison, Said, compare, has_own_options
+from adjudication.gold.comparisons import Comparison, Rating, compare, has_own_options
 from adjudication.gold.questions import QuestionKind
+from adjudication.review.blinding.visibility import Scope
+from adjudication.review.linked_accounts import PERSON_NUMBER, discounts
 from adjudication.review.models import Answer, Purpose, Question, Ruling
-from adjudication.review.one_person import PERSON_NUMBER, discounts
-from adjudication.review.visibility import Scope
 from cases.revisions import benchmark_of
 from projects.transactions import snapshot
 from scoring.agreement import Item
@@ -53,7 +53,7 @@ def rated_questions(scope: Scope, kind: str = "") -> list[Rated]:
     if kind:
         questions = questions.filter(kind=kind)
     answers = Answer.objects.filter(question__in=questions, purpose=Purpose.PRIMARY, independent=True)
-    latest: dict[int, dict[int, tuple[Said, str]]] = defaultdict(dict)
+    latest: dict[int, dict[int, tuple[Rating, str]]] = defaultdict(dict)
     with snapshot():
         rows = list(questions.values_list("pk", "case", "kind", "subject", "state"))
         with_options = {case for _, case, name, _, _ in rows if has_own_options(kinds[name])}
@@ -74,7 +74,7 @@ def rated_questions(scope: Scope, kind: str = "") -> list[Rated]:
             if pk not in left_out.answers and pk not in left_out.not_independent:
                 # An amendment takes the last place, since the order of the answers matters.
                 latest[question].pop(reader, None)
-                latest[question][reader] = Said(str(reader), value, confirms), source
+                latest[question][reader] = Rating(str(reader), value, confirms), source
     rated = []
     for pk, case, name, subject, state in rows:
         if given := [each for each in latest.get(pk, {}).values() if each[0].value is not None]:

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from adjudication.gold.labels import CaseGold, derive
+from adjudication.review.blinding.visibility import Scope
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import Answer, Purpose
-from adjudication.review.visibility import Scope
 from projects.transactions import snapshot
 
 

@@ -13,8 +13,8 @@ from adjudication.gold.questions import QuestionKind
 from adjudication.gold.repeat_agreement import intra_reader_agreement
 from adjudication.results.progress.ratings import Rated, pairings, rated_questions
 from adjudication.results.progress.repeated import reader_numbers, repeated_cases
+from adjudication.review.blinding.visibility import Scope
 from adjudication.review.models import Answer, Ruling
-from adjudication.review.visibility import Scope
 from cases.revisions import benchmark_of
 from scoring.digests import digest
 from scoring.values import Order

@@ -4,7 +4,7 @@ from typing import Any
 
 from adjudication.results.progress.counts import case_statuses, most_disputed, questions_by_kind
 from adjudication.results.progress.pace import hours_left, time_per_read, timed_reads
-from adjudication.review.visibility import Scope
+from adjudication.review.blinding.visibility import Scope
 
 
 def summary(scope: Scope) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from adjudication.results.progress.behind import Selection, cases_behind
 from adjudication.results.progress.pace import WORK
 from adjudication.results.progress.statistics import scale, statistics
 from adjudication.results.progress.summary import summary
-from adjudication.review.visibility import Scope
+from adjudication.review.blinding.visibility import Scope
 from cases.revisions import benchmark_of
 from projects.access import for_roles
 from projects.api_base import ProjectAPIView

@@ -5,8 +5,8 @@ from functools import partial
 
 from adjudication.judges.models import LlmGrade
 from adjudication.results.sampling.planning import advance
-from adjudication.review.allocation.plans import current_plans
 from adjudication.review.models import ReadingPlan
+from adjudication.review.reading_plans import current_plans
 from projects.jobs import repeat
 from projects.models import Project
 

@@ -15,10 +15,10 @@ from adjudication.judges.llm_grades import current_grades
 from adjudication.judges.verdicts import with_verdicts
 from adjudication.results.case_scores import gold_for_scoring
 from adjudication.results.sampling.estimates import for_sample, size_for
-from adjudication.review.allocation.plans import current_plans, seed_of
-from adjudication.review.caches.sync import refresh_stale
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import Draw, ReadingPlan, Selected
+from adjudication.review.reading_plans import current_plans, seed_of
+from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.runs import published_runs, published_trajectories
 from cases.revisions import active_cases, mark_changed, require_benchmark
 from projects import audit

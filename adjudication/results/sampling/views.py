@@ -7,8 +7,8 @@ from django.shortcuts import redirect, render
 
 from adjudication.episodes.workup_pages import for_workups
 from adjudication.results.sampling.planning import choose_plan, describe, plan_rows
+from adjudication.review.blinding.visibility import StillBlindError, reveal
 from adjudication.review.models import ExposureType, ReadingPlan
-from adjudication.review.visibility import StillBlindError, reveal
 from adjudication.trajectories.runs import published_runs
 from projects.access import for_roles
 from projects.models import Member, Role

@@ -4,7 +4,7 @@ from django import template
 from django.utils.safestring import SafeString, mark_safe
 
 from adjudication.review.panes import Panes, panes_of
-from adjudication.review.room.contents import Step
+from adjudication.review.room import RoomStep
 from cases.benchmark_types import BenchmarkType
 
 register = template.Library()
@@ -16,7 +16,7 @@ def panes(benchmark: BenchmarkType) -> Panes:
 
 
 @register.simple_tag(takes_context=True)
-def widget(context: template.Context, step: Step) -> SafeString:
+def widget(context: template.Context, step: RoomStep) -> SafeString:
     """Rendered once for each kind on the page, unless its steps differ in more than their inputs' name."""
     of_whole_page = cast(dict[str, dict[str, tuple[int, str]]], context.render_context.dicts[0])
     rendered = of_whole_page.setdefault(__name__, {})

@@ -7,18 +7,18 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
-from adjudication.review.answers import amending
-from adjudication.review.answers.own_reads import own_questions, submitted_reads
-from adjudication.review.answers.replies import Submission
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review import amendments
+from adjudication.review.blinding.pictures import unsearched_in
 from adjudication.review.models import Amendment, Read
-from adjudication.review.picture_access import unsearched_in
+from adjudication.review.own_reads import own_questions, submitted_reads
+from adjudication.review.refreshing import refresh_stale
+from adjudication.review.replies import Submission
 from adjudication.review.views.awaiting_search import until_searched
-from adjudication.review.views.reading import with_submission
+from adjudication.review.views.room import with_submission
 from projects.access import for_roles
 from projects.models import Member, Role
 from projects.versions import StaleError
@@ -51,11 +51,11 @@ def own_read(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     read = _submitted(me, read_id)
     context = {
         "read": read,
-        "questions": [] if amending.is_rereading(read) else own_questions(read),
-        "refusal": amending.why_not_amendable(read),
-        "is_informed": amending.is_informed(read),
+        "questions": [] if amendments.is_rereading(read) else own_questions(read),
+        "refusal": amendments.why_not_amendable(read),
+        "is_informed": amendments.is_informed(read),
         "amendment": Amendment.objects.filter(read=read).first(),
-        "longest_reason": amending.LONGEST_REASON,
+        "longest_reason": amendments.LONGEST_REASON,
     }
     return render(request, "review/own_read.html", context)
 
@@ -66,19 +66,19 @@ def amendment_room(request: HttpRequest, me: Member, read_id: UUID) -> HttpRespo
     read = _submitted(me, read_id)
     if request.method == "POST":
         try:
-            amending.begin(read, request.POST.get("reason", ""))
+            amendments.begin(read, request.POST.get("reason", ""))
         except InputError as error:
             messages.error(request, str(error))
             return redirect(_address(me, read))
         return redirect(request.path)
     amendment = Amendment.objects.filter(read=read).first()
-    is_open = bool(amendment) and not amending.why_not_amendable(read)
+    is_open = bool(amendment) and not amendments.why_not_amendable(read)
     if waiting := until_searched(request, me.project, unsearched_in(read) if is_open else []):
         return waiting
     if not (amendment and is_open):
         return redirect(_address(me, read))
     amendment.read = read
-    return render(request, "review/room.html", amending.amendment_context(amendment))
+    return render(request, "review/room.html", amendments.amendment_context(amendment))
 
 
 @for_roles(Role.READER)
@@ -87,7 +87,7 @@ def save_draft(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     read = _submitted(me, read_id)
 
     def save(submission: Submission) -> dict[str, Any]:
-        return {"draft": amending.save_draft(read, submission.replies)}
+        return {"draft": amendments.save_draft(read, submission.replies)}
 
     return with_submission(request, save)
 
@@ -98,7 +98,7 @@ def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     read = _submitted(me, read_id)
 
     def store(submission: Submission) -> dict[str, str]:
-        changed = amending.receive(read, submission)
+        changed = amendments.receive(read, submission)
         if changed:
             messages.success(request, f"Amended {count_of(changed, 'answer')} on case {read.case}.")
         elif not submission.unattended:
@@ -115,18 +115,8 @@ def leave(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     if "discard" in request.POST:
         try:
             seen = request.POST["discard"]
-            amending.discard(read, Submission.model_validate_json(seen) if seen else None)
+            amendments.discard(read, Submission.model_validate_json(seen) if seen else None)
         except (ValidationError, StaleError) as error:
             messages.error(request, str(error) if isinstance(error, StaleError) else "Try that again.")
             return redirect("amendment", me.project.slug, read.pk)
     return redirect(_address(me, read))
-
-
-routes = [
-    path("mine/", own_reads, name="own-reads"),
-    path("mine/<uuid:read_id>/", own_read, name="own-read"),
-    path("reads/<uuid:read_id>/amendment/", amendment_room, name="amendment"),
-    path("reads/<uuid:read_id>/amendment/draft/", save_draft, name="amendment-draft"),
-    path("reads/<uuid:read_id>/amendment/submit/", submit, name="amendment-submit"),
-    path("reads/<uuid:read_id>/amendment/leave/", leave, name="amendment-leave"),
-]

@@ -6,11 +6,10 @@ from collections.abc import Callable
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import path
 from django.utils.cache import get_conditional_response
 
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import case_folder
-from adjudication.review.picture_access import may_see_picture
+from adjudication.review.blinding.pictures import may_see_picture
 from cases.removed_images import shown_as
 from cases.shown_pictures import make_thumbnail, open_shown
 from cases.stack_upgrade import upgrade_stacks
@@ -125,12 +124,3 @@ def dicom(request: HttpRequest, me: Member, sha256: str) -> StreamingHttpRespons
     return StreamingHttpResponse(
         zipped(files, me.project.created_at), content_type="application/zip", headers=headers
     )
-
-
-routes = [
-    path("images/<slug:sha256>/", image, name="image"),
-    path("thumbnails/<slug:sha256>/", thumbnail, name="thumbnail"),
-    path("stacks/<slug:sha256>/", stack, name="stack"),
-    path("stacks/<slug:sha256>/<int:frame>/", frame, name="frame"),
-    path("stacks/<slug:sha256>/dicom/", dicom, name="dicom"),
-]

@@ -2,41 +2,30 @@
 
 from uuid import UUID
 
-from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from adjudication.review import queue
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.forms import CaseForm, QualificationForm, VersionForm
 from adjudication.review.models import Purpose, Qualification, Read
-from adjudication.review.readers.instructions import acknowledge
-from adjudication.review.readers.qualifications import (
-    QualificationForm,
-    is_unasked,
-    record_qualification,
-    stated,
-    stored_qualification,
+from adjudication.review.qualifications import is_unasked, record_qualification, stated, stored_qualification
+from adjudication.review.refreshing import refresh_stale
+from adjudication.review.training import (
+    acknowledge,
+    feedback_on,
+    physician_rows,
+    set_training_case,
+    teachable,
+    training_due,
 )
-from adjudication.review.readers.training import set_training_case, teachable, training_due
-from adjudication.review.readers.training_results import feedback_on, physician_rows
 from cases.revisions import published_cases
 from projects.access import for_roles
 from projects.models import Member, Role
 from projects.protocols import current_protocol
 from projects.transactions import writing
 from scoring.errors import InputError
-
-
-class VersionForm(forms.Form):
-    version = forms.IntegerField(min_value=1, max_value=2**31 - 1)
-
-
-class CaseForm(forms.Form):
-    case = forms.CharField()
-    remove = forms.BooleanField(required=False)
 
 
 def home_cards(me: Member) -> dict[str, object]:
@@ -132,13 +121,3 @@ def own_qualifications(request: HttpRequest, me: Member) -> HttpResponse:
 @for_roles(Role.LEAD)
 def qualifications(request: HttpRequest, me: Member, number: int) -> HttpResponse:
     return _qualify(request, me, get_object_or_404(me.project.members, number=number), "training")
-
-
-routes = [
-    path("reads/<uuid:read_id>/acknowledge/", acknowledge_instructions, name="acknowledge"),
-    path("reads/<uuid:read_id>/feedback/", feedback, name="feedback"),
-    path("train/", start_training, name="start-training"),
-    path("training/", training, name="training"),
-    path("qualifications/", own_qualifications, name="own-qualifications"),
-    path("qualifications/<int:number>/", qualifications, name="qualifications"),
-]

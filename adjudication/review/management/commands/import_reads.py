@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.review.imports.importing_reads import import_reads
+from adjudication.review.reads_import import import_reads
 from projects.commands import Report, WorkupCommand, add_encoding_argument
 from projects.membership import find_project
 from projects.progress import Progress

@@ -1,0 +1,231 @@
+"""A reader corrects a submitted read. New answers supersede the old, which stay on record."""
+
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+from adjudication.gold.case_data import Mark, StoredMark
+from adjudication.review.blinding.visibility import cases_read_blind
+from adjudication.review.concerns import raise_drafted
+from adjudication.review.drafts import ReadClosedError
+from adjudication.review.eligibility import is_recused, not_blind
+from adjudication.review.marks import marked_question, placed_marks
+from adjudication.review.models import Amendment, Answer, Phase, Purpose, Question, Read
+from adjudication.review.refreshing import refresh_cases, refresh_stale
+from adjudication.review.replies import (
+    Draft,
+    Reply,
+    Submission,
+    checked_value,
+    gold_of_choices,
+    merge_drafts,
+    merge_replies,
+    require_latest,
+)
+from adjudication.review.room import room_context
+from adjudication.review.submitting import confirms_shown, judgement_fields, shown_trajectory_reads
+from projects import audit
+from projects.protocols import current_protocol
+from projects.transactions import writing
+from projects.versions import StaleError, require_seen
+from scoring.errors import InputError
+
+LONGEST_REASON = 1000
+_CLOSED = "That amendment was submitted or discarded. To change more, amend the read again."
+_NOT_DISCARDED = "You changed this amendment in another tab or on another device, so nothing was discarded."
+_RECUSED = "You are recused from this case, so your answers on it stay as they are."
+
+
+def standing_answers(read: Read) -> dict[int, Answer]:
+    """The reader's latest answer to each question that this read answered, by question."""
+    found = Answer.objects.filter(
+        member=read.member, purpose=read.purpose, question__in=read.answers.values("question")
+    )
+    return {answer.question_id: answer for answer in found.select_related("question").order_by("pk")}
+
+
+def why_not_amendable(read: Read) -> str:
+    if read.is_ruling or read.state != Read.State.SUBMITTED:
+        return "Only a submitted read can be amended."
+    if read.purpose != Purpose.PRIMARY:
+        return "This read makes no gold, so it stays as you gave it."
+    if _is_recused(read):
+        return _RECUSED
+    if not _amendable(read):
+        return "The case has changed since, and these questions are no longer asked."
+    if is_rereading(read):
+        return "You have a read of this case in progress. Finish that first."
+    # The room would show the reference as it now stands.
+    if read.phase == Phase.TRAJECTORY and read.case_id in cases_read_blind(read.member):
+        return "This case waits for your case read. Do that first."
+    return ""
+
+
+def is_rereading(read: Read) -> bool:
+    """Whether these questions are being put to the reader again, who must then not look up what they said."""
+    return read.member.reads.filter(role=read.role, state=Read.State.DRAFT, questions__reads=read).exists()
+
+
+def begin(read: Read, reason: str) -> Amendment:
+    """An amendment holds no lease, so it keeps no other reader waiting."""
+    reason = reason.strip()
+    if not reason or len(reason) > LONGEST_REASON or "\0" in reason:
+        raise InputError(f"Say why you are amending this read, in at most {LONGEST_REASON:,} characters.")
+    refresh_stale(read.member.project)
+    with writing(read.member.project):
+        if refusal := why_not_amendable(read):
+            raise InputError(refusal)
+        return Amendment.objects.update_or_create(read=read, defaults={"reason": reason})[0]
+
+
+def discard(read: Read, seen: Submission | None = None) -> None:
+    """``seen`` has the key and the replies' versions that the page showed."""
+    with writing(read.member.project):
+        if not (amendment := Amendment.objects.filter(read=read).first()):
+            return
+        if seen:
+            require_seen(seen.key, amendment.pk.hex, _NOT_DISCARDED)
+            require_latest(amendment.draft, seen.replies, _NOT_DISCARDED)
+        amendment.delete()
+
+
+def amendment_context(amendment: Amendment) -> dict[str, Any]:
+    """The room, filled in with the reader's own answers."""
+    read, answers = amendment.read, _amendable(amendment.read)
+    # Never saved: the room takes its draft from the read.
+    read.draft = _latest_draft(read, amendment)
+    # Arranged with the unanswered questions too, or their gold would be shown as settled.
+    context = room_context(read, list(read.questions.filter(in_force=True)))
+    marking = context["marking"]
+    return context | {
+        "steps": [step for step in context["steps"] if step.id in answers],
+        "marking": marking if marking and marking["question"] in answers else None,
+        "amendment": amendment,
+        "submission_key": amendment.pk.hex,
+    }
+
+
+def save_draft(read: Read, replies: dict[int, Reply]) -> Draft:
+    with writing(read.member.project):
+        amendment = Amendment.objects.filter(read=read).first()
+        if not amendment:
+            raise ReadClosedError(_CLOSED)
+        draft = _latest_draft(read, amendment)
+        merge_replies(draft, replies, {int(id_) for id_ in draft})
+        amendment.draft |= {id_: draft[id_] for id_ in draft.keys() & map(str, replies)}
+        amendment.save(update_fields=["draft"])
+    return {} if is_rereading(read) else draft
+
+
+def receive(read: Read, submission: Submission) -> int:
+    """What is refused as out of date is kept in the draft, beside the newer work."""
+    try:
+        return amend(read, submission)
+    except StaleError:
+        with suppress(ReadClosedError):
+            save_draft(read, submission.replies)
+        raise
+
+
+def amend(read: Read, submission: Submission) -> int:
+    """Store the answers that differ, or none of them, and return how many. A second sending finds none."""
+    project = read.member.project
+    marked = marked_question(read, read.questions.all())
+    # Before the transaction, since it opens files.
+    marks = placed_marks(read, submission.replies.get(marked.pk, Reply()).marks) if marked else []
+    with writing(project):
+        protocol, answers = current_protocol(project), standing_answers(read)
+        changes, gold = [], gold_of_choices(read)
+        for id_, reply in submission.replies.items():
+            earlier = answers.get(id_)
+            if not earlier or reply.basis != earlier.question.basis:
+                raise InputError("These answers are not for the questions of this read. Reload the page.")
+            question = earlier.question
+            if question.kind in read.benchmark.blind_questions:
+                raise InputError("A first impression is final.")
+            value = checked_value(read, question, reply, gold)
+            fields = judgement_fields(
+                read, question, value, reply, marks if question == marked else [], protocol.version
+            )
+            answer = Answer(
+                **fields, note=reply.note, supersedes=earlier, confirms=confirms_shown(read, question, value)
+            )
+            if _as_reply(read, answer) != _as_reply(read, earlier):
+                changes.append(answer)
+        amendment = Amendment.objects.filter(read=read).first()
+        if not amendment or amendment.pk.hex != submission.key:
+            if changes:
+                raise ReadClosedError(_CLOSED)
+            return 0
+        if _is_recused(read):
+            raise ReadClosedError(_RECUSED)
+        require_latest(_latest_draft(read, amendment), submission.replies)
+        informed = _informed(read)
+        for answer in changes:
+            answer.reason, answer.independent = amendment.reason, answer.question_id not in informed
+        Answer.objects.bulk_create(changes)
+        raise_drafted(read, {str(id_): dict(reply) for id_, reply in submission.replies.items()})
+        amendment.delete()
+        if changes:
+            refresh_cases(project, [read.case_id])
+            # Without the reason, which may give an answer away.
+            audit.record(project, read.member, "read.amended", f"Amended a read of case {read.case}")
+    return len(changes)
+
+
+def is_informed(read: Read) -> bool:
+    return bool(_informed(read))
+
+
+def _informed(read: Read) -> set[int]:
+    """The questions on which the reader has since learnt what others think."""
+    member = read.member
+    questions = Question.objects.filter(reads=read)
+    informed = questions.filter(not_blind(member, current_protocol(member.project).settings))
+    # A trajectory read shows the settled diagnosis and site, which are made of others' answers.
+    if shown_trajectory_reads(read).exists():
+        informed |= questions.filter(kind__in=read.benchmark.graded_against)
+    return set(informed.values_list("pk", flat=True))
+
+
+def _is_recused(read: Read) -> bool:
+    return is_recused(read.member, read.case_id)
+
+
+def _amendable(read: Read) -> dict[int, Answer]:
+    return {
+        id_: answer
+        for id_, answer in standing_answers(read).items()
+        if answer.question.in_force and answer.question.kind not in read.benchmark.blind_questions
+    }
+
+
+def _latest_draft(read: Read, amendment: Amendment) -> Draft:
+    """The standing answers, with what has been drafted over them. A spreadsheet may bring a later answer."""
+    own = read.member.answers.filter(question__case=read.case_id, purpose=read.purpose)
+    count = Counter(own.values_list("question", flat=True))
+    given = {
+        str(id_): _as_reply(read, answer).model_dump(mode="json") | {"version": {"answers": count[id_]}}
+        for id_, answer in _amendable(read).items()
+    }
+    # A reply without a version was drafted before there were any, over the answer that stands.
+    under = {id_: reply for id_, reply in given.items() if "version" in amendment.draft.get(id_, reply)}
+    return merge_drafts(under, amendment.draft)
+
+
+def _as_reply(read: Read, answer: Answer) -> Reply:
+    case = read.case.revision.record
+    marks = [
+        Mark.model_validate(mark.model_dump(include=set(Mark.model_fields)) | {"image": place[1]})
+        for mark in map(StoredMark.model_validate, answer.marks)
+        if (place := mark.found_in(case))
+    ]
+    # Not validated, since a spreadsheet's note may be longer than the room allows.
+    return Reply.model_construct(
+        basis=answer.question.basis,
+        value=answer.value,
+        cannot_judge=answer.value is None,
+        flags=sorted(answer.flags),
+        note=answer.note,
+        marks=list(marks),
+    )

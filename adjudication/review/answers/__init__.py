@@ -1,1 +1,0 @@
-"""What comes back from the reading room: drafts, first impressions, marks and corrections."""

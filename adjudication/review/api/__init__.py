@@ -1,1 +1,0 @@
-"""The API for imports, gold, assignments, checks and training."""

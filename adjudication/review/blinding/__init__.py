@@ -1,0 +1,1 @@
+"""Rule 1: what a person may see of answers, references, models' names and pictures."""

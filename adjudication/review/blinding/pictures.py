@@ -1,0 +1,159 @@
+"""Rule 1 for pictures: a person gets just those that a page which they may open would show them."""
+
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import lru_cache
+from itertools import chain
+
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
+
+from adjudication.review.blinding.first_looks import impression_due
+from adjudication.review.eligibility import exposures_of, recusals_of
+from adjudication.review.loading import gold_for_room
+from adjudication.review.models import Amendment, ExposureType, Phase, Read
+from adjudication.review.panes import panes_of
+from adjudication.review.sittings import arrange
+from adjudication.trajectories.models import Trajectory
+from cases.models import Revision
+from cases.revisions import published_cases
+from cases.text_search.places import replacements, shown_in
+from cases.text_search.searching import is_searching, pending_as_shown
+from projects.models import Member, Project
+from projects.transactions import pages_of
+
+_HASH = re.compile('"([0-9a-f]{64})"')
+
+
+def may_see_picture(member: Member, sha256: str) -> bool:
+    """Or a stack. One case that shows it is enough, and a blacked-out copy goes with its original."""
+    if _is_shown(member, sha256):
+        return True
+    copies = replacements(member.project)
+    copy = copies.get(sha256) or sha256
+    alike = {copy, *(original for original in copies if copies[original] == copy)} - {sha256}
+    return any(_is_shown(member, each) for each in alike)
+
+
+def unsearched_in(read: Read) -> list[str]:
+    """The images that the read must wait for, those of its later steps too. Usually this makes no query."""
+    project = read.member.project
+    return pending_as_shown(project, _images_of(read, project.change_count)) if is_searching(project) else []
+
+
+@lru_cache(maxsize=128)
+def _images_of(read: Read, change_count: int) -> set[str]:
+    shown = shown_in(read.case.revision.record)
+    return shown.union(_in_trajectories(read)) if read.phase == Phase.TRAJECTORY else shown
+
+
+def _is_shown(member: Member, sha256: str) -> bool:
+    if (member.manages or member.adjudicates) and _is_on_a_case_page(member, sha256):
+        return True
+    reads = member.reads.filter(role__in=member.roles).order_by("-lease_until")
+    # Nearly always the read on screen, which is found without knowing whose picture it is.
+    if _is_in_a_read(member, reads.filter(state=Read.State.DRAFT), sha256):
+        return True
+    others = reads.filter(case__in=_cases_holding(member.project, sha256)).exclude(state=Read.State.DRAFT)
+    unseen = Q(state=Read.State.SET_ASIDE, was_shown=False)
+    return _is_in_a_read(member, others.exclude(unseen).exclude(case__in=recusals_of(member)), sha256)
+
+
+@lru_cache(maxsize=2048)
+def _granted(*grounds: object) -> set[str]:
+    """What has been allowed on these grounds, for the caller to add to. A refusal is never kept."""
+    return set()
+
+
+def _is_on_a_case_page(member: Member, sha256: str) -> bool:
+    """Those pages record an exposure before they show a case, so whoever may be blind needs one."""
+    project = member.project
+    may_be_blind = member.is_reader or member.reservations.exists()
+    if member.manages and not may_be_blind:
+        return True
+    granted = _granted(member.pk, member.manages, may_be_blind, project.created_at, project.change_count)
+    if sha256 in granted:
+        return True
+    seen = exposures_of(member).filter(of=ExposureType.REFERENCE).values("case")
+    cases = published_cases(project).filter(pk__in=_cases_holding(project, sha256))
+    cases = cases.filter(pk__in=seen) if may_be_blind else cases
+    if member.manages:
+        drafts = project.drafts.filter(Q(case__in=seen) | Q(case=None, editors=member))
+        if cases.exists() or drafts.filter(data__icontains=sha256).exists():
+            granted.add(sha256)
+    else:
+        granted.update(*(shown_in(case.revision.record) for case in cases.select_related("current")))
+    return sha256 in granted
+
+
+def _is_in_a_read(member: Member, reads: QuerySet[Read], sha256: str) -> bool:
+    changes = member.project.change_count
+    grants = {pk: _granted(pk, state, changes) for pk, state in reads.values_list("pk", "state")}
+    if any(sha256 in granted for granted in grants.values()):
+        return True
+    for pk, granted in grants.items():
+        read = member.reads.select_related("case__current", "revision").get(pk=pk)
+        read.case.project = member.project
+        granted |= _shown_by(read)
+        if sha256 in granted:
+            return True
+    return False
+
+
+def _shown_by(read: Read) -> set[str]:
+    case = read.case.revision.record
+    if read.state != Read.State.SUBMITTED and (question := impression_due(read)):
+        shown = shown_in(
+            case.model_copy(
+                update={"evidence": panes_of(read.benchmark).first_look.evidence(case, question.subject)}
+            )
+        )
+    else:
+        shown = shown_in(case)
+    # A read that has ended gives nothing that its case has gained since.
+    if read.state != Read.State.DRAFT and not Amendment.objects.filter(read=read).exists():
+        shown &= shown_in(read.revision.record)
+    return shown.union(_in_trajectories(read)) if read.phase == Phase.TRAJECTORY else shown
+
+
+def _in_trajectories(read: Read) -> Iterator[str]:
+    """A model may have seen an earlier revision, and a trajectory may have pictures of its own."""
+    gold = gold_for_room(read.case, with_trajectories=True)
+    questions = [each for each in read.questions.all() if (each.kind, each.subject) in gold.labels]
+    _, trajectories = arrange(gold, questions, seed=read.pk.hex)
+    for timeline in panes_of(read.benchmark).timelines(gold.reference, trajectories, str):
+        yield from timeline.images()
+
+
+@dataclass
+class _Holders:
+    cases: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    change_count: int = -1
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+@lru_cache(maxsize=32)
+def _holders(project_id: int, created_at: datetime) -> _Holders:
+    return _Holders()
+
+
+def _cases_holding(project: Project, sha256: str) -> list[int]:
+    """In any revision or trajectory. It is kept in memory, or each thumbnail would search every case."""
+    known = _holders(project.pk, project.created_at)
+    with known.lock:
+        if known.change_count < project.change_count:
+            changed = {"case__project": project, "case__change_count__gt": known.change_count}
+            for rows in (
+                Revision.objects.filter(**changed),
+                Trajectory.objects.filter(**changed, kind="tools"),
+            ):
+                pages = pages_of(rows, "case", Cast("data", TextField()), size=200)
+                for _, case_id, text in chain.from_iterable(pages):
+                    for held in _HASH.findall(text):
+                        known.cases[held].add(case_id)
+            known.change_count = project.change_count
+        return list(known.cases.get(sha256, ()))

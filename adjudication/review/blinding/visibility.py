@@ -1,0 +1,263 @@
+"""What a person may see. Everything that could unblind a reader goes through ``reveal``."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.db import models
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+
+from adjudication.gold.standing import Status
+from adjudication.review.eligibility import (
+    UNBLINDING,
+    avoids_references,
+    may_yet_be_asked,
+    reserved_cases,
+    reserved_ids,
+    to_rule_on,
+)
+from adjudication.review.models import Answer, Concern, Exposure, ExposureType, Phase, Question, Read
+from adjudication.review.refreshing import refresh_stale, refresh_stale_among
+from adjudication.trajectories.models import Trajectory
+from adjudication.trajectories.runs import ON_RECORD
+from cases.models import Case
+from cases.revisions import benchmark_of, published_cases
+from projects import audit
+from projects.models import Member, Project, Role
+from projects.transactions import writing
+from scoring.wording import count_of
+
+ANSWERS = (ExposureType.REFERENCE, ExposureType.CASE_ANSWERS, ExposureType.TRAJECTORY_ANSWERS)
+EVERYTHING = (*ANSWERS, ExposureType.RUN_IDENTITY)
+ANSWERS_OF = {Phase.CASE: ExposureType.CASE_ANSWERS, Phase.TRAJECTORY: ExposureType.TRAJECTORY_ANSWERS}
+
+
+class StillBlindError(PermissionDenied):
+    """The member may yet be asked something that this would give away."""
+
+    def __init__(
+        self, what: Collection[ExposureType], cases: int, only: Case | None, to_play: bool = False
+    ) -> None:
+        verb, tasks = ("work up", "episodes") if to_play else ("read", "reads")
+        super().__init__(
+            f"You may still be asked to {verb} {count_of(cases, 'case')} blind, and this would give it away. "
+            f"Finish those {tasks} first, or give them up on the record."
+        )
+        self.what, self.cases, self.only = what, cases, only
+
+
+def reveal(member: Member, what: Collection[ExposureType], case: Case | None = None) -> None:
+    """Call before showing ``what`` for one case, or for all. It refuses, or records the exposure."""
+    if case:
+        refresh_stale_among(member.project, [case.pk])
+    else:
+        refresh_stale(member.project)
+    if not _unrecorded(member, what, case) and not _at_stake(member, what, case).exists():
+        return
+    # Under the lock, so that the queue cannot hand out a read between the check and the record.
+    with writing(member.project):
+        to_read = set(_at_stake(member, what, case).values_list("case", flat=True))
+        if blind := to_read | _to_play(member, what, case):
+            raise StillBlindError(what, len(blind), case, to_play=not to_read)
+        _record(member, what, case)
+
+
+def reveal_settled_diagnosis(member: Member, case: Case) -> None:
+    """Call before showing the gold diagnosis and site alone, which any later reader is shown too."""
+    refresh_stale(member.project)
+    graded_against = benchmark_of(member.project).graded_against
+    if _at_stake(member, [ExposureType.CASE_ANSWERS], case).filter(kind__in=graded_against).exists():
+        raise StillBlindError([ExposureType.REFERENCE, ExposureType.CASE_ANSWERS], 1, case)
+    reveal(member, [ExposureType.REFERENCE], case)
+
+
+def held_unseen(member: Member) -> QuerySet[Case]:
+    """Cases that were sent back, which this member could release were they not still blind to them."""
+    sent_back = published_cases(member.project).filter(standing__status=Status.SENT_BACK)
+    if not sent_back.exists():
+        return sent_back.none()
+    held = sent_back.filter(
+        Exists(_at_stake(member, [ExposureType.CASE_ANSWERS], None).filter(case=OuterRef("pk")))
+    )
+    return held if member.manages else held.filter(pk__in=to_rule_on(member).values("case"))
+
+
+def give_up_blindness(member: Member, what: Collection[ExposureType], case: Case | None = None) -> None:
+    """See it all the same. The questions concerned go to other readers."""
+    refresh_stale(member.project)
+    with writing(member.project):
+        at_stake, to_play = _at_stake(member, what, case), _to_play(member, what, case)
+        exposures = [
+            Exposure(member=member, case_id=case_id, of=of, through_run=last_run)
+            for phase, unblinding in UNBLINDING.items()
+            for of in set(what).intersection(unblinding)
+            for case_id, last_run in at_stake.filter(phase=phase)
+            .values_list("case")
+            .annotate(Max("first_run"))
+        ]
+        _open_reads(member).filter(questions__in=at_stake).update(state=Read.State.SET_ASIDE)
+        Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
+        _record(member, what, case)
+        cases = count_of(len({exposure.case_id for exposure in exposures} | to_play), "case")
+        audit.record(member.project, member, "blindness.given_up", f"Gave up reading {cases} blind")
+
+
+def record_handling(member: Member, answers: Collection[tuple[int, Phase]]) -> None:
+    """Whoever uploads others' answers, for these cases and phases, is taken to have seen them."""
+    for phase, of in ANSWERS_OF.items():
+        exposures = _unrecorded(member, [of], None)
+        Exposure.objects.bulk_create(each for each in exposures if (each.case_id, phase) in answers)
+
+
+def record_feedback(member: Member, case: Case, phase: Phase, through_run: int) -> None:
+    """Feedback on a training read shows gold, but nothing that a later run raised."""
+    Exposure.objects.get_or_create(member=member, case=case, of=ANSWERS_OF[phase], through_run=through_run)
+
+
+def blind_spots(member: Member) -> set[tuple[int, str]]:
+    """Each case and phase in which the member may still be asked something."""
+    return set(_at_stake(member, EVERYTHING, None).values_list("case", "phase").distinct())
+
+
+def withheld_cases(member: Member) -> set[int]:
+    """The cases on which the member may still be asked anything, or has an episode to play."""
+    refresh_stale(member.project)
+    return {case_id for case_id, _ in blind_spots(member)} | _to_play(member, ANSWERS, None)
+
+
+def reveal_concerns(member: Member, concerns: Collection[Concern]) -> list[Concern]:
+    """Those that may be shown. A concern's words can hold an answer, so the exposure is recorded."""
+    if not concerns:
+        return []
+    refresh_stale(member.project)
+    with writing(member.project):
+        cases = {concern.case_id for concern in concerns} - withheld_cases(member)
+        exposures = [each for each in _unrecorded(member, ANSWERS, None) if each.case_id in cases]
+        Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
+    return [concern for concern in concerns if concern.case_id in cases]
+
+
+def cases_read_blind(member: Member) -> set[int]:
+    """The cases on which nothing may hint at what other readers have said."""
+    return {case_id for case_id, phase in blind_spots(member) if phase == Phase.CASE}
+
+
+def with_status_for(member: Member, cases: QuerySet[Case]) -> QuerySet[Any]:
+    """Annotate ``status``. "Sent back" is another reader's answer, so the blind see "reading"."""
+    blind = Exists(_at_stake(member, [ExposureType.CASE_ANSWERS], None).filter(case=OuterRef("pk")))
+    # In this order, so that the costly half is tried only on the few cases that were sent back.
+    hidden = models.When(
+        Q(standing__status=Status.SENT_BACK) & blind, then=models.Value(Status.READING.value)
+    )
+    return cases.annotate(status=models.Case(hidden, default=models.F("standing__status")))
+
+
+def references_shown(member: Member, cases: Iterable[Case]) -> set[int]:
+    """For lists: the cases whose diagnosis can be shown without costing a first impression or an episode."""
+    ids = {case.pk for case in cases}
+    seen = set(
+        member.exposures.filter(of=ExposureType.REFERENCE, case__in=ids).values_list("case", flat=True)
+    )
+    if avoids_references(member):
+        return seen
+    exposures = [
+        Exposure(member=member, case_id=case_id, of=ExposureType.REFERENCE) for case_id in ids - seen
+    ]
+    Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
+    return ids
+
+
+def _open_reads(member: Member) -> QuerySet[Read]:
+    return member.reads.filter(role=Role.READER, state=Read.State.DRAFT)
+
+
+def _at_stake(member: Member, what: Collection[ExposureType], case: Case | None) -> QuerySet[Question]:
+    phases = [phase for phase, unblinding in UNBLINDING.items() if set(what).intersection(unblinding)]
+    if not phases:
+        return Question.objects.none()
+    in_hand = Question.objects.filter(reads__in=_open_reads(member), in_force=True)
+    questions = Question.objects.filter(
+        may_yet_be_asked(member) | Q(pk__in=in_hand), case__project=member.project, phase__in=phases
+    )
+    return questions.filter(case=case) if case else questions
+
+
+def _to_play(member: Member, what: Collection[ExposureType], case: Case | None) -> set[int]:
+    """The cases whose episodes this would spoil."""
+    reserved = reserved_ids(member)
+    return reserved and reserved & {each.case_id for each in _unrecorded(member, what, case)}
+
+
+def _record(member: Member, what: Collection[ExposureType], case: Case | None) -> None:
+    Exposure.objects.bulk_create(_unrecorded(member, what, case), ignore_conflicts=True)
+
+
+def _unrecorded(member: Member, what: Collection[ExposureType], case: Case | None) -> list[Exposure]:
+    """Only what is there to see counts, so looking at a case that nobody has read bars no one."""
+    cases = published_cases(member.project).filter(**{"pk": case.pk} if case else {})
+    last_run: dict[int, int] = {}
+    if set(what).intersection(UNBLINDING[Phase.TRAJECTORY]):
+        played = Trajectory.objects.filter(case__in=cases, run__state__in=ON_RECORD)
+        last_run = dict(played.values_list("case").annotate(Max("run__number")))
+    shown: set[tuple[int, str, int]] = set()
+    if ExposureType.REFERENCE in what:
+        shown |= {(case_id, ExposureType.REFERENCE, 0) for case_id in cases.values_list("pk", flat=True)}
+    if ExposureType.RUN_IDENTITY in what:
+        shown |= {(case_id, ExposureType.RUN_IDENTITY, run) for case_id, run in last_run.items()}
+    for phase, of in ANSWERS_OF.items():
+        if of in what:
+            others = Answer.objects.filter(question__case__in=cases, question__phase=phase).exclude(
+                member=member
+            )
+            flags = Concern.objects.filter(case__in=cases, question__phase=phase).exclude(raised_by=member)
+            said = others.values_list("question__case").union(flags.values_list("case"))
+            for (case_id,) in said:
+                shown.add((case_id, of, last_run.get(case_id, 0) if phase == Phase.TRAJECTORY else 0))
+    shown -= set(member.exposures.filter(case__in=cases).values_list("case", "of", "through_run"))
+    return [
+        Exposure(member=member, case_id=case_id, of=of, through_run=run) for case_id, of, run in sorted(shown)
+    ]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """With few cases even a count gives a colleague's answer away, so blind spots are left out of all."""
+
+    me: Member
+    # Cases left out altogether, and those of which only the grades are.
+    whole: frozenset[int]
+    grades: frozenset[int]
+
+    @classmethod
+    def of(cls, me: Member) -> "Scope":
+        refresh_stale(me.project)
+        spots = blind_spots(me)
+        whole = {case for case, phase in spots if phase == Phase.CASE}
+        whole |= set(reserved_cases(me).values_list("pk", flat=True))
+        return cls(me, frozenset(whole), frozenset({case for case, _ in spots} - whole))
+
+    @property
+    def project(self) -> Project:
+        return self.me.project
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        return {"cases": len(self.whole), "grades_of_cases": len(self.grades)}
+
+    @property
+    def traces_readers(self) -> bool:
+        """Whoever may rule must not learn whose answer is whose."""
+        return not self.me.adjudicates
+
+    def hides(self, case: int, phase: str) -> bool:
+        return case in self.whole or (phase == Phase.TRAJECTORY and case in self.grades)
+
+    def shown(self, prefix: str = "") -> Q:
+        """The opposite of `hides`, for rows that have a case and a phase."""
+        case, phase = f"{prefix}case__in", f"{prefix}phase"
+        return ~(Q((case, self.whole)) | Q((case, self.grades), (phase, Phase.TRAJECTORY)))
+
+    def people(self) -> dict[int, dict[str, object]]:
+        rows = self.project.members.values_list("number", "name")
+        return {number: {"number": number, "name": name} for number, name in rows}

@@ -1,1 +1,0 @@
-"""Rows that can be derived again, kept for the queue and the list of cases."""

@@ -1,0 +1,180 @@
+"""An adjudicator's own blind answers, which the protocol can ask for before a ruling."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from adjudication.gold.questions import QuestionKind
+from adjudication.gold.standing import hold_basis
+from adjudication.review import leases
+from adjudication.review.concerns import LONGEST_CONCERN, raise_concern
+from adjudication.review.eligibility import not_blind, to_rule_on
+from adjudication.review.models import Answer, Concern, Purpose, Question, Read, Ruling
+from adjudication.review.panes import unit_titles
+from adjudication.review.refreshing import refresh_cases, refresh_stale_among
+from adjudication.review.replies import Reply
+from cases.models import Case
+from cases.records import BaseCase
+from cases.revisions import set_retired
+from projects import audit
+from projects.models import Member
+from projects.protocols import current_protocol
+from projects.transactions import writing
+from projects.versions import StaleError, require_seen, version_of
+from scoring.errors import InputError
+from scoring.gold import State
+from scoring.highlights import Highlights, passages
+from scoring.reveal_order import ranks, relations
+from scoring.text import normalise
+from scoring.values import Groups, Lines, Order, Text, Value
+
+
+def to_answer_first(member: Member, questions: list[Question]) -> list[Question]:
+    """Without a dispute there is nothing to be swayed by, so the question is not asked twice."""
+    if not current_protocol(member.project).settings.adjudicators_answer_first:
+        return []
+    due = _unanswered(member, Question.objects.filter(pk__in=[question.pk for question in questions]))
+    return list(due)
+
+
+def must_answer_first(member: Member, case: Case) -> bool:
+    if not member.adjudicates or not current_protocol(member.project).settings.adjudicators_answer_first:
+        return False
+    return _unanswered(member, to_rule_on(member).filter(case=case)).exists()
+
+
+def is_blind(read: Read, question: Question) -> bool:
+    """An adjudicator may have met the case's answers before, in the results or an earlier dispute."""
+    protocol = current_protocol(read.member.project).settings.model_copy(update={"authors_may_read": True})
+    return not Question.objects.filter(not_blind(read.member, protocol), pk=question.pk).exists()
+
+
+def _unanswered(member: Member, questions: QuerySet[Question]) -> QuerySet[Question]:
+    # By sitting, since "not usable" ends one with its other questions unanswered.
+    sat = member.reads.filter(purpose=Purpose.PRE_RULING, state=Read.State.SUBMITTED)
+    disputed = questions.filter(state=State.DISPUTED)
+    return disputed.exclude(reads__in=sat).exclude(answers__member__in=member.accounts)
+
+
+# What an adjudicator was shown of a question. A ruling stands only on the answers that its author saw.
+
+
+def dispute_versions(questions: Collection[Question]) -> dict[int, str]:
+    """Take them before loading the answers to show, so that one which arrives in between counts as unseen."""
+    said: dict[int, list[str]] = defaultdict(list)
+    for found in (Answer.objects.filter(purpose=Purpose.PRIMARY), Ruling.objects.all()):
+        for question_id, pk in (
+            found.filter(question__in=questions).order_by("pk").values_list("question", "pk")
+        ):
+            said[question_id].append(f"{found.model.__name__} {pk}")
+    # The state too, since a change of protocol can end a dispute.
+    return {each.pk: version_of(each.pk, each.state, said[each.pk]) for each in questions}
+
+
+def sitting_version(revision_id: int | None, disputes: Mapping[int, str]) -> str:
+    """For what is done to the case as a whole."""
+    return version_of(revision_id, sorted(disputes.values()))
+
+
+def require_unchanged(read: Read, replies: Mapping[Question, Reply]) -> None:
+    questions = list(read.questions.filter(pk__in=[question.pk for question in replies]))
+    current = dispute_versions(questions)
+    since = Answer.objects.filter(purpose=Purpose.PRIMARY, created_at__gt=read.started_at)
+    for question in questions:
+        seen = replies[question].dispute
+        # Whoever names no version has seen at least what there was when the sitting began.
+        if seen is None and since.filter(question=question).exists():
+            raise StaleError(_changed(read, question))
+        require_seen(seen, current[question.pk], _changed(read, question))
+
+
+def _changed(read: Read, question: Question) -> str:
+    title = read.benchmark.question(question.kind).title
+    outcome = ", and the readers now agree" if question.state == State.AGREED else ""
+    return (
+        f"The answers on “{title}” have changed since you ruled on it{outcome}. "
+        "Nothing was submitted, and your rulings and reasons are kept. Reload the page to see what is left."
+    )
+
+
+class DisputeAction(StrEnum):
+    SEND_BACK = "send_back"
+    EXCLUDE = "exclude"
+    UNCLEAR = "unclear"
+
+
+def act_on_dispute(
+    read: Read, action: DisputeAction, reason: str, question_id: int | None = None, *, seen: str | None = None
+) -> None:
+    """The first two end the sitting. Its draft returns if the case does. ``seen`` is a `sitting_version`."""
+    member, reason = read.member, reason.strip()
+    if not 0 < len(reason) <= LONGEST_CONCERN or "\0" in reason:
+        raise InputError(f"Give a reason, in plain text of at most {LONGEST_CONCERN:,} characters.")
+    refresh_stale_among(member.project, [read.case_id])
+    with writing(member.project):
+        read.refresh_from_db()
+        if not read.is_ruling or read.state != Read.State.DRAFT:
+            raise InputError("This dispute is no longer open. Reload the page.")
+        case = read.case
+        if action == DisputeAction.UNCLEAR:
+            question = read.questions.filter(pk=question_id).first() if question_id else None
+            raise_concern(member, case, reason, question=question, about=Concern.About.INSTRUCTIONS)
+            return
+        if case.is_retired:
+            raise StaleError("This case has been excluded meanwhile.")
+        require_seen(
+            seen,
+            sitting_version(case.current_id, dispute_versions(list(read.questions.all()))),
+            "The case or its answers have changed since this page was opened. Reload it, and decide again.",
+        )
+        if action == DisputeAction.EXCLUDE:
+            set_retired(case, True, by=member, reason=reason)
+        else:
+            basis = hold_basis(case.revision.number)
+            case.decisions.create(member=member, kind="sent_back", basis=basis, reason=reason)
+            # Naming the case would hint at its answers to a lead who may still read it.
+            audit.record(member.project, member, "case.sent_back", "Sent a case back to its curator")
+        leases.set_aside(read)
+        refresh_cases(member.project, [case.pk])
+
+
+class MarkedText(NamedTuple):
+    text: str
+    differs: bool
+
+
+def marked_lines(
+    kind: QuestionKind, value: Value, everyone: Sequence[Value], case: BaseCase, subject: str = ""
+) -> list[list[MarkedText]]:
+    """The value in lines of parts. Each tier or group is a line, and a text is split into words."""
+    value_type = kind.value_type
+    titles = unit_titles(case.evidence)
+    if isinstance(value_type, Order) and value:
+        moved = _moved_units(everyone)
+        return [[MarkedText(titles[unit], unit in moved) for unit in tier] for tier in value]
+    if isinstance(value_type, Groups) and value:
+        return [
+            [MarkedText(titles[unit], any(group not in other for other in everyone)) for unit in group]
+            for group in value
+        ]
+    if isinstance(value_type, Text | Lines) and value:
+        others = [normalise(value_type.describe(other, titles)).split() for other in everyone]
+        words = value_type.describe(value, titles).split()
+        return [[MarkedText(word, any(normalise(word) not in other for other in others)) for word in words]]
+    if isinstance(value_type, Highlights) and value:
+        shared = [item for passage in passages(everyone) if all(passage) for own in passage for item in own]
+        return [[MarkedText(value_type.describe([item], titles), item not in shared)] for item in value]
+    differs = len({value_type.identity(other) for other in everyone}) > 1
+    return [[MarkedText(kind.described(case, subject, value, titles), differs)]]
+
+
+def _moved_units(orders: Sequence[Value]) -> set[str]:
+    ranked = [set(ranks(order)) for order in orders]
+    given = [relations(order) for order in orders]
+    pairs = {
+        pair for one in given for pair in one if len({other[pair] for other in given if pair in other}) > 1
+    }
+    return {unit for pair in pairs for unit in pair} | (set.union(*ranked) - set.intersection(*ranked))

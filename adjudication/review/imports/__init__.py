@@ -1,1 +1,0 @@
-"""Importing cases, and spreadsheets of answers."""

@@ -1,0 +1,170 @@
+"""A read's hold on its questions: how it begins, when it still counts, and how it ends."""
+
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from adjudication.review.blinding.visibility import ANSWERS_OF, reveal
+from adjudication.review.eligibility import is_recused, may_be_barred_from, not_blind, to_rule_on
+from adjudication.review.loading import load_case_data
+from adjudication.review.models import ExposureType, Phase, Purpose, Question, Read
+from adjudication.review.refreshing import held_phases
+from adjudication.review.replies import Draft, merge_drafts
+from adjudication.review.worklist import available, due_again
+from cases.models import Case
+from cases.text_search.places import shown_in, shown_places
+from cases.text_search.withholding import WAITS, Withheld
+from projects.models import Member, Role
+from projects.protocols import current_protocol
+
+WITHHELD = f"{WAITS} Your draft is kept."
+
+LEASE = timedelta(minutes=45)
+RECUSED = "You are recused from this case, so it goes to someone else."
+
+
+# Reads that a browser has fetched ahead, and that their reader has not seen yet.
+#
+# Holding one binds nobody. Colleagues are given its case last, and get it if nothing else is left.
+
+
+def held_ahead(member: Member) -> QuerySet[Read]:
+    return member.reads.filter(state=Read.State.AHEAD, lease_until__gt=timezone.now())
+
+
+def hold_ahead(read: Read) -> None:
+    """Call for a read that was leased just now, or that is held already."""
+    if read.state != Read.State.AHEAD:
+        read.state, read.was_shown = Read.State.AHEAD, False
+        read.save(update_fields=["state", "was_shown"])
+
+
+def note_shown(member: Member, read_id: UUID) -> None:
+    """The browser shows it without asking, so its reader has seen it even if the queue then lets it go."""
+    member.reads.filter(pk=read_id).update(was_shown=True)
+
+
+def take_up(read: Read, until: datetime) -> None:
+    """The read is now on screen, so its lease and its clock start."""
+    read.state, read.started_at, read.lease_until = Read.State.DRAFT, timezone.now(), until
+    read.was_shown = True
+    read.save(update_fields=["state", "started_at", "lease_until", "was_shown"])
+
+
+def release_ahead(member: Member) -> None:
+    """The row stays, since a browser without a connection may yet deliver answers to it."""
+    held_ahead(member).update(lease_until=timezone.now())
+
+
+def is_withheld(read: Read) -> bool:
+    project, places = read.member.project, shown_places(read.case.revision.record)
+    if (withheld := Withheld(project, places)).hold(places):
+        return True
+    if not withheld.identifying:
+        return False
+    if withheld.identifying & shown_in(read.revision.record):
+        return True
+    if read.phase == Phase.CASE:
+        return False
+    cases_data = load_case_data(project, [read.case_id], with_verdicts=False)
+    return any(held_phases(each, withheld) for each in cases_data.values())
+
+
+def lease_end() -> datetime:
+    return timezone.now() + LEASE
+
+
+def lease(
+    member: Member, role: str, case: Case, questions: list[Question], purpose: Purpose = Purpose.PRIMARY
+) -> Read:
+    phase = Phase(questions[0].phase)
+    read = Read.objects.create(
+        member=member,
+        role=role,
+        case=case,
+        revision=case.revision,
+        phase=phase,
+        purpose=purpose,
+        draft=_unsubmitted(member, role, case, questions),
+        lease_until=lease_end(),
+    )
+    chosen = Read.questions.through
+    chosen.objects.bulk_create(chosen(read_id=read.pk, question_id=question.pk) for question in questions)
+    # Only now, since having a read is what gives up an episode on the case.
+    if read.is_ruling:
+        reveal(member, (ExposureType.REFERENCE, ANSWERS_OF[phase]), case)
+    return read
+
+
+def renew(read: Read) -> None:
+    read.lease_until = lease_end()
+    read.save(update_fields=["lease_until"])
+
+
+def is_still_valid(read: Read) -> bool:
+    """Whether the read can be taken up as it is. If not, a new one carries its draft over."""
+    questions = list(read.questions.all())
+    if not all(question.in_force for question in questions) or why_void(read):
+        return False
+    if has_ended_dispute(read):
+        return False
+    if not read.is_ruling and not any(question.is_live for question in questions):
+        return False
+    if read.lease_until > timezone.now():
+        return True
+    # Once the lease has lapsed, others may have answered, and nobody should spend time on that.
+    wanted = due_again(read.member) if read.purpose == Purpose.REPEAT else available(read.member, read.role)
+    still_wanted = wanted.filter(reads=read).count() == len(questions)
+    return bool(read.draft) and (read.is_ruling or still_wanted)
+
+
+def has_ended_dispute(read: Read) -> bool:
+    """Whether the queue gave an adjudicator a question that no longer needs one, as after an amendment."""
+    if read.role != Role.ADJUDICATOR or read.on_request:
+        return False
+    return read.questions.exclude(pk__in=to_rule_on(read.member).filter(case=read.case_id)).exists()
+
+
+def why_void(read: Read) -> str:
+    """Why what has happened since the read began forbids submitting it, if anything has."""
+    if is_withheld(read):
+        return WITHHELD
+    if read.role == Role.READER and not may_be_barred_from(read.member):
+        return ""
+    if is_recused(read.member, read.case_id):
+        return RECUSED
+    if read.role == Role.ADJUDICATOR:
+        overtaken = read.questions.filter(rulings__created_at__gt=read.started_at).exists()
+        return (
+            "Someone else has ruled here meanwhile. Reload the page to see what is left." if overtaken else ""
+        )
+    if read.questions.filter(not_blind(read.member, current_protocol(read.member.project).settings)).exists():
+        return "You have since edited this case or seen its answers, so this read is no longer blind."
+    return ""
+
+
+def set_aside(read: Read) -> None:
+    """Give the questions back. The draft is kept, and returns with them."""
+    Read.objects.filter(pk=read.pk, state__in=(Read.State.DRAFT, Read.State.AHEAD)).update(
+        state=Read.State.SET_ASIDE
+    )
+
+
+def pause(read: Read) -> None:
+    """Leave for now. An untouched read goes back to the queue at once."""
+    Read.objects.filter(pk=read.pk, state=Read.State.DRAFT, draft={}).update(lease_until=timezone.now())
+    release_ahead(read.member)
+
+
+def _unsubmitted(member: Member, role: str, case: Case, questions: list[Question]) -> Draft:
+    """What the member drafted for these questions in earlier reads, and has not submitted since."""
+    draft: Draft = {}
+    wanted = {str(question.pk) for question in questions}
+    for earlier in member.reads.filter(case=case, role=role).order_by("started_at"):
+        draft = merge_drafts(draft, earlier.draft)
+        if earlier.state == Read.State.SUBMITTED and not wanted.isdisjoint(draft):
+            for pk in earlier.questions.values_list("pk", flat=True):
+                draft.pop(str(pk), None)
+    return {id_: draft[id_] for question in questions if (id_ := str(question.pk)) in draft}

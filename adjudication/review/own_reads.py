@@ -1,0 +1,104 @@
+"""What a reader may see of their own work. Nothing here comes from anyone else, or from gold."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from adjudication.review.blinding.masking import name_mask
+from adjudication.review.loading import case_gold
+from adjudication.review.models import Amendment, Answer, Phase, Question, Read
+from adjudication.review.panes import unit_titles
+from adjudication.review.sittings import arrange
+from cases.records import BaseCase
+from projects.models import Member, Role
+
+
+@dataclass(frozen=True)
+class OwnAnswer:
+    answer: Answer
+    value: str
+    flags: list[str]
+
+
+@dataclass(frozen=True)
+class OwnQuestion:
+    title: str
+    subject: str
+    in_force: bool
+    # The latest first.
+    answers: list[OwnAnswer]
+
+
+def submitted_reads(member: Member) -> QuerySet[Read]:
+    return (
+        member.reads.filter(role=Role.READER, state=Read.State.SUBMITTED)
+        .select_related("case")
+        .annotate(
+            is_amended=Exists(Answer.objects.filter(read=OuterRef("pk"), supersedes__read=OuterRef("pk"))),
+            is_being_amended=Exists(Amendment.objects.filter(read=OuterRef("pk"))),
+        )
+        .order_by("-submitted_at")
+    )
+
+
+def own_questions(read: Read) -> list[OwnQuestion]:
+    """Each question that the read answered, with all that this reader has said on it."""
+    found = Answer.objects.filter(
+        member=read.member, purpose=read.purpose, question__in=read.answers.values("question")
+    )
+    by_question: dict[Question, list[Answer]] = defaultdict(list)
+    for answer in found.select_related("question").order_by("-pk"):
+        by_question[answer.question].append(answer)
+    kinds, titles = read.benchmark.questions_by_name, unit_titles(read.revision.record.evidence)
+    subjects = (_subjects if read.phase == Phase.TRAJECTORY else _parts_of_case)(read, list(by_question))
+    # Not by id, which follows the order of the runs.
+    rows = sorted(
+        by_question,
+        key=lambda q: (
+            list(kinds).index(q.kind),
+            subjects.get(q.pk) or titles.get(q.subject, ""),
+            q.identity,
+        ),
+    )
+    return [
+        OwnQuestion(
+            title=kinds[question.kind].title,
+            subject=subjects.get(question.pk) or titles.get(question.subject, ""),
+            in_force=question.in_force,
+            answers=[_described(answer, read.revision.record, titles) for answer in by_question[question]],
+        )
+        for question in rows
+    ]
+
+
+def _parts_of_case(read: Read, answered: list[Question]) -> dict[int, str]:
+    case = read.revision.record
+    kinds = [kind for kind in read.benchmark.questions if kind.phase == Phase.CASE]
+    names = {subject.id: subject.name for kind in kinds for subject in kind.subjects_in(case)}
+    return {
+        question.pk: names.get(question.subject) or question.subject
+        for question in answered
+        if question.subject not in case.keys
+    }
+
+
+def _subjects(read: Read, answered: list[Question]) -> dict[int, str]:
+    """As the room showed them: masked, and with the trajectory's letter."""
+    mask, current = name_mask(read.member.project), list(read.questions.filter(in_force=True))
+    placed, _ = arrange(case_gold(read.case), current, seed=read.pk.hex)
+    subjects = {q.pk: mask(q.subject) for q in answered if read.benchmark.question(q.kind).free_subject}
+    for each in placed:
+        place = [f"Trajectory {each.letter}, turn {each.subject.turn or 1}"] if each.letter else []
+        subjects[each.question.pk] = " · ".join(filter(None, [*place, mask(each.subject.text)]))
+    return subjects
+
+
+def _described(answer: Answer, case: BaseCase, titles: dict[str, str]) -> OwnAnswer:
+    kind = case.benchmark.question(answer.question.kind)
+    value = (
+        "Cannot judge"
+        if answer.value is None
+        else kind.described(case, answer.question.subject, answer.value, titles)
+    )
+    return OwnAnswer(answer, value, [kind.flags[flag] for flag in answer.flags])

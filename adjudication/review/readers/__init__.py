@@ -1,1 +1,0 @@
-"""Preparing and reminding those who read."""

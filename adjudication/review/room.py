@@ -1,0 +1,332 @@
+"""All that the reading room shows for one read. What is not built here never reaches a reader."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from string import ascii_uppercase
+from typing import Any
+
+from adjudication.gold.labels import CaseGold
+from adjudication.gold.questions import QuestionKind
+from adjudication.review.blinding.masking import name_mask
+from adjudication.review.disputes import MarkedText, dispute_versions, marked_lines, sitting_version
+from adjudication.review.linked_accounts import latest_by_person
+from adjudication.review.loading import gold_for_room
+from adjudication.review.marks import in_secret_order, marking, readers_marks
+from adjudication.review.models import Answer, Phase, Purpose, Question, Read, Ruling
+from adjudication.review.panes import Mask, panes_of, titles_in, unit_titles
+from adjudication.review.replies import merge_drafts
+from adjudication.review.sittings import PlacedQuestion, arrange
+from cases.records import BaseCase
+from projects.protocols import current_protocol
+from scoring.gold import State
+from scoring.highlights import Highlights, supported_by
+from scoring.text import normalise
+from scoring.values import Choice, Grade, Text, UnitOrChoice, Value
+
+# After the digits come the letters that neither the room nor the viewer uses, and then Shift with a letter.
+OPTION_KEYS = (*"1234567890opqtyz", *(f"⇧{letter}" for letter in ascii_uppercase))
+# Wherever something is proposed, 1 confirms it and 2 begins a correction. Neither may choose anything else.
+_YES_AND_NO = ("1", "2")
+
+
+@dataclass(frozen=True)
+class Option:
+    value: str
+    label: str
+    hint: str = ""
+    key: str = ""
+    proposed: bool = False
+
+
+def options_of(
+    kind: QuestionKind, case: BaseCase, subject: str, proposal: Value | None = None
+) -> list[Option]:
+    scale = kind.scale(case)
+    if isinstance(kind.value_type, Grade):
+        return [Option(grade, scale[grade], key=grade) for grade in "3210"]
+    labels = dict(kind.value_type.labels) if isinstance(kind.value_type, Choice) else {}
+    labels |= kind.choices(case, subject) if kind.choices else {}
+    hints = dict(scale)
+    if isinstance(kind.value_type, UnitOrChoice):
+        titles = unit_titles(case.evidence)
+        labels |= {unit.id: titles[unit.id] for unit in case.requestable}
+        hints |= {unit.id: f"{unit.key} · {unit.region}".rstrip(" ·") for unit in case.requestable}
+    taken = {*kind.option_keys.values(), *(() if proposal is None else _YES_AND_NO)}
+    free = (key for key in OPTION_KEYS if key not in taken)
+    return [
+        Option(
+            value,
+            label,
+            hints.get(value, ""),
+            kind.option_keys.get(value) or next(free, ""),
+            value == proposal,
+        )
+        for value, label in labels.items()
+    ]
+
+
+@dataclass(frozen=True)
+class ReadersAnswer:
+    reader: str
+    key: str
+    value: Value | None
+    lines: list[list[MarkedText]]
+    note: str
+    flags: dict[str, str]
+
+
+@dataclass(frozen=True)
+class RoomStep:
+    id: int
+    basis: str
+    kind: QuestionKind
+    title: str
+    subject: list[str]
+    # The viewer's pane for this question, and the letter of its trajectory.
+    pane: str
+    letter: str
+    options: list[Option]
+    proposal: Value | None
+    answers: list[ReadersAnswer]
+    why_here: str
+    # None unless it is a dispute before its adjudicator.
+    moves_score: bool | None
+    same_meaning: Value | None
+    # Running text that goes with the subject.
+    context: str = ""
+    # What this reader chose before they saw the key.
+    blind_answer: str = ""
+    # Whole values that one key gives, as JSON, by key and label.
+    shortcuts: Sequence[tuple[str, str, str]] = ()
+    # For an adjudicator, the version of the answers and rulings that are shown.
+    dispute: str = ""
+
+    @property
+    def lists(self) -> str:
+        """What its options are, where they may be many and so are set closer."""
+        return (
+            "evidence"
+            if isinstance(self.kind.value_type, UnitOrChoice)
+            else "own"
+            if self.kind.choices
+            else ""
+        )
+
+
+def room_context(read: Read, only: list[Question] | None = None) -> dict[str, Any]:
+    questions = only or list(read.questions.all())
+    disputes = dispute_versions(questions) if read.is_ruling else {}
+    case = gold_for_room(read.case, with_trajectories=read.phase == Phase.TRAJECTORY)
+    mask = name_mask(read.member.project)
+    placed, in_order = arrange(case, questions, seed=read.pk.hex)
+    if read.is_ruling:
+        placed.sort(key=lambda each: not each.question.moves_score)
+    readers, answers = _readers_answers(read, case, placed) if read.is_ruling else ([], {})
+    shown = _as_it_stands(case, placed) if read.phase == Phase.CASE else case.reference
+    steps = [_step(each, case, mask, answers.get(each.question.pk, []), read.is_ruling) for each in placed]
+    steps = _with_blind_answers(read, placed, steps)
+    if read.is_ruling:
+        steps = [replace(step, dispute=disputes[step.id]) for step in steps]
+    panes = panes_of(read.benchmark)
+    timelines = (
+        [panes.case_timeline(shown)]
+        if panes.case_timeline and not in_order
+        else panes.timelines(shown, in_order, mask)
+    )
+    side = read.benchmark.questions_by_name.get(panes.side_question)
+    return {
+        "read": read,
+        "panes": panes,
+        "case": shown,
+        **panes.context(shown),
+        "is_proposal": read.phase == Phase.CASE and shown == case.data.record,
+        "units": shown.evidence,
+        "titles": titles_in(shown),
+        "steps": steps,
+        "sitting_version": sitting_version(read.case.current_id, disputes),
+        "timelines": timelines,
+        "instructions": case.data.protocol.instructions,
+        "marking": marking(read) if read.phase == Phase.CASE else None,
+        "state": {
+            "draft": merge_drafts(read.draft),
+            "side": {"question": panes.side_question, "proposed": side.proposal(shown) if side else None},
+            "marks": readers_marks(read, shown, readers),
+            "answers": {
+                id_: [{"value": a.value, "flags": list(a.flags)} for a in given]
+                for id_, given in answers.items()
+            },
+        },
+    }
+
+
+def _as_it_stands(case: CaseGold, placed: list[PlacedQuestion]) -> BaseCase:
+    """The proposal, with what has settled of the case as a whole, is graded against, and is not asked here.
+
+    The other questions are judged for the reference that stands, but no answer to come is given away.
+    """
+    record, asked = case.data.record, {each.question.kind for each in placed}
+    for label in case.labels.values():
+        is_shown = label.kind.graded_against and label.subject.name is None and label.kind.name not in asked
+        if is_shown and label.gold.state.settled and label.gold.value != label.kind.proposal(record):
+            record = label.kind.apply(record, "", label.gold.value)
+    return record
+
+
+def _step(
+    placed: PlacedQuestion, case: CaseGold, mask: Mask, answers: list[ReadersAnswer], is_ruling: bool
+) -> RoomStep:
+    kind, subject, gold = placed.label.kind, placed.subject, placed.label.gold
+    record = case.data.record
+    titles = unit_titles(record.evidence)
+    is_unit = kind.phase == "case" and subject.id in titles
+    text = (
+        titles[subject.id]
+        if is_unit
+        else mask(subject.text)
+        if subject.trajectory or kind.free_subject
+        else subject.text
+    )
+    parts = text.split("|") if kind.subject_parts else [text]
+    proposal = kind.proposed(record, subject.id)
+    title = f"{kind.title}: {text}" if is_unit or (text and kind.phase == "case") else text or kind.title
+    context = ("" if is_ruling else kind.caution(record, subject.id)) or mask(subject.context)
+    if subject.pane:
+        # Its text is a paragraph, so its name stands for it.
+        title, parts, context = f"{subject.name} · {kind.title}", [], f"{subject.name}. {text}"
+    return RoomStep(
+        id=placed.question.pk,
+        basis=placed.question.basis,
+        kind=kind,
+        title=f"{placed.letter} · {kind.title}" if placed.letter else title,
+        subject=[part.strip() for part in parts if part.strip()],
+        pane=f"{placed.letter}{subject.turn or 1}"
+        if placed.letter
+        else subject.id
+        if is_unit
+        else subject.pane,
+        letter=placed.letter,
+        options=options_of(
+            kind, case.reference if kind.phase == "trajectory" else record, subject.id, proposal
+        ),
+        proposal=proposal,
+        answers=answers,
+        why_here=_why_here(placed, case) if is_ruling else "",
+        moves_score=placed.question.moves_score if is_ruling and gold.state == State.DISPUTED else None,
+        same_meaning=_common_wording(kind, answers, proposal),
+        context=context,
+        shortcuts=_highlight_shortcuts(answers, proposal) if isinstance(kind.value_type, Highlights) else (),
+    )
+
+
+def _highlight_shortcuts(answers: list[ReadersAnswer], proposal: Value | None) -> list[tuple[str, str, str]]:
+    given = [answer.value for answer in answers if answer.value is not None]
+    offered: list[tuple[str, str, Value]] = [("1", "Just what is proposed", proposal)] if proposal else []
+    if len(given) > 1:
+        offered.append(("2", "What the readers have in common", supported_by(given, len(given), proposal)))
+        offered.append(("3", "All that any reader marked", supported_by(given, 1, proposal)))
+    offered.append(("0", "Nothing", []))
+    return [(key, label, json.dumps(value)) for key, label, value in offered]
+
+
+def _with_blind_answers(read: Read, placed: list[PlacedQuestion], steps: list[RoomStep]) -> list[RoomStep]:
+    blind = {step.kind.asked_blind_as for step in steps} - {""}
+    if not blind:
+        return steps
+    own = read.answers.filter(question__kind__in=blind)
+    chosen = {
+        (kind, subject): value
+        for kind, subject, value in own.values_list("question__kind", "question__subject", "value")
+    }
+    return [
+        replace(step, blind_answer=chosen.get((step.kind.asked_blind_as, each.subject.id)) or "")
+        for each, step in zip(placed, steps, strict=True)
+    ]
+
+
+def _common_wording(kind: QuestionKind, answers: list[ReadersAnswer], proposal: str | None) -> str | None:
+    """What gold is if the adjudicator finds that the readers' wordings mean the same."""
+    wordings = [answer.value for answer in answers if answer.value]
+    if not isinstance(kind.value_type, Text) or len(set(map(normalise, wordings))) < 2:
+        return None
+    return proposal if proposal and normalise(proposal) in map(normalise, wordings) else min(wordings)
+
+
+_WHY_HERE = {
+    State.DISPUTED: "",
+    State.OPEN: "No eligible reader is left for this question.",
+    State.AGREED: "The readers agree. A ruling overrides them.",
+}
+
+
+def _why_here(placed: PlacedQuestion, case: CaseGold) -> str:
+    label = placed.label
+    if ruling := label.gold.ruling:
+        # The page on which Rule was pressed may be older than this ruling.
+        value = label.kind.described(case.reference, label.subject.id, ruling.value, case.reference.keys)
+        reason = Ruling.objects.get(pk=ruling.id).reason
+        because = f", because: “{reason}”" if reason else "."
+        return f"Yours supersedes the ruling that stands, which is “{value}”{because}"
+    return (label.gold.objection or _WHY_HERE[label.gold.state]) if label.asked else ""
+
+
+def _readers_answers(
+    read: Read, case: CaseGold, placed: list[PlacedQuestion]
+) -> tuple[list[int], dict[int, list[ReadersAnswer]]]:
+    """The readers in the order of their numbers, and their answers by question."""
+    latest = latest_by_person(read.case, Answer.objects.filter(question__reads=read))
+    readers = in_secret_order(read, {member for _, member in latest})
+    blind = read.member.answers.filter(question__reads=read, purpose=Purpose.PRE_RULING)
+    own = {answer.question_id: answer for answer in blind.order_by("pk")}
+    by_question = {}
+    for each in placed:
+        kind = each.label.kind
+        record = case.reference if kind.choices else case.data.record
+        given = [
+            (f"Reader {n}", latest[each.question.pk, m])
+            for n, m in enumerate(readers, 1)
+            if (each.question.pk, m) in latest
+        ]
+        if mine := own.get(each.question.pk):
+            given.append(("You, blind" if mine.independent else "You, beforehand", mine))
+        values = [answer.value for _, answer in given if answer.value is not None]
+        by_question[each.question.pk] = [
+            ReadersAnswer(
+                reader=name,
+                key="abcdefg"[index : index + 1],
+                value=answer.value,
+                lines=[]
+                if answer.value is None
+                else marked_lines(kind, answer.value, values, record, each.subject.id),
+                note=answer.note,
+                flags={flag: kind.flags[flag] for flag in answer.flags},
+            )
+            for index, (name, answer) in enumerate(given)
+        ]
+    return readers, by_question
+
+
+# What a reader gets before the proposal. Never the record itself, so that no template can show too much.
+
+
+def blind_page(read: Read, question: Question) -> tuple[str, dict[str, Any]]:
+    """The template and its context: never the record itself, so that no template can show too much."""
+    case, kind, panes = (
+        read.case.revision.record,
+        read.benchmark.question(question.kind),
+        panes_of(read.benchmark),
+    )
+    return panes.first_look.template, {
+        "read": read,
+        "panes": panes,
+        "case": {"history": case.history},
+        "blind": True,
+        "units": panes.first_look.evidence(case, question.subject),
+        "titles": unit_titles(case.evidence),
+        "basis": question.basis,
+        "subject": question.subject,
+        "step": {"id": "", "kind": kind, "options": options_of(kind, case, question.subject)},
+        "marking": marking(read),
+        "instructions": current_protocol(read.member.project).settings.instructions,
+        **panes.first_look.context(case, question.subject),
+    }

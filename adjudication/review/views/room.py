@@ -1,0 +1,284 @@
+"""The reading room, for reads and for disputes."""
+
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+from pydantic import BaseModel, Field, ValidationError
+
+from adjudication.review import assignments, drafts, leases, queue, submitting
+from adjudication.review import leases as held_ahead
+from adjudication.review import leases as withheld
+from adjudication.review.blinding.first_looks import Impression, impression_due
+from adjudication.review.blinding.pictures import unsearched_in
+from adjudication.review.blinding.visibility import reveal
+from adjudication.review.concerns import raise_drafted
+from adjudication.review.disputes import DisputeAction, act_on_dispute
+from adjudication.review.drafts import ReadClosedError, reopen
+from adjudication.review.models import ExposureType, Phase, Purpose, Read
+from adjudication.review.refreshing import refresh_cases, refresh_stale_among
+from adjudication.review.replies import Submission
+from adjudication.review.room import blind_page, room_context
+from adjudication.review.training import unread_instructions
+from adjudication.review.views.awaiting_search import is_poll, until_searched
+from cases.models import Case
+from cases.text_search.searching import is_searching
+from cases.text_search.withholding import WAITS
+from projects.access import for_roles
+from projects.models import Member, Role
+from projects.versions import StaleError
+from scoring.errors import InputError
+from scoring.wording import count_of
+
+PHYSICIANS = (Role.READER, Role.ADJUDICATOR)
+# Where the session keeps the phase that a reader asked to have first.
+_FIRST = "first-phase:{}"
+
+
+def _own_read(me: Member, read_id: UUID) -> Read:
+    read = get_object_or_404(me.reads.select_related("case__current", "revision"), pk=read_id)
+    # The same project as the member's, so that it is fetched once.
+    read.case.project = me.project
+    if read.role not in me.roles:
+        raise PermissionDenied(f"You no longer have the role of {read.role}.")
+    return read
+
+
+def _address(me: Member, read: Read | None) -> str:
+    return (
+        reverse("read", args=[me.project.slug, read.pk])
+        if read
+        else reverse("project", args=[me.project.slug])
+    )
+
+
+def _first_phase(request: HttpRequest, me: Member) -> Phase:
+    return Phase(request.session.get(_FIRST.format(me.pk), Phase.CASE))
+
+
+def _onward(request: HttpRequest, me: Member, role: str, unless: Case | None = None) -> str:
+    """The address of the read that follows by itself, or of the home page."""
+    first = _first_phase(request, me)
+    return _address(me, queue.next_read(me, role, unless=unless, unasked=True, first=first))
+
+
+@for_roles(Role.READER)
+@require_POST
+def start_reading(request: HttpRequest, me: Member) -> HttpResponse:
+    first = Phase.TRAJECTORY if "grading" in request.POST else Phase.CASE
+    if first != _first_phase(request, me):
+        request.session[_FIRST.format(me.pk)] = first.value
+        held_ahead.release_ahead(me)
+    opened = queue.open_read(me, Role.READER)
+    if first == Phase.TRAJECTORY and opened and opened.phase != first:
+        leases.set_aside(opened)
+    return redirect(_address(me, queue.next_read(me, Role.READER, first=first)))
+
+
+@for_roles(Role.ADJUDICATOR)
+@require_POST
+def start_ruling(request: HttpRequest, me: Member) -> HttpResponse:
+    return redirect(_address(me, queue.next_read(me, Role.ADJUDICATOR)))
+
+
+@for_roles(*PHYSICIANS)
+def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
+    read = _own_read(me, read_id)
+    refresh_stale_among(me.project, [read.case_id])
+    if read.state == Read.State.AHEAD:
+        queue.take_up_if_wanted(read)
+    if read.state == Read.State.SET_ASIDE and "resume" in request.GET:
+        reopen(read)
+    if waiting := _until_searched(request, me, read):
+        return waiting
+    if read.state == Read.State.AHEAD:
+        return redirect(_onward(request, me, read.role))
+    if read.state != Read.State.DRAFT:
+        messages.info(
+            request, "That read is submitted." if read.submitted_at else "That read went back to the queue."
+        )
+        is_wanted = read.submitted_at and "resume" in request.GET
+        return redirect(_address_on_record(me, read) if is_wanted else _address(me, None))
+    if not leases.is_still_valid(read):
+        if withheld.is_withheld(read):
+            # Whatever the queue has stored, it must not hand the case straight back.
+            refresh_cases(me.project, [read.case_id])
+            messages.info(request, withheld.WITHHELD if read.draft else WAITS)
+        elif leases.has_ended_dispute(read):
+            kept = " Your draft is kept wherever it still applies." if read.draft else ""
+            messages.info(request, f"A dispute on case {read.case} has ended meanwhile.{kept}")
+        elif read.draft:
+            messages.info(request, "That case has moved on. Your draft is kept wherever it still applies.")
+        return redirect(_onward(request, me, read.role))
+    return _page(request, me, read)
+
+
+def _until_searched(request: HttpRequest, me: Member, read: Read) -> HttpResponse | None:
+    pending = unsearched_in(read) if read.state == Read.State.DRAFT else []
+    if pending and not leases.is_still_valid(read):
+        pending = []
+    if pending and not is_poll(request):
+        # The worker takes the latest lease first.
+        leases.renew(read)
+    return until_searched(request, me.project, pending, read)
+
+
+def _address_on_record(me: Member, read: Read) -> str:
+    """Where a submitted read can be seen."""
+    if read.role == Role.READER:
+        return reverse("own-read", args=[me.project.slug, read.pk])
+    # The case's page shows every answer, which would take a reader off what is left of it.
+    return _address(me, None) if me.is_reader else reverse("case", args=[me.project.slug, read.case_id])
+
+
+@for_roles(Role.READER)
+@require_POST
+def ahead(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
+    """The page of the read that follows this one, just as `room` would give it."""
+    was_searching = is_searching(me.project)
+    read = queue.hold_next(_own_read(me, read_id), _first_phase(request, me))
+    # It stays held, so the worker searches it next. A search may also have ended since the queue chose it.
+    if not read or unsearched_in(read) or (was_searching and withheld.is_withheld(read)):
+        return JsonResponse({})
+    return JsonResponse({"url": _address(me, read), "html": _page(request, me, read).content.decode()})
+
+
+def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
+    if unread := unread_instructions(me):
+        return render(request, "review/instructions.html", {"read": read, "unread": unread})
+    if question := impression_due(read):
+        return render(request, *blind_page(read, question))
+    reveal(me, [ExposureType.REFERENCE], read.case)
+    return render(request, "review/room.html", room_context(read) | {"submission_key": uuid4().hex})
+
+
+@for_roles(Role.READER)
+@require_POST
+def first_impression(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
+    read = _own_read(me, read_id)
+    is_json = request.content_type == "application/json"
+    try:
+        given = Impression.read_from(request.body if is_json else request.POST.dict())
+        submitting.give_impression(
+            read,
+            given.answer_in(read),
+            basis=given.basis,
+            active_seconds=given.active_seconds,
+            subject=given.subject,
+        )
+    except InputError as error:
+        if is_json:
+            return _refusal(error)
+        messages.error(request, str(error))
+    return JsonResponse({}) if is_json else redirect(_address(me, read))
+
+
+def _refusal(error: InputError) -> JsonResponse:
+    is_stale = isinstance(error, StaleError)
+    status = 409 if is_stale or isinstance(error, ReadClosedError) else 400
+    return JsonResponse({"error": str(error), "stale": is_stale}, status=status)
+
+
+def with_submission(request: HttpRequest, act: Callable[[Submission], dict[str, Any]]) -> JsonResponse:
+    try:
+        return JsonResponse(act(Submission.model_validate_json(request.body)))
+    except ValidationError:
+        return JsonResponse({"error": "The answers could not be read. Is a note very long?"}, status=400)
+    except InputError as error:
+        return _refusal(error)
+
+
+@for_roles(*PHYSICIANS)
+@require_POST
+def save_draft(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
+    read = _own_read(me, read_id)
+
+    def save(submission: Submission) -> dict[str, Any]:
+        drafts.save_draft(read, submission.replies, submission.active_seconds)
+        return {"draft": drafts.latest_draft(read)}
+
+    return with_submission(request, save)
+
+
+@for_roles(*PHYSICIANS)
+@require_POST
+def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
+    read = _own_read(me, read_id)
+
+    def store(submission: Submission) -> dict[str, str]:
+        if left_out := submitting.receive(read, submission):
+            messages.warning(
+                request, f"Submitted without {count_of(left_out, 'mark')} that could not be kept."
+            )
+        if submission.unattended:
+            return {}
+        if read.purpose == Purpose.TRAINING:
+            return {"next": reverse("feedback", args=[me.project.slug, read.pk])}
+        # What an adjudicator passed over would otherwise come straight back.
+        passed_over = read.is_ruling and read.questions.exclude(rulings__read=read).exists()
+        unless = read.case if passed_over else None
+        return {"next": _onward(request, me, read.role, unless)}
+
+    return with_submission(request, store)
+
+
+@for_roles(*PHYSICIANS)
+@require_POST
+def leave(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
+    read = _own_read(me, read_id)
+    if read.state == Read.State.DRAFT:
+        raise_drafted(read, read.draft)
+    if "skip" in request.POST:
+        leases.set_aside(read)
+        return redirect(_onward(request, me, read.role, read.case))
+    leases.pause(read)
+    return redirect(_address(me, None))
+
+
+@for_roles(*PHYSICIANS)
+@require_POST
+def recuse_myself(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
+    read = get_object_or_404(me.reads.filter(role__in=me.roles), pk=read_id)
+    try:
+        assignments.recuse(me, [read.case_id], request.POST.get("reason", ""), by=me)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("read", me.project.slug, read.pk)
+    messages.success(request, f"You are recused from case {read.case}.")
+    following = queue.next_read(me, read.role, unasked=True)
+    return (
+        redirect("read", me.project.slug, following.pk) if following else redirect("project", me.project.slug)
+    )
+
+
+class _ChosenAction(BaseModel):
+    action: DisputeAction
+    reason: str
+    seen: str | None = None
+    question: int | None = Field(default=None, ge=0, lt=2**63)
+
+
+@for_roles(Role.ADJUDICATOR)
+@require_POST
+def act_in_dispute(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
+    read = get_object_or_404(me.reads, pk=read_id)
+    try:
+        chosen = _ChosenAction.model_validate_json(request.body)
+        act_on_dispute(read, chosen.action, chosen.reason, chosen.question, seen=chosen.seen)
+    except ValidationError:
+        return JsonResponse({"error": "Choose what to do, and give a reason."}, status=400)
+    except InputError as error:
+        return JsonResponse({"error": str(error)}, status=409 if isinstance(error, StaleError) else 400)
+    if chosen.action == DisputeAction.UNCLEAR:
+        return JsonResponse({})
+    outcome = "is excluded" if chosen.action == DisputeAction.EXCLUDE else "went back to its curator"
+    messages.success(request, f"Case {read.case} {outcome}.")
+    slug, following = me.project.slug, queue.next_read(me, Role.ADJUDICATOR, unasked=True)
+    address = reverse("read", args=[slug, following.pk]) if following else reverse("project", args=[slug])
+    return JsonResponse({"next": address})
