@@ -13,17 +13,13 @@ from scoring.gold import Opinion, Provenance
 from scoring.protocol import ProtocolSettings
 
 MOST_MARKS = 50
-
 Pixels = Annotated[float, Field(ge=0, le=1_000_000, allow_inf_nan=False)]
 Point = tuple[float, float, float]
-
 AnyCase = TypeVar("AnyCase", bound=BaseCase, default=BaseCase, covariant=True)
 Played = TypeVar("Played", bound=BaseTrajectory, default=BaseTrajectory, covariant=True)
 
 
 # Where a physician says that the lesion is. Marks go with a judgement, and never decide one.
-
-
 class Mark(Record):
     """A box in the image's own pixels, from its top left corner. A point has no width or height."""
 

@@ -58,7 +58,7 @@ def withheld_history(case: BaseCase) -> str:
 class Facts(Generic[AnyCase]):
     """A case part-way through derivation. ``reference`` takes in gold as each kind settles."""
 
-    data: CaseData
+    data: CaseData[Any]
     reference: AnyCase
     settled: dict[tuple[str, str], Value] = field(default_factory=dict)
     _seen: dict[int, tuple[str, dict[str, str]]] = field(default_factory=dict)
@@ -113,14 +113,14 @@ class QuestionKind:
     subjects: Callable[[Facts[Any]], Iterable[Subject]] = lambda facts: [Subject()]
     # For kinds whose subject is any text: turns a spreadsheet's cell into a subject's id.
     free_subject: Callable[[str], str] | None = None
-    proposal: Callable[[BaseCase], Value | None] = lambda case: None
+    proposal: Callable[[Any], Value | None] = lambda case: None
     # Writes a settled value into the reference.
     apply: Callable[[Any, str, Value], BaseCase] = lambda case, subject, value: case
     # A reason to send agreeing answers to the adjudicator all the same.
     objection: Callable[[Facts[Any], str, Gold], str] = lambda facts, subject, gold: ""
     # A value that needs no physician.
     by_definition: Callable[[Any, str], Value | None] = lambda reference, subject: None
-    scale: Callable[[BaseCase], Mapping[str, str]] = lambda reference: {}
+    scale: Callable[[Any], Mapping[str, str]] = lambda reference: {}
     flags: Mapping[str, str] = field(default_factory=dict)
     # One that makes none is asked blind, before the proposal is shown.
     makes_gold: bool = True

@@ -182,7 +182,7 @@ def _informed(read: Read) -> set[int]:
     member = read.member
     questions = Question.objects.filter(reads=read)
     informed = questions.filter(not_blind(member, current_protocol(member.project).settings))
-    # A trajectory read shows the settled diagnosis and site, which are made of others' answers.
+    # A trajectory read shows the settled reference, which is made of others' answers.
     if shown_trajectory_reads(read).exists():
         informed |= questions.filter(kind__in=read.benchmark.graded_against)
     return set(informed.values_list("pk", flat=True))

@@ -1,4 +1,4 @@
-"""The API for gold and agreement."""
+"""The API for gold, agreement, assignments, training, reminders and linked accounts."""
 
 from dataclasses import asdict
 from typing import Any

@@ -1,4 +1,4 @@
-"""A lead's hand in the queue: assigning cases, taking them back, and releasing leases."""
+"""A lead's hand in the queue: assigning cases, taking them back, releasing leases, and recusals."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -33,10 +33,8 @@ from scoring.wording import count_of
 _MOST_NAMED = 5
 # A reason for refusing an assignment, and the cases to which it applies.
 Obstacle = tuple[str, Iterable[int]]
-
 LONGEST_REASON = 500
 _IN_HAND = (Read.State.DRAFT, Read.State.AHEAD)
-
 Row = dict[str, Any]
 
 
@@ -91,6 +89,23 @@ def release(member: Member, role: str, case_ids: Sequence[int], *, by: Member) -
             reads.update(state=Read.State.SET_ASIDE)
             audit.record(member.project, by, "lease.released", f"Released {member}'s lease on {_named(keys)}")
     return len(keys)
+
+
+def recuse(member: Member, case_ids: Sequence[int], reason: str, *, by: Member) -> int:
+    """It is for good, and what they have submitted stays. Returns how many of the recusals are new."""
+    reason = reason.replace("\x00", "").strip()
+    if not reason or len(reason) > LONGEST_REASON:
+        raise InputError(f"Give the reason for the recusal, in up to {LONGEST_REASON} characters.")
+    project = member.project
+    with writing(project):
+        cases = list(published_cases(project).filter(pk__in=case_ids).exclude(recusals__member=member))
+        for case in cases:
+            member.recusals.create(case=case, reason=reason, recorded_by=by)
+            # Without the reason, which may give the diagnosis away.
+            audit.record(project, by, "case.recused", f"Recused {member} from case {case}")
+        member.assignments.filter(case__in=cases).delete()
+        member.reads.filter(case__in=cases, state__in=_IN_HAND).update(state=Read.State.SET_ASIDE)
+    return len(cases)
 
 
 def _refusals(keys: dict[int, str], obstacles: Iterable[Obstacle]) -> list[str]:
@@ -152,23 +167,6 @@ def _named(keys: Iterable[str]) -> str:
     names = sorted(keys)
     more = f" and {count_of(len(names) - _MOST_NAMED, 'other')}" if len(names) > _MOST_NAMED else ""
     return f"case{'s' if len(names) > 1 else ''} {', '.join(names[:_MOST_NAMED])}{more}"
-
-
-def recuse(member: Member, case_ids: Sequence[int], reason: str, *, by: Member) -> int:
-    """What they have submitted stays. Returns how many of the recusals are new."""
-    reason = reason.replace("\x00", "").strip()
-    if not reason or len(reason) > LONGEST_REASON:
-        raise InputError(f"Give the reason for the recusal, in up to {LONGEST_REASON} characters.")
-    project = member.project
-    with writing(project):
-        cases = list(published_cases(project).filter(pk__in=case_ids).exclude(recusals__member=member))
-        for case in cases:
-            member.recusals.create(case=case, reason=reason, recorded_by=by)
-            # Without the reason, which may give the diagnosis away.
-            audit.record(project, by, "case.recused", f"Recused {member} from case {case}")
-        member.assignments.filter(case__in=cases).delete()
-        member.reads.filter(case__in=cases, state__in=_IN_HAND).update(state=Read.State.SET_ASIDE)
-    return len(cases)
 
 
 # Who holds what, as a lead may see it. A repeat is listed as any other read.

@@ -1,4 +1,4 @@
-"""An adjudicator's own blind answers, which the protocol can ask for before a ruling."""
+"""What is particular to an adjudicator's sitting. Its lease, draft and room are those of any read."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -31,6 +31,8 @@ from scoring.reveal_order import ranks, relations
 from scoring.text import normalise
 from scoring.values import Groups, Lines, Order, Text, Value
 
+# An adjudicator's own blind answers, which the protocol can ask for before a ruling.
+
 
 def to_answer_first(member: Member, questions: list[Question]) -> list[Question]:
     """Without a dispute there is nothing to be swayed by, so the question is not asked twice."""
@@ -59,7 +61,49 @@ def _unanswered(member: Member, questions: QuerySet[Question]) -> QuerySet[Quest
     return disputed.exclude(reads__in=sat).exclude(answers__member__in=member.accounts)
 
 
-# What an adjudicator was shown of a question. A ruling stands only on the answers that its author saw.
+# Where the readers' answers differ.
+
+
+class MarkedText(NamedTuple):
+    text: str
+    differs: bool
+
+
+def marked_lines(
+    kind: QuestionKind, value: Value, everyone: Sequence[Value], case: BaseCase, subject: str = ""
+) -> list[list[MarkedText]]:
+    """The value in lines of parts. Each tier or group is a line, and a text is split into words."""
+    value_type = kind.value_type
+    titles = unit_titles(case.evidence)
+    if isinstance(value_type, Order) and value:
+        moved = _moved_units(everyone)
+        return [[MarkedText(titles[unit], unit in moved) for unit in tier] for tier in value]
+    if isinstance(value_type, Groups) and value:
+        return [
+            [MarkedText(titles[unit], any(group not in other for other in everyone)) for unit in group]
+            for group in value
+        ]
+    if isinstance(value_type, Text | Lines) and value:
+        others = [normalise(value_type.describe(other, titles)).split() for other in everyone]
+        words = value_type.describe(value, titles).split()
+        return [[MarkedText(word, any(normalise(word) not in other for other in others)) for word in words]]
+    if isinstance(value_type, Highlights) and value:
+        shared = [item for passage in passages(everyone) if all(passage) for own in passage for item in own]
+        return [[MarkedText(value_type.describe([item], titles), item not in shared)] for item in value]
+    differs = len({value_type.identity(other) for other in everyone}) > 1
+    return [[MarkedText(kind.described(case, subject, value, titles), differs)]]
+
+
+def _moved_units(orders: Sequence[Value]) -> set[str]:
+    ranked = [set(ranks(order)) for order in orders]
+    given = [relations(order) for order in orders]
+    pairs = {
+        pair for one in given for pair in one if len({other[pair] for other in given if pair in other}) > 1
+    }
+    return {unit for pair in pairs for unit in pair} | (set.union(*ranked) - set.intersection(*ranked))
+
+
+# A ruling stands only on the answers that its author saw.
 
 
 def dispute_versions(questions: Collection[Question]) -> dict[int, str]:
@@ -98,6 +142,9 @@ def _changed(read: Read, question: Question) -> str:
         f"The answers on “{title}” have changed since you ruled on it{outcome}. "
         "Nothing was submitted, and your rulings and reasons are kept. Reload the page to see what is left."
     )
+
+
+# What an adjudicator can do other than rule.
 
 
 class DisputeAction(StrEnum):
@@ -139,42 +186,3 @@ def act_on_dispute(
             audit.record(member.project, member, "case.sent_back", "Sent a case back to its curator")
         leases.set_aside(read)
         refresh_cases(member.project, [case.pk])
-
-
-class MarkedText(NamedTuple):
-    text: str
-    differs: bool
-
-
-def marked_lines(
-    kind: QuestionKind, value: Value, everyone: Sequence[Value], case: BaseCase, subject: str = ""
-) -> list[list[MarkedText]]:
-    """The value in lines of parts. Each tier or group is a line, and a text is split into words."""
-    value_type = kind.value_type
-    titles = unit_titles(case.evidence)
-    if isinstance(value_type, Order) and value:
-        moved = _moved_units(everyone)
-        return [[MarkedText(titles[unit], unit in moved) for unit in tier] for tier in value]
-    if isinstance(value_type, Groups) and value:
-        return [
-            [MarkedText(titles[unit], any(group not in other for other in everyone)) for unit in group]
-            for group in value
-        ]
-    if isinstance(value_type, Text | Lines) and value:
-        others = [normalise(value_type.describe(other, titles)).split() for other in everyone]
-        words = value_type.describe(value, titles).split()
-        return [[MarkedText(word, any(normalise(word) not in other for other in others)) for word in words]]
-    if isinstance(value_type, Highlights) and value:
-        shared = [item for passage in passages(everyone) if all(passage) for own in passage for item in own]
-        return [[MarkedText(value_type.describe([item], titles), item not in shared)] for item in value]
-    differs = len({value_type.identity(other) for other in everyone}) > 1
-    return [[MarkedText(kind.described(case, subject, value, titles), differs)]]
-
-
-def _moved_units(orders: Sequence[Value]) -> set[str]:
-    ranked = [set(ranks(order)) for order in orders]
-    given = [relations(order) for order in orders]
-    pairs = {
-        pair for one in given for pair in one if len({other[pair] for other in given if pair in other}) > 1
-    }
-    return {unit for pair in pairs for unit in pair} | (set.union(*ranked) - set.intersection(*ranked))

@@ -18,30 +18,6 @@ class ReadClosedError(InputError):
     """The read can take no more answers, probably because of what was done in another tab."""
 
 
-def successors(read: Read) -> QuerySet[Read]:
-    """The member's later reads of the same case, which took over this one's draft."""
-    return read.member.reads.filter(
-        case=read.case_id, role=read.role, purpose=read.purpose, started_at__gt=read.started_at
-    )
-
-
-def reopen(read: Read) -> None:
-    """Reopen a read that was set aside. It has no lease, so the queue decides what is still wanted."""
-    with writing(read.member.project):
-        if not why_void(read) and not successors(read).filter(questions__reads=read).exists():
-            aside = Read.objects.filter(pk=read.pk, state=Read.State.SET_ASIDE)
-            aside.update(state=Read.State.DRAFT, lease_until=timezone.now())
-    read.refresh_from_db(fields=["state", "lease_until"])
-
-
-def latest_draft(read: Read) -> Draft:
-    """With what its reader has drafted since, in the reads that took its place."""
-    if read.state == Read.State.SUBMITTED:
-        return {}
-    later = successors(read).exclude(state=Read.State.SUBMITTED).values_list("draft", flat=True)
-    return merge_drafts(read.draft, *later)
-
-
 def save_draft(read: Read, replies: dict[int, Reply], active_seconds: int = 0) -> None:
     # A page that only asks for the latest draft takes no lock, and renews no lease.
     if not replies:
@@ -64,6 +40,14 @@ def save_draft(read: Read, replies: dict[int, Reply], active_seconds: int = 0) -
                 later.save(update_fields=["draft"])
 
 
+def latest_draft(read: Read) -> Draft:
+    """With what its reader has drafted since, in the reads that took its place."""
+    if read.state == Read.State.SUBMITTED:
+        return {}
+    later = successors(read).exclude(state=Read.State.SUBMITTED).values_list("draft", flat=True)
+    return merge_drafts(read.draft, *later)
+
+
 def arrive(read: Read, active_seconds: int) -> None:
     """Note the reader's work. The browser's count is believed up to the time that has passed."""
     read.refresh_from_db(
@@ -74,11 +58,27 @@ def arrive(read: Read, active_seconds: int) -> None:
     active = timedelta(seconds=min(active_seconds, (timezone.now() - read.started_at).total_seconds()))
     # Answers show that the reader has it on screen, even if the read before it has not arrived.
     if read.state == Read.State.AHEAD:
-        take_up(read, lease_end())
+        take_up(read)
         read.started_at -= active
     read.active_seconds = max(read.active_seconds, int(active.total_seconds()))
     read.was_shown = True
     read.save(update_fields=["started_at", "active_seconds", "was_shown"])
+
+
+def successors(read: Read) -> QuerySet[Read]:
+    """The member's later reads of the same case, which took over this one's draft."""
+    return read.member.reads.filter(
+        case=read.case_id, role=read.role, purpose=read.purpose, started_at__gt=read.started_at
+    )
+
+
+def reopen(read: Read) -> None:
+    """Reopen a read that was set aside. It has no lease, so the queue decides what is still wanted."""
+    with writing(read.member.project):
+        if not why_void(read) and not successors(read).filter(questions__reads=read).exists():
+            aside = Read.objects.filter(pk=read.pk, state=Read.State.SET_ASIDE)
+            aside.update(state=Read.State.DRAFT, lease_until=timezone.now())
+    read.refresh_from_db(fields=["state", "lease_until"])
 
 
 def _question_ids(read: Read) -> set[int]:

@@ -1,4 +1,4 @@
-"""Who may answer, or rule on, which question. What any of a person's accounts did counts."""
+"""Rule 2: who may answer, or rule on, which question. What any of a person's accounts did counts."""
 
 from typing import Any
 
@@ -27,50 +27,6 @@ UNBLINDING = {
     Phase.CASE: (ExposureType.CASE_ANSWERS,),
     Phase.TRAJECTORY: (ExposureType.TRAJECTORY_ANSWERS, ExposureType.RUN_IDENTITY),
 }
-
-
-def exposures_of(member: Member) -> QuerySet[Exposure]:
-    """Through any of the person's accounts."""
-    return Exposure.objects.filter(member__in=member.accounts)
-
-
-def known_to(member: Member, field: str = "pk") -> Q:
-    """Cases whose answer or evidence the member may have seen, other than in an episode."""
-    own = {"member__in": member.accounts}
-    sources = (
-        exposures_of(member).exclude(of=ExposureType.EPISODE).values("case"),
-        Read.objects.filter(**own).values("case"),
-        Recusal.objects.filter(**own).values("case"),
-        # A spreadsheet brings answers and rulings without a read.
-        Answer.objects.filter(**own).values("question__case"),
-        Ruling.objects.filter(**own).values("question__case"),
-        Case.authors.through.objects.filter(**own).values("case"),
-        Draft.objects.filter(editors__in=member.accounts, case__isnull=False).values("case"),
-    )
-    return Q(*((f"{field}__in", source) for source in sources), _connector=Q.OR)
-
-
-def played_by(member: Member, field: str = "pk") -> Q:
-    """Cases on which the member has started an episode, whether or not they finished it."""
-    return Q((f"{field}__in", exposures_of(member).filter(of=ExposureType.EPISODE).values("case")))
-
-
-def reserved_cases(member: Member) -> QuerySet[Case]:
-    """Those that showing would spoil."""
-    reserved = member.reservations.filter(is_paused=False).values("case")
-    return Case.objects.filter(pk__in=reserved, is_retired=False).exclude(known_to(member))
-
-
-def reserved_ids(member: Member) -> set[int]:
-    # Few people have any, and the full query is slow to build.
-    if not member.reservations.exists():
-        return set()
-    return set(reserved_cases(member).values_list("pk", flat=True))
-
-
-def avoids_references(member: Member) -> bool:
-    """Whether lists must leave out the answers that this member has not seen yet."""
-    return member.is_reader or reserved_cases(member).exists()
 
 
 def asked_questions(project: Project) -> QuerySet[Question]:
@@ -124,6 +80,25 @@ def barred_as(member: Member, role: str, protocol: ProtocolSettings) -> Q:
     return barred if protocol.readers_may_rule else barred | Q(_answered_by(member))
 
 
+def not_blind(member: Member, protocol: ProtocolSettings) -> Q:
+    """Questions that the member knows too much about, as author or player, by exposure or recusal."""
+    barred = _grades_own_case(member) | recused(member)
+    seen = Exposure.objects.filter(
+        member__in=member.accounts, case=OuterRef("case"), through_run__gte=OuterRef("first_run")
+    )
+    for phase, exposures in UNBLINDING.items():
+        barred |= Q(Exists(seen.filter(of__in=exposures)), phase=phase)
+    if not protocol.authors_may_read:
+        barred |= Q(case__in=written_by(member))
+    return barred
+
+
+def may_be_barred_from(member: Member) -> set[int]:
+    """The only cases on which `not_blind` can hold."""
+    exposed = exposures_of(member).exclude(of=ExposureType.REFERENCE).values_list("case", flat=True)
+    return set(exposed.union(recusals_of(member), written_by(member)))
+
+
 def recused(member: Member) -> Q:
     return Q(case__in=recusals_of(member))
 
@@ -140,6 +115,11 @@ def is_recused(member: Member, case_id: int) -> bool:
 def written_by(member: Member) -> QuerySet[Any, int]:
     """The ids of the cases."""
     return Case.authors.through.objects.filter(member__in=member.accounts).values_list("case", flat=True)
+
+
+def exposures_of(member: Member) -> QuerySet[Exposure]:
+    """Through any of the person's accounts."""
+    return Exposure.objects.filter(member__in=member.accounts)
 
 
 def may_rule(member: Member, question: Question, protocol: ProtocolSettings) -> bool:
@@ -174,25 +154,6 @@ def _barred(member: Member, protocol: ProtocolSettings) -> Q:
     return Q(_answered_by(member)) | not_blind(member, protocol)
 
 
-def not_blind(member: Member, protocol: ProtocolSettings) -> Q:
-    """Questions that the member knows too much about, as author or player, by exposure or recusal."""
-    barred = _grades_own_case(member) | recused(member)
-    seen = Exposure.objects.filter(
-        member__in=member.accounts, case=OuterRef("case"), through_run__gte=OuterRef("first_run")
-    )
-    for phase, exposures in UNBLINDING.items():
-        barred |= Q(Exists(seen.filter(of__in=exposures)), phase=phase)
-    if not protocol.authors_may_read:
-        barred |= Q(case__in=written_by(member))
-    return barred
-
-
-def may_be_barred_from(member: Member) -> set[int]:
-    """The only cases on which `not_blind` can hold."""
-    exposed = exposures_of(member).exclude(of=ExposureType.REFERENCE).values_list("case", flat=True)
-    return set(exposed.union(recusals_of(member), written_by(member)))
-
-
 def _without_readers(project: Project, protocol: ProtocolSettings) -> Q:
     if awaits_a_reader(project):
         return Q(pk__in=[])
@@ -202,3 +163,45 @@ def _without_readers(project: Project, protocol: ProtocolSettings) -> Q:
         stranded &= _barred(reader, protocol)
     # A project that has not recruited yet has not run out of readers.
     return stranded if readers else stranded & Q(Exists(Answer.objects.filter(question=OuterRef("pk"))))
+
+
+# Cases that are kept unseen for a doctor, who is to play them as episodes.
+
+
+def known_to(member: Member, field: str = "pk") -> Q:
+    """Cases whose answer or evidence the member may have seen, other than in an episode."""
+    own = {"member__in": member.accounts}
+    sources = (
+        exposures_of(member).exclude(of=ExposureType.EPISODE).values("case"),
+        Read.objects.filter(**own).values("case"),
+        Recusal.objects.filter(**own).values("case"),
+        # A spreadsheet brings answers and rulings without a read.
+        Answer.objects.filter(**own).values("question__case"),
+        Ruling.objects.filter(**own).values("question__case"),
+        Case.authors.through.objects.filter(**own).values("case"),
+        Draft.objects.filter(editors__in=member.accounts, case__isnull=False).values("case"),
+    )
+    return Q(*((f"{field}__in", source) for source in sources), _connector=Q.OR)
+
+
+def played_by(member: Member, field: str = "pk") -> Q:
+    """Cases on which the member has started an episode, whether or not they finished it."""
+    return Q((f"{field}__in", exposures_of(member).filter(of=ExposureType.EPISODE).values("case")))
+
+
+def reserved_cases(member: Member) -> QuerySet[Case]:
+    """Those that showing would spoil."""
+    reserved = member.reservations.filter(is_paused=False).values("case")
+    return Case.objects.filter(pk__in=reserved, is_retired=False).exclude(known_to(member))
+
+
+def reserved_ids(member: Member) -> set[int]:
+    # Few people have any, and the full query is slow to build.
+    if not member.reservations.exists():
+        return set()
+    return set(reserved_cases(member).values_list("pk", flat=True))
+
+
+def avoids_references(member: Member) -> bool:
+    """Whether lists must leave out the answers that this member has not seen yet."""
+    return member.is_reader or reserved_cases(member).exists()

@@ -1,4 +1,4 @@
-"""The lead's form for the protocol."""
+"""The forms for the protocol, training, qualifications and linked accounts."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, cast

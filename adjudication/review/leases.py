@@ -1,4 +1,8 @@
-"""A read's hold on its questions: how it begins, when it still counts, and how it ends."""
+"""A read's hold on its questions: how it begins, when it still counts, and how it ends.
+
+A read that a browser has fetched ahead binds nobody. Colleagues are given its case last, and get it if
+nothing else is left. It becomes a lease when it is put on screen.
+"""
 
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -20,56 +24,8 @@ from projects.models import Member, Role
 from projects.protocols import current_protocol
 
 WITHHELD = f"{WAITS} Your draft is kept."
-
 LEASE = timedelta(minutes=45)
 RECUSED = "You are recused from this case, so it goes to someone else."
-
-
-# Reads that a browser has fetched ahead, and that their reader has not seen yet.
-#
-# Holding one binds nobody. Colleagues are given its case last, and get it if nothing else is left.
-
-
-def held_ahead(member: Member) -> QuerySet[Read]:
-    return member.reads.filter(state=Read.State.AHEAD, lease_until__gt=timezone.now())
-
-
-def hold_ahead(read: Read) -> None:
-    """Call for a read that was leased just now, or that is held already."""
-    if read.state != Read.State.AHEAD:
-        read.state, read.was_shown = Read.State.AHEAD, False
-        read.save(update_fields=["state", "was_shown"])
-
-
-def note_shown(member: Member, read_id: UUID) -> None:
-    """The browser shows it without asking, so its reader has seen it even if the queue then lets it go."""
-    member.reads.filter(pk=read_id).update(was_shown=True)
-
-
-def take_up(read: Read, until: datetime) -> None:
-    """The read is now on screen, so its lease and its clock start."""
-    read.state, read.started_at, read.lease_until = Read.State.DRAFT, timezone.now(), until
-    read.was_shown = True
-    read.save(update_fields=["state", "started_at", "lease_until", "was_shown"])
-
-
-def release_ahead(member: Member) -> None:
-    """The row stays, since a browser without a connection may yet deliver answers to it."""
-    held_ahead(member).update(lease_until=timezone.now())
-
-
-def is_withheld(read: Read) -> bool:
-    project, places = read.member.project, shown_places(read.case.revision.record)
-    if (withheld := Withheld(project, places)).hold(places):
-        return True
-    if not withheld.identifying:
-        return False
-    if withheld.identifying & shown_in(read.revision.record):
-        return True
-    if read.phase == Phase.CASE:
-        return False
-    cases_data = load_case_data(project, [read.case_id], with_verdicts=False)
-    return any(held_phases(each, withheld) for each in cases_data.values())
 
 
 def lease_end() -> datetime:
@@ -96,6 +52,18 @@ def lease(
     if read.is_ruling:
         reveal(member, (ExposureType.REFERENCE, ANSWERS_OF[phase]), case)
     return read
+
+
+def _unsubmitted(member: Member, role: str, case: Case, questions: list[Question]) -> Draft:
+    """What the member drafted for these questions in earlier reads, and has not submitted since."""
+    draft: Draft = {}
+    wanted = {str(question.pk) for question in questions}
+    for earlier in member.reads.filter(case=case, role=role).order_by("started_at"):
+        draft = merge_drafts(draft, earlier.draft)
+        if earlier.state == Read.State.SUBMITTED and not wanted.isdisjoint(draft):
+            for pk in earlier.questions.values_list("pk", flat=True):
+                draft.pop(str(pk), None)
+    return {id_: draft[id_] for question in questions if (id_ := str(question.pk)) in draft}
 
 
 def renew(read: Read) -> None:
@@ -145,6 +113,21 @@ def why_void(read: Read) -> str:
     return ""
 
 
+def is_withheld(read: Read) -> bool:
+    """Whether an image of it may identify a patient, or gives its diagnosis away."""
+    project, places = read.member.project, shown_places(read.case.revision.record)
+    if (withheld := Withheld(project, places)).hold(places):
+        return True
+    if not withheld.identifying:
+        return False
+    if withheld.identifying & shown_in(read.revision.record):
+        return True
+    if read.phase == Phase.CASE:
+        return False
+    cases_data = load_case_data(project, [read.case_id], with_verdicts=False)
+    return any(held_phases(each, withheld) for each in cases_data.values())
+
+
 def set_aside(read: Read) -> None:
     """Give the questions back. The draft is kept, and returns with them."""
     Read.objects.filter(pk=read.pk, state__in=(Read.State.DRAFT, Read.State.AHEAD)).update(
@@ -158,13 +141,32 @@ def pause(read: Read) -> None:
     release_ahead(read.member)
 
 
-def _unsubmitted(member: Member, role: str, case: Case, questions: list[Question]) -> Draft:
-    """What the member drafted for these questions in earlier reads, and has not submitted since."""
-    draft: Draft = {}
-    wanted = {str(question.pk) for question in questions}
-    for earlier in member.reads.filter(case=case, role=role).order_by("started_at"):
-        draft = merge_drafts(draft, earlier.draft)
-        if earlier.state == Read.State.SUBMITTED and not wanted.isdisjoint(draft):
-            for pk in earlier.questions.values_list("pk", flat=True):
-                draft.pop(str(pk), None)
-    return {id_: draft[id_] for question in questions if (id_ := str(question.pk)) in draft}
+# Reads that were fetched ahead.
+
+
+def held_ahead(member: Member) -> QuerySet[Read]:
+    return member.reads.filter(state=Read.State.AHEAD, lease_until__gt=timezone.now())
+
+
+def hold_ahead(read: Read) -> None:
+    """Call for a read that was leased just now, or that is held already."""
+    if read.state != Read.State.AHEAD:
+        read.state, read.was_shown = Read.State.AHEAD, False
+        read.save(update_fields=["state", "was_shown"])
+
+
+def note_shown(member: Member, read_id: UUID) -> None:
+    """The browser shows it without asking, so its reader has seen it even if the queue then lets it go."""
+    member.reads.filter(pk=read_id).update(was_shown=True)
+
+
+def take_up(read: Read) -> None:
+    """The read is now on screen, so its lease and its clock start."""
+    read.state, read.started_at, read.lease_until = Read.State.DRAFT, timezone.now(), lease_end()
+    read.was_shown = True
+    read.save(update_fields=["state", "started_at", "lease_until", "was_shown"])
+
+
+def release_ahead(member: Member) -> None:
+    """The row stays, since a browser without a connection may yet deliver answers to it."""
+    held_ahead(member).update(lease_until=timezone.now())

@@ -1,4 +1,4 @@
-"""Checking a read's marks against its images, and placing them in the patient."""
+"""Lesion marks: what the room needs for drawing them, and checking them against the images when they come."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
@@ -21,7 +21,6 @@ from scoring.text import normalise
 # How far, in pixels, the browser's rounding may put a mark past the edge.
 _SLACK = 0.5
 _QUARTER_TURNS = (5, 6, 7, 8)
-
 # Nobody lies quite straight, so this much on each side counts as the midline.
 _LEAST_TOLERANCE_MM = 5
 _TOLERANCE_OF_WIDTH = 0.03
@@ -36,6 +35,66 @@ def marked_question(read: Read, questions: Iterable[Question]) -> Question | Non
     kinds = panes.adjudicators_mark if read.is_ruling else panes.readers_mark
     by_kind = {question.kind: question for question in questions} if kinds else {}
     return next((by_kind[kind] for kind in kinds if kind in by_kind), None)
+
+
+def marking(read: Read) -> dict[str, Any] | None:
+    """It holds nothing of the proposal or of anyone's answer, so a blind reader may have it."""
+    case, project = read.case.revision.record, read.member.project
+    question = marked_question(read, read.questions.all())
+    if not question or not any(unit.images or unit.shown_stack for unit in case.evidence):
+        return None
+    hashes = [unit.shown_stack.sha256 for unit in case.evidence if unit.shown_stack]
+    manifests = {
+        stack.sha256: Manifest.model_validate(stack.shown_data)
+        for stack in project.stacks.filter(sha256__in=hashes)
+    }
+    titles, units = unit_titles(case.evidence), {}
+    for unit in case.evidence:
+        images = {
+            # The browser has the picture's width, so its midline is in widths.
+            picture.sha256: _image(assumed_midline(unit, 1, 1), 1)
+            | {"address": reverse("image", args=[project.slug, picture.sha256])}
+            for picture in unit.images
+        }
+        if unit.shown_stack and (manifest := manifests.get(unit.shown_stack.sha256)):
+            images[unit.shown_stack.sha256] = _image(stack_midline(unit, manifest), len(manifest.frames))
+        units[unit.id] = {"title": titles[unit.id], "images": images}
+    return {
+        "question": question.pk,
+        "basis": question.basis,
+        "draft": merge_drafts(read.draft).get(str(question.pk)),
+        "most": MOST_MARKS,
+        "units": units,
+    }
+
+
+def readers_marks(read: Read, case: BaseCase, readers: list[int]) -> list[dict[str, Any]]:
+    """``readers`` are those whose answers the dispute shows, in order. Any others come after them."""
+    if not read.is_ruling or not marked_question(read, read.questions.all()):
+        return []
+    found = Answer.objects.filter(
+        question__case=read.case,
+        question__kind__in=panes_of(read.benchmark).readers_mark,
+        question__in_force=True,
+    )
+    marked = [(by, answer) for (_, by), answer in latest_by_person(read.case, found).items() if answer.marks]
+    numbered = [*readers, *in_secret_order(read, {by for by, _ in marked} - set(readers))]
+    return [
+        mark.model_dump(include=set(Mark.model_fields)) | {"image": place[1], "reader": number}
+        for number, member in enumerate(numbered, 1)
+        for by, answer in marked
+        if by == member
+        for mark in map(StoredMark.model_validate, answer.marks)
+        if (place := mark.found_in(case))
+    ]
+
+
+def in_secret_order(read: Read, members: set[int]) -> list[int]:
+    """Readers are numbered afresh for each sitting, so that no number follows a person."""
+    return sorted(members, key=lambda member: digest(read.pk.hex, member))
+
+
+# Checking marks, and placing them in the patient.
 
 
 def placed_marks(read: Read, marks: Sequence[Mark | None]) -> list[StoredMark]:
@@ -100,6 +159,9 @@ def _shown_size(sha256: str) -> tuple[int, int] | None:
         return None
 
 
+# Where the patient's midline is taken to be, for the warning about a mark on the other side.
+
+
 @dataclass(frozen=True)
 class Midline:
     """A point lies ``origins[frame] + x * per_x + y * per_y`` towards the patient's left.
@@ -153,62 +215,5 @@ def _down_the_middle(columns: int, frames: int, sign: int, *, assumed: bool) -> 
     return Midline([-sign / 2] * frames, sign / columns, 0, -tolerance, tolerance, assumed)
 
 
-def marking(read: Read) -> dict[str, Any] | None:
-    """It holds nothing of the proposal or of anyone's answer, so a blind reader may have it."""
-    case, project = read.case.revision.record, read.member.project
-    question = marked_question(read, read.questions.all())
-    if not question or not any(unit.images or unit.shown_stack for unit in case.evidence):
-        return None
-    hashes = [unit.shown_stack.sha256 for unit in case.evidence if unit.shown_stack]
-    manifests = {
-        stack.sha256: Manifest.model_validate(stack.shown_data)
-        for stack in project.stacks.filter(sha256__in=hashes)
-    }
-    titles, units = unit_titles(case.evidence), {}
-    for unit in case.evidence:
-        images = {
-            # The browser has the picture's width, so its midline is in widths.
-            picture.sha256: _image(assumed_midline(unit, 1, 1), 1)
-            | {"address": reverse("image", args=[project.slug, picture.sha256])}
-            for picture in unit.images
-        }
-        if unit.shown_stack and (manifest := manifests.get(unit.shown_stack.sha256)):
-            images[unit.shown_stack.sha256] = _image(stack_midline(unit, manifest), len(manifest.frames))
-        units[unit.id] = {"title": titles[unit.id], "images": images}
-    return {
-        "question": question.pk,
-        "basis": question.basis,
-        "draft": merge_drafts(read.draft).get(str(question.pk)),
-        "most": MOST_MARKS,
-        "units": units,
-    }
-
-
 def _image(midline: Midline | None, frames: int) -> dict[str, Any]:
     return {"midline": midline and asdict(midline), "frames": frames}
-
-
-def readers_marks(read: Read, case: BaseCase, readers: list[int]) -> list[dict[str, Any]]:
-    """``readers`` are those whose answers the dispute shows, in order. Any others come after them."""
-    if not read.is_ruling or not marked_question(read, read.questions.all()):
-        return []
-    found = Answer.objects.filter(
-        question__case=read.case,
-        question__kind__in=panes_of(read.benchmark).readers_mark,
-        question__in_force=True,
-    )
-    marked = [(by, answer) for (_, by), answer in latest_by_person(read.case, found).items() if answer.marks]
-    numbered = [*readers, *in_secret_order(read, {by for by, _ in marked} - set(readers))]
-    return [
-        mark.model_dump(include=set(Mark.model_fields)) | {"image": place[1], "reader": number}
-        for number, member in enumerate(numbered, 1)
-        for by, answer in marked
-        if by == member
-        for mark in map(StoredMark.model_validate, answer.marks)
-        if (place := mark.found_in(case))
-    ]
-
-
-def in_secret_order(read: Read, members: set[int]) -> list[int]:
-    """Readers are numbered afresh for each sitting, so that no number follows a person."""
-    return sorted(members, key=lambda member: digest(read.pk.hex, member))

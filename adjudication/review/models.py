@@ -1,3 +1,5 @@
+"""Questions and what physicians say about them, what decides who is asked, and the queue's caches."""
+
 import uuid
 
 from django.db import models
@@ -69,7 +71,7 @@ class Read(models.Model):
         DRAFT = "draft"
         SUBMITTED = "submitted"
         SET_ASIDE = "set_aside"
-        # Fetched by the browser, but not shown yet. See `held_ahead`.
+        # Fetched by the browser, but not shown yet. See `leases`.
         AHEAD = "ahead"
 
     # Random, so that an address says nothing of who else has read what.

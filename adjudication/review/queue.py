@@ -8,7 +8,7 @@ from adjudication.review import leases
 from adjudication.review.blinding.visibility import blind_spots
 from adjudication.review.disputes import to_answer_first
 from adjudication.review.eligibility import has_a_stake, is_recused, may_rule, reserved_ids
-from adjudication.review.leases import RECUSED, is_still_valid, lease, lease_end, renew, set_aside
+from adjudication.review.leases import RECUSED, is_still_valid, lease, renew, set_aside
 from adjudication.review.models import Phase, Purpose, Question, Read
 from adjudication.review.refreshing import refresh_stale, refresh_stale_among
 from adjudication.review.sittings import one_sitting
@@ -81,7 +81,7 @@ def _next_read(
             leases.release_ahead(member)
         elif role == Role.READER and (held := _still_held(member, after, unless)):
             if not after:
-                leases.take_up(held, lease_end())
+                leases.take_up(held)
             return held
         preferred = earlier.case_id if earlier else None
         if not (
@@ -156,7 +156,7 @@ def take_up_if_wanted(read: Read) -> None:
     with writing(member.project):
         if not training_required(member) and _still_held(member) == read:
             read.refresh_from_db()
-            leases.take_up(read, lease_end())
+            leases.take_up(read)
 
 
 def _still_held(member: Member, after: Read | None = None, unless: Case | None = None) -> Read | None:

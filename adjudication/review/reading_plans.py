@@ -1,4 +1,4 @@
-"""Each run's reading plan, and the trajectories that it selects. `releases.sampling` decides both."""
+"""Each run's reading plan, and the trajectories that it selects. `results` decides both."""
 
 from collections.abc import Callable, Sequence
 

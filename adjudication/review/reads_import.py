@@ -1,4 +1,7 @@
-"""Importing answers and rulings from a spreadsheet: all or nothing, and once only."""
+"""Importing answers and rulings from a spreadsheet: all or nothing, and once only.
+
+It is planned in memory, and inserted in one transaction.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -75,102 +78,6 @@ class _PlannedRow:
             return self.value is value
         same = self.row.kind.value_type.identity
         return same(self.value) == same(value) and set(self.flags) == set(flags)
-
-
-def store_reads(sheet: ReadsImport, planned: list[_PlannedRow]) -> None:
-    """Call this inside ``writing``. The questions' cached states catch up afterwards."""
-    members = _members(sheet.project, planned)
-    by_case = [list(rows) for _, rows in groupby(planned, key=lambda each: each.case_id)]
-    # A few cases at a time, which bounds the memory.
-    for some in in_batches(by_case, 50, "", silent):
-        _store(sheet, list(chain.from_iterable(some)), members)
-    if uploader := sheet.imported_by:
-        others = {(each.case_id, Phase(each.row.kind.phase)) for each in planned if each.member != uploader}
-        record_handling(uploader, others)
-    mark_changed(sheet.project, {each.case_id for each in planned})
-
-
-def _store(sheet: ReadsImport, planned: list[_PlannedRow], members: dict[str, Member]) -> None:
-    project, case_ids = sheet.project, {each.case_id for each in planned}
-    questions = _questions(planned, case_ids)
-    common = {
-        "imported_in": sheet,
-        "source": source_in(project, Provenance.IMPORTED),
-        "protocol_version": current_protocol(project).version,
-    }
-    exposed = set(Exposure.objects.filter(case__in=case_ids).values_list("member", "case", "of"))
-    answers = Answer.objects.filter(question__case__in=case_ids, purpose=Purpose.PRIMARY).order_by("pk")
-    rulings = Ruling.objects.filter(question__case__in=case_ids).order_by("pk")
-    latest: dict[tuple[int, int | None], int] = {
-        (q, m): pk for q, m, pk in answers.values_list("question", "member", "pk")
-    }
-    latest |= {(question, None): pk for question, pk in rulings.values_list("question", "pk")}
-
-    # Each round takes one link of every chain, since a correction needs the id of what it supersedes.
-    waiting = planned
-    while waiting:
-        made: dict[tuple[int, int | None], Answer | Ruling] = {}
-        later = []
-        for each in waiting:
-            question, member = questions[each.case_id, each.key], members[each.account]
-            link = (question, None if each.row.is_ruling else member.pk)
-            if link in made:
-                later.append(each)
-                continue
-            fields: dict[str, Any] = {
-                "question_id": question,
-                "member": member,
-                "supersedes_id": latest.get(link),
-            }
-            fields |= {"value": each.value, "flags": each.flags, **common}
-            if each.row.is_ruling:
-                made[link] = Ruling(reason=each.row.note or "The spreadsheet gives no reason.", **fields)
-            elif link in latest:
-                saw_others = (member.pk, each.case_id, ANSWERS_OF[Phase(each.row.kind.phase)]) in exposed
-                reason = "Corrected in a spreadsheet."
-                made[link] = Answer(
-                    note=each.row.note,
-                    confirms=each.confirms,
-                    reason=reason,
-                    independent=not saw_others,
-                    **fields,
-                )
-            else:
-                made[link] = Answer(note=each.row.note, confirms=each.confirms, **fields)
-        Answer.objects.bulk_create(each for each in made.values() if isinstance(each, Answer))
-        Ruling.objects.bulk_create(each for each in made.values() if isinstance(each, Ruling))
-        latest |= {link: judgement.pk for link, judgement in made.items()}
-        waiting = later
-
-    # Whoever gave more than a first impression has seen the reference.
-    saw = {(members[each.account].pk, each.case_id) for each in planned if each.row.kind.makes_gold}
-    exposures = [
-        Exposure(member_id=member, case_id=case, of=ExposureType.REFERENCE) for member, case in sorted(saw)
-    ]
-    Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
-
-
-def _members(project: Project, planned: list[_PlannedRow]) -> dict[str, Member]:
-    members = {each.account: each.member for each in planned if each.member}
-    for account in dict.fromkeys(each.account for each in planned if not each.member):
-        rows = [each.row for each in planned if each.account == account]
-        roles = {Role.ADJUDICATOR if row.is_ruling else Role.READER for row in rows}
-        members[account] = add_member(project, name=rows[0].person, roles=roles)
-    return members
-
-
-def _questions(planned: list[_PlannedRow], case_ids: set[int]) -> dict[tuple[int, QuestionKey], int]:
-    known = {
-        (question.case_id, question.key): question.pk
-        for question in Question.objects.filter(case__in=case_ids)
-    }
-    missing = {
-        (each.case_id, each.key): each.row.kind.phase
-        for each in planned
-        if (each.case_id, each.key) not in known
-    }
-    created = Question.objects.bulk_create(new_question(*place, phase) for place, phase in missing.items())
-    return known | {(question.case_id, question.key): question.pk for question in created}
 
 
 def import_reads(
@@ -256,27 +163,13 @@ def _import(
             plan = _planned(project, rows, silent)
         report = _report(plan.planned, plan.warnings)
         if plan.planned:
-            store_reads(
+            _store_reads(
                 ReadsImport.objects.create(project=project, rows_digest=rows_digest, imported_by=by),
                 plan.planned,
             )
             audit.record(project, by, "reads.imported", f"Imported a spreadsheet: {report['summary']}")
     refresh_stale(project, progress)
     return report
-
-
-def _planned(project: Project, rows: list[SheetRow], progress: Progress) -> "_ImportPlan":
-    plan = _ImportPlan(project, rows)
-    for some in in_batches(list(plan.rows_by_case), 50, "Checking answers", progress):
-        cases_data = load_case_data(project, some)
-        for case_id in some:
-            plan.add_case(case_id, cases_data[case_id])
-    if plan.by_definition:
-        plan.warnings.append(
-            f"{plan.by_definition[0].place}: the reference itself and padding are graded by definition. "
-            f"Kept, but not counted: {count_of(len(plan.by_definition), 'such row')}."
-        )
-    return plan
 
 
 def _report(planned: list[_PlannedRow], warnings: list[str]) -> dict[str, Any]:
@@ -288,6 +181,9 @@ def _report(planned: list[_PlannedRow], warnings: list[str]) -> dict[str, Any]:
 
 def _last_ids(**chosen: object) -> list[object]:
     return [model.objects.filter(**chosen).aggregate(Max("pk")) for model in (Answer, Ruling)]
+
+
+# Planning.
 
 
 @dataclass
@@ -450,3 +346,116 @@ class _ImportPlan:
                 raise each.row.error(
                     "reader", f"{each.row.person} wrote this case, and so cannot read it. {remedy}"
                 )
+
+
+def _planned(project: Project, rows: list[SheetRow], progress: Progress) -> _ImportPlan:
+    plan = _ImportPlan(project, rows)
+    for some in in_batches(list(plan.rows_by_case), 50, "Checking answers", progress):
+        cases_data = load_case_data(project, some)
+        for case_id in some:
+            plan.add_case(case_id, cases_data[case_id])
+    if plan.by_definition:
+        plan.warnings.append(
+            f"{plan.by_definition[0].place}: the reference itself and padding are graded by definition. "
+            f"Kept, but not counted: {count_of(len(plan.by_definition), 'such row')}."
+        )
+    return plan
+
+
+# Storing.
+
+
+def _store_reads(sheet: ReadsImport, planned: list[_PlannedRow]) -> None:
+    """Call this inside ``writing``. The questions' cached states catch up afterwards."""
+    members = _members(sheet.project, planned)
+    by_case = [list(rows) for _, rows in groupby(planned, key=lambda each: each.case_id)]
+    # A few cases at a time, which bounds the memory.
+    for some in in_batches(by_case, 50, "", silent):
+        _store(sheet, list(chain.from_iterable(some)), members)
+    if uploader := sheet.imported_by:
+        others = {(each.case_id, Phase(each.row.kind.phase)) for each in planned if each.member != uploader}
+        record_handling(uploader, others)
+    mark_changed(sheet.project, {each.case_id for each in planned})
+
+
+def _store(sheet: ReadsImport, planned: list[_PlannedRow], members: dict[str, Member]) -> None:
+    project, case_ids = sheet.project, {each.case_id for each in planned}
+    questions = _questions(planned, case_ids)
+    common = {
+        "imported_in": sheet,
+        "source": source_in(project, Provenance.IMPORTED),
+        "protocol_version": current_protocol(project).version,
+    }
+    exposed = set(Exposure.objects.filter(case__in=case_ids).values_list("member", "case", "of"))
+    answers = Answer.objects.filter(question__case__in=case_ids, purpose=Purpose.PRIMARY).order_by("pk")
+    rulings = Ruling.objects.filter(question__case__in=case_ids).order_by("pk")
+    latest: dict[tuple[int, int | None], int] = {
+        (q, m): pk for q, m, pk in answers.values_list("question", "member", "pk")
+    }
+    latest |= {(question, None): pk for question, pk in rulings.values_list("question", "pk")}
+
+    # Each round takes one link of every chain, since a correction needs the id of what it supersedes.
+    waiting = planned
+    while waiting:
+        made: dict[tuple[int, int | None], Answer | Ruling] = {}
+        later = []
+        for each in waiting:
+            question, member = questions[each.case_id, each.key], members[each.account]
+            link = (question, None if each.row.is_ruling else member.pk)
+            if link in made:
+                later.append(each)
+                continue
+            fields: dict[str, Any] = {
+                "question_id": question,
+                "member": member,
+                "supersedes_id": latest.get(link),
+            }
+            fields |= {"value": each.value, "flags": each.flags, **common}
+            if each.row.is_ruling:
+                made[link] = Ruling(reason=each.row.note or "The spreadsheet gives no reason.", **fields)
+            elif link in latest:
+                saw_others = (member.pk, each.case_id, ANSWERS_OF[Phase(each.row.kind.phase)]) in exposed
+                reason = "Corrected in a spreadsheet."
+                made[link] = Answer(
+                    note=each.row.note,
+                    confirms=each.confirms,
+                    reason=reason,
+                    independent=not saw_others,
+                    **fields,
+                )
+            else:
+                made[link] = Answer(note=each.row.note, confirms=each.confirms, **fields)
+        Answer.objects.bulk_create(each for each in made.values() if isinstance(each, Answer))
+        Ruling.objects.bulk_create(each for each in made.values() if isinstance(each, Ruling))
+        latest |= {link: judgement.pk for link, judgement in made.items()}
+        waiting = later
+
+    # Whoever gave more than a first impression has seen the reference.
+    saw = {(members[each.account].pk, each.case_id) for each in planned if each.row.kind.makes_gold}
+    exposures = [
+        Exposure(member_id=member, case_id=case, of=ExposureType.REFERENCE) for member, case in sorted(saw)
+    ]
+    Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
+
+
+def _members(project: Project, planned: list[_PlannedRow]) -> dict[str, Member]:
+    members = {each.account: each.member for each in planned if each.member}
+    for account in dict.fromkeys(each.account for each in planned if not each.member):
+        rows = [each.row for each in planned if each.account == account]
+        roles = {Role.ADJUDICATOR if row.is_ruling else Role.READER for row in rows}
+        members[account] = add_member(project, name=rows[0].person, roles=roles)
+    return members
+
+
+def _questions(planned: list[_PlannedRow], case_ids: set[int]) -> dict[tuple[int, QuestionKey], int]:
+    known = {
+        (question.case_id, question.key): question.pk
+        for question in Question.objects.filter(case__in=case_ids)
+    }
+    missing = {
+        (each.case_id, each.key): each.row.kind.phase
+        for each in planned
+        if (each.case_id, each.key) not in known
+    }
+    created = Question.objects.bulk_create(new_question(*place, phase) for place, phase in missing.items())
+    return known | {(question.case_id, question.key): question.pk for question in created}

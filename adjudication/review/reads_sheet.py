@@ -112,7 +112,7 @@ def subject_of(row: SheetRow, case: CaseGold, run_names: dict[int, str]) -> str:
 
 
 def _part_named(row: SheetRow, places: list[Subject]) -> str:
-    """A part of the case, by its name or its number, as in Q2 or 2. A case that has just one needs no name for it."""
+    """By its name or its number, as in Q2 or 2. A case that has just one part needs no name for it."""
     named = normalise(plain_id(row.subject))
     for place in places:
         if named in (normalise(place.name or ""), str(place.turn)) or (not named and len(places) == 1):

@@ -1,4 +1,9 @@
-"""Keeping the stored questions in step with cases, trajectories, answers and the protocol."""
+"""Keeping the caches in step with cases, trajectories, answers and the protocol.
+
+The caches are the questions' states, each case's standing, the queue's work items and the list's search. A
+submission refreshes its case in the same transaction. Lower packages only raise the project's change
+counter, and `refresh_stale` then refreshes what has changed.
+"""
 
 import logging
 from collections import Counter, defaultdict
@@ -42,187 +47,10 @@ from scoring.gold import State
 from scoring.words import searchable
 
 _OUT_OF_FORCE = {"in_force": False, "asked": False, "is_live": False, "wanted": 0, "moves_score": False}
-
 logger = logging.getLogger(__name__)
-
 _CASES_AT_A_TIME = 5
 _LITTLE = 5
 _STAGE = "Preparing questions"
-
-
-def release_departed(project: Project) -> None:
-    """Answers stay. So do drafts, which return with their questions should the person come back."""
-    with writing(project):
-        members, now = list(project.members.all()), timezone.now()
-        for role in (Role.READER, Role.ADJUDICATOR):
-            gone = [member for member in members if not member.has(role)]
-            Assignment.objects.filter(member__in=gone, role=role).delete()
-            reads = Read.objects.filter(member__in=gone, role=role)
-            reads.filter(state=Read.State.AHEAD).update(state=Read.State.SET_ASIDE)
-            # Only the lease ends. An open read keeps its owner blind, so dropping the role is no way round.
-            reads.filter(state=Read.State.DRAFT, lease_until__gt=now).update(lease_until=now)
-
-
-def plain_words(key: str, record: BaseCase) -> str:
-    return searchable(key, record.lead_in)
-
-
-def revealing_words(record: BaseCase) -> str:
-    return searchable(
-        record.title, record.diagnosis, record.diagnosis_code, *record.tags, *record.own_texts()
-    )
-
-
-def facets_of(record: BaseCase) -> set[tuple[str, str]]:
-    named = [(CaseFacet.Of.SECTION, record.section), *((CaseFacet.Of.TAG, tag) for tag in record.tags)]
-    return {(of, " ".join(value.split())[:200].strip()) for of, value in named if value.strip()}
-
-
-def index_cases(project: Project, cases_data: Mapping[int, CaseData]) -> None:
-    """Call this inside ``writing``."""
-    words = [
-        CaseWords(
-            case_id=case_id,
-            project=project,
-            plain=plain_words(case_data.case_id, case_data.record),
-            revealing=revealing_words(case_data.record),
-        )
-        for case_id, case_data in cases_data.items()
-    ]
-    CaseWords.objects.bulk_create(
-        words, update_conflicts=True, unique_fields=["case"], update_fields=["plain", "revealing"]
-    )
-    wanted = {(case_id, *facet) for case_id, each in cases_data.items() for facet in facets_of(each.record)}
-    rows = CaseFacet.objects.filter(case__in=list(cases_data)).values_list("pk", "case", "of", "value")
-    stored = {(case_id, of, value): pk for pk, case_id, of, value in rows}
-    CaseFacet.objects.filter(pk__in=[stored[key] for key in stored.keys() - wanted]).delete()
-    CaseFacet.objects.bulk_create(
-        CaseFacet(case_id=case_id, project=project, of=of, value=value)
-        for case_id, of, value in sorted(wanted - stored.keys())
-    )
-
-
-def refresh_cases(project: Project, case_ids: Sequence[int], *, only_answers: bool = False) -> None:
-    """Make the stored questions of these cases match what is derived. It is idempotent."""
-    with writing(project):
-        plan_refresh(project, case_ids).store(only_answers=only_answers)
-
-
-def held_phases(case_data: CaseData, withheld: Withheld) -> set[str]:
-    # Grading waits too, since blacking out a diagnosis reopens the case.
-    if withheld.hold(shown_places(case_data.record)):
-        return {Phase.CASE, Phase.TRAJECTORY}
-    for trajectory in case_data.trajectories if withheld.identifying else ():
-        from_tools = trajectory.record.pictures if isinstance(trajectory.record, ToolTrajectory) else ()
-        if not trajectory.is_withdrawn and withheld.identifying & {*shown_in(trajectory.seen), *from_tools}:
-            return {Phase.TRAJECTORY}
-    return set()
-
-
-@dataclass
-class Refresh:
-    """What differs between the caches and the derivation."""
-
-    project: Project
-    cases_data: dict[int, CaseData]
-    withheld: Withheld
-    new: list[Question] = field(default_factory=list)
-    # The ids of questions, by their changes, so that the questions of all runs share one update.
-    updates: dict[tuple[tuple[str, object], ...], list[int]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
-    standings: list[CaseStanding] = field(default_factory=list)
-    vacancies: Counter[tuple[int, str, Any, str]] = field(default_factory=Counter)
-
-    def add(self, case_id: int, stored: dict[QuestionKey, Question], *, is_retired: bool) -> None:
-        whole = self.cases_data[case_id]
-        kept = tuple(each for each in whole.trajectories if not each.is_withdrawn)
-        gold = derive(replace(whole, trajectories=kept))
-        # Whoever saw the grades of a withdrawn run is not blind to the same answer in a later one.
-        raised = gold.labels if len(kept) == len(whole.trajectories) else gold.labels | derive(whole).labels
-        stands, ranks = standing(gold), sitting_ranks(gold)
-        self.standings.append(CaseStanding(case_id=case_id, status=stands.status, grading=stands.grading))
-        caches, held = {}, held_phases(whole, self.withheld)
-        for label in () if is_retired else gold.labels.values():
-            # An adjudicator can correct a reference that readers are not asked about.
-            if label.asked or label.kind.in_reference or label.key in stored:
-                cache = caches[label.key] = _cache(gold, label, stands, ranks)
-                cache["first_run"] = raised[label.key[:2]].first_run
-                if label.kind.phase in held:
-                    cache["is_live"] = False
-                if cache["is_live"] and cache["wanted"]:
-                    self.vacancies[case_id, label.kind.phase, cache["wanted"], _answered_by(label)] += 1
-        for key, question in stored.items():
-            wanted = caches.pop(key, _OUT_OF_FORCE).items()
-            if changes := tuple(item for item in wanted if getattr(question, item[0]) != item[1]):
-                self.updates[changes].append(question.pk)
-        self.new += [
-            new_question(case_id, key, gold.labels[key[:2]].kind.phase, **cache)
-            for key, cache in caches.items()
-        ]
-
-    def store(self, *, only_answers: bool = False) -> None:
-        """Call this inside ``writing``. With ``only_answers``, a stale case stays so, and is not indexed."""
-        project, changed = self.project, ["status", "grading", "version"]
-        if not only_answers:
-            index_cases(project, self.cases_data)
-            project.refresh_from_db(fields=["change_count"])
-            changed.append("change_count")
-            for each in self.standings:
-                each.change_count = project.change_count
-        Question.objects.bulk_create(self.new)
-        for values, ids in self.updates.items():
-            Question.objects.filter(pk__in=ids).update(**dict(values))
-        CaseStanding.objects.bulk_create(
-            self.standings, update_conflicts=True, unique_fields=["case"], update_fields=changed
-        )
-        WorkItem.objects.filter(case__in=list(self.cases_data)).delete()
-        WorkItem.objects.bulk_create(
-            WorkItem(
-                project=project, case_id=case_id, phase=phase, wanted=wanted, answered_by=by, questions=count
-            )
-            for (case_id, phase, wanted, by), count in self.vacancies.items()
-        )
-
-
-def plan_refresh(project: Project, case_ids: Sequence[int]) -> Refresh:
-    """It only reads. Call it inside ``writing`` or ``snapshot``."""
-    retired = set(project.cases.filter(pk__in=case_ids, is_retired=True).values_list("pk", flat=True))
-    stored: dict[int, dict[QuestionKey, Question]] = defaultdict(dict)
-    for question in Question.objects.filter(case__in=case_ids):
-        stored[question.case_id][question.key] = question
-    cases_data = load_case_data(project, case_ids, with_verdicts=False, with_withdrawn=True)
-    places = (place for each in cases_data.values() for place in shown_places(each.record))
-    refresh = Refresh(project, cases_data, Withheld(project, places))
-    for case_id in refresh.cases_data:
-        refresh.add(case_id, stored[case_id], is_retired=case_id in retired)
-    return refresh
-
-
-def _answered_by(label: Label) -> str:
-    people = {answer.person for answer in label.answers if answer.purpose != Purpose.PRE_RULING}
-    return f",{','.join(sorted(people))},"
-
-
-def new_question(case_id: int, key: QuestionKey, phase: str, **cache: object) -> Question:
-    return Question(case_id=case_id, phase=phase, identity=digest(*key), **key._asdict(), **cache)
-
-
-def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]) -> dict[str, object]:
-    gold = label.gold
-    # A first impression comes along with a case read, but is never a reason for one.
-    asked = label.asked and label.kind.makes_gold
-    return {
-        "in_force": True,
-        "asked": asked,
-        "is_live": asked and stands.is_live(label),
-        "state": gold.state.value,
-        "wanted": gold.rule.readers - len(gold.answers) if asked and gold.state == State.OPEN else 0,
-        "sitting_rank": min(
-            (ranks[each.trajectory.run] for each in label.subjects if each.trajectory), default=""
-        ),
-        "moves_score": case.moves_score(label),
-    }
 
 
 def refresh_stale(project: Project, progress: Progress = silent) -> None:
@@ -233,7 +61,7 @@ def refresh_stale(project: Project, progress: Progress = silent) -> None:
     if not _is_behind(project):
         return
     target = project.change_count
-    release_departed(project)
+    _release_departed(project)
     stale = list(_stale_cases(project))
     for some in in_batches(stale, _CASES_AT_A_TIME, _STAGE, to_the_end(progress)):
         _refresh_if_stale(project, some)
@@ -284,16 +112,196 @@ def _stale_cases(project: Project) -> QuerySet[Case, int]:
 def _refresh_if_stale(project: Project, case_ids: Sequence[int] | QuerySet[Any, Any]) -> None:
     """Deriving takes most of the time, so it is done without the lock, and again if a case has moved."""
 
-    def stamps() -> list[tuple[Any, ...]]:
+    def versions() -> list[tuple[Any, ...]]:
         stale = _stale_cases(project).filter(pk__in=case_ids)
         return list(stale.values_list("pk", "standing__version", "project__change_count"))
 
     with snapshot():
-        if not (before := stamps()):
+        if not (before := versions()):
             return
         refresh = plan_refresh(project, [pk for pk, *_ in before])
     with writing(project):
-        if (now := stamps()) == before:
+        if (now := versions()) == before:
             refresh.store()
         elif now:
             refresh_cases(project, [pk for pk, *_ in now])
+
+
+def _release_departed(project: Project) -> None:
+    """Take back what people held in a role that they no longer have. Answers and drafts stay."""
+    with writing(project):
+        members, now = list(project.members.all()), timezone.now()
+        for role in (Role.READER, Role.ADJUDICATOR):
+            gone = [member for member in members if not member.has(role)]
+            Assignment.objects.filter(member__in=gone, role=role).delete()
+            reads = Read.objects.filter(member__in=gone, role=role)
+            reads.filter(state=Read.State.AHEAD).update(state=Read.State.SET_ASIDE)
+            # Only the lease ends. An open read keeps its owner blind, so dropping the role is no way round.
+            reads.filter(state=Read.State.DRAFT, lease_until__gt=now).update(lease_until=now)
+
+
+# Rebuilding the caches of some cases.
+
+
+def refresh_cases(project: Project, case_ids: Sequence[int], *, only_answers: bool = False) -> None:
+    """Make the stored questions of these cases match what is derived. It is idempotent."""
+    with writing(project):
+        plan_refresh(project, case_ids).store(only_answers=only_answers)
+
+
+@dataclass
+class Refresh:
+    """What differs between the caches and the derivation."""
+
+    project: Project
+    cases_data: dict[int, CaseData]
+    withheld: Withheld
+    new: list[Question] = field(default_factory=list)
+    # The ids of questions, by their changes, so that the questions of all runs share one update.
+    updates: dict[tuple[tuple[str, object], ...], list[int]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    standings: list[CaseStanding] = field(default_factory=list)
+    work_items: Counter[tuple[int, str, Any, str]] = field(default_factory=Counter)
+
+    def add(self, case_id: int, stored: dict[QuestionKey, Question], *, is_retired: bool) -> None:
+        whole = self.cases_data[case_id]
+        kept = tuple(each for each in whole.trajectories if not each.is_withdrawn)
+        gold = derive(replace(whole, trajectories=kept))
+        # Whoever saw the grades of a withdrawn run is not blind to the same answer in a later one.
+        raised = gold.labels if len(kept) == len(whole.trajectories) else gold.labels | derive(whole).labels
+        stands, ranks = standing(gold), sitting_ranks(gold)
+        self.standings.append(CaseStanding(case_id=case_id, status=stands.status, grading=stands.grading))
+        caches, held = {}, held_phases(whole, self.withheld)
+        for label in () if is_retired else gold.labels.values():
+            # An adjudicator can correct a reference that readers are not asked about.
+            if label.asked or label.kind.in_reference or label.key in stored:
+                cache = caches[label.key] = _cache(gold, label, stands, ranks)
+                cache["first_run"] = raised[label.key[:2]].first_run
+                if label.kind.phase in held:
+                    cache["is_live"] = False
+                if cache["is_live"] and cache["wanted"]:
+                    self.work_items[case_id, label.kind.phase, cache["wanted"], _answered_by(label)] += 1
+        for key, question in stored.items():
+            wanted = caches.pop(key, _OUT_OF_FORCE).items()
+            if changes := tuple(item for item in wanted if getattr(question, item[0]) != item[1]):
+                self.updates[changes].append(question.pk)
+        self.new += [
+            new_question(case_id, key, gold.labels[key[:2]].kind.phase, **cache)
+            for key, cache in caches.items()
+        ]
+
+    def store(self, *, only_answers: bool = False) -> None:
+        """Call this inside ``writing``. With ``only_answers``, a stale case stays so, and is not indexed."""
+        project, changed = self.project, ["status", "grading", "version"]
+        if not only_answers:
+            index_cases(project, self.cases_data)
+            project.refresh_from_db(fields=["change_count"])
+            changed.append("change_count")
+            for each in self.standings:
+                each.change_count = project.change_count
+        Question.objects.bulk_create(self.new)
+        for values, ids in self.updates.items():
+            Question.objects.filter(pk__in=ids).update(**dict(values))
+        CaseStanding.objects.bulk_create(
+            self.standings, update_conflicts=True, unique_fields=["case"], update_fields=changed
+        )
+        WorkItem.objects.filter(case__in=list(self.cases_data)).delete()
+        WorkItem.objects.bulk_create(
+            WorkItem(
+                project=project, case_id=case_id, phase=phase, wanted=wanted, answered_by=by, questions=count
+            )
+            for (case_id, phase, wanted, by), count in self.work_items.items()
+        )
+
+
+def plan_refresh(project: Project, case_ids: Sequence[int]) -> Refresh:
+    """It only reads. Call it inside ``writing`` or ``snapshot``."""
+    retired = set(project.cases.filter(pk__in=case_ids, is_retired=True).values_list("pk", flat=True))
+    stored: dict[int, dict[QuestionKey, Question]] = defaultdict(dict)
+    for question in Question.objects.filter(case__in=case_ids):
+        stored[question.case_id][question.key] = question
+    cases_data = load_case_data(project, case_ids, with_verdicts=False, with_withdrawn=True)
+    places = (place for each in cases_data.values() for place in shown_places(each.record))
+    refresh = Refresh(project, cases_data, Withheld(project, places))
+    for case_id in refresh.cases_data:
+        refresh.add(case_id, stored[case_id], is_retired=case_id in retired)
+    return refresh
+
+
+def new_question(case_id: int, key: QuestionKey, phase: str, **cache: object) -> Question:
+    return Question(case_id=case_id, phase=phase, identity=digest(*key), **key._asdict(), **cache)
+
+
+def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]) -> dict[str, object]:
+    gold = label.gold
+    # A first impression comes along with a case read, but is never a reason for one.
+    asked = label.asked and label.kind.makes_gold
+    return {
+        "in_force": True,
+        "asked": asked,
+        "is_live": asked and stands.is_live(label),
+        "state": gold.state.value,
+        "wanted": gold.rule.readers - len(gold.answers) if asked and gold.state == State.OPEN else 0,
+        "sitting_rank": min(
+            (ranks[each.trajectory.run] for each in label.subjects if each.trajectory), default=""
+        ),
+        "moves_score": case.moves_score(label),
+    }
+
+
+def _answered_by(label: Label) -> str:
+    people = {answer.person for answer in label.answers if answer.purpose != Purpose.PRE_RULING}
+    return f",{','.join(sorted(people))},"
+
+
+def held_phases(case_data: CaseData, withheld: Withheld) -> set[str]:
+    """Nobody reads a case while an image of it may identify a patient, or gives its diagnosis away."""
+    # Grading waits too, since blacking out a diagnosis reopens the case.
+    if withheld.hold(shown_places(case_data.record)):
+        return {Phase.CASE, Phase.TRAJECTORY}
+    for trajectory in case_data.trajectories if withheld.identifying else ():
+        from_tools = trajectory.record.pictures if isinstance(trajectory.record, ToolTrajectory) else ()
+        if not trajectory.is_withdrawn and withheld.identifying & {*shown_in(trajectory.seen), *from_tools}:
+            return {Phase.TRAJECTORY}
+    return set()
+
+
+# What the list's search and filters read.
+
+
+def index_cases(project: Project, cases_data: Mapping[int, CaseData]) -> None:
+    """Call this inside ``writing``."""
+    words = [
+        CaseWords(
+            case_id=case_id,
+            project=project,
+            plain=plain_words(case_data.case_id, case_data.record),
+            revealing=revealing_words(case_data.record),
+        )
+        for case_id, case_data in cases_data.items()
+    ]
+    CaseWords.objects.bulk_create(
+        words, update_conflicts=True, unique_fields=["case"], update_fields=["plain", "revealing"]
+    )
+    wanted = {(case_id, *facet) for case_id, each in cases_data.items() for facet in facets_of(each.record)}
+    rows = CaseFacet.objects.filter(case__in=list(cases_data)).values_list("pk", "case", "of", "value")
+    stored = {(case_id, of, value): pk for pk, case_id, of, value in rows}
+    CaseFacet.objects.filter(pk__in=[stored[key] for key in stored.keys() - wanted]).delete()
+    CaseFacet.objects.bulk_create(
+        CaseFacet(case_id=case_id, project=project, of=of, value=value)
+        for case_id, of, value in sorted(wanted - stored.keys())
+    )
+
+
+def plain_words(key: str, record: BaseCase) -> str:
+    return searchable(key, record.lead_in)
+
+
+def revealing_words(record: BaseCase) -> str:
+    return searchable(*record.revealing_texts())
+
+
+def facets_of(record: BaseCase) -> set[tuple[str, str]]:
+    named = [(CaseFacet.Of.SECTION, record.filed_under), *((CaseFacet.Of.TAG, tag) for tag in record.tags)]
+    return {(of, " ".join(value.split())[:200].strip()) for of, value in named if value.strip()}

@@ -1,4 +1,11 @@
-"""What the room sends for a read, and the check of each reply's value."""
+"""What the room sends for a read, the check of each value, and which of two replies is the later.
+
+Replies are made offline, arrive twice and out of order, and come from devices whose clocks differ. So a
+reply's version counts, for each page, the edits that it has taken in: a version vector. A page that changes
+it keeps the version that it showed, and raises its own count. A reply then replaces just what its author saw.
+Two that were made without sight of each other are both kept, one among the other's ``rivals``, until the
+reader chooses.
+"""
 
 from collections.abc import Container, Iterable, Mapping
 from copy import deepcopy
@@ -20,7 +27,6 @@ from scoring.values import Order, Value
 Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000, pattern=r"^[^\x00]*$")]
 Page = Annotated[str, StringConstraints(pattern=r"^\w{1,32}$")]
 Count = Annotated[int, Field(ge=0, lt=2**53)]
-
 # A reply as JSON, and a draft's replies by the ids of their questions.
 Drafted = dict[str, Any]
 Draft = dict[str, Drafted]
@@ -54,7 +60,7 @@ class Reply(BaseModel):
     concern: Note = ""
     about_instructions: bool = False
     marks: Annotated[list[Mark | None], BeforeValidator(_legible_marks)] = []
-    # See `reply_versions`. It is None only from a program that read nothing first.
+    # A version vector. It is None only from a program that read nothing first.
     version: dict[Page, Count] | None = Field(default=None, max_length=1000)
     # For a ruling, the version of the answers on which it was made.
     dispute: str | None = Field(default=None, pattern=r"^[0-9a-f]{0,32}$")
@@ -115,12 +121,7 @@ def _check_all_placed(tiers: list[list[str]], case: BaseCase) -> None:
         raise InputError("Place every unit that can be requested, and no other.")
 
 
-# Which of two replies to a question is the later, without trusting any clock.
-#
-# A reply's version counts, for each page, the edits that it has taken in: a version vector. A page that changes
-# a reply keeps the version that it showed, and raises its own count. So a reply replaces just what its author
-# saw, however late or often it arrives. Two that were made without sight of each other are both kept, one among
-# the other's ``rivals``, until the reader chooses.
+# Versions.
 
 
 _BLANK = Reply().model_dump(mode="json", exclude={"version", "basis"})

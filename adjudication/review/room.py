@@ -39,33 +39,6 @@ class Option:
     proposed: bool = False
 
 
-def options_of(
-    kind: QuestionKind, case: BaseCase, subject: str, proposal: Value | None = None
-) -> list[Option]:
-    scale = kind.scale(case)
-    if isinstance(kind.value_type, Grade):
-        return [Option(grade, scale[grade], key=grade) for grade in "3210"]
-    labels = dict(kind.value_type.labels) if isinstance(kind.value_type, Choice) else {}
-    labels |= kind.choices(case, subject) if kind.choices else {}
-    hints = dict(scale)
-    if isinstance(kind.value_type, UnitOrChoice):
-        titles = unit_titles(case.evidence)
-        labels |= {unit.id: titles[unit.id] for unit in case.requestable}
-        hints |= {unit.id: f"{unit.key} · {unit.region}".rstrip(" ·") for unit in case.requestable}
-    taken = {*kind.option_keys.values(), *(() if proposal is None else _YES_AND_NO)}
-    free = (key for key in OPTION_KEYS if key not in taken)
-    return [
-        Option(
-            value,
-            label,
-            hints.get(value, ""),
-            kind.option_keys.get(value) or next(free, ""),
-            value == proposal,
-        )
-        for value, label in labels.items()
-    ]
-
-
 @dataclass(frozen=True)
 class ReadersAnswer:
     reader: str
@@ -112,6 +85,29 @@ class RoomStep:
             if self.kind.choices
             else ""
         )
+
+
+def blind_page(read: Read, question: Question) -> tuple[str, dict[str, Any]]:
+    """The template and its context: never the record itself, so that no template can show too much."""
+    case, kind, panes = (
+        read.case.revision.record,
+        read.benchmark.question(question.kind),
+        panes_of(read.benchmark),
+    )
+    return panes.first_look.template, {
+        "read": read,
+        "panes": panes,
+        "case": {"history": case.history},
+        "blind": True,
+        "units": panes.first_look.evidence(case, question.subject),
+        "titles": unit_titles(case.evidence),
+        "basis": question.basis,
+        "subject": question.subject,
+        "step": {"id": "", "kind": kind, "options": options_of(kind, case, question.subject)},
+        "marking": marking(read),
+        "instructions": current_protocol(read.member.project).settings.instructions,
+        **panes.first_look.context(case, question.subject),
+    }
 
 
 def room_context(read: Read, only: list[Question] | None = None) -> dict[str, Any]:
@@ -219,6 +215,33 @@ def _step(
     )
 
 
+def options_of(
+    kind: QuestionKind, case: BaseCase, subject: str, proposal: Value | None = None
+) -> list[Option]:
+    scale = kind.scale(case)
+    if isinstance(kind.value_type, Grade):
+        return [Option(grade, scale[grade], key=grade) for grade in "3210"]
+    labels = dict(kind.value_type.labels) if isinstance(kind.value_type, Choice) else {}
+    labels |= kind.choices(case, subject) if kind.choices else {}
+    hints = dict(scale)
+    if isinstance(kind.value_type, UnitOrChoice):
+        titles = unit_titles(case.evidence)
+        labels |= {unit.id: titles[unit.id] for unit in case.requestable}
+        hints |= {unit.id: f"{unit.key} · {unit.region}".rstrip(" ·") for unit in case.requestable}
+    taken = {*kind.option_keys.values(), *(() if proposal is None else _YES_AND_NO)}
+    free = (key for key in OPTION_KEYS if key not in taken)
+    return [
+        Option(
+            value,
+            label,
+            hints.get(value, ""),
+            kind.option_keys.get(value) or next(free, ""),
+            value == proposal,
+        )
+        for value, label in labels.items()
+    ]
+
+
 def _highlight_shortcuts(answers: list[ReadersAnswer], proposal: Value | None) -> list[tuple[str, str, str]]:
     given = [answer.value for answer in answers if answer.value is not None]
     offered: list[tuple[str, str, Value]] = [("1", "Just what is proposed", proposal)] if proposal else []
@@ -244,30 +267,7 @@ def _with_blind_answers(read: Read, placed: list[PlacedQuestion], steps: list[Ro
     ]
 
 
-def _common_wording(kind: QuestionKind, answers: list[ReadersAnswer], proposal: str | None) -> str | None:
-    """What gold is if the adjudicator finds that the readers' wordings mean the same."""
-    wordings = [answer.value for answer in answers if answer.value]
-    if not isinstance(kind.value_type, Text) or len(set(map(normalise, wordings))) < 2:
-        return None
-    return proposal if proposal and normalise(proposal) in map(normalise, wordings) else min(wordings)
-
-
-_WHY_HERE = {
-    State.DISPUTED: "",
-    State.OPEN: "No eligible reader is left for this question.",
-    State.AGREED: "The readers agree. A ruling overrides them.",
-}
-
-
-def _why_here(placed: PlacedQuestion, case: CaseGold) -> str:
-    label = placed.label
-    if ruling := label.gold.ruling:
-        # The page on which Rule was pressed may be older than this ruling.
-        value = label.kind.described(case.reference, label.subject.id, ruling.value, case.reference.keys)
-        reason = Ruling.objects.get(pk=ruling.id).reason
-        because = f", because: “{reason}”" if reason else "."
-        return f"Yours supersedes the ruling that stands, which is “{value}”{because}"
-    return (label.gold.objection or _WHY_HERE[label.gold.state]) if label.asked else ""
+# What only an adjudicator is shown.
 
 
 def _readers_answers(
@@ -306,27 +306,27 @@ def _readers_answers(
     return readers, by_question
 
 
-# What a reader gets before the proposal. Never the record itself, so that no template can show too much.
+def _common_wording(kind: QuestionKind, answers: list[ReadersAnswer], proposal: str | None) -> str | None:
+    """What gold is if the adjudicator finds that the readers' wordings mean the same."""
+    wordings = [answer.value for answer in answers if answer.value]
+    if not isinstance(kind.value_type, Text) or len(set(map(normalise, wordings))) < 2:
+        return None
+    return proposal if proposal and normalise(proposal) in map(normalise, wordings) else min(wordings)
 
 
-def blind_page(read: Read, question: Question) -> tuple[str, dict[str, Any]]:
-    """The template and its context: never the record itself, so that no template can show too much."""
-    case, kind, panes = (
-        read.case.revision.record,
-        read.benchmark.question(question.kind),
-        panes_of(read.benchmark),
-    )
-    return panes.first_look.template, {
-        "read": read,
-        "panes": panes,
-        "case": {"history": case.history},
-        "blind": True,
-        "units": panes.first_look.evidence(case, question.subject),
-        "titles": unit_titles(case.evidence),
-        "basis": question.basis,
-        "subject": question.subject,
-        "step": {"id": "", "kind": kind, "options": options_of(kind, case, question.subject)},
-        "marking": marking(read),
-        "instructions": current_protocol(read.member.project).settings.instructions,
-        **panes.first_look.context(case, question.subject),
-    }
+_WHY_HERE = {
+    State.DISPUTED: "",
+    State.OPEN: "No eligible reader is left for this question.",
+    State.AGREED: "The readers agree. A ruling overrides them.",
+}
+
+
+def _why_here(placed: PlacedQuestion, case: CaseGold) -> str:
+    label = placed.label
+    if ruling := label.gold.ruling:
+        # The page on which Rule was pressed may be older than this ruling.
+        value = label.kind.described(case.reference, label.subject.id, ruling.value, case.reference.keys)
+        reason = Ruling.objects.get(pk=ruling.id).reason
+        because = f", because: “{reason}”" if reason else "."
+        return f"Yours supersedes the ruling that stands, which is “{value}”{because}"
+    return (label.gold.objection or _WHY_HERE[label.gold.state]) if label.asked else ""

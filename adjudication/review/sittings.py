@@ -24,7 +24,7 @@ class PlacedQuestion:
     letter: str = ""
 
 
-def label_of(case: CaseGold, question: Question) -> Label:
+def _label_of(case: CaseGold, question: Question) -> Label:
     return case.labels[question.kind, question.subject]
 
 
@@ -60,7 +60,7 @@ def arrange(
         alone = (_alone(case, question) for question in pending)
         return sorted(alone, key=lambda each: each.subject.turn or 0), {}
 
-    pooled = [question for question in pending if label_of(case, question).kind.pooled]
+    pooled = [question for question in pending if _label_of(case, question).kind.pooled]
     pending = [question for question in pending if question not in pooled]
     placed = [_alone(case, question) for question in sorted(pooled, key=lambda q: digest(seed, q.subject))]
     letters = (letter * repeat for repeat in count(1) for letter in ascii_uppercase)
@@ -69,20 +69,20 @@ def arrange(
         own = [
             (question, place)
             for question in pending
-            if (place := _place(label_of(case, question), trajectory))
+            if (place := _place(_label_of(case, question), trajectory))
         ]
         if own:
             trajectories[letter := next(letters)] = trajectory
             own.sort(key=lambda pair: (pair[1].turn or 0, list(case.bases).index(pair[0].kind)))
             placed += [
-                PlacedQuestion(question, label_of(case, question), place, letter) for question, place in own
+                PlacedQuestion(question, _label_of(case, question), place, letter) for question, place in own
             ]
             pending = [question for question in pending if all(question != taken for taken, _ in own)]
     return placed + [_alone(case, question) for question in pending], trajectories
 
 
 def _alone(case: CaseGold, question: Question) -> PlacedQuestion:
-    label = label_of(case, question)
+    label = _label_of(case, question)
     return PlacedQuestion(question, label, label.subject)
 
 

@@ -50,92 +50,6 @@ from scoring.values import Value
 from scoring.wording import count_of
 
 
-def answered_since(read: Read) -> set[int]:
-    """The questions on which the reader has had a later word, which a late arrival must not supersede."""
-    return set(Answer.objects.filter(read__in=successors(read)).values_list("question", flat=True))
-
-
-def knows_settled(read: Read, question: Question) -> bool:
-    """Whether the reader left this read for a trajectory read, which shows the settled diagnosis and site."""
-    if read.state != Read.State.SET_ASIDE or question.kind not in read.benchmark.graded_against:
-        return False
-    return shown_trajectory_reads(read).filter(started_at__gt=read.started_at).exists()
-
-
-def shown_trajectory_reads(read: Read) -> QuerySet[Read]:
-    """Those of the same reader and case. One that was only fetched ahead has told them nothing."""
-    return read.member.reads.filter(case=read.case_id, phase=Phase.TRAJECTORY, was_shown=True)
-
-
-def set_aside_others(read: Read, answered: Collection[Question]) -> None:
-    """An open read of these questions would ask them again. The queue brings back just what is left."""
-    is_open = read.member.reads.filter(case=read.case_id, state=Read.State.DRAFT)
-    if is_open.exists():
-        others = is_open.filter(role=read.role, purpose=read.purpose, questions__in=list(answered))
-        others.exclude(pk=read.pk).update(state=Read.State.SET_ASIDE)
-
-
-def source_in(project: Project, usual: Provenance) -> Provenance:
-    return Provenance.SIMULATED if project.is_synthetic else usual
-
-
-def judgement_fields(
-    read: Read, question: Question, value: Value | None, reply: Reply, marks: list[StoredMark], version: int
-) -> dict[str, Any]:
-    return {
-        "question": question,
-        "member": read.member,
-        "read": read,
-        "value": value,
-        "flags": [] if value is None else sorted(set(reply.flags)),
-        "marks": [mark.model_dump(mode="json") for mark in marks],
-        "source": source_in(read.member.project, Provenance.PHYSICIANS),
-        "protocol_version": version,
-    }
-
-
-def confirms_shown(read: Read, question: Question, value: Value | None) -> bool | None:
-    return confirms(read.benchmark.question(question.kind), read.revision.record, question.subject, value)
-
-
-def own_answers(read: Read) -> dict[int, Answer]:
-    """The latest by question. A spreadsheet may have brought some while the read was open."""
-    found = read.member.answers.filter(question__case=read.case_id, purpose=read.purpose).order_by("pk")
-    return {answer.question_id: answer for answer in found}
-
-
-def new_answer(
-    read: Read,
-    question: Question,
-    value: Value | None,
-    reply: Reply,
-    marks: list[StoredMark],
-    version: int,
-    earlier: Answer | None,
-) -> Answer:
-    return Answer(
-        **judgement_fields(read, question, value, reply, marks, version),
-        purpose=read.purpose,
-        independent=(read.purpose != Purpose.PRE_RULING or is_blind(read, question))
-        and not knows_settled(read, question),
-        confirms=confirms_shown(read, question, value),
-        note=reply.note,
-        supersedes=earlier,
-        reason="Answered again in the reading room." if earlier else "",
-    )
-
-
-def store_ruling(
-    read: Read, question: Question, value: Value, reply: Reply, marks: list[StoredMark], version: int
-) -> None:
-    earlier = question.rulings.order_by("pk").last()
-    Ruling.objects.create(
-        **judgement_fields(read, question, value, reply, marks, version),
-        reason=reply.note,
-        supersedes=earlier,
-    )
-
-
 def receive(read: Read, submission: Submission) -> int:
     """Submit for a browser that has moved on. What is refused is still kept, as the read's draft."""
     if submission.shown_next:
@@ -146,32 +60,6 @@ def receive(read: Read, submission: Submission) -> int:
         with suppress(ReadClosedError):
             save_draft(read, submission.replies, submission.active_seconds)
         raise
-
-
-def give_impression(
-    read: Read, text: str, *, basis: str = "", active_seconds: int = 0, subject: str | None = None
-) -> None:
-    """Stored at once, before the proposal is shown, so that it cannot be revised with hindsight.
-
-    ``subject`` is the part that was on screen. An answer that arrives twice is not taken for the next one.
-    """
-    project = read.member.project
-    with writing(project):
-        _check_open(read, active_seconds)
-        question = impression_due(read)
-        if question and subject in (None, question.subject):
-            # The case may have changed since it was shown.
-            shown = read.case.questions.filter(kind=question.kind, subject=question.subject, basis=basis)
-            question, kind = shown.first() or question, read.benchmark.question(question.kind)
-            value = kind.fitted(read.case.revision.record, question.subject, kind.value_type.clean(text, {}))
-            version, earlier = current_protocol(project).version, own_answers(read).get(question.pk)
-            new_answer(read, question, value, Reply(), [], version, earlier).save()
-        elif subject is not None:
-            _check_repeated(read, text, subject)
-        # A lone question about the whole case has none after it, which saves looking.
-        has_more = question and (question.subject or len(read.benchmark.blind_questions) > 1)
-        if not (has_more and impression_due(read)):
-            reveal(read.member, [ExposureType.REFERENCE], read.case)
 
 
 def submit(read: Read, submission: Submission) -> int:
@@ -207,18 +95,18 @@ def submit(read: Read, submission: Submission) -> int:
             require_unchanged(read, replies)
         # An adjudicator may have passed over the question that the marks were drafted with.
         marked = marked_question(read, replies)
-        earlier, answers, gold = own_answers(read), [], gold_of_choices(read)
+        earlier, answers, gold = _own_answers(read), [], gold_of_choices(read)
         for question, reply in replies.items():
             value = checked_value(read, question, reply, gold)
             own_marks = marks if question == marked else []
             if not read.is_ruling:
                 answers.append(
-                    new_answer(
+                    _new_answer(
                         read, question, value, reply, own_marks, protocol.version, earlier.get(question.pk)
                     )
                 )
             elif may_rule(read.member, question, protocol.settings):
-                store_ruling(read, question, value, reply, own_marks, protocol.version)
+                _store_ruling(read, question, value, reply, own_marks, protocol.version)
             else:
                 raise InputError("You answered this question as a reader, so someone else must rule on it.")
         Answer.objects.bulk_create(answers)
@@ -230,7 +118,7 @@ def submit(read: Read, submission: Submission) -> int:
         )
         merge_replies(read.draft, submission.replies, {question.pk for question in questions})
         read.save(update_fields=["state", "submitted_at", "submission_key", "draft"])
-        set_aside_others(read, replies)
+        _set_aside_others(read, replies)
         refresh_cases(project, [read.case_id], only_answers=True)
         if read.purpose == Purpose.TRAINING:
             finish_training(read)
@@ -242,36 +130,6 @@ def submit(read: Read, submission: Submission) -> int:
         )
         audit.record(project, read.member, action, f"Submitted {what} case {read.case}")
     return len(drawn) - (len(marks) if marked else 0)
-
-
-def _check_open(read: Read, active_seconds: int = 0) -> None:
-    """A read that was set aside is open to late answers, for as long as its reader is eligible."""
-    arrive(read, active_seconds)
-    if read.state == Read.State.SUBMITTED:
-        raise ReadClosedError(SUBMITTED)
-
-
-def _check_repeated(read: Read, text: str, subject: str) -> None:
-    """An impression that is no longer due may be one that arrives twice. Any other is refused aloud."""
-    own = read.member.answers.filter(
-        purpose=read.purpose, question__case=read.case_id, question__kind__in=read.benchmark.blind_questions
-    )
-    given = own.filter(question__subject=subject).order_by("pk").last()
-    if not given:
-        raise StaleError("The case has changed or you have seen its proposal, so this answer was not stored.")
-    if normalise(given.value or "") != normalise(text):
-        said = f"“{given.value}”" if given.value else "no answer"
-        raise StaleError(f"You gave {said} here already, perhaps in another tab, and that is final.")
-
-
-def _not_answered_since(read: Read, replies: dict[Question, Reply]) -> dict[Question, Reply]:
-    answered = answered_since(read)
-    left = {question: reply for question, reply in replies.items() if question.pk not in answered}
-    if replies and not left:
-        raise ReadClosedError(
-            "You have since answered these questions in a later read, and those answers stand."
-        )
-    return left
 
 
 def _replies_that_count(
@@ -298,3 +156,154 @@ def _replies_that_count(
     if not ends_read and (missing := len(questions) - len(given)):
         raise InputError(f"{count_of(missing, 'question')} still to answer. “Cannot judge” is an answer too.")
     return given
+
+
+# The blind answers that come before the proposal.
+
+
+def give_impression(
+    read: Read, text: str, *, basis: str = "", active_seconds: int = 0, subject: str | None = None
+) -> None:
+    """Stored at once, before the proposal is shown, so that it cannot be revised with hindsight.
+
+    ``subject`` is the part that was on screen. An answer that arrives twice is not taken for the next one.
+    """
+    project = read.member.project
+    with writing(project):
+        _check_open(read, active_seconds)
+        question = impression_due(read)
+        if question and subject in (None, question.subject):
+            # The case may have changed since it was shown.
+            shown = read.case.questions.filter(kind=question.kind, subject=question.subject, basis=basis)
+            question, kind = shown.first() or question, read.benchmark.question(question.kind)
+            value = kind.fitted(read.case.revision.record, question.subject, kind.value_type.clean(text, {}))
+            version, earlier = current_protocol(project).version, _own_answers(read).get(question.pk)
+            _new_answer(read, question, value, Reply(), [], version, earlier).save()
+        elif subject is not None:
+            _check_repeated(read, text, subject)
+        # A lone question about the whole case has none after it, which saves looking.
+        has_more = question and (question.subject or len(read.benchmark.blind_questions) > 1)
+        if not (has_more and impression_due(read)):
+            reveal(read.member, [ExposureType.REFERENCE], read.case)
+
+
+def _check_open(read: Read, active_seconds: int = 0) -> None:
+    """A read that was set aside is open to late answers, for as long as its reader is eligible."""
+    arrive(read, active_seconds)
+    if read.state == Read.State.SUBMITTED:
+        raise ReadClosedError(SUBMITTED)
+
+
+def _check_repeated(read: Read, text: str, subject: str) -> None:
+    """An impression that is no longer due may be one that arrives twice. Any other is refused aloud."""
+    own = read.member.answers.filter(
+        purpose=read.purpose, question__case=read.case_id, question__kind__in=read.benchmark.blind_questions
+    )
+    given = own.filter(question__subject=subject).order_by("pk").last()
+    if not given:
+        raise StaleError("The case has changed or you have seen its proposal, so this answer was not stored.")
+    if normalise(given.value or "") != normalise(text):
+        said = f"“{given.value}”" if given.value else "no answer"
+        raise StaleError(f"You gave {said} here already, perhaps in another tab, and that is final.")
+
+
+# The rows that replies become.
+
+
+def _new_answer(
+    read: Read,
+    question: Question,
+    value: Value | None,
+    reply: Reply,
+    marks: list[StoredMark],
+    version: int,
+    earlier: Answer | None,
+) -> Answer:
+    return Answer(
+        **judgement_fields(read, question, value, reply, marks, version),
+        purpose=read.purpose,
+        independent=(read.purpose != Purpose.PRE_RULING or is_blind(read, question))
+        and not _knows_settled(read, question),
+        confirms=confirms_shown(read, question, value),
+        note=reply.note,
+        supersedes=earlier,
+        reason="Answered again in the reading room." if earlier else "",
+    )
+
+
+def _store_ruling(
+    read: Read, question: Question, value: Value, reply: Reply, marks: list[StoredMark], version: int
+) -> None:
+    earlier = question.rulings.order_by("pk").last()
+    Ruling.objects.create(
+        **judgement_fields(read, question, value, reply, marks, version),
+        reason=reply.note,
+        supersedes=earlier,
+    )
+
+
+def judgement_fields(
+    read: Read, question: Question, value: Value | None, reply: Reply, marks: list[StoredMark], version: int
+) -> dict[str, Any]:
+    return {
+        "question": question,
+        "member": read.member,
+        "read": read,
+        "value": value,
+        "flags": [] if value is None else sorted(set(reply.flags)),
+        "marks": [mark.model_dump(mode="json") for mark in marks],
+        "source": source_in(read.member.project, Provenance.PHYSICIANS),
+        "protocol_version": version,
+    }
+
+
+def confirms_shown(read: Read, question: Question, value: Value | None) -> bool | None:
+    return confirms(read.benchmark.question(question.kind), read.revision.record, question.subject, value)
+
+
+def source_in(project: Project, usual: Provenance) -> Provenance:
+    return Provenance.SIMULATED if project.is_synthetic else usual
+
+
+def _own_answers(read: Read) -> dict[int, Answer]:
+    """The latest by question. A spreadsheet may have brought some while the read was open."""
+    found = read.member.answers.filter(question__case=read.case_id, purpose=read.purpose).order_by("pk")
+    return {answer.question_id: answer for answer in found}
+
+
+# Replies that arrive after their read was set aside, or after another has taken its place.
+
+
+def _not_answered_since(read: Read, replies: dict[Question, Reply]) -> dict[Question, Reply]:
+    answered = _answered_since(read)
+    left = {question: reply for question, reply in replies.items() if question.pk not in answered}
+    if replies and not left:
+        raise ReadClosedError(
+            "You have since answered these questions in a later read, and those answers stand."
+        )
+    return left
+
+
+def _answered_since(read: Read) -> set[int]:
+    """The questions on which the reader has had a later word, which a late arrival must not supersede."""
+    return set(Answer.objects.filter(read__in=successors(read)).values_list("question", flat=True))
+
+
+def _knows_settled(read: Read, question: Question) -> bool:
+    """Whether the reader left this read for a trajectory read, which shows the settled reference."""
+    if read.state != Read.State.SET_ASIDE or question.kind not in read.benchmark.graded_against:
+        return False
+    return shown_trajectory_reads(read).filter(started_at__gt=read.started_at).exists()
+
+
+def shown_trajectory_reads(read: Read) -> QuerySet[Read]:
+    """Those of the same reader and case. One that was only fetched ahead has told them nothing."""
+    return read.member.reads.filter(case=read.case_id, phase=Phase.TRAJECTORY, was_shown=True)
+
+
+def _set_aside_others(read: Read, answered: Collection[Question]) -> None:
+    """An open read of these questions would ask them again. The queue brings back just what is left."""
+    is_open = read.member.reads.filter(case=read.case_id, state=Read.State.DRAFT)
+    if is_open.exists():
+        others = is_open.filter(role=read.role, purpose=read.purpose, questions__in=list(answered))
+        others.exclude(pk=read.pk).update(state=Read.State.SET_ASIDE)

@@ -1,4 +1,4 @@
-"""The training set: settled cases that a reader does for practice."""
+"""Preparing readers: the instructions that they acknowledge, and settled cases that they do for practice."""
 
 import re
 from collections import defaultdict
@@ -40,7 +40,6 @@ from scoring.gold import State
 from scoring.values import Value
 
 SETTLED = (State.AGREED.value, State.RULED.value)
-
 Change = tuple[Literal["same", "removed", "added"], str]
 
 
@@ -102,52 +101,7 @@ def finish_training(read: Read) -> None:
     record_feedback(read.member, read.case, Phase(read.phase), last_run)
 
 
-@dataclass(frozen=True)
-class UnreadInstructions:
-    protocol: Protocol
-    # The version that they last acknowledged, if any.
-    earlier: Protocol | None
-
-    @property
-    def changes(self) -> list[Change]:
-        if not self.earlier:
-            return []
-        return changes_between(self.earlier.settings.instructions, self.protocol.settings.instructions)
-
-
-def unread_instructions(member: Member) -> UnreadInstructions | None:
-    """A new protocol with the same wording is no reason to interrupt anyone."""
-    protocol = current_protocol(member.project)
-    if not protocol.settings.instructions.strip():
-        return None
-    last = member.acknowledgements.select_related("protocol").order_by("protocol__version").last()
-    earlier = last.protocol if last else None
-    return None if earlier and same_wording(earlier, protocol) else UnreadInstructions(protocol, earlier)
-
-
-def same_wording(one: Protocol, other: Protocol) -> bool:
-    return one.settings.instructions.split() == other.settings.instructions.split()
-
-
-def acknowledge(member: Member, version: int) -> None:
-    """``version`` is the one that was shown, which may no longer be the latest."""
-    with writing(member.project):
-        protocol = member.project.protocols.filter(version=version).first()
-        if not protocol:
-            raise InputError("The protocol has no such version. Reload the page.")
-        Acknowledgement.objects.get_or_create(member=member, protocol=protocol)
-
-
-def changes_between(old: str, new: str) -> list[Change]:
-    before, after = (re.findall(r"\S+\s*", text.strip() + " ") for text in (old, new))
-    matcher = SequenceMatcher(None, [w.strip() for w in before], [w.strip() for w in after])
-    changes: list[Change] = []
-    for tag, old_start, old_end, start, end in matcher.get_opcodes():
-        if tag in ("replace", "delete"):
-            changes.append(("removed", "".join(before[old_start:old_end])))
-        if tag != "delete":
-            changes.append(("same" if tag == "equal" else "added", "".join(after[start:end])))
-    return changes
+# Training answers beside gold: the reader's feedback, and the lead's overview.
 
 
 @dataclass(frozen=True)
@@ -159,10 +113,6 @@ class Feedback:
     given: list[list[MarkedText]]
     gold: list[list[MarkedText]]
     reason: str
-
-
-def matches_gold(label: Label, value: Value | None) -> bool:
-    return value is not None and label.kind.value_type.agree(value, label.gold.value)
 
 
 def feedback_on(read: Read) -> list[Feedback]:
@@ -181,7 +131,7 @@ def feedback_on(read: Read) -> list[Feedback]:
             Feedback(
                 title=f"{placed.letter} · {label.kind.title}" if placed.letter else label.kind.title,
                 subject=titles.get(placed.subject.id) or mask(placed.subject.text),
-                matches=matches_gold(label, value),
+                matches=_matches_gold(label, value),
                 given=[]
                 if value is None
                 else marked_lines(label.kind, value, both, case.reference, placed.subject.id),
@@ -190,6 +140,10 @@ def feedback_on(read: Read) -> list[Feedback]:
             )
         )
     return sorted(rows, key=lambda row: row.matches)
+
+
+def _matches_gold(label: Label, value: Value | None) -> bool:
+    return value is not None and label.kind.value_type.agree(value, label.gold.value)
 
 
 def physician_rows(project: Project) -> list[dict[str, Any]]:
@@ -208,7 +162,7 @@ def physician_rows(project: Project) -> list[dict[str, Any]]:
             "pseudonym": member.pseudonym,
             **stated(member),
             "instructions_version": latest[member.pk].version if member.pk in latest else None,
-            "instructions_current": member.pk in latest and same_wording(latest[member.pk], protocol),
+            "instructions_current": member.pk in latest and _same_wording(latest[member.pk], protocol),
             "training_reads": sum(reader == member.number for reader, _ in sittings),
             "training_answers": len(marks[member.pseudonym]),
             "training_matches": sum(marks[member.pseudonym]),
@@ -224,5 +178,56 @@ def _marks(cases: list[CaseGold]) -> dict[str, list[bool]]:
     for label in (label for case in cases for label in case.current if label.gold.state.settled):
         for answer in label.answers:
             if answer.purpose == Purpose.TRAINING:
-                marks[answer.person].append(matches_gold(label, answer.value))
+                marks[answer.person].append(_matches_gold(label, answer.value))
     return marks
+
+
+# Which version of the instructions each reader has seen, and what has changed since.
+
+
+@dataclass(frozen=True)
+class UnreadInstructions:
+    protocol: Protocol
+    # The version that they last acknowledged, if any.
+    earlier: Protocol | None
+
+    @property
+    def changes(self) -> list[Change]:
+        if not self.earlier:
+            return []
+        return _changes_between(self.earlier.settings.instructions, self.protocol.settings.instructions)
+
+
+def unread_instructions(member: Member) -> UnreadInstructions | None:
+    """A new protocol with the same wording is no reason to interrupt anyone."""
+    protocol = current_protocol(member.project)
+    if not protocol.settings.instructions.strip():
+        return None
+    last = member.acknowledgements.select_related("protocol").order_by("protocol__version").last()
+    earlier = last.protocol if last else None
+    return None if earlier and _same_wording(earlier, protocol) else UnreadInstructions(protocol, earlier)
+
+
+def _same_wording(one: Protocol, other: Protocol) -> bool:
+    return one.settings.instructions.split() == other.settings.instructions.split()
+
+
+def acknowledge(member: Member, version: int) -> None:
+    """``version`` is the one that was shown, which may no longer be the latest."""
+    with writing(member.project):
+        protocol = member.project.protocols.filter(version=version).first()
+        if not protocol:
+            raise InputError("The protocol has no such version. Reload the page.")
+        Acknowledgement.objects.get_or_create(member=member, protocol=protocol)
+
+
+def _changes_between(old: str, new: str) -> list[Change]:
+    before, after = (re.findall(r"\S+\s*", text.strip() + " ") for text in (old, new))
+    matcher = SequenceMatcher(None, [w.strip() for w in before], [w.strip() for w in after])
+    changes: list[Change] = []
+    for tag, old_start, old_end, start, end in matcher.get_opcodes():
+        if tag in ("replace", "delete"):
+            changes.append(("removed", "".join(before[old_start:old_end])))
+        if tag != "delete":
+            changes.append(("same" if tag == "equal" else "added", "".join(after[start:end])))
+    return changes

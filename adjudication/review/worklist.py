@@ -1,4 +1,4 @@
-"""What a member could start now, and in what order."""
+"""What a member could start now, and in what order. `queue` hands it out."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -36,89 +36,27 @@ _GUESSES = 4
 _MOST_NAMED = 500
 
 
-def running_leases(project: Project) -> QuerySet[Read]:
-    return Read.objects.filter(
-        member__project=project, state=Read.State.DRAFT, lease_until__gt=timezone.now()
-    )
-
-
-def kept_for_others(member: Member, role: str) -> models.Expression:
-    """How many of a question's places wait for other assignees. One that is leased counts as a lease."""
-    project = member.project
-    assigned = Assignment.objects.filter(role=role)
-    others = list(
-        project.members.filter(Exists(assigned.filter(member=OuterRef("pk")))).exclude(pk=member.pk)
-    )
-    if not others:
-        return models.Value(0)
-    protocol = current_protocol(project).settings
-    kept: models.Expression = models.Value(0)
-    for other in others:
-        leased = running_leases(project).filter(member=other, role=role, questions=OuterRef("pk"))
-        waits = _assigned_to(other, role) & ~barred_as(other, role, protocol) & ~Exists(leased)
-        kept += models.Case(models.When(waits, then=1), default=0)
-    # Assignees never wait for each other, or fewer places than assignees would stop them all.
-    return models.Case(models.When(_assigned_to(member, role), then=0), default=kept)
-
-
-def first_for(member: Member, role: str) -> set[int]:
-    """The member's assigned cases, less those that they have since skipped or passed over."""
-    since = member.reads.filter(role=role, case=OuterRef("case"), started_at__gt=OuterRef("created_at"))
-    passed_over = Q(
-        role=Role.ADJUDICATOR,
-        state=Read.State.SUBMITTED,
-        questions__is_live=True,
-        questions__state__in=(State.OPEN, State.DISPUTED),
-    )
-    skipped = since.filter(Q(state=Read.State.SET_ASIDE) | passed_over)
-    return set(member.assignments.filter(role=role).exclude(Exists(skipped)).values_list("case", flat=True))
-
-
-def _assigned_to(member: Member, role: str) -> Q:
-    return Q(case__in=member.assignments.filter(role=role).values("case"))
-
-
-def due_again(member: Member) -> QuerySet[Question]:
-    """The questions that can be put to this reader a second time now."""
-    protocol = current_protocol(member.project).settings
-    if not (protocol.repeat_share and member.is_reader):
-        return Question.objects.none()
-    own = member.answers.filter(question=OuterRef("pk"))
-    drawn = member.answers.filter(read__in=_drawn(member, protocol), purpose=Purpose.PRIMARY)
-    # By read and not by answer, since "not usable" ends a read with its other questions unanswered.
-    repeated = member.reads.filter(purpose=Purpose.REPEAT, state=Read.State.SUBMITTED)
-    # An amendment brings the answer back to mind, so the interval starts again.
-    too_recent = own.filter(created_at__gt=timezone.now() - timedelta(days=protocol.repeat_after_days))
-    # A trajectory read shows the settled diagnosis and site, which others' answers made.
-    graded = member.reads.filter(phase=Phase.TRAJECTORY).values("case")
-    return (
-        Question.objects.filter(pk__in=drawn.values("question"), is_live=True)
-        .exclude(pk__in=Question.objects.filter(reads__in=repeated))
-        .exclude(Exists(too_recent))
-        .exclude(Q(kind__in=benchmark_of(member.project).graded_against, case__in=graded))
-        .exclude(not_blind(member, protocol))
-    )
-
-
-def _drawn(member: Member, protocol: ProtocolSettings) -> list[UUID]:
-    """Each read has a fixed draw, so raising the share only adds to those that come back."""
-    reads = member.reads.filter(role=Role.READER, purpose=Purpose.PRIMARY, state=Read.State.SUBMITTED)
-    sittings: Counter[tuple[str, str]] = Counter()
-    drawn = []
-    for pk, case, phase in reads.order_by("submitted_at").values_list("pk", "case__key", "phase"):
-        sittings[case, phase] += 1
-        seed = digest("repeat", member.project.slug, member.number, case, phase, sittings[case, phase])
-        if int(seed[:8], 16) / 16**8 < protocol.repeat_share:
-            drawn.append(pk)
-    return drawn
-
-
 class WorklistItem(NamedTuple):
     case_id: int
     phase: str
     questions: int
     wanted: int
     is_repeat: bool = False
+
+
+def available(member: Member, role: str, besides: Read | None = None) -> QuerySet[Question]:
+    if besides:
+        return available(member, role).exclude(pk__in=besides.questions.values("pk"))
+    leases = Read.objects.filter(
+        questions=OuterRef("pk"), role=role, state=Read.State.DRAFT, lease_until__gt=timezone.now()
+    ).exclude(member=member)
+    if role == Role.READER:
+        leases = leases.filter(purpose=Purpose.PRIMARY)
+    leased = Coalesce(Subquery(leases.values("role").annotate(count=Count("pk")).values("count")), 0)
+    held = leased + kept_for_others(member, role)
+    if role == Role.ADJUDICATOR:
+        return to_rule_on(member).alias(held=held).filter(held=0)
+    return still_to_read(member).filter(is_live=True).alias(held=held).filter(held__lt=F("wanted"))
 
 
 def waiting_for(
@@ -154,7 +92,7 @@ def most_useful(
                 if _would_unblind(member, role, chosen.case_id, chosen.phase):
                     continue
             wanted = (
-                due_again_besides(member, besides) if chosen.is_repeat else available(member, role, besides)
+                _due_again_besides(member, besides) if chosen.is_repeat else available(member, role, besides)
             )
             if questions := list(wanted.filter(case=chosen.case_id, phase=chosen.phase).order_by("pk")):
                 return chosen, questions
@@ -166,7 +104,7 @@ def is_all_wanted(read: Read, *, besides: Read | None) -> bool:
     member = read.member
     is_unread = _would_unblind(member, read.role, read.case_id, read.phase)
     is_repeat = read.purpose == Purpose.REPEAT
-    wanted = due_again_besides(member, besides) if is_repeat else available(member, read.role, besides)
+    wanted = _due_again_besides(member, besides) if is_repeat else available(member, read.role, besides)
     return not is_unread and wanted.filter(case=read.case_id, reads=read).count() == read.questions.count()
 
 
@@ -189,22 +127,8 @@ def _ever_surer(
     yield waiting_for(member, role, besides, first)
 
 
-def _spoken_for(member: Member) -> dict[tuple[int, str], int]:
-    """For each case and phase, how many colleagues hold it ahead or have it open."""
-    reads = Read.objects.filter(
-        member__project=member.project,
-        role=Role.READER,
-        purpose=Purpose.PRIMARY,
-        state__in=(Read.State.DRAFT, Read.State.AHEAD),
-        lease_until__gt=timezone.now(),
-    ).exclude(member=member)
-    return Counter(
-        (case_id, phase) for case_id, phase, _ in set(reads.values_list("case", "phase", "member"))
-    )
-
-
 def _reads_for(member: Member, besides: Read | None, first: Phase, *, trusting: bool) -> list[WorklistItem]:
-    """From the counts of vacancies, and from the questions themselves only where those counts may be wrong.
+    """From the work items, and from the questions themselves only where their counts may be wrong.
 
     If ``trusting``, they are believed even where a colleague has a lease or an assignment.
     """
@@ -217,10 +141,10 @@ def _reads_for(member: Member, besides: Read | None, first: Phase, *, trusting: 
         )
         doubtful |= {case_id for case_id, _ in spoken_for} | set(assigned.values_list("case", flat=True))
         doubtful |= {besides.case_id} if besides else set()
-    vacancies = WorkItem.objects.filter(project=member.project).exclude(
+    work_items = WorkItem.objects.filter(project=member.project).exclude(
         answered_by__contains=f",{member.pseudonym},"
     )
-    rows = vacancies.values_list("case", "phase").annotate(Sum("questions"), Min("wanted"))
+    rows = work_items.values_list("case", "phase").annotate(Sum("questions"), Min("wanted"))
     waiting = [WorklistItem(*row) for row in rows if row[0] not in doubtful]
     unread = {each.case_id for each in waiting if each.phase == Phase.CASE}
     if doubtful:
@@ -272,7 +196,7 @@ def _in_order(
     last_passed = {
         case_id: at.timestamp() for case_id, at in passed_over.values_list("case").annotate(Max("started_at"))
     }
-    reserved, assigned = reserved_ids(member), first_for(member, role)
+    reserved, assigned = reserved_ids(member), _first_for(member, role)
     # Only the settled start of the drawn order corrects a score, so cases come in that order.
     drawn, first_phase = drawn_places(member.project), first.value
 
@@ -302,27 +226,109 @@ def _rest_of_the_case(member: Member, role: str, waiting: list[WorklistItem]) ->
     return [each for each in new if follows_on and (each.case_id, each.phase) == last]
 
 
-def due_again_besides(member: Member, besides: Read | None) -> QuerySet[Question]:
+# The places on a question that leases and assignments hold.
+
+
+def running_leases(project: Project) -> QuerySet[Read]:
+    return Read.objects.filter(
+        member__project=project, state=Read.State.DRAFT, lease_until__gt=timezone.now()
+    )
+
+
+def _spoken_for(member: Member) -> dict[tuple[int, str], int]:
+    """For each case and phase, how many colleagues hold it ahead or have it open."""
+    reads = Read.objects.filter(
+        member__project=member.project,
+        role=Role.READER,
+        purpose=Purpose.PRIMARY,
+        state__in=(Read.State.DRAFT, Read.State.AHEAD),
+        lease_until__gt=timezone.now(),
+    ).exclude(member=member)
+    return Counter(
+        (case_id, phase) for case_id, phase, _ in set(reads.values_list("case", "phase", "member"))
+    )
+
+
+def kept_for_others(member: Member, role: str) -> models.Expression:
+    """How many of a question's places wait for other assignees. One that is leased counts as a lease."""
+    project = member.project
+    assigned = Assignment.objects.filter(role=role)
+    others = list(
+        project.members.filter(Exists(assigned.filter(member=OuterRef("pk")))).exclude(pk=member.pk)
+    )
+    if not others:
+        return models.Value(0)
+    protocol = current_protocol(project).settings
+    kept: models.Expression = models.Value(0)
+    for other in others:
+        leased = running_leases(project).filter(member=other, role=role, questions=OuterRef("pk"))
+        waits = _assigned_to(other, role) & ~barred_as(other, role, protocol) & ~Exists(leased)
+        kept += models.Case(models.When(waits, then=1), default=0)
+    # Assignees never wait for each other, or fewer places than assignees would stop them all.
+    return models.Case(models.When(_assigned_to(member, role), then=0), default=kept)
+
+
+def _first_for(member: Member, role: str) -> set[int]:
+    """The member's assigned cases, less those that they have since skipped or passed over."""
+    since = member.reads.filter(role=role, case=OuterRef("case"), started_at__gt=OuterRef("created_at"))
+    passed_over = Q(
+        role=Role.ADJUDICATOR,
+        state=Read.State.SUBMITTED,
+        questions__is_live=True,
+        questions__state__in=(State.OPEN, State.DISPUTED),
+    )
+    skipped = since.filter(Q(state=Read.State.SET_ASIDE) | passed_over)
+    return set(member.assignments.filter(role=role).exclude(Exists(skipped)).values_list("case", flat=True))
+
+
+def _assigned_to(member: Member, role: str) -> Q:
+    return Q(case__in=member.assignments.filter(role=role).values("case"))
+
+
+# Hidden repeats: which of a reader's reads come back to them, and when.
+
+
+def due_again(member: Member) -> QuerySet[Question]:
+    """The questions that can be put to this reader a second time now."""
+    protocol = current_protocol(member.project).settings
+    if not (protocol.repeat_share and member.is_reader):
+        return Question.objects.none()
+    own = member.answers.filter(question=OuterRef("pk"))
+    drawn = member.answers.filter(read__in=_drawn(member, protocol), purpose=Purpose.PRIMARY)
+    # By read and not by answer, since "not usable" ends a read with its other questions unanswered.
+    repeated = member.reads.filter(purpose=Purpose.REPEAT, state=Read.State.SUBMITTED)
+    # An amendment brings the answer back to mind, so the interval starts again.
+    too_recent = own.filter(created_at__gt=timezone.now() - timedelta(days=protocol.repeat_after_days))
+    # A trajectory read shows the settled reference, which others' answers made.
+    graded = member.reads.filter(phase=Phase.TRAJECTORY).values("case")
+    return (
+        Question.objects.filter(pk__in=drawn.values("question"), is_live=True)
+        .exclude(pk__in=Question.objects.filter(reads__in=repeated))
+        .exclude(Exists(too_recent))
+        .exclude(Q(kind__in=benchmark_of(member.project).graded_against, case__in=graded))
+        .exclude(not_blind(member, protocol))
+    )
+
+
+def _due_again_besides(member: Member, besides: Read | None) -> QuerySet[Question]:
     return due_again(member).exclude(reads=besides) if besides else due_again(member)
+
+
+def _drawn(member: Member, protocol: ProtocolSettings) -> list[UUID]:
+    """Each read has a fixed draw, so raising the share only adds to those that come back."""
+    reads = member.reads.filter(role=Role.READER, purpose=Purpose.PRIMARY, state=Read.State.SUBMITTED)
+    sittings: Counter[tuple[str, str]] = Counter()
+    drawn = []
+    for pk, case, phase in reads.order_by("submitted_at").values_list("pk", "case__key", "phase"):
+        sittings[case, phase] += 1
+        seed = digest("repeat", member.project.slug, member.number, case, phase, sittings[case, phase])
+        if int(seed[:8], 16) / 16**8 < protocol.repeat_share:
+            drawn.append(pk)
+    return drawn
 
 
 def _repeats(member: Member, besides: Read | None, waiting: list[WorklistItem]) -> list[WorklistItem]:
     """Each ranks as a half-read case, and waits while its case has new questions for the reader."""
-    rows = list(due_again_besides(member, besides).values_list("case", "phase").annotate(Count("pk")))
+    rows = list(_due_again_besides(member, besides).values_list("case", "phase").annotate(Count("pk")))
     taken = {(each.case_id, each.phase) for each in waiting} if rows else set()
     return [WorklistItem(row[0], row[1], row[2], 1, is_repeat=True) for row in rows if row[:2] not in taken]
-
-
-def available(member: Member, role: str, besides: Read | None = None) -> QuerySet[Question]:
-    if besides:
-        return available(member, role).exclude(pk__in=besides.questions.values("pk"))
-    leases = Read.objects.filter(
-        questions=OuterRef("pk"), role=role, state=Read.State.DRAFT, lease_until__gt=timezone.now()
-    ).exclude(member=member)
-    if role == Role.READER:
-        leases = leases.filter(purpose=Purpose.PRIMARY)
-    leased = Coalesce(Subquery(leases.values("role").annotate(count=Count("pk")).values("count")), 0)
-    held = leased + kept_for_others(member, role)
-    if role == Role.ADJUDICATOR:
-        return to_rule_on(member).alias(held=held).filter(held=0)
-    return still_to_read(member).filter(is_live=True).alias(held=held).filter(held__lt=F("wanted"))

@@ -87,7 +87,7 @@ def answer_by_key(trajectory: TrajectoryData[ToolTrajectory], reference: ToolCas
         return record.chosen.letter_in(stage) == stage.key
     if not normalise(record.answer):
         return False
-    return normalise(record.answer) == normalise(reference.diagnosis) or None
+    return normalise(record.answer) == normalise(reference.answer) or None
 
 
 def _calls(facts: Facts[ToolCase]) -> Iterator[tuple[TrajectoryData[ToolTrajectory], CallSubjects]]:
@@ -131,7 +131,7 @@ def _open_answers(facts: Facts[ToolCase]) -> Iterator[Subject]:
 
 def _right_answer(facts: Facts[ToolCase]) -> object:
     case = facts.reference
-    return [facts.presentation, case.posed(), [stage.key for stage in case.stages], normalise(case.diagnosis)]
+    return [facts.presentation, case.posed(), [stage.key for stage in case.stages], normalise(case.answer)]
 
 
 CALL_NEEDED = QuestionKind(

@@ -11,6 +11,8 @@ from adjudication.review.panes import panes_of
 from projects.protocols import current_protocol
 from scoring.errors import InputError
 
+_UNREADABLE = "The impression could not be read. Reload the page."
+
 
 def impression_due(read: Read) -> Question | None:
     """The next such question, unless this reader has seen the reference or played the case."""
@@ -50,10 +52,9 @@ def _earliest(read: Read, questions: QuerySet[Question]) -> Question | None:
 
 
 class Impression(BaseModel):
-    """What is extra is the fields of the kind's own form."""
+    """As the browser sends it, from the outbox or as a plain form. The extra fields are the kind's own."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, str] = Field(init=False)
 
     # The part of the case that was on screen.
     subject: str = Field(default="", max_length=1000, pattern=r"^[^\x00]*$")
@@ -65,7 +66,10 @@ class Impression(BaseModel):
         try:
             return cls.model_validate_json(sent) if isinstance(sent, bytes) else cls.model_validate(sent)
         except ValidationError:
-            raise InputError("The impression could not be read. Reload the page.") from None
+            raise InputError(_UNREADABLE) from None
 
     def answer_in(self, read: Read) -> str:
-        return panes_of(read.benchmark).first_look.answer(self.model_extra or {})
+        fields = self.model_extra or {}
+        if not all(isinstance(each, str) for each in fields.values()):
+            raise InputError(_UNREADABLE)
+        return panes_of(read.benchmark).first_look.answer(fields)

@@ -222,7 +222,10 @@ def _unrecorded(member: Member, what: Collection[ExposureType], case: Case | Non
 
 @dataclass(frozen=True)
 class Scope:
-    """With few cases even a count gives a colleague's answer away, so blind spots are left out of all."""
+    """The part of a project that one person's figures may rest on.
+
+    With few cases even a count gives a colleague's answer away, so blind spots are left out of all.
+    """
 
     me: Member
     # Cases left out altogether, and those of which only the grades are.

@@ -1,4 +1,4 @@
-"""The lead's page of who holds what, and a physician's own recusal."""
+"""A lead's pages on the team's work: who holds what, reminders, and whether two accounts are one person."""
 
 import re
 from collections.abc import Sequence
@@ -23,9 +23,6 @@ from projects.same_person import LONGEST_REASON
 from scoring.errors import InputError
 from scoring.wording import count_of
 
-PHYSICIANS = (Role.READER, Role.ADJUDICATOR)
-
-
 _OUTCOMES = {
     "sent": (messages.SUCCESS, "Reminded: {}."),
     "reminded_lately": (messages.INFO, "Already reminded in the last hour: {}."),
@@ -39,12 +36,12 @@ def assignees(project: Project) -> dict[str, str]:
     return {
         f"{role}-{member.number}": f"{member}, as {role}"
         for member in project.members.filter(user__isnull=False)
-        for role in PHYSICIANS
+        for role in (Role.READER, Role.ADJUDICATOR)
         if member.has(role)
     }
 
 
-def who_in(request: HttpRequest, me: Member) -> tuple[Member, str]:
+def _who_in(request: HttpRequest, me: Member) -> tuple[Member, str]:
     chosen = re.fullmatch(r"(reader|adjudicator)-([0-9]{1,9})", request.POST.get("who", ""))
     if chosen and (member := me.project.members.filter(number=chosen[2]).first()):
         return member, chosen[1]
@@ -52,7 +49,7 @@ def who_in(request: HttpRequest, me: Member) -> tuple[Member, str]:
 
 
 def assign_cases(request: HttpRequest, me: Member, case_ids: Sequence[int]) -> str:
-    member, role = who_in(request, me)
+    member, role = _who_in(request, me)
     count = assignments.assign(member, role, case_ids, by=me)
     return f"Assigned {count_of(count, 'case')} to {member}." if count else f"Assigned to {member} already."
 
@@ -80,7 +77,7 @@ def _change_assignments(request: HttpRequest, me: Member) -> str:
     typed = request.POST.get("all_cases") or request.POST.get("cases", "")
     keys = _typed_ids(me.project, typed) + request.POST.getlist("case")
     cases = assignments.cases_called(me.project, [key.replace("\x00", "") for key in keys])
-    member, role = who_in(request, me)
+    member, role = _who_in(request, me)
     match request.POST.get("action"):
         case "assign":
             return assign_cases(request, me, cases)

@@ -1,11 +1,12 @@
 """The questions of a case read, in the order that they are asked."""
 
-from adjudication.benchmarks.workup.questions import applying
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.gold.questions import USABLE, Facts, QuestionKind, Subject
+from cases.source_copies import with_diagnosis_copied, with_site_copied
 from scoring.gold import Gold
+from scoring.reveal_order import ranks
 from scoring.text import normalise
-from scoring.values import Choice, Groups, Lines, Order, Text
+from scoring.values import Choice, Groups, Lines, Order, Text, Value
 
 SIDES = {
     "left": "Left",
@@ -19,31 +20,31 @@ READERS_MARK = ("laterality", "region")
 ADJUDICATORS_MARK = (*READERS_MARK, "substructure", "other_sites", "diagnosis")
 
 
-def _presentation(facts: Facts) -> object:
+def _presentation(facts: Facts[WorkupCase]) -> object:
     return facts.presentation
 
 
-def _presentation_and_round(facts: Facts) -> object:
+def _presentation_and_round(facts: Facts[WorkupCase]) -> object:
     """A curator can have need and order asked again after the diagnosis has changed."""
     return [facts.presentation, sum(decision.ask_again for decision in facts.data.decisions)]
 
 
-def _each_unit(facts: Facts) -> list[Subject]:
+def _each_unit(facts: Facts[WorkupCase]) -> list[Subject]:
     return [Subject(unit.id, unit.key, unit.title) for unit in facts.proposal.evidence]
 
 
-def _if_several_units(facts: Facts) -> list[Subject]:
+def _if_several_units(facts: Facts[WorkupCase]) -> list[Subject]:
     return [Subject(depth="final" if len(facts.proposal.requestable) > 1 else None)]
 
 
-def _challenges_proof(facts: Facts, subject: str, gold: Gold) -> str:
+def _challenges_proof(facts: Facts[WorkupCase], subject: str, gold: Gold) -> str:
     proposed = normalise(facts.proposal.diagnosis)
     if facts.proposal.is_proved and any(normalise(answer.value or "") != proposed for answer in gold.answers):
         return f"A reader challenges a diagnosis that was proved by {facts.proposal.proof.replace('_', '-')}."
     return ""
 
 
-def _essential_follow_up(facts: Facts, subject: str, gold: Gold) -> str:
+def _essential_follow_up(facts: Facts[WorkupCase], subject: str, gold: Gold) -> str:
     unit = next(unit for unit in facts.proposal.evidence if unit.id == subject)
     if gold.value == "essential" and unit.is_follow_up:
         return "The readers call it essential, but a later follow-up can never be requested."
@@ -57,11 +58,49 @@ def _follow_up_caution(case: WorkupCase, subject: str) -> str:
     return ""
 
 
-def _groups_inessential_unit(facts: Facts, subject: str, gold: Gold) -> str:
+def _groups_inessential_unit(facts: Facts[WorkupCase], subject: str, gold: Gold) -> str:
     for unit in (unit for group in gold.value or () for unit in group):
         if (need := facts.settled.get(("evidence_need", unit), "essential")) != "essential":
             return f"{facts.proposal.keys[unit]} is in a group of essential units, but was settled as {need}."
     return ""
+
+
+# Writing settled values into a case's record, which then serves as its reference.
+
+
+def _with_diagnosis(case: WorkupCase, subject: str, value: Value) -> WorkupCase:
+    return with_diagnosis_copied(case.model_copy(update={"diagnosis": value}))
+
+
+def _with_side(case: WorkupCase, subject: str, value: Value) -> WorkupCase:
+    if value == case.site.side:
+        return case
+    return _with_site(case, side=value, side_wording=value.replace("_", " ").capitalize())
+
+
+def _with_region(case: WorkupCase, subject: str, value: Value) -> WorkupCase:
+    return _with_site(case, region=value)
+
+
+def _with_substructure(case: WorkupCase, subject: str, value: Value) -> WorkupCase:
+    return _with_site(case, substructure=value)
+
+
+def _with_site(case: WorkupCase, **changes: str) -> WorkupCase:
+    return with_site_copied(case.model_copy(update={"site": case.site.model_copy(update=changes)}))
+
+
+def _with_need(case: WorkupCase, subject: str, value: Value) -> WorkupCase:
+    units = (
+        unit.model_copy(update={"need": value}) if unit.id == subject else unit for unit in case.evidence
+    )
+    return case.model_copy(update={"evidence": tuple(units)})
+
+
+def _with_order(case: WorkupCase, subject: str, value: Value) -> WorkupCase:
+    tier = {unit: float(rank) for unit, rank in ranks(value).items()}
+    units = (unit.model_copy(update={"rank": tier.get(unit.id)}) for unit in case.evidence)
+    return case.model_copy(update={"evidence": tuple(units)})
 
 
 FIRST_IMPRESSION = QuestionKind(
@@ -87,7 +126,7 @@ CASE_QUESTIONS = (
         widget="confirm",
         rests_on=_presentation,
         proposal=lambda case: case.diagnosis,
-        apply=applying.with_diagnosis,
+        apply=_with_diagnosis,
         objection=_challenges_proof,
         optional=True,
         graded_against=True,
@@ -121,7 +160,7 @@ CASE_QUESTIONS = (
         widget="choice",
         rests_on=_presentation,
         proposal=lambda case: case.site.side,
-        apply=applying.with_side,
+        apply=_with_side,
         option_keys=dict(zip(SIDES, "34567", strict=True)),
         optional=True,
         graded_against=True,
@@ -135,7 +174,7 @@ CASE_QUESTIONS = (
         widget="confirm",
         rests_on=_presentation,
         proposal=lambda case: case.site.region or None,
-        apply=applying.with_region,
+        apply=_with_region,
         optional=True,
         graded_against=True,
         confirmed_or_corrected=True,
@@ -149,7 +188,7 @@ CASE_QUESTIONS = (
         widget="confirm",
         rests_on=_presentation,
         proposal=lambda case: case.site.substructure,
-        apply=applying.with_substructure,
+        apply=_with_substructure,
         optional=True,
         graded_against=True,
         confirmed_or_corrected=True,
@@ -177,7 +216,7 @@ CASE_QUESTIONS = (
         widget="choice",
         rests_on=_presentation_and_round,
         subjects=_each_unit,
-        apply=applying.with_need,
+        apply=_with_need,
         objection=_essential_follow_up,
         scale=lambda case: {
             "essential": "The diagnosis is not safe without it.",
@@ -212,7 +251,7 @@ CASE_QUESTIONS = (
         widget="board",
         rests_on=_presentation_and_round,
         subjects=_if_several_units,
-        apply=applying.with_order,
+        apply=_with_order,
         optional=True,
         scored_against=True,
     ),

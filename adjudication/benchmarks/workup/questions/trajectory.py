@@ -61,7 +61,7 @@ def request_subject(text: str, revealed: Iterable[str]) -> str:
     return join_parts(normalise(text), *sorted(revealed))
 
 
-def _diagnoses(facts: Facts) -> Iterator[Subject]:
+def _diagnoses(facts: Facts[WorkupCase]) -> Iterator[Subject]:
     for trajectory in facts.data.trajectories:
         turns = trajectory.record.turns
         for number, turn in enumerate(turns, 1):
@@ -71,24 +71,24 @@ def _diagnoses(facts: Facts) -> Iterator[Subject]:
                 yield Subject(normalise(text), normalise(text), text, depth, trajectory, number)
 
 
-def _whole_workups(facts: Facts) -> Iterator[TrajectoryData]:
+def _whole_workups(facts: Facts[WorkupCase]) -> Iterator[TrajectoryData[WorkupTrajectory]]:
     return (trajectory for trajectory in facts.data.trajectories if not trajectory.settings.is_final_answer)
 
 
-def _locations(facts: Facts) -> Iterator[Subject]:
+def _locations(facts: Facts[WorkupCase]) -> Iterator[Subject]:
     for trajectory in _whole_workups(facts):
         subject, record = location_subject(trajectory.record), trajectory.record
         yield Subject(subject, subject, record.location.line, "final", trajectory, len(record.turns))
 
 
-def _lists(facts: Facts) -> Iterator[Subject]:
+def _lists(facts: Facts[WorkupCase]) -> Iterator[Subject]:
     for trajectory in _whole_workups(facts):
         subject, record = list_subject(trajectory.record), trajectory.record
         text = join_parts(*record.final.diagnoses)
         yield Subject(subject, subject, text, "standard", trajectory, len(record.turns))
 
 
-def _requests(facts: Facts) -> Iterator[Subject]:
+def _requests(facts: Facts[WorkupCase]) -> Iterator[Subject]:
     keys = facts.proposal.keys
     for trajectory in facts.data.trajectories:
         revealed: set[str] = set()
@@ -108,7 +108,9 @@ def _requests(facts: Facts) -> Iterator[Subject]:
                 revealed.add(request.revealed)
 
 
-def _fingerprint(facts: Facts, trajectory: TrajectoryData, turns: int, *more: object) -> str:
+def _fingerprint(
+    facts: Facts[WorkupCase], trajectory: TrajectoryData[WorkupTrajectory], turns: int, *more: object
+) -> str:
     """Names turns by what was seen and said, which gives away no model and survives a new import."""
     presentation, pixels = facts.as_seen_by(trajectory)
     said = [
@@ -122,7 +124,7 @@ def _fingerprint(facts: Facts, trajectory: TrajectoryData, turns: int, *more: ob
     return digest(presentation, said, more)[:16]
 
 
-def _turns_with_evidence(facts: Facts) -> Iterator[Subject]:
+def _turns_with_evidence(facts: Facts[WorkupCase]) -> Iterator[Subject]:
     for trajectory in facts.data.trajectories:
         for number, turn in enumerate(trajectory.record.turns, 1):
             if turn.shown:
@@ -130,7 +132,7 @@ def _turns_with_evidence(facts: Facts) -> Iterator[Subject]:
                 yield Subject(name, name, "", "full", trajectory, number)
 
 
-def _stops(facts: Facts) -> Iterator[Subject]:
+def _stops(facts: Facts[WorkupCase]) -> Iterator[Subject]:
     for trajectory in facts.data.trajectories:
         if not trajectory.settings.is_passive:
             record = trajectory.record
