@@ -1,10 +1,13 @@
 """What the room and the pages around it show of the other benchmarks."""
 
+from dataclasses import replace
+
 import pytest
 from django.urls import reverse
 
 from adjudication.review import queue
 from adjudication.review.blinding.first_looks import impression_due
+from cases.benchmark_types import benchmark_type
 from projects.models import Role
 from scoring.errors import InputError
 from scoring.measurement_rules import MeasurementRule
@@ -49,6 +52,27 @@ def test_a_reader_sees_each_call_but_neither_the_model_nor_the_gate(tools, clien
         each in html for each in ("Call 1: measure_ctr", "0.58", "0.61, says [model]", "A large heart.")
     )
     assert not [each for each in ("other-model", "secret-model", "The rule is") if each in html]
+
+
+def test_a_kind_without_panes_gets_a_plain_room_that_is_still_blind(tools, client, monkeypatch):
+    benchmark = benchmark_type("tools")
+    monkeypatch.setitem(vars(benchmark), "pages", replace(benchmark.pages, panes=None))
+    record = tools.case().revision.record
+    samples.add_run(
+        tools.project, {"c1": samples.tool_trajectory(record, result="0.61\nother-model-7")}, "other-model-7"
+    )
+
+    read = queue.next_read(tools.first, Role.READER)
+    blind = page(client, tools.first, "read", read.pk)
+    assert ("Which option do you choose?" in blind, "proposed" in blind) == (True, False)
+    client.post(
+        reverse("impression", args=["bench", read.pk]), {"q": "A", "subject": impression_due(read).subject}
+    )
+    assert "Q1, key" in page(client, tools.first, "read", read.pk)
+
+    tools.read_twice()
+    graded = page(client, tools.first, "read", queue.next_read(tools.first, Role.READER).pk)
+    assert ("0.61 [model]" in graded, "other-model" in graded) == (True, False)
 
 
 @pytest.mark.parametrize(
