@@ -14,8 +14,8 @@ from typing import Any
 from django.db.models import Max
 from django.db.models.functions import Coalesce
 
+from adjudication.gold.agreement import confirms
 from adjudication.gold.case_data import AnswerData, CaseData, QuestionKey
-from adjudication.gold.comparisons import confirms
 from adjudication.gold.labels import derive
 from adjudication.review.blinding.visibility import ANSWERS_OF, record_handling
 from adjudication.review.loading import load_case_data

@@ -7,8 +7,8 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from adjudication.gold.agreement import confirms
 from adjudication.gold.case_data import StoredMark
-from adjudication.gold.comparisons import confirms
 from adjudication.gold.questions import USABLE
 from adjudication.review.blinding.first_looks import impression_due
 from adjudication.review.blinding.visibility import reveal

@@ -9,7 +9,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from adjudication.gold.reports import agreement_by_kind
+from adjudication.gold.agreement import agreement_by_kind
 from adjudication.review.loading import project_gold
 from adjudication.review.models import Answer, Read
 from projects.membership import set_roles

@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from adjudication.gold.reports import agreement_by_kind
+from adjudication.gold.agreement import agreement_by_kind
 from adjudication.review import queue
 from adjudication.review.assignments import recuse
 from adjudication.review.blinding import visibility

@@ -7,8 +7,7 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from adjudication.gold.repeat_agreement import intra_reader_agreement
-from adjudication.gold.reports import agreement_by_kind
+from adjudication.gold.agreement import agreement_by_kind, intra_reader_agreement
 from adjudication.review import drafts, queue, submitting
 from adjudication.review.blinding.visibility import ANSWERS, give_up_blindness
 from adjudication.review.loading import project_gold

@@ -5,7 +5,7 @@ import json
 import pytest
 from django.urls import reverse
 
-from adjudication.gold.reports import agreement_by_kind
+from adjudication.gold.agreement import agreement_by_kind
 from adjudication.review import queue, same_person
 from adjudication.review.assignments import recuse
 from adjudication.review.eligibility import known_to

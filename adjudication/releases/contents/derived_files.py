@@ -7,10 +7,10 @@ from statistics import median
 from typing import Any
 
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import case_folder, image_path
+from adjudication.gold.agreement import AgreementTally, RepeatTally
 from adjudication.gold.case_data import AnswerData
 from adjudication.gold.labels import CaseGold
-from adjudication.gold.repeat_agreement import RepeatTally
-from adjudication.gold.reports import AgreementTally, label_rows
+from adjudication.gold.reports import label_rows
 from adjudication.gold.standing import Status, standing
 from adjudication.releases.contents.earlier import EarlierAgreement, EarlierRepeats, earlier_summaries
 from adjudication.releases.contents.manifest import PLAYED_PICTURES, SCORES, cases_path

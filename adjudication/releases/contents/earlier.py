@@ -15,11 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from adjudication.gold.agreement import AgreementTally, Comparison, RepeatTally, confirms
 from adjudication.gold.case_data import CaseData
-from adjudication.gold.comparisons import Comparison, confirms
 from adjudication.gold.questions import QuestionKind
-from adjudication.gold.repeat_agreement import RepeatTally
-from adjudication.gold.reports import AgreementTally
 from adjudication.releases.contents.spec import EarlierFormat
 from adjudication.results.case_scores import CaseScores, TrajectoryScore
 from adjudication.results.metrics import total

@@ -7,8 +7,7 @@ from typing import Any
 from django import forms
 from django.core.exceptions import PermissionDenied
 
-from adjudication.gold.comparisons import categories
-from adjudication.gold.repeat_agreement import intra_reader_agreement
+from adjudication.gold.agreement import categories, intra_reader_agreement
 from adjudication.results.progress.counts import countable
 from adjudication.results.progress.pace import RULING, WORK, timed_reads
 from adjudication.results.progress.ratings import pairings, rated_questions

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
-from adjudication.gold.comparisons import Comparison, Rating, compare, has_own_options
+from adjudication.gold.agreement import Comparison, Rating, compare, has_own_options
 from adjudication.gold.questions import QuestionKind
 from adjudication.review.blinding.visibility import Scope
 from adjudication.review.linked_accounts import PERSON_NUMBER, discounts

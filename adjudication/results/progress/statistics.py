@@ -8,9 +8,8 @@ from typing import Any
 from django.core.cache import cache
 from django.db.models import Count, Max
 
-from adjudication.gold.comparisons import categories, measure
+from adjudication.gold.agreement import categories, intra_reader_agreement, measure
 from adjudication.gold.questions import QuestionKind
-from adjudication.gold.repeat_agreement import intra_reader_agreement
 from adjudication.results.progress.ratings import Rated, pairings, rated_questions
 from adjudication.results.progress.repeated import reader_numbers, repeated_cases
 from adjudication.review.blinding.visibility import Scope

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.gold.reports import agreement_by_kind
+from adjudication.gold.agreement import agreement_by_kind
 from adjudication.review.loading import each_gold
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project

@@ -1,0 +1,258 @@
+"""How well readers agree with each other and with themselves, the same for commands, the API and releases.
+
+Answers are put in categories that mean the same in every case. With each case's own text as a category,
+chance agreement would vanish and kappa would flatter.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+from adjudication.gold.case_data import AnswerData
+from adjudication.gold.labels import CaseGold, Label
+from adjudication.gold.questions import QuestionKind
+from cases.records import BaseCase
+from scoring.agreement import (
+    UNDEFINED,
+    Agreement,
+    Coefficient,
+    Item,
+    RatingTable,
+    percent_agreement,
+    summarise,
+)
+from scoring.gold import counting_answers
+from scoring.intervals import pooled_ratio
+from scoring.values import OneOffered, Text, Value
+
+CONFIRMED, CORRECTED = "confirmed", "corrected"
+
+
+class Rating(NamedTuple):
+    reader: str
+    value: Value
+    confirms: bool | None
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """One question: its answers as they were given, and in their categories."""
+
+    verbatim: list[Item]
+    items: list[Item]
+
+
+@dataclass(frozen=True)
+class Measured:
+    agreement: Agreement
+    # Both are undefined unless readers confirm or correct. The share of answers that confirm:
+    confirmed: Coefficient
+    # The share of pairs with the very same answer, since different corrections agree in `percent`.
+    identical: Coefficient
+
+    @property
+    def coefficients(self) -> dict[str, Coefficient]:
+        names = ("percent", "alpha", "fleiss", "ac1")
+        return {name: getattr(self.agreement, name) for name in names} | {
+            "confirmed": self.confirmed,
+            "identical": self.identical,
+        }
+
+
+def confirms(kind: QuestionKind, shown: BaseCase, subject: str, value: Value | None) -> bool | None:
+    """None where there was nothing to confirm. An answer stores it, since a proposal can be edited."""
+    if not kind.confirmed_or_corrected or value is None:
+        return None
+    proposal = kind.proposed(shown, subject)
+    return None if proposal is None else kind.value_type.agree(value, proposal)
+
+
+def categories(kind: QuestionKind) -> Sequence[Hashable] | None:
+    """None if they are not the same few for every question."""
+    return (CONFIRMED, CORRECTED) if kind.confirmed_or_corrected else kind.value_type.categories()
+
+
+def has_own_options(kind: QuestionKind) -> bool:
+    return kind.choices is not None and not kind.confirmed_or_corrected
+
+
+def compare(
+    kind: QuestionKind, case_id: str, subject: str, answers: Sequence[Rating], record: BaseCase | None
+) -> Comparison:
+    """`answers` are in the order given. `record` is needed only where the kind `has_own_options`."""
+    rated = kind.value_type.agreement_items({each.reader: each.value for each in answers})
+    verbatim = [Item(case_id, ratings) for ratings in rated]
+    if any(each.confirms is not None for each in answers):
+        return Comparison(verbatim, [Item(case_id, _confirmed_or_corrected(kind, answers))])
+    if kind.confirmed_or_corrected or isinstance(kind.value_type, Text):
+        # Written from nothing, so they can only be the same or not.
+        return Comparison(verbatim, [Item(case_id, ratings, is_on_scale=False) for ratings in rated])
+    if has_own_options(kind):
+        assert record is not None
+        return Comparison(verbatim, [Item(case_id, _places(kind, record, subject, answers))])
+    # Evidence is named by its number in the case, which is a place already.
+    return Comparison(verbatim, verbatim)
+
+
+def _confirmed_or_corrected(kind: QuestionKind, answers: Sequence[Rating]) -> dict[str, Hashable]:
+    """If the proposal was edited between two answers, both are held against the first reader's."""
+    rated: dict[str, Hashable] = {}
+    for place, answer in enumerate(answers):
+        same = [each for each in answers[:place] if kind.value_type.agree(each.value, answer.value)]
+        is_first_to_confirm = answer.confirms and CONFIRMED not in rated.values()
+        rated[answer.reader] = (
+            rated[same[0].reader] if same else CONFIRMED if is_first_to_confirm else CORRECTED
+        )
+    return rated
+
+
+def _places(
+    kind: QuestionKind, record: BaseCase, subject: str, answers: Sequence[Rating]
+) -> dict[str, Hashable]:
+    """An option counts by its place in the list, as a letter does. Gold may have added some to the list."""
+    assert kind.choices
+    assert isinstance(kind.value_type, OneOffered)
+    fixed = kind.value_type.labels
+    offered = sorted({*kind.choices(record, subject), *(each.value for each in answers)} - fixed.keys())
+    return {each.reader: each.value if each.value in fixed else offered.index(each.value) for each in answers}
+
+
+def measure(kind: QuestionKind, questions: Sequence[Comparison]) -> Measured:
+    items = [item for question in questions for item in question.items]
+    found = summarise(items, ordinal=kind.value_type.ordinal, categories=categories(kind))
+    if not kind.confirmed_or_corrected:
+        return Measured(found, UNDEFINED, UNDEFINED)
+    by_case: dict[str, list[Hashable]] = defaultdict(list)
+    for item in (item for item in items if item.is_on_scale):
+        by_case[item.case] += item.ratings.values()
+    confirmed = pooled_ratio([(own.count(CONFIRMED), len(own)) for own in by_case.values()])
+    verbatim = RatingTable.of([item for question in questions for item in question.verbatim])
+    return Measured(found, Coefficient.of(confirmed), percent_agreement(verbatim))
+
+
+# Between readers.
+
+
+def agreement_by_kind(cases: Iterable[CaseGold]) -> dict[str, dict[str, Any]]:
+    tally = AgreementTally()
+    for case in cases:
+        tally.add(case)
+    return tally.by_kind()
+
+
+class AgreementTally:
+    """Over current questions with two or more independent answers. Rulings play no part."""
+
+    def __init__(self) -> None:
+        self._questions: dict[str, list[Comparison]] = defaultdict(list)
+        self._sources: dict[str, set[str]] = defaultdict(set)
+        self._kinds: dict[str, QuestionKind] = {}
+
+    def add(self, case: CaseGold) -> None:
+        case_data = case.data
+        self._kinds |= case.reference.benchmark.questions_by_name
+        for label in (label for label in case.labels.values() if len(label.answers) > 1):
+            independent = {a.id: a for a in label.answers if a.independent and a.purpose == "primary"}
+            counting = {each.id for each in counting_answers(a.opinion() for a in independent.values())}
+            if len(answers := [a for a in independent.values() if a.id in counting]) > 1:
+                said = [Rating(answer.person, answer.value, answer.confirms) for answer in answers]
+                compared = compare(label.kind, case_data.case_id, label.subject.id, said, case_data.record)
+                self._questions[label.kind.name].append(compared)
+                self._sources[label.kind.name] |= {answer.source.value for answer in answers}
+
+    def by_kind(self) -> dict[str, dict[str, Any]]:
+        return {name: self._of_kind(kind) for name, kind in self._kinds.items() if name in self._questions}
+
+    def _measured(self, kind: QuestionKind) -> tuple[Agreement, dict[str, Coefficient]]:
+        measured = measure(kind, self._questions[kind.name])
+        return measured.agreement, measured.coefficients
+
+    def _of_kind(self, kind: QuestionKind) -> dict[str, Any]:
+        found, coefficients = self._measured(kind)
+        return {
+            "n": len(self._questions[kind.name]),
+            "items": found.n,
+            **{title: coefficient.value for title, coefficient in coefficients.items()},
+            "intervals": {title: [each.low, each.high] for title, each in coefficients.items()},
+            "pairs": [
+                {"readers": [pair.first, pair.second], "n": pair.n, "kappa": asdict(pair.kappa)}
+                for pair in found.pairs
+            ],
+            "sources": sorted(self._sources[kind.name]),
+        }
+
+
+# Within a reader, on hidden repeat reads.
+
+
+@dataclass(frozen=True)
+class RepeatAgreement:
+    # The member's pseudonym.
+    reader: str
+    kind: str
+    # Questions that were answered both times.
+    n: int
+    percent: Coefficient
+    kappa: Coefficient
+    # Where readers confirm or correct, `percent` takes any two corrections for the same, and this does not.
+    identical: Coefficient
+
+
+def intra_reader_agreement(cases: Iterable[CaseGold]) -> list[RepeatAgreement]:
+    tally = RepeatTally()
+    for case in cases:
+        tally.add(case)
+    return tally.rows()
+
+
+class RepeatTally:
+    def __init__(self) -> None:
+        self._questions: dict[tuple[str, str], list[Comparison]] = defaultdict(list)
+        self._kinds: dict[str, QuestionKind] = {}
+
+    def add(self, case: CaseGold) -> None:
+        case_data = case.data
+        self._kinds |= case.reference.benchmark.questions_by_name
+        # A second first impression only disguises the repeat: the reader has seen the proposal.
+        for label in (label for label in case.labels.values() if label.kind.makes_gold):
+            for first, repeat in _pairs(label):
+                said = [
+                    Rating("first", first.value, first.confirms),
+                    Rating("repeat", repeat.value, repeat.confirms),
+                ]
+                compared = compare(label.kind, case_data.case_id, label.subject.id, said, case_data.record)
+                self._questions[first.person, first.kind].append(compared)
+
+    def rows(self) -> list[RepeatAgreement]:
+        """One for each reader and kind that has a repeat, over current questions."""
+        rows = []
+        for reader, kind, questions in self._in_order():
+            measured = measure(kind, questions)
+            found = measured.agreement
+            kappa = found.pairs[0].kappa if found.pairs else UNDEFINED
+            rows.append(
+                RepeatAgreement(reader, kind.name, len(questions), found.percent, kappa, measured.identical)
+            )
+        return rows
+
+    def document(self) -> list[dict[str, Any]]:
+        return [asdict(row) for row in self.rows()]
+
+    def _in_order(self) -> Iterator[tuple[str, QuestionKind, list[Comparison]]]:
+        for reader, kind in sorted(
+            self._questions, key=lambda key: (key[0], list(self._kinds).index(key[1]))
+        ):
+            yield reader, self._kinds[kind], self._questions[reader, kind]
+
+
+def _pairs(label: Label) -> Iterator[tuple[AnswerData, AnswerData]]:
+    """A repeat is held against the answer that stood before it, so no later amendment can make them fit."""
+    standing: dict[str, AnswerData] = {}
+    for answer in (answer for answer in label.answers if answer.independent):
+        if answer.purpose == "primary":
+            standing[answer.person] = answer
+        elif answer.purpose == "repeat":
+            first = standing.get(answer.person)
+            if first and first.value is not None and answer.value is not None:
+                yield first, answer
