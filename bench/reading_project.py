@@ -73,8 +73,8 @@ def _reads(phase: str, share: float, *, only_open: bool = False) -> Iterator[tup
             if kind.name == "laterality":
                 value = case.reference.site.side or value
             name = (
-                f"model-{subject.attempt.run}"
-                if kind.name == "stopping" and subject.attempt
+                f"model-{subject.trajectory.run}"
+                if kind.name == "stopping" and subject.trajectory
                 else subject.name
             )
             for reader in (1, 2, 3)[: 2 if phase == "case" else 3]:

@@ -94,7 +94,7 @@ class Subject:
     depth: Depth | None = "final"
     trajectory: TrajectoryData[Any] | None = None
     turn: int | None = None
-    # The id of the unit or stage that the viewer shows with it, where no turn decides that.
+    # The id of the evidence or part that the viewer shows with it, where no turn decides that.
     pane: str = ""
     # A line that says what the subject belongs to.
     context: str = ""

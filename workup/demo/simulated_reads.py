@@ -129,7 +129,7 @@ def _grade_rows(case: CaseGold) -> Iterator[Row]:
 
 
 def _stop(case: CaseGold, label: Label) -> str:
-    turns = label.subject.attempt.record.turns if label.subject.attempt else ()
+    turns = label.subject.trajectory.record.turns if label.subject.trajectory else ()
     seen = {shown.evidence for turn in turns for shown in turn.shown}
     essential = {unit.id for unit in case.reference.evidence if unit.need == "essential"}
     return "premature" if essential - seen else "late" if len(seen - essential) > 1 else "timely"
