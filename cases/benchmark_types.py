@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from adjudication.judges.spec import Judges
     from adjudication.releases.contents.spec import ReleaseSpec
     from adjudication.results.metrics import MetricSet
+    from adjudication.results.pages import ResultPages
     from adjudication.review.panes import Panes
     from adjudication.trajectories.records import BaseTrajectory
     from cases.checks.findings import Check
@@ -103,6 +104,8 @@ class Pages:
     """
 
     urls: Sequence[URLPattern | URLResolver] = ()
+    # Its charts and tables. Without any, it has the defaults for metrics that are counts.
+    results: ResultPages | None = None
     # Without one, the editor has the plain texts and the evidence of a case.
     case_form: type[CaseForm[Any]] | None = None
     # Heads the list's column of each case's `headline` and `lead_in`.

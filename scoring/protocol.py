@@ -6,7 +6,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from scoring.gold import Rule
 from scoring.measurement_rules import MeasurementRule
-from scoring.workups import DEFAULT_BUDGET
+
+DEFAULT_BUDGET = 6
+DEFAULT_THRESHOLD = 2 / 3
 
 Depth = Literal["final", "standard", "full"]
 AutomaticJudge = Literal["llm", "imported:llm", "rules", "imported:rule"]

@@ -8,8 +8,8 @@ from django.urls import reverse
 
 from adjudication.releases.placements import held_out_keys, place
 from adjudication.releases.statements import statement_of
-from adjudication.results.leaderboard.cutoffs import cutoffs_of
-from adjudication.results.sampling.planning import plan_rows
+from adjudication.results.cutoffs import cutoffs_of
+from adjudication.results.plans import plan_rows
 from adjudication.review.qualifications import stored_qualification
 from adjudication.review.reminders import schedule_of
 from projects.membership import set_roles

@@ -11,10 +11,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import reverse
 
+from adjudication.benchmarks.workup.results.charts import CHARTS
+from adjudication.benchmarks.workup.results.tables import TABLES
 from adjudication.curation.tasks import import_runs_job, start_import
 from adjudication.releases.freezing import freeze
-from adjudication.results.leaderboard.charts import CHARTS
-from adjudication.results.leaderboard.tables import TABLES
 from adjudication.review import queue, submitting
 from adjudication.review.concerns import raise_concern
 from cases import drafts

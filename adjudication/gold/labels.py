@@ -119,6 +119,19 @@ def derive(case_data: CaseData, *, unlisted: Collection[str] = ()) -> CaseGold:
     return CaseGold(case_data, facts.reference, bases, labels)
 
 
+def gold_for_scoring(case_data: CaseData) -> CaseGold:
+    """The reference and every answered question, without most of the many open ones on trajectories."""
+    answered = {entry.kind for entry in (*case_data.answers, *case_data.rulings)}
+    unlisted = {
+        kind.name
+        for kind in case_data.record.benchmark.questions
+        # Where a subject is any text, the answers themselves give the subjects.
+        if kind.phase == "trajectory"
+        and (kind.free_subject or not (kind.enters_scores or kind.name in answered))
+    }
+    return derive(case_data, unlisted=unlisted)
+
+
 def _by_question(entries: Iterable[AnswerData]) -> dict[QuestionKey, list[AnswerData]]:
     grouped = defaultdict(list)
     for entry in sorted(entries, key=lambda entry: entry.id):

@@ -8,12 +8,11 @@ from statistics import fmean
 from typing import Any
 
 from adjudication.gold.case_data import TrajectoryData
-from adjudication.gold.labels import CaseGold
+from adjudication.gold.labels import CaseGold, gold_for_scoring
 from adjudication.judges.grades import OWN_JUDGES
 from adjudication.judges.llm_grades import current_grades
 from adjudication.judges.spec import Audit, AuditedQuestion
 from adjudication.judges.verdicts import with_verdicts
-from adjudication.results.case_scores import gold_for_scoring
 from adjudication.review.loading import load_case_data
 from adjudication.review.reading_plans import current_plans
 from adjudication.trajectories.runs import published_runs

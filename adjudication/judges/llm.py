@@ -13,7 +13,7 @@ from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.episodes.chat.faults import ChatError
 from adjudication.episodes.chat.options import ChatOptions
 from adjudication.episodes.chat.replies import Completion
-from adjudication.gold.labels import CaseGold
+from adjudication.gold.labels import CaseGold, gold_for_scoring
 from adjudication.gold.questions import QuestionKind
 from adjudication.gold.standing import rubrics_fit
 from adjudication.judges.grades import JudgedAnswer
@@ -22,7 +22,6 @@ from adjudication.judges.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.judges.prompts import UnreadableGradesError
 from adjudication.judges.spec import LlmTask
 from adjudication.judges.verdicts import LlmGrades
-from adjudication.results.case_scores import gold_for_scoring
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.loading import load_case_data
 from adjudication.review.panes import Mask

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from adjudication.gold.labels import gold_for_scoring
 from adjudication.judges.spec import Trial, fields_by_name
-from adjudication.results.case_scores import gold_for_scoring
 from adjudication.review.blinding.visibility import reveal
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import ExposureType

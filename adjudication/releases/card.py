@@ -20,7 +20,7 @@ from adjudication.releases.contents.manifest import (
 )
 from adjudication.releases.contents.release_data import ReleaseData
 from adjudication.releases.contents.tables import Column, FlatTables, table_path
-from adjudication.results.ranks import in_rank_order
+from adjudication.results.leaderboard import in_rank_order
 from adjudication.results.svg import Drawing
 from cases.benchmark_types import BenchmarkType
 from scoring.wording import count_of

@@ -5,39 +5,39 @@ from dataclasses import replace
 from django.db.models import Count, Max
 
 from adjudication.gold.case_data import AnswerData, CaseData
+from adjudication.gold.labels import gold_for_scoring
 from adjudication.judges.grades import OWN_JUDGES
 from adjudication.judges.llm_grades import current_grades, current_judge
 from adjudication.judges.models import LlmCall
 from adjudication.judges.verdicts import with_verdicts
 from adjudication.releases.models import Release
-from adjudication.releases.stored import stored_release_data
-from adjudication.results.case_scores import gold_for_scoring, score_case
-from adjudication.results.leaderboard import shelf
-from adjudication.results.leaderboard.board import Board
-from adjudication.results.project_scores import run_infos
-from adjudication.results.scores import RunInfo, sampled_runs
+from adjudication.releases.stored import find_release, stored_release_data
+from adjudication.results.leaderboard import Board
+from adjudication.results.project_scores import CachedBoard, cache_board, cached_board, run_infos
+from adjudication.results.scores import RunInfo, sampled_runs, score_case
 from adjudication.review.loading import load_case_data
 from adjudication.trajectories.runs import published_trajectories
 from cases.revisions import published_cases
+from projects.models import Project
 from projects.transactions import snapshot
 from scoring.gold import Provenance
 from scoring.sampling import Plan
 
 
-def release_board(release: Release, judge: str, *, held_out: bool) -> Board:
-    project = release.project
+def release_board(project: Project, version: str, judge: str, *, held_out: bool) -> Board:
+    release = find_release(project, version)
     key = (release.pk, release.created_at, judge, held_out)
     with snapshot():
         against = [run for run in run_infos(project) if run.settings.release == release.version]
         played = published_trajectories(project).filter(run__number__in=[run.number for run in against])
-        stamp: tuple[object, ...] = ()
+        played_since: tuple[object, ...] = ()
         if against:
             calls = LlmCall.objects.filter(case__project=project).aggregate(Max("pk"))
-            stamp = (against, played.aggregate(Count("pk")), calls, current_judge(project))
-        if (kept := shelf.take(key)) and kept.stamps == {release.pk: stamp}:
+            played_since = (against, played.aggregate(Count("pk")), calls, current_judge(project))
+        if (kept := cached_board(key)) and kept.versions == {release.pk: played_since}:
             return kept.board
         board = _scored(release, judge, held_out, against)
-    shelf.put(key, shelf.Shelved(board, {release.pk: stamp}))
+    cache_board(key, CachedBoard(board, {release.pk: played_since}))
     return board
 
 
@@ -66,7 +66,7 @@ def _scored(release: Release, judge: str, held_out: bool, against: list[RunInfo]
             judged = with_verdicts(gold_for_scoring(replace(case_data, trajectories=added)), OWN_JUDGES, llm)
             case_data = replace(case_data, trajectories=(*case_data.trajectories, *judged.data.trajectories))
         cases.append(score_case(gold_for_scoring(case_data), judge, sampled))
-    return Board(judge, [*release_data.runs, *later], cases, numbers)
+    return Board(release_data.benchmark, judge, [*release_data.runs, *later], cases, numbers)
 
 
 def _as_imported(case_data: CaseData) -> CaseData:

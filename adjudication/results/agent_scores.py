@@ -2,19 +2,11 @@
 
 from typing import Any
 
-from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiResponse, extend_schema
-from rest_framework.request import Request
-from rest_framework.response import Response
-
-from adjudication.episodes.agent_api import AgentView
 from adjudication.episodes.engine import OutOfTurnError
 from adjudication.episodes.models import Play
 from adjudication.episodes.plays import unfinished_by_run
-from adjudication.releases.scores import release_board
-from adjudication.results.leaderboard.board import Board
-from adjudication.results.leaderboard.live import live_board
-from adjudication.results.scores import summarise_run
+from adjudication.results.leaderboard import Board
+from adjudication.results.project_scores import board_of_release, live_board
 from adjudication.review.models import Exposure, ExposureType
 from cases.models import Case
 from projects.transactions import writing
@@ -40,7 +32,7 @@ def own_scores(play: Play) -> dict[str, Any]:
     if info is None or len(cases) < FEWEST_CASES:
         raise OutOfTurnError(f"Scores need at least {FEWEST_CASES} cases that are not held out. {_ASK}")
     _record(play, cases)
-    summary = summarise_run(info, board.cases, _JUDGE)
+    summary = board.summary(info)
     return {
         "run": run.number,
         "release": run.settings.release or None,
@@ -56,9 +48,9 @@ def _board(play: Play) -> Board:
     project, version = play.run.project, play.run.settings.release
     if not version:
         return live_board(project, _JUDGE)
-    if not (release := project.releases.filter(version=version, withdrawn_at=None).first()):
+    if not project.releases.filter(version=version, withdrawn_at=None).exists():
         raise OutOfTurnError(f"Release {version} has been withdrawn, so this run has no scores on it.")
-    return release_board(release, _JUDGE, held_out=False)
+    return board_of_release(project, version, _JUDGE, held_out=False)
 
 
 def _record(play: Play, cases: list[int]) -> None:
@@ -77,15 +69,3 @@ def _record(play: Play, cases: list[int]) -> None:
 def _told(estimate: dict[str, Any]) -> dict[str, Any]:
     figures = {name: estimate[name] for name in _FIGURES}
     return figures if estimate["n"] >= FEWEST_CASES else figures | dict.fromkeys(("mean", "low", "high"))
-
-
-class AgentScores(AgentView):
-    @extend_schema(
-        responses={
-            200: OpenApiTypes.OBJECT,
-            409: OpenApiResponse(description="The run is unfinished, or its scores would give a case away."),
-        }
-    )
-    def get(self, request: Request, slug: str) -> Response:
-        """The finished run's means, over its cases that are not held out."""
-        return Response(own_scores(self.play), headers={"Cache-Control": "no-store"})

@@ -1,24 +1,40 @@
-"""What it takes to score a kind of benchmark."""
+"""What it takes to score a kind of benchmark, and the scores that come of it. It needs no Django."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from adjudication.benchmarks.workup.metrics.trajectory import Metrics
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.judges.grades import JUDGE_NAMES, weakest
-from adjudication.results.glossary import Term
-from scoring.benchmarks import Benchmark
-from scoring.intervals import Estimate, bounded_mean, pooled_ratio
+from adjudication.judges.grades import JUDGE_NAMES
+from adjudication.trajectories.records import RunSettings
+from scoring.intervals import SHARE, Bounds, Estimate
+from scoring.protocol import Depth
 
+Metrics = dict[str, float | None]
 Facets = Mapping[str, tuple[str, ...]]
+# So many, out of so many.
+Total = tuple[float, int]
+
 CUTOFF = "cutoff"
-UNSTATED = "not stated"
-# No metric: the tally of the questions that a file gives an error for, which count as wrong.
-ERRORS = "errors"
 CASE_FACETS = {"section": "Section", "tag": "Tag", CUTOFF: "Training cut-off"}
+# Scores that differ by less are the same.
+TOLERANCE = 1e-6
+
+
+class Term(NamedTuple):
+    """A metric, with the plain words that pages show for it."""
+
+    name: str
+    title: str
+    meaning: str
+    lower_is_better: bool = False
+    # Otherwise it is a mean over cases, which may pass 1.
+    is_share: bool = True
+    # What it can be on one case.
+    bounds: Bounds = SHARE
 
 
 class Tally(NamedTuple):
@@ -36,39 +52,135 @@ class Tally(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Counted:
-    """One trajectory, as a scheme's scorer finds it."""
+class SampleValues:
+    """One judge's values for one trajectory, of the metrics that a sample can correct."""
 
-    tallies: Sequence[Tally]
-    # How many judgements came from each source.
-    mix: Counter[str] = field(default_factory=Counter)
-    # The metrics that are null for want of a judgement, and those that leave out what is not yet judged.
-    lacking: Sequence[str] = ()
-    partial: Sequence[str] = ()
-    versions: Mapping[str, str] = field(default_factory=dict)
-    # It saw other questions than the case now has.
-    outdated: bool = False
-    # Why it is flagged, if it is.
-    flags: Sequence[str] = ()
+    values: dict[str, float]
+    # The metrics for which it lacks a judgement.
+    lacking: Collection[str]
+    # What each value is out of, if not 1. It is the same under every judge.
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    # The metrics that no reading of this trajectory could change.
+    exact: Collection[str] = ()
+    # Those whose value only stands in for a judgement that this judge cannot make.
+    stand_ins: Collection[str] = ()
 
 
 @dataclass(frozen=True)
-class MetricSet:
-    benchmark: Benchmark
+class Sampled:
+    """What a sample needs of one trajectory."""
+
+    metrics: Sequence[str]
+    # The automatic judges that have graded it, in the project's order of preference.
+    available: Sequence[str]
+    by_judge: dict[str, SampleValues]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TrajectoryScore:
+    """A kind whose own pages need more extends it."""
+
+    metrics: Metrics
+    # The metrics that are null for want of a judgement.
+    lacking: Collection[str] = ()
+    # How many judgements came from each source.
+    mix: Counter[str]
+    # For each headline metric that rests on labels, the weakest of their sources.
+    sources: dict[str, str]
+    versions: dict[str, str] = field(default_factory=dict)
+    outdated: bool = False
+    sample: Sampled | None = None
+    # These three are for metrics that are counts, as in ``Counted``.
+    tallies: Sequence[Tally] = ()
+    partial: Collection[str] = ()
+    flags: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class CaseScores:
+    """It rests on no other case, so it can be kept until this one changes."""
+
+    metric_set: "MetricSet"
+    case_id: str
+    is_settled: bool
+    references: Counter[str]
+    # What results can be sliced by.
+    facets: Facets
+    published: str
+    by_run: dict[int, TrajectoryScore]
+    # What a model's own failure scores, where the case decides that and not the run.
+    if_failed: TrajectoryScore | None = None
+    # The runs for which a slice or a filter leaves it out, so that they do not miss it.
+    not_for: frozenset[int] = frozenset()
+
+    @property
+    def is_scorable(self) -> bool:
+        """A case whose questions have no key is not."""
+        return not self.if_failed or bool(self.if_failed.tallies)
+
+    def without(self, runs: set[int]) -> "CaseScores":
+        by_run = {number: score for number, score in self.by_run.items() if number not in runs}
+        return replace(self, by_run=by_run, not_for=self.not_for | runs) if runs else self
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What physicians' reading of a random sample can estimate for the whole run."""
+
+    # Those that reading at each depth settles. Each is bounded, and no judgement moves what it is out of.
+    metrics: Mapping[Depth, Sequence[str]]
+    # Those whose intervals say when to stop.
+    watched: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """Trajectories that results can be shown without."""
+
+    # The query's parameter that leaves them out.
+    parameter: str
+    # As in "Without ...".
+    words: str
+    applies: Callable[[Any], bool]
+
+
+def in_order(*values: str) -> Callable[[str], int]:
+    """For ``MetricSet.facet_order``. Any other value comes after these."""
+    return lambda value: values.index(value) if value in values else len(values)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MetricSet(ABC):
+    """A kind whose metrics are counts takes ``CountedMetrics``, which has every method."""
+
     # The headline metrics. The first ranks the runs.
     terms: Sequence[Term]
+    more_metrics: Sequence[str] = ()
+    # Those of them that the leaderboard's charts need.
+    charted_metrics: Sequence[str] = ()
     # Titles by name. Results are first sliced by the first.
-    facets: Mapping[str, str]
-    # None for workups, whose metrics are not counts.
-    count: Callable[[CaseGold, TrajectoryData[Any], str], Counted] | None = None
-    # What a model's own failure scores. A case for which that counts nothing cannot be scored.
-    count_failure: Callable[[CaseGold], Counted] | None = None
+    facets: Mapping[str, str] = field(default_factory=lambda: CASE_FACETS)
+    facet_values: Callable[[CaseGold[Any]], Facets] = lambda case: case.reference.facets()
+    # The place of a value, for the facets whose values are not shown by the alphabet.
+    facet_order: Mapping[str, Callable[[str], int]] = field(default_factory=dict)
     # The facets that divide a case's questions, and the metrics that such a slice has.
     question_facets: Sequence[str] = ()
     question_metrics: Sequence[str] = ()
-    more_metrics: Sequence[str] = ()
+    # Whether a run's JSON has its slices.
+    lists_slices: bool = True
     # The judges that can make a difference.
     judges: Sequence[str] = JUDGE_NAMES
+    # Those that give a mean while some trajectory lacks a grade. What others grade first is not typical.
+    partial_judges: Sequence[str] = ()
+    # Whether the rules may leave an answer unjudged, so that a figure is a range.
+    has_ranges: bool = False
+    # Whether a results file may give an error for a question, which counts as wrong.
+    has_errors: bool = False
+    exclusion: Exclusion | None = None
+    # Without it a sample only limits what is read.
+    correction: Correction | None = None
+    # The kind and subject of each question on a trajectory that its automatic judge cannot settle alone.
+    unsure: Callable[[CaseGold[Any], TrajectoryData[Any, Any]], Iterable[tuple[str, str]]] | None = None
     # How to read the leaderboard.
     reading: str = ""
 
@@ -91,34 +203,40 @@ class MetricSet:
     def term(self, name: str) -> Term:
         return next(term for term in self.terms if term.name == name)
 
+    @abstractmethod
+    def score_trajectories(self, case: CaseGold[Any], judge: str) -> Mapping[int, TrajectoryScore]:
+        """By run. It grades nothing: the automatic judges' verdicts come with the case's trajectories."""
 
-def total(tallies: Iterable[Tally], metric: str) -> tuple[float, int]:
-    own = [tally for tally in tallies if tally.metric == metric]
-    return sum(tally.count for tally in own), sum(tally.of for tally in own)
+    def score_failure(self, case: CaseGold[Any]) -> TrajectoryScore | None:
+        """``CaseScores.if_failed``."""
+        return None
 
+    def failure_in(self, case: CaseScores, settings: RunSettings) -> TrajectoryScore | None:
+        """What a model's own failure on the case scores, in such a run."""
+        return case.if_failed
 
-def unjudged(tallies: Iterable[Tally], metric: str) -> int:
-    return sum(tally.unjudged for tally in tallies if tally.metric == metric)
+    @abstractmethod
+    def total(self, score: TrajectoryScore, metric: str) -> Total:
+        """What the trajectory adds to its run's figure. It is out of 0 where the metric is null."""
 
+    @abstractmethod
+    def estimate(
+        self, metric: str, scores: Collection[TrajectoryScore], settings: RunSettings, *, is_withheld: bool
+    ) -> dict[str, Any]:
+        """A run's figure, as its JSON has it: the fields of an ``Estimate``, "ungraded" and any others."""
 
-def at_most(tallies: Sequence[Tally], metric: str) -> tuple[float, int]:
-    count, of = total(tallies, metric)
-    return count + unjudged(tallies, metric), of
+    @abstractmethod
+    def run_facts(self, scores: Mapping[str, TrajectoryScore], benchmark: str) -> dict[str, Any]:
+        """What else a run's JSON has, from its scores by case and its kind's name."""
 
+    @abstractmethod
+    def compare(
+        self, metric: str, first: Mapping[str, TrajectoryScore], second: Mapping[str, TrajectoryScore]
+    ) -> tuple[Estimate, Estimate, Estimate]:
+        """Each run's figure and their difference. Both have the metric on the same cases."""
 
-def metrics_of(tallies: Sequence[Tally], names: Iterable[str]) -> Metrics:
-    totals = {name: total(tallies, name) for name in names}
-    return {name: count / of if of else None for name, (count, of) in totals.items()}
-
-
-def sources_of(tallies: Sequence[Tally]) -> dict[str, str]:
-    names = dict.fromkeys(tally.metric for tally in tallies if tally.of and tally.source)
-    found = {name: weakest(each.source for each in tallies if each.metric == name) for name in names}
-    return {name: source for name, source in found.items() if source}
-
-
-def pooled(term: Term, totals: Sequence[tuple[float, int]]) -> Estimate:
-    """``totals`` has one for each case, since the interval is over cases."""
-    if term.is_share:
-        return pooled_ratio(totals)
-    return bounded_mean([count / of for count, of in totals if of], term.bounds)
+    @abstractmethod
+    def sample_values(
+        self, case: CaseGold[Any], trajectory: TrajectoryData[Any, Any], judge: str, metrics: Sequence[str]
+    ) -> SampleValues:
+        """The judge is `physicians` or an automatic one, and the metrics are those of its ``Correction``."""

@@ -4,9 +4,11 @@ from typing import Literal
 
 from cases.records import Record
 from scoring.benchmarks import Benchmark
+from scoring.protocol import DEFAULT_BUDGET, DEFAULT_THRESHOLD
 from scoring.text import join_parts
-from scoring.workups import DEFAULT_BUDGET, DEFAULT_THRESHOLD, Belief, Label, Request, Workup
 
+# What a judge takes a diagnosis for: the reference, acceptable, or neither.
+DiagnosisLabel = Literal["E", "A", "U"]
 PASSIVE_SETTINGS = ("history-only", "all-images-at-once", "random-order-reveal", "gold-order-reveal")
 SETTINGS = ("official", "oracle-findings", *PASSIVE_SETTINGS)
 # A spreadsheet's answers: one diagnosis, with no list, location or route.
@@ -108,24 +110,6 @@ class EpisodeTrajectory(BaseTrajectory):
     def final(self) -> Turn:
         return self.turns[-1]
 
-    def as_workup(self, settings: RunSettings) -> Workup:
-        beliefs = []
-        for turn in self.turns:
-            stated = [entry.probability for entry in turn.differential if entry.probability is not None]
-            beliefs.append(Belief(turn.diagnoses, stated if len(stated) == len(turn.diagnoses) else None))
-        return Workup(
-            beliefs=beliefs,
-            requests=[
-                Request(n, turn.request.revealed) for n, turn in enumerate(self.turns, 1) if turn.request
-            ],
-            route=frozenset(self.route),
-            passive=settings.is_passive,
-            forced_stop=self.forced_stop,
-            budget=settings.budget,
-            horizon=settings.horizon,
-            threshold=settings.threshold,
-        )
-
 
 class Remark(Record):
     """What one of Workup's own judges says of one answer. The kind and subject are a question's."""
@@ -144,7 +128,7 @@ class VerdictRecord(Record):
     location: int | None = None
     differential: int | None = None
     grades: dict[str, int] = {}
-    labels: dict[str, Label] = {}
+    labels: dict[str, DiagnosisLabel] = {}
     # Workup's own judges give these two, and none of the above.
     version: str = ""
     remarks: tuple[Remark, ...] = ()

@@ -7,24 +7,22 @@ import pytest
 
 from adjudication.benchmarks.explained.records import Explanation, Finding
 from adjudication.benchmarks.multiple_choice.records import Stage
+from adjudication.benchmarks.staged.metrics import stage_group
 from adjudication.benchmarks.staged.records import StagedCase
 from adjudication.benchmarks.tools.metrics import tool_outcome
 from adjudication.benchmarks.tools.records import ToolCase
 from adjudication.gold.case_data import AnswerData, CaseData, TrajectoryData
-from adjudication.gold.labels import derive
+from adjudication.gold.labels import derive, gold_for_scoring
 from adjudication.judges.verdicts import LlmGrades, with_verdicts
-from adjudication.results.case_scores import gold_for_scoring, score_case
-from adjudication.results.leaderboard.board import Board
-from adjudication.results.leaderboard.listing import compared
-from adjudication.results.leaderboard.slices import Slicer, scores_document
-from adjudication.results.scores import RunInfo
+from adjudication.results.leaderboard import Board, compared
+from adjudication.results.scores import RunInfo, score_case
+from adjudication.results.slices import Slicer, scores_document
 from adjudication.trajectories.records import RunSettings
 from cases.records import Evidence
 from scoring.judging.explanations import match_diagnosis, match_finding
 from scoring.measurement_rules import MeasurementRule
 from scoring.protocol import ProtocolSettings
 from scoring.reward import Weights, reward
-from scoring.stage_groups import stage_group
 from tests.benchmarks.samples import (
     NOTE,
     explained_case,
@@ -66,7 +64,7 @@ def board(*cases, judge="best", failures=None, own=()):
         for n, each in trajectories.items()
     ]
     golds = (with_verdicts(gold_for_scoring(case), [judge], LlmGrades()) for case in cases)
-    return Board(judge, runs, [score_case(gold, judge, ()) for gold in golds])
+    return Board(cases[0].record.benchmark, judge, runs, [score_case(gold, judge, ()) for gold in golds])
 
 
 def scored(*cases, **options):

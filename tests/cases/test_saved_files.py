@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from adjudication.curation.editor.evidence_form import EvidenceForm
-from adjudication.results.leaderboard.slices import side_of_cutoff
+from adjudication.results.slices import side_of_cutoff
 from adjudication.trajectories.importing import import_runs
 from cases.agent_view import reveal
 from cases.checks.common import shifted_headers

@@ -9,9 +9,8 @@ from adjudication.episodes.withdrawing import restore, withdraw
 from adjudication.judges.audit import audit_judges
 from adjudication.purge.purging import purge
 from adjudication.releases.verification import verify_release
+from adjudication.results.plans import choose_plan, follow_plans
 from adjudication.results.project_scores import project_scores
-from adjudication.results.sampling.following import follow_plans
-from adjudication.results.sampling.planning import choose_plan
 from adjudication.review import queue
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.blinding.visibility import EVERYTHING, give_up_blindness

@@ -15,8 +15,8 @@ from django.db import connection
 
 from adjudication.releases.exporting import export_run
 from adjudication.releases.verification import verify_release
+from adjudication.results.plans import choose_plan
 from adjudication.results.project_scores import project_scores
-from adjudication.results.sampling.planning import choose_plan
 from adjudication.review.models import Draw
 from adjudication.trajectories.importing import import_runs
 from adjudication.trajectories.models import Run

@@ -15,11 +15,11 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from adjudication.benchmarks.workup.metrics.trajectory import HEADLINE
-from adjudication.results.leaderboard import live
-from adjudication.results.leaderboard.charts import CHARTS
-from adjudication.results.leaderboard.slices import side_of_cutoff
-from adjudication.results.leaderboard.tables import TABLES
+from adjudication.benchmarks.workup.results.charts import CHARTS
+from adjudication.benchmarks.workup.results.tables import TABLES
+from adjudication.results import project_scores as live
 from adjudication.results.project_scores import project_scores
+from adjudication.results.slices import side_of_cutoff
 from cases.revisions import set_retired
 from projects.membership import set_roles
 from projects.models import Role

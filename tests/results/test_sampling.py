@@ -14,9 +14,8 @@ from adjudication.judges.audit import audit_judges
 from adjudication.releases.freezing import freeze
 from adjudication.releases.stored import write_folder
 from adjudication.releases.verification import verify_release
+from adjudication.results.plans import choose_plan, follow_plans, plan_rows
 from adjudication.results.project_scores import project_scores
-from adjudication.results.sampling.following import follow_plans
-from adjudication.results.sampling.planning import choose_plan, plan_rows
 from adjudication.review import queue
 from adjudication.review.models import Draw, Question
 from adjudication.review.refreshing import refresh_stale

@@ -2,9 +2,17 @@ from dataclasses import replace
 
 import pytest
 
-from adjudication.benchmarks.workup.metrics.trajectory import OUTCOMES, lacking_grades, trajectory_metrics
-from scoring.reliability import reliability_bins
-from scoring.workups import Belief, EvidenceGold, Grades, Request, Workup, label_for
+from adjudication.benchmarks.workup.judges import Grades, label_for
+from adjudication.benchmarks.workup.metrics.reliability import reliability_bins
+from adjudication.benchmarks.workup.metrics.trajectory import (
+    OUTCOMES,
+    Belief,
+    EvidenceGold,
+    Request,
+    Workup,
+    lacking_grades,
+    trajectory_metrics,
+)
 
 BY_TEXT = {"right": 3, "near": 2, "other": 1, "wrong": 0, "absurd": 0}
 GRADES = Grades(3, 2, 1, BY_TEXT, {text: label_for(grade) for text, grade in BY_TEXT.items()})

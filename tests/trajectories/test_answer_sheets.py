@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from adjudication.benchmarks.workup.metrics.route import ROUTE_METRICS
+from adjudication.benchmarks.workup.metrics.trajectory import ROUTE_METRICS
 from adjudication.review import queue
 from adjudication.trajectories.importing import import_runs
 from adjudication.trajectories.runs import published_trajectories

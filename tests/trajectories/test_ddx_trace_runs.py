@@ -1,9 +1,9 @@
 import pytest
 
 from adjudication.benchmarks.workup.formats.ddx_trace_runs import read_run
-from adjudication.benchmarks.workup.metrics.trajectory import trajectory_metrics
+from adjudication.benchmarks.workup.judges import Grades
+from adjudication.benchmarks.workup.metrics.trajectory import EvidenceGold, as_workup, trajectory_metrics
 from scoring.errors import InputError
-from scoring.workups import EvidenceGold, Grades
 from tests.cases.bad_input import with_wrong_types
 from tests.factories import case_entry, result_entry
 
@@ -145,6 +145,6 @@ def test_a_wrong_type_in_any_field_is_refused_by_name_or_read_and_scored(case, s
         except InputError as error:
             outcomes.add(str(error)[:8])
         else:
-            workup = run.trajectories["c1"].record.as_workup(run.settings)
+            workup = as_workup(run.trajectories["c1"].record, run.settings)
             outcomes.add(trajectory_metrics(workup, EvidenceGold(), Grades())["num_turns"])
     assert outcomes == {"run.json", 2}

@@ -1,5 +1,5 @@
 from adjudication.benchmarks.explained.judges import JUDGES
-from adjudication.benchmarks.explained.metrics import SCHEME
+from adjudication.benchmarks.explained.metrics import METRICS
 from adjudication.benchmarks.explained.questions import QUESTIONS
 from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory
 from adjudication.benchmarks.explained.release import RELEASE
@@ -11,7 +11,7 @@ BENCHMARK = BenchmarkType(
     case_record=ExplainedCase,
     trajectory_record=ExplainedTrajectory,
     questions=QUESTIONS,
-    metrics=SCHEME,
+    metrics=METRICS,
     judges=JUDGES,
     release=RELEASE,
     web="adjudication.benchmarks.explained.web.PAGES",

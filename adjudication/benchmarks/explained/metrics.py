@@ -10,9 +10,11 @@ from adjudication.benchmarks.explained.judges import UNJUDGED, Matches, claims_o
 from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
+from adjudication.gold.questions import QuestionKind
 from adjudication.judges.grades import NOT_JUDGED, UNGRADED, Judgement, weakest
-from adjudication.results.glossary import Term
-from adjudication.results.metrics import CASE_FACETS, Counted, MetricSet, Tally
+from adjudication.results.counts import Counted, CountedMetrics
+from adjudication.results.metrics import CASE_FACETS, Correction, Tally, Term
+from adjudication.results.samples import sure_answers
 from scoring.gold import Provenance
 from scoring.intervals import COUNT
 from scoring.text import normalise
@@ -49,12 +51,13 @@ def findings_of(case: CaseGold, trajectory: TrajectoryData[ExplainedTrajectory],
                 found.matched += 1
                 continue
             subject = kinds.missing_subject(diagnosis, wording, findings)
-            omission, label = (
-                matches.said(kinds.FINDING_MISSING, subject),
-                case.labels.get((kinds.FINDING_MISSING.name, subject)),
+            omission = matches.said(kinds.FINDING_MISSING, subject)
+            # By the protocol's depth, so that a reading plan which passes it over does not make it settled.
+            is_asked = (
+                case.data.protocol.depth == "full" and (kinds.FINDING_MISSING.name, subject) in case.labels
             )
             # Until physicians say otherwise, what matches nothing is missing.
-            if omission != NOT_JUDGED or (judge == "physicians" and label and label.asked):
+            if omission != NOT_JUDGED or (judge == "physicians" and is_asked):
                 found.omissions.append(omission)
             if omission.value == "given":
                 found.included += 1
@@ -117,6 +120,7 @@ def _count(case: CaseGold, trajectory: TrajectoryData[ExplainedTrajectory], judg
         partial=[tally.metric for tally in tallies if tally.unjudged],
         lacking=lacking,
         versions={name: trajectory.verdicts[name].version for name in matches.consulted if name in sources},
+        sizes={name: of for name, (_, _, of, _) in counts.items()},
     )
 
 
@@ -143,8 +147,31 @@ def _per_case(name: str, title: str, meaning: str) -> Term:
     return Term(name, title, f"{meaning}, per case", lower_is_better=True, is_share=False, bounds=COUNT)
 
 
-SCHEME = MetricSet(
-    benchmark="explained",
+def _unsure(case: CaseGold, trajectory: TrajectoryData[ExplainedTrajectory]) -> Iterator[tuple[str, str]]:
+    """A finding is asked about only once its diagnosis is matched, so an unsure one brings that along."""
+    matches, sure = Matches(case, trajectory, "best"), sure_answers(case, trajectory)
+
+    def is_open(kind: QuestionKind, subject: str) -> bool:
+        return (kind.name, subject) not in sure and kind.by_definition(case.reference, subject) is None
+
+    for claim in claims_of(trajectory):
+        name, diagnosis = normalise(claim.diagnosis), matches.diagnosis(claim).value or ""
+        is_asked = diagnosis in matches.reference.by_diagnosis and case.data.protocol.depth != "final"
+        subjects = (kinds.finding_subject(diagnosis, each) for each in filter(normalise, claim.findings))
+        findings = [each for each in subjects if is_asked and is_open(kinds.FINDING_MATCH, each)]
+        yield from ((kinds.FINDING_MATCH.name, each) for each in findings)
+        if findings or is_open(kinds.DIAGNOSIS_MATCH, name):
+            yield kinds.DIAGNOSIS_MATCH.name, name
+
+
+# The counts per case have no upper bound, so no interval from a sample could be relied on.
+_CORRECTED = (
+    "diagnostic_accuracy",
+    "diagnostic_precision",
+    "interpretation_accuracy",
+    "interpretation_precision",
+)
+METRICS = CountedMetrics(
     terms=(
         Term("diagnostic_accuracy", "Diagnostic accuracy", "The share of the reference's diagnoses named"),
         Term("diagnostic_precision", "Diagnostic precision", "The share of named diagnoses that match one"),
@@ -166,6 +193,11 @@ SCHEME = MetricSet(
     count=_count,
     count_failure=_count_failure,
     judges=("best", "physicians", "rules", "llm"),
+    has_ranges=True,
+    correction=Correction(
+        {"final": _CORRECTED[:2], "standard": _CORRECTED, "full": _CORRECTED}, watched=_CORRECTED[:1]
+    ),
+    unsure=_unsure,
     reading="Each item of the reference is matched at most once, and findings count only under the right "
     "diagnosis. The rules compare words, and leave unjudged what may be a paraphrase. A figure then counts "
     "only what was judged, and “up to” is what it would be if the unjudged counted too. Settled "

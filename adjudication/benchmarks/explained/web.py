@@ -1,8 +1,10 @@
 from adjudication.benchmarks.explained.markings import markings
 from adjudication.benchmarks.explained.panes import PANES
+from adjudication.benchmarks.explained.results import RESULTS
 from cases.benchmark_types import Pages
 
 PAGES = Pages(
+    results=RESULTS,
     panes=PANES,
     protocol_settings=("fallback_judge",),
     depths=(

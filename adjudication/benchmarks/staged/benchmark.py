@@ -1,4 +1,4 @@
-from adjudication.benchmarks.staged.metrics import SCHEME
+from adjudication.benchmarks.staged.metrics import METRICS
 from adjudication.benchmarks.staged.questions import QUESTIONS
 from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory
 from adjudication.benchmarks.staged.release import RELEASE
@@ -10,7 +10,7 @@ BENCHMARK = BenchmarkType(
     case_record=StagedCase,
     trajectory_record=StagedTrajectory,
     questions=QUESTIONS,
-    metrics=SCHEME,
+    metrics=METRICS,
     release=RELEASE,
     web="adjudication.benchmarks.staged.web.PAGES",
 )

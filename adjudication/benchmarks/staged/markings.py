@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from adjudication.benchmarks.multiple_choice.metrics import keyed_questions
 from adjudication.benchmarks.multiple_choice.questions import ANSWER_KEY
-from adjudication.benchmarks.staged.metrics import keyed_questions, letters_chosen
+from adjudication.benchmarks.staged.metrics import letters_chosen
 from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold

@@ -1,38 +1,27 @@
 """Scoring staged questions against the key as it stands. No judge is needed."""
 
+import re
 from collections import Counter
-from collections.abc import Collection, Iterator
-from typing import NamedTuple, cast
+from collections.abc import Collection
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import cast
 
-from adjudication.benchmarks.multiple_choice.questions import ANSWER_KEY, ANSWERABLE, stage_subjects
-from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
+from adjudication.benchmarks.multiple_choice.metrics import Keyed, keyed_questions
+from adjudication.benchmarks.multiple_choice.questions import ANSWERABLE
+from adjudication.benchmarks.multiple_choice.records import QuestionCase
 from adjudication.benchmarks.staged.records import StagedTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.grades import weakest
-from adjudication.results.glossary import Term
-from adjudication.results.metrics import CASE_FACETS, ERRORS, Counted, Facets, MetricSet, Tally
+from adjudication.results.counts import ERRORS, Counted, CountedMetrics
+from adjudication.results.metrics import CASE_FACETS, Facets, Tally, Term, in_order
 from scoring.gold import Provenance
-from scoring.stage_groups import stage_group
+from scoring.terms.tables import read_lines, split_bars
 from scoring.text import normalise
 
-
-class Keyed(NamedTuple):
-    """A question that has a key."""
-
-    position: int
-    stage: Stage
-    subject: str
-    # Where the key comes from.
-    source: str
-
-
-def keyed_questions(case: CaseGold) -> Iterator[Keyed]:
-    reference = cast(QuestionCase, case.reference)
-    pairs = zip(reference.stages, stage_subjects(reference), strict=True)
-    for position, (stage, subject) in enumerate(pairs, 1):
-        if stage.key in stage.options:
-            yield Keyed(position, stage, subject.id, case.reference_sources[ANSWER_KEY.name, subject.id])
+# The group of a stage whose label has none of the words in stage_groups.txt.
+_OTHER = "other"
 
 
 def letters_chosen(case: CaseGold, trajectory: TrajectoryData[StagedTrajectory]) -> dict[str, str]:
@@ -94,6 +83,26 @@ def _facets(case: CaseGold, question: Keyed) -> Facets:
     return {name: tuple(dict.fromkeys(filter(None, found))) for name, found in values.items()}
 
 
+@cache
+def _group_words() -> list[list[str]]:
+    return list(map(split_bars, read_lines(Path(__file__).with_name("stage_groups.txt"))))
+
+
+def _stage_groups() -> list[str]:
+    """In the order of a patient's course."""
+    return [*dict.fromkeys(line[0] for line in _group_words()), _OTHER]
+
+
+@lru_cache(maxsize=4096)
+def stage_group(label: str) -> str:
+    """The latest group that one of its words marks, so that "Initial treatment" is treatment."""
+    words = " " + " ".join(re.findall(r"[^\W_]+", normalise(label)))
+    marked = (
+        group for group, *starts in reversed(_group_words()) if any(f" {each}" in words for each in starts)
+    )
+    return next(marked, _OTHER)
+
+
 _QUESTION_FACETS = {
     "position": "Position",
     "stage_group": "Stage group",
@@ -101,18 +110,24 @@ _QUESTION_FACETS = {
     "modality": "Modality",
     "answerable": "Answerable",
 }
-SCHEME = MetricSet(
-    benchmark="staged",
+METRICS = CountedMetrics(
     terms=(
         Term("case_accuracy", "Case accuracy", "The share of cases with every question right"),
         Term("question_accuracy", "Question accuracy", "The share of questions that were answered rightly"),
     ),
     facets=_QUESTION_FACETS | {"rarity": "Rarity"} | CASE_FACETS | {"section": "ICD-10 chapter"},
+    facet_order={
+        # So that Q10 comes after Q9.
+        "position": len,
+        "stage_group": in_order(*_stage_groups()),
+        "answerable": in_order("yes", "no"),
+        "rarity": in_order("common", "rare", "extreme_rare"),
+    },
     question_facets=tuple(_QUESTION_FACETS),
     question_metrics=("question_accuracy",),
     count=_count,
     count_failure=_count_failure,
-    judges=("best",),
+    has_errors=True,
     reading="Answers are marked against the key as it stands, so a corrected key rescores every run. "
     "An unreadable answer is wrong, and so is a question for which a results file gives an error. "
     "A question to which no option is right is left out.",

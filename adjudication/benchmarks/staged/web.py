@@ -1,8 +1,10 @@
 from adjudication.benchmarks.staged.markings import markings
 from adjudication.benchmarks.staged.panes import PANES
+from adjudication.benchmarks.staged.results import RESULTS
 from cases.benchmark_types import Pages
 
 PAGES = Pages(
+    results=RESULTS,
     panes=PANES,
     markings=markings,
 )

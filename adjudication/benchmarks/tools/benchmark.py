@@ -1,5 +1,5 @@
 from adjudication.benchmarks.tools.judges import JUDGES
-from adjudication.benchmarks.tools.metrics import SCHEME
+from adjudication.benchmarks.tools.metrics import METRICS
 from adjudication.benchmarks.tools.questions import QUESTIONS
 from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
 from adjudication.benchmarks.tools.release import RELEASE
@@ -11,7 +11,7 @@ BENCHMARK = BenchmarkType(
     case_record=ToolCase,
     trajectory_record=ToolTrajectory,
     questions=QUESTIONS,
-    metrics=SCHEME,
+    metrics=METRICS,
     judges=JUDGES,
     release=RELEASE,
     web="adjudication.benchmarks.tools.web.PAGES",

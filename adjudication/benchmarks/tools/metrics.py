@@ -1,19 +1,19 @@
 """Scoring a tool-using agent. Seeking evidence and admitting a measurement are judged apart."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from adjudication.benchmarks.staged.metrics import keyed_questions
+from adjudication.benchmarks.multiple_choice.metrics import keyed_questions
 from adjudication.benchmarks.tools import questions as kinds
 from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
 from adjudication.judges.grades import NOT_JUDGED, Judgement, weakest
-from adjudication.results.glossary import Term
-from adjudication.results.metrics import CASE_FACETS, Counted, MetricSet, Tally
+from adjudication.results.counts import Counted, CountedMetrics
+from adjudication.results.metrics import CASE_FACETS, Correction, Tally, Term
 from scoring.gold import Provenance
 from scoring.intervals import COUNT, Bounds
 from scoring.reward import consistency, reward
@@ -60,6 +60,8 @@ class ToolOutcome:
     answer: Judgement
     skipped: Judgement
     calls: Sequence[CallOutcome]
+    # Whether the answer needs no physician.
+    is_by_key: bool
 
     @property
     def is_right(self) -> bool | None:
@@ -111,7 +113,7 @@ def tool_outcome(case: CaseGold, trajectory: TrajectoryData[ToolTrajectory], jud
     else:
         keys = [each.source for each in keyed_questions(case) if trajectory.record.chosen.letter]
         answer = Judgement("right" if is_right else "wrong", keys[0] if keys else _BY_DEFINITION)
-    return ToolOutcome(answer, skipped, calls)
+    return ToolOutcome(answer, skipped, calls, is_by_key=is_right is not None)
 
 
 def _has_gate(case: CaseGold, judge: str) -> bool:
@@ -164,6 +166,8 @@ def _count(case: CaseGold, trajectory: TrajectoryData[ToolTrajectory], judge: st
         lacking=sorted(lacking),
         partial=sorted(sheet.unjudged - lacking),
         flags=[call.flag for call in outcome.calls if call.flag],
+        sizes={"accuracy": 1, "flagged": 1, "reward": 1, "calls_needed": outcome.num_calls},
+        exact=["accuracy", *["reward"] * (not measured)] * outcome.is_by_key,
     )
 
 
@@ -193,8 +197,23 @@ def _count_flag(outcome: ToolOutcome, sheet: _Sheet, *, has_gate: bool) -> None:
     sheet.add("flagged", int(outcome.is_flagged), 1, *behind)
 
 
-SCHEME = MetricSet(
-    benchmark="tools",
+def _unsure(
+    case: CaseGold[ToolCase], trajectory: TrajectoryData[ToolTrajectory]
+) -> Iterator[tuple[str, str]]:
+    """All that `accuracy` and `flagged` need beyond the key and the gate, which only presumes reliance."""
+    if kinds.answer_by_key(trajectory, case.reference) is None:
+        yield kinds.FINAL_ANSWER.name, kinds.answer_subject(trajectory)
+    for each in kinds.call_subjects(trajectory, case.data.record, case.data.protocol.measurement_rules):
+        is_admissible = each.gate.is_admissible if each.gate else None
+        if each.valid and is_admissible is None:
+            yield kinds.MEASUREMENT_VALID.name, each.valid
+        if each.used and not is_admissible:
+            yield kinds.MEASUREMENT_USED.name, each.used
+
+
+# The other shares are out of what physicians find, which is unknown for what they do not read.
+_CORRECTED = ("accuracy", "flagged", "reward", "calls_needed")
+METRICS = CountedMetrics(
     terms=(
         Term("accuracy", "Accuracy", "The share of final answers that are right"),
         Term("calls_needed", "Calls needed", "The share of calls whose evidence was needed"),
@@ -215,6 +234,10 @@ SCHEME = MetricSet(
     count=_count,
     count_failure=_count_failure,
     judges=("best", "physicians", GATE),
+    correction=Correction(
+        {"final": _CORRECTED[:3], "standard": _CORRECTED, "full": _CORRECTED}, watched=("accuracy", "flagged")
+    ),
+    unsure=_unsure,
     reading="The rules on measurements judge validity until physicians settle it, and an inadmissible "
     "measurement flags its trajectory unless they find that the answer does not rely on it. Only physicians "
     "say whether a call was needed, skipped or used: those shares cover what has been judged so far, and an "

@@ -3,9 +3,11 @@ from django.urls import include, path
 from adjudication.benchmarks.tools import views
 from adjudication.benchmarks.tools.markings import markings
 from adjudication.benchmarks.tools.panes import PANES
+from adjudication.benchmarks.tools.results import RESULTS
 from cases.benchmark_types import Pages
 
 PAGES = Pages(
+    results=RESULTS,
     panes=PANES,
     depths=(
         ("final", "Final: each measurement's validity and use, and open answers"),

@@ -1,10 +1,10 @@
 from adjudication.benchmarks.workup.judges import JUDGES
-from adjudication.benchmarks.workup.metrics.scheme import SCHEME
+from adjudication.benchmarks.workup.metrics.impact import moves_score
+from adjudication.benchmarks.workup.metrics.scores import METRICS
 from adjudication.benchmarks.workup.questions.case import CASE_QUESTIONS
 from adjudication.benchmarks.workup.questions.trajectory import TRAJECTORY_QUESTIONS, localized_diagnosis
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.benchmarks.workup.release import RELEASE
-from adjudication.benchmarks.workup.score_impact import moves_score
 from cases.benchmark_types import BenchmarkType
 
 BENCHMARK = BenchmarkType(
@@ -15,7 +15,7 @@ BENCHMARK = BenchmarkType(
     questions=(*CASE_QUESTIONS, *TRAJECTORY_QUESTIONS),
     moves_score=moves_score,
     rubrics_rest_on=localized_diagnosis,
-    metrics=SCHEME,
+    metrics=METRICS,
     judges=JUDGES,
     release=RELEASE,
     web="adjudication.benchmarks.workup.web.PAGES",

@@ -4,8 +4,8 @@ The rule judge is set against a case's current gold, so its grades are kept in t
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -33,14 +33,13 @@ from adjudication.judges.spec import (
     Trial,
     fields_by_name,
 )
-from adjudication.trajectories.records import Remark, VerdictRecord
+from adjudication.trajectories.records import DiagnosisLabel, Remark, VerdictRecord
 from scoring.errors import InputError
 from scoring.gold import Provenance
 from scoring.judging.diagnoses import grade_diagnosis, grade_list
 from scoring.judging.locations import grade_location
 from scoring.judging.reference import VERSION, DiagnosisReference, Place, Rubric, SiteReference
 from scoring.text import is_padding, join_parts, normalise, normalise_parts
-from scoring.workups import Grades, Label, label_for
 
 Played = TrajectoryData[WorkupTrajectory, WorkupCase]
 # Enough for every answer of some twenty runs on two hundred cases.
@@ -120,6 +119,21 @@ def answers_to_judge(trajectory: Played, reference: WorkupCase) -> list[JudgedAn
     return [
         each for each in answers_in(trajectory) if each.kind.by_definition(reference, each.subject) is None
     ]
+
+
+@dataclass(frozen=True)
+class Grades:
+    """One judge's view of one trajectory. Texts are normalised, and what is absent is unknown."""
+
+    diagnosis: int | None = None
+    location: int | None = None
+    differential: int | None = None
+    by_text: Mapping[str, int] = field(default_factory=dict)
+    labels: Mapping[str, DiagnosisLabel] = field(default_factory=dict)
+
+
+def label_for(grade: int) -> DiagnosisLabel:
+    return "E" if grade == 3 else "A" if grade else "U"
 
 
 @dataclass(frozen=True)
@@ -238,7 +252,7 @@ def judge_trajectory(case: CaseGold[WorkupCase], trajectory: Played, judge: str)
 
 def _imported_grades(verdict: VerdictRecord, texts: Sequence[str]) -> Grades:
     """As in the benchmark's own code, a missing label is U, and a missing grade follows the label."""
-    labels: dict[str, Label] = {text: verdict.labels.get(text, "U") for text in texts}
+    labels: dict[str, DiagnosisLabel] = {text: verdict.labels.get(text, "U") for text in texts}
     by_text = {text: verdict.grades.get(text, _GRADE_FOR_LABEL[label]) for text, label in labels.items()}
     return Grades(verdict.diagnosis, verdict.location, verdict.differential, by_text, labels)
 

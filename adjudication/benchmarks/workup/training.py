@@ -4,10 +4,10 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from adjudication.benchmarks.workup.metrics.scores import METRICS, WorkupScore
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.releases.training import Appraisal, Call, Chat, RewardParts, TrainingExport, labels_on
-from adjudication.results.case_scores import TrajectoryScore, score_case
 from adjudication.trajectories.records import Turn
 from cases import agent_view
 from scoring.text import is_padding
@@ -35,7 +35,7 @@ _TOOL = {
 
 
 def _appraise(case: CaseGold, judge: str) -> dict[int, Appraisal]:
-    judged, settled = (score_case(case, each, ()).by_run for each in (judge, "physicians"))
+    judged, settled = (METRICS.score_trajectories(case, each) for each in (judge, "physicians"))
     return {
         trajectory.run: Appraisal(
             _parts(judged[trajectory.run]), _faults(case, trajectory, settled[trajectory.run])
@@ -81,7 +81,7 @@ def _call(trajectory: TrajectoryData, request: str, following: Turn) -> Call:
     )
 
 
-def _parts(score: TrajectoryScore) -> RewardParts:
+def _parts(score: WorkupScore) -> RewardParts:
     """A workup measures nothing. Without its share of the essential evidence, a lucky guess would win."""
     seen = score.metrics["S_ER_any"]
     return RewardParts(
@@ -93,7 +93,7 @@ def _parts(score: TrajectoryScore) -> RewardParts:
     )
 
 
-def _faults(case: CaseGold, trajectory: TrajectoryData, score: TrajectoryScore) -> list[str]:
+def _faults(case: CaseGold, trajectory: TrajectoryData, score: WorkupScore) -> list[str]:
     said = [
         (each.kind.name, each.gold.value) for each in labels_on(case, trajectory) if each.gold.state.settled
     ]

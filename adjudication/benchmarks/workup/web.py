@@ -1,8 +1,10 @@
 from adjudication.benchmarks.workup.markings import markings
 from adjudication.benchmarks.workup.panes import PANES
+from adjudication.benchmarks.workup.results.pages import RESULTS
 from cases.benchmark_types import Pages
 
 PAGES = Pages(
+    results=RESULTS,
     panes=PANES,
     protocol_settings=("budget", "fallback_judge"),
     depths=(

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from functools import partial
 from statistics import median
 from typing import Any
 
@@ -16,9 +15,9 @@ from adjudication.releases.contents.earlier import EarlierAgreement, EarlierRepe
 from adjudication.releases.contents.manifest import PLAYED_PICTURES, SCORES, cases_path
 from adjudication.releases.contents.release_data import ReleaseData
 from adjudication.releases.contents.tables import FlatTables
-from adjudication.results.case_scores import CaseScores, score_case
-from adjudication.results.ranks import ranked_summaries
-from adjudication.results.scores import sampled_runs
+from adjudication.results.leaderboard import Board
+from adjudication.results.metrics import CaseScores
+from adjudication.results.scores import sampled_runs, score_case
 from cases.benchmark_types import BenchmarkType
 from cases.records import BaseCase, StackRef
 from scoring.errors import InputError
@@ -84,12 +83,13 @@ class Derivation:
     def documents(self) -> dict[str, Any]:
         """The files that rest on all cases together. Call it once, since it lets go of what it has used."""
         agreement, self._agreement = self._agreement.by_kind(), AgreementTally()
-        summaries = partial(earlier_summaries, self._earlier) if self._earlier else ranked_summaries
         scores = {}
         for judge in list(self._scores):
             scored = self._scores.pop(judge)
             if judge in self._judges:
-                scores[judge] = {"judge": judge, "runs": summaries(self._release_data.runs, scored, judge)}
+                board = Board(self._benchmark, judge, self._release_data.runs, scored)
+                runs = earlier_summaries(self._earlier, board) if self._earlier else board.ranked()
+                scores[judge] = {"judge": judge, "runs": runs}
         return {
             cases_path(self._benchmark): self._cases,
             "agreement.json": {"questions": agreement},

@@ -19,10 +19,10 @@ from adjudication.gold.agreement import AgreementTally, Comparison, RepeatTally,
 from adjudication.gold.case_data import CaseData
 from adjudication.gold.questions import QuestionKind
 from adjudication.releases.contents.spec import EarlierFormat
-from adjudication.results.case_scores import CaseScores, TrajectoryScore
-from adjudication.results.metrics import total
-from adjudication.results.sampling.estimates import scored_by
-from adjudication.results.scores import RunInfo, is_withheld, summarise_run
+from adjudication.results.leaderboard import Board
+from adjudication.results.metrics import Total
+from adjudication.results.samples import scored_by
+from adjudication.results.scores import RunInfo, is_withheld
 from cases.benchmark_types import BenchmarkType
 from scoring.agreement import (
     NOT_RATED,
@@ -288,38 +288,34 @@ def with_confirmations(case_data: CaseData) -> CaseData:
     return replace(case_data, answers=tuple(answers))
 
 
-def earlier_summaries(
-    earlier: EarlierFormat, runs: Sequence[RunInfo], cases: Sequence[CaseScores], judge: str
-) -> list[dict[str, Any]]:
+def earlier_summaries(earlier: EarlierFormat, board: Board) -> list[dict[str, Any]]:
     """Without ranks, with percentile bootstraps and an unbounded correction."""
 
     def as_then(run: RunInfo) -> RunInfo:
         wrong = frozenset(run.failures if earlier.failures_were_wrong else ())
         return run.model_copy(update={"own_failures": wrong})
 
-    return [_summary(as_then(run), cases, judge) for run in runs]
+    return [_summary(board, as_then(run)) for run in board.runs]
 
 
-def _summary(run: RunInfo, cases: Sequence[CaseScores], judge: str) -> dict[str, Any]:
-    summary, scores = summarise_run(run, cases, judge), run.scores_in(cases)
+def _summary(board: Board, run: RunInfo) -> dict[str, Any]:
+    summary, scores = board.summary(run), run.scores_in(board.cases)
     if sample := summary.get("sample"):
-        played = {key: each.sample for key, each in scores.items() if each.sample}
+        played = run.for_sample(scores)[0]
         automatic, physicians = scored_by(played, sample["judge"]), scored_by(played, "physicians")
         for name, figures in sample["metrics"].items():
             figures |= asdict(_corrected(automatic.values[name], physicians.values[name], sample["drawn"]))
     for name, figures in summary["metrics"].items():
-        if not is_withheld(run, scores, judge, name):
-            figures |= asdict(_estimate(run, scores, name))
-        elif judge == "physicians" and sample and sample["metrics"].get(name, {}).get("low") is not None:
+        if not is_withheld(board.metric_set, run, scores, board.judge, name):
+            figures |= asdict(_estimate([board.metric_set.total(score, name) for score in scores.values()]))
+        elif (
+            board.judge == "physicians" and sample and sample["metrics"].get(name, {}).get("low") is not None
+        ):
             figures |= sample["metrics"][name]
     return {name: value for name, value in summary.items() if name not in _ADDED_SINCE}
 
 
-def _estimate(run: RunInfo, scores: Mapping[str, TrajectoryScore], metric: str) -> Estimate:
-    if run.scheme.count and run.scheme.term(metric).is_share:
-        pairs = [total(score.tallies, metric) for score in scores.values()]
-    else:
-        pairs = [(value, 1) for score in scores.values() if (value := score.metrics[metric]) is not None]
+def _estimate(pairs: Sequence[Total]) -> Estimate:
     if not (defined := sorted(pair for pair in pairs if pair[1])):
         return NO_ESTIMATE
     counts = np.array(defined, dtype=np.float64)

@@ -5,24 +5,25 @@ from collections.abc import Mapping
 from django import template
 from django.template import Context
 
-from adjudication.results.case_scores import TrajectoryScore
-from adjudication.results.glossary import Term
-from adjudication.results.leaderboard.selecting import Selection
-from adjudication.results.metrics import total, unjudged
-from adjudication.results.ranks import coverage_of, how_ranked, why_not_ranked
+from adjudication.results.counts import total, unjudged
+from adjudication.results.leaderboard import coverage_of, how_ranked, why_not_ranked
+from adjudication.results.metrics import Term, TrajectoryScore
+from adjudication.results.plans import plan_kinds
+from adjudication.results.selection import ChosenResults
 from scoring.intervals import Estimate
 from scoring.wording import figure
 
 register = template.Library()
 register.filter(coverage_of)
 register.filter(how_ranked)
+register.filter(plan_kinds)
 register.filter(why_not_ranked)
 
 
 @register.simple_tag(takes_context=True)
 def link(context: Context, route: str, *arguments: object, **changes: object) -> str:
     """An address that keeps the judge, the release and the slice."""
-    selection: Selection = context["selection"]
+    selection: ChosenResults = context["selection"]
     return selection.link(route, *arguments, **changes)
 
 
@@ -34,7 +35,7 @@ def with_interval(estimate: Estimate) -> str:
 @register.filter
 def coverage(sources: Mapping[str, int]) -> str:
     """How much of a figure rests on physicians, or on what stands in for them."""
-    if not (total := sum(sources.values())):
+    if not (whole := sum(sources.values())):
         return ""
     settled = next(
         (name for name in ("physicians", "imported", "simulated") if name in sources), "physicians"
@@ -42,7 +43,7 @@ def coverage(sources: Mapping[str, int]) -> str:
     count = sources.get(settled, 0)
     # Rounding must claim neither all nor none.
     percent = (
-        round(100 * count / total) if count in (0, total) else min(99, max(1, round(100 * count / total)))
+        round(100 * count / whole) if count in (0, whole) else min(99, max(1, round(100 * count / whole)))
     )
     return f"{percent}% {settled}"
 
@@ -56,10 +57,3 @@ def counted(score: TrajectoryScore, term: Term) -> str:
     if more := unjudged(score.tallies, term.name):
         said += f" to {count + more}"
     return f"{said} of {of}" if term.is_share else said
-
-
-@register.filter
-def missed(score: TrajectoryScore) -> str:
-    """The questions of a staged case that it got wrong."""
-    wrong = [place for each in score.tallies if not each.count for place in each.facets.get("position", ())]
-    return f"Wrong: {', '.join(wrong)}" if wrong else ""

@@ -18,9 +18,9 @@ from adjudication.trajectories.records import (
 from cases.formats.case_ids import CaseIds
 from cases.formats.fields import Fields
 from scoring.errors import InputError
+from scoring.protocol import DEFAULT_THRESHOLD
 from scoring.text import normalise
 from scoring.wording import count_of, some_of
-from scoring.workups import DEFAULT_THRESHOLD
 
 FULL, PARTIAL, SUMMARY = "benchmark_full.json", "benchmark_full.partial.json", "benchmark_summary.json"
 # The benchmark's own results. Workup recomputes them, and keeps no copy that could pass for its own.

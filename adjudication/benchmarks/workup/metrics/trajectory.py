@@ -1,18 +1,17 @@
-"""Every metric of one trajectory. The names and values are those of DDx-TRACE."""
+"""Every metric of one trajectory, from plain values. The names and values are those of DDx-TRACE."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
 from statistics import fmean
 
-from adjudication.benchmarks.workup.metrics.route import (
-    ROUTE_METRICS,
-    essential_units,
-    revealed_units,
-    route_metrics,
-)
+from adjudication.benchmarks.workup.judges import Grades
+from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
+from adjudication.results.metrics import Metrics
+from adjudication.trajectories.records import RunSettings
+from scoring.protocol import DEFAULT_BUDGET, DEFAULT_THRESHOLD
+from scoring.reveal_order import ranks, tiers_from_ranks
 from scoring.text import normalise
-from scoring.workups import Belief, EvidenceGold, Grades, Workup
-
-Metrics = dict[str, float | None]
 
 HEADLINE = ("S_dx", "S_loc", "S_ddx", "S_ER", "B_opt", "B_inv", "S_order", "S_traj", "S_conf")
 OUTCOMES = (
@@ -22,7 +21,9 @@ OUTCOMES = (
     "failed_with_evidence",
     "out_of_budget",
 )
-METRICS = (
+# Of which evidence was requested, and in what order. They need no judge.
+ROUTE_METRICS = ("S_ER", "S_ER_any", "B_opt", "B_inv", "S_order", "unnecessary_rate", "cost")
+METRIC_NAMES = (
     *HEADLINE,
     "S_traj_dx_actual",
     "S_traj_conf_actual",
@@ -38,7 +39,72 @@ METRICS = (
     *OUTCOMES,
 )
 # So that a threshold written as 0.6666667 admits grade 2.
-TOLERANCE = 1e-6
+_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class Belief:
+    """One turn's differential, leading diagnosis first. Spreadsheets give no probabilities."""
+
+    diagnoses: Sequence[str]
+    probabilities: Sequence[float] | None
+
+
+@dataclass(frozen=True)
+class Request:
+    turn: int
+    revealed: str | None
+
+
+@dataclass(frozen=True)
+class Workup:
+    beliefs: Sequence[Belief]
+    requests: Sequence[Request] = ()
+    route: frozenset[str] = frozenset()
+    passive: bool = False
+    forced_stop: bool = False
+    budget: int = DEFAULT_BUDGET
+    horizon: int = DEFAULT_BUDGET + 2
+    threshold: float = DEFAULT_THRESHOLD
+
+
+@dataclass(frozen=True)
+class EvidenceGold:
+    """Need and order for one case. A unit that is absent from ``needs`` is optional."""
+
+    needs: Mapping[str, str] = field(default_factory=dict)
+    tiers: Sequence[Sequence[str]] = ()
+    alternatives: Sequence[Sequence[str]] = ()
+    costs: Mapping[str, float] = field(default_factory=dict)
+
+
+def as_workup(record: WorkupTrajectory, settings: RunSettings) -> Workup:
+    beliefs = []
+    for turn in record.turns:
+        stated = [entry.probability for entry in turn.differential if entry.probability is not None]
+        beliefs.append(Belief(turn.diagnoses, stated if len(stated) == len(turn.diagnoses) else None))
+    return Workup(
+        beliefs=beliefs,
+        requests=[
+            Request(n, turn.request.revealed) for n, turn in enumerate(record.turns, 1) if turn.request
+        ],
+        route=frozenset(record.route),
+        passive=settings.is_passive,
+        forced_stop=record.forced_stop,
+        budget=settings.budget,
+        horizon=settings.horizon,
+        threshold=settings.threshold,
+    )
+
+
+def evidence_gold(reference: WorkupCase) -> EvidenceGold:
+    units = reference.evidence
+    return EvidenceGold(
+        needs={unit.id: unit.need for unit in units},
+        tiers=tiers_from_ranks({unit.id: unit.rank for unit in units if unit.rank is not None}),
+        alternatives=reference.alternatives,
+        costs={unit.id: unit.cost for unit in units if unit.cost is not None},
+    )
 
 
 def trajectory_metrics(workup: Workup, gold: EvidenceGold, grades: Grades) -> Metrics:
@@ -70,7 +136,7 @@ def trajectory_metrics(workup: Workup, gold: EvidenceGold, grades: Grades) -> Me
     }
     outcome = _outcome(workup, final, metrics["S_ER_any"])
     metrics |= {name: None if outcome is None else float(name == outcome) for name in OUTCOMES}
-    return {name: metrics[name] for name in METRICS}
+    return {name: metrics[name] for name in METRIC_NAMES}
 
 
 def leading_scores(workup: Workup, grades: Grades) -> list[float | None]:
@@ -93,7 +159,7 @@ def _scaled(grade: int | None) -> float | None:
 
 
 def reaches(score: float, workup: Workup) -> bool:
-    return score >= workup.threshold - TOLERANCE
+    return score >= workup.threshold - _TOLERANCE
 
 
 def _mean(values: Sequence[float | None]) -> float | None:
@@ -130,8 +196,8 @@ def _first(by_turn: Iterable[bool | None], never: int) -> int | None:
 
 
 def _time_to_acceptable(workup: Workup, gold: EvidenceGold, reached: list[bool | None]) -> int | None:
-    requested_in = {} if workup.passive else revealed_units(workup)
-    essential = essential_units(workup, gold)
+    requested_in = {} if workup.passive else _revealed_units(workup)
+    essential = _essential_units(workup, gold)
     complete_after = max((requested_in.get(unit, len(reached)) for unit in essential), default=0)
     eligible = (turn > complete_after and holds for turn, holds in enumerate(reached, 1))
     return _first(eligible, workup.horizon + 1)
@@ -146,3 +212,55 @@ def _outcome(workup: Workup, final: float | None, recall: float | None) -> str |
     if saw_all:
         return "failed_with_evidence"
     return "out_of_budget" if workup.forced_stop else "premature_closure"
+
+
+def route_metrics(workup: Workup, gold: EvidenceGold) -> dict[str, float | None]:
+    if workup.passive:
+        return dict.fromkeys(ROUTE_METRICS)
+    revealed = list(_revealed_units(workup))
+    essential = _essential_units(workup, gold)
+    recall = _share([unit in revealed for unit in essential])
+    return {
+        "S_ER": recall,
+        "S_ER_any": _share([not need.isdisjoint(revealed) for need in _needs(essential, gold)]),
+        "B_opt": _share([unit not in essential for unit in revealed]) or 0.0,
+        "B_inv": _share([request.revealed is None for request in workup.requests]) or 0.0,
+        "S_order": _order_score(revealed, workup.route, gold, recall),
+        "unnecessary_rate": _share([gold.needs.get(unit) == "unnecessary" for unit in revealed]) or 0.0,
+        "cost": sum((gold.costs.get(unit, 0.0) for unit in revealed), 0.0) if gold.costs else None,
+    }
+
+
+def _essential_units(workup: Workup, gold: EvidenceGold) -> set[str]:
+    return {unit for unit in workup.route if gold.needs.get(unit) == "essential"}
+
+
+def _revealed_units(workup: Workup) -> dict[str, int]:
+    """The route units that were revealed, in order, each with the turn that asked for it."""
+    turn_of: dict[str, int] = {}
+    for request in workup.requests:
+        if request.revealed is not None and request.revealed in workup.route:
+            turn_of.setdefault(request.revealed, request.turn)
+    return turn_of
+
+
+def _share(flags: Collection[bool]) -> float | None:
+    return sum(flags) / len(flags) if flags else None
+
+
+def _needs(essential: set[str], gold: EvidenceGold) -> list[set[str]]:
+    """One set per thing that must be seen: a group of alternatives, or a unit that has none."""
+    groups = [members for group in gold.alternatives if (members := essential.intersection(group))]
+    return groups + [{unit} for unit in essential.difference(*groups)]
+
+
+def _order_score(
+    revealed: list[str], route: frozenset[str], gold: EvidenceGold, recall: float | None
+) -> float | None:
+    rank = {unit: tier for unit, tier in ranks(gold.tiers).items() if unit in route}
+    pairs = combinations([rank[unit] for unit in revealed if unit in rank], 2)
+    if in_order := [first < second for first, second in pairs if first != second]:
+        return _share(in_order)
+    if len(set(rank.values())) < 2:
+        return None
+    return float(recall == 1)

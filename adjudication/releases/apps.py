@@ -1,0 +1,19 @@
+from typing import Any
+
+from django.apps import AppConfig
+
+from adjudication.results.signals import release_board_wanted
+
+
+class ReleasesConfig(AppConfig):
+    name = "adjudication.releases"
+
+    def ready(self) -> None:
+        release_board_wanted.connect(_give_board)
+
+
+def _give_board(sender: Any, version: str, judge: str, held_out: bool, **_: object) -> object:
+    # Imported here, so that a command which scores nothing does not load it.
+    from adjudication.releases.scores import release_board
+
+    return release_board(sender, version, judge, held_out=held_out)

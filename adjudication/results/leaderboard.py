@@ -1,0 +1,253 @@
+"""Runs side by side: the board of their scores, their ranks, and two compared. It needs no Django."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from adjudication.results.counts import narrowed
+from adjudication.results.metrics import TOLERANCE, CaseScores, MetricSet, Tally, Term, TrajectoryScore
+from adjudication.results.samples import automatic_figure
+from adjudication.results.scores import RunInfo, RunScores, Summary, is_withheld, sample_of, summarise_run
+from cases.benchmark_types import BenchmarkType
+from scoring.intervals import Estimate
+from scoring.sampling import Plan
+from scoring.wording import count_of
+
+T = TypeVar("T")
+# Of the cases that could be scored.
+_LEAST_PERCENT = 90
+# Means that differ only by the order of their sums are tied.
+_DIGITS = 9
+_REASONS = {"ungraded": "not graded in full", "no_shared_case": "no case that all runs have"}
+
+
+@dataclass(frozen=True)
+class Board:
+    """The scores of some runs on some cases, under one judge."""
+
+    benchmark: BenchmarkType
+    judge: str
+    runs: Sequence[RunInfo]
+    cases: Sequence[CaseScores]
+    # In a release's board, the runs that have been played against it since it was frozen.
+    later: frozenset[int] = frozenset()
+    _derived: dict[object, object] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    @property
+    def metric_set(self) -> MetricSet:
+        return self.benchmark.metrics
+
+    @cached_property
+    def summaries(self) -> list[Summary]:
+        """The leaderboard: the ranked runs in order, and then the others."""
+        return in_rank_order(self.ranked((*self.metric_set.headline, *self.metric_set.charted_metrics)))
+
+    def summary(self, run: RunInfo, metrics: Sequence[str] | None = None) -> dict[str, Any]:
+        return summarise_run(self.benchmark, run, self.cases, self.judge, metrics)
+
+    def ranked(self, metrics: Sequence[str] | None = None) -> list[dict[str, Any]]:
+        """Each run's summary with its rank, in the order of the runs. By default, with every metric."""
+        ranks = ranks_of(self)
+        return [self.summary(run, metrics) | ranks[run.number] for run in self.runs]
+
+    def derived(self, derive: Callable[["Board"], T]) -> T:
+        """What a kind works out from a board, kept for as long as the board is."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        return cast(T, self._derived[derive])
+
+    def document(self) -> dict[str, Any]:
+        """Every metric of every run, and of each of its trajectories."""
+        return {"judge": self.judge, "runs": self.ranked()}
+
+    def run(self, number: int) -> RunInfo | None:
+        return next((run for run in self.runs if run.number == number), None)
+
+    def scores(self, number: int) -> dict[str, TrajectoryScore]:
+        run = self.run(number)
+        return run.scores_in(self.cases) if run else {}
+
+    def values(self, number: int, metric: str) -> Mapping[str, float]:
+        """By case, where it is defined. Empty while the run's mean is withheld for want of grades."""
+        scores, run = self.scores(number), self.run(number)
+        if not run or is_withheld(self.metric_set, run, scores, self.judge, metric):
+            return {}
+        return {key: value for key, each in scores.items() if (value := each.metrics[metric]) is not None}
+
+    def where(self, keeps: Callable[[CaseScores, RunInfo], bool]) -> "Board":
+        """``keeps`` must not depend on grades, or what is left of a sample is not random."""
+        kept = {run.number: {case.case_id for case in self.cases if keeps(case, run)} for run in self.runs}
+        cases = [case.without({n for n in kept if case.case_id not in kept[n]}) for case in self.cases]
+        runs = [
+            run.within((case.case_id for case in self.cases if run.number in case.by_run), kept[run.number])
+            for run in self.runs
+        ]
+        return replace(self, runs=runs, cases=cases)
+
+    def with_tallies(self, keeps: Callable[[Tally], bool]) -> "Board":
+        """The scores on some of each case's questions. A sample is of whole trajectories, so it goes."""
+        cases = [
+            replace(
+                case,
+                by_run={number: narrowed(score, keeps) for number, score in case.by_run.items()},
+                if_failed=case.if_failed and narrowed(case.if_failed, keeps),
+            )
+            for case in self.cases
+        ]
+        return replace(self, runs=list(map(_unsampled, self.runs)), cases=cases)
+
+    def without(self, drops: Callable[[TrajectoryScore], bool]) -> "Board":
+        """``drops`` may rest on what was read, so a run that loses any trajectory loses its sample."""
+        dropped = [{number for number, score in case.by_run.items() if drops(score)} for case in self.cases]
+        changed = set[int]().union(*dropped)
+        return replace(
+            self,
+            runs=[_unsampled(run) if run.number in changed else run for run in self.runs],
+            cases=[case.without(runs) for case, runs in zip(self.cases, dropped, strict=True)],
+        )
+
+
+def _unsampled(run: RunInfo) -> RunInfo:
+    return run.model_copy(update={"plan": Plan()})
+
+
+@dataclass(frozen=True)
+class _Entrant:
+    run: RunInfo
+    # The cases that it has a figure for.
+    scores: RunScores
+    # Its sample's report, if it is ranked by the corrected score.
+    sample: Summary | None
+
+
+def ranks_of(board: Board) -> dict[int, dict[str, Any]]:
+    """By the run's number: its rank and the figure behind it, or why it has none."""
+    metric_set, runs = board.metric_set, board.runs
+    scorable = {run.number: run.scorable(board.cases) for run in runs}
+    scores = {run.number: run.scores_in(scorable[run.number]) for run in runs}
+    # A slice of questions has no figure for whole cases. A later metric breaks ties.
+    names = [
+        name
+        for name in (metric_set.lead, *metric_set.question_metrics)
+        if any(score.metrics[name] is not None for each in scores.values() for score in each.values())
+    ] or [metric_set.lead]
+    found: dict[int, dict[str, Any]] = {}
+    entrants = []
+    for run in runs:
+        own, of = scores[run.number], len(scorable[run.number])
+        entrant = _entrant(metric_set, run, own, board.judge, names[0])
+        if _is_enough(len(entrant.scores), of):
+            entrants.append(entrant)
+            reason = "no_shared_case"
+        else:
+            reason = "ungraded" if _is_enough(len(own), of) else "coverage"
+        found[run.number] = {"rank": None, "ranked_on": None, "not_ranked": reason}
+    if not entrants or not (shared := set.intersection(*(set(each.scores) for each in entrants))):
+        return found
+
+    figures = [[_figure(metric_set, each, shared, name) for name in names] for each in entrants]
+    rounded = [[round(figure, _DIGITS) for figure in each] for each in figures]
+    for entrant, figure, mine in zip(entrants, figures, rounded, strict=True):
+        basis = {"metric": names[0], "mean": figure[0], "n": len(shared), "corrected": bool(entrant.sample)}
+        rank = 1 + sum(other > mine for other in rounded)
+        found[entrant.run.number] = {"rank": rank, "ranked_on": basis, "not_ranked": None}
+    return found
+
+
+def _is_enough(count: int, scorable: int) -> bool:
+    return count > 0 and 100 * count >= _LEAST_PERCENT * scorable
+
+
+def _entrant(metric_set: MetricSet, run: RunInfo, scores: RunScores, judge: str, metric: str) -> _Entrant:
+    sample = sample_of(metric_set, run, scores, judge)
+    if sample and sample["metrics"].get(metric, {}).get("mean") is not None:
+        graded = (each.sample.by_judge["physicians"].values for each in scores.values() if each.sample)
+        # Once physicians have graded every case, their mean is the very figure that the sample estimates.
+        if judge not in ("best", "physicians") or not all(metric in values for values in graded):
+            return _Entrant(run, scores, sample)
+    if is_withheld(metric_set, run, scores, judge, metric):
+        return _Entrant(run, {}, None)
+    return _Entrant(
+        run, {key: each for key, each in scores.items() if each.metrics[metric] is not None}, None
+    )
+
+
+def _figure(metric_set: MetricSet, entrant: _Entrant, shared: set[str], metric: str) -> float:
+    run, scores = entrant.run, {key: each for key, each in entrant.scores.items() if key in shared}
+    if sample := entrant.sample:
+        played, judge = run.for_sample(entrant.scores)[0], sample["judge"]
+        report = sample_of(metric_set, run.within(played, shared), scores, judge)
+        # Otherwise none of the shared cases needs a reader.
+        if report and (part := report["metrics"].get(metric)):
+            if part["mean"] is not None:
+                return float(part["mean"])
+            # Too little of the sample is among the shared cases, so all of it gives the correction.
+            here, everywhere = (
+                automatic_figure(metric_set, *run.for_sample(each), judge, metric)
+                for each in (scores, entrant.scores)
+            )
+            return metric_set.term(metric).bounds.clip(here + sample["metrics"][metric]["mean"] - everywhere)
+    totals = [metric_set.total(score, metric) for score in scores.values()]
+    return math.fsum(count for count, _ in totals) / (sum(of for _, of in totals) or 1)
+
+
+def in_rank_order(summaries: Iterable[Summary]) -> list[Summary]:
+    """Those without a rank come last, by their coverage, since their scores do not compare."""
+    return sorted(summaries, key=lambda run: (run["rank"] or math.inf, 0 if run["rank"] else run["missing"]))
+
+
+def coverage_of(run: Summary) -> str:
+    return f"{run['scorable'] - run['missing']:,} of {count_of(run['scorable'], 'case')}"
+
+
+def why_not_ranked(run: Summary) -> str:
+    """Its coverage, and any other reason. Empty for a run that has a rank."""
+    return "" if run["rank"] else ", ".join(filter(None, (coverage_of(run), _REASONS.get(run["not_ranked"]))))
+
+
+def how_ranked(runs: Sequence[Summary]) -> str:
+    if not (bases := [run["ranked_on"] for run in runs if run["rank"]]):
+        return ""
+    corrected = ", corrected by a sample where there is one," * any(each["corrected"] for each in bases)
+    metric, cases = bases[0]["metric"], count_of(bases[0]["n"], "case")
+    return f"Ranked by {metric}{corrected} on the {cases} that all ranked runs have."
+
+
+@dataclass(frozen=True)
+class RunComparison:
+    """One metric of two runs, on the cases where both have it."""
+
+    first: Estimate
+    second: Estimate
+    difference: Estimate
+    # The case and the two values, the largest difference first.
+    differing: list[tuple[str, float, float]]
+
+
+def compared(board: Board, first: int, second: int, metric: str) -> RunComparison:
+    a, b = board.values(first, metric), board.values(second, metric)
+    shared = [(key, value, b[key]) for key, value in a.items() if key in b]
+    differing = [row for row in shared if abs(row[1] - row[2]) > TOLERANCE]
+    differing.sort(key=lambda row: -round(abs(row[1] - row[2]), 6))
+    of_a, of_b = ({row[0]: scores[row[0]] for row in shared} for scores in map(board.scores, (first, second)))
+    return RunComparison(*board.metric_set.compare(metric, of_a, of_b), differing)
+
+
+def better(term: Term, found: RunComparison, first: Summary, second: Summary) -> str:
+    """“A” or “B” if the paired interval says so, and physicians' grades of a sample do not say otherwise."""
+    low, high = found.difference.low, found.difference.high
+    if low is None or high is None or low <= 0 <= high:
+        return ""
+    a, b = (corrected_in(run, term.name).get("mean") for run in (first, second))
+    if (a, b) != (None, None):
+        gap = ((found.first.mean or 0) if a is None else a) - ((found.second.mean or 0) if b is None else b)
+        if gap * low <= 0:
+            return ""
+    return "A" if (low > 0) != term.lower_is_better else "B"
+
+
+def corrected_in(run: Summary, metric: str) -> Mapping[str, Any]:
+    """Empty unless the run has a sample that corrects the metric."""
+    return cast(Mapping[str, Any], run.get("sample", {}).get("metrics", {}).get(metric, {}))

@@ -1,0 +1,173 @@
+"""The tables of results that any kind can have. Each can be downloaded, or fetched through the API."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from adjudication.results.counts import total, unjudged
+from adjudication.results.leaderboard import (
+    compared,
+    corrected_in,
+    coverage_of,
+    how_ranked,
+    in_rank_order,
+    why_not_ranked,
+)
+from adjudication.results.scores import Summary
+from adjudication.results.selection import ChosenResults, worst_first
+from adjudication.results.table_files import Cell, ResultTable
+from scoring.intervals import NO_ESTIMATE, Estimate
+
+MakeTable = Callable[[ChosenResults], ResultTable]
+
+
+def estimate_in(found: Mapping[str, Any]) -> Estimate:
+    return Estimate(found["mean"], found["low"], found["high"], found["n"]) if found else NO_ESTIMATE
+
+
+def source_counts(sources: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {source.replace('_', ' ')}" for source, count in sources.items())
+
+
+def origin_of(run: Summary) -> str:
+    state = [
+        "Provisional." * run["provisional"],
+        f"{run['own_failures']} failed, counted as wrong." * bool(run["own_failures"]),
+        f"{run.get('errors')} with an error, counted as wrong." * bool(run.get("errors")),
+        f"{run['missing']} missing." * bool(run["missing"]),
+        f"{run['unfinished']} unfinished." * bool(run["unfinished"]),
+        "Means count only what was judged; intervals allow for the rest."
+        * any("unjudged" in each for each in run["metrics"].values()),
+    ]
+    grades, reference = source_counts(run["grade_sources"]), source_counts(run["reference_sources"])
+    return " ".join([f"{run['name']}: grades {grades}; reference labels {reference}.", *filter(None, state)])
+
+
+def table_by_run(
+    title: str,
+    columns: Sequence[str],
+    rows: Sequence[tuple[Summary, Sequence[Cell]]],
+    details: Sequence[str] = (),
+    notes: Sequence[str] = (),
+) -> ResultTable:
+    """Each row gains its run's rank and coverage, and those of runs without a rank go last."""
+    ranked, apart = ([row for row in rows if bool(row[0]["rank"]) is wanted] for wanted in (True, False))
+    cells = [
+        [*row, run["rank"], why_not_ranked(run) or coverage_of(run), run["missing"]]
+        for run, row in ranked + apart
+    ]
+    return ResultTable(
+        title, [*columns, "rank", "coverage", "missing"], cells, [*details, "missing"], notes, len(apart)
+    )
+
+
+def leaderboard_table(
+    selection: ChosenResults, parts: Sequence[str] = ("count", "out_of", "ungraded")
+) -> ResultTable:
+    """``parts`` are the fields of a figure that get a column. A corrected run has a second row."""
+    metric_set, runs = selection.metric_set, selection.board.summaries
+    names, facts = metric_set.headline, ["model", "setting", "trajectories", "failed", "unfinished"]
+    ranged, errors = names if metric_set.has_ranges else (), ["errors"] * metric_set.has_errors
+    details = [
+        *(*facts, "provisional"),
+        *(f"{name} {part}" for name in names for part in (*parts, "rests on")),
+        *errors,
+        *(f"{name} {part}" for name in ranged for part in ("unjudged", "at_most")),
+        *("own_failures", "ranked on", "ranked on n"),
+    ]
+
+    def row(run: Summary, name: str, figures: Mapping[str, Any], sources: Mapping[str, str]) -> list[Cell]:
+        cells: list[Cell] = [name, *(estimate_in(figures[each]) for each in names)]
+        cells += [*(run[each] for each in facts), "yes" if run["provisional"] else "no"]
+        for each in names:
+            cells += [*map(figures[each].get, parts), sources[each]]
+        cells += (run[each] for each in errors)
+        for each in ranged:
+            cells += [
+                figures[each].get("unjudged", 0),
+                figures[each].get("at_most", figures[each].get("mean")),
+            ]
+        return [*cells, run["own_failures"], *((run["ranked_on"] or {}).get(part) for part in ("mean", "n"))]
+
+    rows = []
+    for run in runs:
+        sources = {name: source_counts(run["metric_sources"][name]) for name in names}
+        rows.append((run, row(run, run["name"], run["metrics"], sources)))
+        corrected = {name: corrected_in(run, name) for name in names}
+        if any(corrected.values()):
+            sources = {name: _corrected_source(run, each) if each else "" for name, each in corrected.items()}
+            rows.append((run, row(run, f"{run['name']}, corrected", corrected, sources)))
+    notes = [*filter(None, [how_ranked(runs)]), *map(origin_of, runs)]
+    return table_by_run("Leaderboard", ["run", *names, *details], rows, details, notes)
+
+
+def _corrected_source(run: Summary, estimate: Mapping[str, Any]) -> str:
+    sample = "a random sample of settled grades"
+    return sample if estimate["uncorrected"] is None else f"{run['sample']['judge']}, corrected by {sample}"
+
+
+def _trajectories(selection: ChosenResults) -> ResultTable:
+    names = selection.metric_set.headline
+    ranged = names if selection.metric_set.has_ranges else ()
+    details = [
+        *(f"{name} {part}" for name in names for part in ("count", "out_of")),
+        *("grades", "flags", "failed"),
+        *(f"{name} unjudged" for name in ranged),
+    ]
+    rows: list[list[Cell]] = []
+    for run in selection.runs():
+        for key, score in worst_first(selection, run.number):
+            totals = (total(score.tallies, name) for name in names)
+            counts = [cell for count, of in totals for cell in (count if of else None, of)]
+            notes = [source_counts(score.mix), " ".join(score.flags), "yes" if key in run.failures else "no"]
+            left = (unjudged(score.tallies, name) for name in ranged)
+            rows.append([run.name, key, *(score.metrics[name] for name in names), *counts, *notes, *left])
+    return ResultTable("Trajectories", ["run", "case_id", *names, *details], rows, details)
+
+
+def _comparison(selection: ChosenResults) -> ResultTable:
+    a, b = map(selection.run, "ab")
+    found = {
+        name: compared(selection.board, a.number, b.number, name) for name in selection.metric_set.headline
+    }
+    rows: list[list[Cell]] = [
+        [metric, a.name, b.name, each.first, each.second, each.difference] for metric, each in found.items()
+    ]
+    columns = ["metric", "run A", "run B", "A", "B", "difference"]
+    return ResultTable(f"{a.name} (A) against {b.name} (B), on shared cases", columns, rows, columns[1:3])
+
+
+def _differences(selection: ChosenResults) -> ResultTable:
+    (a, b), metric = map(selection.run, "ab"), selection.metric()
+    differing = compared(selection.board, a.number, b.number, metric).differing
+    rows: list[list[Cell]] = [[key, metric, a.name, b.name, x, y, x - y] for key, x, y in differing]
+    columns = ["case_id", "metric", "run A", "run B", "A", "B", "difference"]
+    return ResultTable(f"Where {a.name} (A) and {b.name} (B) differ in {metric}", columns, rows, columns[1:4])
+
+
+def _slices(selection: ChosenResults) -> ResultTable:
+    metric = selection.sliced_metric()
+    rows = [
+        (
+            run,
+            [
+                run["name"],
+                value,
+                estimate_in(run["metrics"][metric]),
+                source_counts(run["metric_sources"][metric]),
+            ],
+        )
+        for value, runs in selection.slices()[0].items()
+        for run in in_rank_order(runs.values())
+    ]
+    title = f"{metric} by {selection.facet_title}"
+    return table_by_run(title, ["run", selection.facet, metric, "rests on"], rows)
+
+
+# The first two are for metrics that are counts.
+TABLES: dict[str, MakeTable] = {
+    "leaderboard": leaderboard_table,
+    "trajectories": _trajectories,
+    "comparison": _comparison,
+    "differences": _differences,
+    "slices": _slices,
+}

@@ -1,0 +1,218 @@
+"""The pages of the results, and their files."""
+
+from collections.abc import Callable
+from datetime import date
+from functools import wraps
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.http import content_disposition_header
+from django.utils.safestring import mark_safe
+from django.views.decorators.http import require_POST, require_safe
+
+from adjudication.judges.grades import JUDGE_TITLES
+from adjudication.judges.views import llm_form
+from adjudication.results.cutoffs import cutoff_version, set_cutoff
+from adjudication.results.leaderboard import better, compared, ranks_of
+from adjudication.results.metrics import CUTOFF
+from adjudication.results.pages import pages_of, table_of
+from adjudication.results.selection import HELD_OUT, ChosenResults, select
+from adjudication.results.slices import MOST_SLICES
+from adjudication.results.table_files import MEDIA_TYPES, write_table
+from projects.access import for_roles
+from projects.membership import MANAGERS
+from projects.models import Member
+from projects.transactions import writing
+from scoring.errors import InputError
+
+
+def _of_selection(view: Callable[..., HttpResponse]) -> Callable[..., Any]:
+    """Links lead to these addresses, so one that asks for something else is not found."""
+
+    @for_roles(*MANAGERS)
+    @require_safe
+    @wraps(view)
+    def selected(request: HttpRequest, me: Member, **arguments: Any) -> HttpResponse:
+        try:
+            return view(request, select(me, request.GET.dict()), **arguments)
+        except InputError as error:
+            raise Http404(str(error)) from None
+
+    return selected
+
+
+def _page(request: HttpRequest, selection: ChosenResults, name: str, **context: Any) -> HttpResponse:
+    golds, pages = {"": "Current gold"}, pages_of(selection.benchmark)
+    releases = selection.project.releases.filter(withdrawn_at=None).order_by("-pk")
+    for version, held_out in releases.values_list("version", "held_out_count"):
+        golds[version] = f"Release {version}"
+        golds |= {version + HELD_OUT: f"Release {version}, held out"} if held_out else {}
+    shared = {
+        "selection": selection,
+        "judge": selection.judge,
+        "judges": {
+            each: title for each, title in JUDGE_TITLES.items() if each in selection.metric_set.judges
+        },
+        "flags_page": pages.flags,
+        "golds": golds,
+        "headline": selection.terms,
+        "table_formats": {"csv": "CSV", "xlsx": "xlsx", "tex": "LaTeX"},
+        # The parts of the query that the page has a control of its own for.
+        "asked": (),
+        "has_runs": bool(selection.whole.runs),
+    }
+    own = pages.context[name](selection) if name in pages.context else {}
+    templates = [f"{selection.benchmark.name}/results/{name}.html", f"results/{name}.html"]
+    return render(request, templates, {**shared, **context, **own})
+
+
+@_of_selection
+def results(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
+    # ElementTree has escaped every text in them.
+    charts = [
+        (name, chart, mark_safe(chart.svg(name, selection) or ""))
+        for name, chart in pages_of(selection.benchmark).charts.items()
+    ]
+    board, form = selection.board, llm_form(selection.project)
+    return _page(
+        request, selection, "results", runs=board.summaries, later=board.later, charts=charts, **form
+    )
+
+
+@_of_selection
+def run_results(request: HttpRequest, selection: ChosenResults, number: int) -> HttpResponse:
+    board, pages = selection.board, pages_of(selection.benchmark)
+    if not (run := board.run(number)):
+        raise Http404
+    absent = (case.case_id for case in run.scorable(board.cases) if not run.score_in(case))
+    return _page(
+        request,
+        selection,
+        "run",
+        run=board.summary(run) | ranks_of(board)[number],
+        rows=[
+            (key, selection.case_pks[key], score, pages.note(score))
+            for key, score in pages.trajectories(selection, number)
+        ],
+        metric=selection.metric([term.name for term in selection.terms]),
+        failures=run.failures,
+        missing=[(key, run.failures.get(key) or "The run has no answer to it.") for key in absent],
+    )
+
+
+@_of_selection
+def compare(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
+    board, names = selection.board, [term.name for term in selection.terms]
+    metric = selection.metric(names)
+    if len(board.runs) < 2:
+        return _page(request, selection, "compare")
+    # By default, and for a run that these results lack: the two that lead.
+    summaries = {run["number"]: run for run in board.summaries}
+    a = min(summaries, key=lambda number: number != selection.number("a"))
+    b = min(
+        (number for number in summaries if number != a), key=lambda number: number != selection.number("b")
+    )
+    found, pair = {name: compared(board, a, b, name) for name in names}, [summaries[a], summaries[b]]
+    return _page(
+        request,
+        selection,
+        "compare",
+        runs=board.runs,
+        pair=pair,
+        asked=("a", "b"),
+        choices=[("a", a), ("b", b)],
+        a=a,
+        b=b,
+        metric=metric,
+        found=found,
+        better={term.name: better(term, found[term.name], *pair) for term in selection.terms},
+        failed=[run.failures for number in (a, b) if (run := board.run(number))],
+        differing=[(key, selection.case_pks[key], x, y, x - y) for key, x, y in found[metric].differing],
+    )
+
+
+@_of_selection
+def slices(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
+    (summaries, more), metric_set = selection.slices(MOST_SLICES), selection.metric_set
+    models = {
+        run.settings.model: run.number for run in selection.whole.runs if run.settings.player != "doctor"
+    }
+    return _page(
+        request,
+        selection,
+        "slices",
+        asked=("metric", "by", "value"),
+        facets=metric_set.facets,
+        headline=metric_set.terms,
+        term=metric_set.term(selection.sliced_metric()),
+        values=list(summaries),
+        rows=[
+            (run, [(value, each[run["number"]]) for value, each in summaries.items()])
+            for run in selection.whole.summaries
+        ],
+        more=more,
+        note=pages_of(selection.benchmark).slices_note(selection.facet),
+        cutoffs=[
+            (model, number, day := selection.cutoffs.get(model), cutoff_version(day))
+            for model, number in models.items()
+        ]
+        if selection.facet == CUTOFF
+        else [],
+    )
+
+
+@_of_selection
+def flags(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
+    if not (page := pages_of(selection.benchmark).flags):
+        raise Http404
+    return _page(request, selection, "flags", rows=page.rows(selection))
+
+
+@_of_selection
+def chart_file(request: HttpRequest, selection: ChosenResults, chart: str) -> HttpResponse:
+    charts = pages_of(selection.benchmark).charts
+    if chart not in charts or not (svg := charts[chart].svg(chart, selection, as_file=True)):
+        raise Http404
+    return _attachment(selection, svg.encode(), f"{chart}.svg", "image/svg+xml")
+
+
+@_of_selection
+def table_file(request: HttpRequest, selection: ChosenResults, table: str, ending: str) -> HttpResponse:
+    if ending not in MEDIA_TYPES:
+        raise Http404
+    data = write_table(table_of(selection, table), ending, selection.caption)
+    return _attachment(selection, data, f"{table}.{ending}", MEDIA_TYPES[ending])
+
+
+def _attachment(selection: ChosenResults, data: bytes, name: str, media_type: str) -> HttpResponse:
+    disposition = content_disposition_header(True, f"{selection.project.slug}-{name}") or ""
+    return HttpResponse(data, content_type=media_type, headers={"Content-Disposition": disposition})
+
+
+@for_roles(*MANAGERS)
+@require_POST
+def save_cutoffs(request: HttpRequest, me: Member) -> HttpResponse:
+    given = {name.removeprefix("run-"): text for name, text in request.POST.dict().items()}
+    field = forms.DateField(required=False, input_formats=["%Y-%m-%d"])
+    try:
+        days: dict[int, date | None] = {
+            int(number): field.clean(text)
+            for number, text in given.items()
+            if number.isdecimal() and len(number) < 10
+        }
+        with writing(me.project):
+            for number, day in days.items():
+                # A date that was left alone may have been changed by someone else.
+                if (seen := request.POST.get(f"seen-{number}", "")) != cutoff_version(day):
+                    set_cutoff(number, day, by=me, seen=seen)
+    except forms.ValidationError:
+        messages.error(request, "Give each cut-off as a date, such as 2024-06-30. Nothing was saved.")
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect(
+        reverse("result-slices", args=[me.project.slug], query=request.GET.dict() | {"by": CUTOFF})
+    )
