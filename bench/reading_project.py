@@ -26,9 +26,10 @@ def write_files(folder: Path, cases: int, runs: int) -> None:
     from django.db import transaction
     from PIL import Image
 
-    from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path, write_case
+    from adjudication.benchmarks.workup.formats.ddx_trace_case_export import write_case
     from adjudication.releases.exporting import export_run
     from bench.judged_project import seed
+    from cases.formats.found_pictures import image_path
 
     with transaction.atomic():
         project = seed(cases, runs, slug="source")

@@ -1,55 +1,73 @@
-"""Reading a case file with its pictures, before anything is stored."""
+"""Reading a file, sheet or folder of cases with its pictures, before anything is stored."""
 
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
+from itertools import chain, count
+from pathlib import Path, PurePosixPath
 
-from adjudication.benchmarks.explained.formats.open_xddx import entries_of
-from adjudication.benchmarks.workup.formats.ddx_trace_cases import CaseFile, read_cases
-from cases.formats.benchmark_cases import read_benchmark_cases, read_logged_cases
-from cases.formats.benchmark_formats import FORMATS
-from cases.formats.found_pictures import Admit, FoundPictures, PictureSources, portable_name, unchanged
-from cases.formats.image_folder import BENCHMARK_FOLDERS, ImageFolder
-from cases.formats.json_kinds import TOOL_LOG, JsonFile, json_files_in, open_json
-from cases.formats.whole_table import WholeTable
-from cases.records import Picture
-from projects.progress import Progress
+from cases.benchmark_types import DEFAULT_KIND, benchmark_type, benchmark_types
+from cases.edits import with_changed_unit, with_new_unit, without_picture
+from cases.formats.case_format import CaseFile, CaseFormat, CaseRows
+from cases.formats.detection import Holds, JsonFile, json_files_in, open_json, table_holds
+from cases.formats.fields import is_unknown
+from cases.formats.found_pictures import (
+    Admit,
+    FoundPictures,
+    ImageFolder,
+    PictureSource,
+    PictureSources,
+    not_supplied,
+    unchanged,
+)
+from cases.formats.whole_table import WholeTable, list_in
+from cases.identifiers.file_names import neutral_name, quotable
+from cases.records import BaseCase, Picture, last_number
+from projects.progress import Progress, counted
 from scoring.errors import InputError
-from scoring.wording import some_of
+from scoring.wording import count_of, some_of
 
 _STAGE = "Checking cases and images"
+
+_ENDING = r"\.(?:png|jpe?g|tiff?|webp|bmp|gif|hei[cf]|dcm)"
+_BETWEEN_PATHS = re.compile(rf"""({_ENDING}["']?)[\s,;]+""", re.IGNORECASE)
+_FILE_NAME = re.compile(rf"(?!.*://).*{_ENDING}\b", re.IGNORECASE | re.DOTALL)
 
 
 def read_case_file(
     source: Path, images: Path | None, progress: Progress, admit: Admit = unchanged
 ) -> tuple[CaseFile, PictureSources]:
-    """The cases in a file or folder, of whatever kind, and their pictures."""
+    """The cases in a JSON file or a folder, of whatever kind, and their pictures.
+
+    A file that no format knows goes to the default kind's, which says what it lacks.
+    """
     _check_folder(images)
-    path, file = _case_file_in(source) if source.is_dir() else (source, open_json(source))
-    root, steps = images or _image_root(path, source), partial(progress, _STAGE)
-    if not file.holds or file.holds.benchmark == "workup":
-        pictures = FoundPictures(ImageFolder(root), admit)
-        return read_cases(file.whole, name=file.name, pictures=pictures, progress=steps), pictures.sources
-
-    pictures, kind = FoundPictures(ImageFolder(root, BENCHMARK_FOLDERS), admit), file.holds.benchmark
-    if file.holds == TOOL_LOG:
-        cases = read_logged_cases(file.entries, name=file.name, pictures=pictures.logged)
-    elif file.holds.is_run:
-        raise InputError(f"{file.name} is a run, not a case file. Import it as a run.")
-    else:
-        cases = read_benchmark_cases(file.entries, kind, name=file.name, pictures=pictures, progress=steps)
-    return cases, pictures.sources
+    usual = benchmark_type(DEFAULT_KIND).case_format
+    path, file = _case_file_in(source, usual) if source.is_dir() else (source, open_json(source))
+    format = _format_for(file.holds) if file.holds else usual
+    pictures = FoundPictures(ImageFolder(images or _image_root(path, source), format.picture_folders), admit)
+    if file.holds and file.holds.is_run:
+        return format.read_from_run(file, pictures), pictures.sources
+    return format.read(file, pictures, partial(progress, _STAGE)), pictures.sources
 
 
-def read_explained_sheet(
-    table: WholeTable, images: Path | None, admit: Admit = unchanged
+def format_of_table(table: WholeTable) -> CaseFormat | None:
+    """None for a team's own sheet, whose columns are mapped."""
+    holds = table_holds(table, is_run=False)
+    return _format_for(holds) if holds else None
+
+
+def read_known_table(
+    format: CaseFormat, table: WholeTable, images: Path | None, admit: Admit = unchanged
 ) -> tuple[CaseFile, PictureSources]:
     """Without a folder, no picture is found."""
     _check_folder(images)
-    entries = list(entries_of(table))
+    entries = list(format.entries_in(table))
     if images is None:
-        return read_benchmark_cases(entries, "explained", name=table.name, pictures=_not_supplied), {}
-    pictures = FoundPictures(ImageFolder(images, BENCHMARK_FOLDERS), admit)
-    return read_benchmark_cases(entries, "explained", name=table.name, pictures=pictures), pictures.sources
+        return format.read_entries(entries, table.name, not_supplied), {}
+    pictures = FoundPictures(ImageFolder(images, format.picture_folders), admit)
+    return format.read_entries(entries, table.name, pictures), pictures.sources
 
 
 def pictures_beside(sheet: Path, images: Path | None, admit: Admit) -> FoundPictures:
@@ -57,8 +75,8 @@ def pictures_beside(sheet: Path, images: Path | None, admit: Admit) -> FoundPict
     return FoundPictures(ImageFolder(images or sheet.parent), admit)
 
 
-def _not_supplied(written: str, place: str) -> Picture:
-    return Picture(name=portable_name(written))
+def _format_for(holds: Holds) -> CaseFormat:
+    return holds.format if isinstance(holds.format, CaseFormat) else holds.benchmark.case_format
 
 
 def _check_folder(images: Path | None) -> None:
@@ -79,49 +97,125 @@ def _has_pictures(folder: Path) -> bool:
     return any((folder / name).is_dir() for name in ("images", "image"))
 
 
-def _case_file_in(folder: Path) -> tuple[Path, JsonFile]:
+def _case_file_in(folder: Path, usual: CaseFormat) -> tuple[Path, JsonFile]:
     every = [file for file in sorted(folder.rglob("*")) if file.is_file()]
-    files = [
-        file
-        for file in every
-        if file.suffix.lower() == ".json" and not file.name.startswith((".", "benchmark_"))
-    ]
-    likely = [file for file in files if file.name.lower() == "cases.json"] or files
-    mentioning = [file for file in likely if _mentions_cases(file)]
-    if not mentioning and (other := _other_benchmark_in(folder, every)):
+    sure, likely = usual.files_among(every)
+    if not sure and (other := _other_format_in(folder, every, usual)):
         return other
-    likely = mentioning or likely
+    likely = sure or likely
     if not likely:
-        raise InputError(f"{folder.name} holds no case file. Put cases.json in it, beside the images folder.")
+        raise InputError(
+            f"{folder.name} holds no case file. Put {usual.file_name} in it, beside the images folder."
+        )
     if len(likely) > 1:
         names = some_of([str(file.relative_to(folder)) for file in likely])
         raise InputError(
-            f"{folder.name} holds several JSON files ({names}). Keep one, or name it cases.json."
+            f"{folder.name} holds several JSON files ({names}). Keep one, or name it {usual.file_name}."
         )
     return likely[0], open_json(likely[0])
 
 
-def _mentions_cases(file: Path) -> bool:
-    with file.open("rb") as stream:
-        return b"imaging_examinations" in stream.read(2**20).replace(b"\0", b"")
-
-
-def _other_benchmark_in(folder: Path, every: list[Path]) -> tuple[Path, JsonFile] | None:
+def _other_format_in(folder: Path, every: list[Path], usual: CaseFormat) -> tuple[Path, JsonFile] | None:
     """A file that Workup wrote, or else the one file of cases, or else the logs as one."""
-    named = [file for file in every if file.name in {each.file_name for each in FORMATS.values()}]
+    written = {
+        each.file_name for kind in benchmark_types() for each in kind.case_formats if each is not usual
+    }
+    named = [file for file in every if file.name in written]
     if len(named) == 1:
         return named[0], open_json(named[0])
-    if any(file.name.lower() == "cases.json" for file in every):
+    if any(file.name.lower() == usual.file_name for file in every):
         return None
     found = list(json_files_in(folder))
     cases = [(path, file) for path, file in found if file.holds and not file.holds.is_run]
-    if all(file.holds and file.holds.benchmark == "workup" for _, file in cases) and cases:
+    if cases and all(file.holds and file.holds.format is usual for _, file in cases):
         return None
     if len(cases) > 1:
         names = some_of([file.name for _, file in cases])
         raise InputError(f"{folder.name} holds several files of cases ({names}). Import one at a time.")
-    logs = [(path, file) for path, file in found if file.holds == TOOL_LOG]
+    logs = [(path, file) for path, file in found if file.is_log]
     if not cases and len(logs) > 1:
         rows = [entry for _, file in logs for _, entry in file.entries]
         return folder / logs[0][0].name, JsonFile(folder.name, [(1, rows)])
     return next(iter(cases or logs), None)
+
+
+@dataclass(frozen=True)
+class SheetPictures:
+    """The pictures that a sheet of cases names in its ``images`` column."""
+
+    by_case: dict[str, list[Picture]] = field(default_factory=dict)
+
+    def added_to(self, key: str, case: BaseCase, revisions: Iterable[BaseCase]) -> BaseCase:
+        """Each new picture is a unit. What a curator has removed, moved or blacked out stays so."""
+        if not (listed := self.by_case.get(key)):
+            return case
+        earlier = list(revisions)
+        had = [picture for record in earlier for picture in record.all_pictures()]
+        # A picture that was not found has only its name to be known by.
+        seen = {mark for each in had for mark in (each.pixels, each.name, PurePosixPath(each.name).stem)}
+        wanted = {picture.pixels for picture in listed if picture.pixels}
+        older = [each for each in had if each.pixels not in wanted and not each.key]
+        for picture in listed:
+            if seen.isdisjoint(
+                (mark := picture.pixels or picture.name, picture.pixels or neutral_name(mark))
+            ):
+                seen.add(mark)
+                case = _replaced(case, picture, older) or _added(case, picture, last_number([case, *earlier]))
+        return case
+
+
+def read_sheet_pictures(sheet: CaseRows, source: PictureSource, progress: Progress) -> SheetPictures:
+    """Its warnings go to the sheet."""
+    if not (title := sheet.columns.get("images")):
+        return SheetPictures()
+    table, by_case = sheet.table, {}
+    for key, row in counted(list(sheet.rows.items()), "Checking cases and images", progress):
+        if not is_unknown(cell := table.cell(row, title)):
+            by_case[key] = _pictures_in(
+                cell, f"{table.name}, {row.place}, column {table.letter(title)}", source
+            )
+    listed = [(key, picture) for key, pictures in by_case.items() for picture in pictures]
+    missing = [f"{quotable(picture.name)} (case {key})" for key, picture in listed if not picture.sha256]
+    if missing and len(missing) == len(listed):
+        sheet.warnings.append(
+            f"{table.name}: the images named in column {table.letter(title)} are not beside the sheet, so "
+            "they are left out. Import a zip or folder that holds the sheet and its pictures. "
+            "Web addresses are never fetched."
+        )
+        # It holds something else, then, such as links.
+        if not any(map(_FILE_NAME.match, table.column(title))):
+            sheet.kept.append(sheet.columns.pop("images"))
+        return SheetPictures()
+    if missing:
+        sheet.warnings.append(
+            f"{table.name}: {count_of(len(missing), 'picture')} not found: {some_of(missing)}."
+        )
+    return SheetPictures(by_case)
+
+
+def _pictures_in(cell: str, place: str, source: PictureSource) -> list[Picture]:
+    if (whole := source(cell, place)).sha256:
+        return [whole]
+    # A name may hold commas and spaces, so the endings of the files tell best where it stops.
+    paths = list_in(cell if cell.startswith("[") else _BETWEEN_PATHS.sub(r"\1|", cell + " "))
+    return [source(path, place) for each in paths if (path := each.strip("\"' "))]
+
+
+def _replaced(case: BaseCase, picture: Picture, older: Sequence[Picture]) -> BaseCase | None:
+    """A file takes the place of the picture of its name, which may have lacked an ending."""
+    written = (picture.name, neutral_name(picture.name))
+    names = (*written, *(PurePosixPath(name).stem for name in written))
+    for unit in case.evidence:
+        if old := next((each for each in unit.pictures if each.name in names and each in older), None):
+            pictures = tuple(picture if each == old else each for each in unit.pictures)
+            return with_changed_unit(without_picture(case, unit.id, old.sha256), unit.id, pictures=pictures)
+    return None
+
+
+def _added(case: BaseCase, picture: Picture, last: int) -> BaseCase:
+    # An export puts a case's pictures in one folder.
+    taken, path = {each.name.casefold() for each in case.all_pictures()}, PurePosixPath(picture.name)
+    names = chain([picture.name], (f"{path.stem}-{number}{path.suffix}" for number in count(2)))
+    named = picture.model_copy(update={"name": next(name for name in names if name.casefold() not in taken)})
+    unit_id = f"u{last + 1}"
+    return with_changed_unit(with_new_unit(case, unit_id), unit_id, pictures=(named,), region="")

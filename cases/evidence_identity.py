@@ -1,18 +1,9 @@
-"""Carrying the ids of evidence and stages over from a case's earlier revisions to a newly imported one."""
+"""Carrying the ids of evidence and other parts over from a case's earlier revisions to a newly imported one."""
 
 from collections.abc import Callable, Sequence
-from functools import singledispatch
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
-from adjudication.benchmarks.explained.records import ExplainedCase, Finding
-from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
-from adjudication.benchmarks.workup.records import WorkupCase
 from cases.records import BaseCase, Evidence
-from scoring.text import normalise
-
-
-def _options(stage: Stage) -> list[str]:
-    return sorted(map(normalise, stage.options.values()))
 
 
 def _pixels(unit: Evidence) -> object:
@@ -29,33 +20,32 @@ _SIGNS: tuple[Callable[[Evidence], object], ...] = (
     lambda unit: unit.description(),
     lambda unit: (unit.key, unit.modality),
 )
-# A stage whose question and options have both changed is another, to which no model has replied.
-_STAGE_SIGNS: tuple[Callable[[Stage], object], ...] = (
-    lambda stage: (stage.label, stage.posed()),
-    lambda stage: (normalise(stage.question), _options(stage)),
-    lambda stage: (normalise(stage.question), normalise(stage.label)),
-    lambda stage: normalise(stage.question),
-    lambda stage: (normalise(stage.label), _options(stage)) if stage.options else None,
-)
-_Part = TypeVar("_Part", Evidence, Stage)
+
+
+class _HasId(Protocol):
+    @property
+    def id(self) -> str: ...
+
+
+_Part = TypeVar("_Part", bound=_HasId)
 
 
 def keep_evidence_ids(record: BaseCase, earlier: Sequence[BaseCase]) -> BaseCase:
-    """Give each unit and stage the id that it had before, or one that the case has never used.
+    """Give each unit and other part the id that it had before, or one that the case has never used.
 
     ``earlier`` is newest first. Looking beyond the latest lets a unit that was removed and then
     restored bring its answers back with it.
     """
     known = [unit for revision in earlier for unit in revision.evidence]
-    new_id = _ids(record.evidence, known, _SIGNS, "u")
+    new_id = matched_ids(record.evidence, known, _SIGNS, "u")
     evidence = tuple(unit.model_copy(update={"id": new_id[unit.id]}) for unit in record.evidence)
-    own_parts = _own_parts(record, new_id, earlier)
-    return record.model_copy(update={"evidence": evidence, **own_parts})
+    return record.model_copy(update={"evidence": evidence}).with_references(new_id).with_ids_from(earlier)
 
 
-def _ids(
+def matched_ids(
     parts: Sequence[_Part], known: Sequence[_Part], signs: Sequence[Callable[[_Part], object]], letter: str
 ) -> dict[str, str]:
+    """By each part's id as read: that of the known part with the same sign, or else a fresh one."""
     new_id: dict[str, str] = {}
     for sign in signs:
         for part in parts:
@@ -68,44 +58,6 @@ def _ids(
     last = max((int(old.id[1:]) for old in known if old.id[1:].isdecimal()), default=0)
     fresh = [part.id for part in parts if part.id not in new_id]
     return new_id | {id_: f"{letter}{number}" for number, id_ in enumerate(fresh, last + 1)}
-
-
-@singledispatch
-def _own_parts(record: BaseCase, new_id: dict[str, str], earlier: Sequence[BaseCase]) -> dict[str, object]:
-    """The fields of its own kind that name units, with the units' new ids."""
-    return {}
-
-
-@_own_parts.register
-def _alternatives(
-    record: WorkupCase, new_id: dict[str, str], earlier: Sequence[BaseCase]
-) -> dict[str, object]:
-    groups = sorted(tuple(sorted(new_id[unit] for unit in group)) for group in record.alternatives)
-    return {"alternatives": tuple(groups)}
-
-
-@_own_parts.register
-def _stages(record: QuestionCase, new_id: dict[str, str], earlier: Sequence[BaseCase]) -> dict[str, object]:
-    stages = [
-        stage.model_copy(update={"evidence": tuple(new_id[unit] for unit in stage.evidence)})
-        for stage in record.stages
-    ]
-    known = [stage for revision in earlier if isinstance(revision, QuestionCase) for stage in revision.stages]
-    ids = _ids(stages, known, _STAGE_SIGNS, "s")
-    return {"stages": tuple(stage.model_copy(update={"id": ids[stage.id]}) for stage in stages)}
-
-
-@_own_parts.register
-def _findings(
-    record: ExplainedCase, new_id: dict[str, str], earlier: Sequence[BaseCase]
-) -> dict[str, object]:
-    def moved(findings: Sequence[Finding]) -> tuple[Finding, ...]:
-        return tuple(each.model_copy(update={"evidence": new_id.get(each.evidence, "")}) for each in findings)
-
-    explanations = (
-        each.model_copy(update={"findings": moved(each.findings)}) for each in record.explanations
-    )
-    return {"explanations": tuple(explanations)}
 
 
 def keep_stacks(record: BaseCase, current: BaseCase) -> BaseCase:

@@ -11,13 +11,18 @@ from typing import Any
 from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
-from adjudication.benchmarks.explained.formats.open_xddx import is_open_xddx
-from adjudication.benchmarks.workup.formats.ddx_trace_cases import CaseFile
-from cases.case_files import pictures_beside, read_case_file, read_explained_sheet
+from cases.benchmark_types import DEFAULT_KIND, benchmark_type
+from cases.case_files import (
+    format_of_table,
+    pictures_beside,
+    read_case_file,
+    read_known_table,
+    read_sheet_pictures,
+)
 from cases.checks.redaction import without_kept_history
 from cases.evidence_identity import keep_evidence_ids, keep_stacks
+from cases.formats.case_format import CaseFile, CaseRows, CaseSheet, case_sheet_for
 from cases.formats.case_ids import CaseIds, is_same_text
-from cases.formats.case_rows import CaseRows, read_case_rows, read_case_table
 from cases.formats.detection import only_sheet_in
 from cases.formats.found_pictures import FoundPictures, PictureSources
 from cases.formats.whole_table import WholeTable
@@ -29,15 +34,15 @@ from cases.purged_cases import cleaned_case
 from cases.records import BaseCase, Picture
 from cases.removed_images import RemovedImages
 from cases.revisions import (
+    benchmark_of,
     check_benchmark,
     discard_staged,
     published_revisions,
     require_no_purge_since,
     settle_benchmark,
 )
-from cases.sheet_pictures import read_sheet_pictures
 from cases.shown_pictures import keep_pictures
-from cases.sources import unpacked
+from cases.uploads import unpacked
 from projects import audit
 from projects.append_only import REMOVED
 from projects.membership import check_slug, create_project
@@ -46,7 +51,6 @@ from projects.progress import Progress, in_batches, silent
 from projects.purged_text import PurgedTexts, Renaming, purged_texts
 from projects.transactions import count_change, writing
 from projects.versions import StaleError
-from scoring.benchmarks import Benchmark
 from scoring.dates import as_iso, checked_date
 from scoring.errors import InputError
 from scoring.wording import count_of
@@ -144,22 +148,26 @@ def planned_import(
     purges = audit.purge_count(project) if project else 0
     admit = PictureAdmission(project)
     with unpacked(path) as source:
-        sheet = only_sheet_in(source)
-        table = sheet and read_case_table(sheet.read_bytes(), name=sheet.name)
-        if sheet and table and not is_open_xddx(table):
-            found = pictures_beside(sheet, images, admit)
-            plan = plan_sheet(slug, table, columns or {}, found, published, progress)
-            yield replace(plan, purges=purges, warnings=plan.warnings + admit.warnings)
-            return
-        if columns:
-            what = "in Open-XDDx's format" if table else "not a spreadsheet"
-            raise InputError(f"{path.name} is {what}, so it has no columns to choose.")
-        if sheet and table:
-            file, pictures = read_explained_sheet(table, images or sheet.parent, admit)
+        if sheet := only_sheet_in(source):
+            own = case_sheet_for(benchmark_of(project) if project else benchmark_type(DEFAULT_KIND))
+            table = own.read_table(sheet.read_bytes(), sheet.name)
+            if format := format_of_table(table):
+                _refuse_columns(columns, path, f"in {format.title}'s format")
+                file, pictures = read_known_table(format, table, images or sheet.parent, admit)
+                plan = replace(plan_file(slug, file, path.name, published), pictures=pictures)
+            else:
+                found = pictures_beside(sheet, images, admit)
+                plan = plan_sheet(slug, own, table, columns or {}, found, published, progress)
         else:
+            _refuse_columns(columns, path, "not a spreadsheet")
             file, pictures = read_case_file(source, images, progress, admit)
-        plan = plan_file(slug, file, path.name, published)
-        yield replace(plan, pictures=pictures, purges=purges, warnings=plan.warnings + admit.warnings)
+            plan = replace(plan_file(slug, file, path.name, published), pictures=pictures)
+        yield replace(plan, purges=purges, warnings=plan.warnings + admit.warnings)
+
+
+def _refuse_columns(columns: Mapping[str, str] | None, path: Path, what: str) -> None:
+    if columns:
+        raise InputError(f"{path.name} is {what}, so it has no columns to choose.")
 
 
 def plan_file(slug: str, file: CaseFile, name: str, published: str = "") -> ImportPlan:
@@ -202,7 +210,9 @@ def _by_known_id(
 ) -> dict[str, BaseCase]:
     def is_same(read: BaseCase, key: str) -> bool:
         had = history[key][0].record
-        texts = ((read.lead_in, had.lead_in), (read.diagnosis, had.diagnosis))
+        # Not every kind of case has a diagnosis.
+        diagnoses = [each.model_dump().get("diagnosis", "") for each in (read, had)]
+        texts = ([read.lead_in, had.lead_in], diagnoses)
         return file.only_adds or any(is_same_text(*pair) for pair in texts)
 
     cases: dict[str, BaseCase] = {}
@@ -218,17 +228,18 @@ def _by_known_id(
 
 def plan_sheet(
     slug: str,
+    format: CaseSheet,
     table: WholeTable,
     columns: Mapping[str, str],
     pictures: FoundPictures,
     published: str = "",
     progress: Progress = silent,
 ) -> ImportPlan:
-    _check_kind(slug, "workup", table.name)
+    _check_kind(slug, format.example.kind, table.name)
     history = _history(slug)
     purged, renaming = _purges(slug, history)
     known = renaming.finding({key: earlier[0].record for key, earlier in history.items()})
-    sheet = read_case_rows(table, columns, known)
+    sheet = format.read_rows(table, columns, known)
     sheet.rows, sieve = renaming.keys_of(sheet.rows), Sieve()
     if held_under(title := sheet.columns["id"]) is Holds.IDENTITY and sheet.rows.keys() - history.keys():
         raise InputError(f"{table.name}, column “{title}”: {_IDENTIFYING_ID}")
@@ -270,7 +281,7 @@ def _check_presumed(changes: list[CaseChange], renaming: Renaming) -> None:
             )
 
 
-def _check_kind(slug: str, kind: Benchmark, name: str) -> None:
+def _check_kind(slug: str, kind: str, name: str) -> None:
     try:
         if project := Project.objects.filter(slug=slug).first():
             check_benchmark(project, kind)

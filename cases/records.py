@@ -345,6 +345,10 @@ class BaseCase(Record):
         """With its own parts pointing at these ids of evidence, and no longer at any that is not listed."""
         return self
 
+    def with_ids_from(self, earlier: Sequence[Self]) -> Self:
+        """For an import: with the ids that its own parts had in these revisions, newest first."""
+        return self
+
     def tidied(self) -> Self:
         """Without what refers to something that is no longer there."""
         return self.with_references({id_: id_ for id_ in self.keys})

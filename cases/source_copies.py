@@ -2,10 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from copy import deepcopy
-from typing import Any
 
-from adjudication.benchmarks.workup.formats.ddx_trace_case_export import site_answer
 from cases.checks.leaks import leaks
 from cases.checks.passages import KEPT_HISTORY, all_passages
 from cases.identifiers.name_words import is_listed_name, is_ordinary
@@ -18,40 +15,10 @@ _WORD = re.compile(r"[^\W_]+")
 _COPIES = re.compile(rf"{KEPT_HISTORY}|figure \d+")
 
 
-def with_diagnosis_copied(case: BaseCase) -> BaseCase:
-    extra = deepcopy(case.extra)
-    open_ended = _inside(extra, "item", "open_ended")
-    for holder in (
-        open_ended,
-        *(_inside(part, "rubric_0_to_3", "Diagnosis") for part in (extra, open_ended)),
-    ):
-        if "reference_answer" in holder:
-            holder["reference_answer"] = case.diagnosis
-    return case.model_copy(update={"extra": extra})
-
-
-def with_site_copied(case: BaseCase) -> BaseCase:
-    extra = deepcopy(case.extra)
-    for spelling in ("Localisation", "Localization"):
-        holder = _inside(extra, "item", "open_ended", "rubric_0_to_3", spelling)
-        if "reference_answer" in holder:
-            holder["reference_answer"] = site_answer(case.site)
-    return case.model_copy(update={"extra": extra})
-
-
 def in_step_with_edits(before: BaseCase, case: BaseCase) -> BaseCase:
     """Rewrite or drop the copies of whatever has been edited, and leave the rest as it came."""
-    if case.diagnosis != before.diagnosis:
-        case = with_diagnosis_copied(case)
-    if case.site != before.site:
-        case = with_site_copied(case)
-    had_findings = {unit.id for unit in before.evidence if unit.findings}
-    outdated = {
-        "differential_diagnosis": case.differential != before.differential,
-        # An import would fill empty findings from it again.
-        "image_detail": any(unit.id in had_findings and not unit.findings for unit in case.evidence),
-    }
-    case = case.model_copy(update={"extra": {k: v for k, v in case.extra.items() if not outdated.get(k)}})
+    for format in case.benchmark.case_formats:
+        case = format.with_copies_in_step(before, case)
     return without_words(case, deleted_words([before], case)) if case.extra or case.figures else case
 
 
@@ -109,9 +76,3 @@ def _could_identify(word: str) -> bool:
     if is_listed_name(word):
         return not (word.islower() and is_ordinary(word))
     return len(word) > (4 if word.isupper() else 2) and word[0].isupper() and not is_ordinary(word)
-
-
-def _inside(data: Any, *path: str) -> dict[str, Any]:
-    for name in path:
-        data = data.get(name) if isinstance(data, dict) else None
-    return data if isinstance(data, dict) else {}

@@ -23,8 +23,8 @@ from adjudication.episodes.plays import start_play
 from adjudication.releases.freezing import freeze
 from adjudication.review.models import Read
 from cases import drafts
-from cases.held_uploads import hold
 from cases.revisions import revise
+from cases.uploads import hold
 from projects import invitations
 from projects.authentication import tokens
 from projects.membership import add_member, set_roles

@@ -18,7 +18,7 @@ from adjudication.results.project_scores import project_scores
 from adjudication.review.reads_import import import_reads
 from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.importing import import_runs
-from cases.formats.sheet_writing import write_sheet
+from cases.formats.spreadsheet import write_sheet
 from cases.intake.importing import import_images
 from projects import audit
 from scoring.errors import InputError

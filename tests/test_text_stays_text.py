@@ -18,7 +18,7 @@ from adjudication.releases.freezing import freeze
 from adjudication.review import queue, submitting
 from adjudication.review.concerns import raise_concern
 from cases import drafts
-from cases.held_uploads import hold
+from cases.uploads import hold
 from projects.authentication import tokens
 from projects.models import Member, Project, Role, User
 from tests import factories

@@ -10,9 +10,9 @@ from adjudication.purge.pending_deletions import finish_purges
 from adjudication.results.plans import start_following
 from adjudication.review.refreshing import refresh_stale_everywhere
 from adjudication.review.reminders import start_reminding
-from cases.held_uploads import discard_expired
 from cases.intake import quarantine
 from cases.models import HeldUpload
+from cases.uploads import discard_expired
 from projects.authentication.attempts import forget_old_attempts
 from projects.jobs import delete_stale_uploads, repeat, start_sweeping
 

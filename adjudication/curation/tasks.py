@@ -11,11 +11,10 @@ from adjudication.curation.imports.changes import plan_as_json
 from adjudication.review.reads_import import import_reads
 from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.importing import import_runs
-from cases.formats.decodings import checked_encoding
 from cases.formats.detection import is_sheet
-from cases.held_uploads import discard, hold
+from cases.formats.encodings import checked_encoding
 from cases.importing import ImportPlan
-from cases.sources import uploaded
+from cases.uploads import discard, hold, uploaded
 from projects.jobs import lined_up_job_task, start_job
 from projects.models import Job, Member
 from projects.progress import Progress

@@ -20,13 +20,13 @@ from adjudication.purge.plans import PurgePlan, with_hashes_swapped
 from adjudication.purge.text_fields import CASE_PLACES, Cell, cells_of
 from adjudication.review.models import Amendment, Answer, Question, Read, Ruling
 from adjudication.review.replies import with_rivals
-from adjudication.trajectories.benchmarks.loading import load_trajectory
 from adjudication.trajectories.records import (
     FINAL_ANSWER,
     OTHER_SETTINGS,
     SETTINGS,
     RunSettings,
     VerdictRecord,
+    load_trajectory,
 )
 from cases.benchmark_types import BenchmarkType, benchmark_types
 from cases.purged_cases import keep_names_distinct

@@ -9,7 +9,6 @@ from adjudication.gold.labels import CaseGold, derive
 from adjudication.gold.questions import USABLE
 from adjudication.releases.contents.question_moves import QuestionMoves, label_states
 from adjudication.trajectories.records import VerdictRecord
-from adjudication.trajectories.unread_fields import with_sifted_messages
 from cases.anonymising import CaseAnonymiser, R
 from cases.identifiers.text import REDACTED
 from projects.identifier import with_texts_cleaned
@@ -22,7 +21,7 @@ _HASHES = ("basis", "rubrics")
 
 def played(record: R, anonymiser: CaseAnonymiser) -> R:
     """For a trajectory's record."""
-    return anonymiser.cleaned(with_sifted_messages(record, anonymiser.whole.for_runs))
+    return anonymiser.cleaned(record.sifted(anonymiser.whole.for_runs.text))
 
 
 def sifted(case_data: CaseData, anonymiser: CaseAnonymiser) -> CaseData:

@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from adjudication.benchmarks.explained.formats import open_xddx
-from adjudication.benchmarks.explained.formats.workbook import WORKBOOK, holds_everything
-from adjudication.benchmarks.workup.formats import ddx_trace_case_export
-from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
-from adjudication.benchmarks.workup.formats.ddx_trace_run_export import Result, write_run
+from adjudication.benchmarks.explained.formats.open_xddx import WORKBOOK, holds_everything
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import write_case
+from adjudication.benchmarks.workup.formats.ddx_trace_run_export import write_run
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.plays import counts
 from adjudication.episodes.runner.reports import in_force
@@ -33,11 +32,13 @@ from adjudication.releases.stored import check_target
 from adjudication.review.blinding.visibility import reveal
 from adjudication.review.loading import each_case_data
 from adjudication.review.models import ExposureType
+from adjudication.trajectories.formats import ExportedTrajectory
 from adjudication.trajectories.models import Run, Trajectory
 from cases.anonymising import Anonymiser
 from cases.blackouts import apply_blackouts
 from cases.formats.benchmark_formats import FORMATS
 from cases.formats.fields import merged
+from cases.formats.found_pictures import image_path
 from cases.records import BaseCase
 from cases.revisions import require_benchmark
 from cases.shown_pictures import shown_picture
@@ -157,7 +158,7 @@ def _case_warnings(cases: Cases, unsettled: int) -> list[str]:
 
 
 def _as_ddx_trace(cases: Cases) -> dict[str, bytes]:
-    return {"cases.json": as_json([ddx_trace_case_export.write_case(key, record) for key, record in cases])}
+    return {"cases.json": as_json([write_case(key, record) for key, record in cases])}
 
 
 def _as_lines(cases: Cases) -> dict[str, bytes]:
@@ -219,12 +220,12 @@ def export_run(run: Run, *, by: Member | None = None) -> tuple[bytes, int, list[
     return as_json(document), len(results), warnings
 
 
-def _result(trajectory: Trajectory, anonymiser: Anonymiser) -> Result:
+def _result(trajectory: Trajectory, anonymiser: Anonymiser) -> ExportedTrajectory:
     """Its prompts quote the case as it then was."""
     case, seen = trajectory.case, trajectory.revision
     of_case = anonymiser.of_case(case.key, case.revision.record)
     record, extra = played(trajectory.record, of_case), of_case.carried(trajectory.extra)
-    return Result(case.key, seen.number, of_case.as_seen(seen.record), record, extra)
+    return ExportedTrajectory(case.key, seen.number, of_case.as_seen(seen.record), record, extra)
 
 
 def _as_of_now(run: Run) -> dict[str, Any]:

@@ -44,7 +44,7 @@ from cases.models import Case, CaseImport, Revision
 from cases.pictures import claim_pictures, store_if_lost
 from cases.removed_images import RemovedImages
 from cases.revisions import discard_staged, mark_changed, published_cases, settle_benchmark
-from cases.sources import unpacked
+from cases.uploads import unpacked
 from projects import audit
 from projects.identifier import Identifier
 from projects.membership import add_member, check_slug, create_project

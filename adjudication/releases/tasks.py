@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import UploadedFile
 from adjudication.releases.freezing import check_version, freeze
 from adjudication.releases.importing import import_release
 from adjudication.releases.stored import identifier_warnings
-from cases.sources import uploaded
+from cases.uploads import uploaded
 from projects.jobs import job_task, start_job
 from projects.models import Job, Member
 from projects.progress import Progress

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from cases.formats.sheet_writing import MEDIA_TYPES as SHEET_TYPES
-from cases.formats.sheet_writing import write_sheet
-from cases.formats.spreadsheet import clean_cell
+from cases.formats.spreadsheet import MEDIA_TYPES as SHEET_TYPES
+from cases.formats.spreadsheet import clean_cell, write_sheet
 from scoring.intervals import Estimate
 
 Plain = str | int | float | None

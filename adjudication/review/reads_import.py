@@ -34,7 +34,7 @@ from adjudication.review.refreshing import new_question, refresh_stale
 from adjudication.review.submitting import source_in
 from adjudication.trajectories.runs import published_runs
 from cases.formats.case_ids import CaseIds, number_in
-from cases.formats.decodings import decoding
+from cases.formats.encodings import decoding
 from cases.revisions import benchmark_of, mark_changed, published_cases
 from projects import audit
 from projects.membership import add_member

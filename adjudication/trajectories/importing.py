@@ -1,41 +1,31 @@
 """Importing runs: all or nothing, and repeating it changes nothing."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from django.utils import timezone
 
-from adjudication.benchmarks.explained.formats.dual_inf import is_dual_inf
-from adjudication.trajectories.formats.answer_sheet import answer_columns, read_answer_table, read_answers
-from adjudication.trajectories.formats.benchmark_runs import find_runs
-from adjudication.trajectories.planning import (
-    Plan,
-    benchmark_plans,
-    of_another_kind,
-    sheet_plans,
-    workup_plans,
-)
-from adjudication.trajectories.purged_runs import RunCleaner
-from adjudication.trajectories.runs import published_runs
-from adjudication.trajectories.staging import Staging
-from cases.formats.decodings import Decodings, decoding
-from cases.formats.detection import only_sheet_in
+from adjudication.trajectories.formats import RunSource, find_runs
+from adjudication.trajectories.models import Run, Trajectory, Verdict
+from adjudication.trajectories.planning import RunCleaner, RunPlan, SeenCases, plan_runs
+from adjudication.trajectories.runs import next_number, published_runs
+from cases.formats.encodings import decoding
 from cases.formats.found_pictures import PictureSources
-from cases.formats.json_kinds import Holds
 from cases.models import Case
-from cases.pictures import PictureAdmission
-from cases.revisions import kind_of, published_cases, published_revisions
-from cases.sources import unpacked
+from cases.pictures import PictureAdmission, delete_unused, store_pictures
+from cases.revisions import benchmark_of, mark_changed, published_cases, published_revisions
+from cases.uploads import unpacked
+from projects import audit
 from projects.models import Member, Project
-from projects.progress import Progress, silent
-from projects.transactions import one_at_a_time
-from scoring.errors import InputError
+from projects.progress import Progress, in_batches, silent
+from projects.protocols import current_protocol
+from projects.transactions import one_at_a_time, writing
+from projects.versions import StaleError, require_seen
 from scoring.wording import count_of
 
-_MOST_UNPACKED = 3000
+_PURGED = "An identifier was purged during this import, so nothing was imported. Import again."
 
 
 def import_runs(
@@ -51,13 +41,48 @@ def import_runs(
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Import a run's file, or a folder or zip with any number of runs, in a format of the project's kind."""
-    staging, given_at = Staging(project, by, progress), given_at or timezone.now()
+    staging, given_at = _Staging(project, by, progress), given_at or timezone.now()
+    is_blind = bool(by and by.is_reader)
     with (
         decoding(encoding) as decodings,
         one_at_a_time(project, "runs", lambda: progress("Waiting for another import of runs", 0, 0)),
     ):
         cases = _cases_as_of(project, given_at)
-        return _import(staging, path, name.strip(), columns, models, cases, decodings)
+        staging.check_no_purge()
+        cleaner, admit = RunCleaner(project, cases), PictureAdmission(project)
+        with unpacked(path) as folder_or_file:
+            source = RunSource(
+                folder_or_file,
+                benchmark_of(project),
+                cases=cleaner.case_key.finding(SeenCases(cases)),
+                budget=current_protocol(project).settings.budget,
+                columns=columns or {},
+                models=models,
+                hides_models=is_blind,
+                cleaned=cleaner.purged.cleaned,
+                admit=admit,
+            )
+            found = find_runs(source)
+            plans = plan_runs(project, found, name.strip(), cases, cleaner, progress)
+            if new := [plan for plan in plans if plan.adds_anything]:
+                shown = {sha256 for plan in new for sha256 in plan.pictures}
+                staging.store(
+                    new, cases, {key: each for key, each in source.pictures.items() if key in shown}
+                )
+
+    count = sum(plan.count for plan in plans)
+    summary = f"{count_of(len(plans), 'run')} with {count_of(count, 'trajectory', 'trajectories')}"
+    warnings = [*found.warnings, *(each for plan in plans for each in plan.file.warnings), *admit.warnings]
+    report = {
+        "runs": [plan.name for plan in plans],
+        "trajectories": count,
+        "unchanged": len(plans) - len(new),
+        "warnings": cleaner.purged.cleaned(warnings) + cleaner.purged.warnings,
+        "summary": f"{summary} imported." if new else f"{summary}, which the project has already.",
+    }
+    return decodings.added_to(
+        report, (text for plan in plans for text in plan.file.texts()), is_blind=is_blind
+    )
 
 
 def _cases_as_of(project: Project, given_at: datetime) -> dict[str, Case]:
@@ -72,64 +97,103 @@ def _cases_as_of(project: Project, given_at: datetime) -> dict[str, Case]:
     return cases
 
 
-def _import(
-    staging: Staging,
-    path: Path,
-    name: str,
-    columns: Mapping[str, str] | None,
-    models: Sequence[str],
-    cases: dict[str, Case],
-    decodings: Decodings,
-) -> dict[str, Any]:
-    project, by, progress = staging.project, staging.by, staging.progress
-    staging.check_no_purge()
-    known, kind = list(published_runs(project)), kind_of(project)
-    cleaner = RunCleaner(project, cases)
-    plans: dict[str, Plan] = {}
-    warnings: list[str] = []
-    pictures: PictureSources = {}
-    admit = PictureAdmission(project)
-    with unpacked(path) as source:
-        sheet = only_sheet_in(source) if kind == "workup" else None
-        if sheet:
-            table = read_answer_table(sheet.read_bytes(), name=sheet.name)
-            if is_dual_inf(table):
-                raise of_another_kind(sheet.name, Holds("explained", is_run=True), cases)
-            table = replace(table, hides_models=bool(by and by.is_reader))
-            records = cleaner.case_key.finding({key: case.revision.record for key, case in cases.items()})
-            runs, warnings = read_answers(
-                table, answer_columns(table, records, columns or {}, models), records
-            )
-            found: Iterable[tuple[str, Plan]] = ()
-            plans = {plan.name: plan for plan in sheet_plans(runs, sheet.name, name, known, cleaner)}
-        elif columns or models:
-            what = "a spreadsheet" if kind == "workup" else "a spreadsheet of workups' answers"
-            raise InputError(f"{path.name} is not {what}, so it has no columns to choose.")
-        elif kind == "workup":
-            found = workup_plans(project, source, name, cases, cleaner, progress)
-        else:
-            logs = find_runs(source, kind, pictures, admit, cleaner.purged.cleaned)
-            found = benchmark_plans(project, logs, name, cases, cleaner, progress)
-        for label, plan in found:
-            is_large = sum(each.count for each in plans.values()) > _MOST_UNPACKED
-            if plan.name in plans:
-                raise InputError(
-                    f"{label} repeats another run's model and setting. Import it alone, with a name."
-                )
-            plans[plan.name] = plan.put_away() if is_large else plan
-        shown = {sha256 for plan in plans.values() for sha256 in plan.pictures}
-        if new := [plan for plan in plans.values() if plan.adds_anything]:
-            staging.store(new, cases, {key: each for key, each in pictures.items() if key in shown})
+class _Staging:
+    """Stores planned runs in short transactions, unseen until one transaction publishes them all.
 
-    count = sum(plan.count for plan in plans.values())
-    summary = f"{count_of(len(plans), 'run')} with {count_of(count, 'trajectory', 'trajectories')}"
-    warnings += [warning for plan in plans.values() for warning in plan.file.warnings] + admit.warnings
-    report = {
-        "runs": list(plans),
-        "trajectories": count,
-        "unchanged": len(plans) - len(new),
-        "warnings": cleaner.purged.cleaned(warnings) + cleaner.purged.warnings,
-        "summary": f"{summary} imported." if new else f"{summary}, which the project has already.",
-    }
-    texts = (text for plan in plans.values() for text in plan.file.texts())
-    return decodings.added_to(report, texts, is_blind=bool(by and by.is_reader))
+    Only one import at a time may `store`, since it clears what killed ones left.
+    """
+
+    def __init__(self, project: Project, by: Member | None, progress: Progress) -> None:
+        self.project, self.by, self.progress = project, by, progress
+        self._purges = audit.purge_count(project)
+
+    def check_no_purge(self) -> None:
+        require_seen(self._purges, audit.purge_count(self.project), _PURGED)
+
+    def store(self, plans: list[RunPlan], cases: dict[str, Case], pictures: PictureSources) -> None:
+        project = self.project
+        with writing(project):
+            self.check_no_purge()
+            project.runs.filter(state=Run.State.STAGED).delete()
+            staged = [(self._stage_run(plan), plan) for plan in plans]
+        try:
+            store_pictures(project, pictures, self.progress)
+            for place, (run, plan) in enumerate(staged, 1):
+                stage = f"Storing run {place} of {len(plans)}" if plans[1:] else "Storing run"
+                self._stage_trajectories(run, plan.taken_out(), cases, stage)
+            self._publish(staged)
+        except StaleError:
+            with writing(project):
+                project.runs.filter(pk__in=[run.pk for run, _ in staged]).delete()
+            delete_unused(project, pictures)
+            raise
+
+    def _stage_run(self, plan: RunPlan) -> Run:
+        return self.project.runs.create(
+            # It gets its number on being published, since other runs may start meanwhile.
+            number=0,
+            name=plan.name,
+            values=plan.file.settings.model_dump(mode="json"),
+            failures=plan.file.failures,
+            own_failures=[key for key in plan.file.failures if key in plan.file.own_failures],
+            extra=plan.file.extra,
+            imported_by=self.by,
+        )
+
+    def _stage_trajectories(self, run: Run, plan: RunPlan, cases: dict[str, Case], stage: str) -> None:
+        size = 500 if plan.file.settings.is_final_answer else 50
+        for some in in_batches(list(plan.file.trajectories.items()), size, stage, self.progress):
+            rows = [
+                Trajectory(
+                    run=run,
+                    case=cases[key],
+                    revision=plan.pinned.get(key) or cases[key].revision,
+                    kind=read.record.kind,
+                    data=read.record.model_dump(mode="json"),
+                    extra=read.extra,
+                )
+                for key, read in some
+            ]
+            with writing(self.project):
+                self._check_still_staged(run)
+                stored = Trajectory.objects.bulk_create(rows)
+                Verdict.objects.bulk_create(
+                    Verdict(trajectory=trajectory, judge=judge, data=verdict.model_dump(mode="json"))
+                    for trajectory, (_, read) in zip(stored, some, strict=True)
+                    for judge, verdict in read.verdicts.items()
+                )
+
+    def _check_still_staged(self, run: Run) -> None:
+        self.check_no_purge()
+        # An import loses its turn with its connection to the database.
+        if not Run.objects.filter(pk=run.pk).exists():
+            raise StaleError("Another import of runs took this one's place, so it was undone. Import again.")
+
+    def _publish(self, staged: list[tuple[Run, RunPlan]]) -> None:
+        project = self.project
+        with writing(project):
+            for run, plan in staged:
+                self._check_still_staged(run)
+                namesake = published_runs(project).filter(name=run.name)
+                _check_replaces(plan, namesake.first())
+                namesake.update(state=Run.State.SUPERSEDED)
+                run.state = Run.State.PUBLISHED
+                run.number = plan.replaces.number if plan.replaces else next_number(project)
+                run.save(update_fields=["state", "number"])
+                audit.record(project, self.by, "run.imported", f"Imported run {run.number}")
+            stored = Trajectory.objects.filter(run__in=[run for run, _ in staged])
+            mark_changed(project, set(stored.values_list("case", flat=True)))
+
+
+def _check_replaces(plan: RunPlan, namesake: Run | None) -> None:
+    """A file takes the place only of the run that it was compared with."""
+    if plan.replaces and plan.replaces != namesake:
+        raise StaleError(
+            f"Run {plan.replaces.number}, which this file continues, was withdrawn during the import, so "
+            "nothing was imported. Import again to make it a new run."
+        )
+    if namesake and not plan.replaces:
+        raise StaleError(
+            f"Run {namesake.number} took the same name during the import, so nothing was imported. "
+            "Import again, with another name."
+        )

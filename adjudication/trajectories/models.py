@@ -3,8 +3,7 @@ from typing import Any
 
 from django.db import models
 
-from adjudication.trajectories.benchmarks.loading import load_trajectory
-from adjudication.trajectories.records import RunSettings
+from adjudication.trajectories.records import RunSettings, load_trajectory
 from cases.models import Case, Revision
 from projects.append_only import AppendOnly
 from projects.models import Member, Project

@@ -1,7 +1,9 @@
 """The typed records that runs and trajectories store."""
 
-from typing import Literal
+from collections.abc import Callable, Mapping, Sequence, Set
+from typing import Any, ClassVar, Literal, Self
 
+from cases.benchmark_types import DEFAULT_KIND, REGISTRY, BenchmarkType, benchmark_type
 from cases.records import Record
 from scoring.benchmarks import Benchmark
 from scoring.protocol import DEFAULT_BUDGET, DEFAULT_THRESHOLD
@@ -90,10 +92,40 @@ class Turn(Record):
 
 
 class BaseTrajectory(Record):
-    """What one run did on one case."""
+    """What one run did on one case. Every hook has a default."""
+
+    # Whether `pictures` can have any. If not, its rows are never searched for one.
+    holds_pictures: ClassVar[bool] = False
 
     kind: str
     version: Literal[1] = 1
+
+    @property
+    def benchmark(self) -> BenchmarkType:
+        return benchmark_type(self.kind)
+
+    @property
+    def pictures(self) -> Sequence[str]:
+        """The hashes of the pictures that it holds itself, and does not merely name as evidence."""
+        return ()
+
+    def pictures_apart_from(self, units: Set[str]) -> Sequence[str]:
+        """Those, except for any that are known to be made from these units of evidence alone."""
+        return self.pictures
+
+    def sifted(self, sift: Callable[[str, str], str]) -> Self:
+        """With ``sift`` applied to the texts that no check of its case saw. That takes a text and its place."""
+        return self
+
+    def as_read(self) -> Self:
+        """Without what its import added, so that it can be compared with its file."""
+        return self
+
+
+def load_trajectory(data: Mapping[str, Any]) -> BaseTrajectory:
+    """Data of an unknown kind, or that is no object at all, gets the default kind's record, which refuses it."""
+    kind = str(data.get("kind")) if isinstance(data, Mapping) else ""
+    return benchmark_type(kind if kind in REGISTRY else DEFAULT_KIND).trajectory_record.model_validate(data)
 
 
 class EpisodeTrajectory(BaseTrajectory):

@@ -1,1 +1,1 @@
-"""File formats. Each module turns bytes into typed records, or back, and touches no database."""
+"""Reading and writing files, for every kind of benchmark. Nothing here touches the database."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from adjudication.benchmarks.explained.formats import open_xddx
-from adjudication.benchmarks.staged.formats import liveclin, liveclin_export
-from adjudication.benchmarks.tools.formats import questions
-from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource
+from adjudication.benchmarks.staged import formats
+from adjudication.benchmarks.tools.formats import chest_agent_bench
+from adjudication.benchmarks.tools.formats.agent_log import ID_FIELDS
 from cases.formats.fields import Fields
-from cases.formats.own_fields import PathOf
+from cases.formats.found_pictures import PathOf, PictureSource
 from cases.records import BaseCase
 
 
@@ -27,7 +27,7 @@ class BenchmarkFormat:
 
 FORMATS: dict[str, BenchmarkFormat] = {
     "staged": BenchmarkFormat(
-        "LiveClin", "liveclin.jsonl", liveclin_export.write_case, liveclin.read_case, liveclin.ID_FIELDS
+        "LiveClin", "liveclin.jsonl", formats.write_case, formats.read_case, formats.ID_FIELDS
     ),
     "explained": BenchmarkFormat(
         "Open-XDDx", "open-xddx.jsonl", open_xddx.write_case, open_xddx.read_case, open_xddx.ID_FIELDS
@@ -35,8 +35,8 @@ FORMATS: dict[str, BenchmarkFormat] = {
     "tools": BenchmarkFormat(
         "ChestAgentBench",
         "chestagentbench.jsonl",
-        questions.write_case,
-        questions.read_case,
-        questions.ID_FIELDS,
+        chest_agent_bench.write_case,
+        chest_agent_bench.read_case,
+        ID_FIELDS,
     ),
 }

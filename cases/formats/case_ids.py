@@ -120,3 +120,6 @@ class CaseIds:
 
     def _alike(self, written: str) -> list[str]:
         return [key for key in self._by_number.get(number_in(written), ()) if key != written]
+
+
+MAX_ID = 300

@@ -1,5 +1,6 @@
 """Reading the fields of loosely typed JSON, with errors that say where the fault is."""
 
+import json
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -159,3 +160,7 @@ def with_id(entry: dict[str, Any], case_id: str, names: Sequence[str]) -> dict[s
 def _kind(value: object) -> str:
     names = {dict: "an object", list: "a list", str: "text", bool: "true or false", type(None): "null"}
     return names.get(type(value), "a number")
+
+
+def as_text(value: object) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

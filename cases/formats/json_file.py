@@ -1,4 +1,4 @@
-"""Loads a JSON or JSON Lines file into values that a database can store."""
+"""Loading JSON and JSON Lines into values that a database can store, and writing them."""
 
 import json
 import math
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from cases.formats.text_file import decode_text
+from cases.formats.encodings import decode_text
 from scoring.errors import InputError
 
 MAX_BYTES = 1_000_000_000
@@ -177,3 +177,11 @@ def _is_cut_off(error: json.JSONDecodeError) -> bool:
         or any(word.startswith(rest) for word in _WORDS)
         or _UNFINISHED_NUMBER_OR_ESCAPE.fullmatch(rest) is not None
     )
+
+
+def as_json(document: object) -> bytes:
+    return (json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
+
+
+def json_line(row: object) -> bytes:
+    return f"{json.dumps(row, allow_nan=False)}\n".encode()

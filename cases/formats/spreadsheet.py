@@ -1,15 +1,17 @@
-"""Reads a table from a CSV, TSV or xlsx file, however a spreadsheet program saved it."""
+"""Reading a table from a CSV, TSV or xlsx file, however it was saved, and writing one in which nothing runs."""
 
+import csv
+import io
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
-from cases.formats.delimited import possible_delimiters, split_rows
-from cases.formats.grid import GridRow
-from cases.formats.table_header import Columns, Header, column_letter
-from cases.formats.text_file import decode_text
+from cases.formats.encodings import decode_text
+from cases.formats.grid import Columns, GridRow, Header, column_letter, possible_delimiters, split_rows
 from scoring.errors import InputError
+from scoring.formula_escapes import escape_formulas
 
 _OFFICE_BINARY = b"\xd0\xcf\x11\xe0"
 _INVISIBLE = re.compile(
@@ -18,6 +20,15 @@ _INVISIBLE = re.compile(
 _OTHER_SPACE = re.compile("[\xa0\u2000-\u200a\u202f\u205f\u3000]")
 _LINE_BREAK = re.compile("\r\n|[\r\x0b\x0c]")
 _ERROR_VALUE = re.compile(r"#(?:N/A|NAME\?|GETTING_DATA|(?:NULL|DIV/0|VALUE|REF|NUM|SPILL|CALC|ERROR)!)")
+
+SheetFormat = Literal["csv", "xlsx"]
+MEDIA_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+MAX_XLSX_CELL = 32_767
+Cell = str | int | float | None
+_NOT_XML = dict.fromkeys((0xFFFE, 0xFFFF))
 
 
 @dataclass(frozen=True)
@@ -214,3 +225,43 @@ def _filled(row: GridRow) -> tuple[str, ...]:
 
 def _empty(name: str) -> InputError:
     return InputError(f"{name} is empty. Choose a file with a header row and the rows under it.")
+
+
+def write_sheet(rows: Iterable[Sequence[Cell]], format: SheetFormat) -> bytes:
+    safe = [[_safe(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
+    return _as_workbook(safe) if format == "xlsx" else _as_csv(safe)
+
+
+def _safe(text: str) -> str:
+    # Cleaned first, since an invisible character could hide the sign of a formula.
+    return escape_formulas(clean_cell(text).translate(_NOT_XML))
+
+
+def _as_csv(rows: list[list[Cell]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    # Excel takes a file for UTF-8 only by its byte-order mark.
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _as_workbook(rows: list[list[Cell]]) -> bytes:
+    import openpyxl
+    from openpyxl.cell import WriteOnlyCell
+
+    for row in rows:
+        # openpyxl would cut the text without a word.
+        if any(isinstance(text, str) and len(text) > MAX_XLSX_CELL for text in row):
+            raise InputError(
+                f"The row of “{str(row[0])[:60]}” has a text of more than {MAX_XLSX_CELL:,} characters, "
+                "which a workbook cannot hold. Export it as CSV."
+            )
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("Workup")
+    for row in rows:
+        cells = [WriteOnlyCell(sheet, value) for value in row]
+        for cell in (cell for cell in cells if isinstance(cell.value, str)):
+            cell.data_type = "s"
+        sheet.append([None if cell.value in (None, "") else cell for cell in cells])
+    file = io.BytesIO()
+    book.save(file)
+    return file.getvalue()

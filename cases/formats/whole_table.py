@@ -1,17 +1,20 @@
-"""Reads every column of a table whose titles are not known beforehand."""
+"""Reading every column of a table whose titles are not known beforehand, and mapping them to fields."""
 
-from collections.abc import Iterable, Sequence
+import ast
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, pairwise
 
-from cases.formats.column_names import CASE_COLUMNS, Names
-from cases.formats.grid import GridRow
-from cases.formats.spreadsheet import Row, clean_cell, read_rows
-from cases.formats.table_header import MAX_TITLE_ROWS, Columns, Header, column_letter, title_key
+from cases.formats.case_ids import MAX_ID
+from cases.formats.grid import MAX_TITLE_ROWS, Columns, GridRow, Header, column_letter, title_key
+from cases.formats.spreadsheet import Row, clean_cell, plain_id, read_rows
 from scoring.errors import InputError
 from scoring.formula_escapes import unescape_formulas
+from scoring.wording import some_of
 
-_HARMLESS = {"model", *(title_key(name) for names in CASE_COLUMNS.values() for name in names)}
+# The usual titles of each field's column, likeliest first.
+Names = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -19,12 +22,13 @@ class WholeTable:
     name: str
     titles: list[str]
     rows: list[Row]
-    # For someone who reads blind: a title that is not a usual one may name a model.
+    # The keys of the titles that surely name no model. Someone who reads blind sees no others.
+    harmless: frozenset[str]
     hides_models: bool = False
 
     def label(self, title: str) -> str:
         """A column, as a message or a page may name it."""
-        is_hidden = self.hides_models and title_key(title) not in _HARMLESS
+        is_hidden = self.hides_models and title_key(title) not in self.harmless
         return f"Column {self.letter(title)}" if is_hidden else title
 
     def column(self, title: str) -> list[str]:
@@ -46,7 +50,9 @@ class WholeTable:
         return InputError(f"{self.name}, {row.place}, column {letter}{named}: {cause}")
 
 
-def read_whole_table(data: bytes, *, name: str, usual: Sequence[Names]) -> WholeTable:
+def read_whole_table(
+    data: bytes, *, name: str, usual: Sequence[Names], harmless: Names | None = None
+) -> WholeTable:
     """The ``usual`` names only help to tell the header from a title above it."""
     rows = [
         replace(row, cells={title: unescape_formulas(cell) for title, cell in row.cells.items()})
@@ -56,7 +62,8 @@ def read_whole_table(data: bytes, *, name: str, usual: Sequence[Names]) -> Whole
         raise InputError(f"{name} has no rows under a header. Choose a file with a header row and its rows.")
     titles = list(dict.fromkeys(title for row in rows for title in row.cells))
     used = [title for title in titles if not is_untitled(title) or any(row.cells.get(title) for row in rows)]
-    return WholeTable(name, used, rows)
+    shown = (title for titles in (harmless or {}).values() for title in titles)
+    return WholeTable(name, used, rows, frozenset(map(title_key, ("model", *shown))))
 
 
 def is_untitled(title: str) -> bool:
@@ -111,3 +118,82 @@ class _Titles(Header):
 
 def _width(row: GridRow) -> int:
     return sum(bool(cell.strip()) for cell in row.cells)
+
+
+def match_columns(
+    titles: Sequence[str], names: Names, chosen: Mapping[str, str], file: str
+) -> dict[str, str]:
+    """The title of each field's column. ``chosen`` overrides the usual names, and "" there means none."""
+    by_key = {title_key(title): title for title in reversed(titles)}
+    matched: dict[str, str] = {}
+    for field, wanted in chosen.items():
+        if field not in names:
+            raise InputError(f"“{field}” is not a field. Choose one of: {', '.join(names)}.")
+        if not wanted:
+            continue
+        title = wanted if wanted in titles else by_key.get(title_key(wanted))
+        if title is None:
+            raise InputError(f"{file} has no column “{wanted}” for {field}. It has {some_of(titles, 20)}.")
+        if title in matched.values():
+            raise InputError(f"{file}: the column “{title}” is chosen for two fields. Choose it for one.")
+        matched[field] = title
+    for field in (field for field in names if field not in chosen):
+        usual = (by_key.get(title_key(name)) for name in names[field])
+        if title := next((title for title in usual if title and title not in matched.values()), None):
+            matched[field] = title
+    return {field: matched[field] for field in names if field in matched}
+
+
+def column_choices(pairs: Sequence[str]) -> dict[str, str]:
+    """Read corrections of the form FIELD=HEADER."""
+    chosen = {}
+    for pair in pairs:
+        field, equals, title = pair.partition("=")
+        if not equals:
+            raise InputError(f"“{pair}” does not name a column. Write FIELD=HEADER, as in history=Vignette.")
+        field = field.strip().lower()
+        chosen["id" if field == "case_id" else field] = title.strip()
+    return chosen
+
+
+def rows_by_case(table: WholeTable, title: str, find: Callable[[str, Row], str]) -> list[tuple[str, Row]]:
+    """``find`` gives the id as the project has it."""
+    keyed = []
+    for row in table.rows:
+        key = plain_id(table.cell(row, title))
+        if not key:
+            raise table.refusal(row, title, "the row has no case id. Add one, or remove the row.")
+        if len(key) > MAX_ID:
+            raise table.refusal(row, title, f"the id is over {MAX_ID} characters. Give a shorter one.")
+        try:
+            keyed.append((find(key, row), row))
+        except InputError as error:
+            raise table.refusal(row, title, str(error)) from None
+    return keyed
+
+
+def no_column(table: WholeTable, name: str, why: str = "") -> InputError:
+    found = some_of([f"“{table.label(title)[:60]}”" for title in table.titles], 20)
+    return InputError(
+        f"{table.name} has no column for the {name}{why}. Found {found}. "
+        f"Name one “{'case_id' if name == 'id' else name}”, or choose it (--column {name}=HEADER)."
+    )
+
+
+def list_in(cell: str, whole: str = "") -> tuple[str, ...]:
+    """Split a list at the strongest separator that it uses. ``whole`` is an entry with commas of its own."""
+    if re.fullmatch(r"""\[\s*(['"].*)?\]""", cell, re.DOTALL):
+        try:
+            listed = ast.literal_eval(cell)
+            if isinstance(listed, list) and all(isinstance(entry, str) for entry in listed):
+                return tuple(filter(None, map(clean_cell, listed)))
+        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+            pass
+    parts = re.split(r"(?<!\\)\|", cell)
+    if len(parts) == 1:
+        kept = r"\([^()]*\)" + (rf"|(?<!\w){re.escape(whole)}(?!\w)" if re.search("[,;]", whole) else "")
+        masked = re.sub(kept, lambda found: "x" * len(found[0]), cell, flags=re.IGNORECASE)
+        separator = next((each for each in "\n;" if each in masked), ",")
+        cuts = [-1, *(index for index, each in enumerate(masked) if each == separator), len(cell)]
+        parts = [cell[start + 1 : end].strip(" ,;") for start, end in pairwise(cuts)]
+    return tuple(entry for part in parts if (entry := part.strip().replace(r"\|", "|")))

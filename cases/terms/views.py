@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
-from cases.formats.decodings import decoding
+from cases.formats.encodings import decoding
 from cases.models import Terminology
 from cases.terms.suggestions import FIELDS, suggest
 from cases.terms.terminologies import MAX_BYTES, load_terminology, remove_terminology, terminologies_version

@@ -9,9 +9,10 @@ import pytest
 from django.core.management import call_command
 from django.urls import reverse
 
+from adjudication.benchmarks.explained.formats.open_xddx import OPEN_XDDX
 from adjudication.benchmarks.explained.records import Claim, ExplainedTrajectory, Round
 from adjudication.releases.contents.manifest import SCORES
-from cases.case_files import read_explained_sheet
+from cases.case_files import read_known_table
 from cases.formats.whole_table import read_whole_table
 from projects.authentication.tokens import create_token
 from tests.benchmarks import samples
@@ -71,7 +72,7 @@ def test_the_reference_of_open_xddx_scores_one_against_itself(shared):
         return ExplainedTrajectory(rounds=[Round(claims=claims)])
 
     data = (shared / "open-xddx/Open-XDDx.xlsx").read_bytes()
-    file, _ = read_explained_sheet(read_whole_table(data, name="Open-XDDx.xlsx", usual=[]), None)
+    file, _ = read_known_table(OPEN_XDDX, read_whole_table(data, name="Open-XDDx.xlsx", usual=[]), None)
     run = scored(*(case_data(case, as_answer(case), key=key) for key, case in file.cases.items()))
     assert list(counts(run["metrics"]).values()) == [
         *[(2619, 2619)] * 2,

@@ -3,19 +3,19 @@ import json
 import pytest
 
 from adjudication.benchmarks.explained.formats.literals import Pairs, parse_literal
-from adjudication.benchmarks.explained.formats.open_xddx import write_workbook
+from adjudication.benchmarks.explained.formats.open_xddx import OPEN_XDDX, write_workbook
 from adjudication.benchmarks.explained.records import Explanation, Finding
 from adjudication.benchmarks.multiple_choice.records import Stage
 from adjudication.benchmarks.staged.records import StagedCase
 from adjudication.benchmarks.tools.records import ToolCase
-from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
-from cases.case_files import read_case_file, read_explained_sheet
+from adjudication.benchmarks.workup.formats.case_sheet import read_case_table
+from cases.benchmark_types import benchmark_type
+from cases.case_files import read_case_file, read_known_table
 from cases.evidence_identity import keep_evidence_ids
-from cases.formats.benchmark_formats import FORMATS
-from cases.formats.case_rows import read_case_table
 from cases.formats.detection import is_sheet
+from cases.formats.found_pictures import image_path
 from cases.formats.pictures import picture_of_png
-from cases.formats.sheet_writing import write_sheet
+from cases.formats.spreadsheet import write_sheet
 from cases.records import Evidence, Picture
 from projects.progress import silent
 from scoring.errors import InputError
@@ -29,7 +29,7 @@ def read(folder, *entries):
 
 
 def read_sheet(data, folder=None):
-    return read_explained_sheet(read_case_table(data, name="x.xlsx"), folder)[0]
+    return read_known_table(OPEN_XDDX, read_case_table(data, name="x.xlsx"), folder)[0]
 
 
 def only(file):
@@ -70,7 +70,10 @@ def test_liveclin_is_written_as_it_came(tmp_path, entry):
     ((case_id, case),) = read(tmp_path, entry).cases.items()
     assert len({unit.key for unit in case.evidence}) == len(case.evidence)
     assert case.opening_units[0].key == "Figure 1"
-    assert FORMATS["staged"].write_case(case_id, case, lambda picture: f"images/{picture.name}") == entry
+    assert (
+        benchmark_type("staged").case_format.entry_of(case_id, case, lambda picture: f"images/{picture.name}")
+        == entry
+    )
 
 
 @pytest.mark.parametrize(
@@ -139,10 +142,13 @@ def authored(kind, folder):
     }[kind]
 
 
-@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("kind", ["staged", "explained", "tools"])
 def test_what_a_curator_authored_imports_again(tmp_path, kind):
     case = authored(kind, tmp_path)
-    again = read(tmp_path, FORMATS[kind].write_case("c1", case, lambda picture: image_path("c1", picture)))
+    again = read(
+        tmp_path,
+        benchmark_type(kind).case_format.entry_of("c1", case, lambda picture: image_path("c1", picture)),
+    )
     assert keep_evidence_ids(again.cases["c1"], [case]) == case
 
 
@@ -158,7 +164,7 @@ def test_open_xddx_anchors_findings_and_warns_of_wrong_counts():
     assert starts == [NOTE.index("Fever"), NOTE.index("neck"), None]
     (warning,) = file.warnings
     assert "case 3: rationale_num is 5, but it has 1 finding" in warning
-    assert "workup" not in FORMATS["explained"].write_case("1", file.cases["1"], str)
+    assert "workup" not in benchmark_type("explained").case_format.entry_of("1", file.cases["1"], str)
 
 
 @pytest.mark.parametrize(
@@ -193,7 +199,10 @@ def test_a_question_names_its_figures_as_their_files_do(tmp_path):
     case = read(tmp_path, question()).cases["q1"]
     assert (case.stages[0].options, case.stages[0].key) == ({"A": "No", "B": "Yes"}, "B")
     assert (list(case.keys.values()), case.tags) == (["Figure 2", "Figure 12"], ("detection", "diagnosis"))
-    assert FORMATS["tools"].write_case("q1", case, lambda picture: f"figures/9/{picture.name}") == question()
+    assert (
+        benchmark_type("tools").case_format.entry_of("q1", case, lambda picture: f"figures/9/{picture.name}")
+        == question()
+    )
 
 
 def test_a_letter_without_options_warns(tmp_path):

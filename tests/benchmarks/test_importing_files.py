@@ -7,12 +7,13 @@ from celery import current_app
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from adjudication.trajectories.formats.benchmark_runs import find_runs
+from adjudication.benchmarks.explained.formats.open_xddx import OPEN_XDDX
+from adjudication.benchmarks.workup.formats.case_sheet import read_case_table
+from adjudication.trajectories.formats import RunSource, find_runs
 from adjudication.trajectories.importing import import_runs
-from cases.case_files import read_case_file, read_explained_sheet
-from cases.formats.benchmark_formats import FORMATS
-from cases.formats.case_rows import read_case_table
-from cases.formats.sheet_writing import write_sheet
+from cases.benchmark_types import benchmark_type
+from cases.case_files import read_case_file, read_known_table
+from cases.formats.spreadsheet import write_sheet
 from cases.importing import import_cases
 from projects.models import Job
 from projects.progress import silent
@@ -138,9 +139,12 @@ def test_the_page_takes_open_xddx_and_dual_inf_without_a_column_preview(crew, cl
 
 def test_the_liveclin_sample_is_written_as_it_came_and_its_results_add_up(shared):
     cases = read_case_file(shared / "liveclin", None, silent)[0].cases
-    written = [FORMATS["staged"].write_case(key, case, lambda each: each.name) for key, case in cases.items()]
+    written = [
+        benchmark_type("staged").case_format.entry_of(key, case, lambda each: each.name)
+        for key, case in cases.items()
+    ]
     assert written == list(map(json.loads, (shared / "liveclin/demo.jsonl").read_text().splitlines()))
-    (found,) = find_runs(shared / "liveclin", "staged", {})
+    (found,) = find_runs(RunSource(shared / "liveclin", benchmark_type("staged"))).runs
     right = [
         [
             reply.letter == stage.key
@@ -153,7 +157,7 @@ def test_the_liveclin_sample_is_written_as_it_came_and_its_results_add_up(shared
 
 def test_the_whole_of_open_xddx(shared):
     table = read_case_table((shared / "open-xddx/Open-XDDx.xlsx").read_bytes(), name="Open-XDDx.xlsx")
-    file = read_explained_sheet(table, None)[0]
+    file = read_known_table(OPEN_XDDX, table, None)[0]
     counts = sum((Counter(case.own_counts()) for case in file.cases.values()), Counter())
     assert (len(file.cases), counts["diagnoses"], counts["findings"]) == (570, 2619, 8245)
     assert counts["anchored"] >= 7094
@@ -162,7 +166,10 @@ def test_the_whole_of_open_xddx(shared):
 
 def test_every_call_of_the_real_logs_is_paired(shared):
     cases = read_case_file(shared / "tool-logs", None, silent)[0].cases
-    skipped, talks = (found.read(cases) for found in find_runs(shared / "tool-logs", "tools", {}))
+    skipped, talks = (
+        found.read(cases)
+        for found in find_runs(RunSource(shared / "tool-logs", benchmark_type("tools"))).runs
+    )
     assert (len(cases), len(skipped.failures), skipped.trajectories, talks.warnings) == (25, 20, {}, [])
     paired = {
         key: sum(call.result is not None for call in read.record.calls)

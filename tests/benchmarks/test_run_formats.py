@@ -2,12 +2,13 @@ import json
 
 import pytest
 
-from adjudication.benchmarks.explained.formats.predictions import read_round
+from adjudication.benchmarks.explained.formats.dual_inf import read_round
 from adjudication.benchmarks.explained.records import Explanation
-from adjudication.trajectories.formats.benchmark_runs import find_runs
+from adjudication.trajectories.formats import RunSource, find_runs
+from cases.benchmark_types import benchmark_type
 from cases.case_files import read_case_file
 from cases.formats.pictures import picture_of_png
-from cases.formats.sheet_writing import write_sheet
+from cases.formats.spreadsheet import write_sheet
 from projects.progress import silent
 from scoring.errors import InputError
 from tests.benchmarks import file_samples as files
@@ -16,7 +17,9 @@ from tests.benchmarks.samples import NOTE, explained_case
 
 
 def runs_of(path, kind, cases, pictures=None):
-    found = find_runs(path, kind, {} if pictures is None else pictures)
+    found = find_runs(
+        RunSource(path, benchmark_type(kind), pictures={} if pictures is None else pictures)
+    ).runs
     return {run.default_name: run.read(cases) for run in found}
 
 
@@ -79,7 +82,7 @@ def test_a_reply_to_a_stage_that_the_case_lacks_is_refused(tmp_path):
 )
 def test_a_file_of_another_kind_is_named_as_such(tmp_path, kind, entry, message):
     with pytest.raises(InputError, match=message):
-        find_runs(files.write_lines(tmp_path / "f.json", [entry]), kind, {})
+        find_runs(RunSource(files.write_lines(tmp_path / "f.json", [entry]), benchmark_type(kind)))
 
 
 @pytest.mark.parametrize(
@@ -212,4 +215,4 @@ def test_a_log_with_a_damaged_row_is_refused_at_that_row(tmp_path):
     row = json.dumps(conversation())
     (path := tmp_path / "log.json").write_text(f"Started\nINFO:root:{row}\nHTTP 200\n{row[:-9]}")
     with pytest.raises(InputError, match=r"line 4.*cut off"):
-        find_runs(path, "tools", {})
+        find_runs(RunSource(path, benchmark_type("tools")))

@@ -6,11 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from adjudication.benchmarks.workup.formats.case_sheet import (
+    read_case_rows,
+    read_case_table,
+    value_of,
+    write_case_sheet,
+)
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import write_case
 from adjudication.benchmarks.workup.records import Site, WorkupCase
-from cases.formats.case_cells import value_of
-from cases.formats.case_rows import read_case_rows, read_case_table
-from cases.formats.case_sheet import write_case_sheet
 from cases.importing import import_cases
 from cases.revisions import revise
 from projects.models import Project

@@ -4,8 +4,7 @@ import re
 
 import pytest
 
-from cases.formats.decodings import decoding
-from cases.formats.text_file import decode_text
+from cases.formats.encodings import decode_text, decoding
 from scoring.errors import InputError
 
 FILLER = "1,Headache for a week,Glioma\n"

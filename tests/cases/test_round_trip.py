@@ -9,8 +9,9 @@ from pathlib import Path
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path, write_case
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import write_case
 from cases.case_files import read_case_file
+from cases.formats.found_pictures import image_path
 from cases.revisions import published_cases
 from projects.models import Project
 from projects.progress import silent

@@ -2,7 +2,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from cases.formats.sheet_writing import write_sheet
+from cases.formats.spreadsheet import write_sheet
 from cases.models import Term
 from cases.terms.ranking import Entry, matching
 from scoring.words import searchable

@@ -30,9 +30,9 @@ from adjudication.review.drafts import save_draft
 from adjudication.review.loading import case_gold
 from adjudication.review.models import Answer
 from cases import drafts
-from cases.held_uploads import hold
 from cases.project_checks import project_findings, waive
 from cases.revisions import revise
+from cases.uploads import hold
 from projects.identifier import Identifier
 from projects.membership import set_roles
 from projects.models import Project, Role

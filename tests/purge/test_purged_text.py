@@ -27,7 +27,7 @@ from adjudication.review.assignments import recuse
 from adjudication.review.drafts import save_draft
 from adjudication.review.leases import lease_end
 from adjudication.trajectories.importing import import_runs
-from cases.formats.sheet_writing import write_sheet
+from cases.formats.spreadsheet import write_sheet
 from cases.importing import import_cases
 from cases.stacks import frame_header, store_stack
 from cases.terms.terminologies import load_terminology

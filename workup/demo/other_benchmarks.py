@@ -11,7 +11,7 @@ from typing import Any
 from adjudication.benchmarks.explained.records import ExplainedCase
 from adjudication.benchmarks.multiple_choice.records import QuestionCase
 from adjudication.benchmarks.workup.records import WorkupCase
-from cases.formats.benchmark_formats import FORMATS
+from cases.benchmark_types import benchmark_type
 from cases.records import load_case
 from scoring.benchmarks import Benchmark
 from scoring.highlights import anchor
@@ -40,7 +40,7 @@ class Script:
 
     def write_cases(self, folder: Path) -> Path:
         """``folder`` holds the pictures of the workups' demo."""
-        write = FORMATS[self.kind].write_case
+        write = benchmark_type(self.kind).case_format.entry_of
         entries = (write(key, self.case(key), lambda picture: picture.name) for key in self.data["cases"])
         return _write_lines(folder / f"{self.kind}.jsonl", entries)
 

@@ -10,7 +10,6 @@ from adjudication.benchmarks.explained.formats.open_xddx import write_workbook
 from adjudication.benchmarks.explained.metrics import unjudged_of
 from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory
 from adjudication.benchmarks.former_fields import FORMER_FIELDS
-from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
 from adjudication.gold.case_data import AnswerData, CaseData
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.releases.contents import allowed
@@ -20,6 +19,7 @@ from adjudication.releases.contents.spec import EarlierFormat, Prose, PublicFiel
 from adjudication.releases.contents.tables import EVIDENCE, Column, Row, Table, cases_table
 from adjudication.releases.contents.withholding import WITHHELD
 from cases.formats.benchmark_formats import FORMATS
+from cases.formats.found_pictures import image_path
 from scoring.digests import digest
 from scoring.text import normalise
 

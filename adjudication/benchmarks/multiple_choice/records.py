@@ -1,11 +1,12 @@
 """Cases that put multiple-choice questions: in stages, or one to an agent that has tools."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import count
 from string import ascii_uppercase
 from typing import Any, ClassVar, Self
 
 from adjudication.benchmarks.former_fields import CaseWithFormerFields
+from cases.evidence_identity import matched_ids
 from cases.records import Document, Evidence, Merger, Part, Record, last_number
 from scoring.letters import with_options
 from scoring.merging import merged_order
@@ -36,6 +37,20 @@ class Stage(Record):
         elif self.key and self.key not in self.options:
             found[f"key {self.key}"] = f"a key that is one of its options, which {self.key} is not"
         return found
+
+
+def _options(stage: Stage) -> list[str]:
+    return sorted(map(normalise, stage.options.values()))
+
+
+# A stage whose question and options have both changed is another, to which no model has replied.
+_STAGE_SIGNS: tuple[Callable[[Stage], object], ...] = (
+    lambda stage: (stage.label, stage.posed()),
+    lambda stage: (normalise(stage.question), _options(stage)),
+    lambda stage: (normalise(stage.question), normalise(stage.label)),
+    lambda stage: normalise(stage.question),
+    lambda stage: (normalise(stage.label), _options(stage)) if stage.options else None,
+)
 
 
 class QuestionCase(CaseWithFormerFields):
@@ -131,6 +146,13 @@ class QuestionCase(CaseWithFormerFields):
 
     def own_ids(self) -> list[str]:
         return [stage.id for stage in self.stages]
+
+    def with_ids_from(self, earlier: Sequence[Self]) -> Self:
+        ids = matched_ids(
+            self.stages, [stage for each in earlier for stage in each.stages], _STAGE_SIGNS, "s"
+        )
+        stages = tuple(stage.model_copy(update={"id": ids[stage.id]}) for stage in self.stages)
+        return self.model_copy(update={"stages": stages})
 
     def with_references(self, new_id: Mapping[str, str]) -> Self:
         stages = tuple(

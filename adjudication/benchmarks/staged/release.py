@@ -6,7 +6,6 @@ from typing import cast
 
 from adjudication.benchmarks.multiple_choice import release
 from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory
-from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
 from adjudication.gold.case_data import CaseData, TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.releases.contents import allowed
@@ -15,6 +14,7 @@ from adjudication.releases.contents.schemas import Definition
 from adjudication.releases.contents.spec import EarlierFormat, Prose, PublicFields, ReleaseSpec
 from adjudication.releases.contents.tables import EVIDENCE, Column, Row, Table, cases_table
 from cases.formats.benchmark_formats import FORMATS
+from cases.formats.found_pictures import image_path
 
 
 def _case(case: StagedCase) -> Row:

@@ -1,6 +1,7 @@
 """One question for an agent that has tools, and its conversation about it."""
 
-from typing import Annotated, ClassVar, Literal
+from collections.abc import Callable, Set
+from typing import Annotated, ClassVar, Literal, Self
 
 from adjudication.benchmarks.multiple_choice.records import Chosen, QuestionCase
 from adjudication.trajectories.records import BaseTrajectory
@@ -30,6 +31,8 @@ class Message(Record):
 class ToolTrajectory(BaseTrajectory):
     """System prompts name the model too easily, so they are kept in the trajectory's ``extra``."""
 
+    holds_pictures: ClassVar[bool] = True
+
     kind: Literal["tools"] = "tools"
     messages: tuple[Message, ...]
     # The model's last words, and the option that they choose.
@@ -42,8 +45,29 @@ class ToolTrajectory(BaseTrajectory):
 
     @property
     def pictures(self) -> list[str]:
+        return self.pictures_apart_from(frozenset())
+
+    def pictures_apart_from(self, units: Set[str]) -> list[str]:
+        """Only a call that names its evidence is known to be made from no other."""
         shown = [sha256 for message in self.messages for sha256 in message.pictures]
-        return shown + [sha256 for call in self.calls for sha256 in call.pictures]
+        calls = (call for call in self.calls if not (call.evidence and units >= set(call.evidence)))
+        return shown + [sha256 for call in calls for sha256 in call.pictures]
+
+    def sifted(self, sift: Callable[[str, str], str]) -> Self:
+        """A tool may answer from a hospital's database."""
+
+        def call(each: ToolCall) -> ToolCall:
+            said = {"arguments": each.arguments, "result": each.result}
+            return each.model_copy(
+                update={n: text and sift(text, "tools' calls") for n, text in said.items()}
+            )
+
+        def message(each: Message) -> Message:
+            calls = tuple(map(call, each.calls))
+            return each.model_copy(update={"text": sift(each.text, "messages"), "calls": calls})
+
+        messages = tuple(map(message, self.messages))
+        return self.model_copy(update={"messages": messages, "answer": sift(self.answer, "messages")})
 
 
 class ToolCase(QuestionCase):

@@ -10,7 +10,6 @@ from adjudication.benchmarks.tools import questions as kinds
 from adjudication.benchmarks.tools.earlier_releases import EARLIER_FORMAT
 from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
 from adjudication.benchmarks.tools.training import TRAINING
-from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
 from adjudication.gold.case_data import AnswerData, CaseData, TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import Facts
@@ -21,6 +20,7 @@ from adjudication.releases.contents.schemas import Definition
 from adjudication.releases.contents.spec import Prose, PublicFields, ReleaseSpec
 from adjudication.releases.contents.tables import EVIDENCE, Column, Row, Table, cases_table, settled_value
 from cases.formats.benchmark_formats import FORMATS
+from cases.formats.found_pictures import image_path
 from scoring.digests import digest
 
 

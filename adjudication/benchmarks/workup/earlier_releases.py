@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
 from adjudication.gold.case_data import AnswerData, StoredMark
 from adjudication.gold.labels import CaseGold, Label
 from adjudication.gold.reports import label_rows
 from adjudication.releases.contents.spec import EarlierFormat
 from adjudication.trajectories.records import FINAL_ANSWER
+from cases.formats.found_pictures import image_path
 
 # The questions with which a mark could be given.
 _READERS_MARK = ("laterality", "region")

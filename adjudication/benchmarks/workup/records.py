@@ -1,7 +1,7 @@
 """A case with hidden evidence and one localised diagnosis, and a model's turns on it."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
@@ -112,6 +112,11 @@ class WorkupCase(BaseCase):
         groups = (tuple(new_id[unit] for unit in group if unit in new_id) for group in self.alternatives)
         return self.model_copy(update={"alternatives": tuple(group for group in groups if len(group) > 1)})
 
+    def with_ids_from(self, earlier: Sequence[Self]) -> Self:
+        """Its groups have no ids, and are put in the order of their units' so that a file compares equal."""
+        groups = sorted(tuple(sorted(group)) for group in self.alternatives)
+        return self.model_copy(update={"alternatives": tuple(groups)})
+
     def tidied(self) -> Self:
         letters = self.option_letters if len(self.option_letters) == len(self.differential) else ()
         return super().tidied().model_copy(update={"option_letters": letters})
@@ -122,6 +127,21 @@ class WorkupCase(BaseCase):
 
 class WorkupTrajectory(EpisodeTrajectory):
     kind: Literal["workup"] = "workup"
+
+    def doubting(self, indexes: Collection[int]) -> Self:
+        """With the requests of just these turns marked as doubtful."""
+        turns = tuple(
+            turn.model_copy(
+                update={"request": turn.request.model_copy(update={"doubtful": index in indexes})}
+            )
+            if turn.request
+            else turn
+            for index, turn in enumerate(self.turns)
+        )
+        return self.model_copy(update={"turns": turns})
+
+    def as_read(self) -> Self:
+        return self.doubting(())
 
 
 def _title_of_grade(field: str, grade: object) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from adjudication.benchmarks.workup.earlier_releases import EARLIER_FORMAT
-from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path, write_case
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import write_case
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.benchmarks.workup.training import TRAINING
 from adjudication.gold.labels import CaseGold
@@ -13,6 +13,7 @@ from adjudication.releases.contents.allowed import each_with, listed
 from adjudication.releases.contents.schemas import Definition
 from adjudication.releases.contents.spec import PublicFields, ReleaseSpec
 from adjudication.releases.contents.tables import Column, Row, Table
+from cases.formats.found_pictures import image_path
 
 _CASES = (
     Column("history", "What a player starts with."),

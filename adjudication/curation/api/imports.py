@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from adjudication.curation.tasks import start_import
-from cases.formats.column_names import column_choices
+from cases.formats.whole_table import column_choices
 from projects.api_base import JobSerializer, ProjectAPIView, UploadSerializer
 
 

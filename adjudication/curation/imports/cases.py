@@ -7,7 +7,7 @@ from typing import Any
 
 from adjudication.curation.impact import Impact, impacts
 from adjudication.review.blinding.visibility import cases_read_blind
-from cases.formats.decodings import decoding
+from cases.formats.encodings import decoding
 from cases.importing import ImportPlan, carry_out, planned_import
 from projects.models import Member, Project
 from projects.progress import Progress, in_batches, silent

@@ -6,32 +6,24 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from adjudication.benchmarks.explained.formats.dual_inf import is_dual_inf
-from adjudication.benchmarks.explained.formats.open_xddx import is_open_xddx
 from adjudication.curation.imports.cases import texts_of
 from adjudication.curation.imports.changes import plan_from_json
 from adjudication.review.blinding.visibility import references_shown
 from adjudication.review.eligibility import avoids_references
-from adjudication.trajectories.formats.answer_sheet import (
-    ANSWER_COLUMNS,
-    answer_columns,
-    read_answer_table,
-    read_answers,
-)
-from cases.case_files import read_explained_sheet
+from adjudication.trajectories.formats import answer_sheet_for
+from cases.case_files import format_of_table, read_known_table
+from cases.formats.case_format import case_sheet_for
 from cases.formats.case_ids import number_in
-from cases.formats.case_rows import read_case_table
-from cases.formats.column_names import CASE_COLUMNS, match_columns
-from cases.formats.decodings import Decodings, decoding
-from cases.formats.found_pictures import FoundPictures
-from cases.formats.image_folder import ImageFolder
+from cases.formats.detection import table_holds
+from cases.formats.encodings import Decodings, decoding
+from cases.formats.found_pictures import FoundPictures, ImageFolder
 from cases.formats.spreadsheet import plain_id
-from cases.formats.whole_table import WholeTable
-from cases.held_uploads import open_held
+from cases.formats.whole_table import WholeTable, match_columns
 from cases.importing import ImportPlan, plan_file, plan_sheet
 from cases.models import HeldUpload
 from cases.pictures import PictureAdmission
-from cases.revisions import kind_of, published_cases
+from cases.revisions import benchmark_of, published_cases
+from cases.uploads import open_held
 from projects.models import Member
 from projects.purged_text import Renaming, purged_texts
 from scoring.errors import InputError
@@ -61,14 +53,16 @@ class Preview:
 
 
 def read_sheet(me: Member, what: str, data: bytes, name: str) -> WholeTable:
-    read = read_case_table if what == "cases" else read_answer_table
-    return replace(read(data, name=name), hides_models=me.is_reader)
+    benchmark = benchmark_of(me.project)
+    sheet = case_sheet_for(benchmark) if what == "cases" else answer_sheet_for(benchmark)
+    return replace(sheet.read_table(data, name), hides_models=me.is_reader)
 
 
 def has_columns_to_map(me: Member, what: str, table: WholeTable) -> bool:
-    """Only the sheets of workups have. Those of other benchmarks are read as they are, or refused."""
-    is_of_another = is_open_xddx(table) if what == "cases" else is_dual_inf(table)
-    return kind_of(me.project) == "workup" and not is_of_another
+    """Only a team's own sheet has. One in a benchmark's format is read as it is, or refused."""
+    benchmark, is_run = benchmark_of(me.project), what != "cases"
+    own = benchmark.answer_sheet if is_run else benchmark.case_sheet
+    return own is not None and not table_holds(table, is_run=is_run)
 
 
 def held_table(held: HeldUpload, encoding: str) -> tuple[WholeTable, Decodings]:
@@ -91,17 +85,17 @@ def _preview(held: HeldUpload, table: WholeTable | None) -> Preview:
     try:
         if table is None:
             preview.plan = plan_from_json(held.member.project, held.details["plan"])
-        elif held.what == "cases" and is_open_xddx(table):
-            file, _ = read_explained_sheet(table, None)
+        elif held.what == "cases" and (format := format_of_table(table)):
+            file, _ = read_known_table(format, table, None)
             preview.table, preview.plan = None, plan_file(slug, file, table.name, published)
         elif held.what == "cases":
-            chosen = held.details.get("columns", {})
-            preview.columns = dict.fromkeys(CASE_COLUMNS, "") | chosen
-            preview.columns |= match_columns(table.titles, CASE_COLUMNS, chosen, table.name)
+            sheet, chosen = case_sheet_for(benchmark_of(held.member.project)), held.details.get("columns", {})
+            preview.columns = dict.fromkeys(sheet.columns, "") | chosen
+            preview.columns |= match_columns(table.titles, sheet.columns, chosen, table.name)
             # A sheet that is uploaded alone has nothing beside it.
             with TemporaryDirectory() as empty:
                 pictures = FoundPictures(ImageFolder(Path(empty)), PictureAdmission(held.member.project))
-                preview.plan = plan_sheet(slug, table, chosen, pictures, published)
+                preview.plan = plan_sheet(slug, sheet, table, chosen, pictures, published)
         else:
             _add_answers(preview, held, table)
     except InputError as error:
@@ -120,12 +114,12 @@ def _add_answers(preview: Preview, held: HeldUpload, table: WholeTable) -> None:
     found = published_cases(held.member.project).select_related("current")
     records, project = {case.key: case.revision.record for case in found}, held.member.project
     cases = Renaming(project, purged_texts(project), records).finding(records)
-    chosen = held.details.get("columns", {})
-    preview.columns = dict.fromkeys(ANSWER_COLUMNS, "") | chosen
-    columns = answer_columns(table, cases, chosen, held.details.get("models", ()))
-    preview.columns = dict.fromkeys(ANSWER_COLUMNS, "") | columns.fields
+    sheet, chosen = answer_sheet_for(benchmark_of(project)), held.details.get("columns", {})
+    preview.columns = dict.fromkeys(sheet.columns, "") | chosen
+    columns = sheet.match(table, cases, chosen, held.details.get("models", ()))
+    preview.columns = dict.fromkeys(sheet.columns, "") | columns.fields
     preview.models, preview.left_out = columns.models, columns.left_out
-    runs, preview.warnings = read_answers(table, columns, cases)
+    runs, preview.warnings = sheet.read(table, columns, cases)
     preview.texts = (text for run in runs.values() for text in run.texts())
     answers = sum(len(run.trajectories) for run in runs.values())
     preview.summary = f"{count_of(len(runs), 'run')} with {count_of(answers, 'answer')}."

@@ -19,10 +19,10 @@ from adjudication.review.refreshing import refresh_stale
 from adjudication.review.views.team import assign_cases
 from cases.anonymising import Anonymiser
 from cases.bulk import BulkChange, change_cases, checked_value
-from cases.formats.case_sheet import write_case_sheet
-from cases.formats.sheet_writing import MEDIA_TYPES
+from cases.formats.case_format import case_sheet_for
+from cases.formats.spreadsheet import MEDIA_TYPES
 from cases.models import Case
-from cases.revisions import published_cases, require_benchmark
+from cases.revisions import benchmark_of, published_cases, require_benchmark
 from projects import audit
 from projects.access import for_roles
 from projects.jobs import start_job
@@ -145,7 +145,7 @@ def _export(
     anonymiser, records = Anonymiser(me.project), {}
     for case in _cases(ids):
         records[case.key] = anonymiser.of_case(case.key, case.revision.record).exported(case.revision.record)
-    sheet = write_case_sheet(records, format)
+    sheet = case_sheet_for(benchmark_of(me.project)).write(records, format)
     for warning in anonymiser.warnings():
         messages.warning(request, f"In the sheet that you downloaded: {warning}")
     audit.record(me.project, me, "cases.exported", f"Exported {count_of(len(ids), 'case')} as {format}")

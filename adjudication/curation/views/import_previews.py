@@ -12,10 +12,10 @@ from adjudication.curation.imports.cases import fingerprint, plan_impacts, total
 from adjudication.curation.imports.changes import changed_cases
 from adjudication.curation.imports.sheets import Preview, as_chosen, first_rows, held_table, preview_of
 from adjudication.curation.tasks import start_import
-from cases.formats.decodings import encoding_choices
+from cases.formats.encodings import encoding_choices
 from cases.formats.whole_table import WholeTable
-from cases.held_uploads import discard, open_held, waiting_for
 from cases.models import HeldUpload
+from cases.uploads import discard, open_held, waiting_for
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member

@@ -11,40 +11,18 @@ from adjudication.curation.imports.blank_sheets import TEMPLATES, blank_sheet
 from adjudication.curation.imports.sheets import has_columns_to_map, read_sheet
 from adjudication.curation.tasks import IMPORTS, start_import
 from adjudication.curation.views.import_previews import import_preview
-from cases.formats.decodings import checked_encoding, decoding, encoding_choices
+from cases.benchmark_types import BenchmarkType, benchmark_types
 from cases.formats.detection import holds_sheet
-from cases.formats.sheet_writing import MEDIA_TYPES
-from cases.held_uploads import hold, waiting_for
-from cases.revisions import kind_of, published_cases
+from cases.formats.encodings import checked_encoding, decoding, encoding_choices
+from cases.formats.spreadsheet import MEDIA_TYPES
+from cases.revisions import benchmark_of, published_cases
+from cases.uploads import hold, waiting_for
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
 from projects.request_bodies import check_upload_size
 from scoring.dates import checked_date
 from scoring.errors import InputError
-
-# What the page says that each kind of benchmark takes, and which of its templates are of use.
-_FILES = {
-    "workup": {
-        "cases": "A spreadsheet with a row for each case, or DDx-TRACE's case file. Zip it with its images.",
-        "runs": "A run's benchmark_full.json, a zip with any number of run folders, "
-        "or a spreadsheet of models' final answers.",
-        "cases_sheet": "cases",
-        "runs_sheet": "answers",
-    },
-    "staged": {
-        "cases": "LiveClin's JSON Lines, in a zip with its images.",
-        "runs": "A results file of LiveClin's, or a zip of several.",
-    },
-    "explained": {
-        "cases": "A workbook or CSV with the columns of Open-XDDx.",
-        "runs": "A CSV with the columns that Dual-Inf writes, or a zip of several.",
-    },
-    "tools": {
-        "cases": "ChestAgentBench's JSON Lines, in a zip with its images, or an agent's log.",
-        "runs": "A log of tool-calling conversations, or a zip of logs with the pictures that they name.",
-    },
-}
 
 
 class UploadForm(forms.Form):
@@ -65,15 +43,27 @@ def imports(request: HttpRequest, me: Member) -> HttpResponse:
             except InputError as error:
                 form.add_error("file", str(error))
         messages.error(request, " ".join(str(error) for errors in form.errors.values() for error in errors))
-    has_cases = published_cases(me.project).exists()
+    benchmark = benchmark_of(me.project)
     context = {
-        "has_cases": has_cases,
+        "has_cases": published_cases(me.project).exists(),
         "encodings": encoding_choices(),
-        "files": _FILES[kind_of(me.project) if has_cases else "workup"],
+        "files": _files_of(benchmark),
+        "other_kinds": [each for each in benchmark_types() if each is not benchmark and each.case_formats],
         "waiting": waiting_for(me).defer("details"),
         "jobs": me.project.jobs.filter(started_by=me).order_by("-pk")[:10],
     }
     return render(request, "curation/imports.html", context)
+
+
+def _files_of(benchmark: BenchmarkType) -> dict[str, str]:
+    """What the page says that this kind takes, and which of the sheets to start from are of use."""
+    of_cases = [each for each in (benchmark.case_sheet, *benchmark.case_formats) if each]
+    return {
+        "cases": ", or ".join(each.described for each in of_cases),
+        "runs": ", or ".join(each.described for each in benchmark.all_run_formats),
+        "cases_sheet": "cases" if benchmark.case_sheet else "",
+        "runs_sheet": "answers" if benchmark.answer_sheet else "",
+    }
 
 
 def _receive(
@@ -98,7 +88,7 @@ def import_template(request: HttpRequest, me: Member, what: str, ending: str) ->
     if what not in TEMPLATES or ending not in MEDIA_TYPES:
         raise Http404
     return HttpResponse(
-        blank_sheet(what, "xlsx" if ending == "xlsx" else "csv"),
+        blank_sheet(benchmark_of(me.project), what, "xlsx" if ending == "xlsx" else "csv"),
         content_type=MEDIA_TYPES[ending],
         headers={"Content-Disposition": f'attachment; filename="{what}.{ending}"'},
     )

@@ -10,8 +10,7 @@ from adjudication.gold.protocol import checked_settings
 from adjudication.releases.contents.earlier import with_own_failures
 from adjudication.releases.contents.manifest import FORMAT_VERSION
 from adjudication.results.scores import RunInfo
-from adjudication.trajectories.benchmarks.loading import load_trajectory
-from adjudication.trajectories.records import VerdictRecord
+from adjudication.trajectories.records import VerdictRecord, load_trajectory
 from cases.benchmark_types import DEFAULT_KIND, BenchmarkType, benchmark_type
 from cases.records import load_case
 from scoring.protocol import ProtocolSettings

@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
 from adjudication.gold.labels import CaseGold
 from cases.benchmark_types import BenchmarkType
+from cases.formats.found_pictures import image_path
 
 Row = dict[str, Any]
 

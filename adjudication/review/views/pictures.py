@@ -8,8 +8,8 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, Stream
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.cache import get_conditional_response
 
-from adjudication.benchmarks.workup.formats.ddx_trace_case_export import case_folder
 from adjudication.review.blinding.pictures import may_see_picture
+from cases.formats.found_pictures import case_folder
 from cases.removed_images import shown_as
 from cases.shown_pictures import make_thumbnail, open_shown
 from cases.stack_upgrade import upgrade_stacks

@@ -1,33 +1,32 @@
 """Open-XDDx's workbook, and JSON Lines with the same fields."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from adjudication.benchmarks.explained.formats.literals import Literal, Pairs, as_literal, parse_literal
 from adjudication.benchmarks.explained.records import ExplainedCase, Explanation, Finding
 from adjudication.benchmarks.former_fields import in_former_order
-from adjudication.benchmarks.workup.formats.ddx_trace_case_export import image_path
-from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource
+from cases.formats.case_format import CaseFormat, Cases
+from cases.formats.detection import having
 from cases.formats.fields import Fields, as_number, is_absent, with_id, with_texts
+from cases.formats.found_pictures import PathOf, PictureSource, image_path
+from cases.formats.grid import title_key
 from cases.formats.json_file import parse_json
 from cases.formats.own_fields import (
     OURS,
-    PathOf,
     own_fields,
+    published_in,
     read_units,
     unit_ids,
     with_ours,
     with_own_fields,
     write_units,
 )
-from cases.formats.publication import published_in
-from cases.formats.sheet_writing import Cell, write_sheet
-from cases.formats.spreadsheet import clean_cell, plain_id
-from cases.formats.table_header import title_key
-from cases.formats.whole_table import WholeTable
-from cases.records import Evidence
+from cases.formats.spreadsheet import Cell, clean_cell, plain_id, write_sheet
+from cases.formats.whole_table import WholeTable, read_whole_table
+from cases.records import Evidence, Picture
 from scoring.errors import InputError
 from scoring.highlights import anchor, anchored
 from scoring.wording import count_of
@@ -36,14 +35,16 @@ COLUMNS = ("Index", "patient_info", "disease_num", "rationale_num", "interpretat
 ID_FIELDS = ("Index", "case_id", "id")
 _BY_KEY = {title_key(name): name for name in (*COLUMNS, *ID_FIELDS, OURS)}
 
+WORKBOOK = "open-xddx.xlsx"
 
-def is_open_xddx(table: WholeTable) -> bool:
+
+def _is_open_xddx(table: WholeTable) -> bool:
     """A sheet of workups may have either title too, so one alone is not enough."""
     keys = set(map(title_key, table.titles))
     return len(keys & {"patientinfo", "interpretation", "diseasenum", "rationalenum"}) > 1
 
 
-def entries_of(table: WholeTable) -> Iterator[tuple[str, dict[str, Any]]]:
+def _entries_of(table: WholeTable) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each row as the line of JSON that it stands for, after its place."""
     names = {title: _BY_KEY.get(title_key(title), title) for title in table.titles}
     for needed in (ID_FIELDS, ("patient_info",), ("interpretation",)):
@@ -210,3 +211,46 @@ def _cells(entry: dict[str, Any], titles: dict[str, str]) -> dict[str, Cell]:
         else:
             ours.setdefault("extra", {})[name] = value
     return cells | ({OURS: json.dumps(ours)} if ours else {})
+
+
+def holds_everything(workbook: bytes, cases: Sequence[tuple[str, ExplainedCase]]) -> bool:
+    """Whether the workbook says all that the JSON Lines would. A cell cannot hold every text."""
+    lines = ((key, write_case(key, case, partial(image_path, key))) for key, case in cases)
+    try:
+        rows = _entries_of(read_whole_table(workbook, name=WORKBOOK, usual=()))
+        return _as_imported(rows) == _as_imported(lines)
+    except InputError:
+        return False
+
+
+def _as_imported(entries: Iterable[tuple[str, dict[str, Any]]]) -> list[tuple[list[str], ExplainedCase]]:
+    read = []
+    for place, entry in entries:
+        fields = Fields(entry, place)
+        ids = [fields.text(name) for name in ID_FIELDS]
+        read.append((ids, read_case(fields, lambda path, _: Picture(name=path), [])))
+    return read
+
+
+class _OpenXddx(CaseFormat):
+    def export(self, cases: Cases) -> dict[str, bytes]:
+        """The workbook, and JSON Lines where that does not hold everything."""
+        try:
+            workbook = write_workbook(cases)
+        except InputError:
+            # Some text is too long for a cell.
+            return super().export(cases)
+        return {WORKBOOK: workbook} | ({} if holds_everything(workbook, cases) else super().export(cases))
+
+
+OPEN_XDDX = _OpenXddx(
+    title="Open-XDDx",
+    help="a workbook or CSV with the columns of Open-XDDx",
+    file_name="open-xddx.jsonl",
+    id_fields=ID_FIELDS,
+    sign_in=having("patient_info"),
+    recognises_table=_is_open_xddx,
+    entries_in=_entries_of,
+    read_case=read_case,
+    entry_of=write_case,
+)

@@ -1,0 +1,7 @@
+"""The files of workups: DDx-TRACE's, and a team's own spreadsheets."""
+
+from adjudication.benchmarks.workup.formats.ddx_trace_cases import DDX_TRACE_CASES
+from adjudication.benchmarks.workup.formats.ddx_trace_runs import DDX_TRACE_RUNS
+
+CASE_FORMATS = (DDX_TRACE_CASES,)
+RUN_FORMATS = (DDX_TRACE_RUNS,)

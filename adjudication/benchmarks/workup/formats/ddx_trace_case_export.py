@@ -1,31 +1,27 @@
 """Writing cases in DDx-TRACE's format, so that the benchmark's own code reads them unchanged."""
 
-import re
+from copy import deepcopy
+from functools import partial
 from typing import Any
 
-from adjudication.benchmarks.workup.formats.ddx_trace_cases import SITE_FIELDS
 from adjudication.benchmarks.workup.records import Site, WorkupCase
 from cases.formats.fields import merged, plain_number
-from cases.records import Evidence, Picture
-from scoring.digests import digest
+from cases.formats.found_pictures import PathOf, image_path
+from cases.records import Evidence
+
+SITE_FIELDS = {
+    "laterality": "Laterality",
+    "region": "Organ/Region",
+    "substructure": "Specific Substructure/Segment",
+}
 
 
-def case_folder(case_id: str) -> str:
-    """Ids may be URLs, or differ only in letter case."""
-    plain = re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", case_id)
-    return case_id if plain else f"{re.sub(r'[^A-Za-z0-9]+', '-', case_id)[-40:]}.{digest(case_id)[:8]}"
-
-
-def image_path(case_id: str, picture: Picture) -> str:
-    """Where a picture lies in an export."""
-    return f"images/{case_folder(case_id)}/{picture.name}"
-
-
-def site_answer(site: Site) -> dict[str, str]:
+def _site_answer(site: Site) -> dict[str, str]:
     return dict(zip(SITE_FIELDS.values(), (site.side_wording, site.region, site.substructure), strict=True))
 
 
-def write_case(case_id: str, case: WorkupCase) -> dict[str, Any]:
+def write_case(case_id: str, case: WorkupCase, path_of: PathOf | None = None) -> dict[str, Any]:
+    path_of = path_of or partial(image_path, case_id)
     lettered = dict(zip(case.option_letters, case.differential, strict=False))
     rubric_wording = case.extra.get("rubric_0_to_3", {}).get("Diagnosis", {}).get("reference_answer")
     order = _whole_ranks(case)
@@ -42,7 +38,7 @@ def write_case(case_id: str, case: WorkupCase) -> dict[str, Any]:
         "rubric_0_to_3": {
             "Diagnosis": {"reference_answer": rubric_wording or case.diagnosis, **case.diagnosis_rubric},
             "Localisation": {
-                "reference_answer": site_answer(case.site),
+                "reference_answer": _site_answer(case.site),
                 **case.location_rubric,
             },
         },
@@ -50,12 +46,12 @@ def write_case(case_id: str, case: WorkupCase) -> dict[str, Any]:
             {
                 "name": figure.name,
                 "caption": figure.caption,
-                "path": image_path(case_id, figure.picture) if figure.picture else "",
+                "path": path_of(figure.picture) if figure.picture else "",
                 **figure.extra,
             }
             for figure in case.figures
         ],
-        "imaging_examinations": [_examination(case_id, unit, order.get(unit.id)) for unit in case.evidence],
+        "imaging_examinations": [_examination(unit, order.get(unit.id), path_of) for unit in case.evidence],
         "diagnostic_steps": [
             {"source": unit.key, "essential": "essential" if unit.need == "essential" else "optional"}
             | unit.step_extra
@@ -77,7 +73,7 @@ def _whole_ranks(case: WorkupCase) -> dict[str, int]:
     return {unit: levels.index(rank) + 1 for unit, rank in ranks.items()}
 
 
-def _examination(case_id: str, unit: Evidence, order: int | None) -> dict[str, Any]:
+def _examination(unit: Evidence, order: int | None, path_of: PathOf) -> dict[str, Any]:
     meta: dict[str, Any] = {
         "modality": unit.modality,
         "acquisition": unit.acquisition,
@@ -92,7 +88,7 @@ def _examination(case_id: str, unit: Evidence, order: int | None) -> dict[str, A
         "figure": unit.key,
         "image_caption": unit.caption,
         "key_findings": list(unit.findings),
-        "image_paths": [image_path(case_id, picture) for picture in unit.pictures],
+        "image_paths": [path_of(picture) for picture in unit.pictures],
         "preferred_order": order,
         "meta_info": meta,
     }
@@ -120,3 +116,45 @@ def _beyond_the_format(case: WorkupCase) -> dict[str, Any]:
         "costs": {unit.key: unit.cost for unit in case.evidence if unit.cost is not None},
     }
     return {name: value for name, value in facts.items() if value or value == 0}
+
+
+def with_copies_in_step(before: WorkupCase, case: WorkupCase) -> WorkupCase:
+    """The format repeats parts of a case in fields that are kept unread, and written back."""
+    if case.diagnosis != before.diagnosis:
+        case = with_diagnosis_copied(case)
+    if case.site != before.site:
+        case = with_site_copied(case)
+    had_findings = {unit.id for unit in before.evidence if unit.findings}
+    outdated = {
+        "differential_diagnosis": case.differential != before.differential,
+        # An import would fill empty findings from it again.
+        "image_detail": any(unit.id in had_findings and not unit.findings for unit in case.evidence),
+    }
+    return case.model_copy(update={"extra": {k: v for k, v in case.extra.items() if not outdated.get(k)}})
+
+
+def with_diagnosis_copied(case: WorkupCase) -> WorkupCase:
+    extra = deepcopy(case.extra)
+    open_ended = _inside(extra, "item", "open_ended")
+    for holder in (
+        open_ended,
+        *(_inside(part, "rubric_0_to_3", "Diagnosis") for part in (extra, open_ended)),
+    ):
+        if "reference_answer" in holder:
+            holder["reference_answer"] = case.diagnosis
+    return case.model_copy(update={"extra": extra})
+
+
+def with_site_copied(case: WorkupCase) -> WorkupCase:
+    extra = deepcopy(case.extra)
+    for spelling in ("Localisation", "Localization"):
+        holder = _inside(extra, "item", "open_ended", "rubric_0_to_3", spelling)
+        if "reference_answer" in holder:
+            holder["reference_answer"] = _site_answer(case.site)
+    return case.model_copy(update={"extra": extra})
+
+
+def _inside(data: Any, *path: str) -> dict[str, Any]:
+    for name in path:
+        data = data.get(name) if isinstance(data, dict) else None
+    return data if isinstance(data, dict) else {}

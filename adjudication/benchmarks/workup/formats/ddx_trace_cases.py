@@ -1,35 +1,32 @@
 """Reading DDx-TRACE's case file."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, get_args
 
-from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource, read_evidence
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import (
+    SITE_FIELDS,
+    with_copies_in_step,
+    write_case,
+)
+from adjudication.benchmarks.workup.formats.sides import parse_side
 from adjudication.benchmarks.workup.records import Proof, Site, WorkupCase
-from cases.formats.fields import Fields
-from cases.formats.publication import FileDates
-from cases.formats.sides import parse_side
+from cases.formats.case_format import CaseFile, CaseFormat, Steps
+from cases.formats.case_ids import MAX_ID
+from cases.formats.detection import JsonFile, Sign
+from cases.formats.fields import Fields, as_number, is_absent
+from cases.formats.found_pictures import CasePictures, FoundPictures, PictureSource
+from cases.formats.own_fields import FileDates
 from cases.formats.spreadsheet import plain_id
-from cases.records import Sex
+from cases.identifiers.file_names import quotable
+from cases.records import Evidence, Figure, Picture, Sex
 from scoring.errors import InputError
 from scoring.text import normalise
 from scoring.values import Groups, Lines, unit_named
 
-MAX_ID = 300
-SITE_FIELDS = {
-    "laterality": "Laterality",
-    "region": "Organ/Region",
-    "substructure": "Specific Substructure/Segment",
-}
-
-
-@dataclass
-class CaseFile:
-    cases: dict[str, WorkupCase] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    # A log knows less of its cases than a project that has them, so it changes none.
-    only_adds: bool = False
+_LOOKS_LIKE_A_TIME = re.compile(r"\d|\b(hour|day|week|month|year|ago|later|prior|before|after|follow)")
 
 
 def read_cases(
@@ -37,7 +34,7 @@ def read_cases(
     *,
     name: str,
     pictures: PictureSource,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Steps = lambda done, total: None,
 ) -> CaseFile:
     entries = _entries(document, name)
     result, dates = CaseFile(), FileDates(entries)
@@ -89,7 +86,7 @@ def _read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> 
         warnings.append(f"{fields.place} has no clinical history.")
 
     ours = fields.child("workup")
-    evidence, figures = read_evidence(fields, ours, pictures, warnings)
+    evidence, figures = _read_evidence(fields, ours, pictures, warnings)
     letters, differential = _differential(fields)
     return WorkupCase(
         title=fields.text("case_title"),
@@ -177,3 +174,172 @@ def _alternatives(ours: Fields, keys: dict[str, str]) -> list[list[str]]:
         return Groups().clean([[unit_named(str(key), keys) for key in group] for group in groups], keys)
     except InputError as error:
         raise ours.error("alternatives", str(error)) from None
+
+
+def _read_evidence(
+    case: Fields, ours: Fields, source: PictureSource, warnings: list[str]
+) -> tuple[list[Evidence], list[Figure]]:
+    pictures = CasePictures(source)
+    examinations = case.children("imaging_examinations")
+    own_pictures = [
+        [pictures.get(path, exam.place) for path in exam.texts("image_paths")] for exam in examinations
+    ]
+    figures = [_figure(entry, pictures) for entry in case.children("images")]
+    details = case.peek("image_detail")
+
+    units: dict[str, Evidence] = {}
+    for number, (exam, own) in enumerate(zip(examinations, own_pictures, strict=True), 1):
+        key = exam.text("figure") or f"Figure {number}"
+        if any(normalise(key) == normalise(other.key) for other in units.values()):
+            raise exam.error("figure", f"“{key}” is used twice. Give each examination its own key.")
+        place = f"{case.place}, {key}"
+        meta, text = exam.child("meta_info"), ours.child("texts").table(key)
+        is_whole = text or any(picture.sha256 for picture in own)
+        unit = Evidence(
+            id=f"u{number}",
+            key=key,
+            modality=meta.joined("modality"),
+            acquisition=meta.joined("acquisition"),
+            view=meta.joined("view"),
+            region=meta.joined("imaged_region"),
+            contrast=_contrast(meta),
+            time_past=_time_past(meta, place, warnings),
+            caption=exam.joined("image_caption", "\n"),
+            findings=exam.texts("key_findings") or _detail(details, key, place),
+            pictures=own if is_whole else _by_number(figures, key) or own,
+            text=text,
+            aliases=ours.child("aliases").texts(key),
+            cost=ours.child("costs").number(key),
+            rank=exam.number("preferred_order"),
+            extra=exam.rest(),
+        )
+        if not unit.images and not unit.text:
+            warnings.append(f"{place}: no image was found, so it cannot be requested.")
+        elif missing := [quotable(picture.name) for picture in unit.pictures if not picture.sha256]:
+            warnings.append(f"{place}: not found: {', '.join(missing)}.")
+        units[unit.id] = unit
+    _apply_needs(case, ours, units, warnings)
+    return list(units.values()), figures
+
+
+def _figure(entry: Fields, pictures: CasePictures) -> Figure:
+    path = entry.text("path")
+    picture = pictures.get(path, entry.place) if path else None
+    return Figure(name=entry.text("name"), caption=entry.text("caption"), picture=picture, extra=entry.rest())
+
+
+def _figure_number(text: str) -> int | None:
+    found = re.search(r"(?<![a-z])fig(?:ure)?[\s._]*(\d{1,6})", text, re.IGNORECASE)
+    return int(found[1]) if found else None
+
+
+def _by_number(figures: list[Figure], key: str) -> list[Picture]:
+    number = _figure_number(key)
+    # The name comes first, because a caption may well mention another figure.
+    return [
+        figure.picture
+        for figure in figures
+        if figure.picture and figure.picture.sha256 and number is not None
+        if (_figure_number(figure.name) or _figure_number(figure.caption)) == number
+    ]
+
+
+def _detail(details: object, key: str, place: str) -> list[str]:
+    number = _figure_number(key)
+    if not isinstance(details, dict) or number is None:
+        return []
+    texts = {name: value for name, value in details.items() if not isinstance(value, dict)}
+    fields = Fields(texts, f"{place}, “image_detail”")
+    return [text for name in sorted(texts) if _figure_number(name) == number for text in fields.texts(name)]
+
+
+def _contrast(meta: Fields) -> str:
+    text = meta.joined("contrast")
+    words = {"yes": "YES", "true": "YES", "no": "NO", "false": "NO", "mixed": "MIXED"}
+    return words.get(text.lower(), text)
+
+
+def _time_past(meta: Fields, place: str, warnings: list[str]) -> float | str | None:
+    # An export moves wording that is not a number to `time_past_text`.
+    value = meta.text("time_past") or meta.text("time_past_text")
+    if is_absent(value):
+        return None
+    if (number := as_number(value)) is not None:
+        return number
+    if _LOOKS_LIKE_A_TIME.search(value.lower()):
+        warnings.append(
+            f"{place}: time_past is “{value}”, so the examination counts as current. "
+            "Give a positive number for a prior, or a negative one for a follow-up."
+        )
+    return value
+
+
+def _apply_needs(case: Fields, ours: Fields, units: dict[str, Evidence], warnings: list[str]) -> None:
+    keys = {unit.id: unit.key for unit in units.values()}
+    for key in ours.texts("unnecessary"):
+        try:
+            named = unit_named(key, keys)
+        except InputError as error:
+            raise ours.error("unnecessary", str(error)) from None
+        units[named] = units[named].model_copy(update={"need": "unnecessary"})
+    other_steps = ours.take("other_steps") or []
+    if not isinstance(other_steps, list):
+        raise ours.error("other_steps", "expected a list in brackets.")
+    other_steps = list(other_steps)
+    for step in case.children("diagnostic_steps"):
+        whole, unit = step.rest(), None
+        with suppress(InputError):
+            unit = units[unit_named(step.text("source"), keys)]
+        if unit is None:
+            warnings.append(f"{step.place} names no examination of the case, so it sets no need.")
+            other_steps.append(whole)
+            continue
+        word = normalise(str(step.take("essential")))
+        if word in ("true", "yes"):
+            warnings.append(f"{step.place}: {unit.key} counts as optional. Write “essential” if it is not.")
+        need = "essential" if word == "essential" else unit.need
+        if unit.step_extra and step.rest():
+            other_steps.append(whole)
+        units[unit.id] = unit.model_copy(update={"need": need, "step_extra": unit.step_extra or step.rest()})
+    if other_steps:
+        ours.put("other_steps", other_steps)
+
+
+def _sign_in(entry: Mapping[str, Any]) -> Sign:
+    if "imaging_examinations" in entry:
+        return Sign.SURE
+    return Sign.POSSIBLE if "clinical_history" in entry or "final_diagnosis" in entry else Sign.NONE
+
+
+def _mentions_cases(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return b"imaging_examinations" in stream.read(2**20).replace(b"\0", b"")
+
+
+class _DdxTraceCases(CaseFormat):
+    def read(self, file: JsonFile, pictures: FoundPictures, steps: Steps) -> CaseFile:
+        return read_cases(file.whole, name=file.name, pictures=pictures, progress=steps)
+
+    def files_among(self, files: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+        """The data set's folder may hold its runs too."""
+        listed = [
+            file
+            for file in files
+            if file.suffix.lower() == ".json" and not file.name.startswith((".", "benchmark_"))
+        ]
+        likely = [file for file in listed if file.name.lower() == self.file_name] or listed
+        return list(filter(_mentions_cases, likely)), likely
+
+    def with_copies_in_step(self, before: Any, case: Any) -> WorkupCase:
+        return with_copies_in_step(before, case)
+
+
+DDX_TRACE_CASES = _DdxTraceCases(
+    title="DDx-TRACE",
+    help="DDx-TRACE's case file. Zip it with its images",
+    file_name="cases.json",
+    picture_folders=("images",),
+    sign_in=_sign_in,
+    read_case=_read_case,
+    entry_of=write_case,
+)

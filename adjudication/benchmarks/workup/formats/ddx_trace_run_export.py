@@ -1,12 +1,12 @@
-"""Writing a run as DDx-TRACE's code would, so that `ddx_trace.read_run` gives the same run back."""
+"""Writing a run as DDx-TRACE's code would, so that `read_run` gives the same run back."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import Any
 
-from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
+from adjudication.benchmarks.workup.records import WorkupTrajectory
+from adjudication.trajectories.formats import ExportedTrajectory
 from adjudication.trajectories.records import ExamRequest, RunSettings, Turn
 from cases.formats.fields import merged
 from cases.records import Evidence
@@ -25,20 +25,9 @@ _OF_THE_TRANSPORT = re.compile("error|provider_meta")
 OWN_FAILURE = "workup_counts_as_wrong"
 
 
-@dataclass(frozen=True)
-class Result:
-    case_id: str
-    # The revision that the player saw.
-    revision: int
-    case: WorkupCase
-    record: WorkupTrajectory
-    # Prompts, raw replies and an imported judge's verdicts, under the file's own names.
-    extra: Json
-
-
 def write_run(
     settings: RunSettings,
-    results: Sequence[Result],
+    results: Sequence[ExportedTrajectory],
     failures: Mapping[str, str],
     extra: Json,
     own_failures: Collection[str] = (),
@@ -64,7 +53,7 @@ def write_run(
     return document | {"case_results": [_result(each, settings) for each in results]}
 
 
-def _result(result: Result, settings: RunSettings) -> Json:
+def _result(result: ExportedTrajectory, settings: RunSettings) -> Json:
     record, extra = result.record, _without_secrets(result.extra, in_text=False)
     units = {unit.id: unit for unit in result.case.evidence}
     turns = [

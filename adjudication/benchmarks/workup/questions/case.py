@@ -1,8 +1,11 @@
 """The questions of a case read, in the order that they are asked."""
 
+from adjudication.benchmarks.workup.formats.ddx_trace_case_export import (
+    with_diagnosis_copied,
+    with_site_copied,
+)
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.gold.questions import USABLE, Facts, QuestionKind, Subject
-from cases.source_copies import with_diagnosis_copied, with_site_copied
 from scoring.gold import Gold
 from scoring.reveal_order import ranks
 from scoring.text import normalise

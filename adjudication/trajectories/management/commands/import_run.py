@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from adjudication.trajectories.importing import import_runs
-from cases.formats.column_names import column_choices
+from cases.formats.whole_table import column_choices
 from projects.commands import Report, WorkupCommand, add_encoding_argument
 from projects.membership import find_project
 from projects.progress import Progress

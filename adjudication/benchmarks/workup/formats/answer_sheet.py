@@ -2,23 +2,36 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from statistics import median
 
+from adjudication.benchmarks.workup.formats.case_sheet import CASE_COLUMNS, holds_answers
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
-from adjudication.trajectories.formats.model_names import usual_spellings
-from adjudication.trajectories.formats.run_file import ReadTrajectory, RunFile
+from adjudication.trajectories.formats import (
+    AnswerColumns,
+    AnswerSheet,
+    ReadTrajectory,
+    RunFile,
+    usual_spellings,
+)
 from adjudication.trajectories.records import FINAL_ANSWER, Candidate, RunSettings, Turn
 from cases.formats.case_ids import CaseIds
-from cases.formats.case_rows import no_column, rows_by_case
-from cases.formats.column_contents import why_no_diagnoses
-from cases.formats.column_names import CASE_COLUMNS, Names, match_columns
+from cases.formats.fields import is_absent
+from cases.formats.grid import title_key
 from cases.formats.spreadsheet import Row
-from cases.formats.table_header import title_key
-from cases.formats.whole_table import WholeTable, read_whole_table
+from cases.formats.whole_table import (
+    Names,
+    WholeTable,
+    is_untitled,
+    match_columns,
+    no_column,
+    read_whole_table,
+    rows_by_case,
+)
 from scoring.errors import InputError
+from scoring.text import normalise
 from scoring.wording import count_of, some_of
 
-ANSWER_COLUMNS: Names = {
+_ANSWER_COLUMNS: Names = {
     "id": CASE_COLUMNS["id"],
     "model": ("model", "model name", "model id", "run", "run name", "system", "llm"),
     # Beside a prediction, "diagnosis" is the reference.
@@ -27,7 +40,7 @@ ANSWER_COLUMNS: Names = {
         *("diagnosis", "answer", "final answer", "final diagnosis", "response", "output"),
     ),
 }
-MAX_ANSWER = 2000
+_MAX_ANSWER = 2000
 _CASE_FIELD = {title_key(name): field for field, names in CASE_COLUMNS.items() for name in names}
 # UTF-8 that was read as Windows-1252: an accented or Greek letter, or a dash or quotation mark.
 _AFTER = re.escape(bytes(range(0x80, 0xC0)).decode("cp1252", errors="ignore"))
@@ -38,26 +51,27 @@ _NO_REPLY = re.compile(
     r"|((request )?(time.?out|timed out|failed)|rate.?limit\w*( exceeded)?|skipped|not (run|asked))\W*$)",
     re.IGNORECASE,
 )
+_REMARKS = re.compile(
+    r"(notes?|comments?|remarks?|(imaging )?findings|author|reader|reviewer|date|year|modality|status)"
+    r"|.*(?<![a-z])(reasoning|rationale|explanation)"
+)
+_PLAIN_KINDS = {
+    "yes or no": re.compile(r"yes|no|y|n|true|false|(in)?correct|wrong|right|x|[✓✔✗✘]"),
+    "numbers or dates": re.compile(r"[-+\u2212$€£]?[\d\s.,:/-]*\d[\d\s.,:t/+-]*(e[-+]?\d+|%|z|m?s)?"),
+    "links or file names": re.compile(r"https?://\S+|.+\.(png|jpe?g|dcm|pdf)"),
+}
+_LONGEST_USUAL_ANSWER = 200
 
 
-@dataclass
-class AnswerColumns:
-    """``fields`` has a model and a diagnosis for a long sheet. A wide one has ``models`` instead."""
-
-    fields: dict[str, str]
-    models: list[str] = field(default_factory=list)
-    left_out: dict[str, str] = field(default_factory=dict)
+def _read_answer_table(data: bytes, name: str) -> WholeTable:
+    return read_whole_table(data, name=name, usual=[CASE_COLUMNS, _ANSWER_COLUMNS], harmless=CASE_COLUMNS)
 
 
-def read_answer_table(data: bytes, *, name: str) -> WholeTable:
-    return read_whole_table(data, name=name, usual=[CASE_COLUMNS, ANSWER_COLUMNS])
-
-
-def answer_columns(
+def _answer_columns(
     table: WholeTable, cases: Mapping[str, WorkupCase], chosen: Mapping[str, str], models: Sequence[str] = ()
 ) -> AnswerColumns:
     """``chosen`` corrects the usual names. ``models`` names a wide sheet's answer columns outright."""
-    fields = match_columns(table.titles, ANSWER_COLUMNS, chosen, table.name)
+    fields = match_columns(table.titles, _ANSWER_COLUMNS, chosen, table.name)
     if "id" not in fields or (not models and ("model" in fields or chosen.get("diagnosis"))):
         return AnswerColumns(fields)
     wide = AnswerColumns({"id": fields["id"]})
@@ -72,7 +86,7 @@ def answer_columns(
             wide.left_out[title] = "not chosen"
         elif part := _CASE_FIELD.get(title_key(title)):
             wide.left_out[title] = f"the case's {part.replace('_', ' ')}"
-        elif why := why_no_diagnoses(title, table.column(title), of_rows):
+        elif why := _why_no_diagnoses(title, table.column(title), of_rows):
             wide.left_out[title] = why
         else:
             wide.models.append(title)
@@ -81,7 +95,7 @@ def answer_columns(
     return wide if wide.models or is_of_cases else AnswerColumns(fields)
 
 
-def read_answers(
+def _read_answers(
     table: WholeTable, columns: AnswerColumns, cases: Mapping[str, WorkupCase]
 ) -> tuple[dict[str, RunFile], list[str]]:
     """A run for each model, and the warnings. A sheet that names no model has the one model ""."""
@@ -106,11 +120,11 @@ def read_answers(
             raise table.refusal(row, title, cause)
         written = table.cell(row, title)
         if _NO_REPLY.match(written):
-            runs[model].failures[key] = written[:MAX_ANSWER]
+            runs[model].failures[key] = written[:_MAX_ANSWER]
             continue
-        if len(written) > MAX_ANSWER:
+        if len(written) > _MAX_ANSWER:
             raise table.refusal(
-                row, title, f"the answer is over {MAX_ANSWER:,} characters. Give just the diagnosis."
+                row, title, f"the answer is over {_MAX_ANSWER:,} characters. Give just the diagnosis."
             )
         if not written:
             runs[model].failures[key] = "No answer."
@@ -185,3 +199,35 @@ def _cells(
 
 def _restored(garbled: re.Match[str]) -> str:
     return garbled[0].encode("cp1252").decode()
+
+
+def _why_no_diagnoses(title: str, cells: Sequence[str], cases: Sequence[WorkupCase | None]) -> str:
+    """What the column plainly holds instead, or "". ``cases`` are those of the same rows."""
+    filled = [normalise(cell) for cell in cells if not is_absent(cell)]
+    if not filled:
+        return "nothing"
+    for kind, pattern in _PLAIN_KINDS.items():
+        if sum(bool(pattern.fullmatch(cell)) for cell in filled) >= 0.8 * len(filled):
+            return kind
+    if median(map(len, filled)) > _LONGEST_USUAL_ANSWER:
+        return "long prose"
+    if is_untitled(title):
+        return "cells without a title"
+    if _REMARKS.fullmatch(normalise(title)):
+        return "remarks"
+    references = {case.diagnosis for case in cases if case}
+    repetitive = len(filled) >= 10 and len(set(filled)) * 4 <= min(len(filled), len(references))
+    return "a few categories" if repetitive and not holds_answers(title, cells, cases) else ""
+
+
+ANSWER_SHEET = AnswerSheet(
+    title="Sheet of final answers",
+    help="a spreadsheet of models' final answers",
+    wanted="a sheet of final answers",
+    settings=(FINAL_ANSWER,),
+    columns=_ANSWER_COLUMNS,
+    read_table=_read_answer_table,
+    match=_answer_columns,
+    read=_read_answers,
+    example=(("model", "diagnosis"), ("model-a", "High-grade glioma"), ("model-b", "Metastasis")),
+)

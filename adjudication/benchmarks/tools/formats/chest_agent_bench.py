@@ -5,15 +5,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
+from adjudication.benchmarks.multiple_choice.formats import read_options
 from adjudication.benchmarks.multiple_choice.records import Stage
-from adjudication.benchmarks.staged.formats.liveclin import read_options
+from adjudication.benchmarks.tools.formats.agent_log import ID_FIELDS, has_failed, is_log_row, question_in
 from adjudication.benchmarks.tools.records import ToolCase
-from adjudication.benchmarks.workup.formats.ddx_trace_evidence import PictureSource
-from cases.formats.fields import Fields, with_id, with_texts
+from cases.formats.case_format import CaseFile, CaseFormat
+from cases.formats.detection import JsonFile, Sign
+from cases.formats.fields import Fields, id_in, with_id, with_texts
+from cases.formats.found_pictures import FoundPictures, PathOf, PictureSource
 from cases.formats.own_fields import (
     OURS,
-    PathOf,
+    FileDates,
     own_fields,
+    published_in,
     read_units,
     unit_ids,
     with_ours,
@@ -21,12 +25,12 @@ from cases.formats.own_fields import (
     write_units,
     written_path,
 )
-from cases.formats.publication import published_in
 from cases.records import Evidence, Picture
+from scoring.errors import InputError
 from scoring.letters import letter_of, split_options, with_options
+from scoring.wording import count_of, some_of
 
-ID_FIELDS = ("question_id", "case_id", "task_id", "id")
-NO_ANSWER = "has no answer, so a curator or the readers must give one."
+_NO_ANSWER = "has no answer, so a curator or the readers must give one."
 _WEB_ADDRESS = re.compile(r"(?!data:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _FIGURE = re.compile(r"fig(?:ure)?[\s._-]*([0-9]{1,4}[a-z]?)", re.IGNORECASE)
 
@@ -51,7 +55,7 @@ def read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> T
         letters = ", ".join(stage.options)
         raise fields.error("answer", f"“{answer[:60]}” is not one of the options ({letters}). Correct it.")
     if not answer:
-        warnings.append(f"{fields.place} {NO_ANSWER}")
+        warnings.append(f"{fields.place} {_NO_ANSWER}")
     if not stage.options and re.fullmatch("[A-Z]", answer):
         warnings.append(
             f"{fields.place}: the answer is a letter, but no options were found in the question. "
@@ -135,3 +139,41 @@ def _written_paths(case: ToolCase, path_of: PathOf) -> Mapping[str, Picture]:
         if not unit.pictures and _WEB_ADDRESS.match(address := str(unit.extra.get("url"))):
             paths[address] = Picture(name="")
     return paths
+
+
+class _ChestAgentBench(CaseFormat):
+    def read_from_run(self, file: JsonFile, pictures: FoundPictures) -> CaseFile:
+        """A case for each question of an agent's log, which may hold it once for each model and trial."""
+        result, name, unasked = CaseFile(only_adds=True), file.name, {}
+        for place, entry in file.entries:
+            if not isinstance(entry, dict) or not (is_log_row(entry) or id_in(entry, ID_FIELDS)):
+                continue
+            case_id = self.take_id(Fields(entry, place))
+            if case_id in result.cases:
+                continue
+            question = {field: value for field, value in question_in(Fields(entry, place)).items() if value}
+            if "question" in question:
+                fields, dates = Fields(question, f"{name}, case {case_id}"), FileDates([question])
+                result.cases[case_id] = self.read_entry(fields, pictures.logged, dates, result.warnings)
+            else:
+                unasked[case_id] = place
+        if not result.cases:
+            raise InputError(f"{name} holds no question and no user's message. Import the file of questions.")
+        # Few logs hold the answers, and the checks name each case that lacks one.
+        result.warnings[:] = [each for each in result.warnings if not each.endswith(_NO_ANSWER)]
+        if left_out := [case_id for case_id in unasked if case_id not in result.cases]:
+            result.warnings.append(
+                f"{name} gives no question for {count_of(len(left_out), 'case')}: {some_of(left_out)}."
+            )
+        return result
+
+
+CHEST_AGENT_BENCH = _ChestAgentBench(
+    title="ChestAgentBench",
+    help="ChestAgentBench's JSON Lines, in a zip with its images, or an agent's log",
+    file_name="chestagentbench.jsonl",
+    id_fields=ID_FIELDS,
+    sign_in=lambda entry: Sign.FAINT if "question" in entry and not has_failed(entry) else Sign.NONE,
+    read_case=read_case,
+    entry_of=write_case,
+)

@@ -1,1 +1,0 @@
-"""Run formats. Each module turns bytes into typed records, and touches no database."""
