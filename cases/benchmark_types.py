@@ -24,8 +24,10 @@ if TYPE_CHECKING:
     from adjudication.results.metrics import MetricSet
     from adjudication.results.pages import ResultPages
     from adjudication.review.panes import Panes
+    from adjudication.trajectories.formats import AnswerSheet, RunFormat
     from adjudication.trajectories.records import BaseTrajectory
     from cases.checks.findings import Check
+    from cases.formats.case_format import CaseFormat, CaseSheet
     from cases.models import Case
     from cases.records import BaseCase
     from projects.models import Member
@@ -51,6 +53,12 @@ class BenchmarkType:
     title: str
     case_record: type[BaseCase]
     trajectory_record: type[BaseTrajectory]
+    # Exports and releases write the first.
+    case_formats: Sequence[CaseFormat]
+    run_formats: Sequence[RunFormat] = ()
+    # For a kind that takes a team's own spreadsheets, whose columns are mapped in a preview.
+    case_sheet: CaseSheet | None = None
+    answer_sheet: AnswerSheet | None = None
     # Besides those of `checks.common`, or in place of one that has the same name.
     checks: Sequence[Check] = ()
     # Each comes after those that it rests on. One of them must be `gold.questions.USABLE`.
@@ -69,6 +77,23 @@ class BenchmarkType:
     @cached_property
     def pages(self) -> Pages:
         return cast(Pages, resolve_name(self.web))
+
+    @property
+    def case_format(self) -> CaseFormat:
+        return self.case_formats[0]
+
+    @property
+    def all_run_formats(self) -> list[RunFormat]:
+        return [each for each in (*self.run_formats, self.answer_sheet) if each]
+
+    @property
+    def run_writer(self) -> RunFormat | None:
+        """The format in which a run is exported, if it has one."""
+        return next((each for each in self.run_formats if each.write), None)
+
+    @property
+    def imported_settings(self) -> list[str]:
+        return list(dict.fromkeys(setting for each in self.all_run_formats for setting in each.settings))
 
     @cached_property
     def questions_by_name(self) -> dict[str, QuestionKind]:

@@ -1,3 +1,4 @@
+from adjudication.benchmarks.explained.formats import CASE_FORMATS, RUN_FORMATS
 from adjudication.benchmarks.explained.judges import JUDGES
 from adjudication.benchmarks.explained.metrics import METRICS
 from adjudication.benchmarks.explained.questions import QUESTIONS
@@ -10,6 +11,8 @@ BENCHMARK = BenchmarkType(
     title="Explained differentials",
     case_record=ExplainedCase,
     trajectory_record=ExplainedTrajectory,
+    case_formats=CASE_FORMATS,
+    run_formats=RUN_FORMATS,
     questions=QUESTIONS,
     metrics=METRICS,
     judges=JUDGES,

@@ -1,6 +1,9 @@
+from adjudication.benchmarks.staged.formats import CASE_FORMATS
+from adjudication.benchmarks.staged.formats import RUN_FORMATS
 from adjudication.benchmarks.staged.metrics import METRICS
 from adjudication.benchmarks.staged.questions import QUESTIONS
-from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory
+from adjudication.benchmarks.staged.records import StagedCase
+from adjudication.benchmarks.staged.records import StagedTrajectory
 from adjudication.benchmarks.staged.release import RELEASE
 from cases.benchmark_types import BenchmarkType
 
@@ -9,6 +12,8 @@ BENCHMARK = BenchmarkType(
     title="Staged questions",
     case_record=StagedCase,
     trajectory_record=StagedTrajectory,
+    case_formats=CASE_FORMATS,
+    run_formats=RUN_FORMATS,
     questions=QUESTIONS,
     metrics=METRICS,
     release=RELEASE,

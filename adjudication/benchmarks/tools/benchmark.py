@@ -1,3 +1,4 @@
+from adjudication.benchmarks.tools.formats import CASE_FORMATS, RUN_FORMATS
 from adjudication.benchmarks.tools.judges import JUDGES
 from adjudication.benchmarks.tools.metrics import METRICS
 from adjudication.benchmarks.tools.questions import QUESTIONS
@@ -10,6 +11,8 @@ BENCHMARK = BenchmarkType(
     title="Tool-using agents",
     case_record=ToolCase,
     trajectory_record=ToolTrajectory,
+    case_formats=CASE_FORMATS,
+    run_formats=RUN_FORMATS,
     questions=QUESTIONS,
     metrics=METRICS,
     judges=JUDGES,

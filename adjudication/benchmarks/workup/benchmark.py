@@ -1,3 +1,6 @@
+from adjudication.benchmarks.workup.formats import CASE_FORMATS, RUN_FORMATS
+from adjudication.benchmarks.workup.formats.answer_sheet import ANSWER_SHEET
+from adjudication.benchmarks.workup.formats.case_sheet import CASE_SHEET
 from adjudication.benchmarks.workup.judges import JUDGES
 from adjudication.benchmarks.workup.metrics.impact import moves_score
 from adjudication.benchmarks.workup.metrics.scores import METRICS
@@ -12,6 +15,10 @@ BENCHMARK = BenchmarkType(
     title="Diagnostic workups",
     case_record=WorkupCase,
     trajectory_record=WorkupTrajectory,
+    case_formats=CASE_FORMATS,
+    run_formats=RUN_FORMATS,
+    case_sheet=CASE_SHEET,
+    answer_sheet=ANSWER_SHEET,
     questions=(*CASE_QUESTIONS, *TRAJECTORY_QUESTIONS),
     moves_score=moves_score,
     rubrics_rest_on=localized_diagnosis,
