@@ -1,4 +1,4 @@
-"""Carrying the ids of evidence and other parts over from a case's earlier revisions to a newly imported one."""
+"""Carrying the ids of evidence and other parts over from a case's earlier revisions to an imported one."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar

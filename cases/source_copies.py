@@ -40,7 +40,11 @@ def deleted_words(earlier: Iterable[BaseCase], case: BaseCase) -> set[str]:
         words = {word for text in changed for word in _WORD.findall(text) if word.casefold() not in spared}
         if words := set(filter(_could_identify, words)):
             # A diagnosis that was corrected or redacted is no identifier, even if it is named for someone.
-            answers = [record.headline, *record.differential, *(each.quote for each in leaks(record))]
+            answers = [
+                record.headline,
+                *record.marking_scheme().differential,
+                *(each.quote for each in leaks(record)),
+            ]
             medical = set(_WORD.findall(" ".join(answers).casefold()))
             found |= {word for word in words if word.casefold() not in medical}
     return found

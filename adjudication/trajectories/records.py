@@ -114,7 +114,7 @@ class BaseTrajectory(Record):
         return self.pictures
 
     def sifted(self, sift: Callable[[str, str], str]) -> Self:
-        """With ``sift`` applied to the texts that no check of its case saw. That takes a text and its place."""
+        """With its texts that no check of the case saw passed through ``sift``, each with its place."""
         return self
 
     def as_read(self) -> Self:
@@ -123,7 +123,7 @@ class BaseTrajectory(Record):
 
 
 def load_trajectory(data: Mapping[str, Any]) -> BaseTrajectory:
-    """Data of an unknown kind, or that is no object at all, gets the default kind's record, which refuses it."""
+    """Data of an unknown kind, or that is no object at all, gets the default kind's, which refuses it."""
     kind = str(data.get("kind")) if isinstance(data, Mapping) else ""
     return benchmark_type(kind if kind in REGISTRY else DEFAULT_KIND).trajectory_record.model_validate(data)
 

@@ -1,4 +1,4 @@
-"""What Workup adds to a case in another benchmark's format: fields of its own, and the date of publication."""
+"""What Workup adds to a case in another benchmark's format: its own fields, and the date of publication."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Reading a table from a CSV, TSV or xlsx file, however it was saved, and writing one in which nothing runs."""
+"""Reading a CSV, TSV or xlsx file, however it was saved, and writing one in which no formula runs."""
 
 import csv
 import io
