@@ -366,8 +366,8 @@ def _overwritten(changes: list[CaseChange], history: dict[str, list[Revision]]) 
     for change in changes:
         if (current := change.replaces) and not current.imported_in_id:
             imported = _known_states(history[change.key])[1:]
-            first = dict(imported[0].record) if imported else None
-            now, new = dict(current.record), dict(change.record)
+            first = dict(iter(imported[0].record)) if imported else None
+            now, new = dict(iter(current.record)), dict(iter(change.record))
             theirs = [name for name in now | new if first is None or first.get(name) != now.get(name)]
             if any(new.get(name) != now.get(name) for name in theirs):
                 warnings.append(
