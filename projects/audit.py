@@ -14,11 +14,11 @@ from pydantic import ValidationError
 
 from projects.append_only import overwrite_for_purge
 from projects.audit_chain import PURGED, Entry, Head, hash_of, salted_hash, timestamp, verify
+from projects.formula_escapes import escape_formulas
 from projects.models import AuditEvent, AuditHead, Member, Project, User
 from projects.purged_text import purged_texts
 from projects.transactions import lock, snapshot
 from scoring.errors import InputError
-from scoring.formula_escapes import escape_formulas
 
 MEDIA_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl"}
 # As a filter's `member`. Members are numbered from 1.

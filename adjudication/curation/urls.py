@@ -2,7 +2,8 @@ from django.urls import include, path
 
 from adjudication.curation.api import checks as api_checks
 from adjudication.curation.api import contact_sheet as api_contact_sheet
-from adjudication.curation.api import imports as api_imports
+from adjudication.curation.imports import api as api_imports
+from adjudication.curation.imports import views as imports
 from adjudication.curation.views import (
     cases,
     checking,
@@ -11,7 +12,6 @@ from adjudication.curation.views import (
     curation,
     editing,
     editing_images,
-    imports,
     listing,
     trying_requests,
 )
@@ -23,7 +23,9 @@ pages = [
     path("cases/<int:case_id>/decide/", curation.decide, name="decide"),
     path("questions/<int:question_id>/rule/", cases.rule_again, name="rule-again"),
     *listing.routes,
-    *imports.routes,
+    path("import/", imports.imports, name="imports"),
+    path("import/previews/<int:upload_id>/", imports.import_preview, name="import-preview"),
+    path("import/templates/<slug:what>.<slug:ending>", imports.import_template, name="import-template"),
     *checking.routes,
     *contact_sheet.routes,
     *concerns.routes,

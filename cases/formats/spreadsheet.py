@@ -10,8 +10,8 @@ from typing import Literal
 
 from cases.formats.encodings import decode_text
 from cases.formats.grid import Columns, GridRow, Header, column_letter, possible_delimiters, split_rows
+from projects.formula_escapes import escape_formulas
 from scoring.errors import InputError
-from scoring.formula_escapes import escape_formulas
 
 _OFFICE_BINARY = b"\xd0\xcf\x11\xe0"
 _INVISIBLE = re.compile(

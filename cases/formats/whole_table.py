@@ -9,8 +9,8 @@ from itertools import islice, pairwise
 from cases.formats.case_ids import MAX_ID
 from cases.formats.grid import MAX_TITLE_ROWS, Columns, GridRow, Header, column_letter, title_key
 from cases.formats.spreadsheet import Row, clean_cell, plain_id, read_rows
+from projects.formula_escapes import unescape_formulas
 from scoring.errors import InputError
-from scoring.formula_escapes import unescape_formulas
 from scoring.wording import some_of
 
 # The usual titles of each field's column, likeliest first.

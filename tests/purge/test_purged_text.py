@@ -13,7 +13,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from adjudication.curation.tasks import import_reads_job, start_import
+from adjudication.curation.imports.tasks import import_reads_job, start_import
 from adjudication.episodes.models import Runner
 from adjudication.purge.purging import purge
 from adjudication.purge.text_fields import cells_of

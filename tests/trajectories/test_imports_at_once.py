@@ -7,7 +7,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
-from adjudication.curation.tasks import import_runs_job, start_import
+from adjudication.curation.imports.tasks import import_runs_job, start_import
 from adjudication.episodes.withdrawing import restore, withdraw
 from adjudication.purge.purging import purge
 from adjudication.trajectories.importing import import_runs

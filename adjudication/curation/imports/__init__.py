@@ -1,0 +1,1 @@
+"""Uploading cases, runs and reads, and the preview in which an upload is checked first."""

@@ -1,14 +1,19 @@
-"""Importing cases, with what the changes cost in answers and runs."""
+"""Importing cases, with what the changes to existing ones cost in answers and runs."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from adjudication.curation.impact import Impact, impacts
-from adjudication.review.blinding.visibility import cases_read_blind
+from adjudication.review.blinding.visibility import cases_read_blind, references_shown
+from cases.diffs import Change, differences
 from cases.formats.encodings import decoding
-from cases.importing import ImportPlan, carry_out, planned_import
+from cases.importing import CaseChange, ImportPlan, carry_out, planned_import
+from cases.models import Case
+from cases.records import load_case
+from cases.revisions import published_revisions
 from projects.models import Member, Project
 from projects.progress import Progress, in_batches, silent
 from projects.versions import version_of
@@ -95,3 +100,41 @@ def total(costs: Mapping[int, Impact]) -> Impact:
         tuple(sorted({run for cost in costs.values() for run in cost.runs})),
         any(cost.withheld for cost in costs.values()),
     )
+
+
+@dataclass(frozen=True)
+class ChangedCase:
+    case: Case
+    impact: Impact
+    # None for someone who may still be asked to read the case blind.
+    changes: list[Change] | None
+
+
+def changed_cases(me: Member, updates: Sequence[CaseChange], costs: dict[int, Impact]) -> list[ChangedCase]:
+    pairs = [(change.replaces, change.record) for change in updates if change.replaces]
+    shown = references_shown(me, [old.case for old, _ in pairs])
+    return [
+        ChangedCase(
+            old.case, costs[old.case_id], differences(old.record, new) if old.case_id in shown else None
+        )
+        for old, new in pairs
+    ]
+
+
+def plan_as_json(plan: ImportPlan) -> dict[str, Any]:
+    """Checking a zip's pictures takes a job, so its preview is drawn from the plan that the job made."""
+    changes = [
+        [change.key, change.record.model_dump_json(), change.replaces.pk if change.replaces else None]
+        for change in plan.changes
+    ]
+    return {"changes": changes, "unchanged": plan.unchanged, "warnings": plan.warnings}
+
+
+def plan_from_json(project: Project, stored: dict[str, Any]) -> ImportPlan:
+    wanted = [revision for _, _, revision in stored["changes"] if revision]
+    revisions = published_revisions(project).select_related("case").in_bulk(wanted)
+    changes = [
+        CaseChange(key, load_case(json.loads(record)), revisions.get(revision))
+        for key, record, revision in stored["changes"]
+    ]
+    return ImportPlan(changes, stored["unchanged"], stored["warnings"])

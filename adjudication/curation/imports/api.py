@@ -6,7 +6,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from adjudication.curation.tasks import start_import
+from adjudication.curation.imports.tasks import start_import
 from cases.formats.whole_table import column_choices
 from projects.api_base import JobSerializer, ProjectAPIView, UploadSerializer
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from adjudication.curation.imports.cases import texts_of
-from adjudication.curation.imports.changes import plan_from_json
+from adjudication.curation.imports.cases import plan_from_json, texts_of
 from adjudication.review.blinding.visibility import references_shown
 from adjudication.review.eligibility import avoids_references
 from adjudication.trajectories.formats import answer_sheet_for

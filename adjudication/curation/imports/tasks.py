@@ -6,8 +6,7 @@ from typing import Any
 from django.core.files import File
 from django.core.files.uploadedfile import UploadedFile
 
-from adjudication.curation.imports.cases import UnconfirmedError, import_with_impact
-from adjudication.curation.imports.changes import plan_as_json
+from adjudication.curation.imports.cases import UnconfirmedError, import_with_impact, plan_as_json
 from adjudication.review.reads_import import import_reads
 from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.importing import import_runs

@@ -1,5 +1,6 @@
 """An imported run's matches are checked again."""
 
+from adjudication.benchmarks.workup.formats import ddx_trace_runs
 from adjudication.trajectories.importing import import_runs
 from adjudication.trajectories.runs import published_trajectories
 from cases.revisions import add_alias
@@ -54,7 +55,7 @@ def test_a_new_alias_changes_nothing_about_a_stored_run(team):
 def test_another_matcher_changes_nothing_about_a_stored_run(team, monkeypatch):
     results = [asking(("MRI knee", "Figure 2"))]
     with monkeypatch.context() as earlier:
-        earlier.setattr("adjudication.trajectories.planning.with_doubts", lambda record, case: record)
+        earlier.setattr(ddx_trace_runs, "_with_doubts", lambda record, case: record)
         team.import_run(results)
     assert team.import_run(results)["unchanged"] == 1
     assert doubted(team.project) == set()

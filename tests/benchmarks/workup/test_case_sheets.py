@@ -16,9 +16,9 @@ from adjudication.benchmarks.workup.formats.ddx_trace_case_export import write_c
 from adjudication.benchmarks.workup.records import Site, WorkupCase
 from cases.importing import import_cases
 from cases.revisions import revise
+from projects.formula_escapes import escape_formulas, unescape_formulas
 from projects.models import Project
 from scoring.errors import InputError
-from scoring.formula_escapes import escape_formulas, unescape_formulas
 
 HEADER = "case_id,history,diagnosis"
 FULL = WorkupCase(
