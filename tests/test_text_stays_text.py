@@ -1,32 +1,28 @@
 """Hostile text in every field comes out as text: in pages, SVG, headers, spreadsheets and LaTeX."""
 
-from adjudication.benchmarks.workup.results.charts import CHARTS
-from adjudication.benchmarks.workup.results.tables import TABLES
-from adjudication.curation.imports.tasks import import_runs_job
-from adjudication.curation.imports.tasks import start_import
-from adjudication.releases.freezing import freeze
-from adjudication.review import queue
-from adjudication.review import submitting
-from adjudication.review.concerns import raise_concern
-from cases import drafts
-from cases.uploads import hold
+import csv
+import io
+import re
+from html.parser import HTMLParser
+
+import openpyxl
 from defusedxml import ElementTree
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import reverse
-from html.parser import HTMLParser
+
+from adjudication.benchmarks.workup.results.charts import CHARTS
+from adjudication.benchmarks.workup.results.tables import TABLES
+from adjudication.curation.imports.tasks import import_runs_job, start_import
+from adjudication.releases.freezing import freeze
+from adjudication.review import queue, submitting
+from adjudication.review.concerns import raise_concern
+from cases import drafts
+from cases.uploads import hold
 from projects.authentication import tokens
-from projects.models import Member
-from projects.models import Project
-from projects.models import Role
-from projects.models import User
+from projects.models import Member, Project, Role, User
 from tests import factories
-from tests.test_access import IN_PROJECT
-from tests.test_access import routes
-import csv
-import io
-import openpyxl
-import re
+from tests.test_access import IN_PROJECT, routes
 
 HOSTILE = "=1+1\"'></textarea></script><planted onplanted=x>&\\input{x}$"
 

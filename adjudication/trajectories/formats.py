@@ -36,9 +36,9 @@ from cases.formats.spreadsheet import Cell
 from cases.formats.whole_table import Names, WholeTable
 from cases.records import Picture
 from scoring.errors import InputError
+from scoring.protocol import DEFAULT_BUDGET
 from scoring.text import normalise
 from scoring.wording import count_of, some_of
-from scoring.workups import DEFAULT_BUDGET
 
 # The project's case records by id.
 CaseRecords = Mapping[str, Any]

@@ -1,9 +1,7 @@
-from adjudication.benchmarks.staged.formats import CASE_FORMATS
-from adjudication.benchmarks.staged.formats import RUN_FORMATS
+from adjudication.benchmarks.staged.formats import CASE_FORMATS, RUN_FORMATS
 from adjudication.benchmarks.staged.metrics import METRICS
 from adjudication.benchmarks.staged.questions import QUESTIONS
-from adjudication.benchmarks.staged.records import StagedCase
-from adjudication.benchmarks.staged.records import StagedTrajectory
+from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory
 from adjudication.benchmarks.staged.release import RELEASE
 from cases.benchmark_types import BenchmarkType
 

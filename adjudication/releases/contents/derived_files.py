@@ -1,38 +1,27 @@
 """The files of a release that follow from its record, and that a verifier can make again."""
 
-from adjudication.gold.agreement import AgreementTally
-from adjudication.gold.agreement import RepeatTally
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from statistics import median
+from typing import Any
+
+from adjudication.gold.agreement import AgreementTally, RepeatTally
 from adjudication.gold.case_data import AnswerData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.reports import label_rows
-from adjudication.gold.standing import Status
-from adjudication.gold.standing import standing
-from adjudication.releases.contents.earlier import EarlierAgreement
-from adjudication.releases.contents.earlier import EarlierRepeats
-from adjudication.releases.contents.earlier import earlier_summaries
-from adjudication.releases.contents.manifest import PLAYED_PICTURES
-from adjudication.releases.contents.manifest import SCORES
-from adjudication.releases.contents.manifest import cases_path
+from adjudication.gold.standing import Status, standing
+from adjudication.releases.contents.earlier import EarlierAgreement, EarlierRepeats, earlier_summaries
+from adjudication.releases.contents.manifest import PLAYED_PICTURES, SCORES, cases_path
 from adjudication.releases.contents.release_data import ReleaseData
 from adjudication.releases.contents.tables import FlatTables
 from adjudication.results.leaderboard import Board
 from adjudication.results.metrics import CaseScores
-from adjudication.results.scores import sampled_runs
-from adjudication.results.scores import score_case
+from adjudication.results.scores import sampled_runs, score_case
 from cases.benchmark_types import BenchmarkType
-from cases.formats.found_pictures import case_folder
-from cases.formats.found_pictures import image_path
-from cases.records import BaseCase
-from cases.records import StackRef
-from collections import Counter
-from collections import defaultdict
-from collections.abc import Collection
-from collections.abc import Sequence
+from cases.formats.found_pictures import case_folder, image_path
+from cases.records import BaseCase, StackRef
 from scoring.errors import InputError
-from scoring.gold import Provenance
-from scoring.gold import State
-from statistics import median
-from typing import Any
+from scoring.gold import Provenance, State
 
 UNSTATED = "not stated"
 SEXES = ("female", "male", "other", UNSTATED)

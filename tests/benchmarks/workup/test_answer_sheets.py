@@ -7,7 +7,6 @@ from adjudication.trajectories.importing import import_runs
 from adjudication.trajectories.runs import published_trajectories
 from projects.models import Project, Role
 from scoring.errors import InputError
-from tests import factories
 from tests.factories import Team, case_entry
 
 LONG = "case_id,model,diagnosis\nc1,a,Glioblastoma\nc2,a,Abscess\nc1,b,Abscess\n"
@@ -172,11 +171,8 @@ def test_the_runs_page_says_how_many_cases_a_file_omits(team, client):
     assert "1 of the project's cases is not in it" in client.get(reverse("runs", args=["bench"])).text
 
 
-def test_a_scripts_error_is_stored_without_identifiers(team, tmp_path):
-    sheet = tmp_path / "answers.csv"
-    sheet.write_text("case_id,model,diagnosis\nc1,m,Glioma\nc2,m,Error: no study for MRN 44712345\n")
-    team.import_cases([factories.case_entry("c1"), factories.case_entry("c2")])
-    import_runs(team.project, sheet)
-    error = team.project.runs.get(name="m").failures["c2"]
+def test_a_scripts_error_is_stored_without_identifiers(team):
+    load(team, "case_id,model,diagnosis\nc1,m,Glioma\nc2,m,Error: no study for MRN 44712345\n")
+    error = team.project.runs.get().failures["c2"]
     assert error.startswith("Error: no study for")
     assert "44712345" not in error

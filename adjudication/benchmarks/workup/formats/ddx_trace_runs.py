@@ -1,49 +1,48 @@
 """Reading the runs that DDx-TRACE's code writes, and checking again the matches that it made."""
 
-from adjudication.benchmarks.workup.formats.ddx_trace_cases import read_case_id
-from adjudication.benchmarks.workup.formats.ddx_trace_run_export import OWN_FAILURE
-from adjudication.benchmarks.workup.formats.ddx_trace_run_export import write_run
-from adjudication.benchmarks.workup.records import WorkupCase
-from adjudication.benchmarks.workup.records import WorkupTrajectory
-from adjudication.trajectories.formats import CaseRecords
-from adjudication.trajectories.formats import FoundRun
-from adjudication.trajectories.formats import FoundRuns
-from adjudication.trajectories.formats import ReadTrajectory
-from adjudication.trajectories.formats import RunFile
-from adjudication.trajectories.formats import RunFormat
-from adjudication.trajectories.formats import RunSource
-from adjudication.trajectories.records import Candidate
-from adjudication.trajectories.records import ExamRequest
-from adjudication.trajectories.records import FINAL_ANSWER
-from adjudication.trajectories.records import Location
-from adjudication.trajectories.records import RunSettings
-from adjudication.trajectories.records import SETTINGS
-from adjudication.trajectories.records import Shown
-from adjudication.trajectories.records import Turn
-from adjudication.trajectories.records import VerdictRecord
-from cases.agent_view import as_unit
-from cases.formats.case_ids import CaseIds
-from cases.formats.detection import having
-from cases.formats.detection import open_json
-from cases.formats.fields import Fields
-from cases.formats.fields import as_number
-from cases.identifiers.file_names import neutral_name
-from cases.records import Evidence
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from adjudication.benchmarks.workup.formats.ddx_trace_cases import read_case_id
+from adjudication.benchmarks.workup.formats.ddx_trace_run_export import OWN_FAILURE, write_run
+from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
+from adjudication.trajectories.formats import (
+    CaseRecords,
+    FoundRun,
+    FoundRuns,
+    ReadTrajectory,
+    RunFile,
+    RunFormat,
+    RunSource,
+)
+from adjudication.trajectories.records import (
+    FINAL_ANSWER,
+    SETTINGS,
+    Candidate,
+    ExamRequest,
+    Location,
+    RunSettings,
+    Shown,
+    Turn,
+    VerdictRecord,
+)
+from cases.agent_view import as_unit
+from cases.formats.case_ids import CaseIds
+from cases.formats.detection import having, open_json
+from cases.formats.fields import Fields, as_number
+from cases.identifiers.file_names import neutral_name
+from cases.records import Evidence
 from scoring.errors import InputError
 from scoring.matching.matcher import match
 from scoring.protocol import DEFAULT_THRESHOLD
 from scoring.text import normalise
 from scoring.values import unit_named
-from scoring.wording import count_of
-from scoring.wording import some_of
-from typing import Any
-import re
+from scoring.wording import count_of, some_of
 
 FULL, _PARTIAL, _SUMMARY = "benchmark_full.json", "benchmark_full.partial.json", "benchmark_summary.json"
 # The benchmark's own results. Workup recomputes them, and keeps no copy that could pass for its own.
