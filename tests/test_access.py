@@ -19,7 +19,7 @@ from django.utils import timezone
 from adjudication.episodes.agents import admit_agent
 from adjudication.episodes.engine import next_episode
 from adjudication.episodes.models import Play
-from adjudication.episodes.plays import start_play
+from adjudication.episodes.runs import start_play
 from adjudication.releases.freezing import freeze
 from adjudication.review.models import Read
 from cases import drafts

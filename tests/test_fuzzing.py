@@ -13,7 +13,7 @@ import pytest
 from django.db import transaction
 
 from adjudication.curation.imports.cases import import_with_impact
-from adjudication.episodes.repairing import reply_in
+from adjudication.episodes.replies import reply_in
 from adjudication.results.project_scores import project_scores
 from adjudication.review.reads_import import import_reads
 from adjudication.review.refreshing import refresh_stale

@@ -5,7 +5,7 @@ from functools import partial
 from django.contrib.sessions.backends.db import SessionStore
 
 from adjudication.curation.text_search import search_everywhere
-from adjudication.episodes.holding import awaited_by_doctors
+from adjudication.episodes.withheld import awaited_by_doctors
 from adjudication.purge.pending_deletions import finish_purges
 from adjudication.results.plans import start_following
 from adjudication.review.refreshing import refresh_stale_everywhere

@@ -10,9 +10,13 @@ from django.views.decorators.http import require_POST
 
 from adjudication.episodes.agents import AGENT_TOKENS, admit_agent, agents_of, example_line, replace_token
 from adjudication.episodes.models import Play
-from adjudication.episodes.plays import LONGEST_NAME
-from adjudication.episodes.runner.forms import SETTING_TITLES, release_field
+from adjudication.episodes.player import (
+    player_of,
+)
+from adjudication.episodes.runner.forms import release_field
+from adjudication.episodes.runs import LONGEST_NAME
 from adjudication.episodes.workup_pages import for_workups
+from cases.revisions import benchmark_of
 from projects.access import for_roles, full_address
 from projects.authentication.tokens import curl_line
 from projects.models import Member, Project, Role
@@ -21,7 +25,7 @@ from scoring.errors import InputError
 
 class AgentForm(forms.Form):
     model = forms.CharField(max_length=LONGEST_NAME, help_text="What the results call it.")
-    setting = forms.ChoiceField(choices=SETTING_TITLES)
+    setting = forms.ChoiceField()
     name = forms.CharField(
         label="Name of the run",
         max_length=LONGEST_NAME,
@@ -31,6 +35,7 @@ class AgentForm(forms.Form):
 
     def __init__(self, project: Project, data: Any = None) -> None:
         super().__init__(data, auto_id="agent_%s")
+        self.fields["setting"] = forms.ChoiceField(choices=player_of(benchmark_of(project)).settings)
         self.fields |= release_field(project)
 
 

@@ -24,10 +24,10 @@ from adjudication.episodes.agent_serializers import (
     StopSerializer,
     unknown_fields,
 )
-from adjudication.episodes.holding import fail_if_held_back
 from adjudication.episodes.models import Episode, Play
-from adjudication.episodes.plays import plays_of
-from adjudication.episodes.repairing import repaired
+from adjudication.episodes.replies import repaired
+from adjudication.episodes.runs import plays_of
+from adjudication.episodes.withheld import fail_if_held_back
 from adjudication.trajectories.records import Location
 from cases.removed_images import shown_as
 from cases.shown_pictures import open_shown

@@ -7,8 +7,7 @@ from django.contrib.auth.hashers import make_password
 from django.db.models import QuerySet
 
 from adjudication.episodes.models import Play
-from adjudication.episodes.plays import chosen_cases, plays_of, start_play
-from cases.revisions import require_benchmark
+from adjudication.episodes.runs import chosen_cases, plays_of, require_engine, start_play
 from projects import audit
 from projects.authentication.tokens import create_token, revoke_token
 from projects.membership import add_member
@@ -32,7 +31,7 @@ def admit_agent(
     release: str = "",
 ) -> tuple[Play, str]:
     """Return the new run and its token, which is not stored."""
-    require_benchmark(project, AGENT_TOKENS, "workup")
+    require_engine(project, AGENT_TOKENS)
     with writing(project):
         play = start_play(
             project,

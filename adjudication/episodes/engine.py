@@ -6,13 +6,11 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from adjudication.episodes.models import Episode, Play
-from adjudication.episodes.protocol import PlayedTurn, Position, schedule_for
-from adjudication.episodes.repairing import Reply
-from adjudication.episodes.resolving import resolve
+from adjudication.episodes.replies import Reply
+from adjudication.episodes.rules import PlayedTurn, Position, resolve, schedule_for
 from adjudication.review.loading import case_gold
-from adjudication.trajectories.benchmarks.loading import AnyTrajectory
 from adjudication.trajectories.models import Run, Trajectory
-from adjudication.trajectories.records import ExamRequest
+from adjudication.trajectories.records import BaseTrajectory, ExamRequest
 from cases.revisions import mark_changed
 from projects.purged_text import purged_texts
 from projects.transactions import writing
@@ -89,7 +87,7 @@ def note_turn(episode: Episode, turn: int, details: Mapping[str, Any]) -> None:
             episode.save(update_fields=["turns"])
 
 
-def end_script(episode: Episode, record: AnyTrajectory) -> None:
+def end_script(episode: Episode, record: BaseTrajectory) -> None:
     with writing(episode.play.run.project):
         episode.refresh_from_db(fields=["state", "turns"])
         if episode.state == State.PLAYING:
@@ -169,7 +167,7 @@ def _played(episode: Episode, position: Position, reply: Reply, details: Mapping
 
 
 def _finish(episode: Episode, position: Position) -> None:
-    # Under the names of DDx-TRACE's files, as for an imported trajectory.
+    # Under the names that an imported trajectory has, since a run is exported in the same form.
     extra = {
         "turns": [
             turn.details | {"parse_warning": " ".join(turn.reply.repairs) or None} for turn in position.turns
@@ -179,7 +177,7 @@ def _finish(episode: Episode, position: Position) -> None:
     _store(episode, position.as_trajectory(), extra)
 
 
-def _store(episode: Episode, record: AnyTrajectory, extra: Mapping[str, Any]) -> None:
+def _store(episode: Episode, record: BaseTrajectory, extra: Mapping[str, Any]) -> None:
     run = episode.play.run
     Trajectory.objects.create(
         run=run,

@@ -3,7 +3,7 @@ import uuid
 from django.db import models
 from django.utils import timezone
 
-from adjudication.episodes.protocol import PlayedTurn, Position
+from adjudication.episodes.rules import PlayedTurn, Position
 from adjudication.trajectories.models import Run
 from cases.models import Case, Revision
 from cases.records import BaseCase
@@ -95,7 +95,7 @@ class Episode(models.Model):
 
     @property
     def position(self) -> Position:
-        """Only a workup has one."""
+        """Only an episode that the engine plays has one, and not one that follows a script."""
         turns = tuple(map(PlayedTurn.model_validate, self.turns))
         return Position(self.pinned, self.play.run.settings, self.schedule, turns)
 

@@ -1,29 +1,33 @@
 """Withdrawing and restoring a run, in the browser and through the API."""
 
+from adjudication.episodes.runner.reports import run_report
+from adjudication.episodes.runs import LONGEST_NAME
+from adjudication.episodes.withdrawals import LONGEST_REASON
+from adjudication.episodes.withdrawals import restore
+from adjudication.episodes.withdrawals import withdraw
+from adjudication.review.refreshing import refresh_stale_among
+from adjudication.trajectories.runs import recorded_runs
 from collections.abc import Callable
-from typing import Any
-
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.http import HttpRequest
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.shortcuts import redirect
+from django.shortcuts import render
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
+from projects.access import for_roles
+from projects.api_base import ProjectAPIView
+from projects.api_base import VersionedSerializer
+from projects.membership import MANAGERS
+from projects.models import Member
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-
-from adjudication.episodes.plays import LONGEST_NAME
-from adjudication.episodes.runner.reports import run_report
-from adjudication.episodes.withdrawing import LONGEST_REASON, restore, withdraw
-from adjudication.review.refreshing import refresh_stale_among
-from adjudication.trajectories.runs import recorded_runs
-from projects.access import for_roles
-from projects.api_base import ProjectAPIView, VersionedSerializer
-from projects.membership import MANAGERS
-from projects.models import Member
 from scoring.errors import InputError
+from typing import Any
 
 _NAME = "By default its own, with its number added if another run has taken that."
 

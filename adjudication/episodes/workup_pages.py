@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 
-from cases.revisions import require_benchmark
+from adjudication.episodes.runs import require_engine
 from projects.access import MemberView
 from projects.models import Member
 from scoring.errors import InputError
@@ -22,7 +22,7 @@ def for_workups(what: str, otherwise: str) -> Callable[[MemberView], MemberView]
         @wraps(view)
         def guarded(request: HttpRequest, me: Member, /, **kwargs: Any) -> HttpResponseBase:
             try:
-                require_benchmark(me.project, what, "workup")
+                require_engine(me.project, what)
             except InputError as error:
                 messages.error(request, str(error))
                 return redirect(otherwise, me.project.slug)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from adjudication.episodes.repairing import UnreadableReplyError, object_in
+from adjudication.episodes.replies import UnreadableReplyError, object_in
 from adjudication.judges.grades import JudgedAnswer
 from adjudication.trajectories.records import Remark
 from scoring.text import UNSTORABLE

@@ -11,7 +11,7 @@ from django.db import models
 from pydantic import BaseModel, ValidationError
 
 from adjudication.episodes.models import Play
-from adjudication.episodes.protocol import PlayedTurn
+from adjudication.episodes.rules import PlayedTurn
 from adjudication.gold.case_data import CaseData
 from adjudication.gold.protocol import checked_settings, settings_model
 from adjudication.gold.questions import Facts

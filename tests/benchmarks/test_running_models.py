@@ -8,7 +8,7 @@ import pytest
 from django.core.management import CommandError
 
 from adjudication.episodes.models import Play
-from adjudication.episodes.plays import set_cancelled
+from adjudication.episodes.runs import set_cancelled
 from cases.revisions import revise
 from tests.benchmarks import samples
 from tests.fake_endpoint import FakeEndpoint, error, ollama, refuse, reply

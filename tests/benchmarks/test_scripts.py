@@ -4,13 +4,12 @@ import json
 
 import pytest
 
+from adjudication.benchmarks.explained.player import read_claims
 from adjudication.benchmarks.multiple_choice.records import Stage
+from adjudication.benchmarks.staged.player import read_letter
 from adjudication.benchmarks.staged.records import StagedCase
-from adjudication.episodes.repairing import UnreadableReplyError
-from adjudication.episodes.scripts.claims import read_claims
-from adjudication.episodes.scripts.script import Answer, CaseFailedError, Image, Wording
-from adjudication.episodes.scripts.staged import read_letter
-from adjudication.episodes.scripts.strategies import SCRIPTS, script_prompts
+from adjudication.episodes.player import CaseFailedError, Prompts, ScriptReply, StoredImage
+from adjudication.episodes.replies import UnreadableReplyError
 from cases.records import Evidence, Picture
 from tests.benchmarks.samples import NOTE, explained_case
 
@@ -22,13 +21,14 @@ def listing(**findings):
 
 
 def played(setting, case, reply_to):
-    script, asks = SCRIPTS[setting](case, Wording(script_prompts(setting))), []
+    player = case.benchmark.player
+    script, asks = player.scripts[setting](case, Prompts(player.prompts(setting))), []
     try:
         ask = next(script)
         while True:
             asks.append(ask)
             text = reply_to(ask)
-            ask = script.send(Answer(text, ask.read(text).value))
+            ask = script.send(ScriptReply(text, ask.read(text).value))
     except StopIteration as end:
         return end.value, asks
 
@@ -130,6 +130,6 @@ def test_an_explained_case_is_shown_with_its_images_and_without_its_reference(st
     unit = Evidence(id="u1", key="Figure 1", caption="Secret", findings=["Secret"], pictures=[picture])
     case = explained_case(title="Secret", evidence=[unit])
     _, asks = played(strategy, case, lambda ask: listing(Flu="abc"))
-    assert Image("f" * 64) in asks[0].conversation[0].parts
+    assert StoredImage("f" * 64) in asks[0].conversation[0].parts
     sent = " ".join(map(text_of, asks)).casefold()
     assert not [word for word in ("secret", "meningitis", "subarachnoid", "neurology") if word in sent]

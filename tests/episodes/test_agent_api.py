@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from django.urls import reverse
 
-from adjudication.episodes import engine, plays
+from adjudication.episodes import engine, runs
 from adjudication.episodes.agents import admit_agent, replace_token
 from adjudication.results.project_scores import project_scores
 from adjudication.trajectories.models import Trajectory
@@ -99,7 +99,7 @@ def test_keys_play_side_by_side_and_retired_cases_are_left_out(db, tmp_path):
 
     assert histories == ["c1", "c3", "c1"]
     assert agent.start(key="c").status_code == 204
-    assert {state: count for state, count in plays.counts(agent.play).items() if count} == {"playing": 2}
+    assert {state: count for state, count in runs.counts(agent.play).items() if count} == {"playing": 2}
 
 
 def test_an_episode_stays_on_the_revision_that_it_began_with(team, agent):
@@ -111,9 +111,9 @@ def test_an_episode_stays_on_the_revision_that_it_began_with(team, agent):
 
 
 def test_a_cancelled_run_takes_no_step_until_it_is_resumed(team, agent):
-    plays.set_cancelled(agent.play, True, by=team.lead)
+    runs.set_cancelled(agent.play, True, by=team.lead)
     assert (agent.start().status_code, agent.ask(CT).status_code) == (409, 409)
-    plays.set_cancelled(agent.play, False, by=team.lead)
+    runs.set_cancelled(agent.play, False, by=team.lead)
     assert agent.ask(CT).json()["observation"]["turn"] == 2
 
 

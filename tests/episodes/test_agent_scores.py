@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from django.urls import reverse
 
-from adjudication.episodes.withdrawing import withdraw
+from adjudication.episodes.withdrawals import withdraw
 from adjudication.releases.freezing import freeze
 from adjudication.releases.placements import place
 from tests.agents import Agent

@@ -4,7 +4,7 @@ import pytest
 
 from adjudication.episodes.models import ModelCall, Runner
 from adjudication.episodes.runner.jobs import run_model_job
-from adjudication.episodes.withdrawing import withdraw
+from adjudication.episodes.withdrawals import withdraw
 from projects import jobs
 from projects.models import Job
 from tests.factories import case_entry

@@ -8,7 +8,7 @@ from django.test import Client
 from django.urls import reverse
 
 from adjudication.episodes.doctors.baselines import enrol, unseen_cases
-from adjudication.episodes.plays import counts, set_cancelled
+from adjudication.episodes.runs import counts, set_cancelled
 from adjudication.releases.freezing import freeze
 from adjudication.review import queue, submitting
 from adjudication.review.blinding.first_looks import impression_due

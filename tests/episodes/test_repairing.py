@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adjudication.episodes.repairing import UnreadableReplyError, repaired, reply_in
+from adjudication.episodes.replies import UnreadableReplyError, repaired, reply_in
 from tests.agents import DIFFERENTIAL
 
 SOUND = {"action": "request_exam", "requested_examination": "CT head", "current_differential": DIFFERENTIAL}

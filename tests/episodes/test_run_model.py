@@ -15,7 +15,7 @@ from django.utils import timezone
 from PIL import Image, PngImagePlugin
 
 from adjudication.episodes.models import Play, Runner
-from adjudication.episodes.plays import set_cancelled
+from adjudication.episodes.runs import set_cancelled
 from tests.factories import Team, case_entry, write_cases
 from tests.fake_endpoint import KEY, FakeEndpoint, error, hang, listed_error, refuse, reply, rubbish
 from tests.model_player import asks_for, case_of, says, turn_of
@@ -283,7 +283,7 @@ def test_a_resumed_run_keeps_its_options_and_its_prompts(team, fake, run, monkey
     ]:
         with pytest.raises(CommandError, match=words):
             run(*more)
-    monkeypatch.setattr("adjudication.episodes.runner.prompting.VERSION", "not yet written")
+    monkeypatch.setattr("adjudication.benchmarks.workup.player.PROMPT_VERSION", "not yet written")
     assert run()["prompt_version"] == "1"
     assert fake.requests[1].body == fake.requests[0].body
 

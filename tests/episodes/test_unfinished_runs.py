@@ -7,7 +7,7 @@ from django.db import connection
 from django.urls import reverse
 
 from adjudication.episodes.models import Episode, ModelCall
-from adjudication.episodes.plays import set_cancelled
+from adjudication.episodes.runs import set_cancelled
 from adjudication.purge.purging import purge
 from adjudication.results.project_scores import project_scores
 from adjudication.review.blinding.visibility import StillBlindError, give_up_blindness, reveal

@@ -5,7 +5,7 @@ from django.core.management import CommandError
 from django.urls import reverse
 
 from adjudication.episodes.doctors import baselines
-from adjudication.episodes.withdrawing import restore, withdraw
+from adjudication.episodes.withdrawals import restore, withdraw
 from adjudication.judges.audit import audit_judges
 from adjudication.purge.purging import purge
 from adjudication.releases.verification import verify_release

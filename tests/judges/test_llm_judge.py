@@ -7,7 +7,7 @@ import pytest
 from django.urls import reverse
 
 from adjudication.benchmarks.workup import judges
-from adjudication.episodes.withdrawing import withdraw
+from adjudication.episodes.withdrawals import withdraw
 from adjudication.judges import llm
 from adjudication.judges.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.judges.tasks import judge_work, start_judging

@@ -2,7 +2,7 @@
 
 import pytest
 
-from adjudication.episodes.withdrawing import withdraw
+from adjudication.episodes.withdrawals import withdraw
 from adjudication.purge.files import read_blob
 from adjudication.purge.purging import purge
 from adjudication.releases.freezing import freeze

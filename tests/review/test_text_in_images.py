@@ -16,8 +16,8 @@ from PIL import Image, ImageDraw
 
 from adjudication.benchmarks.tools.records import Message
 from adjudication.curation.text_search import in_reading_order, search_everywhere
-from adjudication.episodes.holding import awaited_by_doctors
 from adjudication.episodes.runner.jobs import act_on
+from adjudication.episodes.withheld import awaited_by_doctors
 from adjudication.purge.purging import purge
 from adjudication.releases.freezing import freeze
 from adjudication.releases.placements import LEFT_OUT, place

@@ -15,7 +15,7 @@ from adjudication.episodes.chat.options import ChatOptions, in_words
 from adjudication.episodes.chat.replies import Completion, Format, Message, read_completion, storable_reply
 from adjudication.episodes.chat.requests import Request
 from adjudication.episodes.chat.transport import Transport
-from adjudication.episodes.repairing import without_thinking
+from adjudication.episodes.replies import without_thinking
 
 # Called with each reply that was paid for and is no answer, and with why it is none.
 Wasted = Callable[[Completion, str], object]

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from adjudication.episodes.chat import faults
 from adjudication.episodes.chat.faults import Fault
-from adjudication.episodes.repairing import without_thinking
+from adjudication.episodes.replies import without_thinking
 
 Message = Mapping[str, Any]
 Format = Literal["json_schema", "json_object", "text"]

@@ -5,8 +5,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from adjudication.episodes.doctors.baselines import BASELINES, doctors_of, enrol, unseen_cases
+from adjudication.episodes.runs import require_engine
 from adjudication.trajectories.records import SETTINGS
-from cases.revisions import require_benchmark
 from projects.api_base import ProjectAPIView
 
 
@@ -31,7 +31,7 @@ class Baselines(ProjectAPIView):
     @extend_schema(responses=DoctorSerializer(many=True))
     def get(self, request: Request, slug: str) -> Response:
         """Who can be enrolled."""
-        require_benchmark(self.me.project, BASELINES, "workup")
+        require_engine(self.me.project, BASELINES)
         rows = [
             {"member": each.number, "name": each.name, "unseen_cases": unseen_cases(each).count()}
             for each in doctors_of(self.me.project)

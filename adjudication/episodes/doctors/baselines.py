@@ -1,26 +1,36 @@
 """Which cases a doctor is given. Nobody plays a case whose answer or evidence they may have seen."""
 
-import random
-
-from django.db.models import Q, QuerySet
-
 from adjudication.episodes import engine
-from adjudication.episodes.holding import withheld_episodes
-from adjudication.episodes.models import Episode, Play
-from adjudication.episodes.plays import default_name, plays_of, start_play
-from adjudication.episodes.repairing import Reply
-from adjudication.review.eligibility import known_to, played_by, reserved_cases
-from adjudication.review.models import Exposure, ExposureType, Reservation
+from adjudication.episodes.models import Episode
+from adjudication.episodes.models import Play
+from adjudication.episodes.replies import Reply
+from adjudication.episodes.runs import default_name
+from adjudication.episodes.runs import plays_of
+from adjudication.episodes.runs import require_engine
+from adjudication.episodes.runs import start_play
+from adjudication.episodes.withheld import withheld_episodes
+from adjudication.review.eligibility import known_to
+from adjudication.review.eligibility import played_by
+from adjudication.review.eligibility import reserved_cases
+from adjudication.review.models import Exposure
+from adjudication.review.models import ExposureType
+from adjudication.review.models import Reservation
 from adjudication.trajectories.runs import published_runs
 from cases.models import Case
-from cases.revisions import active_cases, require_benchmark
+from cases.revisions import active_cases
 from cases.text_search.withholding import WAITS
+from django.db.models import Q
+from django.db.models import QuerySet
 from projects import audit
-from projects.models import Member, Project, Role
+from projects.models import Member
+from projects.models import Project
+from projects.models import Role
 from projects.transactions import writing
-from projects.versions import require_seen, version_of
+from projects.versions import require_seen
+from projects.versions import version_of
 from scoring.errors import InputError
 from scoring.wording import count_of
+import random
 
 BASELINES = "A doctor's baseline"
 DOCTORS = (Role.READER, Role.ADJUDICATOR)
@@ -61,7 +71,7 @@ def enrol(
 ) -> Play:
     """The cases are drawn at random, so that any number of them is a fair sample."""
     project = doctor.project
-    require_benchmark(project, BASELINES, "workup")
+    require_engine(project, BASELINES)
     if doctor not in doctors_of(project):
         raise InputError(f"{doctor} cannot give a baseline. Choose a reader or adjudicator who can sign in.")
     with writing(project):
@@ -80,7 +90,7 @@ def enrol(
             project,
             player=Play.Player.DOCTOR,
             model=model,
-            name=_free_name(project, default_name(model, setting)),
+            name=_free_name(project, default_name(project, model, setting)),
             setting=setting,
             cases=project.cases.filter(pk__in=drawn),
             member=doctor,

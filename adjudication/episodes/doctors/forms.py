@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 
 from adjudication.episodes.doctors.baselines import doctors_of, enrolments_version
-from adjudication.episodes.repairing import (
+from adjudication.episodes.replies import (
     DIFFERENTIAL_SIZE,
     LONGEST_DIAGNOSIS,
     LONGEST_REQUEST,

@@ -1,9 +1,8 @@
 """All that a doctor's page shows. Of the case it holds only what an `Observation` does."""
 
-from typing import Any
-
-from adjudication.episodes.protocol import Position
+from adjudication.episodes.rules import Position
 from adjudication.review.panes import belief_bars
+from typing import Any
 
 
 def room_context(position: Position) -> dict[str, Any]:

@@ -8,15 +8,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.views.decorators.http import require_GET, require_POST
 
-from adjudication.benchmarks.workup.questions.case import SIDES
 from adjudication.episodes.doctors import baselines
 from adjudication.episodes.doctors.baselines import DOCTORS, State, baselines_of
 from adjudication.episodes.doctors.forms import EnrolmentForm, TurnForm
 from adjudication.episodes.doctors.room import room_context
 from adjudication.episodes.engine import CancelledError, OutOfTurnError
-from adjudication.episodes.holding import unsearched_for_doctor, withheld_episodes
 from adjudication.episodes.models import Episode, Play
-from adjudication.episodes.plays import counts, set_cancelled
+from adjudication.episodes.runs import counts, require_engine, set_cancelled
+from adjudication.episodes.withheld import unsearched_for_doctor, withheld_episodes
 from adjudication.episodes.workup_pages import for_workups
 from adjudication.review.views.awaiting_search import until_searched
 from adjudication.review.views.pictures import image_response
@@ -105,7 +104,7 @@ def room(request: HttpRequest, me: Member, episode_id: UUID) -> HttpResponse:
         "form": form or TurnForm(carried=position.turns[-1].reply.differential if position.turns else ()),
         "token": episode.token,
         "progress": _progress(play),
-        "sides": SIDES.values(),
+        "sides": require_engine(me.project, baselines.BASELINES).sides,
     }
     return render(request, "episodes/room.html", context)
 

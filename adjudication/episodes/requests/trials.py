@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 from typing import Any
 
-from adjudication.episodes.resolving import resolve
+from adjudication.episodes.rules import resolve
+from adjudication.episodes.runs import require_engine
 from adjudication.gold.labels import derive
 from adjudication.review.blinding.visibility import reveal
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import ExposureType
 from cases.formats.fields import Fields
 from cases.models import Case
-from cases.revisions import published_cases, require_benchmark
+from cases.revisions import published_cases
 from projects.models import Member, Project
 from projects.transactions import snapshot
 from scoring.errors import InputError
@@ -26,7 +27,7 @@ def match_requests(
     project: Project, entries: Iterable[tuple[str, object]], by: Member | None = None
 ) -> dict[str, Any]:
     """Each entry comes with the place that an error should name."""
-    require_benchmark(project, "Matching requests", "workup")
+    require_engine(project, "Matching requests")
     known = {case.key: case for case in published_cases(project).select_related("current")}
     asked = [_read(place, entry, known) for place, entry in entries]
     cases = {case.pk: case for case, _, _ in asked}

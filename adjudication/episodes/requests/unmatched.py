@@ -1,21 +1,23 @@
 """The requests that runs made in vain, and that would still get nothing."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-
-from adjudication.benchmarks.workup.records import WorkupTrajectory
-from adjudication.review.blinding.visibility import blind_spots, references_shown
+from adjudication.review.blinding.visibility import blind_spots
+from adjudication.review.blinding.visibility import references_shown
 from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.records import EpisodeTrajectory
 from adjudication.trajectories.runs import published_trajectories
 from cases.agent_view import inventory
 from cases.models import Case
 from cases.revisions import active_cases
+from cases.revisions import benchmark_of
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from dataclasses import field
 from projects.models import Member
 from scoring.matching.examinations import parse_request
 from scoring.matching.matcher import match
 from scoring.text import normalise
+from typing import cast
 
 
 @dataclass
@@ -48,10 +50,11 @@ def unmatched_requests(member: Member) -> tuple[list[Unmatched], int]:
     cases = list(active_cases(member.project).select_related("current"))
     blind = {case_id for case_id, _ in blind_spots(member)}
     shown = references_shown(member, (case for case in cases if case.pk not in blind))
+    record = benchmark_of(member.project).trajectory_record
     refused: dict[int, list[str]] = defaultdict(list)
     for case_id, data in published_trajectories(member.project).values_list("case", "data").iterator():
         if case_id in shown:
-            refused[case_id] += _refused(WorkupTrajectory.model_validate(data))
+            refused[case_id] += _refused(cast(EpisodeTrajectory, record.model_validate(data)))
 
     groups: dict[str, Unmatched] = {}
     for case in cases:

@@ -1,5 +1,7 @@
 """The API for runs: listing them, and starting, cancelling and resuming a model's."""
 
+from typing import Any
+
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from drf_spectacular.types import OpenApiTypes
@@ -10,13 +12,14 @@ from rest_framework.response import Response
 
 from adjudication.episodes.chat.arguments import ChatOptionsSerializer
 from adjudication.episodes.chat.options import IMAGE_DETAILS
+from adjudication.episodes.player import (
+    choices_of_option,
+)
 from adjudication.episodes.runner.jobs import ACTIONS, act_on, start_run
 from adjudication.episodes.runner.reports import run_report
 from adjudication.episodes.runner.starting import RunOptions
 from adjudication.episodes.runner.views import may_see_names
-from adjudication.episodes.runner.ways import STRATEGIES
 from adjudication.trajectories.models import Run
-from adjudication.trajectories.records import SETTINGS
 from adjudication.trajectories.runs import published_runs, recorded_runs, withdrawn_runs
 from projects.api_base import ProjectAPIView
 
@@ -26,10 +29,6 @@ _NAMES = OpenApiParameter("names", bool, description="A reader asks for the mode
 class ModelRunSerializer(ChatOptionsSerializer):
     model = serializers.CharField()
     endpoint = serializers.CharField(required=False, help_text="Its name. Needed if there are several.")
-    setting = serializers.ChoiceField(SETTINGS, default="official", help_text="For workups.")
-    strategy = serializers.ChoiceField(
-        STRATEGIES, required=False, help_text="For explained differentials. By default, plain."
-    )
     name = serializers.CharField(required=False)
     cases = serializers.ListField(child=serializers.CharField(), required=False)
     release = serializers.CharField(required=False, help_text="Play its cases as it has them.")
@@ -38,6 +37,14 @@ class ModelRunSerializer(ChatOptionsSerializer):
     concurrency = serializers.IntegerField(required=False)
     image_detail = serializers.ChoiceField(IMAGE_DETAILS, required=False)
     retry_failed = serializers.BooleanField(default=False)
+
+    def get_fields(self) -> dict[str, serializers.Field[Any, Any, Any, Any]]:
+        """These two take their choices from the kinds of benchmark, which are loaded late."""
+        (settings, of_settings), (strategies, of_strategies) = map(choices_of_option, ("setting", "strategy"))
+        return super().get_fields() | {
+            "setting": serializers.ChoiceField(settings, default="official", help_text=of_settings),
+            "strategy": serializers.ChoiceField(strategies, required=False, help_text=of_strategies),
+        }
 
 
 class RunActionSerializer(serializers.Serializer[None]):

@@ -8,8 +8,8 @@ from adjudication.episodes.chat.client import ChatClient
 from adjudication.episodes.chat.pictures import Picture
 from adjudication.episodes.chat.replies import Completion, Message
 from adjudication.episodes.models import Episode, ModelCall
-from adjudication.episodes.repairing import UnreadableReplyError
-from adjudication.episodes.scripts.script import CaseFailedError
+from adjudication.episodes.player import CaseFailedError
+from adjudication.episodes.replies import UnreadableReplyError
 from cases.removed_images import shown_as
 from cases.text_search.withholding import why_held_back
 from projects.models import Project
@@ -75,7 +75,7 @@ def check_usable(call: ModelCall) -> None:
 
 
 def details_of(call: ModelCall, prompt_kind: str, prompt_text: str) -> dict[str, Any]:
-    """Under the names of DDx-TRACE's files, where those have one."""
+    """Under the names that an imported trajectory has, where it has one."""
     return {
         "prompt_kind": prompt_kind,
         "prompt_text": prompt_text,

@@ -7,27 +7,11 @@ from typing import Any
 from django import forms
 
 from adjudication.episodes.chat import options as chat
-from adjudication.episodes.plays import LONGEST_NAME, playable_releases
 from adjudication.episodes.runner.starting import DEFAULT_CONCURRENCY, RANGES, RunOptions
-from adjudication.episodes.runner.ways import WAYS
-from cases.revisions import kind_of
+from adjudication.episodes.runs import LONGEST_NAME, playable_releases
+from cases.revisions import benchmark_of
 from projects.models import Project
 from scoring.errors import InputError
-
-SETTING_TITLES = {
-    "official": "official: it requests examinations",
-    "oracle-findings": "oracle-findings: the same, with written findings",
-    "history-only": "history-only: no evidence",
-    "all-images-at-once": "all-images-at-once: everything in one turn",
-    "gold-order-reveal": "gold-order-reveal: one unit a turn, in gold order",
-    "random-order-reveal": "random-order-reveal: one unit a turn, shuffled",
-}
-
-
-STRATEGY_TITLES = {
-    "plain": "plain: one request a case",
-    "dual-inference": "dual-inference: up to five passes of three requests",
-}
 
 
 def _within(name: str) -> dict[str, Any]:
@@ -71,8 +55,6 @@ def valid_options(form: forms.Form) -> dict[str, Any]:
 class RunForm(ChatOptionsForm):
     endpoint = forms.ChoiceField()
     model = forms.CharField(max_length=LONGEST_NAME, help_text="As the endpoint names it.")
-    setting = forms.ChoiceField(choices=SETTING_TITLES)
-    strategy = forms.ChoiceField(choices=STRATEGY_TITLES)
     limit = forms.IntegerField(
         label="First cases only",
         help_text="Try a few. Start it again without this to add the rest.",
@@ -93,9 +75,9 @@ class RunForm(ChatOptionsForm):
 
     def __init__(self, data: Any, endpoints: Iterable[str], project: Project) -> None:
         super().__init__(data, auto_id="run-%s")
-        way = WAYS.get(kind_of(project))
-        for option in {"setting", "strategy"} - {way and way.option}:
-            del self.fields[option]
+        if (player := benchmark_of(project).player) and player.option:
+            self.fields[player.option] = forms.ChoiceField(choices=player.settings)
+            self.order_fields(self.field_order)
         self.fields |= release_field(project)
         self.fields["endpoint"] = forms.ChoiceField(
             choices=[(name, name) for name in endpoints],

@@ -1,23 +1,32 @@
 """A model's run as a background job, and what the page and the API can do to a run."""
 
-from dataclasses import replace
-from typing import Any
-
 from adjudication.episodes import engine
 from adjudication.episodes.chat.faults import unquoted
-from adjudication.episodes.models import ModelCall, Play, Runner
-from adjudication.episodes.plays import plays_of, set_cancelled
-from adjudication.episodes.runner.playing import cases_left, play_run
-from adjudication.episodes.runner.starting import RunOptions, options_of, prepare_run, set_options
+from adjudication.episodes.models import ModelCall
+from adjudication.episodes.models import Play
+from adjudication.episodes.models import Runner
+from adjudication.episodes.runner.playing import cases_left
+from adjudication.episodes.runner.playing import play_run
+from adjudication.episodes.runner.starting import RunOptions
+from adjudication.episodes.runner.starting import options_of
+from adjudication.episodes.runner.starting import prepare_run
+from adjudication.episodes.runner.starting import set_options
+from adjudication.episodes.runs import plays_of
+from adjudication.episodes.runs import set_cancelled
 from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.models import Run
 from adjudication.trajectories.runs import withdrawn_runs
-from projects.jobs import start_job, waiting_job_task
-from projects.models import Job, Member
-from projects.progress import CancelledError, Progress
+from dataclasses import replace
+from projects.jobs import start_job
+from projects.jobs import waiting_job_task
+from projects.models import Job
+from projects.models import Member
+from projects.progress import CancelledError
+from projects.progress import Progress
 from projects.transactions import writing
 from projects.versions import StaleError
 from scoring.errors import InputError
+from typing import Any
 
 ACTIONS = ("cancel", "resume", "retry")
 

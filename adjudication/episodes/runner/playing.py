@@ -1,29 +1,37 @@
 """Plays what is left of a model's run, several cases at once. Commands and jobs both come here."""
 
-import threading
-import time
-import uuid
-
+from adjudication.episodes import engine
+from adjudication.episodes.chat.client import ChatClient
+from adjudication.episodes.chat.client import ChatInterrupted
+from adjudication.episodes.chat.endpoints import endpoint_named
+from adjudication.episodes.chat.faults import ChatError
+from adjudication.episodes.models import Episode
+from adjudication.episodes.models import Play
+from adjudication.episodes.models import Runner
+from adjudication.episodes.player import CaseFailedError
+from adjudication.episodes.player import Prompts
+from adjudication.episodes.player import player_of
+from adjudication.episodes.runner.calls import NoUsableReplyError
+from adjudication.episodes.runner.replaying import play_script
+from adjudication.episodes.runner.starting import options_of
+from adjudication.episodes.runner.turns import play_episode
+from adjudication.episodes.runs import counts
+from adjudication.episodes.withheld import fail_if_held_back
+from adjudication.review.leases import lease_end
+from cases.revisions import benchmark_of
 from django.conf import settings
 from django.db import connection
 from django.db.models import QuerySet
-
-from adjudication.episodes import engine
-from adjudication.episodes.chat.client import ChatClient, ChatInterrupted
-from adjudication.episodes.chat.endpoints import endpoint_named
-from adjudication.episodes.chat.faults import ChatError
-from adjudication.episodes.holding import fail_if_held_back
-from adjudication.episodes.models import Episode, Play, Runner
-from adjudication.episodes.plays import counts
-from adjudication.episodes.runner.calls import NoUsableReplyError
-from adjudication.episodes.runner.starting import options_of
-from adjudication.episodes.runner.ways import WAYS
-from adjudication.episodes.scripts.script import CaseFailedError
-from adjudication.review.leases import lease_end
-from projects.progress import CancelledError, Progress, Warn, to_the_end
+from projects.progress import CancelledError
+from projects.progress import Progress
+from projects.progress import Warn
+from projects.progress import to_the_end
 from projects.purged_text import purged_texts
 from projects.transactions import writing
 from scoring.errors import InputError
+import threading
+import time
+import uuid
 
 # So that an endpoint that is down does not fail every case in turn.
 ENDPOINT_FAILURES_IN_A_ROW = 5
@@ -110,7 +118,8 @@ class _Lanes:
     def __init__(self, play: Play, lease: _Lease, warn: Warn) -> None:
         runner, config = Runner.objects.get(pk=play.pk), play.run.extra["run_config"]
         self._play, self._lease, self._count = play, lease, runner.concurrency
-        self._way, self._prompts = WAYS[play.run.settings.benchmark], config["prompts"]
+        self._script = player_of(benchmark_of(play.run.project)).scripts.get(play.run.settings.setting)
+        self._prompts = config["prompts"]
         self._client = ChatClient(endpoint_named(runner.endpoint), play.run.settings.model)
         self._warn, self._trouble = warn, ""
         self._stop = self._client.stop
@@ -175,7 +184,10 @@ class _Lanes:
         if fail_if_held_back(episode):
             return
         try:
-            self._way.play(episode, self._client, self._prompts)
+            if self._script:
+                play_script(episode, self._client, self._script, Prompts(self._prompts))
+            else:
+                play_episode(episode, self._client, self._prompts)
         except CaseFailedError as error:
             engine.fail(episode, str(error), is_own=isinstance(error, NoUsableReplyError))
         except ChatError as error:

@@ -1,21 +1,20 @@
 """What a model is sent. All that it learns of a case comes from the engine's observations."""
 
 import json
-import tomllib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
-from string import Template
 from typing import Any
 
 from adjudication.episodes.chat.pictures import Picture
 from adjudication.episodes.chat.replies import Message
-from adjudication.episodes.protocol import Observation
-from adjudication.episodes.repairing import without_thinking
+from adjudication.episodes.player import (
+    Prompts,
+)
+from adjudication.episodes.replies import without_thinking
+from adjudication.episodes.rules import Observation
 from adjudication.trajectories.records import PASSIVE_SETTINGS
 from scoring.text_tables import under_heading
 
-VERSION = "1"
 # Enough of an unusable reply to show the model what it did.
 _LONGEST_ECHO = 2000
 
@@ -23,15 +22,7 @@ _LONGEST_ECHO = 2000
 Images = Callable[[int], Picture]
 
 
-def current_prompts(setting: str) -> dict[str, Any]:
-    """As a run records them."""
-    data = tomllib.loads(files(__package__).joinpath("prompts", f"{VERSION}.toml").read_text("utf-8"))
-    rules = Template(data["rules"][setting]).substitute(data)
-    system = Template(data["system"]).substitute(rules=rules)
-    return {"version": VERSION, "system": system, "schema": data["schema"], "turn": data["turn"]}
-
-
-def kind_of(seen: Observation) -> str:
+def _closing_prompt(seen: Observation) -> str:
     """The name of the prompt that closes a turn."""
     if seen.may_request:
         return "request"
@@ -41,8 +32,8 @@ def kind_of(seen: Observation) -> str:
 
 
 @dataclass(frozen=True)
-class Prompts:
-    recorded: Mapping[str, Any]
+class _EpisodePrompts(Prompts):
+    """All that a model learns of a case comes from the engine's observations."""
 
     def schema(self, seen: Observation) -> dict[str, Any]:
         schema: dict[str, Any] = json.loads(self.recorded["schema"])
@@ -60,7 +51,7 @@ class Prompts:
         return messages
 
     def correction(self, reply: str, problem: str) -> list[Message]:
-        return correction(reply, self._say("unusable", problem=problem))
+        return correction(reply, self.say("unusable", problem=problem))
 
     def text_of(self, seen: Observation) -> str:
         return "\n\n".join(part if isinstance(part, str) else f"[image {part}]" for part in self._parts(seen))
@@ -78,20 +69,20 @@ class Prompts:
         """Texts, and the numbers of images."""
         parts: list[str | int] = []
         if seen.turn == 1:
-            parts.append(self._say("history", history=seen.history))
+            parts.append(self.say("history", history=seen.history))
         if seen.turn == 1 and seen.may_request:
-            parts.append(self._say("hidden", hidden_units=seen.hidden_units))
-            parts += [self._say("priors", priors=_listed(seen.priors))] if seen.priors else []
+            parts.append(self.say("hidden", hidden_units=seen.hidden_units))
+            parts += [self.say("priors", priors=_listed(seen.priors))] if seen.priors else []
         if seen.matched is False:
-            parts.append(self._say("unmatched"))
+            parts.append(self.say("unmatched"))
         for granted in seen.evidence:
-            parts += under_heading(self._say("evidence", description=granted.description), granted.text)
+            parts += under_heading(self.say("evidence", description=granted.description), granted.text)
             parts += granted.images
-            parts += [self._say("findings", findings=_listed(granted.findings))] if granted.findings else []
-        return [*parts, self._say(kind_of(seen), requests_left=seen.requests_left, budget=seen.budget)]
-
-    def _say(self, name: str, **values: object) -> str:
-        return Template(self.recorded["turn"][name]).safe_substitute(values)
+            parts += [self.say("findings", findings=_listed(granted.findings))] if granted.findings else []
+        return [
+            *parts,
+            self.say(_closing_prompt(seen), requests_left=seen.requests_left, budget=seen.budget),
+        ]
 
 
 def correction(reply: str, complaint: str) -> list[Message]:

@@ -1,23 +1,32 @@
 """A model plays one case by script. The script always starts afresh, and gets the stored replies first."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from adjudication.episodes import engine
 from adjudication.episodes.chat.client import ChatClient
 from adjudication.episodes.chat.replies import Message
 from adjudication.episodes.models import Episode, ModelCall
-from adjudication.episodes.repairing import without_thinking
+from adjudication.episodes.player import (
+    Ask,
+    MessagePart,
+    ParsedReply,
+    Prompts,
+    Script,
+    ScriptMessage,
+    ScriptReply,
+)
+from adjudication.episodes.replies import without_thinking
 from adjudication.episodes.runner.calls import Question, check_usable, details_of, last_call, stored_image
 from adjudication.episodes.runner.prompting import correction
-from adjudication.episodes.scripts.script import Answer, Ask, Part, Reading, Said, Wording
-from adjudication.episodes.scripts.strategies import SCRIPTS
 from projects.models import Project
 
 
-def play_script(episode: Episode, client: ChatClient, prompts: Mapping[str, Any]) -> None:
-    words = Wording(prompts)
-    script = SCRIPTS[episode.play.run.settings.setting](episode.pinned, words)
+def play_script(
+    episode: Episode, client: ChatClient, start: Callable[[Any, Prompts], Script[Any]], words: Prompts
+) -> None:
+    """The script always starts afresh, and gets the stored replies first."""
+    script = start(episode.pinned, words)
     ask, turn = next(script), 1
     while True:
         answer = _answer(episode, turn, ask, client, words)
@@ -28,7 +37,7 @@ def play_script(episode: Episode, client: ChatClient, prompts: Mapping[str, Any]
             return
 
 
-def _answer(episode: Episode, turn: int, ask: Ask, client: ChatClient, words: Wording) -> Answer:
+def _answer(episode: Episode, turn: int, ask: Ask, client: ChatClient, words: Prompts) -> ScriptReply:
     def conversation(unusable: ModelCall | None) -> list[Message]:
         messages: list[Message] = [{"role": "system", "content": words.recorded["system"]}]
         messages += (_message(episode.play.run.project, said) for said in ask.conversation)
@@ -36,20 +45,21 @@ def _answer(episode: Episode, turn: int, ask: Ask, client: ChatClient, words: Wo
             messages += correction(unusable.text, words.say("unusable", problem=unusable.problem))
         return messages
 
-    name = "diagnoses_with_findings" if ask.schema else ""
-    question = Question(conversation, ask.read, ask.schema, name, goes_on=len(ask.conversation) > 1)
+    question = Question(
+        conversation, ask.read, ask.schema, ask.schema_name, goes_on=len(ask.conversation) > 1
+    )
     call = last_call(episode, turn, client, question)
     if ask.is_vital:
         check_usable(call)
-    reading = Reading(None) if call.problem else ask.read(call.text)
+    reading = ParsedReply(None) if call.problem else ask.read(call.text)
     details = details_of(call, ask.name, _text_of(ask.conversation[-1].parts))
     engine.note_turn(
         episode, turn, details | {"parse_warning": call.problem or " ".join(reading.repairs) or None}
     )
-    return Answer(call.text, reading.value, call.problem)
+    return ScriptReply(call.text, reading.value, call.problem)
 
 
-def _message(project: Project, said: Said) -> Message:
+def _message(project: Project, said: ScriptMessage) -> Message:
     if said.role == "assistant":
         # Some endpoints refuse an empty message.
         return {"role": said.role, "content": without_thinking(_text_of(said.parts)) or "…"}
@@ -63,5 +73,5 @@ def _message(project: Project, said: Said) -> Message:
     return {"role": said.role, "content": content}
 
 
-def _text_of(parts: Sequence[Part]) -> str:
+def _text_of(parts: Sequence[MessagePart]) -> str:
     return "\n\n".join(part if isinstance(part, str) else "[image]" for part in parts)

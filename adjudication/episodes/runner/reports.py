@@ -9,10 +9,10 @@ from django.db.models.functions import Cast
 
 from adjudication.episodes.chat.faults import CUT_OFF, unquoted
 from adjudication.episodes.models import Episode, ModelCall, Play, Runner
-from adjudication.episodes.plays import counts, plays_of
 from adjudication.episodes.runner.calls import ASKS_PER_TURN
 from adjudication.episodes.runner.starting import options_of
-from adjudication.episodes.withdrawing import withdrawal_facts
+from adjudication.episodes.runs import counts, plays_of
+from adjudication.episodes.withdrawals import withdrawal_facts
 from adjudication.trajectories.models import Run
 from cases.revisions import active_cases
 from scoring.wording import count_of
@@ -123,7 +123,7 @@ def _progress(play: Play) -> dict[str, Any]:
 
 
 def _unanswered(play: Play) -> int:
-    """The questions of finished cases that never got a usable reply. Only a staged case goes on without."""
+    """The questions of finished cases that never got a usable reply. Only a script goes on without."""
     unusable = ModelCall.objects.filter(
         episode__play=play,
         episode__state=State.FINISHED,

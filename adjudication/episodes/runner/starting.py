@@ -10,10 +10,13 @@ from adjudication.episodes import engine
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.episodes.chat.options import ChatOptions, check_ranges, in_words
 from adjudication.episodes.models import Episode, ModelCall, Play, Runner
-from adjudication.episodes.plays import chosen_cases, default_name, plays_of, set_cancelled, start_play
-from adjudication.episodes.runner.ways import chosen_setting, way_of
+from adjudication.episodes.player import (
+    player_of,
+)
+from adjudication.episodes.runs import chosen_cases, default_name, plays_of, set_cancelled, start_play
 from adjudication.trajectories.models import Run
 from cases.models import Case
+from cases.revisions import benchmark_of
 from projects.models import Member, Project
 from projects.transactions import writing
 from scoring.errors import InputError
@@ -61,8 +64,8 @@ def set_options(run: Run, options: ChatOptions) -> None:
 
 def prepare_run(project: Project, options: RunOptions, *, by: Member | None = None) -> Play:
     """The run of that name, made ready to be played. It is created if there is none."""
-    setting = chosen_setting(project, options.setting, options.strategy)
-    name = options.name.strip() or default_name(options.model.strip(), setting, options.release)
+    setting = _chosen_setting(project, options.setting, options.strategy)
+    name = options.name.strip() or default_name(project, options.model.strip(), setting, options.release)
     with writing(project):
         cases = chosen_cases(project, options.cases, options.release).order_by("pk")[: options.limit]
         if play := plays_of(project).filter(run__name=name, player=Play.Player.MODEL).first():
@@ -70,7 +73,7 @@ def prepare_run(project: Project, options: RunOptions, *, by: Member | None = No
             set_cancelled(play, False, by=by)
             return play
         endpoint = endpoint_named(options.endpoint)
-        prompts = way_of(project).prompts(setting)
+        prompts = player_of(benchmark_of(project)).prompts(setting)
         play = start_play(
             project,
             player=Play.Player.MODEL,
@@ -88,9 +91,24 @@ def prepare_run(project: Project, options: RunOptions, *, by: Member | None = No
         return play
 
 
+def _chosen_setting(project: Project, setting: str, strategy: str) -> str:
+    # The API and the command fill in "official", so it is no sign of a choice.
+    options = {"setting": "" if setting == "official" else setting, "strategy": strategy}
+    benchmark = benchmark_of(project)
+    player = player_of(benchmark)
+    for option, value in options.items():
+        if value and option != player.option:
+            held = benchmark.title.lower()
+            instead = f", or give a {player.option}: {', '.join(player.settings)}" if player.option else ""
+            raise InputError(f"This project holds {held}, which take no {option}. Leave it out{instead}.")
+        if value and value not in player.settings:
+            raise InputError(f"“{value}” is not a {option}. Choose one of: {', '.join(player.settings)}.")
+    return options.get(player.option) or next(iter(player.settings))
+
+
 def _continue(play: Play, options: RunOptions, setting: str, cases: QuerySet[Case]) -> None:
     run = play.run
-    option = way_of(run.project).option
+    option = player_of(benchmark_of(run.project)).option
     before = options_of(run)
     chat = replace(options.chat, max_tokens=options.chat.max_tokens or before.max_tokens)
     began = {

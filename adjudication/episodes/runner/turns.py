@@ -8,21 +8,23 @@ from adjudication.episodes.chat.client import ChatClient
 from adjudication.episodes.chat.pictures import Picture
 from adjudication.episodes.chat.replies import Message
 from adjudication.episodes.models import Episode, ModelCall
-from adjudication.episodes.protocol import Position
-from adjudication.episodes.repairing import reply_in
+from adjudication.episodes.replies import reply_in
+from adjudication.episodes.rules import Position
 from adjudication.episodes.runner.calls import Question, check_usable, details_of, last_call, stored_image
-from adjudication.episodes.runner.prompting import Prompts, kind_of
+from adjudication.episodes.runner.prompting import _closing_prompt, _EpisodePrompts
 
 
 def play_episode(episode: Episode, client: ChatClient, recorded: Mapping[str, Any]) -> None:
-    position, prompts = episode.position, Prompts(recorded)
+    position, prompts = episode.position, _EpisodePrompts(recorded)
     while not position.is_over:
         call, seen = _usable_call(episode, position, client, prompts), position.observation(position.turn)
-        details = details_of(call, kind_of(seen), prompts.text_of(seen))
+        details = details_of(call, _closing_prompt(seen), prompts.text_of(seen))
         position = engine.step(episode, position.turn, reply_in(call.text), details)
 
 
-def _usable_call(episode: Episode, position: Position, client: ChatClient, prompts: Prompts) -> ModelCall:
+def _usable_call(
+    episode: Episode, position: Position, client: ChatClient, prompts: _EpisodePrompts
+) -> ModelCall:
     seen = [position.observation(turn) for turn in range(1, position.turn + 1)]
     said = [turn.details["raw_model_text"] for turn in position.turns]
 

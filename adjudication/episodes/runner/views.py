@@ -1,24 +1,27 @@
 """The Runs page, and the page of one run."""
 
-from typing import Any
-
-from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
-
 from adjudication.episodes.chat.endpoints import configured
-from adjudication.episodes.runner.forms import RunForm, TokenLimitForm, valid_options
-from adjudication.episodes.runner.jobs import act_on, start_run
+from adjudication.episodes.runner.forms import RunForm
+from adjudication.episodes.runner.forms import TokenLimitForm
+from adjudication.episodes.runner.forms import valid_options
+from adjudication.episodes.runner.jobs import act_on
+from adjudication.episodes.runner.jobs import start_run
 from adjudication.episodes.runner.reports import run_report
-from adjudication.episodes.runner.ways import IMPORT_THE_LOG, WAYS
 from adjudication.review.blinding.visibility import reveal
 from adjudication.review.models import ExposureType
 from adjudication.trajectories.runs import recorded_runs
-from cases.revisions import active_cases, kind_of
+from cases.revisions import active_cases
+from django.contrib import messages
+from django.http import HttpRequest
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.shortcuts import redirect
+from django.shortcuts import render
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
 from scoring.errors import InputError
+from typing import Any
 
 _MOVING = ("queued", "running", "cancelling")
 
@@ -33,9 +36,7 @@ def may_see_names(me: Member, *, asked: bool) -> bool:
 @for_roles(*MANAGERS)
 def runs(request: HttpRequest, me: Member) -> HttpResponse:
     named = may_see_names(me, asked="names" in request.GET)
-    listing = _listing(
-        me, [run_report(run, named=named) for run in recorded_runs(me.project).reverse()], named
-    )
+    listing = _listing([run_report(run, named=named) for run in recorded_runs(me.project).reverse()], named)
     if request.headers.get("HX-Request"):
         return render(request, "episodes/_runs.html", listing)
     try:
@@ -54,8 +55,6 @@ def runs(request: HttpRequest, me: Member) -> HttpResponse:
         "form": form,
         "endpoints": endpoints,
         "problem": problem,
-        "way": WAYS.get(kind_of(me.project)),
-        "import_the_log": IMPORT_THE_LOG,
         "case_count": active_cases(me.project).count(),
     }
     return render(request, "episodes/runs.html", listing | context)
@@ -73,18 +72,17 @@ def run(request: HttpRequest, me: Member, number: int) -> HttpResponse:
         return redirect("runs", me.project.slug)
     named = may_see_names(me, asked="names" in request.GET)
     report = run_report(found, named=named)
-    context = _listing(me, [report], named) | {"run": report, "is_alone": True, "wrong": found.own_failures}
+    context = _listing([report], named) | {"run": report, "is_alone": True, "wrong": found.own_failures}
     if request.headers.get("HX-Request"):
         return render(request, "episodes/_runs.html", context)
     prompts = found.extra["run_config"]["prompts"] if report["prompt_version"] else None
     return render(request, "episodes/run.html", context | {"prompts": prompts})
 
 
-def _listing(me: Member, reports: list[dict[str, Any]], named: bool) -> dict[str, Any]:
+def _listing(reports: list[dict[str, Any]], named: bool) -> dict[str, Any]:
     return {
         "runs": [each for each in reports if each["state"] != "withdrawn"],
         "withdrawn": [each for each in reports if each["state"] == "withdrawn"],
         "named": named,
         "is_moving": any(each["state"] in _MOVING for each in reports),
-        "has_workups": kind_of(me.project) == "workup",
     }

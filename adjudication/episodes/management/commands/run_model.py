@@ -5,12 +5,13 @@ from django.core.management.base import CommandError, CommandParser
 
 from adjudication.episodes.chat.arguments import add_chat_arguments
 from adjudication.episodes.chat.options import IMAGE_DETAILS, ChatOptions
+from adjudication.episodes.player import (
+    choices_of_option,
+)
 from adjudication.episodes.runner.forms import case_ids
 from adjudication.episodes.runner.playing import play_run
 from adjudication.episodes.runner.reports import run_report, summary_of
 from adjudication.episodes.runner.starting import DEFAULT_CONCURRENCY, RunOptions, prepare_run
-from adjudication.episodes.runner.ways import STRATEGIES
-from adjudication.trajectories.records import SETTINGS
 from adjudication.trajectories.runs import recorded_runs
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
@@ -27,13 +28,9 @@ class Command(WorkupCommand):
         parser.add_argument("project")
         parser.add_argument("--model", required=True, help="As the endpoint names it.")
         parser.add_argument("--endpoint", default="", help="Its name. Needed if there are several.")
-        parser.add_argument("--setting", default="official", choices=SETTINGS, help="For workups.")
-        parser.add_argument(
-            "--strategy",
-            default="",
-            choices=STRATEGIES,
-            help="For explained differentials; plain by default.",
-        )
+        for option, default in (("setting", "official"), ("strategy", "")):
+            choices, use = choices_of_option(option)
+            parser.add_argument(f"--{option}", default=default, choices=choices, help=use)
         parser.add_argument("--name", default="", help="By default, the model and setting.")
         parser.add_argument("--cases", action="append", default=[], metavar="ID,ID", help="Only these cases.")
         parser.add_argument("--release", default="", metavar="VERSION", help="Play its cases as it has them.")

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from adjudication.episodes.runner.reports import run_report
-from adjudication.episodes.withdrawing import number_of, restore, withdraw
+from adjudication.episodes.withdrawals import number_of, restore, withdraw
 from adjudication.trajectories.runs import recorded_runs
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project

@@ -5,6 +5,9 @@ from itertools import takewhile
 
 from adjudication.episodes import engine
 from adjudication.episodes.models import Episode, Play
+from adjudication.episodes.player import (
+    hidden_evidence_of,
+)
 from cases.outdated_stacks import OutdatedStacks
 from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.places import shown_in, shown_places
@@ -21,8 +24,9 @@ _GIVEN_AWAY = (
 def fail_if_held_back(episode: Episode) -> bool:
     """For a model or an agent, whose case is then missing until its run is resumed."""
     project, settings = episode.play.run.project, episode.play.run.settings
-    units = episode.pinned.requestable if settings.benchmark == "workup" else episode.pinned.evidence
-    if settings.benchmark == "workup" and settings.is_passive:
+    is_hidden = hidden_evidence_of(episode.pinned.benchmark)
+    units = episode.pinned.requestable if is_hidden else episode.pinned.evidence
+    if is_hidden and settings.is_passive:
         units = [unit for unit in units if any(unit.id in turn for turn in episode.schedule)]
     pictures = {picture.sha256 for unit in units for picture in unit.images}
     stacks = {unit.stack.sha256 for unit in units if unit.stack and unit.images}

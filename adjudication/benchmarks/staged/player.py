@@ -4,27 +4,39 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 
 from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory, StageReply
-from adjudication.episodes.repairing import UnreadableReplyError, without_thinking
-from adjudication.episodes.scripts.script import Ask, CaseFailedError, Part, Reading, Said, Script, Wording
+from adjudication.episodes.player import (
+    Ask,
+    CaseFailedError,
+    MessagePart,
+    ParsedReply,
+    Player,
+    Prompts,
+    Script,
+    ScriptMessage,
+    read_prompts,
+)
+from adjudication.episodes.replies import UnreadableReplyError, without_thinking
 from cases.records import Evidence
 from scoring.letters import boxed_letter, letter_of, stated_letter, with_options
 
+PROMPT_VERSION = "1"
 
-def in_stages(case: StagedCase, words: Wording) -> Script[StagedTrajectory]:
+
+def _in_stages(case: StagedCase, words: Prompts) -> Script[StagedTrajectory]:
     if not case.stages or not all(stage.options for stage in case.stages):
         raise CaseFailedError("It has no question, or a question without options. Correct it in the editor.")
-    conversation: list[Said] = []
+    conversation: list[ScriptMessage] = []
     replies = []
     opening = [words.say("scenario", scenario=case.history), *_shown(case.opening_units, words)]
     for number, stage in enumerate(case.stages, 1):
         question = words.say("question", number=number, question=with_options(stage.question, stage.options))
         parts = [question, *_shown(case.units_of(stage), words), words.say("answer")]
-        conversation.append(Said("user", parts if conversation else opening + parts))
+        conversation.append(ScriptMessage("user", parts if conversation else opening + parts))
         # The benchmark counts an unreadable answer as wrong. Failing the case would cost the others too.
         answer = yield Ask(
             "stage", tuple(conversation), partial(read_letter, options=stage.options), is_vital=False
         )
-        conversation.append(Said("assistant", [answer.text]))
+        conversation.append(ScriptMessage("assistant", [answer.text]))
         letter = answer.value or ""
         replies.append(
             StageReply(
@@ -38,14 +50,14 @@ def in_stages(case: StagedCase, words: Wording) -> Script[StagedTrajectory]:
     return StagedTrajectory(replies=tuple(replies))
 
 
-def read_letter(reply: str, options: Mapping[str, str]) -> Reading:
+def read_letter(reply: str, options: Mapping[str, str]) -> ParsedReply:
     text = without_thinking(reply)
     if boxed := boxed_letter(text):
         if boxed not in options:
             raise UnreadableReplyError(f"{boxed} is not one of the options.")
-        return Reading(boxed)
+        return ParsedReply(boxed)
     if letter := _unboxed_letter(text, options):
-        return Reading(letter, ["The letter was not in a box."])
+        return ParsedReply(letter, ["The letter was not in a box."])
     raise UnreadableReplyError("The reply has no letter in a box.")
 
 
@@ -57,6 +69,14 @@ def _unboxed_letter(text: str, options: Mapping[str, str]) -> str:
     return letter_of(last, options) if last and not earlier else ""
 
 
-def _shown(units: Iterable[Evidence], words: Wording) -> list[Part]:
+def _shown(units: Iterable[Evidence], words: Prompts) -> list[MessagePart]:
     """A picture's caption says what it shows, so only a table comes with its own."""
     return [part for unit in units for part in words.unit(unit, "" if unit.pictures else unit.caption)]
+
+
+PLAYER = Player(
+    settings={"staged": "staged"},
+    sends="scenarios, questions, figures and tables",
+    prompts=lambda setting: read_prompts(__package__, PROMPT_VERSION),
+    scripts={"staged": _in_stages},
+)

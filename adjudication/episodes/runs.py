@@ -5,12 +5,16 @@ from collections.abc import Mapping, Sequence
 from django.db.models import Count, Max, QuerySet
 
 from adjudication.episodes.models import Episode, Play, ReleasedCase
-from adjudication.episodes.scripts.strategies import SCRIPTS
+from adjudication.episodes.player import (
+    HiddenEvidence,
+    hidden_evidence_of,
+    player_of,
+)
 from adjudication.trajectories.models import Run
-from adjudication.trajectories.records import SETTINGS, RunSettings
+from adjudication.trajectories.records import RunSettings
 from adjudication.trajectories.runs import next_number, published_runs
 from cases.models import Case
-from cases.revisions import active_cases
+from cases.revisions import active_cases, benchmark_of
 from projects import audit
 from projects.models import Member, Project
 from projects.protocols import current_protocol
@@ -28,8 +32,13 @@ def plays_of(project: Project, *, with_withdrawn: bool = False) -> QuerySet[Play
     return plays if with_withdrawn else plays.exclude(run__state=Run.State.WITHDRAWN)
 
 
-def default_name(model: str, setting: str, release: str = "") -> str:
-    name = model if setting in ("official", "staged") else f"{model} / {setting}"
+def require_engine(project: Project, what: str) -> HiddenEvidence:
+    return benchmark_of(project).require(what, hidden_evidence_of)
+
+
+def default_name(project: Project, model: str, setting: str, release: str = "") -> str:
+    has_choice = player_of(benchmark_of(project)).option
+    name = model if setting == "official" or not has_choice else f"{model} / {setting}"
     return f"{name} (release {release})" if release else name
 
 
@@ -68,9 +77,10 @@ def start_play(
     by: Member | None = None,
 ) -> Play:
     """``config`` is kept with the run and exported, so it holds prompts and options, and never a key."""
-    model, name = model.strip(), name.strip() or default_name(model.strip(), setting, release)
-    if setting not in (*SETTINGS, *(SCRIPTS if player == Play.Player.MODEL else ())):
-        raise InputError(f"“{setting}” is not a setting. Choose one of: {', '.join(SETTINGS)}.")
+    model, name = model.strip(), name.strip() or default_name(project, model.strip(), setting, release)
+    of_kind = player_of(benchmark_of(project))
+    if setting not in of_kind.settings:
+        raise InputError(f"“{setting}” is not a setting. Choose one of: {', '.join(of_kind.settings)}.")
     if not model or max(len(name), len(model)) > LONGEST_NAME or not f"{name}{model}".isprintable():
         raise InputError(f"Give the model and the run a name of 1 to {LONGEST_NAME} characters, on one line.")
     if not 0 <= seed < 2**63:
@@ -81,7 +91,7 @@ def start_play(
     settings = RunSettings(
         model=model, setting=setting, budget=budget, horizon=budget + 2, player=player.value, release=release
     )
-    matcher = {"matcher_version": MATCHER_VERSION} if setting in SETTINGS else {}
+    matcher = {"matcher_version": MATCHER_VERSION} if of_kind.hidden_evidence else {}
     with writing(project):
         purged = purged_texts(project)
         if player == Play.Player.MODEL:

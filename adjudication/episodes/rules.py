@@ -1,15 +1,22 @@
 """The rules of an episode, and all that a player is told. Plain Python, without Django."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
-from adjudication.benchmarks.workup.records import WorkupTrajectory
-from adjudication.episodes.repairing import Reply
+from adjudication.episodes.player import (
+    hidden_evidence_of,
+)
+from adjudication.episodes.replies import Reply
+from adjudication.gold.labels import CaseGold
+from adjudication.gold.questions import evidence_digest
 from adjudication.trajectories.records import EpisodeTrajectory, ExamRequest, RunSettings, Shown, Turn
 from cases import agent_view
+from cases.agent_view import inventory
 from cases.records import BaseCase, Evidence, Record
+from scoring.matching.examinations import Match
+from scoring.matching.matcher import match
 
 
 class PlayedTurn(Record):
@@ -135,7 +142,9 @@ class Position:
 
     def as_trajectory(self) -> EpisodeTrajectory:
         pool = self.case.requestable
-        return WorkupTrajectory(
+        record = cast(type[EpisodeTrajectory], self.case.benchmark.trajectory_record)
+        return record(
+            kind=self.case.kind,
             turns=[
                 Turn(
                     shown=[
@@ -152,3 +161,22 @@ class Position:
             pool=[unit.id for unit in pool],
             route=[unit.id for unit in pool if unit.is_imaging],
         )
+
+
+def resolve(gold: CaseGold, request: str, revealed: Collection[str], seen: BaseCase | None = None) -> Match:
+    """What it reveals: the physicians' settled answer if there is one, and otherwise the matcher's.
+
+    ``seen`` is the revision in play, if that may not be the current one.
+    """
+    case = seen or gold.data.record
+    hidden = hidden_evidence_of(case.benchmark)
+    label = hidden.request_label(gold, request, revealed) if hidden else None
+    # An answer about other evidence says nothing of this.
+    if not (label and label.gold.state.settled) or evidence_digest(case) != evidence_digest(gold.data.record):
+        return match(request, inventory(case), revealed)
+    for unit in case.requestable:
+        if unit.id == label.gold.value and unit.id not in revealed:
+            return Match(
+                unit.id, f"Its readers settled that this request gets {unit.key}.", acceptable=(unit.id,)
+            )
+    return Match(None, "Its readers settled that this request reveals nothing new.", "unavailable")

@@ -1,26 +1,84 @@
 """Explained differentials: asked for once, or improved by dual inference."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
 from adjudication.benchmarks.explained.records import Claim, ExplainedCase, ExplainedTrajectory, Round
-from adjudication.episodes.scripts.claims import Claims, read_claims
-from adjudication.episodes.scripts.script import Ask, Part, Reading, Said, Script, Wording
+from adjudication.episodes.player import (
+    Ask,
+    MessagePart,
+    ParsedReply,
+    Player,
+    Prompts,
+    Script,
+    ScriptMessage,
+    read_prompts,
+)
+from adjudication.episodes.replies import LONGEST_DIAGNOSIS, UnreadableReplyError, object_in, text_in
 from cases.agent_view import describe
 from scoring.text import normalise
 
+# By the normalised diagnosis, in the model's order.
+Claims = dict[str, Claim]
+
+PROMPT_VERSION = "1"
 MOST_PASSES = 5
 # A diagnosis with no more findings than this is fed back.
 WEAK_SUPPORT = 2
 
 
-def plain(case: ExplainedCase, words: Wording) -> Script[ExplainedTrajectory]:
+def read_claims(reply: str, *, among: Collection[str] = (), needs_findings: bool = True) -> ParsedReply:
+    """``among`` has the normalised diagnoses that were asked about, if any were."""
+    data, repairs = object_in(reply, "diagnoses")
+    names: dict[str, str] = {}
+    findings: dict[str, dict[str, str]] = {}
+    for diagnosis, listed in _entries(data["diagnoses"], repairs):
+        name = text_in(diagnosis, LONGEST_DIAGNOSIS, repairs)
+        if not (key := normalise(name)) or (among and key not in among):
+            repairs.append("An entry without a diagnosis, or for one that was not asked about, was left out.")
+            continue
+        if key in names:
+            repairs.append("Duplicate diagnoses were merged.")
+        names.setdefault(key, name)
+        found = findings.setdefault(key, {})
+        for text in _findings(name, listed, repairs):
+            found.setdefault(normalise(text), text)
+    if not names:
+        which = "of the diagnoses as they were worded" if among else "with a “diagnosis” and its “findings”"
+        raise UnreadableReplyError(f"“diagnoses” lists no entry {which}.")
+    if needs_findings and not any(findings.values()):
+        raise UnreadableReplyError("No diagnosis has any “findings”.")
+    claims = {key: Claim(diagnosis=names[key], findings=tuple(findings[key].values())) for key in names}
+    return ParsedReply(claims, list(dict.fromkeys(repairs)))
+
+
+def _entries(given: object, repairs: list[str]) -> list[tuple[object, object]]:
+    if isinstance(given, dict):
+        repairs.append("The diagnoses were an object, and were read as a list.")
+        if "diagnosis" not in given:
+            return list(given.items())
+        given = [given]
+    if not isinstance(given, list):
+        return []
+    return [(e.get("diagnosis"), e.get("findings")) if isinstance(e, dict) else (e, None) for e in given]
+
+
+def _findings(diagnosis: str, listed: object, repairs: list[str]) -> list[str]:
+    if isinstance(listed, str):
+        repairs.append("Findings were one text, and were split at semicolons and line ends.")
+        listed = listed.replace(";", "\n").splitlines()
+    if not isinstance(listed, list):
+        raise UnreadableReplyError(f"“{diagnosis}” has no list of “findings”.")
+    return [text for each in listed if normalise(text := text_in(each, LONGEST_DIAGNOSIS, repairs))]
+
+
+def _plain(case: ExplainedCase, words: Prompts) -> Script[ExplainedTrajectory]:
     claims = yield from _ask("infer", [*_presented(case, words), words.say("infer")], words)
     return ExplainedTrajectory(rounds=(_round("Inference", claims),))
 
 
-def dual_inference(case: ExplainedCase, words: Wording) -> Script[ExplainedTrajectory]:
+def _dual_inference(case: ExplainedCase, words: Prompts) -> Script[ExplainedTrajectory]:
     note, rounds = _presented(case, words), []
     typical: Claims = {}
     feedback: list[str] = []
@@ -57,13 +115,14 @@ def dual_inference(case: ExplainedCase, words: Wording) -> Script[ExplainedTraje
 
 
 def _ask(
-    name: str, parts: Sequence[Part], words: Wording, read: Callable[[str], Reading] = read_claims
+    name: str, parts: Sequence[MessagePart], words: Prompts, read: Callable[[str], ParsedReply] = read_claims
 ) -> Script[Claims]:
-    answer = yield Ask(name, [Said("user", parts)], read, json.loads(words.recorded["schema"]))
+    schema = json.loads(words.recorded["schema"])
+    answer = yield Ask(name, [ScriptMessage("user", parts)], read, schema, "diagnoses_with_findings")
     return dict(answer.value)
 
 
-def _presented(case: ExplainedCase, words: Wording) -> list[Part]:
+def _presented(case: ExplainedCase, words: Prompts) -> list[MessagePart]:
     units = [part for unit in case.requestable for part in words.unit(unit, describe(unit))]
     return [words.say("note", note=case.history), *units, *([words.say("citing")] if units else [])]
 
@@ -88,3 +147,15 @@ def _listed(findings: Sequence[str]) -> str:
 
 def _as_json(claims: Claims) -> str:
     return json.dumps([claim.model_dump() for claim in claims.values()], ensure_ascii=False)
+
+
+PLAYER = Player(
+    settings={
+        "plain": "plain: one request a case",
+        "dual-inference": "dual-inference: up to five passes of three requests",
+    },
+    option="strategy",
+    sends="notes and images",
+    prompts=lambda setting: read_prompts(__package__, PROMPT_VERSION),
+    scripts={"plain": _plain, "dual-inference": _dual_inference},
+)

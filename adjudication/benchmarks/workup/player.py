@@ -1,0 +1,40 @@
+"""A workup is played through the engine for hidden evidence, in any of its settings."""
+
+from collections.abc import Collection
+from string import Template
+from typing import Any
+
+from adjudication.benchmarks.workup.questions.case import SIDES
+from adjudication.benchmarks.workup.questions.trajectory import request_subject
+from adjudication.benchmarks.workup.records import WorkupCase
+from adjudication.episodes.player import HiddenEvidence, Player, read_prompts
+from adjudication.gold.labels import CaseGold, Label
+
+PROMPT_VERSION = "1"
+
+
+def _prompts(setting: str) -> dict[str, Any]:
+    data = read_prompts(__package__, PROMPT_VERSION)
+    rules = Template(data["rules"][setting]).substitute(data)
+    system = Template(data["system"]).substitute(rules=rules)
+    return {"version": PROMPT_VERSION, "system": system, "schema": data["schema"], "turn": data["turn"]}
+
+
+def _request_label(case: CaseGold[WorkupCase], request: str, revealed: Collection[str]) -> Label | None:
+    return case.labels.get(("request_match", request_subject(request, revealed)))
+
+
+PLAYER = Player(
+    settings={
+        "official": "official: it requests examinations",
+        "oracle-findings": "oracle-findings: the same, with written findings",
+        "history-only": "history-only: no evidence",
+        "all-images-at-once": "all-images-at-once: everything in one turn",
+        "random-order-reveal": "random-order-reveal: one examination a turn, shuffled",
+        "gold-order-reveal": "gold-order-reveal: one examination a turn, in gold order",
+    },
+    option="setting",
+    sends="histories and images",
+    prompts=_prompts,
+    hidden_evidence=HiddenEvidence(request_label=_request_label, sides=tuple(SIDES.values())),
+)
