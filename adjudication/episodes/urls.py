@@ -1,29 +1,32 @@
-from django.urls import URLPattern, include, path
+from django.urls import include, path
 
-from adjudication.episodes import admission_api, admission_views, agent_api, withdrawal_views
-from adjudication.episodes.doctors import api as doctors_api
-from adjudication.episodes.doctors import views as doctors_views
-from adjudication.episodes.requests import api as request_api
-from adjudication.episodes.requests import views as request_views
-from adjudication.episodes.runner import api as runner_api
-from adjudication.episodes.runner import views as runner_views
+from adjudication.episodes import agent_api, api, doctor_views, views
 
-pages: list[URLPattern] = [
-    path("checks/requests/", request_views.unmatched, name="unmatched"),
-    path("cases/<int:case_id>/aliases/", request_views.new_alias, name="add-alias"),
-    path("runs/", runner_views.runs, name="runs"),
-    path("runs/<int:number>/", runner_views.run, name="run"),
-    *withdrawal_views.pages,
-    *admission_views.routes,
-    *doctors_views.routes,
+pages = [
+    path("checks/requests/", views.unmatched, name="unmatched"),
+    path("cases/<int:case_id>/aliases/", views.new_alias, name="add-alias"),
+    path("runs/", views.runs, name="runs"),
+    path("runs/<int:number>/", views.run, name="run"),
+    path("runs/<int:number>/withdraw/", views.withdrawal, {"restoring": False}, name="withdraw-run"),
+    path("runs/<int:number>/restore/", views.withdrawal, {"restoring": True}, name="restore-run"),
+    path("agents/", views.admit, name="admit-agent"),
+    path("agents/<int:number>/token/", views.new_token, name="agent-token"),
+    path("baselines/enrol/", views.enrol, name="enrol-doctor"),
+    path("baselines/mine/", doctor_views.card, name="baseline-card"),
+    path("baselines/terms/", doctor_views.terms, name="baseline-terms"),
+    path("baselines/<int:number>/", doctor_views.start, name="start-baseline"),
+    path("episodes/<uuid:episode_id>/", doctor_views.room, name="baseline-room"),
+    path("episodes/<uuid:episode_id>/images/<int:number>/", doctor_views.image, name="baseline-image"),
 ]
 endpoints = [
-    path("match/", request_api.MatchRequests.as_view(), name="api-match"),
-    path("runs/", runner_api.Runs.as_view(), name="api-runs"),
-    path("runs/<int:number>/", runner_api.OneRun.as_view(), name="api-run"),
-    *withdrawal_views.endpoints,
-    *admission_api.routes,
-    path("baselines/", doctors_api.Baselines.as_view(), name="api-baselines"),
+    path("match/", api.MatchRequests.as_view(), name="api-match"),
+    path("runs/", api.Runs.as_view(), name="api-runs"),
+    path("runs/<int:number>/", api.OneRun.as_view(), name="api-run"),
+    path("runs/<int:number>/withdraw/", api.WithdrawRun.as_view(), name="api-withdraw-run"),
+    path("runs/<int:number>/restore/", api.RestoreRun.as_view(), name="api-restore-run"),
+    path("agents/", api.Agents.as_view(), name="api-agents"),
+    path("agents/<int:number>/token/", api.AgentToken.as_view(), name="api-agent-token"),
+    path("baselines/", api.Baselines.as_view(), name="api-baselines"),
     path("episodes/", agent_api.Start.as_view(), name="api-episodes"),
     path("episodes/<uuid:episode_id>/", agent_api.Current.as_view(), name="api-episode"),
     path("episodes/<uuid:episode_id>/request/", agent_api.RequestExamination.as_view(), name="api-request"),

@@ -4,6 +4,7 @@ from adjudication.episodes.models import Episode
 from adjudication.episodes.models import Play
 from adjudication.episodes.runs import LONGEST_NAME
 from adjudication.episodes.runs import set_cancelled
+from adjudication.review.caches.sync import refresh_stale_among
 from adjudication.review.models import Phase
 from adjudication.review.models import Question
 from adjudication.review.models import Read
@@ -15,6 +16,7 @@ from adjudication.trajectories.runs import recorded_runs
 from adjudication.trajectories.runs import runs_called
 from adjudication.trajectories.runs import withdrawn_runs
 from cases.revisions import mark_changed
+from collections.abc import Callable
 from django.utils import timezone
 from itertools import count
 from projects import audit
@@ -148,3 +150,12 @@ def _recall_reads(run: Run) -> None:
     asked = list(Question.objects.filter(reads__in=held, asked=True).values_list("pk", flat=True))
     refresh_cases(run.project, list(set(held.values_list("case", flat=True))))
     held.filter(questions__in=asked, questions__asked=False).update(lease_until=timezone.now())
+
+
+NAME_HELP = "By default its own, with its number added if another run has taken that."
+
+
+def apply_to_run(action: Callable[..., str], me: Member, number: int, given: dict[str, Any]) -> str:
+    said = action(me.project, number, by=me, seen=given.pop("version", None), **given)
+    refresh_stale_among(me.project)
+    return said

@@ -6,7 +6,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from adjudication.episodes.chat.arguments import ChatOptionsSerializer
+from adjudication.episodes.api import ChatOptionsSerializer
 from adjudication.judges.audit import audit_judges
 from adjudication.judges.tasks import start_judging
 from adjudication.judges.trials import grade_answers

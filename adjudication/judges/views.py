@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from adjudication.curation.views.cases import find_case
 from adjudication.episodes.chat import endpoints
-from adjudication.episodes.runner.forms import ChatOptionsForm, valid_options
+from adjudication.episodes.forms import ChatOptionsForm, valid_options
 from adjudication.judges.audit import OTHER_MATCH, audit_judges, audit_of, categories_of
 from adjudication.judges.grades import JUDGE_TITLES, OWN_JUDGES
 from adjudication.judges.llm_grades import current_grades, current_judge

@@ -15,7 +15,7 @@ from adjudication.benchmarks.explained.formats.open_xddx import WORKBOOK, holds_
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import write_case
 from adjudication.benchmarks.workup.formats.ddx_trace_run_export import write_run
 from adjudication.episodes.models import Episode, Play
-from adjudication.episodes.runner.reports import in_force
+from adjudication.episodes.reports import in_force
 from adjudication.episodes.runs import counts
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.gold.standing import Status, standing

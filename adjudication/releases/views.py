@@ -16,7 +16,7 @@ from django.views.decorators.http import require_GET, require_POST, require_safe
 from adjudication.benchmarks.workup.formats.ddx_trace_runs import FULL
 from adjudication.curation.check_reports import MOST_IN_A_FORM
 from adjudication.curation.views.checking import search_context
-from adjudication.episodes.runner.forms import case_ids
+from adjudication.episodes.forms import case_ids
 from adjudication.releases.contents.manifest import NO_WINDOW, in_words, window_in
 from adjudication.releases.exporting import Bundle, export_cases, export_run
 from adjudication.releases.faces import faces_version, head_volumes, state_faces, volumes_shown_to

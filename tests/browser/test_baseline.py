@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from adjudication.episodes.doctors.baselines import enrol
+from adjudication.episodes.baselines import enrol
 from projects.models import Role
 from tests.browser.people import PASSWORD
 from tests.factories import Team, member

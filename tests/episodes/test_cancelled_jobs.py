@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from adjudication.episodes.models import ModelCall, Runner
-from adjudication.episodes.runner.jobs import run_model_job
+from adjudication.episodes.tasks import run_model_job
 from adjudication.episodes.withdrawals import withdraw
 from projects import jobs
 from projects.models import Job

@@ -7,7 +7,7 @@ import pytest
 from django.test import Client
 from django.urls import reverse
 
-from adjudication.episodes.doctors.baselines import enrol, unseen_cases
+from adjudication.episodes.baselines import enrol, unseen_cases
 from adjudication.episodes.runs import counts, set_cancelled
 from adjudication.releases.freezing import freeze
 from adjudication.review import queue, submitting

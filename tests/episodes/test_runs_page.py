@@ -7,7 +7,7 @@ from django.test import Client
 from django.urls import reverse
 
 from adjudication.episodes.models import Runner
-from adjudication.episodes.runner.jobs import run_model_job
+from adjudication.episodes.tasks import run_model_job
 from projects.models import Job, Role
 from tests.factories import Team, case_entry, member
 from tests.fake_endpoint import KEY, FakeEndpoint, error, refuse, reply

@@ -11,8 +11,8 @@ from PIL import Image
 from adjudication.episodes.chat.client import ChatClient
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.episodes.chat.faults import ChatError, unquoted
+from adjudication.episodes.chat.messages import ChatPicture
 from adjudication.episodes.chat.options import ChatOptions
-from adjudication.episodes.chat.pictures import Picture
 from scoring.errors import InputError
 from tests.episodes.test_chat import ask, client_of
 from tests.fake_endpoint import KEY, FakeEndpoint, Response, error, listed_error, ollama, reply, rubbish
@@ -22,7 +22,7 @@ HALF_A_THOUGHT = 'Perhaps {"grade": 3}, although'
 
 def picture(values):
     Image.fromarray(values).save(buffer := io.BytesIO(), "PNG", compress_level=0)
-    return Picture("image/png", buffer.getvalue())
+    return ChatPicture("image/png", buffer.getvalue())
 
 
 def blank(width=8, height=8):

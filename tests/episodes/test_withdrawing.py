@@ -4,7 +4,7 @@ import pytest
 from django.core.management import CommandError
 from django.urls import reverse
 
-from adjudication.episodes.doctors import baselines
+from adjudication.episodes import baselines
 from adjudication.episodes.withdrawals import restore, withdraw
 from adjudication.judges.audit import audit_judges
 from adjudication.purge.purging import purge

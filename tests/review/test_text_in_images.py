@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw
 
 from adjudication.benchmarks.tools.records import Message
 from adjudication.curation.text_search import in_reading_order, search_everywhere
-from adjudication.episodes.runner.jobs import act_on
+from adjudication.episodes.tasks import act_on
 from adjudication.episodes.withheld import awaited_by_doctors
 from adjudication.purge.purging import purge
 from adjudication.releases.freezing import freeze

@@ -8,14 +8,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-from adjudication.episodes.chat.context import ContextWatch
 from adjudication.episodes.chat.endpoints import Endpoint
 from adjudication.episodes.chat.faults import DROPPED, NO_COMPLETION, Cause, ChatError, Fault
+from adjudication.episodes.chat.messages import (
+    ChatRequest,
+    Completion,
+    Format,
+    Message,
+    read_completion,
+    storable_reply,
+)
 from adjudication.episodes.chat.options import ChatOptions, in_words
-from adjudication.episodes.chat.replies import Completion, Format, Message, read_completion, storable_reply
-from adjudication.episodes.chat.requests import Request
 from adjudication.episodes.chat.transport import Transport
 from adjudication.episodes.replies import without_thinking
+
+# What Ollama reckons for an image, and half of its default context.
+_IMAGE_TOKENS, _SURELY_FITS = 768, 2048
 
 # Called with each reply that was paid for and is no answer, and with why it is none.
 Wasted = Callable[[Completion, str], object]
@@ -29,6 +37,34 @@ _NAMES_THE_FORMAT = re.compile(r"response.format|json.schema|json.object|grammar
 # What takes the place of a field that was refused. Without a seed, a reply is as good a sample.
 _INSTEAD = {"max_tokens": "max_completion_tokens", "seed": None}
 _ALSO_CALLED = {"image_detail": ["detail"], "reasoning_effort": ["reasoning_effort", "reasoning", "thinking"]}
+
+
+class _ContextWatch:
+    """``counted`` is a prompt's tokens, and ``before`` what was counted without its last two messages."""
+
+    def __init__(self) -> None:
+        # The longest prompt that is known to have arrived whole.
+        self._fits = _SURELY_FITS
+
+    def suspects(self, messages: Sequence[Message], counted: int, before: int | None, server: object) -> bool:
+        if server == "fp_ollama" and _at_least(messages) > _SURELY_FITS / 2:
+            return True
+        if not before or counted == before:
+            return False
+        # What is dropped can be shorter than what is new, so the count need not fall.
+        expected = before + _at_least(messages[-2:])
+        return counted < before or (_SURELY_FITS < counted < expected and expected > self._fits)
+
+    def arrived_whole(self, messages: Sequence[Message], counted: int, before: int | None) -> None:
+        """After a check, so that an endpoint that counts little for an image is checked only a few times."""
+        self._fits = max(self._fits, counted, (before or 0) + _at_least(messages[-2:]))
+
+
+def _at_least(messages: Sequence[Message]) -> int:
+    """Their tokens, as Ollama would reckon them."""
+    contents = (message["content"] for message in messages)
+    parts = [part for each in contents for part in ([{"text": each}] if isinstance(each, str) else each)]
+    return sum(len(part["text"]) // 6 if isinstance(part, dict) else _IMAGE_TOKENS for part in parts)
 
 
 class ChatInterrupted(Exception):
@@ -53,7 +89,7 @@ class ChatClient:
         self._formats: dict[str, Format] = {}
         self._renamed: dict[str, str | None] = {}
         self._accepted: set[str] = set()
-        self._context = ContextWatch()
+        self._context = _ContextWatch()
         self._quiet_until = 0.0
         self._troubles: dict[int, str] = {}
         self._transport = Transport(endpoint)
@@ -85,7 +121,7 @@ class ChatClient:
         ``tokens_before`` is what the endpoint counted for this conversation without its last two messages.
         """
         form: Format = "text" if schema is None else self._formats.get(schema_name, "json_schema")
-        request = Request(self.model, messages, schema, schema_name, form, self.options.request_fields)
+        request = ChatRequest(self.model, messages, schema, schema_name, form, self.options.request_fields)
         try:
             request, document, completion = self._exchange(request.renamed(self._renamed), wasted)
             counted, server = completion.input_tokens, document.get("system_fingerprint")
@@ -96,7 +132,7 @@ class ChatClient:
         finally:
             self._troubles.pop(threading.get_ident(), None)
 
-    def _check_nothing_dropped(self, request: Request, completion: Completion, wasted: Wasted) -> None:
+    def _check_nothing_dropped(self, request: ChatRequest, completion: Completion, wasted: Wasted) -> None:
         """Counts also fall where cached tokens are left out. More words at the start tell the two apart."""
         try:
             probe = self._probe(request.padded(), wasted)
@@ -107,7 +143,7 @@ class ChatClient:
             wasted(completion, str(error) or "It could not be checked.")
             raise
 
-    def _probe(self, request: Request, wasted: Wasted) -> Completion:
+    def _probe(self, request: ChatRequest, wasted: Wasted) -> Completion:
         try:
             return self._exchange(request.with_little_room(), wasted, is_probe=True)[-1]
         except ChatError:
@@ -115,8 +151,8 @@ class ChatClient:
             return self._exchange(request, wasted, is_probe=True)[-1]
 
     def _exchange(
-        self, request: Request, wasted: Wasted, *, is_probe: bool = False
-    ) -> tuple[Request, dict[str, Any], Completion]:
+        self, request: ChatRequest, wasted: Wasted, *, is_probe: bool = False
+    ) -> tuple[ChatRequest, dict[str, Any], Completion]:
         """The request as it was accepted, and its reply."""
         retries, asked = 0, request.fields.keys()
         while True:
@@ -142,13 +178,13 @@ class ChatClient:
             else:
                 raise self._error(fault, f"It was tried {retries + 1} times." if retries else "")
 
-    def _learn(self, request: Request, refused: set[str]) -> None:
+    def _learn(self, request: ChatRequest, refused: set[str]) -> None:
         """Only from a request that worked, so that one bad case costs the others nothing."""
         self._formats[request.schema_name] = request.format
         self._accepted |= request.fields.keys()
         self._renamed |= {name: _INSTEAD[name] for name in refused}
 
-    def _plainer(self, request: Request, fault: Fault) -> Request | None:
+    def _plainer(self, request: ChatRequest, fault: Fault) -> ChatRequest | None:
         """The request without what the endpoint objects to, if it is still the same test of the model."""
         is_untried = request.schema_name not in self._formats
         if fault.cause == Cause.SIZE:
@@ -174,7 +210,7 @@ class ChatClient:
         option = "token limit" if name.endswith("_tokens") else in_words(name)
         return f"Leave the {option} unset, or give another."
 
-    def _as_recorded(self, completion: Completion, request: Request) -> Completion:
+    def _as_recorded(self, completion: Completion, request: ChatRequest) -> Completion:
         text = self.endpoint.without_secrets(completion.text)
         # Some endpoints take a format and ignore it.
         is_obeyed = completion.refusal or without_thinking(text).startswith("{")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from argparse import ArgumentParser
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -108,3 +109,10 @@ def _names_in(value: object) -> Iterator[str]:
                 waiting += found.values()
             case list(found):
                 waiting += found
+
+
+def add_chat_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--temperature", type=float, help="By default, the endpoint's own.")
+    parser.add_argument("--max-tokens", type=int, help="The most in one reply, with its reasoning.")
+    parser.add_argument("--reasoning-effort", choices=REASONING_EFFORTS, help="For a reasoning model.")
+    parser.add_argument("--extra-fields", metavar="JSON", help=f"For each request, such as {EXAMPLE}.")

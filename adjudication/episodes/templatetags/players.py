@@ -4,9 +4,8 @@ from datetime import datetime
 
 from django import template
 
-from adjudication.episodes.admission_views import AgentForm
 from adjudication.episodes.agents import agents_of
-from adjudication.episodes.doctors.forms import EnrolmentForm
+from adjudication.episodes.forms import AgentForm, EnrolmentForm
 from projects.models import ApiToken, Project
 
 register = template.Library()

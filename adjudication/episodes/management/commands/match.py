@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.episodes.requests.trials import match_requests
+from adjudication.episodes.matching import match_requests
 from cases.formats.json_file import load_entries
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project

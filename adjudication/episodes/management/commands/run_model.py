@@ -3,15 +3,14 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from adjudication.episodes.chat.arguments import add_chat_arguments
-from adjudication.episodes.chat.options import IMAGE_DETAILS, ChatOptions
+from adjudication.episodes.chat.options import IMAGE_DETAILS, ChatOptions, add_chat_arguments
+from adjudication.episodes.forms import case_ids
+from adjudication.episodes.model_runs import DEFAULT_CONCURRENCY, RunOptions, prepare_run
 from adjudication.episodes.player import (
     choices_of_option,
 )
-from adjudication.episodes.runner.forms import case_ids
-from adjudication.episodes.runner.playing import play_run
-from adjudication.episodes.runner.reports import run_report, summary_of
-from adjudication.episodes.runner.starting import DEFAULT_CONCURRENCY, RunOptions, prepare_run
+from adjudication.episodes.reports import run_report, summary_of
+from adjudication.episodes.runner import play_run
 from adjudication.trajectories.runs import recorded_runs
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project

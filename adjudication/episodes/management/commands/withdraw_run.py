@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.episodes.runner.reports import run_report
+from adjudication.episodes.reports import run_report
 from adjudication.episodes.withdrawals import number_of, restore, withdraw
 from adjudication.trajectories.runs import recorded_runs
 from projects.commands import Report, WorkupCommand

@@ -2,8 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.episodes.chat.arguments import add_chat_arguments
-from adjudication.episodes.chat.options import ChatOptions
+from adjudication.episodes.chat.options import ChatOptions, add_chat_arguments
 from adjudication.judges.llm import judge_project
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project

@@ -1,29 +1,28 @@
-"""The doctor's pages, and enrolment."""
+"""A doctor works cases up in the browser, under a model's rules. Of a case they get only an Observation."""
 
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 from django.views.decorators.http import require_GET, require_POST
 
-from adjudication.episodes.doctors import baselines
-from adjudication.episodes.doctors.baselines import DOCTORS, State, baselines_of
-from adjudication.episodes.doctors.forms import EnrolmentForm, TurnForm
-from adjudication.episodes.doctors.room import room_context
+from adjudication.episodes import baselines
+from adjudication.episodes.baselines import DOCTORS, State, baselines_of
 from adjudication.episodes.engine import CancelledError, OutOfTurnError
+from adjudication.episodes.forms import TurnForm
 from adjudication.episodes.models import Episode, Play
+from adjudication.episodes.rules import Position
 from adjudication.episodes.runs import counts, require_engine, set_cancelled
 from adjudication.episodes.withheld import unsearched_for_doctor, withheld_episodes
-from adjudication.episodes.workup_pages import for_workups
+from adjudication.review.room.timelines import belief_bars
 from adjudication.review.views.awaiting_search import until_searched
 from adjudication.review.views.pictures import image_response
 from cases.removed_images import shown_as
 from cases.terms.suggestions import FIELDS, suggest
 from cases.text_search.withholding import WAITS
 from projects.access import for_roles
-from projects.membership import MANAGERS
 from projects.models import Member
 from scoring.errors import InputError
 from scoring.wording import count_of
@@ -32,26 +31,34 @@ _SEEN_ELSEWHERE = "You have seen that case elsewhere, so it is left out of your 
 _PLAYED_ELSEWHERE = "That turn was played in another tab, which stands. What you typed is below, unsent."
 
 
-@for_roles(*MANAGERS)
-@for_workups(baselines.BASELINES, "runs")
-def enrol(request: HttpRequest, me: Member) -> HttpResponse:
-    typed = request.POST.copy() if request.method == "POST" else None
-    form = EnrolmentForm(me.project, typed)
-    if typed is not None and form.is_valid():
-        given = form.cleaned_data
-        doctor = me.project.members.get(number=given["doctor"])
-        try:
-            play = baselines.enrol(
-                doctor, by=me, setting=given["setting"], cases=given["cases"], seen=given["version"]
-            )
-        except InputError as error:
-            form.add_error(None, str(error))
-            typed["version"] = baselines.enrolments_version(me.project)
-        else:
-            cases = count_of(play.episodes.count(), "case")
-            messages.success(request, f"Run {play.run.number}: {doctor} has {cases} on their home page.")
-            return redirect("runs", me.project.slug)
-    return render(request, "episodes/enrol.html", {"enrolment": form})
+# All that a doctor's page shows. Of the case it holds only what an `Observation` does.
+
+
+def _room_context(position: Position) -> dict[str, Any]:
+    seen = [position.observation(turn) for turn in range(1, position.turn + 1)]
+    units = [
+        {"pane": f"{observation.turn}-{place}", "granted": granted}
+        for observation in seen
+        for place, granted in enumerate(observation.evidence)
+    ]
+    replies = [turn.reply for turn in position.turns]
+    differentials = [(), *(reply.differential for reply in replies)]
+    turns = [
+        {
+            "bars": belief_bars(reply.differential, before),
+            "request": reply.request,
+            "came": [granted.description for granted in after.evidence],
+            "pane": f"{after.turn}-0" if after.evidence else "",
+        }
+        for reply, before, after in zip(replies, differentials, seen[1:], strict=False)
+    ]
+    now = seen[-1]
+    return {
+        "now": now,
+        "units": units,
+        "turns": turns,
+        "first_pane": f"{now.turn}-0" if len(now.evidence) == 1 else "",
+    }
 
 
 @for_roles(*DOCTORS)
@@ -100,7 +107,7 @@ def room(request: HttpRequest, me: Member, episode_id: UUID) -> HttpResponse:
         messages.info(request, WAITS)
         return _go_on(request, me, play)
     position = episode.position
-    context = room_context(position) | {
+    context = _room_context(position) | {
         "form": form or TurnForm(carried=position.turns[-1].reply.differential if position.turns else ()),
         "token": episode.token,
         "progress": _progress(play),
@@ -171,13 +178,3 @@ def _go_on(request: HttpRequest, me: Member, play: Play) -> HttpResponse:
     except CancelledError as error:
         messages.info(request, str(error))
     return redirect("project", me.project.slug)
-
-
-routes = [
-    path("baselines/enrol/", enrol, name="enrol-doctor"),
-    path("baselines/mine/", card, name="baseline-card"),
-    path("baselines/terms/", terms, name="baseline-terms"),
-    path("baselines/<int:number>/", start, name="start-baseline"),
-    path("episodes/<uuid:episode_id>/", room, name="baseline-room"),
-    path("episodes/<uuid:episode_id>/images/<int:number>/", image, name="baseline-image"),
-]

@@ -6,15 +6,20 @@ from typing import Any
 
 from django.db.models import Count, Min, Q, Sum, TextField
 from django.db.models.functions import Cast
+from django.shortcuts import get_object_or_404
 
 from adjudication.episodes.chat.faults import CUT_OFF, unquoted
+from adjudication.episodes.conversations import ASKS_PER_TURN
+from adjudication.episodes.model_runs import options_of
 from adjudication.episodes.models import Episode, ModelCall, Play, Runner
-from adjudication.episodes.runner.calls import ASKS_PER_TURN
-from adjudication.episodes.runner.starting import options_of
 from adjudication.episodes.runs import counts, plays_of
 from adjudication.episodes.withdrawals import withdrawal_facts
+from adjudication.review.models import ExposureType
+from adjudication.review.visibility import reveal
 from adjudication.trajectories.models import Run
+from adjudication.trajectories.runs import recorded_runs
 from cases.revisions import active_cases
+from projects.models import Member
 from scoring.wording import count_of
 
 State = Episode.State
@@ -144,3 +149,14 @@ def _state(play: Play, runner: Runner | None, left: int) -> str:
     if runner.is_held:
         return "running"
     return "queued" if runner.is_active else "stopped"
+
+
+def may_see_names(me: Member, *, asked: bool) -> bool:
+    """Someone who also reads gets them only by asking, which is refused or recorded like any exposure."""
+    if me.is_reader and asked:
+        reveal(me, [ExposureType.RUN_IDENTITY])
+    return asked or not me.is_reader
+
+
+def report_for(me: Member, number: int) -> dict[str, Any]:
+    return run_report(get_object_or_404(recorded_runs(me.project), number=number), named=not me.is_reader)

@@ -1,1 +1,0 @@
-"""Plays a model behind an OpenAI-compatible endpoint through a project's cases."""
