@@ -1,24 +1,21 @@
-from adjudication.episodes import withheld
-from adjudication.review.blinding import pictures as picture_access
-from adjudication.review.views import pictures
-from adjudication.review.views import room
-from cases.text_search import child
-from cases.text_search import searching
-from cases.text_search.withholding import WithheldReason
-from django.core.management import call_command
-from filelock import FileLock
-from hypothesis import HealthCheck
-from hypothesis import settings
-from pathlib import Path
-from tests import factories
-from tests import homes
-from tests import on_postgresql
 import hashlib
 import io
 import json
 import os
 import pickle
+from pathlib import Path
+
 import pytest
+from django.core.management import call_command
+from filelock import FileLock
+from hypothesis import HealthCheck, settings
+
+from adjudication.episodes import withheld
+from adjudication.review.blinding import pictures as picture_access
+from adjudication.review.views import pictures, room
+from cases.text_search import child, searching
+from cases.text_search.withholding import WithheldReason
+from tests import factories, homes, on_postgresql
 
 settings.register_profile(
     "seeded",

@@ -1,1 +1,1 @@
-"""Hidden-evidence episodes: one engine, played by agents, models and doctors."""
+"""Playing cases here: models' runs, and the engine for hidden evidence that agents and doctors play too."""

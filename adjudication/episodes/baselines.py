@@ -1,36 +1,26 @@
 """Which cases a doctor is given. Nobody plays a case whose answer or evidence they may have seen."""
 
+import random
+
+from django.db.models import Q, QuerySet
+
 from adjudication.episodes import engine
-from adjudication.episodes.models import Episode
-from adjudication.episodes.models import Play
+from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.replies import Reply
-from adjudication.episodes.runs import default_name
-from adjudication.episodes.runs import plays_of
-from adjudication.episodes.runs import require_engine
-from adjudication.episodes.runs import start_play
+from adjudication.episodes.runs import default_name, plays_of, require_engine, start_play
 from adjudication.episodes.withheld import withheld_episodes
-from adjudication.review.eligibility import known_to
-from adjudication.review.eligibility import played_by
-from adjudication.review.eligibility import reserved_cases
-from adjudication.review.models import Exposure
-from adjudication.review.models import ExposureType
-from adjudication.review.models import Reservation
+from adjudication.review.eligibility import known_to, played_by, reserved_cases
+from adjudication.review.models import Exposure, ExposureType, Reservation
 from adjudication.trajectories.runs import published_runs
 from cases.models import Case
 from cases.revisions import active_cases
 from cases.text_search.withholding import WAITS
-from django.db.models import Q
-from django.db.models import QuerySet
 from projects import audit
-from projects.models import Member
-from projects.models import Project
-from projects.models import Role
+from projects.models import Member, Project, Role
 from projects.transactions import writing
-from projects.versions import require_seen
-from projects.versions import version_of
+from projects.versions import require_seen, version_of
 from scoring.errors import InputError
 from scoring.wording import count_of
-import random
 
 BASELINES = "A doctor's baseline"
 DOCTORS = (Role.READER, Role.ADJUDICATOR)

@@ -38,11 +38,31 @@ _LONGEST_ECHO = 2000
 _Images = Callable[[int], ChatPicture]
 
 
-# Buying a model's reply for one turn. Each is stored as it arrives, so that it is never bought twice.
-
-
 class NoUsableReplyError(CaseFailedError):
     """The model's own failure, which counts as wrong."""
+
+
+def play_episode(episode: Episode, client: ChatClient, recorded: Mapping[str, Any]) -> None:
+    position, prompts = episode.position, _EpisodePrompts(recorded)
+    while not position.is_over:
+        call, seen = _usable_call(episode, position, client, prompts), position.observation(position.turn)
+        details = _details_of(call, _closing_prompt(seen), prompts.text_of(seen))
+        position = engine.step(episode, position.turn, reply_in(call.text), details)
+
+
+def play_script(
+    episode: Episode, client: ChatClient, start: Callable[[Any, Prompts], Script[Any]], words: Prompts
+) -> None:
+    """The script always starts afresh, and gets the stored replies first."""
+    script = start(episode.pinned, words)
+    ask, turn = next(script), 1
+    while True:
+        answer = _answer(episode, turn, ask, client, words)
+        try:
+            ask, turn = script.send(answer), turn + 1
+        except StopIteration as end:
+            engine.end_script(episode, end.value)
+            return
 
 
 @dataclass(frozen=True)
@@ -133,9 +153,6 @@ def _problem_with(completion: Completion, read: Callable[[str], object]) -> str:
     return ""
 
 
-# What a model is sent. All that it learns of a case comes from the engine's observations.
-
-
 def _closing_prompt(seen: Observation) -> str:
     """The name of the prompt that closes a turn."""
     if seen.may_request:
@@ -213,17 +230,6 @@ def _listed(lines: Sequence[str]) -> str:
     return "\n".join(f"- {line}" for line in lines)
 
 
-# A model works one case up. Each reply is stored as it arrives, and played from there.
-
-
-def play_episode(episode: Episode, client: ChatClient, recorded: Mapping[str, Any]) -> None:
-    position, prompts = episode.position, _EpisodePrompts(recorded)
-    while not position.is_over:
-        call, seen = _usable_call(episode, position, client, prompts), position.observation(position.turn)
-        details = _details_of(call, _closing_prompt(seen), prompts.text_of(seen))
-        position = engine.step(episode, position.turn, reply_in(call.text), details)
-
-
 def _usable_call(
     episode: Episode, position: Position, client: ChatClient, prompts: _EpisodePrompts
 ) -> ModelCall:
@@ -243,24 +249,6 @@ def _usable_call(
     call = _last_call(episode, position.turn, client, question)
     _check_usable(call)
     return call
-
-
-# A model plays one case by script. The script always starts afresh, and gets the stored replies first.
-
-
-def play_script(
-    episode: Episode, client: ChatClient, start: Callable[[Any, Prompts], Script[Any]], words: Prompts
-) -> None:
-    """The script always starts afresh, and gets the stored replies first."""
-    script = start(episode.pinned, words)
-    ask, turn = next(script), 1
-    while True:
-        answer = _answer(episode, turn, ask, client, words)
-        try:
-            ask, turn = script.send(answer), turn + 1
-        except StopIteration as end:
-            engine.end_script(episode, end.value)
-            return
 
 
 def _answer(episode: Episode, turn: int, ask: Ask, client: ChatClient, words: Prompts) -> ScriptReply:

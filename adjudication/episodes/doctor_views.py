@@ -16,7 +16,7 @@ from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.rules import Position
 from adjudication.episodes.runs import counts, require_engine, set_cancelled
 from adjudication.episodes.withheld import unsearched_for_doctor, withheld_episodes
-from adjudication.review.room.timelines import belief_bars
+from adjudication.review.panes import belief_bars
 from adjudication.review.views.awaiting_search import until_searched
 from adjudication.review.views.pictures import image_response
 from cases.removed_images import shown_as
@@ -29,9 +29,6 @@ from scoring.wording import count_of
 
 _SEEN_ELSEWHERE = "You have seen that case elsewhere, so it is left out of your baseline."
 _PLAYED_ELSEWHERE = "That turn was played in another tab, which stands. What you typed is below, unsent."
-
-
-# All that a doctor's page shows. Of the case it holds only what an `Observation` does.
 
 
 def _room_context(position: Position) -> dict[str, Any]:

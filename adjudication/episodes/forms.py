@@ -28,9 +28,6 @@ from scoring.text import is_padding
 PLACES = range(1, DIFFERENTIAL_SIZE + 1)
 
 
-# The form that starts a model's run. It names an endpoint, and never takes an address or a key.
-
-
 def _within(name: str) -> dict[str, Any]:
     low, high = (RANGES | chat.RANGES)[name]
     return {"required": False, "min_value": low, "max_value": high}

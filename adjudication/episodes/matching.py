@@ -8,10 +8,10 @@ from typing import Any, cast
 from adjudication.episodes.rules import resolve
 from adjudication.episodes.runs import require_engine
 from adjudication.gold.labels import derive
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.blinding.visibility import blind_spots, references_shown, reveal
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import ExposureType
-from adjudication.review.visibility import blind_spots, references_shown, reveal
+from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.records import EpisodeTrajectory
 from adjudication.trajectories.runs import published_trajectories
 from cases.agent_view import inventory

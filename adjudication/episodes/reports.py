@@ -14,8 +14,8 @@ from adjudication.episodes.model_runs import options_of
 from adjudication.episodes.models import Episode, ModelCall, Play, Runner
 from adjudication.episodes.runs import counts, plays_of
 from adjudication.episodes.withdrawals import withdrawal_facts
+from adjudication.review.blinding.visibility import reveal
 from adjudication.review.models import ExposureType
-from adjudication.review.visibility import reveal
 from adjudication.trajectories.models import Run
 from adjudication.trajectories.runs import recorded_runs
 from cases.revisions import active_cases

@@ -1,37 +1,29 @@
 """Plays what is left of a model's run, several cases at once. Commands and jobs both come here."""
 
+import threading
+import time
+import uuid
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import QuerySet
+
 from adjudication.episodes import engine
-from adjudication.episodes.chat.client import ChatClient
-from adjudication.episodes.chat.client import ChatInterrupted
+from adjudication.episodes.chat.client import ChatClient, ChatInterrupted
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.episodes.chat.faults import ChatError
-from adjudication.episodes.conversations import NoUsableReplyError
-from adjudication.episodes.conversations import play_episode
-from adjudication.episodes.conversations import play_script
+from adjudication.episodes.conversations import NoUsableReplyError, play_episode, play_script
 from adjudication.episodes.model_runs import options_of
-from adjudication.episodes.models import Episode
-from adjudication.episodes.models import Play
-from adjudication.episodes.models import Runner
-from adjudication.episodes.player import CaseFailedError
-from adjudication.episodes.player import Prompts
-from adjudication.episodes.player import player_of
+from adjudication.episodes.models import Episode, Play, Runner
+from adjudication.episodes.player import CaseFailedError, Prompts, player_of
 from adjudication.episodes.runs import counts
 from adjudication.episodes.withheld import fail_if_held_back
 from adjudication.review.leases import lease_end
 from cases.revisions import benchmark_of
-from django.conf import settings
-from django.db import connection
-from django.db.models import QuerySet
-from projects.progress import CancelledError
-from projects.progress import Progress
-from projects.progress import Warn
-from projects.progress import to_the_end
+from projects.progress import CancelledError, Progress, Warn, to_the_end
 from projects.purged_text import purged_texts
 from projects.transactions import writing
 from scoring.errors import InputError
-import threading
-import time
-import uuid
 
 # So that an endpoint that is down does not fail every case in turn.
 ENDPOINT_FAILURES_IN_A_ROW = 5

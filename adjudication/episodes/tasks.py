@@ -9,7 +9,7 @@ from adjudication.episodes.model_runs import RunOptions, options_of, prepare_run
 from adjudication.episodes.models import ModelCall, Play, Runner
 from adjudication.episodes.runner import cases_left, play_run
 from adjudication.episodes.runs import plays_of, set_cancelled
-from adjudication.review.caches.sync import refresh_stale
+from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.models import Run
 from adjudication.trajectories.runs import withdrawn_runs
 from projects.jobs import start_job, waiting_job_task

@@ -1,11 +1,14 @@
 """The pages of those who manage runs: starting, following and withdrawing them, and unmatched requests."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
@@ -26,14 +29,14 @@ from adjudication.episodes.forms import (
 from adjudication.episodes.matching import unmatched_requests
 from adjudication.episodes.models import Play
 from adjudication.episodes.reports import may_see_names, report_for, run_report
+from adjudication.episodes.runs import require_engine
 from adjudication.episodes.tasks import act_on, start_run
 from adjudication.episodes.withdrawals import apply_to_run, restore, withdraw
-from adjudication.episodes.workup_pages import for_workups
+from adjudication.review.blinding.visibility import reveal
 from adjudication.review.models import ExposureType
-from adjudication.review.visibility import reveal
 from adjudication.trajectories.runs import recorded_runs
 from cases.revisions import active_cases, add_alias
-from projects.access import for_roles, full_address
+from projects.access import MemberView, for_roles, full_address
 from projects.audit import purge_count
 from projects.authentication.tokens import curl_line
 from projects.membership import MANAGERS
@@ -42,8 +45,25 @@ from scoring.errors import InputError
 from scoring.wording import count_of
 
 _MOVING = ("queued", "running", "cancelling")
-
 PAGE_SIZE = 30
+
+
+def _needs_engine(what: str, otherwise: str) -> Callable[[MemberView], MemberView]:
+    """In a project without hidden evidence, say so on the page whose route is named ``otherwise``."""
+
+    def decorate(view: MemberView) -> MemberView:
+        @wraps(view)
+        def guarded(request: HttpRequest, me: Member, /, **kwargs: Any) -> HttpResponseBase:
+            try:
+                require_engine(me.project, what)
+            except InputError as error:
+                messages.error(request, str(error))
+                return redirect(otherwise, me.project.slug)
+            return view(request, me, **kwargs)
+
+        return guarded
+
+    return decorate
 
 
 @for_roles(*MANAGERS)
@@ -119,7 +139,7 @@ def withdrawal(request: HttpRequest, me: Member, number: int, restoring: bool) -
 
 
 @for_roles(Role.LEAD)
-@for_workups(AGENT_TOKENS, "runs")
+@_needs_engine(AGENT_TOKENS, "runs")
 def admit(request: HttpRequest, me: Member) -> HttpResponse:
     form = AgentForm(me.project, request.POST if request.method == "POST" else None)
     if form.is_valid():
@@ -149,7 +169,7 @@ def _token_page(request: HttpRequest, play: Play, token: str) -> HttpResponse:
 
 
 @for_roles(*MANAGERS)
-@for_workups(baselines.BASELINES, "runs")
+@_needs_engine(baselines.BASELINES, "runs")
 def enrol(request: HttpRequest, me: Member) -> HttpResponse:
     typed = request.POST.copy() if request.method == "POST" else None
     form = EnrolmentForm(me.project, typed)
@@ -172,7 +192,7 @@ def enrol(request: HttpRequest, me: Member) -> HttpResponse:
 
 @for_roles(*MANAGERS)
 @require_safe
-@for_workups("The list of unmatched requests", "checks")
+@_needs_engine("The list of unmatched requests", "checks")
 def unmatched(request: HttpRequest, me: Member) -> HttpResponse:
     purges = purge_count(me.project)
     groups, hidden = unmatched_requests(me)
@@ -191,7 +211,7 @@ def unmatched(request: HttpRequest, me: Member) -> HttpResponse:
 
 @for_roles(*MANAGERS)
 @require_POST
-@for_workups("Another wording of a request", "checks")
+@_needs_engine("Another wording of a request", "checks")
 def new_alias(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     case, given = find_case(me, case_id), request.POST
     reveal(me, [ExposureType.REFERENCE], case)

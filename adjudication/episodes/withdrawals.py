@@ -1,33 +1,30 @@
 """Withdrawing a run, whoever made it, and restoring it. Nothing is deleted."""
 
-from adjudication.episodes.models import Episode
-from adjudication.episodes.models import Play
-from adjudication.episodes.runs import LONGEST_NAME
-from adjudication.episodes.runs import set_cancelled
-from adjudication.review.caches.sync import refresh_stale_among
-from adjudication.review.models import Phase
-from adjudication.review.models import Question
-from adjudication.review.models import Read
-from adjudication.review.refreshing import refresh_cases
-from adjudication.trajectories.models import Run
-from adjudication.trajectories.runs import find_run
-from adjudication.trajectories.runs import published_runs
-from adjudication.trajectories.runs import recorded_runs
-from adjudication.trajectories.runs import runs_called
-from adjudication.trajectories.runs import withdrawn_runs
-from cases.revisions import mark_changed
 from collections.abc import Callable
-from django.utils import timezone
 from itertools import count
+from typing import Any
+
+from django.utils import timezone
+
+from adjudication.episodes.models import Episode, Play
+from adjudication.episodes.runs import LONGEST_NAME, set_cancelled
+from adjudication.review.models import Phase, Question, Read
+from adjudication.review.refreshing import refresh_cases, refresh_stale_among
+from adjudication.trajectories.models import Run
+from adjudication.trajectories.runs import (
+    find_run,
+    published_runs,
+    recorded_runs,
+    runs_called,
+    withdrawn_runs,
+)
+from cases.revisions import mark_changed
 from projects import audit
-from projects.models import Member
-from projects.models import Project
+from projects.models import Member, Project
 from projects.transactions import writing
-from projects.versions import require_seen
-from projects.versions import version_of
+from projects.versions import require_seen, version_of
 from scoring.errors import InputError
 from scoring.wording import some_of
-from typing import Any
 
 LONGEST_REASON = 500
 

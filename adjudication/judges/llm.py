@@ -9,14 +9,14 @@ from adjudication.gold.labels import CaseGold
 from adjudication.gold.labels import gold_for_scoring
 from adjudication.gold.questions import QuestionKind
 from adjudication.gold.standing import rubrics_fit
-from adjudication.judges.grades import JudgedAnswer
-from adjudication.judges.llm_grades import current_judge
-from adjudication.judges.llm_grades import grades_by
 from adjudication.judges.models import LlmCall
 from adjudication.judges.models import LlmGrade
 from adjudication.judges.models import LlmJudge
+from adjudication.judges.models import current_judge
+from adjudication.judges.models import grades_by
 from adjudication.judges.prompts import UnreadableGradesError
 from adjudication.judges.spec import LlmTask
+from adjudication.judges.verdicts import JudgedAnswer
 from adjudication.judges.verdicts import LlmGrades
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.loading import load_case_data

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
-from adjudication.judges.grades import OWN_JUDGES
+from adjudication.judges.verdicts import OWN_JUDGES
 
 
 class Line(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from adjudication.episodes.replies import UnreadableReplyError, object_in
-from adjudication.judges.grades import JudgedAnswer
+from adjudication.judges.verdicts import JudgedAnswer
 from adjudication.trajectories.records import Remark
 from scoring.text import UNSTORABLE
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from adjudication.gold.case_data import QuestionKey, TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
-from adjudication.judges.grades import JudgedAnswer
+from adjudication.judges.verdicts import JudgedAnswer
 from adjudication.trajectories.records import Remark, VerdictRecord
 from scoring.text import normalise
 from scoring.values import Value

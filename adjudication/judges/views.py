@@ -12,13 +12,12 @@ from adjudication.curation.views.cases import find_case
 from adjudication.episodes.chat import endpoints
 from adjudication.episodes.forms import ChatOptionsForm, valid_options
 from adjudication.judges.audit import OTHER_MATCH, audit_judges, audit_of, categories_of
-from adjudication.judges.grades import JUDGE_TITLES, OWN_JUDGES
-from adjudication.judges.llm_grades import current_grades, current_judge
 from adjudication.judges.markings import settled_answers
+from adjudication.judges.models import current_grades, current_judge
 from adjudication.judges.spec import AuditedQuestion
 from adjudication.judges.tasks import start_judging
 from adjudication.judges.trials import GIVEN_AWAY, grade_answers, trial_of
-from adjudication.judges.verdicts import with_verdicts
+from adjudication.judges.verdicts import JUDGE_TITLES, OWN_JUDGES, with_verdicts
 from adjudication.review.blinding.visibility import EVERYTHING, StillBlindError, reveal
 from adjudication.review.loading import case_gold
 from cases.revisions import benchmark_of

@@ -6,8 +6,8 @@ from dataclasses import replace
 from adjudication.gold.case_data import CaseData, QuestionKey
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.gold.questions import USABLE
-from adjudication.judges.grades import choices_of
 from adjudication.judges.models import LlmGrade
+from adjudication.judges.verdicts import choices_of
 from adjudication.purge.plans import PurgePlan
 from adjudication.releases.contents.question_moves import QuestionMoves, set_aside
 from adjudication.review.loading import load_case_data

@@ -19,7 +19,7 @@ from adjudication.episodes.reports import in_force
 from adjudication.episodes.runs import counts
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.gold.standing import Status, standing
-from adjudication.judges.llm_grades import current_judge
+from adjudication.judges.models import current_judge
 from adjudication.releases.anonymising import played
 from adjudication.releases.contents.manifest import as_json
 from adjudication.releases.placements import (

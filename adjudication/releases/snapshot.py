@@ -13,9 +13,8 @@ from django.conf import settings
 from adjudication.episodes.models import ReleasedCase
 from adjudication.gold.case_data import CaseData, TrajectoryData
 from adjudication.gold.labels import CaseGold, derive
-from adjudication.judges.grades import OWN_JUDGES
-from adjudication.judges.llm_grades import current_grades
-from adjudication.judges.verdicts import with_verdicts
+from adjudication.judges.models import current_grades
+from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.releases.anonymising import redacted, sifted
 from adjudication.releases.contents.allowed import allowed_case_data, allowed_run, public_fields
 from adjudication.releases.contents.derived_files import (

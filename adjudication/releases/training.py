@@ -8,7 +8,7 @@ from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold, Label
 from adjudication.gold.questions import presentation_digest
 from adjudication.gold.standing import Grading, Status, standing
-from adjudication.judges.grades import weakest
+from adjudication.judges.verdicts import weakest
 from scoring.gold import Provenance, State
 from scoring.protocol import DEPTHS
 

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 from adjudication.gold.labels import CaseGold
-from adjudication.judges.llm_grades import current_grades
+from adjudication.judges.models import current_grades
 from adjudication.judges.verdicts import with_verdicts
 from adjudication.releases.anonymising import played
 from adjudication.releases.contents.manifest import as_json

@@ -6,11 +6,11 @@ ruling then costs one case, and nothing has to be invalidated. The first view in
 
 from adjudication.episodes.runs import unfinished_by_run
 from adjudication.gold.labels import gold_for_scoring
-from adjudication.judges.grades import OWN_JUDGES
-from adjudication.judges.llm_grades import current_grades
 from adjudication.judges.llm_grades import current_judge
 from adjudication.judges.models import LlmCall
+from adjudication.judges.models import current_grades
 from adjudication.judges.verdicts import LlmGrades
+from adjudication.judges.verdicts import OWN_JUDGES
 from adjudication.judges.verdicts import with_verdicts
 from adjudication.results.cutoffs import cutoffs_of
 from adjudication.results.leaderboard import Board

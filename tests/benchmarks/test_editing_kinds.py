@@ -6,8 +6,8 @@ from django.urls import reverse
 
 from adjudication.benchmarks.explained.records import Explanation, Finding
 from adjudication.benchmarks.multiple_choice.records import Stage
-from adjudication.benchmarks.tools.gate_rules import EXAMPLE
 from adjudication.benchmarks.tools.records import Message
+from adjudication.benchmarks.tools.views import _EXAMPLE
 from cases import drafts
 from cases.checks.common import own_findings
 from cases.intake.importing import import_images
@@ -220,7 +220,7 @@ def test_a_picture_that_a_tool_returned_is_not_unused(tools):
 
 
 def test_the_protocol_page_hides_a_workups_settings_and_keeps_them(tools):
-    tools.set_protocol(budget=9, case_kinds=("usable", "rarity"), measurement_rules=(EXAMPLE,))
+    tools.set_protocol(budget=9, case_kinds=("usable", "rarity"), measurement_rules=(_EXAMPLE,))
     before, lead = current_protocol(tools.project).settings, signed_in(tools.lead)
     page = lead.get(url("protocol")).text
     assert ("Request budget" in page, "A case read asks" in page, "each call was needed" in page) == (
@@ -244,7 +244,7 @@ def test_a_curator_sets_the_gates_rules_on_the_page(tools):
     curator.post(page, typed | {"reason": "AP films magnify."})
     protocol = current_protocol(tools.project)
     assert (protocol.version, protocol.reason, protocol.settings.readers) == (3, "AP films magnify.", 3)
-    assert protocol.settings.measurement_rules == (EXAMPLE,)
+    assert protocol.settings.measurement_rules == (_EXAMPLE,)
     assert "Someone else" in curator.post(page, typed | {"not_on": "AP", "reason": "Stale."}).text
 
 

@@ -6,9 +6,9 @@ import pytest
 from pydantic import ValidationError
 
 from adjudication.benchmarks.multiple_choice.records import Stage
-from adjudication.benchmarks.tools.gate_rules import EXAMPLE
 from adjudication.benchmarks.tools.questions import gate_on
 from adjudication.benchmarks.tools.records import ToolCall, ToolCase
+from adjudication.benchmarks.tools.views import _EXAMPLE
 from cases.records import Evidence
 from scoring.dates import PublicationWindow, checked_date, days_of
 from scoring.errors import InputError
@@ -33,12 +33,12 @@ def verdict(rules, images, call="measure_ctr"):
     ],
 )
 def test_a_rule_knows_its_measurement_however_a_tool_spells_it(call):
-    assert verdict([EXAMPLE], ["AP"], call) is False
+    assert verdict([_EXAMPLE], ["AP"], call) is False
 
 
 @pytest.mark.parametrize("call", ["spectrum", "ctrl", "CT report", "cardiothoracic surgery ; ratio 2"])
 def test_a_rule_leaves_other_calls_alone(call):
-    assert admit([EXAMPLE], call, [Image("AP")]) is None
+    assert admit([_EXAMPLE], call, [Image("AP")]) is None
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_rule_leaves_other_calls_alone(call):
     ],
 )
 def test_a_barred_image_is_inadmissible(image):
-    assert verdict([EXAMPLE], [image]) is False
+    assert verdict([_EXAMPLE], [image]) is False
 
 
 @pytest.mark.parametrize(
@@ -71,27 +71,27 @@ def test_a_barred_image_is_inadmissible(image):
     ],
 )
 def test_an_image_that_denies_or_only_resembles_a_phrase_is_admissible(image):
-    assert verdict([EXAMPLE], [image]) is True
+    assert verdict([_EXAMPLE], [image]) is True
 
 
 def test_the_gate_cannot_tell_with_no_description_or_with_images_of_both_sorts():
-    for rule in (EXAMPLE, ONLY_PA):
+    for rule in (_EXAMPLE, ONLY_PA):
         assert [verdict([rule], images) for images in ([], [" ;  ; "], ["PA", "AP"])] == [None] * 3
 
 
 def test_every_rule_must_be_met():
-    assert [verdict([EXAMPLE, ONLY_PA], [image]) for image in ("PA", "lateral", "PA portable")] == [
+    assert [verdict([_EXAMPLE, ONLY_PA], [image]) for image in ("PA", "lateral", "PA portable")] == [
         True,
         False,
         False,
     ]
     assert (
         "cardiothoracic ratio: not on AP or anteroposterior"
-        in admit([EXAMPLE], "CTR", [Image("supine")]).reason
+        in admit([_EXAMPLE], "CTR", [Image("supine")]).reason
     )
 
 
-def asked(question, rule=EXAMPLE, arguments="{}", **unit):
+def asked(question, rule=_EXAMPLE, arguments="{}", **unit):
     case = ToolCase(
         evidence=[Evidence(id="u1", key="Figure 1", modality="X-ray", **unit)],
         stages=[Stage(id="s1", question=question, options={"A": "No", "B": "Yes"}, key="A")],
@@ -162,7 +162,7 @@ def test_captions_fields_and_arguments_are_read_alike_but_the_curator_outranks_t
 
 def test_a_question_does_not_say_which_of_several_images_it_speaks_of():
     image = Image("X-ray", story="The AP film is shown.")
-    found = [admit([EXAMPLE], "CTR", [image._replace(is_one_of_several=each)]) for each in (False, True)]
+    found = [admit([_EXAMPLE], "CTR", [image._replace(is_one_of_several=each)]) for each in (False, True)]
     assert [each.is_admissible for each in found] == [False, None]
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from adjudication.benchmarks.explained.questions import DIAGNOSIS_MATCH, FINDING_MATCH
 from adjudication.benchmarks.explained.records import Explanation, Finding
-from adjudication.judges.grades import choices_of
 from adjudication.judges.models import LlmCall, LlmGrade
+from adjudication.judges.verdicts import choices_of
 from adjudication.purge.purging import preview, purge
 from adjudication.purge.text_fields import cells_of
 from adjudication.releases.verification import verify_release

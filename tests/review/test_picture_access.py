@@ -1,10 +1,14 @@
 """Rule 1 for pictures: who gets which, in each role and state."""
 
+import numpy as np
+import pytest
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+
 from adjudication.episodes import baselines
-from adjudication.review import amendments
-from adjudication.review import leases
-from adjudication.review import queue
-from adjudication.review import submitting
+from adjudication.review import amendments, leases, queue, submitting
 from adjudication.review.assignments import recuse
 from adjudication.review.blinding.pictures import may_see_picture
 from adjudication.review.training import set_training_case
@@ -12,22 +16,12 @@ from cases import drafts
 from cases.imaging.manifest import unpack
 from cases.records import Evidence
 from cases.text_search.withholding import notice_png
-from django.db import connection
-from django.test import Client
-from django.test.utils import CaptureQueriesContext
-from django.urls import reverse
 from projects.membership import set_roles
-from projects.models import Member
-from projects.models import Role
+from projects.models import Member, Role
 from tests import factories
 from tests.benchmarks import samples
-from tests.benchmarks.released import change
-from tests.benchmarks.released import start
-from tests.benchmarks.released import with_overlay
-from tests.stacks import ramp
-from tests.stacks import stack_unit
-import numpy as np
-import pytest
+from tests.benchmarks.released import change, start, with_overlay
+from tests.stacks import ramp, stack_unit
 
 READER, ADJUDICATOR, CURATOR, LEAD = Role.READER, Role.ADJUDICATOR, Role.CURATOR, Role.LEAD
 FIRST_STAGE = {"first"}

@@ -12,14 +12,6 @@ from adjudication.benchmarks.explained.records import Claim, ExplainedCase, Expl
 from adjudication.gold.case_data import QuestionKey, TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
-from adjudication.judges.grades import (
-    NOT_JUDGED,
-    JudgedAnswer,
-    Judgement,
-    automatic_judges,
-    choice_in,
-    choices_of,
-)
 from adjudication.judges.prompts import (
     UnreadableGradesError,
     as_messages,
@@ -34,6 +26,14 @@ from adjudication.judges.spec import (
     AutomaticAnswer,
     Judges,
     LlmTask,
+)
+from adjudication.judges.verdicts import (
+    NOT_JUDGED,
+    JudgedAnswer,
+    Judgement,
+    automatic_judges,
+    choice_in,
+    choices_of,
 )
 from adjudication.trajectories.records import Remark, VerdictRecord
 from cases.records import BaseCase

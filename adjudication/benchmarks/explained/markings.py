@@ -9,8 +9,8 @@ from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTr
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
-from adjudication.judges.grades import JUDGE_TITLES, choice_in
 from adjudication.judges.markings import Line, Marking, settled_line
+from adjudication.judges.verdicts import JUDGE_TITLES, choice_in
 from scoring.text import normalise
 
 

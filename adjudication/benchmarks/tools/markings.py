@@ -8,8 +8,8 @@ from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
-from adjudication.judges.grades import Judgement
 from adjudication.judges.markings import Line, Marking, settled_line
+from adjudication.judges.verdicts import Judgement
 from scoring.reward import reward
 from scoring.wording import figure
 

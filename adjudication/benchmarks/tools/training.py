@@ -7,7 +7,7 @@ from adjudication.benchmarks.tools.metrics import ToolOutcome, tool_outcome
 from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.judges.grades import weakest
+from adjudication.judges.verdicts import weakest
 from adjudication.releases.training import Appraisal, Call, Chat, RewardParts, TrainingExport
 from scoring.letters import with_options
 

@@ -7,8 +7,8 @@ from adjudication.benchmarks.workup.judges import Played, answers_in, grade_give
 from adjudication.benchmarks.workup.questions.trajectory import DIAGNOSIS_GRADE
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.gold.labels import CaseGold, Label
-from adjudication.judges.grades import JUDGE_TITLES
 from adjudication.judges.spec import AutomaticAnswer
+from adjudication.judges.verdicts import JUDGE_TITLES
 from scoring.protocol import AUTOMATIC_JUDGES
 from scoring.text import is_padding
 
