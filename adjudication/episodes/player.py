@@ -7,7 +7,7 @@ it gets the same replies, since a run resumes by replaying them. Nothing here ne
 import tomllib
 from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib.resources import files
+from pathlib import Path
 from string import Template
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -61,7 +61,7 @@ class ScriptReply:
     problem: str = ""
 
 
-_Result = TypeVar("Result")
+_Result = TypeVar("_Result")
 Script = Generator[Ask, ScriptReply, _Result]
 
 
@@ -81,9 +81,9 @@ class Prompts:
         return [*under_heading(heading, unit.text), *(StoredImage(picture.sha256) for picture in unit.images)]
 
 
-def read_prompts(package: str, version: str) -> dict[str, Any]:
-    """From a kind's ``prompts`` folder. A new wording takes a new file, so that like runs compare."""
-    file = files(package).joinpath("prompts", f"{version}.toml")
+def read_prompts(beside: str, version: str) -> dict[str, Any]:
+    """From the folder ``prompts`` beside that file. A new wording takes a new file, so like runs compare."""
+    file = Path(beside).with_name("prompts") / f"{version}.toml"
     return {"version": version, **tomllib.loads(file.read_text("utf-8"))}
 
 

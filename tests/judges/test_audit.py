@@ -95,12 +95,15 @@ def test_matches_are_compared_with_those_that_are_settled(crew, command, monkeyp
 
 
 def test_the_gate_is_compared_with_physicians_where_it_decides(crew):
-    cases = {view: samples.tool_case(crew.project, view.strip("?")) for view in ("AP", "PA", "?")}
+    cases = {view: samples.tool_case(crew.project, view) for view in ("AP", "PA", "lateral")}
     for key, case in cases.items():
         samples.add_case(crew.project, case, key)
-    samples.add_run(crew.project, {key: samples.tool_trajectory(case) for key, case in cases.items()})
+    played = {key: samples.tool_trajectory(case) for key, case in cases.items()}
+    # No rule is about this.
+    played["lateral"] = samples.tool_trajectory(cases["lateral"], result='{"aorta_mm": 31}')
+    samples.add_run(crew.project, played)
     while read := queue.next_read(crew.first, Role.READER):
-        validity = "valid" if read.case.key == "?" else "invalid"
+        validity = "valid" if read.case.key == "lateral" else "invalid"
         complete(read, {"measurement_valid": validity, "measurement_used": "agrees"})
 
     ((ungated,),) = (each["kinds"] for each in by_api(crew).json()["judges"])

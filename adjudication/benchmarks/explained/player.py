@@ -156,6 +156,6 @@ PLAYER = Player(
     },
     option="strategy",
     sends="notes and images",
-    prompts=lambda setting: read_prompts(__package__, PROMPT_VERSION),
+    prompts=lambda setting: read_prompts(__file__, PROMPT_VERSION),
     scripts={"plain": _plain, "dual-inference": _dual_inference},
 )

@@ -77,6 +77,6 @@ def _shown(units: Iterable[Evidence], words: Prompts) -> list[MessagePart]:
 PLAYER = Player(
     settings={"staged": "staged"},
     sends="scenarios, questions, figures and tables",
-    prompts=lambda setting: read_prompts(__package__, PROMPT_VERSION),
+    prompts=lambda setting: read_prompts(__file__, PROMPT_VERSION),
     scripts={"staged": _in_stages},
 )

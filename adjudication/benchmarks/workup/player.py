@@ -14,7 +14,7 @@ PROMPT_VERSION = "1"
 
 
 def _prompts(setting: str) -> dict[str, Any]:
-    data = read_prompts(__package__, PROMPT_VERSION)
+    data = read_prompts(__file__, PROMPT_VERSION)
     rules = Template(data["rules"][setting]).substitute(data)
     system = Template(data["system"]).substitute(rules=rules)
     return {"version": PROMPT_VERSION, "system": system, "schema": data["schema"], "turn": data["turn"]}
