@@ -17,9 +17,7 @@ from adjudication.episodes.chat.options import IMAGE_DETAILS, REASONING_EFFORTS
 from adjudication.episodes.matching import match_requests
 from adjudication.episodes.model_runs import RunOptions
 from adjudication.episodes.models import Play
-from adjudication.episodes.player import (
-    choices_of_option,
-)
+from adjudication.episodes.player import choices_of_option
 from adjudication.episodes.reports import may_see_names, report_for, run_report
 from adjudication.episodes.runs import require_engine
 from adjudication.episodes.tasks import ACTIONS, act_on, start_run

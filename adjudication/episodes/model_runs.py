@@ -10,9 +10,7 @@ from adjudication.episodes import engine
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.episodes.chat.options import ChatOptions, check_ranges, in_words
 from adjudication.episodes.models import Episode, ModelCall, Play, Runner
-from adjudication.episodes.player import (
-    player_of,
-)
+from adjudication.episodes.player import player_of
 from adjudication.episodes.runs import chosen_cases, default_name, plays_of, set_cancelled, start_play
 from adjudication.trajectories.models import Run
 from cases.models import Case

@@ -5,9 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from adjudication.episodes.player import (
-    hidden_evidence_of,
-)
+from adjudication.episodes.player import hidden_evidence_of
 from adjudication.episodes.replies import Reply
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import evidence_digest

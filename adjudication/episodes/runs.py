@@ -5,11 +5,7 @@ from collections.abc import Mapping, Sequence
 from django.db.models import Count, Max, QuerySet
 
 from adjudication.episodes.models import Episode, Play, ReleasedCase
-from adjudication.episodes.player import (
-    HiddenEvidence,
-    hidden_evidence_of,
-    player_of,
-)
+from adjudication.episodes.player import HiddenEvidence, hidden_evidence_of, player_of
 from adjudication.trajectories.models import Run
 from adjudication.trajectories.records import RunSettings
 from adjudication.trajectories.runs import next_number, published_runs

@@ -5,9 +5,7 @@ from itertools import takewhile
 
 from adjudication.episodes import engine
 from adjudication.episodes.models import Episode, Play
-from adjudication.episodes.player import (
-    hidden_evidence_of,
-)
+from adjudication.episodes.player import hidden_evidence_of
 from cases.outdated_stacks import OutdatedStacks
 from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.places import shown_in, shown_places

@@ -1,42 +1,29 @@
 """How each automatic judge's answers compare with those that physicians have settled."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from itertools import takewhile
+from statistics import fmean
+from typing import Any
+
 from adjudication.gold.case_data import TrajectoryData
-from adjudication.gold.labels import CaseGold
-from adjudication.gold.labels import gold_for_scoring
+from adjudication.gold.labels import CaseGold, gold_for_scoring
 from adjudication.judges.models import current_grades
-from adjudication.judges.spec import Audit
-from adjudication.judges.spec import AuditedQuestion
-from adjudication.judges.verdicts import OWN_JUDGES
-from adjudication.judges.verdicts import with_verdicts
+from adjudication.judges.spec import Audit, AuditedQuestion
+from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.review.loading import load_case_data
 from adjudication.review.reading_plans import current_plans
 from adjudication.trajectories.runs import published_runs
-from cases.revisions import active_cases
-from cases.revisions import benchmark_of
-from collections import Counter
-from collections import defaultdict
-from collections.abc import Iterator
-from collections.abc import Sequence
-from dataclasses import asdict
-from dataclasses import dataclass
-from itertools import takewhile
+from cases.revisions import active_cases, benchmark_of
 from projects.models import Project
 from projects.transactions import snapshot
-from scoring.agreement import Item
-from scoring.agreement import RatingTable
-from scoring.agreement import UNDEFINED
-from scoring.agreement import cohen_kappa
+from scoring.agreement import UNDEFINED, Item, RatingTable, cohen_kappa
 from scoring.errors import InputError
-from scoring.intervals import Bounds
-from scoring.intervals import SIGNED
-from scoring.intervals import bounded_mean
-from scoring.intervals import pooled_ratio
+from scoring.intervals import SIGNED, Bounds, bounded_mean, pooled_ratio
 from scoring.protocol import AUTOMATIC_JUDGES
-from scoring.sampling import Plan
-from scoring.sampling import drawn_order
+from scoring.sampling import Plan, drawn_order
 from scoring.values import Value
-from statistics import fmean
-from typing import Any
 
 _GRADES = (0, 1, 2, 3)
 _GRADE_GAPS = Bounds(_GRADES[0], _GRADES[-1]).of_difference

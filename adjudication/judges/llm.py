@@ -1,54 +1,39 @@
 """Asking a language model for the grades that it has not given yet."""
 
+from collections.abc import Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from django.db.models import Sum
+
 from adjudication.episodes.chat.client import ChatClient
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.episodes.chat.faults import ChatError
 from adjudication.episodes.chat.messages import Completion
 from adjudication.episodes.chat.options import ChatOptions
-from adjudication.gold.labels import CaseGold
-from adjudication.gold.labels import gold_for_scoring
+from adjudication.gold.labels import CaseGold, gold_for_scoring
 from adjudication.gold.questions import QuestionKind
 from adjudication.gold.standing import rubrics_fit
-from adjudication.judges.models import LlmCall
-from adjudication.judges.models import LlmGrade
-from adjudication.judges.models import LlmJudge
-from adjudication.judges.models import current_judge
-from adjudication.judges.models import grades_by
+from adjudication.judges.models import LlmCall, LlmGrade, LlmJudge, current_judge, grades_by
 from adjudication.judges.prompts import UnreadableGradesError
 from adjudication.judges.spec import LlmTask
-from adjudication.judges.verdicts import JudgedAnswer
-from adjudication.judges.verdicts import LlmGrades
+from adjudication.judges.verdicts import JudgedAnswer, LlmGrades
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.loading import load_case_data
 from adjudication.review.panes import Mask
 from adjudication.trajectories.records import Remark
 from adjudication.trajectories.runs import withdrawn_runs
-from cases.revisions import active_cases
-from cases.revisions import benchmark_of
-from collections.abc import Generator
-from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED
-from concurrent.futures import Future
-from concurrent.futures import ThreadPoolExecutor
-from concurrent.futures import wait
-from contextlib import closing
-from dataclasses import asdict
-from dataclasses import dataclass
-from dataclasses import field
-from django.db.models import Sum
+from cases.revisions import active_cases, benchmark_of
 from projects import audit
-from projects.models import Job
-from projects.models import Project
-from projects.progress import Progress
-from projects.progress import Warn
-from projects.progress import silent
+from projects.models import Job, Project
+from projects.progress import Progress, Warn, silent
 from projects.purged_text import purged_texts
-from projects.transactions import snapshot
-from projects.transactions import writing
+from projects.transactions import snapshot, writing
 from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.wording import count_of
-from typing import Any
 
 # Longer replies get cut short, and one bad reply costs the whole batch.
 ANSWERS_PER_CALL = 10

@@ -10,7 +10,7 @@ from adjudication.gold.questions import QuestionKind
 from adjudication.judges.verdicts import OWN_JUDGES
 
 
-class Line(NamedTuple):
+class MarkingLine(NamedTuple):
     words: str
     source: str = ""
     reason: str = ""
@@ -23,26 +23,25 @@ class Line(NamedTuple):
 class Marking:
     title: str
     text: str
-    lines: Sequence[Line]
+    lines: Sequence[MarkingLine]
     # Whether it belongs to the one before.
     is_part: bool = False
 
 
 def settled_line(
     case: CaseGold, kind: QuestionKind, subject: str, words: str, source: str, reason: str = ""
-) -> Line:
+) -> MarkingLine:
     label = case.labels.get((kind.name, subject))
     is_listed = label and label.is_current and source not in OWN_JUDGES
-    return Line(words, source.replace("_", " "), reason, label.anchor if label and is_listed else "")
+    return MarkingLine(words, source.replace("_", " "), reason, label.anchor if label and is_listed else "")
 
 
 def settled_answers(case: CaseGold, trajectory: TrajectoryData[Any]) -> Iterator[Marking]:
     """For a kind with no markings of its own: each question about the trajectory, and what is settled."""
     for label in case.current:
-        if own := [
-            each for each in label.subjects if each.trajectory and each.trajectory.run == trajectory.run
-        ]:
-            kind, subject, line = label.kind, label.subject.id, Line("Not judged")
+        own = [each for each in label.subjects if each.trajectory and each.trajectory.run == trajectory.run]
+        if own:
+            kind, subject, line = label.kind, label.subject.id, MarkingLine("Not judged")
             if settled := case.grade(kind, subject):
                 words = kind.described(case.reference, subject, settled[0], case.reference.keys)
                 line = settled_line(case, kind, subject, words, settled[1].value)

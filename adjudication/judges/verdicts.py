@@ -12,6 +12,15 @@ from cases.records import BaseCase
 from scoring.protocol import AUTOMATIC_JUDGES
 
 JUDGE_NAMES = ("best", "physicians", *AUTOMATIC_JUDGES)
+OWN_JUDGES = ("rules", "llm")
+JUDGE_TITLES = {
+    "best": "Best available",
+    "physicians": "Settled grades only",
+    "rules": "Rules",
+    "llm": "Language model",
+    "imported:rule": "Imported rules",
+    "imported:llm": "Imported model",
+}
 UNGRADED = "ungraded"
 # From the least trusted. A figure takes the name of the weakest label that it rests on.
 _SOURCES = (
@@ -44,23 +53,10 @@ def automatic_judges(case: CaseGold, judge: str) -> Sequence[str]:
     return [chosen] if chosen else AUTOMATIC_JUDGES
 
 
-JUDGE_TITLES = {
-    "best": "Best available",
-    "physicians": "Settled grades only",
-    "rules": "Rules",
-    "llm": "Language model",
-    "imported:rule": "Imported rules",
-    "imported:llm": "Imported model",
-}
-
-OWN_JUDGES = ("rules", "llm")
-
-
 class JudgedAnswer(NamedTuple):
     kind: QuestionKind
     subject: str
-    # As they were written: one diagnosis; a side, region and substructure; or a list's entries.
-    # A finding comes after the reference's diagnosis that it was given for.
+    # As they were written, such as one diagnosis, or the entries of a list.
     parts: tuple[str, ...]
     # For a match, what it is chosen from. A remark's score is a place among these.
     choices: tuple[str, ...] = ()

@@ -1,30 +1,21 @@
 """The board of a release, with the runs that have been played against it since."""
 
-from adjudication.gold.case_data import AnswerData
-from adjudication.gold.case_data import CaseData
+from dataclasses import replace
+
+from django.db.models import Count, Max
+
+from adjudication.gold.case_data import AnswerData, CaseData
 from adjudication.gold.labels import gold_for_scoring
-from adjudication.judges.models import LlmCall
-from adjudication.judges.models import current_grades
-from adjudication.judges.models import current_judge
-from adjudication.judges.verdicts import OWN_JUDGES
-from adjudication.judges.verdicts import with_verdicts
+from adjudication.judges.models import LlmCall, current_grades, current_judge
+from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.releases.models import Release
-from adjudication.releases.stored import find_release
-from adjudication.releases.stored import stored_release_data
+from adjudication.releases.stored import find_release, stored_release_data
 from adjudication.results.leaderboard import Board
-from adjudication.results.project_scores import CachedBoard
-from adjudication.results.project_scores import cache_board
-from adjudication.results.project_scores import cached_board
-from adjudication.results.project_scores import run_infos
-from adjudication.results.scores import RunInfo
-from adjudication.results.scores import sampled_runs
-from adjudication.results.scores import score_case
+from adjudication.results.project_scores import CachedBoard, cache_board, cached_board, run_infos
+from adjudication.results.scores import RunInfo, sampled_runs, score_case
 from adjudication.review.loading import load_case_data
 from adjudication.trajectories.runs import published_trajectories
 from cases.revisions import published_cases
-from dataclasses import replace
-from django.db.models import Count
-from django.db.models import Max
 from projects.models import Project
 from projects.transactions import snapshot
 from scoring.gold import Provenance

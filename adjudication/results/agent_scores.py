@@ -1,17 +1,16 @@
 """What a finished agent is told of its run: means over cases that are not held out, and nothing by case."""
 
+from typing import Any
+
 from adjudication.episodes.engine import OutOfTurnError
 from adjudication.episodes.models import Play
 from adjudication.episodes.runs import unfinished_by_run
 from adjudication.results.leaderboard import Board
-from adjudication.results.project_scores import board_of_release
-from adjudication.results.project_scores import live_board
-from adjudication.review.models import Exposure
-from adjudication.review.models import ExposureType
+from adjudication.results.project_scores import board_of_release, live_board
+from adjudication.review.models import Exposure, ExposureType
 from cases.models import Case
 from projects.transactions import writing
 from scoring.wording import count_of
-from typing import Any
 
 # A mean of fewer is as good as the grade of each.
 FEWEST_CASES = 5

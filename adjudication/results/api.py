@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from adjudication.episodes.agent_api import AgentView
-from adjudication.judges.grades import JUDGE_NAMES
+from adjudication.judges.verdicts import JUDGE_NAMES
 from adjudication.results.agent_scores import own_scores
 from adjudication.results.cutoffs import cutoff_of, cutoff_version, set_cutoff
 from adjudication.results.pages import pages_of, table_of

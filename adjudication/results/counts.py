@@ -8,7 +8,7 @@ from typing import Any
 
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.judges.grades import weakest
+from adjudication.judges.verdicts import weakest
 from adjudication.results.metrics import Metrics, MetricSet, SampleValues, Tally, Term, Total, TrajectoryScore
 from adjudication.trajectories.records import RunSettings
 from scoring.gold import Provenance

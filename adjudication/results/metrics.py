@@ -1,27 +1,17 @@
 """What it takes to score a kind of benchmark, and the scores that come of it. It needs no Django."""
 
-from abc import ABC
-from abc import abstractmethod
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.verdicts import JUDGE_NAMES
-from adjudication.judges.verdicts import weakest
 from adjudication.trajectories.records import RunSettings
-from collections import Counter
-from collections.abc import Callable
-from collections.abc import Collection
-from collections.abc import Iterable
-from collections.abc import Mapping
-from collections.abc import Sequence
-from dataclasses import dataclass
-from dataclasses import field
-from dataclasses import replace
-from scoring.intervals import Bounds
-from scoring.intervals import Estimate
-from scoring.intervals import SHARE
+from scoring.intervals import SHARE, Bounds, Estimate
 from scoring.protocol import Depth
-from typing import Any
-from typing import NamedTuple
 
 Metrics = dict[str, float | None]
 Facets = Mapping[str, tuple[str, ...]]

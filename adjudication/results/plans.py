@@ -4,49 +4,35 @@ It is decided here and stored by `review`, since deciding takes judges and score
 changes every few seconds, so that a submission never waits for that and no page need be opened.
 """
 
-from adjudication.gold.case_data import Selection
-from adjudication.gold.labels import CaseGold
-from adjudication.gold.labels import gold_for_scoring
-from adjudication.gold.standing import Grading
-from adjudication.judges.models import LlmGrade
-from adjudication.judges.models import current_grades
-from adjudication.judges.verdicts import OWN_JUDGES
-from adjudication.judges.verdicts import with_verdicts
-from adjudication.results.samples import for_sample
-from adjudication.results.samples import size_for
-from adjudication.review.loading import load_case_data
-from adjudication.review.models import Draw
-from adjudication.review.models import ReadingPlan
-from adjudication.review.models import Selected
-from adjudication.review.reading_plans import current_plans
-from adjudication.review.reading_plans import seed_of
-from adjudication.review.refreshing import refresh_stale
-from adjudication.trajectories.runs import published_runs
-from adjudication.trajectories.runs import published_trajectories
-from cases.benchmark_types import BenchmarkType
-from cases.revisions import active_cases
-from cases.revisions import benchmark_of
-from cases.revisions import mark_changed
-from collections.abc import Sequence
-from django.db.models import Count
-from django.db.models import Q
-from functools import partial
-from projects import audit
-from projects.jobs import repeat
-from projects.models import Member
-from projects.models import Project
-from projects.transactions import snapshot
-from projects.transactions import writing
-from projects.versions import require_seen
-from projects.versions import version_of
-from scoring.digests import digest
-from scoring.errors import InputError
-from scoring.sampling import Plan
-from scoring.sampling import SAMPLING
-from scoring.sampling import drawn_order
-from typing import Any
 import logging
 import secrets
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from django.db.models import Count, Q
+
+from adjudication.gold.case_data import Selection
+from adjudication.gold.labels import CaseGold, gold_for_scoring
+from adjudication.gold.standing import Grading
+from adjudication.judges.models import LlmGrade, current_grades
+from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
+from adjudication.results.samples import for_sample, size_for
+from adjudication.review.loading import load_case_data
+from adjudication.review.models import Draw, ReadingPlan, Selected
+from adjudication.review.reading_plans import current_plans, seed_of
+from adjudication.review.refreshing import refresh_stale
+from adjudication.trajectories.runs import published_runs, published_trajectories
+from cases.benchmark_types import BenchmarkType
+from cases.revisions import active_cases, benchmark_of, mark_changed
+from projects import audit
+from projects.jobs import repeat
+from projects.models import Member, Project
+from projects.transactions import snapshot, writing
+from projects.versions import require_seen, version_of
+from scoring.digests import digest
+from scoring.errors import InputError
+from scoring.sampling import SAMPLING, Plan, drawn_order
 
 logger = logging.getLogger(__name__)
 Kind = ReadingPlan.Kind

@@ -4,44 +4,33 @@ Each process keeps the scores of each case in memory, with the version of the re
 ruling then costs one case, and nothing has to be invalidated. The first view in a process scores everything.
 """
 
+import threading
+from collections import OrderedDict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+from django.db.models import Max
+
 from adjudication.episodes.runs import unfinished_by_run
 from adjudication.gold.labels import gold_for_scoring
-from adjudication.judges.llm_grades import current_judge
-from adjudication.judges.models import LlmCall
-from adjudication.judges.models import current_grades
-from adjudication.judges.verdicts import LlmGrades
-from adjudication.judges.verdicts import OWN_JUDGES
-from adjudication.judges.verdicts import with_verdicts
+from adjudication.judges.models import LlmCall, current_grades, current_judge
+from adjudication.judges.verdicts import OWN_JUDGES, LlmGrades, with_verdicts
 from adjudication.results.cutoffs import cutoffs_of
 from adjudication.results.leaderboard import Board
 from adjudication.results.metrics import CaseScores
-from adjudication.results.scores import RunInfo
-from adjudication.results.scores import check_judge
-from adjudication.results.scores import sampled_runs
-from adjudication.results.scores import score_case
+from adjudication.results.scores import RunInfo, check_judge, sampled_runs, score_case
 from adjudication.results.signals import release_board_wanted
 from adjudication.results.slices import scores_document
 from adjudication.review.loading import each_case_data
-from adjudication.review.models import Answer
-from adjudication.review.models import CuratorDecision
-from adjudication.review.models import Ruling
+from adjudication.review.models import Answer, CuratorDecision, Ruling
 from adjudication.review.reading_plans import current_plans
 from adjudication.trajectories.runs import published_runs
-from cases.revisions import active_cases
-from cases.revisions import benchmark_of
-from collections import OrderedDict
-from collections.abc import Hashable
-from collections.abc import Mapping
-from collections.abc import Sequence
-from dataclasses import dataclass
-from django.db.models import Max
+from cases.revisions import active_cases, benchmark_of
 from projects.models import Project
 from projects.protocols import current_protocol
 from projects.transactions import snapshot
 from scoring.sampling import Plan
-from typing import Any
-from typing import cast
-import threading
 
 # SQLite limits a query's parameters, and past this it is quicker to load all cases' grades anyway.
 _MOST_NAMED = 500

@@ -13,7 +13,7 @@ import numpy as np
 
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.judges.grades import automatic_judges
+from adjudication.judges.verdicts import automatic_judges
 from adjudication.results.metrics import MetricSet, Sampled, Total, TrajectoryScore
 from scoring.intervals import Bounds, Estimate, typical_size
 from scoring.protocol import AUTOMATIC_JUDGES

@@ -1,29 +1,22 @@
 """Scoring a case, and a run's figures from its cases' scores. It needs no Django."""
 
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic import Field, field_serializer
+
 from adjudication.gold.labels import CaseGold
-from adjudication.gold.standing import Status
-from adjudication.gold.standing import standing
+from adjudication.gold.standing import Status, standing
 from adjudication.judges.verdicts import JUDGE_NAMES
-from adjudication.results.metrics import CaseScores
-from adjudication.results.metrics import MetricSet
-from adjudication.results.metrics import TrajectoryScore
-from adjudication.results.samples import SampledRun
-from adjudication.results.samples import for_sample
-from adjudication.results.samples import sample_report
+from adjudication.results.metrics import CaseScores, MetricSet, TrajectoryScore
+from adjudication.results.samples import SampledRun, for_sample, sample_report
 from adjudication.trajectories.records import RunSettings
 from cases.benchmark_types import BenchmarkType
 from cases.records import Record
-from collections import Counter
-from collections.abc import Collection
-from collections.abc import Iterable
-from collections.abc import Mapping
-from collections.abc import Sequence
-from dataclasses import replace
-from pydantic import Field
-from pydantic import field_serializer
 from scoring.errors import InputError
 from scoring.sampling import Plan
-from typing import Any
 
 # A run's figures, as its JSON has them.
 Summary = Mapping[str, Any]

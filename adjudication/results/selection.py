@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
-from adjudication.judges.grades import JUDGE_TITLES
+from adjudication.judges.verdicts import JUDGE_TITLES
 from adjudication.results.cutoffs import cutoffs_of
 from adjudication.results.leaderboard import Board
 from adjudication.results.metrics import Exclusion, MetricSet, Term, TrajectoryScore

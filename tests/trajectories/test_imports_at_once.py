@@ -1,26 +1,24 @@
 """An import of runs beside other imports, a purge, an edit or a withdrawal."""
 
-from adjudication.curation.imports.tasks import import_runs_job
-from adjudication.curation.imports.tasks import start_import
-from adjudication.episodes.withdrawals import restore
-from adjudication.episodes.withdrawals import withdraw
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+
+from adjudication.curation.imports.tasks import import_runs_job, start_import
+from adjudication.episodes.withdrawals import restore, withdraw
 from adjudication.purge.purging import purge
 from adjudication.trajectories.importing import import_runs
 from adjudication.trajectories.models import Trajectory
 from adjudication.trajectories.runs import recorded_runs
-from concurrent.futures import ThreadPoolExecutor
-from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import connection
 from projects.progress import CancelledError
 from projects.versions import StaleError
 from tests.agents import Agent
 from tests.benchmarks.released import change
 from tests.cases.bad_input import everything_stored
-from tests.factories import case_entry
-from tests.factories import result_entry
-from tests.factories import write_run
-import pytest
-import threading
+from tests.factories import case_entry, result_entry, write_run
 
 STAGES = pytest.mark.parametrize("moment", [("Checking runs", 1), ("Storing run", 0), ("Storing run", 1)])
 

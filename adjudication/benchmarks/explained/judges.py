@@ -20,13 +20,7 @@ from adjudication.judges.prompts import (
     object_of,
     remark_on,
 )
-from adjudication.judges.spec import (
-    Audit,
-    AuditedQuestion,
-    AutomaticAnswer,
-    Judges,
-    LlmTask,
-)
+from adjudication.judges.spec import Audit, AuditedQuestion, AutomaticAnswer, Judges, LlmTask
 from adjudication.judges.verdicts import (
     NOT_JUDGED,
     JudgedAnswer,
@@ -125,7 +119,10 @@ def _diagnoses_to_match(trajectory: Explained, case: CaseGold) -> list[JudgedAns
 def _findings_to_match(
     trajectory: Explained, case: CaseGold, remarks: Iterable[Remark]
 ) -> list[JudgedAnswer]:
-    """Under each diagnosis that physicians or these remarks match, since a score may draw on any of them."""
+    """Under each diagnosis that physicians or these remarks match, since a score may draw on any of them.
+
+    An answer's parts are the reference's diagnosis, and then the finding.
+    """
     kind, listed = kinds.DIAGNOSIS_MATCH, cast(ExplainedCase, case.reference).by_diagnosis
     matched = [
         (each.subject, choice_in(each, kind, case.reference)) for each in remarks if each.kind == kind.name

@@ -9,7 +9,7 @@ from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTr
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
-from adjudication.judges.markings import Line, Marking, settled_line
+from adjudication.judges.markings import Marking, MarkingLine, settled_line
 from adjudication.judges.verdicts import JUDGE_TITLES, choice_in
 from scoring.text import normalise
 
@@ -32,7 +32,9 @@ def markings(
     has_unjudged = UNJUDGED in map(best.diagnosis, claims_of(trajectory))
     for diagnosis, wordings in findings.missing.items():
         title = "Perhaps missing for" if has_unjudged or findings.open[diagnosis] else "Missing for"
-        yield Marking(title, best.reference.by_diagnosis[diagnosis].diagnosis, [Line("; ".join(wordings))])
+        yield Marking(
+            title, best.reference.by_diagnosis[diagnosis].diagnosis, [MarkingLine("; ".join(wordings))]
+        )
 
 
 def _matches(
@@ -40,7 +42,7 @@ def _matches(
     trajectory: TrajectoryData[ExplainedTrajectory],
     kind: QuestionKind,
     subject: str,
-) -> list[Line]:
+) -> list[MarkingLine]:
     """What is settled, and then what each automatic judge says."""
     labels: Mapping[str, str] = kind.choices(case.reference, subject) if kind.choices else {}
     lines = []
@@ -51,10 +53,10 @@ def _matches(
             is_about = (remark.kind, remark.subject) == (kind.name, subject)
             if is_about and (choice := choice_in(remark, kind, case.reference)):
                 words, source = _as_match(choice, labels), JUDGE_TITLES[judge].lower()
-                lines.append(Line(words, source, remark.reason, is_unsure=not remark.sure))
+                lines.append(MarkingLine(words, source, remark.reason, is_unsure=not remark.sure))
             elif is_about and remark.score == NO_CHOICE:
-                lines.append(Line("Unjudged", JUDGE_TITLES[judge].lower(), remark.reason))
-    return lines or [Line("Not judged")]
+                lines.append(MarkingLine("Unjudged", JUDGE_TITLES[judge].lower(), remark.reason))
+    return lines or [MarkingLine("Not judged")]
 
 
 def _as_match(choice: str, labels: Mapping[str, str]) -> str:

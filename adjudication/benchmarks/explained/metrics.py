@@ -1,34 +1,23 @@
 """Scoring an explained differential. Each item of the reference is matched at most once."""
 
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import cast
+
 from adjudication.benchmarks.explained import questions as kinds
-from adjudication.benchmarks.explained.judges import Matches
-from adjudication.benchmarks.explained.judges import UNJUDGED
-from adjudication.benchmarks.explained.judges import claims_of
-from adjudication.benchmarks.explained.records import ExplainedCase
-from adjudication.benchmarks.explained.records import ExplainedTrajectory
+from adjudication.benchmarks.explained.judges import UNJUDGED, Matches, claims_of
+from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
-from adjudication.judges.verdicts import Judgement
-from adjudication.judges.verdicts import NOT_JUDGED
-from adjudication.judges.verdicts import UNGRADED
-from adjudication.judges.verdicts import weakest
-from adjudication.results.counts import Counted
-from adjudication.results.counts import CountedMetrics
-from adjudication.results.metrics import CASE_FACETS
-from adjudication.results.metrics import Correction
-from adjudication.results.metrics import Tally
-from adjudication.results.metrics import Term
+from adjudication.judges.verdicts import NOT_JUDGED, UNGRADED, Judgement, weakest
+from adjudication.results.counts import Counted, CountedMetrics
+from adjudication.results.metrics import CASE_FACETS, Correction, Tally, Term
 from adjudication.results.samples import sure_answers
-from collections import Counter
-from collections.abc import Iterable
-from collections.abc import Iterator
-from dataclasses import dataclass
-from dataclasses import field
 from scoring.gold import Provenance
 from scoring.intervals import COUNT
 from scoring.text import normalise
-from typing import cast
 
 
 @dataclass

@@ -8,7 +8,7 @@ from adjudication.benchmarks.staged.metrics import letters_chosen
 from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.judges.markings import Line, Marking, settled_line
+from adjudication.judges.markings import Marking, MarkingLine, settled_line
 
 
 def markings(case: CaseGold[StagedCase], trajectory: TrajectoryData[StagedTrajectory]) -> Iterator[Marking]:
@@ -16,7 +16,9 @@ def markings(case: CaseGold[StagedCase], trajectory: TrajectoryData[StagedTrajec
     for name, stage in case.reference.numbered.items():
         letter, question = letters.get(stage.id), keyed.get(stage.id)
         if letter is None or not question:
-            yield Marking(name, "Left out", [Line("It was added later." if question else "It has no key.")])
+            yield Marking(
+                name, "Left out", [MarkingLine("It was added later." if question else "It has no key.")]
+            )
         else:
             words = f"{f'It chose {letter}' if letter else 'No answer'}. The key is {stage.key}"
             line = settled_line(case, ANSWER_KEY, question.subject, words, question.source)

@@ -1,32 +1,24 @@
 """Scoring staged questions against the key as it stands. No judge is needed."""
 
-from adjudication.benchmarks.multiple_choice.metrics import Keyed
-from adjudication.benchmarks.multiple_choice.metrics import keyed_questions
+import re
+from collections import Counter
+from collections.abc import Collection
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import cast
+
+from adjudication.benchmarks.multiple_choice.metrics import Keyed, keyed_questions
 from adjudication.benchmarks.multiple_choice.questions import ANSWERABLE
 from adjudication.benchmarks.multiple_choice.records import QuestionCase
 from adjudication.benchmarks.staged.records import StagedTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.verdicts import weakest
-from adjudication.results.counts import Counted
-from adjudication.results.counts import CountedMetrics
-from adjudication.results.counts import ERRORS
-from adjudication.results.metrics import CASE_FACETS
-from adjudication.results.metrics import Facets
-from adjudication.results.metrics import Tally
-from adjudication.results.metrics import Term
-from adjudication.results.metrics import in_order
-from collections import Counter
-from collections.abc import Collection
-from functools import cache
-from functools import lru_cache
-from pathlib import Path
+from adjudication.results.counts import ERRORS, Counted, CountedMetrics
+from adjudication.results.metrics import CASE_FACETS, Facets, Tally, Term, in_order
 from scoring.gold import Provenance
-from scoring.terms.tables import read_lines
-from scoring.terms.tables import split_bars
+from scoring.terms.tables import read_lines, split_bars
 from scoring.text import normalise
-from typing import cast
-import re
 
 # The group of a stage whose label has none of the words in stage_groups.txt.
 _OTHER = "other"

@@ -8,7 +8,7 @@ from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
-from adjudication.judges.markings import Line, Marking, settled_line
+from adjudication.judges.markings import Marking, MarkingLine, settled_line
 from adjudication.judges.verdicts import Judgement
 from scoring.reward import reward
 from scoring.wording import figure
@@ -17,7 +17,7 @@ from scoring.wording import figure
 def markings(case: CaseGold[ToolCase], trajectory: TrajectoryData[ToolTrajectory]) -> Iterator[Marking]:
     outcome = tool_outcome(case, trajectory, "best")
 
-    def line(kind: QuestionKind, subject: str | None, said: Judgement, reason: str = "") -> Line:
+    def line(kind: QuestionKind, subject: str | None, said: Judgement, reason: str = "") -> MarkingLine:
         answer = kind.value_type.describe(said.value, {}) if said.value else "not judged"
         words = f"{kind.title}: {answer.lower()}"
         return settled_line(case, kind, subject or "", words, said.source if said.value else "", reason)
@@ -28,7 +28,9 @@ def markings(case: CaseGold[ToolCase], trajectory: TrajectoryData[ToolTrajectory
     ]
     if outcome.is_right is not None:
         earned = reward(outcome.is_right, outcome.consistency, outcome.num_calls)
-        lines.append(Line(f"Reward {figure(earned)}", reason=f"Consistency {figure(outcome.consistency)}."))
+        lines.append(
+            MarkingLine(f"Reward {figure(earned)}", reason=f"Consistency {figure(outcome.consistency)}.")
+        )
     yield Marking("Trajectory", "Flagged" if outcome.is_flagged else "Not flagged", lines)
     for call in outcome.calls:
         each = call.subjects

@@ -1,31 +1,22 @@
 """Scoring a tool-using agent. Seeking evidence and admitting a measurement are judged apart."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import cast
+
 from adjudication.benchmarks.multiple_choice.metrics import keyed_questions
 from adjudication.benchmarks.tools import questions as kinds
-from adjudication.benchmarks.tools.records import ToolCase
-from adjudication.benchmarks.tools.records import ToolTrajectory
+from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
-from adjudication.judges.verdicts import Judgement
-from adjudication.judges.verdicts import NOT_JUDGED
-from adjudication.judges.verdicts import weakest
-from adjudication.results.counts import Counted
-from adjudication.results.counts import CountedMetrics
-from adjudication.results.metrics import CASE_FACETS
-from adjudication.results.metrics import Correction
-from adjudication.results.metrics import Tally
-from adjudication.results.metrics import Term
-from collections import Counter
-from collections.abc import Iterator
-from collections.abc import Sequence
-from dataclasses import dataclass
+from adjudication.judges.verdicts import NOT_JUDGED, Judgement, weakest
+from adjudication.results.counts import Counted, CountedMetrics
+from adjudication.results.metrics import CASE_FACETS, Correction, Tally, Term
 from scoring.gold import Provenance
-from scoring.intervals import Bounds
-from scoring.intervals import COUNT
-from scoring.reward import consistency
-from scoring.reward import reward
-from typing import cast
+from scoring.intervals import COUNT, Bounds
+from scoring.reward import consistency, reward
 
 GATE = "rules"
 _BY_DEFINITION = Provenance.BY_DEFINITION.value

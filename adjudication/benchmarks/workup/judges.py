@@ -3,56 +3,43 @@
 The rule judge is set against a case's current gold, so its grades are kept in this process only.
 """
 
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Literal
+
 from adjudication.benchmarks.workup.questions import trajectory as kinds
-from adjudication.benchmarks.workup.records import WorkupCase
-from adjudication.benchmarks.workup.records import WorkupTrajectory
+from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
 from adjudication.gold.standing import rubrics_fit
-from adjudication.judges.prompts import UnreadableGradesError
-from adjudication.judges.prompts import as_messages
-from adjudication.judges.prompts import given_for
-from adjudication.judges.prompts import keys_of
-from adjudication.judges.prompts import object_of
-from adjudication.judges.prompts import remark_on
-from adjudication.judges.spec import Audit
-from adjudication.judges.spec import AuditedQuestion
-from adjudication.judges.spec import AutomaticAnswer
-from adjudication.judges.spec import Judges
-from adjudication.judges.spec import LlmTask
-from adjudication.judges.spec import Trial
-from adjudication.judges.spec import fields_by_name
-from adjudication.judges.verdicts import JudgedAnswer
-from adjudication.judges.verdicts import UNGRADED
-from adjudication.judges.verdicts import automatic_judges
-from adjudication.trajectories.records import DiagnosisLabel
-from adjudication.trajectories.records import Remark
-from adjudication.trajectories.records import VerdictRecord
-from collections import Counter
-from collections.abc import Callable
-from collections.abc import Iterator
-from collections.abc import Mapping
-from collections.abc import Sequence
-from dataclasses import dataclass
-from dataclasses import field
-from functools import lru_cache
+from adjudication.judges.prompts import (
+    UnreadableGradesError,
+    as_messages,
+    given_for,
+    keys_of,
+    object_of,
+    remark_on,
+)
+from adjudication.judges.spec import (
+    Audit,
+    AuditedQuestion,
+    AutomaticAnswer,
+    Judges,
+    LlmTask,
+    Trial,
+    fields_by_name,
+)
+from adjudication.judges.verdicts import UNGRADED, JudgedAnswer, automatic_judges
+from adjudication.trajectories.records import DiagnosisLabel, Remark, VerdictRecord
 from scoring.errors import InputError
 from scoring.gold import Provenance
-from scoring.judging.diagnoses import grade_diagnosis
-from scoring.judging.diagnoses import grade_list
+from scoring.judging.diagnoses import grade_diagnosis, grade_list
 from scoring.judging.locations import grade_location
-from scoring.judging.reference import DiagnosisReference
-from scoring.judging.reference import Place
-from scoring.judging.reference import Rubric
-from scoring.judging.reference import SiteReference
-from scoring.judging.reference import VERSION
-from scoring.text import is_padding
-from scoring.text import join_parts
-from scoring.text import normalise
-from scoring.text import normalise_parts
-from typing import Any
-from typing import Literal
+from scoring.judging.reference import VERSION, DiagnosisReference, Place, Rubric, SiteReference
+from scoring.text import is_padding, join_parts, normalise, normalise_parts
 
 Played = TrajectoryData[WorkupTrajectory, WorkupCase]
 # Enough for every answer of some twenty runs on two hundred cases.

@@ -14,7 +14,7 @@ from django.utils.http import content_disposition_header
 from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_POST, require_safe
 
-from adjudication.judges.grades import JUDGE_TITLES
+from adjudication.judges.verdicts import JUDGE_TITLES
 from adjudication.judges.views import llm_form
 from adjudication.results.cutoffs import cutoff_version, set_cutoff
 from adjudication.results.leaderboard import better, compared, ranks_of

@@ -27,7 +27,7 @@ from adjudication.benchmarks.workup.questions import trajectory as kinds
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.judges.grades import UNGRADED, weakest
+from adjudication.judges.verdicts import UNGRADED, weakest
 from adjudication.results.metrics import (
     CUTOFF,
     CaseScores,

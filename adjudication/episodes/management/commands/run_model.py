@@ -6,9 +6,7 @@ from django.core.management.base import CommandError, CommandParser
 from adjudication.episodes.chat.options import IMAGE_DETAILS, ChatOptions, add_chat_arguments
 from adjudication.episodes.forms import case_ids
 from adjudication.episodes.model_runs import DEFAULT_CONCURRENCY, RunOptions, prepare_run
-from adjudication.episodes.player import (
-    choices_of_option,
-)
+from adjudication.episodes.player import choices_of_option
 from adjudication.episodes.reports import run_report, summary_of
 from adjudication.episodes.runner import play_run
 from adjudication.trajectories.runs import recorded_runs

@@ -1,22 +1,20 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
 from adjudication.judges.verdicts import JUDGE_NAMES
 from adjudication.results.cutoffs import cutoffs_of
-from adjudication.results.leaderboard import how_ranked
-from adjudication.results.leaderboard import in_rank_order
-from adjudication.results.leaderboard import why_not_ranked
+from adjudication.results.leaderboard import how_ranked, in_rank_order, why_not_ranked
 from adjudication.results.pages import pages_of
-from adjudication.results.project_scores import board_of_release
-from adjudication.results.project_scores import project_scores
+from adjudication.results.project_scores import board_of_release, project_scores
 from adjudication.results.scores import check_judge
 from adjudication.results.slices import scores_document
 from cases.revisions import benchmark_of
-from django.core.management.base import CommandParser
-from projects.commands import Report
-from projects.commands import WorkupCommand
+from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
 from scoring.errors import InputError
 from scoring.wording import figure
-from typing import Any
 
 
 class Command(WorkupCommand):
