@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from django.urls import URLPattern, URLResolver
 
     from adjudication.curation.editor.case_form import CaseForm
+    from adjudication.episodes.player import Player
     from adjudication.gold.case_data import TrajectoryData
     from adjudication.gold.labels import CaseGold, Label
     from adjudication.gold.questions import QuestionKind
@@ -70,6 +71,9 @@ class BenchmarkType:
     metrics: MetricSet
     # None for a kind that is marked without an automatic judge.
     judges: Judges | None = None
+    # None for a kind whose runs are only imported. Whoever tries to start one is then told why.
+    player: Player | None = None
+    why_no_player: str = "Workup cannot run a model on these cases. Run it yourself, and import its answers."
     release: ReleaseSpec
     # The dotted path of its `Pages`, which need Django and so are loaded late.
     web: str

@@ -1,6 +1,7 @@
 from adjudication.benchmarks.explained.formats import CASE_FORMATS, RUN_FORMATS
 from adjudication.benchmarks.explained.judges import JUDGES
 from adjudication.benchmarks.explained.metrics import METRICS
+from adjudication.benchmarks.explained.player import PLAYER
 from adjudication.benchmarks.explained.questions import QUESTIONS
 from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory
 from adjudication.benchmarks.explained.release import RELEASE
@@ -16,6 +17,7 @@ BENCHMARK = BenchmarkType(
     questions=QUESTIONS,
     metrics=METRICS,
     judges=JUDGES,
+    player=PLAYER,
     release=RELEASE,
     web="adjudication.benchmarks.explained.web.PAGES",
 )

@@ -1,5 +1,6 @@
 from adjudication.benchmarks.staged.formats import CASE_FORMATS, RUN_FORMATS
 from adjudication.benchmarks.staged.metrics import METRICS
+from adjudication.benchmarks.staged.player import PLAYER
 from adjudication.benchmarks.staged.questions import QUESTIONS
 from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory
 from adjudication.benchmarks.staged.release import RELEASE
@@ -14,6 +15,7 @@ BENCHMARK = BenchmarkType(
     run_formats=RUN_FORMATS,
     questions=QUESTIONS,
     metrics=METRICS,
+    player=PLAYER,
     release=RELEASE,
     web="adjudication.benchmarks.staged.web.PAGES",
 )

@@ -16,6 +16,8 @@ BENCHMARK = BenchmarkType(
     questions=QUESTIONS,
     metrics=METRICS,
     judges=JUDGES,
+    why_no_player="Workup has none of an agent's tools, so it cannot run one. "
+    "Run the agent yourself, and import its log.",
     release=RELEASE,
     web="adjudication.benchmarks.tools.web.PAGES",
 )

@@ -4,6 +4,7 @@ from adjudication.benchmarks.workup.formats.case_sheet import CASE_SHEET
 from adjudication.benchmarks.workup.judges import JUDGES
 from adjudication.benchmarks.workup.metrics.impact import moves_score
 from adjudication.benchmarks.workup.metrics.scores import METRICS
+from adjudication.benchmarks.workup.player import PLAYER
 from adjudication.benchmarks.workup.questions.case import CASE_QUESTIONS
 from adjudication.benchmarks.workup.questions.trajectory import TRAJECTORY_QUESTIONS, localized_diagnosis
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
@@ -24,6 +25,7 @@ BENCHMARK = BenchmarkType(
     rubrics_rest_on=localized_diagnosis,
     metrics=METRICS,
     judges=JUDGES,
+    player=PLAYER,
     release=RELEASE,
     web="adjudication.benchmarks.workup.web.PAGES",
 )
