@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from cases.checks.findings import Check, Finding
+from cases.checks.common import OUTDATED_SERIES
+from cases.checks.findings import Finding
 from cases.checks.passages import Place
 from cases.models import Stack
 from cases.text_search.places import waived_fingerprints
@@ -27,8 +28,7 @@ class OutdatedStacks:
                     f"{place.label} {_FAULTS[fault]}, so no model or public release gets it. "
                     "Remove it and import its files again, or look at it and waive this."
                 )
-                fingerprint = _fingerprint(place.sha256)
-                yield Finding(Check.OUTDATED_SERIES.value, message, fingerprint, place=place.unit)
+                yield OUTDATED_SERIES.finding(message, place.sha256, place=place.unit)
 
     def why_held_back(self, hashes: Iterable[str]) -> str:
         """Why a case with these stacks cannot go to a model, if it cannot."""
@@ -42,4 +42,4 @@ class OutdatedStacks:
 
 
 def _fingerprint(sha256: str) -> str:
-    return digest(Check.OUTDATED_SERIES.value, sha256)
+    return digest(OUTDATED_SERIES.name, sha256)

@@ -7,9 +7,9 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from cases.checks.common import own_findings
+from cases.checks.common import check_titles, own_findings
 from cases.checks.duplicates import Likeness
-from cases.checks.findings import TITLES, Finding
+from cases.checks.findings import Finding
 from cases.checks.passages import places_in
 from cases.models import Waiver
 from cases.outdated_stacks import OutdatedStacks
@@ -36,7 +36,7 @@ class CaseFinding:
 
 def findings_for(project: Project, key: str, record: BaseCase) -> list[Finding]:
     """The findings of one case, or of a draft that will have this key."""
-    found = own_findings(record, current_protocol(project).settings.budget)
+    found = own_findings(record, current_protocol(project).settings)
     with index_of(project) as index:
         found += index.duplicates.findings(key, Likeness.of(record))
     if any(unit.stack for unit in record.evidence):
@@ -48,11 +48,11 @@ def findings_for(project: Project, key: str, record: BaseCase) -> list[Finding]:
 
 def project_findings(project: Project) -> list[CaseFinding]:
     """The findings of every active case, by check, the serious ones first, and then by case."""
-    budget = current_protocol(project).settings.budget
+    settings = current_protocol(project).settings
     with index_of(project) as index:
         revisions, places = dict(index.revisions), dict(index.places)
     # Outside the lock, so that an editor's autosave does not wait for a whole project.
-    own = index.own_findings(revisions.values(), budget)
+    own = index.own_findings(revisions.values(), settings)
     reasons = _reasons(project.waivers.order_by("pk"))
     outdated = OutdatedStacks(project)
     rows: list[CaseFinding] = []
@@ -62,7 +62,7 @@ def project_findings(project: Project) -> list[CaseFinding]:
     rows += (
         CaseFinding(each.case_id, each.key, each.finding) for each in text_findings(project) if each.case_id
     )
-    order = {check: place for place, check in enumerate(TITLES)}
+    order = {check: place for place, check in enumerate(check_titles())}
     return sorted(rows, key=lambda row: (order[row.finding.check], not row.finding.blocks, row.case_id))
 
 

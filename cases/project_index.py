@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from threading import Lock
 
+from cases.benchmark_types import benchmark_types
 from cases.checks.common import own_findings
 from cases.checks.duplicates import DuplicateIndex, Likeness
 from cases.checks.findings import Finding
@@ -14,6 +15,7 @@ from cases.records import BaseCase, load_case
 from cases.revisions import active_cases
 from projects.audit import purge_count
 from projects.models import Project
+from scoring.protocol import ProtocolSettings
 
 _BATCH = 500
 
@@ -30,7 +32,8 @@ class ProjectIndex:
         self.revisions: dict[str, tuple[int, int]] = {}
         self.places: dict[str, list[Place]] = {}
         self._change_count = -1
-        self._own: dict[tuple[int, int], list[Finding]] = {}
+        # The settings that the checks take, and the findings of each revision under them.
+        self._own: tuple[list[object], dict[int, list[Finding]]] = ([], {})
         self._shared: dict[str, list[Finding]] = {}
 
     def refresh_stale(self, project: Project) -> None:
@@ -53,13 +56,17 @@ class ProjectIndex:
             self._shared = {}
         self.revisions, self._change_count = revisions, change_count
 
-    def own_findings(self, cases: Iterable[tuple[int, int]], budget: int) -> dict[int, list[Finding]]:
+    def own_findings(
+        self, cases: Iterable[tuple[int, int]], settings: ProtocolSettings
+    ) -> dict[int, list[Finding]]:
         """The findings that each revision has on its own. A revision never changes, so they keep."""
-        known, wanted = self._own, [revision_id for _, revision_id in cases]
-        found = {each: known[each, budget] for each in wanted if (each, budget) in known}
+        checks = (check for kind in benchmark_types() for check in kind.checks)
+        taken = [getattr(settings, name) for check in checks for name in check.settings]
+        (earlier, known), wanted = self._own, [revision_id for _, revision_id in cases]
+        found = {each: known[each] for each in wanted if each in known} if taken == earlier else {}
         for revision_id, record in _records([each for each in wanted if each not in found]):
-            found[revision_id] = own_findings(record, budget)
-        self._own = {(revision_id, budget): findings for revision_id, findings in found.items()}
+            found[revision_id] = own_findings(record, settings)
+        self._own = taken, found
         return found
 
     def shared_findings(self, key: str) -> list[Finding]:

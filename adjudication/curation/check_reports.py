@@ -6,7 +6,7 @@ from typing import Any
 
 from adjudication.review.blinding.visibility import references_shown
 from adjudication.review.eligibility import avoids_references
-from cases.checks.findings import TITLES, Check
+from cases.checks.common import MISSING_LICENCE, check_titles
 from cases.models import Case
 from cases.project_checks import CaseFinding, project_findings
 from cases.revisions import active_cases
@@ -18,7 +18,7 @@ MOST_IN_A_FORM = 5000
 
 def without_licence(rows: Iterable[CaseFinding]) -> list[int]:
     """Their cases, or as many as one form can name."""
-    found = [row for row in rows if row.finding.check == Check.MISSING_LICENCE and not row.finding.waived]
+    found = [row for row in rows if row.finding.check == MISSING_LICENCE.name and not row.finding.waived]
     return [row.case_id for row in found[:MOST_IN_A_FORM]]
 
 
@@ -44,7 +44,7 @@ def record_showing(member: Member, rows: Iterable[CaseFinding]) -> None:
 def report(rows: list[CaseFinding]) -> dict[str, Any]:
     counts = Counter(row.finding.check for row in rows if not row.finding.waived)
     return {
-        "counts": {str(check): counts[check] for check in TITLES},
+        "counts": {check: counts[check] for check in check_titles()},
         "findings": [
             {
                 "case_id": row.key,

@@ -15,7 +15,8 @@ from adjudication.releases.contents.member_names import MemberNames
 from adjudication.releases.faces import head_volumes
 from adjudication.releases.placements import cases_in_window, held_out_keys, left_out_of, releasable_cases
 from adjudication.review.refreshing import refresh_stale
-from cases.checks.findings import TITLES, Check
+from cases.checks.common import BURNED_IN, IDENTIFIER, MISSING_LICENCE, OUTDATED_SERIES, UNCONFIRMED
+from cases.checks.leaks import LEAK
 from cases.identifiers.text import identifier_spans
 from cases.project_checks import CaseFinding, project_findings
 from cases.removed_images import owed_purges
@@ -29,13 +30,13 @@ from scoring.wording import count_of, some_of
 
 UNSETTLED = "unsettled"
 _FINAL, _PUBLIC, _BOTH = "a final release", "a public release", "a final or public release"
-_BLOCKING: dict[str, str] = {
-    Check.UNCONFIRMED: _BOTH,
-    Check.LEAK: _PUBLIC,
-    Check.IDENTIFIER: _PUBLIC,
-    Check.BURNED_IN: f"{_PUBLIC}, and any release if it may identify a patient",
-    Check.OUTDATED_SERIES: _PUBLIC,
-    Check.MISSING_LICENCE: _PUBLIC,
+_BLOCKING = {
+    UNCONFIRMED: _BOTH,
+    LEAK: _PUBLIC,
+    IDENTIFIER: _PUBLIC,
+    BURNED_IN: f"{_PUBLIC}, and any release if it may identify a patient",
+    OUTDATED_SERIES: _PUBLIC,
+    MISSING_LICENCE: _PUBLIC,
 }
 
 
@@ -81,12 +82,12 @@ def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, An
         )
     ]
     for check, blocks in _BLOCKING.items():
-        fix = reverse("checks", args=[project.slug], query={"check": check})
-        cases = {row.key: row.case_id for row in rows if row.finding.check == check}
+        fix = reverse("checks", args=[project.slug], query={"check": check.name})
+        cases = {row.key: row.case_id for row in rows if row.finding.check == check.name}
         remedy = "See the findings"
-        if check == Check.BURNED_IN:
+        if check == BURNED_IN:
             fix, remedy = reverse("contact-sheet", args=[project.slug]), "Open the contact sheet"
-        found.append(obstacle(str(check), TITLES[check], blocks, fix, remedy, cases))
+        found.append(obstacle(check.name, check.title, blocks, fix, remedy, cases))
     purge = reverse("purge", args=[project.slug])
     for kind, title, cases in (
         ("member_named", "A member's name or address", _naming_members(project, intake.keys)),
@@ -122,9 +123,9 @@ def refuse_findings(project: Project, included: set[str]) -> None:
     found = {(row.finding.check, row.key) for row in _blocking(project, project_findings(project), included)}
     if counts := Counter(check for check, _ in found):
         listed = "; ".join(
-            f"{TITLES[check].lower()} in {count_of(counts[check], 'case')}"
+            f"{check.title.lower()} in {count_of(counts[check.name], 'case')}"
             for check in _BLOCKING
-            if counts[check]
+            if counts[check.name]
         )
         raise InputError(
             f"A public release is blocked: {listed}. The Releases page and check_cases list them. "
@@ -231,12 +232,13 @@ def _identifying_reasons(project: Project) -> dict[str, int]:
 
 
 def _blocking(project: Project, rows: list[CaseFinding], included: set[str]) -> list[CaseFinding]:
-    """A held-out case is not passed on, so it needs no licence."""
-    held_out = held_out_keys(project)
+    """A held-out case is not passed on, so it needs no licence. A leak that is only a hint is advice."""
+    held_out, names = held_out_keys(project), {check.name for check in _BLOCKING}
     return [
         row
         for row in rows
-        if row.finding.check in _BLOCKING and not row.finding.waived and row.key in included
+        if row.finding.check in names and not row.finding.waived and row.key in included
         if not row.finding.is_past
-        if not (row.finding.check == Check.MISSING_LICENCE and row.key in held_out)
+        if row.finding.blocks or row.finding.check != LEAK.name
+        if not (row.finding.check == MISSING_LICENCE.name and row.key in held_out)
     ]

@@ -41,7 +41,7 @@ from adjudication.releases.tasks import start_freezing, start_importing
 from adjudication.releases.training_export import export_training
 from adjudication.review.blinding.visibility import EVERYTHING, reveal
 from adjudication.trajectories.runs import published_runs, published_trajectories
-from cases.checks.findings import Check
+from cases.checks.common import MISSING_LICENCE
 from cases.formats.benchmark_formats import FORMATS
 from cases.revisions import active_cases, benchmark_of, published_cases
 from cases.text_search.withholding import within_a_request
@@ -67,7 +67,7 @@ def _page(
     unlicensed = {
         case["case_id"]
         for each in found["obstacles"]
-        if each.kind == Check.MISSING_LICENCE
+        if each.kind == MISSING_LICENCE.name
         for case in each.cases
     }
     context: dict[str, Any] = {

@@ -1,160 +1,51 @@
-"""The checks that need no other case."""
+"""The checks that every kind of case gets, and running them with the kind's own."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
-from adjudication.benchmarks.explained.checks import weak_explanations
-from adjudication.benchmarks.explained.records import ExplainedCase
-from adjudication.benchmarks.multiple_choice.checks import missing_keys, repeated_options, unshown_citations
-from adjudication.benchmarks.multiple_choice.records import QuestionCase
-from adjudication.benchmarks.workup.checks import contradicted_side
-from cases.checks.findings import Check, Finding, finding
-from cases.checks.leaks import leaks
+from cases.benchmark_types import BenchmarkType, benchmark_types
+from cases.checks.duplicates import SAME_CONTENT, SAME_HISTORY, SAME_IMAGE
+from cases.checks.findings import Check, Finding
+from cases.checks.leaks import LEAK
 from cases.checks.passages import KEPT_HISTORY, all_passages
 from cases.identifiers.text import DATE, NAME, likely_identifiers
-from cases.records import BaseCase, Evidence
-from cases.vocabulary import Span, root, roots
+from cases.records import BaseCase
+from cases.vocabulary import Span
+from scoring.protocol import ProtocolSettings
 from scoring.text import normalise
 from scoring.text_tables import has_short_header
 from scoring.wording import count_of, some_of
-from scoring.words import WORD
-
-
-def essential_units(record: BaseCase, budget: int) -> Iterator[Finding]:
-    essential = [unit for unit in record.evidence if unit.need == "essential"]
-    if not essential:
-        message = "No unit is essential, so no workup can miss anything. Mark what the diagnosis rests on."
-        place = f"{record.evidence[0].id}.need" if record.evidence else ""
-        yield finding(Check.NO_ESSENTIAL, message, sorted(record.keys), place=place)
-    for unit in essential:
-        if not unit.can_be_requested:
-            why, remedy = (
-                ("is a later follow-up", "Change its time point")
-                if unit.is_follow_up
-                else ("has neither images nor text", "Add them")
-            )
-            message = (
-                f"{unit.key} is essential but {why}, so it cannot be requested. "
-                f"{remedy}, or make it optional."
-            )
-            yield finding(Check.UNREQUESTABLE, message, unit.id, unit.is_follow_up, place=f"{unit.id}.need")
-    needed = {unit.id for unit in essential if unit.can_be_requested}
-    requests = 0
-    for group in record.alternatives:
-        requests += bool(needed.intersection(group))
-        needed -= set(group)
-    if (requests := requests + len(needed)) > budget:
-        message = (
-            f"The essential units take {requests} requests, and the budget is {budget}. "
-            "Make some optional, or raise the budget in the protocol."
-        )
-        yield finding(Check.OVER_BUDGET, message, sorted(unit.id for unit in essential), requests, budget)
-
-
-def indistinguishable_units(record: BaseCase) -> Iterator[Finding]:
-    alike: dict[tuple[object, ...], list[Evidence]] = {}
-    for unit in record.requestable:
-        alike.setdefault(_asked_for_as(unit), []).append(unit)
-    for description, units in alike.items():
-        if len(units) > 1:
-            message = (
-                f"No request could tell these apart: {some_of([unit.key for unit in units])}. "
-                "Give each its own sequence, plane, region, contrast or time point, or merge them."
-            )
-            yield finding(
-                Check.INDISTINGUISHABLE,
-                message,
-                sorted(unit.id for unit in units),
-                description,
-                place=units[-1].id,
-            )
-
-
-def no_evidence(record: BaseCase) -> Iterator[Finding]:
-    if not record.evidence:
-        yield finding(Check.MISSING_IMAGES, "The case has no evidence. Add a unit with images or text.")
-
-
-def missing_images(record: BaseCase) -> Iterator[Finding]:
-    for unit in record.evidence:
-        if absent := [picture.name for picture in unit.pictures if not picture.sha256]:
-            message = f"{unit.key} lacks {count_of(len(absent), 'image')}: {some_of(absent)}. Add the files."
-            yield finding(Check.MISSING_IMAGES, message, unit.id, absent, place=unit.id)
-        elif unit.shown_stack and not unit.pictures:
-            message = f"{unit.key} has no key image, so a model would get nothing. Open it, and pick one."
-            yield finding(Check.MISSING_IMAGES, message, unit.id, place=unit.id)
-        elif not (unit.pictures or unit.stack or unit.text.strip()):
-            message = f"{unit.key} has neither images nor text. Add them, or remove the unit."
-            yield finding(Check.MISSING_IMAGES, message, unit.id, place=unit.id)
-
-
-def shifted_headers(record: BaseCase) -> Iterator[Finding]:
-    for unit in record.evidence:
-        if has_short_header(unit.text):
-            message = (
-                f"The first row of {unit.key} has fewer cells than the others, so its headers may stand over "
-                "the wrong columns. Paste the table again, or give each column a header."
-            )
-            yield finding(Check.SHORT_HEADER, message, unit.id, unit.text, place=f"{unit.id}.text")
-
-
-def unchecked_imports(record: BaseCase) -> Iterator[Finding]:
-    for unit in record.evidence:
-        if unit.stack and unit.unconfirmed:
-            message = (
-                f"{unit.key} may show an identifier, because {unit.unconfirmed}. "
-                "Open it in the editor, black out any text that identifies, and confirm it."
-            )
-            yield finding(Check.UNCONFIRMED, message, unit.id, unit.stack.pixels, place=unit.id)
-    if proposed := [unit for unit in record.evidence if unit.proposed]:
-        message = (
-            f"Described from the files’ tags: {some_of([u.key for u in proposed])}. Confirm or correct that."
-        )
-        yield finding(
-            Check.PROPOSED,
-            message,
-            [(unit.id, unit.description()) for unit in proposed],
-            place=proposed[0].id,
-        )
-    if unpicked := [unit for unit in record.evidence if unit.awaits_key_image]:
-        message = (
-            f"A model would get just the middle frame of {some_of([unit.key for unit in unpicked])}. "
-            "Open the stack, and pick the key images."
-        )
-        yield finding(Check.PROPOSED, message, [unit.all_pixels for unit in unpicked], place=unpicked[0].id)
-
-
-def _asked_for_as(unit: Evidence) -> tuple[object, ...]:
-    """What a request can name. It cannot name what the unit shows, and its word order is free."""
-    described = " ".join((unit.modality, unit.acquisition, unit.view, unit.region))
-    words = {root(word) for word in WORD.findall(described)} - roots("links", "filler")
-    contrast = unit.contrast.casefold().strip()
-    when = unit.time_past if unit.is_prior else None
-    return " ".join(sorted(words)), "" if contrast == "no" else contrast, when
-
-
-def own_findings(record: BaseCase, budget: int) -> list[Finding]:
-    found = [
-        *_CHECKS[record.kind](record, budget),
-        *(finding(Check.INCOMPLETE, message, id_, place=id_) for id_, message in record.own_lacks().items()),
-        *missing_images(record),
-        *shifted_headers(record),
-        *unchecked_imports(record),
-    ]
-    if not record.licence.strip():
-        message = "No licence is given, so nobody can tell whether the case may be shared. Add it."
-        found.append(finding(Check.MISSING_LICENCE, message, record.source, place="licence"))
-    return found
-
 
 # A citation has authors, dates and numbers of its own.
 _IN_A_CITATION = (NAME, DATE)
 _OF_THINGS = ("site", " rubric", ".options")
 
 
+def checks_of(*kinds: BenchmarkType) -> dict[str, Check]:
+    """By name, the serious ones first. A kind's check takes the place of a common one of that name."""
+    own = {check.name: check for kind in kinds for check in kind.checks}
+    first = [check.name for check in (LEAK, IDENTIFIER, BURNED_IN)]
+    checks = _COMMON | own
+    return {name: checks[name] for name in (*first, *(name for name in own if name not in _COMMON), *_COMMON)}
+
+
+def check_titles() -> dict[str, str]:
+    """Of every kind's checks, since a report counts them all."""
+    return {name: check.title for name, check in checks_of(*benchmark_types()).items()}
+
+
+def own_findings(record: BaseCase, settings: ProtocolSettings) -> list[Finding]:
+    """Those that need no other case."""
+    return [
+        finding
+        for check in checks_of(record.benchmark).values()
+        if check.find
+        for finding in check.find(record, **{name: getattr(settings, name) for name in check.settings})
+    ]
+
+
 def identifiers(record: BaseCase) -> Iterator[Finding]:
     in_history: set[str] = set()
-    diseases = normalise(" ".join((record.diagnosis, *record.differential))).replace("-", " ")
+    diseases = normalise(" ".join(record.diseases())).replace("-", " ")
     for passage in all_passages(record):
         by_wording: dict[tuple[str, str], list[Span]] = {}
         for each in likely_identifiers(passage.text):
@@ -170,8 +61,7 @@ def identifiers(record: BaseCase) -> Iterator[Finding]:
                 continue
             redactable = passage.id in ("history", KEPT_HISTORY)
             remedy = "Redact it" if redactable else "Remove it"
-            yield finding(
-                Check.IDENTIFIER,
+            yield IDENTIFIER.finding(
                 f"“{wording}” in {passage.place} looks like {what}, which could identify someone. {remedy}.",
                 passage.id,
                 normalise(waived_as),
@@ -182,33 +72,90 @@ def identifiers(record: BaseCase) -> Iterator[Finding]:
             )
     if record.age is not None and record.age >= 90:
         message = f"The age is {record.age:g}, and an age over 89 could identify someone. Leave it empty."
-        yield finding(Check.IDENTIFIER, message, "age", record.age, place="age")
+        yield IDENTIFIER.finding(message, "age", record.age, place="age")
 
 
-def _of_a_workup(record: BaseCase, budget: int) -> Iterator[Finding]:
-    yield from leaks(record)
-    yield from identifiers(record)
-    yield from essential_units(record, budget)
-    yield from indistinguishable_units(record)
-    yield from contradicted_side(record)
-    yield from no_evidence(record)
+def missing_images(record: BaseCase) -> Iterator[Finding]:
+    for unit in record.evidence:
+        if absent := [picture.name for picture in unit.pictures if not picture.sha256]:
+            message = f"{unit.key} lacks {count_of(len(absent), 'image')}: {some_of(absent)}. Add the files."
+            yield MISSING_IMAGES.finding(message, unit.id, absent, place=unit.id)
+        elif unit.shown_stack and not unit.pictures:
+            message = f"{unit.key} has no key image, so a model would get nothing. Open it, and pick one."
+            yield MISSING_IMAGES.finding(message, unit.id, place=unit.id)
+        elif not (unit.pictures or unit.stack or unit.text.strip()):
+            message = f"{unit.key} has neither images nor text. Add them, or remove the unit."
+            yield MISSING_IMAGES.finding(message, unit.id, place=unit.id)
 
 
-def _of_questions(record: QuestionCase, budget: int) -> Iterator[Finding]:
-    yield from identifiers(record)
-    yield from missing_keys(record)
-    yield from repeated_options(record)
-    yield from unshown_citations(record)
+def shifted_headers(record: BaseCase) -> Iterator[Finding]:
+    for unit in record.evidence:
+        if has_short_header(unit.text):
+            message = (
+                f"The first row of {unit.key} has fewer cells than the others, so its headers may stand over "
+                "the wrong columns. Paste the table again, or give each column a header."
+            )
+            yield SHORT_HEADER.finding(message, unit.id, unit.text, place=f"{unit.id}.text")
 
 
-def _of_explanations(record: ExplainedCase, budget: int) -> Iterator[Finding]:
-    yield from identifiers(record)
-    yield from weak_explanations(record)
+def _unconfirmed_images(record: BaseCase) -> Iterator[Finding]:
+    for unit in record.evidence:
+        if unit.stack and unit.unconfirmed:
+            message = (
+                f"{unit.key} may show an identifier, because {unit.unconfirmed}. "
+                "Open it in the editor, black out any text that identifies, and confirm it."
+            )
+            yield UNCONFIRMED.finding(message, unit.id, unit.stack.pixels, place=unit.id)
 
 
-_CHECKS: dict[str, Callable[[Any, int], Iterator[Finding]]] = {
-    "workup": _of_a_workup,
-    "staged": _of_questions,
-    "explained": _of_explanations,
-    "tools": _of_questions,
+def _proposed_units(record: BaseCase) -> Iterator[Finding]:
+    if proposed := [unit for unit in record.evidence if unit.proposed]:
+        message = (
+            f"Described from the files’ tags: {some_of([u.key for u in proposed])}. Confirm or correct that."
+        )
+        yield PROPOSED.finding(
+            message,
+            [(unit.id, unit.description()) for unit in proposed],
+            place=proposed[0].id,
+        )
+    if unpicked := [unit for unit in record.evidence if unit.awaits_key_image]:
+        message = (
+            f"A model would get just the middle frame of {some_of([unit.key for unit in unpicked])}. "
+            "Open the stack, and pick the key images."
+        )
+        yield PROPOSED.finding(message, [unit.all_pixels for unit in unpicked], place=unpicked[0].id)
+
+
+def _missing_licence(record: BaseCase) -> Iterator[Finding]:
+    if not record.licence.strip():
+        message = "No licence is given, so nobody can tell whether the case may be shared. Add it."
+        yield MISSING_LICENCE.finding(message, record.source, place="licence")
+
+
+def _missing_parts(record: BaseCase) -> Iterator[Finding]:
+    return (INCOMPLETE.finding(message, id_, place=id_) for id_, message in record.own_lacks().items())
+
+
+IDENTIFIER = Check("identifier", "Likely identifier", identifiers, blocks=True)
+BURNED_IN = Check("burned_in_text", "Text in an image")
+MISSING_IMAGES = Check("missing_images", "Missing images", missing_images)
+# Images are confirmed by looking at them.
+UNCONFIRMED = Check(
+    "unconfirmed_images", "Images not checked for text", _unconfirmed_images, blocks=True, can_be_waived=False
+)
+OUTDATED_SERIES = Check("outdated_series", "Series to import again")
+PROPOSED = Check("proposed", "Taken from the files", _proposed_units)
+MISSING_LICENCE = Check("missing_licence", "Missing licence", _missing_licence)
+# What is incomplete cannot be read.
+INCOMPLETE = Check(
+    "incomplete", "Question or reference incomplete", _missing_parts, blocks=True, can_be_waived=False
+)
+SHORT_HEADER = Check("short_header", "Headers may be shifted", shifted_headers)
+
+_COMMON = {
+    check.name: check
+    for check in (
+        *(LEAK, IDENTIFIER, BURNED_IN, MISSING_IMAGES, UNCONFIRMED, OUTDATED_SERIES, PROPOSED),
+        *(MISSING_LICENCE, SAME_IMAGE, SAME_HISTORY, SAME_CONTENT, INCOMPLETE, SHORT_HEADER),
+    )
 }

@@ -12,6 +12,7 @@ from scoring.words import WORD, is_slip, spell
 _CLAUSE_END = re.compile(r"[;!?\[\]]|\.\s|\n\s*\n")
 _JOINER = re.compile(r"[ \-\u2010-\u2014]?")
 
+_BRACKETED = re.compile(r"\(([^()]*)\)")
 _JOINT = re.compile(
     r"((?<![\w-])(?:due to|secondary to|caused by|consistent with|associated with|complicated by|"
     r"(?:presenting|manifesting) (?:as|with)|causing|mimicking|simulating|without|with|in(?! situ)|from|"
@@ -123,9 +124,7 @@ def _may_be_slip(word: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def names_of(diagnosis: str) -> tuple[Name, ...]:
-    # In capitals throughout, every word would pass for an acronym.
-    if diagnosis.isupper() and (" " in diagnosis.strip() or len(diagnosis) > 8):
-        diagnosis = diagnosis.lower()
+    diagnosis = _not_in_capitals(diagnosis)
     names = [Name.of(diagnosis)]
     for part, is_main in _parts(diagnosis):
         names += _cores(part, is_main)
@@ -134,6 +133,22 @@ def names_of(diagnosis: str) -> tuple[Name, ...]:
     if (broader := re.sub("(?i)adeno(?=carcinoma)", "", diagnosis)) != diagnosis:
         names += names_of(broader)
     return tuple(dict.fromkeys(name for name in names if name.words))
+
+
+@lru_cache(maxsize=4096)
+def whole_names_of(diagnosis: str) -> tuple[Name, ...]:
+    """Those that say all of it: with or without what it has in brackets, its acronym, and its synonyms."""
+    diagnosis = _not_in_capitals(diagnosis)
+    bare = _BRACKETED.sub(" ", diagnosis)
+    wordings = (diagnosis, bare, *filter(is_acronym, _BRACKETED.findall(diagnosis)))
+    names = (*map(Name.of, wordings), *_synonyms(bare, whole=True))
+    return tuple(dict.fromkeys(name for name in names if name.words))
+
+
+def _not_in_capitals(diagnosis: str) -> str:
+    """In capitals throughout, every word would pass for an acronym."""
+    is_shouted = diagnosis.isupper() and (" " in diagnosis.strip() or len(diagnosis) > 8)
+    return diagnosis.lower() if is_shouted else diagnosis
 
 
 def _parts(diagnosis: str) -> Iterator[tuple[str, bool]]:

@@ -7,11 +7,15 @@ from itertools import chain, islice, pairwise
 
 from rapidfuzz import fuzz
 
-from cases.checks.findings import Check, Finding, finding
+from cases.checks.findings import Check, Finding
 from cases.records import BaseCase, Evidence
 from scoring.digests import digest
 from scoring.wording import some_of
 from scoring.words import WORD, spell
+
+SAME_IMAGE = Check("same_image", "Image in another case")
+SAME_HISTORY = Check("same_history", "History in another case")
+SAME_CONTENT = Check("same_content", "Questions or findings in another case")
 
 # Unrelated patients share a history as short as "Headache and vomiting".
 _FEWEST_WORDS = 5
@@ -99,21 +103,21 @@ class DuplicateIndex:
                     "Check that it belongs here, and retire one case if they are the same."
                 )
                 shared = sorted(image for image in images if self._others(key, [image]))
-                yield finding(Check.SAME_IMAGE, message, unit_id, shared, others)
+                yield SAME_IMAGE.finding(message, unit_id, shared, others)
         near = self._others(key, likeness.history.marks())
         if others := sorted(k for k in near if likeness.history.is_close_to(self.cases[k].history)):
             message = (
                 f"The history is nearly the same as that of {_cases(others)}. "
                 "Retire one case if they are the same patient."
             )
-            yield finding(Check.SAME_HISTORY, message, likeness.history.words, others)
+            yield SAME_HISTORY.finding(message, likeness.history.words, others)
         near = self._others(key, likeness.content.marks()).difference(others)
         if others := sorted(k for k in near if likeness.content.is_close_to(self.cases[k].content)):
             message = (
                 f"Its questions or findings are nearly the same as those of {_cases(others)}. "
                 "Retire one case if they are the same."
             )
-            yield finding(Check.SAME_CONTENT, message, likeness.content.words, others)
+            yield SAME_CONTENT.finding(message, likeness.content.words, others)
 
     def _others(self, key: str, marks: Iterable[int | str]) -> set[str]:
         """Other cases with any of these marks, those with the rarest mark first."""

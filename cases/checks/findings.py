@@ -1,72 +1,23 @@
-"""What a check reports."""
+"""What a check is, and what it reports."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from enum import StrEnum
 
 from cases.vocabulary import Span
 from scoring.digests import digest
 
 
-class Check(StrEnum):
-    LEAK = "leak"
-    IDENTIFIER = "identifier"
-    BURNED_IN = "burned_in_text"
-    NO_ESSENTIAL = "no_essential"
-    UNREQUESTABLE = "unrequestable"
-    OVER_BUDGET = "over_budget"
-    INDISTINGUISHABLE = "indistinguishable"
-    SIDE = "side"
-    MISSING_IMAGES = "missing_images"
-    UNCONFIRMED = "unconfirmed_images"
-    PROPOSED = "proposed"
-    MISSING_LICENCE = "missing_licence"
-    SAME_IMAGE = "same_image"
-    SAME_HISTORY = "same_history"
-    SAME_CONTENT = "same_content"
-    INCOMPLETE = "incomplete"
-    NO_KEY = "no_key"
-    UNSUPPORTED = "unsupported"
-    REPEATED = "repeated"
-    CITATION = "citation"
-    SHORT_HEADER = "short_header"
-    OUTDATED_SERIES = "outdated_series"
-
-
-TITLES: dict[str, str] = {
-    Check.LEAK: "Diagnosis given away",
-    Check.IDENTIFIER: "Likely identifier",
-    Check.BURNED_IN: "Text in an image",
-    Check.NO_ESSENTIAL: "No essential unit",
-    Check.UNREQUESTABLE: "Essential unit out of reach",
-    Check.OVER_BUDGET: "Over the budget",
-    Check.INDISTINGUISHABLE: "Units described alike",
-    Check.SIDE: "Side contradicted",
-    Check.MISSING_IMAGES: "Missing images",
-    Check.UNCONFIRMED: "Images not checked for text",
-    Check.OUTDATED_SERIES: "Series to import again",
-    Check.PROPOSED: "Taken from the files",
-    Check.MISSING_LICENCE: "Missing licence",
-    Check.SAME_IMAGE: "Image in another case",
-    Check.SAME_HISTORY: "History in another case",
-    Check.SAME_CONTENT: "Questions or findings in another case",
-    Check.INCOMPLETE: "Question or reference incomplete",
-    Check.NO_KEY: "No key or answer",
-    Check.UNSUPPORTED: "Diagnosis with no finding",
-    Check.REPEATED: "Option or diagnosis given twice",
-    Check.CITATION: "Cited figure not shown",
-    Check.SHORT_HEADER: "Headers may be shifted",
-}
-
-
 @dataclass(frozen=True)
 class Finding:
     check: str
+    title: str
     message: str
     # Changes with the offending content, so that a waiver lapses.
     fingerprint: str
     blocks: bool = False
-    redactable: bool = False
+    can_be_waived: bool = True
     waived: str = ""
+    redactable: bool = False
     # The places in the history that a redaction replaces.
     spans: tuple[Span, ...] = ()
     # Where it is put right, such as "history", "u2" or "u2.need", and the words to look for there.
@@ -77,34 +28,40 @@ class Finding:
     # It is about an earlier revision, and so about nothing that a new release has.
     is_past: bool = False
 
-    @property
-    def title(self) -> str:
-        return TITLES[self.check]
 
-    @property
-    def can_be_waived(self) -> bool:
-        """Images are confirmed by looking at them, and what is incomplete cannot be read."""
-        return self.check not in (Check.UNCONFIRMED, Check.INCOMPLETE)
+@dataclass(frozen=True)
+class Check:
+    # As in the JSON. Stored waivers rest on it.
+    name: str
+    title: str
+    # It takes a case's record. A check that needs the rest of the project has none.
+    find: Callable[..., Iterable[Finding]] | None = None
+    # The protocol's settings that `find` also takes, by name.
+    settings: tuple[str, ...] = ()
+    # Whether a new finding stops the editor from opening or revising the case.
+    blocks: bool = False
+    can_be_waived: bool = True
 
-
-def finding(
-    check: Check,
-    message: str,
-    *facts: object,
-    redactable: bool = False,
-    spans: tuple[Span, ...] = (),
-    place: str = "",
-    quote: str = "",
-) -> Finding:
-    """``facts`` are the offending content. Stored waivers are found by their hash."""
-    blocks = check in (Check.LEAK, Check.IDENTIFIER, Check.UNCONFIRMED, Check.INCOMPLETE, Check.NO_KEY)
-    return Finding(
-        check.value,
-        message,
-        digest(check.value, *facts),
-        blocks,
-        redactable,
-        spans=spans,
-        place=place,
-        quote=quote,
-    )
+    def finding(
+        self,
+        message: str,
+        *facts: object,
+        is_advice: bool = False,
+        redactable: bool = False,
+        spans: tuple[Span, ...] = (),
+        place: str = "",
+        quote: str = "",
+    ) -> Finding:
+        """``facts`` are the offending content. Stored waivers are found by their hash."""
+        return Finding(
+            self.name,
+            self.title,
+            message,
+            digest(self.name, *facts),
+            blocks=self.blocks and not is_advice,
+            can_be_waived=self.can_be_waived,
+            redactable=redactable,
+            spans=spans,
+            place=place,
+            quote=quote,
+        )

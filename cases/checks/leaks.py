@@ -1,58 +1,182 @@
-"""Whether anything that an agent or a blind reader sees names the diagnosis."""
+"""Whether anything that a model or a blind reader sees names an answer.
+
+`leaks` reports every mention. Where texts rightly name diseases, a kind weighs each of `mentions_of` instead.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum
 from functools import cache, lru_cache
+from typing import NamedTuple
 
-from cases.checks.diagnosis_names import Name, Text, is_inside, names_of
-from cases.checks.findings import Check, Finding, finding
-from cases.checks.passages import seen_by_agents, seen_by_blind_readers
+from cases.checks.diagnosis_names import Name, Text, is_inside, names_of, whole_names_of
+from cases.checks.findings import Check, Finding
+from cases.checks.passages import Passage, seen_blind
 from cases.records import BaseCase
-from cases.vocabulary import Span, lines
+from cases.vocabulary import Span, is_common, lines, root
 from scoring.text import normalise
+
+_REACH = 200
+_SENTENCE_END = re.compile(r"[.!?]\s|\n\s*\n")
+_NO_NAMES = frozenset({"yes", "no", "true", "false", "none", "neither", "both", "all", "normal", "unknown"})
+_DENIAL = r"no|not|never|denie[sd]|without|negative|excluded?|ruled out"
+_CONCLUDED_BEFORE = re.compile(
+    r"\b(?:(?:diagnos[ie]s|dx|differential|impression|assessment|conclusion|answer)"
+    r"(?: is| was| are| of| includes?| ?:)"
+    r"|(?:consistent|compatible|in keeping) with|(?:diagnostic|suggestive|typical|characteristic) of"
+    r"|(?:suspicious|concerning) for|(?:is|was then|now) (?:diagnosed (?:with|as)|found to have)"
+    r"|confirm(?:s|ed|ing)|prove[sd]|show(?:s|ed)|reveal(?:s|ed)|demonstrate[sd]"
+    r"|suspected|likely|probable|presumed|rule out|r/o)"
+    rf"\s+(?:(?!(?:{_DENIAL}|and|of|in|with)\b)[\w-]+ ){{0,2}}\Z",
+    re.IGNORECASE,
+)
+_CONCLUDED_AFTER = re.compile(
+    r" (?:is|was|are|were|has been) (?:diagnosed|confirmed|suspected|made|established"
+    r"|(?:the )?(?:(?:most likely|likeliest|final) )?(?:diagnosis|answer|cause))",
+    re.IGNORECASE,
+)
+# These hold even against a conclusion, which is then an earlier one or someone else's.
+_LONG_PAST = re.compile(
+    r"\b(?:(?:years?|months?) (?:ago|earlier)|(?:past|last) year|in childhood|as an? (?:child|infant)"
+    r"|(?:previous|prior|past|known|earlier) diagnosis"
+    r"|(?:his|her|whose) (?:\w+ )?(?:mother|father|sister|brother|aunt|uncle|grand\w+)"
+    r"(?:['’]s| (?:has|had|is|was|died|underwent)))\b",
+    re.IGNORECASE,
+)
+_BACKGROUND_BEFORE = re.compile(
+    rf"\b(?:{_DENIAL}|history|h/o|hx|p?mh|fh|known|previous(?:ly)?|prior|had|family|mother|father|sister|brother"
+    r"|contact|exposed|medications?|takes|taking|treated for|vaccinated)\b",
+    re.IGNORECASE,
+)
+_BACKGROUND_AFTER = re.compile(
+    r"(?: \w+){0,3}?:? (?:not|negative|excluded|ruled out|antibod|antigen|ig[gm]|serolog|tit(?:er|re)|vaccin)",
+    re.IGNORECASE,
+)
+
+
+class Stance(IntEnum):
+    """What a sentence makes of the name."""
+
+    # A known or a relative's illness, a denial, or the name of a test.
+    BACKGROUND = 0
+    PLAIN = 1
+    # As in "the diagnosis is", or "the biopsy shows".
+    CONCLUDED = 2
+
+
+class Mention(NamedTuple):
+    # Whether it says all of the answer, and not just its core or its cause.
+    is_whole: bool
+    stance: Stance
+    span: Span
+
+    def outweighs(self, other: "Mention") -> bool:
+        """Whether it accounts for the other's words at least as well."""
+        covers = self.span == other.span or is_inside(other.span, self.span)
+        return covers and self.is_whole >= other.is_whole
 
 
 def gives_away(text: str, record: BaseCase) -> bool:
-    return bool(_mentions(text, _names(record)))
+    return names_an_answer(text, record.hidden_answers())
 
 
 @lru_cache(maxsize=50_000)
 def names_an_answer(text: str, answers: tuple[str, ...]) -> bool:
-    return bool(_mentions(text, _names_of_all(answers)))
-
-
-def _names(record: BaseCase) -> list[Name]:
-    return _names_of_all(record.hidden_answers())
-
-
-def _names_of_all(answers: tuple[str, ...]) -> list[Name]:
-    return list(dict.fromkeys(name for each in answers for name in names_of(each)))
+    return bool(_spans(text, _names_of_all(answers)))
 
 
 def leaks(record: BaseCase) -> Iterator[Finding]:
-    names = _names(record)
-    seen = [(each, "models") for each in seen_by_agents(record)]
-    seen += ((each, "readers") for each in seen_by_blind_readers(record))
-    for passage, who in seen:
+    """The first of the record's answers is its diagnosis."""
+    answers = record.hidden_answers()
+    names = _names_of_all(answers)
+    for passage in seen_blind(record):
         by_wording: dict[str, list[Span]] = {}
-        for start, end in _mentions(passage.text, names):
+        for start, end in _spans(passage.text, names):
             by_wording.setdefault(normalise(passage.text[start:end]), []).append((start, end))
         in_history = passage.id == "history"
         for wording, spans in by_wording.items():
-            quoted = " ".join(passage.text[slice(*spans[0])].split())
+            quoted = _quoted(passage, spans[0])
             remedy = "Redact or reword it" if in_history else "Reword it"
-            yield finding(
-                Check.LEAK,
-                f"“{quoted}” in {passage.place} gives the diagnosis away, and {who} see it. {remedy}.",
+            yield LEAK.finding(
+                f"“{quoted}” in {passage.place} gives the diagnosis away, and {passage.seen_by} see it. {remedy}.",
                 passage.id,
                 wording,
-                normalise(record.headline),
+                normalise(answers[0]),
                 [passage.sentence(span) for span in spans],
                 redactable=in_history,
                 spans=tuple(spans) if in_history else (),
                 place=passage.id,
                 quote=quoted,
             )
+
+
+def mentions_of(answer: str, text: str) -> list[Mention]:
+    """An answer such as "Yes", "Left" or "3" names nothing."""
+    words = Name.of(answer).words
+    if len(words) < 2 and all(is_common(root(word)) or word.casefold() in _NO_NAMES for word in words):
+        return []
+    whole = _spans(text, whole_names_of(answer))
+    parts = (
+        span
+        for span in _spans(text, names_of(answer))
+        if not any(span[0] < end and start < span[1] for start, end in whole)
+    )
+    return [Mention(span in whole, _stance(text, span), span) for span in (*whole, *parts)]
+
+
+def leak_of(answer: str, what: str, passage: Passage, found: Sequence[Mention], *, is_sure: bool) -> Finding:
+    """``what`` says which answer it is. Rewording the sentence makes no new finding unless it tells more."""
+    worst = max(found, key=lambda each: (each.is_whole, each.stance))
+    quoted = _quoted(passage, worst.span)
+    return LEAK.finding(
+        f"“{quoted}” in {passage.place} {'gives' if is_sure else 'may give'} away {what}, "
+        f"and {passage.seen_by} see it. Reword it.",
+        passage.id,
+        normalise(answer),
+        is_sure,
+        worst.stance == Stance.CONCLUDED,
+        is_advice=not is_sure,
+        place=passage.id,
+        quote=quoted,
+    )
+
+
+def _stated_answers(record: BaseCase) -> Iterator[Finding]:
+    """For a kind with no leak check of its own."""
+    for passage in seen_blind(record):
+        for answer in dict.fromkeys(record.hidden_answers()):
+            if found := [each for each in mentions_of(answer, passage.text) if each.is_whole]:
+                is_sure = any(each.stance != Stance.BACKGROUND for each in found)
+                yield leak_of(answer, "the answer", passage, found, is_sure=is_sure)
+
+
+def _stance(text: str, span: Span) -> Stance:
+    start, end = span
+    before = _SENTENCE_END.split(text[max(0, start - _REACH) : start])[-1]
+    after = _SENTENCE_END.split(text[end : end + _REACH])[0]
+    if _LONG_PAST.search(before) or _LONG_PAST.search(re.split("[,;]", after)[0]):
+        return Stance.BACKGROUND
+    if _CONCLUDED_BEFORE.search(before) or _CONCLUDED_AFTER.match(after):
+        return Stance.CONCLUDED
+    is_background = _BACKGROUND_BEFORE.search(before) or _BACKGROUND_AFTER.match(after)
+    return Stance.BACKGROUND if is_background else Stance.PLAIN
+
+
+def _quoted(passage: Passage, span: Span) -> str:
+    return " ".join(passage.text[slice(*span)].split())
+
+
+def _names_of_all(answers: tuple[str, ...]) -> list[Name]:
+    return list(dict.fromkeys(name for each in answers for name in names_of(each)))
+
+
+def _spans(passage: str, names: Sequence[Name]) -> list[Span]:
+    if not passage or not names:
+        return []
+    text = _indexed(passage)
+    found = _merged(span for name in names for span in text.find(name))
+    innocent = [match.span() for match in _innocent().finditer(passage)] if found else []
+    return [span for span in found if not any(is_inside(span, each) for each in innocent)]
 
 
 def _merged(spans: Iterable[Span]) -> list[Span]:
@@ -65,17 +189,13 @@ def _merged(spans: Iterable[Span]) -> list[Span]:
     return result
 
 
-def _mentions(passage: str, names: list[Name]) -> list[Span]:
-    if not passage or not names:
-        return []
-    text = Text(passage)
-    found = _merged(span for name in names for span in text.find(name))
-    innocent = [match.span() for match in _innocent().finditer(passage)] if found else []
-    return [
-        (start, end) for start, end in found if not any(is_inside((start, end), each) for each in innocent)
-    ]
+# Each of a case's answers is sought in the same few passages.
+_indexed = lru_cache(maxsize=64)(Text)
 
 
 @cache
 def _innocent() -> re.Pattern[str]:
     return re.compile("|".join(rf"\b(?:{line})" for line in lines("innocent_phrases")), re.IGNORECASE)
+
+
+LEAK = Check("leak", "Diagnosis given away", _stated_answers, blocks=True)

@@ -1,4 +1,4 @@
-"""The texts of a case, each with a name that a curator recognises."""
+"""The texts and pictures of a case, each with a name that a curator recognises."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cases import agent_view
-from cases.records import BaseCase
+from cases.records import BaseCase, Evidence
 from cases.vocabulary import Span
 from scoring.text import normalise
 
@@ -22,6 +22,7 @@ class Passage:
     id: str
     place: str
     text: str
+    seen_by: str = "models"
 
     def sentence(self, span: Span) -> str:
         """The words around a span. A waiver holds for as long as they stay."""
@@ -31,19 +32,21 @@ class Passage:
         return normalise(before + self.text[start:end] + after).rstrip(".!?")
 
 
-def seen_by_agents(record: BaseCase) -> Iterator[Passage]:
-    yield Passage("history", "the history", record.history)
-    for unit in record.requestable:
-        shown = agent_view.reveal(unit)
-        yield Passage(f"{unit.id}.description", f"the description of {unit.key}", shown.description)
-        yield Passage(f"{unit.id}.text", f"the text of {unit.key}", shown.text)
+def shown_of(unit: Evidence) -> list[Passage]:
+    """What a model gets of it, and then what the viewer adds, already at the first impression."""
+    shown = agent_view.reveal(unit)
+    return [
+        Passage(f"{unit.id}.description", f"the description of {unit.key}", shown.description),
+        Passage(f"{unit.id}.text", f"the text of {unit.key}", shown.text),
+        Passage(f"{unit.id}.key", f"the label “{unit.key}”", unit.key.replace("_", " "), "readers"),
+        Passage(f"{unit.id}.view", f"the plane of {unit.key}", unit.view, "readers"),
+    ]
 
 
-def seen_by_blind_readers(record: BaseCase) -> Iterator[Passage]:
-    """What the viewer adds, already at the first impression."""
-    for unit in record.requestable:
-        yield Passage(f"{unit.id}.key", f"the label “{unit.key}”", unit.key.replace("_", " "))
-        yield Passage(f"{unit.id}.view", f"the plane of {unit.key}", unit.view)
+def seen_blind(record: BaseCase) -> list[Passage]:
+    """What a model or a reader gets before answering."""
+    units = (passage for unit in record.requestable for passage in shown_of(unit))
+    return [Passage("history", "the history", record.history), *units]
 
 
 def all_passages(record: BaseCase) -> Iterator[Passage]:

@@ -7,7 +7,8 @@ from enum import StrEnum
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from cases.checks.findings import Check, Finding
+from cases.checks.common import BURNED_IN
+from cases.checks.findings import Finding
 from cases.checks.passages import Place, places_in
 from cases.checks.picture_text import LineKind as Sorted
 from cases.checks.picture_text import covering_key, giving_away
@@ -96,7 +97,8 @@ class TextFinding:
     @property
     def finding(self) -> Finding:
         return Finding(
-            Check.BURNED_IN.value,
+            BURNED_IN.name,
+            BURNED_IN.title,
             self.message,
             self.fingerprint,
             blocks=self.kind not in (Kind.OTHER, Kind.CREDIT) and self.origin != Origin.EARLIER,
@@ -109,7 +111,7 @@ class TextFinding:
 
 def fingerprint_of(sha256: str, kind: Kind, *facts: object) -> str:
     """Without the text, so that it outlasts a purge and says nothing of an identifier."""
-    fingerprint = digest(Check.BURNED_IN.value, sha256, kind.value, *facts)
+    fingerprint = digest(BURNED_IN.name, sha256, kind.value, *facts)
     # This finding depends on the case, and is not stored. So a waiver finds its image by the start.
     return sha256[:NAMING] + fingerprint[NAMING:] if kind == Kind.DIAGNOSIS else fingerprint
 

@@ -14,6 +14,7 @@ from cases.intake.importing import import_images
 from cases.pictures import delete_unused
 from projects.protocols import current_protocol
 from scoring.errors import InputError
+from scoring.protocol import ProtocolSettings
 from tests.benchmarks import samples
 from tests.curation.test_editor import picture
 from tests.editor_tab import Fields, Tab
@@ -88,7 +89,7 @@ def test_a_missing_key_can_be_waived_and_a_missing_question_cannot(crew):
     tab = Tab(crew.curator, kind="staged")
     tab.save(history="A headache.", s1__options="CT\nEEG")
     assert drafts.obstacles(tab.draft) == ["Q1 needs a key.", "Q1 needs a question."]
-    for each in own_findings(tab.draft.record, 5):
+    for each in own_findings(tab.draft.record, ProtocolSettings(budget=5)):
         tab.save(f"waive:{each.fingerprint}", **{f"reason-{each.fingerprint}": "Left to the readers."})
     assert drafts.obstacles(tab.draft) == ["Q1 needs a question."]
 

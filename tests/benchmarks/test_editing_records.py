@@ -16,6 +16,7 @@ from cases.diffs import differences
 from cases.edits import without_unit
 from cases.merging import merge
 from cases.records import Evidence, Picture
+from scoring.protocol import ProtocolSettings
 from tests.benchmarks.samples import NOTE, explained_case
 
 OPTIONS = {"A": "CT", "B": "MRI"}
@@ -86,7 +87,9 @@ def test_findings_gain_and_lose_their_anchors_with_the_note():
 
 def test_a_redaction_moves_the_anchors():
     case = explained(f"Seen by Dr Li. {NOTE}", SAH=["photophobia"])
-    assert anchored_words(redact(case, own_findings(case, 5)[0].fingerprint)) == ["photophobia"]
+    assert anchored_words(redact(case, own_findings(case, ProtocolSettings(budget=5))[0].fingerprint)) == [
+        "photophobia"
+    ]
 
 
 def test_a_removed_unit_leaves_no_reference():
@@ -232,7 +235,7 @@ def test_a_diff_names_the_stage_or_the_diagnosis():
     ],
 )
 def test_each_kind_has_its_own_checks_and_none_of_a_workups(case, checks):
-    assert [each.check for each in own_findings(case, 5)] == checks
+    assert [each.check for each in own_findings(case, ProtocolSettings(budget=5))] == checks
 
 
 def repeats(first, second):

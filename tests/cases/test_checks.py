@@ -7,6 +7,7 @@ from cases.records import Evidence, Picture
 from cases.revisions import revise, set_retired
 from projects.models import AuditEvent
 from scoring.errors import InputError
+from scoring.protocol import ProtocolSettings
 from tests.factories import Team, case_entry
 
 HISTORY = "A 54-year-old teacher with three weeks of morning headache, vomiting and trouble finding words."
@@ -55,7 +56,7 @@ def case(*evidence, **fields):
     ],
 )
 def test_a_case_has_just_the_findings_of_its_faults(record, checks):
-    found = own_findings(record, budget=2)
+    found = own_findings(record, ProtocolSettings(budget=2))
     assert [finding.check for finding in found] == checks
     assert not any(finding.blocks for finding in found)
 

@@ -4,7 +4,6 @@ import pytest
 
 from adjudication.benchmarks.workup.records import WorkupCase
 from cases.checks.common import identifiers
-from cases.checks.findings import Check
 from cases.checks.redaction import redact
 from cases.identifiers.file_names import quotable
 from cases.identifiers.text import identifier_spans, stated_spans
@@ -147,7 +146,7 @@ def test_a_pasted_table_is_read_by_its_headers(table, found):
 def test_a_name_that_is_now_found_whole_keeps_the_fingerprint_that_was_waived():
     record = WorkupCase(history="Name: Joost van den Akker. AKKER is well.", diagnosis="")
     (found,) = identifiers(record)
-    assert found.fingerprint == digest(Check.IDENTIFIER.value, "history", "joost")
+    assert found.fingerprint == digest("identifier", "history", "joost")
     assert redact(record, found.fingerprint).history == "Name: [redacted]. [redacted] is well."
 
 

@@ -11,7 +11,6 @@ from PIL import Image
 
 from adjudication.purge.purging import purge
 from cases import drafts
-from cases.checks.findings import Check
 from cases.intake.importing import import_images
 from cases.project_checks import findings_for
 from cases.removed_images import owed_purges
@@ -206,7 +205,7 @@ def test_a_series_that_another_case_has_is_noticed_whatever_its_key_image(team, 
     tab = tab_with_series(team, tmp_path)
     import_images(team.project, "c1", tmp_path / "series")
     pick(tab, 0)
-    assert Check.SAME_IMAGE in checks(tab)
+    assert "same_image" in checks(tab)
 
 
 def test_an_open_draft_takes_in_a_commands_stack_and_going_back_deletes_none(team, tmp_path):

@@ -1,3 +1,4 @@
+from adjudication.benchmarks.explained.checks import CHECKS
 from adjudication.benchmarks.explained.formats import CASE_FORMATS, RUN_FORMATS
 from adjudication.benchmarks.explained.judges import JUDGES
 from adjudication.benchmarks.explained.metrics import METRICS
@@ -14,6 +15,7 @@ BENCHMARK = BenchmarkType(
     trajectory_record=ExplainedTrajectory,
     case_formats=CASE_FORMATS,
     run_formats=RUN_FORMATS,
+    checks=CHECKS,
     questions=QUESTIONS,
     metrics=METRICS,
     judges=JUDGES,

@@ -1,3 +1,4 @@
+from adjudication.benchmarks.multiple_choice.checks import CHECKS
 from adjudication.benchmarks.staged.formats import CASE_FORMATS, RUN_FORMATS
 from adjudication.benchmarks.staged.metrics import METRICS
 from adjudication.benchmarks.staged.player import PLAYER
@@ -13,6 +14,7 @@ BENCHMARK = BenchmarkType(
     trajectory_record=StagedTrajectory,
     case_formats=CASE_FORMATS,
     run_formats=RUN_FORMATS,
+    checks=CHECKS,
     questions=QUESTIONS,
     metrics=METRICS,
     player=PLAYER,

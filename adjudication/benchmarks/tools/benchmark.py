@@ -1,3 +1,4 @@
+from adjudication.benchmarks.multiple_choice.checks import CHECKS
 from adjudication.benchmarks.tools.formats import CASE_FORMATS, RUN_FORMATS
 from adjudication.benchmarks.tools.judges import JUDGES
 from adjudication.benchmarks.tools.metrics import METRICS
@@ -13,6 +14,7 @@ BENCHMARK = BenchmarkType(
     trajectory_record=ToolTrajectory,
     case_formats=CASE_FORMATS,
     run_formats=RUN_FORMATS,
+    checks=CHECKS,
     questions=QUESTIONS,
     metrics=METRICS,
     judges=JUDGES,

@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from adjudication.benchmarks.multiple_choice.forms import ToolForm
 from adjudication.benchmarks.tools import views
 from adjudication.benchmarks.tools.markings import markings
 from adjudication.benchmarks.tools.panes import PANES
@@ -7,6 +8,8 @@ from adjudication.benchmarks.tools.results import RESULTS
 from cases.benchmark_types import Pages
 
 PAGES = Pages(
+    case_form=ToolForm,
+    headline_title="Title or question",
     results=RESULTS,
     panes=PANES,
     depths=(

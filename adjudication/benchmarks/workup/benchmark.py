@@ -1,3 +1,4 @@
+from adjudication.benchmarks.workup.checks import CHECKS
 from adjudication.benchmarks.workup.formats import CASE_FORMATS, RUN_FORMATS
 from adjudication.benchmarks.workup.formats.answer_sheet import ANSWER_SHEET
 from adjudication.benchmarks.workup.formats.case_sheet import CASE_SHEET
@@ -20,6 +21,7 @@ BENCHMARK = BenchmarkType(
     run_formats=RUN_FORMATS,
     case_sheet=CASE_SHEET,
     answer_sheet=ANSWER_SHEET,
+    checks=CHECKS,
     questions=(*CASE_QUESTIONS, *TRAJECTORY_QUESTIONS),
     moves_score=moves_score,
     rubrics_rest_on=localized_diagnosis,

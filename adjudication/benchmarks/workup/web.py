@@ -1,9 +1,12 @@
+from adjudication.benchmarks.workup.forms import WorkupForm
 from adjudication.benchmarks.workup.markings import markings
 from adjudication.benchmarks.workup.panes import PANES
 from adjudication.benchmarks.workup.results.pages import RESULTS
 from cases.benchmark_types import Pages
 
 PAGES = Pages(
+    case_form=WorkupForm,
+    headline_title="Proposed diagnosis and history",
     results=RESULTS,
     panes=PANES,
     protocol_settings=("budget", "fallback_judge"),

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 from adjudication.curation.check_reports import findings_open_to, record_showing, without_licence
 from adjudication.curation.views.cases import find_case
 from adjudication.review.blinding.visibility import references_shown
-from cases.checks.findings import TITLES
+from cases.checks.common import check_titles
 from cases.project_checks import findings_for, waive, waive_everywhere
 from cases.revisions import active_cases, kind_of
 from cases.text_search.findings import text_findings
@@ -33,10 +33,10 @@ _WAIVED = "waived"
 def checks(request: HttpRequest, me: Member) -> HttpResponse:
     rows, hidden = findings_open_to(me)
     groups = [_WAIVED if row.finding.waived else row.finding.check for row in rows]
-    counts, titles = Counter(groups), TITLES | {_WAIVED: "Waived"}
+    counts, titles = Counter(groups), check_titles() | {_WAIVED: "Waived"}
     chosen = request.GET.get("check", "")
     chosen = chosen if counts[chosen] else ""
-    wanted = {chosen} if chosen else set(TITLES)
+    wanted = {chosen} if chosen else titles.keys() - {_WAIVED}
     listed = [row for row, group in zip(rows, groups, strict=True) if group in wanted]
     page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
     record_showing(me, page)

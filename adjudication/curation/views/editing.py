@@ -19,7 +19,7 @@ from adjudication.review.blinding.visibility import cases_read_blind, reveal
 from adjudication.review.models import ExposureType
 from adjudication.review.panes import unit_titles
 from cases import agent_view, drafts
-from cases.checks.findings import Check
+from cases.checks.common import BURNED_IN
 from cases.diffs import differences
 from cases.imaging import sources
 from cases.models import Draft, Revision
@@ -80,7 +80,7 @@ def _context(me: Member, draft: Draft) -> dict[str, Any]:
         "placeable": [unit for unit in record.evidence if not unit.is_follow_up],
         "lacks": drafts.lacks(draft),
         "findings": sorted(findings, key=lambda finding: (bool(finding.waived), not finding.blocks)),
-        "has_text_in_images": any(each.check == Check.BURNED_IN and not each.waived for each in findings),
+        "has_text_in_images": any(each.check == BURNED_IN.name and not each.waived for each in findings),
         "cautions": cautions(draft),
         "unsearched": (unsearched := len(pending_hashes(draft.project, images_in(record)))),
         "is_stalled": unsearched and not has_worker(),

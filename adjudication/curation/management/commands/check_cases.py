@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from adjudication.curation.check_reports import report
-from cases.checks.findings import TITLES
+from cases.checks.common import check_titles
 from cases.project_checks import project_findings
 from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.searching import finish_search
@@ -27,8 +27,9 @@ class Command(WorkupCommand):
         return report(project_findings(project))
 
     def show(self, report: Report) -> None:
+        titles = check_titles()
         rows = [
-            (f["case_id"], TITLES[f["check"]], f["message"]) for f in report["findings"] if not f["waived"]
+            (f["case_id"], titles[f["check"]], f["message"]) for f in report["findings"] if not f["waived"]
         ]
         if rows:
             self.table(("Case", "Check", "Finding"), rows)
