@@ -13,7 +13,6 @@ from adjudication.releases.contents.derived_files import SEXES, UNSTATED
 from adjudication.releases.contents.manifest import (
     CHANGES,
     PLAYED_PICTURES,
-    cases_path,
     in_words,
     kept_out,
     window_in,
@@ -61,7 +60,7 @@ def card(
         "scored": in_rank_order(documents["scores.json"]["best"]["runs"]),
         "scheme": release_data.benchmark.metrics,
         "about": release_data.benchmark.title.lower(),
-        "cases_path": cases_path(release_data.benchmark),
+        "cases_path": release_data.benchmark.case_format.file_name,
         "paths": paths,
         "has_images": any(path.startswith("images/") for path in paths),
         "has_played_pictures": any(path.startswith(PLAYED_PICTURES) for path in paths),

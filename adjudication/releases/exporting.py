@@ -1,19 +1,13 @@
 """Exports of a project's cases, or of one run, as they stand now. Nothing of an export is stored."""
 
 import io
-import json
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
-from adjudication.benchmarks.explained.formats import open_xddx
-from adjudication.benchmarks.explained.formats.open_xddx import WORKBOOK, holds_everything
-from adjudication.benchmarks.workup.formats.ddx_trace_case_export import write_case
-from adjudication.benchmarks.workup.formats.ddx_trace_run_export import write_run
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.reports import in_force
 from adjudication.episodes.runs import counts
@@ -21,7 +15,6 @@ from adjudication.gold.labels import CaseGold, derive
 from adjudication.gold.standing import Status, standing
 from adjudication.judges.models import current_judge
 from adjudication.releases.anonymising import played
-from adjudication.releases.contents.manifest import as_json
 from adjudication.releases.placements import (
     exportable_cases,
     held_out_keys,
@@ -32,15 +25,16 @@ from adjudication.releases.stored import check_target
 from adjudication.review.blinding.visibility import reveal
 from adjudication.review.loading import each_case_data
 from adjudication.review.models import ExposureType
-from adjudication.trajectories.formats import ExportedTrajectory
+from adjudication.trajectories.formats import ExportedTrajectory, RunFormat, RunWriter
 from adjudication.trajectories.models import Run, Trajectory
 from cases.anonymising import Anonymiser
 from cases.blackouts import apply_blackouts
-from cases.formats.benchmark_formats import FORMATS
+from cases.formats.case_format import Cases
 from cases.formats.fields import merged
 from cases.formats.found_pictures import image_path
+from cases.formats.json_file import as_json
 from cases.records import BaseCase
-from cases.revisions import require_benchmark
+from cases.revisions import benchmark_of
 from cases.shown_pictures import shown_picture
 from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.withholding import require_clear
@@ -48,13 +42,9 @@ from projects import audit
 from projects.models import Member, Project
 from projects.progress import Progress, counted, silent
 from projects.transactions import snapshot
-from scoring.benchmarks import Benchmark
 from scoring.errors import InputError
 from scoring.judging.reference import VERSION as RULES_VERSION
 from scoring.wording import count_of, some_of
-
-# Each record after its id.
-Cases = Sequence[tuple[str, Any]]
 
 State = Episode.State
 
@@ -93,10 +83,6 @@ class Bundle:
             raise
 
 
-def json_line(row: object) -> bytes:
-    return f"{json.dumps(row, allow_nan=False)}\n".encode()
-
-
 def each_exported(project: Project, progress: Progress) -> Iterator[CaseGold]:
     """Call this inside ``snapshot``."""
     if not (wanted := list(exportable_cases(project).order_by("pk").values_list("pk", flat=True))):
@@ -117,7 +103,7 @@ def export_cases(project: Project, *, by: Member | None = None, progress: Progre
             cases.append((key, anonymiser.of_case(key, case.data.record).exported(case.reference)))
             sources.update(case.reference_sources.values())
             unsettled += standing(case).status != Status.SETTLED
-    documents = _WRITERS[cases[0][1].kind](cases)
+    documents = cases[0][1].benchmark.case_format.export(cases)
     images = {
         image_path(key, picture): picture.sha256
         for key, record in cases
@@ -157,36 +143,13 @@ def _case_warnings(cases: Cases, unsettled: int) -> list[str]:
     return warnings
 
 
-def _as_ddx_trace(cases: Cases) -> dict[str, bytes]:
-    return {"cases.json": as_json([write_case(key, record) for key, record in cases])}
-
-
-def _as_lines(cases: Cases) -> dict[str, bytes]:
-    own = FORMATS[cases[0][1].kind]
-    rows = (own.write_case(key, record, partial(image_path, key)) for key, record in cases)
-    return {own.file_name: b"".join(map(json_line, rows))}
-
-
-def _as_workbook(cases: Cases) -> dict[str, bytes]:
-    try:
-        workbook = open_xddx.write_workbook(cases)
-    except InputError:
-        # Some text is too long for a cell.
-        return _as_lines(cases)
-    return {WORKBOOK: workbook} | ({} if holds_everything(workbook, cases) else _as_lines(cases))
-
-
-_WRITERS: dict[Benchmark, Callable[[Cases], dict[str, bytes]]] = {
-    "workup": _as_ddx_trace,
-    "staged": _as_lines,
-    "explained": _as_workbook,
-    "tools": _as_lines,
-}
+def run_format_of(project: Project) -> RunFormat:
+    return benchmark_of(project).require("Exporting a run", lambda each: each.run_writer)
 
 
 def export_run(run: Run, *, by: Member | None = None) -> tuple[bytes, int, list[str]]:
     """The file, how many trajectories it holds, and warnings."""
-    require_benchmark(run.project, "Exporting a run as DDx-TRACE's file", "workup")
+    write = cast(RunWriter, run_format_of(run.project).write)
     with snapshot():
         run.refresh_from_db(fields=["extra", "failures", "own_failures"])
         # A trajectory's prompts and judge's remarks would give a held-out case away.
@@ -216,7 +179,7 @@ def export_run(run: Run, *, by: Member | None = None) -> tuple[bytes, int, list[
     audit.record(run.project, by, "run.exported", f"Exported run {run.number}")
     if warnings := anonymiser.warnings():
         extra["workup_warnings"] = warnings
-    document = write_run(run.settings, results, failures, extra, run.own_failures)
+    document = write(run.settings, results, failures, extra, run.own_failures)
     return as_json(document), len(results), warnings
 
 
@@ -233,8 +196,6 @@ def _as_of_now(run: Run) -> dict[str, Any]:
     versions = {"rules": RULES_VERSION, "llm": llm.version if llm else None}
     facts: dict[str, Any] = {"run_config": {"workup_judge_versions": versions}}
     if play := Play.objects.filter(run=run).first():
-        if play.player == Play.Player.MODEL:
-            facts["run_config"] |= in_force(run)
         if play.player == Play.Player.MODEL:
             facts["run_config"] |= in_force(run)
         found = counts(play)

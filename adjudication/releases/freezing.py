@@ -23,7 +23,6 @@ from adjudication.releases.contents.manifest import (
     SCORES,
     SUMS,
     VERSION_PATTERN,
-    as_json,
     checksum_lines,
     window_between,
     window_in,
@@ -42,6 +41,7 @@ from adjudication.review.models import ExposureType
 from adjudication.trajectories.runs import withdrawal_count
 from cases.benchmark_types import BenchmarkType
 from cases.blackouts import apply_blackouts
+from cases.formats.json_file import as_json
 from cases.records import StackRef
 from cases.shown_pictures import store_plain_copies
 from cases.stack_upgrade import upgrade_stacks

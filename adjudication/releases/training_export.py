@@ -10,8 +10,7 @@ from adjudication.gold.labels import CaseGold
 from adjudication.judges.models import current_grades
 from adjudication.judges.verdicts import with_verdicts
 from adjudication.releases.anonymising import played
-from adjudication.releases.contents.manifest import as_json
-from adjudication.releases.exporting import Bundle, each_exported, json_line
+from adjudication.releases.exporting import Bundle, each_exported
 from adjudication.releases.placements import withheld_counts, withheld_sentence
 from adjudication.releases.training import (
     Chat,
@@ -24,6 +23,7 @@ from adjudication.review.blinding.visibility import EVERYTHING, reveal
 from adjudication.trajectories.runs import published_runs, published_trajectories
 from cases.anonymising import Anonymiser
 from cases.blackouts import apply_blackouts
+from cases.formats.json_file import as_json, json_line
 from cases.removed_images import RemovedImages
 from cases.revisions import benchmark_of, published_cases
 from cases.stack_upgrade import upgrade_stacks

@@ -10,13 +10,13 @@ import pytest
 from adjudication.benchmarks.explained.formats.open_xddx import write_workbook
 from adjudication.benchmarks.multiple_choice.questions import stage_subjects
 from adjudication.releases.contents.allowed import allowed_case
-from adjudication.releases.contents.manifest import as_json
 from adjudication.releases.contents.schemas import SCHEMA_PATHS, schema_documents
 from adjudication.releases.importing import import_release
 from adjudication.releases.placements import place
 from adjudication.releases.verification import verify_release
 from adjudication.results.project_scores import project_scores
 from cases.benchmark_types import benchmark_type
+from cases.formats.json_file import as_json
 from projects.models import Project
 from scoring.errors import InputError
 from tests.benchmarks import samples

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any, cast
 
 from adjudication.benchmarks.explained import questions as kinds
-from adjudication.benchmarks.explained.formats.open_xddx import write_workbook
+from adjudication.benchmarks.explained.formats.open_xddx import WORKBOOK, write_workbook
 from adjudication.benchmarks.explained.metrics import unjudged_of
 from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTrajectory
 from adjudication.benchmarks.former_fields import FORMER_FIELDS
@@ -18,8 +17,6 @@ from adjudication.releases.contents.schemas import Definition
 from adjudication.releases.contents.spec import EarlierFormat, Prose, PublicFields, ReleaseSpec
 from adjudication.releases.contents.tables import EVIDENCE, Column, Row, Table, cases_table
 from adjudication.releases.contents.withholding import WITHHELD
-from cases.formats.benchmark_formats import FORMATS
-from cases.formats.found_pictures import image_path
 from scoring.digests import digest
 from scoring.text import normalise
 
@@ -140,9 +137,7 @@ RELEASE = ReleaseSpec(
     public=_PUBLIC,
     definitions=_DEFINITIONS,
     earlier_format=EarlierFormat(version=2, sheet_setting="explained"),
-    cases_path=FORMATS["explained"].file_name,
-    write_case=lambda key, case: FORMATS["explained"].write_case(key, case, partial(image_path, key)),
-    workbook=("open-xddx.xlsx", write_workbook),
+    workbook=(WORKBOOK, write_workbook),
     tables={
         "cases": cases_table(
             Column("note", "What a model is given."),

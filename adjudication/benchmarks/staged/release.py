@@ -1,7 +1,6 @@
 """The release of staged questions."""
 
 from dataclasses import replace
-from functools import partial
 from typing import cast
 
 from adjudication.benchmarks.multiple_choice import release
@@ -13,8 +12,6 @@ from adjudication.releases.contents.allowed import each_with, listed
 from adjudication.releases.contents.schemas import Definition
 from adjudication.releases.contents.spec import EarlierFormat, Prose, PublicFields, ReleaseSpec
 from adjudication.releases.contents.tables import EVIDENCE, Column, Row, Table, cases_table
-from cases.formats.benchmark_formats import FORMATS
-from cases.formats.found_pictures import image_path
 
 
 def _case(case: StagedCase) -> Row:
@@ -75,8 +72,6 @@ RELEASE = ReleaseSpec(
         "trajectories.record.replies": Definition("StageReply"),
     },
     earlier_format=EarlierFormat(version=2, failures_were_wrong=True),
-    cases_path=FORMATS["staged"].file_name,
-    write_case=lambda key, case: FORMATS["staged"].write_case(key, case, partial(image_path, key)),
     tables={
         "cases": cases_table(
             Column("scenario", "What a model starts with."),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import cast
 
 from adjudication.benchmarks.multiple_choice import release
@@ -19,8 +18,6 @@ from adjudication.releases.contents.question_moves import paired, subjects_by_pl
 from adjudication.releases.contents.schemas import Definition
 from adjudication.releases.contents.spec import Prose, PublicFields, ReleaseSpec
 from adjudication.releases.contents.tables import EVIDENCE, Column, Row, Table, cases_table, settled_value
-from cases.formats.benchmark_formats import FORMATS
-from cases.formats.found_pictures import image_path
 from scoring.digests import digest
 
 
@@ -127,8 +124,6 @@ RELEASE = ReleaseSpec(
     definitions=_DEFINITIONS,
     training=TRAINING,
     earlier_format=EARLIER_FORMAT,
-    cases_path=FORMATS["tools"].file_name,
-    write_case=lambda key, case: FORMATS["tools"].write_case(key, case, partial(image_path, key)),
     tables={
         "cases": cases_table(
             Column("history", "What comes before the question, if anything does."),
@@ -147,7 +142,6 @@ RELEASE = ReleaseSpec(
     counts=_counts,
     reworded=_reworded,
     unquoted=_unquoted,
-    pictures=lambda record: record.pictures,
     unchecked=lambda record: (text for call in record.calls for text in (call.arguments, call.result or "")),
     derived_judges=("rules",),
 )

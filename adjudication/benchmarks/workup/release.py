@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from adjudication.benchmarks.workup.earlier_releases import EARLIER_FORMAT
-from adjudication.benchmarks.workup.formats.ddx_trace_case_export import write_case
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.benchmarks.workup.training import TRAINING
 from adjudication.gold.labels import CaseGold
@@ -96,8 +95,6 @@ RELEASE = ReleaseSpec(
     asks_by_pixels=True,
     training=TRAINING,
     earlier_format=EARLIER_FORMAT,
-    cases_path="cases.json",
-    write_case=write_case,
     tables={"cases": Table(_CASES, _case), "evidence": Table(_EVIDENCE, _evidence)},
     earlier_fields=_earlier_fields,
     hub_tasks=("visual-question-answering",),

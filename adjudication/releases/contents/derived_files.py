@@ -11,7 +11,7 @@ from adjudication.gold.labels import CaseGold
 from adjudication.gold.reports import label_rows
 from adjudication.gold.standing import Status, standing
 from adjudication.releases.contents.earlier import EarlierAgreement, EarlierRepeats, earlier_summaries
-from adjudication.releases.contents.manifest import PLAYED_PICTURES, SCORES, cases_path
+from adjudication.releases.contents.manifest import PLAYED_PICTURES, SCORES
 from adjudication.releases.contents.release_data import ReleaseData
 from adjudication.releases.contents.tables import FlatTables
 from adjudication.results.leaderboard import Board
@@ -64,7 +64,7 @@ class Derivation:
         for judge, scores in self._scores.items():
             scores.append(score_case(case, judge, self._sampled))
         self._judges.update(judge for trajectory in case_data.trajectories for judge in trajectory.verdicts)
-        written = self._spec.write_case(case_data.case_id, case.reference)
+        written = self._benchmark.case_format.write_case(case_data.case_id, case.reference)
         self._cases.append(written | self._release_data.marked)
         self._references.append((case_data.case_id, case.reference))
         self._agreement.add(case)
@@ -91,7 +91,7 @@ class Derivation:
                 runs = earlier_summaries(self._earlier, board) if self._earlier else board.ranked()
                 scores[judge] = {"judge": judge, "runs": runs}
         return {
-            cases_path(self._benchmark): self._cases,
+            self._benchmark.case_format.file_name: self._cases,
             "agreement.json": {"questions": agreement},
             SCORES: scores,
             "summary.json": self._summary.document(),
@@ -157,7 +157,7 @@ def played_pictures(cases: Sequence[CaseGold]) -> set[str]:
     found: set[str] = set()
     for case in cases:
         for trajectory in case.data.trajectories:
-            pictures = set(case.reference.benchmark.release.pictures(trajectory.record))
+            pictures = set(trajectory.record.pictures)
             if pictures and _shows_the_same(trajectory.seen, case.reference):
                 found |= pictures - {
                     each.sha256 for r in (trajectory.seen, case.reference) for each in r.all_pictures()

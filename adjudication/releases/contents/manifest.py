@@ -37,18 +37,9 @@ def benchmark_in(manifest: Mapping[str, Any]) -> BenchmarkType:
     return benchmark_type(name)
 
 
-def cases_path(benchmark: BenchmarkType) -> str:
-    """Of the file that has the cases in the benchmark's own format, with gold written in."""
-    return benchmark.release.cases_path
-
-
 def is_own_words(path: str) -> bool:
     """These only repeat other files, amid Workup's own words, of which "Cohen" is a surname too."""
     return path in (README, CROISSANT, FLOW) or path.startswith(SCHEMAS)
-
-
-def as_json(document: object) -> bytes:
-    return (json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
 
 
 def as_lines(rows: Iterable[object]) -> bytes:

@@ -13,7 +13,7 @@ from pydantic.alias_generators import to_pascal
 
 from adjudication.gold.case_data import AnswerData, Decision, Selection
 from adjudication.gold.protocol import settings_model
-from adjudication.releases.contents.manifest import SCHEMAS, cases_path
+from adjudication.releases.contents.manifest import SCHEMAS
 from adjudication.results.scores import RunInfo
 from adjudication.trajectories.records import BaseTrajectory, VerdictRecord
 from cases.benchmark_types import BenchmarkType
@@ -163,7 +163,9 @@ def schema_documents(benchmark: BenchmarkType) -> dict[str, dict[str, Any]]:
         "trajectories": _with_types(TrajectoryLine, record=benchmark.trajectory_record),
         "protocol": _with_types(ProtocolLine, settings=settings_model(benchmark)),
     }
-    about_gold = Definition("ReferenceLine", f"Where the gold in {cases_path(benchmark)} comes from.")
+    about_gold = Definition(
+        "ReferenceLine", f"Where the gold in {benchmark.case_format.file_name} comes from."
+    )
     definitions = {**_DEFINITIONS, "references": about_gold, **benchmark.release.definitions}
     return {
         SCHEMA_PATHS[name]: _published(line.model_json_schema(), name, definitions)

@@ -41,8 +41,6 @@ class EarlierFormat:
 class ReleaseSpec:
     """The kind's words in the card are in its template NAME/card.md, which extends releases/card.md."""
 
-    cases_path: str
-    write_case: Callable[[str, Any], dict[str, Any]]
     # Without it, the kind has no public releases.
     public: PublicFields | None = None
     # Besides the labels and the scores, which every kind has.
@@ -66,8 +64,6 @@ class ReleaseSpec:
     reworded: Callable[[Any, Prose], Any] = lambda record, prose: record
     # Of a case as stored and with its earlier revisions withheld: the latter, quoting none of them.
     unquoted: Callable[[CaseData, CaseData], CaseData] = lambda stored, withheld: withheld
-    # The hashes of the pictures that a trajectory holds.
-    pictures: Callable[[Any], Iterable[str]] = lambda record: ()
     # A trajectory's texts that can come from a file or a database, which the checks of a case never saw.
     unchecked: Callable[[Any], Iterable[str]] = lambda record: ()
     # Whether questions about a trajectory name the pictures that it was shown by their pixels.

@@ -3,8 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.benchmarks.workup.formats.ddx_trace_runs import FULL
-from adjudication.releases.exporting import export_run
+from adjudication.releases.exporting import export_run, run_format_of
 from adjudication.trajectories.runs import find_run
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
@@ -14,7 +13,7 @@ from scoring.wording import count_of
 
 
 class Command(WorkupCommand):
-    help = f"Write a run, imported or played here, as DDx-TRACE's {FULL}."
+    help = "Write a run, imported or played here, in its kind's own format."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
@@ -25,7 +24,8 @@ class Command(WorkupCommand):
 
     def run(self, progress: Progress, **options: Any) -> Report:
         run, out = find_run(find_project(options["project"]), options["run"]), options["out"]
-        file = out if out.suffix.lower() == ".json" and not out.is_dir() else out / FULL
+        name = run_format_of(run.project).file_name
+        file = out if out.suffix.lower() == Path(name).suffix and not out.is_dir() else out / name
         if file.exists():
             raise InputError(f"{file} exists already. Remove it, or give another path.")
         data, count, warnings = export_run(run)
