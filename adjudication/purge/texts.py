@@ -21,9 +21,6 @@ from adjudication.purge.text_fields import CASE_PLACES, Cell, cells_of
 from adjudication.review.models import Amendment, Answer, Question, Read, Ruling
 from adjudication.review.replies import with_rivals
 from adjudication.trajectories.records import (
-    FINAL_ANSWER,
-    OTHER_SETTINGS,
-    SETTINGS,
     RunSettings,
     VerdictRecord,
     load_trajectory,
@@ -57,8 +54,8 @@ def checked_identifier(text: str) -> Identifier:
 
 def identifier_from(text: str, benchmark: BenchmarkType) -> Identifier:
     identifier = checked_identifier(text)
-    words = [REMOVED, "turn", "trajectory", FINAL_ANSWER, *SETTINGS, *(f"u{unit}" for unit in range(1000))]
-    words += [setting for setting, of in OTHER_SETTINGS.items() if of == benchmark.name]
+    words = [REMOVED, "turn", "trajectory", *(f"u{unit}" for unit in range(1000))]
+    words += [*benchmark.imported_settings, *(benchmark.player.settings if benchmark.player else ())]
     # Of every kind, since a project may have no case yet.
     words += [word for each in benchmark_types() for word in _words_of_records(each)]
     for kind in benchmark.questions:

@@ -26,12 +26,12 @@ from adjudication.releases.readiness import readiness
 from adjudication.releases.statements import LONGEST_TEXT, WEB_ADDRESS, save_statement, statement_of
 from adjudication.releases.stored import window_of
 from adjudication.releases.tasks import start_freezing, start_importing
+from adjudication.releases.training import Weights
 from adjudication.releases.training_export import REWARD_JUDGES
 from adjudication.releases.views import export_response, release_response, run_response
 from projects.api_base import JobSerializer, ProjectAPIView, UploadSerializer, VersionedSerializer
 from projects.models import Role
 from projects.versions import version_of
-from scoring.reward import Weights
 
 _DATE = "As 2025-01-31, 2025-01 or 2025. Empty leaves that end open."
 

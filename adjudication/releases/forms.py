@@ -2,9 +2,9 @@ from django import forms
 
 from adjudication.releases.faces import Says
 from adjudication.releases.placements import HELD_OUT, LONGEST_REASON, PARTS
+from adjudication.releases.training import Weights
 from adjudication.releases.training_export import REWARD_JUDGES
 from projects.request_bodies import check_upload_size
-from scoring.reward import Weights
 
 
 class ReleaseForm(forms.Form):

@@ -140,9 +140,7 @@ def _refuse_removed_images(project: Project, folder: Path, found: Verified) -> N
     if not (removed := RemovedImages(project)):
         return
     pictures = (read_picture(folder / name, name) for name in found.images)
-    stacks = (
-        unit.stack for each in found.release_data.cases_data for unit in each.record.evidence if unit.stack
-    )
+    stacks = (unit.stack for each in found.release_data.cases for unit in each.record.evidence if unit.stack)
     if any(removed.successor_of_pixels(each.pixels, each.earlier_pixels) for each in pictures) or any(
         each.sha256 in removed for each in stacks
     ):
@@ -216,7 +214,7 @@ def _restore(project: Project, found: Verified, by: Member | None) -> dict[str, 
 
     people = _people(project, release_data, found.manifest["qualifications"], origin)
     sheet = ReadsImport.objects.create(project=project, rows_digest=digest(origin), imported_by=by)
-    for case_data in release_data.cases_data:
+    for case_data in release_data.cases:
         case = cases[case_data.case_id]
         _judgements(
             with_confirmations(case_data) if release_data.is_earlier else case_data,
@@ -248,8 +246,8 @@ def _cases(
     project: Project, release_data: ReleaseData
 ) -> tuple[dict[str, Case], dict[tuple[str, int], Revision]]:
     batch = CaseImport.objects.create(project=project, published_at=timezone.now())
-    cases = {each.case_id: Case(project=project, key=each.case_id) for each in release_data.cases_data}
-    if len(cases) != len(release_data.cases_data):
+    cases = {each.case_id: Case(project=project, key=each.case_id) for each in release_data.cases}
+    if len(cases) != len(release_data.cases):
         raise LookupError("A case occurs twice.")
     Case.objects.bulk_create(cases.values())
     revisions = {
@@ -260,7 +258,7 @@ def _cases(
             data=record.model_dump(mode="json"),
             imported_in=batch,
         )
-        for each in release_data.cases_data
+        for each in release_data.cases
         for number, record in (
             {a.revision: a.seen for a in each.trajectories} | {each.revision: each.record}
         ).items()
@@ -268,7 +266,7 @@ def _cases(
     Revision.objects.bulk_create(revisions.values())
     if cases:
         settle_benchmark(project, release_data.benchmark.name)
-    for each in release_data.cases_data:
+    for each in release_data.cases:
         cases[each.case_id].current = revisions[each.case_id, each.revision]
     Case.objects.bulk_update(cases.values(), ["current"], batch_size=200)
     return cases, revisions
@@ -293,7 +291,7 @@ def _runs(
         )
         for run in release_data.runs
     }
-    for case_data in release_data.cases_data:
+    for case_data in release_data.cases:
         case, trajectories = cases[case_data.case_id], case_data.trajectories
         rows = Trajectory.objects.bulk_create(
             Trajectory(
@@ -337,12 +335,9 @@ def _people(
     project: Project, release_data: ReleaseData, qualifications: Mapping[str, Any], origin: str
 ) -> dict[str, Member]:
     readers = {
-        entry.person
-        for each in release_data.cases_data
-        for entry in each.answers
-        if entry.purpose != "pre_ruling"
+        entry.person for each in release_data.cases for entry in each.answers if entry.purpose != "pre_ruling"
     }
-    everyone = {entry.person for each in release_data.cases_data for entry in (*each.answers, *each.rulings)}
+    everyone = {entry.person for each in release_data.cases for entry in (*each.answers, *each.rulings)}
     people = {}
     for person in sorted(everyone, key=lambda person: (len(person), person)):
         role = Role.READER if person in readers else Role.ADJUDICATOR
@@ -392,7 +387,7 @@ def _judgements(
 
 
 def _report(found: Verified, *, is_new: bool) -> dict[str, Any]:
-    cases_data, version = found.release_data.cases_data if is_new else [], found.manifest["version"]
+    cases_data, version = found.release_data.cases if is_new else [], found.manifest["version"]
     counts = {
         "cases": len(cases_data),
         "runs": len(found.release_data.runs) if is_new else 0,

@@ -43,7 +43,7 @@ def _scored(release: Release, judge: str, held_out: bool, against: list[RunInfo]
     project, release_data = release.project, stored_release_data(release, held_out=held_out)
     frozen, keys = (
         {run.number for run in release_data.runs},
-        {each.case_id for each in release_data.cases_data},
+        {each.case_id for each in release_data.cases},
     )
     # Physicians' grades are the release's, so a sample that was drawn since has none here.
     later = [
@@ -56,9 +56,7 @@ def _scored(release: Release, judge: str, held_out: bool, against: list[RunInfo]
     trajectories = {each.case_id: tuple(a for a in each.trajectories if a.run in numbers) for each in live}
 
     cases, sampled = [], sampled_runs(release_data.runs)
-    for case_data in (
-        map(_as_imported, release_data.cases_data) if release.is_imported else release_data.cases_data
-    ):
+    for case_data in map(_as_imported, release_data.cases) if release.is_imported else release_data.cases:
         if added := trajectories.get(case_data.case_id):
             # Judged apart, since the release's own trajectories keep the verdicts that they were frozen with.
             judged = with_verdicts(gold_for_scoring(replace(case_data, trajectories=added)), OWN_JUDGES, llm)

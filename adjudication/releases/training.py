@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import isfinite
 from typing import Any, NamedTuple
 
 from adjudication.gold.case_data import TrajectoryData
@@ -9,6 +10,7 @@ from adjudication.gold.labels import CaseGold, Label
 from adjudication.gold.questions import presentation_digest
 from adjudication.gold.standing import Grading, Status, standing
 from adjudication.judges.verdicts import weakest
+from scoring.errors import InputError
 from scoring.gold import Provenance, State
 from scoring.protocol import DEPTHS
 
@@ -19,6 +21,31 @@ _OF_THE_CASE_AND_ANSWER = {
     "wrong_answer": "its answer is wrong",
 }
 _OF_ITS_READING = {"unsettled": "its questions are not all settled", "unread": "no reader was asked about it"}
+
+FLOOR = 0.05
+
+
+@dataclass(frozen=True)
+class Weights:
+    consistency: float = 0.5
+    calls: float = 0.1
+
+    def __post_init__(self) -> None:
+        if not all(isfinite(weight) and 0 <= weight <= 100 for weight in (self.consistency, self.calls)):
+            raise InputError("A weight of the reward is a number from 0 to 100.")
+
+
+def consistency(agreed: int, valid: int, invalid_used: int) -> float | None:
+    """The valid measurements that the answer agrees with, over all that are valid or were relied on."""
+    return agreed / (valid + invalid_used) if valid + invalid_used else None
+
+
+def reward(is_right: bool, consistency: float | None, calls: int, weights: Weights | None = None) -> float:
+    """A wrong answer earns nothing, and a right one always something. No consistency earns no bonus."""
+    if not is_right:
+        return 0.0
+    weights = weights or Weights()
+    return max(FLOOR, 1 + weights.consistency * (consistency or 0) - weights.calls * calls)
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,14 @@ from adjudication.releases.anonymising import played
 from adjudication.releases.exporting import Bundle, each_exported
 from adjudication.releases.placements import withheld_counts, withheld_sentence
 from adjudication.releases.training import (
+    FLOOR,
     Chat,
     RewardParts,
     TrainingExport,
+    Weights,
     provenance_of,
     reason_to_leave_out,
+    reward,
 )
 from adjudication.review.blinding.visibility import EVERYTHING, reveal
 from adjudication.trajectories.runs import published_runs, published_trajectories
@@ -33,7 +36,6 @@ from projects.models import Member, Project
 from projects.progress import Progress, silent
 from projects.transactions import snapshot
 from scoring.errors import InputError
-from scoring.reward import FLOOR, Weights, reward
 from scoring.wording import count_of, some_of
 
 FORMAT_VERSION = 1

@@ -123,7 +123,7 @@ def verified(folder: Path) -> Verified:
         )
         _check_benchmark(benchmark, release_data)
         _check_rows(record, release_data)
-        cases = [derive(case_data) for case_data in release_data.cases_data]
+        cases = [derive(case_data) for case_data in release_data.cases]
         expected, facts = derived_at_once(release_data, cases)
     except InputError:
         raise
@@ -155,9 +155,7 @@ def verified(folder: Path) -> Verified:
     if facts["unsettled_cases"]:
         facts["provisional"] = True
     if any(
-        each.source == Provenance.SIMULATED
-        for case_data in release_data.cases_data
-        for each in case_data.answers
+        each.source == Provenance.SIMULATED for case_data in release_data.cases for each in case_data.answers
     ):
         facts["synthetic"] = True
     if untrue := [name for name, value in facts.items() if manifest.get(name) != value]:
@@ -173,7 +171,7 @@ def verified(folder: Path) -> Verified:
 def _check_benchmark(benchmark: BenchmarkType, release_data: ReleaseData) -> None:
     kinds = {
         record.kind
-        for each in release_data.cases_data
+        for each in release_data.cases
         for record in (each.record, *(one for a in each.trajectories for one in (a.record, a.seen)))
     }
     if benchmark is not release_data.benchmark or kinds - {benchmark.name}:
@@ -190,9 +188,7 @@ def _check_window(stated: StatedWindow | None, release_data: ReleaseData) -> Non
         window = None
     if not window:
         raise InputError(f"{MANIFEST}: “window” is damaged. {_REMEDY}")
-    if outside := [
-        each.case_id for each in release_data.cases_data if not window.holds(each.record.published)
-    ]:
+    if outside := [each.case_id for each in release_data.cases if not window.holds(each.record.published)]:
         raise InputError(f"{MANIFEST}: “window” does not hold case {some_of(outside)}. {_REMEDY}")
 
 
@@ -221,7 +217,7 @@ def _rows(file: Path) -> Any:
 
 def _check_rows(record: dict[str, list[Any]], release_data: ReleaseData) -> None:
     """Every line must count, and count once."""
-    cases_data = release_data.cases_data
+    cases_data = release_data.cases
     used: dict[str, Sized] = {
         "cases.jsonl": {each.case_id for each in cases_data},
         "runs.jsonl": release_data.runs,

@@ -13,12 +13,11 @@ from django.utils import timezone
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET, require_POST, require_safe
 
-from adjudication.benchmarks.workup.formats.ddx_trace_runs import FULL
 from adjudication.curation.check_reports import MOST_IN_A_FORM
 from adjudication.curation.views.checking import search_context
 from adjudication.episodes.forms import case_ids
 from adjudication.releases.contents.manifest import NO_WINDOW, in_words, window_in
-from adjudication.releases.exporting import Bundle, export_cases, export_run
+from adjudication.releases.exporting import Bundle, export_cases, export_run, run_format_of
 from adjudication.releases.faces import faces_version, head_volumes, state_faces, volumes_shown_to
 from adjudication.releases.forms import FaceForm, PlacementForm, ReleaseForm, RewardForm, UploadForm
 from adjudication.releases.freezing import preview_card
@@ -38,11 +37,11 @@ from adjudication.releases.readiness import readiness
 from adjudication.releases.statements import StatementForm, save_statement, statement_of
 from adjudication.releases.stored import check_images, release_history, zip_stream
 from adjudication.releases.tasks import start_freezing, start_importing
+from adjudication.releases.training import Weights
 from adjudication.releases.training_export import export_training
 from adjudication.review.blinding.visibility import EVERYTHING, reveal
 from adjudication.trajectories.runs import published_runs, published_trajectories
 from cases.checks.common import MISSING_LICENCE
-from cases.formats.benchmark_formats import FORMATS
 from cases.revisions import active_cases, benchmark_of, published_cases
 from cases.text_search.withholding import within_a_request
 from projects import audit
@@ -53,7 +52,6 @@ from projects.transactions import writing
 from projects.zip_stream import zipped
 from scoring.dates import PublicationWindow
 from scoring.errors import InputError
-from scoring.reward import Weights
 
 PAGE_SIZE = 100
 
@@ -233,7 +231,7 @@ def exports(request: HttpRequest, me: Member) -> HttpResponse:
     context = {
         "case_count": cases.count(),
         "withheld": withheld_sentence(withheld_counts(me.project)),
-        "format": FORMATS[benchmark.name].title if benchmark.name in FORMATS else "DDx-TRACE",
+        "format": benchmark.case_format.title,
         "form": RewardForm() if benchmark.release.training else None,
         "trajectory_count": published_trajectories(me.project).filter(case__in=cases).count(),
     }
@@ -272,7 +270,9 @@ def _training(me: Member, form: RewardForm) -> Bundle:
 
 def run_response(me: Member, number: int) -> HttpResponse:
     data, *_ = export_run(get_object_or_404(published_runs(me.project), number=number), by=me)
-    headers = {"Content-Disposition": content_disposition_header(True, FULL) or ""}
+    headers = {
+        "Content-Disposition": content_disposition_header(True, run_format_of(me.project).file_name) or ""
+    }
     return HttpResponse(data, content_type="application/json", headers=headers)
 
 

@@ -14,6 +14,7 @@ from adjudication.benchmarks.tools.records import ToolCase
 from adjudication.gold.case_data import AnswerData, CaseData, TrajectoryData
 from adjudication.gold.labels import derive, gold_for_scoring
 from adjudication.judges.verdicts import LlmGrades, with_verdicts
+from adjudication.releases.training import Weights, reward
 from adjudication.results.leaderboard import Board, compared
 from adjudication.results.scores import RunInfo, score_case
 from adjudication.results.slices import Slicer, scores_document
@@ -22,7 +23,6 @@ from cases.records import Evidence
 from scoring.judging.explanations import match_diagnosis, match_finding
 from scoring.measurement_rules import MeasurementRule
 from scoring.protocol import ProtocolSettings
-from scoring.reward import Weights, reward
 from tests.benchmarks.samples import (
     NOTE,
     explained_case,

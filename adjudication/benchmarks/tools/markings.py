@@ -10,7 +10,7 @@ from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
 from adjudication.judges.markings import Marking, MarkingLine, settled_line
 from adjudication.judges.verdicts import Judgement
-from scoring.reward import reward
+from adjudication.releases.training import reward
 from scoring.wording import figure
 
 

@@ -12,11 +12,11 @@ from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
 from adjudication.judges.verdicts import NOT_JUDGED, Judgement, weakest
+from adjudication.releases.training import consistency, reward
 from adjudication.results.counts import Counted, CountedMetrics
 from adjudication.results.metrics import CASE_FACETS, Correction, Tally, Term
 from scoring.gold import Provenance
 from scoring.intervals import COUNT, Bounds
-from scoring.reward import consistency, reward
 
 GATE = "rules"
 _BY_DEFINITION = Provenance.BY_DEFINITION.value

@@ -20,7 +20,7 @@ from scoring.protocol import ProtocolSettings
 class ReleaseData:
     """While a release is frozen it has no cases, which come one at a time."""
 
-    cases_data: list[CaseData]
+    cases: list[CaseData]
     runs: list[RunInfo]
     protocols: dict[int, ProtocolSettings]
     benchmark: BenchmarkType

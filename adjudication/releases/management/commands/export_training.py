@@ -4,11 +4,11 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from adjudication.releases.stored import check_target
+from adjudication.releases.training import Weights
 from adjudication.releases.training_export import REWARD_JUDGES, export_training
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
-from scoring.reward import Weights
 
 
 class Command(WorkupCommand):
