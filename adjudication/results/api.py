@@ -10,13 +10,16 @@ from rest_framework.response import Response
 from adjudication.episodes.agent_api import AgentView
 from adjudication.judges.verdicts import JUDGE_NAMES
 from adjudication.results.agent_scores import own_scores
+from adjudication.results.agreement import statistics
 from adjudication.results.cutoffs import cutoff_of, cutoff_version, set_cutoff
+from adjudication.results.drilldown import DrilldownForm, cases_behind
 from adjudication.results.pages import pages_of, table_of
 from adjudication.results.plans import choose_plan, plan_rows
+from adjudication.results.progress import summary
 from adjudication.results.selection import select
 from adjudication.results.slices import scores_document
 from adjudication.results.table_files import table_document
-from adjudication.review.blinding.visibility import reveal
+from adjudication.review.blinding.visibility import Scope, reveal
 from adjudication.review.models import ExposureType, ReadingPlan
 from cases.benchmark_types import benchmark_types
 from projects.api_base import ProjectAPIView, VersionedSerializer
@@ -113,3 +116,21 @@ class Plans(ProjectAPIView):
         chosen = self.valid(ReadingPlanSerializer)
         choose_plan(self.me, chosen.pop("run"), seen=chosen.pop("version", None), **chosen)
         return self.get(request, slug)
+
+
+class Progress(ProjectAPIView):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, slug: str) -> Response:
+        """The figures of the Progress page, without the cases that you may still be asked."""
+        scope = Scope.of(self.me)
+        return Response(summary(scope) | statistics(scope))
+
+
+class ProgressCases(ProjectAPIView):
+    @extend_schema(
+        parameters=[OpenApiParameter(name) for name in DrilldownForm.base_fields],
+        responses=OpenApiTypes.OBJECT,
+    )
+    def get(self, request: Request, slug: str) -> Response:
+        """The cases behind one figure. A list that tells answers records that you have seen them."""
+        return Response(cases_behind(self.me, request.query_params))

@@ -36,8 +36,8 @@ from scoring.sampling import SAMPLING, Plan, drawn_order
 
 logger = logging.getLogger(__name__)
 Kind = ReadingPlan.Kind
-SMALLEST, LARGEST = 10, 1_000_000
-NARROWEST, WIDEST = 0.01, 0.25
+_SMALLEST, _LARGEST = 10, 1_000_000
+_NARROWEST, _WIDEST = 0.01, 0.25
 _PAUSE_SECONDS = 3
 
 
@@ -133,10 +133,10 @@ def advance(project: Project, number: int) -> None:
 def _checked(offered: Sequence[str], kind: str, size: int | None, half_width: float | None) -> dict[str, Any]:
     if kind not in offered:
         raise InputError(f"“{kind}” is not a plan for this project. Choose one of: {', '.join(offered)}.")
-    if kind == Kind.SAMPLE and not (size and SMALLEST <= size <= LARGEST):
-        raise InputError(f"A sample needs a size from {SMALLEST} to {LARGEST:,}, such as 50.")
-    if kind == Kind.UNTIL_NARROW and not (half_width and NARROWEST <= half_width <= WIDEST):
-        raise InputError(f"Give the interval's half-width, from {NARROWEST} to {WIDEST}, such as 0.05.")
+    if kind == Kind.SAMPLE and not (size and _SMALLEST <= size <= _LARGEST):
+        raise InputError(f"A sample needs a size from {_SMALLEST} to {_LARGEST:,}, such as 50.")
+    if kind == Kind.UNTIL_NARROW and not (half_width and _NARROWEST <= half_width <= _WIDEST):
+        raise InputError(f"Give the interval's half-width, from {_NARROWEST} to {_WIDEST}, such as 0.05.")
     return {
         "kind": kind,
         "size": size if kind == Kind.SAMPLE else None,

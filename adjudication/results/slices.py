@@ -11,7 +11,7 @@ from adjudication.results.metrics import CUTOFF, CaseScores, Tally, in_order
 from adjudication.results.scores import RunInfo, sampled_runs
 from scoring.dates import days_of
 
-UNSTATED = "not stated"
+_UNSTATED = "not stated"
 # On a page. A project may have a tag for every case.
 MOST_SLICES = 24
 _BEFORE, _AFTER = "published before", "published after"
@@ -48,10 +48,10 @@ class Slicer:
         if self.facet in case.metric_set.question_facets:
             tallies = score.tallies if (score := run.score_in(case) or case.if_failed) else ()
             return tuple(value for tally in tallies for value in self._of_question(tally))
-        return case.facets[self.facet] or (UNSTATED,)
+        return case.facets[self.facet] or (_UNSTATED,)
 
     def _of_question(self, tally: Tally) -> tuple[str, ...]:
-        return (tally.facets[self.facet] or (UNSTATED,)) if tally.facets else ()
+        return (tally.facets[self.facet] or (_UNSTATED,)) if tally.facets else ()
 
     def _cases_in(self, board: Board) -> dict[str, list[CaseScores]]:
         """By each value that some run has a score under, in the order in which values are shown."""
@@ -63,15 +63,17 @@ class Slicer:
             for value in {value for _, own in values for value in own}:
                 every[value].append(case)
         place = board.metric_set.facet_order.get(self.facet, in_order(_BEFORE, _AFTER))
-        ordered = sorted(scored, key=lambda value: (value == UNSTATED, place(value), value.casefold(), value))
+        ordered = sorted(
+            scored, key=lambda value: (value == _UNSTATED, place(value), value.casefold(), value)
+        )
         return {value: every[value] for value in ordered}
 
 
 def side_of_cutoff(published: str, cutoff: date | None) -> str:
     """A year or a month that spans the cut-off is on neither side."""
     if not (days := days_of(published)) or cutoff is None:
-        return UNSTATED
-    return _BEFORE if days[1] <= cutoff else _AFTER if days[0] > cutoff else UNSTATED
+        return _UNSTATED
+    return _BEFORE if days[1] <= cutoff else _AFTER if days[0] > cutoff else _UNSTATED
 
 
 def scores_document(board: Board, cutoffs: Mapping[str, date]) -> dict[str, Any]:
@@ -82,7 +84,7 @@ def scores_document(board: Board, cutoffs: Mapping[str, date]) -> dict[str, Any]
             found = Slicer(facet, cutoffs).slices(board)[0]
             for run in document["runs"]:
                 figures = dict(_figures(found, run["number"], metric_set.metrics_by(facet)))
-                run.setdefault("slices", {})[facet] = {} if figures.keys() == {UNSTATED} else figures
+                run.setdefault("slices", {})[facet] = {} if figures.keys() == {_UNSTATED} else figures
     return document
 
 

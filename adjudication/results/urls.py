@@ -1,12 +1,14 @@
 from django.urls import include, path
 
 from adjudication.results import api
-from adjudication.results.progress import views as progress
-from adjudication.results.views import home, leaderboard, plans
+from adjudication.results.views import home, leaderboard, plans, progress
 
 _pages = [
     path("", home.project_home, name="project"),
-    *progress.routes,
+    path("progress/", progress.progress, name="progress"),
+    path("progress/statistics/", progress.statistics_fragment, name="progress-statistics"),
+    path("progress/agreement/", progress.pairs, name="progress-pairs"),
+    path("progress/cases/", progress.cases, name="progress-cases"),
     path("plans/", plans.plans, name="reading-plans"),
     path("results/", leaderboard.results, name="results"),
     path("results/<int:number>/", leaderboard.run_results, name="run-results"),
@@ -18,7 +20,8 @@ _pages = [
     path("results/tables/<slug:table>.<slug:ending>", leaderboard.table_file, name="result-table"),
 ]
 _endpoints = [
-    *progress.endpoints,
+    path("progress/", api.Progress.as_view(), name="api-progress"),
+    path("progress/cases/", api.ProgressCases.as_view(), name="api-progress-cases"),
     path("plans/", api.Plans.as_view(), name="api-reading-plans"),
     path("scores/", api.Scores.as_view(), name="api-scores"),
     path("episodes/scores/", api.AgentScores.as_view(), name="api-agent-scores"),

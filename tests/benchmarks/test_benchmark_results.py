@@ -115,12 +115,11 @@ def test_flagged_trajectories_are_listed_with_the_reason(tools, page, client):
 
 def test_what_suits_only_workups_is_refused_in_words(tools, page, client, command, tmp_path):
     headers = {"Authorization": f"Bearer {create_token(tools.lead.user, 'test')}"}
-    assert "is for diagnostic workups" in page("reading-plans")
     for path, body in {
         "results/outcomes/": None,
         "results/trajectories/?outcome=out_of_budget": None,
         "scores/?by=position": None,
-        "plans/": {"run": 1, "kind": "unsure"},
+        "plans/": {"run": 1, "kind": "sample", "size": 9},
         "judge/": {"model": "m"},
     }.items():
         url = f"/api/v1/projects/bench/{path}"

@@ -8,7 +8,7 @@ from django.db import connection, models
 from django.db.migrations.loader import MigrationLoader
 
 from adjudication.gold.agreement import agreement_by_kind, intra_reader_agreement
-from adjudication.results.progress.statistics import statistics
+from adjudication.results.agreement import statistics
 from adjudication.review.blinding.visibility import Scope
 from adjudication.review.loading import project_gold
 from adjudication.review.models import Answer

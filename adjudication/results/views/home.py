@@ -8,7 +8,7 @@ from django.shortcuts import render
 
 from adjudication.curation.concern_inbox import home_inbox
 from adjudication.gold.standing import Grading, Status
-from adjudication.results.progress.counts import case_statuses, grading_states
+from adjudication.results.progress import case_statuses, grading_states
 from adjudication.review import leases, queue
 from adjudication.review.assignments import stranded_cases
 from adjudication.review.blinding.visibility import Scope, held_unseen

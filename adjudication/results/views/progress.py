@@ -1,4 +1,4 @@
-"""The Progress page, with its statistics as a fragment, and the same figures by API."""
+"""The Progress page, with its statistics as a fragment."""
 
 from itertools import accumulate
 from typing import Any
@@ -8,21 +8,14 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
-from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from adjudication.gold.questions import QuestionKind
-from adjudication.results.progress.behind import Selection, cases_behind
-from adjudication.results.progress.pace import WORK
-from adjudication.results.progress.statistics import scale, statistics
-from adjudication.results.progress.summary import summary
+from adjudication.results.agreement import scale, statistics
+from adjudication.results.drilldown import cases_behind
+from adjudication.results.progress import WORK, summary
 from adjudication.review.blinding.visibility import Scope
 from cases.revisions import benchmark_of
 from projects.access import for_roles
-from projects.api_base import ProjectAPIView
 from projects.membership import MANAGERS
 from projects.models import Member
 from scoring.errors import InputError
@@ -114,32 +107,3 @@ def cases(request: HttpRequest, me: Member) -> HttpResponse:
     page = Paginator(found["cases"], _PAGE_SIZE).get_page(request.GET.get("page"))
     context = {"page": page, "description": ", ".join(filter(None, words))}
     return render(request, "results/progress/cases.html", found | context)
-
-
-class Progress(ProjectAPIView):
-    @extend_schema(responses=OpenApiTypes.OBJECT)
-    def get(self, request: Request, slug: str) -> Response:
-        """The figures of the Progress page, without the cases that you may still be asked."""
-        scope = Scope.of(self.me)
-        return Response(summary(scope) | statistics(scope))
-
-
-class ProgressCases(ProjectAPIView):
-    @extend_schema(
-        parameters=[OpenApiParameter(name) for name in Selection.base_fields], responses=OpenApiTypes.OBJECT
-    )
-    def get(self, request: Request, slug: str) -> Response:
-        """The cases behind one figure. A list that tells answers records that you have seen them."""
-        return Response(cases_behind(self.me, request.query_params))
-
-
-routes = [
-    path("progress/", progress, name="progress"),
-    path("progress/statistics/", statistics_fragment, name="progress-statistics"),
-    path("progress/agreement/", pairs, name="progress-pairs"),
-    path("progress/cases/", cases, name="progress-cases"),
-]
-endpoints = [
-    path("progress/", Progress.as_view(), name="api-progress"),
-    path("progress/cases/", ProgressCases.as_view(), name="api-progress-cases"),
-]

@@ -8,10 +8,8 @@ from django import forms
 from django.core.exceptions import PermissionDenied
 
 from adjudication.gold.agreement import categories, intra_reader_agreement
-from adjudication.results.progress.counts import countable
-from adjudication.results.progress.pace import RULING, WORK, timed_reads
-from adjudication.results.progress.ratings import pairings, rated_questions
-from adjudication.results.progress.repeated import reader_numbers, repeated_cases
+from adjudication.results.agreement import pairings, rated_questions, reader_numbers, repeated_cases
+from adjudication.results.progress import RULING, WORK, countable, timed_reads
 from adjudication.review.blinding.visibility import Scope, record_handling
 from adjudication.review.models import Phase
 from cases.revisions import benchmark_of, published_cases
@@ -21,7 +19,7 @@ from scoring.errors import InputError
 from scoring.gold import State
 
 # Each figure, and what its list counts in a case.
-FIGURES = {
+_FIGURES = {
     "questions": "Questions",
     "left": "Answers still needed",
     "time": "Active seconds",
@@ -39,8 +37,8 @@ def _one_of(names: Iterable[str]) -> forms.ChoiceField:
     return forms.ChoiceField(choices=[(name, name) for name in names], required=False)
 
 
-class Selection(forms.Form):
-    figure = _one_of(FIGURES)
+class DrilldownForm(forms.Form):
+    figure = _one_of(_FIGURES)
     kind = _one_of(())
     state = _one_of([state.value for state in State])
     work = _one_of(WORK)
@@ -55,7 +53,7 @@ class Selection(forms.Form):
 
 
 def cases_behind(me: Member, query: Mapping[str, Any]) -> dict[str, Any]:
-    form = Selection(query, benchmark_of(me.project).questions_by_name)
+    form = DrilldownForm(query, benchmark_of(me.project).questions_by_name)
     if not form.is_valid():
         raise InputError(f"Progress has no such figure. Correct or leave out: {', '.join(form.errors)}.")
     chosen = form.cleaned_data
@@ -82,7 +80,7 @@ def cases_behind(me: Member, query: Mapping[str, Any]) -> dict[str, Any]:
             row["differing"] = row.get("differing", 0) + differing[case, phase]
     return {
         "selection": {name: value for name, value in chosen.items() if value},
-        "counts": FIGURES[figure],
+        "counts": _FIGURES[figure],
         "total": found.total(),
         "cases": sorted(rows.values(), key=lambda r: (-r.get("differing", 0), -r["count"], r["case_id"])),
         "left_out": scope.left_out,
