@@ -3,8 +3,7 @@ import json
 import pytest
 
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import write_case
-from adjudication.benchmarks.workup.formats.ddx_trace_cases import read_cases
-from adjudication.benchmarks.workup.formats.sides import parse_side
+from adjudication.benchmarks.workup.formats.ddx_trace_cases import parse_side, read_cases
 from cases.records import Picture
 from scoring.errors import InputError
 from tests.cases.bad_input import with_wrong_types

@@ -213,7 +213,7 @@ def _cells(entry: dict[str, Any], titles: dict[str, str]) -> dict[str, Cell]:
     return cells | ({OURS: json.dumps(ours)} if ours else {})
 
 
-def holds_everything(workbook: bytes, cases: Sequence[tuple[str, ExplainedCase]]) -> bool:
+def _holds_everything(workbook: bytes, cases: Sequence[tuple[str, ExplainedCase]]) -> bool:
     """Whether the workbook says all that the JSON Lines would. A cell cannot hold every text."""
     lines = ((key, write_case(key, case, partial(image_path, key))) for key, case in cases)
     try:
@@ -240,7 +240,7 @@ class _OpenXddx(CaseFormat):
         except InputError:
             # Some text is too long for a cell.
             return super().export(cases)
-        return {WORKBOOK: workbook} | ({} if holds_everything(workbook, cases) else super().export(cases))
+        return {WORKBOOK: workbook} | ({} if _holds_everything(workbook, cases) else super().export(cases))
 
 
 OPEN_XDDX = _OpenXddx(

@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from adjudication.benchmarks.workup.formats.ddx_trace_cases import level_named
-from adjudication.benchmarks.workup.formats.sides import parse_side
+from adjudication.benchmarks.workup.formats.ddx_trace_cases import level_named, parse_side
 from adjudication.benchmarks.workup.records import Site, WorkupCase
 from cases.formats.case_format import CaseRows, CaseSheet
 from cases.formats.case_ids import CaseIds, is_same_text, plain_code

@@ -11,8 +11,7 @@ from adjudication.benchmarks.workup.formats.ddx_trace_case_export import (
     with_copies_in_step,
     write_case,
 )
-from adjudication.benchmarks.workup.formats.sides import parse_side
-from adjudication.benchmarks.workup.records import Proof, Site, WorkupCase
+from adjudication.benchmarks.workup.records import Proof, Side, Site, WorkupCase
 from cases.formats.case_format import CaseFile, CaseFormat, Steps
 from cases.formats.case_ids import MAX_ID
 from cases.formats.detection import JsonFile, Sign
@@ -25,6 +24,14 @@ from cases.records import Evidence, Figure, Picture, Sex
 from scoring.errors import InputError
 from scoring.text import normalise
 from scoring.values import Groups, Lines, unit_named
+
+_SIDE_WORDS: dict[Side, re.Pattern[str]] = {
+    "bilateral": re.compile(r"\b(bilat\w*|both|bihemispheric)\b|^b/l$"),
+    "midline": re.compile(r"\b(mid-? ?line|median|central)\b"),
+    "left": re.compile(r"\b(left|lt)\b|^l$"),
+    "right": re.compile(r"\b(right|rt)\b|^r$"),
+    "not_applicable": re.compile(r"^(n/?a|none|not[ _]applicable)\b"),
+}
 
 _LOOKS_LIKE_A_TIME = re.compile(r"\d|\b(hour|day|week|month|year|ago|later|prior|before|after|follow)")
 
@@ -156,6 +163,19 @@ def _site(rubric: Fields) -> Site:
         for short, long in SITE_FIELDS.items()
     )
     return Site(side=parse_side(side), side_wording=side, region=region, substructure=substructure)
+
+
+def parse_side(wording: str) -> Side | None:
+    """The side that the wording names, or None when it is unclear and a reader must say."""
+    text = normalise(wording)
+    named = [side for side, words in _SIDE_WORDS.items() if words.search(text)]
+    if len(named) == 1:
+        return named[0]
+    if "bilateral" in named and "midline" not in named:
+        return "bilateral"
+    if named == ["left", "right"] and re.fullmatch(r"\w+ ?(and|&|\+) ?\w+", text):
+        return "bilateral"
+    return None
 
 
 def _other_sites(ours: Fields) -> list[str]:
