@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from adjudication.gold.reports import label_rows
+from adjudication.gold.labels import label_rows
 from adjudication.review import queue, submitting
 from adjudication.review.blinding.first_looks import impression_due
 from adjudication.review.loading import project_gold

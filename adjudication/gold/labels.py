@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Generic
+from typing import Any, Generic
 
 from adjudication.gold.case_data import AnswerData, AnyCase, CaseData, QuestionKey
 from adjudication.gold.questions import Facts, QuestionKind, Subject
@@ -169,3 +169,26 @@ def _is_asked(kind: QuestionKind, facts: Facts, places: tuple[Subject, ...]) -> 
 def _is_planned(kind: QuestionKind, place: Subject) -> bool:
     selection = place.trajectory.selection if place.trajectory else None
     return selection is None or selection.includes(kind.name, place.id)
+
+
+def label_rows(cases: Iterable[CaseGold]) -> list[dict[str, Any]]:
+    return [_label_row(case, label) for case in cases for label in case.current]
+
+
+def _label_row(case: CaseGold, label: Label) -> dict[str, Any]:
+    gold = label.gold
+    return {
+        "case_id": case.data.case_id,
+        "question": label.kind.name,
+        "subject": label.subject.name,
+        "state": gold.state.value,
+        "value": None
+        if gold.value is None
+        else label.kind.value_type.labelled(gold.value, case.reference.keys),
+        "provenance": gold.provenance and gold.provenance.value,
+        "asked": label.asked,
+        "basis": label.basis,
+        "protocol": gold.rule.version,
+        "answers": sorted(answer.id for answer in gold.answers),
+        "ruling": gold.ruling and gold.ruling.id,
+    }

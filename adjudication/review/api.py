@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from adjudication.gold.agreement import agreement_by_kind
-from adjudication.gold.reports import label_rows
+from adjudication.gold.labels import label_rows
 from adjudication.review import assignments, reminders, same_person
 from adjudication.review.assignments import holdings
 from adjudication.review.blinding.visibility import ANSWERS, reveal

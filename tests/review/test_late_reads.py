@@ -116,8 +116,8 @@ def test_a_late_impression_is_stored_once_with_the_case_as_it_was_shown(team, cl
     shown = room(client, read)["basis"]
     team.import_cases([case_entry(clinical_history="A new history.")])
     queue.next_read(team.first, Role.READER)
-    for text, status in (("Abscess", 200), ("Abscess", 200), ("Second thoughts", 409)):
-        sent = {"diagnosis": text, "side": "left", "basis": shown}
+    for text, status in ((5, 400), ("Abscess", 200), ("Abscess", 200), ("Second thoughts", 409)):
+        sent = {"diagnosis": text, "side": "left", "basis": shown, "unattended": True}
         assert post(client, "impression", read, sent).status_code == status
     assert list(Answer.objects.values_list("value", "question__basis")) == [("Abscess | left", shown)]
 

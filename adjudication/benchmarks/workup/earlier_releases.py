@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from adjudication.gold.case_data import AnswerData, StoredMark
-from adjudication.gold.labels import CaseGold, Label
-from adjudication.gold.reports import label_rows
+from adjudication.gold.labels import CaseGold, Label, label_rows
 from adjudication.releases.contents.spec import EarlierFormat
 from adjudication.trajectories.records import FINAL_ANSWER
 from cases.formats.found_pictures import image_path

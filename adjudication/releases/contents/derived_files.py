@@ -7,8 +7,7 @@ from typing import Any
 
 from adjudication.gold.agreement import AgreementTally, RepeatTally
 from adjudication.gold.case_data import AnswerData
-from adjudication.gold.labels import CaseGold
-from adjudication.gold.reports import label_rows
+from adjudication.gold.labels import CaseGold, label_rows
 from adjudication.gold.standing import Status, standing
 from adjudication.releases.contents.earlier import EarlierAgreement, EarlierRepeats, earlier_summaries
 from adjudication.releases.contents.manifest import PLAYED_PICTURES, SCORES

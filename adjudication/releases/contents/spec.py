@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from adjudication.gold.case_data import CaseData
-from adjudication.gold.labels import CaseGold
-from adjudication.gold.reports import label_rows
+from adjudication.gold.labels import CaseGold, label_rows
 from adjudication.releases.contents.schemas import Definition
 from adjudication.releases.contents.tables import DEFAULT_TABLES, Row, Table
 from adjudication.releases.training import TrainingExport

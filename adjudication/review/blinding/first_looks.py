@@ -60,6 +60,8 @@ class Impression(BaseModel):
     subject: str = Field(default="", max_length=1000, pattern=r"^[^\x00]*$")
     basis: str = Field(default="", pattern=r"^[0-9a-f]{0,32}$")
     active_seconds: int = Field(default=0, ge=0)
+    # The outbox adds this to all that it sends.
+    unattended: bool = False
 
     @classmethod
     def read_from(cls, sent: bytes | dict[str, Any]) -> Self:

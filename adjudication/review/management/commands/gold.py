@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.gold.reports import label_rows
+from adjudication.gold.labels import label_rows
 from adjudication.review.loading import each_gold
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
