@@ -15,7 +15,6 @@ from django.db.models import F, Q, QuerySet, Subquery
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from adjudication.benchmarks.tools.records import ToolTrajectory
 from adjudication.gold.case_data import CaseData, QuestionKey
 from adjudication.gold.labels import CaseGold, Label, derive
 from adjudication.gold.standing import Standing, standing
@@ -261,8 +260,8 @@ def held_phases(case_data: CaseData, withheld: Withheld) -> set[str]:
     if withheld.hold(shown_places(case_data.record)):
         return {Phase.CASE, Phase.TRAJECTORY}
     for trajectory in case_data.trajectories if withheld.identifying else ():
-        from_tools = trajectory.record.pictures if isinstance(trajectory.record, ToolTrajectory) else ()
-        if not trajectory.is_withdrawn and withheld.identifying & {*shown_in(trajectory.seen), *from_tools}:
+        shown = {*shown_in(trajectory.seen), *trajectory.record.pictures}
+        if not trajectory.is_withdrawn and withheld.identifying & shown:
             return {Phase.TRAJECTORY}
     return set()
 

@@ -6,8 +6,8 @@ from adjudication.benchmarks.workup.judges import JUDGES
 from adjudication.benchmarks.workup.metrics.impact import moves_score
 from adjudication.benchmarks.workup.metrics.scores import METRICS
 from adjudication.benchmarks.workup.player import PLAYER
-from adjudication.benchmarks.workup.questions.case import CASE_QUESTIONS
-from adjudication.benchmarks.workup.questions.trajectory import TRAJECTORY_QUESTIONS, localized_diagnosis
+from adjudication.benchmarks.workup.questions import QUESTIONS
+from adjudication.benchmarks.workup.questions.trajectory import localized_diagnosis
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.benchmarks.workup.release import RELEASE
 from cases.benchmark_types import BenchmarkType
@@ -22,7 +22,7 @@ BENCHMARK = BenchmarkType(
     case_sheet=CASE_SHEET,
     answer_sheet=ANSWER_SHEET,
     checks=CHECKS,
-    questions=(*CASE_QUESTIONS, *TRAJECTORY_QUESTIONS),
+    questions=QUESTIONS,
     moves_score=moves_score,
     rubrics_rest_on=localized_diagnosis,
     metrics=METRICS,

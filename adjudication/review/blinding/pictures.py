@@ -1,4 +1,8 @@
-"""Rule 1 for pictures: a person gets just those that a page which they may open would show them."""
+"""Rule 1 for pictures: a person gets just those that a page which they may open would show them.
+
+A picture is authorised from the reads and exposures on record, and not by a signed address, which would
+outlive a recusal or a role. Each process keeps what a read has been allowed, so a frame costs one query.
+"""
 
 import re
 import threading
@@ -18,7 +22,7 @@ from adjudication.review.loading import gold_for_room
 from adjudication.review.models import Amendment, ExposureType, Phase, Read
 from adjudication.review.panes import panes_of
 from adjudication.review.sittings import arrange
-from adjudication.trajectories.models import Trajectory
+from adjudication.trajectories.played_pictures import conversations
 from cases.models import Revision
 from cases.revisions import published_cases
 from cases.text_search.places import replacements, shown_in
@@ -149,7 +153,7 @@ def _cases_holding(project: Project, sha256: str) -> list[int]:
             changed = {"case__project": project, "case__change_count__gt": known.change_count}
             for rows in (
                 Revision.objects.filter(**changed),
-                Trajectory.objects.filter(**changed, kind="tools"),
+                conversations(project).filter(**changed),
             ):
                 pages = pages_of(rows, "case", Cast("data", TextField()), size=200)
                 for _, case_id, text in chain.from_iterable(pages):

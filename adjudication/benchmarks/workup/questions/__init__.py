@@ -1,0 +1,6 @@
+"""The questions that physicians are asked about a workup."""
+
+from adjudication.benchmarks.workup.questions.case import CASE_QUESTIONS
+from adjudication.benchmarks.workup.questions.trajectory import TRAJECTORY_QUESTIONS
+
+QUESTIONS = (*CASE_QUESTIONS, *TRAJECTORY_QUESTIONS)
