@@ -55,7 +55,7 @@ def check_case_file(name: str, document: object) -> None:
     flagged = {key: found for key, record in cases.items() if (found := list(leaks(record)))}
     say(f"{name}: {len(flagged)} of {len(cases)} flagged")
     for key, found in flagged.items():
-        say(f"    {key} {cases[key].diagnosis}: {[leak.message for leak in found]}")
+        say(f"    {key} {cases[key].headline}: {[leak.message for leak in found]}")
 
 
 if __name__ == "__main__":

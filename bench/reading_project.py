@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from adjudication.benchmarks.workup.records import WorkupCase
+
 SLUG = "bench"
 _HEADER = ("case_id", "reader", "question", "subject", "value")
 _CSRF = "x" * 32
@@ -71,7 +73,7 @@ def _reads(phase: str, share: float, *, only_open: bool = False) -> Iterator[tup
                 continue
             options = [str(each) for each in kind.value_type.categories() or ("none",)]
             value = {"confirm": "confirm", "board": " = ".join(keys.values())}.get(kind.widget, options[0])
-            if kind.name == "laterality":
+            if kind.name == "laterality" and isinstance(case.reference, WorkupCase):
                 value = case.reference.site.side or value
             name = (
                 f"model-{subject.trajectory.run}"

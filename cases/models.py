@@ -152,7 +152,7 @@ class TextSearch(models.Model):
     image = models.OneToOneField(Image, models.CASCADE, null=True, related_name="search")
     stack = models.OneToOneField(Stack, models.CASCADE, null=True, related_name="search")
     has_failed = models.BooleanField(default=False)
-    # The fingerprint of its finding, if a likely patient's identifier was read, or the search failed.
+    # The fingerprint of the finding that withholds it: a likely patient's identifier, or a failed search.
     identifier = models.CharField(max_length=32, null=True)  # noqa: DJ001
 
     class Meta:
@@ -236,7 +236,7 @@ class Draft(models.Model):
     data = models.JSONField()
     # Rises with each save, so that a save over someone else's is noticed.
     version = models.PositiveIntegerField(default=1)
-    # The highest number that a unit or a stage of this draft has had, even if it has been removed.
+    # The highest number that a unit or other part of this draft has had, even if it has been removed.
     last_unit = models.PositiveIntegerField(default=0)
     # The id of a discarded draft, which an editor that was still open has carried on.
     continues = models.PositiveBigIntegerField(null=True)

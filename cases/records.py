@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -14,9 +14,6 @@ Sex = Literal["", "female", "male", "other"]
 # A record as JSON.
 Document = dict[str, Any]
 
-_MOVED = frozenset(
-    "section area difficulty rarity diagnosis diagnosis_code proof site other_sites differential option_letters diagnosis_rubric location_rubric diagnosis_examples location_examples alternatives rubric is_proved".split()
-)
 _NOT_IMAGING = re.compile("patholog(y|ic)|microscop|photo(?!n)|clinical|illustration|drawing|diagram")
 
 
@@ -232,16 +229,6 @@ class BaseCase(Record):
     figures: tuple[Figure, ...] = ()
     # Fields of the source that Workup does not interpret. They are written back on export.
     extra: dict[str, Any] = {}
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name):
-            if name in _MOVED:
-                if own := self.field_names().get(name):
-                    return getattr(self, own)
-                blank = {"history": "", "diagnosis": ""} | (self.model_extra or {})
-                return getattr(benchmark_type(DEFAULT_KIND).case_record(**blank), name)
-            return super().__getattr__(name)
 
     @classmethod
     def blank(cls) -> Self:

@@ -17,7 +17,7 @@ from cases.project_checks import waive, waive_everywhere, withdraw_waivers
 from cases.records import BaseCase
 from cases.removed_images import shown_as, still_stored
 from cases.revisions import active_cases
-from cases.text_search.findings import Kind, TextFinding, text_findings
+from cases.text_search.findings import TextFinding, TextKind, text_findings
 from cases.text_search.places import Origin
 from projects.models import Member, Project
 from projects.transactions import writing
@@ -27,11 +27,11 @@ from scoring.wording import count_of
 
 # Worst first.
 TITLES = {
-    Kind.IDENTIFIER: "May identify the patient",
-    Kind.DIAGNOSIS: "Gives the diagnosis away",
-    Kind.UNSEARCHABLE: "Could not be searched",
-    Kind.OTHER: "May name a person or a place",
-    Kind.CREDIT: "Watermark or credit line",
+    TextKind.IDENTIFIER: "May identify the patient",
+    TextKind.DIAGNOSIS: "Gives the diagnosis away",
+    TextKind.UNSEARCHABLE: "Could not be searched",
+    TextKind.OTHER: "May name a person or a place",
+    TextKind.CREDIT: "Watermark or credit line",
 }
 _RANK = {kind: rank for rank, kind in enumerate(TITLES)}
 # Beyond the search's own margin, for the halo that JPEG leaves around letters.
@@ -45,7 +45,7 @@ class Line:
 
     box: Box
     text: str
-    kind: Kind
+    kind: TextKind
     frame: int
     findings: list[str]
 
@@ -64,7 +64,7 @@ class Entry:
     key_frames: dict[str, int] = field(default_factory=dict)
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> TextKind:
         return self.findings[0].kind
 
     @property

@@ -10,8 +10,7 @@ from typing import NamedTuple
 from cases.checks.common import BURNED_IN
 from cases.checks.findings import Finding
 from cases.checks.passages import Place, places_in
-from cases.checks.picture_text import LineKind as Sorted
-from cases.checks.picture_text import covering_key, giving_away
+from cases.checks.picture_text import LineKind, covering_key, giving_away
 from cases.imaging.burned_in.lines import Box
 from cases.models import BurnedInText, Revision
 from cases.project_index import index_of
@@ -22,7 +21,7 @@ from projects.models import Project
 from scoring.digests import digest
 
 
-class Kind(StrEnum):
+class TextKind(StrEnum):
     IDENTIFIER = "identifier"
     DIAGNOSIS = "diagnosis"
     # It may identify a person or a place, such as a physician or a hospital.
@@ -36,14 +35,14 @@ _NOT_FOR_THE_PUBLIC = "{label} shows {described}. {remedy}, before a public rele
 _LONGEST_QUOTE = 60
 NAMING = 12
 _MESSAGES = {
-    Kind.IDENTIFIER: "{label} shows {described}, so readers and models do not get it. {remedy}.",
-    Kind.DIAGNOSIS: (
+    TextKind.IDENTIFIER: "{label} shows {described}, so readers and models do not get it. {remedy}.",
+    TextKind.DIAGNOSIS: (
         "{label} shows “{text}”, which gives the diagnosis away, so readers and models do not get it. "
         "{remedy}."
     ),
-    Kind.OTHER: _NOT_FOR_THE_PUBLIC,
-    Kind.CREDIT: _NOT_FOR_THE_PUBLIC,
-    Kind.UNSEARCHABLE: (
+    TextKind.OTHER: _NOT_FOR_THE_PUBLIC,
+    TextKind.CREDIT: _NOT_FOR_THE_PUBLIC,
+    TextKind.UNSEARCHABLE: (
         "{label} could not be searched for text, so no reader, model, release or export gets it. "
         "Look at it, and replace it or waive this."
     ),
@@ -52,7 +51,7 @@ _MESSAGES = {
 
 @dataclass(frozen=True)
 class TextFinding:
-    kind: Kind
+    kind: TextKind
     place: Place
     is_stack: bool
     fingerprint: str
@@ -86,7 +85,7 @@ class TextFinding:
         text = self.text if len(self.text) <= _LONGEST_QUOTE else f"{self.text[:_LONGEST_QUOTE]}…"
         if not text:
             described = self.what
-        elif self.kind == Kind.IDENTIFIER:
+        elif self.kind == TextKind.IDENTIFIER:
             described = f"what looks like {self.what}"
         else:
             described = f"“{text}”, which looks like {self.what}"
@@ -101,7 +100,7 @@ class TextFinding:
             BURNED_IN.title,
             self.message,
             self.fingerprint,
-            blocks=self.kind not in (Kind.OTHER, Kind.CREDIT) and self.origin != Origin.EARLIER,
+            blocks=self.kind not in (TextKind.OTHER, TextKind.CREDIT) and self.origin != Origin.EARLIER,
             waived=self.waived,
             place=self.place.unit,
             is_mark=bool(self.mark),
@@ -109,11 +108,11 @@ class TextFinding:
         )
 
 
-def fingerprint_of(sha256: str, kind: Kind, *facts: object) -> str:
+def fingerprint_of(sha256: str, kind: TextKind, *facts: object) -> str:
     """Without the text, so that it outlasts a purge and says nothing of an identifier."""
     fingerprint = digest(BURNED_IN.name, sha256, kind.value, *facts)
     # This finding depends on the case, and is not stored. So a waiver finds its image by the start.
-    return sha256[:NAMING] + fingerprint[NAMING:] if kind == Kind.DIAGNOSIS else fingerprint
+    return sha256[:NAMING] + fingerprint[NAMING:] if kind == TextKind.DIAGNOSIS else fingerprint
 
 
 def text_findings(project: Project, *, with_drafts: bool = False) -> list[TextFinding]:
@@ -136,7 +135,7 @@ def text_findings(project: Project, *, with_drafts: bool = False) -> list[TextFi
             found += (
                 replace(each, origin=origin, key=keys[case_id], case_id=case_id)
                 for each in texts.findings_in([place])
-                if origin == Origin.TOOL or each.kind in (Kind.IDENTIFIER, Kind.UNSEARCHABLE)
+                if origin == Origin.TOOL or each.kind in (TextKind.IDENTIFIER, TextKind.UNSEARCHABLE)
             )
     for draft in project.drafts.order_by("pk") if with_drafts else ():
         found += (
@@ -186,7 +185,7 @@ class _Texts:
         self._failed = dict(searches.filter(has_failed=True).values_list("sha256", "stack"))
         self.hashes = self._lines.keys() | self._failed.keys()
         self.serious = self._failed.keys() | {
-            sha256 for sha256, lines in self._lines.items() if any(e.kind == Sorted.PATIENT for e in lines)
+            sha256 for sha256, lines in self._lines.items() if any(e.kind == LineKind.PATIENT for e in lines)
         }
         if self.hashes:
             self._reasons = dict(project.waivers.order_by("pk").values_list("fingerprint", "reason"))
@@ -197,18 +196,18 @@ class _Texts:
     def findings_in(self, places: Iterable[Place]) -> Iterator[TextFinding]:
         for place in places:
             if place.sha256 in self._failed:
-                mark = fingerprint_of(place.sha256, Kind.UNSEARCHABLE)
+                mark = fingerprint_of(place.sha256, TextKind.UNSEARCHABLE)
                 is_stack = bool(self._failed[place.sha256])
                 yield TextFinding(
-                    Kind.UNSEARCHABLE, place, is_stack, mark, waived=self._reasons.get(mark, "")
+                    TextKind.UNSEARCHABLE, place, is_stack, mark, waived=self._reasons.get(mark, "")
                 )
             if lines := self._lines.get(place.sha256):
                 yield from self._in_lines(place, lines)
 
     def _in_lines(self, place: Place, lines: list[_Line]) -> Iterator[TextFinding]:
-        def found(kind: Kind, some: list[_Line], mark: str = "") -> TextFinding:
+        def found(kind: TextKind, some: list[_Line], mark: str = "") -> TextFinding:
             boxes = tuple(Box(*line.box) for line in some)
-            fingerprint = fingerprint_of(place.sha256, kind, *(() if kind == Kind.IDENTIFIER else boxes))
+            fingerprint = fingerprint_of(place.sha256, kind, *(() if kind == TextKind.IDENTIFIER else boxes))
             return TextFinding(
                 kind,
                 place,
@@ -222,20 +221,20 @@ class _Texts:
                 self._reasons.get(fingerprint) or self._reason_for(mark),
             )
 
-        rest = [line for line in lines if line.kind != Sorted.PATIENT]
-        if identifying := [line for line in lines if line.kind == Sorted.PATIENT]:
-            yield (identifier := found(Kind.IDENTIFIER, identifying))
+        rest = [line for line in lines if line.kind != LineKind.PATIENT]
+        if identifying := [line for line in lines if line.kind == LineKind.PATIENT]:
+            yield (identifier := found(TextKind.IDENTIFIER, identifying))
             # What was taken for a surname may be a disease's, which gives the answer away.
             rest = lines if identifier.waived else rest
         indexes = telling_lines(((line.text, line.box) for line in rest), place.answers)
         if telling := [rest[index] for index in sorted(indexes)]:
-            yield found(Kind.DIAGNOSIS, telling)
+            yield found(TextKind.DIAGNOSIS, telling)
         marks: dict[str, list[_Line]] = defaultdict(list)
         for line in rest:
-            if line.kind in (Sorted.OTHER, Sorted.CREDIT) and line not in telling:
+            if line.kind in (LineKind.OTHER, LineKind.CREDIT) and line not in telling:
                 marks[line.mark].append(line)
         for mark, some in marks.items():
-            yield found(Kind.CREDIT if some[0].kind == Sorted.CREDIT else Kind.OTHER, some, mark)
+            yield found(TextKind.CREDIT if some[0].kind == LineKind.CREDIT else TextKind.OTHER, some, mark)
 
 
 def _other_places(project: Project, texts: _Texts, listed: set[str]) -> Iterator[tuple[int, Origin, Place]]:

@@ -11,8 +11,7 @@ from itertools import chain
 from django.db.models import F
 from PIL import Image as Pillow
 
-from cases.checks.picture_text import LineKind as Sorted
-from cases.checks.picture_text import sort_lines
+from cases.checks.picture_text import LineKind, sort_lines
 from cases.formats.pictures import as_shown
 from cases.imaging.burned_in.lines import Line
 from cases.imaging.burned_in.reading import could_hold_text
@@ -21,7 +20,7 @@ from cases.removed_images import RemovedImages
 from cases.revisions import mark_changed
 from cases.stacks import packed_frame
 from cases.text_search import child
-from cases.text_search.findings import Kind, fingerprint_of, telling_lines
+from cases.text_search.findings import TextKind, fingerprint_of, telling_lines
 from cases.text_search.places import MOST_NAMED, cases_showing, mentions, shown_places, waived_fingerprints
 from projects.append_only import REMOVED, overwrite_for_purge
 from projects.models import Project
@@ -82,7 +81,7 @@ def pending_as_shown(project: Project, hashes: Iterable[str]) -> list[str]:
 def unsearchable_hashes(project: Project) -> set[str]:
     """Those whose search failed, and for which no curator has vouched."""
     failed = project.text_searches.filter(has_failed=True).values_list("sha256", flat=True)
-    marks = {fingerprint_of(each, Kind.UNSEARCHABLE): each for each in failed}
+    marks = {fingerprint_of(each, TextKind.UNSEARCHABLE): each for each in failed}
     waived = waived_fingerprints(project) if marks else set()
     return {sha256 for fingerprint, sha256 in marks.items() if fingerprint not in waived}
 
@@ -130,7 +129,9 @@ def store_results(project: Project, found: Mapping[str, Found]) -> None:
                 project=project,
                 sha256=each.sha256,
                 has_failed=each.sha256 in failed,
-                identifier=fingerprint_of(each.sha256, Kind.UNSEARCHABLE) if each.sha256 in failed else None,
+                identifier=fingerprint_of(each.sha256, TextKind.UNSEARCHABLE)
+                if each.sha256 in failed
+                else None,
                 **{"stack" if isinstance(each, Stack) else "image": each},
             )
             for each in stored
@@ -168,13 +169,13 @@ def heed_purge(project: Project) -> None:
 
 def _withhold(project: Project, searches: list[TextSearch]) -> None:
     lines = BurnedInText.objects.filter(search__in=searches)
-    purged = lines.filter(text__contains=REMOVED).exclude(kind=Sorted.PATIENT)
+    purged = lines.filter(text__contains=REMOVED).exclude(kind=LineKind.PATIENT)
     lines.filter(mark__in=set(purged.values_list("mark", flat=True)) - {""}).update(mark="")
-    purged.update(kind=Sorted.PATIENT, what="an identifier that was purged")
-    identifying = set(lines.filter(kind=Sorted.PATIENT).values_list("search", flat=True))
+    purged.update(kind=LineKind.PATIENT, what="an identifier that was purged")
+    identifying = set(lines.filter(kind=LineKind.PATIENT).values_list("search", flat=True))
     for row in searches:
         if row.pk in identifying and not row.identifier:
-            row.identifier = fingerprint_of(row.sha256, Kind.IDENTIFIER)
+            row.identifier = fingerprint_of(row.sha256, TextKind.IDENTIFIER)
             row.save(update_fields=["identifier"])
             mark_changed(project, cases_showing(project, row.sha256))
 

@@ -21,7 +21,7 @@ from cases.models import TextSearch
 from cases.removed_images import RemovedImages
 from cases.revisions import mark_changed
 from cases.shown_pictures import plain_copies
-from cases.text_search.findings import NAMING, Kind, telling_lines, text_findings_in
+from cases.text_search.findings import NAMING, TextKind, telling_lines, text_findings_in
 from cases.text_search.places import MOST_NAMED, cases_showing, replacements, waived_fingerprints
 from cases.text_search.searching import STAGE, search_now, unsearchable_hashes
 from projects.models import Project
@@ -87,7 +87,7 @@ class Withheld:
         if not telling:
             return False
         findings = text_findings_in(self._project, with_copies(self._project, telling))
-        return any(each.kind == Kind.DIAGNOSIS and not each.waived for each in findings)
+        return any(each.kind == TextKind.DIAGNOSIS and not each.waived for each in findings)
 
     def hold(self, places: Collection[Place]) -> bool:
         return any(each.sha256 in self.identifying for each in places) or self.give_away(places)

@@ -10,29 +10,28 @@ from typing import Any
 
 from adjudication.benchmarks.explained.records import ExplainedCase
 from adjudication.benchmarks.multiple_choice.records import QuestionCase
-from adjudication.benchmarks.workup.records import WorkupCase
 from cases.benchmark_types import benchmark_type
 from cases.records import load_case
-from scoring.benchmarks import Benchmark
 from scoring.highlights import anchor
 from workup.demo.files import SOURCE
 from workup.demo.simulated_reads import ADJUDICATOR, FIRST, SECOND, Row
 
-OTHER_BENCHMARKS: tuple[Benchmark, ...] = ("staged", "explained", "tools")
+OTHER_BENCHMARKS: tuple[str, ...] = ("staged", "explained", "tools")
 _COMMON = {"source": SOURCE, "licence": "Synthetic, and holds no patient data", "tags": ["synthetic"]}
 
 
 @dataclass(frozen=True)
 class Script:
-    kind: Benchmark
+    kind: str
     data: dict[str, Any]
 
     @classmethod
-    def of(cls, kind: Benchmark) -> "Script":
+    def of(cls, kind: str) -> "Script":
         path = Path(__file__).parent / "data" / "benchmarks" / f"{kind}.toml"
         return cls(kind, tomllib.loads(path.read_text(encoding="utf-8")))
 
-    def case(self, key: str) -> WorkupCase:
+    def case(self, key: str) -> Any:
+        """A record of the script's kind."""
         fields = self.data["cases"][key]
         for finding in (each for entry in fields.get("explanations", ()) for each in entry["findings"]):
             finding["start"] = anchor(finding.get("text", ""), fields["history"])
@@ -104,7 +103,7 @@ def _tool_log(script: Script, model: str, path: Path) -> Path:
     return _write_lines(path.with_suffix(".jsonl"), entries)
 
 
-_RUN_WRITERS: dict[Benchmark, Callable[[Script, str, Path], Path]] = {
+_RUN_WRITERS: dict[str, Callable[[Script, str, Path], Path]] = {
     "staged": _results_file,
     "explained": _predictions_sheet,
     "tools": _tool_log,

@@ -17,7 +17,6 @@ from projects.membership import add_member, create_project
 from projects.models import Project, Role, User
 from projects.progress import Progress, silent
 from projects.protocols import current_protocol, set_protocol
-from scoring.benchmarks import Benchmark
 from scoring.errors import InputError
 from scoring.protocol import ProtocolSettings
 from workup.demo.files import write_demo_files
@@ -79,7 +78,7 @@ def _is_built(project: Project) -> bool:
     return project.events.filter(action=_BUILT).exists()
 
 
-def _import_everything(project: Project, others: dict[Benchmark, Project], progress: Progress) -> None:
+def _import_everything(project: Project, others: dict[str, Project], progress: Progress) -> None:
     with tempfile.TemporaryDirectory(dir=settings.WORKUP_SCRATCH) as scratch:
         folder = Path(scratch)
         progress("Drawing phantoms", 0, 1)

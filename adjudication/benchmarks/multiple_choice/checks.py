@@ -84,7 +84,7 @@ def _missing_keys(record: QuestionCase) -> Iterator[Finding]:
     for name, stage in record.numbered.items():
         if stage.options and not stage.key:
             yield NO_KEY.finding(f"{name} needs a key.", stage.id, place=f"{stage.id}.key")
-        elif record.may_be_open and not (stage.options or record.diagnosis):
+        elif record.may_be_open and not (stage.options or record.plain_answer):
             yield NO_KEY.finding(
                 f"{name} needs options and a key, or else an open answer.",
                 stage.id,

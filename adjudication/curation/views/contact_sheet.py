@@ -23,7 +23,7 @@ from adjudication.review.blinding.pictures import may_see_picture
 from cases.blackouts import apply_blackouts
 from cases.removed_images import owed_purges, shown_as
 from cases.stacks import frame_values
-from cases.text_search.findings import Kind
+from cases.text_search.findings import TextKind
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
@@ -102,8 +102,8 @@ def home_card(request: HttpRequest, me: Member) -> HttpResponse:
     kinds = Counter(each.kind for each in sheet_for(me).entries)
     context = {
         "count": kinds.total(),
-        "identifying": kinds[Kind.IDENTIFIER],
-        "telling": kinds[Kind.DIAGNOSIS],
+        "identifying": kinds[TextKind.IDENTIFIER],
+        "telling": kinds[TextKind.DIAGNOSIS],
     }
     return render(request, "curation/_text_card.html", context)
 
