@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from rich.console import Console
 from rich.table import Table
 
+from adjudication.results.samples import corrected_share, share_size
+from scoring.intervals import SHARE
 from scoring.sampling import corrected, size_needed, t_critical
 
 Floats = NDArray[np.float64]
@@ -68,6 +70,28 @@ def reads_needed(runs: Runs) -> tuple[int, int]:
     )
 
 
+def pooled_runs(random: np.random.Generator, count: int, is_skewed: bool, has_judge: bool) -> Floats:
+    """For a share of counts. By run and plan: whether the interval covers, the error, and the reads."""
+    keys, found = list(map(str, range(N))), []
+    for _ in range(count):
+        sizes = random.integers(1, 9, N)
+        if is_skewed:
+            sizes[random.random(N) < 0.03] = 40
+        truth = random.binomial(sizes, random.beta(3, 2, N))
+        # On one case in five, the judge misses all that physicians find.
+        judged = truth * (random.random(N) < 0.8) if has_judge else sizes / 2
+        automatic, physician = (dict(zip(keys, each.tolist(), strict=True)) for each in (judged, truth))
+        share, out_of = truth.sum() / sizes.sum(), sizes.tolist()
+        stops = (
+            min(share_size(automatic, physician, keys, out_of, SHARE, width), N) for width in HALF_WIDTHS
+        )
+        for size in (*SIZES, *stops):
+            each = corrected_share(automatic, physician, keys[:size], out_of, SHARE)
+            mean, low, high = np.array([each.mean, each.low, each.high], dtype=float)
+            found.append((low - 1e-12 <= share <= high + 1e-12, mean - share, size))
+    return np.array(found, dtype=float).reshape(count, -1, 3)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
@@ -92,7 +116,17 @@ def main() -> int:
             )
         coverage.add_section()
         reads.add_row(judge, f"{-runs.differences.mean():+.3f}", *map(str, reads_needed(runs)))
-    Console().print(coverage, reads)
+    pooled = Table("Cases, and judge", "Sample", "Mean reads", "Coverage", "Bias", "", title="Pooled shares")
+    for is_skewed, has_judge in product((False, True), (True, False)):
+        kind = f"{'a few large' if is_skewed else 'even'}, {'rules' if has_judge else 'none'}"
+        means = pooled_runs(random, max(options.runs // 5, 1), is_skewed, has_judge).mean(axis=0)
+        for plan, (covered, bias, size) in zip(plans, means, strict=True):
+            missed |= (misses := covered < LEAST_COVERAGE or abs(bias) > MOST_BIAS)
+            pooled.add_row(
+                kind, plan, f"{size:.0f}", f"{covered:.1%}", f"{bias:+.4f}", "MISSED" * bool(misses)
+            )
+        pooled.add_section()
+    Console().print(coverage, reads, pooled)
     return int(missed)
 
 

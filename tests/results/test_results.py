@@ -117,8 +117,9 @@ def test_the_kept_board_follows_every_change_and_scores_only_the_changed_case_ag
     monkeypatch.setattr(live, "score_cases", lambda *given: scored.append(given[1]) or score_cases(*given))
 
     def rescored():
+        afresh = project_scores(team.project, "best")
         scored.clear()
-        assert lead.get("api-scores").json() == project_scores(team.project, "best")
+        assert lead.get("api-scores").json() == afresh
         return {key for pks in scored for key in team.project.cases.filter(pk__in=pks).values_list("key")}
 
     assert (len(rescored()), rescored()) == (4, set())
