@@ -355,7 +355,9 @@ def _judgements(
     sheet: ReadsImport,
 ) -> None:
     questions = {
-        each.question: new_question(case.pk, each.question)
+        each.question: new_question(
+            case.pk, each.question, case_data.record.benchmark.question(each.kind).phase
+        )
         for each in (*case_data.answers, *case_data.rulings)
     }
     Question.objects.bulk_create(questions.values())
