@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from django.http import HttpRequest, HttpResponse
     from django.urls import URLPattern, URLResolver
 
-    from adjudication.curation.editor.case_form import CaseForm
+    from adjudication.curation.forms import CaseForm
     from adjudication.episodes.player import Player
     from adjudication.gold.case_data import TrajectoryData
     from adjudication.gold.labels import CaseGold, Label

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 
 from cases.records import BaseCase, Evidence, Picture
-from scoring.text import join_parts, normalise
 
 
 def last_unit_number(records: Iterable[BaseCase]) -> int:
@@ -68,44 +67,3 @@ def _without_loose_ends(before: BaseCase, case: BaseCase) -> BaseCase:
     had, has = ({p.sha256 for unit in each.evidence for p in unit.images} for each in (before, case))
     figures = tuple(f for f in case.figures if not (f.picture and f.picture.sha256 in had - has))
     return case.model_copy(update={"figures": figures}).tidied()
-
-
-def with_new_rubric(case: BaseCase, of: str) -> BaseCase:
-    """The template in place of the "diagnosis" or the "location" rubric."""
-    if of not in ("diagnosis", "location"):
-        return case
-    parts = (f"{of}_rubric", f"{of}_examples")
-    filled = with_rubric_template(case.model_copy(update={part: {} for part in parts}))
-    return case.model_copy(update={part: getattr(filled, part) for part in parts})
-
-
-def with_rubric_template(case: BaseCase) -> BaseCase:
-    """Fill in whatever is still empty, from the diagnosis, the differential and the site."""
-    site, diagnosis = case.site, case.diagnosis or "The reference"
-    others = tuple(text for text in case.differential if normalise(text) != normalise(case.diagnosis))
-    side, mirrored = site.side_wording, {"left": "Right", "right": "Left"}.get(site.side or "")
-    located = {
-        "3": (join_parts(side, site.region, site.substructure).strip(" |"),),
-        "2": (join_parts(side, site.region).strip(" |"),) if site.substructure else (),
-        "1": (join_parts(mirrored, site.region),) if mirrored else (),
-    }
-    template: dict[str, dict[str, object]] = {
-        "diagnosis_rubric": {
-            "3": f"{diagnosis}, in any wording.",
-            "2": "The right disease, with a key qualifier missing.",
-            "1": "Another entry of the reference differential.",
-            "0": "Anything else, or no answer.",
-        },
-        "diagnosis_examples": {"3": (case.diagnosis,) if case.diagnosis else (), "1": others},
-        "location_rubric": {
-            "3": "The side, region and substructure are all right.",
-            "2": "The side and region are right, without the substructure.",
-            "1": "Only the general area is right, or the side is wrong.",
-            "0": "Somewhere else, or no location.",
-        },
-        "location_examples": dict(located) if site.region else {},
-    }
-    filled = {name: getattr(case, name) for name in template}
-    for name, grades in template.items():
-        filled[name] = {g: value for g in "3210" if (value := filled[name].get(g) or grades.get(g))}
-    return case.model_copy(update=filled)

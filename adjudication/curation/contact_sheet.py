@@ -40,7 +40,7 @@ _CHANGED = "That image's findings have changed since you saw them, so nothing wa
 
 
 @dataclass
-class Line:
+class ProposedBox:
     """Words that were read, in the pixels of the picture or stack that would be blacked out."""
 
     box: Box
@@ -55,7 +55,7 @@ class Line:
 
 
 @dataclass
-class Entry:
+class FlaggedImage:
     """One picture, or one stack with its key images, however many cases show it."""
 
     source: BlackoutSource
@@ -75,8 +75,8 @@ class Entry:
     def version(self) -> str:
         return version_of(sorted({(each.fingerprint, each.key) for each in self.findings}))
 
-    def lines(self) -> list[Line]:
-        lines: list[Line] = []
+    def lines(self) -> list[ProposedBox]:
+        lines: list[ProposedBox] = []
         for found in self.findings:
             for text, read, seen_in in zip(found.texts, found.boxes, found.frames, strict=True):
                 x, y, width, height = map(round, self.source.box_from(found.sha256, read))
@@ -87,32 +87,32 @@ class Entry:
                     same.findings.append(found.fingerprint)
                 else:
                     frame = self.key_frames.get(found.sha256, seen_in)
-                    lines.append(Line(box, text, found.kind, frame, [found.fingerprint]))
+                    lines.append(ProposedBox(box, text, found.kind, frame, [found.fingerprint]))
         return lines
 
 
 @dataclass
-class Sheet:
-    entries: list[Entry]
+class ContactSheet:
+    entries: list[FlaggedImage]
     # The cases that the member may yet read blind, whether or not they have findings.
     hidden_cases: int
 
-    def shown(self, entries: Sequence[Entry], me: Member) -> list[dict[str, Any]]:
+    def shown(self, entries: Sequence[FlaggedImage], me: Member) -> list[dict[str, Any]]:
         """These entries as JSON. Their words can give a diagnosis away, so the exposure is recorded."""
         references_shown(me, [Case(pk=pk) for each in entries for pk in each.case_ids])
         marks = Counter(mark for each in self.entries for mark in {found.mark for found in each.findings})
         return [_as_json(each, marks) for each in entries]
 
-    def entry(self, image: str, seen: str | None) -> Entry:
+    def entry(self, image: str, seen: str | None) -> FlaggedImage:
         if not (found := next((each for each in self.entries if each.source.sha256 == image), None)):
             raise StaleError("That image has no open finding any more, so nothing was done.")
         require_seen(seen, found.version, _CHANGED)
         return found
 
 
-def sheet_for(me: Member) -> Sheet:
+def sheet_for(me: Member) -> ContactSheet:
     project = me.project
-    entries: dict[str, Entry] = {}
+    entries: dict[str, FlaggedImage] = {}
     found = [each for each in text_findings(project, with_drafts=True) if not each.waived]
     records = _records_of(project, found)
     for each in sorted(found, key=lambda each: _RANK[each.kind]):
@@ -125,7 +125,7 @@ def sheet_for(me: Member) -> Sheet:
             if is_on_a_stack
             else BlackoutSource(each.sha256)
         )
-        entry = entries.setdefault(source.sha256, Entry(source))
+        entry = entries.setdefault(source.sha256, FlaggedImage(source))
         entry.findings.append(each)
         if key and source.stack:
             entry.key_frames[each.sha256] = key.frame
@@ -138,7 +138,7 @@ def sheet_for(me: Member) -> Sheet:
         for each in entries.values()
         if (blind.isdisjoint(each.case_ids) if each.case_ids else may_see_picture(me, each.source.sha256))
     ]
-    return Sheet(visible, len(blind))
+    return ContactSheet(visible, len(blind))
 
 
 def black_out_image(
@@ -253,7 +253,7 @@ def _records_of(
     return records | {(each.case_id, each.pk): each.record for each in drafts}
 
 
-def _as_json(entry: Entry, marks: Counter[str]) -> dict[str, Any]:
+def _as_json(entry: FlaggedImage, marks: Counter[str]) -> dict[str, Any]:
     stack, places = entry.source.stack, defaultdict(list)
     for each in entry.findings:
         places[each.key, each.case_id, each.draft_id].append(each.place.label)

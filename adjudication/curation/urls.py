@@ -1,45 +1,50 @@
 from django.urls import include, path
 
-from adjudication.curation.api import checks as api_checks
-from adjudication.curation.api import contact_sheet as api_contact_sheet
-from adjudication.curation.imports import api as api_imports
+from adjudication.curation import api
+from adjudication.curation.imports import api as imports_api
 from adjudication.curation.imports import views as imports
-from adjudication.curation.views import (
-    cases,
-    checking,
-    concerns,
-    contact_sheet,
-    curation,
-    editing,
-    editing_images,
-    listing,
-    trying_requests,
-)
+from adjudication.curation.views import cases, checks, editor, listing
 
 pages = [
+    path("cases/", listing.case_list, name="cases"),
+    path("cases/bulk/", listing.bulk_action, name="bulk"),
     path("cases/<int:case_id>/", cases.case_detail, name="case"),
     path("cases/<int:case_id>/runs/<int:number>/", cases.trajectory, name="trajectory"),
-    path("cases/<int:case_id>/reconfirm/", curation.reconfirm, name="reconfirm"),
-    path("cases/<int:case_id>/decide/", curation.decide, name="decide"),
+    path("cases/<int:case_id>/reconfirm/", cases.reconfirm, name="reconfirm"),
+    path("cases/<int:case_id>/decide/", cases.decide, name="decide"),
     path("questions/<int:question_id>/rule/", cases.rule_again, name="rule-again"),
-    *listing.routes,
+    path("concerns/<int:concern_id>/close/", cases.close_flag, name="close-concern"),
+    path("cases/new/", editor.new_case, name="new-case"),
+    path("cases/<int:case_id>/edit/", editor.edit_case, name="edit-case"),
+    path("cases/<int:case_id>/revisions/", editor.revisions, name="revisions"),
+    path("drafts/<int:draft_id>/", editor.editor, name="editor"),
+    path("drafts/<int:draft_id>/autosave/", editor.autosave, name="autosave"),
+    path("drafts/<int:draft_id>/searched/", editor.searched_panel, name="searched-panel"),
+    path("drafts/<int:draft_id>/publish/", editor.publish, name="publish"),
+    path("drafts/<int:draft_id>/images/", editor.upload, name="upload-images"),
+    path("drafts/<int:draft_id>/viewer/", editor.viewer, name="draft-viewer"),
+    path("checks/", checks.checks, name="checks"),
+    path("checks/search/", checks.text_search, name="text-search"),
+    path("cases/<int:case_id>/waive/", checks.waive_finding, name="waive"),
+    path("checks/images/", checks.sheet_page, name="contact-sheet"),
+    path("checks/images/act/", checks.act, name="contact-sheet-act"),
+    path("checks/images/card/", checks.home_card, name="contact-sheet-card"),
+    path("checks/images/<slug:sha256>/<int:frame>/", checks.frame_picture, name="contact-sheet-frame"),
     path("import/", imports.imports, name="imports"),
     path("import/previews/<int:upload_id>/", imports.import_preview, name="import-preview"),
     path("import/templates/<slug:what>.<slug:ending>", imports.import_template, name="import-template"),
-    *checking.routes,
-    *contact_sheet.routes,
-    *concerns.routes,
-    *editing.routes,
-    *editing_images.routes,
-    *trying_requests.routes,
 ]
 endpoints = [
-    path("imports/cases/", api_imports.ImportCases.as_view(), name="api-import-cases"),
-    path("imports/runs/", api_imports.ImportRuns.as_view(), name="api-import-runs"),
-    path("imports/reads/", api_imports.ImportReads.as_view(), name="api-import-reads"),
-    path("checks/", api_checks.Checks.as_view(), name="api-checks"),
-    *api_contact_sheet.endpoints,
-    *concerns.endpoints,
+    path("imports/cases/", imports_api.ImportCases.as_view(), name="api-import-cases"),
+    path("imports/runs/", imports_api.ImportRuns.as_view(), name="api-import-runs"),
+    path("imports/reads/", imports_api.ImportReads.as_view(), name="api-import-reads"),
+    path("checks/", api.Checks.as_view(), name="api-checks"),
+    path("burned-in-text/", api.BurnedInText.as_view(), name="api-burned-in-text"),
+    path("burned-in-text/black-out/", api.BlackOut.as_view(), name="api-black-out"),
+    path("burned-in-text/waive/", api.WaiveText.as_view(), name="api-waive-text"),
+    path("burned-in-text/undo/", api.Undo.as_view(), name="api-undo-text"),
+    path("concerns/", api.Concerns.as_view(), name="api-concerns"),
+    path("concerns/<int:concern_id>/close/", api.CloseConcern.as_view(), name="api-close-concern"),
 ]
 urlpatterns = [
     path("p/<slug:slug>/", include(pages)),

@@ -14,7 +14,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET, require_POST, require_safe
 
 from adjudication.curation.check_reports import MOST_IN_A_FORM
-from adjudication.curation.views.checking import search_context
+from adjudication.curation.views.checks import search_context
 from adjudication.episodes.forms import case_ids
 from adjudication.releases.contents.manifest import NO_WINDOW, in_words, window_in
 from adjudication.releases.exporting import Bundle, export_cases, export_run, run_format_of

@@ -49,7 +49,8 @@ _BACKGROUND_BEFORE = re.compile(
     re.IGNORECASE,
 )
 _BACKGROUND_AFTER = re.compile(
-    r"(?: \w+){0,3}?:? (?:not|negative|excluded|ruled out|antibod|antigen|ig[gm]|serolog|tit(?:er|re)|vaccin)",
+    r"(?: \w+){0,3}?:? (?:not|negative|excluded|ruled out"
+    r"|antibod|antigen|ig[gm]|serolog|tit(?:er|re)|vaccin)",
     re.IGNORECASE,
 )
 
@@ -98,7 +99,8 @@ def leaks(record: BaseCase) -> Iterator[Finding]:
             quoted = _quoted(passage, spans[0])
             remedy = "Redact or reword it" if in_history else "Reword it"
             yield LEAK.finding(
-                f"“{quoted}” in {passage.place} gives the diagnosis away, and {passage.seen_by} see it. {remedy}.",
+                f"“{quoted}” in {passage.place} gives the diagnosis away, "
+                f"and {passage.seen_by} see it. {remedy}.",
                 passage.id,
                 wording,
                 normalise(answers[0]),

@@ -18,7 +18,7 @@ const images = new ImageDialog(byId("images"), act);
 const drawn = {};
 // A button's action, or pictures, that a conflict or a lost connection has held up.
 let owed = null;
-// Only a workup has the board.
+// Not every kind of case has the board.
 const mount = () => byId("order") && mountBoard(byId("order"), form.elements.order, () => autosave.edited());
 
 // Returns whether the form now shows the draft as it is stored.
@@ -50,14 +50,15 @@ function show(answer, { mayRedraw }) {
 async function act(action, pictures) {
   if (byId("fields").contains(document.activeElement)) document.activeElement.blur();
   form.inert = true;
+  // A merge can change the place by which such a button names its target, so it is not pressed again.
+  const isByPlace = [...form.querySelectorAll("[data-by-place]")].some((button) => button.dataset.action === action);
   const answer = await autosave.save(action, pictures);
   const { conflict, error } = answer;
-  // A diagnosis is named by its place, which a merge can change.
-  if ((conflict || error instanceof Unreachable) && !/^(refresh|remove-diagnosis)/.test(action)) owed = [action, pictures];
+  if ((conflict || error instanceof Unreachable) && !action.startsWith("refresh") && !isByPlace) owed = [action, pictures];
   form.inert = false;
-  if (action.startsWith("stage-")) form.querySelector(`[data-action="${action}"]`)?.focus();
+  if (/^\w+-(up|down):/.test(action)) form.querySelector(`[data-action="${action}"]`)?.focus();
   // The last one, since a colleague's may have come with it.
-  const added = /^add-(stage|diagnosis)/.test(action) ? "[data-item]" : /^add-(unit|pictures:$)/.test(action) && "[data-card]";
+  const added = /^add-(unit|pictures:$)/.test(action) ? "[data-card]" : /^add-(?!pictures)/.test(action) && "[data-item]";
   if (added && answer.fields && !answer.refusal) [...form.querySelectorAll(added)].at(-1).querySelector(".grid :is(input, textarea)").focus();
   return answer;
 }

@@ -77,7 +77,7 @@ def test_a_question_for_tools_takes_an_open_answer_and_a_view(crew):
     assert tab.client.post(tab.url("try-request", tab.draft_id), {"request": "CT"}).status_code == 400
     assert "is open for reading" in tab.publish()
     case = crew.case("case-1").revision.record
-    assert (len(case.stages), case.diagnosis, case.explanation, case.evidence[0].view) == (
+    assert (len(case.stages), case.answer, case.explanation, case.evidence[0].view) == (
         1,
         "Normal",
         "It is.",

@@ -4,11 +4,11 @@ import pytest
 from django.forms import ValidationError
 
 from adjudication.benchmarks.explained.records import Explanation, Finding
-from adjudication.benchmarks.multiple_choice.forms import StagedForm
+from adjudication.benchmarks.multiple_choice.forms import options_in
 from adjudication.benchmarks.multiple_choice.records import Stage
+from adjudication.benchmarks.staged.forms import StagedForm
 from adjudication.benchmarks.staged.records import StagedCase
 from adjudication.benchmarks.tools.records import ToolCase
-from adjudication.curation.editor.options import options_in
 from cases.checks.common import own_findings
 from cases.checks.duplicates import DuplicateIndex, Likeness
 from cases.checks.redaction import redact

@@ -10,7 +10,7 @@ from adjudication.benchmarks.multiple_choice.records import Stage
 from adjudication.benchmarks.staged.records import StagedCase
 from adjudication.benchmarks.tools.records import ToolCase
 from adjudication.benchmarks.workup.records import WorkupCase
-from adjudication.curation.editor.choosing import form_for
+from adjudication.curation.forms import form_for
 from cases import edits
 from cases.merging import merge
 from cases.records import Evidence, last_number

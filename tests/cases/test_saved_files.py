@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 from PIL import Image
 
-from adjudication.curation.editor.evidence_form import EvidenceForm
+from adjudication.curation.forms import EvidenceForm
 from adjudication.results.slices import side_of_cutoff
 from adjudication.trajectories.importing import import_runs
 from cases.agent_view import reveal

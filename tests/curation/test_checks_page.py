@@ -5,8 +5,8 @@ from django.core.management import call_command
 from django.urls import reverse
 from rest_framework.test import APIRequestFactory, force_authenticate
 
-from adjudication.curation.api.checks import Checks
-from adjudication.curation.views import checking
+from adjudication.curation.api import Checks
+from adjudication.curation.views import checks
 from adjudication.review.models import ExposureType
 from cases.project_checks import project_findings
 from projects.models import Role
@@ -45,7 +45,7 @@ def test_findings_are_counted_by_check_and_link_to_their_case(client, team):
 
 
 def test_only_the_cases_on_the_page_count_as_seen(client, team, monkeypatch):
-    monkeypatch.setattr(checking, "PAGE_SIZE", 1)
+    monkeypatch.setattr(checks, "PAGE_SIZE", 1)
     assert "Page 1 of 3" in page(client, team.curator)
     assert [each.case.key for each in team.curator.exposures.filter(of=ExposureType.REFERENCE)] == ["c1"]
 

@@ -8,8 +8,8 @@ from django.test import Client
 from django.urls import reverse
 
 from adjudication.benchmarks.workup.records import WorkupCase
-from adjudication.curation.bulk_job import change_cases_job
-from adjudication.curation.views import bulk
+from adjudication.curation.tasks import change_cases_job
+from adjudication.curation.views import listing
 from cases.bulk import BulkChange, change_cases
 from cases.formats.spreadsheet import read_table
 from cases.revisions import revise
@@ -144,7 +144,7 @@ def test_nothing_is_done_to_cases_that_the_member_did_not_choose(team, tmp_path)
 
 
 def test_a_large_change_becomes_a_job(team, monkeypatch):
-    monkeypatch.setattr(bulk, "MOST_WITHOUT_A_JOB", 2)
+    monkeypatch.setattr(listing, "MOST_WITHOUT_A_JOB", 2)
     job = act(team.lead, "add_tag", all="3", value="pilot").context["job"]
     change_cases_job(job.pk)
     job.refresh_from_db()

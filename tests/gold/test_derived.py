@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 from PIL import Image
 
-from adjudication.curation import curating
+from adjudication.curation import decisions
 from adjudication.gold.standing import rubrics_basis
 from adjudication.review import queue
 from adjudication.review.loading import case_gold
@@ -25,7 +25,7 @@ def reconfirm(team, ask_again=False, **changes):
     record = gold.data.record
     fields = {name: getattr(record, name) for name in ("differential", "diagnosis_rubric", "location_rubric")}
     shown = {"revision": gold.data.revision, "reference": rubrics_basis(gold.reference)}
-    curating.reconfirm(team.case(), by=team.curator, ask_again=ask_again, **shown, **fields | changes)
+    decisions.reconfirm(team.case(), by=team.curator, ask_again=ask_again, **shown, **fields | changes)
 
 
 @pytest.fixture

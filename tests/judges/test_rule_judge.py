@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils.html import escape
 
 from adjudication.benchmarks.workup import judges
-from adjudication.curation import curating
+from adjudication.curation import decisions
 from adjudication.gold.standing import rubrics_basis
 from adjudication.releases.verification import verify_release
 from adjudication.review.loading import case_gold
@@ -64,7 +64,7 @@ def test_it_follows_gold_and_ignores_a_rubric_that_gold_has_overtaken(team, grad
     assert overtaken < 2
     assert right == 3
     shown = {"revision": 2, "reference": rubrics_basis(case_gold(team.case()).reference)}
-    curating.reconfirm(
+    decisions.reconfirm(
         team.case(), by=team.curator, **shown, ask_again=False, differential=["Lymphoma", "Abscess"]
     )
     assert scores(grade(*answers)) == [3, 3]

@@ -15,7 +15,7 @@ from django.urls import reverse
 from django.utils import timezone
 from PIL import Image, PngImagePlugin
 
-from adjudication.curation import curating
+from adjudication.curation import decisions
 from adjudication.gold.standing import rubrics_basis
 from adjudication.purge import pending_deletions, purging, text_fields
 from adjudication.purge.files import without_identifier
@@ -136,7 +136,7 @@ def test_afterwards_the_name_is_in_no_file_and_gold_is_as_it_was(tmp_path):
     team.rule({"substructure": f"Where {name} points"})
     case = team.case(key)
     shown = {"revision": 1, "reference": rubrics_basis(case_gold(case).reference)}
-    curating.reconfirm(
+    decisions.reconfirm(
         case, by=team.curator, **shown, ask_again=False, differential=["Abscess", f"{name} cyst"]
     )
     team.read_twice()
@@ -302,7 +302,7 @@ def test_two_subjects_that_become_one_keep_the_settled_grade(team):
 
 def test_a_kept_case_stays_kept_and_an_open_read_keeps_its_draft(team):
     team.read(team.first, {"usable": "no"})
-    curating.keep_case(team.case(), by=team.curator, reason="It is fine.")
+    decisions.keep_case(team.case(), by=team.curator, reason="It is fine.")
     read = queue.next_read(team.second, Role.READER)
     save_draft(read, factories.replies(read))
     purge(team.project, text="headache", reason=REASON)

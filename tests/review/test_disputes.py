@@ -3,7 +3,7 @@
 import pytest
 from django.urls import reverse
 
-from adjudication.curation import curating
+from adjudication.curation import decisions
 from adjudication.review import leases, queue
 from adjudication.review.disputes import DisputeAction, act_on_dispute
 from adjudication.review.models import Concern, ExposureType, Purpose, Question
@@ -122,7 +122,7 @@ def test_a_case_sent_back_is_held_until_the_curator_keeps_or_edits_it(team, clie
     assert "sent case <strong>c1</strong> back" in client.get(reverse("project", args=["bench"])).text
     assert "The images are flipped." in client.get(reverse("case", args=["bench", team.case().pk])).text
 
-    curating.keep_case(team.case(), by=team.curator, reason="They are not.")
+    decisions.keep_case(team.case(), by=team.curator, reason="They are not.")
     act_on_dispute(sitting(team), DisputeAction.SEND_BACK, "Then the title is wrong.")
     assert sitting(team) is None
     team.import_cases([case_entry(case_title="Another title")])

@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from adjudication.curation import curating
+from adjudication.curation import decisions
 from adjudication.review import leases, queue, sittings, submitting
 from adjudication.review.models import Question, Read
 from cases.revisions import set_retired
@@ -125,10 +125,10 @@ def test_not_usable_ends_the_read_and_holds_the_case_for_the_curator(team, clien
 
 def test_a_curator_can_keep_a_case_but_not_overrule_its_readers(team):
     team.read(team.first, {"usable": "no"})
-    curating.keep_case(team.case(), by=team.curator, reason="The history is as it was referred.")
+    decisions.keep_case(team.case(), by=team.curator, reason="The history is as it was referred.")
     team.read(team.second)
     with pytest.raises(InputError, match="Only an adjudicator"):
-        curating.keep_case(team.case(), by=team.curator, reason="Again.")
+        decisions.keep_case(team.case(), by=team.curator, reason="Again.")
     assert kinds(team.rule()) == ["usable"]
     assert team.case().standing.status == "settled"
 

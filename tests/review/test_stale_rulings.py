@@ -3,7 +3,7 @@
 import pytest
 from django.urls import reverse
 
-from adjudication.curation import curating
+from adjudication.curation import decisions
 from adjudication.review import amendments, queue
 from adjudication.review.disputes import DisputeAction, act_on_dispute
 from adjudication.review.models import Read, Ruling
@@ -109,7 +109,7 @@ def test_keeping_a_case_does_not_lift_a_hold_that_the_curator_has_not_seen(team,
     case = team.case()
     act_on_dispute(dispute, DisputeAction.SEND_BACK, "The images are flipped.")
     seen = client.get(reverse("case", args=["bench", case.pk])).context["decisions_version"]
-    curating.keep_case(case, by=team.lead, reason="They are not.")
+    decisions.keep_case(case, by=team.lead, reason="They are not.")
     act_on_dispute(
         queue.next_read(team.adjudicator, Role.ADJUDICATOR), DisputeAction.SEND_BACK, "A name shows."
     )

@@ -12,7 +12,7 @@ from scoring.text import normalise
 
 
 def _stated_diagnoses(record: ExplainedCase) -> Iterator[Finding]:
-    """A note rightly gives the complaint, known conditions and the family's, and a differential has those too."""
+    """A note rightly names the complaint and known conditions, which a differential may list too."""
     units = (passage for unit in record.requestable for passage in shown_of(unit))
     for passage in (Passage("history", "the note", record.history), *units):
         for each in record.by_diagnosis.values():

@@ -6,10 +6,7 @@ from typing import Any
 from django import forms
 
 from adjudication.benchmarks.explained.records import ExplainedCase, Explanation, Finding
-from adjudication.curation.editor.case_form import CaseForm
-from adjudication.curation.editor.evidence_form import EvidenceForm
-from adjudication.curation.editor.fields import Line, PartialForm, Prose, one_line
-from cases.agent_view import Reveal, reveal
+from adjudication.curation.forms import CaseForm, EvidenceForm, Line, PartialForm, Prose, one_line
 from cases.records import Evidence
 from scoring.errors import InputError
 from scoring.highlights import anchor
@@ -73,11 +70,11 @@ class CitedUnitForm(EvidenceForm):
 
 
 class ExplainedForm(CaseForm[ExplainedCase]):
-    template = "cases/kinds/explained.html"
-    preview = "cases/kinds/explained_preview.html"
+    template = "explained/_editor.html"
+    destructive_actions = ("remove-diagnosis",)
+    proposals = "The findings"
 
     history = Prose("Note", 7, placeholder="What the model is given. Leave the diagnoses out.")
-    section = Line("Specialty")
 
     def __init__(self, data: Any, key: str, record: ExplainedCase) -> None:
         super().__init__(data, key, record)
@@ -87,9 +84,6 @@ class ExplainedForm(CaseForm[ExplainedCase]):
 
     def unit_form(self, data: Any, unit: Evidence) -> EvidenceForm:
         return CitedUnitForm(data, unit)
-
-    def given(self) -> list[tuple[str, Reveal]]:
-        return [(unit.key, reveal(unit)) for unit in self.record.requestable]
 
     def with_own_changes(self, record: ExplainedCase) -> ExplainedCase:
         drawn = {form.unit.id: form["drawn_as"].value() or "" for form in self.units}

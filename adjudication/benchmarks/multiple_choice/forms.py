@@ -1,18 +1,67 @@
-"""The editors of staged questions, and of a question for an agent with tools."""
+"""The part of the editor that has multiple-choice questions."""
 
+import re
+from collections.abc import Mapping
+from string import ascii_uppercase
 from typing import Any
 
+from django import forms
+
 from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
-from adjudication.curation.editor.case_form import CaseForm
-from adjudication.curation.editor.evidence_form import EvidenceForm
-from adjudication.curation.editor.fields import Line, PartialForm, Prose, pick
-from adjudication.curation.editor.options import Options
-from cases.records import Evidence
+from adjudication.curation.forms import CaseForm, Line, PartialForm, Prose, one_line
+from cases.records import Evidence, Part
 from scoring.errors import InputError
 from scoring.wording import count_of
 
+_BRACKETED = re.compile(r"\(?([A-Za-z])\)\s*(.*)")
+_DOTTED = re.compile(r"([A-Za-z])[.:](?:\s+|$)(.*)")
+
+
 # The editor sends every stage's fields in one form.
 MAX_STAGES = 50
+
+
+def options_in(text: str) -> dict[str, str]:
+    """A line keeps the letter that it has, so that the key stays with it. The others get free ones."""
+    lines = [line for line in map(one_line, text.splitlines()) if line]
+    dotted = _dotted_letters(lines)
+    marked = [_BRACKETED.fullmatch(line) or dotted.get(line) for line in lines]
+    taken = [found[1].upper() for found in marked if found]
+    if twice := next((letter for letter in taken if taken.count(letter) > 1), None):
+        raise forms.ValidationError(f"Two options have the letter {twice}. Change one.")
+    if len(lines) > len(ascii_uppercase):
+        raise forms.ValidationError(f"Give at most {len(ascii_uppercase)} options.")
+    free = (letter for letter in ascii_uppercase if letter not in taken)
+    pairs = [(m[1].upper(), m[2]) if m else (next(free), line) for line, m in zip(lines, marked, strict=True)]
+    return {letter: option for letter, option in sorted(pairs) if option}
+
+
+def _dotted_letters(lines: list[str]) -> dict[str, re.Match[str]]:
+    """The E of "E. coli" is none, so they count only where they run A, B, C and so on."""
+    found = [match for line in lines if (match := _DOTTED.fullmatch(line))]
+    letters = [match[1].upper() for match in found]
+    if letters[:2] != ["A", "B"]:
+        return {}
+    in_turn = (
+        match for match, letter in zip(found, ascii_uppercase, strict=False) if match[1].upper() == letter
+    )
+    return {match.string: match for match in in_turn}
+
+
+class Options(Prose):
+    def __init__(self, label: str) -> None:
+        super().__init__(label, 4, placeholder="A) The letters can be left out")
+
+    def prepare_value(self, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return "\n".join(f"{letter}) {one_line(text)}" for letter, text in value.items())
+        return value
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return super().has_changed(self.prepare_value(initial), data)
+
+    def clean(self, value: Any) -> dict[str, str]:
+        return options_in(super().clean(value))
 
 
 class StageForm(PartialForm):
@@ -40,7 +89,9 @@ class StageForm(PartialForm):
 
 
 class QuestionForm(CaseForm[QuestionCase]):
-    preview = "cases/kinds/questions_preview.html"
+    preview = "multiple_choice/_preview.html"
+    destructive_actions = ("remove-stage",)
+    proposals = "The keys"
 
     def __init__(self, data: Any, key: str, record: QuestionCase) -> None:
         super().__init__(data, key, record)
@@ -49,6 +100,9 @@ class QuestionForm(CaseForm[QuestionCase]):
 
     def with_own_changes(self, record: QuestionCase) -> QuestionCase:
         return record.model_copy(update={"stages": tuple(form.edited() for form in self.stages)})
+
+    def proposed(self) -> list[Part]:
+        return [*super().proposed(), Part("Diagnosis or open answer", self.record.plain_answer)]
 
     def steps(self) -> list[tuple[str, Stage, list[Evidence]]]:
         return [(name, stage, self.record.units_of(stage)) for name, stage in self.record.numbered.items()]
@@ -75,53 +129,3 @@ class QuestionForm(CaseForm[QuestionCase]):
     def check_room(cls, record: QuestionCase) -> None:
         if len(record.stages) >= MAX_STAGES:
             raise InputError(f"A case can have {MAX_STAGES} stages. Start another case.")
-
-
-class StagedUnitForm(EvidenceForm):
-    def __init__(self, data: Any, unit: Evidence, case: QuestionCase) -> None:
-        super().__init__(data, unit)
-        places = {stage.id: name for name, stage in case.numbered.items()}
-        self.fields["stage"] = pick("Comes with", {"": "The scenario"} | places)
-        self.initial["stage"] = next((stage.id for stage in case.stages if unit.id in stage.evidence), "")
-
-
-class StagedForm(QuestionForm):
-    template = "cases/kinds/staged.html"
-
-    history = Prose("Scenario", 5, placeholder="What the model starts with.")
-    diagnosis = Line("Diagnosis (never shown to a model)")
-    diagnosis_code = Line("ICD-10 code", max_length=60)
-    section = Line("ICD-10 chapter")
-    rarity = Line("Rarity", max_length=60)
-
-    def unit_form(self, data: Any, unit: Evidence) -> EvidenceForm:
-        return StagedUnitForm(data, unit, self.record)
-
-    def with_own_changes(self, record: QuestionCase) -> QuestionCase:
-        record = super().with_own_changes(record)
-        moved = {
-            form.unit.id: changes["stage"] for form in self.units if "stage" in (changes := form.changes())
-        }
-        for stage in record.stages:
-            stayed = (unit for unit in stage.evidence if unit not in moved)
-            came = (unit for unit, place in moved.items() if place == stage.id)
-            record = record.with_stage(stage.model_copy(update={"evidence": (*stayed, *came)}))
-        return record
-
-
-class ToolForm(QuestionForm):
-    template = "cases/kinds/tools.html"
-
-    history = Prose("History, if the question does not have it", 2)
-    diagnosis = Line("Open answer, if there are no options")
-    explanation = Prose("Explanation (never shown to a model)", 3)
-
-    def unit_form(self, data: Any, unit: Evidence) -> EvidenceForm:
-        form = super().unit_form(data, unit)
-        form.fields["view"] = Line("View, which the validity gate reads", list="views")
-        return form
-
-    @classmethod
-    def check_room(cls, record: QuestionCase) -> None:
-        if record.stages:
-            raise InputError("A case for agents with tools has one question. Start another case.")

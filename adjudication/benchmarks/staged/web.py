@@ -1,4 +1,4 @@
-from adjudication.benchmarks.multiple_choice.forms import StagedForm
+from adjudication.benchmarks.staged.forms import StagedForm
 from adjudication.benchmarks.staged.markings import markings
 from adjudication.benchmarks.staged.panes import PANES
 from adjudication.benchmarks.staged.results import RESULTS

@@ -1,7 +1,7 @@
 from django.urls import include, path
 
-from adjudication.benchmarks.multiple_choice.forms import ToolForm
 from adjudication.benchmarks.tools import views
+from adjudication.benchmarks.tools.forms import ToolForm
 from adjudication.benchmarks.tools.markings import markings
 from adjudication.benchmarks.tools.panes import PANES
 from adjudication.benchmarks.tools.results import RESULTS

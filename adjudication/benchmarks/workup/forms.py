@@ -1,16 +1,21 @@
-"""The editor of a workup."""
+"""The editor of a workup, and the form that fits its rubrics to gold."""
 
 import json
-from typing import Any, get_args
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, get_args
 
 from django import forms
 
+from adjudication.benchmarks.workup.questions.trajectory import DIAGNOSIS_SCALE, LOCATION_SCALE
 from adjudication.benchmarks.workup.records import Side, WorkupCase
-from adjudication.curation.editor.case_form import CaseForm
-from adjudication.curation.editor.fields import Line, Prose, Rows, Separated, pick
+from adjudication.curation.forms import CaseForm, Caution, EvidenceForm, Line, Prose, Rows, Separated, pick
+from adjudication.review.panes import unit_titles
+from cases import agent_view
 from cases.records import Evidence
 from scoring.errors import InputError
+from scoring.protocol import ProtocolSettings
 from scoring.reveal_order import Tiers, ranks, tiers_from_ranks
+from scoring.text import join_parts, normalise
 from scoring.values import Lines, Order
 
 RUBRICS = ("diagnosis", "location")
@@ -24,10 +29,16 @@ _PROOFS = {
 }
 
 
+class RequestedUnitForm(EvidenceForm):
+    template = "workup/_card.html"
+
+
 class WorkupForm(CaseForm[WorkupCase]):
-    template = "cases/kinds/workup.html"
-    preview = "cases/_preview.html"
-    has_requests = True
+    template = "workup/_editor.html"
+    preview = "workup/_preview.html"
+    fragments: ClassVar[Mapping[str, str]] = {"order": "workup/_order.html"}
+    destructive_actions = ("new-rubric",)
+    proposals = "The diagnosis, site, need and order"
 
     history = Prose("History", 5, placeholder="What the model starts with. Leave the diagnosis out.")
     diagnosis = Line("Diagnosis")
@@ -56,6 +67,35 @@ class WorkupForm(CaseForm[WorkupCase]):
                 )
                 self.initial[f"{of}_{grade}"] = getattr(record, f"{of}_rubric").get(grade, "")
                 self.initial[f"{of}_{grade}_examples"] = getattr(record, f"{of}_examples").get(grade, ())
+
+    def unit_form(self, data: Any, unit: Evidence) -> EvidenceForm:
+        return RequestedUnitForm(data, unit)
+
+    @classmethod
+    def acted(cls, record: WorkupCase, action: str, target: str, number: int) -> WorkupCase:
+        if action == "template":
+            return _with_rubric_template(record)
+        return _with_new_rubric(record, target) if action == "new-rubric" else record
+
+    def page_context(self, settings: ProtocolSettings) -> dict[str, Any]:
+        record = self.record
+        in_order = sorted(
+            record.requestable, key=lambda unit: (unit.rank is None, unit.rank, unit.need != "essential")
+        )
+        return {
+            "titles": unit_titles(record.evidence),
+            "placeable": [unit for unit in record.evidence if not unit.is_follow_up],
+            "opening": agent_view.opening(record, settings.budget),
+            "reveals": [agent_view.reveal(unit) for unit in in_order],
+        }
+
+    def cautions(self, before: WorkupCase | None) -> Iterator[Caution]:
+        yield from super().cautions(before)
+        for unit in self.record.requestable:
+            if not (unit.modality or unit.acquisition or unit.aliases):
+                message = f"{unit.key} has no modality or sequence. Say what a model must ask for to get it."
+                yield Caution(f"{unit.id}.modality", message)
+        yield from _outdated_rubrics(self.record, before)
 
     def rubrics(self) -> dict[str, list[tuple[str, forms.BoundField, forms.BoundField]]]:
         return {of: [(g, self[f"{of}_{g}"], self[f"{of}_{g}_examples"]) for g in "3210"] for of in RUBRICS}
@@ -102,3 +142,141 @@ def _tiers(units: tuple[Evidence, ...]) -> Tiers:
     return tiers_from_ranks(
         {unit.id: unit.rank for unit in units if unit.rank is not None and not unit.is_follow_up}
     )
+
+
+def _outdated_rubrics(record: WorkupCase, before: WorkupCase | None) -> Iterator[Caution]:
+    for of, answer in (("diagnosis", "diagnosis"), ("location", "site")):
+        fresh = _with_new_rubric(record, of)
+        wanted = getattr(fresh, f"{of}_examples").get("3", ())
+        prose, examples = (getattr(record, f"{of}_{part}").get("3", "") for part in ("rubric", "examples"))
+        if before:
+            # A rubric may have been fitted to gold, and then rightly differs from the proposal.
+            is_suspect = getattr(before, answer) != getattr(record, answer) and bool(prose or examples)
+        else:
+            is_suspect = bool(examples)
+        written = normalise(" ".join([prose, *examples]))
+        if is_suspect and wanted and normalise(wanted[0]) not in written:
+            yield Caution(
+                f"{of}_3",
+                f"Grade 3 of the {of} rubric does not name “{wanted[0]}”. See that it still fits.",
+                action=f"new-rubric:{of}",
+                label="Start that rubric again",
+                confirm=f"Replace the {of} rubric and its examples with the template?",
+            )
+
+
+def _with_new_rubric(case: WorkupCase, of: str) -> WorkupCase:
+    """The template in place of the "diagnosis" or the "location" rubric."""
+    if of not in ("diagnosis", "location"):
+        return case
+    parts = (f"{of}_rubric", f"{of}_examples")
+    filled = _with_rubric_template(case.model_copy(update={part: {} for part in parts}))
+    return case.model_copy(update={part: getattr(filled, part) for part in parts})
+
+
+def _with_rubric_template(case: WorkupCase) -> WorkupCase:
+    """Fill in whatever is still empty, from the diagnosis, the differential and the site."""
+    site, diagnosis = case.site, case.diagnosis or "The reference"
+    others = tuple(text for text in case.differential if normalise(text) != normalise(case.diagnosis))
+    side, mirrored = site.side_wording, {"left": "Right", "right": "Left"}.get(site.side or "")
+    located = {
+        "3": (join_parts(side, site.region, site.substructure).strip(" |"),),
+        "2": (join_parts(side, site.region).strip(" |"),) if site.substructure else (),
+        "1": (join_parts(mirrored, site.region),) if mirrored else (),
+    }
+    template: dict[str, dict[str, object]] = {
+        "diagnosis_rubric": {
+            "3": f"{diagnosis}, in any wording.",
+            "2": "The right disease, with a key qualifier missing.",
+            "1": "Another entry of the reference differential.",
+            "0": "Anything else, or no answer.",
+        },
+        "diagnosis_examples": {"3": (case.diagnosis,) if case.diagnosis else (), "1": others},
+        "location_rubric": {
+            "3": "The side, region and substructure are all right.",
+            "2": "The side and region are right, without the substructure.",
+            "1": "Only the general area is right, or the side is wrong.",
+            "0": "Somewhere else, or no location.",
+        },
+        "location_examples": dict(located) if site.region else {},
+    }
+    filled = {name: getattr(case, name) for name in template}
+    for name, grades in template.items():
+        filled[name] = {g: value for g in "3210" if (value := filled[name].get(g) or grades.get(g))}
+    return case.model_copy(update=filled)
+
+
+_SCALES = {"diagnosis": DIAGNOSIS_SCALE, "location": LOCATION_SCALE}
+
+
+class ReconfirmForm(forms.Form):
+    revision = forms.IntegerField(widget=forms.HiddenInput)
+    reference = forms.CharField(widget=forms.HiddenInput)
+    purges = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    differential = forms.CharField(
+        required=False,
+        max_length=4000,
+        help_text="One diagnosis a line.",
+        widget=forms.Textarea(attrs={"rows": 5}),
+    )
+    ask_again = forms.BooleanField(
+        label="Ask need and order again",
+        required=False,
+        help_text="Tick this if other evidence is now essential.",
+    )
+
+    def __init__(self, data: Any, record: WorkupCase, **initial: object) -> None:
+        super().__init__(data, initial=initial | {"differential": "\n".join(record.differential)})
+        for name, scale in _SCALES.items():
+            for grade, default in scale.items():
+                self.fields[f"{name}_{grade}"] = forms.CharField(
+                    label=f"{name.capitalize()} grade {grade}",
+                    required=False,
+                    max_length=4000,
+                    initial=getattr(record, f"{name}_rubric").get(grade, ""),
+                    widget=forms.Textarea(attrs={"rows": 2, "placeholder": default}),
+                )
+                # They were written for the proposal too, and readers see them beside the prose.
+                if examples := getattr(record, f"{name}_examples").get(grade):
+                    self.fields[f"{name}_{grade}_examples"] = Separated("Its examples, between semicolons")
+                    self.initial[f"{name}_{grade}_examples"] = examples
+        self.order_fields([name for name in self.fields if name != "ask_again"])
+
+    def rebase(self, shown: WorkupCase, current: WorkupCase) -> None:
+        """Take in a colleague's edits, so that the next attempt is about the case as it is now."""
+        before, now = (ReconfirmForm(None, each)._texts() for each in (shown, current))
+        typed = self._texts()
+        self.data = {name: self.data.get(name) for name in self.fields}
+        # A purge rewrites the revision that was shown too, so any text that differs may hold the identifier.
+        is_purged = self.cleaned_data["purges"] not in (None, self.initial["purges"])
+        for name, theirs in now.items():
+            if typed[name] == before.get(name, ""):
+                self.data[name] = theirs
+            elif is_purged:
+                self.data[name] = theirs
+                self.add_error(name, f"This is the text after the purge. Yours was “{typed[name]}”.")
+            elif theirs not in (typed[name], before.get(name, "")):
+                self.add_error(name, f"A colleague has changed this to “{theirs}”. Confirming replaces that.")
+        self.data |= {name: self.initial[name] for name in ("revision", "reference", "purges")}
+
+    def _texts(self) -> dict[str, str]:
+        fields = (field for field in self.visible_fields() if field.name != "ask_again")
+        return {field.name: (field.value() or "").replace("\r\n", "\n").strip() for field in fields}
+
+    def changes(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        # Browsers send line ends as CRLF, which must not count as an edit.
+        rubrics = {
+            f"{name}_rubric": {g: text.replace("\r\n", "\n") for g in scale if (text := data[f"{name}_{g}"])}
+            for name, scale in _SCALES.items()
+        }
+        for name, scale in _SCALES.items():
+            rubrics[f"{name}_examples"] = {
+                g: texts for g in scale if (texts := data.get(f"{name}_{g}_examples"))
+            }
+        lines = [line.strip() for line in data["differential"].splitlines() if line.strip()]
+        return (
+            {name: data[name] for name in ("revision", "reference", "ask_again")}
+            | rubrics
+            | {"differential": lines}
+        )

@@ -1,3 +1,4 @@
+from adjudication.benchmarks.workup import views
 from adjudication.benchmarks.workup.forms import WorkupForm
 from adjudication.benchmarks.workup.markings import markings
 from adjudication.benchmarks.workup.panes import PANES
@@ -6,6 +7,8 @@ from cases.benchmark_types import Pages
 
 PAGES = Pages(
     case_form=WorkupForm,
+    reconfirm=views.reconfirm,
+    urls=views.urlpatterns,
     headline_title="Proposed diagnosis and history",
     results=RESULTS,
     panes=PANES,

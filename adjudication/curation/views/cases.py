@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from adjudication.curation.concern_inbox import concerns_on
-from adjudication.curation.curating import decisions_version
+from adjudication.curation import decisions
+from adjudication.curation.concerns import close_concern, concerns_on
 from adjudication.gold.standing import standing
 from adjudication.review import queue
 from adjudication.review.blinding.masking import name_mask
@@ -20,6 +20,7 @@ from adjudication.review.models import Answer, ExposureType, Purpose, Question, 
 from adjudication.review.panes import panes_of, titles_in
 from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.runs import published_runs, recorded_runs
+from cases.benchmark_types import BenchmarkType
 from cases.models import Case
 from cases.revisions import benchmark_of, published_cases, published_revisions
 from projects.access import for_roles
@@ -34,6 +35,11 @@ def find_case(me: Member, case_id: int) -> Case:
     return get_object_or_404(published_cases(me.project).select_related("current", "project"), pk=case_id)
 
 
+def templates_for(benchmark: BenchmarkType, page: str) -> list[str]:
+    """The kind's version of the page, if it has one."""
+    return [f"{benchmark.name}/curation/{page}", f"curation/{page}"]
+
+
 @for_roles(*OVERSEERS)
 def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     case = find_case(me, case_id)
@@ -42,7 +48,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
         messages.info(request, f"Case {case} is in dispute. Start adjudicating, and answer it blind first.")
         return redirect("project", me.project.slug)
     # Before loading, so that what arrives meanwhile counts as unseen.
-    version = decisions_version(case)
+    version = decisions.decisions_version(case)
     gold = case_gold(case)
     questions = {question.key: question for question in case.questions.all()}
     said: dict[int, list[Answer | Ruling]] = defaultdict(list)
@@ -112,7 +118,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
         "concerns": concerns_on(me, case),
         "runs": published_runs(me.project).filter(trajectories__case=case).values_list("number", flat=True),
     }
-    return render(request, "curation/case.html", context)
+    return render(request, templates_for(gold.reference.benchmark, "case.html"), context)
 
 
 def _shown(
@@ -178,3 +184,33 @@ def rule_again(request: HttpRequest, me: Member, question_id: int) -> HttpRespon
     except InputError as error:
         messages.error(request, str(error))
         return redirect("case", me.project.slug, question.case_id)
+
+
+@for_roles(*MANAGERS)
+@require_POST
+def decide(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
+    case = find_case(me, case_id)
+    action, reason = request.POST.get("action", ""), request.POST.get("reason", "")[:2000]
+    try:
+        decisions.decide(case, action, by=me, reason=reason, seen=request.POST.get("seen"))
+    except InputError as error:
+        messages.error(request, f"{error} Your reason was: “{reason}”" if reason.strip() else str(error))
+    return redirect("case", me.project.slug, case.pk)
+
+
+@for_roles(*MANAGERS)
+def reconfirm(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
+    case = find_case(me, case_id)
+    if page := benchmark_of(me.project).pages.reconfirm:
+        return page(request, me, case)
+    messages.info(request, f"Case {case} has nothing to reconfirm.")
+    return redirect("project", me.project.slug)
+
+
+@for_roles(*MANAGERS)
+@require_POST
+def close_flag(request: HttpRequest, me: Member, concern_id: int) -> HttpResponse:
+    concern = close_concern(me, concern_id)
+    if "on_case" in request.POST:
+        return redirect("case", me.project.slug, concern.case_id)
+    return redirect("project", me.project.slug)

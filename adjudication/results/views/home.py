@@ -6,7 +6,7 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from adjudication.curation.concern_inbox import home_inbox
+from adjudication.curation.concerns import home_inbox
 from adjudication.gold.standing import Grading, Status
 from adjudication.results.progress import case_statuses, grading_states
 from adjudication.review import leases, queue

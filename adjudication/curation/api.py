@@ -1,7 +1,6 @@
-"""The API for burned-in text: what was found, blacking it out, and waiving it."""
+"""The API for a project's checks, its burned-in text, and what physicians have flagged."""
 
 from django.core.paginator import Paginator
-from django.urls import path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
@@ -9,11 +8,24 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from adjudication.curation import contact_sheet
+from adjudication.curation.check_reports import findings_open_to, record_showing, report
+from adjudication.curation.concerns import Inbox, ShownConcern, close_concern, inbox
+from adjudication.review.models import Concern
 from cases.blackouts import MOST_BOXES
 from cases.text_search.searching import search_progress
 from projects.api_base import ProjectAPIView, VersionedSerializer
 
-PAGE_SIZE = 100
+_IMAGES_A_PAGE = 100
+
+
+class Checks(ProjectAPIView):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, slug: str) -> Response:
+        """What `workup check_cases --json` gives, less the `hidden_cases` that you may yet read blind."""
+        rows, hidden = findings_open_to(self.me)
+        record_showing(self.me, rows)
+        pending = search_progress(self.me.project)["pending"]
+        return Response(report(rows) | {"hidden_cases": hidden, "unsearched_images": pending})
 
 
 class _AboutAnImage(VersionedSerializer):
@@ -50,7 +62,7 @@ class BurnedInText(ProjectAPIView):
     def get(self, request: Request, slug: str) -> Response:
         """The pictures and stacks with open findings, worst first, with their boxes and words."""
         sheet = contact_sheet.sheet_for(self.me)
-        page = Paginator(sheet.entries, PAGE_SIZE).get_page(request.query_params.get("page"))
+        page = Paginator(sheet.entries, _IMAGES_A_PAGE).get_page(request.query_params.get("page"))
         return Response(
             {
                 "images": sheet.shown(list(page), self.me),
@@ -84,9 +96,30 @@ class Undo(ProjectAPIView):
         return Response(contact_sheet.undo_action(self.me, **self.valid(UndoSerializer)))
 
 
-endpoints = [
-    path("burned-in-text/", BurnedInText.as_view(), name="api-burned-in-text"),
-    path("burned-in-text/black-out/", BlackOut.as_view(), name="api-black-out"),
-    path("burned-in-text/waive/", WaiveText.as_view(), name="api-waive-text"),
-    path("burned-in-text/undo/", Undo.as_view(), name="api-undo-text"),
-]
+class ConcernSerializer(serializers.Serializer[ShownConcern]):
+    id = serializers.IntegerField()
+    case_id = serializers.CharField(source="case.key")
+    about = serializers.ChoiceField(Concern.About.choices)
+    question = serializers.CharField()
+    raised_by = serializers.CharField()
+    text = serializers.CharField()
+    is_open = serializers.BooleanField()
+
+
+class InboxSerializer(serializers.Serializer[Inbox]):
+    concerns = ConcernSerializer(many=True)
+    hidden = serializers.IntegerField(help_text="How many more are on cases that you may yet read blind.")
+
+
+class Concerns(ProjectAPIView):
+    @extend_schema(responses=InboxSerializer)
+    def get(self, request: Request, slug: str) -> Response:
+        """What physicians have flagged, open and closed. Only a lead gets flags on the instructions."""
+        return Response(InboxSerializer(inbox(self.me, closed_too=True)).data)
+
+
+class CloseConcern(ProjectAPIView):
+    @extend_schema(request=None, responses=OpenApiTypes.OBJECT)
+    def post(self, request: Request, slug: str, concern_id: int) -> Response:
+        """Take a flag out of the inbox. It stays on the case's page."""
+        return Response({"closed": close_concern(self.me, concern_id).pk})

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.db.models import QuerySet
+from django.http import Http404
+from django.shortcuts import get_object_or_404
 
 from adjudication.review.blinding.visibility import reveal_concerns, withheld_cases
 from adjudication.review.models import Concern
@@ -33,7 +35,7 @@ class Inbox:
     hidden: int
 
 
-def addressed_to(member: Member) -> QuerySet[Concern]:
+def _addressed_to(member: Member) -> QuerySet[Concern]:
     """Those about the instructions go to the lead alone."""
     concerns = Concern.objects.filter(case__project=member.project).order_by("pk")
     if not member.manages:
@@ -43,7 +45,7 @@ def addressed_to(member: Member) -> QuerySet[Concern]:
 
 
 def inbox(member: Member, *, closed_too: bool = False) -> Inbox:
-    concerns = list(addressed_to(member) if closed_too else addressed_to(member).filter(closed_by=None))
+    concerns = list(_addressed_to(member) if closed_too else _addressed_to(member).filter(closed_by=None))
     shown = reveal_concerns(member, concerns)
     return Inbox(_shown(member, shown), len(concerns) - len(shown))
 
@@ -52,21 +54,25 @@ def home_inbox(member: Member) -> Inbox:
     """Someone who also reads gets no words here, so that opening Home never costs them a later read."""
     if not member.is_reader:
         return inbox(member)
-    concerns = list(addressed_to(member).filter(closed_by=None))
+    concerns = list(_addressed_to(member).filter(closed_by=None))
     withheld = withheld_cases(member) if concerns else set()
     shown = [concern for concern in concerns if concern.case_id not in withheld]
     return Inbox(_shown(member, shown, with_words=False), len(concerns) - len(shown))
 
 
 def concerns_on(member: Member, case: Case) -> list[ShownConcern]:
-    return _shown(member, reveal_concerns(member, list(addressed_to(member).filter(case=case))))
+    return _shown(member, reveal_concerns(member, list(_addressed_to(member).filter(case=case))))
 
 
-def close_concern(member: Member, concern: Concern) -> None:
+def close_concern(member: Member, concern_id: int) -> Concern:
+    concern = get_object_or_404(_addressed_to(member), pk=concern_id)
+    if concern.case_id in withheld_cases(member):
+        raise Http404
     with writing(member.project):
         if Concern.objects.filter(pk=concern.pk, closed_by=None).update(closed_by=member):
             # Not the case, since a blind lead reads the audit trail.
             audit.record(member.project, member, "concern.closed", f"Closed flag {concern.pk}")
+    return concern
 
 
 def _shown(member: Member, concerns: Iterable[Concern], with_words: bool = True) -> list[ShownConcern]:

@@ -1,7 +1,5 @@
 """The curator's part in a reading: cases that readers sent back, and references that gold changed."""
 
-from typing import Any
-
 from adjudication.gold.questions import rubrics_digest
 from adjudication.gold.standing import Grading, Status, hold_basis, rubrics_basis, standing
 from adjudication.review.loading import case_gold
@@ -69,23 +67,16 @@ def keep_case(case: Case, *, by: Member, reason: str) -> None:
 
 
 def reconfirm(
-    case: Case,
-    *,
-    by: Member,
-    revision: int,
-    reference: str,
-    ask_again: bool,
-    differential: list[str],
-    **rubrics: dict[str, Any],
+    case: Case, *, by: Member, revision: int, reference: str, ask_again: bool, **fields: object
 ) -> None:
-    """Fit the differential and rubrics to gold. ``revision`` and ``reference`` are what was shown."""
+    """Give the record the ``fields`` that fit gold. ``revision`` and ``reference`` are what was shown."""
     with writing(case.project):
         case.refresh_from_db()
         gold = case_gold(case)
         if standing(gold).grading != Grading.AWAITS_CURATOR or rubrics_basis(gold.reference) != reference:
             raise StaleError("The reference has changed or been reconfirmed meanwhile. Look at it again.")
         record = gold.data.record
-        fitted = record.model_copy(update={"differential": tuple(differential), **rubrics})
+        fitted = record.model_validate(dict(record) | fields)
         fitted = in_step_with_edits(record, fitted.tidied())
         reason = "Fitted the differential and rubrics to the settled reference."
         revise(case, fitted, based_on=revision, by=by, reason=reason)

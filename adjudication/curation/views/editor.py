@@ -6,19 +6,19 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
-from django.urls import path, reverse
+from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
+from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
-from adjudication.curation.editor.cautions import cautions
-from adjudication.curation.editor.choosing import form_for
-from adjudication.curation.editor.pages import Page
-from adjudication.curation.editor.saving import Outcome, save_from_editor
+from adjudication.curation.editor import EditorPage, SaveResult, save_from_editor
+from adjudication.curation.forms import form_for
 from adjudication.curation.impact import Impact, impacts
-from adjudication.curation.views.cases import find_case
+from adjudication.curation.views.cases import find_case, templates_for
 from adjudication.review.blinding.visibility import cases_read_blind, reveal
 from adjudication.review.models import ExposureType
 from adjudication.review.panes import unit_titles
-from cases import agent_view, drafts
+from cases import drafts
+from cases.benchmark_types import REGISTRY
 from cases.checks.common import BURNED_IN
 from cases.diffs import differences
 from cases.imaging import sources
@@ -27,6 +27,7 @@ from cases.pictures import images_in
 from cases.project_checks import findings_for
 from cases.records import BaseCase
 from cases.revisions import published_revisions
+from cases.tasks import start_image_import
 from cases.text_search.places import replacements
 from cases.text_search.searching import pending_hashes
 from projects.access import for_roles
@@ -35,8 +36,9 @@ from projects.membership import MANAGERS
 from projects.models import Member
 from projects.protocols import current_protocol
 from projects.versions import StaleError, require_seen
-from scoring.benchmarks import TITLES
 from scoring.errors import InputError
+
+_CHUNK = 2**20
 
 
 def open_draft(me: Member, draft_id: int) -> Draft:
@@ -68,24 +70,19 @@ def _impact(me: Member, case_id: int, record: BaseCase) -> Impact:
 
 def _context(me: Member, draft: Draft) -> dict[str, Any]:
     record = draft.record
-    in_order = sorted(
-        record.requestable, key=lambda unit: (unit.rank is None, unit.rank, unit.need != "essential")
-    )
+    form = form_for(None, draft.key, record)
     findings = findings_for(draft.project, draft.checked_as, record)
     context = {
         "draft": draft,
         "record": record,
-        "form": form_for(None, draft.key, record),
-        "titles": unit_titles(record.evidence),
-        "placeable": [unit for unit in record.evidence if not unit.is_follow_up],
+        "form": form,
         "lacks": drafts.lacks(draft),
         "findings": sorted(findings, key=lambda finding: (bool(finding.waived), not finding.blocks)),
         "has_text_in_images": any(each.check == BURNED_IN.name and not each.waived for each in findings),
-        "cautions": cautions(draft),
+        "cautions": list(form.cautions(draft.based_on.record if draft.based_on else None)),
         "unsearched": (unsearched := len(pending_hashes(draft.project, images_in(record)))),
         "is_stalled": unsearched and not has_worker(),
-        "opening": agent_view.opening(record, current_protocol(draft.project).settings.budget),
-        "reveals": [agent_view.reveal(unit) for unit in in_order],
+        **form.page_context(current_protocol(draft.project).settings),
     }
     if draft.case and draft.based_on:
         copies = replacements(draft.project)
@@ -101,7 +98,7 @@ def _context(me: Member, draft: Draft) -> dict[str, Any]:
 @for_roles(*MANAGERS)
 @require_POST
 def new_case(request: HttpRequest, me: Member) -> HttpResponse:
-    kind = next((each for each in TITLES if each == request.POST.get("kind")), None)
+    kind = next((each for each in REGISTRY if each == request.POST.get("kind")), None)
     try:
         return redirect("editor", me.project.slug, drafts.start_case(me, kind).pk)
     except InputError as error:
@@ -129,18 +126,20 @@ def editor(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
     draft = open_draft(me, draft_id)
     finished = draft.case.revisions.exclude(from_draft=None) if draft.case else Revision.objects.none()
     context = {
-        "shown": Page.of(draft).sealed(me.project),
+        "shown": EditorPage.of(draft).sealed(me.project),
         "earlier_drafts": finished.values_list("from_draft", flat=True),
         "limits": sources,
     }
-    return render(request, "curation/editor.html", _context(me, draft) | context)
+    return render(
+        request, templates_for(draft.record.benchmark, "editor.html"), _context(me, draft) | context
+    )
 
 
 @for_roles(*MANAGERS)
 @require_POST
 def autosave(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse:
     try:
-        page = Page.unsealed(request.POST.get("shown", ""), me.project, sent_to=draft_id)
+        page = EditorPage.unsealed(request.POST.get("shown", ""), me.project, sent_to=draft_id)
         outcome = save_from_editor(page, request.POST, request.FILES.getlist("pictures"), by=me)
     except StaleError as error:
         open_draft(me, draft_id)
@@ -171,7 +170,7 @@ def _conflict(request: HttpRequest, **context: object) -> dict[str, object]:
     return {"conflict": render_to_string("curation/_conflict.html", context, request)}
 
 
-def _fragments(request: HttpRequest, me: Member, draft: Draft, outcome: Outcome) -> dict[str, object]:
+def _fragments(request: HttpRequest, me: Member, draft: Draft, outcome: SaveResult) -> dict[str, object]:
     if outcome.clashes or outcome.obstacle:
         # If it is the button's action that clashes, the typing has been saved.
         saved = {"sent": outcome.sent.sealed(me.project)} if outcome.refusal else {}
@@ -180,11 +179,12 @@ def _fragments(request: HttpRequest, me: Member, draft: Draft, outcome: Outcome)
         "problems": outcome.problems,
         "warnings": outcome.warnings,
     }
-    wanted = {"panel": True, "order": context["form"].has_requests, "fields": outcome.redraw}
-    parts = [part for part, is_wanted in wanted.items() if is_wanted]
-    fragments = {part: render_to_string(f"cases/_{part}.html", context, request) for part in parts}
+    parts = {"panel": "curation/_panel.html", **context["form"].fragments}
+    if outcome.redraw:
+        parts["fields"] = "curation/_fields.html"
+    fragments = {part: render_to_string(template, context, request) for part, template in parts.items()}
     return {
-        "shown": Page.of(draft).sealed(me.project),
+        "shown": EditorPage.of(draft).sealed(me.project),
         "sent": outcome.sent.sealed(me.project),
         "complete": not outcome.problems,
         "problems": outcome.problems,
@@ -234,7 +234,7 @@ def publish(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
         "places": {each.message: each.place for each in findings}
         | {message: place for place, message in context["lacks"].items()},
     }
-    return render(request, "curation/publish.html", context)
+    return render(request, templates_for(draft.record.benchmark, "publish.html"), context)
 
 
 @for_roles(*MANAGERS)
@@ -256,12 +256,32 @@ def revisions(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     )
 
 
-routes = [
-    path("cases/new/", new_case, name="new-case"),
-    path("cases/<int:case_id>/edit/", edit_case, name="edit-case"),
-    path("cases/<int:case_id>/revisions/", revisions, name="revisions"),
-    path("drafts/<int:draft_id>/", editor, name="editor"),
-    path("drafts/<int:draft_id>/autosave/", autosave, name="autosave"),
-    path("drafts/<int:draft_id>/searched/", searched_panel, name="searched-panel"),
-    path("drafts/<int:draft_id>/publish/", publish, name="publish"),
-]
+@for_roles(*MANAGERS)
+@require_POST
+def upload(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse:
+    """The body is a line with the files' sizes, and then the files end to end.
+
+    Unlike a form, that takes any number of files, and their names never leave the browser.
+    """
+    draft = open_draft(me, draft_id)
+    try:
+        sizes = TypeAdapter(list[NonNegativeInt]).validate_json(request.readline(_CHUNK))
+        chunks = iter(lambda: request.read(_CHUNK), b"")
+        job, places = start_image_import(
+            draft, chunks, sizes, by=me, same_patient="same_patient" in request.GET
+        )
+    except ValidationError:
+        return JsonResponse(
+            {"error": "The upload was not understood. Reload the page, and try again."}, status=400
+        )
+    except InputError as error:
+        return JsonResponse({"error": str(error)}, status=400)
+    return JsonResponse({"job": reverse("api-job", args=[me.project.slug, job.pk]), "places": places})
+
+
+@for_roles(*MANAGERS)
+def viewer(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
+    units = open_draft(me, draft_id).record.evidence
+    return render(
+        request, "review/_viewer.html", {"units": units, "titles": unit_titles(units), "curating": True}
+    )
