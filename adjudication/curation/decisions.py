@@ -76,7 +76,7 @@ def reconfirm(
         if standing(gold).grading != Grading.AWAITS_CURATOR or rubrics_basis(gold.reference) != reference:
             raise StaleError("The reference has changed or been reconfirmed meanwhile. Look at it again.")
         record = gold.data.record
-        fitted = record.model_validate(dict(record) | fields)
+        fitted = record.model_validate(record.model_dump() | fields)
         fitted = in_step_with_edits(record, fitted.tidied())
         reason = "Fitted the differential and rubrics to the settled reference."
         revise(case, fitted, based_on=revision, by=by, reason=reason)

@@ -217,17 +217,23 @@ class CaseForm(PartialForm, Generic[AnyCase]):
 
     def __init__(self, data: Any, key: str, record: AnyCase, **more: Any) -> None:
         self.record = record
+        added = self.added_fields()
         self._stored = {
-            field: name for field, name in record.field_names().items() if field in self.base_fields
+            field: name for field, name in record.field_names().items() if field in self.base_fields | added
         }
         initial = {field: getattr(record, name) for field, name in self._stored.items()}
         super().__init__(data, initial | {"key": key} | more)
+        self.fields |= added
         if "section" in self._stored:
             self.fields["section"].label = record.section_title
         else:
             del self.fields["section"]
         self.units = [self.unit_form(data, unit) for unit in record.evidence]
         self.parts: list[PartialForm] = [*self.units]
+
+    def added_fields(self) -> dict[str, forms.Field]:
+        """Those for stored texts that depend on the record, and so cannot be declared."""
+        return {}
 
     def unit_form(self, data: Any, unit: Evidence) -> EvidenceForm:
         return EvidenceForm(data, unit)
@@ -302,19 +308,17 @@ class CaseForm(PartialForm, Generic[AnyCase]):
 class PlainForm(CaseForm[BaseCase]):
     """For a kind with no form of its own. Each free text that its record adds gets a box."""
 
-    def __init__(self, data: Any, key: str, record: BaseCase) -> None:
-        described = type(record).model_fields
-        self._own = {
+    def added_fields(self) -> dict[str, forms.Field]:
+        record, described = self.record, type(self.record).model_fields
+        return {
             field: Prose(record.field_titles.get(name, name.replace("_", " ").capitalize()))
             for field, name in record.field_names().items()
             if field not in self.base_fields and name not in BaseCase.model_fields
             if described[name].annotation is str and not described[name].metadata
         }
-        self.base_fields = self.base_fields | self._own
-        super().__init__(data, key, record)
 
     def own_fields(self) -> list[forms.BoundField]:
-        return [self[name] for name in self._own]
+        return [self[name] for name in self.added_fields()]
 
 
 def form_for(data: Any, key: str, record: BaseCase) -> CaseForm[Any]:

@@ -23,6 +23,7 @@ IDENTIFYING = {
     "MRN#": "A-1",
     "IPP": "800412",
     "NHC": 551234,
+    "Numéro de dossier": "88215",
     "Chart": "77-12-903",
     "N° de case data": "24-1187",
     "Codice fiscale": "QLLTLN57C42Z000X",

@@ -1,5 +1,7 @@
 """The pages that only a workup has: reconfirming its rubrics, and trying a request on its draft."""
 
+from typing import cast
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
@@ -40,7 +42,7 @@ def reconfirm(request: HttpRequest, me: Member, case: Case) -> HttpResponse:
         messages.info(request, f"Case {case} has nothing to reconfirm.")
         return redirect("project", me.project.slug)
     reveal_settled_diagnosis(me, case)
-    record = gold.data.record
+    record = cast(WorkupCase, gold.data.record)
     data = request.POST if request.method == "POST" else None
     form = ReconfirmForm(
         data,
@@ -58,7 +60,7 @@ def reconfirm(request: HttpRequest, me: Member, case: Case) -> HttpResponse:
         except InputError as error:
             form.add_error(None, str(error))
             shown = case.revisions.filter(number=form.cleaned_data["revision"]).first()
-            form.rebase(shown.record if shown else record, record)
+            form.rebase(cast(WorkupCase, shown.record) if shown else record, record)
         else:
             messages.success(request, f"Case {case} is reconfirmed.")
             return _next_to_reconfirm(me)

@@ -30,7 +30,7 @@ from cases.project_checks import findings_for, waive, waive_everywhere
 from cases.removed_images import owed_purges, shown_as
 from cases.revisions import active_cases, benchmark_of
 from cases.stacks import frame_values
-from cases.text_search.findings import Kind, text_findings
+from cases.text_search.findings import TextKind, text_findings
 from cases.text_search.searching import search_progress
 from projects.access import for_roles
 from projects.jobs import has_worker
@@ -180,7 +180,7 @@ def home_card(request: HttpRequest, me: Member) -> HttpResponse:
     kinds = Counter(each.kind for each in sheet_for(me).entries)
     context = {
         "count": kinds.total(),
-        "identifying": kinds[Kind.IDENTIFIER],
-        "telling": kinds[Kind.DIAGNOSIS],
+        "identifying": kinds[TextKind.IDENTIFIER],
+        "telling": kinds[TextKind.DIAGNOSIS],
     }
     return render(request, "curation/_text_card.html", context)
