@@ -1,7 +1,6 @@
 """A project's cases and their kind, and changing them one revision at a time."""
 
 from collections.abc import Iterable
-from typing import cast
 
 from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest
@@ -15,7 +14,6 @@ from projects import audit
 from projects.models import Member, Project
 from projects.transactions import count_change, while_locked, writing
 from projects.versions import require_seen
-from scoring.benchmarks import TITLES, Benchmark
 from scoring.errors import InputError
 from scoring.text import normalise
 
@@ -33,10 +31,6 @@ def active_cases(project: Project) -> QuerySet[Case]:
 def benchmark_of(project: Project) -> BenchmarkType:
     """The kind of its cases, or the default kind while it has none. Only that second answer costs a query."""
     return benchmark_type(_settled_kind(project) or DEFAULT_KIND)
-
-
-def kind_of(project: Project) -> Benchmark:
-    return cast(Benchmark, benchmark_of(project).name)
 
 
 def check_benchmark(project: Project, kind: str) -> None:
@@ -58,12 +52,6 @@ def current_benchmark(request: HttpRequest) -> dict[str, object]:
     """Gives every page of a project its ``benchmark``."""
     member = getattr(request, "member", None)
     return {"benchmark": SimpleLazyObject(lambda: benchmark_of(member.project))} if member else {}
-
-
-def require_benchmark(project: Project, what: str, *kinds: Benchmark) -> None:
-    if (own := kind_of(project)) not in kinds:
-        allowed = " and ".join(TITLES[kind].lower() for kind in kinds)
-        raise InputError(f"{what} is for {allowed}, and this project holds {TITLES[own].lower()}.")
 
 
 def _settled_kind(project: Project) -> str:

@@ -42,7 +42,7 @@ def test_liveclin_gives_stages_with_their_figures_and_tables(tmp_path, folder):
     files.write_pictures(tmp_path / folder, "f1.png", "f2.png")
     file = read(tmp_path, liveclin_case(pub_date="2025/3/7"))
     case = file.cases["77"]
-    assert (case.section, case.diagnosis_code, case.rarity) == ("Chapter 9", "I60", "2")
+    assert (case.icd_chapter, case.diagnosis_code, case.rarity) == ("Chapter 9", "I60", "2")
     assert (case.published, file.warnings) == ("2025-03-07", [])
     assert [(unit.key, unit.modality, len(unit.images)) for unit in case.opening_units] == [
         ("Figure 1", "CT", 1)
@@ -207,7 +207,7 @@ def test_a_question_names_its_figures_as_their_files_do(tmp_path):
 
 def test_a_letter_without_options_warns(tmp_path):
     file = read(tmp_path, question(question="Which: no, or yes?", images=[]))
-    assert (only(file).diagnosis, "no options were found" in file.warnings[0]) == ("B", True)
+    assert (only(file).answer, "no options were found" in file.warnings[0]) == ("B", True)
 
 
 def test_a_log_gives_each_question_once_and_nothing_of_the_model(tmp_path):
