@@ -74,7 +74,9 @@ def _slices(metric: str, facet: str, drawing: Drawing, selection: ChosenResults)
     number, rows = leading[0]["number"], []
     for value, board in Slicer(facet, {}).slices(selection.board, _MOST_SLICES)[0].items():
         if run := board.run(number):
-            estimate = board.summary(run, [metric])["metrics"][metric]
+            summary = board.summary(run, [metric])
+            if (estimate := summary["metrics"][metric])["mean"] is None:
+                estimate = corrected_in(summary, metric) or estimate
             href = selection.link("run-results", number, metric=metric, by=facet, value=value)
             rows.append((value, estimate, href))
     return _intervals(drawing, [(leading[0]["name"], rows)])

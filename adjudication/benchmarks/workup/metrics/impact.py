@@ -1,6 +1,7 @@
 """Whether a dispute could change a score: each differing answer is tried on each trajectory."""
 
 from collections.abc import Iterator
+from typing import cast
 
 from adjudication.benchmarks.workup.judges import Grades, label_for
 from adjudication.benchmarks.workup.metrics.trajectory import (
@@ -49,6 +50,10 @@ def _outcomes(label: Label) -> list[Value]:
     return [*given, "optional" if label.kind.name == "evidence_need" else []]
 
 
+def _with_answer(reference: WorkupCase, label: Label, value: Value) -> WorkupCase:
+    return cast(WorkupCase, label.kind.apply(reference, label.subject.id, value))
+
+
 def _vary(results: list[Metrics]) -> bool:
     return any(each != results[0] for each in results)
 
@@ -61,12 +66,12 @@ def _possible_references(case: CaseGold[WorkupCase]) -> Iterator[WorkupCase]:
         if label.kind.name in _ROUTE_KINDS and not label.gold.state.settled:
             for answer in label.gold.answers:
                 so_far = by_reader.get(answer.person, case.reference)
-                by_reader[answer.person] = label.kind.apply(so_far, label.subject.id, answer.value)
+                by_reader[answer.person] = _with_answer(so_far, label, answer.value)
     yield from by_reader.values()
 
 
 def _moves_route(case: CaseGold[WorkupCase], label: Label, reference: WorkupCase) -> bool:
-    golds = [evidence_gold(label.kind.apply(reference, label.subject.id, each)) for each in _outcomes(label)]
+    golds = [evidence_gold(_with_answer(reference, label, each)) for each in _outcomes(label)]
     workups = (as_workup(trajectory.record, trajectory.settings) for trajectory in case.data.trajectories)
     return any(_vary([route_metrics(workup, gold) for gold in golds]) for workup in workups)
 

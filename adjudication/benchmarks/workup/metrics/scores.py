@@ -56,7 +56,7 @@ from scoring.intervals import (
 from scoring.text import normalise
 
 _Case = CaseGold[WorkupCase]
-_Trajectory = TrajectoryData[WorkupTrajectory]
+_Trajectory = TrajectoryData[WorkupTrajectory, WorkupCase]
 _MATCH = "request_match"
 # The headline metrics that rest on grades.
 _GRADED = ("S_dx", "S_loc", "S_ddx", "S_traj", "S_conf")
@@ -278,7 +278,8 @@ def _bounds(metric: str, settings: RunSettings) -> Bounds:
 
 def _facets(case: _Case) -> Facets:
     supported = case.labels.get(("supported", ""))
-    return case.reference.facets() | {"supported": ((supported and supported.gold.value) or "",)}
+    value: str = (supported.gold.value if supported else None) or ""
+    return case.reference.facets() | {"supported": (value,)}
 
 
 def _unsure(case: _Case, trajectory: _Trajectory) -> list[tuple[str, str]]:
