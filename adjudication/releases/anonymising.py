@@ -2,25 +2,25 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from adjudication.gold.case_data import AnswerData, CaseData, Decision, TrajectoryData
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.gold.questions import USABLE
 from adjudication.releases.contents.question_moves import QuestionMoves, label_states
-from adjudication.trajectories.records import VerdictRecord
-from cases.anonymising import CaseAnonymiser, R
+from adjudication.trajectories.records import BaseTrajectory, VerdictRecord
+from cases.anonymising import CaseAnonymiser
 from cases.identifiers.text import REDACTED
 from projects.identifier import with_texts_cleaned
 from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.highlights import Highlights, anchored
 
+Played = TypeVar("Played", bound=BaseTrajectory)
 _HASHES = ("basis", "rubrics")
 
 
-def played(record: R, anonymiser: CaseAnonymiser) -> R:
-    """For a trajectory's record."""
+def anonymised_trajectory(record: Played, anonymiser: CaseAnonymiser) -> Played:
     return anonymiser.cleaned(record.sifted(anonymiser.whole.for_runs.text))
 
 
@@ -64,7 +64,10 @@ def redacted(case: CaseGold, anonymiser: CaseAnonymiser) -> CaseGold:
     def trajectory(each: TrajectoryData[Any]) -> TrajectoryData[Any]:
         verdicts = {judge: anonymiser.cleaned(one) for judge, one in each.verdicts.items()}
         return replace(
-            each, record=played(each.record, anonymiser), seen=records[each.revision], verdicts=verdicts
+            each,
+            record=anonymised_trajectory(each.record, anonymiser),
+            seen=records[each.revision],
+            verdicts=verdicts,
         )
 
     def entry(each: AnswerData) -> AnswerData:

@@ -14,7 +14,7 @@ from adjudication.episodes.runs import counts
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.gold.standing import Status, standing
 from adjudication.judges.models import current_judge
-from adjudication.releases.anonymising import played
+from adjudication.releases.anonymising import anonymised_trajectory
 from adjudication.releases.placements import (
     exportable_cases,
     held_out_keys,
@@ -187,7 +187,7 @@ def _result(trajectory: Trajectory, anonymiser: Anonymiser) -> ExportedTrajector
     """Its prompts quote the case as it then was."""
     case, seen = trajectory.case, trajectory.revision
     of_case = anonymiser.of_case(case.key, case.revision.record)
-    record, extra = played(trajectory.record, of_case), of_case.carried(trajectory.extra)
+    record, extra = anonymised_trajectory(trajectory.record, of_case), of_case.carried(trajectory.extra)
     return ExportedTrajectory(case.key, seen.number, of_case.as_seen(seen.record), record, extra)
 
 

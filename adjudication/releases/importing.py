@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from django.db import DataError, IntegrityError, transaction
 from django.utils import timezone
@@ -103,10 +103,12 @@ def import_release(
             ) from error
         names = {sha256: name for name, sha256 in found.images.items()}
         store_if_lost(names, lambda sha256: (folder / names[sha256]).read_bytes())
-    unfinished = deletions_due.send(Release)[0][1] if outcomes else []
+    if outcomes:
+        [(_, unfinished)] = deletions_due.send(Release)
+        outcomes += cast(list[str], unfinished)
     refresh_stale(project, progress)
     report = _report(found, is_new=True)
-    report["warnings"] += [*purged.warnings, *outcomes, *unfinished]
+    report["warnings"] += [*purged.warnings, *outcomes]
     return report
 
 

@@ -1,4 +1,4 @@
-"""Frozen releases: finding and listing them, reading their files, and writing out the same bytes each time."""
+"""Frozen releases: finding, listing and reading them, and writing out the same bytes each time."""
 
 import json
 import shutil
@@ -144,17 +144,17 @@ def write_folder(release: Release, folder: Path, progress: Progress = silent) ->
     # A folder that exists is filled and not replaced: it may be a mount point, or the working folder.
     exists = folder.exists()
     with tempfile.TemporaryDirectory(dir=folder if exists else folder.parent, prefix=".release-") as scratch:
-        staged = Path(scratch) / "release"
+        unfinished = Path(scratch) / "release"
         for parent in {PurePosixPath(path).parent for path in release.files}:
-            (staged / parent).mkdir(parents=True, exist_ok=True)
+            (unfinished / parent).mkdir(parents=True, exist_ok=True)
         for path in counted(sorted(release.files), "Writing files", progress):
-            with open_blob(release.files[path]) as source, (staged / path).open("wb") as target:
+            with open_blob(release.files[path]) as source, (unfinished / path).open("wb") as target:
                 shutil.copyfileobj(source, target)
         if exists:
-            for entry in list(staged.iterdir()):
+            for entry in list(unfinished.iterdir()):
                 entry.replace(folder / entry.name)
         else:
-            staged.replace(folder)
+            unfinished.replace(folder)
 
 
 def zip_stream(release: Release) -> Iterator[bytes]:

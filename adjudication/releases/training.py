@@ -115,9 +115,9 @@ class Chat:
 @dataclass(frozen=True, kw_only=True)
 class TrainingExport:
     # Of a case and a judge, by the run's number.
-    appraise: Callable[[CaseGold, str], dict[int, Appraisal]]
+    appraise: Callable[[CaseGold[Any], str], dict[int, Appraisal]]
     # Fills the chat from a trajectory and its `extra`, and returns the row's further fields.
-    write: Callable[[TrajectoryData[Any], dict[str, Any], Chat], dict[str, Any]]
+    write: Callable[[TrajectoryData[Any, Any], dict[str, Any], Chat], dict[str, Any]]
     # The kind's own reasons to leave a trajectory out, in words: those that no reading could change,
     exclusions: Mapping[str, str] = field(default_factory=dict)
     # and those that count once it has been read.

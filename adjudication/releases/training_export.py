@@ -9,7 +9,7 @@ from typing import Any
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.models import current_grades
 from adjudication.judges.verdicts import with_verdicts
-from adjudication.releases.anonymising import played
+from adjudication.releases.anonymising import anonymised_trajectory
 from adjudication.releases.exporting import Bundle, each_exported
 from adjudication.releases.placements import withheld_counts, withheld_sentence
 from adjudication.releases.training import (
@@ -120,7 +120,7 @@ class _Rows:
             extra = stored.get(run__number=trajectory.run, case__key=case.data.case_id).extra
             safe = replace(
                 trajectory,
-                record=played(trajectory.record, of_case()),
+                record=anonymised_trajectory(trajectory.record, of_case()),
                 seen=of_case().exported(trajectory.seen),
             )
             further = self._export.write(safe, of_case().carried(extra), chat)

@@ -5,7 +5,6 @@ from typing import Any, ClassVar, Literal, Self
 
 from cases.benchmark_types import DEFAULT_KIND, REGISTRY, BenchmarkType, benchmark_type
 from cases.records import Record
-from scoring.benchmarks import Benchmark
 from scoring.protocol import DEFAULT_BUDGET, DEFAULT_THRESHOLD
 from scoring.text import join_parts
 
@@ -15,14 +14,6 @@ PASSIVE_SETTINGS = ("history-only", "all-images-at-once", "random-order-reveal",
 SETTINGS = ("official", "oracle-findings", *PASSIVE_SETTINGS)
 # A spreadsheet's answers: one diagnosis, with no list, location or route.
 FINAL_ANSWER = "final-answer"
-# The settings of the other benchmarks. "explained" is an imported run whose strategy is not known.
-OTHER_SETTINGS: dict[str, Benchmark] = {
-    "staged": "staged",
-    "explained": "explained",
-    "plain": "explained",
-    "dual-inference": "explained",
-    "tools": "tools",
-}
 
 
 class RunSettings(Record):
@@ -36,10 +27,6 @@ class RunSettings(Record):
     player: str = ""
     # The version of the release whose cases it was played on. Empty for the cases as they stood.
     release: str = ""
-
-    @property
-    def benchmark(self) -> Benchmark:
-        return OTHER_SETTINGS.get(self.setting, "workup")
 
     @property
     def is_passive(self) -> bool:

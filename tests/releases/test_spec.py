@@ -14,9 +14,9 @@ from adjudication.releases.verification import verify_release
 from adjudication.trajectories.records import BaseTrajectory
 from cases.benchmark_types import benchmark_type
 from cases.records import Record
+from scoring.errors import InputError
 from tests.benchmarks import samples
 from tests.benchmarks.released import change, holding, read_all, start, written
-from tests.cases.bad_input import refused
 from tests.release_files import document, update_checksums
 
 EARLIER = Path(__file__).parents[1] / "compatibility/releases"
@@ -43,7 +43,9 @@ def test_it_has_internal_releases_that_withhold_earlier_revisions_and_no_public_
     assert verify_release(folder)["labels"]
     assert document(folder, "tables/cases.jsonl")[0]["history"] == case.history
     assert not holding(folder, "Quillfeather")
-    with refused("A public release is for diagnostic workups and explained differentials"):
+    with pytest.raises(
+        InputError, match="A public release is for diagnostic workups and explained differentials"
+    ):
         written(crew, public=True)
 
     manifest = document(folder, "manifest.json")
@@ -53,7 +55,7 @@ def test_it_has_internal_releases_that_withhold_earlier_revisions_and_no_public_
     ):
         (folder / "manifest.json").write_text(json.dumps(manifest | changes))
         update_checksums(folder)
-        with refused(message):
+        with pytest.raises(InputError, match=message):
             verify_release(folder)
 
 
@@ -63,7 +65,7 @@ def test_a_label_is_not_lost_with_the_revision_that_it_rests_on(crew):
     start(crew, old, samples.tool_trajectory(old))
     change(crew, stages=case.stages)
     read_all(crew)
-    with refused("A label of case c1 rests on an earlier revision"):
+    with pytest.raises(InputError, match="A label of case c1 rests on an earlier revision"):
         written(crew)
 
 

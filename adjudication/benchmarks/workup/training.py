@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from adjudication.benchmarks.workup.metrics.scores import METRICS, WorkupScore
+from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.releases.training import Appraisal, Call, Chat, RewardParts, TrainingExport, labels_on
@@ -34,7 +35,7 @@ _TOOL = {
 }
 
 
-def _appraise(case: CaseGold, judge: str) -> dict[int, Appraisal]:
+def _appraise(case: CaseGold[WorkupCase], judge: str) -> dict[int, Appraisal]:
     judged, settled = (METRICS.score_trajectories(case, each) for each in (judge, "physicians"))
     return {
         trajectory.run: Appraisal(
@@ -44,7 +45,9 @@ def _appraise(case: CaseGold, judge: str) -> dict[int, Appraisal]:
     }
 
 
-def _write(trajectory: TrajectoryData, extra: Mapping[str, Any], chat: Chat) -> dict[str, Any]:
+def _write(
+    trajectory: TrajectoryData[WorkupTrajectory, WorkupCase], extra: Mapping[str, Any], chat: Chat
+) -> dict[str, Any]:
     """Its own prompts, in ``extra``, ask for requests in JSON and not as calls, so they are not used."""
     record, opening = trajectory.record, agent_view.opening(trajectory.seen, trajectory.settings.budget)
     priors = [f"Earlier examinations on file: {'; '.join(opening.priors)}."] if opening.priors else []
@@ -67,7 +70,7 @@ def _said(turn: Turn, **more: object) -> str:
     return json.dumps({"current_differential": named, **more}, ensure_ascii=False)
 
 
-def _call(trajectory: TrajectoryData, request: str, following: Turn) -> Call:
+def _call(trajectory: TrajectoryData[WorkupTrajectory, WorkupCase], request: str, following: Turn) -> Call:
     units = {unit.id: unit for unit in trajectory.seen.evidence}
     lines: list[str] = []
     for unit in (units[shown.evidence] for shown in following.shown):
@@ -93,7 +96,9 @@ def _parts(score: WorkupScore) -> RewardParts:
     )
 
 
-def _faults(case: CaseGold, trajectory: TrajectoryData, score: WorkupScore) -> list[str]:
+def _faults(
+    case: CaseGold[WorkupCase], trajectory: TrajectoryData[WorkupTrajectory, WorkupCase], score: WorkupScore
+) -> list[str]:
     said = [
         (each.kind.name, each.gold.value) for each in labels_on(case, trajectory) if each.gold.state.settled
     ]
