@@ -17,6 +17,7 @@ from cases.vocabulary import Span, is_common, lines, root
 from scoring.text import normalise
 
 _REACH = 200
+_FEWEST_IN_A_SENTENCE = 7
 _SENTENCE_END = re.compile(r"[.!?]\s|\n\s*\n")
 _NO_NAMES = frozenset({"yes", "no", "true", "false", "none", "neither", "both", "all", "normal", "unknown"})
 _DENIAL = r"no|not|never|denie[sd]|without|negative|excluded?|ruled out"
@@ -113,11 +114,12 @@ def leaks(record: BaseCase) -> Iterator[Finding]:
 
 
 def mentions_of(answer: str, text: str) -> list[Mention]:
-    """An answer such as "Yes", "Left" or "3" names nothing."""
-    words = Name.of(answer).words
-    if len(words) < 2 and all(is_common(root(word)) or word.casefold() in _NO_NAMES for word in words):
-        return []
-    whole = _spans(text, whole_names_of(answer))
+    """An answer such as "Yes" or "3" names nothing, and a general word such as "Stroke" is at most a hint."""
+    name = Name.of(answer)
+    if len(name.words) < 2 and all(is_common(root(word)) or _is_no_name(word) for word in name.words):
+        spans = [] if all(map(_is_no_name, name.words)) else _spans(text, [name])
+        return [Mention(False, Stance.CONCLUDED, at) for at in spans if _stance(text, at) == Stance.CONCLUDED]
+    whole = _spans(text, whole_names_of(answer)) or _verbatim(answer, text)
     parts = (
         span
         for span in _spans(text, names_of(answer))
@@ -150,6 +152,18 @@ def _stated_answers(record: BaseCase) -> Iterator[Finding]:
             if found := [each for each in mentions_of(answer, passage.text) if each.is_whole]:
                 is_sure = any(each.stance != Stance.BACKGROUND for each in found)
                 yield leak_of(answer, "the answer", passage, found, is_sure=is_sure)
+
+
+def _is_no_name(word: str) -> bool:
+    return word.casefold() in _NO_NAMES or word.isdigit() or len(word) < 2
+
+
+def _verbatim(answer: str, text: str) -> list[Span]:
+    """A whole sentence repeats its words, and so is not found as a name is."""
+    words = answer.rstrip(". ").split()
+    if len(words) < _FEWEST_IN_A_SENTENCE:
+        return []
+    return [match.span() for match in re.finditer(r"\s+".join(map(re.escape, words)), text, re.IGNORECASE)]
 
 
 def _stance(text: str, span: Span) -> Stance:

@@ -113,6 +113,19 @@ def test_a_note_may_list_known_conditions_but_not_conclude(note, blocks):
     assert leaks(ExplainedCase(history=note, explanations=differential)).get("history") is blocks
 
 
+def test_a_general_word_is_a_hint_only_as_a_conclusion():
+    case = ExplainedCase(history="She fears a stroke.", explanations=[Explanation(diagnosis="Stroke")])
+    assert leaks(case) == {}
+    assert leaks(case.with_history("The diagnosis is stroke.")) == {"history": False}
+
+
+def test_a_long_option_is_found_word_for_word():
+    plan = "Doxycycline 100 mg twice daily plus rifampin 600 mg once daily plus ceftriaxone once daily"
+    stage = Stage(id="s1", question="Which?", options={"A": plan, "B": "Rest"}, key="A")
+    assert leaks(staged(f"He is given {plan.lower()}.", stages=[stage])) == {"history": True}
+    assert leaks(staged("He is given doxycycline.", stages=[stage])) == {}
+
+
 def test_a_kind_without_a_leak_check_of_its_own_gets_one():
     (found,) = LEAK.find(staged("A man with bullous pemphigoid."))
     assert (found.quote, found.blocks) == ("bullous pemphigoid", True)
@@ -148,5 +161,5 @@ def test_the_real_files_have_a_few_hints_and_nothing_that_blocks(shared, command
         return {case.key: each for case in cases if (each := leaks(case.revision.record))}
 
     assert found("liveclin/demo.jsonl") == found("tool-logs/chestagentbench-skipped-run.json") == {}
-    hinting = ("50", "67", "120", "186", "208", "293", "319", "332", "433")
+    hinting = ("50", "67", "120", "186", "208", "293", "319", "332", "339", "433")
     assert found("open-xddx/Open-XDDx.xlsx") == {key: {"history": False} for key in hinting}
