@@ -166,7 +166,7 @@ def test_a_kind_without_questions_on_trajectories_has_no_plan(staged, client):
 
 
 def test_a_pooled_share_is_corrected_by_its_count():
-    """Ten cases of 1 item and ten of 3. Physicians find one more in half of the sample, and a failure adds 0 of 10."""
+    """Ten cases of 1 item and ten of 3. Physicians find one more in half of the sample."""
     keys, sizes = list("abcdefghijklmnopqrst"), [1, 3] * 10
     automatic = dict(zip(keys, [0, 1] * 10, strict=True))
     physician = dict(zip(keys[:10], [0, 2] * 5, strict=True))
