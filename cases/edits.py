@@ -1,13 +1,9 @@
 """Changes to a case's record that go beyond typing in a field."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import count
 
 from cases.records import BaseCase, Evidence, Picture
-
-
-def last_unit_number(records: Iterable[BaseCase]) -> int:
-    return max((int(unit.id[1:]) for record in records for unit in record.evidence), default=0)
 
 
 def with_new_unit(case: BaseCase, unit_id: str) -> BaseCase:

@@ -4,12 +4,12 @@ Each record becomes a document for ``scoring.merging``, in which a tuple is one 
 """
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import count
 from typing import NamedTuple
 
 from cases.diffs import UNIT_FIELDS, Change, in_words
-from cases.edits import last_unit_number, with_changed_unit
+from cases.edits import with_changed_unit
 from cases.records import BaseCase, Document, Evidence, Picture, load_case
 from projects.versions import StaleError, version_of
 from scoring import merging
@@ -126,6 +126,10 @@ def _shown(value: object) -> str:
     return in_words(value)
 
 
+def _last_unit_number(records: Iterable[BaseCase]) -> int:
+    return max((int(unit.id[1:]) for record in records for unit in record.evidence), default=0)
+
+
 def _apart(base: BaseCase, mine: BaseCase, theirs: BaseCase) -> BaseCase:
     """Two units that were added apart can have got the same id, and the same figure number."""
 
@@ -133,7 +137,7 @@ def _apart(base: BaseCase, mine: BaseCase, theirs: BaseCase) -> BaseCase:
         return [unit for unit in mine.evidence if unit.id not in base.keys and unit not in theirs.evidence]
 
     for clash in [unit.id for unit in added() if unit.id in theirs.keys]:
-        fresh = f"u{last_unit_number([base, mine, theirs]) + 1}"
+        fresh = f"u{_last_unit_number([base, mine, theirs]) + 1}"
         new_id = {id_: id_ for id_ in mine.keys} | {clash: fresh}
         mine = with_changed_unit(mine.with_references(new_id), clash, id=fresh)
     their_new = {key for unit_id, key in theirs.keys.items() if unit_id not in base.keys}

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from cases import drafts
-from cases.edits import last_unit_number
 from cases.imaging.slices import Skipped
 from cases.imaging.sources import Source, expanded, sources_in
 from cases.imaging.visits import Visit
 from cases.intake.placing import Placed, imported_series, placed, require_one_patient
 from cases.intake.units import Arrival, stored_images
+from cases.merging import _last_unit_number
 from cases.models import Case, Draft
 from cases.pictures import images_of
 from cases.revisions import published_cases, published_revisions, require_no_purge_since, revise
@@ -129,7 +129,7 @@ def _revise(case: Case, arrivals: list[Arrival], by: Member | None, same_patient
     case.refresh_from_db()
     earlier = (revision.record for revision in published_revisions(case.project).filter(case=case))
     before = case.revision.record
-    result = placed(case.project, before, arrivals, last_unit_number(earlier) + 1, same_patient=same_patient)
+    result = placed(case.project, before, arrivals, _last_unit_number(earlier) + 1, same_patient=same_patient)
     if result.record != before:
         record = in_step_with_edits(before, result.record)
         revise(case, record, based_on=case.revision.number, by=by, reason="Imported images")
