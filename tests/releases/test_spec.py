@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 import pytest
+from django.template.loader import render_to_string
 
+from adjudication.releases import card
 from adjudication.releases.contents.schemas import SCHEMA_PATHS, schema_documents
 from adjudication.releases.contents.spec import ReleaseSpec
 from adjudication.releases.verification import verify_release
@@ -24,7 +26,8 @@ EARLIER = Path(__file__).parents[1] / "compatibility/releases"
 
 @pytest.fixture
 def crew(db, tmp_path, monkeypatch):
-    """Of an empty project, while two kinds say nothing of their releases."""
+    """Of an empty project, while two kinds say nothing of their releases and have no card of their own."""
+    monkeypatch.setattr(card, "render_to_string", lambda names, context: render_to_string(names[1:], context))
     for kind in ("staged", "tools"):
         monkeypatch.setitem(vars(benchmark_type(kind)), "release", ReleaseSpec())
     schema_documents.cache_clear()
@@ -43,6 +46,7 @@ def test_it_has_internal_releases_that_withhold_earlier_revisions_and_no_public_
     assert verify_release(folder)["labels"]
     assert document(folder, "tables/cases.jsonl")[0]["history"] == case.history
     assert not holding(folder, "Quillfeather")
+    assert "`, `images/` | The cases, with gold written in |" in (folder / "README.md").read_text()
     with pytest.raises(
         InputError, match="A public release is for diagnostic workups and explained differentials"
     ):
