@@ -7,6 +7,7 @@ import pytest
 from django.db import connection, models
 from django.db.migrations.loader import MigrationLoader
 
+from adjudication.benchmarks.workup.records import Site, WorkupCase
 from adjudication.gold.agreement import agreement_by_kind, intra_reader_agreement
 from adjudication.results.agreement import statistics
 from adjudication.review.blinding.visibility import Scope
@@ -182,13 +183,12 @@ def test_the_upgrade_finds_what_each_stored_answer_was_held_against(team, tmp_pa
 
 
 def test_every_kind_with_a_proposal_and_no_scale_is_confirmed_or_corrected():
-    case = samples.explained_case().model_copy(
-        update={"site": samples.explained_case().site.model_copy(update={"region": "Pons"})}
-    )
-    kinds = {kind.name: kind for benchmark in benchmark_types() for kind in benchmark.questions}
-    proposing = {
-        name
-        for name, kind in kinds.items()
-        if (kind.proposals or kind.proposal(case) is not None) and not isinstance(kind.value_type, Choice)
-    }
-    assert proposing == {name for name, kind in kinds.items() if kind.confirmed_or_corrected}
+    workup = WorkupCase(history="", diagnosis="", site=Site(region="Pons"))
+    for benchmark in benchmark_types():
+        case = workup if benchmark.name == "workup" else benchmark.case_record.blank()
+        proposing = {
+            kind.name
+            for kind in benchmark.questions
+            if (kind.proposals or kind.proposal(case) is not None) and not isinstance(kind.value_type, Choice)
+        }
+        assert proposing == {kind.name for kind in benchmark.questions if kind.confirmed_or_corrected}
