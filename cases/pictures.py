@@ -1,4 +1,8 @@
-"""Storing pictures, putting clean copies in their place, and deleting those that nothing holds."""
+"""Storing pictures, putting clean copies in their place, and deleting those that nothing holds.
+
+A clean copy is on record with its original's `pixels` until the purge, so a blackout is an ordinary revision
+that reopens no question. Never key anything about a picture's contents by `pixels`.
+"""
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -1,4 +1,8 @@
-"""Bringing stacks that an earlier version stored up to date, once each, from their headers."""
+"""Bringing stacks that an earlier version stored up to date, once each, from their headers.
+
+A stored stack is never turned, since marks and answers about sides rest on its pixels. One that lacks its
+shutter gets an ordinary blackout, and one that hangs wrongly gets true letters and a finding.
+"""
 
 from collections.abc import Collection
 

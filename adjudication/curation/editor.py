@@ -1,4 +1,9 @@
-"""One request from the editor: save what was typed beside colleagues' work, and do what a button asked."""
+"""One request from the editor: save what was typed beside colleagues' work, and do what a button asked.
+
+Each save carries a signed copy of the draft as that browser had it. That is the base for a three-way merge,
+so the server keeps no history of drafts. The browser never merges: if keys were pressed while a save was on
+its way, it is not drawn again, and what it sent is the next base.
+"""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

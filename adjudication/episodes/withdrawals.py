@@ -1,4 +1,8 @@
-"""Withdrawing a run, whoever made it, and restoring it. Nothing is deleted."""
+"""Withdrawing a run, whoever made it, and restoring it. Nothing is deleted.
+
+A withdrawn run keeps its number and its rows, and blinding and purges still cover it, since it can be
+restored. A question's `first_run` counts it too, so importing its answers again makes nobody blind to them.
+"""
 
 from collections.abc import Callable
 from itertools import count

@@ -171,6 +171,7 @@ def _detected(data: bytes, name: str) -> str:
     import chardet
 
     # chardet weighs only the first 16 kB, where English rows would crowd out or outvote the foreign ones.
+    # Of 144 model-written English sheets with a few foreign rows, it misread 72 whole, and 10 so shortened.
     sample = _LONG_ASCII.sub(rb"\1\2", data.rstrip(b"\0")).translate(_HARMLESS)
     found = chardet.detect(
         sample,

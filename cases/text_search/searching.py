@@ -1,4 +1,7 @@
-"""Searching what is pending, and storing the results. Any number of processes may do so at once."""
+"""Searching what is pending, and storing the results. Any number of processes may do so at once.
+
+An image without a `TextSearch` row is pending, so no way in has to start a search.
+"""
 
 import io
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence

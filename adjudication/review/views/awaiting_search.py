@@ -1,4 +1,8 @@
-"""What a physician gets in place of a room whose images have not all been searched for text."""
+"""What a physician gets in place of a room whose images have not all been searched for text.
+
+The room waits, and the queue does not, so the order of cases never depends on the worker's speed. An open
+read is what tells the worker that someone waits.
+"""
 
 import threading
 import time
