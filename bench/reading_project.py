@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from adjudication.benchmarks.workup.records import WorkupCase
 
@@ -35,7 +36,10 @@ def write_files(folder: Path, cases: int, runs: int) -> None:
 
     with transaction.atomic():
         project = seed(cases, runs, slug="source")
-        records = {case.key: case.revision.record for case in project.cases.select_related("current")}
+        records = {
+            case.key: cast(WorkupCase, case.revision.record)
+            for case in project.cases.select_related("current")
+        }
         for key, record in records.items():
             for picture in record.all_pictures():
                 (path := folder / "cases" / image_path(key, picture)).parent.mkdir(

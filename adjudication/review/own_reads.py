@@ -74,7 +74,7 @@ def own_questions(read: Read) -> list[OwnQuestion]:
 
 def _parts_of_case(read: Read, answered: list[Question]) -> dict[int, str]:
     case = read.revision.record
-    kinds = [kind for kind in read.benchmark.questions if kind.phase == Phase.CASE]
+    kinds = [kind for kind in read.benchmark.questions if kind.phase == "case"]
     names = {subject.id: subject.name for kind in kinds for subject in kind.subjects_in(case)}
     return {
         question.pk: names.get(question.subject) or question.subject

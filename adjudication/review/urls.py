@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from adjudication.review import api
 from adjudication.review.views import blinding, own_reads, pictures, protocol, room, team, training
@@ -19,7 +19,7 @@ of_one_read = [
     path("acknowledge/", training.acknowledge_instructions, name="acknowledge"),
     path("feedback/", training.feedback, name="feedback"),
 ]
-pages = [
+pages: list[URLPattern | URLResolver] = [
     path("read/", room.start_reading, name="start-reading"),
     path("adjudicate/", room.start_ruling, name="start-ruling"),
     path("reads/<uuid:read_id>/", include(of_one_read)),

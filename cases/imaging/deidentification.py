@@ -13,10 +13,7 @@ import imagecodecs
 import numpy as np
 from dicomanonymizer.dicom_anonymization_databases import dicomfields_2026c as table
 from pydicom import Dataset
-from pydicom.datadict import (
-    DicomDictionary,  # type: ignore[attr-defined]
-    keyword_for_tag,
-)
+from pydicom.datadict import DicomDictionary, keyword_for_tag  # type: ignore[attr-defined]
 from pydicom.dataelem import DataElement, RawDataElement
 from pydicom.filereader import read_dataset
 from pydicom.uid import UID, UID_dictionary  # type: ignore[attr-defined]

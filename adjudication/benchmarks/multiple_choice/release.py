@@ -7,7 +7,6 @@ from typing import Any, TypeVar, cast
 from adjudication.benchmarks.former_fields import FORMER_FIELDS
 from adjudication.benchmarks.multiple_choice.questions import ANSWER_KEY, ANSWERABLE, stage_subjects
 from adjudication.benchmarks.multiple_choice.records import Chosen, QuestionCase, Stage
-from adjudication.benchmarks.staged.questions import GIVES_AWAY
 from adjudication.gold.labels import CaseGold
 from adjudication.releases.contents import allowed
 from adjudication.releases.contents.allowed import each_with, listed
@@ -51,7 +50,7 @@ def question_rows(case: CaseGold) -> Iterator[Row]:
             "proposed_key": proposed.key,
             "provenance": case.reference_sources.get((ANSWER_KEY.name, subject.id)),
             "answerable": settled_value(case, ANSWERABLE.name, subject.id),
-            "gives_away": settled_value(case, GIVES_AWAY.name, subject.id),
+            "subject": subject.id,
             "evidence": [unit.key for unit in reference.units_of(stage)],
         }
 

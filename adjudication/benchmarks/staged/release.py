@@ -1,9 +1,11 @@
 """The release of staged questions."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import cast
 
 from adjudication.benchmarks.multiple_choice import release
+from adjudication.benchmarks.staged.questions import GIVES_AWAY
 from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory
 from adjudication.gold.case_data import CaseData, TrajectoryData
 from adjudication.gold.labels import CaseGold
@@ -11,7 +13,7 @@ from adjudication.releases.contents import allowed
 from adjudication.releases.contents.allowed import each_with, listed
 from adjudication.releases.contents.schemas import Definition
 from adjudication.releases.contents.spec import EarlierFormat, Prose, PublicFields, ReleaseSpec
-from adjudication.releases.contents.tables import EVIDENCE, Column, Row, Table, cases_table
+from adjudication.releases.contents.tables import EVIDENCE, Column, Row, Table, cases_table, settled_value
 
 
 def _case(case: StagedCase) -> Row:
@@ -22,8 +24,13 @@ def _case(case: StagedCase) -> Row:
     }
 
 
+def _question_rows(case: CaseGold) -> Iterator[Row]:
+    for row in release.question_rows(case):
+        yield row | {"gives_away": settled_value(case, GIVES_AWAY.name, row["subject"])}
+
+
 def _counts(case: CaseGold) -> dict[str, int]:
-    giving_away = sum(row["gives_away"] == "later" for row in release.question_rows(case))
+    giving_away = sum(row["gives_away"] == "later" for row in _question_rows(case))
     return release.question_counts(case) | {"giving_away": giving_away}
 
 
@@ -81,7 +88,7 @@ RELEASE = ReleaseSpec(
             Column("rarity", "How rare the diagnosis is."),
             values=_case,
         ),
-        "questions": Table(_QUESTIONS, release.question_rows),
+        "questions": Table(_QUESTIONS, _question_rows),
         "evidence": EVIDENCE,
     },
     earlier_fields=release.earlier_stages,

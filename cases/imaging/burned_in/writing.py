@@ -24,7 +24,7 @@ class Ink:
     """The thin strokes in a strip that holds one level line."""
 
     def __init__(self, strip: np.ndarray) -> None:
-        grey = np.ascontiguousarray(strip.mean(axis=2) if strip.ndim == 3 else strip, np.float32)
+        grey: np.ndarray = np.ascontiguousarray(strip.mean(axis=2) if strip.ndim == 3 else strip, np.float32)
         size = max(round(grey.shape[1] * _ROWS / len(grey)), _ROWS), _ROWS
         grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA if len(grey) > _ROWS else cv2.INTER_CUBIC)
         is_dark = grey[_MIDDLE].mean() < np.median(grey[_MARGINS])
