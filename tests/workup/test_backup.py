@@ -287,3 +287,17 @@ def test_an_upload_that_a_job_deletes_meanwhile_does_not_spoil_the_backup(origin
     assert set(archive.manifest.sha256) == {DATABASE, "secret-key"} | {
         f"files/{name}" for name in contents(original / "files")
     }
+
+
+@pytest.mark.lengthy
+def test_copying_a_servers_database_out_leaves_its_rows_alone(tmp_path):
+    script = (
+        "from pathlib import Path; from projects.progress import silent;"
+        "from workup.backups.postgresql import copy_out;"
+        "TextSearch.objects.create(project=Project.objects.create(slug='bench'), sha256='0' * 64);"
+        f"copy_out(Path({str(tmp_path / 'copy')!r}), silent); print(TextSearch.objects.count())"
+    )
+    result = workup(empty_home(tmp_path), "shell", "--verbosity", "0", "-c", script)
+    assert result.stdout == "1\n", result.stderr
+    with closing(sqlite3.connect(tmp_path / "copy")) as copy:
+        assert copy.execute("SELECT count(*) FROM cases_textsearch").fetchone() == (1,)

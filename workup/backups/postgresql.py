@@ -10,6 +10,7 @@ from pathlib import Path
 from django.core.management.color import no_style
 from django.db import DataError, connection, connections, models, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.migrations import RunPython
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
@@ -109,6 +110,9 @@ def _create_tables(
         )
     everything = executor.migration_plan(executor.loader.graph.leaf_nodes())
     plan = [step for step in everything if (step[0].app_label, step[0].name) in applied]
+    # The new tables have no rows to change, and a step that names no database would change the site's own.
+    for migration, _ in plan:
+        migration.operations = [each for each in migration.operations if not isinstance(each, RunPython)]
     return list(_tables_of(executor.migrate([], plan=plan)).values())
 
 
