@@ -15,6 +15,7 @@ TRANSPORT_ALIASES["filesystem"] = "workup.backends.folder_queue:Transport"
 
 app = Celery("workup")
 app.config_from_object("django.conf:settings", namespace="CELERY")
+app.autodiscover_tasks()
 # The web server's other threads would otherwise send to an unconfigured application.
 app.set_default()
 

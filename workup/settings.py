@@ -185,8 +185,8 @@ else:
     globals().update(
         environment.shared_broker(CELERY_BROKER_URL, site=f"{WORKUP_URL} {WORKUP_HOME} {SECRET_KEY}")
     )
-# A worker then knows every job that a page or a route can start, whichever module holds it.
-CELERY_IMPORTS = [ROOT_URLCONF]
+# Jobs that are not in an app's own `tasks`, where Celery finds them by itself.
+CELERY_IMPORTS = ["adjudication.curation.imports.tasks"]
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0}
 CELERY_TASK_IGNORE_RESULT = True

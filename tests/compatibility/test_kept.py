@@ -16,6 +16,15 @@ from tests.site import workup
 
 KEPT = sorted(Path(__file__).with_name("kept").iterdir())
 pytestmark = pytest.mark.parametrize("kept", KEPT, ids=lambda folder: folder.name)
+RENAMED_TABLES = {
+    "releases_llmcall": "judges_llmcall",
+    "releases_llmgrade": "judges_llmgrade",
+    "releases_llmjudge": "judges_llmjudge",
+    "releases_oweddeletion": "purge_oweddeletion",
+    "releases_trainingcutoff": "results_trainingcutoff",
+    "review_vacancy": "review_workitem",
+}
+RENAMED_COLUMNS = {("review_casestanding", "stamp"): "version"}
 # One process, since each costs a second.
 _USE = """
 import io, json, sys
@@ -120,7 +129,20 @@ def test_a_data_folder_keeps_every_row_and_goes_on_working(kept, tmp_path):
     home = unzipped(kept, "home", tmp_path)
     columns, before = rows_in(home)
     assert workup(home, "verify_audit").returncode == 0
-    _, after = rows_in(home, columns)
+    before = {RENAMED_TABLES.get(table, table): rows for table, rows in before.items()}
+    todays = {
+        RENAMED_TABLES.get(table, table): [RENAMED_COLUMNS.get((table, name), name) for name in names]
+        for table, names in columns.items()
+    }
+    _, after = rows_in(home, todays)
+    before["django_content_type"] = {
+        (pk, app, "workitem" if model == "vacancy" else model)
+        for pk, app, model in before["django_content_type"]
+    }
+    # A search for text that found nothing is dropped, so that today's stricter one is made.
+    if searches := columns.get("cases_textsearch"):
+        found, failed = searches.index("identifier_id"), searches.index("has_failed")
+        before["cases_textsearch"] = {row for row in before["cases_textsearch"] if row[found] or row[failed]}
     # Both are counters of the program's own.
     assert {table for table in before if not before[table] <= after[table]} <= {
         "review_caughtup",

@@ -44,8 +44,13 @@ def test_a_job_that_waited_under_its_old_name_is_due_at_once_under_the_new(team)
     assert job.lease_until <= timezone.now()
 
 
-def test_a_worker_knows_every_stored_job(tmp_path):
-    script = "from workup.celery import app; app.loader.import_default_modules(); print(*app.tasks)"
+def test_a_worker_knows_every_job_that_is_stored_or_that_a_page_can_start(tmp_path):
+    script = (
+        "from workup.celery import app; app.loader.import_default_modules(); print(*sorted(app.tasks));"
+        "import workup.urls; print(*sorted(app.tasks))"
+    )
     variables = environment(tmp_path, CELERY_SKIP_CHECKS="1")
-    known = subprocess.check_output([sys.executable, "-c", script], env=variables, text=True).split()
-    assert set(known) >= set(JOB_NAMES.NAMES.values())
+    printed = subprocess.check_output([sys.executable, "-c", script], env=variables, text=True)
+    in_worker, in_site = map(str.split, printed.splitlines())
+    assert in_worker == in_site
+    assert set(in_worker) >= set(JOB_NAMES.NAMES.values())

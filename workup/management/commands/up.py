@@ -125,7 +125,7 @@ def _worker() -> Program:
     # Threads, because an open SQLite connection must not cross a fork.
     options = "--pool threads --concurrency 2 --without-gossip --without-mingle --without-heartbeat"
     program = _python_program("worker", f"celery --quiet --app workup.celery worker {options}")
-    # Django's checks would only slow its start.
+    # Django's checks would load every page's code, which the worker never runs.
     variables = {**program.environment, "CELERY_SKIP_CHECKS": "1"}
     # Celery's log goes to standard error. Its standard output has only greetings and farewells.
     return replace(program, environment=variables, shows_stdout=False, gives_way=True)
