@@ -141,7 +141,7 @@ def test_a_data_folder_keeps_every_row_and_goes_on_working(kept, tmp_path):
     }
     # A search for text that found nothing is dropped, so that today's stricter one is made.
     if searches := columns.get("cases_textsearch"):
-        found, failed = searches.index("identifier_id"), searches.index("has_failed")
+        found, failed = searches.index("identifier"), searches.index("has_failed")
         before["cases_textsearch"] = {row for row in before["cases_textsearch"] if row[found] or row[failed]}
     # Both are counters of the program's own.
     assert {table for table in before if not before[table] <= after[table]} <= {
