@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
+from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from cases.records import BaseCase
     from projects.models import Member
 
-# Each folder has a module `benchmark`, which exports BENCHMARK.
+# Each folder has a module `benchmark`, which exports BENCHMARK, and may have `web`, which exports PAGES.
 REGISTRY = {
     "workup": "adjudication.benchmarks.workup",
     "staged": "adjudication.benchmarks.staged",
@@ -74,13 +75,16 @@ class BenchmarkType:
     # None for a kind whose runs are only imported. Whoever tries to start one is then told why.
     player: Player | None = None
     why_no_player: str = "Workup cannot run a model on these cases. Run it yourself, and import its answers."
-    release: ReleaseSpec
-    # The dotted path of its `Pages`, which need Django and so are loaded late.
-    web: str
+    # The default gives internal releases, with the plain tables and card. Its package lies above this one.
+    release: ReleaseSpec = field(
+        default_factory=lambda: resolve_name("adjudication.releases.contents.spec:ReleaseSpec")()
+    )
 
     @cached_property
     def pages(self) -> Pages:
-        return cast(Pages, resolve_name(self.web))
+        """Those of its module `web`, if it has one. They need Django, and so are loaded late."""
+        web = f"{REGISTRY[self.name]}.web"
+        return cast(Pages, resolve_name(f"{web}:PAGES")) if find_spec(web) else Pages()
 
     @property
     def case_format(self) -> CaseFormat:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from functools import cache
+from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -233,9 +234,22 @@ class BaseCase(Record):
     @classmethod
     def blank(cls) -> Self:
         """What the editor starts a new case from."""
+        required = (name for name, field in cls.model_fields.items() if field.is_required())
         return cls.model_validate(
-            {name: "" for name, field in cls.model_fields.items() if field.is_required()}
+            {name: next(iter(cls.plain_fields().get(name, ())), "") for name in required}
         )
+
+    @classmethod
+    @cache
+    def plain_fields(cls) -> Mapping[str, tuple[str, ...]]:
+        """The texts and choices that a kind's record adds, by name. A free text has no choices."""
+        found = {}
+        for name, field in cls.model_fields.items():
+            choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+            is_text = all(isinstance(each, str) for each in choices) if choices else field.annotation is str
+            if is_text and name not in BaseCase.model_fields:
+                found[name] = choices
+        return found
 
     @property
     def benchmark(self) -> BenchmarkType:
@@ -297,7 +311,7 @@ class BaseCase(Record):
 
     def own_texts(self) -> list[str]:
         """The texts of its `own_parts`, each by itself."""
-        return []
+        return [part.text for part in self.own_parts().values() if part.is_written]
 
     def own_counts(self) -> dict[str, int]:
         """How many parts it has, by their plural name, for an import's report."""
@@ -317,8 +331,15 @@ class BaseCase(Record):
         return self.history
 
     def own_parts(self) -> dict[str, Part]:
-        """For diffs and checks, each under an id that stays when the part moves."""
-        return {}
+        """For diffs and checks, each under an id that stays when the part moves.
+
+        By default, each text or choice that the kind's record adds and ``field_titles`` does not list.
+        """
+        return {
+            name: Part(name.replace("_", " ").capitalize(), getattr(self, name), is_written=not choices)
+            for name, choices in self.plain_fields().items()
+            if name not in self.field_titles
+        }
 
     def own_lacks(self) -> dict[str, str]:
         """What keeps it from being read, each under an id that stays until that is put right."""

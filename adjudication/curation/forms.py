@@ -306,16 +306,20 @@ class CaseForm(PartialForm, Generic[AnyCase]):
 
 
 class PlainForm(CaseForm[BaseCase]):
-    """For a kind with no form of its own. Each free text that its record adds gets a box."""
+    """For a kind with no form of its own. Each text or choice that its record adds gets a field."""
 
     def added_fields(self) -> dict[str, forms.Field]:
-        record, described = self.record, type(self.record).model_fields
-        return {
-            field: Prose(record.field_titles.get(name, name.replace("_", " ").capitalize()))
-            for field, name in record.field_names().items()
-            if field not in self.base_fields and name not in BaseCase.model_fields
-            if described[name].annotation is str and not described[name].metadata
-        }
+        record, plain, described = self.record, self.record.plain_fields(), type(self.record).model_fields
+        added: dict[str, forms.Field] = {}
+        for field, name in record.field_names().items():
+            # A box could not keep to a field's constraints.
+            if name in plain and field not in self.base_fields and not described[name].metadata:
+                label = record.field_titles.get(name, name.replace("_", " ").capitalize())
+                choices = {each: each.replace("_", " ").capitalize() or "Not stated" for each in plain[name]}
+                added[field] = pick(label, choices) if choices else Prose(label)
+                # The record could not hold an empty choice that it does not list.
+                added[field].required = bool(choices) and "" not in choices
+        return added
 
     def own_fields(self) -> list[forms.BoundField]:
         return [self[name] for name in self.added_fields()]

@@ -107,9 +107,9 @@ class QuestionKind:
     title: str
     prompt: str
     value_type: ValueType
-    # The template partial that takes the answer, under templates/review/widgets/.
-    widget: str
     rests_on: Callable[[Facts[Any]], object]
+    # The template partial that takes the answer, under templates/review/widgets/.
+    widget: str = "choice"
     subjects: Callable[[Facts[Any]], Iterable[Subject]] = lambda facts: [Subject()]
     # For kinds whose subject is any text: turns a spreadsheet's cell into a subject's id.
     free_subject: Callable[[str], str] | None = None

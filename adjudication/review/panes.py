@@ -115,7 +115,7 @@ class Panes:
     context: Callable[[Any], Mapping[str, Any]] = lambda case: {}
     # Words that room.css knows: "wide" gives text more of the screen, "split" shares the left side evenly
     # with the timeline, and "prose" gives a case without evidence the viewer's place.
-    layout: str = "wide"
+    layout: str = "wide prose"
     # It takes the trajectory's letter, and the case as it stands.
     timeline: Callable[[str, TrajectoryData[Any, Any], Any, Mask], Timeline] = _whole_record
     # For a case that is posed in parts. A read without trajectories shows this.

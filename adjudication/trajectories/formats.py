@@ -196,7 +196,7 @@ class RunFormat(FileFormat):
     # What the refusal of a wrong file asks for, where that is not ``help``.
     wanted: str = ""
     # The settings that its runs can have.
-    settings: Sequence[str]
+    settings: Sequence[str] = (RunSettings.model_fields["setting"].default,)
     runs_in: Callable[[JsonFile, PictureSource], Iterable[FoundRun]] = lambda file, pictures: ()
     # For a format that a run can be exported in.
     file_name: str = ""

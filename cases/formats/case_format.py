@@ -40,11 +40,6 @@ class CaseFile:
     only_adds: bool = False
 
 
-def _plain_entry(case_id: str, case: BaseCase, path_of: PathOf) -> dict[str, Any]:
-    """For a format that is only read: exports and releases then hold the record as it is stored."""
-    return {"case_id": case_id} | case.model_dump(mode="json")
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CaseFormat(FileFormat):
     """A file with a JSON object for each case, which says all there is to say of that case."""
@@ -56,7 +51,7 @@ class CaseFormat(FileFormat):
     # Takes an entry, a source of pictures, and a list to which it adds its warnings.
     read_case: Callable[[Fields, PictureSource, list[str]], BaseCase]
     # Takes the case's id, its record and where pictures are written. The entry imports again as that record.
-    entry_of: Callable[[str, Any, PathOf], dict[str, Any]] = _plain_entry
+    entry_of: Callable[[str, Any, PathOf], dict[str, Any]]
     # For a table that it recognises: each row as the entry that it stands for, after its place.
     entries_in: Callable[[WholeTable], Iterable[tuple[str, Any]]] = lambda table: ()
     picture_folders: tuple[str, ...] = PICTURE_FOLDERS

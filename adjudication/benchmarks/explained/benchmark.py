@@ -21,5 +21,4 @@ BENCHMARK = BenchmarkType(
     judges=JUDGES,
     player=PLAYER,
     release=RELEASE,
-    web="adjudication.benchmarks.explained.web.PAGES",
 )

@@ -19,5 +19,4 @@ BENCHMARK = BenchmarkType(
     metrics=METRICS,
     player=PLAYER,
     release=RELEASE,
-    web="adjudication.benchmarks.staged.web.PAGES",
 )

@@ -21,5 +21,4 @@ BENCHMARK = BenchmarkType(
     why_no_player="Workup has none of an agent's tools, so it cannot run one. "
     "Run the agent yourself, and import its log.",
     release=RELEASE,
-    web="adjudication.benchmarks.tools.web.PAGES",
 )

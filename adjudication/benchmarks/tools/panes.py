@@ -51,6 +51,7 @@ def _laid_out(text: str) -> str:
 PANES = Panes(
     reference="tools/_reference.html",
     more_keys=MORE_KEYS,
+    layout="wide",
     timeline=lambda name, trajectory, case, mask: numbered_timeline(name, _calls(trajectory, mask)),
     first_look=BLIND_STAGE,
 )

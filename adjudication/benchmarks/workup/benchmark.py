@@ -29,5 +29,4 @@ BENCHMARK = BenchmarkType(
     judges=JUDGES,
     player=PLAYER,
     release=RELEASE,
-    web="adjudication.benchmarks.workup.web.PAGES",
 )

@@ -89,6 +89,7 @@ PANES = Panes(
     primer="workup/_primer.html",
     beside_trajectory="workup/_evidence_gold.html",
     context=_rubrics,
+    more_keys="workup/_keys.html",
     layout="",
     timeline=_timeline,
     first_look=FirstLook(
