@@ -9,9 +9,9 @@ from django.urls import reverse
 from adjudication.curation.check_reports import findings_open_to, record_showing
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.standing import Status, standing
-from adjudication.releases.contents.allowed import allowed_case
 from adjudication.releases.contents.manifest import NO_WINDOW
 from adjudication.releases.contents.member_names import MemberNames
+from adjudication.releases.contents.public_fields import allowed_case
 from adjudication.releases.faces import head_volumes
 from adjudication.releases.placements import cases_in_window, held_out_keys, left_out_of, releasable_cases
 from adjudication.review.refreshing import refresh_stale

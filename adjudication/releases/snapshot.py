@@ -16,7 +16,6 @@ from adjudication.gold.labels import CaseGold, derive
 from adjudication.judges.models import current_grades
 from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.releases.anonymising import redacted, sifted
-from adjudication.releases.contents.allowed import allowed_case_data, allowed_run, public_fields
 from adjudication.releases.contents.derived_files import (
     Derivation,
     image_files,
@@ -26,6 +25,7 @@ from adjudication.releases.contents.derived_files import (
 )
 from adjudication.releases.contents.manifest import as_lines
 from adjudication.releases.contents.member_names import MemberNames
+from adjudication.releases.contents.public_fields import allowed_case_data, allowed_run, public_fields
 from adjudication.releases.contents.release_data import ReleaseData, case_lines, shared_lines
 from adjudication.releases.contents.withholding import withhold, withhold_protocols
 from adjudication.releases.placements import cases_in_window, held_out_keys, left_out_of, releasable_cases

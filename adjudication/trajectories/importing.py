@@ -8,8 +8,8 @@ from typing import Any
 from django.utils import timezone
 
 from adjudication.trajectories.formats import RunSource, find_runs
+from adjudication.trajectories.import_plans import RunCleaner, RunPlan, SeenCases, plan_runs
 from adjudication.trajectories.models import Run, Trajectory, Verdict
-from adjudication.trajectories.planning import RunCleaner, RunPlan, SeenCases, plan_runs
 from adjudication.trajectories.runs import next_number, published_runs
 from cases.formats.encodings import decoding
 from cases.formats.found_pictures import PictureSources

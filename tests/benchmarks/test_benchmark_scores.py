@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from adjudication.benchmarks.explained.matching import match_diagnosis, match_finding
 from adjudication.benchmarks.explained.records import Explanation, Finding
 from adjudication.benchmarks.multiple_choice.records import Stage
 from adjudication.benchmarks.staged.metrics import stage_group
@@ -20,7 +21,6 @@ from adjudication.results.scores import RunInfo, score_case
 from adjudication.results.slices import Slicer, scores_document
 from adjudication.trajectories.records import RunSettings
 from cases.records import Evidence
-from scoring.judging.explanations import match_diagnosis, match_finding
 from scoring.measurement_rules import MeasurementRule
 from scoring.protocol import ProtocolSettings
 from tests.benchmarks.samples import (

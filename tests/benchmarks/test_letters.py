@@ -2,7 +2,13 @@ import time
 
 import pytest
 
-from scoring.letters import boxed_letter, letter_of, split_options, stated_letter, with_options
+from adjudication.benchmarks.multiple_choice.letters import (
+    boxed_letter,
+    letter_of,
+    split_options,
+    stated_letter,
+    with_options,
+)
 
 OPTIONS = {"A": "Effusion", "B": "Pneumonia", "C": "E. coli", "D": "Normal", "E": "Mass", "I": "Scar"}
 

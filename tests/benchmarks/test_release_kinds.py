@@ -9,7 +9,7 @@ import pytest
 
 from adjudication.benchmarks.explained.formats.open_xddx import write_workbook
 from adjudication.benchmarks.multiple_choice.questions import stage_subjects
-from adjudication.releases.contents.allowed import allowed_case
+from adjudication.releases.contents.public_fields import allowed_case
 from adjudication.releases.contents.schemas import SCHEMA_PATHS, schema_documents
 from adjudication.releases.importing import import_release
 from adjudication.releases.placements import place

@@ -1,7 +1,7 @@
 import pytest
 
+from adjudication.benchmarks.explained.matching import match_diagnosis
 from scoring.judging.diagnoses import grade_diagnosis, grade_list
-from scoring.judging.explanations import match_diagnosis
 from scoring.judging.lexicon import data_lines
 from scoring.judging.reference import DiagnosisReference, Rubric
 

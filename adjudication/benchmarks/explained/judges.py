@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, cast
 
+from adjudication.benchmarks.explained import matching
 from adjudication.benchmarks.explained import questions as kinds
 from adjudication.benchmarks.explained.records import Claim, ExplainedCase, ExplainedTrajectory
 from adjudication.gold.case_data import QuestionKey, TrajectoryData
@@ -32,7 +33,7 @@ from adjudication.judges.verdicts import (
 from adjudication.trajectories.records import Remark, VerdictRecord
 from cases.records import BaseCase
 from scoring.gold import Provenance
-from scoring.judging import explanations, reference
+from scoring.judging import reference
 from scoring.text import normalise
 
 # The score of a remark in which the rules say that they do not understand the answer.
@@ -41,7 +42,7 @@ UNJUDGED = Judgement(None, "rules")
 
 Explained = TrajectoryData[ExplainedTrajectory]
 # Diagnoses are matched by the workups' rule judge, so either version can move a match.
-RULES_VERSION = f"{reference.VERSION}.{explanations.VERSION}"
+RULES_VERSION = f"{reference.VERSION}.{matching.VERSION}"
 
 # Raise this with any change to the words below. Matches are then asked for afresh.
 PROMPT_VERSION = 1
@@ -171,7 +172,7 @@ def _rule_verdict(trajectory: Explained, case: CaseGold) -> VerdictRecord:
     gold = cast(ExplainedCase, case.reference)
     names, note = [each.diagnosis for each in gold.by_diagnosis.values()], _case_text(gold)
 
-    def remark(answer: JudgedAnswer, match: explanations.Match) -> Remark:
+    def remark(answer: JudgedAnswer, match: matching.Match) -> Remark:
         choice = kinds.NO_MATCH if match.choice is None else normalise(match.choice)
         place = answer.choices.index(choice) if match.is_judged else NO_CHOICE
         return Remark(
@@ -179,13 +180,13 @@ def _rule_verdict(trajectory: Explained, case: CaseGold) -> VerdictRecord:
         )
 
     remarks = [
-        remark(answer, explanations.match_diagnosis(answer.parts[0], names))
+        remark(answer, matching.match_diagnosis(answer.parts[0], names))
         for answer in _diagnoses_to_match(trajectory, case)
     ]
     others = [each for verdict in trajectory.verdicts.values() for each in verdict.remarks]
     for answer in _findings_to_match(trajectory, case, [*remarks, *others]):
         listed = [each for each in answer.choices if each not in kinds.UNMATCHED_FINDINGS]
-        remarks.append(remark(answer, explanations.match_finding(answer.parts[1], listed, note)))
+        remarks.append(remark(answer, matching.match_finding(answer.parts[1], listed, note)))
     return VerdictRecord(version=RULES_VERSION, remarks=tuple(remarks))
 
 

@@ -11,8 +11,8 @@ from adjudication.benchmarks.explained.records import ExplainedCase, ExplainedTr
 from adjudication.benchmarks.former_fields import FORMER_FIELDS
 from adjudication.gold.case_data import AnswerData, CaseData
 from adjudication.gold.labels import CaseGold, derive
-from adjudication.releases.contents import allowed
-from adjudication.releases.contents.allowed import each_with, listed
+from adjudication.releases.contents import public_fields
+from adjudication.releases.contents.public_fields import each_with, listed
 from adjudication.releases.contents.schemas import Definition
 from adjudication.releases.contents.spec import EarlierFormat, Prose, PublicFields, ReleaseSpec
 from adjudication.releases.contents.tables import EVIDENCE, Column, Row, Table, cases_table
@@ -112,12 +112,12 @@ _UNJUDGED = (
     Column("finding", "A finding for it that nobody has judged. Null if the diagnosis itself is unjudged."),
 )
 _PUBLIC = PublicFields(
-    case=allowed.CASE
+    case=public_fields.CASE
     | listed(
         " ".join(("specialty", *FORMER_FIELDS)),
         explanations=each_with(listed("diagnosis", findings=each_with(listed("text start evidence")))),
     ),
-    trajectory=allowed.TRAJECTORY
+    trajectory=public_fields.TRAJECTORY
     | {"rounds": each_with(listed("title", claims=each_with(listed("diagnosis findings"))))},
 )
 _DEFINITIONS = {

@@ -6,9 +6,9 @@ from string import ascii_uppercase
 from typing import Any, ClassVar, Self
 
 from adjudication.benchmarks.former_fields import CaseWithFormerFields
+from adjudication.benchmarks.multiple_choice.letters import with_options
 from cases.evidence_identity import matched_ids
 from cases.records import Document, Evidence, Merger, Part, Record, last_number
-from scoring.letters import with_options
 from scoring.merging import merged_order
 from scoring.text import normalise
 

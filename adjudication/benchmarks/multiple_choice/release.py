@@ -8,8 +8,8 @@ from adjudication.benchmarks.former_fields import FORMER_FIELDS
 from adjudication.benchmarks.multiple_choice.questions import ANSWER_KEY, ANSWERABLE, stage_subjects
 from adjudication.benchmarks.multiple_choice.records import Chosen, QuestionCase, Stage
 from adjudication.gold.labels import CaseGold
-from adjudication.releases.contents import allowed
-from adjudication.releases.contents.allowed import each_with, listed
+from adjudication.releases.contents import public_fields
+from adjudication.releases.contents.public_fields import each_with, listed
 from adjudication.releases.contents.spec import Prose
 from adjudication.releases.contents.tables import Column, Row, settled_value
 from scoring.digests import digest
@@ -17,12 +17,12 @@ from scoring.text import normalise
 
 _Chosen = TypeVar("_Chosen", bound=Chosen)
 _WITHHELD = re.compile(r"\[Withheld: [0-9a-f]{32}\]")
-PUBLIC_CASE = allowed.CASE | listed(
+PUBLIC_CASE = public_fields.CASE | listed(
     " ".join(FORMER_FIELDS),
     stages=each_with(listed("id label question options key evidence")),
-    evidence=each_with(allowed.UNIT | {"extra": listed("url")}),
+    evidence=each_with(public_fields.UNIT | {"extra": listed("url")}),
     # The ids and addresses of the source's article or case.
-    extra=allowed.CASE["extra"] | listed("pmc pmid doi url case_id"),
+    extra=public_fields.CASE["extra"] | listed("pmc pmid doi url case_id"),
 )
 QUESTION_COLUMNS = (
     Column("question", "The question."),

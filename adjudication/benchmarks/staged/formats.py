@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import Any
 
 from adjudication.benchmarks.multiple_choice.formats import read_options
+from adjudication.benchmarks.multiple_choice.letters import boxed_letter, letter_of
 from adjudication.benchmarks.multiple_choice.records import Stage
 from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory, StageReply
 from adjudication.trajectories.formats import FoundRun, ReadTrajectory, RunFile, RunFormat, kept_model
@@ -28,7 +29,6 @@ from cases.formats.own_fields import (
 )
 from cases.records import Evidence
 from scoring.errors import InputError
-from scoring.letters import boxed_letter, letter_of
 from scoring.text import normalise
 from scoring.wording import count_of, some_of
 

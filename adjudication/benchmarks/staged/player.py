@@ -3,6 +3,12 @@
 from collections.abc import Iterable, Mapping
 from functools import partial
 
+from adjudication.benchmarks.multiple_choice.letters import (
+    boxed_letter,
+    letter_of,
+    stated_letter,
+    with_options,
+)
 from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory, StageReply
 from adjudication.episodes.player import (
     Ask,
@@ -17,7 +23,6 @@ from adjudication.episodes.player import (
 )
 from adjudication.episodes.replies import UnreadableReplyError, without_thinking
 from cases.records import Evidence
-from scoring.letters import boxed_letter, letter_of, stated_letter, with_options
 
 PROMPT_VERSION = "1"
 

@@ -9,8 +9,8 @@ from adjudication.benchmarks.staged.questions import GIVES_AWAY
 from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory
 from adjudication.gold.case_data import CaseData, TrajectoryData
 from adjudication.gold.labels import CaseGold
-from adjudication.releases.contents import allowed
-from adjudication.releases.contents.allowed import each_with, listed
+from adjudication.releases.contents import public_fields
+from adjudication.releases.contents.public_fields import each_with, listed
 from adjudication.releases.contents.schemas import Definition
 from adjudication.releases.contents.spec import EarlierFormat, Prose, PublicFields, ReleaseSpec
 from adjudication.releases.contents.tables import EVIDENCE, Column, Row, Table, cases_table, settled_value
@@ -67,7 +67,7 @@ _QUESTIONS = (
 RELEASE = ReleaseSpec(
     public=PublicFields(
         case=release.PUBLIC_CASE | listed("icd_chapter rarity diagnosis diagnosis_code"),
-        trajectory=allowed.TRAJECTORY | {"replies": each_with(listed("stage letter option error"))},
+        trajectory=public_fields.TRAJECTORY | {"replies": each_with(listed("stage letter option error"))},
     ),
     definitions={
         "cases.record": Definition(

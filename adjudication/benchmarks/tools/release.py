@@ -12,8 +12,8 @@ from adjudication.benchmarks.tools.training import TRAINING
 from adjudication.gold.case_data import AnswerData, CaseData, TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import Facts
-from adjudication.releases.contents import allowed
-from adjudication.releases.contents.allowed import each_with, listed
+from adjudication.releases.contents import public_fields
+from adjudication.releases.contents.public_fields import each_with, listed
 from adjudication.releases.contents.question_moves import paired, subjects_by_place
 from adjudication.releases.contents.schemas import Definition
 from adjudication.releases.contents.spec import Prose, PublicFields, ReleaseSpec
@@ -99,7 +99,7 @@ _CALLS = (
 _PUBLIC_CALL = listed("id name arguments result pictures evidence")
 _PUBLIC = PublicFields(
     case=release.PUBLIC_CASE | listed("section answer explanation"),
-    trajectory=allowed.TRAJECTORY
+    trajectory=public_fields.TRAJECTORY
     | listed(
         "answer",
         chosen=listed("letter option"),

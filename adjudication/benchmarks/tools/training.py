@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from adjudication.benchmarks.multiple_choice.letters import with_options
 from adjudication.benchmarks.tools.metrics import ToolOutcome, tool_outcome
 from adjudication.benchmarks.tools.records import ToolCase, ToolTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.verdicts import weakest
 from adjudication.releases.training import Appraisal, Call, Chat, RewardParts, TrainingExport
-from scoring.letters import with_options
 
 
 def _appraise(case: CaseGold, judge: str) -> dict[int, Appraisal]:

@@ -7,8 +7,8 @@ from adjudication.benchmarks.workup.earlier_releases import EARLIER_FORMAT
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.benchmarks.workup.training import TRAINING
 from adjudication.gold.labels import CaseGold
-from adjudication.releases.contents import allowed
-from adjudication.releases.contents.allowed import each_with, listed
+from adjudication.releases.contents import public_fields
+from adjudication.releases.contents.public_fields import each_with, listed
 from adjudication.releases.contents.schemas import Definition
 from adjudication.releases.contents.spec import PublicFields, ReleaseSpec
 from adjudication.releases.contents.tables import Column, Row, Table
@@ -66,12 +66,12 @@ def _earlier_fields(seen: WorkupCase, current: WorkupCase) -> dict[str, Any]:
 
 
 _PUBLIC = PublicFields(
-    case=allowed.CASE
+    case=public_fields.CASE
     | listed(
         """section area difficulty rarity diagnosis diagnosis_code proof site other_sites differential
         option_letters alternatives diagnosis_rubric location_rubric diagnosis_examples location_examples"""
     ),
-    trajectory=allowed.TRAJECTORY
+    trajectory=public_fields.TRAJECTORY
     | listed("location forced_stop pool route", turns=each_with(listed("shown differential request"))),
 )
 _DEFINITIONS = {

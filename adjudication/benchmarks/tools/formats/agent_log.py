@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import PurePath, PurePosixPath
 from typing import Any
 
+from adjudication.benchmarks.multiple_choice.letters import stated_letter, with_options
 from adjudication.benchmarks.multiple_choice.records import Chosen
 from adjudication.benchmarks.tools.records import Message, ToolCall, ToolCase, ToolTrajectory
 from adjudication.trajectories.formats import FoundRun, ReadTrajectory, RunFile, RunFormat, kept_model
@@ -19,7 +20,6 @@ from cases.formats.found_pictures import PictureSource
 from cases.identifiers.file_names import neutral_name, quotable
 from cases.records import Evidence
 from scoring.errors import InputError
-from scoring.letters import stated_letter, with_options
 from scoring.text import normalise
 from scoring.wording import count_of
 

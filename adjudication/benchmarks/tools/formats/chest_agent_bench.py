@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from adjudication.benchmarks.multiple_choice.formats import read_options
+from adjudication.benchmarks.multiple_choice.letters import letter_of, split_options, with_options
 from adjudication.benchmarks.multiple_choice.records import Stage
 from adjudication.benchmarks.tools.formats.agent_log import ID_FIELDS, has_failed, is_log_row, question_in
 from adjudication.benchmarks.tools.records import ToolCase
@@ -27,7 +28,6 @@ from cases.formats.own_fields import (
 )
 from cases.records import Evidence, Picture
 from scoring.errors import InputError
-from scoring.letters import letter_of, split_options, with_options
 from scoring.wording import count_of, some_of
 
 _NO_ANSWER = "has no answer, so a curator or the readers must give one."

@@ -64,7 +64,7 @@ class Passage(NamedTuple):
 @cache
 def _roots() -> dict[str, str]:
     """By stem. A word that says nothing has an empty root."""
-    lines = map(split_bars, read_lines(Path(__file__).parent / "data" / "finding_words.txt"))
+    lines = map(split_bars, read_lines(Path(__file__).with_name("finding_words.txt")))
     return equivalent_stems() | {stem(word): line[0] and stem(line[0]) for line in lines for word in line[1:]}
 
 
