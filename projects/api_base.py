@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from django.http import Http404
+from django.http import Http404, QueryDict
 from rest_framework import serializers, status
 from rest_framework.exceptions import MethodNotAllowed, NotAuthenticated, NotFound, UnsupportedMediaType
 from rest_framework.request import Request
@@ -76,6 +76,11 @@ class ProjectAPIView(APIView):
         check_second_factor(request, self.me)
 
     def valid(self, serializer: type[serializers.Serializer[None]]) -> dict[str, Any]:
+        # Read as a form, it would be one unknown field, and its options would be lost without a word.
+        if isinstance(self.request.data, QueryDict) and any(
+            name.lstrip()[:1] == "{" for name in self.request.data
+        ):
+            raise InputError("Send JSON with the header “Content-Type: application/json”.")
         bound = serializer(data=self.request.data)
         bound.is_valid(raise_exception=True)
         return dict(bound.validated_data)

@@ -1,6 +1,5 @@
 """Taking in what a request carries: JSON, forms and uploaded files."""
 
-import io
 import tempfile
 from collections.abc import Mapping
 from typing import IO, Any
@@ -11,7 +10,7 @@ from django.core.files import File
 from django.core.files.uploadedfile import UploadedFile
 from django.core.files.uploadhandler import FileUploadHandler
 from rest_framework.exceptions import ParseError
-from rest_framework.parsers import FormParser, JSONParser
+from rest_framework.parsers import JSONParser
 
 DEEPEST = 32
 
@@ -32,17 +31,6 @@ class BoundedJSONParser(JSONParser):
             if not (level := [inner for each in level for inner in _parts_of(each)]):
                 return document
         raise too_deep
-
-
-class FormOrJSONParser(FormParser):
-    """`curl -d` calls any body a form, and the docs send both forms and JSON with it."""
-
-    def parse(
-        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
-    ) -> Any:
-        body = stream.read()
-        parser = BoundedJSONParser() if body.lstrip().startswith(b"{") else FormParser()
-        return parser.parse(io.BytesIO(body), media_type, parser_context)
 
 
 def _parts_of(value: object) -> list[object]:

@@ -204,7 +204,7 @@ REST_FRAMEWORK = {
     "DEFAULT_THROTTLE_RATES": {"user": f"{_api_requests}/minute"},
     "DEFAULT_PARSER_CLASSES": [
         "projects.request_bodies.BoundedJSONParser",
-        "projects.request_bodies.FormOrJSONParser",
+        "rest_framework.parsers.FormParser",
         "rest_framework.parsers.MultiPartParser",
     ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],

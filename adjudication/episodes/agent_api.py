@@ -13,6 +13,7 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiResponse, extend_schema, extend_schema_field
 from rest_framework import serializers, status
 from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.parsers import FormParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -26,6 +27,7 @@ from cases.removed_images import shown_as
 from cases.shown_pictures import open_shown
 from projects.api_base import ProjectAPIView
 from projects.models import Role
+from projects.request_bodies import BoundedJSONParser
 from scoring.errors import InputError
 
 Plain = serializers.Serializer[Any]
@@ -202,14 +204,24 @@ class Current(AgentView):
         return self.state_at(episode, episode.position.turn)
 
 
-class RequestExamination(AgentView):
+class _JSONCalledAForm(BoundedJSONParser):
+    """A step has nested fields, which no form can hold, and `curl -d` calls any body a form."""
+
+    media_type = FormParser.media_type
+
+
+class _StepView(AgentView):
+    parser_classes = [BoundedJSONParser, _JSONCalledAForm, MultiPartParser]
+
+
+class RequestExamination(_StepView):
     @extend_schema(request=RequestSerializer, responses={200: EpisodeSerializer, 409: _CONFLICT})
     def post(self, request: Request, slug: str, episode_id: UUID) -> Response:
         """Ask for one examination. It uses one step of the budget, whether or not anything is revealed."""
         return self.step(episode_id, "request_exam", RequestSerializer)
 
 
-class Stop(AgentView):
+class Stop(_StepView):
     @extend_schema(request=StopSerializer, responses={200: EpisodeSerializer, 409: _CONFLICT})
     def post(self, request: Request, slug: str, episode_id: UUID) -> Response:
         """Give the answer. In a passive setting every turn is a stop, and more turns may follow."""

@@ -1,5 +1,6 @@
 """The protocol, as an agent meets it."""
 
+import json
 import os
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from adjudication.results.project_scores import project_scores
 from adjudication.trajectories.models import Trajectory
 from cases.revisions import set_retired
 from scoring.errors import InputError
-from tests.agents import Agent
+from tests.agents import DIFFERENTIAL, Agent
 from tests.factories import Team, case_entry
 
 CT, ENHANCED = "Non-contrast CT of the head", "MRI brain, T1 with gadolinium"
@@ -224,10 +225,15 @@ def test_a_misnamed_field_and_a_missing_location_are_told_and_not_stored(agent):
     assert "my_model" not in str(Trajectory.objects.values().get())
 
 
-def test_json_is_understood_without_its_content_type_and_a_form_still_is(agent):
-    address, form = reverse("api-episodes", args=["bench"]), "application/x-www-form-urlencoded"
-    statuses = [
-        agent.client.post(address, body, content_type=form).status_code
-        for body in ('{"key": ""}', '{"key": "another"}', "key=another", "{'key': 1}")
-    ]
-    assert statuses == [200, 204, 204, 400]
+def test_a_step_is_json_even_as_curl_sends_it_and_elsewhere_that_is_refused(agent):
+    def curl(route, body, *arguments):
+        address = reverse(route, args=["bench", *arguments])
+        return agent.client.post(address, body, content_type="application/x-www-form-urlencoded")
+
+    assert curl("api-episodes", "key=another").status_code == 204
+    refused = curl("api-episodes", '{"key": "another"}')
+    assert (refused.status_code, "Content-Type: application/json" in refused.json()["detail"]) == (400, True)
+
+    step = {"turn": 1, "current_differential": DIFFERENTIAL, "requested_examination": CT}
+    assert curl("api-request", json.dumps(step), agent.episode["id"]).json()["observation"]["matched"]
+    assert curl("api-stop", json.dumps(step | {"turn": 2}), agent.episode["id"]).json()["finished"]
