@@ -10,7 +10,7 @@ from cases.identifiers.unread_fields import Sieve
 from cases.records import BaseCase, Record
 from cases.revisions import published_revisions
 from cases.source_copies import as_kept, deleted_words, without_words
-from projects.identifier import unused, with_texts_cleaned
+from projects.identifier_pattern import unused, with_texts_cleaned
 from projects.models import Project
 from scoring.wording import count_of, some_of
 

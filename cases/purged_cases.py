@@ -5,7 +5,7 @@ from typing import Any
 
 from cases.records import BaseCase, case_record_for, load_case
 from projects.append_only import REMOVED
-from projects.identifier import Identifier, unused, with_texts_cleaned
+from projects.identifier_pattern import Identifier, unused, with_texts_cleaned
 from projects.purged_text import PurgedTexts
 
 

@@ -21,7 +21,7 @@ from cases.imaging.slices import FoundStack
 from cases.models import BurnedInText, Revision, Stack
 from cases.records import StackRef
 from cases.removed_images import PurgedImageError, RemovedImages, Successor
-from projects.identifier import readings_of_bytes
+from projects.identifier_pattern import readings_of_bytes
 from projects.models import Project
 from projects.purged_text import purged_texts
 from scoring.errors import InputError

@@ -17,7 +17,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from projects.append_only import REMOVED
-from projects.identifier import Identifier, distinct_pieces, with_texts_cleaned, wordings_around
+from projects.identifier_pattern import Identifier, distinct_pieces, with_texts_cleaned, wordings_around
 from projects.models import Project, PurgedText
 from projects.transactions import while_locked
 from scoring.errors import InputError

@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, settings
 from adjudication.episodes import withheld
 from adjudication.review.blinding import pictures as picture_access
 from adjudication.review.views import pictures, room
-from cases.text_search import child, searching
+from cases.text_search import reader_process, searching
 from cases.text_search.withholding import WithheldReason
 from tests import factories, homes, on_postgresql
 
@@ -54,7 +54,7 @@ def _uses_database(item):
 @pytest.fixture(scope="session", autouse=True)
 def _each_picture_is_read_once():
     """Many tests import the same pictures, each into an empty database."""
-    read_text, folder = child.read_text, Path(os.environ[homes.ORIGINALS], "text")
+    read_text, folder = reader_process.read_text, Path(os.environ[homes.ORIGINALS], "text")
     folder.mkdir(parents=True, exist_ok=True)
 
     def remembering(request, frames=None):
@@ -68,7 +68,7 @@ def _each_picture_is_read_once():
 
     remembering.__wrapped__ = read_text
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(child, "read_text", remembering)
+        patch.setattr(reader_process, "read_text", remembering)
         yield
 
 

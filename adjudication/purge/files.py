@@ -15,7 +15,7 @@ from adjudication.purge.pending_deletions import blobs_in_use
 from adjudication.releases.contents.manifest import document_in, is_own_words
 from adjudication.releases.models import Release
 from cases.stacks import frame_header
-from projects.identifier import Identifier, with_texts_cleaned
+from projects.identifier_pattern import Identifier, with_texts_cleaned
 from projects.models import Project
 from projects.storage import open_blob, stored_blobs
 

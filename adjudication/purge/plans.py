@@ -12,7 +12,7 @@ from adjudication.purge.text_fields import Cell
 from adjudication.releases.models import Release
 from adjudication.review.blinding.visibility import blind_spots
 from cases.models import HeldUpload
-from projects.identifier import Identifier
+from projects.identifier_pattern import Identifier
 from projects.models import Member, Project
 from scoring.wording import count_of
 

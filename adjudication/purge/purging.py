@@ -28,7 +28,7 @@ from cases.revisions import benchmark_of, discard_staged, mark_changed
 from cases.text_search.searching import heed_purge
 from projects import audit
 from projects.append_only import overwrite_for_purge
-from projects.identifier import Identifier
+from projects.identifier_pattern import Identifier
 from projects.models import AuditEvent, Job, Member, Project
 from projects.progress import in_batches, silent
 from projects.purged_text import forget, purged_texts, remember

@@ -16,7 +16,7 @@ from adjudication.review.replies import with_rivals
 from cases.records import BaseCase
 from cases.revisions import published_revisions
 from projects.append_only import overwrite_for_purge
-from projects.identifier import with_texts_cleaned
+from projects.identifier_pattern import with_texts_cleaned
 from projects.models import Project
 from scoring.digests import digest
 

@@ -30,7 +30,7 @@ from cases.purged_cases import keep_names_distinct
 from cases.records import case_record_for, load_case
 from cases.revisions import benchmark_of
 from projects.append_only import REMOVED
-from projects.identifier import Identifier, unused, with_texts_cleaned
+from projects.identifier_pattern import Identifier, unused, with_texts_cleaned
 from projects.models import Project
 from projects.storage import store_blob
 from scoring.errors import InputError

@@ -11,7 +11,7 @@ from adjudication.releases.contents.question_moves import QuestionMoves, label_s
 from adjudication.trajectories.records import BaseTrajectory, VerdictRecord
 from cases.anonymising import CaseAnonymiser
 from cases.identifiers.text import REDACTED
-from projects.identifier import with_texts_cleaned
+from projects.identifier_pattern import with_texts_cleaned
 from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.highlights import Highlights, anchored

@@ -46,7 +46,7 @@ from cases.removed_images import RemovedImages
 from cases.revisions import discard_staged, mark_changed, published_cases, settle_benchmark
 from cases.uploads import unpacked
 from projects import audit
-from projects.identifier import Identifier
+from projects.identifier_pattern import Identifier
 from projects.membership import add_member, check_slug, create_project
 from projects.models import Member, Project, Role
 from projects.progress import Progress, counted, silent

@@ -23,8 +23,8 @@ from adjudication.review.training import physician_rows, set_training_case
 from cases.revisions import published_cases
 from projects.access import find_person
 from projects.api_base import ProjectAPIView, VersionedSerializer
+from projects.declarations import LONGEST_REASON
 from projects.models import Member, Role
-from projects.same_person import LONGEST_REASON
 from projects.versions import version_of
 from scoring.errors import InputError
 

@@ -15,7 +15,7 @@ from adjudication.review.loading import load_case_data
 from adjudication.review.models import Answer, Exposure, ExposureType, Phase, Purpose, Question, Read, Ruling
 from adjudication.review.refreshing import refresh_stale
 from cases.revisions import mark_changed
-from projects import same_person
+from projects import declarations
 from projects.models import Member, Role
 from projects.progress import in_batches, silent
 from projects.protocols import current_protocol
@@ -82,7 +82,7 @@ def declare(
     with writing(project):
         _, accounts = _plan(member, other, is_same)
         require_seen(effect.state, _state(member, other), _STALE)
-        same_person.record(member, other, is_same=is_same, reason=reason, by=by)
+        declarations.record(member, other, is_same=is_same, reason=reason, by=by)
         mark_changed(project, _cases_of(accounts))
         _record_references_seen(effect.references_reopened)
         _end_needless_reads(member)
@@ -111,7 +111,7 @@ def _plan(member: Member, other: Member, is_same: bool) -> tuple[Mapping[int, in
     """The closed accounts as they would be, and all accounts of the people whom that changes."""
     member.refresh_from_db()
     other.refresh_from_db()
-    counted_as = same_person.counted_as_after(member, other, is_same=is_same)
+    counted_as = declarations.counted_as_after(member, other, is_same=is_same)
     now = closed_accounts(member.project)
     moved = {pk for link in counted_as.items() ^ now.items() for pk in link}
     return counted_as, moved | {pk for pk, kept in now.items() if kept in moved}

@@ -22,7 +22,7 @@ from cases.models import BurnedInText, Image, MarkWaiver, Revision, Stack, TextS
 from cases.removed_images import RemovedImages
 from cases.revisions import mark_changed
 from cases.stacks import packed_frame
-from cases.text_search import child
+from cases.text_search import reader_process
 from cases.text_search.findings import TextKind, fingerprint_of, telling_lines
 from cases.text_search.places import MOST_NAMED, cases_showing, mentions, shown_places, waived_fingerprints
 from projects.append_only import REMOVED, overwrite_for_purge
@@ -185,7 +185,12 @@ def _withhold(project: Project, searches: list[TextSearch]) -> None:
 
 def _hurry(project: Project, hashes: list[str], progress: Progress) -> None:
     # From the end, since the worker may be going through the same ones from the start.
-    search(project, hashes[::-1], progress, at_once=child.MOST_AT_ONCE if len(hashes) > 2 * _AT_A_TIME else 1)
+    search(
+        project,
+        hashes[::-1],
+        progress,
+        at_once=reader_process.MOST_AT_ONCE if len(hashes) > 2 * _AT_A_TIME else 1,
+    )
 
 
 def _unsearched(project: Project, hashes: Sequence[str]) -> list[Stored]:
@@ -229,7 +234,7 @@ def _found_in(stored: Stored) -> Found:
 def _stack_lines(stack: Stack) -> list[Line] | None:
     if not could_hold_text(stack.manifest.columns, stack.manifest.rows):
         return []
-    return child.read_text(stack.manifest, partial(packed_frame, stack))
+    return reader_process.read_text(stack.manifest, partial(packed_frame, stack))
 
 
 def _picture_lines(image: Image) -> list[Line] | None:
@@ -241,4 +246,4 @@ def _picture_lines(image: Image) -> list[Line] | None:
     # Pillow has many kinds of error for a damaged file.
     except Exception:
         return None
-    return child.read_text(data) if could_hold_text(*size) else []
+    return reader_process.read_text(data) if could_hold_text(*size) else []

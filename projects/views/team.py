@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from projects import invitations, membership, same_person
+from projects import declarations, invitations, membership
 from projects.access import find_person, for_roles, full_address
 from projects.authentication import resets
 from projects.forms import ROLE_CHOICES, InvitationForm
@@ -56,7 +56,7 @@ def _team_page(request: HttpRequest, me: Member, path: str = "", **more: object)
     link, people = path and full_address(request, path), people_in(me.project)
     used = PasswordReset.objects.filter(user__memberships__project=me.project).exclude(used_at=None)
     last_reset = {each.user_id: each for each in used.select_related("issued_by").order_by("used_at")}
-    declared = same_person.in_force(me.project)
+    declared = declarations.in_force(me.project)
     context = {
         "form": InvitationForm(),
         "link": link,

@@ -15,7 +15,7 @@ from adjudication.results.project_scores import project_scores
 from adjudication.review import drafts, queue, submitting
 from adjudication.review.loading import case_gold
 from cases.project_checks import project_findings, waive
-from projects.identifier import Identifier
+from projects.identifier_pattern import Identifier
 from projects.models import Role
 from scoring.errors import InputError
 from scoring.measurement_rules import MeasurementRule

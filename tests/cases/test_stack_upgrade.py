@@ -14,7 +14,7 @@ from cases.project_checks import project_findings, waive
 from cases.removed_images import owed_purges, shown_as
 from cases.stack_upgrade import upgrade_stacks
 from cases.stacks import frame_values
-from cases.text_search import child
+from cases.text_search import reader_process
 from cases.text_search.searching import pending_hashes, store_results
 from scoring.errors import InputError
 from tests.cases.test_import_images import signed_in
@@ -71,7 +71,7 @@ def test_a_shutter_is_applied_as_an_import_would_and_no_question_changes(
 def test_the_worker_applies_a_shutter_with_its_search(team, stored_earlier, monkeypatch):
     original = stored_earlier(**CIRCLE)
     team.project.text_searches.all().delete()
-    monkeypatch.setattr(child, "read_text", lambda *_: [])
+    monkeypatch.setattr(reader_process, "read_text", lambda *_: [])
     search_everywhere()
     assert shown_as(team.project, original.sha256) == unit_of(team).stack.sha256 != original.sha256
 

@@ -33,7 +33,7 @@ from cases import drafts
 from cases.project_checks import project_findings, waive
 from cases.revisions import revise
 from cases.uploads import hold
-from projects.identifier import Identifier
+from projects.identifier_pattern import Identifier
 from projects.membership import set_roles
 from projects.models import Project, Role
 from projects.storage import store_blob

@@ -32,7 +32,7 @@ from cases.importing import import_cases
 from cases.stacks import frame_header, store_stack
 from cases.terms.terminologies import load_terminology
 from projects import jobs, purged_text
-from projects.identifier import Identifier
+from projects.identifier_pattern import Identifier
 from projects.models import Job, PurgedText, Role
 from projects.purged_text import KEY_LOST, REPLACED, purged_texts, remember
 from projects.transactions import writing

@@ -31,7 +31,7 @@ from cases.models import BurnedInText, TextSearch
 from cases.pictures import delete_unused, store_picture
 from cases.project_checks import findings_for, waive, waive_everywhere
 from cases.revisions import revise
-from cases.text_search import child, withholding
+from cases.text_search import reader_process, withholding
 from cases.text_search.findings import text_findings
 from cases.text_search.searching import finish_search, pending_hashes, search_progress, store_results
 from cases.text_search.withholding import withheld_hashes
@@ -364,7 +364,7 @@ def test_purged_text_is_forgotten_and_its_picture_is_withheld(team):
 def test_a_picture_is_read_once_for_all_projects(team, tmp_path, monkeypatch):
     show(team, NAME)
     finish_search(team.project)
-    monkeypatch.setattr(child, "read_text", lambda *_: pytest.fail("It was read again."))
+    monkeypatch.setattr(reader_process, "read_text", lambda *_: pytest.fail("It was read again."))
     other = Team.create(tmp_path, "other")
     show(other, NAME)
     assert open_findings(other)[0].texts == open_findings(team)[0].texts
@@ -388,10 +388,10 @@ def test_a_damaged_picture_stops_no_other_and_does_not_count_as_clean(team):
 
 
 def test_a_child_that_was_killed_is_replaced_and_one_that_cannot_start_leaves_all_pending(team, monkeypatch):
-    monkeypatch.setattr(child, "read_text", child.read_text.__wrapped__)
+    monkeypatch.setattr(reader_process, "read_text", reader_process.read_text.__wrapped__)
     Image.new("L", (64, 64)).save(png := io.BytesIO(), "PNG")
-    assert child.read_text(png.getvalue()) == []
-    process = child._children.queue[-1]._process
+    assert reader_process.read_text(png.getvalue()) == []
+    process = reader_process._children.queue[-1]._process
     assert (
         os.getpriority(os.PRIO_PROCESS, process.pid) > os.getpriority(os.PRIO_PROCESS, 0) or os.nice(0) == 19
     )
@@ -404,4 +404,4 @@ def test_a_child_that_was_killed_is_replaced_and_one_that_cannot_start_leaves_al
         with pytest.raises(InputError, match="cannot run on this server"):
             finish_search(team.project)
     assert sha256 in pending_hashes(team.project)
-    assert child.read_text(png.getvalue()) == []
+    assert reader_process.read_text(png.getvalue()) == []

@@ -18,8 +18,8 @@ from adjudication.review.forms import PairForm
 from adjudication.review.reminders import reminder_overview
 from cases.revisions import published_cases
 from projects.access import find_person, for_roles
+from projects.declarations import LONGEST_REASON
 from projects.models import Member, Project, Role
-from projects.same_person import LONGEST_REASON
 from scoring.errors import InputError
 from scoring.wording import count_of
 
