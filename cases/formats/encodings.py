@@ -42,6 +42,10 @@ _NAMES = {codecs.lookup(name).name: name for name in LEGACY_ENCODINGS} | {"ascii
 _LONG_ASCII = re.compile(rb"(?<![\x01-\x7f])([\x01-\x7f]{40})[\x01-\x7f]+([\x01-\x7f]{40})")
 # A log's colour codes and a closing Ctrl-Z are no sign of binary data.
 _HARMLESS = bytes.maketrans(b"\x1a\x1b", b"  ")
+# What a line in UTF-8 has, and one in another encoding all but never gives by chance.
+_SURELY_UTF8 = re.compile(
+    "[°±µ×\u2010-\u2265]|[A-Za-z][\xc0-\u017f]|[\xc0-\u017f][a-z]|[\u0370-\u04ff]{4}|[\u3040-\ud7af]{3}"
+)
 
 _NOT_FOR_FILES = ("unicode-escape", "raw-unicode-escape", "idna", "punycode", "utf-7", "charmap")
 _MOST_WORDS, _WORDS_SHOWN = 500, 5
@@ -183,7 +187,14 @@ def _detected(data: bytes, name: str) -> str:
     if found["encoding"] is None:
         what = "" if found["mime_type"] == "application/octet-stream" else f" ({found['mime_type']})"
         raise InputError(f"{name} holds binary data{what}, not text. Check that it is the right file.")
-    return _usual_name(found["encoding"])
+    encoding = _usual_name(found["encoding"])
+    # No one encoding reads a file that was joined from two. As UTF-8 it is refused, with the line.
+    return "utf-8" if encoding not in UNICODE and any(map(_is_utf8, data.splitlines())) else encoding
+
+
+def _is_utf8(line: bytes) -> bool:
+    text = "" if line.isascii() else line.decode("utf-8", "replace")
+    return "\ufffd" not in text and _SURELY_UTF8.search(text) is not None
 
 
 def _undecodable(error: UnicodeDecodeError, encoding: str, name: str) -> InputError:

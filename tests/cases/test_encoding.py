@@ -96,13 +96,18 @@ def test_a_row_that_fits_several_encodings_is_shown_as_read_and_a_choice_settles
         assert decode(text.encode(encoding)) == text
 
 
-def test_a_file_that_is_partly_utf8_shows_its_garbling_and_a_choice_finds_the_line():
-    data = "Ménière\n".encode() + "Sjögren\n".encode("cp1252")
-    with decoding() as decodings:
-        read = decode(data)
-    assert f"gives “{read.split()[0]}”" in decodings.added_to({"warnings": []}, [read])["warnings"][0]
-    with pytest.raises(InputError, match=r"line 2: .* different encodings"), decoding("utf-8"):
-        decode(data)
+@pytest.mark.parametrize("modern", ["Ménière", "Crohn’s", "39 °C", "złośliwy", "менингиома", "脑膜瘤"])
+def test_a_file_that_is_partly_utf8_is_refused_with_the_line(modern):
+    first, second = f"1,{modern}\r\n".encode(), "2,Sjögren’s\r\n".encode("cp1252")
+    for data, line in ((first + second, 2), (second + first, 1)):
+        with pytest.raises(InputError, match=rf"line {line}: .* different encodings"):
+            decode(data)
+
+
+def test_a_line_that_is_utf8_by_chance_refuses_no_file():
+    text = "1,头痛一周,胶质母细胞瘤\n2,女,Glioma\n3,毛梅,Glioma\n4,头痛,左侧脑膜瘤\n"
+    assert text.encode("gbk").splitlines()[1].decode() == "2,Ů,Glioma"
+    assert decode(text.encode("gbk")) == text
 
 
 def test_a_choice_overrides_the_guess_but_not_a_mark():
