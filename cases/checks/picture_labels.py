@@ -96,6 +96,10 @@ _NAMED_THING = re.compile(
     r"|cave|triangle|index|ratio|method|projection|curve|plot|blot|unit)s?\b)"
     r"|\b(?:circle|foramen|vein|artery|pouch|aqueduct|ampulla|sphincter|ligament|duct|canal|sinus) of \w+"
 )
+# Surnames too, unless their measurement follows.
+_NAMED_MEASURE = re.compile(
+    r"(?i)\b(?:simpson|cobb|nyquist)(?:'?s)?(?=[ :=]+(?:EF\b|biplane|[\d.]+ ?(?:°|%|deg|c?m/s)))"
+)
 # As genes and markers are written: KEAP1, ATPase, mRNA.
 _SYMBOL = re.compile(r"\b(?:[A-Z]{2,5}\d{1,2}[A-Z]?\d?|[A-Z]{2,4}[a-z]{2,3}|[a-z]{1,2}[A-Z]{2,4})\b")
 _GENE = re.compile(r"([A-Z]{3,5})[\d!]{1,2}[A-Z]?|(GO):\d{7}.*")
@@ -204,6 +208,25 @@ def has_plain_name(text: str) -> bool:
     return all(word[0].isupper() and could_be_name(word) and not is_technical(word) for word in names)
 
 
+def has_name_beside(place: re.Match[str]) -> bool:
+    """Whether a patient's name shares the line with this institution's, as in an ultrasound banner."""
+    before, after = place.string[: place.start()], place.string[place.end() :].partition(" ")[2]
+    # "Henry Ford Hospital" names no patient, but "DOE Mercy Hospital" does. A short word is an acronym.
+    capitals = re.match(r"([A-Z][A-Z' -]{5,}) [A-Z][a-z]", before)
+    if has_surname_first(before) or has_surname_first(after) or (capitals and likely_names(capitals[1])):
+        return True
+    # In "Klinikum Essen" and "University Hospital of Leuven", the institution's own name comes last.
+    if not words_of(INSTITUTION.sub(" ", re.sub(r"(?i)universi\w+", " ", before))) or not after[:1].isupper():
+        return False
+    if re.match(r"(?i)(?:of|at|for|de|di|st|saint)\b", after) or INSTITUTION.search(after):
+        return False
+    # A town often follows.
+    names = likely_names(after)
+    return has_plain_name(after) or any(
+        is_listed_name(each) or plain(each) not in _proper_names() for each in names
+    )
+
+
 def is_name_alone(text: str) -> bool:
     """Whether it has nothing but words that could be names, and perhaps an age and sex."""
     words = [word for word in words_of(AGE_AND_SEX.sub(" ", text)) if len(word) > 1]
@@ -214,7 +237,7 @@ def is_name_alone(text: str) -> bool:
 
 def has_unknown_words(text: str) -> bool:
     """Whether a word could be the name of a person or a place. Those have capitals, in scripts that do."""
-    words = words_of(text)
+    words = words_of(text := _NAMED_MEASURE.sub(" ", text))
     # A phrase starts with a capital too, as in "Chordate embryonic development".
     if len(words) > 1 and words[0].istitle() and not is_given_name(words[0]) and "".join(words[1:]).islower():
         words = words[1:]
@@ -319,7 +342,7 @@ def likely_names(text: str, *, in_chart: bool = False) -> list[str]:
     has_no_capitals = text.islower() and is_name_alone(text) and not re.search(r"\d", bare)
     if in_chart:
         bare = _IN_A_CHART.sub(lambda match: match[0] if is_listed_name(match[0]) else " ", bare)
-    rest = _NAMED_THING.sub(" ", _SYMBOL.sub(" ", bare))
+    rest = _NAMED_THING.sub(" ", _SYMBOL.sub(" ", _NAMED_MEASURE.sub(" ", bare)))
     return [
         word
         for word in words_of(rest)

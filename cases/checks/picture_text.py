@@ -247,8 +247,7 @@ def _patients_name(text: str, line: Line) -> str:
     if line.confidence < _SURE or labels.DEGREE.search(text):
         return ""
     if place := labels.INSTITUTION.search(text):
-        # "Henry Ford Hospital" names no patient.
-        return labels.NAME if labels.has_surname_first(text[: place.start()]) else ""
+        return labels.NAME if labels.has_name_beside(place) else ""
     with_age = labels.AGE_AND_SEX.search(text) and labels.is_name_alone(text)
     return labels.NAME if with_age or labels.has_surname_first(text) or labels.has_plain_name(text) else ""
 

@@ -31,11 +31,17 @@ EXAMPLES = {
         NGUYENWEI | O'BRIENANSEL | Näme: Ansel Okafor | 25-Fob-1966 | DAY, JOHN | Doris Day
         Lindqvist | OKONKWO | HALVORSENNGRID | Jankowski P | okonkwo | ELLISON | WHITE | Jovanovic | 张伟
         SMITH CHEST PA | Okonkwo left knee | OKONKWO Ref: Dr Haddad | OKONKWO MedPix® | COKOLOBA | αδπυλ
+        St Mary Hospital OYELARAN | Mercy Hospital DOE, JANE | MERCY HOSPITAL SMITH JOHN
+        OYELARAN Mercy Hospital | JANE DOE Mercy Hospital | City Imaging Center Kowalczyk, Anna | SIMPSON
+        MERCY HOSPITAL OKONKWO 054Y F | Simpson 54 F | CHI WANG | Mercy Clinic Jane Doe
     """,
     LineKind.OTHER: """
         St Mary's Hospital | HENRY FORD HOSPITAL | MERCYHOSPITAL | Universitätsklinikum Essen
         Dr. Jane Haddad | Ref: SMITH^JOHN | Operator: Lindqvist | Peter Haddad, M.D. | Networks
-        Boston, MA | 北京协和医院
+        Boston, MA | 北京协和医院 | University Hospital Leuven | Mayo Clinic Rochester | Hospital Santa Maria
+        Mercy Hospital Radiology | Mercy Hospital Boston, MA | Mercy Hospital Dr Jane Haddad
+        UCSF Benioff Hospital | Henry Ford Hospital Detroit | Mercy Hospital LOGIQ E9
+        Royal Hospital of Okehampton
     """,
     LineKind.CREDIT: """
         Source: Jane Doe,10-28-201
@@ -53,7 +59,8 @@ EXAMPLES = {
         Patient position: HFS | MRN: | Day 7-12 | 100 200 300 400 | White Matter | Optic Chiasm
         LEFT KIDNEY | Pathology | Cortisol(nmol/L) | GO:0008283: Cell proliferation | SYNTHETIC | 1000000
         Thk 5.0/1.5 | C5-6 | Figure 2 | DFOV 25.0cm | Loc: -123.45 | Wilson disease | FA 15-TR2000
-        XRES | RT KIDNEY LONG | LINKS | Creatine (umol/L) | MSCSKEL
+        XRES | RT KIDNEY LONG | LINKS | Creatine (umol/L) | MSCSKEL | CHI | ISTH | Simpson EF 55% | Cobb 32°
+        CTDlvol 9.8 mGy | XTABLE LAT | ANTIRADIAL | Van Gieson | Alcian blue | Melan-A
     """,
 }
 
