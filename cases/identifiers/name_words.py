@@ -34,27 +34,26 @@ _MEDICAL_ENDING = re.compile(
     r"|lam|xaban|tan|afil|formin|cept|pno?ea|rrh\w+|ics|form|omy|dactyl\w*)$"
 )
 _SURNAME_ENDING = re.compile(r"(?:ing|[^t]ic|[^c]al|ed|able|ance)$")
-_WORD = r"(?:[ae]l-|d['’])?[^\W\d_a-zß-ÿ](?:['’]?[^\W\d_]){1,30}(?:-[^\W\d_a-z][^\W\d_]{1,30})?"
+_WORD = r"(?:[ae]l-|d['’]|Ó |Ní )?[^\W\d_a-zß-ÿ](?:['’]?[^\W\d_]){1,30}(?:-[^\W\d_a-z][^\W\d_]{1,30})?"
 _GAP = rf"(?:(?P<comma>,) ?|_| (?:[A-Z]\.? )?(?:(?:{'|'.join(PARTICLES)}) ){{0,2}})"
 _NAME = re.compile(
     rf"(?=[^\W\d_a-z]|[ae]l-|d['’])(?<![\w'’/@^-])(?=(?P<it>{_WORD}{_GAP}{_WORD}"
-    rf"|(?P<initial>[A-Z]\. ?{_WORD}|{_WORD}, [A-Z]\.?))(?![\w/@^]|-\w))"
+    rf"|(?P<initial>[A-Z]\. ?{_WORD}|{_WORD}, [A-Z]\.?|{_WORD} [A-Z]\.))"
+    r"(?:(?![\w/@^]|-\w)|(?=_)))"
 )
 _MORE = re.compile(rf" ({_WORD})(?![\w/@^])")
 _APART = r"(?: [-–—|] |[–—|\t])"
 # A name stands alone, or is followed as a subject is. Before another noun it is an eponym.
 _ENDS = re.compile(
-    rf"[ \t]*(?:[)\]\"”,;.?!(\r\n]|$)|{_APART}|: | {{2}}"
+    rf"[ \t]*(?:[)\]\"”,;.?!(\r\n]|$)|{_APART}|: | {{2}}|_"
     r"|['’]s (?:scan|notes?|images?|case|mother|father|wife)"
     r"| (?i:is|was|has|had|who|and|with|for|on|in|at|to|from|today|yesterday|will|needs|said|says|seen|after"
     r"|before|following|since|because|about|regarding|re|but|by|as|when|shows?|please|[a-z]{3,}ed"
     r"|ct|mri?|c?xr|us|pet|[a-z]?\d{5,})\b"
 )
 _THEN_WORD = re.compile(r" ([a-z]+)")
-_OF_A_THING = re.compile(
-    r"(?i:\b(?:an?|the|in|at|on|near|using|via|st\.?|mount|lake|fort"
-    r"|started|given|takes|taking|treated with) )\Z"
-)
+_GIVING = "started|given|takes|taking|treated with"
+_OF_A_THING = re.compile(rf"(?i:\b(?:an?|the|in|at|on|near|using|via|st\.?|mount|lake|fort|{_GIVING}) )\Z")
 # Where a heading has a name, and a list of drugs or a maker's address does not.
 _HEADING_STARTS = re.compile(rf"(?:(?:^|\n)[\s*#>\"“]*|{_APART} ?|\b(?i:for|re:|case(?: \d+)?:) )\Z")
 _DASH = re.compile(rf"{_APART}(?!\d+ ?m[gl])")
@@ -191,7 +190,7 @@ def unlabelled_spans(text: str) -> Iterator[tuple[Span, bool]]:
 
 def _may_be_one(words: list[str], *, is_reversed: bool) -> bool:
     given, surname = (words[-1], words[0]) if is_reversed else (words[0], words[-1])
-    if not is_strange(given):
+    if not is_strange(given) or given.lower() in _GIVING.split("|"):
         return False
     if is_strange(surname) or (is_reversed and is_listed_name(surname)):
         return True

@@ -133,6 +133,11 @@ _UNSPACED = re.compile(
     r"(?P<it>[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2,5}"
     r"|[\u0590-\u06ff]{2,20}(?: [\u0590-\u06ff]{2,20}){0,3})"
 )
+# As a Chinese history opens: the name, perhaps after "the patient", then the sex and the age.
+_CHINESE_OPENING = re.compile(
+    r"(?<![\u3400-\u9fff])(?>(?:患者|患儿|患兒|病人)?)(?![该該本此主现現病]|[老中青]年)"
+    r"(?P<it>[\u3400-\u9fff]{2,3})[，,、 ]+[男女]性?[，,、 ]*\d"
+)
 
 
 @dataclass(frozen=True)
@@ -187,6 +192,8 @@ def name_spans(text: str) -> Iterator[Span]:
             yield match.span(1)
     if not text.isascii() and _UNSPACED_SIGN.search(text):
         yield from (match.span("it") for match in _UNSPACED.finditer(text))
+    if "男" in text or "女" in text:
+        yield from (match.span("it") for match in _CHINESE_OPENING.finditer(text))
 
 
 def is_uncapitalised_name(first: str, second: str, *, is_labelled: bool = False) -> bool:

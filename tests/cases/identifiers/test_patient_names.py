@@ -84,6 +84,11 @@ Seen on <3-3-21>.
 Daughter, <(555) 010 4477>
 Lives at <12 Acacia Gardens>.
 姓名：<某某某>
+患者<某某某>，男，54岁。
+<某某>，女性，61岁
+<Przybylski K.> - meningioma
+<Oyelaran_Babatunde>_MRI
+We saw <Tadhg Ó Súilleabháin> today.
 patient_id=<4471234>"""
 HARMLESS = """Patient: Male, 54 years. Pt: Afebrile and well. PT: 12 s. PT: Normal. PT: INR 1.2
 Patient: Caucasian woman with Crohn disease. Patient: Presents with Horner syndrome.
@@ -111,6 +116,9 @@ Situs Inversus. Taenia Solium. Mounier Kuhn. Homer Wright rosettes. Entamoeba Hi
 Somatom Definition (Siemens, Erlangen). Meds: Vimpat, Xeljanz.
 Born in Kuala Lumpur. Paid by Gift Card. HEENT PERRLA
 Haematometrocolpos, Haematocolpos
+患者，男，54岁。患者男性，54岁。该患者，女，61岁。老年人，男，80岁。
+Takes Levetiracetam, Lamotrigine.
+Hepatitis B. - cirrhosis
 Kikuchi Fujimoto. Ziehl Neelsen was negative. Started Zorvak Quillet for sepsis. Patient Demographics.
 Starke Kopfschmerzen, seit gestern. Version 3.2.21, lesion 12.10.15 mm, grades 1-2-10, platelets 150 450 1000
 With Parkinson's, a 70-year-old man fell. Frank Hematuria. May Thurner syndrome. Mark The Lesion."""
