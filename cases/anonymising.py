@@ -1,11 +1,13 @@
 """Keeping likely identifiers out of the copies of cases that leave a project. The project stays as it is."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from cases.checks.common import identifiers
-from cases.checks.passages import KEPT_HISTORY
-from cases.identifiers.text import REDACTED, recurrences
+from cases.checks.findings import Finding
+from cases.checks.passages import KEPT_HISTORY, all_passages
+from cases.identifiers.text import REDACTED, likely_identifiers, recurrences
 from cases.identifiers.unread_fields import Sieve
 from cases.records import BaseCase, Record
 from cases.revisions import published_revisions
@@ -49,12 +51,36 @@ class Anonymiser:
         for each in (record, *earlier):
             (sieve := Sieve()).case(each)
             wordings |= sieve.identities
-            for found in identifiers(each):
-                # An age over 89 holds up a public release, and no other.
-                if found.place != KEPT_HISTORY and not found.quote.lower().startswith("ninety"):
-                    (waived if (key, found.fingerprint) in self._waived else wordings).add(found.quote)
+            for found in _to_redact(each):
+                (waived if (key, found.fingerprint) in self._waived else wordings).add(found.quote)
         deleted = deleted_words([*earlier, *as_kept(record)], record)
         return CaseAnonymiser(self, key, wordings - waived - {""}, deleted)
+
+
+def _to_redact(record: BaseCase) -> list[Finding]:
+    # An age over 89 holds up a public release, and no other.
+    return [
+        found
+        for found in identifiers(record)
+        if found.place != KEPT_HISTORY and not found.quote.lower().startswith("ninety")
+    ]
+
+
+def redactor_for(project: Project, key: str, record: BaseCase) -> Callable[[str], str]:
+    """Redacts a case's open findings, as a release does, in what a model, an agent or a judge is sent."""
+    if not any(_may_identify(passage.text) for passage in all_passages(record)):
+        return str
+    found = _to_redact(record)
+    waived = set(project.waivers.filter(case_key=key).values_list("fingerprint", flat=True))
+    kept = {each.quote for each in found if each.fingerprint in waived}
+    wordings = recurrences(*{each.quote for each in found} - kept - {""})
+    return partial(wordings.sub, REDACTED) if wordings else str
+
+
+# Every turn of every run asks this of the same texts.
+@lru_cache(maxsize=8192)
+def _may_identify(text: str) -> bool:
+    return bool(likely_identifiers(text))
 
 
 def warnings_of(facts: Mapping[str, Sequence[str]]) -> list[str]:

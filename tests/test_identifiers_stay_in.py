@@ -18,8 +18,11 @@ from adjudication.review import queue
 from adjudication.trajectories.importing import import_runs
 from cases import drafts
 from cases.blackouts import black_out
+from cases.project_checks import project_findings, waive
+from cases.text_search.searching import pending_hashes, store_results
 from projects.models import Role
 from tests import factories, planted
+from tests.agents import Agent
 from tests.benchmarks import samples
 from tests.editor_tab import Tab
 from tests.fake_endpoint import FakeEndpoint
@@ -173,6 +176,40 @@ def test_nothing_planted_in_a_workup_gets_out(tmp_path, command, monkeypatch):
     served = everything_served(team, [original], team.first, team.lead)
     assert sum(data.startswith(b"\x89PNG") for data in served.values()) > 3
     assert leaks_among(served) == {}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_name_that_nobody_has_dealt_with_goes_to_no_model_or_agent(tmp_path, command, monkeypatch):
+    entry = factories.case_entry(clinical_history=f"Patient: {TYPED}, MRN 4471902. Headache (c1).")
+    team = factories.Team.create(tmp_path, cases=[entry])
+    store_results(team.project, {each: [] for each in pending_hashes(team.project)})
+    with FakeEndpoint(then=asks_for("CT head")) as fake:
+        fake.configure(monkeypatch)
+        for setting in ("official", "all-images-at-once"):
+            assert command("run_model", "bench", "--model", "m", "--setting", setting)["finished"] == 1
+    assert leaks_among(sent_to(fake)) == {}
+    redacted = "Patient: [redacted], MRN [redacted]. Headache (c1)."
+    assert all(redacted in request.text for request in fake.requests)
+    assert Agent(team).start().json()["observation"]["history"] == redacted
+
+    (name,) = (row.finding for row in project_findings(team.project) if row.finding.quote == TYPED)
+    waive(team.project, "c1", name.fingerprint, by=team.curator, reason="It is made up.")
+    history = Agent(team, "later").start().json()["observation"]["history"]
+    assert history == f"Patient: {TYPED}, MRN [redacted]. Headache (c1)."
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_name_in_a_note_goes_to_no_scripted_model_or_judge(tmp_path, command, monkeypatch):
+    team = samples.empty_team(tmp_path)
+    samples.add_case(team.project, samples.explained_case(history=f"{samples.NOTE} Patient: {TYPED}."))
+    answer = {"diagnoses": [{"diagnosis": "Meningitis", "findings": ["cannot bear the light"]}]}
+    match = {"answer_1": {"reason": "So.", "choice": "1", "sure": True}}
+    with FakeEndpoint(answer, then=match) as fake:
+        fake.configure(monkeypatch)
+        command("run_model", "bench", "--model", "m")
+        command("judge", "bench", "--model", "marker")
+    assert sum("Patient: [redacted]." in request.text for request in fake.requests) == 2
+    assert leaks_among(sent_to(fake)) == {}
 
 
 def test_nothing_planted_in_a_tools_result_gets_out(db, tmp_path, command):

@@ -21,7 +21,7 @@ from adjudication.episodes import engine
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.replies import repaired
 from adjudication.episodes.runs import plays_of
-from adjudication.episodes.withheld import fail_if_held_back
+from adjudication.episodes.withheld import fail_if_held_back, redactor_of
 from adjudication.trajectories.records import SETTINGS, Location
 from cases.removed_images import shown_as
 from cases.shown_pictures import open_shown
@@ -154,7 +154,8 @@ class AgentView(ProjectAPIView):
         """The same for as long as the episode lasts, so that a retried step gets the same answer."""
         position = episode.position
         finished = position.is_over and turn == position.turn
-        seen = [asdict(position.observation(number)) for number in range(1, turn + (not finished))]
+        redact, numbers = redactor_of(episode), range(1, turn + (not finished))
+        seen = [asdict(position.observation(number).redacted(redact)) for number in numbers]
         for granted in (granted for observation in seen for granted in observation["evidence"]):
             where = [self.me.project.slug, episode.token]
             granted["images"] = [reverse("api-episode-image", args=[*where, n]) for n in granted["images"]]

@@ -21,6 +21,7 @@ from adjudication.episodes.player import (
 )
 from adjudication.episodes.replies import UnreadableReplyError, reply_in, without_thinking
 from adjudication.episodes.rules import Observation, Position
+from adjudication.episodes.withheld import redactor_of
 from adjudication.trajectories.records import PASSIVE_SETTINGS
 from cases.removed_images import shown_as
 from cases.text_search.withholding import why_held_back
@@ -46,7 +47,7 @@ def play_episode(episode: Episode, client: ChatClient, recorded: Mapping[str, An
     position, prompts = episode.position, _EpisodePrompts(recorded)
     while not position.is_over:
         call, seen = _usable_call(episode, position, client, prompts), position.observation(position.turn)
-        details = _details_of(call, _closing_prompt(seen), prompts.text_of(seen))
+        details = _details_of(call, _closing_prompt(seen), redactor_of(episode)(prompts.text_of(seen)))
         position = engine.step(episode, position.turn, reply_in(call.text), details)
 
 
@@ -94,12 +95,12 @@ def _last_call(episode: Episode, turn: int, client: ChatClient, question: _Askin
         )
 
     standing = episode.calls.filter(is_written_off=False)
-    calls = list(standing.filter(turn=turn))
+    calls, redact = list(standing.filter(turn=turn)), redactor_of(episode)
     while not calls or (calls[-1].problem and len(calls) < ASKS_PER_TURN):
         # A correction adds two messages to its turn's first request, as a turn does to that of the last.
         shorter = calls[0] if calls else standing.filter(turn=turn - 1).first() if question.goes_on else None
         completion = client.complete(
-            question.conversation(calls[-1] if calls else None),
+            [_redacted(each, redact) for each in question.conversation(calls[-1] if calls else None)],
             question.schema,
             question.schema_name,
             tokens_before=shorter.input_tokens if shorter else None,
@@ -109,6 +110,15 @@ def _last_call(episode: Episode, turn: int, client: ChatClient, question: _Askin
         completion = replace(completion, text=purged_texts(episode.play.run.project).cleaned(completion.text))
         calls.append(store(completion, _problem_with(completion, question.read), is_written_off=False))
     return calls[-1]
+
+
+def _redacted(message: Message, redact: Callable[[str], str]) -> Message:
+    if message["role"] != "user":
+        return message
+    if isinstance(content := message["content"], str):
+        return {**message, "content": redact(content)}
+    parts = [each | {"text": redact(each["text"])} if isinstance(each, dict) else each for each in content]
+    return {**message, "content": parts}
 
 
 def _check_usable(call: ModelCall) -> None:
@@ -264,7 +274,7 @@ def _answer(episode: Episode, turn: int, ask: Ask, client: ChatClient, words: Pr
     if ask.is_vital:
         _check_usable(call)
     reading = ParsedReply(None) if call.problem else ask.read(call.text)
-    details = _details_of(call, ask.name, _text_of(ask.conversation[-1].parts))
+    details = _details_of(call, ask.name, redactor_of(episode)(_text_of(ask.conversation[-1].parts)))
     engine.note_turn(
         episode, turn, details | {"parse_warning": call.problem or " ".join(reading.repairs) or None}
     )

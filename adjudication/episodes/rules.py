@@ -1,8 +1,8 @@
 """The rules of an episode, and all that a player is told. Plain Python, without Django."""
 
 import random
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from adjudication.episodes.player import hidden_evidence_of
@@ -54,6 +54,16 @@ class Observation:
     may_request: bool
     # Whether the episode ends with this turn, whatever the player does.
     is_last: bool
+
+    def redacted(self, redact: Callable[[str], str]) -> "Observation":
+        evidence = tuple(
+            Granted(
+                redact(each.description), redact(each.text), tuple(map(redact, each.findings)), each.images
+            )
+            for each in self.evidence
+        )
+        priors = tuple(map(redact, self.priors))
+        return replace(self, history=redact(self.history), priors=priors, evidence=evidence)
 
 
 def schedule_for(reference: BaseCase, settings: RunSettings, seed: str) -> list[list[str]]:

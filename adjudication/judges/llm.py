@@ -1,6 +1,6 @@
 """Asking a language model for the grades that it has not given yet."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
@@ -25,6 +25,7 @@ from adjudication.review.loading import load_case_data
 from adjudication.review.panes import Mask
 from adjudication.trajectories.records import Remark
 from adjudication.trajectories.runs import withdrawn_runs
+from cases.anonymising import redactor_for
 from cases.revisions import active_cases, benchmark_of
 from projects import audit
 from projects.models import Job, Project
@@ -51,6 +52,7 @@ class _Batch:
     case_pk: int
     case: CaseGold
     answers: Sequence[JudgedAnswer]
+    redact: Callable[[str], str]
 
 
 @dataclass
@@ -177,7 +179,7 @@ def judge_project(
 
     for kinds in task.passes:
         is_given_up = tally.is_refused or tally.graded + tally.failed < total
-        found = _outstanding(task, cases, grades_by(judge), kinds)
+        found = _outstanding(project, task, cases, grades_by(judge), kinds)
         todo.cached, todo.awaiting_curator = todo.cached + found.cached, found.awaiting_curator
         total += sum(len(batch.answers) for batch in found.batches)
         if not is_given_up:
@@ -207,7 +209,11 @@ def _earlier_work(job: Job | None) -> _Totals:
 
 
 def _outstanding(
-    task: LlmTask, cases: dict[int, CaseGold], known: LlmGrades, kinds: Sequence[QuestionKind]
+    project: Project,
+    task: LlmTask,
+    cases: dict[int, CaseGold],
+    known: LlmGrades,
+    kinds: Sequence[QuestionKind],
 ) -> _Outstanding:
     found = _Outstanding()
     for pk, case in cases.items():
@@ -224,10 +230,11 @@ def _outstanding(
         found.cached += sum(key in said for key in questions)
         # Sorted, so that an answer's place says nothing of its run or its rank.
         wanted = [questions[key] for key in sorted(questions) if key not in said]
+        redact = redactor_for(project, case.data.case_id, case.reference) if wanted else str
         for kind in kinds:
             answers = [answer for answer in wanted if answer.kind is kind]
             found.batches += [
-                _Batch(pk, case, answers[start : start + ANSWERS_PER_CALL])
+                _Batch(pk, case, answers[start : start + ANSWERS_PER_CALL], redact)
                 for start in range(0, len(answers), ANSWERS_PER_CALL)
             ]
     return found
@@ -257,7 +264,10 @@ def _attempts(
 
 
 def _ask(task: LlmTask, client: ChatClient, batch: _Batch, mask: Mask) -> _Attempt:
-    messages = task.messages(batch.case.reference, batch.answers, mask)
+    messages = [
+        each | {"content": batch.redact(each["content"])} if each["role"] == "user" else each
+        for each in task.messages(batch.case.reference, batch.answers, mask)
+    ]
     schema = task.schema(batch.answers)
     replies: list[Completion] = []
     try:

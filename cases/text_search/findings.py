@@ -16,7 +16,14 @@ from cases.models import BurnedInText, Revision
 from cases.project_index import index_of
 from cases.records import BaseCase
 from cases.revisions import active_cases
-from cases.text_search.places import Origin, from_tools, mentions, replacements
+from cases.text_search.places import (
+    PINNED_REVISIONS,
+    Origin,
+    from_tools,
+    mentions,
+    replacements,
+    shown_places,
+)
 from projects.models import Project
 from scoring.digests import digest
 
@@ -81,7 +88,11 @@ class TextFinding:
     @property
     def message(self) -> str:
         """It never quotes an identifier, since messages end up in terminals and logs."""
-        remedy = "Purge it" if self.origin == Origin.EARLIER else "Black it out"
+        remedy = (
+            "Purge it"
+            if self.origin == Origin.EARLIER and self.kind != TextKind.DIAGNOSIS
+            else "Black it out"
+        )
         text = self.text if len(self.text) <= _LONGEST_QUOTE else f"{self.text[:_LONGEST_QUOTE]}…"
         if not text:
             described = self.what
@@ -137,6 +148,12 @@ def text_findings(project: Project, *, with_drafts: bool = False) -> list[TextFi
                 for each in texts.findings_in([place])
                 if origin == Origin.TOOL or each.kind in (TextKind.IDENTIFIER, TextKind.UNSEARCHABLE)
             )
+    listed = {(each.case_id, each.fingerprint) for each in found}
+    for case_id, place in _pinned_places(project):
+        for each in texts.findings_in([place]) if case_id in keys else ():
+            if each.kind == TextKind.DIAGNOSIS and (case_id, each.fingerprint) not in listed:
+                listed.add((case_id, each.fingerprint))
+                found.append(replace(each, origin=Origin.EARLIER, key=keys[case_id], case_id=case_id))
     for draft in project.drafts.order_by("pk") if with_drafts else ():
         found += (
             replace(each, origin=Origin.DRAFT, key=draft.checked_as, case_id=draft.case_id, draft_id=draft.pk)
@@ -251,3 +268,16 @@ def _other_places(project: Project, texts: _Texts, listed: set[str]) -> Iterator
         for sha256 in hashes:
             place = Place(copies.get(sha256, sha256), "A picture of an earlier revision")
             yield holder or 0, Origin.EARLIER, place
+
+
+def _pinned_places(project: Project) -> Iterator[tuple[int, Place]]:
+    """A diagnosis in an earlier revision's picture matters only while it holds an episode back."""
+    revisions = [revision for find in PINNED_REVISIONS for revision in find(project)]
+    copies = replacements(project) if revisions else {}
+    for revision in revisions:
+        for place in shown_places(revision.record):
+            sha256, label = (
+                copies.get(place.sha256, place.sha256),
+                "A picture of an earlier revision that a run plays",
+            )
+            yield revision.case_id, Place(sha256, label, answers=place.answers)

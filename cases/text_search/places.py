@@ -20,6 +20,8 @@ from projects.transactions import pages_of
 
 # Each gives those of some hashes that tools returned, after the case's id. The apps above add theirs.
 TOOL_PICTURES: set[Callable[[Project, Collection[str]], Iterable[tuple[int, str]]]] = set()
+# Each gives the earlier revisions that someone has yet to finish playing.
+PINNED_REVISIONS: set[Callable[[Project], Iterable[Revision]]] = set()
 
 HASH = re.compile("[0-9a-f]{64}")
 _FEW = 4

@@ -13,6 +13,7 @@ from adjudication.judges.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.judges.tasks import judge_work, start_judging
 from adjudication.purge.purging import purge
 from adjudication.releases.verification import verify_release
+from cases.project_checks import project_findings, waive
 from projects import audit
 from projects.append_only import AppendOnlyError
 from projects.jobs import run_job
@@ -278,6 +279,9 @@ def test_a_purge_cleans_the_grades_and_keeps_them_in_force(team, judge, score):
     entry = case_entry()
     entry["rubric_0_to_3"]["Diagnosis"]["2"] = f"As Mrs {name} was told."
     team.import_cases([entry])
+    # Otherwise the judge would not get the name, and could not repeat it.
+    (found,) = (row.finding for row in project_findings(team.project) if row.finding.quote == name)
+    waive(team.project, "c1", found.fingerprint, by=team.curator, reason="It looks made up.")
     team.import_run([result_entry(final=f"Glioma of {name}")])
     judge()
     before = score()["metrics"]

@@ -15,6 +15,7 @@ from django.urls import reverse
 from PIL import Image, ImageDraw
 
 from adjudication.benchmarks.tools.records import Message
+from adjudication.curation.contact_sheet import black_out_image, waive_image
 from adjudication.curation.text_search import in_reading_order, search_everywhere
 from adjudication.episodes.tasks import act_on
 from adjudication.episodes.withheld import awaited_by_doctors
@@ -44,6 +45,7 @@ from tests.benchmarks import samples
 from tests.episodes.test_doctors import Doctor, signed_in
 from tests.factories import Team, case_entry
 from tests.fake_endpoint import FakeEndpoint
+from tests.labelled_pictures import LABEL, read_in
 from tests.model_player import asks_for, case_of
 from tests.site import wait_until
 from tests.stacks import stack_unit
@@ -281,6 +283,28 @@ def test_an_agent_needs_no_worker_and_a_held_case_is_missing_until_the_run_is_re
 
     waive_all(team)
     act_on(run, "resume", by=team.lead)
+    assert "(c1)" in agent.start().json()["observation"]["history"]
+
+
+@pytest.mark.parametrize("remedy", ["waive", "black out"])
+def test_a_diagnosis_that_holds_an_episode_is_a_finding_though_the_case_has_moved_on(team, remedy):
+    picture = stored(team.project, "R", shade=30)
+    change_unit(team, "c1", pictures=(picture,))
+    read_in(team.project, picture.sha256, ("harmless", DIAGNOSIS, LABEL))
+    store_results(team.project, {each: [] for each in pending_hashes(team.project)})
+    agent = Agent(team, cases=["c1"])
+    assert agent.start().status_code == 204
+    change_unit(team, "c1", pictures=())
+
+    (found,) = open_findings(team)
+    assert (found.key, found.origin, found.finding.blocks) == ("c1", "earlier", False)
+    assert "Black it out, or waive this" in found.message
+    if remedy == "waive":
+        waive_image(team.curator, picture.sha256, "It is on the request too.")
+    else:
+        store_results(team.project, {black_out_image(team.curator, picture.sha256)["replacement"]: []})
+    assert open_findings(team) == []
+    act_on(team.project.runs.get(), "resume", by=team.lead)
     assert "(c1)" in agent.start().json()["observation"]["history"]
 
 
