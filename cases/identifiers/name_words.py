@@ -35,7 +35,7 @@ _MEDICAL_ENDING = re.compile(
 )
 _SURNAME_ENDING = re.compile(r"(?:ing|[^t]ic|[^c]al|ed|able|ance)$")
 _WORD = r"(?:[ae]l-|d['’]|Ó |Ní )?[^\W\d_a-zß-ÿ](?:['’]?[^\W\d_]){1,30}(?:-[^\W\d_a-z][^\W\d_]{1,30})?"
-_GAP = rf"(?:(?P<comma>,) ?|_| (?:[A-Z]\.? )?(?:(?:{'|'.join(PARTICLES)}) ){{0,2}})"
+_GAP = rf"(?:(?P<comma>,) ?|_| (?:[A-Z]\.? )?(?:(?:{'|'.join(PARTICLES)}|V[aă]n|Th[iị]) ){{0,2}})"
 _NAME = re.compile(
     rf"(?=[^\W\d_a-z]|[ae]l-|d['’])(?<![\w'’/@^-])(?=(?P<it>{_WORD}{_GAP}{_WORD}"
     rf"|(?P<initial>[A-Z]\. ?{_WORD}|{_WORD}, [A-Z]\.?|{_WORD} [A-Z]\.))"

@@ -87,6 +87,8 @@ Lives at <12 Acacia Gardens>.
 患者<某某某>，男，54岁。
 <某某>，女性，61岁
 <Przybylski K.> - meningioma
+<Nguyen Van Thanh>
+<Trần Thị Hương> - meningioma
 <Oyelaran_Babatunde>_MRI
 We saw <Tadhg Ó Súilleabháin> today.
 patient_id=<4471234>"""
