@@ -181,8 +181,9 @@ def _detected(data: bytes, name: str) -> str:
         sample,
         compat_names=False,
         include_encodings=("ascii", *UNICODE, *LEGACY_ENCODINGS),
-        # Windows' curly quotes pass for Mac Roman's letters. A "Macintosh" CSV ends its lines with CR alone.
-        exclude_encodings=["mac-roman"] if b"\n" in data else None,
+        # English sheets from Windows pass for Baltic, and their curly quotes for Mac Roman's letters. A
+        # "Macintosh" CSV ends its lines with CR alone.
+        exclude_encodings=["windows-1257", *["mac-roman"] * (b"\n" in data)],
     )
     if found["encoding"] is None:
         what = "" if found["mime_type"] == "application/octet-stream" else f" ({found['mime_type']})"

@@ -151,3 +151,8 @@ def test_padding_and_a_stray_nul_are_dropped():
 def test_what_cannot_be_read_faithfully_is_refused(data, cause):
     with pytest.raises(InputError, match=f"^notes.csv.*{cause}"):
         decode(data)
+
+
+def test_the_real_english_sheet_as_excel_saves_it_on_windows_is_read(shared):
+    saved = next(shared.rglob("Eurorad.csv")).read_text("utf-8-sig").encode("cp1252", "ignore")
+    assert decode_text(saved, name="Eurorad.csv") == saved.decode("cp1252")
