@@ -59,6 +59,9 @@ def sample_report(
         if name not in automatic.incomplete and (sizes := _sizes(played, name, values)):
             known, bounds = _known(metric_set, failed, name), metric_set.term(name).bounds
             estimate = corrected_share(values, physicians.values[name], drawn, sizes, bounds, known)
+            # The estimator takes every unread case to be open, and so can stray where few are.
+            if any(name in played[case_id].by_judge["physicians"].exact for case_id in values):
+                estimate = _within(estimate, _possible(played, name, values, bounds, known))
             metrics[name] = asdict(estimate) | {
                 "of": len(values) + len(known),
                 "uncorrected": None if name in automatic.with_stand_ins else _share(values, sizes, known),
@@ -166,6 +169,27 @@ def _sizes(played: SampledRun, metric: str, cases: Collection[str]) -> list[int]
     return (
         sizes if any(size and metric not in each.exact for size, each in zip(sizes, own, strict=True)) else []
     )
+
+
+def _possible(
+    played: SampledRun, metric: str, cases: Collection[str], bounds: Bounds, known: Sequence[Total]
+) -> Bounds:
+    """The least and the most that the run's figure can be, however its unsettled cases are read."""
+    own = {case_id: played[case_id].by_judge["physicians"] for case_id in cases}
+    sizes = {case_id: each.sizes.get(metric, 1) for case_id, each in own.items()}
+
+    def if_the_rest_are(end: float) -> float:
+        values = {case_id: each.values.get(metric, end * sizes[case_id]) for case_id, each in own.items()}
+        return _share(values, list(sizes.values()), known)
+
+    return Bounds(if_the_rest_are(bounds.low), if_the_rest_are(bounds.high))
+
+
+def _within(estimate: Estimate, possible: Bounds) -> Estimate:
+    mean, low, high = (
+        None if each is None else possible.clip(each) for each in (estimate.mean, estimate.low, estimate.high)
+    )
+    return Estimate(mean, low, high, estimate.n)
 
 
 def _known(metric_set: MetricSet, failed: Collection[TrajectoryScore], metric: str) -> list[Total]:

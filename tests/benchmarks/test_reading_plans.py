@@ -147,6 +147,22 @@ def test_a_sample_of_tool_use_estimates_only_what_needs_readers(crew, client):
     verify_release(written(crew))
 
 
+@pytest.mark.parametrize(("unread", "low", "high"), [(0, 2 / 20, 2 / 20), (1, 2 / 20, 3 / 20)])
+def test_a_corrected_figure_stays_within_what_the_key_leaves_open(crew, unread, low, high):
+    """Only the answers that name no option can be right. The sample has two of them, and both are."""
+    case = samples.tool_case(crew.project)
+    wrong = samples.tool_trajectory(case)
+    unkeyed = wrong.model_copy(update={"chosen": Chosen(), "answer": "Probably not."})
+    study(crew, [case] * 20, [unkeyed] * 2 + [wrong] * (18 - unread) + [unkeyed] * unread, depth="final")
+    choose_plan(crew.lead, 1, kind="sample", size=10)
+    crew.import_reads([(key, "Reader A", "final_answer", "secret-model", "right") for key in ORDER[:2]])
+
+    run = scored(crew, "physicians")
+    found = run["sample"]["metrics"]["accuracy"]
+    assert (found["low"], found["mean"], found["high"]) == pytest.approx((low, high, high))
+    assert run["ranked_on"]["mean"] == pytest.approx(high)
+
+
 def test_the_gate_leaves_open_answers_and_presumed_reliance_to_readers(crew):
     barred, fitting = (samples.tool_case(crew.project, view) for view in ("AP supine", "PA erect"))
     keyed = samples.tool_trajectory(barred)
