@@ -179,7 +179,11 @@ def _stance(text: str, span: Span) -> Stance:
 
 
 def _quoted(passage: Passage, span: Span) -> str:
-    return " ".join(passage.text[slice(*span)].split())
+    start, end = span
+    # A name ends with its last word, which may stand in brackets.
+    if passage.text.count("(", start, end) > passage.text.count(")", start, end):
+        end += passage.text.startswith(")", end)
+    return " ".join(passage.text[start:end].split())
 
 
 def _names_of_all(answers: tuple[str, ...]) -> list[Name]:

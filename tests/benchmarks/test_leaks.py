@@ -113,6 +113,13 @@ def test_a_note_may_list_known_conditions_but_not_conclude(note, blocks):
     assert leaks(ExplainedCase(history=note, explanations=differential)).get("history") is blocks
 
 
+@pytest.mark.parametrize("stated", ["acute kidney injury (AKI)", "acute kidney injury"])
+def test_a_quotation_closes_its_own_bracket_and_no_other(stated):
+    differential = [Explanation(diagnosis="Acute kidney injury (AKI)")]
+    case = ExplainedCase(history=f"He is oliguric (the diagnosis is {stated}).", explanations=differential)
+    assert [each.quote for each in checks_of(case.benchmark)["leak"].find(case)] == [stated]
+
+
 def test_a_general_word_is_a_hint_only_as_a_conclusion():
     case = ExplainedCase(history="She fears a stroke.", explanations=[Explanation(diagnosis="Stroke")])
     assert leaks(case) == {}
