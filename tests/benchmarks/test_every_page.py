@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.urls import NoReverseMatch, reverse
 
@@ -22,3 +24,11 @@ def test_no_page_of_a_lead_fails_on_another_kind_of_project(kind, request, clien
     assert len(statuses) > 80
     assert max(statuses.values()) < 500
     assert statuses[reverse("results", args=["bench"])] == 200
+
+
+@pytest.mark.parametrize("kind", ["staged", "explained", "tools", "team"])
+def test_checks_links_to_suspect_cases_only_where_the_kind_has_them(kind, request, client):
+    client.force_login(request.getfixturevalue(kind).lead.user)
+    page = client.get(reverse("checks", args=["bench"])).text
+    links = re.findall(r'href="([^"]+)">Suspect from the results', page)
+    assert [client.get(link).status_code for link in links] == ([200] if kind == "team" else [])
