@@ -4,9 +4,13 @@ import atexit
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
+from tests.startup import sitecustomize
 from workup.home import create_home
 
+_paths = (str(Path(sitecustomize.__file__).parent), os.environ.get("PYTHONPATH"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, _paths))
 os.environ["WORKUP_HOME"] = tempfile.mkdtemp(prefix="workup-tests-")
 atexit.register(shutil.rmtree, os.environ["WORKUP_HOME"], ignore_errors=True)
 create_home()
