@@ -18,8 +18,8 @@ from adjudication.episodes.models import Episode, Play, Runner
 from adjudication.episodes.player import CaseFailedError, Prompts, player_of
 from adjudication.episodes.runs import counts
 from adjudication.episodes.withheld import fail_if_held_back
-from adjudication.review.leases import lease_end
 from cases.revisions import benchmark_of
+from projects.jobs import lease_end
 from projects.progress import CancelledError, Progress, Warn, to_the_end
 from projects.purged_text import purged_texts
 from projects.transactions import writing

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from adjudication.review.leases import is_still_valid, lease_end, take_up, why_void
+from adjudication.review.leases import is_still_valid, reserved_until, take_up, why_void
 from adjudication.review.models import Read
 from adjudication.review.replies import Draft, Reply, merge_drafts, merge_replies
 from projects.transactions import writing
@@ -33,7 +33,7 @@ def save_draft(read: Read, replies: dict[int, Reply], active_seconds: int = 0) -
             return
         # A lease that has lapsed may be someone else's by now.
         if read.state == Read.State.DRAFT and (read.lease_until > timezone.now() or is_still_valid(read)):
-            read.lease_until = lease_end()
+            read.lease_until = reserved_until()
         read.save(update_fields=["draft", "lease_until"])
         for later in successors(read).exclude(state=Read.State.SUBMITTED):
             if merge_replies(later.draft, replies, _question_ids(later)):

@@ -28,7 +28,7 @@ LEASE = timedelta(minutes=45)
 RECUSED = "You are recused from this case, so it goes to someone else."
 
 
-def lease_end() -> datetime:
+def reserved_until() -> datetime:
     return timezone.now() + LEASE
 
 
@@ -44,7 +44,7 @@ def lease(
         phase=phase,
         purpose=purpose,
         draft=_unsubmitted(member, role, case, questions),
-        lease_until=lease_end(),
+        lease_until=reserved_until(),
     )
     chosen = Read.questions.through
     chosen.objects.bulk_create(chosen(read_id=read.pk, question_id=question.pk) for question in questions)
@@ -67,7 +67,7 @@ def _unsubmitted(member: Member, role: str, case: Case, questions: list[Question
 
 
 def renew(read: Read) -> None:
-    read.lease_until = lease_end()
+    read.lease_until = reserved_until()
     read.save(update_fields=["lease_until"])
 
 
@@ -162,7 +162,7 @@ def note_shown(member: Member, read_id: UUID) -> None:
 
 def take_up(read: Read) -> None:
     """The read is now on screen, so its lease and its clock start."""
-    read.state, read.started_at, read.lease_until = Read.State.DRAFT, timezone.now(), lease_end()
+    read.state, read.started_at, read.lease_until = Read.State.DRAFT, timezone.now(), reserved_until()
     read.was_shown = True
     read.save(update_fields=["state", "started_at", "lease_until", "was_shown"])
 

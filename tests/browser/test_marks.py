@@ -78,7 +78,7 @@ def test_marks_warn_survive_a_reload_and_reach_the_adjudicator_and_gold(person, 
         reader = arrive(person, site, "reader")
         page = reader.page
         listed, warning = page.locator("#marks li"), page.locator("#marks .notice")
-        page.wait_for_load_state()
+        page.wait_for_selector("form[data-ready]")
         reader.press("Escape", "j")
         draw(reader, (64, 48), (54, 30), (44, 20))
         expect(listed).to_have_count(1)

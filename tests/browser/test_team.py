@@ -19,6 +19,8 @@ def site(tmp_path):
     home = empty_home(tmp_path)
     cases = factories.write_cases(tmp_path / "cases", [factories.case_entry()])
     assert workup(home, "import_cases", "bench", cases).returncode == 0
+    # There is no worker to search the images.
+    assert workup(home, "check_cases", "bench").returncode == 0
     with running_site(home, WORKUP_WORKERS="0") as running:
         yield running
 

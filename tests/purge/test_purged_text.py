@@ -25,7 +25,6 @@ from adjudication.releases.stored import write_folder
 from adjudication.review import queue, submitting
 from adjudication.review.assignments import recuse
 from adjudication.review.drafts import save_draft
-from adjudication.review.leases import lease_end
 from adjudication.trajectories.importing import import_runs
 from cases.formats.spreadsheet import write_sheet
 from cases.importing import import_cases
@@ -33,6 +32,7 @@ from cases.stacks import frame_header, store_stack
 from cases.terms.terminologies import load_terminology
 from projects import jobs, purged_text
 from projects.identifier_pattern import Identifier
+from projects.jobs import lease_end
 from projects.models import Job, PurgedText, Role
 from projects.purged_text import KEY_LOST, REPLACED, purged_texts, remember
 from projects.transactions import writing
