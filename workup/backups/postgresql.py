@@ -112,7 +112,8 @@ def _create_tables(
     plan = [step for step in everything if (step[0].app_label, step[0].name) in applied]
     # The new tables have no rows to change, and a step that names no database would change the site's own.
     for migration, _ in plan:
-        migration.operations = [each for each in migration.operations if not isinstance(each, RunPython)]
+        kept = [each for each in migration.operations if not isinstance(each, RunPython)]
+        migration.operations = kept  # type: ignore[misc]
     return list(_tables_of(executor.migrate([], plan=plan)).values())
 
 
