@@ -309,3 +309,19 @@ class HeldUpload(models.Model):
 
     def __str__(self) -> str:
         return f"Upload {self.pk}"
+
+
+class CachedResult(models.Model):
+    """Something that was computed for a case. See ``cases.caching``."""
+
+    case = models.ForeignKey(Case, models.CASCADE, related_name="+", db_index=False)
+    name = models.CharField(max_length=100)
+    # A hash of all that it rests on.
+    version = models.CharField(max_length=32)
+    contents = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["case", "name"], name="one_cached_result_per_name")]
+
+    def __str__(self) -> str:
+        return self.name

@@ -8,13 +8,16 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from django.db import Error, connection, transaction
+from django.db import Error, OperationalError, connection, transaction
 from django.db.backends.sqlite3.base import DatabaseWrapper as SQLite
 from django.db.models import F, QuerySet
 
 from projects.models import Project
 
 _locked: ContextVar[dict[int, dict[str, Any]]] = ContextVar("locked")
+# Inside a snapshot, the writes that wait for its end.
+_postponed: ContextVar[list[tuple[Project, Callable[[], object]]] | None] = ContextVar("postponed")
+_PATIENCE_MS = 100
 
 
 @contextmanager
@@ -125,6 +128,20 @@ def snapshot() -> Iterator[None]:
     if connection.in_atomic_block:
         yield
         return
+    postponed: list[tuple[Project, Callable[[], object]]] = []
+    _postponed.set(postponed)
+    try:
+        with _reading():
+            yield
+    finally:
+        _postponed.set(None)
+    for project, write in postponed:
+        if not _try_writing(project, write):
+            break
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
     connection.ensure_connection()
     if connection.vendor != SQLite.vendor:
         with transaction.atomic(), connection.cursor() as cursor:
@@ -138,6 +155,42 @@ def snapshot() -> Iterator[None]:
             yield
     finally:
         connection.transaction_mode = mode  # type: ignore[attr-defined]
+
+
+def write_if_free(project: Project, write: Callable[[], object]) -> None:
+    """For a cache. It is written under the project's lock, after any snapshot, unless that means waiting."""
+    if (postponed := _postponed.get(None)) is not None and connection.in_atomic_block:
+        postponed.append((project, write))
+    else:
+        _try_writing(project, write)
+
+
+def _try_writing(project: Project, write: Callable[[], object]) -> bool:
+    try:
+        with _impatient_transaction():
+            lock(project)
+            write()
+    except OperationalError:
+        return False
+    return True
+
+
+@contextmanager
+def _impatient_transaction() -> Iterator[None]:
+    with connection.cursor() as cursor:
+        if connection.vendor != SQLite.vendor:
+            with transaction.atomic():
+                cursor.execute(f"SET LOCAL lock_timeout = {_PATIENCE_MS}")
+                yield
+                cursor.execute("SET LOCAL lock_timeout TO DEFAULT")
+            return
+        (usual,) = cursor.execute("PRAGMA busy_timeout").fetchone()
+        cursor.execute(f"PRAGMA busy_timeout = {_PATIENCE_MS}")
+        try:
+            with transaction.atomic():
+                yield
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout = {usual}")
 
 
 def count_change(project: Project) -> int:

@@ -23,6 +23,7 @@ from adjudication.review.loading import load_case_data
 from adjudication.review.models import Question
 from adjudication.review.refreshing import refresh_cases, refresh_stale
 from adjudication.review.replies import as_purged
+from cases.caching import delete_cached
 from cases.models import Draft, HeldUpload
 from cases.revisions import benchmark_of, discard_staged, mark_changed
 from cases.text_search.searching import heed_purge
@@ -91,6 +92,7 @@ def _carry_out(
     changed = _rewrite(project, plan)
     heed_purge(project)
     _remove_files(project, plan, reason)
+    delete_cached(project)
     summaries = {cell.pk: plan.rewritten(cell) for cell in plan.cells if cell.field.model is AuditEvent}
     outcome = f"Purged {plan.what} from {counts_in(report)}, and withdrew {_listed(report['releases'])}"
     audit.record_purge(project, by, f"{outcome}. Reason: {reason}", summaries)

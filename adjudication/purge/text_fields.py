@@ -46,6 +46,7 @@ EXEMPT_MODELS = {
     "cases.TextSearch": "Only hashes.",
     "cases.Blackout": "Only hashes.",
     "cases.HeldUpload": "Every purge discards them, since a zip or a workbook cannot be rewritten.",
+    "cases.CachedResult": "A cache, which every purge deletes.",
     "review.CaseWords": "A cache, which is built again.",
     "review.CaseFacet": "A cache, which is built again.",
     "review.Selected": "A cache of hashes, which is built again.",
