@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal
+from operator import attrgetter
+from typing import Literal, NamedTuple
 
 from scoring.values import Value, ValueType
 
@@ -16,7 +17,10 @@ class State(StrEnum):
 
     @property
     def settled(self) -> bool:
-        return self in (State.AGREED, State.RULED)
+        return self in _SETTLED
+
+
+_SETTLED = (State.AGREED, State.RULED)
 
 
 class Provenance(StrEnum):
@@ -28,6 +32,9 @@ class Provenance(StrEnum):
     BY_DEFINITION = "by_definition"
     ACCEPTED = "accepted"
     PROPOSED = "proposed"
+
+
+_WEAKEST_FIRST = (Provenance.SIMULATED, Provenance.IMPORTED, Provenance.PHYSICIANS)
 
 
 @dataclass(frozen=True)
@@ -42,8 +49,7 @@ class Rule:
         return answers if self.consensus == "unanimous" else answers // 2 + 1
 
 
-@dataclass(frozen=True)
-class Opinion:
+class Opinion(NamedTuple):
     """An answer or a ruling. Ids rise with time, and a value of None means "cannot judge"."""
 
     id: int
@@ -54,8 +60,7 @@ class Opinion:
     independent: bool = True
 
 
-@dataclass(frozen=True)
-class Gold:
+class Gold(NamedTuple):
     state: State
     rule: Rule
     value: Value | None = None
@@ -68,8 +73,8 @@ class Gold:
 
 def counting_answers(answers: Iterable[Opinion]) -> tuple[Opinion, ...]:
     """Each reader's latest answer, unless that says "cannot judge"."""
-    latest = {answer.person: answer for answer in sorted(answers, key=lambda answer: answer.id)}
-    return tuple(latest[person] for person in sorted(latest) if latest[person].value is not None)
+    latest = {answer.person: answer for answer in sorted(answers, key=attrgetter("id"))}
+    return tuple([answer for _, answer in sorted(latest.items()) if answer.value is not None])
 
 
 def settle(
@@ -84,6 +89,8 @@ def settle(
     A question keeps the first version under which it settled, so a later change of protocol
     does not unsettle finished work.
     """
+    if not answers and not rulings:
+        return Gold(State.OPEN, rules[-1])
     for rule in rules[:-1]:
         answers_then = [answer for answer in answers if answer.protocol <= rule.version]
         rulings_then = [ruling for ruling in rulings if ruling.protocol <= rule.version]
@@ -114,6 +121,5 @@ def _settle_under(
 
 def _weakest_source(answers: Sequence[Opinion]) -> Provenance:
     """One simulated or imported answer is enough to deny a label the physicians' name."""
-    sources = {answer.source for answer in answers}
-    ranked = (Provenance.SIMULATED, Provenance.IMPORTED, Provenance.PHYSICIANS)
-    return next(source for source in ranked if source in sources)
+    sources = [answer.source for answer in answers]
+    return next(filter(sources.__contains__, _WEAKEST_FIRST))

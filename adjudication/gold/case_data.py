@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, create_model
 from typing_extensions import TypeVar
 
 from adjudication.trajectories.records import BaseTrajectory, RunSettings, VerdictRecord
-from cases.records import BaseCase, Evidence, Record
+from cases.records import BaseCase, Document, Evidence, Record
 from scoring.digests import digest
 from scoring.gold import Opinion, Provenance
 from scoring.protocol import ProtocolSettings
@@ -66,8 +66,11 @@ class QuestionKey(NamedTuple):
     basis: str
 
 
-class AnswerData(Record):
-    """An answer or a ruling, with its author's pseudonym."""
+class AnswerData(NamedTuple):
+    """An answer or a ruling, with its author's pseudonym.
+
+    It checks nothing, since a project has very many. What comes from a file goes through ``checked``.
+    """
 
     id: int
     kind: str
@@ -94,6 +97,27 @@ class AnswerData(Record):
 
     def opinion(self) -> Opinion:
         return Opinion(self.id, self.person, self.value, self.source, self.protocol, self.independent)
+
+    @classmethod
+    def checked(cls, document: object) -> "AnswerData":
+        """Like any record, it raises ValidationError."""
+        return cls(**vars(ANSWER_RECORD.model_validate(document)))
+
+    def document(self) -> Document:
+        marks = [mark.model_dump(mode="json") for mark in self.marks]
+        return self._asdict() | {"source": str(self.source), "flags": list(self.flags), "marks": marks}
+
+
+def _answer_record() -> type[Record]:
+    fields: dict[str, Any] = {
+        name: (annotation, AnswerData._field_defaults.get(name, ...))
+        for name, annotation in AnswerData.__annotations__.items()
+    }
+    return create_model(AnswerData.__name__, __base__=Record, **fields)
+
+
+# The same fields, for checking a release's files and for its schema.
+ANSWER_RECORD = _answer_record()
 
 
 class Decision(Record):

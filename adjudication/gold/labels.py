@@ -2,20 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic
+from operator import attrgetter
+from typing import Any, Generic, NamedTuple
 
 from adjudication.gold.case_data import AnswerData, AnyCase, CaseData, QuestionKey
 from adjudication.gold.questions import Facts, QuestionKind, Subject
 from scoring.digests import digest
 from scoring.gold import Gold, Provenance, State, settle
-from scoring.protocol import DEPTHS
+from scoring.protocol import DEPTHS, Depth, ProtocolSettings
 from scoring.values import Value
 
 
-@dataclass(frozen=True)
-class Label:
+class Label(NamedTuple):
     kind: QuestionKind
     basis: str
     # Each place where the subject occurs. Several runs may give the same answer.
@@ -98,9 +98,10 @@ def derive(case_data: CaseData, *, unlisted: Collection[str] = ()) -> CaseGold:
     for kind in case_data.record.benchmark.questions:
         basis = bases[kind.name] = kind.basis(facts)
         listed = () if kind.name in unlisted else kind.subjects(facts)
-        for subject, places in _subjects(kind, listed, facts, basis, [*answers, *rulings]).items():
-            key = QuestionKey(kind.name, subject, basis)
-            given, ruled = tuple(answers.get(key, ())), tuple(rulings.get(key, ()))
+        answers_to, rulings_on = answers[kind.name, basis], rulings[kind.name, basis]
+        depths = _depths_asked(kind, case_data.protocol)
+        for subject, places in _subjects(kind, listed, facts, [*answers_to, *rulings_on]).items():
+            given, ruled = tuple(answers_to.get(subject, ())), tuple(rulings_on.get(subject, ()))
             gold = settle(
                 kind.value_type,
                 [answer.opinion() for answer in given if answer.purpose == "primary"],
@@ -109,12 +110,12 @@ def derive(case_data: CaseData, *, unlisted: Collection[str] = ()) -> CaseGold:
                 kind.proposed(case_data.record, subject),
             )
             if gold.state == State.AGREED and (objection := kind.objection(facts, subject, gold)):
-                gold = replace(gold, state=State.DISPUTED, value=None, provenance=None, objection=objection)
+                gold = gold._replace(state=State.DISPUTED, value=None, provenance=None, objection=objection)
             if gold.state.settled:
                 facts.settled[kind.name, subject] = gold.value
                 facts.reference = kind.apply(facts.reference, subject, gold.value)
             labels[kind.name, subject] = Label(
-                kind, basis, places, _is_asked(kind, facts, places), gold, given, ruled
+                kind, basis, places, _is_asked(kind, depths, places), gold, given, ruled
             )
     return CaseGold(case_data, facts.reference, bases, labels)
 
@@ -132,23 +133,24 @@ def gold_for_scoring(case_data: CaseData) -> CaseGold:
     return derive(case_data, unlisted=unlisted)
 
 
-def _by_question(entries: Iterable[AnswerData]) -> dict[QuestionKey, list[AnswerData]]:
-    grouped = defaultdict(list)
-    for entry in sorted(entries, key=lambda entry: entry.id):
-        grouped[entry.question].append(entry)
+def _by_question(entries: Iterable[AnswerData]) -> dict[tuple[str, str], dict[str, list[AnswerData]]]:
+    """By kind and basis, and then by subject."""
+    grouped: dict[tuple[str, str], dict[str, list[AnswerData]]] = defaultdict(lambda: defaultdict(list))
+    for entry in sorted(entries, key=attrgetter("id")):
+        grouped[entry.kind, entry.basis][entry.subject].append(entry)
     return grouped
 
 
 def _subjects(
-    kind: QuestionKind, listed: Iterable[Subject], facts: Facts, basis: str, answered: list[QuestionKey]
+    kind: QuestionKind, listed: Iterable[Subject], facts: Facts, answered: list[str]
 ) -> dict[str, tuple[Subject, ...]]:
     found = defaultdict(list)
     for subject in listed:
         found[subject.id].append(subject)
     if kind.free_subject:
         # Grades for texts that no run has given yet.
-        for key in sorted(key for key in answered if key.kind == kind.name and key.basis == basis):
-            found.setdefault(key.subject, [Subject(key.subject, key.subject, key.subject, depth=None)])
+        for text in sorted(set(answered).difference(found)):
+            found[text] = [Subject(text, text, text, depth=None)]
     return {
         id_: tuple(places)
         for id_, places in found.items()
@@ -156,14 +158,12 @@ def _subjects(
     }
 
 
-def _is_asked(kind: QuestionKind, facts: Facts, places: tuple[Subject, ...]) -> bool:
-    protocol = facts.data.protocol
-    if not kind.is_asked_under(protocol):
-        return False
-    return any(
-        place.depth and DEPTHS.index(place.depth) <= DEPTHS.index(protocol.depth) and _is_planned(kind, place)
-        for place in places
-    )
+def _depths_asked(kind: QuestionKind, protocol: ProtocolSettings) -> Collection[Depth]:
+    return DEPTHS[: DEPTHS.index(protocol.depth) + 1] if kind.is_asked_under(protocol) else ()
+
+
+def _is_asked(kind: QuestionKind, depths: Collection[Depth], places: tuple[Subject, ...]) -> bool:
+    return any(place.depth in depths and _is_planned(kind, place) for place in places)
 
 
 def _is_planned(kind: QuestionKind, place: Subject) -> bool:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, Literal, cast
+from typing import Any, Generic, Literal, NamedTuple, cast
 
 from typing_extensions import TypeVar
 
@@ -83,8 +83,7 @@ class Facts(Generic[AnyCase]):
         return digest(normalise(self.proposal.history), self.evidence)
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(NamedTuple):
     """What a question is about. ``id`` identifies it for good, and ``name`` is for files and people."""
 
     id: str = ""

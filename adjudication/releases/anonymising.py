@@ -41,7 +41,7 @@ def sifted(case_data: CaseData, anonymiser: CaseAnonymiser) -> CaseData:
         if not each.reason:
             return each
         reason = anonymiser.whole.prose(anonymiser.unquoted(each.reason), "reasons", is_strict=True)
-        return each.model_copy(update={"reason": reason})
+        return each._replace(reason=reason)
 
     trajectories = tuple(
         replace(each, record=spec.reworded(each.record, prose), seen=seen[each.revision])
@@ -76,7 +76,7 @@ def redacted(case: CaseGold, anonymiser: CaseAnonymiser) -> CaseGold:
         value = with_texts_cleaned(each.value, anonymiser.text)
         if each.kind in highlighted and value and REDACTED in record.history:
             value = [anchored(item, record.history) for item in value]
-        return each.model_copy(update={"value": value})
+        return each._replace(value=value)
 
     after = replace(
         before,
@@ -103,7 +103,7 @@ def _following(before: CaseData, after: CaseData, cleaned: Callable[[str], str])
     picked = {digest(kind, old): digest(kind, new) for (kind, old), new in moves.subjects.items()}
 
     def entries(given: Iterable[AnswerData]) -> tuple[AnswerData, ...]:
-        return tuple(each.model_copy(update=moves.key(each.question)._asdict()) for each in given)
+        return tuple(each._replace(**moves.key(each.question)._asdict()) for each in given)
 
     def decision(each: Decision) -> Decision:
         confirmed = {name: moves.confirmed.get(getattr(each, name), getattr(each, name)) for name in _HASHES}

@@ -373,6 +373,7 @@ def _judgements(
             if earlier and earlier.pk is None:
                 model.objects.bulk_create(waiting)
                 waiting = []
+            document = entry.document()
             rows[entry.id] = model(
                 question=questions[entry.question],
                 member=people[entry.person],
@@ -381,7 +382,7 @@ def _judgements(
                 source=Provenance.SIMULATED if entry.source == Provenance.SIMULATED else Provenance.IMPORTED,
                 protocol_version=protocols[entry.protocol],
                 imported_in=sheet,
-                **entry.model_dump(mode="json", include={"value", "flags", "marks", "reason", *more}),
+                **{name: document[name] for name in ("value", "flags", "marks", "reason", *more)},
             )
             waiting.append(rows[entry.id])
         model.objects.bulk_create(waiting)

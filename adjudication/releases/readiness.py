@@ -161,8 +161,9 @@ class Objections:
             self.unsettled.append(each.case_id)
         if self.public and is_passed_on:
             records = [each.record, *{a.revision: a.seen for a in each.trajectories}.values()]
-            said = [*(a.record for a in each.trajectories), *each.answers, *each.rulings]
-            values = [{"id": each.case_id}, *(record.model_dump() for record in (*records, *said))]
+            played = (a.record for a in each.trajectories)
+            values = [{"id": each.case_id}, *(record.model_dump() for record in (*records, *played))]
+            values += [entry.document() for entry in (*each.answers, *each.rulings)]
             self.check_for_names(f"case {each.case_id}", values)
             outside = (
                 text for a in each.trajectories for text in each.record.benchmark.release.unchecked(a.record)

@@ -69,7 +69,9 @@ def _as_imported(case_data: CaseData) -> CaseData:
     """This server did not see its physicians answer, and a release is not signed."""
 
     def lowered(entries: tuple[AnswerData, ...]) -> tuple[AnswerData, ...]:
-        change = {"source": Provenance.IMPORTED}
-        return tuple(e.model_copy(update=change) if e.source == Provenance.PHYSICIANS else e for e in entries)
+        return tuple(
+            e._replace(source=Provenance.IMPORTED) if e.source == Provenance.PHYSICIANS else e
+            for e in entries
+        )
 
     return replace(case_data, answers=lowered(case_data.answers), rulings=lowered(case_data.rulings))

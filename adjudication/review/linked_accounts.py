@@ -41,11 +41,11 @@ class Discounts:
             if entry.id in self.answers:
                 continue
             if entry.id in self.not_independent:
-                entry = entry.model_copy(update={"independent": False})
+                entry = entry._replace(independent=False)
             if entry.purpose == Purpose.PRIMARY:
                 link = case, entry.question, entry.person
                 if (earlier := latest.get(link)) != entry.supersedes:
-                    entry = entry.model_copy(update={"supersedes": earlier, "reason": entry.reason or _AGAIN})
+                    entry = entry._replace(supersedes=earlier, reason=entry.reason or _AGAIN)
                 latest[link] = entry.id
             yield case, entry
 
@@ -53,7 +53,7 @@ class Discounts:
         latest: dict[object, int] = {}
         for case, entry in entries:
             if entry.id not in self.rulings:
-                yield case, entry.model_copy(update={"supersedes": latest.get((case, entry.question))})
+                yield case, entry._replace(supersedes=latest.get((case, entry.question)))
                 latest[case, entry.question] = entry.id
 
 

@@ -1,13 +1,15 @@
 """Loading cases' data from the database, in a fixed number of queries."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
-from django.db.models import F, QuerySet, TextField
+from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
-from adjudication.gold.case_data import AnswerData, CaseData, Decision, TrajectoryData
+from adjudication.gold.case_data import AnswerData, CaseData, Decision, StoredMark, TrajectoryData
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.review.linked_accounts import discounts
 from adjudication.review.models import Answer, CuratorDecision, Ruling
@@ -20,11 +22,15 @@ from cases.revisions import active_cases, published_cases
 from projects.models import Project, pseudonym_of
 from projects.progress import Progress, in_batches, silent
 from projects.transactions import snapshot
+from scoring.gold import Provenance
 
 COMMAND_LINE = "operator"
 _CASES_AT_A_TIME = 50
 # Runs are numbered from 1.
 _NO_RUN = 0
+_SOURCES = {each.value: each for each in Provenance}
+_ANSWERS_OWN = ("purpose", "independent", "confirms")
+_OF_A_RULING = tuple(AnswerData._field_defaults[name] for name in _ANSWERS_OWN)
 
 
 def project_gold(project: Project) -> list[CaseGold]:
@@ -79,9 +85,7 @@ def load_case_data(
     trajectories = (
         {} if only_run == _NO_RUN else _trajectories(project, runs, wanted, cases, only_run, with_verdicts)
     )
-    answered = _entries(
-        Answer.objects.filter(question__case__in=wanted), names, "purpose", "independent", "confirms"
-    )
+    answered = _entries(Answer.objects.filter(question__case__in=wanted), names)
     ruled = Ruling.objects.filter(question__case__in=wanted)
     # Most cases have none, and this is far quicker to ask.
     rulings_given = _entries(ruled, names) if ruled.exists() else iter(())
@@ -147,36 +151,40 @@ def _trajectories(
     return by_case
 
 
-def _entries(
-    judgements: QuerySet[Any], names: dict[int, str], *more: str
-) -> Iterator[tuple[int, AnswerData]]:
-    rows = judgements.order_by("pk").values(
-        *(
-            "id",
-            "member",
-            "value",
-            "source",
-            "flags",
-            "marks",
-            "reason",
-            "supersedes",
-            "created_at",
-            "imported_in",
-            *more,
-        ),
-        case=F("question__case"),
-        kind=F("question__kind"),
-        subject=F("question__subject"),
-        basis=F("question__basis"),
-        protocol=F("protocol_version"),
-        importer=F("imported_in__imported_by"),
+def _entries(judgements: QuerySet[Any], names: dict[int, str]) -> Iterator[tuple[int, AnswerData]]:
+    # Few values are distinct. A list is not shared, since it could be changed.
+    decoded = cache(json.loads)
+    rows = judgements.order_by("pk").values_list(
+        *("question__case", "pk", "question__kind", "question__subject", "question__basis", "member"),
+        *("source", "protocol_version", "reason", "supersedes", "imported_in", "imported_in__imported_by"),
+        # As text, since decoding these would take longer than all the rest. The database's time is UTC.
+        *(Cast(name, TextField()) for name in ("value", "flags", "marks", "created_at")),
+        *(_ANSWERS_OWN if judgements.model is Answer else ()),
     )
     for row in rows:
-        importer = names.get(row.pop("importer"), COMMAND_LINE)
-        row["imported_by"] = importer if row.pop("imported_in") else None
-        row["person"] = names[row.pop("member")]
-        row["at"] = row.pop("created_at").isoformat(timespec="seconds")
-        yield row.pop("case"), AnswerData.model_validate(row)
+        case, pk, kind, subject, basis, member, source, protocol, reason, supersedes, sheet, by = row[:12]
+        value, flags, marks, at = row[12:16]
+        purpose, independent, confirms = row[16:] or _OF_A_RULING
+        entry = AnswerData(
+            pk,
+            kind,
+            subject,
+            basis,
+            names[member],
+            value and (json.loads if value[0] in "[{" else decoded)(value),
+            _SOURCES[source],
+            protocol,
+            purpose,
+            independent,
+            confirms,
+            () if flags == "[]" else tuple(json.loads(flags)),
+            () if marks == "[]" else tuple(map(StoredMark.model_validate, json.loads(marks))),
+            reason,
+            supersedes,
+            names.get(by, COMMAND_LINE) if sheet else None,
+            f"{at[:10]}T{at[11:19]}+00:00",
+        )
+        yield case, entry
 
 
 def _grouped(entries: Iterable[tuple[int, AnswerData]]) -> dict[int, list[AnswerData]]:

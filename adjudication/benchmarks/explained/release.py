@@ -82,10 +82,7 @@ def _unquoted(stored: CaseData, withheld: CaseData) -> CaseData:
         return {}
 
     def unquoted(entries: tuple[AnswerData, ...]) -> list[AnswerData]:
-        return [
-            each if each.question in in_force else each.model_copy(update=changes_to(each))
-            for each in entries
-        ]
+        return [each if each.question in in_force else each._replace(**changes_to(each)) for each in entries]
 
     answers, rulings = unquoted(withheld.answers), unquoted(withheld.rulings)
     pairs = zip((*answers, *rulings), (*withheld.answers, *withheld.rulings), strict=True)
@@ -94,7 +91,7 @@ def _unquoted(stored: CaseData, withheld: CaseData) -> CaseData:
     def set_aside(entry: AnswerData) -> AnswerData:
         """In a project that imports the release, the old note may come back. A stand-in must not be gold."""
         is_altered = entry.question in altered
-        return entry.model_copy(update={"basis": digest(WITHHELD, entry.basis)}) if is_altered else entry
+        return entry._replace(basis=digest(WITHHELD, entry.basis)) if is_altered else entry
 
     return replace(withheld, answers=tuple(map(set_aside, answers)), rulings=tuple(map(set_aside, rulings)))
 

@@ -65,9 +65,7 @@ def _unquoted(stored: CaseData, withheld: CaseData) -> CaseData:
     picked = {digest(kind, old): digest(kind, new) for (kind, old), new in moved.items()}
 
     def following(entries: tuple[AnswerData, ...]) -> tuple[AnswerData, ...]:
-        return tuple(
-            e.model_copy(update={"subject": moved.get((e.kind, e.subject), e.subject)}) for e in entries
-        )
+        return tuple(e._replace(subject=moved.get((e.kind, e.subject), e.subject)) for e in entries)
 
     def unquoted(each: TrajectoryData[ToolTrajectory]) -> TrajectoryData[ToolTrajectory]:
         chosen = release.unquoted_choice(each.record.chosen, cast(ToolCase, withheld.record))

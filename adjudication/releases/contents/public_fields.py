@@ -96,7 +96,7 @@ def allowed_case_data(case_data: CaseData) -> CaseData:
         return replace(each, record=record, seen=records[each.revision], verdicts=verdicts)
 
     def entries(given: tuple[AnswerData, ...]) -> tuple[AnswerData, ...]:
-        return tuple(_rebuilt(each, _ANSWER) for each in given)
+        return tuple(AnswerData(**{name: getattr(each, name) for name in _ANSWER}) for each in given)
 
     return CaseData(
         case_id=case_data.case_id,

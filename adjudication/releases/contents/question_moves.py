@@ -90,11 +90,9 @@ def _followed(
 
     def following(entries: tuple[AnswerData, ...]) -> tuple[AnswerData, ...]:
         return tuple(
-            each.model_copy(
-                update={
-                    "basis": bases[each.kind],
-                    "subject": subjects.get((each.kind, each.subject)) or cleaned(each.subject),
-                }
+            each._replace(
+                basis=bases[each.kind],
+                subject=subjects.get((each.kind, each.subject)) or cleaned(each.subject),
             )
             for each in entries
             if old.bases.get(each.kind) == each.basis

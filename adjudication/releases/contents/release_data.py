@@ -89,7 +89,7 @@ def _trajectory_row(case_data: CaseData, trajectory: TrajectoryData) -> dict[str
 
 
 def _answer_row(case_data: CaseData, entry: AnswerData) -> dict[str, Any]:
-    return {"case_id": case_data.case_id, **entry.model_dump(mode="json")}
+    return {"case_id": case_data.case_id, **entry.document()}
 
 
 def read_release_data(
@@ -129,8 +129,8 @@ def read_release_data(
                 record=records[case["revision"]],
                 protocols=protocols,
                 trajectories=tuple(played),
-                answers=tuple(map(AnswerData.model_validate, answers[case_id])),
-                rulings=tuple(map(AnswerData.model_validate, rulings[case_id])),
+                answers=tuple(map(AnswerData.checked, answers[case_id])),
+                rulings=tuple(map(AnswerData.checked, rulings[case_id])),
                 decisions=tuple(map(Decision.model_validate, case["decisions"])),
             )
         )

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field, create_model
 from pydantic.alias_generators import to_pascal
 
-from adjudication.gold.case_data import AnswerData, Decision, Selection
+from adjudication.gold.case_data import ANSWER_RECORD, Decision, Selection
 from adjudication.gold.protocol import settings_model
 from adjudication.releases.contents.manifest import SCHEMAS
 from adjudication.results.scores import RunInfo
@@ -36,8 +36,7 @@ class CaseLine(Record):
     canary: str = ""
 
 
-class JudgementLine(AnswerData):
-    case_id: str
+JudgementLine = create_model("JudgementLine", __base__=ANSWER_RECORD, case_id=(str, ...))
 
 
 class TrajectoryLine(Record):

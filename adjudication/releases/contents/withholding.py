@@ -29,8 +29,7 @@ def withhold(case_data: CaseData, names: MemberNames) -> CaseData:
 
     def unnamed(entries: tuple[AnswerData, ...]) -> tuple[AnswerData, ...]:
         return tuple(
-            each.model_copy(update={"reason": names.removed_from(each.reason)}) if each.reason else each
-            for each in entries
+            each._replace(reason=names.removed_from(each.reason)) if each.reason else each for each in entries
         )
 
     record = without_kept_history(case_data.record)
