@@ -1,6 +1,6 @@
 """Blacking out burned-in text. It takes effect at once, in every case and draft that shows the image."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from cases.checks.picture_text import LineKind, giving_away
 from cases.edits import with_changed_unit
 from cases.formats.pictures import PictureFile
 from cases.imaging.burned_in import lines
-from cases.imaging.manifest import rendered_size
+from cases.imaging.frame_values import rendered_size
 from cases.imaging.painting import (
     Box,
     Size,
@@ -27,6 +27,7 @@ from cases.imaging.painting import (
     size_of,
 )
 from cases.models import Blackout, BurnedInText, Draft, Revision, Stack
+from cases.picture_holders import DRAWN_FROM
 from cases.pictures import (
     delete_unused,
     store_key_image,
@@ -47,9 +48,6 @@ from projects.transactions import writing
 from projects.versions import StaleError
 from scoring.errors import InputError
 from scoring.wording import count_of
-
-# Each gives the pictures that only conversations hold, and that tools may have drawn from some images.
-DRAWN_FROM: set[Callable[[Project, set[str]], Iterable[str]]] = set()
 
 MOST_BOXES = 200
 _GONE = "Someone else has blacked out or removed that image meanwhile. Look at it again."

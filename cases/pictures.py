@@ -15,10 +15,11 @@ from django.db.models import F
 
 from cases.formats.pictures import MAX_BYTES, PictureFile, clean_picture, picture_of_png, read_picture
 from cases.identifiers.file_names import quotable
-from cases.imaging.manifest import render_png
+from cases.imaging.frame_values import render_png
 from cases.imaging.painting import painted_picture
 from cases.models import Image, Revision, Stack
-from cases.records import BaseCase, Evidence, KeyImage, Picture, StackRef
+from cases.picture_holders import OTHER_HOLDERS
+from cases.records import BaseCase, KeyImage, Picture, StackRef
 from cases.removed_images import PurgedImageError, RemovedImages, still_stored
 from cases.stacks import delete_stack, frame_values
 from projects.models import Project
@@ -27,9 +28,6 @@ from projects.storage import delete_blob, has_blob, open_blob, store_blob
 from projects.transactions import lock_blobs, writing
 from scoring.errors import InputError
 from scoring.wording import count_of
-
-# Each says whether something besides a case shows a picture. The apps above this one add theirs at start-up.
-OTHER_HOLDERS: set[Callable[[Project, str], bool]] = set()
 
 
 def claim_pictures(project: Project, media_types: Mapping[str, str], *, are_plain: bool = True) -> None:
@@ -198,10 +196,6 @@ def images_in(case: BaseCase) -> set[str]:
     """The hashes of its pictures and stacks."""
     held = (*case.all_pictures(), *(unit.stack for unit in case.evidence))
     return {each.sha256 for each in held if each and each.sha256}
-
-
-def images_of(unit: Evidence) -> set[str]:
-    return {each.sha256 for each in (*unit.images, unit.stack) if each}
 
 
 def _stands_in(project: Project, sha256: str) -> bool:

@@ -15,7 +15,7 @@ from django.core.files.storage import default_storage
 from django.utils.crypto import salted_hmac
 
 from cases.checks.picture_text import LineKind
-from cases.imaging.manifest import unpack
+from cases.imaging.frame_values import unpack
 from cases.imaging.painting import frame_hashes, painted_stack
 from cases.imaging.slices import FoundStack
 from cases.models import BurnedInText, Revision, Stack

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any, TypeAlias
 
-from celery import Task, current_app, shared_task
+from celery import Task, shared_task
 from django.conf import settings
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
@@ -25,6 +25,7 @@ from django.utils import timezone
 
 from projects import audit
 from projects.faults import fault_behind
+from projects.job_queue import app
 from projects.models import Job, Member, WorkerPulse
 from projects.progress import CancelledError, Progress
 from projects.purged_text import purged_texts
@@ -223,7 +224,7 @@ def sweep() -> None:
 
 
 def _send(job: Job) -> None:
-    current_app.send_task(job.task, args=[job.pk])
+    app.send_task(job.task, args=[job.pk])
 
 
 def lease_end() -> datetime:

@@ -12,7 +12,7 @@ from pydicom import Dataset, dcmwrite, uid
 from pydicom.dataset import FileMetaDataset
 from pydicom.encaps import encapsulate
 
-from cases.imaging.manifest import unpack
+from cases.imaging.frame_values import unpack
 from cases.imaging.reading import read_images
 from cases.imaging.slices import FoundPicture, FoundStack
 from cases.imaging.sources import Source, expanded, sources_in

@@ -4,7 +4,8 @@ import hashlib
 
 import numpy as np
 
-from cases.imaging.manifest import Frame, Manifest, pack
+from cases.imaging.frame_values import pack
+from cases.imaging.manifest import Frame, Manifest
 from cases.imaging.slices import FoundStack
 from cases.pictures import middle_key_image
 from cases.records import Evidence, Window

@@ -36,10 +36,11 @@ OTHER_USES = {
     '"workup"': {
         "cases/formats/own_fields.py",
         "cases/imaging/dicom_writing.py",
-        *(f"workup/{name}.py" for name in ("apps", "celery", "dispatch", "logs", "settings")),
+        *(f"workup/{name}.py" for name in ("dispatch", "logs", "settings")),
+        "projects/job_queue.py",
     },
     # The product's description of itself.
-    "workups": {"workup/dispatch.py"},
+    "workups": {"workup/usage.py"},
     # A step of an import.
     '"staged"': {"adjudication/trajectories/models.py"},
     "is_staged": {"cases/importing.py"},

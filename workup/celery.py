@@ -1,23 +1,21 @@
-"""The Celery application."""
+"""What a worker runs: the application, how it starts and stops, and the check of its broker."""
 
 import logging
 import os
+import ssl
 import warnings
 
 from celery import Celery, signals
 from celery.exceptions import SecurityWarning
-from kombu.transport import TRANSPORT_ALIASES
+from kombu.exceptions import OperationalError
 
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "workup.settings")
+from projects.job_queue import app
+from scoring.errors import InputError
+
+__all__ = ["app", "check_certificate"]
+
 # Containers run as root. The danger that Celery warns of is pickled messages, and this app takes only JSON.
 warnings.filterwarnings("ignore", category=SecurityWarning)
-TRANSPORT_ALIASES["filesystem"] = "workup.backends.folder_queue:Transport"
-
-app = Celery("workup")
-app.config_from_object("django.conf:settings", namespace="CELERY")
-app.autodiscover_tasks()
-# The web server's other threads would otherwise send to an unconfigured application.
-app.set_default()
 
 
 @signals.worker_ready.connect
@@ -40,3 +38,22 @@ def _leave_at_once_if_idle(**_: object) -> None:
 
     if not is_working():
         os._exit(0)
+
+
+def check_certificate(app: Celery) -> None:
+    """A Redis that is only away may soon be back, but waiting will not put its certificate right."""
+    if not app.conf.broker_use_ssl:
+        return
+    try:
+        with app.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0, timeout=2)
+    except OperationalError as error:
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, ssl.SSLCertVerificationError):
+            cause = cause.__cause__ or cause.__context__
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            raise InputError(
+                "The certificate of the Redis that CELERY_BROKER_URL names cannot be verified "
+                f"({cause.verify_message.rstrip('.')}). Use the host's name that it was issued for. "
+                "If a private CA issued it, end the address with ?ssl_ca_certs=/PATH/TO/ca.pem."
+            ) from None

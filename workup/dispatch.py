@@ -1,24 +1,20 @@
 """Runs one of Django's or Workup's commands, with the data folder created and migrated on first use."""
 
 import sys
-import textwrap
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import PackageNotFoundError, version
 
 import django
-from django.apps import apps
 from django.conf import settings
-from django.core.management import ManagementUtility, call_command, get_commands, load_command_class
+from django.core.management import ManagementUtility, call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
 from scoring.errors import InputError
 from workup import environment, home
-from workup.logs import OWN_PACKAGES
-
-_ALSO_SHOWN = {"changepassword": "Set a new password for a user who has forgotten theirs."}
+from workup.usage import help_text
 
 # `restore` takes the folder for itself, once it has checked the archive.
 _WITHOUT_DATA = frozenset({"verify_release", "restore"})
@@ -30,11 +26,11 @@ def dispatch(arguments: list[str]) -> None:
     if name in ("version", "--version"):
         sys.stdout.write(f"Workup {_version()}\n")
         return
+    if name in ("-h", "--help") or (name == "help" and rest in ([], ["-h"], ["--help"])):
+        sys.stdout.write(help_text())
+        return
     django.setup()
     utility = ManagementUtility(["workup", *arguments])
-    if name in ("-h", "--help") or (name == "help" and rest in ([], ["-h"], ["--help"])):
-        sys.stdout.write(_help_text())
-        return
     with ExitStack() as held:
         if name != "help":
             _check_usage(utility, name, rest)
@@ -112,32 +108,3 @@ def _alone_on_postgresql() -> Iterator[None]:
     finally:
         # Which releases the lock.
         connection.close()
-
-
-def _help_text() -> str:
-    commands = get_commands()
-    # From the lowest app upward, which is the order in which data flows.
-    own_apps = [app.name for app in apps.get_app_configs() if app.name.startswith(OWN_PACKAGES)][::-1]
-    summaries = {
-        name: load_command_class(app, name).help
-        for app in own_apps
-        for name in sorted(commands)
-        if commands[name] == app
-    }
-    summaries = {"up": summaries["up"]} | summaries | _ALSO_SHOWN
-    rows = [
-        textwrap.fill(summary, 100, initial_indent=f"  {name:<16} ", subsequent_indent=" " * 19)
-        for name, summary in summaries.items()
-    ]
-    lines = [
-        "Workup builds physician-adjudicated benchmarks of diagnostic workups.",
-        "",
-        "Usage: workup COMMAND [ARGUMENTS]",
-        "",
-        *rows,
-        "",
-        "To look around, run `workup up --demo`. `workup help COMMAND` gives a command's arguments,",
-        "and `workup help --commands` lists Django's own commands too.",
-        f"The data folder is {home.home()}. Set WORKUP_HOME to use another.",
-    ]
-    return "\n".join(lines) + "\n"

@@ -7,7 +7,6 @@ import logging
 import shutil
 from collections.abc import Callable
 
-from celery import current_app
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.core.files.storage import default_storage
@@ -18,6 +17,7 @@ from django.views.decorators.cache import never_cache
 
 from projects.access import signed_in
 from projects.forms import ProjectForm
+from projects.job_queue import app
 from projects.jobs import has_worker
 from projects.membership import PEOPLE, may_create_projects
 from projects.models import Project
@@ -96,6 +96,6 @@ def _disk() -> bool:
 
 
 def _broker() -> bool:
-    with current_app.connection_for_write() as connection:
+    with app.connection_for_write() as connection:
         connection.ensure_connection(max_retries=0, timeout=2)
         return bool(connection.connected)

@@ -19,12 +19,13 @@ from cases.checks.redaction import redact
 from cases.imaging.painting import Box
 from cases.merging import CaseClash, Choices, ClashError, merge
 from cases.models import Case, Draft, Stack
-from cases.pictures import images_in, images_of, middle_key_image, store_key_image, store_uploads
+from cases.pictures import images_in, middle_key_image, store_key_image, store_uploads
 from cases.project_checks import waive
 from cases.purged_cases import cleaned_case
 from cases.records import BaseCase, Evidence, KeyImage, load_case
 from cases.revisions import published_revisions
 from cases.stacks import stored_stack
+from cases.text_search.places import images_of
 from projects import audit
 from projects.models import Member, Project
 from projects.purged_text import purged_texts

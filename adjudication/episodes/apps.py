@@ -6,7 +6,7 @@ class EpisodesConfig(AppConfig):
 
     def ready(self) -> None:
         """What holds an episode back must be a finding, though its case may have moved on."""
-        from adjudication.episodes.withheld import pinned_revisions
-        from cases.text_search.places import PINNED_REVISIONS
+        from adjudication.episodes.runs import pinned_revisions
+        from cases.picture_holders import PINNED_REVISIONS
 
         PINNED_REVISIONS.add(pinned_revisions)

@@ -1,15 +1,15 @@
 """Starting, cancelling and following the runs that are played here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from django.db.models import Count, Max, QuerySet
+from django.db.models import Count, F, Max, QuerySet
 
 from adjudication.episodes.models import Episode, Play, ReleasedCase
 from adjudication.episodes.player import HiddenEvidence, hidden_evidence_of, player_of
 from adjudication.trajectories.models import Run
 from adjudication.trajectories.records import RunSettings
 from adjudication.trajectories.runs import next_number, published_runs
-from cases.models import Case
+from cases.models import Case, Revision
 from cases.revisions import active_cases, benchmark_of
 from projects import audit
 from projects.models import Member, Project
@@ -137,3 +137,11 @@ def unfinished_by_run(project: Project) -> dict[int, int]:
         case__is_retired=False,
     )
     return dict(left.values_list("play").annotate(Count("pk")).order_by())
+
+
+def pinned_revisions(project: Project) -> Iterator[Revision]:
+    """Those that unfinished episodes play, and that their cases have moved on from."""
+    states = (Episode.State.WAITING, Episode.State.PLAYING, Episode.State.FAILED)
+    episodes = Episode.objects.filter(play__in=plays_of(project), state__in=states, revision__isnull=False)
+    earlier = episodes.exclude(revision=F("case__current")).values("revision")
+    return Revision.objects.filter(pk__in=earlier).order_by("pk").iterator()

@@ -3,14 +3,10 @@
 from collections.abc import Callable, Iterator
 from itertools import takewhile
 
-from django.db.models import F
-
 from adjudication.episodes import engine
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.player import hidden_evidence_of
-from adjudication.episodes.runs import plays_of
 from cases.anonymising import redactor_for
-from cases.models import Revision
 from cases.outdated_stacks import OutdatedStacks
 from cases.stack_upgrade import upgrade_stacks
 from cases.text_search.places import shown_in, shown_places
@@ -50,14 +46,6 @@ def fail_if_held_back(episode: Episode) -> bool:
 
 def redactor_of(episode: Episode) -> Callable[[str], str]:
     return redactor_for(episode.play.run.project, episode.case.key, episode.pinned)
-
-
-def pinned_revisions(project: Project) -> Iterator[Revision]:
-    """Those that unfinished episodes play, and that their cases have moved on from."""
-    states = (Episode.State.WAITING, Episode.State.PLAYING, Episode.State.FAILED)
-    episodes = Episode.objects.filter(play__in=plays_of(project), state__in=states, revision__isnull=False)
-    earlier = episodes.exclude(revision=F("case__current")).values("revision")
-    return Revision.objects.filter(pk__in=earlier).order_by("pk").iterator()
 
 
 def withheld_episodes(play: Play) -> list[int]:

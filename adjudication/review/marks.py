@@ -12,7 +12,8 @@ from adjudication.review.linked_accounts import latest_by_person
 from adjudication.review.models import Answer, Question, Read
 from adjudication.review.panes import panes_of, unit_titles
 from adjudication.review.replies import merge_drafts
-from cases.imaging.manifest import Manifest, rendered_size
+from cases.imaging.frame_values import rendered_size
+from cases.imaging.manifest import Manifest
 from cases.records import BaseCase, Evidence
 from projects.storage import open_blob
 from scoring.digests import digest

@@ -7,10 +7,9 @@ from django.db.models import QuerySet
 from adjudication.trajectories.models import Run, Trajectory
 from adjudication.trajectories.records import BaseTrajectory, load_trajectory
 from cases.models import Revision
-from cases.pictures import images_of
 from cases.records import BaseCase, load_case
 from cases.revisions import benchmark_of
-from cases.text_search.places import mentions
+from cases.text_search.places import images_of, mentions
 from projects.models import Project
 from projects.transactions import pages_of
 

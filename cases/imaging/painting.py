@@ -10,7 +10,8 @@ import numpy as np
 from PIL import Image
 
 from cases.formats.pictures import PictureFile, picture_of_png
-from cases.imaging.manifest import Manifest, pack, unpack
+from cases.imaging.frame_values import pack, unpack
+from cases.imaging.manifest import Manifest
 from cases.imaging.slices import FoundStack
 from scoring.digests import digest
 from scoring.errors import InputError

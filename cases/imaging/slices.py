@@ -12,8 +12,9 @@ import numpy as np
 
 from cases.formats.picture_tones import finite
 from cases.formats.pictures import PictureFile
+from cases.imaging.frame_values import pack
 from cases.imaging.geometry import Hanging, Placement, Turn, hang
-from cases.imaging.manifest import Curve, Manifest, ValueType, pack
+from cases.imaging.manifest import Curve, Manifest, ValueType
 from cases.imaging.visits import Visit
 from cases.records import Window
 from scoring.errors import InputError

@@ -13,9 +13,9 @@ from cases.intake.placing import Placed, imported_series, placed, require_one_pa
 from cases.intake.units import Arrival, stored_images
 from cases.merging import _last_unit_number
 from cases.models import Case, Draft
-from cases.pictures import images_of
 from cases.revisions import published_cases, published_revisions, require_no_purge_since, revise
 from cases.source_copies import in_step_with_edits
+from cases.text_search.places import images_of
 from projects import audit
 from projects.models import Member, Project
 from projects.progress import Progress, silent

@@ -11,10 +11,11 @@ from django.utils.crypto import salted_hmac
 from cases.imaging.slices import FoundPicture, FoundStack, Skipped
 from cases.imaging.sources import Source
 from cases.imaging.visits import Visit
-from cases.pictures import delete_unused, images_of, middle_key_image, store_picture
+from cases.pictures import delete_unused, middle_key_image, store_picture
 from cases.records import Evidence
 from cases.removed_images import PurgedImageError
 from cases.stacks import reference_to, store_stack
+from cases.text_search.places import images_of
 from projects.models import Project
 from projects.progress import Progress
 from scoring.errors import InputError

@@ -13,17 +13,11 @@ from cases.checks.passages import Place, places_in
 from cases.checks.picture_text import LineKind, covering_key, giving_away
 from cases.imaging.burned_in.lines import Box
 from cases.models import BurnedInText, Revision
+from cases.picture_holders import PINNED_REVISIONS
 from cases.project_index import index_of
 from cases.records import BaseCase
 from cases.revisions import active_cases
-from cases.text_search.places import (
-    PINNED_REVISIONS,
-    Origin,
-    from_tools,
-    mentions,
-    replacements,
-    shown_places,
-)
+from cases.text_search.places import Origin, from_tools, mentions, replacements, shown_places
 from projects.models import Project
 from scoring.digests import digest
 

@@ -1,7 +1,7 @@
 """Where a project shows each picture and stack."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from enum import StrEnum
 from functools import reduce
 from itertools import chain
@@ -13,15 +13,11 @@ from django.db.models.functions import Cast
 
 from cases.checks.passages import Place, places_in
 from cases.models import Revision
-from cases.records import BaseCase
+from cases.picture_holders import TOOL_PICTURES
+from cases.records import BaseCase, Evidence
 from cases.removed_images import RemovedImages
 from projects.models import Project
 from projects.transactions import pages_of
-
-# Each gives those of some hashes that tools returned, after the case's id. The apps above add theirs.
-TOOL_PICTURES: set[Callable[[Project, Collection[str]], Iterable[tuple[int, str]]]] = set()
-# Each gives the earlier revisions that someone has yet to finish playing.
-PINNED_REVISIONS: set[Callable[[Project], Iterable[Revision]]] = set()
 
 HASH = re.compile("[0-9a-f]{64}")
 _FEW = 4
@@ -85,3 +81,7 @@ def waived_fingerprints(project: Project) -> set[str]:
     """The latest row stands, and one without a reason withdraws a waiver."""
     reasons = dict(project.waivers.order_by("pk").values_list("fingerprint", "reason"))
     return {fingerprint for fingerprint, reason in reasons.items() if reason}
+
+
+def images_of(unit: Evidence) -> set[str]:
+    return {each.sha256 for each in (*unit.images, unit.stack) if each}

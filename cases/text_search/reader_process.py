@@ -136,7 +136,7 @@ def _read(request: Request | None, frames: Frames) -> list[Line]:
     from PIL import Image, ImageDraw
 
     from cases.imaging.burned_in.reading import read_picture, read_stack
-    from cases.imaging.manifest import unpack
+    from cases.imaging.frame_values import unpack
 
     if isinstance(request, Manifest):
         return read_stack(request, lambda index: unpack(frames(index), request))

@@ -16,7 +16,8 @@ from django.db.models import FilteredRelation, Q
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from cases.checks.passages import Place
-from cases.imaging.manifest import Manifest, pack
+from cases.imaging.frame_values import pack
+from cases.imaging.manifest import Manifest
 from cases.models import TextSearch
 from cases.removed_images import RemovedImages
 from cases.revisions import mark_changed

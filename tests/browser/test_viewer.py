@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from cases.imaging.manifest import windowed
+from cases.imaging.frame_values import windowed
 from cases.records import KeyImage, Window
 from tests.browser.viewer_case import BLOCK, COLUMNS, PHOTO, ROWS, STACKS
 from tests.homes import empty_home

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.test import Client
 from django.urls import reverse
 
-from cases.imaging.manifest import unpack
+from cases.imaging.frame_values import unpack
 from cases.stacks import frame_header, store_stack
 from tests.stacks import found_stack, ramp
 

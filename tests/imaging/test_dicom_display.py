@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pydicom import uid
 
 from cases.imaging.deidentification import read_header
-from cases.imaging.manifest import windowed
+from cases.imaging.frame_values import windowed
 from cases.records import KeyImage
 from tests.imaging_files import RAMP, encoded, flat, image, item, read, source
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pydicom import dcmwrite, uid
 
 from cases.imaging import sources
-from cases.imaging.manifest import windowed
+from cases.imaging.frame_values import windowed
 from cases.records import KeyImage, Window
 from tests.imaging_files import RAMP, encoded, image, item, read
 

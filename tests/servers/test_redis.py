@@ -9,8 +9,8 @@ from bench import servers
 from scoring.errors import InputError
 from tests.certificates import write_certificate
 from tests.servers.conftest import needing
+from workup.celery import check_certificate
 from workup.environment import shared_broker
-from workup.management.commands.up import check_certificate
 
 
 def app_for(address, site="one"):

@@ -1,10 +1,11 @@
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import get_commands
+from django.core.management import get_commands, load_command_class
 
 from tests import factories
 from tests.homes import empty_home
@@ -49,6 +50,9 @@ def test_help_describes_every_command_of_the_project_and_leaves_out_djangos(tmp_
     foreign = ("django", "rest_framework", "drf_spectacular")
     own = {name for name, app in get_commands().items() if not app.startswith(foreign)}
     assert described == own | {"changepassword"}
+    for name in own:
+        summary = load_command_class(get_commands()[name], name).help
+        assert "".join(f"{name}{summary}".split()) in "".join(text.split())
 
 
 def test_the_first_command_makes_a_private_folder_and_signs_with_its_key(tmp_path):
@@ -162,3 +166,22 @@ def test_starting_loads_no_library_that_only_some_work_needs(tmp_path):
     heavy = {"openpyxl", "pydicom", "nibabel", "openai", "onnxruntime", "pi_heif", "cv2"}
     script = f"import sys, workup.urls; print(sorted({heavy!r} & sys.modules.keys()))"
     assert workup(empty_home(tmp_path), "shell", "--no-imports", "-c", script).stdout == "[]\n"
+
+
+HEAVY = {"numpy", "PIL", "imagecodecs", "celery", "kombu", "rest_framework.views", "yaml", "requests"}
+# These compile many patterns, or read lists of words.
+HEAVY |= {"cases.identifiers.text", "cases.checks.common", "cases.formats.encodings", "workup.urls"}
+
+
+@pytest.mark.parametrize(
+    ("command", "unwanted"),
+    [("--help", HEAVY | {"pydantic", "rich", "projects.models"}), ("backup saved.zip", HEAVY)],
+)
+def test_help_and_a_plain_command_load_no_heavy_library(home, tmp_path, command, unwanted):
+    script = "import sys, workup.cli; workup.cli.main(); print(*sys.modules, file=sys.stderr)"
+    arguments = [sys.executable, "-c", script, *command.split()]
+    done = subprocess.run(arguments, env=environment(home), cwd=tmp_path, capture_output=True, text=True)
+    loaded = set(done.stderr.split())
+    assert done.returncode == 0, done.stderr
+    assert "workup.settings" in loaded
+    assert loaded & unwanted == set()

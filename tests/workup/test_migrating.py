@@ -49,7 +49,7 @@ def test_a_worker_knows_every_job_that_is_stored_or_that_a_page_can_start(tmp_pa
         "from workup.celery import app; app.loader.import_default_modules(); print(*sorted(app.tasks));"
         "import workup.urls; print(*sorted(app.tasks))"
     )
-    variables = environment(tmp_path, CELERY_SKIP_CHECKS="1")
+    variables = environment(tmp_path, CELERY_SKIP_CHECKS="1", DJANGO_SETTINGS_MODULE="workup.settings")
     printed = subprocess.check_output([sys.executable, "-c", script], env=variables, text=True)
     in_worker, in_site = map(str.split, printed.splitlines())
     assert in_worker == in_site

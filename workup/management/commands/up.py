@@ -1,7 +1,6 @@
 import errno
 import os
 import socket
-import ssl
 import sys
 from argparse import ArgumentTypeError
 from contextlib import ExitStack, suppress
@@ -10,12 +9,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from celery import Celery, current_app
 from django.conf import settings
 from django.core.files.storage import Storage, default_storage
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connection
-from kombu.exceptions import OperationalError
 
 from projects.authentication.second_factor import encrypt_keys_anew
 from projects.commands import terminal_progress
@@ -51,7 +48,7 @@ class Command(BaseCommand):
                     "Stop it first, or set WORKUP_HOME to another folder."
                 ) from None
             _require_free(host, port)
-            check_certificate(current_app)
+            _check_broker()
             check_permissions(default_storage)
             unreadable = encrypt_keys_anew()
             demo_paths = _seed_demo() if demo else {}
@@ -79,6 +76,14 @@ def _require_free(host: str, port: int) -> None:
             busy = error.errno == errno.EADDRINUSE
             problem = "is already in use" if busy else f"cannot be used ({error.strerror})"
             raise CommandError(f"Port {port} {problem}. Choose another with --port.") from None
+
+
+def _check_broker() -> None:
+    if hasattr(settings, "CELERY_BROKER_USE_SSL"):
+        # Imported late, since this process needs Celery for nothing else.
+        from workup.celery import app, check_certificate
+
+        check_certificate(app)
 
 
 def _seed_demo() -> dict[str, str]:
@@ -139,25 +144,6 @@ def _python_program(name: str, arguments: str) -> Program:
     # Both import from their working folder first, so it must hold this copy of Workup and no stray modules.
     folder = Path(__file__).resolve().parents[3]
     return Program(name, [sys.executable, "-m", *arguments.split()], folder, variables)
-
-
-def check_certificate(app: Celery) -> None:
-    """A Redis that is only away may soon be back, but waiting will not put its certificate right."""
-    if not app.conf.broker_use_ssl:
-        return
-    try:
-        with app.connection_for_write() as connection:
-            connection.ensure_connection(max_retries=0, timeout=2)
-    except OperationalError as error:
-        cause: BaseException | None = error
-        while cause and not isinstance(cause, ssl.SSLCertVerificationError):
-            cause = cause.__cause__ or cause.__context__
-        if isinstance(cause, ssl.SSLCertVerificationError):
-            raise InputError(
-                "The certificate of the Redis that CELERY_BROKER_URL names cannot be verified "
-                f"({cause.verify_message.rstrip('.')}). Use the host's name that it was issued for. "
-                "If a private CA issued it, end the address with ?ssl_ca_certs=/PATH/TO/ca.pem."
-            ) from None
 
 
 def check_permissions(storage: Storage) -> None:
