@@ -280,9 +280,7 @@ def with_confirmations(case_data: CaseData) -> CaseData:
     """For importing. These formats do not say what a reader was shown, so the release's proposal serves."""
     kinds = {kind.name: kind for kind in case_data.record.benchmark.questions}
     answers = (
-        each.model_copy(
-            update={"confirms": confirms(kinds[each.kind], case_data.record, each.subject, each.value)}
-        )
+        each._replace(confirms=confirms(kinds[each.kind], case_data.record, each.subject, each.value))
         for each in case_data.answers
     )
     return replace(case_data, answers=tuple(answers))
