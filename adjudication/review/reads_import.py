@@ -9,14 +9,14 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain, groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Max
+from django.db.models import Max, Model
 from django.db.models.functions import Coalesce
 
 from adjudication.gold.agreement import confirms
 from adjudication.gold.case_data import AnswerData, CaseData, QuestionKey
-from adjudication.gold.labels import derive
+from adjudication.gold.labels import CaseGold, derive
 from adjudication.review.blinding.visibility import ANSWERS_OF, record_handling
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import (
@@ -29,7 +29,7 @@ from adjudication.review.models import (
     ReadsImport,
     Ruling,
 )
-from adjudication.review.reads_sheet import SheetRow, read_sheet, subject_of, value_of, with_known_id
+from adjudication.review.reads_sheet import SheetRow, Subjects, read_sheet, value_of, with_known_ids
 from adjudication.review.refreshing import new_question, refresh_stale
 from adjudication.review.submitting import source_in
 from adjudication.trajectories.runs import published_runs
@@ -37,6 +37,7 @@ from cases.formats.case_ids import CaseIds, number_in
 from cases.formats.encodings import decoding
 from cases.revisions import benchmark_of, mark_changed, published_cases
 from projects import audit
+from projects.bulk_rows import insert_copies
 from projects.membership import add_member
 from projects.models import Member, Project, Role
 from projects.namesakes import goes_by, may_be_one_person
@@ -53,25 +54,34 @@ from scoring.values import Value
 from scoring.wording import count_of
 
 
-@dataclass(frozen=True, slots=True)
-class _PlannedRow:
-    row: SheetRow
-    case_id: int
-    key: QuestionKey
+class _Author(NamedTuple):
     # None for someone whom the project does not know yet.
     member: Member | None
+    # A row is stored under the name that it gives, so that two people can be told apart again.
+    account: str
+    person: str
+
+
+class _Meaning(NamedTuple):
+    """What a row's cells say, whoever gave them."""
+
+    key: QuestionKey
     value: Value | None
     flags: list[str]
     confirms: bool | None
+    is_by_definition: bool
 
-    @property
-    def account(self) -> str:
-        """The row is stored under the name that it gives, so that two people can be told apart again."""
-        return self.member.pseudonym if self.member else f"new:{normalise(self.row.person)}"
 
-    @property
-    def person(self) -> str:
-        return self.member.same_as.pseudonym if self.member and self.member.same_as else self.account
+class _PlannedRow(NamedTuple):
+    row: SheetRow
+    case_id: int
+    member: Member | None
+    account: str
+    person: str
+    key: QuestionKey
+    value: Value | None
+    flags: list[str]
+    confirms: bool | None
 
     def says(self, value: Value | None, flags: Sequence[str]) -> bool:
         if self.value is None or value is None:
@@ -89,7 +99,7 @@ def import_reads(
     with decoding(encoding) as decodings:
         rows = read_sheet(path.read_bytes(), path.name, benchmark_of(project).questions_by_name)
     ids = CaseIds(set(published_cases(project).values_list("key", flat=True)))
-    rows = [with_known_id(row, ids) for row in rows]
+    rows = with_known_ids(rows, ids)
     purged = purged_texts(project)
     # By the rows as they came, so that the sheet is still known after a purge.
     rows_digest, rows = _digest_of(rows), _cleaned(rows, project, purged)
@@ -102,7 +112,7 @@ def import_reads(
 def _digest_of(rows: list[SheetRow]) -> str:
     return digest(
         [
-            [row.case_id, row.kind.name, row.is_ruling, *map(normalise, (row.person, row.subject, row.value))]
+            (row.case_id, row.kind.name, row.is_ruling, *map(normalise, (row.person, row.subject, row.value)))
             for row in rows
         ]
     )
@@ -121,8 +131,7 @@ def _cleaned(rows: list[SheetRow], project: Project, purged: PurgedTexts) -> lis
         return f"{name} {bar}{turn}".strip() if (name := run_name(run.strip())) in run_names else text(cell)
 
     return [
-        replace(
-            row,
+        row._replace(
             case_id=case_key(row.case_id),
             subject=subject(row.subject),
             value=text(row.value),
@@ -201,7 +210,7 @@ class _ImportPlan:
         ids = dict(published_cases(self.project).values_list("key", "pk"))
         folded = {normalise(key): pk for key, pk in ids.items()}
         members = list(self.project.members.select_related("user", "same_as"))
-        self.people: dict[str, Member | None] = {}
+        self.people: dict[str, _Author] = {}
         self.rows_by_case: dict[int, list[SheetRow]] = defaultdict(list)
         for row in self.rows:
             case_id = ids.get(row.case_id) or (
@@ -213,13 +222,13 @@ class _ImportPlan:
                 )
             self.rows_by_case[case_id].append(row)
             if normalise(row.person) not in self.people:
-                self.people[normalise(row.person)] = self._member_named(row, members)
+                self.people[normalise(row.person)] = self._author_of(row, members)
         self.run_names = dict(published_runs(self.project).values_list("number", "name"))
         written = self.project.cases.filter(authors__isnull=False)
         self.authors = set(written.values_list("pk", Coalesce("authors__same_as", "authors")))
 
     def known_people(self) -> list[Member]:
-        return [member for member in self.people.values() if member]
+        return [author.member for author in self.people.values() if author.member]
 
     def grounds(self) -> list[object]:
         """What it rests on: the cases, runs and protocol, the team, and the judgements that make gold."""
@@ -238,9 +247,18 @@ class _ImportPlan:
 
     def add_case(self, case_id: int, case_data: CaseData) -> None:
         """Case questions go first, so that grades attach to the reference as it then stands."""
+        new: list[_PlannedRow] = []
         for phase in ("case", "trajectory"):
             if rows := [row for row in self.rows_by_case[case_id] if row.kind.phase == phase]:
-                case_data = self._add_rows(case_id, case_data, rows)
+                case_data = _with_rows(case_data, new)
+                new = self._new_rows(case_id, case_data, rows)
+                self._check_independence(case_data, new)
+                self.planned += new
+
+    def _author_of(self, row: SheetRow, members: list[Member]) -> _Author:
+        member = self._member_named(row, members)
+        account = member.pseudonym if member else f"new:{normalise(row.person)}"
+        return _Author(member, account, member.same_as.pseudonym if member and member.same_as else account)
 
     def _member_named(self, row: SheetRow, members: list[Member]) -> Member | None:
         name = normalise(row.person)
@@ -271,50 +289,37 @@ class _ImportPlan:
             )
         self.newcomers.append(row.person)
 
-    def _add_rows(self, case_id: int, case_data: CaseData, rows: list[SheetRow]) -> CaseData:
-        gold = derive(case_data)
+    def _new_rows(self, case_id: int, case_data: CaseData, rows: list[SheetRow]) -> list[_PlannedRow]:
+        gold = _gold_for(case_data, {row.kind.name for row in rows})
+        subjects = Subjects(gold, self.run_names)
+        meanings: dict[tuple[str, str, str, bool], _Meaning] = {}
         # A reader's rows on a question, or all the rulings on it, in the order of the file.
         chains: dict[tuple[QuestionKey, str | None], list[_PlannedRow]] = defaultdict(list)
         for row in rows:
-            key = QuestionKey(row.kind.name, subject_of(row, gold, self.run_names), gold.bases[row.kind.name])
-            value, flags = value_of(row, gold, key.subject)
-            as_proposed = confirms(row.kind, case_data.record, key.subject, value)
-            each = _PlannedRow(
-                row, case_id, key, self.people[normalise(row.person)], value, flags, as_proposed
-            )
-            if row.kind.by_definition(gold.reference, key.subject) is not None:
+            cells = row.kind.name, row.subject, row.value, row.is_ruling
+            if (meant := meanings.get(cells)) is None:
+                meant = meanings[cells] = _meaning_of(row, gold, subjects)
+            if meant.is_by_definition:
                 self.by_definition.append(row)
-            chains[key, None if row.is_ruling else each.person].append(each)
+            author = self.people[normalise(row.person)]
+            each = _PlannedRow(row, case_id, *author, meant.key, meant.value, meant.flags, meant.confirms)
+            chains[meant.key, None if row.is_ruling else author.person].append(each)
 
-        answers, rulings = list(case_data.answers), list(case_data.rulings)
-        next_id = max((entry.id for entry in (*answers, *rulings)), default=0) + 1
         stored: dict[tuple[QuestionKey, str | None], list[AnswerData]] = defaultdict(list)
-        for entry in (entry for entry in answers if entry.purpose == "primary"):
+        for entry in (entry for entry in case_data.answers if entry.purpose == "primary"):
             stored[entry.question, entry.person].append(entry)
-        for entry in rulings:
+        for entry in case_data.rulings:
             stored[entry.question, None].append(entry)
-        new: list[_PlannedRow] = []
-        for link, in_order in chains.items():
-            for each in self._news(in_order, stored[link]):
-                entry = AnswerData(
-                    id=next_id + len(new),
-                    **each.key._asdict(),
-                    person=each.person,
-                    value=each.value,
-                    source=Provenance.IMPORTED,
-                    protocol=max(case_data.protocols),
-                )
-                (rulings if each.row.is_ruling else answers).append(entry)
-                new.append(each)
-        case_data = replace(case_data, answers=tuple(answers), rulings=tuple(rulings))
-        self._check_independence(case_data, new)
-        self.planned += new
-        return case_data
+        return [
+            each for link, chained in chains.items() for each in self._news(chained, stored.get(link, ()))
+        ]
 
-    def _news(self, rows: list[_PlannedRow], stored: list[AnswerData]) -> list[_PlannedRow]:
+    def _news(self, rows: list[_PlannedRow], stored: Sequence[AnswerData]) -> list[_PlannedRow]:
         """The rows that come after what is stored. A sheet that has grown still holds its old rows."""
+        if len(rows) == 1 and not stored:
+            return rows
         last = rows[-1]
-        current = stored[-1:]
+        current = [*stored[-1:]]
         if stored and not stored[-1].imported_by:
             # What was changed in the reading room outlives the row that it replaced.
             current += [entry for entry in stored if entry.imported_by][-1:]
@@ -332,9 +337,13 @@ class _ImportPlan:
 
     def _check_independence(self, case_data: CaseData, new: list[_PlannedRow]) -> None:
         protocol = case_data.protocol
-        both = {(e.question, e.person) for e in case_data.answers} & {
-            (e.question, e.person) for e in case_data.rulings
-        }
+        ruled = {(entry.question, entry.person) for entry in case_data.rulings}
+        ruled.update((each.key, each.person) for each in new if each.row.is_ruling)
+        answered = chain(
+            ((entry.question, entry.person) for entry in case_data.answers),
+            ((each.key, each.person) for each in new if not each.row.is_ruling),
+        )
+        both = ruled.intersection(answered) if ruled else set()
         for each in sorted(new, key=lambda each: not each.row.is_ruling):
             remedy = "Remove the row, or allow it in the protocol."
             if (each.key, each.person) in both and not protocol.readers_may_rule:
@@ -348,10 +357,52 @@ class _ImportPlan:
                 )
 
 
+def _gold_for(case_data: CaseData, named: set[str]) -> CaseGold:
+    """Without listing subjects that neither these kinds of row nor any stored answer need to be found."""
+    needed = named | {entry.kind for entry in (*case_data.answers, *case_data.rulings)}
+    unlisted = {
+        kind.name
+        for kind in case_data.record.benchmark.questions
+        if kind.phase == "trajectory" and (kind.free_subject or kind.name not in needed)
+    }
+    return derive(case_data, unlisted=unlisted)
+
+
+def _meaning_of(row: SheetRow, gold: CaseGold, subjects: Subjects) -> _Meaning:
+    kind, subject = row.kind, subjects.named_in(row)
+    value, flags = value_of(row, gold, subject)
+    return _Meaning(
+        QuestionKey(kind.name, subject, gold.bases[kind.name]),
+        value,
+        flags,
+        confirms(kind, gold.data.record, subject, value),
+        kind.by_definition(gold.reference, subject) is not None,
+    )
+
+
+def _with_rows(case_data: CaseData, new: list[_PlannedRow]) -> CaseData:
+    """As far as gold goes, the case's data once the rows are stored."""
+    if not new:
+        return case_data
+    answers, rulings = list(case_data.answers), list(case_data.rulings)
+    next_id = max((entry.id for entry in (*answers, *rulings)), default=0) + 1
+    for id_, each in enumerate(new, next_id):
+        entry = AnswerData(
+            id=id_,
+            **each.key._asdict(),
+            person=each.person,
+            value=each.value,
+            source=Provenance.IMPORTED,
+            protocol=max(case_data.protocols),
+        )
+        (rulings if each.row.is_ruling else answers).append(entry)
+    return replace(case_data, answers=tuple(answers), rulings=tuple(rulings))
+
+
 def _planned(project: Project, rows: list[SheetRow], progress: Progress) -> _ImportPlan:
     plan = _ImportPlan(project, rows)
     for some in in_batches(list(plan.rows_by_case), 50, "Checking answers", progress):
-        cases_data = load_case_data(project, some)
+        cases_data = load_case_data(project, some, with_verdicts=False)
         for case_id in some:
             plan.add_case(case_id, cases_data[case_id])
     if plan.by_definition:
@@ -387,55 +438,58 @@ def _store(sheet: ReadsImport, planned: list[_PlannedRow], members: dict[str, Me
         "protocol_version": current_protocol(project).version,
     }
     exposed = set(Exposure.objects.filter(case__in=case_ids).values_list("member", "case", "of"))
+    # Rows that say the same share one instance.
+    instances: dict[tuple[object, ...], Answer | Ruling] = {}
+
+    def judgement(each: _PlannedRow, member: Member, *, corrects: bool) -> Answer | Ruling:
+        row = each.row
+        saw_others = corrects and (member.pk, each.case_id, ANSWERS_OF[Phase(row.kind.phase)]) in exposed
+        said = (repr(each.value), row.note, row.is_ruling, each.confirms, *each.flags)
+        if (made := instances.get(same := (each.account, corrects, saw_others, *said))) is None:
+            fields: dict[str, Any] = {"member": member, "value": each.value, "flags": each.flags, **common}
+            if row.is_ruling:
+                made = Ruling(reason=row.note or "The spreadsheet gives no reason.", **fields)
+            else:
+                fields |= {"reason": "Corrected in a spreadsheet." if corrects else ""}
+                made = Answer(note=row.note, confirms=each.confirms, independent=not saw_others, **fields)
+            instances[same] = made
+        return made
+
+    # Each round takes one link of every chain, since a correction needs the id of what it supersedes.
+    waiting = planned
+    while waiting:
+        latest, taken, later = _latest({each.case_id for each in waiting}), set(), []
+        rows: dict[type[Model], list[tuple[Model, tuple[int, int | None]]]] = {Answer: [], Ruling: []}
+        for each in waiting:
+            question, member = questions[each.case_id, each.key], members[each.account]
+            link = (question, None if each.row.is_ruling else member.pk)
+            if link in taken:
+                later.append(each)
+                continue
+            taken.add(link)
+            made = judgement(each, member, corrects=link in latest)
+            rows[type(made)].append((made, (question, latest.get(link))))
+        for model, copies in rows.items():
+            insert_copies(model, ("question", "supersedes"), copies)
+        waiting = later
+
+    # Whoever gave more than a first impression has seen the reference.
+    read = {(each.account, each.case_id) for each in planned if each.row.kind.makes_gold}
+    saw = {(members[account].pk, case) for account, case in read}
+    exposures = [
+        Exposure(member_id=member, case_id=case, of=ExposureType.REFERENCE) for member, case in sorted(saw)
+    ]
+    Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
+
+
+def _latest(case_ids: set[int]) -> dict[tuple[int, int | None], int]:
+    """The ids of each member's last answer on a question, and of its last ruling."""
     answers = Answer.objects.filter(question__case__in=case_ids, purpose=Purpose.PRIMARY).order_by("pk")
     rulings = Ruling.objects.filter(question__case__in=case_ids).order_by("pk")
     latest: dict[tuple[int, int | None], int] = {
         (q, m): pk for q, m, pk in answers.values_list("question", "member", "pk")
     }
-    latest |= {(question, None): pk for question, pk in rulings.values_list("question", "pk")}
-
-    # Each round takes one link of every chain, since a correction needs the id of what it supersedes.
-    waiting = planned
-    while waiting:
-        made: dict[tuple[int, int | None], Answer | Ruling] = {}
-        later = []
-        for each in waiting:
-            question, member = questions[each.case_id, each.key], members[each.account]
-            link = (question, None if each.row.is_ruling else member.pk)
-            if link in made:
-                later.append(each)
-                continue
-            fields: dict[str, Any] = {
-                "question_id": question,
-                "member": member,
-                "supersedes_id": latest.get(link),
-            }
-            fields |= {"value": each.value, "flags": each.flags, **common}
-            if each.row.is_ruling:
-                made[link] = Ruling(reason=each.row.note or "The spreadsheet gives no reason.", **fields)
-            elif link in latest:
-                saw_others = (member.pk, each.case_id, ANSWERS_OF[Phase(each.row.kind.phase)]) in exposed
-                reason = "Corrected in a spreadsheet."
-                made[link] = Answer(
-                    note=each.row.note,
-                    confirms=each.confirms,
-                    reason=reason,
-                    independent=not saw_others,
-                    **fields,
-                )
-            else:
-                made[link] = Answer(note=each.row.note, confirms=each.confirms, **fields)
-        Answer.objects.bulk_create(each for each in made.values() if isinstance(each, Answer))
-        Ruling.objects.bulk_create(each for each in made.values() if isinstance(each, Ruling))
-        latest |= {link: judgement.pk for link, judgement in made.items()}
-        waiting = later
-
-    # Whoever gave more than a first impression has seen the reference.
-    saw = {(members[each.account].pk, each.case_id) for each in planned if each.row.kind.makes_gold}
-    exposures = [
-        Exposure(member_id=member, case_id=case, of=ExposureType.REFERENCE) for member, case in sorted(saw)
-    ]
-    Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
+    return latest | {(question, None): pk for question, pk in rulings.values_list("question", "pk")}
 
 
 def _members(project: Project, planned: list[_PlannedRow]) -> dict[str, Member]:
@@ -448,10 +502,8 @@ def _members(project: Project, planned: list[_PlannedRow]) -> dict[str, Member]:
 
 
 def _questions(planned: list[_PlannedRow], case_ids: set[int]) -> dict[tuple[int, QuestionKey], int]:
-    known = {
-        (question.case_id, question.key): question.pk
-        for question in Question.objects.filter(case__in=case_ids)
-    }
+    stored = Question.objects.filter(case__in=case_ids).values_list("pk", "case", "kind", "subject", "basis")
+    known = {(case, QuestionKey(kind, subject, basis)): pk for pk, case, kind, subject, basis in stored}
     missing = {
         (each.case_id, each.key): each.row.kind.phase
         for each in planned

@@ -1,8 +1,10 @@
 """The spreadsheet of answers and rulings that a team already holds."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
 
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind, Subject
@@ -22,8 +24,7 @@ _WITH_REMARK = re.compile(r"(\w+(?:[.,]0+)?)\s*[-:,;(\s]\s*([^\d\s].*?)\)?")
 _REASONS = {"leak": "leak", "images": "image", "rubric": "rubric|differential", "other": r"\bother\b"}
 
 
-@dataclass(frozen=True, slots=True)
-class SheetRow:
+class SheetRow(NamedTuple):
     place: str
     case_id: str
     person: str
@@ -40,31 +41,34 @@ class SheetRow:
 def read_sheet(data: bytes, name: str, kinds: Mapping[str, QuestionKind]) -> list[SheetRow]:
     required, optional = ("case_id", "reader", "question", "value"), ("subject", "ruling", "note")
     rows = []
+    # Few cells of these columns differ.
+    kind_of = cache(lambda cell: kinds.get(re.sub(r"[ -]", "_", normalise(cell))))
+    id_of, person_of = cache(plain_id), cache(lambda cell: " ".join(plain_id(cell).split()))
     for row in read_table(data, name=name, required=required, optional=optional, aliases=_ALIASES):
         place, cells = f"{name}, {row.place}", row.cells
         for column in ("case_id", "reader", "question"):
             if not cells[column]:
                 raise InputError(f"{place}, column “{column}”: the cell is empty. Fill it in on every row.")
-        kind = kinds.get(re.sub(r"[ -]", "_", normalise(cells["question"])))
+        kind = kind_of(cells["question"])
         if kind is None:
             raise InputError(
                 f"{place}, column “question”: “{cells['question']}” is not one of the questions, "
                 f"since this kind of benchmark asks only: {', '.join(kinds)}."
             )
-        if normalise(cells["ruling"]) not in (*_YES, *_NO):
+        ruling = normalise(cells["ruling"]) in _YES
+        if not ruling and normalise(cells["ruling"]) not in _NO:
             raise InputError(
                 f"{place}, column “ruling”: write “yes” on an adjudicator's row, or leave it empty."
             )
-        person = " ".join(plain_id(cells["reader"]).split())
+        person = person_of(cells["reader"])
         if len(person) > 150:
             raise InputError(f"{place}, column “reader”: the name is longer than 150 characters.")
-        ruling = normalise(cells["ruling"]) in _YES
         if ruling and not kind.makes_gold:
             raise InputError(f"{place}, column “ruling”: nobody rules on {kind.name}. Leave the cell empty.")
         rows.append(
             SheetRow(
                 place,
-                plain_id(cells["case_id"]),
+                id_of(cells["case_id"]),
                 person,
                 kind,
                 cells["subject"],
@@ -78,37 +82,60 @@ def read_sheet(data: bytes, name: str, kinds: Mapping[str, QuestionKind]) -> lis
     return rows
 
 
-def with_known_id(row: SheetRow, ids: CaseIds) -> SheetRow:
-    case_id = ids.find_at(f"{row.place}, column “case_id”", row.case_id)
-    return row if case_id == row.case_id else replace(row, case_id=case_id)
+def with_known_ids(rows: list[SheetRow], ids: CaseIds) -> list[SheetRow]:
+    known: dict[str, str] = {}
+    for row in rows:
+        if row.case_id not in known:
+            known[row.case_id] = ids.find_at(f"{row.place}, column “case_id”", row.case_id)
+    return [
+        row if known[row.case_id] == row.case_id else row._replace(case_id=known[row.case_id]) for row in rows
+    ]
 
 
-def subject_of(row: SheetRow, case: CaseGold, run_names: dict[int, str]) -> str:
-    """The id of the subject that the row names."""
-    if row.kind.free_subject:
-        if not (subject := row.kind.free_subject(row.subject)):
-            raise row.error("subject", "the cell is empty. Give the text that was graded.")
-        return subject
-    places = [place for label in case.labels.values() if label.kind is row.kind for place in label.subjects]
-    if row.kind.about == "evidence":
-        try:
-            return unit_named(plain_id(row.subject), case.reference.keys)
-        except InputError as error:
-            raise row.error("subject", error) from None
-    if row.kind.phase == "case" and (not places or places[0].name):
-        return _part_named(row, places)
-    if row.kind.phase == "case":
-        if row.subject:
+class Subjects:
+    """Finds a case's subjects by what rows call them."""
+
+    def __init__(self, case: CaseGold, run_names: dict[int, str]) -> None:
+        self._case, self._run_names = case, run_names
+        self._places: dict[str, list[Subject]] = defaultdict(list)
+        for label in case.labels.values():
+            self._places[label.kind.name] += label.subjects
+        self._ids_by_name: dict[str, dict[str, set[str]]] = {}
+
+    def named_in(self, row: SheetRow) -> str:
+        """The id of the subject that the row names."""
+        if row.kind.free_subject:
+            if not (subject := row.kind.free_subject(row.subject)):
+                raise row.error("subject", "the cell is empty. Give the text that was graded.")
+            return subject
+        places = self._places[row.kind.name]
+        if row.kind.about == "evidence":
+            try:
+                return unit_named(plain_id(row.subject), self._case.reference.keys)
+            except InputError as error:
+                raise row.error("subject", error) from None
+        if row.kind.phase == "case" and (not places or places[0].name):
+            return _part_named(row, places)
+        if row.kind.phase == "case":
+            if row.subject:
+                raise row.error(
+                    "subject", f"{row.kind.name} has no subject. Leave it empty, and answer under “value”."
+                )
+            return ""
+        found = self._by_name(row.kind).get(normalise_parts(row.subject), set())
+        if len(found) != 1:
             raise row.error(
-                "subject", f"{row.kind.name} has no subject. Leave it empty, and answer under “value”."
+                "subject", f"“{row.subject}” names no one subject in this case. Write “RUN | TURN”."
             )
-        return ""
-    found = {
-        place.id for place in places if normalise_parts(row.subject) in _names(row.kind, place, run_names)
-    }
-    if len(found) != 1:
-        raise row.error("subject", f"“{row.subject}” names no one subject in this case. Write “RUN | TURN”.")
-    return found.pop()
+        return min(found)
+
+    def _by_name(self, kind: QuestionKind) -> dict[str, set[str]]:
+        if kind.name not in self._ids_by_name:
+            ids = self._ids_by_name[kind.name] = defaultdict(set)
+            for place in self._places[kind.name]:
+                for name in _names(kind, place, self._run_names):
+                    ids[name].add(place.id)
+        return self._ids_by_name[kind.name]
 
 
 def _part_named(row: SheetRow, places: list[Subject]) -> str:

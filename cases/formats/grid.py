@@ -5,8 +5,11 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
 from itertools import islice
+from types import MappingProxyType
+from typing import NamedTuple
 
 _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-Fa-f])_")
 
@@ -23,14 +26,13 @@ csv.field_size_limit(2**31 - 1)
 MAX_TITLE_ROWS = 100
 
 
-@dataclass(frozen=True, slots=True)
-class GridRow:
+class GridRow(NamedTuple):
     """Faults are carried and not raised, since they do no harm in a title or an unused column."""
 
     number: int
     cells: Sequence[str]
     fault: str = ""
-    cell_faults: Mapping[int, str] = field(default_factory=dict)
+    cell_faults: Mapping[int, str] = MappingProxyType({})
 
 
 def unescape_controls(text: str) -> str:
@@ -102,12 +104,15 @@ class Columns:
         self.names = [*required, *optional]
         self._own = {title_key(name): name for name in self.names}
         self._aliases = {title_key(alias): name for alias, name in aliases.items() if name in self.names}
+        known = self._own.keys() | self._aliases.keys()
+        # Every row is asked whether it repeats the header, and most cells come many times.
+        self._is_title = cache(lambda cell: _key_of_cell(cell) in known)
 
     def as_header(self, row: GridRow) -> Header:
         own: dict[str, list[int]] = {}
         aliased: dict[str, list[int]] = {}
         for position, cell in enumerate(row.cells):
-            key = title_key(cell) if len(cell) < 200 else ""
+            key = _key_of_cell(cell)
             if key in self._own:
                 own.setdefault(self._own[key], []).append(position)
             elif key in self._aliases:
@@ -130,6 +135,8 @@ class Columns:
 
     def repeat_of(self, header: Header, row: GridRow) -> Header | None:
         """The row as a header, if it is one again."""
+        if not any(map(self._is_title, row.cells)):
+            return None
         repeat = self.as_header(row)
         is_one = repeat.is_complete and len(repeat.positions) >= min(2, len(header.positions))
         return repeat if is_one else None
@@ -139,6 +146,10 @@ def column_letter(position: int) -> str:
     from openpyxl.utils.cell import get_column_letter
 
     return get_column_letter(position + 1) if position < 16384 else str(position + 1)
+
+
+def _key_of_cell(cell: str) -> str:
+    return title_key(cell) if len(cell) < 200 else ""
 
 
 def title_key(title: str) -> str:

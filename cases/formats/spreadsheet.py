@@ -126,7 +126,7 @@ class _Table:
             for column, (position,) in header.positions.items():
                 text = clean_cell(row.cells[position]) if position < len(row.cells) else ""
                 fault = row.cell_faults.get(position)
-                if _ERROR_VALUE.fullmatch(text):
+                if "#" in text and _ERROR_VALUE.fullmatch(text):
                     fault = f"the cell shows the error {text}. Replace it with the intended value."
                 if fault and self.columns.defers_faults:
                     faults[column] = fault
@@ -215,6 +215,8 @@ def _read_workbook(data: bytes, columns: Columns, name: str) -> list[Row]:
 
 
 def clean_cell(cell: str) -> str:
+    if cell.isascii() and cell.isprintable():
+        return cell.strip()
     cell = _LINE_BREAK.sub("\n", _OTHER_SPACE.sub(" ", _INVISIBLE.sub("", cell)))
     return unicodedata.normalize("NFC", cell).strip()
 

@@ -3,9 +3,12 @@ import csv
 import openpyxl
 import pytest
 
+from adjudication.purge.purging import purge
 from adjudication.review.models import Answer, Ruling
 from adjudication.review.reads_import import import_reads
 from cases.revisions import revise
+from projects.bulk_rows import insert_copies
+from projects.transactions import writing
 from scoring.errors import InputError
 from tests.cases.bad_input import everything_stored, refused
 from tests.factories import WORKUP_KINDS, case_entry, write_reads
@@ -293,3 +296,34 @@ def test_any_cell_is_either_stored_or_refused_with_its_row(team, kind):
         else:
             outcomes.add("stored")
     assert outcomes == {"stored", "reads.csv, row 2"}
+
+
+def test_rows_that_say_the_same_keep_their_own_question_note_and_history(team):
+    texts = [f"Tumour {number}" for number in range(80)]
+    rows = [("c1", "One", "diagnosis_grade", text, "1") for text in texts[1:]]
+    rows += [("c1", "One", "diagnosis_grade", texts[0], value, "", "Why") for value in ("2 harmful", "1")]
+    rows += [("c1", "Two", "diagnosis_grade", texts[0], "1", "", "Why")]
+    team.import_reads([*rows, ("c1", "Two", "diagnosis_grade", texts[1], "cannot judge")])
+
+    stored = Answer.objects.order_by("pk").values_list(
+        "member__name", "question__subject", "value", "flags", "note", "supersedes__value", "reason"
+    )
+    assert list(stored) == [
+        *(("One", text.lower(), 1, [], "", None, "") for text in texts[1:]),
+        ("One", "tumour 0", 2, ["harmful"], "Why", None, ""),
+        ("Two", "tumour 0", 1, [], "Why", None, ""),
+        ("Two", "tumour 1", None, [], "", None, ""),
+        ("One", "tumour 0", 1, [], "Why", 2, "Corrected in a spreadsheet."),
+    ]
+
+
+def test_copies_of_a_row_are_cleaned_of_purged_text(team):
+    team.import_reads(both("laterality", "", "left"))
+    purge(team.project, text="Okonkwo", reason="A name.")
+    first = Answer.objects.first()
+    row = Answer(
+        member=first.member, value="Okonkwo", note="Mr Okonkwo", source="imported", protocol_version=1
+    )
+    with writing(team.project):
+        insert_copies(Answer, ("question", "supersedes"), [(row, (first.question_id, first.pk))])
+    assert Answer.objects.values_list("value", "note").last() == ("[removed]", "Mr [removed]")
