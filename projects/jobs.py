@@ -8,7 +8,6 @@ must be idempotent.
 import json
 import logging
 import threading
-import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -31,6 +30,7 @@ from projects.progress import CancelledError, Progress
 from projects.purged_text import purged_texts
 from projects.storage import UNFINISHED, UPLOADS, names_under
 from projects.transactions import writing
+from projects.workers import repeat
 from scoring.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -294,11 +294,6 @@ def retry(job: Job, *, by: Member) -> None:
 ACTIONS = {"cancel": cancel, "retry": retry}
 
 
-def has_worker() -> bool:
-    lately = timezone.now() - timedelta(seconds=max(settings.WORKUP_JOB_LEASE_SECONDS, 10))
-    return WorkerPulse.objects.filter(seen_at__gt=lately).exists()
-
-
 def delete_stale_uploads(held: set[str]) -> None:
     """Those of jobs that have ended for good, and what killed processes left. ``held`` wait for a preview."""
     if not (names := {*names_under(UPLOADS), *names_under(UNFINISHED)} - held):
@@ -314,23 +309,6 @@ def delete_stale_uploads(held: set[str]) -> None:
             continue
         if is_stale:
             default_storage.delete(name)
-
-
-def repeat(chore: Callable[[], object], *, every: float, name: str, longest_rest: float = 300) -> None:
-    """Every worker repeats its chores, so each must be safe to do in several at once."""
-
-    def forever() -> None:
-        while True:
-            started = time.monotonic()
-            try:
-                chore()
-            except Exception:
-                logger.exception("The chore %s failed", name)
-            connection.close()
-            # A slow chore rests longer, so that readers keep most of the machine.
-            time.sleep(max(every, min(4 * (time.monotonic() - started), longest_rest)))
-
-    threading.Thread(target=forever, name=name, daemon=True).start()
 
 
 def start_sweeping() -> None:

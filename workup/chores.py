@@ -14,7 +14,8 @@ from cases.intake import quarantine
 from cases.models import HeldUpload
 from cases.uploads import discard_expired
 from projects.authentication.attempts import forget_old_attempts
-from projects.jobs import delete_stale_uploads, repeat, start_sweeping
+from projects.jobs import delete_stale_uploads, start_sweeping
+from projects.workers import repeat
 
 
 def start_chores() -> None:

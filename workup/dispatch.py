@@ -1,19 +1,18 @@
 """Runs one of Django's or Workup's commands, with the data folder created and migrated on first use."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from importlib.metadata import PackageNotFoundError, version
 
 import django
 from django.conf import settings
-from django.core.management import ManagementUtility, call_command
+from django.core.management import ManagementUtility
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
 from scoring.errors import InputError
 from workup import environment, home
+from workup.migrating import migrate_if_needed
 from workup.usage import help_text
 
 # `restore` takes the folder for itself, once it has checked the archive.
@@ -75,36 +74,3 @@ def _prepare_home(name: str, held: ExitStack) -> None:
             from adjudication.purge.pending_deletions import finish_purges
 
             finish_purges()
-
-
-def migrate_if_needed() -> None:
-    with home.setup_lock(), _alone_on_postgresql():
-        executor = MigrationExecutor(connection)
-        loader = executor.loader
-        newer = {key for key in loader.applied_migrations if key[0] in loader.migrated_apps} - set(
-            loader.graph.nodes
-        )
-        if newer:
-            raise InputError(
-                f"The database is from a newer Workup: it has the migration {'.'.join(min(newer))}. "
-                "Upgrade Workup, or restore a backup from before the upgrade."
-            )
-        if executor.migration_plan(loader.graph.leaf_nodes()):
-            if sys.stderr.isatty():
-                sys.stderr.write("Preparing the database. This is needed once for each version.\n")
-            call_command("migrate", verbosity=0, skip_checks=True)
-
-
-@contextmanager
-def _alone_on_postgresql() -> Iterator[None]:
-    """Commands with different data folders may share the database."""
-    if connection.vendor != "postgresql":
-        yield
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(hashtext('workup.migrating'))")
-    try:
-        yield
-    finally:
-        # Which releases the lock.
-        connection.close()

@@ -18,10 +18,10 @@ from django.views.decorators.cache import never_cache
 from projects.access import signed_in
 from projects.forms import ProjectForm
 from projects.job_queue import app
-from projects.jobs import has_worker
 from projects.membership import PEOPLE, may_create_projects
 from projects.models import Project
 from projects.storage import UPLOADS
+from projects.workers import has_worker
 
 logger = logging.getLogger(__name__)
 _LEAST_FREE_BYTES = 100 * 2**20

@@ -26,10 +26,10 @@ from adjudication.trajectories.runs import published_runs, published_trajectorie
 from cases.benchmark_types import BenchmarkType
 from cases.revisions import active_cases, benchmark_of, mark_changed
 from projects import audit
-from projects.jobs import repeat
 from projects.models import Member, Project
 from projects.transactions import snapshot, writing
 from projects.versions import require_seen, version_of
+from projects.workers import repeat
 from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.sampling import SAMPLING, Plan, drawn_order

@@ -37,10 +37,10 @@ from cases.records import BaseCase
 from cases.revisions import published_cases
 from cases.text_search.places import shown_in, shown_places
 from cases.text_search.withholding import Withheld
-from projects.jobs import has_worker
 from projects.models import Job, Project, Role
 from projects.progress import Progress, in_batches, silent, to_the_end
 from projects.transactions import snapshot, writing
+from projects.workers import has_worker
 from scoring.digests import digest
 from scoring.gold import State
 from scoring.words import searchable

@@ -19,10 +19,10 @@ from adjudication.review.models import LastReminder, Phase, ReminderSchedule
 from adjudication.review.refreshing import refresh_stale
 from adjudication.review.worklist import waiting_for
 from projects import audit
-from projects.jobs import repeat
 from projects.models import Member, Project, Role, User
 from projects.transactions import writing
 from projects.versions import require_seen, version_of
+from projects.workers import repeat
 from scoring.errors import InputError
 from scoring.wording import count_of
 

@@ -15,6 +15,7 @@ from projects.access import for_roles, signed_in
 from projects.forms import AuditFilterForm, ProjectForm
 from projects.membership import MANAGERS, create_project, may_create_projects
 from projects.models import Member, Role
+from projects.workers import has_worker
 from scoring.errors import InputError
 from scoring.wording import count_of
 
@@ -43,7 +44,7 @@ def job_list(request: HttpRequest, me: Member) -> HttpResponse:
     context = {
         "page": page,
         "is_moving": not all(each.has_ended for each in page),
-        "has_worker": jobs.has_worker(),
+        "has_worker": has_worker(),
     }
     template = "projects/_jobs.html" if request.headers.get("HX-Request") else "projects/jobs.html"
     return render(request, template, context)

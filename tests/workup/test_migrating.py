@@ -4,6 +4,7 @@ import sys
 from contextlib import closing
 from importlib import import_module
 
+import pytest
 from django.apps import apps
 from django.db import connection
 from django.utils import timezone
@@ -24,6 +25,19 @@ def test_data_from_a_newer_workup_is_left_alone(tmp_path):
         )
     result = workup(home, "gold", "bench")
     assert (result.returncode, "review.9999_later" in result.stderr) == (1, True)
+
+
+def test_a_new_data_folder_has_the_schema_that_a_plain_migrate_makes(db, django_db_use_migrations, tmp_path):
+    if connection.vendor != "sqlite" or not django_db_use_migrations:
+        pytest.skip("It compares with the tests' own SQLite database, as `migrate` made it.")
+    queries = (
+        "SELECT name, sql FROM sqlite_master ORDER BY name",
+        "SELECT app, name FROM django_migrations ORDER BY app, name",
+        "SELECT codename FROM auth_permission ORDER BY codename",
+    )
+    with closing(sqlite3.connect(empty_home(tmp_path) / "workup.sqlite3")) as new, connection.cursor() as own:
+        for query in queries:
+            assert new.execute(query).fetchall() == own.execute(query).fetchall() != []
 
 
 def test_a_project_gets_the_kind_of_its_published_cases(team):

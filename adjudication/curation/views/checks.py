@@ -33,10 +33,10 @@ from cases.stacks import frame_values
 from cases.text_search.findings import TextKind, text_findings
 from cases.text_search.searching import search_progress
 from projects.access import for_roles
-from projects.jobs import has_worker
 from projects.membership import MANAGERS
 from projects.models import Member
 from projects.versions import StaleError
+from projects.workers import has_worker
 from scoring.errors import InputError
 
 PAGE_SIZE = 50

@@ -31,11 +31,11 @@ from cases.tasks import start_image_import
 from cases.text_search.places import replacements
 from cases.text_search.searching import pending_hashes
 from projects.access import for_roles
-from projects.jobs import has_worker
 from projects.membership import MANAGERS
 from projects.models import Member
 from projects.protocols import current_protocol
 from projects.versions import StaleError, require_seen
+from projects.workers import has_worker
 from scoring.errors import InputError
 
 _CHUNK = 2**20

@@ -15,8 +15,8 @@ from django.urls import resolve
 
 from adjudication.review.models import Read
 from cases.text_search.searching import pending_hashes
-from projects.jobs import has_worker
 from projects.models import Project
+from projects.workers import has_worker
 
 # Enough for the worker to notice, start its reader of text and search a small case.
 PATIENCE_SECONDS = 8.0

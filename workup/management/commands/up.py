@@ -15,7 +15,6 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connection
 
 from projects.authentication.second_factor import encrypt_keys_anew
-from projects.commands import terminal_progress
 from projects.faults import StorageDeniedError
 from projects.invitations import first_account_path
 from projects.storage import UPLOADS
@@ -88,6 +87,7 @@ def _check_broker() -> None:
 
 def _seed_demo() -> dict[str, str]:
     # Imported late, since the importers and the drawing code slow every other start.
+    from projects.commands import terminal_progress
     from workup.demo.seeding import seed_demo
 
     with terminal_progress() as progress:
