@@ -21,6 +21,7 @@ CORE = tuple(
             "episodes/test_agent_api.py",
         ),
         *("review/test_queue.py", "review/test_submitting.py", "review/test_concurrent_claims.py"),
+        *("cases/test_caching.py", "gold/test_stored.py::test_an_answer_is_loaded"),
         *("review/test_catching_up.py", "curation/test_listing.py"),
         *("releases/test_publishing.py", "purge/test_purge_text.py", "releases/test_overtaken.py"),
     )

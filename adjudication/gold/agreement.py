@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from adjudication.gold.case_data import AnswerData
 from adjudication.gold.labels import CaseGold, Label
 from adjudication.gold.questions import QuestionKind
+from cases.benchmark_types import BenchmarkType
 from cases.records import BaseCase
 from scoring.agreement import (
     UNDEFINED,
@@ -41,6 +42,28 @@ class Comparison:
 
     verbatim: list[Item]
     items: list[Item]
+
+    def document(self) -> list[Any]:
+        """Its items come once, where they are the answers as they were given."""
+        lists = (self.verbatim,) if self.items is self.verbatim else (self.verbatim, self.items)
+        return [[[item.case, item.ratings, item.is_on_scale] for item in items] for items in lists]
+
+    @classmethod
+    def from_document(cls, document: list[Any]) -> "Comparison":
+        lists = [
+            [Item(case, _hashable_ratings(ratings), is_on_scale) for case, ratings, is_on_scale in items]
+            for items in document
+        ]
+        return cls(lists[0], lists[-1])
+
+
+def _hashable_ratings(ratings: dict[str, Any]) -> dict[str, Hashable]:
+    return {reader: _as_tuples(rating) for reader, rating in ratings.items()}
+
+
+def _as_tuples(value: Any) -> Hashable:
+    """JSON has turned each tuple into a list."""
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
 @dataclass(frozen=True)
@@ -160,6 +183,19 @@ class AgreementTally:
                 compared = compare(label.kind, case_data.case_id, label.subject.id, said, case_data.record)
                 self._questions[label.kind.name].append(compared)
                 self._sources[label.kind.name] |= {answer.source.value for answer in answers}
+
+    def document(self) -> dict[str, Any]:
+        """What has been added, as JSON, for ``add_document``."""
+        return {
+            name: [sorted(self._sources[name]), [each.document() for each in questions]]
+            for name, questions in self._questions.items()
+        }
+
+    def add_document(self, benchmark: BenchmarkType, document: dict[str, Any]) -> None:
+        self._kinds |= benchmark.questions_by_name
+        for name, (sources, questions) in document.items():
+            self._questions[name] += map(Comparison.from_document, questions)
+            self._sources[name].update(sources)
 
     def by_kind(self) -> dict[str, dict[str, Any]]:
         return {name: self._of_kind(kind) for name, kind in self._kinds.items() if name in self._questions}

@@ -10,15 +10,13 @@ from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from adjudication.gold.agreement import agreement_by_kind
-from adjudication.gold.labels import label_rows
 from adjudication.review import assignments, reminders, same_person
 from adjudication.review.assignments import holdings
 from adjudication.review.blinding.visibility import ANSWERS, reveal
-from adjudication.review.loading import each_gold
 from adjudication.review.models import Qualification
 from adjudication.review.qualifications import record_qualification, stored_qualification
 from adjudication.review.reminders import reminder_overview
+from adjudication.review.stored_gold import gold_rows, project_agreement
 from adjudication.review.training import physician_rows, set_training_case
 from cases.revisions import published_cases
 from projects.access import find_person
@@ -33,7 +31,7 @@ class Gold(ProjectAPIView):
     @extend_schema(responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, slug: str) -> Response:
         """Every current question, as `workup gold --json` gives them."""
-        labels = label_rows(each_gold(self.me.project))
+        labels = gold_rows(self.me.project)
         reveal(self.me, ANSWERS)
         return Response({"labels": labels})
 
@@ -42,7 +40,7 @@ class Agreement(ProjectAPIView):
     @extend_schema(responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, slug: str) -> Response:
         """Agreement for each kind of question, as `workup agreement --json` gives it."""
-        return Response({"questions": agreement_by_kind(each_gold(self.me.project))})
+        return Response({"questions": project_agreement(self.me.project)})
 
 
 class MemberCasesSerializer(serializers.Serializer[None]):

@@ -16,16 +16,19 @@ from adjudication.review.models import Answer, CuratorDecision, Ruling
 from adjudication.review.reading_plans import selections
 from adjudication.trajectories.models import Run, Trajectory, Verdict
 from adjudication.trajectories.records import VerdictRecord
-from adjudication.trajectories.runs import published_runs, recorded_runs
+from adjudication.trajectories.runs import ON_RECORD
 from cases.models import Case, Revision
-from cases.revisions import active_cases, published_cases
-from projects.models import Project, pseudonym_of
+from cases.revisions import active_cases
+from projects.models import Member, Project, Protocol, pseudonym_of
+from projects.prepared import prepared
 from projects.progress import Progress, in_batches, silent
 from projects.transactions import snapshot
 from scoring.gold import Provenance
 
 COMMAND_LINE = "operator"
 _CASES_AT_A_TIME = 50
+# SQLite limits a query's parameters.
+_MOST_NAMED = 500
 # Runs are numbered from 1.
 _NO_RUN = 0
 _SOURCES = {each.value: each for each in Provenance}
@@ -74,21 +77,34 @@ def load_case_data(
     counted_as: Mapping[int, int] | None = None,
 ) -> dict[int, CaseData]:
     """``counted_as`` is for asking what would be, were other accounts one person than are now."""
-    cases = list(published_cases(project).filter(pk__in=wanted).select_related("current"))
-    protocols = {protocol.version: protocol.settings for protocol in project.protocols.all()}
-    members = list(project.members.values_list("pk", "number", "same_as"))
+    if isinstance(wanted, QuerySet):
+        wanted = list(project.cases.filter(pk__in=wanted).values_list("pk", flat=True))
+    loaded: dict[int, CaseData] = {}
+    states: list[str] = [*ON_RECORD] if with_withdrawn else [Run.State.PUBLISHED]
+    for some in in_batches(sorted(set(wanted)), _MOST_NAMED, "", silent):
+        loaded |= _load(project, list(some), states, only_run, with_verdicts, counted_as)
+    return loaded
+
+
+def _load(
+    project: Project,
+    wanted: list[int],
+    states: list[str],
+    only_run: int | None,
+    with_verdicts: bool,
+    counted_as: Mapping[int, int] | None,
+) -> dict[int, CaseData]:
+    cases = _cases(project.pk, wanted)
+    protocols = {protocol.version: protocol.settings for protocol in _protocols(project.pk)}
+    members = _members(project.pk)
     if counted_as is None:
         counted_as = {pk: same_as for pk, _, same_as in members if same_as}
     names = {pk: pseudonym_of(number) for pk, number, _ in members}
     names |= {pk: names[kept] for pk, kept in counted_as.items()}
-    runs = recorded_runs(project) if with_withdrawn else published_runs(project)
     trajectories = (
-        {} if only_run == _NO_RUN else _trajectories(project, runs, wanted, cases, only_run, with_verdicts)
+        {} if only_run == _NO_RUN else _trajectories(project, cases, states, only_run, with_verdicts)
     )
-    answered = _entries(Answer.objects.filter(question__case__in=wanted), names)
-    ruled = Ruling.objects.filter(question__case__in=wanted)
-    # Most cases have none, and this is far quicker to ask.
-    rulings_given = _entries(ruled, names) if ruled.exists() else iter(())
+    answered, rulings_given = _entries(_answers(wanted), names), _entries(_rulings(wanted), names)
     if counted_as:
         left_out = discounts(project, wanted, counted_as)
         answered, rulings_given = (
@@ -97,7 +113,7 @@ def load_case_data(
         )
     answers, rulings = _grouped(answered), _grouped(rulings_given)
     decisions = defaultdict(list)
-    for row in CuratorDecision.objects.filter(case__in=wanted).order_by("pk"):
+    for row in _decisions(wanted):
         decisions[row.case_id].append(Decision.model_validate(row, from_attributes=True))
     return {
         case.pk: CaseData(
@@ -115,27 +131,16 @@ def load_case_data(
 
 
 def _trajectories(
-    project: Project,
-    among: QuerySet[Run],
-    wanted: QuerySet[Case] | Sequence[int],
-    cases: list[Case],
-    only_run: int | None,
-    with_verdicts: bool,
+    project: Project, cases: list[Case], states: list[str], only_run: int | None, with_verdicts: bool
 ) -> dict[int, list[TrajectoryData[Any]]]:
-    runs = {run.pk: run for run in among}
-    found = Trajectory.objects.filter(case__in=wanted, run__in=list(runs))
-    if only_run is not None:
-        found = found.filter(run__number=only_run)
-    # As text, which pydantic reads at twice the speed of making dicts first.
-    rows = list(
-        found.order_by("run__number").values_list("pk", "case", "run", "revision", Cast("data", TextField()))
-    )
+    wanted = [case.pk for case in cases]
+    runs = {run.pk: run for run in _runs(project.pk, states) if only_run in (None, run.number)}
+    rows = _trajectory_rows(wanted, list(runs))
     revisions = {case.revision.pk: case.revision for case in cases}
     revisions |= Revision.objects.in_bulk({row[3] for row in rows} - revisions.keys())
     verdicts: dict[int, dict[str, VerdictRecord]] = defaultdict(dict)
     if with_verdicts:
-        stored = Verdict.objects.filter(trajectory__in=found).order_by("pk")
-        for pk, judge, data in stored.values_list("trajectory", "judge", Cast("data", TextField())):
+        for pk, judge, data in _verdicts(wanted, list(runs)):
             verdicts[pk][judge] = VerdictRecord.model_validate_json(data)
 
     by_case, selected = defaultdict(list), selections(project, wanted)
@@ -151,16 +156,9 @@ def _trajectories(
     return by_case
 
 
-def _entries(judgements: QuerySet[Any], names: dict[int, str]) -> Iterator[tuple[int, AnswerData]]:
+def _entries(rows: Iterable[Any], names: dict[int, str]) -> Iterator[tuple[int, AnswerData]]:
     # Few values are distinct. A list is not shared, since it could be changed.
     decoded = cache(json.loads)
-    rows = judgements.order_by("pk").values_list(
-        *("question__case", "pk", "question__kind", "question__subject", "question__basis", "member"),
-        *("source", "protocol_version", "reason", "supersedes", "imported_in", "imported_in__imported_by"),
-        # As text, since decoding these would take longer than all the rest. The database's time is UTC.
-        *(Cast(name, TextField()) for name in ("value", "flags", "marks", "created_at")),
-        *(_ANSWERS_OWN if judgements.model is Answer else ()),
-    )
     for row in rows:
         case, pk, kind, subject, basis, member, source, protocol, reason, supersedes, sheet, by = row[:12]
         value, flags, marks, at = row[12:16]
@@ -192,3 +190,66 @@ def _grouped(entries: Iterable[tuple[int, AnswerData]]) -> dict[int, list[Answer
     for case_id, entry in entries:
         by_case[case_id].append(entry)
     return by_case
+
+
+# The queries. Every read makes them, so their SQL is built once.
+
+
+@prepared
+def _cases(project_id: int, wanted: list[int]) -> QuerySet[Case]:
+    published = Case.objects.filter(project=project_id, current__isnull=False)
+    return published.filter(pk__in=wanted).select_related("current")
+
+
+@prepared
+def _protocols(project_id: int) -> QuerySet[Protocol]:
+    return Protocol.objects.filter(project=project_id)
+
+
+@prepared
+def _members(project_id: int) -> QuerySet[Member, Any]:
+    return Member.objects.filter(project=project_id).values_list("pk", "number", "same_as")
+
+
+@prepared
+def _runs(project_id: int, states: list[str]) -> QuerySet[Run]:
+    return Run.objects.filter(project=project_id, state__in=states).only("number", "state", "values")
+
+
+@prepared
+def _trajectory_rows(cases: list[int], runs: list[int]) -> QuerySet[Trajectory, Any]:
+    found = Trajectory.objects.filter(case__in=cases, run__in=runs).order_by("run__number")
+    # As text, which pydantic reads at twice the speed of making dicts first.
+    return found.values_list("pk", "case", "run", "revision", Cast("data", TextField()))
+
+
+@prepared
+def _verdicts(cases: list[int], runs: list[int]) -> QuerySet[Verdict, Any]:
+    found = Verdict.objects.filter(trajectory__case__in=cases, trajectory__run__in=runs).order_by("pk")
+    return found.values_list("trajectory", "judge", Cast("data", TextField()))
+
+
+@prepared
+def _answers(cases: list[int]) -> QuerySet[Any, Any]:
+    return _judgements(Answer.objects.filter(question__case__in=cases), *_ANSWERS_OWN)
+
+
+@prepared
+def _rulings(cases: list[int]) -> QuerySet[Any, Any]:
+    return _judgements(Ruling.objects.filter(question__case__in=cases))
+
+
+def _judgements(found: QuerySet[Any], *more: str) -> QuerySet[Any, Any]:
+    """The columns that `_entries` takes."""
+    return found.order_by("pk").values_list(
+        *("question__case", "pk", "question__kind", "question__subject", "question__basis", "member"),
+        *("source", "protocol_version", "reason", "supersedes", "imported_in", "imported_in__imported_by"),
+        # As text, since decoding these would take longer than all the rest. The database's time is UTC.
+        *(Cast(name, TextField()) for name in ("value", "flags", "marks", "created_at")),
+        *more,
+    )
+
+
+@prepared
+def _decisions(cases: list[int]) -> QuerySet[CuratorDecision]:
+    return CuratorDecision.objects.filter(case__in=cases).order_by("pk")

@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from django.db.models import Max, QuerySet
 
 from adjudication.gold.case_data import Selection
-from adjudication.review.models import Draw, Selected
+from adjudication.review.models import Draw, ReadingPlan, Selected
 from adjudication.trajectories.runs import published_runs
 from cases.models import Case
 from cases.revisions import published_cases
 from projects.models import Project
+from projects.prepared import prepared
 from scoring.sampling import SAMPLING, Plan, drawn_order
 
 
@@ -36,7 +37,7 @@ def selections(
     project: Project, cases: QuerySet[Case] | Sequence[int]
 ) -> Callable[[int, int], Selection | None]:
     """What is selected of a trajectory, given its case's key in the database and its run's number."""
-    kinds = dict(project.reading_plans.order_by("pk").values_list("run_number", "kind"))
+    kinds = dict(_kinds_of_plans(project.pk))
     limited = {number for number, kind in kinds.items() if kind != "everything"}
     if not limited:
         return lambda case, run: None
@@ -46,6 +47,11 @@ def selections(
     }
     nothing = Selection()
     return lambda case, run: found.get((case, run), nothing) if run in limited else None
+
+
+@prepared
+def _kinds_of_plans(project_id: int) -> QuerySet[ReadingPlan, tuple[int, str]]:
+    return ReadingPlan.objects.filter(project=project_id).order_by("pk").values_list("run_number", "kind")
 
 
 def drawn_places(project: Project) -> dict[int, int]:

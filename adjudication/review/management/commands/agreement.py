@@ -2,8 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.gold.agreement import agreement_by_kind
-from adjudication.review.loading import each_gold
+from adjudication.review.stored_gold import project_agreement
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
@@ -17,7 +16,7 @@ class Command(WorkupCommand):
         parser.add_argument("project")
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        return {"questions": agreement_by_kind(each_gold(find_project(options["project"])))}
+        return {"questions": project_agreement(find_project(options["project"]))}
 
     def show(self, report: Report) -> None:
         if not report["questions"]:

@@ -3,8 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.gold.labels import label_rows
-from adjudication.review.loading import each_gold
+from adjudication.review.stored_gold import gold_rows
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
@@ -17,7 +16,7 @@ class Command(WorkupCommand):
         parser.add_argument("project")
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        return {"labels": label_rows(each_gold(find_project(options["project"])))}
+        return {"labels": gold_rows(find_project(options["project"]))}
 
     def show(self, report: Report) -> None:
         columns = ("case_id", "question", "subject", "state", "value", "provenance")
