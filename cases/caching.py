@@ -4,6 +4,7 @@ Nothing is ever invalidated: a row whose stamp is not the present one is passed 
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any
@@ -30,7 +31,13 @@ class CaseCache:
     def __init__(self, project: Project, name: str, versions: Mapping[int, object]) -> None:
         self._project, self._name, self._purges = project, name, purge_count(project)
         self._stamps = {pk: digest(code_version(), self._purges, each) for pk, each in versions.items()}
-        self._rows = CachedResult.objects.filter(name=name)
+
+    def named(self, name: str) -> "CaseCache":
+        """Other rows that rest on the same. It reads nothing, so the snapshot may have ended."""
+        other = copy(self)
+        other._name = name
+        vars(other).pop("stale", None)
+        return other
 
     @cached_property
     def stale(self) -> list[int]:
@@ -57,7 +64,7 @@ class CaseCache:
 
     def _stored(self, *columns: str) -> Iterable[Any]:
         return chain.from_iterable(
-            self._rows.filter(case__in=some).values_list("case", *columns)
+            CachedResult.objects.filter(name=self._name, case__in=some).values_list("case", *columns)
             for some in in_batches(list(self._stamps), _READ_AT_A_TIME, "", silent)
         )
 

@@ -8,6 +8,7 @@ from adjudication.curation.text_search import search_everywhere
 from adjudication.episodes.withheld import awaited_by_doctors
 from adjudication.purge.pending_deletions import finish_purges
 from adjudication.results.plans import start_following
+from adjudication.results.project_scores import score_when_quiet
 from adjudication.review.refreshing import refresh_stale_everywhere
 from adjudication.review.reminders import start_reminding
 from cases.intake import quarantine
@@ -23,6 +24,7 @@ def start_chores() -> None:
     start_reminding()
     start_following()
     repeat(refresh_stale_everywhere, every=2, name="questions")
+    repeat(partial(score_when_quiet, {}), every=15, name="scores")
     # Its child process has a low priority, so it needs no rest.
     repeat(partial(search_everywhere, awaited_by_doctors), every=1, name="text in images", longest_rest=0)
     repeat(tidy, every=60, name="tidying")

@@ -11,7 +11,8 @@ from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold, gold_for_scoring
 from adjudication.judges.models import current_grades
 from adjudication.judges.spec import Audit, AuditedQuestion
-from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
+from adjudication.judges.stored_verdicts import StoredVerdicts
+from adjudication.judges.verdicts import OWN_JUDGES
 from adjudication.review.loading import load_case_data
 from adjudication.review.reading_plans import current_plans
 from adjudication.trajectories.runs import published_runs
@@ -75,7 +76,9 @@ def audit_judges(project: Project) -> dict[str, Any]:
     with snapshot():
         cases_data, llm = load_case_data(project, active_cases(project)), current_grades(project)
         names, plans = dict(published_runs(project).values_list("number", "name")), current_plans(project)
-    cases = [with_verdicts(gold_for_scoring(each), OWN_JUDGES, llm) for each in cases_data.values()]
+        verdicts = StoredVerdicts(project, cases_data)
+    cases = [verdicts.judged(pk, gold_for_scoring(each), OWN_JUDGES, llm) for pk, each in cases_data.items()]
+    verdicts.store()
     played = [(case, trajectory) for case in cases for trajectory in case.data.trajectories]
     samples = {
         number: _sample(plans.get(number, Plan()), [c.data.case_id for c, a in played if a.run == number])

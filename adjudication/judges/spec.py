@@ -90,6 +90,8 @@ class Audit:
 class Judges:
     # Makes the rule judge of one case.
     rules: Callable[[CaseGold[Any]], Callable[[TrajectoryData[Any, Any]], VerdictRecord]] | None = None
+    # As JSON, all that its verdicts rest on besides a trajectory's record and settings. They are then stored.
+    rules_rest_on: Callable[[CaseGold[Any]], object] | None = None
     llm: LlmTask | None = None
     trial: Trial | None = None
     audit: Audit | None = None

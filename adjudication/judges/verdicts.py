@@ -1,7 +1,8 @@
-"""The judges by name, how far each is trusted, and the verdicts of Workup's own, which are not stored."""
+"""The judges by name, how far each is trusted, and the verdicts of Workup's own."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from adjudication.gold.case_data import QuestionKey, TrajectoryData
@@ -9,6 +10,7 @@ from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
 from adjudication.trajectories.records import Remark, VerdictRecord
 from cases.records import BaseCase
+from scoring.digests import digest
 from scoring.protocol import AUTOMATIC_JUDGES
 
 JUDGE_NAMES = ("best", "physicians", *AUTOMATIC_JUDGES)
@@ -83,13 +85,21 @@ class LlmGrades:
     by_case: Mapping[str, Mapping[QuestionKey, Remark]] = field(default_factory=dict)
 
 
-def with_verdicts(case: CaseGold, judges: Collection[str], llm: LlmGrades) -> CaseGold:
-    """The case, with the verdicts that scoring it under these judges needs."""
+# The rule judge's, by the run's number: a hash of what was judged, and then the verdict's JSON.
+KnownVerdicts = dict[str, list[str]]
+
+
+def with_verdicts(
+    case: CaseGold, judges: Collection[str], llm: LlmGrades, known: KnownVerdicts | None = None
+) -> CaseGold:
+    """The case, with the verdicts that scoring it under these judges needs. New ones join ``known``."""
     wanted = [automatic_judges(case, judge) for judge in judges]
     own, is_wanted = case.reference.benchmark.judges, any(n in OWN_JUDGES for ns in wanted for n in ns)
     if not (own and case.data.trajectories and is_wanted):
         return case
     rules, task = own.rules(case) if own.rules else None, own.llm
+    if rules and own.rules_rest_on and known is not None:
+        rules = partial(_unless_known, rules, digest(own.rules_rest_on(case)), known)
     said = llm.by_case.get(case.data.case_id, {})
 
     def judged(trajectory: TrajectoryData[Any]) -> TrajectoryData[Any]:
@@ -105,3 +115,18 @@ def with_verdicts(case: CaseGold, judges: Collection[str], llm: LlmGrades) -> Ca
         return replace(trajectory, verdicts=verdicts)
 
     return replace(case, data=replace(case.data, trajectories=tuple(map(judged, case.data.trajectories))))
+
+
+def _unless_known(
+    rules: Callable[[TrajectoryData[Any]], VerdictRecord],
+    reference: str,
+    known: KnownVerdicts,
+    trajectory: TrajectoryData[Any],
+) -> VerdictRecord:
+    judged = digest(reference, trajectory.record.model_dump_json(), trajectory.settings.model_dump_json())
+    earlier, text = known.get(str(trajectory.run), ("", ""))
+    if earlier == judged:
+        return VerdictRecord.model_validate_json(text)
+    verdict = rules(trajectory)
+    known[str(trajectory.run)] = [judged, verdict.model_dump_json()]
+    return verdict

@@ -11,11 +11,12 @@ from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.releases.models import Release
 from adjudication.releases.stored import find_release, stored_release_data
 from adjudication.results.leaderboard import Board
-from adjudication.results.project_scores import CachedBoard, cache_board, cached_board, run_infos
+from adjudication.results.project_scores import run_infos
 from adjudication.results.scores import RunInfo, sampled_runs, score_case
+from adjudication.results.stored_boards import BoardRows
 from adjudication.review.loading import load_case_data
 from adjudication.trajectories.runs import published_trajectories
-from cases.revisions import published_cases
+from cases.revisions import benchmark_of, published_cases
 from projects.models import Project
 from projects.transactions import snapshot
 from scoring.gold import Provenance
@@ -24,19 +25,21 @@ from scoring.sampling import Plan
 
 def release_board(project: Project, version: str, judge: str, *, held_out: bool) -> Board:
     release = find_release(project, version)
-    key = (release.pk, release.created_at, judge, held_out)
     with snapshot():
         against = [run for run in run_infos(project) if run.settings.release == release.version]
-        played = published_trajectories(project).filter(run__number__in=[run.number for run in against])
-        played_since: tuple[object, ...] = ()
-        if against:
-            calls = LlmCall.objects.filter(case__project=project).aggregate(Max("pk"))
-            played_since = (against, played.aggregate(Count("pk")), calls, current_judge(project))
-        if (kept := cached_board(key)) and kept.versions == {release.pk: played_since}:
-            return kept.board
-        board = _scored(release, judge, held_out, against)
-    cache_board(key, CachedBoard(board, {release.pk: played_since}))
-    return board
+        name = f"release {release.pk} by {judge}" + ", held out" * held_out
+        rows = BoardRows(project, name, [release.stored_files, _played_since(project, against)])
+        return rows.board(benchmark_of(project), judge, lambda: _scored(release, judge, held_out, against))
+
+
+def _played_since(project: Project, against: list[RunInfo]) -> object:
+    """It changes whenever the scores of these runs could."""
+    if not against:
+        return None
+    played = published_trajectories(project).filter(run__number__in=[run.number for run in against])
+    llm, calls = current_judge(project), LlmCall.objects.filter(case__project=project).count()
+    runs = [run.model_dump(mode="json") for run in against]
+    return [runs, played.aggregate(Count("pk"), Max("pk")), llm and llm.pk, calls]
 
 
 def _scored(release: Release, judge: str, held_out: bool, against: list[RunInfo]) -> Board:

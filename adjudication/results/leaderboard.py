@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from adjudication.results.counts import narrowed
@@ -34,15 +33,17 @@ class Board:
     # In a release's board, the runs that have been played against it since it was frozen.
     later: frozenset[int] = frozenset()
     _derived: dict[object, object] = field(default_factory=dict, init=False, repr=False, compare=False)
+    # Both belong to this board alone, so a slice starts without them.
+    _keeper: "Keeper | None" = field(default=None, init=False, repr=False, compare=False)
 
     @property
     def metric_set(self) -> MetricSet:
         return self.benchmark.metrics
 
-    @cached_property
-    def summaries(self) -> list[Summary]:
-        """The leaderboard: the ranked runs in order, and then the others."""
-        return in_rank_order(self.ranked((*self.metric_set.headline, *self.metric_set.charted_metrics)))
+    @property
+    def summaries(self) -> Sequence[Summary]:
+        """The ranked runs in order, and then the others, without their figures by case."""
+        return self.derived(leaderboard)
 
     def summary(self, run: RunInfo, metrics: Sequence[str] | None = None) -> dict[str, Any]:
         return summarise_run(self.benchmark, run, self.cases, self.judge, metrics)
@@ -53,10 +54,19 @@ class Board:
         return [self.summary(run, metrics) | ranks[run.number] for run in self.runs]
 
     def derived(self, derive: Callable[["Board"], T]) -> T:
-        """What a kind works out from a board, kept for as long as the board is."""
+        """What is worked out from a board alone, once.
+
+        It may be stored as JSON, under the function's name and by its return annotation.
+        """
         if derive not in self._derived:
-            self._derived[derive] = derive(self)
+            self._derived[derive] = self._keeper(self, derive) if self._keeper else derive(self)
         return cast(T, self._derived[derive])
+
+    def kept_by(self, keeper: "Keeper") -> "Board":
+        """The same board, which asks the keeper for what is ``derived``."""
+        board = replace(self)
+        object.__setattr__(board, "_keeper", keeper)
+        return board
 
     def document(self) -> dict[str, Any]:
         """Every metric of every run, and of each of its trajectories."""
@@ -107,6 +117,14 @@ class Board:
             runs=[_unsampled(run) if run.number in changed else run for run in self.runs],
             cases=[case.without(runs) for case, runs in zip(self.cases, dropped, strict=True)],
         )
+
+
+Keeper = Callable[[Board, Callable[[Board], Any]], Any]
+
+
+def leaderboard(board: Board) -> list[dict[str, Any]]:
+    ranked = board.ranked((*board.metric_set.headline, *board.metric_set.charted_metrics))
+    return [{name: value for name, value in run.items() if name != "cases"} for run in in_rank_order(ranked)]
 
 
 def _unsampled(run: RunInfo) -> RunInfo:

@@ -78,7 +78,7 @@ class Sampled:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TrajectoryScore:
-    """A kind whose own pages need more extends it."""
+    """A kind whose own pages need more extends it, with fields that JSON gives back as they were."""
 
     metrics: Metrics
     # The metrics that are null for want of a judgement.
@@ -155,6 +155,7 @@ class MetricSet(ABC):
 
     # The headline metrics. The first ranks the runs.
     terms: Sequence[Term]
+    score_type: type[TrajectoryScore] = TrajectoryScore
     more_metrics: Sequence[str] = ()
     # Those of them that the leaderboard's charts need.
     charted_metrics: Sequence[str] = ()

@@ -16,7 +16,8 @@ from adjudication.gold.case_data import Selection
 from adjudication.gold.labels import CaseGold, gold_for_scoring
 from adjudication.gold.standing import Grading
 from adjudication.judges.models import LlmGrade, current_grades
-from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
+from adjudication.judges.stored_verdicts import StoredVerdicts
+from adjudication.judges.verdicts import OWN_JUDGES
 from adjudication.results.samples import for_sample, size_for
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import Draw, ReadingPlan, Selected
@@ -181,11 +182,14 @@ def _decide(project: Project, plan: ReadingPlan) -> tuple[int, dict[int, Selecti
 
 def _judged(project: Project, number: int) -> dict[int, CaseGold]:
     cases_data, llm = load_case_data(project, active_cases(project), number), current_grades(project)
-    return {
-        pk: with_verdicts(gold_for_scoring(case_data), OWN_JUDGES, llm)
+    verdicts = StoredVerdicts(project, cases_data)
+    judged = {
+        pk: verdicts.judged(pk, gold_for_scoring(case_data), OWN_JUDGES, llm)
         for pk, case_data in cases_data.items()
         if case_data.trajectories
     }
+    verdicts.store()
+    return judged
 
 
 def _store(project: Project, number: int, wanted: dict[int, Selection]) -> None:

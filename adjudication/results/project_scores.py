@@ -1,42 +1,41 @@
 """A project's boards.
 
-Each process keeps the scores of each case in memory, with the version of the records that they rest on. A
-ruling then costs one case, and nothing has to be invalidated. The first view in a process scores everything.
+Each case's scores are stored, by judge, with the version of all that they rest on. A ruling then costs one
+case, once, whichever process asks.
 """
 
-import threading
-from collections import OrderedDict
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
-from django.db.models import Max
+from django.db.models import Count
 
 from adjudication.episodes.runs import unfinished_by_run
 from adjudication.gold.labels import gold_for_scoring
 from adjudication.judges.models import LlmCall, current_grades, current_judge
-from adjudication.judges.verdicts import OWN_JUDGES, LlmGrades, with_verdicts
+from adjudication.judges.stored_verdicts import StoredVerdicts
+from adjudication.judges.verdicts import OWN_JUDGES, LlmGrades
 from adjudication.results.cutoffs import cutoffs_of
-from adjudication.results.leaderboard import Board
+from adjudication.results.leaderboard import Board, leaderboard
 from adjudication.results.metrics import CaseScores
+from adjudication.results.score_json import CasesInJson, case_to_json
 from adjudication.results.scores import RunInfo, check_judge, sampled_runs, score_case
 from adjudication.results.signals import release_board_wanted
 from adjudication.results.slices import scores_document
+from adjudication.results.stored_boards import BoardRows
+from adjudication.review.case_versions import case_versions
 from adjudication.review.loading import each_case_data
-from adjudication.review.models import Answer, CuratorDecision, Ruling
 from adjudication.review.reading_plans import current_plans
+from adjudication.trajectories.models import Run
 from adjudication.trajectories.runs import published_runs
-from cases.revisions import active_cases, benchmark_of
+from cases.caching import CaseCache
+from cases.revisions import benchmark_of
+from projects.jobs import is_working
 from projects.models import Project
-from projects.protocols import current_protocol
 from projects.transactions import snapshot
 from scoring.sampling import Plan
 
 # SQLite limits a query's parameters, and past this it is quicker to load all cases' grades anyway.
 _MOST_NAMED = 500
-# A trajectory's score takes about 3 KB.
-_MOST_TRAJECTORIES = 20_000
-_MOST_BOARDS = 32
 
 
 def run_infos(project: Project) -> list[RunInfo]:
@@ -58,8 +57,8 @@ def run_infos(project: Project) -> list[RunInfo]:
 
 def score_cases(
     project: Project, wanted: Sequence[int], runs: Sequence[RunInfo], judge: str
-) -> dict[int, CaseScores]:
-    """By the case's primary key. Call this inside ``snapshot``."""
+) -> Iterator[tuple[int, CaseScores]]:
+    """Each with its case's primary key. Call this inside ``snapshot``."""
     sampled = sampled_runs(runs)
     # A sample corrects one automatic judge, which must have graded the whole run.
     judges = OWN_JUDGES if sampled and judge in ("best", "physicians") else (judge,)
@@ -67,19 +66,16 @@ def score_cases(
     llm = (
         current_grades(project, wanted if len(wanted) <= _MOST_NAMED else None) if needs_llm else LlmGrades()
     )
-    return {
-        pk: score_case(with_verdicts(gold_for_scoring(case_data), judges, llm), judge, sampled)
-        for pk, case_data in each_case_data(project, wanted)
-    }
+    verdicts = StoredVerdicts(project, wanted)
+    for pk, case_data in each_case_data(project, wanted):
+        yield pk, score_case(verdicts.judged(pk, gold_for_scoring(case_data), judges, llm), judge, sampled)
+    verdicts.store()
 
 
 def project_scores(project: Project, judge: str) -> dict[str, Any]:
-    """Everything is scored afresh."""
     check_judge(judge)
     with snapshot():
-        runs, wanted = run_infos(project), list(active_cases(project).values_list("pk", flat=True))
-        cases = list(score_cases(project, wanted, runs, judge).values())
-        board, cutoffs = Board(benchmark_of(project), judge, runs, cases), cutoffs_of(project)
+        board, cutoffs = live_board(project, judge), cutoffs_of(project)
     return {"synthetic": project.is_synthetic, **scores_document(board, cutoffs)}
 
 
@@ -91,67 +87,36 @@ def board_of_release(project: Project, version: str, judge: str, *, held_out: bo
 
 def live_board(project: Project, judge: str) -> Board:
     """As the project stands. Only the cases that have changed are scored again."""
-    benchmark = benchmark_of(project)
-    key = (project.pk, project.created_at, benchmark.name, judge)
     with snapshot():
-        runs, llm = run_infos(project), current_judge(project)
-        versions = _versions(project, (current_protocol(project).version, llm and llm.pk, sampled_runs(runs)))
-        kept = cached_board(key) or CachedBoard(Board(benchmark, judge, [], []), {})
-        if (kept.versions, kept.board.runs) == (versions, runs):
-            return kept.board
-        scores = dict(zip(kept.versions, kept.board.cases, strict=True))
-        if changed := [pk for pk, version in versions.items() if kept.versions.get(pk) != version]:
-            scores |= score_cases(project, changed, runs, judge)
-    board = Board(benchmark, judge, runs, [scores[pk] for pk in versions])
-    cache_board(key, CachedBoard(board, versions))
-    return board
-
-
-def _versions(project: Project, shared: Hashable) -> dict[int, Hashable]:
-    """These records are only ever added. Revisions, trajectories and purges raise a case's own counter."""
-    latest = [
-        dict(model.objects.filter(**{f"{case}__project": project}).values_list(case).annotate(Max("pk")))
-        for model, case in (
-            (Answer, "question__case"),
-            (Ruling, "question__case"),
-            (CuratorDecision, "case"),
-            (LlmCall, "case"),
+        benchmark, runs, name = benchmark_of(project), run_infos(project), f"scores by {judge}"
+        versions = _versions(project, runs)
+        stored = CaseCache(project, name, versions).get(
+            lambda stale: {pk: case_to_json(case) for pk, case in score_cases(project, stale, runs, judge)}
         )
-    ]
-    return {
-        pk: (shared, count, *(each.get(pk) for each in latest))
-        for pk, count in active_cases(project).values_list("pk", "change_count")
-    }
+        rows = BoardRows(project, name, [list(versions.items()), [run.model_dump_json() for run in runs]])
+    cases = CasesInJson(list(stored.values()), benchmark.metrics)
+    return Board(benchmark, judge, runs, cases).kept_by(rows.figures)
 
 
-@dataclass(frozen=True)
-class CachedBoard:
-    board: Board
-    # What the scores rest on, by primary key: of each case in order, or of the release.
-    versions: Mapping[int, object]
-
-    @property
-    def size(self) -> int:
-        return sum(len(case.by_run) for case in self.board.cases)
+def _versions(project: Project, runs: Sequence[RunInfo]) -> dict[int, object]:
+    llm = current_judge(project)
+    # They are only ever added.
+    calls = dict(LlmCall.objects.filter(case__project=project).values_list("case").annotate(Count("pk")))
+    shared = [llm and llm.pk, sorted(sampled_runs(runs))]
+    return {pk: [own, calls.get(pk), shared] for pk, own in case_versions(project).items()}
 
 
-# Django's cache would pickle the boards on every use.
-_cache: OrderedDict[Hashable, CachedBoard] = OrderedDict()
-_lock = threading.Lock()
+def score_when_quiet(seen: dict[int, tuple[object, bool]]) -> None:
+    """Prepare the default leaderboard of each project in which nothing has happened since the last call.
 
-
-def cached_board(key: Hashable) -> CachedBoard | None:
-    with _lock:
-        if key in _cache:
-            _cache.move_to_end(key)
-        return _cache.get(key)
-
-
-def cache_board(key: Hashable, entry: CachedBoard) -> None:
-    with _lock:
-        _cache[key] = entry
-        _cache.move_to_end(key)
-        while len(_cache) > _MOST_BOARDS or (
-            len(_cache) > 1 and sum(each.size for each in _cache.values()) > _MOST_TRAJECTORIES
-        ):
-            _cache.popitem(last=False)
+    ``seen`` notes each project's state, and whether it was scored in that state.
+    """
+    for project in Project.objects.filter(pk__in=Run.objects.values("project")):
+        state = project.change_count, project.events.order_by("pk").values_list("pk").last()
+        before, is_scored = seen.get(project.pk, (None, False))
+        if before != state:
+            seen[project.pk] = state, False
+        elif not (is_scored or is_working()):
+            # Noted first, so that a project which fails holds up no other.
+            seen[project.pk] = state, True
+            live_board(project, "best").derived(leaderboard)

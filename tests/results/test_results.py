@@ -18,14 +18,14 @@ from adjudication.benchmarks.workup.metrics.trajectory import HEADLINE
 from adjudication.benchmarks.workup.results.charts import CHARTS
 from adjudication.benchmarks.workup.results.tables import TABLES
 from adjudication.results import project_scores as live
-from adjudication.results.project_scores import project_scores
-from adjudication.results.slices import side_of_cutoff
+from adjudication.results.slices import scores_document, side_of_cutoff
 from cases.revisions import set_retired
 from projects.membership import set_roles
 from projects.models import Role
 from tests.factories import Team, case_entry, result_entry
 from tests.judges.test_rule_judge import bearer
 from tests.open_form import OpenForm
+from tests.results.fresh import fresh_board
 
 RIGHT, WRONG = "Glioblastoma", "Migraine"
 ESSENTIAL, OPTIONAL = ("Figure 2",), ("Figure 1",)
@@ -117,7 +117,7 @@ def test_the_kept_board_follows_every_change_and_scores_only_the_changed_case_ag
     monkeypatch.setattr(live, "score_cases", lambda *given: scored.append(given[1]) or score_cases(*given))
 
     def rescored():
-        afresh = project_scores(team.project, "best")
+        afresh = {"synthetic": False, **scores_document(fresh_board(team.project, "best"), {})}
         scored.clear()
         assert lead.get("api-scores").json() == afresh
         return {key for pks in scored for key in team.project.cases.filter(pk__in=pks).values_list("key")}

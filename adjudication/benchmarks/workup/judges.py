@@ -1,12 +1,8 @@
-"""How a workup's diagnoses, location and list are graded: by rules, by a language model, or as imported.
-
-The rule judge is set against a case's current gold, so its grades are kept in this process only.
-"""
+"""How a workup's diagnoses, location and list are graded: by rules, by a language model, or as imported."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from adjudication.benchmarks.workup.questions import trajectory as kinds
@@ -42,8 +38,6 @@ from scoring.judging.reference import VERSION, DiagnosisReference, Place, Rubric
 from scoring.text import is_padding, join_parts, normalise, normalise_parts
 
 Played = TrajectoryData[WorkupTrajectory, WorkupCase]
-# Enough for every answer of some twenty runs on two hundred cases.
-_REMEMBERED = 2**16
 GRADE_KINDS = (kinds.DIAGNOSIS_GRADE, kinds.LOCATION_GRADE, kinds.DIFFERENTIAL_GRADE)
 _GRADES = ("0", "1", "2", "3")
 _GRADE_FOR_LABEL = {"E": 3, "A": 1, "U": 0}
@@ -160,25 +154,24 @@ class RuleJudge:
         )
 
     def remark(self, answer: JudgedAnswer) -> Remark:
-        against = self.sites if answer.kind is kinds.LOCATION_GRADE else self.diagnoses
-        return _remark(answer.kind.name, answer.subject, answer.parts, against)
+        kind, parts = answer.kind, answer.parts
+        if kind is kinds.LOCATION_GRADE:
+            found = grade_location(Place(*parts), self.sites)
+        elif kind is kinds.DIFFERENTIAL_GRADE:
+            found = grade_list(parts, self.diagnoses)
+        else:
+            found = grade_diagnosis(parts[0], self.diagnoses)
+        return Remark(
+            kind=kind.name, subject=answer.subject, score=found.score, sure=found.sure, reason=found.reason
+        )
 
     def verdict(self, trajectory: Played) -> VerdictRecord:
         remarks = tuple(map(self.remark, answers_to_judge(trajectory, self.reference)))
         return VerdictRecord(version=VERSION, remarks=remarks)
 
-
-@lru_cache(maxsize=_REMEMBERED)
-def _remark(
-    kind: str, subject: str, parts: tuple[str, ...], against: DiagnosisReference | SiteReference
-) -> Remark:
-    if isinstance(against, SiteReference):
-        found = grade_location(Place(*parts), against)
-    elif kind == kinds.DIFFERENTIAL_GRADE.name:
-        found = grade_list(parts, against)
-    else:
-        found = grade_diagnosis(parts[0], against)
-    return Remark(kind=kind, subject=subject, score=found.score, sure=found.sure, reason=found.reason)
+    def basis(self) -> object:
+        """The site's own wording also decides which answers have a grade by definition."""
+        return asdict(self.diagnoses), asdict(self.sites), self.reference.site.model_dump(mode="json")
 
 
 def _rubric(case: WorkupCase, of: Literal["diagnosis", "location"]) -> Rubric:
@@ -393,6 +386,7 @@ def _tried_site(value: object, place: str) -> tuple[str, ...]:
 
 JUDGES = Judges(
     rules=lambda case: RuleJudge.of(case).verdict,
+    rules_rest_on=lambda case: RuleJudge.of(case).basis(),
     llm=LlmTask(
         prompt_version=PROMPT_VERSION,
         answers=lambda trajectory, case, said: answers_to_judge(trajectory, case.reference),

@@ -290,6 +290,7 @@ def _unsure(case: _Case, trajectory: _Trajectory) -> list[tuple[str, str]]:
 
 METRICS = WorkupMetrics(
     terms=_HEADLINE_TERMS,
+    score_type=WorkupScore,
     more_metrics=METRIC_NAMES[len(HEADLINE) :],
     charted_metrics=OUTCOMES,
     facets={

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from adjudication.benchmarks.workup.metrics.reliability import bin_of
+from adjudication.benchmarks.workup.metrics.reliability import bin_of, scores_by_bin
 from adjudication.benchmarks.workup.metrics.scores import workup_score
 from adjudication.benchmarks.workup.metrics.trajectory import OUTCOMES
 from adjudication.results.leaderboard import Board
@@ -146,6 +146,14 @@ def scores_by_turn(board: Board) -> dict[int, list[Estimate]]:
         if turns and not any(None in turn for turn in turns):
             found[run.number] = [bounded_mean(turn, SHARE) for turn in turns]
     return found
+
+
+def scores_by_confidence(board: Board) -> dict[int, list[Estimate]]:
+    """For each run, its diagnosis score in each bin of stated confidence."""
+    return {
+        run.number: scores_by_bin(score.metrics for score in board.scores(run.number).values())
+        for run in board.runs
+    }
 
 
 def chosen_trajectories(selection: ChosenResults, number: int) -> ScoreRows:

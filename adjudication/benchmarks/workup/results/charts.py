@@ -6,9 +6,12 @@ from itertools import cycle
 from string import ascii_lowercase
 from typing import Any
 
-from adjudication.benchmarks.workup.metrics.reliability import scores_by_bin
 from adjudication.benchmarks.workup.metrics.scores import OUTCOME_TERMS
-from adjudication.benchmarks.workup.results.analysis import scores_by_turn, settings_by_model
+from adjudication.benchmarks.workup.results.analysis import (
+    scores_by_confidence,
+    scores_by_turn,
+    settings_by_model,
+)
 from adjudication.results.charts import Chart, Drawn
 from adjudication.results.leaderboard import coverage_of, why_not_ranked
 from adjudication.results.scores import Summary
@@ -164,7 +167,8 @@ def _reliability(drawing: Drawing, selection: ChosenResults) -> Drawn:
         drawing, runs, _HALVES, "Stated confidence. Larger dots hold more trajectories."
     ):
         drawing.line(drawing.body, [axes.at(0, 0), axes.at(1, 1)], colours.muted, stroke_dasharray="3 3")
-        total, scores = sum(each["n"] for each in run["reliability"]), scores_by_bin(run["cases"].values())
+        total = sum(each["n"] for each in run["reliability"])
+        scores = selection.board.derived(scores_by_confidence)[run["number"]]
         for place, each in ((place, each) for place, each in enumerate(run["reliability"]) if each["n"]):
             held = count_of(each["n"], "trajectory", "trajectories")
             low, high = scores[place].low, scores[place].high
