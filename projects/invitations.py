@@ -8,7 +8,6 @@ from django.contrib.auth.hashers import make_password
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
-from django.urls import reverse
 from django.utils import timezone
 
 from projects import audit
@@ -22,6 +21,8 @@ from projects.versions import StaleError
 from scoring.errors import InputError
 
 VALID_FOR = timedelta(days=14)
+# Commands print these links, and `reverse` would load every page's code for that.
+JOIN_PATH = "join"
 
 
 def pending() -> QuerySet[Invitation]:
@@ -96,7 +97,7 @@ def _issue(*, by: Member | None, roles: list[str], label: str, member: Member | 
         secret_hash=secret_hash(secret),
         expires_at=timezone.now() + VALID_FOR,
     )
-    return reverse("join", args=[secret])
+    return f"/{JOIN_PATH}/{secret}/"
 
 
 @transaction.atomic

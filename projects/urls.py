@@ -2,6 +2,8 @@ from django.contrib.auth import views as auth
 from django.urls import path
 
 from projects import api
+from projects.authentication.resets import RESET_PATH
+from projects.invitations import JOIN_PATH
 from projects.views import account, project, sign_in, team
 
 urlpatterns = [
@@ -10,8 +12,8 @@ urlpatterns = [
     path("sign-in/oidc/", sign_in.to_provider, name="oidc"),
     path("sign-in/oidc/callback/", sign_in.from_provider, name="oidc-callback"),
     path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
-    path("join/<str:secret>/", sign_in.join, name="join"),
-    path("reset/<str:secret>/", sign_in.reset_password, name="reset"),
+    path(f"{JOIN_PATH}/<str:secret>/", sign_in.join, name="join"),
+    path(f"{RESET_PATH}/<str:secret>/", sign_in.reset_password, name="reset"),
     path("account/", account.account, name="account"),
     path("account/password/", sign_in.change_password, name="password"),
     path("account/two-step/", account.two_step, name="two-step"),

@@ -4,7 +4,6 @@ from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.urls import reverse
 from django.utils import timezone
 
 from projects import audit
@@ -14,6 +13,8 @@ from projects.secrets import new_secret, secret_hash
 from scoring.errors import InputError
 
 VALID_FOR = timedelta(hours=24)
+# Commands print these links, and `reverse` would load every page's code for that.
+RESET_PATH = "reset"
 _OPERATOR = "Ask the site's operator to run “workup reset_password {}”."
 
 
@@ -65,7 +66,7 @@ def _issue(user: User, by: Member | None) -> str:
     cancel(user.resets.all())
     secret = new_secret()
     user.resets.create(issued_by=by, secret_hash=secret_hash(secret), expires_at=timezone.now() + VALID_FOR)
-    return reverse("reset", args=[secret])
+    return f"/{RESET_PATH}/{secret}/"
 
 
 def pending() -> QuerySet[PasswordReset]:

@@ -7,6 +7,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import get_commands, load_command_class
 
+from bench.servers import free_port
 from tests import factories
 from tests.homes import empty_home
 from tests.site import WORKUP, environment, workup
@@ -185,3 +186,14 @@ def test_help_and_a_plain_command_load_no_heavy_library(home, tmp_path, command,
     assert done.returncode == 0, done.stderr
     assert "workup.settings" in loaded
     assert loaded & unwanted == set()
+
+
+def test_preparing_to_serve_loads_no_heavy_library(home):
+    script = (
+        "import sys; from workup.management.commands import up; from django.core import management;"
+        "up.hand_over = lambda launch: print(launch.greeting, *sys.modules);"
+        f"management.call_command('up', port={free_port()})"
+    )
+    done = workup(home, "shell", "--no-imports", "-c", script)
+    assert "/join/" in done.stdout, done.stderr
+    assert set(done.stdout.split()) & HEAVY == set()
