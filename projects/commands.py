@@ -6,12 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from rich import box
 from rich import progress as bars
 from rich.console import Console
-from rich.table import Table
 
 from projects.progress import Progress
+from projects.terminal_tables import table_text
 from scoring.errors import InputError
 
 Report = dict[str, Any]
@@ -53,13 +52,8 @@ class WorkupCommand(BaseCommand):
         self.stderr.write(f"{start}Warning: {warning}", style_func=self.style.WARNING)
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-        table = Table(*header, box=box.SIMPLE_HEAD, show_edge=False)
-        for row in rows:
-            table.add_row(*row)
         console = Console(markup=False, emoji=False, width=None if self.stdout.isatty() else 240)
-        with console.capture() as captured:
-            console.print(table)
-        self.stdout.write(captured.get())
+        self.stdout.write(table_text(console, header, rows))
 
 
 def add_encoding_argument(parser: CommandParser) -> None:

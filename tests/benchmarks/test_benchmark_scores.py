@@ -21,6 +21,7 @@ from adjudication.results.scores import RunInfo, score_case
 from adjudication.results.slices import Slicer, scores_document
 from adjudication.trajectories.records import RunSettings
 from cases.records import Evidence
+from scoring.gold import Provenance
 from scoring.measurement_rules import MeasurementRule
 from scoring.protocol import ProtocolSettings
 from tests.benchmarks.samples import (
@@ -47,7 +48,14 @@ def ruled(case, **values):
     for kind, value in values.items():
         by_subject = value if isinstance(value, dict) else {"": value}
         entries = [
-            AnswerData(id=1, **label.key._asdict(), person="a", value=chosen, source="physicians", protocol=1)
+            AnswerData(
+                id=1,
+                **label.key._asdict(),
+                person="a",
+                value=chosen,
+                source=Provenance.PHYSICIANS,
+                protocol=1,
+            )
             for label in derive(case).labels.values()
             for start, chosen in by_subject.items()
             if label.kind.name == kind and label.subject.id.startswith(start)
