@@ -190,7 +190,7 @@ def faults_at_rest(folder: Path) -> list[str]:
         write_folder(release, folder / f"release-{release.pk}")
         verify_release(folder / f"release-{release.pk}")
     left = plan_refresh(project, list(project.cases.values_list("pk", flat=True)))
-    stale = [changes for changes in left.updates if {name for name, _ in changes} != {"state"}]
+    stale = [changes for changes in left.changes.updates if {name for name, _ in changes} != {"state"}]
     is_damaged = connection.vendor == "sqlite" and not embedded.is_sound(
         Path(connection.settings_dict["NAME"])
     )

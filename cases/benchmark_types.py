@@ -66,7 +66,11 @@ class BenchmarkType:
     # Each comes after those that it rests on. One of them must be `gold.questions.USABLE`.
     questions: Sequence[QuestionKind]
     # Whether a dispute could change a score, for the questions whose `enters_scores` does not say so.
+    # It must not rest on the answers to a question about trajectories that is still open.
     moves_score: Callable[[CaseGold[Any], Label], bool] = lambda case, label: False
+    # Whether questions about trajectories have no `objection` or `apply`, and no other rests on their gold.
+    # A submission that settles some then need not derive its case.
+    grades_stand_alone: bool = False
     # A hash of what a case's rubrics were written for. Once gold changes it, grading waits for a curator.
     rubrics_rest_on: Callable[[Any], str] = lambda case: ""
     metrics: MetricSet

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
@@ -15,6 +16,7 @@ from django.urls import reverse
 from django.utils.cache import add_never_cache_headers
 
 from projects.models import Member, Role, User
+from projects.prepared import prepared
 
 MemberView = Callable[Concatenate[HttpRequest, Member, ...], HttpResponseBase]
 
@@ -25,8 +27,8 @@ class SecondFactorNeededError(PermissionDenied):
 
 def member_of(user: AbstractBaseUser | AnonymousUser, slug: str, roles: tuple[Role, ...]) -> Member:
     """Outsiders get 404, so that they cannot tell which projects exist."""
-    member = Member.objects.select_related("project").filter(project__slug=slug, user=user.pk).first()
-    if user.pk is None or member is None or not member.roles:
+    member = None if user.pk is None else next(iter(_memberships(user.pk, slug)), None)
+    if member is None or not member.roles:
         raise Http404
     if member.project.requires_second_factor and not (member.has(Role.AGENT) or _has_second_factor(user)):
         raise SecondFactorNeededError(
@@ -35,6 +37,11 @@ def member_of(user: AbstractBaseUser | AnonymousUser, slug: str, roles: tuple[Ro
     if not member.has(*roles):
         raise PermissionDenied(f"This needs the role of {' or '.join(roles)}. Ask the project's lead.")
     return member
+
+
+@prepared
+def _memberships(user_id: int, slug: str) -> QuerySet[Member]:
+    return Member.objects.select_related("project").filter(project__slug=slug, user=user_id)
 
 
 def _has_second_factor(user: AbstractBaseUser | AnonymousUser) -> bool:

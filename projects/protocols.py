@@ -1,19 +1,49 @@
 """Reading and changing a project's protocol."""
 
-from typing import cast
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, cast
+
+from django.db.models import QuerySet
 
 from projects import audit
 from projects.models import Member, Project, Protocol
+from projects.prepared import prepared
 from projects.transactions import count_change, while_locked, writing
 from scoring.protocol import ProtocolSettings
 
+_remembered: ContextVar[dict[str, Any]] = ContextVar("remembered")
+
+
+@contextmanager
+def remembering_protocols() -> Iterator[None]:
+    """For one request. A writer still reads them afresh, once it has the lock."""
+    earlier = _remembered.set({})
+    try:
+        yield
+    finally:
+        _remembered.reset(earlier)
+
+
+def protocols_of(project: Project) -> list[Protocol]:
+    """Oldest first."""
+    key, in_request, locked = f"protocols of {project.pk}", _remembered.get({}), while_locked(project)
+    known = in_request if locked is None else locked
+    if key not in known:
+        known[key] = in_request[key] = _protocols(project.pk)
+        for each in known[key]:
+            each.project = project
+    return cast(list[Protocol], known[key])
+
+
+@prepared
+def _protocols(project_id: int) -> QuerySet[Protocol]:
+    return Protocol.objects.filter(project=project_id).order_by("version")
+
 
 def current_protocol(project: Project) -> Protocol:
-    if (known := while_locked(project)) is None:
-        known = {}
-    if "protocol" not in known:
-        known["protocol"] = project.protocols.latest("version")
-    return cast(Protocol, known["protocol"])
+    return protocols_of(project)[-1]
 
 
 def set_protocol(
@@ -33,6 +63,7 @@ def set_protocol(
             change_count=count_change(project),
         )
         (while_locked(project) or {}).clear()
+        _remembered.get({}).clear()
         if latest:
             changed = [name for name, value in settings if getattr(latest.settings, name) != value]
             summary = f"Set protocol version {protocol.version}, changing: {', '.join(changed)}"

@@ -15,10 +15,12 @@ from typing import Any, TypeVar
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.db.models import QuerySet
 
 from projects.append_only import REMOVED
 from projects.identifier_pattern import Identifier, distinct_pieces, with_texts_cleaned, wordings_around
 from projects.models import Project, PurgedText
+from projects.prepared import prepared
 from projects.transactions import while_locked
 from scoring.errors import InputError
 
@@ -118,9 +120,14 @@ def purged_texts(project: Project | None) -> PurgedTexts:
     kept = while_locked(project)
     kept = {} if kept is None else kept
     if __name__ not in kept:
-        kept[__name__] = PurgedTexts(list(PurgedText.objects.filter(project=project.pk, became="")))
+        kept[__name__] = PurgedTexts(_remembered_texts(project.pk))
     found: PurgedTexts = kept[__name__]
     return found
+
+
+@prepared
+def _remembered_texts(project_id: int) -> QuerySet[PurgedText]:
+    return PurgedText.objects.filter(project=project_id, became="")
 
 
 @contextmanager

@@ -1,6 +1,9 @@
 """Keeping a read's replies until it is submitted, whichever tab sends them and in whatever order."""
 
-from datetime import timedelta
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -8,21 +11,27 @@ from django.utils import timezone
 from adjudication.review.leases import is_still_valid, reserved_until, take_up, why_void
 from adjudication.review.models import Read
 from adjudication.review.replies import Draft, Reply, merge_drafts, merge_replies
+from projects.prepared import prepared
 from projects.transactions import writing
 from scoring.errors import InputError
 
 SUBMITTED = "This read has been submitted already, perhaps in another tab."
+
+# What `arrive` changes, and leaves for its caller to save with the rest.
+ARRIVAL = ("active_seconds", "was_shown")
+_CHANGING = ("state", "draft", "started_at", "active_seconds", "lease_until", "submission_key")
 
 
 class ReadClosedError(InputError):
     """The read can take no more answers, probably because of what was done in another tab."""
 
 
-def save_draft(read: Read, replies: dict[int, Reply], active_seconds: int = 0) -> None:
+def save_draft(read: Read, replies: dict[int, Reply], active_seconds: int = 0) -> Draft:
+    """Returns the latest draft."""
     # A page that only asks for the latest draft takes no lock, and renews no lease.
     if not replies:
-        return
-    asked = _question_ids(read)
+        return latest_draft(read, successors(read))
+    asked = read.question_ids()
     with writing(read.member.project):
         arrive(read, active_seconds)
         is_news = merge_replies(read.draft, replies, asked)
@@ -30,29 +39,29 @@ def save_draft(read: Read, replies: dict[int, Reply], active_seconds: int = 0) -
             # A draft that the submission overtook on its way is no loss.
             if is_news:
                 raise ReadClosedError(SUBMITTED)
-            return
+            return {}
         # A lease that has lapsed may be someone else's by now.
         if read.state == Read.State.DRAFT and (read.lease_until > timezone.now() or is_still_valid(read)):
             read.lease_until = reserved_until()
-        read.save(update_fields=["draft", "lease_until"])
-        for later in successors(read).exclude(state=Read.State.SUBMITTED):
-            if merge_replies(later.draft, replies, _question_ids(later)):
-                later.save(update_fields=["draft"])
+        read.save(update_fields=["draft", "lease_until", *ARRIVAL])
+        later = successors(read)
+        for each in later:
+            if each.state != Read.State.SUBMITTED and merge_replies(each.draft, replies, each.question_ids()):
+                each.save(update_fields=["draft"])
+    return latest_draft(read, successors(read) if later else [])
 
 
-def latest_draft(read: Read) -> Draft:
-    """With what its reader has drafted since, in the reads that took its place."""
+def latest_draft(read: Read, later: Sequence[Read]) -> Draft:
+    """With what its reader has drafted since, in its `successors`."""
     if read.state == Read.State.SUBMITTED:
         return {}
-    later = successors(read).exclude(state=Read.State.SUBMITTED).values_list("draft", flat=True)
-    return merge_drafts(read.draft, *later)
+    return merge_drafts(read.draft, *(each.draft for each in later if each.state != Read.State.SUBMITTED))
 
 
 def arrive(read: Read, active_seconds: int) -> None:
     """Note the reader's work. The browser's count is believed up to the time that has passed."""
-    read.refresh_from_db(
-        fields=["state", "draft", "started_at", "active_seconds", "lease_until", "submission_key"]
-    )
+    for name, value in _as_stored(read.pk)[0].items():
+        setattr(read, name, value)
     if read.state == Read.State.SUBMITTED:
         return
     active = timedelta(seconds=min(active_seconds, (timezone.now() - read.started_at).total_seconds()))
@@ -60,26 +69,36 @@ def arrive(read: Read, active_seconds: int) -> None:
     if read.state == Read.State.AHEAD:
         take_up(read)
         read.started_at -= active
+        read.save(update_fields=["started_at"])
     read.active_seconds = max(read.active_seconds, int(active.total_seconds()))
     read.was_shown = True
-    read.save(update_fields=["started_at", "active_seconds", "was_shown"])
 
 
-def successors(read: Read) -> QuerySet[Read]:
+@prepared
+def _as_stored(read_id: UUID) -> QuerySet[Read, dict[str, Any]]:
+    return Read.objects.filter(pk=read_id).values(*_CHANGING)
+
+
+def successors(read: Read) -> list[Read]:
     """The member's later reads of the same case, which took over this one's draft."""
-    return read.member.reads.filter(
-        case=read.case_id, role=read.role, purpose=read.purpose, started_at__gt=read.started_at
+    later = _later_reads(read.member_id, read.case_id, read.role, read.purpose, read.started_at)
+    for each in later:
+        each.member = read.member
+    return later
+
+
+@prepared
+def _later_reads(member_id: int, case_id: int, role: str, purpose: str, since: datetime) -> QuerySet[Read]:
+    return Read.objects.filter(
+        member=member_id, case=case_id, role=role, purpose=purpose, started_at__gt=since
     )
 
 
 def reopen(read: Read) -> None:
     """Reopen a read that was set aside. It has no lease, so the queue decides what is still wanted."""
     with writing(read.member.project):
-        if not why_void(read) and not successors(read).filter(questions__reads=read).exists():
+        asked = read.question_ids()
+        if not why_void(read) and not any(asked & each.question_ids() for each in successors(read)):
             aside = Read.objects.filter(pk=read.pk, state=Read.State.SET_ASIDE)
             aside.update(state=Read.State.DRAFT, lease_until=timezone.now())
     read.refresh_from_db(fields=["state", "lease_until"])
-
-
-def _question_ids(read: Read) -> set[int]:
-    return set(read.questions.values_list("pk", flat=True))

@@ -1,11 +1,16 @@
 """Rule 2: who may answer, or rule on, which question. What any of a person's accounts did counts."""
 
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from adjudication.review.models import (
     Answer,
+    Assignment,
+    Draw,
     Exposure,
     ExposureType,
     Phase,
@@ -13,12 +18,16 @@ from adjudication.review.models import (
     Question,
     Read,
     Recusal,
+    Reservation,
     Ruling,
+    WorkItem,
 )
 from cases.models import Case, Draft
 from projects import invitations
 from projects.models import Member, Project, Role
+from projects.prepared import prepared
 from projects.protocols import current_protocol
+from projects.transactions import while_locked
 from scoring.gold import State
 from scoring.protocol import ProtocolSettings
 
@@ -27,6 +36,43 @@ UNBLINDING = {
     Phase.CASE: (ExposureType.CASE_ANSWERS,),
     Phase.TRAJECTORY: (ExposureType.TRAJECTORY_ANSWERS, ExposureType.RUN_IDENTITY),
 }
+
+
+class Circumstances(NamedTuple):
+    """What few members have. The queue skips the queries about each that is absent."""
+
+    is_barred_somewhere: bool
+    has_reservations: bool
+    team_has_assignments: bool
+    order_is_drawn: bool
+
+
+def circumstances(member: Member) -> Circumstances:
+    known = (while_locked(member.project) or {}).get(f"circumstances of {member.pk}")
+    return known or Circumstances(*_circumstances(member.pk, member.accounts, member.project_id)[0])
+
+
+@contextmanager
+def choosing_for(member: Member) -> Iterator[None]:
+    """Inside ``writing``, read the circumstances once. The block must record no exposure or the like."""
+    known, key = while_locked(member.project), f"circumstances of {member.pk}"
+    assert known is not None
+    known[key] = circumstances(member)
+    try:
+        yield
+    finally:
+        known.pop(key, None)
+
+
+@prepared
+def _circumstances(member_id: int, accounts: list[int], project_id: int) -> QuerySet[Member, Any]:
+    exposed, recusals, written = map(Exists, _bars(Q(member__in=accounts)))
+    return Member.objects.filter(pk=member_id).values_list(
+        exposed | recusals | written,
+        Exists(Reservation.objects.filter(member=member_id)),
+        Exists(Assignment.objects.filter(member__project=project_id)),
+        Exists(Draw.objects.filter(project=project_id)),
+    )
 
 
 def asked_questions(project: Project) -> QuerySet[Question]:
@@ -44,8 +90,13 @@ def may_yet_be_asked(member: Member) -> Q:
         return Q(pk__in=[])
     # As for most readers. The full condition takes longer to build than this takes to ask.
     if not may_be_barred_from(member):
-        return Q(asked=True, wanted__gt=0) & ~Q(_answered_by(member))
-    return Q(asked=True, wanted__gt=0) & ~_barred(member, current_protocol(member.project).settings)
+        return wants_answer_from(member.accounts)
+    return wants_answer_from(member.accounts) & ~not_blind(member, current_protocol(member.project).settings)
+
+
+def wants_answer_from(accounts: list[int]) -> Q:
+    """All of `may_yet_be_asked`, on a case that is not among those that the reader `may_be_barred_from`."""
+    return Q(asked=True, wanted__gt=0) & ~Q(_answered_by(accounts))
 
 
 def to_rule_on(member: Member) -> QuerySet[Question]:
@@ -58,7 +109,7 @@ def to_rule_on(member: Member) -> QuerySet[Question]:
     questions = questions.exclude(_grades_own_case(member))
     questions = questions.filter(Q(state=State.DISPUTED) | _without_readers(member.project, protocol))
     questions = questions.exclude(recused(member))
-    return questions if protocol.readers_may_rule else questions.exclude(_answered_by(member))
+    return questions if protocol.readers_may_rule else questions.exclude(_answered_by(member.accounts))
 
 
 def without_anyone(project: Project) -> QuerySet[Question]:
@@ -77,7 +128,7 @@ def barred_as(member: Member, role: str, protocol: ProtocolSettings) -> Q:
     if role == Role.READER:
         return _barred(member, protocol)
     barred = _grades_own_case(member) | recused(member)
-    return barred if protocol.readers_may_rule else barred | Q(_answered_by(member))
+    return barred if protocol.readers_may_rule else barred | Q(_answered_by(member.accounts))
 
 
 def not_blind(member: Member, protocol: ProtocolSettings) -> Q:
@@ -95,8 +146,22 @@ def not_blind(member: Member, protocol: ProtocolSettings) -> Q:
 
 def may_be_barred_from(member: Member) -> set[int]:
     """The only cases on which `not_blind` can hold."""
-    exposed = exposures_of(member).exclude(of=ExposureType.REFERENCE).values_list("case", flat=True)
-    return set(exposed.union(recusals_of(member), written_by(member)))
+    if not circumstances(member).is_barred_somewhere:
+        return set()
+    return {case_id for _, case_id in _barred_pairs(member.accounts)}
+
+
+def _bars(whose: Q) -> list[QuerySet[Any, tuple[int, int]]]:
+    """The member and the case of each row that `not_blind` looks at."""
+    exposed = Exposure.objects.exclude(of=ExposureType.REFERENCE)
+    tables: list[Any] = [exposed, Recusal.objects, Case.authors.through.objects]
+    return [rows.filter(whose).values_list("member", "case") for rows in tables]
+
+
+@prepared
+def _barred_pairs(accounts: list[int]) -> QuerySet[Any, tuple[int, int]]:
+    exposed, *others = _bars(Q(member__in=accounts))
+    return exposed.union(*others)
 
 
 def recused(member: Member) -> Q:
@@ -139,9 +204,9 @@ def awaits_a_reader(project: Project) -> bool:
     return any(Role.READER in each.roles for each in invitations.pending().filter(project=project))
 
 
-def _answered_by(member: Member) -> Exists:
+def _answered_by(accounts: list[int]) -> Exists:
     """An adjudicator's blind answer is not a read. The exposure that follows it bars them from one."""
-    answers = Answer.objects.filter(question=OuterRef("pk"), member__in=member.accounts)
+    answers = Answer.objects.filter(question=OuterRef("pk"), member__in=accounts)
     return Exists(answers.exclude(purpose=Purpose.PRE_RULING))
 
 
@@ -151,18 +216,39 @@ def _grades_own_case(member: Member) -> Q:
 
 
 def _barred(member: Member, protocol: ProtocolSettings) -> Q:
-    return Q(_answered_by(member)) | not_blind(member, protocol)
+    return Q(_answered_by(member.accounts)) | not_blind(member, protocol)
 
 
 def _without_readers(project: Project, protocol: ProtocolSettings) -> Q:
-    if awaits_a_reader(project):
+    readers = [member for member in _with_accounts(project.pk) if member.is_reader]
+    if not _may_lack_readers(project, readers) or awaits_a_reader(project):
         return Q(pk__in=[])
     stranded = Q(wanted__gt=0)
-    readers = [member for member in project.members.filter(user__isnull=False) if member.is_reader]
     for reader in readers:
         stranded &= _barred(reader, protocol)
     # A project that has not recruited yet has not run out of readers.
     return stranded if readers else stranded & Q(Exists(Answer.objects.filter(question=OuterRef("pk"))))
+
+
+def _may_lack_readers(project: Project, readers: list[Member]) -> bool:
+    """False if all work has a reader whom nothing bars. That spares a long condition for each reader."""
+    # A work item leaves out those answers of linked accounts that do not count.
+    names = {each.pk: each.pseudonym for each in readers if not (each.same_as_id or each.closed_accounts)}
+    barred = defaultdict(set)
+    for member_id, case_id in _barred_pairs(list(names)):
+        barred[case_id].add(names[member_id])
+    everyone = set(names.values())
+    return any(everyone <= barred[case_id].union(by.split(",")) for case_id, by in _answerers(project.pk))
+
+
+@prepared
+def _with_accounts(project_id: int) -> QuerySet[Member]:
+    return Member.objects.filter(project=project_id, user__isnull=False)
+
+
+@prepared
+def _answerers(project_id: int) -> QuerySet[WorkItem, tuple[int, str]]:
+    return WorkItem.objects.filter(project=project_id).values_list("case", "answered_by")
 
 
 # Cases that are kept unseen for a doctor, who is to play them as episodes.
@@ -197,7 +283,7 @@ def reserved_cases(member: Member) -> QuerySet[Case]:
 
 def reserved_ids(member: Member) -> set[int]:
     # Few people have any, and the full query is slow to build.
-    if not member.reservations.exists():
+    if not circumstances(member).has_reservations:
         return set()
     return set(reserved_cases(member).values_list("pk", flat=True))
 

@@ -5,13 +5,19 @@ nothing else is left. It becomes a lease when it is put on screen.
 """
 
 from datetime import datetime, timedelta
+from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from adjudication.review.blinding.visibility import ANSWERS_OF, reveal
-from adjudication.review.eligibility import is_recused, may_be_barred_from, not_blind, to_rule_on
+from adjudication.review.eligibility import (
+    is_recused,
+    may_be_barred_from,
+    not_blind,
+    to_rule_on,
+)
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import ExposureType, Phase, Purpose, Question, Read
 from adjudication.review.refreshing import held_phases
@@ -21,6 +27,7 @@ from cases.models import Case
 from cases.text_search.places import shown_in, shown_places
 from cases.text_search.withholding import WAITS, Withheld
 from projects.models import Member, Role
+from projects.prepared import prepared
 from projects.protocols import current_protocol
 
 WITHHELD = f"{WAITS} Your draft is kept."
@@ -32,8 +39,49 @@ def reserved_until() -> datetime:
     return timezone.now() + LEASE
 
 
+class InHand(NamedTuple):
+    # Oldest first.
+    opened: list[Read]
+    held_ahead: Read | None
+
+
+def in_hand(member: Member, role: str) -> InHand:
+    reads = [_of(member, read) for read in _in_hand(member.pk, role, timezone.now())]
+    held = [read for read in reads if read.state == Read.State.AHEAD]
+    return InHand([read for read in reads if read not in held], held[-1] if held else None)
+
+
+def own_read(member: Member, read_id: UUID) -> Read | None:
+    return next((_of(member, read) for read in _own_read(member.pk, read_id)), None)
+
+
+@prepared
+def _in_hand(member_id: int, role: str, now: datetime) -> QuerySet[Read]:
+    reads = Read.objects.filter(Q(state=Read.State.DRAFT) | _is_held(now), member=member_id, role=role)
+    return reads.select_related("case__current").order_by("started_at")
+
+
+@prepared
+def _own_read(member_id: int, read_id: UUID) -> QuerySet[Read]:
+    return Read.objects.filter(member=member_id, pk=read_id).select_related("case__current")
+
+
+def _of(member: Member, read: Read) -> Read:
+    """It shares what is at hand, so that nothing is fetched or parsed twice."""
+    read.member, read.case.project = member, member.project
+    if read.revision_id == read.case.current_id:
+        read.revision = read.case.revision
+    return read
+
+
 def lease(
-    member: Member, role: str, case: Case, questions: list[Question], purpose: Purpose = Purpose.PRIMARY
+    member: Member,
+    role: str,
+    case: Case,
+    questions: list[Question],
+    purpose: Purpose = Purpose.PRIMARY,
+    *,
+    ahead: bool = False,
 ) -> Read:
     phase = Phase(questions[0].phase)
     read = Read.objects.create(
@@ -45,6 +93,8 @@ def lease(
         purpose=purpose,
         draft=_unsubmitted(member, role, case, questions),
         lease_until=reserved_until(),
+        state=Read.State.AHEAD if ahead else Read.State.DRAFT,
+        was_shown=not ahead,
     )
     chosen = Read.questions.through
     chosen.objects.bulk_create(chosen(read_id=read.pk, question_id=question.pk) for question in questions)
@@ -58,12 +108,17 @@ def _unsubmitted(member: Member, role: str, case: Case, questions: list[Question
     """What the member drafted for these questions in earlier reads, and has not submitted since."""
     draft: Draft = {}
     wanted = {str(question.pk) for question in questions}
-    for earlier in member.reads.filter(case=case, role=role).order_by("started_at"):
+    for earlier in _reads_of_case(member.pk, role, case.pk):
         draft = merge_drafts(draft, earlier.draft)
         if earlier.state == Read.State.SUBMITTED and not wanted.isdisjoint(draft):
-            for pk in earlier.questions.values_list("pk", flat=True):
+            for pk in earlier.question_ids():
                 draft.pop(str(pk), None)
     return {id_: draft[id_] for question in questions if (id_ := str(question.pk)) in draft}
+
+
+@prepared
+def _reads_of_case(member_id: int, role: str, case_id: int) -> QuerySet[Read]:
+    return Read.objects.filter(member=member_id, case=case_id, role=role).order_by("started_at")
 
 
 def renew(read: Read) -> None:
@@ -73,7 +128,7 @@ def renew(read: Read) -> None:
 
 def is_still_valid(read: Read) -> bool:
     """Whether the read can be taken up as it is. If not, a new one carries its draft over."""
-    questions = list(read.questions.all())
+    questions = read.load_questions()
     if not all(question.in_force for question in questions) or why_void(read):
         return False
     if has_ended_dispute(read):
@@ -99,7 +154,7 @@ def why_void(read: Read) -> str:
     """Why what has happened since the read began forbids submitting it, if anything has."""
     if is_withheld(read):
         return WITHHELD
-    if read.role == Role.READER and not may_be_barred_from(read.member):
+    if read.role == Role.READER and read.case_id not in may_be_barred_from(read.member):
         return ""
     if is_recused(read.member, read.case_id):
         return RECUSED
@@ -144,15 +199,8 @@ def pause(read: Read) -> None:
 # Reads that were fetched ahead.
 
 
-def held_ahead(member: Member) -> QuerySet[Read]:
-    return member.reads.filter(state=Read.State.AHEAD, lease_until__gt=timezone.now())
-
-
-def hold_ahead(read: Read) -> None:
-    """Call for a read that was leased just now, or that is held already."""
-    if read.state != Read.State.AHEAD:
-        read.state, read.was_shown = Read.State.AHEAD, False
-        read.save(update_fields=["state", "was_shown"])
+def _is_held(now: datetime) -> Q:
+    return Q(state=Read.State.AHEAD, lease_until__gt=now)
 
 
 def note_shown(member: Member, read_id: UUID) -> None:
@@ -169,4 +217,5 @@ def take_up(read: Read) -> None:
 
 def release_ahead(member: Member) -> None:
     """The row stays, since a browser without a connection may yet deliver answers to it."""
-    held_ahead(member).update(lease_until=timezone.now())
+    now = timezone.now()
+    member.reads.filter(_is_held(now)).update(lease_until=now)

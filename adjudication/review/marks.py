@@ -38,16 +38,16 @@ def marked_question(read: Read, questions: Iterable[Question]) -> Question | Non
     return next((by_kind[kind] for kind in kinds if kind in by_kind), None)
 
 
-def marking(read: Read) -> dict[str, Any] | None:
+def marking(read: Read, questions: Iterable[Question]) -> dict[str, Any] | None:
     """It holds nothing of the proposal or of anyone's answer, so a blind reader may have it."""
     case, project = read.case.revision.record, read.member.project
-    question = marked_question(read, read.questions.all())
+    question = marked_question(read, questions)
     if not question or not any(unit.images or unit.shown_stack for unit in case.evidence):
         return None
     hashes = [unit.shown_stack.sha256 for unit in case.evidence if unit.shown_stack]
     manifests = {
         stack.sha256: Manifest.model_validate(stack.shown_data)
-        for stack in project.stacks.filter(sha256__in=hashes)
+        for stack in (project.stacks.filter(sha256__in=hashes) if hashes else ())
     }
     titles, units = unit_titles(case.evidence), {}
     for unit in case.evidence:
@@ -71,7 +71,7 @@ def marking(read: Read) -> dict[str, Any] | None:
 
 def readers_marks(read: Read, case: BaseCase, readers: list[int]) -> list[dict[str, Any]]:
     """``readers`` are those whose answers the dispute shows, in order. Any others come after them."""
-    if not read.is_ruling or not marked_question(read, read.questions.all()):
+    if not read.is_ruling or not marked_question(read, read.load_questions()):
         return []
     found = Answer.objects.filter(
         question__case=read.case,

@@ -14,6 +14,7 @@ from cases.benchmark_types import BenchmarkType
 from cases.models import Case, Revision
 from projects.append_only import AppendOnly
 from projects.models import Member, Project, Protocol, Role
+from projects.prepared import prepared
 from scoring.gold import State
 
 # Questions, reads, and the answers and rulings that they give.
@@ -107,6 +108,22 @@ class Read(models.Model):
     @property
     def is_ruling(self) -> bool:
         return self.role == Role.ADJUDICATOR and self.purpose != Purpose.PRE_RULING
+
+    def load_questions(self) -> list[Question]:
+        return _questions_of(self.pk)
+
+    def question_ids(self) -> set[int]:
+        return set(_question_ids_of(self.pk))
+
+
+@prepared
+def _questions_of(read_id: uuid.UUID) -> models.QuerySet[Question]:
+    return Question.objects.filter(reads=read_id).order_by("pk")
+
+
+@prepared
+def _question_ids_of(read_id: uuid.UUID) -> models.QuerySet[Question, int]:
+    return Question.objects.filter(reads=read_id).values_list("pk", flat=True)
 
 
 class ReadsImport(AppendOnly):

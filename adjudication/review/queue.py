@@ -1,21 +1,20 @@
 """Handing out reads. One queue serves readers and adjudicators."""
 
-from typing import Any
-
 from django.db.models import QuerySet
 
 from adjudication.review import leases
 from adjudication.review.blinding.visibility import blind_spots
 from adjudication.review.disputes import to_answer_first
-from adjudication.review.eligibility import has_a_stake, is_recused, may_rule, reserved_ids
-from adjudication.review.leases import RECUSED, is_still_valid, lease, renew, set_aside
+from adjudication.review.eligibility import choosing_for, has_a_stake, is_recused, may_rule, reserved_ids
+from adjudication.review.leases import RECUSED, InHand, in_hand, is_still_valid, lease, renew, set_aside
 from adjudication.review.models import Phase, Purpose, Question, Read
-from adjudication.review.refreshing import refresh_stale, refresh_stale_among
+from adjudication.review.refreshing import is_behind, refresh_stale, refresh_stale_among
 from adjudication.review.sittings import one_sitting
 from adjudication.review.training import training_due, training_required, unread_instructions
 from adjudication.review.worklist import available, is_all_wanted, most_useful
 from cases.models import Case
 from projects.models import Member, Role
+from projects.prepared import prepared
 from projects.protocols import current_protocol
 from projects.transactions import writing
 from scoring.errors import InputError
@@ -24,8 +23,8 @@ _PLAYED = "You worked this case up yourself, so someone else must rule on its tr
 
 
 def open_read(member: Member, role: str) -> Read | None:
-    reads = member.reads.filter(role=role, state=Read.State.DRAFT).select_related("case__current")
-    return reads.order_by("started_at").last()
+    opened = in_hand(member, role).opened
+    return opened[-1] if opened else None
 
 
 def next_read(
@@ -34,74 +33,85 @@ def next_read(
     *,
     unless: Case | None = None,
     unasked: bool = False,
-    after: Read | None = None,
     first: Phase = Phase.CASE,
 ) -> Read | None:
     """Resume the member's open read, or lease a new one.
 
     A read spoils an episode that waits on its case. So such cases come last, and never ``unasked``.
-    With ``after``, it is the read that would follow that open one.
     """
-    is_current = refresh_stale_among(member.project, _in_hand(member, role))
-    read = _next_read(member, role, unless, unasked, after, is_current, first)
-    if read or is_current or after:
+
+    def take(is_current: bool) -> Read | None:
+        with writing(member.project):
+            return _next_read(member, role, in_hand(member, role), unless, unasked, None, is_current, first)
+
+    is_current = _catch_up(member, role)
+    if (read := take(is_current)) or is_current:
         return read
     # There may be work in the cases that the worker has not come to.
     refresh_stale(member.project)
-    return _next_read(member, role, unless, unasked, after, True, first)
+    return take(True)
 
 
-def _in_hand(member: Member, role: str) -> QuerySet[Read, Any]:
-    return member.reads.filter(state__in=(Read.State.DRAFT, Read.State.AHEAD), role=role).values("case")
+def _catch_up(member: Member, role: str) -> bool:
+    """At least with the cases in hand. Returns whether all are current."""
+    if not is_behind(member.project):
+        return True
+    reads = member.reads.filter(state__in=(Read.State.DRAFT, Read.State.AHEAD), role=role)
+    return refresh_stale_among(member.project, reads.values("case"))
 
 
 def _next_read(
     member: Member,
     role: str,
+    hand: InHand,
     unless: Case | None,
     unasked: bool,
     after: Read | None,
     is_current: bool,
     first: Phase,
 ) -> Read | None:
-    with writing(member.project):
-        earlier = None if after else open_read(member, role)
-        if earlier and is_still_valid(earlier):
-            renew(earlier)
-            return earlier
-        if earlier:
-            set_aside(earlier)
-        if role == Role.READER and (due := training_required(member)):
-            if not (after or is_current):
-                refresh_stale_among(member.project, [each[0].case_id for each in due])
-                due = training_required(member)
-            return None if after else _lease_training(member, due, unless)
-        left_out = ({unless.pk} if unless else set()) | (reserved_ids(member) if unasked else set())
+    """Call inside ``writing``. With ``after``, it is the read that would follow that one, held ahead."""
+    earlier = hand.opened[-1] if hand.opened and not after else None
+    if earlier and is_still_valid(earlier):
+        renew(earlier)
+        return earlier
+    if earlier:
+        set_aside(earlier)
+    if role == Role.READER and (due := training_required(member)):
+        if not (after or is_current):
+            refresh_stale_among(member.project, [each[0].case_id for each in due])
+            due = training_required(member)
+        return None if after else _lease_training(member, due, unless)
+    with choosing_for(member):
         if role == Role.READER and earlier:
             leases.release_ahead(member)
-        elif role == Role.READER and (held := _still_held(member, after, unless)):
+        elif held := _if_still_wanted(hand.held_ahead, after, unless):
             if not after:
                 leases.take_up(held)
             return held
-        preferred = earlier.case_id if earlier else None
-        if not (
-            found := most_useful(
-                member,
-                role,
-                besides=after,
-                left_out=left_out,
-                preferred=preferred,
-                is_current=is_current,
-                first=first,
-            )
-        ):
-            return None
-        chosen, questions = found
-        case = member.project.cases.select_related("current").get(pk=chosen.case_id)
-        if role == Role.ADJUDICATOR:
-            return _lease_disputes(member, case, questions)
-        purpose = Purpose.REPEAT if chosen.is_repeat else Purpose.PRIMARY
-        return lease(member, role, case, one_sitting(questions), purpose)
+        found = most_useful(
+            member,
+            role,
+            besides=after,
+            left_out=({unless.pk} if unless else set()) | (reserved_ids(member) if unasked else set()),
+            preferred=earlier.case_id if earlier else None,
+            is_current=is_current,
+            first=first,
+        )
+    if not found:
+        return None
+    chosen, questions = found
+    (case,) = _case(chosen.case_id)
+    case.project = member.project
+    if role == Role.ADJUDICATOR:
+        return _lease_disputes(member, case, questions)
+    purpose = Purpose.REPEAT if chosen.is_repeat else Purpose.PRIMARY
+    return lease(member, role, case, one_sitting(questions), purpose, ahead=bool(after))
+
+
+@prepared
+def _case(case_id: int) -> QuerySet[Case]:
+    return Case.objects.select_related("current").filter(pk=case_id)
 
 
 def next_training(member: Member) -> Read | None:
@@ -129,41 +139,34 @@ def hold_next(current: Read, first: Phase = Phase.CASE) -> Read | None:
     There is none for an adjudicator, who would go on record as having seen a dispute's answers.
     """
     member = current.member
-    is_current = refresh_stale_among(member.project, _in_hand(member, current.role))
+    # Training is followed by its feedback.
+    if current.role != Role.READER or current.purpose == Purpose.TRAINING:
+        return None
+    is_current = _catch_up(member, current.role)
     with writing(member.project):
-        current.refresh_from_db(fields=["state"])
-        # Training is followed by its feedback.
-        if (
-            current.role != Role.READER
-            or current.state != Read.State.DRAFT
-            or current.purpose == Purpose.TRAINING
-        ):
+        # Another read that is open comes next, and its draft may still change.
+        if (hand := in_hand(member, current.role)).opened != [current]:
             return None
         # A page held ahead would be shown without the instructions that must come first.
         if unread_instructions(member):
             return None
-        # Another read that is open comes next, and its draft may still change.
-        if member.reads.filter(role=current.role, state=Read.State.DRAFT).count() > 1:
-            return None
-        if read := _next_read(member, current.role, None, True, current, is_current, first):
-            leases.hold_ahead(read)
-        return read
+        return _next_read(member, current.role, hand, None, True, current, is_current, first)
 
 
 def take_up_if_wanted(read: Read) -> None:
     """Open a read that was held ahead, unless the queue has since found that it would be wasted."""
     member = read.member
     with writing(member.project):
-        if not training_required(member) and _still_held(member) == read:
+        if not training_required(member) and _if_still_wanted(in_hand(member, read.role).held_ahead) == read:
             read.refresh_from_db()
             leases.take_up(read)
 
 
-def _still_held(member: Member, after: Read | None = None, unless: Case | None = None) -> Read | None:
+def _if_still_wanted(read: Read | None, after: Read | None = None, unless: Case | None = None) -> Read | None:
     """The read held ahead, if its page is up to date and all of it is still wanted. If not, it is let go."""
-    read = leases.held_ahead(member).select_related("case").order_by("started_at").last()
     if not read:
         return None
+    member = read.member
     is_fresh = (
         read.revision_id == read.case.current_id
         and current_protocol(member.project).created_at <= read.started_at

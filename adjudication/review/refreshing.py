@@ -1,13 +1,13 @@
 """Keeping the caches in step with cases, trajectories, answers and the protocol.
 
 The caches are the questions' states, each case's standing, the queue's work items and the list's search. A
-submission refreshes its case in the same transaction. Lower packages only raise the project's change
-counter, and `refresh_stale` then refreshes what has changed.
+submission refreshes its case in the same transaction, through `refreshing_read`. Lower packages only raise
+the project's change counter, and `refresh_stale` then refreshes what has changed.
 """
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -37,12 +37,13 @@ from cases.records import BaseCase
 from cases.revisions import published_cases
 from cases.text_search.places import shown_in, shown_places
 from cases.text_search.withholding import Withheld
-from projects.models import Job, Project, Role
+from projects.models import Job, Project, Protocol, Role
+from projects.prepared import prepared
 from projects.progress import Progress, in_batches, silent, to_the_end
 from projects.transactions import snapshot, writing
 from projects.workers import has_worker
 from scoring.digests import digest
-from scoring.gold import State
+from scoring.gold import Gold, State
 from scoring.words import searchable
 
 _OUT_OF_FORCE = {"in_force": False, "asked": False, "is_live": False, "wanted": 0, "moves_score": False}
@@ -57,7 +58,7 @@ def refresh_stale(project: Project, progress: Progress = silent) -> None:
 
     Several processes can do so at once, and each case is then still refreshed once.
     """
-    if not _is_behind(project):
+    if not is_behind(project):
         return
     target = project.change_count
     _release_departed(project)
@@ -74,7 +75,7 @@ def refresh_stale_among(project: Project, case_ids: Sequence[int] | QuerySet[Any
 
     If much is stale and a worker will see to it, only these cases are refreshed. Returns whether all are.
     """
-    if not _is_behind(project):
+    if not is_behind(project):
         return True
     if has_worker() and _stale_cases(project)[_LITTLE:].exists():
         _refresh_if_stale(project, case_ids)
@@ -94,18 +95,25 @@ def refresh_stale_everywhere() -> None:
             logger.exception("Could not prepare the questions of project %s", project.pk)
 
 
-def _is_behind(project: Project) -> bool:
-    counts = Project.objects.values_list("change_count", "caught_up__change_count").get(pk=project.pk)
-    project.change_count = counts[0]
-    return (counts[1] or 0) < project.change_count
+def is_behind(project: Project) -> bool:
+    ((project.change_count, caught_up),) = _change_counts(project.pk)
+    return (caught_up or 0) < project.change_count
+
+
+@prepared
+def _change_counts(project_id: int) -> QuerySet[Project, tuple[int, int | None]]:
+    return Project.objects.filter(pk=project_id).values_list("change_count", "caught_up__change_count")
+
+
+def is_stale(project_id: int) -> Q:
+    """A condition on its cases."""
+    protocols = Protocol.objects.filter(project=project_id).order_by("-version")
+    latest_change = Greatest("change_count", Subquery(protocols.values("change_count")[:1]))
+    return Q(standing=None) | Q(standing__change_count__lt=latest_change)
 
 
 def _stale_cases(project: Project) -> QuerySet[Case, int]:
-    latest_change = Greatest(
-        "change_count", Subquery(project.protocols.order_by("-version").values("change_count")[:1])
-    )
-    stale = Q(standing=None) | Q(standing__change_count__lt=latest_change)
-    return published_cases(project).filter(stale).values_list("pk", flat=True)
+    return published_cases(project).filter(is_stale(project.pk)).values_list("pk", flat=True)
 
 
 def _refresh_if_stale(project: Project, case_ids: Sequence[int] | QuerySet[Any, Any]) -> None:
@@ -142,10 +150,43 @@ def _release_departed(project: Project) -> None:
 # Rebuilding the caches of some cases.
 
 
-def refresh_cases(project: Project, case_ids: Sequence[int], *, only_answers: bool = False) -> None:
+def refresh_cases(project: Project, case_ids: Sequence[int]) -> None:
     """Make the stored questions of these cases match what is derived. It is idempotent."""
     with writing(project):
-        plan_refresh(project, case_ids).store(only_answers=only_answers)
+        plan_refresh(project, case_ids).store()
+
+
+@dataclass
+class QuestionChanges:
+    """What differs in some cases' stored questions, and all their work items."""
+
+    # The ids of questions, by their changes, so that the questions of all runs share one update.
+    updates: dict[tuple[tuple[str, object], ...], list[int]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    work_items: Counter[tuple[int, str, Any, str]] = field(default_factory=Counter)
+
+    def update(self, stored: Any, cache: Mapping[str, object]) -> None:
+        if changes := tuple(item for item in cache.items() if getattr(stored, item[0]) != item[1]):
+            self.updates[changes].append(stored.pk)
+
+    def count_work(
+        self, case_id: int, phase: str, wanted: object, answers: Iterable[tuple[str, str]]
+    ) -> None:
+        """For a live question that wants answers. Those that it has come as pseudonym and purpose."""
+        people = {person for person, purpose in answers if purpose != Purpose.PRE_RULING}
+        self.work_items[case_id, phase, wanted, f",{','.join(sorted(people))},"] += 1
+
+    def store(self, project: Project, case_ids: Sequence[int]) -> None:
+        for values, ids in self.updates.items():
+            Question.objects.filter(pk__in=ids).update(**dict(values))
+        WorkItem.objects.filter(case__in=case_ids).delete()
+        WorkItem.objects.bulk_create(
+            WorkItem(
+                project=project, case_id=case_id, phase=phase, wanted=wanted, answered_by=by, questions=count
+            )
+            for (case_id, phase, wanted, by), count in self.work_items.items()
+        )
 
 
 @dataclass
@@ -156,14 +197,10 @@ class Refresh:
     cases_data: dict[int, CaseData]
     withheld: Withheld
     new: list[Question] = field(default_factory=list)
-    # The ids of questions, by their changes, so that the questions of all runs share one update.
-    updates: dict[tuple[tuple[str, object], ...], list[int]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
+    changes: QuestionChanges = field(default_factory=QuestionChanges)
     standings: list[CaseStanding] = field(default_factory=list)
-    work_items: Counter[tuple[int, str, Any, str]] = field(default_factory=Counter)
 
-    def add(self, case_id: int, stored: dict[QuestionKey, Question], *, is_retired: bool) -> None:
+    def add(self, case_id: int, stored: dict[QuestionKey, Any], *, is_retired: bool) -> None:
         whole = self.cases_data[case_id]
         kept = tuple(each for each in whole.trajectories if not each.is_withdrawn)
         gold = derive(replace(whole, trajectories=kept))
@@ -180,11 +217,10 @@ class Refresh:
                 if label.kind.phase in held:
                     cache["is_live"] = False
                 if cache["is_live"] and cache["wanted"]:
-                    self.work_items[case_id, label.kind.phase, cache["wanted"], _answered_by(label)] += 1
+                    answers = ((answer.person, answer.purpose) for answer in label.answers)
+                    self.changes.count_work(case_id, label.kind.phase, cache["wanted"], answers)
         for key, question in stored.items():
-            wanted = caches.pop(key, _OUT_OF_FORCE).items()
-            if changes := tuple(item for item in wanted if getattr(question, item[0]) != item[1]):
-                self.updates[changes].append(question.pk)
+            self.changes.update(question, caches.pop(key, _OUT_OF_FORCE))
         self.new += [
             new_question(case_id, key, gold.labels[key[:2]].kind.phase, **cache)
             for key, cache in caches.items()
@@ -200,32 +236,35 @@ class Refresh:
             for each in self.standings:
                 each.change_count = project.change_count
         Question.objects.bulk_create(self.new)
-        for values, ids in self.updates.items():
-            Question.objects.filter(pk__in=ids).update(**dict(values))
         CaseStanding.objects.bulk_create(
             self.standings, update_conflicts=True, unique_fields=["case"], update_fields=changed
         )
-        WorkItem.objects.filter(case__in=list(self.cases_data)).delete()
-        WorkItem.objects.bulk_create(
-            WorkItem(
-                project=project, case_id=case_id, phase=phase, wanted=wanted, answered_by=by, questions=count
-            )
-            for (case_id, phase, wanted, by), count in self.work_items.items()
-        )
+        self.changes.store(project, list(self.cases_data))
 
 
 def plan_refresh(project: Project, case_ids: Sequence[int]) -> Refresh:
     """It only reads. Call it inside ``writing`` or ``snapshot``."""
-    retired = set(project.cases.filter(pk__in=case_ids, is_retired=True).values_list("pk", flat=True))
-    stored: dict[int, dict[QuestionKey, Question]] = defaultdict(dict)
-    for question in Question.objects.filter(case__in=case_ids):
-        stored[question.case_id][question.key] = question
+    retired = set(_retired(list(case_ids)))
+    stored: dict[int, dict[QuestionKey, Any]] = defaultdict(dict)
+    for row in _stored_questions(list(case_ids)):
+        stored[row.case][QuestionKey(row.kind, row.subject, row.basis)] = row
     cases_data = load_case_data(project, case_ids, with_verdicts=False, with_withdrawn=True)
     places = (place for each in cases_data.values() for place in shown_places(each.record))
     refresh = Refresh(project, cases_data, Withheld(project, places))
     for case_id in refresh.cases_data:
         refresh.add(case_id, stored[case_id], is_retired=case_id in retired)
     return refresh
+
+
+@prepared
+def _retired(case_ids: list[int]) -> QuerySet[Case, int]:
+    return Case.objects.filter(pk__in=case_ids, is_retired=True).values_list("pk", flat=True)
+
+
+@prepared
+def _stored_questions(case_ids: list[int]) -> QuerySet[Question, Any]:
+    columns = ("pk", "case", *QuestionKey._fields, *_OUT_OF_FORCE, "state", "first_run", "sitting_rank")
+    return Question.objects.filter(case__in=case_ids).values_list(*columns, named=True)
 
 
 def new_question(case_id: int, key: QuestionKey, phase: str, **cache: object) -> Question:
@@ -241,7 +280,7 @@ def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]
         "asked": asked,
         "is_live": asked and stands.is_live(label),
         "state": gold.state.value,
-        "wanted": gold.rule.readers - len(gold.answers) if asked and gold.state == State.OPEN else 0,
+        "wanted": answers_wanted(gold) if asked else 0,
         "sitting_rank": min(
             (ranks[each.trajectory.run] for each in label.subjects if each.trajectory), default=""
         ),
@@ -249,9 +288,8 @@ def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]
     }
 
 
-def _answered_by(label: Label) -> str:
-    people = {answer.person for answer in label.answers if answer.purpose != Purpose.PRE_RULING}
-    return f",{','.join(sorted(people))},"
+def answers_wanted(gold: Gold) -> int:
+    return gold.rule.readers - len(gold.answers) if gold.state == State.OPEN else 0
 
 
 def held_phases(case_data: CaseData, withheld: Withheld) -> set[str]:

@@ -104,14 +104,15 @@ def blind_page(read: Read, question: Question) -> tuple[str, dict[str, Any]]:
         "basis": question.basis,
         "subject": question.subject,
         "step": {"id": "", "kind": kind, "options": options_of(kind, case, question.subject)},
-        "marking": marking(read),
+        "marking": marking(read, read.load_questions()),
         "instructions": current_protocol(read.member.project).settings.instructions,
         **panes.first_look.context(case, question.subject),
     }
 
 
 def room_context(read: Read, only: list[Question] | None = None) -> dict[str, Any]:
-    questions = only or list(read.questions.all())
+    asked = read.load_questions()
+    questions = only or asked
     disputes = dispute_versions(questions) if read.is_ruling else {}
     case = gold_for_room(read.case, with_trajectories=read.phase == Phase.TRAJECTORY)
     mask = name_mask(read.member.project)
@@ -143,7 +144,7 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         "sitting_version": sitting_version(read.case.current_id, disputes),
         "timelines": timelines,
         "instructions": case.data.protocol.instructions,
-        "marking": marking(read) if read.phase == Phase.CASE else None,
+        "marking": marking(read, asked) if read.phase == Phase.CASE else None,
         "state": {
             "draft": merge_drafts(read.draft),
             "side": {"question": panes.side_question, "proposed": side.proposal(shown) if side else None},

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
+from uuid import UUID
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -15,6 +16,7 @@ from adjudication.review.blinding.visibility import reveal
 from adjudication.review.concerns import raise_drafted
 from adjudication.review.disputes import is_blind, require_unchanged
 from adjudication.review.drafts import (
+    ARRIVAL,
     SUBMITTED,
     ReadClosedError,
     arrive,
@@ -27,7 +29,8 @@ from adjudication.review.leases import note_shown, why_void
 from adjudication.review.marks import marked_question, placed_marks
 from adjudication.review.models import Answer, ExposureType, Phase, Purpose, Question, Read, Ruling
 from adjudication.review.queue import lease_after_blind_answers
-from adjudication.review.refreshing import refresh_cases, refresh_stale_among
+from adjudication.review.refreshing import refresh_stale_among
+from adjudication.review.refreshing_read import refresh_after
 from adjudication.review.replies import (
     Reply,
     Submission,
@@ -40,6 +43,7 @@ from adjudication.review.replies import (
 from adjudication.review.training import finish_training
 from projects import audit
 from projects.models import Project
+from projects.prepared import prepared
 from projects.protocols import current_protocol
 from projects.transactions import writing
 from projects.versions import StaleError
@@ -68,8 +72,8 @@ def submit(read: Read, submission: Submission) -> int:
     Returns how many marks were left out, for lying on no image or having no answer to go with.
     """
     project = read.member.project
-    questions = list(read.questions.order_by("pk"))
-    marked = marked_question(read, questions)
+    questions = read.load_questions()
+    asked, marked = {question.pk for question in questions}, marked_question(read, questions)
     drawn = submission.replies.get(marked.pk, Reply()).marks if marked else []
     # Before the transaction, since it opens files.
     marks = placed_marks(read, drawn)
@@ -88,9 +92,10 @@ def submit(read: Read, submission: Submission) -> int:
             raise InputError("Give your first impression before the rest.")
         if reason := why_void(read):
             raise ReadClosedError(reason)
-        require_latest(latest_draft(read), submission.replies)
+        later = successors(read)
+        require_latest(latest_draft(read, later), submission.replies)
         protocol = current_protocol(project)
-        replies = _not_answered_since(read, _replies_that_count(read, questions, submission.replies))
+        replies = _not_answered_since(later, _replies_that_count(read, questions, submission.replies))
         if read.is_ruling:
             require_unchanged(read, replies)
         # An adjudicator may have passed over the question that the marks were drafted with.
@@ -116,10 +121,10 @@ def submit(read: Read, submission: Submission) -> int:
             timezone.now(),
             submission.key,
         )
-        merge_replies(read.draft, submission.replies, {question.pk for question in questions})
-        read.save(update_fields=["state", "submitted_at", "submission_key", "draft"])
+        merge_replies(read.draft, submission.replies, asked)
+        read.save(update_fields=["state", "submitted_at", "submission_key", "draft", *ARRIVAL])
         _set_aside_others(read, replies)
-        refresh_cases(project, [read.case_id], only_answers=True)
+        refresh_after(read, asked)
         if read.purpose == Purpose.TRAINING:
             finish_training(read)
         elif read.purpose == Purpose.PRE_RULING:
@@ -174,8 +179,10 @@ def give_impression(
         question = impression_due(read)
         if question and subject in (None, question.subject):
             # The case may have changed since it was shown.
-            shown = read.case.questions.filter(kind=question.kind, subject=question.subject, basis=basis)
-            question, kind = shown.first() or question, read.benchmark.question(question.kind)
+            if basis != question.basis:
+                shown = read.case.questions.filter(kind=question.kind, subject=question.subject, basis=basis)
+                question = shown.first() or question
+            kind = read.benchmark.question(question.kind)
             value = kind.fitted(read.case.revision.record, question.subject, kind.value_type.clean(text, {}))
             version, earlier = current_protocol(project).version, _own_answers(read).get(question.pk)
             _new_answer(read, question, value, Reply(), [], version, earlier).save()
@@ -192,6 +199,7 @@ def _check_open(read: Read, active_seconds: int = 0) -> None:
     arrive(read, active_seconds)
     if read.state == Read.State.SUBMITTED:
         raise ReadClosedError(SUBMITTED)
+    read.save(update_fields=ARRIVAL)
 
 
 def _check_repeated(read: Read, text: str, subject: str) -> None:
@@ -217,7 +225,7 @@ def _new_answer(
     reply: Reply,
     marks: list[StoredMark],
     version: int,
-    earlier: Answer | None,
+    earlier: int | None,
 ) -> Answer:
     return Answer(
         **judgement_fields(read, question, value, reply, marks, version),
@@ -226,7 +234,7 @@ def _new_answer(
         and not _knows_settled(read, question),
         confirms=confirms_shown(read, question, value),
         note=reply.note,
-        supersedes=earlier,
+        supersedes_id=earlier,
         reason="Answered again in the reading room." if earlier else "",
     )
 
@@ -265,28 +273,29 @@ def source_in(project: Project, usual: Provenance) -> Provenance:
     return Provenance.SIMULATED if project.is_synthetic else usual
 
 
-def _own_answers(read: Read) -> dict[int, Answer]:
-    """The latest by question. A spreadsheet may have brought some while the read was open."""
-    found = read.member.answers.filter(question__case=read.case_id, purpose=read.purpose).order_by("pk")
-    return {answer.question_id: answer for answer in found}
+def _own_answers(read: Read) -> dict[int, int]:
+    """The id of the latest, by question. A spreadsheet may have brought some while the read was open."""
+    return dict(_answers_on_case(read.member_id, read.case_id, read.purpose))
+
+
+@prepared
+def _answers_on_case(member_id: int, case_id: int, purpose: str) -> QuerySet[Answer, tuple[int, int]]:
+    found = Answer.objects.filter(member=member_id, question__case=case_id, purpose=purpose)
+    return found.order_by("pk").values_list("question", "pk")
 
 
 # Replies that arrive after their read was set aside, or after another has taken its place.
 
 
-def _not_answered_since(read: Read, replies: dict[Question, Reply]) -> dict[Question, Reply]:
-    answered = _answered_since(read)
+def _not_answered_since(later: list[Read], replies: dict[Question, Reply]) -> dict[Question, Reply]:
+    """A late arrival must not supersede what its reader has said in a later read."""
+    answered = set(Answer.objects.filter(read__in=later).values_list("question", flat=True) if later else ())
     left = {question: reply for question, reply in replies.items() if question.pk not in answered}
     if replies and not left:
         raise ReadClosedError(
             "You have since answered these questions in a later read, and those answers stand."
         )
     return left
-
-
-def _answered_since(read: Read) -> set[int]:
-    """The questions on which the reader has had a later word, which a late arrival must not supersede."""
-    return set(Answer.objects.filter(read__in=successors(read)).values_list("question", flat=True))
 
 
 def _knows_settled(read: Read, question: Question) -> bool:
@@ -303,7 +312,11 @@ def shown_trajectory_reads(read: Read) -> QuerySet[Read]:
 
 def _set_aside_others(read: Read, answered: Collection[Question]) -> None:
     """An open read of these questions would ask them again. The queue brings back just what is left."""
-    is_open = read.member.reads.filter(case=read.case_id, state=Read.State.DRAFT)
-    if is_open.exists():
-        others = is_open.filter(role=read.role, purpose=read.purpose, questions__in=list(answered))
-        others.exclude(pk=read.pk).update(state=Read.State.SET_ASIDE)
+    if is_open := _open_like(read.member_id, read.case_id, read.role, read.purpose):
+        Read.objects.filter(pk__in=is_open, questions__in=list(answered)).update(state=Read.State.SET_ASIDE)
+
+
+@prepared
+def _open_like(member_id: int, case_id: int, role: str, purpose: str) -> QuerySet[Read, UUID]:
+    reads = Read.objects.filter(member=member_id, case=case_id, role=role, purpose=purpose)
+    return reads.filter(state=Read.State.DRAFT).values_list("pk", flat=True)

@@ -1,9 +1,9 @@
 """What a member could start now, and in what order. `queue` hands it out."""
 
 from collections import Counter
-from collections.abc import Iterator
-from datetime import timedelta
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import models
@@ -14,17 +14,20 @@ from django.utils import timezone
 from adjudication.review.blinding.visibility import blind_spots
 from adjudication.review.eligibility import (
     barred_as,
+    circumstances,
     may_be_barred_from,
     not_blind,
     reserved_ids,
     still_to_read,
     to_rule_on,
+    wants_answer_from,
 )
 from adjudication.review.models import Assignment, Phase, Purpose, Question, Read, WorkItem
 from adjudication.review.reading_plans import drawn_places
 from adjudication.review.refreshing import refresh_stale_among
 from cases.revisions import benchmark_of
 from projects.models import Member, Project, Role
+from projects.prepared import prepared
 from projects.protocols import current_protocol
 from scoring.digests import digest
 from scoring.gold import State
@@ -47,16 +50,60 @@ class WorklistItem(NamedTuple):
 def available(member: Member, role: str, besides: Read | None = None) -> QuerySet[Question]:
     if besides:
         return available(member, role).exclude(pk__in=besides.questions.values("pk"))
-    leases = Read.objects.filter(
-        questions=OuterRef("pk"), role=role, state=Read.State.DRAFT, lease_until__gt=timezone.now()
-    ).exclude(member=member)
-    if role == Role.READER:
-        leases = leases.filter(purpose=Purpose.PRIMARY)
-    leased = Coalesce(Subquery(leases.values("role").annotate(count=Count("pk")).values("count")), 0)
-    held = leased + kept_for_others(member, role)
+    held = _leased(member.pk, role, timezone.now()) + kept_for_others(member, role)
     if role == Role.ADJUDICATOR:
         return to_rule_on(member).alias(held=held).filter(held=0)
-    return still_to_read(member).filter(is_live=True).alias(held=held).filter(held__lt=F("wanted"))
+    return _with_a_place(still_to_read(member), held)
+
+
+def _leased(member_id: int, role: str, now: datetime) -> models.Expression:
+    """How many of a question's places others' leases hold."""
+    leases = Read.objects.filter(
+        questions=OuterRef("pk"), role=role, state=Read.State.DRAFT, lease_until__gt=now
+    ).exclude(member=member_id)
+    if role == Role.READER:
+        leases = leases.filter(purpose=Purpose.PRIMARY)
+    return Coalesce(Subquery(leases.values("role").annotate(count=Count("pk")).values("count")), 0)
+
+
+def _with_a_place(questions: QuerySet[Question], held: models.Expression) -> QuerySet[Question]:
+    return questions.filter(is_live=True).alias(held=held).filter(held__lt=F("wanted"))
+
+
+def _on_offer(
+    member: Member, role: str, besides: Read | None, case_id: int, phase: str, *, is_repeat: bool
+) -> list[Question]:
+    """The questions of one case and phase that the member could be given now."""
+    if is_repeat:
+        wanted = _due_again_besides(member, besides)
+    elif role == Role.READER and _is_plain(member, case_id):
+        besides_id = besides.pk if besides else None
+        return _plainly_available(member.pk, member.accounts, besides_id, case_id, phase, timezone.now())
+    else:
+        wanted = available(member, role, besides)
+    return list(wanted.filter(case=case_id, phase=phase).order_by("pk"))
+
+
+def _is_plain(member: Member, case_id: int) -> bool:
+    """Whether answers and leases are all that can keep this reader from the case's questions."""
+    if not member.is_reader or case_id in may_be_barred_from(member):
+        return False
+    return not (circumstances(member).team_has_assignments and _assignees(case_id))
+
+
+@prepared
+def _assignees(case_id: int) -> QuerySet[Assignment, int]:
+    return Assignment.objects.filter(case=case_id, role=Role.READER).values_list("member", flat=True)
+
+
+@prepared
+def _plainly_available(
+    member_id: int, accounts: list[int], besides: UUID | None, case_id: int, phase: str, now: datetime
+) -> QuerySet[Question]:
+    questions = Question.objects.filter(wants_answer_from(accounts), case=case_id, phase=phase).order_by("pk")
+    if besides is not None:
+        questions = questions.exclude(pk__in=Question.objects.filter(reads=besides))
+    return _with_a_place(questions, _leased(member_id, Role.READER, now))
 
 
 def waiting_for(
@@ -91,21 +138,20 @@ def most_useful(
                 refresh_stale_among(member.project, [chosen.case_id])
                 if _would_unblind(member, role, chosen.case_id, chosen.phase):
                     continue
-            wanted = (
-                _due_again_besides(member, besides) if chosen.is_repeat else available(member, role, besides)
-            )
-            if questions := list(wanted.filter(case=chosen.case_id, phase=chosen.phase).order_by("pk")):
+            if questions := _on_offer(
+                member, role, besides, chosen.case_id, chosen.phase, is_repeat=chosen.is_repeat
+            ):
                 return chosen, questions
     return None
 
 
 def is_all_wanted(read: Read, *, besides: Read | None) -> bool:
     """Whether the queue would hand out every question of this reader's read now."""
-    member = read.member
-    is_unread = _would_unblind(member, read.role, read.case_id, read.phase)
+    if _would_unblind(read.member, read.role, read.case_id, read.phase):
+        return False
     is_repeat = read.purpose == Purpose.REPEAT
-    wanted = _due_again_besides(member, besides) if is_repeat else available(member, read.role, besides)
-    return not is_unread and wanted.filter(case=read.case_id, reads=read).count() == read.questions.count()
+    wanted = _on_offer(read.member, read.role, besides, read.case_id, read.phase, is_repeat=is_repeat)
+    return read.question_ids() <= {question.pk for question in wanted}
 
 
 def _would_unblind(member: Member, role: str, case_id: int, phase: str) -> bool:
@@ -114,9 +160,14 @@ def _would_unblind(member: Member, role: str, case_id: int, phase: str) -> bool:
         return (case_id, phase) in blind_spots(member)
     return (
         phase == Phase.TRAJECTORY
-        and WorkItem.objects.filter(case=case_id, phase=Phase.CASE).exists()
+        and bool(_case_work(case_id))
         and still_to_read(member).filter(case=case_id, phase=Phase.CASE).exists()
     )
+
+
+@prepared
+def _case_work(case_id: int) -> QuerySet[WorkItem, int]:
+    return WorkItem.objects.filter(case=case_id, phase=Phase.CASE).values_list("pk", flat=True)
 
 
 def _ever_surer(
@@ -141,10 +192,7 @@ def _reads_for(member: Member, besides: Read | None, first: Phase, *, trusting: 
         )
         doubtful |= {case_id for case_id, _ in spoken_for} | set(assigned.values_list("case", flat=True))
         doubtful |= {besides.case_id} if besides else set()
-    work_items = WorkItem.objects.filter(project=member.project).exclude(
-        answered_by__contains=f",{member.pseudonym},"
-    )
-    rows = work_items.values_list("case", "phase").annotate(Sum("questions"), Min("wanted"))
+    rows = _work_without(member.project_id, f",{member.pseudonym},")
     waiting = [WorklistItem(*row) for row in rows if row[0] not in doubtful]
     unread = {each.case_id for each in waiting if each.phase == Phase.CASE}
     if doubtful:
@@ -156,15 +204,29 @@ def _reads_for(member: Member, besides: Read | None, first: Phase, *, trusting: 
         ]
         unread |= set(still_to_read(member).filter(named, phase=Phase.CASE).values_list("case", flat=True))
     if trusting and besides and besides.case_id not in doubtful:
-        in_hand = (besides.case_id, besides.phase, besides.questions.count())
+        in_hand = (besides.case_id, besides.phase, len(besides.question_ids()))
         waiting = [each for each in waiting if each[:3] != in_hand]
     # A trajectory read shows the reference and models' requests, so the case read comes first.
     waiting = [each for each in waiting if each.phase == Phase.CASE or each.case_id not in unread]
     waiting += _repeats(member, besides, waiting)
-    passed_over = member.reads.filter(state=Read.State.SET_ASIDE, role=Role.READER)
     return _in_order(
-        member, Role.READER, waiting, passed_over, spoken_for=spoken_for, moving=set(), first=first
+        member, Role.READER, waiting, _skipped(member.pk), spoken_for=spoken_for, moving=set(), first=first
     )
+
+
+@prepared
+def _work_without(project_id: int, answerer: str) -> QuerySet[Any, Any]:
+    work_items = WorkItem.objects.filter(project=project_id).exclude(answered_by__contains=answerer)
+    return work_items.values_list("case", "phase").annotate(Sum("questions"), Min("wanted"))
+
+
+@prepared
+def _skipped(member_id: int) -> QuerySet[Any, Any]:
+    return _last_by_case(Read.objects.filter(member=member_id, state=Read.State.SET_ASIDE, role=Role.READER))
+
+
+def _last_by_case(reads: QuerySet[Read]) -> QuerySet[Any, Any]:
+    return reads.values_list("case").annotate(Max("started_at"))
 
 
 def _disputes_for(member: Member, besides: Read | None) -> list[WorklistItem]:
@@ -172,7 +234,7 @@ def _disputes_for(member: Member, besides: Read | None) -> list[WorklistItem]:
     waiting = [each for each in _counted(disputes) if (each.case_id, each.phase) not in blind]
     moving = set(disputes.filter(moves_score=True).values_list("case", "phase"))
     # A sitting that ruled on all it had has passed nothing over.
-    passed_over = member.reads.filter(role=Role.ADJUDICATOR, questions__in=disputes)
+    passed_over = _last_by_case(member.reads.filter(role=Role.ADJUDICATOR, questions__in=disputes))
     return _in_order(member, Role.ADJUDICATOR, waiting, passed_over, spoken_for={}, moving=moving)
 
 
@@ -187,18 +249,17 @@ def _in_order(
     member: Member,
     role: str,
     waiting: list[WorklistItem],
-    passed_over: QuerySet[Read],
+    passed_over: Iterable[tuple[int, datetime]],
     *,
     spoken_for: dict[tuple[int, str], int],
     moving: set[tuple[int, str]],
     first: Phase = Phase.CASE,
 ) -> list[WorklistItem]:
-    last_passed = {
-        case_id: at.timestamp() for case_id, at in passed_over.values_list("case").annotate(Max("started_at"))
-    }
+    last_passed = {case_id: at.timestamp() for case_id, at in passed_over}
     reserved, assigned = reserved_ids(member), _first_for(member, role)
     # Only the settled start of the drawn order corrects a score, so cases come in that order.
-    drawn, first_phase = drawn_places(member.project), first.value
+    drawn = drawn_places(member.project) if circumstances(member).order_is_drawn else {}
+    first_phase = first.value
 
     def priority(each: WorklistItem) -> tuple[float, ...]:
         case_id, phase, _, wanted, _ = each
@@ -219,11 +280,17 @@ def _in_order(
 
 def _rest_of_the_case(member: Member, role: str, waiting: list[WorklistItem]) -> list[WorklistItem]:
     """The trajectories that did not fit in the last sitting come next, while the case is still in mind."""
-    sittings = member.reads.filter(role=role, state__in=(Read.State.DRAFT, Read.State.SUBMITTED))
-    last = sittings.order_by("started_at").values_list("case", "phase").last()
-    follows_on = role == Role.READER and last and last[1] == Phase.TRAJECTORY
-    new = [each for each in waiting if not each.is_repeat]
-    return [each for each in new if follows_on and (each.case_id, each.phase) == last]
+    if role != Role.READER or not any(each.phase == Phase.TRAJECTORY for each in waiting):
+        return []
+    last = [sitting for sitting in _last_sitting(member.pk) if sitting[1] == Phase.TRAJECTORY]
+    return [each for each in waiting if (each.case_id, each.phase) in last and not each.is_repeat]
+
+
+@prepared
+def _last_sitting(member_id: int) -> QuerySet[Read, tuple[int, str]]:
+    states = (Read.State.DRAFT, Read.State.SUBMITTED)
+    sittings = Read.objects.filter(member=member_id, role=Role.READER, state__in=states)
+    return sittings.order_by("-started_at").values_list("case", "phase")[:1]
 
 
 # The places on a question that leases and assignments hold.
@@ -237,20 +304,26 @@ def running_leases(project: Project) -> QuerySet[Read]:
 
 def _spoken_for(member: Member) -> dict[tuple[int, str], int]:
     """For each case and phase, how many colleagues hold it ahead or have it open."""
+    held = set(_held_by_others(member.project_id, member.pk, timezone.now()))
+    return Counter((case_id, phase) for case_id, phase, _ in held)
+
+
+@prepared
+def _held_by_others(project_id: int, member_id: int, now: datetime) -> QuerySet[Read, tuple[int, str, int]]:
     reads = Read.objects.filter(
-        member__project=member.project,
+        member__project=project_id,
         role=Role.READER,
         purpose=Purpose.PRIMARY,
         state__in=(Read.State.DRAFT, Read.State.AHEAD),
-        lease_until__gt=timezone.now(),
-    ).exclude(member=member)
-    return Counter(
-        (case_id, phase) for case_id, phase, _ in set(reads.values_list("case", "phase", "member"))
+        lease_until__gt=now,
     )
+    return reads.exclude(member=member_id).values_list("case", "phase", "member")
 
 
 def kept_for_others(member: Member, role: str) -> models.Expression:
     """How many of a question's places wait for other assignees. One that is leased counts as a lease."""
+    if not circumstances(member).team_has_assignments:
+        return models.Value(0)
     project = member.project
     assigned = Assignment.objects.filter(role=role)
     others = list(
@@ -270,6 +343,8 @@ def kept_for_others(member: Member, role: str) -> models.Expression:
 
 def _first_for(member: Member, role: str) -> set[int]:
     """The member's assigned cases, less those that they have since skipped or passed over."""
+    if not circumstances(member).team_has_assignments:
+        return set()
     since = member.reads.filter(role=role, case=OuterRef("case"), started_at__gt=OuterRef("created_at"))
     passed_over = Q(
         role=Role.ADJUDICATOR,
@@ -329,6 +404,8 @@ def _drawn(member: Member, protocol: ProtocolSettings) -> list[UUID]:
 
 def _repeats(member: Member, besides: Read | None, waiting: list[WorklistItem]) -> list[WorklistItem]:
     """Each ranks as a half-read case, and waits while its case has new questions for the reader."""
+    if not current_protocol(member.project).settings.repeat_share:
+        return []
     rows = list(_due_again_besides(member, besides).values_list("case", "phase").annotate(Count("pk")))
     taken = {(each.case_id, each.phase) for each in waiting} if rows else set()
     return [WorklistItem(row[0], row[1], row[2], 1, is_repeat=True) for row in rows if row[:2] not in taken]

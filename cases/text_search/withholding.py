@@ -10,9 +10,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from enum import StrEnum
 from functools import cache
+from typing import Any
 
 import numpy as np
-from django.db.models import FilteredRelation, Q
+from django.db.models import FilteredRelation, Q, QuerySet
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from cases.checks.passages import Place
@@ -26,6 +27,7 @@ from cases.text_search.findings import NAMING, TextKind, telling_lines, text_fin
 from cases.text_search.places import MOST_NAMED, cases_showing, replacements, waived_fingerprints
 from cases.text_search.searching import STAGE, search_now, unsearchable_hashes
 from projects.models import Project
+from projects.prepared import prepared
 from projects.progress import Progress
 from scoring.errors import InputError
 from scoring.wording import count_of
@@ -60,16 +62,7 @@ class Withheld:
 
     def __init__(self, project: Project, places: Iterable[Place]) -> None:
         self._project, hashes = project, {place.sha256 for place in places}
-        among = Q(sha256__in=hashes) if len(hashes) <= MOST_NAMED else Q(has_failed=False)
-        rows = (
-            # With the project on both sides, so that each has an index.
-            TextSearch.objects.filter(
-                Q(project=project.pk, identifier__isnull=False) | Q(among, project=project.pk)
-            )
-            .alias(line=FilteredRelation("lines", condition=among))
-            .order_by("line__pk")
-            .values_list("sha256", "identifier", "line__text", "line__box")
-        )
+        rows = _searches(project.pk, list(hashes) if len(hashes) <= MOST_NAMED else None)
         found: dict[str | None, str] = {}
         self._lines: dict[str, list[tuple[str, list[int]]]] = defaultdict(list)
         for sha256, identifier, text, box in rows:
@@ -92,6 +85,21 @@ class Withheld:
 
     def hold(self, places: Collection[Place]) -> bool:
         return any(each.sha256 in self.identifying for each in places) or self.give_away(places)
+
+
+@prepared
+def _searches(project_id: int, hashes: list[str] | None) -> QuerySet[TextSearch, Any]:
+    """Those that found an identifier, and those of the hashes with their lines. None stands for all."""
+    among = Q(has_failed=False) if hashes is None else Q(sha256__in=hashes)
+    return (
+        # With the project on both sides, so that each has an index.
+        TextSearch.objects.filter(
+            Q(project=project_id, identifier__isnull=False) | Q(among, project=project_id)
+        )
+        .alias(line=FilteredRelation("lines", condition=among))
+        .order_by("line__pk")
+        .values_list("sha256", "identifier", "line__text", "line__box")
+    )
 
 
 def as_shown(project: Project, hashes: Iterable[str]) -> list[str]:

@@ -16,6 +16,7 @@ BENCHMARK = BenchmarkType(
     run_formats=RUN_FORMATS,
     checks=CHECKS,
     questions=QUESTIONS,
+    grades_stand_alone=True,
     metrics=METRICS,
     judges=JUDGES,
     why_no_player="Workup has none of an agent's tools, so it cannot run one. "

@@ -23,6 +23,7 @@ BENCHMARK = BenchmarkType(
     answer_sheet=ANSWER_SHEET,
     checks=CHECKS,
     questions=QUESTIONS,
+    grades_stand_alone=True,
     moves_score=moves_score,
     rubrics_rest_on=localized_diagnosis,
     metrics=METRICS,

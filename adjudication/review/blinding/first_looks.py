@@ -1,13 +1,14 @@
 """What a reader is asked before the proposal is shown: a first impression, or each part in turn."""
 
+from collections.abc import Iterable
 from typing import Any, Self
 
 from django.db.models import Exists, OuterRef, QuerySet
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from adjudication.review.eligibility import exposures_of
-from adjudication.review.models import ExposureType, Phase, Purpose, Question, Read
+from adjudication.review.models import Answer, Exposure, ExposureType, Phase, Purpose, Question, Read
 from adjudication.review.panes import panes_of
+from projects.prepared import prepared
 from projects.protocols import current_protocol
 from scoring.errors import InputError
 
@@ -16,32 +17,42 @@ _UNREADABLE = "The impression could not be read. Reload the page."
 
 def impression_due(read: Read) -> Question | None:
     """The next such question, unless this reader has seen the reference or played the case."""
-    if read.is_ruling or read.phase != Phase.CASE:
+    if read.is_ruling or read.phase != Phase.CASE or read.purpose not in (Purpose.PRIMARY, Purpose.REPEAT):
         return None
-    own = read.member.answers.filter(question=OuterRef("pk"))
+    member, protocol = read.member, current_protocol(read.member.project).settings
+    blind = map(read.benchmark.question, read.benchmark.blind_questions)
+    kinds = [kind.name for kind in blind if kind.is_asked_under(protocol)]
     if read.purpose == Purpose.REPEAT:
-        # A repeat opens as the first read did, or the reader could tell it from any other.
-        answered = _asked(read).filter(Exists(own.filter(purpose=Purpose.PRIMARY)))
-        return _earliest(read, answered.exclude(Exists(own.filter(purpose=Purpose.REPEAT))))
-    spoilt = exposures_of(read.member).filter(
-        case=read.case, of__in=(ExposureType.REFERENCE, ExposureType.EPISODE)
+        return _earliest(read, _unrepeated(read.case_id, kinds, member.pk))
+    return _earliest(read, _unanswered(read.case_id, kinds, member.pk, member.accounts))
+
+
+@prepared
+def _unanswered(case_id: int, kinds: list[str], member_id: int, accounts: list[int]) -> QuerySet[Question]:
+    spoilt = Exposure.objects.filter(
+        member__in=accounts, case=case_id, of__in=(ExposureType.REFERENCE, ExposureType.EPISODE)
     )
-    if read.purpose != Purpose.PRIMARY or spoilt.exists():
-        return None
-    return _earliest(read, _asked(read).exclude(Exists(own)))
+    return _asked(case_id, kinds).filter(~Exists(spoilt), ~Exists(_own(member_id)))
 
 
-def _asked(read: Read) -> QuerySet[Question]:
-    protocol = current_protocol(read.member.project).settings
-    kinds = [
-        name
-        for name in read.benchmark.blind_questions
-        if read.benchmark.question(name).is_asked_under(protocol)
-    ]
-    return read.case.questions.filter(kind__in=kinds, in_force=True)
+@prepared
+def _unrepeated(case_id: int, kinds: list[str], member_id: int) -> QuerySet[Question]:
+    """A repeat opens as the first read did, or the reader could tell it from any other."""
+    own = _own(member_id)
+    return _asked(case_id, kinds).filter(
+        Exists(own.filter(purpose=Purpose.PRIMARY)), ~Exists(own.filter(purpose=Purpose.REPEAT))
+    )
 
 
-def _earliest(read: Read, questions: QuerySet[Question]) -> Question | None:
+def _asked(case_id: int, kinds: list[str]) -> QuerySet[Question]:
+    return Question.objects.filter(case=case_id, kind__in=kinds, in_force=True)
+
+
+def _own(member_id: int) -> QuerySet[Answer]:
+    return Answer.objects.filter(member=member_id, question=OuterRef("pk"))
+
+
+def _earliest(read: Read, questions: Iterable[Question]) -> Question | None:
     by_place = {(question.kind, question.subject): question for question in questions}
     places = (
         (name, subject.id)

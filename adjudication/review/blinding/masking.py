@@ -6,9 +6,13 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 from pathlib import Path
 
+from django.db.models import QuerySet
+
 from adjudication.review.panes import Mask
-from adjudication.trajectories.runs import recorded_runs
+from adjudication.trajectories.models import Run
+from adjudication.trajectories.runs import ON_RECORD
 from projects.models import Project
+from projects.prepared import prepared
 from scoring.terms.tables import disease_entries, organ_words
 
 MASKED = "[model]"
@@ -26,8 +30,14 @@ _INTRODUCTION = (
 
 
 def name_mask(project: Project) -> Mask:
-    names = {name for run in recorded_runs(project) for name in (run.settings.model, run.name)}
+    names = {name for run in _named_runs(project.pk) for name in (run.settings.model, run.name)}
     return mask_for(frozenset(names))
+
+
+@prepared
+def _named_runs(project_id: int) -> QuerySet[Run]:
+    """With the withdrawn ones, since they can come back."""
+    return Run.objects.filter(project=project_id, state__in=ON_RECORD).only("name", "values")
 
 
 @lru_cache(maxsize=64)

@@ -25,6 +25,7 @@ from cases.models import Case
 from cases.revisions import benchmark_of, published_cases
 from projects import audit
 from projects.models import Member, Project, Role
+from projects.prepared import prepared
 from projects.transactions import writing
 from scoring.wording import count_of
 
@@ -53,11 +54,11 @@ def reveal(member: Member, what: Collection[ExposureType], case: Case | None = N
         refresh_stale_among(member.project, [case.pk])
     else:
         refresh_stale(member.project)
-    if not _unrecorded(member, what, case) and not _at_stake(member, what, case).exists():
+    if not _unrecorded(member, what, case) and not _cases_at_stake(member, what, case):
         return
     # Under the lock, so that the queue cannot hand out a read between the check and the record.
     with writing(member.project):
-        to_read = set(_at_stake(member, what, case).values_list("case", flat=True))
+        to_read = _cases_at_stake(member, what, case)
         if blind := to_read | _to_play(member, what, case):
             raise StillBlindError(what, len(blind), case, to_play=not to_read)
         _record(member, what, case)
@@ -172,9 +173,18 @@ def _open_reads(member: Member) -> QuerySet[Read]:
     return member.reads.filter(role=Role.READER, state=Read.State.DRAFT)
 
 
+def _phases_spoilt_by(what: Collection[ExposureType]) -> list[Phase]:
+    return [phase for phase, unblinding in UNBLINDING.items() if set(what).intersection(unblinding)]
+
+
+def _cases_at_stake(member: Member, what: Collection[ExposureType], case: Case | None) -> set[int]:
+    if not _phases_spoilt_by(what):
+        return set()
+    return set(_at_stake(member, what, case).values_list("case", flat=True).distinct())
+
+
 def _at_stake(member: Member, what: Collection[ExposureType], case: Case | None) -> QuerySet[Question]:
-    phases = [phase for phase, unblinding in UNBLINDING.items() if set(what).intersection(unblinding)]
-    if not phases:
+    if not (phases := _phases_spoilt_by(what)):
         return Question.objects.none()
     in_hand = Question.objects.filter(reads__in=_open_reads(member), in_force=True)
     questions = Question.objects.filter(
@@ -195,29 +205,53 @@ def _record(member: Member, what: Collection[ExposureType], case: Case | None) -
 
 def _unrecorded(member: Member, what: Collection[ExposureType], case: Case | None) -> list[Exposure]:
     """Only what is there to see counts, so looking at a case that nobody has read bars no one."""
-    cases = published_cases(member.project).filter(**{"pk": case.pk} if case else {})
+    project_id, case_id = member.project_id, case.pk if case else None
     last_run: dict[int, int] = {}
     if set(what).intersection(UNBLINDING[Phase.TRAJECTORY]):
-        played = Trajectory.objects.filter(case__in=cases, run__state__in=ON_RECORD)
-        last_run = dict(played.values_list("case").annotate(Max("run__number")))
+        last_run = dict(_last_runs(project_id, case_id))
     shown: set[tuple[int, str, int]] = set()
     if ExposureType.REFERENCE in what:
-        shown |= {(case_id, ExposureType.REFERENCE, 0) for case_id in cases.values_list("pk", flat=True)}
+        shown |= {(pk, ExposureType.REFERENCE, 0) for pk in _case_ids(project_id, case_id)}
     if ExposureType.RUN_IDENTITY in what:
-        shown |= {(case_id, ExposureType.RUN_IDENTITY, run) for case_id, run in last_run.items()}
+        shown |= {(pk, ExposureType.RUN_IDENTITY, run) for pk, run in last_run.items()}
     for phase, of in ANSWERS_OF.items():
         if of in what:
-            others = Answer.objects.filter(question__case__in=cases, question__phase=phase).exclude(
-                member=member
-            )
-            flags = Concern.objects.filter(case__in=cases, question__phase=phase).exclude(raised_by=member)
-            said = others.values_list("question__case").union(flags.values_list("case"))
-            for (case_id,) in said:
-                shown.add((case_id, of, last_run.get(case_id, 0) if phase == Phase.TRAJECTORY else 0))
-    shown -= set(member.exposures.filter(case__in=cases).values_list("case", "of", "through_run"))
-    return [
-        Exposure(member=member, case_id=case_id, of=of, through_run=run) for case_id, of, run in sorted(shown)
-    ]
+            for (pk,) in _where_others_spoke(project_id, case_id, member.pk, phase):
+                shown.add((pk, of, last_run.get(pk, 0) if phase == Phase.TRAJECTORY else 0))
+    shown -= set(_recorded(project_id, case_id, member.pk))
+    return [Exposure(member=member, case_id=pk, of=of, through_run=run) for pk, of, run in sorted(shown)]
+
+
+def _one_or_all(project_id: int, case_id: int | None) -> QuerySet[Case]:
+    published = Case.objects.filter(project=project_id, current__isnull=False)
+    return published if case_id is None else published.filter(pk=case_id)
+
+
+@prepared
+def _case_ids(project_id: int, case_id: int | None) -> QuerySet[Case, int]:
+    return _one_or_all(project_id, case_id).values_list("pk", flat=True)
+
+
+@prepared
+def _last_runs(project_id: int, case_id: int | None) -> QuerySet[Any, Any]:
+    played = Trajectory.objects.filter(case__in=_one_or_all(project_id, case_id), run__state__in=ON_RECORD)
+    return played.values_list("case").annotate(Max("run__number"))
+
+
+@prepared
+def _where_others_spoke(
+    project_id: int, case_id: int | None, member_id: int, phase: str
+) -> QuerySet[Any, Any]:
+    cases = _one_or_all(project_id, case_id)
+    others = Answer.objects.filter(question__case__in=cases, question__phase=phase).exclude(member=member_id)
+    flags = Concern.objects.filter(case__in=cases, question__phase=phase).exclude(raised_by=member_id)
+    return others.values_list("question__case").union(flags.values_list("case"))
+
+
+@prepared
+def _recorded(project_id: int, case_id: int | None, member_id: int) -> QuerySet[Exposure, Any]:
+    exposures = Exposure.objects.filter(member=member_id, case__in=_one_or_all(project_id, case_id))
+    return exposures.values_list("case", "of", "through_run")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from uuid import UUID, uuid4
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
@@ -32,6 +32,7 @@ from cases.text_search.searching import is_searching
 from cases.text_search.withholding import WAITS
 from projects.access import for_roles
 from projects.models import Member, Role
+from projects.protocols import remembering_protocols
 from projects.versions import StaleError
 from scoring.errors import InputError
 from scoring.wording import count_of
@@ -42,9 +43,8 @@ _FIRST = "first-phase:{}"
 
 
 def _own_read(me: Member, read_id: UUID) -> Read:
-    read = get_object_or_404(me.reads.select_related("case__current", "revision"), pk=read_id)
-    # The same project as the member's, so that it is fetched once.
-    read.case.project = me.project
+    if not (read := leases.own_read(me, read_id)):
+        raise Http404
     if read.role not in me.roles:
         raise PermissionDenied(f"You no longer have the role of {read.role}.")
     return read
@@ -88,6 +88,7 @@ def start_ruling(request: HttpRequest, me: Member) -> HttpResponse:
 
 
 @for_roles(*PHYSICIANS)
+@remembering_protocols()
 def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     read = _own_read(me, read_id)
     refresh_stale_among(me.project, [read.case_id])
@@ -139,6 +140,7 @@ def _address_on_record(me: Member, read: Read) -> str:
 
 @for_roles(Role.READER)
 @require_POST
+@remembering_protocols()
 def ahead(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     """The page of the read that follows this one, just as `room` would give it."""
     was_searching = is_searching(me.project)
@@ -200,14 +202,14 @@ def save_draft(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     read = _own_read(me, read_id)
 
     def save(submission: Submission) -> dict[str, Any]:
-        drafts.save_draft(read, submission.replies, submission.active_seconds)
-        return {"draft": drafts.latest_draft(read)}
+        return {"draft": drafts.save_draft(read, submission.replies, submission.active_seconds)}
 
     return with_submission(request, save)
 
 
 @for_roles(*PHYSICIANS)
 @require_POST
+@remembering_protocols()
 def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     read = _own_read(me, read_id)
 
