@@ -11,6 +11,7 @@ from adjudication.results.plans import start_following
 from adjudication.results.project_scores import score_when_quiet
 from adjudication.review.refreshing import refresh_stale_everywhere
 from adjudication.review.reminders import start_reminding
+from adjudication.review.stored_gold import store_gold_when_idle
 from cases.intake import quarantine
 from cases.models import HeldUpload
 from cases.uploads import discard_expired
@@ -25,6 +26,7 @@ def start_chores() -> None:
     start_following()
     repeat(refresh_stale_everywhere, every=2, name="questions")
     repeat(partial(score_when_quiet, {}), every=15, name="scores")
+    repeat(store_gold_when_idle, every=30, name="gold")
     # Its child process has a low priority, so it needs no rest.
     repeat(partial(search_everywhere, awaited_by_doctors), every=1, name="text in images", longest_rest=0)
     repeat(tidy, every=60, name="tidying")

@@ -4,6 +4,7 @@ Only the cases that have changed are derived again, so a ruling costs one case.
 """
 
 import json
+import logging
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
@@ -21,6 +22,7 @@ from projects.models import Job, Project
 from projects.progress import in_batches, silent
 from projects.transactions import snapshot
 
+logger = logging.getLogger(__name__)
 _GOLD, _AGREEMENT = "gold", "agreement"
 _CASES_AT_A_TIME = 10
 _CASES_IN_A_CHORE = 250
@@ -44,11 +46,18 @@ def store_gold_when_idle() -> None:
     for project in Project.objects.exclude(kind=""):
         if _is_busy():
             return
-        with snapshot():
-            caches = _caches(project)
-            stale = sorted({pk for cache in caches.values() for pk in cache.stale})
-            for name, contents in _derived(project, stale[:_CASES_IN_A_CHORE]).items():
-                caches[name].store(contents)
+        try:
+            _store_some(project)
+        except Exception:
+            logger.exception("Could not store the gold of project %s", project.pk)
+
+
+def _store_some(project: Project) -> None:
+    with snapshot():
+        caches = _caches(project)
+        stale = sorted({pk for cache in caches.values() for pk in cache.stale})
+        for name, contents in _derived(project, stale[:_CASES_IN_A_CHORE]).items():
+            caches[name].store(contents)
 
 
 def _is_busy() -> bool:
