@@ -1,11 +1,10 @@
 """Freezing a release from one snapshot of a project."""
 
-import json
 import re
 from collections.abc import Collection, Iterator, Mapping
-from itertools import chain
 from typing import Any
 
+from django.conf import settings
 from django.db.models import Max
 from django.utils import timezone
 
@@ -20,7 +19,6 @@ from adjudication.releases.contents.manifest import (
     FLOW,
     MANIFEST,
     README,
-    SCORES,
     SUMS,
     VERSION_PATTERN,
     checksum_lines,
@@ -29,12 +27,13 @@ from adjudication.releases.contents.manifest import (
 )
 from adjudication.releases.contents.release_data import ReleaseData
 from adjudication.releases.contents.schemas import schema_documents
+from adjudication.releases.contents.scratch import ScratchFiles
 from adjudication.releases.faces import stated_faces
 from adjudication.releases.models import FaceStatement, Release
 from adjudication.releases.placements import cases_in_window, exportable_cases
 from adjudication.releases.readiness import Objections, names_of
 from adjudication.releases.signals import deletions_due
-from adjudication.releases.snapshot import LineFiles, Snapshot, take_snapshot
+from adjudication.releases.snapshot import Snapshot, take_snapshot
 from adjudication.releases.statements import canary_of, keep_canary
 from adjudication.review.blinding.visibility import reveal
 from adjudication.review.models import ExposureType
@@ -51,7 +50,7 @@ from cases.text_search.withholding import require_clear
 from projects import audit
 from projects.models import Member, Project
 from projects.progress import Progress, counted, silent
-from projects.storage import has_blob, open_blob, store_blob
+from projects.storage import has_blob, open_blob, store_blob, store_blob_from
 from projects.transactions import lock_blobs, snapshot, writing
 from projects.versions import StaleError, require_seen
 from scoring.errors import InputError
@@ -94,7 +93,7 @@ def freeze(
     upgrade_stacks(project, progress)
     if public:
         finish_search(project, progress)
-    with LineFiles() as lines, LineFiles() as held_out_lines:
+    with _scratch() as lines, _scratch() as held_out_lines:
         with snapshot():
             purges, seen = audit.purge_count(project), _removals(project)
             # What an internal release held is nobody's business outside.
@@ -116,7 +115,7 @@ def freeze(
         stored = taken.images | (dict(_stored_series(project, taken.series, progress)) if dicom else {})
         stored |= {path: store_blob(data) for path, data in taken.derivation.workbooks().items()}
         progress("Scoring", 0, 1)
-        documents = taken.derivation.documents()
+        documents = taken.derivation.finish()
         files = _store_files(
             taken.release_data,
             lines,
@@ -127,7 +126,7 @@ def freeze(
             taken.held_out,
             taken.withdrawn_runs,
         )
-        held_out_files = held_out_lines.store()
+        held_out_files = _store(held_out_lines)
     progress("Scoring", 1, 1)
 
     made = {sha256 for path, sha256 in (*files.items(), *held_out_files.items()) if path not in taken.images}
@@ -169,7 +168,7 @@ def preview_card(
     # It has the runs' scores and the readers' agreement, as the results do.
     reveal(me, [ExposureType.RUN_IDENTITY, ExposureType.CASE_ANSWERS])
     canary = _CANARY.format(canary_of(project))
-    with LineFiles() as lines, LineFiles() as held_out_lines, snapshot():
+    with _scratch() as lines, _scratch() as held_out_lines, snapshot():
         faces = stated_faces(project, cases_in_window(project, window).keys, public=False) if dicom else []
         lenient = Objections(provisional=True, public=False, names=names_of(project))
         taken = take_snapshot(
@@ -250,7 +249,7 @@ def _stored_series(
 
 def _store_files(
     release_data: ReleaseData,
-    lines: LineFiles,
+    lines: ScratchFiles,
     documents: dict[str, Any],
     facts: Mapping[str, Any],
     stored: Mapping[str, str],
@@ -259,10 +258,7 @@ def _store_files(
     withdrawn_runs: Collection[int],
 ) -> dict[str, str]:
     """Returns each path with the hash under which its bytes are stored. ``stored`` has the images."""
-    lines.add({path: rows for path, rows in documents.items() if path.endswith(".jsonl")})
-    # Indenting the scores of a dozen runs would take seconds, and double their size.
-    lines.file(SCORES).writelines(map(str.encode, chain(_in_parts(documents[SCORES], depth=3), "\n")))
-    files = lines.store() | dict(stored)
+    files = _store(lines) | dict(stored)
     documents[CHANGES] = {"previous": None}
     if previous:
         old, new = (_outline(each, release_data.benchmark) for each in (previous.files, files))
@@ -280,29 +276,24 @@ def _store_files(
 
 def _card_alone(
     release_data: ReleaseData,
-    lines: LineFiles,
+    lines: ScratchFiles,
     derivation: Derivation,
     facts: Mapping[str, Any],
     images: Collection[str],
 ) -> str:
     """Without the differences from the previous release, which take all the files."""
-    workbooks, documents = derivation.workbooks(), derivation.documents()
+    workbooks, documents = derivation.workbooks(), derivation.finish()
     documents[CHANGES] = {"previous": None}
-    lines.add({path: rows for path, rows in documents.items() if path.endswith(".jsonl")})
-    return card(facts, release_data, documents, {*lines.paths, *documents, *workbooks, *images})
+    return card(facts, release_data, documents, {*lines.by_path, *documents, *workbooks, *images})
 
 
 def _outline(files: Mapping[str, str], benchmark: BenchmarkType) -> Outline:
     return Outline.of(lambda path: open_blob(files[path]), benchmark.metrics.headline)
 
 
-def _in_parts(value: object, depth: int) -> Iterator[str]:
-    """What ``json.dumps`` gives, a run at a time."""
-    if not depth or not value or not isinstance(value, dict | list):
-        yield json.dumps(value, allow_nan=False)
-        return
-    is_object = isinstance(value, dict)
-    for place, each in enumerate(value):
-        yield (", " if place else "{" if is_object else "[") + (f"{json.dumps(each)}: " if is_object else "")
-        yield from _in_parts(value[each] if is_object else each, depth - 1)
-    yield "}" if is_object else "]"
+def _scratch() -> ScratchFiles:
+    return ScratchFiles(settings.WORKUP_SCRATCH)
+
+
+def _store(files: ScratchFiles) -> dict[str, str]:
+    return {path: store_blob_from(file) for path, file in files.by_path.items()}

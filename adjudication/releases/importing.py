@@ -2,12 +2,15 @@
 
 import hashlib
 import re
+import shutil
 import uuid
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
+from django.conf import settings
 from django.db import DataError, IntegrityError, transaction
 from django.utils import timezone
 
@@ -17,13 +20,14 @@ from adjudication.gold.labels import CaseGold
 from adjudication.judges.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.releases.contents.earlier import with_confirmations
 from adjudication.releases.contents.manifest import MANIFEST, SUMS, document_in, is_own_words
+from adjudication.releases.contents.record_files import ANSWERS, CASES, RULINGS, TRAJECTORIES
 from adjudication.releases.contents.release_data import ReleaseData
+from adjudication.releases.contents.scratch import ScratchFiles
 from adjudication.releases.freezing import check_version
 from adjudication.releases.models import Release, Statement
 from adjudication.releases.signals import deletions_due, purged_text_stored
-from adjudication.releases.snapshot import released_case
 from adjudication.releases.statements import CREDITS, StatementForm
-from adjudication.releases.verification import Verified, release_in, verified
+from adjudication.releases.verification import Verified, release_in, sha256_of_file, verified
 from adjudication.review.blinding.visibility import record_handling
 from adjudication.review.forms import QualificationForm
 from adjudication.review.models import (
@@ -52,12 +56,33 @@ from projects.models import Member, Project, Role
 from projects.progress import Progress, counted, silent
 from projects.protocols import set_protocol
 from projects.purged_text import PurgedTexts, as_it_comes, purged_texts
-from projects.storage import store_blob
+from projects.storage import store_blob_from
 from projects.transactions import writing
 from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.gold import Provenance
 from scoring.wording import count_of
+
+
+@dataclass
+class _Notes:
+    """What is kept of the cases from verification. Their lines are read again, a case at a time."""
+
+    readers: set[str] = field(default_factory=set)
+    everyone: set[str] = field(default_factory=set)
+    stacks: set[str] = field(default_factory=set)
+    # By the case's id.
+    bases: dict[str, dict[str, str]] = field(default_factory=dict)
+    gold: dict[str, dict[str, object]] = field(default_factory=dict)
+
+    def add(self, case: CaseGold) -> None:
+        each = case.data
+        self.readers.update(entry.person for entry in each.answers if entry.purpose != "pre_ruling")
+        self.everyone.update(entry.person for entry in (*each.answers, *each.rulings))
+        self.stacks.update(unit.stack.sha256 for unit in each.record.evidence if unit.stack)
+        if any("llm" in trajectory.verdicts for trajectory in each.trajectories):
+            self.bases[each.case_id] = case.bases
+        self.gold[each.case_id] = ReleasedCase.gold_of(case.reference)
 
 
 def import_release(
@@ -67,24 +92,24 @@ def import_release(
     with unpacked(path) as source:
         folder = release_in(source)
         progress("Verifying", 0, 1)
-        found = verified(folder)
+        notes = _Notes()
+        found = verified(folder, settings.WORKUP_SCRATCH, notes.add)
         progress("Verifying", 1, 1)
         project = Project.objects.filter(slug=slug).first()
         if project and _has_it(project, (folder / SUMS).read_bytes()):
-            return _report(found, is_new=False)
+            return _report(found, notes, is_new=False)
         _check_empty(project)
         media_types = {
             sha256: _media_type(folder, name)
             for name, sha256 in counted(list(found.images.items()), "Checking images", progress)
         }
         if project:
-            _refuse_removed_images(project, folder, found)
+            _refuse_removed_images(project, folder, found, notes)
         files = {
-            name: store_blob((folder / name).read_bytes())
+            name: _stored(folder / name)
             for name in counted([*found.manifest["files"], MANIFEST, SUMS], "Storing files", progress)
         }
-        if any(files[name] != sha256 for name, sha256 in found.manifest["files"].items()):
-            raise InputError(f"{path.name} changed during the import. Import again.")
+        _check_unchanged(path, found, {name: files[name] for name in found.manifest["files"]})
         try:
             with transaction.atomic():
                 project = project or create_project(
@@ -94,7 +119,11 @@ def import_release(
                     purged = purged_texts(project)
                     # Answers rest on hashes of the text, which only a purge of the stored rows carries along.
                     with as_it_comes(project):
-                        _store(project, found, files, media_types, by)
+                        _store(project, found, notes, files, media_types, by)
+                    read_again = (CASES, TRAJECTORIES, ANSWERS, RULINGS)
+                    _check_unchanged(
+                        path, found, {name: sha256_of_file(folder / name) for name in read_again}
+                    )
                     outcomes = [_purge(project, each, by) for each in _purged_in(folder, files, purged)]
         # Verification shows that gold follows from the record, and not that a database can hold it.
         except (IntegrityError, DataError, LookupError, TypeError, AttributeError, OverflowError) as error:
@@ -107,9 +136,21 @@ def import_release(
         [(_, unfinished)] = deletions_due.send(Release)
         outcomes += cast(list[str], unfinished)
     refresh_stale(project, progress)
-    report = _report(found, is_new=True)
+    report = _report(found, notes, is_new=True)
     report["warnings"] += [*purged.warnings, *outcomes]
     return report
+
+
+def _stored(path: Path) -> str:
+    """By way of a copy, so that the bytes that are stored are those that were hashed."""
+    with path.open("rb") as file, ScratchFiles(settings.WORKUP_SCRATCH) as scratch:
+        shutil.copyfileobj(file, copy := scratch.unlisted())
+        return store_blob_from(copy)
+
+
+def _check_unchanged(path: Path, found: Verified, sums: Mapping[str, str]) -> None:
+    if any(found.manifest["files"][name] != sha256 for name, sha256 in sums.items()):
+        raise InputError(f"{path.name} changed during the import. Import again.")
 
 
 def _purged_in(folder: Path, names: Iterable[str], purged: PurgedTexts) -> list[Identifier]:
@@ -137,14 +178,13 @@ def _check_empty(project: Project | None) -> None:
         )
 
 
-def _refuse_removed_images(project: Project, folder: Path, found: Verified) -> None:
+def _refuse_removed_images(project: Project, folder: Path, found: Verified, notes: _Notes) -> None:
     """A release is kept as it came, so a clean copy cannot be put in it."""
     if not (removed := RemovedImages(project)):
         return
     pictures = (read_picture(folder / name, name) for name in found.images)
-    stacks = (unit.stack for each in found.release_data.cases for unit in each.record.evidence if unit.stack)
     if any(removed.successor_of_pixels(each.pixels, each.earlier_pixels) for each in pictures) or any(
-        each.sha256 in removed for each in stacks
+        each in removed for each in notes.stacks
     ):
         raise InputError(
             f"The release holds an image that was blacked out or purged in project {project.slug}. "
@@ -161,6 +201,7 @@ def _media_type(folder: Path, name: str) -> str:
 def _store(
     project: Project,
     found: Verified,
+    notes: _Notes,
     files: dict[str, str],
     media_types: Mapping[str, str],
     by: Member | None,
@@ -174,9 +215,9 @@ def _store(
             project.is_synthetic = True
             project.save(update_fields=["is_synthetic"])
         claim_pictures(project, media_types, are_plain=False)
-        rows = _restore(project, found, by)
         ReleasedCase.objects.bulk_create(
-            released_case(version, case, *rows[case.data.case_id]) for case in found.cases
+            ReleasedCase(version=version, case_id=pk, revision_id=revision, gold=notes.gold[key])
+            for key, (pk, revision) in _restore(project, found, notes, by).items()
         )
         # This project's own releases will not be the other team's, nor lie at its address.
         stated = StatementForm(manifest["statement"] | dict.fromkeys(CREDITS, ""))
@@ -190,34 +231,40 @@ def _store(
             provisional=bool(manifest["provisional"]),
             is_public=manifest["public"],
             is_imported=True,
-            case_count=len(found.cases),
+            case_count=len(notes.gold),
             files=files,
             created_by=by,
         )
         audit.record(project, by, "release.imported", f"Imported release {version}")
 
 
-def _restore(project: Project, found: Verified, by: Member | None) -> dict[str, tuple[int, int]]:
+def _restore(
+    project: Project, found: Verified, notes: _Notes, by: Member | None
+) -> dict[str, tuple[int, int]]:
     """Turns the record back into rows. Returns each case's primary key and its revision's, by its id."""
     release_data, origin = found.release_data, f"release {found.manifest['version']}"
     protocols = {
-        version: set_protocol(project, settings, by=by, reason=f"Version {version} in {origin}.").version
-        for version, settings in sorted(release_data.protocols.items())
+        version: set_protocol(project, each, by=by, reason=f"Version {version} in {origin}.").version
+        for version, each in sorted(release_data.protocols.items())
     }
-    cases, revisions = _cases(project, release_data)
-    _runs(project, release_data, cases, revisions, by)
-    for gold in found.cases:
-        _llm_grades(project, gold, cases[gold.data.case_id])
+    batch = CaseImport.objects.create(project=project, published_at=timezone.now())
+    if notes.gold:
+        settle_benchmark(project, release_data.benchmark.name)
+    runs = _runs(project, release_data, by)
 
     @cache
     def team() -> Member:
         """A release does not say who decided or planned."""
         return add_member(project, name=f"The team of {origin}", roles=[])
 
-    people = _people(project, release_data, found.manifest["qualifications"], origin)
+    people = _people(project, notes, found.manifest["qualifications"], origin)
     sheet = ReadsImport.objects.create(project=project, rows_digest=digest(origin), imported_by=by)
-    for case_data in release_data.cases:
-        case = cases[case_data.case_id]
+    rows: dict[str, tuple[int, int]] = {}
+    for case_data in found.record.cases(release_data):
+        case, revisions = _case(project, case_data, batch)
+        rows[case_data.case_id] = case.pk, case.revision.pk
+        _trajectories(case_data, case, runs, revisions)
+        _llm_grades(project, case_data, notes.bases.get(case_data.case_id, {}), case)
         _judgements(
             with_confirmations(case_data) if release_data.is_earlier else case_data,
             case,
@@ -238,50 +285,30 @@ def _restore(project: Project, found: Verified, by: Member | None) -> dict[str, 
             row = project.reading_plans.create(run_number=run.number, chosen_by=team(), **chosen)
             row.openings.create(count=opened)
 
-    mark_changed(project, [case.pk for case in cases.values()])
+    case_ids = [pk for pk, _ in rows.values()]
+    mark_changed(project, case_ids)
     if by:
-        record_handling(by, {(case.pk, phase) for case in cases.values() for phase in Phase})
-    return {key: (case.pk, case.revision.pk) for key, case in cases.items()}
+        record_handling(by, {(pk, phase) for pk in case_ids for phase in Phase})
+    return rows
 
 
-def _cases(
-    project: Project, release_data: ReleaseData
-) -> tuple[dict[str, Case], dict[tuple[str, int], Revision]]:
-    batch = CaseImport.objects.create(project=project, published_at=timezone.now())
-    cases = {each.case_id: Case(project=project, key=each.case_id) for each in release_data.cases}
-    if len(cases) != len(release_data.cases):
-        raise LookupError("A case occurs twice.")
-    Case.objects.bulk_create(cases.values())
+def _case(project: Project, case_data: CaseData, batch: CaseImport) -> tuple[Case, dict[int, Revision]]:
+    [case] = Case.objects.bulk_create([Case(project=project, key=case_data.case_id)])
+    records = {each.revision: each.seen for each in case_data.trajectories}
     revisions = {
-        (each.case_id, number): Revision(
-            case=cases[each.case_id],
-            number=number,
-            kind=record.kind,
-            data=record.model_dump(mode="json"),
-            imported_in=batch,
+        number: Revision(
+            case=case, number=number, kind=record.kind, data=record.model_dump(mode="json"), imported_in=batch
         )
-        for each in release_data.cases
-        for number, record in (
-            {a.revision: a.seen for a in each.trajectories} | {each.revision: each.record}
-        ).items()
+        for number, record in (records | {case_data.revision: case_data.record}).items()
     }
     Revision.objects.bulk_create(revisions.values())
-    if cases:
-        settle_benchmark(project, release_data.benchmark.name)
-    for each in release_data.cases:
-        cases[each.case_id].current = revisions[each.case_id, each.revision]
-    Case.objects.bulk_update(cases.values(), ["current"], batch_size=200)
-    return cases, revisions
+    case.current = revisions[case_data.revision]
+    Case.objects.filter(pk=case.pk).update(current=case.current)
+    return case, revisions
 
 
-def _runs(
-    project: Project,
-    release_data: ReleaseData,
-    cases: Mapping[str, Case],
-    revisions: Mapping[tuple[str, int], Revision],
-    by: Member | None,
-) -> None:
-    runs = {
+def _runs(project: Project, release_data: ReleaseData, by: Member | None) -> dict[int, Run]:
+    return {
         run.number: project.runs.create(
             number=run.number,
             name=run.name,
@@ -293,34 +320,38 @@ def _runs(
         )
         for run in release_data.runs
     }
-    for case_data in release_data.cases:
-        case, trajectories = cases[case_data.case_id], case_data.trajectories
-        rows = Trajectory.objects.bulk_create(
-            Trajectory(
-                run=runs[each.run],
-                case=case,
-                revision=revisions[case_data.case_id, each.revision],
-                kind=each.record.kind,
-                data=each.record.model_dump(mode="json"),
-            )
-            for each in trajectories
-        )
-        # Workup's own judges have a version. Their verdicts follow gold, so no trajectory stores one.
-        Verdict.objects.bulk_create(
-            Verdict(trajectory=row, judge=judge, data=verdict.model_dump(mode="json"))
-            for row, each in zip(rows, trajectories, strict=True)
-            for judge, verdict in each.verdicts.items()
-            if not verdict.version
-        )
-        Selected.objects.bulk_create(
-            Selected(case=case, run_number=each.run, **each.selection.model_dump(mode="json"))
-            for each in trajectories
-            if each.selection and (each.selection.whole or each.selection.answers)
-        )
 
 
-def _llm_grades(project: Project, gold: CaseGold, case: Case) -> None:
-    verdicts = [each.verdicts["llm"] for each in gold.data.trajectories if "llm" in each.verdicts]
+def _trajectories(
+    case_data: CaseData, case: Case, runs: Mapping[int, Run], revisions: Mapping[int, Revision]
+) -> None:
+    trajectories = case_data.trajectories
+    rows = Trajectory.objects.bulk_create(
+        Trajectory(
+            run=runs[each.run],
+            case=case,
+            revision=revisions[each.revision],
+            kind=each.record.kind,
+            data=each.record.model_dump(mode="json"),
+        )
+        for each in trajectories
+    )
+    # Workup's own judges have a version. Their verdicts follow gold, so no trajectory stores one.
+    Verdict.objects.bulk_create(
+        Verdict(trajectory=row, judge=judge, data=verdict.model_dump(mode="json"))
+        for row, each in zip(rows, trajectories, strict=True)
+        for judge, verdict in each.verdicts.items()
+        if not verdict.version
+    )
+    Selected.objects.bulk_create(
+        Selected(case=case, run_number=each.run, **each.selection.model_dump(mode="json"))
+        for each in trajectories
+        if each.selection and (each.selection.whole or each.selection.answers)
+    )
+
+
+def _llm_grades(project: Project, case_data: CaseData, bases: Mapping[str, str], case: Case) -> None:
+    verdicts = [each.verdicts["llm"] for each in case_data.trajectories if "llm" in each.verdicts]
     pattern = r"(.{1,200}), prompt ([0-9]{1,4})(?:, (.{1,200}))?"
     if not (verdicts and (named := re.fullmatch(pattern, verdicts[0].version))):
         return
@@ -329,20 +360,16 @@ def _llm_grades(project: Project, gold: CaseGold, case: Case) -> None:
     call = LlmCall.objects.create(case=case, endpoint="", input_tokens=0, output_tokens=0, **judge)
     remarks = dict.fromkeys(remark for verdict in verdicts for remark in verdict.remarks)
     LlmGrade.objects.bulk_create(
-        LlmGrade(call=call, basis=gold.bases[each.kind], **dict(each)) for each in remarks
+        LlmGrade(call=call, basis=bases[each.kind], **dict(each)) for each in remarks
     )
 
 
 def _people(
-    project: Project, release_data: ReleaseData, qualifications: Mapping[str, Any], origin: str
+    project: Project, notes: _Notes, qualifications: Mapping[str, Any], origin: str
 ) -> dict[str, Member]:
-    readers = {
-        entry.person for each in release_data.cases for entry in each.answers if entry.purpose != "pre_ruling"
-    }
-    everyone = {entry.person for each in release_data.cases for entry in (*each.answers, *each.rulings)}
     people = {}
-    for person in sorted(everyone, key=lambda person: (len(person), person)):
-        role = Role.READER if person in readers else Role.ADJUDICATOR
+    for person in sorted(notes.everyone, key=lambda person: (len(person), person)):
+        role = Role.READER if person in notes.readers else Role.ADJUDICATOR
         people[person] = add_member(project, name=f"{person[:60]} of {origin}", roles=[role])
         if (stated := QualificationForm(qualifications.get(person))).is_valid():
             Qualification.objects.create(member=people[person], **stated.cleaned_data)
@@ -391,15 +418,13 @@ def _judgements(
     store(Ruling, case_data.rulings)
 
 
-def _report(found: Verified, *, is_new: bool) -> dict[str, Any]:
-    cases_data, version = found.release_data.cases if is_new else [], found.manifest["version"]
+def _report(found: Verified, notes: _Notes, *, is_new: bool) -> dict[str, Any]:
+    version = found.manifest["version"]
     counts = {
-        "cases": len(cases_data),
-        "runs": len(found.release_data.runs) if is_new else 0,
-        "answers": sum(len(each.answers) for each in cases_data),
-        "rulings": sum(len(each.rulings) for each in cases_data),
+        name: found.record.line_counts[f"{name}.jsonl"] * is_new
+        for name in ("cases", "runs", "answers", "rulings")
     }
-    has_stacks = any(unit.stack for each in cases_data for unit in each.record.evidence)
+    has_stacks = is_new and bool(notes.stacks)
     warning = "Of each full series, only the key images are imported. Readers cannot open the stacks."
     listed = ", ".join(count_of(count, name[:-1]) for name, count in counts.items())
     summary = (

@@ -1,14 +1,9 @@
 """Going through a project for what a release takes from it, a few cases at a time."""
 
-import tempfile
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from typing import IO, Any
-
-from django.conf import settings
+from typing import Any
 
 from adjudication.episodes.models import ReleasedCase
 from adjudication.gold.case_data import CaseData, TrajectoryData
@@ -23,10 +18,10 @@ from adjudication.releases.contents.derived_files import (
     played_pictures,
     series_folders,
 )
-from adjudication.releases.contents.manifest import as_lines
 from adjudication.releases.contents.member_names import MemberNames
 from adjudication.releases.contents.public_fields import allowed_case_data, allowed_run, public_fields
 from adjudication.releases.contents.release_data import ReleaseData, case_lines, shared_lines
+from adjudication.releases.contents.scratch import ScratchFiles
 from adjudication.releases.contents.withholding import withhold, withhold_protocols
 from adjudication.releases.placements import cases_in_window, held_out_keys, left_out_of, releasable_cases
 from adjudication.releases.readiness import Objections, refuse_findings
@@ -44,33 +39,8 @@ from cases.revisions import active_cases, benchmark_of, published_revisions
 from cases.shown_pictures import plain_copies, with_copies
 from projects.models import Project, pseudonym_of
 from projects.progress import Progress
-from projects.storage import store_blob_from
 from scoring.dates import PublicationWindow
 from scoring.errors import InputError
-
-
-class LineFiles(ExitStack):
-    """Files that grow case by case. They have no names until they are stored, so a refusal leaves nothing."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._files: dict[str, IO[bytes]] = {}
-
-    def file(self, path: str) -> IO[bytes]:
-        if path not in self._files:
-            self._files[path] = self.enter_context(tempfile.TemporaryFile(dir=settings.WORKUP_SCRATCH))  # noqa: SIM115
-        return self._files[path]
-
-    @property
-    def paths(self) -> list[str]:
-        return list(self._files)
-
-    def add(self, lines: Mapping[str, list[Any]]) -> None:
-        for path, rows in lines.items():
-            self.file(path).write(as_lines(rows))
-
-    def store(self) -> dict[str, str]:
-        return {path: store_blob_from(file) for path, file in self._files.items()}
 
 
 @dataclass
@@ -79,9 +49,9 @@ class Snapshot:
 
     release_data: ReleaseData
     derivation: Derivation
-    lines: LineFiles
+    lines: ScratchFiles
     held_out: set[str]
-    held_out_lines: LineFiles
+    held_out_lines: ScratchFiles
     # What the manifest says beyond the record.
     stated: dict[str, Any]
     withdrawn_runs: set[int]
@@ -96,9 +66,10 @@ class Snapshot:
     def add(self, case: CaseGold) -> None:
         case_data = case.data
         if case_data.case_id in self.held_out:
-            self.held_out_lines.add(case_lines(case_data, self.release_data))
+            self.held_out_lines.add_lines(case_lines(case_data, self.release_data))
             return
-        self.lines.add(case_lines(case_data, self.release_data) | self.derivation.add(case))
+        self.lines.add_lines(case_lines(case_data, self.release_data))
+        self.derivation.add(case)
         self.people.update(entry.person for entry in (*case_data.answers, *case_data.rulings))
         self.uploaders.add(case)
         self.images |= image_files([case])
@@ -106,7 +77,7 @@ class Snapshot:
         self.series |= series_folders([case])
 
 
-def released_case(version: str, case: CaseGold, case_id: int, revision_id: int) -> ReleasedCase:
+def _released_case(version: str, case: CaseGold, case_id: int, revision_id: int) -> ReleasedCase:
     gold = ReleasedCase.gold_of(case.reference)
     return ReleasedCase(version=version, case_id=case_id, revision_id=revision_id, gold=gold)
 
@@ -117,7 +88,7 @@ def take_snapshot(
     window: PublicationWindow,
     canary: str,
     objections: Objections,
-    files: tuple[LineFiles, LineFiles],
+    files: tuple[ScratchFiles, ScratchFiles],
     progress: Progress,
 ) -> Snapshot:
     """Call this inside ``snapshot``. Only a public release has a canary in its record."""
@@ -161,7 +132,7 @@ def take_snapshot(
     judges = {"rules", *["llm"] * bool(llm.version), *imported.distinct()}
     taken = Snapshot(
         release_data,
-        Derivation(release_data, judges),
+        Derivation(release_data, judges, files[0]),
         files[0],
         held_out,
         files[1],
@@ -170,9 +141,9 @@ def take_snapshot(
         anonymiser,
         _Uploaders(project),
     )
-    taken.lines.add(shared_lines(release_data))
+    taken.lines.add_lines(shared_lines(release_data))
     if held_out:
-        taken.held_out_lines.add(shared_lines(release_data_of(held_out)))
+        taken.held_out_lines.add_lines(shared_lines(release_data_of(held_out)))
     objections.check_for_names("the runs' names", [run.model_dump() for run in release_data.runs])
     rules = [rule.model_dump() for each in protocols.values() for rule in each.measurement_rules]
     objections.check_for_names("the validity rules", rules)
@@ -186,7 +157,7 @@ def take_snapshot(
         of_case = None if key in held_out else anonymiser.of_case(key, stored.record)
         case = derive(sifted(case_data, of_case) if of_case else case_data)
         objections.check_case(case, is_passed_on=key not in held_out)
-        taken.playable.append(released_case(version, case, *rows[case_data.case_id]))
+        taken.playable.append(_released_case(version, case, *rows[case_data.case_id]))
         if not objections:
             # The verdicts go into the record, since a later Workup's judges may grade otherwise.
             case = with_verdicts(case, OWN_JUDGES, llm)

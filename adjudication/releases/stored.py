@@ -4,7 +4,7 @@ import json
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -19,7 +19,8 @@ from adjudication.releases.contents.manifest import (
     from_lines,
     in_words,
 )
-from adjudication.releases.contents.release_data import ReleaseData, read_release_data
+from adjudication.releases.contents.record_files import RecordFiles
+from adjudication.releases.contents.release_data import ReleaseData
 from adjudication.releases.models import Release
 from cases.anonymising import warnings_of
 from cases.models import Revision
@@ -56,7 +57,9 @@ def stored_release_data(release: Release, *, held_out: bool) -> ReleaseData:
     if held_out and not release.held_out_files:
         raise InputError(f"Release {release} has no held-out part.")
     files = release.held_out_files if held_out else release.files
-    return read_release_data(lambda path: stored_document(files, path))
+    record = RecordFiles(lambda path: open_blob(files[path]))
+    release_data = record.read()
+    return replace(release_data, cases=list(record.cases(release_data)))
 
 
 def window_of(release: Release) -> PublicationWindow:

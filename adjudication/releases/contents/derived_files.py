@@ -1,7 +1,9 @@
 """The files of a release that follow from its record, and that a verifier can make again."""
 
-from collections import Counter, defaultdict
+import json
+from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import fields
 from statistics import median
 from typing import Any
 
@@ -10,8 +12,14 @@ from adjudication.gold.case_data import AnswerData
 from adjudication.gold.labels import CaseGold, label_rows
 from adjudication.gold.standing import Status, standing
 from adjudication.releases.contents.earlier import EarlierAgreement, EarlierRepeats, earlier_summaries
-from adjudication.releases.contents.manifest import PLAYED_PICTURES, SCORES
+from adjudication.releases.contents.manifest import (
+    PLAYED_PICTURES,
+    SCORES,
+    encoded_document,
+    encoded_in_parts,
+)
 from adjudication.releases.contents.release_data import ReleaseData
+from adjudication.releases.contents.scratch import ScratchFiles, Spool
 from adjudication.releases.contents.tables import FlatTables
 from adjudication.results.leaderboard import Board
 from adjudication.results.metrics import CaseScores
@@ -28,27 +36,35 @@ SEXES = ("female", "male", "other", UNSTATED)
 _AGE_BANDS = {"under 18": 18, "18 to 39": 40, "40 to 64": 65, "65 and over": float("inf")}
 
 _ALWAYS = ("best", "physicians")
+# A kind's metrics hold functions, which cannot go to disk.
+_SPOOLED = [each.name for each in fields(CaseScores) if each.name != "metric_set"]
+_AGREEMENT, _SUMMARY = "agreement.json", "summary.json"
 
 
 class Derivation:
-    """Takes the cases one at a time, and keeps little of each, since a large project outgrows memory.
+    """Takes the cases one at a time, and keeps little of each in memory, which a large project outgrows.
 
-    The record's own cases are not used. ``automatic`` has every judge that may turn out to have a verdict.
+    It writes to ``files``. ``automatic`` has every judge that may turn out to have a verdict.
     """
 
-    def __init__(self, release_data: ReleaseData, automatic: Collection[str]) -> None:
+    def __init__(self, release_data: ReleaseData, automatic: Collection[str], files: ScratchFiles) -> None:
+        self._files = files
+        files.start("labels.jsonl", "references.jsonl")
         self._release_data, self._sampled = release_data, sampled_runs(release_data.runs)
         self._benchmark = benchmark = release_data.benchmark
         self._spec, self._tables = benchmark.release, FlatTables(benchmark)
         self._earlier = self._spec.earlier_format if release_data.is_earlier else None
         always = (*_ALWAYS, *self._spec.derived_judges)
-        self._scores: dict[str, list[CaseScores]] = {
-            judge: [] for judge in (*always, *sorted(automatic)) if judge in benchmark.metrics.judges
+        self._scores: dict[str, Spool[dict[str, Any]]] = {
+            judge: Spool(files)
+            for judge in (*always, *sorted(automatic))
+            if judge in benchmark.metrics.judges
         }
         self._judges = set(always)
-        self._cases: list[dict[str, Any]] = []
-        self._references: list[tuple[str, BaseCase]] = []
-        self._agreement = EarlierAgreement() if release_data.is_earlier else AgreementTally()
+        self._cases, self._count = Spool[dict[str, Any]](files), 0
+        self._references = Spool[tuple[str, BaseCase]](files)
+        self._new_tally = EarlierAgreement if release_data.is_earlier else AgreementTally
+        self._compared = {kind.name: Spool[Any](files) for kind in benchmark.questions}
         self._summary = _SummaryTally(
             benchmark, EarlierRepeats() if release_data.is_earlier else RepeatTally()
         )
@@ -56,46 +72,70 @@ class Derivation:
         self._sources: Counter[str] = Counter()
         self._unsettled: list[str] = []
 
-    def add(self, case: CaseGold) -> dict[str, list[Any]]:
-        """Returns its lines, by the path of their file."""
+    def add(self, case: CaseGold) -> None:
         case = self._earlier.as_scored(case) if self._earlier else case
         case_data = case.data
         for judge, scores in self._scores.items():
-            scores.append(score_case(case, judge, self._sampled))
+            scored = score_case(case, judge, self._sampled)
+            scores.append({name: getattr(scored, name) for name in _SPOOLED})
         self._judges.update(judge for trajectory in case_data.trajectories for judge in trajectory.verdicts)
         written = self._benchmark.case_format.write_case(case_data.case_id, case.reference)
         self._cases.append(written | self._release_data.marked)
-        self._references.append((case_data.case_id, case.reference))
-        self._agreement.add(case)
+        self._count += 1
+        if self._spec.workbook:
+            self._references.append((case_data.case_id, case.reference))
+        (tally := self._new_tally()).add(case)
+        for name, share in tally.document().items():
+            self._compared[name].append(share)
         self._summary.add(case)
         self._protocols.update(entry.protocol for entry in (*case_data.answers, *case_data.rulings))
         self._sources.update(case.reference_sources.values())
         if standing(case).status != Status.SETTLED:
             self._unsettled.append(case_data.case_id)
         labels = self._earlier.labels(case) if self._earlier else label_rows([case])
-        return {
-            "labels.jsonl": labels,
-            "references.jsonl": [_reference_row(case)],
-            **self._tables.of_case(case, labels, self._release_data.canary),
-        }
+        self._files.add_lines({"labels.jsonl": labels, "references.jsonl": [_reference_row(case)]})
+        self._files.add_lines(self._tables.of_case(case, labels, self._release_data.canary))
 
-    def documents(self) -> dict[str, Any]:
-        """The files that rest on all cases together. Call it once, since it lets go of what it has used."""
-        agreement, self._agreement = self._agreement.by_kind(), AgreementTally()
+    def finish(self) -> dict[str, Any]:
+        """Writes the files that rest on all cases. Returns what the card reports of them, by path."""
+        files, cases_path = self._files, self._benchmark.case_format.file_name
+        # The order in which a verifier looks for a difference.
+        files.start(cases_path, _AGREEMENT, SCORES, _SUMMARY)
+        if cases_path.endswith(".jsonl"):
+            for case in self._cases:
+                files.add_lines({cases_path: [case]})
+        else:
+            files.write(cases_path, encoded_document(iter(self._cases)))
+        documents = {_AGREEMENT: {"questions": self._agreement()}, _SUMMARY: self._summary.document()}
+        for path, document in documents.items():
+            files.write(path, encoded_document(document))
         scores = {}
-        for judge in list(self._scores):
-            scored = self._scores.pop(judge)
-            if judge in self._judges:
-                board = Board(self._benchmark, judge, self._release_data.runs, scored)
-                runs = earlier_summaries(self._earlier, board) if self._earlier else board.ranked()
-                scores[judge] = {"judge": judge, "runs": runs}
-        return {
-            self._benchmark.case_format.file_name: self._cases,
-            "agreement.json": {"questions": agreement},
-            SCORES: scores,
-            "summary.json": self._summary.document(),
-            **self._tables.of_scores(scores["best"]),
-        }
+        for judge in (judge for judge in self._scores if judge in self._judges):
+            files.write(SCORES, [f"{', ' if scores else '{'}{json.dumps(judge)}: ".encode()])
+            scores[judge] = {"runs": self._write_scores(judge)}
+        files.write(SCORES, [b"}\n"])
+        return documents | {SCORES: scores}
+
+    def _agreement(self) -> dict[str, dict[str, Any]]:
+        """A kind of question at a time."""
+        found = {}
+        for name, shares in self._compared.items():
+            tally = self._new_tally()
+            for share in shares:
+                tally.add_document(self._benchmark, {name: share})
+            found |= tally.by_kind()
+        return found
+
+    def _write_scores(self, judge: str) -> list[dict[str, Any]]:
+        """Returns each run's summary without its cases, so that only one judge's are ever in memory."""
+        cases = [CaseScores(metric_set=self._benchmark.metrics, **each) for each in self._scores[judge]]
+        board = Board(self._benchmark, judge, self._release_data.runs, cases)
+        runs = earlier_summaries(self._earlier, board) if self._earlier else board.ranked()
+        # Indenting the scores of a dozen runs would take seconds, and double their size.
+        self._files.write(SCORES, encoded_in_parts({"judge": judge, "runs": runs}, depth=2))
+        for run in runs if judge == "best" else ():
+            self._files.add_lines(self._tables.of_scores(run))
+        return [{name: value for name, value in run.items() if name != "cases"} for run in runs]
 
     def workbooks(self) -> dict[str, bytes]:
         """By path. There is none if a text is too long for a cell."""
@@ -116,7 +156,7 @@ class Derivation:
         protocols = self._release_data.protocols
         return {
             "public": bool(self._release_data.canary),
-            "cases": len(self._cases),
+            "cases": self._count,
             "runs": [run.name for run in self._release_data.runs],
             "reference_provenance": dict(sorted(self._sources.items())),
             # Those that were in force for any answer or ruling, or for the release itself.
@@ -125,21 +165,6 @@ class Derivation:
             ),
             "unsettled_cases": self._unsettled,
         }
-
-
-def derived_at_once(
-    release_data: ReleaseData, cases: Sequence[CaseGold]
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Every derived file by its path, and the manifest's facts. A workbook is bytes, and the rest JSON."""
-    judges = {
-        judge for case in cases for trajectory in case.data.trajectories for judge in trajectory.verdicts
-    }
-    derivation = Derivation(release_data, judges)
-    lines: dict[str, list[Any]] = defaultdict(list, {"labels.jsonl": [], "references.jsonl": []})
-    for case in cases:
-        for path, rows in derivation.add(case).items():
-            lines[path] += rows
-    return {**lines, **derivation.documents(), **derivation.workbooks()}, derivation.facts()
 
 
 def image_files(cases: Sequence[CaseGold]) -> dict[str, str]:
@@ -204,7 +229,9 @@ class _SummaryTally:
         self._provenance: Counter[str] = Counter()
         self._answers: Counter[str] = Counter()
         self._repeats = repeats
-        self._records: list[BaseCase] = []
+        self._ages: list[float] = []
+        self._ages_and_sexes: Counter[tuple[str, str]] = Counter()
+        self._proofs, self._licences = Counter[str](), Counter[str]()
 
     def add(self, case: CaseGold) -> None:
         self._states.update((label.kind.name, label.gold.state) for label in case.current)
@@ -212,14 +239,16 @@ class _SummaryTally:
         self._answers.update(_answers(case.data.answers))
         self._repeats.add(case)
         self._counts.update(self._benchmark.release.counts(case))
-        self._records.append(case.reference)
+        record = case.reference
+        self._ages += [] if record.age is None else [record.age]
+        self._ages_and_sexes[_age_band(record.age), record.sex or UNSTATED] += 1
+        self._proofs[_proof(record)] += 1
+        self._licences[record.licence or UNSTATED] += 1
 
     def document(self) -> dict[str, Any]:
         names = [kind.name for kind in self._benchmark.questions]
         by_kind = {name: {state.value: self._states[name, state] for state in State} for name in names}
         ruled, agreed = (sum(each[s] for each in by_kind.values()) for s in (State.RULED, State.AGREED))
-        records = self._records
-        ages = [each.age for each in records if each.age is not None]
         return {
             "labels": {name: counts for name, counts in by_kind.items() if any(counts.values())},
             "settled": ruled + agreed,
@@ -228,10 +257,13 @@ class _SummaryTally:
             "label_provenance": dict(sorted(self._provenance.items())),
             "answers": _answers(()) | self._answers,
             "within_readers": self._repeats.document(),
-            "age_and_sex": _age_and_sex(records),
-            "median_age": median(ages) if ages else None,
-            "proof": dict(sorted(Counter(map(_proof, records)).items())),
-            "licences": dict(sorted(Counter(each.licence or UNSTATED for each in records).items())),
+            "age_and_sex": {
+                band: {sex: self._ages_and_sexes[band, sex] for sex in SEXES}
+                for band in (*_AGE_BANDS, UNSTATED)
+            },
+            "median_age": median(self._ages) if self._ages else None,
+            "proof": dict(sorted(self._proofs.items())),
+            "licences": dict(sorted(self._licences.items())),
             **({"counts": dict(self._counts)} if self._counts else {}),
         }
 
@@ -254,9 +286,5 @@ def _proof(case: BaseCase) -> str:
     return next(filter(None, case.facets().get("proof", ())), UNSTATED)
 
 
-def _age_and_sex(records: Sequence[BaseCase]) -> dict[str, dict[str, int]]:
-    def band(age: float | None) -> str:
-        return UNSTATED if age is None else next(name for name, end in _AGE_BANDS.items() if age < end)
-
-    counts = Counter((band(each.age), each.sex or UNSTATED) for each in records)
-    return {name: {sex: counts[name, sex] for sex in SEXES} for name in (*_AGE_BANDS, UNSTATED)}
+def _age_band(age: float | None) -> str:
+    return UNSTATED if age is None else next(name for name, end in _AGE_BANDS.items() if age < end)

@@ -1,12 +1,13 @@
 """The names and encodings of a release's files, and what its manifest says of its kind and window."""
 
 import json
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal, Self
+from collections.abc import Iterable, Iterator, Mapping
+from typing import IO, Any, Literal, Self
 
 from pydantic import BaseModel, NonNegativeInt
 
 from cases.benchmark_types import DEFAULT_KIND, REGISTRY, BenchmarkType, benchmark_type
+from cases.formats.json_file import as_json
 from scoring.dates import PublicationWindow, days_of
 from scoring.errors import InputError
 
@@ -17,6 +18,7 @@ MANIFEST, SUMS, README = "manifest.json", "SHA256SUMS", "README.md"
 SCORES = "scores.json"
 PLAYED_PICTURES = "images/_tools/"
 CROISSANT, FLOW, CHANGES, SCHEMAS = "croissant.json", "flow.svg", "changes.json", "schemas/"
+REMEDY = "This is not the release as it was frozen; get a fresh copy."
 
 NO_WINDOW = PublicationWindow()
 Absence = Literal["outside", "undated", "vague"]
@@ -42,8 +44,62 @@ def is_own_words(path: str) -> bool:
     return path in (README, CROISSANT, FLOW) or path.startswith(SCHEMAS)
 
 
-def as_lines(rows: Iterable[object]) -> bytes:
-    return "".join(_ENCODER.encode(row) + "\n" for row in rows).encode()
+# These three encode only when they are gone through, and then raise ValueError for what JSON cannot hold.
+
+
+def encoded_lines(rows: Iterable[object]) -> Iterator[bytes]:
+    yield "".join([_ENCODER.encode(row) + "\n" for row in rows]).encode()
+
+
+def encoded_document(document: object) -> Iterator[bytes]:
+    """Indented. An iterator is written as a list, an item at a time."""
+    if not isinstance(document, Iterator):
+        yield as_json(document)
+        return
+    is_empty = True
+    for item in document:
+        yield (b"[" if is_empty else b",") + as_json([item]).removeprefix(b"[").removesuffix(b"\n]\n")
+        is_empty = False
+    yield as_json([]) if is_empty else b"\n]\n"
+
+
+def encoded_in_parts(value: object, depth: int) -> Iterator[bytes]:
+    """What ``json.dumps`` gives, in a part for each value at that depth."""
+    if not depth or not value or not isinstance(value, dict | list):
+        yield _ENCODER.encode(value).encode()
+        return
+    is_object = isinstance(value, dict)
+    for place, each in enumerate(value):
+        yield b", " if place else b"{" if is_object else b"["
+        if is_object:
+            yield f"{json.dumps(each)}: ".encode()
+        yield from encoded_in_parts(value[each] if is_object else each, depth - 1)
+    yield b"}" if is_object else b"]"
+
+
+def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Of a key that occurs twice, another reader may take the other value."""
+    if len(found := dict(pairs)) != len(pairs):
+        raise ValueError("A key occurs twice.")
+    return found
+
+
+# `json.loads` would build one for each line.
+_DECODER = json.JSONDecoder(object_pairs_hook=_unambiguous)
+
+
+def parsed(data: bytes) -> Any:
+    """Raises ValueError unless it is JSON that every reader takes alike."""
+    try:
+        return _DECODER.decode(data.decode(json.detect_encoding(data), "surrogatepass"))
+    except RecursionError:
+        raise ValueError("It is nested too deeply.") from None
+
+
+def lines_in(file: IO[bytes]) -> Iterator[bytes]:
+    """With their endings, of which a lone carriage return is one."""
+    for line in file:
+        yield from line.splitlines(keepends=True) if b"\r" in line else (line,)
 
 
 def from_lines(data: bytes) -> list[Any]:

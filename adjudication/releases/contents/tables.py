@@ -60,17 +60,15 @@ class FlatTables:
             "labels", (each | {"value_json": json.dumps(each["value"])} for each in labels)
         )
 
-    def of_scores(self, best: Mapping[str, Any]) -> dict[str, list[Row]]:
-        rows = (
-            {"case_id": key, "run": run["name"], **metrics}
-            for run in best["runs"]
-            for key, metrics in run["cases"].items()
-        )
+    def of_scores(self, run: Mapping[str, Any]) -> dict[str, list[Row]]:
+        """Of a run's summary under the judge `best`."""
+        rows = ({"case_id": key, "run": run["name"], **metrics} for key, metrics in run["cases"].items())
         return self._table("scores", rows)
 
     def _table(self, name: str, rows: Iterable[Row]) -> dict[str, list[Row]]:
         """Loaders refuse an empty file, so a table without rows is left out."""
-        flat = [{column.name: row[column.name] for column in self.columns[name]} for row in rows]
+        names = [column.name for column in self.columns[name]]
+        flat = [{each: row[each] for each in names} for row in rows]
         return {table_path(name): flat} if flat else {}
 
 

@@ -1,0 +1,143 @@
+"""Reading a release's record a case at a time, in whatever order its lines are."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+from adjudication.gold.case_data import AnswerData, CaseData, Decision, Selection, TrajectoryData
+from adjudication.gold.protocol import checked_settings
+from adjudication.releases.contents.earlier import with_own_failures
+from adjudication.releases.contents.manifest import FORMAT_VERSION, REMEDY, lines_in, parsed
+from adjudication.releases.contents.release_data import ReleaseData
+from adjudication.results.scores import RunInfo
+from adjudication.trajectories.records import VerdictRecord, load_trajectory
+from cases.benchmark_types import DEFAULT_KIND, benchmark_type
+from cases.records import load_case
+from scoring.errors import InputError
+
+CASES, TRAJECTORIES, ANSWERS, RULINGS = "cases.jsonl", "trajectories.jsonl", "answers.jsonl", "rulings.jsonl"
+# As Workup begins a line. Answers are most of a release, and this spares parsing them twice.
+_PLAIN_CASE_ID = re.compile(rb'\{"case_id": "([ !#-\[\]-~]*)"')
+
+
+class RecordFiles:
+    """It notes where each case's lines lie, and keeps none of them. Call ``read`` first."""
+
+    def __init__(self, opened: Callable[[str], IO[bytes]]) -> None:
+        self._opened = opened
+        # Of the files that have been begun, in that order.
+        self.line_counts: dict[str, int] = {}
+        # Those with a verdict on any trajectory.
+        self.judges: set[str] = set()
+        # By file and case, the first byte and the end of each stretch of lines.
+        self._stretches: dict[str, dict[object, list[list[int]]]] = {}
+
+    def read(self, format_version: int = FORMAT_VERSION) -> ReleaseData:
+        """All but the cases."""
+        protocol_rows, run_rows = list(self._rows("protocol.jsonl")), list(self._rows("runs.jsonl"))
+        self._index(TRAJECTORIES, self._case_of_trajectory)
+        self._index(ANSWERS, _case_of_answer)
+        self._index(RULINGS, _case_of_answer)
+        benchmark, canary = None, ""
+        for case in self._rows(CASES):
+            benchmark, canary = benchmark or load_case(case["record"]).benchmark, case.get("canary", "")
+        benchmark = benchmark or benchmark_type(DEFAULT_KIND)
+        protocols = {row["version"]: checked_settings(row["settings"], benchmark) for row in protocol_rows}
+        runs = {row["number"]: RunInfo.model_validate(with_own_failures(row, benchmark)) for row in run_rows}
+        return ReleaseData([], list(runs.values()), protocols, benchmark, canary, format_version)
+
+    def cases(self, release_data: ReleaseData) -> Iterator[CaseData]:
+        settings = {run.number: run.settings for run in release_data.runs}
+        with (
+            self._opened(TRAJECTORIES) as played,
+            self._opened(ANSWERS) as said,
+            self._opened(RULINGS) as ruled,
+        ):
+            for case in self._rows(CASES):
+                case_id, stored = case["case_id"], {case["revision"]: case["record"], **case["earlier"]}
+                records = {int(number): load_case(record) for number, record in stored.items()}
+                trajectories = (
+                    TrajectoryData(
+                        run=row["run"],
+                        settings=settings[row["run"]],
+                        record=load_trajectory(row["record"]),
+                        revision=row["revision"],
+                        seen=records[row["revision"]],
+                        verdicts={
+                            judge: VerdictRecord.model_validate(each)
+                            for judge, each in row["verdicts"].items()
+                        },
+                        selection=Selection.model_validate(row["selection"])
+                        if row.get("selection")
+                        else None,
+                    )
+                    for row in self._rows_of(case_id, TRAJECTORIES, played)
+                )
+                yield CaseData(
+                    case_id=case_id,
+                    revision=case["revision"],
+                    record=records[case["revision"]],
+                    protocols=release_data.protocols,
+                    trajectories=tuple(trajectories),
+                    answers=tuple(map(AnswerData.checked, self._rows_of(case_id, ANSWERS, said))),
+                    rulings=tuple(map(AnswerData.checked, self._rows_of(case_id, RULINGS, ruled))),
+                    decisions=tuple(map(Decision.model_validate, case["decisions"])),
+                )
+
+    def refuse_damage(self) -> None:
+        """Names the first file with a line that is not JSON, though no case may have come to that line."""
+        for name in list(self.line_counts):
+            for _ in self._rows(name):
+                pass
+
+    def _lines(self, name: str) -> Iterator[bytes]:
+        self.line_counts[name] = 0
+        with _reading(name), self._opened(name) as file:
+            for line in lines_in(file):
+                self.line_counts[name] += 1
+                yield line
+
+    def _rows(self, name: str) -> Iterator[Any]:
+        with _reading(name):
+            yield from map(parsed, self._lines(name))
+
+    def _index(self, name: str, case_of: Callable[[bytes], object]) -> None:
+        stretches = self._stretches[name] = defaultdict(list)
+        start = 0
+        with _reading(name):
+            for line in self._lines(name):
+                own, end = stretches[case_of(line)], start + len(line)
+                if own and own[-1][1] == start:
+                    own[-1][1] = end
+                else:
+                    own.append([start, end])
+                start = end
+
+    def _case_of_trajectory(self, line: bytes) -> object:
+        row = parsed(line)
+        case_id = row["case_id"]
+        if isinstance(verdicts := row.get("verdicts"), dict):
+            self.judges.update(verdicts)
+        return case_id
+
+    def _rows_of(self, case_id: object, name: str, file: IO[bytes]) -> Iterator[Any]:
+        with _reading(name):
+            for start, end in self._stretches[name].get(case_id, ()):
+                file.seek(start)
+                for row in map(parsed, file.read(end - start).splitlines()):
+                    del row["case_id"]
+                    yield row
+
+
+def _case_of_answer(line: bytes) -> object:
+    return plain[1].decode() if (plain := _PLAIN_CASE_ID.match(line)) else parsed(line)["case_id"]
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError):
+        raise InputError(f"{name} is missing or damaged. {REMEDY}") from None
