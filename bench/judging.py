@@ -17,10 +17,12 @@ MANY_RUNS = 12
 
 
 def score_twice(slug: str, trajectories: int) -> tuple[float, float]:
-    """Runs in a new process, so that the first time no vocabulary is loaded and no grade is remembered."""
+    """Runs in a new process, so that the first time no vocabulary is loaded and no grade is stored."""
     from adjudication.results.project_scores import project_scores
+    from cases.caching import delete_cached
     from projects.membership import find_project
 
+    delete_cached(find_project(slug))
     times = []
     for _ in range(2):
         started = time.perf_counter()

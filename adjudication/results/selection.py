@@ -1,7 +1,7 @@
 """Which results are asked for. Every page, file and API answer starts here, so none skips blinding."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -43,6 +43,8 @@ class ChosenResults:
     value: str
     # The kind's, if it is asked for.
     exclusion: Exclusion | None
+    # A page has some twenty links to each run.
+    _paths: dict[tuple[object, ...], str] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def metric_set(self) -> MetricSet:
@@ -109,7 +111,9 @@ class ChosenResults:
         }
         given = {name: value for name, value in kept.items() if value} | changes
         query = urlencode({name: value for name, value in given.items() if value != ""})
-        return reverse(route, args=[self.project.slug, *arguments]) + (f"?{query}" if query else "")
+        if (key := (route, *arguments)) not in self._paths:
+            self._paths[key] = reverse(route, args=[self.project.slug, *arguments])
+        return self._paths[key] + (f"?{query}" if query else "")
 
     def number(self, name: str) -> int | None:
         text = self.query.get(name, "")
