@@ -124,15 +124,16 @@ def sitting_version(revision_id: int | None, disputes: Mapping[int, str]) -> str
 
 
 def require_unchanged(read: Read, replies: Mapping[Question, Reply]) -> None:
-    questions = list(read.questions.filter(pk__in=[question.pk for question in replies]))
+    questions = [question for question in read.load_questions() if question in replies]
     current = dispute_versions(questions)
     since = Answer.objects.filter(purpose=Purpose.PRIMARY, created_at__gt=read.started_at)
+    # Whoever names no version has seen at least what there was when the sitting began.
+    unnamed = [question for question in questions if replies[question].dispute is None]
+    unseen = set(since.filter(question__in=unnamed).values_list("question", flat=True))
     for question in questions:
-        seen = replies[question].dispute
-        # Whoever names no version has seen at least what there was when the sitting began.
-        if seen is None and since.filter(question=question).exists():
+        if question.pk in unseen:
             raise StaleError(_changed(read, question))
-        require_seen(seen, current[question.pk], _changed(read, question))
+        require_seen(replies[question].dispute, current[question.pk], _changed(read, question))
 
 
 def _changed(read: Read, question: Question) -> str:

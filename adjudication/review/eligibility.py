@@ -1,7 +1,7 @@
 """Rule 2: who may answer, or rule on, which question. What any of a person's accounts did counts."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -187,13 +187,10 @@ def exposures_of(member: Member) -> QuerySet[Exposure]:
     return Exposure.objects.filter(member__in=member.accounts)
 
 
-def may_rule(member: Member, question: Question, protocol: ProtocolSettings) -> bool:
-    return member.adjudicates and (
-        protocol.readers_may_rule
-        or not question.answers.filter(member__in=member.accounts)
-        .exclude(purpose=Purpose.PRE_RULING)
-        .exists()
-    )
+def may_rule(member: Member, questions: Collection[Question], protocol: ProtocolSettings) -> bool:
+    """On all of them."""
+    answered = Question.objects.filter(_answered_by(member.accounts), pk__in=[each.pk for each in questions])
+    return member.adjudicates and (protocol.readers_may_rule or not answered.exists())
 
 
 def has_a_stake(member: Member, question: Question) -> bool:

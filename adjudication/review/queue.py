@@ -190,7 +190,7 @@ def rule_again(member: Member, question: Question) -> Read:
             raise InputError(RECUSED)
         if has_a_stake(member, question):
             raise InputError(_PLAYED)
-        if not may_rule(member, question, current_protocol(member.project).settings):
+        if not may_rule(member, [question], current_protocol(member.project).settings):
             raise InputError("You answered this question as a reader, so someone else must rule on it.")
         if earlier := open_read(member, Role.ADJUDICATOR):
             set_aside(earlier)

@@ -121,7 +121,10 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         placed.sort(key=lambda each: not each.question.moves_score)
     readers, answers = _readers_answers(read, case, placed) if read.is_ruling else ([], {})
     shown = _as_it_stands(case, placed) if read.phase == Phase.CASE else case.reference
-    steps = [_step(each, case, mask, answers.get(each.question.pk, []), read.is_ruling) for each in placed]
+    titles = unit_titles(case.data.record.evidence)
+    steps = [
+        _step(each, case, titles, mask, answers.get(each.question.pk, []), read.is_ruling) for each in placed
+    ]
     steps = _with_blind_answers(read, placed, steps)
     if read.is_ruling:
         steps = [replace(step, dispute=disputes[step.id]) for step in steps]
@@ -171,11 +174,15 @@ def _as_it_stands(case: CaseGold, placed: list[PlacedQuestion]) -> BaseCase:
 
 
 def _step(
-    placed: PlacedQuestion, case: CaseGold, mask: Mask, answers: list[ReadersAnswer], is_ruling: bool
+    placed: PlacedQuestion,
+    case: CaseGold,
+    titles: dict[str, str],
+    mask: Mask,
+    answers: list[ReadersAnswer],
+    is_ruling: bool,
 ) -> RoomStep:
     kind, subject, gold = placed.label.kind, placed.subject, placed.label.gold
     record = case.data.record
-    titles = unit_titles(record.evidence)
     is_unit = kind.phase == "case" and subject.id in titles
     text = (
         titles[subject.id]

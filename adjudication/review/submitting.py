@@ -98,23 +98,24 @@ def submit(read: Read, submission: Submission) -> int:
         replies = _not_answered_since(later, _replies_that_count(read, questions, submission.replies))
         if read.is_ruling:
             require_unchanged(read, replies)
-        # An adjudicator may have passed over the question that the marks were drafted with.
-        marked = marked_question(read, replies)
-        earlier, answers, gold = _own_answers(read), [], gold_of_choices(read)
-        for question, reply in replies.items():
-            value = checked_value(read, question, reply, gold)
-            own_marks = marks if question == marked else []
-            if not read.is_ruling:
-                answers.append(
-                    _new_answer(
-                        read, question, value, reply, own_marks, protocol.version, earlier.get(question.pk)
-                    )
-                )
-            elif may_rule(read.member, question, protocol.settings):
-                _store_ruling(read, question, value, reply, own_marks, protocol.version)
-            else:
+            if replies and not may_rule(read.member, replies, protocol.settings):
                 raise InputError("You answered this question as a reader, so someone else must rule on it.")
-        Answer.objects.bulk_create(answers)
+        # An adjudicator may have passed over the question that the marks were drafted with.
+        marked, gold = marked_question(read, replies), gold_of_choices(read)
+        given = [
+            (question, checked_value(read, question, reply, gold), reply, marks if question == marked else [])
+            for question, reply in replies.items()
+        ]
+        if read.is_ruling:
+            earlier = dict(_rulings_on_case(read.case_id))
+            Ruling.objects.bulk_create(
+                _new_ruling(read, *each, protocol.version, earlier.get(each[0].pk)) for each in given
+            )
+        else:
+            earlier = _own_answers(read)
+            Answer.objects.bulk_create(
+                _new_answer(read, *each, protocol.version, earlier.get(each[0].pk)) for each in given
+            )
         raise_drafted(read, read.draft | {str(id_): dict(each) for id_, each in submission.replies.items()})
         read.state, read.submitted_at, read.submission_key = (
             Read.State.SUBMITTED,
@@ -239,15 +240,22 @@ def _new_answer(
     )
 
 
-def _store_ruling(
-    read: Read, question: Question, value: Value, reply: Reply, marks: list[StoredMark], version: int
-) -> None:
-    earlier = question.rulings.order_by("pk").last()
-    Ruling.objects.create(
-        **judgement_fields(read, question, value, reply, marks, version),
-        reason=reply.note,
-        supersedes=earlier,
-    )
+def _new_ruling(
+    read: Read,
+    question: Question,
+    value: Value | None,
+    reply: Reply,
+    marks: list[StoredMark],
+    version: int,
+    earlier: int | None,
+) -> Ruling:
+    fields = judgement_fields(read, question, value, reply, marks, version)
+    return Ruling(**fields, reason=reply.note, supersedes_id=earlier)
+
+
+@prepared
+def _rulings_on_case(case_id: int) -> QuerySet[Ruling, tuple[int, int]]:
+    return Ruling.objects.filter(question__case=case_id).order_by("pk").values_list("question", "pk")
 
 
 def judgement_fields(

@@ -1,4 +1,6 @@
-"""The number of queries behind a read does not grow with the project, or with the read."""
+"""The queries behind a read are few, and do not grow with the project, the team or the read."""
+
+import re
 
 import pytest
 from django.db import connection
@@ -7,41 +9,49 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from adjudication.review import queue, submitting
-from adjudication.review.blinding.first_looks import impression_due
 from adjudication.review.refreshing import refresh_stale
 from projects.models import Role
 from tests import factories
 from tests.factories import case_entry, result_entry
 
+# With the three that find the member, and without those that only begin a transaction or take the lock.
+CEILINGS = {
+    "case": {"impression": 19, "read": 32, "ahead": 20, "draft": 9, "submit": 32},
+    "trajectory": {"read": 38, "ahead": 36, "draft": 9, "submit": 32},
+    "dispute": {"read": 45, "draft": 9, "submit": 64},
+}
 
-def queries_by_page(folder, *, cases, runs, accept_reference):
+
+def queries_by_page(folder, sitting, *, cases, runs):
     keys = [f"c{number}" for number in range(cases)]
     team = factories.Team.create(folder, slug=f"of-{cases}", cases=[case_entry(key) for key in keys])
-    team.set_protocol(accept_reference=accept_reference)
+    team.set_protocol(accept_reference=sitting != "case")
     for run in range(runs):
         team.import_run([result_entry(key, final=f"Tumour {run}") for key in keys], model=f"model-{run}")
+        factories.member(team.project, "Another reader", Role.READER)
     refresh_stale(team.project)
     for _ in range(cases - 3):
-        team.read_twice()
-    read = queue.next_read(team.first, Role.READER)
-    if impression_due(read):
-        submitting.give_impression(read, "A mass")
+        team.read(team.first)
+        team.read(team.second, {"diagnosis_grade": 2} if sitting == "dispute" else {})
+    person = team.adjudicator if sitting == "dispute" else team.first
+    read = queue.next_read(person, person.roles[0])
     replies = submitting.Submission(key="key", replies=factories.replies(read)).model_dump_json()
+    bodies = {"impression": '{"diagnosis": "A mass"}', "ahead": "{}", "draft": replies, "submit": replies}
     client = Client()
-    client.force_login(team.first.user)
+    client.force_login(person.user)
 
-    def count(route, body=None):
+    def count(route, body):
         url = reverse(route, args=[team.project.slug] + [read.pk] * (route != "project"))
         with CaptureQueriesContext(connection) as queries:
             response = client.post(url, body, content_type="application/json") if body else client.get(url)
         assert response.status_code == 200, route
-        return len(queries)
+        return sum(not re.search("SAVEPOINT|FOR NO KEY UPDATE", query["sql"]) for query in queries)
 
-    requests = {"project": None, "read": None, "ahead": "{}", "draft": replies, "submit": replies}
-    return {route: count(route, body) for route, body in requests.items()}
+    return {route: count(route, bodies.get(route)) for route in ("project", *CEILINGS[sitting])}
 
 
-@pytest.mark.parametrize("accept_reference", [False, True], ids=["case read", "trajectory read"])
-def test_queries_do_not_grow_with_cases_runs_or_answers(db, tmp_path, accept_reference):
-    small = queries_by_page(tmp_path, cases=4, runs=1, accept_reference=accept_reference)
-    assert queries_by_page(tmp_path, cases=8, runs=4, accept_reference=accept_reference) == small
+@pytest.mark.parametrize("sitting", CEILINGS)
+def test_queries_are_few_and_do_not_grow_with_cases_runs_readers_or_answers(db, tmp_path, sitting):
+    small = queries_by_page(tmp_path, sitting, cases=5, runs=1)
+    assert queries_by_page(tmp_path, sitting, cases=8, runs=4) == small
+    assert {route: small[route] for route, most in CEILINGS[sitting].items() if small[route] > most} == {}
