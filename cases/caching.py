@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
-from cases.models import CachedResult
+from cases.models import CachedProjectResult, CachedResult, CaseLikeness, LikenessMark
 from projects.audit import purge_count
 from projects.code_version import code_version
 from projects.models import Project
@@ -84,3 +84,6 @@ class CaseCache:
 
 def delete_cached(project: Project) -> None:
     CachedResult.objects.filter(case__project=project).delete()
+    CachedProjectResult.objects.filter(project=project).delete()
+    CaseLikeness.objects.filter(case__project=project).delete()
+    LikenessMark.objects.filter(project=project).delete()

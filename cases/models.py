@@ -325,3 +325,48 @@ class CachedResult(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class CachedProjectResult(models.Model):
+    """Something that was computed from all of a project's cases together."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    name = models.CharField(max_length=100)
+    # A hash of all that it rests on.
+    version = models.CharField(max_length=32)
+    contents = models.TextField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "name"], name="one_project_result_per_name")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class CaseLikeness(models.Model):
+    """A cache of what a case is compared by. See ``cases.duplicate_index``."""
+
+    case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="likeness")
+    # The primary key of the revision that it and the case's marks were made from.
+    revision = models.BigIntegerField()
+    code_version = models.CharField(max_length=32)
+    contents = models.TextField()
+
+    def __str__(self) -> str:
+        return f"Likeness of case {self.pk}"
+
+
+class LikenessMark(models.Model):
+    """A cache of the hashes of a case's images and wordings, by which similar cases are found."""
+
+    case = models.ForeignKey(Case, models.CASCADE, related_name="+")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    mark = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "mark", "case"])]
+
+    def __str__(self) -> str:
+        return f"Mark of case {self.case_id}"

@@ -21,6 +21,9 @@ class OutdatedStacks:
         self._faults = dict(project.stacks.filter(outdated__in=_FAULTS).values_list("sha256", "outdated"))
         self._project = project
 
+    def __bool__(self) -> bool:
+        return bool(self._faults)
+
     def findings_in(self, places: Iterable[Place]) -> Iterator[Finding]:
         for place in places:
             if fault := self._faults.get(place.sha256):

@@ -1,5 +1,6 @@
 """Checking cases within their project, and waiving what is no fault."""
 
+import logging
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -11,19 +12,22 @@ from cases.checks.common import check_titles, own_findings
 from cases.checks.duplicates import Likeness
 from cases.checks.findings import Finding
 from cases.checks.passages import places_in
+from cases.duplicate_index import duplicates_of, project_duplicates, refresh_index
 from cases.models import Waiver
 from cases.outdated_stacks import OutdatedStacks
-from cases.project_index import index_of
 from cases.records import BaseCase
+from cases.stored_checks import cases_to_check, stored_findings, stored_places
 from cases.text_search.findings import TextFinding, text_findings, text_findings_of
 from cases.text_search.withholding import note_waiver
 from projects import audit
+from projects.jobs import is_working
 from projects.models import Member, Project
 from projects.protocols import current_protocol
-from projects.transactions import writing
+from projects.transactions import snapshot, writing
 from projects.versions import StaleError
 from scoring.errors import InputError
 
+logger = logging.getLogger(__name__)
 _LONGEST_REASON = 2000
 
 
@@ -37,8 +41,7 @@ class CaseFinding:
 def findings_for(project: Project, key: str, record: BaseCase) -> list[Finding]:
     """The findings of one case, or of a draft that will have this key."""
     found = own_findings(record, current_protocol(project).settings)
-    with index_of(project) as index:
-        found += index.duplicates.findings(key, Likeness.of(record))
+    found += duplicates_of(project, key, Likeness.of(record))
     if any(unit.stack for unit in record.evidence):
         found += OutdatedStacks(project).findings_in(places_in(record))
     reasons = _reasons(project.waivers.filter(case_key=key).order_by("pk"))
@@ -48,22 +51,33 @@ def findings_for(project: Project, key: str, record: BaseCase) -> list[Finding]:
 
 def project_findings(project: Project) -> list[CaseFinding]:
     """The findings of every active case, by check, the serious ones first, and then by case."""
-    settings = current_protocol(project).settings
-    with index_of(project) as index:
-        revisions, places = dict(index.revisions), dict(index.places)
-    # Outside the lock, so that an editor's autosave does not wait for a whole project.
-    own = index.own_findings(revisions.values(), settings)
-    reasons = _reasons(project.waivers.order_by("pk"))
-    outdated = OutdatedStacks(project)
+    refresh_index(project)
+    with snapshot():
+        cases, outdated = cases_to_check(project), OutdatedStacks(project)
+        own = stored_findings(project, cases, current_protocol(project).settings)
+        duplicates = project_duplicates(project, cases)
+        places = stored_places(project, cases) if outdated else {}
+        reasons = _reasons(project.waivers.order_by("pk"))
     rows: list[CaseFinding] = []
-    for key, (case_id, revision_id) in revisions.items():
-        found = own[revision_id] + index.shared_findings(key) + list(outdated.findings_in(places[key]))
+    for case_id, (key, _) in cases.items():
+        found = [*own[case_id], *duplicates[case_id], *outdated.findings_in(places.get(case_id, ()))]
         rows += (CaseFinding(case_id, key, _with_waiver(each, key, reasons)) for each in found)
     rows += (
         CaseFinding(each.case_id, each.key, each.finding) for each in text_findings(project) if each.case_id
     )
     order = {check: place for place, check in enumerate(check_titles())}
     return sorted(rows, key=lambda row: (order[row.finding.check], not row.finding.blocks, row.case_id))
+
+
+def check_changed_projects(seen: dict[int, int]) -> None:
+    """So that the findings are stored before anyone asks. ``seen`` notes each project's change counter."""
+    for project in Project.objects.exclude(kind=""):
+        if seen.get(project.pk) != project.change_count and not is_working():
+            seen[project.pk] = project.change_count
+            try:
+                project_findings(project)
+            except Exception:
+                logger.exception("Could not check the cases of project %s", project.pk)
 
 
 def waive(project: Project, key: str, fingerprint: str, *, by: Member, reason: str) -> None:

@@ -1,6 +1,7 @@
 """Inserting many rows that differ only in their keys, several times faster than ``bulk_create``."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.db import connection, connections, models
 
@@ -14,7 +15,7 @@ def insert_copies(
     keys: Sequence[str],
     rows: Sequence[tuple[models.Model, tuple[int | None, ...]]],
 ) -> None:
-    """Each row is an unsaved instance, and the values that its copy has for the foreign keys named.
+    """Each row is an unsaved instance, and the values that its copy has for the integer fields in ``keys``.
 
     An instance is cleaned of purged text and encoded once, however many rows share it. Ids rise in the order
     of the rows, and are not returned. Call this inside ``writing``.
@@ -38,7 +39,8 @@ def insert_copies(
     size = min(_MOST_IN_A_STATEMENT, most // len(fields)) if most else _MOST_IN_A_STATEMENT
     with database.cursor() as cursor:
         for first in range(0, len(rows), size):
-            some, values = rows[first : first + size], []
+            some = rows[first : first + size]
+            values: list[Any] = []
             for instance, ids in some:
                 values += (*ids, *encoded[id(instance)])
             cursor.execute(start + ", ".join([places] * len(some)), values)

@@ -14,6 +14,7 @@ from adjudication.review.reminders import start_reminding
 from adjudication.review.stored_gold import store_gold_when_idle
 from cases.intake import quarantine
 from cases.models import HeldUpload
+from cases.project_checks import check_changed_projects
 from cases.uploads import discard_expired
 from projects.authentication.attempts import forget_old_attempts
 from projects.jobs import delete_stale_uploads, start_sweeping
@@ -27,6 +28,7 @@ def start_chores() -> None:
     repeat(refresh_stale_everywhere, every=2, name="questions")
     repeat(partial(score_when_quiet, {}), every=15, name="scores")
     repeat(store_gold_when_idle, every=30, name="gold")
+    repeat(partial(check_changed_projects, {}), every=10, name="checks")
     # Its child process has a low priority, so it needs no rest.
     repeat(partial(search_everywhere, awaited_by_doctors), every=1, name="text in images", longest_rest=0)
     repeat(tidy, every=60, name="tidying")

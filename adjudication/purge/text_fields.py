@@ -47,6 +47,8 @@ EXEMPT_MODELS = {
     "cases.Blackout": "Only hashes.",
     "cases.HeldUpload": "Every purge discards them, since a zip or a workbook cannot be rewritten.",
     "cases.CachedResult": "A cache, which every purge deletes.",
+    "cases.CachedProjectResult": "A cache, which every purge deletes.",
+    "cases.CaseLikeness": "A cache, which every purge deletes.",
     "review.CaseWords": "A cache, which is built again.",
     "review.CaseFacet": "A cache, which is built again.",
     "review.Selected": "A cache of hashes, which is built again.",

@@ -458,7 +458,8 @@ def _store(sheet: ReadsImport, planned: list[_PlannedRow], members: dict[str, Me
     # Each round takes one link of every chain, since a correction needs the id of what it supersedes.
     waiting = planned
     while waiting:
-        latest, taken, later = _latest({each.case_id for each in waiting}), set(), []
+        latest, later = _latest({each.case_id for each in waiting}), []
+        taken: set[tuple[int, int | None]] = set()
         rows: dict[type[Model], list[tuple[Model, tuple[int, int | None]]]] = {Answer: [], Ruling: []}
         for each in waiting:
             question, member = questions[each.case_id, each.key], members[each.account]

@@ -131,10 +131,11 @@ class Subjects:
 
     def _by_name(self, kind: QuestionKind) -> dict[str, set[str]]:
         if kind.name not in self._ids_by_name:
-            ids = self._ids_by_name[kind.name] = defaultdict(set)
+            ids: dict[str, set[str]] = defaultdict(set)
             for place in self._places[kind.name]:
                 for name in _names(kind, place, self._run_names):
                     ids[name].add(place.id)
+            self._ids_by_name[kind.name] = ids
         return self._ids_by_name[kind.name]
 
 

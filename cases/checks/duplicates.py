@@ -1,9 +1,11 @@
 """The same image, or nearly the same history or questions, in another case."""
 
+import json
 import zlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice, pairwise
+from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
@@ -24,10 +26,13 @@ _SKETCH_SIZE = 12
 # These bound the work for one case, however many others were written from the same template.
 _MOST_COMPARED = 40
 _MOST_NAMED = 3
+# No more of a mark's holders are ever looked at. One of them may be the case itself.
+MOST_HOLDERS = _MOST_COMPARED + 1
+
+Mark = int | str
 
 
-@dataclass(frozen=True)
-class Wording:
+class Wording(NamedTuple):
     # The words alone, in one spelling.
     words: str = ""
     # The lowest hashes of its word pairs. Similar texts share most of them.
@@ -43,7 +48,7 @@ class Wording:
         hashes = {zlib.crc32(f"{scope}{first} {second}".encode()) for first, second in pairwise(words)}
         return cls(" ".join(words), tuple(sorted(hashes)[:_SKETCH_SIZE]), scope)
 
-    def marks(self) -> list[int | str]:
+    def marks(self) -> list[Mark]:
         return [self.scope + self.words, *self.sketch] if self.words else []
 
     def is_close_to(self, other: "Wording") -> bool:
@@ -54,8 +59,7 @@ class Wording:
         )
 
 
-@dataclass(frozen=True)
-class Likeness:
+class Likeness(NamedTuple):
     """What a case is compared by."""
 
     history: Wording
@@ -74,56 +78,87 @@ class Likeness:
         units = tuple((unit.id, unit.key, _pixels(unit)) for unit in record.evidence)
         return cls(Wording.of(record.history), Wording.of(content, "content:"), units)
 
-    def marks(self) -> set[int | str]:
+    @classmethod
+    def from_json(cls, text: str) -> "Likeness":
+        *wordings, units = json.loads(text)
+        history, content = (Wording(words, tuple(sketch), scope) for words, sketch, scope in wordings)
+        return cls(history, content, tuple((id_, key, tuple(images)) for id_, key, images in units))
+
+    def as_json(self) -> str:
+        return json.dumps(self)
+
+    def marks(self) -> set[Mark]:
         images = (image for _, _, images in self.units for image in images)
         return {*self.history.marks(), *self.content.marks(), *images}
 
 
+class Neighbours(NamedTuple):
+    """The keys, sorted, of the other cases that one is compared with."""
+
+    # For each unit, also those of its images that another case has.
+    units: list[tuple[list[str], list[str]]]
+    history: list[str]
+    content: list[str]
+
+
+def neighbours_of(
+    key: str, likeness: Likeness, count: Callable[[Mark], int], holders: Callable[[Mark], Iterable[str]]
+) -> Neighbours:
+    """``count`` says how many cases have a mark, and ``holders`` gives their keys, the oldest case first."""
+
+    def others(marks: Iterable[Mark]) -> list[str]:
+        rarest_first = chain.from_iterable(map(holders, sorted(marks, key=count)))
+        return sorted(set(islice((other for other in rarest_first if other != key), _MOST_COMPARED)))
+
+    def is_shared(image: str) -> bool:
+        return count(image) > 1 or bool(others([image]))
+
+    units = [(others(images), sorted(filter(is_shared, images))) for _, _, images in likeness.units]
+    return Neighbours(units, others(likeness.history.marks()), others(likeness.content.marks()))
+
+
+def duplicate_findings(
+    likeness: Likeness, near: Neighbours, cases: Mapping[str, Likeness]
+) -> Iterator[Finding]:
+    """``cases`` has at least the neighbours by history and by content."""
+    for (unit_id, unit_key, _), (others, shared) in zip(likeness.units, near.units, strict=True):
+        if others:
+            message = (
+                f"An image of {unit_key} is also in {_cases(others)}. "
+                "Check that it belongs here, and retire one case if they are the same."
+            )
+            yield SAME_IMAGE.finding(message, unit_id, shared, others)
+    if others := [k for k in near.history if likeness.history.is_close_to(cases[k].history)]:
+        message = (
+            f"The history is nearly the same as that of {_cases(others)}. "
+            "Retire one case if they are the same patient."
+        )
+        yield SAME_HISTORY.finding(message, likeness.history.words, others)
+    if others := [
+        k for k in near.content if k not in others and likeness.content.is_close_to(cases[k].content)
+    ]:
+        message = (
+            f"Its questions or findings are nearly the same as those of {_cases(others)}. "
+            "Retire one case if they are the same."
+        )
+        yield SAME_CONTENT.finding(message, likeness.content.words, others)
+
+
 class DuplicateIndex:
-    def __init__(self) -> None:
-        self.cases: dict[str, Likeness] = {}
-        self._holders: dict[int | str, list[str]] = {}
+    """Of cases by their keys, the oldest first."""
 
-    def put(self, key: str, likeness: Likeness) -> None:
-        self.remove(key)
-        self.cases[key] = likeness
-        for mark in likeness.marks():
-            self._holders.setdefault(mark, []).append(key)
+    def __init__(self, cases: Mapping[str, Likeness]) -> None:
+        self.cases = cases
+        self._holders: dict[Mark, list[str]] = defaultdict(list)
+        for key, likeness in cases.items():
+            for mark in likeness.marks():
+                self._holders[mark].append(key)
 
-    def remove(self, key: str) -> None:
-        if old := self.cases.pop(key, None):
-            for mark in old.marks():
-                self._holders[mark].remove(key)
+    def neighbours(self, key: str, likeness: Likeness) -> Neighbours:
+        return neighbours_of(key, likeness, lambda mark: len(self._holders[mark]), self._holders.__getitem__)
 
-    def findings(self, key: str, likeness: Likeness) -> Iterator[Finding]:
-        for unit_id, unit_key, images in likeness.units:
-            if others := sorted(self._others(key, images)):
-                message = (
-                    f"An image of {unit_key} is also in {_cases(others)}. "
-                    "Check that it belongs here, and retire one case if they are the same."
-                )
-                shared = sorted(image for image in images if self._others(key, [image]))
-                yield SAME_IMAGE.finding(message, unit_id, shared, others)
-        near = self._others(key, likeness.history.marks())
-        if others := sorted(k for k in near if likeness.history.is_close_to(self.cases[k].history)):
-            message = (
-                f"The history is nearly the same as that of {_cases(others)}. "
-                "Retire one case if they are the same patient."
-            )
-            yield SAME_HISTORY.finding(message, likeness.history.words, others)
-        near = self._others(key, likeness.content.marks()).difference(others)
-        if others := sorted(k for k in near if likeness.content.is_close_to(self.cases[k].content)):
-            message = (
-                f"Its questions or findings are nearly the same as those of {_cases(others)}. "
-                "Retire one case if they are the same."
-            )
-            yield SAME_CONTENT.finding(message, likeness.content.words, others)
-
-    def _others(self, key: str, marks: Iterable[int | str]) -> set[str]:
-        """Other cases with any of these marks, those with the rarest mark first."""
-        by_rarity = sorted((self._holders.get(mark, []) for mark in marks), key=len)
-        holders = chain.from_iterable(by_rarity)
-        return set(islice((other for other in holders if other != key), _MOST_COMPARED))
+    def findings(self, key: str, likeness: Likeness) -> list[Finding]:
+        return list(duplicate_findings(likeness, self.neighbours(key, likeness), self.cases))
 
 
 def _pixels(unit: Evidence) -> tuple[str, ...]:

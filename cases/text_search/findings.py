@@ -1,24 +1,30 @@
 """The findings that burned-in text gives, with their boxes."""
 
+import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
+
+from cases.caching import CaseCache
 from cases.checks.common import BURNED_IN
 from cases.checks.findings import Finding
 from cases.checks.passages import Place, places_in
 from cases.checks.picture_text import LineKind, covering_key, giving_away
 from cases.imaging.burned_in.lines import Box
-from cases.models import BurnedInText, Revision
+from cases.models import BurnedInText, Revision, TextSearch
 from cases.picture_holders import PINNED_REVISIONS
-from cases.project_index import index_of
 from cases.records import BaseCase
 from cases.revisions import active_cases
+from cases.stored_checks import cases_to_check, stored_places
 from cases.text_search.places import Origin, from_tools, mentions, replacements, shown_places
 from projects.models import Project
+from projects.prepared import prepared
+from projects.transactions import snapshot
 from scoring.digests import digest
 
 
@@ -122,12 +128,14 @@ def fingerprint_of(sha256: str, kind: TextKind, *facts: object) -> str:
 
 def text_findings(project: Project, *, with_drafts: bool = False) -> list[TextFinding]:
     """Of the active cases, waived or not. A picture that several cases show has its findings in each."""
-    texts = _Texts(project)
-    if not texts.hashes:
-        return []
-    with index_of(project) as index:
-        keys = {case_id: key for key, (case_id, _) in index.revisions.items()}
-        places = {case_id: index.places[key] for case_id, key in keys.items()}
+    with snapshot():
+        texts = _Texts(project)
+        if not texts.hashes:
+            return []
+        cases = cases_to_check(project)
+        places = stored_places(project, cases)
+        texts.recall_telling(project, places)
+    keys = {case_id: case.key for case_id, case in cases.items()}
     found = [
         replace(each, key=keys[case_id], case_id=case_id)
         for case_id in keys
@@ -165,7 +173,7 @@ def text_findings_in(project: Project, places: Collection[Place]) -> list[TextFi
     return list(_Texts(project, [place.sha256 for place in places]).findings_in(places))
 
 
-# Every check of a project asks this of all its pictures again.
+# Every read of a case asks this of its pictures again.
 _giving_away = lru_cache(maxsize=50_000)(giving_away)
 
 
@@ -184,16 +192,31 @@ class _Line(NamedTuple):
     stack: int | None
 
 
+def _searches(project_id: int, among: list[str] | None) -> QuerySet[TextSearch]:
+    return TextSearch.objects.filter(project=project_id, **{} if among is None else {"sha256__in": among})
+
+
+@prepared
+def _lines_found(project_id: int, among: list[str] | None) -> QuerySet[BurnedInText, Any]:
+    rows = BurnedInText.objects.filter(search__in=_searches(project_id, among)).order_by("pk")
+    return rows.values_list("search__sha256", *_Line._fields[:-1], "search__stack")
+
+
+@prepared
+def _failed_searches(project_id: int, among: list[str] | None) -> QuerySet[TextSearch, Any]:
+    return _searches(project_id, among).filter(has_failed=True).values_list("sha256", "stack")
+
+
 class _Texts:
     """What the searches found, in the whole project or in some of its pictures."""
 
     def __init__(self, project: Project, among: Collection[str] | None = None) -> None:
-        searches = project.text_searches.filter(**{} if among is None else {"sha256__in": among})
+        hashes = None if among is None else list(among)
         self._lines: dict[str, list[_Line]] = defaultdict(list)
-        rows = BurnedInText.objects.filter(search__in=searches).order_by("pk")
-        for sha256, *line in rows.values_list("search__sha256", *_Line._fields[:-1], "search__stack"):
+        for sha256, *line in _lines_found(project.pk, hashes):
             self._lines[sha256].append(_Line(*line))
-        self._failed = dict(searches.filter(has_failed=True).values_list("sha256", "stack"))
+        self._failed = dict(_failed_searches(project.pk, hashes))
+        self._telling: dict[Place, Collection[int]] = {}
         self.hashes = self._lines.keys() | self._failed.keys()
         self.serious = self._failed.keys() | {
             sha256 for sha256, lines in self._lines.items() if any(e.kind == LineKind.PATIENT for e in lines)
@@ -203,6 +226,32 @@ class _Texts:
             marks = dict(project.mark_waivers.exclude(mark="").order_by("pk").values_list("mark", "reason"))
             marks = {mark: reason for mark, reason in marks.items() if reason}
             self._reason_for = cache(lambda mark: marks.get(covering_key(mark, marks) or "", ""))
+
+    def recall_telling(self, project: Project, places: Mapping[int, list[Place]]) -> None:
+        """Which lines name an answer is the costly part of a whole project's findings, so it is stored."""
+        worded = {pk: [each for each in some if each.sha256 in self._lines] for pk, some in places.items()}
+        asked = {
+            pk: [
+                ([(line.text, line.box) for line in self._may_tell(each.sha256)], each.answers)
+                for each in some
+            ]
+            for pk, some in worded.items()
+            if some
+        }
+        stored = CaseCache(project, "telling lines", asked).get(
+            lambda stale: {
+                pk: json.dumps([sorted(telling_lines(*each)) for each in asked[pk]]) for pk in stale
+            }
+        )
+        for pk, text in stored.items():
+            self._telling.update(zip(worded[pk], json.loads(text), strict=True))
+
+    def _may_tell(self, sha256: str) -> list[_Line]:
+        lines = self._lines[sha256]
+        rest = [line for line in lines if line.kind != LineKind.PATIENT]
+        # What was taken for a surname may be a disease's, which gives the answer away.
+        is_waived = len(rest) < len(lines) and self._reasons.get(fingerprint_of(sha256, TextKind.IDENTIFIER))
+        return lines if is_waived else rest
 
     def findings_in(self, places: Iterable[Place]) -> Iterator[TextFinding]:
         for place in places:
@@ -232,12 +281,11 @@ class _Texts:
                 self._reasons.get(fingerprint) or self._reason_for(mark),
             )
 
-        rest = [line for line in lines if line.kind != LineKind.PATIENT]
         if identifying := [line for line in lines if line.kind == LineKind.PATIENT]:
-            yield (identifier := found(TextKind.IDENTIFIER, identifying))
-            # What was taken for a surname may be a disease's, which gives the answer away.
-            rest = lines if identifier.waived else rest
-        indexes = telling_lines(((line.text, line.box) for line in rest), place.answers)
+            yield found(TextKind.IDENTIFIER, identifying)
+        rest = self._may_tell(place.sha256)
+        if (indexes := self._telling.get(place)) is None:
+            indexes = telling_lines(((line.text, line.box) for line in rest), place.answers)
         if telling := [rest[index] for index in sorted(indexes)]:
             yield found(TextKind.DIAGNOSIS, telling)
         marks: dict[str, list[_Line]] = defaultdict(list)

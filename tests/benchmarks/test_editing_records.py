@@ -239,8 +239,7 @@ def test_each_kind_has_its_own_checks_and_none_of_a_workups(case, checks):
 
 
 def repeats(first, second):
-    index = DuplicateIndex()
-    index.put("first", Likeness.of(first))
+    index = DuplicateIndex({"first": Likeness.of(first)})
     return [each.check for each in index.findings("second", Likeness.of(second))]
 
 

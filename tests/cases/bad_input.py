@@ -9,7 +9,14 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 from django.core.management import CommandError
 
-from cases.models import BurnedInText, TextSearch
+from cases.models import (
+    BurnedInText,
+    CachedProjectResult,
+    CachedResult,
+    CaseLikeness,
+    LikenessMark,
+    TextSearch,
+)
 
 WRONG = (None, True, -1, 2.5, 1e308, "", "text", [], ["text"], [[1]], [{}], {}, {"x": {"y": None}})
 
@@ -17,8 +24,9 @@ WRONG = (None, True, -1, 2.5, 1e308, "", "text", [], ["text"], [[1]], [{}], {}, 
 def everything_stored():
     folders = (settings.WORKUP_SCRATCH, settings.WORKUP_HOME / default_storage.location)
     files = sorted(path for folder in folders for path in folder.rglob("*"))
-    # A release keeps what its search of the images found, whatever then becomes of it.
-    models = [model for model in apps.get_models() if model not in (TextSearch, BurnedInText)]
+    # A release keeps what its checks and its search of the images found, whatever then becomes of it.
+    found = (TextSearch, BurnedInText, CachedResult, CachedProjectResult, CaseLikeness, LikenessMark)
+    models = [model for model in apps.get_models() if model not in found]
     return files, {model: list(model._base_manager.order_by("pk").values()) for model in models}
 
 
