@@ -10,15 +10,16 @@ from django.urls import reverse
 
 from adjudication.review import queue, submitting
 from adjudication.review.refreshing import refresh_stale
+from cases.text_search import searching
 from projects.models import Role
 from tests import factories
 from tests.factories import case_entry, result_entry
 
 # With the three that find the member, and without those that only begin a transaction or take the lock.
 CEILINGS = {
-    "case": {"impression": 19, "read": 32, "ahead": 20, "draft": 9, "submit": 32},
-    "trajectory": {"read": 38, "ahead": 36, "draft": 9, "submit": 32},
-    "dispute": {"read": 45, "draft": 9, "submit": 64},
+    "case": {"impression": 19, "read": 21, "ahead": 20, "draft": 9, "submit": 32},
+    "trajectory": {"read": 27, "ahead": 36, "draft": 9, "submit": 32},
+    "dispute": {"read": 34, "draft": 9, "submit": 64},
 }
 
 
@@ -29,7 +30,9 @@ def queries_by_page(folder, sitting, *, cases, runs):
     for run in range(runs):
         team.import_run([result_entry(key, final=f"Tumour {run}") for key in keys], model=f"model-{run}")
         factories.member(team.project, "Another reader", Role.READER)
+    searching.store_results(team.project, {each: [] for each in searching.pending_hashes(team.project)})
     refresh_stale(team.project)
+    assert not searching.is_searching(team.project)
     for _ in range(cases - 3):
         team.read(team.first)
         team.read(team.second, {"diagnosis_grade": 2} if sitting == "dispute" else {})
