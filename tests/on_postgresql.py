@@ -22,6 +22,7 @@ CORE = tuple(
         ),
         *("review/test_queue.py", "review/test_submitting.py", "review/test_concurrent_claims.py"),
         *("cases/test_caching.py", "gold/test_stored.py::test_an_answer_is_loaded"),
+        *("cases/checks/test_stored.py", "review/test_import_reads.py::test_rows_that_say_the_same"),
         *("review/test_catching_up.py", "curation/test_listing.py"),
         *("releases/test_publishing.py", "purge/test_purge_text.py", "releases/test_overtaken.py"),
     )

@@ -93,6 +93,15 @@ class _PlannedRow(NamedTuple):
 def import_reads(
     project: Project, path: Path, *, encoding: str = "", by: Member | None = None, progress: Progress = silent
 ) -> dict[str, Any]:
+    report = _import_sheet(project, path, encoding, by, progress)
+    # Only now, so that the sheet's rows are no longer in memory.
+    refresh_stale(project, progress)
+    return report
+
+
+def _import_sheet(
+    project: Project, path: Path, encoding: str, by: Member | None, progress: Progress
+) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Give a CSV, TSV or xlsx file.")
     purges = audit.purge_count(project)
@@ -177,7 +186,6 @@ def _import(
                 plan.planned,
             )
             audit.record(project, by, "reads.imported", f"Imported a spreadsheet: {report['summary']}")
-    refresh_stale(project, progress)
     return report
 
 
@@ -401,7 +409,7 @@ def _with_rows(case_data: CaseData, new: list[_PlannedRow]) -> CaseData:
 
 def _planned(project: Project, rows: list[SheetRow], progress: Progress) -> _ImportPlan:
     plan = _ImportPlan(project, rows)
-    for some in in_batches(list(plan.rows_by_case), 50, "Checking answers", progress):
+    for some in in_batches(list(plan.rows_by_case), 5, "Checking answers", progress):
         cases_data = load_case_data(project, some, with_verdicts=False)
         for case_id in some:
             plan.add_case(case_id, cases_data[case_id])
