@@ -1,4 +1,4 @@
-"""The rule judge's verdicts, stored so that no other process, judge or release has to work them out again."""
+"""The rule judge's verdicts, stored so that no other process or judge has to work them out again."""
 
 from collections.abc import Collection, Iterable
 
