@@ -38,9 +38,14 @@ def _run(arguments: list[str]) -> None:
     from django.db import DatabaseError
 
     from scoring.errors import InputError
-    from workup.dispatch import dispatch
+    from workup.usage import usage_text
 
     try:
+        if text := usage_text(arguments):
+            sys.stdout.write(text)
+            return
+        from workup.dispatch import dispatch
+
         dispatch(arguments)
     except (InputError, ImproperlyConfigured, DatabaseError, sqlite3.DatabaseError) as error:
         if "--traceback" in arguments:

@@ -1,8 +1,6 @@
 """Runs one of Django's or Workup's commands, with the data folder created and migrated on first use."""
 
-import sys
 from contextlib import ExitStack
-from importlib.metadata import PackageNotFoundError, version
 
 import django
 from django.conf import settings
@@ -13,7 +11,6 @@ from django.db.migrations.recorder import MigrationRecorder
 from scoring.errors import InputError
 from workup import environment, home
 from workup.migrating import migrate_if_needed
-from workup.usage import help_text
 
 # `restore` takes the folder for itself, once it has checked the archive.
 _WITHOUT_DATA = frozenset({"verify_release", "restore"})
@@ -21,13 +18,7 @@ _WITHOUT_MIGRATING = frozenset({"migrate", "makemigrations", "showmigrations", "
 
 
 def dispatch(arguments: list[str]) -> None:
-    name, *rest = arguments or ["help"]
-    if name in ("version", "--version"):
-        sys.stdout.write(f"Workup {_version()}\n")
-        return
-    if name in ("-h", "--help") or (name == "help" and rest in ([], ["-h"], ["--help"])):
-        sys.stdout.write(help_text())
-        return
+    name, *rest = arguments
     django.setup()
     utility = ManagementUtility(["workup", *arguments])
     with ExitStack() as held:
@@ -36,13 +27,6 @@ def dispatch(arguments: list[str]) -> None:
             if name not in _WITHOUT_DATA:
                 _prepare_home(name, held)
         utility.execute()
-
-
-def _version() -> str:
-    try:
-        return version("workup")
-    except PackageNotFoundError:
-        return "(a checkout that is not installed)"
 
 
 def _check_usage(utility: ManagementUtility, name: str, arguments: list[str]) -> None:

@@ -4,12 +4,7 @@ import secrets
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import django_stubs_ext
-
 from workup import environment, home, logs
-
-# Lets generic classes be subscripted at run time, as the type annotations need.
-django_stubs_ext.monkeypatch()
 
 WORKUP_HOME = home.home()
 WORKUP_SCRATCH = WORKUP_HOME / home.SCRATCH

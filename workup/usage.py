@@ -1,7 +1,8 @@
-"""What `workup --help` prints. It reads the commands' files, since importing them loads most of the site."""
+"""`--help` and `--version`. The commands' files are only read, since importing them loads the site."""
 
 import ast
 import textwrap
+from importlib.metadata import PackageNotFoundError, version
 from importlib.resources import files
 from pathlib import Path
 
@@ -14,7 +15,17 @@ from workup.logs import OWN_PACKAGES
 _ALSO_SHOWN = {"changepassword": "Set a new password for a user who has forgotten theirs."}
 
 
-def help_text() -> str:
+def usage_text(arguments: list[str]) -> str | None:
+    """None unless the arguments ask for the version or the list of commands."""
+    name, *rest = arguments or ["help"]
+    if name in ("version", "--version"):
+        return f"Workup {_version()}\n"
+    if name in ("-h", "--help") or (name == "help" and rest in ([], ["-h"], ["--help"])):
+        return _help_text()
+    return None
+
+
+def _help_text() -> str:
     # From the lowest app upward, which is the order in which data flows.
     own_apps = [app for app in reversed(settings.INSTALLED_APPS) if app.startswith(OWN_PACKAGES)]
     summaries = {
@@ -48,3 +59,10 @@ def _summary(file: Path) -> str:
             case ast.Assign(targets=[ast.Name("help")], value=ast.Constant(str(text))):
                 return text
     raise ValueError(f"The command in {file} needs a plain string as its `help`.")
+
+
+def _version() -> str:
+    try:
+        return version("workup")
+    except PackageNotFoundError:
+        return "(a checkout that is not installed)"

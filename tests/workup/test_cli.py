@@ -176,7 +176,7 @@ HEAVY |= {"cases.identifiers.text", "cases.checks.common", "cases.formats.encodi
 
 @pytest.mark.parametrize(
     ("command", "unwanted"),
-    [("--help", HEAVY | {"pydantic", "rich", "projects.models"}), ("backup saved.zip", HEAVY)],
+    [("--help", HEAVY | {"pydantic", "rich", "django.db.models"}), ("backup saved.zip", HEAVY)],
 )
 def test_help_and_a_plain_command_load_no_heavy_library(home, tmp_path, command, unwanted):
     script = "import sys, workup.cli; workup.cli.main(); print(*sys.modules, file=sys.stderr)"
