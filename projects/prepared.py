@@ -58,7 +58,8 @@ def prepared(build: Callable[[*Arguments], models.QuerySet[Any, Row]]) -> Callab
         arguments: Any = [shape and _Parameter(place, *shape) for place, shape in enumerate(shapes)]
         queryset = build(*arguments)
         compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
-        return queryset, compiler, *compiler.as_sql()
+        sql, parameters = compiler.as_sql()
+        return queryset, compiler, sql, parameters
 
     @wraps(build)
     def rows(*arguments: *Arguments) -> list[Row]:

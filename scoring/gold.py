@@ -121,5 +121,4 @@ def _settle_under(
 
 def _weakest_source(answers: Sequence[Opinion]) -> Provenance:
     """One simulated or imported answer is enough to deny a label the physicians' name."""
-    sources = [answer.source for answer in answers]
-    return next(filter(sources.__contains__, _WEAKEST_FIRST))
+    return min([answer.source for answer in answers], key=_WEAKEST_FIRST.index)

@@ -66,7 +66,8 @@ class CasesInJson(Sequence[CaseScores]):
 
 def _stated(score: TrajectoryScore) -> dict[str, object]:
     """Most fields have their defaults, and are quicker to read when left out."""
-    values = ((name, getattr(score, name), default) for name, default in _defaults(type(score)))
+    score_type: type = type(score)
+    values = ((name, getattr(score, name), default) for name, default in _defaults(score_type))
     return {name: value for name, value, default in values if value is not default}
 
 

@@ -76,7 +76,8 @@ def arrive(read: Read, active_seconds: int) -> None:
 
 @prepared
 def _as_stored(read_id: UUID) -> QuerySet[Read, dict[str, Any]]:
-    return Read.objects.filter(pk=read_id).values(*_CHANGING)
+    rows: QuerySet[Read, dict[str, Any]] = Read.objects.filter(pk=read_id).values(*_CHANGING)
+    return rows
 
 
 def successors(read: Read) -> list[Read]:

@@ -109,7 +109,7 @@ class Derivation:
         documents = {_AGREEMENT: {"questions": self._agreement()}, _SUMMARY: self._summary.document()}
         for path, document in documents.items():
             files.write(path, encoded_document(document))
-        scores = {}
+        scores: dict[str, Any] = {}
         for judge in (judge for judge in self._scores if judge in self._judges):
             files.write(SCORES, [f"{', ' if scores else '{'}{json.dumps(judge)}: ".encode()])
             scores[judge] = {"runs": self._write_scores(judge)}
@@ -118,7 +118,7 @@ class Derivation:
 
     def _agreement(self) -> dict[str, dict[str, Any]]:
         """A kind of question at a time."""
-        found = {}
+        found: dict[str, dict[str, Any]] = {}
         for name, shares in self._compared.items():
             tally = self._new_tally()
             for share in shares:
