@@ -94,6 +94,8 @@ class Person:
         return self.in_room
 
     def enter_room(self, impression="A mass"):
+        # On a busy machine the page that waits for the search of the images comes first.
+        self.page.wait_for_selector("#impression, #read", state="attached", timeout=120_000)
         self.page.wait_for_load_state()
         if self.page.locator("#impression").count():
             self.page.wait_for_selector("#impression[data-ready]")

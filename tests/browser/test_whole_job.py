@@ -55,6 +55,8 @@ def test_a_team_goes_from_upload_to_release(data, person, tmp_path):
             person(lead.invite("Reader")).sign_up(name) for name in ("First reader", "Second reader")
         )
         adjudicator = person(lead.invite("Adjudicator")).sign_up("The adjudicator")
+        # These readers are quicker than the worker's search for text, which this finishes.
+        assert "counts" in json.loads(workup(home, "check_cases", "neuro", "--json").stdout)
 
         # The readers agree with the file, except that the second finds one more unit essential.
         names = [run["run_config"]["target_model"] for run in runs]
