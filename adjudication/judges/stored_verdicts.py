@@ -1,4 +1,8 @@
-"""The rule judge's verdicts, stored so that no other process or judge has to work them out again."""
+"""The rule judge's verdicts, stored so that no other process or judge has to work them out again.
+
+Each is stored under a hash of the reference and trajectory that were judged, so it outlasts answers, new
+runs and protocols.
+"""
 
 from collections.abc import Collection, Iterable
 

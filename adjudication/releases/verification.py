@@ -1,4 +1,7 @@
-"""Checking a release from its own files alone."""
+"""Checking a release from its own files alone.
+
+The derived files are written as freezing writes them, and one is parsed only if its hash differs.
+"""
 
 import hashlib
 import tempfile
