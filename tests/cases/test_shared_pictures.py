@@ -47,6 +47,7 @@ def test_a_file_deleted_just_after_it_was_found_is_stored_again(prepare, team, t
         return sha256
 
     monkeypatch.setattr(storage, "store_blob_from", store_and_lose)
+    monkeypatch.setattr("adjudication.releases.importing.store_blob_from", store_and_lose)
     take()
 
     assert deleted == [True]
