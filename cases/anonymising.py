@@ -1,6 +1,9 @@
-"""Keeping likely identifiers out of the copies of cases that leave a project. The project stays as it is."""
+"""Keeping likely identifiers out of the copies of cases that others get. The project stays as it is."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
@@ -9,6 +12,7 @@ from cases.checks.findings import Finding
 from cases.checks.passages import KEPT_HISTORY, all_passages
 from cases.identifiers.text import REDACTED, likely_identifiers, recurrences
 from cases.identifiers.unread_fields import Sieve
+from cases.models import Case
 from cases.records import BaseCase, Record
 from cases.revisions import published_revisions
 from cases.source_copies import as_kept, deleted_words, without_words
@@ -58,6 +62,8 @@ class Anonymiser:
 
 
 def _to_redact(record: BaseCase) -> list[Finding]:
+    if not any(_may_identify(passage.text) for passage in all_passages(record)):
+        return []
     # An age over 89 holds up a public release, and no other.
     return [
         found
@@ -68,13 +74,44 @@ def _to_redact(record: BaseCase) -> list[Finding]:
 
 def redactor_for(project: Project, key: str, record: BaseCase) -> Callable[[str], str]:
     """Redacts a case's open findings, as a release does, in what a model, an agent or a judge is sent."""
-    if not any(_may_identify(passage.text) for passage in all_passages(record)):
-        return str
-    found = _to_redact(record)
-    waived = set(project.waivers.filter(case_key=key).values_list("fingerprint", flat=True))
-    kept = {each.quote for each in found if each.fingerprint in waived}
-    wordings = recurrences(*{each.quote for each in found} - kept - {""})
+    wordings = _unwaived(project, key, _to_redact(record))
     return partial(wordings.sub, REDACTED) if wordings else str
+
+
+def open_identifiers(project: Project, case: Case) -> re.Pattern[str] | None:
+    """The words of its open findings, and those that were taken out of it, which a run may still quote."""
+    revision = case.revision
+    # With its data, which a purge rewrites.
+    known = _checked(revision.pk, revision.created_at, hash(str(revision.data)))
+    if known.findings is None:
+        findings = _to_redact(revision.record)
+        if revision.number > 1:
+            earlier = published_revisions(project).filter(case=case, number__lt=revision.number)
+            # What the case still says without a finding could never be waived.
+            kept = "\n".join(passage.text for passage in all_passages(revision.record))
+            findings += (
+                found for each in earlier for found in _to_redact(each.record) if found.quote not in kept
+            )
+        known.findings = findings
+    return _unwaived(project, case.key, known.findings)
+
+
+@dataclass
+class _Checked:
+    findings: list[Finding] | None = None
+
+
+@lru_cache(maxsize=20_000)
+def _checked(revision_id: int, created_at: datetime, data_hash: int) -> _Checked:
+    return _Checked()
+
+
+def _unwaived(project: Project, key: str, found: Sequence[Finding]) -> re.Pattern[str] | None:
+    """Most cases have no finding, and then this makes no query."""
+    if not recurrences(*(quotes := {each.quote for each in found} - {""})):
+        return None
+    waived = set(project.waivers.filter(case_key=key).values_list("fingerprint", flat=True))
+    return recurrences(*quotes - {each.quote for each in found if each.fingerprint in waived})
 
 
 # Every turn of every run asks this of the same texts.

@@ -2,8 +2,10 @@
 
 import base64
 import gzip
+import html
 import io
 import json
+import re
 import zipfile
 
 import numpy as np
@@ -13,18 +15,23 @@ from django.core.management import CommandError
 from django.urls import reverse
 from PIL import Image, ImageDraw
 
+from adjudication.benchmarks.explained.records import Explanation, Finding
 from adjudication.purge.purging import purge
-from adjudication.review import queue
+from adjudication.review import amendments, queue
+from adjudication.review.training import set_training_case
 from adjudication.trajectories.importing import import_runs
 from cases import drafts
 from cases.blackouts import black_out
+from cases.checks.redaction import redact
 from cases.project_checks import project_findings, waive
+from cases.revisions import revise
 from cases.text_search.searching import pending_hashes, store_results
 from projects.models import Role
 from tests import factories, planted
 from tests.agents import Agent
 from tests.benchmarks import samples
 from tests.editor_tab import Tab
+from tests.episodes.test_doctors import Doctor
 from tests.fake_endpoint import FakeEndpoint
 from tests.model_player import asks_for
 from tests.release_files import files_in
@@ -210,6 +217,133 @@ def test_a_name_in_a_note_goes_to_no_scripted_model_or_judge(tmp_path, command, 
         command("judge", "bench", "--model", "marker")
     assert sum("Patient: [redacted]." in request.text for request in fake.requests) == 2
     assert leaks_among(sent_to(fake)) == {}
+
+
+def bars(text):
+    return "█" * len(text)
+
+
+def room(read):
+    page = Viewer(read.member).get("read", read.pk)
+    assert (page.status_code, leaks_in(page.content)) == (200, [])
+    return page
+
+
+def send(read, values, route="submit", key="key"):
+    """As the room would. `values` are by kind, or by kind and subject."""
+    replies = {str(pk): each.model_dump() for pk, each in factories.replies(read, values).items()}
+    address, body = reverse(route, args=["bench", read.pk]), {"key": key, "replies": replies}
+    response = Viewer(read.member).client.post(address, body, content_type="application/json")
+    assert leaks_in(response.content) == []
+    return response
+
+
+def searched(team):
+    store_results(team.project, {each: [] for each in pending_hashes(team.project)})
+    return team
+
+
+def test_a_name_that_nobody_has_dealt_with_is_on_no_physicians_screen(db, tmp_path):
+    history = f"Patient: {TYPED}, MRN 4471902. A 93-year-old with headache (c1)."
+    entry = factories.case_entry(clinical_history=history, final_diagnosis=f"Glioma of Mrs {TYPED}")
+    team = searched(factories.Team.create(tmp_path, cases=[entry]))
+    team.import_run([factories.result_entry(final=f"Abscess in {TYPED.upper()}")])
+    shown = f"Patient: {bars(TYPED)}, MRN {bars('4471902')}. A 93-year-old with headache (c1)."
+    assert shown in Doctor(team).start()
+
+    read = queue.next_read(team.first, Role.READER)
+    assert shown in room(read).text
+    Viewer(team.first).client.post(reverse("impression", args=["bench", read.pk]), {"q": "A mass"})
+    confirmed = re.search('value="(Glioma[^"]*)" data-confirm', room(read).text)[1]
+    send(read, {"diagnosis": confirmed})
+    assert team.first.answers.get(question__kind="diagnosis").value == entry["final_diagnosis"]
+
+    team.read(team.second, {"diagnosis": f"Lymphoma of {TYPED}"})
+    dispute = queue.next_read(team.adjudicator, Role.ADJUDICATOR)
+    (answers,) = room(dispute).context["state"]["answers"].values()
+    send(dispute, {"diagnosis": min(each["value"] for each in answers)})
+    assert team.adjudicator.rulings.get().value == entry["final_diagnosis"]
+
+    assert "Abscess in █" in room(queue.next_read(team.first, Role.READER)).text
+    set_training_case(team.case(), True, by=team.lead)
+    pupil = factories.member(team.project, "Pupil", Role.READER)
+    lesson = factories.complete(queue.next_training(pupil))
+    pages = {
+        "feedback": Viewer(pupil).get("feedback", lesson.pk),
+        "own reads": Viewer(team.first).get("own-reads"),
+        "own read": Viewer(team.first).get("own-read", read.pk),
+        "cases": Viewer(team.adjudicator).get("cases"),
+        "case": Viewer(team.adjudicator).get("case", team.case().pk),
+    }
+    assert [name for name, page in pages.items() if "█" not in page.text] == []
+    assert leaks_among({name: page.content for name, page in pages.items()}) == {}
+    assert history in Viewer(team.curator).get("case", team.case().pk).text
+
+    (name,) = (e.finding for e in project_findings(team.project) if e.finding.quote == "4471902")
+    waive(team.project, "c1", name.fingerprint, by=team.curator, reason="It is made up.")
+    assert f"{bars(TYPED)}, MRN 4471902" in Viewer(team.first).get("own-reads").text
+
+
+def test_highlights_and_choices_in_a_masked_note_are_stored_in_its_real_words(db, tmp_path):
+    note = f"Patient: {TYPED}. Fever on 12 March 2021. Fever on 14 March 2021. Stiff neck."
+    shown = note.replace(TYPED, bars(TYPED)).replace("12 March 2021", "█" * 13)
+    shown = shown.replace("14 March 2021", "█" * 13)
+
+    def passages(*texts):
+        return [{"text": text, "start": note.index(text)} for text in texts]
+
+    def selected(text):
+        return {"text": shown[note.index(text) :][: len(text)], "start": note.index(text)}
+
+    proposed = passages(f"{TYPED}. Fever", "on 12 March 2021", "on 14 March 2021")
+    explanation = Explanation(diagnosis="Meningitis", findings=[Finding(**each) for each in proposed])
+    team = samples.empty_team(tmp_path)
+    samples.add_case(team.project, samples.explained_case(history=note, explanations=[explanation]))
+    samples.add_run(team.project, {"c1": samples.explained_trajectory({"Meningitis": [f"{TYPED} is hot"]})})
+
+    page = room(read := queue.next_read(team.first, Role.READER))
+    assert (shown in page.text, "March" in page.text) == (True, False)
+    send(read, {"support": [selected("on 14 March"), selected("Stiff neck")]})
+    answers = team.first.answers.filter(question__kind="support").order_by("pk")
+    assert answers.get().value == passages("on 14 March 2021", "Stiff neck")
+
+    amendment = amendments.begin(team.first.reads.get(), "A slip.")
+    amending = Viewer(team.first).get("amendment", read.pk)
+    draft = Viewer(team.first).client.post(
+        reverse("amendment-draft", args=["bench", read.pk]), {"replies": {}}, content_type="application/json"
+    )
+    assert ("on \\u2588" in draft.text, "March" in amending.text + draft.text) == (True, False)
+    confirmed = json.loads(html.unescape(re.search('data-key="1" data-set="([^"]*)"', page.text)[1]))
+    send(read, {"support": confirmed}, "amendment-submit", amendment.pk.hex)
+    assert answers.last().value == proposed
+
+    team.read(team.second)
+    page = room(read := queue.next_read(team.first, Role.READER))
+    offered = [each.value for each in page.context["steps"][0].options]
+    assert "march" not in (page.text + send(read, {"finding_match": "another"}).text).lower()
+    send(read, {"finding_match": offered[1]})
+    assert team.first.answers.get(question__kind="finding_match").value == "on 14 march 2021"
+
+
+@pytest.mark.parametrize("kind", ["staged", "tools"])
+def test_a_redacted_name_is_not_shown_in_a_run_that_quotes_it(db, tmp_path, kind):
+    team, history = samples.empty_team(tmp_path), "Patient: Zoë Quillfeather. Breathless."
+    case = (samples.staged_case if kind == "staged" else samples.tool_case)(team.project, history=history)
+    samples.add_case(searched(team).project, case)
+    read = queue.next_read(team.first, Role.READER)
+    assert "Patient: █" in room(read).text
+    if kind == "tools":
+        factories.complete(read)
+        result = json.dumps({"report": "Of\nQuillfeather, Zoë"})
+        samples.add_run(team.project, {"c1": samples.tool_trajectory(case, result=result)})
+        (name,) = (row.finding for row in project_findings(team.project) if row.finding.quote)
+        revise(team.case(), redact(case, name.fingerprint), based_on=1, by=None, reason="A name.")
+        team.read_twice()
+        page = room(queue.next_read(team.first, Role.READER))
+        assert (f"Of\\n{bars('Quillfeather')}, █" in page.text, "Zo" in page.text.replace("Zoom", "")) == (
+            True,
+            False,
+        )
 
 
 def test_nothing_planted_in_a_tools_result_gets_out(db, tmp_path, command):

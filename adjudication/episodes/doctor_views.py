@@ -16,6 +16,7 @@ from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.rules import Position
 from adjudication.episodes.runs import counts, require_engine, set_cancelled
 from adjudication.episodes.withheld import unsearched_for_doctor, withheld_episodes
+from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.panes import belief_bars
 from adjudication.review.views.awaiting_search import until_searched
 from adjudication.review.views.pictures import image_response
@@ -104,7 +105,7 @@ def room(request: HttpRequest, me: Member, episode_id: UUID) -> HttpResponse:
         messages.info(request, WAITS)
         return _go_on(request, me, play)
     position = episode.position
-    context = _room_context(position) | {
+    context = identifier_mask(me, episode.case).over(_room_context(position)) | {
         "form": form or TurnForm(carried=position.turns[-1].reply.differential if position.turns else ()),
         "token": episode.token,
         "progress": _progress(play),

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from adjudication.gold.case_data import Mark, StoredMark
+from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.blinding.visibility import cases_read_blind
 from adjudication.review.concerns import raise_drafted
 from adjudication.review.drafts import ReadClosedError
@@ -204,8 +205,10 @@ def _latest_draft(read: Read, amendment: Amendment) -> Draft:
     """The standing answers, with what has been drafted over them. A spreadsheet may bring a later answer."""
     own = read.member.answers.filter(question__case=read.case_id, purpose=read.purpose)
     count = Counter(own.values_list("question", flat=True))
+    hide, kinds = identifier_mask(read.member, read.case), read.benchmark.questions_by_name
     given = {
-        str(id_): _as_reply(read, answer).model_dump(mode="json") | {"version": {"answers": count[id_]}}
+        str(id_): _as_reply(read, answer).model_dump(mode="json")
+        | {"value": hide.value(kinds[answer.question.kind], answer.value), "version": {"answers": count[id_]}}
         for id_, answer in _amendable(read).items()
     }
     # A reply without a version was drafted before there were any, over the answer that stands.

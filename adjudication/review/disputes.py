@@ -13,7 +13,7 @@ from adjudication.review import leases
 from adjudication.review.concerns import LONGEST_CONCERN, raise_concern
 from adjudication.review.eligibility import not_blind, to_rule_on
 from adjudication.review.models import Answer, Concern, Purpose, Question, Read, Ruling
-from adjudication.review.panes import unit_titles
+from adjudication.review.panes import Mask, unit_titles
 from adjudication.review.refreshing import refresh_cases, refresh_stale_among
 from adjudication.review.replies import Reply
 from cases.models import Case
@@ -70,7 +70,7 @@ class MarkedText(NamedTuple):
 
 
 def marked_lines(
-    kind: QuestionKind, value: Value, everyone: Sequence[Value], case: BaseCase, subject: str = ""
+    kind: QuestionKind, value: Value, everyone: Sequence[Value], case: BaseCase, subject: str, mask: Mask
 ) -> list[list[MarkedText]]:
     """The value in lines of parts. Each tier or group is a line, and a text is split into words."""
     value_type = kind.value_type
@@ -84,8 +84,9 @@ def marked_lines(
             for group in value
         ]
     if isinstance(value_type, Text | Lines) and value:
-        others = [normalise(value_type.describe(other, titles)).split() for other in everyone]
-        words = value_type.describe(value, titles).split()
+        # Masked first, since a date or an address is not known again word by word.
+        others = [normalise(mask(value_type.describe(other, titles))).split() for other in everyone]
+        words = mask(value_type.describe(value, titles)).split()
         return [[MarkedText(word, any(normalise(word) not in other for other in others)) for word in words]]
     if isinstance(value_type, Highlights) and value:
         shared = [item for passage in passages(everyone) if all(passage) for own in passage for item in own]

@@ -9,6 +9,7 @@ reader chooses.
 
 from collections.abc import Container, Iterable, Mapping
 from copy import deepcopy
+from dataclasses import replace
 from typing import Annotated, Any, Self
 from uuid import UUID
 
@@ -17,6 +18,7 @@ from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, Valid
 from adjudication.gold.case_data import Mark
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import USABLE
+from adjudication.review.blinding.identifiers import has_bars, identifier_mask
 from adjudication.review.loading import gold_for_room
 from adjudication.review.models import Phase, Question, Read
 from cases.records import BaseCase
@@ -99,7 +101,7 @@ def checked_value(read: Read, question: Question, reply: Reply, gold: CaseGold |
     if reply.cannot_judge:
         return None
     try:
-        value = kind.value_type.clean(reply.value, case.keys)
+        value = kind.value_type.clean(_unmasked(read, question, reply.value, gold), case.keys)
         # A late answer's choices are gone with its basis, and it is kept as it came.
         if not gold or gold.bases[kind.name] == question.basis:
             value = kind.fitted(gold.reference if gold else case, question.subject, value)
@@ -112,8 +114,22 @@ def checked_value(read: Read, question: Question, reply: Reply, gold: CaseGold |
         if not read.is_ruling and isinstance(kind.value_type, Order):
             _check_all_placed(value, case)
     except InputError as error:
-        raise InputError(f"{kind.title}: {error}") from None
+        # It may list the choices.
+        said = identifier_mask(read.member, read.case).normalised(str(error))
+        raise InputError(f"{kind.title}: {said}") from None
     return value
+
+
+def _unmasked(read: Read, question: Question, value: Value, gold: CaseGold | None) -> Value:
+    """So that confirming a masked proposal, or taking a masked answer, stores what the others see."""
+    if not has_bars(value):
+        return value
+    kind, case = read.benchmark.question(question.kind), read.revision.record
+    choices = kind.choices(gold.reference if gold else case, question.subject) if kind.choices else {}
+    answers = question.answers.all() if read.is_ruling else question.answers.filter(member=read.member)
+    given = answers.order_by("-pk").values_list("value", flat=True)
+    mask = replace(identifier_mask(read.member, read.case), note=case.history)
+    return mask.unmasked(value, [kind.proposed(case, question.subject), *choices, *given])
 
 
 def _check_all_placed(tiers: list[list[str]], case: BaseCase) -> None:

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from string import ascii_uppercase
 from typing import Any
 
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
+from adjudication.review.blinding.identifiers import IdentifierMask, identifier_mask
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.disputes import MarkedText, dispute_versions, marked_lines, sitting_version
 from adjudication.review.linked_accounts import latest_by_person
@@ -15,8 +17,9 @@ from adjudication.review.loading import gold_for_room
 from adjudication.review.marks import in_secret_order, marking, readers_marks
 from adjudication.review.models import Answer, Phase, Purpose, Question, Read, Ruling
 from adjudication.review.panes import Mask, panes_of, titles_in, unit_titles
-from adjudication.review.replies import merge_drafts
+from adjudication.review.replies import Draft, merge_drafts, with_rivals
 from adjudication.review.sittings import PlacedQuestion, arrange
+from cases.models import Case
 from cases.records import BaseCase
 from projects.protocols import current_protocol
 from scoring.gold import State
@@ -94,7 +97,8 @@ def blind_page(read: Read, question: Question) -> tuple[str, dict[str, Any]]:
         read.benchmark.question(question.kind),
         panes_of(read.benchmark),
     )
-    return panes.first_look.template, {
+    hide = identifier_mask(read.member, read.case)
+    context = {
         "read": read,
         "panes": panes,
         "case": {"history": case.history},
@@ -103,11 +107,12 @@ def blind_page(read: Read, question: Question) -> tuple[str, dict[str, Any]]:
         "titles": unit_titles(case.evidence),
         "basis": question.basis,
         "subject": question.subject,
-        "step": {"id": "", "kind": kind, "options": options_of(kind, case, question.subject)},
+        "step": {"id": "", "kind": kind, "options": options_of(kind, case, question.subject, hide)},
         "marking": marking(read, read.load_questions()),
         "instructions": current_protocol(read.member.project).settings.instructions,
         **panes.first_look.context(case, question.subject),
     }
+    return panes.first_look.template, hide.over(context)
 
 
 def room_context(read: Read, only: list[Question] | None = None) -> dict[str, Any]:
@@ -115,15 +120,24 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
     questions = only or asked
     disputes = dispute_versions(questions) if read.is_ruling else {}
     case = gold_for_room(read.case, with_trajectories=read.phase == Phase.TRAJECTORY)
-    mask = name_mask(read.member.project)
+    # A revision may have been published since the read was loaded.
+    is_current = case.data.revision == read.case.revision.number
+    hide = identifier_mask(read.member, read.case if is_current else Case.objects.get(pk=read.case_id))
+    hide_models = name_mask(read.member.project)
+
+    def mask(text: str) -> str:
+        """Before a timeline shortens the text, which could cut a name in two."""
+        return hide_models(hide(text))
+
     placed, in_order = arrange(case, questions, seed=read.pk.hex)
     if read.is_ruling:
         placed.sort(key=lambda each: not each.question.moves_score)
-    readers, answers = _readers_answers(read, case, placed) if read.is_ruling else ([], {})
+    readers, answers = _readers_answers(read, case, placed, hide) if read.is_ruling else ([], {})
     shown = _as_it_stands(case, placed) if read.phase == Phase.CASE else case.reference
     titles = unit_titles(case.data.record.evidence)
     steps = [
-        _step(each, case, titles, mask, answers.get(each.question.pk, []), read.is_ruling) for each in placed
+        _step(each, case, titles, mask, hide, answers.get(each.question.pk, []), read.is_ruling)
+        for each in placed
     ]
     steps = _with_blind_answers(read, placed, steps)
     if read.is_ruling:
@@ -135,7 +149,7 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         else panes.timelines(shown, in_order, mask)
     )
     side = read.benchmark.questions_by_name.get(panes.side_question)
-    return {
+    context: dict[str, Any] = {
         "read": read,
         "panes": panes,
         "case": shown,
@@ -149,7 +163,7 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         "instructions": case.data.protocol.instructions,
         "marking": marking(read, asked) if read.phase == Phase.CASE else None,
         "state": {
-            "draft": merge_drafts(read.draft),
+            "draft": {},
             "side": {"question": panes.side_question, "proposed": side.proposal(shown) if side else None},
             "marks": readers_marks(read, shown, readers),
             "answers": {
@@ -158,6 +172,19 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
             },
         },
     }
+    context = hide.over(context)
+    context["state"]["draft"] = _shown_draft(read, placed, hide)
+    return context
+
+
+def _shown_draft(read: Read, placed: list[PlacedQuestion], hide: IdentifierMask) -> Draft:
+    """Its notes are the reader's own words, and come back as they are."""
+    draft = deepcopy(merge_drafts(read.draft))
+    kinds = {str(each.question.pk): each.label.kind for each in placed}
+    for id_ in draft.keys() & kinds.keys():
+        for reply in with_rivals(draft[id_]):
+            reply["value"] = hide.value(kinds[id_], reply.get("value"))
+    return draft
 
 
 def _as_it_stands(case: CaseGold, placed: list[PlacedQuestion]) -> BaseCase:
@@ -178,6 +205,7 @@ def _step(
     case: CaseGold,
     titles: dict[str, str],
     mask: Mask,
+    hide: IdentifierMask,
     answers: list[ReadersAnswer],
     is_ruling: bool,
 ) -> RoomStep:
@@ -192,7 +220,7 @@ def _step(
         else subject.text
     )
     parts = text.split("|") if kind.subject_parts else [text]
-    proposal = kind.proposed(record, subject.id)
+    proposal = hide.value(kind, kind.proposed(record, subject.id))
     title = f"{kind.title}: {text}" if is_unit or (text and kind.phase == "case") else text or kind.title
     context = ("" if is_ruling else kind.caution(record, subject.id)) or mask(subject.context)
     if subject.pane:
@@ -211,7 +239,7 @@ def _step(
         else subject.pane,
         letter=placed.letter,
         options=options_of(
-            kind, case.reference if kind.phase == "trajectory" else record, subject.id, proposal
+            kind, case.reference if kind.phase == "trajectory" else record, subject.id, hide, proposal
         ),
         proposal=proposal,
         answers=answers,
@@ -224,7 +252,7 @@ def _step(
 
 
 def options_of(
-    kind: QuestionKind, case: BaseCase, subject: str, proposal: Value | None = None
+    kind: QuestionKind, case: BaseCase, subject: str, hide: IdentifierMask, proposal: Value | None = None
 ) -> list[Option]:
     scale = kind.scale(case)
     if isinstance(kind.value_type, Grade):
@@ -240,11 +268,11 @@ def options_of(
     free = (key for key in OPTION_KEYS if key not in taken)
     return [
         Option(
-            value,
+            hide.value(kind, value),
             label,
             hints.get(value, ""),
             kind.option_keys.get(value) or next(free, ""),
-            value == proposal,
+            hide.value(kind, value) == proposal,
         )
         for value, label in labels.items()
     ]
@@ -279,7 +307,7 @@ def _with_blind_answers(read: Read, placed: list[PlacedQuestion], steps: list[Ro
 
 
 def _readers_answers(
-    read: Read, case: CaseGold, placed: list[PlacedQuestion]
+    read: Read, case: CaseGold, placed: list[PlacedQuestion], hide: IdentifierMask
 ) -> tuple[list[int], dict[int, list[ReadersAnswer]]]:
     """The readers in the order of their numbers, and their answers by question."""
     latest = latest_by_person(read.case, Answer.objects.filter(question__reads=read))
@@ -302,10 +330,10 @@ def _readers_answers(
             ReadersAnswer(
                 reader=name,
                 key="abcdefg"[index : index + 1],
-                value=answer.value,
+                value=hide.value(kind, answer.value),
                 lines=[]
                 if answer.value is None
-                else marked_lines(kind, answer.value, values, record, each.subject.id),
+                else marked_lines(kind, answer.value, values, record, each.subject.id, hide),
                 note=answer.note,
                 flags={flag: kind.flags[flag] for flag in answer.flags},
             )

@@ -10,6 +10,7 @@ from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
 from adjudication.gold.labels import CaseGold, Label, derive
 from adjudication.gold.standing import Status
+from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.blinding.visibility import record_feedback
 from adjudication.review.disputes import MarkedText, marked_lines
@@ -118,7 +119,7 @@ class Feedback:
 def feedback_on(read: Read) -> list[Feedback]:
     """Differences first. Questions that have reopened since are left out."""
     case, mask = case_gold(read.case), name_mask(read.member.project)
-    record = case.data.record
+    record, hide = case.data.record, identifier_mask(read.member, read.case)
     titles = unit_titles(record.evidence)
     settled = {label.key for label in case.current if label.gold.state.settled}
     answers = {answer.question: answer.value for answer in read.answers.select_related("question")}
@@ -134,12 +135,14 @@ def feedback_on(read: Read) -> list[Feedback]:
                 matches=_matches_gold(label, value),
                 given=[]
                 if value is None
-                else marked_lines(label.kind, value, both, case.reference, placed.subject.id),
-                gold=marked_lines(label.kind, label.gold.value, both, case.reference, placed.subject.id),
+                else marked_lines(label.kind, value, both, case.reference, placed.subject.id, hide),
+                gold=marked_lines(
+                    label.kind, label.gold.value, both, case.reference, placed.subject.id, hide
+                ),
                 reason=mask(label.rulings[-1].reason) if label.rulings else "",
             )
         )
-    return sorted(rows, key=lambda row: row.matches)
+    return hide.over(sorted(rows, key=lambda row: row.matches))
 
 
 def _matches_gold(label: Label, value: Value | None) -> bool:

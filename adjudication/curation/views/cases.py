@@ -11,6 +11,7 @@ from adjudication.curation import decisions
 from adjudication.curation.concerns import close_concern, concerns_on
 from adjudication.gold.standing import standing
 from adjudication.review import queue
+from adjudication.review.blinding.identifiers import IdentifierMask, identifier_mask
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.blinding.visibility import ANSWERS, reveal
 from adjudication.review.disputes import must_answer_first
@@ -60,7 +61,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
                 said[each.question_id].append(each)
     # After loading, so that the exposure covers an answer that arrives meanwhile.
     reveal(me, ANSWERS, case)
-    mask = name_mask(me.project)
+    mask, hide = name_mask(me.project), identifier_mask(me, case)
     keys = gold.reference.keys
     for revision in published_revisions(me.project).filter(case=case):
         keys = revision.record.keys | keys
@@ -74,7 +75,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     def history(question: Question | None) -> list[dict[str, object]]:
         judgements = said[question.pk] if question else []
         return [
-            _shown(each, me, keys, (type(each), each.pk) in superseded)
+            _shown(each, me, keys, (type(each), each.pk) in superseded, hide)
             | {"void": (type(each), each.pk) in voided}
             for each in judgements
         ]
@@ -83,9 +84,9 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
         {
             "label": label,
             "question": (question := questions.get(label.key)),
-            "subject": label.subject.name
+            "subject": hide.normalised(label.subject.name or "")
             if label.kind.phase == "case"
-            else mask(label.subject.text or label.subject.id),
+            else mask(label.subject.text or hide.normalised(label.subject.id)),
             "value": label.gold.state.settled
             and label.kind.described(gold.reference, label.subject.id, label.gold.value, keys),
             "history": history(question),
@@ -98,7 +99,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     earlier = [
         {
             "kind": gold.reference.benchmark.question(key.kind),
-            "subject": keys.get(key.subject, mask(key.subject)),
+            "subject": keys.get(key.subject, mask(hide.normalised(key.subject))),
             "history": history(question),
         }
         for key, question in questions.items()
@@ -111,18 +112,19 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
         "proposal": gold.data.record,
         "standing": standing(gold),
         "usable": gold.labels["usable", ""].gold,
-        "sent_back": case.decisions.filter(kind="sent_back").order_by("pk").last(),
+        "sent_back": case.decisions.filter(kind="sent_back").order_by("pk").values("reason").last(),
+        "retired_because": case.retired_because,
         "decisions_version": version,
         "labels": labels,
         "earlier": earlier,
         "concerns": concerns_on(me, case),
         "runs": published_runs(me.project).filter(trajectories__case=case).values_list("number", flat=True),
     }
-    return render(request, templates_for(gold.reference.benchmark, "case.html"), context)
+    return render(request, templates_for(gold.reference.benchmark, "case.html"), hide.over(context))
 
 
 def _shown(
-    judgement: Answer | Ruling, me: Member, keys: dict[str, str], superseded: bool
+    judgement: Answer | Ruling, me: Member, keys: dict[str, str], superseded: bool, hide: IdentifierMask
 ) -> dict[str, object]:
     kind, is_ruling = (
         benchmark_of(me.project).question(judgement.question.kind),
@@ -134,7 +136,7 @@ def _shown(
         "is_ruling": is_ruling,
         "value": "Cannot judge"
         if judgement.value is None
-        else kind.value_type.describe(judgement.value, keys),
+        else (hide.normalised if kind.choices else hide)(kind.value_type.describe(judgement.value, keys)),
         "notes": [
             *(kind.flags[flag] for flag in judgement.flags),
             getattr(judgement, "note", ""),

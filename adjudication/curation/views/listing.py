@@ -17,6 +17,7 @@ from adjudication.curation.search import DRAFT, RETIRED, Search, facet_values, m
 from adjudication.curation.tasks import change_cases_job
 from adjudication.curation.views.cases import OVERSEERS, templates_for
 from adjudication.gold.standing import Status
+from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.blinding.visibility import references_shown, with_status_for
 from adjudication.review.eligibility import avoids_references
 from adjudication.review.models import CaseFacet, Exposure, ExposureType, Question
@@ -94,7 +95,7 @@ def _rows(me: Member, ids: Sequence[int]) -> list[dict[str, object]]:
     return [
         {
             "case": case,
-            "record": (record := case.revision.record),
+            "record": (record := identifier_mask(me, case).over(case.revision.record)),
             "picture": next((picture for unit in record.requestable for picture in unit.images), None),
             "counts": by_case[case.pk],
             "shows_reference": case.pk in shown,

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
 from adjudication.review import amendments
+from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.blinding.pictures import unsearched_in
 from adjudication.review.models import Amendment, Read
 from adjudication.review.own_reads import own_questions, submitted_reads
@@ -39,10 +40,10 @@ def _address(me: Member, read: Read) -> str:
 
 @for_roles(Role.READER)
 def own_reads(request: HttpRequest, me: Member) -> HttpResponse:
-    page = Paginator(submitted_reads(me).select_related("revision"), PAGE_SIZE).get_page(
-        request.GET.get("page")
-    )
-    return render(request, "review/own_reads.html", {"page": page})
+    reads = submitted_reads(me).select_related("revision", "case__current")
+    page = Paginator(reads, PAGE_SIZE).get_page(request.GET.get("page"))
+    rows = [(read, identifier_mask(me, read.case)(read.revision.record.lead_in)) for read in page]
+    return render(request, "review/own_reads.html", {"page": page, "rows": rows})
 
 
 @for_roles(Role.READER)
@@ -57,7 +58,7 @@ def own_read(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
         "amendment": Amendment.objects.filter(read=read).first(),
         "longest_reason": amendments.LONGEST_REASON,
     }
-    return render(request, "review/own_read.html", context)
+    return render(request, "review/own_read.html", identifier_mask(me, read.case).over(context))
 
 
 @for_roles(Role.READER)
