@@ -15,6 +15,9 @@ Sex = Literal["", "female", "male", "other"]
 # A record as JSON.
 Document = dict[str, Any]
 
+# The `time_past` of a series that no date orders among its case's other studies. It is stored, and exported.
+UNPLACED = "Not yet placed"
+
 _NOT_IMAGING = re.compile("patholog(y|ic)|microscop|photo(?!n)|clinical|illustration|drawing|diagram")
 
 
@@ -135,8 +138,12 @@ class Evidence(Record):
         return isinstance(self.time_past, float) and self.time_past < 0
 
     @property
+    def is_unplaced(self) -> bool:
+        return self.time_past == UNPLACED
+
+    @property
     def can_be_requested(self) -> bool:
-        return bool(self.images or self.text) and not self.is_follow_up
+        return bool(self.images or self.text) and not (self.is_follow_up or self.is_unplaced)
 
     @property
     def is_imaging(self) -> bool:

@@ -17,6 +17,7 @@ from cases import drafts, edits
 from cases.blackouts import black_out
 from cases.checks.redaction import redact
 from cases.imaging.painting import Box
+from cases.intake.timeline import with_time_point
 from cases.merging import CaseClash, Choices, ClashError, merge
 from cases.models import Case, Draft, Stack
 from cases.pictures import images_in, middle_key_image, store_key_image, store_uploads
@@ -191,6 +192,9 @@ def _act(
             record = edits.with_changed_unit(record, target, proposed=False)
         case "make-current":
             record = edits.with_current_study(record, target)
+        case "time-point":
+            unit, _, when = target.partition(":")
+            record = with_time_point(draft.project, record, unit, when)
         case "key-image":
             record = _with_key_image(draft, target)
         case "black-out":

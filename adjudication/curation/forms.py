@@ -13,7 +13,7 @@ from django import forms
 from cases.agent_view import Reveal, reveal
 from cases.checks.leaks import gives_away
 from cases.identifiers.text import identifier_spans
-from cases.records import BaseCase, Evidence, Part
+from cases.records import UNPLACED, BaseCase, Evidence, Part
 from scoring.dates import checked_date
 from scoring.errors import InputError
 from scoring.protocol import ProtocolSettings
@@ -155,8 +155,9 @@ class EvidenceForm(PartialForm):
 
     def __init__(self, data: Any, unit: Evidence) -> None:
         self.unit, self.name = unit, unit.key
+        when = "prior" if unit.is_prior else "follow_up" if unit.is_follow_up else "current"
         initial = {name: getattr(unit, name) for name in _AS_THEY_ARE} | {
-            "when": "prior" if unit.is_prior else "follow_up" if unit.is_follow_up else "current",
+            "when": UNPLACED if unit.is_unplaced else when,
             "interval": abs(unit.time_past) if isinstance(unit.time_past, float) and unit.time_past else None,
             "findings": "\n".join(unit.findings),
             "aliases": "\n".join(unit.aliases),
@@ -168,8 +169,8 @@ class EvidenceForm(PartialForm):
         update = {name: changes[name] for name in _AS_THEY_ARE if name in changes}
         for name in {"findings", "aliases"} & changes.keys():
             update[name] = tuple(line.strip() for line in changes[name].splitlines() if line.strip())
-        if {"when", "interval"} & changes.keys():
-            now = {**self.initial, **changes}
+        now = {**self.initial, **changes}
+        if {"when", "interval"} & changes.keys() and now["when"] != UNPLACED:
             sign = {"prior": 1.0, "follow_up": -1.0}.get(now["when"])
             update["time_past"] = sign and sign * (now["interval"] or 1)
             if now["when"] == "follow_up" and not self.unit.is_follow_up:

@@ -8,6 +8,8 @@ from django.db.models import QuerySet
 
 from adjudication.episodes.models import Play
 from adjudication.episodes.runs import chosen_cases, plays_of, require_engine, start_play
+from adjudication.review.blinding.visibility import reveal
+from adjudication.review.models import ExposureType
 from projects import audit
 from projects.authentication.tokens import create_token, revoke_token
 from projects.membership import add_member
@@ -17,6 +19,9 @@ from scoring.errors import InputError
 
 TOKEN_DAYS = 365
 AGENT_TOKENS = "An agent token"
+# What playing shows in these settings. Whoever makes a token can play with it.
+_SHOWN = {"oracle-findings": ExposureType.REFERENCE, "gold-order-reveal": ExposureType.CASE_ANSWERS}
+_REPLACED = "Replaced the token of run {}"
 
 
 def admit_agent(
@@ -32,6 +37,7 @@ def admit_agent(
 ) -> tuple[Play, str]:
     """Return the new run and its token, which is not stored."""
     require_engine(project, AGENT_TOKENS)
+    _reveal_setting(by, setting)
     with writing(project):
         play = start_play(
             project,
@@ -66,8 +72,24 @@ def replace_token(play: Play, *, by: Member | None = None) -> str:
     user = play.member.user if play.member else None
     if play.player != Play.Player.AGENT or user is None:
         raise InputError(f"Run {play.run.number} is not played by an agent, so it has no token.")
+    _reveal_setting(by, play.run.settings.setting)
     with writing(play.run.project):
         for token in user.tokens.filter(revoked_at=None):
             revoke_token(token)
-        audit.record(play.run.project, by, "token.replaced", f"Replaced the token of run {play.run.number}")
+        audit.record(play.run.project, by, "token.replaced", _REPLACED.format(play.run.number))
         return create_token(user, user.name, project=play.run.project, days=TOKEN_DAYS)
+
+
+def token_maker(play: Play) -> Member | None:
+    """The member who was shown the token that is in force. None for a command."""
+    replaced = play.run.project.events.filter(
+        action="token.replaced", summary=_REPLACED.format(play.run.number)
+    )
+    last = replaced.order_by("number").last()
+    maker = last.actor if last else play.run.imported_by
+    return (maker.same_as or maker) if maker else None
+
+
+def _reveal_setting(by: Member | None, setting: str) -> None:
+    if by and setting in _SHOWN:
+        reveal(by, [_SHOWN[setting]])

@@ -11,10 +11,12 @@ from adjudication.episodes.runs import default_name, plays_of, require_engine, s
 from adjudication.episodes.withheld import withheld_episodes
 from adjudication.review.eligibility import known_to, played_by, reserved_cases
 from adjudication.review.models import Exposure, ExposureType, Reservation
+from adjudication.trajectories.models import Trajectory
 from adjudication.trajectories.runs import published_runs
 from cases.models import Case
 from cases.revisions import active_cases
 from cases.text_search.withholding import WAITS
+from cases.uploaders import case_uploaders
 from projects import audit
 from projects.models import Member, Project, Role
 from projects.transactions import writing
@@ -44,7 +46,14 @@ def baselines_of(doctor: Member) -> QuerySet[Play]:
 def unseen_cases(doctor: Member) -> QuerySet[Case]:
     """Those that a new baseline can have."""
     taken = known_to(doctor) | played_by(doctor) | Q(pk__in=reserved_cases(doctor))
-    return active_cases(doctor.project).exclude(taken)
+    return active_cases(doctor.project).exclude(taken | _uploaded_by(doctor))
+
+
+def _uploaded_by(doctor: Member) -> Q:
+    """A file of cases has their answers, and so has a run's."""
+    keys = [key for key, who in case_uploaders(doctor.project).items() if who.intersection(doctor.accounts)]
+    in_runs = Trajectory.objects.filter(run__imported_by__in=doctor.accounts, run__play__isnull=True)
+    return Q(key__in=keys) | Q(pk__in=in_runs.values("case"))
 
 
 def enrolments_version(project: Project) -> str:

@@ -1,6 +1,5 @@
 """Which cases releases and exports take: those not held out, left out or outside a publication window."""
 
-import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from django.db.models import Q, QuerySet
 
 from adjudication.releases.contents.manifest import Absence, StatedWindow, absence_of, in_words
 from adjudication.releases.models import Release
+from adjudication.releases.shared_images import Pixels, drawn_together, pixels_by_case, sharing_with
 from adjudication.releases.stored import stored_document
 from cases.models import Case
 from cases.revisions import active_cases, published_cases
@@ -93,6 +93,7 @@ def place(
         )
     releases = project.releases.filter(withdrawn_at=None)
     published = _exported_by(releases.filter(is_public=True)) if at_random else set()
+    pixels = pixels_by_case(exportable_cases(project)) if part == HELD_OUT else {}
     # A case that was held out stays sealed when it is left out: an earlier release may rest on that.
     changes = (
         {"left_out_because": purged_texts(project).cleaned(reason)}
@@ -105,7 +106,7 @@ def place(
         ids = dict(active_cases(project).values_list("key", "pk"))
         if unknown := [key for key in cases if key not in ids]:
             raise InputError(f"The project has no active case {some_of(unknown)}. Check the ids.")
-        keys = list(dict.fromkeys(cases)) or _drawn(project, at_random or 0, published)
+        keys = list(dict.fromkeys(cases)) or _drawn(project, at_random or 0, published, pixels)
         project.cases.filter(pk__in=[ids[key] for key in keys]).update(**changes)
         summary = (
             f"{count_of(len(keys), 'case is', 'cases are')} {PARTS[part].lower()} from the next release on"
@@ -113,7 +114,14 @@ def place(
         audit.record(project, by, "cases.placed", f"{summary}: {some_of(keys, 50)}")
     spoiled = sorted(_exported_by(releases).intersection(keys)) if part == HELD_OUT else []
     warning = f"An earlier release has {some_of(spoiled)}. If that was shared, holding out comes too late."
-    return {"cases": keys, "warnings": [warning] * bool(spoiled), "summary": f"{summary}."}
+    warnings = [warning] * bool(spoiled)
+    if sharing := sorted(sharing_with(keys, pixels)):
+        warnings.append(
+            f"{count_of(len(sharing), 'other case has', 'other cases have')} an image of these: "
+            f"{some_of(sharing, 50)}. Exports for training leave such cases out. Hold them out too, to keep "
+            "the images out of releases and exports of cases."
+        )
+    return {"cases": keys, "warnings": warnings, "summary": f"{summary}."}
 
 
 def _exported_by(releases: QuerySet[Release]) -> set[str]:
@@ -121,14 +129,14 @@ def _exported_by(releases: QuerySet[Release]) -> set[str]:
     return {row["case_id"] for files in listed for row in stored_document(files, "references.jsonl")}
 
 
-def _drawn(project: Project, count: int, published: set[str]) -> list[str]:
+def _drawn(project: Project, count: int, published: set[str], pixels: Pixels) -> list[str]:
     keys = exportable_cases(project).values_list("key", flat=True)
     free = [key for key in keys if key not in published]
     if not 1 <= count <= len(free):
         raise InputError(
             f"{count_of(len(free), 'case')} can be drawn: those exported, and in no public release yet."
         )
-    return random.SystemRandom().sample(free, count)
+    return drawn_together(free, count, pixels)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,14 @@ from adjudication.releases.contents.public_fields import allowed_case
 from adjudication.releases.faces import head_volumes
 from adjudication.releases.placements import cases_in_window, held_out_keys, left_out_of, releasable_cases
 from adjudication.review.refreshing import refresh_stale
-from cases.checks.common import BURNED_IN, IDENTIFIER, MISSING_LICENCE, OUTDATED_SERIES, UNCONFIRMED
+from cases.checks.common import (
+    BURNED_IN,
+    IDENTIFIER,
+    MISSING_LICENCE,
+    OUTDATED_SERIES,
+    UNCONFIRMED,
+    UNPLACED_SERIES,
+)
 from cases.checks.leaks import LEAK
 from cases.identifiers.text import identifier_spans
 from cases.project_checks import CaseFinding, project_findings
@@ -32,6 +39,7 @@ UNSETTLED = "unsettled"
 _FINAL, _PUBLIC, _BOTH = "a final release", "a public release", "a final or public release"
 _BLOCKING = {
     UNCONFIRMED: _BOTH,
+    UNPLACED_SERIES: _BOTH,
     LEAK: _PUBLIC,
     IDENTIFIER: _PUBLIC,
     BURNED_IN: f"{_PUBLIC}, and any release if it may identify a patient",
@@ -146,17 +154,20 @@ class Objections:
     public: bool
     names: MemberNames
     unchecked: list[str] = field(default_factory=list)
+    unplaced: list[str] = field(default_factory=list)
     unsettled: list[str] = field(default_factory=list)
     naming_members: list[str] = field(default_factory=list)
     identifying: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return bool(self.unchecked or self.unsettled or self.naming_members or self.identifying)
+        return any((self.unchecked, self.unplaced, self.unsettled, self.naming_members, self.identifying))
 
     def check_case(self, case: CaseGold, *, is_passed_on: bool) -> None:
         each = case.data
         if (self.public or not self.provisional) and any(u.unconfirmed for u in case.reference.evidence):
             self.unchecked.append(each.case_id)
+        if not self.provisional and any(unit.is_unplaced for unit in case.reference.evidence):
+            self.unplaced.append(each.case_id)
         if not self.provisional and standing(case).status != Status.SETTLED:
             self.unsettled.append(each.case_id)
         if self.public and is_passed_on:
@@ -182,6 +193,11 @@ class Objections:
             raise InputError(
                 f"{count_of(len(unchecked), 'case has', 'cases have')} images that nobody has checked for "
                 f"burned-in text: {some_of(unchecked)}. Confirm or remove them in the editor."
+            )
+        if unplaced := self.unplaced:
+            raise InputError(
+                f"{count_of(len(unplaced), 'case has', 'cases have')} a series without a time point: "
+                f"{some_of(unplaced)}. Set it in the editor."
             )
         if unsettled := self.unsettled:
             raise InputError(

@@ -1,6 +1,5 @@
 """Going through a project for what a release takes from it, a few cases at a time."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -29,18 +28,22 @@ from adjudication.releases.statements import CREDITS, statement_of
 from adjudication.results.project_scores import run_infos
 from adjudication.results.scores import RunInfo
 from adjudication.review.loading import each_case_data
+from adjudication.review.models import Answer, Ruling
 from adjudication.review.qualifications import qualifications_by_pseudonym
 from adjudication.trajectories.models import Run, Verdict
 from adjudication.trajectories.runs import published_trajectories, withdrawn_runs
 from cases.anonymising import Anonymiser
 from cases.records import StackRef
 from cases.removed_images import RemovedImages
-from cases.revisions import active_cases, benchmark_of, published_revisions
+from cases.revisions import active_cases, benchmark_of
 from cases.shown_pictures import plain_copies, with_copies
+from cases.uploaders import case_uploaders
+from projects.authentication.resets import periods_on_a_leads_link
 from projects.models import Project, pseudonym_of
 from projects.progress import Progress
 from scoring.dates import PublicationWindow
 from scoring.errors import InputError
+from scoring.gold import Provenance
 
 
 @dataclass
@@ -136,7 +139,9 @@ def take_snapshot(
         files[0],
         held_out,
         files[1],
-        _stated(project, names, anonymiser) | in_window.stated,
+        _stated(project, names, anonymiser)
+        | in_window.stated
+        | {"members_on_a_leads_link": _on_a_leads_link(project, rows.keys() - held_out)},
         set(withdrawn_runs(project).values_list("number", flat=True)),
         anonymiser,
         _Uploaders(project),
@@ -243,21 +248,27 @@ def _stated(project: Project, names: MemberNames, anonymiser: Anonymiser) -> dic
     }
 
 
+def _on_a_leads_link(project: Project, keys: set[str]) -> int:
+    """How many people answered or ruled on these cases after a lead's link had set their password."""
+    people = set()
+    for member, start, end in periods_on_a_leads_link(project):
+        for model in (Answer, Ruling):
+            given = model.objects.filter(member=member, created_at__range=(start, end))
+            cases = given.exclude(source=Provenance.IMPORTED).values_list("question__case__key", flat=True)
+            if not keys.isdisjoint(cases.distinct()):
+                people.add(member.same_as_id or member.pk)
+    return len(people)
+
+
 class _Uploaders:
     """Who read or ruled on what they had uploaded. They had the file, with its answers and models."""
 
     def __init__(self, project: Project) -> None:
         members = project.members.select_related("same_as")
         people = {each.pk: pseudonym_of((each.same_as or each).number) for each in members}
-        # An import is entered in the audit trail in the transaction that publishes it.
-        events = project.events.filter(action__in=("cases.imported", "release.imported"))
-        imports = list(events.order_by("number").values_list("created_at", "actor"))
-        times = [at for at, _ in imports]
         self._of_case: dict[str, set[str]] = defaultdict(set)
-        imported = published_revisions(project).filter(imported_in__published_at__isnull=False)
-        for key, at in imported.values_list("case__key", "imported_in__published_at"):
-            place = bisect_left(times, at) if at else len(times)
-            self._of_case[key].update(people[who] for _, who in imports[place : place + 1] if who)
+        for key, uploaders in case_uploaders(project).items():
+            self._of_case[key] = {people[who] for who in uploaders}
         self._of_run: dict[int, set[str]] = defaultdict(set)
         runs = (
             project.runs.exclude(state=Run.State.STAGED).exclude(imported_by=None).filter(play__isnull=True)

@@ -1,7 +1,6 @@
 """The sound trajectories as conversations, and the reward of every trajectory."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
 from functools import cache, partial
 from typing import Any
@@ -12,6 +11,7 @@ from adjudication.judges.verdicts import with_verdicts
 from adjudication.releases.anonymising import anonymised_trajectory
 from adjudication.releases.exporting import Bundle, each_exported
 from adjudication.releases.placements import withheld_counts, withheld_sentence
+from adjudication.releases.shared_images import pixels_by_case, pixels_in
 from adjudication.releases.training import (
     FLOOR,
     Chat,
@@ -57,9 +57,16 @@ def export_training(
     with snapshot():
         rows, llm = _Rows(project, export, weights, judge), current_grades(project)
         withheld = withheld_counts(project)
+        held_out = pixels_by_case(published_cases(project).filter(is_held_out=True))
+        sealed, sharing = {each for own in held_out.values() for each in own}, []
         for case in each_exported(project, progress):
-            rows.add(with_verdicts(case, [judge], llm))
-        warnings = _sharing_warnings(project, rows.case_pictures) + rows.anonymiser.warnings()
+            if sealed and _would_show(case, sealed):
+                sharing.append(case.data.case_id)
+            else:
+                rows.add(with_verdicts(case, [judge], llm))
+        warnings = _sharing_warnings(sharing) + rows.anonymiser.warnings()
+    if sharing and not rows.rewards:
+        raise InputError(f"Nothing is left to export. {warnings[0]} Import or play a run of other cases.")
     if not rows.rewards:
         raise InputError("No case that can be exported has a trajectory yet. Import or play a run first.")
     require_clear(project, rows.images.values(), progress)
@@ -68,7 +75,7 @@ def export_training(
     # Without the number of sound ones, which is what readers have answered.
     total = count_of(len(rows.rewards), "trajectory", "trajectories")
     audit.record(project, by, "training.exported", f"Exported {total} for training")
-    report = rows.report() | {"withheld_cases": withheld, "warnings": warnings}
+    report = rows.report() | {"withheld_cases": withheld, "sharing_cases": len(sharing), "warnings": warnings}
     report["summary"] = _summary(report, export.reasons)
     documents = {
         "trajectories.jsonl": b"".join(rows.conversations),
@@ -92,12 +99,9 @@ class _Rows:
         self.conversations: list[bytes] = []
         self.rewards: list[bytes] = []
         self.images: dict[str, str] = {}
-        self.case_pictures: dict[str, list[str]] = {}
 
     def add(self, case: CaseGold) -> None:
         appraisals = self._export.appraise(case, self._judge)
-        if case.data.trajectories:
-            self.case_pictures[case.data.case_id] = [each.sha256 for each in case.reference.all_pictures()]
         of_case = cache(partial(self.anonymiser.of_case, case.data.case_id, case.data.record))
         for trajectory in case.data.trajectories:
             appraisal = appraisals[trajectory.run]
@@ -173,13 +177,12 @@ def _summary(report: dict[str, Any], reasons: dict[str, str]) -> str:
     return "\n".join(lines)
 
 
-def _sharing_warnings(project: Project, pictures: Mapping[str, Collection[str]]) -> list[str]:
-    """``pictures`` has the hashes of each exported case. Several questions are often asked of one patient."""
-    held_out = published_cases(project).filter(is_held_out=True).select_related("current")
-    sealed = {each.sha256 for case in held_out.iterator() for each in case.revision.record.all_pictures()}
-    if not (keys := [key for key, hashes in pictures.items() if sealed.intersection(filter(None, hashes))]):
-        return []
-    return [
-        f"{count_of(len(keys), 'exported case has', 'exported cases have')} an image of a held-out case: "
-        f"{some_of(keys)}. Hold out all the cases of one patient together."
-    ]
+def _would_show(case: CaseGold, sealed: set[str]) -> bool:
+    """A run may have seen an earlier revision."""
+    played = [record for each in case.data.trajectories for record in (each.seen, case.data.record)]
+    return any(not sealed.isdisjoint(pixels_in(record)) for record in played)
+
+
+def _sharing_warnings(keys: list[str]) -> list[str]:
+    amount = count_of(len(keys), "case is", "cases are")
+    return [f"{amount} left out for having an image of a held-out case: {some_of(keys)}."] if keys else []

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from adjudication.episodes.agents import token_maker
 from adjudication.episodes.engine import OutOfTurnError
 from adjudication.episodes.models import Play
 from adjudication.episodes.runs import unfinished_by_run
 from adjudication.results.leaderboard import Board
 from adjudication.results.project_scores import board_of_release, live_board
+from adjudication.review.blinding.visibility import StillBlindError, reveal
 from adjudication.review.models import Exposure, ExposureType
 from cases.models import Case
 from projects.transactions import writing
@@ -31,6 +33,7 @@ def own_scores(play: Play) -> dict[str, Any]:
     info, cases = board.run(run.number), [played[key] for key in board.scores(run.number)]
     if info is None or len(cases) < FEWEST_CASES:
         raise OutOfTurnError(f"Scores need at least {FEWEST_CASES} cases that are not held out. {_ASK}")
+    _reveal_to_maker(play)
     _record(play, cases)
     summary = board.summary(info)
     return {
@@ -51,6 +54,18 @@ def _board(play: Play) -> Board:
     if not project.releases.filter(version=version, withdrawn_at=None).exists():
         raise OutOfTurnError(f"Release {version} has been withdrawn, so this run has no scores on it.")
     return board_of_release(project, version, _JUDGE, held_out=False)
+
+
+def _reveal_to_maker(play: Play) -> None:
+    """They may have kept the token, so the scores count as their seeing the results."""
+    try:
+        if maker := token_maker(play):
+            reveal(maker, [ExposureType.RUN_IDENTITY, ExposureType.CASE_ANSWERS])
+    except StillBlindError:
+        raise OutOfTurnError(
+            "The lead who made this token still has cases to read blind, and scores would give them away. "
+            "Wait for that, or ask a lead who does not read for a new token."
+        ) from None
 
 
 def _record(play: Play, cases: list[int]) -> None:

@@ -141,7 +141,9 @@ def panes_of(benchmark: BenchmarkType) -> Panes:
 def unit_titles(units: Sequence[Evidence]) -> dict[str, str]:
     """Each unit's title by id, with as much more detail as it takes to make it unique."""
     titles = {
-        unit.id: unit.title + (" (prior)" if unit.is_prior else " (follow-up)" if unit.is_follow_up else "")
+        unit.id: unit.title
+        + (" (prior)" if unit.is_prior else " (follow-up)" if unit.is_follow_up else "")
+        + " (time point unknown)" * unit.is_unplaced
         for unit in units
     }
     for detail in _DETAILS:

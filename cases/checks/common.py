@@ -108,6 +108,16 @@ def _unconfirmed_images(record: BaseCase) -> Iterator[Finding]:
             yield UNCONFIRMED.finding(message, unit.id, unit.stack.pixels, place=unit.id)
 
 
+def _unplaced_series(record: BaseCase) -> Iterator[Finding]:
+    for unit in record.evidence:
+        if unit.is_unplaced:
+            message = (
+                f"No date places {unit.key} among the case’s other studies, so it may be a follow-up. "
+                "No model, agent or doctor gets it until you set its time point."
+            )
+            yield UNPLACED_SERIES.finding(message, unit.id, place=unit.id)
+
+
 def _proposed_units(record: BaseCase) -> Iterator[Finding]:
     if proposed := [unit for unit in record.evidence if unit.proposed]:
         message = (
@@ -143,6 +153,9 @@ MISSING_IMAGES = Check("missing_images", "Missing images", missing_images)
 UNCONFIRMED = Check(
     "unconfirmed_images", "Images not checked for text", _unconfirmed_images, blocks=True, can_be_waived=False
 )
+UNPLACED_SERIES = Check(
+    "unplaced_series", "Time point not set", _unplaced_series, blocks=True, can_be_waived=False
+)
 OUTDATED_SERIES = Check("outdated_series", "Series to import again")
 PROPOSED = Check("proposed", "Taken from the files", _proposed_units)
 MISSING_LICENCE = Check("missing_licence", "Missing licence", _missing_licence)
@@ -155,7 +168,16 @@ SHORT_HEADER = Check("short_header", "Headers may be shifted", shifted_headers)
 _COMMON = {
     check.name: check
     for check in (
-        *(LEAK, IDENTIFIER, BURNED_IN, MISSING_IMAGES, UNCONFIRMED, OUTDATED_SERIES, PROPOSED),
+        *(
+            LEAK,
+            IDENTIFIER,
+            BURNED_IN,
+            MISSING_IMAGES,
+            UNCONFIRMED,
+            UNPLACED_SERIES,
+            OUTDATED_SERIES,
+            PROPOSED,
+        ),
         *(MISSING_LICENCE, SAME_IMAGE, SAME_HISTORY, SAME_CONTENT, INCOMPLETE, SHORT_HEADER),
     )
 }

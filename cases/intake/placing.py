@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import date, timedelta
 from functools import cache
-from itertools import chain, count
+from itertools import count
 from typing import NamedTuple
 
 from cases.edits import with_new_unit
 from cases.imaging.slices import FoundStack
-from cases.imaging.visits import Patient, Visit, keyed
+from cases.imaging.visits import Patient, Visit
+from cases.intake.timeline import Timeline, day_hash, told
 from cases.intake.units import Arrival, check_units, uid_key_of
 from cases.models import ImportedSeries, Stack
 from cases.records import BaseCase, Evidence
@@ -17,7 +17,7 @@ from cases.shown_pictures import keep_pictures
 from cases.stacks import frame_header
 from projects.models import Project
 from scoring.errors import InputError
-from scoring.wording import count_of, some_of
+from scoring.wording import some_of
 
 # static/js/intake.js puts a button in the place of the last two sentences.
 _WAY_ON = (
@@ -25,8 +25,6 @@ _WAY_ON = (
     "after all, as with a study from another hospital, import them again and say so: "
     "--same-patient, or same_patient in the API. Files are counted in the order of their names."
 )
-
-_MOST_DAYS_APART = 50 * 366
 
 
 # Knowing a series that an earlier version read otherwise. Adding it twice would reopen answers.
@@ -100,73 +98,6 @@ def require_one_patient(visits: Iterable[tuple[Visit, int]], held: Iterable[Impo
         new[patient] = file
 
 
-def day_hash(key: bytes, origin: str, day: date | None) -> str:
-    return keyed(key, f"{origin} {day}") if day else ""
-
-
-class Timeline:
-    """The case's studies, on one upload's calendar. Only a hash of each day was kept, so it is sought."""
-
-    def __init__(
-        self, key: bytes, case: BaseCase, held: Mapping[str, ImportedSeries], visits: Sequence[Visit]
-    ) -> None:
-        self._days: dict[date, float] = {}
-        self._studies: dict[str, float] = {}
-        days = sorted({visit.day for visit in visits if visit.day})
-        for unit in (unit for unit in case.evidence if unit.origin in held):
-            row, past = held[unit.origin], unit.time_past if isinstance(unit.time_past, float) else 0
-            self._studies.setdefault(row.study, past)
-            if days and row.day and (day := self._day_of(key, row, days[0])):
-                self._days.setdefault(day, past)
-        self._has_undated_stacks = not self._days and any(unit.stack for unit in case.evidence)
-        self._is_alone = len({each.study for each in visits}) == 1 and not any(u.stack for u in case.evidence)
-        if days and not self._days:
-            # Then no later study can give the answer away.
-            self._days[days[0]] = 0
-
-    def _day_of(self, key: bytes, row: ImportedSeries, near: date) -> date | None:
-        around = (near + timedelta(sign * apart) for apart in range(_MOST_DAYS_APART) for sign in (1, -1))
-        return next(
-            (day for day in chain(self._days, around) if day_hash(key, row.origin, day) == row.day), None
-        )
-
-    def days_past(self, visit: Visit) -> float | None:
-        """As ``Evidence.time_past``."""
-        if not (day := visit.day):
-            return (self._studies.get(visit.study) or None) if visit.study else None
-        if day in self._days:
-            return self._days[day] or None
-        current = [each for each, past in self._days.items() if not past]
-        if current and min(current) < day < max(current):
-            return None
-        nearest = min(current or self._days, key=lambda each: abs(each - day))
-        return float(self._days[nearest] + (nearest - day).days) or None
-
-    def is_placed(self, visit: Visit) -> bool:
-        """Whether it could be compared with the case's other studies, if there are any."""
-        is_known = bool(visit.study) and visit.study in self._studies
-        return self._is_alone or is_known or (visit.day is not None and not self._has_undated_stacks)
-
-
-def told(units: Sequence[Evidence]) -> list[str]:
-    """What the curator should know of the time points that were proposed."""
-    by_time: dict[float, list[str]] = {}
-    for unit in units:
-        if isinstance(unit.time_past, float):
-            by_time.setdefault(unit.time_past, []).append(unit.key)
-    lines = [
-        f"By its study date, {some_of(keys)}: "
-        + (
-            f"a prior, {count_of(round(past), 'day')} before the current study."
-            if past > 0
-            else f"a follow-up, {count_of(round(-past), 'day')} after the current study."
-        )
-        for past, keys in sorted(by_time.items(), reverse=True)
-    ]
-    advice = "If another study is the current one, press “Make this study current” on its card in the editor."
-    return [*lines, advice] if lines else []
-
-
 class Placed(NamedTuple):
     record: BaseCase
     arrivals: list[Arrival]
@@ -184,7 +115,7 @@ def placed(
     # Again, since a series that an earlier version imported is known from now on.
     held = imported_series(project, case)
     arrivals, warnings = _recognised(project, key, case, arrivals, held)
-    timeline = Timeline(key, case, held, [each.visit for each in arrivals if each.visit])
+    timeline = Timeline(project, key, case, held, arrivals)
     numbers, outcome = count(first_number), []
     for arrival in arrivals:
         if arrival.is_new:
@@ -195,16 +126,16 @@ def placed(
                 update={"id": blank.id, "key": blank.key, "time_past": past, "proposed": proposed}
             )
             case = case.model_copy(update={"evidence": (*others, unit)})
-            case = case.with_follow_up(unit.id) if unit.is_follow_up else case
+            case = case.with_follow_up(unit.id) if unit.is_follow_up or unit.is_unplaced else case
         outcome.append(replace(arrival, unit=unit) if arrival.is_new else arrival)
     check_units(len(case.evidence))
 
     new = [each for each in outcome if each.is_new]
     warnings += told([each.unit for each in new])
-    if unplaced := [each.unit.key for each in new if each.visit and not timeline.is_placed(each.visit)]:
+    if unplaced := [each.unit.key for each in new if each.unit.is_unplaced]:
         warnings.append(
-            f"No study date places {some_of(unplaced)} among the case’s other studies, so it counts as "
-            "current. Set the time point in the editor if it is a prior or a follow-up."
+            f"No study date places {some_of(unplaced)} among the case’s other studies, so it may be a "
+            "follow-up. No model, agent or doctor gets it until you set its time point in the editor."
         )
     warnings += [
         f"{each.unit.key} {each.found.doubt}." for each in outcome if each.found and each.found.doubt

@@ -1,6 +1,7 @@
 """One-time links that set a new password. Whoever holds one can become its person, hence the limits."""
 
-from datetime import timedelta
+from collections.abc import Iterator
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -8,7 +9,7 @@ from django.utils import timezone
 
 from projects import audit
 from projects.authentication.attempts import lift_lockout
-from projects.models import Member, PasswordReset, Role, User
+from projects.models import Member, PasswordReset, Project, Role, User
 from projects.secrets import new_secret, secret_hash
 from scoring.errors import InputError
 
@@ -41,6 +42,9 @@ def why_not(member: Member, by: Member, *, only_here: bool = False) -> str:
     if user.memberships.exclude(project__in=led).exists():
         beyond = "that this token does not reach" if only_here else "that you do not lead"
         return f"{member}'s account also belongs to a project {beyond}. {operator}"
+    reads_in = [each.project_id for each in lead.memberships.all() if each.is_reader]
+    if any(each.has(Role.READER, Role.ADJUDICATOR) for each in user.memberships.filter(project__in=reads_in)):
+        return f"You read beside {member}, and a link would open their answers to you. {operator}"
     return ""
 
 
@@ -109,6 +113,19 @@ def use(reset: PasswordReset, password: str) -> None:
 
 def last_used(user: User) -> PasswordReset | None:
     return user.resets.exclude(used_at=None).order_by("used_at").last()
+
+
+def periods_on_a_leads_link(project: Project) -> Iterator[tuple[Member, datetime, datetime]]:
+    """Only the operator's link ends one, since whoever used the lead's can change the password too."""
+    used = PasswordReset.objects.filter(user__memberships__project=project).exclude(used_at=None)
+    ends: dict[int, datetime] = {}
+    for reset in used.order_by("-used_at"):
+        assert reset.used_at
+        if reset.issued_by_id:
+            member = project.members.get(user=reset.user_id)
+            yield member, reset.used_at, ends.get(reset.user_id, timezone.now())
+        else:
+            ends[reset.user_id] = reset.used_at
 
 
 def _record(user: User, actor: User | None, action: str, summary: str) -> None:

@@ -89,16 +89,26 @@ def test_one_open_question_keeps_an_agent_from_being_sound(kind):
     assert reason(**{name: value for name, value in SOUND.items() if name != kind}) == "unsettled"
 
 
-def test_a_held_out_case_stays_behind_and_an_image_that_it_shares_is_pointed_out(crew, export):
+def test_a_held_out_case_stays_behind_with_those_that_have_its_image(crew, export, command, tmp_path):
     with_agent(crew)
     sibling = samples.add_case(crew.project, samples.tool_case(crew.project), "sealed").revision.record
-    samples.add_run(crew.project, {"sealed": samples.tool_trajectory(sibling, "A")}, "other")
+    apart = samples.add_case(crew.project, sibling.model_copy(update={"evidence": ()}).tidied(), "apart")
+    played = {"sealed": samples.tool_trajectory(sibling, "A")}
+    samples.add_run(crew.project, played, "other")
     assert export()[0]["warnings"] == []
-    place(crew.project, "held_out", cases=["sealed"])
+    [warning] = place(crew.project, "held_out", cases=["sealed"])["warnings"]
+    assert warning.startswith("1 other case has an image of these: c1.")
+    with pytest.raises(CommandError, match=r"Nothing is left.*held-out case: c1"):
+        export()
+
+    said = Message(role="assistant", text="A")
+    samples.add_run(crew.project, {apart.key: ToolTrajectory(messages=[said], answer="A")}, "third")
     report, rows, rewards = export()
-    assert [row["case_id"] for row in rows + rewards] == ["c1", "c1"]
-    assert report["warnings"][0].startswith("1 exported case has an image of a held-out case: c1.")
+    assert [row["case_id"] for row in rows + rewards] == ["apart"]
+    assert (report["sharing_cases"], report["images"]) == (1, 0)
+    assert report["warnings"] == ["1 case is left out for having an image of a held-out case: c1."]
     assert "sealed" not in str(report)
+    assert command("export_cases", "bench", "--out", tmp_path / "cases")["cases"] == 2
 
 
 def test_an_answer_that_nobody_has_judged_has_no_reward(crew, export):

@@ -1,18 +1,25 @@
 """A case is of one patient, and its studies have their time points."""
 
 import io
+import json
 import zipfile
 
 import pydicom
 import pytest
 from django.conf import settings
 from django.core.management import CommandError
+from django.http import QueryDict
 from django.urls import reverse
 
+from adjudication.curation.editor import EditorPage, save_from_editor
 from adjudication.releases.freezing import freeze
 from adjudication.releases.stored import write_folder
+from cases import drafts
 from cases.edits import with_current_study
 from cases.imaging import dicom_reading
+from cases.records import UNPLACED
+from scoring.errors import InputError
+from tests.agents import Agent
 from tests.cases.test_import_images import signed_in
 from tests.factories import case_entry
 from tests.planted import planted_in, write_series
@@ -116,9 +123,60 @@ def test_a_cases_studies_leave_under_one_pseudonymous_patient(team, upload, comm
     assert patient != second[0].PatientID
 
 
-def test_a_study_that_cannot_be_placed_is_named(upload):
-    assert "No study date" not in " ".join(upload({"StudyDate": "19000101"})["warnings"])
-    assert "No study date places Figure 5" in " ".join(upload(study("20200102"))["warnings"])
+def undated(number):
+    return {"StudyDate": "19000101", "StudyInstanceUID": f"1.3.{number}"}
+
+
+@pytest.mark.parametrize(
+    ("uploads", "expected"),
+    [
+        ([[undated(1), undated(1)], [undated(1)]], [None, None, None]),
+        ([[undated(1)], [undated(2)], [undated(2)]], [None, UNPLACED, UNPLACED]),
+        ([[undated(1)], [study("20200102")]], [None, UNPLACED]),
+        ([[study("20200102")], [undated(1)]], [None, UNPLACED]),
+        ([[undated(1), undated(2)], [study("20200102")]], [UNPLACED] * 3),
+        ([[study("20200102"), study("20200102") | {"StudyDate": ""}]], [None, None]),
+        ([[undated(1)], [undated(1) | {"StudyDate": "20200102"}, study("20200101")]], [None, 1, None]),
+    ],
+)
+def test_only_a_study_that_nothing_orders_awaits_its_time_point(upload, uploads, expected):
+    assert [past for series in uploads for past in times(upload(*series))] == expected
+
+
+def test_a_series_from_before_the_hashes_is_compared_by_its_study(team, upload):
+    upload(undated(1))
+    for number, expected in ((1, None), (2, UNPLACED)):
+        team.project.imported_series.all().delete()
+        assert times(upload(undated(number))) == [expected]
+
+
+def test_nobody_gets_an_unplaced_study_until_one_click_places_it(team, upload, command, tmp_path):
+    def given():
+        agent = Agent(team, model=f"agent {team.project.runs.count()}", setting="all-images-at-once")
+        agent.start()
+        return len(agent.sees["evidence"])
+
+    upload(undated(1))
+    assert "No study date places Figure 5, Figure 6" in upload(undated(2), undated(2))["warnings"][0]
+    upload(undated(3))
+    assert given() == 4
+    assert command("check_cases", "bench")["counts"]["unplaced_series"] == 3
+    with pytest.raises(InputError, match="without a time point: c1"):
+        freeze(team.project, "1.0", provisional=False)
+    command("export_cases", "bench", "--out", tmp_path / "out")
+    exported = json.loads((tmp_path / "out/cases.json").read_text())[0]["imaging_examinations"]
+    assert [each["meta_info"]["time_past"] for each in exported[3:]] == [None, -1, -1, -1]
+    command("import_cases", "bench", tmp_path / "out")
+
+    draft = drafts.start_change(team.case(), by=team.curator)
+    page = signed_in(team.curator).get(reverse("editor", args=["bench", draft.pk])).text
+    for action in ("time-point:u5:current", "time-point:u7:follow_up"):
+        assert action in page
+        sent = QueryDict(f"action={action}&u7-interval=3")
+        draft = save_from_editor(EditorPage.of(draft), sent, [], by=team.curator).draft
+    assert [unit.time_past for unit in draft.record.evidence[3:]] == [None, None, None, -1]
+    drafts.publish(draft, by=team.curator, seen=draft.version, reason="Dated.", check_cost=lambda: None)
+    assert given() == 6
 
 
 def test_a_series_that_an_earlier_version_read_otherwise_is_not_added_twice(

@@ -6,14 +6,19 @@ import sys
 from pathlib import Path
 
 import pytest
+from django.test import Client
 from django.urls import reverse
 
+from adjudication.episodes.agents import replace_token
 from adjudication.episodes.withdrawals import withdraw
 from adjudication.releases.freezing import freeze
 from adjudication.releases.placements import place
+from adjudication.review.blinding.visibility import StillBlindError
+from projects.membership import set_roles
+from projects.models import Role
 from tests.agents import Agent
 from tests.benchmarks.released import change
-from tests.factories import Team, case_entry
+from tests.factories import Team, case_entry, member
 
 KEYS = [f"c{number}" for number in range(1, 8)]
 SCORES = reverse("api-agent-scores", args=["bench"])
@@ -65,6 +70,20 @@ def test_an_unfinished_tiny_or_withdrawn_run_has_none(team):
     agent = finished(team)
     withdraw(team.project, agent.play.run.number, reason="A trial.", by=None)
     assert "withdrawn" in refusal(agent)
+
+
+def test_a_token_is_no_way_round_the_blindness_of_the_lead_who_made_it(team):
+    set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
+    agent = finished(team)
+    assert "still has cases to read blind" in refusal(agent)
+    with pytest.raises(StillBlindError):
+        Agent(team, setting="gold-order-reveal")
+    other = member(team.project, "Other lead", Role.LEAD)
+    for maker, status in ((other, 200), (team.lead, 409)):
+        agent.client = Client(headers={"Authorization": f"Bearer {replace_token(agent.play, by=maker)}"})
+        assert agent.get(SCORES).status_code == status
+    assert other.exposures.filter(of="run_identity").count() == 7
+    assert not team.lead.exposures.exists()
 
 
 def test_a_metric_that_few_cases_have_is_null(team):

@@ -164,3 +164,15 @@ def test_the_operator_makes_a_link_for_the_owner(lead, command, settings):
             command("reset_password", username)
     with pytest.raises(InputError, match="cannot sign in"):
         resets.issue_for_member(agent, by=lead)
+
+
+@pytest.mark.parametrize("role", [Role.READER, Role.ADJUDICATOR])
+def test_a_lead_who_reads_gets_no_link_for_a_fellow_physician(lead, join, role):
+    fellow = join(role)
+    earlier = resets.issue_for_member(fellow, by=lead)
+    set_roles(lead, [Role.LEAD, Role.READER], by=lead)
+    with pytest.raises(InputError, match=r"You read beside.*reset_password"):
+        resets.issue_for_member(fellow, by=lead)
+    assert use(earlier).status_code == 404
+    assert resets.issue_for_member(join(Role.CURATOR), by=lead)
+    assert use(resets.issue_by_command(fellow.user.username)).status_code == 302

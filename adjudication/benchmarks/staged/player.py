@@ -76,7 +76,8 @@ def _unboxed_letter(text: str, options: Mapping[str, str]) -> str:
 
 def _shown(units: Iterable[Evidence], words: Prompts) -> list[MessagePart]:
     """A picture's caption says what it shows, so only a table comes with its own."""
-    return [part for unit in units for part in words.unit(unit, "" if unit.pictures else unit.caption)]
+    placed = (unit for unit in units if not unit.is_unplaced)
+    return [part for unit in placed for part in words.unit(unit, "" if unit.pictures else unit.caption)]
 
 
 PLAYER = Player(

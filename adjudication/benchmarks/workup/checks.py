@@ -36,7 +36,7 @@ def _no_essential(record: WorkupCase) -> Iterator[Finding]:
 
 def _unrequestable(record: WorkupCase) -> Iterator[Finding]:
     for unit in _essential(record):
-        if not unit.can_be_requested:
+        if not (unit.can_be_requested or unit.is_unplaced):
             why, remedy = (
                 ("is a later follow-up", "Change its time point")
                 if unit.is_follow_up

@@ -84,6 +84,9 @@ def _examination(unit: Evidence, order: int | None, path_of: PathOf) -> dict[str
     }
     if isinstance(unit.time_past, str):
         meta["time_past_text"] = unit.time_past
+    if unit.is_unplaced:
+        # DDx-TRACE's own code would reveal it as current.
+        meta["time_past"] = -1
     known = {
         "figure": unit.key,
         "image_caption": unit.caption,

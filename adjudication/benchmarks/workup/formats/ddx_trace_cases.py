@@ -20,7 +20,7 @@ from cases.formats.found_pictures import CasePictures, FoundPictures, PictureSou
 from cases.formats.own_fields import FileDates
 from cases.formats.spreadsheet import plain_id
 from cases.identifiers.file_names import quotable
-from cases.records import Evidence, Figure, Picture, Sex
+from cases.records import UNPLACED, Evidence, Figure, Picture, Sex
 from scoring.errors import InputError
 from scoring.text import normalise
 from scoring.values import Groups, Lines, unit_named
@@ -282,6 +282,8 @@ def _contrast(meta: Fields) -> str:
 def _time_past(meta: Fields, place: str, warnings: list[str]) -> float | str | None:
     # An export moves wording that is not a number to `time_past_text`.
     value = meta.text("time_past") or meta.text("time_past_text")
+    if value == "-1" and meta.text("time_past_text") == UNPLACED:
+        return UNPLACED
     if is_absent(value):
         return None
     if (number := as_number(value)) is not None:

@@ -1,0 +1,71 @@
+"""Cases that share an image, as several questions about one patient do. Holding out only one seals little."""
+
+import random
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+
+from django.db.models import QuerySet
+
+from cases.models import Case
+from cases.records import BaseCase, load_case
+from projects.transactions import pages_of
+
+# By each case's id.
+Pixels = Mapping[str, set[str]]
+
+
+def pixels_in(record: BaseCase) -> set[str]:
+    stacks = (unit.stack for unit in record.evidence if unit.stack)
+    return {each.pixels for each in (*record.all_pictures(), *stacks)} - {""}
+
+
+def pixels_by_case(cases: QuerySet[Case]) -> Pixels:
+    pages = pages_of(cases, "key", "current__data", size=200)
+    return {key: pixels_in(load_case(data)) for page in pages for _, key, data in page}
+
+
+def sharing_with(keys: Collection[str], pixels: Pixels) -> set[str]:
+    """The other cases that have an image of one of these."""
+    theirs = {each for key in keys for each in pixels.get(key, ())}
+    return {key for key, own in pixels.items() if not theirs.isdisjoint(own)}.difference(keys)
+
+
+def drawn_together(free: Sequence[str], count: int, pixels: Pixels) -> list[str]:
+    """A random ``count`` of ``free``, in whole groups wherever some of them add up to that."""
+    shuffled = random.SystemRandom()
+    groups, allowed = _groups(free, pixels), set(free)
+    shuffled.shuffle(groups)
+    whole = [group for group in groups if allowed.issuperset(group)]
+    # Bit n of `sums[i]` is set if some of the last i groups have n cases between them.
+    sums, within = [1], (2 << count) - 1
+    for group in reversed(whole):
+        sums.append((sums[-1] | sums[-1] << len(group)) & within)
+    is_exact = sums.pop() >> count
+    drawn: list[str] = []
+    for group, later in zip(whole, reversed(sums), strict=True):
+        left = count - len(drawn) - len(group)
+        if left >= 0 and (later >> left & 1 or not is_exact):
+            drawn += group
+    allowed.difference_update(drawn)
+    rest = [key for group in groups for key in shuffled.sample(group, len(group)) if key in allowed]
+    return drawn + rest[: count - len(drawn)]
+
+
+def _groups(keys: Sequence[str], pixels: Pixels) -> list[list[str]]:
+    """Each of these cases, with all that a chain of shared images joins it to."""
+    holders = defaultdict(list)
+    for key, own in pixels.items():
+        for each in own:
+            holders[each].append(key)
+    groups, seen = [], set()
+    for first in keys:
+        if first in seen:
+            continue
+        group = [first]
+        seen.add(first)
+        for key in group:
+            joined = {other for each in pixels.get(key, ()) for other in holders.pop(each, ())} - seen
+            seen |= joined
+            group.extend(joined)
+        groups.append(group)
+    return groups
