@@ -31,7 +31,11 @@ def with_current_study(case: BaseCase, unit_id: str) -> BaseCase:
         # A follow-up has no place in the reveal order.
         return unit.model_copy(update={"time_past": past or None, "rank": None if past < 0 else unit.rank})
 
-    return case.model_copy(update={"evidence": tuple(map(moved, case.evidence))})
+    before, case = case.evidence, case.model_copy(update={"evidence": tuple(map(moved, case.evidence))})
+    for old, new in zip(before, case.evidence, strict=True):
+        if new.is_follow_up and not old.is_follow_up:
+            case = case.with_follow_up(new.id)
+    return case
 
 
 def without_unit(case: BaseCase, unit_id: str) -> BaseCase:

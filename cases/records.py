@@ -369,7 +369,7 @@ class BaseCase(Record):
         return self.with_references({id_: id_ for id_ in self.keys})
 
     def with_follow_up(self, unit_id: str) -> Self:
-        """With a unit that has just been added as a follow-up put where it gives least away."""
+        """With a unit that has just become a follow-up, or may be one, put where it gives least away."""
         return self
 
     def with_history(self, history: str) -> Self:

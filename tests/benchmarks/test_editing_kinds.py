@@ -10,6 +10,7 @@ from adjudication.benchmarks.tools.records import Message
 from adjudication.benchmarks.tools.views import _EXAMPLE
 from cases import drafts
 from cases.checks.common import own_findings
+from cases.edits import with_current_study
 from cases.intake.importing import import_images
 from cases.pictures import delete_unused
 from projects.protocols import current_protocol
@@ -209,6 +210,11 @@ def test_a_follow_up_comes_with_a_staged_cases_last_stage(staged, tmp_path):
     draft = drafts.start_change(staged.case(), by=staged.curator)
     page = signed_in(staged.curator).get(reverse("editor", args=["bench", draft.pk]))
     assert page.text.count("Later follow-up</option>") == 1
+
+    import_images(staged.project, "c1", write_series(tmp_path / "prior", 1, 3, StudyDate="20180101"))
+    case = staged.case().revision.record
+    moved = with_current_study(case, case.evidence[-1].id)
+    assert moved.stages[-1].evidence[-2:] == (later, current)
 
 
 def test_a_picture_that_a_tool_returned_is_not_unused(tools):

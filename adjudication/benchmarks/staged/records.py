@@ -58,7 +58,7 @@ class StagedCase(QuestionCase):
 
     def with_follow_up(self, unit_id: str) -> Self:
         """Evidence that no stage names comes with the scenario."""
-        if not self.stages:
+        if not self.stages or any(unit_id in stage.evidence for stage in self.stages):
             return self
         last = self.stages[-1]
         return self.with_stage(last.model_copy(update={"evidence": (*last.evidence, unit_id)}))
