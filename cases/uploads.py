@@ -17,6 +17,7 @@ from django.utils import timezone
 
 from cases.formats.archive import is_zip, unpack_zip
 from cases.formats.detection import is_sheet
+from cases.identifiers.file_names import DATA_ENDINGS, title_name, upload_name
 from cases.models import HeldUpload
 from projects.models import Job, Member
 from projects.purged_text import purged_texts
@@ -39,7 +40,23 @@ def unpacked(path: Path) -> Iterator[Path]:
         folder = Path(scratch) / path.name
         folder.mkdir()
         unpack_zip(path, folder, name=path.name)
+        _rename_data_files(folder)
         yield folder
+
+
+def _rename_data_files(folder: Path) -> None:
+    """Reports quote their names. Pictures keep theirs, by which the data finds them."""
+    for file in sorted(folder.rglob("*")):
+        if DATA_ENDINGS.search(file.name) and not file.name.startswith((".", "~$")) and file.is_file():
+            renamed = file.with_name(title_name(file.name))
+            while renamed != file and renamed.exists():
+                renamed = renamed.with_stem(f"{renamed.stem}-2")
+            file.rename(renamed)
+
+
+def stored_name(what: str, file_name: str) -> str:
+    """An upload's name, without a patient's. A run may be called after its file."""
+    return title_name(file_name) if what == "runs" else upload_name(file_name)
 
 
 @contextmanager
@@ -58,7 +75,7 @@ def uploaded(job: Job) -> Iterator[Path]:
 
 
 def hold(member: Member, what: str, file: "File[bytes]", file_name: str, **details: Any) -> HeldUpload:
-    file_name = purged_texts(member.project).cleaned(file_name)
+    file_name = purged_texts(member.project).cleaned(stored_name(what, file_name))
     # The row comes first, so that a file that was half written expires with it.
     held = member.held_uploads.create(
         what=what, stored=f"uploads/{uuid.uuid4().hex}", file_name=file_name, details=details

@@ -94,7 +94,8 @@ class PurgedTexts:
     def _clues_in(self, text: str) -> dict[tuple[str, str], set[str]]:
         """Each distinct word is hashed once, and nearly always that is all."""
         found: dict[tuple[str, str], set[str]] = {}
-        words = set(text.split()) - self._innocent
+        # Other white space may be half of a garbled letter.
+        words = set(text.split(" ")) - self._innocent
         pieces = distinct_pieces(words) - self._innocent
         for key_file in {key_file for key_file, _ in self._clues}:
             for piece in pieces:

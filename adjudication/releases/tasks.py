@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import UploadedFile
 from adjudication.releases.freezing import check_version, freeze
 from adjudication.releases.importing import import_release
 from adjudication.releases.stored import identifier_warnings
-from cases.uploads import uploaded
+from cases.uploads import stored_name, uploaded
 from projects.jobs import job_task, start_job
 from projects.models import Job, Member
 from projects.progress import Progress
@@ -47,4 +47,5 @@ def import_release_job(job: Job, progress: Progress) -> dict[str, Any]:
 
 
 def start_importing(me: Member, file: UploadedFile) -> Job:
+    file.name = stored_name("release", file.name or "upload")
     return start_job(import_release_job, by=me, title="Import a release", upload=file)

@@ -34,6 +34,7 @@ from cases.formats.found_pictures import (
 )
 from cases.formats.spreadsheet import Cell
 from cases.formats.whole_table import Names, WholeTable
+from cases.identifiers.file_names import title_name
 from cases.records import Picture
 from scoring.errors import InputError
 from scoring.protocol import DEFAULT_BUDGET
@@ -110,9 +111,14 @@ class FoundRuns:
         return ((name_of(run), run) for run in self.runs)
 
 
+def model_named_by(file_name: str) -> str:
+    """For a file that names no model."""
+    return PurePath(title_name(PurePath(file_name).name)).stem
+
+
 def kept_model(model: str, file_name: str, earlier: RunSettings | None) -> str:
     """A file that names no model is called for one, and may have been renamed since its first import."""
-    return earlier.model if earlier and model == PurePath(file_name).stem else model
+    return earlier.model if earlier and model == model_named_by(file_name) else model
 
 
 @dataclass(frozen=True)
@@ -136,7 +142,8 @@ class RunSource:
     pictures: PictureSources = field(default_factory=dict)
 
     def name_of(self, file: Path) -> str:
-        return str(file.relative_to(self.path)) if self.path.is_dir() else file.name
+        parts = file.relative_to(self.path).parts if self.path.is_dir() else [file.name]
+        return "/".join(map(title_name, parts))
 
     def pictures_near(self, file: Path) -> PictureSource:
         """From the file's own folder up to the upload's, and no further."""
@@ -246,7 +253,11 @@ class AnswerSheet(RunFormat):
         cases = source.cases or {}
         files, warnings = self.read(table, self.match(table, cases, source.columns, source.models), cases)
         runs = [
-            FoundRun(model or sheet.stem, f"A model in {sheet.name}", partial(_respelled, file, source))
+            FoundRun(
+                model or model_named_by(sheet.name),
+                f"A model in {sheet.name}",
+                partial(_respelled, file, source),
+            )
             for model, file in files.items()
         ]
         return _SheetRuns(runs, len(runs), warnings, self.settings)

@@ -16,11 +16,13 @@ from rapidfuzz.distance import Levenshtein
 from cases.identifiers.name_words import (
     EPONYM,
     PARTICLES,
+    is_english,
     is_given_name,
     is_listed_name,
     is_no_person,
     is_ordinary,
     looks_ordinary,
+    proper_names,
 )
 from cases.identifiers.text import NAME as _NAME_IN_TEXT
 from cases.identifiers.text import identifier_spans
@@ -223,7 +225,7 @@ def has_name_beside(place: re.Match[str]) -> bool:
     # A town often follows.
     names = likely_names(after)
     return has_plain_name(after) or any(
-        is_listed_name(each) or plain(each) not in _proper_names() for each in names
+        is_listed_name(each) or plain(each) not in proper_names() for each in names
     )
 
 
@@ -268,11 +270,6 @@ def is_everyday(word: str) -> bool:
     return is_technical(word) or is_ordinary(word) or is_known(root(word)) or root(word) in _medical_roots()
 
 
-def is_english(word: str) -> bool:
-    """It is in a dictionary, and not as a name too. It could still be a rare surname."""
-    return plain(word) in _english_words() or plain(word).removesuffix("s") in _english_words()
-
-
 def _splits_into_terms(word: str, depth: int = 2) -> bool:
     """As "axflair" and "leftkidney" do."""
     return any(
@@ -313,11 +310,6 @@ def is_ideographic(word: str) -> bool:
 @cache
 def _technical_words() -> frozenset[str]:
     return frozenset(word for line in lines("picture_words") for word in line.split())
-
-
-@cache
-def _english_words() -> frozenset[str]:
-    return frozenset(word for line in lines("english") for word in line.split())
 
 
 @cache
@@ -381,7 +373,7 @@ def _is_likely_name(word: str, is_alone: bool) -> bool:
     if is_listed_name(word):
         return is_alone or not is_everyday(word)
     # The names of diseases make words of Ellison and Potter.
-    if plain(word) in _proper_names():
+    if plain(word) in proper_names():
         return not is_ordinary(word) if is_alone else is_unknown(word)
     return is_unknown(word) and not _is_a_word(word)
 
@@ -397,11 +389,6 @@ def _is_a_word(word: str) -> bool:
     return len(folded) > 5 and bool(
         process.extractOne(folded, _usual_words(), scorer=Levenshtein.distance, score_cutoff=1)
     )
-
-
-@cache
-def _proper_names() -> frozenset[str]:
-    return frozenset(word for line in lines("english_names") for word in line.split())
 
 
 @cache

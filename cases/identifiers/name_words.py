@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from cases.vocabulary import Span, groups, lines, root, roots
+from scoring.given_names import given_names
 from scoring.terms import tables
 from scoring.words import plain
 
@@ -23,8 +24,8 @@ EPONYM = re.compile(
 _WORD_ENDING = re.compile(
     r".{3}(?:itis|osis|iasis|omas?|pathy|graphy|grams?|scopy|tomy|plasty|logy|plasia|trophy|[ae]emia|algia|uria"
     r"|tions?|sions?|ments?|ness|ity|ities|ology|ous|ive|ical|ular|ial|eal|nal|ral|tal|ary|ory|able|ible|ence|ance"
-    r"|[^v]ic|ing|[^m]ed|[^l]ly|ally|ful|less|ism|ist|ure|mab|nib|olol|pril|sartan|statin|azole|cillin|mycin"
-    r"|oxacin|ipine|epam|amide|parin)$"
+    r"|[^v]ic|ing|[^m]ed|[^l]ly|ally|ful|less|ism|(?<!q[uv])ist|ure|mab|nib|olol|pril|sartan|statin|azole"
+    r"|cillin|mycin|oxacin|ipine|epam|amide|parin)$"
 )
 _INFLECTION = re.compile(r"(?:e?s|e?d|ing|ly)$")
 
@@ -44,7 +45,7 @@ _NAME = re.compile(
 _MORE = re.compile(rf" ({_WORD})(?![\w/@^])")
 _APART = r"(?: [-–—|] |[–—|\t])"
 # A name stands alone, or is followed as a subject is. Before another noun it is an eponym.
-_ENDS = re.compile(
+ENDS = re.compile(
     rf"[ \t]*(?:[)\]\"”,;.?!(\r\n]|$)|{_APART}|: | {{2}}|_"
     r"|['’]s (?:scan|notes?|images?|case|mother|father|wife)"
     r"| (?i:is|was|has|had|who|and|with|for|on|in|at|to|from|today|yesterday|will|needs|said|says|seen|after"
@@ -60,7 +61,7 @@ _DASH = re.compile(rf"{_APART}(?!\d+ ?m[gl])")
 _HEADING_ENDS = re.compile(rf"{_DASH.pattern}|: | \(|\.?[ \t]*(?:[\r\n]|$)|\. |, [a-z\d]")
 _SIGNED = re.compile(r"(?i:\b(?:(?:signed|reported|dictated|referred|requested|seen) by:?|cc:|signed:) )\Z")
 # It gives every noun a capital.
-_GERMAN = re.compile(r"\b(?:und|mit|seit|eine[mnr]?|nicht|keine|wurde|bei)\b", re.IGNORECASE)
+GERMAN = re.compile(r"\b(?:und|mit|seit|eine[mnr]?|nicht|keine|wurde|bei|jahre)\b", re.IGNORECASE)
 _REACH = 30
 
 
@@ -69,13 +70,18 @@ def _words(*lists: str) -> frozenset[str]:
 
 
 @cache
-def _given_names() -> frozenset[str]:
-    return _words("given_names")
+def _english_words() -> frozenset[str]:
+    return frozenset(word for line in lines("english") for word in line.split())
+
+
+@cache
+def proper_names() -> frozenset[str]:
+    return frozenset(word for line in lines("english_names") for word in line.split())
 
 
 @cache
 def _names() -> frozenset[str]:
-    return _given_names() | _words("surnames")
+    return given_names() | _words("surnames")
 
 
 @cache
@@ -92,7 +98,7 @@ def _not_people() -> re.Pattern[str]:
 
 
 def is_given_name(word: str) -> bool:
-    return plain(word).partition("-")[0] in _given_names()
+    return plain(word).partition("-")[0] in given_names()
 
 
 def is_listed_name(word: str) -> bool:
@@ -116,6 +122,11 @@ def is_ordinary(word: str) -> bool:
 def looks_ordinary(word: str) -> bool:
     """By its ending too, which some surnames share."""
     return is_ordinary(word) or (not is_listed_name(word) and _WORD_ENDING.search(plain(word)) is not None)
+
+
+def is_english(word: str) -> bool:
+    """It is in a dictionary, and not as a name too. It could still be a rare surname."""
+    return plain(word) in _english_words() or plain(word).removesuffix("s") in _english_words()
 
 
 def is_no_person(words: str) -> bool:
@@ -156,11 +167,14 @@ def only_ends_as_a_word(word: str) -> bool:
     return bool(_SURNAME_ENDING.search(plain(word))) and not (is_ordinary(word) or is_thing(word))
 
 
+def is_eponym(word: str) -> bool:
+    return _known()[1].issuperset(plain(word).split("-"))
+
+
 def is_medical(word: str) -> bool:
     """An eponym, or a word that ends as Latin ones and drugs do. Some names do too."""
-    parts = plain(word).split("-")
-    return _known()[1].issuperset(parts) or bool(
-        not is_listed_name(word) and _MEDICAL_ENDING.search(parts[-1])
+    return is_eponym(word) or bool(
+        not is_listed_name(word) and _MEDICAL_ENDING.search(plain(word).split("-")[-1])
     )
 
 
@@ -214,11 +228,11 @@ def _is_set_off(before: str, text: str, end: int) -> bool:
 
 def _stands_as_a_name(match: re.Match[str], before: str, end: int) -> bool:
     text, starts = match.string, _HEADING_STARTS.search(before)
-    if _OF_A_THING.search(before) or _GERMAN.search(text, max(0, end - 200), end + 200):
+    if _OF_A_THING.search(before) or GERMAN.search(text, max(0, end - 200), end + 200):
         return False
     if match["comma"]:
         return bool(starts and _HEADING_ENDS.match(text, end)) or (
             before.endswith("(") and _is_last(text, end)
         )
     following = _THEN_WORD.match(text, end)
-    return bool(_ENDS.match(text, end) or (starts and following and root(following[1]) in roots("symptoms")))
+    return bool(ENDS.match(text, end) or (starts and following and root(following[1]) in roots("symptoms")))

@@ -22,77 +22,75 @@ from cases.vocabulary import Span
 # Latin, Greek and Cyrillic.
 _CAPITAL = f"[{''.join(c for c in map(chr, (*range(0x530), *range(0x1E00, 0x1F00))) if c.isupper())}]"
 _LETTERS = r"(?>(?:[^\W\d_]|[\u0300-\u036f]){0,40})"
-_REST = rf"{_LETTERS}(?>(?:(?:-|['’](?![sS]\b))(?=[^\W\d_]){_LETTERS}){{0,3}})"
-_WORD = re.compile(rf"(?<![\w'’-])(?:[ae]l-|d['’])?{_CAPITAL}{_REST}(?!\w)")
+REST = rf"{_LETTERS}(?>(?:(?:-|['’](?![sS]\b))(?=[^\W\d_]){_LETTERS}){{0,3}})"
+WORD = re.compile(rf"(?<![\w'’-])(?:[ae]l-|d['’])?{_CAPITAL}{REST}(?!\w)")
 _BETWEEN = re.compile(rf"\.?[ \xa0]{{1,2}}(?:(?:{'|'.join(PARTICLES)}) ){{0,2}}|\.|, ?")
 _MOST_WORDS = 6
 _REACH = 60
 
 _DASH = r"[ \xa0\u2010-\u2014-]{0,3}"
-_SEX = r"(?:male|female|man|woman|boy|girl|lady|gentleman)"
-_PERSON = rf"(?:{_SEX}|patient|pt|child|infant|baby|neonate|newborn|toddler|teenager)"
+SEX = r"(?:male|female|man|woman|boy|girl|lady|gentleman)"
+_PERSON = rf"(?:{SEX}|patient|pt|child|infant|baby|neonate|newborn|toddler|teenager)"
 _YEARS = r"(?:\d{1,3}(?:\.\d)?|[a-z]{3,9}(?:-[a-z]{3,5})?)"
-_OLD = (
-    rf"(?:{_YEARS}{_DASH}(?:years?|yrs?|months?|weeks?|days?){_DASH}(?:old|of age|{_SEX})"
-    rf"|\d{{1,3}}{_DASH}(?:y[/.]?o\.?[mf]?|yrs?|y|jahre|ans|a[ñn]os|anni|(?-i:[MF])|{_SEX}))(?!\w)"
+OLD = (
+    rf"(?:{_YEARS}{_DASH}(?:years?|yrs?|months?|weeks?|days?){_DASH}(?:old|of age|{SEX})"
+    rf"|\d{{1,3}}{_DASH}(?:y[/.]?o\.?[mf]?|yrs?|y|jahre|ans|a[ñn]os|anni|(?-i:[MF])|{SEX}))(?!\w)"
 )
 _AGE = (
-    rf"(?:{_OLD}|aged?:? \d|(?-i:[MF])[ ,/]{{1,2}}\d\d?(?:yo?|yrs?)?\b|{_SEX}, \d"
+    rf"(?:{OLD}|aged?:? \d|(?-i:[MF])[ ,/]{{1,2}}\d\d?(?:yo?|yrs?)?\b|{SEX}, \d"
     r"|(?:dob|d\.o\.b|mrn|born)\b)"
 )
-_DESCRIBED = rf"(?:an?|this|our) (?:[a-z-]+,? ){{0,4}}?(?:{_OLD}|{_SEX}\b)"
+_DESCRIBED = rf"(?:an?|this|our) (?:[a-z-]+,? ){{0,4}}?(?:{OLD}|{SEX}\b)"
 
 
-def _ending(pattern: str) -> re.Pattern[str]:
+def ending(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?:{pattern})\Z", re.IGNORECASE)
 
 
-def _starting(pattern: str) -> re.Pattern[str]:
+def starting(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE)
 
 
 # What may stand before a name.
 _OWNER = r"(?:patient|pt\.?|pat\.?|client|child|first|last|given|family|full|middle|maiden|his|her|my|whose)"
-_SEPARATOR = r"""["'*]{0,2}[ \t]*(?:[:=|\t：]|[-–—] )[\s"'*]{0,6}"""
+SEPARATOR = r"""["'*]{0,2}[ \t]*(?:[:=|\t：]|[-–—] )[\s"'*]{0,6}"""
 _NAME_LABEL = (
     rf"(?:\b{_OWNER}(?:['’]?s)?[ _]?name|\b(?:sur|fore|nach|vor)name|\bname of (?:the )?patient)"
-    rf"(?:{_SEPARATOR}| is | was | )"
-    rf"|(?:^|[^\w\s\"'][ \t]*|[\n\t]| {{2}}|\d )(?:name|nom|nombre|nome){_SEPARATOR}"
+    rf"(?:{SEPARATOR}| is | was | )"
+    rf"|(?:^|[^\w\s\"'][ \t]*|[\n\t]| {{2}}|\d )(?:name|nom|nombre|nome){SEPARATOR}"
 )
-_BARE_NAME_LABEL = _ending(_NAME_LABEL)
-_LABEL = _ending(
-    rf"{_NAME_LABEL}|\b(?:patient(?:in|e)?|pa[cz]iente|pt\.?|pat\.?|client){_SEPARATOR}"
+_BARE_NAME_LABEL = ending(_NAME_LABEL)
+_LABEL = ending(
+    rf"{_NAME_LABEL}|\b(?:patient(?:in|e)?|pa[cz]iente|pt\.?|pat\.?|client){SEPARATOR}"
     rf"|\b{_PERSON},? (?:named|called|known as|by the name of) |\b(?:mr|ms|dr)\. ?"
 )
-_TITLE = _ending(r"\b(?:mrs\.?|herr|frau|mme\.?|mlle\.?|madame|monsieur|señora?|sra\.|signora?) ")
-_WEAK_LABEL = _ending(
-    rf"\b(?:re|id|name|subject|regarding|attn){_SEPARATOR}"
+_TITLE = ending(r"\b(?:mrs\.?|herr|frau|mme\.?|mlle\.?|madame|monsieur|señora?|sra\.|signora?) ")
+_WEAK_LABEL = ending(
+    rf"\b(?:re|id|name|subject|regarding|attn){SEPARATOR}"
     r"|\b(?:patient|pt\.?|mr|ms|miss|dr|master|baby|this is|wife|husband|son|daughter|mother|father),? "
-    rf"|\b(?:baby|infant|son|daughter|wife|husband) of |\bfor (?:seeing|referring) |{_OLD} "
+    rf"|\b(?:baby|infant|son|daughter|wife|husband) of |\bfor (?:seeing|referring) |{OLD} "
 )
-_APPOSITION = _ending(rf"(?:\b{_PERSON}|{_OLD}|\b{_SEX}, \d\d?)(?: ?[(\[\"“]|, | [-–—] )")
-_PLACE = _ending(r"\b(?:in|at|from|to|near|with|on|after|despite|following|the|st\.?|saint|fort|lake) ")
-_SAINT = _ending(r"\b(?:st\.?|saint|san|santa|fort|lake|port|mount) ")
+_APPOSITION = ending(rf"(?:\b{_PERSON}|{OLD}|\b{SEX}, \d\d?)(?: ?[(\[\"“]|, | [-–—] )")
+_PLACE = ending(r"\b(?:in|at|from|to|near|with|on|after|despite|following|the|st\.?|saint|fort|lake) ")
+_SAINT = ending(r"\b(?:st\.?|saint|san|santa|fort|lake|port|mount) ")
 _BED = (
     r"(?:ward|bed|bay|room|rm|cubicle|cot)\.? ?(?:no\.? ?|#)?"
     r"(?:(?:[a-z]-?)?\d{1,4}[a-z]?|(?<= )(?-i:[B-H]))\b"
 )
-_IN_BED = _ending(rf"\b{_BED}(?:[,:)]? {{1,3}}| [-–—|/] |[\t/]| ?\()")
-_AGE_ALONE = _ending(r"(?<![\w/.:-])\d{1,3} ?")
+_IN_BED = ending(rf"\b{_BED}(?:[,:)]? {{1,3}}| [-–—|/] |[\t/]| ?\()")
+_AGE_ALONE = ending(r"(?<![\w/.:-])\d{1,3} ?")
 # And after it.
-_THEN_BED = _starting(rf"(?:,? (?:in |on )?| ?[(\[]| [-–—|/] |\t){_BED}")
+_THEN_BED = starting(rf"(?:,? (?:in |on )?| ?[(\[]| [-–—|/] |\t){_BED}")
 _FRENCH_SIZE = re.compile(r",? \(?(?:[12]?\d|3[0-4]) ?F\b")
-_THEN_AGE_AND_SEX = _starting(r",? \(?\d\d?(?: ?(?-i:[MF])\b| ?y[/.]?o\b|-year-old)")
-_ONLY_PEOPLE_DO = _starting(
+_THEN_AGE_AND_SEX = starting(r",? \(?\d\d?(?: ?(?-i:[MF])\b| ?y[/.]?o\b|-year-old)")
+_ONLY_PEOPLE_DO = starting(
     r" (?:denie[sd]|complain(?:s|ed) of|c/o|attended"
     r"|lives (?:alone|with)|(?:was|is) (?:admitted|brought in))\b"
 )
-_PATIENT_OR_KIN = _ending(
-    r"\b(?:patient|pt\.?|dear|cc:|(?:his|her) (?:wife|husband|partner|son|daughter),?) "
-)
-_THEN_VERB = _starting(r"[,.]|$|(?-i: (?:is|was|has|had)\b)")
-_STARTS_A_SENTENCE = _ending(r"(?:^|\n|[.!?] )\s*")
-_THEN_DESCRIBED = _starting(r", (?:(?-i:[a-z])|[MF]\b|(?:fe)?male)|[ \t]*\d")
+_PATIENT_OR_KIN = ending(r"\b(?:patient|pt\.?|dear|cc:|(?:his|her) (?:wife|husband|partner|son|daughter),?) ")
+_THEN_VERB = starting(r"[,.]|$|(?-i: (?:is|was|has|had)\b)")
+_STARTS_A_SENTENCE = ending(r"(?:^|\n|[.!?] )\s*")
+_THEN_DESCRIBED = starting(r", (?:(?-i:[a-z])|[MF]\b|(?:fe)?male)|[ \t]*\d")
 # Surnames that also describe a patient.
 _DESCRIBING = (
     "white",
@@ -107,25 +105,23 @@ _DESCRIBING = (
     "day",
     "ward",
 )
-_IS_AGED = _starting(rf" (?:is|was) (?:{_DESCRIBED}|(?:now )?{_AGE})")
-_THEN_AGE = _starting(rf"(?:[,:]| [-–—]) (?:who is )?{_DESCRIBED}")
-_THEN_FIGURES = _starting(rf"(?:[,:;]? {{1,3}}| ?[(\[]| [-–—|/] ){_AGE}|, \d\d?, | \(\d\d?\)")
-_ACTS = _starting(
+_IS_AGED = starting(rf" (?:is|was) (?:{_DESCRIBED}|(?:now )?{_AGE})")
+_THEN_AGE = starting(rf"(?:[,:]| [-–—]) (?:who is )?{_DESCRIBED}")
+_THEN_FIGURES = starting(rf"(?:[,:;]? {{1,3}}| ?[(\[]| [-–—|/] ){_AGE}|, \d\d?, | \(\d\d?\)")
+ACTS = starting(
     r",? (?:who )?(?:(?:first|initially|now|then|also) )?(?:present(?:s|ed)\b|complain|denie[sd]"
     r"|report(?:s|ed)\b|attend(?:s|ed)|came\b|c/o\b|has had|has a history|underwent|noticed|fell\b|woke\b"
     r"|collapsed|lives\b|(?:was|is|has been) (?:admitted|referred|brought|born|transferred|discharged))"
 )
-_CLOSES = _starting(r"""[ \t]*(?:[)\]"”'*,;.|(\r\n\d]|[-–—] |$)|\t| {2}""")
+_CLOSES = starting(r"""[ \t]*(?:[)\]"”'*,;.|(\r\n\d]|[-–—] |$)|\t| {2}""")
 
-_CARET = re.compile(
-    rf"(?<![\w^'’-])(?=[^\W\d_]['’]?[^\W\d_]){_REST}(?:\^(?=[^\W\d_]){_REST}(?![\w(])){{1,4}}"
-)
+_CARET = re.compile(rf"(?<![\w^'’-])(?=[^\W\d_]['’]?[^\W\d_]){REST}(?:\^(?=[^\W\d_]){REST}(?![\w(])){{1,4}}")
 _UNCAPITALISED = re.compile(
-    rf"(?:\b(?:(?i:name|patient|pt){_SEPARATOR}|(?i:name is |mrs?\.? |ms\.? |miss ))"
+    rf"(?:\b(?:(?i:name|patient|pt){SEPARATOR}|(?i:name is |mrs?\.? |ms\.? |miss ))"
     rf"|(?:^|(?<=[.\n] ))(?=\w+ \w+(?: is|,) an? \d))"
-    rf"(?P<it>(?P<first>[a-zà-ÿ]{_REST})(?:, ?| )(?P<second>[a-zà-ÿ]{_REST}))"
+    rf"(?P<it>(?P<first>[a-zà-ÿ]{REST})(?:, ?| )(?P<second>[a-zà-ÿ]{REST}))"
 )
-_UNCAPITALISED_SURNAME = re.compile(rf"\b(?:Mrs?\.? |mrs\.? |(?i:surname|patient name): ?)([a-zà-ÿ]{_REST})")
+_UNCAPITALISED_SURNAME = re.compile(rf"\b(?:Mrs?\.? |mrs\.? |(?i:surname|patient name): ?)([a-zà-ÿ]{REST})")
 _LOWER_SIGN = re.compile(r"""[:=][\s"']*[a-zà-ÿ]|name is |m(?<!\wm)(?:rs?|s|iss)\b| an? \d""")
 _UNSPACED_SIGN = re.compile(r"[:：]\s?[\u0590-\u06ff\u3040-\ud7af]")
 _UNSPACED = re.compile(
@@ -235,7 +231,7 @@ def _may_be_a_name(word: str) -> bool:
 
 def _candidates(text: str) -> Iterator[_Candidate]:
     row: list[re.Match[str]] = []
-    for match in _WORD.finditer(text):
+    for match in WORD.finditer(text):
         gap = text[row[-1].end() : match.start()] if row else ""
         joins = bool(row) and len(row) < _MOST_WORDS and _joins(row, gap, match)
         if row and not joins:
@@ -320,7 +316,7 @@ def _is_beside_a_bed(candidate: _Candidate, before: str, text: str) -> bool:
     if any(is_strange(word) and (is_listed_name(word) or not is_medical(word)) for word in candidate.words):
         return True
     is_a_surname = any(is_listed_name(word) and word.lower() not in _DESCRIBING for word in candidate.words)
-    return is_a_surname and bool(follows and (_CLOSES.match(text, end) or _ACTS.match(text, end)))
+    return is_a_surname and bool(follows and (_CLOSES.match(text, end) or ACTS.match(text, end)))
 
 
 def _is_a_lone_surname(candidate: _Candidate, before: str, text: str) -> bool:
@@ -335,7 +331,7 @@ def _is_a_lone_surname(candidate: _Candidate, before: str, text: str) -> bool:
         if is_aged and not _FRENCH_SIZE.match(text, end):
             is_a_person = _STARTS_A_SENTENCE.search(before) or _PATIENT_OR_KIN.search(before)
         else:
-            follows = _THEN_VERB.match(text, end) or _ACTS.match(text, end)
+            follows = _THEN_VERB.match(text, end) or ACTS.match(text, end)
             is_a_person = follows and _PATIENT_OR_KIN.search(before)
         return bool(is_a_person and is_strange(word) and not is_medical(word))
     if not _LABEL.search(before):
@@ -343,7 +339,7 @@ def _is_a_lone_surname(candidate: _Candidate, before: str, text: str) -> bool:
     if not is_listed_name(word):
         is_expected = is_aged or (_BARE_NAME_LABEL.search(before) and _CLOSES.match(text, end))
         return bool(is_expected and not is_ordinary(word) and not is_thing(word))
-    if is_aged or _ACTS.match(text, end):
+    if is_aged or ACTS.match(text, end):
         return True
     describes = word.lower() in _DESCRIBING and _THEN_DESCRIBED.match(text, end)
     return bool(_CLOSES.match(text, end) and not describes)
@@ -375,12 +371,12 @@ def _is_introduced(candidate: _Candidate, before: str, text: str) -> bool:
         return bool(closes and not is_initials and _BARE_NAME_LABEL.search(before))
     if _THEN_AGE.match(text, end):
         return not _PLACE.search(before)
-    if (is_whole or is_listed) and (_THEN_FIGURES.match(text, end) or _ACTS.match(text, end)):
+    if (is_whole or is_listed) and (_THEN_FIGURES.match(text, end) or ACTS.match(text, end)):
         return not _PLACE.search(before) and (is_whole or is_given_name(words[0]) or not before.strip())
     if _TITLE.search(before):
         return True
     if _LABEL.search(before):
-        return bool(is_whole or is_listed or closes or _ACTS.match(text, end))
+        return bool(is_whole or is_listed or closes or ACTS.match(text, end))
     if _APPOSITION.search(before):
         return bool((is_whole or is_listed) and closes)
     is_sure = is_listed or (is_whole and len(candidate.telling) + bool(candidate.initials) > 1)

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any, NamedTuple
 
 from cases.identifiers.field_titles import Holds, cell_spans
+from cases.identifiers.lone_names import lone_spans
 from cases.identifiers.name_words import (
     EPONYM,
     PARTICLES,
@@ -228,11 +230,12 @@ def likely_identifiers(text: str) -> list[LikelyIdentifier]:
                 )
             )
             taken[start:end] = b"\1" * (end - start)
-    for (start, end), is_sure in unlabelled_spans(text):
+    for (start, end), is_sure in chain(unlabelled_spans(text), lone_spans(text)):
         if not any(taken[start:end]):
             found.append(
                 LikelyIdentifier(NAME, (start, end), text[start:end], is_bare=True, is_guessed=not is_sure)
             )
+            taken[start:end] = b"\1" * (end - start)
     return sorted(found, key=lambda each: each.span)
 
 

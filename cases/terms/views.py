@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
 from cases.formats.encodings import decoding
+from cases.identifiers.file_names import title_name
 from cases.models import Terminology
 from cases.terms.suggestions import FIELDS, suggest
 from cases.terms.terminologies import MAX_BYTES, load_terminology, remove_terminology, terminologies_version
@@ -55,7 +56,7 @@ def terminologies(request: HttpRequest, me: Member) -> HttpResponse:
     form = TerminologyForm(request.POST, request.FILES) if request.method == "POST" else TerminologyForm()
     if form.is_valid():
         file = form.cleaned_data["file"]
-        name = form.cleaned_data["name"] or PurePath(file.name).stem[:100]
+        name = form.cleaned_data["name"] or PurePath(title_name(file.name)).stem[:100]
         of = form.cleaned_data["of"]
         try:
             with decoding() as decodings:

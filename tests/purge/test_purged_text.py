@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import random
 import sys
 from dataclasses import replace
@@ -37,6 +38,7 @@ from projects.models import Job, PurgedText, Role
 from projects.purged_text import KEY_LOST, REPLACED, purged_texts, remember
 from projects.transactions import writing
 from scoring.errors import InputError
+from scoring.text import normalise
 from tests import factories
 from tests.agents import Agent
 from tests.benchmarks import file_samples
@@ -94,6 +96,10 @@ def test_the_hashes_find_just_what_the_purge_would(team):
         "strauss_mary_ann",
         "AnnStrauss",
         "O'Hara, J Sean",
+        "Mrs",
+        "Zo&euml;",
+        "Ann%20Strau%C3%9F",
+        "ZoÃ«",
     ]
     others = [
         "Anna",
@@ -122,6 +128,60 @@ def test_the_hashes_find_just_what_the_purge_would(team):
         # A new one has recognised nothing yet.
         cleaner = purged_text.PurgedTexts(remembered._rows)
         assert (cleaner.cleaned(text) if number % 2 else cleaner.cleaned({"note": text})["note"]) == expected
+
+
+SURNAME = "Szczepańska"
+DISGUISED = [
+    (SURNAME, "MrsSzczepanska"),
+    (SURNAME, "AnnaSzczepanska"),
+    (SURNAME, "SZCZEPANSKATEMITOPE"),
+    ("Anna Szczepańska", "MrsAnnaSzczepanska"),
+    ("Anna Nowak", "MrsAnna B. Nowak"),
+    ("Nowak", "MrsAnnaNowak"),
+    ("Lee", "MrLee"),
+    ("O'Neill", "MrsO&#39;Neill"),
+    (SURNAME, "Szczepa&nacute;ska"),
+    (SURNAME, "Szczepa&amp;#x144;ska"),
+    ("Anna Szczepańska", "Anna+Szczepa%C5%84ska"),
+    ("Müller", "M%FCller"),
+    ("Müller", "M\ufffdller"),
+    (SURNAME, "Szczepa?ska"),
+    *((SURNAME, SURNAME.encode().decode(codec)) for codec in ("cp1252", "latin-1", "cp1250", "mac_roman")),
+    ("Müller", "Müller".encode().decode("cp1252").encode().decode("cp1252")),
+    ("Šimek", "Šimek".encode().decode("cp1252")),
+    ("Nguyễn", "Nguyễn".encode().decode("latin-1")),
+    ("王伟", "王伟".encode().decode("cp1252")),
+    ("Wałęsa", "Wałęsa".encode("cp1250").decode("cp1252")),
+    ("Иванов", "Иванов".encode("cp1251").decode("cp1252")),
+    # One that was purged as it was garbled.
+    ("SzczepaÅ„ska", "SzczepaÅ„ska"),
+]
+
+
+def test_a_name_stays_out_when_run_together_escaped_or_garbled(team):
+    with writing(team.project):
+        for name in dict(DISGUISED):
+            remember(team.project, Identifier(name), {})
+    rows = purged_texts(team.project)._rows
+    for name, written in DISGUISED:
+        text, expected = f"Café &amp; 5%20: {written}, 54", "Café &amp; 5%20: [removed], 54"
+        assert Identifier(name).removed_from(text) == expected
+        assert Identifier(name).may_be_in(json.dumps(text))
+        own = [row for row in rows if purged_text.PurgedTexts([row]).found_in(name)]
+        assert any(purged_text.PurgedTexts([row]).cleaned([text]) == [expected] for row in own), written
+
+
+@pytest.mark.parametrize(
+    "written", ["AnnaSzczepanska", "SzczepaÅ„ska", "Szczepa%C5%84ska", "Szczepa&#324;ska"]
+)
+def test_a_subject_loses_a_disguised_name_as_its_source_does(written):
+    assert Identifier(SURNAME).removed_from(normalise(f"Cyst of {written}")) == "cyst of [removed]"
+
+
+def test_a_word_that_only_holds_a_name_stays():
+    text = "Leeds, asleep, parkinsonism, Sanderson, Williamson, planning, Annals, 50% &c"
+    for name in ("Lee", "Parkinson", "Anderson", "William", "Ann", "Anna"):
+        assert Identifier(name).removed_from(text) == text
 
 
 def test_the_same_files_again_change_nothing_and_reopen_no_answer(db, tmp_path):

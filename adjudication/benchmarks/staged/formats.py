@@ -4,14 +4,20 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import count
-from pathlib import PurePath
 from typing import Any
 
 from adjudication.benchmarks.multiple_choice.formats import read_options
 from adjudication.benchmarks.multiple_choice.letters import boxed_letter, letter_of
 from adjudication.benchmarks.multiple_choice.records import Stage
 from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory, StageReply
-from adjudication.trajectories.formats import FoundRun, ReadTrajectory, RunFile, RunFormat, kept_model
+from adjudication.trajectories.formats import (
+    FoundRun,
+    ReadTrajectory,
+    RunFile,
+    RunFormat,
+    kept_model,
+    model_named_by,
+)
 from adjudication.trajectories.records import RunSettings
 from cases.formats.case_format import CaseFormat
 from cases.formats.case_ids import CaseIds
@@ -219,7 +225,7 @@ def _detail(unit: Evidence, body: dict[str, str]) -> dict[str, Any]:
 
 def _find_runs(file: JsonFile, pictures: PictureSource) -> list[FoundRun]:
     top = Fields(file.whole if isinstance(file.whole, dict) and "cases" in file.whole else {}, file.name)
-    model = top.child("meta").text("model") or PurePath(file.name).stem
+    model = top.child("meta").text("model") or model_named_by(file.name)
     return [FoundRun(model, file.name, partial(_read_run, file, model, _without_results(top)))]
 
 

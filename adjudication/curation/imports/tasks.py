@@ -13,7 +13,7 @@ from adjudication.trajectories.importing import import_runs
 from cases.formats.detection import is_sheet
 from cases.formats.encodings import checked_encoding
 from cases.importing import ImportPlan
-from cases.uploads import discard, hold, uploaded
+from cases.uploads import discard, hold, stored_name, uploaded
 from projects.jobs import lined_up_job_task, start_job
 from projects.models import Job, Member
 from projects.progress import Progress
@@ -86,4 +86,5 @@ IMPORTS = {"cases": import_cases_job, "runs": import_runs_job, "reads": import_r
 
 def start_import(me: Member, what: str, file: UploadedFile, name: str = "", **options: Any) -> Job:
     checked_encoding(options.get("encoding", ""))
+    file.name = stored_name(what, file.name or "upload")
     return start_job(IMPORTS[what], by=me, title=f"Import {what}", upload=file, name=name, **options)

@@ -91,7 +91,23 @@ Lives at <12 Acacia Gardens>.
 <Trần Thị Hương> - meningioma
 <Oyelaran_Babatunde>_MRI
 We saw <Tadhg Ó Súilleabháin> today.
-patient_id=<4471234>"""
+patient_id=<4471234>
+54M, <Kowalczyk>, headache
+54M <Kowalczyk> headache
+54M, <KOWALCZYK>, HEADACHE
+54m, <kowalczyk>, headache
+F/33 - <Nwachukwu> - postpartum headache
+67F, <Brzezinski>, new seizure
+<OYELARAN> 54/M HEADACHE
+54 yo male (<Papadakis>) with neck pain
+Case of <Kowalczyk>.
+pt: <oyelaran>
+Pt <Lindqvist> presented with diplopia.
+<Kovacic>'s MRI shows a mass.
+seen with wife, <Anna>
+His son (<Mateo>) reports two falls.
+Spoke to <Turner>'s wife.
+Discussed with <Achterberg> at 14:00."""
 HARMLESS = """Patient: Male, 54 years. Pt: Afebrile and well. PT: 12 s. PT: Normal. PT: INR 1.2
 Patient: Caucasian woman with Crohn disease. Patient: Presents with Horner syndrome.
 Drug name: Zolpidem. Test name: Quantiferon Gold. Patient: N/A
@@ -123,7 +139,13 @@ Takes Levetiracetam, Lamotrigine.
 Hepatitis B. - cirrhosis
 Kikuchi Fujimoto. Ziehl Neelsen was negative. Started Zorvak Quillet for sepsis. Patient Demographics.
 Starke Kopfschmerzen, seit gestern. Version 3.2.21, lesion 12.10.15 mm, grades 1-2-10, platelets 150 450 1000
-With Parkinson's, a 70-year-old man fell. Frank Hematuria. May Thurner syndrome. Mark The Lesion."""
+With Parkinson's, a 70-year-old man fell. Frank Hematuria. May Thurner syndrome. Mark The Lesion.
+54M, Hashimoto, fatigue. 34F, CADASIL, headache. 34F, BRCA1, mass. 71F, Eliquis, fall. 65M, Impella, shock
+54M, Somali, fever. 54M, Ukrainian, fever. 54M, Welder, cough.
+54m, hemiparesis, dysarthria. pt: afebrile. pt: obtunded, patient: normotensive.
+Case of Moyamoya. Case of Sturge-Weber. A case of Lemierre. Case of Nocardia. Re: Keppra
+Crohn's MRI protocol. Alzheimer's PET. Today's CT. Troponin declined. Dengue presents with fever.
+Family history: mother, Huntington; sister, BRCA. Lives with wife, Independent. Seen by Rheum."""
 
 
 @pytest.mark.parametrize("marked", NAMED.splitlines())

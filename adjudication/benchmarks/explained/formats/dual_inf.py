@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
-from pathlib import PurePath
 
 from adjudication.benchmarks.explained.formats.literals import Literal, Pairs, parse_literal
 from adjudication.benchmarks.explained.records import Claim, ExplainedCase, ExplainedTrajectory, Round
@@ -17,6 +16,7 @@ from adjudication.trajectories.formats import (
     RunFormat,
     RunSource,
     kept_model,
+    model_named_by,
 )
 from adjudication.trajectories.records import RunSettings
 from cases.formats.detection import is_sheet, sheets_in
@@ -51,7 +51,7 @@ def _found_in(table: WholeTable, source: RunSource) -> FoundRun:
             f"{table.name} has no column named {' or '.join(missing)}. The project holds explained "
             f"differentials, so give a sheet with Dual-Inf's columns: {', '.join(COLUMNS)}."
         )
-    model = PurePath(table.name).stem
+    model = model_named_by(table.name)
     return FoundRun(model, table.name, partial(_read_run, table, model, source.cleaned))
 
 

@@ -5,13 +5,20 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import PurePath, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 from adjudication.benchmarks.multiple_choice.letters import stated_letter, with_options
 from adjudication.benchmarks.multiple_choice.records import Chosen
 from adjudication.benchmarks.tools.records import Message, ToolCall, ToolCase, ToolTrajectory
-from adjudication.trajectories.formats import FoundRun, ReadTrajectory, RunFile, RunFormat, kept_model
+from adjudication.trajectories.formats import (
+    FoundRun,
+    ReadTrajectory,
+    RunFile,
+    RunFormat,
+    kept_model,
+    model_named_by,
+)
 from adjudication.trajectories.records import RunSettings
 from cases.formats.case_ids import CaseIds
 from cases.formats.detection import JsonFile, Sign, entry_holds
@@ -63,7 +70,7 @@ def _find_runs(file: JsonFile, pictures: PictureSource) -> list[FoundRun]:
     models = {id_in(entry, _MODEL_FIELDS) for _, entry in entries} - {""}
     stated = id_in(file.whole, _MODEL_FIELDS) if isinstance(file.whole, dict) else ""
     # A row that failed often does not name its model.
-    usual = models.pop() if len(models) == 1 else stated or PurePath(file.name).stem
+    usual = models.pop() if len(models) == 1 else stated or model_named_by(file.name)
     runs: dict[tuple[str, str], _Rows] = defaultdict(list)
     for place, entry in entries:
         row = Fields(entry, place)

@@ -35,7 +35,7 @@ from cases.agent_view import as_unit
 from cases.formats.case_ids import CaseIds
 from cases.formats.detection import having, open_json
 from cases.formats.fields import Fields, as_number
-from cases.identifiers.file_names import neutral_name
+from cases.identifiers.file_names import neutral_name, title_name
 from cases.records import Evidence
 from scoring.errors import InputError
 from scoring.matching.matcher import match
@@ -389,7 +389,7 @@ def _found_in(path: Path, source: RunSource) -> FoundRun:
         return read_run(file.whole, name=file.name, cases=cases, budget=budget)
 
     model, setting = _model_and_setting(file.whole)
-    model = model or path.absolute().parent.name
+    model = model or title_name(path.absolute().parent.name)
     name = model if setting == "official" else f"{model} / {setting}"
     return FoundRun(name, file.name, read, partial(_check_matches, label=file.name))
 
