@@ -54,8 +54,11 @@ class PurgedTexts:
 
     def cleaned(self, value: T, within: str = "") -> T:
         """A text or a JSON document. ``within`` is the name of its field."""
-        for identifier in self.found_in(value, within):
-            value = with_texts_cleaned(value, identifier.removed_from, within)
+        done = 0
+        # Removing one can lay bare a later one that was joined to it, as it did in the purges.
+        while found := self._found_in(value, within, done):
+            place, identifier = found[0]
+            value, done = with_texts_cleaned(value, identifier.removed_from, within), place + 1
         return value
 
     def refuse_model(self, model: str) -> None:
@@ -68,7 +71,11 @@ class PurgedTexts:
 
     def found_in(self, value: Any, within: str = "") -> list[Identifier]:
         """In the order of their purges, since a full name must go before its parts."""
-        if not self._rows or not value:
+        return [identifier for _, identifier in self._found_in(value, within, 0)]
+
+    def _found_in(self, value: Any, within: str, first: int) -> list[tuple[int, Identifier]]:
+        """Each with its place among the rows."""
+        if first >= len(self._rows) or not value:
             return []
         if not (
             clues := self._clues_in(
@@ -85,9 +92,10 @@ class PurgedTexts:
         with_texts_cleaned(value, collect, within)
         whole = "\0".join(texts)
         known = (
-            self._recognise(row, clues.get((row.key_file, row.clue), set()), whole) for row in self._rows
+            self._recognise(row, clues.get((row.key_file, row.clue), set()), whole)
+            for row in self._rows[first:]
         )
-        found = [each for each in known if each and each.is_in(whole)]
+        found = [(place, each) for place, each in enumerate(known, first) if each and each.is_in(whole)]
         self.has_replaced |= bool(found)
         return found
 
