@@ -55,12 +55,12 @@ _BEFORE_A_NAME = ending(
     r"|thanks,|thank you,|regards,|sincerely,|dear|for (?:seeing|referring))\s"
 )
 _BEFORE_A_HEADING = ending(
-    rf"{_AGE_AND_SEX}{_GAP}|\b(?:case of|re:|case(?: \d+)?(?::| [-–—])) "
+    rf"{_AGE_AND_SEX}{_GAP}|\b(?:case of|re:|handover:|case(?: \d+)?(?::| [-–—])) "
     r"|\b(?:ct|mri?|c?xr|x-ray|scan|images|report|results|referral|request) (?:[a-z]+ )?for "
 )
 _AFTER_AN_AGE = ending(rf"{_AGE_AND_SEX} ")
 _CLOSES = starting(
-    r"[ \t]*(?:[,;.)\]|\r\n]|[-–—] |$)| (?:(?:was|is) (?:discussed|reviewed|presented)|who|c/o)\b"
+    r"[ \t]*(?:[,;.)\]|\r\n]|[-–—/] |$)| (?:(?:was|is) (?:discussed|reviewed|presented)|who|c/o)\b"
 )
 _OWNS = starting(
     r"['’]s? (?:[a-z-]+ ){0,2}?(?:cta?|mr[ia]?|c?xr|pet|eeg|ecg|ekg|x-?rays?|scans?|ultrasound|radiographs?"
