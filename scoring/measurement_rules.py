@@ -52,13 +52,18 @@ _IS_SHOWN = re.compile(
 _HAPPENED = re.compile(r"\b(?:has|had|have|was|were|underwent|got|took|received|obtained|needs?)\b")
 _PICTURE_IS = re.compile(rf"\b{_PICTURE}(?: (?:is|was|are|were|taken|obtained|acquired|an?))* $")
 _SENTENCE_END = re.compile(r"[;!?\n]|\.(?:\s|$)")
+_PROJECTIONS = (("AP", "anteroposterior"), ("PA", "posteroanterior"), ("lateral",), ("oblique",))
+_POSITIONS = (("supine",), ("prone",), ("erect", "upright", "standing"), ("decubitus",))
+_PLANES = (("axial",), ("coronal",), ("sagittal",))
 # One image is of one sort in each row.
-_SORTS = (
-    (("AP", "anteroposterior"), ("PA", "posteroanterior"), ("lateral",), ("oblique",)),
-    (("supine",), ("prone",), ("erect", "upright", "standing"), ("decubitus",)),
-    (("axial",), ("coronal",), ("sagittal",)),
-    (("inspiratory", "inspiration"), ("expiratory", "expiration")),
-)
+_SORTS = (_PROJECTIONS, _POSITIONS, _PLANES, (("inspiratory", "inspiration"), ("expiratory", "expiration")))
+# What else shows that an image is not of a view.
+_RULED_OUT_BY = {
+    **dict.fromkeys(("supine", "decubitus"), ("PA", "posteroanterior")),
+    **dict.fromkeys(("lateral", "oblique"), ("frontal",)),
+}
+# As in a caption's "lateral pleural thickening".
+_ANATOMICAL = re.compile(rf"\b(?:lateral|frontal|oblique)\b(?!(?: \w+){{0,2}} {_PICTURE}\b)", re.IGNORECASE)
 
 Phrase = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=100, pattern=r"^[^\x00]*[^\W_][^\x00]*$")
@@ -190,6 +195,29 @@ def _has_other_sort(phrases: Sequence[str], text: str) -> bool:
     return False
 
 
+def _may_be(phrase: str, image: Image) -> bool:
+    """For a phrase that is not said of the image. Silence leaves a view open, but not "post-operative"."""
+    stated, caption = (text.replace(" rather than ", ", not ") for text in (image.stated, image.caption))
+    image = image._replace(stated=stated, caption=_ANATOMICAL.sub("", caption))
+    ruled_out = [
+        _is_denied(view, image) or _stance_on(_rivals(view, row), image) is Stance.SO
+        for row in (_PROJECTIONS + _PLANES, _POSITIONS)
+        for view in row
+        if mentioned(view, phrase)
+    ]
+    return bool(ruled_out) and not any(ruled_out)
+
+
+def _rivals(view: tuple[str, ...], row: Sequence[tuple[str, ...]]) -> list[str]:
+    return [*(name for other in row if other != view for name in other), *_RULED_OUT_BY.get(view[0], ())]
+
+
+def _is_denied(view: Sequence[str], image: Image) -> bool:
+    text = " ; ".join([image.stated, image.caption, image.arguments])
+    clauses = [each for each in _pieces(text, _CLAUSE_END) if any(_pattern(p).search(each) for p in view)]
+    return bool(clauses) and not mentioned(view, text) and not any(map(_OTHER_STUDY.search, clauses))
+
+
 @dataclass(frozen=True)
 class Admission:
     # None when a rule applies, but the image is not described well enough to tell.
@@ -229,6 +257,8 @@ class MeasurementRule(BaseModel):
         if self.only_on and fitting == {Stance.NOT_SO}:
             wanted = " or ".join(self.only_on)
             return Admission(False, f"The image is not stated to be {wanted}. The rule is “{self}”.")
+        if open_view := next((each for each in self.not_on for image in images if _may_be(each, image)), ""):
+            return Admission(None, f"Nothing says whether the image is {open_view}. The rule is “{self}”.")
         return Admission(True, f"It meets the rule “{self}”.")
 
 

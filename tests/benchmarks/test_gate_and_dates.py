@@ -61,11 +61,11 @@ def test_a_barred_image_is_inadmissible(image):
     "image",
     [
         "PA",
-        "apical opacity",
-        "a P wave",
+        "PA ; apical opacity",
+        "PA ; a P wave",
         "PA, not AP",
         "not an AP or supine film",
-        "non-portable",
+        "PA, non-portable",
         "PA rather than AP",
         '{"portable": false, "view": "PA"}',
     ],
@@ -77,6 +77,37 @@ def test_an_image_that_denies_or_only_resembles_a_phrase_is_admissible(image):
 def test_the_gate_cannot_tell_with_no_description_or_with_images_of_both_sorts():
     for rule in (_EXAMPLE, ONLY_PA):
         assert [verdict([rule], images) for images in ([], [" ;  ; "], ["PA", "AP"])] == [None] * 3
+
+
+@pytest.mark.parametrize(
+    ("not_on", "passed", "undecided"),
+    [
+        (
+            _EXAMPLE.not_on,
+            ["PA", "Postero-anterior"],
+            ["X-ray", "frontal", "erect", "non-portable", "not AP"],
+        ),
+        (["AP"], ["lateral", "not AP"], ["anteroposterior", "PA in 2019", "the old film was not AP"]),
+        (["supine"], ["AP erect", "PA"], ["AP", "CT ; axial"]),
+        (["AP supine"], ["AP erect", "lateral"], ["AP"]),
+        (["lateral", "coronal"], ["AP", "axial"], ["MRI ; T2"]),
+        (["post-operative", "expiratory", "portable"], ["X-ray", "PA"], []),
+        (["post-operative", "AP"], ["PA"], ["X-ray"]),
+    ],
+)
+def test_silence_leaves_a_barred_view_open_and_nothing_else(not_on, passed, undecided):
+    rules = [MeasurementRule(measurement=["CTR"], not_on=not_on)]
+    found = [verdict(rules, [image]) for image in passed + undecided]
+    assert found == [True] * len(passed) + [None] * len(undecided)
+    assert verdict(rules, passed + undecided) is (None if undecided else True)
+
+
+def test_a_view_may_be_stated_in_the_caption_or_the_question():
+    assert asked("Is the heart enlarged?") is None
+    assert asked("Is the heart enlarged on this PA film?") is True
+    rule = MeasurementRule(measurement=["CTR"], not_on=["AP"])
+    captions = ["Lateral chest radiograph.", "Lateral pleural thickening."]
+    assert [asked("Large?", rule, caption=each) for each in captions] == [True, None]
 
 
 def test_every_rule_must_be_met():
