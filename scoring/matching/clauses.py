@@ -15,7 +15,7 @@ _FILLER, _REQUEST = cue("filler"), cue("request")
 class Asked:
     terms: list[Term] = field(default_factory=list)
     # Regions that count only where the request names no other: "of the neck mass", "to assess the knee".
-    hinted_regions: list[str] = field(default_factory=list)
+    hinted_regions: list[Term] = field(default_factory=list)
     unwanted: list[Term] = field(default_factory=list)
 
 
@@ -135,7 +135,7 @@ def _without_negated(clause: list[Term], asked: Asked) -> list[Term]:
     negated, rest = negated[:end], negated[end:]
     if kept and any(map(is_examination, negated)):
         # "MRI rather than CT of the head" still says where.
-        asked.hinted_regions += [term.name for term in negated if term.kind == "region"]
+        asked.hinted_regions += [term for term in negated if term.kind == "region"]
     if not any(term.kind == "modality" for term in negated):
         asked.unwanted += negated
     return kept + rest
@@ -146,7 +146,7 @@ def _without_diagnoses(clause: list[Term], asked: Asked) -> list[Term]:
     for before, term in pairwise([_FILLER, *clause]):
         if before == cue("hint") and term.kind == "region":
             # Only the first diagnosis can say where to look.
-            asked.hinted_regions += [] if any(map(names_a_disease, kept)) else [term.name]
+            asked.hinted_regions += [] if any(map(names_a_disease, kept)) else [term]
             continue
         if names_a_disease(term) and kept[-1:] == [cue("prior")]:
             kept.pop()
@@ -172,13 +172,13 @@ def _closing_contrast(reason: list[Term]) -> list[Term]:
     return reason[-1:] if is_explicit and len(reason) <= 6 and not any(map(is_examination, reason)) else []
 
 
-def _aimed_at(reason: list[Term]) -> list[str]:
-    regions: list[str] = []
+def _aimed_at(reason: list[Term]) -> list[Term]:
+    regions: list[Term] = []
     for term in reason[1:] if reason[0] == cue("aim") else []:
         if term == cue("hint"):
             return []
         if term.kind == "region":
-            regions.append(term.name)
+            regions.append(term)
         elif term.kind != "cue" or names_a_disease(term):
             return []
         elif term.name not in ("left", "right", "both"):

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Literal
 
 from scoring.matching.clauses import Asked, asked_in, is_examination
+from scoring.matching.levels import describe
 from scoring.matching.vocabulary import (
     IMAGING,
     MODALITIES,
@@ -61,6 +62,7 @@ class Examination:
     modalities: frozenset[str] = frozenset()
     techniques: frozenset[str] = frozenset()
     regions: frozenset[str] = frozenset()
+    levels: frozenset[int] = frozenset()
     side: str = ""
     contrast: Contrast = ""
     planes: frozenset[str] = frozenset()
@@ -77,6 +79,7 @@ class Examination:
             "any imaging" if self.modalities == IMAGING else " or ".join(sorted(self.modalities)),
             " or ".join(sorted(self.techniques)),
             " ".join(filter(None, (self.side, " and ".join(sorted(self.regions))))),
+            describe(self.levels),
             self.contrast and f"{self.contrast} contrast",
             " or ".join(sorted(self.planes)),
             "" if self.time in ("current", "either") else self.time,
@@ -105,7 +108,7 @@ def parse_request(text: str) -> Request:
     if len({each.modalities for each in examinations}) == 1 and examinations[0].modalities == {"MRI"}:
         examinations.sort(key=lambda each: not each.techniques)
     gist = {term for term in asked.terms if term not in _JOINS and term.name not in ("request", "imaging")}
-    gist |= {Term("region", name) for name in asked.hinted_regions}
+    gist |= set(asked.hinted_regions)
     gist |= {Term("word", f"not {term.name}") for term in asked.unwanted}
     return Request(tuple(dict.fromkeys(examinations)), frozenset(gist))
 
@@ -203,15 +206,22 @@ def _requested(terms: list[Term]) -> Examination:
 def _completed(examination: Examination, others: list[Examination], asked: Asked) -> Examination:
     """In "MRI and MRA of the neck", the region and the time belong to both."""
     regions, side = examination.regions or _usual_regions(examination.techniques), examination.side
+    levels = examination.levels
     if not regions and examination.modalities <= IMAGING:
         donor = next((other for other in others if other.regions and other.modalities <= IMAGING), None)
-        regions = donor.regions if donor else without_coarse(asked.hinted_regions)
+        regions = donor.regions if donor else without_coarse(_names(asked.hinted_regions, "region"))
+        levels = donor.levels if donor else levels
         side = side or (donor.side if donor else "")
     time = examination.time
     if time == "current" and not examination.regions:
         time = next((other.time for other in others if other.time in ("prior", "later")), time)
     return replace(
-        examination, regions=regions, side=side, time=time, unwanted=_names(asked.unwanted, "technique")
+        examination,
+        regions=regions,
+        levels=levels | _levels(asked.hinted_regions),
+        side=side,
+        time=time,
+        unwanted=_names(asked.unwanted, "technique"),
     )
 
 
@@ -252,6 +262,7 @@ def _examination(terms: list[Term]) -> Examination:
         modalities=_names(terms, "modality"),
         techniques=techniques | implied,
         regions=without_coarse(_names(terms, "region")),
+        levels=_levels(terms),
         side=_side(terms),
         contrast=contrast,
         planes=_names(terms, "cue") & _PLANES,
@@ -261,6 +272,10 @@ def _examination(terms: list[Term]) -> Examination:
 
 def _names(terms: Iterable[Term], kind: str) -> frozenset[str]:
     return frozenset(term.name for term in terms if term.kind == kind)
+
+
+def _levels(terms: Iterable[Term]) -> frozenset[int]:
+    return frozenset(level for term in terms for level in term.levels)
 
 
 def _implied(techniques: frozenset[str], for_a_unit: bool = False) -> frozenset[str]:

@@ -13,7 +13,17 @@ from scoring.matching.examinations import (
     parse_unit,
     takes_contrast,
 )
-from scoring.matching.vocabulary import IMAGING, NUCLEAR, REGIONS, TECHNIQUES, UNLISTED, enclosing, words_of
+from scoring.matching.levels import SEGMENTS
+from scoring.matching.vocabulary import (
+    IMAGING,
+    LONGEST_REQUEST,
+    NUCLEAR,
+    REGIONS,
+    TECHNIQUES,
+    UNLISTED,
+    enclosing,
+    words_of,
+)
 
 _X_RAY = {"radiography", "fluoroscopy"}
 _VASCULAR = {"angiography", "venography"}
@@ -21,7 +31,7 @@ _VASCULAR = {"angiography", "venography"}
 _SHOW_ENHANCEMENT = {"T1", "vessel wall imaging"}
 
 # Runs record it. Raise it with any change, to the code or the vocabularies, that can change a match.
-VERSION = "1"
+VERSION = "2"
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,7 @@ def fit(asked: Examination, unit: Examination) -> Fit | Misfit:
     checks = (
         ("it is another modality", _modality),
         ("it is of another region", _region),
+        ("it is of another spinal level", _level),
         ("it is of the other side", _side),
         ("it is another sequence or technique", _technique),
         ("its contrast differs", _contrast),
@@ -107,6 +118,19 @@ def _region(asked: Examination, unit: Examination) -> int | None:
     return 2 if near & unit.regions else None
 
 
+def _level(asked: Examination, unit: Examination) -> int | None:
+    if not (asked.levels and unit.levels and unit.modalities <= IMAGING):
+        return 0
+    shares_more = any("spine" not in enclosing(region) for region in asked.regions & unit.regions)
+    return 0 if shares_more or _vertebrae(asked) & _vertebrae(unit) else None
+
+
+def _vertebrae(examination: Examination) -> frozenset[int]:
+    """In "cervical spine and T4", the cervical spine is meant whole."""
+    named = (SEGMENTS[region] for region in examination.regions & SEGMENTS.keys())
+    return examination.levels.union(*filter(examination.levels.isdisjoint, named))
+
+
 def _side(asked: Examination, unit: Examination) -> int | None:
     return None if asked.side and unit.side and asked.side != unit.side else 0
 
@@ -165,6 +189,10 @@ def _time(asked: Examination, unit: Examination) -> int | None:
 
 def match(request: str, units: Sequence[Unit], revealed: Collection[str]) -> Match:
     """``units`` are all that can be requested, in the case's own order, which breaks ties."""
+    if len(request) > LONGEST_REQUEST:
+        # A part that is not read may take back what the rest asks for.
+        why = f"The request is too long to read: it has over {LONGEST_REQUEST:,} characters."
+        return Match(None, why, "not_an_examination")
     wording = _wording(request)
     if not wording:
         return Match(None, "The request is empty.", "empty")

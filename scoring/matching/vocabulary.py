@@ -12,10 +12,11 @@ from typing import Any, Literal, NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from scoring.matching.levels import SPAN, levels_in, with_spans
 from scoring.text import normalise
 
-# A request is at the start of a long text or at its end. Reading just those bounds the time.
-_HEAD, _TAIL = 2400, 800
+# In characters. It bounds the time that reading a text can take.
+LONGEST_REQUEST = 8000
 _SIGNS = [
     (re.compile(pattern), words)
     for pattern, words in (
@@ -38,7 +39,7 @@ _SIGNS = [
         (r"[\]}]", ")"),
     )
 ]
-_WORD = re.compile(r"[a-z]\d+|[^\W\d_]+|\d+|[.,()]")
+_WORD = re.compile(rf"{SPAN}|[a-z]\d+|[^\W\d_]+|\d+|[.,()]")
 _BRITISH = [
     (re.compile(pattern), letters)
     for pattern, letters in (
@@ -48,10 +49,6 @@ _BRITISH = [
     )
 ]
 
-_SEGMENTS = {"c": "cervical spine", "t": "thoracic spine", "l": "lumbar spine", "s": "sacrum"}
-_LEVEL = re.compile(r"c[1-8]|[td]([3-9]|1[0-2])|l[1-5]|s[1-5]")
-# T1 and T2 are sequences, unless another level or one of these words stands beside them.
-_VERTEBRA = re.compile(r"\b(?:(?<=c[1-8] )t[12]|t[12](?= (?:to )?t(?:[3-9]|1[0-2])\b| level| vertebra))\b")
 _SPINAL = re.compile(r"\b(spine|spinal|cord|vertebrae?|myelo\w*|dis[ck]s?)\b")
 _SLIPS = {"mir": "mri", "rmi": "mri", "mrii": "mri", "haed": "head", "hed": "head", "nekc": "neck"}
 _DISEASE_ENDING = re.compile(r"(itis|omas?|osis|pathy|algia)$")
@@ -59,9 +56,7 @@ _DISEASE_ENDING = re.compile(r"(itis|omas?|osis|pathy|algia)$")
 
 def words_of(text: str) -> list[str]:
     """Lower-case words in American spelling, with full stops, commas and brackets as words of their own."""
-    if len(text) > _HEAD + _TAIL:
-        text = f"{text[:_HEAD]} . {text[-_TAIL:]}"
-    text = normalise(text.replace("\n", " . ").replace("\u2014", " , "))[: 2 * (_HEAD + _TAIL)]
+    text = with_spans(normalise(text[:LONGEST_REQUEST].replace("\n", " . ").replace("\u2014", " , ")))
     if not text.isascii():
         marks = ("Mn", "Cf")
         text = "".join(c for c in unicodedata.normalize("NFD", text) if unicodedata.category(c) not in marks)
@@ -73,6 +68,8 @@ def words_of(text: str) -> list[str]:
 class Term(NamedTuple):
     kind: Literal["modality", "technique", "region", "cue", "word"]
     name: str
+    # For a segment of the spine that was named by its vertebrae.
+    levels: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -199,7 +196,6 @@ def terms_of(text: str) -> list[Term]:
     line = " ".join(_corrected(word) for word in words_of(text))
     for pattern, replacement in rewrites():
         line = pattern.sub(replacement, line)
-    line = _VERTEBRA.sub("t3", line)
     found = list(longest_phrases(line.split(), lexicon()))
     terms: list[Term] = []
     for index, (phrase, term) in enumerate(found):
@@ -229,8 +225,8 @@ def _leads_to_an_unlisted_region(around: list[tuple[str, Term]]) -> bool:
 
 def _in_context(phrase: str, term: Term, around: list[tuple[str, Term]]) -> list[Term]:
     if term.kind == "word":
-        if _LEVEL.fullmatch(phrase):
-            return [Term("region", _SEGMENTS[phrase[0].replace("d", "t")])]
+        if segments := levels_in(phrase):
+            return [Term("region", *each) for each in segments.items()]
         if phrase in ".,()":
             return [cue(phrase)]
         return [term]

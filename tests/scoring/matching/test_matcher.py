@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from scoring.matching import vocabulary
 from scoring.matching.examinations import Unit
 from scoring.matching.matcher import match
-from scoring.matching.vocabulary import words_of
 from tests.scoring.matching.examples import examples
 
 UNITS = [
@@ -71,11 +70,54 @@ def test_an_alias_counts_only_when_it_is_what_is_asked(text, unit):
     assert match(text, [replace(each, aliases=()) for each in UNITS], []).unit is None
 
 
-def test_only_the_ends_of_a_long_text_are_read():
-    padding = "The story goes on. " * 100_000
-    assert len(words_of(padding)) < 1000
-    assert match(f"CT head. {padding}", UNITS, []).unit == "ct"
-    assert match(f"{padding} CT head", UNITS, []).unit == "ct"
+def test_a_long_request_is_read_whole_or_refused():
+    story = "The story goes on. " * 150
+    assert match(f"{story} CT head. {story}", UNITS, []).unit == "ct"
+    assert match(f"{story} Do not get {'any of the ' * 100} CT head", UNITS, []).unit is None
+    found = match(f"CT head. {story * 1000}", UNITS, [])
+    assert (found.unit, found.refusal) == (None, "not_an_examination")
+    assert "over 8,000 characters" in found.reason
+
+
+@pytest.mark.parametrize(
+    ("region", "answered", "refused"),
+    [
+        ("T4", "T4; T3-5; T2/T4; T1 to T6; D4; thoracic spine; whole spine", "T10; T9-T11; T2/3; Th10"),
+        (
+            "Thoracic spine (T9\u2013T11)",
+            "T10; T11/12; T4 and T10; between T8 and T12",
+            "T4; T12-L1; T4 and T12",
+        ),
+        (
+            "T10",
+            "T9 - T11; C7 through L1; T10 T2; T2 T10; T2 - T10",
+            "T2 T4; T1/T2 level; the T4 lesion; T4, T12",
+        ),
+        (
+            "L4/5",
+            "L5; L5-S1; L2/3/4; L3 and 4; T2-weighted L4; T1/T2 lumbar spine",
+            "L2-3; L3 - 4 mm slices; S1",
+        ),
+        ("C7-T1", "T1 vertebra; the level of T1; C5-C7 T2", "T2 vertebra; C5-C6 T2; C5 - T2 weighted"),
+        ("Thoracic spine", "T4; T9-T11; C7/T1; T2 vertebra", "L4/5; C5 T2"),
+        ("Cervical spine and T4", "C5; T4", "T10; thoracic spine to assess T10"),
+    ],
+)
+def test_spinal_levels_must_overlap_where_both_name_some(region, answered, refused):
+    units = [Unit("spine", "MRI", "T2", "Sagittal", region)]
+    texts = f"{answered}; {refused}".split("; ")
+    assert [each for each in texts if match(f"MRI of {each}", units, []).unit] == answered.split("; ")
+
+
+def test_a_level_holds_for_each_examination_and_a_refusal_names_it():
+    units = [
+        Unit("t4", "CT", "", "Axial at T4", "Spine"),
+        Unit("t10", "MRI", "T1", "", "T10", aliases=("CT T9",)),
+    ]
+    assert match("CT and MRI of T10", units, []).acceptable == ("t10",)
+    reason = match("CT T6-8", units, []).reason
+    assert "T6-T8" in reason
+    assert "another spinal level" in reason
 
 
 _PHRASES = st.sampled_from([" ".join(phrase) for phrase in vocabulary.lexicon()] + [*".,()"] * 99)
