@@ -30,14 +30,6 @@ LEGACY_ENCODINGS = {
     "cp949": "Korean",
 }
 UNICODE = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-# UTF-32's little-endian mark begins with that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _NAMES = {codecs.lookup(name).name: name for name in LEGACY_ENCODINGS} | {"ascii": "utf-8"}
 _LONG_ASCII = re.compile(rb"(?<![\x01-\x7f])([\x01-\x7f]{40})[\x01-\x7f]+([\x01-\x7f]{40})")
 # A log's colour codes and a closing Ctrl-Z are no sign of binary data.
@@ -144,7 +136,11 @@ def _label(encoding: str) -> str:
 def decode_text(data: bytes, *, name: str) -> str:
     """The result has no leading mark and no NUL."""
     decodings = _active_decodings()
-    text, encoding = decode(data, name=name, chosen=decodings.chosen)
+    encoding = _encoding_of(data, name, decodings.chosen)
+    try:
+        text = data.decode(encoding).lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        raise _undecodable(error, encoding, name) from None
     decodings.note(name, encoding, text)
     # Some programs pad a file with NULs, or end it with Ctrl-Z.
     text = text.rstrip("\x00\x1a")
@@ -156,24 +152,20 @@ def decode_text(data: bytes, *, name: str) -> str:
     return fenced[1] if (fenced := _CODE_FENCE.fullmatch(text)) else text
 
 
-def decode(data: bytes, *, name: str, chosen: str = "") -> tuple[str, str]:
-    """The text and its encoding. A byte-order mark outranks a chosen encoding."""
-    marked = next((encoding for mark, encoding in _MARKS.items() if data.startswith(mark)), "")
-    encoding = marked or chosen or _detected(data, name)
-    try:
-        return data.decode(encoding).lstrip("\ufeff"), encoding
-    except UnicodeDecodeError as error:
-        raise _undecodable(error, encoding, name) from None
-
-
 def _usual_name(encoding: str) -> str:
     name = codecs.lookup(encoding).name.removesuffix("-sig")
     return _NAMES.get(name, name)
 
 
-def _detected(data: bytes, name: str) -> str:
+def _encoding_of(data: bytes, name: str, chosen: str) -> str:
     import chardet
 
+    # A byte-order mark outranks a choice, and holds for a damaged file. Only a mark gives these names.
+    marked = chardet.detect(data, max_bytes=4, compat_names=False)["encoding"]
+    if marked in ("utf-8-sig", "utf-16", "utf-32"):
+        return _usual_name(marked)
+    if chosen:
+        return chosen
     # chardet weighs only the first 16 kB, where English rows would crowd out or outvote the foreign ones.
     # Of 144 model-written English sheets with a few foreign rows, it misread 72 whole, and 10 so shortened.
     sample = _LONG_ASCII.sub(rb"\1\2", data.rstrip(b"\0")).translate(_HARMLESS)
