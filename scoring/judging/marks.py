@@ -17,6 +17,7 @@ from scoring.judging.comparison import (
     sides_in,
     speaks_of,
 )
+from scoring.judging.compounds import judge_compound
 from scoring.judging.diseases import Disease, Kind, Mention, catalogue
 from scoring.judging.marking_scheme import Anchor, Scheme, precision
 from scoring.judging.other_diseases import names_other, only_shares_words
@@ -71,7 +72,7 @@ def _conflict(answer: str, claim: Claim, scheme: Scheme, anchor: Anchor) -> Judg
         return Judgement(2, False, "Names the reference, with an unknown word in place of a qualifier.")
     if is_at_another_site(answer, claim, anchor.text[:MAX_LENGTH], wanted):
         return Judgement(2, False, "Names the reference, at another site.")
-    return None
+    return judge_compound(answer, claim, anchor)
 
 
 def _fits_example(claim: Claim, anchor: Anchor) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 # Raise this with any change that can move a grade. Scores and releases state it.
-VERSION = "3"
+VERSION = "4"
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,13 @@ def pairs(*lines):
         "Huntington disease: Huntington disease-like 2",
         "Systemic lupus erythematosus: Discoid lupus; Discoid lupus erythematosus",
         "SLE: Discoid lupus",
+        "Angina: Ludwig angina; Ludwig's angina; Vincent angina",
+        "Stroke: Heat stroke; Sun stroke",
+        "Ischaemic stroke: Exertional heat stroke",
+        "Nutcracker syndrome: Nutcracker oesophagus",
+        "Asthma: Cardiac asthma",
+        "Hypertension: Portal hypertension; Ocular hypertension",
+        "Urticaria: Urticaria pigmentosa",
         "Renal cell carcinoma: Transitional cell carcinoma of the kidney; Squamous cell carcinoma of kidney",
     ),
 )
@@ -107,6 +114,13 @@ def test_an_eponym_inside_another_name_gets_at_most_1_unless_the_rubric_accepts_
         assert graded(answer, diagnosis, Rubric(examples=((), (), (), (answer,)))).score == 3, answer
 
 
+@pytest.mark.parametrize("diagnosis", ["Angina", "Gout", "Quorvex"])
+def test_an_unknown_noun_beside_a_one_word_name_loses_full_marks_unless_the_rubric_accepts_it(diagnosis):
+    for answer in (f"Zanthrip {diagnosis}", f"{diagnosis} zanthrip"):
+        assert graded(answer, diagnosis).score < 3, answer
+        assert graded(answer, diagnosis, Rubric(examples=((), (), (), (answer,)))).score == 3, answer
+
+
 def test_the_rubrics_description_in_other_words_is_not_another_disease():
     rubric = Rubric(examples=((), (), ("destructive midline skull base tumour",), ()))
     assert graded("Lobulated midline skull base tumour", "Clival chordoma", rubric).score == 2
@@ -114,6 +128,7 @@ def test_the_rubrics_description_in_other_words_is_not_another_disease():
 
 def test_a_site_that_may_make_another_name_of_an_unlisted_disease_is_not_accounted_for():
     assert not graded("Cardiac asthma", "Asthma").sure
+    assert [graded(f"{site} angina", "Angina").score for site in ("Intestinal", "Abdominal")] == [2, 2]
 
 
 def test_a_rubric_that_names_the_family_may_allow_its_wrong_member():
@@ -193,6 +208,13 @@ def test_the_right_disease_with_a_contradicted_qualifier_gets_2(answer, diagnosi
         "Renal cell carcinoma: Clear cell carcinoma of the kidney; Clear cell renal cell carcinoma",
         "Wilson disease: Neuro-Wilson; Neurological Wilson's",
         "Systemic lupus erythematosus: Lupus nephritis; Neuropsychiatric SLE; Active lupus",
+        "Angina: Prinzmetal angina; Unstable angina; Angina pectoris; Exertional angina",
+        "Stroke: Left MCA stroke; Embolic stroke; Watershed stroke; Stroke due to heat",
+        "Nutcracker syndrome: Renal nutcracker syndrome",
+        "Asthma: Bronchial asthma",
+        "Thyroiditis: Hashimoto thyroiditis",
+        "Pneumothorax: Tension pneumothorax",
+        "Gout: Tophaceous gout; Imaging suggests gout",
         "Methanol intoxication: Methanol ingestion; Methanol exposure",
     ),
 )
