@@ -220,7 +220,7 @@ def test_a_name_in_a_note_goes_to_no_scripted_model_or_judge(tmp_path, command, 
 
 
 def bars(text):
-    return "█" * len(text)
+    return "░" * len(text)
 
 
 def room(read):
@@ -264,7 +264,7 @@ def test_a_name_that_nobody_has_dealt_with_is_on_no_physicians_screen(db, tmp_pa
     send(dispute, {"diagnosis": min(each["value"] for each in answers)})
     assert team.adjudicator.rulings.get().value == entry["final_diagnosis"]
 
-    assert "Abscess in █" in room(queue.next_read(team.first, Role.READER)).text
+    assert "Abscess in ░" in room(queue.next_read(team.first, Role.READER)).text
     set_training_case(team.case(), True, by=team.lead)
     pupil = factories.member(team.project, "Pupil", Role.READER)
     lesson = factories.complete(queue.next_training(pupil))
@@ -275,7 +275,7 @@ def test_a_name_that_nobody_has_dealt_with_is_on_no_physicians_screen(db, tmp_pa
         "cases": Viewer(team.adjudicator).get("cases"),
         "case": Viewer(team.adjudicator).get("case", team.case().pk),
     }
-    assert [name for name, page in pages.items() if "█" not in page.text] == []
+    assert [name for name, page in pages.items() if "░" not in page.text] == []
     assert leaks_among({name: page.content for name, page in pages.items()}) == {}
     assert history in Viewer(team.curator).get("case", team.case().pk).text
 
@@ -286,8 +286,8 @@ def test_a_name_that_nobody_has_dealt_with_is_on_no_physicians_screen(db, tmp_pa
 
 def test_highlights_and_choices_in_a_masked_note_are_stored_in_its_real_words(db, tmp_path):
     note = f"Patient: {TYPED}. Fever on 12 March 2021. Fever on 14 March 2021. Stiff neck."
-    shown = note.replace(TYPED, bars(TYPED)).replace("12 March 2021", "█" * 13)
-    shown = shown.replace("14 March 2021", "█" * 13)
+    shown = note.replace(TYPED, bars(TYPED)).replace("12 March 2021", "░" * 13)
+    shown = shown.replace("14 March 2021", "░" * 13)
 
     def passages(*texts):
         return [{"text": text, "start": note.index(text)} for text in texts]
@@ -312,7 +312,7 @@ def test_highlights_and_choices_in_a_masked_note_are_stored_in_its_real_words(db
     draft = Viewer(team.first).client.post(
         reverse("amendment-draft", args=["bench", read.pk]), {"replies": {}}, content_type="application/json"
     )
-    assert ("on \\u2588" in draft.text, "March" in amending.text + draft.text) == (True, False)
+    assert ("on \\u2591" in draft.text, "March" in amending.text + draft.text) == (True, False)
     confirmed = json.loads(html.unescape(re.search('data-key="1" data-set="([^"]*)"', page.text)[1]))
     send(read, {"support": confirmed}, "amendment-submit", amendment.pk.hex)
     assert answers.last().value == proposed
@@ -331,7 +331,7 @@ def test_a_redacted_name_is_not_shown_in_a_run_that_quotes_it(db, tmp_path, kind
     case = (samples.staged_case if kind == "staged" else samples.tool_case)(team.project, history=history)
     samples.add_case(searched(team).project, case)
     read = queue.next_read(team.first, Role.READER)
-    assert "Patient: █" in room(read).text
+    assert "Patient: ░" in room(read).text
     if kind == "tools":
         factories.complete(read)
         result = json.dumps({"report": "Of\nQuillfeather, Zoë"})
@@ -340,7 +340,7 @@ def test_a_redacted_name_is_not_shown_in_a_run_that_quotes_it(db, tmp_path, kind
         revise(team.case(), redact(case, name.fingerprint), based_on=1, by=None, reason="A name.")
         team.read_twice()
         page = room(queue.next_read(team.first, Role.READER))
-        assert (f"Of\\n{bars('Quillfeather')}, █" in page.text, "Zo" in page.text.replace("Zoom", "")) == (
+        assert (f"Of\\n{bars('Quillfeather')}, ░" in page.text, "Zo" in page.text.replace("Zoom", "")) == (
             True,
             False,
         )

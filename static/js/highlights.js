@@ -1,7 +1,7 @@
 // What supports a diagnosis: passages selected in the note, findings typed in, and units of evidence.
 // A passage's `start` counts code points, as the server does.
 // A bar stands for a character of a likely identifier.
-const WORD = /[\p{L}\p{N}█]/u;
+const WORD = /[\p{L}\p{N}░]/u;
 const length = (text) => [...text].length;
 const isPassage = (item) => Number.isInteger(item.start);
 const endOf = (item) => item.start + length(item.text);

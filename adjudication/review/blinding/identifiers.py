@@ -20,7 +20,7 @@ from cases.records import Record
 from projects.models import Member
 from scoring.values import Value
 
-BAR = "█"
+BAR = "░"
 _SIGN = re.compile(r"\\u[0-9a-fA-F]{4}|\\[nrt]|.", re.DOTALL)
 Shown = TypeVar("Shown")
 
