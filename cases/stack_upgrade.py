@@ -5,6 +5,7 @@ shutter gets an ordinary blackout, and one that hangs wrongly gets true letters 
 """
 
 from collections.abc import Collection
+from contextlib import suppress
 
 import numpy as np
 
@@ -29,6 +30,14 @@ def upgrade_stacks(
     if unchecked := list(rows if among is None else rows.filter(sha256__in=among)):
         for stack in counted(unchecked, "Checking stored series", progress):
             _upgrade(stack)
+
+
+def learn_axes(stack: Stack) -> None:
+    """For a viewer that comes before the upgrade, and would keep a manifest without letters for a day."""
+    from cases.imaging.stored_headers import StoredHeaders
+
+    with suppress(InputError, OSError):
+        stack.axes = StoredHeaders(as_found(stack)).axes()
 
 
 def _upgrade(stack: Stack) -> None:

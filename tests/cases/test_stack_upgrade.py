@@ -85,9 +85,10 @@ def test_an_identifier_under_a_shutter_is_owed_a_purge(team, stored_earlier):
 @pytest.mark.parametrize(("letter", "across"), [("L", 1), ("R", -1)])
 def test_a_radiograph_gets_true_letters_and_a_mirrored_one_a_finding(team, stored_earlier, letter, across):
     stack = stored_earlier(**FILM, PatientOrientation=[letter, "F"])
-    upgrade_stacks(team.project)
-    manifest = signed_in(team.lead).get(reverse("stack", args=["bench", stack.sha256])).json()
-    assert (manifest["across"], manifest["down"]) == ([across, 0, 0], [0, 0, -1])
+    for _before_and_after in range(2):
+        manifest = signed_in(team.lead).get(reverse("stack", args=["bench", stack.sha256])).json()
+        assert (manifest["across"], manifest["down"]) == ([across, 0, 0], [0, 0, -1])
+        upgrade_stacks(team.project)
     assert ["is mirrored" in each.message for each in outdated(team)] == [True] * (letter == "R")
     assert unit_of(team).stack == stack.reference
 

@@ -10,9 +10,10 @@ from django.utils.cache import get_conditional_response
 
 from adjudication.review.blinding.pictures import may_see_picture
 from cases.formats.found_pictures import case_folder
+from cases.models import Stack
 from cases.removed_images import shown_as
 from cases.shown_pictures import make_thumbnail, open_shown
-from cases.stack_upgrade import upgrade_stacks
+from cases.stack_upgrade import learn_axes, upgrade_stacks
 from cases.stacks import case_holding, dicom_files, packed_frame
 from cases.text_search.withholding import (
     WithheldReason,
@@ -88,6 +89,8 @@ def thumbnail(request: HttpRequest, me: Member, sha256: str) -> HttpResponse:
 def stack(request: HttpRequest, me: Member, sha256: str) -> JsonResponse:
     """Only geometry, which a blackout leaves as it is. A read that was fetched ahead needs it offline."""
     found = get_object_or_404(me.project.stacks, sha256=_served(request, me, sha256))
+    if found.outdated == Stack.Outdated.UNCHECKED and not found.manifest.across:
+        learn_axes(found)
     return JsonResponse(found.shown_data, headers={"Cache-Control": "private, max-age=86400"})
 
 
