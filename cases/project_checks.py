@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +18,7 @@ from cases.outdated_stacks import OutdatedStacks
 from cases.records import BaseCase
 from cases.stored_checks import cases_to_check, stored_findings, stored_places
 from cases.text_search.findings import TextFinding, text_findings, text_findings_of
+from cases.text_search.searching import heed_word_waivers
 from cases.text_search.withholding import note_waiver
 from projects import audit
 from projects.jobs import is_working
@@ -100,12 +101,25 @@ def waive_everywhere(project: Project, found: TextFinding, *, by: Member, reason
     if not found.mark:
         raise InputError("Only a watermark or a credit line can be waived for the whole project.")
     with writing(project):
-        latest = project.mark_waivers.filter(mark=found.mark).order_by("pk").last()
-        if latest and latest.reason not in ("", reason):
-            raise StaleError("Someone else has waived this text meanwhile, and their reason stands.")
-        if not (latest and latest.reason):
-            project.mark_waivers.create(text=found.text, mark=found.mark, reason=reason, member=by)
-            audit.record(project, by, "finding.waived", "Waived a watermark or credit line in every picture")
+        _waive_mark(by, found.mark, found.text, reason, "a watermark or credit line")
+
+
+def waive_words(project: Project, words: Mapping[str, str], *, by: Member, reason: str) -> None:
+    """The ``words`` of a `TextFinding`, in every picture. One that shows another identifier stays held."""
+    reason = _checked(reason)
+    with writing(project):
+        for mark, text in words.items():
+            _waive_mark(by, mark, text, reason, "an unknown word")
+        heed_word_waivers(project)
+
+
+def _waive_mark(by: Member, mark: str, text: str, reason: str, what: str) -> None:
+    latest = by.project.mark_waivers.filter(mark=mark).order_by("pk").last()
+    if latest and latest.reason not in ("", reason):
+        raise StaleError("Someone else has waived this text meanwhile, and their reason stands.")
+    if not (latest and latest.reason):
+        by.project.mark_waivers.create(text=text, mark=mark, reason=reason, member=by)
+        audit.record(by.project, by, "finding.waived", f"Waived {what} in every picture")
 
 
 def withdraw_waivers(project: Project, waivers: Iterable[int], marks: Iterable[int], *, by: Member) -> None:
@@ -120,6 +134,7 @@ def withdraw_waivers(project: Project, waivers: Iterable[int], marks: Iterable[i
         for mark in project.mark_waivers.filter(pk__in=marks):
             _require_latest(project.mark_waivers.filter(mark=mark.mark, pk__gt=mark.pk, reason=""))
             project.mark_waivers.create(mark=mark.mark, text=mark.text, member=by)
+        heed_word_waivers(project)
         audit.record(project, by, "waiver.withdrawn", "Withdrew a waiver of text in an image")
 
 

@@ -51,6 +51,9 @@ class TextWaiverSerializer(_AboutAnImage):
     everywhere = serializers.BooleanField(
         default=False, help_text="Waive its watermarks and credit lines in every picture of the project."
     )
+    unknown_words = serializers.BooleanField(
+        default=False, help_text="Instead, waive its `unknown_words` in every picture of the project."
+    )
 
 
 class UndoSerializer(serializers.Serializer[None]):

@@ -13,7 +13,7 @@ from cases.checks.picture_text import covering_key
 from cases.imaging import painting
 from cases.imaging.burned_in.lines import Box
 from cases.models import Blackout, Case, Revision
-from cases.project_checks import waive, waive_everywhere, withdraw_waivers
+from cases.project_checks import waive, waive_everywhere, waive_words, withdraw_waivers
 from cases.records import BaseCase
 from cases.removed_images import shown_as, still_stored
 from cases.revisions import active_cases
@@ -72,6 +72,12 @@ class FlaggedImage:
         return {each.case_id for each in self.findings if each.case_id}
 
     @property
+    def words(self) -> dict[str, str]:
+        """The unknown words that alone keep it from readers, by their keys."""
+        held = [each.words for each in self.findings if each.kind == TextKind.IDENTIFIER]
+        return {key: text for words in held for key, text in words} if all(held) else {}
+
+    @property
     def version(self) -> str:
         return version_of(sorted({(each.fingerprint, each.key) for each in self.findings}))
 
@@ -96,12 +102,22 @@ class ContactSheet:
     entries: list[FlaggedImage]
     # The cases that the member may yet read blind, whether or not they have findings.
     hidden_cases: int
+    # By the keys of their `words`. Those of the hidden cases are here too, since a waiver covers them.
+    held_by_words: dict[frozenset[str], list[FlaggedImage]]
+
+    def reach_of_words(self, entry: FlaggedImage) -> dict[str, Any] | None:
+        """What a waiver of its unknown words would let through."""
+        if not (words := entry.words):
+            return None
+        freed = [each for keys, some in self.held_by_words.items() if keys <= words.keys() for each in some]
+        cases = {found.key for each in freed for found in each.findings}
+        return {"words": list(words.values()), "images": len(freed), "cases": len(cases)}
 
     def shown(self, entries: Sequence[FlaggedImage], me: Member) -> list[dict[str, Any]]:
         """These entries as JSON. Their words can give a diagnosis away, so the exposure is recorded."""
         references_shown(me, [Case(pk=pk) for each in entries for pk in each.case_ids])
         marks = Counter(mark for each in self.entries for mark in {found.mark for found in each.findings})
-        return [_as_json(each, marks) for each in entries]
+        return [_as_json(each, marks) | {"unknown_words": self.reach_of_words(each)} for each in entries]
 
     def entry(self, image: str, seen: str | None) -> FlaggedImage:
         if not (found := next((each for each in self.entries if each.source.sha256 == image), None)):
@@ -138,7 +154,11 @@ def sheet_for(me: Member) -> ContactSheet:
         for each in entries.values()
         if (blind.isdisjoint(each.case_ids) if each.case_ids else may_see_picture(me, each.source.sha256))
     ]
-    return ContactSheet(visible, len(blind))
+    held_by_words = defaultdict(list)
+    for entry in entries.values():
+        if words := entry.words:
+            held_by_words[frozenset(words)].append(entry)
+    return ContactSheet(visible, len(blind), held_by_words)
 
 
 def black_out_image(
@@ -175,9 +195,13 @@ def waive_image(
     findings: Collection[str] | None = None,
     version: str | None = None,
     everywhere: bool = False,
+    unknown_words: bool = False,
 ) -> dict[str, Any]:
     """Without ``findings``, all that are open. ``everywhere`` takes just the watermarks and credit lines."""
-    project, entry = me.project, sheet_for(me).entry(image, version)
+    project, sheet = me.project, sheet_for(me)
+    entry = sheet.entry(image, version)
+    if unknown_words:
+        return _waive_words(me, entry, sheet.reach_of_words(entry), reason)
     chosen = [each for each in entry.findings if findings is None or each.fingerprint in findings]
     distinct = {(each.mark if everywhere else each.fingerprint): each for each in chosen}
     distinct.pop("", None)
@@ -203,6 +227,26 @@ def waive_image(
         "waived": len(distinct),
         "undo": _token(project, **{"marks" if everywhere else "waivers": made}),
         "summary": f"Waived {what}{' in every picture, and in those to come' * everywhere}.",
+    }
+
+
+def _waive_words(
+    me: Member, entry: FlaggedImage, reach: dict[str, Any] | None, reason: str
+) -> dict[str, Any]:
+    if not reach:
+        raise InputError(
+            "Only an unknown word can be waived for the whole project, and never a name, a number or a date."
+        )
+    with writing(me.project):
+        rows = me.project.mark_waivers
+        before = rows.order_by("pk").values_list("pk", flat=True).last() or 0
+        waive_words(me.project, entry.words, by=me, reason=reason)
+        made = list(rows.filter(pk__gt=before).values_list("pk", flat=True))
+    where = f"{count_of(reach['images'], 'image')} of {count_of(reach['cases'], 'case')}"
+    return {
+        "waived": len(entry.words),
+        "undo": _token(me.project, marks=made),
+        "summary": f"Waived {count_of(len(entry.words), 'word')} in {where}, and in those to come.",
     }
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import lru_cache
 from itertools import permutations
 
 from rapidfuzz import process
@@ -14,7 +15,10 @@ from rapidfuzz.distance import Levenshtein
 
 from cases.checks import picture_labels as labels
 from cases.checks.leaks import names_an_answer
+from cases.identifiers.name_words import is_english, is_listed_name
 from cases.imaging.burned_in.lines import LINE_SHAPE, Box, Line
+from cases.vocabulary import lines as word_list
+from scoring.words import plain
 
 # Their marks are often logos, which are read with a slip.
 _SITES = ("medpix", "radiopaedia", "eurorad", "statdx", "radiologyassistant", "wikimedia", "shutterstock")
@@ -28,6 +32,13 @@ ATTRIBUTION = re.compile(
     r"|(?:s[o0]urce|^o?u?rce|credits?|author) ?[:;：]|(?-i:Source ?(?=[A-Z][a-z]+ [A-Z]))|\bcc[ -]?by\b"
     r"|(?:uploaded|contributed|submitted|provided|photo|image|case) ?by|creative ?commons"
     r"|(?:reproduced|adapted|reprinted) ?(?:from|with)"
+)
+# Each of these words, where a credit line has it, with the number of its letters that may be misread.
+_CREDIT_WORDS = (
+    ("Uploader", re.compile(r"\b\w{6,10}(?= ?[:;：] ?[A-Z][a-z])"), 2),
+    ("Source", re.compile(r"\b\w{5,7}(?= ?[:;：] ?[A-Z][a-z])"), 1),
+    ("Courtesy", re.compile(r"\b\w{6,10}?(?= ?[o0]f ?[A-Z][a-z])"), 2),
+    ("Copyright", re.compile(r"\b\w{7,11}(?= (?:19|20)\d\d )"), 2),
 )
 _CITATION = re.compile(r"(?i)\bet ?al\b|\bdoi\b|\brID ?:")
 # The number of a picture or an article in a collection.
@@ -52,6 +63,8 @@ _FOREIGN = "writing that cannot be read and may be a name"
 _CREDIT = "a credit line or watermark"
 _UNREAD = "text that could not be read"
 _UNKNOWN = "the name of a person or a place"
+# Begins the key of a line that counts as a patient's only because no vocabulary has its words.
+UNKNOWN_WORD = "word:"
 
 
 def is_credit(text: str) -> bool:
@@ -64,8 +77,27 @@ def watermark(text: str) -> str:
     """The site or brand that the text names, if any."""
     mark = _MARK.search(text)
     name = (mark["host"] or mark[0]) if mark else ""
-    site = process.extractOne((name or text).casefold(), _SITES, scorer=Levenshtein.distance, score_cutoff=1)
-    return site[0] if site else name
+    read = (name or text).casefold()
+    # Nobody's name is two letters from a long one.
+    near = (site for site in _SITES if Levenshtein.distance(read, site) <= 1 + (len(site) > 10))
+    return next(near, name)
+
+
+@lru_cache(maxsize=4096)
+def _is_known_name(word: str) -> bool:
+    return is_listed_name(word) or any(plain(word) in row.split() for row in word_list("english_names"))
+
+
+def _with_credit_words_mended(text: str) -> str:
+    """A small or resized copy loses a letter or two. A name, or another word, is never taken for one."""
+    for word, place, slips in _CREDIT_WORDS:
+        for found in place.finditer(text):
+            read = found[0].casefold()
+            if 0 < Levenshtein.distance(read, word.casefold()) <= slips:
+                is_another = _is_known_name(read) or is_english(read)
+                if word.endswith(read) or not is_another:
+                    return text[: found.start()] + word + text[found.end() :]
+    return text
 
 
 def misread_mark(text: str) -> str:
@@ -134,14 +166,15 @@ class SortedLine:
     kind: LineKind
     # What it looks like, to go in a sentence: "a date of birth".
     what: str = ""
-    # What a waiver for the whole project stores. Only CREDIT and OTHER lines have one.
+    # What a waiver for the whole project stores. Of PATIENT lines, only an unknown word has one.
     key: str = ""
 
 
 def sort_lines(lines: Sequence[Line]) -> list[SortedLine]:
     """One for each line of an image, in order."""
     in_chart = labels.is_chart_of_genes([line.text for line in lines])
-    alone = [_alone(line, in_chart) for line in lines]
+    mended = (line.model_copy(update={"text": _with_credit_words_mended(line.text)}) for line in lines)
+    alone = [_alone(line, in_chart) for line in mended]
     labelled = [_after_its_label(each, alone) for each in alone]
     placed = [_among_identifiers(each, labelled) for each in labelled]
     # A site stamps each picture with its mark, and with a credit line that differs from picture to picture.
@@ -149,7 +182,22 @@ def sort_lines(lines: Sequence[Line]) -> list[SortedLine]:
     if site := min(filter(None, marks.values()), default=""):
         unmarked = [line for line, mark in marks.items() if not mark]
         placed = [replace(each, key=key_of(site)) if each.line in unmarked else each for each in placed]
-    return placed
+    return [
+        replace(each, line=line, key=each.key or _unknown_word_key(each, placed))
+        for each, line in zip(placed, lines, strict=True)
+    ]
+
+
+def _unknown_word_key(each: SortedLine, others: Sequence[SortedLine]) -> str:
+    """A vendor's odd token looks like a rare surname. Any other sign of a person leaves it without a key."""
+    if each.what != _SURNAME or each.line.has_unread_part or _is_among_details(each, others):
+        return ""
+    text = labels.mended(each.line.text)
+    words = [word for word in labels.words_of(text) if not labels.is_technical(word)]
+    is_named = any(map(_is_known_name, words))
+    if is_named or labels.AGE_AND_SEX.search(text) or re.search(r"\d{4}", text):
+        return ""
+    return UNKNOWN_WORD + " ".join(map(key_of, words))
 
 
 def giving_away(lines: Sequence[tuple[str, Box]], answers: tuple[str, ...]) -> set[int]:
@@ -302,16 +350,20 @@ def _among_identifiers(each: SortedLine, others: Sequence[SortedLine]) -> Sorted
     is_name = each.what == _UNKNOWN and each.line.confidence >= _SURE and labels.is_name_alone(text)
     is_name |= each.what == _UNREAD
     is_number = each.kind == LineKind.HARMLESS and re.fullmatch(r"[A-Z]?\d{5}", text)
-    if (is_name or is_number) and any(
+    if (is_name or is_number) and _is_among_details(each, others):
+        return SortedLine(each.line, LineKind.PATIENT, labels.NAME if is_name else labels.NUMBER)
+    return each
+
+
+def _is_among_details(each: SortedLine, others: Sequence[SortedLine]) -> bool:
+    return any(
         (
             other.what in (labels.NAME, labels.NUMBER, labels.BIRTH)
             or labels.AGE_AND_SEX.fullmatch(other.line.text)
         )
         and (_follows(each.line, other.line, gap=2) or _follows(other.line, each.line, gap=2))
         for other in others
-    ):
-        return SortedLine(each.line, LineKind.PATIENT, labels.NAME if is_name else labels.NUMBER)
-    return each
+    )
 
 
 def _follows(line: Line, other: Line, gap: int = 8) -> bool:

@@ -14,14 +14,14 @@ from cases.caching import CaseCache
 from cases.checks.common import BURNED_IN
 from cases.checks.findings import Finding
 from cases.checks.passages import Place, places_in
-from cases.checks.picture_text import LineKind, covering_key, giving_away
+from cases.checks.picture_text import UNKNOWN_WORD, LineKind, covering_key, giving_away
 from cases.imaging.burned_in.lines import Box
 from cases.models import BurnedInText, Revision, TextSearch
 from cases.picture_holders import PINNED_REVISIONS
 from cases.records import BaseCase
 from cases.revisions import active_cases
 from cases.stored_checks import cases_to_check, stored_places
-from cases.text_search.places import Origin, from_tools, mentions, replacements, shown_places
+from cases.text_search.places import Origin, from_tools, mentions, replacements, shown_places, waived_marks
 from projects.models import Project
 from projects.prepared import prepared
 from projects.transactions import snapshot
@@ -71,6 +71,8 @@ class TextFinding:
     mark: str = ""
     # The waiver's reason.
     waived: str = ""
+    # Of an identifier that is only unknown words, the key and text of each that has yet to be waived.
+    words: tuple[tuple[str, str], ...] = ()
     origin: Origin = Origin.CASE
     # The key that its waiver goes under. A draft of a new case has no ``case_id``.
     key: str = ""
@@ -223,8 +225,9 @@ class _Texts:
         }
         if self.hashes:
             self._reasons = dict(project.waivers.order_by("pk").values_list("fingerprint", "reason"))
-            marks = dict(project.mark_waivers.exclude(mark="").order_by("pk").values_list("mark", "reason"))
-            marks = {mark: reason for mark, reason in marks.items() if reason}
+            self._marks = waived_marks(project)
+            # A word one letter from a waived one may be a name.
+            marks = {key: reason for key, reason in self._marks.items() if not key.startswith(UNKNOWN_WORD)}
             self._reason_for = cache(lambda mark: marks.get(covering_key(mark, marks) or "", ""))
 
     def recall_telling(self, project: Project, places: Mapping[int, list[Place]]) -> None:
@@ -248,7 +251,7 @@ class _Texts:
 
     def _may_tell(self, sha256: str) -> list[_Line]:
         lines = self._lines[sha256]
-        rest = [line for line in lines if line.kind != LineKind.PATIENT]
+        rest = [line for line in lines if line.kind != LineKind.PATIENT or line.mark in self._marks]
         # What was taken for a surname may be a disease's, which gives the answer away.
         is_waived = len(rest) < len(lines) and self._reasons.get(fingerprint_of(sha256, TextKind.IDENTIFIER))
         return lines if is_waived else rest
@@ -282,7 +285,12 @@ class _Texts:
             )
 
         if identifying := [line for line in lines if line.kind == LineKind.PATIENT]:
-            yield found(TextKind.IDENTIFIER, identifying)
+            whole = found(TextKind.IDENTIFIER, identifying)
+            words = {line.mark: line.text for line in identifying if line.mark not in self._marks}
+            if not words:
+                yield replace(whole, waived=whole.waived or self._marks[identifying[0].mark])
+            else:
+                yield whole if "" in words else replace(whole, words=tuple(words.items()))
         rest = self._may_tell(place.sha256)
         if (indexes := self._telling.get(place)) is None:
             indexes = telling_lines(((line.text, line.box) for line in rest), place.answers)

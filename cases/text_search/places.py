@@ -66,9 +66,10 @@ def from_tools(project: Project, hashes: Collection[str]) -> set[tuple[int, str]
     return {each for find in TOOL_PICTURES for each in find(project, hashes)}
 
 
-def cases_showing(project: Project, sha256: str) -> set[int]:
+def cases_showing(project: Project, *shown: str) -> set[int]:
     """In any revision or trajectory, and also in place of an original."""
-    hashes = {sha256, *(original for original, copy in replacements(project).items() if copy == sha256)}
+    hashes = set(shown)
+    hashes |= {original for original, copy in replacements(project).items() if copy in hashes}
     revisions = mentions(Revision.objects.filter(case__project=project), hashes)
     return {pk for _, pk, _ in revisions if pk} | {pk for pk, _ in from_tools(project, hashes)}
 
@@ -81,6 +82,12 @@ def waived_fingerprints(project: Project) -> set[str]:
     """The latest row stands, and one without a reason withdraws a waiver."""
     reasons = dict(project.waivers.order_by("pk").values_list("fingerprint", "reason"))
     return {fingerprint for fingerprint, reason in reasons.items() if reason}
+
+
+def waived_marks(project: Project) -> dict[str, str]:
+    """The reason for each text that is waived in every picture, by its key."""
+    reasons = dict(project.mark_waivers.exclude(mark="").order_by("pk").values_list("mark", "reason"))
+    return {mark: reason for mark, reason in reasons.items() if reason}
 
 
 def images_of(unit: Evidence) -> set[str]:

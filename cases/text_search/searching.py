@@ -14,7 +14,7 @@ from itertools import chain
 from django.db.models import F
 from PIL import Image as Pillow
 
-from cases.checks.picture_text import LineKind, sort_lines
+from cases.checks.picture_text import UNKNOWN_WORD, LineKind, sort_lines
 from cases.formats.pictures import as_shown
 from cases.imaging.burned_in.lines import Line
 from cases.imaging.burned_in.reading import could_hold_text
@@ -24,7 +24,14 @@ from cases.revisions import mark_changed
 from cases.stacks import packed_frame
 from cases.text_search import reader_process
 from cases.text_search.findings import TextKind, fingerprint_of, telling_lines
-from cases.text_search.places import MOST_NAMED, cases_showing, mentions, shown_places, waived_fingerprints
+from cases.text_search.places import (
+    MOST_NAMED,
+    cases_showing,
+    mentions,
+    shown_places,
+    waived_fingerprints,
+    waived_marks,
+)
 from projects.append_only import REMOVED, overwrite_for_purge
 from projects.models import Project
 from projects.progress import Progress, in_batches, silent
@@ -165,22 +172,38 @@ def _given_away(project: Project, found: Mapping[str, Found], since: int) -> set
 def heed_purge(project: Project) -> None:
     """A purge of text leaves the pixels, so a picture in which it was read is now known to identify."""
     hit = project.text_searches.filter(lines__text__contains=REMOVED).distinct()
+    words = BurnedInText.objects.filter(search__project=project, mark__startswith=UNKNOWN_WORD)
+    purged_words = set(words.filter(text__contains=REMOVED).values_list("mark", flat=True))
     _withhold(project, list(hit))
     for pk in project.mark_waivers.filter(text__contains=REMOVED).values_list("pk", flat=True):
         overwrite_for_purge(MarkWaiver, pk, mark="")
+    # Another reading of the word, such as one with a zero for an O, has the same key.
+    for pk in project.mark_waivers.filter(mark__in=purged_words).values_list("pk", flat=True):
+        overwrite_for_purge(MarkWaiver, pk, text=REMOVED, mark="")
+    heed_word_waivers(project)
+    words.filter(mark__in=purged_words).update(mark="")
+
+
+def heed_word_waivers(project: Project) -> None:
+    """Stored with each search, so that a read need not ask. Call this inside ``writing``."""
+    searches = project.text_searches.filter(lines__mark__startswith=UNKNOWN_WORD).distinct()
+    for some in in_batches(list(searches), MOST_NAMED, "", silent):
+        _withhold(project, list(some))
 
 
 def _withhold(project: Project, searches: list[TextSearch]) -> None:
     lines = BurnedInText.objects.filter(search__in=searches)
-    purged = lines.filter(text__contains=REMOVED).exclude(kind=LineKind.PATIENT)
+    purged = lines.filter(text__contains=REMOVED)
     lines.filter(mark__in=set(purged.values_list("mark", flat=True)) - {""}).update(mark="")
-    purged.update(kind=LineKind.PATIENT, what="an identifier that was purged")
-    identifying = set(lines.filter(kind=LineKind.PATIENT).values_list("search", flat=True))
-    for row in searches:
-        if row.pk in identifying and not row.identifier:
-            row.identifier = fingerprint_of(row.sha256, TextKind.IDENTIFIER)
-            row.save(update_fields=["identifier"])
-            mark_changed(project, cases_showing(project, row.sha256))
+    purged.exclude(kind=LineKind.PATIENT).update(kind=LineKind.PATIENT, what="an identifier that was purged")
+    of_patients = list(lines.filter(kind=LineKind.PATIENT).values_list("search", "mark"))
+    waived = waived_marks(project) if any(mark for _, mark in of_patients) else {}
+    identifying = {pk for pk, mark in of_patients if mark not in waived}
+    if changed := [row for row in searches if (row.pk in identifying) != bool(row.identifier)]:
+        for row in changed:
+            row.identifier = None if row.identifier else fingerprint_of(row.sha256, TextKind.IDENTIFIER)
+        TextSearch.objects.bulk_update(changed, ["identifier"])
+        mark_changed(project, cases_showing(project, *(row.sha256 for row in changed)))
 
 
 def _hurry(project: Project, hashes: list[str], progress: Progress) -> None:

@@ -31,6 +31,11 @@ const pageNumber = () => Number(find("[data-page]").dataset.page);
 const tickedFindings = () =>
   current.findings.filter(({ fingerprint }) => linesOf(current).every((line) => line.isTicked || !line.findings.includes(fingerprint)));
 
+const markReach = () => Math.max(0, ...tickedFindings().map((each) => each.images_with_mark ?? 0));
+// A ticked watermark goes first, so that waiving one never takes a word with it.
+const tickedWords = () => !markReach() && tickedFindings().some((each) => each.kind === "identifier") && current.unknown_words;
+const countOf = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
 function say(text, isError = false) {
   find("#said").textContent = text;
   find("#said").classList.toggle("error", isError);
@@ -67,8 +72,8 @@ function draw() {
     if (!list.children[index]) list.append(addedLine(index));
     list.children[index].firstElementChild.checked = line.isTicked;
   });
-  const reach = Math.max(0, ...tickedFindings().map((each) => each.images_with_mark ?? 0));
-  panel().querySelector("[data-reach]").textContent = reach ? ` (${reach} image${reach > 1 ? "s" : ""})` : "";
+  const reach = markReach() || tickedWords()?.images;
+  panel().querySelector("[data-reach]").textContent = reach ? ` (${countOf(reach, "image")})` : "";
   const can = { blackOut: lines.some((line) => line.isTicked), waive: tickedFindings().length, waiveEverywhere: reach };
   for (const button of panel().querySelectorAll("[data-do]")) button.disabled = !can[button.dataset.do];
 }
@@ -171,7 +176,14 @@ const ACTIONS = {
     send({ ...about("black-out"), boxes: linesOf(current).filter((line) => line.isTicked).map((line) => line.box) });
   },
   waive: () => find("#stage img").complete && send(waiver()),
-  waiveEverywhere: () => send({ ...waiver(), everywhere: true }),
+  waiveEverywhere() {
+    if (!tickedWords()) return send({ ...waiver(), everywhere: true });
+    const { words, images, cases } = tickedWords();
+    const question =
+      `Waive ${words.map((word) => `“${word}”`).join(" and ")} in ${countOf(images, "image")} of ${countOf(cases, "case")}, and in any to come?\n\n` +
+      "Readers, models and releases will get them. Do this only for a scanner’s or a vendor’s word, and never for a person’s name.";
+    if (confirm(question)) send({ ...waiver(), unknown_words: true });
+  },
 };
 
 function undoLast() {

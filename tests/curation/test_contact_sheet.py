@@ -6,14 +6,18 @@ from django.test import Client
 from django.urls import reverse
 
 from adjudication.benchmarks.tools.records import Message
+from adjudication.purge.purging import purge
+from adjudication.review import queue
 from cases import edits
+from cases.checks.picture_text import sort_lines
 from cases.formats.pictures import picture_of_png
+from cases.imaging.burned_in.lines import Box, Line
 from cases.models import BurnedInText
 from cases.pictures import store_picture
 from cases.removed_images import owed_purges, shown_as
 from cases.revisions import revise
 from cases.stacks import frame_values
-from cases.text_search.searching import pending_hashes
+from cases.text_search.searching import pending_hashes, store_results
 from cases.text_search.withholding import withheld_hashes
 from projects.authentication import tokens
 from projects.models import Role
@@ -21,7 +25,16 @@ from tests import factories
 from tests.benchmarks import samples
 from tests.editor_tab import Tab
 from tests.episodes.test_doctors import signed_in
-from tests.labelled_pictures import LABEL, encoded, first_picture, labelled, labelled_team, read_in, values_of
+from tests.labelled_pictures import (
+    LABEL,
+    encoded,
+    entry,
+    first_picture,
+    labelled,
+    labelled_team,
+    read_in,
+    values_of,
+)
 from tests.stacks import ramp, stack_unit
 
 NAME, CREDIT = ("patient", "OKAFOR^<b>ADA", LABEL), ("credit", "scans.example.org", (2, 26, 20, 4))
@@ -89,6 +102,55 @@ def test_one_waiver_covers_the_project_and_any_waiver_can_be_withdrawn(team):
     assert (sheet.get()["images"][0], worst["image"] in withheld_hashes(team.project)) == (worst, True)
     assert sheet.post("api-waive-text", **about | {"reason": "Another."}).json()["waived"] == 2
     assert sheet.post("api-undo-text", undo=here["undo"]).status_code == 409
+
+
+def read_as(team, key, *texts):
+    """Sorted as the search sorts them."""
+    lines = [Line(text=text, box=Box(0, 100 * row, 70, 20), confidence=1) for row, text in enumerate(texts)]
+    rows = [
+        BurnedInText(text=e.line.text, kind=e.kind, what=e.what, mark=e.key, box=list(e.line.box))
+        for e in sort_lines(lines)
+    ]
+    store_results(team.project, {(sha256 := first_picture(team, key).sha256): rows})
+    return sha256
+
+
+def test_an_unknown_word_is_waived_everywhere_and_lets_nothing_else_through(db, tmp_path):
+    team = labelled_team(tmp_path, {f"c{seed}": seed for seed in range(1, 7)})
+    first, second = read_as(team, "c1", "XQORVA"), read_as(team, "c2", "XQORVA 5.2")
+    held = {read_as(team, "c3", "XQORVA", "MRN 4471902"), read_as(team, "c4", "XQORVO")}
+    held.add(read_as(team, "c5", "XQORVA", "OKONKWO"))
+    sheet, about = Sheet(team.curator), {"image": first, "reason": "The vendor's."}
+    reach = [each["unknown_words"] for each in sheet.get()["images"]]
+    assert (reach[0], reach[2]) == ({"words": ["XQORVA"], "images": 2, "cases": 2}, None)
+    assert sheet.post("api-waive-text", **about, everywhere=True).status_code == 400
+    numbered = about | {"image": first_picture(team, "c3").sha256}
+    assert sheet.post("api-waive-text", **numbered, unknown_words=True).status_code == 400
+
+    done = sheet.post("api-waive-text", **about, unknown_words=True).json()
+
+    assert done["summary"] == "Waived 1 word in 2 images of 2 cases, and in those to come."
+    later = read_as(team, "c6", "XQ0RVA")
+    assert withheld_hashes(team.project) == held == {each["image"] for each in sheet.get()["images"]}
+    assert queue.next_read(team.first, Role.READER).case.key in ("c1", "c2", "c6")
+    sheet.post("api-undo-text", undo=done["undo"])
+    assert withheld_hashes(team.project) == held | {first, second, later}
+    assert queue.next_read(team.second, Role.READER) is None
+
+    sheet.post("api-waive-text", **about, unknown_words=True)
+    purge(team.project, text="Xqorva", reason="It was a name after all.")
+    assert withheld_hashes(team.project) == held | {first, second, later}
+    assert sheet.get()["images"][0]["unknown_words"] is None
+    assert "orva" not in str([*BurnedInText.objects.values("mark"), *team.project.mark_waivers.values()])
+
+
+def test_a_waived_word_that_names_the_diagnosis_still_holds_its_case(db, tmp_path):
+    team = labelled_team(tmp_path, {"c1": 1})
+    team.import_cases([entry("c1", final_diagnosis="Xqorva")])
+    image, sheet = read_as(team, "c1", "XQORVA"), Sheet(team.curator)
+    sheet.post("api-waive-text", image=image, reason="A disease.", unknown_words=True)
+    assert [each["kind"] for each in sheet.get()["images"]] == ["diagnosis"]
+    assert queue.next_read(team.first, Role.READER) is None
 
 
 def test_a_curator_who_may_yet_read_gets_no_word_and_no_way_in(team):

@@ -149,6 +149,47 @@ def test_a_waiver_allows_for_misreading_but_not_for_another_name():
 
 
 @pytest.mark.parametrize(
+    ("read", "written"),
+    [
+        ("loader: Jane Doe", "Uploader: Jane Doe"),
+        ("Uplaadar:Jane Doe", "Uploader: Jane Doe"),
+        ("Sourca: Jane Doe,01-02-2009", "Source: Jane Doe,01-02-2009"),
+        ("Caurtesv of Jane Doe", "Courtesy of Jane Doe"),
+        ("Copyrlght 2019 Jane Doe", "Copyright 2019 Jane Doe"),
+        ("Radlopaedla", "Radiopaedia.org"),
+    ],
+)
+def test_a_misread_credit_line_is_one_and_has_the_same_waiver(read, written):
+    (found,) = sort_lines([line(read)])
+    assert (found.kind, found.line.text, found.key) == (LineKind.CREDIT, read, key(written))
+
+
+def test_no_patients_label_is_taken_for_a_misread_credit_line():
+    texts = """Courtney of Okonkwo|Bourke: Jane Doe|Course: Jane Doe|Uploaded: Jane Doe|loader: DOE, JANE
+        |Sourca: Jane Doe MRN 4471902|Sourca: Doe^Jane|DOE, JANE Uplaader: Peter Haddad
+        |Cartwright 2019 Jane"""
+    assert [text for text in texts.split("|") if kinds(line(text.strip())) != [LineKind.PATIENT]] == []
+
+
+def test_only_a_bare_unknown_word_can_be_waived_everywhere():
+    assert key("XQORVA") == key("XQ0RVA") == key("XQORVA 5.2") == key("AX XQORVA") != ""
+    assert key("XQORVA") not in (key("XQORVO"), key("XQORVA OKONKWO"), key("© Xqorva"))
+    for text in (
+        "Name: XQORVA",
+        "XQORVA^A",
+        "XQORVA, JANE",
+        "XQORVA 054Y F",
+        "XQORVA 44719",
+        "SMITH",
+        "3/4/2021",
+    ):
+        assert (kinds(line(text)), key(text)) == ([LineKind.PATIENT], ""), text
+    for above in ("Name", "054Y F", "MRN 4471902"):
+        assert sort_lines([line(above), line("XQORVA", y=28)])[1].key == ""
+    assert sort_lines([line("XQORVA").model_copy(update={"has_unread_part": True})])[0].key == ""
+
+
+@pytest.mark.parametrize(
     "texts", [["Vestibular schwannoma"], ["ACOUSTICNEUROMA"], ["SCHWANN0MA"], ["Acoustic", "neuroma"]]
 )
 def test_the_diagnosis_is_found_however_it_is_read(texts):
