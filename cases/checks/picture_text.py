@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import lru_cache
 from itertools import permutations
 
 from rapidfuzz import process
@@ -15,9 +14,8 @@ from rapidfuzz.distance import Levenshtein
 
 from cases.checks import picture_labels as labels
 from cases.checks.leaks import names_an_answer
-from cases.identifiers.name_words import is_english, is_listed_name
+from cases.identifiers.name_words import is_english, is_listed_name, proper_names
 from cases.imaging.burned_in.lines import LINE_SHAPE, Box, Line
-from cases.vocabulary import lines as word_list
 from scoring.words import plain
 
 # Their marks are often logos, which are read with a slip.
@@ -83,9 +81,8 @@ def watermark(text: str) -> str:
     return next(near, name)
 
 
-@lru_cache(maxsize=4096)
 def _is_known_name(word: str) -> bool:
-    return is_listed_name(word) or any(plain(word) in row.split() for row in word_list("english_names"))
+    return is_listed_name(word) or plain(word) in proper_names()
 
 
 def _with_credit_words_mended(text: str) -> str:
