@@ -17,6 +17,8 @@ class Asked:
     # Regions that count only where the request names no other: "of the neck mass", "to assess the knee".
     hinted_regions: list[Term] = field(default_factory=list)
     unwanted: list[Term] = field(default_factory=list)
+    # What a later sentence negates, as in "CT head. Actually, do not get the CT."
+    taken_back: list[list[Term]] = field(default_factory=list)
 
 
 def is_examination(term: Term) -> bool:
@@ -35,6 +37,11 @@ def asked_in(terms: list[Term]) -> Asked:
         head, reason = _split_at_reason(clause, has_examination)
         if _is_statement(head):
             continue
+        # "On reflection" opens no reason.
+        said = clause if clause[0] == cue("on") else head
+        if in_later_sentence and not in_reason and cue("negation") in said:
+            negated = said[said.index(cue("negation")) + 1 :]
+            asked.taken_back += [negated] if _is_terse(negated) else []
         if (in_reason or in_later_sentence) and not _resumes(opener, head, in_reason):
             continue
         head = _without_negated(head, asked)

@@ -99,10 +99,11 @@ def parse_request(text: str) -> Request:
     asked = asked_in(terms_of(text))
     groups = _groups(asked.terms)[:_MOST_EXAMINATIONS]
     parsed = [_requested(group) for group in groups]
+    taken_back = [_requested(terms) for terms in asked.taken_back]
     examinations: list[Examination] = []
     for index, (group, examination) in enumerate(zip(groups, parsed, strict=True)):
         examination = _completed(examination, parsed[index + 1 :] + parsed[:index][::-1], asked)
-        if examination.modalities:
+        if examination.modalities and not any(_is_same(each, examination) for each in taken_back):
             examinations += [examination, *_whole_examination(examination, group)]
     # "MRI brain with MRA" is after the MRA above all.
     if len({each.modalities for each in examinations}) == 1 and examinations[0].modalities == {"MRI"}:
@@ -111,6 +112,15 @@ def parse_request(text: str) -> Request:
     gist |= set(asked.hinted_regions)
     gist |= {Term("word", f"not {term.name}") for term in asked.unwanted}
     return Request(tuple(dict.fromkeys(examinations)), frozenset(gist))
+
+
+def _is_same(again: Examination, first: Examination) -> bool:
+    """An examination that is named again need not repeat its region or its contrast."""
+    place = {
+        name: getattr(again, name) or getattr(first, name)
+        for name in ("regions", "levels", "side", "contrast")
+    }
+    return replace(again, **place, words=first.words, unwanted=first.unwanted) == first
 
 
 @lru_cache(maxsize=4096)

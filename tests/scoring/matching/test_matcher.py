@@ -70,6 +70,22 @@ def test_an_alias_counts_only_when_it_is_what_is_asked(text, unit):
     assert match(text, [replace(each, aliases=()) for each in UNITS], []).unit is None
 
 
+@pytest.mark.parametrize(
+    ("later", "unit"),
+    [
+        ("Actually, do not do the CT head.", None),
+        ("On reflection no CT is needed.", None),
+        ("No CT. MRI brain instead.", "t2"),
+        ("No previous CT.", "ct"),
+        ("No CT contraindications.", "ct"),
+        ("Not CT angiography. No CT neck. No MRI.", "ct"),
+    ],
+)
+def test_a_later_sentence_may_take_a_request_back(later, unit):
+    story = "The story goes on. " * 150
+    assert match(f"CT head. {story}{later} {story}", UNITS, []).unit == unit
+
+
 def test_a_long_request_is_read_whole_or_refused():
     story = "The story goes on. " * 150
     assert match(f"{story} CT head. {story}", UNITS, []).unit == "ct"
