@@ -17,7 +17,7 @@ from projects.audit_chain import PURGED, Entry, Head, hash_of, salted_hash, time
 from projects.formula_escapes import escape_formulas
 from projects.models import AuditEvent, AuditHead, Member, Project, User
 from projects.purged_text import purged_texts
-from projects.transactions import lock, snapshot
+from projects.transactions import lock_audit_trail, snapshot
 from scoring.errors import InputError
 
 MEDIA_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl"}
@@ -83,7 +83,7 @@ def _new_salt() -> str:
 
 @transaction.atomic(savepoint=False)
 def _append(event: AuditEvent) -> None:
-    lock(event.project)
+    lock_audit_trail(event.project)
     head, _ = AuditHead.objects.get_or_create(project=event.project)
     event.number, event.previous, event.salt = head.number + 1, head.hash, _new_salt()
     event.actor_name = event.actor.name if event.actor else ""

@@ -1,10 +1,15 @@
-"""Transactions, locks and large reads that behave alike on SQLite and PostgreSQL."""
+"""Transactions, locks and large reads that behave alike on SQLite and PostgreSQL.
+
+SQLite has one writer at a time. On PostgreSQL the locks are advisory, since those are granted in turn: a
+stream of readers who shared a row's lock could keep a writer waiting for ever.
+"""
 
 import fcntl
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,38 +17,87 @@ from django.db import Error, OperationalError, connection, transaction
 from django.db.backends.sqlite3.base import DatabaseWrapper as SQLite
 from django.db.models import F, QuerySet
 
-from projects.models import Project
+from projects.models import Member, Project
 
-_locked: ContextVar[dict[int, dict[str, Any]]] = ContextVar("locked")
+
+@dataclass(frozen=True)
+class _Held:
+    """What this transaction has locked of one project."""
+
+    is_whole: bool = False
+    member: int | None = None
+    cases: frozenset[int] = frozenset()
+    known: dict[str, Any] = field(default_factory=dict)
+
+
+_held: ContextVar[dict[int, _Held]] = ContextVar("held")
 # Inside a snapshot, the writes that wait for its end.
 _postponed: ContextVar[list[tuple[Project, Callable[[], object]]] | None] = ContextVar("postponed")
 _PATIENCE_MS = 100
+_OUT_OF_ORDER = "This could deadlock. Lock the whole project, or else one member and then all cases at once."
 
 
 @contextmanager
 def writing(project: Project) -> Iterator[None]:
-    """One writer at a time for this project. Keep the block short: on SQLite everyone waits."""
-    if while_locked(project) is not None:
-        try:
-            with transaction.atomic():
+    """The only writer for this project. Keep the block short, since every reader's request waits."""
+    held = _held_of(project)
+    with _holding(project, held or _Held(is_whole=True)):
+        if not held:
+            _take(f"project-{project.pk}")
+        elif not held.is_whole:
+            raise RuntimeError(_OUT_OF_ORDER)
+        yield
+
+
+@contextmanager
+def writing_part(
+    project: Project, *, member: Member | None = None, cases: Collection[int] = ()
+) -> Iterator[None]:
+    """Beside those who write for other members and cases, and never beside ``writing``.
+
+    A member's lock covers their reads and exposures. A case's covers its judgements, its caches and the
+    places on its questions. An inner block may add the cases, or ask again for what is held.
+    """
+    held, names = _held_of(project), []
+    now = held or _Held()
+    if member and not now.is_whole and member.pk != now.member:
+        if now.member or now.cases:
+            raise RuntimeError(_OUT_OF_ORDER)
+        now = replace(now, member=member.pk)
+        names.append(f"member-{member.pk}")
+    if not now.is_whole and not now.cases.issuperset(cases):
+        if now.cases:
+            raise RuntimeError(_OUT_OF_ORDER)
+        now = replace(now, cases=frozenset(cases))
+        names += [f"case-{pk}" for pk in sorted(now.cases)]
+    with _holding(project, now):
+        _take(*names, sharing=None if held else project)
+        yield
+
+
+@contextmanager
+def _holding(project: Project, held: _Held) -> Iterator[None]:
+    earlier = _held.get({})
+    try:
+        with _in_turn():
+            _held.set({**earlier, project.pk: held})
+            try:
                 yield
-        except BaseException:
-            # It may have been read from what is now undone.
-            _locked.get()[project.pk].clear()
-            raise
-        return
-    with _in_turn():
-        lock(project)
-        earlier = _locked.set({**_locked.get({}), project.pk: {}})
-        try:
-            yield
-        finally:
-            _locked.reset(earlier)
+            finally:
+                _held.set(earlier)
+    except BaseException:
+        # It may have been read from what is now undone.
+        held.known.clear()
+        raise
+
+
+def _held_of(project: Project) -> _Held | None:
+    return _held.get({}).get(project.pk)
 
 
 def while_locked(project: Project) -> dict[str, Any] | None:
-    """Inside ``writing``, a place for what nobody else can change meanwhile, so that it is read once."""
-    return _locked.get({}).get(project.pk)
+    """Inside ``writing`` or ``writing_part``, a place for what nobody else can change, to read it once."""
+    return held.known if (held := _held_of(project)) else None
 
 
 @contextmanager
@@ -68,9 +122,30 @@ def _in_turn() -> Iterator[None]:
 
 
 def lock(project: Project) -> None:
-    """Until this transaction ends. Take several in the order of their keys. On SQLite it is held already."""
-    if connection.vendor != SQLite.vendor and while_locked(project) is None:
-        Project.objects.select_for_update(no_key=True).values_list("pk").get(pk=project.pk)
+    """As ``writing``, until this transaction ends. Take several in the order of their keys."""
+    if not (held := _held_of(project)):
+        _take(f"project-{project.pk}")
+    elif not held.is_whole:
+        raise RuntimeError(_OUT_OF_ORDER)
+
+
+def lock_audit_trail(project: Project) -> None:
+    """Until this transaction ends. Inside ``writing_part``, no other lock may be taken after it."""
+    if (held := _held_of(project)) and not held.is_whole:
+        _take(f"audit-{project.pk}")
+    else:
+        lock(project)
+
+
+def _take(*names: str, sharing: Project | None = None) -> None:
+    """In this order, until the transaction ends. On SQLite the transaction itself is the lock."""
+    if connection.vendor == SQLite.vendor or not (names or sharing):
+        return
+    modes = [("_shared", f"project-{sharing.pk}")] if sharing else []
+    modes += [("", name) for name in names]
+    calls = ", ".join(f"pg_advisory_xact_lock{mode}(hashtextextended(%s, 0))" for mode, _ in modes)
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {calls}", [f"workup.{name}" for _, name in modes])
 
 
 @contextmanager
@@ -117,9 +192,7 @@ def _session_lock(name: str) -> Iterator[Callable[[], bool]]:
 
 def lock_blobs() -> None:
     """Nobody else claims or deletes a shared file until this transaction ends. Lock any project first."""
-    if connection.vendor != SQLite.vendor:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_xact_lock(hashtext('workup.blobs'))")
+    _take("blobs")
 
 
 @contextmanager
@@ -158,7 +231,7 @@ def _reading() -> Iterator[None]:
 
 
 def write_if_free(project: Project, write: Callable[[], object]) -> None:
-    """For a cache. It is written under the project's lock, after any snapshot, unless that means waiting."""
+    """For a cache. Written after any snapshot and never beside ``writing``, unless that means waiting."""
     if (postponed := _postponed.get(None)) is not None and connection.in_atomic_block:
         postponed.append((project, write))
     else:
@@ -168,7 +241,7 @@ def write_if_free(project: Project, write: Callable[[], object]) -> None:
 def _try_writing(project: Project, write: Callable[[], object]) -> bool:
     try:
         with _impatient_transaction():
-            lock(project)
+            _take(f"caches-{project.pk}", sharing=project)
             write()
     except OperationalError:
         return False

@@ -40,7 +40,7 @@ from cases.text_search.withholding import Withheld
 from projects.models import Job, Project, Protocol, Role
 from projects.prepared import prepared
 from projects.progress import Progress, in_batches, silent, to_the_end
-from projects.transactions import snapshot, writing
+from projects.transactions import snapshot, while_locked, writing, writing_part
 from projects.workers import has_worker
 from scoring.digests import digest
 from scoring.gold import Gold, State
@@ -73,11 +73,12 @@ def refresh_stale(project: Project, progress: Progress = silent) -> None:
 def refresh_stale_among(project: Project, case_ids: Sequence[int] | QuerySet[Any, Any] = ()) -> bool:
     """For a reader, who must not wait for the whole project after an import or a new protocol.
 
-    If much is stale and a worker will see to it, only these cases are refreshed. Returns whether all are.
+    Only these cases are refreshed under a lock, or if much is stale and a worker will see to it. Returns
+    whether all are current.
     """
     if not is_behind(project):
         return True
-    if has_worker() and _stale_cases(project)[_LITTLE:].exists():
+    if while_locked(project) is not None or (has_worker() and _stale_cases(project)[_LITTLE:].exists()):
         _refresh_if_stale(project, case_ids)
         return False
     refresh_stale(project)
@@ -126,8 +127,9 @@ def _refresh_if_stale(project: Project, case_ids: Sequence[int] | QuerySet[Any, 
     with snapshot():
         if not (before := versions()):
             return
-        refresh = plan_refresh(project, [pk for pk, *_ in before])
-    with writing(project):
+        case_ids = [pk for pk, *_ in before]
+        refresh = plan_refresh(project, case_ids)
+    with writing_part(project, cases=case_ids):
         if (now := versions()) == before:
             refresh.store()
         elif now:
@@ -152,7 +154,7 @@ def _release_departed(project: Project) -> None:
 
 def refresh_cases(project: Project, case_ids: Sequence[int]) -> None:
     """Make the stored questions of these cases match what is derived. It is idempotent."""
-    with writing(project):
+    with writing_part(project, cases=case_ids):
         plan_refresh(project, case_ids).store()
 
 

@@ -48,7 +48,7 @@ def queries_by_page(folder, sitting, *, cases, runs):
         with CaptureQueriesContext(connection) as queries:
             response = client.post(url, body, content_type="application/json") if body else client.get(url)
         assert response.status_code == 200, route
-        return sum(not re.search("SAVEPOINT|FOR NO KEY UPDATE", query["sql"]) for query in queries)
+        return sum(not re.search("SAVEPOINT|pg_advisory", query["sql"]) for query in queries)
 
     return {route: count(route, bodies.get(route)) for route in ("project", *CEILINGS[sitting])}
 

@@ -26,7 +26,7 @@ from cases.revisions import benchmark_of, published_cases
 from projects import audit
 from projects.models import Member, Project, Role
 from projects.prepared import prepared
-from projects.transactions import writing
+from projects.transactions import writing, writing_part
 from scoring.wording import count_of
 
 ANSWERS = (ExposureType.REFERENCE, ExposureType.CASE_ANSWERS, ExposureType.TRAJECTORY_ANSWERS)
@@ -56,8 +56,8 @@ def reveal(member: Member, what: Collection[ExposureType], case: Case | None = N
         refresh_stale(member.project)
     if not _unrecorded(member, what, case) and not _cases_at_stake(member, what, case):
         return
-    # Under the lock, so that the queue cannot hand out a read between the check and the record.
-    with writing(member.project):
+    # Under the member's lock, so that the queue cannot hand them a read between the check and the record.
+    with writing_part(member.project, member=member):
         to_read = _cases_at_stake(member, what, case)
         if blind := to_read | _to_play(member, what, case):
             raise StillBlindError(what, len(blind), case, to_play=not to_read)
