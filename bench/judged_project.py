@@ -58,9 +58,10 @@ def seed(
     *,
     pictures: int | None = None,
     slug: str = "bench",
+    drawn_with: int = 0,
 ) -> Project:
     """``store`` may put a real picture in the place of each made-up hash. By default a unit has two."""
-    chance = random.Random(0)
+    chance = random.Random(drawn_with)
     project = create_project(slug=slug, lead=None, synthetic=True)
     with transaction.atomic():
         shares = [pictures and len(range(number, pictures, cases)) for number in range(cases)]

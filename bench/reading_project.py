@@ -12,7 +12,7 @@ from typing import cast
 from adjudication.benchmarks.workup.records import WorkupCase
 
 SLUG = "bench"
-_HEADER = ("case_id", "reader", "question", "subject", "value")
+HEADER = ("case_id", "reader", "question", "subject", "value")
 _CSRF = "x" * 32
 
 
@@ -24,7 +24,7 @@ class Team:
     readers: list[dict[str, str]]
 
 
-def write_files(folder: Path, cases: int, runs: int) -> None:
+def write_files(folder: Path, cases: int, runs: int, drawn_with: int = 0) -> None:
     """cases/cases.json with small pictures, and run-1.json and so on. The database is left as it was."""
     from django.db import transaction
     from PIL import Image
@@ -35,7 +35,7 @@ def write_files(folder: Path, cases: int, runs: int) -> None:
     from cases.formats.found_pictures import image_path
 
     with transaction.atomic():
-        project = seed(cases, runs, slug="source")
+        project = seed(cases, runs, slug="source", drawn_with=drawn_with)
         records = {
             case.key: cast(WorkupCase, case.revision.record)
             for case in project.cases.select_related("current")
@@ -57,14 +57,14 @@ def write_reads(path: Path, phase: str, share: float) -> int:
     rows = 0
     with path.open("w", newline="") as file:
         sheet = csv.writer(file)
-        sheet.writerow(_HEADER)
-        for row in _reads(phase, share):
+        sheet.writerow(HEADER)
+        for row in simulated_reads(phase, share):
             sheet.writerow(row)
             rows += 1
     return rows
 
 
-def _reads(phase: str, share: float, *, only_open: bool = False) -> Iterator[tuple[object, ...]]:
+def simulated_reads(phase: str, share: float, *, only_open: bool = False) -> Iterator[tuple[object, ...]]:
     from adjudication.review.loading import each_gold
     from projects.membership import find_project
 
@@ -96,7 +96,7 @@ def settle_the_rest(folder: Path) -> None:
     from projects.membership import find_project
 
     with (folder / "rest.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([_HEADER, *_reads("case", 1, only_open=True)])
+        csv.writer(file).writerows([HEADER, *simulated_reads("case", 1, only_open=True)])
     import_reads(find_project(SLUG), folder / "rest.csv")
 
 
