@@ -14,7 +14,6 @@ from scoring.errors import InputError
 # A kind has a part for each layer above this one. Only their types are named here.
 if TYPE_CHECKING:
     from django.http import HttpRequest, HttpResponse
-    from django.urls import URLPattern, URLResolver
 
     from adjudication.curation.forms import CaseForm
     from adjudication.episodes.player import Player
@@ -34,7 +33,8 @@ if TYPE_CHECKING:
     from cases.records import BaseCase
     from projects.models import Member
 
-# Each folder has a module `benchmark`, which exports BENCHMARK, and may have `web`, which exports PAGES.
+# Each folder has a module `benchmark`, which exports BENCHMARK.
+# It may have `web`, which exports PAGES, and `urls`.
 REGISTRY = {
     "workup": "adjudication.benchmarks.workup",
     "staged": "adjudication.benchmarks.staged",
@@ -140,7 +140,6 @@ class Pages:
     One under templates/NAME/curation/ takes the place of that page of curation, and can extend it.
     """
 
-    urls: Sequence[URLPattern | URLResolver] = ()
     # Its charts and tables. Without any, it has the defaults for metrics that are counts.
     results: ResultPages | None = None
     # Without one, the editor has the plain texts and the evidence of a case.

@@ -21,11 +21,11 @@ from cases.text_search.findings import TextFinding, text_findings, text_findings
 from cases.text_search.searching import heed_word_waivers
 from cases.text_search.withholding import note_waiver
 from projects import audit
-from projects.jobs import is_working
 from projects.models import Member, Project
 from projects.protocols import current_protocol
 from projects.transactions import snapshot, writing
 from projects.versions import StaleError
+from projects.workers import is_working
 from scoring.errors import InputError
 
 logger = logging.getLogger(__name__)

@@ -1,7 +1,9 @@
 from django.urls import include, path
 
-from cases import api
-from cases.terms import views as term_views
+from projects.lazy_views import ViewsIn
+
+api = ViewsIn("cases.api")
+term_views = ViewsIn("cases.terms.views")
 
 pages = [
     path("terms/", term_views.terms, name="terms"),
@@ -10,5 +12,5 @@ pages = [
 ]
 urlpatterns = [
     path("p/<slug:slug>/", include(pages)),
-    path("api/v1/projects/<slug:slug>/imports/images/", api.ImportImages.as_view(), name="api-import-images"),
+    path("api/v1/projects/<slug:slug>/imports/images/", api.ImportImages, name="api-import-images"),
 ]

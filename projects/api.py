@@ -16,7 +16,7 @@ from projects import audit, jobs
 from projects.access import find_person, full_address, signed_in
 from projects.api_base import JobSerializer, ProjectAPIView
 from projects.authentication import resets
-from projects.authentication.tokens import only_project_of
+from projects.authentication.bearer import only_project_of
 from projects.membership import create_project, may_create_projects
 from projects.models import ApiToken, Job, Member, Role
 from projects.namesakes import namesake_pairs, people_in

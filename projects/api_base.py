@@ -11,7 +11,7 @@ from rest_framework.reverse import reverse
 from rest_framework.views import APIView, exception_handler
 
 from projects.access import member_of
-from projects.authentication.tokens import check_second_factor
+from projects.authentication.bearer import check_second_factor
 from projects.membership import MANAGERS
 from projects.models import Job, Member, Role
 from projects.request_bodies import check_upload_size

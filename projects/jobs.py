@@ -30,7 +30,7 @@ from projects.progress import CancelledError, Progress
 from projects.purged_text import purged_texts
 from projects.storage import UNFINISHED, UPLOADS, names_under
 from projects.transactions import writing
-from projects.workers import repeat
+from projects.workers import repeat, running_here
 from scoring.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -44,8 +44,6 @@ _SERVERS_FAULT = "Something went wrong on the server, and the cause is in its lo
 Work = Callable[[Job, Progress], dict[str, Any]]
 JobTask: TypeAlias = "Task[[int], None]"
 
-# A job that this process is running is alive, even if a long write or a sleep let its lease lapse.
-_running_here: set[int] = set()
 _running_here_lock = threading.Lock()
 # The names of the tasks that are made by `lined_up_job_task`.
 _lined_up: set[str] = set()
@@ -130,9 +128,9 @@ def send_after_commit(job: Job) -> None:
 def run_job(job_id: int, work: Work) -> None:
     """Do the job, unless it has ended or someone else is doing it."""
     with _running_here_lock:
-        if job_id in _running_here:
+        if job_id in running_here:
             return
-        _running_here.add(job_id)
+        running_here.add(job_id)
     try:
         if job := _claim(job_id):
             # Once another worker has taken over, this matches nothing.
@@ -144,7 +142,7 @@ def run_job(job_id: int, work: Work) -> None:
                 default_storage.delete(job.upload)
             logger.info("Job %s ended as %s", job_id, ending["state"])
     finally:
-        _running_here.discard(job_id)
+        running_here.discard(job_id)
     # Also after a job that was cancelled as it waited, whose turn it may have been.
     ended = Job.objects.filter(pk=job_id, task__in=_lined_up).exclude(state__in=LIVE).first()
     if ended and (following := _line_of(ended).first()):
@@ -153,10 +151,6 @@ def run_job(job_id: int, work: Work) -> None:
 
 def _line_of(job: Job) -> QuerySet[Job]:
     return Job.objects.filter(project=job.project_id, task__in=_lined_up, state__in=LIVE).order_by("pk")
-
-
-def is_working() -> bool:
-    return bool(_running_here)
 
 
 def _claim(job_id: int) -> Job | None:
@@ -216,7 +210,7 @@ def _attempt(job: Job, work: Work, mine: QuerySet[Job]) -> dict[str, object]:
 def sweep() -> None:
     """Send again the jobs whose message or worker was lost."""
     for job in Job.objects.filter(state__in=LIVE, lease_until__lt=timezone.now()):
-        if job.pk in _running_here:
+        if job.pk in running_here:
             continue
         unchanged = Job.objects.filter(pk=job.pk, state=job.state, lease_until=job.lease_until)
         if unchanged.update(state=Job.State.QUEUED, lease_until=lease_end()):

@@ -1,17 +1,22 @@
-from django.contrib.auth import views as auth
 from django.urls import path
 
-from projects import api
 from projects.authentication.resets import RESET_PATH
 from projects.invitations import JOIN_PATH
-from projects.views import account, project, sign_in, team
+from projects.lazy_views import ViewsIn
+
+auth = ViewsIn("django.contrib.auth.views")
+api = ViewsIn("projects.api")
+account = ViewsIn("projects.views.account")
+project = ViewsIn("projects.views.project")
+sign_in = ViewsIn("projects.views.sign_in")
+team = ViewsIn("projects.views.team")
 
 urlpatterns = [
     path("sign-in/", sign_in.sign_in, name="sign-in"),
     path("sign-in/code/", sign_in.sign_in_code, name="sign-in-code"),
     path("sign-in/oidc/", sign_in.to_provider, name="oidc"),
     path("sign-in/oidc/callback/", sign_in.from_provider, name="oidc-callback"),
-    path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
+    path("sign-out/", auth.LogoutView, name="sign-out"),
     path(f"{JOIN_PATH}/<str:secret>/", sign_in.join, name="join"),
     path(f"{RESET_PATH}/<str:secret>/", sign_in.reset_password, name="reset"),
     path("account/", account.account, name="account"),
@@ -36,23 +41,21 @@ urlpatterns = [
     path(
         "p/<slug:slug>/invitations/<int:invitation_id>/withdraw/", team.withdraw_invitation, name="withdraw"
     ),
-    path("api/v1/projects/", api.Projects.as_view(), name="api-projects"),
-    path("api/v1/projects/<slug:slug>/jobs/<int:job_id>/", api.JobDetail.as_view(), name="api-job"),
-    path("api/v1/projects/<slug:slug>/jobs/", api.Jobs.as_view(), name="api-jobs"),
+    path("api/v1/projects/", api.Projects, name="api-projects"),
+    path("api/v1/projects/<slug:slug>/jobs/<int:job_id>/", api.JobDetail, name="api-job"),
+    path("api/v1/projects/<slug:slug>/jobs/", api.Jobs, name="api-jobs"),
     path(
         "api/v1/projects/<slug:slug>/jobs/<int:job_id>/cancel/",
-        api.CancelJob.as_view(),
+        api.CancelJob,
         name="api-cancel-job",
     ),
-    path(
-        "api/v1/projects/<slug:slug>/jobs/<int:job_id>/retry/", api.RetryJob.as_view(), name="api-retry-job"
-    ),
-    path("api/v1/projects/<slug:slug>/members/", api.Members.as_view(), name="api-members"),
+    path("api/v1/projects/<slug:slug>/jobs/<int:job_id>/retry/", api.RetryJob, name="api-retry-job"),
+    path("api/v1/projects/<slug:slug>/members/", api.Members, name="api-members"),
     path(
         "api/v1/projects/<slug:slug>/members/<int:number>/reset-link/",
-        api.ResetLink.as_view(),
+        api.ResetLink,
         name="api-reset-link",
     ),
-    path("api/v1/projects/<slug:slug>/audit/", api.AuditTrail.as_view(), name="api-audit"),
-    path("api/v1/projects/<slug:slug>/audit/verify/", api.VerifyAudit.as_view(), name="api-verify-audit"),
+    path("api/v1/projects/<slug:slug>/audit/", api.AuditTrail, name="api-audit"),
+    path("api/v1/projects/<slug:slug>/audit/verify/", api.VerifyAudit, name="api-verify-audit"),
 ]

@@ -14,6 +14,13 @@ from projects.models import WorkerPulse
 
 logger = logging.getLogger(__name__)
 
+# A job that this process is running is alive, even if a long write or a sleep let its lease lapse.
+running_here: set[int] = set()
+
+
+def is_working() -> bool:
+    return bool(running_here)
+
 
 def has_worker() -> bool:
     lately = timezone.now() - timedelta(seconds=max(settings.WORKUP_JOB_LEASE_SECONDS, 10))

@@ -34,7 +34,7 @@ def _keep_djangos_logging(**_: object) -> None:
 @signals.worker_shutting_down.connect
 def _leave_at_once_if_idle(**_: object) -> None:
     """Celery's own way out takes seconds. Whatever is cut short here would also survive a kill."""
-    from projects.jobs import is_working
+    from projects.workers import is_working
 
     if not is_working():
         os._exit(0)

@@ -67,7 +67,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "django_htmx",
-    "rest_framework",
+    # Not "rest_framework", whose tags for its own pages would load all of it with the first template.
     "drf_spectacular",
 ]
 MIDDLEWARE = [
@@ -86,7 +86,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "projects.authentication.sessions.IdleTimeoutMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "adjudication.review.views.blinding.StillBlindMiddleware",
+    "adjudication.review.middleware.StillBlindMiddleware",
 ]
 # The editor sends 13 fields for each unit of evidence.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
@@ -190,7 +190,7 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "projects.authentication.tokens.BearerAuthentication",
+        "projects.authentication.bearer.BearerAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
@@ -198,7 +198,7 @@ REST_FRAMEWORK = {
     "DEFAULT_THROTTLE_CLASSES": ["rest_framework.throttling.UserRateThrottle"],
     "DEFAULT_THROTTLE_RATES": {"user": f"{_api_requests}/minute"},
     "DEFAULT_PARSER_CLASSES": [
-        "projects.request_bodies.BoundedJSONParser",
+        "projects.json_parser.BoundedJSONParser",
         "rest_framework.parsers.FormParser",
         "rest_framework.parsers.MultiPartParser",
     ],

@@ -1,9 +1,14 @@
-from django.urls import include, path
-from drf_spectacular.views import SpectacularAPIView
+from importlib.util import find_spec
 
-from cases.benchmark_types import benchmark_types
-from workup import api_reference, errors, views
+from django.urls import include, path
+
+from cases.benchmark_types import REGISTRY
+from projects.lazy_views import ViewsIn
+from workup import errors, views
 from workup.demo.sign_in import demo_sign_in
+
+api_reference = ViewsIn("workup.api_reference")
+spectacular = ViewsIn("drf_spectacular.views")
 
 handler400 = errors.bad_request
 handler404 = errors.not_found
@@ -16,7 +21,7 @@ urlpatterns = [
     path("demo/<str:token>/", demo_sign_in, name="demo-sign-in"),
     path("api/", api_reference.reference, name="api-reference"),
     path("api/agent.py", api_reference.example_client, name="example-client"),
-    path("api/v1/schema/", SpectacularAPIView.as_view(), name="api-schema"),
+    path("api/v1/schema/", spectacular.SpectacularAPIView, name="api-schema"),
     path("", include("projects.urls")),
     path("", include("cases.urls")),
     path("", include("adjudication.review.urls")),
@@ -26,5 +31,5 @@ urlpatterns = [
     path("", include("adjudication.results.urls")),
     path("", include("adjudication.releases.urls")),
     path("", include("adjudication.purge.urls")),
-    *(route for benchmark in benchmark_types() for route in benchmark.pages.urls),
+    *(path("", include(f"{kind}.urls")) for kind in REGISTRY.values() if find_spec(f"{kind}.urls")),
 ]

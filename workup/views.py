@@ -4,6 +4,7 @@ A monitor needs no login, and so is told only which part fails.
 """
 
 import logging
+import os
 import shutil
 from collections.abc import Callable
 
@@ -17,11 +18,11 @@ from django.views.decorators.cache import never_cache
 
 from projects.access import signed_in
 from projects.forms import ProjectForm
-from projects.job_queue import app
 from projects.membership import PEOPLE, may_create_projects
 from projects.models import Project
 from projects.storage import UPLOADS
 from projects.workers import has_worker
+from workup.home import QUEUE
 
 logger = logging.getLogger(__name__)
 _LEAST_FREE_BYTES = 100 * 2**20
@@ -96,6 +97,10 @@ def _disk() -> bool:
 
 
 def _broker() -> bool:
+    if settings.CELERY_BROKER_URL.startswith("filesystem:"):
+        return os.access(settings.WORKUP_HOME / QUEUE, os.W_OK)
+    from projects.job_queue import app
+
     with app.connection_for_write() as connection:
         connection.ensure_connection(max_retries=0, timeout=2)
         return bool(connection.connected)

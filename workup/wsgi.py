@@ -7,6 +7,8 @@ from importlib import import_module
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
+# It notes the time, which must come before any code that it vouches for is loaded.
+import projects.code_version  # noqa: F401
 from workup.home import create_home
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "workup.settings")

@@ -1,5 +1,8 @@
 """The API for a project's checks, its burned-in text, and what physicians have flagged."""
 
+from collections.abc import Callable
+from typing import Any
+
 from django.core.paginator import Paginator
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -58,6 +61,14 @@ class TextWaiverSerializer(_AboutAnImage):
 
 class UndoSerializer(serializers.Serializer[None]):
     undo = serializers.CharField(help_text="As the blackout or the waiver gave it.")
+
+
+# What the contact sheet's own page can send.
+IMAGE_ACTIONS: dict[str, tuple[type[serializers.Serializer[Any]], Callable[..., dict[str, Any]]]] = {
+    "black-out": (BlackoutSerializer, contact_sheet.black_out_image),
+    "waive": (TextWaiverSerializer, contact_sheet.waive_image),
+    "undo": (UndoSerializer, contact_sheet.undo_action),
+}
 
 
 class BurnedInText(ProjectAPIView):

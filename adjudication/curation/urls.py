@@ -1,9 +1,14 @@
 from django.urls import include, path
 
-from adjudication.curation import api
-from adjudication.curation.imports import api as imports_api
-from adjudication.curation.imports import views as imports
-from adjudication.curation.views import cases, checks, editor, listing
+from projects.lazy_views import ViewsIn
+
+api = ViewsIn("adjudication.curation.api")
+imports_api = ViewsIn("adjudication.curation.imports.api")
+imports = ViewsIn("adjudication.curation.imports.views")
+cases = ViewsIn("adjudication.curation.views.cases")
+checks = ViewsIn("adjudication.curation.views.checks")
+editor = ViewsIn("adjudication.curation.views.editor")
+listing = ViewsIn("adjudication.curation.views.listing")
 
 pages = [
     path("cases/", listing.case_list, name="cases"),
@@ -35,16 +40,16 @@ pages = [
     path("import/templates/<slug:what>.<slug:ending>", imports.import_template, name="import-template"),
 ]
 endpoints = [
-    path("imports/cases/", imports_api.ImportCases.as_view(), name="api-import-cases"),
-    path("imports/runs/", imports_api.ImportRuns.as_view(), name="api-import-runs"),
-    path("imports/reads/", imports_api.ImportReads.as_view(), name="api-import-reads"),
-    path("checks/", api.Checks.as_view(), name="api-checks"),
-    path("burned-in-text/", api.BurnedInText.as_view(), name="api-burned-in-text"),
-    path("burned-in-text/black-out/", api.BlackOut.as_view(), name="api-black-out"),
-    path("burned-in-text/waive/", api.WaiveText.as_view(), name="api-waive-text"),
-    path("burned-in-text/undo/", api.Undo.as_view(), name="api-undo-text"),
-    path("concerns/", api.Concerns.as_view(), name="api-concerns"),
-    path("concerns/<int:concern_id>/close/", api.CloseConcern.as_view(), name="api-close-concern"),
+    path("imports/cases/", imports_api.ImportCases, name="api-import-cases"),
+    path("imports/runs/", imports_api.ImportRuns, name="api-import-runs"),
+    path("imports/reads/", imports_api.ImportReads, name="api-import-reads"),
+    path("checks/", api.Checks, name="api-checks"),
+    path("burned-in-text/", api.BurnedInText, name="api-burned-in-text"),
+    path("burned-in-text/black-out/", api.BlackOut, name="api-black-out"),
+    path("burned-in-text/waive/", api.WaiveText, name="api-waive-text"),
+    path("burned-in-text/undo/", api.Undo, name="api-undo-text"),
+    path("concerns/", api.Concerns, name="api-concerns"),
+    path("concerns/<int:concern_id>/close/", api.CloseConcern, name="api-close-concern"),
 ]
 urlpatterns = [
     path("p/<slug:slug>/", include(pages)),

@@ -26,8 +26,8 @@ from adjudication.trajectories.records import SETTINGS, Location
 from cases.removed_images import shown_as
 from cases.shown_pictures import open_shown
 from projects.api_base import ProjectAPIView
+from projects.json_parser import BoundedJSONParser
 from projects.models import Role
-from projects.request_bodies import BoundedJSONParser
 from scoring.errors import InputError
 
 Plain = serializers.Serializer[Any]

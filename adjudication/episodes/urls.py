@@ -1,6 +1,11 @@
 from django.urls import include, path
 
-from adjudication.episodes import agent_api, api, doctor_views, views
+from projects.lazy_views import ViewsIn
+
+agent_api = ViewsIn("adjudication.episodes.agent_api")
+api = ViewsIn("adjudication.episodes.api")
+doctor_views = ViewsIn("adjudication.episodes.doctor_views")
+views = ViewsIn("adjudication.episodes.views")
 
 pages = [
     path("checks/requests/", views.unmatched, name="unmatched"),
@@ -19,21 +24,19 @@ pages = [
     path("episodes/<uuid:episode_id>/images/<int:number>/", doctor_views.image, name="baseline-image"),
 ]
 endpoints = [
-    path("match/", api.MatchRequests.as_view(), name="api-match"),
-    path("runs/", api.Runs.as_view(), name="api-runs"),
-    path("runs/<int:number>/", api.OneRun.as_view(), name="api-run"),
-    path("runs/<int:number>/withdraw/", api.WithdrawRun.as_view(), name="api-withdraw-run"),
-    path("runs/<int:number>/restore/", api.RestoreRun.as_view(), name="api-restore-run"),
-    path("agents/", api.Agents.as_view(), name="api-agents"),
-    path("agents/<int:number>/token/", api.AgentToken.as_view(), name="api-agent-token"),
-    path("baselines/", api.Baselines.as_view(), name="api-baselines"),
-    path("episodes/", agent_api.Start.as_view(), name="api-episodes"),
-    path("episodes/<uuid:episode_id>/", agent_api.Current.as_view(), name="api-episode"),
-    path("episodes/<uuid:episode_id>/request/", agent_api.RequestExamination.as_view(), name="api-request"),
-    path("episodes/<uuid:episode_id>/stop/", agent_api.Stop.as_view(), name="api-stop"),
-    path(
-        "episodes/<uuid:episode_id>/images/<int:number>/", agent_api.Image.as_view(), name="api-episode-image"
-    ),
+    path("match/", api.MatchRequests, name="api-match"),
+    path("runs/", api.Runs, name="api-runs"),
+    path("runs/<int:number>/", api.OneRun, name="api-run"),
+    path("runs/<int:number>/withdraw/", api.WithdrawRun, name="api-withdraw-run"),
+    path("runs/<int:number>/restore/", api.RestoreRun, name="api-restore-run"),
+    path("agents/", api.Agents, name="api-agents"),
+    path("agents/<int:number>/token/", api.AgentToken, name="api-agent-token"),
+    path("baselines/", api.Baselines, name="api-baselines"),
+    path("episodes/", agent_api.Start, name="api-episodes"),
+    path("episodes/<uuid:episode_id>/", agent_api.Current, name="api-episode"),
+    path("episodes/<uuid:episode_id>/request/", agent_api.RequestExamination, name="api-request"),
+    path("episodes/<uuid:episode_id>/stop/", agent_api.Stop, name="api-stop"),
+    path("episodes/<uuid:episode_id>/images/<int:number>/", agent_api.Image, name="api-episode-image"),
 ]
 urlpatterns = [
     path("p/<slug:slug>/", include(pages)),

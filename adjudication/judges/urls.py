@@ -1,6 +1,9 @@
 from django.urls import include, path
 
-from adjudication.judges import api, views
+from projects.lazy_views import ViewsIn
+
+api = ViewsIn("adjudication.judges.api")
+views = ViewsIn("adjudication.judges.views")
 
 pages = [
     path("results/judges/", views.judge_audit, name="judge-audit"),
@@ -9,9 +12,9 @@ pages = [
     path("cases/<int:case_id>/runs/<int:number>/grades/", views.trajectory_grades, name="trajectory-grades"),
 ]
 endpoints = [
-    path("grade/", api.Grade.as_view(), name="api-grade"),
-    path("judge/", api.Judge.as_view(), name="api-judge"),
-    path("judge-audit/", api.JudgeAudit.as_view(), name="api-judge-audit"),
+    path("grade/", api.Grade, name="api-grade"),
+    path("judge/", api.Judge, name="api-judge"),
+    path("judge-audit/", api.JudgeAudit, name="api-judge-audit"),
 ]
 urlpatterns = [
     path("p/<slug:slug>/", include(pages)),

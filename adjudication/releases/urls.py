@@ -1,6 +1,9 @@
 from django.urls import include, path
 
-from adjudication.releases import api, views
+from projects.lazy_views import ViewsIn
+
+api = ViewsIn("adjudication.releases.api")
+views = ViewsIn("adjudication.releases.views")
 
 pages = [
     path("releases/", views.releases, name="releases"),
@@ -16,17 +19,17 @@ pages = [
     path("runs/<int:number>/export/", views.download_run, name="export-run"),
 ]
 endpoints = [
-    path("releases/", api.Releases.as_view(), name="api-releases"),
-    path("releases/<str:version>/download/", api.Download.as_view(), name="api-download"),
-    path("readiness/", api.Readiness.as_view(), name="api-readiness"),
-    path("card/", api.Card.as_view(), name="api-card"),
-    path("placements/", api.Placements.as_view(), name="api-placements"),
-    path("faces/", api.Faces.as_view(), name="api-faces"),
-    path("statement/", api.Statement.as_view(), name="api-statement"),
-    path("imports/release/", api.ImportRelease.as_view(), name="api-import-release"),
-    path("exports/cases/", api.ExportCases.as_view(), name="api-export-cases"),
-    path("exports/training/", api.ExportTraining.as_view(), name="api-export-training"),
-    path("runs/<int:number>/export/", api.ExportRun.as_view(), name="api-export-run"),
+    path("releases/", api.Releases, name="api-releases"),
+    path("releases/<str:version>/download/", api.Download, name="api-download"),
+    path("readiness/", api.Readiness, name="api-readiness"),
+    path("card/", api.Card, name="api-card"),
+    path("placements/", api.Placements, name="api-placements"),
+    path("faces/", api.Faces, name="api-faces"),
+    path("statement/", api.Statement, name="api-statement"),
+    path("imports/release/", api.ImportRelease, name="api-import-release"),
+    path("exports/cases/", api.ExportCases, name="api-export-cases"),
+    path("exports/training/", api.ExportTraining, name="api-export-training"),
+    path("runs/<int:number>/export/", api.ExportRun, name="api-export-run"),
 ]
 urlpatterns = [
     path("p/<slug:slug>/", include(pages)),

@@ -29,9 +29,9 @@ from adjudication.trajectories.models import Run
 from adjudication.trajectories.runs import published_runs
 from cases.caching import CaseCache
 from cases.revisions import benchmark_of
-from projects.jobs import is_working
 from projects.models import Project
 from projects.transactions import snapshot
+from projects.workers import is_working
 from scoring.sampling import Plan
 
 # SQLite limits a query's parameters, and past this it is quicker to load all cases' grades anyway.

@@ -1,7 +1,12 @@
 from django.urls import include, path
 
-from adjudication.results import api
-from adjudication.results.views import home, leaderboard, plans, progress
+from projects.lazy_views import ViewsIn
+
+api = ViewsIn("adjudication.results.api")
+home = ViewsIn("adjudication.results.views.home")
+leaderboard = ViewsIn("adjudication.results.views.leaderboard")
+plans = ViewsIn("adjudication.results.views.plans")
+progress = ViewsIn("adjudication.results.views.progress")
 
 _pages = [
     path("", home.project_home, name="project"),
@@ -20,13 +25,13 @@ _pages = [
     path("results/tables/<slug:table>.<slug:ending>", leaderboard.table_file, name="result-table"),
 ]
 _endpoints = [
-    path("progress/", api.Progress.as_view(), name="api-progress"),
-    path("progress/cases/", api.ProgressCases.as_view(), name="api-progress-cases"),
-    path("plans/", api.Plans.as_view(), name="api-reading-plans"),
-    path("scores/", api.Scores.as_view(), name="api-scores"),
-    path("episodes/scores/", api.AgentScores.as_view(), name="api-agent-scores"),
-    path("results/<slug:table>/", api.Tables.as_view(), name="api-results"),
-    path("runs/<int:number>/cut-off/", api.Cutoff.as_view(), name="api-cutoff"),
+    path("progress/", api.Progress, name="api-progress"),
+    path("progress/cases/", api.ProgressCases, name="api-progress-cases"),
+    path("plans/", api.Plans, name="api-reading-plans"),
+    path("scores/", api.Scores, name="api-scores"),
+    path("episodes/scores/", api.AgentScores, name="api-agent-scores"),
+    path("results/<slug:table>/", api.Tables, name="api-results"),
+    path("runs/<int:number>/cut-off/", api.Cutoff, name="api-cutoff"),
 ]
 urlpatterns = [
     path("p/<slug:slug>/", include(_pages)),

@@ -1,7 +1,15 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from adjudication.review import api
-from adjudication.review.views import blinding, own_reads, pictures, protocol, room, team, training
+from projects.lazy_views import ViewsIn
+
+api = ViewsIn("adjudication.review.api")
+blinding = ViewsIn("adjudication.review.views.blinding")
+own_reads = ViewsIn("adjudication.review.views.own_reads")
+pictures = ViewsIn("adjudication.review.views.pictures")
+protocol = ViewsIn("adjudication.review.views.protocol")
+room = ViewsIn("adjudication.review.views.room")
+team = ViewsIn("adjudication.review.views.team")
+training = ViewsIn("adjudication.review.views.training")
 
 of_one_read = [
     path("", room.room, name="read"),
@@ -41,16 +49,16 @@ pages: list[URLPattern | URLResolver] = [
     path("unblind/", blinding.give_up, name="unblind"),
 ]
 endpoints = [
-    path("gold/", api.Gold.as_view(), name="api-gold"),
-    path("agreement/", api.Agreement.as_view(), name="api-agreement"),
-    path("assignments/", api.Assignments.as_view(), name="api-assignments"),
-    path("assignments/take-back/", api.TakeBack.as_view(), name="api-take-back"),
-    path("leases/release/", api.ReleaseLeases.as_view(), name="api-release-leases"),
-    path("recusals/", api.Recusals.as_view(), name="api-recusals"),
-    path("training/", api.Training.as_view(), name="api-training"),
-    path("qualifications/<int:number>/", api.Qualifications.as_view(), name="api-qualifications"),
-    path("reminders/", api.Reminders.as_view(), name="api-reminders"),
-    path("members/<int:number>/same-person/", api.SamePerson.as_view(), name="api-same-person"),
+    path("gold/", api.Gold, name="api-gold"),
+    path("agreement/", api.Agreement, name="api-agreement"),
+    path("assignments/", api.Assignments, name="api-assignments"),
+    path("assignments/take-back/", api.TakeBack, name="api-take-back"),
+    path("leases/release/", api.ReleaseLeases, name="api-release-leases"),
+    path("recusals/", api.Recusals, name="api-recusals"),
+    path("training/", api.Training, name="api-training"),
+    path("qualifications/<int:number>/", api.Qualifications, name="api-qualifications"),
+    path("reminders/", api.Reminders, name="api-reminders"),
+    path("members/<int:number>/same-person/", api.SamePerson, name="api-same-person"),
 ]
 urlpatterns = [
     path("p/<slug:slug>/", include(pages)),

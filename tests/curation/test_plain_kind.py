@@ -11,7 +11,7 @@ from tests.editor_tab import Tab
 
 def test_a_kind_without_a_form_has_a_plain_editor_a_list_and_a_page(db, tmp_path, monkeypatch):
     kind = benchmark_type("tools")
-    monkeypatch.setitem(vars(kind), "pages", Pages(urls=kind.pages.urls))
+    monkeypatch.setitem(vars(kind), "pages", Pages())
     crew = samples.empty_team(tmp_path)
     before = samples.tool_case(crew.project)
     samples.add_case(crew.project, before)

@@ -163,12 +163,6 @@ def test_a_terminal_without_unicode_still_gets_the_output(tmp_path):
     assert "c\\xe4se" in done.stdout
 
 
-def test_starting_loads_no_library_that_only_some_work_needs(tmp_path):
-    heavy = {"openpyxl", "pydicom", "nibabel", "openai", "onnxruntime", "pi_heif", "cv2"}
-    script = f"import sys, workup.urls; print(sorted({heavy!r} & sys.modules.keys()))"
-    assert workup(empty_home(tmp_path), "shell", "--no-imports", "-c", script).stdout == "[]\n"
-
-
 HEAVY = {"numpy", "PIL", "imagecodecs", "celery", "kombu", "rest_framework.views", "yaml", "requests"}
 # These compile many patterns, or read lists of words.
 HEAVY |= {"cases.identifiers.text", "cases.checks.common", "cases.formats.encodings", "workup.urls"}
@@ -197,3 +191,27 @@ def test_preparing_to_serve_loads_no_heavy_library(home):
     done = workup(home, "shell", "--no-imports", "-c", script)
     assert "/join/" in done.stdout, done.stderr
     assert set(done.stdout.split()) & HEAVY == set()
+
+
+SERVE = """
+import sys
+from wsgiref.util import setup_testing_defaults
+from django.urls import resolve
+from workup.wsgi import application
+for path in ("/healthz", "/readyz", "/sign-in/"):
+    setup_testing_defaults(request := {"PATH_INFO": path})
+    application(request, lambda status, _: print(status[:3]))
+print(*sys.modules)
+for path in ("", "read/", "cases/", "checks/", "results/", "runs/", "releases/", "team/"):
+    resolve(f"/p/bench/{path}").func.view
+print(*sys.modules)
+"""
+
+
+def test_the_web_server_loads_a_library_only_for_a_page_that_needs_it(home):
+    printed = subprocess.check_output([sys.executable, "-c", SERVE], env=environment(home), text=True)
+    *statuses, at_first, in_use = printed.splitlines()
+    assert statuses == ["200"] * 3
+    assert set(at_first.split()) & HEAVY == {"workup.urls"}
+    seldom = {"openpyxl", "pydicom", "nibabel", "openai", "onnxruntime", "pi_heif", "cv2"}
+    assert set(in_use.split()) & {*seldom, "rest_framework.compat"} == set()

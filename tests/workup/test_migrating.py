@@ -61,7 +61,8 @@ def test_a_job_that_waited_under_its_old_name_is_due_at_once_under_the_new(team)
 def test_a_worker_knows_every_job_that_is_stored_or_that_a_page_can_start(tmp_path):
     script = (
         "from workup.celery import app; app.loader.import_default_modules(); print(*sorted(app.tasks));"
-        "import workup.urls; print(*sorted(app.tasks))"
+        "import workup.urls; from django.urls import get_resolver;"
+        "[getattr(view, 'view', None) for view in get_resolver().reverse_dict]; print(*sorted(app.tasks))"
     )
     variables = environment(tmp_path, CELERY_SKIP_CHECKS="1", DJANGO_SETTINGS_MODULE="workup.settings")
     printed = subprocess.check_output([sys.executable, "-c", script], env=variables, text=True)

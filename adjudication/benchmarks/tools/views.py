@@ -8,7 +8,6 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
-from django.urls import path
 from drf_spectacular.utils import extend_schema
 from pydantic import ValidationError
 from rest_framework import serializers
@@ -154,7 +153,3 @@ def _rows_in(data: QueryDict) -> list[Row]:
 
 def _phrases(text: str) -> list[str]:
     return list(dict.fromkeys(filter(None, map(str.strip, re.split("[,;]", text.replace("\0", ""))))))
-
-
-routes = [path("measurement-rules/", measurement_rules, name="measurement-rules")]
-endpoints = [path("measurement-rules/", MeasurementRules.as_view(), name="api-measurement-rules")]

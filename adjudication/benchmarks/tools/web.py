@@ -1,6 +1,3 @@
-from django.urls import include, path
-
-from adjudication.benchmarks.tools import views
 from adjudication.benchmarks.tools.forms import ToolForm
 from adjudication.benchmarks.tools.markings import markings
 from adjudication.benchmarks.tools.panes import PANES
@@ -18,8 +15,4 @@ PAGES = Pages(
         ("full", "Full: the same as standard"),
     ),
     markings=markings,
-    urls=[
-        path("p/<slug:slug>/", include(views.routes)),
-        path("api/v1/projects/<slug:slug>/", include(views.endpoints)),
-    ],
 )

@@ -6,7 +6,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from adjudication.benchmarks.workup.forms import ReconfirmForm
@@ -94,6 +93,3 @@ def try_request(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse
     found = match(request.POST.get("request", ""), inventory(record), ())
     context = {"keys": [record.keys[unit] for unit in found.acceptable], "reason": found.reason}
     return JsonResponse({"html": render_to_string("workup/_tried_request.html", context)})
-
-
-urlpatterns = [path("p/<slug:slug>/drafts/<int:draft_id>/try-request/", try_request, name="try-request")]

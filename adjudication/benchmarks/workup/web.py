@@ -8,7 +8,6 @@ from cases.benchmark_types import Pages
 PAGES = Pages(
     case_form=WorkupForm,
     reconfirm=views.reconfirm,
-    urls=views.urlpatterns,
     headline_title="Proposed diagnosis and history",
     results=RESULTS,
     panes=PANES,

@@ -3,8 +3,6 @@
 import io
 import json
 from collections import Counter
-from collections.abc import Callable
-from typing import Any
 from urllib.parse import urlencode
 
 import numpy as np
@@ -15,10 +13,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 from PIL import Image
-from rest_framework.serializers import Serializer
 
-from adjudication.curation import contact_sheet
-from adjudication.curation.api import BlackoutSerializer, TextWaiverSerializer, UndoSerializer
 from adjudication.curation.check_reports import findings_open_to, record_showing, without_licence
 from adjudication.curation.contact_sheet import TITLES, recent_blackouts, sheet_for
 from adjudication.curation.views.cases import find_case, templates_for
@@ -43,11 +38,6 @@ PAGE_SIZE = 50
 _WAIVED = "waived"
 
 _IMAGES_A_PAGE = 15
-_ACTIONS: dict[str, tuple[type[Serializer[Any]], Callable[..., dict[str, Any]]]] = {
-    "black-out": (BlackoutSerializer, contact_sheet.black_out_image),
-    "waive": (TextWaiverSerializer, contact_sheet.waive_image),
-    "undo": (UndoSerializer, contact_sheet.undo_action),
-}
 
 
 @for_roles(*MANAGERS)
@@ -139,9 +129,12 @@ def sheet_page(request: HttpRequest, me: Member) -> HttpResponse:
 @for_roles(*MANAGERS)
 @require_POST
 def act(request: HttpRequest, me: Member) -> JsonResponse:
+    # Imported late, since Home shows a card from this module, and needs none of the API's libraries.
+    from adjudication.curation.api import IMAGE_ACTIONS
+
     try:
         given = json.loads(request.body)
-        serializer, action = _ACTIONS[given["action"]]
+        serializer, action = IMAGE_ACTIONS[given["action"]]
     except (ValueError, LookupError, TypeError):
         return JsonResponse({"error": "That is not an action. Reload the page."}, status=400)
     bound = serializer(data=given)

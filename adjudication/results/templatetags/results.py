@@ -1,23 +1,55 @@
-"""Tags for the pages of results."""
+"""Tags for the pages of results.
 
-from collections.abc import Mapping
+Django loads every library of tags with the first page, so these import what they use late.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from django import template
 from django.template import Context
 
-from adjudication.results.counts import total, unjudged
-from adjudication.results.leaderboard import coverage_of, how_ranked, why_not_ranked
-from adjudication.results.metrics import Term, TrajectoryScore
-from adjudication.results.plans import plan_kinds
-from adjudication.results.selection import ChosenResults
-from scoring.intervals import Estimate
 from scoring.wording import figure
 
+if TYPE_CHECKING:
+    from adjudication.results.metrics import Term, TrajectoryScore
+    from adjudication.results.scores import Summary
+    from adjudication.results.selection import ChosenResults
+    from adjudication.review.models import ReadingPlan
+    from cases.benchmark_types import BenchmarkType
+    from scoring.intervals import Estimate
+
 register = template.Library()
-register.filter(coverage_of)
-register.filter(how_ranked)
-register.filter(plan_kinds)
-register.filter(why_not_ranked)
+
+
+@register.filter
+def coverage_of(run: Summary) -> str:
+    from adjudication.results import leaderboard
+
+    return leaderboard.coverage_of(run)
+
+
+@register.filter
+def how_ranked(runs: Sequence[Summary]) -> str:
+    from adjudication.results import leaderboard
+
+    return leaderboard.how_ranked(runs)
+
+
+@register.filter
+def why_not_ranked(run: Summary) -> str:
+    from adjudication.results import leaderboard
+
+    return leaderboard.why_not_ranked(run)
+
+
+@register.filter
+def plan_kinds(benchmark: BenchmarkType) -> list[ReadingPlan.Kind]:
+    from adjudication.results import plans
+
+    return plans.plan_kinds(benchmark)
 
 
 @register.simple_tag(takes_context=True)
@@ -50,6 +82,8 @@ def coverage(sources: Mapping[str, int]) -> str:
 
 @register.filter
 def counted(score: TrajectoryScore, term: Term) -> str:
+    from adjudication.results.counts import total, unjudged
+
     count, of = total(score.tallies, term.name)
     if not of:
         return figure(None)

@@ -1,17 +1,24 @@
-from typing import cast
+"""Django loads every library of tags with the first page, so these import what they use late."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, cast
 
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 
-from adjudication.review.panes import Panes, panes_of
-from adjudication.review.room import RoomStep
-from cases.benchmark_types import BenchmarkType
+if TYPE_CHECKING:
+    from adjudication.review.panes import Panes
+    from adjudication.review.room import RoomStep
+    from cases.benchmark_types import BenchmarkType
 
 register = template.Library()
 
 
 @register.filter
 def panes(benchmark: BenchmarkType) -> Panes:
+    from adjudication.review.panes import panes_of
+
     return panes_of(benchmark)
 
 

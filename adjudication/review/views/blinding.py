@@ -1,31 +1,16 @@
-"""The page that stands in for anything that would unblind someone, and the way past it."""
-
-from collections.abc import Callable
+"""The way past the page that stands in for anything that would unblind someone."""
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
-from adjudication.review.blinding.visibility import ANSWERS, StillBlindError, give_up_blindness, held_unseen
+from adjudication.review.blinding.visibility import ANSWERS, give_up_blindness, held_unseen
 from adjudication.review.models import ExposureType
 from cases.revisions import published_cases
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member, Role
-
-
-class StillBlindMiddleware:
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
-        self.get_response = get_response
-
-    def __call__(self, request: HttpRequest) -> HttpResponse:
-        return self.get_response(request)
-
-    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, StillBlindError):
-            return None
-        return render(request, "review/still_blind.html", {"error": error}, status=403)
 
 
 @for_roles(*MANAGERS, Role.ADJUDICATOR)
