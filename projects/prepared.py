@@ -5,6 +5,7 @@ makes dozens. A prepared query is still written with the ORM, so it shares its c
 """
 
 from collections.abc import Callable, Hashable
+from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,7 +14,11 @@ from typing import Any, TypeVar, TypeVarTuple
 from uuid import UUID
 
 from django.core.exceptions import EmptyResultSet
-from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
+from django.db.models.sql import UpdateQuery
+from django.db.models.sql.constants import ROW_COUNT
+
+from projects.append_only import AppendOnly, AppendOnlyError
 
 Arguments = TypeVarTuple("Arguments")
 Row = TypeVar("Row")
@@ -23,7 +28,11 @@ _FIELDS: dict[type, Any] = {
     str: models.TextField(),
     UUID: models.UUIDField(),
     datetime: models.DateTimeField(),
+    bool: models.BooleanField(),
+    dict: models.JSONField(),
 }
+# The compiler of the statement that this thread is running.
+_running: ContextVar[Any] = ContextVar("running")
 
 
 @dataclass(frozen=True)
@@ -45,37 +54,86 @@ class _Parameter(models.Expression):
         return ", ".join(["%s"] * len(self.slots)), list(self.slots)
 
 
+class _Statement:
+    def __init__(self, query: Any) -> None:
+        self.compiler = query.get_compiler(DEFAULT_DB_ALIAS)
+        self.sql, self.parameters = self.compiler.as_sql()
+
+    def filled_with(self, arguments: Any) -> Any:
+        """A copy of its compiler, since threads share the original and each has its own connection."""
+        compiler = copy(self.compiler)
+        compiler.connection = connection = connections[DEFAULT_DB_ALIAS]
+        filled = [_filled(each, arguments, connection) for each in self.parameters]
+        compiler.as_sql = lambda: (self.sql, filled)
+        return compiler
+
+
 def prepared(build: Callable[[*Arguments], models.QuerySet[Any, Row]]) -> Callable[[*Arguments], list[Row]]:
     """Turns a function that returns a queryset into one that returns its rows.
 
     ``build`` is called once, with expressions in place of its arguments, so it may only pass them to lookups.
-    It must take all else that can change, such as the time, as an argument too. An argument is an integer, a
-    text, a UUID, a time, a list of one of these for ``in``, or None, which ``build`` gets as it is.
+    It must take all else that can change, such as the time, as an argument too. An argument is of a type in
+    `_FIELDS`, a list of one of these for ``in``, or None, which ``build`` gets as it is.
     """
 
     @lru_cache(maxsize=64)
-    def compiled(shapes: tuple[Any, ...]) -> tuple[Any, Any, str, Any]:
-        arguments: Any = [shape and _Parameter(place, *shape) for place, shape in enumerate(shapes)]
-        queryset = build(*arguments)
-        compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
-        sql, parameters = compiler.as_sql()
-        return queryset, compiler, sql, parameters
+    def compiled(shapes: tuple[Any, ...]) -> tuple[Any, _Statement]:
+        queryset: Any = build(*_stand_ins(shapes))
+        statement = _Statement(queryset.query)
+        compiler = statement.compiler
+        converters = compiler.get_converters([column for column, *_ in compiler.select[: compiler.col_count]])
+        compiler.get_converters = lambda _: converters
+        queryset.query.get_compiler = lambda *_, **__: _running.get()
+        return queryset, statement
 
     @wraps(build)
     def rows(*arguments: *Arguments) -> list[Row]:
         try:
-            queryset, compiler, sql, parameters = compiled(tuple(map(_shape, arguments)))
+            queryset, statement = compiled(tuple(map(_shape, arguments)))
         except EmptyResultSet:
             return []
-        # Copies, since threads share the originals and each has its own connection.
-        queryset, compiler = queryset.all(), copy(compiler)
-        compiler.connection = connections[DEFAULT_DB_ALIAS]
-        filled = [_filled(each, arguments, compiler.connection) for each in parameters]
-        compiler.as_sql = lambda: (sql, filled)
-        queryset.query.get_compiler = lambda *_, **__: compiler
-        return list(queryset)
+        earlier = _running.set(statement.filled_with(arguments))
+        try:
+            # Not the queryset itself, which would keep the rows.
+            return list(queryset._iterable_class(queryset))
+        finally:
+            _running.reset(earlier)
 
     return rows
+
+
+def prepared_update(
+    build: Callable[[*Arguments], tuple[models.QuerySet[Any], dict[str, Any]]],
+) -> Callable[[*Arguments], int]:
+    """As `prepared`, for a function that returns rows and their new values. It returns how many matched.
+
+    Like ``update``, it sends no signal, so it cleans no text of what was purged.
+    """
+
+    @lru_cache(maxsize=64)
+    def compiled(shapes: tuple[Any, ...]) -> _Statement:
+        queryset, values = build(*_stand_ins(shapes))
+        if issubclass(queryset.model, AppendOnly):
+            raise AppendOnlyError(queryset.model)
+        query = queryset.query.chain(UpdateQuery)
+        query.add_update_values(values)
+        query.clear_select_clause()
+        return _Statement(query)
+
+    @wraps(build)
+    def update(*arguments: *Arguments) -> int:
+        try:
+            statement = compiled(tuple(map(_shape, arguments)))
+        except EmptyResultSet:
+            return 0
+        with transaction.mark_for_rollback_on_error():
+            return int(statement.filled_with(arguments).execute_sql(ROW_COUNT))
+
+    return update
+
+
+def _stand_ins(shapes: tuple[Any, ...]) -> Any:
+    return [shape and _Parameter(place, *shape) for place, shape in enumerate(shapes)]
 
 
 def _field(value: object) -> Any:

@@ -9,8 +9,9 @@ from django.db.models import Count, Exists, OuterRef, Q
 
 from adjudication.review import queue
 from adjudication.review.models import Question, Read
-from projects.models import Member, Project, Role
-from projects.prepared import prepared
+from projects.append_only import AppendOnlyError
+from projects.models import Member, Project, Protocol, Role
+from projects.prepared import prepared, prepared_update
 
 
 def test_every_type_of_argument_and_of_row(team):
@@ -67,3 +68,19 @@ def test_each_thread_uses_its_own_connection_and_values(join):
 
     with ThreadPoolExecutor(2) as pool:
         assert all(pool.map(ask, people))
+
+
+def test_an_update_changes_the_rows_that_match_each_time_and_none_that_are_append_only(join):
+    one, other = join(Role.LEAD), join(Role.READER)
+
+    @prepared_update
+    def rename(slug, members, name, roles):
+        found = Member.objects.filter(project__slug=slug, pk__in=members).exclude(name=name)
+        return found, {"name": name, "roles": roles}
+
+    slug = one.project.slug
+    assert [rename(slug, [one.pk], "A", {"a": "100%s"}) for _ in range(2)] == [1, 0]
+    assert (rename(slug, [other.pk], "B", {}), rename(slug, [], "C", {})) == (1, 0)
+    assert list(one.project.members.values_list("name", "roles")) == [("A", {"a": "100%s"}), ("B", {})]
+    with pytest.raises(AppendOnlyError):
+        prepared_update(lambda: (Protocol.objects.all(), {"reason": ""}))()
