@@ -79,7 +79,7 @@ MIDDLEWARE = [
     "workup.middleware.LimitsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "projects.access.MembershipMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     # After the login check, since it reads the body, and so would store a stranger's upload.
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -137,6 +137,7 @@ DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "projects.User"
+SESSION_ENGINE = "projects.authentication.sessions"
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
 _validators = "django.contrib.auth.password_validation"

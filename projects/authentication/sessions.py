@@ -3,16 +3,23 @@
 import logging
 import time
 from collections.abc import Callable
+from datetime import datetime
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib import auth, messages
+from django.contrib.sessions.backends import db
+from django.contrib.sessions.models import Session
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from projects.models import User
+from projects.prepared import prepared
 
 logger = logging.getLogger(__name__)
 
@@ -20,6 +27,20 @@ _AWAITED, _LAST_ACTIVE = "awaiting_code", "last_active"
 _SECONDS_FOR_A_CODE = 600
 # So that most requests write nothing.
 _NOTE_EVERY_SECONDS = 30
+
+
+class SessionStore(db.SessionStore):
+    """Django's own, with the query that every request makes prepared. Its name is part of the signature."""
+
+    def load(self) -> dict[str, Any]:
+        if stored := _session_data(self.session_key or "", timezone.now()):
+            return self.decode(stored[0])
+        return super().load()
+
+
+@prepared
+def _session_data(key: str, now: datetime) -> QuerySet[Session, str]:
+    return Session.objects.filter(pk=key, expire_date__gt=now).values_list("session_data", flat=True)
 
 
 def destination(request: HttpRequest, otherwise: str = "/") -> str:
@@ -68,7 +89,7 @@ class IdleTimeoutMiddleware:
             elif not last or (now - last > _NOTE_EVERY_SECONDS and "X-Unattended" not in request.headers):
                 request.session[_LAST_ACTIVE] = now
         response = self.get_response(request)
-        if not response.get("Location", "").startswith(f"{reverse('sign-in')}?next="):
+        if "Location" not in response or not response["Location"].startswith(f"{reverse('sign-in')}?next="):
             return response
         # htmx would put the sign-in page inside the page that asked.
         if "HX-Request" in request.headers:
