@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from adjudication.gold.case_data import QuestionKey, TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
-from adjudication.judges.verdicts import JudgedAnswer
+from adjudication.judges.verdicts import AnswerJudge, JudgedAnswer
 from adjudication.trajectories.records import Remark, VerdictRecord
 from scoring.text import normalise
 from scoring.values import Value
@@ -90,8 +90,8 @@ class Audit:
 class Judges:
     # Makes the rule judge of one case.
     rules: Callable[[CaseGold[Any]], Callable[[TrajectoryData[Any, Any]], VerdictRecord]] | None = None
-    # As JSON, all that its verdicts rest on besides a trajectory's record and settings. They are then stored.
-    rules_rest_on: Callable[[CaseGold[Any]], object] | None = None
+    # In its place, one that grades each answer alone. Its remarks are stored.
+    rules_by_answer: Callable[[CaseGold[Any]], AnswerJudge] | None = None
     llm: LlmTask | None = None
     trial: Trial | None = None
     audit: Audit | None = None

@@ -1,24 +1,24 @@
-"""The rule judge's verdicts, stored so that no other process or judge has to work them out again.
+"""The rule judge's remarks, stored so that no other process or judge has to work them out again.
 
-Each is stored under a hash of the reference and trajectory that were judged, so it outlasts answers, new
-runs and protocols.
+They are stored under a hash of the reference, so they outlast answers, new runs and protocols.
 """
 
 from collections.abc import Collection, Iterable
 
-from pydantic_core import from_json, to_json
+from pydantic import ConfigDict, TypeAdapter
 
 from adjudication.gold.labels import CaseGold
-from adjudication.judges.verdicts import KnownVerdicts, LlmGrades, with_verdicts
+from adjudication.judges.verdicts import KnownRemarks, LlmGrades, with_verdicts
 from cases.caching import CaseCache
 from projects.models import Project
+
+_KNOWN = TypeAdapter(KnownRemarks, config=ConfigDict(defer_build=True))
 
 
 class StoredVerdicts:
     """Make it in the ``snapshot`` in which the cases are loaded.
 
-    Each verdict has a hash of the very reference and answers that were judged. So a case's row needs no
-    version of its own, and serves for whatever part of a changed case is still the same.
+    A row names the very reference and answers that were judged. So it needs no version of its own.
     """
 
     def __init__(self, project: Project, case_ids: Iterable[int]) -> None:
@@ -26,12 +26,24 @@ class StoredVerdicts:
         self._rows = self._cache.current()
         self._changed: dict[int, str] = {}
 
-    def judged(self, case_id: int, case: CaseGold, judges: Collection[str], llm: LlmGrades) -> CaseGold:
+    def judged(
+        self,
+        case_id: int,
+        case: CaseGold,
+        judges: Collection[str],
+        llm: LlmGrades,
+        *,
+        only_unsettled: bool = False,
+    ) -> CaseGold:
         """As ``with_verdicts`` gives it."""
-        before: KnownVerdicts = from_json(self._rows.pop(case_id, "{}"))
-        judged = with_verdicts(case, judges, llm, known := dict(before))
-        if known != before:
-            self._changed[case_id] = to_json(known).decode()
+        known = _KNOWN.validate_json(self._rows.pop(case_id, "{}"))
+        before = {basis: len(remarks) for basis, remarks in known.items()}
+        judged = with_verdicts(case, judges, llm, known, only_unsettled=only_unsettled)
+        # Those on an earlier reference are dropped.
+        if grown := {
+            basis: remarks for basis, remarks in known.items() if len(remarks) > before.get(basis, 0)
+        }:
+            self._changed[case_id] = _KNOWN.dump_json(grown).decode()
         return judged
 
     def store(self) -> None:

@@ -1,16 +1,15 @@
 """The judges by name, how far each is trusted, and the verdicts of Workup's own."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from adjudication.gold.case_data import QuestionKey, TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
 from adjudication.trajectories.records import Remark, VerdictRecord
 from cases.records import BaseCase
-from scoring.digests import digest
 from scoring.protocol import AUTOMATIC_JUDGES
 
 JUDGE_NAMES = ("best", "physicians", *AUTOMATIC_JUDGES)
@@ -85,21 +84,45 @@ class LlmGrades:
     by_case: Mapping[str, Mapping[QuestionKey, Remark]] = field(default_factory=dict)
 
 
-# The rule judge's, by the run's number: a hash of what was judged, and then the verdict's JSON.
-KnownVerdicts = dict[str, list[str]]
+class AnswerJudge(Protocol):
+    """A rule judge of one case that grades each answer alone."""
+
+    @property
+    def version(self) -> str: ...
+
+    def basis(self) -> str:
+        """A hash of all that a remark rests on, besides its answer's kind and parts."""
+
+    def answers(self, trajectory: TrajectoryData[Any, Any]) -> Iterable[JudgedAnswer]: ...
+
+    def remark(self, answer: JudgedAnswer) -> Remark: ...
+
+
+# An `AnswerJudge`'s, by its basis and then by the answer.
+KnownRemarks = dict[str, dict[str, Remark]]
 
 
 def with_verdicts(
-    case: CaseGold, judges: Collection[str], llm: LlmGrades, known: KnownVerdicts | None = None
+    case: CaseGold,
+    judges: Collection[str],
+    llm: LlmGrades,
+    known: KnownRemarks | None = None,
+    *,
+    only_unsettled: bool = False,
 ) -> CaseGold:
-    """The case, with the verdicts that scoring it under these judges needs. New ones join ``known``."""
+    """The case, with the verdicts that scoring it under these judges needs. New remarks join ``known``.
+
+    With ``only_unsettled``, the rules may pass by the answers that have gold.
+    """
     wanted = [automatic_judges(case, judge) for judge in judges]
     own, is_wanted = case.reference.benchmark.judges, any(n in OWN_JUDGES for ns in wanted for n in ns)
     if not (own and case.data.trajectories and is_wanted):
         return case
     rules, task = own.rules(case) if own.rules else None, own.llm
-    if rules and own.rules_rest_on and known is not None:
-        rules = partial(_unless_known, rules, digest(own.rules_rest_on(case)), known)
+    if own.rules_by_answer:
+        by_answer = own.rules_by_answer(case)
+        remarked = {} if known is None else known.setdefault(by_answer.basis(), {})
+        rules = partial(_verdict, by_answer, remarked, case if only_unsettled else None)
     said = llm.by_case.get(case.data.case_id, {})
 
     def judged(trajectory: TrajectoryData[Any]) -> TrajectoryData[Any]:
@@ -117,16 +140,13 @@ def with_verdicts(
     return replace(case, data=replace(case.data, trajectories=tuple(map(judged, case.data.trajectories))))
 
 
-def _unless_known(
-    rules: Callable[[TrajectoryData[Any]], VerdictRecord],
-    reference: str,
-    known: KnownVerdicts,
-    trajectory: TrajectoryData[Any],
+def _verdict(
+    judge: AnswerJudge, known: dict[str, Remark], settled: CaseGold | None, trajectory: TrajectoryData[Any]
 ) -> VerdictRecord:
-    judged = digest(reference, trajectory.record.model_dump_json(), trajectory.settings.model_dump_json())
-    earlier, text = known.get(str(trajectory.run), ("", ""))
-    if earlier == judged:
-        return VerdictRecord.model_validate_json(text)
-    verdict = rules(trajectory)
-    known[str(trajectory.run)] = [judged, verdict.model_dump_json()]
-    return verdict
+    remarks = []
+    for answer in judge.answers(trajectory):
+        if not (settled and settled.grade(answer.kind, answer.subject)):
+            if (key := repr((answer.kind.name, answer.parts))) not in known:
+                known[key] = judge.remark(answer)
+            remarks.append(known[key])
+    return VerdictRecord(version=judge.version, remarks=tuple(remarks))

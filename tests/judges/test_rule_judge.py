@@ -74,7 +74,7 @@ def test_it_is_not_run_where_another_judge_serves(team, score, monkeypatch):
     result = result_entry()
     result["judge"]["by_mode"]["llm"] = {"final_scores": {"diagnosis": {"score": 2}}}
     team.import_run([result])
-    monkeypatch.setattr(judges.RuleJudge, "verdict", lambda *_: pytest.fail("The rules were run."))
+    monkeypatch.setattr(judges.RuleJudge, "answers", lambda *_: pytest.fail("The rules were run."))
     assert [score(judge)["judge_versions"] for judge in ("best", "physicians", "imported:rule")] == [{}] * 3
 
 

@@ -147,23 +147,27 @@ def test_every_float_comes_back_to_the_last_bit(team):
 
 @pytest.fixture
 def judged(monkeypatch):
-    """How many trajectories of each run the rules have judged."""
-    counts, verdict = Counter(), RuleJudge.verdict
+    """How often the rules have judged each answer against each reference."""
+    counts, remark = Counter(), RuleJudge.remark
     monkeypatch.setattr(
-        RuleJudge, "verdict", lambda self, each: counts.update([each.run]) or verdict(self, each)
+        RuleJudge,
+        "remark",
+        lambda self, each: counts.update([(self.reference.diagnosis, each.subject)]) or remark(self, each),
     )
     return counts
 
 
-def test_the_rules_judge_a_trajectory_again_only_when_its_reference_changes(team, judged):
+def test_the_rules_judge_an_answer_again_only_when_its_reference_changes(team, judged):
     live_board(team.project, "rules")
-    play(team, "second", [TEXTS[0]] * 3)
+    first = dict(judged)
+    play(team, "second", [*TEXTS, "Glioblastoma"])
     team.import_reads([("c1", each, "diagnosis_grade", "Abscess", 2) for each in READERS])
     live_board(team.project, "rules")
-    assert judged == {1: 3, 2: 3}
+    assert judged == first != {}
     team.import_cases([case_entry("c2", final_diagnosis="Abscess")])
     live_board(team.project, "rules")
-    assert judged == {1: 4, 2: 4}
+    assert {diagnosis for diagnosis, _ in judged - Counter(first)} == {"Abscess"}
+    assert judged["Abscess", "migraine"] == 1
 
 
 def test_a_known_verdict_is_passed_by_once_a_sides_wording_decides_a_grade_by_definition(team):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from adjudication.benchmarks.workup.questions import trajectory as kinds
@@ -30,6 +30,7 @@ from adjudication.judges.spec import (
 )
 from adjudication.judges.verdicts import UNGRADED, JudgedAnswer, automatic_judges
 from adjudication.trajectories.records import DiagnosisLabel, Remark, VerdictRecord
+from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.gold import Provenance
 from scoring.judging.diagnoses import grade_diagnosis, grade_list
@@ -135,6 +136,7 @@ class RuleJudge:
     reference: WorkupCase
     diagnoses: DiagnosisReference
     sites: SiteReference
+    version: str = VERSION
 
     @classmethod
     def of(cls, case: CaseGold[WorkupCase]) -> "RuleJudge":
@@ -165,13 +167,11 @@ class RuleJudge:
             kind=kind.name, subject=answer.subject, score=found.score, sure=found.sure, reason=found.reason
         )
 
-    def verdict(self, trajectory: Played) -> VerdictRecord:
-        remarks = tuple(map(self.remark, answers_to_judge(trajectory, self.reference)))
-        return VerdictRecord(version=VERSION, remarks=remarks)
+    def answers(self, trajectory: Played) -> list[JudgedAnswer]:
+        return answers_to_judge(trajectory, self.reference)
 
-    def basis(self) -> object:
-        """The site's own wording also decides which answers have a grade by definition."""
-        return asdict(self.diagnoses), asdict(self.sites), self.reference.site.model_dump(mode="json")
+    def basis(self) -> str:
+        return digest(repr(self.diagnoses), repr(self.sites))
 
 
 def _rubric(case: WorkupCase, of: Literal["diagnosis", "location"]) -> Rubric:
@@ -385,8 +385,7 @@ def _tried_site(value: object, place: str) -> tuple[str, ...]:
 
 
 JUDGES = Judges(
-    rules=lambda case: RuleJudge.of(case).verdict,
-    rules_rest_on=lambda case: RuleJudge.of(case).basis(),
+    rules_by_answer=RuleJudge.of,
     llm=LlmTask(
         prompt_version=PROMPT_VERSION,
         answers=lambda trajectory, case, said: answers_to_judge(trajectory, case.reference),
