@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from operator import attrgetter
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from scoring.values import Value, ValueType
 
@@ -49,15 +49,33 @@ class Rule:
         return answers if self.consensus == "unanimous" else answers // 2 + 1
 
 
-class Opinion(NamedTuple):
+class Given(Protocol):
     """An answer or a ruling. Ids rise with time, and a value of None means "cannot judge"."""
+
+    @property
+    def id(self) -> int: ...
+    @property
+    def person(self) -> str: ...
+    @property
+    def value(self) -> Value | None: ...
+    @property
+    def source(self) -> Provenance: ...
+    @property
+    def protocol(self) -> int: ...
+
+
+class Opinion(NamedTuple):
+    """No more than ``Given`` asks for."""
 
     id: int
     person: str
     value: Value | None
     source: Provenance = Provenance.PHYSICIANS
     protocol: int = 1
-    independent: bool = True
+
+
+AnyGiven = TypeVar("AnyGiven", bound=Given)
+_ID = attrgetter("id")
 
 
 class Gold(NamedTuple):
@@ -65,22 +83,22 @@ class Gold(NamedTuple):
     rule: Rule
     value: Value | None = None
     provenance: Provenance | None = None
-    answers: tuple[Opinion, ...] = ()
-    ruling: Opinion | None = None
+    answers: tuple[Given, ...] = ()
+    ruling: Given | None = None
     # Why answers that agree go to the adjudicator all the same.
     objection: str = ""
 
 
-def counting_answers(answers: Iterable[Opinion]) -> tuple[Opinion, ...]:
+def counting_answers(answers: Iterable[AnyGiven]) -> tuple[AnyGiven, ...]:
     """Each reader's latest answer, unless that says "cannot judge"."""
-    latest = {answer.person: answer for answer in sorted(answers, key=attrgetter("id"))}
+    latest = {answer.person: answer for answer in sorted(answers, key=_ID)}
     return tuple([answer for _, answer in sorted(latest.items()) if answer.value is not None])
 
 
 def settle(
     value_type: ValueType,
-    answers: Sequence[Opinion],
-    rulings: Sequence[Opinion] = (),
+    answers: Sequence[Given],
+    rulings: Sequence[Given] = (),
     rules: Sequence[Rule] = (Rule(),),
     proposal: Value | None = None,
 ) -> Gold:
@@ -102,13 +120,13 @@ def settle(
 def _settle_under(
     rule: Rule,
     value_type: ValueType,
-    answers: Sequence[Opinion],
-    rulings: Sequence[Opinion],
+    answers: Sequence[Given],
+    rulings: Sequence[Given],
     proposal: Value | None,
 ) -> Gold:
     counted = counting_answers(answers)
     if rulings:
-        ruling = max(rulings, key=lambda ruling: ruling.id)
+        ruling = max(rulings, key=_ID)
         value = value_type.spelling([ruling.value], proposal)
         return Gold(State.RULED, rule, value, ruling.source, counted, ruling)
     if len(counted) < rule.readers:
@@ -119,6 +137,6 @@ def _settle_under(
     return Gold(State.AGREED, rule, value, _weakest_source(counted), counted)
 
 
-def _weakest_source(answers: Sequence[Opinion]) -> Provenance:
+def _weakest_source(answers: Sequence[Given]) -> Provenance:
     """One simulated or imported answer is enough to deny a label the physicians' name."""
     return min([answer.source for answer in answers], key=_WEAKEST_FIRST.index)

@@ -7,6 +7,7 @@ chance agreement would vanish and kappa would flatter.
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from adjudication.gold.case_data import AnswerData
@@ -176,9 +177,8 @@ class AgreementTally:
         case_data = case.data
         self._kinds |= case.reference.benchmark.questions_by_name
         for label in (label for label in case.labels.values() if len(label.answers) > 1):
-            independent = {a.id: a for a in label.answers if a.independent and a.purpose == "primary"}
-            counting = {each.id for each in counting_answers(a.opinion() for a in independent.values())}
-            if len(answers := [a for a in independent.values() if a.id in counting]) > 1:
+            independent = [each for each in label.answers if each.independent and each.purpose == "primary"]
+            if len(answers := sorted(counting_answers(independent), key=attrgetter("id"))) > 1:
                 said = [Rating(answer.person, answer.value, answer.confirms) for answer in answers]
                 compared = compare(label.kind, case_data.case_id, label.subject.id, said, case_data.record)
                 self._questions[label.kind.name].append(compared)

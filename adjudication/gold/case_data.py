@@ -9,7 +9,7 @@ from typing_extensions import TypeVar
 from adjudication.trajectories.records import BaseTrajectory, RunSettings, VerdictRecord
 from cases.records import BaseCase, Document, Evidence, Record
 from scoring.digests import digest
-from scoring.gold import Opinion, Provenance
+from scoring.gold import Provenance
 from scoring.protocol import ProtocolSettings
 
 MOST_MARKS = 50
@@ -94,9 +94,6 @@ class AnswerData(NamedTuple):
     @property
     def question(self) -> QuestionKey:
         return QuestionKey(self.kind, self.subject, self.basis)
-
-    def opinion(self) -> Opinion:
-        return Opinion(self.id, self.person, self.value, self.source, self.protocol, self.independent)
 
     @classmethod
     def checked(cls, document: object) -> "AnswerData":

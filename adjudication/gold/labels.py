@@ -12,7 +12,7 @@ from adjudication.gold.questions import Facts, QuestionKind, Subject
 from scoring.digests import digest
 from scoring.gold import Gold, Provenance, State, settle
 from scoring.protocol import DEPTHS, Depth, ProtocolSettings
-from scoring.values import Value
+from scoring.values import Keys, Value
 
 
 class Label(NamedTuple):
@@ -99,38 +99,54 @@ def derive(case_data: CaseData, *, unlisted: Collection[str] = ()) -> CaseGold:
         basis = bases[kind.name] = kind.basis(facts)
         listed = () if kind.name in unlisted else kind.subjects(facts)
         answers_to, rulings_on = answers[kind.name, basis], rulings[kind.name, basis]
-        depths = _depths_asked(kind, case_data.protocol)
+        depths, unanswered = _depths_asked(kind, case_data.protocol), settle(kind.value_type, (), (), rules)
         for subject, places in _subjects(kind, listed, facts, [*answers_to, *rulings_on]).items():
             given, ruled = tuple(answers_to.get(subject, ())), tuple(rulings_on.get(subject, ()))
-            gold = settle(
-                kind.value_type,
-                [answer.opinion() for answer in given if answer.purpose == "primary"],
-                [ruling.opinion() for ruling in ruled],
-                rules,
-                kind.proposed(case_data.record, subject),
-            )
+            asked = _is_asked(kind, depths, places)
+            if not given and not ruled:
+                labels[kind.name, subject] = Label(kind, basis, places, asked, unanswered, (), ())
+                continue
+            primary = [answer for answer in given if answer.purpose == "primary"]
+            gold = settle(kind.value_type, primary, ruled, rules, kind.proposed(case_data.record, subject))
             if gold.state == State.AGREED and (objection := kind.objection(facts, subject, gold)):
                 gold = gold._replace(state=State.DISPUTED, value=None, provenance=None, objection=objection)
             if gold.state.settled:
                 facts.settled[kind.name, subject] = gold.value
                 facts.reference = kind.apply(facts.reference, subject, gold.value)
-            labels[kind.name, subject] = Label(
-                kind, basis, places, _is_asked(kind, depths, places), gold, given, ruled
-            )
+            labels[kind.name, subject] = Label(kind, basis, places, asked, gold, given, ruled)
     return CaseGold(case_data, facts.reference, bases, labels)
 
 
+def current_gold(case_data: CaseData, also: Collection[str] = ()) -> CaseGold:
+    """Every current question, and all subjects of the kinds in ``also``. Others may be missing."""
+    wanted = _answered_kinds(case_data).union(also)
+    unlisted = {
+        kind.name
+        for kind in case_data.record.benchmark.questions
+        if kind.phase == "trajectory"
+        and kind.name not in wanted
+        and kind.least_depth not in _depths_asked(kind, case_data.protocol)
+    }
+    return derive(case_data, unlisted=unlisted)
+
+
 def gold_for_scoring(case_data: CaseData) -> CaseGold:
-    """The reference and every answered question, without most of the many open ones on trajectories."""
-    answered = {entry.kind for entry in (*case_data.answers, *case_data.rulings)}
+    """The reference and the answered questions that scores rest on, without most of the many open ones."""
+    answered = _answered_kinds(case_data)
     unlisted = {
         kind.name
         for kind in case_data.record.benchmark.questions
         # Where a subject is any text, the answers themselves give the subjects.
         if kind.phase == "trajectory"
-        and (kind.free_subject or not (kind.enters_scores or kind.name in answered))
+        and (
+            kind.free_subject or not (kind.enters_scores or (kind.read_by_metrics and kind.name in answered))
+        )
     }
     return derive(case_data, unlisted=unlisted)
+
+
+def _answered_kinds(case_data: CaseData) -> set[str]:
+    return {entry.kind for entry in (*case_data.answers, *case_data.rulings)}
 
 
 def _by_question(entries: Iterable[AnswerData]) -> dict[tuple[str, str], dict[str, list[AnswerData]]]:
@@ -163,32 +179,31 @@ def _depths_asked(kind: QuestionKind, protocol: ProtocolSettings) -> Collection[
 
 
 def _is_asked(kind: QuestionKind, depths: Collection[Depth], places: tuple[Subject, ...]) -> bool:
-    return any(place.depth in depths and _is_planned(kind, place) for place in places)
-
-
-def _is_planned(kind: QuestionKind, place: Subject) -> bool:
-    selection = place.trajectory.selection if place.trajectory else None
-    return selection is None or selection.includes(kind.name, place.id)
+    for place in places:
+        if place.depth in depths:
+            selection = place.trajectory.selection if place.trajectory else None
+            if selection is None or selection.includes(kind.name, place.id):
+                return True
+    return False
 
 
 def label_rows(cases: Iterable[CaseGold]) -> list[dict[str, Any]]:
-    return [_label_row(case, label) for case in cases for label in case.current]
+    keyed = ((case, case.reference.keys) for case in cases)
+    return [_label_row(case, label, keys) for case, keys in keyed for label in case.current]
 
 
-def _label_row(case: CaseGold, label: Label) -> dict[str, Any]:
+def _label_row(case: CaseGold, label: Label, keys: Keys) -> dict[str, Any]:
     gold = label.gold
     return {
         "case_id": case.data.case_id,
         "question": label.kind.name,
         "subject": label.subject.name,
         "state": gold.state.value,
-        "value": None
-        if gold.value is None
-        else label.kind.value_type.labelled(gold.value, case.reference.keys),
+        "value": None if gold.value is None else label.kind.value_type.labelled(gold.value, keys),
         "provenance": gold.provenance and gold.provenance.value,
         "asked": label.asked,
         "basis": label.basis,
         "protocol": gold.rule.version,
-        "answers": sorted(answer.id for answer in gold.answers),
+        "answers": sorted([answer.id for answer in gold.answers]),
         "ruling": gold.ruling and gold.ruling.id,
     }

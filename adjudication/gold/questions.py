@@ -110,6 +110,8 @@ class QuestionKind:
     # The template partial that takes the answer, under templates/review/widgets/.
     widget: str = "choice"
     subjects: Callable[[Facts[Any]], Iterable[Subject]] = lambda facts: [Subject()]
+    # The least depth of any of its subjects. Under a shallower protocol, they need not be listed.
+    least_depth: Depth = "final"
     # For kinds whose subject is any text: turns a spreadsheet's cell into a subject's id.
     free_subject: Callable[[str], str] | None = None
     proposal: Callable[[Any], Value | None] = lambda case: None
@@ -130,6 +132,8 @@ class QuestionKind:
     fit: Callable[[Any, Value], Value] = lambda case, value: value
     # Whether every difference of opinion on it could change a score.
     enters_scores: bool = False
+    # Whether any metric or automatic judge looks at its gold.
+    read_by_metrics: bool = True
     # Keys that stay with a fixed answer, however many choices come before it.
     option_keys: Mapping[str, str] = field(default_factory=dict)
     # Whether a protocol chooses to ask it, under `case_kinds`, and whether one does unless told otherwise.

@@ -13,7 +13,7 @@ from cases.revisions import active_cases
 from projects.models import Project
 
 
-def case_versions(project: Project) -> dict[int, object]:
+def case_versions(project: Project, among: Sequence[int] | None = None) -> dict[int, object]:
     """For each case that is not retired, in order: all that ``load_case_data`` reads, short of purges.
 
     A case's own counter rises with its revisions, its runs and their verdicts, and what a plan selects of it.
@@ -21,26 +21,28 @@ def case_versions(project: Project) -> dict[int, object]:
     """
     linked = closed_accounts(project)
     shared = [list(project.protocols.order_by("pk").values_list("pk", flat=True)), sorted(linked.items())]
+    cases = active_cases(project) if among is None else active_cases(project).filter(pk__in=among)
+    ids = cases.values("pk")
     tallies = [
-        _tally(Answer.objects.filter(question__case__project=project), "question__case"),
-        _tally(Ruling.objects.filter(question__case__project=project), "question__case"),
-        _tally(CuratorDecision.objects.filter(case__project=project)),
-        _tally(published_trajectories(project)),
+        _tally(Answer.objects.filter(question__case__in=ids), "question__case"),
+        _tally(Ruling.objects.filter(question__case__in=ids), "question__case"),
+        _tally(CuratorDecision.objects.filter(case__in=ids)),
+        _tally(published_trajectories(project).filter(case__in=ids)),
     ]
     if linked:
-        tallies += _behind_discounts(project, [*linked, *linked.values()])
+        tallies += _behind_discounts(ids, [*linked, *linked.values()])
     return {
         pk: [shared, *own, *(each.get(pk) for each in tallies)]
-        for pk, *own in active_cases(project).values_list("pk", "key", "current", "change_count")
+        for pk, *own in cases.values_list("pk", "key", "current", "change_count")
     }
 
 
-def _behind_discounts(project: Project, accounts: Sequence[int]) -> list[dict[int, list[int]]]:
+def _behind_discounts(cases: QuerySet[Any, Any], accounts: Sequence[int]) -> list[dict[int, list[int]]]:
     """Which answers of linked accounts count rests on what those had met, and on when a question arose."""
     met = (Exposure.objects.all(), Recusal.objects.all(), Case.authors.through.objects.all())
     return [
-        *(_tally(rows.filter(member__in=accounts)) for rows in met),
-        _tally(Question.objects.filter(case__project=project), summed="first_run"),
+        *(_tally(rows.filter(member__in=accounts, case__in=cases)) for rows in met),
+        _tally(Question.objects.filter(case__in=cases), summed="first_run"),
     ]
 
 

@@ -7,24 +7,24 @@ import json
 import logging
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django.utils import timezone
 
 from adjudication.gold.agreement import AgreementTally
-from adjudication.gold.labels import derive, label_rows
+from adjudication.gold.labels import CaseGold, current_gold, label_rows
 from adjudication.review.case_versions import case_versions
-from adjudication.review.loading import load_case_data
+from adjudication.review.loading import each_case_data
 from adjudication.review.models import Read
 from cases.benchmark_types import benchmark_type
 from cases.caching import CaseCache
+from projects.cores import do_ahead
 from projects.models import Job, Project
-from projects.progress import in_batches, silent
 from projects.transactions import snapshot
 
 logger = logging.getLogger(__name__)
 _GOLD, _AGREEMENT = "gold", "agreement"
-_CASES_AT_A_TIME = 10
 _CASES_IN_A_CHORE = 250
 _QUIET = timedelta(minutes=1)
 
@@ -41,23 +41,67 @@ def project_agreement(project: Project) -> dict[str, dict[str, Any]]:
     return tally.by_kind()
 
 
+def store_gold_ahead(project: Project) -> None:
+    """For a command, which can use every core."""
+    with snapshot():
+        stale = GoldRows(project).stale
+    do_ahead(partial(_store_stale, project), stale)
+
+
 def store_gold_when_idle() -> None:
     """So that whoever asks next need not wait. Jobs and readers come first."""
     for project in Project.objects.exclude(kind=""):
         if _is_busy():
             return
         try:
-            _store_some(project)
+            _store_stale(project)
         except Exception:
             logger.exception("Could not store the gold of project %s", project.pk)
 
 
-def _store_some(project: Project) -> None:
+class GoldRows:
+    """What is stored of each case. Make it in the ``snapshot`` in which their gold is derived."""
+
+    def __init__(self, project: Project, among: Sequence[int] | None = None) -> None:
+        self._project, self._versions = project, case_versions(project, among)
+        gold = CaseCache(project, _GOLD, self._versions)
+        self._caches = {_GOLD: gold, _AGREEMENT: gold.named(_AGREEMENT)}
+        self._added: dict[str, dict[int, str]] = {_GOLD: {}, _AGREEMENT: {}}
+
+    @property
+    def stale(self) -> list[int]:
+        return sorted({pk for cache in self._caches.values() for pk in cache.stale})
+
+    def add(self, case_id: int, case: CaseGold) -> None:
+        """It needs every current question. A retired case is passed by."""
+        if case_id in self._versions:
+            tally = AgreementTally()
+            tally.add(case)
+            self._added[_GOLD][case_id] = _compact(label_rows([case]))
+            self._added[_AGREEMENT][case_id] = _compact([case.data.record.kind, tally.document()])
+
+    def derive(self, case_ids: Sequence[int]) -> None:
+        for pk, case_data in each_case_data(self._project, case_ids, with_verdicts=False):
+            self.add(pk, current_gold(case_data))
+
+    def store(self) -> None:
+        for name, contents in self._added.items():
+            self._caches[name].store(contents)
+
+    def contents(self, name: str) -> list[str]:
+        """Of every case, in order. Deriving is most of the work, so the other rows are stored too."""
+        found = self._caches[name].current()
+        self.derive([pk for pk in self._versions if pk not in found])
+        self.store()
+        found |= self._added[name]
+        return [found[pk] for pk in self._versions]
+
+
+def _store_stale(project: Project, among: Sequence[int] | None = None) -> None:
     with snapshot():
-        caches = _caches(project)
-        stale = sorted({pk for cache in caches.values() for pk in cache.stale})
-        for name, contents in _derived(project, stale[:_CASES_IN_A_CHORE]).items():
-            caches[name].store(contents)
+        rows = GoldRows(project, among)
+        rows.derive(rows.stale[:_CASES_IN_A_CHORE])
+        rows.store()
 
 
 def _is_busy() -> bool:
@@ -65,33 +109,9 @@ def _is_busy() -> bool:
     return jobs.exists() or Read.objects.filter(submitted_at__gt=timezone.now() - _QUIET).exists()
 
 
-def _caches(project: Project) -> dict[str, CaseCache]:
-    versions = case_versions(project)
-    return {name: CaseCache(project, name, versions) for name in (_GOLD, _AGREEMENT)}
-
-
 def _stored(project: Project, name: str) -> list[str]:
-    def compute(stale: Sequence[int]) -> dict[int, str]:
-        derived = _derived(project, stale)
-        # Deriving is most of the work, and serves the other too.
-        for other in derived.keys() - {name}:
-            caches[other].store(derived[other])
-        return derived[name]
-
     with snapshot():
-        caches = _caches(project)
-        return list(caches[name].get(compute).values())
-
-
-def _derived(project: Project, case_ids: Sequence[int]) -> dict[str, dict[int, str]]:
-    derived: dict[str, dict[int, str]] = {_GOLD: {}, _AGREEMENT: {}}
-    for some in in_batches(case_ids, _CASES_AT_A_TIME, "", silent):
-        for pk, case_data in load_case_data(project, some, with_verdicts=False).items():
-            case, tally = derive(case_data), AgreementTally()
-            tally.add(case)
-            derived[_GOLD][pk] = _compact(label_rows([case]))
-            derived[_AGREEMENT][pk] = _compact([case_data.record.kind, tally.document()])
-    return derived
+        return GoldRows(project).contents(name)
 
 
 def _compact(value: object) -> str:

@@ -147,8 +147,8 @@ def test_what_is_stored_equals_a_fresh_derivation_after_any_steps(team, seed):
 @pytest.fixture
 def derived(monkeypatch):
     """The ids of the cases that are derived for storing."""
-    ids, derive = [], stored_gold.derive
-    monkeypatch.setattr(stored_gold, "derive", lambda data: ids.append(data.case_id) or derive(data))
+    ids, derive = [], stored_gold.current_gold
+    monkeypatch.setattr(stored_gold, "current_gold", lambda data: ids.append(data.case_id) or derive(data))
     return ids
 
 

@@ -65,10 +65,13 @@ def _diagnoses(facts: Facts[WorkupCase]) -> Iterator[Subject]:
     for trajectory in facts.data.trajectories:
         turns = trajectory.record.turns
         for number, turn in enumerate(turns, 1):
-            for place, text in enumerate(turn.diagnoses):
-                last, leads = number == len(turns), place == 0
-                depth: Depth = "final" if last and leads else "standard" if last or leads else "full"
-                yield Subject(normalise(text), normalise(text), text, depth, trajectory, number)
+            last = number == len(turns)
+            depth: Depth = "final" if last else "standard"
+            for entry in turn.differential:
+                subject = normalise(entry.diagnosis)
+                yield Subject(subject, subject, entry.diagnosis, depth, trajectory, number)
+                # Those behind the leading one.
+                depth = "standard" if last else "full"
 
 
 def _whole_workups(facts: Facts[WorkupCase]) -> Iterator[TrajectoryData[WorkupTrajectory]]:
@@ -108,27 +111,32 @@ def _requests(facts: Facts[WorkupCase]) -> Iterator[Subject]:
                 revealed.add(request.revealed)
 
 
-def _fingerprint(
-    facts: Facts[WorkupCase], trajectory: TrajectoryData[WorkupTrajectory], turns: int, *more: object
-) -> str:
-    """Names turns by what was seen and said, which gives away no model and survives a new import."""
+def _seen_and_said(
+    facts: Facts[WorkupCase], trajectory: TrajectoryData[WorkupTrajectory]
+) -> tuple[str, list[object]]:
+    """The presentation's digest, and each turn."""
     presentation, pixels = facts.as_seen_by(trajectory)
-    said = [
+    return presentation, [
         [
             [[shown.evidence, [pixels[sha256] for sha256 in shown.pictures]] for shown in turn.shown],
             [[normalise(entry.diagnosis), entry.probability] for entry in turn.differential],
             turn.request and normalise(turn.request.text),
         ]
-        for turn in trajectory.record.turns[:turns]
+        for turn in trajectory.record.turns
     ]
-    return digest(presentation, said, more)[:16]
+
+
+def _fingerprint(presentation: str, turns: list[object], *more: object) -> str:
+    """Names turns by what was seen and said, which gives away no model and survives a new import."""
+    return digest(presentation, turns, more)[:16]
 
 
 def _turns_with_evidence(facts: Facts[WorkupCase]) -> Iterator[Subject]:
     for trajectory in facts.data.trajectories:
+        presentation, turns = _seen_and_said(facts, trajectory)
         for number, turn in enumerate(trajectory.record.turns, 1):
             if turn.shown:
-                name = f"turn-{_fingerprint(facts, trajectory, number)}"
+                name = f"turn-{_fingerprint(presentation, turns[:number])}"
                 yield Subject(name, name, "", "full", trajectory, number)
 
 
@@ -136,7 +144,7 @@ def _stops(facts: Facts[WorkupCase]) -> Iterator[Subject]:
     for trajectory in facts.data.trajectories:
         if not trajectory.settings.is_passive:
             record = trajectory.record
-            name = f"trajectory-{_fingerprint(facts, trajectory, len(record.turns), record.forced_stop)}"
+            name = f"trajectory-{_fingerprint(*_seen_and_said(facts, trajectory), record.forced_stop)}"
             yield Subject(name, name, "", "standard", trajectory, len(record.turns))
 
 
@@ -197,6 +205,7 @@ DIFFERENTIAL_GRADE = QuestionKind(
     widget="grade",
     rests_on=lambda facts: reference_diagnoses(facts.reference),
     subjects=_lists,
+    least_depth="standard",
     free_subject=normalise_parts,
     by_definition=lambda reference, subject: 0 if all(map(is_padding, subject.split("|"))) else None,
     scale=lambda reference: LIST_SCALE,
@@ -222,6 +231,8 @@ TRAJECTORY_QUESTIONS = (
         # The subject is a fingerprint of the turn, so nothing else is needed.
         rests_on=lambda facts: None,
         subjects=_turns_with_evidence,
+        least_depth="full",
+        read_by_metrics=False,
     ),
     QuestionKind(
         name="request_match",
@@ -237,6 +248,7 @@ TRAJECTORY_QUESTIONS = (
         widget="choice",
         rests_on=lambda facts: facts.evidence,
         subjects=_requests,
+        least_depth="standard",
     ),
     LOCATION_GRADE,
     DIFFERENTIAL_GRADE,
@@ -249,6 +261,8 @@ TRAJECTORY_QUESTIONS = (
         widget="choice",
         rests_on=lambda facts: None,
         subjects=_stops,
+        least_depth="standard",
+        read_by_metrics=False,
         scale=lambda reference: {
             "premature": "It needed more evidence.",
             "timely": "It had enough, and asked for little more.",

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.review.stored_gold import gold_rows
+from adjudication.review.stored_gold import gold_rows, store_gold_ahead
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
@@ -16,7 +16,9 @@ class Command(WorkupCommand):
         parser.add_argument("project")
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        return {"labels": gold_rows(find_project(options["project"]))}
+        project = find_project(options["project"])
+        store_gold_ahead(project)
+        return {"labels": gold_rows(project)}
 
     def show(self, report: Report) -> None:
         columns = ("case_id", "question", "subject", "state", "value", "provenance")
