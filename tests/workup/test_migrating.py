@@ -1,6 +1,8 @@
+import re
 import sqlite3
 import subprocess
 import sys
+from collections import defaultdict
 from contextlib import closing
 from importlib import import_module
 
@@ -30,14 +32,28 @@ def test_data_from_a_newer_workup_is_left_alone(tmp_path):
 def test_a_new_data_folder_has_the_schema_that_a_plain_migrate_makes(db, django_db_use_migrations, tmp_path):
     if connection.vendor != "sqlite" or not django_db_use_migrations:
         pytest.skip("It compares with the tests' own SQLite database, as `migrate` made it.")
-    queries = (
-        "SELECT name, sql FROM sqlite_master ORDER BY name",
-        "SELECT app, name FROM django_migrations ORDER BY app, name",
-        "SELECT codename FROM auth_permission ORDER BY codename",
-    )
     with closing(sqlite3.connect(empty_home(tmp_path) / "workup.sqlite3")) as new, connection.cursor() as own:
-        for query in queries:
+        assert schema_of(new) == schema_of(own) != {}
+        for query in (
+            "SELECT app, name FROM django_migrations ORDER BY app, name",
+            "SELECT codename FROM auth_permission ORDER BY codename",
+        ):
             assert new.execute(query).fetchall() == own.execute(query).fetchall() != []
+
+
+def schema_of(database):
+    """Without the order of columns, and the names that Django makes up for indexes and later looks up."""
+    made_up = r'"\w+_[0-9a-f]{8}(?:_uniq)?" ON'
+    found = defaultdict(list)
+    for kind, table, sql in database.execute("SELECT type, tbl_name, sql FROM sqlite_master").fetchall():
+        if kind == "table":
+            found[table] += sql.partition("(")[2][:-1].split(", ")
+        elif sql:
+            found[table].append(re.sub(made_up, "ON", sql))
+    rows = {table: database.execute(f'SELECT count(*) FROM "{table}"').fetchone()[0] for table in found}
+    # It has a row for each table that was ever copied.
+    del rows["sqlite_sequence"]
+    return {table: (sorted(found[table]), count) for table, count in rows.items()}
 
 
 def test_a_project_gets_the_kind_of_its_published_cases(team):
