@@ -25,7 +25,7 @@ from django.utils import timezone
 from projects import audit
 from projects.faults import fault_behind
 from projects.job_queue import app
-from projects.models import Job, Member, WorkerPulse
+from projects.models import Job, Member
 from projects.progress import CancelledError, Progress
 from projects.purged_text import purged_texts
 from projects.storage import UNFINISHED, UPLOADS, names_under
@@ -305,12 +305,9 @@ def delete_stale_uploads(held: set[str]) -> None:
             default_storage.delete(name)
 
 
-def start_sweeping() -> None:
+def start_sweeping(pulse: Callable[[], None]) -> None:
     def chore() -> None:
-        pulse = [WorkerPulse(pk=1, seen_at=timezone.now())]
-        WorkerPulse.objects.bulk_create(
-            pulse, update_conflicts=True, unique_fields=["id"], update_fields=["seen_at"]
-        )
+        pulse()
         sweep()
 
-    repeat(chore, every=settings.WORKUP_JOB_LEASE_SECONDS / 6, name="job-sweep")
+    repeat(chore, every=settings.WORKUP_JOB_LEASE_SECONDS / 6, name="job-sweep", follows_writes=False)

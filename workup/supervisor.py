@@ -14,10 +14,11 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NoReturn
 
+from workup import resting
 from workup.logs import JsonFormatter
 
 # By name, since this module also runs as the main program.
@@ -40,6 +41,17 @@ class CannotStartError(Exception):
 
 
 @dataclass(frozen=True)
+class OnCall:
+    """For a worker that ends when it has nothing to do: see `workup.resting`."""
+
+    database: str
+    pulse_file: str
+    # An upload there will be a job, or else must be deleted soon, since it may name a patient.
+    quarantine: str
+    is_needed_at_start: bool
+
+
+@dataclass(frozen=True)
 class Program:
     name: str
     command: Sequence[str]
@@ -48,6 +60,7 @@ class Program:
     shows_stdout: bool = True
     # Whether it gets the processor only after the others, for whom people are waiting.
     gives_way: bool = False
+    on_call: OnCall | None = None
 
 
 class _ProcessGroup:
@@ -98,6 +111,9 @@ class Supervised:
         if not self.group and time.monotonic() >= self._next_start:
             self.group = _ProcessGroup(self.program)
 
+    def close(self) -> None:
+        """Once the program has stopped for good."""
+
     def _plan_restart(self, status: int, *, had_started: bool) -> None:
         if had_started:
             self._pause, self._failed_starts = _FIRST_PAUSE_SECONDS, 0
@@ -115,10 +131,55 @@ class Supervised:
         self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
 
 
+class SupervisedOnCall(Supervised):
+    def __init__(self, program: Program, on_call: OnCall) -> None:
+        super().__init__(program)
+        self._pulse_file, self._writes = Path(on_call.pulse_file), resting.Writes(on_call.database)
+        self._quarantine = Path(on_call.quarantine)
+        # What the last worker saw of the database.
+        self._seen = self._writes.version()
+        self._rest(0 if on_call.is_needed_at_start else resting.LONGEST_REST_SECONDS)
+
+    def keep_running(self) -> None:
+        # Read first: a worker that is alive after this does not rest before it has seen to these writes.
+        version = self._writes.version()
+        if self._is_resting:
+            with suppress(OSError):
+                self._pulse_file.touch()
+            if version != self._seen or any(self._quarantine.glob("*")):
+                self._next_start = 0.0
+                self._let_linger(resting.LINGERING_SECONDS)
+        super().keep_running()
+        if self.group:
+            self._seen, self._is_resting = version, False
+
+    def close(self) -> None:
+        self._writes.close()
+        self._pulse_file.unlink(missing_ok=True)
+
+    def _plan_restart(self, status: int, *, had_started: bool) -> None:
+        if status == resting.RESTING:
+            self._rest(resting.LONGEST_REST_SECONDS)
+        else:
+            super()._plan_restart(status, had_started=had_started)
+
+    def _rest(self, seconds: float) -> None:
+        self._is_resting, self._next_start = True, time.monotonic() + seconds
+        self._pause, self._failed_starts = _FIRST_PAUSE_SECONDS, 0
+        self._let_linger(resting.SHORT_LINGERING_SECONDS)
+
+    def _let_linger(self, seconds: float) -> None:
+        self.program = replace(
+            self.program, environment={**self.program.environment, resting.RESTS_AFTER: str(seconds)}
+        )
+
+
 @contextmanager
 def supervising(programs: Sequence[Program]) -> Iterator[list[Supervised]]:
     """On leaving, the programs are asked to stop, and killed if they take too long."""
-    children = [Supervised(program) for program in programs]
+    children = [
+        SupervisedOnCall(each, each.on_call) if each.on_call else Supervised(each) for each in programs
+    ]
     try:
         yield children
     finally:
@@ -130,6 +191,8 @@ def supervising(programs: Sequence[Program]) -> Iterator[list[Supervised]]:
             with suppress(subprocess.TimeoutExpired):
                 group.process.wait(max(0.0, deadline - time.monotonic()))
             group.kill()
+        for child in children:
+            child.close()
 
 
 @dataclass(frozen=True)
@@ -189,7 +252,13 @@ def _is_healthy(launch: Launch) -> bool:
 def _read_launch(descriptor: int) -> Launch:
     with os.fdopen(descriptor) as file:
         given = json.load(file)
-    programs = [Program(**each | {"folder": Path(each["folder"])}) for each in given["programs"]]
+    programs = [
+        Program(
+            **each
+            | {"folder": Path(each["folder"]), "on_call": each["on_call"] and OnCall(**each["on_call"])}
+        )
+        for each in given["programs"]
+    ]
     return Launch(**given | {"programs": programs})
 
 

@@ -106,11 +106,12 @@ def _versions(project: Project, runs: Sequence[RunInfo]) -> dict[int, object]:
     return {pk: [own, calls.get(pk), shared] for pk, own in case_versions(project).items()}
 
 
-def score_when_quiet(seen: dict[int, tuple[object, bool]]) -> None:
+def score_when_quiet(seen: dict[int, tuple[object, bool]]) -> bool:
     """Prepare the default leaderboard of each project in which nothing has happened since the last call.
 
-    ``seen`` notes each project's state, and whether it was scored in that state.
+    ``seen`` notes each project's state, and whether it was scored in that state. Returns whether any waits.
     """
+    waits = False
     for project in Project.objects.filter(pk__in=Run.objects.values("project")):
         state = project.change_count, project.events.order_by("pk").values_list("pk").last()
         before, is_scored = seen.get(project.pk, (None, False))
@@ -120,3 +121,5 @@ def score_when_quiet(seen: dict[int, tuple[object, bool]]) -> None:
             # Noted first, so that a project which fails holds up no other.
             seen[project.pk] = state, True
             live_board(project, "best").derived(leaderboard)
+        waits |= not seen[project.pk][1]
+    return waits

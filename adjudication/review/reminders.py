@@ -98,7 +98,7 @@ def send_due_reminders() -> None:
 
 def start_reminding() -> None:
     if settings.WORKUP_SENDS_MAIL:
-        repeat(send_due_reminders, every=_CHECK_SECONDS, name="reminders")
+        repeat(send_due_reminders, every=_CHECK_SECONDS, name="reminders", follows_writes=False)
 
 
 def _require_mail() -> None:

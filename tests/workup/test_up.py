@@ -118,7 +118,7 @@ def test_behind_a_proxy_links_and_hosts_follow_the_public_address(home):
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 0), (signal.SIGKILL, -signal.SIGKILL)])
 def test_nothing_outlives_up(home, number, status):
-    with running_site(home) as site:
+    with running_site(home, WORKUP_WORKERS="1") as site:
         started = descendants(site.process.pid)
         assert all(any(name in line for line in started.values()) for name in ("granian", "celery"))
         site.process.send_signal(number)
@@ -193,6 +193,29 @@ def test_leftovers_are_cleared_at_start_but_not_while_another_command_runs(home,
         assert len(list((home / "scratch").iterdir())) == 4
     with running_site(home):
         assert [path.name for path in (home / "scratch").iterdir()] == ["my-notes"]
+
+
+def test_the_worker_rests_when_its_chores_are_done_and_a_write_wakes_it(home):
+    stale = "SELECT * FROM django_session"
+    script = (
+        "from projects.membership import create_project; create_project(slug='bench', lead=None);"
+        "from django.contrib.sessions.backends.db import SessionStore;"
+        "s = SessionStore(); s.set_expiry(-1); s.save()"
+    )
+    assert workup(home, "shell", "--no-imports", "-c", script).returncode == 0
+    assert rows(home, stale)
+    with running_site(home) as site:
+        wait_until(lambda: not rows(home, stale) and not child(site, "celery"))
+        # Longer ago than a pulse is trusted.
+        os.utime(home / "worker-pulse", (0, 0))
+        wait_until(lambda: json.loads(fetch(f"{site.url}/readyz")[1])["worker"])
+        assert not child(site, "celery")
+        with closing(sqlite3.connect(home / "workup.sqlite3")) as database, database:
+            database.execute("INSERT INTO django_session VALUES ('key', '', '2000-01-01')")
+        wait_until(lambda: not rows(home, stale))
+        assert child(site, "celery")
+    assert "stopped" not in site.log.read_text()
+    assert not (home / "worker-pulse").exists()
 
 
 def test_a_job_survives_the_killing_of_its_worker_and_takes_effect_once(home, tmp_path):

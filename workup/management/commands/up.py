@@ -17,12 +17,14 @@ from django.db import connection
 from projects.authentication.second_factor import encrypt_keys_anew
 from projects.faults import StorageDeniedError
 from projects.invitations import first_account_path
+from projects.models import Project
 from projects.storage import UPLOADS
+from projects.workers import pulse_file
 from scoring.errors import InputError
 from scoring.wording import count_of
 from workup import environment
 from workup.home import serving
-from workup.supervisor import Launch, Program, hand_over
+from workup.supervisor import Launch, OnCall, Program, hand_over
 
 
 class Command(BaseCommand):
@@ -55,6 +57,8 @@ class Command(BaseCommand):
             _require_free(host, port)
             reached_at = {"0.0.0.0": "127.0.0.1"}.get(host, host)
             greeting = _greeting(f"http://{reached_at}:{port}", demo_paths, unreadable)
+            if _worker_can_rest():
+                programs[-1] = _on_call(programs[-1])
             connection.close()
             hand_over(Launch(programs, reached_at, port, greeting))
 
@@ -134,6 +138,19 @@ def _worker() -> Program:
     variables = {**program.environment, "CELERY_SKIP_CHECKS": "1"}
     # Celery's log goes to standard error. Its standard output has only greetings and farewells.
     return replace(program, environment=variables, shows_stdout=False, gives_way=True)
+
+
+def _worker_can_rest() -> bool:
+    is_embedded = connection.vendor == "sqlite" and settings.CELERY_BROKER_URL.startswith("filesystem:")
+    return is_embedded and not os.environ.get("WORKUP_WORKERS", "").strip()
+
+
+def _on_call(worker: Program) -> Program:
+    database = Path(connection.settings_dict["NAME"]).resolve()
+    on_call = OnCall(
+        str(database), str(pulse_file()), str(settings.WORKUP_QUARANTINE), Project.objects.exists()
+    )
+    return replace(worker, on_call=on_call)
 
 
 def _python_program(name: str, arguments: str) -> Program:
