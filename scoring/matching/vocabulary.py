@@ -265,7 +265,7 @@ def names_a_disease(term: Term) -> bool:
 @lru_cache(maxsize=8192)
 def _corrected(word: str) -> str:
     known = known_words()
-    if word in known or not known.isdisjoint(singulars(word)):
+    if word in known or levels_in(word) or not known.isdisjoint(singulars(word)):
         return word
     if not 5 <= len(word) <= 30 or _DISEASE_ENDING.search(word):
         return _SLIPS.get(word, word)

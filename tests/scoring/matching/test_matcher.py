@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import pytest
@@ -173,3 +174,13 @@ def test_the_sample_requests_meet_the_targets(shared, command):
     pairs = list(zip(got, labels, strict=True))
     assert sum(unit in right for unit, right in pairs) >= 0.95 * len(pairs)
     assert sum(unit is not None for unit, right in pairs if right == [None]) <= 0.03 * labels.count([None])
+
+
+def test_no_range_of_levels_is_taken_for_a_typing_error():
+    names = [
+        f"{letter}{n}" for letter, last in zip("CTLS", (7, 12, 5, 5), strict=True) for n in range(1, last + 1)
+    ]
+    for (first, upper), (last, lower) in combinations(enumerate(names, 1), 2):
+        terms = vocabulary.terms_of(f"{upper}-{lower} level")
+        assert {level for term in terms for level in term.levels} == set(range(first, last + 1))
+    assert match("MRI T5", [Unit("spine", "MRI", "T2", "Sagittal", "T4-T6")], []).unit == "spine"
