@@ -21,7 +21,7 @@ _HASHES = ("basis", "rubrics")
 
 
 def anonymised_trajectory(record: Played, anonymiser: CaseAnonymiser) -> Played:
-    return anonymiser.cleaned(record.sifted(anonymiser.whole.for_runs.text))
+    return anonymiser.cleaned(anonymiser.whole.for_runs.conversation(record.sifted))
 
 
 def sifted(case_data: CaseData, anonymiser: CaseAnonymiser) -> CaseData:

@@ -167,7 +167,7 @@ def _sift(file: RunFile, label: str) -> None:
     file.extra = sieve.fields(file.extra)
     file.failures = {key: sieve.text(error, "errors") for key, error in file.failures.items()}
     for key, read in file.trajectories.items():
-        record = read.record.sifted(sieve.text)
+        record = sieve.conversation(read.record.sifted)
         file.trajectories[key] = ReadTrajectory(record, read.verdicts, sieve.fields(read.extra))
     file.warnings += [f"{label}: {warning}" for warning in sieve.warnings()]
 
@@ -199,7 +199,7 @@ def _as_stored(run: Run, arriving: frozenset[str]) -> _Contents:
     """As its file would be read today. ``arriving`` are the hashes of that file's pictures."""
     # An earlier version stored a tool's words as they came.
     records = {
-        key: load_trajectory(data).as_read().sifted(Sieve(is_for_runs=True).text)
+        key: Sieve(is_for_runs=True).conversation(load_trajectory(data).as_read().sifted)
         for key, data in run.trajectories.values_list("case__key", "data")
     }
     # A tool's picture may have been blacked out, or an earlier version stored it deep or transparent.

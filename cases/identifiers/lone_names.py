@@ -68,9 +68,17 @@ _OWNS = starting(
     r"|headaches?|condition|case|records?|surgery|vitals|medications?)\b"
 )
 _IS_A_PATIENT = starting(
-    r" (?:presents|presented (?:with|to)|(?:was|is) (?:seen today|discharged|transferred|referred))\b"
+    r" (?:presents|presented (?:with|to)|(?:was|is) (?:seen today|discharged|transferred|referred)"
+    r"|has had|has a history|lives (?:alone|with)|is an? (?:very )?(?:pleasant|delightful|lovely))\b"
 )
+_IS_SEEN = ending(
+    r"\b(?:(?:please|pls|kindly|(?:c|w)ould you|can you) (?:see|scan|image|review|assess|examine)"
+    r"|(?:i|we)(?: have)? (?:saw|seen|met|reviewed|assessed|examined)"
+    r"|(?:pleasure|pleased) to (?:see|meet|review)) "
+)
+_HOW_SOON = starting(r" (?:urgently|asap|again|soon|tomorrow|this)\b")
 _STARTS = ending(r"(?:^|\n|[.!?] )\s*")
+_THEN_A_VERB = starting(r"['’]s\b| (?:is|was|has|had|can|will|[a-z]{2,}(?:s|ed))\b")
 _UNCAPITALISED = re.compile(
     rf"(?:\b(?i:pt\.?|patient|name){SEPARATOR}|\d ?[MFmf], )([a-zà-ÿ]{REST})"
     r"(?=[ \t]*(?:[,;.|(\r\n\d]|[-–—] |$)| (?:present(?:s|ed)|is|was|has|with|c/o)\b)"
@@ -83,6 +91,8 @@ _LONG = 8
 
 def lone_spans(text: str) -> Iterator[tuple[Span, bool]]:
     """Each comes with whether only a person can stand there."""
+    # The purge of a full name also takes away what showed its parts to be names.
+    is_purged = "[removed]" in text
     for match in WORD.finditer(text):
         word, (start, end) = match[0], match.span()
         if not _may_be_a_name(word) or EPONYM.match(text, end):
@@ -90,7 +100,11 @@ def lone_spans(text: str) -> Iterator[tuple[Span, bool]]:
         before = text[max(0, start - _REACH) : start]
         if _is_a_person(word, before, text, end):
             yield (start, end), True
-        elif _stands_as_one(before, text, end) and _is_nothing_else(word) and not _is_a_noun(word, text, end):
+        elif (
+            (_stands_as_one(before, text, end) or (is_purged and _may_be_left_over(word, before, text, end)))
+            and _is_nothing_else(word)
+            and not _is_a_noun(word, text, end)
+        ):
             yield (start, end), False
     for match in _UNCAPITALISED.finditer(text):
         # Where other words have capitals, a name after an age would have one.
@@ -124,6 +138,8 @@ def _stands_as_one(before: str, text: str, end: int) -> bool:
     if _OWNS.match(text, end):
         return True
     acts = ACTS.match(text, end)
+    if _IS_SEEN.search(before):
+        return bool(ENDS.match(text, end) or _HOW_SOON.match(text, end))
     if _BEFORE_A_NAME.search(before):
         return bool(acts or ENDS.match(text, end))
     if _BEFORE_A_HEADING.search(before) or _AFTER_AN_AGE.search(before):
@@ -131,6 +147,11 @@ def _stands_as_one(before: str, text: str, end: int) -> bool:
         has_a_symptom = following and root(following[1]) in roots("symptoms")
         return bool(acts or has_a_symptom or _CLOSES.match(text, end))
     return bool(_IS_A_PATIENT.match(text, end) and _STARTS.search(before))
+
+
+def _may_be_left_over(word: str, before: str, text: str, end: int) -> bool:
+    is_subject = _STARTS.search(before) and _THEN_A_VERB.match(text, end)
+    return bool(is_listed_name(word) or is_subject or ACTS.match(text, end))
 
 
 def _is_a_noun(word: str, text: str, end: int) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -144,6 +145,11 @@ _PATTERNS = [
             rf"\b\d{{1,4}}[A-Za-z]?,? (?:{_CAPITALISED} ){{1,2}}"
             r"(?:Gardens|Crescent|Grove|Mews|Parkway|Highway)\b",
         ),
+        (
+            NAME,
+            r"\b(?:Mrs?|Ms|Mx|Miss|Dr|Prof|Professor)\b\.? ?"
+            rf"(?P<it>(?:(?:{'|'.join(PARTICLES)})[ -]|d['’]){{1,3}}{_NAME})",
+        ),
     )
 ]
 # Most passages have none of what a pattern needs, and that is far quicker to see.
@@ -195,10 +201,12 @@ class LikelyIdentifier(NamedTuple):
     is_guessed: bool = False
 
 
-def likely_identifiers(text: str) -> list[LikelyIdentifier]:
-    found: list[LikelyIdentifier] = []
+# A conversation's texts are gone through twice.
+@lru_cache(maxsize=1024)
+def likely_identifiers(text: str) -> tuple[LikelyIdentifier, ...]:
     if len(text) < 2:
-        return found
+        return ()
+    found: list[LikelyIdentifier] = []
     taken = bytearray(len(text))
     possible = {what for what, sign in _SIGNS.items() if sign.search(text)}
     for what, pattern in _PATTERNS:
@@ -236,7 +244,7 @@ def likely_identifiers(text: str) -> list[LikelyIdentifier]:
                 LikelyIdentifier(NAME, (start, end), text[start:end], is_bare=True, is_guessed=not is_sure)
             )
             taken[start:end] = b"\1" * (end - start)
-    return sorted(found, key=lambda each: each.span)
+    return tuple(sorted(found, key=lambda each: each.span))
 
 
 def _is_a_lookalike(what: str, match: re.Match[str], start: int, end: int) -> bool:

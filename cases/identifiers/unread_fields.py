@@ -20,6 +20,7 @@ from cases.identifiers.text import (
     REDACTED,
     blanked,
     identifier_spans,
+    likely_identifiers,
     recurrences,
     scrubbed,
     stated_spans,
@@ -29,6 +30,7 @@ from cases.vocabulary import Span
 from scoring.wording import some_of
 
 Case = TypeVar("Case", bound=BaseCase)
+Sifted = TypeVar("Sifted")
 FILE_NAMES = "pictures' file names"
 _LEFT_OUT = object()
 _LABELS = ("name", "key", "label", "field", "tag", "keyword")
@@ -110,6 +112,25 @@ class Sieve:
                 self.places.update([place] * bool(inner.places))
                 return json.dumps(sifted, ensure_ascii=text.isascii()) if inner.places else text
         return self._redacted(text, [span for _, span in _spans(text, is_strict=is_strict)], place)
+
+    def conversation(self, sifted: Callable[[Callable[[str, str], str]], Sifted]) -> Sifted:
+        """``sifted`` passes each text through a function. A name that any of them shows goes from all."""
+        names: set[str] = set()
+
+        def noted(text: str, place: str) -> str:
+            names.update(_names_in(text))
+            return text
+
+        def cleaned(text: str, place: str) -> str:
+            text = self.text(text, place)
+            if not again or (without := scrubbed(said := _parsed(text), again)) == said:
+                return text
+            self.places.add(place)
+            return without if isinstance(without, str) else json.dumps(without, ensure_ascii=text.isascii())
+
+        sifted(noted)
+        again = recurrences(*names)
+        return sifted(cleaned)
 
     def _value(self, value: Any, path: tuple[str, ...]) -> Any:
         holds = held_under(path[-1], path[-2] if path[1:] else "")
@@ -213,6 +234,27 @@ def with_unread_changed(case: Case, change: Callable[[dict[str, Any]], dict[str,
         if all(parts[name] == getattr(case, name) for name in lists)
         else result.model_copy(update=parts)
     )
+
+
+def _parsed(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        if text.startswith(("{", "[")):
+            return json.loads(text)
+    return text
+
+
+def _names_in(text: str) -> set[str]:
+    """Unknown words that are a whole text are sooner an answer or a label."""
+    said, sieve = _parsed(text), Sieve(is_for_runs=True)
+    if not isinstance(said, str):
+        sieve.fields({"": said})
+    return {each for each in sieve.identities if not re.search(r"[\d@]", each)} | {
+        name
+        for leaf in _leaves(said)
+        for found in likely_identifiers(leaf)
+        if found.what == NAME
+        and not ((name := leaf[slice(*found.span)]) == leaf.rstrip(".") and found.is_guessed)
+    }
 
 
 def _names_someone(name: str) -> bool:

@@ -12,6 +12,15 @@ from scoring.digests import digest
 
 NAMED = """Patient: <Ottoline Quillfeather>, headache.
 Patient: <Quillfeather>
+This lady, Ms. <de la Fuente-Arriaga>, has a cough.
+Mr <van den Akker> has pain
+Mrs <dos Santos> has pain
+Mr <el Amrani> has pain
+Please scan <Thistlewood> urgently, ?cord compression.
+I reviewed <Siobhan> in clinic today.
+<Halina> has had two seizures.
+Thank you for seeing Mrs [removed]. We gave <Siobhan> steroids.
+Thank you for seeing Mrs [removed]. <Halina> is worse.
 Pt: <QUILLFEATHER, OTTOLINE> presents with pain
 PATIENT: <OTTOLINE QUILLFEATHER> PRESENTS WITH PAIN
 Headache. Name: <Zebedee Marrable> Age: 54
@@ -108,7 +117,9 @@ seen with wife, <Anna>
 His son (<Mateo>) reports two falls.
 Spoke to <Turner>'s wife.
 Discussed with <Achterberg> at 14:00."""
-HARMLESS = """Patient: Male, 54 years. Pt: Afebrile and well. PT: 12 s. PT: Normal. PT: INR 1.2
+HARMLESS = """Please review MRI urgently. We reviewed Doppler and CT. Please see Figure 2.
+Mrs [removed] has Parkinson disease, takes Levetiracetam and lives in Leeds.
+Patient: Male, 54 years. Pt: Afebrile and well. PT: 12 s. PT: Normal. PT: INR 1.2
 Patient: Caucasian woman with Crohn disease. Patient: Presents with Horner syndrome.
 Drug name: Zolpidem. Test name: Quantiferon Gold. Patient: N/A
 In Tajikistan, a 54-year-old man fell. Recently, a 54-year-old man fell. Here, a 54-year-old man fell.

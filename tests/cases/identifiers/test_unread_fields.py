@@ -197,3 +197,24 @@ def test_a_name_that_a_curator_deletes_goes_from_the_copies_but_a_redacted_diagn
         "original_clinical_history": "[redacted] has a Rathke cleft cyst.",
         "item": {"stem": "What ails [redacted]?"},
     }
+
+
+def test_a_name_that_one_text_of_a_conversation_shows_goes_from_all():
+    def sifted(texts):
+        return Sieve(is_for_runs=True).conversation(lambda sift: [sift(each, "messages") for each in texts])
+
+    said = [
+        "54M, Kowalczyk, headache",
+        '{"patient_name": "\\u0141ucja Marrable", "size": 10485761}',
+        '{"note": "For KOWALCZYK and \\u0141ucja"}',
+        "So Kowalczyk needs a scan, as does Marrable.",
+        "Zorvak Pellum",
+    ]
+    left = [
+        "54M, [redacted], headache",
+        '{"patient_name": "[redacted]", "size": 10485761}',
+        '{"note": "For [redacted] and [redacted]"}',
+        "So [redacted] needs a scan, as does [redacted].",
+        "Zorvak Pellum",
+    ]
+    assert sifted(said) == left == sifted(left)
