@@ -1,3 +1,4 @@
+import re
 from functools import cached_property
 from typing import Any
 
@@ -7,6 +8,19 @@ from cases.imaging.manifest import Manifest
 from cases.records import BaseCase, StackRef, load_case
 from projects.append_only import AppendOnly
 from projects.models import Member, Project
+
+# Any other word may give the answer away, as in "gbm_03" or "normal-7", and so may an ICD-10 code.
+_NEUTRAL_ID = re.compile(
+    r"(?!.*[a-z]\d\d\.\d)(?:(?:case|study|patient|pt|id|no|demo|pmc|pmid|mpx|[a-z])(?![a-z])|[\W\d_])*"
+    r"|(?=.*\d)[\da-f]{8}[\da-f-]*",
+    re.IGNORECASE,
+)
+BLIND_ID = re.compile(r"ref-([0-9]{1,18})", re.IGNORECASE)
+
+
+def blind_id(key: str, pk: int) -> str:
+    """What a case is called for those who must not know its answer."""
+    return key if _NEUTRAL_ID.fullmatch(key) else f"ref-{pk}"
 
 
 class Case(models.Model):
@@ -31,6 +45,10 @@ class Case(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+    @property
+    def blind_id(self) -> str:
+        return blind_id(self.key, self.pk)
 
     @property
     def revision(self) -> "Revision":
@@ -246,6 +264,12 @@ class Draft(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+    @property
+    def blind_id(self) -> str:
+        if self.case_id:
+            return blind_id(self.key, self.case_id)
+        return self.key if _NEUTRAL_ID.fullmatch(self.key) else "Draft"
 
     @property
     def record(self) -> BaseCase:

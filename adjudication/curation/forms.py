@@ -266,7 +266,7 @@ class CaseForm(PartialForm, Generic[AnyCase]):
         words = self.initial["key"].replace("_", " ")
         if gives_away(words, self.record):
             yield Caution(
-                "key", "The case id gives the diagnosis away, and readers see it. Choose a neutral one."
+                "key", "The case id gives the diagnosis away, so readers get a number in its place."
             )
         for what, _ in identifier_spans(words)[:1]:
             yield Caution(

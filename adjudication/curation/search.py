@@ -1,17 +1,19 @@
 """Which cases and drafts match the list's search and filters, as far as a member may know.
 
-Someone who reads finds a case by its id and history alone, until they have seen its reference.
+Someone who reads finds a case by its id and history alone, until they have seen its reference. Nobody finds
+one by words that are hidden from them.
 """
 
 from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 
+from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.blinding.visibility import with_status_for
 from adjudication.review.eligibility import avoids_references
 from adjudication.review.models import CaseFacet, ExposureType
 from adjudication.review.refreshing import facets_of, plain_words, revealing_words
-from cases.models import Case, Draft
+from cases.models import BLIND_ID, Case, Draft
 from cases.revisions import published_cases
 from projects.models import Member
 from scoring.words import query_words
@@ -49,11 +51,41 @@ def matching_cases(member: Member, search: Search) -> QuerySet[Case, int] | list
         found = found.filter(is_retired=True)
     elif search.status:
         found = with_status_for(member, found).filter(status=search.status, is_retired=False)
-    for forms in query_words(search.q):
+    found = found.order_by("pk")
+    if not search.q:
+        # Counting is cheaper than fetching.
+        return found.values_list("pk", flat=True)
+    if (called := BLIND_ID.fullmatch(search.q)) and found.filter(pk=int(called[1])).exists():
+        return [int(called[1])]
+    words = query_words(search.q)
+    for forms in words:
         found = found.filter((_holds("revealing", forms) & known) | _holds("plain", forms))
-    ids = found.order_by("pk").values_list("pk", flat=True)
-    # Text is scanned once for both the count and the page. Without it, counting is cheaper than fetching.
-    return list(ids) if search.q else ids
+    if member.manages and not known:
+        return list(found.values_list("pk", flat=True))
+    return _found_as_shown(member, found, known, words)
+
+
+def _found_as_shown(
+    member: Member, found: QuerySet[Case], known: Q, words: list[tuple[str, ...]]
+) -> list[int]:
+    """The index also has the ids and the likely identifiers that this member is not shown."""
+    seen = set(found.filter(known).values_list("pk", flat=True))
+
+    def matches(case: Case) -> bool:
+        key = case.key if case.pk in seen else case.blind_id
+        hide = identifier_mask(member, case)
+        if key == case.key and not hide.pattern:
+            return True
+        record = hide.over(case.revision.record)
+        return _has_all(
+            plain_words(key, record) + (revealing_words(record) if case.pk in seen else ""), words
+        )
+
+    return [case.pk for case in found.select_related("current").iterator() if matches(case)]
+
+
+def _has_all(text: str, words: list[tuple[str, ...]]) -> bool:
+    return all(any(form in text for form in forms) for forms in words)
 
 
 def facet_values(member: Member) -> dict[str, list[str]]:
@@ -73,9 +105,13 @@ def matching_drafts(member: Member, search: Search) -> list[Draft]:
 
     def matches(draft: Draft) -> bool:
         record = draft.record
-        text = plain_words(draft.key, record) + ("" if is_blind else revealing_words(record))
+        text = (
+            plain_words(draft.blind_id, record)
+            if is_blind
+            else plain_words(draft.key, record) + revealing_words(record)
+        )
         facets = set() if is_blind else facets_of(record)
-        return search.facets <= facets and all(any(form in text for form in forms) for forms in words)
+        return search.facets <= facets and _has_all(text, words)
 
     return list(filter(matches, drafts)) if words or search.facets else drafts
 

@@ -1,15 +1,17 @@
 """A lead's hand in the queue: assigning cases, taking them back, releasing leases, and recusals."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
-from django.db.models import Count, Exists, F, OuterRef, QuerySet, Subquery
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from adjudication.review import leases as held_ahead
 from adjudication.review.blinding.visibility import blind_spots
 from adjudication.review.eligibility import (
     asked_questions,
+    avoids_references,
     barred_as,
     not_blind,
     recusals_of,
@@ -18,10 +20,10 @@ from adjudication.review.eligibility import (
     without_anyone,
     written_by,
 )
-from adjudication.review.models import Assignment, Purpose, Question, Read, Recusal
+from adjudication.review.models import Assignment, ExposureType, Purpose, Question, Read, Recusal
 from adjudication.review.refreshing import refresh_stale
 from adjudication.review.worklist import kept_for_others, running_leases
-from cases.models import Case
+from cases.models import BLIND_ID, Case, blind_id
 from cases.revisions import published_cases
 from projects import audit
 from projects.models import Member, Project, Role
@@ -39,12 +41,17 @@ Row = dict[str, Any]
 
 
 def cases_called(project: Project, keys: Sequence[str]) -> list[int]:
-    found = dict(published_cases(project).filter(key__in=keys).values_list("key", "pk"))
+    numbers = [int(called[1]) for key in keys if (called := BLIND_ID.fullmatch(key))]
+    cases = list(
+        published_cases(project).filter(Q(key__in=keys) | Q(pk__in=numbers)).values_list("key", "pk")
+    )
+    by_id = dict(cases) | {blind_id(key, pk): pk for key, pk in cases if pk in numbers}
+    found = {key: by_id[key] for key in keys if key in by_id}
     if unknown := [key for key in keys if key not in found]:
         raise InputError(f"There is no {_named(unknown)}. Use the ids in the list of cases.")
     if not found:
         raise InputError("Give the id of at least one case.")
-    return list(found.values())
+    return list(dict.fromkeys(found.values()))
 
 
 def assign(member: Member, role: str, case_ids: Sequence[int], *, by: Member) -> int:
@@ -59,7 +66,8 @@ def assign(member: Member, role: str, case_ids: Sequence[int], *, by: Member) ->
             raise InputError(f"{member} cannot sign in. Invite them under Team first.")
         cases = published_cases(project).filter(pk__in=case_ids).exclude(pk__in=_assigned(member, role))
         keys = dict(cases.values_list("pk", "key"))
-        if refusals := _refusals(keys, _obstacles(member, role, cases)):
+        shown = {pk: blind_id(key, pk) for pk, key in keys.items()} if avoids_references(by) else keys
+        if refusals := _refusals(shown, _obstacles(member, role, cases)):
             raise InputError(f"Nothing was assigned to {member}. {' '.join(refusals)}")
         Assignment.objects.bulk_create(Assignment(member=member, role=role, case_id=pk) for pk in keys)
         if keys:
@@ -176,12 +184,19 @@ def holdings(lead: Member) -> dict[str, list[Row]]:
     project = lead.project
     refresh_stale(project)
     with snapshot():
-        return {
+        held = {
             "leases": _rows(running_leases(project), "role", "phase", "started_at", "lease_until"),
             "assignments": _assignments(project),
             "recusals": _recusals(lead),
             "stranded": stranded_cases(project),
         }
+        if avoids_references(lead):
+            seen = lead.exposures.filter(of=ExposureType.REFERENCE).values("case")
+            unseen = published_cases(project).exclude(pk__in=seen).values_list("key", "pk")
+            ids = {key: blind_id(key, pk) for key, pk in unseen}
+            for row in chain.from_iterable(held.values()):
+                row["case"] = ids.get(row["case"], row["case"])
+        return held
 
 
 def stranded_cases(project: Project) -> list[Row]:

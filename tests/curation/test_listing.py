@@ -12,6 +12,7 @@ from adjudication.curation.tasks import change_cases_job
 from adjudication.curation.views import listing
 from cases.bulk import BulkChange, change_cases
 from cases.formats.spreadsheet import read_table
+from cases.models import blind_id
 from cases.revisions import revise
 from projects.models import Role
 from tests import factories
@@ -92,6 +93,31 @@ def test_someone_who_reads_finds_only_ids_and_histories_until_they_have_read_the
     assert team.read(both).case.key == "c1"
     assert [found(both, **query) for query in revealing] == [["c1"]] * 4
     assert found(both, q="discitis") == []
+
+
+def test_nobody_finds_a_case_by_a_name_that_is_hidden_from_them(team):
+    team.import_cases([case_entry("c4", clinical_history="Mrs Marrable has vertigo.")])
+    adjudicator = factories.member(team.project, "Another adjudicator", Role.ADJUDICATOR)
+    assert [found(adjudicator, q=q) for q in ("marrable", "rrab vertigo", "vertigo")] == [[], [], ["c4"]]
+    assert found(team.curator, q="marrable") == ["c4"]
+
+
+def test_an_id_that_may_tell_the_diagnosis_is_kept_from_those_who_read(db, tmp_path):
+    team = factories.Team.create(tmp_path, cases=[case_entry("gbm_03", clinical_history="Headache.")])
+    both = factories.member(team.project, "Lead who reads", Role.LEAD, Role.READER)
+    client, stand_in = client_of(both), f"ref-{team.case('gbm_03').pk}"
+    given = {"action": "assign", "who": f"reader-{both.number}", "cases": stand_in}
+    pages = [client.post(reverse("assignments", args=["bench"]), given, follow=True), client.get(LIST)]
+    assert (found(both, q="gbm"), found(both, q=stand_in)) == ([], ["gbm_03"])
+    pages.append(client.post(reverse("start-reading", args=["bench"]), follow=True))
+    assert [(stand_in in page.text, "gbm" in page.text) for page in pages] == [(True, False)] * 3
+    assert found(team.curator, q="gbm") == found(team.curator, q=stand_in) == ["gbm_03"]
+
+
+def test_only_an_id_without_a_word_of_its_own_is_shown_blind():
+    plain = ["18821", "c1", "Case 12b", "PMC123", "MPX1009_3", "3fa9c1d2-77aa"]
+    telling = ["glioblastoma_03", "MS4", "case-normal-7", "C71.9_2", "脑膜瘤1", "cad1"]
+    assert [blind_id(key, 5) for key in plain + telling] == plain + ["ref-5"] * len(telling)
 
 
 @pytest.mark.parametrize("action", ["csv", "xlsx", "add_tag", "remove_tag"])

@@ -46,7 +46,9 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     case = find_case(me, case_id)
     refresh_stale(me.project)
     if not me.manages and must_answer_first(me, case):
-        messages.info(request, f"Case {case} is in dispute. Start adjudicating, and answer it blind first.")
+        messages.info(
+            request, f"Case {case.blind_id} is in dispute. Start adjudicating, and answer it blind first."
+        )
         return redirect("project", me.project.slug)
     # Before loading, so that what arrives meanwhile counts as unseen.
     version = decisions.decisions_version(case)

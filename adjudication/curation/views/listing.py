@@ -95,6 +95,7 @@ def _rows(me: Member, ids: Sequence[int]) -> list[dict[str, object]]:
     return [
         {
             "case": case,
+            "id": case.key if case.pk in shown else case.blind_id,
             "record": (record := identifier_mask(me, case).over(case.revision.record)),
             "picture": next((picture for unit in record.requestable for picture in unit.images), None),
             "counts": by_case[case.pk],

@@ -101,7 +101,7 @@ def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     def store(submission: Submission) -> dict[str, str]:
         changed = amendments.receive(read, submission)
         if changed:
-            messages.success(request, f"Amended {count_of(changed, 'answer')} on case {read.case}.")
+            messages.success(request, f"Amended {count_of(changed, 'answer')} on case {read.case.blind_id}.")
         elif not submission.unattended:
             messages.info(request, "No answer differs from those on record.")
         return {"next": _address(me, read)}

@@ -113,7 +113,7 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
             messages.info(request, withheld.WITHHELD if read.draft else WAITS)
         elif leases.has_ended_dispute(read):
             kept = " Your draft is kept wherever it still applies." if read.draft else ""
-            messages.info(request, f"A dispute on case {read.case} has ended meanwhile.{kept}")
+            messages.info(request, f"A dispute on case {read.case.blind_id} has ended meanwhile.{kept}")
         elif read.draft:
             messages.info(request, "That case has moved on. Your draft is kept wherever it still applies.")
         return redirect(_onward(request, me, read.role))
@@ -252,7 +252,7 @@ def recuse_myself(request: HttpRequest, me: Member, read_id: UUID) -> HttpRespon
     except InputError as error:
         messages.error(request, str(error))
         return redirect("read", me.project.slug, read.pk)
-    messages.success(request, f"You are recused from case {read.case}.")
+    messages.success(request, f"You are recused from case {read.case.blind_id}.")
     following = queue.next_read(me, read.role, unasked=True)
     return (
         redirect("read", me.project.slug, following.pk) if following else redirect("project", me.project.slug)
@@ -280,7 +280,7 @@ def act_in_dispute(request: HttpRequest, me: Member, read_id: UUID) -> JsonRespo
     if chosen.action == DisputeAction.UNCLEAR:
         return JsonResponse({})
     outcome = "is excluded" if chosen.action == DisputeAction.EXCLUDE else "went back to its curator"
-    messages.success(request, f"Case {read.case} {outcome}.")
+    messages.success(request, f"Case {read.case.blind_id} {outcome}.")
     slug, following = me.project.slug, queue.next_read(me, Role.ADJUDICATOR, unasked=True)
     address = reverse("read", args=[slug, following.pk]) if following else reverse("project", args=[slug])
     return JsonResponse({"next": address})
