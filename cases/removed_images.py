@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 
 from cases.models import Blackout
 from projects.models import Project
+from projects.prepared import prepared
 from scoring.errors import InputError
 
 
@@ -18,11 +19,16 @@ class PurgedImageError(InputError):
 
 def shown_as(project: Project, sha256: str) -> str | None:
     """The hash of what may be shown or sent for a picture or stack: itself, its clean copy, or nothing."""
-    if not project.blackouts.filter(original=sha256).exists():
+    if not _blackouts_of(project.pk, sha256):
         return sha256
     # The address of an original that has been deleted is in no record any more.
     is_on_record = still_stored(project).filter(original=sha256).exists()
     return RemovedImages(project).shown_as(sha256) if is_on_record else None
+
+
+@prepared
+def _blackouts_of(project_id: int, sha256: str) -> QuerySet[Blackout, int]:
+    return Blackout.objects.filter(project=project_id, original=sha256).values_list("pk", flat=True)
 
 
 def still_stored(project: Project) -> QuerySet[Blackout]:

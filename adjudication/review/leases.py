@@ -5,10 +5,11 @@ nothing else is left. It becomes a lease when it is put on screen.
 """
 
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, Q, QuerySet
 from django.utils import timezone
 
 from adjudication.review.blinding.visibility import ANSWERS_OF, reveal
@@ -19,15 +20,23 @@ from adjudication.review.eligibility import (
     to_rule_on,
 )
 from adjudication.review.loading import load_case_data
-from adjudication.review.models import ExposureType, Phase, Purpose, Question, Read
+from adjudication.review.models import ExposureType, Phase, Purpose, Question, Read, find_read
 from adjudication.review.refreshing import held_phases
 from adjudication.review.replies import Draft, merge_drafts
-from adjudication.review.worklist import available, due_again
+from adjudication.review.worklist import (
+    available,
+    due_again,
+    is_all_wanted,
+    is_plain,
+    plainly_available,
+    would_unblind,
+)
 from cases.models import Case
 from cases.text_search.places import shown_in, shown_places
 from cases.text_search.withholding import WAITS, Withheld
+from projects.bulk_rows import insert_copies
 from projects.models import Member, Role
-from projects.prepared import prepared
+from projects.prepared import prepared, prepared_update
 from projects.protocols import current_protocol
 
 WITHHELD = f"{WAITS} Your draft is kept."
@@ -46,32 +55,19 @@ class InHand(NamedTuple):
 
 
 def in_hand(member: Member, role: str) -> InHand:
-    reads = [_of(member, read) for read in _in_hand(member.pk, role, timezone.now())]
+    reads = [read.of(member) for read in _in_hand(member.pk, role, timezone.now())]
     held = [read for read in reads if read.state == Read.State.AHEAD]
     return InHand([read for read in reads if read not in held], held[-1] if held else None)
 
 
 def own_read(member: Member, read_id: UUID) -> Read | None:
-    return next((_of(member, read) for read in _own_read(member.pk, read_id)), None)
+    return find_read(member, read_id)
 
 
 @prepared
 def _in_hand(member_id: int, role: str, now: datetime) -> QuerySet[Read]:
     reads = Read.objects.filter(Q(state=Read.State.DRAFT) | _is_held(now), member=member_id, role=role)
     return reads.select_related("case__current").order_by("started_at")
-
-
-@prepared
-def _own_read(member_id: int, read_id: UUID) -> QuerySet[Read]:
-    return Read.objects.filter(member=member_id, pk=read_id).select_related("case__current")
-
-
-def _of(member: Member, read: Read) -> Read:
-    """It shares what is at hand, so that nothing is fetched or parsed twice."""
-    read.member, read.case.project = member, member.project
-    if read.revision_id == read.case.current_id:
-        read.revision = read.case.revision
-    return read
 
 
 def lease(
@@ -96,8 +92,9 @@ def lease(
         state=Read.State.AHEAD if ahead else Read.State.DRAFT,
         was_shown=not ahead,
     )
-    chosen = Read.questions.through
-    chosen.objects.bulk_create(chosen(read_id=read.pk, question_id=question.pk) for question in questions)
+    read.questions_at_hand = sorted(questions, key=attrgetter("pk"))
+    link = Read.questions.through(read_id=read.pk)
+    insert_copies(type(link), ["question"], [(link, (question.pk,)) for question in questions])
     # Only now, since having a read is what gives up an episode on the case.
     if read.is_ruling:
         reveal(member, (ExposureType.REFERENCE, ANSWERS_OF[phase]), case)
@@ -128,7 +125,7 @@ def renew(read: Read) -> None:
 
 def is_still_valid(read: Read) -> bool:
     """Whether the read can be taken up as it is. If not, a new one carries its draft over."""
-    questions = read.load_questions()
+    questions = read.questions_at_hand = read.load_questions()
     if not all(question.in_force for question in questions) or why_void(read):
         return False
     if has_ended_dispute(read):
@@ -210,9 +207,46 @@ def note_shown(member: Member, read_id: UUID) -> None:
 
 def take_up(read: Read) -> None:
     """The read is now on screen, so its lease and its clock start."""
-    read.state, read.started_at, read.lease_until = Read.State.DRAFT, timezone.now(), reserved_until()
-    read.was_shown = True
-    read.save(update_fields=["state", "started_at", "lease_until", "was_shown"])
+    _take_up(read.pk, now := timezone.now(), now + LEASE)
+    vars(read).update(_on_screen(now, now + LEASE))
+
+
+def claim(read: Read) -> bool:
+    """Take it up if the queue would hand out all of it now. Call this with its member and case locked."""
+    member, now = read.member, timezone.now()
+    if read.purpose == Purpose.REPEAT or not is_plain(member, read.case_id):
+        if is_wanted := is_all_wanted(read, besides=None):
+            take_up(read)
+        return is_wanted
+    if would_unblind(member, read.role, read.case_id, read.phase):
+        return False
+    if is_taken := _claim(read.pk, member.pk, member.accounts, read.case_id, read.phase, now, now + LEASE):
+        vars(read).update(_on_screen(now, now + LEASE))
+    return bool(is_taken)
+
+
+def _on_screen(now: datetime, until: datetime) -> dict[str, Any]:
+    return {"state": Read.State.DRAFT, "started_at": now, "lease_until": until, "was_shown": True}
+
+
+@prepared_update
+def _take_up(read_id: UUID, now: datetime, until: datetime) -> tuple[QuerySet[Read], dict[str, Any]]:
+    return Read.objects.filter(pk=read_id), _on_screen(now, until)
+
+
+@prepared_update
+def _claim(
+    read_id: UUID,
+    member_id: int,
+    accounts: list[int],
+    case_id: int,
+    phase: str,
+    now: datetime,
+    until: datetime,
+) -> tuple[QuerySet[Read], dict[str, Any]]:
+    wanted = plainly_available(member_id, accounts, None, case_id, phase, now)
+    unwanted = Question.objects.filter(reads=read_id).exclude(pk__in=wanted)
+    return Read.objects.filter(~Exists(unwanted), pk=read_id, state=Read.State.AHEAD), _on_screen(now, until)
 
 
 def release_ahead(member: Member) -> None:

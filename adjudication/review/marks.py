@@ -71,7 +71,7 @@ def marking(read: Read, questions: Iterable[Question]) -> dict[str, Any] | None:
 
 def readers_marks(read: Read, case: BaseCase, readers: list[int]) -> list[dict[str, Any]]:
     """``readers`` are those whose answers the dispute shows, in order. Any others come after them."""
-    if not read.is_ruling or not marked_question(read, read.load_questions()):
+    if not read.is_ruling or not marked_question(read, read.questions_at_hand):
         return []
     found = Answer.objects.filter(
         question__case=read.case,

@@ -1,6 +1,8 @@
 """Questions and what physicians say about them, what decides who is asked, and the queue's caches."""
 
 import uuid
+from functools import cached_property
+from typing import Self
 
 from django.db import models
 from django.db.models.signals import pre_save
@@ -109,11 +111,33 @@ class Read(models.Model):
     def is_ruling(self) -> bool:
         return self.role == Role.ADJUDICATOR and self.purpose != Purpose.PRE_RULING
 
+    def of(self, member: Member) -> Self:
+        """It shares what is at hand, so that nothing is fetched or parsed twice."""
+        self.member, self.case.project = member, member.project
+        if self.revision_id == self.case.current_id:
+            self.revision = self.case.revision
+        return self
+
+    @cached_property
+    def questions_at_hand(self) -> list[Question]:
+        """For its page: as they were when it was leased or found valid, if this instance was."""
+        return self.load_questions()
+
     def load_questions(self) -> list[Question]:
         return _questions_of(self.pk)
 
     def question_ids(self) -> set[int]:
         return set(_question_ids_of(self.pk))
+
+
+def find_read(member: Member, read_id: uuid.UUID) -> Read | None:
+    """One of their own."""
+    return next((read.of(member) for read in _own_read(member.pk, read_id)), None)
+
+
+@prepared
+def _own_read(member_id: int, read_id: uuid.UUID) -> models.QuerySet[Read]:
+    return Read.objects.filter(member=member_id, pk=read_id).select_related("case__current")
 
 
 @prepared

@@ -1,4 +1,10 @@
-"""Handing out reads. One queue serves readers and adjudicators."""
+"""Handing out reads. One queue serves readers and adjudicators.
+
+A reader who goes from one read to the next locks just themselves and the case that they claim. Whatever may
+touch several cases, such as catching up, replacing a read or choosing a dispute, locks the project.
+"""
+
+from typing import NamedTuple
 
 from django.db.models import QuerySet
 
@@ -11,15 +17,21 @@ from adjudication.review.models import Phase, Purpose, Question, Read
 from adjudication.review.refreshing import is_behind, refresh_stale, refresh_stale_among
 from adjudication.review.sittings import one_sitting
 from adjudication.review.training import training_due, training_required, unread_instructions
-from adjudication.review.worklist import available, is_all_wanted, most_useful
+from adjudication.review.worklist import WorklistItem, available, is_all_wanted, most_useful, on_offer
 from cases.models import Case
 from projects.models import Member, Role
 from projects.prepared import prepared
 from projects.protocols import current_protocol
-from projects.transactions import writing
+from projects.transactions import writing, writing_part
 from scoring.errors import InputError
 
 _PLAYED = "You worked this case up yourself, so someone else must rule on its trajectories."
+
+
+class _Wish(NamedTuple):
+    unless: Case | None
+    unasked: bool
+    first: Phase
 
 
 def open_read(member: Member, role: str) -> Read | None:
@@ -42,14 +54,37 @@ def next_read(
 
     def take(is_current: bool) -> Read | None:
         with writing(member.project):
-            return _next_read(member, role, in_hand(member, role), unless, unasked, None, is_current, first)
+            return _next_read(member, role, in_hand(member, role), wish, None, is_current)
 
-    is_current = _catch_up(member, role)
+    wish, is_current = _Wish(unless, unasked, first), _catch_up(member, role)
+    if is_current and role == Role.READER and (read := _claim_held(member, wish) or _claim_new(member, wish)):
+        return read
     if (read := take(is_current)) or is_current:
         return read
     # There may be work in the cases that the worker has not come to.
     refresh_stale(member.project)
     return take(True)
+
+
+def _claim_held(member: Member, wish: _Wish) -> Read | None:
+    with writing_part(member.project, member=member):
+        hand = in_hand(member, Role.READER)
+        if hand.opened or not hand.held_ahead or training_required(member):
+            return None
+        with writing_part(member.project, cases=[hand.held_ahead.case_id]), choosing_for(member):
+            return _if_still_wanted(hand.held_ahead, unless=wish.unless)
+
+
+def _claim_new(member: Member, wish: _Wish) -> Read | None:
+    with writing_part(member.project, member=member), choosing_for(member):
+        if any(in_hand(member, Role.READER)) or training_required(member):
+            return None
+        if not (found := _most_useful(member, Role.READER, wish)):
+            return None
+        with writing_part(member.project, cases=[(chosen := found[0]).case_id]):
+            # Again, since a colleague may have taken the last place before the case was locked.
+            questions = on_offer(member, Role.READER, None, chosen)
+            return _lease(member, Role.READER, chosen, questions) if questions else None
 
 
 def _catch_up(member: Member, role: str) -> bool:
@@ -61,16 +96,12 @@ def _catch_up(member: Member, role: str) -> bool:
 
 
 def _next_read(
-    member: Member,
-    role: str,
-    hand: InHand,
-    unless: Case | None,
-    unasked: bool,
-    after: Read | None,
-    is_current: bool,
-    first: Phase,
+    member: Member, role: str, hand: InHand, wish: _Wish, after: Read | None, is_current: bool
 ) -> Read | None:
-    """Call inside ``writing``. With ``after``, it is the read that would follow that one, held ahead."""
+    """Call inside ``writing``. With ``after``, it is the read that would follow that one, held ahead.
+
+    That binds nobody, so the member's lock will do if the project ``is_current``.
+    """
     earlier = hand.opened[-1] if hand.opened and not after else None
     if earlier and is_still_valid(earlier):
         renew(earlier)
@@ -81,32 +112,48 @@ def _next_read(
         if not (after or is_current):
             refresh_stale_among(member.project, [each[0].case_id for each in due])
             due = training_required(member)
-        return None if after else _lease_training(member, due, unless)
+        return None if after else _lease_training(member, due, wish.unless)
     with choosing_for(member):
         if role == Role.READER and earlier:
             leases.release_ahead(member)
-        elif held := _if_still_wanted(hand.held_ahead, after, unless):
-            if not after:
-                leases.take_up(held)
+        elif held := _if_still_wanted(hand.held_ahead, after, wish.unless):
             return held
-        found = most_useful(
-            member,
-            role,
-            besides=after,
-            left_out=({unless.pk} if unless else set()) | (reserved_ids(member) if unasked else set()),
-            preferred=earlier.case_id if earlier else None,
-            is_current=is_current,
-            first=first,
-        )
-    if not found:
-        return None
-    chosen, questions = found
+        found = _most_useful(member, role, wish, after, earlier, is_current=is_current)
+    return found and _lease(member, role, *found, ahead=bool(after))
+
+
+def _most_useful(
+    member: Member,
+    role: str,
+    wish: _Wish,
+    after: Read | None = None,
+    replaced: Read | None = None,
+    *,
+    is_current: bool = True,
+) -> tuple[WorklistItem, list[Question]] | None:
+    left_out = ({wish.unless.pk} if wish.unless else set()) | (
+        reserved_ids(member) if wish.unasked else set()
+    )
+    return most_useful(
+        member,
+        role,
+        besides=after,
+        left_out=left_out,
+        preferred=replaced.case_id if replaced else None,
+        is_current=is_current,
+        first=wish.first,
+    )
+
+
+def _lease(
+    member: Member, role: str, chosen: WorklistItem, questions: list[Question], *, ahead: bool = False
+) -> Read:
     (case,) = _case(chosen.case_id)
     case.project = member.project
     if role == Role.ADJUDICATOR:
         return _lease_disputes(member, case, questions)
     purpose = Purpose.REPEAT if chosen.is_repeat else Purpose.PRIMARY
-    return lease(member, role, case, one_sitting(questions), purpose, ahead=bool(after))
+    return lease(member, role, case, one_sitting(questions), purpose, ahead=ahead)
 
 
 @prepared
@@ -143,27 +190,30 @@ def hold_next(current: Read, first: Phase = Phase.CASE) -> Read | None:
     if current.role != Role.READER or current.purpose == Purpose.TRAINING:
         return None
     is_current = _catch_up(member, current.role)
-    with writing(member.project):
+    with writing_part(member.project, member=member) if is_current else writing(member.project):
         # Another read that is open comes next, and its draft may still change.
         if (hand := in_hand(member, current.role)).opened != [current]:
             return None
         # A page held ahead would be shown without the instructions that must come first.
         if unread_instructions(member):
             return None
-        return _next_read(member, current.role, hand, None, True, current, is_current, first)
+        return _next_read(member, current.role, hand, _Wish(None, True, first), current, is_current)
 
 
 def take_up_if_wanted(read: Read) -> None:
     """Open a read that was held ahead, unless the queue has since found that it would be wasted."""
     member = read.member
-    with writing(member.project):
-        if not training_required(member) and _if_still_wanted(in_hand(member, read.role).held_ahead) == read:
+    with writing_part(member.project, member=member, cases=[read.case_id]):
+        held = in_hand(member, read.role).held_ahead
+        if held == read and not training_required(member) and _if_still_wanted(held):
             read.refresh_from_db()
-            leases.take_up(read)
 
 
 def _if_still_wanted(read: Read | None, after: Read | None = None, unless: Case | None = None) -> Read | None:
-    """The read held ahead, if its page is up to date and all of it is still wanted. If not, it is let go."""
+    """The read held ahead, if its page is up to date and all of it is still wanted. If not, it is let go.
+
+    Unless it is to come ``after`` another, it is claimed.
+    """
     if not read:
         return None
     member = read.member
@@ -172,8 +222,11 @@ def _if_still_wanted(read: Read | None, after: Read | None = None, unless: Case 
         and current_protocol(member.project).created_at <= read.started_at
     )
     # Only its own case is looked at, so that Submit does not go through the whole queue.
-    is_wanted = read.case != unless and is_all_wanted(read, besides=after)
-    if is_wanted and is_fresh:
+    if (
+        is_fresh
+        and read.case != unless
+        and (is_all_wanted(read, besides=after) if after else leases.claim(read))
+    ):
         return read
     leases.release_ahead(member)
     return None

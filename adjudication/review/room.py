@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import cache
 from string import ascii_uppercase
 from typing import Any
 
@@ -13,11 +14,11 @@ from adjudication.review.blinding.identifiers import IdentifierMask, identifier_
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.disputes import MarkedText, dispute_versions, marked_lines, sitting_version
 from adjudication.review.linked_accounts import latest_by_person
-from adjudication.review.loading import gold_for_room
 from adjudication.review.marks import in_secret_order, marking, readers_marks
 from adjudication.review.models import Answer, Phase, Purpose, Question, Read, Ruling
 from adjudication.review.panes import Mask, panes_of, titles_in, unit_titles
 from adjudication.review.replies import Draft, merge_drafts, with_rivals
+from adjudication.review.room_gold import gold_to_show
 from adjudication.review.sittings import PlacedQuestion, arrange
 from cases.models import Case
 from cases.records import BaseCase
@@ -108,7 +109,7 @@ def blind_page(read: Read, question: Question) -> tuple[str, dict[str, Any]]:
         "basis": question.basis,
         "subject": question.subject,
         "step": {"id": "", "kind": kind, "options": options_of(kind, case, question.subject, hide)},
-        "marking": marking(read, read.load_questions()),
+        "marking": marking(read, read.questions_at_hand),
         "instructions": current_protocol(read.member.project).settings.instructions,
         **panes.first_look.context(case, question.subject),
     }
@@ -116,18 +117,19 @@ def blind_page(read: Read, question: Question) -> tuple[str, dict[str, Any]]:
 
 
 def room_context(read: Read, only: list[Question] | None = None) -> dict[str, Any]:
-    asked = read.load_questions()
+    asked = read.questions_at_hand
     questions = only or asked
     disputes = dispute_versions(questions) if read.is_ruling else {}
-    case = gold_for_room(read.case, with_trajectories=read.phase == Phase.TRAJECTORY)
+    case = gold_to_show(read, questions)
     # A revision may have been published since the read was loaded.
     is_current = case.data.revision == read.case.revision.number
     hide = identifier_mask(read.member, read.case if is_current else Case.objects.get(pk=read.case_id))
-    hide_models = name_mask(read.member.project)
+    model_names = cache(lambda: name_mask(read.member.project))
 
+    @cache
     def mask(text: str) -> str:
         """Before a timeline shortens the text, which could cut a name in two."""
-        return hide_models(hide(text))
+        return text and model_names()(hide(text))
 
     placed, in_order = arrange(case, questions, seed=read.pk.hex)
     if read.is_ruling:

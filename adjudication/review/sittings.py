@@ -61,7 +61,7 @@ def arrange(
         return sorted(alone, key=lambda each: each.subject.turn or 0), {}
 
     pooled = [question for question in pending if _label_of(case, question).kind.pooled]
-    pending = [question for question in pending if question not in pooled]
+    pending = [question for question in pending if not _label_of(case, question).kind.pooled]
     placed = [_alone(case, question) for question in sorted(pooled, key=lambda q: digest(seed, q.subject))]
     letters = (letter * repeat for repeat in count(1) for letter in ascii_uppercase)
     trajectories = {}
@@ -77,7 +77,8 @@ def arrange(
             placed += [
                 PlacedQuestion(question, _label_of(case, question), place, letter) for question, place in own
             ]
-            pending = [question for question in pending if all(question != taken for taken, _ in own)]
+            taken = {question.pk for question, _ in own}
+            pending = [question for question in pending if question.pk not in taken]
     return placed + [_alone(case, question) for question in pending], trajectories
 
 

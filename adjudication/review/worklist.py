@@ -70,13 +70,12 @@ def _with_a_place(questions: QuerySet[Question], held: models.Expression) -> Que
     return questions.filter(is_live=True).alias(held=held).filter(held__lt=F("wanted"))
 
 
-def _on_offer(
-    member: Member, role: str, besides: Read | None, case_id: int, phase: str, *, is_repeat: bool
-) -> list[Question]:
-    """The questions of one case and phase that the member could be given now."""
-    if is_repeat:
+def on_offer(member: Member, role: str, besides: Read | None, item: WorklistItem) -> list[Question]:
+    """The questions of its case and phase that the member could be given now."""
+    case_id, phase = item.case_id, item.phase
+    if item.is_repeat:
         wanted = _due_again_besides(member, besides)
-    elif role == Role.READER and _is_plain(member, case_id):
+    elif role == Role.READER and is_plain(member, case_id):
         besides_id = besides.pk if besides else None
         return _plainly_available(member.pk, member.accounts, besides_id, case_id, phase, timezone.now())
     else:
@@ -84,7 +83,7 @@ def _on_offer(
     return list(wanted.filter(case=case_id, phase=phase).order_by("pk"))
 
 
-def _is_plain(member: Member, case_id: int) -> bool:
+def is_plain(member: Member, case_id: int) -> bool:
     """Whether answers and leases are all that can keep this reader from the case's questions."""
     if not member.is_reader or case_id in may_be_barred_from(member):
         return False
@@ -96,14 +95,17 @@ def _assignees(case_id: int) -> QuerySet[Assignment, int]:
     return Assignment.objects.filter(case=case_id, role=Role.READER).values_list("member", flat=True)
 
 
-@prepared
-def _plainly_available(
+def plainly_available(
     member_id: int, accounts: list[int], besides: UUID | None, case_id: int, phase: str, now: datetime
 ) -> QuerySet[Question]:
+    """`available`, where the case `is_plain`."""
     questions = Question.objects.filter(wants_answer_from(accounts), case=case_id, phase=phase).order_by("pk")
     if besides is not None:
         questions = questions.exclude(pk__in=Question.objects.filter(reads=besides))
     return _with_a_place(questions, _leased(member_id, Role.READER, now))
+
+
+_plainly_available = prepared(plainly_available)
 
 
 def waiting_for(
@@ -136,25 +138,23 @@ def most_useful(
         for chosen in list(guesses)[:_GUESSES]:
             if not is_current:
                 refresh_stale_among(member.project, [chosen.case_id])
-                if _would_unblind(member, role, chosen.case_id, chosen.phase):
+                if would_unblind(member, role, chosen.case_id, chosen.phase):
                     continue
-            if questions := _on_offer(
-                member, role, besides, chosen.case_id, chosen.phase, is_repeat=chosen.is_repeat
-            ):
+            if questions := on_offer(member, role, besides, chosen):
                 return chosen, questions
     return None
 
 
 def is_all_wanted(read: Read, *, besides: Read | None) -> bool:
     """Whether the queue would hand out every question of this reader's read now."""
-    if _would_unblind(read.member, read.role, read.case_id, read.phase):
+    if would_unblind(read.member, read.role, read.case_id, read.phase):
         return False
-    is_repeat = read.purpose == Purpose.REPEAT
-    wanted = _on_offer(read.member, read.role, besides, read.case_id, read.phase, is_repeat=is_repeat)
+    item = WorklistItem(read.case_id, read.phase, 0, 0, is_repeat=read.purpose == Purpose.REPEAT)
+    wanted = on_offer(read.member, read.role, besides, item)
     return read.question_ids() <= {question.pk for question in wanted}
 
 
-def _would_unblind(member: Member, role: str, case_id: int, phase: str) -> bool:
+def would_unblind(member: Member, role: str, case_id: int, phase: str) -> bool:
     """What the lists of waiting work leave out, asked of one case."""
     if role == Role.ADJUDICATOR:
         return (case_id, phase) in blind_spots(member)

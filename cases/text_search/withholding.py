@@ -45,10 +45,14 @@ class WithheldReason(StrEnum):
 
 def why_withheld(project: Project, sha256: str) -> WithheldReason | None:
     """Whatever the case. Text that names a diagnosis is harmless in another, so it holds just that case."""
-    searches = TextSearch.objects.filter(project=project.pk, sha256=sha256)
-    if not (found := dict(searches.values_list("identifier", "sha256"))):
+    if not (found := dict(_search_of(project.pk, sha256))):
         return WithheldReason.PENDING
     return WithheldReason.MAY_IDENTIFY if _unwaived(project, found) else None
+
+
+@prepared
+def _search_of(project_id: int, sha256: str) -> QuerySet[TextSearch, tuple[str | None, str]]:
+    return TextSearch.objects.filter(project=project_id, sha256=sha256).values_list("identifier", "sha256")
 
 
 def withheld_hashes(project: Project) -> set[str]:

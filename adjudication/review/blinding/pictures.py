@@ -7,19 +7,22 @@ outlive a recusal or a role. Each process keeps what a read has been allowed, so
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
 from itertools import chain
+from typing import Any
+from uuid import UUID
 
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
+from django.utils import timezone
 
 from adjudication.review.blinding.first_looks import impression_due
-from adjudication.review.eligibility import exposures_of, recusals_of
+from adjudication.review.eligibility import exposures_of
 from adjudication.review.loading import gold_for_room
-from adjudication.review.models import Amendment, ExposureType, Phase, Read
+from adjudication.review.models import Amendment, ExposureType, Phase, Read, Recusal, Reservation, find_read
 from adjudication.review.panes import panes_of
 from adjudication.review.sittings import arrange
 from adjudication.trajectories.played_pictures import conversations
@@ -28,6 +31,7 @@ from cases.revisions import published_cases
 from cases.text_search.places import replacements, shown_in
 from cases.text_search.searching import is_searching, pending_as_shown
 from projects.models import Member, Project
+from projects.prepared import prepared
 from projects.transactions import pages_of
 
 _HASH = re.compile('"([0-9a-f]{64})"')
@@ -58,13 +62,27 @@ def _images_of(read: Read, change_count: int) -> set[str]:
 def _is_shown(member: Member, sha256: str) -> bool:
     if (member.manages or member.adjudicates) and _is_on_a_case_page(member, sha256):
         return True
-    reads = member.reads.filter(role__in=member.roles).order_by("-lease_until")
-    # Nearly always the read on screen, which is found without knowing whose picture it is.
-    if _is_in_a_read(member, reads.filter(state=Read.State.DRAFT), sha256):
+    # Nearly always the read on screen or the next, which are found without knowing whose picture it is.
+    in_hand = _in_hand(member.pk, member.accounts, member.roles, timezone.now())
+    if _is_in_a_read(member, in_hand, sha256):
         return True
-    others = reads.filter(case__in=_cases_holding(member.project, sha256)).exclude(state=Read.State.DRAFT)
-    unseen = Q(state=Read.State.SET_ASIDE, was_shown=False)
-    return _is_in_a_read(member, others.exclude(unseen).exclude(case__in=recusals_of(member)), sha256)
+    ended = _not_open(member.pk, member.accounts, member.roles)
+    ended = ended.filter(case__in=_cases_holding(member.project, sha256)).order_by("-lease_until")
+    return _is_in_a_read(member, ended.values_list("pk", "state"), sha256)
+
+
+def _not_open(member_id: int, accounts: list[int], roles: list[str]) -> QuerySet[Read]:
+    """The other reads that still give their pictures."""
+    reads = Read.objects.filter(member=member_id, role__in=roles).exclude(state=Read.State.DRAFT)
+    recused = Recusal.objects.filter(member__in=accounts).values("case")
+    return reads.exclude(state=Read.State.SET_ASIDE, was_shown=False).exclude(case__in=recused)
+
+
+@prepared
+def _in_hand(member_id: int, accounts: list[int], roles: list[str], now: datetime) -> QuerySet[Read, Any]:
+    opened = Read.objects.filter(member=member_id, role__in=roles, state=Read.State.DRAFT)
+    held = _not_open(member_id, accounts, roles).filter(state=Read.State.AHEAD, lease_until__gt=now)
+    return opened.values_list("pk", "state").union(held.values_list("pk", "state"), all=True)
 
 
 @lru_cache(maxsize=2048)
@@ -76,7 +94,7 @@ def _granted(*grounds: object) -> set[str]:
 def _is_on_a_case_page(member: Member, sha256: str) -> bool:
     """Those pages record an exposure before they show a case, so whoever may be blind needs one."""
     project = member.project
-    may_be_blind = member.is_reader or member.reservations.exists()
+    may_be_blind = member.is_reader or bool(_reservations(member.pk))
     if member.manages and not may_be_blind:
         return True
     granted = _granted(member.pk, member.manages, may_be_blind, project.created_at, project.change_count)
@@ -94,21 +112,30 @@ def _is_on_a_case_page(member: Member, sha256: str) -> bool:
     return sha256 in granted
 
 
-def _is_in_a_read(member: Member, reads: QuerySet[Read], sha256: str) -> bool:
-    changes = member.project.change_count
-    grants = {pk: _granted(pk, state, changes) for pk, state in reads.values_list("pk", "state")}
+@prepared
+def _reservations(member_id: int) -> QuerySet[Reservation, int]:
+    return Reservation.objects.filter(member=member_id).values_list("pk", flat=True)[:1]
+
+
+def _is_in_a_read(member: Member, states: Iterable[tuple[UUID, str]], sha256: str) -> bool:
+    grants = {pk: _granted(pk, state, member.project.change_count) for pk, state in states}
     if any(sha256 in granted for granted in grants.values()):
         return True
-    for pk, granted in grants.items():
-        read = member.reads.select_related("case__current", "revision").get(pk=pk)
-        read.case.project = member.project
-        granted |= _shown_by(read)
-        if sha256 in granted:
+    reads = []
+    for read in filter(None, (find_read(member, pk) for pk in grants)):
+        grants[read.pk] |= _shown_of_case(read)
+        if sha256 in grants[read.pk]:
+            return True
+        reads.append(read)
+    # Last, since this loads every trajectory of the case.
+    for read in (read for read in reads if read.phase == Phase.TRAJECTORY):
+        grants[read.pk].update(_in_trajectories(read))
+        if sha256 in grants[read.pk]:
             return True
     return False
 
 
-def _shown_by(read: Read) -> set[str]:
+def _shown_of_case(read: Read) -> set[str]:
     case = read.case.revision.record
     if read.state != Read.State.SUBMITTED and (question := impression_due(read)):
         shown = shown_in(
@@ -119,9 +146,10 @@ def _shown_by(read: Read) -> set[str]:
     else:
         shown = shown_in(case)
     # A read that has ended gives nothing that its case has gained since.
-    if read.state != Read.State.DRAFT and not Amendment.objects.filter(read=read).exists():
+    has_changed = read.state != Read.State.DRAFT and read.revision_id != read.case.current_id
+    if has_changed and not Amendment.objects.filter(read=read).exists():
         shown &= shown_in(read.revision.record)
-    return shown.union(_in_trajectories(read)) if read.phase == Phase.TRAJECTORY else shown
+    return shown
 
 
 def _in_trajectories(read: Read) -> Iterator[str]:

@@ -4,13 +4,14 @@ import io
 from collections.abc import Callable
 
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.utils.cache import get_conditional_response
 
 from adjudication.review.blinding.pictures import may_see_picture
 from cases.formats.found_pictures import case_folder
-from cases.models import Stack
+from cases.models import Image, Stack
 from cases.removed_images import shown_as
 from cases.shown_pictures import make_thumbnail, open_shown
 from cases.stack_upgrade import learn_axes, upgrade_stacks
@@ -26,6 +27,7 @@ from cases.text_search.withholding import (
 from projects.access import for_roles
 from projects.membership import MANAGERS, PEOPLE
 from projects.models import Member
+from projects.prepared import Row, prepared
 from projects.versions import version_of
 from projects.zip_stream import zipped
 from scoring.errors import InputError
@@ -39,6 +41,27 @@ def _served(request: HttpRequest, me: Member, sha256: str) -> str | None:
     if me.leads and "original" in request.GET:
         return sha256
     return shown_as(me.project, sha256)
+
+
+def _stored(rows: Callable[[int, str], list[Row]], me: Member, served: str | None) -> Row:
+    if not (found := rows(me.project_id, served) if served else []):
+        raise Http404
+    return found[0]
+
+
+@prepared
+def _images(project_id: int, sha256: str) -> QuerySet[Image]:
+    return Image.objects.filter(project=project_id, sha256=sha256)
+
+
+@prepared
+def _stacks(project_id: int, sha256: str) -> QuerySet[Stack]:
+    return Stack.objects.filter(project=project_id, sha256=sha256)
+
+
+@prepared
+def _bare_stacks(project_id: int, sha256: str) -> QuerySet[Stack]:
+    return Stack.objects.filter(project=project_id, sha256=sha256).defer("data")
 
 
 def _pixels(
@@ -62,7 +85,7 @@ def image(request: HttpRequest, me: Member, sha256: str) -> HttpResponse:
 
 
 def image_response(request: HttpRequest, me: Member, served: str | None) -> HttpResponse:
-    found = get_object_or_404(me.project.images, sha256=served)
+    found = _stored(_images, me, served)
 
     def respond(withheld: WithheldReason | None) -> HttpResponse:
         if withheld:
@@ -76,7 +99,7 @@ def image_response(request: HttpRequest, me: Member, served: str | None) -> Http
 @for_roles(*PEOPLE)
 def thumbnail(request: HttpRequest, me: Member, sha256: str) -> HttpResponse:
     """Made on request and kept by the browser alone, so that the server holds each picture in one place."""
-    found = get_object_or_404(me.project.images, sha256=_served(request, me, sha256))
+    found = _stored(_images, me, _served(request, me, sha256))
 
     def respond(withheld: WithheldReason | None) -> HttpResponse:
         with io.BytesIO(notice_png(withheld)) if withheld else open_shown(found) as file:
@@ -88,7 +111,7 @@ def thumbnail(request: HttpRequest, me: Member, sha256: str) -> HttpResponse:
 @for_roles(*PEOPLE)
 def stack(request: HttpRequest, me: Member, sha256: str) -> JsonResponse:
     """Only geometry, which a blackout leaves as it is. A read that was fetched ahead needs it offline."""
-    found = get_object_or_404(me.project.stacks, sha256=_served(request, me, sha256))
+    found = _stored(_stacks, me, _served(request, me, sha256))
     if found.outdated == Stack.Outdated.UNCHECKED and not found.manifest.across:
         learn_axes(found)
     return JsonResponse(found.shown_data, headers={"Cache-Control": "private, max-age=86400"})
@@ -97,7 +120,7 @@ def stack(request: HttpRequest, me: Member, sha256: str) -> JsonResponse:
 @for_roles(*PEOPLE)
 def frame(request: HttpRequest, me: Member, sha256: str, frame: int) -> HttpResponse:
     """The stored values, which the browser unpacks by itself."""
-    found = get_object_or_404(me.project.stacks.defer("data"), sha256=_served(request, me, sha256))
+    found = _stored(_bare_stacks, me, _served(request, me, sha256))
 
     def respond(withheld: WithheldReason | None) -> HttpResponse:
         try:
@@ -113,7 +136,7 @@ def frame(request: HttpRequest, me: Member, sha256: str, frame: int) -> HttpResp
 @for_roles(*MANAGERS)
 def dicom(request: HttpRequest, me: Member, sha256: str) -> StreamingHttpResponse | HttpResponse:
     upgrade_stacks(me.project, among=[sha256])
-    found = get_object_or_404(me.project.stacks, sha256=_served(request, me, sha256))
+    found = _stored(_stacks, me, _served(request, me, sha256))
     try:
         require_clear(me.project, [found.sha256], within_a_request())
     except InputError as error:

@@ -1,0 +1,44 @@
+"""As much of a case's gold as one read's page shows. Most of a case is not needed, and is not derived."""
+
+from collections.abc import Collection
+
+from django.db.models import QuerySet
+
+from adjudication.gold.case_data import CaseData
+from adjudication.gold.labels import CaseGold, derive
+from adjudication.review.loading import load_case_data
+from adjudication.review.models import Phase, Question, Read
+from projects.prepared import prepared
+from projects.protocols import protocols_of
+from projects.transactions import snapshot
+from scoring.gold import State
+
+_SETTLED = [state.value for state in State if state.settled]
+
+
+def gold_to_show(read: Read, questions: Collection[Question]) -> CaseGold:
+    """The reference, and the subjects of these questions. Only an adjudicator's has their gold for certain."""
+    case, project = read.case, read.member.project
+    if read.phase == Phase.CASE and not read.is_ruling and not _settled_questions(case.pk):
+        # Until something settles, no answer changes what a reader is shown.
+        protocols = {each.version: each.settings for each in protocols_of(project)}
+        return derive(CaseData(case.key, case.revision.number, case.revision.record, protocols))
+    with snapshot():
+        loaded = load_case_data(
+            project, [case.pk], None if read.phase == Phase.TRAJECTORY else 0, with_verdicts=False
+        )
+    return derive(loaded[case.pk], unlisted=_other_grades(read, questions))
+
+
+def _other_grades(read: Read, questions: Collection[Question]) -> set[str]:
+    """The kinds of question that are not asked here, and on which no other rests."""
+    if not read.benchmark.grades_stand_alone:
+        return set()
+    grades = {kind.name for kind in read.benchmark.questions if kind.phase == Phase.TRAJECTORY}
+    return grades - {question.kind for question in questions}
+
+
+@prepared
+def _settled_questions(case_id: int) -> QuerySet[Question, int]:
+    settled = Question.objects.filter(case=case_id, in_force=True, state__in=_SETTLED)
+    return settled.values_list("pk", flat=True)[:1]
