@@ -4,7 +4,7 @@ Each case's scores are stored, by judge, with the version of all that they rest 
 case, once, whichever process asks.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, cast
 
 from django.db.models import Count
@@ -29,6 +29,7 @@ from adjudication.trajectories.models import Run
 from adjudication.trajectories.runs import published_runs
 from cases.caching import CaseCache
 from cases.revisions import benchmark_of
+from projects.cores import do_ahead
 from projects.models import Project
 from projects.transactions import snapshot
 from projects.workers import is_working
@@ -68,7 +69,11 @@ def score_cases(
     )
     verdicts = StoredVerdicts(project, wanted)
     for pk, case_data in each_case_data(project, wanted):
-        yield pk, score_case(verdicts.judged(pk, gold_for_scoring(case_data), judges, llm), judge, sampled)
+        # Under "best", a settled grade overrules the rules' anyway.
+        case = verdicts.judged(
+            pk, gold_for_scoring(case_data), judges, llm, only_unsettled=judges == ("best",)
+        )
+        yield pk, score_case(case, judge, sampled)
     verdicts.store()
 
 
@@ -88,22 +93,48 @@ def board_of_release(project: Project, version: str, judge: str, *, held_out: bo
 def live_board(project: Project, judge: str) -> Board:
     """As the project stands. Only the cases that have changed are scored again."""
     with snapshot():
-        benchmark, runs, name = benchmark_of(project), run_infos(project), f"scores by {judge}"
+        benchmark, runs = benchmark_of(project), run_infos(project)
         versions = _versions(project, runs)
-        stored = CaseCache(project, name, versions).get(
-            lambda stale: {pk: case_to_json(case) for pk, case in score_cases(project, stale, runs, judge)}
-        )
-        rows = BoardRows(project, name, [list(versions.items()), [run.model_dump_json() for run in runs]])
+        stored = _stored_scores(project, judge, runs, versions)
+        whole = [list(versions.items()), [run.model_dump_json() for run in runs]]
+        rows = BoardRows(project, _name(judge), whole)
     cases = CasesInJson(list(stored.values()), benchmark.metrics)
     return Board(benchmark, judge, runs, cases).kept_by(rows.figures)
 
 
-def _versions(project: Project, runs: Sequence[RunInfo]) -> dict[int, object]:
+def score_ahead(project: Project, judge: str) -> None:
+    """For a command, which can use every core."""
+
+    def score(among: Sequence[int]) -> None:
+        with snapshot():
+            runs = run_infos(project)
+            _stored_scores(project, judge, runs, _versions(project, runs, among))
+
+    with snapshot():
+        stale = CaseCache(project, _name(judge), _versions(project, run_infos(project))).stale
+    do_ahead(score, stale)
+
+
+def _name(judge: str) -> str:
+    return f"scores by {judge}"
+
+
+def _stored_scores(
+    project: Project, judge: str, runs: Sequence[RunInfo], versions: Mapping[int, object]
+) -> dict[int, str]:
+    return CaseCache(project, _name(judge), versions).get(
+        lambda stale: {pk: case_to_json(case) for pk, case in score_cases(project, stale, runs, judge)}
+    )
+
+
+def _versions(
+    project: Project, runs: Sequence[RunInfo], among: Sequence[int] | None = None
+) -> dict[int, object]:
     llm = current_judge(project)
     # They are only ever added.
     calls = dict(LlmCall.objects.filter(case__project=project).values_list("case").annotate(Count("pk")))
     shared = [llm and llm.pk, sorted(sampled_runs(runs))]
-    return {pk: [own, calls.get(pk), shared] for pk, own in case_versions(project).items()}
+    return {pk: [own, calls.get(pk), shared] for pk, own in case_versions(project, among).items()}
 
 
 def score_when_quiet(seen: dict[int, tuple[object, bool]]) -> bool:

@@ -6,7 +6,7 @@ from adjudication.judges.verdicts import JUDGE_NAMES
 from adjudication.results.cutoffs import cutoffs_of
 from adjudication.results.leaderboard import how_ranked, in_rank_order, why_not_ranked
 from adjudication.results.pages import pages_of
-from adjudication.results.project_scores import board_of_release, project_scores
+from adjudication.results.project_scores import board_of_release, project_scores, score_ahead
 from adjudication.results.scores import check_judge
 from adjudication.results.slices import scores_document
 from cases.revisions import benchmark_of
@@ -31,11 +31,12 @@ class Command(WorkupCommand):
     def run(self, progress: Progress, **options: Any) -> Report:
         project, judge = find_project(options["project"]), options["judge"]
         self._benchmark = benchmark_of(project)
+        check_judge(judge)
         if not options["release"]:
             if options["held_out"]:
                 raise InputError("A held-out part belongs to a release. Name it with --release.")
+            score_ahead(project, judge)
             return project_scores(project, judge)
-        check_judge(judge)
         board = board_of_release(project, options["release"], judge, held_out=options["held_out"])
         return {"synthetic": project.is_synthetic, **scores_document(board, cutoffs_of(project))}
 
