@@ -9,15 +9,15 @@ from typing import Any
 
 from bench.site import Client, Reply
 
-_STEP = re.compile(
-    r'data-id="(\d+)" data-basis="(\w+)" data-kind="\w+"\s+data-widget="(\w+)"(.*?)</section>', re.S
-)
+_STEP = re.compile(r'data-id="(\d+)" data-basis="(\w+)" data-kind="\w+"\s+data-widget="(\w+)"')
+_PICTURE = re.compile(r'src="(/p/[^"]+)"')
 
 
 @dataclass
 class Reader:
     client: Client
     slug: str
+    fetches_pictures: bool = False
     # The kind of each request, and the seconds that it took.
     times: list[tuple[str, float]] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
@@ -46,19 +46,26 @@ class Reader:
         if not (replies := _replies(self.page)):
             at(1)
             return False
-        ahead = self._request("Fetch ahead", f"{self.url}ahead/", {})
+        for address in set(_PICTURE.findall(self.page)) if self.fetches_pictures else ():
+            self._request("Picture", address)
+        reply = self._request("Fetch ahead", f"{self.url}ahead/", {})
+        ahead = reply.json() if reply.status == 200 else {}
         at(0.6)
         self._request("Draft", f"{self.url}draft/", {"replies": replies})
         at(1)
-        submission = {"key": _found(r'data-key="(\w{32})"', self.page), "replies": replies}
-        if (stored := self._request("Submit", f"{self.url}submit/", submission)).status != 200:
+        submission = {
+            "key": _found(r'data-key="(\w{32})"', self.page),
+            "replies": replies,
+            "shown_next": _read_id(ahead["url"]) if ahead else None,
+        }
+        if (reply := self._request("Submit", f"{self.url}submit/", submission)).status != 200:
             self.start()
             return True
-        self.acknowledged[self.url.split("/")[-2]] = len(replies)
-        if ahead.status == 200 and ahead.json().get("url") == stored.json()["next"]:
-            self.url, self.page = ahead.json()["url"], ahead.json()["html"]
+        self.acknowledged[_read_id(self.url)] = len(replies)
+        if (following := reply.json()["next"]) == ahead.get("url"):
+            self.url, self.page = following, ahead["html"]
         else:
-            self._open(stored.json()["next"])
+            self._open(following)
         return True
 
     def _open(self, url: str) -> None:
@@ -80,15 +87,21 @@ class Reader:
             time.sleep(0.5)
 
 
+def _read_id(url: str) -> str:
+    return url.split("/")[-2]
+
+
 def _found(pattern: str, text: str) -> str:
-    return html.unescape(re.findall(pattern, text)[0])
+    return html.unescape(next(re.finditer(pattern, text))[1])
 
 
 def _replies(page: str) -> dict[str, Any]:
-    return {
-        id_: {"basis": basis, "value": _value(widget, step)}
-        for id_, basis, widget, step in _STEP.findall(page)
-    }
+    replies = {}
+    for step in _STEP.finditer(page):
+        id_, basis, widget = step.groups()
+        value = _value(widget, page[step.end() : page.index("</section>", step.end())])
+        replies[id_] = {"basis": basis, "value": value, "version": {"script": 1}}
+    return replies
 
 
 def _value(widget: str, step: str) -> object:

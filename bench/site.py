@@ -3,16 +3,17 @@
 import http.client
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from bench import servers
 from bench.scratch import use_home
@@ -76,8 +77,10 @@ class Client:
             self._server.close()
         self._last_used = time.monotonic()
         try:
-            method = "GET" if body is None else "POST"
-            self._server.request(method, path, body, {**self._headers, "Content-Type": content_type})
+            if body is None:
+                self._server.request("GET", path, headers=self._headers)
+            else:
+                self._server.request("POST", path, body, {**self._headers, "Content-Type": content_type})
             response = self._server.getresponse()
             return Reply(response.status, response.read(), response.getheader("Location", ""))
         except (OSError, http.client.HTTPException):
@@ -96,6 +99,10 @@ class Site:
     port: int
     process: "subprocess.Popen[bytes]"
     log: Path
+
+    @property
+    def url(self) -> str:
+        return f"http://{servers.HOST}:{self.port}"
 
     def wait_for(self, path: str = "/healthz", text: bytes = b"") -> None:
         deadline = time.monotonic() + 120
@@ -116,16 +123,51 @@ class Site:
                 ]
         return found
 
+    def processor_seconds(self) -> float:
+        """Of all its processes, those that have ended included."""
+        times = (text.rpartition(")")[2].split()[11:15] for text in self._of_each_process("stat"))
+        return sum(int(ticks) for each in times for ticks in each) / os.sysconf("SC_CLK_TCK")
+
+    def megabytes(self, measure: Literal["Pss", "Rss"]) -> float:
+        """PSS divides a shared page among the processes that have it, and RSS counts it in each."""
+        text = "".join(self._of_each_process("smaps_rollup"))
+        return sum(map(int, re.findall(rf"^{measure}: +(\d+)", text, re.M))) * 1024 / 10**6
+
+    def wait_until_idle(self, seconds: float = 0.25) -> None:
+        """Until it has used under a tenth of a core for that long."""
+        deadline, used = time.monotonic() + 180, self.processor_seconds()
+        while time.monotonic() < deadline:
+            time.sleep(seconds)
+            before, used = used, self.processor_seconds()
+            if used - before < seconds / 10:
+                return
+        sys.exit(f"The site does not come to rest: {self.log.read_text()[-2000:]}")
+
+    def _of_each_process(self, name: str) -> Iterator[str]:
+        for pid in self.processes():
+            with suppress(OSError):
+                yield Path("/proc", str(pid), name).read_text()
+
+
+def plain_environment() -> dict[str, str]:
+    """Without this machine's settings, so that a program runs with its defaults and writes its bytecode."""
+    return {name: os.environ[name] for name in ("PATH", "HOME", "LANG", "TMPDIR") if name in os.environ}
+
 
 @contextmanager
-def running(log: Path, workup: tuple[str, ...] = WORKUP, **variables: str) -> Iterator[Site]:
+def serving(command: Sequence[str], log: Path, environment: Mapping[str, str], page: str) -> Iterator[Site]:
+    """Runs the command with a free `--port`, in the log's folder, and waits for that page."""
     port = servers.free_port()
     with log.open("ab") as output:
-        arguments = [*workup, "up", "--port", str(port)]
-        process = subprocess.Popen(arguments, env=os.environ | variables, stdout=output, stderr=output)
+        arguments = [*command, "--port", str(port)]
+        process = subprocess.Popen(arguments, cwd=log.parent, env=environment, stdout=output, stderr=output)
     try:
-        (site := Site(port, process, log)).wait_for()
+        (site := Site(port, process, log)).wait_for(page)
         yield site
     finally:
         process.terminate()
         process.wait()
+
+
+def running(log: Path, **variables: str) -> AbstractContextManager[Site]:
+    return serving([*WORKUP, "up"], log, os.environ | variables, "/healthz")
