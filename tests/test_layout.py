@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 CORE = ("workup", "adjudication", "cases", "projects", "scoring", "templates", "static")
-ENDINGS = {".py", ".html", ".md", ".js", ".css"}
+ENDINGS = {".py", ".html", ".jinja", ".md", ".js", ".css"}
 EXEMPT = re.compile(r"adjudication/benchmarks/|workup/demo/|.*/(migrations|vendor)/")
 REGISTRY_LINE = re.compile(r'(?m)^(    "(\w+)": "adjudication\.benchmarks\.\2",|DEFAULT_KIND = "\w+")$')
 
@@ -45,7 +45,7 @@ OTHER_USES = {
     '"staged"': {"adjudication/trajectories/models.py"},
     "is_staged": {"cases/importing.py"},
     # A field of OpenAI's requests, and the viewer's toolbar.
-    '"tools"': {"adjudication/episodes/chat/options.py", "templates/review/_viewer_tools.html"},
+    '"tools"': {"adjudication/episodes/chat/options.py", "templates/review/_viewer_tools.jinja"},
 }
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from django.urls import reverse
 from PIL import ExifTags, Image
 
 from adjudication.gold.case_data import MOST_MARKS, InPatient, Mark, StoredMark
+from adjudication.review.fragments import pixels_address
 from adjudication.review.linked_accounts import latest_by_person
 from adjudication.review.models import Answer, Question, Read
 from adjudication.review.panes import panes_of, unit_titles
@@ -54,7 +54,7 @@ def marking(read: Read, questions: Iterable[Question]) -> dict[str, Any] | None:
         images = {
             # The browser has the picture's width, so its midline is in widths.
             picture.sha256: _image(assumed_midline(unit, 1, 1), 1)
-            | {"address": reverse("image", args=[project.slug, picture.sha256])}
+            | {"address": pixels_address("image", project.slug, picture.sha256)}
             for picture in unit.images
         }
         if unit.shown_stack and (manifest := manifests.get(unit.shown_stack.sha256)):

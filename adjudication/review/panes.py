@@ -22,6 +22,7 @@ _DETAILS: tuple[Callable[[Evidence], str], ...] = (lambda u: u.region, lambda u:
 class Timeline(ABC):
     """A list beside the viewer, and a pane of the viewer for each of its items."""
 
+    # Both are fragments.
     list_template: ClassVar[str]
     panes_template: ClassVar[str]
 
@@ -54,8 +55,8 @@ class TimelineItem:
 
 @dataclass(frozen=True)
 class PlainTimeline(Timeline):
-    list_template = "review/_timeline.html"
-    panes_template = "review/_timeline_panes.html"
+    list_template = "review/_timeline.jinja"
+    panes_template = "review/_timeline_panes.jinja"
 
     items: Sequence[TimelineItem]
 
@@ -167,7 +168,7 @@ def titles_in(case: BaseCase) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Bar:
-    """One entry of a differential, for review/_bars.html."""
+    """One entry of a differential, for review/_bars.jinja."""
 
     diagnosis: str
     percent: int | None

@@ -31,8 +31,8 @@ class TurnView:
 
 @dataclass(frozen=True)
 class TurnTimeline(Timeline):
-    list_template = "workup/_timeline.html"
-    panes_template = "workup/_timeline_panes.html"
+    list_template = "workup/_timeline.jinja"
+    panes_template = "workup/_timeline_panes.jinja"
 
     turns: list[TurnView]
     location: str

@@ -15,6 +15,7 @@ from adjudication.curation.forms import form_for
 from adjudication.curation.impact import Impact, impacts
 from adjudication.curation.views.cases import find_case, templates_for
 from adjudication.review.blinding.visibility import cases_read_blind, reveal
+from adjudication.review.fragments import render_fragment
 from adjudication.review.models import ExposureType
 from adjudication.review.panes import unit_titles
 from cases import drafts
@@ -282,6 +283,5 @@ def upload(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse:
 @for_roles(*MANAGERS)
 def viewer(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
     units = open_draft(me, draft_id).record.evidence
-    return render(
-        request, "review/_viewer.html", {"units": units, "titles": unit_titles(units), "curating": True}
-    )
+    context = {"project": me.project, "units": units, "titles": unit_titles(units), "curating": True}
+    return HttpResponse(render_fragment("review/_viewer.jinja", context))
