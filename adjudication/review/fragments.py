@@ -14,13 +14,14 @@ from django.template.defaultfilters import pluralize, truncatechars
 from django.urls import reverse
 from django.utils.html import json_script
 from django.utils.safestring import SafeString, mark_safe
+from jinja2.runtime import Context
 
 from cases.records import Evidence, Picture
 from scoring.text_tables import is_aligned_by_spaces, rows_of
 
 
 def render_fragment(name: str, context: Mapping[str, Any]) -> SafeString:
-    return mark_safe(_environment().get_template(name).render(context))
+    return mark_safe(_environment().get_template(name).render(context, widgets={}))
 
 
 def pixels_address(route: str, slug: str, sha256: str) -> str:
@@ -38,6 +39,17 @@ def _picture(unit: Evidence, sha256: str) -> Picture:
     return next((each for each in unit.images if each.sha256 == sha256), None) or Picture(
         name="", sha256=sha256
     )
+
+
+@jinja2.pass_context
+def _widget(context: Context, step: Any) -> SafeString:
+    """Rendered once for each kind on the page, unless its steps differ in more than their inputs' name."""
+    kind, rendered = step.kind, context["widgets"]
+    if kind.name not in rendered or kind.choices or kind.proposals:
+        partial = context.environment.get_template(f"review/widgets/{kind.widget}.jinja")
+        rendered[kind.name] = step.id, partial.render(context.get_all(), step=step)
+    first_id, html = rendered[kind.name]
+    return mark_safe(html.replace(f' name="q{first_id}"', f' name="q{step.id}"'))
 
 
 @cache
@@ -58,4 +70,5 @@ def _environment() -> jinja2.Environment:
         "pluralize": pluralize,
         "truncatechars": truncatechars,
     }
+    environment.globals["widget"] = _widget
     return environment

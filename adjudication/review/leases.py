@@ -20,7 +20,7 @@ from adjudication.review.eligibility import (
     to_rule_on,
 )
 from adjudication.review.loading import load_case_data
-from adjudication.review.models import ExposureType, Phase, Purpose, Question, Read, find_read
+from adjudication.review.models import ExposureType, Phase, Purpose, Question, Read
 from adjudication.review.refreshing import held_phases
 from adjudication.review.replies import Draft, merge_drafts
 from adjudication.review.worklist import (
@@ -58,10 +58,6 @@ def in_hand(member: Member, role: str) -> InHand:
     reads = [read.of(member) for read in _in_hand(member.pk, role, timezone.now())]
     held = [read for read in reads if read.state == Read.State.AHEAD]
     return InHand([read for read in reads if read not in held], held[-1] if held else None)
-
-
-def own_read(member: Member, read_id: UUID) -> Read | None:
-    return find_read(member, read_id)
 
 
 @prepared

@@ -2,7 +2,7 @@
 import { discard, flush, ownParcel, parcels, readOf, send } from "./outbox.js";
 import { notify } from "./pages.js";
 
-// The proposal is fetched only once the server has the impression.
+// The proposal comes only once the server has the impression.
 export function mountImpression(form, { drafts, go, signal, isAfterSubmit }) {
   const url = form.getAttribute("action");
   const name = `${form.dataset.store}:impression`;
@@ -15,7 +15,9 @@ export function mountImpression(form, { drafts, go, signal, isAfterSubmit }) {
     if (form.inert) return;
     form.inert = true;
     const body = { ...entered(), basis: form.elements.basis.value, active_seconds: drafts.activeSeconds };
-    const refusal = await send({ kind: "impression", url, label: form.dataset.label, body }).then(() => null, (error) => error);
+    let refusal;
+    const parcel = { kind: "impression", url, label: form.dataset.label, body, wantsPage: !drafts.isTouched };
+    const answer = await send(parcel).catch((error) => void (refusal = error));
     if (refusal && !refusal.answer?.stale) {
       form.inert = false;
       return notify(refusal.message, "error");
@@ -23,7 +25,8 @@ export function mountImpression(form, { drafts, go, signal, isAfterSubmit }) {
     withStorage(() => localStorage.removeItem(name));
     // Marks that were saved while the room was being built would be neither in it nor in the browser's store.
     await flush();
-    await go(readOf(url), { isStillWanted: () => !signal.aborted }).catch(() => location.assign(readOf(url)));
+    const html = !drafts.isTouched && answer?.html;
+    await go(readOf(url), { html, isStillWanted: () => !signal.aborted }).catch(() => location.assign(readOf(url)));
     if (!refusal || !signal.aborted) return;
     discard(ownParcel(url));
     notify(refusal.message, "error");

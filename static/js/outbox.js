@@ -33,13 +33,14 @@ const slotOf = (parcel) => parcel.slot ?? parcel.url;
 export function deliver({ url, key, replies, activeSeconds = secondsOn(readOf(url)), label, shownNext }) {
   const earlier = parcels().filter((each) => each.body.replies && readOf(each.url) === readOf(url));
   const body = { key, replies, active_seconds: Math.round(activeSeconds), shown_next: shownNext };
-  const delivered = send({ kind: "submission", url, label, body });
+  const delivered = send({ kind: "submission", url, label, body, wantsPage: !shownNext });
   // A parcel can hold more: another tab's answer, or a flag on a question that "not usable" left unanswered.
   const isIncluded = ([id, { version }]) => version && id in replies && hasSeen(replies[id].version, version);
   earlier.filter((each) => Object.entries(each.body.replies).every(isIncluded)).forEach(discard);
   return delivered;
 }
 
+// With `wantsPage`, the answer may have the page that follows, as `html`.
 export function send(parcel) {
   keep(parcel, 0);
   const slot = ownSlot(parcel.url);
@@ -113,7 +114,10 @@ async function sendAll() {
     const { url } = parcel;
     try {
       // Nobody waits for the next read after a parcel that an earlier page left behind.
-      const answer = await post(url, { ...parcel.body, unattended: !waiting.has(slot) });
+      const unattended = !waiting.has(slot);
+      // Not after a failure, or a page that cannot be built would hold up the answers for good.
+      const withPage = parcel.wantsPage && !unattended && !failures;
+      const answer = await post(url, { ...parcel.body, unattended }, withPage && { "X-With-Page": "yes" });
       noteSaved(parcel, answer);
       discard(parcel);
       settle(slot, "resolve", answer);

@@ -8,9 +8,9 @@ export class Unreachable extends Error {}
 // Read each time, since signing in again in another tab changes it.
 export const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
 
-export async function post(url, body) {
+export async function post(url, body, moreHeaders) {
   const isForm = body instanceof FormData;
-  const headers = { "X-CSRFToken": csrfToken(), ...(isForm ? {} : { "Content-Type": "application/json" }) };
+  const headers = { "X-CSRFToken": csrfToken(), ...moreHeaders, ...(isForm ? {} : { "Content-Type": "application/json" }) };
   const request = { method: "POST", headers, body: isForm ? body : JSON.stringify(body), redirect: "manual" };
   const response = await fetch(url, { ...request, signal: AbortSignal.timeout(TIMEOUT_MS) })
     .catch(() => Promise.reject(new Unreachable("offline")));

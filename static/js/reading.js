@@ -49,20 +49,24 @@ async function fetchAhead(read) {
   if (read === shown) document.querySelector("main").dataset.ahead = "";
 }
 
-// Fetches a page and shows it. It rejects if the server cannot be reached, and leaves the screen as it is.
-async function go(url, { isStillWanted = () => true, isAfterSubmit = false }) {
-  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
-  const page = response.ok && READ.test(response.url) && build(response.url, await response.text());
+// Shows a page, and fetches it unless its `html` is given. It rejects if the server cannot be reached, and leaves the screen as it is.
+async function go(url, { html, isStillWanted = () => true, isAfterSubmit = false }) {
+  if (!html) {
+    const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+    url = response.url;
+    html = response.ok && READ.test(url) && (await response.text());
+  }
+  const page = html && build(url, html);
   await page?.styled;
   if (!isStillWanted()) return;
   if (page) settle(show(page, isAfterSubmit));
-  else if (isAfterSubmit) loadAfterSubmit(response.url);
-  else location.assign(response.url);
+  else if (isAfterSubmit) loadAfterSubmit(url);
+  else location.assign(url);
 }
 
-async function goOn(url) {
-  if (READ.test(url)) await go(url, { isAfterSubmit: true }).catch(() => loadAfterSubmit(url));
-  else loadAfterSubmit(url);
+async function goOn({ next, html }) {
+  if (READ.test(next)) await go(next, { html, isAfterSubmit: true }).catch(() => loadAfterSubmit(next));
+  else loadAfterSubmit(next);
 }
 
 // It rejects if the server refuses a read that is still on screen.
@@ -72,11 +76,11 @@ async function finish(submission) {
   // The server keeps what was out of date as the read's draft, and the room then says why.
   const forget = () => discard(ownParcel(submission.url));
   if (!before.ahead) {
-    const { next } = await delivery.catch((error) => {
+    const answer = await delivery.catch((error) => {
       if (error.answer?.stale) forget();
       throw error;
     });
-    return goOn(next);
+    return goOn(answer);
   }
 
   const { url } = before.ahead;

@@ -27,6 +27,16 @@ def impression_due(read: Read) -> Question | None:
     return _earliest(read, _unanswered(read.case_id, kinds, member.pk, member.accounts))
 
 
+def has_seen_reference(read: Read) -> bool:
+    return bool(_references_seen(read.member_id, read.case_id))
+
+
+@prepared
+def _references_seen(member_id: int, case_id: int) -> QuerySet[Exposure, int]:
+    seen = Exposure.objects.filter(member=member_id, case=case_id, of=ExposureType.REFERENCE)
+    return seen.values_list("pk", flat=True)
+
+
 @prepared
 def _unanswered(case_id: int, kinds: list[str], member_id: int, accounts: list[int]) -> QuerySet[Question]:
     spoilt = Exposure.objects.filter(

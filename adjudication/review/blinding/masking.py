@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -30,14 +31,14 @@ _INTRODUCTION = (
 
 
 def name_mask(project: Project) -> Mask:
-    names = {name for run in _named_runs(project.pk) for name in (run.settings.model, run.name)}
+    names = {each for name, values in _named_runs(project.pk) for each in (values["model"], name)}
     return mask_for(frozenset(names))
 
 
 @prepared
-def _named_runs(project_id: int) -> QuerySet[Run]:
+def _named_runs(project_id: int) -> QuerySet[Run, tuple[str, Any]]:
     """With the withdrawn ones, since they can come back."""
-    return Run.objects.filter(project=project_id, state__in=ON_RECORD).only("name", "values")
+    return Run.objects.filter(project=project_id, state__in=ON_RECORD).values_list("name", "values")
 
 
 @lru_cache(maxsize=64)

@@ -13,15 +13,13 @@ from django.views.decorators.http import require_POST
 from pydantic import BaseModel, Field, ValidationError
 
 from adjudication.review import assignments, drafts, leases, queue, submitting
-from adjudication.review import leases as held_ahead
-from adjudication.review import leases as withheld
-from adjudication.review.blinding.first_looks import Impression, impression_due
+from adjudication.review.blinding.first_looks import Impression, has_seen_reference, impression_due
 from adjudication.review.blinding.pictures import unsearched_in
 from adjudication.review.blinding.visibility import reveal
 from adjudication.review.concerns import raise_drafted
 from adjudication.review.disputes import DisputeAction, act_on_dispute
 from adjudication.review.drafts import ReadClosedError, reopen
-from adjudication.review.models import ExposureType, Phase, Purpose, Read
+from adjudication.review.models import ExposureType, Phase, Purpose, Read, find_read
 from adjudication.review.refreshing import refresh_cases, refresh_stale_among
 from adjudication.review.replies import Submission
 from adjudication.review.room import blind_page, room_context
@@ -43,7 +41,7 @@ _FIRST = "first-phase:{}"
 
 
 def _own_read(me: Member, read_id: UUID) -> Read:
-    if not (read := leases.own_read(me, read_id)):
+    if not (read := find_read(me, read_id)):
         raise Http404
     if read.role not in me.roles:
         raise PermissionDenied(f"You no longer have the role of {read.role}.")
@@ -62,10 +60,13 @@ def _first_phase(request: HttpRequest, me: Member) -> Phase:
     return Phase(request.session.get(_FIRST.format(me.pk), Phase.CASE))
 
 
+def _following(request: HttpRequest, me: Member, role: str, unless: Case | None = None) -> Read | None:
+    """The read that follows by itself."""
+    return queue.next_read(me, role, unless=unless, unasked=True, first=_first_phase(request, me))
+
+
 def _onward(request: HttpRequest, me: Member, role: str, unless: Case | None = None) -> str:
-    """The address of the read that follows by itself, or of the home page."""
-    first = _first_phase(request, me)
-    return _address(me, queue.next_read(me, role, unless=unless, unasked=True, first=first))
+    return _address(me, _following(request, me, role, unless))
 
 
 @for_roles(Role.READER)
@@ -74,7 +75,7 @@ def start_reading(request: HttpRequest, me: Member) -> HttpResponse:
     first = Phase.TRAJECTORY if "grading" in request.POST else Phase.CASE
     if first != _first_phase(request, me):
         request.session[_FIRST.format(me.pk)] = first.value
-        held_ahead.release_ahead(me)
+        leases.release_ahead(me)
     opened = queue.open_read(me, Role.READER)
     if first == Phase.TRAJECTORY and opened and opened.phase != first:
         leases.set_aside(opened)
@@ -107,10 +108,10 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
         is_wanted = read.submitted_at and "resume" in request.GET
         return redirect(_address_on_record(me, read) if is_wanted else _address(me, None))
     if not leases.is_still_valid(read):
-        if withheld.is_withheld(read):
+        if leases.is_withheld(read):
             # Whatever the queue has stored, it must not hand the case straight back.
             refresh_cases(me.project, [read.case_id])
-            messages.info(request, withheld.WITHHELD if read.draft else WAITS)
+            messages.info(request, leases.WITHHELD if read.draft else WAITS)
         elif leases.has_ended_dispute(read):
             kept = " Your draft is kept wherever it still applies." if read.draft else ""
             messages.info(request, f"A dispute on case {read.case.blind_id} has ended meanwhile.{kept}")
@@ -146,9 +147,19 @@ def ahead(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     was_searching = is_searching(me.project)
     read = queue.hold_next(_own_read(me, read_id), _first_phase(request, me))
     # It stays held, so the worker searches it next. A search may also have ended since the queue chose it.
-    if not read or unsearched_in(read) or (was_searching and withheld.is_withheld(read)):
+    if not read or unsearched_in(read) or (was_searching and leases.is_withheld(read)):
         return JsonResponse({})
     return JsonResponse({"url": _address(me, read), "html": _page(request, me, read).content.decode()})
+
+
+def _wants_page(request: HttpRequest) -> bool:
+    """A script that has no page to go on to asks for it with its answers, which saves a round trip."""
+    return "X-With-Page" in request.headers
+
+
+def _carried(request: HttpRequest, me: Member, read: Read) -> dict[str, str]:
+    """The page of an open, valid read. The script fetches one that must wait from `room`."""
+    return {} if unsearched_in(read) else {"html": _page(request, me, read).content.decode()}
 
 
 def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
@@ -156,12 +167,14 @@ def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
         return render(request, "review/instructions.html", {"read": read, "unread": unread})
     if question := impression_due(read):
         return render(request, *blind_page(read, question))
-    reveal(me, [ExposureType.REFERENCE], read.case)
+    if not has_seen_reference(read):
+        reveal(me, [ExposureType.REFERENCE], read.case)
     return render(request, "review/room.html", room_context(read) | {"submission_key": uuid4().hex})
 
 
 @for_roles(Role.READER)
 @require_POST
+@remembering_protocols()
 def first_impression(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     read = _own_read(me, read_id)
     is_json = request.content_type == "application/json"
@@ -178,7 +191,13 @@ def first_impression(request: HttpRequest, me: Member, read_id: UUID) -> HttpRes
         if is_json:
             return _refusal(error)
         messages.error(request, str(error))
-    return JsonResponse({}) if is_json else redirect(_address(me, read))
+    if not is_json:
+        return redirect(_address(me, read))
+    if _wants_page(request) and read.state == Read.State.DRAFT:
+        refresh_stale_among(me.project, [read.case_id])
+        if leases.is_still_valid(read):
+            return JsonResponse(_carried(request, me, read))
+    return JsonResponse({})
 
 
 def _refusal(error: InputError) -> JsonResponse:
@@ -224,8 +243,11 @@ def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
             return {"next": reverse("feedback", args=[me.project.slug, read.pk])}
         # What an adjudicator passed over would otherwise come straight back.
         passed_over = read.is_ruling and read.questions.exclude(rulings__read=read).exists()
-        unless = read.case if passed_over else None
-        return {"next": _onward(request, me, read.role, unless)}
+        following = _following(request, me, read.role, read.case if passed_over else None)
+        answer = {"next": _address(me, following)}
+        if following and _wants_page(request) and not leases.is_withheld(following):
+            answer |= _carried(request, me, following)
+        return answer
 
     return with_submission(request, store)
 
