@@ -231,11 +231,27 @@ def _last_by_case(reads: QuerySet[Read]) -> QuerySet[Any, Any]:
 
 def _disputes_for(member: Member, besides: Read | None) -> list[WorklistItem]:
     disputes, blind = available(member, Role.ADJUDICATOR, besides), blind_spots(member)
-    waiting = [each for each in _counted(disputes) if (each.case_id, each.phase) not in blind]
-    moving = set(disputes.filter(moves_score=True).values_list("case", "phase"))
+    rows = disputes.values_list("case", "phase").annotate(
+        Count("pk"), Min("wanted"), moving=Count("pk", filter=Q(moves_score=True))
+    )
+    waiting = [WorklistItem(*row[:4]) for row in rows if row[:2] not in blind]
+    moving = {row[:2] for row in rows if row[4]}
     # A sitting that ruled on all it had has passed nothing over.
-    passed_over = _last_by_case(member.reads.filter(role=Role.ADJUDICATOR, questions__in=disputes))
+    passed_over: Iterable[tuple[int, datetime]] = ()
+    if _sittings_with_unsettled(member.pk):
+        passed_over = _last_by_case(member.reads.filter(role=Role.ADJUDICATOR, questions__in=disputes))
     return _in_order(member, Role.ADJUDICATOR, waiting, passed_over, spoken_for={}, moving=moving)
+
+
+@prepared
+def _sittings_with_unsettled(member_id: int) -> QuerySet[Read, UUID]:
+    sittings = Read.objects.filter(
+        member=member_id,
+        role=Role.ADJUDICATOR,
+        questions__is_live=True,
+        questions__state__in=(State.OPEN, State.DISPUTED),
+    )
+    return sittings.values_list("pk", flat=True)[:1]
 
 
 def _counted(questions: QuerySet[Question]) -> list[WorklistItem]:
