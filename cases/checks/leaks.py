@@ -14,14 +14,15 @@ from cases.checks.findings import Check, Finding
 from cases.checks.passages import Passage, seen_blind
 from cases.records import BaseCase
 from cases.vocabulary import Span, is_common, lines, root
+from scoring.lazy_patterns import lazy_pattern
 from scoring.text import normalise
 
 _REACH = 200
 _FEWEST_IN_A_SENTENCE = 7
-_SENTENCE_END = re.compile(r"[.!?]\s|\n\s*\n")
+_SENTENCE_END = lazy_pattern(r"[.!?]\s|\n\s*\n")
 _NO_NAMES = frozenset({"yes", "no", "true", "false", "none", "neither", "both", "all", "normal", "unknown"})
 _DENIAL = r"no|not|never|denie[sd]|without|negative|excluded?|ruled out"
-_CONCLUDED_BEFORE = re.compile(
+_CONCLUDED_BEFORE = lazy_pattern(
     r"\b(?:(?:diagnos[ie]s|dx|differential|impression|assessment|conclusion|answer)"
     r"(?: is| was| are| of| includes?| ?:)"
     r"|(?:consistent|compatible|in keeping) with|(?:diagnostic|suggestive|typical|characteristic) of"
@@ -31,25 +32,25 @@ _CONCLUDED_BEFORE = re.compile(
     rf"\s+(?:(?!(?:{_DENIAL}|and|of|in|with)\b)[\w-]+ ){{0,2}}\Z",
     re.IGNORECASE,
 )
-_CONCLUDED_AFTER = re.compile(
+_CONCLUDED_AFTER = lazy_pattern(
     r" (?:is|was|are|were|has been) (?:diagnosed|confirmed|suspected|made|established"
     r"|(?:the )?(?:(?:most likely|likeliest|final) )?(?:diagnosis|answer|cause))",
     re.IGNORECASE,
 )
 # These hold even against a conclusion, which is then an earlier one or someone else's.
-_LONG_PAST = re.compile(
+_LONG_PAST = lazy_pattern(
     r"\b(?:(?:years?|months?) (?:ago|earlier)|(?:past|last) year|in childhood|as an? (?:child|infant)"
     r"|(?:previous|prior|past|known|earlier) diagnosis"
     r"|(?:his|her|whose) (?:\w+ )?(?:mother|father|sister|brother|aunt|uncle|grand\w+)"
     r"(?:['’]s| (?:has|had|is|was|died|underwent)))\b",
     re.IGNORECASE,
 )
-_BACKGROUND_BEFORE = re.compile(
+_BACKGROUND_BEFORE = lazy_pattern(
     rf"\b(?:{_DENIAL}|history|h/o|hx|p?mh|fh|known|previous(?:ly)?|prior|had|family|mother|father|sister|brother"
     r"|contact|exposed|medications?|takes|taking|treated for|vaccinated)\b",
     re.IGNORECASE,
 )
-_BACKGROUND_AFTER = re.compile(
+_BACKGROUND_AFTER = lazy_pattern(
     r"(?: \w+){0,3}?:? (?:not|negative|excluded|ruled out"
     r"|antibod|antigen|ig[gm]|serolog|tit(?:er|re)|vaccin)",
     re.IGNORECASE,

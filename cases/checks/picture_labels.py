@@ -27,19 +27,20 @@ from cases.identifiers.name_words import (
 from cases.identifiers.text import NAME as _NAME_IN_TEXT
 from cases.identifiers.text import identifier_spans
 from cases.vocabulary import is_known, lines, root
+from scoring.lazy_patterns import lazy_pattern
 from scoring.words import plain
 
 NAME, NUMBER, DATE, BIRTH = "a patient's name", "a record number", "a full date", "a date of birth"
 
 _LETTER = r"[^\W\d_]"
-_WORD = re.compile(rf"{_LETTER}+(?:['’]{_LETTER}{{2,}})?")
+_WORD = lazy_pattern(rf"{_LETTER}+(?:['’]{_LETTER}{{2,}})?")
 _START = rf"(?<!{_LETTER})"
 _END = rf"(?!{_LETTER})"
 _MONTH = r"(?:jan|feb|mar|apr|ma[iy]|jun|ju[l1i]|aug|sep|[o0][ck]t|n[o0]v|de[cz])[a-z]{0,6}\.?"
 _DAY, _MM, _YEAR = r"(?:3[01]|[12]\d|0?[1-9])", r"(?:1[0-2]|0?[1-9])", r"(?:19|20)\d\d"
 _DD = r"(?:3[01]|[12]\d|0[1-9])"
 # A time often follows without a space.
-DATES = re.compile(
+DATES = lazy_pattern(
     rf"(?i)(?<![\d.])(?:{_YEAR}[-/.年] ?{_MM}[-/.月] ?{_DAY}|{_DAY}[-/.,] ?{_DAY}[-/.,] ?{_YEAR}"
     rf"|{_DD} {_DD} {_YEAR}|{_YEAR} {_DD} {_DD}|{_DD}[-/.]{_DD}[-/.]\d\d(?![\d.])"
     rf"|{_DAY}/{_DAY}/\d\d(?![\d./])"
@@ -48,7 +49,7 @@ DATES = re.compile(
     # A watermark or anatomy behind it can cost a date its month and one dash.
     rf"|(?<!\d){_DD}(?:-[adfjmnos][a-z]{{1,3}}-?|[adfjmnos][a-z]{{1,3}}-){_YEAR}(?!\d)"
 )
-_LONG_NUMBER = re.compile(
+_LONG_NUMBER = lazy_pattern(
     r"(?<!\d)(?<!\d\.)(?!\d{1,3}0{4})\d{6,}(?!\d|\.\d)|(?<![\d.-])(?=[\d-]{9})\d{2,}(?:-\d{2,}){2,}"
     r"|(?<![\d ])(?<!\d )\d{3} \d{3} \d{4}(?!\d)|\b[A-Z]{2,3}-?\d{5}\b(?!\.\d)"
 )
@@ -60,55 +61,55 @@ _LABELS = {
     NAME: r"(?:pat(?:ient)?|pt)(?:'s|\.)? ?name|(?:sur|last ?|first ?)?name|pat(?:iente?)?|pt"
     r"|paciente|nom(?:bre|e)?|姓名|氏名|患者名?",
 }
-_LABEL = {what: re.compile(rf"(?i){_START}(?:{words})") for what, words in _LABELS.items()}
-AGE_AND_SEX = re.compile(
+_LABEL = {what: lazy_pattern(rf"(?i){_START}(?:{words})") for what, words in _LABELS.items()}
+AGE_AND_SEX = lazy_pattern(
     r"(?i)(?<![\w.])(?:\d{1,3} ?(?:y(?:ears?|rs?|/?o)?[ ,/]*(?:[mf]|(?:fe)?male)?|[ ,/]*(?:f|(?:fe)?male))"
     r"|(?-i:\d\d ?M|[MF][ ,/]*\d{2,3}Y?)|(?:sex|age) ?[:.] ?\w{1,6})(?![\w.])"
 )
-STAFF = re.compile(
+STAFF = lazy_pattern(
     rf"{_START}(?:(?i:dr|prof|doctor|physician|radiologist|sonographer|technologist|operator|surgeon|consultant"
     rf"|referr(?:ing|er|ed)|attending|(?:read|reported|performed|signed|requested) ?by){_END}"
     r"|(?i:ref|tech|op|phys?|rad)\.? ?:|Dr(?=[A-Z]))"
 )
-DEGREE = re.compile(rf"{_LETTER}{{3}},? ?(?:M\.?D|FRCR|PhD|MBBS|RDMS)\b")
-INSTITUTION = re.compile(
+DEGREE = lazy_pattern(rf"{_LETTER}{{3}},? ?(?:M\.?D|FRCR|PhD|MBBS|RDMS)\b")
+INSTITUTION = lazy_pattern(
     r"(?i)h[o0]spita|hopital|ospedal|szpital|[ck]lini(?:c(?!al)|k|que)|krankenhaus|ziekenhuis|infirmary|universi"
     r"|institut|(?:medical|med|health|imaging|cancer|diagnostic|mri|trauma)\.? ?(?:cent(?:er|re)|ctr|group)"
     r"|\b(?:hosp|univ|dept|nhs|vamc|health|college|school|radiology|department|memorial|county)\b"
     r"|医院|病院|(?-i:^[A-Z][a-z]{3,}, [A-Z]{2}$)"
 )
-_CARET = re.compile(rf"{_LETTER}{{2}} ?\^+ ?{_LETTER}")
-_SURNAME_FIRST = re.compile(rf"({_WORD.pattern}) ?[,~*_] ?({_WORD.pattern})")
+_CARET = lazy_pattern(rf"{_LETTER}{{2}} ?\^+ ?{_LETTER}")
+_SURNAME_FIRST = lazy_pattern(rf"({_WORD.pattern}) ?[,~*_] ?({_WORD.pattern})")
 _TITLES = frozenset({"mr", "mrs", "ms", "miss", "jr", "sr"})
 
 # Surnames too, but a scanner shows them by themselves.
 _ALSO_SETTINGS = frozenset(
     {"long", "short", "small", "wall", "field", "gray", "grey", "cross", "sharp", "ray"}
 )
-_SHORT_TERMS = re.compile(
+_SHORT_TERMS = lazy_pattern(
     r"(?i)[cmuµμnp][mgl]|dl|iu|ms|ma|kv|hz|db|t[reia]|w[wlc]|se|im|ex|ap|pa|ct|mri?|us|mi"
     r"|f[ars]|g[ne]|dr|sl|sp|no|of|am"
 )
-_MEDICAL_ENDING = re.compile(
+_MEDICAL_ENDING = lazy_pattern(
     r".{3}(?:itis|[oe]sis|iasis|..omas?|pathy|graphy|grams?|scopy|tomy|plasty|logy|plas(?:ia|m|tic)|trophy|emia"
     r"|cytes?|blasts?|cele|genic|[ai]tions?|ular|aneous|[^r]ical|mab|nib|statin|azole|cillin|mycin|globin)$"
 )
-_NAMED_THING = re.compile(
+_NAMED_THING = lazy_pattern(
     rf"(?i)(?:[^\W\d_]+[-–])*[^\W\d_]+(?:{EPONYM.pattern}|(?:['’]s?)? (?:angle|line|pouch|fissure|canal|area"
     r"|cave|triangle|index|ratio|method|projection|curve|plot|blot|unit)s?\b)"
     r"|\b(?:circle|foramen|vein|artery|pouch|aqueduct|ampulla|sphincter|ligament|duct|canal|sinus) of \w+"
 )
 # Surnames too, unless their measurement follows.
-_NAMED_MEASURE = re.compile(
+_NAMED_MEASURE = lazy_pattern(
     r"(?i)\b(?:simpson|cobb|nyquist)(?:'?s)?(?=[ :=]+(?:EF\b|biplane|[\d.]+ ?(?:°|%|deg|c?m/s)))"
 )
 # As genes and markers are written: KEAP1, ATPase, mRNA.
-_SYMBOL = re.compile(r"\b(?:[A-Z]{2,5}\d{1,2}[A-Z]?\d?|[A-Z]{2,4}[a-z]{2,3}|[a-z]{1,2}[A-Z]{2,4})\b")
-_GENE = re.compile(r"([A-Z]{3,5})[\d!]{1,2}[A-Z]?|(GO):\d{7}.*")
+_SYMBOL = lazy_pattern(r"\b(?:[A-Z]{2,5}\d{1,2}[A-Z]?\d?|[A-Z]{2,4}[a-z]{2,3}|[a-z]{1,2}[A-Z]{2,4})\b")
+_GENE = lazy_pattern(r"([A-Z]{3,5})[\d!]{1,2}[A-Z]?|(GO):\d{7}.*")
 # A symbol, a citation, or the first word of a term.
-_IN_A_CHART = re.compile(r"\b[A-Z]{4,5}\b|\([^()]* 20\d\d\)|^[A-Z][a-z]+(?= [a-z]{4})")
-_GREEK_WORD = re.compile(r"[Α-ω].?[Α-ω].?[Α-ω]")
-_SCALE = re.compile(r"\d ?(?:c[mnw]|[mµμun]m)\b|(.)\1{3}")
+_IN_A_CHART = lazy_pattern(r"\b[A-Z]{4,5}\b|\([^()]* 20\d\d\)|^[A-Z][a-z]+(?= [a-z]{4})")
+_GREEK_WORD = lazy_pattern(r"[Α-ω].?[Α-ω].?[Α-ω]")
+_SCALE = lazy_pattern(r"\d ?(?:c[mnw]|[mµμun]m)\b|(.)\1{3}")
 
 
 @lru_cache(maxsize=50_000)

@@ -8,11 +8,12 @@ from functools import lru_cache
 from cases.identifiers.name_words import is_ordinary
 from cases.identifiers.patient_names import is_just_a_name
 from cases.vocabulary import Span
+from scoring.lazy_patterns import lazy_pattern
 from scoring.words import plain
 
-_ROW = re.compile(r"^[^\n\t|]*+[\t|].*", re.MULTILINE)
-_CELL = re.compile(r" *([^\t|]*)[\t|]?")
-_DEMOGRAPHIC = re.compile(r"(?:age|sex|gender)\b", re.IGNORECASE)
+_ROW = lazy_pattern(r"^[^\n\t|]*+[\t|].*", re.MULTILINE)
+_CELL = lazy_pattern(r" *([^\t|]*)[\t|]?")
+_DEMOGRAPHIC = lazy_pattern(r"(?:age|sex|gender)\b", re.IGNORECASE)
 
 
 class Holds(Enum):

@@ -20,6 +20,7 @@ from cases.identifiers.name_words import (
 )
 from cases.identifiers.patient_names import ACTS, OLD, REST, SEPARATOR, SEX, WORD, ending, starting
 from cases.vocabulary import Span, is_known, root, roots
+from scoring.lazy_patterns import lazy_pattern
 from scoring.words import plain
 
 _REACH = 60
@@ -79,12 +80,12 @@ _IS_SEEN = ending(
 _HOW_SOON = starting(r" (?:urgently|asap|again|soon|tomorrow|this)\b")
 _STARTS = ending(r"(?:^|\n|[.!?] )\s*")
 _THEN_A_VERB = starting(r"['’]s\b| (?:is|was|has|had|can|will|[a-z]{2,}(?:s|ed))\b")
-_UNCAPITALISED = re.compile(
+_UNCAPITALISED = lazy_pattern(
     rf"(?:\b(?i:pt\.?|patient|name){SEPARATOR}|\d ?[MFmf], )([a-zà-ÿ]{REST})"
     r"(?=[ \t]*(?:[,;.|(\r\n\d]|[-–—] |$)| (?:present(?:s|ed)|is|was|has|with|c/o)\b)"
 )
-_PEOPLE = re.compile(r"(?:[ie]an|ese|ish)$")
-_THEN_WORD = re.compile(r" ([A-Za-z]+)")
+_PEOPLE = lazy_pattern(r"(?:[ie]an|ese|ish)$")
+_THEN_WORD = lazy_pattern(r" ([A-Za-z]+)")
 # Longer than nearly all acronyms.
 _LONG = 8
 

@@ -6,13 +6,14 @@ from functools import cache, lru_cache
 
 from cases.vocabulary import Span, groups, lines, root, roots
 from scoring.given_names import given_names
+from scoring.lazy_patterns import lazy_pattern
 from scoring.terms import tables
 from scoring.words import plain
 
 _PARTICLES = "van von de den der del della di da do dos das du la le el al bin bint ibn ben ter ten y zu"
 PARTICLES = _PARTICLES.split()
 # After one of these words, a name is that of a disease, a thing or a place.
-EPONYM = re.compile(
+EPONYM = lazy_pattern(
     r"(?:['’]s?)?(?:[ _]+|-)(?:disease|syndrome|sign|tumou?r|cyst|malformation|fracture|grade|criteria"
     r"|sequence|lymphoma|sarcoma|ulcer|hernia|node|nodule|pupil|murmur|protein|virus|test|score|scale"
     r"|stag(?:e|ing)|classification|procedure|operation|repair|shunt|catheter|tube|drain|stain|cell"
@@ -21,47 +22,47 @@ EPONYM = re.compile(
     r"|medical|memorial|foundation|palsy|reflex|county|island|river|valley|lake|et al)s?\b",
     re.IGNORECASE,
 )
-_WORD_ENDING = re.compile(
+_WORD_ENDING = lazy_pattern(
     r".{3}(?:itis|osis|iasis|omas?|pathy|graphy|grams?|scopy|tomy|plasty|logy|plasia|trophy|[ae]emia|algia|uria"
     r"|tions?|sions?|ments?|ness|ity|ities|ology|ous|ive|ical|ular|ial|eal|nal|ral|tal|ary|ory|able|ible|ence|ance"
     r"|[^v]ic|ing|[^m]ed|[^l]ly|ally|ful|less|ism|(?<!q[uv])ist|ure|mab|nib|olol|pril|sartan|statin|azole"
     r"|cillin|mycin|oxacin|ipine|epam|amide|parin)$"
 )
-_INFLECTION = re.compile(r"(?:e?s|e?d|ing|ly)$")
+_INFLECTION = lazy_pattern(r"(?:e?s|e?d|ing|ly)$")
 
-_LATIN_ENDING = re.compile(r".{3}(?:[^o]us|um|ae|[^ak]is|oides|[ai]ta|ica|osa|[ae]ns|ii)$")
-_MEDICAL_ENDING = re.compile(
+_LATIN_ENDING = lazy_pattern(r".{3}(?:[^o]us|um|ae|[^ak]is|oides|[ai]ta|ica|osa|[ae]ns|ii)$")
+_MEDICAL_ENDING = lazy_pattern(
     rf"{_LATIN_ENDING.pattern}|.{{3}}(?:ia|oid|ella|ase|ose|ine|ide|ate|one|ol|cele|cyte|colpos|plasm|gen|vir|pam"
     r"|lam|xaban|tan|afil|formin|cept|pno?ea|rrh\w+|ics|form|omy|dactyl\w*)$"
 )
-_SURNAME_ENDING = re.compile(r"(?:ing|[^t]ic|[^c]al|ed|able|ance)$")
+_SURNAME_ENDING = lazy_pattern(r"(?:ing|[^t]ic|[^c]al|ed|able|ance)$")
 _WORD = r"(?:[ae]l-|d['’]|Ó |Ní )?[^\W\d_a-zß-ÿ](?:['’]?[^\W\d_]){1,30}(?:-[^\W\d_a-z][^\W\d_]{1,30})?"
 _GAP = rf"(?:(?P<comma>,) ?|_| (?:[A-Z]\.? )?(?:(?:{'|'.join(PARTICLES)}|V[aă]n|Th[iị]) ){{0,2}})"
-_NAME = re.compile(
+_NAME = lazy_pattern(
     rf"(?=[^\W\d_a-z]|[ae]l-|d['’])(?<![\w'’/@^-])(?=(?P<it>{_WORD}{_GAP}{_WORD}"
     rf"|(?P<initial>[A-Z]\. ?{_WORD}|{_WORD}, [A-Z]\.?|{_WORD} [A-Z]\.))"
     r"(?:(?![\w/@^]|-\w)|(?=_)))"
 )
-_MORE = re.compile(rf" ({_WORD})(?![\w/@^])")
+_MORE = lazy_pattern(rf" ({_WORD})(?![\w/@^])")
 _APART = r"(?: [-–—|] |[–—|\t])"
 # A name stands alone, or is followed as a subject is. Before another noun it is an eponym.
-ENDS = re.compile(
+ENDS = lazy_pattern(
     rf"[ \t]*(?:[)\]\"”,;.?!(\r\n]|$)|{_APART}|: | {{2}}|_"
     r"|['’]s (?:scan|notes?|images?|case|mother|father|wife)"
     r"| (?i:is|was|has|had|who|and|with|for|on|in|at|to|from|today|yesterday|will|needs|said|says|seen|after"
     r"|before|following|since|because|about|regarding|re|but|by|as|when|shows?|please|[a-z]{3,}ed"
     r"|ct|mri?|c?xr|us|pet|[a-z]?\d{5,})\b"
 )
-_THEN_WORD = re.compile(r" ([a-z]+)")
+_THEN_WORD = lazy_pattern(r" ([a-z]+)")
 _GIVING = "started|given|takes|taking|treated with"
-_OF_A_THING = re.compile(rf"(?i:\b(?:an?|the|in|at|on|near|using|via|st\.?|mount|lake|fort|{_GIVING}) )\Z")
+_OF_A_THING = lazy_pattern(rf"(?i:\b(?:an?|the|in|at|on|near|using|via|st\.?|mount|lake|fort|{_GIVING}) )\Z")
 # Where a heading has a name, and a list of drugs or a maker's address does not.
-_HEADING_STARTS = re.compile(rf"(?:(?:^|\n)[\s*#>\"“]*|{_APART} ?|\b(?i:for|re:|case(?: \d+)?:) )\Z")
-_DASH = re.compile(rf"{_APART}(?!\d+ ?m[gl])")
-_HEADING_ENDS = re.compile(rf"{_DASH.pattern}|: | \(|\.?[ \t]*(?:[\r\n]|$)|\. |, [a-z\d]")
-_SIGNED = re.compile(r"(?i:\b(?:(?:signed|reported|dictated|referred|requested|seen) by:?|cc:|signed:) )\Z")
+_HEADING_STARTS = lazy_pattern(rf"(?:(?:^|\n)[\s*#>\"“]*|{_APART} ?|\b(?i:for|re:|case(?: \d+)?:) )\Z")
+_DASH = lazy_pattern(rf"{_APART}(?!\d+ ?m[gl])")
+_HEADING_ENDS = lazy_pattern(rf"{_DASH.pattern}|: | \(|\.?[ \t]*(?:[\r\n]|$)|\. |, [a-z\d]")
+_SIGNED = lazy_pattern(r"(?i:\b(?:(?:signed|reported|dictated|referred|requested|seen) by:?|cc:|signed:) )\Z")
 # It gives every noun a capital.
-GERMAN = re.compile(r"\b(?:und|mit|seit|eine[mnr]?|nicht|keine|wurde|bei|jahre)\b", re.IGNORECASE)
+GERMAN = lazy_pattern(r"\b(?:und|mit|seit|eine[mnr]?|nicht|keine|wurde|bei|jahre)\b", re.IGNORECASE)
 _REACH = 30
 
 

@@ -18,13 +18,14 @@ from cases.identifiers.name_words import (
     looks_ordinary,
 )
 from cases.vocabulary import Span
+from scoring.lazy_patterns import lazy_pattern
 
 # Latin, Greek and Cyrillic.
 _CAPITAL = f"[{''.join(c for c in map(chr, (*range(0x530), *range(0x1E00, 0x1F00))) if c.isupper())}]"
 _LETTERS = r"(?>(?:[^\W\d_]|[\u0300-\u036f]){0,40})"
 REST = rf"{_LETTERS}(?>(?:(?:-|['’](?![sS]\b))(?=[^\W\d_]){_LETTERS}){{0,3}})"
-WORD = re.compile(rf"(?<![\w'’-])(?:[ae]l-|d['’])?{_CAPITAL}{REST}(?!\w)")
-_BETWEEN = re.compile(rf"\.?[ \xa0]{{1,2}}(?:(?:{'|'.join(PARTICLES)}) ){{0,2}}|\.|, ?")
+WORD = lazy_pattern(rf"(?<![\w'’-])(?:[ae]l-|d['’])?{_CAPITAL}{REST}(?!\w)")
+_BETWEEN = lazy_pattern(rf"\.?[ \xa0]{{1,2}}(?:(?:{'|'.join(PARTICLES)}) ){{0,2}}|\.|, ?")
 _MOST_WORDS = 6
 _REACH = 60
 
@@ -44,11 +45,11 @@ _DESCRIBED = rf"(?:an?|this|our) (?:[a-z-]+,? ){{0,4}}?(?:{OLD}|{SEX}\b)"
 
 
 def ending(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"(?:{pattern})\Z", re.IGNORECASE)
+    return lazy_pattern(rf"(?:{pattern})\Z", re.IGNORECASE)
 
 
 def starting(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.IGNORECASE)
+    return lazy_pattern(pattern, re.IGNORECASE)
 
 
 # What may stand before a name.
@@ -81,7 +82,7 @@ _IN_BED = ending(rf"\b{_BED}(?:[,:)]? {{1,3}}| [-–—|/] |[\t/]| ?\()")
 _AGE_ALONE = ending(r"(?<![\w/.:-])\d{1,3} ?")
 # And after it.
 _THEN_BED = starting(rf"(?:,? (?:in |on )?| ?[(\[]| [-–—|/] |\t){_BED}")
-_FRENCH_SIZE = re.compile(r",? \(?(?:[12]?\d|3[0-4]) ?F\b")
+_FRENCH_SIZE = lazy_pattern(r",? \(?(?:[12]?\d|3[0-4]) ?F\b")
 _THEN_AGE_AND_SEX = starting(r",? \(?\d\d?(?: ?(?-i:[MF])\b| ?y[/.]?o\b|-year-old)")
 _ONLY_PEOPLE_DO = starting(
     r" (?:denie[sd]|complain(?:s|ed) of|c/o|attended"
@@ -115,22 +116,24 @@ ACTS = starting(
 )
 _CLOSES = starting(r"""[ \t]*(?:[)\]"”'*,;.|(\r\n\d]|[-–—] |$)|\t| {2}""")
 
-_CARET = re.compile(rf"(?<![\w^'’-])(?=[^\W\d_]['’]?[^\W\d_]){REST}(?:\^(?=[^\W\d_]){REST}(?![\w(])){{1,4}}")
-_UNCAPITALISED = re.compile(
+_CARET = lazy_pattern(
+    rf"(?<![\w^'’-])(?=[^\W\d_]['’]?[^\W\d_]){REST}(?:\^(?=[^\W\d_]){REST}(?![\w(])){{1,4}}"
+)
+_UNCAPITALISED = lazy_pattern(
     rf"(?:\b(?:(?i:name|patient|pt){SEPARATOR}|(?i:name is |mrs?\.? |ms\.? |miss ))"
     rf"|(?:^|(?<=[.\n] ))(?=\w+ \w+(?: is|,) an? \d))"
     rf"(?P<it>(?P<first>[a-zà-ÿ]{REST})(?:, ?| )(?P<second>[a-zà-ÿ]{REST}))"
 )
-_UNCAPITALISED_SURNAME = re.compile(rf"\b(?:Mrs?\.? |mrs\.? |(?i:surname|patient name): ?)([a-zà-ÿ]{REST})")
-_LOWER_SIGN = re.compile(r"""[:=][\s"']*[a-zà-ÿ]|name is |m(?<!\wm)(?:rs?|s|iss)\b| an? \d""")
-_UNSPACED_SIGN = re.compile(r"[:：]\s?[\u0590-\u06ff\u3040-\ud7af]")
-_UNSPACED = re.compile(
+_UNCAPITALISED_SURNAME = lazy_pattern(rf"\b(?:Mrs?\.? |mrs\.? |(?i:surname|patient name): ?)([a-zà-ÿ]{REST})")
+_LOWER_SIGN = lazy_pattern(r"""[:=][\s"']*[a-zà-ÿ]|name is |m(?<!\wm)(?:rs?|s|iss)\b| an? \d""")
+_UNSPACED_SIGN = lazy_pattern(r"[:：]\s?[\u0590-\u06ff\u3040-\ud7af]")
+_UNSPACED = lazy_pattern(
     r"(?:姓名|氏名|患者名|성명|이름|(?i:\b(?:name|patient|pt)))\s?[:：]\s?"
     r"(?P<it>[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2,5}"
     r"|[\u0590-\u06ff]{2,20}(?: [\u0590-\u06ff]{2,20}){0,3})"
 )
 # As a Chinese history opens: the name, perhaps after "the patient", then the sex and the age.
-_CHINESE_OPENING = re.compile(
+_CHINESE_OPENING = lazy_pattern(
     r"(?<![\u3400-\u9fff])(?>(?:患者|患儿|患兒|病人)?)(?![该該本此主现現病]|[老中青]年)"
     r"(?P<it>[\u3400-\u9fff]{2,3})[，,、 ]+[男女]性?[，,、 ]*\d"
 )

@@ -18,6 +18,7 @@ from cases.identifiers.name_words import (
 )
 from cases.identifiers.patient_names import name_spans
 from cases.vocabulary import Span
+from scoring.lazy_patterns import lazy_pattern
 from scoring.words import plain
 
 _MONTH = (
@@ -50,7 +51,7 @@ _BARE_NUMBER = (
 # Earlier patterns win where two overlap. A group named "it" is the identifier without its label.
 # Stored waivers rest on what these match, so add a pattern at the end and do not widen one.
 _PATTERNS = [
-    (what, re.compile(pattern))
+    (what, lazy_pattern(pattern))
     for what, pattern in (
         ("an email address", r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}"),
         (
@@ -154,25 +155,25 @@ _PATTERNS = [
 ]
 # Most passages have none of what a pattern needs, and that is far quicker to see.
 _SIGNS = {
-    "an email address": re.compile("@"),
-    "a date of birth": re.compile(r"[Oo]\.?[Bb]\b|irth|IRTH|[Bb]orn|BORN"),
-    DATE: re.compile(rf"\d(?:\d\d\d|[/.-]\w+[/.-]\d|(?:\w\w)? ?{_MONTH}|[A-Za-z]{{3}}\d)|-\d\d"),
-    "a record number": re.compile(r"\d(?:[A-Za-z -]{0,4}\d){3}"),
-    "a phone number": re.compile(r"\d(?:[ ().-]{0,2}\d){6}"),
-    NAME: re.compile("M[rsxi]|Dr|Prof|Sir|Dame|[Nn]ame|NAME"),
-    "an address": re.compile(
+    "an email address": lazy_pattern("@"),
+    "a date of birth": lazy_pattern(r"[Oo]\.?[Bb]\b|irth|IRTH|[Bb]orn|BORN"),
+    DATE: lazy_pattern(rf"\d(?:\d\d\d|[/.-]\w+[/.-]\d|(?:\w\w)? ?{_MONTH}|[A-Za-z]{{3}}\d)|-\d\d"),
+    "a record number": lazy_pattern(r"\d(?:[A-Za-z -]{0,4}\d){3}"),
+    "a phone number": lazy_pattern(r"\d(?:[ ().-]{0,2}\d){6}"),
+    NAME: lazy_pattern("M[rsxi]|Dr|Prof|Sir|Dame|[Nn]ame|NAME"),
+    "an address": lazy_pattern(
         rf" (?:{_STREET}\b|Gardens|Crescent|Grove|Mews|Parkway|Highway|[Bb][Oo][Xx] \d|\d{{5}}|\d[A-Z][A-Z])"
     ),
-    GREAT_AGE: re.compile(
+    GREAT_AGE: lazy_pattern(
         rf"{_OVER_89}[ \u2010-\u2014-]{{0,3}}[yYMF]|[Gg][Ee][^\d]{{1,6}}{_OVER_89}|inety|INETY"
     ),
 }
-_LABELLED = re.compile(
+_LABELLED = lazy_pattern(
     r"""(?:mrn|ssn|dob|birth|birth_?date|patient_?id|accession\w*)["' _:=]*$""", re.IGNORECASE
 )
-_APPROVAL = re.compile(r"\b(?:IRB|IRAS|REC|(?i:approval|protocol|trial|ethics))\b[^.]*(?:\. ?)?$")
-_SCORE = re.compile(r"\bapgars?(?: scores?)?(?: of| were| was)?[ :=(]*$", re.IGNORECASE)
-_COLUMN_TITLE = re.compile(
+_APPROVAL = lazy_pattern(r"\b(?:IRB|IRAS|REC|(?i:approval|protocol|trial|ethics))\b[^.]*(?:\. ?)?$")
+_SCORE = lazy_pattern(r"\bapgars?(?: scores?)?(?: of| were| was)?[ :=(]*$", re.IGNORECASE)
+_COLUMN_TITLE = lazy_pattern(
     r"(?:(?:age|sex|gender|dob|mrn|id|date|value|result|unit|dose|type|description|"
     r"normal|reference|range)s? ?)+",
     re.IGNORECASE,
