@@ -1,10 +1,12 @@
 """The `workup` command's entry point, which turns whatever stops a command into one message."""
 
+import atexit
 import io
 import os
 import signal
 import sqlite3
 import sys
+import threading
 
 
 def main() -> None:
@@ -12,6 +14,8 @@ def main() -> None:
     # A terminal that lacks a character should show an escape, and not stop the command.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Registered first, so that it runs after every other handler.
+    atexit.register(_leave_at_once, is_done := threading.Event())
     try:
         try:
             _run(sys.argv[1:])
@@ -30,6 +34,21 @@ def main() -> None:
         _discard_output()
         place = f"{error.filename}: " if error.filename else ""
         sys.exit(f"{place}{error.strerror or error}. Put that right, and try again.")
+    # A script in the shell may count on Python to close its files.
+    if "shell" not in sys.argv:
+        is_done.set()
+
+
+def _leave_at_once(is_done: threading.Event) -> None:
+    """Python would take a third of a second to free each module and object."""
+    if not is_done.is_set():
+        return
+    from django.db import connections
+
+    connections.close_all()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)
 
 
 def _run(arguments: list[str]) -> None:
