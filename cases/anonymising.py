@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache, partial
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from cases.checks.common import identifiers
 from cases.checks.findings import Finding
@@ -31,9 +32,18 @@ class Anonymiser:
         self._project = project
         self._waived = set(project.waivers.values_list("case_key", "fingerprint"))
         self._revised = set(project.cases.filter(current__number__gt=1).values_list("key", flat=True))
+        self._start()
+
+    def _start(self) -> None:
         self.places: set[str] = set()
         self.redacted_cases: set[str] = set()
         self.for_cases, self.for_runs = Sieve(places=self.places), Sieve(is_for_runs=True, places=self.places)
+
+    def afresh(self) -> Self:
+        """Another for the same work, which has found nothing yet. It makes no query."""
+        other = copy(self)
+        other._start()
+        return other
 
     def facts(self) -> dict[str, list[str]]:
         return {"places": sorted(self.places), "redacted_cases": sorted(self.redacted_cases)}
@@ -45,12 +55,18 @@ class Anonymiser:
         """For text on which nothing rests. ``is_strict`` takes bare dates and numbers too."""
         return text and self.for_runs.text(text, place, is_strict=is_strict)
 
-    def of_case(self, key: str, record: BaseCase) -> "CaseAnonymiser":
-        """``record`` is the current one, without gold."""
-        earlier = []
-        if key in self._revised:
-            records = (each.record for each in published_revisions(self._project).filter(case__key=key))
-            earlier = [each for each in records if each != record]
+    def revisions_of(self, key: str) -> list[BaseCase]:
+        """Empty for a case that was never revised."""
+        if key not in self._revised:
+            return []
+        return [each.record for each in published_revisions(self._project).filter(case__key=key)]
+
+    def of_case(
+        self, key: str, record: BaseCase, revisions: list[BaseCase] | None = None
+    ) -> "CaseAnonymiser":
+        """``record`` is the current one, without gold. Given ``revisions_of`` the case, it makes no query."""
+        revisions = self.revisions_of(key) if revisions is None else revisions
+        earlier = [each for each in revisions if each != record]
         wordings, waived = set[str](), set[str]()
         for each in (record, *earlier):
             (sieve := Sieve()).case(each)

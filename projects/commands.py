@@ -1,6 +1,7 @@
 """What every `workup` command shares: errors, progress bars and --json."""
 
 import json
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,7 @@ from projects.terminal_tables import table_text
 from scoring.errors import InputError
 
 Report = dict[str, Any]
+_SECONDS_BETWEEN_DRAWS = 0.1
 
 
 class WorkupCommand(BaseCommand):
@@ -66,14 +68,24 @@ def add_encoding_argument(parser: CommandParser) -> None:
 def terminal_progress() -> Iterator[Progress]:
     console = Console(stderr=True)
     columns = (bars.TextColumn("{task.description}"), bars.BarColumn(), bars.MofNCompleteColumn())
+    # Without a thread that redraws it, since a process with threads cannot fork.
     with bars.Progress(
-        *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+        *columns,
+        console=console,
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
     ) as display:
         stages: dict[str, bars.TaskID] = {}
+        drawn_at = 0.0
 
         def report(stage: str, done: int, total: int) -> None:
+            nonlocal drawn_at
             if stage not in stages:
-                stages[stage] = display.add_task(stage)
-            display.update(stages[stage], completed=done, total=total)
+                stages[stage] = display.add_task(stage, completed=done, total=total)
+            if is_due := done == total or time.monotonic() - drawn_at > _SECONDS_BETWEEN_DRAWS:
+                drawn_at = time.monotonic()
+            display.update(stages[stage], completed=done, total=total, refresh=is_due)
 
         yield report

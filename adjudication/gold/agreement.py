@@ -238,8 +238,28 @@ class RepeatAgreement:
 def intra_reader_agreement(cases: Iterable[CaseGold]) -> list[RepeatAgreement]:
     tally = RepeatTally()
     for case in cases:
-        tally.add(case)
+        tally.add(case.reference.benchmark, repeats_in(case))
     return tally.rows()
+
+
+class Repeat(NamedTuple):
+    reader: str
+    kind: str
+    compared: Comparison
+
+
+def repeats_in(case: CaseGold) -> list[Repeat]:
+    found = []
+    # A second first impression only disguises the repeat: the reader has seen the proposal.
+    for label in (label for label in case.labels.values() if label.kind.makes_gold):
+        for first, repeat in _pairs(label):
+            said = [
+                Rating("first", first.value, first.confirms),
+                Rating("repeat", repeat.value, repeat.confirms),
+            ]
+            compared = compare(label.kind, case.data.case_id, label.subject.id, said, case.data.record)
+            found.append(Repeat(first.person, first.kind, compared))
+    return found
 
 
 class RepeatTally:
@@ -247,18 +267,10 @@ class RepeatTally:
         self._questions: dict[tuple[str, str], list[Comparison]] = defaultdict(list)
         self._kinds: dict[str, QuestionKind] = {}
 
-    def add(self, case: CaseGold) -> None:
-        case_data = case.data
-        self._kinds |= case.reference.benchmark.questions_by_name
-        # A second first impression only disguises the repeat: the reader has seen the proposal.
-        for label in (label for label in case.labels.values() if label.kind.makes_gold):
-            for first, repeat in _pairs(label):
-                said = [
-                    Rating("first", first.value, first.confirms),
-                    Rating("repeat", repeat.value, repeat.confirms),
-                ]
-                compared = compare(label.kind, case_data.case_id, label.subject.id, said, case_data.record)
-                self._questions[first.person, first.kind].append(compared)
+    def add(self, benchmark: BenchmarkType, repeats: Iterable[Repeat]) -> None:
+        self._kinds |= benchmark.questions_by_name
+        for reader, kind, compared in repeats:
+            self._questions[reader, kind].append(compared)
 
     def rows(self) -> list[RepeatAgreement]:
         """One for each reader and kind that has a repeat, over current questions."""

@@ -15,6 +15,10 @@ from projects.models import Project
 _KNOWN = TypeAdapter(KnownRemarks, config=ConfigDict(defer_build=True))
 
 
+def known_remarks(row: str) -> KnownRemarks:
+    return _KNOWN.validate_json(row)
+
+
 class StoredVerdicts:
     """Make it in the ``snapshot`` in which the cases are loaded.
 
@@ -26,6 +30,10 @@ class StoredVerdicts:
         self._rows = self._cache.current()
         self._changed: dict[int, str] = {}
 
+    def take(self, case_id: int) -> str:
+        """The case's row, for ``known_remarks``. It can be taken once."""
+        return self._rows.pop(case_id, "{}")
+
     def judged(
         self,
         case_id: int,
@@ -36,7 +44,7 @@ class StoredVerdicts:
         only_unsettled: bool = False,
     ) -> CaseGold:
         """As ``with_verdicts`` gives it."""
-        known = _KNOWN.validate_json(self._rows.pop(case_id, "{}"))
+        known = known_remarks(self.take(case_id))
         before = {basis: len(remarks) for basis, remarks in known.items()}
         judged = with_verdicts(case, judges, llm, known, only_unsettled=only_unsettled)
         # Those on an earlier reference are dropped.

@@ -9,7 +9,6 @@ from typing import Any
 import yaml
 from django.template.loader import render_to_string
 
-from adjudication.releases.contents.derived_files import SEXES, UNSTATED
 from adjudication.releases.contents.manifest import (
     CHANGES,
     PLAYED_PICTURES,
@@ -18,6 +17,7 @@ from adjudication.releases.contents.manifest import (
     window_in,
 )
 from adjudication.releases.contents.release_data import ReleaseData
+from adjudication.releases.contents.summary import SEXES, UNSTATED
 from adjudication.releases.contents.tables import Column, FlatTables, table_path
 from adjudication.results.leaderboard import in_rank_order
 from adjudication.results.svg import Drawing

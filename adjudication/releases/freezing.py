@@ -1,7 +1,7 @@
 """Freezing a release from one snapshot of a project."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from django.conf import settings
@@ -12,7 +12,6 @@ from adjudication.episodes.models import ReleasedCase
 from adjudication.releases.card import card, flow_chart
 from adjudication.releases.contents.changes import Outline, changes
 from adjudication.releases.contents.croissant import croissant
-from adjudication.releases.contents.derived_files import Derivation
 from adjudication.releases.contents.manifest import (
     CHANGES,
     CROISSANT,
@@ -25,13 +24,12 @@ from adjudication.releases.contents.manifest import (
     window_between,
     window_in,
 )
-from adjudication.releases.contents.release_data import ReleaseData
 from adjudication.releases.contents.schemas import schema_documents
 from adjudication.releases.contents.scratch import ScratchFiles
 from adjudication.releases.faces import stated_faces
 from adjudication.releases.models import FaceStatement, Release
 from adjudication.releases.placements import cases_in_window, exportable_cases
-from adjudication.releases.readiness import Objections, names_of
+from adjudication.releases.readiness import Requirements, names_of
 from adjudication.releases.signals import deletions_due
 from adjudication.releases.snapshot import Snapshot, take_snapshot
 from adjudication.releases.statements import canary_of, keep_canary
@@ -99,37 +97,33 @@ def freeze(
             # What an internal release held is nobody's business outside.
             earlier = project.releases.filter(withdrawn_at=None, **{"is_public": True} if public else {})
             previous = earlier.order_by("pk").last()
-            objections = Objections(provisional, public, names_of(project))
+            requirements = Requirements(provisional, public, names_of(project))
             faces = (
                 stated_faces(project, cases_in_window(project, window).keys, public=public) if dicom else []
             )
             taken = take_snapshot(
-                project, version, window, canary * public, objections, (lines, held_out_lines), progress
+                project, version, window, canary * public, requirements, (lines, held_out_lines), progress
             )
-            shown = {*taken.images.values(), *(each.sha256 for each in taken.series.values() if dicom)}
-            if public and pending_hashes(project, shown):
-                raise StaleError(_overtaken("An image was added"))
+            unsearched = set(pending_hashes(project) if public else ())
+        taken.copy_cases(progress)
+        pictures, held_out = taken.noted.pictures, taken.copier.held_out
+        shown = {*pictures.images.values(), *(each.sha256 for each in pictures.series.values() if dicom)}
+        if shown & unsearched:
+            raise StaleError(_overtaken("An image was added"))
         # An internal release is passed on too. Its search comes last, so that other refusals need not wait.
         require_clear(project, shown, progress)
         facts = _facts(project, version, taken, canary, faces, provisional=provisional, dicom=dicom)
-        stored = taken.images | (dict(_stored_series(project, taken.series, progress)) if dicom else {})
-        stored |= {path: store_blob(data) for path, data in taken.derivation.workbooks().items()}
+        stored = pictures.images | (dict(_stored_series(project, pictures.series, progress)) if dicom else {})
+        stored |= {path: store_blob(data) for path, data in taken.copier.derivation.workbooks().items()}
         progress("Scoring", 0, 1)
-        documents = taken.derivation.finish()
-        files = _store_files(
-            taken.release_data,
-            lines,
-            documents,
-            facts,
-            stored,
-            previous,
-            taken.held_out,
-            taken.withdrawn_runs,
-        )
+        documents = taken.copier.derivation.finish(may_fork=taken.may_fork())
+        files = _store_files(taken, documents, facts, stored, previous)
         held_out_files = _store(held_out_lines)
     progress("Scoring", 1, 1)
 
-    made = {sha256 for path, sha256 in (*files.items(), *held_out_files.items()) if path not in taken.images}
+    made = {
+        sha256 for path, sha256 in (*files.items(), *held_out_files.items()) if path not in pictures.images
+    }
     try:
         with writing(project):
             check_version(project, version)
@@ -142,13 +136,13 @@ def freeze(
                 raise StaleError(_overtaken("A purge in another project deleted a file that the two shared"))
             audit.record(project, by, "release.frozen", f"Froze release {version}")
             keep_canary(project, guid)
-            ReleasedCase.objects.bulk_create(taken.playable)
+            ReleasedCase.objects.bulk_create(taken.playable(version))
             return project.releases.create(
                 version=version,
                 provisional=provisional,
                 is_public=public,
-                case_count=len(taken.playable) - len(taken.held_out),
-                held_out_count=len(taken.held_out),
+                case_count=len(taken.keys) - len(held_out),
+                held_out_count=len(held_out),
                 files=files,
                 held_out_files=held_out_files,
                 created_by=by,
@@ -170,14 +164,15 @@ def preview_card(
     canary = _CANARY.format(canary_of(project))
     with _scratch() as lines, _scratch() as held_out_lines, snapshot():
         faces = stated_faces(project, cases_in_window(project, window).keys, public=False) if dicom else []
-        lenient = Objections(provisional=True, public=False, names=names_of(project))
+        lenient = Requirements(provisional=True, public=False, names=names_of(project))
         taken = take_snapshot(
             project, version, window, canary * public, lenient, (lines, held_out_lines), silent
         )
-        provisional = provisional or bool(taken.derivation.facts()["unsettled_cases"])
+        taken.copy_cases(silent)
+        provisional = provisional or bool(taken.copier.derivation.facts()["unsettled_cases"])
         facts = _facts(project, version, taken, canary, faces, provisional=provisional, dicom=dicom)
-        text = _card_alone(taken.release_data, lines, taken.derivation, facts, taken.images)
-    return {"card": text, "warnings": taken.anonymiser.warnings()}
+        text = _card_alone(taken, facts)
+    return {"card": text, "warnings": taken.copier.anonymiser.warnings()}
 
 
 def _facts(
@@ -191,10 +186,10 @@ def _facts(
     dicom: bool,
 ) -> dict[str, Any]:
     """What the manifest says, besides its list of files."""
-    known = taken.stated["qualifications"]
+    known, copier = taken.stated["qualifications"], taken.copier
     return {
-        "format_version": taken.release_data.format_version,
-        "benchmark": taken.release_data.benchmark.name,
+        "format_version": copier.release_data.format_version,
+        "benchmark": copier.release_data.benchmark.name,
         "project": project.slug,
         "title": project.name,
         "version": version,
@@ -204,13 +199,13 @@ def _facts(
         "dicom": dicom,
         "faces": faces,
         "canary": canary,
-        **taken.derivation.facts(),
-        "held_out": len(taken.held_out),
+        **copier.derivation.facts(),
+        "held_out": len(copier.held_out),
         "withdrawn_runs": len(taken.withdrawn_runs),
         **taken.stated,
-        "identifiers": taken.anonymiser.facts(),
-        "uploaders_who_read": taken.uploaders.who_read(),
-        "qualifications": {who: known[who] for who in known if who in taken.people},
+        "identifiers": copier.anonymiser.facts(),
+        "uploaders_who_read": taken.uploaders_who_read(),
+        "qualifications": {who: known[who] for who in known if who in taken.noted.people},
     }
 
 
@@ -231,8 +226,8 @@ def _removals(project: Project) -> dict[str, int]:
 
 def _check_still_exported(project: Project, taken: Snapshot) -> None:
     exported = set(exportable_cases(project).values_list("pk", flat=True))
-    gone = project.cases.filter(pk__in={each.case_id for each in taken.playable} - exported)
-    if keys := sorted(set(gone.values_list("key", flat=True)) - taken.held_out):
+    gone = project.cases.filter(pk__in={pk for pk, _ in taken.keys.values()} - exported)
+    if keys := sorted(set(gone.values_list("key", flat=True)) - taken.copier.held_out):
         raise StaleError(_overtaken(f"Case {some_of(keys)} was held out, left out or retired"))
 
 
@@ -248,21 +243,18 @@ def _stored_series(
 
 
 def _store_files(
-    release_data: ReleaseData,
-    lines: ScratchFiles,
+    taken: Snapshot,
     documents: dict[str, Any],
     facts: Mapping[str, Any],
     stored: Mapping[str, str],
     previous: Release | None,
-    held_out: Collection[str],
-    withdrawn_runs: Collection[int],
 ) -> dict[str, str]:
     """Returns each path with the hash under which its bytes are stored. ``stored`` has the images."""
-    files = _store(lines) | dict(stored)
+    release_data, files = taken.copier.release_data, _store(taken.lines) | dict(stored)
     documents[CHANGES] = {"previous": None}
     if previous:
         old, new = (_outline(each, release_data.benchmark) for each in (previous.files, files))
-        documents[CHANGES] = changes(previous.version, old, new, held_out, withdrawn_runs)
+        documents[CHANGES] = changes(previous.version, old, new, taken.copier.held_out, taken.withdrawn_runs)
     for path, document in (documents | schema_documents(release_data.benchmark)).items():
         if path not in files:
             files[path] = store_blob(as_json(document))
@@ -274,17 +266,13 @@ def _store_files(
     return files
 
 
-def _card_alone(
-    release_data: ReleaseData,
-    lines: ScratchFiles,
-    derivation: Derivation,
-    facts: Mapping[str, Any],
-    images: Collection[str],
-) -> str:
+def _card_alone(taken: Snapshot, facts: Mapping[str, Any]) -> str:
     """Without the differences from the previous release, which take all the files."""
-    workbooks, documents = derivation.workbooks(), derivation.finish()
+    derivation = taken.copier.derivation
+    workbooks, documents = derivation.workbooks(), derivation.finish(may_fork=False)
     documents[CHANGES] = {"previous": None}
-    return card(facts, release_data, documents, {*lines.by_path, *documents, *workbooks, *images})
+    paths = {*taken.lines.by_path, *documents, *workbooks, *taken.noted.pictures.images}
+    return card(facts, taken.copier.release_data, documents, paths)
 
 
 def _outline(files: Mapping[str, str], benchmark: BenchmarkType) -> Outline:

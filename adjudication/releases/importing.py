@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Self, cast
 
 from django.conf import settings
 from django.db import DataError, IntegrityError, transaction
@@ -19,6 +19,7 @@ from adjudication.gold.case_data import AnswerData, CaseData
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.releases.contents.earlier import with_confirmations
+from adjudication.releases.contents.gathering import Gathered
 from adjudication.releases.contents.manifest import MANIFEST, SUMS, document_in, is_own_words
 from adjudication.releases.contents.record_files import ANSWERS, CASES, RULINGS, TRAJECTORIES
 from adjudication.releases.contents.release_data import ReleaseData
@@ -50,6 +51,7 @@ from cases.removed_images import RemovedImages
 from cases.revisions import discard_staged, mark_changed, published_cases, settle_benchmark
 from cases.uploads import unpacked
 from projects import audit
+from projects.cores import disconnect_to_fork
 from projects.identifier_pattern import Identifier
 from projects.membership import add_member, check_slug, create_project
 from projects.models import Member, Project, Role
@@ -65,7 +67,7 @@ from scoring.wording import count_of
 
 
 @dataclass
-class _Notes:
+class _Notes(Gathered):
     """What is kept of the cases from verification. Their lines are read again, a case at a time."""
 
     readers: set[str] = field(default_factory=set)
@@ -75,14 +77,17 @@ class _Notes:
     bases: dict[str, dict[str, str]] = field(default_factory=dict)
     gold: dict[str, dict[str, object]] = field(default_factory=dict)
 
-    def add(self, case: CaseGold) -> None:
+    @classmethod
+    def of(cls, case: CaseGold) -> Self:
         each = case.data
-        self.readers.update(entry.person for entry in each.answers if entry.purpose != "pre_ruling")
-        self.everyone.update(entry.person for entry in (*each.answers, *each.rulings))
-        self.stacks.update(unit.stack.sha256 for unit in each.record.evidence if unit.stack)
-        if any("llm" in trajectory.verdicts for trajectory in each.trajectories):
-            self.bases[each.case_id] = case.bases
-        self.gold[each.case_id] = ReleasedCase.gold_of(case.reference)
+        has_llm = any("llm" in trajectory.verdicts for trajectory in each.trajectories)
+        return cls(
+            {entry.person for entry in each.answers if entry.purpose != "pre_ruling"},
+            {entry.person for entry in (*each.answers, *each.rulings)},
+            {unit.stack.sha256 for unit in each.record.evidence if unit.stack},
+            {each.case_id: case.bases} if has_llm else {},
+            {each.case_id: ReleasedCase.gold_of(case.reference)},
+        )
 
 
 def import_release(
@@ -92,8 +97,10 @@ def import_release(
     with unpacked(path) as source:
         folder = release_in(source)
         progress("Verifying", 0, 1)
+        found = verified(folder, settings.WORKUP_SCRATCH, _Notes.of, may_fork=disconnect_to_fork())
         notes = _Notes()
-        found = verified(folder, settings.WORKUP_SCRATCH, notes.add)
+        for of_case in found.notes:
+            notes.update(of_case)
         progress("Verifying", 1, 1)
         project = Project.objects.filter(slug=slug).first()
         if project and _has_it(project, (folder / SUMS).read_bytes()):

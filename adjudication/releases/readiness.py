@@ -9,6 +9,7 @@ from django.urls import reverse
 from adjudication.curation.check_reports import findings_open_to, record_showing
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.standing import Status, standing
+from adjudication.releases.contents.gathering import Gathered
 from adjudication.releases.contents.manifest import NO_WINDOW
 from adjudication.releases.contents.member_names import MemberNames
 from adjudication.releases.contents.public_fields import allowed_case
@@ -147,12 +148,9 @@ def refuse_findings(project: Project, included: set[str]) -> None:
 
 
 @dataclass
-class Objections:
+class Objections(Gathered):
     """What freezing finds, case by case, that stands in a release's way."""
 
-    provisional: bool
-    public: bool
-    names: MemberNames
     unchecked: list[str] = field(default_factory=list)
     unplaced: list[str] = field(default_factory=list)
     unsettled: list[str] = field(default_factory=list)
@@ -161,32 +159,6 @@ class Objections:
 
     def __bool__(self) -> bool:
         return any((self.unchecked, self.unplaced, self.unsettled, self.naming_members, self.identifying))
-
-    def check_case(self, case: CaseGold, *, is_passed_on: bool) -> None:
-        each = case.data
-        if (self.public or not self.provisional) and any(u.unconfirmed for u in case.reference.evidence):
-            self.unchecked.append(each.case_id)
-        if not self.provisional and any(unit.is_unplaced for unit in case.reference.evidence):
-            self.unplaced.append(each.case_id)
-        if not self.provisional and standing(case).status != Status.SETTLED:
-            self.unsettled.append(each.case_id)
-        if self.public and is_passed_on:
-            records = [each.record, *{a.revision: a.seen for a in each.trajectories}.values()]
-            played = (a.record for a in each.trajectories)
-            values = [{"id": each.case_id}, *(record.model_dump() for record in (*records, *played))]
-            values += [entry.document() for entry in (*each.answers, *each.rulings)]
-            self.check_for_names(f"case {each.case_id}", values)
-            outside = (
-                text for a in each.trajectories for text in each.record.benchmark.release.unchecked(a.record)
-            )
-            # Tools stamp their results with the time.
-            found = {what for text in outside for what, _ in identifier_spans(text)} - {"a full date"}
-            self.identifying += [f"case {each.case_id} ({what})" for what in sorted(found)]
-
-    def check_for_names(self, place: str, values: object) -> None:
-        """Questions rest on these texts, so a name cannot just be taken out of the copy."""
-        if self.public and self.names.are_in("\0".join(set(texts_in(values)))):
-            self.naming_members.append(place)
 
     def refuse_if_any(self) -> None:
         if unchecked := self.unchecked:
@@ -214,6 +186,40 @@ class Objections:
                 f"A public release is blocked: a tool's call or result seems to identify someone, in "
                 f"{some_of(identifying)}. Purge it, or leave the case out."
             )
+
+
+@dataclass(frozen=True)
+class Requirements:
+    provisional: bool
+    public: bool
+    names: MemberNames
+
+    def objections_to(self, case: CaseGold, *, is_passed_on: bool) -> Objections:
+        each, found = case.data, Objections()
+        if (self.public or not self.provisional) and any(u.unconfirmed for u in case.reference.evidence):
+            found.unchecked.append(each.case_id)
+        if not self.provisional and any(unit.is_unplaced for unit in case.reference.evidence):
+            found.unplaced.append(each.case_id)
+        if not self.provisional and standing(case).status != Status.SETTLED:
+            found.unsettled.append(each.case_id)
+        if self.public and is_passed_on:
+            records = [each.record, *{a.revision: a.seen for a in each.trajectories}.values()]
+            played = (a.record for a in each.trajectories)
+            values = [{"id": each.case_id}, *(record.model_dump() for record in (*records, *played))]
+            values += [entry.document() for entry in (*each.answers, *each.rulings)]
+            if self.forbids_a_name_in(values):
+                found.naming_members.append(f"case {each.case_id}")
+            outside = (
+                text for a in each.trajectories for text in each.record.benchmark.release.unchecked(a.record)
+            )
+            # Tools stamp their results with the time.
+            kinds = {what for text in outside for what, _ in identifier_spans(text)} - {"a full date"}
+            found.identifying += [f"case {each.case_id} ({what})" for what in sorted(kinds)]
+        return found
+
+    def forbids_a_name_in(self, values: object) -> bool:
+        """Questions rest on these texts, so a name cannot just be taken out of the copy."""
+        return self.public and self.names.are_in("\0".join(set(texts_in(values))))
 
 
 def names_of(project: Project) -> MemberNames:

@@ -1,88 +1,98 @@
-"""Going through a project for what a release takes from it, a few cases at a time."""
+"""What a release takes from a project. Its cases' rows wait on disk, and are copied after the snapshot."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from collections import Counter, defaultdict
+from contextlib import closing
+from dataclasses import dataclass
 from typing import Any
 
 from adjudication.episodes.models import ReleasedCase
-from adjudication.gold.case_data import CaseData, TrajectoryData
-from adjudication.gold.labels import CaseGold, derive
 from adjudication.judges.models import current_grades
-from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
-from adjudication.releases.anonymising import redacted, sifted
-from adjudication.releases.contents.derived_files import (
-    Derivation,
-    image_files,
-    played_path,
-    played_pictures,
-    series_folders,
-)
+from adjudication.judges.stored_verdicts import StoredVerdicts
+from adjudication.releases.case_copies import Copier, Noted, StoredCase
+from adjudication.releases.contents.derived_files import Derivation
+from adjudication.releases.contents.gathering import MANY_CASES, each_result
+from adjudication.releases.contents.manifest import encoded_files
 from adjudication.releases.contents.member_names import MemberNames
-from adjudication.releases.contents.public_fields import allowed_case_data, allowed_run, public_fields
-from adjudication.releases.contents.release_data import ReleaseData, case_lines, shared_lines
-from adjudication.releases.contents.scratch import ScratchFiles
-from adjudication.releases.contents.withholding import withhold, withhold_protocols
+from adjudication.releases.contents.pictures import played_path
+from adjudication.releases.contents.public_fields import allowed_run, public_fields
+from adjudication.releases.contents.release_data import ReleaseData, shared_lines
+from adjudication.releases.contents.scratch import ScratchFiles, Spool, packed
+from adjudication.releases.contents.withholding import withhold_protocols
 from adjudication.releases.placements import cases_in_window, held_out_keys, left_out_of, releasable_cases
-from adjudication.releases.readiness import Objections, refuse_findings
+from adjudication.releases.readiness import Objections, Requirements, refuse_findings
 from adjudication.releases.statements import CREDITS, statement_of
 from adjudication.results.project_scores import run_infos
 from adjudication.results.scores import RunInfo
-from adjudication.review.loading import each_case_data
+from adjudication.review.loading import fetch_rows
 from adjudication.review.models import Answer, Ruling
 from adjudication.review.qualifications import qualifications_by_pseudonym
 from adjudication.trajectories.models import Run, Verdict
 from adjudication.trajectories.runs import published_trajectories, withdrawn_runs
 from cases.anonymising import Anonymiser
-from cases.records import StackRef
 from cases.removed_images import RemovedImages
 from cases.revisions import active_cases, benchmark_of
-from cases.shown_pictures import plain_copies, with_copies
+from cases.shown_pictures import plain_copies
 from cases.uploaders import case_uploaders
 from projects.authentication.resets import periods_on_a_leads_link
+from projects.cores import disconnect_to_fork
 from projects.models import Project, pseudonym_of
-from projects.progress import Progress
+from projects.progress import Progress, in_batches
 from scoring.dates import PublicationWindow
 from scoring.errors import InputError
 from scoring.gold import Provenance
 
+_CASES_AT_A_TIME = 50
+_DERIVING = "Deriving gold"
 
-@dataclass
+
+@dataclass(kw_only=True)
 class Snapshot:
-    """What a release takes from the project. The lines of its files wait on disk."""
-
-    release_data: ReleaseData
-    derivation: Derivation
+    copier: Copier
+    cases: Spool[StoredCase]
+    # Each case's primary key and its revision's, by its id.
+    keys: dict[str, tuple[int, int]]
     lines: ScratchFiles
-    held_out: set[str]
     held_out_lines: ScratchFiles
     # What the manifest says beyond the record.
     stated: dict[str, Any]
     withdrawn_runs: set[int]
-    anonymiser: Anonymiser
-    uploaders: "_Uploaders"
-    people: set[str] = field(default_factory=set)
-    images: dict[str, str] = field(default_factory=dict)
-    played_pictures: set[str] = field(default_factory=set)
-    series: dict[str, StackRef] = field(default_factory=dict)
-    playable: list[ReleasedCase] = field(default_factory=list)
+    media_types: dict[str, str]
+    noted: Noted
 
-    def add(self, case: CaseGold) -> None:
-        case_data = case.data
-        if case_data.case_id in self.held_out:
-            self.held_out_lines.add_lines(case_lines(case_data, self.release_data))
-            return
-        self.lines.add_lines(case_lines(case_data, self.release_data))
-        self.derivation.add(case)
-        self.people.update(entry.person for entry in (*case_data.answers, *case_data.rulings))
-        self.uploaders.add(case)
-        self.images |= image_files([case])
-        self.played_pictures |= played_pictures([case])
-        self.series |= series_folders([case])
+    def may_fork(self) -> bool:
+        return len(self.cases) >= MANY_CASES and disconnect_to_fork()
 
+    def copy_cases(self, progress: Progress) -> None:
+        """It makes no query, and uses other cores if the transaction has ended."""
+        noted, copier, places = self.noted, self.copier, range(len(self.cases))
+        progress(_DERIVING, 0, len(places))
+        copies = each_result(lambda place: copier.copy(self.cases[place]), places, may_fork=self.may_fork())
+        with closing(copies):
+            for done, copy in enumerate(copies, 1):
+                noted.update(copy.noted)
+                if copy.refusal and not noted.objections:
+                    raise copy.refusal
+                (self.lines if copy.share else self.held_out_lines).add(copy.lines)
+                if copy.share:
+                    copier.derivation.add(copy.share)
+                progress(_DERIVING, done, len(places))
+        noted.objections.refuse_if_any()
+        if len(self.keys) == len(copier.held_out):
+            raise InputError("The project has no case to release. Import cases, or hold fewer out.")
+        copier.anonymiser.places |= noted.places
+        copier.anonymiser.redacted_cases |= noted.redacted_cases
+        noted.pictures.images |= _played_files(noted.pictures.played, self.media_types)
 
-def _released_case(version: str, case: CaseGold, case_id: int, revision_id: int) -> ReleasedCase:
-    gold = ReleasedCase.gold_of(case.reference)
-    return ReleasedCase(version=version, case_id=case_id, revision_id=revision_id, gold=gold)
+    def playable(self, version: str) -> list[ReleasedCase]:
+        return [
+            ReleasedCase(version=version, case_id=self.keys[key][0], revision_id=self.keys[key][1], gold=gold)
+            for key, gold in self.noted.gold.items()
+        ]
+
+    def uploaders_who_read(self) -> dict[str, dict[str, int]]:
+        """By pseudonym."""
+        cases, runs = (Counter(who for who, _ in own) for own in (self.noted.own_cases, self.noted.own_runs))
+        return {who: {"cases": cases[who], "runs": runs[who]} for who in sorted(cases | runs)}
 
 
 def take_snapshot(
@@ -90,7 +100,7 @@ def take_snapshot(
     version: str,
     window: PublicationWindow,
     canary: str,
-    objections: Objections,
+    requirements: Requirements,
     files: tuple[ScratchFiles, ScratchFiles],
     progress: Progress,
 ) -> Snapshot:
@@ -99,9 +109,9 @@ def take_snapshot(
         public_fields(benchmark_of(project))
     in_window = cases_in_window(project, window)
     in_window.refuse_if_empty()
-    if objections.public:
+    if requirements.public:
         refuse_findings(project, in_window.keys)
-    names = objections.names
+    names = requirements.names
     rows = {
         key: (pk, revision)
         for key, pk, revision in releasable_cases(project).values_list("key", "pk", "current")
@@ -133,71 +143,58 @@ def take_snapshot(
         "judge", flat=True
     )
     judges = {"rules", *["llm"] * bool(llm.version), *imported.distinct()}
-    taken = Snapshot(
-        release_data,
-        Derivation(release_data, judges, files[0]),
-        files[0],
-        held_out,
-        files[1],
-        _stated(project, names, anonymiser)
-        | in_window.stated
-        | {"members_on_a_leads_link": _on_a_leads_link(project, rows.keys() - held_out)},
-        set(withdrawn_runs(project).values_list("number", flat=True)),
-        anonymiser,
-        _Uploaders(project),
-    )
-    taken.lines.add_lines(shared_lines(release_data))
+    derivation = Derivation(release_data, judges, files[0])
+    files[0].add(encoded_files(shared_lines(release_data)))
     if held_out:
-        taken.held_out_lines.add_lines(shared_lines(release_data_of(held_out)))
-    objections.check_for_names("the runs' names", [run.model_dump() for run in release_data.runs])
-    rules = [rule.model_dump() for each in protocols.values() for rule in each.measurement_rules]
-    objections.check_for_names("the validity rules", rules)
-    headings = [project.name, project.slug, version, *taken.stated["left_out"]]
-    objections.check_for_names("the project's name, the version or a left-out case's id", headings)
-
-    copies = plain_copies(project) | RemovedImages(project).copies()
-    for _, stored in each_case_data(project, [pk for pk, _ in rows.values()], "Deriving gold", progress):
-        case_data = replace(withhold(_as_shown(stored, copies), names), protocols=protocols)
-        case_data, key = allowed_case_data(case_data) if canary else case_data, case_data.case_id
-        of_case = None if key in held_out else anonymiser.of_case(key, stored.record)
-        case = derive(sifted(case_data, of_case) if of_case else case_data)
-        objections.check_case(case, is_passed_on=key not in held_out)
-        taken.playable.append(_released_case(version, case, *rows[case_data.case_id]))
-        if not objections:
-            # The verdicts go into the record, since a later Workup's judges may grade otherwise.
-            case = with_verdicts(case, OWN_JUDGES, llm)
-            taken.add(redacted(case, of_case) if of_case else case)
-    objections.refuse_if_any()
-    if len(rows) == len(held_out):
-        raise InputError("The project has no case to release. Import cases, or hold fewer out.")
-    taken.images |= _played_files(project, taken.played_pictures)
-    return taken
-
-
-def _as_shown(case_data: CaseData, copies: dict[str, str]) -> CaseData:
-    """With the copies of pictures that were blacked out, or that an earlier version stored too deep."""
-    if not copies:
-        return case_data
-
-    def shown(trajectory: TrajectoryData[Any]) -> TrajectoryData[Any]:
-        pictures = {
-            (copies.get(each.sha256, each.sha256), each.pixels) for each in trajectory.seen.all_pictures()
-        }
-        # Two pictures that questions tell apart may now have one copy.
-        if trajectory.seen.benchmark.release.asks_by_pixels and len(dict(pictures)) < len(pictures):
-            return trajectory
-        return replace(
-            trajectory,
-            record=with_copies(trajectory.record, copies),
-            seen=with_copies(trajectory.seen, copies),
-        )
-
-    trajectories = tuple(map(shown, case_data.trajectories))
-    return replace(case_data, record=with_copies(case_data.record, copies), trajectories=trajectories)
+        files[1].add(encoded_files(shared_lines(release_data_of(held_out))))
+    stated = _stated(project, names, anonymiser) | in_window.stated
+    stated["members_on_a_leads_link"] = _on_a_leads_link(project, rows.keys() - held_out)
+    texts = {
+        "the runs' names": [run.model_dump() for run in release_data.runs],
+        "the validity rules": [r.model_dump() for each in protocols.values() for r in each.measurement_rules],
+        "the project's name, the version or a left-out case's id": [
+            *(project.name, project.slug, version),
+            *stated["left_out"],
+        ],
+    }
+    naming = [place for place, values in texts.items() if requirements.forbids_a_name_in(values)]
+    of_cases, of_runs = _uploaders(project)
+    return Snapshot(
+        copier=Copier(
+            release_data=release_data,
+            derivation=derivation,
+            requirements=requirements,
+            anonymiser=anonymiser,
+            held_out=held_out,
+            llm=llm,
+            copies=plain_copies(project) | RemovedImages(project).copies(),
+            case_uploaders=of_cases,
+            run_uploaders=of_runs,
+            is_refused=bool(naming),
+        ),
+        cases=_stored_cases(project, [pk for pk, _ in rows.values()], anonymiser, files[0], progress),
+        keys=rows,
+        lines=files[0],
+        held_out_lines=files[1],
+        stated=stated,
+        withdrawn_runs=set(withdrawn_runs(project).values_list("number", flat=True)),
+        media_types=dict(project.images.values_list("sha256", "media_type")),
+        noted=Noted(Objections(naming_members=naming)),
+    )
 
 
-def _played_files(project: Project, hashes: set[str]) -> dict[str, str]:
-    media_types = dict(project.images.values_list("sha256", "media_type")) if hashes else {}
+def _stored_cases(
+    project: Project, case_ids: list[int], anonymiser: Anonymiser, files: ScratchFiles, progress: Progress
+) -> Spool[StoredCase]:
+    cases = Spool[StoredCase](files)
+    for some in in_batches(case_ids, _CASES_AT_A_TIME, "Loading cases", progress):
+        verdicts = StoredVerdicts(project, some)
+        for pk, rows in fetch_rows(project, some).items():
+            cases.append(packed(StoredCase(rows, anonymiser.revisions_of(rows.key), verdicts.take(pk))))
+    return cases
+
+
+def _played_files(hashes: set[str], media_types: dict[str, str]) -> dict[str, str]:
     if lost := sorted(hashes - media_types.keys()):
         raise InputError(
             f"The project lacks a picture that a tool returned: {lost[0]}. Purge it with purge --image."
@@ -260,38 +257,12 @@ def _on_a_leads_link(project: Project, keys: set[str]) -> int:
     return len(people)
 
 
-class _Uploaders:
-    """Who read or ruled on what they had uploaded. They had the file, with its answers and models."""
-
-    def __init__(self, project: Project) -> None:
-        members = project.members.select_related("same_as")
-        people = {each.pk: pseudonym_of((each.same_as or each).number) for each in members}
-        self._of_case: dict[str, set[str]] = defaultdict(set)
-        for key, uploaders in case_uploaders(project).items():
-            self._of_case[key] = {people[who] for who in uploaders}
-        self._of_run: dict[int, set[str]] = defaultdict(set)
-        runs = (
-            project.runs.exclude(state=Run.State.STAGED).exclude(imported_by=None).filter(play__isnull=True)
-        )
-        for number, who in runs.values_list("number", "imported_by"):
-            self._of_run[number].add(people[who])
-        self._cases: dict[str, set[str]] = defaultdict(set)
-        self._runs: dict[str, set[int]] = defaultdict(set)
-
-    def add(self, case: CaseGold) -> None:
-        case_data = case.data
-        entries = (*case_data.answers, *case_data.rulings)
-        for person in self._of_case[case_data.case_id].intersection(each.person for each in entries):
-            self._cases[person].add(case_data.case_id)
-        uploaders = {person for each in case_data.trajectories for person in self._of_run[each.run]}
-        for entry in entries:
-            if entry.person in uploaders and (label := case.labels.get((entry.kind, entry.subject))):
-                runs = {each.trajectory.run for each in label.subjects if each.trajectory}
-                self._runs[entry.person] |= {run for run in runs if entry.person in self._of_run[run]}
-
-    def who_read(self) -> dict[str, dict[str, int]]:
-        """By pseudonym."""
-        people = sorted(
-            person for person in {*self._cases, *self._runs} if self._cases[person] or self._runs[person]
-        )
-        return {each: {"cases": len(self._cases[each]), "runs": len(self._runs[each])} for each in people}
+def _uploaders(project: Project) -> tuple[dict[str, set[str]], dict[int, str]]:
+    """Their pseudonyms, by the case's id and by the run's number."""
+    members = project.members.select_related("same_as")
+    people = {each.pk: pseudonym_of((each.same_as or each).number) for each in members}
+    runs = project.runs.exclude(state=Run.State.STAGED).exclude(imported_by=None).filter(play__isnull=True)
+    return (
+        {key: {people[who] for who in uploaders} for key, uploaders in case_uploaders(project).items()},
+        {number: people[who] for number, who in runs.values_list("number", "imported_by")},
+    )

@@ -10,20 +10,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from adjudication.gold.case_data import AnswerData, CaseData
-from adjudication.gold.labels import CaseGold, derive
+from adjudication.gold.labels import CaseGold, current_gold
 from adjudication.releases.contents.comparing import has_the_same_sheets, says_the_same
-from adjudication.releases.contents.derived_files import (
-    Derivation,
-    image_files,
-    played_path,
-    played_pictures,
-    series_folders,
-)
+from adjudication.releases.contents.derived_files import Derivation, Share
+from adjudication.releases.contents.gathering import MANY_CASES, Gathered, each_result
 from adjudication.releases.contents.manifest import (
     CHANGES,
     CROISSANT,
@@ -39,13 +34,13 @@ from adjudication.releases.contents.manifest import (
     checksum_lines,
     parsed,
 )
+from adjudication.releases.contents.pictures import Pictures, played_path
 from adjudication.releases.contents.record_files import ANSWERS, CASES, RULINGS, TRAJECTORIES, RecordFiles
 from adjudication.releases.contents.release_data import ReleaseData
 from adjudication.releases.contents.schemas import SCHEMA_PATHS
 from adjudication.releases.contents.scratch import ScratchFiles
 from cases.benchmark_types import BenchmarkType
 from cases.formats.archive import is_zip, unpack_zip
-from cases.records import StackRef
 from scoring.errors import InputError
 from scoring.gold import Provenance
 from scoring.wording import count_of, some_of
@@ -78,49 +73,66 @@ class Verified:
     labels: int
     # Each picture's hash, by its path.
     images: dict[str, str]
+    # What ``note`` gave for each case.
+    notes: list[Any]
 
 
 @dataclass
-class _Tally:
+class _Census(Gathered):
+    """What the cases take from the record's lines."""
+
+    kinds: set[str] = field(default_factory=set)
+    runs_by_case: dict[str, set[int]] = field(default_factory=dict)
+    answers: set[int] = field(default_factory=set)
+    rulings: set[int] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, case_data: CaseData) -> Self:
+        played = case_data.trajectories
+        return cls(
+            {case_data.record.kind, *(one.kind for each in played for one in (each.record, each.seen))},
+            {case_data.case_id: {each.run for each in played}},
+            _chained(case_data.answers),
+            _chained(case_data.rulings),
+        )
+
+    def check(self, record: RecordFiles, release_data: ReleaseData, benchmark: BenchmarkType) -> None:
+        """Refuses a record of another kind, or one in which not every line counts once."""
+        _check_benchmark(benchmark, release_data, self.kinds)
+        used = {
+            CASES: len(self.runs_by_case),
+            "runs.jsonl": len(release_data.runs),
+            "protocol.jsonl": len(release_data.protocols),
+            TRAJECTORIES: sum(map(len, self.runs_by_case.values())),
+            ANSWERS: len(self.answers),
+            RULINGS: len(self.rulings),
+        }
+        if odd := [name for name, count in used.items() if count != record.line_counts[name]]:
+            raise InputError(f"{odd[0]} has a line that is repeated, or that belongs to nothing. {REMEDY}")
+
+
+@dataclass
+class _Tally(Gathered):
     """What the checks of the whole release need of its cases."""
 
-    labels: int = 0
-    images: dict[str, str] = field(default_factory=dict)
-    played_pictures: set[str] = field(default_factory=set)
-    series: dict[str, StackRef] = field(default_factory=dict)
+    census: _Census = field(default_factory=_Census)
+    pictures: Pictures = field(default_factory=Pictures)
+    label_counts: list[int] = field(default_factory=list)
     published: dict[str, str] = field(default_factory=dict)
-    is_simulated: bool = False
+    sources: set[Provenance] = field(default_factory=set)
+    notes: list[Any] = field(default_factory=list)
 
-    def add(self, case: CaseGold) -> None:
-        self.labels += len(case.current)
-        self.images |= image_files([case])
-        self.played_pictures |= played_pictures([case])
-        self.series |= series_folders([case])
-        self.published[case.data.case_id] = case.data.record.published
-        self.is_simulated |= Provenance.SIMULATED in {each.source for each in case.data.answers}
-
-
-class _Expected(ScratchFiles):
-    """The derived files, made again."""
-
-    def __init__(self, folder: Path | None) -> None:
-        super().__init__(folder)
-        self._impossible: set[str] = set()
-
-    def write(self, path: str, parts: Iterable[bytes]) -> None:
-        try:
-            super().write(path, parts)
-        # An edited record can lead to what no release has, such as NaN.
-        except ValueError:
-            self._impossible.add(path)
-
-    def holds(self, folder: Path, path: str, sha256: str) -> bool:
-        if path in self._impossible:
-            return False
-        if _sha256_of(self.by_path[path]) == sha256:
-            return True
-        with (folder / path).open("rb") as file:
-            return says_the_same(path, file, self.by_path[path])
+    @classmethod
+    def of(cls, case: CaseGold, note: object) -> Self:
+        each = case.data
+        return cls(
+            _Census.of(each),
+            Pictures.of(case),
+            [len(case.current)],
+            {each.case_id: each.record.published},
+            {answer.source for answer in each.answers},
+            [note],
+        )
 
 
 def verify_release(folder: Path) -> dict[str, Any]:
@@ -153,9 +165,13 @@ def release_in(source: Path) -> Path:
 
 
 def verified(
-    folder: Path, scratch: Path | None = None, note: Callable[[CaseGold], None] = lambda case: None
+    folder: Path,
+    scratch: Path | None = None,
+    note: Callable[[CaseGold], object] = lambda case: None,
+    *,
+    may_fork: bool = True,
 ) -> Verified:
-    """It holds one case at a time, and shows each to ``note`` before the release is known to be sound."""
+    """A process holds one case at a time. ``note`` sees each before the release is known to be sound."""
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} has no {MANIFEST}. Give a release's folder or zip.")
     try:
@@ -172,44 +188,36 @@ def verified(
         raise InputError(f"{MANIFEST}: “{error.errors()[0]['loc'][0]}” is damaged. {REMEDY}") from None
 
     benchmark = benchmark_in(manifest)
-    record, tally = RecordFiles(lambda name: (folder / name).open("rb")), _Tally()
-    with _Expected(scratch) as expected:
+    record = RecordFiles(lambda name: (folder / name).open("rb"))
+    with ScratchFiles(scratch) as expected:
         with _explaining(record):
             release_data = record.read(format_version)
-            cases = _checked_cases(record, release_data, benchmark)
-            try:
+            may_fork = may_fork and len(record.places) >= MANY_CASES
+            with _blaming_lines_first(record, release_data, benchmark):
                 derivation = Derivation(release_data, record.judges, expected)
-                # Not by `map`, which would take a StopIteration from an edited case for the end.
-                for case_data in cases:
-                    derivation.add(case := derive(case_data))
-                    tally.add(case)
-                    note(case)
-            except Exception:
-                # A fault in a later line may be the cause, and then says more.
-                for _ in cases:
-                    pass
-                raise
-            derivation.finish()
+                tally = _derive_all(record, release_data, derivation, note, may_fork=may_fork)
+            tally.census.check(record, release_data, benchmark)
+            derivation.finish(may_fork=may_fork)
             workbooks, facts = derivation.workbooks(), derivation.facts()
         for name in (derived := [*expected.by_path, *workbooks]):
             if name not in listed or not (
                 has_the_same_sheets(name, (folder / name).read_bytes(), workbooks[name])
                 if name in workbooks
-                else expected.holds(folder, name, listed[name])
+                else _says(folder / name, listed[name], expected.by_path[name])
             ):
                 raise InputError(
                     f"{name} does not follow from the answers, rulings and trajectories. {REMEDY}"
                 )
-    images = tally.images
+    images = tally.pictures.images
     for path, sha256 in images.items():
         if listed.get(path) != sha256:
             raise InputError(f"{path} is not the image that cases.jsonl names. {REMEDY}")
-    for sha256 in sorted(tally.played_pictures):
+    for sha256 in sorted(tally.pictures.played):
         paths = [played_path(sha256, media_type) for media_type in ("image/png", "image/jpeg")]
         if not (found := [path for path in paths if listed.get(path) == sha256]):
             raise InputError(f"{paths[0]} is not the image that trajectories.jsonl names. {REMEDY}")
         images[found[0]] = sha256
-    series = tally.series if manifest["dicom"] else {}
+    series = tally.pictures.series if manifest["dicom"] else {}
     # No more than are listed, since the count of frames is the release's own word.
     frames = (
         f"{place}/{frame + 1:05}.dcm"
@@ -221,7 +229,7 @@ def verified(
         raise InputError(f"{odd[0]} {'has been added' if odd[0] in listed else 'is missing'}. {REMEDY}")
     if facts["unsettled_cases"]:
         facts["provisional"] = True
-    if tally.is_simulated:
+    if Provenance.SIMULATED in tally.sources:
         facts["synthetic"] = True
     if untrue := [name for name, value in facts.items() if manifest.get(name) != value]:
         raise InputError(f"{MANIFEST}: “{untrue[0]}” does not follow from the other files. {REMEDY}")
@@ -230,7 +238,33 @@ def verified(
     # Last, so that an edited file is named even if whoever edited it overlooked this sum.
     if (folder / SUMS).read_bytes() != checksum_lines(listed | {MANIFEST: sha256_of_file(folder / MANIFEST)}):
         raise InputError(f"{SUMS} and {MANIFEST} disagree. {REMEDY}")
-    return Verified(manifest, release_data, record, tally.labels, images)
+    return Verified(manifest, release_data, record, sum(tally.label_counts), images, tally.notes)
+
+
+def _derive_all(
+    record: RecordFiles,
+    release_data: ReleaseData,
+    derivation: Derivation,
+    note: Callable[[CaseGold], object],
+    *,
+    may_fork: bool,
+) -> _Tally:
+    def derived(place: int) -> tuple[Share, _Tally]:
+        case = current_gold(record.case_at(place, release_data))
+        return derivation.share_of(case), _Tally.of(case, note(case))
+
+    tally = _Tally()
+    for share, of_case in each_result(derived, record.places, may_fork=may_fork):
+        derivation.add(share)
+        tally.update(of_case)
+    return tally
+
+
+def _says(path: Path, sha256: str, expected: IO[bytes]) -> bool:
+    if _sha256_of(expected) == sha256:
+        return True
+    with path.open("rb") as file:
+        return says_the_same(path.name, file, expected)
 
 
 @contextmanager
@@ -249,31 +283,19 @@ def _explaining(record: RecordFiles) -> Iterator[None]:
         raise InputError(f"{', '.join(record.line_counts)} do not fit together. {REMEDY}") from error
 
 
-def _checked_cases(
+@contextmanager
+def _blaming_lines_first(
     record: RecordFiles, release_data: ReleaseData, benchmark: BenchmarkType
-) -> Iterator[CaseData]:
-    """After the last, it refuses a record of another kind, or one in which not every line counts once."""
-    kinds: set[str] = set()
-    runs_by_case: dict[str, set[int]] = {}
-    answers: set[int] = set()
-    rulings: set[int] = set()
-    for each in record.cases(release_data):
-        kinds.update((each.record.kind,), *((one.record.kind, one.seen.kind) for one in each.trajectories))
-        runs_by_case[each.case_id] = {one.run for one in each.trajectories}
-        answers |= _chained(each.answers)
-        rulings |= _chained(each.rulings)
-        yield each
-    _check_benchmark(benchmark, release_data, kinds)
-    used = {
-        CASES: len(runs_by_case),
-        "runs.jsonl": len(release_data.runs),
-        "protocol.jsonl": len(release_data.protocols),
-        TRAJECTORIES: sum(map(len, runs_by_case.values())),
-        ANSWERS: len(answers),
-        RULINGS: len(rulings),
-    }
-    if odd := [name for name, count in used.items() if count != record.line_counts[name]]:
-        raise InputError(f"{odd[0]} has a line that is repeated, or that belongs to nothing. {REMEDY}")
+) -> Iterator[None]:
+    """When a case fails, a fault in a later line may be the cause, and then says more."""
+    try:
+        yield
+    except Exception:
+        census = _Census()
+        for case_data in record.cases(release_data):
+            census.update(_Census.of(case_data))
+        census.check(record, release_data, benchmark)
+        raise
 
 
 def _chained(entries: Iterable[AnswerData]) -> set[int]:

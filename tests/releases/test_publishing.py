@@ -269,7 +269,8 @@ def test_a_random_draw_takes_no_case_that_is_public_already(team, release, comma
 
 
 @pytest.mark.django_db(transaction=True)
-def test_work_that_arrives_during_freezing_goes_on_and_stays_out(team, command, tmp_path):
+@pytest.mark.parametrize("when", ["Loading cases", "Deriving gold"])
+def test_work_that_arrives_during_freezing_goes_on_and_stays_out(team, command, tmp_path, when):
     team.read_twice()
 
     def work():
@@ -279,8 +280,8 @@ def test_work_that_arrives_during_freezing_goes_on_and_stays_out(team, command, 
         connection.close()
 
     def meanwhile(stage, done, total):
-        # Before the first case is loaded.
-        if (stage, done) == ("Deriving gold", 0):
+        # Before the first case.
+        if (stage, done) == (when, 0):
             with ThreadPoolExecutor() as pool:
                 pool.submit(work).result()
 

@@ -9,7 +9,7 @@ import pytest
 
 from adjudication.releases import importing
 from adjudication.releases.contents import comparing
-from adjudication.releases.contents.manifest import encoded_document
+from adjudication.releases.contents.manifest import encoded_member, list_of
 from adjudication.releases.verification import verified
 from cases.formats.json_file import as_json
 from projects.models import Project
@@ -119,4 +119,4 @@ def test_a_record_that_changes_after_it_was_verified_is_not_imported(folder, com
 
 @pytest.mark.parametrize("items", [[], [{}], [{"é": [1, {"a": "\n]\n"}]}, [], "b"]])
 def test_a_list_that_is_written_in_parts_has_the_bytes_of_the_whole(items):
-    assert b"".join(encoded_document(iter(items))) == as_json(items)
+    assert b"".join(list_of(map(encoded_member, items))) == as_json(items)

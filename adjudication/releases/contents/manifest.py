@@ -13,7 +13,7 @@ from scoring.errors import InputError
 
 FORMAT_VERSION = 3
 VERSION_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._+-]{0,39}"
-_ENCODER = json.JSONEncoder(allow_nan=False)
+_ENCODER = json.JSONEncoder(allow_nan=False, check_circular=False)
 MANIFEST, SUMS, README = "manifest.json", "SHA256SUMS", "README.md"
 SCORES = "scores.json"
 PLAYED_PICTURES = "images/_tools/"
@@ -44,21 +44,26 @@ def is_own_words(path: str) -> bool:
     return path in (README, CROISSANT, FLOW) or path.startswith(SCHEMAS)
 
 
-# These three encode only when they are gone through, and then raise ValueError for what JSON cannot hold.
+# These raise ValueError for what JSON cannot hold.
 
 
-def encoded_lines(rows: Iterable[object]) -> Iterator[bytes]:
-    yield "".join([_ENCODER.encode(row) + "\n" for row in rows]).encode()
+def encoded_lines(rows: Iterable[object]) -> bytes:
+    return "".join([_ENCODER.encode(row) + "\n" for row in rows]).encode()
 
 
-def encoded_document(document: object) -> Iterator[bytes]:
-    """Indented. An iterator is written as a list, an item at a time."""
-    if not isinstance(document, Iterator):
-        yield as_json(document)
-        return
+def encoded_files(rows_by_path: Mapping[str, Iterable[object]]) -> dict[str, bytes]:
+    return {path: encoded_lines(rows) for path, rows in rows_by_path.items()}
+
+
+def encoded_member(item: object) -> bytes:
+    """As it stands in an indented list."""
+    return as_json([item]).removeprefix(b"[").removesuffix(b"\n]\n")
+
+
+def list_of(members: Iterable[bytes]) -> Iterator[bytes]:
     is_empty = True
-    for item in document:
-        yield (b"[" if is_empty else b",") + as_json([item]).removeprefix(b"[").removesuffix(b"\n]\n")
+    for member in members:
+        yield (b"[" if is_empty else b",") + member
         is_empty = False
     yield as_json([]) if is_empty else b"\n]\n"
 

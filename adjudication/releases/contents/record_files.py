@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
 from adjudication.gold.case_data import AnswerData, CaseData, Decision, Selection, TrajectoryData
@@ -16,10 +16,14 @@ from adjudication.trajectories.records import VerdictRecord, load_trajectory
 from cases.benchmark_types import DEFAULT_KIND, benchmark_type
 from cases.records import load_case
 from scoring.errors import InputError
+from scoring.protocol import AUTOMATIC_JUDGES
 
 CASES, TRAJECTORIES, ANSWERS, RULINGS = "cases.jsonl", "trajectories.jsonl", "answers.jsonl", "rulings.jsonl"
-# As Workup begins a line. Answers are most of a release, and this spares parsing them twice.
+_FILES_OF_A_CASE = (CASES, TRAJECTORIES, ANSWERS, RULINGS)
+# As Workup begins a line. This spares parsing most of a release twice.
 _PLAIN_CASE_ID = re.compile(rb'\{"case_id": "([ !#-\[\]-~]*)"')
+_ESCAPED_ASCII = re.compile(rb"\\u00[2-7]")
+_QUOTED_JUDGES = {judge: f'"{judge}"'.encode() for judge in AUTOMATIC_JUDGES}
 
 
 class RecordFiles:
@@ -29,10 +33,12 @@ class RecordFiles:
         self._opened = opened
         # Of the files that have been begun, in that order.
         self.line_counts: dict[str, int] = {}
-        # Those with a verdict on any trajectory.
+        # Those that may have a verdict on some trajectory.
         self.judges: set[str] = set()
         # By file and case, the first byte and the end of each stretch of lines.
         self._stretches: dict[str, dict[object, list[list[int]]]] = {}
+        # Where the lines of cases.jsonl begin and end.
+        self._case_bounds = [0]
 
     def read(self, format_version: int = FORMAT_VERSION) -> ReleaseData:
         """All but the cases."""
@@ -41,50 +47,67 @@ class RecordFiles:
         self._index(ANSWERS, _case_of_answer)
         self._index(RULINGS, _case_of_answer)
         benchmark, canary = None, ""
-        for case in self._rows(CASES):
+        for line in self._lines(CASES):
+            self._case_bounds.append(self._case_bounds[-1] + len(line))
+            with _reading(CASES):
+                case = parsed(line)
             benchmark, canary = benchmark or load_case(case["record"]).benchmark, case.get("canary", "")
         benchmark = benchmark or benchmark_type(DEFAULT_KIND)
         protocols = {row["version"]: checked_settings(row["settings"], benchmark) for row in protocol_rows}
         runs = {row["number"]: RunInfo.model_validate(with_own_failures(row, benchmark)) for row in run_rows}
         return ReleaseData([], list(runs.values()), protocols, benchmark, canary, format_version)
 
+    @property
+    def places(self) -> range:
+        return range(len(self._case_bounds) - 1)
+
     def cases(self, release_data: ReleaseData) -> Iterator[CaseData]:
+        with self._open_files() as files:
+            for place in self.places:
+                yield self._case(place, release_data, files)
+
+    def case_at(self, place: int, release_data: ReleaseData) -> CaseData:
+        """It opens the files anew, so several processes can each read some of the cases."""
+        with self._open_files() as files:
+            return self._case(place, release_data, files)
+
+    @contextmanager
+    def _open_files(self) -> Iterator[dict[str, IO[bytes]]]:
+        with ExitStack() as files:
+            yield {name: files.enter_context(self._opened(name)) for name in _FILES_OF_A_CASE}
+
+    def _case(self, place: int, release_data: ReleaseData, files: Mapping[str, IO[bytes]]) -> CaseData:
+        start, end = self._case_bounds[place : place + 2]
+        with _reading(CASES):
+            files[CASES].seek(start)
+            case = parsed(files[CASES].read(end - start))
+        case_id, stored = case["case_id"], {case["revision"]: case["record"], **case["earlier"]}
+        records = {int(number): load_case(record) for number, record in stored.items()}
         settings = {run.number: run.settings for run in release_data.runs}
-        with (
-            self._opened(TRAJECTORIES) as played,
-            self._opened(ANSWERS) as said,
-            self._opened(RULINGS) as ruled,
-        ):
-            for case in self._rows(CASES):
-                case_id, stored = case["case_id"], {case["revision"]: case["record"], **case["earlier"]}
-                records = {int(number): load_case(record) for number, record in stored.items()}
-                trajectories = (
-                    TrajectoryData(
-                        run=row["run"],
-                        settings=settings[row["run"]],
-                        record=load_trajectory(row["record"]),
-                        revision=row["revision"],
-                        seen=records[row["revision"]],
-                        verdicts={
-                            judge: VerdictRecord.model_validate(each)
-                            for judge, each in row["verdicts"].items()
-                        },
-                        selection=Selection.model_validate(row["selection"])
-                        if row.get("selection")
-                        else None,
-                    )
-                    for row in self._rows_of(case_id, TRAJECTORIES, played)
-                )
-                yield CaseData(
-                    case_id=case_id,
-                    revision=case["revision"],
-                    record=records[case["revision"]],
-                    protocols=release_data.protocols,
-                    trajectories=tuple(trajectories),
-                    answers=tuple(map(AnswerData.checked, self._rows_of(case_id, ANSWERS, said))),
-                    rulings=tuple(map(AnswerData.checked, self._rows_of(case_id, RULINGS, ruled))),
-                    decisions=tuple(map(Decision.model_validate, case["decisions"])),
-                )
+        trajectories = (
+            TrajectoryData(
+                run=row["run"],
+                settings=settings[row["run"]],
+                record=load_trajectory(row["record"]),
+                revision=row["revision"],
+                seen=records[row["revision"]],
+                verdicts={
+                    judge: VerdictRecord.model_validate(each) for judge, each in row["verdicts"].items()
+                },
+                selection=Selection.model_validate(row["selection"]) if row.get("selection") else None,
+            )
+            for row in self._rows_of(case_id, TRAJECTORIES, files[TRAJECTORIES])
+        )
+        return CaseData(
+            case_id=case_id,
+            revision=case["revision"],
+            record=records[case["revision"]],
+            protocols=release_data.protocols,
+            trajectories=tuple(trajectories),
+            answers=tuple(map(AnswerData.checked, self._rows_of(case_id, ANSWERS, files[ANSWERS]))),
+            rulings=tuple(map(AnswerData.checked, self._rows_of(case_id, RULINGS, files[RULINGS]))),
+            decisions=tuple(map(Decision.model_validate, case["decisions"])),
+        )
 
     def refuse_damage(self) -> None:
         """Names the first file with a line that is not JSON, though no case may have come to that line."""
@@ -116,6 +139,10 @@ class RecordFiles:
                 start = end
 
     def _case_of_trajectory(self, line: bytes) -> object:
+        # An escape could spell a judge's name in another way.
+        if (plain := _PLAIN_CASE_ID.match(line)) and not _ESCAPED_ASCII.search(line):
+            self.judges.update(judge for judge, quoted in _QUOTED_JUDGES.items() if quoted in line)
+            return plain[1].decode()
         row = parsed(line)
         case_id = row["case_id"]
         if isinstance(verdicts := row.get("verdicts"), dict):

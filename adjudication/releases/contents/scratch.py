@@ -1,13 +1,12 @@
 """What waits on disk while a release is made or checked, since a large one outgrows memory."""
 
+import os
 import pickle
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
+from tempfile import SpooledTemporaryFile, TemporaryFile
 from typing import IO, Generic, TypeVar
-
-from adjudication.releases.contents.manifest import encoded_lines
 
 T = TypeVar("T")
 _BYTES_IN_MEMORY = 2**19
@@ -19,12 +18,12 @@ class ScratchFiles(ExitStack):
     def __init__(self, folder: Path | None) -> None:
         """Without a folder, they lie in the system's temporary one."""
         super().__init__()
-        self._folder = str(folder) if folder else None
+        self.folder = str(folder) if folder else None
         self.by_path: dict[str, IO[bytes]] = {}
 
     def unlisted(self) -> IO[bytes]:
         """A file that is no part of the release."""
-        return self.enter_context(SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=self._folder))
+        return self.enter_context(SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=self.folder))
 
     def start(self, *paths: str) -> None:
         self.by_path |= {path: self.unlisted() for path in paths if path not in self.by_path}
@@ -34,21 +33,35 @@ class ScratchFiles(ExitStack):
         for part in parts:
             self.by_path[path].write(part)
 
-    def add_lines(self, rows_by_path: Mapping[str, Iterable[object]]) -> None:
-        for path, rows in rows_by_path.items():
-            self.write(path, encoded_lines(rows))
+    def add(self, parts_by_path: Mapping[str, bytes]) -> None:
+        for path, part in parts_by_path.items():
+            self.write(path, [part])
+
+
+def packed(item: object) -> bytes:
+    """For a ``Spool``, to which it can pass from another process without being built again."""
+    return pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
 
 
 class Spool(Generic[T]):
-    """A list on disk. Append everything before reading. Only this process ever has its file."""
+    """A list on disk. Only this process and those that it forks ever have its file."""
 
     def __init__(self, files: ScratchFiles) -> None:
-        self._file, self._count = files.unlisted(), 0
+        self._file = files.enter_context(TemporaryFile(dir=files.folder))  # noqa: SIM115
+        self._bounds = [0]
 
-    def append(self, item: T) -> None:
-        self._file.write(pickle.dumps(item, pickle.HIGHEST_PROTOCOL))
-        self._count += 1
+    def append(self, packed_item: bytes) -> None:
+        self._bounds.append(self._bounds[-1] + self._file.write(packed_item))
+        self._file.flush()
+
+    def __len__(self) -> int:
+        return len(self._bounds) - 1
+
+    def __getitem__(self, place: int) -> T:
+        start, end = self._bounds[place], self._bounds[place + 1]
+        # Forked processes share the file's position, which this does not use.
+        item: T = pickle.loads(os.pread(self._file.fileno(), end - start, start))
+        return item
 
     def __iter__(self) -> Iterator[T]:
-        self._file.seek(0)
-        return (pickle.load(self._file) for _ in range(self._count))
+        return (self[place] for place in range(len(self)))
