@@ -46,7 +46,7 @@ class Reader:
         if not (replies := _replies(self.page)):
             at(1)
             return False
-        for address in set(_PICTURE.findall(self.page)) if self.fetches_pictures else ():
+        for address in _pictures(self.page) if self.fetches_pictures else ():
             self._request("Picture", address)
         reply = self._request("Fetch ahead", f"{self.url}ahead/", {})
         ahead = reply.json() if reply.status == 200 else {}
@@ -85,6 +85,16 @@ class Reader:
             if 0 < reply.status < 500 or time.monotonic() > deadline:
                 return reply
             time.sleep(0.5)
+
+
+def _pictures(page: str) -> list[str]:
+    """The addresses that fetch them. The released version has one for each."""
+    each = list(dict.fromkeys(_PICTURE.findall(page)))
+    if 'data-pictures="' not in page:
+        return each
+    address = _found('data-pictures="([^"]+)"', page)
+    hashes = [one.split("/")[-2] for one in each]
+    return [f"{address}?of={','.join(hashes[start : start + 12])}" for start in range(0, len(hashes), 12)]
 
 
 def _read_id(url: str) -> str:

@@ -19,16 +19,23 @@ class PurgedImageError(InputError):
 
 def shown_as(project: Project, sha256: str) -> str | None:
     """The hash of what may be shown or sent for a picture or stack: itself, its clean copy, or nothing."""
-    if not _blackouts_of(project.pk, sha256):
-        return sha256
+    return each_shown_as(project, [sha256])[sha256]
+
+
+def each_shown_as(project: Project, hashes: list[str]) -> dict[str, str | None]:
+    removed = set(_blacked_out(project.pk, hashes))
+    return {each: _in_place_of(project, each) if each in removed else each for each in hashes}
+
+
+def _in_place_of(project: Project, sha256: str) -> str | None:
     # The address of an original that has been deleted is in no record any more.
     is_on_record = still_stored(project).filter(original=sha256).exists()
     return RemovedImages(project).shown_as(sha256) if is_on_record else None
 
 
 @prepared
-def _blackouts_of(project_id: int, sha256: str) -> QuerySet[Blackout, int]:
-    return Blackout.objects.filter(project=project_id, original=sha256).values_list("pk", flat=True)
+def _blacked_out(project_id: int, hashes: list[str]) -> QuerySet[Blackout, str]:
+    return Blackout.objects.filter(project=project_id, original__in=hashes).values_list("original", flat=True)
 
 
 def still_stored(project: Project) -> QuerySet[Blackout]:

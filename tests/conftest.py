@@ -81,7 +81,8 @@ def _searched_for_readers(request, monkeypatch):
 
     def after_searching(guard):
         def guarded(project, *arguments):
-            if (answer := guard(project, *arguments)) not in (True, WithheldReason.PENDING):
+            answer = guard(project, *arguments)
+            if not (WithheldReason.PENDING in answer.values() if isinstance(answer, dict) else answer):
                 return answer
             searching.store_results(project, {each: [] for each in searching.pending_hashes(project)})
             return guard(project, *arguments)

@@ -66,6 +66,7 @@ SIGNED_IN = {
 IN_PROJECT = {
     "project": ("GET", PEOPLE),
     "image": ("GET", PEOPLE),
+    "images": ("GET", PEOPLE),
     "thumbnail": ("GET", PEOPLE),
     "stack": ("GET", PEOPLE),
     "frame": ("GET", PEOPLE),

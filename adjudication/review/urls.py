@@ -33,6 +33,7 @@ pages: list[URLPattern | URLResolver] = [
     path("reads/<uuid:read_id>/", include(of_one_read)),
     path("mine/", own_reads.own_reads, name="own-reads"),
     path("mine/<uuid:read_id>/", own_reads.own_read, name="own-read"),
+    path("images/", pictures.images, name="images"),
     path("images/<slug:sha256>/", pictures.image, name="image"),
     path("thumbnails/<slug:sha256>/", pictures.thumbnail, name="thumbnail"),
     path("stacks/<slug:sha256>/", pictures.stack, name="stack"),

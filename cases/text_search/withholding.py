@@ -43,16 +43,19 @@ class WithheldReason(StrEnum):
     MAY_IDENTIFY = "may identify"
 
 
-def why_withheld(project: Project, sha256: str) -> WithheldReason | None:
-    """Whatever the case. Text that names a diagnosis is harmless in another, so it holds just that case."""
-    if not (found := dict(_search_of(project.pk, sha256))):
-        return WithheldReason.PENDING
-    return WithheldReason.MAY_IDENTIFY if _unwaived(project, found) else None
+def why_withheld(project: Project, hashes: list[str]) -> dict[str, WithheldReason]:
+    """For those that are, whatever the case. Text that names a diagnosis holds just its own case."""
+    rows = _searches_of(project.pk, hashes)
+    pending = dict.fromkeys(set(hashes) - {sha256 for _, sha256 in rows}, WithheldReason.PENDING)
+    unwaived = _unwaived(project, dict(rows))
+    return pending | dict.fromkeys(unwaived, WithheldReason.MAY_IDENTIFY)
 
 
 @prepared
-def _search_of(project_id: int, sha256: str) -> QuerySet[TextSearch, tuple[str | None, str]]:
-    return TextSearch.objects.filter(project=project_id, sha256=sha256).values_list("identifier", "sha256")
+def _searches_of(project_id: int, hashes: list[str]) -> QuerySet[TextSearch, tuple[str | None, str]]:
+    return TextSearch.objects.filter(project=project_id, sha256__in=hashes).values_list(
+        "identifier", "sha256"
+    )
 
 
 def withheld_hashes(project: Project) -> set[str]:

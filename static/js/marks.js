@@ -138,7 +138,7 @@ export class Marks {
   #contradiction(mark) {
     const { midline, address } = this.#imageOf(mark);
     if (!midline || !CHECKED_SIDES.includes(this.#side)) return {};
-    const unit = address ? this.#widthOf(address) : 1;
+    const unit = address ? this.#widthOf(mark.image, address) : 1;
     if (!unit) return {};
     const { origins, per_x: perX, per_y: perY, low, high, assumed } = midline;
     const centre = origins[mark.frame] + ((mark.x + mark.width / 2) * perX + (mark.y + mark.height / 2) * perY) / unit;
@@ -148,7 +148,9 @@ export class Marks {
     return lies === this.#side ? {} : { lies, assumed };
   }
 
-  #widthOf(address) {
+  #widthOf(image, address) {
+    const onPage = document.querySelector(`[data-picture="${image}"] img`)?.naturalWidth;
+    if (onPage) return onPage;
     if (!this.#widths.has(address)) {
       const picture = Object.assign(new Image(), { src: address });
       picture.addEventListener("load", () => this.#warn());

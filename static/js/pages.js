@@ -1,4 +1,5 @@
 // Builds a page off screen, and puts it in the place of the present one without a page load.
+import { loadPictures } from "./pictures.js";
 
 const NOTICES = ".bar > .notice[role=status]";
 const addresses = (root, selector, name) => [...root.querySelectorAll(selector)].map((each) => each.getAttribute(name));
@@ -9,9 +10,9 @@ export function build(url, html) {
   const parsed = new DOMParser().parseFromString(html, "text/html");
   if (scriptsOf(parsed) !== scriptsOf(document)) return null;
   const styles = [...parsed.querySelectorAll("link[rel=stylesheet]")].map(addStyle);
-  // Its images start to load once they belong to this document.
+  const pictures = loadPictures(parsed);
   const body = document.adoptNode(parsed.body);
-  return { url, title: parsed.title, body, styled: Promise.all(styles) };
+  return { url, title: parsed.title, body, pictures, styled: Promise.all(styles) };
 }
 
 function addStyle(link) {
@@ -22,11 +23,11 @@ function addStyle(link) {
 }
 
 // Decodes the first sheet's pictures, and gets the geometry of their stacks into the browser's cache.
-export function warm({ body }) {
+export async function warm({ body, pictures }) {
   const first = body.querySelector(".pane") ?? body;
   const stacks = new Set(addresses(first, "[data-stack-url]", "data-stack-url"));
-  return Promise.allSettled([
-    ...[...first.querySelectorAll("img")].map((image) => image.decode()),
+  await Promise.allSettled([
+    ...[...first.querySelectorAll("img")].map((image) => pictures.then(() => image.decode())),
     ...[...stacks].map(async (url) => (await fetch(url)).blob()),
   ]);
 }

@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from adjudication.review import drafts, leases, queue, sittings
 from adjudication.review.models import ExposureType, Read, Reservation
+from adjudication.review.replies import Submission
 from cases.revisions import set_retired
 from projects.models import Role
 from tests import factories
@@ -161,3 +162,24 @@ def test_finishing_later_lets_the_held_read_go(team):
     queue.hold_next(current)
     leases.pause(current)
     assert [team.read(team.second).case.key for _ in range(3)] == ["c1", "c2", "c3"]
+
+
+def answer(client, route, read, body, **headers):
+    return client.post(address(route, read), body, content_type="application/json", headers=headers).json()
+
+
+def test_an_answer_carries_the_page_that_follows_if_asked_and_never_the_proposal_too_soon(team):
+    read, client, asked = take(team.first), signed_in(team.first), {"X-With-Page": "yes"}
+    assert "html" not in answer(client, "impression", read, {"basis": "no basis"}, **asked)
+    assert (
+        address("submit", read)
+        in answer(client, "impression", read, {"diagnosis": "A mass"}, **asked)["html"]
+    )
+    body = Submission(key="key", replies=factories.replies(read)).model_dump_json()
+    sent = answer(client, "submit", read, body, **asked)
+    following = queue.open_read(team.first, Role.READER)
+    assert sent["next"] == address("read", following)
+    assert address("impression", following) in sent["html"]
+    assert following.case.revision.record.diagnosis not in sent["html"]
+    assert not team.first.exposures.filter(case=following.case).exists()
+    assert answer(client, "submit", read, body) == {"next": sent["next"]}

@@ -1,5 +1,7 @@
 """Rule 1 for pictures: who gets which, in each role and state."""
 
+from email import message_from_bytes
+
 import numpy as np
 import pytest
 from django.db import connection
@@ -282,6 +284,48 @@ def test_a_browsers_copy_gives_way_to_a_notice_and_then_to_the_blacked_out_copy(
         assert fetch(member, original, **kept).content == clean
         asked_for = fetch(member, original, data={"original": ""}).content
         assert asked_for == (first.content if member.leads else clean)
+
+
+def together(member, hashes, **options):
+    """The response, and each picture's type and contents by its hash."""
+    client = Client()
+    client.force_login(member.user)
+    response = client.get(reverse("images", args=[member.project.slug]), {"of": ",".join(hashes)}, **options)
+    form = message_from_bytes(
+        f"Content-Type: {response.get('Content-Type')}\r\n\r\n".encode() + response.getvalue()
+    )
+    parts = [part for part in form.walk() if part.get_filename()]
+    return response, {
+        part.get_filename(): (part.get_content_type(), part.get_payload(decode=True)) for part in parts
+    }
+
+
+def test_pictures_that_are_fetched_together_are_those_that_would_come_one_by_one(db, tmp_path):
+    world = World(tmp_path)
+    me, hashes, project = world.team.first, world.hashes, world.team.project
+    asked, tags = [*hashes.values(), "0" * 64, "no hash"], [""]
+
+    def check(*names):
+        response, got = together(me, asked, headers={"If-None-Match": tags[-1]})
+        alone = {each: fetch(me, each) for each in hashes.values()}
+        assert got == {
+            each: (one["Content-Type"], one.content) for each, one in alone.items() if one.status_code == 200
+        }
+        assert got.keys() == {hashes[name] for name in names}
+        tags.append(response["ETag"])
+        assert together(me, asked, headers={"If-None-Match": tags[-1]})[0].status_code == 304
+        return got
+
+    check()
+    read = world.take(me)
+    check("first")
+    submitting.give_impression(read, "A")
+    shown = ("first", "later", "key image")
+    withhold(project, image=project.images.get(sha256=hashes["later"]))
+    assert check(*shown)[hashes["later"]] == ("image/png", notice_png())
+    copy = samples.picture(project, 9).sha256
+    project.blackouts.create(original=hashes["later"], replacement=copy, member=world.team.curator)
+    assert check(*shown)[hashes["later"]][1] == fetch(me, copy).content
 
 
 def test_the_purge_page_shows_a_lead_who_reads_no_picture_of_a_case_to_come(team, client):

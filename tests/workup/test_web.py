@@ -159,6 +159,8 @@ def test_readiness_names_the_part_that_fails(db, client, settings, tmp_path):
 
 def test_the_content_security_policy_allows_nothing_inline_or_foreign(db, client):
     directives = client.get(reverse("sign-in"))["Content-Security-Policy"].split("; ")
+    # A blob is made by the page's own script, from what this site sent.
+    directives.remove("img-src 'self' blob:")
     assert {source for each in directives for source in each.split()[1:]} == {"'self'", "'none'"}
     assert {each.split()[0] for each in directives} >= {
         "default-src",

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any
 from uuid import UUID
@@ -38,13 +38,41 @@ _HASH = re.compile('"([0-9a-f]{64})"')
 
 
 def may_see_picture(member: Member, sha256: str) -> bool:
-    """Or a stack. One case that shows it is enough, and a blacked-out copy goes with its original."""
-    if _is_shown(member, sha256):
-        return True
-    copies = replacements(member.project)
-    copy = copies.get(sha256) or sha256
-    alike = {copy, *(original for original in copies if copies[original] == copy)} - {sha256}
-    return any(_is_shown(member, each) for each in alike)
+    """Or a stack."""
+    return bool(pictures_allowed(member, [sha256]))
+
+
+def pictures_allowed(member: Member, hashes: Iterable[str]) -> list[str]:
+    """One case that shows it is enough, and a blacked-out copy goes with its original."""
+    asker = _Asker(member)
+    return [
+        each
+        for each in hashes
+        if _is_shown(asker, each) or any(_is_shown(asker, other) for other in asker.alike(each))
+    ]
+
+
+@dataclass
+class _Asker:
+    """What is read once for all the pictures of a request, if it is needed."""
+
+    member: Member
+
+    @cached_property
+    def in_hand(self) -> list[tuple[UUID, str]]:
+        return _in_hand(self.member.pk, self.member.accounts, self.member.roles, timezone.now())
+
+    @cached_property
+    def may_be_blind(self) -> bool:
+        return self.member.is_reader or bool(_reservations(self.member.pk))
+
+    @cached_property
+    def _copies(self) -> dict[str, str]:
+        return replacements(self.member.project)
+
+    def alike(self, sha256: str) -> set[str]:
+        copy = self._copies.get(sha256) or sha256
+        return {copy, *(original for original, its in self._copies.items() if its == copy)} - {sha256}
 
 
 def unsearched_in(read: Read) -> list[str]:
@@ -59,12 +87,12 @@ def _images_of(read: Read, change_count: int) -> set[str]:
     return shown.union(_in_trajectories(read)) if read.phase == Phase.TRAJECTORY else shown
 
 
-def _is_shown(member: Member, sha256: str) -> bool:
-    if (member.manages or member.adjudicates) and _is_on_a_case_page(member, sha256):
+def _is_shown(asker: _Asker, sha256: str) -> bool:
+    member = asker.member
+    if (member.manages or member.adjudicates) and _is_on_a_case_page(asker, sha256):
         return True
     # Nearly always the read on screen or the next, which are found without knowing whose picture it is.
-    in_hand = _in_hand(member.pk, member.accounts, member.roles, timezone.now())
-    if _is_in_a_read(member, in_hand, sha256):
+    if _is_in_a_read(member, asker.in_hand, sha256):
         return True
     ended = _not_open(member.pk, member.accounts, member.roles)
     ended = ended.filter(case__in=_cases_holding(member.project, sha256)).order_by("-lease_until")
@@ -91,10 +119,9 @@ def _granted(*grounds: object) -> set[str]:
     return set()
 
 
-def _is_on_a_case_page(member: Member, sha256: str) -> bool:
+def _is_on_a_case_page(asker: _Asker, sha256: str) -> bool:
     """Those pages record an exposure before they show a case, so whoever may be blind needs one."""
-    project = member.project
-    may_be_blind = member.is_reader or bool(_reservations(member.pk))
+    member, project, may_be_blind = asker.member, asker.member.project, asker.may_be_blind
     if member.manages and not may_be_blind:
         return True
     granted = _granted(member.pk, member.manages, may_be_blind, project.created_at, project.change_count)

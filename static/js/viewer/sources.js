@@ -93,13 +93,13 @@ export class PictureSource {
   }
 
   status() {
-    if (!this.img.complete) return "loading";
+    if (!this.img.src || !this.img.complete) return "loading";
     if (!this.img.naturalWidth || (this.key && this.stack.failed)) return "failed";
     return this.key && !this.stack.manifest ? "loading" : "ready";
   }
 
   retry() {
-    if (this.img.complete && !this.img.naturalWidth) this.img.setAttribute("src", this.img.getAttribute("src"));
+    if (this.img.src && this.img.complete && !this.img.naturalWidth) this.img.setAttribute("src", this.img.getAttribute("src"));
   }
 
   bitmap({ window, inverted }) {
