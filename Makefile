@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PORT ?= 8000
 UV ?= uv
-BENCH ?= case_list intake burned_in viewer room judging accuracy intervals sampling results release start load scale
+BENCH ?= case_list intake burned_in viewer judging accuracy intervals sampling results release peer peer_commands load scale
 STRESS ?= kills full_disk limits api_fuzzing
 
 BIN := .venv/bin
@@ -56,6 +56,7 @@ lock:
 	$(COMPILE) pyproject.toml --output-file requirements/runtime.txt
 	$(COMPILE) pyproject.toml --extra server --constraint requirements/runtime.txt --output-file requirements/server.txt
 	$(COMPILE) pyproject.toml --extra server --group dev --constraint requirements/server.txt --output-file requirements/dev.txt
+	echo potato-annotation==2.12.1 | $(COMPILE) - --output-file bench/potato.txt
 
 # Playwright downloads nothing if it has its browser already.
 chromium: $(STAMPS)/dev

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
+from bench.reading_project import SLUG
 from bench.servers import HOST
 from bench.viewer import BROWSERS
 from bench.visitor import Visitor
-from bench.workups import SLUG
 
 # Quick enough that either tool saves one draft, in the pause before Submit.
 KEY_MS, PAUSE_MS = 15, 700
@@ -96,7 +97,12 @@ class Person:
         self.page.wait_for_timeout(PAUSE_MS)
         self.page.evaluate("timeNextKey()")
         self.page.keyboard.press(self.submit_key)
-        waited = self.page.wait_for_function("() => window.waited", polling=200).json_value()
+        try:
+            waited = self.page.wait_for_function("() => window.waited", polling=200).json_value()
+        except PlaywrightTimeout:
+            sys.exit(
+                f"{type(self).__name__} got no next read at {self.page.url}: {self.page.inner_text('body')}"
+            )
         self.settle()
         return float(waited)
 

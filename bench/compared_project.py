@@ -7,9 +7,10 @@ from pathlib import Path
 from PIL import Image
 
 from bench import reading_project
+from bench.reading_project import SLUG
 from bench.scratch import in_new_process, use_home
 from bench.site import create_database
-from bench.workups import SLUG, Workup
+from bench.workups import Workup
 
 
 def write_files(folder: Path, cases: int, runs: int) -> None:
@@ -17,9 +18,7 @@ def write_files(folder: Path, cases: int, runs: int) -> None:
     use_home(folder / "source")
     create_database()
     in_new_process(reading_project.write_files, folder, cases, runs)
-    for number in range(1, runs + 1):
-        (folder / "runs" / str(number)).mkdir(parents=True)
-        (folder / f"run-{number}.json").rename(folder / f"runs/{number}/benchmark_full.json")
+    reading_project.gather_runs(folder, runs)
 
 
 def enlarge_pictures(folder: Path) -> None:

@@ -15,7 +15,7 @@ RELEASE = "489d777"
 
 
 def potato_command() -> tuple[str, ...]:
-    python = _python_with(ROOT / "requirements/potato.txt")
+    python = _python_with(ROOT / "bench/potato.txt")
     return str(python), str(python.with_name("potato"))
 
 

@@ -1,4 +1,4 @@
-"""Times judging by rules and scoring, from the database. Exits with 1 if the target is missed."""
+"""Times judging one run by rules and scoring it, from the database. Exits with 1 if the target is missed."""
 
 import argparse
 import os
@@ -13,7 +13,6 @@ from bench.scratch import in_new_process, scratch_home
 
 TARGET_SECONDS = 0.8
 REPEATS = 5
-MANY_RUNS = 12
 
 
 def score_twice(slug: str, trajectories: int) -> tuple[float, float]:
@@ -37,17 +36,13 @@ def measure(cases: int) -> bool:
     # These need Django to be set up.
     from bench.judged_project import seed
 
-    console, medians = Console(), {}
-    table = Table("Runs", "Cold median, s", "Cold worst, s", "Again, s", title=f"{cases:,} cases")
-    for runs in (1, MANY_RUNS):
-        slug = seed(cases, runs, slug=f"runs-{runs}").slug
-        timed = (in_new_process(score_twice, slug, cases * runs) for _ in range(REPEATS))
-        cold, again = zip(*timed, strict=True)
-        medians[runs] = statistics.median(cold)
-        table.add_row(str(runs), *(f"{t:.2f}" for t in (medians[runs], max(cold), statistics.median(again))))
-    console.print(table)
-    met = bool(medians[1] <= TARGET_SECONDS)
-    console.print(f"One run, cold: {medians[1]:.2f} s. Load average: {os.getloadavg()[0]:.1f}.")
+    slug = seed(cases, 1).slug
+    timed = (in_new_process(score_twice, slug, cases) for _ in range(REPEATS))
+    cold, again = zip(*timed, strict=True)
+    table = Table("Cold median, s", "Cold worst, s", "Again, s", title=f"One run of {cases:,} cases")
+    table.add_row(*(f"{each:.2f}" for each in (statistics.median(cold), max(cold), statistics.median(again))))
+    met = bool(statistics.median(cold) <= TARGET_SECONDS)
+    (console := Console()).print(table, f"Load average: {os.getloadavg()[0]:.1f}.")
     console.print(f"The target of {TARGET_SECONDS} s is {'met' if met else 'MISSED'}.")
     return met
 

@@ -59,7 +59,8 @@ def measure(name: str, rounds: int) -> bool:
         prepare(servers.folder, CASES, RUNS, spare_runs=len(victims))
         team = in_new_process(project.add_team, READERS)
         with (
-            running(servers.folder / "up.log", WORKUP_JOB_LEASE_SECONDS="2") as site,
+            # The worker must be there to be killed, also between jobs.
+            running(servers.folder / "up.log", WORKUP_JOB_LEASE_SECONDS="2", WORKUP_WORKERS="1") as site,
             ThreadPoolExecutor(8) as pool,
         ):
             readers = [Reader(Client(site.port, headers), project.SLUG) for headers in team.readers]

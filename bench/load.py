@@ -28,11 +28,7 @@ def prepare(folder: Path, cases: int, runs: int, spare_runs: int) -> None:
     create_database()
     in_new_process(project.write_files, folder, cases, runs + spare_runs)
     command("import_cases", project.SLUG, folder / "cases")
-    (folder / "runs").mkdir()
-    for number in range(1, runs + 1):
-        (folder / "runs" / str(number)).mkdir()
-        (folder / f"run-{number}.json").rename(folder / f"runs/{number}/benchmark_full.json")
-    command("import_run", project.SLUG, folder / "runs")
+    command("import_run", project.SLUG, project.gather_runs(folder, runs))
     in_new_process(project.write_reads, folder / "reads.csv", "case", 0.5)
     command("import_reads", project.SLUG, folder / "reads.csv")
 
@@ -68,9 +64,9 @@ def _keep_jobs_running(lead: Client, folder: Path, end: float) -> Counter[str]:
     return ended
 
 
-def measure(name: str, seconds: int, pace: float) -> bool:
+def measure(name: str, cases: int, seconds: int, pace: float) -> bool:
     with stack(name) as servers:
-        prepare(servers.folder, CASES, RUNS, spare_runs=3)
+        prepare(servers.folder, cases, RUNS, spare_runs=3)
         team = in_new_process(project.add_team, READERS)
         with running(servers.folder / "up.log", WORKUP_WEB_PROCESSES="2") as site:
             site.wait_for("/readyz", b'"ok"')
@@ -123,8 +119,9 @@ def _p95(values: list[float]) -> float:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--on", choices=STACKS, nargs="+", default=STACKS)
+    parser.add_argument("--cases", type=int, default=CASES)
     parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("--pace", type=float, default=5, help="Seconds between a reader's submissions.")
     options = parser.parse_args()
-    results = [measure(name, options.seconds, options.pace) for name in options.on]
+    results = [measure(name, options.cases, options.seconds, options.pace) for name in options.on]
     sys.exit(0 if all(results) else 1)

@@ -4,7 +4,6 @@ import argparse
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,16 +13,17 @@ from bench import browsing
 from bench import compared_project as project
 from bench.installations import RELEASE
 from bench.potato import ANSWERS, Potato, PotatoReader
-from bench.ratios import Ratios
+from bench.ratios import Figures, Ratios, new_figures
 from bench.reader import Reader
+from bench.reading_project import SLUG
 from bench.site import Site
 from bench.visitor import Visitor
-from bench.workups import SLUG, Workup, both_workups
+from bench.workups import TODAY, Workup, both_workups
 
 # With so many runs, a trajectory read has about as many questions as Potato is given.
 RUNS = 5
-DISPUTED = 0.2
-READS_A_TURN = 2
+# In each round, so many readers do one read in turn, then all do so many at once, and then those in Chromium.
+MOST_IN_TURN, READS_AT_ONCE, READS_IN_BROWSER = 12, 2, 3
 SCRIPT_KILOBYTES = 100
 PARTS = ("browser", "server", "start")
 
@@ -55,17 +55,17 @@ TARGETS = {
 
 Tool = Potato | Workup
 Script = PotatoReader | Reader
-# Every figure that was taken, by its row and then the tool's name.
-Figures = dict[str, dict[str, list[float]]]
 
 
-def prepare(folder: Path, cases: int, readers: int) -> list[Tool]:
+def prepare(folder: Path, cases: int, readers: int, rounds: int) -> list[Tool]:
     """Every case is settled, so readers grade trajectories. Some cases have their grades, and disputes."""
     released, today = both_workups(folder)
     project.write_files(folder, cases, RUNS)
     project.enlarge_pictures(folder)
     project.import_project(released, today, folder, settled=1)
-    sheet = project.write_sheet(today, folder, "trajectory", DISPUTED)
+    # Twice as many as the adjudicator needs, since not each has a dispute.
+    graded = 2 * (READS_IN_BROWSER * rounds + 1) / cases
+    sheet = project.write_sheet(today, folder, "trajectory", graded)
     project.in_both(released, today, "import_reads", SLUG, sheet)
     return [Potato(folder / "potato", folder / "cases", readers + 1), released, today]
 
@@ -77,21 +77,22 @@ def read_by_script(
         # Untimed, so that the server has loaded its code, and everybody has a read open.
         for reader in readers:
             reader.start()
-        _read(readers[0], READS_A_TURN)
+        for reader in readers[:3]:
+            _read(reader, 1)
         sites[tool].wait_until_idle()
     for _ in range(rounds):
         for tool, readers in scripts.items():
             site = sites[tool]
             before = site.processor_seconds()
-            for reader in readers:
+            for reader in (in_turn := readers[:MOST_IN_TURN]):
                 _read(reader, 1)
             # What a server puts off until after its answer counts too.
             site.wait_until_idle()
-            found[PROCESSOR][tool.name].append(1000 * (site.processor_seconds() - before) / len(readers))
+            found[PROCESSOR][tool.name].append(1000 * (site.processor_seconds() - before) / len(in_turn))
             started = time.perf_counter()
             with ThreadPoolExecutor(len(readers)) as pool:
-                list(pool.map(_read, readers, [READS_A_TURN] * len(readers)))
-            found[RATE][tool.name].append(READS_A_TURN * len(readers) / (time.perf_counter() - started))
+                list(pool.map(_read, readers, [READS_AT_ONCE] * len(readers)))
+            found[RATE][tool.name].append(READS_AT_ONCE * len(readers) / (time.perf_counter() - started))
             site.wait_until_idle()
     for tool, readers in scripts.items():
         found[ANSWERED][tool.name] = [mean(n for reader in readers for n in reader.acknowledged.values())]
@@ -130,7 +131,7 @@ def read_in_browser(visitors: dict[Tool, list[Visitor]], reads: int, found: Figu
 def time_starts(tools: list[Tool], rounds: int, found: Figures) -> None:
     for round_ in range(1, rounds + 1):
         with ExitStack() as held:
-            sites = {}
+            sites: dict[Tool, Site] = {}
             for tool in tools:
                 started = time.perf_counter()
                 sites[tool] = site = held.enter_context(tool.up())
@@ -156,23 +157,22 @@ def _weigh(site: Site, pss: list[float], rss: list[float]) -> None:
 
 
 def measure(tools: list[Tool], readers: int, rounds: int, parts: list[str]) -> Figures:
-    found: Figures = defaultdict(lambda: defaultdict(list))
+    found = new_figures()
     with ExitStack() as held:
         sites = {tool: held.enter_context(tool.up()) for tool in tools}
-        scripts, in_browser = {}, {}
+        scripts: dict[Tool, list[Script]] = {}
+        in_browser: dict[Tool, list[Visitor]] = {}
         for tool, site in sites.items():
             others = ["reader"] if isinstance(tool, Potato) else ["reader", "reader", "adjudicator"]
             visitors = tool.sign_up(site, ["reader"] * readers + others)
-            scripts[tool], in_browser[tool] = (
-                [tool.reader(each) for each in visitors[:readers]],
-                visitors[readers:],
-            )
+            scripts[tool] = [tool.reader(each) for each in visitors[:readers]]
+            in_browser[tool] = visitors[readers:]
         for site in sites.values():
             site.wait_until_idle(seconds=1.5)
         if "server" in parts:
             read_by_script(sites, scripts, rounds, found)
         if "browser" in parts:
-            read_in_browser(in_browser, 2 * rounds + 1, found)
+            read_in_browser(in_browser, READS_IN_BROWSER * rounds, found)
         for tool, site in sites.items():
             _weigh(site, found[PSS_USED][tool.name], found[RSS_USED][tool.name])
     if "start" in parts:
@@ -181,7 +181,7 @@ def measure(tools: list[Tool], readers: int, rounds: int, parts: list[str]) -> F
 
 
 def report(found: Figures, title: str) -> bool:
-    names = (Potato.name, RELEASE, "Today")
+    names = (Potato.name, RELEASE, TODAY)
     table = Ratios(title, *names)
     for row in (row for row in (*TARGETS, SCRIPTS, ANSWERED) if row in found):
         potato, _, today = figures = [median(found[row][name]) for name in names]
@@ -198,13 +198,13 @@ def report(found: Figures, title: str) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=211)
+    parser.add_argument("--cases", type=int, default=211, help="At least 30, and about 8 for each reader.")
     parser.add_argument("--readers", type=int, default=20)
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="workup-bench-") as folder:
-        tools = prepare(Path(folder), options.cases, options.readers)
+        tools = prepare(Path(folder), options.cases, options.readers, options.rounds)
         found = measure(tools, options.readers, options.rounds, options.only)
     return 0 if report(found, f"Reading {options.cases} cases, with {options.readers} readers") else 1
 

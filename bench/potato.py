@@ -57,13 +57,15 @@ class PotatoReader:
         for _ in range(2):
             if self._request("/updateinstance", answers).json().get("status") != "success":
                 self.errors.append("The answers were not saved.")
-        self._request("/annotate", {"action": "next_instance", "instance_id": item})
+        self._request(
+            "/annotate", {"action": "next_instance", "instance_id": item}, {"X-Potato-Navigation": "1"}
+        )
         self.acknowledged[item] = ANSWERS
         self.start()
         return True
 
-    def _request(self, path: str, body: object = None) -> Reply:
-        reply = self.client.send(path, None if body is None else json.dumps(body).encode())
+    def _request(self, path: str, body: object = None, headers: dict[str, str] | None = None) -> Reply:
+        reply = self.client.send(path, None if body is None else json.dumps(body).encode(), headers=headers)
         if reply.status != 200:
             self.errors.append(f"{path}: {reply.status}")
         return reply
@@ -103,8 +105,7 @@ class Potato:
         return visitors
 
     def reader(self, visitor: Visitor) -> PotatoReader:
-        # Without it, Next is answered with a page that nobody uses.
-        return PotatoReader(visitor.client(**{"X-Potato-Navigation": "1"}))
+        return PotatoReader(visitor.client())
 
 
 def _configuration(items_each: int) -> dict[str, object]:

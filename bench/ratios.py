@@ -1,14 +1,23 @@
 """A table of figures from one run, with their ratios and targets."""
 
 import os
+from collections import defaultdict
 
+from rich import box
 from rich.console import Console
 from rich.table import Table
+
+# Every figure that was taken, by its row and then its column.
+Figures = dict[str, dict[str, list[float]]]
+
+
+def new_figures() -> Figures:
+    return defaultdict(lambda: defaultdict(list))
 
 
 class Ratios:
     def __init__(self, title: str, *columns: str) -> None:
-        self._table = Table("", *columns, "Ratio", "Target", "", title=title)
+        self._table = Table("", *columns, "Ratio", "Target", "", title=title, box=box.MARKDOWN)
         self._is_met = True
 
     def add(
@@ -21,12 +30,12 @@ class Ratios:
         verdict = target and ("met" if is_met else "MISSED")
         self._table.add_row(name, *map(_rounded, (*figures, ratio)), target, verdict)
 
-    def print(self, note: str) -> bool:
+    def print(self, note: str = "") -> bool:
         """Returns whether every target is met."""
-        console = Console(width=max(120, Console().width))
-        console.print(self._table, f"{note} Load average: {os.getloadavg()[0]:.1f}.")
+        Console(width=120).print(self._table, f"{note} Load average: {os.getloadavg()[0]:.1f}.".strip())
         return self._is_met
 
 
 def _rounded(value: float | None) -> str:
-    return "" if value is None else f"{value:,.{0 if value >= 30 else 1 if value >= 10 else 2}f}"
+    """To three significant digits, or to a whole number."""
+    return "" if value is None else f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"

@@ -10,6 +10,7 @@ from typing import Any
 from bench.site import Client, Reply
 
 _STEP = re.compile(r'data-id="(\d+)" data-basis="(\w+)" data-kind="\w+"\s+data-widget="(\w+)"')
+_WITH_PAGE = {"X-With-Page": "yes"}
 _PICTURE = re.compile(r'src="(/p/[^"]+)"')
 
 
@@ -41,8 +42,9 @@ class Reader:
         if 'id="impression"' in self.page:
             at(0.25)
             basis = _found(r'name="basis" value="(\w+)"', self.page)
-            self._request("Impression", f"{self.url}impression/", {"diagnosis": "A mass", "basis": basis})
-            self._open(self.url)
+            impression = {"diagnosis": "A mass", "basis": basis}
+            reply = self._request("Impression", f"{self.url}impression/", impression, _WITH_PAGE)
+            self._open(self.url, reply.json().get("html") if reply.status == 200 else None)
         if not (replies := _replies(self.page)):
             at(1)
             return False
@@ -58,27 +60,33 @@ class Reader:
             "replies": replies,
             "shown_next": _read_id(ahead["url"]) if ahead else None,
         }
-        if (reply := self._request("Submit", f"{self.url}submit/", submission)).status != 200:
+        reply = self._request("Submit", f"{self.url}submit/", submission, None if ahead else _WITH_PAGE)
+        if reply.status != 200:
             self.start()
             return True
         self.acknowledged[_read_id(self.url)] = len(replies)
-        if (following := reply.json()["next"]) == ahead.get("url"):
-            self.url, self.page = following, ahead["html"]
-        else:
-            self._open(following)
+        answer = reply.json()
+        self._open(answer["next"], (ahead if answer["next"] == ahead.get("url") else answer).get("html"))
         return True
 
-    def _open(self, url: str) -> None:
-        while (reply := self._request("Page", url)).location:
-            url = reply.location
-        self.url, self.page = url, reply.body.decode()
+    def _open(self, url: str, page: str | None = None) -> None:
+        """It fetches the page unless an earlier answer has carried it."""
+        if page is None:
+            while (reply := self._request("Page", url)).location:
+                url = reply.location
+            page = reply.body.decode()
+        self.url, self.page = url, page
 
-    def _request(self, kind: str, path: str, body: object = None) -> Reply:
+    def _request(
+        self, kind: str, path: str, body: object = None, headers: dict[str, str] | None = None
+    ) -> Reply:
         """Like the browser's outbox, it sends again what got no answer or met a fault."""
         deadline = time.monotonic() + self.patience_seconds
         while True:
             started = time.perf_counter()
-            reply = self.client.send(path, None if body is None else json.dumps(body).encode())
+            reply = self.client.send(
+                path, None if body is None else json.dumps(body).encode(), headers=headers
+            )
             self.times.append((kind, time.perf_counter() - started))
             if not 200 <= reply.status < 400:
                 self.errors.append(f"{kind}: {reply.status}")

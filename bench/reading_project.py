@@ -52,6 +52,14 @@ def write_files(folder: Path, cases: int, runs: int, drawn_with: int = 0) -> Non
         transaction.set_rollback(True)
 
 
+def gather_runs(folder: Path, runs: int) -> Path:
+    """Moves so many of `write_files`' runs into one folder, to be imported at once."""
+    for number in range(1, runs + 1):
+        (folder / "runs" / str(number)).mkdir(parents=True)
+        (folder / f"run-{number}.json").rename(folder / f"runs/{number}/benchmark_full.json")
+    return folder / "runs"
+
+
 def write_reads(path: Path, phase: str, share: float) -> int:
     """Two or three simulated readers answer all questions of that share of the cases. Returns how many."""
     rows = 0

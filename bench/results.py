@@ -9,29 +9,10 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
-from bench.scratch import in_new_process, scratch_home
+from bench.scratch import scratch_home
 
 CASES, RUNS, REPEATS = 211, 12, 11
 PAGE_MS, FRESH_MS = 200, 1000
-FIRST_TO_LATER = 2
-
-
-def views_after_a_start(slug: str) -> tuple[float, float]:
-    """Runs in a new process. The first view of Results and the median of later ones, once signed in."""
-    from django.test import Client
-    from django.urls import reverse
-
-    from projects.models import User
-
-    client, times = Client(headers={"Host": "127.0.0.1"}), []
-    client.force_login(User.objects.get(username="lead"))
-    client.get(reverse("home"))
-    for _ in range(1 + REPEATS):
-        started = time.perf_counter()
-        if client.get(reverse("results", args=[slug])).status_code != 200:
-            sys.exit("The page of results failed after a start.")
-        times.append((time.perf_counter() - started) * 1000)
-    return times[0], statistics.median(times[1:])
 
 
 def measure(folder: Path) -> bool:
@@ -75,11 +56,9 @@ def measure(folder: Path) -> bool:
             sys.exit("The ruling did not change the figures.")
         return elapsed
 
-    unscored = page()
-    first, later = in_new_process(views_after_a_start, project.slug)
+    # The first view is for `bench.peer_commands` to time.
+    page()
     rows = [
-        ("First view, with nothing stored", [unscored], None),
-        ("First view in another process", [first], round(FIRST_TO_LATER * later)),
         ("The leaderboard and its charts", [page() for _ in range(REPEATS)], PAGE_MS),
         ("A ruling, and then that page", [after_ruling(number) for number in range(REPEATS)], FRESH_MS),
         ("Two runs compared", [page("compare-runs") for _ in range(REPEATS)], None),

@@ -70,17 +70,25 @@ class Client:
         )
         self._last_used = time.monotonic()
 
-    def send(self, path: str, body: bytes | None = None, content_type: str = "application/json") -> Reply:
+    def send(
+        self,
+        path: str,
+        body: bytes | None = None,
+        content_type: str = "application/json",
+        headers: Mapping[str, str] | None = None,
+    ) -> Reply:
         """The status is 0 if no answer came."""
         # The server closes a connection that has been idle, and a browser would open another.
         if time.monotonic() - self._last_used > 10:
             self._server.close()
         self._last_used = time.monotonic()
         try:
-            if body is None:
-                self._server.request("GET", path, headers=self._headers)
-            else:
-                self._server.request("POST", path, body, {**self._headers, "Content-Type": content_type})
+            sent = {
+                **self._headers,
+                **(headers or {}),
+                **({} if body is None else {"Content-Type": content_type}),
+            }
+            self._server.request("GET" if body is None else "POST", path, body, sent)
             response = self._server.getresponse()
             return Reply(response.status, response.read(), response.getheader("Location", ""))
         except (OSError, http.client.HTTPException):

@@ -25,9 +25,9 @@ class Visitor:
     def post(self, path: str, /, **fields: str) -> str:
         return self._send("POST", path, fields)
 
-    def client(self, **headers: str) -> Client:
+    def client(self) -> Client:
         """A far lighter one, for what is timed."""
-        return Client(self.site.port, self.headers | headers)
+        return Client(self.site.port, self.headers)
 
     def _send(self, method: str, path: str, fields: dict[str, str]) -> str:
         response = self._session.request(

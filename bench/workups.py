@@ -13,10 +13,11 @@ from pathlib import Path
 
 from bench.installations import RELEASE, released_command
 from bench.reader import Reader
+from bench.reading_project import SLUG
 from bench.site import WORKUP, Site, plain_environment, serving
 from bench.visitor import Visitor
 
-SLUG = "bench"
+TODAY = "Today"
 _PASSWORD = "for the benchmark alone"
 
 
@@ -75,7 +76,7 @@ class Workup:
 def both_workups(folder: Path) -> tuple[Workup, Workup]:
     released, today = (
         Workup(RELEASE, released_command(), folder / RELEASE),
-        Workup("Today", WORKUP, folder / "today"),
+        Workup(TODAY, WORKUP, folder / "today"),
     )
     for each in (released, today):
         each.folder.mkdir()

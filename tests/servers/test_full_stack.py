@@ -65,11 +65,11 @@ class Browser:
         }
         return self.session.post(self.url + path, headers=own, allow_redirects=False, **body)
 
-    def send(self, path, body=None):
+    def send(self, path, body=None, headers=None):
         answer = (
             self.get(path)
             if body is None
-            else self.post(path, {"Content-Type": "application/json"}, data=body)
+            else self.post(path, {"Content-Type": "application/json", **(headers or {})}, data=body)
         )
         return Reply(answer.status_code, answer.content, answer.headers.get("Location", ""))
 
