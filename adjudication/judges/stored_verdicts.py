@@ -5,18 +5,17 @@ They are stored under a hash of the reference, so they outlast answers, new runs
 
 from collections.abc import Collection, Iterable
 
-from pydantic import ConfigDict, TypeAdapter
+from pydantic_core import from_json, to_json
 
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.verdicts import KnownRemarks, LlmGrades, with_verdicts
 from cases.caching import CaseCache
 from projects.models import Project
 
-_KNOWN = TypeAdapter(KnownRemarks, config=ConfigDict(defer_build=True))
-
 
 def known_remarks(row: str) -> KnownRemarks:
-    return _KNOWN.validate_json(row)
+    known: KnownRemarks = from_json(row)
+    return known
 
 
 class StoredVerdicts:
@@ -51,7 +50,7 @@ class StoredVerdicts:
         if grown := {
             basis: remarks for basis, remarks in known.items() if len(remarks) > before.get(basis, 0)
         }:
-            self._changed[case_id] = _KNOWN.dump_json(grown).decode()
+            self._changed[case_id] = to_json(grown).decode()
         return judged
 
     def store(self) -> None:

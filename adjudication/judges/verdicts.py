@@ -98,8 +98,8 @@ class AnswerJudge(Protocol):
     def remark(self, answer: JudgedAnswer) -> Remark: ...
 
 
-# An `AnswerJudge`'s, by its basis and then by the answer.
-KnownRemarks = dict[str, dict[str, Remark]]
+# An `AnswerJudge`'s, by its basis and then by the answer: the score, whether it is sure, and the reason.
+KnownRemarks = dict[str, dict[str, Sequence[Any]]]
 
 
 def with_verdicts(
@@ -141,12 +141,20 @@ def with_verdicts(
 
 
 def _verdict(
-    judge: AnswerJudge, known: dict[str, Remark], settled: CaseGold | None, trajectory: TrajectoryData[Any]
+    judge: AnswerJudge,
+    known: dict[str, Sequence[Any]],
+    settled: CaseGold | None,
+    trajectory: TrajectoryData[Any],
 ) -> VerdictRecord:
     remarks = []
     for answer in judge.answers(trajectory):
-        if not (settled and settled.grade(answer.kind, answer.subject)):
-            if (key := repr((answer.kind.name, answer.parts))) not in known:
-                known[key] = judge.remark(answer)
-            remarks.append(known[key])
+        kind, subject = answer.kind.name, answer.subject
+        if settled and settled.grade(answer.kind, subject):
+            continue
+        if found := known.get(key := repr((kind, answer.parts))):
+            remark = Remark(kind=kind, subject=subject, score=found[0], sure=found[1], reason=found[2])
+        else:
+            remark = judge.remark(answer)
+            known[key] = remark.score, remark.sure, remark.reason
+        remarks.append(remark)
     return VerdictRecord(version=judge.version, remarks=tuple(remarks))

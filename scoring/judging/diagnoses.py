@@ -102,7 +102,8 @@ def grade_diagnosis(answer: str, reference: DiagnosisReference) -> Judgement:
     return Judgement(min(start.score, 2), False, f"Too long to read in full. {start.reason}")
 
 
-@lru_cache(maxsize=65536)
+# A list repeats answers that were graded alone. Another case has another scheme, so few need keeping.
+@lru_cache(maxsize=1024)
 def _grade(answer: str, scheme: Scheme) -> Judgement:
     found = _grade_as_read(answer, scheme)
     if not found.sure:

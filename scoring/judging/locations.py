@@ -1,6 +1,5 @@
 """Grades a location against the reference site: first the anatomy, then the side and any hedging."""
 
-from functools import lru_cache
 from itertools import permutations
 
 from scoring.judging.lexicon import contradicts, contrasted_words
@@ -24,7 +23,6 @@ from scoring.text import normalise
 from scoring.words import stem
 
 
-@lru_cache(maxsize=16384)
 def grade_location(answer: Place, reference: SiteReference) -> Judgement:
     written = _written(answer)
     if not written:

@@ -223,7 +223,8 @@ def judge_trajectory(case: CaseGold[WorkupCase], trajectory: Played, judge: str)
         return as_imported if grade is None else grade
 
     record = trajectory.record
-    texts = list(dict.fromkeys(normalise(text) for turn in record.turns for text in turn.diagnoses))
+    written = [entry.diagnosis for turn in record.turns for entry in turn.differential]
+    texts = list(dict.fromkeys(map(normalise, written)))
     fallback = _imported_grades(given, texts) if given else Grades()
     by_text, labels = dict(fallback.by_text), dict(fallback.labels)
     for text in texts:

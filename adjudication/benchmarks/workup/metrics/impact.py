@@ -34,10 +34,8 @@ def moves_score(case: CaseGold[WorkupCase], label: Label) -> bool:
         return any(_moves_route(case, label, reference) for reference in _possible_references(case))
     graded = [subject.trajectory for subject in label.subjects if subject.trajectory]
     if name == DIAGNOSIS_GRADE.name:
-        return any(
-            _vary([_metrics_if(case, trajectory, label.subject.id, grade) for grade in _outcomes(label)])
-            for trajectory in graded
-        )
+        # A text may come in several turns of one trajectory.
+        return any(_moves_grades(case, label, each) for each in {each.run: each for each in graded}.values())
     # These two grades are metrics themselves. No other kind enters one.
     return bool(graded) and name in (LOCATION_GRADE.name, DIFFERENTIAL_GRADE.name)
 
@@ -76,16 +74,21 @@ def _moves_route(case: CaseGold[WorkupCase], label: Label, reference: WorkupCase
     return any(_vary([route_metrics(workup, gold) for gold in golds]) for workup in workups)
 
 
-def _metrics_if(
-    case: CaseGold[WorkupCase], trajectory: TrajectoryData[WorkupTrajectory], subject: str, grade: int
-) -> Metrics:
+def _moves_grades(
+    case: CaseGold[WorkupCase], label: Label, trajectory: TrajectoryData[WorkupTrajectory]
+) -> bool:
     """Unsettled texts count as wrong, which leaves the most to depend on this one."""
-    texts = {normalise(text) for turn in trajectory.record.turns for text in turn.diagnoses}
-    by_text = {text: (case.grade(DIAGNOSIS_GRADE, text) or (0,))[0] for text in texts} | {subject: grade}
-    grades = Grades(
-        diagnosis=by_text[normalise(trajectory.record.final.diagnoses[0])],
-        by_text=by_text,
-        labels={text: label_for(each) for text, each in by_text.items()},
-    )
-    workup = as_workup(trajectory.record, trajectory.settings)
-    return trajectory_metrics(workup, evidence_gold(case.reference), grades)
+    workup, gold = as_workup(trajectory.record, trajectory.settings), evidence_gold(case.reference)
+    texts = {normalise(text) for belief in workup.beliefs for text in belief.diagnoses}
+    settled = {text: (case.grade(DIAGNOSIS_GRADE, text) or (0,))[0] for text in texts}
+
+    def metrics_if(grade: int) -> Metrics:
+        by_text = settled | {label.subject.id: grade}
+        grades = Grades(
+            diagnosis=by_text[normalise(workup.beliefs[-1].diagnoses[0])],
+            by_text=by_text,
+            labels={text: label_for(each) for text, each in by_text.items()},
+        )
+        return trajectory_metrics(workup, gold, grades)
+
+    return _vary([metrics_if(grade) for grade in set(_outcomes(label))])

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from statistics import fmean
+from typing import NamedTuple
 
 from adjudication.benchmarks.workup.judges import Grades
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
@@ -42,16 +43,14 @@ METRIC_NAMES = (
 _TOLERANCE = 1e-6
 
 
-@dataclass(frozen=True)
-class Belief:
+class Belief(NamedTuple):
     """One turn's differential, leading diagnosis first. Spreadsheets give no probabilities."""
 
     diagnoses: Sequence[str]
     probabilities: Sequence[float] | None
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     turn: int
     revealed: str | None
 
@@ -82,7 +81,7 @@ def as_workup(record: WorkupTrajectory, settings: RunSettings) -> Workup:
     beliefs = []
     for turn in record.turns:
         stated = [entry.probability for entry in turn.differential if entry.probability is not None]
-        beliefs.append(Belief(turn.diagnoses, stated if len(stated) == len(turn.diagnoses) else None))
+        beliefs.append(Belief(turn.diagnoses, stated if len(stated) == len(turn.differential) else None))
     return Workup(
         beliefs=beliefs,
         requests=[
@@ -110,7 +109,8 @@ def evidence_gold(reference: WorkupCase) -> EvidenceGold:
 def trajectory_metrics(workup: Workup, gold: EvidenceGold, grades: Grades) -> Metrics:
     """A metric is None when it is undefined, or when it lacks a grade."""
     leading = leading_scores(workup, grades)
-    confidence = [_confidence(belief, grades) for belief in workup.beliefs]
+    labels = [[grades.labels.get(normalise(text)) for text in each.diagnoses] for each in workup.beliefs]
+    confidence = list(map(_confidence, workup.beliefs, labels))
     reached = [None if score is None else reaches(score, workup) for score in leading]
     final = _scaled(grades.diagnosis)
     probabilities = workup.beliefs[-1].probabilities
@@ -128,7 +128,7 @@ def trajectory_metrics(workup: Workup, gold: EvidenceGold, grades: Grades) -> Me
         "S_traj_conf_Tmax": _mean(to_horizon(confidence, workup.horizon)),
         "p_max": p_max,
         "Brier_top1": None if p_max is None or final is None else (p_max - final) ** 2,
-        "time_to_hit4": _first((_hits(belief, grades) for belief in workup.beliefs), workup.budget + 2),
+        "time_to_hit4": _first(map(_hits, labels), workup.budget + 2),
         "time_to_diagnostic_guess": _first(reached, workup.horizon + 1),
         "time_to_clinically_acceptable_diagnosis": _time_to_acceptable(workup, gold, reached),
         "num_requests": len(workup.requests),
@@ -171,15 +171,13 @@ def to_horizon(values: list[float | None], horizon: int) -> list[float | None]:
     return (values + values[-1:] * horizon)[:horizon]
 
 
-def _confidence(belief: Belief, grades: Grades) -> float | None:
-    labels = [grades.labels.get(normalise(text)) for text in belief.diagnoses]
+def _confidence(belief: Belief, labels: Sequence[str | None]) -> float | None:
     if belief.probabilities is None or None in labels:
         return None
     return sum(-p if label == "U" else p for label, p in zip(labels, belief.probabilities, strict=True))
 
 
-def _hits(belief: Belief, grades: Grades) -> bool | None:
-    labels = [grades.labels.get(normalise(text)) for text in belief.diagnoses]
+def _hits(labels: Sequence[str | None]) -> bool | None:
     if "E" in labels:
         return True
     return None if None in labels else False
