@@ -1,7 +1,7 @@
 """Inserting many rows that differ only in their keys, several times faster than ``bulk_create``."""
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import chain, islice
 
 from django.db import connection, connections, models
 
@@ -35,12 +35,11 @@ def insert_copies(
     columns = ", ".join(quoted(str(field.column)) for field in fields)
     start = f"INSERT INTO {quoted(model._meta.db_table)} ({columns}) VALUES "
     places = f"({', '.join(['%s'] * len(fields))})"
-    most = database.features.max_query_params
-    size = min(_MOST_IN_A_STATEMENT, most // len(fields)) if most else _MOST_IN_A_STATEMENT
+    filled = ([*ids, *encoded[id(instance)]] for instance, ids in rows)
     with database.cursor() as cursor:
-        for first in range(0, len(rows), size):
-            some = rows[first : first + size]
-            values: list[Any] = []
-            for instance, ids in some:
-                values += (*ids, *encoded[id(instance)])
-            cursor.execute(start + ", ".join([places] * len(some)), values)
+        if database.vendor == "sqlite":
+            # It has no journey to a server to save, and a long statement takes longer to parse.
+            cursor.executemany(start + places, list(filled))
+            return
+        while some := list(islice(filled, _MOST_IN_A_STATEMENT)):
+            cursor.execute(start + ", ".join([places] * len(some)), list(chain.from_iterable(some)))
