@@ -1,15 +1,18 @@
 """Letting a command use several cores without taking a database connection into another process."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from math import ceil
+from typing import TypeVar
 
 from django.db import connection, connections
 
 from projects.progress import Progress, silent
 from scoring.parallel import in_parallel, processes_for
 
+Result = TypeVar("Result")
 # With fewer cases than this, a process costs more than it saves.
-_CASES_IN_A_PART = 25
+CASES_IN_A_PART = 25
 
 
 def disconnect_to_fork() -> bool:
@@ -20,28 +23,34 @@ def disconnect_to_fork() -> bool:
     return True
 
 
-def do_ahead(
-    work: Callable[[Sequence[int]], object],
+def in_parts(
+    work: Callable[[Sequence[int]], Result],
     case_ids: Sequence[int],
     stage: str = "",
     progress: Progress = silent,
-) -> None:
-    """Has other processes call ``work`` on parts of the cases, or does nothing if that is no quicker.
+    *,
+    all_cores: bool,
+) -> Iterator[Result]:
+    """What ``work`` gives for a few cases at a time, in order. It must be safe to repeat.
 
-    So the caller goes on as it would have, and finds less to do. Each process reads its own snapshot.
-    It is for commands that hold no ``one_at_a_time`` lock.
+    ``all_cores`` is for commands that hold no ``one_at_a_time`` lock. Each process has its own snapshots.
     """
-    processes = processes_for(len(case_ids) // _CASES_IN_A_PART)
-    if processes < 2 or not disconnect_to_fork():
-        return
-    count = processes * ceil(len(case_ids) / processes / _CASES_IN_A_PART)
-    parts = [case_ids[first::count] for first in range(count)]
+    total, processes = len(case_ids), _processes_for(case_ids) if all_cores else 1
+    count = processes * ceil(total / processes / CASES_IN_A_PART)
+    parts = [case_ids[total * each // count : total * (each + 1) // count] for each in range(count)]
+    progress(stage, 0, total)
+    forks = processes > 1 and disconnect_to_fork()
+    with closing(in_parallel(work, parts) if forks else (work(part) for part in parts)) as results:
+        for done, result in enumerate(results, 1):
+            progress(stage, total * done // count, total)
+            yield result
 
-    def stored(part: Sequence[int]) -> int:
-        work(part)
-        return len(part)
 
-    done = 0
-    for size in in_parallel(stored, parts):
-        done += size
-        progress(stage, done, len(case_ids))
+def do_ahead(work: Callable[[Sequence[int]], None], case_ids: Sequence[int]) -> None:
+    """For work that stores its results, so the caller finds less to do. One process would gain nothing."""
+    if _processes_for(case_ids) > 1 and disconnect_to_fork():
+        list(in_parts(work, case_ids, all_cores=True))
+
+
+def _processes_for(case_ids: Sequence[int]) -> int:
+    return max(1, processes_for(len(case_ids) // CASES_IN_A_PART))

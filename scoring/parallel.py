@@ -4,7 +4,7 @@ import fcntl
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, suppress
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
@@ -27,7 +27,7 @@ def processes_for(count: int) -> int:
     return min(len(os.sched_getaffinity(0)), count, _MOST_PROCESSES)
 
 
-def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> Generator[Result]:
     """Results, in order. It is for commands, and not for a web process. Close any database connection first.
 
     The processes are forked, so only results are pickled. If one fails or is killed, this process takes over

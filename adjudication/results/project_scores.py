@@ -10,7 +10,7 @@ from typing import Any, cast
 from django.db.models import Count
 
 from adjudication.episodes.runs import unfinished_by_run
-from adjudication.gold.labels import gold_for_scoring
+from adjudication.gold.labels import CaseGold, gold_for_scoring
 from adjudication.judges.models import LlmCall, current_grades, current_judge
 from adjudication.judges.stored_verdicts import StoredVerdicts
 from adjudication.judges.verdicts import OWN_JUDGES, LlmGrades
@@ -56,25 +56,52 @@ def run_infos(project: Project) -> list[RunInfo]:
     ]
 
 
+class _Scorer:
+    """For these cases. Make it in the ``snapshot`` in which they are loaded."""
+
+    def __init__(self, project: Project, wanted: Sequence[int], runs: Sequence[RunInfo], judge: str) -> None:
+        self._judge, self._sampled = judge, sampled_runs(runs)
+        # A sample corrects one automatic judge, which must have graded the whole run.
+        self._judges = OWN_JUDGES if self._sampled and judge in ("best", "physicians") else (judge,)
+        self._llm = LlmGrades()
+        if {"best", "llm"}.intersection(self._judges):
+            self._llm = current_grades(project, wanted if len(wanted) <= _MOST_NAMED else None)
+        self.verdicts = StoredVerdicts(project, wanted)
+
+    def score(self, case_id: int, gold: CaseGold) -> CaseScores:
+        # Under "best", a settled grade overrules the rules' anyway.
+        only_unsettled = self._judges == ("best",)
+        case = self.verdicts.judged(case_id, gold, self._judges, self._llm, only_unsettled=only_unsettled)
+        return score_case(case, self._judge, self._sampled)
+
+
 def score_cases(
     project: Project, wanted: Sequence[int], runs: Sequence[RunInfo], judge: str
 ) -> Iterator[tuple[int, CaseScores]]:
     """Each with its case's primary key. Call this inside ``snapshot``."""
-    sampled = sampled_runs(runs)
-    # A sample corrects one automatic judge, which must have graded the whole run.
-    judges = OWN_JUDGES if sampled and judge in ("best", "physicians") else (judge,)
-    needs_llm = {"best", "llm"}.intersection(judges)
-    llm = (
-        current_grades(project, wanted if len(wanted) <= _MOST_NAMED else None) if needs_llm else LlmGrades()
-    )
-    verdicts = StoredVerdicts(project, wanted)
+    scorer = _Scorer(project, wanted, runs, judge)
     for pk, case_data in each_case_data(project, wanted):
-        # Under "best", a settled grade overrules the rules' anyway.
-        case = verdicts.judged(
-            pk, gold_for_scoring(case_data), judges, llm, only_unsettled=judges == ("best",)
-        )
-        yield pk, score_case(case, judge, sampled)
-    verdicts.store()
+        yield pk, scorer.score(pk, gold_for_scoring(case_data))
+    scorer.verdicts.store()
+
+
+class ScoreRows:
+    """The default judge's scores of cases that are being derived anyway. Make it in their ``snapshot``."""
+
+    def __init__(self, project: Project, of_cases: Mapping[int, object]) -> None:
+        runs = run_infos(project)
+        self._versions = _versions(project, runs, of_cases)
+        self._cache = CaseCache(project, _name("best"), self._versions)
+        self._scorer = _Scorer(project, list(of_cases), runs, "best")
+        self._added: dict[int, str] = {}
+
+    def add(self, case_id: int, case: CaseGold) -> None:
+        if case_id in self._versions:
+            self._added[case_id] = case_to_json(self._scorer.score(case_id, case))
+
+    def store(self) -> None:
+        self._cache.store(self._added)
+        self._scorer.verdicts.store()
 
 
 def project_scores(project: Project, judge: str) -> dict[str, Any]:
@@ -94,7 +121,7 @@ def live_board(project: Project, judge: str) -> Board:
     """As the project stands. Only the cases that have changed are scored again."""
     with snapshot():
         benchmark, runs = benchmark_of(project), run_infos(project)
-        versions = _versions(project, runs)
+        versions = _versions(project, runs, case_versions(project))
         stored = _stored_scores(project, judge, runs, versions)
         whole = [list(versions.items()), [run.model_dump_json() for run in runs]]
         rows = BoardRows(project, _name(judge), whole)
@@ -108,10 +135,11 @@ def score_ahead(project: Project, judge: str) -> None:
     def score(among: Sequence[int]) -> None:
         with snapshot():
             runs = run_infos(project)
-            _stored_scores(project, judge, runs, _versions(project, runs, among))
+            _stored_scores(project, judge, runs, _versions(project, runs, case_versions(project, among)))
 
     with snapshot():
-        stale = CaseCache(project, _name(judge), _versions(project, run_infos(project))).stale
+        versions = _versions(project, run_infos(project), case_versions(project))
+        stale = CaseCache(project, _name(judge), versions).stale
     do_ahead(score, stale)
 
 
@@ -127,14 +155,12 @@ def _stored_scores(
     )
 
 
-def _versions(
-    project: Project, runs: Sequence[RunInfo], among: Sequence[int] | None = None
-) -> dict[int, object]:
+def _versions(project: Project, runs: Sequence[RunInfo], of_cases: Mapping[int, object]) -> dict[int, object]:
     llm = current_judge(project)
     # They are only ever added.
     calls = dict(LlmCall.objects.filter(case__project=project).values_list("case").annotate(Count("pk")))
     shared = [llm and llm.pk, sorted(sampled_runs(runs))]
-    return {pk: [own, calls.get(pk), shared] for pk, own in case_versions(project, among).items()}
+    return {pk: [own, calls.get(pk), shared] for pk, own in of_cases.items()}
 
 
 def score_when_quiet(seen: dict[int, tuple[object, bool]]) -> bool:

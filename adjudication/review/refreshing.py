@@ -6,9 +6,11 @@ the project's change counter, and `refresh_stale` then refreshes what has change
 """
 
 import logging
+import typing
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from django.db.models import F, Q, QuerySet, Subquery
@@ -16,9 +18,10 @@ from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from adjudication.gold.case_data import CaseData, QuestionKey
-from adjudication.gold.labels import CaseGold, Label, derive
+from adjudication.gold.labels import CaseGold, Label, current_gold
 from adjudication.gold.standing import Standing, standing
-from adjudication.review.loading import load_case_data
+from adjudication.review.case_versions import case_versions
+from adjudication.review.loading import fetch_rows
 from adjudication.review.models import (
     Assignment,
     CaseFacet,
@@ -37,6 +40,7 @@ from cases.records import BaseCase
 from cases.revisions import published_cases
 from cases.text_search.places import shown_in, shown_places
 from cases.text_search.withholding import Withheld
+from projects.cores import CASES_IN_A_PART, in_parts
 from projects.models import Job, Project, Protocol, Role
 from projects.prepared import prepared
 from projects.progress import Progress, in_batches, silent, to_the_end
@@ -51,6 +55,18 @@ logger = logging.getLogger(__name__)
 _CASES_AT_A_TIME = 5
 _LITTLE = 5
 _STAGE = "Preparing questions"
+
+
+class Follower(typing.Protocol):
+    """Stores something else that follows from the gold which a refresh derives."""
+
+    def add(self, case_id: int, case: CaseGold) -> None: ...
+
+    def store(self) -> None: ...
+
+
+# Each is called in the refresh's snapshot, with the `case_versions` of those that it will derive.
+Followers = Sequence[Callable[[Project, Mapping[int, object]], Follower]]
 
 
 def refresh_stale(project: Project, progress: Progress = silent) -> None:
@@ -68,6 +84,13 @@ def refresh_stale(project: Project, progress: Progress = silent) -> None:
     with writing(project):
         CaughtUp.objects.get_or_create(project=project)
         CaughtUp.objects.filter(project=project, change_count__lt=target).update(change_count=target)
+
+
+def refresh_ahead(project: Project, followers: Followers, progress: Progress) -> None:
+    """For a command that has changed many cases, before ``refresh_stale``. It uses every core."""
+    if len(stale := list(_stale_cases(project))) >= CASES_IN_A_PART:
+        refresh = partial(_refresh_if_stale, project, followers=followers)
+        list(in_parts(refresh, stale, _STAGE, progress, all_cores=True))
 
 
 def refresh_stale_among(project: Project, case_ids: Sequence[int] | QuerySet[Any, Any] = ()) -> bool:
@@ -117,7 +140,9 @@ def _stale_cases(project: Project) -> QuerySet[Case, int]:
     return published_cases(project).filter(is_stale(project.pk)).values_list("pk", flat=True)
 
 
-def _refresh_if_stale(project: Project, case_ids: Sequence[int] | QuerySet[Any, Any]) -> None:
+def _refresh_if_stale(
+    project: Project, case_ids: Sequence[int] | QuerySet[Any, Any], followers: Followers = ()
+) -> None:
     """Deriving takes most of the time, so it is done without the lock, and again if a case has moved."""
 
     def versions() -> list[tuple[Any, ...]]:
@@ -128,10 +153,14 @@ def _refresh_if_stale(project: Project, case_ids: Sequence[int] | QuerySet[Any, 
         if not (before := versions()):
             return
         case_ids = [pk for pk, *_ in before]
-        refresh = plan_refresh(project, case_ids)
+        stamps = case_versions(project, case_ids) if followers else {}
+        following = [follower(project, stamps) for follower in followers]
+        refresh = plan_refresh(project, case_ids, *following)
     with writing_part(project, cases=case_ids):
         if (now := versions()) == before:
             refresh.store()
+            for follower in following:
+                follower.store()
         elif now:
             refresh_cases(project, [pk for pk, *_ in now])
 
@@ -196,18 +225,23 @@ class Refresh:
     """What differs between the caches and the derivation."""
 
     project: Project
+    # Without their trajectories and judgements, which are held for one case at a time.
     cases_data: dict[int, CaseData]
     withheld: Withheld
     new: list[Question] = field(default_factory=list)
     changes: QuestionChanges = field(default_factory=QuestionChanges)
     standings: list[CaseStanding] = field(default_factory=list)
 
-    def add(self, case_id: int, stored: dict[QuestionKey, Any], *, is_retired: bool) -> None:
-        whole = self.cases_data[case_id]
+    def add(
+        self, case_id: int, whole: CaseData, stored: dict[QuestionKey, Any], *, is_retired: bool
+    ) -> CaseGold:
         kept = tuple(each for each in whole.trajectories if not each.is_withdrawn)
-        gold = derive(replace(whole, trajectories=kept))
-        # Whoever saw the grades of a withdrawn run is not blind to the same answer in a later one.
-        raised = gold.labels if len(kept) == len(whole.trajectories) else gold.labels | derive(whole).labels
+        kinds = {key.kind for key in stored}
+        gold = current_gold(replace(whole, trajectories=kept), kinds)
+        raised = gold.labels
+        if len(kept) < len(whole.trajectories):
+            # Whoever saw the grades of a withdrawn run is not blind to the same answer in a later one.
+            raised = raised | current_gold(whole, kinds).labels
         stands, ranks = standing(gold), sitting_ranks(gold)
         self.standings.append(CaseStanding(case_id=case_id, status=stands.status, grading=stands.grading))
         caches, held = {}, held_phases(whole, self.withheld)
@@ -227,6 +261,7 @@ class Refresh:
             new_question(case_id, key, gold.labels[key[:2]].kind.phase, **cache)
             for key, cache in caches.items()
         ]
+        return gold
 
     def store(self, *, only_answers: bool = False) -> None:
         """Call this inside ``writing``. With ``only_answers``, a stale case stays so, and is not indexed."""
@@ -244,17 +279,23 @@ class Refresh:
         self.changes.store(project, list(self.cases_data))
 
 
-def plan_refresh(project: Project, case_ids: Sequence[int]) -> Refresh:
+def plan_refresh(project: Project, case_ids: Sequence[int], *followers: Follower) -> Refresh:
     """It only reads. Call it inside ``writing`` or ``snapshot``."""
     retired = set(_retired(list(case_ids)))
-    stored: dict[int, dict[QuestionKey, Any]] = defaultdict(dict)
+    questions = defaultdict(list)
     for row in _stored_questions(list(case_ids)):
-        stored[row.case][QuestionKey(row.kind, row.subject, row.basis)] = row
-    cases_data = load_case_data(project, case_ids, with_verdicts=False, with_withdrawn=True)
-    places = (place for each in cases_data.values() for place in shown_places(each.record))
-    refresh = Refresh(project, cases_data, Withheld(project, places))
-    for case_id in refresh.cases_data:
-        refresh.add(case_id, stored[case_id], is_retired=case_id in retired)
+        questions[row.case].append(row)
+    fetched = fetch_rows(project, case_ids, with_verdicts=bool(followers), with_withdrawn=True)
+    bare = {
+        pk: replace(rows, trajectories=(), answers=(), rulings=()).case_data() for pk, rows in fetched.items()
+    }
+    places = (place for each in bare.values() for place in shown_places(each.record))
+    refresh = Refresh(project, bare, Withheld(project, places))
+    for case_id, rows in fetched.items():
+        stored = {QuestionKey(row.kind, row.subject, row.basis): row for row in questions[case_id]}
+        gold = refresh.add(case_id, rows.case_data(), stored, is_retired=case_id in retired)
+        for follower in followers:
+            follower.add(case_id, gold)
     return refresh
 
 

@@ -3,14 +3,14 @@
 Only the cases that have changed are derived again, so a ruling costs one case.
 """
 
-import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from functools import partial
 from typing import Any
 
 from django.utils import timezone
+from pydantic_core import from_json, to_json
 
 from adjudication.gold.agreement import AgreementTally
 from adjudication.gold.labels import CaseGold, current_gold, label_rows
@@ -31,12 +31,12 @@ _QUIET = timedelta(minutes=1)
 
 def gold_rows(project: Project) -> list[dict[str, Any]]:
     """Every current question of every case that is not retired, as of one moment."""
-    return [row for rows in _stored(project, _GOLD) for row in json.loads(rows)]
+    return [row for rows in _stored(project, _GOLD) for row in from_json(rows)]
 
 
 def project_agreement(project: Project) -> dict[str, dict[str, Any]]:
     tally = AgreementTally()
-    for kind, document in map(json.loads, _stored(project, _AGREEMENT)):
+    for kind, document in map(from_json, _stored(project, _AGREEMENT)):
         tally.add_document(benchmark_type(kind), document)
     return tally.by_kind()
 
@@ -44,7 +44,7 @@ def project_agreement(project: Project) -> dict[str, dict[str, Any]]:
 def store_gold_ahead(project: Project) -> None:
     """For a command, which can use every core."""
     with snapshot():
-        stale = GoldRows(project).stale
+        stale = GoldRows(project, case_versions(project)).stale
     do_ahead(partial(_store_stale, project), stale)
 
 
@@ -60,10 +60,10 @@ def store_gold_when_idle() -> None:
 
 
 class GoldRows:
-    """What is stored of each case. Make it in the ``snapshot`` in which their gold is derived."""
+    """What is stored of some cases. Make it in the ``snapshot`` of their ``case_versions`` and gold."""
 
-    def __init__(self, project: Project, among: Sequence[int] | None = None) -> None:
-        self._project, self._versions = project, case_versions(project, among)
+    def __init__(self, project: Project, versions: Mapping[int, object]) -> None:
+        self._project, self._versions = project, versions
         gold = CaseCache(project, _GOLD, self._versions)
         self._caches = {_GOLD: gold, _AGREEMENT: gold.named(_AGREEMENT)}
         self._added: dict[str, dict[int, str]] = {_GOLD: {}, _AGREEMENT: {}}
@@ -99,7 +99,7 @@ class GoldRows:
 
 def _store_stale(project: Project, among: Sequence[int] | None = None) -> None:
     with snapshot():
-        rows = GoldRows(project, among)
+        rows = GoldRows(project, case_versions(project, among))
         rows.derive(rows.stale[:_CASES_IN_A_CHORE])
         rows.store()
 
@@ -111,8 +111,8 @@ def _is_busy() -> bool:
 
 def _stored(project: Project, name: str) -> list[str]:
     with snapshot():
-        return GoldRows(project).contents(name)
+        return GoldRows(project, case_versions(project)).contents(name)
 
 
 def _compact(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"))
+    return to_json(value).decode()
