@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -51,6 +52,7 @@ from cases.removed_images import RemovedImages
 from cases.revisions import discard_staged, mark_changed, published_cases, settle_benchmark
 from cases.uploads import unpacked
 from projects import audit
+from projects.bulk_rows import insert_copies
 from projects.cores import disconnect_to_fork
 from projects.identifier_pattern import Identifier
 from projects.membership import add_member, check_slug, create_project
@@ -64,6 +66,10 @@ from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.gold import Provenance
 from scoring.wording import count_of
+
+_KEYS = ("question", "supersedes")
+# All of an answer but what tells its copies apart.
+_SAID = attrgetter(*set(AnswerData._fields) - {"id", "kind", "subject", "basis", "supersedes", "at"})
 
 
 @dataclass
@@ -398,30 +404,40 @@ def _judgements(
     }
     Question.objects.bulk_create(questions.values())
 
-    def store(model: type[Answer] | type[Ruling], entries: tuple[AnswerData, ...], *more: str) -> None:
-        """In their order, which decides what is latest. A correction needs the id of what it supersedes."""
-        rows: dict[int, Any] = {}
-        waiting: list[Any] = []
-        for entry in sorted(entries, key=lambda entry: entry.id):
-            earlier = None if entry.supersedes is None else rows[entry.supersedes]
-            if earlier and earlier.pk is None:
-                model.objects.bulk_create(waiting)
-                waiting = []
-            document = entry.document()
-            rows[entry.id] = model(
-                question=questions[entry.question],
-                member=people[entry.person],
-                supersedes=earlier,
-                # This server did not see them given, and a release is not signed.
-                source=Provenance.SIMULATED if entry.source == Provenance.SIMULATED else Provenance.IMPORTED,
-                protocol_version=protocols[entry.protocol],
-                imported_in=sheet,
-                **{name: document[name] for name in ("value", "flags", "marks", "reason", *more)},
-            )
-            waiting.append(rows[entry.id])
-        model.objects.bulk_create(waiting)
+    def instance(model: type[Answer] | type[Ruling], entry: AnswerData) -> Answer | Ruling:
+        document = entry.document()
+        own = ("purpose", "independent", "confirms") if model is Answer else ()
+        return model(
+            member=people[entry.person],
+            # This server did not see them given, and a release is not signed.
+            source=Provenance.SIMULATED if entry.source == Provenance.SIMULATED else Provenance.IMPORTED,
+            protocol_version=protocols[entry.protocol],
+            imported_in=sheet,
+            **{name: document[name] for name in ("value", "flags", "marks", "reason", *own)},
+        )
 
-    store(Answer, case_data.answers, "purpose", "independent", "confirms")
+    def store(model: type[Answer] | type[Ruling], entries: tuple[AnswerData, ...]) -> None:
+        """In their order, which decides what is latest. A correction needs the id of what it supersedes."""
+        superseded = {entry.supersedes for entry in entries}
+        ids: dict[int, int] = {}
+        alike: dict[str, Answer | Ruling] = {}
+        waiting: list[tuple[Answer | Ruling, tuple[int, int | None]]] = []
+        for entry in sorted(entries, key=lambda entry: entry.id):
+            keys = questions[entry.question].pk, None if entry.supersedes is None else ids[entry.supersedes]
+            if entry.id in superseded:
+                insert_copies(model, _KEYS, waiting)
+                row: Any = instance(model, entry)
+                row.question_id, row.supersedes_id = keys
+                model.objects.bulk_create([row])
+                ids[entry.id], waiting = row.pk, []
+                continue
+            # Most say the same as another. By its text, since 1, 1.0 and True are equal.
+            if (said := repr(_SAID(entry))) not in alike:
+                alike[said] = instance(model, entry)
+            waiting.append((alike[said], keys))
+        insert_copies(model, _KEYS, waiting)
+
+    store(Answer, case_data.answers)
     store(Ruling, case_data.rulings)
 
 
