@@ -16,6 +16,7 @@ from projects.append_only import overwrite_for_purge
 from projects.audit_chain import PURGED, Entry, Head, hash_of, salted_hash, timestamp, verify
 from projects.formula_escapes import escape_formulas
 from projects.models import AuditEvent, AuditHead, Member, Project, User
+from projects.prepared import prepared, prepared_update
 from projects.purged_text import purged_texts
 from projects.transactions import lock_audit_trail, snapshot
 from scoring.errors import InputError
@@ -84,15 +85,20 @@ def _new_salt() -> str:
 @transaction.atomic(savepoint=False)
 def _append(event: AuditEvent) -> None:
     lock_audit_trail(event.project)
-    head, _ = AuditHead.objects.get_or_create(project=event.project)
+    head = head_of(event.project)
     event.number, event.previous, event.salt = head.number + 1, head.hash, _new_salt()
     event.actor_name = event.actor.name if event.actor else ""
     event.summary = purged_texts(event.project).cleaned(event.summary)
     event.summary_hash = salted_hash(event.salt, event.summary)
     event.hash = hash_of(as_entry(event))
     event.save()
-    head.number, head.hash = event.number, event.hash
-    head.save()
+    if not _move_head(event.project_id, event.number, event.hash):
+        AuditHead.objects.create(project=event.project, number=event.number, hash=event.hash)
+
+
+@prepared_update
+def _move_head(project_id: int, number: int, hash_: str) -> tuple[QuerySet[AuditHead], dict[str, Any]]:
+    return AuditHead.objects.filter(project=project_id), {"number": number, "hash": hash_}
 
 
 def events(
@@ -118,7 +124,12 @@ def events(
 
 
 def head_of(project: Project) -> Head:
-    return Head(*AuditHead.objects.filter(project=project).values_list("number", "hash").first() or ())
+    return Head(*next(iter(_head(project.pk)), ()))
+
+
+@prepared
+def _head(project_id: int) -> QuerySet[AuditHead, tuple[int, str]]:
+    return AuditHead.objects.filter(project=project_id).values_list("number", "hash")
 
 
 def exported(found: QuerySet[AuditEvent], ending: str) -> Iterator[bytes]:

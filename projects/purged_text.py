@@ -134,6 +134,13 @@ def purged_texts(project: Project | None) -> PurgedTexts:
     return found
 
 
+def note_none_purged(project: Project) -> None:
+    """For a writer who has found that out in another query, under the lock. It spares `purged_texts` one."""
+    kept = while_locked(project)
+    assert kept is not None
+    kept[__name__] = PurgedTexts()
+
+
 @prepared
 def _remembered_texts(project_id: int) -> QuerySet[PurgedText]:
     return PurgedText.objects.filter(project=project_id, became="")

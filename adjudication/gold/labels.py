@@ -1,7 +1,7 @@
 """A case's current questions, each with its gold."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
@@ -85,10 +85,11 @@ class CaseGold(Generic[AnyCase]):
         return (label.gold.value, label.gold.provenance) if label and label.gold.provenance else None
 
 
-def derive(case_data: CaseData, *, unlisted: Collection[str] = ()) -> CaseGold:
+def derive(case_data: CaseData, *, known: Mapping[str, Iterable[Subject]] | None = None) -> CaseGold:
     """Gold is this pure function of answers, rulings and protocol. Stored states are only a cache.
 
-    The kinds in ``unlisted`` do not go through the trajectories for subjects, which is most of the work.
+    The kinds in ``known`` take their subjects from it, which may be none. Going through the trajectories for
+    subjects is most of the work.
     """
     facts = Facts(case_data, reference=case_data.record)
     answers, rulings = _by_question(case_data.answers), _by_question(case_data.rulings)
@@ -97,7 +98,7 @@ def derive(case_data: CaseData, *, unlisted: Collection[str] = ()) -> CaseGold:
     # Case kinds come first, so the reference is final by the time that grades rest on it.
     for kind in case_data.record.benchmark.questions:
         basis = bases[kind.name] = kind.basis(facts)
-        listed = () if kind.name in unlisted else kind.subjects(facts)
+        listed = known[kind.name] if known and kind.name in known else kind.subjects(facts)
         answers_to, rulings_on = answers[kind.name, basis], rulings[kind.name, basis]
         depths, unanswered = _depths_asked(kind, case_data.protocol), settle(kind.value_type, (), (), rules)
         for subject, places in _subjects(kind, listed, facts, [*answers_to, *rulings_on]).items():
@@ -127,22 +128,26 @@ def current_gold(case_data: CaseData, also: Collection[str] = ()) -> CaseGold:
         and kind.name not in wanted
         and kind.least_depth not in _depths_asked(kind, case_data.protocol)
     }
-    return derive(case_data, unlisted=unlisted)
+    return derive(case_data, known=dict.fromkeys(unlisted, ()))
 
 
-def gold_for_scoring(case_data: CaseData) -> CaseGold:
-    """The reference and the answered questions that scores rest on, without most of the many open ones."""
+def gold_for_scoring(case_data: CaseData, also: Collection[str] = ()) -> CaseGold:
+    """The reference and the answered questions that scores rest on, without most of the many open ones.
+
+    The kinds in ``also`` have all their subjects.
+    """
     answered = _answered_kinds(case_data)
     unlisted = {
         kind.name
         for kind in case_data.record.benchmark.questions
         # Where a subject is any text, the answers themselves give the subjects.
         if kind.phase == "trajectory"
+        and kind.name not in also
         and (
             kind.free_subject or not (kind.enters_scores or (kind.read_by_metrics and kind.name in answered))
         )
     }
-    return derive(case_data, unlisted=unlisted)
+    return derive(case_data, known=dict.fromkeys(unlisted, ()))
 
 
 def _answered_kinds(case_data: CaseData) -> set[str]:

@@ -24,7 +24,7 @@ from adjudication.review.replies import (
     require_latest,
 )
 from adjudication.review.room import room_context
-from adjudication.review.submitting import confirms_shown, judgement_fields, shown_trajectory_reads
+from adjudication.review.submitting import confirms_shown, read_fields, said_fields, shown_trajectory_reads
 from projects import audit
 from projects.protocols import current_protocol
 from projects.transactions import writing
@@ -135,7 +135,7 @@ def amend(read: Read, submission: Submission) -> int:
     # Before the transaction, since it opens files.
     marks = placed_marks(read, submission.replies.get(marked.pk, Reply()).marks) if marked else []
     with writing(project):
-        protocol, answers = current_protocol(project), standing_answers(read)
+        answers = standing_answers(read)
         changes, gold = [], gold_of_choices(read)
         for id_, reply in submission.replies.items():
             earlier = answers.get(id_)
@@ -145,11 +145,13 @@ def amend(read: Read, submission: Submission) -> int:
             if question.kind in read.benchmark.blind_questions:
                 raise InputError("A first impression is final.")
             value = checked_value(read, question, reply, gold)
-            fields = judgement_fields(
-                read, question, value, reply, marks if question == marked else [], protocol.version
-            )
             answer = Answer(
-                **fields, note=reply.note, supersedes=earlier, confirms=confirms_shown(read, question, value)
+                **read_fields(read),
+                **said_fields(value, reply, marks if question == marked else []),
+                question=question,
+                note=reply.note,
+                supersedes=earlier,
+                confirms=confirms_shown(read, question, value),
             )
             if _as_reply(read, answer) != _as_reply(read, earlier):
                 changes.append(answer)

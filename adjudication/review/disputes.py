@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from django.db import models
 from django.db.models import QuerySet
 
 from adjudication.gold.questions import QuestionKind
@@ -21,6 +22,7 @@ from cases.records import BaseCase
 from cases.revisions import set_retired
 from projects import audit
 from projects.models import Member
+from projects.prepared import prepared
 from projects.protocols import current_protocol
 from projects.transactions import writing
 from projects.versions import StaleError, require_seen, version_of
@@ -48,10 +50,10 @@ def must_answer_first(member: Member, case: Case) -> bool:
     return _unanswered(member, to_rule_on(member).filter(case=case)).exists()
 
 
-def is_blind(read: Read, question: Question) -> bool:
-    """An adjudicator may have met the case's answers before, in the results or an earlier dispute."""
+def already_seen(read: Read) -> set[int]:
+    """Its questions whose answers the adjudicator has met before, in the results or an earlier dispute."""
     protocol = current_protocol(read.member.project).settings.model_copy(update={"authors_may_read": True})
-    return not Question.objects.filter(not_blind(read.member, protocol), pk=question.pk).exists()
+    return set(read.questions.filter(not_blind(read.member, protocol)).values_list("pk", flat=True))
 
 
 def _unanswered(member: Member, questions: QuerySet[Question]) -> QuerySet[Question]:
@@ -110,13 +112,21 @@ def _moved_units(orders: Sequence[Value]) -> set[str]:
 def dispute_versions(questions: Collection[Question]) -> dict[int, str]:
     """Take them before loading the answers to show, so that one which arrives in between counts as unseen."""
     said: dict[int, list[str]] = defaultdict(list)
-    for found in (Answer.objects.filter(purpose=Purpose.PRIMARY), Ruling.objects.all()):
-        for question_id, pk in (
-            found.filter(question__in=questions).order_by("pk").values_list("question", "pk")
-        ):
-            said[question_id].append(f"{found.model.__name__} {pk}")
+    for table, question_id, pk in sorted(_judgements_on([each.pk for each in questions])):
+        said[question_id].append(f"{table} {pk}")
     # The state too, since a change of protocol can end a dispute.
     return {each.pk: version_of(each.pk, each.state, said[each.pk]) for each in questions}
+
+
+@prepared
+def _judgements_on(question_ids: list[int]) -> QuerySet[Any, Any]:
+    answers, rulings = (
+        found.filter(question__in=question_ids).values_list(
+            models.Value(found.model.__name__), "question", "pk"
+        )
+        for found in (Answer.objects.filter(purpose=Purpose.PRIMARY), Ruling.objects.all())
+    )
+    return answers.union(rulings, all=True)
 
 
 def sitting_version(revision_id: int | None, disputes: Mapping[int, str]) -> str:
@@ -125,12 +135,13 @@ def sitting_version(revision_id: int | None, disputes: Mapping[int, str]) -> str
 
 
 def require_unchanged(read: Read, replies: Mapping[Question, Reply]) -> None:
-    questions = [question for question in read.load_questions() if question in replies]
-    current = dispute_versions(questions)
-    since = Answer.objects.filter(purpose=Purpose.PRIMARY, created_at__gt=read.started_at)
+    """The questions must have been loaded under the case's lock."""
+    questions = sorted(replies, key=lambda question: question.pk)
+    current, unseen = dispute_versions(questions), set[int]()
     # Whoever names no version has seen at least what there was when the sitting began.
-    unnamed = [question for question in questions if replies[question].dispute is None]
-    unseen = set(since.filter(question__in=unnamed).values_list("question", flat=True))
+    if unnamed := [question for question in questions if replies[question].dispute is None]:
+        since = Answer.objects.filter(purpose=Purpose.PRIMARY, created_at__gt=read.started_at)
+        unseen.update(since.filter(question__in=unnamed).values_list("question", flat=True))
     for question in questions:
         if question.pk in unseen:
             raise StaleError(_changed(read, question))

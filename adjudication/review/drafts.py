@@ -1,23 +1,27 @@
 """Keeping a read's replies until it is submitted, whichever tab sends them and in whatever order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Exists, Func, QuerySet, Subquery, TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from adjudication.review.leases import is_still_valid, reserved_until, take_up, why_void
 from adjudication.review.models import Read
 from adjudication.review.replies import Draft, Reply, merge_drafts, merge_replies
+from projects.models import PurgedText
 from projects.prepared import prepared
-from projects.transactions import writing
+from projects.purged_text import note_none_purged
+from projects.transactions import writing_part
 from scoring.errors import InputError
 
 SUBMITTED = "This read has been submitted already, perhaps in another tab."
 
-# What `arrive` changes, and leaves for its caller to save with the rest.
+# What `arriving` changes, and leaves for its caller to save with the rest.
 ARRIVAL = ("active_seconds", "was_shown")
 _CHANGING = ("state", "draft", "started_at", "active_seconds", "lease_until", "submission_key")
 
@@ -31,9 +35,8 @@ def save_draft(read: Read, replies: dict[int, Reply], active_seconds: int = 0) -
     # A page that only asks for the latest draft takes no lock, and renews no lease.
     if not replies:
         return latest_draft(read, successors(read))
-    asked = read.question_ids()
-    with writing(read.member.project):
-        arrive(read, active_seconds)
+    with arriving(read, active_seconds, _with_question_ids) as found:
+        asked = set(map(int, (found.question_ids or "").split()))
         is_news = merge_replies(read.draft, replies, asked)
         if read.state == Read.State.SUBMITTED:
             # A draft that the submission overtook on its way is no loss.
@@ -44,7 +47,7 @@ def save_draft(read: Read, replies: dict[int, Reply], active_seconds: int = 0) -
         if read.state == Read.State.DRAFT and (read.lease_until > timezone.now() or is_still_valid(read)):
             read.lease_until = reserved_until()
         read.save(update_fields=["draft", "lease_until", *ARRIVAL])
-        later = successors(read)
+        later = successors(read) if found.is_repeated else []
         for each in later:
             if each.state != Read.State.SUBMITTED and merge_replies(each.draft, replies, each.question_ids()):
                 each.save(update_fields=["draft"])
@@ -58,12 +61,40 @@ def latest_draft(read: Read, later: Sequence[Read]) -> Draft:
     return merge_drafts(read.draft, *(each.draft for each in later if each.state != Read.State.SUBMITTED))
 
 
-def arrive(read: Read, active_seconds: int) -> None:
-    """Note the reader's work. The browser's count is believed up to the time that has passed."""
-    for name, value in _as_stored(read.pk)[0].items():
-        setattr(read, name, value)
-    if read.state == Read.State.SUBMITTED:
-        return
+# The start of every write to a read.
+
+
+@contextmanager
+def arriving(read: Read, active_seconds: int, query: Callable[[UUID, int, int], list[Any]]) -> Iterator[Any]:
+    """Lock the read's member and case, load it again, and note the reader's work.
+
+    ``query`` is a prepared `as_stored`, whose row this yields. It also asks what is seldom so, which spares
+    the caller a query for each.
+    """
+    project = read.member.project
+    with writing_part(project, member=read.member, cases=[read.case_id]):
+        (found,) = query(read.pk, read.member_id, project.pk)
+        for name in _CHANGING:
+            setattr(read, name, getattr(found, name))
+        if not found.has_purged_text:
+            note_none_purged(project)
+        if read.state != Read.State.SUBMITTED:
+            _note_work(read, active_seconds)
+        yield found
+
+
+def as_stored(read_id: UUID, member_id: int, project_id: int, **more: Any) -> QuerySet[Read, Any]:
+    """``is_repeated`` says that another read of this member has one of its questions."""
+    others = Read.objects.filter(member=member_id, questions__reads=read_id).exclude(pk=read_id)
+    more |= {
+        "has_purged_text": Exists(PurgedText.objects.filter(project=project_id)),
+        "is_repeated": Exists(others),
+    }
+    return Read.objects.filter(pk=read_id).annotate(**more).values_list(*_CHANGING, *more, named=True)
+
+
+def _note_work(read: Read, active_seconds: int) -> None:
+    """The browser's count is believed up to the time that has passed."""
     active = timedelta(seconds=min(active_seconds, (timezone.now() - read.started_at).total_seconds()))
     # Answers show that the reader has it on screen, even if the read before it has not arrived.
     if read.state == Read.State.AHEAD:
@@ -74,10 +105,20 @@ def arrive(read: Read, active_seconds: int) -> None:
     read.was_shown = True
 
 
+class _Joined(Func):
+    """A column's texts, with spaces between. Django has this for PostgreSQL alone."""
+
+    function, template = "STRING_AGG", "%(function)s(%(expressions)s, ' ')"
+
+    def as_sqlite(self, compiler: Any, connection: Any, **more: Any) -> Any:
+        return self.as_sql(compiler, connection, function="GROUP_CONCAT", **more)
+
+
 @prepared
-def _as_stored(read_id: UUID) -> QuerySet[Read, dict[str, Any]]:
-    rows: QuerySet[Read, dict[str, Any]] = Read.objects.filter(pk=read_id).values(*_CHANGING)
-    return rows
+def _with_question_ids(read_id: UUID, member_id: int, project_id: int) -> QuerySet[Read, Any]:
+    chosen = Read.questions.through.objects.filter(read=read_id)
+    ids = chosen.values_list(_Joined(Cast("question", TextField())))
+    return as_stored(read_id, member_id, project_id, question_ids=Subquery(ids))
 
 
 def successors(read: Read) -> list[Read]:
@@ -97,7 +138,7 @@ def _later_reads(member_id: int, case_id: int, role: str, purpose: str, since: d
 
 def reopen(read: Read) -> None:
     """Reopen a read that was set aside. It has no lease, so the queue decides what is still wanted."""
-    with writing(read.member.project):
+    with writing_part(read.member.project, member=read.member, cases=[read.case_id]):
         asked = read.question_ids()
         if not why_void(read) and not any(asked & each.question_ids() for each in successors(read)):
             aside = Read.objects.filter(pk=read.pk, state=Read.State.SET_ASIDE)

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
-from adjudication.gold.case_data import CaseData, Decision
+from adjudication.gold.case_data import CaseData, Decision, TrajectoryData
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.review.case_rows import CaseRows, TrajectoryRow
 from adjudication.review.linked_accounts import discounts
@@ -121,9 +121,7 @@ def fetch_rows(
     revisions |= Revision.objects.in_bulk(seen - revisions.keys())
     answers, rulings = _by_first(_answers(wanted)), _by_first(_rulings(wanted))
     left_out = discounts(project, wanted, counted_as) if counted_as else None
-    decisions = defaultdict(list)
-    for row in _decisions(wanted):
-        decisions[row.case_id].append(Decision.model_validate(row, from_attributes=True))
+    decisions = load_decisions(wanted)
     return {
         case.pk: CaseRows(
             key=case.key,
@@ -142,6 +140,21 @@ def fetch_rows(
         )
         for case in cases
     }
+
+
+def load_decisions(case_ids: list[int]) -> dict[int, list[Decision]]:
+    decisions = defaultdict(list)
+    for row in _decisions(case_ids):
+        decisions[row.case_id].append(Decision.model_validate(row, from_attributes=True))
+    return decisions
+
+
+def load_trajectories(case: Case) -> tuple[TrajectoryData[Any], ...]:
+    """Those of the published runs, without verdicts."""
+    rows = _trajectories(case.project, [case.pk], [Run.State.PUBLISHED], None, False)[case.pk]
+    seen = {case.revision.pk: case.revision}
+    seen |= Revision.objects.in_bulk({row.revision for row in rows} - seen.keys())
+    return tuple(row.data(seen[row.revision].number, seen[row.revision].record) for row in rows)
 
 
 def _trajectories(

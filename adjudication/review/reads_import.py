@@ -373,7 +373,7 @@ def _gold_for(case_data: CaseData, named: set[str]) -> CaseGold:
         for kind in case_data.record.benchmark.questions
         if kind.phase == "trajectory" and (kind.free_subject or kind.name not in needed)
     }
-    return derive(case_data, unlisted=unlisted)
+    return derive(case_data, known=dict.fromkeys(unlisted, ()))
 
 
 def _meaning_of(row: SheetRow, gold: CaseGold, subjects: Subjects) -> _Meaning:

@@ -1,116 +1,210 @@
-"""Keeping the caches in step with a submission, without deriving its whole case where that is safe.
+"""Keeping the caches in step with a submission, without going through its case's trajectories.
 
-Answers that leave a question open change just its own row. So does a grade that settles, in a benchmark whose
-grades stand alone. Anything else may change other questions, and goes to `refreshing`.
+Listing what they raise is most of a derivation, and few answers change that list. So `derive` is given just
+the questions about the case, and those that were answered. Anything that may raise or end a question goes to
+`refreshing`.
 """
 
+import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.db.models import Exists, Q, QuerySet
+from django.db.models import Exists, QuerySet, TextField, Value
+from django.db.models.functions import Cast
 
-from adjudication.gold.questions import USABLE
-from adjudication.review.models import Answer, CaseStanding, Phase, Purpose, Question, Read, Ruling
-from adjudication.review.refreshing import QuestionChanges, answers_wanted, is_stale, plan_refresh
+from adjudication.gold.case_data import AnswerData, CaseData
+from adjudication.gold.labels import CaseGold, derive, gold_for_scoring
+from adjudication.gold.questions import Subject
+from adjudication.gold.standing import Grading, Status, standing
+from adjudication.review.loading import load_decisions, load_trajectories
+from adjudication.review.models import (
+    Answer,
+    CaseStanding,
+    CuratorDecision,
+    Phase,
+    Question,
+    Read,
+    Ruling,
+)
+from adjudication.review.refreshing import (
+    QuestionChanges,
+    answers_wanted,
+    held_phases,
+    is_stale,
+    plan_refresh,
+)
 from cases.models import Case
+from cases.text_search.places import shown_places
+from cases.text_search.withholding import Withheld
 from projects.models import Member, pseudonym_of
-from projects.prepared import prepared
+from projects.prepared import prepared, prepared_update
 from projects.protocols import protocols_of
-from scoring.gold import Gold, Opinion, Provenance, State, settle
+from scoring.gold import Provenance, State
 
-_OPINION = ("question", "pk", "member__number", "value", "source", "protocol_version")
-
-
-def refresh_after(read: Read, asked: set[int]) -> None:
-    """Call inside the ``writing`` that stored its answers or rulings. ``asked`` are its questions' ids."""
-    project = read.member.project
-    if changes := _changes_in_place(read, asked):
-        changes.store(project, [read.case_id])
-        CaseStanding.objects.filter(case=read.case_id).update(version=uuid4())
-    else:
-        plan_refresh(project, [read.case_id]).store(only_answers=True)
+# In place of an answer's purpose.
+_RULING = "ruling"
 
 
-def _changes_in_place(read: Read, asked: set[int]) -> QuestionChanges | None:
-    """None unless these questions are sure to be all that changes."""
-    questions = _current_questions(read.member.project_id, read.case_id, read.case.revision.pk)
-    if not asked <= {question.pk for question in questions}:
-        return None
-    # First impressions are stored before the submission, and refresh nothing themselves.
-    blind = list(read.benchmark.blind_questions)
-    answered = [question for question in questions if question.pk in asked or question.kind in blind]
-    answers = _by_question(_answers(read.case_id, read.pk, blind))
-    is_ruled = read.is_ruling or any(question.state == State.RULED for question in answered)
-    rulings = _by_question(_rulings(read.case_id) if is_ruled else [])
-    rules = [protocol.settings.rule(protocol.version) for protocol in protocols_of(read.member.project)]
-    golds: dict[int, Gold] = {}
-    for question in answered:
-        kind = read.benchmark.question(question.kind)
-        given = [_opinion(row) for row in answers[question.pk] if row.purpose == Purpose.PRIMARY]
-        ruled = [_opinion(row) for row in rulings[question.pk]]
-        proposal = kind.proposed(read.case.revision.record, question.subject)
-        gold = golds[question.pk] = settle(kind.value_type, given, ruled, rules, proposal)
-        may_send_back = kind is USABLE and any(answer.value == "no" for answer in given)
-        if may_send_back or not _stands_alone(read, question, gold):
-            return None
+def refresh_after(read: Read, answered: Collection[Question]) -> None:
+    """Call under the case's lock, in the transaction that stored the answers or rulings."""
+    if not _refreshed_in_place(read, {question.pk for question in answered}):
+        plan_refresh(read.member.project, [read.case_id]).store(only_answers=True)
+
+
+def _refreshed_in_place(read: Read, answered: set[int]) -> bool:
+    """It stores nothing, and says so, unless the case is sure to keep the same questions."""
+    stored = _current_questions(read.member.project_id, read.case_id, read.case.revision.pk)
+    if not stored:
+        return False
+    case = _StoredCase(read, stored)
+    touched = {row.pk: row for row in stored if row.pk in answered or row.phase == Phase.CASE}
+    gold = case.derive_only(touched.values())
+    stands = standing(gold)
+    if stands.status == Status.SENT_BACK or not _keeps_its_questions(gold, stored, touched, answered):
+        return False
+
+    golds = {pk: gold.labels[row.kind, row.subject].gold for pk, row in touched.items()}
+    states = {row.pk: golds[row.pk].state.value if row.pk in golds else row.state for row in stored}
     # Whether a dispute could change a score rests on settled grades, and on any answer about the case.
-    is_news = read.phase == Phase.CASE or any(golds[pk].state.settled for pk in asked)
-    if is_news and any(each.state == State.DISPUTED and each.pk not in golds for each in questions):
-        return None
+    is_news = read.phase == Phase.CASE or any(states.get(pk, State.OPEN) != State.OPEN for pk in answered)
+    disputed = [row for row in stored if states[row.pk] == State.DISPUTED]
+    moving = case.moving_scores(disputed) if is_news else {row.pk for row in stored if row.moves_score}
+    can_grade = None
+    if stands.grading != stored[0].case__standing__grading:
+        can_grade = stands.grading == Grading.OPEN and not case.has_trajectories_held()
+
     changes = QuestionChanges()
-    for question in questions:
-        wanted = question.wanted
-        if question.pk in asked:
-            gold = golds[question.pk]
-            wanted = answers_wanted(gold) if question.asked else 0
-            changes.update(question, {"state": gold.state.value, "wanted": wanted, "moves_score": False})
-        if question.is_live and wanted:
-            people = ((pseudonym_of(row.member__number), row.purpose) for row in answers[question.pk])
-            changes.count_work(read.case_id, question.phase, wanted, people)
-    return changes
+    for row in stored:
+        wanted = answers_wanted(golds[row.pk]) if row.pk in golds and row.asked else row.wanted
+        is_live = row.is_live if can_grade is None or row.phase == Phase.CASE else row.asked and can_grade
+        cache = {
+            "state": states[row.pk],
+            "wanted": wanted,
+            "is_live": is_live,
+            "moves_score": row.pk in moving,
+        }
+        changes.update(row, cache)
+        if is_live and wanted:
+            changes.count_work(read.case_id, row.phase, wanted, case.answerers(row.pk))
+    changes.store(read.member.project, [read.case_id])
+    _store_standing(read.case_id, stands.status, stands.grading, uuid4())
+    return True
 
 
-def _stands_alone(read: Read, question: Any, gold: Gold) -> bool:
-    if question.kind in read.benchmark.blind_questions:
-        return bool(gold.state == question.state)
-    if gold.state == State.OPEN:
-        return bool(question.state == State.OPEN)
-    return gold.state.settled and question.phase == Phase.TRAJECTORY and read.benchmark.grades_stand_alone
+def _keeps_its_questions(
+    gold: CaseGold, stored: list[Any], touched: dict[int, Any], answered: set[int]
+) -> bool:
+    if any(row.basis != gold.bases[row.kind] for row in stored):
+        return False
+    stands_alone = gold.reference.benchmark.grades_stand_alone
+    if not stands_alone and any(
+        row.phase == Phase.TRAJECTORY and row.state == State.DISPUTED for row in stored
+    ):
+        return False
+    for row in touched.values():
+        if not (label := gold.labels.get((row.kind, row.subject))):
+            return False
+        now, before = label.gold.state, State(row.state)
+        if row.phase == Phase.TRAJECTORY:
+            if not (stands_alone or now == before == State.OPEN):
+                return False
+        elif label.kind.graded_against and (row.pk in answered or now != before):
+            # Trajectories are graded against the proposal until something else settles.
+            proposal = label.kind.proposed(gold.data.record, row.subject)
+            if before.settled or (now.settled and label.gold.value != proposal):
+                return False
+    return True
+
+
+class _StoredCase:
+    """A case's questions and judgements, from which it loads no more than it is asked for."""
+
+    def __init__(self, read: Read, stored: list[Any]) -> None:
+        self._case, self._stored, self._judgements = read.case, stored, defaultdict(list)
+        for question_id, *judgement in _judgements(read.case_id):
+            self._judgements[question_id].append(judgement)
+        self._bare = CaseData(
+            case_id=read.case.key,
+            revision=read.case.revision.number,
+            record=read.case.revision.record,
+            protocols={each.version: each.settings for each in protocols_of(read.member.project)},
+            decisions=tuple(load_decisions([read.case_id])[read.case_id]) if stored[0].has_decisions else (),
+        )
+
+    def derive_only(self, questions: Collection[Any]) -> CaseGold:
+        kinds = self._bare.record.benchmark.questions
+        subjects: dict[str, list[Subject]] = {kind.name: [] for kind in kinds if kind.phase == "trajectory"}
+        for row in questions:
+            if row.phase == Phase.TRAJECTORY:
+                subjects[row.kind].append(Subject(row.subject))
+        return derive(self._with_judgements(questions), known=subjects)
+
+    def answerers(self, question_id: int) -> Iterable[tuple[str, str]]:
+        given = self._judgements.get(question_id, ())
+        return [(pseudonym_of(number), purpose) for _, number, purpose, *_ in given if purpose != _RULING]
+
+    def moving_scores(self, disputed: list[Any]) -> set[int]:
+        benchmark = self._bare.record.benchmark
+        disputed = [row for row in disputed if row.kind not in benchmark.blind_questions]
+        if not disputed:
+            return set()
+        data = replace(self._with_judgements(self._stored), trajectories=load_trajectories(self._case))
+        gold = gold_for_scoring(data, also={row.kind for row in disputed})
+        return {row.pk for row in disputed if gold.moves_score(gold.labels[row.kind, row.subject])}
+
+    def has_trajectories_held(self) -> bool:
+        withheld = Withheld(self._case.project, shown_places(self._bare.record))
+        trajectories = load_trajectories(self._case) if withheld.identifying else ()
+        return Phase.TRAJECTORY in held_phases(replace(self._bare, trajectories=trajectories), withheld)
+
+    def _with_judgements(self, questions: Iterable[Any]) -> CaseData:
+        answers: list[AnswerData] = []
+        rulings: list[AnswerData] = []
+        for row in questions:
+            for pk, number, purpose, text, source, protocol in self._judgements.get(row.pk, ()):
+                said = pseudonym_of(number), text and json.loads(text), Provenance(source), protocol, purpose
+                entry = AnswerData(pk, row.kind, row.subject, row.basis, *said)
+                (rulings if purpose == _RULING else answers).append(entry)
+        return replace(self._bare, answers=tuple(answers), rulings=tuple(rulings))
 
 
 @prepared
 def _current_questions(project_id: int, case_id: int, revision_id: int) -> QuerySet[Question, Any]:
-    """None if their caches are stale, or if some answers may not count since accounts are linked."""
-    case = Case.objects.filter(pk=case_id, current=revision_id)
+    """None if the case is stale or was sent back, or if some answers may not count as accounts are linked."""
+    case = Case.objects.filter(pk=case_id, current=revision_id).exclude(standing__status=Status.SENT_BACK)
     linked = Member.objects.filter(project=project_id, same_as__isnull=False)
     is_plain = Exists(case) & ~Exists(case.filter(is_stale(project_id))) & ~Exists(linked)
-    return Question.objects.filter(is_plain, case=case_id, in_force=True).values_list(
-        "pk", "kind", "subject", "phase", "asked", "is_live", "state", "wanted", "moves_score", named=True
+    questions = Question.objects.filter(is_plain, case=case_id, in_force=True)
+    return questions.annotate(has_decisions=Exists(CuratorDecision.objects.filter(case=case_id))).values_list(
+        *("pk", "kind", "subject", "basis", "phase", "asked", "is_live", "state", "wanted", "moves_score"),
+        *("case__standing__grading", "has_decisions"),
+        named=True,
     )
 
 
 @prepared
-def _answers(case_id: int, read_id: UUID, blind: list[str]) -> QuerySet[Answer, Any]:
-    """To the read's questions, to the blind ones, and to all that the work items count."""
-    needed = Q(pk__in=Question.objects.filter(reads=read_id)) | Q(kind__in=blind) | Q(wanted__gt=0)
-    answers = Answer.objects.filter(question__in=Question.objects.filter(needed, case=case_id))
-    return answers.order_by("pk").values_list(*_OPINION, "purpose", named=True)
+def _judgements(case_id: int) -> QuerySet[Any, Any]:
+    answers, rulings = (
+        found.filter(question__case=case_id, question__in_force=True).values_list(
+            "question",
+            "pk",
+            "member__number",
+            purpose,
+            Cast("value", TextField()),
+            "source",
+            "protocol_version",
+        )
+        for found, purpose in ((Answer.objects, "purpose"), (Ruling.objects, Value(_RULING)))
+    )
+    return answers.union(rulings, all=True)
 
 
-@prepared
-def _rulings(case_id: int) -> QuerySet[Ruling, Any]:
-    return Ruling.objects.filter(question__case=case_id).order_by("pk").values_list(*_OPINION, named=True)
-
-
-def _by_question(rows: Sequence[Any]) -> dict[int, list[Any]]:
-    grouped = defaultdict(list)
-    for row in rows:
-        grouped[row.question].append(row)
-    return grouped
-
-
-def _opinion(row: Any) -> Opinion:
-    person = pseudonym_of(row.member__number)
-    return Opinion(row.pk, person, row.value, Provenance(row.source), row.protocol_version)
+@prepared_update
+def _store_standing(
+    case_id: int, status: str, grading: str, version: UUID
+) -> tuple[QuerySet[CaseStanding], dict[str, Any]]:
+    values = {"status": status, "grading": grading, "version": version}
+    return CaseStanding.objects.filter(case=case_id), values

@@ -145,11 +145,13 @@ _BLANK = Reply().model_dump(mode="json", exclude={"version", "basis"})
 
 def merge_replies(draft: Draft, replies: Mapping[int, Reply], questions: Container[int]) -> bool:
     """Take in the replies to these questions, and say whether any was news."""
-    before = _said(draft)
+    is_news = False
     for id_, reply in replies.items():
         if id_ in questions:
-            _take_in(draft, str(id_), reply.model_dump(mode="json"))
-    return _said(draft) != before
+            before = draft.get(key := str(id_))
+            _take_in(draft, key, reply.model_dump(mode="json"))
+            is_news = is_news or (draft[key] is not before and _said(draft[key]) != _said(before))
+    return is_news
 
 
 def merge_drafts(*drafts: Draft) -> Draft:
@@ -165,16 +167,16 @@ def merge_drafts(*drafts: Draft) -> Draft:
 def require_latest(draft: Draft, replies: Mapping[int, Reply], message: str = _UNSEEN) -> None:
     """Refuse replies whose page did not show all that has been drafted for their questions."""
     for id_, reply in replies.items():
-        sent = reply.model_dump(mode="json")
-        for held in _held(draft.get(str(id_))):
-            if reply.version is not None and not (_has_seen(sent, held) or _words(sent) == _words(held)):
+        if reply.version is not None:
+            unseen = [held for held in _held(draft.get(str(id_))) if not _has_seen(vars(reply), held)]
+            if any(_words(held) != _words(reply.model_dump(mode="json")) for held in unseen):
                 raise StaleError(message)
 
 
 def say_the_same(draft: Draft, replies: Mapping[int, Reply]) -> bool:
-    said = _said(draft)
     return bool(replies) and all(
-        said.get(str(id_)) == [_words(reply.model_dump(mode="json"))] for id_, reply in replies.items()
+        _said(draft.get(str(id_))) == [_words(reply.model_dump(mode="json"))]
+        for id_, reply in replies.items()
     )
 
 
@@ -211,6 +213,8 @@ def _take_in(draft: Draft, id_: str, reply: Drafted) -> None:
 def _held(entry: Drafted | None) -> list[Drafted]:
     if entry is None:
         return []
+    if "version" in entry and "rivals" not in entry and "at" not in entry:
+        return [entry]
     reply = {name: value for name, value in entry.items() if name not in ("rivals", "at")}
     # A draft that was stored before replies had versions has the time of its entry.
     return [{"version": {"at": entry.get("at", 0)}} | reply, *entry.get("rivals", ())]
@@ -228,5 +232,5 @@ def _words(reply: Drafted) -> Drafted:
     return {name: reply.get(name, blank) for name, blank in _BLANK.items()}
 
 
-def _said(draft: Draft) -> dict[str, list[Drafted]]:
-    return {id_: [_words(reply) for reply in _held(entry)] for id_, entry in draft.items()}
+def _said(entry: Drafted | None) -> list[Drafted]:
+    return [_words(reply) for reply in _held(entry)]

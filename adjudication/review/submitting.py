@@ -1,35 +1,46 @@
 """Turning a read into answers or rulings."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Container, Mapping
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from adjudication.gold.agreement import confirms
-from adjudication.gold.case_data import StoredMark
+from adjudication.gold.case_data import Mark, StoredMark
 from adjudication.gold.questions import USABLE
 from adjudication.review.blinding.first_looks import impression_due
-from adjudication.review.blinding.visibility import reveal
+from adjudication.review.blinding.visibility import record_reference
 from adjudication.review.concerns import raise_drafted
-from adjudication.review.disputes import is_blind, require_unchanged
+from adjudication.review.disputes import already_seen, require_unchanged
 from adjudication.review.drafts import (
     ARRIVAL,
     SUBMITTED,
     ReadClosedError,
-    arrive,
+    arriving,
+    as_stored,
     latest_draft,
     save_draft,
     successors,
 )
 from adjudication.review.eligibility import may_rule
-from adjudication.review.leases import note_shown, why_void
+from adjudication.review.leases import WITHHELD, is_withheld, note_shown, why_void
 from adjudication.review.marks import marked_question, placed_marks
-from adjudication.review.models import Answer, ExposureType, Phase, Purpose, Question, Read, Ruling
+from adjudication.review.models import (
+    Answer,
+    Exposure,
+    ExposureType,
+    Phase,
+    Purpose,
+    Question,
+    Read,
+    Recusal,
+    Ruling,
+)
 from adjudication.review.queue import lease_after_blind_answers
-from adjudication.review.refreshing import refresh_stale_among
+from adjudication.review.refreshing import is_stale, refresh_cases
 from adjudication.review.refreshing_read import refresh_after
 from adjudication.review.replies import (
     Reply,
@@ -41,11 +52,12 @@ from adjudication.review.replies import (
     say_the_same,
 )
 from adjudication.review.training import finish_training
+from cases.models import Case
 from projects import audit
-from projects.models import Project
+from projects.bulk_rows import insert_copies
+from projects.models import Member, Project, Role
 from projects.prepared import prepared
 from projects.protocols import current_protocol
-from projects.transactions import writing
 from projects.versions import StaleError
 from scoring.errors import InputError
 from scoring.gold import Provenance
@@ -72,15 +84,10 @@ def submit(read: Read, submission: Submission) -> int:
     Returns how many marks were left out, for lying on no image or having no answer to go with.
     """
     project = read.member.project
-    questions = read.load_questions()
-    asked, marked = {question.pk for question in questions}, marked_question(read, questions)
-    drawn = submission.replies.get(marked.pk, Reply()).marks if marked else []
+    drawn = _drawn(read, submission.replies)
     # Before the transaction, since it opens files.
     marks = placed_marks(read, drawn)
-    if read.is_ruling:
-        refresh_stale_among(project, [read.case_id])
-    with writing(project):
-        arrive(read, submission.active_seconds)
+    with arriving(read, submission.active_seconds, _circumstances) as found:
         if read.state == Read.State.SUBMITTED:
             # A reloaded page has another key, though the same answers.
             if submission.key and (
@@ -88,44 +95,23 @@ def submit(read: Read, submission: Submission) -> int:
             ):
                 return 0
             raise ReadClosedError(SUBMITTED)
-        if impression_due(read):
-            raise InputError("Give your first impression before the rest.")
-        if reason := why_void(read):
-            raise ReadClosedError(reason)
-        later = successors(read)
-        require_latest(latest_draft(read, later), submission.replies)
-        protocol = current_protocol(project)
+        if read.is_ruling and found.is_stale:
+            refresh_cases(project, [read.case_id])
+        _check_may_submit(read, found)
+        questions, later = read.load_questions(), successors(read) if found.is_repeated else []
+        require_latest(latest_draft(read, later) if later else read.draft, submission.replies)
         replies = _not_answered_since(later, _replies_that_count(read, questions, submission.replies))
-        if read.is_ruling:
-            require_unchanged(read, replies)
-            if replies and not may_rule(read.member, replies, protocol.settings):
-                raise InputError("You answered this question as a reader, so someone else must rule on it.")
         # An adjudicator may have passed over the question that the marks were drafted with.
-        marked, gold = marked_question(read, replies), gold_of_choices(read)
-        given = [
-            (question, checked_value(read, question, reply, gold), reply, marks if question == marked else [])
-            for question, reply in replies.items()
-        ]
-        if read.is_ruling:
-            earlier = dict(_rulings_on_case(read.case_id))
-            Ruling.objects.bulk_create(
-                _new_ruling(read, *each, protocol.version, earlier.get(each[0].pk)) for each in given
-            )
-        else:
-            earlier = _own_answers(read)
-            Answer.objects.bulk_create(
-                _new_answer(read, *each, protocol.version, earlier.get(each[0].pk)) for each in given
-            )
-        raise_drafted(read, read.draft | {str(id_): dict(each) for id_, each in submission.replies.items()})
-        read.state, read.submitted_at, read.submission_key = (
-            Read.State.SUBMITTED,
-            timezone.now(),
-            submission.key,
-        )
-        merge_replies(read.draft, submission.replies, asked)
+        marked = marked_question(read, replies)
+        (_store_rulings if read.is_ruling else _store_answers)(read, replies, {marked: marks}, found)
+        raise_drafted(read, read.draft | {str(id_): vars(each) for id_, each in submission.replies.items()})
+        merge_replies(read.draft, submission.replies, {question.pk for question in questions})
+        read.state, read.submitted_at = Read.State.SUBMITTED, timezone.now()
+        read.submission_key = submission.key
         read.save(update_fields=["state", "submitted_at", "submission_key", "draft", *ARRIVAL])
-        _set_aside_others(read, replies)
-        refresh_after(read, asked)
+        if found.is_repeated:
+            _set_aside_others(read, replies)
+        refresh_after(read, replies)
         if read.purpose == Purpose.TRAINING:
             finish_training(read)
         elif read.purpose == Purpose.PRE_RULING:
@@ -134,8 +120,48 @@ def submit(read: Read, submission: Submission) -> int:
         action, what = (
             ("rulings.submitted", "rulings on") if read.is_ruling else ("read.submitted", "a read of")
         )
+        # Last, since all of a project's submissions take turns from here to their commits.
         audit.record(project, read.member, action, f"Submitted {what} case {read.case}")
     return len(drawn) - (len(marks) if marked else 0)
+
+
+@prepared
+def _circumstances(read_id: UUID, member_id: int, project_id: int) -> QuerySet[Read, Any]:
+    """Each flag is only a reason to apply a rule, which is written elsewhere."""
+    accounts = Member.objects.filter(Q(pk=member_id) | Q(same_as=member_id))
+    theirs = {"member__in": accounts, "case": OuterRef("case")}
+    exposures = Exposure.objects.filter(**theirs)
+    return as_stored(
+        read_id,
+        member_id,
+        project_id,
+        is_stale=Exists(Case.objects.filter(is_stale(project_id), pk=OuterRef("case"))),
+        has_seen_reference=Exists(exposures.filter(of=ExposureType.REFERENCE)),
+        is_exposed=Exists(exposures.exclude(of=ExposureType.REFERENCE)),
+        is_author=Exists(Case.authors.through.objects.filter(**theirs)),
+        is_recused=Exists(Recusal.objects.filter(**theirs)),
+        has_answered=Exists(
+            Answer.objects.filter(member__in=accounts, question__in=Question.objects.filter(reads=read_id))
+        ),
+        is_ruled=Exists(Ruling.objects.filter(question__reads=read_id)),
+    )
+
+
+def _check_may_submit(read: Read, found: Any) -> None:
+    if not (found.has_seen_reference and read.purpose == Purpose.PRIMARY) and impression_due(read):
+        raise InputError("Give your first impression before the rest.")
+    may_be_void = (found.is_exposed or found.is_author) if read.role == Role.READER else found.is_ruled
+    if may_be_void or found.is_recused:
+        if reason := why_void(read):
+            raise ReadClosedError(reason)
+    elif is_withheld(read):
+        raise ReadClosedError(WITHHELD)
+
+
+def _drawn(read: Read, replies: dict[int, Reply]) -> list[Mark | None]:
+    has_marks = any(reply.marks for reply in replies.values())
+    marked = marked_question(read, read.load_questions()) if has_marks else None
+    return replies[marked.pk].marks if marked and marked.pk in replies else []
 
 
 def _replies_that_count(
@@ -174,33 +200,34 @@ def give_impression(
 
     ``subject`` is the part that was on screen. An answer that arrives twice is not taken for the next one.
     """
-    project = read.member.project
-    with writing(project):
-        _check_open(read, active_seconds)
+    with arriving(read, active_seconds, _as_stored):
+        # A read that was set aside is open to late answers, for as long as its reader is eligible.
+        if read.state == Read.State.SUBMITTED:
+            raise ReadClosedError(SUBMITTED)
+        read.save(update_fields=ARRIVAL)
         question = impression_due(read)
         if question and subject in (None, question.subject):
             # The case may have changed since it was shown.
+            shown = None
             if basis != question.basis:
-                shown = read.case.questions.filter(kind=question.kind, subject=question.subject, basis=basis)
-                question = shown.first() or question
-            kind = read.benchmark.question(question.kind)
+                same = read.case.questions.filter(kind=question.kind, subject=question.subject, basis=basis)
+                shown = same.first()
+            kind, earlier = read.benchmark.question(question.kind), _own_answers(read) if shown else {}
             value = kind.fitted(read.case.revision.record, question.subject, kind.value_type.clean(text, {}))
-            version, earlier = current_protocol(project).version, _own_answers(read).get(question.pk)
-            _new_answer(read, question, value, Reply(), [], version, earlier).save()
+            _insert(
+                read, Answer, _as_answers(read, [(shown or question, value, Reply(), [])], earlier), earlier
+            )
         elif subject is not None:
             _check_repeated(read, text, subject)
         # A lone question about the whole case has none after it, which saves looking.
         has_more = question and (question.subject or len(read.benchmark.blind_questions) > 1)
         if not (has_more and impression_due(read)):
-            reveal(read.member, [ExposureType.REFERENCE], read.case)
+            record_reference(read)
 
 
-def _check_open(read: Read, active_seconds: int = 0) -> None:
-    """A read that was set aside is open to late answers, for as long as its reader is eligible."""
-    arrive(read, active_seconds)
-    if read.state == Read.State.SUBMITTED:
-        raise ReadClosedError(SUBMITTED)
-    read.save(update_fields=ARRIVAL)
+@prepared
+def _as_stored(read_id: UUID, member_id: int, project_id: int) -> QuerySet[Read, Any]:
+    return as_stored(read_id, member_id, project_id)
 
 
 def _check_repeated(read: Read, text: str, subject: str) -> None:
@@ -219,57 +246,78 @@ def _check_repeated(read: Read, text: str, subject: str) -> None:
 # The rows that replies become.
 
 
-def _new_answer(
-    read: Read,
-    question: Question,
-    value: Value | None,
-    reply: Reply,
-    marks: list[StoredMark],
-    version: int,
-    earlier: int | None,
-) -> Answer:
-    return Answer(
-        **judgement_fields(read, question, value, reply, marks, version),
-        purpose=read.purpose,
-        independent=(read.purpose != Purpose.PRE_RULING or is_blind(read, question))
-        and not _knows_settled(read, question),
-        confirms=confirms_shown(read, question, value),
-        note=reply.note,
-        supersedes_id=earlier,
-        reason="Answered again in the reading room." if earlier else "",
-    )
+_Given = tuple[Question, Value | None, Reply, list[StoredMark]]
+_Marks = Mapping[Question | None, list[StoredMark]]
 
 
-def _new_ruling(
-    read: Read,
-    question: Question,
-    value: Value | None,
-    reply: Reply,
-    marks: list[StoredMark],
-    version: int,
-    earlier: int | None,
-) -> Ruling:
-    fields = judgement_fields(read, question, value, reply, marks, version)
-    return Ruling(**fields, reason=reply.note, supersedes_id=earlier)
+def _checked(read: Read, replies: dict[Question, Reply], marks: _Marks) -> list[_Given]:
+    gold = gold_of_choices(read)
+    return [
+        (question, checked_value(read, question, reply, gold), reply, marks.get(question, []))
+        for question, reply in replies.items()
+    ]
 
 
-@prepared
-def _rulings_on_case(case_id: int) -> QuerySet[Ruling, tuple[int, int]]:
-    return Ruling.objects.filter(question__case=case_id).order_by("pk").values_list("question", "pk")
+def _store_answers(read: Read, replies: dict[Question, Reply], marks: _Marks, found: Any) -> None:
+    earlier = _own_answers(read) if found.has_answered else {}
+    _insert(read, Answer, _as_answers(read, _checked(read, replies, marks), earlier), earlier)
 
 
-def judgement_fields(
-    read: Read, question: Question, value: Value | None, reply: Reply, marks: list[StoredMark], version: int
-) -> dict[str, Any]:
+def _as_answers(read: Read, given: list[_Given], earlier: Container[int]) -> dict[int, dict[str, Any]]:
+    seen = already_seen(read) if read.purpose == Purpose.PRE_RULING else ()
+    settled = read.benchmark.graded_against if _knows_settled(read) else ()
     return {
-        "question": question,
+        question.pk: said_fields(value, reply, marks)
+        | {
+            "purpose": read.purpose,
+            "independent": question.pk not in seen and question.kind not in settled,
+            "confirms": confirms_shown(read, question, value),
+            "note": reply.note,
+            "reason": "Answered again in the reading room." if question.pk in earlier else "",
+        }
+        for question, value, reply, marks in given
+    }
+
+
+def _store_rulings(read: Read, replies: dict[Question, Reply], marks: _Marks, found: Any) -> None:
+    require_unchanged(read, replies)
+    member, protocol = read.member, current_protocol(read.member.project).settings
+    if replies and not (may_rule(member, replies, protocol) if found.has_answered else member.adjudicates):
+        raise InputError("You answered this question as a reader, so someone else must rule on it.")
+    rulings = {
+        question.pk: said_fields(value, reply, drawn) | {"reason": reply.note}
+        for question, value, reply, drawn in _checked(read, replies, marks)
+    }
+    earlier = Ruling.objects.filter(question__reads=read).order_by("pk") if found.is_ruled else []
+    _insert(read, Ruling, rulings, {ruling.question_id: ruling.pk for ruling in earlier})
+
+
+def _insert(
+    read: Read, model: type[Answer | Ruling], fields: dict[int, dict[str, Any]], earlier: dict[int, int]
+) -> None:
+    """Both are by question. Many answers of a read say the same, and those share an instance."""
+    common, instances, rows = read_fields(read), {}, []
+    for question_id, own in fields.items():
+        if (key := repr(own)) not in instances:
+            instances[key] = model(**common, **own)
+        rows.append((instances[key], (question_id, earlier.get(question_id))))
+    insert_copies(model, ("question", "supersedes"), rows)
+
+
+def read_fields(read: Read) -> dict[str, Any]:
+    return {
         "member": read.member,
         "read": read,
+        "source": source_in(read.member.project, Provenance.PHYSICIANS),
+        "protocol_version": current_protocol(read.member.project).version,
+    }
+
+
+def said_fields(value: Value | None, reply: Reply, marks: list[StoredMark]) -> dict[str, Any]:
+    return {
         "value": value,
         "flags": [] if value is None else sorted(set(reply.flags)),
         "marks": [mark.model_dump(mode="json") for mark in marks],
-        "source": source_in(read.member.project, Provenance.PHYSICIANS),
-        "protocol_version": version,
     }
 
 
@@ -283,13 +331,8 @@ def source_in(project: Project, usual: Provenance) -> Provenance:
 
 def _own_answers(read: Read) -> dict[int, int]:
     """The id of the latest, by question. A spreadsheet may have brought some while the read was open."""
-    return dict(_answers_on_case(read.member_id, read.case_id, read.purpose))
-
-
-@prepared
-def _answers_on_case(member_id: int, case_id: int, purpose: str) -> QuerySet[Answer, tuple[int, int]]:
-    found = Answer.objects.filter(member=member_id, question__case=case_id, purpose=purpose)
-    return found.order_by("pk").values_list("question", "pk")
+    found = read.member.answers.filter(question__case=read.case_id, purpose=read.purpose)
+    return dict(found.order_by("pk").values_list("question", "pk"))
 
 
 # Replies that arrive after their read was set aside, or after another has taken its place.
@@ -306,9 +349,9 @@ def _not_answered_since(later: list[Read], replies: dict[Question, Reply]) -> di
     return left
 
 
-def _knows_settled(read: Read, question: Question) -> bool:
+def _knows_settled(read: Read) -> bool:
     """Whether the reader left this read for a trajectory read, which shows the settled reference."""
-    if read.state != Read.State.SET_ASIDE or question.kind not in read.benchmark.graded_against:
+    if read.state != Read.State.SET_ASIDE:
         return False
     return shown_trajectory_reads(read).filter(started_at__gt=read.started_at).exists()
 
@@ -320,11 +363,5 @@ def shown_trajectory_reads(read: Read) -> QuerySet[Read]:
 
 def _set_aside_others(read: Read, answered: Collection[Question]) -> None:
     """An open read of these questions would ask them again. The queue brings back just what is left."""
-    if is_open := _open_like(read.member_id, read.case_id, read.role, read.purpose):
-        Read.objects.filter(pk__in=is_open, questions__in=list(answered)).update(state=Read.State.SET_ASIDE)
-
-
-@prepared
-def _open_like(member_id: int, case_id: int, role: str, purpose: str) -> QuerySet[Read, UUID]:
-    reads = Read.objects.filter(member=member_id, case=case_id, role=role, purpose=purpose)
-    return reads.filter(state=Read.State.DRAFT).values_list("pk", flat=True)
+    others = read.member.reads.filter(role=read.role, purpose=read.purpose, state=Read.State.DRAFT)
+    others.filter(questions__in=list(answered)).update(state=Read.State.SET_ASIDE)

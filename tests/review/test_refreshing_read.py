@@ -8,7 +8,7 @@ import pytest
 
 from adjudication.review import leases, queue, refreshing, refreshing_read
 from adjudication.review.drafts import ReadClosedError
-from adjudication.review.models import CaseStanding, WorkItem
+from adjudication.review.models import CaseStanding, Question, WorkItem
 from projects.models import Role
 from projects.versions import StaleError
 from tests import factories
@@ -18,7 +18,11 @@ from tests.factories import complete, result_entry
 OTHER_ANSWERS = [
     *({kind: None} for kind in factories.USUAL),
     {"laterality": "right"},
+    {"region": "Frontal lobe"},
+    {"diagnosis": "glioblastoma"},
+    {"usable": "no"},
     {"evidence_need": "essential"},
+    {"alternatives": [["u1", "u2"]]},
     *({"diagnosis_grade": grade} for grade in range(4)),
     {"location_grade": 0},
     {"stopping": None, "diagnosis_grade": 3},
@@ -80,10 +84,11 @@ def test_any_sequence_of_submissions(db, tmp_path, derived, kind, seed):
                 complete(read, chance.choice(OTHER_ANSWERS) if chance.random() < 0.5 else {})
                 assert_fresh(team)
                 done[read.phase] += 1
-    assert 0 < len(derived) < done.total()
+    assert len(derived) < done.total()
 
 
-def test_a_case_is_derived_only_when_something_may_rest_on_the_answers(team, derived):
+@pytest.fixture
+def derives(team, derived):
     team.import_run()
 
     def derives(act, *arguments):
@@ -92,15 +97,28 @@ def test_a_case_is_derived_only_when_something_may_rest_on_the_answers(team, der
         assert_fresh(team)
         return bool(derived)
 
-    assert [derives(team.read, reader) for reader in (team.first, team.second)] == [False, True]
-    assert [derives(team.read, reader) for reader in (team.first, team.second)] == [False, False]
-    team.import_run([result_entry(final="Ependymoma")], model="another")
+    return derives
+
+
+def test_answers_that_settle_or_dispute_questions_and_raise_none_need_no_whole_derivation(team, derives):
     assert not derives(team.read, team.first)
-    assert derives(team.read, team.second, {"diagnosis_grade": 3})
-    team.import_run([result_entry(final="Meningioma")], model="a third")
-    # A grade that settles can change whether the open dispute moves a score.
-    assert [derives(team.read, reader) for reader in (team.first, team.second)] == [False, True]
-    assert not derives(team.rule)
+    assert not derives(team.read, team.second, {"evidence_need": "essential"})
+    assert not derives(team.read, team.first)
+    assert not derives(team.read, team.second, {"diagnosis_grade": 3, "stopping": "late"})
+    assert set(Question.objects.filter(state="disputed").values_list("phase", "moves_score")) >= {
+        ("case", True),
+        ("trajectory", True),
+        ("trajectory", False),
+    }
+    assert [derives(team.rule), derives(team.rule)] == [False, False]
+
+
+def test_a_corrected_reference_raises_its_questions_at_once(team, derives):
+    assert [derives(team.read, each, {"laterality": "right"}) for each in (team.first, team.second)] == [
+        False,
+        True,
+    ]
+    assert Question.objects.filter(kind="location_grade", in_force=False).exists()
 
 
 def test_one_reader_who_finds_a_case_unusable_holds_it(team):

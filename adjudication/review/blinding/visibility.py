@@ -64,6 +64,12 @@ def reveal(member: Member, what: Collection[ExposureType], case: Case | None = N
         _record(member, what, case)
 
 
+def record_reference(read: Read) -> None:
+    """`reveal` has nothing to refuse here, since a read gives up any episode. Hold its member's lock."""
+    exposure = Exposure(member=read.member, case_id=read.case_id, of=ExposureType.REFERENCE)
+    Exposure.objects.bulk_create([exposure], ignore_conflicts=True)
+
+
 def reveal_settled_diagnosis(member: Member, case: Case) -> None:
     """Call before showing the gold diagnosis and site alone, which any later reader is shown too."""
     refresh_stale(member.project)
