@@ -43,7 +43,7 @@ from adjudication.review.models import (
     Ruling,
     Selected,
 )
-from adjudication.review.refreshing import new_question, refresh_stale
+from adjudication.review.refreshing import new_question, refresh_ahead, refresh_stale
 from adjudication.trajectories.models import Run, Trajectory, Verdict
 from cases.formats.pictures import read_picture, stored_type
 from cases.models import Case, CaseImport, Revision
@@ -57,7 +57,7 @@ from projects.cores import disconnect_to_fork
 from projects.identifier_pattern import Identifier
 from projects.membership import add_member, check_slug, create_project
 from projects.models import Member, Project, Role
-from projects.progress import Progress, counted, silent
+from projects.progress import Progress, counted, silent, to_the_end
 from projects.protocols import set_protocol
 from projects.purged_text import PurgedTexts, as_it_comes, purged_texts
 from projects.storage import store_blob_from
@@ -148,6 +148,7 @@ def import_release(
     if outcomes:
         [(_, unfinished)] = deletions_due.send(Release)
         outcomes += cast(list[str], unfinished)
+    refresh_ahead(project, (), to_the_end(progress))
     refresh_stale(project, progress)
     report = _report(found, notes, is_new=True)
     report["warnings"] += [*purged.warnings, *outcomes]
