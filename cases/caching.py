@@ -82,6 +82,35 @@ class CaseCache:
             )
 
 
+def project_result(
+    project: Project, name: str, version: object, compute: Callable[[], str], *, purges: int | None = None
+) -> str:
+    """Something that rests on many cases. Call it in the ``snapshot`` in which ``version`` was read, or
+    else give the count of purges as it was there."""
+    purges = purge_count(project) if purges is None else purges
+    stamp = digest(code_version(), purges, version)
+    current = CachedProjectResult.objects.filter(project=project, name=name, version=stamp)
+    if (contents := current.values_list("contents", flat=True).first()) is not None:
+        return contents
+    computed = compute()
+
+    def write() -> None:
+        if purge_count(project) == purges:
+            store_project_result(project, name, stamp, computed)
+
+    write_if_free(project, write)
+    return computed
+
+
+def store_project_result(project: Project, name: str, version: str, contents: str) -> None:
+    CachedProjectResult.objects.bulk_create(
+        [CachedProjectResult(project=project, name=name, version=version, contents=contents)],
+        update_conflicts=True,
+        unique_fields=["project", "name"],
+        update_fields=["version", "contents"],
+    )
+
+
 def delete_cached(project: Project) -> None:
     CachedResult.objects.filter(case__project=project).delete()
     CachedProjectResult.objects.filter(project=project).delete()

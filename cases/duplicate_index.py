@@ -13,6 +13,7 @@ from typing import Any
 
 from django.db.models import Count, F, Q, QuerySet
 
+from cases.caching import store_project_result
 from cases.checks.duplicates import (
     MOST_HOLDERS,
     DuplicateIndex,
@@ -75,7 +76,7 @@ def project_duplicates(project: Project, cases: Mapping[int, ActiveCase]) -> dic
         def write() -> None:
             # What was found before a purge may name the very text that it removed.
             if purge_count(project) == purges:
-                _store(project, _DUPLICATES, version, json.dumps(found))
+                store_project_result(project, _DUPLICATES, version, json.dumps(found))
 
         write_if_free(project, write)
     return {pk: findings_from_json(found[case.key][1]) for pk, case in cases.items()}
@@ -213,7 +214,7 @@ def _finish(project: Project) -> None:
         counts = LikenessMark.objects.filter(project=project).values_list("mark").annotate(count=Count("*"))
         common = json.dumps(list(counts.filter(count__gt=MOST_HOLDERS)))
     change_count = Project.objects.values_list("change_count", flat=True).get(pk=project.pk)
-    _store(project, _INDEXED, _version_at(change_count), common)
+    store_project_result(project, _INDEXED, _version_at(change_count), common)
 
 
 def _forget(project: Project, case_ids: Sequence[int]) -> None:
@@ -222,12 +223,3 @@ def _forget(project: Project, case_ids: Sequence[int]) -> None:
         CachedProjectResult.objects.filter(project=project, name=_INDEXED).delete()
         LikenessMark.objects.filter(case__in=some).delete()
         CaseLikeness.objects.filter(case__in=some).delete()
-
-
-def _store(project: Project, name: str, version: str, contents: str) -> None:
-    CachedProjectResult.objects.bulk_create(
-        [CachedProjectResult(project=project, name=name, version=version, contents=contents)],
-        update_conflicts=True,
-        unique_fields=["project", "name"],
-        update_fields=["version", "contents"],
-    )

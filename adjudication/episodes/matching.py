@@ -1,24 +1,29 @@
 """What curators do with the matcher: try requests, and list those that runs made in vain."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, cast
 
 from adjudication.episodes.rules import resolve
 from adjudication.episodes.runs import require_engine
 from adjudication.gold.labels import derive
 from adjudication.review.blinding.visibility import blind_spots, references_shown, reveal
+from adjudication.review.case_versions import case_versions
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import ExposureType
 from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.records import EpisodeTrajectory
 from adjudication.trajectories.runs import published_trajectories
 from cases.agent_view import inventory
+from cases.caching import CaseCache
 from cases.formats.fields import Fields
 from cases.models import Case
 from cases.revisions import active_cases, benchmark_of, published_cases
 from projects.models import Member, Project
+from projects.progress import in_batches, silent
 from projects.transactions import snapshot
 from scoring.errors import InputError
 from scoring.matching.examinations import parse_request
@@ -104,35 +109,45 @@ class UnmatchedExamination:
 def unmatched_requests(member: Member) -> tuple[list[UnmatchedExamination], int]:
     """The most frequent first, and how many cases are left out because the member may yet read them blind."""
     refresh_stale(member.project)
-    cases = list(active_cases(member.project).select_related("current"))
+    with snapshot():
+        cache = CaseCache(member.project, "unmatched requests", case_versions(member.project))
+        stored = cache.get(partial(_unmatched_in, member.project))
+        cases = list(active_cases(member.project).only("key", "project", "current"))
     blind = {case_id for case_id, _ in blind_spots(member)}
     shown = references_shown(member, (case for case in cases if case.pk not in blind))
-    record = benchmark_of(member.project).trajectory_record
-    refused: dict[int, list[str]] = defaultdict(list)
-    for case_id, data in published_trajectories(member.project).values_list("case", "data").iterator():
-        if case_id in shown:
-            refused[case_id] += _refused(cast(EpisodeTrajectory, record.model_validate(data)))
-
     groups: dict[str, UnmatchedExamination] = {}
-    for case in cases:
-        for wording in _still_unmatched(case, refused[case.pk]):
-            reading = "; or ".join(map(str, parse_request(wording.text).examinations))
-            groups.setdefault(reading, UnmatchedExamination(reading)).wordings.append(wording)
+    for case in (case for case in cases if case.pk in shown):
+        for reading, *wording in json.loads(stored[case.pk]):
+            group = groups.setdefault(reading, UnmatchedExamination(reading))
+            group.wordings.append(RequestWording(case, *wording))
     for group in groups.values():
         # Never in the order of the runs, which would tell whose request it was.
         group.wordings.sort(key=lambda each: (-each.count, each.case.key, normalise(each.text)))
     return sorted(groups.values(), key=lambda each: (-each.count, each.reading)), len(cases) - len(shown)
 
 
+def _unmatched_in(project: Project, case_ids: Sequence[int]) -> dict[int, str]:
+    record, found = benchmark_of(project).trajectory_record, {}
+    for some in in_batches(case_ids, 100, "", silent):
+        refused: dict[int, list[str]] = defaultdict(list)
+        for pk, data in published_trajectories(project).filter(case__in=some).values_list("case", "data"):
+            refused[pk] += _refused(cast(EpisodeTrajectory, record.model_validate(data)))
+        for case in Case.objects.filter(pk__in=some).select_related("current"):
+            found[case.pk] = json.dumps(list(_still_unmatched(case, refused[case.pk])))
+    return found
+
+
 def _refused(record: EpisodeTrajectory) -> list[str]:
     return [turn.request.text for turn in record.turns if turn.request and not turn.request.revealed]
 
 
-def _still_unmatched(case: Case, texts: list[str]) -> Iterator[RequestWording]:
+def _still_unmatched(case: Case, texts: list[str]) -> Iterator[tuple[str, str, str, int]]:
+    """How each wording reads, and then the fields of a `RequestWording`."""
     spellings = defaultdict(list)
     for text in sorted(texts):
         spellings[normalise(text)].append(text)
     for same in spellings.values():
         found = match(same[0], inventory(case.revision.record), ())
         if found.refusal in ("unavailable", "not_an_examination"):
-            yield RequestWording(case, same[0], found.reason, len(same))
+            reading = "; or ".join(map(str, parse_request(same[0]).examinations))
+            yield reading, same[0], found.reason, len(same)

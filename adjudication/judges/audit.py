@@ -1,11 +1,13 @@
 """How each automatic judge's answers compare with those that physicians have settled."""
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from functools import partial
 from itertools import takewhile
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold, gold_for_scoring
@@ -13,10 +15,12 @@ from adjudication.judges.models import current_grades
 from adjudication.judges.spec import Audit, AuditedQuestion
 from adjudication.judges.stored_verdicts import StoredVerdicts
 from adjudication.judges.verdicts import OWN_JUDGES
-from adjudication.review.loading import load_case_data
+from adjudication.judges.versions import judged_versions
+from adjudication.review.loading import each_case_data
 from adjudication.review.reading_plans import current_plans
 from adjudication.trajectories.runs import published_runs
-from cases.revisions import active_cases, benchmark_of
+from cases.caching import CaseCache, project_result
+from cases.revisions import benchmark_of
 from projects.models import Project
 from projects.transactions import snapshot
 from scoring.agreement import UNDEFINED, Item, RatingTable, cohen_kappa
@@ -31,10 +35,10 @@ _GRADE_GAPS = Bounds(_GRADES[0], _GRADES[-1]).of_difference
 # The second is the judge's, where both chose a part of the reference, but not the same one.
 _MATCH, OTHER_MATCH = "match", "other_match"
 _WORST = 20
+_STORED_AS = "audit of judges"
 
 
-@dataclass(frozen=True)
-class _Pair:
+class _Pair(NamedTuple):
     """One answer of one trajectory. Either side may be missing."""
 
     case_id: str
@@ -72,24 +76,49 @@ def audit_of(project: Project) -> Audit:
 
 
 def audit_judges(project: Project) -> dict[str, Any]:
+    """Each case's pairs are stored, and so is the whole. A new answer costs one case and the sums."""
     audit = audit_of(project)
     with snapshot():
-        cases_data, llm = load_case_data(project, active_cases(project)), current_grades(project)
         names, plans = dict(published_runs(project).values_list("number", "name")), current_plans(project)
-        verdicts = StoredVerdicts(project, cases_data)
-    cases = [verdicts.judged(pk, gold_for_scoring(each), OWN_JUDGES, llm) for pk, each in cases_data.items()]
+        versions = judged_versions(project)
+
+        def report() -> str:
+            rows = CaseCache(project, _STORED_AS, versions).get(partial(_stored_cases, project, audit))
+            return json.dumps(_judges(audit, [json.loads(row) for row in rows.values()], names, plans))
+
+        runs = [(n, name, plans.get(n, Plan()).model_dump_json()) for n, name in names.items()]
+        judges = project_result(project, _STORED_AS, [list(versions.items()), runs], report)
+    return {"synthetic": project.is_synthetic, "judges": json.loads(judges)}
+
+
+def _stored_cases(project: Project, audit: Audit, wanted: Sequence[int]) -> dict[int, str]:
+    """Each has its id, the runs that played it, and each judge's pairs."""
+    llm, verdicts, rows = current_grades(project), StoredVerdicts(project, wanted), {}
+    for pk, case_data in each_case_data(project, wanted):
+        case = verdicts.judged(pk, gold_for_scoring(case_data), OWN_JUDGES, llm)
+        played = case.data.trajectories
+        pairs = {
+            judge: [pair for trajectory in played for pair in _pairs(audit, case, trajectory, judge)]
+            for judge in AUTOMATIC_JUDGES
+        }
+        rows[pk] = json.dumps([case.data.case_id, [each.run for each in played], pairs])
     verdicts.store()
-    played = [(case, trajectory) for case in cases for trajectory in case.data.trajectories]
+    return rows
+
+
+def _judges(
+    audit: Audit, cases: Sequence[list[Any]], names: dict[int, str], plans: Mapping[int, Plan]
+) -> list[dict[str, Any]]:
     samples = {
-        number: _sample(plans.get(number, Plan()), [c.data.case_id for c, a in played if a.run == number])
+        number: _sample(plans.get(number, Plan()), [case_id for case_id, runs, _ in cases if number in runs])
         for number in names
     }
     questions, judges = {each.kind.name: each for each in audit.questions}, []
     for judge in AUTOMATIC_JUDGES:
-        if pairs := [pair for case, trajectory in played for pair in _pairs(audit, case, trajectory, judge)]:
+        if pairs := [_Pair._make(pair) for _, _, by_judge in cases for pair in by_judge[judge]]:
             bias = _bias(questions, pairs, names, samples)
             judges.append({"judge": judge, **_agreement(questions, pairs), "bias": bias})
-    return {"synthetic": project.is_synthetic, "judges": judges}
+    return judges
 
 
 def categories_of(question: AuditedQuestion) -> dict[Value, str]:
@@ -164,7 +193,7 @@ def _agreement(questions: dict[str, AuditedQuestion], pairs: Sequence[_Pair]) ->
         **_exact(compared),
         "grade_sources": dict(sorted(Counter(pair.source for pair in compared).items())),
         "kinds": kinds,
-        "worst": [asdict(pair) for pair in wrong[:_WORST]],
+        "worst": [pair._asdict() for pair in wrong[:_WORST]],
     }
 
 

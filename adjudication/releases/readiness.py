@@ -1,6 +1,7 @@
 """What stands in the way of a release. Unfinished grading never does."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,8 +15,15 @@ from adjudication.releases.contents.manifest import NO_WINDOW
 from adjudication.releases.contents.member_names import MemberNames
 from adjudication.releases.contents.public_fields import allowed_case
 from adjudication.releases.faces import head_volumes
-from adjudication.releases.placements import cases_in_window, held_out_keys, left_out_of, releasable_cases
+from adjudication.releases.placements import (
+    cases_in_window,
+    exportable_cases,
+    held_out_keys,
+    left_out_of,
+    releasable_cases,
+)
 from adjudication.review.refreshing import refresh_stale
+from cases.caching import CaseCache
 from cases.checks.common import (
     BURNED_IN,
     IDENTIFIER,
@@ -26,12 +34,16 @@ from cases.checks.common import (
 )
 from cases.checks.leaks import LEAK
 from cases.identifiers.text import identifier_spans
+from cases.models import Case
 from cases.project_checks import CaseFinding, project_findings
 from cases.removed_images import owed_purges
 from cases.revisions import benchmark_of, published_cases
 from cases.text_search.searching import search_progress
 from projects.models import Member, Project, Role
+from projects.progress import in_batches, silent
+from projects.transactions import snapshot
 from scoring.dates import PublicationWindow
+from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.text import texts_in
 from scoring.wording import count_of, some_of
@@ -223,26 +235,41 @@ class Requirements:
 
 
 def names_of(project: Project) -> MemberNames:
+    return MemberNames(_name_texts(project))
+
+
+def _name_texts(project: Project) -> list[str]:
     people = [each for each in project.members.select_related("user") if each.roles != [Role.AGENT]]
     accounts = [each.user for each in people if each.user]
-    return MemberNames(
-        [*(each.name for each in people), *(t for u in accounts for t in (u.name, u.username, u.email))]
-    )
+    return [*(each.name for each in people), *(t for u in accounts for t in (u.name, u.username, u.email))]
 
 
 def _naming_members(project: Project, included: set[str]) -> dict[str, int]:
     """Of the cases themselves. Reading every answer and trajectory too is left to freezing."""
     if not benchmark_of(project).release.public:
         return {}
-    names, found = names_of(project), {}
-    for case in releasable_cases(project).filter(is_held_out=False).select_related("current").iterator(200):
-        if (
-            case.key in included
-            and names.may_be_in("\0".join(texts_in([case.key, case.revision.data])))
-            and names.are_in("\0".join(texts_in([case.key, allowed_case(case.revision.record).model_dump()])))
-        ):
-            found[case.key] = case.pk
-    return found
+    people = _name_texts(project)
+    names = MemberNames(people)
+
+    def is_named(case: Case) -> bool:
+        return names.may_be_in("\0".join(texts_in([case.key, case.revision.data]))) and names.are_in(
+            "\0".join(texts_in([case.key, allowed_case(case.revision.record).model_dump()]))
+        )
+
+    def search(stale: Sequence[int]) -> dict[int, str]:
+        return {
+            case.pk: "named" if is_named(case) else ""
+            for some in in_batches(stale, 200, "", silent)
+            for case in Case.objects.filter(pk__in=some).select_related("current")
+        }
+
+    with snapshot():
+        rows = exportable_cases(project).values_list("pk", "key", "current")
+        cases, team = {pk: (key, revision) for pk, key, revision in rows if key in included}, digest(people)
+        found = CaseCache(project, "naming members", {pk: [own, team] for pk, own in cases.items()}).get(
+            search
+        )
+    return {cases[pk][0]: pk for pk, named in found.items() if named}
 
 
 def _identifying_reasons(project: Project) -> dict[str, int]:

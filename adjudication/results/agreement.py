@@ -1,13 +1,11 @@
-"""Agreement between and within readers, and overruling. It is cached for as long as the answers stay."""
+"""Agreement between and within readers, and overruling. It is stored for as long as the answers stay."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 from typing import Any
-
-from django.core.cache import cache
-from django.db.models import Count, Max
 
 from adjudication.gold.agreement import (
     Comparison,
@@ -21,19 +19,20 @@ from adjudication.gold.agreement import (
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.gold.questions import QuestionKind
 from adjudication.review.blinding.visibility import Scope
+from adjudication.review.case_versions import case_versions
 from adjudication.review.linked_accounts import PERSON_NUMBER, discounts
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import Answer, Purpose, Question, Ruling
+from adjudication.review.refreshing import is_behind
+from cases.caching import project_result
 from cases.revisions import benchmark_of
 from projects.transactions import snapshot
 from scoring.agreement import Item
-from scoring.digests import digest
 from scoring.gold import State
 from scoring.values import Lines, Order, Text, Value
 
 _NOTHING = Comparison([], [])
 Cells = Counter[tuple[Hashable, Hashable]]
-_KEPT_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -128,21 +127,14 @@ def reader_numbers(scope: Scope) -> dict[str, int]:
 
 
 def statistics(scope: Scope) -> dict[str, Any]:
-    key = f"progress-{_state(scope)}"
-    if (found := cache.get(key)) is None:
-        rated = rated_questions(scope)
-        by_kind = defaultdict(list)
-        for question in rated:
-            if len(question.values) > 1:
-                by_kind[question.kind.name].append(question)
-        agreement = [
-            _agreement(kind, by_kind[kind.name])
-            for kind in benchmark_of(scope.project).questions
-            if kind.name in by_kind
-        ]
-        cache.set(key, found := (agreement, _overruled(rated), _repeats(scope)), _KEPT_SECONDS)
-
-    agreement, overruled, repeats = found
+    project, hidden = scope.project, [sorted(scope.whole), sorted(scope.grades)]
+    name = f"agreement for member {scope.me.pk}" if any(hidden) else "agreement"
+    with snapshot():
+        # The questions' rows are themselves a cache, and a change may just have overtaken them.
+        lags = is_behind(project)
+        version = [list(case_versions(project).items()), project.change_count, lags, hidden]
+        stored = project_result(project, name, version, lambda: json.dumps(_figures(scope)))
+    agreement, overruled, repeats = json.loads(stored)
     people = scope.people()
     for pair in (pair for kind in agreement for pair in kind["pairs"]):
         pair["readers"] = [people[number] for number in pair["readers"]]
@@ -155,15 +147,13 @@ def statistics(scope: Scope) -> dict[str, Any]:
     }
 
 
-def _state(scope: Scope) -> str:
-    """Judgements are only ever added, and all else that moves a question raises the change counter."""
-    project = scope.project
-    judgements = [
-        model.objects.filter(member__project=project).aggregate(count=Count("pk"), last=Max("pk"))
-        for model in (Answer, Ruling)
-    ]
-    identity = [project.pk, project.created_at.isoformat(), project.change_count]
-    return digest(identity, judgements, sorted(scope.whole), sorted(scope.grades))
+def _figures(scope: Scope) -> list[list[dict[str, Any]]]:
+    rated, by_kind = rated_questions(scope), defaultdict(list)
+    for question in rated:
+        if len(question.values) > 1:
+            by_kind[question.kind.name].append(question)
+    kinds = [kind for kind in benchmark_of(scope.project).questions if kind.name in by_kind]
+    return [[_agreement(kind, by_kind[kind.name]) for kind in kinds], _overruled(rated), _repeats(scope)]
 
 
 def scale(kind: QuestionKind) -> dict[Hashable, str]:

@@ -62,8 +62,10 @@ def cases_behind(me: Member, query: Mapping[str, Any]) -> dict[str, Any]:
     if (chosen["reader"] or chosen["other"]) and not scope.traces_readers:
         raise PermissionDenied("You may rule on disputes, so you are not shown who read which case.")
 
-    found = +_FINDERS[figure](scope, chosen)
-    differing = _compared(scope, chosen, only_differing=True) if figure == "agreement" else Counter()
+    if figure == "agreement":
+        found, differing = _compared(scope, chosen)
+    else:
+        found, differing = +_FINDERS[figure](scope, chosen), Counter()
     if figure in _TELLING:
         # Under the lock, so that the queue cannot hand out a read between the check and the record.
         with writing(me.project):
@@ -109,8 +111,11 @@ def _time(scope: Scope, chosen: Mapping[str, Any]) -> Found:
     return found
 
 
-def _compared(scope: Scope, chosen: Mapping[str, Any], only_differing: bool = False) -> Found:
-    """``row`` is what ``reader`` said. Without a reader, a cell takes its two answers in either order."""
+def _compared(scope: Scope, chosen: Mapping[str, Any]) -> tuple[Found, Found]:
+    """All comparisons, and those that differ.
+
+    ``row`` is what ``reader`` said. Without a reader, a cell takes its two answers in either order.
+    """
     readers = {chosen["reader"], chosen["other"]} - {None}
 
     def fits(reader: int, said: object, other_said: object) -> bool:
@@ -122,16 +127,15 @@ def _compared(scope: Scope, chosen: Mapping[str, Any], only_differing: bool = Fa
 
     # Matching free text would let someone try out guesses at it.
     is_cell = bool(chosen["row"] or chosen["column"])
-    return Counter(
-        (question.case, question.kind.phase)
+    compared = [
+        ((question.case, question.kind.phase), one != another)
         for question in rated_questions(scope, chosen["kind"])
         for item in question.comparison.items
         if not is_cell or (item.is_on_scale and categories(question.kind))
         for first, second, one, another in pairings(item)
-        if readers <= {first, second}
-        and (fits(first, one, another) or fits(second, another, one))
-        and not (only_differing and one == another)
-    )
+        if readers <= {first, second} and (fits(first, one, another) or fits(second, another, one))
+    ]
+    return Counter(place for place, _ in compared), Counter(place for place, differs in compared if differs)
 
 
 def _overruled(scope: Scope, chosen: Mapping[str, Any]) -> Found:
@@ -158,7 +162,6 @@ _FINDERS: dict[str, Callable[[Scope, Mapping[str, Any]], Found]] = {
     "questions": _questions,
     "left": _left,
     "time": _time,
-    "agreement": _compared,
     "overruled": _overruled,
     "reworded": _overruled,
     "repeats": _repeats,

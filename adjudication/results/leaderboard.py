@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from adjudication.results.counts import narrowed
 from adjudication.results.metrics import TOLERANCE, CaseScores, MetricSet, Tally, Term, TrajectoryScore
@@ -15,6 +15,7 @@ from scoring.sampling import Plan
 from scoring.wording import count_of
 
 T = TypeVar("T")
+P = ParamSpec("P")
 # Of the cases that could be scored.
 _LEAST_PERCENT = 90
 # Means that differ only by the order of their sums are tied.
@@ -53,14 +54,15 @@ class Board:
         ranks = ranks_of(self)
         return [self.summary(run, metrics) | ranks[run.number] for run in self.runs]
 
-    def derived(self, derive: Callable[["Board"], T]) -> T:
-        """What is worked out from a board alone, once.
+    def derived(self, derive: Callable[Concatenate["Board", P], T], *given: P.args, **_: P.kwargs) -> T:
+        """What is worked out from a board and those arguments alone, once.
 
-        It may be stored as JSON, under the function's name and by its return annotation.
+        It may be stored as JSON, by the function's return annotation, under its name and their ``repr``.
         """
-        if derive not in self._derived:
-            self._derived[derive] = self._keeper(self, derive) if self._keeper else derive(self)
-        return cast(T, self._derived[derive])
+        if (key := (derive, repr(given))) not in self._derived:
+            keep = self._keeper or _worked_out
+            self._derived[key] = keep(self, derive, given)
+        return cast(T, self._derived[key])
 
     def kept_by(self, keeper: "Keeper") -> "Board":
         """The same board, which asks the keeper for what is ``derived``."""
@@ -119,12 +121,20 @@ class Board:
         )
 
 
-Keeper = Callable[[Board, Callable[[Board], Any]], Any]
+Keeper = Callable[[Board, Callable[..., Any], tuple[object, ...]], Any]
+
+
+def _worked_out(board: Board, derive: Callable[..., Any], given: tuple[object, ...]) -> Any:
+    return derive(board, *given)
 
 
 def leaderboard(board: Board) -> list[dict[str, Any]]:
     ranked = board.ranked((*board.metric_set.headline, *board.metric_set.charted_metrics))
-    return [{name: value for name, value in run.items() if name != "cases"} for run in in_rank_order(ranked)]
+    return [without_cases(run) for run in in_rank_order(ranked)]
+
+
+def without_cases(run: Summary) -> dict[str, Any]:
+    return {name: value for name, value in run.items() if name != "cases"}
 
 
 def _unsampled(run: RunInfo) -> RunInfo:
@@ -251,6 +261,10 @@ def compared(board: Board, first: int, second: int, metric: str) -> RunCompariso
     differing.sort(key=lambda row: -round(abs(row[1] - row[2]), 6))
     of_a, of_b = ({row[0]: scores[row[0]] for row in shared} for scores in map(board.scores, (first, second)))
     return RunComparison(*board.metric_set.compare(metric, of_a, of_b), differing)
+
+
+def compared_in(board: Board, first: int, second: int, metrics: Sequence[str]) -> dict[str, RunComparison]:
+    return {metric: compared(board, first, second, metric) for metric in metrics}
 
 
 def better(term: Term, found: RunComparison, first: Summary, second: Summary) -> str:

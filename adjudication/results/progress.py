@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from statistics import median
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from adjudication.gold.standing import Status
@@ -23,7 +24,6 @@ _MOST_DISPUTED = 8
 RULING = "ruling"
 WORK = {Phase.CASE.value: "Case reads", Phase.TRAJECTORY.value: "Trajectory reads", RULING: "Rulings"}
 _RECENT_DAYS = 14
-_STATES = (State.OPEN, State.DISPUTED, State.RULED, State.AGREED)
 
 
 def case_statuses(me: Member) -> dict[str, int]:
@@ -34,8 +34,12 @@ def case_statuses(me: Member) -> dict[str, int]:
 
 
 def countable(scope: Scope) -> QuerySet[Question]:
+    return asked_questions(scope.project).filter(_may_count(scope))
+
+
+def _may_count(scope: Scope) -> Q:
     """That a question is open says nothing of anyone's answer."""
-    return asked_questions(scope.project).filter(Q(state=State.OPEN) | scope.shown())
+    return Q(state=State.OPEN) | scope.shown()
 
 
 def grading_states(scope: Scope) -> dict[str, int]:
@@ -48,11 +52,35 @@ def grading_states(scope: Scope) -> dict[str, int]:
     return {"total": counts.total(), "settled": settled, "disputed": counts[State.DISPUTED]}
 
 
-def _questions_by_kind(scope: Scope) -> list[dict[str, Any]]:
-    totals = dict(asked_questions(scope.project).values_list("kind").annotate(Count("pk")))
+class _Questions(NamedTuple):
+    """Those of one kind in one state."""
+
+    kind: str
+    phase: str
+    state: str
+    total: int
+    # These two are of the `countable` ones.
+    counted: int
+    wanted: int
+
+
+def _question_counts(scope: Scope) -> list[_Questions]:
+    may_count = _may_count(scope)
+    rows = asked_questions(scope.project).values_list("kind", "phase", "state")
+    counts = {
+        "total": Count("pk"),
+        "counted": Count("pk", filter=may_count),
+        "answers": Sum("wanted", filter=may_count, default=0),
+    }
+    return list(map(_Questions._make, rows.annotate(**counts)))
+
+
+def _questions_by_kind(scope: Scope, questions: Sequence[_Questions]) -> list[dict[str, Any]]:
+    totals = Counter[str]()
     states: dict[str, Counter[str]] = defaultdict(Counter)
-    for kind, state, count in countable(scope).values_list("kind", "state").annotate(Count("pk")):
-        states[kind][state] = count
+    for each in questions:
+        totals[each.kind] += each.total
+        states[each.kind][each.state] += each.counted
     return [
         {
             "kind": name,
@@ -68,9 +96,9 @@ def _questions_by_kind(scope: Scope) -> list[dict[str, Any]]:
 
 def _most_disputed(scope: Scope) -> list[dict[str, Any]]:
     """A ruling ends a dispute, but the case was no less hard for it."""
+    hard = asked_questions(scope.project).filter(state__in=[State.DISPUTED, State.RULED])
     rows = (
-        asked_questions(scope.project)
-        .filter(scope.shown())
+        Question.objects.filter(scope.shown(), asked=True, case__in=hard.values("case"))
         .values_list("case", "case__key")
         .annotate(
             disputed=Count("pk", filter=Q(state=State.DISPUTED)),
@@ -103,10 +131,12 @@ def _submitted(scope: Scope) -> QuerySet[Read]:
 
 def timed_reads(scope: Scope) -> list[TimedRead]:
     """An active time of 0 is unknown, and not quick."""
+    # Counted in the index, which is several times quicker than joining and grouping.
+    own = Read.questions.through.objects.filter(read=OuterRef("pk")).values("read")
     rows = (
         _submitted(scope)
         .filter(active_seconds__gt=0)
-        .annotate(asked=Count("questions"))
+        .annotate(asked=Coalesce(Subquery(own.annotate(count=Count("*")).values("count")), 0))
         .values_list("role", "phase", PERSON_NUMBER, "case", "active_seconds", "asked", "submitted_at")
     )
     return [
@@ -138,19 +168,19 @@ def _times(reads: Sequence[TimedRead]) -> dict[str, Any]:
     return {"reads": len(reads), "median_seconds": median(seconds), "hours": sum(seconds) / 3600}
 
 
-def _hours_left(scope: Scope, reads: Sequence[TimedRead]) -> dict[str, Any]:
+def _hours_left(questions: Sequence[_Questions], reads: Sequence[TimedRead]) -> dict[str, Any]:
     """By the question, since reads differ much in size. Work that was never timed has no estimate."""
     answers: dict[str, int] = dict.fromkeys(WORK, 0)
     expected = 0.0
-    for phase, wanted, still_open, disputed, ruled, agreed in (
-        countable(scope)
-        .values_list("phase")
-        .annotate(Sum("wanted"), **{f"n_{state}": Count("pk", filter=Q(state=state)) for state in _STATES})
-    ):
-        answers[phase] = wanted
-        answers[RULING] += disputed
-        if answered := disputed + ruled + agreed:
-            expected += still_open * (disputed + ruled) / answered
+    for phase in Phase.values:
+        states = Counter[str]()
+        for each in (each for each in questions if each.phase == phase):
+            answers[phase] += each.wanted
+            states[each.state] += each.counted
+        answers[RULING] += states[State.DISPUTED]
+        contested = states[State.DISPUTED] + states[State.RULED]
+        if answered := contested + states[State.AGREED]:
+            expected += states[State.OPEN] * contested / answered
     answers[RULING] += round(expected)
 
     parts = [_part(work, left, [r for r in reads if r.work == work]) for work, left in answers.items()]
@@ -177,12 +207,12 @@ def _part(work: str, answers: int, reads: Sequence[TimedRead]) -> dict[str, Any]
 
 
 def summary(scope: Scope) -> dict[str, Any]:
-    reads = timed_reads(scope)
+    reads, questions = timed_reads(scope), _question_counts(scope)
     return {
         "statuses": case_statuses(scope.me),
-        "questions": _questions_by_kind(scope),
+        "questions": _questions_by_kind(scope, questions),
         "time": _time_per_read(scope, reads),
-        "left": _hours_left(scope, reads),
+        "left": _hours_left(questions, reads),
         "most_disputed": _most_disputed(scope),
         "left_out": scope.left_out,
     }

@@ -15,7 +15,7 @@ from adjudication.results.leaderboard import Board
 from adjudication.results.metrics import Exclusion, MetricSet, Term, TrajectoryScore
 from adjudication.results.project_scores import board_of_release, live_board
 from adjudication.results.scores import RunInfo, check_judge
-from adjudication.results.slices import Slicer
+from adjudication.results.slices import Slicer, slice_summaries
 from adjudication.review.blinding.visibility import reveal
 from adjudication.review.models import ExposureType
 from cases.benchmark_types import BenchmarkType
@@ -141,12 +141,9 @@ class ChosenResults:
 
     def slices(self, most: int | None = None) -> tuple[dict[str, dict[int, dict[str, Any]]], int]:
         """Each slice's summary of each run for the chosen metric, and how many slices were left out."""
-        metrics = [self.sliced_metric()]
-        boards, more = Slicer(self.facet, self.cutoffs).slices(self.whole, most)
-        summaries = {
-            value: {run["number"]: run for run in each.ranked(metrics)} for value, each in boards.items()
-        }
-        return summaries, more
+        return self.whole.derived(
+            slice_summaries, Slicer(self.facet, self.cutoffs), self.sliced_metric(), most
+        )
 
 
 def select(me: Member, query: Mapping[str, str]) -> ChosenResults:

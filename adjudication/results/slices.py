@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
-from adjudication.results.leaderboard import Board
+from adjudication.results.leaderboard import Board, without_cases
 from adjudication.results.metrics import CUTOFF, CaseScores, Tally, in_order
 from adjudication.results.scores import RunInfo, sampled_runs
 from scoring.dates import days_of
@@ -67,6 +67,17 @@ class Slicer:
             scored, key=lambda value: (value == _UNSTATED, place(value), value.casefold(), value)
         )
         return {value: every[value] for value in ordered}
+
+
+def slice_summaries(
+    board: Board, slicer: Slicer, metric: str, most: int | None
+) -> tuple[dict[str, dict[int, dict[str, Any]]], int]:
+    boards, more = slicer.slices(board, most)
+    summaries = {
+        value: {run["number"]: without_cases(run) for run in each.ranked([metric])}
+        for value, each in boards.items()
+    }
+    return summaries, more
 
 
 def side_of_cutoff(published: str, cutoff: date | None) -> str:

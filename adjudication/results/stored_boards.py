@@ -10,8 +10,8 @@ from adjudication.results.leaderboard import Board
 from adjudication.results.score_json import CasesInJson, case_to_json
 from adjudication.results.scores import RunInfo
 from cases.benchmark_types import BenchmarkType
-from cases.caching import CaseCache
-from cases.revisions import published_cases
+from cases.caching import project_result
+from projects.audit import purge_count
 from projects.models import Project
 from scoring.digests import digest
 
@@ -22,9 +22,8 @@ class BoardRows:
     """Make it in the board's ``snapshot``. ``version`` is JSON that changes whenever the board could."""
 
     def __init__(self, project: Project, name: str, version: object) -> None:
-        # Every row belongs to a case, so these are filed under the project's first.
-        first = published_cases(project).order_by("pk").values_list("pk", flat=True)[:1]
-        self._name, self._cache = name, CaseCache(project, name, dict.fromkeys(first, digest(version)))
+        self._project, self._name, self._version = project, name, digest(version)
+        self._purges = purge_count(project)
 
     def board(self, benchmark: BenchmarkType, judge: str, score: Callable[[], Board]) -> Board:
         """For one whose cases do not change one by one. Its row has a line for the runs, and one a case."""
@@ -40,15 +39,16 @@ class BoardRows:
             self.figures
         )
 
-    def figures(self, board: Board, derive: Callable[[Board], Any]) -> Any:
+    def figures(self, board: Board, derive: Callable[..., Any], given: tuple[object, ...]) -> Any:
         adapter = _adapter(get_type_hints(derive)["return"])
+        part = f"{derive.__name__}{given!r}"
         return adapter.validate_json(
-            self._row(derive.__name__, lambda: adapter.dump_json(derive(board)).decode())
+            self._row(part, lambda: adapter.dump_json(derive(board, *given)).decode())
         )
 
     def _row(self, part: str, compute: Callable[[], str]) -> str:
-        found = self._cache.named(f"{self._name}: {part}").get(lambda stale: dict.fromkeys(stale, compute()))
-        return next(iter(found.values())) if found else compute()
+        name = digest(self._name, part)
+        return project_result(self._project, name, self._version, compute, purges=self._purges)
 
 
 @cache

@@ -17,7 +17,7 @@ from django.views.decorators.http import require_POST, require_safe
 from adjudication.judges.verdicts import JUDGE_TITLES
 from adjudication.judges.views import llm_form
 from adjudication.results.cutoffs import cutoff_version, set_cutoff
-from adjudication.results.leaderboard import better, compared, ranks_of
+from adjudication.results.leaderboard import better, compared_in, ranks_of
 from adjudication.results.metrics import CUTOFF
 from adjudication.results.pages import pages_of, table_of
 from adjudication.results.selection import HELD_OUT, ChosenResults, select
@@ -116,7 +116,7 @@ def compare(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
     b = min(
         (number for number in summaries if number != a), key=lambda number: number != selection.number("b")
     )
-    found, pair = {name: compared(board, a, b, name) for name in names}, [summaries[a], summaries[b]]
+    found, pair = board.derived(compared_in, a, b, names), [summaries[a], summaries[b]]
     return _page(
         request,
         selection,

@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from django.contrib import messages
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -83,13 +84,14 @@ def training(request: HttpRequest, me: Member) -> HttpResponse:
             messages.error(request, str(error))
         return redirect("training", me.project.slug)
     refresh_stale(me.project)
-    ready = teachable(me.project).values("case")
+    # Case by case, so that the first such question ends the search.
+    is_ready = Exists(teachable(me.project).filter(case=OuterRef("pk")))
     chosen = cases.filter(training__isnull=False)
     context = {
         "physicians": physician_rows(me.project),
         "chosen": chosen,
-        "paused": set(chosen.exclude(pk__in=ready).values_list("pk", flat=True)),
-        "candidates": cases.filter(pk__in=ready, training=None).values_list("key", flat=True),
+        "paused": set(chosen.exclude(is_ready).values_list("pk", flat=True)),
+        "candidates": cases.filter(is_ready, training=None).values_list("key", flat=True),
         "required": current_protocol(me.project).settings.training_first,
     }
     return render(request, "review/training.html", context)
