@@ -7,7 +7,7 @@ from adjudication.purge.files import read_blob
 from adjudication.purge.purging import purge
 from adjudication.releases.freezing import freeze
 from adjudication.releases.placements import place
-from adjudication.review import reads_import
+from adjudication.review import reads_import, reads_plan
 from adjudication.review.models import Answer
 from projects.storage import stored_blobs
 from projects.versions import StaleError
@@ -55,7 +55,7 @@ def test_a_freeze_beside_a_purge_leaves_no_file_with_the_name(team):
     assert [each for each in stored_blobs() if b"Pinionfeather" in read_blob(each)] == []
 
 
-def reads_beside(team, monkeypatch, act):
+def reads_beside(team, monkeypatch, act, sheet=SHEET):
     """The act comes between the import's plan and its write."""
     real = reads_import.writing
 
@@ -65,7 +65,7 @@ def reads_beside(team, monkeypatch, act):
         return real(project)
 
     monkeypatch.setattr(reads_import, "writing", late)
-    return team.import_reads(SHEET)
+    return team.import_reads(sheet)
 
 
 def test_reads_beside_a_purge_are_refused_and_can_be_imported_again(team, monkeypatch):
@@ -81,6 +81,23 @@ def test_reads_beside_an_edit_count_for_the_case_as_it_now_is(team, monkeypatch)
     edit = [case_entry(clinical_history="Reworded.")]
     assert reads_beside(team, monkeypatch, lambda: team.import_cases(edit))["answers"] == 2
     assert team.labels()["laterality", None]["state"] == "agreed"
+
+
+def test_readers_wait_only_for_the_case_that_was_edited_to_be_planned_again(team, monkeypatch):
+    team.import_cases([case_entry("c2")])
+    fetch, again = reads_plan.fetch_rows, []
+
+    def edit():
+        team.import_cases([case_entry("c2", clinical_history="Reworded.")])
+        monkeypatch.setattr(
+            reads_plan,
+            "fetch_rows",
+            lambda project, ids, **more: again.extend(ids) or fetch(project, ids, **more),
+        )
+
+    report = reads_beside(team, monkeypatch, edit, [*SHEET, *(("c2", *row[1:]) for row in SHEET)])
+    assert (report["answers"], again) == (4, [team.case("c2").pk])
+    assert [team.labels(key)["laterality", None]["state"] for key in ("c1", "c2")] == ["agreed"] * 2
 
 
 def test_two_sheets_at_once_make_one_member_of_a_new_reader(team, monkeypatch):
