@@ -27,7 +27,7 @@ def gold_to_show(read: Read, questions: Collection[Question]) -> CaseGold:
         loaded = load_case_data(
             project, [case.pk], None if read.phase == Phase.TRAJECTORY else 0, with_verdicts=False
         )
-    return derive(loaded[case.pk], unlisted=_other_grades(read, questions))
+    return derive(loaded[case.pk], known=dict.fromkeys(_other_grades(read, questions), ()))
 
 
 def _other_grades(read: Read, questions: Collection[Question]) -> set[str]:
