@@ -16,6 +16,7 @@ from adjudication.judges.spec import Audit, AuditedQuestion
 from adjudication.judges.stored_verdicts import StoredVerdicts
 from adjudication.judges.verdicts import OWN_JUDGES
 from adjudication.judges.versions import judged_versions
+from adjudication.review.case_versions import case_versions
 from adjudication.review.loading import each_case_data
 from adjudication.review.reading_plans import current_plans
 from adjudication.trajectories.runs import published_runs
@@ -80,7 +81,7 @@ def audit_judges(project: Project) -> dict[str, Any]:
     audit = audit_of(project)
     with snapshot():
         names, plans = dict(published_runs(project).values_list("number", "name")), current_plans(project)
-        versions = judged_versions(project)
+        versions = judged_versions(project, case_versions(project))
 
         def report() -> str:
             rows = CaseCache(project, _STORED_AS, versions).get(partial(_stored_cases, project, audit))

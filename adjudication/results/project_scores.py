@@ -7,13 +7,12 @@ case, once, whichever process asks.
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, cast
 
-from django.db.models import Count
-
 from adjudication.episodes.runs import unfinished_by_run
 from adjudication.gold.labels import CaseGold, gold_for_scoring
-from adjudication.judges.models import LlmCall, current_grades, current_judge
+from adjudication.judges.models import current_grades
 from adjudication.judges.stored_verdicts import StoredVerdicts
 from adjudication.judges.verdicts import OWN_JUDGES, LlmGrades
+from adjudication.judges.versions import judged_versions
 from adjudication.results.cutoffs import cutoffs_of
 from adjudication.results.leaderboard import Board, leaderboard
 from adjudication.results.metrics import CaseScores
@@ -156,11 +155,8 @@ def _stored_scores(
 
 
 def _versions(project: Project, runs: Sequence[RunInfo], of_cases: Mapping[int, object]) -> dict[int, object]:
-    llm = current_judge(project)
-    # They are only ever added.
-    calls = dict(LlmCall.objects.filter(case__project=project).values_list("case").annotate(Count("pk")))
-    shared = [llm and llm.pk, sorted(sampled_runs(runs))]
-    return {pk: [own, calls.get(pk), shared] for pk, own in of_cases.items()}
+    sampled = sorted(sampled_runs(runs))
+    return {pk: [own, sampled] for pk, own in judged_versions(project, of_cases).items()}
 
 
 def score_when_quiet(seen: dict[int, tuple[object, bool]]) -> bool:

@@ -287,4 +287,4 @@ def reserved_ids(member: Member) -> set[int]:
 
 def avoids_references(member: Member) -> bool:
     """Whether lists must leave out the answers that this member has not seen yet."""
-    return member.is_reader or reserved_cases(member).exists()
+    return member.is_reader or bool(reserved_ids(member))

@@ -16,7 +16,7 @@ from bench.scale.scene import JSON, Scene
 
 class _Route(NamedTuple):
     parameters: tuple[str, ...]
-    # Only a view that is a class says so.
+    # Only a view of the API says so.
     has_get: bool
 
 
@@ -27,7 +27,7 @@ def routes(resolver: URLResolver | None = None, inherited: tuple[str, ...] = ())
         if isinstance(entry, URLResolver):
             found |= routes(entry, parameters)
         else:
-            view = getattr(entry.callback, "view_class", None)
+            view = getattr(entry.callback, "cls", None)
             found[str(entry.name)] = _Route(parameters, hasattr(view, "get"))
     return found
 

@@ -84,7 +84,7 @@ ROWS = [
     *_get("runs run api-runs api-run withdraw-run enrol-doctor api-baselines", SUMMARY),
     *_get("restore-run", SUMMARY, given={"number": lambda s: s.withdrawn_run}),
     *_get("assignments api-assignments reminders api-reminders training api-training", SUMMARY),
-    *_get("releases api-readiness faces api-faces exports api-burned-in-text", SUMMARY),
+    *_get("releases api-readiness faces api-faces exports purge api-purge api-burned-in-text", SUMMARY),
     # With something of every case.
     *_get("run-results api-scores api-gold api-checks api-audit api-verify-audit", LINEAR),
     *_get("card-preview api-card", LINEAR, query="provisional=true"),

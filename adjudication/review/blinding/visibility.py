@@ -13,7 +13,6 @@ from adjudication.review.eligibility import (
     UNBLINDING,
     avoids_references,
     may_yet_be_asked,
-    reserved_cases,
     reserved_ids,
     to_rule_on,
 )
@@ -277,7 +276,7 @@ class Scope:
         refresh_stale(me.project)
         spots = blind_spots(me)
         whole = {case for case, phase in spots if phase == Phase.CASE}
-        whole |= set(reserved_cases(me).values_list("pk", flat=True))
+        whole |= reserved_ids(me)
         return cls(me, frozenset(whole), frozenset({case for case, _ in spots} - whole))
 
     @property
