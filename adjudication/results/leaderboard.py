@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, TypeVar, TypeVarTuple, cast
 
 from adjudication.results.counts import narrowed
 from adjudication.results.metrics import TOLERANCE, CaseScores, MetricSet, Tally, Term, TrajectoryScore
@@ -15,7 +15,7 @@ from scoring.sampling import Plan
 from scoring.wording import count_of
 
 T = TypeVar("T")
-P = ParamSpec("P")
+Given = TypeVarTuple("Given")
 # Of the cases that could be scored.
 _LEAST_PERCENT = 90
 # Means that differ only by the order of their sums are tied.
@@ -54,7 +54,7 @@ class Board:
         ranks = ranks_of(self)
         return [self.summary(run, metrics) | ranks[run.number] for run in self.runs]
 
-    def derived(self, derive: Callable[Concatenate["Board", P], T], *given: P.args, **_: P.kwargs) -> T:
+    def derived(self, derive: Callable[["Board", *Given], T], *given: *Given) -> T:
         """What is worked out from a board and those arguments alone, once.
 
         It may be stored as JSON, by the function's return annotation, under its name and their ``repr``.

@@ -28,7 +28,7 @@ class _Model(BaseHTTPRequestHandler):
         choice = {"message": {"role": "assistant", "content": content}, "finish_reason": "stop"}
         self.wfile.write(json.dumps({"choices": [choice]}).encode())
 
-    def log_message(self, *_: Any) -> None:
+    def log_message(self, format: str, *args: Any) -> None:
         pass
 
 

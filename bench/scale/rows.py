@@ -66,8 +66,9 @@ def _assignment(s: Scene) -> dict[str, object]:
 SUMMARY, LINEAR = Growth.SUMMARY, Growth.LINEAR
 _WHY = {"reason": "A reason"}
 _STEP = {"turn": 1, "current_differential": [{"diagnosis": "Glioma", "probability": 1}]}
-_GRADING, _RULING = _read("grading_read") | {"note": "grading"}, {"who": "adjudicator", "note": "ruling"}
-_BLIND = {"who": "reading-lead", "note": "a lead who reads"}
+_GRADING: dict[str, Any] = _read("grading_read") | {"note": "grading"}
+_RULING: dict[str, Any] = {"who": "adjudicator", "note": "ruling"}
+_BLIND: dict[str, Any] = {"who": "reading-lead", "note": "a lead who reads"}
 _IMPORTED = "Simulated reader 1"
 
 ROWS = [
@@ -129,7 +130,7 @@ ROWS = [
         **_read("amended_read"),
     ),
     *_post("amendment-leave", **_read("amended_read")),
-    *_post("start-training", lambda s: s.train_on_the_case() or {}, who="reader"),
+    *_post("start-training", Scene.train_on_the_case, who="reader"),
     *_get("feedback", **_read("training_read")),
     *_post("unblind", lambda s: {"what": "reference", "case": s.case_id}, who="reading-lead"),
     # Curating.

@@ -6,22 +6,28 @@ from collections import Counter
 from dataclasses import fields, is_dataclass, replace
 
 import pytest
+from django.db import transaction
 
 from adjudication.benchmarks.workup.judges import RuleJudge
 from adjudication.benchmarks.workup.results import analysis
 from adjudication.episodes.withdrawals import restore, withdraw
 from adjudication.gold.labels import gold_for_scoring
+from adjudication.judges.audit import audit_judges
 from adjudication.judges.models import LlmCall, LlmJudge
 from adjudication.judges.verdicts import OWN_JUDGES, LlmGrades, with_verdicts
 from adjudication.purge.purging import purge
 from adjudication.releases import scores as release_scores
 from adjudication.releases.freezing import freeze
 from adjudication.results import project_scores as live
-from adjudication.results.leaderboard import leaderboard
+from adjudication.results.agreement import statistics
+from adjudication.results.leaderboard import compared_in, leaderboard
 from adjudication.results.plans import choose_plan
 from adjudication.results.project_scores import board_of_release, live_board, score_when_quiet
 from adjudication.results.score_json import case_from_json, case_to_json
+from adjudication.results.slices import Slicer, slice_summaries
+from adjudication.review.blinding.visibility import Scope
 from adjudication.review.loading import case_gold
+from cases.caching import delete_cached
 from cases.models import CachedResult
 from tests.benchmarks import samples
 from tests.factories import Team, case_entry, result_entry
@@ -83,6 +89,15 @@ def follow(team, steps, chance, judges, *derived):
         step(chance.choice(KEYS))
         for judge in judges:
             assert_as_fresh(team.project, judge, *derived)
+        stored = summaries(team)
+        with transaction.atomic():
+            delete_cached(team.project)
+            assert stored == summaries(team)
+            transaction.set_rollback(True)
+
+
+def summaries(team):
+    return audit_judges(team.project), statistics(Scope.of(team.lead))
 
 
 def common_steps(team):
@@ -135,6 +150,15 @@ def test_the_other_kinds_scores_come_back_as_they_were(db, tmp_path, kind):
     project = samples.empty_team(tmp_path).project
     samples.add_case_and_run(project, kind)
     assert_as_fresh(project, "best")
+
+
+def test_stored_comparisons_and_slices_are_told_apart_by_what_was_asked(team):
+    play(team, "second", ["Glioblastoma"] * 3)
+    fresh = fresh_board(team.project, "best")
+    asked = [(compared_in, a, b, ["S_dx"]) for a, b in ((1, 2), (2, 1))]
+    asked += [(slice_summaries, Slicer(facet, {}), "S_dx", None) for facet in ("tag", "section")]
+    for derive, *given in asked * 2:
+        assert live_board(team.project, "best").derived(derive, *given) == derive(fresh, *given)
 
 
 def test_every_float_comes_back_to_the_last_bit(team):
