@@ -59,9 +59,8 @@ def time_commands(released: Workup, today: Workup, files: Path, found: Figures) 
     database, used = today.folder / "floor.sqlite", today.copy("used")
     for name in FIGURES:
         used.run(name, SLUG, "--json")
-    arguments = dict.fromkeys(FIGURES, (SLUG, "--json")) | {
-        "release": (SLUG, "1", "--provisional", "--out", "release")
-    }
+    arguments: dict[str, tuple[str, ...]] = dict.fromkeys(FIGURES, (SLUG, "--json"))
+    arguments["release"] = (SLUG, "1", "--provisional", "--out", "release")
     for name, given in arguments.items():
         seconds = released.run(name, *given)
         for when, workup in ((FIRST, today.copy("fresh")), (LATER, used)):
@@ -152,7 +151,7 @@ def measure(folder: Path, cases: int, rounds: int) -> tuple[Figures, int]:
 
 
 def report(found: Figures, title: str) -> bool:
-    table = Ratios(title, f"{RELEASE}, s", f"{TODAY}, s", f"{FLOOR}, s", "Today's to the floor")
+    table = Ratios(title, f"{RELEASE}, s", f"{TODAY}, s", f"{FLOOR}, s", "Times the floor")
     pages = Ratios("Today's first view in a process, against a later one", "First, s", "Later, s")
     for name in dict.fromkeys([*TARGETS, *ADDRESSES]):
         for row in (name, *(f"{name}, {when}" for when in (FIRST, IN_PROCESS, LATER))):

@@ -32,7 +32,7 @@ class Ratios:
 
     def print(self, note: str = "") -> bool:
         """Returns whether every target is met."""
-        Console(width=120).print(self._table, f"{note} Load average: {os.getloadavg()[0]:.1f}.".strip())
+        Console(width=140).print(self._table, f"{note} Load average: {os.getloadavg()[0]:.1f}.".strip())
         return self._is_met
 
 
