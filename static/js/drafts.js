@@ -14,6 +14,7 @@ const withRivals = (question) => joined([question, ...question.rivals].map((each
 export class Drafts {
   // What waited when the read was opened. It may be delivered before it is asked for.
   #found;
+  #saved = lastSaved();
   #page = newName();
   // By question: the version on screen, the replies made elsewhere without sight of it, and what shows a reply.
   #questions = new Map();
@@ -41,7 +42,7 @@ export class Drafts {
   follow(id, basis, fromServer, show) {
     const question = { version: {}, rivals: [], show };
     this.#questions.set(String(id), question);
-    const saved = lastSaved();
+    const saved = this.#saved;
     this.#take(question, fromServer, true);
     if (saved?.url === this.url && saved.store === this.store) this.#take(question, saved.draft[id]);
     for (const local of this.#found.map((each) => each.body.replies?.[id])) {

@@ -2,8 +2,9 @@
 
 // `give(step, grade)` enters one. Returns a function that redraws the sheet.
 export function gradeSheet(form, steps, give) {
-  const cells = steps.flatMap((step) =>
-    [...form.querySelectorAll(`[data-grades="${step.id}"] button`)].map((button) => ({ step, button, grade: Number(button.value) })),
+  const byId = new Map(steps.map((step) => [step.id, step]));
+  const cells = [...form.querySelectorAll("[data-grades] button")].map(
+    (button) => ({ step: byId.get(button.parentElement.dataset.grades), button, grade: Number(button.value) }),
   );
   for (const { step, button, grade } of cells) {
     button.addEventListener("click", () => {

@@ -43,6 +43,8 @@ export function deliver({ url, key, replies, activeSeconds = secondsOn(readOf(ur
 // With `wantsPage`, the answer may have the page that follows, as `html`.
 export function send(parcel) {
   keep(parcel, 0);
+  // Somebody is looking at the old page until the answer comes, and a timer would wait for the next frame.
+  if (parcel.wantsPage) flush();
   const slot = ownSlot(parcel.url);
   return new Promise((resolve, reject) => waiting.set(slot, [...(waiting.get(slot) ?? []), { resolve, reject }]));
 }

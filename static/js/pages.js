@@ -1,5 +1,5 @@
 // Builds a page off screen, and puts it in the place of the present one without a page load.
-import { loadPictures } from "./pictures.js";
+import { decode, loadPictures } from "./pictures.js";
 
 const NOTICES = ".bar > .notice[role=status]";
 const addresses = (root, selector, name) => [...root.querySelectorAll(selector)].map((each) => each.getAttribute(name));
@@ -10,7 +10,7 @@ export function build(url, html) {
   const parsed = new DOMParser().parseFromString(html, "text/html");
   if (scriptsOf(parsed) !== scriptsOf(document)) return null;
   const styles = [...parsed.querySelectorAll("link[rel=stylesheet]")].map(addStyle);
-  const pictures = loadPictures(parsed);
+  const pictures = loadPictures(parsed, { isSameRead: new URL(url, location).pathname === location.pathname });
   const body = document.adoptNode(parsed.body);
   return { url, title: parsed.title, body, pictures, styled: Promise.all(styles) };
 }
@@ -27,7 +27,7 @@ export async function warm({ body, pictures }) {
   const first = body.querySelector(".pane") ?? body;
   const stacks = new Set(addresses(first, "[data-stack-url]", "data-stack-url"));
   await Promise.allSettled([
-    ...[...first.querySelectorAll("img")].map((image) => pictures.then(() => image.decode())),
+    ...[...first.querySelectorAll("img")].map((image) => pictures.then(() => decode(image))),
     ...[...stacks].map(async (url) => (await fetch(url)).blob()),
   ]);
 }

@@ -25,7 +25,7 @@ function mount(isAfterSubmit) {
 function show(page, isAfterSubmit) {
   shown.life.abort();
   swapIn(page);
-  return mount(isAfterSubmit);
+  return Object.assign(mount(isAfterSubmit), { pictures: page.pictures });
 }
 
 // Until the server has confirmed the read before, it may not count this one as open.
@@ -36,6 +36,8 @@ function settle(read) {
 
 async function fetchAhead(read) {
   const address = document.getElementById("read")?.dataset.ahead;
+  // The pictures of the read on screen come first.
+  await read.pictures;
   if (!address || read !== shown) return;
   const answer = await post(address, {}).catch(() => null);
   if (read !== shown) return;

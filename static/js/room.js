@@ -47,7 +47,8 @@ export function mountRoom({ signal, finish, isAfterSubmit }) {
   // "Not usable" ends the read, so nothing else is then needed.
   const needed = () => (steps.some((step) => step.endsRead) ? steps.filter((step) => step.endsRead) : steps);
   const unanswered = () => needed().filter((step) => !step.isDone);
-  const itemOf = (step) => form.querySelector(`[data-step="${step.id}"]`);
+  const items = new Map([...form.querySelectorAll("[data-step]")].map((item) => [item.dataset.step, item]));
+  const itemOf = (step) => items.get(step.id);
 
   function show(step) {
     document.activeElement.blur();

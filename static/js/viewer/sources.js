@@ -1,4 +1,5 @@
 // What a viewport can show: a stack, or a picture, which may be a key image of a stack.
+import { drawable } from "../pictures.js";
 import { Geometry } from "./geometry.js";
 import { WHOLE_BYTE, paint, sameWindow, shortNumber } from "./windowing.js";
 
@@ -104,7 +105,7 @@ export class PictureSource {
 
   bitmap({ window, inverted }) {
     if (!this.geometry) return null;
-    return sameWindow(window, WHOLE_BYTE) && !inverted ? this.img : this.#bitmap.of(this.#pixels, window, inverted);
+    return sameWindow(window, WHOLE_BYTE) && !inverted ? drawable(this.img) : this.#bitmap.of(this.#pixels, window, inverted);
   }
 
   describeValue(_frame, { x, y }) {

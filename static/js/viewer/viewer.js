@@ -42,6 +42,8 @@ export class Viewer extends EventTarget {
   // The sheet that the stack was opened from.
   #cameFrom = "";
   #isDue = false;
+  // Whoever makes a viewer goes on to fill the page and choose a sheet, and it is drawn once, after that.
+  #isNew = true;
   #life = new AbortController();
   #resizes = new ResizeObserver(() => this.#draw());
   #loader = new Loader({ signal: this.#life.signal, onChange: () => this.#redraw() });
@@ -61,7 +63,12 @@ export class Viewer extends EventTarget {
     const parts = { loader: this.#loader, newViewport: (element) => this.#newViewport(element) };
     this.#sheets = new Map([...root.querySelectorAll(".pane")].map((pane) => [pane.dataset.pane, new Sheet(pane, parts)]));
     this.#stacks = new FullStacks(root.querySelector(".full .frames"), { ...parts, series: [...this.#series.values()] });
+    root.classList.toggle("has-stacks", Boolean(root.querySelector("[data-stack]")));
     this.#listen();
+    queueMicrotask(() => {
+      this.#isNew = false;
+      this.#draw();
+    });
     this.show("");
   }
 
@@ -254,13 +261,15 @@ export class Viewer extends EventTarget {
   }
 
   #draw() {
-    if (this.#life.signal.aborted) return;
+    if (this.#isNew || this.#life.signal.aborted) return;
     const [{ inStack }, { viewports, grid, active }, stacks] = [this, this.#screen, this.#stacks];
     stacks.align();
     layOut(grid);
     this.#loader.want(inStack ? viewports.map(({ source, view }) => ({ stack: source.stack, frame: view.frame })) : []);
-    for (const viewport of viewports) {
-      viewport.draw(this.#marks, inStack ? stacks.referenceLine(viewport) : null);
+    // All are measured first, since a measurement after each one's changes would lay the page out again.
+    const sizes = viewports.map(({ canvas }) => canvas.getBoundingClientRect());
+    for (const [index, viewport] of viewports.entries()) {
+      viewport.draw(sizes[index], this.#marks, inStack ? stacks.referenceLine(viewport) : null);
       viewport.element.classList.toggle("active", viewport === active && viewports.length > 1);
     }
     const tool = this.#shape ?? this.#tool;

@@ -78,8 +78,7 @@ export class Viewport {
   }
 
   // Pixels and words change together, so a number never stands over another slice.
-  draw(allMarks, reference) {
-    const { width, height } = this.canvas.getBoundingClientRect();
+  draw({ width, height }, allMarks, reference) {
     const state = [this.source, this.view, this.status, this.source.geometry?.columns, this.sketch, allMarks];
     state.push(width, height, devicePixelRatio, String(reference?.flatMap(Object.values)));
     const marks = allMarks.filter((mark) => this.holds(mark));
@@ -98,7 +97,7 @@ export class Viewport {
     context.clearRect(0, 0, size.width, size.height);
     const bitmap = source.bitmap({ ...view, window: this.window });
     if (!bitmap) return;
-    const place = this.#placement();
+    const place = this.#placement(size);
     // Bilinear is quick, but skips pixels when it shrinks an image much.
     context.imageSmoothingQuality = place.width * devicePixelRatio < bitmap.width / 2 ? "high" : "low";
     context.drawImage(bitmap, place.left, place.top, place.width, place.height);
@@ -112,9 +111,9 @@ export class Viewport {
     if (this.sketch) overlay.mark(this.sketch);
   }
 
-  #placement() {
+  #placement(room = this.canvas.getBoundingClientRect()) {
     const { columns, rows, pixelSize: [pixelWidth, pixelHeight] } = this.source.geometry;
-    const [room, { zoom, centre }] = [this.canvas.getBoundingClientRect(), this.view];
+    const { zoom, centre } = this.view;
     const scale = zoom * Math.min(room.width / (columns * pixelWidth), room.height / (rows * pixelHeight));
     const [scaleX, scaleY] = [scale * pixelWidth, scale * pixelHeight];
     const [width, height] = [columns * scaleX, rows * scaleY];
