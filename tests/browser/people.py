@@ -16,9 +16,13 @@ class Person:
         self.page = context.new_page()
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
         self.page.on("console", lambda m: "Content Security Policy" in m.text and self.faults.append(m.text))
-        self.page.on("request", lambda r: urlsplit(r.url).netloc != self.host and self.faults.append(r.url))
+        self.page.on("request", lambda r: self.is_foreign(r.url) and self.faults.append(r.url))
         self.page.on("response", lambda r: r.status >= 500 and self.faults.append(f"{r.status} {r.url}"))
         self.page.goto(link)
+
+    def is_foreign(self, url):
+        """A blob's address has the host of the page that made it."""
+        return urlsplit(url.removeprefix("blob:")).netloc != self.host
 
     def sign_up(self, name):
         self.page.get_by_label("Your name").fill(name)
