@@ -24,6 +24,7 @@ CORE = tuple(
         *("cases/test_caching.py", "gold/test_stored.py::test_an_answer_is_loaded"),
         *("cases/checks/test_stored.py", "review/test_import_reads.py::test_rows_that_say_the_same"),
         *("review/test_catching_up.py", "curation/test_listing.py"),
+        "results/test_prepared_by_import.py::test_gold_and_scores",
         *("releases/test_publishing.py", "purge/test_purge_text.py", "releases/test_overtaken.py"),
     )
 )
