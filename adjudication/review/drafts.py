@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 from uuid import UUID
 
@@ -14,15 +15,13 @@ from adjudication.review.leases import is_still_valid, reserved_until, take_up, 
 from adjudication.review.models import Read
 from adjudication.review.replies import Draft, Reply, merge_drafts, merge_replies
 from projects.models import PurgedText
-from projects.prepared import prepared
-from projects.purged_text import note_none_purged
+from projects.prepared import prepared, prepared_update
+from projects.purged_text import note_none_purged, purged_texts
 from projects.transactions import writing_part
 from scoring.errors import InputError
 
 SUBMITTED = "This read has been submitted already, perhaps in another tab."
 
-# What `arriving` changes, and leaves for its caller to save with the rest.
-ARRIVAL = ("active_seconds", "was_shown")
 _CHANGING = ("state", "draft", "started_at", "active_seconds", "lease_until", "submission_key")
 
 
@@ -46,7 +45,7 @@ def save_draft(read: Read, replies: dict[int, Reply], active_seconds: int = 0) -
         # A lease that has lapsed may be someone else's by now.
         if read.state == Read.State.DRAFT and (read.lease_until > timezone.now() or is_still_valid(read)):
             read.lease_until = reserved_until()
-        read.save(update_fields=["draft", "lease_until", *ARRIVAL])
+        save_work(read, "draft", "lease_until")
         later = successors(read) if found.is_repeated else []
         for each in later:
             if each.state != Read.State.SUBMITTED and merge_replies(each.draft, replies, each.question_ids()):
@@ -103,6 +102,24 @@ def _note_work(read: Read, active_seconds: int) -> None:
         read.save(update_fields=["started_at"])
     read.active_seconds = max(read.active_seconds, int(active.total_seconds()))
     read.was_shown = True
+
+
+def save_work(read: Read, *fields: str) -> None:
+    """Inside `arriving`, store these fields with the work that it noted."""
+    fields = (*fields, "active_seconds", "was_shown")
+    if purged_texts(read.member.project):
+        # Only `save` cleans the texts.
+        read.save(update_fields=fields)
+    else:
+        _update_of(fields)(read.pk, *(getattr(read, name) for name in fields))
+
+
+@cache
+def _update_of(fields: tuple[str, ...]) -> Callable[..., int]:
+    def update(*arguments: Any) -> tuple[QuerySet[Read], dict[str, Any]]:
+        return Read.objects.filter(pk=arguments[0]), dict(zip(fields, arguments[1:], strict=True))
+
+    return prepared_update(update)
 
 
 class _Joined(Func):

@@ -161,8 +161,10 @@ def _refresh_if_stale(
             refresh.store()
             for follower in following:
                 follower.store()
-        elif now:
-            refresh_cases(project, [pk for pk, *_ in now])
+            return
+    # One at a time, since readers wait while this derives.
+    for pk, *_ in now:
+        refresh_cases(project, [pk])
 
 
 def _release_departed(project: Project) -> None:

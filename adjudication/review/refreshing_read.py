@@ -80,13 +80,10 @@ def _refreshed_in_place(read: Read, answered: set[int]) -> bool:
     for row in stored:
         wanted = answers_wanted(golds[row.pk]) if row.pk in golds and row.asked else row.wanted
         is_live = row.is_live if can_grade is None or row.phase == Phase.CASE else row.asked and can_grade
-        cache = {
-            "state": states[row.pk],
-            "wanted": wanted,
-            "is_live": is_live,
-            "moves_score": row.pk in moving,
-        }
-        changes.update(row, cache)
+        moves = row.pk in moving
+        if row.pk in golds or is_live != row.is_live or moves != row.moves_score:
+            cache = {"state": states[row.pk], "wanted": wanted, "is_live": is_live, "moves_score": moves}
+            changes.update(row, cache)
         if is_live and wanted:
             changes.count_work(read.case_id, row.phase, wanted, case.answerers(row.pk))
     changes.store(read.member.project, [read.case_id])

@@ -16,13 +16,13 @@ from adjudication.review.blinding.visibility import record_reference
 from adjudication.review.concerns import raise_drafted
 from adjudication.review.disputes import already_seen, require_unchanged
 from adjudication.review.drafts import (
-    ARRIVAL,
     SUBMITTED,
     ReadClosedError,
     arriving,
     as_stored,
     latest_draft,
     save_draft,
+    save_work,
     successors,
 )
 from adjudication.review.eligibility import may_rule
@@ -108,7 +108,7 @@ def submit(read: Read, submission: Submission) -> int:
         merge_replies(read.draft, submission.replies, {question.pk for question in questions})
         read.state, read.submitted_at = Read.State.SUBMITTED, timezone.now()
         read.submission_key = submission.key
-        read.save(update_fields=["state", "submitted_at", "submission_key", "draft", *ARRIVAL])
+        save_work(read, "state", "submitted_at", "submission_key", "draft")
         if found.is_repeated:
             _set_aside_others(read, replies)
         refresh_after(read, replies)
@@ -204,7 +204,7 @@ def give_impression(
         # A read that was set aside is open to late answers, for as long as its reader is eligible.
         if read.state == Read.State.SUBMITTED:
             raise ReadClosedError(SUBMITTED)
-        read.save(update_fields=ARRIVAL)
+        save_work(read)
         question = impression_due(read)
         if question and subject in (None, question.subject):
             # The case may have changed since it was shown.

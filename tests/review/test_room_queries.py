@@ -17,9 +17,9 @@ from tests.factories import case_entry, result_entry
 
 # With the three that find the member, and without those that only begin a transaction or take the lock.
 CEILINGS = {
-    "case": {"impression": 19, "read": 21, "ahead": 20, "draft": 9, "submit": 32},
-    "trajectory": {"read": 27, "ahead": 36, "draft": 9, "submit": 32},
-    "dispute": {"read": 34, "draft": 9, "submit": 64},
+    "case": {"impression": 10, "read": 21, "ahead": 20, "draft": 5, "submit": 23},
+    "trajectory": {"read": 27, "ahead": 36, "draft": 5, "submit": 24},
+    "dispute": {"read": 34, "draft": 5, "submit": 51},
 }
 
 
