@@ -69,7 +69,7 @@ _OTHERS = [
 ]
 ON_THE_PROJECT = {row.title: row for row in _OTHERS}
 _PURGED = "pulse was 77 and"
-NOT_TIMED = {"up": "bench/start.py times it.", "reset_two_step": "It reads no project."}
+NOT_TIMED = {"up": "bench/peer.py times it.", "reset_two_step": "It reads no project."}
 
 
 def without_a_row() -> set[str]:

@@ -53,9 +53,7 @@ def write_files(folder: Path, cases: int) -> None:
             "licence": "CC BY 4.0" if chance.random() < 0.8 else "",
         }
     path.write_text(json.dumps(entries))
-    for number in range(1, RUNS + 1):
-        (folder / "runs" / str(number)).mkdir(parents=True)
-        (folder / f"run-{number}.json").rename(folder / f"runs/{number}/benchmark_full.json")
+    reading_project.gather_runs(folder, RUNS)
     Image.new("L", (64, 64)).save(folder / "picture.png")
     (folder / "one.jsonl").write_text(
         json.dumps({"case_id": "case-1", "diagnosis": "Glioma", "request": "MRI brain"})
