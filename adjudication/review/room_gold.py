@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 
 from adjudication.gold.case_data import CaseData
 from adjudication.gold.labels import CaseGold, derive
-from adjudication.review.loading import load_case_data
+from adjudication.review.loading import load_case_data, load_trajectories
 from adjudication.review.models import Phase, Question, Read
 from projects.prepared import prepared
 from projects.protocols import protocols_of
@@ -18,16 +18,22 @@ _SETTLED = [state.value for state in State if state.settled]
 
 def gold_to_show(read: Read, questions: Collection[Question]) -> CaseGold:
     """The reference, and the subjects of these questions. Only an adjudicator's has their gold for certain."""
-    case, project = read.case, read.member.project
-    if read.phase == Phase.CASE and not read.is_ruling and not _settled_questions(case.pk):
-        # Until something settles, no answer changes what a reader is shown.
+    case, project, is_grading = read.case, read.member.project, read.phase == Phase.TRAJECTORY
+    known = dict.fromkeys(_other_grades(read, questions), ())
+    rests_on_grades = read.is_ruling or (is_grading and not read.benchmark.grades_stand_alone)
+    if not rests_on_grades and not _settled_of_case(case.pk):
+        # Until something of the case itself settles, no answer changes what a reader is shown.
         protocols = {each.version: each.settings for each in protocols_of(project)}
-        return derive(CaseData(case.key, case.revision.number, case.revision.record, protocols))
-    with snapshot():
-        loaded = load_case_data(
-            project, [case.pk], None if read.phase == Phase.TRAJECTORY else 0, with_verdicts=False
+        played = load_trajectories(case) if is_grading else ()
+        gold = derive(
+            CaseData(case.key, case.revision.number, case.revision.record, protocols, played), known=known
         )
-    return derive(loaded[case.pk], known=dict.fromkeys(_other_grades(read, questions), ()))
+        # Once its run is withdrawn, a question is known only from its answers.
+        if all((each.kind, each.subject) in gold.labels for each in questions):
+            return gold
+    with snapshot():
+        loaded = load_case_data(project, [case.pk], None if is_grading else 0, with_verdicts=False)
+    return derive(loaded[case.pk], known=known)
 
 
 def _other_grades(read: Read, questions: Collection[Question]) -> set[str]:
@@ -39,6 +45,6 @@ def _other_grades(read: Read, questions: Collection[Question]) -> set[str]:
 
 
 @prepared
-def _settled_questions(case_id: int) -> QuerySet[Question, int]:
-    settled = Question.objects.filter(case=case_id, in_force=True, state__in=_SETTLED)
+def _settled_of_case(case_id: int) -> QuerySet[Question, int]:
+    settled = Question.objects.filter(case=case_id, phase=Phase.CASE, in_force=True, state__in=_SETTLED)
     return settled.values_list("pk", flat=True)[:1]

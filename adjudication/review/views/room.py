@@ -15,11 +15,11 @@ from pydantic import BaseModel, Field, ValidationError
 from adjudication.review import assignments, drafts, leases, queue, submitting
 from adjudication.review.blinding.first_looks import Impression, has_seen_reference, impression_due
 from adjudication.review.blinding.pictures import unsearched_in
-from adjudication.review.blinding.visibility import reveal
+from adjudication.review.blinding.visibility import record_reference
 from adjudication.review.concerns import raise_drafted
 from adjudication.review.disputes import DisputeAction, act_on_dispute
 from adjudication.review.drafts import ReadClosedError, reopen
-from adjudication.review.models import ExposureType, Phase, Purpose, Read, find_read
+from adjudication.review.models import Phase, Purpose, Read, find_read
 from adjudication.review.refreshing import refresh_cases, refresh_stale_among
 from adjudication.review.replies import Submission
 from adjudication.review.room import blind_page, room_context
@@ -31,6 +31,7 @@ from cases.text_search.withholding import WAITS
 from projects.access import for_roles
 from projects.models import Member, Role
 from projects.protocols import remembering_protocols
+from projects.transactions import writing_part
 from projects.versions import StaleError
 from scoring.errors import InputError
 from scoring.wording import count_of
@@ -168,7 +169,8 @@ def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
     if question := impression_due(read):
         return render(request, *blind_page(read, question))
     if not has_seen_reference(read):
-        reveal(me, [ExposureType.REFERENCE], read.case)
+        with writing_part(me.project, member=me):
+            record_reference(read)
     return render(request, "review/room.html", room_context(read) | {"submission_key": uuid4().hex})
 
 
