@@ -115,7 +115,7 @@ def prepared_update(
         queryset, values = build(*_stand_ins(shapes))
         if issubclass(queryset.model, AppendOnly):
             raise AppendOnlyError(queryset.model)
-        query = queryset.query.chain(UpdateQuery)
+        query: Any = queryset.query.chain(UpdateQuery)
         query.add_update_values(values)
         query.clear_select_clause()
         return _Statement(query)

@@ -231,7 +231,7 @@ def _last_by_case(reads: QuerySet[Read]) -> QuerySet[Any, Any]:
 
 def _disputes_for(member: Member, besides: Read | None) -> list[WorklistItem]:
     disputes, blind = available(member, Role.ADJUDICATOR, besides), blind_spots(member)
-    rows = disputes.values_list("case", "phase").annotate(
+    rows: Any = disputes.values_list("case", "phase").annotate(
         Count("pk"), Min("wanted"), moving=Count("pk", filter=Q(moves_score=True))
     )
     waiting = [WorklistItem(*row[:4]) for row in rows if row[:2] not in blind]
