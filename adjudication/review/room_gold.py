@@ -17,7 +17,7 @@ _SETTLED = [state.value for state in State if state.settled]
 
 
 def gold_to_show(read: Read, questions: Collection[Question]) -> CaseGold:
-    """The reference, and the subjects of these questions. Only an adjudicator's has their gold for certain."""
+    """The reference, and the subjects of these questions. Only a ruling's surely has their gold."""
     case, project, is_grading = read.case, read.member.project, read.phase == Phase.TRAJECTORY
     known = dict.fromkeys(_other_grades(read, questions), ())
     rests_on_grades = read.is_ruling or (is_grading and not read.benchmark.grades_stand_alone)

@@ -15,11 +15,11 @@ from projects.models import Role
 from tests import factories
 from tests.factories import case_entry, result_entry
 
-# With the three that find the member, and without those that only begin a transaction or take the lock.
+# With the two that find the member, and without those that only begin a transaction or take the lock.
 CEILINGS = {
-    "case": {"impression": 10, "read": 21, "ahead": 20, "draft": 5, "submit": 23},
-    "trajectory": {"read": 27, "ahead": 36, "draft": 5, "submit": 24},
-    "dispute": {"read": 34, "draft": 5, "submit": 51},
+    "case": {"impression": 10, "read": 11, "ahead": 18, "draft": 5, "submit": 23},
+    "trajectory": {"read": 15, "ahead": 24, "draft": 5, "submit": 24},
+    "dispute": {"read": 28, "draft": 5, "submit": 51},
 }
 
 
@@ -58,3 +58,29 @@ def test_queries_are_few_and_do_not_grow_with_cases_runs_readers_or_answers(db, 
     small = queries_by_page(tmp_path, sitting, cases=5, runs=1)
     assert queries_by_page(tmp_path, sitting, cases=8, runs=4) == small
     assert {route: small[route] for route, most in CEILINGS[sitting].items() if small[route] > most} == {}
+
+
+@pytest.mark.parametrize(("phase", "most"), [("case", 72), ("trajectory", 61)])
+def test_a_whole_read_as_the_room_sends_it(db, tmp_path, phase, most):
+    keys = ("c1", "c2", "c3")
+    team = factories.Team.create(tmp_path, cases=[case_entry(key) for key in keys])
+    team.set_protocol(accept_reference=phase == "trajectory")
+    team.import_run([result_entry(key) for key in keys])
+    searching.store_results(team.project, {each: [] for each in searching.pending_hashes(team.project)})
+    read, client, slug = queue.next_read(team.first, Role.READER), Client(), team.project.slug
+    client.force_login(team.first.user)
+    pictures = set(re.findall(r"/images/(\w+)/", client.get(reverse("read", args=[slug, read.pk])).text))
+    sent = submitting.Submission(key="key", replies=factories.replies(read)).model_dump(mode="json")
+
+    def post(route, body, **headers):
+        url = reverse(route, args=[slug, read.pk])
+        return client.post(url, body, content_type="application/json", headers=headers).json()
+
+    with CaptureQueriesContext(connection) as queries:
+        assert client.get(reverse("images", args=[slug]), {"of": ",".join(pictures)}).status_code == 200
+        if phase == "case":
+            assert post("impression", {"diagnosis": "A mass"}, **{"X-With-Page": "yes"})["html"]
+        following = post("ahead", {})["url"]
+        assert post("draft", sent)["draft"]
+        assert post("submit", sent | {"shown_next": following.split("/")[-2]}) == {"next": following}
+    assert sum(not re.search("SAVEPOINT|pg_advisory", query["sql"]) for query in queries) <= most

@@ -132,8 +132,9 @@ def images(request: HttpRequest, me: Member) -> StreamingHttpResponse | HttpResp
         for name, sha256, reason in parts:
             with suppress(FileNotFoundError):
                 data, media_type = _contents(stored[sha256], reason)
-                head = f'Content-Disposition: form-data; name="{name}"; filename="{name}"\r\nContent-Type: {media_type}'
-                yield b"".join([f"--{boundary}\r\n{head}\r\n\r\n".encode(), data, b"\r\n"])
+                disposition = f'Content-Disposition: form-data; name="{name}"; filename="{name}"'
+                head = f"--{boundary}\r\n{disposition}\r\nContent-Type: {media_type}\r\n\r\n"
+                yield b"".join([head.encode(), data, b"\r\n"])
         yield f"--{boundary}--\r\n".encode()
 
     media_type = f"multipart/form-data; boundary={boundary}"
