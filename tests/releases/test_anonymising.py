@@ -145,3 +145,13 @@ def test_the_card_can_be_read_first_and_says_who_read_their_own_uploads(db, tmp_
 def test_a_lead_who_still_reads_blind_gets_no_scores_from_the_preview(team):
     set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
     assert Viewer(team.lead).client.get(reverse("card-preview", args=["bench"])).status_code == 403
+
+
+def test_a_date_that_was_left_out_is_reported_though_a_later_case_keeps_its_own(db, tmp_path, release):
+    team = Team.create(tmp_path, cases=[case_entry("c1"), case_entry("c2")])
+    for key, source in (("c1", ""), ("c2", "A journal")):
+        edit(team.case(key), team.curator, source=source, published="", extra={"date": "2021-03-02"})
+    out = release("--provisional")
+    kept = [each["record"]["extra"].get("date") == "2021-03-02" for each in document(out, "cases.jsonl")]
+    assert kept == [False, True]
+    assert "“date”" in document(out, "manifest.json")["identifiers"]["places"]
