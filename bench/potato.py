@@ -46,7 +46,7 @@ class PotatoReader:
         for question in _QUESTIONS:
             change = {"schema_name": question, "label_name": "3", "action": "select", "new_value": "3"}
             self._request("/api/track_annotation_change", {"instance_id": item, "source": "user", **change})
-        answers = {
+        answers: dict[str, object] = {
             "instance_id": item,
             "annotations": {f"{question}:3": "3" for question in _QUESTIONS},
             "cleared_schemas": [],

@@ -24,7 +24,7 @@ class LazyView:
     def view(self) -> Any:
         with _importing:
             found = resolve_name(self.address)
-        return found.as_view() if isinstance(found, type) else found
+        return found.as_view() if hasattr(found, "as_view") else found
 
     def __call__(self, request: HttpRequest, /, **arguments: object) -> HttpResponseBase:
         response: HttpResponseBase = self.view(request, **arguments)

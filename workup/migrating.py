@@ -41,7 +41,8 @@ def migrate_if_needed() -> None:
 def _create_tables(migrations: Iterable[Migration]) -> None:
     """Straight from the models, since replaying the migrations takes seconds. A test compares the two."""
     with connection.schema_editor() as editor:
-        for model in (MigrationRecorder.Migration, *apps.get_models()):
+        editor.create_model(MigrationRecorder.Migration)
+        for model in apps.get_models():
             editor.create_model(model)
         applied = (MigrationRecorder.Migration(app=each.app_label, name=each.name) for each in migrations)
         MigrationRecorder.Migration.objects.bulk_create(applied)

@@ -138,6 +138,7 @@ class SupervisedOnCall(Supervised):
         self._quarantine = Path(on_call.quarantine)
         # What the last worker saw of the database.
         self._seen = self._writes.version()
+        self._is_resting = True
         self._rest(0 if on_call.is_needed_at_start else resting.LONGEST_REST_SECONDS)
 
     def keep_running(self) -> None:

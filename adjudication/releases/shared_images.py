@@ -15,8 +15,8 @@ Pixels = Mapping[str, set[str]]
 
 
 def pixels_in(record: BaseCase) -> set[str]:
-    stacks = (unit.stack for unit in record.evidence if unit.stack)
-    return {each.pixels for each in (*record.all_pictures(), *stacks)} - {""}
+    of_stacks = {unit.stack.pixels for unit in record.evidence if unit.stack}
+    return of_stacks.union(picture.pixels for picture in record.all_pictures()) - {""}
 
 
 def pixels_by_case(cases: QuerySet[Case]) -> Pixels:

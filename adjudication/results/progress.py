@@ -132,7 +132,7 @@ def _submitted(scope: Scope) -> QuerySet[Read]:
 def timed_reads(scope: Scope) -> list[TimedRead]:
     """An active time of 0 is unknown, and not quick."""
     # Counted in the index, which is several times quicker than joining and grouping.
-    own = Read.questions.through.objects.filter(read=OuterRef("pk")).values("read")
+    own: QuerySet[Any, Any] = Read.questions.through.objects.filter(read=OuterRef("pk")).values("read")
     rows = (
         _submitted(scope)
         .filter(active_seconds__gt=0)

@@ -6,7 +6,7 @@ Pages stay Django templates, and take these in with ``{% fragment %}``.
 
 from collections.abc import Mapping
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, cast
 
 import jinja2
 from django.template import Engine
@@ -44,7 +44,7 @@ def _picture(unit: Evidence, sha256: str) -> Picture:
 @jinja2.pass_context
 def _widget(context: Context, step: Any) -> SafeString:
     """Rendered once for each kind on the page, unless its steps differ in more than their inputs' name."""
-    kind, rendered = step.kind, context["widgets"]
+    kind, rendered = step.kind, cast(dict[str, tuple[int, str]], context["widgets"])
     if kind.name not in rendered or kind.choices or kind.proposals:
         partial = context.environment.get_template(f"review/widgets/{kind.widget}.jinja")
         rendered[kind.name] = step.id, partial.render(context.get_all(), step=step)

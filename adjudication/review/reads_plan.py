@@ -196,8 +196,8 @@ class ImportPlan:
 
     def _planned_row(self, case: _CasePlan, position: int) -> PlannedRow:
         row = self.rows_by_case[case.case_id][position]
-        author = self.people[normalise(row.person)]
-        return PlannedRow(row, case.case_id, *author, *case.meanings[position], position)
+        member, account, person = self.people[normalise(row.person)]
+        return PlannedRow(row, case.case_id, member, account, person, *case.meanings[position], position)
 
     def _author_of(self, row: SheetRow, members: list[Member]) -> _Author:
         member = self._member_named(row, members)

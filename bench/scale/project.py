@@ -9,6 +9,7 @@ import json
 import random
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from django.utils import timezone
 from PIL import Image
@@ -80,7 +81,7 @@ def add_team() -> None:
         each: _watermark() if place % 20 == 0 else [] for place, each in enumerate(pending_hashes(project))
     }
     store_results(project, found)
-    sittings = defaultdict(list)
+    sittings: dict[tuple[Any, ...], list[int]] = defaultdict(list)
     for question, *sitting in Answer.objects.values_list(
         "question", "member", "question__case", "question__case__current", "question__phase"
     ):

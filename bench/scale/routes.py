@@ -21,7 +21,7 @@ class _Route(NamedTuple):
 
 
 def routes(resolver: URLResolver | None = None, inherited: tuple[str, ...] = ()) -> dict[str, _Route]:
-    found = {}
+    found: dict[str, _Route] = {}
     for entry in (resolver or get_resolver()).url_patterns:
         parameters = (*inherited, *entry.pattern.converters)
         if isinstance(entry, URLResolver):
