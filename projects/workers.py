@@ -81,7 +81,10 @@ def repeat(
                     state.done_up_to = started if follows_writes else math.inf
             except Exception:
                 logger.exception("The chore %s failed", name)
-            connection.close()
+                connection.close()
+            # Opening SQLite costs more than most rounds do, while a server has few connections to spare.
+            if connection.vendor != "sqlite":
+                connection.close()
             # A slow chore rests longer, so that readers keep most of the machine.
             state.hurry.wait(max(every, min(4 * (time.monotonic() - started), longest_rest)))
 

@@ -14,10 +14,9 @@ from adjudication.episodes.withheld import awaited_by_doctors
 from adjudication.purge.models import OwedDeletion
 from adjudication.purge.pending_deletions import finish_purges
 from adjudication.results.plans import start_following
-from adjudication.results.project_scores import score_when_quiet
+from adjudication.results.preparing import score_when_quiet, store_gold_when_quiet
 from adjudication.review.refreshing import refresh_stale_everywhere
 from adjudication.review.reminders import start_reminding
-from adjudication.review.stored_gold import store_gold_when_idle
 from cases.intake import quarantine
 from cases.models import HeldUpload
 from cases.project_checks import check_changed_projects
@@ -37,7 +36,7 @@ def start_chores() -> None:
     start_following()
     repeat(refresh_stale_everywhere, every=2, name="questions")
     repeat(partial(score_when_quiet, {}), every=15, name="scores")
-    repeat(store_gold_when_idle, every=30, name="gold")
+    repeat(partial(store_gold_when_quiet, {}), every=30, name="gold")
     repeat(partial(check_changed_projects, {}), every=10, name="checks")
     # Its child process has a low priority, so it needs no rest.
     repeat(partial(search_everywhere, awaited_by_doctors), every=1, name="text in images", longest_rest=0)

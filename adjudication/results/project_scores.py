@@ -14,7 +14,7 @@ from adjudication.judges.stored_verdicts import StoredVerdicts
 from adjudication.judges.verdicts import OWN_JUDGES, LlmGrades
 from adjudication.judges.versions import judged_versions
 from adjudication.results.cutoffs import cutoffs_of
-from adjudication.results.leaderboard import Board, leaderboard
+from adjudication.results.leaderboard import Board
 from adjudication.results.metrics import CaseScores
 from adjudication.results.score_json import CasesInJson, case_to_json
 from adjudication.results.scores import RunInfo, check_judge, sampled_runs, score_case
@@ -24,14 +24,12 @@ from adjudication.results.stored_boards import BoardRows
 from adjudication.review.case_versions import case_versions
 from adjudication.review.loading import each_case_data
 from adjudication.review.reading_plans import current_plans
-from adjudication.trajectories.models import Run
 from adjudication.trajectories.runs import published_runs
 from cases.caching import CaseCache
 from cases.revisions import benchmark_of
 from projects.cores import do_ahead
 from projects.models import Project
 from projects.transactions import snapshot
-from projects.workers import is_working
 from scoring.sampling import Plan
 
 # SQLite limits a query's parameters, and past this it is quicker to load all cases' grades anyway.
@@ -157,22 +155,3 @@ def _stored_scores(
 def _versions(project: Project, runs: Sequence[RunInfo], of_cases: Mapping[int, object]) -> dict[int, object]:
     sampled = sorted(sampled_runs(runs))
     return {pk: [own, sampled] for pk, own in judged_versions(project, of_cases).items()}
-
-
-def score_when_quiet(seen: dict[int, tuple[object, bool]]) -> bool:
-    """Prepare the default leaderboard of each project in which nothing has happened since the last call.
-
-    ``seen`` notes each project's state, and whether it was scored in that state. Returns whether any waits.
-    """
-    waits = False
-    for project in Project.objects.filter(pk__in=Run.objects.values("project")):
-        state = project.change_count, project.events.order_by("pk").values_list("pk").last()
-        before, is_scored = seen.get(project.pk, (None, False))
-        if before != state:
-            seen[project.pk] = state, False
-        elif not (is_scored or is_working()):
-            # Noted first, so that a project which fails holds up no other.
-            seen[project.pk] = state, True
-            live_board(project, "best").derived(leaderboard)
-        waits |= not seen[project.pk][1]
-    return waits

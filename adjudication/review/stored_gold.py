@@ -3,30 +3,24 @@
 Only the cases that have changed are derived again, so a ruling costs one case.
 """
 
-import logging
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from django.utils import timezone
 from pydantic_core import from_json, to_json
 
 from adjudication.gold.agreement import AgreementTally
 from adjudication.gold.labels import CaseGold, current_gold, label_rows
 from adjudication.review.case_versions import case_versions
 from adjudication.review.loading import each_case_data
-from adjudication.review.models import Read
 from cases.benchmark_types import benchmark_type
 from cases.caching import CaseCache
 from projects.cores import do_ahead
-from projects.models import Job, Project
+from projects.models import Project
 from projects.transactions import snapshot
 
-logger = logging.getLogger(__name__)
 _GOLD, _AGREEMENT = "gold", "agreement"
 _CASES_IN_A_CHORE = 250
-_QUIET = timedelta(minutes=1)
 
 
 def gold_rows(project: Project) -> list[dict[str, Any]]:
@@ -48,15 +42,13 @@ def store_gold_ahead(project: Project) -> None:
     do_ahead(partial(_store_stale, project), stale)
 
 
-def store_gold_when_idle() -> None:
-    """So that whoever asks next need not wait. Jobs and readers come first."""
-    for project in Project.objects.exclude(kind=""):
-        if _is_busy():
-            return
-        try:
-            _store_stale(project)
-        except Exception:
-            logger.exception("Could not store the gold of project %s", project.pk)
+def store_some_gold(project: Project) -> bool:
+    """For the worker, which must be free to stop soon. Returns whether any is left."""
+    with snapshot():
+        rows = GoldRows(project, case_versions(project))
+        rows.derive((stale := rows.stale)[:_CASES_IN_A_CHORE])
+        rows.store()
+    return len(stale) > _CASES_IN_A_CHORE
 
 
 class GoldRows:
@@ -97,16 +89,11 @@ class GoldRows:
         return [found[pk] for pk in self._versions]
 
 
-def _store_stale(project: Project, among: Sequence[int] | None = None) -> None:
+def _store_stale(project: Project, among: Sequence[int]) -> None:
     with snapshot():
         rows = GoldRows(project, case_versions(project, among))
-        rows.derive(rows.stale[:_CASES_IN_A_CHORE])
+        rows.derive(rows.stale)
         rows.store()
-
-
-def _is_busy() -> bool:
-    jobs = Job.objects.filter(state__in=(Job.State.QUEUED, Job.State.RUNNING))
-    return jobs.exists() or Read.objects.filter(submitted_at__gt=timezone.now() - _QUIET).exists()
 
 
 def _stored(project: Project, name: str) -> list[str]:

@@ -14,7 +14,7 @@ from typing import Any
 from django.utils import timezone
 from PIL import Image
 
-from adjudication.results.project_scores import score_when_quiet
+from adjudication.results.preparing import score_when_quiet
 from adjudication.review.models import Answer, Read
 from adjudication.review.refreshing import refresh_stale
 from adjudication.review.stored_gold import gold_rows

@@ -14,11 +14,12 @@ from adjudication.gold.case_data import AnswerData
 from adjudication.gold.labels import label_rows
 from adjudication.purge.purging import purge
 from adjudication.results.plans import choose_plan
+from adjudication.results.preparing import store_gold_when_quiet
 from adjudication.review import queue, same_person, stored_gold
 from adjudication.review.loading import project_gold
 from adjudication.review.models import Answer, Read
 from adjudication.review.refreshing import refresh_stale
-from adjudication.review.stored_gold import gold_rows, project_agreement, store_gold_when_idle
+from adjudication.review.stored_gold import gold_rows, project_agreement
 from cases.models import CachedResult
 from cases.revisions import active_cases, revise, set_retired
 from projects.models import Role
@@ -156,10 +157,10 @@ def test_a_ruling_costs_one_case_and_an_idle_worker_pays_it(team, derived):
     rows = gold_rows(team.project)
     assert (project_agreement(team.project), gold_rows(team.project), derived) == ({}, rows, ["c1", "c2"])
     team.rule_again("laterality", "right", key="c2")
-    store_gold_when_idle()
+    store_gold_when_quiet(seen := {})
     assert derived[2:] == []
-    Read.objects.update(submitted_at=timezone.now() - timedelta(hours=1))
-    store_gold_when_idle()
+    Read.objects.update(lease_until=timezone.now() - timedelta(hours=1))
+    store_gold_when_quiet(seen)
     assert derived[2:] == ["c2"]
     ruled = [(row["case_id"], row["value"]) for row in gold_rows(team.project) if row["ruling"]]
     assert (ruled, derived[3:]) == ([("c2", "right")], [])

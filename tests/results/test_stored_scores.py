@@ -7,6 +7,7 @@ from dataclasses import fields, is_dataclass, replace
 
 import pytest
 from django.db import transaction
+from django.db.models import F
 
 from adjudication.benchmarks.workup.judges import RuleJudge
 from adjudication.benchmarks.workup.results import analysis
@@ -22,11 +23,14 @@ from adjudication.results import project_scores as live
 from adjudication.results.agreement import statistics
 from adjudication.results.leaderboard import compared_in, leaderboard
 from adjudication.results.plans import choose_plan
-from adjudication.results.project_scores import board_of_release, live_board, score_when_quiet
+from adjudication.results.preparing import QUIET, score_when_quiet
+from adjudication.results.project_scores import board_of_release, live_board
 from adjudication.results.score_json import case_from_json, case_to_json
 from adjudication.results.slices import Slicer, slice_summaries
+from adjudication.review import queue
 from adjudication.review.blinding.visibility import Scope
 from adjudication.review.loading import case_gold
+from adjudication.review.models import Read
 from cases.caching import delete_cached
 from cases.models import CachedResult
 from tests.benchmarks import samples
@@ -218,8 +222,17 @@ def test_a_releases_board_is_scored_once_and_a_slice_has_figures_of_its_own(team
     assert again.summaries[0]["trajectories"] == 3
 
 
+def test_the_worker_scores_nothing_while_somebody_reads(team):
+    rows, seen = CachedResult.objects.filter(name__startswith="scores"), {}
+    assert queue.next_read(team.first, "reader")
+    assert [score_when_quiet(seen), score_when_quiet(seen), rows.exists()] == [False, False, False]
+    Read.objects.update(lease_until=F("lease_until") - QUIET)
+    assert [score_when_quiet(seen), score_when_quiet(seen), rows.exists()] == [True, False, True]
+
+
 def test_the_worker_prepares_the_leaderboard_once_a_project_is_quiet(team, monkeypatch):
     rows, seen = CachedResult.objects.filter(name__startswith="scores"), {}
+    Read.objects.update(lease_until=F("lease_until") - QUIET)
     score_when_quiet(seen)
     play(team, "second", [TEXTS[0]] * 3)
     score_when_quiet(seen)
