@@ -3,6 +3,7 @@
 import logging
 import os
 import ssl
+import sys
 import warnings
 
 from celery import Celery, signals
@@ -22,6 +23,9 @@ warnings.filterwarnings("ignore", category=SecurityWarning)
 def _start_chores(**_: object) -> None:
     from workup.chores import start_chores
 
+    # A thread that writes gives up the interpreter at each statement, and readers wait for its lock. Beside
+    # a job that computes, it would get it back only after Python's usual 5 ms.
+    sys.setswitchinterval(0.0002)
     start_chores()
 
 

@@ -198,7 +198,12 @@ def _is_held(now: datetime) -> Q:
 
 def note_shown(member: Member, read_id: UUID) -> None:
     """The browser shows it without asking, so its reader has seen it even if the queue then lets it go."""
-    member.reads.filter(pk=read_id).update(was_shown=True)
+    _note_shown(member.pk, read_id)
+
+
+@prepared_update
+def _note_shown(member_id: int, read_id: UUID) -> tuple[QuerySet[Read], dict[str, Any]]:
+    return Read.objects.filter(member=member_id, pk=read_id), {"was_shown": True}
 
 
 def take_up(read: Read) -> None:

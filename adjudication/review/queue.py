@@ -17,7 +17,14 @@ from adjudication.review.models import Phase, Purpose, Question, Read
 from adjudication.review.refreshing import is_behind, refresh_stale, refresh_stale_among
 from adjudication.review.sittings import one_sitting
 from adjudication.review.training import training_due, training_required, unread_instructions
-from adjudication.review.worklist import WorklistItem, available, is_all_wanted, most_useful, on_offer
+from adjudication.review.worklist import (
+    WorklistItem,
+    available,
+    is_all_wanted,
+    most_useful,
+    on_offer,
+    refresh_likeliest,
+)
 from cases.models import Case
 from projects.models import Member, Role
 from projects.prepared import prepared
@@ -57,7 +64,11 @@ def next_read(
             return _next_read(member, role, in_hand(member, role), wish, None, is_current)
 
     wish, is_current = _Wish(unless, unasked, first), _catch_up(member, role)
-    if is_current and role == Role.READER and (read := _claim_held(member, wish) or _claim_new(member, wish)):
+    if role == Role.READER and (read := _claim_held(member, wish)):
+        return read
+    if not is_current:
+        refresh_likeliest(member, role, None, first)
+    elif role == Role.READER and (read := _claim_new(member, wish)):
         return read
     if (read := take(is_current)) or is_current:
         return read
@@ -91,8 +102,8 @@ def _catch_up(member: Member, role: str) -> bool:
     """At least with the cases in hand. Returns whether all are current."""
     if not is_behind(member.project):
         return True
-    reads = member.reads.filter(state__in=(Read.State.DRAFT, Read.State.AHEAD), role=role)
-    return refresh_stale_among(member.project, reads.values("case"))
+    opened, held = in_hand(member, role)
+    return refresh_stale_among(member.project, [read.case_id for read in (*opened, held) if read])
 
 
 def _next_read(
@@ -189,7 +200,8 @@ def hold_next(current: Read, first: Phase = Phase.CASE) -> Read | None:
     # Training is followed by its feedback.
     if current.role != Role.READER or current.purpose == Purpose.TRAINING:
         return None
-    is_current = _catch_up(member, current.role)
+    if not (is_current := _catch_up(member, current.role)):
+        refresh_likeliest(member, current.role, current, first)
     with writing_part(member.project, member=member) if is_current else writing(member.project):
         # Another read that is open comes next, and its draft may still change.
         if (hand := in_hand(member, current.role)).opened != [current]:

@@ -9,6 +9,7 @@ import logging
 import typing
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -37,13 +38,12 @@ from adjudication.review.models import (
 from adjudication.review.sittings import sitting_ranks
 from cases.models import Case
 from cases.records import BaseCase
-from cases.revisions import published_cases
 from cases.text_search.places import shown_in, shown_places
 from cases.text_search.withholding import Withheld
 from projects.cores import CASES_IN_A_PART, in_parts
 from projects.models import Job, Project, Protocol, Role
 from projects.prepared import prepared
-from projects.progress import Progress, in_batches, silent, to_the_end
+from projects.progress import CancelledError, Progress, in_batches, silent, to_the_end
 from projects.transactions import snapshot, while_locked, writing, writing_part
 from projects.workers import has_worker
 from scoring.digests import digest
@@ -54,6 +54,7 @@ _OUT_OF_FORCE = {"in_force": False, "asked": False, "is_live": False, "wanted": 
 logger = logging.getLogger(__name__)
 _CASES_AT_A_TIME = 5
 _LITTLE = 5
+_TRIES_WITHOUT_LOCK = 3
 _STAGE = "Preparing questions"
 
 
@@ -69,18 +70,22 @@ class Follower(typing.Protocol):
 Followers = Sequence[Callable[[Project, Mapping[int, object]], Follower]]
 
 
-def refresh_stale(project: Project, progress: Progress = silent) -> None:
+def refresh_stale(
+    project: Project, progress: Progress = silent, *, between: Callable[[], None] = lambda: None
+) -> None:
     """Refresh the cases that have changed since last time. When none has, this costs one query.
 
-    Several processes can do so at once, and each case is then still refreshed once.
+    Several processes can do so at once, and each case is then still refreshed once. ``between`` is called
+    after every few cases, and can raise to leave the rest to another.
     """
     if not is_behind(project):
         return
     target = project.change_count
     _release_departed(project)
-    stale = list(_stale_cases(project))
+    stale = list(_stale_cases(project.pk))
     for some in in_batches(stale, _CASES_AT_A_TIME, _STAGE, to_the_end(progress)):
-        _refresh_if_stale(project, some)
+        refresh_if_stale(project, some)
+        between()
     with writing(project):
         CaughtUp.objects.get_or_create(project=project)
         CaughtUp.objects.filter(project=project, change_count__lt=target).update(change_count=target)
@@ -88,12 +93,12 @@ def refresh_stale(project: Project, progress: Progress = silent) -> None:
 
 def refresh_ahead(project: Project, followers: Followers, progress: Progress) -> None:
     """For a command that has changed many cases, before ``refresh_stale``. It uses every core."""
-    if len(stale := list(_stale_cases(project))) >= CASES_IN_A_PART:
-        refresh = partial(_refresh_if_stale, project, followers=followers)
+    if len(stale := list(_stale_cases(project.pk))) >= CASES_IN_A_PART:
+        refresh = partial(refresh_if_stale, project, followers=followers)
         list(in_parts(refresh, stale, _STAGE, progress, all_cores=True))
 
 
-def refresh_stale_among(project: Project, case_ids: Sequence[int] | QuerySet[Any, Any] = ()) -> bool:
+def refresh_stale_among(project: Project, case_ids: Iterable[int] = ()) -> bool:
     """For a reader, who must not wait for the whole project after an import or a new protocol.
 
     Only these cases are refreshed under a lock, or if much is stale and a worker will see to it. Returns
@@ -101,22 +106,28 @@ def refresh_stale_among(project: Project, case_ids: Sequence[int] | QuerySet[Any
     """
     if not is_behind(project):
         return True
-    if while_locked(project) is not None or (has_worker() and _stale_cases(project)[_LITTLE:].exists()):
-        _refresh_if_stale(project, case_ids)
+    if while_locked(project) is not None or (has_worker() and _stale_past_a_few(project.pk)):
+        refresh_if_stale(project, case_ids)
         return False
     refresh_stale(project)
     return True
 
 
 def refresh_stale_everywhere() -> None:
-    """An import that is running will see to its own project."""
-    importing = Job.objects.filter(state=Job.State.RUNNING, stage=_STAGE, lease_until__gt=timezone.now())
-    behind = Project.objects.exclude(caught_up__change_count=F("change_count"))
-    for project in behind.exclude(pk__in=importing.values("project")):
+    for project in Project.objects.exclude(caught_up__change_count=F("change_count")):
         try:
-            refresh_stale(project)
+            with suppress(CancelledError):
+                give_way = partial(_give_way_to_a_job, project)
+                give_way()
+                refresh_stale(project, between=give_way)
         except Exception:
             logger.exception("Could not prepare the questions of project %s", project.pk)
+
+
+def _give_way_to_a_job(project: Project) -> None:
+    """An import sees to its own project, though it says so only a moment after it has begun to."""
+    if project.jobs.filter(state=Job.State.RUNNING, stage=_STAGE, lease_until__gt=timezone.now()).exists():
+        raise CancelledError
 
 
 def is_behind(project: Project) -> bool:
@@ -136,35 +147,46 @@ def is_stale(project_id: int) -> Q:
     return Q(standing=None) | Q(standing__change_count__lt=latest_change)
 
 
-def _stale_cases(project: Project) -> QuerySet[Case, int]:
-    return published_cases(project).filter(is_stale(project.pk)).values_list("pk", flat=True)
+def _stale_cases(project_id: int) -> QuerySet[Case, int]:
+    """In the order in which the queue mostly hands them out."""
+    published = Case.objects.filter(project=project_id, current__isnull=False)
+    return published.filter(is_stale(project_id)).order_by("pk").values_list("pk", flat=True)
 
 
-def _refresh_if_stale(
-    project: Project, case_ids: Sequence[int] | QuerySet[Any, Any], followers: Followers = ()
-) -> None:
+@prepared
+def _stale_past_a_few(project_id: int) -> QuerySet[Case, int]:
+    return _stale_cases(project_id)[_LITTLE : _LITTLE + 1]
+
+
+@prepared
+def _versions_of_stale(project_id: int, case_ids: list[int]) -> QuerySet[Case, Any]:
+    stale = _stale_cases(project_id).filter(pk__in=case_ids)
+    return stale.values_list("pk", "standing__version", "project__change_count")
+
+
+def refresh_if_stale(project: Project, case_ids: Iterable[int], followers: Followers = ()) -> None:
     """Deriving takes most of the time, so it is done without the lock, and again if a case has moved."""
+    for pk in _try_refreshing(project, list(case_ids), followers):
+        if all(_try_refreshing(project, [pk], followers) for _ in range(_TRIES_WITHOUT_LOCK)):
+            refresh_cases(project, [pk])
 
-    def versions() -> list[tuple[Any, ...]]:
-        stale = _stale_cases(project).filter(pk__in=case_ids)
-        return list(stale.values_list("pk", "standing__version", "project__change_count"))
 
+def _try_refreshing(project: Project, case_ids: list[int], followers: Followers) -> list[int]:
+    """It stores nothing if one of the cases moves meanwhile. Returns those that are left stale."""
     with snapshot():
-        if not (before := versions()):
-            return
+        if not (before := _versions_of_stale(project.pk, case_ids)):
+            return []
         case_ids = [pk for pk, *_ in before]
         stamps = case_versions(project, case_ids) if followers else {}
         following = [follower(project, stamps) for follower in followers]
         refresh = plan_refresh(project, case_ids, *following)
     with writing_part(project, cases=case_ids):
-        if (now := versions()) == before:
-            refresh.store()
-            for follower in following:
-                follower.store()
-            return
-    # One at a time, since readers wait while this derives.
-    for pk, *_ in now:
-        refresh_cases(project, [pk])
+        if (now := _versions_of_stale(project.pk, case_ids)) != before:
+            return [pk for pk, *_ in now]
+        refresh.store()
+        for follower in following:
+            follower.store()
+    return []
 
 
 def _release_departed(project: Project) -> None:

@@ -40,7 +40,7 @@ from adjudication.review.models import (
     Ruling,
 )
 from adjudication.review.queue import lease_after_blind_answers
-from adjudication.review.refreshing import is_stale, refresh_cases
+from adjudication.review.refreshing import is_stale, refresh_cases, refresh_if_stale
 from adjudication.review.refreshing_read import refresh_after
 from adjudication.review.replies import (
     Reply,
@@ -66,11 +66,19 @@ from scoring.values import Value
 from scoring.wording import count_of
 
 
+class _StaleCaseError(Exception):
+    pass
+
+
 def receive(read: Read, submission: Submission) -> int:
     """Submit for a browser that has moved on. What is refused is still kept, as the read's draft."""
     if submission.shown_next:
         note_shown(read.member, submission.shown_next)
     try:
+        with suppress(_StaleCaseError):
+            return submit(read, submission, only_if_current=True)
+        # Or else the whole case would be derived while everybody waits for the lock.
+        refresh_if_stale(read.member.project, [read.case_id])
         return submit(read, submission)
     except InputError:
         with suppress(ReadClosedError):
@@ -78,7 +86,7 @@ def receive(read: Read, submission: Submission) -> int:
         raise
 
 
-def submit(read: Read, submission: Submission) -> int:
+def submit(read: Read, submission: Submission, *, only_if_current: bool = False) -> int:
     """Store the read whole, or not at all. Sending the same key again stores nothing more.
 
     Returns how many marks were left out, for lying on no image or having no answer to go with.
@@ -95,6 +103,8 @@ def submit(read: Read, submission: Submission) -> int:
             ):
                 return 0
             raise ReadClosedError(SUBMITTED)
+        if found.is_stale and only_if_current:
+            raise _StaleCaseError
         if read.is_ruling and found.is_stale:
             refresh_cases(project, [read.case_id])
         _check_may_submit(read, found)

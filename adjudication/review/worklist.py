@@ -24,7 +24,7 @@ from adjudication.review.eligibility import (
 )
 from adjudication.review.models import Assignment, Phase, Purpose, Question, Read, WorkItem
 from adjudication.review.reading_plans import drawn_places
-from adjudication.review.refreshing import refresh_stale_among
+from adjudication.review.refreshing import refresh_if_stale
 from cases.revisions import benchmark_of
 from projects.models import Member, Project, Role
 from projects.prepared import prepared
@@ -137,12 +137,18 @@ def most_useful(
         guesses = dict.fromkeys(same_case + _rest_of_the_case(member, role, offered) + offered[:_GUESSES])
         for chosen in list(guesses)[:_GUESSES]:
             if not is_current:
-                refresh_stale_among(member.project, [chosen.case_id])
+                refresh_if_stale(member.project, [chosen.case_id])
                 if would_unblind(member, role, chosen.case_id, chosen.phase):
                     continue
             if questions := on_offer(member, role, besides, chosen):
                 return chosen, questions
     return None
+
+
+def refresh_likeliest(member: Member, role: str, besides: Read | None, first: Phase) -> None:
+    """Call before taking the lock, so that `most_useful` seldom derives a case while everybody waits."""
+    waiting = next(_ever_surer(member, role, besides, first))
+    refresh_if_stale(member.project, [each.case_id for each in waiting[:1]])
 
 
 def is_all_wanted(read: Read, *, besides: Read | None) -> bool:

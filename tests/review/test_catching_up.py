@@ -8,6 +8,7 @@ from adjudication.review.models import Question
 from adjudication.review.worklist import available, waiting_for
 from projects.models import Role, WorkerPulse
 from projects.protocols import current_protocol
+from projects.transactions import while_locked
 from tests.factories import Team, case_entry, complete, member, result_entry
 
 KEYS = ["c0", "c1", "c2"]
@@ -76,6 +77,25 @@ def test_a_refresh_that_a_submission_overtakes_does_not_undo_it(team, monkeypatc
     assert [
         each.questions for each in waiting_for(team.first, Role.READER) if each.case_id == read.case_id
     ] == [1]
+
+
+def test_no_case_is_derived_under_the_lock_though_a_submission_overtakes_a_refresh(team, monkeypatch):
+    read, plan, is_locked = queue.next_read(team.first, Role.READER), refreshing.plan_refresh, []
+    ask_also(team, "difficulty")
+
+    def noted(project, case_ids):
+        is_locked.append(while_locked(project) is not None)
+        planned = plan(project, case_ids)
+        if len(case_ids) > 1:
+            complete(read)
+        return planned
+
+    monkeypatch.setattr(refreshing, "plan_refresh", noted)
+    assert queue.hold_next(queue.next_read(team.second, Role.READER))
+    team.import_run([result_entry(key) for key in KEYS])
+    refreshing.refresh_stale_everywhere()
+    assert set(is_locked) == {False}
+    assert not refreshing.is_behind(team.project)
 
 
 def test_the_counted_vacancies_are_the_questions_that_are_available(team):

@@ -41,7 +41,8 @@ def _work_for(me: Member, role: Role) -> dict[str, object]:
 
 @for_roles(*PEOPLE)
 def project_home(request: HttpRequest, me: Member) -> HttpResponse:
-    is_current = refresh_stale_among(me.project, me.reads.filter(state=Read.State.DRAFT).values("case"))
+    open_cases = me.reads.filter(state=Read.State.DRAFT).values_list("case", flat=True)
+    is_current = refresh_stale_among(me.project, open_cases)
     # A reader's counts may lag while the worker catches up, but must not say that nothing waits.
     if not is_current and (me.manages or me.adjudicates or not waiting_for(me, Role.READER)):
         refresh_stale(me.project)
