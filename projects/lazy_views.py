@@ -13,7 +13,7 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 
 # Two threads that enter one package by different modules can deadlock.
-_importing = threading.Lock()
+importing = threading.Lock()
 
 
 class LazyView:
@@ -22,7 +22,7 @@ class LazyView:
 
     @cached_property
     def view(self) -> Any:
-        with _importing:
+        with importing:
             found = resolve_name(self.address)
         return found.as_view() if hasattr(found, "as_view") else found
 

@@ -123,7 +123,7 @@ def _web_server(host: str, port: int) -> Program:
     if processes > 1:
         # The others then go on serving when one dies.
         options += f" --workers {processes} --respawn-failed-workers"
-    return _python_program("web server", f"granian {options} workup.wsgi:application")
+    return _python_program("web server", f"granian {options} --factory workup.wsgi:served")
 
 
 def _workers() -> list[Program]:
