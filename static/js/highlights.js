@@ -17,8 +17,9 @@ export class Highlights {
   #isOnScreen = false;
 
   constructor(root, { changed }) {
-    Object.assign(this, { changed, note: document.getElementById("note"), list: root.querySelector("[data-findings]") });
-    this.letters = [...JSON.parse(document.getElementById("note-text").textContent)];
+    const room = root.closest("main");
+    Object.assign(this, { changed, note: room.querySelector("#note"), list: root.querySelector("[data-findings]") });
+    this.letters = [...JSON.parse(room.querySelector("#note-text").textContent)];
     this.proposal = JSON.parse(root.querySelector("script").textContent) ?? [];
     this.units = [...root.querySelectorAll("[data-unit]")];
     this.words = root.querySelector("[data-words]");
@@ -36,7 +37,7 @@ export class Highlights {
       this.#takeWords();
     });
     // On the whole room, since a drag may end outside the note.
-    root.closest("main").addEventListener("mouseup", (event) => this.#isOnScreen && !this.#takeSelection() && this.#removeAt(event.target));
+    room.addEventListener("mouseup", (event) => this.#isOnScreen && !this.#takeSelection() && this.#removeAt(event.target));
     this.#draw();
   }
 

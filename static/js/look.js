@@ -3,12 +3,9 @@ import { Drafts } from "./drafts.js";
 import { mountImpression } from "./impression.js";
 import { impressionMarks } from "./impression_marks.js";
 import { controlFor, isTyping, onKey } from "./keys.js";
-import { Viewer } from "./viewer/viewer.js";
 
 // `signal` aborts when it leaves the screen, and `go` shows the page that a request leads to.
-export function mountLook({ signal, go, isAfterSubmit }) {
-  const viewer = new Viewer(document.getElementById("viewer"));
-  signal.addEventListener("abort", () => viewer.destroy());
+export function mountLook({ viewer, signal, go, isAfterSubmit }) {
   const form = document.getElementById("impression");
   const drafts = form && new Drafts({ url: form.dataset.draft, store: form.dataset.store, status: document.getElementById("save-state") });
   const marks = impressionMarks(viewer, drafts);

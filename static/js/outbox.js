@@ -5,6 +5,8 @@ import { hasSeen, newName } from "./versions.js";
 
 const RETRY_MS = 2000;
 const LONGEST_RETRY_MS = 10000;
+// Time for the next read to be painted, with which a server on the same machine would compete.
+const PAINT_MS = 50;
 // A first impression must reach the server before the rest of its read.
 const ORDER = ["impression", "draft", "submission"];
 const owner = document.querySelector("meta[name=outbox-owner]")?.content;
@@ -42,7 +44,7 @@ export function deliver({ url, key, replies, activeSeconds = secondsOn(readOf(ur
 
 // With `wantsPage`, the answer may have the page that follows, as `html`.
 export function send(parcel) {
-  keep(parcel, 0);
+  keep(parcel, parcel.body.shown_next ? PAINT_MS : 0);
   // Somebody is looking at the old page until the answer comes, and a timer would wait for the next frame.
   if (parcel.wantsPage) flush();
   const slot = ownSlot(parcel.url);

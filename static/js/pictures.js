@@ -1,15 +1,18 @@
-// Fetches a page's pictures several to a request, in the order in which the page has them.
+// Fetches a page's pictures several to a request, beginning with those that are seen first.
 
 // Few enough that the first are drawn while the rest are on their way.
 const AT_ONCE = 12;
 const PATIENCE_MS = 60_000;
+// Time for the first to be painted.
+const HEAD_START_MS = 60;
 // By image: the file that it shows, named by its hash, and its pixels if they were decoded ahead.
 const files = new WeakMap();
 const decoded = new WeakMap();
 
-// Call it before `root` joins the document, which would ask for each. It resolves when all have loaded or failed.
+// Call it before `root` joins the document, which would ask for each. It returns two promises: `first`, that those in
+// `pane` can be drawn, and `all`, that every image has loaded or failed. If somebody `isWaiting`, the rest are held back.
 // Another page of the read on screen takes over its pictures. For any other, the server is asked again.
-export function loadPictures(root, { isSameRead }) {
+export function loadPictures(root, pane, { isSameRead, isWaiting }) {
   const address = root.querySelector("[data-pictures]")?.dataset.pictures;
   const onScreen = isSameRead ? [...document.images].filter((image) => image.naturalWidth) : [];
   const loaded = new Set(onScreen.map((image) => image.getAttribute("src")));
@@ -21,21 +24,42 @@ export function loadPictures(root, { isSameRead }) {
     byHash.set(hash, [...(byHash.get(hash) ?? []), image]);
     image.removeAttribute("src");
   }
-  const wanted = [...byHash.keys()].filter((hash) => !kept.has(hash));
-  const forms = [];
-  for (let start = 0; start < wanted.length; start += AT_ONCE) forms.push(fetchSome(address, wanted.slice(start, start + AT_ONCE)));
-  return Promise.all([...byHash].map(async ([hash, images]) => {
-    const file = kept.get(hash) ?? (await forms[Math.floor(wanted.indexOf(hash) / AT_ONCE)]).get(hash);
+  const inPane = (hash) => byHash.get(hash).filter((image) => pane?.contains(image));
+  const hashes = [...byHash.keys()];
+  const soon = hashes.filter((hash) => inPane(hash).length);
+  const asked = new Map(kept);
+
+  function ask(some) {
+    const wanted = some.filter((hash) => !asked.has(hash));
+    for (let start = 0; start < wanted.length; start += AT_ONCE) {
+      const batch = wanted.slice(start, start + AT_ONCE);
+      const form = fetchSome(address, batch);
+      for (const hash of batch) asked.set(hash, form.then((parts) => parts.get(hash)));
+    }
+  }
+
+  async function fill(hash) {
+    const [images, file] = [byHash.get(hash), await asked.get(hash)];
     // One that did not come has its own address back, with which the viewer can try again.
     const src = file ? URL.createObjectURL(file) : `${address}${hash}/`;
     for (const image of images) files.set(image, file);
-    // The first is the one that is soonest seen. The others then find it in memory.
+    // The others then find it in memory.
     await load(images[0], src);
     await Promise.all(images.slice(1).map((image) => load(image, src)));
     if (file) URL.revokeObjectURL(src);
-  }));
+  }
+
+  ask(isWaiting ? soon : hashes);
+  const first = Promise.allSettled(soon.map(async (hash) => decode(inPane(hash), await asked.get(hash))));
+  const all = first.then(async () => {
+    if (isWaiting) await pause(HEAD_START_MS);
+    ask(hashes);
+    await Promise.all(hashes.map(fill));
+  });
+  return { first, all };
 }
 
+export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 const load = (image, src) => new Promise((done) => Object.assign(image, { onload: done, onerror: done, src }));
 
 function fetchSome(address, hashes) {
@@ -44,9 +68,18 @@ function fetchSome(address, hashes) {
     .catch(() => new FormData());
 }
 
-// A canvas would otherwise decode it at the moment that it is first drawn.
-export async function decode(image) {
-  decoded.set(image, await createImageBitmap(image));
+// Off the main thread, and sooner than an image element would load it.
+async function decode(images, file) {
+  const bitmap = await createImageBitmap(file);
+  for (const image of images) {
+    decoded.set(image, bitmap);
+    image.dispatchEvent(new Event("decoded"));
+  }
 }
 
-export const drawable = (image) => decoded.get(image) ?? image;
+// What a canvas can draw of an image, with its size. Null until there is something.
+export function drawable(image) {
+  const bitmap = decoded.get(image);
+  if (bitmap) return { picture: bitmap, columns: bitmap.width, rows: bitmap.height };
+  return image.complete && image.naturalWidth ? { picture: image, columns: image.naturalWidth, rows: image.naturalHeight } : null;
+}

@@ -1,54 +1,87 @@
-// The reading page's life cycle: mount a read, fetch the next one ahead, and swap that in at Submit.
+// The reading page's life cycle: open a read, fetch the next one ahead, lay that out unseen, and swap it in at Submit.
 import { mountLook } from "./look.js";
 import { deliver, discard, ownParcel, readOf } from "./outbox.js";
-import { build, notify, swapIn, takeNotices, warm } from "./pages.js";
+import { build, notify, onScreen, stage, swapIn, takeNotices, warm } from "./pages.js";
+import { pause } from "./pictures.js";
 import { post } from "./posting.js";
-import { mountRoom } from "./room.js";
+import { buildRoom } from "./room.js";
 import { followsSubmit, loadAfterSubmit } from "./second_enter.js";
+import { Viewer } from "./viewer/viewer.js";
 
 const READ = /\/reads\/[^/]+\/$/;
 const TIMEOUT_MS = 40000;
+// How long a page waits for its first pictures, so that it is painted once and whole.
+const PICTURES_MS = 250;
+// Time for the last answer to be painted.
+const BEFORE_STAGING_MS = 40;
 // The read on screen, with the page that was fetched to follow it.
 let shown;
 
-function mount(isAfterSubmit) {
-  const life = new AbortController();
-  const { signal } = life;
-  const read = (shown = { life, isTouched: false, ahead: null });
+// All that can be done before a page is shown.
+function prepare(page) {
+  if (page.life) return page;
+  page.life = new AbortController();
+  const { screen, life: { signal } } = page;
+  const viewer = (page.viewer = new Viewer(screen.querySelector("#viewer")));
+  signal.addEventListener("abort", () => viewer.destroy());
+  const onAnswered = () => {
+    page.isAnswered = true;
+    stageAhead(page);
+  };
+  page.room = screen.querySelector("#read") && buildRoom(screen, { viewer, signal, finish, onAnswered });
+  return page;
+}
+
+function open(read, isAfterSubmit) {
+  const { viewer, room, life: { signal } } = (shown = read);
   const touch = ({ key }) => (read.isTouched ||= key !== "Enter");
   for (const type of ["keydown", "pointerdown"]) addEventListener(type, touch, { signal, capture: true });
-  if (document.getElementById("read")) read.showRefusal = mountRoom({ signal, finish, isAfterSubmit });
-  else mountLook({ signal, go, isAfterSubmit });
+  if (room) room.open(isAfterSubmit);
+  else mountLook({ viewer, signal, go, isAfterSubmit });
+  viewer.catchUp();
   return read;
 }
 
+function drop(page) {
+  page.life?.abort();
+  page.screen.remove();
+}
+
 function show(page, isAfterSubmit) {
+  if (shown.ahead && shown.ahead !== page) drop(shown.ahead);
   shown.life.abort();
-  swapIn(page);
-  return Object.assign(mount(isAfterSubmit), { pictures: page.pictures });
+  swapIn(prepare(page));
+  return open(page, isAfterSubmit);
+}
+
+// The document holds a second read only once Submit is all that is left to do.
+async function stageAhead(read) {
+  await pause(BEFORE_STAGING_MS);
+  if (read === shown && read.isAnswered && read.ahead) stage(prepare(read.ahead));
 }
 
 // Until the server has confirmed the read before, it may not count this one as open.
 function settle(read) {
-  document.querySelector("main").dataset.settled = "";
+  read.screen.querySelector("main").dataset.settled = "";
   fetchAhead(read);
 }
 
 async function fetchAhead(read) {
   const address = document.getElementById("read")?.dataset.ahead;
   // The pictures of the read on screen come first.
-  await read.pictures;
+  await read.pictures?.all;
   if (!address || read !== shown) return;
   const answer = await post(address, {}).catch(() => null);
   if (read !== shown) return;
   if (!answer) return addEventListener("online", () => fetchAhead(read), { once: true, signal: read.life.signal });
-  const page = answer.url && build(answer.url, answer.html);
+  const page = answer.url && build(answer.url, answer.html, { isWaiting: false });
   if (!page) return;
   takeNotices(page);
   await page.styled;
   read.ahead = page;
   await warm(page);
-  if (read === shown) document.querySelector("main").dataset.ahead = "";
+  read.screen.querySelector("main").dataset.ahead = "";
+  stageAhead(read);
 }
 
 // Shows a page, and fetches it unless its `html` is given. It rejects if the server cannot be reached, and leaves the screen as it is.
@@ -58,9 +91,13 @@ async function go(url, { html, isStillWanted = () => true, isAfterSubmit = false
     url = response.url;
     html = response.ok && READ.test(url) && (await response.text());
   }
-  const page = html && build(url, html);
-  await page?.styled;
-  if (!isStillWanted()) return;
+  const page = html && build(url, html, { isWaiting: true });
+  if (page) {
+    await page.styled;
+    stage(prepare(page));
+    await Promise.race([page.pictures.first, pause(PICTURES_MS)]);
+  }
+  if (!isStillWanted()) return page && drop(page);
   if (page) settle(show(page, isAfterSubmit));
   else if (isAfterSubmit) loadAfterSubmit(url);
   else location.assign(url);
@@ -96,7 +133,7 @@ async function finish(submission) {
   if (refusal?.answer?.stale && mayReplace()) {
     await replaceWith(readOf(submission.url));
     if (location.pathname === readOf(submission.url)) {
-      shown.showRefusal?.(refusal, submission.replies);
+      shown.room?.showRefusal(refusal, submission.replies);
       return forget();
     }
   }
@@ -113,4 +150,4 @@ async function finish(submission) {
 for (const link of document.body.querySelectorAll("link[rel=stylesheet]")) document.head.append(link.cloneNode());
 // A page that Back brings out of the browser's memory may show a read that is long submitted.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
-settle(mount(followsSubmit()));
+settle(open(prepare({ screen: onScreen() }), followsSubmit()));

@@ -1,4 +1,5 @@
 // The reading room: moves through the questions, and submits them.
+import { markCurrent } from "./current.js";
 import { Drafts } from "./drafts.js";
 import { gradeSheet } from "./grade_sheet.js";
 import { isTyping, onKey } from "./keys.js";
@@ -6,25 +7,21 @@ import { Marks } from "./marks.js";
 import { BOUNCE_MS } from "./second_enter.js";
 import { Step } from "./step.js";
 import { Undo } from "./undo.js";
-import { Viewer, markCurrent } from "./viewer/viewer.js";
 
 const MOST_NAMED = 4;
-const byId = (id) => document.getElementById(id);
 
-function complain(text) {
-  Object.assign(byId("problem"), { textContent: text, hidden: !text });
-}
-
-// One page shows many reads in turn. `signal` aborts when this one leaves the screen: pass it to every
-// listener on the document or the window, and stop every timer with it. `finish` delivers it and shows the next.
-// Returns the function that shows why a submission of this read was refused.
-export function mountRoom({ signal, finish, isAfterSubmit }) {
+// Builds the room in `screen`, which another read may still be covering. Until `open`, it takes no key and touches no draft.
+// `signal` aborts when this read leaves: pass it to every listener on the document or the window, and stop every timer with it.
+// `finish` delivers it and shows the next. `showRefusal` shows why a submission of this read was refused.
+export function buildRoom(screen, { viewer, signal, finish, onAnswered }) {
+  // A staged screen is without its ids.
+  const named = new Map([...screen.querySelectorAll("[id]")].map((element) => [element.id, element]));
+  const byId = (id) => named.get(id);
+  const complain = (text) => Object.assign(byId("problem"), { textContent: text, hidden: !text });
   const form = byId("read");
   const state = JSON.parse(byId("state").textContent);
   const isRuling = "ruling" in form.dataset;
-  const viewer = new Viewer(byId("viewer"));
-  signal.addEventListener("abort", () => viewer.destroy());
-  const drafts = new Drafts({ url: form.dataset.draft, store: form.dataset.store, status: byId("save-state"), onNews });
+  const timelines = [...screen.querySelectorAll("[data-letter]")];
   const steps = [...form.querySelectorAll(".step")].map(
     (root) => new Step(root, { viewer, isRuling, readersAnswers: state.answers[root.dataset.id], onChange }),
   );
@@ -32,10 +29,12 @@ export function mountRoom({ signal, finish, isAfterSubmit }) {
   const markedStep = steps.find((step) => step.id === String(marks?.question));
   let current = steps[0];
   let skippedGroups = false;
-  let changes;
+  let changes = new Undo(steps);
+  let drafts;
+  let isAfterSubmit;
   let isUntouched = true;
   let hasWarned = false;
-  let lastTry = performance.now();
+  let lastTry;
   const drawSheet = gradeSheet(form, steps, (step, grade) => {
     step.widget.value = grade;
     step.cannot.checked = false;
@@ -52,14 +51,18 @@ export function mountRoom({ signal, finish, isAfterSubmit }) {
 
   function show(step) {
     document.activeElement.blur();
+    turnTo(step);
+  }
+
+  function turnTo(step) {
     current.widget.leave?.();
     current = step;
     for (const each of steps) {
       each.root.hidden = each !== step;
       markCurrent(itemOf(each), each === step);
     }
-    for (const timeline of document.querySelectorAll("[data-letter]")) timeline.hidden = timeline.dataset.letter !== step.of;
-    viewer.follow(document.querySelector(`[data-letter="${step.of}"]`));
+    for (const timeline of timelines) timeline.hidden = timeline.dataset.letter !== step.of;
+    viewer.follow(timelines.find((timeline) => !timeline.hidden));
     // A question about the whole case leaves the reader on the images that they chose, unless it compares them all.
     if (step.pane || step.root.dataset.widget === "groups" || !viewer.evidence.includes(viewer.current)) viewer.show(step.pane);
     step.widget.enter?.();
@@ -105,8 +108,8 @@ export function mountRoom({ signal, finish, isAfterSubmit }) {
 
   function announce(ids) {
     const titles = steps.filter((step) => ids.includes(step.id)).map((step) => itemOf(step).querySelector(".text").textContent);
-    const named = titles.length > MOST_NAMED ? `${titles.length} questions` : titles.join(", ");
-    Object.assign(byId("news"), { textContent: `Changed in another tab or on another device: ${named}.`, hidden: false });
+    const what = titles.length > MOST_NAMED ? `${titles.length} questions` : titles.join(", ");
+    Object.assign(byId("news"), { textContent: `Changed in another tab or on another device: ${what}.`, hidden: false });
   }
 
   function onChange(step, finished) {
@@ -155,6 +158,7 @@ export function mountRoom({ signal, finish, isAfterSubmit }) {
     byId("count").textContent = left ? `${left} of ${needed().length} to go` : "Ready to submit";
     byId("submit").classList.toggle("primary", !left);
     complain("");
+    if (!left) onAnswered();
   }
 
   async function submit() {
@@ -210,7 +214,7 @@ export function mountRoom({ signal, finish, isAfterSubmit }) {
     return true;
   }
 
-  onKey((event) => {
+  function handleKey(event) {
     const { key, target } = event;
     if (form.inert) return false;
     if (key !== "Enter") isUntouched = false;
@@ -222,9 +226,25 @@ export function mountRoom({ signal, finish, isAfterSubmit }) {
       return true;
     }
     return current.handleKey(event) || marks?.handleKey(key.toLowerCase()) || viewer.handleKey(key.toLowerCase());
-  }, signal);
+  }
 
-  addEventListener("pointerdown", ({ target }) => target.closest("#submit") || (isUntouched = false), { signal, capture: true });
+  function open(followsSubmit) {
+    [isAfterSubmit, lastTry] = [followsSubmit, performance.now()];
+    drafts = new Drafts({ url: form.dataset.draft, store: form.dataset.store, status: byId("save-state"), onNews });
+    for (const step of steps) drafts.follow(step.id, step.basis, state.draft[step.id], (reply, rivals) => showReply(step, reply, rivals));
+    if (marks) marks.restore(markedStep.marks);
+    startAfresh();
+    const first = unanswered()[0] ?? needed().at(-1);
+    if (first !== current) {
+      viewer.show("");
+      turnTo(first);
+    }
+    document.activeElement.blur();
+    onKey(handleKey, signal);
+    addEventListener("pointerdown", ({ target }) => target.closest("#submit") || (isUntouched = false), { signal, capture: true });
+    form.dataset.ready = "";
+  }
+
   byId("undo").addEventListener("click", undo);
   form.addEventListener("submit", (event) => {
     event.preventDefault();
@@ -241,7 +261,6 @@ export function mountRoom({ signal, finish, isAfterSubmit }) {
 
   for (const step of steps) {
     itemOf(step).addEventListener("click", () => show(step));
-    drafts.follow(step.id, step.basis, state.draft[step.id], (reply, rivals) => showReply(step, reply, rivals));
     step.root.querySelector("[data-other]").addEventListener("click", () => {
       drafts.showRival(step.id, step.reply);
       startAfresh();
@@ -252,9 +271,7 @@ export function mountRoom({ signal, finish, isAfterSubmit }) {
       onChange(step, step.isDone);
     });
   }
-  if (marks) marks.restore(markedStep.marks);
-  startAfresh();
-  show(unanswered()[0] ?? needed().at(-1));
-  form.dataset.ready = "";
-  return showRefusal;
+  refresh();
+  turnTo(current);
+  return { open, showRefusal };
 }

@@ -1,4 +1,5 @@
 // A trajectory opened from the results.
 import { mountLook } from "./look.js";
+import { Viewer } from "./viewer/viewer.js";
 
-mountLook({ signal: new AbortController().signal });
+mountLook({ viewer: new Viewer(document.getElementById("viewer")), signal: new AbortController().signal });

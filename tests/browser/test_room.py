@@ -214,6 +214,11 @@ def test_the_next_read_is_on_screen_before_the_server_answers_and_back_leaves_th
     first, held_up = page.url, []
     page.wait_for_selector("main[data-ahead]")
     reader.answer_all(lambda *question: None)
+    # It is laid out and drawn, but out of reach.
+    page.wait_for_selector(".staged .frame[data-status=ready]", state="attached")
+    expect(page.locator(".staged :visible, .staged [id]")).to_have_count(0)
+    page.locator(".staged").evaluate("it => it.querySelectorAll('*').forEach((each) => each.focus())")
+    expect(page.locator(".staged :focus")).to_have_count(0)
     page.route("**/submit/", lambda route: held_up.append(route))
     reader.press("Enter")
     expect(page.locator(".pane:visible .frame[data-status=ready]").first).to_be_visible()

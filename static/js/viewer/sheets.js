@@ -21,7 +21,7 @@ export class Sheet {
   get viewports() {
     this.#viewports ??= [...this.element.querySelectorAll(".frame")].map((figure) => {
       const [viewport, source] = [this.newViewport(figure), new PictureSource(figure, this.loader)];
-      for (const type of ["load", "error"]) source.img.addEventListener(type, viewport.redraw);
+      for (const type of ["decoded", "load", "error"]) source.img.addEventListener(type, viewport.redraw);
       viewport.load(source, { frame: source.key?.frame ?? 0 });
       return viewport;
     });

@@ -89,13 +89,13 @@ export class PictureSource {
   }
 
   get geometry() {
-    if (!this.img.complete || !this.img.naturalWidth) return null;
-    return (this.key && this.stack.geometry) || new Geometry({ columns: this.img.naturalWidth, rows: this.img.naturalHeight });
+    const found = drawable(this.img);
+    return found && ((this.key && this.stack.geometry) || new Geometry({ columns: found.columns, rows: found.rows }));
   }
 
   status() {
-    if (!this.img.src || !this.img.complete) return "loading";
-    if (!this.img.naturalWidth || (this.key && this.stack.failed)) return "failed";
+    if (!drawable(this.img)) return this.img.src && this.img.complete ? "failed" : "loading";
+    if (this.key && this.stack.failed) return "failed";
     return this.key && !this.stack.manifest ? "loading" : "ready";
   }
 
@@ -105,7 +105,7 @@ export class PictureSource {
 
   bitmap({ window, inverted }) {
     if (!this.geometry) return null;
-    return sameWindow(window, WHOLE_BYTE) && !inverted ? drawable(this.img) : this.#bitmap.of(this.#pixels, window, inverted);
+    return sameWindow(window, WHOLE_BYTE) && !inverted ? drawable(this.img).picture : this.#bitmap.of(this.#pixels, window, inverted);
   }
 
   describeValue(_frame, { x, y }) {
@@ -116,10 +116,10 @@ export class PictureSource {
 
   get #pixels() {
     if (!this.#decoded) {
-      const { naturalWidth: columns, naturalHeight: rows } = this.img;
+      const { picture, columns, rows } = drawable(this.img);
       const canvas = Object.assign(document.createElement("canvas"), { width: columns, height: rows });
       const context = canvas.getContext("2d", { alpha: false, willReadFrequently: true });
-      context.drawImage(this.img, 0, 0);
+      context.drawImage(picture, 0, 0);
       const values = context.getImageData(0, 0, columns, rows).data;
       this.#decoded = { values, channels: 4, slope: 1, intercept: 0, columns, rows };
     }

@@ -10,8 +10,6 @@ import { Toolbar } from "./toolbar.js";
 import { FITTED, UNTOUCHED, Viewport } from "./viewport.js";
 import { PRESETS, sameWindow } from "./windowing.js";
 
-export { markCurrent };
-
 // The room's answers have the digits, a to h, n, x, = and the arrows up and down.
 const KEYS = new Map(Object.entries({
   j: ["step", 1],
@@ -133,6 +131,11 @@ export class Viewer extends EventTarget {
     }
     this.#viewport.change(FITTED);
     return true;
+  }
+
+  // For what has arrived since the last frame.
+  catchUp() {
+    if (this.#isDue) this.#draw();
   }
 
   destroy() {
@@ -295,7 +298,7 @@ export class Viewer extends EventTarget {
       this.root.focus({ preventScroll: true });
     };
     const onClick = (element, action) => element.addEventListener("click", thenLetGo(action), { signal });
-    this.#links = [...(this.root.closest("dialog") ?? document).querySelectorAll("[data-show]")];
+    this.#links = [...this.root.closest("dialog, main").querySelectorAll("[data-show]")];
     for (const link of this.#links) onClick(link, () => this.#choose(link.dataset.show));
     for (const button of this.root.querySelectorAll("[data-open]")) onClick(button, () => this.openStack(button.dataset.open));
     onClick(this.root.querySelector(".full header button"), () => this.#run("stack"));
