@@ -86,7 +86,7 @@ class Person:
 
     @property
     def case(self):
-        return self.page.locator("h1 .hint").inner_text()
+        return self.page.locator("h1 .hint:visible").inner_text()
 
     def start(self):
         """Presses the one button on the home page, if there is anything to do."""
@@ -109,7 +109,7 @@ class Person:
 
     def submit(self):
         """Returns once the server has it, and whatever comes next is on screen."""
-        before = self.page.locator("main")
+        before = self.page.locator(".screen:not(.staged) main, main:not(.workstation)")
         before.evaluate("main => main.dataset.left = ''")
         self.press("Enter")
         self.page.wait_for_selector("main:not([data-left]):is(:not(.workstation), [data-settled])")

@@ -34,7 +34,7 @@ def saved(reader):
 
 
 def side_line(reader):
-    return reader.page.locator(".checklist li", has_text="Side")
+    return reader.page.locator(".checklist li:visible", has_text="Side")
 
 
 def change_side(reader, key, note=""):
@@ -214,7 +214,7 @@ def test_pressing_1_throughout_confirms_a_bilateral_proposal_and_its_other_sites
     assert Answer.objects.get(question__kind="other_sites").value == ["Pons"]
 
     second = answered(visit(team.second))
-    second.page.locator(".checklist li", has_text="Other sites").click()
+    second.page.locator(".checklist li:visible", has_text="Other sites").click()
     second.press("3")
     second.page.reload()
     second.enter_room()

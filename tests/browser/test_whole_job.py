@@ -185,7 +185,7 @@ def read_through_a_dropped_connection(reader, cases):
     )
     expect(reader.page.locator("#save-state")).to_have_text("Draft saved")
     context.set_offline(True)
-    reader.page.locator(".checklist li", has_text="Side").click()
+    reader.page.locator(".checklist li:visible", has_text="Side").click()
     reader.press(side)
     expect(reader.page.locator("#save-state")).to_contain_text("No connection")
     reader.page.close()
