@@ -2,11 +2,11 @@
 import { loadPictures } from "./pictures.js";
 
 const NOTICES = ".bar > .notice[role=status]";
-// Without it, a staged page would be seen.
+// Without it, the page behind would be seen.
 const CAN_STAGE = CSS.supports("content-visibility", "hidden");
 const addresses = (root, selector, name) => [...root.querySelectorAll(selector)].map((each) => each.getAttribute(name));
 const scriptsOf = (root) => addresses(root, "script[src]", "src").join();
-export const onScreen = () => document.querySelector(".screen:not(.staged)");
+export const onScreen = () => document.querySelector(".screen:not(.behind)");
 
 // Null for a page with other scripts, which only a page load can start.
 export function build(url, html, { isWaiting }) {
@@ -54,7 +54,7 @@ export function stage(page) {
   if (!CAN_STAGE || page.screen.isConnected) return;
   page.ids = [...page.screen.querySelectorAll("[id]")].map((element) => [element, element.id]);
   for (const [element] of page.ids) element.removeAttribute("id");
-  page.screen.classList.add("staged");
+  page.screen.classList.add("behind");
   onScreen().after(page.screen);
 }
 
@@ -63,7 +63,7 @@ export function swapIn({ url, title, screen, ids = [] }) {
   if (screen.isConnected) onScreen().remove();
   else onScreen().replaceWith(screen);
   for (const [element, id] of ids) element.id = id;
-  screen.classList.remove("staged");
+  screen.classList.remove("behind");
   document.title = title;
   history.replaceState(null, "", url);
   screen.querySelector("[autofocus]:not(dialog *)")?.focus();

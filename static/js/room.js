@@ -14,7 +14,7 @@ const MOST_NAMED = 4;
 // `signal` aborts when this read leaves: pass it to every listener on the document or the window, and stop every timer with it.
 // `finish` delivers it and shows the next. `showRefusal` shows why a submission of this read was refused.
 export function buildRoom(screen, { viewer, signal, finish, onAnswered }) {
-  // A staged screen is without its ids.
+  // The screen behind is without its ids.
   const named = new Map([...screen.querySelectorAll("[id]")].map((element) => [element.id, element]));
   const byId = (id) => named.get(id);
   const complain = (text) => Object.assign(byId("problem"), { textContent: text, hidden: !text });

@@ -109,7 +109,7 @@ class Person:
 
     def submit(self):
         """Returns once the server has it, and whatever comes next is on screen."""
-        before = self.page.locator(".screen:not(.staged) main, main:not(.workstation)")
+        before = self.page.locator(".screen:not(.behind) main, main:not(.workstation)")
         before.evaluate("main => main.dataset.left = ''")
         self.press("Enter")
         self.page.wait_for_selector("main:not([data-left]):is(:not(.workstation), [data-settled])")
