@@ -21,7 +21,7 @@ def store_answers(database: Path, sheet: Path) -> None:
     with closing(sqlite3.connect(database)) as connection, connection, sheet.open(newline="") as file:
         connection.execute("CREATE TABLE IF NOT EXISTS answer (case_id, reader, question, subject, value)")
         connection.execute("CREATE INDEX IF NOT EXISTS by_question ON answer (case_id, question, subject)")
-        rows = (row for row in csv.reader(file) if row[0] != "case_id")
+        rows = (row for row in csv.reader(file, delimiter="\t") if row[0] != "case_id")
         connection.executemany("INSERT INTO answer VALUES (?, ?, ?, ?, ?)", rows)
 
 

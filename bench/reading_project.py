@@ -64,7 +64,8 @@ def write_reads(path: Path, phase: str, share: float) -> int:
     """Two or three simulated readers answer all questions of that share of the cases. Returns how many."""
     rows = 0
     with path.open("w", newline="") as file:
-        sheet = csv.writer(file)
+        # With tabs no cell is quoted, which the release cannot read on Python before 3.11.5.
+        sheet = csv.writer(file, delimiter="\t")
         sheet.writerow(HEADER)
         for row in simulated_reads(phase, share):
             sheet.writerow(row)
