@@ -122,7 +122,7 @@ def with_verdicts(
     if own.rules_by_answer:
         by_answer = own.rules_by_answer(case)
         remarked = {} if known is None else known.setdefault(by_answer.basis(), {})
-        rules = partial(_verdict, by_answer, remarked, case if only_unsettled else None)
+        rules = partial(_verdict, by_answer, remarked, {}, case if only_unsettled else None)
     said = llm.by_case.get(case.data.case_id, {})
 
     def judged(trajectory: TrajectoryData[Any]) -> TrajectoryData[Any]:
@@ -143,18 +143,25 @@ def with_verdicts(
 def _verdict(
     judge: AnswerJudge,
     known: dict[str, Sequence[Any]],
+    made: dict[tuple[str, str, tuple[str, ...]], Remark],
     settled: CaseGold | None,
     trajectory: TrajectoryData[Any],
 ) -> VerdictRecord:
+    """Trajectories that give the same answer share its remark, which ``made`` holds."""
     remarks = []
     for answer in judge.answers(trajectory):
-        kind, subject = answer.kind.name, answer.subject
-        if settled and settled.grade(answer.kind, subject):
+        if settled and settled.grade(answer.kind, answer.subject):
             continue
-        if found := known.get(key := repr((kind, answer.parts))):
-            remark = Remark(kind=kind, subject=subject, score=found[0], sure=found[1], reason=found[2])
-        else:
-            remark = judge.remark(answer)
-            known[key] = remark.score, remark.sure, remark.reason
-        remarks.append(remark)
+        if (key := (answer.kind.name, answer.subject, answer.parts)) not in made:
+            made[key] = _remark(judge, known, answer)
+        remarks.append(made[key])
     return VerdictRecord(version=judge.version, remarks=tuple(remarks))
+
+
+def _remark(judge: AnswerJudge, known: dict[str, Sequence[Any]], answer: JudgedAnswer) -> Remark:
+    kind = answer.kind.name
+    if found := known.get(key := repr((kind, answer.parts))):
+        return Remark(kind=kind, subject=answer.subject, score=found[0], sure=found[1], reason=found[2])
+    remark = judge.remark(answer)
+    known[key] = remark.score, remark.sure, remark.reason
+    return remark

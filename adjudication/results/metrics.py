@@ -208,6 +208,12 @@ class MetricSet(ABC):
     def score_trajectories(self, case: CaseGold[Any], judge: str) -> Mapping[int, TrajectoryScore]:
         """By run. It grades nothing: the automatic judges' verdicts come with the case's trajectories."""
 
+    def score_under(
+        self, case: CaseGold[Any], judges: Sequence[str]
+    ) -> Sequence[Mapping[int, TrajectoryScore]]:
+        """``score_trajectories`` for each judge. A kind may do once what is the same under all."""
+        return [self.score_trajectories(case, judge) for judge in judges]
+
     def score_failure(self, case: CaseGold[Any]) -> TrajectoryScore | None:
         """``CaseScores.if_failed``."""
         return None

@@ -75,21 +75,29 @@ def sampled_runs(runs: Iterable[RunInfo]) -> frozenset[int]:
 
 
 def score_case(case: CaseGold, judge: str, sampled: Collection[int]) -> CaseScores:
+    return score_case_under(case, [judge], sampled)[0]
+
+
+def score_case_under(case: CaseGold, judges: Sequence[str], sampled: Collection[int]) -> list[CaseScores]:
     metric_set = case.reference.benchmark.metrics
-    by_run = dict(metric_set.score_trajectories(case, judge))
-    for each in case.data.trajectories:
-        if each.run in sampled and metric_set.correction:
-            by_run[each.run] = replace(by_run[each.run], sample=for_sample(metric_set, case, each, judge))
-    return CaseScores(
+    unplayed = CaseScores(
         metric_set=metric_set,
         case_id=case.data.case_id,
         is_settled=standing(case).status == Status.SETTLED,
         references=Counter(case.reference_sources.values()),
         facets={name: tuple(filter(None, values)) for name, values in metric_set.facet_values(case).items()},
         published=case.reference.published,
-        by_run=by_run,
+        by_run={},
         if_failed=metric_set.score_failure(case),
     )
+    found = []
+    for judge, scores in zip(judges, metric_set.score_under(case, judges), strict=True):
+        by_run = dict(scores)
+        for each in case.data.trajectories:
+            if each.run in sampled and metric_set.correction:
+                by_run[each.run] = replace(by_run[each.run], sample=for_sample(metric_set, case, each, judge))
+        found.append(replace(unplayed, by_run=by_run))
+    return found
 
 
 def is_withheld(metric_set: MetricSet, run: RunInfo, scores: RunScores, judge: str, metric: str) -> bool:

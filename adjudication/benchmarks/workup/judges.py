@@ -1,9 +1,9 @@
 """How a workup's diagnoses, location and list are graded: by rules, by a language model, or as imported."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from adjudication.benchmarks.workup.questions import trajectory as kinds
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
@@ -127,6 +127,9 @@ class Grades:
     labels: Mapping[str, DiagnosisLabel] = field(default_factory=dict)
 
 
+_NO_GRADES = Grades()
+
+
 def label_for(grade: int) -> DiagnosisLabel:
     return "E" if grade == 3 else "A" if grade else "U"
 
@@ -181,8 +184,7 @@ def _rubric(case: WorkupCase, of: Literal["diagnosis", "location"]) -> Rubric:
     )
 
 
-@dataclass(frozen=True)
-class Judged:
+class Judged(NamedTuple):
     grades: Grades
     # How many grades came from each source.
     mix: Counter[str]
@@ -194,54 +196,64 @@ class Judged:
     outdated: bool
 
 
-def judge_trajectory(case: CaseGold[WorkupCase], trajectory: Played, judge: str) -> Judged:
-    own, imported = _consulted(case, trajectory, judge)
-    given = trajectory.verdicts[imported] if imported else None
-    remarked = {
-        (remark.kind, remark.subject): (remark.score, name)
-        for name in reversed(own)
-        for remark in trajectory.verdicts[name].remarks
-    }
-    asks_physicians = judge in ("best", "physicians")
-    sources: list[str] = []
-    by_question: dict[tuple[str, str], str] = {}
+class Grader:
+    """Finds the grades of one case's trajectories. Many give the same answer, which is looked up once."""
 
-    def found(kind: QuestionKind, subject: str, as_imported: int | None) -> int | None:
-        """The grade, unless it is the imported judge's or there is none."""
-        grade: tuple[int, str] | None = remarked.get((kind.name, subject))
-        if asks_physicians:
-            if settled := case.grade(kind, subject):
-                grade = int(settled[0]), settled[1].value
-        elif own and (defined := kind.by_definition(case.reference, subject)) is not None:
-            grade = int(defined), Provenance.BY_DEFINITION.value
-        sources.append(grade[1] if grade else UNGRADED if as_imported is None else imported)
-        by_question[kind.name, subject] = sources[-1]
-        return grade[0] if grade else None
+    def __init__(self, case: CaseGold[WorkupCase]) -> None:
+        self._case = case
+        # By the question's kind and subject: the grade and its source, if there is one.
+        self._settled: dict[tuple[str, str], tuple[int, str] | None] = {}
+        self._by_definition: dict[tuple[str, str], tuple[int, str]] = {}
 
-    def final(kind: QuestionKind, subject: str, as_imported: int | None) -> int | None:
-        grade = found(kind, subject, as_imported)
-        return as_imported if grade is None else grade
+    def judged(self, trajectory: Played, judges: Iterable[str]) -> list[Judged]:
+        """Under each of these judges."""
+        record = trajectory.record
+        written = [entry.diagnosis for turn in record.turns for entry in turn.differential]
+        texts = list(dict.fromkeys(map(normalise, written)))
+        asked = [self._question(kinds.DIAGNOSIS_GRADE, text) for text in texts]
+        asked.append(self._question(kinds.DIAGNOSIS_GRADE, normalise(record.final.diagnoses[0])))
+        if not trajectory.settings.is_final_answer:
+            asked.append(self._question(kinds.LOCATION_GRADE, kinds.location_subject(record)))
+            asked.append(self._question(kinds.DIFFERENTIAL_GRADE, kinds.list_subject(record)))
+        return [self._under(judge, trajectory, texts, asked) for judge in judges]
 
-    record = trajectory.record
-    written = [entry.diagnosis for turn in record.turns for entry in turn.differential]
-    texts = list(dict.fromkeys(map(normalise, written)))
-    fallback = _imported_grades(given, texts) if given else Grades()
-    by_text, labels = dict(fallback.by_text), dict(fallback.labels)
-    for text in texts:
-        if (grade := found(kinds.DIAGNOSIS_GRADE, text, by_text.get(text))) is not None:
-            by_text[text], labels[text] = grade, label_for(grade)
-    diagnosis = final(kinds.DIAGNOSIS_GRADE, normalise(record.final.diagnoses[0]), fallback.diagnosis)
-    location = differential = None
-    if not trajectory.settings.is_final_answer:
-        location = final(kinds.LOCATION_GRADE, kinds.location_subject(record), fallback.location)
-        differential = final(kinds.DIFFERENTIAL_GRADE, kinds.list_subject(record), fallback.differential)
-    return Judged(
-        Grades(diagnosis, location, differential, by_text, labels),
-        Counter(sources),
-        by_question,
-        {name: trajectory.verdicts[name].version for name in own if name in sources or name == judge},
-        outdated=imported in sources and _reference_moved(case, trajectory),
-    )
+    def _question(self, kind: QuestionKind, subject: str) -> tuple[str, str]:
+        if (key := (kind.name, subject)) not in self._settled:
+            grade = self._case.grade(kind, subject)
+            self._settled[key] = grade and (int(grade[0]), grade[1].value)
+            if (defined := kind.by_definition(self._case.reference, subject)) is not None:
+                self._by_definition[key] = int(defined), Provenance.BY_DEFINITION.value
+        return key
+
+    def _under(
+        self, judge: str, trajectory: Played, texts: list[str], asked: list[tuple[str, str]]
+    ) -> Judged:
+        """``asked`` has a question for each of the texts, and then the final ones."""
+        own, imported = _consulted(self._case, trajectory, judge)
+        remarked = {
+            (remark.kind, remark.subject): (remark.score, name)
+            for name in reversed(own)
+            for remark in trajectory.verdicts[name].remarks
+        }
+        overruling = self._settled if judge in ("best", "physicians") else self._by_definition if own else {}
+        fallback = _imported_grades(trajectory.verdicts[imported], texts) if imported else _NO_GRADES
+        finals = fallback.diagnosis, fallback.location, fallback.differential
+        by_text, labels = dict(fallback.by_text), dict(fallback.labels)
+        given = [*map(by_text.get, texts), *finals[: len(asked) - len(texts)]]
+        sources = [UNGRADED if grade is None else imported for grade in given]
+        for place, key in enumerate(asked):
+            if found := overruling.get(key) or remarked.get(key):
+                given[place], sources[place] = found
+                if place < len(texts):
+                    by_text[key[1]], labels[key[1]] = found[0], label_for(found[0])
+        diagnosis, location, differential, *_ = *given[len(texts) :], None, None
+        return Judged(
+            Grades(diagnosis, location, differential, by_text, labels),
+            Counter(sources),
+            dict(zip(asked, sources, strict=True)),
+            {name: trajectory.verdicts[name].version for name in own if name in sources or name == judge},
+            outdated=imported in sources and _reference_moved(self._case, trajectory),
+        )
 
 
 def _imported_grades(verdict: VerdictRecord, texts: Sequence[str]) -> Grades:

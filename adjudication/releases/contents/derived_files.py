@@ -26,7 +26,7 @@ from adjudication.releases.contents.summary import Summary
 from adjudication.releases.contents.tables import FlatTables
 from adjudication.results.leaderboard import Board
 from adjudication.results.metrics import CaseScores
-from adjudication.results.scores import sampled_runs, score_case
+from adjudication.results.scores import sampled_runs, score_case_under
 from cases.formats.json_file import as_json
 from cases.records import BaseCase
 from scoring.errors import InputError
@@ -110,9 +110,8 @@ class Derivation:
     def share_of(self, case: CaseGold) -> Share:
         """It changes nothing here, so any process can work it out."""
         case = self._earlier.as_scored(case) if self._earlier else case
-        key, scores = case.data.case_id, {}
-        for judge in self._scores:
-            scored = score_case(case, judge, self._sampled)
+        key, judges, scores = case.data.case_id, list(self._scores), {}
+        for judge, scored in zip(judges, score_case_under(case, judges, self._sampled), strict=True):
             scores[judge] = packed({name: getattr(scored, name) for name in _SPOOLED})
         entry = self._benchmark.case_format.write_case(key, case.reference) | self._release_data.marked
         (tally := self._new_tally()).add(case)

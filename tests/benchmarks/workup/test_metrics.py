@@ -8,9 +8,9 @@ from adjudication.benchmarks.workup.metrics.trajectory import (
     OUTCOMES,
     Belief,
     EvidenceGold,
+    Meter,
     Request,
     Workup,
-    lacking_grades,
     trajectory_metrics,
 )
 
@@ -149,13 +149,13 @@ def test_without_probabilities_confidence_is_undefined_and_lacks_no_grade():
     workup = Workup([Belief(["right"], None)])
     found = metrics(workup)
     assert [found[name] for name in ("S_conf", "p_max", "Brier_top1", "S_traj")] == [None, None, None, 1]
-    assert lacking_grades(workup, GOLD, found) == set()
+    assert Meter(workup, GOLD).lacking_grades(found) == set()
 
 
 def test_a_missing_grade_makes_null_just_the_metrics_that_need_it():
     workup = asking("a", beliefs=[Belief(["ungraded", "right"], [0.6, 0.4]), SURE])
     found = metrics(workup, location=None)
-    assert lacking_grades(workup, GOLD, found) == {
+    assert Meter(workup, GOLD).lacking_grades(found) == {
         *("S_loc", "S_traj", "S_traj_dx_actual", "S_traj_conf_actual", "S_traj_conf_Tmax"),
         "time_to_diagnostic_guess",
     }

@@ -1,12 +1,12 @@
 """Scoring workups under a judge. Each metric is a mean over trajectories."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from typing import Any
 
-from adjudication.benchmarks.workup.judges import Grades, Judged, answers_to_judge, judge_trajectory
+from adjudication.benchmarks.workup.judges import Grader, Grades, Judged, answers_to_judge
 from adjudication.benchmarks.workup.metrics.reliability import reliability_bins
 from adjudication.benchmarks.workup.metrics.trajectory import (
     HEADLINE,
@@ -14,11 +14,10 @@ from adjudication.benchmarks.workup.metrics.trajectory import (
     OUTCOMES,
     Belief,
     EvidenceGold,
+    Meter,
     Workup,
     as_workup,
     evidence_gold,
-    lacking_grades,
-    leading_scores,
     reaches,
     to_horizon,
     trajectory_metrics,
@@ -117,14 +116,19 @@ def workup_score(score: TrajectoryScore) -> WorkupScore:
 
 class WorkupMetrics(MetricSet):
     def score_trajectories(self, case: _Case, judge: str) -> dict[int, WorkupScore]:
+        return self.score_under(case, [judge])[0]
+
+    def score_under(self, case: _Case, judges: Sequence[str]) -> list[dict[int, WorkupScore]]:
         gold, mismatched = evidence_gold(case.reference), _mismatched_runs(case)
         needs = weakest(source for key, source in case.reference_sources.items() if key[0] == "evidence_need")
         order = case.reference_sources.get(("reveal_order", ""))
         sources = {"S_ER": needs, "B_opt": needs, "S_order": order}
-        return {
-            each.run: _score(case, each, gold, judge, sources, is_mismatched=each.run in mismatched)
-            for each in case.data.trajectories
-        }
+        grader, found = Grader(case), [dict[int, WorkupScore]() for _ in judges]
+        for each in case.data.trajectories:
+            meter = Meter(as_workup(each.record, each.settings), gold)
+            for by_run, judged in zip(found, grader.judged(each, judges), strict=True):
+                by_run[each.run] = _score(each, meter, judged, sources, is_mismatched=each.run in mismatched)
+        return found
 
     def failure_in(self, case: CaseScores, settings: RunSettings) -> WorkupScore:
         return _failure(settings)
@@ -136,8 +140,8 @@ class WorkupMetrics(MetricSet):
         self, metric: str, scores: Collection[TrajectoryScore], settings: RunSettings, *, is_withheld: bool
     ) -> dict[str, Any]:
         values = [] if is_withheld else [score.metrics[metric] for score in scores]
-        ungraded = sum(metric in score.lacking for score in scores)
-        return asdict(bounded_mean(values, _bounds(metric, settings))) | {"ungraded": ungraded}
+        ungraded = len([score for score in scores if metric in score.lacking])
+        return vars(bounded_mean(values, _bounds(metric, settings))) | {"ungraded": ungraded}
 
     def run_facts(self, scores: Mapping[str, TrajectoryScore], benchmark: str) -> dict[str, Any]:
         is_graded = not any("S_dx" in score.lacking for score in scores.values())
@@ -161,27 +165,22 @@ class WorkupMetrics(MetricSet):
     def sample_values(
         self, case: _Case, trajectory: _Trajectory, judge: str, metrics: Sequence[str]
     ) -> SampleValues:
-        workup, gold = as_workup(trajectory.record, trajectory.settings), evidence_gold(case.reference)
-        found = trajectory_metrics(workup, gold, judge_trajectory(case, trajectory, judge).grades)
+        meter = Meter(as_workup(trajectory.record, trajectory.settings), evidence_gold(case.reference))
+        found = meter.metrics(Grader(case).judged(trajectory, [judge])[0].grades)
         wanted = {name: found[name] for name in metrics if name not in _undefined(trajectory.settings)}
         values = {name: value for name in metrics if (value := found[name]) is not None}
-        return SampleValues(values, lacking_grades(workup, gold, wanted))
+        return SampleValues(values, meter.lacking_grades(wanted))
 
 
 def _score(
-    case: _Case,
     trajectory: _Trajectory,
-    gold: EvidenceGold,
-    judge: str,
+    meter: Meter,
+    judged: Judged,
     route_sources: dict[str, str | None],
     *,
     is_mismatched: bool,
 ) -> WorkupScore:
-    workup, judged = (
-        as_workup(trajectory.record, trajectory.settings),
-        judge_trajectory(case, trajectory, judge),
-    )
-    metrics, leading = trajectory_metrics(workup, gold, judged.grades), leading_scores(workup, judged.grades)
+    workup, metrics, leading = meter.workup, meter.metrics(judged.grades), meter.leading_scores(judged.grades)
     turns, undefined = trajectory.record.turns, _undefined(trajectory.settings)
     unaided = next((place for place, turn in enumerate(turns) if turn.shown), len(turns))
     # A spreadsheet does not say what its model was shown.
@@ -191,7 +190,7 @@ def _score(
     return WorkupScore(
         metrics=metrics,
         by_turn=to_horizon(leading, workup.horizon),
-        lacking=lacking_grades(workup, gold, metrics) - undefined if judged.mix[UNGRADED] else (),
+        lacking=meter.lacking_grades(metrics) - undefined if judged.mix[UNGRADED] else (),
         mix=judged.mix,
         sources={name: source for name, source in sources.items() if source and metrics[name] is not None},
         versions=judged.versions,
@@ -210,17 +209,14 @@ def _undefined(settings: RunSettings) -> set[str]:
 def _grade_sources(trajectory: _Trajectory, judged: Judged) -> dict[str, str | None]:
     record = trajectory.record
     of_kind = {kind: source for (kind, _), source in judged.sources.items()}
-
-    def of_diagnoses(texts: Iterable[str]) -> str | None:
-        return weakest(judged.sources[kinds.DIAGNOSIS_GRADE.name, normalise(text)] for text in texts)
-
-    leaders = [turn.differential[0].diagnosis for turn in record.turns]
+    by_question, name = judged.sources, kinds.DIAGNOSIS_GRADE.name
+    leaders = [by_question[name, normalise(turn.differential[0].diagnosis)] for turn in record.turns]
     return {
-        "S_dx": of_diagnoses(leaders[-1:]),
+        "S_dx": leaders[-1],
         "S_loc": of_kind.get(kinds.LOCATION_GRADE.name),
         "S_ddx": of_kind.get(kinds.DIFFERENTIAL_GRADE.name),
-        "S_traj": of_diagnoses(leaders[: trajectory.settings.horizon]),
-        "S_conf": of_diagnoses(record.final.diagnoses),
+        "S_traj": weakest(leaders[: trajectory.settings.horizon]),
+        "S_conf": weakest([by_question[name, normalise(text)] for text in record.final.diagnoses]),
     }
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
-from statistics import fmean
+from math import fsum
 from typing import NamedTuple
 
 from adjudication.benchmarks.workup.judges import Grades
@@ -39,6 +39,10 @@ METRIC_NAMES = (
     *(name for name in ROUTE_METRICS if name not in HEADLINE),
     *OUTCOMES,
 )
+_UNKNOWN = dict.fromkeys(METRIC_NAMES)
+_OUTCOME_METRICS: dict[str | None, Metrics] = {
+    outcome: {name: float(name == outcome) for name in OUTCOMES} for outcome in OUTCOMES
+}
 # So that a threshold written as 0.6666667 admits grade 2.
 _TOLERANCE = 1e-6
 
@@ -106,52 +110,63 @@ def evidence_gold(reference: WorkupCase) -> EvidenceGold:
     )
 
 
+class Meter:
+    """Measures one workup under any grades. What needs no grade is worked out once."""
+
+    def __init__(self, workup: Workup, gold: EvidenceGold) -> None:
+        self.workup = workup
+        self._texts = [list(map(normalise, belief.diagnoses)) for belief in workup.beliefs]
+        self._complete_after = _complete_after(workup, gold)
+        probabilities = workup.beliefs[-1].probabilities
+        # With a place for every metric, since their order is that of the files.
+        self._without_grades: Metrics = {
+            **_UNKNOWN,
+            **route_metrics(workup, gold),
+            "p_max": max(probabilities) if probabilities else None,
+            "num_requests": len(workup.requests),
+            "num_turns": len(workup.beliefs),
+        }
+
+    def metrics(self, grades: Grades) -> Metrics:
+        """A metric is None when it is undefined, or when it lacks a grade."""
+        workup, known, leading = self.workup, self._without_grades, self.leading_scores(grades)
+        labels = [list(map(grades.labels.get, texts)) for texts in self._texts]
+        confidence = list(map(_confidence, workup.beliefs, labels))
+        reached = [None if score is None else reaches(score, workup) for score in leading]
+        acceptable = [turn > self._complete_after and holds for turn, holds in enumerate(reached, 1)]
+        final, p_max = _scaled(grades.diagnosis), known["p_max"]
+        return {
+            **known,
+            "S_dx": final,
+            "S_loc": _scaled(grades.location),
+            "S_ddx": _scaled(grades.differential),
+            "S_traj": _mean(to_horizon(leading, workup.horizon)),
+            "S_traj_dx_actual": _mean(leading),
+            "S_conf": confidence[-1],
+            "S_traj_conf_actual": _mean(confidence),
+            "S_traj_conf_Tmax": _mean(to_horizon(confidence, workup.horizon)),
+            "Brier_top1": None if p_max is None or final is None else (p_max - final) ** 2,
+            "time_to_hit4": _first(map(_hits, labels), workup.budget + 2),
+            "time_to_diagnostic_guess": _first(reached, workup.horizon + 1),
+            "time_to_clinically_acceptable_diagnosis": _first(acceptable, workup.horizon + 1),
+            **_OUTCOME_METRICS.get(_outcome(workup, final, known["S_ER_any"]), {}),
+        }
+
+    def leading_scores(self, grades: Grades) -> list[float | None]:
+        """The leading diagnosis's grade in each turn, out of 1."""
+        return [_scaled(grades.by_text.get(texts[0])) for texts in self._texts]
+
+    def lacking_grades(self, metrics: Metrics) -> set[str]:
+        """The metrics that are None only for want of a grade, as opposed to being undefined."""
+        if not (unknown := [name for name, value in metrics.items() if value is None]):
+            return set()
+        texts = [text for each in self._texts for text in each]
+        defined = self.metrics(Grades(0, 0, 0, dict.fromkeys(texts, 0), dict.fromkeys(texts, "U")))
+        return {name for name in unknown if defined[name] is not None}
+
+
 def trajectory_metrics(workup: Workup, gold: EvidenceGold, grades: Grades) -> Metrics:
-    """A metric is None when it is undefined, or when it lacks a grade."""
-    leading = leading_scores(workup, grades)
-    labels = [[grades.labels.get(normalise(text)) for text in each.diagnoses] for each in workup.beliefs]
-    confidence = list(map(_confidence, workup.beliefs, labels))
-    reached = [None if score is None else reaches(score, workup) for score in leading]
-    final = _scaled(grades.diagnosis)
-    probabilities = workup.beliefs[-1].probabilities
-    p_max = max(probabilities) if probabilities else None
-
-    metrics: Metrics = {
-        **route_metrics(workup, gold),
-        "S_dx": final,
-        "S_loc": _scaled(grades.location),
-        "S_ddx": _scaled(grades.differential),
-        "S_traj": _mean(to_horizon(leading, workup.horizon)),
-        "S_traj_dx_actual": _mean(leading),
-        "S_conf": confidence[-1],
-        "S_traj_conf_actual": _mean(confidence),
-        "S_traj_conf_Tmax": _mean(to_horizon(confidence, workup.horizon)),
-        "p_max": p_max,
-        "Brier_top1": None if p_max is None or final is None else (p_max - final) ** 2,
-        "time_to_hit4": _first(map(_hits, labels), workup.budget + 2),
-        "time_to_diagnostic_guess": _first(reached, workup.horizon + 1),
-        "time_to_clinically_acceptable_diagnosis": _time_to_acceptable(workup, gold, reached),
-        "num_requests": len(workup.requests),
-        "num_turns": len(workup.beliefs),
-    }
-    outcome = _outcome(workup, final, metrics["S_ER_any"])
-    metrics |= {name: None if outcome is None else float(name == outcome) for name in OUTCOMES}
-    return {name: metrics[name] for name in METRIC_NAMES}
-
-
-def leading_scores(workup: Workup, grades: Grades) -> list[float | None]:
-    """The leading diagnosis's grade in each turn, out of 1."""
-    return [_scaled(grades.by_text.get(normalise(belief.diagnoses[0]))) for belief in workup.beliefs]
-
-
-def lacking_grades(workup: Workup, gold: EvidenceGold, metrics: Metrics) -> set[str]:
-    """The metrics that are None only for want of a grade, as opposed to being undefined."""
-    if not (unknown := [name for name, value in metrics.items() if value is None]):
-        return set()
-    texts = [normalise(text) for belief in workup.beliefs for text in belief.diagnoses]
-    fully_graded = Grades(0, 0, 0, dict.fromkeys(texts, 0), dict.fromkeys(texts, "U"))
-    defined = trajectory_metrics(workup, gold, fully_graded)
-    return {name for name in unknown if defined[name] is not None}
+    return Meter(workup, gold).metrics(grades)
 
 
 def _scaled(grade: int | None) -> float | None:
@@ -164,7 +179,7 @@ def reaches(score: float, workup: Workup) -> bool:
 
 def _mean(values: Sequence[float | None]) -> float | None:
     known = [value for value in values if value is not None]
-    return fmean(known) if len(known) == len(values) else None
+    return fsum(known) / len(known) if len(known) == len(values) else None
 
 
 def to_horizon(values: list[float | None], horizon: int) -> list[float | None]:
@@ -174,7 +189,7 @@ def to_horizon(values: list[float | None], horizon: int) -> list[float | None]:
 def _confidence(belief: Belief, labels: Sequence[str | None]) -> float | None:
     if belief.probabilities is None or None in labels:
         return None
-    return sum(-p if label == "U" else p for label, p in zip(labels, belief.probabilities, strict=True))
+    return sum([-p if label == "U" else p for label, p in zip(labels, belief.probabilities, strict=True)])
 
 
 def _hits(labels: Sequence[str | None]) -> bool | None:
@@ -193,12 +208,11 @@ def _first(by_turn: Iterable[bool | None], never: int) -> int | None:
     return never
 
 
-def _time_to_acceptable(workup: Workup, gold: EvidenceGold, reached: list[bool | None]) -> int | None:
+def _complete_after(workup: Workup, gold: EvidenceGold) -> int:
+    """The turn that asked for the last essential unit. If one was never revealed, the final turn."""
     requested_in = {} if workup.passive else _revealed_units(workup)
     essential = _essential_units(workup, gold)
-    complete_after = max((requested_in.get(unit, len(reached)) for unit in essential), default=0)
-    eligible = (turn > complete_after and holds for turn, holds in enumerate(reached, 1))
-    return _first(eligible, workup.horizon + 1)
+    return max([requested_in.get(unit, len(workup.beliefs)) for unit in essential], default=0)
 
 
 def _outcome(workup: Workup, final: float | None, recall: float | None) -> str | None:
