@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from django.conf import settings
@@ -57,6 +58,7 @@ from scoring.wording import some_of
 _CANARY = "Benchmark data: keep it out of training corpora. Workup canary {}"
 # Too many to look for one by one, and they are the project's own.
 _BULKY = ("images/", "dicom/")
+_STORED_AT_ONCE = 4
 
 
 def check_version(project: Project, version: str) -> None:
@@ -284,4 +286,6 @@ def _scratch() -> ScratchFiles:
 
 
 def _store(files: ScratchFiles) -> dict[str, str]:
-    return {path: store_blob_from(file) for path, file in files.by_path.items()}
+    """Several at once, since hashing and waiting for the disk let other threads run."""
+    with ThreadPoolExecutor(_STORED_AT_ONCE) as pool:
+        return dict(zip(files.by_path, pool.map(store_blob_from, files.by_path.values()), strict=True))

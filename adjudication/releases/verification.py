@@ -4,6 +4,7 @@ The derived files are written as freezing writes them, and one is parsed only if
 """
 
 import hashlib
+import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -326,23 +327,35 @@ def _check_window(stated: StatedWindow | None, published: dict[str, str]) -> Non
         raise InputError(f"{MANIFEST}: “window” does not hold case {some_of(outside)}. {REMEDY}")
 
 
-def sha256_of_file(path: Path) -> str:
-    with path.open("rb") as file:
+def sha256_of_file(path: Path | str) -> str:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
         return _sha256_of(file)
 
 
 def _sha256_of(file: IO[bytes]) -> str:
     file.seek(0)
     digest = hashlib.sha256()
-    while chunk := file.read(2**18):
+    while chunk := file.read(2**16):
         digest.update(chunk)
     return digest.hexdigest()
 
 
+def _sums_under(folder: Path | str, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """By path. A link to a file is read as that file, as in Hugging Face's cache.
+
+    One to a folder could hide anything, so it has no sum.
+    """
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                yield from _sums_under(entry.path, f"{prefix}{entry.name}/")
+            else:
+                is_file = Path(entry).is_file() if entry.is_symlink() else entry.is_file()
+                yield prefix + entry.name, sha256_of_file(entry.path) if is_file else ""
+
+
 def _check_sums(folder: Path, listed: dict[str, str]) -> None:
-    # A link to a file is read as that file, as in Hugging Face's cache. One to a folder could hide anything.
-    paths = [path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()]
-    found = {p.relative_to(folder).as_posix(): sha256_of_file(p) if p.is_file() else "" for p in paths}
+    found = dict(_sums_under(folder))
     if not found.get(SUMS):
         raise InputError(f"{SUMS} is missing. {REMEDY}")
     lines = (

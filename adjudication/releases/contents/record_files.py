@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from itertools import groupby
 from typing import IO, Any
 
 from adjudication.gold.case_data import AnswerData, CaseData, Decision, Selection, TrajectoryData
@@ -36,7 +37,7 @@ class RecordFiles:
         # Those that may have a verdict on some trajectory.
         self.judges: set[str] = set()
         # By file and case, the first byte and the end of each stretch of lines.
-        self._stretches: dict[str, dict[object, list[list[int]]]] = {}
+        self._stretches: dict[str, dict[object, list[tuple[int, int]]]] = {}
         # Where the lines of cases.jsonl begin and end.
         self._case_bounds = [0]
 
@@ -130,12 +131,9 @@ class RecordFiles:
         stretches = self._stretches[name] = defaultdict(list)
         start = 0
         with _reading(name):
-            for line in self._lines(name):
-                own, end = stretches[case_of(line)], start + len(line)
-                if own and own[-1][1] == start:
-                    own[-1][1] = end
-                else:
-                    own.append([start, end])
+            for case_id, lines in groupby(self._lines(name), case_of):
+                end = start + sum(map(len, lines))
+                stretches[case_id].append((start, end))
                 start = end
 
     def _case_of_trajectory(self, line: bytes) -> object:

@@ -1,5 +1,6 @@
 """The files of a release that hold the record: all that gold and scores are derived from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,14 +44,15 @@ def shared_lines(release_data: ReleaseData) -> dict[str, list[Any]]:
     }
 
 
-def case_lines(case_data: CaseData, release_data: ReleaseData) -> dict[str, list[Any]]:
+def case_lines(case_data: CaseData, release_data: ReleaseData) -> dict[str, Iterable[Any]]:
+    """Each row is made only when it is taken, so that few are alive at once."""
     return {
         "cases.jsonl": [_case_row(case_data) | release_data.marked],
-        "trajectories.jsonl": [
+        "trajectories.jsonl": (
             _trajectory_row(case_data, trajectory) for trajectory in case_data.trajectories
-        ],
-        "answers.jsonl": [_answer_row(case_data, entry) for entry in case_data.answers],
-        "rulings.jsonl": [_answer_row(case_data, entry) for entry in case_data.rulings],
+        ),
+        "answers.jsonl": (_answer_row(case_data, entry) for entry in case_data.answers),
+        "rulings.jsonl": (_answer_row(case_data, entry) for entry in case_data.rulings),
     }
 
 

@@ -73,13 +73,14 @@ class Summary(Gathered):
 
 def _answers(answers: Sequence[AnswerData]) -> dict[str, int]:
     primary = [answer for answer in answers if answer.purpose == "primary"]
-    sources, purposes = Counter(each.source for each in primary), Counter(each.purpose for each in answers)
+    sources = Counter([each.source for each in primary])
+    purposes = Counter([each.purpose for each in answers])
     return {
         "in_workup": sources[Provenance.PHYSICIANS],
         "imported": sources[Provenance.IMPORTED],
         "simulated": sources[Provenance.SIMULATED],
-        "amended": sum(each.supersedes is not None for each in primary),
-        "after_seeing_others": sum(not each.independent for each in primary),
+        "amended": len([each for each in primary if each.supersedes is not None]),
+        "after_seeing_others": len([each for each in primary if not each.independent]),
         "in_training": purposes["training"],
         "before_ruling": purposes["pre_ruling"],
     }
