@@ -1,13 +1,10 @@
 """Inserting many rows that differ only in their keys, several times faster than ``bulk_create``."""
 
 from collections.abc import Sequence
-from itertools import chain, islice
 
 from django.db import connection, connections, models
 
 from projects.append_only import pre_bulk_create
-
-_MOST_IN_A_STATEMENT = 500
 
 
 def insert_copies(
@@ -33,13 +30,14 @@ def insert_copies(
     }
     fields, quoted = [*own, *named.values()], database.ops.quote_name
     columns = ", ".join(quoted(str(field.column)) for field in fields)
-    start = f"INSERT INTO {quoted(model._meta.db_table)} ({columns}) VALUES "
-    places = f"({', '.join(['%s'] * len(fields))})"
+    table = f"{quoted(model._meta.db_table)} ({columns})"
     filled = ([*ids, *encoded[id(instance)]] for instance, ids in rows)
     with database.cursor() as cursor:
         if database.vendor == "sqlite":
-            # It has no journey to a server to save, and a long statement takes longer to parse.
-            cursor.executemany(start + places, list(filled))
+            cursor.executemany(
+                f"INSERT INTO {table} VALUES ({', '.join(['%s'] * len(fields))})", list(filled)
+            )
             return
-        while some := list(islice(filled, _MOST_IN_A_STATEMENT)):
-            cursor.execute(start + ", ".join([places] * len(some)), list(chain.from_iterable(some)))
+        with database.wrap_database_errors, cursor.copy(f"COPY {table} FROM STDIN") as copy:
+            for row in filled:
+                copy.write_row(row)

@@ -2,9 +2,11 @@
 
 Django takes about ten times as long to build a small query as the database takes to run it, and a read
 makes dozens. A prepared query is still written with the ORM, so it shares its conditions with the others.
+On PostgreSQL its plan is kept too, for each connection.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass
@@ -59,13 +61,19 @@ class _Statement:
         self.compiler = query.get_compiler(DEFAULT_DB_ALIAS)
         self.sql, self.parameters = self.compiler.as_sql()
 
-    def filled_with(self, arguments: Any) -> Any:
+    @contextmanager
+    def filled_with(self, arguments: Any) -> Iterator[Any]:
         """A copy of its compiler, since threads share the original and each has its own connection."""
         compiler = copy(self.compiler)
         compiler.connection = connection = connections[DEFAULT_DB_ALIAS]
         filled = [_filled(each, arguments, connection) for each in self.parameters]
         compiler.as_sql = lambda: (self.sql, filled)
-        return compiler
+        earlier, compiler.connection.prepares = _running.set(compiler), True
+        try:
+            yield compiler
+        finally:
+            compiler.connection.prepares = False
+            _running.reset(earlier)
 
 
 def prepared(build: Callable[[*Arguments], models.QuerySet[Any, Row]]) -> Callable[[*Arguments], list[Row]]:
@@ -92,12 +100,9 @@ def prepared(build: Callable[[*Arguments], models.QuerySet[Any, Row]]) -> Callab
             queryset, statement = compiled(tuple(map(_shape, arguments)))
         except EmptyResultSet:
             return []
-        earlier = _running.set(statement.filled_with(arguments))
-        try:
+        with statement.filled_with(arguments):
             # Not the queryset itself, which would keep the rows.
             return list(queryset._iterable_class(queryset))
-        finally:
-            _running.reset(earlier)
 
     return rows
 
@@ -126,8 +131,8 @@ def prepared_update(
             statement = compiled(tuple(map(_shape, arguments)))
         except EmptyResultSet:
             return 0
-        with transaction.mark_for_rollback_on_error():
-            return int(statement.filled_with(arguments).execute_sql(ROW_COUNT))
+        with transaction.mark_for_rollback_on_error(), statement.filled_with(arguments) as compiler:
+            return int(compiler.execute_sql(ROW_COUNT))
 
     return update
 

@@ -15,6 +15,8 @@ from adjudication.purge.models import OwedDeletion
 from adjudication.purge.pending_deletions import finish_purges
 from adjudication.results.plans import start_following
 from adjudication.results.preparing import score_when_quiet, store_gold_when_quiet
+from adjudication.review.leases import reserved_until
+from adjudication.review.models import Read
 from adjudication.review.refreshing import refresh_stale_everywhere
 from adjudication.review.reminders import start_reminding
 from cases.intake import quarantine
@@ -25,7 +27,7 @@ from projects.authentication.attempts import forget_old_attempts
 from projects.jobs import LIVE, delete_stale_uploads, start_sweeping
 from projects.models import Job
 from projects.workers import finish_chores, is_working, pulse_file, repeat, store_pulse
-from workup.resting import RESTING, RESTS_AFTER, Writes
+from workup.resting import LINGERING_SECONDS, RESTING, RESTS_AFTER, Writes
 
 
 def start_chores() -> None:
@@ -61,6 +63,7 @@ class _Rest:
         self._quiet_seconds = quiet_seconds
         self._writes = Writes(connection.settings_dict["NAME"])
         self._version, self._written_at = self._writes.version(), time.monotonic()
+        self._leased_at_start = reserved_until()
 
     def when_done(self) -> None:
         while True:
@@ -75,9 +78,16 @@ class _Rest:
     def _is_due(self) -> bool:
         if (version := self._writes.version()) != self._version:
             self._version, self._written_at = version, time.monotonic()
+        quiet = time.monotonic() - self._written_at
         return (
-            time.monotonic() >= self._written_at + self._quiet_seconds
+            quiet >= self._quiet_seconds
+            and (quiet >= LINGERING_SECONDS or not self._has_anyone_read())
             and not (is_working() or Job.objects.filter(state__in=LIVE).exists())
             and not OwedDeletion.objects.exists()
             and finish_chores(self._written_at)
         )
+
+    def _has_anyone_read(self) -> bool:
+        """Then the reader's next key press would only start another worker."""
+        reads = Read.objects.filter(state__in=(Read.State.DRAFT, Read.State.SUBMITTED))
+        return reads.filter(lease_until__gt=self._leased_at_start).exists()

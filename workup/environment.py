@@ -78,7 +78,7 @@ def database() -> dict[str, Any] | None:
             "DATABASE_URL is not a database's address. Correct it, or unset it to use the embedded database."
         )
     if given["ENGINE"] == "django.db.backends.postgresql":
-        _require_extra("DATABASE_URL", "postgresql", "psycopg", "psycopg2")
+        _require_extra("DATABASE_URL", "postgresql", "psycopg")
         given["ENGINE"] = "workup.backends.postgresql"
         # One that an error left open is closed later, and that aborts whichever transaction is then running.
         given["DISABLE_SERVER_SIDE_CURSORS"] = True

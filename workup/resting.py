@@ -13,7 +13,7 @@ RESTING = 75
 RESTS_AFTER = "WORKER_RESTS_AFTER"
 # One write is usually followed by more, and starting takes seconds.
 LINGERING_SECONDS = 120
-# When no write woke it, but the start of the site or the end of a rest.
+# When no write woke it, but the start of the site or the end of a rest, and nobody has read since.
 SHORT_LINGERING_SECONDS = 1
 # For what comes due by itself: reminders, and deleting what has expired.
 LONGEST_REST_SECONDS = 900

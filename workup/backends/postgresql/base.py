@@ -9,6 +9,20 @@ from typing import Any
 
 from django.db.backends.postgresql import base, operations
 
+_MOST_PREPARED = 250
+
+
+class _PreparingCursor(base.ServerBindingCursor):
+    """The server keeps the plan of a statement that comes again. Making it takes longer than running it."""
+
+    def execute(self, *arguments: Any, **options: Any) -> Any:
+        self.connection.prepare_threshold, self.connection.prepared_max = 1, _MOST_PREPARED
+        try:
+            return super().execute(*arguments, **options)
+        finally:
+            # Or psycopg would keep the text of every other statement too, to count it.
+            self.connection.prepare_threshold = None
+
 
 class DatabaseOperations(operations.DatabaseOperations):
     def adapt_json_value(self, value: Any, encoder: type[JSONEncoder] | None) -> Any:
@@ -18,3 +32,8 @@ class DatabaseOperations(operations.DatabaseOperations):
 class DatabaseWrapper(base.DatabaseWrapper):
     data_types = base.DatabaseWrapper.data_types | {"JSONField": "text"}
     ops_class = DatabaseOperations
+    # Set by `projects.prepared` around each of its statements.
+    prepares = False
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        return _PreparingCursor(self.connection) if self.prepares else super().create_cursor(name)
