@@ -95,6 +95,10 @@ def _held_of(project: Project) -> _Held | None:
     return _held.get({}).get(project.pk)
 
 
+def holds_whole(project: Project) -> bool:
+    return bool((held := _held_of(project)) and held.is_whole)
+
+
 def while_locked(project: Project) -> dict[str, Any] | None:
     """Inside ``writing`` or ``writing_part``, a place for what nobody else can change, to read it once."""
     return held.known if (held := _held_of(project)) else None

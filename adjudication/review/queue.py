@@ -1,9 +1,12 @@
 """Handing out reads. One queue serves readers and adjudicators.
 
-A reader who goes from one read to the next locks just themselves and the case that they claim. Whatever may
-touch several cases, such as catching up, replacing a read or choosing a dispute, locks the project.
+A reader who goes from one read to the next locks just themselves and the case that they claim. They let go to
+refresh a stale case. Whatever may touch several cases, such as replacing a read or choosing a dispute, locks
+the project.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from django.db.models import QuerySet
@@ -14,7 +17,13 @@ from adjudication.review.disputes import to_answer_first
 from adjudication.review.eligibility import choosing_for, has_a_stake, is_recused, may_rule, reserved_ids
 from adjudication.review.leases import RECUSED, InHand, in_hand, is_still_valid, lease, renew, set_aside
 from adjudication.review.models import Phase, Purpose, Question, Read
-from adjudication.review.refreshing import is_behind, refresh_stale, refresh_stale_among
+from adjudication.review.refreshing import (
+    StaleCaseError,
+    is_behind,
+    refresh_if_stale,
+    refresh_stale,
+    refresh_stale_among,
+)
 from adjudication.review.sittings import one_sitting
 from adjudication.review.training import training_due, training_required, unread_instructions
 from adjudication.review.worklist import (
@@ -32,6 +41,8 @@ from projects.protocols import current_protocol
 from projects.transactions import writing, writing_part
 from scoring.errors import InputError
 
+# Before a reader takes the whole project's lock, for which everybody else waits.
+_TRIES = 3
 _PLAYED = "You worked this case up yourself, so someone else must rule on its trajectories."
 
 
@@ -64,12 +75,10 @@ def next_read(
             return _next_read(member, role, in_hand(member, role), wish, None, is_current)
 
     wish, is_current = _Wish(unless, unasked, first), _catch_up(member, role)
-    if role == Role.READER and (read := _claim_held(member, wish)):
+    if role == Role.READER and (read := _claim_held(member, wish) or _claim_new(member, wish, is_current)):
         return read
     if not is_current:
         refresh_likeliest(member, role, None, first)
-    elif role == Role.READER and (read := _claim_new(member, wish)):
-        return read
     if (read := take(is_current)) or is_current:
         return read
     # There may be work in the cases that the worker has not come to.
@@ -86,16 +95,28 @@ def _claim_held(member: Member, wish: _Wish) -> Read | None:
             return _if_still_wanted(hand.held_ahead, unless=wish.unless)
 
 
-def _claim_new(member: Member, wish: _Wish) -> Read | None:
-    with writing_part(member.project, member=member), choosing_for(member):
-        if any(in_hand(member, Role.READER)) or training_required(member):
-            return None
-        if not (found := _most_useful(member, Role.READER, wish)):
-            return None
-        with writing_part(member.project, cases=[(chosen := found[0]).case_id]):
-            # Again, since a colleague may have taken the last place before the case was locked.
-            questions = on_offer(member, Role.READER, None, chosen)
-            return _lease(member, Role.READER, chosen, questions) if questions else None
+def _claim_new(member: Member, wish: _Wish, is_current: bool) -> Read | None:
+    for _ in range(_TRIES):
+        with _choosing_alone(member), choosing_for(member):
+            if any(in_hand(member, Role.READER)) or training_required(member):
+                return None
+            if not (found := _most_useful(member, Role.READER, wish, is_current=is_current)):
+                return None
+            with writing_part(member.project, cases=[(chosen := found[0]).case_id]):
+                # Again, since a colleague may have taken the last place before the case was locked.
+                if questions := on_offer(member, Role.READER, None, chosen):
+                    return _lease(member, Role.READER, chosen, questions)
+    return None
+
+
+@contextmanager
+def _choosing_alone(member: Member) -> Iterator[None]:
+    """The member's lock. A stale case ends the block, and is refreshed for the next try."""
+    try:
+        with writing_part(member.project, member=member):
+            yield
+    except StaleCaseError as stale:
+        refresh_if_stale(member.project, [stale.case_id])
 
 
 def _catch_up(member: Member, role: str) -> bool:
@@ -111,7 +132,7 @@ def _next_read(
 ) -> Read | None:
     """Call inside ``writing``. With ``after``, it is the read that would follow that one, held ahead.
 
-    That binds nobody, so the member's lock will do if the project ``is_current``.
+    That binds nobody, so the member's lock will do.
     """
     earlier = hand.opened[-1] if hand.opened and not after else None
     if earlier and is_still_valid(earlier):
@@ -200,9 +221,9 @@ def hold_next(current: Read, first: Phase = Phase.CASE) -> Read | None:
     # Training is followed by its feedback.
     if current.role != Role.READER or current.purpose == Purpose.TRAINING:
         return None
-    if not (is_current := _catch_up(member, current.role)):
-        refresh_likeliest(member, current.role, current, first)
-    with writing_part(member.project, member=member) if is_current else writing(member.project):
+    is_current = _catch_up(member, current.role)
+
+    def hold() -> Read | None:
         # Another read that is open comes next, and its draft may still change.
         if (hand := in_hand(member, current.role)).opened != [current]:
             return None
@@ -210,6 +231,12 @@ def hold_next(current: Read, first: Phase = Phase.CASE) -> Read | None:
         if unread_instructions(member):
             return None
         return _next_read(member, current.role, hand, _Wish(None, True, first), current, is_current)
+
+    for _ in range(_TRIES):
+        with _choosing_alone(member):
+            return hold()
+    with writing(member.project):
+        return hold()
 
 
 def take_up_if_wanted(read: Read) -> None:

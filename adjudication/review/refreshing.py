@@ -44,7 +44,7 @@ from projects.cores import CASES_IN_A_PART, in_parts
 from projects.models import Job, Project, Protocol, Role
 from projects.prepared import prepared
 from projects.progress import CancelledError, Progress, in_batches, silent, to_the_end
-from projects.transactions import snapshot, while_locked, writing, writing_part
+from projects.transactions import holds_whole, snapshot, while_locked, writing, writing_part
 from projects.workers import has_worker
 from scoring.digests import digest
 from scoring.gold import Gold, State
@@ -169,6 +169,22 @@ def refresh_if_stale(project: Project, case_ids: Iterable[int], followers: Follo
     for pk in _try_refreshing(project, list(case_ids), followers):
         if all(_try_refreshing(project, [pk], followers) for _ in range(_TRIES_WITHOUT_LOCK)):
             refresh_cases(project, [pk])
+
+
+class StaleCaseError(Exception):
+    """Let go of the locks, call `refresh_if_stale`, and start again."""
+
+    def __init__(self, case_id: int) -> None:
+        super().__init__(case_id)
+        self.case_id = case_id
+
+
+def require_fresh(project: Project, case_id: int) -> None:
+    """Under any lock of the project, which keeps it fresh. Just the whole lock allows a refresh at once."""
+    if holds_whole(project):
+        refresh_if_stale(project, [case_id])
+    elif _versions_of_stale(project.pk, [case_id]):
+        raise StaleCaseError(case_id)
 
 
 def _try_refreshing(project: Project, case_ids: list[int], followers: Followers) -> list[int]:

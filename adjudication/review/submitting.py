@@ -40,7 +40,7 @@ from adjudication.review.models import (
     Ruling,
 )
 from adjudication.review.queue import lease_after_blind_answers
-from adjudication.review.refreshing import is_stale, refresh_cases, refresh_if_stale
+from adjudication.review.refreshing import StaleCaseError, is_stale, refresh_cases, refresh_if_stale
 from adjudication.review.refreshing_read import refresh_after
 from adjudication.review.replies import (
     Reply,
@@ -66,24 +66,24 @@ from scoring.values import Value
 from scoring.wording import count_of
 
 
-class _StaleCaseError(Exception):
-    pass
-
-
 def receive(read: Read, submission: Submission) -> int:
     """Submit for a browser that has moved on. What is refused is still kept, as the read's draft."""
-    if submission.shown_next:
-        note_shown(read.member, submission.shown_next)
     try:
-        with suppress(_StaleCaseError):
+        with suppress(StaleCaseError):
             return submit(read, submission, only_if_current=True)
         # Or else the whole case would be derived while everybody waits for the lock.
         refresh_if_stale(read.member.project, [read.case_id])
         return submit(read, submission)
     except InputError:
+        _note_next(read, submission)
         with suppress(ReadClosedError):
             save_draft(read, submission.replies, submission.active_seconds)
         raise
+
+
+def _note_next(read: Read, submission: Submission) -> None:
+    if submission.shown_next:
+        note_shown(read.member, submission.shown_next)
 
 
 def submit(read: Read, submission: Submission, *, only_if_current: bool = False) -> int:
@@ -96,6 +96,7 @@ def submit(read: Read, submission: Submission, *, only_if_current: bool = False)
     # Before the transaction, since it opens files.
     marks = placed_marks(read, drawn)
     with arriving(read, submission.active_seconds, _circumstances) as found:
+        _note_next(read, submission)
         if read.state == Read.State.SUBMITTED:
             # A reloaded page has another key, though the same answers.
             if submission.key and (
@@ -104,7 +105,7 @@ def submit(read: Read, submission: Submission, *, only_if_current: bool = False)
                 return 0
             raise ReadClosedError(SUBMITTED)
         if found.is_stale and only_if_current:
-            raise _StaleCaseError
+            raise StaleCaseError(read.case_id)
         if read.is_ruling and found.is_stale:
             refresh_cases(project, [read.case_id])
         _check_may_submit(read, found)

@@ -24,7 +24,7 @@ from adjudication.review.eligibility import (
 )
 from adjudication.review.models import Assignment, Phase, Purpose, Question, Read, WorkItem
 from adjudication.review.reading_plans import drawn_places
-from adjudication.review.refreshing import refresh_if_stale
+from adjudication.review.refreshing import refresh_if_stale, require_fresh
 from cases.revisions import benchmark_of
 from projects.models import Member, Project, Role
 from projects.prepared import prepared
@@ -129,7 +129,7 @@ def most_useful(
 ) -> tuple[WorklistItem, list[Question]] | None:
     """With its questions. ``preferred`` is a case that goes before all others.
 
-    Unless the project ``is_current``, a case is refreshed before its questions are taken.
+    Unless the project ``is_current``, a case goes through `require_fresh` before its questions are taken.
     """
     for waiting in _ever_surer(member, role, besides, first):
         offered = [each for each in waiting if each.case_id not in left_out]
@@ -137,7 +137,7 @@ def most_useful(
         guesses = dict.fromkeys(same_case + _rest_of_the_case(member, role, offered) + offered[:_GUESSES])
         for chosen in list(guesses)[:_GUESSES]:
             if not is_current:
-                refresh_if_stale(member.project, [chosen.case_id])
+                require_fresh(member.project, chosen.case_id)
                 if would_unblind(member, role, chosen.case_id, chosen.phase):
                     continue
             if questions := on_offer(member, role, besides, chosen):

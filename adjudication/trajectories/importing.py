@@ -21,7 +21,7 @@ from projects import audit
 from projects.models import Member, Project
 from projects.progress import Progress, in_batches, silent
 from projects.protocols import current_protocol
-from projects.transactions import one_at_a_time, writing
+from projects.transactions import one_at_a_time, writing, writing_part
 from projects.versions import StaleError, require_seen
 from scoring.wording import count_of
 
@@ -154,7 +154,8 @@ class _Staging:
                 )
                 for key, read in some
             ]
-            with writing(self.project):
+            # No reader sees a staged run, so they need not wait. A purge still does.
+            with writing_part(self.project):
                 self._check_still_staged(run)
                 stored = Trajectory.objects.bulk_create(rows)
                 Verdict.objects.bulk_create(

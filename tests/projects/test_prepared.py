@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 from django.db.models import Count, Exists, OuterRef, Q
+from django.db.models.functions import Reverse, Upper
 
 from adjudication.review import queue
 from adjudication.review.models import Question, Read
@@ -36,6 +37,18 @@ def test_every_type_of_argument_and_of_row(team):
         rows = prepared(build)
         assert any(rows(value) for value in values)
         assert [rows(value) for value in values] == [list(build(value)) for value in values]
+
+
+def test_postgresql_keeps_its_plan_and_that_of_no_other_query(team):
+    if connection.vendor != "postgresql":
+        pytest.skip("SQLite's driver keeps statements by itself.")
+    rows = prepared(lambda pk: Member.objects.filter(pk=pk).values_list(Upper("name")))
+    for _ in range(3):
+        assert rows(team.first.pk) == [(team.first.name.upper(),)]
+        assert Member.objects.values_list(Reverse("name"))
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT statement FROM pg_prepared_statements WHERE statement ~ 'UPPER|REVERSE'")
+        assert ["UPPER" in statement for (statement,) in cursor] == [True]
 
 
 def test_it_is_built_once_and_its_rows_are_always_fresh(team, django_assert_num_queries):

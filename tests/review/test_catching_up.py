@@ -98,6 +98,18 @@ def test_no_case_is_derived_under_the_lock_though_a_submission_overtakes_a_refre
     assert not refreshing.is_behind(team.project)
 
 
+def test_while_the_worker_catches_up_readers_take_fresh_cases_and_hold_up_nobody(team, monkeypatch):
+    refreshing.refresh_stale(team.project)
+    ask_also(team, "difficulty")
+    monkeypatch.setattr(refreshing, "_stale_past_a_few", lambda project_id: True)
+    monkeypatch.setattr(queue, "writing", lambda project: pytest.fail("It locked the whole project."))
+    read = queue.next_read(team.first, Role.READER)
+    held = queue.hold_next(read)
+    assert held.case != read.case
+    assert all(each.questions.filter(kind="difficulty").exists() for each in (read, held))
+    assert refreshing.is_behind(team.project)
+
+
 def test_the_counted_vacancies_are_the_questions_that_are_available(team):
     team.read(team.first)
     third = member(team.project, "Third", Role.READER)

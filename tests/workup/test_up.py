@@ -218,6 +218,27 @@ def test_the_worker_rests_when_its_chores_are_done_and_a_write_wakes_it(home):
     assert not (home / "worker-pulse").exists()
 
 
+def test_an_upload_made_while_the_worker_rests_is_imported(home, tmp_path):
+    upload = SimpleUploadedFile(
+        "cases.zip", zipped(factories.write_cases(tmp_path / "cases", [factories.case_entry("c1")]).parent)
+    )
+    script = (
+        "from projects.models import User; from projects.authentication.tokens import create_token;"
+        "from projects.membership import create_project;"
+        "lead = User.objects.create(username='lead', name='Lead'); create_project(slug='bench', lead=lead);"
+        "print(create_token(lead, 'test'))"
+    )
+    token = workup(home, "shell", "--no-imports", "-c", script).stdout.strip()
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": MULTIPART_CONTENT}
+    with running_site(home) as site:
+        wait_until(lambda: child(site, "celery"))
+        wait_until(lambda: not child(site, "celery"))
+        address = f"{site.url}/api/v1/projects/bench/imports/cases/"
+        assert fetch(address, encode_multipart(BOUNDARY, {"file": upload}), headers)[0] == 202
+        wait_until(lambda: rows(home, "SELECT state FROM projects_job") == [("done",)])
+    assert rows(home, "SELECT key FROM cases_case WHERE current_id IS NOT NULL") == [("c1",)]
+
+
 def test_a_job_survives_the_killing_of_its_worker_and_takes_effect_once(home, tmp_path):
     folder = factories.write_cases(
         tmp_path / "cases", [factories.case_entry(f"c{n}") for n in range(4)]

@@ -28,6 +28,10 @@ class DatabaseOperations(operations.DatabaseOperations):
     def adapt_json_value(self, value: Any, encoder: type[JSONEncoder] | None) -> Any:
         return super(operations.DatabaseOperations, self).adapt_json_value(value, encoder)
 
+    def last_executed_query(self, cursor: Any, sql: Any, params: Any) -> Any:
+        """Django logs a COPY before it has begun, and so as nothing."""
+        return super().last_executed_query(cursor, sql, params) or sql
+
 
 class DatabaseWrapper(base.DatabaseWrapper):
     data_types = base.DatabaseWrapper.data_types | {"JSONField": "text"}
