@@ -56,10 +56,10 @@ class ValueType(ABC):
         return min(same)
 
     def consensus(self, values: Sequence[Value], quorum: int, proposal: Value) -> Value | None:
-        leading, count = Counter(map(self.identity, values)).most_common(1)[0]
-        if count < quorum:
-            return None
-        return self.spelling([value for value in values if self.identity(value) == leading], proposal)
+        identities = list(map(self.identity, values))
+        leading = max(identities, key=identities.count)
+        alike = [value for value, each in zip(values, identities, strict=True) if each == leading]
+        return self.spelling(alike, proposal) if len(alike) >= quorum else None
 
     def agreement_items(self, by_reader: Mapping[str, Value]) -> list[dict[str, Hashable]]:
         return [{reader: self.identity(value) for reader, value in by_reader.items()}]

@@ -54,6 +54,7 @@ def _leave_at_once(is_done: threading.Event) -> None:
 def _run(arguments: list[str]) -> None:
     # Imported late, so that Ctrl-C while Django loads is handled too.
     from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import load_command_class
     from django.db import DatabaseError
 
     from scoring.errors import InputError
@@ -62,6 +63,12 @@ def _run(arguments: list[str]) -> None:
     try:
         if text := usage_text(arguments):
             sys.stdout.write(text)
+            return
+        if arguments[0] == "verify_release":
+            # It needs nothing of the site, which takes a fifth of a second to load.
+            load_command_class("adjudication.releases", "verify_release").run_from_argv(
+                ["workup", *arguments]
+            )
             return
         from workup.dispatch import dispatch
 

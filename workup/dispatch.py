@@ -13,7 +13,7 @@ from workup import environment, home
 from workup.migrating import migrate_if_needed
 
 # `restore` takes the folder for itself, once it has checked the archive.
-_WITHOUT_DATA = frozenset({"verify_release", "restore"})
+_WITHOUT_DATA = frozenset({"restore"})
 _WITHOUT_MIGRATING = frozenset({"migrate", "makemigrations", "showmigrations", "check", "spectacular"})
 
 

@@ -1,6 +1,7 @@
 """All that gold is derived from, for one case."""
 
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Annotated, Any, Generic, Literal, NamedTuple
 
 from pydantic import Field, create_model
@@ -98,11 +99,13 @@ class AnswerData(NamedTuple):
     @classmethod
     def checked(cls, document: object) -> "AnswerData":
         """Like any record, it raises ValidationError."""
-        return cls(**vars(ANSWER_RECORD.model_validate(document)))
+        return cls._make(_ANSWER_FIELDS(vars(ANSWER_RECORD.model_validate(document))))
 
     def document(self) -> Document:
-        marks = [mark.model_dump(mode="json") for mark in self.marks]
-        return self._asdict() | {"source": str(self.source), "flags": list(self.flags), "marks": marks}
+        found = self._asdict()
+        found["source"], found["flags"] = str(self.source), list(self.flags)
+        found["marks"] = [mark.model_dump(mode="json") for mark in self.marks] if self.marks else []
+        return found
 
 
 def _answer_record() -> type[Record]:
@@ -115,6 +118,7 @@ def _answer_record() -> type[Record]:
 
 # The same fields, for checking a release's files and for its schema.
 ANSWER_RECORD = _answer_record()
+_ANSWER_FIELDS = itemgetter(*AnswerData._fields)
 
 
 class Decision(Record):

@@ -110,22 +110,34 @@ class Derivation:
     def share_of(self, case: CaseGold) -> Share:
         """It changes nothing here, so any process can work it out."""
         case = self._earlier.as_scored(case) if self._earlier else case
-        key, judges, scores = case.data.case_id, list(self._scores), {}
-        for judge, scored in zip(judges, score_case_under(case, judges, self._sampled), strict=True):
-            scores[judge] = packed({name: getattr(scored, name) for name in _SPOOLED})
-        entry = self._benchmark.case_format.write_case(key, case.reference) | self._release_data.marked
-        (tally := self._new_tally()).add(case)
-        labels = self._earlier.labels(case) if self._earlier else label_rows([case])
-        rows = {"labels.jsonl": labels, "references.jsonl": [_reference_row(case)]}
+        entry = self._benchmark.case_format.write_case(case.data.case_id, case.reference)
+        entry = entry | self._release_data.marked
+        # Each part is packed before the next is begun, since Python searches all that is alive for cycles.
         return Share(
-            encoded_files(rows | self._tables.of_case(case, labels, self._release_data.canary)),
+            self._lines_of(case),
             packed(encoded_lines([entry]) if self._cases_path.endswith(".jsonl") else encoded_member(entry)),
-            packed((key, case.reference)) if self._spec.workbook else b"",
-            scores,
-            {name: packed(compared) for name, compared in tally.document().items()},
+            packed((case.data.case_id, case.reference)) if self._spec.workbook else b"",
+            self._scores_of(case),
+            self._comparisons_of(case),
             Summary.of(case),
             _Facts.of(case),
         )
+
+    def _lines_of(self, case: CaseGold) -> dict[str, bytes]:
+        labels = self._earlier.labels(case) if self._earlier else label_rows([case])
+        rows = {"labels.jsonl": labels, "references.jsonl": [_reference_row(case)]}
+        return encoded_files(rows | self._tables.of_case(case, labels, self._release_data.canary))
+
+    def _scores_of(self, case: CaseGold) -> dict[str, bytes]:
+        judges = list(self._scores)
+        return {
+            judge: packed({name: getattr(scored, name) for name in _SPOOLED})
+            for judge, scored in zip(judges, score_case_under(case, judges, self._sampled), strict=True)
+        }
+
+    def _comparisons_of(self, case: CaseGold) -> dict[str, bytes]:
+        (tally := self._new_tally()).add(case)
+        return {name: packed(compared) for name, compared in tally.document().items()}
 
     def add(self, share: Share) -> None:
         self._files.add(share.lines)
