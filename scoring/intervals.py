@@ -44,13 +44,14 @@ def limits(parts: Floats, wholes: Floats, lowest: Extreme, highest: Extreme) -> 
     counted = wholes > 0
     own = parts[counted] / wholes[counted]
     least, most = max(float(own.min()), lowest.value), min(float(own.max()), highest.value)
-    return _limit(parts, wholes, most, lowest), _limit(parts, wholes, least, highest)
+    sums = total(parts), total(wholes)
+    return _limit(parts, wholes, sums, most, lowest), _limit(parts, wholes, sums, least, highest)
 
 
-def _limit(parts: Floats, wholes: Floats, start: float, end: Extreme) -> float:
+def _limit(parts: Floats, wholes: Floats, sums: tuple[float, float], start: float, end: Extreme) -> float:
     """The beta distribution runs from `start`, the case that is furthest from the end, to the end."""
-    count, whole = len(parts) + _UNSEEN, total(wholes) + _UNSEEN * end.size
-    mean = (total(parts) + _UNSEEN * end.size * end.value) / whole
+    count, whole = len(parts) + _UNSEEN, sums[1] + _UNSEEN * end.size
+    mean = (sums[0] + _UNSEEN * end.size * end.value) / whole
     residuals, unseen = parts - mean * wholes, end.size * (end.value - mean)
     squares = total(residuals * residuals) + _UNSEEN * unseen * unseen
     variance = squares / (whole * whole) * count / (count + 1)

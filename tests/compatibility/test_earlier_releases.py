@@ -1,12 +1,14 @@
 """Releases of formats 1 and 2 with what is now derived otherwise. They are synthetic and model-labelled."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
 from tests.cases.bad_input import refused
 from tests.release_files import document, update_checksums
+from tests.site import workup
 
 FOLDER = Path(__file__).with_name("releases")
 
@@ -15,6 +17,19 @@ FOLDER = Path(__file__).with_name("releases")
 def test_it_verifies_and_imports(release, command):
     assert command("verify_release", release)["labels"]
     assert command("import_release", "again", release)["cases"]
+
+
+def test_every_kind_verifies_without_the_site_or_a_data_folder(tmp_path):
+    script = """import sys, workup.cli
+for release in sys.argv[1:]:
+    sys.argv = ["workup", "verify_release", release]
+    workup.cli.main()
+print(*sys.modules, file=sys.stderr)"""
+    releases = [*FOLDER.glob("failures-*.zip"), FOLDER.with_name("kept") / "4/release.zip"]
+    done = workup(tmp_path / "home", *releases, program=[sys.executable, "-c", script])
+    assert done.stdout.count("Verified ") == 5, done.stderr
+    assert "django.db.models" not in done.stderr.split()
+    assert not (tmp_path / "home").exists()
 
 
 def test_marks_in_gold_are_still_checked_but_are_not_gold_once_imported(command, tmp_path):

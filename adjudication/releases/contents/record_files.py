@@ -139,7 +139,8 @@ class RecordFiles:
     def _case_of_trajectory(self, line: bytes) -> object:
         # An escape could spell a judge's name in another way.
         if (plain := _PLAIN_CASE_ID.match(line)) and not _ESCAPED_ASCII.search(line):
-            self.judges.update(judge for judge, quoted in _QUOTED_JUDGES.items() if quoted in line)
+            unseen = _QUOTED_JUDGES.keys() - self.judges
+            self.judges.update(judge for judge in unseen if _QUOTED_JUDGES[judge] in line)
             return plain[1].decode()
         row = parsed(line)
         case_id = row["case_id"]
