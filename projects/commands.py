@@ -1,21 +1,20 @@
-"""What every `workup` command shares: errors, progress bars and --json."""
+"""What every `workup` command shares: errors, progress bars and --json.
+
+Rich is imported late, since a script that asks for JSON draws nothing.
+"""
 
 import json
-import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from rich import progress as bars
-from rich.console import Console
 
-from projects.progress import Progress
-from projects.terminal_tables import table_text
+from projects.progress import Progress, silent
 from scoring.errors import InputError
 
 Report = dict[str, Any]
-_SECONDS_BETWEEN_DRAWS = 0.1
 
 
 class WorkupCommand(BaseCommand):
@@ -32,6 +31,9 @@ class WorkupCommand(BaseCommand):
     def show(self, report: Report) -> None:
         self.stdout.write(report["summary"])
 
+    def as_json(self, report: Report) -> str:
+        return json.dumps(report, indent=2, allow_nan=False)
+
     def handle(self, *args: Any, **options: Any) -> None:
         try:
             with terminal_progress() as progress:
@@ -42,7 +44,7 @@ class WorkupCommand(BaseCommand):
             place = f"{error.filename}: " if error.filename else ""
             raise CommandError(f"{place}{error.strerror or error}. Put that right, and try again.") from None
         if options["json"]:
-            self.stdout.write(json.dumps(report, indent=2, allow_nan=False))
+            self.stdout.write(self.as_json(report))
             return
         for warning in report.get("warnings", ()):
             self.warn(warning)
@@ -54,6 +56,10 @@ class WorkupCommand(BaseCommand):
         self.stderr.write(f"{start}Warning: {warning}", style_func=self.style.WARNING)
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        from rich.console import Console
+
+        from projects.terminal_tables import table_text
+
         console = Console(markup=False, emoji=False, width=None if self.stdout.isatty() else 240)
         self.stdout.write(table_text(console, header, rows))
 
@@ -64,28 +70,9 @@ def add_encoding_argument(parser: CommandParser) -> None:
     )
 
 
-@contextmanager
-def terminal_progress() -> Iterator[Progress]:
-    console = Console(stderr=True)
-    columns = (bars.TextColumn("{task.description}"), bars.BarColumn(), bars.MofNCompleteColumn())
-    # Without a thread that redraws it, since a process with threads cannot fork.
-    with bars.Progress(
-        *columns,
-        console=console,
-        auto_refresh=False,
-        transient=True,
-        redirect_stdout=False,
-        disable=not console.is_terminal,
-    ) as display:
-        stages: dict[str, bars.TaskID] = {}
-        drawn_at = 0.0
+def terminal_progress() -> AbstractContextManager[Progress]:
+    if not sys.stderr.isatty():
+        return nullcontext(silent)
+    from projects.progress_bars import progress_bars
 
-        def report(stage: str, done: int, total: int) -> None:
-            nonlocal drawn_at
-            if stage not in stages:
-                stages[stage] = display.add_task(stage, completed=done, total=total)
-            if is_due := done == total or time.monotonic() - drawn_at > _SECONDS_BETWEEN_DRAWS:
-                drawn_at = time.monotonic()
-            display.update(stages[stage], completed=done, total=total, refresh=is_due)
-
-        yield report
+    return progress_bars()

@@ -1,8 +1,10 @@
 """Bringing the database up to this version's migrations."""
 
+import pkgutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from django.apps import apps
 from django.core.management import call_command
@@ -18,6 +20,9 @@ from workup import home
 
 def migrate_if_needed() -> None:
     with home.setup_lock(), _alone_on_postgresql():
+        # Loading the migrations takes ten times as long as listing them.
+        if _migration_files() == MigrationRecorder(connection).applied_migrations().keys():
+            return
         executor = MigrationExecutor(connection)
         loader = executor.loader
         newer = {key for key in loader.applied_migrations if key[0] in loader.migrated_apps} - set(
@@ -36,6 +41,14 @@ def migrate_if_needed() -> None:
         if sys.stderr.isatty():
             sys.stderr.write("Preparing the database. This is needed once for each version.\n")
         call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def _migration_files() -> set[tuple[str, str]]:
+    return {
+        (app.label, module.name)
+        for app in apps.get_app_configs()
+        for module in pkgutil.iter_modules([str(Path(app.path, "migrations"))])
+    }
 
 
 def _create_tables(migrations: Iterable[Migration]) -> None:

@@ -3,21 +3,24 @@
 Only the cases that have changed are derived again, so a ruling costs one case.
 """
 
+import json
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic_core import from_json, to_json
 
-from adjudication.gold.agreement import AgreementTally
 from adjudication.gold.labels import CaseGold, current_gold, label_rows
 from adjudication.review.case_versions import case_versions
 from adjudication.review.loading import each_case_data
 from cases.benchmark_types import benchmark_type
-from cases.caching import CaseCache
+from cases.caching import CaseCache, project_result
 from projects.cores import do_ahead
 from projects.models import Project
 from projects.transactions import snapshot
+
+if TYPE_CHECKING:
+    from adjudication.gold.agreement import AgreementTally
 
 _GOLD, _AGREEMENT = "gold", "agreement"
 _CASES_IN_A_CHORE = 250
@@ -25,14 +28,23 @@ _CASES_IN_A_CHORE = 250
 
 def gold_rows(project: Project) -> list[dict[str, Any]]:
     """Every current question of every case that is not retired, as of one moment."""
-    return [row for rows in _stored(project, _GOLD) for row in from_json(rows)]
+    with snapshot():
+        stored = GoldRows(project, case_versions(project)).contents(_GOLD)
+    return [row for rows in stored for row in from_json(rows)]
 
 
 def project_agreement(project: Project) -> dict[str, dict[str, Any]]:
-    tally = AgreementTally()
-    for kind, document in map(from_json, _stored(project, _AGREEMENT)):
-        tally.add_document(benchmark_type(kind), document)
-    return tally.by_kind()
+    def measured() -> str:
+        tally = _new_tally()
+        for kind, document in map(from_json, GoldRows(project, versions).contents(_AGREEMENT)):
+            tally.add_document(benchmark_type(kind), document)
+        return json.dumps(tally.by_kind())
+
+    with snapshot():
+        versions = case_versions(project)
+        stored = project_result(project, "agreement by kind", list(versions.items()), measured)
+    by_kind: dict[str, dict[str, Any]] = json.loads(stored)
+    return by_kind
 
 
 def store_gold_ahead(project: Project) -> None:
@@ -67,7 +79,7 @@ class GoldRows:
     def add(self, case_id: int, case: CaseGold) -> None:
         """It needs every current question. A retired case is passed by."""
         if case_id in self._versions:
-            tally = AgreementTally()
+            tally = _new_tally()
             tally.add(case)
             self._added[_GOLD][case_id] = _compact(label_rows([case]))
             self._added[_AGREEMENT][case_id] = _compact([case.data.record.kind, tally.document()])
@@ -96,9 +108,11 @@ def _store_stale(project: Project, among: Sequence[int]) -> None:
         rows.store()
 
 
-def _stored(project: Project, name: str) -> list[str]:
-    with snapshot():
-        return GoldRows(project, case_versions(project)).contents(name)
+def _new_tally() -> "AgreementTally":
+    # Imported late, since it loads NumPy, which stored figures do not need.
+    from adjudication.gold.agreement import AgreementTally
+
+    return AgreementTally()
 
 
 def _compact(value: object) -> str:

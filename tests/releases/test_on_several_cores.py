@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from adjudication.benchmarks.workup.judges import RuleJudge
 from adjudication.releases import freezing, snapshot, verification
-from projects import commands, cores
+from projects import progress_bars, cores
 from projects.models import Project
 from scoring import parallel
 from tests.cases.bad_input import refused
@@ -98,10 +98,10 @@ def test_a_judge_whose_name_is_spelt_with_an_escape_is_still_scored(team, releas
 
 
 def test_the_progress_bar_is_drawn_without_a_thread(monkeypatch):
-    terminal = commands.Console(file=io.StringIO(), force_terminal=True, force_interactive=True)
-    monkeypatch.setattr(commands, "Console", lambda stderr: terminal)
+    terminal = progress_bars.Console(file=io.StringIO(), force_terminal=True, force_interactive=True)
+    monkeypatch.setattr(progress_bars, "Console", lambda stderr: terminal)
     before = set(threading.enumerate())
-    with commands.terminal_progress() as progress:
+    with progress_bars.progress_bars() as progress:
         progress("Deriving gold", 0, 7)
         progress("Deriving gold", 7, 7)
         assert set(threading.enumerate()) <= before

@@ -2,6 +2,7 @@ import json
 from typing import Any
 
 from django.core.management.base import CommandParser
+from pydantic_core import to_json
 
 from adjudication.review.stored_gold import gold_rows, store_gold_ahead
 from projects.commands import Report, WorkupCommand
@@ -19,6 +20,10 @@ class Command(WorkupCommand):
         project = find_project(options["project"])
         store_gold_ahead(project)
         return {"labels": gold_rows(project)}
+
+    def as_json(self, report: Report) -> str:
+        # With an indent, the standard library's encoder is twenty times slower.
+        return to_json(report, indent=2, ensure_ascii=True).decode()
 
     def show(self, report: Report) -> None:
         columns = ("case_id", "question", "subject", "state", "value", "provenance")
