@@ -67,8 +67,8 @@ def import_sheet(
 def _digest_of(rows: list[SheetRow]) -> str:
     return digest(
         [
-            (row.case_id, row.kind.name, row.is_ruling, *map(normalise, (row.person, row.subject, row.value)))
-            for row in rows
+            (case_id, kind.name, is_ruling, normalise(person), normalise(subject), normalise(value))
+            for _, case_id, person, kind, subject, value, is_ruling, _ in rows
         ]
     )
 

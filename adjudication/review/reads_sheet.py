@@ -9,7 +9,8 @@ from typing import NamedTuple
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind, Subject
 from cases.formats.case_ids import CaseIds
-from cases.formats.spreadsheet import plain_id, read_table
+from cases.formats.grid import Columns
+from cases.formats.spreadsheet import each_row, plain_id
 from scoring.errors import InputError
 from scoring.text import normalise, normalise_parts
 from scoring.values import Value, unit_named
@@ -44,7 +45,7 @@ def read_sheet(data: bytes, name: str, kinds: Mapping[str, QuestionKind]) -> lis
     # Few cells of these columns differ.
     kind_of = cache(lambda cell: kinds.get(re.sub(r"[ -]", "_", normalise(cell))))
     id_of, person_of = cache(plain_id), cache(lambda cell: " ".join(plain_id(cell).split()))
-    for row in read_table(data, name=name, required=required, optional=optional, aliases=_ALIASES):
+    for row in each_row(data, name=name, columns=Columns(required, optional, _ALIASES)):
         place, cells = f"{name}, {row.place}", row.cells
         for column in ("case_id", "reader", "question"):
             if not cells[column]:

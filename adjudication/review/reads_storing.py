@@ -18,7 +18,6 @@ from adjudication.review.models import (
 )
 from adjudication.review.reads_plan import PlannedRow
 from adjudication.review.refreshing import new_question
-from adjudication.review.submitting import source_in
 from cases.revisions import mark_changed
 from projects.bulk_rows import insert_copies
 from projects.membership import add_member
@@ -46,7 +45,7 @@ def _store(sheet: ReadsImport, planned: list[PlannedRow], members: dict[str, Mem
     questions = _questions(planned, case_ids)
     common = {
         "imported_in": sheet,
-        "source": source_in(project, Provenance.IMPORTED),
+        "source": Answer.source_in(project, Provenance.IMPORTED),
         "protocol_version": current_protocol(project).version,
     }
     exposed = set(Exposure.objects.filter(case__in=case_ids).values_list("member", "case", "of"))

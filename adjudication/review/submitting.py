@@ -55,7 +55,7 @@ from adjudication.review.training import finish_training
 from cases.models import Case
 from projects import audit
 from projects.bulk_rows import insert_copies
-from projects.models import Member, Project, Role
+from projects.models import Member, Role
 from projects.prepared import prepared
 from projects.protocols import current_protocol
 from projects.versions import StaleError
@@ -319,7 +319,7 @@ def read_fields(read: Read) -> dict[str, Any]:
     return {
         "member": read.member,
         "read": read,
-        "source": source_in(read.member.project, Provenance.PHYSICIANS),
+        "source": Answer.source_in(read.member.project, Provenance.PHYSICIANS),
         "protocol_version": current_protocol(read.member.project).version,
     }
 
@@ -334,10 +334,6 @@ def said_fields(value: Value | None, reply: Reply, marks: list[StoredMark]) -> d
 
 def confirms_shown(read: Read, question: Question, value: Value | None) -> bool | None:
     return confirms(read.benchmark.question(question.kind), read.revision.record, question.subject, value)
-
-
-def source_in(project: Project, usual: Provenance) -> Provenance:
-    return Provenance.SIMULATED if project.is_synthetic else usual
 
 
 def _own_answers(read: Read) -> dict[int, int]:

@@ -65,7 +65,7 @@ def split_rows(text: str, delimiter: str) -> Iterator[GridRow]:
         source = "".join(consumed)
         consumed.clear()
         is_sound = '"' not in source or well_quoted.fullmatch(source)
-        yield GridRow(number, cells, fault="" if is_sound else _QUOTE_FAULT)
+        yield GridRow(number, cells, "" if is_sound else _QUOTE_FAULT)
 
 
 @dataclass(frozen=True)

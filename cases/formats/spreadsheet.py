@@ -4,8 +4,9 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Literal
 
 from cases.formats.encodings import decode_text
@@ -31,7 +32,8 @@ Cell = str | int | float | None
 _NOT_XML = dict.fromkeys((0xFFFE, 0xFFFF))
 
 
-@dataclass(frozen=True)
+# Not frozen, which would triple the time to make each.
+@dataclass(slots=True)
 class Row:
     place: str
     cells: dict[str, str]
@@ -52,6 +54,11 @@ def read_table(
 
 
 def read_rows(data: bytes, *, name: str, columns: Columns) -> list[Row]:
+    return list(each_row(data, name=name, columns=columns))
+
+
+def each_row(data: bytes, *, name: str, columns: Columns) -> Iterable[Row]:
+    """For a long sheet. A faulty row may be refused only when its turn comes."""
     if data.startswith(_OFFICE_BINARY):
         raise InputError(
             f"{name} is an old .xls workbook, or is protected by a password. "
@@ -101,10 +108,11 @@ class _Table:
     def sections(self, rows: Sequence[GridRow], header: Header) -> list[tuple[Header, list[GridRow]]]:
         """Joined files and printed pages repeat the title and the header, not always in one column order."""
         self.check_header(header)
-        titles = {_filled(row) for row in rows if row.number < header.row.number}
+        first = header.row.number
+        titles = {_filled(row) for row in takewhile(lambda row: row.number < first, rows)}
         sections: list[tuple[Header, list[GridRow]]] = [(header, [])]
         for row in rows:
-            if row.number < header.row.number:
+            if row.number < first:
                 continue
             if row.fault:
                 raise self.refusal(row, row.fault)
@@ -118,14 +126,15 @@ class _Table:
                 sections[-1][1].append(row)
         return sections
 
-    def read(self, header: Header, body: Sequence[GridRow]) -> list[Row]:
-        rows = []
+    def read(self, header: Header, body: Sequence[GridRow]) -> Iterator[Row]:
+        blank = dict.fromkeys(self.columns.names, "")
+        positions = [(column, position) for column, (position,) in header.positions.items()]
         for row in body:
-            cells = dict.fromkeys(self.columns.names, "")
+            cells, width, cell_faults = blank.copy(), len(row.cells), row.cell_faults
             faults = {}
-            for column, (position,) in header.positions.items():
-                text = clean_cell(row.cells[position]) if position < len(row.cells) else ""
-                fault = row.cell_faults.get(position)
+            for column, position in positions:
+                text = clean_cell(row.cells[position]) if position < width else ""
+                fault = cell_faults.get(position) if cell_faults else None
                 if "#" in text and _ERROR_VALUE.fullmatch(text):
                     fault = f"the cell shows the error {text}. Replace it with the intended value."
                 if fault and self.columns.defers_faults:
@@ -135,11 +144,10 @@ class _Table:
                     raise InputError(f"{self.name}, {place}: {fault}")
                 cells[column] = text
             if any(cells.values()) or faults:
-                rows.append(Row(self.place(row), cells, header.positions, faults))
-        return rows
+                yield Row(self.place(row), cells, header.positions, faults)
 
 
-def _read_delimited(text: str, columns: Columns, name: str) -> list[Row]:
+def _read_delimited(text: str, columns: Columns, name: str) -> Iterator[Row]:
     text, delimiters = possible_delimiters(text)
     # Only the header decides the delimiter: cells are full of commas, semicolons and bars.
     headers = {delimiter: columns.find_header(split_rows(text, delimiter)) for delimiter in delimiters}
@@ -150,14 +158,12 @@ def _read_delimited(text: str, columns: Columns, name: str) -> list[Row]:
     table = _Table(name, columns)
     if header.row.fault:
         raise table.refusal(header.row, header.row.fault)
-    rows = []
     grid = list(split_rows(text, delimiter))
     for section_header, body in table.sections(grid, header):
         _check_widths(table, section_header, body, delimiter)
         if body and body[-1] is grid[-1] and not text.endswith(("\n", "\r")):
             _check_last_row(table, section_header, body)
-        rows += table.read(section_header, body)
-    return rows
+        yield from table.read(section_header, body)
 
 
 def _check_widths(table: _Table, header: Header, body: Sequence[GridRow], delimiter: str) -> None:
@@ -166,7 +172,7 @@ def _check_widths(table: _Table, header: Header, body: Sequence[GridRow], delimi
     # Some programs end every row but the header with a delimiter.
     allowed = max(width, min((len(row.cells) for row in body), default=0))
     for row in body:
-        if len(row.cells) > allowed or any(map(clean_cell, row.cells[width:])):
+        if len(row.cells) > width and (len(row.cells) > allowed or any(map(clean_cell, row.cells[width:]))):
             shown = "a tab" if delimiter == "\t" else f"“{delimiter}”"
             raise table.refusal(
                 row,

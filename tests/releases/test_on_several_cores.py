@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from adjudication.benchmarks.workup.judges import RuleJudge
 from adjudication.releases import freezing, snapshot, verification
-from projects import progress_bars, cores
+from projects import cores, progress_bars
 from projects.models import Project
 from scoring import parallel
 from tests.cases.bad_input import refused

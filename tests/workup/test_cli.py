@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -170,7 +171,10 @@ HEAVY |= {"cases.identifiers.text", "cases.checks.common", "cases.formats.encodi
 
 @pytest.mark.parametrize(
     ("command", "unwanted"),
-    [("--help", HEAVY | {"pydantic", "rich", "django.db.models"}), ("backup saved.zip", HEAVY)],
+    [
+        ("--help", HEAVY | {"pydantic", "rich", "django.db.models"}),
+        ("backup saved.zip", HEAVY | {"rich"}),
+    ],
 )
 def test_help_and_a_plain_command_load_no_heavy_library(home, tmp_path, command, unwanted):
     script = "import sys, workup.cli; workup.cli.main(); print(*sys.modules, file=sys.stderr)"
@@ -180,6 +184,20 @@ def test_help_and_a_plain_command_load_no_heavy_library(home, tmp_path, command,
     assert done.returncode == 0, done.stderr
     assert "workup.settings" in loaded
     assert loaded & unwanted == set()
+
+
+def test_stored_figures_are_printed_without_loading_what_made_them(tmp_path):
+    home = empty_home(tmp_path)
+    workup(home, "import_cases", "bench", factories.write_cases(tmp_path, [factories.case_entry("cäse")]))
+    script = "import sys, workup.cli; workup.cli.main(); print(*sys.modules, file=sys.stderr)"
+    first = workup(home, "agreement", "bench", "--json")
+    for command in ("agreement", "gold"):
+        arguments = [sys.executable, "-c", script, command, "bench", "--json"]
+        done = subprocess.run(arguments, env=environment(home), capture_output=True, text=True, check=True)
+        assert set(done.stderr.split()) & {*HEAVY, "rich", "cases.migrations.0001_initial"} == set()
+        assert done.stdout == json.dumps(json.loads(done.stdout), indent=2) + "\n"
+    assert json.loads(first.stdout) == {"questions": {}}
+    assert {label["case_id"] for label in json.loads(done.stdout)["labels"]} == {"cäse"}
 
 
 def test_preparing_to_serve_loads_no_heavy_library(home):

@@ -15,7 +15,7 @@ from cases.models import Case, Revision
 from projects.append_only import AppendOnly
 from projects.models import Member, Project, Protocol, Role
 from projects.prepared import prepared
-from scoring.gold import State
+from scoring.gold import Provenance, State
 
 
 class Phase(models.TextChoices):
@@ -178,6 +178,10 @@ class Judgement(AppendOnly):
 
     class Meta:
         abstract = True
+
+    @staticmethod
+    def source_in(project: Project, usual: Provenance) -> Provenance:
+        return Provenance.SIMULATED if project.is_synthetic else usual
 
 
 class Answer(Judgement):
