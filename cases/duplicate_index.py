@@ -146,13 +146,17 @@ def refresh_index(project: Project) -> None:
     """Reads only the cases that changed. It stores a few at a time, so that processes share the work."""
     if _common_marks(project) is not None:
         return
-    for some in in_batches(list(_unindexed(project).values_list("pk", flat=True)), _AT_A_TIME, "", silent):
+    for some in in_batches(unindexed_cases(project), _AT_A_TIME, "", silent):
         with snapshot():
             revisions = dict(_unindexed(project, some).values_list("pk", "current"))
             likenesses = {pk: Likeness.of(record) for pk, record in records_of(list(revisions.values()))}
             if likenesses:
                 write_if_free(project, partial(_index, project, purge_count(project), revisions, likenesses))
     write_if_free(project, partial(_finish, project))
+
+
+def unindexed_cases(project: Project) -> list[int]:
+    return list(_unindexed(project).values_list("pk", flat=True))
 
 
 def _common_marks(project: Project) -> dict[int, int] | None:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from cases.checks.common import check_titles, own_findings
 from cases.checks.duplicates import Likeness
 from cases.checks.findings import Finding
 from cases.checks.passages import places_in
-from cases.duplicate_index import duplicates_of, project_duplicates, refresh_index
+from cases.duplicate_index import duplicates_of, project_duplicates, refresh_index, unindexed_cases
 from cases.models import Waiver
 from cases.outdated_stacks import OutdatedStacks
 from cases.records import BaseCase
@@ -21,6 +21,7 @@ from cases.text_search.findings import TextFinding, text_findings, text_findings
 from cases.text_search.searching import heed_word_waivers
 from cases.text_search.withholding import note_waiver
 from projects import audit
+from projects.cores import CASES_IN_A_PART, do_ahead
 from projects.models import Member, Project
 from projects.protocols import current_protocol
 from projects.transactions import snapshot, writing
@@ -68,6 +69,22 @@ def project_findings(project: Project) -> list[CaseFinding]:
     )
     order = {check: place for place, check in enumerate(check_titles())}
     return sorted(rows, key=lambda row: (order[row.finding.check], not row.finding.blocks, row.case_id))
+
+
+def check_ahead(project: Project) -> None:
+    """For a command that has changed many cases. There may be no worker to store their findings."""
+
+    def check(among: Sequence[int]) -> None:
+        with snapshot():
+            cases = {pk: active[pk] for pk in among if pk in active}
+            stored_findings(project, cases, current_protocol(project).settings)
+
+    if len(changed := unindexed_cases(project)) >= CASES_IN_A_PART:
+        active = cases_to_check(project)
+        # First, so that the forked processes find the kind's code loaded.
+        refresh_index(project)
+        do_ahead(check, changed)
+        project_findings(project)
 
 
 def check_changed_projects(seen: dict[int, int]) -> None:

@@ -27,8 +27,8 @@ from projects.transactions import snapshot
 from scoring.agreement import UNDEFINED, Item, RatingTable, cohen_kappa
 from scoring.errors import InputError
 from scoring.intervals import SIGNED, Bounds, bounded_mean, pooled_ratio
+from scoring.plans import Plan, drawn_order
 from scoring.protocol import AUTOMATIC_JUDGES
-from scoring.sampling import Plan, drawn_order
 from scoring.values import Value
 
 _GRADES = (0, 1, 2, 3)

@@ -20,7 +20,7 @@ from cases.revisions import benchmark_of, published_cases
 from projects.models import Project
 from projects.transactions import snapshot
 from scoring.gold import Provenance
-from scoring.sampling import Plan
+from scoring.plans import Plan
 
 
 def release_board(project: Project, version: str, judge: str, *, held_out: bool) -> Board:

@@ -11,7 +11,7 @@ from adjudication.results.samples import automatic_figure
 from adjudication.results.scores import RunInfo, RunScores, Summary, is_withheld, sample_of, summarise_run
 from cases.benchmark_types import BenchmarkType
 from scoring.intervals import Estimate
-from scoring.sampling import Plan
+from scoring.plans import Plan
 from scoring.wording import count_of
 
 T = TypeVar("T")

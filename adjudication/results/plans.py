@@ -33,7 +33,7 @@ from projects.versions import require_seen, version_of
 from projects.workers import repeat
 from scoring.digests import digest
 from scoring.errors import InputError
-from scoring.sampling import SAMPLING, Plan, drawn_order
+from scoring.plans import SAMPLING, Plan, drawn_order
 
 logger = logging.getLogger(__name__)
 Kind = ReadingPlan.Kind

@@ -30,7 +30,7 @@ from cases.revisions import benchmark_of
 from projects.cores import do_ahead
 from projects.models import Project
 from projects.transactions import snapshot
-from scoring.sampling import Plan
+from scoring.plans import Plan
 
 # SQLite limits a query's parameters, and past this it is quicker to load all cases' grades anyway.
 _MOST_NAMED = 500

@@ -16,8 +16,9 @@ from adjudication.gold.labels import CaseGold
 from adjudication.judges.verdicts import automatic_judges
 from adjudication.results.metrics import MetricSet, Sampled, Total, TrajectoryScore
 from scoring.intervals import Bounds, Estimate, typical_size
+from scoring.plans import Plan, drawn_order
 from scoring.protocol import AUTOMATIC_JUDGES
-from scoring.sampling import FIRST_LOOK, Plan, corrected_score, drawn_order, settled_start, size_needed
+from scoring.sampling import FIRST_LOOK, corrected_score, settled_start, size_needed
 
 # By case id.
 SampledRun = Mapping[str, Sampled]

@@ -16,7 +16,7 @@ from adjudication.trajectories.records import RunSettings
 from cases.benchmark_types import BenchmarkType
 from cases.records import Record
 from scoring.errors import InputError
-from scoring.sampling import Plan
+from scoring.plans import Plan
 
 # A run's figures, as its JSON has them.
 Summary = Mapping[str, Any]

@@ -11,7 +11,7 @@ from cases.models import Case
 from cases.revisions import published_cases
 from projects.models import Project
 from projects.prepared import prepared
-from scoring.sampling import SAMPLING, Plan, drawn_order
+from scoring.plans import SAMPLING, Plan, drawn_order
 
 
 def seed_of(project: Project) -> int | None:

@@ -287,9 +287,10 @@ class Refresh:
         caches, held = {}, held_phases(whole, self.withheld)
         for label in () if is_retired else gold.labels.values():
             # An adjudicator can correct a reference that readers are not asked about.
-            if label.asked or label.kind.in_reference or label.key in stored:
-                cache = caches[label.key] = _cache(gold, label, stands, ranks)
-                cache["first_run"] = raised[label.key[:2]].first_run
+            key = label.key
+            if label.asked or label.kind.in_reference or key in stored:
+                cache = caches[key] = _cache(gold, label, stands, ranks)
+                cache["first_run"] = raised[key[:2]].first_run
                 if label.kind.phase in held:
                     cache["is_live"] = False
                 if cache["is_live"] and cache["wanted"]:

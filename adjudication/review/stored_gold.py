@@ -4,7 +4,7 @@ Only the cases that have changed are derived again, so a ruling costs one case.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -27,10 +27,14 @@ _CASES_IN_A_CHORE = 250
 
 
 def gold_rows(project: Project) -> list[dict[str, Any]]:
+    return list(each_gold_row(project))
+
+
+def each_gold_row(project: Project) -> Iterator[dict[str, Any]]:
     """Every current question of every case that is not retired, as of one moment."""
     with snapshot():
         stored = GoldRows(project, case_versions(project)).contents(_GOLD)
-    return [row for rows in stored for row in from_json(rows)]
+    return (row for rows in stored for row in from_json(rows))
 
 
 def project_agreement(project: Project) -> dict[str, dict[str, Any]]:
@@ -52,6 +56,13 @@ def store_gold_ahead(project: Project) -> None:
     with snapshot():
         stale = GoldRows(project, case_versions(project)).stale
     do_ahead(partial(_store_stale, project), stale)
+
+
+def store_agreement_if_ready(project: Project) -> None:
+    """Only if no case would have to be derived for it."""
+    with snapshot():
+        if not GoldRows(project, case_versions(project)).stale:
+            project_agreement(project)
 
 
 def store_some_gold(project: Project) -> bool:

@@ -18,7 +18,7 @@ from projects.authentication.tokens import create_token
 from projects.models import Project
 from scoring.errors import InputError
 from scoring.intervals import SHARE
-from scoring.sampling import drawn_order
+from scoring.plans import drawn_order
 from tests.benchmarks import samples
 from tests.benchmarks.released import RULE, read_all, written
 

@@ -22,7 +22,7 @@ from adjudication.trajectories.importing import import_runs
 from adjudication.trajectories.models import Run
 from cases.revisions import set_retired
 from projects.models import Project
-from scoring.sampling import drawn_order
+from scoring.plans import drawn_order
 from tests.benchmarks import file_samples, samples
 from tests.benchmarks.released import written
 from tests.factories import Team, case_entry

@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from django.core.management import call_command
 
 from adjudication.purge.purging import purge
 from cases import caching, duplicate_index, stored_checks
@@ -12,8 +13,10 @@ from cases.models import CachedProjectResult, CachedResult, Case, CaseLikeness, 
 from cases.project_checks import check_changed_projects, findings_for, project_findings
 from cases.records import Picture
 from cases.revisions import active_cases, mark_changed, revise, set_retired
+from projects.cores import CASES_IN_A_PART
 from projects.protocols import current_protocol
 from projects.transactions import writing
+from tests import factories
 from tests.cases.checks.test_common import HISTORY, case, unit
 
 
@@ -102,6 +105,15 @@ def test_only_a_changed_case_is_read_again_until_the_code_changes(team, loaded, 
         monkeypatch.setattr(module, "code_version", lambda: "later")
     project_findings(team.project)
     assert loaded.count(HISTORY) == 2
+
+
+def test_a_command_that_imports_many_cases_stores_their_findings(team, loaded, tmp_path):
+    entries = [factories.case_entry(f"n{number}") for number in range(CASES_IN_A_PART)]
+    call_command("import_cases", team.project.slug, factories.write_cases(tmp_path, entries))
+    loaded.clear()
+    assert project_findings(team.project)
+    assert loaded == []
+    assert_as_fresh(team, "n0")
 
 
 def test_an_index_that_cannot_be_written_is_not_used(team, monkeypatch):

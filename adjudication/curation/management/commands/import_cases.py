@@ -1,3 +1,4 @@
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -5,8 +6,12 @@ from django.core.management.base import CommandParser
 
 from adjudication.curation.imports.cases import import_with_impact
 from cases.formats.whole_table import column_choices
+from cases.project_checks import check_ahead
 from projects.commands import Report, WorkupCommand, add_encoding_argument
+from projects.membership import find_project
 from projects.progress import Progress
+
+logger = logging.getLogger(__name__)
 
 
 class Command(WorkupCommand):
@@ -37,7 +42,7 @@ class Command(WorkupCommand):
         )
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        return import_with_impact(
+        report = import_with_impact(
             options["project"],
             options["path"],
             images=options["images"],
@@ -47,3 +52,10 @@ class Command(WorkupCommand):
             dry_run=options["dry_run"],
             progress=progress,
         )
+        if not options["dry_run"]:
+            try:
+                check_ahead(find_project(options["project"]))
+            except Exception:
+                # The import has taken effect, and must be reported.
+                logger.exception("Could not check the imported cases")
+        return report

@@ -7,7 +7,7 @@ from django.core.management.base import CommandParser
 from adjudication.results.project_scores import ScoreRows
 from adjudication.review.reads_import import import_sheet
 from adjudication.review.refreshing import refresh_ahead, refresh_stale
-from adjudication.review.stored_gold import GoldRows
+from adjudication.review.stored_gold import GoldRows, store_agreement_if_ready
 from projects.commands import Report, WorkupCommand, add_encoding_argument
 from projects.membership import find_project
 from projects.progress import Progress
@@ -31,6 +31,7 @@ class Command(WorkupCommand):
         # There may be no worker to prepare these, and the cases have to be derived now anyway.
         try:
             refresh_ahead(project, [GoldRows, ScoreRows] if project.runs.exists() else [GoldRows], progress)
+            store_agreement_if_ready(project)
         except Exception:
             # The import has taken effect, and must be reported.
             logger.exception("Could not prepare the gold and scores of project %s", project.pk)

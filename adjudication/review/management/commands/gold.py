@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 from pydantic_core import to_json
 
-from adjudication.review.stored_gold import gold_rows, store_gold_ahead
+from adjudication.review.stored_gold import each_gold_row, store_gold_ahead
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
@@ -19,10 +19,10 @@ class Command(WorkupCommand):
     def run(self, progress: Progress, **options: Any) -> Report:
         project = find_project(options["project"])
         store_gold_ahead(project)
-        return {"labels": gold_rows(project)}
+        return {"labels": each_gold_row(project)}
 
     def as_json(self, report: Report) -> str:
-        # With an indent, the standard library's encoder is twenty times slower.
+        # With an indent, the standard library's encoder runs in Python, and is many times slower.
         return to_json(report, indent=2, ensure_ascii=True).decode()
 
     def show(self, report: Report) -> None:
