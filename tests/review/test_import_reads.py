@@ -317,6 +317,20 @@ def test_rows_that_say_the_same_keep_their_own_question_note_and_history(team):
     ]
 
 
+@pytest.mark.parametrize("count", [3, 700])
+def test_copies_keep_their_order_and_their_own_values(team, count):
+    team.import_reads(both("laterality", "", "left"))
+    first = Answer.objects.first()
+    common = {"member": first.member, "source": "imported", "protocol_version": 1, "purpose": "repeat"}
+    said = [("left", "100%s", None), (None, "", True), (["a", 1], "it's", False)]
+    made = [Answer(value=value, note=note, confirms=confirms, **common) for value, note, confirms in said]
+    rows = [(made[each % 3], (first.question_id, None)) for each in range(count)]
+    with writing(team.project):
+        insert_copies(Answer, ("question", "supersedes"), rows)
+    stored = Answer.objects.filter(question=first.question_id, supersedes=None, **common).order_by("pk")
+    assert list(stored.values_list("value", "note", "confirms")) == [said[each % 3] for each in range(count)]
+
+
 def test_copies_of_a_row_are_cleaned_of_purged_text(team):
     team.import_reads(both("laterality", "", "left"))
     purge(team.project, text="Okonkwo", reason="A name.")
