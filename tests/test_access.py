@@ -176,7 +176,7 @@ IN_PROJECT = {
     "unblind": ("POST", MANAGERS | {ADJUDICATOR}),
     "start-reading": ("POST", {READER}),
     "impression": ("POST", {READER}),
-    "ahead": ("POST", {READER}),
+    "ahead": ("POST", {READER, ADJUDICATOR}),
     "own-reads": ("GET", {READER}),
     "own-read": ("GET", {READER}),
     "amendment": ("GET", {READER}),

@@ -12,7 +12,7 @@ from adjudication.gold.questions import QuestionKind
 from adjudication.gold.standing import hold_basis
 from adjudication.review import leases
 from adjudication.review.concerns import LONGEST_CONCERN, raise_concern
-from adjudication.review.eligibility import not_blind, to_rule_on
+from adjudication.review.eligibility import avoids_references, not_blind, to_rule_on
 from adjudication.review.models import Answer, Concern, Purpose, Question, Read, Ruling
 from adjudication.review.panes import Mask, unit_titles
 from adjudication.review.refreshing import refresh_cases, refresh_stale_among
@@ -61,6 +61,22 @@ def _unanswered(member: Member, questions: QuerySet[Question]) -> QuerySet[Quest
     sat = member.reads.filter(purpose=Purpose.PRE_RULING, state=Read.State.SUBMITTED)
     disputed = questions.filter(state=State.DISPUTED)
     return disputed.exclude(reads__in=sat).exclude(answers__member__in=member.accounts)
+
+
+# The next dispute, which the browser fetches ahead and shows once the server has said that it still holds.
+
+
+def may_be_sent_ahead(current: Read) -> bool:
+    """Sending it records an exposure. Nobody loses a blind answer for a page that they may never see."""
+    member = current.member
+    answers_first = current_protocol(member.project).settings.adjudicators_answer_first
+    return current.is_ruling and not answers_first and not avoids_references(member)
+
+
+def page_version(read: Read) -> str:
+    """Take it before building the page."""
+    disputes = dispute_versions(read.questions_at_hand)
+    return version_of(read.pk.hex, sitting_version(read.case.current_id, disputes))
 
 
 # Where the readers' answers differ.

@@ -96,7 +96,8 @@ def _note_work(read: Read, active_seconds: int) -> None:
     """The browser's count is believed up to the time that has passed."""
     active = timedelta(seconds=min(active_seconds, (timezone.now() - read.started_at).total_seconds()))
     # Answers show that the reader has it on screen, even if the read before it has not arrived.
-    if read.state == Read.State.AHEAD:
+    # A dispute is never shown until the queue has opened it.
+    if read.state == Read.State.AHEAD and not read.is_ruling:
         take_up(read)
         read.started_at -= active
         read.save(update_fields=["started_at"])

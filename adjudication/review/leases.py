@@ -215,7 +215,7 @@ def take_up(read: Read) -> None:
 def claim(read: Read) -> bool:
     """Take it up if the queue would hand out all of it now. Call this with its member and case locked."""
     member, now = read.member, timezone.now()
-    if read.purpose == Purpose.REPEAT or not is_plain(member, read.case_id):
+    if read.is_ruling or read.purpose == Purpose.REPEAT or not is_plain(member, read.case_id):
         if is_wanted := is_all_wanted(read, besides=None):
             take_up(read)
         return is_wanted

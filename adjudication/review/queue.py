@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 
 from adjudication.review import leases
 from adjudication.review.blinding.visibility import blind_spots
-from adjudication.review.disputes import to_answer_first
+from adjudication.review.disputes import may_be_sent_ahead, to_answer_first
 from adjudication.review.eligibility import choosing_for, has_a_stake, is_recused, may_rule, reserved_ids
 from adjudication.review.leases import RECUSED, InHand, in_hand, is_still_valid, lease, renew, set_aside
 from adjudication.review.models import Phase, Purpose, Question, Read
@@ -146,11 +146,14 @@ def _next_read(
             due = training_required(member)
         return None if after else _lease_training(member, due, wish.unless)
     with choosing_for(member):
-        if role == Role.READER and earlier:
+        if earlier and hand.held_ahead:
             leases.release_ahead(member)
         elif held := _if_still_wanted(hand.held_ahead, after, wish.unless):
             return held
         found = _most_useful(member, role, wish, after, earlier, is_current=is_current)
+    # The rulings in hand may change what is left of their own case.
+    if found and after and after.is_ruling and found[0].case_id == after.case_id:
+        return None
     return found and _lease(member, role, *found, ahead=bool(after))
 
 
@@ -183,7 +186,7 @@ def _lease(
     (case,) = _case(chosen.case_id)
     case.project = member.project
     if role == Role.ADJUDICATOR:
-        return _lease_disputes(member, case, questions)
+        return _lease_disputes(member, case, questions, ahead=ahead)
     purpose = Purpose.REPEAT if chosen.is_repeat else Purpose.PRIMARY
     return lease(member, role, case, one_sitting(questions), purpose, ahead=ahead)
 
@@ -213,17 +216,16 @@ def lease_after_blind_answers(read: Read) -> None:
 
 
 def hold_next(current: Read, first: Phase = Phase.CASE) -> Read | None:
-    """The read that will follow ``current``, for the browser to fetch ahead.
-
-    There is none for an adjudicator, who would go on record as having seen a dispute's answers.
-    """
-    member = current.member
+    """The read that will follow ``current``, for the browser to fetch ahead."""
+    member, is_reading = current.member, current.role == Role.READER
     # Training is followed by its feedback.
-    if current.role != Role.READER or current.purpose == Purpose.TRAINING:
+    if current.purpose == Purpose.TRAINING:
         return None
     is_current = _catch_up(member, current.role)
 
     def hold() -> Read | None:
+        if not (is_reading or may_be_sent_ahead(current)):
+            return None
         # Another read that is open comes next, and its draft may still change.
         if (hand := in_hand(member, current.role)).opened != [current]:
             return None
@@ -232,7 +234,7 @@ def hold_next(current: Read, first: Phase = Phase.CASE) -> Read | None:
             return None
         return _next_read(member, current.role, hand, _Wish(None, True, first), current, is_current)
 
-    for _ in range(_TRIES):
+    for _ in range(_TRIES if is_reading else 0):
         with _choosing_alone(member):
             return hold()
     with writing(member.project):
@@ -301,10 +303,10 @@ def _lease_training(member: Member, due: list[list[Question]], unless: Case | No
     return lease(member, Role.READER, case, one_sitting(questions), Purpose.TRAINING)
 
 
-def _lease_disputes(member: Member, case: Case, questions: list[Question]) -> Read:
+def _lease_disputes(member: Member, case: Case, questions: list[Question], *, ahead: bool = False) -> Read:
     if blind := to_answer_first(member, questions):
         return lease(member, Role.ADJUDICATOR, case, one_sitting(blind), Purpose.PRE_RULING)
     sitting, moving = one_sitting(questions), [each for each in questions if each.moves_score]
     if not set(moving) <= set(sitting):
         sitting = one_sitting(moving)
-    return lease(member, Role.ADJUDICATOR, case, sitting)
+    return lease(member, Role.ADJUDICATOR, case, sitting, ahead=ahead)

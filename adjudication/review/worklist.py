@@ -237,16 +237,22 @@ def _last_by_case(reads: QuerySet[Read]) -> QuerySet[Any, Any]:
 
 def _disputes_for(member: Member, besides: Read | None) -> list[WorklistItem]:
     disputes, blind = available(member, Role.ADJUDICATOR, besides), blind_spots(member)
+    held = Read.objects.filter(role=Role.ADJUDICATOR, state=Read.State.AHEAD, lease_until__gt=timezone.now())
     rows: Any = disputes.values_list("case", "phase").annotate(
-        Count("pk"), Min("wanted"), moving=Count("pk", filter=Q(moves_score=True))
+        Count("pk"),
+        Min("wanted"),
+        moving=Count("pk", filter=Q(moves_score=True)),
+        ahead=Count("pk", filter=Q(pk__in=held.exclude(member=member).values("questions"))),
     )
     waiting = [WorklistItem(*row[:4]) for row in rows if row[:2] not in blind]
     moving = {row[:2] for row in rows if row[4]}
     # A sitting that ruled on all it had has passed nothing over.
     passed_over: Iterable[tuple[int, datetime]] = ()
     if _sittings_with_unsettled(member.pk):
-        passed_over = _last_by_case(member.reads.filter(role=Role.ADJUDICATOR, questions__in=disputes))
-    return _in_order(member, Role.ADJUDICATOR, waiting, passed_over, spoken_for={}, moving=moving)
+        shown = member.reads.filter(role=Role.ADJUDICATOR, was_shown=True)
+        passed_over = _last_by_case(shown.filter(questions__in=disputes))
+    spoken_for = {row[:2]: row[3] or 1 for row in rows if row[5]}
+    return _in_order(member, Role.ADJUDICATOR, waiting, passed_over, spoken_for=spoken_for, moving=moving)
 
 
 @prepared

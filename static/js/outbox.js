@@ -32,17 +32,17 @@ const ownSlot = (url) => `${url}${PAGE}`;
 const slotOf = (parcel) => parcel.slot ?? parcel.url;
 
 // Resolves with the server's answer, however many tries that takes. Rejects only if the server refuses.
-export function deliver({ url, key, replies, activeSeconds = secondsOn(readOf(url)), label, shownNext }) {
+export function deliver({ url, key, replies, activeSeconds = secondsOn(readOf(url)), label, shownNext, heldPage }) {
   const earlier = parcels().filter((each) => each.body.replies && readOf(each.url) === readOf(url));
   const body = { key, replies, active_seconds: Math.round(activeSeconds), shown_next: shownNext };
-  const delivered = send({ kind: "submission", url, label, body, wantsPage: !shownNext });
+  const delivered = send({ kind: "submission", url, label, body, wantsPage: !shownNext, heldPage });
   // A parcel can hold more: another tab's answer, or a flag on a question that "not usable" left unanswered.
   const isIncluded = ([id, { version }]) => version && id in replies && hasSeen(replies[id].version, version);
   earlier.filter((each) => Object.entries(each.body.replies).every(isIncluded)).forEach(discard);
   return delivered;
 }
 
-// With `wantsPage`, the answer may have the page that follows, as `html`.
+// With `wantsPage`, the answer may have the page that follows, as `html`, unless `heldPage` is still its version.
 export function send(parcel) {
   keep(parcel, parcel.body.shown_next ? PAINT_MS : 0);
   // Somebody is looking at the old page until the answer comes, and a timer would wait for the next frame.
@@ -121,7 +121,7 @@ async function sendAll() {
       const unattended = !waiting.has(slot);
       // Not after a failure, or a page that cannot be built would hold up the answers for good.
       const withPage = parcel.wantsPage && !unattended && !failures;
-      const answer = await post(url, { ...parcel.body, unattended }, withPage && { "X-With-Page": "yes" });
+      const answer = await post(url, { ...parcel.body, unattended }, withPage && { "X-With-Page": "yes", "X-Held-Page": parcel.heldPage ?? "" });
       noteSaved(parcel, answer);
       discard(parcel);
       settle(slot, "resolve", answer);

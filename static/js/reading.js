@@ -78,7 +78,7 @@ async function fetchAhead(read) {
   if (!page) return;
   takeNotices(page);
   await page.styled;
-  read.ahead = page;
+  read.ahead = Object.assign(page, { version: answer.version });
   await warm(page);
   read.screen.querySelector("main").dataset.ahead = "";
   stageAhead(read);
@@ -110,20 +110,23 @@ async function goOn({ next, html }) {
 
 // It rejects if the server refuses a read that is still on screen.
 async function finish(submission) {
-  const before = shown;
-  const delivery = deliver({ ...submission, shownNext: before.ahead?.url.split("/").at(-2) });
+  const { ahead } = shown;
+  // A dispute may have ended since it was fetched, so it waits for the server to confirm its version.
+  const heldPage = ahead?.version;
+  const shownNext = heldPage ? undefined : ahead?.url.split("/").at(-2);
+  const delivery = deliver({ ...submission, shownNext, heldPage });
   // The server keeps what was out of date as the read's draft, and the room then says why.
   const forget = () => discard(ownParcel(submission.url));
-  if (!before.ahead) {
+  if (!shownNext) {
     const answer = await delivery.catch((error) => {
       if (error.answer?.stale) forget();
       throw error;
     });
-    return goOn(answer);
+    return heldPage && answer.version === heldPage ? settle(show(ahead, true)) : goOn(answer);
   }
 
-  const { url } = before.ahead;
-  const read = show(before.ahead, true);
+  const { url } = ahead;
+  const read = show(ahead, true);
   // The outbox shows a refusal. The server is then asked whether this read is open, since another tab may have done it.
   let refusal;
   const answer = await delivery.catch((error) => void (refusal = error));

@@ -3,6 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.factories import case_entry
+from tests.site import wait_until
+
 pytestmark = pytest.mark.browser
 
 
@@ -38,3 +41,32 @@ def test_an_adjudicator_answers_blind_then_flags_and_sends_back_by_keyboard(team
     adjudicator.submit()
     expect(page.get_by_text("Case c1 went back to its curator.")).to_be_visible()
     assert team.case().decisions.get().reason == "The images are flipped."
+
+
+def test_the_next_dispute_is_drawn_ahead_and_shown_only_once_the_server_confirms_it(team, visit):
+    team.import_cases([case_entry("c2")])
+    for _ in range(2):
+        team.read(team.first)
+        team.read(team.second, {"laterality": "right"})
+    adjudicator = visit(team.adjudicator)
+    page, held_up = adjudicator.page, []
+    assert adjudicator.start()
+    page.wait_for_selector("main[data-ahead]")
+    first = page.url
+    adjudicator.press("a")
+    page.keyboard.type("The images show this.")
+    adjudicator.press("Enter")
+    page.wait_for_selector(".behind .frame[data-status=ready]", state="attached")
+    page.locator(".behind").evaluate("it => it.dataset.wasBehind = ''")
+    page.route("**/submit/", lambda route: held_up.append(route))
+    adjudicator.press("Enter")
+    wait_until(lambda: page.title() and held_up, 30)
+    assert page.url == first
+    held_up[0].continue_()
+    expect(page.locator("[data-was-behind] h1")).to_be_visible()
+    page.unroute("**/submit/")
+    adjudicator.press("a")
+    page.keyboard.type("The images show this.")
+    adjudicator.press("Enter")
+    adjudicator.submit()
+    assert team.adjudicator.rulings.count() == 2

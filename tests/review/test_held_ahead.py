@@ -134,15 +134,6 @@ def test_skipping_a_case_skips_its_held_sitting_too(team, monkeypatch):
     assert skipped.url == reverse("project", args=["bench"])
 
 
-def test_an_adjudicator_is_sent_no_dispute_ahead(team):
-    team.set_protocol(readers=2)
-    for _ in range(2):
-        team.read(team.first)
-        team.read(team.second, {"laterality": "right"})
-    assert queue.hold_next(queue.next_read(team.adjudicator, Role.ADJUDICATOR)) is None
-    assert team.adjudicator.exposures.values("case").distinct().count() == 1
-
-
 def test_a_reload_opens_the_held_read_and_late_answers_to_it_are_kept(team):
     current = take(team.first)
     held = queue.hold_next(current)

@@ -17,7 +17,7 @@ from adjudication.review.blinding.first_looks import Impression, has_seen_refere
 from adjudication.review.blinding.pictures import unsearched_in
 from adjudication.review.blinding.visibility import record_reference
 from adjudication.review.concerns import raise_drafted
-from adjudication.review.disputes import DisputeAction, act_on_dispute
+from adjudication.review.disputes import DisputeAction, act_on_dispute, page_version
 from adjudication.review.drafts import ReadClosedError, reopen
 from adjudication.review.models import Phase, Purpose, Read, find_read
 from adjudication.review.refreshing import refresh_cases, refresh_stale_among
@@ -140,7 +140,7 @@ def _address_on_record(me: Member, read: Read) -> str:
     return _address(me, None) if me.is_reader else reverse("case", args=[me.project.slug, read.case_id])
 
 
-@for_roles(Role.READER)
+@for_roles(*PHYSICIANS)
 @require_POST
 @remembering_protocols()
 def ahead(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
@@ -150,7 +150,8 @@ def ahead(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     # It stays held, so the worker searches it next. A search may also have ended since the queue chose it.
     if not read or unsearched_in(read) or (was_searching and leases.is_withheld(read)):
         return JsonResponse({})
-    return JsonResponse({"url": _address(me, read), "html": _page(request, me, read).content.decode()})
+    about = {"url": _address(me, read)} | ({"version": page_version(read)} if read.is_ruling else {})
+    return JsonResponse(about | {"html": _page(request, me, read).content.decode()})
 
 
 def _wants_page(request: HttpRequest) -> bool:
@@ -159,8 +160,16 @@ def _wants_page(request: HttpRequest) -> bool:
 
 
 def _carried(request: HttpRequest, me: Member, read: Read) -> dict[str, str]:
-    """The page of an open, valid read. The script fetches one that must wait from `room`."""
-    return {} if unsearched_in(read) else {"html": _page(request, me, read).content.decode()}
+    """The page of an open, valid read. The script fetches one that must wait from `room`.
+
+    A dispute that the script holds, and that has not changed, is only named by its version.
+    """
+    if unsearched_in(read):
+        return {}
+    held = request.headers.get("X-Held-Page")
+    if held and held == page_version(read) and not unread_instructions(me):
+        return {"version": held}
+    return {"html": _page(request, me, read).content.decode()}
 
 
 def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
