@@ -2,12 +2,19 @@
 
 // Few enough that the first are drawn while the rest are on their way.
 const AT_ONCE = 12;
-const PATIENCE_MS = 60_000;
 // Time for the first to be painted.
 const HEAD_START_MS = 60;
 // By image: the file that it shows, named by its hash, and its pixels if they were decoded ahead.
 const files = new WeakMap();
 const decoded = new WeakMap();
+let worker;
+let workerFailed;
+
+// Call it before `loadPictures`, and early, since a worker takes a while to start.
+export function startWorker() {
+  worker = new Worker(new URL("picture_worker.js", import.meta.url));
+  workerFailed = new Promise((done) => worker.addEventListener("error", () => done(new Map())));
+}
 
 // Call it before `root` joins the document, which would ask for each. It returns two promises: `first`, that those in
 // `pane` can be drawn, and `all`, that every image has loaded or failed. If somebody `isWaiting`, the rest are held back.
@@ -16,7 +23,7 @@ export function loadPictures(root, pane, { isSameRead, isWaiting }) {
   const address = root.querySelector("[data-pictures]")?.dataset.pictures;
   const onScreen = isSameRead ? [...document.images].filter((image) => image.naturalWidth) : [];
   const loaded = new Set(onScreen.map((image) => image.getAttribute("src")));
-  const kept = new Map(onScreen.map((image) => [files.get(image)?.name, files.get(image)]));
+  const kept = new Map(onScreen.map((image) => [files.get(image)?.name, { file: files.get(image) }]));
   const byHash = new Map();
   for (const image of root.querySelectorAll(`img[src^="${address}"]`)) {
     if (loaded.has(image.getAttribute("src"))) continue;
@@ -33,13 +40,13 @@ export function loadPictures(root, pane, { isSameRead, isWaiting }) {
     const wanted = some.filter((hash) => !asked.has(hash));
     for (let start = 0; start < wanted.length; start += AT_ONCE) {
       const batch = wanted.slice(start, start + AT_ONCE);
-      const form = fetchSome(address, batch);
+      const form = fetchSome(address, batch, soon);
       for (const hash of batch) asked.set(hash, form.then((parts) => parts.get(hash)));
     }
   }
 
   async function fill(hash) {
-    const [images, file] = [byHash.get(hash), await asked.get(hash)];
+    const [images, file] = [byHash.get(hash), (await asked.get(hash))?.file];
     // One that did not come has its own address back, with which the viewer can try again.
     const src = file ? URL.createObjectURL(file) : `${address}${hash}/`;
     for (const image of images) files.set(image, file);
@@ -62,15 +69,16 @@ export function loadPictures(root, pane, { isSameRead, isWaiting }) {
 export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 const load = (image, src) => new Promise((done) => Object.assign(image, { onload: done, onerror: done, src }));
 
-function fetchSome(address, hashes) {
-  return fetch(`${address}?of=${hashes}`, { signal: AbortSignal.timeout(PATIENCE_MS) })
-    .then((response) => response.formData())
-    .catch(() => new FormData());
+function fetchSome(address, hashes, toDecode) {
+  const { port1, port2 } = new MessageChannel();
+  worker.postMessage({ url: `${address}?of=${hashes}`, toDecode }, [port2]);
+  const answered = new Promise((done) => (port1.onmessage = ({ data }) => done(data)));
+  return Promise.race([answered, workerFailed]).finally(() => port1.close());
 }
 
 // Off the main thread, and sooner than an image element would load it.
-async function decode(images, file) {
-  const bitmap = await createImageBitmap(file);
+async function decode(images, { file, bitmap }) {
+  bitmap ??= await createImageBitmap(file);
   for (const image of images) {
     decoded.set(image, bitmap);
     image.dispatchEvent(new Event("decoded"));

@@ -2,7 +2,7 @@
 import { mountLook } from "./look.js";
 import { deliver, discard, ownParcel, readOf } from "./outbox.js";
 import { build, notify, onScreen, stage, swapIn, takeNotices, warm } from "./pages.js";
-import { pause } from "./pictures.js";
+import { pause, startWorker } from "./pictures.js";
 import { post } from "./posting.js";
 import { buildRoom } from "./room.js";
 import { followsSubmit, loadAfterSubmit } from "./second_enter.js";
@@ -153,4 +153,5 @@ async function finish(submission) {
 for (const link of document.body.querySelectorAll("link[rel=stylesheet]")) document.head.append(link.cloneNode());
 // A page that Back brings out of the browser's memory may show a read that is long submitted.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+startWorker();
 settle(open(prepare({ screen: onScreen() }), followsSubmit()));
