@@ -8,12 +8,12 @@ const HEAD_START_MS = 60;
 const files = new WeakMap();
 const decoded = new WeakMap();
 let worker;
-let workerFailed;
+let hasWorkerFailed = false;
 
 // Call it before `loadPictures`, and early, since a worker takes a while to start.
 export function startWorker() {
   worker = new Worker(new URL("picture_worker.js", import.meta.url));
-  workerFailed = new Promise((done) => worker.addEventListener("error", () => done(new Map())));
+  worker.addEventListener("error", () => (hasWorkerFailed = true));
 }
 
 // Call it before `root` joins the document, which would ask for each. It returns two promises: `first`, that those in
@@ -69,11 +69,18 @@ export function loadPictures(root, pane, { isSameRead, isWaiting }) {
 export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 const load = (image, src) => new Promise((done) => Object.assign(image, { onload: done, onerror: done, src }));
 
-function fetchSome(address, hashes, toDecode) {
-  const { port1, port2 } = new MessageChannel();
+// If the worker's script did not load, nothing comes, and each image then asks for itself.
+async function fetchSome(address, hashes, toDecode) {
+  if (hasWorkerFailed) return new Map();
+  const [{ port1, port2 }, asking] = [new MessageChannel(), new AbortController()];
   worker.postMessage({ url: `${address}?of=${hashes}`, toDecode }, [port2]);
-  const answered = new Promise((done) => (port1.onmessage = ({ data }) => done(data)));
-  return Promise.race([answered, workerFailed]).finally(() => port1.close());
+  const { data } = await new Promise((done) => {
+    port1.onmessage = done;
+    worker.addEventListener("error", done, { signal: asking.signal });
+  });
+  asking.abort();
+  port1.close();
+  return data ?? new Map();
 }
 
 // Off the main thread, and sooner than an image element would load it.

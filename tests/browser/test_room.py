@@ -287,3 +287,14 @@ def test_every_page_of_the_demo_says_that_it_is_synthetic_and_a_bad_upload_says_
         archive.writestr("../cases.json", "[]")
     assert re.search(r"bad\.zip.*outside", lead.upload("cases", tmp_path / "bad.zip", outcome="failed"))
     assert list((site.home / "scratch").rglob("*")) == []
+
+
+def test_the_next_read_has_its_pictures_though_the_worker_did_not_load(reader):
+    page = reader.page
+    page.add_init_script("Worker = class extends Worker { constructor() { super('/healthz'); } }")
+    page.reload()
+    reader.enter_room()
+    page.wait_for_selector("main[data-ahead]")
+    reader.answer_all(lambda *question: None)
+    reader.submit()
+    expect(page.locator(".pane:visible .frame[data-status=ready]").first).to_be_visible()
