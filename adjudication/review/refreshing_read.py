@@ -54,6 +54,13 @@ def refresh_after(read: Read, answered: Collection[Question]) -> None:
         plan_refresh(read.member.project, [read.case_id]).store(only_answers=True)
 
 
+def with_case_answers(read: Read) -> CaseData | None:
+    """The case with just what was said of the case itself. None where that takes the full loader."""
+    if not (stored := _current_questions(read.member.project_id, read.case_id, read.case.revision.pk)):
+        return None
+    return _StoredCase(read, stored).with_judgements(row for row in stored if row.phase == Phase.CASE)
+
+
 def _refreshed_in_place(read: Read, answered: set[int]) -> bool:
     """It stores nothing, and says so, unless the case is sure to keep the same questions."""
     stored = _current_questions(read.member.project_id, read.case_id, read.case.revision.pk)
@@ -137,7 +144,7 @@ class _StoredCase:
         for row in questions:
             if row.phase == Phase.TRAJECTORY:
                 subjects[row.kind].append(Subject(row.subject))
-        return derive(self._with_judgements(questions), known=subjects)
+        return derive(self.with_judgements(questions), known=subjects)
 
     def answerers(self, question_id: int) -> Iterable[tuple[str, str]]:
         given = self._judgements.get(question_id, ())
@@ -148,7 +155,7 @@ class _StoredCase:
         disputed = [row for row in disputed if row.kind not in benchmark.blind_questions]
         if not disputed:
             return set()
-        data = replace(self._with_judgements(self._stored), trajectories=load_trajectories(self._case))
+        data = replace(self.with_judgements(self._stored), trajectories=load_trajectories(self._case))
         gold = gold_for_scoring(data, also={row.kind for row in disputed})
         return {row.pk for row in disputed if gold.moves_score(gold.labels[row.kind, row.subject])}
 
@@ -157,7 +164,7 @@ class _StoredCase:
         trajectories = load_trajectories(self._case) if withheld.identifying else ()
         return Phase.TRAJECTORY in held_phases(replace(self._bare, trajectories=trajectories), withheld)
 
-    def _with_judgements(self, questions: Iterable[Any]) -> CaseData:
+    def with_judgements(self, questions: Iterable[Any]) -> CaseData:
         answers: list[AnswerData] = []
         rulings: list[AnswerData] = []
         for row in questions:

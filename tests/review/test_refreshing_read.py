@@ -8,7 +8,9 @@ import pytest
 
 from adjudication.review import leases, queue, refreshing, refreshing_read
 from adjudication.review.drafts import ReadClosedError
+from adjudication.review.loading import gold_for_room
 from adjudication.review.models import CaseStanding, Question, WorkItem
+from adjudication.review.room_gold import gold_to_show
 from projects.models import Role
 from projects.versions import StaleError
 from tests import factories
@@ -54,6 +56,14 @@ def assert_fresh(team):
     assert list(CaseStanding.objects.values_list("status", "grading")) == standings
 
 
+def assert_shows_what_the_whole_case_gives(read):
+    questions = [each for each in read.load_questions() if each.in_force]
+    shown, whole = gold_to_show(read, questions), gold_for_room(read.case, with_trajectories=True)
+    assert shown.reference == whole.reference
+    for key in ((each.kind, each.subject) for each in questions):
+        assert shown.labels[key].subjects == whole.labels[key].subjects
+
+
 @pytest.mark.parametrize(
     ("kind", "seed"),
     [*(("workup", seed) for seed in range(4)), ("staged", 0), ("explained", 0), ("tools", 0)],
@@ -76,6 +86,8 @@ def test_any_sequence_of_submissions(db, tmp_path, derived, kind, seed):
             team.import_run([result_entry(final=f"Tumour {step}")], model=f"model-{step}")
         person = chance.choice([*readers, team.adjudicator])
         read = queue.next_read(person, person.roles[0]) or (late.pop() if late else None)
+        if read:
+            assert_shows_what_the_whole_case_gives(read)
         if read and chance.random() < 0.15:
             leases.set_aside(read)
             late.append(read)

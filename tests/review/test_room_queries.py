@@ -17,8 +17,8 @@ from tests.factories import case_entry, result_entry
 
 # With the two that find the member, and without those that only begin a transaction or take the lock.
 CEILINGS = {
-    "case": {"impression": 10, "read": 11, "ahead": 18, "draft": 5, "submit": 23},
-    "trajectory": {"read": 15, "ahead": 24, "draft": 5, "submit": 24},
+    "case": {"impression": 10, "read": 11, "ahead": 18, "draft": 5, "submit": 22},
+    "trajectory": {"read": 15, "ahead": 23, "draft": 5, "submit": 23},
     "dispute": {"read": 28, "draft": 5, "submit": 51},
 }
 
@@ -60,11 +60,15 @@ def test_queries_are_few_and_do_not_grow_with_cases_runs_readers_or_answers(db, 
     assert {route: small[route] for route, most in CEILINGS[sitting].items() if small[route] > most} == {}
 
 
-@pytest.mark.parametrize(("phase", "most"), [("case", 72), ("trajectory", 61)])
-def test_a_whole_read_as_the_room_sends_it(db, tmp_path, phase, most):
+@pytest.mark.parametrize(
+    ("phase", "is_settled", "most"), [("case", False, 71), ("trajectory", False, 59), ("trajectory", True, 61)]
+)
+def test_a_whole_read_as_the_room_sends_it(db, tmp_path, phase, is_settled, most):
     keys = ("c1", "c2", "c3")
     team = factories.Team.create(tmp_path, cases=[case_entry(key) for key in keys])
-    team.set_protocol(accept_reference=phase == "trajectory")
+    team.set_protocol(accept_reference=phase == "trajectory" and not is_settled)
+    for _ in keys if is_settled else ():
+        team.read_twice()
     team.import_run([result_entry(key) for key in keys])
     searching.store_results(team.project, {each: [] for each in searching.pending_hashes(team.project)})
     read, client, slug = queue.next_read(team.first, Role.READER), Client(), team.project.slug
