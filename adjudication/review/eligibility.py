@@ -43,6 +43,7 @@ class Circumstances(NamedTuple):
 
     is_barred_somewhere: bool
     has_reservations: bool
+    has_set_aside: bool
     team_has_assignments: bool
     order_is_drawn: bool
 
@@ -70,6 +71,7 @@ def _circumstances(member_id: int, accounts: list[int], project_id: int) -> Quer
     return Member.objects.filter(pk=member_id).values_list(
         exposed | recusals | written,
         Exists(Reservation.objects.filter(member=member_id)),
+        Exists(Read.objects.filter(member=member_id, state=Read.State.SET_ASIDE)),
         Exists(Assignment.objects.filter(member__project=project_id)),
         Exists(Draw.objects.filter(project=project_id)),
     )

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import Exists, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from adjudication.review.blinding.visibility import ANSWERS_OF, reveal
@@ -21,7 +21,7 @@ from adjudication.review.eligibility import (
 )
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import ExposureType, Phase, Purpose, Question, Read
-from adjudication.review.refreshing import held_phases
+from adjudication.review.refreshing import held_phases, is_stale
 from adjudication.review.replies import Draft, merge_drafts
 from adjudication.review.worklist import (
     available,
@@ -52,18 +52,21 @@ class InHand(NamedTuple):
     # Oldest first.
     opened: list[Read]
     held_ahead: Read | None
+    ahead_is_stale: bool
 
 
 def in_hand(member: Member, role: str) -> InHand:
-    reads = [read.of(member) for read in _in_hand(member.pk, role, timezone.now())]
+    reads = [read.of(member) for read in _in_hand(member.pk, member.project_id, role, timezone.now())]
     held = [read for read in reads if read.state == Read.State.AHEAD]
-    return InHand([read for read in reads if read not in held], held[-1] if held else None)
+    ahead = held[-1] if held else None
+    return InHand([read for read in reads if read not in held], ahead, bool(ahead and ahead.case_is_stale))
 
 
 @prepared
-def _in_hand(member_id: int, role: str, now: datetime) -> QuerySet[Read]:
+def _in_hand(member_id: int, project_id: int, role: str, now: datetime) -> QuerySet[Any]:
     reads = Read.objects.filter(Q(state=Read.State.DRAFT) | _is_held(now), member=member_id, role=role)
-    return reads.select_related("case__current").order_by("started_at")
+    stale = Case.objects.filter(is_stale(project_id), pk=OuterRef("case"))
+    return reads.annotate(case_is_stale=Exists(stale)).select_related("case__current").order_by("started_at")
 
 
 def lease(

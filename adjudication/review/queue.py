@@ -74,8 +74,11 @@ def next_read(
         with writing(member.project):
             return _next_read(member, role, in_hand(member, role), wish, None, is_current)
 
-    wish, is_current = _Wish(unless, unasked, first), _catch_up(member, role)
-    if role == Role.READER and (read := _claim_held(member, wish) or _claim_new(member, wish, is_current)):
+    wish = _Wish(unless, unasked, first)
+    if role == Role.READER and (read := _claim_held(member, wish)):
+        return read
+    is_current = _catch_up(member, role)
+    if role == Role.READER and (read := _claim_new(member, wish, is_current)):
         return read
     if not is_current:
         refresh_likeliest(member, role, None, first)
@@ -87,12 +90,16 @@ def next_read(
 
 
 def _claim_held(member: Member, wish: _Wish) -> Read | None:
-    with writing_part(member.project, member=member):
-        hand = in_hand(member, Role.READER)
-        if hand.opened or not hand.held_ahead or training_required(member):
-            return None
-        with writing_part(member.project, cases=[hand.held_ahead.case_id]), choosing_for(member):
-            return _if_still_wanted(hand.held_ahead, unless=wish.unless)
+    for _ in range(_TRIES):
+        with _choosing_alone(member):
+            opened, held, is_stale = in_hand(member, Role.READER)
+            if opened or not held or training_required(member):
+                return None
+            if is_stale:
+                raise StaleCaseError(held.case_id)
+            with writing_part(member.project, cases=[held.case_id]), choosing_for(member):
+                return _if_still_wanted(held, unless=wish.unless)
+    return None
 
 
 def _claim_new(member: Member, wish: _Wish, is_current: bool) -> Read | None:
@@ -123,7 +130,7 @@ def _catch_up(member: Member, role: str) -> bool:
     """At least with the cases in hand. Returns whether all are current."""
     if not is_behind(member.project):
         return True
-    opened, held = in_hand(member, role)
+    opened, held, _ = in_hand(member, role)
     return refresh_stale_among(member.project, [read.case_id for read in (*opened, held) if read])
 
 

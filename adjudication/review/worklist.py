@@ -215,9 +215,8 @@ def _reads_for(member: Member, besides: Read | None, first: Phase, *, trusting: 
     # A trajectory read shows the reference and models' requests, so the case read comes first.
     waiting = [each for each in waiting if each.phase == Phase.CASE or each.case_id not in unread]
     waiting += _repeats(member, besides, waiting)
-    return _in_order(
-        member, Role.READER, waiting, _skipped(member.pk), spoken_for=spoken_for, moving=set(), first=first
-    )
+    skipped = _skipped(member.pk) if circumstances(member).has_set_aside else []
+    return _in_order(member, Role.READER, waiting, skipped, spoken_for=spoken_for, moving=set(), first=first)
 
 
 @prepared

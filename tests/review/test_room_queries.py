@@ -61,7 +61,8 @@ def test_queries_are_few_and_do_not_grow_with_cases_runs_readers_or_answers(db, 
 
 
 @pytest.mark.parametrize(
-    ("phase", "is_settled", "most"), [("case", False, 71), ("trajectory", False, 59), ("trajectory", True, 61)]
+    ("phase", "is_settled", "most"),
+    [("case", False, 71), ("trajectory", False, 59), ("trajectory", True, 61)],
 )
 def test_a_whole_read_as_the_room_sends_it(db, tmp_path, phase, is_settled, most):
     keys = ("c1", "c2", "c3")
