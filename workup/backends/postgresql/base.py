@@ -7,12 +7,13 @@ the same. The price is that no query can look inside a JSON field.
 from json import JSONEncoder
 from typing import Any
 
+import psycopg
 from django.db.backends.postgresql import base, operations
 
 _MOST_PREPARED = 250
 
 
-class _PreparingCursor(base.ServerBindingCursor):
+class _PreparingCursor(psycopg.Cursor[Any]):
     """The server keeps the plan of a statement that comes again. Making it takes longer than running it."""
 
     def execute(self, *arguments: Any, **options: Any) -> Any:
