@@ -22,7 +22,9 @@ from projects.lazy_views import LazyView, importing
 from projects.models import Project
 
 _PAGES = ("project", "start-reading", "results", "checks", "cases")
-_TEMPLATES = ("base.html", "shell.html", "results/home.html", "curation/checks.html", "review/room.html")
+_TEMPLATES = ["base.html", "shell.html", "results/home.html", "curation/checks.html", "review/room.html"]
+# A template is compiled without those that it includes.
+_TEMPLATES += ["results/_primer.html", "results/_preparation.html", "results/_statuses.html"]
 # So that the first request to a new process has it to itself.
 _DELAY_SECONDS = 0.5
 _once = threading.Lock()

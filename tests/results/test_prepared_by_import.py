@@ -64,6 +64,7 @@ def test_gold_and_scores_are_ready_after_an_import_and_equal_a_fresh_derivation(
 
     with monkeypatch.context() as nothing_is_derived:
         nothing_is_derived.delattr(stored_gold, "current_gold")
+        nothing_is_derived.delattr(stored_gold, "_new_tally")
         nothing_is_derived.delattr(project_scores, "score_cases")
         assert_as_fresh()
     CachedResult.objects.all().delete()
