@@ -6,7 +6,7 @@ from enum import StrEnum
 from operator import attrgetter
 from typing import Literal, NamedTuple, Protocol, TypeVar
 
-from scoring.values import Value, ValueType
+from scoring.values import DEFAULT_OVERLAP, Value, ValueType
 
 
 class State(StrEnum):
@@ -44,6 +44,7 @@ class Rule:
     version: int = 1
     readers: int = 2
     consensus: Literal["unanimous", "majority"] = "unanimous"
+    least_overlap: float = DEFAULT_OVERLAP
 
     def quorum(self, answers: int) -> int:
         return answers if self.consensus == "unanimous" else answers // 2 + 1
@@ -131,7 +132,8 @@ def _settle_under(
         return Gold(State.RULED, rule, value, ruling.source, counted, ruling)
     if len(counted) < rule.readers:
         return Gold(State.OPEN, rule, answers=counted)
-    value = value_type.consensus([answer.value for answer in counted], rule.quorum(len(counted)), proposal)
+    values = [answer.value for answer in counted]
+    value = value_type.requiring(rule.least_overlap).consensus(values, rule.quorum(len(values)), proposal)
     if value is None:
         return Gold(State.DISPUTED, rule, answers=counted)
     return Gold(State.AGREED, rule, value, _weakest_source(counted), counted)

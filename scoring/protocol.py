@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from scoring.gold import Rule
 from scoring.measurement_rules import MeasurementRule
+from scoring.values import DEFAULT_OVERLAP
 
 DEFAULT_BUDGET = 6
 DEFAULT_THRESHOLD = 2 / 3
@@ -38,9 +39,15 @@ class ProtocolSettings(BaseModel):
     measurement_rules: tuple[MeasurementRule, ...] = Field(
         default=(), max_length=100, exclude_if=lambda rules: not rules
     )
+    # Whether readers box the lesion in every case, and not only on the images that a curator picks.
+    ask_lesion: bool = Field(default=False, exclude_if=lambda asks: not asks)
+    # The intersection over union from which two readers' boxes agree.
+    lesion_overlap: float = Field(
+        default=DEFAULT_OVERLAP, gt=0, le=1, exclude_if=lambda overlap: overlap == DEFAULT_OVERLAP
+    )
 
     def rule(self, version: int) -> Rule:
-        return Rule(version, self.readers, self.consensus)
+        return Rule(version, self.readers, self.consensus, self.lesion_overlap)
 
     def relaxations(self) -> list[str]:
         """The departures from independent reading, which a release must state."""

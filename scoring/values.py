@@ -18,6 +18,7 @@ from scoring.text import UNSTORABLE, normalise, normalise_parts
 Value = Any
 Keys = Mapping[str, str]
 MAX_TEXT = 2000
+DEFAULT_OVERLAP = 0.3
 NOTHING = frozenset({"", "none", "-", "n/a"})
 
 
@@ -31,6 +32,10 @@ class ValueType(ABC):
     @abstractmethod
     def parse(self, text: str, keys: Keys) -> Value:
         """Read the value as a spreadsheet has it."""
+
+    def requiring(self, least_overlap: float) -> "ValueType":
+        """As it compares answers under one version of the protocol."""
+        return self
 
     def describe(self, value: Value, keys: Keys) -> str:
         return str(value)

@@ -12,7 +12,7 @@ from typing import Any, Generic, Literal, NamedTuple, cast
 from typing_extensions import TypeVar
 
 from adjudication.gold.case_data import CaseData, TrajectoryData
-from cases.records import BaseCase
+from cases.records import BaseCase, Evidence, Picture
 from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.gold import Gold
@@ -38,6 +38,16 @@ def presentation_digest(case: BaseCase) -> str:
     if withheld := _WITHHELD.fullmatch(case.history):
         return withheld[1]
     return digest(normalise(case.history), evidence_digest(case))
+
+
+def picture_subject(unit: Evidence, picture: Picture) -> str:
+    return f"{unit.id}:{picture.pixels}"
+
+
+def picture_of(case: BaseCase, subject: str) -> tuple[Evidence, Picture] | None:
+    """The key image that a question is about, with its unit, if the case still has it."""
+    pictures = ((unit, picture) for unit in case.evidence for picture in unit.images)
+    return next((each for each in pictures if picture_subject(*each) == subject), None)
 
 
 def normalised_prose(rubric: Mapping[str, str]) -> dict[str, str]:
@@ -145,8 +155,8 @@ class QuestionKind:
     scored_against: bool = False
     # Its answers are no scale, so agreement counts whether each confirms the proposal or corrects it.
     confirmed_or_corrected: bool = False
-    # Its subjects are the case's evidence, or whole trajectories, so a sheet names one by its key or run.
-    about: Literal["evidence", "trajectory"] | None = None
+    # Its subjects are evidence, key images or whole trajectories, so a sheet names one by its key or run.
+    about: Literal["evidence", "picture", "trajectory"] | None = None
     # Its subjects are asked together, apart from their trajectories, whose style gives a model away.
     pooled: bool = False
     # Its subject's text has parts between bars, which the room shows on one line or as a numbered list.

@@ -7,13 +7,15 @@ from functools import cache
 from typing import NamedTuple
 
 from adjudication.gold.labels import CaseGold
-from adjudication.gold.questions import QuestionKind, Subject
+from adjudication.gold.questions import QuestionKind, Subject, picture_subject
 from cases.formats.case_ids import CaseIds
 from cases.formats.grid import Columns
 from cases.formats.spreadsheet import each_row, plain_id
+from cases.records import BaseCase
 from scoring.errors import InputError
 from scoring.text import normalise, normalise_parts
 from scoring.values import Value, unit_named
+from scoring.wording import count_of
 
 _ALIASES = {"case": "case_id", "rater": "reader", "kind": "question", "answer": "value", "notes": "note"}
 _YES, _NO = ("yes", "y", "true", "1", "1.0", "x"), ("", "no", "n", "false", "0", "0.0")
@@ -110,9 +112,10 @@ class Subjects:
                 raise row.error("subject", "the cell is empty. Give the text that was graded.")
             return subject
         places = self._places[row.kind.name]
-        if row.kind.about == "evidence":
+        if row.kind.about in ("evidence", "picture"):
+            named = _picture_named if row.kind.about == "picture" else _unit_named
             try:
-                return unit_named(plain_id(row.subject), self._case.reference.keys)
+                return named(row.subject, self._case.reference)
             except InputError as error:
                 raise row.error("subject", error) from None
         if row.kind.phase == "case" and (not places or places[0].name):
@@ -138,6 +141,25 @@ class Subjects:
                     ids[name].add(place.id)
             self._ids_by_name[kind.name] = ids
         return self._ids_by_name[kind.name]
+
+
+def _unit_named(name: str, case: BaseCase) -> str:
+    return unit_named(plain_id(name), case.keys)
+
+
+def _picture_named(name: str, case: BaseCase) -> str:
+    """As in “Figure 3”, or “Figure 3 #2” for its second picture."""
+    numbered = None if name.strip() in case.keys.values() else re.fullmatch(r"(.+?)\s*#\s*(\d{1,4})\s*", name)
+    unit_id, number = (
+        _unit_named(numbered[1] if numbered else name, case),
+        int(numbered[2] if numbered else 1),
+    )
+    unit = next(unit for unit in case.evidence if unit.id == unit_id)
+    if not 1 <= number <= len(unit.images):
+        raise InputError(
+            f"“{name.strip()}” is no picture. {unit.key} has {count_of(len(unit.images), 'picture')}."
+        )
+    return picture_subject(unit, unit.images[number - 1])
 
 
 def _part_named(row: SheetRow, places: list[Subject]) -> str:

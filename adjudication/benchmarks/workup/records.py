@@ -5,6 +5,8 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
+from pydantic import Field
+
 from adjudication.trajectories.records import EpisodeTrajectory
 from cases.records import BaseCase, Document, MarkingScheme, Merger, Record, rubric_of
 
@@ -19,6 +21,15 @@ class Site(Record):
     side_wording: str = ""
     region: str = ""
     substructure: str = ""
+
+
+class LesionImage(Record):
+    """A key image on which the curator wants the lesion boxed."""
+
+    # As `picture_subject` names it.
+    image: str
+    # The curator's own boxes. Readers never see them, and they are never gold.
+    proposal: tuple[dict[str, float], ...] = ()
 
 
 class WorkupCase(BaseCase):
@@ -57,6 +68,8 @@ class WorkupCase(BaseCase):
     location_examples: dict[str, tuple[str, ...]] = {}
     # Groups of units, of which any one is enough.
     alternatives: tuple[tuple[str, ...], ...] = ()
+    # Left out where there are none, so that earlier records are written as they were.
+    lesion_images: tuple[LesionImage, ...] = Field(default=(), exclude_if=lambda images: not images)
 
     @property
     def is_proved(self) -> bool:

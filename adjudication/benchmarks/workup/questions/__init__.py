@@ -1,6 +1,7 @@
 """The questions that physicians are asked about a workup."""
 
 from adjudication.benchmarks.workup.questions.case import CASE_QUESTIONS
+from adjudication.benchmarks.workup.questions.lesion import LESION
 from adjudication.benchmarks.workup.questions.trajectory import TRAJECTORY_QUESTIONS
 
-QUESTIONS = (*CASE_QUESTIONS, *TRAJECTORY_QUESTIONS)
+QUESTIONS = (*CASE_QUESTIONS, LESION, *TRAJECTORY_QUESTIONS)
