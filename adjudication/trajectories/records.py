@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence, Set
 from typing import Any, ClassVar, Literal, Self
 
+from pydantic import Field
+
 from cases.benchmark_types import DEFAULT_KIND, REGISTRY, BenchmarkType, benchmark_type
 from cases.records import Record
 from scoring.protocol import DEFAULT_BUDGET, DEFAULT_THRESHOLD
@@ -27,6 +29,8 @@ class RunSettings(Record):
     player: str = ""
     # The version of the release whose cases it was played on. Empty for the cases as they stood.
     release: str = ""
+    # Whether it was asked to point. Left out if not, so that earlier runs are written as they were.
+    points: bool = Field(default=False, exclude_if=lambda points: not points)
 
     @property
     def is_passive(self) -> bool:
@@ -50,6 +54,17 @@ class Location(Record):
     @property
     def line(self) -> str:
         return join_parts(self.laterality, self.region, self.substructure)
+
+
+class LesionPoint(Record):
+    """Where a player puts the lesion on a picture that it was shown, as shares of its width and height."""
+
+    evidence: str
+    sha256: str
+    x: float = Field(ge=0, le=1)
+    y: float = Field(ge=0, le=1)
+    # The picture's width and height in pixels, so that no score needs the picture itself.
+    size: tuple[int, int]
 
 
 class ExamRequest(Record):
@@ -120,6 +135,8 @@ class EpisodeTrajectory(BaseTrajectory):
 
     turns: tuple[Turn, ...]
     location: Location = Location()
+    # Left out where there is none, so that earlier trajectories are written as they were.
+    point: LesionPoint | None = Field(default=None, exclude_if=lambda point: point is None)
     forced_stop: bool = False
     # The ids of the units that could be requested in this run, and of the imaging among them.
     pool: tuple[str, ...] = ()
