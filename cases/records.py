@@ -14,6 +14,8 @@ Need = Literal["essential", "optional", "unnecessary"]
 Sex = Literal["", "female", "male", "other"]
 # A record as JSON.
 Document = dict[str, Any]
+# DICOM's patient axes, in millimetres: towards the left, the back and the head.
+Vector = tuple[float, float, float]
 
 # The `time_past` of a series that no date orders among its case's other studies. It is stored, and exported.
 UNPLACED = "Not yet placed"
@@ -55,6 +57,29 @@ class KeyImage(Record):
     automatic: bool = False
 
 
+class Reformat(Record):
+    """How a picture was resampled from its unit's stack. Lengths are millimetres, on the patient's axes."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    # The stack's hash.
+    stack: str
+    plane: Literal["axial", "coronal", "sagittal"]
+    # A thick slab has a thickness, and shows its highest or its lowest values.
+    slab: float = Field(default=0, ge=0, le=10_000)
+    projection: Literal["", "maximum", "minimum"] = ""
+    window: Window
+    # The centre of the top left pixel, and unit vectors towards the picture's right and its bottom.
+    origin: Vector
+    across: Vector
+    down: Vector
+    # Its pixels are square.
+    pixel_size: float = Field(gt=0, le=10_000)
+    columns: int = Field(gt=0)
+    rows: int = Field(gt=0)
+    frame_of_reference: str = ""
+
+
 class StackRef(Record):
     """The full series behind a unit's key images. Readers can open it, and models never get it."""
 
@@ -71,6 +96,12 @@ class Picture(Record):
     # A hash of the decoded pixels, which survives saving the file again.
     pixels: str = ""
     key: KeyImage | None = None
+    # Left out where there is none, so that earlier records are written as they were.
+    reformat: Reformat | None = Field(default=None, exclude_if=lambda reformat: not reformat)
+
+    @property
+    def is_from_stack(self) -> bool:
+        return bool(self.key or self.reformat)
 
 
 class Figure(Record):

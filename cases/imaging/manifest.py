@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from cases.records import Record, Window
+from cases import records
+from cases.records import Record, Reformat, Window
 
-# DICOM's patient axes, in millimetres: towards the left, the back and the head.
-Vector = tuple[float, float, float]
+Vector = records.Vector
 ValueType = Literal["uint8", "uint16", "int16", "float32", "rgb"]
 # How a window's values become greys, if not by a straight ramp. Numbers are greys at even steps across it.
 Curve = Literal["sigmoid"] | tuple[int, ...] | None
@@ -61,3 +61,14 @@ class Manifest(Record):
             o + right * a + below * d for o, a, d in zip(origin, self.across, self.down, strict=True)
         )
         return left, back, head
+
+
+def manifest_of_reformat(reformat: Reformat) -> Manifest:
+    """Its picture as a stack of one frame, whose pixels are the picture's own."""
+    return Manifest(
+        **reformat.model_dump(include={"rows", "columns", "across", "down", "frame_of_reference", "window"}),
+        values="uint8",
+        frames=(Frame(position=reformat.origin),),
+        pixel_size=(reformat.pixel_size, reformat.pixel_size),
+        calibrated=True,
+    )

@@ -27,7 +27,7 @@ def each_with(fields: Fields) -> Fields:
     return {"__all__": fields}
 
 
-_PICTURE = listed("name sha256 pixels key")
+_PICTURE = listed("name sha256 pixels key reformat")
 UNIT = listed(
     """id key modality acquisition view region contrast aliases time_past text caption findings
     stack unconfirmed cost need rank""",

@@ -116,6 +116,9 @@ _DEFINITIONS = {
     "cases.record.evidence.pictures.key.window": Definition(
         "Window", "Values from half the width below the level to half above it span black to white."
     ),
+    "cases.record.evidence.pictures.reformat": Definition(
+        "Reformat", "How a picture was resampled from its unit's stack. Lengths are millimetres."
+    ),
     "cases.record.evidence.stack": Definition(
         "StackRef",
         "The full series behind a unit's key images. Readers can open it, and models never get it.",
